@@ -1,0 +1,1 @@
+//! Qualcomm Hexagon for isagen.

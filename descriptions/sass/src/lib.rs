@@ -1,0 +1,1 @@
+//! NVIDIA SASS for isagen.

@@ -1,0 +1,1 @@
+//! Derives instruction tables from a description.

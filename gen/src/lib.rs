@@ -1,0 +1,1 @@
+//! Turns an instruction set description into checked tables.

@@ -1,0 +1,1 @@
+//! Assembles and lists whole files for any isagen target.

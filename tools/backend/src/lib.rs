@@ -1,0 +1,1 @@
+//! Compiles LLVM IR for any isagen target.

@@ -1,0 +1,3 @@
+//! The isagen command.
+
+fn main() {}
