@@ -1,0 +1,3 @@
+//! Benchmarks of the `asm` area.
+
+pub const BENCHES: &[super::Bench] = &[];

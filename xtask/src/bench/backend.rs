@@ -1,0 +1,3 @@
+//! Benchmarks of the `backend` area.
+
+pub const BENCHES: &[super::Bench] = &[];

@@ -1,0 +1,3 @@
+//! Benchmarks of the `generator` area.
+
+pub const BENCHES: &[super::Bench] = &[];

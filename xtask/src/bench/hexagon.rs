@@ -1,0 +1,3 @@
+//! Benchmarks of the `hexagon` area.
+
+pub const BENCHES: &[super::Bench] = &[];

@@ -1,0 +1,3 @@
+//! Benchmarks of the `riscv` area.
+
+pub const BENCHES: &[super::Bench] = &[];

@@ -1,0 +1,3 @@
+//! Benchmarks of the `sass` area.
+
+pub const BENCHES: &[super::Bench] = &[];

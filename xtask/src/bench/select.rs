@@ -1,0 +1,3 @@
+//! Benchmarks of the `select` area.
+
+pub const BENCHES: &[super::Bench] = &[];

@@ -1,0 +1,3 @@
+//! Benchmarks of the `tools` area.
+
+pub const BENCHES: &[super::Bench] = &[];

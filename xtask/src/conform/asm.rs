@@ -1,0 +1,3 @@
+//! Checks of the `asm` area.
+
+pub const CHECKS: &[super::Check] = &[];

@@ -1,0 +1,3 @@
+//! Checks of the `backend` area.
+
+pub const CHECKS: &[super::Check] = &[];

@@ -1,0 +1,3 @@
+//! Checks of the `generator` area.
+
+pub const CHECKS: &[super::Check] = &[];

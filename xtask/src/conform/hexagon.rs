@@ -1,0 +1,3 @@
+//! Checks of the `hexagon` area.
+
+pub const CHECKS: &[super::Check] = &[];

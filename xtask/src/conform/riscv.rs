@@ -1,0 +1,3 @@
+//! Checks of the `riscv` area.
+
+pub const CHECKS: &[super::Check] = &[];

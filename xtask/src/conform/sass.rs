@@ -1,0 +1,3 @@
+//! Checks of the `sass` area.
+
+pub const CHECKS: &[super::Check] = &[];

@@ -1,0 +1,3 @@
+//! Checks of the `select` area.
+
+pub const CHECKS: &[super::Check] = &[];

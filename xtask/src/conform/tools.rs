@@ -1,0 +1,3 @@
+//! Checks of the `tools` area.
+
+pub const CHECKS: &[super::Check] = &[];

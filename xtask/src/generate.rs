@@ -1,0 +1,22 @@
+//! `cargo xtask gen`: checks every shipped description and writes its tables as Rust.
+
+use std::fs;
+
+use anyhow::Result;
+use xtask::process::Run;
+use xtask::{command, workspace};
+
+pub fn run() -> Result<()> {
+    let isagen = workspace::isagen()?;
+    let out = workspace::target().join("gen");
+    fs::create_dir_all(&out)?;
+    for folder in workspace::files(&workspace::root().join("descriptions"), "")? {
+        let name = workspace::stem(&folder);
+        let description = folder.join(format!("{name}.isa"));
+        let rust = out.join(format!("{name}.rs"));
+        command!(isagen, "check", description).show()?;
+        command!(isagen, "gen", description, "--select", "-o", rust).show()?;
+        println!("wrote {}", rust.display());
+    }
+    Ok(())
+}

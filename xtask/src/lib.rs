@@ -1,0 +1,11 @@
+//! What the areas of `cargo xtask conform` and `cargo xtask bench` share.
+
+pub mod cache;
+pub mod corpus;
+pub mod cross;
+pub mod measure;
+pub mod packages;
+pub mod process;
+pub mod random;
+pub mod report;
+pub mod workspace;

@@ -1,0 +1,49 @@
+//! `cargo xtask setup`: installs the outside tools and fetches the corpora.
+
+use anyhow::{Context, Result};
+use xtask::corpus::{self, Program};
+use xtask::process::Run;
+use xtask::{cache, command, packages};
+
+pub fn run() -> Result<()> {
+    install_debian_packages().with_context(|| {
+        let names = packages::DEBIAN.join(" ");
+        format!("could not install these Debian packages: {names}")
+    })?;
+    for program in Program::ALL {
+        program.folder()?;
+    }
+    for fetch in [
+        corpus::hexagon_builtins,
+        packages::zig,
+        packages::nvdisasm,
+        packages::cuobjdump,
+        packages::ptxas,
+        packages::nvjpeg,
+    ] {
+        fetch()?;
+    }
+    println!("tools and corpora are in {}", cache::root()?.display());
+    Ok(())
+}
+
+fn install_debian_packages() -> Result<()> {
+    let mut missing = Vec::new();
+    for package in packages::DEBIAN {
+        let query = command!("dpkg-query", "-Wf", "${db:Status-Status}", package).attempt(b"")?;
+        if query.stdout != b"installed" {
+            missing.push(package);
+        }
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let is_root = command!("id", "-u").text()?.trim() == "0";
+    let apt = || {
+        let runner = if is_root { "env" } else { "sudo" };
+        command!(runner, "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q")
+    };
+    apt().arg("update").show()?;
+    let install = ["install", "-y", "--no-install-recommends"];
+    apt().args(install).args(missing).show()
+}

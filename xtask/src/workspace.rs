@@ -1,0 +1,89 @@
+//! The checkout: its paths, its descriptions and the `isagen` command built from it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+
+use crate::command;
+use crate::process::Run;
+
+/// The top folder of the checkout.
+pub fn root() -> &'static Path {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    xtask.parent().unwrap_or(xtask)
+}
+
+/// Cargo's build folder.
+pub fn target() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// An empty folder, `target/scratch/NAME`. It stays after the run, to be looked into.
+pub fn scratch(name: &str) -> Result<PathBuf> {
+    let folder = target().join("scratch").join(name);
+    empty_folder(&folder)?;
+    Ok(folder)
+}
+
+pub(crate) fn empty_folder(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(fs::create_dir_all(folder)?)
+}
+
+/// The entries of `folder` whose names end with `suffix`, sorted.
+pub fn files(folder: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().ends_with(suffix) {
+            paths.push(entry.path());
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// A file's name without its folder and extension.
+pub fn stem(path: &Path) -> String {
+    let stem = path.file_stem().unwrap_or_default();
+    stem.to_string_lossy().into_owned()
+}
+
+/// Cargo, to run in the checkout.
+pub fn cargo() -> Command {
+    let mut cargo = command!(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(root());
+    cargo
+}
+
+/// The `isagen` command of the dev profile, for checks. `$ISAGEN` names another to use unbuilt.
+pub fn isagen() -> Result<&'static Path> {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    build(&PATH, "dev", "debug")
+}
+
+/// The `isagen` command of the release profile, for measurements. `$ISAGEN` applies here too.
+pub fn isagen_release() -> Result<&'static Path> {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    build(&PATH, "release", "release")
+}
+
+fn build(built: &'static OnceLock<PathBuf>, profile: &str, folder: &str) -> Result<&'static Path> {
+    if let Some(path) = built.get() {
+        return Ok(path);
+    }
+    let path = match std::env::var_os("ISAGEN") {
+        Some(path) => std::path::absolute(path)?,
+        None => {
+            let arguments = ["build", "-q", "-p", "isagen-cli", "--profile", profile];
+            cargo().args(arguments).show()?;
+            target().join(folder).join("isagen")
+        }
+    };
+    Ok(built.get_or_init(|| path))
+}
