@@ -1,0 +1,76 @@
+//! examples/mos6502.isa against ca65: every mnemonic with every shape of operand, both ways.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use xtask::process::Run;
+use xtask::report::Tally;
+use xtask::{command, workspace};
+
+use super::decoding::rows;
+use crate::conform::Options;
+
+const MNEMONICS: &str = "adc and asl bcc bcs beq bit bmi bne bpl brk bvc bvs clc cld cli clv cmp \
+    cpx cpy dec dex dey eor inc inx iny jmp jsr lda ldx ldy lsr nop ora pha php pla plp rol ror \
+    rti rts sbc sec sed sei sta stx sty tax tay tsx txa txs tya";
+
+const OPERANDS: &str = " A #$12 #%101 #<$1234 #>$1234 $12 $12,X $12,Y $1034 $1034,X $1034,Y \
+    $ff0 a:$12 2*(3+4) 2*(3+4),Y later later,X ($12,X) ($12),Y ($1034)";
+
+/// Follows each line, so that `later` is a label that is not yet defined.
+const AFTER: &str = "\nlater:\n";
+
+pub fn opcodes(_: &Options) -> Result<String> {
+    let folder = workspace::scratch("riscv/6502")?;
+    let mut tally = Tally::default();
+    let mut opcodes = BTreeSet::new();
+    for mnemonic in MNEMONICS.split(' ') {
+        for operand in OPERANDS.split(' ') {
+            let line = format!("{mnemonic} {operand}");
+            let theirs = ca65(&folder, &line)?;
+            // Where there is no such indirect mode, isagen reads the parentheses as an expression's.
+            if theirs.is_none() && operand.starts_with('(') {
+                continue;
+            }
+            opcodes.extend(theirs.as_ref().map(|bytes| bytes[0]));
+            let source = line.clone() + AFTER;
+            let ours = isagen("asm")?.attempt(source.as_bytes())?;
+            tally.equal(line, ours.status.success().then_some(ours.stdout), theirs);
+        }
+    }
+    ensure!(opcodes.len() == 151, "ca65 gave {} opcodes", opcodes.len());
+
+    for opcode in 0..=u8::MAX {
+        let code = [opcode, 0x34, 0x12];
+        let listing = String::from_utf8(isagen("disasm")?.pipe(&code)?)?;
+        let (_, text) = rows(&listing)[0];
+        let passed = match opcodes.contains(&opcode) {
+            true => ca65(&folder, text)?.is_some_and(|bytes| code.starts_with(&bytes)),
+            false => text == "<unknown>",
+        };
+        tally.case(passed, || format!("{opcode:02x} lists as `{text}`"));
+    }
+    Ok(tally.finish("lines and listings")? + ", with all 151 opcodes")
+}
+
+fn isagen(subcommand: &str) -> Result<Command> {
+    let description = workspace::root().join("examples/mos6502.isa");
+    let mut isagen = command!(workspace::isagen()?, subcommand, "--isa", description);
+    isagen.args(["--base", "0x1000", "-f", "bin", "-o", "-", "-"]);
+    Ok(isagen)
+}
+
+/// The bytes of `line`, if ca65 accepts it.
+fn ca65(folder: &Path, line: &str) -> Result<Option<Vec<u8>>> {
+    let [source, object, code] = ["line.s", "line.o", "line.bin"].map(|name| folder.join(name));
+    fs::write(&source, format!(".org $1000\n{line}{AFTER}"))?;
+    let accepted = command!("ca65", source).attempt(b"")?.status.success();
+    let mut link = command!("ld65", "-t", "none", object, "-o", code);
+    if accepted && link.attempt(b"")?.status.success() {
+        return Ok(Some(fs::read(code)?));
+    }
+    Ok(None)
+}
