@@ -1,0 +1,103 @@
+//! The rules of "Compounds" and "Duplexes".
+
+use isagen_runtime::packet::{Lineup, MAX_WORDS, Member, PacketError, Shapes};
+use isagen_runtime::set_bits;
+
+use super::Rules;
+use super::facts::*;
+use super::order::order;
+
+pub fn arrange<'t>(
+    rules: &Rules<'t>,
+    lineup: &mut Lineup,
+    shapes: &Shapes<'_, 't>,
+) -> Result<(), PacketError<'t>> {
+    let mut fused = *lineup;
+    let mut ordered = order(rules, lineup);
+    while let Some(next) = with_compound(rules, &fused, shapes) {
+        fused = next;
+        let mut candidate = next;
+        let result = if candidate.len() == 1 {
+            Ok(())
+        } else {
+            order(rules, &mut candidate)
+        };
+        if result.is_ok() || ordered.is_err() {
+            (*lineup, ordered) = (candidate, result);
+        }
+    }
+    match with_duplex(rules, lineup, shapes) {
+        Some(paired) => *lineup = paired,
+        None => ordered?,
+    }
+    Ok(())
+}
+
+#[inline]
+fn with_compound(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> Option<Lineup> {
+    let direct = |member: &Member| {
+        rules
+            .facts(member.form)
+            .flags
+            .has(SECOND_DUAL | EITHER_DUAL)
+    };
+    set_bits(bits(lineup.iter().map(direct))).find_map(|jump| {
+        (0..lineup.len())
+            .filter(|&other| other != jump)
+            .find_map(|other| {
+                let compound = shapes.compound(&lineup[other], &lineup[jump])?;
+                Some(lineup.merged(jump, other, compound))
+            })
+    })
+}
+
+#[inline]
+fn with_duplex(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> Option<Lineup> {
+    let (mut halves, mut words) = ([Member::default(); MAX_WORDS], [0; MAX_WORDS]);
+    let (mut found, mut word) = (0u32, 0);
+    for (at, member) in lineup.iter().enumerate() {
+        word += 1 + usize::from(member.prefixed);
+        if found == 0 && at + 1 == lineup.len() {
+            return None;
+        }
+        if let Some(half) = shapes.half(member) {
+            (halves[at], words[at], found) = (half, word, found | 1 << at);
+        }
+    }
+    if found.count_ones() < 2 {
+        return None;
+    }
+    let fixed = lineup.suffixes.meets(rules.in_order);
+    let try_pair = |early: usize, late: usize| {
+        let stores = [early, late].map(|at| rules.facts(halves[at].form).flags.has(STORE_UNIT));
+        let may_swap = !fixed && stores != [true, true];
+        let pair = |first: usize, second: usize| {
+            let allowed = in_order(rules, &halves[first], &halves[second], may_swap);
+            let pair = shapes
+                .pair(&halves[first], &halves[second])
+                .filter(|_| allowed)?;
+            Some(lineup.merged(first, second, pair))
+        };
+        let mut paired = pair(early, late).or_else(|| pair(late, early).filter(|_| may_swap))?;
+        (paired.len() == 1 || order(rules, &mut paired).is_ok()).then_some(paired)
+    };
+    (1..word).rev().find_map(|distance| {
+        let mut earlier = (0..lineup.len()).rev().filter(|at| found >> at & 1 == 1);
+        earlier.find_map(|early| {
+            try_pair(
+                early,
+                set_bits(found).find(|&late| words[late] == words[early] + distance)?,
+            )
+        })
+    })
+}
+
+/// Whether `first` may be the half in slot 1 beside `second`.
+#[inline]
+fn in_order(rules: &Rules<'_>, first: &Member, second: &Member, may_swap: bool) -> bool {
+    let (forms, encodings) = (rules.isa.forms(), rules.isa.target().encode_tables().low);
+    let space = |half: &Member| forms.form(half.form).space;
+    let opcode = |half: &Member| u64::from_le_bytes(encodings[half.form.index()]);
+    let sorted = !may_swap || space(first) != space(second) || opcode(first) <= opcode(second);
+    sorted && !rules.facts(first.form).flags.has(SECOND_HALF)
+}

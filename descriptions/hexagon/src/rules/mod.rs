@@ -1,0 +1,99 @@
+//! Hexagon's packet rules, as docs/hexagon.md states them, over the attributes of `units.isa`.
+
+mod arrange;
+mod facts;
+mod legal;
+mod order;
+
+use core::fmt;
+
+use isagen_runtime::packet::{Hook, Lineup, PacketError, Shapes, Suffixes};
+use isagen_runtime::{ClassId, FormId, Inst, Isa, Register};
+
+use facts::{Attributes, Facts};
+
+/// The forms whose facts are worked out in advance. A larger description reads the rest each time.
+const CACHED: usize = 3072;
+
+/// The hook that `hook = "hexagon"` names. It works on any description that includes this one.
+pub struct Rules<'t> {
+    isa: Isa<'t>,
+    attributes: Attributes,
+    facts: [Facts; CACHED],
+    predicates: ClassId,
+    pc: Register,
+    /// Each `:endloop`, and the registers of its loop.
+    loops: [(Suffixes, [Register; 2]); 2],
+    /// `:mem_noshuf`.
+    in_order: Suffixes,
+}
+
+/// A name that the rules need, and that the description does not declare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Undeclared(pub &'static str);
+
+impl fmt::Display for Undeclared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "the hook `hexagon` needs the description to declare `{}`",
+            self.0
+        )
+    }
+}
+
+impl core::error::Error for Undeclared {}
+
+impl<'t> Rules<'t> {
+    /// The rules for the CPU of `isa`.
+    pub fn new(isa: Isa<'t>) -> Result<Self, Undeclared> {
+        let (info, packets) = (isa.info(), isa.target().packet_tables());
+        let register = |name| info.register(name).ok_or(Undeclared(name));
+        let suffix = |text: &'static str| {
+            let found = packets.suffix(text.as_bytes());
+            found.map(|(set, _)| set).ok_or(Undeclared(text))
+        };
+        let mut rules = Self {
+            isa,
+            attributes: Attributes::find(info)?,
+            facts: [Facts::default(); CACHED],
+            predicates: info.class("PredRegs").ok_or(Undeclared("PredRegs"))?,
+            pc: register("pc")?,
+            loops: [
+                (suffix(":endloop0")?, [register("sa0")?, register("lc0")?]),
+                (suffix(":endloop1")?, [register("sa1")?, register("lc1")?]),
+            ],
+            in_order: suffix(":mem_noshuf")?,
+        };
+        for ((id, facts), form) in (0..).zip(&mut rules.facts).zip(isa.forms().forms) {
+            if !form.is_alias() {
+                *facts = rules.attributes.read(&isa, FormId(id));
+            }
+        }
+        Ok(rules)
+    }
+
+    #[inline]
+    fn facts(&self, form: FormId) -> Facts {
+        let cached = self.facts.get(form.index()).copied();
+        cached.unwrap_or_else(|| self.attributes.read(&self.isa, form))
+    }
+}
+
+impl<'t> Hook<'t> for Rules<'t> {
+    fn check(&self, insts: &[Inst], suffixes: Suffixes) -> Result<(), PacketError<'t>> {
+        legal::check(self, insts, suffixes)
+    }
+
+    fn feeds(&self, producer: &Inst, consumer: &Inst) -> bool {
+        legal::feeds(self, producer, consumer)
+    }
+
+    fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>> {
+        order::order(self, lineup)
+    }
+
+    fn arrange(&self, lineup: &mut Lineup, shapes: &Shapes<'_, 't>) -> Result<(), PacketError<'t>> {
+        arrange::arrange(self, lineup, shapes)
+    }
+}

@@ -1,0 +1,251 @@
+//! What a target decides about its packets, and what is decided for a target that has no hook.
+
+use core::ops::{Deref, DerefMut};
+
+use super::{Fault, MAX_WORDS, Packer, Packet, PacketError, Suffixes};
+use crate::{AttributeId, FormId, Inst, Isa, SpaceId, set_bits};
+
+/// The rules of one target's packets. A hook is made for one CPU, and reads its attributes.
+pub trait Hook<'t>: Sync {
+    /// Checks the instructions as written, for what depends on their operands.
+    fn check(&self, insts: &[Inst], suffixes: Suffixes) -> Result<(), PacketError<'t>> {
+        let _ = (insts, suffixes);
+        Ok(())
+    }
+
+    /// Whether `consumer` may take its new value from `producer`, which produces that register.
+    fn feeds(&self, producer: &Inst, consumer: &Inst) -> bool {
+        let _ = (producer, consumer);
+        true
+    }
+
+    /// Checks that the members, two or more, can issue together, and puts them in memory order.
+    /// After an error they are as they were. A pair has to come last.
+    fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>>;
+
+    /// Does the same after making what compounds and pairs it likes. By default it pairs the last
+    /// two members if it can.
+    fn arrange(&self, lineup: &mut Lineup, shapes: &Shapes<'_, 't>) -> Result<(), PacketError<'t>> {
+        let last = lineup.len() - 1;
+        let halves = shapes
+            .half(&lineup[last - 1])
+            .zip(shapes.half(&lineup[last]));
+        if let Some(pair) = halves.and_then(|(first, second)| shapes.pair(&first, &second)) {
+            let mut paired = lineup.merged(last - 1, last, pair);
+            if self.order(&mut paired).is_ok() {
+                *lineup = paired;
+                return Ok(());
+            }
+        }
+        self.order(lineup)
+    }
+}
+
+/// One word of a packet, with its prefix if it has one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Member {
+    /// Its form, or that of its first half.
+    pub form: FormId,
+    /// The place as written of its instruction, or of the first of two.
+    pub source: u8,
+    /// Whether a prefix comes before it.
+    pub prefixed: bool,
+    /// What else it holds.
+    pub kind: Kind,
+}
+
+/// What a [`Member`] is made from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// One instruction.
+    #[default]
+    Single,
+    /// None: it is padding.
+    Filler,
+    /// Its form also stands for the instruction written at this place.
+    Compound(u8),
+    /// Its second half is the instruction written at this place, in this form.
+    Pair(u8, FormId),
+}
+
+impl Member {
+    /// A bit for each written instruction that it holds.
+    #[inline]
+    pub const fn sources(&self) -> u8 {
+        match self.kind {
+            Kind::Single => 1 << self.source,
+            Kind::Filler => 0,
+            Kind::Compound(other) | Kind::Pair(other, _) => 1 << self.source | 1 << other,
+        }
+    }
+}
+
+/// The members of a packet in some order. It derefs to them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Lineup {
+    members: [Member; MAX_WORDS],
+    len: u8,
+    /// The packet's suffixes.
+    pub suffixes: Suffixes,
+}
+
+impl Lineup {
+    /// How many words it takes, with prefixes.
+    #[inline]
+    pub fn words(&self) -> usize {
+        self.iter()
+            .map(|member| 1 + usize::from(member.prefixed))
+            .sum()
+    }
+
+    /// A bit for each written instruction that it holds.
+    pub fn sources(&self) -> u8 {
+        self.iter()
+            .fold(0, |sources, member| sources | member.sources())
+    }
+
+    /// A copy with `member` at the position `kept`, and without the one at `dropped`.
+    #[inline]
+    pub fn merged(&self, kept: usize, dropped: usize, member: Member) -> Self {
+        let mut merged = *self;
+        merged.members[kept] = member;
+        merged.len -= 1;
+        for at in dropped..merged.len() {
+            merged.members[at] = merged.members[at + 1];
+        }
+        merged
+    }
+
+    /// Adds `member`, which there must be room for.
+    #[inline]
+    pub(super) fn push(&mut self, member: Member) {
+        self.members[usize::from(self.len)] = member;
+        self.len += 1;
+    }
+}
+
+impl Deref for Lineup {
+    type Target = [Member];
+
+    #[inline]
+    fn deref(&self) -> &[Member] {
+        &self.members[..usize::from(self.len).min(MAX_WORDS)]
+    }
+}
+
+impl DerefMut for Lineup {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [Member] {
+        &mut self.members[..usize::from(self.len).min(MAX_WORDS)]
+    }
+}
+
+/// The shorter forms that the instructions of one packet have, by their `means`.
+pub struct Shapes<'p, 't> {
+    pub(super) packer: &'p Packer<'t>,
+    pub(super) packet: &'p Packet,
+}
+
+impl Shapes<'_, '_> {
+    /// The one word that means `first` and then `second`. Only `second` may have a prefix or symbols.
+    #[inline]
+    pub fn compound(&self, first: &Member, second: &Member) -> Option<Member> {
+        let (packer, insts) = (self.packer, [self.single(first)?, self.single(second)?]);
+        if first.prefixed || insts[0].symbolic != 0 {
+            return None;
+        }
+        let mut shorter = packer.isa.shorter(&insts);
+        let made = shorter.find(|it| packer.forms.form(it.form).space == SpaceId::MAIN)?;
+        Some(Member {
+            form: made.form,
+            source: first.source,
+            prefixed: packer.forms.needs_prefix(packer.isa.cpu(), &made),
+            kind: Kind::Compound(second.source),
+        })
+    }
+
+    /// `member` as a sub-word. Of several forms, the one with the fewest operand bits wins.
+    #[inline]
+    pub fn half(&self, member: &Member) -> Option<Member> {
+        let (forms, isa, insts) = (self.packer.forms, &self.packer.isa, [self.single(member)?]);
+        let bits = |form| {
+            let masks = forms.fields(form).map(|field| forms.place(field, u64::MAX));
+            masks.map(u128::count_ones).sum::<u32>()
+        };
+        let mut best = None;
+        for made in isa.shorter(&insts) {
+            let fits = forms.form(made.form).space != SpaceId::MAIN
+                && made.symbolic & !made.marked == 0
+                && forms.needs_prefix(isa.cpu(), &made) == member.prefixed;
+            if fits && best.is_none_or(|best| bits(made.form) < bits(best)) {
+                best = Some(made.form);
+            }
+        }
+        best.map(|form| Member { form, ..*member })
+    }
+
+    /// The word that holds two results of [`Self::half`], if their spaces go together in this order.
+    #[inline]
+    pub fn pair(&self, first: &Member, second: &Member) -> Option<Member> {
+        let kind = Kind::Pair(second.source, second.form);
+        self.packer
+            .select(first.form, second.form)
+            .filter(|_| !second.prefixed)?;
+        Some(Member { kind, ..*first })
+    }
+
+    #[inline]
+    fn single(&self, member: &Member) -> Option<&Inst> {
+        (member.kind == Kind::Single).then(|| &self.packet.insts[usize::from(member.source)])
+    }
+}
+
+/// The rules of a target with no hook: the order stays, and each instruction that states `slots`
+/// needs one of them to itself.
+pub struct Slots<'t>(pub Isa<'t>);
+
+impl<'t> Hook<'t> for Slots<'t> {
+    fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>> {
+        let (mut wanted, mut count, mut sources) = ([0; MAX_WORDS + 1], 0, 0);
+        for member in lineup.iter() {
+            let second = match member.kind {
+                Kind::Pair(_, form) => Some(form),
+                _ => None,
+            };
+            for form in [member.form].into_iter().chain(second) {
+                let slots = self
+                    .0
+                    .attribute(&self.0.forms().blank(form), AttributeId::SLOTS);
+                if slots != 0 {
+                    wanted[count] = slots as u32;
+                    (count, sources) = (count + 1, sources | member.sources());
+                }
+            }
+        }
+        lineup.sort_pair_last();
+        assignable(&wanted[..count], 0)
+            .then_some(())
+            .ok_or(Fault::NoSlot.of(sources))
+    }
+}
+
+impl Lineup {
+    /// Moves a pair behind whatever follows it.
+    pub(super) fn sort_pair_last(&mut self) {
+        if let Some(at) = self.iter().position(|it| matches!(it.kind, Kind::Pair(..))) {
+            self[at..].rotate_left(1);
+        }
+    }
+}
+
+/// Whether each of the sets in `wanted` can have a bit of its own that is not in `taken`.
+pub fn assignable(wanted: &[u32], taken: u32) -> bool {
+    let Some((&first, rest)) = wanted.split_first() else {
+        return true;
+    };
+    let enough = || {
+        let free = wanted.iter().fold(0, |free, set| free | set) & !taken;
+        wanted.len() <= 4 || free.count_ones() as usize >= wanted.len()
+    };
+    enough() && set_bits(first & !taken).any(|bit| assignable(rest, taken | 1 << bit))
+}

@@ -1,0 +1,314 @@
+//! Turns written instructions into a packet: checks, pairs, orders, pads and encodes them.
+
+use super::formed::Encoded;
+use super::{
+    DecodedPacket, Fault, Formed, Hook, Kind, Lineup, MAX_WORDS, Member, Packet, PacketError,
+    PacketTables, Shapes,
+};
+use crate::form::FormTables;
+use crate::{FormId, Inst, Isa, Register};
+
+/// How much a [`Packer`] may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// It pairs and orders as the hook says.
+    Arrange,
+    /// The order stays, and only what is joined shares a word.
+    Exact,
+}
+
+/// Forms the packets of one target on one CPU.
+#[derive(Clone, Copy)]
+pub struct Packer<'t> {
+    pub(super) isa: Isa<'t>,
+    pub(super) forms: &'t FormTables<'t>,
+    pub(super) tables: &'t PacketTables<'t>,
+    hook: &'t dyn Hook<'t>,
+}
+
+impl<'t> Packer<'t> {
+    /// A packer that follows `hook`, which is [`super::Slots`] unless the description names one.
+    pub fn new(isa: Isa<'t>, hook: &'t dyn Hook<'t>) -> Self {
+        let (forms, tables) = (isa.forms(), isa.target().packet_tables());
+        Self {
+            isa,
+            forms,
+            tables,
+            hook,
+        }
+    }
+
+    /// Its target and CPU.
+    #[inline]
+    pub const fn isa(&self) -> &Isa<'t> {
+        &self.isa
+    }
+
+    /// Makes `packet` a legal packet, or says why it cannot be one. An empty one has no words.
+    #[inline]
+    pub fn form(&self, packet: &Packet, mode: Mode) -> Result<Formed, PacketError<'t>> {
+        let mut formed = Formed {
+            word_bytes: self.tables.word_bytes,
+            ..Formed::default()
+        };
+        self.line_up(packet, mode, &mut formed.lineup)?;
+        let mut consumes = false;
+        for (at, inst) in packet.insts().iter().enumerate() {
+            if let Some(operand) = self.tables.traits(inst.form).consumes {
+                formed.encoded[at].producer = Some(self.producer(packet.insts(), at, operand)?);
+                consumes = true;
+            }
+        }
+        for member in formed.lineup.iter() {
+            let encoded = self.encode_member(packet, member, &mut formed.encoded);
+            encoded.map_err(|fault| fault.of(member.sources()))?;
+        }
+        if consumes {
+            self.check_distances(&formed)?;
+        }
+        Ok(formed)
+    }
+
+    #[inline]
+    fn line_up(
+        &self,
+        packet: &Packet,
+        mode: Mode,
+        lineup: &mut Lineup,
+    ) -> Result<(), PacketError<'t>> {
+        if packet.pending.is_some() {
+            return Err(Fault::StrayPrefix.of(0));
+        }
+        self.hook.check(packet.insts(), packet.suffixes)?;
+        lineup.suffixes = packet.suffixes;
+        for (source, inst) in (0..).zip(packet.insts()) {
+            let prefixed = packet.prefixed >> source & 1 == 1;
+            lineup.push(Member {
+                form: inst.form,
+                source,
+                prefixed,
+                kind: Kind::Single,
+            });
+        }
+        let shapes = Shapes {
+            packer: self,
+            packet,
+        };
+        let exact = mode == Mode::Exact || packet.joined != 0;
+        if exact {
+            join(lineup, packet.joined, &shapes)?;
+            self.order(&mut { *lineup })?;
+        } else if lineup.len() > 1 {
+            self.hook.arrange(lineup, &shapes)?;
+        }
+        if packet.suffixes.0 != 0 {
+            self.make_room_for_suffixes(lineup, exact)?;
+        }
+        match lineup.words() <= self.tables.words.into() {
+            true => Ok(()),
+            false => Err(Fault::Full(self.tables.words).of(lineup.sources())),
+        }
+    }
+
+    fn make_room_for_suffixes(
+        &self,
+        lineup: &mut Lineup,
+        exact: bool,
+    ) -> Result<(), PacketError<'t>> {
+        let (tables, suffixes) = (self.tables, lineup.suffixes);
+        let mut rows = tables.suffixes.iter().filter(|row| suffixes.meets(row.set));
+        if let Some(row) = rows.find(|row| !self.isa.cpu().satisfies(row.needs)) {
+            let features = self.isa.features().condition_text(row.needs);
+            return Err(Fault::SuffixNeeds(row.text.text(tables.text), features).of(0));
+        }
+        let missing = tables.words_for(suffixes).saturating_sub(lineup.words());
+        if missing == 0 {
+            return Ok(());
+        }
+        let filler = self.filler().ok_or(Fault::NoFiller.of(0))?;
+        (0..missing).for_each(|_| lineup.push(filler));
+        if exact {
+            lineup.sort_pair_last();
+            return self.order(&mut { *lineup });
+        }
+        self.order(lineup)
+    }
+
+    #[inline]
+    pub(super) fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>> {
+        match lineup.len() {
+            0 | 1 => Ok(()),
+            _ => self.hook.order(lineup),
+        }
+    }
+
+    pub(super) fn filler(&self) -> Option<Member> {
+        let form = self.tables.filler?;
+        Some(Member {
+            form,
+            kind: Kind::Filler,
+            ..Member::default()
+        })
+    }
+
+    /// The number that picks the spaces of these two halves.
+    #[inline]
+    pub(super) fn select(&self, first: FormId, second: FormId) -> Option<usize> {
+        let spaces = (self.forms.form(first).space, self.forms.form(second).space);
+        self.tables.spaces.iter().position(|&row| row == spaces)
+    }
+
+    /// The place of the instruction that gives `insts[at]` its new value, and which of its results
+    /// that is.
+    fn producer(
+        &self,
+        insts: &[Inst],
+        at: usize,
+        operand: u8,
+    ) -> Result<(u8, bool), PacketError<'t>> {
+        let (consumer, info) = (&insts[at], self.isa.info());
+        let register = Register(consumer.values[usize::from(operand)] as u16);
+        let others = || {
+            (0..)
+                .zip(insts)
+                .filter(|&(place, _)| usize::from(place) != at)
+        };
+        for (place, inst) in others() {
+            let result = |odd| {
+                self.tables
+                    .result(inst.form, odd, |operand| inst.values[operand])
+            };
+            let found = [false, true]
+                .into_iter()
+                .find(|&odd| result(odd) == Some(register));
+            if let Some(odd) = found.filter(|_| self.hook.feeds(inst, consumer)) {
+                return Ok((place, odd));
+            }
+        }
+        let writes = |inst| {
+            self.isa
+                .writes(inst)
+                .any(|it| info.units(it).any(|it| it == register))
+        };
+        let name = info
+            .registers
+            .get(register.index())
+            .map_or("", |it| it.name.text(info.text));
+        Err(match others().find(|&(_, inst)| writes(inst)) {
+            Some((place, _)) => Fault::BadProducer(name).of(1 << place | 1 << at),
+            None => Fault::NoProducer(name).of(1 << at),
+        })
+    }
+
+    #[inline]
+    fn encode_member(
+        &self,
+        packet: &Packet,
+        member: &Member,
+        encoded: &mut [Encoded; MAX_WORDS],
+    ) -> Result<(), Fault<'t>> {
+        let written = |source: u8| &packet.insts[usize::from(source)];
+        let mut encode = |inst: &Inst, source: u8, prefixed| {
+            self.encode_inst(
+                inst,
+                prefixed,
+                packet.address,
+                &mut encoded[usize::from(source)],
+            )
+        };
+        let mut encode_as = |form, insts: &[&Inst], source, prefixed| {
+            let made = self.isa.shorter(insts).find(|made| made.form == form);
+            encode(made.as_ref().ok_or(Fault::NoJoin)?, source, prefixed)
+        };
+        let Member {
+            form,
+            source,
+            prefixed,
+            kind,
+        } = *member;
+        match kind {
+            Kind::Single => encode(written(source), source, prefixed),
+            Kind::Filler => Ok(()),
+            Kind::Compound(other) => {
+                encode_as(form, &[written(source), written(other)], source, prefixed)
+            }
+            Kind::Pair(other, second) => {
+                encode_as(form, &[written(source)], source, prefixed)?;
+                encode_as(second, &[written(other)], other, false)
+            }
+        }
+    }
+
+    /// Checks that the instructions of `decoded` may issue together. `scratch` is left holding them.
+    pub fn check_decoded(
+        &self,
+        decoded: &DecodedPacket,
+        scratch: &mut Packet,
+    ) -> Result<(), PacketError<'t>> {
+        scratch.clear();
+        let mut lineup = Lineup::default();
+        lineup.suffixes = decoded.suffixes();
+        let mut places = [0; MAX_WORDS + 1];
+        for (at, inst) in decoded.insts().iter().enumerate() {
+            if Some(inst.form) == self.tables.prefix {
+                continue;
+            }
+            let (source, form) = (scratch.len, inst.form);
+            let slot = scratch.insts.get_mut(usize::from(source));
+            self.forms.read_into(
+                self.isa.cpu(),
+                inst,
+                slot.ok_or(Fault::Full(self.tables.words).of(0))?,
+            );
+            (places[at], scratch.len) = (source, source + 1);
+            match lineup.last_mut() {
+                Some(first) if at == decoded.words() => first.kind = Kind::Pair(source, form),
+                _ => {
+                    let prefixed = inst.context.prefix.is_some();
+                    lineup.push(Member {
+                        form,
+                        source,
+                        prefixed,
+                        kind: Kind::Single,
+                    });
+                }
+            }
+            if inst.context.distance != 0 {
+                let producer =
+                    self.isa
+                        .producer_at(&decoded.insts()[..at], inst, inst.context.distance);
+                let place = producer.map_or(source, |producer| places[producer]);
+                let [producer, consumer] =
+                    [place, source].map(|it| &scratch.insts[usize::from(it)]);
+                if !self.hook.feeds(producer, consumer) {
+                    let name = self.isa.info().register_name(inst.context.produced);
+                    return Err(Fault::BadProducer(name).of(1 << place | 1 << source));
+                }
+            }
+        }
+        self.hook.check(scratch.insts(), lineup.suffixes)?;
+        self.order(&mut lineup)
+    }
+}
+
+/// Merges each member that has a bit in `joined` with the next.
+fn join<'t>(
+    lineup: &mut Lineup,
+    joined: u8,
+    shapes: &Shapes<'_, 't>,
+) -> Result<(), PacketError<'t>> {
+    for at in (0..lineup.len()).rev().filter(|at| joined >> at & 1 == 1) {
+        let first = lineup[at];
+        let second = *lineup
+            .get(at + 1)
+            .ok_or(Fault::NoJoin.of(first.sources()))?;
+        let pair = || shapes.pair(&shapes.half(&first)?, &shapes.half(&second)?);
+        let is_last = at + 2 == lineup.len();
+        let merged = shapes
+            .compound(&first, &second)
+            .or_else(|| pair().filter(|_| is_last));
+        let merged = merged.ok_or(Fault::NoJoin.of(first.sources() | second.sources()))?;
+        *lineup = lineup.merged(at, at + 1, merged);
+    }
+    Ok(())
+}

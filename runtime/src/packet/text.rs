@@ -1,0 +1,156 @@
+//! One packet as text, for programs that need no labels or directives.
+
+use core::fmt;
+
+use super::{DecodedPacket, Mode, Packer, Packet, PacketBytes, PacketError, Prefix};
+use crate::{Inst, Mismatch, NoSymbols, Sink, SpaceId, Style};
+
+/// Stands in place of the separator between two instructions that share a word.
+pub const JOIN: &str = "::";
+
+/// Why some text is not a packet.
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "the runtime does not allocate")]
+pub enum ParseError<'t> {
+    /// The instruction that starts this many bytes into the text matches no form.
+    Mismatch(usize, Mismatch<'t>),
+    /// This bracket is missing.
+    Unclosed(&'t str),
+    /// What stands this many bytes into the text is no suffix.
+    Suffix(usize),
+    /// The instructions do not make a packet.
+    Packet(PacketError<'t>),
+}
+
+impl fmt::Display for ParseError<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mismatch(_, mismatch) => mismatch.fmt(f),
+            Self::Unclosed(close) => write!(f, "expected `{close}` to end the packet"),
+            Self::Suffix(_) => f.write_str("expected a suffix of a packet, or the end of the line"),
+            Self::Packet(error) => error.fmt(f),
+        }
+    }
+}
+
+impl core::error::Error for ParseError<'_> {}
+
+#[allow(clippy::result_large_err, reason = "the runtime does not allocate")]
+impl<'t> Packer<'t> {
+    /// Reads `text`, one packet with or without its brackets, into `packet`.
+    pub fn parse(&self, text: &str, packet: &mut Packet) -> Result<(), ParseError<'t>> {
+        let tables = self.tables;
+        let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
+        let (body, mut rest) = match text.trim_ascii_start().strip_prefix(tables.open) {
+            Some(inner) => inner
+                .rsplit_once(tables.close)
+                .ok_or(ParseError::Unclosed(tables.close))?,
+            None => text.split_at(text.len()),
+        };
+        packet.clear();
+        let mut inst = Inst::default();
+        for word in body.lines().flat_map(|line| line.split(tables.separator)) {
+            for (half, line) in word.split(JOIN).enumerate() {
+                if half != 0 {
+                    packet.join();
+                } else if word.trim_ascii().is_empty() {
+                    continue;
+                }
+                let line = line.trim_ascii();
+                if !self
+                    .isa
+                    .match_into(SpaceId::MAIN, line.as_bytes(), &mut NoSymbols, &mut inst)
+                {
+                    let mismatch =
+                        self.isa
+                            .mismatch(SpaceId::MAIN, line.as_bytes(), &mut NoSymbols);
+                    return Err(ParseError::Mismatch(offset(line), mismatch));
+                }
+                self.push(packet, &inst, Prefix::Auto)
+                    .map_err(ParseError::Packet)?;
+            }
+        }
+        loop {
+            rest = rest.trim_ascii_start();
+            if rest.is_empty() {
+                return Ok(());
+            }
+            let (set, len) = tables
+                .suffix(rest.as_bytes())
+                .ok_or(ParseError::Suffix(offset(rest)))?;
+            (packet.suffixes.0, rest) = (packet.suffixes.0 | set.0, &rest[len..]);
+        }
+    }
+
+    /// The bytes of the packet in `text`, at `address`.
+    pub fn assemble_text(
+        &self,
+        text: &str,
+        address: u64,
+        mode: Mode,
+    ) -> Result<PacketBytes, ParseError<'t>> {
+        let mut packet = Packet {
+            address,
+            ..Packet::default()
+        };
+        self.parse(text, &mut packet)?;
+        let formed = self.form(&packet, mode).map_err(ParseError::Packet)?;
+        self.encode(&formed, address, |_, _, _| None)
+            .map_err(ParseError::Packet)
+    }
+
+    /// Fills `packet` with what `decoded` is written as, so that [`Mode::Exact`] gives the same
+    /// words if any text does.
+    pub fn unpack(
+        &self,
+        decoded: &DecodedPacket,
+        packet: &mut Packet,
+    ) -> Result<(), PacketError<'t>> {
+        packet.clear();
+        packet.suffixes = decoded.suffixes();
+        let mut inst = Inst::default();
+        for (at, word) in decoded.insts().iter().enumerate() {
+            packet.address = word.context.address;
+            if Some(word.form) == self.tables.prefix {
+                continue;
+            }
+            if at == decoded.words() {
+                packet.join();
+            }
+            self.forms.read_into(self.isa.cpu(), word, &mut inst);
+            let whole = self.forms.form(word.form).space == SpaceId::MAIN;
+            if whole && !self.tables.traits(word.form).compound {
+                self.push(packet, &inst, Prefix::Auto)?;
+                continue;
+            }
+            let (first, mut pushed) = (packet.len, Ok(()));
+            let meant = self.isa.meaning(&inst, &mut NoSymbols, &mut |meant| {
+                if packet.len != first {
+                    packet.join();
+                }
+                pushed = pushed.and_then(|()| self.push(packet, meant, Prefix::Auto));
+            });
+            meant
+                .map_err(|error| super::Fault::Encode(error).of(0))
+                .and(pushed)?;
+        }
+        Ok(())
+    }
+
+    /// Prints `packet` on one line, as text that [`Self::parse`] reads.
+    pub fn print(&self, packet: &Packet, sink: &mut impl Sink) {
+        sink.put(self.tables.open.as_bytes());
+        sink.put(b" ");
+        for (at, inst) in packet.insts().iter().enumerate() {
+            if (u16::from(packet.joined) << 1) >> at & 1 == 1 {
+                [" ", JOIN, " "]
+                    .iter()
+                    .for_each(|text| sink.put(text.as_bytes()));
+            } else if at != 0 {
+                self.tables.print_separator(sink);
+            }
+            self.isa.print(inst, packet.address, Style::Source, sink);
+        }
+        self.tables.print_close(packet.suffixes, sink);
+    }
+}

@@ -1,0 +1,142 @@
+//! A packet as it is written: instructions in source order, before anything is paired or moved.
+
+use super::{Fault, MAX_WORDS, Packer, PacketError, Suffixes};
+use crate::form::{ClassKind, Role};
+use crate::program::extend;
+use crate::{Inst, NoSymbols};
+
+/// Whether an instruction's extendable operand gets a prefix when its value is a symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Prefix {
+    /// It does, unless it is a branch target, which [`Packer::extend`] may widen later.
+    #[default]
+    Auto,
+    /// It does, and so does a number.
+    Always,
+    /// Only if it is marked or its form always has one.
+    Never,
+}
+
+/// Instructions that are to make a packet. [`Packer::push`] adds them. It is large: reuse it.
+#[derive(Clone, Debug, Default)]
+pub struct Packet {
+    /// The address that known operands of an `address` class count from.
+    pub address: u64,
+    /// What follows its closing bracket.
+    pub suffixes: Suffixes,
+    pub(super) insts: [Inst; MAX_WORDS],
+    pub(super) len: u8,
+    /// A bit for each instruction that has a prefix.
+    pub(super) prefixed: u8,
+    /// A bit for each instruction that shares a word with the next.
+    pub(super) joined: u8,
+    /// The value of a prefix that was written out and awaits its instruction.
+    pub(super) pending: Option<i64>,
+}
+
+impl Packet {
+    /// Empties it.
+    #[inline]
+    pub fn clear(&mut self) {
+        (self.len, self.prefixed, self.joined) = (0, 0, 0);
+        (self.suffixes, self.pending) = (Suffixes::default(), None);
+    }
+
+    /// Its instructions. A prefix that was written out is not among them.
+    #[inline]
+    pub fn insts(&self) -> &[Inst] {
+        &self.insts[..self.len.into()]
+    }
+
+    /// Takes back the last instruction.
+    pub fn pop(&mut self) {
+        self.len = self.len.saturating_sub(1);
+        let kept = ((1u16 << self.len) - 1) as u8;
+        (self.prefixed, self.joined) = (self.prefixed & kept, self.joined & kept >> 1);
+    }
+
+    /// Says that the last instruction so far shares a word with the next one.
+    pub fn join(&mut self) {
+        self.joined |= (1u16 << self.len >> 1) as u8;
+    }
+}
+
+impl<'t> Packer<'t> {
+    /// Adds `inst`, or what it means if it is an alias, to `packet`.
+    #[inline]
+    pub fn push(
+        &self,
+        packet: &mut Packet,
+        inst: &Inst,
+        prefix: Prefix,
+    ) -> Result<(), PacketError<'t>> {
+        let forms = self.forms;
+        let form = forms.form(inst.form);
+        if form.is_alias() || form.role == Role::Prefix {
+            return self.push_indirect(packet, inst, prefix);
+        }
+        let Some(slot) = packet.insts.get_mut(usize::from(packet.len)) else {
+            return Err(Fault::Full(self.tables.words).of(0));
+        };
+        slot.reset(inst.form, inst.count);
+        (slot.symbolic, slot.marked) = (inst.symbolic, inst.marked);
+        match form.count <= 8 {
+            true => slot.values[..8].copy_from_slice(&inst.values[..8]),
+            false => slot.values = inst.values,
+        }
+        let (own, pending) = (1 << packet.len, packet.pending.take());
+        packet.len += 1;
+        let Some(operand) = form.extendable() else {
+            return match (pending, prefix) {
+                (None, Prefix::Auto | Prefix::Never) => Ok(()),
+                (None, _) => Err(Fault::Encode(crate::EncodeError::Prefix).of(own)),
+                (Some(_), _) => Err(Fault::StrayPrefix.of(own)),
+            };
+        };
+        let field = forms.field(inst.form, operand);
+        let symbolic = inst.symbolic >> operand & 1 == 1;
+        if !symbolic {
+            let (value, width) = (slot.values[operand], forms.prefix_width.into());
+            if value == extend(value, width, value < 0) {
+                slot.values[operand] = extend(value, width, field.sign != 0);
+            }
+        }
+        if let (Some(high), false) = (pending, symbolic) {
+            let split = forms.split(field, slot.values[operand]);
+            if !split.is_ok_and(|(own, _)| own == 0 || own == high as u32) {
+                return Err(Fault::StrayPrefix.of(own));
+            }
+            slot.values[operand] |= high;
+        }
+        let automatic = symbolic && prefix == Prefix::Auto && field.kind != ClassKind::Relative;
+        let asked = automatic || prefix == Prefix::Always || pending.is_some();
+        if asked || forms.needs_prefix(self.isa.cpu(), slot) {
+            slot.marked = 1 << operand;
+            packet.prefixed |= own;
+        }
+        Ok(())
+    }
+
+    fn push_indirect(
+        &self,
+        packet: &mut Packet,
+        inst: &Inst,
+        prefix: Prefix,
+    ) -> Result<(), PacketError<'t>> {
+        let form = self.forms.form(inst.form);
+        if form.is_alias() {
+            let mut pushed = Ok(());
+            let mut push =
+                |meant: &Inst| pushed = pushed.and_then(|()| self.push(packet, meant, prefix));
+            let expanded = self.isa.meaning(inst, &mut NoSymbols, &mut push);
+            return expanded
+                .map_err(|error| Fault::Encode(error).of(0))
+                .and(pushed);
+        }
+        let value = inst.values[usize::from(form.extended)];
+        match packet.pending.replace(value) {
+            None if inst.symbolic == 0 => Ok(()),
+            _ => Err(Fault::StrayPrefix.of(0)),
+        }
+    }
+}
