@@ -3,6 +3,7 @@
 mod bench;
 mod conform;
 mod generate;
+mod probe;
 mod setup;
 
 use std::ffi::OsString;
@@ -31,6 +32,8 @@ enum Task {
         /// An area, or one benchmark as AREA/BENCHMARK. The default is everything.
         names: Vec<String>,
     },
+    /// Finds the opcodes and fields of a SASS architecture by asking nvdisasm.
+    Probe(probe::Args),
     #[command(hide = true)]
     Launch {
         program: OsString,
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
         Task::Setup => setup::run(),
         Task::Conform { names, options } => conform::run(&names, &options),
         Task::Bench { names } => bench::run(&names),
+        Task::Probe(args) => probe::run(&args),
         Task::Launch { program, arguments } => xtask::measure::launch(&program, &arguments),
     };
     match result {
