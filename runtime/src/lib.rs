@@ -1,1 +1,46 @@
-//! The engines that run isagen's instruction tables.
+//! The engines that run isagen's tables: match, encode, decode, print and select.
+//!
+//! A [`Target`] holds the tables of one description, and an [`Isa`] adds a CPU to it; every engine
+//! is a method of `Isa`. Nothing here allocates to match, encode, decode or print.
+
+#![no_std]
+
+#[cfg(feature = "alloc")]
+extern crate alloc;
+
+pub mod cpu;
+pub mod decode;
+pub mod encode;
+pub mod expression;
+pub mod fit;
+pub mod float;
+pub mod form;
+mod id;
+pub mod info;
+mod inst;
+mod instruction;
+pub mod lex;
+pub mod matcher;
+pub mod mismatch;
+pub mod packet;
+pub mod print;
+pub mod program;
+pub mod rewrite;
+pub mod sink;
+mod stream;
+mod target;
+pub mod trie;
+
+pub use cpu::{Cpu, CpuError};
+pub use decode::Decoded;
+pub use encode::{EncodeError, Word};
+pub use expression::{NoSymbols, Symbols};
+pub use id::*;
+pub use info::{Flow, Memory};
+pub use inst::{Context, Inst, MAX_OPERANDS, Value};
+pub use instruction::{Instruction, Operand, Operands};
+pub use mismatch::Mismatch;
+pub use print::Style;
+pub use sink::Sink;
+pub use stream::{Stream, Unknown};
+pub use target::{Isa, Opcodes, Target};

@@ -1,0 +1,218 @@
+//! The encoder: a form's fixed bits with each operand placed in its field.
+
+use core::fmt;
+
+use crate::fit::{Misfit, Refusal};
+use crate::form::{Coding, Field, FormTables};
+use crate::program::{Inputs, Program, may_hold};
+use crate::{Context, Cpu, FormId, Inst, Isa, Le64, Target};
+
+/// The fixed bits of every form, with ignored and framing bits at their canonical values.
+#[derive(Clone, Copy, Debug)]
+pub struct EncodeTables<'t> {
+    /// Bits 0 to 63, by [`FormId`].
+    pub low: &'t [Le64],
+    /// Bits 64 to 127; empty if no form has them.
+    pub high: &'t [Le64],
+}
+
+/// An encoded instruction. It derefs to its bytes in memory order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Word {
+    bytes: [u8; 16],
+    len: u8,
+    big_endian: bool,
+}
+
+impl Word {
+    /// The `len` bytes, at most 16, that hold `bits`.
+    #[inline]
+    pub const fn new(bits: u128, len: u8, big_endian: bool) -> Self {
+        let bytes = match big_endian {
+            true => bits.unbounded_shl(128 - 8 * len as u32).to_be_bytes(),
+            false => bits.to_le_bytes(),
+        };
+        Self {
+            bytes,
+            len,
+            big_endian,
+        }
+    }
+
+    /// The instruction as one integer.
+    #[inline]
+    pub const fn bits(&self) -> u128 {
+        match self.big_endian {
+            true => u128::from_be_bytes(self.bytes).unbounded_shr(128 - 8 * self.len as u32),
+            false => u128::from_le_bytes(self.bytes),
+        }
+    }
+
+    /// Its bytes followed by zeros, for callers that copy a fixed amount and then truncate.
+    #[inline]
+    pub const fn padded(&self) -> &[u8; 16] {
+        &self.bytes
+    }
+}
+
+impl core::ops::Deref for Word {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..self.len.into()]
+    }
+}
+
+impl fmt::Debug for Word {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+/// Why an instruction has no encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EncodeError<'t> {
+    /// The CPU lacks these features.
+    Needs(&'t str),
+    /// The form does not take the operand values.
+    Refused(Refusal),
+    /// It is an alias, so it has to be expanded first.
+    Alias,
+    /// It needs a prefix and has none, or the reverse.
+    Prefix,
+    /// None of its `means` applies, or they nest too deep.
+    NoMeaning,
+}
+
+impl From<Refusal> for EncodeError<'_> {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl fmt::Display for EncodeError<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Needs(features) => write!(f, "this instruction needs {features}"),
+            Self::Refused(refusal) => refusal.fmt(f),
+            Self::Alias => f.write_str("an alias has no bits of its own; expand it first"),
+            Self::Prefix => f.write_str("this instruction and its prefix do not go together"),
+            Self::NoMeaning => f.write_str("no instructions stand for these operands"),
+        }
+    }
+}
+
+impl core::error::Error for EncodeError<'_> {}
+
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// Encodes one instruction whose operands are all known.
+    #[inline]
+    pub fn encode(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
+        if inst.symbolic != 0 {
+            let operand = inst.symbolic.trailing_zeros() as u8;
+            return Err(Refusal::Operand(operand, Misfit::Symbolic).into());
+        }
+        self.encode_known(inst, context)
+    }
+
+    /// Encodes one instruction with zeros for its symbolic operands, which
+    /// [`Self::encode_operand`] gives later.
+    #[inline]
+    pub fn encode_known(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
+        self.require(inst.form)?;
+        let tables = self.target().encode_tables();
+        tables.encode(self.forms(), self.cpu(), inst, context)
+    }
+
+    /// The bits of one operand of `form`, in place in the word.
+    pub fn encode_operand(
+        &self,
+        form: FormId,
+        operand: usize,
+        value: i64,
+        context: &Context,
+    ) -> Result<u128, Misfit> {
+        let forms = self.forms();
+        let extended = context.prefix.is_some() && forms.form(form).extendable() == Some(operand);
+        operand_bits(
+            forms,
+            self.cpu(),
+            forms.field(form, operand),
+            value,
+            context,
+            extended,
+        )
+    }
+
+    /// Refuses a form whose features the CPU lacks.
+    #[inline]
+    pub fn require(&self, form: FormId) -> Result<(), EncodeError<'t>> {
+        let needs = self.forms().form(form).needs;
+        match self.cpu().satisfies(needs) {
+            true => Ok(()),
+            false => Err(EncodeError::Needs(self.features().condition_text(needs))),
+        }
+    }
+}
+
+impl EncodeTables<'_> {
+    /// Encodes `inst` whatever features it needs, with zeros for its symbolic operands.
+    pub fn encode(
+        &self,
+        forms: &FormTables<'_>,
+        cpu: &Cpu,
+        inst: &Inst,
+        context: &Context,
+    ) -> Result<Word, EncodeError<'static>> {
+        let form = forms.form(inst.form);
+        if form.is_alias() {
+            return Err(EncodeError::Alias);
+        }
+        let prefixed = context.prefix.is_some();
+        if !form.takes(prefixed) || inst.marked != 0 && !prefixed {
+            return Err(EncodeError::Prefix);
+        }
+        let extended = form.extendable().filter(|_| prefixed);
+        let half = |halves: &[Le64]| {
+            let half = halves.get(inst.form.index());
+            u128::from(half.map_or(0, |half| u64::from_le_bytes(*half)))
+        };
+        let mut bits = half(self.high) << 64 | half(self.low);
+        for (operand, (field, &value)) in forms.fields(inst.form).zip(&inst.values).enumerate() {
+            if inst.symbolic >> operand & 1 == 1 {
+                continue;
+            }
+            let refuse = |misfit| Refusal::Operand(operand as u8, misfit);
+            bits |= operand_bits(forms, cpu, field, value, context, extended == Some(operand))
+                .map_err(refuse)?;
+            if field.span != Program::TRUE {
+                forms
+                    .check_span(cpu, inst, operand, field)
+                    .map_err(refuse)?;
+            }
+        }
+        if !may_hold(forms.nodes, form.constraint, Inputs::of(cpu, inst)) {
+            return Err(Refusal::Constraint.into());
+        }
+        Ok(Word::new(bits, form.width.div_ceil(8), forms.big_endian))
+    }
+}
+
+#[inline(always)]
+fn operand_bits(
+    forms: &FormTables<'_>,
+    cpu: &Cpu,
+    field: &Field,
+    value: i64,
+    context: &Context,
+    extended: bool,
+) -> Result<u128, Misfit> {
+    let scaled = match (extended, field.coding, context.distance) {
+        (true, ..) => forms.split(field, value)?.1,
+        (_, Coding::Produced, 0) => return Err(Misfit::NoProducer),
+        (_, Coding::Produced, distance) => distance.into(),
+        _ => forms.code(cpu, field, value, context.address)?,
+    };
+    Ok(forms.place(field, scaled))
+}

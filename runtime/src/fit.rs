@@ -1,0 +1,285 @@
+//! Whether values fit their operands. The matcher, the encoder and rewrites all ask here.
+
+use core::fmt;
+
+use crate::form::{Class, ClassKind, Coding, Extension, Field, FormTables, Role};
+use crate::program::{Inputs, Program, extend, may_hold};
+use crate::{Cpu, Inst, set_bits};
+
+/// Why an operand cannot have a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misfit {
+    /// The number is not one of `min`, `min + step`, and so on up to `max`.
+    Range {
+        /// The number; for a branch target, its distance.
+        value: i64,
+        /// The least that fits.
+        min: i64,
+        /// The greatest that fits.
+        max: i64,
+        /// The distance between those that fit.
+        step: u64,
+    },
+    /// The class does not hold it.
+    NotInClass,
+    /// The operand has only one value, which is another.
+    Fixed,
+    /// The operand needs a value that is known now.
+    Symbolic,
+    /// The operand cannot be widened by a prefix.
+    NotExtendable,
+    /// The register cannot start a span of this many.
+    Span(u32),
+    /// The operand names a register that nothing before it in the packet produces.
+    NoProducer,
+}
+
+impl fmt::Display for Misfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Range {
+                value,
+                min,
+                max,
+                step,
+            } => {
+                write!(f, "{value} does not fit: expected ")?;
+                match step {
+                    1 => write!(f, "a number from {min} to {max}"),
+                    _ if min as u64 % step == 0 => {
+                        write!(f, "a multiple of {step} from {min} to {max}")
+                    }
+                    _ => write!(f, "a number from {min} to {max} in steps of {step}"),
+                }
+            }
+            Self::NotInClass | Self::Fixed => f.write_str("this value is not allowed here"),
+            Self::Symbolic => f.write_str("expected a value that is known at this point"),
+            Self::NotExtendable => f.write_str("this operand cannot be extended"),
+            Self::Span(count) => write!(
+                f,
+                "expected the first of {count} consecutive registers, at a multiple of {}",
+                span_alignment(count)
+            ),
+            Self::NoProducer => f.write_str("no instruction in the packet produces this register"),
+        }
+    }
+}
+
+/// What the code of the first of `count` consecutive registers is a multiple of.
+pub const fn span_alignment(count: u32) -> u32 {
+    match count {
+        0 | 1 => 1,
+        2 => 2,
+        _ => 4,
+    }
+}
+
+/// `number`, or its other reading if the class wraps, when it is in the class's range.
+#[inline]
+fn in_range(class: &Class, field: &Field, number: i64) -> Result<i64, Misfit> {
+    let fits = |number: i64| {
+        let above = number.wrapping_sub(class.min) as u64;
+        above <= class.max.wrapping_sub(class.min) as u64
+            && above.trailing_zeros() >= class.scale.into()
+    };
+    if fits(number) {
+        return Ok(number);
+    }
+    let wrapped = class
+        .wraps
+        .then(|| wrap(number, class.size, field.sign != 0));
+    wrapped
+        .flatten()
+        .filter(|&number| fits(number))
+        .ok_or(Misfit::Range {
+            value: number,
+            min: class.min,
+            max: class.max,
+            step: 1 << class.scale,
+        })
+}
+
+/// `number` as a signed or unsigned one of `width` bits, if it is either.
+fn wrap(number: i64, width: u8, signed: bool) -> Option<i64> {
+    let read = |signed| extend(number, width.into(), signed);
+    (read(true) == number || read(false) == number).then(|| read(signed))
+}
+
+impl FormTables<'_> {
+    /// The scaled field that holds `value` with no prefix, for an instruction at `address`.
+    #[inline]
+    pub fn code(&self, cpu: &Cpu, field: &Field, value: i64, address: u64) -> Result<u64, Misfit> {
+        let class = self.class(field);
+        if field.coding == Coding::Linear && class.constraint == Program::TRUE {
+            return match in_range(class, field, value) {
+                Ok(number) => Ok(number.wrapping_sub(field.bias) as u64),
+                Err(_) if matches!(field.kind, ClassKind::Registers | ClassKind::Enum) => {
+                    Err(Misfit::NotInClass)
+                }
+                Err(misfit) => Err(misfit),
+            };
+        }
+        self.unusual_code(cpu, class, field, value, address)
+    }
+
+    fn unusual_code(
+        &self,
+        cpu: &Cpu,
+        class: &Class,
+        field: &Field,
+        value: i64,
+        address: u64,
+    ) -> Result<u64, Misfit> {
+        let number = match field.coding {
+            Coding::Fixed => return (value == field.default).then_some(0).ok_or(Misfit::Fixed),
+            Coding::Listed | Coding::Produced => {
+                let entry = self.entry_with_value(cpu, class, value);
+                return Ok(self.entries[entry.ok_or(Misfit::NotInClass)?].code.into());
+            }
+            Coding::Linear => in_range(class, field, value)?,
+            Coding::Distance => in_range(class, field, value.wrapping_sub_unsigned(address))?,
+            Coding::Computed => self
+                .compute(cpu, class.encode, value)
+                .and_then(|number| in_range(class, field, number).ok())
+                .filter(|&number| self.compute(cpu, class.decode, number) == Some(value))
+                .ok_or(Misfit::NotInClass)?,
+        };
+        match self.allows(cpu, class, value) {
+            true => Ok(number.wrapping_sub(field.bias) as u64),
+            false => Err(Misfit::NotInClass),
+        }
+    }
+
+    /// Whether `value` meets the `where` of `class`.
+    #[inline]
+    pub fn allows(&self, cpu: &Cpu, class: &Class, value: i64) -> bool {
+        may_hold(self.nodes, class.constraint, Inputs::numbers(cpu, &[value]))
+    }
+
+    /// The value of the prefix that widens `field` to `value`, and the scaled field beside it.
+    pub fn split(&self, field: &Field, value: i64) -> Result<(u32, u64), Misfit> {
+        let Some(whole) = wrap(value, self.prefix_width, false) else {
+            return Err(Misfit::Range {
+                value,
+                min: -1 << (self.prefix_width - 1),
+                max: (1 << self.prefix_width) - 1,
+                step: 1,
+            });
+        };
+        let low = extend(whole, self.prefix_shift.into(), false);
+        Ok((
+            (whole - low) as u32,
+            (low as u64) << self.class(field).scale,
+        ))
+    }
+
+    /// Whether an operand of `inst` fits, with a prefix if it can have one. What depends on a
+    /// symbol's value or on the instruction's address is left to the encoder.
+    #[inline]
+    pub fn check_operand(&self, cpu: &Cpu, inst: &Inst, operand: usize) -> Result<(), Misfit> {
+        let field = self.field(inst.form, operand);
+        let (class, value) = (self.class(field), inst.values[operand]);
+        if (inst.symbolic | inst.marked) >> operand & 1 == 1 {
+            let (symbolic, marked) = (inst.symbolic >> operand & 1, inst.marked >> operand & 1);
+            if marked == 1 && class.extension == Extension::Never {
+                return Err(Misfit::NotExtendable);
+            }
+            return match symbolic {
+                0 => self.split(field, value).map(drop),
+                _ if class.known || field.coding == Coding::Fixed => Err(Misfit::Symbolic),
+                _ => Ok(()),
+            };
+        }
+        match self.code(cpu, field, value, 0) {
+            Ok(_) => self.check_span(cpu, inst, operand, field),
+            Err(_) if class.kind == ClassKind::Address => Ok(()),
+            Err(Misfit::Range { min, max, .. })
+                if class.extension != Extension::Never && self.widens(inst, value, min, max) =>
+            {
+                self.split(field, value).map(drop)
+            }
+            Err(misfit) => Err(misfit),
+        }
+    }
+
+    /// A value in range that is only misaligned is a mistake, unless it has a prefix anyway.
+    fn widens(&self, inst: &Inst, value: i64, min: i64, max: i64) -> bool {
+        !(min..=max).contains(&value) || self.always_prefixed(inst)
+    }
+
+    fn always_prefixed(&self, inst: &Inst) -> bool {
+        let form = self.form(inst.form);
+        let class = |operand| self.class(self.field(inst.form, operand));
+        form.role == Role::Prefixed
+            || (form.extendable()).is_some_and(|at| class(at).extension == Extension::Always)
+    }
+
+    /// Whether a register operand can start the span that `inst` gives it.
+    #[inline]
+    pub(crate) fn check_span(
+        &self,
+        cpu: &Cpu,
+        inst: &Inst,
+        operand: usize,
+        field: &Field,
+    ) -> Result<(), Misfit> {
+        let count = self.span(cpu, inst, field);
+        if count <= 1 {
+            return Ok(());
+        }
+        let class = self.class(field);
+        let entry = |found: Option<usize>| found.map(|index| &self.entries[index]);
+        let first = entry(self.entry_with_value(cpu, class, inst.values[operand]));
+        let first = first.ok_or(Misfit::NotInClass)?;
+        let last = i64::from(first.code) + i64::from(count) - 1;
+        let fits = u32::from(first.code) % span_alignment(count) == 0
+            && self.entry_with_code(cpu, class, last).is_some();
+        (fits || first.constant)
+            .then_some(())
+            .ok_or(Misfit::Span(count))
+    }
+
+    /// Checks the operands of `inst` that have a bit in `operands`, and its `where`.
+    #[inline]
+    pub fn check(&self, cpu: &Cpu, inst: &Inst, operands: u32) -> Result<(), Refusal> {
+        let form = self.form(inst.form);
+        for operand in set_bits(operands).take_while(|&operand| operand < form.count.into()) {
+            self.check_operand(cpu, inst, operand)
+                .map_err(|misfit| Refusal::Operand(operand as u8, misfit))?;
+        }
+        match may_hold(self.nodes, form.constraint, Inputs::of(cpu, inst)) {
+            true => Ok(()),
+            false => Err(Refusal::Constraint),
+        }
+    }
+
+    /// Whether `inst` has to be encoded after a prefix: it asks for one, its form has one always,
+    /// or a known value needs one. What a symbol needs is the caller's choice.
+    pub fn needs_prefix(&self, cpu: &Cpu, inst: &Inst) -> bool {
+        self.form(inst.form).extendable().is_some_and(|operand| {
+            let field = self.field(inst.form, operand);
+            inst.marked >> operand & 1 == 1
+                || self.always_prefixed(inst)
+                || inst.symbolic >> operand & 1 == 0
+                    && self.code(cpu, field, inst.values[operand], 0).is_err()
+        })
+    }
+}
+
+/// Why a form does not take some operand values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// The operand with this index cannot have its value.
+    Operand(u8, Misfit),
+    /// The form's `where` does not hold.
+    Constraint,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Operand(_, misfit) => misfit.fmt(f),
+            Self::Constraint => f.write_str("these operands cannot be used together"),
+        }
+    }
+}

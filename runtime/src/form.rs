@@ -1,0 +1,414 @@
+//! Forms, fields and classes: the one definition of each operand that every engine shares.
+
+use crate::program::{Inputs, Node, Program, evaluate, extend};
+use crate::{ClassId, Condition, Context, Cpu, FormId, Inst, Le16, Le32, SpaceId, Span};
+
+/// The operands of every form, and how their values map to bits.
+#[derive(Clone, Copy, Debug)]
+pub struct FormTables<'t> {
+    /// Whether an instruction's most significant byte comes first.
+    pub big_endian: bool,
+    /// The low bits that an operand keeps after a prefix.
+    pub prefix_shift: u8,
+    /// The bits of an operand and its prefix together.
+    pub prefix_width: u8,
+    /// The forms, by [`FormId`].
+    pub forms: &'t [Form],
+    /// Runs of positions in `fields`, one run for each list of operands.
+    pub operands: &'t [Le32],
+    /// The distinct operands.
+    pub fields: &'t [Field],
+    /// The further segments of split fields.
+    pub segments: &'t [Segment],
+    /// The classes, by [`ClassId`].
+    pub classes: &'t [Class],
+    /// The entries of register classes and enums, by class and then by code.
+    pub entries: &'t [Entry],
+    /// Runs that give a class's first entry for a code or for a register.
+    pub lookup: &'t [Le16],
+    /// The nodes of all expressions over operands.
+    pub nodes: &'t [Node],
+}
+
+/// One syntax and one encoding of an instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Form {
+    /// Where its operands start in [`FormTables::operands`].
+    pub operands: u32,
+    /// How many operands it has.
+    pub count: u8,
+    /// Its length in bits; 0 for an alias.
+    pub width: u8,
+    /// The features that it needs.
+    pub needs: Condition,
+    /// Its `where`.
+    pub constraint: Program,
+    /// The space that it stands in.
+    pub space: SpaceId,
+    /// The operand that a prefix widens or supplies, or [`Form::NO_OPERAND`].
+    pub extended: u8,
+    /// What it has to do with prefixes and sub-words.
+    pub role: Role,
+}
+
+/// What a form has to do with prefixes and sub-words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// It may follow a prefix if it has an operand to widen.
+    Ordinary,
+    /// It is a prefix.
+    Prefix,
+    /// It stands only after a prefix.
+    Prefixed,
+    /// It holds sub-words, so a prefix before it belongs to one of those.
+    Container,
+}
+
+impl Form {
+    /// Stands for no operand.
+    pub const NO_OPERAND: u8 = u8::MAX;
+
+    /// Whether it is an alias, which has no bits of its own.
+    #[inline]
+    pub const fn is_alias(&self) -> bool {
+        self.width == 0
+    }
+
+    /// The operand that a prefix can widen.
+    #[inline]
+    pub fn extendable(&self) -> Option<usize> {
+        let widens = self.extended != Self::NO_OPERAND && self.role != Role::Prefix;
+        widens.then_some(self.extended.into())
+    }
+
+    /// Whether it can stand after a prefix, or with none before it.
+    #[inline]
+    pub fn takes(&self, prefix: bool) -> bool {
+        match prefix {
+            true => self.extendable().is_some() || self.role == Role::Container,
+            false => self.role != Role::Prefixed,
+        }
+    }
+}
+
+/// A run of bits in one half of a 128-bit word, and where it goes in a scaled field.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Segment {
+    /// The bits of the scaled field that it holds.
+    pub mask: u64,
+    /// How far the half is rotated right to bring them there.
+    pub rotate: u8,
+    /// Whether it is in bits 64 to 127.
+    pub high: bool,
+}
+
+impl Segment {
+    #[inline]
+    const fn take(self, bits: u128) -> u64 {
+        let half = if self.high { bits >> 64 } else { bits } as u64;
+        half.rotate_right(self.rotate as u32) & self.mask
+    }
+
+    #[inline]
+    const fn place(self, field: u64) -> u128 {
+        let half = (field & self.mask).rotate_left(self.rotate as u32) as u128;
+        if self.high { half << 64 } else { half }
+    }
+}
+
+/// An operand of a form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    /// Its first segment.
+    pub segment: Segment,
+    /// The others, in [`FormTables::segments`].
+    pub more: Span,
+    /// The sign bit of the scaled field; 0 if unsigned.
+    pub sign: u64,
+    /// Added to the scaled, sign-extended field.
+    pub bias: i64,
+    /// Its value when its part is left out, or its only value if it is fixed.
+    pub default: i64,
+    /// How many consecutive registers it spans.
+    pub span: Program,
+    /// Its class.
+    pub class: ClassId,
+    /// What its class holds.
+    pub kind: ClassKind,
+    /// How its value follows from the field.
+    pub coding: Coding,
+    /// Whether it is read or written.
+    pub access: Access,
+}
+
+/// How an operand's value follows from its scaled and biased field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Coding {
+    /// It is that number, and the class has all that lie in its range.
+    Linear,
+    /// It is the value of the class's entry with that code.
+    Listed,
+    /// It is the result of the class's `decode`.
+    Computed,
+    /// It is that distance from the instruction's address.
+    Distance,
+    /// It is the register that the context gives.
+    Produced,
+    /// It has one value and no bits.
+    Fixed,
+}
+
+/// What an instruction does with an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// It reads it.
+    In,
+    /// It writes it.
+    Out,
+    /// It reads and writes it.
+    InOut,
+}
+
+/// The values that an operand can take.
+#[derive(Clone, Copy, Debug)]
+pub struct Class {
+    /// What they are.
+    pub kind: ClassKind,
+    /// The least of them, before any `decode`.
+    pub min: i64,
+    /// The greatest of them, before any `decode`.
+    pub max: i64,
+    /// They are `1 << scale` apart.
+    pub scale: u8,
+    /// An immediate's bits, with the scale; a float's exponent; a sub-word's [`SpaceId`].
+    pub size: u8,
+    /// A float's fraction.
+    pub fraction: u8,
+    /// Whether it takes both the signed and the unsigned reading of its bits.
+    pub wraps: bool,
+    /// Whether it refuses symbols.
+    pub known: bool,
+    /// Whether a prefix widens it.
+    pub extension: Extension,
+    /// Its `where`, on operand 0.
+    pub constraint: Program,
+    /// Its `decode`, on operand 0.
+    pub decode: Program,
+    /// Its `encode`, on operand 0.
+    pub encode: Program,
+    /// Its entries in [`FormTables::entries`].
+    pub entries: Span,
+    /// For each code, 1 + its first entry, or 0; in [`FormTables::lookup`].
+    pub by_code: Span,
+    /// The same for each register from `min` on.
+    pub by_value: Span,
+}
+
+/// What a class holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ClassKind {
+    /// Registers.
+    Registers,
+    /// The entries of an enum.
+    Enum,
+    /// Integers.
+    Integer,
+    /// Branch targets, written as distances.
+    Relative,
+    /// Branch targets, written as addresses.
+    Address,
+    /// Bit patterns of floating-point numbers.
+    Float,
+    /// The bits of a form in another space.
+    SubWord,
+}
+
+/// Whether a prefix widens an immediate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extension {
+    /// It does not.
+    Never,
+    /// It does when asked to, or when the value needs it.
+    Optional,
+    /// It always does.
+    Always,
+}
+
+/// A register or a name in a class.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    /// Its bits.
+    pub code: u16,
+    /// The register's number, or the code again.
+    pub value: u16,
+    /// The features that it needs.
+    pub needs: Condition,
+    /// Whether it is a constant register.
+    pub constant: bool,
+}
+
+impl<'t> FormTables<'t> {
+    /// The row of `form`.
+    #[inline]
+    pub fn form(&self, form: FormId) -> &'t Form {
+        &self.forms[form.index()]
+    }
+
+    /// The positions in `fields` of the operands of `form`.
+    #[inline]
+    pub fn field_ids(&self, form: FormId) -> &'t [Le32] {
+        let form = self.form(form);
+        Span(form.operands, form.count.into()).of(self.operands)
+    }
+
+    /// The operands of `form`.
+    #[inline]
+    pub fn fields(&self, form: FormId) -> impl ExactSizeIterator<Item = &'t Field> + use<'t> {
+        let fields = self.fields;
+        let ids = self.field_ids(form).iter();
+        ids.map(move |id| &fields[u32::from_le_bytes(*id) as usize])
+    }
+
+    /// One operand of `form`.
+    #[inline]
+    pub fn field(&self, form: FormId, operand: usize) -> &'t Field {
+        &self.fields[u32::from_le_bytes(self.field_ids(form)[operand]) as usize]
+    }
+
+    /// The class of `field`.
+    #[inline]
+    pub fn class(&self, field: &Field) -> &'t Class {
+        &self.classes[field.class.index()]
+    }
+
+    /// An instance of `form` whose operands have their defaults.
+    pub fn blank(&self, form: FormId) -> Inst {
+        let mut inst = Inst::default();
+        inst.reset(form, self.form(form).count);
+        for (value, field) in inst.values.iter_mut().zip(self.fields(form)) {
+            *value = field.default;
+        }
+        inst
+    }
+
+    /// The bits of `field` in `bits`, gathered and scaled.
+    #[inline]
+    pub fn take(&self, field: &Field, bits: u128) -> u64 {
+        let mut taken = field.segment.take(bits);
+        if field.more.1 != 0 {
+            for segment in field.more.of(self.segments) {
+                taken |= segment.take(bits);
+            }
+        }
+        taken
+    }
+
+    /// The reverse of [`Self::take`]. Placing `u64::MAX` gives the field's mask.
+    #[inline]
+    pub fn place(&self, field: &Field, scaled: u64) -> u128 {
+        let mut placed = field.segment.place(scaled);
+        if field.more.1 != 0 {
+            for segment in field.more.of(self.segments) {
+                placed |= segment.place(scaled);
+            }
+        }
+        placed
+    }
+
+    /// The position in `entries` of the entry of `class` that has `code` on this CPU.
+    #[inline]
+    pub fn entry_with_code(&self, cpu: &Cpu, class: &Class, code: i64) -> Option<usize> {
+        self.find(
+            cpu,
+            class,
+            class.by_code,
+            code,
+            |entry| entry.code.into(),
+            code,
+        )
+    }
+
+    /// The position in `entries` of the entry of `class` that has `value` on this CPU.
+    #[inline]
+    pub fn entry_with_value(&self, cpu: &Cpu, class: &Class, value: i64) -> Option<usize> {
+        let place = value.wrapping_sub(class.min);
+        self.find(
+            cpu,
+            class,
+            class.by_value,
+            place,
+            |entry| entry.value.into(),
+            value,
+        )
+    }
+
+    #[inline]
+    fn find(
+        &self,
+        cpu: &Cpu,
+        class: &Class,
+        lookup: Span,
+        place: i64,
+        key: impl Fn(&Entry) -> i64,
+        wanted: i64,
+    ) -> Option<usize> {
+        let found = lookup.of(self.lookup).get(usize::try_from(place).ok()?)?;
+        let first = usize::from(u16::from_le_bytes(*found)).checked_sub(1)?;
+        let entries = class.entries.range();
+        (entries.start + first..entries.end).find(|&index| {
+            let entry = &self.entries[index];
+            cpu.satisfies(entry.needs) && key(entry) == wanted
+        })
+    }
+
+    /// The value of `field` in `bits`, with no prefix; `None` if its class has none for them.
+    #[inline]
+    pub fn read(&self, cpu: &Cpu, field: &Field, bits: u128, context: &Context) -> Option<i64> {
+        let signed = (self.take(field, bits) ^ field.sign).wrapping_sub(field.sign);
+        let number = (signed as i64).wrapping_add(field.bias);
+        match field.coding {
+            Coding::Linear | Coding::Fixed => Some(number),
+            _ => self.map(cpu, field, number, context),
+        }
+    }
+
+    fn map(&self, cpu: &Cpu, field: &Field, number: i64, context: &Context) -> Option<i64> {
+        let class = self.class(field);
+        match field.coding {
+            Coding::Linear | Coding::Fixed => Some(number),
+            Coding::Listed => {
+                let entry = self.entry_with_code(cpu, class, number)?;
+                Some(self.entries[entry].value.into())
+            }
+            Coding::Computed => self.compute(cpu, class.decode, number),
+            Coding::Distance => Some(context.address.wrapping_add_signed(number) as i64),
+            Coding::Produced => Some(context.produced.0.into()),
+        }
+    }
+
+    /// The value of `field` in `bits` after a prefix with the value `prefix`.
+    pub fn read_extended(&self, field: &Field, bits: u128, prefix: u32) -> i64 {
+        let code = self.take(field, bits) >> self.class(field).scale;
+        let low = extend(code as i64, self.prefix_shift.into(), false);
+        extend(
+            i64::from(prefix) | low,
+            self.prefix_width.into(),
+            field.sign != 0,
+        )
+    }
+
+    /// The result of an expression whose one operand is `value`.
+    pub fn compute(&self, cpu: &Cpu, program: Program, value: i64) -> Option<i64> {
+        evaluate(self.nodes, program, Inputs::numbers(cpu, &[value])).ok()
+    }
+
+    /// How many consecutive registers `field`, an operand of `inst`, spans.
+    #[inline]
+    pub fn span(&self, cpu: &Cpu, inst: &Inst, field: &Field) -> u32 {
+        if field.span == Program::TRUE {
+            return 1;
+        }
+        let count = evaluate(self.nodes, field.span, Inputs::of(cpu, inst));
+        count.map_or(1, |count| count.clamp(0, u16::MAX.into()) as u32)
+    }
+}

@@ -1,0 +1,96 @@
+//! Indices into the tables, and the shapes that large tables are stored in.
+
+/// One form of an instruction: one syntax and one encoding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FormId(pub u16);
+
+/// A register. It is the same in every class that holds it, whatever its code there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Register(pub u16);
+
+/// A class of registers, names or immediates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClassId(pub u16);
+
+/// A condition on features.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Condition(pub u8);
+
+/// A set of forms with their own bits and syntax.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SpaceId(pub u8);
+
+/// An expression modifier, such as `%hi(x)`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ModifierId(pub u8);
+
+/// An attribute, built in or declared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AttributeId(pub u16);
+
+macro_rules! indices {
+    ($($id:ty),*) => {$(
+        impl $id {
+            /// The position in its table.
+            #[inline]
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+indices!(FormId, Register, ClassId, Condition);
+indices!(SpaceId, ModifierId, AttributeId);
+
+impl Condition {
+    /// Holds on every CPU.
+    pub const ALWAYS: Self = Self(0);
+}
+
+impl SpaceId {
+    /// The forms that stand in no `space`.
+    pub const MAIN: Self = Self(0);
+}
+
+/// The start and length of a run in a shared pool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span(pub u32, pub u32);
+
+impl Span {
+    /// The positions that it covers.
+    #[inline]
+    pub const fn range(self) -> core::ops::Range<usize> {
+        self.0 as usize..self.0 as usize + self.1 as usize
+    }
+
+    /// Its rows in `pool`.
+    #[inline]
+    pub fn of<T>(self, pool: &[T]) -> &[T] {
+        &pool[self.range()]
+    }
+
+    /// Its text in `pool`.
+    #[inline]
+    pub fn text(self, pool: &str) -> &str {
+        &pool[self.range()]
+    }
+}
+
+/// A little-endian `u16`. Tables of these are byte strings, which rustc compiles ten times as
+/// fast as arrays of numbers.
+pub type Le16 = [u8; 2];
+/// A little-endian `u32`; see [`Le16`].
+pub type Le32 = [u8; 4];
+/// A little-endian `u64`; see [`Le16`].
+pub type Le64 = [u8; 8];
+
+/// The positions of the set bits, lowest first.
+#[inline]
+pub fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lowest
+    })
+}

@@ -1,0 +1,325 @@
+//! What a description says about forms and registers besides their text and bits.
+
+use crate::form::{Access, ClassKind};
+use crate::program::{Inputs, Program, evaluate};
+use crate::{AttributeId, ClassId, FormId, Inst, Isa, Le16, Le32, Register, SpaceId, Span, Target};
+
+/// Names, attributes and implicit registers.
+#[derive(Clone, Copy, Debug)]
+pub struct InfoTables<'t> {
+    /// The forms, by [`FormId`] and so sorted by name.
+    pub forms: &'t [FormInfo],
+    /// What forms share.
+    pub effects: &'t [Effects],
+    /// The name of each of [`crate::form::FormTables::fields`].
+    pub operand_names: &'t [Span],
+    /// The name of each class.
+    pub class_names: &'t [Span],
+    /// The name of each space.
+    pub space_names: &'t [Span],
+    /// The registers, by [`Register`].
+    pub registers: &'t [RegisterInfo],
+    /// Every spelling of a register, sorted by text.
+    pub spellings: &'t [Spelling],
+    /// The attributes, by [`AttributeId`].
+    pub attributes: &'t [Attribute],
+    /// The names of attributes' values.
+    pub value_names: &'t [Span],
+    /// Runs of one [`Program`] for each attribute.
+    pub values: &'t [Le32],
+    /// Runs of registers and of operands' indices.
+    pub lists: &'t [Le16],
+    /// The pool of names.
+    pub text: &'t str,
+}
+
+/// A form's name, and its position in [`InfoTables::effects`].
+#[derive(Clone, Copy, Debug)]
+pub struct FormInfo(pub Span, pub u32);
+
+/// The attributes and implicit registers of some forms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Effects {
+    /// Where their attributes start in [`InfoTables::values`].
+    pub attributes: u32,
+    /// The registers that they read without naming.
+    pub reads: Span,
+    /// Those that they write.
+    pub writes: Span,
+    /// The operands that they `produce`.
+    pub produces: Span,
+}
+
+/// A register.
+#[derive(Clone, Copy, Debug)]
+pub struct RegisterInfo {
+    /// Its name in the description.
+    pub name: Span,
+    /// Its width in bits.
+    pub width: u16,
+    /// The registers with no parts that it is made of, low first; itself if it has none.
+    pub units: Span,
+    /// The value that it always has.
+    pub constant: Option<i64>,
+    /// Its DWARF number.
+    pub dwarf: Option<u16>,
+}
+
+/// A way to write a register.
+#[derive(Clone, Copy, Debug)]
+pub struct Spelling(pub Span, pub Register);
+
+/// An attribute.
+#[derive(Clone, Copy, Debug)]
+pub struct Attribute {
+    /// Its name.
+    pub name: Span,
+    /// The names of its values, if they have any.
+    pub values: Span,
+}
+
+impl AttributeId {
+    /// The built-in `flow`.
+    pub const FLOW: Self = Self(0);
+    /// The built-in `memory`.
+    pub const MEMORY: Self = Self(1);
+    /// The built-in `effects`.
+    pub const EFFECTS: Self = Self(2);
+    /// The built-in `slots`.
+    pub const SLOTS: Self = Self(3);
+}
+
+/// Where execution goes after an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Flow {
+    /// To the next instruction.
+    Next,
+    /// Elsewhere.
+    Jump,
+    /// Elsewhere or to the next instruction.
+    Branch,
+    /// Elsewhere, and later to the next instruction.
+    Call,
+    /// Back to the caller.
+    Return,
+    /// Nowhere.
+    Stop,
+}
+
+/// What an instruction does to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Memory {
+    /// Nothing.
+    None,
+    /// It reads it.
+    Load,
+    /// It writes it.
+    Store,
+    /// It reads and writes it.
+    Both,
+}
+
+impl<'t> InfoTables<'t> {
+    /// The name of `form`: its instruction's, and those of its alternatives after dots.
+    pub fn form_name(&self, form: FormId) -> &'t str {
+        self.forms[form.index()].0.text(self.text)
+    }
+
+    /// The form with this name.
+    pub fn form(&self, name: &str) -> Option<FormId> {
+        let found = self
+            .forms
+            .binary_search_by_key(&name, |form| form.0.text(self.text));
+        found.ok().map(|index| FormId(index as u16))
+    }
+
+    /// The class with this name.
+    pub fn class(&self, name: &str) -> Option<ClassId> {
+        self.position(self.class_names, name)
+            .map(|index| ClassId(index as u16))
+    }
+
+    /// The space with this name.
+    pub fn space(&self, name: &str) -> Option<SpaceId> {
+        self.position(self.space_names, name)
+            .map(|index| SpaceId(index as u8))
+    }
+
+    fn position(&self, names: &[Span], name: &str) -> Option<usize> {
+        names.iter().position(|span| span.text(self.text) == name)
+    }
+
+    /// The register with this name or spelling.
+    pub fn register(&self, name: &str) -> Option<Register> {
+        let found = self
+            .spellings
+            .binary_search_by_key(&name, |it| it.0.text(self.text));
+        found.ok().map(|index| self.spellings[index].1)
+    }
+
+    /// The name of `register` in the description.
+    pub fn register_name(&self, register: Register) -> &'t str {
+        self.registers[register.index()].name.text(self.text)
+    }
+
+    /// The registers with no parts that `register` is made of. Two registers overlap when they
+    /// share one.
+    #[inline]
+    pub fn units(&self, register: Register) -> impl Iterator<Item = Register> + Clone + use<'t> {
+        self.list(self.registers[register.index()].units)
+            .map(Register)
+    }
+
+    /// The attribute with this name.
+    pub fn attribute(&self, name: &str) -> Option<AttributeId> {
+        let found = self
+            .attributes
+            .iter()
+            .position(|it| it.name.text(self.text) == name);
+        found.map(|index| AttributeId(index as u16))
+    }
+
+    /// The number of the value of `attribute` that has this name.
+    pub fn attribute_value(&self, attribute: AttributeId, name: &str) -> Option<i64> {
+        let names = self.attributes[attribute.index()]
+            .values
+            .of(self.value_names);
+        self.position(names, name).map(|index| index as i64)
+    }
+
+    /// The expression for `attribute` of `form`.
+    #[inline]
+    pub fn attribute_program(&self, form: FormId, attribute: AttributeId) -> Program {
+        let position = self.effects_of(form).attributes as usize + attribute.index();
+        Program(u32::from_le_bytes(self.values[position]))
+    }
+
+    /// The registers that `form` reads without naming them.
+    #[inline]
+    pub fn implicit_reads(&self, form: FormId) -> impl Iterator<Item = Register> + use<'t> {
+        self.list(self.effects_of(form).reads).map(Register)
+    }
+
+    /// The registers that `form` writes without naming them.
+    #[inline]
+    pub fn implicit_writes(&self, form: FormId) -> impl Iterator<Item = Register> + use<'t> {
+        self.list(self.effects_of(form).writes).map(Register)
+    }
+
+    /// The operands that `form` `produces`.
+    #[inline]
+    pub fn produces(&self, form: FormId) -> impl Iterator<Item = usize> + use<'t> {
+        self.list(self.effects_of(form).produces).map(usize::from)
+    }
+
+    #[inline]
+    fn effects_of(&self, form: FormId) -> &'t Effects {
+        &self.effects[self.forms[form.index()].1 as usize]
+    }
+
+    #[inline]
+    fn list(&self, span: Span) -> impl Iterator<Item = u16> + Clone + use<'t> {
+        span.of(self.lists)
+            .iter()
+            .map(|item| u16::from_le_bytes(*item))
+    }
+}
+
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// The names of the operands of `form`.
+    pub fn operand_names(&self, form: FormId) -> impl Iterator<Item = &'t str> + use<'t, T> {
+        let info = self.info();
+        let ids = self.forms().field_ids(form).iter();
+        ids.map(|id| info.operand_names[u32::from_le_bytes(*id) as usize].text(info.text))
+    }
+
+    /// The value of `attribute` for `inst`; 0 if it depends on a symbolic operand.
+    #[inline]
+    pub fn attribute(&self, inst: &Inst, attribute: AttributeId) -> i64 {
+        let program = self.info().attribute_program(inst.form, attribute);
+        evaluate(self.forms().nodes, program, Inputs::of(self.cpu(), inst)).unwrap_or(0)
+    }
+
+    /// Where execution goes after `inst`.
+    pub fn flow(&self, inst: &Inst) -> Flow {
+        match self.attribute(inst, AttributeId::FLOW) {
+            1 => Flow::Jump,
+            2 => Flow::Branch,
+            3 => Flow::Call,
+            4 => Flow::Return,
+            5 => Flow::Stop,
+            _ => Flow::Next,
+        }
+    }
+
+    /// What `inst` does to memory.
+    pub fn memory(&self, inst: &Inst) -> Memory {
+        match self.attribute(inst, AttributeId::MEMORY) {
+            1 => Memory::Load,
+            2 => Memory::Store,
+            3 => Memory::Both,
+            _ => Memory::None,
+        }
+    }
+
+    /// The absolute address that a branch-target operand of `inst` names, counting from `address`.
+    pub fn branch_target(&self, inst: &Inst, address: u64) -> Option<u64> {
+        let forms = self.forms();
+        forms
+            .fields(inst.form)
+            .enumerate()
+            .find_map(|(operand, field)| {
+                let base = match forms.class(field).kind {
+                    _ if inst.symbolic >> operand & 1 == 1 => return None,
+                    ClassKind::Relative => address,
+                    ClassKind::Address => 0,
+                    _ => return None,
+                };
+                Some(
+                    self.cpu()
+                        .wrap_address(base.wrapping_add_signed(inst.values[operand])),
+                )
+            })
+    }
+
+    /// The registers that `inst` reads, each of a span by itself. Constant ones are left out.
+    pub fn reads<I: core::borrow::Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
+        let implicit = self.info().implicit_reads(inst.borrow().form);
+        self.named_registers(inst, Access::Out).chain(implicit)
+    }
+
+    /// The registers that `inst` writes, each of a span by itself. Constant ones are left out.
+    pub fn writes<I: core::borrow::Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
+        let implicit = self.info().implicit_writes(inst.borrow().form);
+        self.named_registers(inst, Access::In).chain(implicit)
+    }
+
+    fn named_registers(
+        &self,
+        inst: impl core::borrow::Borrow<Inst>,
+        but: Access,
+    ) -> impl Iterator<Item = Register> {
+        let (forms, cpu) = (self.forms(), self.cpu());
+        forms
+            .fields(inst.borrow().form)
+            .enumerate()
+            .flat_map(move |(operand, field)| {
+                let (inst, class) = (inst.borrow(), forms.class(field));
+                let counts = class.kind == ClassKind::Registers
+                    && field.access != but
+                    && inst.symbolic >> operand & 1 == 0;
+                let first =
+                    counts.then(|| forms.entry_with_value(cpu, class, inst.values[operand]));
+                let codes = match first.flatten().map(|index| &forms.entries[index]) {
+                    Some(first) if !first.constant => {
+                        first.code.into()..u32::from(first.code) + forms.span(cpu, inst, field)
+                    }
+                    _ => 0..0,
+                };
+                codes
+                    .filter_map(move |code| forms.entry_with_code(cpu, class, code.into()))
+                    .map(|index| &forms.entries[index])
+                    .filter_map(|entry| (!entry.constant).then_some(Register(entry.value)))
+            })
+    }
+}

@@ -1,0 +1,245 @@
+//! An instruction together with its [`Isa`], which is what most callers hold.
+
+use core::fmt;
+use core::ops::Deref;
+
+use crate::form::{Access, ClassKind, Field};
+use crate::sink::{Buffered, Sink};
+use crate::{
+    Context, Decoded, EncodeError, Flow, FormId, Inst, Isa, Memory, Mismatch, NoSymbols, Opcodes,
+    Register, SpaceId, Style, Target, Word,
+};
+
+/// An [`Inst`] or a [`Decoded`], which it derefs to, with the tables that give it meaning.
+///
+/// An `Inst` displays as source text, and a `Decoded` as a listing shows it.
+pub struct Instruction<'i, T: Target + ?Sized, I = Inst> {
+    isa: &'i Isa<'i, T>,
+    inner: I,
+}
+
+/// An operand of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    /// Its number, code or [`Register`].
+    pub value: i64,
+    /// Which of those it is.
+    pub kind: ClassKind,
+    /// Whether it is read or written.
+    pub access: Access,
+}
+
+impl Operand {
+    /// The register, if it is one.
+    #[inline]
+    pub fn register(&self) -> Option<Register> {
+        (self.kind == ClassKind::Registers).then_some(Register(self.value as u16))
+    }
+}
+
+/// What [`Inst`] and [`Decoded`] have in common.
+pub trait Operands: Copy {
+    /// The text that it displays as.
+    const STYLE: Style;
+
+    /// Its form.
+    fn form(&self) -> FormId;
+
+    /// The address that its branch targets count from.
+    fn base(&self) -> u64;
+
+    /// The value of the operand with this index and row.
+    fn value<T: Target + ?Sized>(&self, isa: &Isa<'_, T>, operand: usize, field: &Field) -> i64;
+
+    /// All its operands.
+    fn to_inst<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Inst;
+}
+
+impl Operands for Inst {
+    const STYLE: Style = Style::Source;
+
+    #[inline]
+    fn form(&self) -> FormId {
+        self.form
+    }
+
+    #[inline]
+    fn base(&self) -> u64 {
+        0
+    }
+
+    #[inline]
+    fn value<T: Target + ?Sized>(&self, _: &Isa<'_, T>, operand: usize, _: &Field) -> i64 {
+        self.values[operand]
+    }
+
+    #[inline]
+    fn to_inst<T: Target + ?Sized>(&self, _: &Isa<'_, T>) -> Inst {
+        *self
+    }
+}
+
+impl Operands for Decoded {
+    const STYLE: Style = Style::Listing;
+
+    #[inline]
+    fn form(&self) -> FormId {
+        self.form
+    }
+
+    #[inline]
+    fn base(&self) -> u64 {
+        self.context.address
+    }
+
+    #[inline(always)]
+    fn value<T: Target + ?Sized>(&self, isa: &Isa<'_, T>, operand: usize, field: &Field) -> i64 {
+        isa.forms().operand(isa.cpu(), self, operand, field)
+    }
+
+    #[inline]
+    fn to_inst<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Inst {
+        let mut inst = Inst::default();
+        isa.forms().read_into(isa.cpu(), self, &mut inst);
+        inst
+    }
+}
+
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// Matches one instruction with no labels in it.
+    #[inline]
+    pub fn parse(&self, line: &str) -> Result<Instruction<'_, T>, Mismatch<'t>> {
+        let (line, mut inst) = (line.as_bytes(), Inst::default());
+        match self.match_into(SpaceId::MAIN, line, &mut NoSymbols, &mut inst) {
+            true => Ok(self.bind(inst)),
+            false => Err(self.mismatch(SpaceId::MAIN, line, &mut NoSymbols)),
+        }
+    }
+
+    /// An [`Inst`] or a [`Decoded`] of this target, ready to print and to ask about.
+    #[inline]
+    pub const fn bind<I: Operands>(&self, inner: I) -> Instruction<'_, T, I> {
+        Instruction { isa: self, inner }
+    }
+}
+
+impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
+    /// The target and CPU that it belongs to.
+    #[inline]
+    pub const fn isa(&self) -> &'i Isa<'i, T> {
+        self.isa
+    }
+
+    /// Its form, as a variant of the derive's enum.
+    #[inline]
+    pub fn opcode(&self) -> T::Opcode
+    where
+        T: Opcodes,
+    {
+        T::opcode(self.inner.form())
+    }
+
+    /// The name of its form.
+    pub fn name(&self) -> &'i str {
+        self.isa.info().form_name(self.inner.form())
+    }
+
+    /// Its form and operand values.
+    #[inline]
+    pub fn to_inst(&self) -> Inst {
+        self.inner.to_inst(self.isa)
+    }
+
+    /// Its operands, in the order of its template.
+    #[inline]
+    pub fn operands(&self) -> impl ExactSizeIterator<Item = Operand> {
+        let forms = self.isa.forms();
+        forms
+            .fields(self.inner.form())
+            .enumerate()
+            .map(move |(operand, field)| Operand {
+                value: self.inner.value(self.isa, operand, field),
+                kind: field.kind,
+                access: field.access,
+            })
+    }
+
+    /// The registers that it reads.
+    pub fn reads(&self) -> impl Iterator<Item = Register> {
+        self.isa.reads(self.to_inst())
+    }
+
+    /// The registers that it writes.
+    pub fn writes(&self) -> impl Iterator<Item = Register> {
+        self.isa.writes(self.to_inst())
+    }
+
+    /// Where execution goes after it.
+    pub fn flow(&self) -> Flow {
+        self.isa.flow(&self.to_inst())
+    }
+
+    /// What it does to memory.
+    pub fn memory(&self) -> Memory {
+        self.isa.memory(&self.to_inst())
+    }
+
+    /// The address that it branches to, if an operand gives one.
+    pub fn target(&self) -> Option<u64> {
+        self.isa.branch_target(&self.to_inst(), self.inner.base())
+    }
+
+    /// Prints it. Into a `Vec<u8>`, this is faster than `Display`.
+    #[inline]
+    pub fn print(&self, style: Style, sink: &mut impl Sink) {
+        self.isa
+            .print(&self.to_inst(), self.inner.base(), style, sink);
+    }
+}
+
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// Encodes an instruction, or an alias of one, that stands alone at `address`.
+    #[inline]
+    pub fn encode_alone(&self, inst: &Inst, address: u64) -> Result<Word, EncodeError<'t>> {
+        let context = Context::at(address);
+        if !self.forms().form(inst.form).is_alias() {
+            return self.encode(inst, &context);
+        }
+        let mut word = None;
+        self.meaning(inst, &mut NoSymbols, &mut |meant| {
+            word = Some(
+                word.map_or_else(|| self.encode(meant, &context), |_| Err(EncodeError::Alias)),
+            );
+        })?;
+        word.unwrap_or(Err(EncodeError::Alias))
+    }
+}
+
+impl<T: Target + ?Sized, I: Copy> Clone for Instruction<'_, T, I> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Target + ?Sized, I: Copy> Copy for Instruction<'_, T, I> {}
+
+impl<T: Target + ?Sized, I> Deref for Instruction<'_, T, I> {
+    type Target = I;
+
+    #[inline]
+    fn deref(&self) -> &I {
+        &self.inner
+    }
+}
+
+impl<T: Target + ?Sized, I: Operands> fmt::Display for Instruction<'_, T, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Buffered::write(f, |sink| self.print(I::STYLE, sink))
+    }
+}
+
+impl<T: Target + ?Sized, I: Operands> fmt::Debug for Instruction<'_, T, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} `{self}`", self.name())
+    }
+}

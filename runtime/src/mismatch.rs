@@ -1,0 +1,359 @@
+//! Why a line did not match. This is worked out only after a failure, by walking the trie again.
+
+use core::fmt;
+
+use crate::cpu::FeatureTables;
+use crate::expression::{ExpressionError, Fault};
+use crate::fit::{Misfit, Refusal};
+use crate::lex::{FIRST_WORD, Lexer, Symbol};
+use crate::matcher::{MAX_LINE, Observer, Views};
+use crate::trie::Edge;
+use crate::{Condition, FormId, MAX_OPERANDS, Span};
+
+/// How many different expectations at one place are kept.
+const KEPT: usize = 48;
+/// How many of them a message names.
+const NAMED: usize = 6;
+
+/// Why one path through the trie ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Miss {
+    /// It wanted this symbol.
+    Literal(Symbol),
+    /// It wanted one of the symbols of the switch at this step.
+    Switch(u32),
+    /// It wanted an operand that this reader takes.
+    Class(u32),
+    /// It wanted the end of the line.
+    End,
+    /// It wanted the same value as before.
+    Tie,
+    /// The name needs other features.
+    NameNeeds(Condition),
+    /// The expression is wrong.
+    Expression(Fault),
+    /// The whole line has the shape of a form that refuses it.
+    Form {
+        /// The form.
+        form: FormId,
+        /// Its features, if the CPU lacks them.
+        needs: Option<Condition>,
+        /// Why it refuses the operands, if it does.
+        refusal: Option<Refusal>,
+        /// The text of its `where`.
+        constraint: Span,
+    },
+}
+
+/// A line that matches no form. It prints as a message of one line.
+#[derive(Clone, Copy)]
+pub struct Mismatch<'t> {
+    /// The byte of the line that the message is about.
+    pub offset: usize,
+    /// The length of the token there.
+    pub len: usize,
+    /// What is wrong.
+    pub cause: Cause<'t>,
+}
+
+/// What is wrong with a line.
+#[derive(Clone, Copy, Debug)]
+pub enum Cause<'t> {
+    /// The nearest forms go on with something else.
+    Expected(Expected<'t>),
+    /// The instruction needs these features.
+    Needs(&'t str),
+    /// The register or name needs these features.
+    NameNeeds(&'t str),
+    /// An operand cannot have its value.
+    Operand(Misfit),
+    /// The form's `where`, which has this text, does not hold.
+    Constraint(&'t str),
+    /// An operand that is written twice has two values.
+    Tie,
+    /// An expression is wrong.
+    Expression(Fault),
+    /// The line has more than [`MAX_LINE`] bytes.
+    TooLong,
+}
+
+/// What the nearest forms have where a line has something else.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Expected<'t> {
+    /// The first few, each with whether it is literal text.
+    named: [(&'t str, bool); NAMED],
+    count: usize,
+    /// Whether the line goes wrong at its first token.
+    pub at_start: bool,
+    /// A word that is spelt nearly as the line's is.
+    pub suggestion: Option<&'t str>,
+}
+
+impl<'t> Expected<'t> {
+    fn add(&mut self, text: &'t str, literal: bool) {
+        if !self.named[..self.count.min(NAMED)].contains(&(text, literal)) {
+            if let Some(slot) = self.named.get_mut(self.count) {
+                *slot = (text, literal);
+            }
+            self.count += 1;
+        }
+    }
+}
+
+impl fmt::Display for Expected<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.count == 0 || self.at_start && self.count > NAMED {
+            f.write_str("unknown instruction")?;
+        } else {
+            for (index, (text, literal)) in self.named.iter().take(self.count).enumerate() {
+                let lead = match index {
+                    0 => "expected ",
+                    _ if index + 1 == self.count => " or ",
+                    _ => ", ",
+                };
+                let quote = if *literal { "`" } else { "" };
+                write!(f, "{lead}{quote}{text}{quote}")?;
+            }
+            if self.count > NAMED {
+                f.write_str(" or others")?;
+            }
+        }
+        self.suggestion
+            .map_or(Ok(()), |word| write!(f, "; did you mean `{word}`?"))
+    }
+}
+
+impl fmt::Display for Cause<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Expected(expected) => expected.fmt(f),
+            Self::Needs(features) => crate::EncodeError::Needs(features).fmt(f),
+            Self::NameNeeds(features) => write!(f, "this name needs {features}"),
+            Self::Operand(misfit) => misfit.fmt(f),
+            Self::Constraint(text) => write!(f, "this instruction requires `{text}`"),
+            Self::Tie => f.write_str("this operand must be the same as the one written before"),
+            Self::Expression(fault) => ExpressionError { offset: 0, fault }.fmt(f),
+            Self::TooLong => write!(f, "this statement is longer than {MAX_LINE} bytes"),
+        }
+    }
+}
+
+impl fmt::Display for Mismatch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "column {}: {}", self.offset + 1, self.cause)
+    }
+}
+
+impl fmt::Debug for Mismatch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl core::error::Error for Mismatch<'_> {}
+
+/// Keeps the misses that got furthest along the line, and the nearest form that has its shape.
+pub(crate) struct NearMisses {
+    starts: [u32; MAX_OPERANDS],
+    furthest: u32,
+    misses: [Miss; KEPT],
+    count: usize,
+    /// How near it is, lower being nearer; where it fails; and how.
+    form: Option<((u8, i128), u32, Miss)>,
+}
+
+impl Default for NearMisses {
+    fn default() -> Self {
+        Self {
+            starts: [0; MAX_OPERANDS],
+            furthest: 0,
+            misses: [Miss::End; KEPT],
+            count: 0,
+            form: None,
+        }
+    }
+}
+
+impl Observer for NearMisses {
+    fn operand(&mut self, operand: usize, offset: u32) {
+        self.starts[operand] = offset;
+    }
+
+    fn miss(&mut self, offset: u32, miss: Miss) {
+        if let Miss::Form { needs, refusal, .. } = miss {
+            let disabled = u8::from(needs.is_some());
+            let (distance, offset) = match refusal {
+                None => ((0, 0), 0),
+                Some(Refusal::Constraint) => ((1 + 2 * disabled, 0), 0),
+                Some(Refusal::Operand(operand, misfit)) => {
+                    let distance = match misfit {
+                        Misfit::Range { min, max, .. } => {
+                            (2 + 2 * disabled, i128::from(min) - i128::from(max))
+                        }
+                        Misfit::Fixed => (6, 0),
+                        _ => (2 + 2 * disabled, 1),
+                    };
+                    (distance, self.starts[usize::from(operand)])
+                }
+            };
+            if self.form.is_none_or(|(nearest, ..)| distance < nearest) {
+                self.form = Some((distance, offset, miss));
+            }
+            return;
+        }
+        if offset > self.furthest {
+            (self.furthest, self.count) = (offset, 0);
+        }
+        let is_new = !self.misses[..self.count].contains(&miss);
+        if offset == self.furthest && self.count < KEPT && is_new {
+            self.misses[self.count] = miss;
+            self.count += 1;
+        }
+    }
+}
+
+impl NearMisses {
+    pub fn conclude<'t>(
+        &self,
+        views: Views<'t>,
+        features: &FeatureTables<'t>,
+        line: &[u8],
+    ) -> Mismatch<'t> {
+        if line.len() > MAX_LINE {
+            return Mismatch {
+                offset: 0,
+                len: 1,
+                cause: Cause::TooLong,
+            };
+        }
+        let lexer = Lexer::new(views.lexicon, line);
+        let token = lexer.token(self.form.map_or(self.furthest, |(_, offset, _)| offset));
+        let cause = |miss: &Miss| match *miss {
+            Miss::Form {
+                refusal: Some(Refusal::Operand(_, misfit)),
+                ..
+            } => Some(Cause::Operand(misfit)),
+            Miss::Form {
+                needs: Some(needs), ..
+            } => Some(Cause::Needs(features.condition_text(needs))),
+            Miss::Form { constraint, .. } => {
+                Some(Cause::Constraint(constraint.text(views.tables.text)))
+            }
+            Miss::NameNeeds(needs) => Some(Cause::NameNeeds(features.condition_text(needs))),
+            Miss::Expression(fault) => Some(Cause::Expression(fault)),
+            Miss::Tie => Some(Cause::Tie),
+            _ => None,
+        };
+        let form = self.form.map(|(.., miss)| miss);
+        let cause = form
+            .iter()
+            .chain(&self.misses[..self.count])
+            .find_map(cause);
+        let word = &line[token.start as usize..token.end as usize];
+        let at_start = token.start == lexer.token(0).start;
+        Mismatch {
+            offset: token.start as usize,
+            len: word.len(),
+            cause: cause.unwrap_or_else(|| Cause::Expected(self.expected(views, word, at_start))),
+        }
+    }
+
+    fn expected<'t>(&self, views: Views<'t>, word: &[u8], at_start: bool) -> Expected<'t> {
+        let (tables, lexicon) = (views.tables, views.lexicon);
+        let spell = |symbol: Symbol| match symbol.checked_sub(FIRST_WORD) {
+            Some(index) => lexicon.words[usize::from(index)].text.text(lexicon.text),
+            None => sign(symbol as u8),
+        };
+        let mut expected = Expected {
+            at_start,
+            ..Expected::default()
+        };
+        let mut speller = Speller::new(word);
+        let misses = &self.misses[..self.count];
+        for miss in misses {
+            if let Miss::Class(reader) = *miss {
+                let reader = &tables.readers[reader as usize];
+                expected.add(tables.called[reader.class.index()].text(tables.text), false);
+                let names = tables
+                    .symbols_from(lexicon, Edge::NAME + reader.names)
+                    .map(spell);
+                // A register of another class or number is no slip of the pen.
+                names
+                    .filter(|name| name.len() > 3)
+                    .for_each(|name| speller.consider(name));
+            }
+        }
+        for miss in misses {
+            let mut add = |symbol| {
+                expected.add(spell(symbol), true);
+                speller.consider(spell(symbol));
+            };
+            match *miss {
+                Miss::Literal(symbol) => add(symbol),
+                Miss::Switch(step) => tables.symbols_from(lexicon, step).for_each(add),
+                _ => {}
+            }
+        }
+        if misses.contains(&Miss::End) {
+            expected.add("the end of the instruction", false);
+        }
+        expected.suggestion = speller.nearest();
+        expected
+    }
+}
+
+fn sign(byte: u8) -> &'static str {
+    const SIGNS: &str = "!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~";
+    SIGNS
+        .find(char::from(byte))
+        .map_or("?", |at| &SIGNS[at..=at])
+}
+
+/// Finds the candidate that a misspelt word was most likely meant to be.
+pub struct Speller<'w, 'c> {
+    word: &'w [u8],
+    nearest: Option<(usize, &'c str)>,
+}
+
+impl<'w, 'c> Speller<'w, 'c> {
+    const LONGEST: usize = 48;
+
+    /// A speller for `word`.
+    pub fn new(word: &'w [u8]) -> Self {
+        Self {
+            word,
+            nearest: None,
+        }
+    }
+
+    /// Offers a word that would have been right.
+    pub fn consider(&mut self, candidate: &'c str) {
+        let (word, other) = (self.word, candidate.as_bytes());
+        if word.len().max(other.len()) > Self::LONGEST || word.len() < 2 || word == other {
+            return;
+        }
+        // Edits are insertions, deletions, changes and swaps of neighbours; case is free.
+        let mut rows = [[0; Self::LONGEST + 1]; 3];
+        for i in 0..=word.len() {
+            rows.rotate_right(1);
+            for j in 0..=other.len() {
+                let same = |a: usize, b: usize| word[i - a].eq_ignore_ascii_case(&other[j - b]);
+                rows[0][j] = match (i, j) {
+                    (0, _) | (_, 0) => i + j,
+                    (2.., 2..) if same(1, 2) && same(2, 1) && !same(1, 1) => rows[2][j - 2] + 1,
+                    _ => (rows[1][j - 1] + usize::from(!same(1, 1)))
+                        .min(rows[1][j].min(rows[0][j - 1]) + 1),
+                };
+            }
+        }
+        let found = (rows[0][other.len()], candidate);
+        if found.0 <= (word.len() + 1) / 3 && self.nearest.is_none_or(|nearest| found < nearest) {
+            self.nearest = Some(found);
+        }
+    }
+
+    /// The nearest candidate, if any is near enough.
+    pub fn nearest(&self) -> Option<&'c str> {
+        self.nearest.map(|(_, candidate)| candidate)
+    }
+}

@@ -1,0 +1,231 @@
+//! The evaluator of the description's expressions.
+//!
+//! Expressions are trees in one pool that shares equal subtrees. Plain fields never come here.
+
+use crate::{Cpu, Inst};
+
+/// The most parameters that a function can have.
+pub const MAX_PARAMETERS: usize = 8;
+const MAX_CALLS: u32 = 64;
+const MAX_STEPS: u32 = 100_000;
+
+/// An expression: the position of its root [`Node`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Program(pub u32);
+
+impl Program {
+    /// The constant 1, which every pool starts with. As a condition, it always holds.
+    pub const TRUE: Self = Self(0);
+}
+
+/// An operation and its two arguments, whose meaning [`Op`] gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Node(pub Op, pub u32, pub u32);
+
+/// What a [`Node`] does. Unless stated, its arguments are other nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(
+    missing_docs,
+    reason = "the arithmetic ones are named after what they do"
+)]
+pub enum Op {
+    /// The low and high halves of a number.
+    Constant,
+    /// The value of the operand with this index.
+    Operand,
+    /// Whether the operand with this index is symbolic.
+    Symbolic,
+    /// The parameter with this index.
+    Parameter,
+    /// Whether the feature with this index is on.
+    Feature,
+    /// A condition and a [`Op::Pair`] of results.
+    If,
+    /// Two nodes; part of an `If` or of a list.
+    Pair,
+    /// A function's body, and its arguments as a list of pairs that ends in any other node.
+    Call,
+    /// Stands for its first argument; it lets a function refer to itself.
+    Body,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    LogicalShiftRight,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    SignExtend,
+    ZeroExtend,
+    Min,
+    Max,
+    TrailingZeros,
+    LeadingZeros,
+    CountOnes,
+}
+
+impl Op {
+    /// The result of an arithmetic operation; `None` for a division by zero. Comparisons give 1 or
+    /// 0, and bits shifted by 64 or more are lost.
+    #[inline]
+    pub fn apply(self, a: i64, b: i64) -> Option<i64> {
+        let count = u32::try_from(b).unwrap_or(64).min(64);
+        Some(match self {
+            Self::Add => a.wrapping_add(b),
+            Self::Subtract => a.wrapping_sub(b),
+            Self::Multiply => a.wrapping_mul(b),
+            Self::Divide if b != 0 => a.wrapping_div(b),
+            Self::Remainder if b != 0 => a.wrapping_rem(b),
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Xor => a ^ b,
+            Self::ShiftLeft => a.unbounded_shl(count),
+            Self::ShiftRight => a.unbounded_shr(count),
+            Self::LogicalShiftRight => (a as u64).unbounded_shr(count) as i64,
+            Self::Equal => (a == b).into(),
+            Self::NotEqual => (a != b).into(),
+            Self::Less => (a < b).into(),
+            Self::LessOrEqual => (a <= b).into(),
+            Self::Greater => (a > b).into(),
+            Self::GreaterOrEqual => (a >= b).into(),
+            Self::SignExtend => extend(a, count, true),
+            Self::ZeroExtend => extend(a, count, false),
+            Self::Min => a.min(b),
+            Self::Max => a.max(b),
+            Self::TrailingZeros => a.trailing_zeros().into(),
+            Self::LeadingZeros => a.leading_zeros().into(),
+            Self::CountOnes => a.count_ones().into(),
+            _ => return None,
+        })
+    }
+}
+
+/// The low `width` bits of `value`, at most 64, extended with their sign or with zeros.
+#[inline]
+pub const fn extend(value: i64, width: u32, signed: bool) -> i64 {
+    let raised = value.unbounded_shl(64 - width);
+    match signed {
+        true => raised.unbounded_shr(64 - width),
+        false => (raised as u64).unbounded_shr(64 - width) as i64,
+    }
+}
+
+/// Why an expression has no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// It reads a symbolic operand.
+    Unknown,
+    /// It divides by zero, or passes the limit on calls or steps.
+    Fault,
+}
+
+/// What an expression can read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Inputs<'a> {
+    /// A bit for each feature that is on.
+    pub features: u128,
+    /// The operands' values.
+    pub operands: &'a [i64],
+    /// A bit for each operand that is symbolic.
+    pub symbolic: u32,
+}
+
+impl<'a> Inputs<'a> {
+    /// The operands of `inst`.
+    #[inline]
+    pub fn of(cpu: &Cpu, inst: &'a Inst) -> Self {
+        Self {
+            symbolic: inst.symbolic,
+            ..Self::numbers(cpu, inst.values())
+        }
+    }
+
+    /// Operands that are all known, such as a class's `value`.
+    #[inline]
+    pub fn numbers(cpu: &Cpu, operands: &'a [i64]) -> Self {
+        Self {
+            features: cpu.features(),
+            operands,
+            symbolic: 0,
+        }
+    }
+}
+
+/// The value of `program`, whose nodes are in `nodes`.
+pub fn evaluate(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> Result<i64, Halt> {
+    let mut evaluation = Evaluation {
+        nodes,
+        inputs,
+        calls: 0,
+        steps: 0,
+    };
+    evaluation.value(program.0, &[])
+}
+
+/// Whether a condition may hold: one that reads a symbolic operand is checked again later.
+#[inline]
+pub fn may_hold(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> bool {
+    program == Program::TRUE
+        || !matches!(evaluate(nodes, program, inputs), Ok(0) | Err(Halt::Fault))
+}
+
+struct Evaluation<'a> {
+    nodes: &'a [Node],
+    inputs: Inputs<'a>,
+    calls: u32,
+    steps: u32,
+}
+
+impl Evaluation<'_> {
+    fn value(&mut self, node: u32, parameters: &[i64]) -> Result<i64, Halt> {
+        self.steps += 1;
+        let Node(op, a, b) = self.nodes[node as usize];
+        let read = |values: &[i64]| values.get(a as usize).copied().ok_or(Halt::Fault);
+        match op {
+            Op::Constant => Ok(i64::from(b) << 32 | i64::from(a)),
+            Op::Operand if self.inputs.symbolic >> a & 1 == 1 => Err(Halt::Unknown),
+            Op::Operand => read(self.inputs.operands),
+            Op::Symbolic => Ok((self.inputs.symbolic >> a & 1).into()),
+            Op::Parameter => read(parameters),
+            Op::Feature => Ok((self.inputs.features >> a & 1) as i64),
+            Op::Body => self.value(a, parameters),
+            Op::Call => self.call(a, b, parameters),
+            Op::If => {
+                let Node(_, then, otherwise) = self.nodes[b as usize];
+                let holds = self.value(a, parameters)? != 0;
+                self.value(if holds { then } else { otherwise }, parameters)
+            }
+            _ => {
+                let (a, b) = (self.value(a, parameters)?, self.value(b, parameters)?);
+                op.apply(a, b).ok_or(Halt::Fault)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn call(&mut self, body: u32, mut list: u32, parameters: &[i64]) -> Result<i64, Halt> {
+        if self.calls == MAX_CALLS || self.steps > MAX_STEPS {
+            return Err(Halt::Fault);
+        }
+        let mut arguments = [0; MAX_PARAMETERS];
+        for argument in &mut arguments {
+            let Node(Op::Pair, first, rest) = self.nodes[list as usize] else {
+                break;
+            };
+            (*argument, list) = (self.value(first, parameters)?, rest);
+        }
+        self.calls += 1;
+        let result = self.value(body, &arguments);
+        self.calls -= 1;
+        result
+    }
+}

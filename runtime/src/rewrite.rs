@@ -1,0 +1,313 @@
+//! Rewrites: "this form means the same as these", run forwards and backwards.
+//!
+//! Assembling and listing use different rewrites in each direction, so each has its own tables, and
+//! a program that only lists does not link the assembler's.
+
+use crate::fit::{Misfit, Refusal};
+use crate::form::FormTables;
+use crate::program::{Inputs, Program, evaluate};
+use crate::{Cpu, EncodeError, FormId, Inst, Isa, Le16, ModifierId, Span, Symbols, Target, Value};
+
+const MAX_DEPTH: u32 = 16;
+
+/// A set of rewrites.
+#[derive(Clone, Copy, Debug)]
+pub struct RewriteTables<'t> {
+    /// Each form's position in `rows`.
+    pub index: &'t [Le16],
+    /// The rewrites of forms; the first row has none.
+    pub rows: &'t [Rewrites],
+    /// The runs of meanings that `rows` refer to, best first.
+    pub meanings: &'t [Meaning],
+    /// The instructions of meanings.
+    pub calls: &'t [Call],
+    /// Their operands.
+    pub arguments: &'t [Argument],
+}
+
+/// The rewrites that start from one form.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rewrites {
+    /// What it means.
+    pub forwards: Span,
+    /// The meanings whose first instruction has this form.
+    pub backwards: Span,
+}
+
+/// One `means`.
+#[derive(Clone, Copy, Debug)]
+pub struct Meaning {
+    /// The form that has it.
+    pub form: FormId,
+    /// Its `if`.
+    pub condition: Program,
+    /// Its instructions.
+    pub calls: Span,
+}
+
+/// An instruction in a meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Call {
+    /// Its form.
+    pub form: FormId,
+    /// One argument for each of its operands.
+    pub arguments: Span,
+}
+
+/// An operand of a [`Call`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Argument {
+    /// Where its value comes from.
+    pub source: Source,
+    /// The constant, the operand's index or the [`Program`].
+    pub value: i64,
+    /// The modifier around it.
+    pub modifier: Option<ModifierId>,
+}
+
+/// Where an [`Argument`]'s value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// It is a constant.
+    Constant,
+    /// It is the default of an operand that the meaning leaves out.
+    Omitted,
+    /// It is an operand of the form that has the meaning.
+    Operand,
+    /// It is computed from those operands.
+    Computed,
+    /// It is the address of the first instruction.
+    Here,
+}
+
+/// Applies a modifier, or with `None` gives the address of the first instruction.
+type Resolve<'a> = dyn FnMut(Option<(ModifierId, Value)>) -> Option<Value> + 'a;
+
+impl<'t> RewriteTables<'t> {
+    /// The rewrites that start from `form`.
+    #[inline]
+    pub fn of(&self, form: FormId) -> &'t Rewrites {
+        let row = self
+            .index
+            .get(form.index())
+            .map_or(0, |row| u16::from_le_bytes(*row));
+        &self.rows[usize::from(row)]
+    }
+
+    /// Makes the instruction that `call` stands for, given the operands of `from`.
+    #[inline]
+    fn instantiate(
+        &self,
+        forms: &FormTables<'_>,
+        cpu: &Cpu,
+        (call, from): (&Call, &Inst),
+        resolve: &mut Resolve<'_>,
+        made: &mut Inst,
+    ) -> Result<(), Refusal> {
+        made.reset(call.form, call.arguments.1 as u8);
+        for (operand, argument) in call.arguments.of(self.arguments).iter().enumerate() {
+            let mut value = match argument.source {
+                Source::Constant => Some(Value::Number(argument.value)),
+                Source::Omitted => {
+                    made.omitted |= 1 << operand;
+                    Some(Value::Number(argument.value))
+                }
+                Source::Operand => {
+                    made.marked |= (from.marked >> argument.value & 1) << operand;
+                    made.omitted |= (from.omitted >> argument.value & 1) << operand;
+                    Some(from.get(argument.value as usize))
+                }
+                Source::Computed => computed(forms, cpu, argument, from).map(Value::Number),
+                Source::Here => resolve(None),
+            };
+            if let Some(modifier) = argument.modifier {
+                value = value.and_then(|value| resolve(Some((modifier, value))));
+            }
+            made.set(
+                operand,
+                value.ok_or(Refusal::Operand(operand as u8, Misfit::Symbolic))?,
+            );
+        }
+        Ok(())
+    }
+
+    /// Whether `insts` are what `meaning` stands for; if so, `made` is the form that has it.
+    #[inline]
+    fn contract(
+        &self,
+        forms: &FormTables<'_>,
+        cpu: &Cpu,
+        (meaning, insts): (&Meaning, &[&Inst]),
+        made: &mut Inst,
+    ) -> bool {
+        let (calls, form) = (meaning.calls.of(self.calls), forms.form(meaning.form));
+        if calls.len() != insts.len() || !cpu.satisfies(form.needs) {
+            return false;
+        }
+        made.reset(meaning.form, form.count);
+        let (mut bound, mut has_computed) = (0u32, false);
+        for (call, inst) in calls.iter().zip(insts) {
+            if call.form != inst.form {
+                return false;
+            }
+            for (operand, argument) in call.arguments.of(self.arguments).iter().enumerate() {
+                let (value, marked) = (inst.get(operand), inst.marked >> operand & 1);
+                let own = argument.value as usize % crate::MAX_OPERANDS;
+                match argument.source {
+                    Source::Operand if bound >> own & 1 == 0 => {
+                        bound |= 1 << own;
+                        made.set(own, value);
+                        made.marked |= marked << own;
+                    }
+                    Source::Operand if made.get(own) == value => {}
+                    Source::Computed if marked == 0 => has_computed = true,
+                    Source::Constant | Source::Omitted
+                        if value == Value::Number(argument.value) && marked == 0 => {}
+                    _ => return false,
+                }
+            }
+        }
+        for operand in crate::set_bits(!bound & ((1u64 << form.count) - 1) as u32) {
+            made.values[operand] = forms.field(meaning.form, operand).default;
+        }
+        let agrees = |(call, inst): (&Call, &&Inst)| {
+            let arguments = call.arguments.of(self.arguments).iter().enumerate();
+            arguments
+                .filter(|(_, it)| it.source == Source::Computed)
+                .all(|(operand, argument)| {
+                    computed(forms, cpu, argument, made).map(Value::Number)
+                        == Some(inst.get(operand))
+                })
+        };
+        (!has_computed || calls.iter().zip(insts).all(agrees))
+            && forms.check(cpu, made, bound).is_ok()
+            && applies(forms, cpu, meaning, made)
+    }
+}
+
+fn computed(forms: &FormTables<'_>, cpu: &Cpu, argument: &Argument, from: &Inst) -> Option<i64> {
+    evaluate(
+        forms.nodes,
+        Program(argument.value as u32),
+        Inputs::of(cpu, from),
+    )
+    .ok()
+}
+
+#[inline]
+fn applies(forms: &FormTables<'_>, cpu: &Cpu, meaning: &Meaning, inst: &Inst) -> bool {
+    meaning.condition == Program::TRUE
+        || evaluate(forms.nodes, meaning.condition, Inputs::of(cpu, inst)).is_ok_and(|it| it != 0)
+}
+
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// Gives `emit` the instructions with bits that `inst` stands for: itself, unless it is an alias.
+    #[inline]
+    pub fn expand(
+        &self,
+        inst: &Inst,
+        symbols: &mut dyn Symbols,
+        emit: &mut dyn FnMut(&Inst),
+    ) -> Result<(), EncodeError<'t>> {
+        if self.forms().form(inst.form).is_alias() {
+            return self.meaning(inst, symbols, emit);
+        }
+        emit(inst);
+        Ok(())
+    }
+
+    /// Gives `emit` the instructions of the first `means` of `inst` that applies, with aliases
+    /// expanded. For a form with bits, that is its longer spelling or its far branch.
+    pub fn meaning(
+        &self,
+        inst: &Inst,
+        symbols: &mut dyn Symbols,
+        emit: &mut dyn FnMut(&Inst),
+    ) -> Result<(), EncodeError<'t>> {
+        let mut resolve = |request| match request {
+            Some((modifier, value)) => self.modify(modifier, value, symbols),
+            None => symbols.here(),
+        };
+        self.expand_meaning(inst, &mut resolve, emit, 0)
+    }
+
+    fn expand_meaning(
+        &self,
+        inst: &Inst,
+        resolve: &mut Resolve<'_>,
+        emit: &mut dyn FnMut(&Inst),
+        depth: u32,
+    ) -> Result<(), EncodeError<'t>> {
+        let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().rewrite_tables());
+        let (mut made, mut error) = (Inst::default(), EncodeError::NoMeaning);
+        let meanings = tables.of(inst.form).forwards.of(tables.meanings).iter();
+        for meaning in meanings.filter(|it| depth < MAX_DEPTH && applies(forms, cpu, it, inst)) {
+            let calls = meaning.calls.of(tables.calls);
+            let fits = calls.iter().try_for_each(|call| {
+                self.require(call.form)?;
+                tables.instantiate(forms, cpu, (call, inst), resolve, &mut made)?;
+                Ok(forms.check(cpu, &made, u32::MAX)?)
+            });
+            if let Err(refused) = fits {
+                error = refused;
+                continue;
+            }
+            for call in calls {
+                if calls.len() > 1 {
+                    tables.instantiate(forms, cpu, (call, inst), resolve, &mut made)?;
+                }
+                match forms.form(made.form).is_alias() {
+                    true => self.expand_meaning(&made, resolve, emit, depth + 1)?,
+                    false => emit(&made),
+                }
+            }
+            return Ok(());
+        }
+        Err(error)
+    }
+
+    /// The forms that mean exactly `insts` and are shorter or stand in a space, shortest first.
+    /// A symbolic operand is taken to fit any class that is not `known`.
+    #[inline]
+    pub fn shorter<'a>(&'a self, insts: &'a [&'a Inst]) -> impl Iterator<Item = Inst> + 'a {
+        let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().rewrite_tables());
+        let first = insts
+            .first()
+            .map_or(Span(0, 0), |inst| tables.of(inst.form).backwards);
+        let mut meanings = first.of(tables.meanings).iter();
+        core::iter::from_fn(move || {
+            let mut made = (meanings.len() != 0).then(Inst::default)?;
+            let found = meanings.any(|it| tables.contract(forms, cpu, (it, insts), &mut made));
+            found.then_some(made)
+        })
+    }
+
+    /// Gives `show` the instruction that a listing prints for `inst`.
+    #[inline]
+    pub fn as_listed(&self, inst: &Inst, show: impl FnOnce(&Inst)) {
+        let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().listing_tables());
+        let mut row = tables.of(inst.form);
+        let (mut inst, mut meant, mut alias) = (inst, None, None);
+        let forwards = row.forwards.of(tables.meanings);
+        if let Some(meaning) = forwards.iter().find(|it| applies(forms, cpu, it, inst)) {
+            let (call, made) = (
+                &tables.calls[meaning.calls.0 as usize],
+                meant.insert(Inst::default()),
+            );
+            if tables
+                .instantiate(forms, cpu, (call, inst), &mut |_| None, made)
+                .is_ok()
+            {
+                (inst, row) = (made, tables.of(call.form));
+            }
+        }
+        if row.backwards.1 != 0 {
+            let made = alias.insert(Inst::default());
+            let mut aliases = row.backwards.of(tables.meanings).iter();
+            if aliases.any(|meaning| tables.contract(forms, cpu, (meaning, &[inst]), made)) {
+                inst = made;
+            }
+        }
+        show(inst);
+    }
+}

@@ -1,0 +1,167 @@
+//! Where printed text goes.
+
+use core::fmt;
+
+/// Short text is copied this many bytes at a time and then cut, which needs no call or branch.
+pub const CHUNK: usize = 16;
+
+/// An operand that the caller may print better than the printer can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Special {
+    /// A branch target, which may have a label.
+    Target {
+        /// Its absolute address.
+        address: u64,
+    },
+    /// A symbolic operand.
+    Symbol {
+        /// Its index.
+        operand: usize,
+        /// The caller's handle.
+        handle: u32,
+    },
+    /// An operand that is itself an instruction.
+    SubWord {
+        /// Its index.
+        operand: usize,
+    },
+}
+
+/// Receives printed text, which is UTF-8 and split only between characters.
+pub trait Sink {
+    /// Appends `text`.
+    fn put(&mut self, text: &[u8]);
+
+    /// Appends the first `len` bytes of `text`. The rest may be copied too, and then dropped.
+    #[inline]
+    fn put_prefix(&mut self, text: &[u8], len: usize) {
+        self.put(&text[..len]);
+    }
+
+    /// Prints `operand` and returns true, or leaves it to the printer.
+    #[inline]
+    fn special(&mut self, operand: Special) -> bool {
+        let _ = operand;
+        false
+    }
+
+    /// Appends `value` in decimal, with at least `digits` digits, at most 20.
+    #[inline]
+    fn put_decimal(&mut self, mut value: u64, digits: u8) {
+        let mut text = [b'0'; 20 + CHUNK];
+        let mut start = 20;
+        while value != 0 {
+            start -= 1;
+            text[start] = b'0' + (value % 10) as u8;
+            value /= 10;
+        }
+        let start = start.min(20 - usize::from(digits.clamp(1, 20)));
+        self.put_prefix(&text[start..], 20 - start);
+    }
+
+    /// Appends `value` in lower-case hexadecimal, with at least `digits` digits, at most 16.
+    #[inline]
+    fn put_hex(&mut self, value: u64, digits: u8) {
+        let len = (64 - value.leading_zeros())
+            .div_ceil(4)
+            .max(digits.clamp(1, 16).into());
+        let raised = value << (64 - 4 * len);
+        let text = u128::from(hex_digits((raised >> 32) as u32)) << 64
+            | u128::from(hex_digits(raised as u32));
+        self.put_prefix(&text.to_be_bytes(), len as usize);
+    }
+}
+
+/// The eight ASCII digits of `value`, the most significant in the high byte.
+#[inline]
+const fn hex_digits(value: u32) -> u64 {
+    const ONES: u64 = u64::MAX / 0xff;
+    let mut spread = value as u64;
+    spread = (spread | spread << 16) & 0x0000_ffff_0000_ffff;
+    spread = (spread | spread << 8) & 0x00ff_00ff_00ff_00ff;
+    spread = (spread | spread << 4) & (0x0f * ONES);
+    let letters = (spread + 6 * ONES) >> 4 & ONES;
+    spread + b'0' as u64 * ONES + letters * (b'a' - b'0' - 10) as u64
+}
+
+#[cfg(feature = "alloc")]
+impl Sink for alloc::vec::Vec<u8> {
+    #[inline]
+    fn put(&mut self, text: &[u8]) {
+        self.extend_from_slice(text);
+    }
+
+    #[inline(always)]
+    fn put_prefix(&mut self, text: &[u8], len: usize) {
+        match text.first_chunk::<CHUNK>() {
+            Some(chunk) if len <= CHUNK => {
+                let end = self.len() + len;
+                self.extend_from_slice(chunk);
+                self.truncate(end);
+            }
+            _ => self.put(&text[..len]),
+        }
+    }
+}
+
+/// A sink that gathers text on the stack and hands it to a [`fmt::Write`] in large pieces.
+pub struct Buffered<'w, W: fmt::Write + ?Sized> {
+    writer: &'w mut W,
+    buffer: [u8; 128],
+    len: usize,
+    result: fmt::Result,
+}
+
+impl<'w, W: fmt::Write + ?Sized> Buffered<'w, W> {
+    /// Runs `print` on a sink that writes to `writer`.
+    #[inline]
+    pub fn write(writer: &'w mut W, print: impl FnOnce(&mut Self)) -> fmt::Result {
+        let mut sink = Self {
+            writer,
+            buffer: [0; 128],
+            len: 0,
+            result: Ok(()),
+        };
+        print(&mut sink);
+        sink.flush(&[]);
+        sink.result
+    }
+
+    /// Writes out the buffer and then `text`.
+    fn flush(&mut self, text: &[u8]) {
+        for bytes in [&self.buffer[..self.len], text] {
+            if !bytes.is_empty() && self.result.is_ok() {
+                let text = core::str::from_utf8(bytes).map_err(|_| fmt::Error);
+                self.result = text.and_then(|text| self.writer.write_str(text));
+            }
+        }
+        self.len = 0;
+    }
+}
+
+impl<W: fmt::Write + ?Sized> Sink for Buffered<'_, W> {
+    fn put(&mut self, text: &[u8]) {
+        match self.buffer.get_mut(self.len..self.len + text.len()) {
+            Some(room) => {
+                room.copy_from_slice(text);
+                self.len += text.len();
+            }
+            None => self.flush(text),
+        }
+    }
+
+    #[inline(always)]
+    fn put_prefix(&mut self, text: &[u8], len: usize) {
+        let room = self
+            .buffer
+            .get_mut(self.len..)
+            .and_then(<[u8]>::first_chunk_mut::<CHUNK>);
+        match (room, text.first_chunk()) {
+            (Some(room), Some(chunk)) if len <= CHUNK => {
+                *room = *chunk;
+                self.len += len;
+            }
+            _ => self.put(&text[..len]),
+        }
+    }
+}
