@@ -1,0 +1,139 @@
+//! The walk down a labelled tree, which runs each chosen rule after those of its leaves.
+
+use super::tables::{Action, Argument, CONSTANT, MAX_ARGUMENTS, NO_PRODUCTION, Source, Step};
+use super::{Error, RuleId, Selector, Sink, Type};
+use crate::program::{Inputs, Program, evaluate};
+use crate::{FormId, ModifierId, Value};
+
+impl Selector<'_> {
+    /// Derives `nonterminal` from the node at `position`, and appends its values to `values`.
+    #[inline]
+    pub(super) fn reduce<S: Sink + ?Sized>(
+        &mut self,
+        position: u32,
+        nonterminal: u8,
+        sink: &mut S,
+    ) -> Result<(), Error> {
+        let node = self.nodes[position as usize];
+        if nonterminal != CONSTANT {
+            let production = self.tables.number(node.choices + u32::from(nonterminal));
+            if production != NO_PRODUCTION.into() {
+                return self.run(position, production, sink);
+            }
+        }
+        for at in node.operands[0]..node.operands[1] {
+            self.values.push(self.values[at as usize]);
+        }
+        Ok(())
+    }
+
+    fn run<S: Sink + ?Sized>(
+        &mut self,
+        position: u32,
+        production: u32,
+        sink: &mut S,
+    ) -> Result<(), Error> {
+        let (tables, base) = (self.tables, self.values.len());
+        let production = &tables.productions[production as usize];
+        for leaf in production.leaves.of(tables.leaves) {
+            let (mut at, mut path) = (position, leaf.path);
+            while path != 0 {
+                at = self.nodes[at as usize].operands[(path & 3) as usize - 1];
+                path >>= 2;
+            }
+            self.reduce(at, leaf.nonterminal, sink)?;
+        }
+        sink.covered(production.rule, production.cost, position as usize);
+        for step in production.steps.of(tables.steps) {
+            if step.action == Action::Emit {
+                self.emit(step, base, sink);
+            } else {
+                let value = self.make(step, base, production.rule, sink)?;
+                self.values.push(value);
+            }
+        }
+        if let [result] = production.results.of(tables.arguments) {
+            let value = self.argument(result, base);
+            self.values.truncate(base);
+            self.values.push(value);
+        } else {
+            let slots = self.values.len();
+            for result in production.results.of(tables.arguments) {
+                self.values.push(self.argument(result, base));
+            }
+            self.values.drain(base..slots);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn argument(&self, argument: &Argument, base: usize) -> Value {
+        match argument.source {
+            Source::Slot | Source::TiedSlot => self.values[base + argument.value as usize],
+            _ => Value::Number(argument.value),
+        }
+    }
+
+    #[inline]
+    fn emit<S: Sink + ?Sized>(&mut self, step: &Step, base: usize, sink: &mut S) {
+        let arguments = step.arguments.of(self.tables.arguments);
+        self.inst.reset(FormId(step.number as u16), arguments.len() as u8);
+        for (operand, argument) in arguments.iter().enumerate() {
+            let mut value = self.argument(argument, base);
+            match argument.source {
+                Source::Slot | Source::Number => {}
+                Source::Omitted => self.inst.omitted |= 1 << operand,
+                Source::Fresh => {
+                    value = sink.register(argument.class);
+                    self.values.push(value);
+                }
+                Source::TiedSlot | Source::TiedNumber => {
+                    value = sink.tie(argument.class, value);
+                    self.values.push(value);
+                }
+            }
+            self.inst.set(operand, value);
+        }
+        sink.emit(&self.inst);
+    }
+
+    /// The value of a step that is not an instruction.
+    #[inline(never)]
+    fn make<S: Sink + ?Sized>(
+        &self,
+        step: &Step,
+        base: usize,
+        rule: RuleId,
+        sink: &mut S,
+    ) -> Result<Value, Error> {
+        let (tables, number) = (self.tables, step.number);
+        let arguments = step.arguments.of(tables.arguments);
+        let mut values = [Value::Number(0); MAX_ARGUMENTS];
+        for (value, argument) in values.iter_mut().zip(arguments) {
+            *value = self.argument(argument, base);
+        }
+        let name = || tables.names[number as usize].text(tables.text);
+        Ok(match step.action {
+            Action::Emit | Action::Compute => {
+                let numbers = values.map(|value| match value {
+                    Value::Number(number) => number,
+                    Value::Symbol(handle) => handle.into(),
+                });
+                let inputs = Inputs::numbers(&self.cpu, &numbers);
+                let result = evaluate(tables.nodes, Program(number), inputs);
+                Value::Number(result.map_err(|_| Error::Expression(rule))?)
+            }
+            Action::Part => sink.part(values[0], number as usize),
+            Action::Join => sink.join(arguments[0].class, &values[..arguments.len()]),
+            Action::Symbol => sink.symbol(name()),
+            Action::Modify => sink.modify(values[0], ModifierId(number as u8)),
+            Action::Call => {
+                let mut typed = [(Type(0), Value::Number(0)); MAX_ARGUMENTS];
+                for ((typed, argument), value) in typed.iter_mut().zip(arguments).zip(values) {
+                    *typed = (argument.ty, value);
+                }
+                sink.call(name(), &typed[1..arguments.len()], arguments[0].ty)
+            }
+        })
+    }
+}
