@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use crate::packet::DecodedPacket;
 use crate::{Context, Decoded, Instruction, Isa, Target};
 
 /// Bytes that start no instruction.
@@ -26,16 +27,22 @@ pub struct Stream<'i, 'b, T: Target + ?Sized> {
     isa: &'i Isa<'i, T>,
     bytes: &'b [u8],
     address: u64,
+    packet: DecodedPacket,
+    /// How many instructions of `packet` have been given out.
+    given: usize,
 }
 
 impl<T: Target + ?Sized> Isa<'_, T> {
     /// Decodes all of `bytes`, which start at `address`, and carries on after what is unknown.
+    /// A packet gives its instructions in turn, prefixes too; see [`Self::decode_packet`].
     #[inline]
     pub fn decode_all<'b>(&self, bytes: &'b [u8], address: u64) -> Stream<'_, 'b, T> {
         Stream {
             isa: self,
             bytes,
             address,
+            packet: DecodedPacket::default(),
+            given: 0,
         }
     }
 }
@@ -45,6 +52,9 @@ impl<'i, T: Target + ?Sized> Iterator for Stream<'i, '_, T> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
+        if self.isa.target().packet_tables().exist() {
+            return self.next_in_packet();
+        }
         let (bytes, address) = (self.bytes, self.address);
         bytes.first()?;
         let decoded = self.isa.decode_word(bytes, &Context::at(address));
@@ -55,5 +65,29 @@ impl<'i, T: Target + ?Sized> Iterator for Stream<'i, '_, T> {
                 .map(|it| self.isa.bind(it))
                 .ok_or(Unknown { address, len }),
         )
+    }
+}
+
+impl<'i, T: Target + ?Sized> Stream<'i, '_, T> {
+    #[inline]
+    fn next_in_packet(&mut self) -> Option<<Self as Iterator>::Item> {
+        if self.given >= self.packet.insts().len() {
+            let (bytes, address) = (self.bytes, self.address);
+            bytes.first()?;
+            let known = self.isa.decode_packet(bytes, address, &mut self.packet);
+            let word = usize::from(self.isa.target().packet_tables().word_bytes);
+            let len = if known {
+                self.packet.size()
+            } else {
+                word.min(bytes.len())
+            };
+            (self.bytes, self.address) = (&bytes[len..], address.wrapping_add(len as u64));
+            self.given = 0;
+            if !known {
+                return Some(Err(Unknown { address, len }));
+            }
+        }
+        self.given += 1;
+        Some(Ok(self.isa.bind(self.packet.insts()[self.given - 1])))
     }
 }

@@ -256,7 +256,7 @@ impl<'t> Packer<'t> {
         let mut put = |bits: u64, last: Option<u8>| {
             let frame = last.unwrap_or_else(|| self.frame(formed, index));
             let (word, len) = (
-                bits | tables.frame.place(frame.into()),
+                bits & !tables.frame.place(u64::MAX) | tables.frame.place(frame.into()),
                 usize::from(tables.word_bytes),
             );
             let bytes = match self.forms.big_endian {
@@ -345,7 +345,7 @@ impl<'t> Packer<'t> {
 
     /// The bits of `form` with zeros for its operands.
     #[inline]
-    pub fn fixed_bits(&self, form: FormId) -> u64 {
+    fn fixed_bits(&self, form: FormId) -> u64 {
         u64::from_le_bytes(self.isa.target().encode_tables().low[form.index()])
     }
 }
