@@ -22,6 +22,7 @@ mod instruction;
 pub mod lex;
 pub mod matcher;
 pub mod mismatch;
+pub mod object;
 pub mod packet;
 pub mod print;
 pub mod program;

@@ -7,6 +7,7 @@ use crate::expression::TextTables;
 use crate::form::FormTables;
 use crate::info::InfoTables;
 use crate::lex::Lexicon;
+use crate::object::ObjectTables;
 use crate::packet::PacketTables;
 use crate::print::PrintTables;
 use crate::rewrite::RewriteTables;
@@ -42,6 +43,10 @@ pub trait Target: Sync {
     fn info_tables(&self) -> &InfoTables<'_>;
     /// How words make packets.
     fn packet_tables(&self) -> &PacketTables<'_>;
+    /// ELF, directives and relocations.
+    fn object_tables(&self) -> &ObjectTables<'_> {
+        &ObjectTables::NONE
+    }
 }
 
 /// A target whose forms have an enum, as the derive gives them.

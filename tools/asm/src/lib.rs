@@ -1,1 +1,48 @@
 //! Assembles and lists whole files for any isagen target.
+//!
+//! An [`Assembler`] takes instructions, data and symbols, and gives an [`Object`]. [`CodeBuffer`] is
+//! the part of it that a JIT needs. The default feature, `elf`, adds source text (`Sources`), ELF
+//! files, debug tables and listings.
+
+// The source reader uses parts of the builder that a code buffer does not.
+#![cfg_attr(not(feature = "elf"), allow(dead_code))]
+
+mod assembler;
+mod buffer;
+mod code;
+#[cfg(feature = "elf")]
+mod debug;
+#[cfg(feature = "elf")]
+mod elf;
+mod error;
+mod expression;
+mod fixup;
+pub mod hex;
+mod layout;
+pub mod limits;
+#[cfg(feature = "elf")]
+pub mod listing;
+mod object;
+mod packet;
+mod resolve;
+mod section;
+#[cfg(feature = "elf")]
+mod source;
+mod symbol;
+mod target;
+
+pub use crate::assembler::Assembler;
+pub use crate::buffer::{CodeBuffer, Finished, Label};
+#[cfg(feature = "elf")]
+pub use crate::elf::{Image, ImageRelocation, ImageSection, ImageSymbol};
+pub use crate::error::{Diagnostic, Error, Excerpt, Result};
+pub use crate::expression::Expr;
+pub use crate::object::{Group, Home, Object, ObjectSection, ObjectSymbol};
+pub use crate::object::{Referent, Relocation, SectionHeader};
+pub use crate::section::SectionId;
+#[cfg(feature = "elf")]
+pub use crate::source::{Arguments, Hooks, NoHooks, Sources, assemble};
+pub use crate::symbol::{Binding, Symbol, SymbolId, SymbolKind, Visibility};
+pub use crate::target::Machine;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -1,0 +1,194 @@
+//! What a description says about whole files: ELF, directives and relocations.
+
+use crate::{FormId, ModifierId, Span};
+
+/// What an assembler and a listing need beyond single instructions. Absent text is `""`.
+#[derive(Clone, Copy, Debug)]
+pub struct ObjectTables<'t> {
+    /// The ELF machine number; 0 if the target has no ELF files.
+    pub machine: u16,
+    /// The name of the section of build attributes.
+    pub attributes_section: &'t str,
+    /// Whose attributes those are.
+    pub vendor: &'t str,
+    /// The CPU of a 32-bit file that names none.
+    pub cpu32: &'t str,
+    /// The CPU of a 64-bit file that names none.
+    pub cpu64: &'t str,
+    /// The changes to the features of a file that has no attributes.
+    pub assume: &'t str,
+    /// The name of the symbols that mark where code starts.
+    pub code_symbol: &'t str,
+    /// The name of the symbols that mark where data starts among code.
+    pub data_symbol: &'t str,
+    /// The size of the largest variable that counts as small data.
+    pub small_data: u32,
+    /// The DWARF number of the register with the return address.
+    pub return_address: Option<u16>,
+    /// The DWARF number of the register with the frame's address on entry.
+    pub frame: Option<u16>,
+    /// The header's flags, by value.
+    pub flags: &'t [HeaderFlags],
+    /// The build attributes.
+    pub attributes: &'t [BuildAttribute],
+    /// The target's own letters in `.section`.
+    pub section_flags: &'t [SectionFlag],
+    /// What pads code, longest first, in `bytes`.
+    pub fillers: &'t [Span],
+    /// Directives, with the built-in one that each stands for.
+    pub directives: &'t [Synonym],
+    /// The words after `.option`, with the changes to features that each stands for.
+    pub options: &'t [Synonym],
+    /// The relocations. The first row that matches a fixup is the one to use.
+    pub relocations: &'t [RelocationRow],
+    /// The pool of the relocations' forms.
+    pub forms: &'t [FormId],
+    /// The pool of the fillers' bytes.
+    pub bytes: &'t [u8],
+    /// The pool of text.
+    pub text: &'t str,
+}
+
+impl ObjectTables<'_> {
+    /// The tables of a description that says nothing about files.
+    pub const NONE: ObjectTables<'static> = ObjectTables {
+        machine: 0,
+        attributes_section: "",
+        vendor: "",
+        cpu32: "",
+        cpu64: "",
+        assume: "",
+        code_symbol: "",
+        data_symbol: "",
+        small_data: 0,
+        return_address: None,
+        frame: None,
+        flags: &[],
+        attributes: &[],
+        section_flags: &[],
+        fillers: &[],
+        directives: &[],
+        options: &[],
+        relocations: &[],
+        forms: &[],
+        bytes: &[],
+        text: "",
+    };
+}
+
+/// The value of some bits of the ELF header's flags when a feature is on.
+#[derive(Clone, Copy, Debug)]
+pub struct HeaderFlags {
+    /// The feature's bit.
+    pub feature: u8,
+    /// The CPU of a file that has this value.
+    pub cpu: Span,
+    /// Which bits.
+    pub mask: u32,
+    /// Their value.
+    pub value: u32,
+}
+
+/// A build attribute.
+#[derive(Clone, Copy, Debug)]
+pub struct BuildAttribute {
+    /// Its name.
+    pub name: Span,
+    /// Its number.
+    pub tag: u32,
+    /// What its value says about the CPU.
+    pub says: Says,
+    /// The feature's name, or the start of it.
+    pub feature: Span,
+}
+
+/// What the value of a [`BuildAttribute`] says about the CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Says {
+    /// Nothing.
+    Nothing,
+    /// It is a string: the CPU's name, and features after `_`, perhaps with versions.
+    Cpu,
+    /// It is the number that ends a feature's name.
+    Version,
+    /// Unless it is 0, a feature is on.
+    Feature,
+}
+
+/// A letter in `.section`, and the flag that it sets.
+#[derive(Clone, Copy, Debug)]
+pub struct SectionFlag {
+    /// The letter.
+    pub letter: u8,
+    /// The flag.
+    pub flag: u64,
+}
+
+/// A word, and the text that it stands for.
+#[derive(Clone, Copy, Debug)]
+pub struct Synonym {
+    /// The word.
+    pub name: Span,
+    /// The text.
+    pub means: Span,
+}
+
+/// What a relocation changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Site {
+    /// Data.
+    Data,
+    /// Data, to which it adds the first symbol of a difference.
+    Plus,
+    /// Data, from which it takes the second symbol of a difference.
+    Minus,
+    /// An operand that has no prefix.
+    Whole,
+    /// The prefix of an operand.
+    Prefix,
+    /// The bits that an operand keeps after a prefix.
+    Extended,
+    /// Nothing: it marks an instruction for the linker.
+    Marker,
+    /// The assembler never chooses it.
+    Unused,
+}
+
+/// A relocation, and the fixups that it is chosen for.
+#[derive(Clone, Copy, Debug)]
+pub struct RelocationRow {
+    /// Its name.
+    pub name: Span,
+    /// Its number in the ABI.
+    pub number: u32,
+    /// What it changes.
+    pub site: Site,
+    /// Bit 0 for a value with no modifier, and bit `1 + id` for each modifier.
+    pub modifiers: u64,
+    /// Bit `n - 1` for a field of `n` bits, or for data of `n` bytes.
+    pub widths: u64,
+    /// The logarithm of the field's scale.
+    pub scale: Option<u8>,
+    /// Whether the field is signed.
+    pub signed: Option<bool>,
+    /// The field's bits in its word; 0 for any.
+    pub bits: u128,
+    /// The forms, in [`ObjectTables::forms`]; none for any.
+    pub forms: Span,
+    /// The modifier whose formula applies when the text has none.
+    pub formula: Option<ModifierId>,
+    /// Whether its value counts from the place that it changes.
+    pub relative: bool,
+    /// Whether an object has it even when its value is known.
+    pub always: bool,
+    /// Whether only a linker can work out its value.
+    pub linker: bool,
+    /// Whether its symbol is thread-local.
+    pub tls: bool,
+    /// Whether its symbol labels another fixup, whose value it shares.
+    pub paired: bool,
+    /// Whether a value with its modifier is meant to fit, and so gets no prefix unless it asks.
+    pub narrow: bool,
+    /// Whether it also changes the fixups that are paired with it.
+    pub covers: bool,
+}

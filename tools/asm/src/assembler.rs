@@ -1,0 +1,523 @@
+//! The builder that source text, a compiler and a JIT all write to.
+
+use std::collections::HashMap;
+
+use isagen_runtime::form::ClassKind;
+use isagen_runtime::{Cpu, Inst, Isa};
+
+use crate::code::Unit;
+use crate::error::{Error, Location, Result, fail, quoted};
+use crate::expression::{Expr, Node};
+use crate::limits::{MAX_ALIGN, MAX_FILL, MAX_OUTPUT, MAX_ZEROS};
+use crate::object::{Group, Object, SectionHeader};
+use crate::packet::Packets;
+use crate::section::{Fixup, FixupKind, Fragment, FragmentKind, Place, Section, SectionId};
+use crate::section::{leb128, store};
+use crate::symbol::{Binding, Definition, Symbol, SymbolId, SymbolKind, SymbolTable};
+use crate::target::{Facts, Machine};
+
+/// A section's name, group and number.
+type SectionKey = (Vec<u8>, Option<Group>, Option<u32>);
+
+/// Collects instructions, data, symbols and sections, and lays them out. It starts in `.text`.
+pub struct Assembler<'t> {
+    /// The CPU that the next instruction is for.
+    pub(crate) isa: Isa<'t>,
+    /// The CPU that the file as a whole is for.
+    pub(crate) file_isa: Isa<'t>,
+    /// The address of raw output; none for a relocatable object.
+    pub(crate) base: Option<u64>,
+    /// Whether instructions are encoded just as they are written.
+    pub(crate) exact: bool,
+    /// The source text that is being assembled.
+    pub(crate) location: Location,
+    pub(crate) symbols: SymbolTable,
+    /// Where symbols got their values and sizes, for messages.
+    pub(crate) origins: Vec<(SymbolId, Location)>,
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) sections: Vec<Section>,
+    pub(crate) units: Vec<Unit>,
+    /// The instructions of the units, packed.
+    pub(crate) stored: Vec<i64>,
+    /// The CPUs of the units; the last is that of `isa`.
+    pub(crate) cpus: Vec<Cpu>,
+    pub(crate) packets: Packets<'t>,
+    /// Room for what an alias expands to.
+    pub(crate) expanded: Vec<Inst>,
+    /// Whether any operand is a branch target that is written as an address.
+    pub(crate) has_addresses: bool,
+    current: SectionId,
+    section_ids: HashMap<SectionKey, SectionId>,
+    /// The last label made for `.`.
+    last_label: Option<SymbolId>,
+    code_align: u64,
+    /// The bytes in all sections but the current one.
+    elsewhere: u64,
+}
+
+impl<'t> Assembler<'t> {
+    /// An assembler of a relocatable object.
+    pub fn new(machine: impl Into<Machine<'t>>) -> Self {
+        let machine @ Machine { isa, .. } = machine.into();
+        let mut asm = Self {
+            isa,
+            file_isa: isa,
+            base: None,
+            exact: false,
+            location: Location::default(),
+            symbols: SymbolTable::default(),
+            origins: Vec::new(),
+            nodes: Vec::new(),
+            sections: Vec::new(),
+            units: Vec::new(),
+            stored: Vec::new(),
+            cpus: vec![*isa.cpu()],
+            packets: Packets::new(machine),
+            expanded: Vec::new(),
+            has_addresses: isa
+                .forms()
+                .classes
+                .iter()
+                .any(|it| it.kind == ClassKind::Address),
+            current: SectionId(0),
+            section_ids: HashMap::new(),
+            last_label: None,
+            code_align: isa.code_align(),
+            elsewhere: 0,
+        };
+        asm.section(".text");
+        asm.sections[0].align = asm.code_align;
+        asm
+    }
+
+    /// An assembler of raw code that starts at `base`. Every symbol has to be defined.
+    pub fn at(machine: impl Into<Machine<'t>>, base: u64) -> Self {
+        Self {
+            base: Some(base),
+            ..Self::new(machine)
+        }
+    }
+
+    /// The target, and the CPU that the next instruction is for.
+    pub fn isa(&self) -> &Isa<'t> {
+        &self.isa
+    }
+
+    /// Assembles what follows for another CPU of the same target.
+    pub fn set_cpu(&mut self, cpu: Cpu) {
+        if cpu != *self.isa.cpu() {
+            self.isa = Isa::on(self.isa.target(), cpu);
+            self.code_align = self.isa.code_align();
+            self.cpus.push(cpu);
+        }
+    }
+
+    /// Makes the current CPU the one that the file's header names.
+    pub fn set_file_cpu(&mut self) {
+        self.file_isa = self.isa;
+    }
+
+    /// Turns off, or back on, all that changes an instruction from how it is written: reordering,
+    /// pairing, compression and relaxation.
+    pub fn set_exact(&mut self, exact: bool) {
+        self.exact = exact;
+    }
+
+    /// Lays everything out, and fills in or leaves to the linker what waited for symbols.
+    pub fn finish(mut self) -> Result<Object> {
+        let layout = self.lay_out()?;
+        self.resolve(&layout)
+    }
+
+    /// The section with this name. A new one's kind and flags follow from the name.
+    pub fn section(&mut self, name: &str) -> SectionId {
+        self.declare_section(SectionHeader::named(name.as_bytes()))
+    }
+
+    /// The section with this name, group and number. A new one gets all of `header`.
+    pub fn declare_section(&mut self, header: SectionHeader) -> SectionId {
+        let key = (header.name.clone(), header.group.clone(), header.unique);
+        *self.section_ids.entry(key).or_insert_with(|| {
+            self.sections.push(Section {
+                header,
+                align: 1,
+                ..Section::default()
+            });
+            SectionId(self.sections.len() as u32 - 1)
+        })
+    }
+
+    /// The name, kind and flags of `section`.
+    pub fn header(&self, section: SectionId) -> &SectionHeader {
+        &self.sections[section.index()].header
+    }
+
+    /// Writes what follows to `section`.
+    pub fn switch_to(&mut self, section: SectionId) {
+        self.elsewhere += self.current().data.len() as u64;
+        self.current = section;
+        self.elsewhere = self
+            .elsewhere
+            .saturating_sub(self.current().data.len() as u64);
+    }
+
+    /// The section that is being written.
+    pub fn current_section(&self) -> SectionId {
+        self.current
+    }
+
+    /// The section and the offset of what is written next. The offset is final unless something
+    /// before it in the section can still change its size, as a branch with a longer form can.
+    pub fn position(&self) -> (SectionId, u64) {
+        (self.current, self.place().offset)
+    }
+
+    /// Runs `write` in `section`, and comes back.
+    pub fn within<T>(&mut self, section: SectionId, write: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.current;
+        self.switch_to(section);
+        let result = write(self);
+        self.switch_to(before);
+        result
+    }
+
+    #[inline]
+    pub(crate) fn current(&mut self) -> &mut Section {
+        &mut self.sections[self.current.index()]
+    }
+
+    #[inline]
+    pub(crate) fn place(&self) -> Place {
+        self.end_of(self.current)
+    }
+
+    #[inline]
+    pub(crate) fn end_of(&self, section: SectionId) -> Place {
+        Place {
+            section,
+            offset: self.sections[section.index()].len(),
+        }
+    }
+
+    /// The symbol with this name. One that starts with `.L` stays out of the symbol table.
+    pub fn symbol(&mut self, name: &[u8]) -> SymbolId {
+        self.symbols.intern(name)
+    }
+
+    /// A new symbol with no name.
+    pub fn label(&mut self) -> SymbolId {
+        self.symbols.unlisted(b"")
+    }
+
+    /// The name of `symbol`.
+    pub fn name(&self, symbol: SymbolId) -> &[u8] {
+        self.symbols.name(symbol)
+    }
+
+    /// What the symbol table will say about `symbol`.
+    pub fn symbol_mut(&mut self, symbol: SymbolId) -> &mut Symbol {
+        &mut self.symbols[symbol]
+    }
+
+    /// Makes `symbol` the address of what is written next.
+    #[inline]
+    pub fn define(&mut self, symbol: SymbolId) -> Result<()> {
+        self.give(symbol, Definition::Label(self.place()))
+    }
+
+    /// Makes `symbol` stand for `value`.
+    pub fn assign(&mut self, symbol: SymbolId, value: Expr) -> Result<()> {
+        let known = self.evaluate(value, None).ok().and_then(|sum| sum.number());
+        let value = known.map_or(value, |number| self.constant(number));
+        if known.is_none() {
+            self.origins.push((symbol, self.location));
+        }
+        self.give(symbol, Definition::Assigned(value))
+    }
+
+    /// Makes `symbol` a global variable that the linker allocates. Raw output has it in `.bss`.
+    pub fn common(&mut self, symbol: SymbolId, size: u64, align: u64) -> Result<()> {
+        if self.base.is_some() {
+            let section = self.section(".bss");
+            return self.allocate(section, symbol, size, align);
+        }
+        self.give(symbol, Definition::Common(checked_alignment(align)?))?;
+        self.describe_variable(symbol, size);
+        self.symbols[symbol].binding = Binding::Global;
+        Ok(())
+    }
+
+    /// Makes `symbol` a variable of zeros at the end of `section`.
+    pub fn allocate(
+        &mut self,
+        section: SectionId,
+        symbol: SymbolId,
+        size: u64,
+        align: u64,
+    ) -> Result<()> {
+        self.describe_variable(symbol, size);
+        self.within(section, |asm| {
+            asm.align(align)?;
+            asm.define(symbol)?;
+            asm.zeros(size)
+        })
+    }
+
+    fn describe_variable(&mut self, symbol: SymbolId, size: u64) {
+        self.symbols[symbol].size = Some(self.constant(size as i64));
+        self.symbols[symbol].kind = SymbolKind::Object;
+    }
+
+    #[inline]
+    fn give(&mut self, symbol: SymbolId, definition: Definition) -> Result<()> {
+        if self.symbols[symbol].definition != Definition::Undefined {
+            fail!("{} is already defined", quoted(self.symbols.name(symbol)));
+        }
+        self.symbols[symbol].definition = definition;
+        Ok(())
+    }
+
+    pub(crate) fn label_here(&mut self) -> SymbolId {
+        self.label_at(self.place())
+    }
+
+    pub(crate) fn label_at(&mut self, place: Place) -> SymbolId {
+        let definition = Definition::Label(place);
+        let last = self
+            .last_label
+            .filter(|&last| self.symbols[last].definition == definition);
+        let label = last.unwrap_or_else(|| self.label());
+        self.symbols[label].definition = definition;
+        *self.last_label.insert(label)
+    }
+
+    /// Gets the current section ready for `size` bytes of instructions or of data.
+    #[inline]
+    pub(crate) fn begin(&mut self, code: bool, size: u64) -> Result<&mut Section> {
+        if self.current().in_code != Some(code) {
+            self.change_contents(code)?;
+        }
+        if self.elsewhere + self.current().len() + size > MAX_OUTPUT {
+            return Err(too_large());
+        }
+        Ok(self.current())
+    }
+
+    fn change_contents(&mut self, code: bool) -> Result<()> {
+        let (align, tables, section) = (self.code_align, self.isa.objects(), self.current());
+        if section.header.is_zeros() {
+            fail!("{} can hold only zeros", quoted(&section.header.name));
+        }
+        section.in_code = Some(code);
+        section.align = section.align.max(if code { align } else { 1 });
+        let name = if code {
+            tables.code_symbol
+        } else {
+            tables.data_symbol
+        };
+        if section.header.is_code() && !name.is_empty() {
+            let mark = self.symbols.unlisted(name.as_bytes());
+            self.symbols[mark].private = false;
+            self.define(mark)?;
+        }
+        Ok(())
+    }
+
+    /// Writes `bytes` as data.
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.current().header.is_zeros() && bytes.iter().all(|&byte| byte == 0) {
+            return self.zeros(bytes.len() as u64);
+        }
+        self.begin(false, bytes.len() as u64)?
+            .data
+            .extend_from_slice(bytes);
+        Ok(())
+    }
+
+    /// Writes a number in `width` bytes, from 1 to 8.
+    #[inline]
+    pub fn integer(&mut self, width: u8, value: i64) -> Result<()> {
+        let mut buffer = [0; 8];
+        let Some(bytes @ [_, ..]) = buffer.get_mut(..width.into()) else {
+            fail!("a number takes 1 to 8 bytes, not {width}");
+        };
+        store(bytes, value, self.isa.is_big_endian())?;
+        self.bytes(bytes)
+    }
+
+    /// Writes the value of `expr` in `width` bytes, from 1 to 8.
+    pub fn value(&mut self, width: u8, expr: Expr) -> Result<()> {
+        if let Node::Constant(number) = self.nodes[expr.0 as usize] {
+            return self.integer(width, number);
+        }
+        let start = self.begin(false, width.into())?.len();
+        self.integer(width, 0)?;
+        self.fixup(
+            start,
+            expr,
+            FixupKind::Data {
+                width,
+                relative: false,
+            },
+        );
+        Ok(())
+    }
+
+    /// Writes the value of `expr` in LEB128.
+    pub fn leb128(&mut self, expr: Expr, signed: bool) -> Result<()> {
+        let Node::Constant(number) = self.nodes[expr.0 as usize] else {
+            self.begin(false, 1)?;
+            self.placeholder(FragmentKind::Leb128 { expr, signed }, 1);
+            return Ok(());
+        };
+        self.begin(false, 10)?
+            .data
+            .extend(leb128(number, signed, 1));
+        Ok(())
+    }
+
+    /// Writes `count` zeros.
+    pub fn zeros(&mut self, count: u64) -> Result<()> {
+        self.fill(count, &[0])
+    }
+
+    /// Writes `pattern`, `count` times.
+    pub fn fill(&mut self, count: u64, pattern: &[u8]) -> Result<()> {
+        let (size, section) = (count.saturating_mul(pattern.len() as u64), self.current());
+        let all_zeros = pattern.iter().all(|&byte| byte == 0);
+        if section.header.is_zeros() && all_zeros {
+            if section.zeros.saturating_add(size) > MAX_ZEROS {
+                return Err(Error::limit(format_args!(
+                    "a section has at most {MAX_ZEROS} zeros"
+                )));
+            }
+            section.zeros += size;
+        } else if size > MAX_FILL {
+            return Err(Error::limit(format_args!(
+                "this fills more than {} MiB",
+                MAX_FILL >> 20
+            )));
+        } else if size != 0 {
+            let data = &mut self.begin(false, size)?.data;
+            match pattern {
+                [byte] => data.resize(data.len() + size as usize, *byte),
+                _ => data.append(&mut pattern.repeat(count as usize)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Pads to a multiple of `bytes`: code with instructions that do nothing, and data with zeros.
+    pub fn align(&mut self, bytes: u64) -> Result<()> {
+        self.align_with(bytes, None, u64::MAX)
+    }
+
+    /// The same with `fill`, and not at all if that takes more than `most` bytes.
+    pub fn align_with(&mut self, bytes: u64, fill: Option<u8>, most: u64) -> Result<()> {
+        let (align, most) = (checked_alignment(bytes)?, most.min(MAX_ALIGN) as u32);
+        let section = self.current();
+        section.align = section.align.max(bytes);
+        let has_code = section.header.is_code() && !section.header.is_zeros();
+        let fill = fill.or((!has_code).then_some(0));
+        if fill.is_none() {
+            self.keep_last_packet();
+        }
+        let size = padding(
+            self.origin(self.current).wrapping_add(self.place().offset),
+            align,
+            most,
+        );
+        match (self.current().fragments.is_empty(), fill) {
+            (false, _) => self.placeholder(FragmentKind::Align { align, most, fill }, 0),
+            (true, Some(fill)) => self.fill(size.into(), &[fill])?,
+            (true, None) if size == 0 => {}
+            (true, None) => {
+                let isa = self.isa;
+                isa.pad_code(size as usize, &mut self.begin(true, size.into())?.data);
+            }
+        }
+        Ok(())
+    }
+
+    /// Pads with `fill` up to `offset` in the section; in the first one of raw output, an address.
+    pub fn org(&mut self, offset: u64, fill: u8) -> Result<()> {
+        let offset = offset
+            .checked_sub(self.origin(self.current))
+            .ok_or_else(moves_back)?;
+        if self.current().fragments.is_empty() {
+            let size = offset
+                .checked_sub(self.place().offset)
+                .ok_or_else(moves_back)?;
+            return self.fill(size, &[fill]);
+        }
+        if offset.saturating_sub(self.place().offset) > MAX_FILL {
+            return self.fill(offset, &[fill]);
+        }
+        self.placeholder(
+            FragmentKind::Org {
+                offset: offset as u32,
+                fill,
+            },
+            0,
+        );
+        Ok(())
+    }
+
+    /// What alignment counts from. Any section but the first starts at a multiple of its own.
+    pub(crate) fn origin(&self, section: SectionId) -> u64 {
+        self.base.filter(|_| section.0 == 0).unwrap_or(0)
+    }
+
+    fn placeholder(&mut self, kind: FragmentKind, size: u32) {
+        let (location, section) = (self.location, self.current());
+        let start = section.data.len() as u32;
+        section.data.push(0);
+        section.fragments.push(Fragment {
+            start,
+            end: start + 1,
+            size,
+            location,
+            kind,
+        });
+    }
+
+    #[inline]
+    pub(crate) fn fixup(&mut self, start: u64, expr: Expr, kind: FixupKind) {
+        let location = self.location;
+        self.current().fixups.push(Fixup {
+            start: start as u32,
+            expr,
+            location,
+            kind,
+        });
+    }
+}
+
+/// The bytes from `address` to a multiple of `align`; none if they are more than `most`.
+pub(crate) fn padding(address: u64, align: u32, most: u32) -> u32 {
+    Some((address as u32).wrapping_neg() & (align - 1))
+        .filter(|&size| size <= most)
+        .unwrap_or(0)
+}
+
+fn checked_alignment(bytes: u64) -> Result<u32> {
+    if bytes > MAX_ALIGN {
+        fail!("an alignment is at most {} MiB", MAX_ALIGN >> 20);
+    }
+    if !bytes.is_power_of_two() {
+        fail!("an alignment is a power of two, not {bytes}");
+    }
+    Ok(bytes as u32)
+}
+
+pub(crate) fn too_large() -> Error {
+    Error::limit(format_args!(
+        "the output is larger than {} MiB",
+        MAX_OUTPUT >> 20
+    ))
+}
+
+pub(crate) fn moves_back() -> Error {
+    Error::new("`.org` cannot move backwards")
+}

@@ -1,0 +1,288 @@
+//! Settles the size of every fragment. Branches start short and only ever grow.
+//!
+//! A round looks at every branch against the same addresses, as other assemblers do, so that the
+//! sizes come out the same. A chain of branches that push one another out of reach would take a
+//! round for each, so later rounds sweep up and down in turn and see each growth at once.
+
+use crate::assembler::{Assembler, moves_back, padding, too_large};
+use crate::error::{Errors, Result, fail};
+use crate::limits::MAX_OUTPUT;
+use crate::section::{FixupKind, Fragment, FragmentKind, Place, Section, SectionId, leb128};
+
+/// The rounds before sweeping starts. Compilers' output takes three or four.
+const PLAIN_ROUNDS: u32 = 16;
+/// The rounds after which every branch that is still short is made long.
+const MAX_ROUNDS: u32 = 80;
+/// The logarithm of the bytes that one entry of a [`Shifts::index`] covers.
+const BLOCK: u32 = 5;
+
+/// How far the places of one section have moved.
+#[derive(Default)]
+struct Shifts {
+    /// Where each fragment ends in the data.
+    ends: Vec<u32>,
+    /// For each block of the data, how many fragments end before it.
+    index: Vec<u32>,
+    /// How much the first so many fragments have grown.
+    growth: Vec<i64>,
+    /// During a sweep, a shift that the entries of `growth` in this range still lack.
+    pending: (std::ops::Range<usize>, i64),
+    address: u64,
+}
+
+impl Shifts {
+    fn new(section: &Section) -> Self {
+        let ends: Vec<_> = section
+            .fragments
+            .iter()
+            .map(|fragment| fragment.end)
+            .collect();
+        let mut index = Vec::new();
+        for (count, end) in ends.iter().enumerate() {
+            index.resize((end >> BLOCK) as usize + 1, count as u32);
+        }
+        Self {
+            growth: vec![0; ends.len() + 1],
+            ends,
+            index,
+            ..Self::default()
+        }
+    }
+}
+
+/// The offset of every place, and in raw output the address of every section.
+#[derive(Default)]
+pub(crate) struct Layout(Vec<Shifts>);
+
+impl Layout {
+    #[inline]
+    pub fn offset(&self, place: Place) -> u64 {
+        let Some(shifts) = self.0.get(place.section.index()) else {
+            return place.offset;
+        };
+        let block = shifts.index.get((place.offset >> BLOCK) as usize);
+        let mut count = block.map_or(shifts.ends.len(), |&count| count as usize);
+        while shifts
+            .ends
+            .get(count)
+            .is_some_and(|&end| u64::from(end) <= place.offset)
+        {
+            count += 1;
+        }
+        let pending = if shifts.pending.0.contains(&count) {
+            shifts.pending.1
+        } else {
+            0
+        };
+        place
+            .offset
+            .wrapping_add_signed(shifts.growth[count] + pending)
+    }
+
+    #[inline]
+    pub fn address(&self, section: SectionId) -> u64 {
+        self.0
+            .get(section.index())
+            .map_or(0, |shifts| shifts.address)
+    }
+
+    /// The layout of one section at `address` that has no fragments.
+    pub fn fixed(address: u64) -> Self {
+        Self(vec![Shifts {
+            address,
+            growth: vec![0],
+            ..Shifts::default()
+        }])
+    }
+}
+
+impl Assembler<'_> {
+    fn section_ids(&self) -> impl Iterator<Item = SectionId> + use<> {
+        (0..self.sections.len() as u32).map(SectionId)
+    }
+
+    pub(crate) fn lay_out(&mut self) -> Result<Layout> {
+        let mut layout = Layout(self.sections.iter().map(Shifts::new).collect());
+        self.settle(&mut layout)?;
+        let mut padded = false;
+        for section in self.section_ids() {
+            padded |= self.packets.exist() && self.pad_packets(section)?;
+        }
+        if padded {
+            self.settle(&mut layout)?;
+        }
+        for section in self.section_ids() {
+            for fragment in &self.sections[section.index()].fragments {
+                let start = layout.offset(Place {
+                    section,
+                    offset: fragment.start.into(),
+                });
+                if matches!(fragment.kind, FragmentKind::Org { offset, .. } if start > offset.into())
+                {
+                    return Err(moves_back().at(fragment.location));
+                }
+            }
+        }
+        Ok(layout)
+    }
+
+    fn settle(&mut self, layout: &mut Layout) -> Result<()> {
+        for round in 0.. {
+            self.measure(layout)?;
+            let (mut changed, mut errors) = (false, Errors::default());
+            for section in self.section_ids() {
+                changed |= self.relax(section, layout, round, &mut errors)?;
+            }
+            errors.finish()?;
+            if !changed {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sizes the padding, adds up the growth, and places the sections of raw output.
+    fn measure(&mut self, layout: &mut Layout) -> Result<()> {
+        let mut total = 0;
+        for id in self.section_ids() {
+            let origin = self.origin(id);
+            let (section, shifts) = (&mut self.sections[id.index()], &mut layout.0[id.index()]);
+            let mut growth = 0;
+            (shifts.growth[0], shifts.pending) = (0, (0..0, 0));
+            for (fragment, entry) in section.fragments.iter_mut().zip(&mut shifts.growth[1..]) {
+                let start = (i64::from(fragment.start) + growth) as u64;
+                match fragment.kind {
+                    FragmentKind::Align { align, most, .. } => {
+                        fragment.size = padding(origin.wrapping_add(start), align, most);
+                    }
+                    FragmentKind::Org { offset, .. } => {
+                        fragment.size = u64::from(offset).saturating_sub(start) as u32;
+                    }
+                    FragmentKind::Leb128 { .. } | FragmentKind::Code(_) => {}
+                }
+                growth += i64::from(fragment.size) - i64::from(fragment.end - fragment.start);
+                *entry = growth;
+            }
+            total += section.data.len() as i64 + growth;
+        }
+        if total as u64 > MAX_OUTPUT {
+            return Err(too_large());
+        }
+        self.base
+            .map_or(Ok(()), |base| self.place_sections(base, layout))
+    }
+
+    /// Puts the sections one after another, and those that have only zeros last.
+    fn place_sections(&self, base: u64, layout: &mut Layout) -> Result<()> {
+        let mut address = u128::from(base);
+        for zeros in [false, true] {
+            for (id, section) in self.section_ids().zip(&self.sections) {
+                if section.header.is_zeros() == zeros && section.header.is_in_image() {
+                    address =
+                        address.next_multiple_of(if id.0 == 0 { 1 } else { section.align.into() });
+                    layout.0[id.index()].address = address as u64;
+                    address += u128::from(layout.offset(self.end_of(id)));
+                }
+            }
+            if !zeros && address - u128::from(base) > MAX_OUTPUT.into() {
+                return Err(too_large());
+            }
+        }
+        let highest = self.isa.cpu().wrap_address(u64::MAX);
+        if address > u128::from(highest) + 1 {
+            fail!("the output ends at {address:#x}, past the highest address, {highest:#x}");
+        }
+        Ok(())
+    }
+
+    /// One round over a section; tells whether anything grew.
+    fn relax(
+        &mut self,
+        id: SectionId,
+        layout: &mut Layout,
+        round: u32,
+        errors: &mut Errors,
+    ) -> Result<bool> {
+        let count = self.sections[id.index()].fragments.len();
+        let (sweeps, downwards) = (
+            round >= PLAIN_ROUNDS,
+            round >= PLAIN_ROUNDS && round.is_multiple_of(2),
+        );
+        let mut changed = false;
+        for step in 0..count {
+            let index = if downwards { count - 1 - step } else { step };
+            let before = self.sections[id.index()].fragments[index];
+            let result = self.relax_fragment((id, index), &before, layout, round >= MAX_ROUNDS);
+            errors.note(result.map_err(|error| error.at(before.location)))?;
+            let grown =
+                i64::from(self.sections[id.index()].fragments[index].size) - i64::from(before.size);
+            changed |= grown != 0;
+            if sweeps {
+                // Only distances matter here, so going down, growth moves what lies before it.
+                let Shifts {
+                    growth, pending, ..
+                } = &mut layout.0[id.index()];
+                pending.1 += if downwards { -grown } else { grown };
+                growth[if downwards { index } else { index + 1 }] += pending.1;
+                pending.0 = if downwards {
+                    0..index
+                } else {
+                    index + 2..count + 1
+                };
+            }
+        }
+        Ok(changed)
+    }
+
+    #[inline]
+    fn relax_fragment(
+        &mut self,
+        at: (SectionId, usize),
+        fragment: &Fragment,
+        layout: &Layout,
+        give_up: bool,
+    ) -> Result<()> {
+        match fragment.kind {
+            FragmentKind::Leb128 { expr, signed } => {
+                let size = leb128(self.known(expr, layout)?, signed, fragment.size as usize).len();
+                self.sections[at.0.index()].fragments[at.1].size = size as u32;
+            }
+            FragmentKind::Code(unit) => {
+                for index in self.units[unit as usize].fixups.clone() {
+                    let fixup = &self.sections[at.0.index()].fixups[index as usize];
+                    if let FixupKind::Operand(operand) = fixup.kind
+                        && let Some(item) = operand.grows
+                        && let reaches = self.reaches(at.0, fixup, &operand, layout)
+                        && (give_up || !reaches)
+                    {
+                        return match self.packets.exist() {
+                            true => self
+                                .extend_packet(at, unit as usize, item, reaches)
+                                .map(drop),
+                            false => self.grow_branch(at, unit as usize),
+                        };
+                    }
+                }
+            }
+            FragmentKind::Align { .. } | FragmentKind::Org { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// Moves as much padding as it can into the packet before it, where it costs no time.
+    fn pad_packets(&mut self, id: SectionId) -> Result<bool> {
+        let mut padded = false;
+        for index in 1..self.sections[id.index()].fragments.len() {
+            let fragments = &self.sections[id.index()].fragments;
+            let (before, padding) = (fragments[index - 1], fragments[index]);
+            if let (FragmentKind::Code(unit), FragmentKind::Align { fill: None, .. }) =
+                (before.kind, padding.kind)
+                && before.end == padding.start
+                && padding.size != 0
+            {
+                padded |= self.pad_packet((id, index - 1), unit as usize, padding.size)?;
+            }
+        }
+        Ok(padded)
+    }
+}

@@ -1,0 +1,154 @@
+//! Decodes one instruction or packet at a time, and prints its lines.
+
+use isagen_runtime::packet::{DecodedPacket, Packet};
+use isagen_runtime::sink::Special;
+use isagen_runtime::{Context, Decoded, Isa, Sink, Style};
+
+use crate::fixup::read_word;
+use crate::target::{Facts, Machine};
+
+/// What some bytes turned out to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Found {
+    Word,
+    Packet,
+    Unknown,
+    Data,
+}
+
+pub(super) struct Decoder<'t> {
+    pub machine: Machine<'t>,
+    pub found: Found,
+    pub word: Decoded,
+    pub packet: DecodedPacket,
+    /// The bytes of what was found, and of each of its lines.
+    pub size: usize,
+    pub line_size: usize,
+    pub scratch: Packet,
+    has_packets: bool,
+}
+
+impl<'t> Decoder<'t> {
+    pub fn new(machine: Machine<'t>) -> Self {
+        let (word, packet, scratch) = Default::default();
+        let has_packets = machine.isa.target().packet_tables().exist();
+        Self {
+            machine,
+            found: Found::Unknown,
+            word,
+            packet,
+            size: 0,
+            line_size: 0,
+            scratch,
+            has_packets,
+        }
+    }
+
+    pub fn isa(&self) -> &Isa<'t> {
+        &self.machine.isa
+    }
+
+    /// Decodes what `bytes`, which are not empty, start with.
+    #[inline]
+    pub fn decode(&mut self, bytes: &[u8], address: u64, is_data: bool) {
+        let isa = &self.machine.isa;
+        (self.found, self.size) = if is_data {
+            (Found::Data, 1 << bytes.len().min(4).ilog2())
+        } else if !self.has_packets
+            && let Some(word) = isa.decode_word(bytes, &Context::at(address))
+        {
+            self.word = word;
+            (Found::Word, word.len.into())
+        } else if self.has_packets
+            && isa.decode_packet(bytes, address, &mut self.packet)
+            && self.is_legal()
+        {
+            (Found::Packet, self.packet.size())
+        } else {
+            (Found::Unknown, self.isa().unknown_length(bytes))
+        };
+        self.line_size = if self.found == Found::Packet {
+            self.size / self.packet.words()
+        } else {
+            self.size
+        };
+    }
+
+    /// Whether the packet's instructions can issue together, as far as the rules are at hand.
+    #[inline]
+    fn is_legal(&mut self) -> bool {
+        let checked = self.machine.with_packer(|packer| {
+            Ok(packer
+                .check_decoded(&self.packet, &mut self.scratch)
+                .is_ok())
+        });
+        checked.unwrap_or(true)
+    }
+
+    /// The instructions on one of the lines.
+    pub fn insts(&self, line: usize) -> &[Decoded] {
+        match self.found {
+            Found::Word => std::slice::from_ref(&self.word),
+            Found::Packet => self.packet.word(line),
+            Found::Unknown | Found::Data => &[],
+        }
+    }
+
+    /// Prints the text of one of the lines, which has `bytes`, and gives its branch target.
+    #[inline]
+    pub fn print(&self, line: usize, bytes: &[u8], out: &mut Vec<u8>) -> Option<u64> {
+        let (isa, mut target) = (self.isa(), None);
+        let special = |_: &mut Vec<u8>, special| {
+            if let Special::Target { address } = special {
+                target = Some(address);
+            }
+            false
+        };
+        let sink = &mut Watching { out, special };
+        match self.found {
+            Found::Word => isa.bind(self.word).print(Style::Listing, sink),
+            Found::Packet => isa.print_word(&self.packet, line, sink),
+            Found::Unknown => sink.put(b"<unknown>"),
+            Found::Data => {
+                sink.put([&b".byte 0x"[..], b".short 0x", b".word 0x"][bytes.len() / 2]);
+                sink.put_hex(
+                    read_word(bytes, isa.is_big_endian()) as u64,
+                    2 * bytes.len() as u8,
+                );
+            }
+        }
+        target
+    }
+
+    /// Prints what the vendor's text leaves out.
+    #[inline]
+    pub fn print_hidden(&self, line: usize, out: &mut Vec<u8>) {
+        for inst in self.insts(line) {
+            self.isa().bind(*inst).print(Style::Hidden, out);
+        }
+        out.truncate(out.trim_ascii_end().len());
+    }
+}
+
+/// A sink that lets `special` print, or just see, the operands that it may know better.
+pub(super) struct Watching<'a, F> {
+    pub out: &'a mut Vec<u8>,
+    pub special: F,
+}
+
+impl<F: FnMut(&mut Vec<u8>, Special) -> bool> Sink for Watching<'_, F> {
+    #[inline]
+    fn put(&mut self, text: &[u8]) {
+        self.out.put(text);
+    }
+
+    #[inline(always)]
+    fn put_prefix(&mut self, text: &[u8], len: usize) {
+        self.out.put_prefix(text, len);
+    }
+
+    #[inline]
+    fn special(&mut self, operand: Special) -> bool {
+        (self.special)(self.out, operand)
+    }
+}

@@ -1,0 +1,101 @@
+//! Disassembly of whole files: a listing, the same as JSON, or source text.
+
+mod decoder;
+mod json;
+mod module;
+mod outline;
+mod source;
+mod text;
+
+use std::io;
+
+pub use self::source::{Code, write_source};
+use crate::elf::Image;
+use crate::error::{Error, Result};
+use crate::target::Machine;
+
+/// What a disassembly is written as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    /// A line for each encoded instruction: address, bytes and the vendor's text.
+    #[default]
+    Listing,
+    /// An array with an object for each such line.
+    Json,
+    /// Text that assembles to the same bytes.
+    Source,
+}
+
+/// The part of a file to disassemble. The default is all of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    /// Only the function with this name.
+    pub symbol: Option<String>,
+    /// Nothing below this address.
+    pub start: Option<u64>,
+    /// No instruction that starts at this address or above.
+    pub stop: Option<u64>,
+}
+
+/// Disassembles the code in `image`.
+pub fn write<'t>(
+    machine: impl Into<Machine<'t>>,
+    image: &Image,
+    selection: &Selection,
+    format: Format,
+    out: &mut dyn io::Write,
+) -> Result<()> {
+    let (machine, mut page) = (machine.into(), Page::new(out));
+    let outline = outline::Outline::new(image, machine.isa.target().object_tables());
+    let parts = outline.select(selection)?;
+    match format {
+        Format::Listing => text::write(machine, &outline, &parts, &mut page)?,
+        Format::Json => json::write(machine, &outline, &parts, &mut page)?,
+        Format::Source => module::write(
+            machine,
+            &outline,
+            &parts,
+            *selection == Selection::default(),
+            &mut page,
+        )?,
+    }
+    page.flush()
+}
+
+/// Text that is gathered in memory and written out in large pieces.
+struct Page<'a> {
+    text: Vec<u8>,
+    out: &'a mut dyn io::Write,
+}
+
+impl<'a> Page<'a> {
+    const SIZE: usize = 1 << 16;
+
+    fn new(out: &'a mut dyn io::Write) -> Self {
+        Self {
+            text: Vec::with_capacity(Self::SIZE + 4096),
+            out,
+        }
+    }
+
+    #[inline]
+    fn end_line(&mut self) -> Result<()> {
+        self.text.push(b'\n');
+        if self.text.len() >= Self::SIZE {
+            self.flush()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn line(&mut self, line: std::fmt::Arguments) -> Result<()> {
+        io::Write::write_fmt(&mut self.text, line).map_err(Error::new)?;
+        self.end_line()
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.out.write_all(&self.text).map_err(Error::new)?;
+        self.text.clear();
+        Ok(())
+    }
+}

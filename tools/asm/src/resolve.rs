@@ -1,0 +1,225 @@
+//! Turns laid-out sections and the symbol table into an [`Object`].
+
+use std::mem::take;
+
+use crate::assembler::Assembler;
+use crate::error::{Errors, Result, fail};
+use crate::expression::Sum;
+use crate::fixup::Request;
+use crate::layout::Layout;
+use crate::object::{
+    Home, Object, ObjectSection, ObjectSymbol, Referent, Relocation, SectionHeader,
+};
+use crate::section::{FragmentKind, Section, SectionId, leb128};
+use crate::symbol::{Binding, Definition, SymbolId, SymbolKind};
+use crate::target::Facts;
+
+impl Assembler<'_> {
+    pub(crate) fn resolve(mut self, layout: &Layout) -> Result<Object> {
+        let (mut sections, mut requests, mut errors) = (Vec::new(), Vec::new(), Errors::default());
+        for index in 0..self.sections.len() {
+            let id = SectionId(index as u32);
+            let size = layout.offset(self.end_of(id));
+            let mut section = take(&mut self.sections[index]);
+            let mut data = self.contents(&mut section, size, layout)?;
+            let is_dropped = self.base.is_some() && !section.header.is_in_image();
+            let fixups = if is_dropped { &[][..] } else { &section.fixups };
+            requests.push(self.fix((id, &mut data), fixups, layout, &mut errors)?);
+            let (header, align, address) = (section.header, section.align, layout.address(id));
+            sections.push(ObjectSection {
+                header,
+                align,
+                address,
+                size,
+                data,
+                relocations: Vec::new(),
+            });
+        }
+        for request in requests.iter_mut().flatten() {
+            self.choose_referent(request, &sections, layout);
+        }
+        let (mut symbols, mut indices) = (Vec::new(), vec![0; self.symbols.ids().len()]);
+        for id in self.symbols.ids() {
+            let finished = self.finish_symbol(id, &sections, layout).map(|symbol| {
+                indices[id.0 as usize] = symbols.len() as u32;
+                symbols.extend(symbol);
+            });
+            let origin = || self.origins.iter().rfind(|it| it.0 == id).map(|it| it.1);
+            errors.note(finished.map_err(|error| error.at_each(origin())))?;
+        }
+        errors.finish()?;
+        for (section, requests) in sections.iter_mut().zip(requests) {
+            let relocation = |request: Request| {
+                let (referent, offset) = match request.symbol {
+                    None => (Referent::Nothing, 0),
+                    Some(symbol) => match self
+                        .locate(symbol, layout)
+                        .filter(|_| !request.needs_symbol)
+                    {
+                        Some((section, offset)) => (Referent::Section(section.index()), offset),
+                        None => (Referent::Symbol(indices[symbol.0 as usize] as usize), 0),
+                    },
+                };
+                let addend = request.addend.wrapping_add_unsigned(offset);
+                Relocation {
+                    offset: request.offset,
+                    kind: request.kind,
+                    referent,
+                    addend,
+                }
+            };
+            section.relocations = requests.into_iter().map(relocation).collect();
+        }
+        let isa = self.file_isa;
+        let machine = Some(isa.objects().machine).filter(|&machine| machine != 0);
+        let (flags, is_64, big_endian) = (
+            isa.header_flags(),
+            isa.address_size() == 8,
+            isa.is_big_endian(),
+        );
+        Ok(Object {
+            machine,
+            flags,
+            is_64,
+            big_endian,
+            sections,
+            symbols,
+        })
+    }
+
+    /// A section's data with each fragment at its final size.
+    fn contents(&self, section: &mut Section, size: u64, layout: &Layout) -> Result<Vec<u8>> {
+        let data = take(&mut section.data);
+        if section.fragments.is_empty() {
+            return Ok(data);
+        }
+        let (mut out, mut copied) = (Vec::with_capacity(size as usize), 0);
+        for fragment in &section.fragments {
+            if matches!(fragment.kind, FragmentKind::Code(unit) if self.units[unit as usize].bytes.is_empty())
+            {
+                continue;
+            }
+            out.extend_from_slice(&data[copied..fragment.start as usize]);
+            copied = fragment.end as usize;
+            let size = fragment.size as usize;
+            match fragment.kind {
+                FragmentKind::Code(unit) => out.extend_from_slice(&self.units[unit as usize].bytes),
+                FragmentKind::Align { fill: None, .. } => self.isa.pad_code(size, &mut out),
+                FragmentKind::Align {
+                    fill: Some(fill), ..
+                }
+                | FragmentKind::Org { fill, .. } => {
+                    out.resize(out.len() + size, fill);
+                }
+                FragmentKind::Leb128 { expr, signed } => {
+                    out.extend(leb128(self.known(expr, layout)?, signed, size));
+                }
+            }
+        }
+        out.extend_from_slice(&data[copied..]);
+        Ok(out)
+    }
+
+    /// A relocation names a local symbol by its section, unless a linker needs to know the symbol.
+    fn choose_referent(
+        &mut self,
+        request: &mut Request,
+        sections: &[ObjectSection],
+        layout: &Layout,
+    ) {
+        let Some(id) = request.symbol else { return };
+        let flags = self
+            .locate(id, layout)
+            .map(|(section, _)| sections[section.index()].header.flags);
+        let symbol = &mut self.symbols[id];
+        // A linker that merges entries takes section plus addend to point into the entry meant.
+        let by_section = |flags| {
+            flags & SectionHeader::TLS == 0
+                && (flags & SectionHeader::MERGE == 0 || request.addend == 0)
+        };
+        request.needs_symbol |= symbol.binding != Binding::Local
+            || symbol.kind == SymbolKind::IndirectFunction
+            || !flags.is_some_and(by_section);
+        symbol.needed |= request.needs_symbol;
+        if request.tls && symbol.kind != SymbolKind::Function {
+            symbol.kind = SymbolKind::Tls;
+        }
+    }
+
+    /// The entry of a symbol in the symbol table, if it has one.
+    fn finish_symbol(
+        &self,
+        id: SymbolId,
+        sections: &[ObjectSection],
+        layout: &Layout,
+    ) -> Result<Option<ObjectSymbol>> {
+        let symbol = &self.symbols[id];
+        let (mut binding, mut kind, mut size) = (symbol.binding, symbol.kind, symbol.size);
+        let is_stated =
+            binding != Binding::Local || symbol.visibility as u8 != 0 || kind != SymbolKind::None;
+        let is_listed = binding != Binding::Local || symbol.needed || !symbol.private;
+        let (home, value) = match symbol.definition {
+            Definition::Undefined if is_listed && (is_stated || symbol.needed) => {
+                binding = if binding == Binding::Weak {
+                    binding
+                } else {
+                    Binding::Global
+                };
+                (Home::Undefined, 0)
+            }
+            Definition::Undefined => return Ok(None),
+            Definition::Label(_) if !is_listed => return Ok(None),
+            Definition::Label(place) => {
+                (Home::Section(place.section.index()), layout.offset(place))
+            }
+            Definition::Common(align) => (Home::Common, align.into()),
+            Definition::Assigned(expr) => {
+                let sum = self.evaluate_fully(expr, Some(layout))?;
+                match (sum.number(), sum, self.locate(id, layout)) {
+                    _ if !is_listed => return Ok(None),
+                    (Some(number), ..) => (Home::Absolute, number as u64),
+                    (
+                        _,
+                        Sum {
+                            plus: Some(original),
+                            ..
+                        },
+                        Some((section, offset)),
+                    ) => {
+                        let original = &self.symbols[original];
+                        kind = if kind == SymbolKind::None {
+                            original.kind
+                        } else {
+                            kind
+                        };
+                        size = size.or(original.size);
+                        (Home::Section(section.index()), offset)
+                    }
+                    _ if binding == Binding::Local => return Ok(None),
+                    _ => fail!("a global symbol is a number, or an address in this file"),
+                }
+            }
+        };
+        if matches!(home, Home::Section(index) if sections[index].header.flags & SectionHeader::TLS != 0)
+            && kind != SymbolKind::Function
+        {
+            kind = SymbolKind::Tls;
+        }
+        let size = size.map_or(Ok(0), |size| self.known(size, layout))? as u64;
+        let name = match self.symbols.name(id) {
+            [] => self.symbols.display(id).to_string().into_bytes(),
+            name if name.contains(&0) => fail!("a name cannot hold a zero byte"),
+            name => name.to_vec(),
+        };
+        let other = symbol.other | symbol.visibility as u8;
+        Ok(Some(ObjectSymbol {
+            name,
+            home,
+            value,
+            size,
+            binding,
+            kind,
+            other,
+        }))
+    }
+}

@@ -1,0 +1,241 @@
+//! The list of directives, and those too small for a file of their own.
+
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+use isagen_runtime::mismatch::Speller;
+
+use super::arguments::Arguments;
+use super::reader::{Flow, Reader};
+use super::scan::Scanner;
+use crate::error::{Error, Result, fail, quoted};
+use crate::symbol::{Binding, Visibility};
+use crate::target::Facts;
+
+type Run = for<'a, 't> fn(&mut Reader<'a, 't>, &mut Arguments, &mut Scanner) -> Result<()>;
+
+/// What a directive has to do with the bytes around it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// Nothing, so it can stand inside a packet.
+    Remark,
+    /// It writes, or changes where or how things are written.
+    Writes,
+}
+
+/// The names of each directive, without their dots, and what it does.
+const DIRECTIVES: &[(&str, Kind, Run)] = {
+    use Kind::{Remark, Writes};
+    &[
+        ("byte", Writes, |r, args, _| r.integers(args, 1)),
+        ("2byte half hword short", Writes, |r, args, _| {
+            r.integers(args, 2)
+        }),
+        ("4byte word long int", Writes, |r, args, _| {
+            r.integers(args, 4)
+        }),
+        ("8byte quad", Writes, |r, args, _| r.integers(args, 8)),
+        ("float single", Writes, |r, args, _| r.floats(args, 4)),
+        ("double", Writes, |r, args, _| r.floats(args, 8)),
+        ("ascii", Writes, |r, args, _| r.strings(args, b"")),
+        ("asciz string", Writes, |r, args, _| r.strings(args, b"\0")),
+        ("uleb128", Writes, |r, args, _| r.leb128(args, false)),
+        ("sleb128", Writes, |r, args, _| r.leb128(args, true)),
+        ("space skip zero", Writes, |r, args, _| r.space(args)),
+        ("fill", Writes, |r, args, _| r.fill(args)),
+        ("align balign", Writes, |r, args, _| r.align(args, false)),
+        ("p2align", Writes, |r, args, _| r.align(args, true)),
+        ("org", Writes, |r, args, _| r.org(args)),
+        ("incbin", Writes, |r, args, _| r.include_bytes(args)),
+        ("inst", Writes, |r, args, _| {
+            r.list(args, Reader::raw_instruction)
+        }),
+        ("reloc", Writes, |r, args, _| r.relocation(args)),
+        ("text", Writes, |r, _, _| r.enter_named(b".text")),
+        ("data", Writes, |r, _, _| r.enter_named(b".data")),
+        ("bss", Writes, |r, _, _| r.enter_named(b".bss")),
+        ("rodata", Writes, |r, _, _| r.enter_named(b".rodata")),
+        ("section", Writes, |r, args, _| r.section(args)),
+        ("pushsection", Writes, |r, args, _| r.push_section(args)),
+        ("popsection", Writes, |r, _, _| r.pop_section()),
+        ("previous", Writes, |r, _, _| r.enter(r.previous)),
+        ("ident", Remark, |r, args, _| r.ident(args)),
+        ("globl global", Remark, |r, args, _| {
+            r.mark(args, |it| it.binding = Binding::Global)
+        }),
+        ("weak", Remark, |r, args, _| {
+            r.mark(args, |it| it.binding = Binding::Weak)
+        }),
+        ("local", Remark, |r, args, _| {
+            r.mark(args, |it| {
+                (it.binding, it.declared_local) = (Binding::Local, true)
+            })
+        }),
+        ("hidden", Remark, |r, args, _| {
+            r.mark(args, |it| it.visibility = Visibility::Hidden)
+        }),
+        ("internal", Remark, |r, args, _| {
+            r.mark(args, |it| it.visibility = Visibility::Internal)
+        }),
+        ("protected", Remark, |r, args, _| {
+            r.mark(args, |it| it.visibility = Visibility::Protected)
+        }),
+        // Every name that is not defined is external anyway.
+        ("extern", Remark, |r, args, _| r.mark(args, |_| {})),
+        // With no table of them, a linker takes every address to be significant, which is safe.
+        ("addrsig", Remark, |_, _, _| Ok(())),
+        ("addrsig_sym", Remark, |r, args, _| r.mark(args, |_| {})),
+        ("type", Remark, |r, args, _| r.symbol_type(args)),
+        ("size", Remark, |r, args, _| r.symbol_size(args)),
+        ("set equ", Remark, |r, args, _| r.set(args, false)),
+        ("equiv", Remark, |r, args, _| r.set(args, true)),
+        ("unreq", Remark, |r, args, _| r.forget_register(args)),
+        ("comm", Remark, |r, args, _| r.common(args, false)),
+        ("lcomm", Remark, |r, args, _| r.common(args, true)),
+        ("macro", Remark, |r, args, scanner| {
+            r.define_macro(args, scanner)
+        }),
+        ("purgem", Remark, |r, args, _| r.purge_macro(args)),
+        ("exitm", Remark, |r, _, _| r.leave(Flow::LeaveMacro)),
+        ("endm endmacro", Remark, |_, _, _| {
+            fail!("there is no open `.macro`")
+        }),
+        ("rept", Remark, |r, args, scanner| r.repeat(args, scanner)),
+        ("irp", Remark, |r, args, scanner| {
+            r.iterate(args, scanner, false)
+        }),
+        ("irpc", Remark, |r, args, scanner| {
+            r.iterate(args, scanner, true)
+        }),
+        ("endr", Remark, |_, _, _| {
+            fail!("there is no open `.rept` or `.irp`")
+        }),
+        ("include", Remark, |r, args, _| r.include(args)),
+        ("end", Remark, |r, _, _| r.leave(Flow::End)),
+        ("error err", Remark, |_, args, _| Err(message(args)?)),
+        ("warning", Remark, |r, args, _| r.warn(args)),
+        ("file", Remark, |r, args, _| r.file(args)),
+        ("loc", Remark, |r, args, _| r.lines.loc(args, r.asm)),
+        ("exact", Writes, |r, _, _| r.exact(true)),
+        ("noexact", Writes, |r, _, _| r.exact(false)),
+        ("option", Writes, |r, args, _| r.option(args)),
+        ("attribute", Writes, |r, args, _| r.attribute(args)),
+    ]
+};
+
+static BY_NAME: LazyLock<HashMap<&[u8], (Kind, Run), foldhash::fast::FixedState>> =
+    LazyLock::new(|| {
+        let spellings = |&(names, kind, run): &(&'static str, _, _)| {
+            names
+                .split(' ')
+                .map(move |name| (name.as_bytes(), (kind, run)))
+        };
+        DIRECTIVES.iter().flat_map(spellings).collect()
+    });
+
+fn message(args: &mut Arguments) -> Result<Error> {
+    let text = if args.is_empty() {
+        b"the source asks for this message".into()
+    } else {
+        args.string()?
+    };
+    Ok(Error::new(
+        String::from_utf8_lossy(&text).replace(char::is_control, " "),
+    ))
+}
+
+impl Reader<'_, '_> {
+    /// Runs the directive `name`, dot and all, if there is one.
+    pub(super) fn directive(
+        &mut self,
+        name: &[u8],
+        args: &mut Arguments,
+        scanner: &mut Scanner,
+    ) -> Result<bool> {
+        let tables = self.asm.isa.objects();
+        let mut synonyms = tables.directives.iter();
+        let synonym = synonyms.find(|it| it.name.of(tables.text.as_bytes()) == &name[1..]);
+        let built_in = synonym.map_or(&name[1..], |it| it.means.of(tables.text.as_bytes()));
+        let found = if let Some(&(kind, run)) = BY_NAME.get(built_in) {
+            if kind == Kind::Writes {
+                self.check_outside_packet()?;
+            }
+            run(self, args, scanner).map(|()| true)?
+        } else if let Some(rest) = built_in.strip_prefix(b"cfi_") {
+            self.frames.directive(rest, args, self.asm)?
+        } else if name.iter().any(u8::is_ascii_uppercase)
+            && self.directive(&name.to_ascii_lowercase(), args, scanner)?
+        {
+            true
+        } else {
+            synonym.is_some() && built_in.is_empty()
+                || self.conditional(name, args)?
+                || self.hooks.directive(name, args, self.asm)?
+        };
+        if found {
+            args.end().map(|()| true)
+        } else {
+            Ok(false)
+        }
+    }
+
+    fn check_outside_packet(&self) -> Result<()> {
+        if self.packet.is_some() {
+            fail!("this directive cannot stand inside a packet");
+        }
+        Ok(())
+    }
+
+    pub(super) fn unknown_directive(&self, name: &[u8]) -> Error {
+        let mut speller = Speller::new(name.get(1..).unwrap_or(name));
+        DIRECTIVES
+            .iter()
+            .flat_map(|row| row.0.split(' '))
+            .for_each(|known| speller.consider(known));
+        let hint = speller
+            .nearest()
+            .map(|near| format!("; did you mean `.{near}`?"));
+        Error::new(format_args!(
+            "unknown directive {}{}",
+            quoted(name),
+            hint.unwrap_or_default()
+        ))
+    }
+
+    fn leave(&mut self, flow: Flow) -> Result<()> {
+        if flow == Flow::LeaveMacro && self.macro_depth == 0 {
+            fail!("`.exitm` stands only in a macro");
+        }
+        self.flow = flow;
+        Ok(())
+    }
+
+    fn include(&mut self, args: &mut Arguments) -> Result<()> {
+        let (path, contents) = self.sources.load(&args.string()?, self.asm.location)?;
+        // Opening a file costs as much as reading many lines.
+        self.spend(contents.len().max(4096))?;
+        let (text, origin) = self.sources.add(&path, contents)?;
+        self.nested(&text, origin)
+    }
+
+    fn warn(&mut self, args: &mut Arguments) -> Result<()> {
+        let warning = message(args)?.at(self.asm.location);
+        if self.sources.warnings.len() < crate::error::MAX_DIAGNOSTICS {
+            let warning = self.sources.quote(warning);
+            self.sources.warnings.extend(warning.diagnostics);
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, args: &mut Arguments) -> Result<()> {
+        match args.peek() {
+            [b'"', ..] => self.file_symbol(&args.string()?),
+            _ => self.lines.file(args, self.asm),
+        }
+    }
+
+    fn exact(&mut self, exact: bool) -> Result<()> {
+        self.asm.set_exact(exact);
+        Ok(())
+    }
+}

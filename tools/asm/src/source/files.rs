@@ -1,0 +1,129 @@
+//! The files that were read, kept so that messages can quote them.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use crate::error::{Diagnostic, Error, Excerpt, Location, Result, fail, quoted};
+
+struct File {
+    path: PathBuf,
+    text: Rc<Vec<u8>>,
+    /// The offset of its first byte among all the files.
+    start: usize,
+}
+
+/// Reads source files, and remembers them.
+#[derive(Default)]
+pub struct Sources {
+    /// Where `.include` and `.incbin` look, after the including file's folder and the current one.
+    pub search: Vec<PathBuf>,
+    /// What `.warning` said.
+    pub warnings: Vec<Diagnostic>,
+    files: Vec<File>,
+    included: Vec<PathBuf>,
+}
+
+impl Sources {
+    /// The files that `.include` and `.incbin` read.
+    pub fn included(&self) -> &[PathBuf] {
+        &self.included
+    }
+
+    /// Keeps a file's text, and gives the place of its first byte.
+    pub(super) fn add(
+        &mut self,
+        path: &Path,
+        mut text: Vec<u8>,
+    ) -> Result<(Rc<Vec<u8>>, Location)> {
+        if text.starts_with(crate::BYTE_ORDER_MARK) {
+            text.drain(..crate::BYTE_ORDER_MARK.len());
+        }
+        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = text[..] {
+            fail!("{} is UTF-16; save it as UTF-8", path.display());
+        }
+        if text.starts_with(b"\x7fELF") {
+            fail!("{} is an object file, not assembly text", path.display());
+        }
+        let start = self
+            .files
+            .last()
+            .map_or(0, |file| file.start + file.text.len() + 1);
+        if start + text.len() >= Location::LIMIT {
+            return Err(Error::limit("the source text is longer than 2 GiB"));
+        }
+        let text = Rc::new(text);
+        self.files.push(File {
+            path: path.into(),
+            text: Rc::clone(&text),
+            start,
+        });
+        Ok((text, Location::new(start)))
+    }
+
+    /// Finds and reads the file that a directive at `from` names.
+    pub(super) fn load(&mut self, name: &[u8], from: Location) -> Result<(PathBuf, Vec<u8>)> {
+        let Ok(relative) = str::from_utf8(name) else {
+            fail!("a file's name must be UTF-8")
+        };
+        let beside = self.find(from).and_then(|(file, _)| file.path.parent());
+        let folders = beside.into_iter().chain([Path::new("")]);
+        let folders = folders.chain(self.search.iter().map(PathBuf::as_path));
+        let Some(path) = folders
+            .map(|folder| folder.join(relative))
+            .find(|path| path.is_file())
+        else {
+            fail!("cannot find the file {}", quoted(name));
+        };
+        if path
+            .metadata()
+            .is_ok_and(|file| file.len() > crate::limits::MAX_OUTPUT)
+        {
+            return Err(Error::limit(format_args!(
+                "{} is longer than 1 GiB",
+                path.display()
+            )));
+        }
+        match std::fs::read(&path) {
+            Ok(contents) => {
+                self.included.push(path.clone());
+                Ok((path, contents))
+            }
+            Err(error) => fail!("cannot read {}: {error}", path.display()),
+        }
+    }
+
+    fn find(&self, location: Location) -> Option<(&File, usize)> {
+        let offset = location.offset()?;
+        let after = self.files.partition_point(|file| file.start <= offset);
+        let file = &self.files[after.checked_sub(1)?];
+        Some((file, (offset - file.start).min(file.text.len())))
+    }
+
+    fn excerpt(&self, location: Location) -> Option<Excerpt> {
+        let (File { path, text, .. }, offset) = self.find(location)?;
+        let start = memchr::memrchr(b'\n', &text[..offset]).map_or(0, |newline| newline + 1);
+        let end = memchr::memchr(b'\n', &text[offset..]).map_or(text.len(), |rest| offset + rest);
+        Some(Excerpt {
+            file: path.display().to_string(),
+            line: memchr::memchr_iter(b'\n', &text[..start]).count() + 1,
+            column: String::from_utf8_lossy(&text[start..offset])
+                .chars()
+                .count()
+                + 1,
+            text: String::from_utf8_lossy(text[start..end].trim_ascii_end()).into_owned(),
+        })
+    }
+
+    /// Turns the places of an error's messages into quotations.
+    pub(super) fn quote(&self, mut error: Error) -> Error {
+        for diagnostic in &mut error.diagnostics {
+            diagnostic.locations.dedup();
+            let excerpts = diagnostic
+                .locations
+                .iter()
+                .filter_map(|&at| self.excerpt(at));
+            diagnostic.excerpts = excerpts.collect();
+        }
+        error
+    }
+}

@@ -1,0 +1,113 @@
+//! What the assembler asks of a description, beyond matching and encoding.
+
+use isagen_runtime::object::{ObjectTables, Site};
+use isagen_runtime::packet::{Hook, Packer, Slots};
+use isagen_runtime::{Isa, ModifierId};
+
+use crate::error::{Result, fail};
+
+/// A target on a CPU, with the Rust that forms its packets if its description names any.
+#[derive(Clone, Copy)]
+pub struct Machine<'t> {
+    /// The target and the CPU.
+    pub isa: Isa<'t>,
+    /// The rules of its packets.
+    pub packet_hook: Option<&'t dyn Hook<'t>>,
+}
+
+impl<'t> From<Isa<'t>> for Machine<'t> {
+    fn from(isa: Isa<'t>) -> Self {
+        Self {
+            isa,
+            packet_hook: None,
+        }
+    }
+}
+
+impl Machine<'_> {
+    /// Runs `work` with a packer. A description that names a hook cannot do without it.
+    #[inline]
+    pub(crate) fn with_packer<T>(self, work: impl FnOnce(&Packer) -> Result<T>) -> Result<T> {
+        match (self.packet_hook, self.isa.features().hook) {
+            (Some(hook), _) => work(&Packer::new(self.isa, hook)),
+            (None, "") => work(&Packer::new(self.isa, &Slots(self.isa))),
+            (None, name) => fail!("packets need the hook `{name}`; give it in a `Machine`"),
+        }
+    }
+}
+
+pub(crate) trait Facts<'t> {
+    fn isa(&self) -> &Isa<'t>;
+
+    #[inline]
+    fn objects(&self) -> &'t ObjectTables<'t> {
+        self.isa().target().object_tables()
+    }
+
+    #[inline]
+    fn is_big_endian(&self) -> bool {
+        self.isa().forms().big_endian
+    }
+
+    /// The bytes in an address of an object file.
+    fn address_size(&self) -> u8 {
+        if self.isa().cpu().wrap_address(u64::MAX) > u32::MAX.into() {
+            8
+        } else {
+            4
+        }
+    }
+
+    /// What every instruction's address is a multiple of, on this CPU.
+    fn code_align(&self) -> u64 {
+        let (forms, cpu) = (self.isa().forms().forms.iter(), self.isa().cpu());
+        let words = forms.filter(|it| it.space.0 == 0 && !it.is_alias() && cpu.satisfies(it.needs));
+        let lengths = words.fold(0, |all, form| all | form.width.div_ceil(8));
+        u64::from(lengths & lengths.wrapping_neg()).max(1)
+    }
+
+    /// Whether the formula of `modifier` applies to an address as it is, and not to a distance.
+    fn is_absolute(&self, modifier: ModifierId) -> bool {
+        let rows = self.objects().relocations.iter();
+        let mut own = rows.filter(|row| row.modifiers & modifier_bit(Some(modifier)) != 0);
+        own.all(|row| !(row.relative || row.paired || row.linker || row.site == Site::Marker))
+    }
+
+    /// The header's flags. Of several values for the same bits, the greatest stands.
+    fn header_flags(&self) -> u32 {
+        let features = self.isa().cpu().features();
+        let on = self
+            .objects()
+            .flags
+            .iter()
+            .filter(|row| features >> row.feature & 1 == 1);
+        on.fold(0, |flags, row| flags & !row.mask | row.value)
+    }
+
+    /// Appends `size` bytes that do nothing: zeros that no filler fits, then the shortest fillers.
+    fn pad_code(&self, mut size: usize, out: &mut Vec<u8>) {
+        let tables = self.objects();
+        let mut counts = Vec::new();
+        for filler in tables.fillers.iter().map(|filler| filler.of(tables.bytes)) {
+            counts.push((filler, size / filler.len()));
+            size %= filler.len();
+        }
+        out.resize(out.len() + size, 0);
+        for (filler, count) in counts.into_iter().rev() {
+            (0..count).for_each(|_| out.extend_from_slice(filler));
+        }
+    }
+}
+
+impl<'t> Facts<'t> for Isa<'t> {
+    #[inline]
+    fn isa(&self) -> &Isa<'t> {
+        self
+    }
+}
+
+/// The bit of a modifier in a relocation's set.
+#[inline]
+pub(crate) fn modifier_bit(modifier: Option<ModifierId>) -> u64 {
+    1u64.unbounded_shl(modifier.map_or(0, |id| u32::from(id.0) + 1))
+}
