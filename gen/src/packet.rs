@@ -9,6 +9,7 @@ use crate::lower::record::Fields;
 use crate::model::{Form, Model, Part};
 use crate::source::Place;
 use crate::syntax::tree::Datum;
+use crate::tables::view::{rows, view};
 
 const KEYS: &[&str] = &[
     "words",
@@ -24,31 +25,35 @@ const KEYS: &[&str] = &[
     "counted",
 ];
 
-/// A checked `packet` record. The fields are those of [`isagen_runtime::packet::PacketTables`].
-#[derive(Debug, Default)]
-#[allow(missing_docs)]
-pub struct Packets {
-    pub words: u8,
-    pub word_bytes: u8,
-    pub frame: Run,
-    pub more: u8,
-    pub last: u8,
-    pub open: String,
-    pub close: String,
-    pub separator: String,
-    pub filler: Option<FormId>,
-    pub prefix: Option<FormId>,
-    pub suffixes: Vec<Suffix>,
-    pub pair: Pair,
-    pub spaces: Vec<(SpaceId, SpaceId)>,
-    pub traits: Vec<[u8; 4]>,
-    pub halves: Vec<Le16>,
-    pub text: String,
+view!(packet::PacketTables {
+    words: u8,
+    word_bytes: u8,
+    frame: Run,
+    more: u8,
+    last: u8,
+    open: String,
+    close: String,
+    separator: String,
+    filler: Option<FormId>,
+    prefix: Option<FormId>,
+    suffixes: Vec<Suffix>,
+    pair: Pair,
+    spaces: Vec<(SpaceId, SpaceId)>,
+    traits: Vec<[u8; 4]>,
+    halves: Vec<Le16>,
+    text: String,
+});
+
+rows!(Run; Pair; Suffix);
+
+/// The tables of the `packet` record.
+pub fn build(description: &crate::Description) -> Data {
+    description.model.packets.clone()
 }
 
 impl Lowering<'_> {
     /// The description's packets; the default has no words, and stands for none.
-    pub fn packets(&mut self) -> Packets {
+    pub fn packets(&mut self) -> Data {
         let records: Vec<_> = self.model.records("packet").cloned().collect();
         if let [first, second, ..] = &records[..] {
             self.report
@@ -61,7 +66,7 @@ impl Lowering<'_> {
         packets.unwrap_or_default()
     }
 
-    fn packet_record(&mut self, fields: Fields<'_>) -> Option<Packets> {
+    fn packet_record(&mut self, fields: Fields<'_>) -> Option<Data> {
         let width = self.model.settings.word;
         if width > 64 || !width.is_multiple_of(8) {
             let message = format!("a packet cannot be made of {width}-bit words");
@@ -70,14 +75,14 @@ impl Lowering<'_> {
         let [words, frame, more, last] =
             ["words", "frame", "more", "last"].map(|key| self.required(fields, key));
         let (words, frame) = (words?, frame?);
-        let mut packets = Packets {
+        let mut packets = Data {
             words: self.number(words)?,
             word_bytes: width / 8,
             frame: self.runs::<1>(frame)?[0],
             open: self.bracket(fields, "open", "{")?,
             close: self.bracket(fields, "close", "}")?,
             separator: self.bracket(fields, "separator", ";")?,
-            ..Packets::default()
+            ..Data::default()
         };
         if !(1..=MAX_WORDS).contains(&packets.words.into()) {
             let hint = format!("it has from 1 to {MAX_WORDS}");
@@ -206,7 +211,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn pair(&mut self, datum: &Datum, taken: &[u8], packets: &mut Packets) -> Option<()> {
+    fn pair(&mut self, datum: &Datum, taken: &[u8], packets: &mut Data) -> Option<()> {
         let keys = ["frame", "first", "second", "select", "spaces"];
         let fields = self.nested(datum, &keys)?;
         let [frame, first, second, spaces] =
@@ -284,7 +289,7 @@ impl Lowering<'_> {
         None
     }
 
-    fn suffixes(&mut self, items: &[Datum], taken: &[u8], packets: &mut Packets) -> Option<()> {
+    fn suffixes(&mut self, items: &[Datum], taken: &[u8], packets: &mut Data) -> Option<()> {
         let keys = ["text", "word", "frame", "means", "needs"];
         let items = items.iter().map(|item| self.nested(item, &keys));
         let mut items = items.collect::<Option<Vec<_>>>()?;
@@ -349,7 +354,7 @@ impl Lowering<'_> {
         &mut self,
         fields: Fields<'_>,
         taken: &[u8],
-        packets: &Packets,
+        packets: &Data,
     ) -> Option<Option<(u8, u8)>> {
         if fields.get("word").or(fields.get("frame")).is_none() {
             return Some(None);

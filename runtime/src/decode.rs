@@ -15,7 +15,8 @@ pub struct DecodeTables<'t> {
     /// The bytes in the shortest form.
     pub shortest: u8,
     /// The bytes to skip when operand 0, the first `shortest` bytes, starts no instruction.
-    pub unknown_length: Program,
+    /// With none, `shortest` are skipped.
+    pub unknown_length: Option<Program>,
     /// One root [`Link`] for each space, then runs of links and of candidates. A candidate is a
     /// [`Candidate`] and `chunks` pairs of mask and value.
     pub tree: &'t [Le32],
@@ -136,8 +137,8 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             true => first.iter().fold(0, push),
             false => first.iter().rev().fold(0, push),
         };
-        let length = forms.compute(self.cpu(), tables.unknown_length, bits);
-        (length.unwrap_or(1).clamp(1, 64) as usize).min(bytes.len())
+        let length = tables.unknown_length.and_then(|it| forms.compute(self.cpu(), it, bits));
+        (length.unwrap_or(tables.shortest.into()).clamp(1, 64) as usize).min(bytes.len())
     }
 }
 

@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::form::{Class, ClassKind, Coding, Extension, Field, FormTables, Role};
 use crate::program::{Inputs, Program, extend, may_hold};
-use crate::{Cpu, Inst, set_bits};
+use crate::{Cpu, FormId, Inst, set_bits};
 
 /// Why an operand cannot have a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -253,6 +253,26 @@ impl FormTables<'_> {
         }
     }
 
+    /// An instance of `form` with `values` for the operands that have a bit in `given`, and
+    /// defaults for the others. The derive's constructors call this.
+    #[inline]
+    pub fn instance(&self, form: FormId, given: u32, values: &[i64]) -> Inst {
+        let mut inst = self.blank(form);
+        inst.omitted = !given & ((1u64 << inst.count) - 1) as u32;
+        for (operand, value) in set_bits(given).zip(values) {
+            inst.values[operand] = *value;
+        }
+        inst
+    }
+
+    /// The same, unless it is wrong both with every feature and with none. The encoder, which
+    /// knows the CPU, checks it again.
+    pub fn checked_instance(&self, form: FormId, given: u32, values: &[i64]) -> Result<Inst, Refusal> {
+        let inst = self.instance(form, given, values);
+        let check = |features| self.check(&Cpu::unconditional(features), &inst, given);
+        check(u128::MAX).or_else(|_| check(0)).map(|()| inst)
+    }
+
     /// Whether `inst` has to be encoded after a prefix: it asks for one, its form has one always,
     /// or a known value needs one. What a symbol needs is the caller's choice.
     pub fn needs_prefix(&self, cpu: &Cpu, inst: &Inst) -> bool {
@@ -283,3 +303,5 @@ impl fmt::Display for Refusal {
         }
     }
 }
+
+impl core::error::Error for Refusal {}

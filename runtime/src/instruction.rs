@@ -164,6 +164,12 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
             })
     }
 
+    /// The value of the operand with this index.
+    #[inline]
+    pub fn operand(&self, index: usize) -> i64 {
+        self.inner.value(self.isa, index, self.isa.forms().field(self.inner.form(), index))
+    }
+
     /// The registers that it reads.
     pub fn reads(&self) -> impl Iterator<Item = Register> {
         self.isa.reads(self.to_inst())
@@ -212,6 +218,21 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             );
         })?;
         word.unwrap_or(Err(EncodeError::Alias))
+    }
+}
+
+/// What the derive's accessors are made of.
+#[doc(hidden)]
+impl<T: Target + ?Sized> Instruction<'_, T, Decoded> {
+    #[inline(always)]
+    pub fn with_form(&self, form: u16) -> Option<&Self> {
+        (self.inner.form.0 == form).then_some(self)
+    }
+
+    /// The bits from `shift` up, moved to where `mask` is.
+    #[inline(always)]
+    pub fn take(&self, shift: u32, mask: u64) -> i64 {
+        (((self.inner.bits >> shift) as u64) << mask.trailing_zeros() & mask) as i64
     }
 }
 

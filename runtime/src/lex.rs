@@ -94,6 +94,25 @@ pub fn scan(bytes: &[u8; 256], line: &[u8], mut at: usize) -> Scanned {
     }
 }
 
+impl Lexicon<'_> {
+    /// The symbols of the tokens of `text`.
+    pub fn symbols<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Symbol> + 'a {
+        let lexer = Lexer::new(self, text.as_bytes());
+        core::iter::successors(Some(lexer.token(0)), move |token| Some(lexer.token(token.end)))
+            .map(|token| token.symbol)
+            .take_while(|&symbol| symbol != END)
+    }
+
+    /// The text of `symbol`.
+    pub fn spell(&self, symbol: Symbol) -> &str {
+        const SIGNS: &str = "!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~";
+        match symbol.checked_sub(FIRST_WORD) {
+            Some(index) => self.words[usize::from(index)].text.text(self.text),
+            None => SIGNS.find(char::from(symbol as u8)).map_or("?", |at| &SIGNS[at..=at]),
+        }
+    }
+}
+
 /// Reads the tokens of one line.
 #[derive(Clone, Copy)]
 pub(crate) struct Lexer<'a> {

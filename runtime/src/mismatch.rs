@@ -5,7 +5,7 @@ use core::fmt;
 use crate::cpu::FeatureTables;
 use crate::expression::{ExpressionError, Fault};
 use crate::fit::{Misfit, Refusal};
-use crate::lex::{FIRST_WORD, Lexer, Symbol};
+use crate::lex::{Lexer, Symbol};
 use crate::matcher::{MAX_LINE, Observer, Views};
 use crate::trie::Edge;
 use crate::{Condition, FormId, MAX_OPERANDS, Span};
@@ -260,10 +260,7 @@ impl NearMisses {
 
     fn expected<'t>(&self, views: Views<'t>, word: &[u8], at_start: bool) -> Expected<'t> {
         let (tables, lexicon) = (views.tables, views.lexicon);
-        let spell = |symbol: Symbol| match symbol.checked_sub(FIRST_WORD) {
-            Some(index) => lexicon.words[usize::from(index)].text.text(lexicon.text),
-            None => sign(symbol as u8),
-        };
+        let spell = |symbol| lexicon.spell(symbol);
         let mut expected = Expected {
             at_start,
             ..Expected::default()
@@ -300,13 +297,6 @@ impl NearMisses {
         expected.suggestion = speller.nearest();
         expected
     }
-}
-
-fn sign(byte: u8) -> &'static str {
-    const SIGNS: &str = "!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~";
-    SIGNS
-        .find(char::from(byte))
-        .map_or("?", |at| &SIGNS[at..=at])
 }
 
 /// Finds the candidate that a misspelt word was most likely meant to be.

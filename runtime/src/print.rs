@@ -234,7 +234,7 @@ impl Printer<'_> {
         let base = if relative { self.address } else { 0 };
         let address = self.cpu.wrap_address(base.wrapping_add_signed(value));
         if sink.special(Special::Target { address }) {
-        } else if self.style == Style::Listing {
+        } else if self.style == Style::Listing && !class.wraps | relative {
             sink.put(self.tables.hex.as_bytes());
             sink.put_hex(address, self.tables.formats[field.class.index()].digits);
         } else {

@@ -1,0 +1,88 @@
+//! Runs the generator, and turns its text or its errors into tokens.
+
+use std::path::{Path, PathBuf};
+
+use isagen_gen::rust::Item;
+use isagen_gen::source::{Shipped, Sources};
+use isagen_gen::{Description, Options};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{DeriveInput, Error};
+
+use crate::attribute;
+
+pub fn expand(input: &DeriveInput) -> TokenStream {
+    let attribute = match attribute::read(input) {
+        Ok(attribute) => attribute,
+        Err(error) => return error.into_compile_error(),
+    };
+    let base = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
+    let path = base.join(attribute.path.value());
+    let options = Options {
+        base: &base,
+        shipped: &shipped,
+        select: attribute.select,
+    };
+    let (name, visibility) = (
+        input.ident.to_string(),
+        input.vis.to_token_stream().to_string(),
+    );
+    let item = Item {
+        name: &name,
+        visibility: &visibility,
+    };
+    let (rust, sources, error) = match Description::load(&path, &options) {
+        Ok(description) => (description.to_rust(item), description.sources, None),
+        Err(failure) => {
+            // An empty target stands in, so that its uses add no errors of their own.
+            let stub = Description::parse("", "isa stub { }", &Options::default());
+            let message = format!("this description has errors\n\n{failure}");
+            let rust = stub.map(|stub| stub.to_rust(item)).unwrap_or_default();
+            (
+                rust,
+                failure.sources,
+                Some(Error::new(attribute.path.span(), message)),
+            )
+        }
+    };
+    let rust = rust
+        .parse()
+        .unwrap_or_else(|error| Error::from(error).into_compile_error());
+    let (error, sources) = (
+        error.map(Error::into_compile_error),
+        embed(input, &path, &sources),
+    );
+    quote!(#error #sources #rust)
+}
+
+/// Embeds every file that was read, which is also what makes Cargo rebuild after an edit.
+fn embed(input: &DeriveInput, main: &Path, sources: &Sources) -> TokenStream {
+    let files = sources.files.iter().filter_map(|file| {
+        let name = file.location.shown(main.parent()?);
+        let path = file.location.on_disk()?.to_str()?.to_owned();
+        Some(quote!((#name, ::core::include_str!(#path))))
+    });
+    let name = &input.ident;
+    quote! {
+        impl #name {
+            /// The description's files, as relative paths and their text.
+            #[allow(dead_code)]
+            pub const SOURCES: &'static [(&'static str, &'static str)] = &[#(#files),*];
+        }
+    }
+}
+
+/// Finds a shipped description beside this crate: in the same checkout, or as the package
+/// `isagen-NAME` where Cargo has unpacked or vendored this one.
+fn shipped(name: &str) -> Option<Shipped> {
+    let beside = Path::new(env!("CARGO_MANIFEST_DIR")).parent()?;
+    let folders = [
+        beside.join(format!("../descriptions/{name}")),
+        beside.join(format!("isagen-{name}-{}", env!("CARGO_PKG_VERSION"))),
+        beside.join(format!("isagen-{name}")),
+    ];
+    folders
+        .into_iter()
+        .find(|it| it.join(format!("{name}.isa")).is_file())
+        .map(Shipped::Folder)
+}

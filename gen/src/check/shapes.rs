@@ -1,0 +1,168 @@
+//! Checks that each form, by itself, is one that the engines can run.
+
+use isagen_runtime::Target;
+use isagen_runtime::lex::{BLANK, FIRST_WORD};
+use isagen_runtime::trie::Step;
+
+use crate::Description;
+use crate::diagnostic::Report;
+use crate::model::{Form, Model, Part};
+use crate::source::Place;
+use crate::tables::rewrite::is_reversible;
+
+/// A `listed` alias has to be recognisable from one instruction.
+pub(super) fn listed_aliases(model: &Model, report: &mut Report) {
+    for form in model
+        .forms
+        .iter()
+        .filter(|form| form.encoding.is_none() && form.listed)
+    {
+        let can_list = form
+            .meanings
+            .iter()
+            .any(|it| it.calls.len() == 1 && is_reversible(form, it));
+        if let Some(meaning) = form.meanings.first().filter(|_| !can_list) {
+            report
+                .error(meaning.place, format!("`{}` is `listed`, but cannot be read back from this", form.name))
+                .hint("a listed alias means one instruction, and passes each of its operands unchanged");
+        }
+    }
+}
+
+/// How the text of a piece can start and end.
+#[derive(Clone, Copy, Default)]
+struct Ends {
+    starts_word: bool,
+    ends_word: bool,
+    may_be_empty: bool,
+}
+
+/// Two pieces of a template may not print as one word, which would then match neither.
+pub(super) fn word_boundaries(model: &Model, report: &mut Report) {
+    let in_word =
+        |byte: Option<&u8>| byte.is_some_and(|&it| model.settings.bytes[usize::from(it)] > BLANK);
+    let of_text = |text: &str| Ends {
+        starts_word: in_word(text.as_bytes().first()),
+        ends_word: in_word(text.as_bytes().last()) || text.ends_with('.'),
+        may_be_empty: text.is_empty(),
+    };
+    let classes = model.classes.values().map(|class| {
+        let number = if class.is_named() {
+            Ends::default()
+        } else {
+            of_text("0")
+        };
+        class
+            .entries
+            .iter()
+            .map(|entry| of_text(&entry.text))
+            .fold(number, |a, b| Ends {
+                starts_word: a.starts_word || b.starts_word,
+                ends_word: a.ends_word || b.ends_word,
+                may_be_empty: a.may_be_empty || b.may_be_empty,
+            })
+    });
+    let classes: Vec<_> = classes.collect();
+    for form in &model.forms {
+        let ends = |part: &Part| match part {
+            Part::Operand(index) | Part::Tie(index) => {
+                let operand = &form.operands[usize::from(*index)];
+                (classes[operand.class.index()], Some(operand.place))
+            }
+            Part::Text(text) => (of_text(text), None),
+            Part::Optional { .. } => (Ends::default(), None),
+        };
+        run_together(form, &form.syntax, None, &ends, report);
+    }
+}
+
+/// `open` is the place of an operand, or of the form, whose word may not have ended yet.
+fn run_together(
+    form: &Form,
+    parts: &[Part],
+    mut open: Option<Place>,
+    ends: &dyn Fn(&Part) -> (Ends, Option<Place>),
+    report: &mut Report,
+) -> Option<Place> {
+    for part in parts {
+        if let Part::Optional { parts, .. } = part {
+            open = run_together(form, parts, open, ends, report).or(open);
+            continue;
+        }
+        let (
+            Ends {
+                starts_word,
+                ends_word,
+                may_be_empty,
+            },
+            place,
+        ) = ends(part);
+        if let Some(before) = open.filter(|_| starts_word) {
+            report
+                .error(place.unwrap_or(before), "this can run together with its neighbour into one word")
+                .hint("put a space or a sign between them, or make the whole word one entry of an enum");
+        }
+        open = ends_word
+            .then(|| place.unwrap_or(form.place))
+            .or(open.filter(|_| may_be_empty));
+    }
+    open
+}
+
+/// Whether the model is within what the tables' small indices can hold.
+pub(super) fn fits_tables(description: &Description, report: &mut Report) -> bool {
+    const LONGEST: usize = u8::MAX as usize;
+    let (model, errors) = (&description.model, report.errors());
+    for form in &model.forms {
+        let (mut pieces, mut longest) = (0, 0);
+        Part::leaves(&form.syntax, &mut |part| {
+            pieces += 1;
+            longest = longest.max(if let Part::Text(text) = part {
+                text.len()
+            } else {
+                0
+            });
+        });
+        if pieces.max(longest) > LONGEST || pieces == 0 {
+            report
+                .error(
+                    form.place,
+                    format!("the template of `{}` is empty or too long", form.name),
+                )
+                .hint(format!(
+                    "it may have {LONGEST} pieces, each of {LONGEST} bytes"
+                ));
+        }
+    }
+    for class in model
+        .classes
+        .values()
+        .filter(|it| it.entries.iter().any(|it| it.text.len() > LONGEST))
+    {
+        let hint = format!("a name may have {LONGEST} bytes");
+        report
+            .error(
+                class.place.unwrap_or_default(),
+                "a name of this class is too long",
+            )
+            .hint(hint);
+    }
+    let too_large = report.errors() == errors
+        && (description.lexicon().words.len() >= usize::from(u16::MAX - FIRST_WORD)
+            || model.classes.len() > u16::MAX.into()
+            || description
+                .match_tables()
+                .steps
+                .len()
+                .max(description.match_tables().names.len())
+                >= Step::POSITIONS);
+    if too_large {
+        report
+            .error(
+                Place::default(),
+                "this description is too large for the matcher",
+            )
+            .hint("it may have 65,000 distinct words, and 8 million tokens in all its templates");
+    }
+    report.errors() == errors
+}

@@ -1,0 +1,112 @@
+//! Syntax tree to model. Each stage resolves one kind of definition and reports what it cannot.
+
+mod bits;
+mod classes;
+mod declarations;
+pub mod expression;
+mod forms;
+mod frames;
+mod groups;
+mod meanings;
+pub mod record;
+mod registers;
+mod settings;
+mod statements;
+mod template;
+
+use rustc_hash::FxHashSet;
+
+use crate::diagnostic::Report;
+use crate::model::Model;
+use crate::source::Sources;
+use crate::syntax::tree::{Definitions, Name};
+
+/// The kinds of record that something reads.
+const RECORDS: &[&str] = &["isa", "packet"];
+
+/// A model in the making, and where its errors go. A method that gives `None` has reported why.
+pub struct Lowering<'a> {
+    /// The model so far.
+    pub model: &'a mut Model,
+    /// The diagnostics so far.
+    pub report: &'a mut Report,
+    /// Classes and instructions whose definitions have errors, so that uses do not add more.
+    failed: FxHashSet<String>,
+    expansions: usize,
+}
+
+impl<'a> Lowering<'a> {
+    /// Goes on with `model`.
+    pub fn new(model: &'a mut Model, report: &'a mut Report) -> Self {
+        Self {
+            model,
+            report,
+            failed: FxHashSet::default(),
+            expansions: 0,
+        }
+    }
+
+    /// `items` in the order of their names, without those that repeat one.
+    pub fn sorted<'t, T>(
+        &mut self,
+        what: &str,
+        items: impl IntoIterator<Item = &'t T>,
+        name: impl Fn(&T) -> &Name,
+    ) -> Vec<&'t T> {
+        let mut items: Vec<_> = items.into_iter().collect();
+        items.sort_by(|a, b| name(a).text.cmp(&name(b).text));
+        items.dedup_by(|later, first| {
+            let (later, first) = (name(later), name(first));
+            if later.text == first.text {
+                self.report
+                    .duplicate(what, &first.text, first.place, later.place);
+            }
+            later.text == first.text
+        });
+        items
+    }
+}
+
+/// Resolves `definitions`. The model is whole only if no error was reported.
+pub(crate) fn lower(
+    sources: &Sources,
+    definitions: &Definitions,
+    _options: &crate::Options<'_>,
+    report: &mut Report,
+) -> Model {
+    let mut model = Model::default();
+    model.records = definitions.records.clone();
+    model.records.sort_by_key(|it| {
+        (
+            it.kind.text.clone(),
+            it.name.as_ref().map(|it| it.text.clone()),
+        )
+    });
+    model.examples = definitions.examples.clone();
+    let mut lowering = Lowering::new(&mut model, report);
+    lowering.features(definitions);
+    lowering.attributes(definitions);
+    lowering.class_names(definitions);
+    lowering.registers(definitions);
+    lowering.enums(definitions);
+    lowering.functions(definitions);
+    lowering.settings(sources, definitions);
+    lowering.immediates(definitions);
+    lowering.forms(definitions);
+    lowering.model.packets = lowering.packets();
+    for record in &definitions.records {
+        if !RECORDS.contains(&record.kind.text.as_str()) {
+            let keywords = [
+                "inst", "alias", "group", "space", "operand", "enum", "feature",
+            ];
+            let known = RECORDS.iter().copied().chain(keywords);
+            lowering.report.unknown(
+                record.kind.place,
+                "kind of definition",
+                &record.kind.text,
+                known,
+            );
+        }
+    }
+    model
+}

@@ -1,0 +1,123 @@
+//! Syntax errors: what was expected, in the author's words and not the grammar's.
+
+use pest::Parser;
+use pest::error::{Error, ErrorVariant, InputLocation};
+
+use super::{Builder, Grammar, Pair, Rule};
+use crate::MAX_NESTING;
+
+impl Builder<'_> {
+    /// Refuses brackets that nest deeply enough to overflow the parser's stack.
+    pub(super) fn check_nesting(&mut self) -> bool {
+        let (bytes, mut at) = (self.text.as_bytes(), 0);
+        let (mut depth, mut before_string) = (0usize, None);
+        while let Some(&byte) = bytes.get(at) {
+            match (byte, before_string) {
+                (b'\\', Some(_)) => at += 1,
+                (b'"' | b'\n', Some(before)) => (depth, before_string) = (before, None),
+                (b'"', None) => before_string = Some(depth),
+                (b'/', None) if bytes.get(at + 1) == Some(&b'/') => {
+                    at += bytes[at..]
+                        .iter()
+                        .take_while(|&&byte| byte != b'\n')
+                        .count();
+                }
+                (b'{' | b'(' | b'[', _) => depth += 1,
+                (b'}' | b')' | b']', _) => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            if depth > MAX_NESTING {
+                let place = self.between(at, at + 1);
+                self.report
+                    .error(place, format!("brackets nest more than {MAX_NESTING} deep"))
+                    .hint("look for brackets before this one that are never closed");
+                return false;
+            }
+            at += 1;
+        }
+        true
+    }
+
+    /// Reports why `pair` did not parse, by parsing it again as `rule`.
+    pub(crate) fn broken(&mut self, pair: &Pair<'_>, rule: Rule) {
+        let start = pair.as_span().start();
+        match Grammar::parse(rule, &self.text[start..pair.as_span().end()]) {
+            Err(error) => self.syntax_error(start, &error),
+            Ok(_) => self.unexpected(start, "the end of the line"),
+        }
+    }
+
+    pub(super) fn syntax_error(&mut self, base: usize, error: &Error<Rule>) {
+        let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
+        let mut wanted = Vec::new();
+        if let ErrorVariant::ParsingError { positives, .. } = &error.variant {
+            wanted.extend(positives.iter().map(|&rule| describe(rule)));
+        }
+        // What merely could have continued the last piece is not what the author left out.
+        let nearest = wanted.iter().map(|(rank, _)| *rank).min();
+        wanted.retain(|(rank, _)| Some(*rank) == nearest);
+        let mut names = Vec::new();
+        for (_, name) in wanted {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        let wanted = match names.split_last() {
+            None => "something else".to_owned(),
+            Some((last, [])) => last.clone(),
+            Some((last, others)) => format!("{} or {last}", others.join(", ")),
+        };
+        self.unexpected(base + offset, &wanted);
+    }
+
+    pub(super) fn unexpected(&mut self, at: usize, wanted: &str) {
+        let rest = self.text[at..].lines().next().unwrap_or("").trim_end();
+        let word = rest
+            .bytes()
+            .take_while(|it| it.is_ascii_alphanumeric() || *it == b'_')
+            .count();
+        let found = &rest[..word.max(rest.chars().next().map_or(0, char::len_utf8))];
+        let message = match found {
+            "" => format!("expected {wanted} before the end of the line"),
+            _ => format!("expected {wanted}, found `{found}`"),
+        };
+        let place = self.between(at, at + found.len());
+        self.report
+            .error(place, message)
+            .hint("docs/language.md has the syntax");
+    }
+}
+
+/// What to call `rule`, after how likely it is to be what is missing; lower is likelier.
+fn describe(rule: Rule) -> (u8, String) {
+    let (rank, text) = match rule {
+        Rule::close_quote => (1, "a closing `\"`"),
+        Rule::close_brace | Rule::unclosed => (0, "`}`"),
+        Rule::close_paren => (0, "`)`"),
+        Rule::close_bracket => (0, "`]`"),
+        Rule::close_angle => (0, "`>`"),
+        Rule::colon => (0, "`:`"),
+        Rule::open_brace | Rule::body | Rule::fields | Rule::alternatives => (1, "`{`"),
+        Rule::equals => (1, "`=`"),
+        Rule::open_paren => (1, "`(`"),
+        Rule::comma => (1, "`,`"),
+        Rule::name | Rule::path | Rule::names | Rule::label => (1, "a name"),
+        Rule::number | Rule::word | Rule::code | Rule::bit_range => (1, "a number"),
+        Rule::string | Rule::template | Rule::single => (1, "a string"),
+        Rule::expr | Rule::test | Rule::argument | Rule::reference => (1, "an expression"),
+        Rule::class_name | Rule::class_use => (1, "a class"),
+        Rule::entry | Rule::entries => (1, "a register or a name"),
+        Rule::drawing => (1, "a picture of bits"),
+        Rule::call => (1, "an instruction"),
+        Rule::one_item | Rule::file => (1, "a definition"),
+        Rule::one_statement => (1, "a statement"),
+        Rule::line_end => (1, "the end of the line"),
+        Rule::statement_end => (1, "`,` or the end of the line"),
+        Rule::positions => (2, "`@` and bit positions"),
+        _ => match format!("{rule:?}").strip_prefix("kw_") {
+            Some(keyword) => return (2, format!("`{keyword}`")),
+            None => return (3, format!("{rule:?}").replace('_', " ")),
+        },
+    };
+    (rank, text.to_owned())
+}

@@ -1,0 +1,215 @@
+//! The decode tree.
+//!
+//! Each node looks up the run of bits that leaves its forms in the smallest groups. A form that
+//! does not fix some of those bits goes into every group that it may belong to.
+
+use isagen_runtime::decode::{Candidate, Link};
+use isagen_runtime::form::{Coding, FormTables, Role};
+use isagen_runtime::program::Program;
+use isagen_runtime::{FormId, Le32, SpaceId, Target};
+use rustc_hash::FxHashMap;
+
+use super::view::view;
+use crate::Description;
+use crate::model::Model;
+
+view!(decode::DecodeTables { chunks: u8, shortest: u8, unknown_length: Option<Program>, tree: Vec<Le32> });
+
+/// The most bits that one node looks up.
+const WIDEST: u32 = 10;
+
+/// A form's fixed bits where the decoder sees them: a big-endian form is aligned at the top.
+#[derive(Clone, Copy, Debug)]
+pub struct Pattern {
+    /// The form.
+    pub form: FormId,
+    /// Its fixed bits.
+    pub mask: u128,
+    /// Their values.
+    pub value: u128,
+    /// How far it was moved up.
+    pub shift: u32,
+    /// Its length in bytes.
+    pub len: u8,
+}
+
+fn chunks(model: &Model) -> u8 {
+    let encodings = model.forms.iter().filter_map(|form| form.encoding);
+    encodings
+        .map(|encoding| encoding.width.div_ceil(32))
+        .max()
+        .unwrap_or(1)
+}
+
+/// The patterns of the forms of each space.
+pub fn patterns(model: &Model) -> Vec<Vec<Pattern>> {
+    let (mut spaces, window) = (
+        vec![Vec::new(); model.spaces.len()],
+        32 * u32::from(chunks(model)),
+    );
+    for (id, form) in model.forms() {
+        let Some(encoding) = form.encoding else {
+            continue;
+        };
+        let at_top = model.settings.big_endian && form.space == SpaceId::MAIN;
+        let shift = if at_top {
+            window - u32::from(encoding.width)
+        } else {
+            0
+        };
+        let (mask, value) = (
+            encoding.mask << shift,
+            (encoding.value & encoding.mask) << shift,
+        );
+        spaces[form.space.index()].push(Pattern {
+            form: id,
+            mask,
+            value,
+            shift,
+            len: encoding.width.div_ceil(8),
+        });
+    }
+    spaces
+}
+
+/// Whether some words with the fixed bits of `form` are still not that form.
+pub fn has_gaps(forms: &FormTables<'_>, form: FormId) -> bool {
+    forms.form(form).constraint != Program::TRUE
+        || forms.fields(form).any(|field| {
+            matches!(field.coding, Coding::Listed | Coding::Computed)
+                || forms.class(field).constraint != Program::TRUE
+        })
+}
+
+/// Builds the view.
+pub fn build(description: &Description) -> Data {
+    let model = &description.model;
+    let (mut spaces, chunks) = (patterns(model), chunks(model));
+    let shortest = spaces[0]
+        .iter()
+        .map(|pattern| pattern.len)
+        .min()
+        .unwrap_or(1);
+    let mut builder = Builder {
+        forms: description.form_tables(),
+        chunks,
+        tree: vec![0; spaces.len()],
+        built: FxHashMap::default(),
+        spare: Link::POSITIONS / 2,
+    };
+    for (space, patterns) in spaces.iter_mut().enumerate() {
+        patterns.sort_by_key(|pattern| description.decode_ranks[pattern.form.index()]);
+        builder.tree[space] = builder.node(patterns, 0).0;
+    }
+    Data {
+        chunks,
+        shortest,
+        unknown_length: model.settings.unknown_length,
+        tree: builder.tree.into_iter().map(u32::to_le_bytes).collect(),
+    }
+}
+
+struct Builder<'a> {
+    forms: &'a FormTables<'a>,
+    chunks: u8,
+    tree: Vec<u32>,
+    built: FxHashMap<Vec<FormId>, Link>,
+    /// The words of the tree that links and copies of candidates may still take.
+    spare: usize,
+}
+
+/// The values of the `width` bits from `shift` up that `pattern` allows.
+fn keys(pattern: &Pattern, shift: u32, width: u32) -> impl Iterator<Item = usize> {
+    let all = (1 << width) - 1;
+    let (free, value) = (
+        !(pattern.mask >> shift) as usize & all,
+        (pattern.value >> shift) as usize & all,
+    );
+    let subsets = std::iter::successors(Some(free), move |&it| (it != 0).then(|| (it - 1) & free));
+    subsets.map(move |subset| value | subset)
+}
+
+impl Builder<'_> {
+    fn node(&mut self, patterns: &[Pattern], tested: u128) -> Link {
+        if patterns.is_empty() {
+            return Link::NONE;
+        }
+        let key: Vec<_> = patterns.iter().map(|pattern| pattern.form).collect();
+        if let Some(&link) = self.built.get(&key) {
+            return link;
+        }
+        let position = self.tree.len();
+        let link = match self.best_run(patterns, tested) {
+            None => self.leaf(patterns),
+            Some((shift, width)) => {
+                let mut groups = vec![Vec::new(); 1 << width];
+                for pattern in patterns {
+                    keys(pattern, shift, width).for_each(|key| groups[key].push(*pattern));
+                }
+                self.tree.resize(position + groups.len(), 0);
+                for (key, group) in groups.iter().enumerate() {
+                    self.tree[position + key] =
+                        self.node(group, tested | ((1 << width) - 1) << shift).0;
+                }
+                Link::new(position, shift, width)
+            }
+        };
+        self.built.insert(key, link);
+        link
+    }
+
+    /// The run of bits after which a form has the fewest others beside it.
+    fn best_run(&mut self, patterns: &[Pattern], tested: u128) -> Option<(u32, u32)> {
+        let ones = patterns.iter().fold(0, |ones, it| ones | it.value);
+        let useful = patterns
+            .iter()
+            .fold(0, |zeros, it| zeros | it.mask & !it.value)
+            & ones
+            & !tested;
+        let widest = (patterns.len().ilog2() + 3).min(WIDEST);
+        let runs = (0..128)
+            .filter(|shift| useful >> shift & 1 == 1)
+            .filter_map(|shift| {
+                let mut widths = (1..=widest.min(64 - shift % 64)).rev();
+                let (width, copies) = widths.find_map(|width| {
+                    let free = |it: &Pattern| {
+                        (!(it.mask >> shift) as u32 & ((1 << width) - 1)).count_ones()
+                    };
+                    let ends_well = useful >> (shift + width - 1) & 1 == 1;
+                    let copies: usize =
+                        ends_well.then(|| patterns.iter().map(|it| 1 << free(it)).sum())?;
+                    (copies <= 8 * patterns.len()).then_some((width, copies))
+                })?;
+                let mut sizes = vec![0; 1 << width];
+                patterns
+                    .iter()
+                    .flat_map(|it| keys(it, shift, width))
+                    .for_each(|key| sizes[key] += 1);
+                let crowd = patterns
+                    .iter()
+                    .map(|it| keys(it, shift, width).map(|key| sizes[key]).max());
+                Some((crowd.flatten().sum::<usize>(), copies, width, shift))
+            });
+        let (_, copies, width, shift) = runs.min()?;
+        let cost = (1 << width) + (copies - patterns.len()) * (1 + 2 * usize::from(self.chunks));
+        self.spare = self.spare.checked_sub(cost)?;
+        Some((shift, width))
+    }
+
+    fn leaf(&mut self, patterns: &[Pattern]) -> Link {
+        let link = Link::new(self.tree.len(), 0, 0);
+        for (index, pattern) in patterns.iter().enumerate() {
+            let (form, last) = (self.forms.form(pattern.form), index + 1 == patterns.len());
+            let checked = form.role == Role::Prefixed || has_gaps(self.forms, pattern.form);
+            self.tree
+                .push(Candidate::new(pattern.form, form.needs, pattern.len, checked, last).0);
+            for shift in (0..self.chunks).map(|chunk| 32 * chunk) {
+                self.tree.extend([
+                    (pattern.mask >> shift) as u32,
+                    (pattern.value >> shift) as u32,
+                ]);
+            }
+        }
+        link
+    }
+}

@@ -1,0 +1,223 @@
+//! Forms, fields and classes.
+
+use isagen_runtime::form::{Class, ClassKind, Coding, Entry, Extension, Field, Form, Segment};
+use isagen_runtime::program::{Node, Program};
+use isagen_runtime::{Condition, Le16, Le32, Span};
+
+use super::pool::{Distinct, Runs};
+use super::view::{Row, rows, view};
+use crate::Description;
+use crate::model::{self, Model, Operand};
+
+view!(form::FormTables {
+    big_endian: bool,
+    prefix_shift: u8,
+    prefix_width: u8,
+    forms: Vec<Form>,
+    operands: Vec<Le32>,
+    fields: Vec<Field>,
+    segments: Vec<Segment>,
+    classes: Vec<Class>,
+    entries: Vec<Entry>,
+    lookup: Vec<Le16>,
+    nodes: Vec<Node>,
+});
+
+rows!(Field: ClassKind, Coding, Access; Segment; Entry);
+
+impl Row for Form {
+    const USES: &[&str] = &["Role"];
+
+    fn note(&self, index: usize, model: &Model) -> Option<String> {
+        Some(model.forms[index].name.clone())
+    }
+}
+
+impl Row for Class {
+    const USES: &[&str] = &["ClassKind", "Extension"];
+
+    fn note(&self, index: usize, model: &Model) -> Option<String> {
+        Some(model.classes[index].name.clone())
+    }
+}
+
+/// Builds the view.
+pub fn build(Description { model, .. }: &Description) -> Data {
+    let (mut entries, mut lookup) = (Vec::new(), Runs::default());
+    let classes = model
+        .classes
+        .values()
+        .map(|it| class(model, it, &mut entries, &mut lookup))
+        .collect();
+    let runs: Vec<_> = model.classes.values().map(run_length).collect();
+    let (mut operands, mut segments, mut fields) =
+        (Runs::default(), Runs::default(), Distinct::default());
+    let forms = model.forms.iter().map(|form| {
+        let ids = form.operands.iter().map(|operand| {
+            let field = field(model, operand, runs[operand.class.index()], &mut segments);
+            // The name is part of the key, so that each field has one for `InfoTables`.
+            (fields.insert_full((field, operand.name.as_str())).0 as u32).to_le_bytes()
+        });
+        Form {
+            operands: operands.add(ids).0,
+            count: form.operands.len() as u8,
+            width: form.encoding.map_or(0, |encoding| encoding.width),
+            needs: form.needs,
+            constraint: form.constraint,
+            space: form.space,
+            extended: form.extended.unwrap_or(Form::NO_OPERAND),
+            role: form.role,
+        }
+    });
+    Data {
+        big_endian: model.settings.big_endian,
+        prefix_shift: model.settings.prefix_shift,
+        prefix_width: model.settings.prefix_width.max(1),
+        forms: forms.collect(),
+        operands: operands.rows,
+        fields: fields.into_iter().map(|(field, _)| field).collect(),
+        segments: segments.rows,
+        classes,
+        entries,
+        lookup: lookup.rows,
+        nodes: model.programs.nodes.clone(),
+    }
+}
+
+/// How many entries `class` has, if their codes count from 0 and their values rise with them on
+/// every CPU.
+fn run_length(class: &model::Class) -> Option<usize> {
+    let first = usize::from(class.entries.first()?.value);
+    let mut entries = class.entries.iter().enumerate();
+    let is_run = entries.all(|(index, entry)| {
+        (
+            usize::from(entry.code),
+            usize::from(entry.value),
+            entry.needs,
+        ) == (index, first + index, Condition::ALWAYS)
+    });
+    is_run.then_some(class.entries.len())
+}
+
+/// The runs of adjacent `bits`, for a field whose lowest bit has the weight `1 << scale`.
+pub fn segments(bits: &[u8], scale: u8) -> Vec<Segment> {
+    let mut weight = scale;
+    let runs = bits
+        .chunk_by(|&low, &high| high == low + 1 && high != 64)
+        .map(|run| {
+            let segment = Segment {
+                mask: u64::MAX >> (64 - run.len()) << weight,
+                rotate: run[0].wrapping_sub(weight) % 64,
+                high: run[0] >= 64,
+            };
+            weight += run.len() as u8;
+            segment
+        });
+    runs.collect()
+}
+
+fn field(model: &Model, operand: &Operand, run: Option<usize>, pool: &mut Runs<Segment>) -> Field {
+    let class = model.class(operand.class);
+    let fills_field = |count| operand.bits.is_empty() || count == 1 << operand.bits.len();
+    let (coding, bias) = match (operand.default, class.kind) {
+        (Some(value), _) if operand.fixed => (Coding::Fixed, value),
+        _ if class.produced => (Coding::Produced, 0),
+        _ if class.is_named() && run.is_some_and(fills_field) => {
+            (Coding::Linear, class.entries[0].value.into())
+        }
+        _ if class.is_named() => (Coding::Listed, 0),
+        _ if class.mapping.is_some() => (Coding::Computed, class.bias),
+        (_, ClassKind::Address) => (Coding::Distance, class.bias),
+        _ => (Coding::Linear, class.bias),
+    };
+    let segments = segments(&operand.bits, class.scale);
+    Field {
+        segment: segments.first().copied().unwrap_or_default(),
+        more: match &segments[..] {
+            [] | [_] => Span(0, 0),
+            [_, more @ ..] => pool.add(more.iter().copied()),
+        },
+        sign: if class.signed {
+            1 << (class.width + class.scale - 1)
+        } else {
+            0
+        },
+        bias,
+        default: operand.default.unwrap_or(0),
+        span: operand.span,
+        class: operand.class,
+        kind: class.kind,
+        coding,
+        access: operand.access,
+    }
+}
+
+fn class(
+    model: &Model,
+    class: &model::Class,
+    entries: &mut Vec<Entry>,
+    lookup: &mut Runs<Le16>,
+) -> Class {
+    let (min, max) = class.range();
+    let mut index = |place: &dyn Fn(&model::Entry) -> usize| {
+        let mut firsts = vec![
+            [0; 2];
+            class
+                .entries
+                .iter()
+                .map(|it| place(it) + 1)
+                .max()
+                .unwrap_or(0)
+        ];
+        for (position, entry) in class.entries.iter().enumerate().rev() {
+            firsts[place(entry)] = (position as u16 + 1).to_le_bytes();
+        }
+        lookup.add(firsts)
+    };
+    let by_code = index(&|entry| entry.code.into());
+    let by_value = match class.is_named() {
+        true => index(&|entry| usize::from(entry.value) - min as usize),
+        false => Span(0, 0),
+    };
+    let is_register = class.kind == ClassKind::Registers;
+    entries.extend(class.entries.iter().map(
+        |&model::Entry {
+             code, value, needs, ..
+         }| {
+            let constant = is_register && model.registers[usize::from(value)].constant.is_some();
+            Entry {
+                code,
+                value,
+                needs,
+                constant,
+            }
+        },
+    ));
+    let extends = class.extension != Extension::Never;
+    let (decode, encode) = class.mapping.unwrap_or((Program::TRUE, Program::TRUE));
+    Class {
+        kind: class.kind,
+        min,
+        max,
+        scale: class.scale,
+        size: match class.kind {
+            ClassKind::Float => class.width - class.fraction - 1,
+            ClassKind::SubWord => class.space.0,
+            _ if extends => model.settings.prefix_width,
+            _ => class.width + class.scale,
+        },
+        fraction: class.fraction,
+        wraps: class.wraps || extends,
+        known: class.known,
+        extension: class.extension,
+        constraint: class.constraint,
+        decode,
+        encode,
+        entries: Span(
+            (entries.len() - class.entries.len()) as u32,
+            class.entries.len() as u32,
+        ),
+        by_code,
+        by_value,
+    }
+}

@@ -1,0 +1,88 @@
+//! Model to tables: one module for each view of the runtime, built when it is first asked for.
+
+pub mod decode;
+pub mod encode;
+pub mod features;
+pub mod forms;
+pub mod info;
+pub mod lexicon;
+pub mod pool;
+pub mod print;
+pub mod rewrite;
+pub mod text;
+pub mod trie;
+pub mod view;
+
+use std::fmt::Write;
+use std::sync::OnceLock;
+
+use isagen_runtime::Target;
+
+use crate::Description;
+use view::Writer;
+
+/// Lists the methods of [`Target`], each with the module and function that build its view.
+macro_rules! views {
+    ($($method:ident: $($module:ident)::+ => $build:ident,)*) => {
+        /// The views that were asked for so far.
+        #[derive(Default)]
+        pub(crate) struct Views {
+            $(pub $method: OnceLock<$($module)::+::Cell>,)*
+        }
+
+        impl Target for Description {
+            $(
+                #[inline]
+                fn $method(&self) -> &$($module)::+::View<'_> {
+                    use $($module)::+ as module;
+                    let build = || module::Cell::new(module::$build(self), |data| data.lend());
+                    self.views.$method.get_or_init(build).borrow_dependent()
+                }
+            )*
+        }
+
+        impl Description {
+            /// Writes each view as a module with a static, and gives the methods that return them.
+            pub(crate) fn write_views(&self, out: &mut Writer<'_>) -> Vec<(&'static str, String)> {
+                vec![$({
+                    self.$method();
+                    let write = |out: &mut Writer<'_>| {
+                        self.views.$method.get().map(|cell| cell.borrow_owner().write(out));
+                    };
+                    write_view(stringify!($method), $($module)::+::Data::PATH, out, write)
+                }),*]
+            }
+        }
+    };
+}
+
+views! {
+    feature_tables: features => build,
+    form_tables: forms => build,
+    decode_tables: decode => build,
+    encode_tables: encode => build,
+    print_tables: print => build,
+    lexicon: lexicon => build,
+    match_tables: trie => build,
+    text_tables: text => build,
+    rewrite_tables: rewrite => for_assembling,
+    listing_tables: rewrite => for_listing,
+    info_tables: info => build,
+    packet_tables: crate::packet => build,
+}
+
+fn write_view(
+    method: &'static str,
+    (module, view): (&str, &str),
+    out: &mut Writer<'_>,
+    fields: impl FnOnce(&mut Writer<'_>),
+) -> (&'static str, String) {
+    _ = writeln!(
+        out.text,
+        "pub mod {method} {{\n    use ::isagen_runtime::{{*, program::*, {module}::*}};\n    \
+         pub static VIEW: {view}<'static> = {view} {{"
+    );
+    fields(out);
+    out.text += "    };\n}\n\n";
+    (method, format!("::isagen_runtime::{module}::{view}<'_>"))
+}

@@ -1,0 +1,359 @@
+//! The matcher's trie of match classes, and the tries of each class's names.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use isagen_runtime::form::{ClassKind, Coding};
+use isagen_runtime::lex::{Lexicon, Symbol};
+use isagen_runtime::program::Program;
+use isagen_runtime::trie::{Action, Edge, NameState, Reader, Row, Step};
+use isagen_runtime::{ClassId, Condition, FormId, Le32, Le64, Span, Target};
+use rustc_hash::FxHashMap;
+
+use super::pool::{Distinct, Texts, hash_table};
+use super::view::{self, rows, view};
+use crate::Description;
+use crate::model::{Form, Model, Part};
+
+view!(trie::MatchTables {
+    roots: Vec<Le32>,
+    steps: Vec<Le64>,
+    edges: Vec<Le64>,
+    names: Vec<Le32>,
+    readers: Vec<Reader>,
+    rows: Vec<Row>,
+    called: Vec<Span>,
+    text: String,
+});
+
+rows!(Reader);
+
+impl view::Row for Row {
+    fn note(&self, _: usize, model: &Model) -> Option<String> {
+        let form = model.form(self.form);
+        let needs = match form.needs {
+            Condition::ALWAYS => "nothing".to_owned(),
+            needs => model.features.text(needs),
+        };
+        let classes = crate::match_classes::of(model, form).join(" ");
+        Some(format!("{}, needs {needs}: {classes}", form.name))
+    }
+}
+
+/// A step with no place in the trie yet.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Key {
+    action: Action,
+    argument: u32,
+    operand: u8,
+    tied: bool,
+    /// For an optional part, its steps in [`Builder::parts`].
+    part: u32,
+}
+
+impl Key {
+    fn new(action: Action, argument: u32) -> Self {
+        Self {
+            action,
+            argument,
+            operand: 0,
+            tied: false,
+            part: 0,
+        }
+    }
+
+    fn step(self) -> u64 {
+        Step::new(self.action, self.argument, self.operand, self.tied, 0).0
+    }
+}
+
+#[derive(Default)]
+struct Node {
+    children: Vec<(Key, usize)>,
+    /// The forms below it.
+    weight: usize,
+}
+
+struct Builder<'a> {
+    model: &'a Model,
+    lexicon: &'a Lexicon<'a>,
+    texts: Texts,
+    /// Each class's reader, once it is used.
+    class_readers: Vec<Option<(Action, u32)>>,
+    name_roots: FxHashMap<ClassId, u32>,
+    readers: Vec<Reader>,
+    names: Vec<Le32>,
+    edges: Vec<Edge>,
+    parts: Distinct<Vec<Key>>,
+    nodes: Vec<Node>,
+    children: FxHashMap<(usize, Key), usize>,
+}
+
+/// Builds the view. Every row has the rank 0 until the check of syntaxes has ordered them.
+pub fn build(description: &Description) -> Data {
+    let model = &description.model;
+    let mut builder = Builder {
+        model,
+        lexicon: description.lexicon(),
+        texts: Texts::default(),
+        class_readers: vec![None; model.classes.len()],
+        name_roots: FxHashMap::default(),
+        readers: Vec::new(),
+        names: vec![[0; 4]],
+        edges: Vec::new(),
+        parts: Distinct::default(),
+        nodes: model.spaces.iter().map(|_| Node::default()).collect(),
+        children: FxHashMap::default(),
+    };
+    let rows = model.forms().map(|(id, form)| {
+        builder.insert(id, form);
+        row(description, id, &mut builder.texts)
+    });
+    let rows = rows.collect();
+    let mut steps = vec![0];
+    let roots = (0..model.spaces.len())
+        .map(|root| builder.lay_out(root, &mut steps).to_le_bytes())
+        .collect();
+    let edges: Vec<_> = builder
+        .edges
+        .iter()
+        .map(|edge| (edge.key(), edge.0.to_le_bytes()))
+        .collect();
+    Data {
+        roots,
+        steps: steps.into_iter().map(u64::to_le_bytes).collect(),
+        edges: hash_table(&edges),
+        names: builder.names,
+        readers: builder.readers,
+        rows,
+        called: model
+            .classes
+            .values()
+            .map(|class| builder.texts.add(&class.called))
+            .collect(),
+        text: builder.texts.text,
+    }
+}
+
+fn row(description: &Description, form: FormId, texts: &mut Texts) -> Row {
+    let forms = description.form_tables();
+    let checks = forms.fields(form).enumerate().filter(|(_, field)| {
+        let is_named = matches!(field.kind, ClassKind::Registers | ClassKind::Enum);
+        !is_named || field.coding == Coding::Fixed || field.span != Program::TRUE
+    });
+    let places = description.model.form(form).constraints.iter();
+    let constraints: Vec<_> = places
+        .map(|&place| description.sources.text(place))
+        .collect();
+    let constraint = constraints
+        .join("` and `")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    Row {
+        form,
+        rank: 0,
+        contested: false,
+        checks: checks.fold(0, |mask, (operand, _)| mask | 1 << operand),
+        constraint: texts.add(&constraint),
+    }
+}
+
+impl Builder<'_> {
+    fn insert(&mut self, id: FormId, form: &Form) {
+        let mut keys = Vec::new();
+        self.keys(form, &form.syntax, false, &mut keys);
+        keys.push(Key::new(Action::Accept, id.0.into()));
+        let mut node = form.space.index();
+        for key in keys {
+            let (parent, fresh) = (node, self.nodes.len());
+            node = *self.children.entry((parent, key)).or_insert(fresh);
+            if node == fresh {
+                self.nodes.push(Node::default());
+                self.nodes[parent].children.push((key, fresh));
+            }
+            self.nodes[node].weight += 1;
+        }
+    }
+
+    /// With `inline`, an optional part's steps follow it, as they do in the laid-out trie.
+    fn keys(&mut self, form: &Form, parts: &[Part], inline: bool, keys: &mut Vec<Key>) {
+        for part in parts {
+            match part {
+                Part::Text(text) => {
+                    keys.extend(
+                        self.lexicon
+                            .symbols(text)
+                            .map(|it| Key::new(Action::Literal, it.into())),
+                    );
+                }
+                Part::Operand(operand) | Part::Tie(operand) => {
+                    let (action, reader) = self.reader(form.operands[usize::from(*operand)].class);
+                    let tied = matches!(part, Part::Tie(_));
+                    keys.push(Key {
+                        operand: *operand,
+                        tied,
+                        ..Key::new(action, reader)
+                    });
+                }
+                Part::Optional { parts, .. } => {
+                    let (mut inner, operands) = (Vec::new(), part.operands());
+                    self.keys(form, parts, true, &mut inner);
+                    let key =
+                        Key::new(Action::Optional, (64 * inner.len() + operands.len()) as u32);
+                    let part = self.parts.insert_full(inner).0;
+                    keys.push(Key {
+                        operand: operands.start as u8,
+                        part: part as u32,
+                        ..key
+                    });
+                    keys.extend(self.parts[part].iter().filter(|_| inline));
+                }
+            }
+        }
+    }
+
+    fn reader(&mut self, id: ClassId) -> (Action, u32) {
+        if let Some(reader) = self.class_readers[id.index()] {
+            return reader;
+        }
+        let class = self.model.class(id);
+        let names = if class.entries.is_empty() {
+            0
+        } else {
+            self.name_root(class.base.unwrap_or(id))
+        };
+        let reader = Reader {
+            class: id,
+            names,
+            mark: self.texts.add(&class.mark),
+        };
+        let reads_alike = |other: &Reader| {
+            let (other_class, is_float) = (
+                self.model.class(other.class),
+                class.kind == ClassKind::Float,
+            );
+            (other.names, other.mark, &other_class.called) == (names, reader.mark, &class.called)
+                && other_class.is_named() == class.is_named()
+                && (other_class.kind == ClassKind::Float) == is_float
+                && (!is_float
+                    || (other_class.width, other_class.fraction) == (class.width, class.fraction))
+        };
+        let index = self
+            .readers
+            .iter()
+            .position(reads_alike)
+            .unwrap_or_else(|| {
+                self.readers.push(reader);
+                self.readers.len() - 1
+            });
+        let action = match class.kind {
+            ClassKind::Registers | ClassKind::Enum => Action::Name,
+            ClassKind::Float => Action::Float,
+            _ => Action::Number,
+        };
+        *self.class_readers[id.index()].insert((action, index as u32))
+    }
+
+    fn name_root(&mut self, id: ClassId) -> u32 {
+        if let Some(&root) = self.name_roots.get(&id) {
+            return root;
+        }
+        // Each prefix of a name is a state. In this order, a state's parent comes before it.
+        let mut states = BTreeMap::<Vec<Symbol>, (Vec<(u16, Condition)>, bool, u32)>::new();
+        let class = self.model.class(id);
+        for entry in &*class.entries {
+            let register = (class.kind == ClassKind::Registers)
+                .then(|| &self.model.registers[usize::from(entry.value)]);
+            for text in register.iter().flat_map(|it| &it.also).chain([&entry.text]) {
+                let symbols: Vec<_> = self.lexicon.symbols(text).collect();
+                for len in 0..symbols.len() {
+                    states.entry(symbols[..len].to_vec()).or_default().1 = true;
+                }
+                states
+                    .entry(symbols)
+                    .or_default()
+                    .0
+                    .push((entry.value, entry.needs));
+            }
+        }
+        let root = self.names.len() as u32;
+        for (names, goes_on, position) in states.values_mut() {
+            *position = self.names.len() as u32;
+            for index in 0..names.len().max(1) {
+                let state =
+                    NameState::new(names.get(index).copied(), *goes_on, index + 1 < names.len());
+                self.names.push(state.0.to_le_bytes());
+            }
+        }
+        for (symbols, (.., position)) in &states {
+            if let Some((&last, before)) = symbols.split_last() {
+                self.edges
+                    .push(Edge::new(Edge::NAME + states[before].2, last, *position));
+            }
+        }
+        self.name_roots.insert(id, root);
+        root
+    }
+
+    /// Appends the steps of the trie at `root`, and gives the position of the first, or 0.
+    fn lay_out(&mut self, root: usize, steps: &mut Vec<u64>) -> u32 {
+        let first = if self.nodes[root].children.is_empty() {
+            return 0;
+        } else {
+            steps.len() as u32
+        };
+        // A node, its first child that is left, and the step and any symbol that lead there.
+        let mut open = vec![(root, 0, None)];
+        while let Some((mut node, mut child, from)) = open.pop() {
+            match (from, steps.len() as u32) {
+                (Some((step, Some(symbol))), here) => {
+                    self.edges.push(Edge::new(step, symbol, here))
+                }
+                (Some((step, None)), here) => {
+                    steps[step as usize] |= Step::new(Action::Literal, 0, 0, false, here).0
+                }
+                (None, _) => {}
+            }
+            loop {
+                if child == 0 {
+                    let mut children = std::mem::take(&mut self.nodes[node].children);
+                    children.sort_by_key(|&(key, child)| {
+                        (key.action, Reverse(self.nodes[child].weight))
+                    });
+                    self.nodes[node].children = children;
+                }
+                let (rest, here) = (&self.nodes[node].children[child..], steps.len() as u32);
+                let taken = rest
+                    .iter()
+                    .take_while(|(key, _)| key.action == Action::Literal)
+                    .count()
+                    .max(1);
+                if taken < rest.len() {
+                    open.push((node, child + taken, Some((here, None))));
+                }
+                if taken > 1 {
+                    steps.push(Key::new(Action::Switch, 0).step());
+                    let literals = rest[..taken].iter().rev();
+                    open.extend(
+                        literals.map(|&(key, next)| {
+                            (next, 0, Some((here, Some(key.argument as Symbol))))
+                        }),
+                    );
+                    break;
+                }
+                let (key, next) = rest[0];
+                steps.push(key.step());
+                match key.action {
+                    Action::Accept => break,
+                    Action::Optional => {
+                        steps.extend(self.parts[key.part as usize].iter().map(|key| key.step()))
+                    }
+                    _ => {}
+                }
+                (node, child) = (next, 0);
+            }
+        }
+        first
+    }
+}
