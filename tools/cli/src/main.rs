@@ -1,3 +1,30 @@
-//! The isagen command.
+//! The `isagen` command.
 
-fn main() {}
+mod check;
+mod description;
+mod failure;
+mod files;
+mod generate;
+mod targets;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Assembles, disassembles and compiles for any instruction set that has a description.
+#[derive(Parser)]
+#[command(name = "isagen", version)]
+enum Command {
+    /// Runs every check on a description, and its examples
+    Check(check::Args),
+    /// Writes a description's tables as readable Rust
+    Gen(generate::Args),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Check(args) => check::run(args),
+        Command::Gen(args) => generate::run(args),
+    };
+    result.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}

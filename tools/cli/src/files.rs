@@ -1,0 +1,136 @@
+//! Input and output for the commands. `-` is standard input or output.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What messages call the input `path`.
+pub fn name(path: &Path) -> &Path {
+    if is_standard(path) {
+        Path::new("<stdin>")
+    } else {
+        path
+    }
+}
+
+/// Reads a whole file.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let result = if is_standard(path) {
+        io::stdin().read_to_end(&mut bytes)
+    } else {
+        File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
+    };
+    result.with_context(|| format!("cannot read {}", name(path).display()))?;
+    Ok(bytes)
+}
+
+/// Writes `bytes` as [`write_with`] does.
+pub fn write(output: Option<&Path>, inputs: &[impl AsRef<Path>], bytes: &[u8]) -> Result<()> {
+    write_with(output, inputs, |out| Ok(out.write_all(bytes)?))
+}
+
+/// Lets `produce` write to `output`, or to standard output if there is none.
+///
+/// A file is replaced whole, or left as it was, and is never one of `inputs`. A reader that closes
+/// its pipe has seen enough, which is not an error.
+pub fn write_with(
+    output: Option<&Path>,
+    inputs: &[impl AsRef<Path>],
+    produce: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let Some(path) = output.filter(|path| !is_standard(path)) else {
+        return stream(
+            &mut io::stdout().lock(),
+            Path::new("standard output"),
+            produce,
+        );
+    };
+    let cannot = || format!("cannot write {}", path.display());
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        // A device or a pipe cannot be replaced.
+        return stream(&mut File::create(path).with_context(cannot)?, path, produce);
+    }
+    // A link stays, and the file that it names is replaced.
+    let target = fs::canonicalize(path).unwrap_or_else(|_| PathBuf::from(path));
+    let is_target = |input: &Path| match is_standard(input) {
+        true => same_file::Handle::stdin().ok() == same_file::Handle::from_path(&target).ok(),
+        false => same_file::is_same_file(input, &target).unwrap_or(false),
+    };
+    if old.is_some() && inputs.iter().any(|input| is_target(input.as_ref())) {
+        bail!(
+            "{} is an input; name another file for the output",
+            path.display()
+        );
+    }
+    let folder = target
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    // Unlike the default, this gives the permissions of any new file.
+    let create = |path: &Path| File::create_new(path);
+    let partial = tempfile::Builder::new().make_in(folder.unwrap_or(Path::new(".")), create);
+    let mut partial = partial.with_context(cannot)?;
+    stream(&mut partial, path, produce)?;
+    if let Some(old) = old {
+        partial
+            .as_file()
+            .set_permissions(old.permissions())
+            .with_context(cannot)?;
+    }
+    partial
+        .persist(&target)
+        .map(drop)
+        .map_err(io::Error::from)
+        .with_context(cannot)
+}
+
+/// Remembers a write's failure, whatever the producer makes of it.
+struct Watched<'a> {
+    inner: &'a mut dyn Write,
+    failure: Option<io::Error>,
+}
+
+impl Watched<'_> {
+    fn watch<T>(&mut self, result: io::Result<T>) -> io::Result<T> {
+        result.map_err(|error| match error.kind() {
+            ErrorKind::Interrupted => error,
+            _ => self.failure.insert(error).kind().into(),
+        })
+    }
+}
+
+impl Write for Watched<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let result = self.inner.write(bytes);
+        self.watch(result)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let result = self.inner.flush();
+        self.watch(result)
+    }
+}
+
+fn stream(
+    inner: &mut dyn Write,
+    name: &Path,
+    produce: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let mut out = Watched {
+        inner,
+        failure: None,
+    };
+    let result = produce(&mut out).and_then(|()| Ok(out.flush()?));
+    match out.failure {
+        Some(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Some(error) => Err(error).with_context(|| format!("cannot write {}", name.display())),
+        None => result,
+    }
+}
