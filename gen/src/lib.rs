@@ -25,6 +25,7 @@ pub mod features;
 pub mod lower;
 pub mod match_classes;
 pub mod model;
+pub mod object;
 pub mod packet;
 pub mod programs;
 pub mod rust;

@@ -49,6 +49,8 @@ pub struct Model {
     pub records: Vec<Record>,
     /// The `packet` record.
     pub packets: crate::packet::Data,
+    /// The records about whole files.
+    pub objects: crate::object::Data,
 }
 
 /// What the `isa` record says, and what follows from the prefix instruction.

@@ -49,33 +49,6 @@ pub struct ObjectTables<'t> {
     pub text: &'t str,
 }
 
-impl ObjectTables<'_> {
-    /// The tables of a description that says nothing about files.
-    pub const NONE: ObjectTables<'static> = ObjectTables {
-        machine: 0,
-        attributes_section: "",
-        vendor: "",
-        cpu32: "",
-        cpu64: "",
-        assume: "",
-        code_symbol: "",
-        data_symbol: "",
-        small_data: 0,
-        return_address: None,
-        frame: None,
-        flags: &[],
-        attributes: &[],
-        section_flags: &[],
-        fillers: &[],
-        directives: &[],
-        options: &[],
-        relocations: &[],
-        forms: &[],
-        bytes: &[],
-        text: "",
-    };
-}
-
 /// The value of some bits of the ELF header's flags when a feature is on.
 #[derive(Clone, Copy, Debug)]
 pub struct HeaderFlags {

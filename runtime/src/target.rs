@@ -44,9 +44,7 @@ pub trait Target: Sync {
     /// How words make packets.
     fn packet_tables(&self) -> &PacketTables<'_>;
     /// ELF, directives and relocations.
-    fn object_tables(&self) -> &ObjectTables<'_> {
-        &ObjectTables::NONE
-    }
+    fn object_tables(&self) -> &ObjectTables<'_>;
 }
 
 /// A target whose forms have an enum, as the derive gives them.

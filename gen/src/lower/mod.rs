@@ -94,12 +94,14 @@ pub(crate) fn lower(
     lowering.immediates(definitions);
     lowering.forms(definitions);
     lowering.model.packets = lowering.packets();
+    lowering.model.objects = crate::object::Data::lower(&mut lowering);
     for record in &definitions.records {
-        if !RECORDS.contains(&record.kind.text.as_str()) {
+        let kinds = RECORDS.iter().chain(crate::object::RECORDS);
+        if !kinds.clone().any(|kind| *kind == record.kind.text) {
             let keywords = [
                 "inst", "alias", "group", "space", "operand", "enum", "feature",
             ];
-            let known = RECORDS.iter().copied().chain(keywords);
+            let known = kinds.copied().chain(keywords);
             lowering.report.unknown(
                 record.kind.place,
                 "kind of definition",

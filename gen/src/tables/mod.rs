@@ -69,6 +69,7 @@ views! {
     listing_tables: rewrite => for_listing,
     info_tables: info => build,
     packet_tables: crate::packet => build,
+    object_tables: crate::object => build,
 }
 
 fn write_view(
