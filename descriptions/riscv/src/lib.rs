@@ -1,1 +1,18 @@
-//! RISC-V for isagen.
+//! RISC-V for isagen. Everything comes from `riscv.isa`.
+//!
+//! ```
+//! use isagen_riscv::{Riscv, riscv::Opcode};
+//!
+//! let isa = Riscv::cpu("rv64gc")?;
+//! let inst = isa.decode_all(&[0x13, 0x05, 0x15, 0x00], 0).next().unwrap()?;
+//! assert_eq!(inst.opcode(), Opcode::Addi);
+//! assert_eq!(inst.to_string(), "addi a0, a0, 1");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![no_std]
+
+/// RV32 and RV64, with the G, C and B extensions and the privileged instructions.
+#[derive(Clone, Copy, Debug, isagen_derive::InstrTable)]
+#[isa(path = "riscv.isa")]
+pub struct Riscv;
