@@ -1,0 +1,257 @@
+//! A cubin as a list of sections, read from bytes and written back.
+
+use std::borrow::Cow;
+
+use isagen_asm::{Error, Result};
+use object::LittleEndian as Le;
+use object::elf::{FileHeader64, SHT_NOBITS};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::Object;
+
+use super::number;
+
+const MACHINE: u64 = 190;
+
+pub const PROGBITS: u32 = 1;
+pub const SYMTAB: u32 = 2;
+pub const STRTAB: u32 = 3;
+pub const RELA: u32 = 4;
+pub const NOTE: u32 = 7;
+pub const NOBITS: u32 = 8;
+pub const REL: u32 = 9;
+/// A section of attribute records.
+pub const INFO: u32 = 0x7000_0000;
+/// Records about the file as a whole, in the same format.
+pub const COMPAT: u32 = 0x7000_0086;
+
+pub const WRITE: u64 = 1;
+pub const ALLOC: u64 = 2;
+pub const EXECUTE: u64 = 4;
+pub const INFO_LINK: u64 = 0x40;
+
+/// The largest alignment that a section may ask for.
+pub const MOST_ALIGN: u64 = 1 << 16;
+/// ELF reserves the section numbers from here on.
+const MOST_SECTIONS: usize = 0xff00;
+
+/// What the ELF header says.
+#[derive(Clone, Copy, Debug)]
+pub struct Header {
+    pub kind: u16,
+    pub abi: u8,
+    pub abi_version: u8,
+    pub version: u32,
+    pub flags: u32,
+    /// The section that holds the sections' names.
+    pub names: u16,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Section<'a> {
+    pub name: Vec<u8>,
+    pub kind: u32,
+    pub flags: u64,
+    pub link: u32,
+    pub info: u32,
+    pub align: u64,
+    pub entry_size: u64,
+    /// An earlier section whose bytes in the file this one shares.
+    pub same_as: Option<usize>,
+    /// The size of a section that takes no room in the file.
+    pub zeros: u64,
+    pub data: Cow<'a, [u8]>,
+}
+
+/// A program header.
+#[derive(Clone, Copy, Debug)]
+pub struct Segment {
+    pub kind: u32,
+    pub flags: u32,
+    /// Its first and last section; without them it is the table of program headers.
+    pub sections: Option<(usize, usize)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Symbol {
+    pub name: u32,
+    pub info: u8,
+    pub other: u8,
+    pub section: usize,
+    pub value: u64,
+    pub size: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cubin<'a> {
+    pub header: Header,
+    pub segments: Vec<Segment>,
+    /// With the null section first.
+    pub sections: Vec<Section<'a>>,
+}
+
+pub fn is_cubin(file: &[u8]) -> bool {
+    file.starts_with(b"\x7fELF") && number(file, 18, 2) == Some(MACHINE)
+}
+
+/// Whether `file` is a fat binary, or a host's file that holds one.
+pub fn is_fat(file: &[u8]) -> bool {
+    let holds = |file: object::File| file.section_by_name(".nv_fatbin").is_some();
+    file.starts_with(&[0x50, 0xed, 0x55, 0xba]) || object::File::parse(file).is_ok_and(holds)
+}
+
+impl Section<'_> {
+    pub fn is_code(&self) -> bool {
+        self.flags & EXECUTE != 0 && self.kind == PROGBITS
+    }
+
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        self.data.as_chunks::<24>().0.iter().map(|entry| {
+            let field = |at, width| number(entry, at, width).unwrap_or(0);
+            let (name, section) = (field(0, 4) as u32, field(6, 2) as usize);
+            Symbol { name, info: entry[4], other: entry[5], section, value: field(8, 8), size: field(16, 8) }
+        })
+    }
+}
+
+impl<'a> Cubin<'a> {
+    pub fn read(file: &'a [u8]) -> Result<Self> {
+        let damaged = |error: object::Error| Error::new(format!("the cubin is damaged: {error}"));
+        let elf = FileHeader64::<Le>::parse(file).map_err(damaged)?;
+        let table = elf.sections(Le, file).map_err(damaged)?;
+        let places: Vec<(u64, u64)> = table.iter().map(|it| (it.sh_offset(Le), it.sh_size(Le))).collect();
+        let mut first_at = std::collections::HashMap::new();
+        let mut sections = Vec::new();
+        for (index, header) in table.iter().enumerate() {
+            let data = header.data(Le, file).map_err(damaged)?;
+            let first = *first_at.entry((places[index].0, data.len())).or_insert(index);
+            let same_as = Some(first).filter(|&first| first != index && !data.is_empty());
+            sections.push(Section {
+                name: table.section_name(Le, header).map_err(damaged)?.to_vec(),
+                kind: header.sh_type(Le).0,
+                flags: header.sh_flags(Le).0,
+                link: header.sh_link(Le),
+                info: header.sh_info(Le),
+                align: header.sh_addralign(Le),
+                entry_size: header.sh_entsize(Le),
+                same_as,
+                zeros: if header.sh_type(Le) == SHT_NOBITS { places[index].1 } else { 0 },
+                data: if same_as.is_some() { &[] } else { data }.into(),
+            });
+        }
+        if sections.iter().map(|section| section.data.len()).sum::<usize>() > file.len() {
+            return Err(Error::new("the cubin is damaged: its sections overlap"));
+        }
+        let mut segments = Vec::new();
+        for header in elf.program_headers(Le, file).map_err(damaged)? {
+            let (start, size) = header.file_range(Le);
+            let (end, has_zeros) = (start.saturating_add(size), header.p_memsz(Le) > size);
+            let is_inside = |&index: &usize| {
+                let (section, offset): (&Section, _) = (&sections[index], places[index].0);
+                match section.kind {
+                    NOBITS => (has_zeros || size == 0) && (start..=end).contains(&offset),
+                    _ => !section.data.is_empty() && (start..end).contains(&offset),
+                }
+            };
+            let mut inside = (1..sections.len()).filter(is_inside);
+            let range = inside.next().map(|first| (first, inside.next_back().unwrap_or(first)));
+            let is_table = start == elf.e_phoff(Le) && size != 0;
+            if range.is_none() && !is_table {
+                return Err(Error::new("the cubin is damaged: a segment holds no section"));
+            }
+            let sections = range.filter(|_| !is_table);
+            segments.push(Segment { kind: header.p_type(Le).0, flags: header.p_flags(Le).0, sections });
+        }
+        let header = Header {
+            kind: elf.e_type(Le).0,
+            abi: elf.e_ident.os_abi.0,
+            abi_version: elf.e_ident.abi_version,
+            version: elf.e_version(Le),
+            flags: elf.e_flags(Le).0,
+            names: elf.e_shstrndx(Le).0,
+        };
+        Ok(Self { header, segments, sections })
+    }
+
+    /// The symbols that attributes and relocations count in.
+    pub fn symbols(&self) -> Vec<Symbol> {
+        let table = self.sections.iter().find(|section| section.kind == SYMTAB);
+        table.into_iter().flat_map(Section::symbols).collect()
+    }
+
+    /// The file. The sections' names are added to what their table holds.
+    pub fn write(mut self) -> Result<Vec<u8>> {
+        let (count, header) = (self.sections.len(), self.header);
+        if count >= MOST_SECTIONS || self.segments.len() >= MOST_SECTIONS {
+            return Err(Error::new(format!("a cubin can have at most {MOST_SECTIONS} sections")));
+        }
+        let table = self.sections.get(usize::from(header.names)).filter(|it| it.kind == STRTAB);
+        let table = table.ok_or_else(|| Error::new("`.cubin` has to name a table of strings"))?;
+        let mut names = if table.data.is_empty() { vec![0] } else { table.data.to_vec() };
+        let mut name_at = vec![0];
+        for section in &self.sections[1..] {
+            name_at.push(names.len() as u64);
+            names.extend(section.name.iter().chain(&[0]));
+        }
+        self.sections[usize::from(header.names)].data = names.into();
+
+        let mut file = vec![0; 64];
+        let mut places = vec![(0, 0)];
+        for section in &self.sections[1..] {
+            if let Some(first) = section.same_as {
+                places.push(places[first]);
+                continue;
+            }
+            let offset = file.len().next_multiple_of(section.align.max(1) as usize);
+            places.push((offset as u64, section.data.len() as u64 + section.zeros));
+            file.resize(offset, 0);
+            file.extend_from_slice(&section.data);
+        }
+        file.resize(file.len().next_multiple_of(8), 0);
+
+        let section_table = file.len() as u64;
+        for ((section, name), &(offset, size)) in self.sections.iter().zip(name_at).zip(&places) {
+            put(&mut file, &[(4, name), (4, section.kind.into()), (8, section.flags), (8, 0)]);
+            put(&mut file, &[(8, offset), (8, size), (4, section.link.into()), (4, section.info.into())]);
+            put(&mut file, &[(8, section.align), (8, section.entry_size)]);
+        }
+        let segment_table = file.len() as u64;
+        for segment in &self.segments {
+            let (offset, size, memory) = match segment.sections {
+                None => (segment_table, 56 * self.segments.len() as u64, 0),
+                Some((first, last)) => self.extent(first, last, &places)?,
+            };
+            put(&mut file, &[(4, segment.kind.into()), (4, segment.flags.into()), (8, offset)]);
+            put(&mut file, &[(8, 0), (8, 0), (8, size), (8, size.max(memory)), (8, 8)]);
+        }
+
+        let (mut start, segments) = (b"\x7fELF\x02\x01\x01".to_vec(), self.segments.len() as u64);
+        put(&mut start, &[(1, header.abi.into()), (8, header.abi_version.into())]);
+        put(&mut start, &[(2, header.kind.into()), (2, MACHINE), (4, header.version.into()), (8, 0)]);
+        put(&mut start, &[(8, segment_table * segments.min(1)), (8, section_table)]);
+        put(&mut start, &[(4, header.flags.into()), (2, 64), (2, 56), (2, segments)]);
+        put(&mut start, &[(2, 64), (2, count as u64), (2, header.names.into())]);
+        file[..64].copy_from_slice(&start);
+        Ok(file)
+    }
+
+    /// The offset of some sections, their size in the file and their size in memory.
+    fn extent(&self, first: usize, last: usize, places: &[(u64, u64)]) -> Result<(u64, u64, u64)> {
+        let sections = self.sections.get(first..=last).filter(|it| first > 0 && !it.is_empty());
+        let sections = sections.ok_or_else(|| Error::new("a `.segment` names no sections"))?;
+        let (start, mut size, mut memory) = (places[first].0, 0, 0u64);
+        for (section, &(offset, length)) in sections.iter().zip(&places[first..]) {
+            if section.kind == NOBITS {
+                memory = memory.next_multiple_of(section.align.max(1)) + length;
+            } else {
+                size = size.max((offset + length).saturating_sub(start));
+                memory = memory.max(size);
+            }
+        }
+        Ok((start, size, memory))
+    }
+}
+
+/// Appends numbers, each with its width in bytes.
+pub fn put(out: &mut Vec<u8>, fields: &[(usize, u64)]) {
+    fields.iter().for_each(|&(width, value)| out.extend_from_slice(&value.to_le_bytes()[..width]));
+}

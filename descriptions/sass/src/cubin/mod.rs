@@ -1,0 +1,33 @@
+//! Cubins, the ELF files that the CUDA driver loads.
+//!
+//! A cubin's attributes name sections and symbols by number, and much of it has no known meaning. So
+//! source text keeps every section, in order, and only replaces each code offset by an expression of
+//! labels: `offsets` finds them, `source` prints, and `builder` reads that text. A kernel written from
+//! nothing gets its sections from `kernel`.
+
+mod builder;
+mod file;
+mod frames;
+mod kernel;
+mod offsets;
+mod records;
+mod resources;
+mod source;
+
+use isagen_asm::Assembler;
+use isagen_runtime::{Isa, Target};
+
+pub(crate) use builder::Builder;
+pub(crate) use file::{is_cubin, is_fat};
+pub(crate) use source::write_source;
+
+/// `target` on the CPU that `asm` has now.
+pub(crate) fn isa<'t>(target: &'t dyn Target, asm: &Assembler) -> Isa<'t> {
+    Isa::on(target, *asm.isa().cpu())
+}
+
+/// The little-endian number of `width` bytes at `at`.
+fn number(data: &[u8], at: usize, width: usize) -> Option<u64> {
+    let bytes = data.get(at..at.checked_add(width)?)?;
+    Some(bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+}

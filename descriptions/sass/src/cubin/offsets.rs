@@ -1,0 +1,377 @@
+//! Finds every code offset in a cubin, and spells it with labels.
+//!
+//! Section 18 starts at `.L18` and ends at `.L18_end`; its instruction at 0x2b0 is `.L18_2b0`. Where
+//! something may hold an offset that is not understood, the code is *fixed*: it may not move.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use isagen_runtime::form::ClassKind;
+use isagen_runtime::{Flow, Inst, Isa};
+
+use super::file::{Cubin, INFO, REL, RELA, SYMTAB, Symbol};
+use super::records::{self, EXIT_INSTR_OFFSETS, Layout, Record, Value};
+use super::{frames, number};
+use crate::{WORD, decode, operand};
+
+/// How far before a call its return address is looked for, in instructions.
+const CALL_SEQUENCE: usize = 256;
+
+/// What is known of one section.
+#[derive(Debug, Default)]
+pub struct Notes {
+    /// The instructions that need a label.
+    pub labels: BTreeSet<u64>,
+    /// For some instructions, an operand and its expression.
+    pub operands: HashMap<u64, (usize, String)>,
+    /// For some places in data, the width and the expression.
+    pub fields: BTreeMap<usize, (usize, String)>,
+    /// Why the code may not move.
+    pub fixed: Option<String>,
+    /// Where a record lists just the exits, which the assembler then finds by itself.
+    pub automatic: Vec<usize>,
+    /// Where exits stand.
+    exits: Vec<u32>,
+    /// Where calls stand.
+    calls: HashSet<u64>,
+    /// The indirect branches whose targets have not been found.
+    tables: BTreeSet<u64>,
+}
+
+struct Finder<'a> {
+    isa: &'a Isa<'a>,
+    cubin: &'a Cubin<'a>,
+    symbols: Vec<Symbol>,
+    /// For each section, the data sections that belong to it.
+    banks: HashMap<usize, Vec<usize>>,
+    /// The places in data that a relocation fills with a code address, and that address.
+    relocated: HashMap<(usize, usize), (usize, u64)>,
+    notes: Vec<Notes>,
+}
+
+/// The notes for each section.
+pub fn find(isa: &Isa, cubin: &Cubin) -> Vec<Notes> {
+    let notes = cubin.sections.iter().map(|_| Notes::default()).collect();
+    let (banks, relocated) = Default::default();
+    let mut finder = Finder { isa, cubin, symbols: cubin.symbols(), banks, relocated, notes };
+    let sections = || cubin.sections.iter().enumerate();
+    let functions = finder.symbols.iter().filter(|symbol| symbol.info & 0xf == 2);
+    let functions: HashSet<_> = functions.map(|symbol| (symbol.section, symbol.value)).collect();
+    for (index, section) in sections() {
+        if section.is_code() {
+            finder.code(index, &functions);
+        } else if section.name.starts_with(b".nv.constant") {
+            finder.banks.entry(section.info as usize).or_default().push(index);
+        }
+    }
+    for (index, section) in sections() {
+        match section.kind {
+            SYMTAB => finder.symbol_table(index),
+            REL | RELA => finder.relocations(index),
+            INFO => finder.attributes(index),
+            _ => {}
+        }
+    }
+    for (index, section) in sections() {
+        let name = String::from_utf8_lossy(&section.name);
+        if let Some(kernel) = name.strip_prefix(".nv.capmerc") {
+            let symbol = finder.symbols.get(section.info as usize & 0xff_ffff).map(|it| it.section);
+            let is_named = |at: &usize| cubin.sections.get(*at).is_some_and(|it| it.name == kernel.as_bytes());
+            let code = symbol.filter(is_named).or_else(|| (0..cubin.sections.len()).find(is_named));
+            code.into_iter().for_each(|code| finder.fix(code, &name));
+        } else if name == ".debug_frame" && finder.frames(index).is_some() {
+        } else if name.starts_with(".debug_") || name.starts_with(".nv_debug_") {
+            (0..cubin.sections.len()).for_each(|code| finder.fix(code, &name));
+        }
+    }
+    for index in 0..cubin.sections.len() {
+        if let Some(&branch) = finder.notes[index].tables.first() {
+            finder.fix(index, &format!("the table of the indirect branch at {branch:#x}"));
+        }
+    }
+    finder.notes
+}
+
+impl Finder<'_> {
+    fn is_code(&self, section: usize) -> bool {
+        self.cubin.sections.get(section).is_some_and(|section| section.is_code())
+    }
+
+    fn fix(&mut self, section: usize, why: &str) {
+        if self.is_code(section) {
+            self.notes[section].fixed.get_or_insert_with(|| why.to_owned());
+        }
+    }
+
+    /// The address `offset` in `section`, which stays with its instruction.
+    fn address(&mut self, section: usize, offset: u64) -> String {
+        let size = self.cubin.sections[section].data.len() as u64;
+        let (word, within) = (offset - offset % WORD as u64, offset % WORD as u64);
+        if offset == 0 {
+            return format!(".L{section}");
+        } else if offset >= size || word + WORD as u64 > size {
+            let beyond = offset.wrapping_sub(size) as i64;
+            return if beyond == 0 { format!(".L{section}_end") } else { format!(".L{section}_end{beyond:+}") };
+        }
+        self.notes[section].labels.insert(word);
+        if within == 0 { format!(".L{section}_{word:x}") } else { format!(".L{section}_{word:x} + {within}") }
+    }
+
+    /// The same for an instruction, even the first.
+    fn instruction(&mut self, section: usize, offset: u64) -> String {
+        if offset < WORD as u64 && self.cubin.sections[section].data.len() >= WORD {
+            self.notes[section].labels.insert(0);
+            return format!(".L{section}_0 + {offset} - .L{section}");
+        }
+        self.distance(section, 0, offset)
+    }
+
+    /// The same as [`Self::address`], but what follows a call stays just behind that call.
+    fn return_address(&mut self, section: usize, offset: u64) -> String {
+        let call = offset.wrapping_sub(WORD as u64);
+        if !self.notes[section].calls.contains(&call) {
+            return self.address(section, offset);
+        }
+        self.notes[section].labels.insert(call);
+        format!(".L{section}_{call:x} + {WORD}")
+    }
+
+    fn distance(&mut self, section: usize, from: u64, to: u64) -> String {
+        let to = self.address(section, to);
+        self.less(section, &to, from)
+    }
+
+    fn less(&mut self, section: usize, to: &str, from: u64) -> String {
+        match self.address(section, from) {
+            from if from.contains(['+', '-']) => format!("{to} - ({from})"),
+            from => format!("{to} - {from}"),
+        }
+    }
+
+    fn field(&mut self, section: usize, at: usize, width: usize, expression: String) {
+        self.notes[section].fields.insert(at, (width, expression));
+    }
+
+    fn role(&self, inst: &Inst, name: &str) -> bool {
+        let attribute = self.isa.info().attribute("offsets");
+        attribute.is_some_and(|it| self.isa.info().attribute_value(it, name) == Some(self.isa.attribute(inst, it)))
+    }
+
+    fn code(&mut self, section: usize, functions: &HashSet<(usize, u64)>) {
+        let (isa, code) = (self.isa, &self.cubin.sections[section].data[..]);
+        let [exits, offsets] = ["exits", "offsets"].map(|name| isa.info().attribute(name));
+        let (mut targets, mut counter) = (Vec::new(), None);
+        for offset in (0..code.len() as u64).step_by(WORD) {
+            let Some(inst) = decode(isa, code, offset as usize) else {
+                self.fix(section, &format!("the unknown instruction at {offset:#x}"));
+                continue;
+            };
+            let has = |attribute: Option<_>| attribute.is_some_and(|it| isa.attribute(&inst, it) != 0);
+            let (next, target) = (offset + WORD as u64, isa.branch_target(&inst, 0));
+            let flow = isa.flow(&inst);
+            if let Some(target) = target {
+                let at = isa.forms().fields(inst.form).position(|it| it.kind == ClassKind::Address);
+                targets.extend(at.map(|at| (offset, at, target, flow == Flow::Next)));
+            }
+            if has(exits) {
+                self.notes[section].exits.push(offset as u32);
+            }
+            if flow == Flow::Call {
+                self.notes[section].calls.insert(offset);
+                let found = self.loaded(section, offset, next);
+                // The address of an earlier instruction is added to a distance from there.
+                if let Some(counter) = counter.take()
+                    && !(found && self.loaded(section, offset, counter))
+                {
+                    self.fix(section, &format!("the address that is read at {counter:#x}"));
+                }
+                // A call that enters no function is a long jump, and has no return address.
+                if !found && target.is_some_and(|target| functions.contains(&(section, target))) {
+                    self.fix(section, &format!("the return address of the call at {offset:#x}"));
+                }
+            }
+            if !has(offsets) || self.role(&inst, "loaded") {
+            } else if self.role(&inst, "read") && counter.is_none() {
+                counter = Some(offset);
+            } else if let Some(by) = operand(isa, &inst, "by").filter(|_| self.role(&inst, "table")) {
+                let base = self.address(section, next.wrapping_add_signed(inst.values[by]));
+                let notes = &mut self.notes[section];
+                notes.labels.insert(offset);
+                notes.operands.insert(offset, (by, format!("({base} - .L{section}_{offset:x} - {WORD})")));
+                notes.tables.insert(offset);
+            } else {
+                self.fix(section, &format!("the computed address at {offset:#x}"));
+            }
+        }
+        if let Some(counter) = counter {
+            self.fix(section, &format!("the address that is read at {counter:#x}"));
+        }
+        for (offset, at, target, may_be_return) in targets {
+            let is_return = may_be_return && self.notes[section].calls.contains(&target.wrapping_sub(WORD as u64));
+            let text = if is_return { self.return_address(section, target) } else { self.address(section, target) };
+            self.notes[section].operands.insert(offset, (at, text));
+        }
+    }
+
+    /// Looks back from `call` for the instruction that loads the offset `value`, and spells it.
+    fn loaded(&mut self, section: usize, call: u64, value: u64) -> bool {
+        let code = &self.cubin.sections[section].data[..];
+        for offset in (0..call as usize / WORD).rev().take(CALL_SEQUENCE).map(|index| index * WORD) {
+            let Some(inst) = decode(self.isa, code, offset) else { continue };
+            if self.role(&inst, "loaded")
+                && let Some(at) = operand(self.isa, &inst, "value")
+                && inst.values[at] as u64 == value
+            {
+                let address = self.return_address(section, value);
+                let expression = format!("({})", self.less(section, &address, 0));
+                self.notes[section].operands.insert(offset as u64, (at, expression));
+                return true;
+            }
+        }
+        false
+    }
+
+    fn symbol_table(&mut self, table: usize) {
+        for (index, Symbol { section, value, size, .. }) in self.cubin.sections[table].symbols().enumerate() {
+            if self.is_code(section) && value != 0 {
+                let expression = self.distance(section, 0, value);
+                self.field(table, 24 * index + 8, 8, expression);
+            }
+            if self.is_code(section) && size != 0 {
+                let expression = self.distance(section, value, value.wrapping_add(size));
+                self.field(table, 24 * index + 16, 8, expression);
+            }
+        }
+    }
+
+    fn relocations(&mut self, table: usize) {
+        let this = &self.cubin.sections[table];
+        let (patched, size) = (this.info as usize, if this.kind == RELA { 24 } else { 16 });
+        let data = self.cubin.sections.get(patched).map_or(&[][..], |section| &section.data);
+        for (index, entry) in this.data.chunks_exact(size).enumerate() {
+            let field = |at, width| number(entry, at, width).unwrap_or(0);
+            let (offset, kind) = (field(0, 8), field(8, 4));
+            if self.is_code(patched) {
+                let expression = self.instruction(patched, offset);
+                self.field(table, size * index, 8, expression);
+            }
+            let symbol = self.symbols.get(field(12, 4) as usize).copied();
+            let Some(Symbol { section, value, .. }) = symbol.filter(|it| self.is_code(it.section)) else {
+                continue;
+            };
+            // Kinds 1 and 2 are plain words of 32 and 64 bits. They hold the addend, or a copy of it.
+            let width = 4 * kind as usize;
+            let in_place = matches!(kind, 1 | 2).then(|| number(data, offset as usize, width)).flatten();
+            let addend = if this.kind == RELA { field(16, 8) } else { in_place.unwrap_or(0) };
+            let target = value.wrapping_add(addend);
+            self.relocated.insert((patched, offset as usize), (section, target));
+            if addend == 0 {
+                continue;
+            }
+            let address = match self.is_code(patched) {
+                true => self.return_address(section, target),
+                false => self.address(section, target),
+            };
+            let expression = self.less(section, &address, value);
+            if in_place == Some(addend) && !self.is_code(patched) {
+                self.field(patched, offset as usize, width, expression.clone());
+            }
+            if this.kind == RELA {
+                self.field(table, size * index + 16, 8, expression);
+            }
+        }
+    }
+
+    fn attributes(&mut self, table: usize) {
+        let this = &self.cubin.sections[table];
+        let (section, name) = (this.info as usize, String::from_utf8_lossy(&this.name));
+        if !self.is_code(section) {
+            return;
+        }
+        let Some(records) = records::parse(&this.data) else { return self.fix(section, &name) };
+        let mut at = 0;
+        for Record(attribute, value) in records {
+            at += 4;
+            let Value::Words(words) = value else { continue };
+            if attribute == EXIT_INSTR_OFFSETS && words == self.notes[section].exits {
+                self.notes[table].automatic.push(at);
+            } else if self.record(table, at, records::layout(attribute), &words).is_none() {
+                self.fix(section, &format!("attribute {attribute:#x} in {name}"));
+            }
+            at += 4 * words.len();
+        }
+    }
+
+    /// Spells the offsets among `words`, which stand at `at` in `table`.
+    fn record(&mut self, table: usize, at: usize, layout: Layout, words: &[u32]) -> Option<()> {
+        let section = self.cubin.sections[table].info as usize;
+        let spell = |this: &mut Self, index: usize| {
+            let offset = u64::from(words[index]);
+            let expression = match layout {
+                Layout::Returns => {
+                    let address = this.return_address(section, offset);
+                    this.less(section, &address, 0)
+                }
+                _ => this.instruction(section, offset),
+            };
+            this.field(table, at + 4 * index, 4, expression);
+        };
+        match layout {
+            Layout::Plain => {}
+            Layout::Returns => (0..words.len()).for_each(|index| spell(self, index)),
+            Layout::Entries(size) if words.len() % size == 0 => {
+                (0..words.len()).step_by(size).for_each(|index| spell(self, index));
+            }
+            Layout::Annotations if words.chunks(2).all(|pair| matches!(pair, [1, _])) => {
+                (1..words.len()).step_by(2).for_each(|index| spell(self, index));
+            }
+            Layout::Branches => {
+                let mut first = 0;
+                while first < words.len() {
+                    let end = first + 3 + *words.get(first + 2)? as usize;
+                    let targets = words.get(first + 3..end)?;
+                    [first].into_iter().chain(first + 3..end).for_each(|index| spell(self, index));
+                    if self.jump_table(section, targets) {
+                        self.notes[section].tables.remove(&words[first].into());
+                    }
+                    first = end;
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Spells the table of `targets` in the constants of the code `section`, if it is there.
+    fn jump_table(&mut self, section: usize, targets: &[u32]) -> bool {
+        let table: Vec<u8> = targets.iter().flat_map(|target| target.to_le_bytes()).collect();
+        let mut found = false;
+        for bank in self.banks.get(&section).cloned().unwrap_or_default() {
+            let data = &self.cubin.sections[bank].data;
+            for start in (0..data.len()).step_by(4).filter(|&at| data[at..].starts_with(&table)) {
+                for (index, &target) in targets.iter().enumerate() {
+                    let expression = self.instruction(section, target.into());
+                    self.field(bank, start + 4 * index, 4, expression);
+                    found = true;
+                }
+            }
+        }
+        found
+    }
+
+    fn frames(&mut self, table: usize) -> Option<()> {
+        for entry in frames::entries(&self.cubin.sections[table].data)? {
+            // The entry of a function that was dropped has lost its relocation.
+            let Some(&(section, start)) = self.relocated.get(&(table, entry.at)) else { continue };
+            let length = self.distance(section, start, start.checked_add(entry.length)?);
+            self.field(table, entry.at + 8, 8, length);
+            let mut from = start;
+            for (at, advance) in entry.advances {
+                let to = from.checked_add(advance)?;
+                let distance = self.distance(section, from, to);
+                self.field(table, at, 4, format!("({distance}) / {}", entry.factor));
+                from = to;
+            }
+        }
+        Some(())
+    }
+}

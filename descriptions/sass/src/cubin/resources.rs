@@ -1,0 +1,132 @@
+//! Makes a cubin's attributes say what its code uses: registers, barriers and exits.
+
+use std::collections::HashMap;
+
+use isagen_asm::{Error, Result};
+use isagen_runtime::{Isa, form::ClassKind};
+
+use super::file::{Cubin, INFO};
+use super::records::{self, EXIT_INSTR_OFFSETS, MAXREG_COUNT, NUM_BARRIERS, REGCOUNT, Record, Value};
+use crate::{WORD, decode, operand};
+
+/// The hardware needs two registers above the highest that is used.
+const SPARE_REGISTERS: u32 = 2;
+const MOST_REGISTERS: u32 = 255;
+
+/// What the code of one section uses.
+#[derive(Debug, Default)]
+pub struct Usage {
+    pub registers: u32,
+    /// The barriers that it names by number.
+    pub barriers: u16,
+    /// Whether it also names one by a register.
+    pub any_barrier: bool,
+    /// Whether it changes its count of registers as it runs.
+    pub reallocates: bool,
+    pub exits: Vec<u32>,
+}
+
+pub fn usage(isa: &Isa, code: &[u8]) -> Usage {
+    let (forms, info, mut usage) = (isa.forms(), isa.info(), Usage::default());
+    let [exits, synchronizes, reallocates] =
+        ["exits", "synchronizes", "reallocates"].map(|name| info.attribute(name));
+    let general = info.class("R");
+    for offset in (0..code.len()).step_by(WORD) {
+        let Some(inst) = decode(isa, code, offset) else { continue };
+        let has = |attribute: Option<_>| attribute.is_some_and(|it| isa.attribute(&inst, it) != 0);
+        for (field, &value) in forms.fields(inst.form).zip(inst.values()) {
+            let entry = (Some(field.class) == general)
+                .then(|| forms.entry_with_value(isa.cpu(), forms.class(field), value));
+            if let Some(entry) = entry.flatten().map(|at| &forms.entries[at]).filter(|it| !it.constant) {
+                let end = u32::from(entry.code) + forms.span(isa.cpu(), &inst, field);
+                usage.registers = usage.registers.max(end + SPARE_REGISTERS).min(MOST_REGISTERS);
+            }
+        }
+        if has(exits) {
+            usage.exits.push(offset as u32);
+        }
+        if has(synchronizes) {
+            let number = operand(isa, &inst, "barrier");
+            match number.filter(|&at| forms.field(inst.form, at).kind != ClassKind::Registers) {
+                Some(at) => usage.barriers = usage.barriers.max(inst.values[at] as u16 + 1),
+                None => usage.any_barrier = true,
+            }
+        }
+        usage.reallocates |= has(reallocates);
+    }
+    // Such code gets more registers than it was launched with, so its count says nothing of it.
+    Usage { registers: if usage.reallocates { 0 } else { usage.registers }, ..usage }
+}
+
+/// Raises the counts of registers and barriers to what the code uses, and fills each list of exits
+/// that is empty. No count is lowered, as it may stand for a callee too.
+pub fn update(isa: &Isa, cubin: &mut Cubin) -> Result<()> {
+    let code = cubin.sections.iter().enumerate().filter(|(_, section)| section.is_code());
+    let usages: HashMap<usize, Usage> = code.map(|(at, it)| (at, usage(isa, &it.data))).collect();
+    let symbols = cubin.symbols();
+    for section in cubin.sections.iter_mut().filter(|section| section.kind == INFO) {
+        let Some(mut records) = records::parse(&section.data) else { continue };
+        match usages.get(&(section.info as usize)) {
+            Some(usage) => update_function(&mut records, usage)?,
+            None => {
+                let needs = |symbol: u32| {
+                    let symbol = symbols.get(symbol as usize)?;
+                    Some((usages.get(&symbol.section)?.registers, symbol.other & ENTRY != 0))
+                };
+                update_registers(&mut records, needs);
+            }
+        }
+        section.data = records::write(&records).into();
+    }
+    // Before sm_90 the count also stands in the top byte of the code's `sh_info`.
+    for (&at, usage) in &usages {
+        let info = &mut cubin.sections[at].info;
+        if *info >> 24 != 0 {
+            *info = *info & 0xff_ffff | (*info >> 24).max(usage.registers) << 24;
+        }
+    }
+    Ok(())
+}
+
+/// The bit of `st_other` that marks a kernel.
+pub const ENTRY: u8 = 0x10;
+
+/// `needs` gives a function's registers and whether it is a kernel. Any kernel may call one that
+/// is not, so when that grows, all kernels do.
+fn update_registers(records: &mut [Record], needs: impl Fn(u32) -> Option<(u32, bool)>) {
+    let mut counts = Vec::new();
+    for record in records {
+        if let Record(REGCOUNT, Value::Words(words)) = record
+            && let [symbol, count] = &mut words[..]
+            && let Some(needs) = needs(*symbol)
+        {
+            counts.push((count, needs));
+        }
+    }
+    let grown = counts.iter().filter(|(count, (needs, is_kernel))| !is_kernel && **count < *needs);
+    let for_callees = grown.map(|(_, (needs, _))| *needs).max().unwrap_or(0);
+    for (count, (needs, is_kernel)) in counts {
+        *count = needs.max(*count).max(if is_kernel { for_callees } else { 0 });
+    }
+}
+
+fn update_function(records: &mut Vec<Record>, usage: &Usage) -> Result<()> {
+    if usage.barriers > 0 && !records.iter().any(|record| record.0 == NUM_BARRIERS) {
+        records.push(Record(NUM_BARRIERS, Value::Byte(0)));
+    }
+    for record in records.iter_mut() {
+        match record {
+            Record(NUM_BARRIERS, Value::Byte(count)) => *count = usage.barriers.max(*count),
+            Record(MAXREG_COUNT, Value::Half(most)) => *most = (usage.registers as u16).max(*most),
+            Record(EXIT_INSTR_OFFSETS, Value::Words(exits)) if exits.is_empty() => {
+                if usage.exits.len() > records::MOST_WORDS {
+                    return Err(Error::new(format!("a kernel can have {} exits", records::MOST_WORDS)));
+                }
+                exits.clone_from(&usage.exits);
+            }
+            _ => {}
+        }
+    }
+    records.retain(|record| *record != Record(EXIT_INSTR_OFFSETS, Value::Words(Vec::new())));
+    Ok(())
+}
