@@ -3,7 +3,7 @@
 
 use isagen_runtime::fit::Refusal;
 use isagen_runtime::form::{FormTables, Role};
-use isagen_runtime::program::extend;
+use isagen_runtime::program::{Program, extend};
 use isagen_runtime::{Cpu, FormId, Inst, Target, set_bits};
 
 use crate::Description;
@@ -34,8 +34,11 @@ impl<'a> Sampler<'a> {
     pub fn favour(&mut self, forms: &[FormId]) {
         self.favourites.clear();
         for form in forms.iter().map(|&form| self.model.form(form)) {
-            self.favourites
-                .extend(self.model.programs.reads(form.constraint).constants);
+            let classes = form.operands.iter().map(|operand| self.model.class(operand.class).constraint);
+            for condition in classes.chain([form.constraint]).filter(|&it| it != Program::TRUE) {
+                let constants = self.model.programs.reads(condition).constants.into_iter();
+                self.favourites.extend(constants.flat_map(|it| [it, it, it.wrapping_sub(1), it.wrapping_add(1)]));
+            }
             self.favourites.extend(
                 form.operands
                     .iter()

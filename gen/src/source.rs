@@ -24,6 +24,12 @@ impl Place {
         self.start as usize..self.end as usize
     }
 
+    /// Whether a clash between the two is blamed on this one: it is further down its file, or in a
+    /// file nearer to the one that includes all.
+    pub fn is_newer_than(self, other: Self) -> bool {
+        (other.file, self.start) > (self.file, other.start)
+    }
+
     /// From its start to the end of `last`.
     pub fn to(self, last: Self) -> Self {
         Self {

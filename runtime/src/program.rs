@@ -7,6 +7,7 @@ use crate::{Cpu, Inst};
 /// The most parameters that a function can have.
 pub const MAX_PARAMETERS: usize = 8;
 const MAX_CALLS: u32 = 64;
+const MAX_DEPTH: u32 = 2000;
 const MAX_STEPS: u32 = 100_000;
 
 /// An expression: the position of its root [`Node`].
@@ -161,14 +162,14 @@ impl<'a> Inputs<'a> {
 }
 
 /// The value of `program`, whose nodes are in `nodes`.
+#[inline]
 pub fn evaluate(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> Result<i64, Halt> {
     let mut evaluation = Evaluation {
         nodes,
         inputs,
-        calls: 0,
-        steps: 0,
-    };
-    evaluation.value(program.0, &[])
+        halt: None, calls: 0, depth: 0, steps: 0 };
+ let value = evaluation.value(program.0, &[]);
+ evaluation.halt.map_or(Ok(value), Err)
 }
 
 /// Whether a condition may hold: one that reads a symbolic operand is checked again later.
@@ -181,51 +182,72 @@ pub fn may_hold(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> bool {
 struct Evaluation<'a> {
     nodes: &'a [Node],
     inputs: Inputs<'a>,
+    /// Why it has no value; once this is set, results mean nothing and no function is entered.
+    halt: Option<Halt>,
     calls: u32,
+    depth: u32,
     steps: u32,
 }
 
 impl Evaluation<'_> {
-    fn value(&mut self, node: u32, parameters: &[i64]) -> Result<i64, Halt> {
-        self.steps += 1;
-        let Node(op, a, b) = self.nodes[node as usize];
-        let read = |values: &[i64]| values.get(a as usize).copied().ok_or(Halt::Fault);
-        match op {
-            Op::Constant => Ok(i64::from(b) << 32 | i64::from(a)),
-            Op::Operand if self.inputs.symbolic >> a & 1 == 1 => Err(Halt::Unknown),
-            Op::Operand => read(self.inputs.operands),
-            Op::Symbolic => Ok((self.inputs.symbolic >> a & 1).into()),
-            Op::Parameter => read(parameters),
-            Op::Feature => Ok((self.inputs.features >> a & 1) as i64),
-            Op::Body => self.value(a, parameters),
-            Op::Call => self.call(a, b, parameters),
-            Op::If => {
-                let Node(_, then, otherwise) = self.nodes[b as usize];
-                let holds = self.value(a, parameters)? != 0;
-                self.value(if holds { then } else { otherwise }, parameters)
-            }
-            _ => {
-                let (a, b) = (self.value(a, parameters)?, self.value(b, parameters)?);
-                op.apply(a, b).ok_or(Halt::Fault)
-            }
+    #[cold]
+    fn stop(&mut self, halt: Halt) -> i64 {
+        self.halt.get_or_insert(halt);
+        0
+    }
+
+    /// Leaves are most of the nodes, so they cost no call.
+    #[inline(always)]
+    fn value(&mut self, node: u32, parameters: &[i64]) -> i64 {
+        match self.nodes[node as usize] {
+            Node(Op::Constant, low, high) => i64::from(high) << 32 | i64::from(low),
+            Node(Op::Operand, index, _) => match self.inputs.operands.get(index as usize) {
+                Some(&value) if self.inputs.symbolic >> index & 1 == 0 => value,
+                Some(_) => self.stop(Halt::Unknown),
+                None => self.stop(Halt::Fault),
+            },
+            node => self.operation(node, parameters),
         }
     }
 
-    #[inline(never)]
-    fn call(&mut self, body: u32, mut list: u32, parameters: &[i64]) -> Result<i64, Halt> {
-        if self.calls == MAX_CALLS || self.steps > MAX_STEPS {
-            return Err(Halt::Fault);
+    fn operation(&mut self, Node(op, a, b): Node, parameters: &[i64]) -> i64 {
+        self.steps += 1;
+        if self.depth == MAX_DEPTH || self.steps > MAX_STEPS {
+            return self.stop(Halt::Fault);
         }
+        self.depth += 1;
+        let result = match op {
+            Op::Symbolic => Some((self.inputs.symbolic >> a & 1).into()),
+            Op::Parameter => parameters.get(a as usize).copied(),
+            Op::Feature => Some((self.inputs.features >> a & 1) as i64),
+            Op::Body => Some(self.value(a, parameters)),
+            Op::Call => self.call(a, b, parameters),
+            Op::If => {
+                let Node(_, then, otherwise) = self.nodes[b as usize];
+                let holds = self.value(a, parameters) != 0;
+                Some(self.value(if holds { then } else { otherwise }, parameters))
+            }
+            _ => op.apply(self.value(a, parameters), self.value(b, parameters)),
+        };
+        self.depth -= 1;
+        result.unwrap_or_else(|| self.stop(Halt::Fault))
+    }
+
+    #[inline(never)]
+    fn call(&mut self, body: u32, mut list: u32, parameters: &[i64]) -> Option<i64> {
         let mut arguments = [0; MAX_PARAMETERS];
         for argument in &mut arguments {
             let Node(Op::Pair, first, rest) = self.nodes[list as usize] else {
                 break;
             };
-            (*argument, list) = (self.value(first, parameters)?, rest);
+            (*argument, list) = (self.value(first, parameters), rest);
+        }
+        if self.calls == MAX_CALLS || self.halt.is_some() {
+            return None;
         }
         self.calls += 1;
         let result = self.value(body, &arguments);
         self.calls -= 1;
-        result
+        Some(result)
     }
 }

@@ -9,6 +9,8 @@ use crate::program::{Inputs, Program, evaluate};
 use crate::{Cpu, EncodeError, FormId, Inst, Isa, Le16, ModifierId, Span, Symbols, Target, Value};
 
 const MAX_DEPTH: u32 = 16;
+/// The most instructions and aliases that one statement may expand to.
+const MAX_EXPANSION: u32 = 4096;
 
 /// A set of rewrites.
 #[derive(Clone, Copy, Debug)]
@@ -228,7 +230,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             Some((modifier, value)) => self.modify(modifier, value, symbols),
             None => symbols.here(),
         };
-        self.expand_meaning(inst, &mut resolve, emit, 0)
+        self.expand_meaning(inst, &mut resolve, emit, 0, &mut { MAX_EXPANSION })
     }
 
     fn expand_meaning(
@@ -236,7 +238,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         inst: &Inst,
         resolve: &mut Resolve<'_>,
         emit: &mut dyn FnMut(&Inst),
-        depth: u32,
+        depth: u32, room: &mut u32,
     ) -> Result<(), EncodeError<'t>> {
         let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().rewrite_tables());
         let (mut made, mut error) = (Inst::default(), EncodeError::NoMeaning);
@@ -252,12 +254,12 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
                 error = refused;
                 continue;
             }
-            for call in calls {
-                if calls.len() > 1 {
+            *room = room.checked_sub(calls.len() as u32).ok_or(EncodeError::NoMeaning)?;
+ for call in calls { if calls.len() > 1 {
                     tables.instantiate(forms, cpu, (call, inst), resolve, &mut made)?;
                 }
                 match forms.form(made.form).is_alias() {
-                    true => self.expand_meaning(&made, resolve, emit, depth + 1)?,
+                    true => self.expand_meaning(&made, resolve, emit, depth + 1, room)?,
                     false => emit(&made),
                 }
             }

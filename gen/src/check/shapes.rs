@@ -109,6 +109,17 @@ fn run_together(
     open
 }
 
+/// The matcher may have to try each choice of optional parts.
+const MAX_OPTIONAL: usize = 12;
+
+fn optional_parts(parts: &[Part]) -> usize {
+    let counts = parts.iter().map(|part| match part {
+        Part::Optional { parts, .. } => 1 + optional_parts(parts),
+        _ => 0,
+    });
+    counts.sum()
+}
+
 /// Whether the model is within what the tables' small indices can hold.
 pub(super) fn fits_tables(description: &Description, report: &mut Report) -> bool {
     const LONGEST: usize = u8::MAX as usize;
@@ -123,14 +134,14 @@ pub(super) fn fits_tables(description: &Description, report: &mut Report) -> boo
                 0
             });
         });
-        if pieces.max(longest) > LONGEST || pieces == 0 {
+        if pieces.max(longest) > LONGEST || pieces == 0 || optional_parts(&form.syntax) > MAX_OPTIONAL {
             report
                 .error(
                     form.place,
                     format!("the template of `{}` is empty or too long", form.name),
                 )
                 .hint(format!(
-                    "it may have {LONGEST} pieces, each of {LONGEST} bytes"
+                    "it may have {LONGEST} pieces of {LONGEST} bytes, and {MAX_OPTIONAL} optional parts"
                 ));
         }
     }

@@ -14,6 +14,9 @@ use crate::syntax::tree::{Expr, ExprKind, Name, Path};
 /// The most bindings that one expression may expand, counting repeats.
 const MAX_EXPANSIONS: usize = 10_000;
 
+/// The most operations inside one another, through bindings too.
+const MAX_DEPTH: usize = 256;
+
 const BUILT_IN: [(&str, Op, usize); 10] = [
     ("sext", Op::SignExtend, 2),
     ("zext", Op::ZeroExtend, 2),
@@ -110,6 +113,8 @@ pub struct Site<'a> {
     pub values: &'a [String],
     /// How many bindings it is inside of.
     pub depth: usize,
+    /// How many operations it is inside of.
+    pub nesting: usize,
 }
 
 impl<'a> Site<'a> {
@@ -120,8 +125,7 @@ impl<'a> Site<'a> {
             frame,
             class: None,
             values: &[],
-            depth: 0,
-        }
+            depth: 0, nesting: 0 }
     }
 
     /// The same, for a value of `class`.
@@ -156,6 +160,11 @@ impl Lowering<'_> {
 
     /// Compiles `expr`.
     pub fn compile(&mut self, expr: &Expr, site: Site<'_>) -> Option<Typed> {
+        if site.nesting == MAX_DEPTH {
+            self.report.error(expr.place, "this expression is too long").hint("move parts of it into functions");
+            return None;
+        }
+        let site = Site { nesting: site.nesting + 1, ..site };
         let plain = site.of(None);
         Some(match &expr.kind {
             ExprKind::Number(number) => self.model.programs.number(*number).into(),

@@ -154,7 +154,7 @@ impl Lowering<'_> {
             let mut expansion = Expansion {
                 library,
                 flat,
-                scope: Frames::default(),
+                scope: Frames { place: name.place, ..Frames::default() },
                 choices: &mut choices,
                 chosen: 0,
                 name: name.text.clone(),
@@ -209,6 +209,9 @@ impl Lowering<'_> {
                 _ => None,
             });
         let Some(template) = template.last() else {
+            if let Some((value, _)) = expansion.scope.binding("syntax", 0) {
+                return self.expected(value.place(), "no `=` after `syntax`", "syntax \"nop\"");
+            }
             self.report
                 .error(place, format!("`{}` has no syntax", member.name.text))
                 .hint("add `syntax \"...\"` here or in a group around it");

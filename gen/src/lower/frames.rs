@@ -35,6 +35,8 @@ pub(super) struct Frame<'t> {
 /// The frames and operands of one form.
 #[derive(Default)]
 pub(super) struct Frames<'t> {
+    /// The instruction's name.
+    pub place: crate::source::Place,
     pub frames: Vec<Frame<'t>>,
     pub operands: Vec<Operand>,
 }

@@ -6,6 +6,7 @@ use std::cell::Cell;
 use isagen_runtime::MAX_OPERANDS;
 use isagen_runtime::form::{Access, ClassKind};
 use isagen_runtime::program::{Inputs, Op, Program, evaluate};
+use isagen_runtime::mismatch::Speller;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
@@ -191,15 +192,25 @@ impl Lowering<'_> {
             None => name,
         };
         let frame = found.map_or(frame, |found| found.1);
-        match scope.binding(&missing.text, frame) {
-            Some(_) => self.circular(missing),
-            None => self.report.unknown(
-                missing.place,
-                "binding",
-                &missing.text,
-                scope.binding_names(frame),
-            ),
+        if scope.binding(&missing.text, frame).is_some() {
+            self.circular(missing);
+            return None;
         }
+        let mut speller = Speller::new(missing.text.as_bytes());
+        let unused = || scope.uses().filter(|(_, used)| !used).map(|(name, _)| name);
+        unused().for_each(|name| speller.consider(&name.text));
+        match unused().find(|name| Some(name.text.as_str()) == speller.nearest()) {
+            Some(near) => self
+                .report
+                .error(near.place, format!("this binds `{}`, but `{}` is wanted", near.text, missing.text))
+                .label(missing.place, "wanted here")
+                .hint("spell both alike"),
+            None => self
+                .report
+                .error(scope.place, format!("this instruction does not bind `{}`", missing.text))
+                .label(missing.place, "wanted here")
+                .hint(format!("add `{} = ...` to it or to a group around it", missing.text)),
+        };
         None
     }
 

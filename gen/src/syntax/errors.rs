@@ -1,10 +1,45 @@
 //! Syntax errors: what was expected, in the author's words and not the grammar's.
 
+use isagen_runtime::mismatch::Speller;
 use pest::Parser;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 use super::{Builder, Grammar, Pair, Rule};
 use crate::MAX_NESTING;
+
+/// An example of each definition and statement that starts with a keyword.
+const SHAPES: [&str; 21] = [
+    "alias MV { syntax \"...\", means ADDI(d, s, 0) }",
+    "attribute unit: alu | load",
+    "bits 0110 ssdd",
+    "class offset = signed 12 scale 2",
+    "cpu big = wide, float",
+    "enum Size { \".b\", \".w\" = 2 }",
+    "example \"nop\" = \"00 00\"",
+    "feature double implies float",
+    "fn low(v) = v & 0xff",
+    "group { syntax \"...\", inst A { } }",
+    "include \"file.isa\"",
+    "inst NOP { syntax \"nop\", bits 0000 0000 }",
+    "isa toy { word = 16 }",
+    "means ADDI(d, s, 0) if s != r0",
+    "modifier lo \"%lo({x})\" = x & 0xff",
+    "needs wide && !float",
+    "operand Address \"[{base: Gpr @0..2}]\"",
+    "registers Gpr: 32 = r0..r31",
+    "space Half { width 13 }",
+    "syntax \"neg {out d: Gpr}, {s: Gpr @0..2}\"",
+    "where d != r0",
+];
+
+fn first_word(text: &str) -> &str {
+    let end = text.find(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    &text[..end.unwrap_or(text.len())]
+}
+
+fn shape(keyword: &str) -> Option<&'static str> {
+    SHAPES.into_iter().find(|shape| first_word(shape) == keyword)
+}
 
 impl Builder<'_> {
     /// Refuses brackets that nest deeply enough to overflow the parser's stack.
@@ -41,9 +76,16 @@ impl Builder<'_> {
     /// Reports why `pair` did not parse, by parsing it again as `rule`.
     pub(crate) fn broken(&mut self, pair: &Pair<'_>, rule: Rule) {
         let start = pair.as_span().start();
+        let word = first_word(pair.as_str());
+        let mut speller = Speller::new(word.as_bytes());
+        SHAPES.iter().for_each(|shape| speller.consider(first_word(shape)));
+        if let Some(keyword) = speller.nearest().filter(|_| shape(word).is_none() && rule == Rule::one_item) {
+            let place = self.between(start, start + word.len());
+            return self.report.unknown(place, "keyword", word, [keyword]);
+        }
         match Grammar::parse(rule, &self.text[start..pair.as_span().end()]) {
             Err(error) => self.syntax_error(start, &error),
-            Ok(_) => self.unexpected(start, "the end of the line"),
+            Ok(_) => self.unexpected(start, "the end of the line", start),
         }
     }
 
@@ -67,16 +109,13 @@ impl Builder<'_> {
             Some((last, [])) => last.clone(),
             Some((last, others)) => format!("{} or {last}", others.join(", ")),
         };
-        self.unexpected(base + offset, &wanted);
+        self.unexpected(base + offset, &wanted, base);
     }
 
-    pub(super) fn unexpected(&mut self, at: usize, wanted: &str) {
+    /// Reports what stands at `at`, in the statement or definition that starts at `start`.
+    pub(super) fn unexpected(&mut self, at: usize, wanted: &str, start: usize) {
         let rest = self.text[at..].lines().next().unwrap_or("").trim_end();
-        let word = rest
-            .bytes()
-            .take_while(|it| it.is_ascii_alphanumeric() || *it == b'_')
-            .count();
-        let found = &rest[..word.max(rest.chars().next().map_or(0, char::len_utf8))];
+        let found = &rest[..first_word(rest).len().max(rest.chars().next().map_or(0, char::len_utf8))];
         let message = match found {
             "" => format!("expected {wanted} before the end of the line"),
             _ => format!("expected {wanted}, found `{found}`"),
@@ -84,7 +123,11 @@ impl Builder<'_> {
         let place = self.between(at, at + found.len());
         self.report
             .error(place, message)
-            .hint("docs/language.md has the syntax");
+            .hint(match shape(first_word(&self.text[start..])) {
+            _ if matches!(found, "#" | ";" | "/") => "a comment starts with `//`, and a statement ends at `,` or a line break".to_owned(),
+            Some(shape) => format!("it is written as in `{shape}`"),
+            None => "statements end at `,` or a line break, and definitions at a line break".to_owned(),
+        });
     }
 }
 

@@ -151,7 +151,7 @@ impl Builder<'_> {
             }
             Rule::conditional => return self.conditional(pair),
             _ if pair.as_str().len() > MAX_TERMS
-                && pair.clone().into_inner().flatten().count() > 4 * MAX_TERMS =>
+                && pair.clone().into_inner().flatten().count() > MAX_TERMS =>
             {
                 self.report
                     .error(place, "this expression is too long")

@@ -72,7 +72,7 @@ impl Builder<'_> {
             match pair.as_rule() {
                 Rule::EOI => {}
                 Rule::broken => self.broken(&pair, Rule::one_item),
-                Rule::junk => self.unexpected(pair.as_span().start(), "a definition on a new line"),
+                Rule::junk => { let start = pair.as_span().start(); self.unexpected(start, "a definition on a new line", start) },
                 Rule::example => self.example(pair),
                 Rule::inst | Rule::alias | Rule::group | Rule::space => {
                     let member = self.member(pair, doc);
