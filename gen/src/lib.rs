@@ -30,6 +30,7 @@ pub mod packet;
 pub mod programs;
 pub mod rust;
 pub mod sample;
+pub mod select;
 pub mod source;
 pub mod syntax;
 pub mod tables;
@@ -77,6 +78,8 @@ pub struct Description {
     pub sources: Sources,
     /// Its warnings.
     pub warnings: Report,
+    /// Its selection profiles, best first, if [`Options::select`] asked for them.
+    pub profiles: Vec<select::Profile>,
     /// Of two forms that take a word, the one with the lower rank wins.
     decode_ranks: Vec<u16>,
     views: tables::Views,
@@ -119,13 +122,17 @@ impl Description {
             return Err(Box::new(Failure { sources, report }));
         };
         let mut description = Self {
-            model: lower::lower(&sources, &definitions, options, &mut report),
+            model: lower::lower(&sources, &definitions, &mut report),
             sources,
             warnings: Report::default(),
+            profiles: Vec::new(),
             decode_ranks: Vec::new(),
             views: tables::Views::default(),
             cpus: Mutex::default(),
         };
+        if options.select && report.errors() == 0 {
+            description.profiles = description.model.rules.build(&mut report);
+        }
         check::check(&mut description, &mut report);
         match report.errors() {
             0 => Ok(Self {

@@ -47,6 +47,8 @@ pub struct Model {
     pub examples: Vec<Example>,
     /// The records, by kind and name.
     pub records: Vec<Record>,
+    /// The selection rules.
+    pub rules: crate::select::Rules,
     /// The `packet` record.
     pub packets: crate::packet::Data,
     /// The records about whole files.

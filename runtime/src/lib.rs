@@ -27,7 +27,6 @@ pub mod packet;
 pub mod print;
 pub mod program;
 pub mod rewrite;
-#[cfg(feature = "alloc")]
 pub mod select;
 pub mod sink;
 mod stream;

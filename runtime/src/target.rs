@@ -11,6 +11,7 @@ use crate::object::ObjectTables;
 use crate::packet::PacketTables;
 use crate::print::PrintTables;
 use crate::rewrite::RewriteTables;
+use crate::select::SelectTables;
 use crate::trie::MatchTables;
 use crate::{Cpu, FormId};
 
@@ -41,6 +42,8 @@ pub trait Target: Sync {
     fn listing_tables(&self) -> &RewriteTables<'_>;
     /// Names, attributes and implicit registers.
     fn info_tables(&self) -> &InfoTables<'_>;
+    /// The selector's automata; empty unless they were asked for.
+    fn select_tables(&self) -> &SelectTables<'_>;
     /// How words make packets.
     fn packet_tables(&self) -> &PacketTables<'_>;
     /// ELF, directives and relocations.

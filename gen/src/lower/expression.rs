@@ -469,6 +469,11 @@ impl Lowering<'_> {
     }
 }
 
+/// Whether a call of `name` is an expression.
+pub(crate) fn is_function(model: &crate::model::Model, name: &str) -> bool {
+    model.functions.contains_key(name) || BUILT_IN.iter().any(|it| it.0 == name)
+}
+
 fn has_calls(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Number(_) | ExprKind::Text(_) | ExprKind::Path(_) => false,

@@ -71,7 +71,6 @@ impl<'a> Lowering<'a> {
 pub(crate) fn lower(
     sources: &Sources,
     definitions: &Definitions,
-    _options: &crate::Options<'_>,
     report: &mut Report,
 ) -> Model {
     let mut model = Model::default();
@@ -93,6 +92,7 @@ pub(crate) fn lower(
     lowering.settings(sources, definitions);
     lowering.immediates(definitions);
     lowering.forms(definitions);
+    lowering.model.rules = crate::select::Rules::lower(&mut lowering, &definitions.selection);
     lowering.model.packets = lowering.packets();
     lowering.model.objects = crate::object::Data::lower(&mut lowering);
     for record in &definitions.records {

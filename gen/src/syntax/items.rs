@@ -74,6 +74,13 @@ impl Builder<'_> {
                 Rule::broken => self.broken(&pair, Rule::one_item),
                 Rule::junk => { let start = pair.as_span().start(); self.unexpected(start, "a definition on a new line", start) },
                 Rule::example => self.example(pair),
+                Rule::type_item
+                | Rule::operator_item
+                | Rule::hold_item
+                | Rule::nonterminal_item
+                | Rule::constants_item
+                | Rule::profile_item
+                | Rule::select_item => drop(self.rule_item(&pair)),
                 Rule::inst | Rule::alias | Rule::group | Rule::space => {
                     let member = self.member(pair, doc);
                     self.definitions.members.push(member);

@@ -4,6 +4,7 @@ mod errors;
 mod expression;
 mod items;
 mod members;
+pub mod rules;
 pub mod tree;
 
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ pub(crate) use grammar::{Grammar, Rule};
 mod grammar {
     #[derive(pest_derive::Parser)]
     #[grammar = "syntax/grammar.pest"]
+    #[grammar = "syntax/rules.pest"]
     pub struct Grammar;
 }
 
@@ -207,4 +209,4 @@ impl Reader<'_> {
 }
 
 /// The files that the generator itself ships.
-const OWN: &[(&str, &str)] = &[];
+const OWN: &[(&str, &str)] = &[("prelude.isa", crate::select::PRELUDE)];

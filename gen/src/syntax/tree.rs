@@ -32,6 +32,7 @@ pub struct Definitions {
     pub examples: Vec<Example>,
     pub members: Vec<Member>,
     pub records: Vec<Record>,
+    pub selection: super::rules::Items,
 }
 
 /// An `include`.

@@ -68,6 +68,7 @@ views! {
     rewrite_tables: rewrite => for_assembling,
     listing_tables: rewrite => for_listing,
     info_tables: info => build,
+    select_tables: crate::select::tables => build,
     packet_tables: crate::packet => build,
     object_tables: crate::object => build,
 }

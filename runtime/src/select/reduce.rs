@@ -77,7 +77,8 @@ impl Selector<'_> {
     #[inline]
     fn emit<S: Sink + ?Sized>(&mut self, step: &Step, base: usize, sink: &mut S) {
         let arguments = step.arguments.of(self.tables.arguments);
-        self.inst.reset(FormId(step.number as u16), arguments.len() as u8);
+        self.inst
+            .reset(FormId(step.number as u16), arguments.len() as u8);
         for (operand, argument) in arguments.iter().enumerate() {
             let mut value = self.argument(argument, base);
             match argument.source {

@@ -228,6 +228,7 @@ pub struct RuleRow {
     pub line: u32,
 }
 
+#[cfg(feature = "alloc")]
 impl SelectTables<'_> {
     #[inline]
     pub(super) fn number(&self, position: u32) -> u32 {

@@ -1,0 +1,361 @@
+//! The syntax tree of the selection items, and how it is built.
+
+#![allow(
+    missing_docs,
+    reason = "fields mirror the grammar, which docs/selection.md explains"
+)]
+
+use super::tree::{Expr, Name, Path};
+use super::{Builder, Pair, Rule};
+use crate::source::Place;
+
+/// The selection items of a description.
+#[derive(Debug, Default)]
+pub struct Items {
+    pub types: Vec<Type>,
+    pub operators: Vec<Operator>,
+    /// Each `hold`, whose name is empty.
+    pub holds: Vec<Nonterminal>,
+    pub nonterminals: Vec<Nonterminal>,
+    pub constants: Vec<Constants>,
+    pub profiles: Vec<Profile>,
+    pub rules: Vec<Select>,
+}
+
+#[derive(Debug)]
+pub struct Type {
+    pub name: Name,
+    /// Whether its constants are signed, and their bits.
+    pub bits: Option<(bool, i64)>,
+    /// The types that it stands for, if it is a set.
+    pub members: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub struct Operator {
+    pub names: Vec<Name>,
+    pub parameters: Vec<(Name, Vec<Name>)>,
+    pub operands: Vec<Name>,
+    pub result: Name,
+    /// What each name becomes when its operands change places; itself, if it commutes.
+    pub swaps: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub struct Nonterminal {
+    pub name: Name,
+    pub types: Vec<Name>,
+    pub fields: Vec<Holder>,
+}
+
+#[derive(Debug)]
+pub struct Holder {
+    /// Empty in a lone field.
+    pub name: Name,
+    pub class: Name,
+    pub span: Option<i64>,
+}
+
+#[derive(Debug)]
+pub struct Constants {
+    pub name: Name,
+    pub formula: Expr,
+    pub variable: Name,
+    pub range: Interval,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Interval {
+    pub low: i64,
+    pub high: i64,
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub struct Profile {
+    /// Its words, joined by spaces.
+    pub name: Name,
+    pub features: Vec<Name>,
+    pub only: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub struct Select {
+    /// All of it, with single spaces.
+    pub text: String,
+    pub pattern: Pattern,
+    pub result: Option<Name>,
+    /// Each line of its body, and the names that it binds.
+    pub body: Vec<(Vec<Name>, Value)>,
+    pub cost: Option<(i64, Place)>,
+    pub needs: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Pattern {
+    pub kind: PatternKind,
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub enum PatternKind {
+    /// A name, with the class, set, type or nonterminal after it.
+    Name(Name, Option<TypedName>),
+    Numbers(Option<Name>, Interval),
+    Operator(TypedName, Vec<Pattern>),
+}
+
+/// Names joined by dots, each of which may be a choice: `fma|fmuladd.f32`.
+pub type TypedName = Vec<Vec<Name>>;
+
+#[derive(Debug)]
+pub enum Value {
+    Expr(Expr),
+    Call(Call),
+    /// A library function, and the call of it.
+    Library(Name, Call),
+    List(Vec<Value>, Place),
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub target: Path,
+    pub arguments: Vec<(Option<Name>, Value)>,
+    pub place: Place,
+}
+
+impl Value {
+    /// Where it is written.
+    pub fn place(&self) -> Place {
+        match self {
+            Self::Expr(expr) => expr.place,
+            Self::Call(call) | Self::Library(_, call) => call.place,
+            Self::List(_, place) => *place,
+        }
+    }
+}
+
+/// The children of `pair` that are a `rule`.
+fn all<'i>(pair: &Pair<'i>, rule: Rule) -> impl Iterator<Item = Pair<'i>> + use<'i> {
+    pair.clone()
+        .into_inner()
+        .filter(move |child| child.as_rule() == rule)
+}
+
+fn first<'i>(pair: &Pair<'i>, rule: Rule) -> Option<Pair<'i>> {
+    all(pair, rule).next()
+}
+
+impl Builder<'_> {
+    /// Adds a `rule_item` to the definitions.
+    pub(super) fn rule_item(&mut self, pair: &Pair<'_>) -> Option<()> {
+        let name = self.name_in(pair);
+        match pair.as_rule() {
+            Rule::type_item => {
+                let signed = first(pair, Rule::kw_signed).is_some();
+                let bits = self.number_in(pair).map(|bits| (signed, bits));
+                let members = self.names_in(pair, Rule::name_choice);
+                self.definitions.selection.types.push(Type {
+                    name,
+                    bits,
+                    members,
+                });
+            }
+            Rule::operator_item => {
+                let operator = self.operator(pair, name)?;
+                self.definitions.selection.operators.push(operator);
+            }
+            Rule::hold_item | Rule::nonterminal_item => {
+                let types = self.names_in(pair, Rule::name_choice);
+                let lone = all(pair, Rule::holder).map(|holder| (Name::default(), holder));
+                let named = all(pair, Rule::named_holder)
+                    .filter_map(|field| Some((self.name_in(&field), first(&field, Rule::holder)?)));
+                let fields: Vec<_> = lone.chain(named).collect();
+                let fields = fields.into_iter().map(|(name, holder)| Holder {
+                    name,
+                    class: self.name_in(&holder),
+                    span: self.number_in(&holder),
+                });
+                let item = Nonterminal {
+                    name,
+                    types,
+                    fields: fields.collect(),
+                };
+                match pair.as_rule() {
+                    Rule::hold_item => self.definitions.selection.holds.push(item),
+                    _ => self.definitions.selection.nonterminals.push(item),
+                }
+            }
+            Rule::constants_item => {
+                let formula = self.expr(first(pair, Rule::expr)?);
+                let variable = self.names(pair.clone()).pop()?;
+                let range = self.interval(first(pair, Rule::interval)?);
+                self.definitions.selection.constants.push(Constants {
+                    name,
+                    formula,
+                    variable,
+                    range,
+                });
+            }
+            Rule::profile_item => {
+                let features = self.names(pair.clone());
+                let words: Vec<&str> = features.iter().map(|word| word.text.as_str()).collect();
+                let name = Name {
+                    text: words.join(" "),
+                    place: name.place.to(features.last()?.place),
+                };
+                let only = self.names_in(pair, Rule::name_run);
+                self.definitions.selection.profiles.push(Profile {
+                    name,
+                    features,
+                    only,
+                });
+            }
+            _ => {
+                let rule = self.select(pair)?;
+                self.definitions.selection.rules.push(rule);
+            }
+        }
+        Some(())
+    }
+
+    /// The first name among the children of `pair`; an empty one at `pair` if there is none.
+    fn name_in(&self, pair: &Pair<'_>) -> Name {
+        let nameless = || Name {
+            text: String::new(),
+            place: self.place(pair),
+        };
+        first(pair, Rule::name).map_or_else(nameless, |name| self.name(&name))
+    }
+
+    fn names_in(&self, pair: &Pair<'_>, rule: Rule) -> Vec<Name> {
+        first(pair, rule)
+            .map(|names| self.names(names))
+            .unwrap_or_default()
+    }
+
+    fn number_in(&mut self, pair: &Pair<'_>) -> Option<i64> {
+        first(pair, Rule::number).map(|number| self.number(&number))
+    }
+
+    fn interval(&mut self, pair: Pair<'_>) -> Interval {
+        let place = self.place(&pair);
+        let ends: Vec<i64> = pair.into_inner().map(|end| self.word(&end)).collect();
+        Interval {
+            low: ends[0],
+            high: ends[ends.len() - 1],
+            place,
+        }
+    }
+
+    fn word(&mut self, pair: &Pair<'_>) -> i64 {
+        let magnitude = self.number_in(pair).unwrap_or(0);
+        if pair.as_str().starts_with('-') {
+            magnitude.wrapping_neg()
+        } else {
+            magnitude
+        }
+    }
+
+    fn operator(&self, pair: &Pair<'_>, result: Name) -> Option<Operator> {
+        let mut runs = all(pair, Rule::name_run).map(|run| self.names(run));
+        let names = runs.next()?;
+        let commutes = first(pair, Rule::kw_commutes).map(|_| names.clone());
+        let parameters =
+            all(pair, Rule::type_parameters).flat_map(|it| all(&it, Rule::type_parameter));
+        Some(Operator {
+            swaps: runs.next().or(commutes).unwrap_or_default(),
+            names,
+            parameters: parameters
+                .map(|it| (self.name_in(&it), self.names_in(&it, Rule::name_choice)))
+                .collect(),
+            operands: self.names_in(pair, Rule::parameters),
+            result,
+        })
+    }
+
+    fn select(&mut self, pair: &Pair<'_>) -> Option<Select> {
+        let lines = first(pair, Rule::rule_block)
+            .unwrap_or_else(|| pair.clone())
+            .into_inner();
+        let body = lines.filter_map(|line| match line.as_rule() {
+            Rule::rule_let => Some((
+                self.names_in(&line, Rule::names),
+                self.rule_values(line).pop()?,
+            )),
+            _ => Some((Vec::new(), self.rule_value(line)?)),
+        });
+        Some(Select {
+            body: body.collect(),
+            text: pair
+                .as_str()
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" "),
+            pattern: self.pattern(first(pair, Rule::pattern)?)?,
+            result: self.names(pair.clone()).pop(),
+            cost: first(pair, Rule::number).map(|cost| (self.number(&cost), self.place(&cost))),
+            needs: first(pair, Rule::needs).and_then(|needs| self.exprs(needs).pop()),
+        })
+    }
+
+    fn pattern(&mut self, pair: Pair<'_>) -> Option<Pattern> {
+        let (place, name) = (self.place(&pair), self.names(pair.clone()).pop());
+        let typed = first(&pair, Rule::typed_name);
+        let typed: Option<TypedName> =
+            typed.map(|it| it.into_inner().map(|it| self.names(it)).collect());
+        let kind = match (name, typed, first(&pair, Rule::patterns)) {
+            (name, None, _) => {
+                PatternKind::Numbers(name, self.interval(first(&pair, Rule::interval)?))
+            }
+            (Some(name), typed, _) => PatternKind::Name(name, typed),
+            (None, Some(typed), Some(operands)) => {
+                let operands = all(&operands, Rule::pattern).map(|operand| self.pattern(operand));
+                PatternKind::Operator(typed, operands.collect::<Option<_>>()?)
+            }
+            (None, Some(typed), None) => match &typed.concat()[..] {
+                [name] => PatternKind::Name(name.clone(), None),
+                _ => {
+                    self.unexpected(place.end as usize, "`(`");
+                    return None;
+                }
+            },
+        };
+        Some(Pattern { kind, place })
+    }
+
+    fn rule_values(&mut self, pair: Pair<'_>) -> Vec<Value> {
+        pair.into_inner()
+            .filter_map(|child| self.rule_value(child))
+            .collect()
+    }
+
+    /// `pair` as a value, if it is one.
+    fn rule_value(&mut self, pair: Pair<'_>) -> Option<Value> {
+        let place = self.place(&pair);
+        Some(match pair.as_rule() {
+            Rule::expr => Value::Expr(self.expr(pair)),
+            Rule::rule_list => Value::List(self.rule_values(pair), place),
+            Rule::rule_call => {
+                let arguments = all(&pair, Rule::rule_argument).filter_map(|argument| {
+                    let label = first(&argument, Rule::label).map(|label| self.name(&label));
+                    Some((label, self.rule_values(argument).pop()?))
+                });
+                let arguments = arguments.collect();
+                let target = first(&pair, Rule::path)
+                    .map(|path| self.path(path))
+                    .unwrap_or_default();
+                let call = Call {
+                    target,
+                    arguments,
+                    place,
+                };
+                match first(&pair, Rule::string) {
+                    Some(name) => Value::Library(self.string(name), call),
+                    None => Value::Call(call),
+                }
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,202 @@
+//! A profile's operators and types, and the walk up a tree that looks up each node's state.
+
+use alloc::vec::Vec;
+
+use super::tables::{self, OperatorTable, SelectTables, Shape};
+use super::{Error, Ir, MAX_DEPTH, Operator, Registers, Rule, RuleId, Sink, Type};
+use crate::{Cpu, Inst, Isa, Target, Value};
+
+/// A node with its state looked up.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Labelled {
+    /// Where its state's productions start in [`SelectTables::numbers`].
+    pub(super) choices: u32,
+    /// Its operands' positions; for a leaf, where its values start and end.
+    pub(super) operands: [u32; tables::MAX_OPERANDS],
+}
+
+/// Selects instructions for one CPU. It keeps its working memory from tree to tree.
+#[derive(Clone, Debug)]
+pub struct Selector<'t> {
+    pub(super) tables: &'t SelectTables<'t>,
+    profile: &'t tables::Profile,
+    operators: &'t [OperatorTable],
+    pub(super) cpu: Cpu,
+    pub(super) nodes: Vec<Labelled>,
+    /// The leaves' values, and above them the values of the rules that are running.
+    pub(super) values: Vec<Value>,
+    pub(super) inst: Inst,
+}
+
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// A selector with the best profile that this CPU satisfies.
+    pub fn selector(&self) -> Result<Selector<'t>, Error> {
+        Selector::new(self.target().select_tables(), self.cpu())
+    }
+}
+
+impl<'t> Selector<'t> {
+    /// A selector with the best profile that `cpu` satisfies.
+    pub fn new(tables: &'t SelectTables<'t>, cpu: &Cpu) -> Result<Self, Error> {
+        let suits = |profile: &&tables::Profile| {
+            let mut conditions = profile.conditions.of(tables.conditions).iter();
+            profile.features & !cpu.features() == 0 && conditions.all(|&it| cpu.satisfies(it))
+        };
+        let missing = if tables.profiles.is_empty() {
+            Error::NoRules
+        } else {
+            Error::NoProfile
+        };
+        let profile = tables.profiles.iter().find(suits).ok_or(missing)?;
+        Ok(Self {
+            tables,
+            profile,
+            operators: profile.operators.of(tables.transitions),
+            cpu: *cpu,
+            nodes: Vec::new(),
+            values: Vec::new(),
+            inst: Inst::default(),
+        })
+    }
+
+    /// The name of the profile in use.
+    pub fn profile(&self) -> &'t str {
+        self.profile.name.text(self.tables.text)
+    }
+
+    /// The operator with this full name, such as `zext.i64.i32`, if the profile has it.
+    pub fn operator(&self, name: &str) -> Option<Operator> {
+        let names = self.tables.operators;
+        let found = names
+            .binary_search_by(|other| other.text(self.tables.text).cmp(name))
+            .ok()?;
+        (self.operators[found].shape != Shape::Absent).then_some(Operator(found as u16))
+    }
+
+    /// The operators of the profile, by name.
+    pub fn operators(&self) -> impl Iterator<Item = Operator> + use<'t> {
+        let numbered = (0..).map(Operator).zip(self.operators);
+        numbered
+            .filter(|(_, table)| table.shape != Shape::Absent)
+            .map(|(operator, _)| operator)
+    }
+
+    /// The full name of `operator`.
+    pub fn name(&self, operator: Operator) -> &'t str {
+        self.tables.operators[usize::from(operator.0)].text(self.tables.text)
+    }
+
+    /// The types of the operands of `operator`, and of its result.
+    pub fn signature(&self, operator: Operator) -> (&'t [Type], Type) {
+        let table = &self.operators[usize::from(operator.0)];
+        (&table.operands[..usize::from(table.count)], table.result)
+    }
+
+    /// Whether a tree with `operator` in it can come to a [`Sink::call`] on its account.
+    pub fn may_call(&self, operator: Operator) -> bool {
+        self.operators[usize::from(operator.0)].calls
+    }
+
+    /// The type with this name.
+    pub fn type_named(&self, name: &str) -> Option<Type> {
+        let mut types = self.tables.types.iter();
+        types
+            .position(|ty| ty.name.text(self.tables.text) == name)
+            .map(|at| Type(at as u8))
+    }
+
+    /// The name of `ty`.
+    pub fn type_name(&self, ty: Type) -> &'t str {
+        self.tables.types[usize::from(ty.0)]
+            .name
+            .text(self.tables.text)
+    }
+
+    /// The registers that hold a value of `ty` between trees: one for most types, none for `void`
+    /// and `symbol`.
+    pub fn home(&self, ty: Type) -> &'t [Registers] {
+        self.tables.types[usize::from(ty.0)]
+            .home
+            .of(self.tables.registers)
+    }
+
+    /// Where `rule` stands.
+    pub fn rule(&self, rule: RuleId) -> Rule<'t> {
+        let (row, text) = (&self.tables.rules[usize::from(rule.0)], self.tables.text);
+        Rule {
+            text: row.text.text(text),
+            file: row.file.text(text),
+            line: row.line,
+        }
+    }
+
+    /// Emits the cheapest instructions for the tree at `root`, and gives its value, in the
+    /// registers of [`Self::home`]. That may be a leaf's own value or a constant register.
+    ///
+    /// Operands are computed in no fixed order. A tree that is refused emits nothing.
+    pub fn select<I: Ir + ?Sized, S: Sink + ?Sized>(
+        &mut self,
+        ir: &I,
+        root: I::Node,
+        sink: &mut S,
+    ) -> Result<&[Value], Error> {
+        self.nodes.clear();
+        self.values.clear();
+        self.label(ir, root, 0)?;
+        let result = self.values.len();
+        self.reduce(0, tables::HOME, sink)?;
+        Ok(&self.values[result..])
+    }
+
+    /// Appends the tree at `node` to `nodes`, and gives its type and state.
+    fn label<I: Ir + ?Sized>(
+        &mut self,
+        ir: &I,
+        node: I::Node,
+        depth: usize,
+    ) -> Result<(Type, u32), Error> {
+        let (operator, tables) = (ir.operator(node), self.tables);
+        let table = self
+            .operators
+            .get(usize::from(operator.0))
+            .ok_or(Error::Unknown(operator))?;
+        let (position, start) = (self.nodes.len(), self.values.len() as u32);
+        let mut operands = [start, start + u32::from(table.fields), 0];
+        self.nodes.push(Labelled {
+            choices: 0,
+            operands,
+        });
+        let state = match table.shape {
+            Shape::Absent => return Err(Error::Unknown(operator)),
+            Shape::Value => {
+                for field in 0..table.fields {
+                    self.values.push(ir.value(node, field.into()));
+                }
+                table.table
+            }
+            Shape::Constant => {
+                let value = ir.constant(node);
+                self.values.push(Value::Number(value));
+                tables
+                    .constant_state(table, value)
+                    .ok_or(Error::Constant(value))?
+            }
+            Shape::Inner if depth == MAX_DEPTH => return Err(Error::TooDeep),
+            Shape::Inner => {
+                let mut cell = table.table;
+                for (index, operand) in operands.iter_mut().enumerate().take(table.count.into()) {
+                    *operand = self.nodes.len() as u32;
+                    let (ty, state) = self.label(ir, ir.operand(node, index), depth + 1)?;
+                    if ty != table.operands[index] {
+                        return Err(Error::IllTyped(operator));
+                    }
+                    cell += tables.number(table.views[index] + state) * table.strides[index];
+                }
+                tables.number(cell)
+            }
+        };
+        let choices = table.choices + state * u32::from(table.nonterminals);
+        self.nodes[position] = Labelled { choices, operands };
+        Ok((table.result, state))
+    }
+}
