@@ -316,7 +316,7 @@ impl Builder<'_> {
             (None, Some(typed), None) => match &typed.concat()[..] {
                 [name] => PatternKind::Name(name.clone(), None),
                 _ => {
-                    self.unexpected(place.end as usize, "`(`");
+                    self.unexpected(place.end as usize, "`(`", place.start as usize);
                     return None;
                 }
             },
