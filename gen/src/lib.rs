@@ -19,6 +19,7 @@
 //! assert_eq!(*isa.encode_alone(&inc, 0).unwrap(), [0b1010_0010]);
 //! ```
 
+pub mod abi;
 mod check;
 pub mod diagnostic;
 pub mod features;

@@ -53,6 +53,8 @@ pub struct Model {
     pub packets: crate::packet::Data,
     /// The records about whole files.
     pub objects: crate::object::Data,
+    /// The back end's records.
+    pub abi: crate::abi::Data,
 }
 
 /// What the `isa` record says, and what follows from the prefix instruction.

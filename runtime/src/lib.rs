@@ -8,6 +8,7 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+pub mod abi;
 pub mod cpu;
 pub mod decode;
 pub mod encode;

@@ -1,5 +1,6 @@
 //! A target's tables, and a target together with a CPU.
 
+use crate::abi::AbiTables;
 use crate::cpu::{CpuError, FeatureTables};
 use crate::decode::DecodeTables;
 use crate::encode::EncodeTables;
@@ -44,6 +45,10 @@ pub trait Target: Sync {
     fn info_tables(&self) -> &InfoTables<'_>;
     /// The selector's automata; empty unless they were asked for.
     fn select_tables(&self) -> &SelectTables<'_>;
+    /// Calling conventions and frames.
+    fn abi_tables(&self) -> &AbiTables<'_> {
+        &AbiTables::NONE
+    }
     /// How words make packets.
     fn packet_tables(&self) -> &PacketTables<'_>;
     /// ELF, directives and relocations.

@@ -22,7 +22,7 @@ use crate::source::Sources;
 use crate::syntax::tree::{Definitions, Name};
 
 /// The kinds of record that something reads.
-const RECORDS: &[&str] = &["isa", "packet"];
+const RECORDS: &[&str] = &["isa", "convention", "frame", "tuning", "packet"];
 
 /// A model in the making, and where its errors go. A method that gives `None` has reported why.
 pub struct Lowering<'a> {
@@ -95,6 +95,7 @@ pub(crate) fn lower(
     lowering.model.rules = crate::select::Rules::lower(&mut lowering, &definitions.selection);
     lowering.model.packets = lowering.packets();
     lowering.model.objects = crate::object::Data::lower(&mut lowering);
+    lowering.model.abi = lowering.abi();
     for record in &definitions.records {
         let kinds = RECORDS.iter().chain(crate::object::RECORDS);
         if !kinds.clone().any(|kind| *kind == record.kind.text) {

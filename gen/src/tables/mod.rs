@@ -69,6 +69,7 @@ views! {
     listing_tables: rewrite => for_listing,
     info_tables: info => build,
     select_tables: crate::select::tables => build,
+    abi_tables: crate::abi => build,
     packet_tables: crate::packet => build,
     object_tables: crate::object => build,
 }
