@@ -27,5 +27,5 @@ pub use rules::{Rules, Undeclared};
 
 /// The tables of `hexagon.isa`.
 #[derive(isagen_derive::InstrTable)]
-#[isa(path = "hexagon.isa")]
+#[isa(path = "hexagon.isa", select)]
 pub struct Hexagon;

@@ -16,7 +16,7 @@ use isagen_runtime::{Context, Inst, Isa};
 
 /// NVIDIA's machine code.
 #[derive(isagen_derive::InstrTable)]
-#[isa(path = "sass.isa")]
+#[isa(path = "sass.isa", select)]
 pub struct Sass;
 
 /// The bytes in an instruction.
