@@ -17,7 +17,8 @@ use crate::source::{File, Location, Place, Shipped, Sources};
 use crate::{MAX_NESTING, Options};
 use tree::{Definitions, Include, Name};
 
-pub(crate) use grammar::{Grammar, Rule};
+pub(crate) use grammar::Grammar;
+pub use grammar::Rule;
 
 #[allow(missing_docs, reason = "pest generates the rules")]
 mod grammar {
@@ -89,6 +90,14 @@ pub fn parse(
         }
     }
     builder.includes
+}
+
+/// Each rule that matches in `text`, which [`parse`] has accepted, and its bytes; outermost first.
+pub fn outline(text: &str) -> impl Iterator<Item = (Rule, std::ops::Range<usize>)> {
+    let pairs = Grammar::parse(Rule::file, text).into_iter();
+    pairs
+        .flat_map(|pairs| pairs.flatten())
+        .map(|pair| (pair.as_rule(), pair.as_span().start()..pair.as_span().end()))
 }
 
 /// Reads the file at `path`, whose text may be given, and everything that it includes. There are

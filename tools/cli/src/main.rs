@@ -4,6 +4,7 @@ mod check;
 mod description;
 mod failure;
 mod files;
+mod format;
 mod generate;
 mod targets;
 
@@ -19,12 +20,15 @@ enum Command {
     Check(check::Args),
     /// Writes a description's tables as readable Rust
     Gen(generate::Args),
+    /// Formats descriptions
+    Fmt(format::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Check(args) => check::run(args),
         Command::Gen(args) => generate::run(args),
+        Command::Fmt(args) => format::run(args),
     };
     result.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }

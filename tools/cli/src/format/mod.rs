@@ -1,0 +1,101 @@
+//! `isagen fmt`. The author's line breaks stay; indentation, spacing and columns are rewritten.
+
+mod columns;
+mod lines;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use isagen_gen::diagnostic::Report;
+use isagen_gen::source::{File, Location, MAX_FILE, Sources};
+use isagen_gen::syntax::{self, Rule, tree::Definitions};
+
+use crate::failure::{self, Rendered};
+use crate::files;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The files to rewrite, without what they include; `-` is standard input and output
+    #[arg(value_name = "FILE.isa", required = true)]
+    files: Vec<PathBuf>,
+    /// Writes nothing, and fails unless every file is formatted
+    #[arg(long)]
+    check: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let results = args.files.iter().map(|path| format_file(path, args.check));
+    let mut errors: Vec<_> = results.filter_map(Result::err).collect();
+    let last = errors.pop();
+    for error in &errors {
+        failure::report(error);
+    }
+    last.map_or(Ok(()), Err)
+}
+
+fn format_file(path: &Path, check: bool) -> Result<()> {
+    let name = files::name(path);
+    let old = String::from_utf8(files::read(path)?);
+    let old = old.with_context(|| format!("cannot read {}", name.display()))?;
+    let new = format(name, &old)?;
+    if check && new != old {
+        let pairs = old.split_inclusive('\n').zip(new.split_inclusive('\n'));
+        let line = 1 + pairs.take_while(|(old, new)| old == new).count();
+        bail!("{}:{line}: not formatted; run `isagen fmt`", name.display());
+    }
+    let is_filter = name != path;
+    if !check && (is_filter || new != old) {
+        files::write(Some(path), &[] as &[&Path], new.as_bytes())?;
+    }
+    Ok(())
+}
+
+/// The formatted `text` of the file `name`, with the line ending of its first line.
+fn format(name: &Path, text: &str) -> Result<String> {
+    let shown = name.display();
+    ensure!(
+        text.len() as u64 <= MAX_FILE,
+        "{shown} is larger than {} MiB",
+        MAX_FILE >> 20
+    );
+    let is_crlf = text.split_once('\n').is_some_and(|it| it.0.ends_with('\r'));
+    let old = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    require_syntax(name, &old)?;
+    let new = columns::align(lines::lay_out(&tokens::split(&old)));
+    ensure!(
+        essence(&old) == essence(&new),
+        "formatting would change the meaning of {shown}; this is a fault in isagen"
+    );
+    Ok(match is_crlf {
+        true => new.replace('\n', "\r\n"),
+        false => new,
+    })
+}
+
+fn require_syntax(name: &Path, text: &str) -> Result<()> {
+    let mut report = Report::default();
+    syntax::parse(0, text, &mut Definitions::default(), &mut report);
+    if report.errors() == 0 {
+        return Ok(());
+    }
+    let files = vec![File {
+        location: Location {
+            path: name.to_owned(),
+            shipped: None,
+        },
+        shown: name.display().to_string(),
+        text: text.to_owned(),
+    }];
+    Err(Rendered(report.render(&Sources { files }, true) + "\n").into())
+}
+
+/// All that the generator sees of `text`, and its comments: how it parses, and its tokens.
+fn essence(text: &str) -> (Vec<Rule>, Vec<&str>) {
+    let rules = syntax::outline(text).map(|(rule, _)| rule);
+    let rules = rules.filter(|rule| !matches!(rule, Rule::EOI | Rule::line_end));
+    let tokens = tokens::split(text).into_iter().flatten();
+    (rules.collect(), tokens.map(|token| token.text).collect())
+}
