@@ -1,3 +1,34 @@
-//! Benchmarks of the `riscv` area.
+//! RISC-V's library beside two hand-written decoders, and the start-up of `--isa FILE`.
 
-pub const BENCHES: &[super::Bench] = &[];
+use std::fs;
+
+use anyhow::Result;
+use xtask::corpus::{Emit, Program};
+use xtask::cross::Target;
+use xtask::process::Run;
+use xtask::report::{self, Goal};
+use xtask::{command, measure, workspace};
+
+pub const BENCHES: &[super::Bench] = &[("library", library), ("start-up", start_up)];
+
+fn library() -> Result<()> {
+    let source = Program::Sqlite.compile(Target::Riscv64, Emit::Assembly, &[])?;
+    let folder = workspace::scratch("riscv/library")?;
+    let (object, code) = (folder.join("sqlite.o"), folder.join("sqlite.bin"));
+    command!("llvm-mc-22", source[0], "-filetype=obj", "-o", object)
+        .args(["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"])
+        .run()?;
+    command!("llvm-objcopy-22", "-Obinary", "-j.text", object, code).run()?;
+    measure::library("riscv-library")?.arg(code).show()
+}
+
+fn start_up() -> Result<()> {
+    let line = workspace::scratch("riscv/start-up")?.join("line.s");
+    fs::write(&line, "addi a0, a0, 1\n")?;
+    let description = workspace::root().join("descriptions/riscv/riscv.isa");
+    let isagen = workspace::isagen_release()?;
+    let [used] = measure::side_by_side(10, [&command!(isagen, "asm", "--isa", description, line)])?;
+    let what = "one line with --isa riscv.isa";
+    report::figure(what, used.seconds * 1e3, "ms", Goal::AtMost(50.0));
+    Ok(())
+}
