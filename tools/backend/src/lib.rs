@@ -1,1 +1,172 @@
-//! Compiles LLVM IR for any isagen target.
+//! Compiles LLVM's textual IR for any isagen target that has selection rules and a calling
+//! convention.
+//!
+//! ```text
+//! text -> read -> lower -> select -> hoist -> allocate -> frame -> layout -> schedule -> emit
+//! ```
+
+mod allocate;
+mod convention;
+mod emit;
+mod error;
+mod explain;
+mod flow;
+mod frame;
+mod graph;
+mod hoist;
+mod ir;
+mod layout;
+mod lists;
+mod lower;
+mod machine;
+mod read;
+mod registers;
+mod schedule;
+mod select;
+mod symbols;
+mod target;
+
+pub use error::Error;
+pub use explain::{Covered, Explanation};
+pub use isagen_asm::Machine;
+
+use error::Fault;
+use isagen_runtime::select::Selector;
+use select::Emitter;
+use std::time::{Duration, Instant};
+
+/// What to write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// A relocatable ELF object.
+    Object,
+    /// Assembly text.
+    Assembly,
+}
+
+/// Why a target cannot be compiled for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unsuitable(String);
+
+impl std::fmt::Display for Unsuitable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unsuitable {}
+
+/// The time that each stage took in the last compilation.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Times {
+    /// Reading the text.
+    pub read: Duration,
+    /// Legalising, building trees and selecting.
+    pub select: Duration,
+    /// Allocating registers and laying out frames.
+    pub allocate: Duration,
+    /// Ordering blocks, packing, assembling and writing.
+    pub emit: Duration,
+}
+
+/// A compiler for one target and CPU.
+pub struct Compiler<'t> {
+    target: target::Target<'t>,
+    selector: Selector<'t>,
+    times: Times,
+}
+
+/// A module and the memory that its functions pass through in turn.
+struct Work<'a> {
+    module: &'a ir::Module<'a>,
+    intrinsics: lower::Intrinsics,
+    symbols: symbols::Symbols,
+    graph: graph::Graph,
+    scratch: select::Scratch,
+    selected: machine::Code,
+    finished: machine::Code,
+}
+
+impl<'a> Work<'a> {
+    fn new(module: &'a ir::Module<'a>) -> Self {
+        Self {
+            module,
+            intrinsics: lower::Intrinsics::new(module),
+            symbols: symbols::Symbols::new(module),
+            graph: Default::default(),
+            scratch: Default::default(),
+            selected: Default::default(),
+            finished: Default::default(),
+        }
+    }
+}
+
+impl<'t> Compiler<'t> {
+    /// A compiler for `machine`, whose description needs selection rules and a `convention`.
+    pub fn new(machine: impl Into<Machine<'t>>) -> Result<Self, Unsuitable> {
+        let machine = machine.into();
+        if machine.isa.target().abi_tables().architecture.is_empty() {
+            return Err(Unsuitable("the description has no `convention` record".into()));
+        }
+        let mut selector = machine.isa.selector().map_err(|error| Unsuitable(error.to_string()))?;
+        let target = target::Target::new(machine, &mut selector).map_err(Unsuitable)?;
+        Ok(Self { target, selector, times: Times::default() })
+    }
+
+    /// Compiles a module of LLVM IR.
+    pub fn compile(&mut self, source: &[u8], format: Format) -> Result<Vec<u8>, Error> {
+        self.module(source, format).map_err(|fault| fault.locate(source))
+    }
+
+    /// How long the stages of the last [`Self::compile`] took.
+    pub fn times(&self) -> Times {
+        self.times
+    }
+
+    fn module(&mut self, source: &[u8], format: Format) -> error::Result<Vec<u8>> {
+        let (Self { target, selector, times }, mut last) = (self, Instant::now());
+        let mut lap = || std::mem::replace(&mut last, Instant::now()).elapsed();
+        let module = read::read(source, target.data_model())?;
+        *times = Times { read: lap(), ..Times::default() };
+        let (mut work, mut writer) = (Work::new(&module), emit::Writer::new(&module, target, format == Format::Assembly));
+        for function in &module.functions {
+            work.select(target, selector, function)?;
+            times.select += lap();
+            work.allocate(target, selector, function)?;
+            times.allocate += lap();
+            let forward = layout::thread(&mut work.finished);
+            for entry in work.graph.tables.iter_mut().flat_map(|table| &mut table.1) {
+                *entry = forward[*entry as usize];
+            }
+            layout::arrange(&mut work.finished);
+            writer.function(&work.symbols, function.global, &work.finished, &work.graph.tables)?;
+            times.emit += lap();
+        }
+        let bytes = writer.finish(&work.symbols)?;
+        times.emit += lap();
+        Ok(bytes)
+    }
+}
+
+impl Work<'_> {
+    fn select<'t>(&mut self, target: &target::Target<'t>, selector: &mut Selector<'t>, function: &ir::Function) -> error::Result<()> {
+        lower::lower((self.module, function), &self.intrinsics, &target.convention, &mut self.symbols, &mut self.graph)?;
+        let out = Emitter::new(target, &mut self.selected, &mut self.symbols);
+        select::select(&self.graph, selector, &mut self.scratch, out)
+    }
+
+    fn allocate<'t>(&mut self, target: &target::Target<'t>, selector: &mut Selector<'t>, function: &ir::Function) -> error::Result<()> {
+        let (abi, mut needs) = (&target.convention, self.graph.needs);
+        let at = self.module.globals[function.global as usize].at;
+        // Past large locals, the frame pointer reaches spill slots in one instruction.
+        needs.frame_pointer |= needs.bytes as u64 > abi.near / 4 * 3;
+        hoist::hoist(&mut self.selected, needs.dynamic.then_some(abi.stack_pointer.into()));
+        let reserved = needs.frame_pointer.then_some(abi.frame_pointer);
+        let options = allocate::Options { reserved, coalesce: !needs.returns_twice };
+        let allocation = allocate::allocate(&self.selected, &target.registers, options);
+        let allocation = allocation.ok_or_else(|| Fault::new(at, "an instruction needs more registers than there are"))?;
+        let out = Emitter::new(target, &mut self.finished, &mut self.symbols);
+        frame::write((&mut self.selected, &allocation), needs, selector, out)
+            .map_err(|error| Fault::new(at, format!("cannot select the frame's code: {error}")))
+    }
+}

@@ -1,0 +1,358 @@
+//! Gives ranges registers, the most valuable first.
+//!
+//! A range that finds none lives in a stack slot, and is cut into *pieces* that each stay within
+//! straight-line code between calls. A piece that finds none is cut into single instructions, and
+//! those take a register from whatever is cheapest.
+
+use super::live::{Mention, Segment, Segments, Shape};
+use super::occupancy::{Occupancy, Units};
+use super::{Allocation, Home, Transfer};
+use crate::machine::{BankId, Code, Kind, Physical, Role};
+use crate::registers::Registers;
+use smallvec::{SmallVec, smallvec};
+use std::collections::{BTreeMap, BinaryHeap};
+
+/// Owns the units that an instruction names itself.
+const FIXED: u32 = u32::MAX;
+/// What saving and restoring one more preserved register costs, in instructions at the entry.
+const SAVE_COST: f32 = 1.6;
+/// How far apart, in points, values are kept from sharing a register on a machine with packets.
+const SPREAD: u32 = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Whole,
+    Piece,
+    Single,
+}
+
+struct Range {
+    segments: Segments,
+    /// Its place in [`Assigner::mentions`].
+    mentions: std::ops::Range<u32>,
+    bank: BankId,
+    stage: Stage,
+    weight: f32,
+    register: Option<Physical>,
+    /// Where the value is when it is in no register.
+    home: Option<Home>,
+}
+
+pub struct Assigner<'a, const W: usize> {
+    code: &'a Code,
+    shape: &'a Shape,
+    registers: &'a Registers,
+    result: &'a mut Allocation,
+    ranges: Vec<Range>,
+    mentions: Vec<Mention>,
+    /// For each operand that needs a register, its range.
+    range_of: Vec<u32>,
+    /// For each instruction, a number that it shares with those that a piece may reach.
+    stretches: Vec<u32>,
+    occupancy: Occupancy<W>,
+    used: Units<W>,
+    queue: BinaryHeap<(u32, u32)>,
+    fixed: Vec<(u32, u32, Physical)>,
+    /// By unit and start, the end and owner of each segment; built at the first eviction.
+    owners: Option<BTreeMap<(u32, u32), (u32, u32)>>,
+}
+
+impl<'a, const W: usize> Assigner<'a, W> {
+    pub fn new(code: &'a Code, shape: &'a Shape, registers: &'a Registers, result: &'a mut Allocation) -> Self {
+        Self {
+            code,
+            shape,
+            registers,
+            result,
+            ranges: Vec::with_capacity(code.virtuals.len()),
+            mentions: Vec::with_capacity(code.operands.len()),
+            range_of: vec![FIXED; code.operands.len()],
+            stretches: Vec::with_capacity(code.insts.len()),
+            occupancy: Occupancy::new(code.insts.len() * 2 + SPREAD as usize),
+            used: Units::NONE,
+            queue: BinaryHeap::new(),
+            fixed: Vec::new(),
+            owners: None,
+        }
+    }
+
+    /// Takes what calls destroy, what their arguments occupy, and `reserved` throughout.
+    pub fn take_fixed(&mut self, reserved: Option<Physical>) {
+        let (code, registers) = (self.code, self.registers);
+        let lost = registers.all.iter().filter(|register| register.parts.len() == 1 && !register.preserved);
+        let lost = lost.fold(Units::NONE, |units, register| units.with(register.span));
+        let (mut stretch, mut moves) = (0, 0);
+        for (inst, index) in code.insts.iter().zip(0..) {
+            let block = self.shape.block_of[index as usize];
+            if self.shape.starts[block as usize] == index * 2 {
+                let previous = self.shape.block_of[index.saturating_sub(1) as usize];
+                stretch += u32::from(self.shape.predecessors.of(block) != [previous]);
+            }
+            self.stretches.push(stretch);
+            if inst.role == Role::Moves {
+                moves = index;
+            } else if inst.role == Role::Call {
+                stretch += 1;
+                self.occupancy.take(index * 2 + 1, index * 2 + 2, &lost);
+                // Only a callee in a register has to stay clear of the arguments.
+                if code.operands_of(inst).iter().any(|operand| operand.kind == Kind::Virtual) {
+                    let arguments = code.operands_of(&code.insts[moves as usize]).iter().step_by(2);
+                    let arguments = arguments.filter(|operand| operand.kind == Kind::Physical);
+                    self.fixed.extend(arguments.map(|to| (moves * 2 + 1, index * 2 + 1, to.value as Physical)));
+                }
+            }
+        }
+        self.fixed.extend(reserved.map(|register| (0, code.insts.len() as u32 * 2 + 1, register)));
+        for &(start, end, register) in &self.fixed {
+            self.occupancy.take(start, end, &Units::NONE.with(registers.get(register).span));
+        }
+    }
+
+    pub fn add(&mut self, bank: BankId, mut segments: Segments, mentions: &[Mention]) {
+        segments.dedup_by(|next, run| {
+            let joins = next.start == run.end;
+            run.end = if joins { next.end } else { run.end };
+            joins
+        });
+        let start = self.mentions.len() as u32;
+        self.mentions.extend_from_slice(mentions);
+        let home = self.recipe(mentions).map(Home::Recipe);
+        let id = self.add_range(bank, segments, start..self.mentions.len() as u32, Stage::Whole, home);
+        // A constant that is only passed on is best made where it goes.
+        if home.is_some() && mentions[1..].iter().all(|mention| self.goes_to_fixed(mention)) {
+            self.split(id);
+        }
+    }
+
+    fn add_range(&mut self, bank: BankId, segments: Segments, mentions: std::ops::Range<u32>, stage: Stage, home: Option<Home>) -> u32 {
+        let (id, mut weight) = (self.ranges.len() as u32, 0.0);
+        for mention in &self.mentions[mentions.start as usize..mentions.end as usize] {
+            self.range_of[mention.operand as usize] = id;
+            weight += self.shape.weights[mention.inst as usize];
+        }
+        if let (Some(Home::Recipe(inst)), Stage::Whole) = (home, stage) {
+            // Without a register its first instruction goes away, and no memory is needed.
+            weight = (weight - 2.0 * self.shape.weights[inst as usize]).max(0.01) * 0.8;
+        }
+        self.ranges.push(Range { segments, mentions, bank, stage, weight, register: None, home });
+        id
+    }
+
+    /// The instruction that makes a value, if it can be repeated anywhere.
+    fn recipe(&self, mentions: &[Mention]) -> Option<u32> {
+        let (first, rest) = mentions.split_first()?;
+        let inst = &self.code.insts[first.inst as usize];
+        let independent = |index: usize| {
+            let operand = &self.code.operands[index];
+            if index == first.operand as usize { !operand.reads } else { operand.kind != Kind::Virtual }
+        };
+        let once = || rest.iter().all(|mention| !self.code.operands[mention.operand as usize].writes);
+        (inst.role == Role::Pure && inst.operands().all(independent) && once()).then_some(first.inst)
+    }
+
+    /// The other side of a move.
+    fn partner(&self, mention: &Mention) -> Option<usize> {
+        let inst = &self.code.insts[mention.inst as usize];
+        (inst.role == Role::Moves).then(|| (inst.first + ((mention.operand - inst.first) ^ 1)) as usize)
+    }
+
+    fn goes_to_fixed(&self, mention: &Mention) -> bool {
+        let own = &self.code.operands[mention.operand as usize];
+        let fixed = |partner: usize| self.code.operands[partner].kind == Kind::Physical;
+        own.reads && own.part.is_none() && self.partner(mention).is_some_and(fixed)
+    }
+
+    fn mentions_of(&self, id: u32) -> &[Mention] {
+        let range = &self.ranges[id as usize].mentions;
+        &self.mentions[range.start as usize..range.end as usize]
+    }
+
+    /// Returns `None` if some instruction needs more registers than there are.
+    pub fn run(mut self) -> Option<()> {
+        let mut waiting = std::mem::take(&mut self.queue).into_vec();
+        for id in 0..self.ranges.len() as u32 {
+            if self.ranges[id as usize].stage != Stage::Whole || self.mentions_of(id).is_empty() {
+                continue;
+            }
+            // Arguments and results go first, before others take their registers.
+            let hints = self.hints(id, true);
+            let free = |taken: Units<W>| hints.iter().find(|hint| !taken.meets(self.registers.get(hint.0).span));
+            match (!hints.is_empty()).then(|| self.taken(id)).and_then(free) {
+                Some(&(register, _)) => self.assign(id, register),
+                None => waiting.push((self.priority(id), id)),
+            }
+        }
+        self.queue = waiting.into();
+        while let Some((_, id)) = self.queue.pop() {
+            match self.choose(id) {
+                Some(register) => self.assign(id, register),
+                None if self.ranges[id as usize].stage == Stage::Single => self.evict_for(id)?,
+                None => self.split(id),
+            }
+        }
+        for (operand, &id) in self.range_of.iter().enumerate() {
+            if let Some(register) = self.ranges.get(id as usize).and_then(|range| range.register) {
+                self.result.assigned[operand] = register;
+            }
+        }
+        let all = self.registers.all.iter().zip(0..);
+        let used = all.filter(|(it, _)| it.parts.len() == 1 && it.preserved && self.used.meets(it.span));
+        self.result.preserved = used.map(|(_, id)| id).collect();
+        Some(())
+    }
+
+    fn priority(&self, id: u32) -> u32 {
+        let range = &self.ranges[id as usize];
+        let length: u32 = range.segments.iter().map(|segment| segment.end - segment.start).sum();
+        (range.weight / (length as f32).sqrt()).to_bits()
+    }
+
+    fn taken(&self, id: u32) -> Units<W> {
+        let mut taken = Units::NONE;
+        for segment in &self.ranges[id as usize].segments {
+            taken.add(&self.occupancy.taken(segment.start, segment.end));
+        }
+        taken
+    }
+
+    /// The registers that would make moves vanish, with the best first.
+    fn hints(&self, id: u32, fixed_only: bool) -> SmallVec<[(Physical, f32); 4]> {
+        let (bank, mut hints) = (self.ranges[id as usize].bank, SmallVec::<[(Physical, f32); 4]>::new());
+        for mention in self.mentions_of(id) {
+            let Some(partner) = self.partner(mention) else { continue };
+            let other = &self.code.operands[partner];
+            let register = match other.kind {
+                Kind::Physical => Some(other.value as Physical),
+                _ if fixed_only => None,
+                _ => self.ranges.get(self.range_of[partner] as usize).and_then(|range| range.register),
+            };
+            let register = register.map(|register| self.registers.part(register, other.part));
+            let register = match self.code.operands[mention.operand as usize].part {
+                Some(part) => register.and_then(|unit| self.registers.around(bank, unit, part)),
+                None => register,
+            };
+            let suits = |&it: &Physical| self.registers.get(it).free && self.registers.get(it).bank == Some(bank);
+            let Some(register) = register.filter(suits) else { continue };
+            let weight = self.shape.weights[mention.inst as usize];
+            match hints.iter_mut().find(|hint| hint.0 == register) {
+                Some(hint) => hint.1 += weight,
+                None => hints.push((register, weight)),
+            }
+        }
+        hints.sort_by(|a, b| b.1.total_cmp(&a.1));
+        hints
+    }
+
+    fn choose(&self, id: u32) -> Option<Physical> {
+        let (range, taken, registers) = (&self.ranges[id as usize], self.taken(id), self.registers);
+        let free = |register: &Physical| !taken.meets(registers.get(*register).span);
+        if let Some(hinted) = self.hints(id, false).iter().map(|hint| hint.0).find(free) {
+            return Some(hinted);
+        }
+        let order = &registers.bank(range.bank).order;
+        let first = order.iter().copied().find(free)?;
+        let register = registers.get(first);
+        if register.preserved {
+            let paid = order.iter().copied().find(|it| free(it) && self.used.meets(registers.get(*it).span));
+            let worth = range.stage == Stage::Single || range.weight > SAVE_COST * self.shape.weights[0];
+            return paid.or(worth.then_some(first));
+        } else if let (true, [only]) = (registers.spread, &range.segments[..]) {
+            let near = self.occupancy.taken(only.start.saturating_sub(SPREAD), only.end + SPREAD);
+            let mut cheap = order.iter().copied().take_while(|&it| !registers.get(it).preserved);
+            return cheap.find(|&it| !near.meets(registers.get(it).span)).or(Some(first));
+        }
+        Some(first)
+    }
+
+    fn assign(&mut self, id: u32, register: Physical) {
+        let (range, span) = (&mut self.ranges[id as usize], self.registers.get(register).span);
+        range.register = Some(register);
+        self.used = self.used.with(span);
+        for segment in &range.segments {
+            self.occupancy.take(segment.start, segment.end, &Units::NONE.with(span));
+            if let Some(owners) = &mut self.owners {
+                owners.extend(span.units().map(|unit| ((unit, segment.start), (segment.end, id))));
+            }
+        }
+    }
+
+    /// Replaces a range by smaller ones, with the loads and stores between them.
+    fn split(&mut self, id: u32) {
+        let range = &mut self.ranges[id as usize];
+        let (bank, mut all) = (range.bank, std::mem::take(&mut range.mentions));
+        let stage = if range.stage == Stage::Whole { Stage::Piece } else { Stage::Single };
+        let bytes = self.registers.bank(bank).bytes;
+        let home = range.home.unwrap_or_else(|| Home::Slot(self.result.add_slot(bytes)));
+        if let (Home::Recipe(inst), Stage::Piece) = (home, stage) {
+            self.result.dropped[inst as usize] = true;
+            all.start += 1;
+        }
+        while !all.is_empty() {
+            let rest = &self.mentions[all.start as usize..all.end as usize];
+            let key = |it: &Mention| if stage == Stage::Piece { self.stretches[it.inst as usize] } else { it.inst };
+            let own = &rest[..rest.iter().take_while(|it| key(it) == key(&rest[0])).count()];
+            let mentions = all.start..all.start + own.len() as u32;
+            all.start = mentions.end;
+            let (first, last) = (own[0].inst, own[own.len() - 1].inst);
+            if own.iter().all(|mention| self.goes_to_fixed(mention)) {
+                for mention in own {
+                    self.range_of[mention.operand as usize] = FIXED;
+                    self.result.transfers[mention.operand as usize] = Transfer { home: Some(home), direct: true, ..Transfer::default() };
+                }
+                continue;
+            }
+            let (mut start, mut end, mut loaded) = (first * 2 + 1, last * 2 + 1, false);
+            for mention in own {
+                let operand = &self.code.operands[mention.operand as usize];
+                let load = mention.inst == first && operand.reads && !std::mem::replace(&mut loaded, true);
+                start -= u32::from(load);
+                end = end.max(mention.inst * 2 + 1 + u32::from(operand.writes));
+                self.result.transfers[mention.operand as usize] = Transfer { home: Some(home), load, store: operand.writes, direct: false };
+            }
+            let stage = if first == last { Stage::Single } else { stage };
+            let piece = self.add_range(bank, smallvec![Segment { start, end, value: 0 }], mentions, stage, Some(home));
+            self.queue.push((self.priority(piece), piece));
+        }
+    }
+
+    fn find_owners(&self) -> BTreeMap<(u32, u32), (u32, u32)> {
+        let held = self.ranges.iter().zip(0..).filter_map(|(range, id)| Some((range, range.register?, id)));
+        let held = held.flat_map(|(range, register, id)| range.segments.iter().map(move |it| (it.start, it.end, register, id)));
+        let all = held.chain(self.fixed.iter().map(|&(start, end, register)| (start, end, register, FIXED)));
+        let units = |(start, end, register, id)| self.registers.get(register).span.units().map(move |unit| ((unit, start), (end, id)));
+        all.flat_map(units).collect()
+    }
+
+    fn evict_for(&mut self, id: u32) -> Option<()> {
+        let mut owners = self.owners.take().unwrap_or_else(|| self.find_owners());
+        let range = &self.ranges[id as usize];
+        let Segment { start, end, .. } = range.segments[0];
+        let candidates = self.registers.bank(range.bank).order.iter().filter_map(|&register| {
+            let mut victims = SmallVec::<[u32; 4]>::new();
+            for unit in self.registers.get(register).span.units() {
+                let before = owners.range((unit, 0)..(unit, end)).rev().map(|entry| *entry.1);
+                victims.extend(before.take_while(|owner| owner.0 > start).map(|owner| owner.1));
+            }
+            victims.sort_unstable();
+            victims.dedup();
+            let cost = |victim: &u32| {
+                let range = self.ranges.get(*victim as usize).filter(|range| range.stage != Stage::Single)?;
+                Some(range.weight)
+            };
+            Some((victims.iter().map(cost).sum::<Option<f32>>()?, register, victims))
+        });
+        let (_, register, victims) = candidates.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        for victim in victims {
+            let range = &mut self.ranges[victim as usize];
+            let span = self.registers.get(range.register.take()?).span;
+            for segment in &range.segments {
+                self.occupancy.release(segment.start, segment.end, &Units::NONE.with(span));
+                span.units().for_each(|unit| _ = owners.remove(&(unit, segment.start)));
+            }
+            self.split(victim);
+        }
+        self.owners = Some(owners);
+        self.assign(id, register);
+        Some(())
+    }
+}

@@ -1,0 +1,121 @@
+//! Which units are taken at each point of a function.
+//!
+//! A tree over the points answers "what is taken anywhere in this interval" for all units at once,
+//! in time logarithmic in the interval's length.
+
+use crate::registers::Span;
+
+const FAN: usize = 8;
+
+/// A set of units.
+#[derive(Clone, Copy)]
+pub struct Units<const W: usize>([u64; W]);
+
+impl<const W: usize> Units<W> {
+    pub const NONE: Self = Self([0; W]);
+
+    #[inline]
+    pub fn with(mut self, span: Span) -> Self {
+        self.0[usize::from(span.word) % W] |= span.bits;
+        self
+    }
+
+    #[inline]
+    pub fn meets(&self, span: Span) -> bool {
+        self.0[usize::from(span.word) % W] & span.bits != 0
+    }
+
+    #[inline]
+    pub fn add(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+    }
+
+    fn remove(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= !other);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Node<const W: usize> {
+    /// Taken at all its points by intervals that end their descent here.
+    whole: Units<W>,
+    /// That, and whatever is taken at a node below.
+    any: Units<W>,
+}
+
+pub struct Occupancy<const W: usize> {
+    /// The points, then each coarser level.
+    levels: Vec<Vec<Node<W>>>,
+}
+
+/// The nodes of one level that an interval covers but whose parents it does not; the interval then
+/// becomes that of the parents that it covers.
+#[inline]
+fn edges(start: &mut usize, end: &mut usize) -> impl Iterator<Item = usize> + use<> {
+    let (low, high) = (*start, *end);
+    (*start, *end) = (low.div_ceil(FAN), high / FAN);
+    if *start < *end { (low..*start * FAN).chain(*end * FAN..high) } else { (low..high).chain(0..0) }
+}
+
+impl<const W: usize> Occupancy<W> {
+    pub fn new(points: usize) -> Self {
+        let sizes = std::iter::successors(Some(points + 1), |&size| (size > FAN).then(|| size.div_ceil(FAN)));
+        let empty = Node { whole: Units::NONE, any: Units::NONE };
+        let mut levels: Vec<_> = sizes.map(|size| vec![empty; size]).collect();
+        levels.push(vec![empty]);
+        Self { levels }
+    }
+
+    /// What is taken anywhere from `start` up to `end`.
+    #[inline]
+    pub fn taken(&self, start: u32, end: u32) -> Units<W> {
+        let (mut start, mut end) = (start as usize, end as usize);
+        let (mut first, mut last, mut taken) = (start, end - 1, Units::NONE);
+        for level in &self.levels {
+            if start < end {
+                edges(&mut start, &mut end).for_each(|node| taken.add(&level[node].any));
+            }
+            taken.add(&level[first].whole);
+            taken.add(&level[last].whole);
+            (first, last) = (first / FAN, last / FAN);
+        }
+        taken
+    }
+
+    #[inline]
+    pub fn take(&mut self, start: u32, end: u32, units: &Units<W>) {
+        let (mut start, mut end) = (start as usize, end as usize);
+        let (mut first, mut last) = (start, end - 1);
+        for level in &mut self.levels {
+            if start < end {
+                for node in edges(&mut start, &mut end) {
+                    level[node].whole.add(units);
+                    level[node].any.add(units);
+                }
+            }
+            level[first].any.add(units);
+            level[last].any.add(units);
+            (first, last) = (first / FAN, last / FAN);
+        }
+    }
+
+    /// Undoes a [`Self::take`] of the same interval.
+    pub fn release(&mut self, start: u32, end: u32, units: &Units<W>) {
+        let (mut start, mut end) = (start as usize, end as usize);
+        let (mut first, mut last) = (start, end - 1);
+        for depth in 0..self.levels.len() {
+            let (below, level) = self.levels.split_at_mut(depth);
+            let covered = (start < end).then(|| edges(&mut start, &mut end)).into_iter().flatten();
+            for (index, own) in covered.map(|node| (node, true)).chain([(first, false), (last, false)]) {
+                let node = &mut level[0][index];
+                if own {
+                    node.whole.remove(units);
+                }
+                node.any = node.whole;
+                let children = below.last().map_or(&[][..], |below| &below[index * FAN..]);
+                children.iter().take(FAN).for_each(|child| node.any.add(&child.any));
+            }
+            (first, last) = (first / FAN, last / FAN);
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Writes a function's blocks, with the jumps that their order needs.
+
+use super::{Writer, output::Content, section_name, within};
+use crate::error::Result;
+use crate::graph::{Exit, Label};
+use crate::layout::only_returns;
+use crate::machine::{self, Code, Kind, Operand, Role};
+use crate::symbols::{Symbol, Symbols};
+use isagen_asm::{SymbolId, SymbolKind};
+use isagen_runtime::form::ClassKind;
+use isagen_runtime::{FormId, Value};
+
+/// In a function of fewer instructions, any branch is taken to reach any block.
+const NEAR: usize = 6000;
+
+impl Writer<'_, '_> {
+    pub fn function(&mut self, symbols: &Symbols, id: u32, code: &Code, tables: &[(Symbol, Box<[Label]>)]) -> Result<()> {
+        let global = &self.module.globals[id as usize];
+        let symbol = self.out.id(symbols, Symbol(id));
+        within(global, self.out.section(Content::Code, section_name(global)?))?;
+        self.out.declare(symbol, global, SymbolKind::Function);
+        within(global, self.out.align(global.align.max(self.target.code_align)))?;
+        within(global, self.out.define(symbol))?;
+        self.labels.clear();
+        self.labels.resize(code.blocks.len(), None);
+        let next = |position: usize| code.order.get(position + 1).copied();
+        for (position, &block) in code.order.iter().enumerate() {
+            let exit = &code.blocks[block as usize].exit;
+            for to in exit.successors().filter(|&to| Some(to) != next(position) || matches!(exit, Exit::Indirect(_))) {
+                self.label(to);
+            }
+        }
+        for (table, entries) in tables {
+            // A table in a block that nothing reaches has nowhere to point.
+            let entries = entries.iter().map(|&to| self.labels[to as usize].unwrap_or(symbol)).collect();
+            self.tables.push((self.out.id(symbols, *table), entries));
+        }
+        for (position, &block) in code.order.iter().enumerate() {
+            within(global, self.block(symbols, code, block, next(position)))?;
+        }
+        // A block that cannot be reached may still have its address taken.
+        for block in code.blocks.iter().filter(|block| block.unreachable) {
+            let address = block.address.map(|address| self.out.id(symbols, address));
+            within(global, address.map_or(Ok(()), |address| self.out.define(address)))?;
+        }
+        within(global, self.out.close(symbol))
+    }
+
+    fn label(&mut self, block: Label) -> SymbolId {
+        *self.labels[block as usize].get_or_insert_with(|| self.out.label())
+    }
+
+    fn block(&mut self, symbols: &Symbols, code: &Code, label: Label, next: Option<Label>) -> isagen_asm::Result<()> {
+        let (block, mut body) = (&code.blocks[label as usize], code.body(label));
+        let address = block.address.map(|address| self.out.id(symbols, address));
+        for symbol in self.labels[label as usize].into_iter().chain(address) {
+            self.out.define(symbol)?;
+        }
+        self.insts.clear();
+        self.ordered.clear();
+        let (mut branch, mut jump) = (None, None);
+        match (&block.exit, body) {
+            (&Exit::Jump(to), _) => jump = Some(to),
+            (&Exit::Branch { taken, other, chance }, [before @ .., last]) => {
+                let wanted = Some(taken) == next || Some(other) != next && chance < 0.5;
+                let (form, to, rest) = match self.target.opposite(last.form).filter(|_| wanted) {
+                    Some(opposite) => (opposite, other, taken),
+                    None => (last.form, taken, other),
+                };
+                (body, branch, jump) = (before, Some((last, form, to)), Some(rest));
+            }
+            _ => {}
+        }
+        for inst in body {
+            self.push_own(symbols, code, inst);
+        }
+        if let Some((inst, form, to)) = branch {
+            self.push(symbols, code, form, code.operands_of(inst), to);
+        }
+        match jump.filter(|&to| Some(to) != next) {
+            Some(to) if only_returns(code, to) => self.push_own(symbols, code, &code.body(to)[0]),
+            Some(to) => self.push(symbols, code, self.target.jump.form, &self.target.jump.operands, to),
+            None => {}
+        }
+        let Some(scheduler) = &mut self.scheduler else { return self.out.instructions(&self.insts, false) };
+        scheduler.block(&mut self.insts, &self.ordered, code.insts.len() > NEAR);
+        for bundle in &scheduler.bundles {
+            self.packet.clear();
+            self.packet.extend(bundle.members.iter().map(|&member| self.insts[member as usize]));
+            self.out.instructions(&self.packet, true)?;
+        }
+        Ok(())
+    }
+
+    fn push_own(&mut self, symbols: &Symbols, code: &Code, inst: &machine::Inst) {
+        self.push(symbols, code, inst.form, code.operands_of(inst), 0);
+        self.ordered.pop();
+        self.ordered.push(inst.role == Role::Ordered);
+    }
+
+    /// Adds an instruction to the block in hand; a label among its operands becomes `to`.
+    fn push(&mut self, symbols: &Symbols, code: &Code, form: FormId, operands: &[Operand], to: Label) {
+        let index = self.insts.len();
+        self.insts.resize_with(index + 1, Default::default);
+        self.ordered.push(false);
+        self.insts[index].reset(form, operands.len() as u8);
+        for (position, operand) in operands.iter().enumerate() {
+            let expr = match operand.kind {
+                Kind::Label => {
+                    let label = self.label(to);
+                    self.out.assembler.address(label, 0)
+                }
+                Kind::Reference => {
+                    let reference = code.references[operand.value as usize];
+                    let symbol = self.out.id(symbols, reference.symbol);
+                    let address = self.out.assembler.address(symbol, reference.addend);
+                    reference.modifier.map_or(address, |modifier| self.out.assembler.modify(modifier, address))
+                }
+                _ => {
+                    self.insts[index].values[position] = operand.value;
+                    continue;
+                }
+            };
+            self.insts[index].set(position, Value::Symbol(self.out.operand(expr)));
+        }
+        let (forms, inst) = (self.target.forms, &mut self.insts[index]);
+        if let Some(operand) = forms.form(form).extendable() {
+            let symbol = inst.symbolic >> operand & 1 == 1 && forms.field(form, operand).kind != ClassKind::Relative;
+            inst.marked = u32::from(symbol || forms.needs_prefix(self.target.isa.cpu(), inst)) << operand;
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Writes functions and data.
+
+mod data;
+mod function;
+mod output;
+
+use crate::error::{Fault, Result};
+use crate::ir::{Global, Module};
+use crate::schedule::Scheduler;
+use crate::target::Target;
+use isagen_asm::SymbolId;
+use isagen_runtime::Inst;
+use output::Output;
+
+pub struct Writer<'a, 't> {
+    module: &'a Module<'a>,
+    target: &'a Target<'t>,
+    out: Output<'t>,
+    scheduler: Option<Scheduler<'a, 't>>,
+    /// The block in hand, and which of its instructions are volatile or atomic.
+    insts: Vec<Inst>,
+    ordered: Vec<bool>,
+    packet: Vec<Inst>,
+    labels: Vec<Option<SymbolId>>,
+    /// Jump tables, which are written after all the code.
+    tables: Vec<(SymbolId, Vec<SymbolId>)>,
+}
+
+impl<'a, 't> Writer<'a, 't> {
+    pub fn new(module: &'a Module<'a>, target: &'a Target<'t>, text: bool) -> Self {
+        Self {
+            module,
+            target,
+            out: Output::new(target.machine, text),
+            scheduler: target.packer.map(|packer| Scheduler::new(target, packer)),
+            insts: Vec::new(),
+            ordered: Vec::new(),
+            packet: Vec::new(),
+            labels: Vec::new(),
+            tables: Vec::new(),
+        }
+    }
+}
+
+/// Places an assembler's error at the global that caused it.
+fn within<T>(global: &Global, result: isagen_asm::Result<T>) -> Result<T> {
+    result.map_err(|error| Fault::new(global.at, error))
+}
+
+fn section_name<'a>(global: &'a Global) -> Result<Option<&'a str>> {
+    let name = global.section.as_deref().map(|name| std::str::from_utf8(name).ok().filter(|it| !it.contains('\0')));
+    name.map(|name| name.ok_or_else(|| Fault::new(global.at, "the section's name is not text"))).transpose()
+}

@@ -1,0 +1,253 @@
+//! One way to write both an object and assembly text.
+
+use crate::ir::{self, Global, Linkage};
+use crate::symbols::{Symbol, Symbols};
+use isagen_asm::{Assembler, Binding, Expr, Machine, Result, SymbolId, SymbolKind, Visibility};
+use isagen_runtime::sink::{Sink, Special};
+use isagen_runtime::{Inst, Style};
+use std::io::Write;
+
+/// What a section holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    Code,
+    ReadOnly,
+    /// Read-only once addresses in it are filled in.
+    Relocated,
+    Data,
+    Zeros,
+    ThreadData,
+    ThreadZeros,
+    /// Functions to run at the start, and at the end.
+    Constructors,
+    Destructors,
+    /// Nothing; its presence tells the linker that the stack holds no code.
+    StackNote,
+}
+
+impl Content {
+    /// The usual name, the flags and the type.
+    fn spelling(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Code => (".text", "ax", "progbits"),
+            Self::ReadOnly => (".rodata", "a", "progbits"),
+            Self::Relocated => (".data.rel.ro", "aw", "progbits"),
+            Self::Data => (".data", "aw", "progbits"),
+            Self::Zeros => (".bss", "aw", "nobits"),
+            Self::ThreadData => (".tdata", "awT", "progbits"),
+            Self::ThreadZeros => (".tbss", "awT", "nobits"),
+            Self::Constructors => (".init_array", "aw", "init_array"),
+            Self::Destructors => (".fini_array", "aw", "fini_array"),
+            Self::StackNote => (".note.GNU-stack", "", "progbits"),
+        }
+    }
+}
+
+pub struct Output<'t> {
+    /// With text, it only holds symbols and expressions.
+    pub assembler: Assembler<'t>,
+    text: Option<Vec<u8>>,
+    ids: Vec<Option<SymbolId>>,
+    labels: u32,
+    /// The expressions of the instructions in hand, for text.
+    pending: Vec<Expr>,
+    section: Option<(Content, String)>,
+}
+
+/// Writes a line if the output is text, and then returns.
+macro_rules! directive {
+    ($self:ident, $($arguments:tt)*) => {
+        if let Some(text) = &mut $self.text {
+            let _ = writeln!(text, $($arguments)*);
+            return Ok(());
+        }
+    };
+}
+
+/// Bytes as the inside of an assembly string.
+fn quoted(bytes: &[u8]) -> String {
+    let plain = |byte: u8| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte);
+    bytes.iter().map(|&byte| if plain(byte) { char::from(byte).into() } else { format!("\\{byte:03o}") }).collect()
+}
+
+impl<'t> Output<'t> {
+    pub fn new(machine: Machine<'t>, text: bool) -> Self {
+        let (assembler, text) = (Assembler::new(machine), text.then(Vec::new));
+        Self { assembler, text, ids: Vec::new(), labels: 0, pending: Vec::new(), section: None }
+    }
+
+    pub fn finish(self) -> Result<Vec<u8>> {
+        self.text.map_or_else(|| self.assembler.finish()?.to_elf(), Ok)
+    }
+
+    pub fn id(&mut self, symbols: &Symbols, symbol: Symbol) -> SymbolId {
+        let index = symbol.0 as usize;
+        self.ids.resize(self.ids.len().max(index + 1), None);
+        *self.ids[index].get_or_insert_with(|| self.assembler.symbol(symbols.name(symbol)))
+    }
+
+    pub fn label(&mut self) -> SymbolId {
+        self.labels += 1;
+        match self.text {
+            Some(_) => self.assembler.symbol(format!(".LB{}", self.labels).as_bytes()),
+            None => self.assembler.label(),
+        }
+    }
+
+    /// The symbol as text spells it; nothing for an object.
+    fn spell(&mut self, symbol: SymbolId) -> String {
+        let Some(_) = self.text else { return String::new() };
+        let address = self.assembler.address(symbol, 0);
+        self.assembler.display(address).to_string()
+    }
+
+    /// The handle of an instruction's operand.
+    pub fn operand(&mut self, expr: Expr) -> u32 {
+        if self.text.is_none() {
+            return expr.handle() as u32;
+        }
+        self.pending.push(expr);
+        self.pending.len() as u32 - 1
+    }
+
+    /// Switches to the section for this content, or to a named one.
+    pub fn section(&mut self, content: Content, name: Option<&str>) -> Result<()> {
+        let (usual, flags, kind) = content.spelling();
+        let name = name.unwrap_or(usual);
+        if self.section.as_ref().is_some_and(|current| current.0 == content && current.1 == name) {
+            return Ok(());
+        }
+        self.section = Some((content, name.to_owned()));
+        directive!(self, "\t.section \"{}\",\"{flags}\",@{kind}", quoted(name.as_bytes()));
+        let mut header = isagen_asm::SectionHeader::named(name.as_bytes());
+        let bits = [('w', 1), ('a', 2), ('x', 4), ('T', 0x400)];
+        header.flags |= bits.iter().filter(|bit| flags.contains(bit.0)).map(|bit| bit.1).sum::<u64>();
+        let section = self.assembler.declare_section(header);
+        self.assembler.switch_to(section);
+        Ok(())
+    }
+
+    /// Gives a symbol the binding and visibility of a global, and a kind.
+    pub fn declare(&mut self, symbol: SymbolId, global: &Global, kind: SymbolKind) {
+        let (binding, bind) = match global.linkage {
+            Linkage::Private | Linkage::Internal => (Binding::Local, None),
+            Linkage::Weak | Linkage::ExternWeak => (Binding::Weak, Some(".weak")),
+            _ => (Binding::Global, Some(".globl")),
+        };
+        let (visibility, show) = match global.visibility {
+            ir::Visibility::Default => (Visibility::Default, None),
+            ir::Visibility::Hidden => (Visibility::Hidden, Some(".hidden")),
+            ir::Visibility::Protected => (Visibility::Protected, Some(".protected")),
+        };
+        let name = self.spell(symbol);
+        let Some(text) = &mut self.text else {
+            let symbol = self.assembler.symbol_mut(symbol);
+            (symbol.binding, symbol.visibility, symbol.kind) = (binding, visibility, kind);
+            return;
+        };
+        for directive in bind.into_iter().chain(show) {
+            let _ = writeln!(text, "\t{directive} {name}");
+        }
+        let kind = match kind {
+            SymbolKind::Function => "function",
+            SymbolKind::Object => "object",
+            SymbolKind::Tls => "tls_object",
+            _ => return,
+        };
+        let _ = writeln!(text, "\t.type {name},@{kind}");
+    }
+
+    pub fn define(&mut self, symbol: SymbolId) -> Result<()> {
+        let name = self.spell(symbol);
+        directive!(self, "{name}:");
+        self.assembler.define(symbol)
+    }
+
+    /// Gives a symbol the size of what was written since it was defined.
+    pub fn close(&mut self, symbol: SymbolId) -> Result<()> {
+        let name = self.spell(symbol);
+        directive!(self, "\t.size {name},.-{name}");
+        let (end, start) = (self.assembler.here(), self.assembler.address(symbol, 0));
+        self.assembler.symbol_mut(symbol).size = Some(self.assembler.subtract(end, start));
+        Ok(())
+    }
+
+    pub fn common(&mut self, symbol: SymbolId, size: u64, align: u64) -> Result<()> {
+        let name = self.spell(symbol);
+        directive!(self, "\t.comm {name},{size},{align}");
+        self.assembler.common(symbol, size, align)
+    }
+
+    pub fn assign(&mut self, symbol: SymbolId, value: Expr) -> Result<()> {
+        let name = self.spell(symbol);
+        directive!(self, "\t.set {name},{}", self.assembler.display(value));
+        self.assembler.assign(symbol, value)
+    }
+
+    pub fn align(&mut self, bytes: u64) -> Result<()> {
+        if bytes <= 1 {
+            return Ok(());
+        }
+        directive!(self, "\t.p2align {}", bytes.ilog2());
+        self.assembler.align(bytes)
+    }
+
+    pub fn zeros(&mut self, count: u64) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
+        directive!(self, "\t.zero {count}");
+        self.assembler.zeros(count)
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        directive!(self, "\t.ascii \"{}\"", quoted(bytes));
+        self.assembler.bytes(bytes)
+    }
+
+    /// Writes an expression in 4 or 8 bytes.
+    pub fn value(&mut self, width: u8, value: Expr) -> Result<()> {
+        directive!(self, "\t.{width}byte {}", self.assembler.display(value));
+        self.assembler.value(width, value)
+    }
+
+    /// Writes instructions one after another, or as one packet.
+    pub fn instructions(&mut self, insts: &[Inst], packet: bool) -> Result<()> {
+        let Some(text) = &mut self.text else {
+            return match packet {
+                true => self.assembler.packet(insts),
+                false => insts.iter().try_for_each(|inst| self.assembler.instruction(inst)),
+            };
+        };
+        let isa = self.assembler.isa();
+        let tables = isa.target().packet_tables();
+        let mut printer = Printer { text, assembler: &self.assembler, expressions: &self.pending };
+        for (index, inst) in insts.iter().enumerate() {
+            let open = if packet && index == 0 { tables.open } else { "" };
+            let _ = write!(printer.text, "\t{open:width$}", width = 2 * usize::from(packet));
+            isa.print(inst, 0, Style::Source, &mut printer);
+            let _ = match packet && index + 1 == insts.len() {
+                true => writeln!(printer.text, " {}", tables.close),
+                false => writeln!(printer.text),
+            };
+        }
+        Ok(())
+    }
+}
+
+struct Printer<'a, 't> {
+    text: &'a mut Vec<u8>,
+    assembler: &'a Assembler<'t>,
+    expressions: &'a [Expr],
+}
+
+impl Sink for Printer<'_, '_> {
+    fn put(&mut self, text: &[u8]) {
+        self.text.extend_from_slice(text);
+    }
+
+    fn special(&mut self, operand: Special) -> bool {
+        let Special::Symbol { handle, .. } = operand else { return false };
+        write!(self.text, "{}", self.assembler.display(self.expressions[handle as usize])).is_ok()
+    }
+}

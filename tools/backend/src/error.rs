@@ -1,0 +1,52 @@
+//! Errors, located in the IR's text.
+
+use std::fmt;
+
+/// A failure inside the back end: a message and a byte offset in the source.
+#[derive(Debug)]
+pub(crate) struct Fault(Box<(usize, String)>);
+
+pub(crate) type Result<T> = std::result::Result<T, Fault>;
+
+impl Fault {
+    #[cold]
+    pub fn new(at: usize, message: impl ToString) -> Self {
+        Self(Box::new((at, message.to_string())))
+    }
+
+    /// Refuses a construct that is valid IR.
+    #[cold]
+    pub fn unsupported(at: usize, construct: impl fmt::Display) -> Self {
+        Self::new(at, format!("unsupported: {construct}"))
+    }
+
+    pub fn locate(self, source: &[u8]) -> Error {
+        let (at, message) = *self.0;
+        let before = &source[..at.min(source.len())];
+        let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        Error {
+            line: memchr::memchr_iter(b'\n', before).count() + 1,
+            column: String::from_utf8_lossy(&before[start..]).chars().count() + 1,
+            message,
+        }
+    }
+}
+
+/// Why a module was not compiled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    /// The line in the IR, from 1.
+    pub line: usize,
+    /// The column in characters, from 1.
+    pub column: usize,
+    /// What is wrong there.
+    pub message: String,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}", self.line, self.column, self.message)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,74 @@
+//! Tells which rule covered which line of a function.
+
+use crate::error::{Error, Fault};
+use crate::{Compiler, Work, read};
+use isagen_runtime::select::Rule;
+use std::fmt;
+
+/// A line of IR, and the rules whose patterns start at it, each with its cost.
+#[derive(Clone, Debug)]
+pub struct Covered<'t> {
+    /// Its number, from 1.
+    pub line: usize,
+    /// Its text.
+    pub text: String,
+    /// Empty if it is inside another line's pattern, is unused, or needs no instruction.
+    pub rules: Vec<(Rule<'t>, u32)>,
+}
+
+/// How a function was selected.
+#[derive(Clone, Debug)]
+pub struct Explanation<'t> {
+    /// The function's name.
+    pub name: String,
+    /// Its header and instructions, in the order of the text.
+    pub lines: Vec<Covered<'t>>,
+}
+
+impl<'t> Compiler<'t> {
+    /// Explains the function with this name, or every function.
+    pub fn explain(&mut self, source: &[u8], name: Option<&str>) -> Result<Vec<Explanation<'t>>, Error> {
+        let module = read::read(source, self.target.data_model()).map_err(|fault| fault.locate(source))?;
+        let (mut work, mut explanations) = (Work::new(&module), Vec::new());
+        let (mut line, mut counted) = (1, 0);
+        for function in &module.functions {
+            let global = &module.globals[function.global as usize];
+            if name.is_some_and(|name| name.as_bytes() != &*global.name) {
+                continue;
+            }
+            work.scratch.covers = Some(Vec::new());
+            work.select(&self.target, &mut self.selector, function).map_err(|fault| fault.locate(source))?;
+            let mut covers = work.scratch.covers.take().unwrap_or_default();
+            covers.sort_by_key(|cover| cover.at);
+            let (mut covers, mut lines) = (covers.into_iter().peekable(), Vec::new());
+            for at in [global.at].into_iter().chain(function.insts.iter().map(|inst| inst.at as usize)) {
+                line += memchr::memchr_iter(b'\n', &source[std::mem::replace(&mut counted, at)..at]).count();
+                let text = source[at..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+                let own = std::iter::from_fn(|| covers.next_if(|cover| cover.at as usize <= at));
+                let rules = own.map(|cover| (self.selector.rule(cover.rule), cover.cost)).collect();
+                lines.push(Covered { line, text: String::from_utf8_lossy(text.trim_ascii_end()).into(), rules });
+            }
+            explanations.push(Explanation { name: String::from_utf8_lossy(&global.name).into(), lines });
+        }
+        match name {
+            Some(name) if explanations.is_empty() => {
+                Err(Fault::new(0, format!("the module defines no function @{name}")).locate(source))
+            }
+            _ => Ok(explanations),
+        }
+    }
+}
+
+impl fmt::Display for Explanation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut total = 0;
+        for Covered { line, text, rules } in &self.lines {
+            writeln!(f, "{line:>5}  {text}")?;
+            for (rule, cost) in rules {
+                writeln!(f, "{:11}{}  ({}:{}, cost {cost})", "", rule.text, rule.file, rule.line)?;
+                total += u64::from(*cost);
+            }
+        }
+        writeln!(f, "@{} costs {total}", self.name)
+    }
+}

@@ -1,0 +1,237 @@
+//! What the shape of a function's control flow tells: an order, dominators, loops and frequencies.
+
+use crate::ir::{BlockId, Function, Module, Op};
+use crate::lists::Lists;
+
+pub const NONE: u32 = u32::MAX;
+/// How often a loop is taken to run.
+const TRIPS: f32 = 8.0;
+/// The relative chance of a path that ends in `unreachable`.
+const COLD: f32 = 1.0 / 1024.0;
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// The position in reverse postorder; [`NONE`] if the block is unreachable.
+    pub rank: u32,
+    pub dominator: BlockId,
+    /// The header of the innermost loop that holds it, which may be the block itself.
+    pub header: BlockId,
+    /// For a header, that of the loop around its own.
+    pub outer: BlockId,
+    pub depth: u32,
+    /// Runs for each call of the function, by estimate.
+    pub frequency: f32,
+    /// Its subtree of the dominator tree, as an interval of a preorder.
+    first: u32,
+    size: u32,
+}
+
+pub struct Flow {
+    /// The reachable blocks in reverse postorder.
+    pub order: Vec<BlockId>,
+    pub places: Vec<Place>,
+    /// Each block's successors, without repeats.
+    pub successors: Lists<BlockId>,
+    pub predecessors: Lists<BlockId>,
+}
+
+impl Flow {
+    pub fn new(module: &Module, function: &Function) -> Self {
+        let count = function.blocks.len();
+        let mut seen = vec![NONE; count];
+        let mut edges = Vec::with_capacity(count * 2);
+        for from in 0..count as u32 {
+            let start = edges.len();
+            for to in function.successors(from) {
+                if std::mem::replace(&mut seen[to as usize], from) != from {
+                    edges.push((from, to));
+                }
+            }
+            // Visiting the later block first keeps the order close to the text's.
+            edges[start..].sort_by_key(|edge| !function.blocks[edge.1 as usize].insts.start);
+        }
+        let place = Place {
+            rank: NONE,
+            dominator: NONE,
+            header: NONE,
+            outer: NONE,
+            depth: 0,
+            frequency: 0.0,
+            first: 0,
+            size: 1,
+        };
+        let mut flow = Self {
+            order: Vec::with_capacity(count),
+            places: vec![place; count],
+            successors: Lists::new(count, edges.iter().copied()),
+            predecessors: Lists::default(),
+        };
+        flow.find_order();
+        let reached = edges.iter().filter(|edge| flow.places[edge.0 as usize].rank != NONE);
+        flow.predecessors = Lists::new(count, reached.map(|&(from, to)| (to, from)));
+        flow.find_dominators();
+        flow.find_loops();
+        flow.estimate(module, function);
+        flow
+    }
+
+    pub fn place(&self, block: BlockId) -> &Place {
+        &self.places[block as usize]
+    }
+
+    pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
+        let above = self.place(above);
+        self.place(below).first.wrapping_sub(above.first) < above.size
+    }
+
+    /// Whether an edge leaves the innermost loop around its source.
+    pub fn leaves_loop(&self, from: BlockId, to: BlockId) -> bool {
+        let (from, to) = (self.place(from), self.place(to));
+        from.header != NONE && from.header != to.header && to.depth <= from.depth
+    }
+
+    fn find_order(&mut self) {
+        let mut stack = vec![(0, 0)];
+        self.places[0].rank = 0;
+        while let Some((block, next)) = stack.last_mut() {
+            let Some(&successor) = self.successors.of(*block).get(*next) else {
+                self.order.push(*block);
+                stack.pop();
+                continue;
+            };
+            *next += 1;
+            if std::mem::replace(&mut self.places[successor as usize].rank, 0) == NONE {
+                stack.push((successor, 0));
+            }
+        }
+        self.order.reverse();
+        for (rank, &block) in self.order.iter().enumerate() {
+            self.places[block as usize].rank = rank as u32;
+        }
+    }
+
+    fn find_dominators(&mut self) {
+        self.places[0].dominator = 0;
+        // A walk stops at a block that an earlier walk for the same join has passed, so that a
+        // join of many predecessors along one chain takes linear time.
+        let (mut passed, mut stamp) = (vec![0u32; self.places.len()], 0);
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in &self.order[1..] {
+                stamp += 1;
+                let mut common = NONE;
+                for &predecessor in self.predecessors.of(block) {
+                    let mut other = predecessor;
+                    if self.place(other).dominator == NONE {
+                        continue;
+                    } else if common == NONE {
+                        common = other;
+                    }
+                    while other != common && passed[other as usize] != stamp {
+                        let later = self.place(other).rank > self.place(common).rank;
+                        if later {
+                            passed[other as usize] = stamp;
+                            other = self.place(other).dominator;
+                        } else {
+                            passed[common as usize] = stamp;
+                            common = self.place(common).dominator;
+                        }
+                    }
+                }
+                changed |= std::mem::replace(&mut self.places[block as usize].dominator, common) != common;
+            }
+        }
+        for &block in self.order[1..].iter().rev() {
+            let Place { dominator, size, .. } = *self.place(block);
+            self.places[dominator as usize].size += size;
+        }
+        let mut next = vec![1; self.places.len()];
+        for &block in &self.order[1..] {
+            let place = &mut self.places[block as usize];
+            place.first = next[place.dominator as usize];
+            next[place.dominator as usize] += place.size;
+            next[block as usize] = place.first + 1;
+        }
+    }
+
+    fn find_loops(&mut self) {
+        let mut work = Vec::new();
+        // For a header, that of a loop around it; followed to the outermost found so far.
+        let mut around = vec![NONE; self.places.len()];
+        for &header in self.order.iter().rev() {
+            let latches = self.predecessors.of(header).iter();
+            work.extend(latches.filter(|&&latch| self.dominates(header, latch)));
+            if !work.is_empty() {
+                self.places[header as usize].header = header;
+            }
+            while let Some(mut block) = work.pop() {
+                let inner = self.place(block).header;
+                if inner == NONE {
+                    self.places[block as usize].header = header;
+                } else {
+                    block = inner;
+                    while around[block as usize] != NONE {
+                        block = std::mem::replace(&mut around[block as usize], header);
+                    }
+                    if block == header {
+                        continue;
+                    }
+                    around[block as usize] = header;
+                    self.places[block as usize].outer = header;
+                }
+                work.extend(self.predecessors.of(block));
+            }
+        }
+        for &block in &self.order {
+            self.places[block as usize].depth = match *self.place(block) {
+                Place { header: NONE, .. } => 0,
+                Place { header, .. } if header != block => self.place(header).depth,
+                Place { outer: NONE, .. } => 1,
+                Place { outer, .. } => self.place(outer).depth + 1,
+            };
+        }
+    }
+
+    /// Shares each block's frequency among its successors; a loop's exits share what entered it.
+    fn estimate(&mut self, module: &Module, function: &Function) {
+        let mut exits = vec![0f32; self.places.len()];
+        for &from in &self.order {
+            for &to in self.successors.of(from).iter().filter(|&&to| self.leaves_loop(from, to)) {
+                exits[self.place(from).header as usize] += odds(module, function, from, to);
+            }
+        }
+        let trips = |place: &Place| if place.depth <= 6 { TRIPS } else { 1.0 };
+        self.places[0].frequency = 1.0;
+        for &from in &self.order {
+            if self.place(from).header == from {
+                self.places[from as usize].frequency *= trips(self.place(from));
+            }
+            let (place, successors) = (*self.place(from), self.successors.of(from));
+            let staying = successors.iter().filter(|&&to| !self.leaves_loop(from, to));
+            let total: f32 = staying.map(|&to| odds(module, function, from, to)).sum();
+            for &to in successors {
+                let share = if self.place(to).rank <= place.rank {
+                    continue;
+                } else if self.leaves_loop(from, to) {
+                    let header = self.place(place.header);
+                    header.frequency / trips(header) / exits[place.header as usize].max(0.25)
+                } else {
+                    place.frequency / total
+                };
+                self.places[to as usize].frequency += share * odds(module, function, from, to);
+            }
+        }
+    }
+}
+
+/// How likely an edge is beside the others from its block.
+pub fn odds(module: &Module, function: &Function, from: BlockId, to: BlockId) -> f32 {
+    let terminator = function.terminator(from);
+    if let Op::Branch { profile: Some(node) } = terminator.op
+        && let Some(&chance) = module.chances.get(&node)
+    {
+        let first = function.operands_of(terminator)[1] == to;
+        return (2.0 * if first { chance } else { 1.0 - chance }).max(COLD);
+    }
+    if function.terminator(to).op == Op::Unreachable { COLD } else { 1.0 }
+}

@@ -1,0 +1,225 @@
+//! Interned types and their layout in memory.
+
+use rustc_hash::FxHashMap;
+use std::fmt::Write;
+
+/// The widest integer type.
+pub const MAX_BITS: u32 = 16_384;
+/// How deep types and constants may nest.
+pub const MAX_DEPTH: u32 = 200;
+const MAX_SIZE: u64 = 1 << 48;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TypeId(u32);
+
+impl TypeId {
+    pub const VOID: Self = Self(0);
+    pub const PTR: Self = Self(1);
+    pub const METADATA: Self = Self(2);
+    pub const F32: Self = Self(3);
+    pub const F64: Self = Self(4);
+    pub const F128: Self = Self(5);
+    pub const I1: Self = Self(6);
+    pub const I32: Self = Self(5 + 32);
+    pub const I64: Self = Self(5 + 64);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Void,
+    Ptr,
+    Metadata,
+    Float(u32),
+    Int(u32),
+    Array(u64, TypeId),
+    Struct { fields: Box<[TypeId]>, packed: bool },
+    /// A named structure with no body yet.
+    Opaque,
+    Function { result: TypeId, fixed: u32, variadic: bool },
+}
+
+/// Where a sized type's bytes lie.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// The distance between array elements.
+    pub size: u64,
+    pub align: u64,
+    /// A structure's field offsets.
+    pub offsets: Box<[u64]>,
+    /// How many scalars and aggregates it holds; saturates.
+    pub members: u64,
+    depth: u32,
+}
+
+pub struct Types {
+    types: Vec<Type>,
+    layouts: Vec<Option<Layout>>,
+    interned: FxHashMap<Type, TypeId>,
+    pointer_bits: u32,
+    max_align: u64,
+}
+
+impl Types {
+    /// Scalars are aligned to their size, but to no more than `max_align`.
+    pub fn new(pointer_bits: u32, max_align: u64) -> Self {
+        let mut types = Self {
+            types: Vec::new(),
+            layouts: Vec::new(),
+            interned: FxHashMap::default(),
+            pointer_bits,
+            max_align,
+        };
+        let fixed = [Type::Void, Type::Ptr, Type::Metadata].into_iter();
+        for ty in fixed.chain([32, 64, 128].map(Type::Float)).chain((1..=128).map(Type::Int)) {
+            let id = types.intern(ty);
+            types.lay_out(id);
+        }
+        types
+    }
+
+    pub fn intern(&mut self, ty: Type) -> TypeId {
+        if let Some(&id) = self.interned.get(&ty) {
+            return id;
+        }
+        let id = self.opaque();
+        self.interned.insert(ty.clone(), id);
+        self.define(id, ty);
+        id
+    }
+
+    pub fn int(&mut self, bits: u32) -> TypeId {
+        if bits <= 128 { TypeId(5 + bits) } else { self.intern(Type::Int(bits)) }
+    }
+
+    pub fn opaque(&mut self) -> TypeId {
+        self.types.push(Type::Opaque);
+        self.layouts.push(None);
+        TypeId(self.types.len() as u32 - 1)
+    }
+
+    pub fn define(&mut self, id: TypeId, ty: Type) {
+        self.types[id.0 as usize] = ty;
+    }
+
+    pub fn get(&self, id: TypeId) -> &Type {
+        &self.types[id.0 as usize]
+    }
+
+    /// The width of an integer, pointer or float; 0 for anything else.
+    pub fn bits(&self, id: TypeId) -> u32 {
+        match *self.get(id) {
+            Type::Int(bits) | Type::Float(bits) => bits,
+            Type::Ptr => self.pointer_bits,
+            _ => 0,
+        }
+    }
+
+    pub fn is_int(&self, id: TypeId) -> bool {
+        matches!(self.get(id), Type::Int(_))
+    }
+
+    pub fn is_float(&self, id: TypeId) -> bool {
+        matches!(self.get(id), Type::Float(_))
+    }
+
+    /// The number of members in an aggregate.
+    pub fn count(&self, id: TypeId) -> Option<u64> {
+        match self.get(id) {
+            Type::Array(count, _) => Some(*count),
+            Type::Struct { fields, .. } => Some(fields.len() as u64),
+            _ => None,
+        }
+    }
+
+    /// The type and offset of a member of an aggregate that has been laid out.
+    pub fn member(&self, id: TypeId, index: u64) -> Option<(TypeId, u64)> {
+        match self.get(id) {
+            &Type::Array(count, element) if index < count => {
+                Some((element, index * self.layout(element).size))
+            }
+            Type::Struct { fields, .. } => {
+                let index = usize::try_from(index).ok()?;
+                Some((*fields.get(index)?, self.layout(id).offsets[index]))
+            }
+            _ => None,
+        }
+    }
+
+    /// The members of an aggregate that has been laid out.
+    pub fn members(&self, id: TypeId) -> impl Iterator<Item = (TypeId, u64)> {
+        (0..).map_while(move |index| self.member(id, index))
+    }
+
+    /// The layout of a type for which [`Self::lay_out`] has succeeded.
+    pub fn layout(&self, id: TypeId) -> &Layout {
+        self.layouts[id.0 as usize].as_ref().expect("the reader lays out every type that it uses")
+    }
+
+    /// Lays out a type, unless it is unsized, recursive, too deep or too large.
+    pub fn lay_out(&mut self, id: TypeId) -> Option<&Layout> {
+        self.lay_out_within(id, MAX_DEPTH)
+    }
+
+    fn lay_out_within(&mut self, id: TypeId, room: u32) -> Option<&Layout> {
+        if self.layouts[id.0 as usize].is_none() {
+            let layout = self.compute(id, room.checked_sub(1)?)?;
+            let fits = layout.size <= MAX_SIZE && layout.depth <= MAX_DEPTH;
+            self.layouts[id.0 as usize] = fits.then_some(layout);
+        }
+        self.layouts[id.0 as usize].as_ref()
+    }
+
+    fn compute(&mut self, id: TypeId, room: u32) -> Option<Layout> {
+        let mut layout = Layout { align: 1, members: 1, ..Layout::default() };
+        match self.get(id).clone() {
+            Type::Int(_) | Type::Float(_) | Type::Ptr => {
+                let bytes = u64::from(self.bits(id).div_ceil(8));
+                layout.align = bytes.next_power_of_two().min(self.max_align);
+                layout.size = bytes;
+            }
+            Type::Array(count, element) => {
+                let element = self.lay_out_within(element, room)?;
+                layout.size = element.size.checked_mul(count)?;
+                layout.align = element.align;
+                layout.members = element.members.saturating_mul(count).saturating_add(1);
+                layout.depth = element.depth + 1;
+            }
+            Type::Struct { fields, packed } => {
+                let mut offsets = Vec::with_capacity(fields.len());
+                for field in fields {
+                    let field = self.lay_out_within(field, room)?;
+                    let align = if packed { 1 } else { field.align };
+                    let offset = layout.size.checked_next_multiple_of(align)?;
+                    offsets.push(offset);
+                    layout.size = offset.checked_add(field.size)?;
+                    layout.align = layout.align.max(align);
+                    layout.members = layout.members.saturating_add(field.members);
+                    layout.depth = layout.depth.max(field.depth + 1);
+                }
+                layout.offsets = offsets.into();
+            }
+            _ => return None,
+        }
+        layout.size = layout.size.checked_next_multiple_of(layout.align)?;
+        Some(layout)
+    }
+
+    /// The type as a message shows it.
+    pub fn show(&self, id: TypeId) -> String {
+        let mut text = String::new();
+        let _ = match self.get(id) {
+            Type::Void => write!(text, "void"),
+            Type::Ptr => write!(text, "ptr"),
+            Type::Metadata => write!(text, "metadata"),
+            Type::Float(32) => write!(text, "float"),
+            Type::Float(64) => write!(text, "double"),
+            Type::Float(bits) => write!(text, "fp{bits}"),
+            Type::Int(bits) => write!(text, "i{bits}"),
+            Type::Array(count, _) => write!(text, "an array of {count}"),
+            Type::Struct { fields, .. } => write!(text, "a structure of {} fields", fields.len()),
+            Type::Opaque => write!(text, "an undefined or opaque structure"),
+            Type::Function { .. } => write!(text, "a function type"),
+        };
+        text
+    }
+}

@@ -1,0 +1,243 @@
+//! Floats. Registers hold 32 and 64 bits; `fp128` is two integer limbs and a library.
+
+use super::{Lowerer, Parts, integer::Int};
+use crate::error::{Fault, Result};
+use crate::graph::{Id, Op, Ty};
+use crate::ir::{Binary, Compare};
+use smallvec::smallvec;
+
+const QUAD: &[Ty] = &[Ty::I64; 2];
+
+fn float_type(bits: u32) -> &'static [Ty] {
+    match bits {
+        32 => &[Ty::F32],
+        64 => &[Ty::F64],
+        _ => QUAD,
+    }
+}
+
+/// How the helpers' names spell a float and an integer.
+pub fn float_mode(bits: u32) -> &'static str {
+    ["sf", "df", "tf"][bits.ilog2() as usize - 5]
+}
+
+fn int_mode(bits: u32) -> (u32, &'static str) {
+    if bits <= 64 { (64, "di") } else { (128, "ti") }
+}
+
+impl Lowerer<'_, '_> {
+    fn float_bits(&self, a: &[Id]) -> u32 {
+        self.ty(a[0]).bits() * a.len() as u32
+    }
+
+    pub fn float_constant(&mut self, ty: Ty, bits: i64) -> Id {
+        self.constant_in_memory(ty, bits).unwrap_or_else(|| self.number(ty, bits))
+    }
+
+    pub fn float_binary(&mut self, op: Binary, a: &[Id], b: &[Id]) -> Parts {
+        let (op, helper) = match op {
+            Binary::Fadd => (Op::Fadd, "__addtf3"),
+            Binary::Fsub => (Op::Fsub, "__subtf3"),
+            Binary::Fmul => (Op::Fmul, "__multf3"),
+            Binary::Fdiv => (Op::Fdiv, "__divtf3"),
+            _ => (Op::Frem, "fmodl"),
+        };
+        match (a, b) {
+            (&[a], &[b]) => smallvec![self.node(op, self.ty(a), &[a, b])],
+            _ => self.call_library(helper, &[a, b], QUAD),
+        }
+    }
+
+    /// An operator on floats of one type, or else the C function `name` for that type.
+    pub fn float_function(&mut self, op: Option<Op>, name: &str, operands: &[&[Id]]) -> Parts {
+        let (a, bits) = (operands[0], self.float_bits(operands[0]));
+        let high = match op {
+            Some(op) if bits < 128 => {
+                let operands: Parts = operands.iter().map(|operand| operand[0]).collect();
+                return smallvec![self.node(op, self.ty(a[0]), &operands)];
+            }
+            Some(Op::Fneg) => self.op_by(Op::Xor, a[1], i64::MIN),
+            Some(Op::Fabs) => self.op_by(Op::And, a[1], i64::MAX),
+            Some(Op::Copysign) => {
+                let size = self.op_by(Op::And, a[1], i64::MAX);
+                let sign = self.op_by(Op::And, operands[1][1], i64::MIN);
+                self.op(Op::Or, size, sign)
+            }
+            Some(Op::Fmuladd) => {
+                let product = self.float_binary(Binary::Fmul, a, operands[1]);
+                return self.float_binary(Binary::Fadd, &product, operands[2]);
+            }
+            _ => return self.call_math(name, operands, float_type(bits)),
+        };
+        smallvec![a[0], high]
+    }
+
+    /// Calls the variant of a C function that takes the first operand's type.
+    pub fn call_math(&mut self, name: &str, operands: &[&[Id]], results: &[Ty]) -> Parts {
+        let suffix = ["f", "", "l"][self.float_bits(operands[0]).ilog2() as usize - 5];
+        self.call_library(&format!("{name}{suffix}"), operands, results)
+    }
+
+    pub fn float_compare(&mut self, compare: Compare, a: &[Id], b: &[Id]) -> Id {
+        if let (&[a], &[b]) = (a, b) {
+            return self.test(compare, a, b);
+        }
+        // Each helper's result stands to zero as the operands stand to each other, and fails its
+        // own comparison if they are unordered.
+        let (helper, result) = match compare.0 & 15 {
+            0 => return self.number(Ty::I1, 0),
+            1 => ("__eqtf2", Compare::EQ),
+            2 => ("__gttf2", Compare::SGT),
+            3 => ("__getf2", Compare::SGE),
+            4 => ("__lttf2", Compare::SLT),
+            5 => ("__letf2", Compare::SLE),
+            6 => {
+                let [less, greater] = [Compare::LESS, Compare::GREATER]
+                    .map(|outcome| self.float_compare(Compare::float(outcome), a, b));
+                return self.op(Op::Or, less, greater);
+            }
+            7 => ("__unordtf2", Compare::EQ),
+            _ => {
+                let inverse = self.float_compare(compare.inverse(), a, b);
+                return self.not(inverse);
+            }
+        };
+        let order = self.call_library(helper, &[a, b], &[Ty::I32])[0];
+        self.test_by(result, order, 0)
+    }
+
+    pub fn float_resize(&mut self, a: &[Id], bits: u32) -> Parts {
+        let from = self.float_bits(a);
+        let (op, verb) = if bits > from { (Op::Fpext, "extend") } else { (Op::Fptrunc, "trunc") };
+        if from.max(bits) < 128 {
+            return smallvec![self.convert(op, float_type(bits)[0], a[0])];
+        }
+        let helper = format!("__{verb}{}{}2", float_mode(from), float_mode(bits));
+        self.call_library(&helper, &[a], float_type(bits))
+    }
+
+    /// The bits of a float.
+    pub fn float_as_int(&mut self, a: &[Id]) -> Int {
+        let bits = self.float_bits(a);
+        let parts = a.iter().map(|&part| self.convert(Op::Bitcast, Ty::holding(bits), part));
+        Int { bits, parts: parts.collect() }
+    }
+
+    pub fn int_as_float(&mut self, a: &Int) -> Parts {
+        a.parts.iter().map(|&part| self.convert(Op::Bitcast, float_type(a.bits)[0], part)).collect()
+    }
+
+    fn too_wide(&self) -> Fault {
+        Fault::unsupported(self.at as usize, "converting between fp128 and so wide an integer")
+    }
+
+    pub fn int_to_float(&mut self, a: &Int, signed: bool, bits: u32) -> Result<Parts> {
+        let ty = float_type(bits);
+        if a.bits <= 64 && bits < 128 {
+            let a = self.resize_to(a, Ty::holding(a.bits.max(2)), signed);
+            let op = if signed || self.zeros(a) > 0 { Op::Sitofp } else { Op::Uitofp };
+            return Ok(smallvec![self.convert(op, ty[0], a)]);
+        } else if self.has_helpers_for(a.bits) {
+            let (width, mode) = int_mode(a.bits);
+            let a = self.resize(a, width, signed);
+            let helper = format!("__float{}{mode}{}", if signed { "" } else { "un" }, float_mode(bits));
+            return Ok(self.call_library(&helper, &[&a.parts], ty));
+        } else if bits == 128 {
+            return Err(self.too_wide());
+        }
+        // Convert the top 64 bits, with a last bit that stands for all below them, and scale.
+        let size = if signed { self.magnitude(a) } else { a.clone() };
+        let zeros = self.count_bits(Op::Ctlz, &size).low();
+        let room = self.number(Ty::I64, i64::from(a.bits) - 64);
+        let dropped = self.op(Op::Sub, room, zeros);
+        let dropped = self.op_by(Op::Smax, dropped, 0);
+        let amount = self.resize(&self.whole(dropped), a.bits, false);
+        let top = self.binary(Binary::Lshr, &size, &amount);
+        let kept = self.binary(Binary::Shl, &top, &amount);
+        let inexact = self.compare(Compare::NE, &kept, &size);
+        let sticky = self.convert(Op::Zext, Ty::I64, inexact);
+        let top = self.op(Op::Or, top.low(), sticky);
+        let top = self.convert(Op::Uitofp, ty[0], top);
+        let (bias, fraction) = if bits == 32 { (127, 23) } else { (1023, 52) };
+        let exponent = self.op_by(Op::Umin, dropped, bias);
+        let exponent = self.op_by(Op::Add, exponent, bias);
+        let mut scale = self.op_by(Op::Shl, exponent, fraction);
+        if signed {
+            let negative = self.compare_by(Compare::SLT, a, 0);
+            let negative = self.convert(Op::Zext, Ty::I64, negative);
+            let sign = self.op_by(Op::Shl, negative, i64::from(bits) - 1);
+            scale = self.op(Op::Or, scale, sign);
+        }
+        let scale = self.resize(&self.whole(scale), bits, false);
+        let scale = self.int_as_float(&scale);
+        Ok(self.float_binary(Binary::Fmul, &[top], &scale))
+    }
+
+    pub fn float_to_int(&mut self, a: &[Id], signed: bool, bits: u32) -> Result<Int> {
+        let from = self.float_bits(a);
+        let whole = if bits <= 64 && from < 128 {
+            let ty = Ty::holding(bits.max(2));
+            let op = if signed || bits < ty.bits() { Op::Fptosi } else { Op::Fptoui };
+            Int::new(ty.bits(), self.convert(op, ty, a[0]))
+        } else if self.has_helpers_for(bits) {
+            let (width, mode) = int_mode(bits);
+            let helper = format!("__fix{}{}{mode}", if signed { "" } else { "uns" }, float_mode(from));
+            Int { bits: width, parts: self.call_library(&helper, &[a], &QUAD[..width as usize / 64]) }
+        } else if from == 128 {
+            return Err(self.too_wide());
+        } else {
+            let double = self.convert(Op::Fpext, Ty::F64, a[0]);
+            let pattern = self.convert(Op::Bitcast, Ty::I64, double);
+            let fraction = self.op_by(Op::And, pattern, (1 << 52) - 1);
+            let fraction = self.op_by(Op::Or, fraction, 1 << 52);
+            let exponent = self.op_by(Op::Lshr, pattern, 52);
+            let exponent = self.op_by(Op::And, exponent, 0x7ff);
+            let exponent = self.op_by(Op::Sub, exponent, 1075);
+            let up = self.op_by(Op::Smax, exponent, 0);
+            let down = self.op(Op::Sub, up, exponent);
+            let down = self.op_by(Op::Umin, down, 63);
+            let integer = self.op(Op::Lshr, fraction, down);
+            let [integer, up, sign] = [integer, up, pattern].map(|x| self.resize(&Int::new(64, x), bits, true));
+            let size = self.binary(Binary::Shl, &integer, &up);
+            self.with_sign_of(&size, &sign)
+        };
+        Ok(self.resize(&whole, bits, false))
+    }
+
+    /// `llvm.is.fpclass`: each class is a range of the bits below the sign.
+    pub fn float_class(&mut self, a: &[Id], classes: i64) -> Id {
+        let pattern = self.float_as_int(a);
+        let (bits, fraction) = (pattern.bits, [23, 52, 112][pattern.bits.ilog2() as usize - 5]);
+        let negative = self.compare_by(Compare::SLT, &pattern, 0);
+        let size = self.resize(&pattern, bits - 1, false);
+        let infinity = (u128::MAX >> (129 - bits)) >> fraction << fraction;
+        let quiet = infinity | 1 << (fraction - 1);
+        let ranges = [
+            (infinity + 1, quiet - 1, 0, 0),
+            (quiet, u128::MAX >> (129 - bits), 1, 1),
+            (infinity, infinity, 2, 9),
+            (1 << fraction, infinity - 1, 3, 8),
+            (1, (1 << fraction) - 1, 4, 7),
+            (0, 0, 5, 6),
+        ];
+        let mut member = self.number(Ty::I1, 0);
+        for (low, high, minus, plus) in ranges {
+            let sign = match (classes >> minus & 1, classes >> plus & 1) {
+                (0, 0) => continue,
+                (1, 0) => negative,
+                (0, _) => self.not(negative),
+                _ => self.number(Ty::I1, 1),
+            };
+            let [low, span] = [low, high - low].map(|bound| {
+                let limbs = (0..size.parts.len()).map(|limb| (bound >> (64 * limb)) as i64);
+                let parts = limbs.map(|limb| self.number(Ty::holding(bits), limb)).collect();
+                Int { bits: bits - 1, parts }
+            });
+            let distance = self.binary(Binary::Sub, &size, &low);
+            let within = self.compare(Compare::ULE, &distance, &span);
+            let within = self.op(Op::And, within, sign);
+            member = self.op(Op::Or, member, within);
+        }
+        member
+    }
+}

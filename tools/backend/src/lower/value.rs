@@ -1,0 +1,183 @@
+//! The parts that stand for each value and constant of the IR.
+
+use super::{Lowerer, Parts, integer::Int};
+use crate::error::{Fault, Result};
+use crate::graph::{Id, Ty};
+use crate::ir::{Binary, BlockId, Cast, Constant, Type, TypeId, ValueId};
+use smallvec::{SmallVec, smallvec};
+use std::ops::Range;
+
+/// What is known of a value of the IR.
+#[derive(Clone, Default)]
+pub struct Slot {
+    parts: Parts,
+    /// The block that defines it, once that has been lowered.
+    block: Option<BlockId>,
+    /// For a phi, the variable of its first part.
+    pub variable: Option<u32>,
+    /// Users that want it sign-extended, less those that want zeros; `None` if none minds.
+    pub votes: Option<i8>,
+    /// It feeds a phi around a loop.
+    pub steps: bool,
+}
+
+/// One part of a type.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub ty: Ty,
+    pub bits: u32,
+    /// Its place in memory.
+    pub offset: i64,
+    /// It is the low half of a scalar of two parts.
+    pub paired: bool,
+}
+
+pub type Shapes = SmallVec<[Shape; 2]>;
+
+impl Shape {
+    pub fn whole(ty: Ty) -> Self {
+        Self { ty, bits: ty.bits(), offset: 0, paired: false }
+    }
+
+    pub fn bytes(&self) -> u32 {
+        self.bits.div_ceil(8)
+    }
+}
+
+impl Lowerer<'_, '_> {
+    #[inline]
+    pub fn shapes(&self, ty: TypeId) -> Shapes {
+        match ty {
+            TypeId::PTR => smallvec![Shape::whole(self.word)],
+            TypeId::I32 => smallvec![Shape::whole(Ty::I32)],
+            _ => {
+                let mut shapes = Shapes::new();
+                self.add_shapes(ty, 0, &mut shapes);
+                shapes
+            }
+        }
+    }
+
+    fn add_shapes(&self, ty: TypeId, offset: i64, shapes: &mut Shapes) {
+        let types = &self.module.types;
+        match (ty, types.bits(ty)) {
+            (TypeId::F32, _) => shapes.push(Shape { offset, ..Shape::whole(Ty::F32) }),
+            (TypeId::F64, _) => shapes.push(Shape { offset, ..Shape::whole(Ty::F64) }),
+            (_, 0) => {
+                for (member, at) in types.members(ty) {
+                    self.add_shapes(member, offset + at as i64, shapes);
+                }
+            }
+            (_, bits) => shapes.extend((0..bits.div_ceil(64)).map(|limb| Shape {
+                ty: Ty::holding(bits),
+                bits: (bits - limb * 64).min(64),
+                offset: offset + i64::from(limb) * 8,
+                paired: limb == 0 && bits.div_ceil(64) == 2,
+            })),
+        }
+    }
+
+    /// Which of an aggregate's parts belong to the member at these indices.
+    pub fn member_range(&self, mut ty: TypeId, indices: &[u32]) -> Range<usize> {
+        let mut start = 0;
+        for &index in indices {
+            let members = self.module.types.members(ty).take(index as usize + 1);
+            for (position, (member, _)) in members.enumerate() {
+                start += if position < index as usize { self.shapes(member).len() } else { 0 };
+                ty = member;
+            }
+        }
+        start..start + self.shapes(ty).len()
+    }
+
+    pub fn define(&mut self, value: ValueId, parts: Parts) {
+        let slot = &mut self.slots[value as usize];
+        (slot.parts, slot.block) = (parts, Some(self.source));
+    }
+
+    #[inline]
+    pub fn parts(&mut self, id: ValueId) -> Result<Parts> {
+        let slot = &self.slots[id as usize];
+        if slot.block.is_some_and(|block| self.flow.dominates(block, self.source)) {
+            return Ok(Parts::from_slice(&slot.parts));
+        }
+        let value = &self.function.values[id as usize];
+        match &value.constant {
+            Some(constant) => self.constant(constant, value.ty),
+            None => Err(Fault::new(self.at as usize, "an operand is not defined on every path to here")),
+        }
+    }
+
+    /// A value of one part.
+    pub fn scalar(&mut self, value: ValueId) -> Result<Id> {
+        Ok(self.parts(value)?[0])
+    }
+
+    /// A value with its width.
+    #[inline]
+    pub fn integer(&mut self, value: ValueId) -> Result<Int> {
+        Ok(Int { bits: self.module.types.bits(self.function.ty(value)), parts: self.parts(value)? })
+    }
+
+    fn constant(&mut self, constant: &Constant, ty: TypeId) -> Result<Parts> {
+        let types = &self.module.types;
+        let bits = types.bits(ty);
+        Ok(match constant {
+            &Constant::Int(value) => match ty {
+                TypeId::F32 => smallvec![self.float_constant(Ty::F32, value)],
+                TypeId::F64 => smallvec![self.float_constant(Ty::F64, value)],
+                _ if bits <= 64 => smallvec![self.number(Ty::holding(bits), value)],
+                _ => self.int(bits, value).parts,
+            },
+            &Constant::Address(global, addend) => smallvec![self.global_address(global, addend)],
+            Constant::Zero | Constant::Undefined => {
+                self.shapes(ty).iter().map(|shape| self.number(shape.ty, 0)).collect()
+            }
+            Constant::Wide(limbs) => limbs.iter().map(|&limb| self.number(Ty::I64, limb as i64)).collect(),
+            Constant::Bytes(bytes) => bytes.iter().map(|&byte| self.number(Ty::I32, byte.into())).collect(),
+            Constant::Aggregate(members) => {
+                let mut parts = Parts::new();
+                for (member, (ty, _)) in members.iter().zip(types.members(ty)) {
+                    parts.extend(self.constant(member, ty)?);
+                }
+                parts
+            }
+            Constant::Binary(op, operands) => {
+                let a = Int { bits, parts: self.constant(&operands[0], ty)? };
+                let b = Int { bits, parts: self.constant(&operands[1], ty)? };
+                self.arithmetic(*op, ty, &a, &b)
+            }
+            Constant::Cast(cast, from, value) => {
+                let value = Int { bits: types.bits(*from), parts: self.constant(value, *from)? };
+                self.cast(*cast, &value, ty)?
+            }
+        })
+    }
+
+    pub fn arithmetic(&mut self, op: Binary, ty: TypeId, a: &Int, b: &Int) -> Parts {
+        if self.module.types.is_float(ty) {
+            self.float_binary(op, &a.parts, &b.parts)
+        } else {
+            self.binary(op, a, b).parts
+        }
+    }
+
+    pub fn cast(&mut self, cast: Cast, value: &Int, to: TypeId) -> Result<Parts> {
+        let bits = self.module.types.bits(to);
+        Ok(match cast {
+            Cast::Resize => self.resize(value, bits, false).parts,
+            Cast::SignExtend => self.resize(value, bits, true).parts,
+            Cast::ExtendPositive => {
+                let spare = self.ty(value.high()).bits() - value.high_bits();
+                let signed = value.bits > 1 && self.signs(value.high()) > spare;
+                self.resize(value, bits, signed).parts
+            }
+            Cast::Bits if matches!(self.module.types.get(to), Type::Float(_)) => self.int_as_float(value),
+            Cast::Bits if self.ty(value.low()).is_float() => self.float_as_int(&value.parts).parts,
+            Cast::Bits => value.parts.clone(),
+            Cast::Float => self.float_resize(&value.parts, bits),
+            Cast::ToSigned | Cast::ToUnsigned => self.float_to_int(&value.parts, cast == Cast::ToSigned, bits)?.parts,
+            Cast::FromSigned | Cast::FromUnsigned => self.int_to_float(value, cast == Cast::FromSigned, bits)?,
+        })
+    }
+}

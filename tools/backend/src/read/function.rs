@@ -1,0 +1,262 @@
+//! Reads functions: their headers, blocks and local names.
+
+use super::{Reader, scan::show};
+use crate::error::{Fault, Result};
+use crate::ir::{Block, BlockId, Function, GlobalKind, Linkage, Name, Op, TypeId, Value, ValueId};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    /// A value's or block's id plus one; 0 if the name is new.
+    id: u32,
+    is_block: bool,
+    defined: bool,
+}
+
+/// The names in the function being read.
+#[derive(Default)]
+pub struct Locals<'s> {
+    numbered: Vec<Slot>,
+    named: FxHashMap<Name<'s>, Slot>,
+    /// The number of the next value or block that has no name.
+    next: u32,
+    /// Names that were used before they were defined.
+    early: Vec<(Name<'s>, u32)>,
+}
+
+impl<'s> Locals<'s> {
+    #[inline]
+    fn slot(&mut self, name: &Name<'s>) -> &mut Slot {
+        match *name {
+            Name::Number(number @ ..0x40_0000) => {
+                if self.numbered.len() <= number as usize {
+                    self.numbered.resize(number as usize + 64, Slot::default());
+                }
+                &mut self.numbered[number as usize]
+            }
+            _ => self.named.entry(name.clone()).or_default(),
+        }
+    }
+
+    /// The id of a name, which becomes `fresh` if the name is new.
+    #[inline]
+    fn id(&mut self, name: &Name<'s>, fresh: usize, role: Role, at: usize) -> Result<u32> {
+        let slot = self.slot(name);
+        let new = slot.id == 0;
+        if new {
+            *slot = Slot { id: fresh as u32 + 1, is_block: role.is_block, defined: false };
+        } else if slot.is_block != role.is_block {
+            return Err(Fault::new(at, format!("%{} is both a block and a value", show(name))));
+        }
+        if role.defines && std::mem::replace(&mut slot.defined, true) {
+            return Err(Fault::new(at, format!("%{} is defined twice", show(name))));
+        }
+        let id = slot.id - 1;
+        match *name {
+            Name::Number(number) if role.defines => self.next = number.saturating_add(1),
+            _ if new && !role.defines => self.early.push((name.clone(), at as u32)),
+            _ => {}
+        }
+        Ok(id)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Role {
+    is_block: bool,
+    defines: bool,
+}
+
+impl<'s> Reader<'s> {
+    pub fn function(&mut self) -> Result<()> {
+        let at = self.scan.at;
+        let has_body = self.scan.word() == b"define";
+        while self.scan.peek() == b'!' {
+            self.attachment()?;
+        }
+        let (mut global, _) = self.prefixes()?;
+        let result_extension = self.attributes()?.extension;
+        let result = self.ty()?;
+        if has_body && result != TypeId::VOID {
+            self.check_value_type(result, at)?;
+        }
+        let id = self.global()?;
+        let mut function = Function {
+            global: id,
+            result,
+            result_extension,
+            params: Vec::new(),
+            variadic: false,
+            values: Vec::new(),
+            blocks: Vec::new(),
+            insts: Vec::new(),
+            operands: Vec::new(),
+            calls: Vec::new(),
+            passings: Vec::new(),
+            terms: Vec::new(),
+        };
+        self.locals.numbered.clear();
+        self.locals.named = FxHashMap::default();
+        self.locals.next = 0;
+        self.scan.expect(b'(')?;
+        self.list(b')', |reader| reader.parameter(&mut function, has_body))?;
+        while !self.scan.at_end() && if has_body { self.scan.peek() != b'{' } else { !self.scan.new_line } {
+            self.suffix(id, &mut global)?;
+        }
+        let defined = has_body && global.linkage != Linkage::AvailableExternally;
+        global.kind = GlobalKind::Function { defined };
+        self.declare(id, global, at)?;
+        if has_body {
+            self.body(&mut function)?;
+        }
+        if defined {
+            self.module.functions.push(function);
+        }
+        Ok(())
+    }
+
+    fn parameter(&mut self, function: &mut Function<'s>, has_body: bool) -> Result<()> {
+        if function.variadic {
+            return Err(self.scan.error("`...` must be the last parameter"));
+        }
+        function.variadic = self.scan.eat_word("...");
+        if function.variadic {
+            return Ok(());
+        }
+        let ty = if has_body { self.value_type()? } else { self.ty()? };
+        function.params.push(self.passing(ty)?);
+        let at = self.scan.at;
+        let name = if self.scan.peek() == b'%' { Some(self.scan.name_after(b'%')?) } else { None };
+        self.define_value(function, name, ty, at).map(drop)
+    }
+
+    /// The attributes of a parameter or argument of this type.
+    pub fn passing(&mut self, ty: TypeId) -> Result<crate::ir::Passing> {
+        let at = self.scan.at;
+        let passing = self.attributes()?;
+        if passing.by_value.is_some() && ty != TypeId::PTR {
+            return Err(Fault::new(at, "only a pointer can be `byval`"));
+        }
+        Ok(passing)
+    }
+
+    fn body(&mut self, function: &mut Function<'s>) -> Result<()> {
+        self.scan.expect(b'{')?;
+        loop {
+            self.block(function)?;
+            if self.scan.eat(b'}') {
+                break;
+            }
+        }
+        let mut early = std::mem::take(&mut self.locals.early);
+        for (name, at) in early.drain(..) {
+            if !self.locals.slot(&name).defined {
+                return Err(Fault::new(at as usize, format!("%{} is not defined", show(&name))));
+            }
+        }
+        self.locals.early = early;
+        function.values.shrink_to_fit();
+        function.insts.shrink_to_fit();
+        Ok(())
+    }
+
+    fn block(&mut self, function: &mut Function<'s>) -> Result<()> {
+        let at = self.scan.at;
+        let word = self.scan.peek_word();
+        let name = if self.scan.peek() == b'"' || self.scan.byte(at + word.len()) == b':' {
+            let name = self.scan.name()?;
+            self.scan.expect(b':')?;
+            name
+        } else {
+            Name::Number(self.locals.next)
+        };
+        let id = self.block_id(function, name, true, at)?;
+        let start = function.insts.len();
+        loop {
+            if self.scan.peek() == b'#' {
+                // A debug record.
+                self.scan.skip_line();
+                continue;
+            }
+            let op = self.instruction(function)?;
+            if let [.., before, last] = &function.insts[start..]
+                && op == Op::Phi
+                && before.op != Op::Phi
+            {
+                return Err(Fault::new(last.at as usize, "a `phi` must start its block"));
+            }
+            if op.ends_block() {
+                break;
+            }
+        }
+        function.blocks[id as usize].insts = start as u32..function.insts.len() as u32;
+        Ok(())
+    }
+
+    fn block_id(
+        &mut self,
+        function: &mut Function<'s>,
+        name: Name<'s>,
+        defines: bool,
+        at: usize,
+    ) -> Result<BlockId> {
+        let id = self.locals.id(&name, function.blocks.len(), Role { is_block: true, defines }, at)?;
+        if id as usize == function.blocks.len() {
+            function.blocks.push(Block { name, insts: 0..0, address: None });
+        }
+        Ok(id)
+    }
+
+    /// `%name`, naming a block.
+    pub fn block_name(&mut self, function: &mut Function<'s>) -> Result<BlockId> {
+        let at = self.scan.at;
+        let name = self.scan.name_after(b'%')?;
+        self.block_id(function, name, false, at)
+    }
+
+    #[inline]
+    fn value_id(
+        &mut self,
+        function: &mut Function<'s>,
+        name: &Name<'s>,
+        (ty, defines): (TypeId, bool),
+        at: usize,
+    ) -> Result<ValueId> {
+        let id = self.locals.id(name, function.values.len(), Role { is_block: false, defines }, at)?;
+        if id as usize == function.values.len() {
+            function.values.push(Value { ty, uses: 0, constant: None });
+        }
+        let value = &mut function.values[id as usize];
+        value.uses += u32::from(!defines);
+        if value.ty != ty {
+            let [here, other] = [ty, value.ty].map(|ty| self.module.types.show(ty));
+            return Err(Fault::new(at, format!("%{} is {here} here but {other} above", show(name))));
+        }
+        Ok(id)
+    }
+
+    #[inline]
+    pub fn define_value(
+        &mut self,
+        function: &mut Function<'s>,
+        name: Option<Name<'s>>,
+        ty: TypeId,
+        at: usize,
+    ) -> Result<ValueId> {
+        let name = name.unwrap_or(Name::Number(self.locals.next));
+        self.value_id(function, &name, (ty, true), at)
+    }
+
+    /// A local or a constant of a known type.
+    #[inline]
+    pub fn value(&mut self, function: &mut Function<'s>, ty: TypeId) -> Result<ValueId> {
+        let at = self.scan.at;
+        if self.scan.peek() == b'%' {
+            let name = self.scan.name_after(b'%')?;
+            return self.value_id(function, &name, (ty, false), at);
+        }
+        let constant = Some(self.constant(ty)?);
+        function.values.push(Value { ty, uses: 1, constant });
+        Ok(function.values.len() as u32 - 1)
+    }
+}

@@ -1,0 +1,461 @@
+//! Reads instructions.
+
+use super::Reader;
+use super::constant::{Walk, binary, cast};
+use crate::error::{Fault, Result};
+use crate::ir::{
+    Access, Binary, Call, Cast, Compare, Constant, Function, Inst, Op, Tail, Type, TypeId, Update,
+    Value,
+};
+
+/// An operation and the type of its result.
+type Read = Result<(Op, TypeId)>;
+
+impl<'s> Reader<'s> {
+    pub fn instruction(&mut self, f: &mut Function<'s>) -> Result<Op> {
+        let at = self.scan.at;
+        let mut name = None;
+        if self.scan.peek() == b'%' {
+            name = Some(self.scan.name_after(b'%')?);
+            self.scan.expect(b'=')?;
+        }
+        let start = f.operands.len() as u32;
+        let (mut op, ty) = self.operation(f)?;
+        self.trailer(&mut op)?;
+        let result = match name {
+            None if ty == TypeId::VOID => 0,
+            _ if ty == TypeId::VOID => return Err(Fault::new(at, "there is no result to name")),
+            name => self.define_value(f, name, ty, at)?,
+        };
+        let operands = start..f.operands.len() as u32;
+        f.insts.push(Inst { op, ty, result, operands, at: at as u32 });
+        Ok(op)
+    }
+
+    /// Alignment and metadata, after the operands.
+    fn trailer(&mut self, op: &mut Op) -> Result<()> {
+        while self.scan.eat(b',') {
+            if self.scan.eat_word("align") {
+                let stated = self.alignment()?;
+                if let Op::Load(Access { align, .. })
+                | Op::Store(Access { align, .. })
+                | Op::Alloca { align, .. } = op
+                {
+                    *align = stated;
+                }
+            } else if self.scan.eat_word("addrspace") {
+                self.address_space()?;
+            } else if let (Some(node), Op::Branch { profile }) = (self.attachment()?, &mut *op) {
+                *profile = Some(node);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a comma if an operand follows it.
+    fn more(&mut self) -> bool {
+        let at = self.scan.at;
+        if !self.scan.eat(b',') {
+            return false;
+        }
+        let more = self.scan.peek() != b'!' && self.scan.peek() != b'a';
+        if !more {
+            self.scan.at = at;
+        }
+        more
+    }
+
+    #[inline]
+    fn operand(&mut self, f: &mut Function<'s>, ty: TypeId) -> Result<()> {
+        let value = self.value(f, ty)?;
+        f.operands.push(value);
+        Ok(())
+    }
+
+    #[inline]
+    fn typed(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
+        let ty = self.value_type()?;
+        self.operand(f, ty)?;
+        Ok(ty)
+    }
+
+    #[inline]
+    fn expect_type(&mut self, ty: TypeId) -> Result<()> {
+        let at = self.scan.at;
+        if self.ty()? != ty {
+            return Err(Fault::new(at, format!("expected {}", self.module.types.show(ty))));
+        }
+        Ok(())
+    }
+
+    /// An operand after its type, which must be `ty`.
+    #[inline]
+    fn typed_as(&mut self, f: &mut Function<'s>, ty: TypeId) -> Result<()> {
+        self.expect_type(ty)?;
+        self.operand(f, ty)
+    }
+
+    fn integer_type(&mut self) -> Result<TypeId> {
+        let at = self.scan.at;
+        let ty = self.value_type()?;
+        if self.module.types.is_int(ty) { Ok(ty) } else { Err(Fault::new(at, "expected an integer type")) }
+    }
+
+    fn label(&mut self, f: &mut Function<'s>) -> Result<()> {
+        self.scan.expect_word("label")?;
+        let at = self.scan.at;
+        match self.block_name(f)? {
+            0 => return Err(Fault::new(at, "nothing may branch to the entry block")),
+            block => f.operands.push(block),
+        }
+        Ok(())
+    }
+
+    fn two_operands(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
+        let ty = self.typed(f)?;
+        self.scan.expect(b',')?;
+        self.operand(f, ty)?;
+        Ok(ty)
+    }
+
+    fn operation(&mut self, f: &mut Function<'s>) -> Read {
+        let at = self.scan.at;
+        let word = self.scan.word();
+        match word {
+            b"br" => self.branch(f),
+            b"load" | b"store" => self.access(f, word == b"load"),
+            b"getelementptr" => self.offset(f),
+            b"icmp" | b"fcmp" => self.compare(f, word == b"fcmp"),
+            b"call" => self.call(f, Tail::No),
+            b"tail" | b"musttail" | b"notail" => {
+                self.scan.expect_word("call")?;
+                let tail = [(b't', Tail::May), (b'm', Tail::Must)];
+                self.call(f, tail.iter().find(|tail| tail.0 == word[0]).map_or(Tail::No, |tail| tail.1))
+            }
+            b"phi" => self.phi(f),
+            b"ret" => {
+                self.expect_type(f.result)?;
+                if f.result != TypeId::VOID {
+                    self.operand(f, f.result)?;
+                }
+                Ok((Op::Return, TypeId::VOID))
+            }
+            b"select" => {
+                self.flags();
+                self.typed_as(f, TypeId::I1)?;
+                self.scan.expect(b',')?;
+                let ty = self.typed(f)?;
+                self.scan.expect(b',')?;
+                self.typed_as(f, ty)?;
+                Ok((Op::Select, ty))
+            }
+            b"switch" => self.switch(f),
+            b"alloca" => self.alloca(f),
+            b"unreachable" => Ok((Op::Unreachable, TypeId::VOID)),
+            b"freeze" => Ok((Op::Freeze, self.typed(f)?)),
+            b"fneg" => {
+                self.flags();
+                let ty = self.typed(f)?;
+                self.check_binary(Binary::Fsub, ty, at)?;
+                Ok((Op::Negate, ty))
+            }
+            b"extractvalue" | b"insertvalue" => self.member(f, word == b"insertvalue"),
+            b"indirectbr" => {
+                self.typed_as(f, TypeId::PTR)?;
+                self.scan.expect(b',')?;
+                self.scan.expect(b'[')?;
+                self.list(b']', |reader| reader.label(f))?;
+                Ok((Op::IndirectJump, TypeId::VOID))
+            }
+            b"va_arg" => {
+                self.typed_as(f, TypeId::PTR)?;
+                self.scan.expect(b',')?;
+                Ok((Op::VaArg, self.value_type()?))
+            }
+            b"fence" => self.ordering().map(|_| (Op::Fence, TypeId::VOID)),
+            b"atomicrmw" => self.update(f),
+            b"cmpxchg" => self.compare_exchange(f),
+            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret"
+            | b"cleanuppad" | b"cleanupret" => {
+                Err(Fault::unsupported(at, format!("exceptions (`{}`)", word.escape_ascii())))
+            }
+            b"extractelement" | b"insertelement" | b"shufflevector" => {
+                Err(Fault::unsupported(at, format!("vectors (`{}`)", word.escape_ascii())))
+            }
+            b"callbr" => Err(Fault::unsupported(at, "inline assembly (`callbr`)")),
+            b"addrspacecast" => Err(Fault::unsupported(at, "address spaces")),
+            _ => self.arithmetic(f, word, at),
+        }
+    }
+
+    fn arithmetic(&mut self, f: &mut Function<'s>, word: &[u8], at: usize) -> Read {
+        let signed = self.flags();
+        if let Some(op) = binary(word) {
+            let ty = self.two_operands(f)?;
+            self.check_binary(op, ty, at)?;
+            Ok((Op::Binary(op), ty))
+        } else if let Some(op) = cast(word) {
+            let from = self.typed(f)?;
+            let op = if word == b"zext" && signed { Cast::ExtendPositive } else { op };
+            Ok((Op::Cast(op), self.cast_target(word, from, at)?))
+        } else {
+            self.scan.at = at;
+            Err(self.scan.expected("an instruction"))
+        }
+    }
+
+    fn branch(&mut self, f: &mut Function<'s>) -> Read {
+        if self.scan.peek() == b'l' {
+            return self.label(f).map(|()| (Op::Jump, TypeId::VOID));
+        }
+        self.typed_as(f, TypeId::I1)?;
+        for _ in 0..2 {
+            self.scan.expect(b',')?;
+            self.label(f)?;
+        }
+        Ok((Op::Branch { profile: None }, TypeId::VOID))
+    }
+
+    fn switch(&mut self, f: &mut Function<'s>) -> Read {
+        let ty = self.integer_type()?;
+        self.operand(f, ty)?;
+        self.scan.expect(b',')?;
+        self.label(f)?;
+        self.scan.expect(b'[')?;
+        while !self.scan.eat(b']') {
+            self.expect_type(ty)?;
+            if !matches!(self.scan.peek(), b'-' | b'0'..=b'9' | b'f')
+                && self.scan.peek_word() != b"true"
+            {
+                return Err(self.scan.expected("an integer"));
+            }
+            self.operand(f, ty)?;
+            self.scan.expect(b',')?;
+            self.label(f)?;
+        }
+        Ok((Op::Switch, TypeId::VOID))
+    }
+
+    fn phi(&mut self, f: &mut Function<'s>) -> Read {
+        self.flags();
+        let ty = self.value_type()?;
+        while self.scan.eat(b'[') {
+            self.operand(f, ty)?;
+            self.scan.expect(b',')?;
+            let block = self.block_name(f)?;
+            f.operands.push(block);
+            self.scan.expect(b']')?;
+            if !self.more() {
+                break;
+            }
+        }
+        Ok((Op::Phi, ty))
+    }
+
+    fn compare(&mut self, f: &mut Function<'s>, float: bool) -> Read {
+        self.flags();
+        let (at, word) = (self.scan.at, self.scan.peek_word());
+        let compare = if float {
+            let outcomes = Compare::FLOAT_NAMES.iter().position(|name| name.as_bytes() == word);
+            outcomes.map(|outcomes| Compare::float(outcomes as u8))
+        } else {
+            Compare::INTEGERS.iter().find(|known| known.0.as_bytes() == word).map(|known| known.1)
+        };
+        let compare = compare.ok_or_else(|| self.scan.expected("a comparison"))?;
+        self.scan.take(word);
+        let ty = self.two_operands(f)?;
+        if float || ty != TypeId::PTR {
+            self.check_binary(if float { Binary::Fsub } else { Binary::Sub }, ty, at)?;
+        }
+        Ok((Op::Compare(compare), TypeId::I1))
+    }
+
+    fn access(&mut self, f: &mut Function<'s>, load: bool) -> Read {
+        let atomic = self.scan.eat_word("atomic");
+        let exact = self.scan.eat_word("volatile") || atomic;
+        let at = self.scan.at;
+        let ty = if load { self.value_type()? } else { self.typed(f)? };
+        self.scan.expect(b',')?;
+        self.typed_as(f, TypeId::PTR)?;
+        let fenced = atomic && self.ordering()?;
+        if atomic {
+            self.check_atomic(ty, at)?;
+        }
+        let access = Access { align: self.module.types.layout(ty).align as u32, exact, fenced };
+        Ok(if load { (Op::Load(access), ty) } else { (Op::Store(access), TypeId::VOID) })
+    }
+
+    fn check_atomic(&self, ty: TypeId, at: usize) -> Result<()> {
+        match self.module.types.bits(ty) {
+            8 | 16 | 32 | 64 => Ok(()),
+            _ => Err(Fault::unsupported(at, format!("atomic {}", self.module.types.show(ty)))),
+        }
+    }
+
+    /// Whether an atomic operation orders other accesses.
+    fn ordering(&mut self) -> Result<bool> {
+        if self.scan.eat_word("syncscope") {
+            self.scan.skip_group()?;
+        }
+        let word = self.scan.peek_word();
+        let fenced = match word {
+            b"unordered" | b"monotonic" => false,
+            b"acquire" | b"release" | b"acq_rel" | b"seq_cst" => true,
+            _ => return Err(self.scan.expected("a memory ordering")),
+        };
+        self.scan.take(word);
+        Ok(fenced)
+    }
+
+    fn atomic_operands(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
+        self.typed_as(f, TypeId::PTR)?;
+        self.scan.expect(b',')?;
+        let at = self.scan.at;
+        let ty = self.typed(f)?;
+        self.check_atomic(ty, at)?;
+        Ok(ty)
+    }
+
+    fn update(&mut self, f: &mut Function<'s>) -> Read {
+        self.scan.eat_word("volatile");
+        let at = self.scan.at;
+        let (update, like) = match self.scan.word() {
+            b"xchg" => (Update::Exchange, None),
+            b"nand" => (Update::Nand, Some(Binary::And)),
+            b"max" => (Update::Keep(Compare::SGT), Some(Binary::Sub)),
+            b"min" => (Update::Keep(Compare::SLT), Some(Binary::Sub)),
+            b"umax" => (Update::Keep(Compare::UGT), Some(Binary::Sub)),
+            b"umin" => (Update::Keep(Compare::ULT), Some(Binary::Sub)),
+            b"fmax" => (Update::FloatMax, Some(Binary::Fsub)),
+            b"fmin" => (Update::FloatMin, Some(Binary::Fsub)),
+            word => match binary(word) {
+                Some(op) => (Update::Binary(op), Some(op)),
+                None => {
+                    return Err(Fault::unsupported(at, format!("`atomicrmw {}`", word.escape_ascii())));
+                }
+            },
+        };
+        let ty = self.atomic_operands(f)?;
+        like.map_or(Ok(()), |like| self.check_binary(like, ty, at))?;
+        self.ordering()?;
+        Ok((Op::Update(update), ty))
+    }
+
+    fn compare_exchange(&mut self, f: &mut Function<'s>) -> Read {
+        let at = self.scan.at;
+        self.scan.eat_word("weak");
+        self.scan.eat_word("volatile");
+        let ty = self.atomic_operands(f)?;
+        if ty != TypeId::PTR {
+            self.check_binary(Binary::Sub, ty, at)?;
+        }
+        self.scan.expect(b',')?;
+        self.typed_as(f, ty)?;
+        self.ordering()?;
+        self.ordering()?;
+        let pair = Type::Struct { fields: [ty, TypeId::I1].into(), packed: false };
+        let pair = self.module.types.intern(pair);
+        self.check_sized(pair, at)?;
+        Ok((Op::CompareExchange, pair))
+    }
+
+    fn alloca(&mut self, f: &mut Function<'s>) -> Read {
+        let ty = self.sized_type()?;
+        if self.more() {
+            let count = self.integer_type()?;
+            self.operand(f, count)?;
+        } else {
+            f.operands.push(f.values.len() as u32);
+            f.values.push(Value { ty: TypeId::I32, uses: 1, constant: Some(Constant::Int(1)) });
+        }
+        Ok((Op::Alloca { ty, align: self.module.types.layout(ty).align as u32 }, TypeId::PTR))
+    }
+
+    fn offset(&mut self, f: &mut Function<'s>) -> Read {
+        self.flags();
+        let mut walk = Walk::new(self.sized_type()?);
+        self.scan.expect(b',')?;
+        self.typed_as(f, TypeId::PTR)?;
+        f.operands.push(f.terms.len() as u32);
+        while self.more() {
+            let at = self.scan.at;
+            let ty = self.integer_type()?;
+            let index = self.value(f, ty)?;
+            let known = f.int(index);
+            let stride = self.step(&mut walk, known, at)?;
+            match known {
+                Some(_) => drop(f.values.pop()),
+                None => f.terms.push((index, self.wrap_offset(stride))),
+            }
+        }
+        f.operands.push(f.terms.len() as u32);
+        Ok((Op::Offset(self.wrap_offset(walk.offset)), TypeId::PTR))
+    }
+
+    fn member(&mut self, f: &mut Function<'s>, insert: bool) -> Read {
+        let whole = self.typed(f)?;
+        let mut inserted = None;
+        if insert {
+            self.scan.expect(b',')?;
+            inserted = Some(self.typed(f)?);
+        }
+        self.scan.expect(b',')?;
+        let mut ty = whole;
+        loop {
+            let at = self.scan.at;
+            let index = self.scan.number()?;
+            let member = self.module.types.member(ty, index);
+            ty = member.ok_or_else(|| Fault::new(at, "there is no such member"))?.0;
+            f.operands.push(index as u32);
+            if self.more() {
+                continue;
+            }
+            return match inserted {
+                None => Ok((Op::Extract, ty)),
+                Some(inserted) if inserted == ty => Ok((Op::Insert, whole)),
+                Some(_) => Err(Fault::new(at, "the member has another type")),
+            };
+        }
+    }
+
+    fn call(&mut self, f: &mut Function<'s>, tail: Tail) -> Read {
+        let result_extension = self.attributes()?.extension;
+        let at = self.scan.at;
+        let ty = self.ty()?;
+        let (ty, fixed) = match *self.module.types.get(ty) {
+            Type::Function { result, fixed, variadic: true } => (result, fixed),
+            Type::Function { result, .. } => (result, u32::MAX),
+            _ => (ty, u32::MAX),
+        };
+        if ty != TypeId::VOID {
+            self.check_value_type(ty, at)?;
+        }
+        self.operand(f, TypeId::PTR)?;
+        f.calls.push(Call { passings: f.passings.len() as u32, fixed, result_extension, tail });
+        self.scan.expect(b'(')?;
+        self.list(b')', |reader| reader.argument(f))?;
+        while !self.scan.new_line && !matches!(self.scan.peek(), b',' | b'%' | 0) {
+            let word = self.scan.peek_word();
+            if self.scan.eat(b'#') {
+                self.scan.number()?;
+            } else if matches!(word, b"ret" | b"br" | b"call" | b"store" | b"unreachable") {
+                break;
+            } else {
+                self.scan.skip_group()?;
+            }
+        }
+        Ok((Op::Call(f.calls.len() as u32 - 1), ty))
+    }
+
+    fn argument(&mut self, f: &mut Function<'s>) -> Result<()> {
+        if self.scan.eat_word("metadata") {
+            while !matches!(self.scan.peek(), b',' | b')') {
+                self.scan.skip_group()?;
+            }
+            return Ok(());
+        }
+        let ty = self.value_type()?;
+        f.passings.push(self.passing(ty)?);
+        self.operand(f, ty)
+    }
+}

@@ -1,0 +1,245 @@
+//! Reads types and attributes.
+
+use super::{Reader, scan::decimal};
+use crate::error::{Fault, Result};
+use crate::ir::{Extension, MAX_BITS, MAX_DEPTH, Passing, Type, TypeId};
+
+/// The most members in an aggregate that is held in registers.
+const MAX_MEMBERS: u64 = 4096;
+
+impl Reader<'_> {
+    #[inline]
+    pub fn ty(&mut self) -> Result<TypeId> {
+        let word = self.scan.peek_word();
+        let ty = match word {
+            b"ptr" => TypeId::PTR,
+            b"i32" => TypeId::I32,
+            b"i64" => TypeId::I64,
+            _ => {
+                let ty = self.nested(Self::rare_type)?;
+                return self.type_suffixes(ty);
+            }
+        };
+        self.scan.take(word);
+        if matches!(self.scan.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
+    }
+
+    /// Runs a recursive step, within the limit on nesting.
+    pub fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth >= MAX_DEPTH {
+            return Err(self.scan.error(format!("nested more than {MAX_DEPTH} deep")));
+        }
+        self.depth += 1;
+        let result = step(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn rare_type(&mut self) -> Result<TypeId> {
+        let at = self.scan.at;
+        match self.scan.peek() {
+            b'%' => {
+                let name = self.scan.name_after(b'%')?;
+                return Ok(*self.named.entry(name).or_insert_with(|| self.module.types.opaque()));
+            }
+            b'[' => {
+                self.scan.expect(b'[')?;
+                let count = self.scan.number()?;
+                self.scan.expect_word("x")?;
+                let element = self.ty()?;
+                self.scan.expect(b']')?;
+                return Ok(self.module.types.intern(Type::Array(count, element)));
+            }
+            b'{' | b'<' => {
+                let body = self.structure()?;
+                return Ok(self.module.types.intern(body));
+            }
+            _ => {}
+        }
+        let word = self.scan.peek_word();
+        let ty = match word {
+            b"void" => TypeId::VOID,
+            b"float" => TypeId::F32,
+            b"double" => TypeId::F64,
+            b"fp128" => TypeId::F128,
+            b"metadata" => TypeId::METADATA,
+            b"half" | b"bfloat" | b"x86_fp80" | b"ppc_fp128" | b"token" | b"target" => {
+                return Err(Fault::unsupported(at, format!("the type `{}`", word.escape_ascii())));
+            }
+            _ => match word.strip_prefix(b"i").and_then(decimal) {
+                Some(bits @ 1..) if bits <= MAX_BITS.into() => self.module.types.int(bits as u32),
+                Some(_) => return Err(self.scan.error(format!("integers have 1 to {MAX_BITS} bits"))),
+                None => return Err(self.scan.expected("a type")),
+            },
+        };
+        self.scan.take(word);
+        Ok(ty)
+    }
+
+    pub fn structure(&mut self) -> Result<Type> {
+        let at = self.scan.at;
+        let packed = self.scan.eat(b'<');
+        if packed && self.scan.peek() != b'{' {
+            return Err(Fault::unsupported(at, "vector types"));
+        }
+        self.scan.expect(b'{')?;
+        let fields = self.list(b'}', Self::ty)?.into();
+        if packed {
+            self.scan.expect(b'>')?;
+        }
+        Ok(Type::Struct { fields, packed })
+    }
+
+    /// Items separated by commas, up to and including a closing sign.
+    pub fn list<T>(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.scan.eat(close) {
+            if !items.is_empty() && !self.scan.eat(b',') {
+                return Err(self.scan.expected(&format!("`,` or `{}`", close as char)));
+            }
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn type_suffixes(&mut self, mut ty: TypeId) -> Result<TypeId> {
+        loop {
+            if self.scan.eat(b'*') {
+                ty = TypeId::PTR;
+            } else if self.scan.eat(b'(') {
+                let (mut fixed, mut variadic) = (0, false);
+                self.list(b')', |reader| {
+                    variadic = reader.scan.eat_word("...");
+                    if !variadic {
+                        reader.nested(Self::ty)?;
+                        fixed += 1;
+                    }
+                    Ok(())
+                })?;
+                ty = self.module.types.intern(Type::Function { result: ty, fixed, variadic });
+            } else if self.scan.eat_word("addrspace") {
+                self.address_space()?;
+            } else {
+                return Ok(ty);
+            }
+        }
+    }
+
+    pub fn address_space(&mut self) -> Result<()> {
+        self.scan.expect(b'(')?;
+        let at = self.scan.at;
+        if self.scan.number()? != 0 {
+            return Err(Fault::unsupported(at, "address spaces"));
+        }
+        self.scan.expect(b')')
+    }
+
+    /// A type that memory can hold.
+    pub fn sized_type(&mut self) -> Result<TypeId> {
+        let at = self.scan.at;
+        let ty = self.ty()?;
+        self.check_sized(ty, at)?;
+        Ok(ty)
+    }
+
+    #[inline]
+    pub fn check_sized(&mut self, ty: TypeId, at: usize) -> Result<u64> {
+        match self.module.types.lay_out(ty) {
+            Some(layout) => Ok(layout.members),
+            None => {
+                let name = self.module.types.show(ty);
+                Err(Fault::new(at, format!("{name} has no size, or is recursive or too large")))
+            }
+        }
+    }
+
+    /// A type that a local value can have.
+    #[inline]
+    pub fn value_type(&mut self) -> Result<TypeId> {
+        let at = self.scan.at;
+        let ty = self.ty()?;
+        self.check_value_type(ty, at)?;
+        Ok(ty)
+    }
+
+    #[inline]
+    pub fn check_value_type(&mut self, ty: TypeId, at: usize) -> Result<()> {
+        if ty != TypeId::PTR && ty != TypeId::I32 && self.check_sized(ty, at)? > MAX_MEMBERS {
+            return Err(Fault::unsupported(at, format!("values of over {MAX_MEMBERS} members")));
+        }
+        Ok(())
+    }
+
+    pub fn alignment(&mut self) -> Result<u32> {
+        let at = self.scan.at;
+        let bracketed = self.scan.eat(b'(');
+        let align = self.scan.number()?;
+        if bracketed {
+            self.scan.expect(b')')?;
+        }
+        if !align.is_power_of_two() || align > 1 << 24 {
+            return Err(Fault::new(at, "an alignment is a power of two, at most 16777216"));
+        }
+        Ok(align as u32)
+    }
+
+    /// Attributes, flags and calling conventions, up to the next type, value or sign.
+    pub fn attributes(&mut self) -> Result<Passing> {
+        let mut passing = Passing::default();
+        loop {
+            if self.scan.peek() == b'"' {
+                self.scan.string()?;
+                if self.scan.eat(b'=') {
+                    self.scan.string()?;
+                }
+                continue;
+            }
+            if !self.scan.peek().is_ascii_lowercase() {
+                return Ok(passing);
+            }
+            let (at, word) = (self.scan.at, self.scan.peek_word());
+            if word != b"noundef" && starts_type_or_value(word, self.scan.byte(at + word.len())) {
+                return Ok(passing);
+            }
+            self.scan.take(word);
+            match word {
+                b"noundef" | b"nonnull" | b"ccc" | b"fastcc" | b"coldcc" => {}
+                b"signext" => passing.extension = Extension::Sign,
+                b"zeroext" => passing.extension = Extension::Zero,
+                b"align" => passing.align = self.alignment()?,
+                b"addrspace" => self.address_space()?,
+                b"byval" => {
+                    self.scan.expect(b'(')?;
+                    passing.by_value = Some(self.sized_type()?);
+                    self.scan.expect(b')')?;
+                }
+                b"inalloca" | b"preallocated" | b"nest" | b"swifterror" | b"swiftself" => {
+                    return Err(Fault::unsupported(at, format!("`{}`", word.escape_ascii())));
+                }
+                _ if word.ends_with(b"cc") || word.starts_with(b"cc") => {
+                    let name = word.escape_ascii();
+                    return Err(Fault::unsupported(at, format!("the calling convention `{name}`")));
+                }
+                _ if self.scan.peek() == b'(' => self.scan.skip_group()?,
+                _ => {}
+            }
+        }
+    }
+}
+
+fn starts_type_or_value(word: &[u8], next: u8) -> bool {
+    match word {
+        [b'i', digit, ..] if digit.is_ascii_digit() => true,
+        b"c" => next == b'"',
+        b"ptr" | b"void" | b"float" | b"double" | b"fp128" | b"half" | b"bfloat" | b"x86_fp80"
+        | b"ppc_fp128" | b"token" | b"metadata" | b"label" | b"null" | b"true" | b"false"
+        | b"undef" | b"poison" | b"zeroinitializer" | b"getelementptr" | b"blockaddress"
+        | b"dso_local_equivalent" | b"no_cfi" | b"splat" | b"asm" | b"addrspacecast" | b"icmp"
+        | b"select" => true,
+        _ => super::constant::binary(word).is_some() || super::constant::cast(word).is_some(),
+    }
+}
