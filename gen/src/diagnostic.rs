@@ -138,7 +138,7 @@ impl Report {
 
     /// Adds the error that two definitions have one name.
     pub fn duplicate(&mut self, what: &str, name: &str, a: Place, b: Place) {
- let (first, second) = if a.is_newer_than(b) { (b, a) } else { (a, b) };
+        let (first, second) = if a.is_newer_than(b) { (b, a) } else { (a, b) };
         self.error(second, format!("the {what} `{name}` is defined twice"))
             .label(first, "the other definition")
             .hint("rename or remove one of them");

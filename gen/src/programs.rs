@@ -206,6 +206,12 @@ impl Programs {
 
     /// What `program` reads.
     pub fn reads(&self, program: Program) -> Reads {
+        if let Some(constant) = self.literal(program) {
+            return Reads {
+                constants: vec![constant],
+                ..Reads::default()
+            };
+        }
         let (mut reads, mut seen, mut open) =
             (Reads::default(), FxHashSet::default(), vec![program.0]);
         while let Some(node) = open.pop() {

@@ -34,10 +34,18 @@ impl<'a> Sampler<'a> {
     pub fn favour(&mut self, forms: &[FormId]) {
         self.favourites.clear();
         for form in forms.iter().map(|&form| self.model.form(form)) {
-            let classes = form.operands.iter().map(|operand| self.model.class(operand.class).constraint);
-            for condition in classes.chain([form.constraint]).filter(|&it| it != Program::TRUE) {
+            let classes = form
+                .operands
+                .iter()
+                .map(|operand| self.model.class(operand.class).constraint);
+            for condition in classes
+                .chain([form.constraint])
+                .filter(|&it| it != Program::TRUE)
+            {
                 let constants = self.model.programs.reads(condition).constants.into_iter();
-                self.favourites.extend(constants.flat_map(|it| [it, it, it.wrapping_sub(1), it.wrapping_add(1)]));
+                self.favourites.extend(
+                    constants.flat_map(|it| [it, it, it.wrapping_sub(1), it.wrapping_add(1)]),
+                );
             }
             self.favourites.extend(
                 form.operands

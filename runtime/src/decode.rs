@@ -5,7 +5,7 @@
 
 use crate::form::{Field, FormTables};
 use crate::program::{Inputs, Program, may_hold};
-use crate::{Condition, Context, Cpu, FormId, Inst, Isa, Le32, SpaceId, Target};
+use crate::{Condition, Context, Cpu, FormId, Inst, Isa, Le32, SpaceId, Target, set_bits};
 
 /// The decode tree.
 #[derive(Clone, Copy, Debug)]
@@ -137,7 +137,9 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             true => first.iter().fold(0, push),
             false => first.iter().rev().fold(0, push),
         };
-        let length = tables.unknown_length.and_then(|it| forms.compute(self.cpu(), it, bits));
+        let length = tables
+            .unknown_length
+            .and_then(|it| forms.compute(self.cpu(), it, bits));
         (length.unwrap_or(tables.shortest.into()).clamp(1, 64) as usize).min(bytes.len())
     }
 }
@@ -210,9 +212,10 @@ impl FormTables<'_> {
             return false;
         }
         let mut values = [0; crate::MAX_OPERANDS];
-        for ((operand, field), slot) in self.fields(decoded.form).enumerate().zip(&mut values) {
+        for operand in set_bits(form.checks) {
+            let field = self.field(decoded.form, operand);
             match self.try_operand(cpu, decoded, operand, field) {
-                Some(value) if self.allows(cpu, self.class(field), value) => *slot = value,
+                Some(value) if self.holds(cpu, field, value) => values[operand] = value,
                 _ => return false,
             }
         }

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::form::{Class, ClassKind, Coding, Extension, Field, FormTables, Role};
-use crate::program::{Inputs, Program, extend, may_hold};
+use crate::program::{Inputs, extend, may_hold};
 use crate::{Cpu, FormId, Inst, set_bits};
 
 /// Why an operand cannot have a value.
@@ -109,51 +109,39 @@ impl FormTables<'_> {
     /// The scaled field that holds `value` with no prefix, for an instruction at `address`.
     #[inline]
     pub fn code(&self, cpu: &Cpu, field: &Field, value: i64, address: u64) -> Result<u64, Misfit> {
-        let class = self.class(field);
-        if field.coding == Coding::Linear && class.constraint == Program::TRUE {
-            return match in_range(class, field, value) {
-                Ok(number) => Ok(number.wrapping_sub(field.bias) as u64),
-                Err(_) if matches!(field.kind, ClassKind::Registers | ClassKind::Enum) => {
-                    Err(Misfit::NotInClass)
-                }
-                Err(misfit) => Err(misfit),
-            };
+        match field.is_certain(value) {
+            true => Ok(value.wrapping_sub(field.bias) as u64),
+            false => self.unusual_code(cpu, field, value, address),
         }
-        self.unusual_code(cpu, class, field, value, address)
     }
 
     fn unusual_code(
         &self,
         cpu: &Cpu,
-        class: &Class,
         field: &Field,
         value: i64,
         address: u64,
     ) -> Result<u64, Misfit> {
+        let class = self.class(field);
         let number = match field.coding {
             Coding::Fixed => return (value == field.default).then_some(0).ok_or(Misfit::Fixed),
-            Coding::Listed | Coding::Produced => {
+            _ if matches!(field.kind, ClassKind::Registers | ClassKind::Enum) => {
                 let entry = self.entry_with_value(cpu, class, value);
                 return Ok(self.entries[entry.ok_or(Misfit::NotInClass)?].code.into());
             }
-            Coding::Linear => in_range(class, field, value)?,
+
             Coding::Distance => in_range(class, field, value.wrapping_sub_unsigned(address))?,
             Coding::Computed => self
                 .compute(cpu, class.encode, value)
                 .and_then(|number| in_range(class, field, number).ok())
                 .filter(|&number| self.compute(cpu, class.decode, number) == Some(value))
                 .ok_or(Misfit::NotInClass)?,
+            _ => in_range(class, field, value)?,
         };
-        match self.allows(cpu, class, value) {
+        match self.holds(cpu, field, value) {
             true => Ok(number.wrapping_sub(field.bias) as u64),
             false => Err(Misfit::NotInClass),
         }
-    }
-
-    /// Whether `value` meets the `where` of `class`.
-    #[inline]
-    pub fn allows(&self, cpu: &Cpu, class: &Class, value: i64) -> bool {
-        may_hold(self.nodes, class.constraint, Inputs::numbers(cpu, &[value]))
     }
 
     /// The value of the prefix that widens `field` to `value`, and the scaled field beside it.
@@ -178,6 +166,21 @@ impl FormTables<'_> {
     #[inline]
     pub fn check_operand(&self, cpu: &Cpu, inst: &Inst, operand: usize) -> Result<(), Misfit> {
         let field = self.field(inst.form, operand);
+        match (inst.symbolic | inst.marked) >> operand & 1 == 0
+            && field.is_certain(inst.values[operand])
+        {
+            true => self.check_span(cpu, inst, operand, field),
+            false => self.check_unusual(cpu, inst, operand, field),
+        }
+    }
+
+    fn check_unusual(
+        &self,
+        cpu: &Cpu,
+        inst: &Inst,
+        operand: usize,
+        field: &Field,
+    ) -> Result<(), Misfit> {
         let (class, value) = (self.class(field), inst.values[operand]);
         if (inst.symbolic | inst.marked) >> operand & 1 == 1 {
             let (symbolic, marked) = (inst.symbolic >> operand & 1, inst.marked >> operand & 1);
@@ -223,13 +226,21 @@ impl FormTables<'_> {
         operand: usize,
         field: &Field,
     ) -> Result<(), Misfit> {
-        let count = self.span(cpu, inst, field);
-        if count <= 1 {
-            return Ok(());
+        match self.span(cpu, inst, field) {
+            0 | 1 => Ok(()),
+            count => self.starts_span(cpu, self.class(field), inst.values[operand], count),
         }
-        let class = self.class(field);
+    }
+
+    fn starts_span(
+        &self,
+        cpu: &Cpu,
+        class: &Class,
+        register: i64,
+        count: u32,
+    ) -> Result<(), Misfit> {
         let entry = |found: Option<usize>| found.map(|index| &self.entries[index]);
-        let first = entry(self.entry_with_value(cpu, class, inst.values[operand]));
+        let first = entry(self.entry_with_value(cpu, class, register));
         let first = first.ok_or(Misfit::NotInClass)?;
         let last = i64::from(first.code) + i64::from(count) - 1;
         let fits = u32::from(first.code) % span_alignment(count) == 0
@@ -267,7 +278,12 @@ impl FormTables<'_> {
 
     /// The same, unless it is wrong both with every feature and with none. The encoder, which
     /// knows the CPU, checks it again.
-    pub fn checked_instance(&self, form: FormId, given: u32, values: &[i64]) -> Result<Inst, Refusal> {
+    pub fn checked_instance(
+        &self,
+        form: FormId,
+        given: u32,
+        values: &[i64],
+    ) -> Result<Inst, Refusal> {
         let inst = self.instance(form, given, values);
         let check = |features| self.check(&Cpu::unconditional(features), &inst, given);
         check(u128::MAX).or_else(|_| check(0)).map(|()| inst)

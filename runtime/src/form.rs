@@ -1,6 +1,6 @@
 //! Forms, fields and classes: the one definition of each operand that every engine shares.
 
-use crate::program::{Inputs, Node, Program, evaluate, extend};
+use crate::program::{Inputs, Node, Program, evaluate, extend, may_hold};
 use crate::{ClassId, Condition, Context, Cpu, FormId, Inst, Le16, Le32, SpaceId, Span};
 
 /// The operands of every form, and how their values map to bits.
@@ -43,6 +43,8 @@ pub struct Form {
     pub needs: Condition,
     /// Its `where`.
     pub constraint: Program,
+    /// A bit for each operand that decoding has to read: its class has gaps, or `where` names it.
+    pub checks: u32,
     /// The space that it stands in.
     pub space: SpaceId,
     /// The operand that a prefix widens or supplies, or [`Form::NO_OPERAND`].
@@ -125,6 +127,9 @@ pub struct Field {
     pub more: Span,
     /// The sign bit of the scaled field; 0 if unsigned.
     pub sign: u64,
+    /// Values that fit for certain; others need a look at the class. For a linear field, the bits
+    /// that the scaled field may have. For a sparse one, a bit for each code below 64.
+    pub certain: u64,
     /// Added to the scaled, sign-extended field.
     pub bias: i64,
     /// Its value when its part is left out, or its only value if it is fixed.
@@ -141,11 +146,27 @@ pub struct Field {
     pub access: Access,
 }
 
+impl Field {
+    /// Whether `value` fits for certain, in which case its scaled field is `value - bias`.
+    #[inline(always)]
+    pub const fn is_certain(&self, value: i64) -> bool {
+        let scaled = value.wrapping_sub(self.bias) as u64;
+        match self.coding {
+            Coding::Linear | Coding::Fixed => scaled.wrapping_add(self.sign) & !self.certain == 0,
+            _ => scaled < 64 && self.certain >> scaled & 1 == 1,
+        }
+    }
+}
+
 /// How an operand's value follows from its scaled and biased field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Coding {
     /// It is that number, and the class has all that lie in its range.
     Linear,
+    /// It is that number, but the class lacks some.
+    Sparse,
+    /// It has one value and no bits.
+    Fixed,
     /// It is the value of the class's entry with that code.
     Listed,
     /// It is the result of the class's `decode`.
@@ -154,8 +175,6 @@ pub enum Coding {
     Distance,
     /// It is the register that the context gives.
     Produced,
-    /// It has one value and no bits.
-    Fixed,
 }
 
 /// What an instruction does with an operand.
@@ -361,21 +380,37 @@ impl<'t> FormTables<'t> {
         })
     }
 
-    /// The value of `field` in `bits`, with no prefix; `None` if its class has none for them.
-    #[inline]
+    /// The value of `field` in `bits`, with no prefix, if its class [holds](Self::holds) one.
+    #[inline(always)]
     pub fn read(&self, cpu: &Cpu, field: &Field, bits: u128, context: &Context) -> Option<i64> {
         let signed = (self.take(field, bits) ^ field.sign).wrapping_sub(field.sign);
         let number = (signed as i64).wrapping_add(field.bias);
         match field.coding {
-            Coding::Linear | Coding::Fixed => Some(number),
+            Coding::Linear | Coding::Sparse | Coding::Fixed => Some(number),
             _ => self.map(cpu, field, number, context),
         }
     }
 
+    /// Whether the class of `field` has `value`, which was read from it.
+    #[inline]
+    pub fn holds(&self, cpu: &Cpu, field: &Field, value: i64) -> bool {
+        if field.is_certain(value) {
+            return true;
+        }
+        let class = self.class(field);
+        match (field.coding, field.kind) {
+            (Coding::Sparse, ClassKind::Registers | ClassKind::Enum) => {
+                self.entry_with_value(cpu, class, value).is_some()
+            }
+            _ => may_hold(self.nodes, class.constraint, Inputs::numbers(cpu, &[value])),
+        }
+    }
+
+    #[inline]
     fn map(&self, cpu: &Cpu, field: &Field, number: i64, context: &Context) -> Option<i64> {
         let class = self.class(field);
         match field.coding {
-            Coding::Linear | Coding::Fixed => Some(number),
+            Coding::Linear | Coding::Sparse | Coding::Fixed => Some(number),
             Coding::Listed => {
                 let entry = self.entry_with_code(cpu, class, number)?;
                 Some(self.entries[entry].value.into())

@@ -111,7 +111,9 @@ impl<'t, T: Copy + PartialEq> Ids<'t, T> {
     /// The items, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = T> + use<'t, T> {
         let all = self.all;
-        self.ids.iter().map(move |id| all[u32::from_le_bytes(*id) as usize])
+        self.ids
+            .iter()
+            .map(move |id| all[u32::from_le_bytes(*id) as usize])
     }
 
     /// Whether `item` is one of them.

@@ -167,7 +167,11 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
     /// The value of the operand with this index.
     #[inline]
     pub fn operand(&self, index: usize) -> i64 {
-        self.inner.value(self.isa, index, self.isa.forms().field(self.inner.form(), index))
+        self.inner.value(
+            self.isa,
+            index,
+            self.isa.forms().field(self.inner.form(), index),
+        )
     }
 
     /// The registers that it reads.

@@ -98,9 +98,11 @@ impl Lexicon<'_> {
     /// The symbols of the tokens of `text`.
     pub fn symbols<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Symbol> + 'a {
         let lexer = Lexer::new(self, text.as_bytes());
-        core::iter::successors(Some(lexer.token(0)), move |token| Some(lexer.token(token.end)))
-            .map(|token| token.symbol)
-            .take_while(|&symbol| symbol != END)
+        core::iter::successors(Some(lexer.token(0)), move |token| {
+            Some(lexer.token(token.end))
+        })
+        .map(|token| token.symbol)
+        .take_while(|&symbol| symbol != END)
     }
 
     /// The text of `symbol`.
@@ -108,7 +110,9 @@ impl Lexicon<'_> {
         const SIGNS: &str = "!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~";
         match symbol.checked_sub(FIRST_WORD) {
             Some(index) => self.words[usize::from(index)].text.text(self.text),
-            None => SIGNS.find(char::from(symbol as u8)).map_or("?", |at| &SIGNS[at..=at]),
+            None => SIGNS
+                .find(char::from(symbol as u8))
+                .map_or("?", |at| &SIGNS[at..=at]),
         }
     }
 }

@@ -301,7 +301,11 @@ impl<O: Observer> Walk<'_, O> {
         let reader = &tables.readers[step.argument() as usize];
         let (line, operand) = (self.lexer.line, step.operand());
         self.observer.operand(operand, token.start);
-        if reader.names != 0 && self.longer_name(at, step, reader.names, token, token.start).is_err() {
+        if reader.names != 0
+            && self
+                .longer_name(at, step, reader.names, token, token.start)
+                .is_err()
+        {
             return true;
         }
         let mut start = token.start as usize;

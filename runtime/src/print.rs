@@ -15,8 +15,8 @@ pub struct PrintTables<'t> {
     pub runs: &'t [Le32],
     /// The distinct pieces.
     pub pieces: &'t [Piece],
-    /// The name of each register.
-    pub registers: &'t [Span],
+    /// The name of each register, and then runs of the names of small enums, by code.
+    pub names: &'t [Span],
     /// The text of each of [`FormTables::entries`].
     pub entries: &'t [Span],
     /// How each class prints numbers.
@@ -34,6 +34,8 @@ pub struct Piece {
     pub len: u8,
     /// What follows.
     pub then: Then,
+    /// Where the names of the operand that follows start in [`PrintTables::names`].
+    pub names: u16,
     /// The operand that follows, or the first one of the part that does.
     pub operand: u8,
     /// The operands that decide whether that part prints in a listing.
@@ -51,12 +53,10 @@ pub enum Then {
     End,
     /// The next piece.
     Text,
-    /// A register operand.
-    Register,
-    /// An enum operand.
+    /// An operand whose value picks one of [`PrintTables::names`].
     Name,
     /// Any other operand.
-    Number,
+    Operand,
     /// An optional part.
     Optional,
     /// A hidden part.
@@ -150,17 +150,22 @@ impl Printer<'_> {
             self.text(Span(piece.start, piece.len.into()), sink);
             let operand = usize::from(piece.operand) % crate::MAX_OPERANDS;
             let value = inst.values[operand];
+            let is_symbolic = inst.symbolic >> operand & 1 == 1;
+            if piece.then == Then::Name && !is_symbolic {
+                let name = self
+                    .tables
+                    .names
+                    .get((value as usize).wrapping_add(piece.names.into()));
+                self.text(name.copied().unwrap_or_default(), sink);
+                continue;
+            }
             match piece.then {
                 Then::End => return,
                 Then::Text => {}
                 Then::Optional | Then::Hidden if self.shows(piece, inst) => {}
                 Then::Optional | Then::Hidden => at += usize::from(piece.skip),
-                _ if inst.symbolic >> operand & 1 == 1 => self.symbol(inst, operand, sink),
-                Then::Register => match self.tables.registers.get(value as usize) {
-                    Some(&name) => self.text(name, sink),
-                    None => sink.put(b"?"),
-                },
-                Then::Name | Then::Number => self.operand(inst, operand, sink),
+                _ if is_symbolic => self.symbol(inst, operand, sink),
+                _ => self.operand(inst, operand, sink),
             }
         }
     }
@@ -210,7 +215,9 @@ impl Printer<'_> {
     fn operand(&self, inst: &Inst, operand: usize, sink: &mut impl Sink) {
         let field = self.forms.field(inst.form, operand);
         let (class, value) = (self.forms.class(field), inst.values[operand]);
-        if let Some(entry) = self.forms.entry_with_code(self.cpu, class, value) {
+        if class.entries.1 != 0
+            && let Some(entry) = self.forms.entry_with_code(self.cpu, class, value)
+        {
             return self.text(self.tables.entries[entry], sink);
         }
         self.mark(inst, operand, field, sink);

@@ -167,9 +167,13 @@ pub fn evaluate(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> Result<
     let mut evaluation = Evaluation {
         nodes,
         inputs,
-        halt: None, calls: 0, depth: 0, steps: 0 };
- let value = evaluation.value(program.0, &[]);
- evaluation.halt.map_or(Ok(value), Err)
+        halt: None,
+        calls: 0,
+        depth: 0,
+        steps: 0,
+    };
+    let value = evaluation.value(program.0, &[]);
+    evaluation.halt.map_or(Ok(value), Err)
 }
 
 /// Whether a condition may hold: one that reads a symbolic operand is checked again later.

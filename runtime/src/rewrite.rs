@@ -238,7 +238,8 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         inst: &Inst,
         resolve: &mut Resolve<'_>,
         emit: &mut dyn FnMut(&Inst),
-        depth: u32, room: &mut u32,
+        depth: u32,
+        room: &mut u32,
     ) -> Result<(), EncodeError<'t>> {
         let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().rewrite_tables());
         let (mut made, mut error) = (Inst::default(), EncodeError::NoMeaning);
@@ -254,8 +255,11 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
                 error = refused;
                 continue;
             }
-            *room = room.checked_sub(calls.len() as u32).ok_or(EncodeError::NoMeaning)?;
- for call in calls { if calls.len() > 1 {
+            *room = room
+                .checked_sub(calls.len() as u32)
+                .ok_or(EncodeError::NoMeaning)?;
+            for call in calls {
+                if calls.len() > 1 {
                     tables.instantiate(forms, cpu, (call, inst), resolve, &mut made)?;
                 }
                 match forms.form(made.form).is_alias() {

@@ -152,7 +152,11 @@ impl Edge {
 
     /// Where it starts, its symbol, and where it leads.
     pub const fn parts(self) -> (u32, Symbol, u32) {
-        ((self.0 >> 40) as u32, (self.0 >> 24) as Symbol, self.0 as u32 & 0xff_ffff)
+        (
+            (self.0 >> 40) as u32,
+            (self.0 >> 24) as Symbol,
+            self.0 as u32 & 0xff_ffff,
+        )
     }
 
     /// What it is hashed by.

@@ -35,7 +35,11 @@ pub(super) fn settle(
             (false, true, _) | (false, false, [true, false]) => (b, a),
             (each_beats, ..) => {
                 let (a, b) = (model.form(a), model.form(b));
-                let (first, second) = if b.place.is_newer_than(a.place) { (a, b) } else { (b, a) };
+                let (first, second) = if b.place.is_newer_than(a.place) {
+                    (a, b)
+                } else {
+                    (b, a)
+                };
                 let error = report.error(
                     second.place,
                     format!("`{}` and `{}` overlap in {what}", first.name, second.name),

@@ -134,7 +134,10 @@ pub(super) fn fits_tables(description: &Description, report: &mut Report) -> boo
                 0
             });
         });
-        if pieces.max(longest) > LONGEST || pieces == 0 || optional_parts(&form.syntax) > MAX_OPTIONAL {
+        if pieces.max(longest) > LONGEST
+            || pieces == 0
+            || optional_parts(&form.syntax) > MAX_OPTIONAL
+        {
             report
                 .error(
                     form.place,

@@ -125,7 +125,9 @@ impl<'a> Site<'a> {
             frame,
             class: None,
             values: &[],
-            depth: 0, nesting: 0 }
+            depth: 0,
+            nesting: 0,
+        }
     }
 
     /// The same, for a value of `class`.
@@ -161,10 +163,15 @@ impl Lowering<'_> {
     /// Compiles `expr`.
     pub fn compile(&mut self, expr: &Expr, site: Site<'_>) -> Option<Typed> {
         if site.nesting == MAX_DEPTH {
-            self.report.error(expr.place, "this expression is too long").hint("move parts of it into functions");
+            self.report
+                .error(expr.place, "this expression is too long")
+                .hint("move parts of it into functions");
             return None;
         }
-        let site = Site { nesting: site.nesting + 1, ..site };
+        let site = Site {
+            nesting: site.nesting + 1,
+            ..site
+        };
         let plain = site.of(None);
         Some(match &expr.kind {
             ExprKind::Number(number) => self.model.programs.number(*number).into(),

@@ -154,7 +154,10 @@ impl Lowering<'_> {
             let mut expansion = Expansion {
                 library,
                 flat,
-                scope: Frames { place: name.place, ..Frames::default() },
+                scope: Frames {
+                    place: name.place,
+                    ..Frames::default()
+                },
                 choices: &mut choices,
                 chosen: 0,
                 name: name.text.clone(),

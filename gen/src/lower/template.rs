@@ -5,8 +5,8 @@ use std::cell::Cell;
 
 use isagen_runtime::MAX_OPERANDS;
 use isagen_runtime::form::{Access, ClassKind};
-use isagen_runtime::program::{Inputs, Op, Program, evaluate};
 use isagen_runtime::mismatch::Speller;
+use isagen_runtime::program::{Inputs, Op, Program, evaluate};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
@@ -202,14 +202,26 @@ impl Lowering<'_> {
         match unused().find(|name| Some(name.text.as_str()) == speller.nearest()) {
             Some(near) => self
                 .report
-                .error(near.place, format!("this binds `{}`, but `{}` is wanted", near.text, missing.text))
+                .error(
+                    near.place,
+                    format!(
+                        "this binds `{}`, but `{}` is wanted",
+                        near.text, missing.text
+                    ),
+                )
                 .label(missing.place, "wanted here")
                 .hint("spell both alike"),
             None => self
                 .report
-                .error(scope.place, format!("this instruction does not bind `{}`", missing.text))
+                .error(
+                    scope.place,
+                    format!("this instruction does not bind `{}`", missing.text),
+                )
                 .label(missing.place, "wanted here")
-                .hint(format!("add `{} = ...` to it or to a group around it", missing.text)),
+                .hint(format!(
+                    "add `{} = ...` to it or to a group around it",
+                    missing.text
+                )),
         };
         None
     }

@@ -4,7 +4,7 @@
 
 use std::fmt::Write;
 
-use isagen_runtime::form::{ClassKind, Coding, Field, FormTables};
+use isagen_runtime::form::{Coding, Field, FormTables};
 use isagen_runtime::{FormId, Target};
 
 use super::names::{self, Names};
@@ -86,8 +86,7 @@ fn write_layout(
 
 /// An expression for the value of `field`, if its bits alone give that.
 fn plain(forms: &FormTables<'_>, field: &Field) -> Option<String> {
-    let is_plain = field.coding == Coding::Linear
-        || (field.coding, field.kind) == (Coding::Listed, ClassKind::Enum);
+    let is_plain = matches!(field.coding, Coding::Linear | Coding::Sparse);
     let segments = [field.segment]
         .into_iter()
         .chain(field.more.of(forms.segments).iter().copied());

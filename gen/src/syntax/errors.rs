@@ -38,7 +38,9 @@ fn first_word(text: &str) -> &str {
 }
 
 fn shape(keyword: &str) -> Option<&'static str> {
-    SHAPES.into_iter().find(|shape| first_word(shape) == keyword)
+    SHAPES
+        .into_iter()
+        .find(|shape| first_word(shape) == keyword)
 }
 
 impl Builder<'_> {
@@ -78,8 +80,13 @@ impl Builder<'_> {
         let start = pair.as_span().start();
         let word = first_word(pair.as_str());
         let mut speller = Speller::new(word.as_bytes());
-        SHAPES.iter().for_each(|shape| speller.consider(first_word(shape)));
-        if let Some(keyword) = speller.nearest().filter(|_| shape(word).is_none() && rule == Rule::one_item) {
+        SHAPES
+            .iter()
+            .for_each(|shape| speller.consider(first_word(shape)));
+        if let Some(keyword) = speller
+            .nearest()
+            .filter(|_| shape(word).is_none() && rule == Rule::one_item)
+        {
             let place = self.between(start, start + word.len());
             return self.report.unknown(place, "keyword", word, [keyword]);
         }
@@ -115,7 +122,9 @@ impl Builder<'_> {
     /// Reports what stands at `at`, in the statement or definition that starts at `start`.
     pub(super) fn unexpected(&mut self, at: usize, wanted: &str, start: usize) {
         let rest = self.text[at..].lines().next().unwrap_or("").trim_end();
-        let found = &rest[..first_word(rest).len().max(rest.chars().next().map_or(0, char::len_utf8))];
+        let found = &rest[..first_word(rest)
+            .len()
+            .max(rest.chars().next().map_or(0, char::len_utf8))];
         let message = match found {
             "" => format!("expected {wanted} before the end of the line"),
             _ => format!("expected {wanted}, found `{found}`"),
@@ -124,10 +133,14 @@ impl Builder<'_> {
         self.report
             .error(place, message)
             .hint(match shape(first_word(&self.text[start..])) {
-            _ if matches!(found, "#" | ";" | "/") => "a comment starts with `//`, and a statement ends at `,` or a line break".to_owned(),
-            Some(shape) => format!("it is written as in `{shape}`"),
-            None => "statements end at `,` or a line break, and definitions at a line break".to_owned(),
-        });
+                _ if matches!(found, "#" | ";" | "/") => {
+                    "a comment starts with `//`, and a statement ends at `,` or a line break"
+                        .to_owned()
+                }
+                Some(shape) => format!("it is written as in `{shape}`"),
+                None => "statements end at `,` or a line break, and definitions at a line break"
+                    .to_owned(),
+            });
     }
 }
 

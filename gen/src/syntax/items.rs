@@ -72,7 +72,10 @@ impl Builder<'_> {
             match pair.as_rule() {
                 Rule::EOI => {}
                 Rule::broken => self.broken(&pair, Rule::one_item),
-                Rule::junk => { let start = pair.as_span().start(); self.unexpected(start, "a definition on a new line", start) },
+                Rule::junk => {
+                    let start = pair.as_span().start();
+                    self.unexpected(start, "a definition on a new line", start)
+                }
                 Rule::example => self.example(pair),
                 Rule::type_item
                 | Rule::operator_item

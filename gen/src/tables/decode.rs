@@ -4,7 +4,7 @@
 //! does not fix some of those bits goes into every group that it may belong to.
 
 use isagen_runtime::decode::{Candidate, Link};
-use isagen_runtime::form::{Coding, FormTables, Role};
+use isagen_runtime::form::{FormTables, Role};
 use isagen_runtime::program::Program;
 use isagen_runtime::{FormId, Le32, SpaceId, Target};
 use rustc_hash::FxHashMap;
@@ -74,11 +74,8 @@ pub fn patterns(model: &Model) -> Vec<Vec<Pattern>> {
 
 /// Whether some words with the fixed bits of `form` are still not that form.
 pub fn has_gaps(forms: &FormTables<'_>, form: FormId) -> bool {
-    forms.form(form).constraint != Program::TRUE
-        || forms.fields(form).any(|field| {
-            matches!(field.coding, Coding::Listed | Coding::Computed)
-                || forms.class(field).constraint != Program::TRUE
-        })
+    let form = forms.form(form);
+    form.constraint != Program::TRUE || form.checks != 0
 }
 
 /// Builds the view.

@@ -49,12 +49,15 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         .values()
         .map(|it| class(model, it, &mut entries, &mut lookup))
         .collect();
-    let runs: Vec<_> = model.classes.values().map(run_length).collect();
+    let codes: Vec<_> = model.classes.values().map(Codes::of).collect();
     let (mut operands, mut segments, mut fields) =
         (Runs::default(), Runs::default(), Distinct::default());
     let forms = model.forms.iter().map(|form| {
-        let ids = form.operands.iter().map(|operand| {
-            let field = field(model, operand, runs[operand.class.index()], &mut segments);
+        let mut checks = model.programs.reads(form.constraint).operands;
+        let ids = form.operands.iter().enumerate().map(|(index, operand)| {
+            let (field, has_gaps) =
+                field(model, operand, &codes[operand.class.index()], &mut segments);
+            checks |= u32::from(has_gaps) << index;
             // The name is part of the key, so that each field has one for `InfoTables`.
             (fields.insert_full((field, operand.name.as_str())).0 as u32).to_le_bytes()
         });
@@ -64,6 +67,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             width: form.encoding.map_or(0, |encoding| encoding.width),
             needs: form.needs,
             constraint: form.constraint,
+            checks,
             space: form.space,
             extended: form.extended.unwrap_or(Form::NO_OPERAND),
             role: form.role,
@@ -84,19 +88,38 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     }
 }
 
-/// How many entries `class` has, if their codes count from 0 and their values rise with them on
-/// every CPU.
-fn run_length(class: &model::Class) -> Option<usize> {
-    let first = usize::from(class.entries.first()?.value);
-    let mut entries = class.entries.iter().enumerate();
-    let is_run = entries.all(|(index, entry)| {
-        (
-            usize::from(entry.code),
-            usize::from(entry.value),
-            entry.needs,
-        ) == (index, first + index, Condition::ALWAYS)
-    });
-    is_run.then_some(class.entries.len())
+/// How a class's entries lie among the codes.
+struct Codes {
+    /// What is added to each code to give its value, if that is the same for all.
+    bias: Option<i64>,
+    /// How many codes have an entry on every CPU.
+    count: usize,
+    /// A bit for each of those below 64.
+    low: u64,
+}
+
+impl Codes {
+    fn of(class: &model::Class) -> Self {
+        let mut biases = class
+            .entries
+            .iter()
+            .map(|it| i64::from(it.value) - i64::from(it.code));
+        let always = class
+            .entries
+            .iter()
+            .filter(|entry| entry.needs == Condition::ALWAYS);
+        let mut codes: Vec<_> = always.map(|entry| entry.code).collect();
+        codes.dedup();
+        Self {
+            bias: biases
+                .next()
+                .filter(|&first| biases.all(|bias| bias == first)),
+            count: codes.len(),
+            low: codes
+                .iter()
+                .fold(0, |low, &code| low | 1u64.unbounded_shl(code.into())),
+        }
+    }
 }
 
 /// The runs of adjacent `bits`, for a field whose lowest bit has the weight `1 << scale`.
@@ -116,28 +139,40 @@ pub fn segments(bits: &[u8], scale: u8) -> Vec<Segment> {
     runs.collect()
 }
 
-fn field(model: &Model, operand: &Operand, run: Option<usize>, pool: &mut Runs<Segment>) -> Field {
+/// The field of `operand`, and whether some of its bit patterns are no value of its class.
+fn field(
+    model: &Model,
+    operand: &Operand,
+    codes: &Codes,
+    pool: &mut Runs<Segment>,
+) -> (Field, bool) {
     let class = model.class(operand.class);
-    let fills_field = |count| operand.bits.is_empty() || count == 1 << operand.bits.len();
-    let (coding, bias) = match (operand.default, class.kind) {
-        (Some(value), _) if operand.fixed => (Coding::Fixed, value),
-        _ if class.produced => (Coding::Produced, 0),
-        _ if class.is_named() && run.is_some_and(fills_field) => {
-            (Coding::Linear, class.entries[0].value.into())
-        }
-        _ if class.is_named() => (Coding::Listed, 0),
-        _ if class.mapping.is_some() => (Coding::Computed, class.bias),
-        (_, ClassKind::Address) => (Coding::Distance, class.bias),
-        _ => (Coding::Linear, class.bias),
+    let width = operand.bits.len().max(class.width.into()) as u32;
+    let has_gaps = match class.is_named() {
+        true => !class.produced && 1usize.unbounded_shl(width) != codes.count,
+        false => class.constraint != Program::TRUE || class.mapping.is_some(),
+    };
+    let all = u64::MAX.unbounded_shr(64 - width) << class.scale;
+    let (coding, bias, certain) = match (operand.default, codes.bias) {
+        (Some(value), _) if operand.fixed => (Coding::Fixed, value, 0),
+        _ if class.produced => (Coding::Produced, 0, 0),
+        (_, Some(bias)) if class.is_named() && has_gaps => (Coding::Sparse, bias, codes.low),
+        (_, Some(bias)) if class.is_named() => (Coding::Linear, bias, all),
+        _ if class.is_named() => (Coding::Listed, 0, 0),
+        _ if class.mapping.is_some() => (Coding::Computed, class.bias, 0),
+        _ if class.kind == ClassKind::Address => (Coding::Distance, class.bias, 0),
+        _ if has_gaps => (Coding::Sparse, class.bias, 0),
+        _ => (Coding::Linear, class.bias, all),
     };
     let segments = segments(&operand.bits, class.scale);
-    Field {
+    let field = Field {
+        certain,
         segment: segments.first().copied().unwrap_or_default(),
         more: match &segments[..] {
             [] | [_] => Span(0, 0),
             [_, more @ ..] => pool.add(more.iter().copied()),
         },
-        sign: if class.signed {
+        sign: if class.signed && !operand.fixed {
             1 << (class.width + class.scale - 1)
         } else {
             0
@@ -149,7 +184,8 @@ fn field(model: &Model, operand: &Operand, run: Option<usize>, pool: &mut Runs<S
         kind: class.kind,
         coding,
         access: operand.access,
-    }
+    };
+    (field, has_gaps && !operand.fixed)
 }
 
 fn class(

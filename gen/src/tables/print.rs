@@ -3,19 +3,19 @@
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::print::{NumberFormat, Piece, Then};
 use isagen_runtime::sink::CHUNK;
-use isagen_runtime::{Le32, Span};
+use isagen_runtime::{Condition, Le32, Span};
 
 use super::pool::{Distinct, Runs, Texts};
 use super::view::{rows, view};
 use crate::Description;
-use crate::model::{Form, Model, Part};
+use crate::model::{Class, Form, Model, Part};
 
 view!(print::PrintTables {
     hex: String,
     starts: Vec<Le32>,
     runs: Vec<Le32>,
     pieces: Vec<Piece>,
-    registers: Vec<Span>,
+    names: Vec<Span>,
     entries: Vec<Span>,
     formats: Vec<NumberFormat>,
     text: String,
@@ -27,10 +27,21 @@ rows!(Piece: Then; NumberFormat);
 pub fn build(Description { model, .. }: &Description) -> Data {
     let (mut texts, mut runs, mut distinct) =
         (Texts::default(), Runs::default(), Distinct::default());
+    let mut names: Vec<_> = model
+        .registers
+        .iter()
+        .map(|register| texts.add(&register.text))
+        .collect();
+    let name_runs: Vec<_> = model
+        .classes
+        .values()
+        .map(|class| name_run(class, &mut names, &mut texts))
+        .collect();
     let starts = model.forms.iter().map(|form| {
         let mut builder = Builder {
             model,
             form,
+            name_runs: &name_runs,
             texts: &mut texts,
             pieces: Vec::new(),
         };
@@ -49,11 +60,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         starts: starts.collect(),
         runs: runs.rows,
         pieces: distinct.into_iter().collect(),
-        registers: model
-            .registers
-            .iter()
-            .map(|register| texts.add(&register.text))
-            .collect(),
+        names,
         entries: model
             .classes
             .values()
@@ -69,7 +76,27 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     }
 }
 
+/// Where the names of `class` start in `names`, if its values can pick them on every CPU.
+fn name_run(class: &Class, names: &mut Vec<Span>, texts: &mut Texts) -> Option<u16> {
+    if class.kind != ClassKind::Enum {
+        return (class.kind == ClassKind::Registers).then_some(0);
+    }
+    let firsts = class.entries.chunk_by(|a, b| a.code == b.code);
+    let varies = firsts
+        .clone()
+        .any(|it| it.len() > 1 && it[0].needs != Condition::ALWAYS);
+    let start = u16::try_from(names.len())
+        .ok()
+        .filter(|_| !varies && class.width <= 8)?;
+    for first in firsts.map(|entries| &entries[0]) {
+        names.resize(usize::from(start) + usize::from(first.code), Span(0, 0));
+        names.push(texts.add(&first.text));
+    }
+    Some(start)
+}
+
 struct Builder<'a> {
+    name_runs: &'a [Option<u16>],
     model: &'a Model,
     form: &'a Form,
     texts: &'a mut Texts,
@@ -86,16 +113,10 @@ impl Builder<'_> {
                     continue;
                 }
                 Part::Operand(operand) | Part::Tie(operand) => {
-                    let then = match self
-                        .model
-                        .class(self.form.operands[usize::from(*operand)].class)
-                        .kind
-                    {
-                        ClassKind::Registers => Then::Register,
-                        ClassKind::Enum => Then::Name,
-                        _ => Then::Number,
-                    };
-                    self.push(text, then).operand = *operand;
+                    let names =
+                        self.name_runs[self.form.operands[usize::from(*operand)].class.index()];
+                    let piece = self.push(text, names.map_or(Then::Operand, |_| Then::Name));
+                    (piece.operand, piece.names) = (*operand, names.unwrap_or(0));
                 }
                 Part::Optional {
                     hidden,
@@ -153,6 +174,7 @@ impl Builder<'_> {
             start,
             len: len as u8,
             then,
+            names: 0,
             operand: 0,
             count: 0,
             exact_count: 0,
