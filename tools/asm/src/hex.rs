@@ -16,6 +16,16 @@ pub fn write(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend(bytes.iter().flat_map(digits));
 }
 
+/// Two digits for each byte, and sixteen bytes to a line.
+pub fn lines(bytes: &[u8]) -> Vec<u8> {
+    let mut text = Vec::with_capacity(bytes.len() * 2 + bytes.len() / 16 + 1);
+    for line in bytes.chunks(16) {
+        write(line, &mut text);
+        text.push(b'\n');
+    }
+    text
+}
+
 /// Reads groups of digits, with or without `0x`, between white space, commas or square brackets.
 ///
 /// ```

@@ -1,7 +1,9 @@
 //! The `isagen` command.
 
+mod asm;
 mod check;
 mod description;
+mod disasm;
 mod failure;
 mod files;
 mod format;
@@ -16,6 +18,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "isagen", version)]
 enum Command {
+    /// Assembles a file
+    Asm(asm::Args),
+    /// Disassembles a file
+    Disasm(disasm::Args),
     /// Runs every check on a description, and its examples
     Check(check::Args),
     /// Writes a description's tables as readable Rust
@@ -26,6 +32,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Asm(args) => asm::run(args),
+        Command::Disasm(args) => disasm::run(args),
         Command::Check(args) => check::run(args),
         Command::Gen(args) => generate::run(args),
         Command::Fmt(args) => format::run(args),

@@ -1,8 +1,160 @@
-//! The built-in targets.
+//! The built-in targets, the Rust that descriptions can name, and the options that choose a target.
 
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use isagen_asm::{Hooks, Machine, NoHooks};
+use isagen_gen::Description;
 use isagen_gen::source::Shipped;
+use isagen_runtime::{Isa, Target};
+
+use crate::description;
+use crate::failure::Usage;
+
+/// A target that is compiled in: its name, its tables and the files of its description.
+pub type BuiltIn = (
+    &'static str,
+    &'static dyn Target,
+    &'static [(&'static str, &'static str)],
+);
+
+/// The targets that are compiled in.
+pub const BUILT_IN: &[BuiltIn] = &[
+    #[cfg(feature = "hexagon")]
+    (
+        "hexagon",
+        &isagen_hexagon::Hexagon,
+        isagen_hexagon::Hexagon::SOURCES,
+    ),
+    #[cfg(feature = "riscv")]
+    ("riscv", &isagen_riscv::Riscv, isagen_riscv::Riscv::SOURCES),
+    #[cfg(feature = "sass")]
+    ("sass", &isagen_sass::Sass, isagen_sass::Sass::SOURCES),
+];
+
+/// The names that a description's `hook` can have.
+const HOOKS: &[&str] = &[
+    #[cfg(feature = "hexagon")]
+    "hexagon",
+    #[cfg(feature = "sass")]
+    "sass",
+];
+
+/// Runs `work` on `isa`, with the rules of its packets if its description names any.
+pub fn with_machine<T>(isa: Isa, work: impl FnOnce(Machine) -> Result<T>) -> Result<T> {
+    #[cfg(feature = "hexagon")]
+    if isa.features().hook == "hexagon" {
+        let rules = isagen_hexagon::Rules::new(isa)?;
+        return work(Machine {
+            isa,
+            packet_hook: Some(&rules),
+        });
+    }
+    work(isa.into())
+}
+
+/// What the description's `hook` adds to the assembler, for one file.
+pub fn hooks<'t>(target: &'t dyn Target) -> Box<dyn Hooks + 't> {
+    match target.feature_tables().hook {
+        #[cfg(feature = "sass")]
+        "sass" => Box::new(isagen_sass::SassHooks::new(target)),
+        _ => Box::new(NoHooks),
+    }
+}
+
+/// Refuses a description that names a hook that this program does not have.
+pub fn check_hook(target: &dyn Target) -> Result<()> {
+    let hook = target.feature_tables().hook;
+    if !hook.is_empty() && !HOOKS.contains(&hook) {
+        bail!(
+            "the description asks for the hook `{hook}`, but there are only: {}",
+            HOOKS.join(", ")
+        );
+    }
+    Ok(())
+}
 
 /// The files of the built-in target with this name, for `include <name>`.
-pub fn shipped(_name: &str) -> Option<Shipped> {
-    None
+pub fn shipped(name: &str) -> Option<Shipped> {
+    BUILT_IN
+        .iter()
+        .find(|it| it.0 == name)
+        .map(|it| Shipped::Embedded(it.2))
+}
+
+/// The options that choose a target and a CPU.
+#[derive(clap::Args)]
+pub struct Choice {
+    /// A built-in target (hexagon, riscv, sass), or the path of a .isa file
+    #[arg(long)]
+    pub isa: Option<PathBuf>,
+    /// The CPU, such as hexagonv68, rv64gc or sm_90a
+    #[arg(long)]
+    pub cpu: Option<String>,
+    /// Changes to its features, such as +hvxv66,-cabac
+    #[arg(long, allow_hyphen_values = true)]
+    pub features: Vec<String>,
+}
+
+/// A target's tables.
+pub enum Loaded {
+    /// Compiled in.
+    BuiltIn(&'static dyn Target),
+    /// Built at start-up.
+    File(Box<Description>),
+}
+
+impl Loaded {
+    /// The tables.
+    pub fn target(&self) -> &dyn Target {
+        match self {
+            Self::BuiltIn(target) => *target,
+            Self::File(description) => &**description,
+        }
+    }
+
+    /// The files that they were read from, which no output may replace.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        match self {
+            Self::BuiltIn(_) => Vec::new(),
+            Self::File(description) => description::inputs(description),
+        }
+    }
+}
+
+impl Choice {
+    /// The target that `--isa` names; with `select`, a file's automata are built too.
+    pub fn load(&self, select: bool) -> Result<Loaded> {
+        let usage = |problem: &str| {
+            let names: String = BUILT_IN.iter().map(|it| format!("{}, ", it.0)).collect();
+            Usage(format!(
+                "{problem}; `--isa` takes {names}or the path of a .isa file"
+            ))
+        };
+        let path = self
+            .isa
+            .as_deref()
+            .ok_or_else(|| usage("no target is named"))?;
+        if let Some(built_in) = BUILT_IN.iter().find(|it| Path::new(it.0) == path) {
+            return Ok(Loaded::BuiltIn(built_in.1));
+        }
+        if path.extension().is_none() && !path.exists() {
+            bail!(usage(&format!("`{}` is not a target", path.display())));
+        }
+        let description = description::load(path, select)?;
+        check_hook(&description)?;
+        Ok(Loaded::File(Box::new(description)))
+    }
+
+    /// `target` on the CPU that the options name.
+    pub fn isa<'t>(&self, target: &'t dyn Target) -> Result<Isa<'t>> {
+        let isa = Isa::new(target, self.cpu.as_deref().unwrap_or(""));
+        self.change(isa.map_err(|error| Usage(format!("--cpu: {error}")))?)
+    }
+
+    /// `isa` with the changes that `--features` names.
+    pub fn change<'t>(&self, isa: Isa<'t>) -> Result<Isa<'t>> {
+        let changed = isa.with_features(&self.features.join(","));
+        Ok(changed.map_err(|error| Usage(format!("--features: {error}")))?)
+    }
 }

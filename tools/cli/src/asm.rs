@@ -1,0 +1,104 @@
+//! `isagen asm`.
+
+use std::num::ParseIntError;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use isagen_asm::{Assembler, Sources, hex};
+
+use crate::failure::{Rendered, Usage, show};
+use crate::{files, targets};
+
+/// The formats of files of code.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// An ELF file: an object, or a cubin
+    Elf,
+    /// The raw bytes
+    Bin,
+    /// The raw bytes in hex, in memory order
+    Hex,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: targets::Choice,
+    /// What to write [default: elf with -o, else hex]
+    #[arg(short, long)]
+    format: Option<Format>,
+    /// The address of raw code
+    #[arg(long, value_parser = address, value_name = "ADDRESS")]
+    base: Option<u64>,
+    /// Where to write it; - is standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// A folder where .include and .incbin also look
+    #[arg(short = 'I', value_name = "FOLDER")]
+    include: Vec<PathBuf>,
+    /// The assembly text; - is standard input
+    file: PathBuf,
+}
+
+/// Reads an address, in decimal or after `0x` in hex.
+pub fn address(text: &str) -> Result<u64, ParseIntError> {
+    match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => text.parse(),
+    }
+}
+
+/// The address of the code in a file of `format`, unless the file gives it.
+pub fn base(format: Format, base: Option<u64>) -> Result<Option<u64>> {
+    match (format, base) {
+        (Format::Elf, Some(_)) => bail!(Usage(
+            "`--base` places raw code; add `-f bin` or `-f hex`".into()
+        )),
+        (Format::Elf, None) => Ok(None),
+        (_, base) => Ok(Some(base.unwrap_or(0))),
+    }
+}
+
+/// The assembler's messages, each marked as an error.
+pub fn rendered(error: isagen_asm::Error) -> Rendered {
+    let messages = error.diagnostics().iter().map(|it| format!("error: {it}"));
+    Rendered(messages.collect::<Vec<_>>().join("\n"))
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let format = args.format.unwrap_or(if args.output.is_some() {
+        Format::Elf
+    } else {
+        Format::Hex
+    });
+    let base = base(format, args.base)?;
+    let loaded = args.target.load(false)?;
+    let isa = args.target.isa(loaded.target())?;
+    let text = files::read(&args.file)?;
+
+    let (mut sources, mut hooks) = (Sources::default(), targets::hooks(loaded.target()));
+    sources.search = args.include;
+    let object = targets::with_machine(isa, |machine| {
+        let asm = base.map_or_else(
+            || Assembler::new(machine),
+            |base| Assembler::at(machine, base),
+        );
+        Ok(sources.assemble(asm, files::name(&args.file), text, &mut *hooks))
+    })?;
+    sources
+        .warnings
+        .iter()
+        .for_each(|warning| show(format_args!("warning: {warning}")));
+    let object = object.map_err(rendered)?;
+
+    let bytes = match format {
+        Format::Elf => hooks
+            .container(&object)
+            .unwrap_or_else(|| object.to_elf())
+            .map_err(rendered)?,
+        Format::Bin => object.into_image(),
+        Format::Hex => hex::lines(&object.into_image()),
+    };
+    let inputs = [&[args.file], sources.included(), &loaded.inputs()].concat();
+    files::write(args.output.as_deref(), &inputs, &bytes)
+}
