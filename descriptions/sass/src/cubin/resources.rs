@@ -30,12 +30,12 @@ pub fn usage(isa: &Isa, code: &[u8]) -> Usage {
     let (forms, info, mut usage) = (isa.forms(), isa.info(), Usage::default());
     let [exits, synchronizes, reallocates] =
         ["exits", "synchronizes", "reallocates"].map(|name| info.attribute(name));
-    let general = info.class("R");
+    let general = ["R", "NonzeroR"].map(|name| info.class(name));
     for offset in (0..code.len()).step_by(WORD) {
         let Some(inst) = decode(isa, code, offset) else { continue };
         let has = |attribute: Option<_>| attribute.is_some_and(|it| isa.attribute(&inst, it) != 0);
         for (field, &value) in forms.fields(inst.form).zip(inst.values()) {
-            let entry = (Some(field.class) == general)
+            let entry = general.contains(&Some(field.class))
                 .then(|| forms.entry_with_value(isa.cpu(), forms.class(field), value));
             if let Some(entry) = entry.flatten().map(|at| &forms.entries[at]).filter(|it| !it.constant) {
                 let end = u32::from(entry.code) + forms.span(isa.cpu(), &inst, field);

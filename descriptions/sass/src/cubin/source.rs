@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use isagen_asm::{Error, Result};
 use isagen_runtime::sink::{Sink, Special};
-use isagen_runtime::{Isa, Style, Target, Value as Operand};
+use isagen_runtime::{Context, Inst, Isa, Style, Target, Value as Operand};
 
 use super::file::{COMPAT, Cubin, INFO, NOBITS, STRTAB, SYMTAB, Section};
 use super::offsets::{self, Notes};
@@ -111,7 +111,9 @@ impl<W: Write> Printer<'_, W> {
                 write!(text, ".L{index}_{offset:x}:")?;
             }
             text.push(b'\t');
-            if let Some(mut inst) = decode(&self.isa, code, offset as usize) {
+            // A group of registers that is out of line decodes, but has no spelling.
+            let encodes = |inst: &Inst| self.isa.encode(inst, &Context::at(offset)).is_ok();
+            if let Some(mut inst) = decode(&self.isa, code, offset as usize).filter(encodes) {
                 let spelt = notes.operands.get(&offset);
                 spelt.inspect(|(operand, _)| inst.set(*operand, Operand::Symbol(0)));
                 let mut line = Line(&mut text, spelt.map_or("", |(_, expression)| expression));
