@@ -11,6 +11,12 @@ sra a0, a0, 3
 sllw a0, a0, 3
 srlw a0, a0, 3
 sraw a0, a0, 3
+ror a0, a0, 3
+rorw a0, a0, 3
+bclr a0, a0, 3
+bext a0, a0, 3
+binv a0, a0, 3
+bset a0, a0, 3
 sgt a0, a1, a2
 sgtu a0, a1, a2
 sext.b a0, a1
@@ -42,6 +48,10 @@ fld fa0, (sp)
 amoadd.w.aq a0, a1, 0(a2)
 lr.d a0, 0(a1)
 jalr a0, a1, 4
+jalr a0, (a1)
+jr a0, 4
+fmv.x.s a0, fa1
+fmv.s.x fa0, a1
 jalr x0, 0(x1)
 add x10, fp, x31
 fadd.s f1, f2, f31, dyn
@@ -55,9 +65,9 @@ lui a0, -1
 c.lui sp, 1
 c.lwsp zero, 0(sp)
 c.addi4spn a0, sp, 0
-call 1f; .zero 3000; 1:
-call t0, 1f; .zero 3000; 1:
-tail 1f; .zero 3000; 1:
+call .La; .zero 3000; .La:
+call t0, .Lb; .zero 3000; .Lb:
+tail .Lc; .zero 3000; .Lc:
 jump 1f, t2; .zero 3000; 1:
 la a0, 1f; .zero 3000; 1:
 lla a0, 1f; .zero 3000; 1:
