@@ -162,6 +162,8 @@ pub struct RelocationRow {
     pub paired: bool,
     /// Whether a value with its modifier is meant to fit, and so gets no prefix unless it asks.
     pub narrow: bool,
+    /// Whether a linker can make it reach any target, so that its branch need not grow for one.
+    pub far: bool,
     /// Whether it also changes the fixups that are paired with it.
     pub covers: bool,
 }

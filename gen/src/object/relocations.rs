@@ -19,9 +19,9 @@ const SITES: [(&str, Site); 5] = [
 ];
 /// The conditions that only an operand has.
 const OF_OPERANDS: [&str; 6] = ["width", "scale", "signed", "unsigned", "bits", "forms"];
-const OTHERS: [&str; 11] = [
+const OTHERS: [&str; 12] = [
     "number", "data", "modifier", "relative", "always", "linker", "tls", "paired", "covers",
-    "formula", "narrow",
+    "formula", "narrow", "far",
 ];
 
 /// How much a row asks for. Naming forms says more than all the other conditions together.
@@ -153,6 +153,7 @@ impl Data {
             tls,
             paired,
             narrow,
+            far: lowering.flag(fields, "far"),
             covers,
         })
     }

@@ -51,6 +51,7 @@ later:	.org	0x100, 1
 	.popsection
 	.quad	.Lname, .Lname + 2
 	.section .text.shared, "axG", @progbits, shared, comdat
+	.p2align 1
 	.weak	shared
 	.type	shared, @function
 shared:	.cfi_startproc

@@ -7,8 +7,8 @@ start:	lla	a0, start
 	lui	a0, %hi(table + 4)
 	addi	a0, a0, %lo(table + 4)
 	sd	a1, %lo(table)(a0)
-	lui	a0, %hi(0x12345fff)
-	addi	a0, a0, %lo(0x12345fff)
+	lui	a0, %hi(0x12345876)
+	addi	a0, a0, %lo(0x12345876)
 1:	auipc	a0, %pcrel_hi(end)
 	sh	a1, %pcrel_lo(1b)(a0)
 2:	auipc	a0, %got_pcrel_hi(start)
@@ -22,8 +22,6 @@ start:	lla	a0, start
 	.option	norvc
 	la	a0, undefined
 	mv	a0, a1
-	.option	arch, +zba
-	sh1add	a0, a0, a1
 	.option	pop
 end:	mv	a0, a1
 

@@ -2,16 +2,16 @@
 
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::object::{RelocationRow, Site};
-use isagen_runtime::program::{Program, extend};
+use isagen_runtime::program::Program;
 use isagen_runtime::{Context, Decoded, Word};
 
 use crate::assembler::Assembler;
 use crate::error::{Error, Errors, Result, fail};
-use crate::expression::{Expr, Sum};
+use crate::expression::Sum;
 use crate::layout::Layout;
 use crate::section::{Fixup, FixupKind, Operand, Place, SectionId, store};
-use crate::symbol::{Binding, Definition, SymbolId, SymbolKind};
-use crate::target::{Facts, modifier_bit};
+use crate::symbol::{Binding, Definition, SymbolId};
+use crate::target::Facts;
 
 /// A relocation, before the symbol table is made.
 pub(crate) struct Request {
@@ -44,122 +44,6 @@ pub(crate) struct Fixer<'a, 't> {
 }
 
 impl<'t> Assembler<'t> {
-    /// The value of `expr`, which has to be a number once everything is laid out.
-    pub(crate) fn known(&self, expr: Expr, layout: &Layout) -> Result<i64> {
-        let sum = self.evaluate(expr, Some(layout))?;
-        if sum.number().is_none() && (self.base.is_none() || sum.modifier.is_some()) {
-            let mut symbols = [sum.plus, sum.minus].into_iter().flatten();
-            let missing = symbols.find(|&it| self.symbols[it].definition == Definition::Undefined);
-            let unknown = || Error::new("this is not a number, nor a distance within one section");
-            return Err(missing.map_or_else(unknown, |symbol| self.undefined(symbol)));
-        }
-        self.absolute(&sum, layout)
-    }
-
-    /// The address of a sum's symbol plus its constant, if no linker can move it away from `from`.
-    #[inline]
-    fn near(&self, sum: &Sum, from: SectionId, replaceable: bool, layout: &Layout) -> Option<u64> {
-        let id = sum.plus.filter(|_| sum.minus.is_none())?;
-        let (symbol, (section, offset)) = (&self.symbols[id], self.locate(id, layout)?);
-        let own = symbol.binding == Binding::Local && symbol.kind != SymbolKind::IndirectFunction;
-        let address = layout
-            .address(section)
-            .wrapping_add(offset)
-            .wrapping_add_signed(sum.constant);
-        (self.base.is_some() || section == from && (own || !replaceable)).then_some(address)
-    }
-
-    pub(crate) fn distance(&self, from: u64, to: u64) -> i64 {
-        let width = self.isa.cpu().wrap_address(u64::MAX).count_ones();
-        extend(to.wrapping_sub(from) as i64, width, true)
-    }
-
-    /// Whether a branch's target is known, and fits its operand.
-    #[inline]
-    pub(crate) fn reaches(
-        &self,
-        section: SectionId,
-        fixup: &Fixup,
-        operand: &Operand,
-        layout: &Layout,
-    ) -> bool {
-        // A wrong expression is reported when its fixup is decided.
-        let Ok(sum) = self.evaluate(fixup.expr, Some(layout)) else {
-            return true;
-        };
-        let start = layout.offset(Place {
-            section,
-            offset: fixup.start.into(),
-        });
-        let origin = layout
-            .address(section)
-            .wrapping_add(start + u64::from(operand.origin));
-        let field = self.isa.forms().field(operand.form, operand.operand.into());
-        let replaceable = !self.isa.objects().relocations.is_empty();
-        let value = match (sum.number(), self.near(&sum, section, replaceable, layout)) {
-            (Some(number), _) => number,
-            (_, Some(_)) if sum.modifier.is_some() && self.base.is_none() => return false,
-            (_, Some(target)) if field.kind == ClassKind::Address => target as i64,
-            (_, Some(target)) => self.distance(origin, target),
-            (None, None) => return false,
-        };
-        self.isa
-            .forms()
-            .code(self.isa.cpu(), field, value, origin)
-            .is_ok()
-    }
-
-    /// The relocation for data of `width` bytes.
-    fn data_row(
-        &self,
-        site: Site,
-        width: u8,
-        sum: &Sum,
-        relative: bool,
-    ) -> Option<&'t RelocationRow> {
-        self.rows(site, width.into(), sum)
-            .find(|row| sum.modifier.is_some() || row.relative == relative)
-    }
-
-    #[inline]
-    fn rows(
-        &self,
-        site: Site,
-        width: u32,
-        sum: &Sum,
-    ) -> impl Iterator<Item = &'t RelocationRow> + use<'t> {
-        let (modifier, width) = (
-            modifier_bit(sum.modifier),
-            1u64.unbounded_shl(width.wrapping_sub(1)),
-        );
-        self.isa.objects().relocations.iter().filter(move |row| {
-            row.modifiers & modifier != 0
-                && row.site == site
-                && (row.widths == u64::MAX || row.widths & width != 0)
-        })
-    }
-
-    fn operand_row(&self, operand: &Operand, sum: &Sum) -> Option<&'t RelocationRow> {
-        let forms = self.isa.forms();
-        let field = forms.field(operand.form, operand.operand.into());
-        let (class, is_target) = (
-            forms.class(field),
-            matches!(field.kind, ClassKind::Relative | ClassKind::Address),
-        );
-        let mask = forms.place(field, u64::MAX);
-        self.rows(operand.site, mask.count_ones(), sum).find(|row| {
-            (row.relative == is_target || row.relative && sum.modifier.is_some())
-                && row.scale.is_none_or(|scale| scale == class.scale)
-                && row.signed.is_none_or(|signed| signed == (field.sign != 0))
-                && (row.bits == 0 || row.bits == mask)
-                && (row.forms.1 == 0
-                    || row
-                        .forms
-                        .of(self.isa.objects().forms)
-                        .contains(&operand.form))
-        })
-    }
-
     /// Fills in what is known of `fixups` in `data`, and gives the rest as relocations by offset.
     pub(crate) fn fix(
         &self,

@@ -4,9 +4,11 @@
 //! sizes come out the same. A chain of branches that push one another out of reach would take a
 //! round for each, so later rounds sweep up and down in turn and see each growth at once.
 
-use crate::assembler::{Assembler, moves_back, padding, too_large};
+use crate::assembler::{Assembler, too_large};
+use crate::data::{moves_back, padding};
 use crate::error::{Errors, Result, fail};
 use crate::limits::MAX_OUTPUT;
+use crate::relocation::Reach;
 use crate::section::{FixupKind, Fragment, FragmentKind, Place, Section, SectionId, leb128};
 
 /// The rounds before sweeping starts. Compilers' output takes three or four.
@@ -252,15 +254,17 @@ impl Assembler<'_> {
                     let fixup = &self.sections[at.0.index()].fixups[index as usize];
                     if let FixupKind::Operand(operand) = fixup.kind
                         && let Some(item) = operand.grows
-                        && let reaches = self.reaches(at.0, fixup, &operand, layout)
-                        && (give_up || !reaches)
+                        && let reach = self.reach(at.0, fixup, &operand, layout)
+                        && (give_up || reach != Reach::Enough)
                     {
-                        return match self.packets.exist() {
-                            true => self
-                                .extend_packet(at, unit as usize, item, reaches)
-                                .map(drop),
-                            false => self.grow_branch(at, unit as usize),
-                        };
+                        if !self.packets.exist() {
+                            return self.grow_branch(at, unit as usize);
+                        }
+                        let (location, needed) = (fixup.location, reach == Reach::Short);
+                        let extended = self.extend_packet(at, unit as usize, item, needed);
+                        if extended.map_err(|error| error.at(location))? {
+                            break;
+                        }
                     }
                 }
             }

@@ -10,6 +10,7 @@
 mod assembler;
 mod buffer;
 mod code;
+mod data;
 #[cfg(feature = "elf")]
 mod debug;
 #[cfg(feature = "elf")]
@@ -24,6 +25,7 @@ pub mod limits;
 pub mod listing;
 mod object;
 mod packet;
+mod relocation;
 mod resolve;
 mod section;
 #[cfg(feature = "elf")]

@@ -67,7 +67,7 @@ impl Output<'_> {
         packer: &Packer,
         formed: &Formed,
         may_grow: bool,
-        at: impl Fn(usize) -> Location,
+        at: impl Fn(usize, Expr) -> Location,
     ) -> Result<bool> {
         self.bytes.extend_from_slice(
             &packer
@@ -101,7 +101,7 @@ impl Output<'_> {
                     self.fixups.push(Fixup {
                         start: self.start,
                         expr: Expr(handle),
-                        location: at(item.into()),
+                        location: at(item.into(), Expr(handle)),
                         kind,
                     });
                 };
@@ -214,7 +214,7 @@ impl<'t> Assembler<'t> {
                 start: first as u32,
                 first,
             };
-            output.packet(packer, &packets.last, !exact, |item| {
+            output.packet(packer, &packets.last, !exact, |item, _| {
                 packets.locations[item]
             })
         })?;
@@ -243,41 +243,47 @@ impl<'t> Assembler<'t> {
         unit: usize,
         change: impl FnOnce(&Packer, &mut Formed) -> Result<bool>,
     ) -> Result<bool> {
-        let (kept, section) = (self.units[unit].kept as usize, &self.sections[at.0.index()]);
-        let first = self.units[unit].fixups.clone().next();
-        let location = first.map_or(section.fragments[at.1].location, |it| {
-            section.fixups[it as usize].location
-        });
+        let kept = self.units[unit].kept as usize;
         self.machine().with_packer(|packer| {
             let mut formed = self.packets.kept[kept];
-            if !change(packer, &mut formed).map_err(|error| error.at(location))? {
+            if !change(packer, &mut formed)? {
                 return Ok(false);
             }
             self.packets.kept[kept] = formed;
+            let old = self.units[unit]
+                .fixups
+                .clone()
+                .map(|index| self.sections[at.0.index()].fixups[index as usize]);
+            let old: Vec<_> = old.collect();
+            let location = |_, expr| {
+                old.iter()
+                    .find(|it| it.expr == expr)
+                    .map(|it| it.location)
+                    .unwrap_or_default()
+            };
             self.replace(at, unit, |output| {
-                output.packet(packer, &formed, true, |_| location).map(drop)
+                output.packet(packer, &formed, true, location).map(drop)
             })?;
             Ok(true)
         })
     }
 
-    /// Gives a prefix to the branch that was written as `item`. If it `reaches`, it can do without.
+    /// Gives a prefix to the branch that was written as `item`. A full packet is an error only if the
+    /// prefix is `needed`: a linker may yet find the target close by.
     pub(crate) fn extend_packet(
         &mut self,
         at: (SectionId, usize),
         unit: usize,
         item: u8,
-        reaches: bool,
+        needed: bool,
     ) -> Result<bool> {
         self.reform(at, unit, |packer, formed| {
             let part = packer
                 .parts(formed)
                 .find(|part| part.sources >> item & 1 == 1);
             match part.map(|part| packer.extend(formed, &part)) {
-                Some(Err(error)) if !reaches => {
-                    fail!(
-                        "the target is too far, or in another file, and needs a prefix; but {error}"
-                    )
+                Some(Err(error)) if needed => {
+                    fail!("the target is so far that it needs a prefix, but {error}")
                 }
                 extended => Ok(matches!(extended, Some(Ok(())))),
             }

@@ -208,7 +208,6 @@ impl Assembler<'_> {
         let size = size.map_or(Ok(0), |size| self.known(size, layout))? as u64;
         let name = match self.symbols.name(id) {
             [] => self.symbols.display(id).to_string().into_bytes(),
-            name if name.contains(&0) => fail!("a name cannot hold a zero byte"),
             name => name.to_vec(),
         };
         let other = symbol.other | symbol.visibility as u8;

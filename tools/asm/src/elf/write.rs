@@ -22,6 +22,9 @@ impl Object {
         let Some(machine) = self.machine else {
             fail!("the description has no `elf` record, so only `-f bin` and `-f hex` can be made");
         };
+        if let Some(symbol) = self.symbols.iter().find(|symbol| symbol.name.contains(&0)) {
+            fail!("the name {} holds a zero byte", quoted(&symbol.name));
+        }
         let header = FileHeader {
             os_abi: elf::OsAbi(if self.uses_gnu_extensions() { 3 } else { 0 }),
             e_type: elf::ET_REL,

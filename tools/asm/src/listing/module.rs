@@ -53,7 +53,17 @@ pub(super) fn write(
     };
     let mut module = Module::new(outline, is_object);
     page.line(format_args!("\t.exact"))?;
-    for (tag, value) in Attributes::read(image, outline.tables).0 {
+    let Attributes(attributes) = Attributes::read(image, outline.tables);
+    // With no attributes, the file was read with more features than an assembler starts with.
+    let assumed = outline.tables.assume;
+    if attributes.is_empty()
+        && image.machine.is_some()
+        && machine.packet_hook.is_none()
+        && !assumed.is_empty()
+    {
+        page.line(format_args!("\t.option arch, {assumed}"))?;
+    }
+    for (tag, value) in attributes {
         match value {
             Attribute::Number(number) => page.line(format_args!("\t.attribute {tag}, {number}"))?,
             Attribute::Text(text) => page.line(format_args!(

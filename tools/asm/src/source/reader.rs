@@ -345,11 +345,8 @@ impl<'a, 't> Reader<'a, 't> {
         }
         let location = self.asm.location;
         Err(match location.is_expanded() {
-            true => Error::new(format_args!(
-                "{mismatch}, in the expansion {}",
-                quoted(text)
-            )),
-            false => Error::new(mismatch).at(location.advance(mismatch.offset)),
+            true => Error::new(format_args!("{}, in {}", mismatch.cause, quoted(text))),
+            false => Error::new(mismatch.cause).at(location.advance(mismatch.offset)),
         })
     }
 

@@ -15,7 +15,7 @@ pub fn compare(object: &Path, hvx: bool) -> Result<()> {
         .args(hvx.then_some("--mattr=+hvx"));
     let theirs = llvm.arg(object).text()?;
     let ours = command!(isagen()?, "disasm", object).text()?;
-    let (ours, theirs) = (rows(&ours, after_bytes), rows(&theirs, |text| text));
+    let (ours, theirs) = (rows(&ours, after_bytes), rows(&theirs, after_data));
     ensure!(
         ours.is_empty() == theirs.is_empty(),
         "only one listing has instructions"
@@ -25,6 +25,11 @@ pub fn compare(object: &Path, hvx: bool) -> Result<()> {
 
 fn after_bytes(text: &str) -> &str {
     text.split('\t').nth(2).unwrap_or("")
+}
+
+/// llvm-objdump shows the bytes of data even when it is asked for none.
+fn after_data(text: &str) -> &str {
+    text.find("\t.").map_or(text, |start| &text[start..])
 }
 
 /// Each instruction's address and text, less white space and the name after a target.
