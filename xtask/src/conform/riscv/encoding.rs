@@ -49,27 +49,26 @@ pub fn instructions(options: &Options) -> Result<String> {
 
 /// The spellings that LLVM reads but never prints, and branches that do not reach.
 pub fn pseudo_instructions(_: &Options) -> Result<String> {
+    let source = include_str!("pseudo.s");
     let mut tally = Tally::default();
     for machine in FULL.into_iter().chain(PARTIAL) {
-        let mut lines = Vec::new();
-        for line in include_str!("pseudo.s").lines() {
-            if accepts(machine.llvm_mc(), line)? {
-                lines.push(line.to_owned());
+        let messages = String::from_utf8(machine.llvm_mc().attempt(source.as_bytes())?.stderr)?;
+        let mut accepted = Vec::new();
+        for (number, line) in (1..).zip(source.lines()) {
+            if messages.contains(&format!("<stdin>:{number}:")) {
+                let ours = machine.isagen("asm")?.arg("-").attempt(line.as_bytes())?;
+                tally.equal(
+                    format_args!("{machine}: status of {line}"),
+                    ours.status.code(),
+                    Some(1),
+                );
             } else {
-                let mut ours = machine.isagen("asm")?;
-                ours.args(["-f", "hex", "-"]);
-                tally.case(!accepts(ours, line)?, || {
-                    format!("{machine}: `{line}` is accepted")
-                });
+                accepted.push(line.to_owned());
             }
         }
-        compare(machine, &lines, &mut tally)?;
+        compare(machine, &accepted, &mut tally)?;
     }
     tally.finish("lines")
-}
-
-fn accepts(mut assembler: std::process::Command, line: &str) -> Result<bool> {
-    Ok(assembler.attempt(line.as_bytes())?.status.success())
 }
 
 /// Stands between the lines' bytes, which have no fixed length.

@@ -18,27 +18,34 @@ const MNEMONICS: &str = "adc and asl bcc bcs beq bit bmi bne bpl brk bvc bvs clc
     rti rts sbc sec sed sei sta stx sty tax tay tsx txa txs tya";
 
 const OPERANDS: &str = " A #$12 #%101 #<$1234 #>$1234 $12 $12,X $12,Y $1034 $1034,X $1034,Y \
-    $ff0 a:$12 2*(3+4) 2*(3+4),Y later later,X ($12,X) ($12),Y ($1034)";
+    $ff0 a:$12 2*(3+4) 2*(3+4),Y later later,X small,X small,Y ($12,X) ($1034,X)";
 
-/// Follows each line, so that `later` is a label that is not yet defined.
-const AFTER: &str = "\nlater:\n";
+/// Without such a mode, ca65 refuses a leading parenthesis and isagen reads an expression. So these
+/// are tried only on the mnemonics that have the mode.
+const INDIRECT: [(&str, &str); 2] = [
+    (
+        "adc and cmp eor lda ora sbc sta",
+        "($12),Y (small),Y ($1034),Y",
+    ),
+    ("jmp", "($12) ($1034) (later)"),
+];
+
+/// Follows each line, so that it can use symbols that are not yet defined.
+const AFTER: &str = "\nlater:\nsmall = $12\n";
 
 pub fn opcodes(_: &Options) -> Result<String> {
     let folder = workspace::scratch("riscv/6502")?;
     let mut tally = Tally::default();
     let mut opcodes = BTreeSet::new();
-    for mnemonic in MNEMONICS.split(' ') {
-        for operand in OPERANDS.split(' ') {
-            let line = format!("{mnemonic} {operand}");
-            let theirs = ca65(&folder, &line)?;
-            // Where there is no such indirect mode, isagen reads the parentheses as an expression's.
-            if theirs.is_none() && operand.starts_with('(') {
-                continue;
+    for (mnemonics, operands) in INDIRECT.into_iter().chain([(MNEMONICS, OPERANDS)]) {
+        for mnemonic in mnemonics.split(' ') {
+            for operand in operands.split(' ') {
+                let line = format!("{mnemonic} {operand}");
+                let theirs = ca65(&folder, &line)?;
+                opcodes.extend(theirs.as_ref().map(|bytes| bytes[0]));
+                let ours = isagen("asm")?.attempt((line.clone() + AFTER).as_bytes())?;
+                tally.equal(line, ours.status.success().then_some(ours.stdout), theirs);
             }
-            opcodes.extend(theirs.as_ref().map(|bytes| bytes[0]));
-            let source = line.clone() + AFTER;
-            let ours = isagen("asm")?.attempt(source.as_bytes())?;
-            tally.equal(line, ours.status.success().then_some(ours.stdout), theirs);
         }
     }
     ensure!(opcodes.len() == 151, "ca65 gave {} opcodes", opcodes.len());
