@@ -5,8 +5,8 @@ use super::{
     DecodedPacket, Fault, Formed, Hook, Kind, Lineup, MAX_WORDS, Member, Packet, PacketError,
     PacketTables, Shapes,
 };
-use crate::form::FormTables;
-use crate::{FormId, Inst, Isa, Register};
+use crate::form::{Extension, FormTables};
+use crate::{EncodeError, FormId, Inst, Isa, Register};
 
 /// How much a [`Packer`] may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -239,6 +239,13 @@ impl<'t> Packer<'t> {
         }
     }
 
+    #[inline]
+    fn always_extended(&self, form: FormId) -> bool {
+        let class = |operand| self.forms.class(self.forms.field(form, operand));
+        let operand = self.forms.form(form).extendable();
+        operand.is_some_and(|operand| class(operand).extension == Extension::Always)
+    }
+
     /// Checks that the instructions of `decoded` may issue together. `scratch` is left holding them.
     pub fn check_decoded(
         &self,
@@ -251,6 +258,14 @@ impl<'t> Packer<'t> {
         let mut places = [0; MAX_WORDS + 1];
         for (at, inst) in decoded.insts().iter().enumerate() {
             if Some(inst.form) == self.tables.prefix {
+                // One that ends the packet extends nothing and needs no slot, but it is company.
+                if at + 1 == decoded.insts().len() && lineup.len() == 1 {
+                    lineup.push(Member {
+                        form: inst.form,
+                        kind: Kind::Filler,
+                        ..Member::default()
+                    });
+                }
                 continue;
             }
             let (source, form) = (scratch.len, inst.form);
@@ -261,6 +276,9 @@ impl<'t> Packer<'t> {
                 slot.ok_or(Fault::Full(self.tables.words).of(0))?,
             );
             (places[at], scratch.len) = (source, source + 1);
+            if inst.context.prefix.is_none() && self.always_extended(form) {
+                return Err(Fault::Encode(EncodeError::Prefix).of(1 << source));
+            }
             match lineup.last_mut() {
                 Some(first) if at == decoded.words() => first.kind = Kind::Pair(source, form),
                 _ => {

@@ -92,7 +92,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             });
             if frame == tables.last {
                 packet.count = index as u8 + 1;
-                return context.prefix.is_none().then_some(());
+                return Some(());
             }
             if frame != tables.more {
                 let mut rows = tables.suffixes.iter();

@@ -1,3 +1,9 @@
-//! Benchmarks of the `hexagon` area.
+//! Hexagon's library against llvm-mc and yaxpeax-hexagon: see `src/bin/hexagon`.
 
-pub const BENCHES: &[super::Bench] = &[];
+use xtask::measure::library;
+use xtask::process::Run;
+
+pub const BENCHES: &[super::Bench] = &[
+    ("encode", || library("hexagon")?.arg("encode").show()),
+    ("decode", || library("hexagon")?.arg("decode").show()),
+];

@@ -1,3 +1,23 @@
-//! Checks of the `hexagon` area.
+//! Hexagon's packets against llvm-mc. The checks link the library, so they are a program of their
+//! own: see `src/bin/hexagon`.
 
-pub const CHECKS: &[super::Check] = &[];
+use anyhow::Result;
+use xtask::process::Run;
+use xtask::workspace;
+
+use super::Options;
+
+pub const CHECKS: &[super::Check] = &[
+    ("vectors", |options| run("vectors", options)),
+    ("zlib", |options| run("zlib", options)),
+    ("random-text", |options| run("random-text", options)),
+    ("random-words", |options| run("random-words", options)),
+];
+
+fn run(check: &str, options: &Options) -> Result<String> {
+    let mut cargo = workspace::cargo();
+    cargo.args(["run", "-q", "-p", "xtask", "--bin", "hexagon"]);
+    cargo.args(["--features", "hexagon", "--", check]);
+    cargo.args(options.quick.then_some("--quick"));
+    Ok(cargo.text()?.trim().to_owned())
+}

@@ -137,11 +137,12 @@ impl<'t> Packet<'_, 't> {
     }
 
     fn single_write(self, unit: Register) -> Checked<'t> {
-        let (mut count, mut writers, mut named) = (0, 0u32, false);
+        let (mut count, mut writers, mut named, mut as_part) = (0, 0u32, false, false);
         self.writes(|write| {
             if write.unit == unit {
                 (count, writers) = (count + 1, writers | 1 << write.at);
                 named |= write.named.is_some();
+                as_part |= write.named.is_some_and(|named| named != unit);
             }
         });
         if unit == self.rules.pc {
@@ -155,7 +156,7 @@ impl<'t> Packet<'_, 't> {
             .entry_with_value(isa.cpu(), predicates, unit.0.into())
             .is_some()
         {
-            writers & self.with(LATE) == 0
+            !as_part && writers & self.with(LATE) == 0
         } else if writers & self.with(STICKY) != 0
             && isa
                 .info()

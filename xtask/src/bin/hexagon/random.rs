@@ -1,0 +1,133 @@
+//! Random packets, as text and as words: isagen and LLVM must agree on which are legal and on what
+//! they give, but for the differences that docs/hexagon.md lists.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use xtask::report::Tally;
+
+use crate::generate::Generator;
+use crate::llvm::{self, Answer};
+use crate::{Machine, assemble, bare, disassemble, listed};
+
+const BATCH: usize = 2_000;
+
+/// Every other batch takes one of these, and the rest have every feature.
+const MACHINES: [Machine<'_>; 13] = [
+    Machine("hexagonv68", "+hvxv68"),
+    Machine("hexagonv60", "+hvxv60"),
+    Machine("hexagonv66", "+hvxv66"),
+    Machine("hexagonv5", ""),
+    Machine("hexagonv73", "+hvxv73"),
+    Machine("hexagonv62", "+hvxv62"),
+    Machine("hexagonv79", "+hvxv79"),
+    Machine("hexagonv55", ""),
+    Machine("hexagonv65", "+hvxv65"),
+    Machine("hexagonv67", "+hvxv67"),
+    Machine("hexagonv69", "+hvxv69"),
+    Machine("hexagonv71", "+hvxv71"),
+    Machine("hexagonv75", "+hvxv75"),
+];
+
+fn batches(count: usize) -> impl Iterator<Item = (u64, Machine<'static>)> {
+    let machines = MACHINES
+        .into_iter()
+        .flat_map(|machine| [Machine::FULL, machine]);
+    (0..count as u64).zip(machines.cycle())
+}
+
+#[derive(Default)]
+struct Score {
+    tally: Tally,
+    legal: usize,
+    listed: BTreeMap<&'static str, usize>,
+}
+
+impl Score {
+    fn finish(self, things: &str) -> Result<String> {
+        let mut summary = format!("{} ({} legal)", self.tally.finish(things)?, self.legal);
+        for (kind, count) in self.listed {
+            summary += &format!("\n         and {count} differ as listed: {kind}");
+        }
+        Ok(summary)
+    }
+}
+
+pub fn check_text(count: usize) -> Result<String> {
+    let mut score = Score::default();
+    for (seed, machine) in batches(count / BATCH) {
+        machine.with_packer(|packer| {
+            let mut generator = Generator::new(*packer.isa(), seed);
+            let packets: Vec<_> = (0..BATCH).map(|_| generator.text()).collect();
+            for (text, theirs) in packets.iter().zip(llvm::assemble(machine, &packets)?) {
+                let ours = assemble(packer, text);
+                let same = ours.as_ref().ok() == theirs.as_ref().ok();
+                score.legal += usize::from(same && ours.is_ok());
+                if !same && let Some(kind) = listed::in_text(packer, text, &ours, &theirs) {
+                    *score.listed.entry(kind).or_default() += 1;
+                    continue;
+                }
+                let show =
+                    |bytes: &Answer<Vec<u8>>| bytes.clone().and_then(|it| disassemble(packer, &it));
+                score.tally.case(same, || {
+                    format!(
+                        "{text} on {}: ours {:?}, LLVM's {:?}",
+                        machine.0,
+                        show(&ours),
+                        show(&theirs)
+                    )
+                });
+            }
+            Ok(())
+        })?;
+    }
+    score.finish("packets")
+}
+
+pub fn check_words(count: usize) -> Result<String> {
+    let mut score = Score::default();
+    for (seed, machine) in batches(count / BATCH / 5) {
+        machine.with_packer(|packer| {
+            let mut generator = Generator::new(Machine::FULL.isa()?.erased(), seed);
+            let packets: Vec<_> = (0..5 * BATCH).map(|_| generator.words()).collect();
+            let mut only_theirs = Vec::new();
+            for (bytes, theirs) in packets.iter().zip(llvm::disassemble(machine, &packets)?) {
+                let ours = disassemble(packer, bytes);
+                let same = ours.as_deref().ok().map(bare) == theirs.as_deref().ok().map(bare);
+                score.legal += usize::from(same && ours.is_ok());
+                if !same && let Some(kind) = listed::in_words(machine, &ours, &theirs) {
+                    *score.listed.entry(kind).or_default() += 1;
+                    continue;
+                }
+                if let (Err(_), Ok(text)) = (&ours, &theirs) {
+                    only_theirs.push(listed::as_source(text));
+                    continue;
+                }
+                score.tally.case(same, || {
+                    format!(
+                        "{bytes:02x?} on {}: ours {ours:?}, LLVM's {theirs:?}",
+                        machine.0
+                    )
+                });
+            }
+            for (text, again) in only_theirs
+                .iter()
+                .zip(llvm::assemble(machine, &only_theirs)?)
+            {
+                match again {
+                    Err(_) => {
+                        *score
+                            .listed
+                            .entry("it prints what it cannot assemble")
+                            .or_default() += 1
+                    }
+                    Ok(_) => score.tally.case(false, || {
+                        format!("{text} on {}: only LLVM decodes it", machine.0)
+                    }),
+                }
+            }
+            Ok(())
+        })?;
+    }
+    score.finish("words and packets")
+}
