@@ -9,8 +9,8 @@ use crate::control::Control;
 use crate::cubin::{self, Builder};
 use crate::{WORD, decode};
 
-/// Starts the name of a symbol that marks a run of lines without a prefix. No source can spell it.
-const RUN: &str = "\0unstated ";
+/// Starts the name of a symbol that marks a run of lines without a prefix.
+const RUN: &str = "\u{1}unstated ";
 
 /// The assembler's hooks for a SASS description.
 pub struct SassHooks<'t> {
