@@ -59,12 +59,22 @@ impl<'t> Control<'t> {
     ///
     /// A `.reuse` rules out the longest stalls, so it stays only where a shorter one is enough.
     pub fn make_safe(&self, inst: &mut Inst) {
-        let barrier = |late, barrier| if self.has(inst, late) { barrier } else { NO_BARRIER };
+        let barrier = |late, barrier| {
+            if self.has(inst, late) {
+                barrier
+            } else {
+                NO_BARRIER
+            }
+        };
         let read = barrier(self.reads_late, READ_BARRIER);
         let write = barrier(self.writes_late, WRITE_BARRIER);
         self.set_if_allowed(inst, READ, read);
         self.set_if_allowed(inst, WRITE, write);
-        let mut results = self.isa.forms().fields(inst.form).filter(|it| it.access != Access::In);
+        let mut results = self
+            .isa
+            .forms()
+            .fields(inst.form)
+            .filter(|it| it.access != Access::In);
         let quick = results.all(|field| field.class == self.general)
             && self.isa.info().implicit_writes(inst.form).next().is_none();
         if self.has(inst, self.drains) {
@@ -91,7 +101,9 @@ impl<'t> Control<'t> {
         }
         let (mut pending, mut draining_until) = (0, 0);
         for index in 0..code.len() / WORD {
-            let Some(before) = decode(isa, code, index * WORD) else { continue };
+            let Some(before) = decode(isa, code, index * WORD) else {
+                continue;
+            };
             let mut inst = before;
             if self.has(&inst, self.drains) {
                 draining_until = index + LONGEST_LATENCY;
@@ -104,9 +116,13 @@ impl<'t> Control<'t> {
                 pending |= (1 << inst.values[READ] | 1 << inst.values[WRITE]) & !(1 << NO_BARRIER);
                 continue;
             }
-            let target = isa.branch_target(&inst, 0).map(|target| target as usize / WORD);
+            let target = isa
+                .branch_target(&inst, 0)
+                .map(|target| target as usize / WORD);
             let late_result = self.has(&inst, self.writes_late)
-                && isa.writes(&inst).any(|it| read.contains(&it) || written.contains(&it));
+                && isa
+                    .writes(&inst)
+                    .any(|it| read.contains(&it) || written.contains(&it));
             let late_source = self.has(&inst, self.reads_late)
                 && isa.reads(&inst).any(|it| written.contains(&it));
             if late_result && inst.values[WRITE] == NO_BARRIER {
@@ -141,7 +157,9 @@ impl<'t> Control<'t> {
     fn set_if_allowed(&self, inst: &mut Inst, operand: usize, value: i64) -> bool {
         let forms = self.isa.forms();
         let class = forms.class(forms.field(inst.form, operand));
-        let allowed = forms.entry_with_code(self.isa.cpu(), class, value).is_some();
+        let allowed = forms
+            .entry_with_code(self.isa.cpu(), class, value)
+            .is_some();
         if allowed {
             inst.values[operand] = value;
         }
@@ -150,13 +168,18 @@ impl<'t> Control<'t> {
 
     /// The positions of the reuse flags that are set.
     fn reuse_flags(&self, inst: &Inst) -> impl Iterator<Item = usize> + use<'t> {
-        let flags = self.isa.operand_names(inst.form).zip(inst.values()).enumerate();
+        let flags = self
+            .isa
+            .operand_names(inst.form)
+            .zip(inst.values())
+            .enumerate();
         let set = flags.filter(|(_, (name, value))| **value == 1 && name.ends_with("reuse"));
         isagen_runtime::set_bits(set.fold(0, |mask, (operand, _)| mask | 1 << operand))
     }
 
     fn slow_down(&self, inst: &mut Inst, pace: i64) {
-        self.reuse_flags(inst).for_each(|flag| inst.values[flag] = 0);
+        self.reuse_flags(inst)
+            .for_each(|flag| inst.values[flag] = 0);
         inst.values[PACE] = pace;
     }
 }

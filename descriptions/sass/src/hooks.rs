@@ -26,18 +26,31 @@ pub struct SassHooks<'t> {
 impl<'t> SassHooks<'t> {
     /// Hooks for one file of `target`, which is [`Sass`](crate::Sass) or extends it.
     pub fn new(target: &'t dyn Target) -> Self {
-        Self { target, control: None, runs: Vec::new(), run_end: None, builder: Builder::new(target) }
+        Self {
+            target,
+            control: None,
+            runs: Vec::new(),
+            run_end: None,
+            builder: Builder::new(target),
+        }
     }
 
     fn control(&mut self, asm: &Assembler) -> Result<Control<'t>> {
-        let control = self.control.or_else(|| Control::new(cubin::isa(self.target, asm)));
+        let control = self
+            .control
+            .or_else(|| Control::new(cubin::isa(self.target, asm)));
         self.control = control;
         control.ok_or_else(|| Error::new("the description lacks the attributes of SASS"))
     }
 }
 
 impl Hooks for SassHooks<'_> {
-    fn directive(&mut self, name: &[u8], args: &mut Arguments, asm: &mut Assembler) -> Result<bool> {
+    fn directive(
+        &mut self,
+        name: &[u8],
+        args: &mut Arguments,
+        asm: &mut Assembler,
+    ) -> Result<bool> {
         // The directive may choose another CPU.
         self.control = None;
         self.builder.directive(name, args, asm)
@@ -75,7 +88,9 @@ impl Hooks for SassHooks<'_> {
                 starts[section].push((symbol.value as usize / WORD, self.runs[run]));
             }
         }
-        let (Some(control), Some(isa)) = (self.control, self.builder.isa()) else { return Ok(()) };
+        let (Some(control), Some(isa)) = (self.control, self.builder.isa()) else {
+            return Ok(());
+        };
         for (section, starts) in object.sections.iter_mut().zip(starts) {
             let words = section.data.len() / WORD;
             if starts.is_empty() || starts.iter().map(|run| run.1).sum::<usize>() == words {
@@ -86,7 +101,10 @@ impl Hooks for SassHooks<'_> {
                 decode(&isa, &section.data, index * WORD).is_some_and(|it| control.waits_fully(&it))
             };
             for (start, count) in starts {
-                (start..words).filter(is_line).take(count).for_each(|index| unstated[index] = true);
+                (start..words)
+                    .filter(is_line)
+                    .take(count)
+                    .for_each(|index| unstated[index] = true);
             }
             control.mend(&mut section.data, &unstated);
         }

@@ -30,5 +30,6 @@ fn decode(isa: &Isa, code: &[u8], offset: usize) -> Option<Inst> {
 
 /// The position of the operand of `inst` whose name is `name`, or ends in it after a dot.
 fn operand(isa: &Isa, inst: &Inst, name: &str) -> Option<usize> {
-    isa.operand_names(inst.form).position(|full| full.rsplit('.').next() == Some(name))
+    isa.operand_names(inst.form)
+        .position(|full| full.rsplit('.').next() == Some(name))
 }

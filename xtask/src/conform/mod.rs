@@ -5,7 +5,7 @@ mod backend;
 mod generator;
 mod hexagon;
 mod riscv;
-mod sass;
+pub mod sass;
 mod select;
 mod tools;
 
@@ -38,6 +38,8 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
         ("select", select::CHECKS),
         ("tools", tools::CHECKS),
     ];
+    let mut areas = Vec::from(areas);
+    areas.extend(names.iter().any(|name| name == "sass/gpu").then_some(("sass", sass::ON_REQUEST)));
     let checks = crate::choose(&areas, names)?;
     let mut failed = 0;
     for (name, check) in &checks {

@@ -35,27 +35,49 @@ fn next<T: TryFrom<i64>>(args: &mut Arguments, asm: &mut Assembler, what: &str) 
 impl<'t> Builder<'t> {
     pub fn new(target: &'t dyn Target) -> Self {
         let (segments, parts, kernels, fixed, pins) = Default::default();
-        Self { target, isa: None, header: None, segments, parts, kernels, fixed, pins, pin_section: None }
+        Self {
+            target,
+            isa: None,
+            header: None,
+            segments,
+            parts,
+            kernels,
+            fixed,
+            pins,
+            pin_section: None,
+        }
     }
 
     pub fn isa(&self) -> Option<Isa<'t>> {
         self.isa
     }
 
-    pub fn directive(&mut self, name: &[u8], args: &mut Arguments, asm: &mut Assembler) -> Result<bool> {
+    pub fn directive(
+        &mut self,
+        name: &[u8],
+        args: &mut Arguments,
+        asm: &mut Assembler,
+    ) -> Result<bool> {
         match name {
             b".target" => {
-                let cpu = self.target.feature_tables().cpu(&String::from_utf8_lossy(args.word()?));
+                let cpu = self
+                    .target
+                    .feature_tables()
+                    .cpu(&String::from_utf8_lossy(args.word()?));
                 asm.set_cpu(cpu.map_err(Error::new)?);
                 asm.set_file_cpu();
             }
             b".kernel" if self.header.is_none() => {
-                self.kernels.last().map_or(Ok(()), |kernel| kernel.close(asm))?;
+                self.kernels
+                    .last()
+                    .map_or(Ok(()), |kernel| kernel.close(asm))?;
                 self.kernels.push(Kernel::open(args, asm)?);
             }
             b".param" | b".shared" | b".stack" => {
                 let kernel = self.kernels.last_mut();
-                kernel.ok_or_else(|| args.error("this belongs after `.kernel NAME`"))?.declare(name, args, asm)?;
+                kernel
+                    .ok_or_else(|| args.error("this belongs after `.kernel NAME`"))?
+                    .declare(name, args, asm)?;
             }
             b".cubin" if self.kernels.is_empty() && self.header.is_none() => {
                 self.header = Some(Header {
@@ -67,22 +89,43 @@ impl<'t> Builder<'t> {
                     names: next(args, asm, "a section number")?,
                 });
             }
-            b".kernel" | b".cubin" => return Err(args.error("a file has one `.cubin`, or else `.kernel`s")),
+            b".kernel" | b".cubin" => {
+                return Err(args.error("a file has one `.cubin`, or else `.kernel`s"));
+            }
             b".segment" => {
-                let (kind, flags) = (args.number(asm, "a segment type")?, next(args, asm, "flags")?);
-                let first = args.comma().then(|| args.number(asm, "a section number")).transpose()?;
-                let last = first.map(|_| next(args, asm, "a section number")).transpose()?;
-                self.segments.push(Segment { kind, flags, sections: first.zip(last) });
+                let (kind, flags) = (
+                    args.number(asm, "a segment type")?,
+                    next(args, asm, "flags")?,
+                );
+                let first = args
+                    .comma()
+                    .then(|| args.number(asm, "a section number"))
+                    .transpose()?;
+                let last = first
+                    .map(|_| next(args, asm, "a section number"))
+                    .transpose()?;
+                self.segments.push(Segment {
+                    kind,
+                    flags,
+                    sections: first.zip(last),
+                });
             }
             b".part" => self.part(args, asm)?,
             b".fixed" => {
-                self.fixed.push((self.parts.len(), String::from_utf8_lossy(&args.string()?).into_owned()));
+                self.fixed.push((
+                    self.parts.len(),
+                    String::from_utf8_lossy(&args.string()?).into_owned(),
+                ));
                 let size = next(args, asm, "a size")?;
                 self.pin("end", size, asm)?;
             }
             b".stays" => loop {
                 let offset: u64 = args.number(asm, "an offset")?;
-                if self.fixed.last().is_some_and(|fixed| fixed.0 == self.parts.len()) {
+                if self
+                    .fixed
+                    .last()
+                    .is_some_and(|fixed| fixed.0 == self.parts.len())
+                {
                     self.pin(&format!("{offset:x}"), offset, asm)?;
                 }
                 if !args.comma() {
@@ -108,7 +151,9 @@ impl<'t> Builder<'t> {
     fn part(&mut self, args: &mut Arguments, asm: &mut Assembler) -> Result<()> {
         let index = self.parts.len() + 1;
         if self.header.is_none() || args.number::<usize>(asm, "a section number")? != index {
-            return Err(Error::new(format!("expected part {index}: they follow `.cubin`, in order")));
+            return Err(Error::new(format!(
+                "expected part {index}: they follow `.cubin`, in order"
+            )));
         }
         args.expect(b',')?;
         let part = Section {
@@ -119,17 +164,25 @@ impl<'t> Builder<'t> {
             info: next(args, asm, "a number")?,
             align: next(args, asm, "an alignment")?,
             entry_size: next(args, asm, "an entry size")?,
-            same_as: args.comma().then(|| args.number(asm, "a section number")).transpose()?,
+            same_as: args
+                .comma()
+                .then(|| args.number(asm, "a section number"))
+                .transpose()?,
             ..Section::default()
         };
         if part.align > MOST_ALIGN || part.same_as.is_some_and(|same| same >= index) {
-            let rule = format!("is aligned to at most {MOST_ALIGN}, and can share only an earlier one");
+            let rule =
+                format!("is aligned to at most {MOST_ALIGN}, and can share only an earlier one");
             return Err(Error::new(format!("a part {rule}")));
         }
         self.close_part(asm)?;
         let section = asm.declare_section(SectionHeader {
             name: part.name.clone(),
-            kind: if part.kind == NOBITS { NOBITS } else { PROGBITS },
+            kind: if part.kind == NOBITS {
+                NOBITS
+            } else {
+                PROGBITS
+            },
             flags: if part.is_code() { ALLOC | EXECUTE } else { 0 },
             unique: Some(index as u32),
             ..SectionHeader::default()
@@ -141,7 +194,9 @@ impl<'t> Builder<'t> {
     }
 
     fn close_part(&self, asm: &mut Assembler) -> Result<()> {
-        let Some((section, _)) = self.parts.last() else { return Ok(()) };
+        let Some((section, _)) = self.parts.last() else {
+            return Ok(());
+        };
         let end = asm.symbol(format!(".L{}_end", self.parts.len()).as_bytes());
         asm.within(*section, |asm| asm.define(end))
     }
@@ -160,11 +215,15 @@ impl<'t> Builder<'t> {
     pub fn end(&mut self, asm: &mut Assembler) -> Result<()> {
         self.isa = Some(super::isa(self.target, asm));
         self.close_part(asm)?;
-        self.kernels.last().map_or(Ok(()), |kernel| kernel.close(asm))
+        self.kernels
+            .last()
+            .map_or(Ok(()), |kernel| kernel.close(asm))
     }
 
     pub fn cubin(&self, object: &Object) -> Result<Vec<u8>> {
-        let isa = self.isa.ok_or_else(|| Error::new("the source has not ended"))?;
+        let isa = self
+            .isa
+            .ok_or_else(|| Error::new("the source has not ended"))?;
         self.check(object)?;
         let mut cubin = match self.header {
             None => kernel::cubin(&isa, &self.kernels, object)?,
@@ -173,9 +232,17 @@ impl<'t> Builder<'t> {
                 for (id, part) in &self.parts {
                     let section = &object.sections[id.index()];
                     let zeros = if part.kind == NOBITS { section.size } else { 0 };
-                    sections.push(Section { zeros, data: Cow::Borrowed(&section.data), ..part.clone() });
+                    sections.push(Section {
+                        zeros,
+                        data: Cow::Borrowed(&section.data),
+                        ..part.clone()
+                    });
                 }
-                Cubin { header, segments: self.segments.clone(), sections }
+                Cubin {
+                    header,
+                    segments: self.segments.clone(),
+                    sections,
+                }
             }
         };
         resources::update(&isa, &mut cubin)?;
@@ -185,22 +252,41 @@ impl<'t> Builder<'t> {
     /// Refuses what the cubin would lose or get wrong.
     fn check(&self, object: &Object) -> Result<()> {
         let mut is_kept = vec![false; object.sections.len()];
-        let parts = self.parts.iter().filter(|part| part.1.same_as.is_none()).map(|part| part.0);
-        let kept = parts.chain(self.kernels.iter().map(|it| it.section)).chain(self.pin_section);
+        let parts = self
+            .parts
+            .iter()
+            .filter(|part| part.1.same_as.is_none())
+            .map(|part| part.0);
+        let kept = parts
+            .chain(self.kernels.iter().map(|it| it.section))
+            .chain(self.pin_section);
         kept.for_each(|section| is_kept[section.index()] = true);
         for (section, is_kept) in object.sections.iter().zip(is_kept) {
             let name = section.header.name.escape_ascii();
             if section.size > 0 && !is_kept {
                 let advice = "start each kernel with `.kernel NAME`, or ask for `-f bin`";
-                return Err(Error::new(format!("the cubin has no place for what is in {name}: {advice}")));
+                return Err(Error::new(format!(
+                    "the cubin has no place for what is in {name}: {advice}"
+                )));
             } else if let Some(relocation) = section.relocations.first() {
-                let (at, rule) = (relocation.offset, "write a label's offset as a difference of two");
-                return Err(Error::new(format!("{name} needs an address at {at:#x}: {rule}")));
+                let (at, rule) = (
+                    relocation.offset,
+                    "write a label's offset as a difference of two",
+                );
+                return Err(Error::new(format!(
+                    "{name} needs an address at {at:#x}: {rule}"
+                )));
             }
         }
-        let found = self.pin_section.map_or(&[][..], |it| &object.sections[it.index()].data);
-        let moved = (0..).zip(&self.pins).find(|(at, pin)| number(found, 8 * at, 8) != Some(pin.0));
-        let Some((part, why)) = moved.map(|(_, pin)| &self.fixed[pin.1]) else { return Ok(()) };
+        let found = self
+            .pin_section
+            .map_or(&[][..], |it| &object.sections[it.index()].data);
+        let moved = (0..)
+            .zip(&self.pins)
+            .find(|(at, pin)| number(found, 8 * at, 8) != Some(pin.0));
+        let Some((part, why)) = moved.map(|(_, pin)| &self.fixed[pin.1]) else {
+            return Ok(());
+        };
         let name = self.parts[part - 1].1.name.escape_ascii();
         Err(Error::new(format!(
             "the code in {name} has moved, but {why} may hold offsets that cannot follow; \
@@ -223,9 +309,19 @@ fn record(format: i64, args: &mut Arguments, asm: &mut Assembler) -> Result<()> 
         words.push(args.expression(asm)?);
     }
     if words.len() > records::MOST_WORDS {
-        return Err(Error::new(format!("an attribute has at most {} words", records::MOST_WORDS)));
+        return Err(Error::new(format!(
+            "an attribute has at most {} words",
+            records::MOST_WORDS
+        )));
     }
-    let half: u16 = if matches!(format, 2 | 3) { next(args, asm, "a value")? } else { 4 * words.len() as u16 };
-    asm.integer(4, format | i64::from(attribute) << 8 | i64::from(half) << 16)?;
+    let half: u16 = if matches!(format, 2 | 3) {
+        next(args, asm, "a value")?
+    } else {
+        4 * words.len() as u16
+    };
+    asm.integer(
+        4,
+        format | i64::from(attribute) << 8 | i64::from(half) << 16,
+    )?;
     words.into_iter().try_for_each(|word| asm.value(4, word))
 }

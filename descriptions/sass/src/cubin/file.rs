@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use isagen_asm::{Error, Result};
 use object::LittleEndian as Le;
+use object::Object;
 use object::elf::{FileHeader64, SHT_NOBITS};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
-use object::Object;
 
 use super::number;
 
@@ -108,7 +108,14 @@ impl Section<'_> {
         self.data.as_chunks::<24>().0.iter().map(|entry| {
             let field = |at, width| number(entry, at, width).unwrap_or(0);
             let (name, section) = (field(0, 4) as u32, field(6, 2) as usize);
-            Symbol { name, info: entry[4], other: entry[5], section, value: field(8, 8), size: field(16, 8) }
+            Symbol {
+                name,
+                info: entry[4],
+                other: entry[5],
+                section,
+                value: field(8, 8),
+                size: field(16, 8),
+            }
         })
     }
 }
@@ -118,12 +125,17 @@ impl<'a> Cubin<'a> {
         let damaged = |error: object::Error| Error::new(format!("the cubin is damaged: {error}"));
         let elf = FileHeader64::<Le>::parse(file).map_err(damaged)?;
         let table = elf.sections(Le, file).map_err(damaged)?;
-        let places: Vec<(u64, u64)> = table.iter().map(|it| (it.sh_offset(Le), it.sh_size(Le))).collect();
+        let places: Vec<(u64, u64)> = table
+            .iter()
+            .map(|it| (it.sh_offset(Le), it.sh_size(Le)))
+            .collect();
         let mut first_at = std::collections::HashMap::new();
         let mut sections = Vec::new();
         for (index, header) in table.iter().enumerate() {
             let data = header.data(Le, file).map_err(damaged)?;
-            let first = *first_at.entry((places[index].0, data.len())).or_insert(index);
+            let first = *first_at
+                .entry((places[index].0, data.len()))
+                .or_insert(index);
             let same_as = Some(first).filter(|&first| first != index && !data.is_empty());
             sections.push(Section {
                 name: table.section_name(Le, header).map_err(damaged)?.to_vec(),
@@ -134,11 +146,20 @@ impl<'a> Cubin<'a> {
                 align: header.sh_addralign(Le),
                 entry_size: header.sh_entsize(Le),
                 same_as,
-                zeros: if header.sh_type(Le) == SHT_NOBITS { places[index].1 } else { 0 },
+                zeros: if header.sh_type(Le) == SHT_NOBITS {
+                    places[index].1
+                } else {
+                    0
+                },
                 data: if same_as.is_some() { &[] } else { data }.into(),
             });
         }
-        if sections.iter().map(|section| section.data.len()).sum::<usize>() > file.len() {
+        if sections
+            .iter()
+            .map(|section| section.data.len())
+            .sum::<usize>()
+            > file.len()
+        {
             return Err(Error::new("the cubin is damaged: its sections overlap"));
         }
         let mut segments = Vec::new();
@@ -153,13 +174,21 @@ impl<'a> Cubin<'a> {
                 }
             };
             let mut inside = (1..sections.len()).filter(is_inside);
-            let range = inside.next().map(|first| (first, inside.next_back().unwrap_or(first)));
+            let range = inside
+                .next()
+                .map(|first| (first, inside.next_back().unwrap_or(first)));
             let is_table = start == elf.e_phoff(Le) && size != 0;
             if range.is_none() && !is_table {
-                return Err(Error::new("the cubin is damaged: a segment holds no section"));
+                return Err(Error::new(
+                    "the cubin is damaged: a segment holds no section",
+                ));
             }
             let sections = range.filter(|_| !is_table);
-            segments.push(Segment { kind: header.p_type(Le).0, flags: header.p_flags(Le).0, sections });
+            segments.push(Segment {
+                kind: header.p_type(Le).0,
+                flags: header.p_flags(Le).0,
+                sections,
+            });
         }
         let header = Header {
             kind: elf.e_type(Le).0,
@@ -169,7 +198,11 @@ impl<'a> Cubin<'a> {
             flags: elf.e_flags(Le).0,
             names: elf.e_shstrndx(Le).0,
         };
-        Ok(Self { header, segments, sections })
+        Ok(Self {
+            header,
+            segments,
+            sections,
+        })
     }
 
     /// The symbols that attributes and relocations count in.
@@ -182,11 +215,20 @@ impl<'a> Cubin<'a> {
     pub fn write(mut self) -> Result<Vec<u8>> {
         let (count, header) = (self.sections.len(), self.header);
         if count >= MOST_SECTIONS || self.segments.len() >= MOST_SECTIONS {
-            return Err(Error::new(format!("a cubin can have at most {MOST_SECTIONS} sections")));
+            return Err(Error::new(format!(
+                "a cubin can have at most {MOST_SECTIONS} sections"
+            )));
         }
-        let table = self.sections.get(usize::from(header.names)).filter(|it| it.kind == STRTAB);
+        let table = self
+            .sections
+            .get(usize::from(header.names))
+            .filter(|it| it.kind == STRTAB);
         let table = table.ok_or_else(|| Error::new("`.cubin` has to name a table of strings"))?;
-        let mut names = if table.data.is_empty() { vec![0] } else { table.data.to_vec() };
+        let mut names = if table.data.is_empty() {
+            vec![0]
+        } else {
+            table.data.to_vec()
+        };
         let mut name_at = vec![0];
         for section in &self.sections[1..] {
             name_at.push(names.len() as u64);
@@ -210,8 +252,24 @@ impl<'a> Cubin<'a> {
 
         let section_table = file.len() as u64;
         for ((section, name), &(offset, size)) in self.sections.iter().zip(name_at).zip(&places) {
-            put(&mut file, &[(4, name), (4, section.kind.into()), (8, section.flags), (8, 0)]);
-            put(&mut file, &[(8, offset), (8, size), (4, section.link.into()), (4, section.info.into())]);
+            put(
+                &mut file,
+                &[
+                    (4, name),
+                    (4, section.kind.into()),
+                    (8, section.flags),
+                    (8, 0),
+                ],
+            );
+            put(
+                &mut file,
+                &[
+                    (8, offset),
+                    (8, size),
+                    (4, section.link.into()),
+                    (4, section.info.into()),
+                ],
+            );
             put(&mut file, &[(8, section.align), (8, section.entry_size)]);
         }
         let segment_table = file.len() as u64;
@@ -220,23 +278,56 @@ impl<'a> Cubin<'a> {
                 None => (segment_table, 56 * self.segments.len() as u64, 0),
                 Some((first, last)) => self.extent(first, last, &places)?,
             };
-            put(&mut file, &[(4, segment.kind.into()), (4, segment.flags.into()), (8, offset)]);
-            put(&mut file, &[(8, 0), (8, 0), (8, size), (8, size.max(memory)), (8, 8)]);
+            put(
+                &mut file,
+                &[
+                    (4, segment.kind.into()),
+                    (4, segment.flags.into()),
+                    (8, offset),
+                ],
+            );
+            put(
+                &mut file,
+                &[(8, 0), (8, 0), (8, size), (8, size.max(memory)), (8, 8)],
+            );
         }
 
         let (mut start, segments) = (b"\x7fELF\x02\x01\x01".to_vec(), self.segments.len() as u64);
-        put(&mut start, &[(1, header.abi.into()), (8, header.abi_version.into())]);
-        put(&mut start, &[(2, header.kind.into()), (2, MACHINE), (4, header.version.into()), (8, 0)]);
-        put(&mut start, &[(8, segment_table * segments.min(1)), (8, section_table)]);
-        put(&mut start, &[(4, header.flags.into()), (2, 64), (2, 56), (2, segments)]);
-        put(&mut start, &[(2, 64), (2, count as u64), (2, header.names.into())]);
+        put(
+            &mut start,
+            &[(1, header.abi.into()), (8, header.abi_version.into())],
+        );
+        put(
+            &mut start,
+            &[
+                (2, header.kind.into()),
+                (2, MACHINE),
+                (4, header.version.into()),
+                (8, 0),
+            ],
+        );
+        put(
+            &mut start,
+            &[(8, segment_table * segments.min(1)), (8, section_table)],
+        );
+        put(
+            &mut start,
+            &[(4, header.flags.into()), (2, 64), (2, 56), (2, segments)],
+        );
+        put(
+            &mut start,
+            &[(2, 64), (2, count as u64), (2, header.names.into())],
+        );
         file[..64].copy_from_slice(&start);
         Ok(file)
     }
 
     /// The offset of some sections, their size in the file and their size in memory.
     fn extent(&self, first: usize, last: usize, places: &[(u64, u64)]) -> Result<(u64, u64, u64)> {
-        let sections = self.sections.get(first..=last).filter(|it| first > 0 && !it.is_empty());
+        let sections = self
+            .sections
+            .get(first..=last)
+            .filter(|it| first > 0 && !it.is_empty());
         let sections = sections.ok_or_else(|| Error::new("a `.segment` names no sections"))?;
         let (start, mut size, mut memory) = (places[first].0, 0, 0u64);
         for (section, &(offset, length)) in sections.iter().zip(&places[first..]) {
@@ -253,5 +344,7 @@ impl<'a> Cubin<'a> {
 
 /// Appends numbers, each with its width in bytes.
 pub fn put(out: &mut Vec<u8>, fields: &[(usize, u64)]) {
-    fields.iter().for_each(|&(width, value)| out.extend_from_slice(&value.to_le_bytes()[..width]));
+    fields
+        .iter()
+        .for_each(|&(width, value)| out.extend_from_slice(&value.to_le_bytes()[..width]));
 }

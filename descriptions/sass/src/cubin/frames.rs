@@ -23,14 +23,21 @@ pub fn entries(data: &[u8]) -> Option<Vec<Entry>> {
         let end = (at + 12).checked_add(number(data, at + 4, 8).filter(|_| is_64)? as usize)?;
         let data = data.get(..end)?;
         if number(data, at + 12, 8)? == u64::MAX {
-            let [3, 0, this @ 1..0x80, ..] = *data.get(at + 20..)? else { return None };
+            let [3, 0, this @ 1..0x80, ..] = *data.get(at + 20..)? else {
+                return None;
+            };
             // Entries share a factor, so which of them a function refers to does not matter.
             if *factor.get_or_insert(u64::from(this)) != u64::from(this) {
                 return None;
             }
         } else {
             let (length, factor) = (number(data, at + 28, 8)?, factor?);
-            entries.push(Entry { at: at + 20, length, factor, advances: advances(data, at + 36, factor)? });
+            entries.push(Entry {
+                at: at + 20,
+                length,
+                factor,
+                advances: advances(data, at + 36, factor)?,
+            });
         }
         at = end;
     }

@@ -29,5 +29,10 @@ pub(crate) fn isa<'t>(target: &'t dyn Target, asm: &Assembler) -> Isa<'t> {
 /// The little-endian number of `width` bytes at `at`.
 fn number(data: &[u8], at: usize, width: usize) -> Option<u64> {
     let bytes = data.get(at..at.checked_add(width)?)?;
-    Some(bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+    Some(
+        bytes
+            .iter()
+            .rev()
+            .fold(0, |value, &byte| value << 8 | u64::from(byte)),
+    )
 }

@@ -52,15 +52,31 @@ struct Finder<'a> {
 pub fn find(isa: &Isa, cubin: &Cubin) -> Vec<Notes> {
     let notes = cubin.sections.iter().map(|_| Notes::default()).collect();
     let (banks, relocated) = Default::default();
-    let mut finder = Finder { isa, cubin, symbols: cubin.symbols(), banks, relocated, notes };
+    let mut finder = Finder {
+        isa,
+        cubin,
+        symbols: cubin.symbols(),
+        banks,
+        relocated,
+        notes,
+    };
     let sections = || cubin.sections.iter().enumerate();
-    let functions = finder.symbols.iter().filter(|symbol| symbol.info & 0xf == 2);
-    let functions: HashSet<_> = functions.map(|symbol| (symbol.section, symbol.value)).collect();
+    let functions = finder
+        .symbols
+        .iter()
+        .filter(|symbol| symbol.info & 0xf == 2);
+    let functions: HashSet<_> = functions
+        .map(|symbol| (symbol.section, symbol.value))
+        .collect();
     for (index, section) in sections() {
         if section.is_code() {
             finder.code(index, &functions);
         } else if section.name.starts_with(b".nv.constant") {
-            finder.banks.entry(section.info as usize).or_default().push(index);
+            finder
+                .banks
+                .entry(section.info as usize)
+                .or_default()
+                .push(index);
         }
     }
     for (index, section) in sections() {
@@ -74,9 +90,19 @@ pub fn find(isa: &Isa, cubin: &Cubin) -> Vec<Notes> {
     for (index, section) in sections() {
         let name = String::from_utf8_lossy(&section.name);
         if let Some(kernel) = name.strip_prefix(".nv.capmerc") {
-            let symbol = finder.symbols.get(section.info as usize & 0xff_ffff).map(|it| it.section);
-            let is_named = |at: &usize| cubin.sections.get(*at).is_some_and(|it| it.name == kernel.as_bytes());
-            let code = symbol.filter(is_named).or_else(|| (0..cubin.sections.len()).find(is_named));
+            let symbol = finder
+                .symbols
+                .get(section.info as usize & 0xff_ffff)
+                .map(|it| it.section);
+            let is_named = |at: &usize| {
+                cubin
+                    .sections
+                    .get(*at)
+                    .is_some_and(|it| it.name == kernel.as_bytes())
+            };
+            let code = symbol
+                .filter(is_named)
+                .or_else(|| (0..cubin.sections.len()).find(is_named));
             code.into_iter().for_each(|code| finder.fix(code, &name));
         } else if name == ".debug_frame" && finder.frames(index).is_some() {
         } else if name.starts_with(".debug_") || name.starts_with(".nv_debug_") {
@@ -85,7 +111,10 @@ pub fn find(isa: &Isa, cubin: &Cubin) -> Vec<Notes> {
     }
     for index in 0..cubin.sections.len() {
         if let Some(&branch) = finder.notes[index].tables.first() {
-            finder.fix(index, &format!("the table of the indirect branch at {branch:#x}"));
+            finder.fix(
+                index,
+                &format!("the table of the indirect branch at {branch:#x}"),
+            );
         }
     }
     finder.notes
@@ -93,12 +122,17 @@ pub fn find(isa: &Isa, cubin: &Cubin) -> Vec<Notes> {
 
 impl Finder<'_> {
     fn is_code(&self, section: usize) -> bool {
-        self.cubin.sections.get(section).is_some_and(|section| section.is_code())
+        self.cubin
+            .sections
+            .get(section)
+            .is_some_and(|section| section.is_code())
     }
 
     fn fix(&mut self, section: usize, why: &str) {
         if self.is_code(section) {
-            self.notes[section].fixed.get_or_insert_with(|| why.to_owned());
+            self.notes[section]
+                .fixed
+                .get_or_insert_with(|| why.to_owned());
         }
     }
 
@@ -110,10 +144,18 @@ impl Finder<'_> {
             return format!(".L{section}");
         } else if offset >= size || word + WORD as u64 > size {
             let beyond = offset.wrapping_sub(size) as i64;
-            return if beyond == 0 { format!(".L{section}_end") } else { format!(".L{section}_end{beyond:+}") };
+            return if beyond == 0 {
+                format!(".L{section}_end")
+            } else {
+                format!(".L{section}_end{beyond:+}")
+            };
         }
         self.notes[section].labels.insert(word);
-        if within == 0 { format!(".L{section}_{word:x}") } else { format!(".L{section}_{word:x} + {within}") }
+        if within == 0 {
+            format!(".L{section}_{word:x}")
+        } else {
+            format!(".L{section}_{word:x} + {within}")
+        }
     }
 
     /// The same for an instruction, even the first.
@@ -153,7 +195,9 @@ impl Finder<'_> {
 
     fn role(&self, inst: &Inst, name: &str) -> bool {
         let attribute = self.isa.info().attribute("offsets");
-        attribute.is_some_and(|it| self.isa.info().attribute_value(it, name) == Some(self.isa.attribute(inst, it)))
+        attribute.is_some_and(|it| {
+            self.isa.info().attribute_value(it, name) == Some(self.isa.attribute(inst, it))
+        })
     }
 
     fn code(&mut self, section: usize, functions: &HashSet<(usize, u64)>) {
@@ -165,11 +209,15 @@ impl Finder<'_> {
                 self.fix(section, &format!("the unknown instruction at {offset:#x}"));
                 continue;
             };
-            let has = |attribute: Option<_>| attribute.is_some_and(|it| isa.attribute(&inst, it) != 0);
+            let has =
+                |attribute: Option<_>| attribute.is_some_and(|it| isa.attribute(&inst, it) != 0);
             let (next, target) = (offset + WORD as u64, isa.branch_target(&inst, 0));
             let flow = isa.flow(&inst);
             if let Some(target) = target {
-                let at = isa.forms().fields(inst.form).position(|it| it.kind == ClassKind::Address);
+                let at = isa
+                    .forms()
+                    .fields(inst.form)
+                    .position(|it| it.kind == ClassKind::Address);
                 targets.extend(at.map(|at| (offset, at, target, flow == Flow::Next)));
             }
             if has(exits) {
@@ -182,32 +230,52 @@ impl Finder<'_> {
                 if let Some(counter) = counter.take()
                     && !(found && self.loaded(section, offset, counter))
                 {
-                    self.fix(section, &format!("the address that is read at {counter:#x}"));
+                    self.fix(
+                        section,
+                        &format!("the address that is read at {counter:#x}"),
+                    );
                 }
                 // A call that enters no function is a long jump, and has no return address.
                 if !found && target.is_some_and(|target| functions.contains(&(section, target))) {
-                    self.fix(section, &format!("the return address of the call at {offset:#x}"));
+                    self.fix(
+                        section,
+                        &format!("the return address of the call at {offset:#x}"),
+                    );
                 }
             }
             if !has(offsets) || self.role(&inst, "loaded") {
             } else if self.role(&inst, "read") && counter.is_none() {
                 counter = Some(offset);
-            } else if let Some(by) = operand(isa, &inst, "by").filter(|_| self.role(&inst, "table")) {
+            } else if let Some(by) = operand(isa, &inst, "by").filter(|_| self.role(&inst, "table"))
+            {
                 let base = self.address(section, next.wrapping_add_signed(inst.values[by]));
                 let notes = &mut self.notes[section];
                 notes.labels.insert(offset);
-                notes.operands.insert(offset, (by, format!("({base} - .L{section}_{offset:x} - {WORD})")));
+                notes.operands.insert(
+                    offset,
+                    (by, format!("({base} - .L{section}_{offset:x} - {WORD})")),
+                );
                 notes.tables.insert(offset);
             } else {
                 self.fix(section, &format!("the computed address at {offset:#x}"));
             }
         }
         if let Some(counter) = counter {
-            self.fix(section, &format!("the address that is read at {counter:#x}"));
+            self.fix(
+                section,
+                &format!("the address that is read at {counter:#x}"),
+            );
         }
         for (offset, at, target, may_be_return) in targets {
-            let is_return = may_be_return && self.notes[section].calls.contains(&target.wrapping_sub(WORD as u64));
-            let text = if is_return { self.return_address(section, target) } else { self.address(section, target) };
+            let is_return = may_be_return
+                && self.notes[section]
+                    .calls
+                    .contains(&target.wrapping_sub(WORD as u64));
+            let text = if is_return {
+                self.return_address(section, target)
+            } else {
+                self.address(section, target)
+            };
             self.notes[section].operands.insert(offset, (at, text));
         }
     }
@@ -215,15 +283,23 @@ impl Finder<'_> {
     /// Looks back from `call` for the instruction that loads the offset `value`, and spells it.
     fn loaded(&mut self, section: usize, call: u64, value: u64) -> bool {
         let code = &self.cubin.sections[section].data[..];
-        for offset in (0..call as usize / WORD).rev().take(CALL_SEQUENCE).map(|index| index * WORD) {
-            let Some(inst) = decode(self.isa, code, offset) else { continue };
+        for offset in (0..call as usize / WORD)
+            .rev()
+            .take(CALL_SEQUENCE)
+            .map(|index| index * WORD)
+        {
+            let Some(inst) = decode(self.isa, code, offset) else {
+                continue;
+            };
             if self.role(&inst, "loaded")
                 && let Some(at) = operand(self.isa, &inst, "value")
                 && inst.values[at] as u64 == value
             {
                 let address = self.return_address(section, value);
                 let expression = format!("({})", self.less(section, &address, 0));
-                self.notes[section].operands.insert(offset as u64, (at, expression));
+                self.notes[section]
+                    .operands
+                    .insert(offset as u64, (at, expression));
                 return true;
             }
         }
@@ -231,7 +307,16 @@ impl Finder<'_> {
     }
 
     fn symbol_table(&mut self, table: usize) {
-        for (index, Symbol { section, value, size, .. }) in self.cubin.sections[table].symbols().enumerate() {
+        for (
+            index,
+            Symbol {
+                section,
+                value,
+                size,
+                ..
+            },
+        ) in self.cubin.sections[table].symbols().enumerate()
+        {
             if self.is_code(section) && value != 0 {
                 let expression = self.distance(section, 0, value);
                 self.field(table, 24 * index + 8, 8, expression);
@@ -246,7 +331,11 @@ impl Finder<'_> {
     fn relocations(&mut self, table: usize) {
         let this = &self.cubin.sections[table];
         let (patched, size) = (this.info as usize, if this.kind == RELA { 24 } else { 16 });
-        let data = self.cubin.sections.get(patched).map_or(&[][..], |section| &section.data);
+        let data = self
+            .cubin
+            .sections
+            .get(patched)
+            .map_or(&[][..], |section| &section.data);
         for (index, entry) in this.data.chunks_exact(size).enumerate() {
             let field = |at, width| number(entry, at, width).unwrap_or(0);
             let (offset, kind) = (field(0, 8), field(8, 4));
@@ -255,15 +344,23 @@ impl Finder<'_> {
                 self.field(table, size * index, 8, expression);
             }
             let symbol = self.symbols.get(field(12, 4) as usize).copied();
-            let Some(Symbol { section, value, .. }) = symbol.filter(|it| self.is_code(it.section)) else {
+            let Some(Symbol { section, value, .. }) = symbol.filter(|it| self.is_code(it.section))
+            else {
                 continue;
             };
             // Kinds 1 and 2 are plain words of 32 and 64 bits. They hold the addend, or a copy of it.
             let width = 4 * kind as usize;
-            let in_place = matches!(kind, 1 | 2).then(|| number(data, offset as usize, width)).flatten();
-            let addend = if this.kind == RELA { field(16, 8) } else { in_place.unwrap_or(0) };
+            let in_place = matches!(kind, 1 | 2)
+                .then(|| number(data, offset as usize, width))
+                .flatten();
+            let addend = if this.kind == RELA {
+                field(16, 8)
+            } else {
+                in_place.unwrap_or(0)
+            };
             let target = value.wrapping_add(addend);
-            self.relocated.insert((patched, offset as usize), (section, target));
+            self.relocated
+                .insert((patched, offset as usize), (section, target));
             if addend == 0 {
                 continue;
             }
@@ -287,14 +384,19 @@ impl Finder<'_> {
         if !self.is_code(section) {
             return;
         }
-        let Some(records) = records::parse(&this.data) else { return self.fix(section, &name) };
+        let Some(records) = records::parse(&this.data) else {
+            return self.fix(section, &name);
+        };
         let mut at = 0;
         for Record(attribute, value) in records {
             at += 4;
             let Value::Words(words) = value else { continue };
             if attribute == EXIT_INSTR_OFFSETS && words == self.notes[section].exits {
                 self.notes[table].automatic.push(at);
-            } else if self.record(table, at, records::layout(attribute), &words).is_none() {
+            } else if self
+                .record(table, at, records::layout(attribute), &words)
+                .is_none()
+            {
                 self.fix(section, &format!("attribute {attribute:#x} in {name}"));
             }
             at += 4 * words.len();
@@ -319,17 +421,24 @@ impl Finder<'_> {
             Layout::Plain => {}
             Layout::Returns => (0..words.len()).for_each(|index| spell(self, index)),
             Layout::Entries(size) if words.len() % size == 0 => {
-                (0..words.len()).step_by(size).for_each(|index| spell(self, index));
+                (0..words.len())
+                    .step_by(size)
+                    .for_each(|index| spell(self, index));
             }
             Layout::Annotations if words.chunks(2).all(|pair| matches!(pair, [1, _])) => {
-                (1..words.len()).step_by(2).for_each(|index| spell(self, index));
+                (1..words.len())
+                    .step_by(2)
+                    .for_each(|index| spell(self, index));
             }
             Layout::Branches => {
                 let mut first = 0;
                 while first < words.len() {
                     let end = first + 3 + *words.get(first + 2)? as usize;
                     let targets = words.get(first + 3..end)?;
-                    [first].into_iter().chain(first + 3..end).for_each(|index| spell(self, index));
+                    [first]
+                        .into_iter()
+                        .chain(first + 3..end)
+                        .for_each(|index| spell(self, index));
                     if self.jump_table(section, targets) {
                         self.notes[section].tables.remove(&words[first].into());
                     }
@@ -343,11 +452,17 @@ impl Finder<'_> {
 
     /// Spells the table of `targets` in the constants of the code `section`, if it is there.
     fn jump_table(&mut self, section: usize, targets: &[u32]) -> bool {
-        let table: Vec<u8> = targets.iter().flat_map(|target| target.to_le_bytes()).collect();
+        let table: Vec<u8> = targets
+            .iter()
+            .flat_map(|target| target.to_le_bytes())
+            .collect();
         let mut found = false;
         for bank in self.banks.get(&section).cloned().unwrap_or_default() {
             let data = &self.cubin.sections[bank].data;
-            for start in (0..data.len()).step_by(4).filter(|&at| data[at..].starts_with(&table)) {
+            for start in (0..data.len())
+                .step_by(4)
+                .filter(|&at| data[at..].starts_with(&table))
+            {
                 for (index, &target) in targets.iter().enumerate() {
                     let expression = self.instruction(section, target.into());
                     self.field(bank, start + 4 * index, 4, expression);
@@ -361,7 +476,9 @@ impl Finder<'_> {
     fn frames(&mut self, table: usize) -> Option<()> {
         for entry in frames::entries(&self.cubin.sections[table].data)? {
             // The entry of a function that was dropped has lost its relocation.
-            let Some(&(section, start)) = self.relocated.get(&(table, entry.at)) else { continue };
+            let Some(&(section, start)) = self.relocated.get(&(table, entry.at)) else {
+                continue;
+            };
             let length = self.distance(section, start, start.checked_add(entry.length)?);
             self.field(table, entry.at + 8, 8, length);
             let mut from = start;

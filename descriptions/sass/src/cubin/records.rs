@@ -93,15 +93,24 @@ pub enum Value {
 pub struct Record(pub u8, pub Value);
 
 pub fn name(attribute: u8) -> Option<&'static str> {
-    KNOWN.iter().find(|known| known.0 == attribute).map(|known| known.1)
+    KNOWN
+        .iter()
+        .find(|known| known.0 == attribute)
+        .map(|known| known.1)
 }
 
 pub fn named(name: &[u8]) -> Option<u8> {
-    KNOWN.iter().find(|known| known.1.as_bytes() == name).map(|known| known.0)
+    KNOWN
+        .iter()
+        .find(|known| known.1.as_bytes() == name)
+        .map(|known| known.0)
 }
 
 pub fn layout(attribute: u8) -> Layout {
-    KNOWN.iter().find(|known| known.0 == attribute).map_or(Layout::Unknown, |known| known.2)
+    KNOWN
+        .iter()
+        .find(|known| known.0 == attribute)
+        .map_or(Layout::Unknown, |known| known.2)
 }
 
 /// The records of a section, unless it holds something else too.
@@ -115,7 +124,10 @@ pub fn parse(mut data: &[u8]) -> Option<Vec<Record>> {
             3 => (Value::Half(half), 0),
             4 if half % 4 == 0 => {
                 let words = data[4..].get(..half.into())?.as_chunks().0;
-                (Value::Words(words.iter().map(|word| u32::from_le_bytes(*word)).collect()), half)
+                (
+                    Value::Words(words.iter().map(|word| u32::from_le_bytes(*word)).collect()),
+                    half,
+                )
             }
             _ => return None,
         };
@@ -137,7 +149,10 @@ pub fn write(records: &[Record]) -> Vec<u8> {
             Value::Half(half) => (3, *half, &[][..]),
             Value::Words(words) => (4, 4 * words.len() as u16, &words[..]),
         };
-        put(&mut data, &[(1, format), (1, (*attribute).into()), (2, half.into())]);
+        put(
+            &mut data,
+            &[(1, format), (1, (*attribute).into()), (2, half.into())],
+        );
         data.extend(words.iter().flat_map(|word| word.to_le_bytes()));
     }
     data

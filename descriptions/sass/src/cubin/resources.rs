@@ -6,7 +6,9 @@ use isagen_asm::{Error, Result};
 use isagen_runtime::{Isa, form::ClassKind};
 
 use super::file::{Cubin, INFO};
-use super::records::{self, EXIT_INSTR_OFFSETS, MAXREG_COUNT, NUM_BARRIERS, REGCOUNT, Record, Value};
+use super::records::{
+    self, EXIT_INSTR_OFFSETS, MAXREG_COUNT, NUM_BARRIERS, REGCOUNT, Record, Value,
+};
 use crate::{WORD, decode, operand};
 
 /// The hardware needs two registers above the highest that is used.
@@ -32,14 +34,24 @@ pub fn usage(isa: &Isa, code: &[u8]) -> Usage {
         ["exits", "synchronizes", "reallocates"].map(|name| info.attribute(name));
     let general = ["R", "NonzeroR"].map(|name| info.class(name));
     for offset in (0..code.len()).step_by(WORD) {
-        let Some(inst) = decode(isa, code, offset) else { continue };
+        let Some(inst) = decode(isa, code, offset) else {
+            continue;
+        };
         let has = |attribute: Option<_>| attribute.is_some_and(|it| isa.attribute(&inst, it) != 0);
         for (field, &value) in forms.fields(inst.form).zip(inst.values()) {
-            let entry = general.contains(&Some(field.class))
+            let entry = general
+                .contains(&Some(field.class))
                 .then(|| forms.entry_with_value(isa.cpu(), forms.class(field), value));
-            if let Some(entry) = entry.flatten().map(|at| &forms.entries[at]).filter(|it| !it.constant) {
+            if let Some(entry) = entry
+                .flatten()
+                .map(|at| &forms.entries[at])
+                .filter(|it| !it.constant)
+            {
                 let end = u32::from(entry.code) + forms.span(isa.cpu(), &inst, field);
-                usage.registers = usage.registers.max(end + SPARE_REGISTERS).min(MOST_REGISTERS);
+                usage.registers = usage
+                    .registers
+                    .max(end + SPARE_REGISTERS)
+                    .min(MOST_REGISTERS);
             }
         }
         if has(exits) {
@@ -55,23 +67,43 @@ pub fn usage(isa: &Isa, code: &[u8]) -> Usage {
         usage.reallocates |= has(reallocates);
     }
     // Such code gets more registers than it was launched with, so its count says nothing of it.
-    Usage { registers: if usage.reallocates { 0 } else { usage.registers }, ..usage }
+    Usage {
+        registers: if usage.reallocates {
+            0
+        } else {
+            usage.registers
+        },
+        ..usage
+    }
 }
 
 /// Raises the counts of registers and barriers to what the code uses, and fills each list of exits
 /// that is empty. No count is lowered, as it may stand for a callee too.
 pub fn update(isa: &Isa, cubin: &mut Cubin) -> Result<()> {
-    let code = cubin.sections.iter().enumerate().filter(|(_, section)| section.is_code());
+    let code = cubin
+        .sections
+        .iter()
+        .enumerate()
+        .filter(|(_, section)| section.is_code());
     let usages: HashMap<usize, Usage> = code.map(|(at, it)| (at, usage(isa, &it.data))).collect();
     let symbols = cubin.symbols();
-    for section in cubin.sections.iter_mut().filter(|section| section.kind == INFO) {
-        let Some(mut records) = records::parse(&section.data) else { continue };
+    for section in cubin
+        .sections
+        .iter_mut()
+        .filter(|section| section.kind == INFO)
+    {
+        let Some(mut records) = records::parse(&section.data) else {
+            continue;
+        };
         match usages.get(&(section.info as usize)) {
             Some(usage) => update_function(&mut records, usage)?,
             None => {
                 let needs = |symbol: u32| {
                     let symbol = symbols.get(symbol as usize)?;
-                    Some((usages.get(&symbol.section)?.registers, symbol.other & ENTRY != 0))
+                    Some((
+                        usages.get(&symbol.section)?.registers,
+                        symbol.other & ENTRY != 0,
+                    ))
                 };
                 update_registers(&mut records, needs);
             }
@@ -103,10 +135,14 @@ fn update_registers(records: &mut [Record], needs: impl Fn(u32) -> Option<(u32, 
             counts.push((count, needs));
         }
     }
-    let grown = counts.iter().filter(|(count, (needs, is_kernel))| !is_kernel && **count < *needs);
+    let grown = counts
+        .iter()
+        .filter(|(count, (needs, is_kernel))| !is_kernel && **count < *needs);
     let for_callees = grown.map(|(_, (needs, _))| *needs).max().unwrap_or(0);
     for (count, (needs, is_kernel)) in counts {
-        *count = needs.max(*count).max(if is_kernel { for_callees } else { 0 });
+        *count = needs
+            .max(*count)
+            .max(if is_kernel { for_callees } else { 0 });
     }
 }
 
@@ -120,7 +156,10 @@ fn update_function(records: &mut Vec<Record>, usage: &Usage) -> Result<()> {
             Record(MAXREG_COUNT, Value::Half(most)) => *most = (usage.registers as u16).max(*most),
             Record(EXIT_INSTR_OFFSETS, Value::Words(exits)) if exits.is_empty() => {
                 if usage.exits.len() > records::MOST_WORDS {
-                    return Err(Error::new(format!("a kernel can have {} exits", records::MOST_WORDS)));
+                    return Err(Error::new(format!(
+                        "a kernel can have {} exits",
+                        records::MOST_WORDS
+                    )));
                 }
                 exits.clone_from(&usage.exits);
             }

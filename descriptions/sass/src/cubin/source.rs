@@ -16,8 +16,14 @@ pub fn write_source(target: &dyn Target, file: &[u8], out: &mut dyn Write) -> Re
     let cubin = Cubin::read(file)?;
     let cpu = kernel::cpu_name(&cubin);
     let isa = Isa::new(target, &cpu).map_err(Error::new)?;
-    let mut printer = Printer { isa, cubin: &cubin, out: io::BufWriter::with_capacity(1 << 16, out) };
-    printer.file(&cpu, &offsets::find(&isa, &cubin)).map_err(Error::new)
+    let mut printer = Printer {
+        isa,
+        cubin: &cubin,
+        out: io::BufWriter::with_capacity(1 << 16, out),
+    };
+    printer
+        .file(&cpu, &offsets::find(&isa, &cubin))
+        .map_err(Error::new)
 }
 
 struct Printer<'a, W> {
@@ -66,16 +72,47 @@ impl<W: Write> Printer<'_, W> {
     fn file(&mut self, cpu: &str, notes: &[Notes]) -> io::Result<()> {
         let (header, out) = (self.cubin.header, &mut self.out);
         writeln!(out, ".target {cpu}")?;
-        write!(out, ".cubin {}, {:#x}, {}, ", header.kind, header.abi, header.abi_version)?;
-        writeln!(out, "{}, {:#x}, {}", header.version, header.flags, header.names)?;
+        write!(
+            out,
+            ".cubin {}, {:#x}, {}, ",
+            header.kind, header.abi, header.abi_version
+        )?;
+        writeln!(
+            out,
+            "{}, {:#x}, {}",
+            header.version, header.flags, header.names
+        )?;
         for segment in &self.cubin.segments {
-            let range = segment.sections.map(|(first, last)| format!(", {first}, {last}"));
-            writeln!(out, ".segment {}, {}{}", segment.kind, segment.flags, range.unwrap_or_default())?;
+            let range = segment
+                .sections
+                .map(|(first, last)| format!(", {first}, {last}"));
+            writeln!(
+                out,
+                ".segment {}, {}{}",
+                segment.kind,
+                segment.flags,
+                range.unwrap_or_default()
+            )?;
         }
         for (index, section) in self.cubin.sections.iter().enumerate().skip(1) {
-            let Section { kind, flags, link, info, align, entry_size, .. } = section;
-            write!(self.out, "\n.part {index}, {}, {kind:#x}, {flags:#x}, ", quoted(&section.name))?;
-            let same = section.same_as.map(|first| format!(", {first}")).unwrap_or_default();
+            let Section {
+                kind,
+                flags,
+                link,
+                info,
+                align,
+                entry_size,
+                ..
+            } = section;
+            write!(
+                self.out,
+                "\n.part {index}, {}, {kind:#x}, {flags:#x}, ",
+                quoted(&section.name)
+            )?;
+            let same = section
+                .same_as
+                .map(|first| format!(", {first}"))
+                .unwrap_or_default();
             writeln!(self.out, "{link}, {info:#x}, {align}, {entry_size}{same}")?;
             self.contents(index, section, &notes[index])?;
         }
@@ -85,7 +122,9 @@ impl<W: Write> Printer<'_, W> {
     fn contents(&mut self, index: usize, section: &Section, notes: &Notes) -> io::Result<()> {
         let (data, sections) = (&section.data[..], &self.cubin.sections);
         let is_linked = || sections.iter().any(|other| other.link as usize == index);
-        let parsed = matches!(section.kind, INFO | COMPAT).then(|| records::parse(data)).flatten();
+        let parsed = matches!(section.kind, INFO | COMPAT)
+            .then(|| records::parse(data))
+            .flatten();
         match section.kind {
             _ if section.is_code() => self.code(index, section, notes),
             _ if index == usize::from(self.cubin.header.names) && !is_linked() => Ok(()),
@@ -129,7 +168,12 @@ impl<W: Write> Printer<'_, W> {
             writeln!(self.out, "\t.balign {}", section.align)?;
         }
         if let Some(why) = &notes.fixed {
-            writeln!(self.out, "\t.fixed {}, {:#x}", quoted(why.as_bytes()), code.len())?;
+            writeln!(
+                self.out,
+                "\t.fixed {}, {:#x}",
+                quoted(why.as_bytes()),
+                code.len()
+            )?;
             for row in notes.labels.iter().collect::<Vec<_>>().chunks(12) {
                 let row: Vec<String> = row.iter().map(|label| format!("{label:#x}")).collect();
                 writeln!(self.out, "\t.stays {}", row.join(", "))?;
@@ -139,13 +183,25 @@ impl<W: Write> Printer<'_, W> {
     }
 
     fn symbols(&mut self, table: &Section, notes: &Notes) -> io::Result<()> {
-        let names = self.cubin.sections.get(table.link as usize).map_or(&[][..], |it| &it.data);
+        let names = self
+            .cubin
+            .sections
+            .get(table.link as usize)
+            .map_or(&[][..], |it| &it.data);
         for (index, symbol) in table.symbols().enumerate() {
             let [value, size] = [8, 16].map(|at| field(&table.data, notes, 24 * index + at, 8));
             let name = names.get(symbol.name as usize..).unwrap_or_default();
             let name = quoted(name.split(|&byte| byte == 0).next().unwrap_or_default());
-            write!(self.out, "\t.symbol {:#x}, {:#x}, {:#x}, ", symbol.name, symbol.info, symbol.other)?;
-            writeln!(self.out, "{}, {value}, {size}\t// {index:#x} {name}", symbol.section)?;
+            write!(
+                self.out,
+                "\t.symbol {:#x}, {:#x}, {:#x}, ",
+                symbol.name, symbol.info, symbol.other
+            )?;
+            writeln!(
+                self.out,
+                "{}, {value}, {size}\t// {index:#x} {name}",
+                symbol.section
+            )?;
         }
         Ok(())
     }
@@ -163,7 +219,10 @@ impl<W: Write> Printer<'_, W> {
                 Value::Words(words) => {
                     write!(self.out, "\t.nvinfo {name}")?;
                     let is_automatic = notes.automatic.contains(&at);
-                    for at in (at..).step_by(4).take(if is_automatic { 0 } else { words.len() }) {
+                    for at in (at..)
+                        .step_by(4)
+                        .take(if is_automatic { 0 } else { words.len() })
+                    {
                         write!(self.out, ", {}", field(&section.data, notes, at, 4))?;
                     }
                     at += 4 * words.len();
@@ -191,7 +250,12 @@ impl<W: Write> Printer<'_, W> {
                 let row: Vec<String> = (plain.chunks_exact(width).take(8))
                     .map(|bytes| format!("{:#x}", number(bytes, 0, width).unwrap_or(0)))
                     .collect();
-                writeln!(self.out, "\t{} {}", if width == 4 { ".4byte" } else { ".byte" }, row.join(", "))?;
+                writeln!(
+                    self.out,
+                    "\t{} {}",
+                    if width == 4 { ".4byte" } else { ".byte" },
+                    row.join(", ")
+                )?;
                 width * row.len()
             };
         }

@@ -50,8 +50,37 @@ pub fn libraries(options: &Options) -> Result<String> {
     )
 }
 
+/// Random operands and modifiers of every form.
+pub fn forms(options: &Options) -> Result<String> {
+    let mut build = workspace::cargo();
+    build
+        .args([
+            "build",
+            "-q",
+            "-p",
+            "xtask",
+            "--bin",
+            "sass-forms",
+            "--features",
+            "sass-forms",
+        ])
+        .show()?;
+    let (program, folder) = (
+        workspace::target().join("debug/sass-forms"),
+        workspace::scratch("sass-forms")?,
+    );
+    let (mut texts, mut bits) = (Tally::default(), Tally::default());
+    for cpu in CPUS {
+        let code = command!(&program, cpu, if options.quick { "8" } else { "100" }).pipe(&[])?;
+        let words: Vec<u128> = corpus::words(&code).collect();
+        compare_text(cpu, &words, &folder, &mut texts)?;
+        compare_bits(cpu, &words, &folder, &mut bits)?;
+    }
+    both(texts.finish("texts"), bits.finish("words' bits"))
+}
+
 /// Both summaries, or all that went wrong.
-pub fn both(first: Result<String>, second: Result<String>) -> Result<String> {
+fn both(first: Result<String>, second: Result<String>) -> Result<String> {
     let passed = first.is_ok() && second.is_ok();
     let [first, second] = [first, second].map(|it| it.unwrap_or_else(|error| format!("{error}\n")));
     ensure!(passed, "{first}; {second}");
@@ -77,7 +106,7 @@ fn isagen(job: &str, cpu: &str, input: &Path) -> Result<std::process::Command> {
 }
 
 /// Compares the listing of `words` with nvdisasm's, white space aside.
-pub fn compare_text(cpu: &str, words: &[u128], folder: &Path, tally: &mut Tally) -> Result<()> {
+fn compare_text(cpu: &str, words: &[u128], folder: &Path, tally: &mut Tally) -> Result<()> {
     let key = cache::digest((words, packages::nvdisasm()?));
     let theirs = cache::entry(&format!("sass/{key}.{cpu}.txt"), |path| {
         let line = |answer| match answer {
@@ -118,7 +147,7 @@ pub fn compare_text(cpu: &str, words: &[u128], folder: &Path, tally: &mut Tally)
 }
 
 /// Assembles the source text of `words`, none of which may be raw.
-pub fn compare_bits(cpu: &str, words: &[u128], folder: &Path, tally: &mut Tally) -> Result<()> {
+fn compare_bits(cpu: &str, words: &[u128], folder: &Path, tally: &mut Tally) -> Result<()> {
     let [file, source, again] = ["words.bin", "words.s", "again.bin"].map(|name| folder.join(name));
     fs::write(&file, bytes(words))?;
     isagen("disasm", cpu, &file)?
