@@ -3,6 +3,8 @@
 //! A leaf lists the forms that may match, best first, each with its mask and value. Most are
 //! accepted on those alone; only a form with gaps in its classes or a `where` has its operands read.
 
+use core::hint::select_unpredictable;
+
 use crate::form::{Field, FormTables};
 use crate::program::{Inputs, Program, may_hold};
 use crate::{Condition, Context, Cpu, FormId, Inst, Isa, Le32, SpaceId, Target, set_bits};
@@ -79,53 +81,29 @@ impl Decoded {
 
 impl<T: Target + ?Sized> Isa<'_, T> {
     /// Decodes the one instruction word that `bytes` starts with, knowing nothing of packets.
-    #[inline]
+    #[inline(always)]
     pub fn decode_word(&self, bytes: &[u8], context: &Context) -> Option<Decoded> {
-        let window = bytes
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| padded(bytes));
+        let window = bytes.first_chunk().copied().unwrap_or_else(|| padded(bytes));
         let (forms, tables) = (self.forms(), self.target().decode_tables());
-        if !forms.big_endian {
-            let window = u128::from_le_bytes(window);
-            let own = |len| window & u128::MAX >> (128 - 8 * len);
-            return tables.decode(
-                forms,
-                self.cpu(),
-                SpaceId::MAIN,
-                window,
-                bytes.len(),
-                context,
-                own,
-            );
-        }
         let width = 32 * u32::from(tables.chunks);
-        let window = u128::from_be_bytes(window) >> (128 - width);
-        let own = |len| window >> (width - 8 * len);
-        tables.decode(
-            forms,
-            self.cpu(),
-            SpaceId::MAIN,
-            window,
-            bytes.len(),
-            context,
-            own,
-        )
+        let window = match forms.big_endian {
+            true => u128::from_be_bytes(window) >> (128 - width),
+            false => u128::from_le_bytes(window),
+        };
+        let own = |len: u32| match forms.big_endian {
+            _ if len > bytes.len().min(16) as u32 => None,
+            true => Some(window >> (width - 8 * len)),
+            false if width == 32 => Some((window as u32 & u32::MAX >> (32 - 8 * len)).into()),
+            false => Some(window & u128::MAX >> (128 - 8 * len)),
+        };
+        tables.decode(forms, self.cpu(), SpaceId::MAIN, window, context, own)
     }
 
     /// Decodes a sub-word: `bits` as a form of `space`, which is not the main one.
-    #[inline]
+    #[inline(always)]
     pub fn decode_bits(&self, space: SpaceId, bits: u128, context: &Context) -> Option<Decoded> {
         let tables = self.target().decode_tables();
-        tables.decode(
-            self.forms(),
-            self.cpu(),
-            space,
-            bits,
-            usize::MAX,
-            context,
-            |_| bits,
-        )
+        tables.decode(self.forms(), self.cpu(), space, bits, context, |_| Some(bits))
     }
 
     /// How many of `bytes` to show as data when they start no instruction.
@@ -152,61 +130,64 @@ fn padded(bytes: &[u8]) -> [u8; 16] {
 }
 
 impl DecodeTables<'_> {
-    /// `own` cuts the bits of an instruction with so many bytes out of `window`.
+    /// `own` cuts the bits of an instruction with so many bytes out of `window`, if it has them.
+    /// This is always inlined, so that its result can stay in registers.
     #[inline(always)]
-    #[allow(clippy::too_many_arguments, reason = "inlined into its two callers")]
     fn decode(
         &self,
         forms: &FormTables<'_>,
         cpu: &Cpu,
         space: SpaceId,
         window: u128,
-        available: usize,
         context: &Context,
-        own: impl Fn(u32) -> u128,
+        own: impl Fn(u32) -> Option<u128>,
     ) -> Option<Decoded> {
         let at = |position: usize| u32::from_le_bytes(self.tree[position]);
-        let halves = [window as u64, (window >> 64) as u64];
+        let is_leaf = |link: u32| link >> 7 & 15 == 0;
+        let follow = |link: u32| {
+            let half = if self.chunks > 2 && link & 64 != 0 { window >> 64 } else { window } as u64;
+            at((link >> 11) as usize + ((half >> (link & 63)) as usize & ((1 << (link >> 7 & 15)) - 1)))
+        };
+        // How deep a form lies cannot be predicted, so the first levels take no branch.
         let mut link = at(space.index());
-        while link >> 7 & 15 != 0 {
-            let field = halves[(link >> 6 & 1) as usize] >> (link & 63);
-            link = at((link >> 11) as usize + (field as usize & ((1 << (link >> 7 & 15)) - 1)));
+        for _ in 0..3 {
+            link = select_unpredictable(is_leaf(link), link, follow(link));
         }
-        let mut position = (link >> 11) as usize;
-        while position != 0 {
-            let head = at(position);
-            let mut differs = window as u32 & at(position + 1) ^ at(position + 2);
+        while !is_leaf(link) {
+            link = follow(link);
+        }
+        let size = 1 + 2 * usize::from(self.chunks);
+        let mut position = Some((link >> 11) as usize).filter(|&position| position != 0)?;
+        loop {
+            let candidate = &self.tree[position..position + size];
+            let word = |index: usize| u32::from_le_bytes(candidate[index]);
+            let (head, mut differs) = (word(0), window as u32 & word(1) ^ word(2));
             for chunk in 1..usize::from(self.chunks) {
-                let pair = position + 1 + 2 * chunk;
-                differs |= (window >> (32 * chunk)) as u32 & at(pair) ^ at(pair + 1);
+                differs |= (window >> (32 * chunk)) as u32 & word(1 + 2 * chunk) ^ word(2 + 2 * chunk);
             }
-            let len = head >> 24 & 31;
-            let enabled = cpu.satisfies(Condition((head >> 16) as u8));
-            if differs == 0 && enabled && len as usize <= available {
-                let decoded = Decoded {
-                    bits: own(len),
-                    context: *context,
-                    form: FormId(head as u16),
-                    len: len as u8,
-                    offset: 0,
-                };
+            let (form, len) = (FormId(head as u16), head >> 24 & 31);
+            if differs == 0
+                && cpu.satisfies(Condition((head >> 16) as u8))
+                && let Some(bits) = own(len)
+            {
+                let decoded = || Decoded { bits, context: *context, form, len: len as u8, offset: 0 };
                 let plain = head & Candidate::CHECKED == 0 && context.prefix.is_none();
-                if plain || forms.admits(cpu, &decoded) {
-                    return Some(decoded);
+                if plain || forms.admits(cpu, &decoded()) {
+                    return Some(decoded());
                 }
             }
             if head & Candidate::LAST != 0 {
-                break;
+                return None;
             }
-            position += 1 + 2 * usize::from(self.chunks);
+            position += size;
         }
-        None
     }
 }
 
 impl FormTables<'_> {
     /// Whether the form of `decoded`, whose fixed bits match, also takes its operands and context.
-    pub fn admits(&self, cpu: &Cpu, decoded: &Decoded) -> bool {
+    #[inline(never)]
+ pub fn admits(&self, cpu: &Cpu, decoded: &Decoded) -> bool {
         let form = self.form(decoded.form);
         if !form.takes(decoded.context.prefix.is_some()) {
             return false;
@@ -245,15 +226,15 @@ impl FormTables<'_> {
     }
 
     /// Reads every operand of `decoded` into `inst`.
-    #[inline]
+    #[inline(always)]
     pub fn read_into(&self, cpu: &Cpu, decoded: &Decoded, inst: &mut Inst) {
         let form = self.form(decoded.form);
         inst.reset(decoded.form, form.count);
-        for ((operand, field), slot) in self.fields(decoded.form).enumerate().zip(&mut inst.values)
-        {
-            *slot = self.operand(cpu, decoded, operand, field);
+        for (field, slot) in self.fields(decoded.form).zip(&mut inst.values) {
+            *slot = self.read(cpu, field, decoded.bits, &decoded.context).unwrap_or(0);
         }
-        if let (Some(_), Some(operand)) = (decoded.context.prefix, form.extendable()) {
+        if let (Some(prefix), Some(operand)) = (decoded.context.prefix, form.extendable()) {
+            inst.values[operand] = self.read_extended(self.field(decoded.form, operand), decoded.bits, prefix);
             inst.marked = 1 << operand;
         }
     }

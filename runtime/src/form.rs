@@ -1,7 +1,9 @@
 //! Forms, fields and classes: the one definition of each operand that every engine shares.
 
+use core::hint::select_unpredictable;
+
 use crate::program::{Inputs, Node, Program, evaluate, extend, may_hold};
-use crate::{ClassId, Condition, Context, Cpu, FormId, Inst, Le16, Le32, SpaceId, Span};
+use crate::{Register, ClassId, Condition, Context, Cpu, FormId, Inst, Le16, Le32, SpaceId, Span};
 
 /// The operands of every form, and how their values map to bits.
 #[derive(Clone, Copy, Debug)]
@@ -84,8 +86,7 @@ impl Form {
     }
 
     /// Whether it can stand after a prefix, or with none before it.
-    #[inline]
-    pub fn takes(&self, prefix: bool) -> bool {
+    #[inline(always)] pub fn takes(&self, prefix: bool) -> bool {
         match prefix {
             true => self.extendable().is_some() || self.role == Role::Container,
             false => self.role != Role::Prefixed,
@@ -93,7 +94,7 @@ impl Form {
     }
 }
 
-/// A run of bits in one half of a 128-bit word, and where it goes in a scaled field.
+/// Bits in one half of a 128-bit word that one rotation brings to their places in a scaled field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Segment {
     /// The bits of the scaled field that it holds.
@@ -105,24 +106,25 @@ pub struct Segment {
 }
 
 impl Segment {
-    #[inline]
-    const fn take(self, bits: u128) -> u64 {
-        let half = if self.high { bits >> 64 } else { bits } as u64;
+    #[inline(always)]
+    pub(crate) fn take(self, bits: u128) -> u64 {
+        let half = select_unpredictable(self.high, (bits >> 64) as u64, bits as u64);
         half.rotate_right(self.rotate as u32) & self.mask
     }
 
-    #[inline]
-    const fn place(self, field: u64) -> u128 {
-        let half = (field & self.mask).rotate_left(self.rotate as u32) as u128;
-        if self.high { half << 64 } else { half }
+    #[inline(always)]
+    fn place(self, field: u64) -> u128 {
+        let half = (field & self.mask).rotate_left(self.rotate.into());
+        let high = half & u64::from(self.high).wrapping_neg();
+        u128::from(high) << 64 | u128::from(half ^ high)
     }
 }
 
 /// An operand of a form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
-    /// Its first segment.
-    pub segment: Segment,
+    /// Its first two segments; one that it lacks is empty.
+    pub segments: [Segment; 2],
     /// The others, in [`FormTables::segments`].
     pub more: Span,
     /// The sign bit of the scaled field; 0 if unsigned.
@@ -313,7 +315,7 @@ impl<'t> FormTables<'t> {
     /// The bits of `field` in `bits`, gathered and scaled.
     #[inline]
     pub fn take(&self, field: &Field, bits: u128) -> u64 {
-        let mut taken = field.segment.take(bits);
+        let mut taken = field.segments[0].take(bits) | field.segments[1].take(bits);
         if field.more.1 != 0 {
             for segment in field.more.of(self.segments) {
                 taken |= segment.take(bits);
@@ -323,9 +325,8 @@ impl<'t> FormTables<'t> {
     }
 
     /// The reverse of [`Self::take`]. Placing `u64::MAX` gives the field's mask.
-    #[inline]
-    pub fn place(&self, field: &Field, scaled: u64) -> u128 {
-        let mut placed = field.segment.place(scaled);
+    #[inline(always)] pub fn place(&self, field: &Field, scaled: u64) -> u128 {
+        let mut placed = field.segments[0].place(scaled) | field.segments[1].place(scaled);
         if field.more.1 != 0 {
             for segment in field.more.of(self.segments) {
                 placed |= segment.place(scaled);
@@ -385,9 +386,23 @@ impl<'t> FormTables<'t> {
     pub fn read(&self, cpu: &Cpu, field: &Field, bits: u128, context: &Context) -> Option<i64> {
         let signed = (self.take(field, bits) ^ field.sign).wrapping_sub(field.sign);
         let number = (signed as i64).wrapping_add(field.bias);
+        if matches!(field.coding, Coding::Linear | Coding::Sparse | Coding::Fixed) {
+            return Some(number);
+        }
+        self.map(cpu, field, number, context.address, context.produced)
+    }
+
+    #[inline(never)]
+    fn map(&self, cpu: &Cpu, field: &Field, number: i64, address: u64, produced: Register) -> Option<i64> {
         match field.coding {
             Coding::Linear | Coding::Sparse | Coding::Fixed => Some(number),
-            _ => self.map(cpu, field, number, context),
+            Coding::Distance => Some(address.wrapping_add_signed(number) as i64),
+            Coding::Produced => Some(produced.0.into()),
+            Coding::Computed => self.compute(cpu, self.class(field).decode, number),
+            Coding::Listed => {
+                let entry = self.entry_with_code(cpu, self.class(field), number)?;
+                Some(self.entries[entry].value.into())
+            }
         }
     }
 
@@ -403,21 +418,6 @@ impl<'t> FormTables<'t> {
                 self.entry_with_value(cpu, class, value).is_some()
             }
             _ => may_hold(self.nodes, class.constraint, Inputs::numbers(cpu, &[value])),
-        }
-    }
-
-    #[inline]
-    fn map(&self, cpu: &Cpu, field: &Field, number: i64, context: &Context) -> Option<i64> {
-        let class = self.class(field);
-        match field.coding {
-            Coding::Linear | Coding::Sparse | Coding::Fixed => Some(number),
-            Coding::Listed => {
-                let entry = self.entry_with_code(cpu, class, number)?;
-                Some(self.entries[entry].value.into())
-            }
-            Coding::Computed => self.compute(cpu, class.decode, number),
-            Coding::Distance => Some(context.address.wrapping_add_signed(number) as i64),
-            Coding::Produced => Some(context.produced.0.into()),
         }
     }
 

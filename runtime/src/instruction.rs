@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ops::Deref;
 
-use crate::form::{Access, ClassKind, Field};
+use crate::form::{Access, ClassKind, Field, Segment};
 use crate::sink::{Buffered, Sink};
 use crate::{
     Context, Decoded, EncodeError, Flow, FormId, Inst, Isa, Memory, Mismatch, NoSymbols, Opcodes,
@@ -51,8 +51,8 @@ pub trait Operands: Copy {
     /// The value of the operand with this index and row.
     fn value<T: Target + ?Sized>(&self, isa: &Isa<'_, T>, operand: usize, field: &Field) -> i64;
 
-    /// All its operands.
-    fn to_inst<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Inst;
+    /// Gives `read` all its operands.
+    fn with_inst<T: Target + ?Sized, R>(&self, isa: &Isa<'_, T>, read: impl FnOnce(&Inst) -> R) -> R;
 }
 
 impl Operands for Inst {
@@ -74,9 +74,7 @@ impl Operands for Inst {
     }
 
     #[inline]
-    fn to_inst<T: Target + ?Sized>(&self, _: &Isa<'_, T>) -> Inst {
-        *self
-    }
+    fn with_inst<T: Target + ?Sized, R>(&self, _: &Isa<'_, T>, read: impl FnOnce(&Inst) -> R) -> R { read(self) }
 }
 
 impl Operands for Decoded {
@@ -97,12 +95,9 @@ impl Operands for Decoded {
         isa.forms().operand(isa.cpu(), self, operand, field)
     }
 
-    #[inline]
-    fn to_inst<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Inst {
+    #[inline(always)] fn with_inst<T: Target + ?Sized, R>(&self, isa: &Isa<'_, T>, read: impl FnOnce(&Inst) -> R) -> R {
         let mut inst = Inst::default();
-        isa.forms().read_into(isa.cpu(), self, &mut inst);
-        inst
-    }
+        isa.forms().read_into(isa.cpu(), self, &mut inst); read(&inst) }
 }
 
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
@@ -147,7 +142,7 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
     /// Its form and operand values.
     #[inline]
     pub fn to_inst(&self) -> Inst {
-        self.inner.to_inst(self.isa)
+        self.inner.with_inst(self.isa, |inst| *inst)
     }
 
     /// Its operands, in the order of its template.
@@ -186,24 +181,23 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
 
     /// Where execution goes after it.
     pub fn flow(&self) -> Flow {
-        self.isa.flow(&self.to_inst())
+        self.inner.with_inst(self.isa, |inst| self.isa.flow(inst))
     }
 
     /// What it does to memory.
     pub fn memory(&self) -> Memory {
-        self.isa.memory(&self.to_inst())
+        self.inner.with_inst(self.isa, |inst| self.isa.memory(inst))
     }
 
     /// The address that it branches to, if an operand gives one.
     pub fn target(&self) -> Option<u64> {
-        self.isa.branch_target(&self.to_inst(), self.inner.base())
+        self.inner.with_inst(self.isa, |inst| self.isa.branch_target(inst, self.inner.base()))
     }
 
     /// Prints it. Into a `Vec<u8>`, this is faster than `Display`.
     #[inline]
     pub fn print(&self, style: Style, sink: &mut impl Sink) {
-        self.isa
-            .print(&self.to_inst(), self.inner.base(), style, sink);
+        self.inner.with_inst(self.isa, |inst| self.isa.print(inst, self.inner.base(), style, sink));
     }
 }
 
@@ -215,13 +209,13 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         if !self.forms().form(inst.form).is_alias() {
             return self.encode(inst, &context);
         }
-        let mut word = None;
-        self.meaning(inst, &mut NoSymbols, &mut |meant| {
-            word = Some(
-                word.map_or_else(|| self.encode(meant, &context), |_| Err(EncodeError::Alias)),
-            );
-        })?;
-        word.unwrap_or(Err(EncodeError::Alias))
+        self.encode_alias(inst, &context)
+    }
+
+    fn encode_alias(&self, alias: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
+        let (mut word, mut count) = (Err(EncodeError::Alias), 0);
+        self.meaning(alias, &mut NoSymbols, &mut |meant| (word, count) = (self.encode(meant, context), count + 1))?;
+        if count == 1 { word } else { Err(EncodeError::Alias) }
     }
 }
 
@@ -233,10 +227,9 @@ impl<T: Target + ?Sized> Instruction<'_, T, Decoded> {
         (self.inner.form.0 == form).then_some(self)
     }
 
-    /// The bits from `shift` up, moved to where `mask` is.
     #[inline(always)]
-    pub fn take(&self, shift: u32, mask: u64) -> i64 {
-        (((self.inner.bits >> shift) as u64) << mask.trailing_zeros() & mask) as i64
+    pub fn take(&self, high: bool, rotate: u8, mask: u64) -> i64 {
+        Segment { mask, rotate, high }.take(self.inner.bits) as i64
     }
 }
 

@@ -136,7 +136,7 @@ impl Printer<'_> {
             .take_while(|piece| piece.then != Then::End)
             .enumerate()
         {
-            if piece.then == Then::Hidden {
+            if piece.then == Then::Hidden && piece.count != 0 {
                 self.pieces(&run[at + 1..][..piece.skip.into()], inst, sink);
             }
         }

@@ -3,10 +3,12 @@
 //! Assembling and listing use different rewrites in each direction, so each has its own tables, and
 //! a program that only lists does not link the assembler's.
 
+use core::hint::select_unpredictable;
+
 use crate::fit::{Misfit, Refusal};
 use crate::form::FormTables;
 use crate::program::{Inputs, Program, evaluate};
-use crate::{Cpu, EncodeError, FormId, Inst, Isa, Le16, ModifierId, Span, Symbols, Target, Value};
+use crate::{Cpu, EncodeError, FormId, Inst, Isa, Le16, MAX_OPERANDS, ModifierId, Span, Symbols, Target, Value};
 
 const MAX_DEPTH: u32 = 16;
 /// The most instructions and aliases that one statement may expand to.
@@ -45,6 +47,9 @@ pub struct Meaning {
     pub condition: Program,
     /// Its instructions.
     pub calls: Span,
+    /// An operand of its first instruction that is a constant, and that constant's low bits.
+    /// Most instructions that it does not stand for differ there.
+    pub guard: Option<(u8, i32)>,
 }
 
 /// An instruction in a meaning.
@@ -54,6 +59,8 @@ pub struct Call {
     pub form: FormId,
     /// One argument for each of its operands.
     pub arguments: Span,
+    /// Whether each of them is a constant or an operand, with no modifier.
+    pub is_plain: bool,
 }
 
 /// An operand of a [`Call`].
@@ -85,6 +92,13 @@ pub enum Source {
 /// Applies a modifier, or with `None` gives the address of the first instruction.
 type Resolve<'a> = dyn FnMut(Option<(ModifierId, Value)>) -> Option<Value> + 'a;
 
+impl Meaning {
+    #[inline(always)]
+    fn may_stand_for(&self, inst: &Inst) -> bool {
+        self.guard.is_none_or(|(operand, low)| inst.values[usize::from(operand) % MAX_OPERANDS] as i32 == low)
+    }
+}
+
 impl<'t> RewriteTables<'t> {
     /// The rewrites that start from `form`.
     #[inline]
@@ -97,8 +111,7 @@ impl<'t> RewriteTables<'t> {
     }
 
     /// Makes the instruction that `call` stands for, given the operands of `from`.
-    #[inline]
-    fn instantiate(
+    #[inline(always)] fn instantiate(
         &self,
         forms: &FormTables<'_>,
         cpu: &Cpu,
@@ -107,7 +120,26 @@ impl<'t> RewriteTables<'t> {
         made: &mut Inst,
     ) -> Result<(), Refusal> {
         made.reset(call.form, call.arguments.1 as u8);
-        for (operand, argument) in call.arguments.of(self.arguments).iter().enumerate() {
+        let arguments = call.arguments.of(self.arguments);
+        if call.is_plain && from.symbolic | from.marked | from.omitted == 0 {
+            for (argument, value) in arguments.iter().zip(&mut made.values) {
+                let passed = from.values[argument.value as usize % MAX_OPERANDS];
+                *value = select_unpredictable(argument.source == Source::Operand, passed, argument.value);
+            }
+            return Ok(());
+        }
+        self.compute_arguments(forms, cpu, (arguments, from), resolve, made)
+    }
+
+    fn compute_arguments(
+        &self,
+        forms: &FormTables<'_>,
+        cpu: &Cpu,
+        (arguments, from): (&[Argument], &Inst),
+        resolve: &mut Resolve<'_>,
+        made: &mut Inst,
+    ) -> Result<(), Refusal> {
+        for (operand, argument) in arguments.iter().enumerate() {
             let mut value = match argument.source {
                 Source::Constant => Some(Value::Number(argument.value)),
                 Source::Omitted => {
@@ -154,7 +186,7 @@ impl<'t> RewriteTables<'t> {
             }
             for (operand, argument) in call.arguments.of(self.arguments).iter().enumerate() {
                 let (value, marked) = (inst.get(operand), inst.marked >> operand & 1);
-                let own = argument.value as usize % crate::MAX_OPERANDS;
+                let own = argument.value as usize % MAX_OPERANDS;
                 match argument.source {
                     Source::Operand if bound >> own & 1 == 0 => {
                         bound |= 1 << own;
@@ -280,10 +312,11 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         let first = insts
             .first()
             .map_or(Span(0, 0), |inst| tables.of(inst.form).backwards);
-        let mut meanings = first.of(tables.meanings).iter();
+        let mut meanings = first.of(tables.meanings).iter().filter(|it| it.may_stand_for(insts[0]));
         core::iter::from_fn(move || {
-            let mut made = (meanings.len() != 0).then(Inst::default)?;
-            let found = meanings.any(|it| tables.contract(forms, cpu, (it, insts), &mut made));
+            let (first, mut made) = (meanings.next()?, Inst::default());
+            let mut contract = |it| tables.contract(forms, cpu, (it, insts), &mut made);
+            let found = contract(first) || meanings.any(contract);
             found.then_some(made)
         })
     }
@@ -292,26 +325,23 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     #[inline]
     pub fn as_listed(&self, inst: &Inst, show: impl FnOnce(&Inst)) {
         let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().listing_tables());
-        let mut row = tables.of(inst.form);
-        let (mut inst, mut meant, mut alias) = (inst, None, None);
+        let (mut inst, mut row) = (inst, tables.of(inst.form));
+        let (mut meant, mut alias);
         let forwards = row.forwards.of(tables.meanings);
         if let Some(meaning) = forwards.iter().find(|it| applies(forms, cpu, it, inst)) {
-            let (call, made) = (
-                &tables.calls[meaning.calls.0 as usize],
-                meant.insert(Inst::default()),
-            );
-            if tables
-                .instantiate(forms, cpu, (call, inst), &mut |_| None, made)
-                .is_ok()
-            {
-                (inst, row) = (made, tables.of(call.form));
+            let call = &tables.calls[meaning.calls.0 as usize];
+            meant = Inst::default();
+            if tables.instantiate(forms, cpu, (call, inst), &mut |_| None, &mut meant).is_ok() {
+                (inst, row) = (&meant, tables.of(call.form));
             }
         }
-        if row.backwards.1 != 0 {
-            let made = alias.insert(Inst::default());
-            let mut aliases = row.backwards.of(tables.meanings).iter();
-            if aliases.any(|meaning| tables.contract(forms, cpu, (meaning, &[inst]), made)) {
-                inst = made;
+        for meaning in row.backwards.of(tables.meanings) {
+            if meaning.may_stand_for(inst) {
+                alias = Inst::default();
+                if tables.contract(forms, cpu, (meaning, &[inst]), &mut alias) {
+                    inst = &alias;
+                    break;
+                }
             }
         }
         show(inst);

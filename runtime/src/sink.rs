@@ -45,18 +45,20 @@ pub trait Sink {
         false
     }
 
-    /// Appends `value` in decimal, with at least `digits` digits, at most 20.
+    /// Appends `value` in decimal, with at least `digits` digits, at most 8.
     #[inline]
-    fn put_decimal(&mut self, mut value: u64, digits: u8) {
-        let mut text = [b'0'; 20 + CHUNK];
-        let mut start = 20;
-        while value != 0 {
-            start -= 1;
-            text[start] = b'0' + (value % 10) as u8;
-            value /= 10;
-        }
-        let start = start.min(20 - usize::from(digits.clamp(1, 20)));
-        self.put_prefix(&text[start..], 20 - start);
+    fn put_decimal(&mut self, value: u64, digits: u8) {
+        let (low, digits) = match value {
+            ..100_000_000 => (value, digits.clamp(1, 8)),
+            _ => {
+                self.put_decimal(value / 100_000_000, 1);
+                (value % 100_000_000, 8)
+            }
+        };
+        let spread = decimal_digits(low);
+        let len = (8 - spread.trailing_zeros() / 8).max(digits.into());
+        let text = (spread + u64::from_le_bytes([b'0'; 8])) >> (64 - 8 * len);
+        self.put_prefix(&u128::from(text).to_le_bytes(), len as usize);
     }
 
     /// Appends `value` in lower-case hexadecimal, with at least `digits` digits, at most 16.
@@ -70,6 +72,16 @@ pub trait Sink {
             | u128::from(hex_digits(raised as u32));
         self.put_prefix(&text.to_be_bytes(), len as usize);
     }
+}
+
+/// The eight decimal digits of `value`, a byte each, the most significant in the low byte.
+#[inline]
+const fn decimal_digits(value: u64) -> u64 {
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
+    tens | (twos - 10 * tens) << 8
 }
 
 /// The eight ASCII digits of `value`, the most significant in the high byte.
@@ -162,6 +174,25 @@ impl<W: fmt::Write + ?Sized> Sink for Buffered<'_, W> {
                 self.len += len;
             }
             _ => self.put(&text[..len]),
+        }
+    }
+}
+
+#[cfg(all(test, feature = "alloc"))]
+mod tests {
+    use alloc::{format, vec::Vec};
+
+    use super::Sink;
+
+    #[test]
+    fn numbers_print_as_core_prints_them() {
+        let powers = (0..64).flat_map(|shift| [(1 << shift) - 1, 1 << shift]);
+        let tens = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]);
+        for value in (0..200_000).map(|it| it * 997).chain(powers).chain(tens).chain([u64::MAX]) {
+            let mut text = Vec::new();
+            text.put_decimal(value, 1);
+            text.put_hex(value, 3);
+            assert_eq!(text, format!("{value}{value:03x}").as_bytes());
         }
     }
 }

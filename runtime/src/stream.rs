@@ -50,7 +50,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
 impl<'i, T: Target + ?Sized> Iterator for Stream<'i, '_, T> {
     type Item = Result<Instruction<'i, T, Decoded>, Unknown>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.isa.target().packet_tables().exist() {
             return self.next_in_packet();
@@ -69,7 +69,7 @@ impl<'i, T: Target + ?Sized> Iterator for Stream<'i, '_, T> {
 }
 
 impl<'i, T: Target + ?Sized> Stream<'i, '_, T> {
-    #[inline]
+    #[inline(always)]
     fn next_in_packet(&mut self) -> Option<<Self as Iterator>::Item> {
         if self.given >= self.packet.insts().len() {
             let (bytes, address) = (self.bytes, self.address);

@@ -87,13 +87,9 @@ fn write_layout(
 /// An expression for the value of `field`, if its bits alone give that.
 fn plain(forms: &FormTables<'_>, field: &Field) -> Option<String> {
     let is_plain = matches!(field.coding, Coding::Linear | Coding::Sparse);
-    let segments = [field.segment]
-        .into_iter()
-        .chain(field.more.of(forms.segments).iter().copied());
-    let segments = segments.map(|segment| {
-        let shift = (segment.mask.trailing_zeros() + u32::from(segment.rotate)) % 64
-            + 64 * u32::from(segment.high);
-        format!("self.0.take({shift}, {:#x})", segment.mask)
+    let segments = field.segments.iter().chain(field.more.of(forms.segments));
+    let segments = segments.enumerate().filter(|(index, it)| *index == 0 || it.mask != 0).map(|(_, it)| {
+        format!("self.0.take({}, {}, {:#x})", it.high, it.rotate, it.mask)
     });
     let mut value = is_plain.then(|| segments.collect::<Vec<_>>().join(" | "))?;
     if field.sign != 0 {

@@ -122,21 +122,17 @@ impl Codes {
     }
 }
 
-/// The runs of adjacent `bits`, for a field whose lowest bit has the weight `1 << scale`.
-pub fn segments(bits: &[u8], scale: u8) -> Vec<Segment> {
-    let mut weight = scale;
-    let runs = bits
-        .chunk_by(|&low, &high| high == low + 1 && high != 64)
-        .map(|run| {
-            let segment = Segment {
-                mask: u64::MAX >> (64 - run.len()) << weight,
-                rotate: run[0].wrapping_sub(weight) % 64,
-                high: run[0] >= 64,
-            };
-            weight += run.len() as u8;
-            segment
-        });
-    runs.collect()
+/// The segments that gather `bits` into a field whose lowest bit has the weight `1 << scale`.
+fn segments(bits: &[u8], scale: u8) -> Vec<Segment> {
+    let mut segments = Vec::<Segment>::new();
+    for (&bit, weight) in bits.iter().zip(scale..) {
+        let (rotate, high, mask) = (bit.wrapping_sub(weight) % 64, bit >= 64, 1 << weight);
+        match segments.iter_mut().find(|it| (it.rotate, it.high) == (rotate, high)) {
+            Some(segment) => segment.mask |= mask,
+            None => segments.push(Segment { mask, rotate, high }),
+        }
+    }
+    segments
 }
 
 /// The field of `operand`, and whether some of its bit patterns are no value of its class.
@@ -167,10 +163,9 @@ fn field(
     let segments = segments(&operand.bits, class.scale);
     let field = Field {
         certain,
-        segment: segments.first().copied().unwrap_or_default(),
+        segments: [0, 1].map(|index| segments.get(index).copied().unwrap_or_default()),
         more: match &segments[..] {
-            [] | [_] => Span(0, 0),
-            [_, more @ ..] => pool.add(more.iter().copied()),
+            [] | [_] | [_, _] => Span(0, 0), [_, _, more @ ..] => pool.add(more.iter().copied()),
         },
         sign: if class.signed && !operand.fixed {
             1 << (class.width + class.scale - 1)

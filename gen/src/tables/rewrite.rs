@@ -62,6 +62,16 @@ pub fn is_reversible(form: &Form, meaning: &model::Meaning) -> bool {
             .all(|argument| argument.modifier.is_none() && argument.source != Source::Here)
 }
 
+fn is_plain(argument: &Argument) -> bool {
+    matches!(argument.source, Source::Constant | Source::Operand) && argument.modifier.is_none()
+}
+
+fn guard(meaning: &model::Meaning) -> Option<(u8, i32)> {
+    let mut arguments = meaning.calls.first()?.1.iter().zip(0..);
+    let (constant, operand) = arguments.find(|(argument, _)| argument.source == Source::Constant)?;
+    Some((operand, constant.value as i32))
+}
+
 type Chosen<'a> = Vec<(FormId, &'a model::Meaning)>;
 
 fn build(
@@ -94,13 +104,13 @@ fn build(
             let span = Span(data.meanings.len() as u32, meanings.len() as u32);
             data.meanings
                 .extend(meanings.into_iter().map(|(form, meaning)| {
-                    let call = |(form, given): &(_, Vec<_>)| Call {
+                    let call = |(form, given): &(_, Vec<Argument>)| Call { is_plain: given.iter().all(is_plain),
                         form: *form,
                         arguments: arguments.add(given.clone()),
                     };
                     Meaning {
                         form,
-                        condition: meaning.condition,
+                        condition: meaning.condition, guard: guard(meaning),
                         calls: calls.add(meaning.calls.iter().map(call)),
                     }
                 }));
