@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use isagen_runtime::form::Role;
 use isagen_runtime::object::{RelocationRow, Site};
 use isagen_runtime::{ModifierId, Span};
 
@@ -18,7 +19,9 @@ const SITES: [(&str, Site); 5] = [
     ("marker", Site::Marker),
 ];
 /// The conditions that only an operand has.
-const OF_OPERANDS: [&str; 6] = ["width", "scale", "signed", "unsigned", "bits", "forms"];
+const OF_OPERANDS: [&str; 7] = [
+    "width", "scale", "signed", "unsigned", "bits", "forms", "prefixed",
+];
 const OTHERS: [&str; 12] = [
     "number", "data", "modifier", "relative", "always", "linker", "tls", "paired", "covers",
     "formula", "narrow", "far",
@@ -126,6 +129,14 @@ impl Data {
                 Some(instruction) => self.forms.extend(&instruction.forms),
                 None => self.forms.push(lowering.form_named(&name)?),
             }
+        }
+        if lowering.flag(fields, "prefixed") {
+            let forms = lowering.model.forms();
+            self.forms.extend(
+                forms
+                    .filter(|it| it.1.role == Role::Prefixed)
+                    .map(|it| it.0),
+            );
         }
         let mut modifiers = u64::from(fields.get("modifier").is_none());
         for datum in fields.list("modifier") {

@@ -18,6 +18,7 @@ start:	r0 = ##table + 4
 	.irp	kind, GOT, GOTREL, TPREL, DTPREL, IEGOT, GDGOT, LDGOT
 	r0 = ##x\kind@\kind
 	r0 = memw(r1+##x\kind@\kind)
+	memw(##x\kind@\kind) = r0
 	r0.h = #HI(x\kind@\kind)
 	.pushsection .data
 	.word	x\kind@\kind

@@ -47,6 +47,8 @@ pub struct Assembler<'t> {
     pub(crate) expanded: Vec<Inst>,
     /// Whether any operand is a branch target that is written as an address.
     pub(crate) has_addresses: bool,
+    /// Whether line or unwind tables refer to places in the code.
+    pub(crate) has_debug_tables: bool,
     pub(crate) choices: Choices<'t>,
     current: SectionId,
     section_ids: HashMap<SectionKey, SectionId>,
@@ -81,6 +83,7 @@ impl<'t> Assembler<'t> {
                 .classes
                 .iter()
                 .any(|it| it.kind == ClassKind::Address),
+            has_debug_tables: false,
             choices: Choices::default(),
             current: SectionId(0),
             section_ids: HashMap::new(),
@@ -276,8 +279,20 @@ impl<'t> Assembler<'t> {
         if self.symbols[symbol].definition != Definition::Undefined {
             fail!("{} is already defined", quoted(self.symbols.name(symbol)));
         }
-        self.symbols[symbol].definition = definition;
+        self.set_definition(symbol, definition);
         Ok(())
+    }
+
+    #[inline]
+    fn set_definition(&mut self, symbol: SymbolId, definition: Definition) {
+        self.symbols[symbol].definition = definition;
+        if let Definition::Label(Place {
+            section,
+            offset: 1..,
+        }) = definition
+        {
+            self.sections[section.index()].has_labels = true;
+        }
     }
 
     pub(crate) fn label_here(&mut self) -> SymbolId {
@@ -290,7 +305,7 @@ impl<'t> Assembler<'t> {
             .last_label
             .filter(|&last| self.symbols[last].definition == definition);
         let label = last.unwrap_or_else(|| self.label());
-        self.symbols[label].definition = definition;
+        self.set_definition(label, definition);
         *self.last_label.insert(label)
     }
 

@@ -106,7 +106,7 @@ impl Assembler<'_> {
         let has_code = section.header.is_code() && !section.header.is_zeros();
         let fill = fill.or((!has_code).then_some(0));
         if fill.is_none() {
-            self.keep_last_packet();
+            self.keep_for_padding();
         }
         let size = padding(
             self.origin(self.current_section())

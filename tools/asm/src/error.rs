@@ -121,17 +121,29 @@ impl Error {
 
 /// Gathers errors, so that one run reports many.
 #[derive(Default)]
-pub(crate) struct Errors(Vec<Diagnostic>);
+pub(crate) struct Errors {
+    found: Vec<Diagnostic>,
+    /// How many there were, repeats included.
+    count: usize,
+}
 
 impl Errors {
     /// Notes the error of `result`, and fails with all of them once it is time to stop.
     #[inline]
     pub fn note(&mut self, result: Result<()>) -> Result<()> {
         let Err(error) = result else { return Ok(()) };
-        self.0.extend(error.diagnostics);
-        if error.fatal || self.0.len() >= MAX_DIAGNOSTICS {
+        for diagnostic in error.diagnostics {
+            let same = |it: &Diagnostic| {
+                (&it.message, &it.locations) == (&diagnostic.message, &diagnostic.locations)
+            };
+            if !self.found.iter().any(same) {
+                self.found.push(diagnostic);
+            }
+            self.count += 1;
+        }
+        if error.fatal || self.count >= MAX_DIAGNOSTICS {
             return Err(Error {
-                diagnostics: std::mem::take(&mut self.0),
+                diagnostics: std::mem::take(&mut self.found),
                 fatal: true,
             });
         }
@@ -139,15 +151,15 @@ impl Errors {
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.count
     }
 
     pub fn finish(self) -> Result<()> {
-        if self.0.is_empty() {
+        if self.found.is_empty() {
             Ok(())
         } else {
             Err(Error {
-                diagnostics: self.0,
+                diagnostics: self.found,
                 fatal: false,
             })
         }

@@ -191,8 +191,7 @@ impl Assembler<'_> {
         let (low, high) = (to.offset.min(from.offset), to.offset.max(from.offset));
         let fragments = &self.sections[to.section.index()].fragments;
         let next = fragments.get(fragments.partition_point(|it| u64::from(it.end) <= low));
-        let settled = next.is_none_or(|next| u64::from(next.end) > high)
-            && (low == high || !self.packets.may_pad(Place { offset: high, ..to }));
+        let settled = next.is_none_or(|next| u64::from(next.end) > high);
         (to.section == from.section && settled).then(|| to.offset.wrapping_sub(from.offset) as i64)
     }
 

@@ -10,6 +10,7 @@ use crate::error::{Errors, Result, fail};
 use crate::limits::MAX_OUTPUT;
 use crate::relocation::Reach;
 use crate::section::{FixupKind, Fragment, FragmentKind, Place, Section, SectionId, leb128};
+use crate::symbol::Definition;
 
 /// The rounds before sweeping starts. Compilers' output takes three or four.
 const PLAIN_ROUNDS: u32 = 16;
@@ -106,11 +107,7 @@ impl Assembler<'_> {
     pub(crate) fn lay_out(&mut self) -> Result<Layout> {
         let mut layout = Layout(self.sections.iter().map(Shifts::new).collect());
         self.settle(&mut layout)?;
-        let mut padded = false;
-        for section in self.section_ids() {
-            padded |= self.packets.exist() && self.pad_packets(section)?;
-        }
-        if padded {
+        if self.packets.exist() && self.pad_packets(&layout)? {
             self.settle(&mut layout)?;
         }
         for section in self.section_ids() {
@@ -273,18 +270,41 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Moves as much padding as it can into the packet before it, where it costs no time.
-    fn pad_packets(&mut self, id: SectionId) -> Result<bool> {
+    /// Moves padding into the packet before it, where it costs no time. To give LLVM's bytes, this
+    /// stops at the least offset, 0 aside, that a label of any section has.
+    fn pad_packets(&mut self, layout: &Layout) -> Result<bool> {
+        if self.has_debug_tables {
+            return Ok(false);
+        }
+        let offsets = self
+            .symbols
+            .ids()
+            .filter_map(|id| match self.symbols[id].definition {
+                Definition::Label(place) => Some(layout.offset(place)),
+                _ => None,
+            });
+        let first_label = offsets
+            .filter(|&offset| offset != 0)
+            .min()
+            .unwrap_or(u64::MAX);
         let mut padded = false;
-        for index in 1..self.sections[id.index()].fragments.len() {
-            let fragments = &self.sections[id.index()].fragments;
-            let (before, padding) = (fragments[index - 1], fragments[index]);
-            if let (FragmentKind::Code(unit), FragmentKind::Align { fill: None, .. }) =
-                (before.kind, padding.kind)
-                && before.end == padding.start
-                && padding.size != 0
-            {
-                padded |= self.pad_packet((id, index - 1), unit as usize, padding.size)?;
+        for section in self.section_ids() {
+            for index in 1..self.sections[section.index()].fragments.len() {
+                let fragments = &self.sections[section.index()].fragments;
+                let (packet, padding) = (fragments[index - 1], fragments[index]);
+                if layout.offset(Place {
+                    section,
+                    offset: packet.end.into(),
+                }) >= first_label
+                {
+                    break;
+                }
+                if let (FragmentKind::Code(unit), FragmentKind::Align { fill: None, .. }) =
+                    (packet.kind, padding.kind)
+                    && packet.end == padding.start
+                {
+                    padded |= self.pad_packet((section, index - 1), unit as usize, padding.size)?;
+                }
             }
         }
         Ok(padded)

@@ -47,12 +47,6 @@ impl<'t> Packets<'t> {
         self.tables.exist()
     }
 
-    /// Whether padding may yet move `place`.
-    pub fn may_pad(&self, place: Place) -> bool {
-        self.last_place
-            .is_some_and(|(start, end, _)| start.section == place.section && end == place.offset)
-    }
-
     fn error(&self, error: PacketError) -> Error {
         let places: Vec<_> = error.items().map(|item| self.locations[item]).collect();
         Error::new(error).at_each(places)
@@ -226,11 +220,22 @@ impl<'t> Assembler<'t> {
         Ok(())
     }
 
-    /// Makes a unit of the packet that ends here, if one does.
-    pub(crate) fn keep_last_packet(&mut self) {
-        if self.packets.may_pad(self.place())
-            && let Some((start, _, fixups)) = self.packets.last_place.take()
+    /// Keeps the packet that ends here, if one does and padding may go into it.
+    pub(crate) fn keep_for_padding(&mut self) {
+        let (here, packets) = (self.place(), &self.packets);
+        let ends_here = |&(start, end, _): &(Place, u64, usize)| {
+            start.section == here.section && end == here.offset
+        };
+        if packets.last_place.as_ref().is_some_and(ends_here)
+            && !packets.last.has_symbols()
+            && !self.current().has_labels
         {
+            self.keep_last_packet();
+        }
+    }
+
+    fn keep_last_packet(&mut self) {
+        if let Some((start, _, fixups)) = self.packets.last_place.take() {
             self.add_unit(start.offset as u32, fixups, self.packets.kept.len() as u32);
             self.packets.kept.push(self.packets.last);
         }
@@ -298,6 +303,11 @@ impl<'t> Assembler<'t> {
         size: u32,
     ) -> Result<bool> {
         let word = u32::from(self.packets.tables.word_bytes);
+        let size = if self.units[unit].fixups.is_empty() {
+            size
+        } else {
+            0
+        };
         self.reform(at, unit, |packer, formed| {
             Ok(size.is_multiple_of(word) && packer.pad(formed, (size / word) as usize) != 0)
         })

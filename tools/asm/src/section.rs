@@ -39,6 +39,8 @@ pub(crate) struct Section {
     pub fixups: Vec<Fixup>,
     /// Whether the last thing written was an instruction.
     pub in_code: Option<bool>,
+    /// Whether a label stands anywhere but at its start.
+    pub has_labels: bool,
 }
 
 impl Section {

@@ -120,7 +120,10 @@ impl Frames {
     ) -> Result<bool> {
         match name {
             b"sections" => self.choose_sections(args)?,
-            b"startproc" => self.start(args, asm)?,
+            b"startproc" => {
+                asm.has_debug_tables = true;
+                self.start(args, asm)?;
+            }
             _ => {
                 let Some(frame) = &mut self.open else {
                     fail!("there is no open `.cfi_startproc`")

@@ -59,6 +59,7 @@ impl Lines {
         if file.name.is_empty() || file.name.contains(&0) || file.folder.contains(&0) {
             fail!("a file's name cannot be empty or hold a zero byte");
         }
+        asm.has_debug_tables = true;
         if args.keyword(b"md5") {
             file.md5 = Some(args.wide_integer()?.to_be_bytes());
         }
