@@ -162,7 +162,7 @@ struct Walk<'a, O> {
     /// The operands read on the current path.
     inst: &'a mut Inst,
     observer: &'a mut O,
-    /// The bytes of that path that symbolic expressions took.
+    /// The bytes of that path that symbolic expressions took, and the `(` that open others.
     swallowed: u32,
     best: Option<((u32, u16), Inst)>,
 }
@@ -335,9 +335,10 @@ impl<O: Observer> Walk<'_, O> {
         }
         let before = (self.inst.marked, self.swallowed);
         self.inst.marked |= u32::from(marked) << operand;
-        if let Value::Symbol(_) = value {
-            self.swallowed += (end - start) as u32;
-        }
+        self.swallowed += match value {
+            Value::Symbol(_) => (end - start) as u32,
+            Value::Number(_) => u32::from(line.get(start) == Some(&b'(')),
+        };
         let matched = self.run(at + 1, self.lexer.token(end as u32));
         if !matched {
             (self.inst.marked, self.swallowed) = before;
