@@ -78,6 +78,7 @@ pub fn write<'t>(
     std::mem::swap(&mut out.code.references, &mut code.references);
     std::mem::swap(&mut out.code.blocks, &mut code.blocks);
     let mut writer = Writer { frame, selector, out };
+    writer.out.in_place = true;
     writer.prologue()?;
     let mut start = 0;
     for &block in &code.order {

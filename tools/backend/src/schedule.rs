@@ -21,6 +21,15 @@ pub struct Bundle {
     spare: u8,
 }
 
+/// What an instruction's form does not tell.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    /// It is a volatile or atomic access, and keeps its place among all others.
+    pub ordered: bool,
+    /// It is a branch that may take a prefix to reach its target.
+    pub far: bool,
+}
+
 /// When a unit was last touched, as the number of its packet plus one.
 #[derive(Clone, Copy, Default)]
 struct Touch {
@@ -55,9 +64,8 @@ impl<'a, 't> Scheduler<'a, 't> {
         }
     }
 
-    /// Fills [`Self::bundles`]. `ordered` marks accesses that keep their place among all others,
-    /// and `far` says that a branch may need a prefix to reach its target.
-    pub fn block(&mut self, insts: &mut [Inst], ordered: &[bool], far: bool) {
+    /// Fills [`Self::bundles`].
+    pub fn block(&mut self, insts: &mut [Inst], needs: &[Needs]) {
         self.past += self.bundles.len();
         self.bundles.clear();
         let (isa, info) = (&self.target.isa, self.target.info);
@@ -71,7 +79,7 @@ impl<'a, 't> Scheduler<'a, 't> {
             let forwarded = self.target.forwarded(inst.form);
             let count = self.bundles.len();
             let mut earliest = floor.max(count.saturating_sub(WINDOW));
-            let memory = if ordered[index] { Memory::Both } else { memory };
+            let memory = if needs[index].ordered { Memory::Both } else { memory };
             earliest = earliest.max(match memory {
                 _ if barrier => count,
                 Memory::None => 0,
@@ -96,7 +104,7 @@ impl<'a, 't> Scheduler<'a, 't> {
             for touch in writes.iter().flat_map(|&it| info.units(it)).map(|unit| self.units[unit.index()]) {
                 earliest = earliest.max(since(touch.written)).max(since(touch.read).saturating_sub(1));
             }
-            let spare = u8::from(flow != Flow::Next && far);
+            let spare = u8::from(needs[index].far);
             let (form, mut place) = (inst.form, earliest);
             loop {
                 let early = forwarded.filter(|_| place < plain);

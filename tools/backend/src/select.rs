@@ -110,6 +110,8 @@ pub struct Emitter<'a, 't> {
     pub target: &'a Target<'t>,
     pub code: &'a mut Code,
     pub symbols: &'a mut Symbols,
+    /// Registers are already allocated, so an instruction changes its operand where it is.
+    pub in_place: bool,
     /// The rules used and their nodes' positions, if they are wanted.
     covered: Option<Vec<(RuleId, u32, usize)>>,
 }
@@ -134,7 +136,7 @@ pub fn operand(value: Value) -> Operand {
 
 impl<'a, 't> Emitter<'a, 't> {
     pub fn new(target: &'a Target<'t>, code: &'a mut Code, symbols: &'a mut Symbols) -> Self {
-        Self { target, code, symbols, covered: None }
+        Self { target, code, symbols, in_place: false, covered: None }
     }
 
     /// Selects the last of some nodes, none of which has been computed before.
@@ -171,6 +173,9 @@ impl Sink for Emitter<'_, '_> {
     }
 
     fn tie(&mut self, class: select::Registers, from: Value) -> Value {
+        if self.in_place {
+            return from;
+        }
         let to = operand(self.register(class));
         self.copy(to, from)
     }

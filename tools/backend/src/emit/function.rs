@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::graph::{Exit, Label};
 use crate::layout::only_returns;
 use crate::machine::{self, Code, Kind, Operand, Role};
+use crate::schedule::Needs;
 use crate::symbols::{Symbol, Symbols};
 use isagen_asm::{SymbolId, SymbolKind};
 use isagen_runtime::form::ClassKind;
@@ -57,7 +58,7 @@ impl Writer<'_, '_> {
             self.out.define(symbol)?;
         }
         self.insts.clear();
-        self.ordered.clear();
+        self.needs.clear();
         let (mut branch, mut jump) = (None, None);
         match (&block.exit, body) {
             (&Exit::Jump(to), _) => jump = Some(to),
@@ -83,7 +84,7 @@ impl Writer<'_, '_> {
             None => {}
         }
         let Some(scheduler) = &mut self.scheduler else { return self.out.instructions(&self.insts, false) };
-        scheduler.block(&mut self.insts, &self.ordered, code.insts.len() > NEAR);
+        scheduler.block(&mut self.insts, &self.needs);
         for bundle in &scheduler.bundles {
             self.packet.clear();
             self.packet.extend(bundle.members.iter().map(|&member| self.insts[member as usize]));
@@ -94,19 +95,19 @@ impl Writer<'_, '_> {
 
     fn push_own(&mut self, symbols: &Symbols, code: &Code, inst: &machine::Inst) {
         self.push(symbols, code, inst.form, code.operands_of(inst), 0);
-        self.ordered.pop();
-        self.ordered.push(inst.role == Role::Ordered);
+        self.needs[self.insts.len() - 1] = Needs { ordered: inst.role == Role::Ordered, far: inst.role == Role::TailCall };
     }
 
     /// Adds an instruction to the block in hand; a label among its operands becomes `to`.
     fn push(&mut self, symbols: &Symbols, code: &Code, form: FormId, operands: &[Operand], to: Label) {
         let index = self.insts.len();
         self.insts.resize_with(index + 1, Default::default);
-        self.ordered.push(false);
+        self.needs.push(Needs::default());
         self.insts[index].reset(form, operands.len() as u8);
         for (position, operand) in operands.iter().enumerate() {
             let expr = match operand.kind {
                 Kind::Label => {
+                    self.needs[index].far = code.insts.len() > NEAR;
                     let label = self.label(to);
                     self.out.assembler.address(label, 0)
                 }

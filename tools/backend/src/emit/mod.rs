@@ -6,7 +6,7 @@ mod output;
 
 use crate::error::{Fault, Result};
 use crate::ir::{Global, Module};
-use crate::schedule::Scheduler;
+use crate::schedule::{Needs, Scheduler};
 use crate::target::Target;
 use isagen_asm::SymbolId;
 use isagen_runtime::Inst;
@@ -17,9 +17,9 @@ pub struct Writer<'a, 't> {
     target: &'a Target<'t>,
     out: Output<'t>,
     scheduler: Option<Scheduler<'a, 't>>,
-    /// The block in hand, and which of its instructions are volatile or atomic.
+    /// The block in hand, and what each of its instructions needs of its packet.
     insts: Vec<Inst>,
-    ordered: Vec<bool>,
+    needs: Vec<Needs>,
     packet: Vec<Inst>,
     labels: Vec<Option<SymbolId>>,
     /// Jump tables, which are written after all the code.
@@ -34,7 +34,7 @@ impl<'a, 't> Writer<'a, 't> {
             out: Output::new(target.machine, text),
             scheduler: target.packer.map(|packer| Scheduler::new(target, packer)),
             insts: Vec::new(),
-            ordered: Vec::new(),
+            needs: Vec::new(),
             packet: Vec::new(),
             labels: Vec::new(),
             tables: Vec::new(),

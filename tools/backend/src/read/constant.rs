@@ -4,6 +4,9 @@ use super::{Reader, scan::decimal};
 use crate::error::{Fault, Result};
 use crate::ir::{Binary, Cast, Constant, GlobalKind, Type, TypeId};
 
+/// Each index of a constant `getelementptr` that is not a number nests its result deeper.
+const MAX_TERMS: u32 = 4;
+
 pub fn binary(word: &[u8]) -> Option<Binary> {
     Some(match word {
         b"add" => Binary::Add,
@@ -294,14 +297,25 @@ impl Reader<'_> {
         self.scan.expect(b'(')?;
         let mut walk = Walk::new(self.sized_type()?);
         self.scan.expect(b',')?;
-        let base = self.constant_of(TypeId::PTR)?;
+        let mut base = self.constant_of(TypeId::PTR)?;
+        let mut terms = 0;
         while self.scan.eat(b',') {
-            let at = self.scan.at;
-            let index = match self.typed_constant()? {
-                (Constant::Int(index), ty) if self.module.types.is_int(ty) => index,
-                _ => return Err(Fault::unsupported(at, "a constant index that is not a number")),
-            };
-            self.step(&mut walk, Some(index), at)?;
+            let (at, ty) = (self.scan.at, self.integer_type()?);
+            let index = self.constant(ty)?;
+            if let Constant::Int(index) = index {
+                self.step(&mut walk, Some(index), at)?;
+                continue;
+            }
+            terms += 1;
+            if terms > MAX_TERMS {
+                return Err(Fault::unsupported(at, "so many constant indices that are not numbers"));
+            }
+            let mut term = Constant::Cast(Cast::SignExtend, ty, Box::new(index));
+            match self.step(&mut walk, None, at)? {
+                1 => {}
+                stride => term = Constant::Binary(Binary::Mul, Box::new([term, Constant::Int(stride)])),
+            }
+            base = Constant::Binary(Binary::Add, Box::new([base, term]));
         }
         self.scan.expect(b')')?;
         let offset = self.wrap_offset(walk.offset);

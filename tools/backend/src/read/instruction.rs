@@ -95,7 +95,7 @@ impl<'s> Reader<'s> {
         self.operand(f, ty)
     }
 
-    fn integer_type(&mut self) -> Result<TypeId> {
+    pub fn integer_type(&mut self) -> Result<TypeId> {
         let at = self.scan.at;
         let ty = self.value_type()?;
         if self.module.types.is_int(ty) { Ok(ty) } else { Err(Fault::new(at, "expected an integer type")) }
