@@ -1,5 +1,6 @@
 //! What the areas of `cargo xtask conform` and `cargo xtask bench` share.
 
+pub mod backend;
 pub mod cache;
 pub mod corpus;
 pub mod cross;

@@ -56,17 +56,29 @@ pub struct Placer<'a> {
 
 impl<'a> Placer<'a> {
     pub fn for_arguments(convention: &'a Convention) -> Self {
-        Self { convention, carriers: &convention.arguments, words: 0, floats: 0, stack: 0 }
+        Self {
+            convention,
+            carriers: &convention.arguments,
+            words: 0,
+            floats: 0,
+            stack: 0,
+        }
     }
 
     pub fn for_results(convention: &'a Convention) -> Self {
-        Self { carriers: &convention.results, ..Self::for_arguments(convention) }
+        Self {
+            carriers: &convention.results,
+            ..Self::for_arguments(convention)
+        }
     }
 
     /// Places a part; `paired` if it is the first of a scalar's two.
     pub fn place(&mut self, ty: Ty, paired: bool, variadic: bool) -> Location {
         let word = self.convention.word;
-        if let (Some(&register), true) = (self.carriers.floats.get(self.floats), ty.is_float() && !variadic) {
+        if let (Some(&register), true) = (
+            self.carriers.floats.get(self.floats),
+            ty.is_float() && !variadic,
+        ) {
             self.floats += 1;
             return Location::Register(register, ty);
         }

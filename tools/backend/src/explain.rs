@@ -27,8 +27,13 @@ pub struct Explanation<'t> {
 
 impl<'t> Compiler<'t> {
     /// Explains the function with this name, or every function.
-    pub fn explain(&mut self, source: &[u8], name: Option<&str>) -> Result<Vec<Explanation<'t>>, Error> {
-        let module = read::read(source, self.target.data_model()).map_err(|fault| fault.locate(source))?;
+    pub fn explain(
+        &mut self,
+        source: &[u8],
+        name: Option<&str>,
+    ) -> Result<Vec<Explanation<'t>>, Error> {
+        let module =
+            read::read(source, self.target.data_model()).map_err(|fault| fault.locate(source))?;
         let (mut work, mut explanations) = (Work::new(&module), Vec::new());
         let (mut line, mut counted) = (1, 0);
         for function in &module.functions {
@@ -37,18 +42,36 @@ impl<'t> Compiler<'t> {
                 continue;
             }
             work.scratch.covers = Some(Vec::new());
-            work.select(&self.target, &mut self.selector, function).map_err(|fault| fault.locate(source))?;
+            work.select(&self.target, &mut self.selector, function)
+                .map_err(|fault| fault.locate(source))?;
             let mut covers = work.scratch.covers.take().unwrap_or_default();
             covers.sort_by_key(|cover| cover.at);
             let (mut covers, mut lines) = (covers.into_iter().peekable(), Vec::new());
-            for at in [global.at].into_iter().chain(function.insts.iter().map(|inst| inst.at as usize)) {
-                line += memchr::memchr_iter(b'\n', &source[std::mem::replace(&mut counted, at)..at]).count();
-                let text = source[at..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+            for at in [global.at]
+                .into_iter()
+                .chain(function.insts.iter().map(|inst| inst.at as usize))
+            {
+                line +=
+                    memchr::memchr_iter(b'\n', &source[std::mem::replace(&mut counted, at)..at])
+                        .count();
+                let text = source[at..]
+                    .split(|&byte| byte == b'\n')
+                    .next()
+                    .unwrap_or_default();
                 let own = std::iter::from_fn(|| covers.next_if(|cover| cover.at as usize <= at));
-                let rules = own.map(|cover| (self.selector.rule(cover.rule), cover.cost)).collect();
-                lines.push(Covered { line, text: String::from_utf8_lossy(text.trim_ascii_end()).into(), rules });
+                let rules = own
+                    .map(|cover| (self.selector.rule(cover.rule), cover.cost))
+                    .collect();
+                lines.push(Covered {
+                    line,
+                    text: String::from_utf8_lossy(text.trim_ascii_end()).into(),
+                    rules,
+                });
             }
-            explanations.push(Explanation { name: String::from_utf8_lossy(&global.name).into(), lines });
+            explanations.push(Explanation {
+                name: String::from_utf8_lossy(&global.name).into(),
+                lines,
+            });
         }
         match name {
             Some(name) if explanations.is_empty() => {
@@ -65,7 +88,11 @@ impl fmt::Display for Explanation<'_> {
         for Covered { line, text, rules } in &self.lines {
             writeln!(f, "{line:>5}  {text}")?;
             for (rule, cost) in rules {
-                writeln!(f, "{:11}{}  ({}:{}, cost {cost})", "", rule.text, rule.file, rule.line)?;
+                writeln!(
+                    f,
+                    "{:11}{}  ({}:{}, cost {cost})",
+                    "", rule.text, rule.file, rule.line
+                )?;
                 total += u64::from(*cost);
             }
         }

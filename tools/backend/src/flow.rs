@@ -67,7 +67,9 @@ impl Flow {
             predecessors: Lists::default(),
         };
         flow.find_order();
-        let reached = edges.iter().filter(|edge| flow.places[edge.0 as usize].rank != NONE);
+        let reached = edges
+            .iter()
+            .filter(|edge| flow.places[edge.0 as usize].rank != NONE);
         flow.predecessors = Lists::new(count, reached.map(|&(from, to)| (to, from)));
         flow.find_dominators();
         flow.find_loops();
@@ -138,11 +140,14 @@ impl Flow {
                         }
                     }
                 }
-                changed |= std::mem::replace(&mut self.places[block as usize].dominator, common) != common;
+                changed |=
+                    std::mem::replace(&mut self.places[block as usize].dominator, common) != common;
             }
         }
         for &block in self.order[1..].iter().rev() {
-            let Place { dominator, size, .. } = *self.place(block);
+            let Place {
+                dominator, size, ..
+            } = *self.place(block);
             self.places[dominator as usize].size += size;
         }
         let mut next = vec![1; self.places.len()];
@@ -196,7 +201,12 @@ impl Flow {
     fn estimate(&mut self, module: &Module, function: &Function) {
         let mut exits = vec![0f32; self.places.len()];
         for &from in &self.order {
-            for &to in self.successors.of(from).iter().filter(|&&to| self.leaves_loop(from, to)) {
+            for &to in self
+                .successors
+                .of(from)
+                .iter()
+                .filter(|&&to| self.leaves_loop(from, to))
+            {
                 exits[self.place(from).header as usize] += odds(module, function, from, to);
             }
         }
@@ -227,11 +237,17 @@ impl Flow {
 /// How likely an edge is beside the others from its block.
 pub fn odds(module: &Module, function: &Function, from: BlockId, to: BlockId) -> f32 {
     let terminator = function.terminator(from);
-    if let Op::Branch { profile: Some(node) } = terminator.op
+    if let Op::Branch {
+        profile: Some(node),
+    } = terminator.op
         && let Some(&chance) = module.chances.get(&node)
     {
         let first = function.operands_of(terminator)[1] == to;
         return (2.0 * if first { chance } else { 1.0 - chance }).max(COLD);
     }
-    if function.terminator(to).op == Op::Unreachable { COLD } else { 1.0 }
+    if function.terminator(to).op == Op::Unreachable {
+        COLD
+    } else {
+        1.0
+    }
 }

@@ -40,22 +40,42 @@ impl Frame {
             let widest = target.widest_preserved(unit);
             saved.extend((!saved.contains(&widest)).then_some(widest));
         }
-        let mut top = if linked { abi.linked_bytes } else { needs.variadic_bytes };
+        let mut top = if linked {
+            abi.linked_bytes
+        } else {
+            needs.variadic_bytes
+        };
         let saves = saved.into_iter().map(|register| {
-            let bytes = registers.bank(registers.get(register).bank.unwrap_or(0)).bytes;
+            let bytes = registers
+                .bank(registers.get(register).bank.unwrap_or(0))
+                .bytes;
             top = align(top + i64::from(bytes), bytes);
             (register, top)
         });
         let saves = saves.collect();
-        let (below, spills) = (align(needs.bytes, 8), align(allocation.spill_bytes.into(), 8));
+        let (below, spills) = (
+            align(needs.bytes, 8),
+            align(allocation.spill_bytes.into(), 8),
+        );
         let total = align(top + spills + below, abi.stack_align);
-        let first = if total <= abi.first_step { total } else { align(top, abi.stack_align) };
+        let first = if total <= abi.first_step {
+            total
+        } else {
+            align(top, abi.stack_align)
+        };
         let spills = if needs.dynamic || needs.frame_pointer && below + spills > abi.first_step {
             (abi.frame_pointer, abi.linked_bytes - align(top, 8) - spills)
         } else {
             (abi.stack_pointer, below)
         };
-        Self { needs, linked, saves, first, total, spills }
+        Self {
+            needs,
+            linked,
+            saves,
+            first,
+            total,
+            spills,
+        }
     }
 }
 
@@ -77,7 +97,11 @@ pub fn write<'t>(
     out.code.clear();
     std::mem::swap(&mut out.code.references, &mut code.references);
     std::mem::swap(&mut out.code.blocks, &mut code.blocks);
-    let mut writer = Writer { frame, selector, out };
+    let mut writer = Writer {
+        frame,
+        selector,
+        out,
+    };
     writer.out.in_place = true;
     writer.prologue()?;
     let mut start = 0;
@@ -99,11 +123,22 @@ impl Writer<'_, '_> {
         let (index, result) = match step {
             Step::Copy { to, from } => {
                 let ty = self.out.target.type_of(to);
-                return self.tree(&[register(from, ty), Node::new(Op::Copy, ty, &[Id(0)])], Some(to));
+                return self.tree(
+                    &[register(from, ty), Node::new(Op::Copy, ty, &[Id(0)])],
+                    Some(to),
+                );
             }
-            Step::Load { to, from: Home::Slot(slot) } => return self.access(Op::Load, to, base, spills + i64::from(slot)),
-            Step::Store { to, from } => return self.access(Op::Store, from, base, spills + i64::from(to)),
-            Step::Load { to, from: Home::Recipe(index) } => (index, Some(to)),
+            Step::Load {
+                to,
+                from: Home::Slot(slot),
+            } => return self.access(Op::Load, to, base, spills + i64::from(slot)),
+            Step::Store { to, from } => {
+                return self.access(Op::Store, from, base, spills + i64::from(to));
+            }
+            Step::Load {
+                to,
+                from: Home::Recipe(index),
+            } => (index, Some(to)),
             Step::Inst(index) => (index, None),
         };
         let inst = &code.insts[index as usize];
@@ -117,9 +152,18 @@ impl Writer<'_, '_> {
         }
         let registers = &self.out.target.registers;
         let operands = inst.operands().map(|index| match code.operands[index] {
-            operand @ Operand { kind: Kind::Virtual, .. } => {
-                let register = result.unwrap_or_else(|| allocation.register(code, registers, index));
-                Operand { kind: Kind::Physical, value: register.into(), part: None, ..operand }
+            operand @ Operand {
+                kind: Kind::Virtual,
+                ..
+            } => {
+                let register =
+                    result.unwrap_or_else(|| allocation.register(code, registers, index));
+                Operand {
+                    kind: Kind::Physical,
+                    value: register.into(),
+                    part: None,
+                    ..operand
+                }
             }
             operand => operand,
         });
@@ -130,10 +174,18 @@ impl Writer<'_, '_> {
     /// Selects a small tree of physical registers. Its temporaries all become the scratch register.
     fn tree(&mut self, nodes: &[Node], to: Option<Physical>) -> Result {
         let start = self.out.code.operands.len();
-        let result = self.out.select_all(self.selector, nodes)?.and_then(|value| operand(value).as_virtual());
+        let result = self
+            .out
+            .select_all(self.selector, nodes)?
+            .and_then(|value| operand(value).as_virtual());
         let scratch = self.out.target.registers.scratch;
-        for operand in self.out.code.operands[start..].iter_mut().filter(|it| it.kind == Kind::Virtual) {
-            let register = to.filter(|_| operand.as_virtual() == result).unwrap_or(scratch);
+        for operand in self.out.code.operands[start..]
+            .iter_mut()
+            .filter(|it| it.kind == Kind::Virtual)
+        {
+            let register = to
+                .filter(|_| operand.as_virtual() == result)
+                .unwrap_or(scratch);
             (operand.kind, operand.value) = (Kind::Physical, register.into());
         }
         Ok(())
@@ -141,20 +193,34 @@ impl Writer<'_, '_> {
 
     fn sum(&self, base: Physical, offset: i64) -> [Node; 3] {
         let word = self.out.target.convention.word;
-        [register(base, word), number(offset, word), Node::new(Op::Add, word, &[Id(0), Id(1)])]
+        [
+            register(base, word),
+            number(offset, word),
+            Node::new(Op::Add, word, &[Id(0), Id(1)]),
+        ]
     }
 
     fn access(&mut self, op: Op, value: Physical, base: Physical, offset: i64) -> Result {
         let ([base, offset, sum], ty) = (self.sum(base, offset), self.out.target.type_of(value));
         if op == Op::Load {
-            return self.tree(&[base, offset, sum, Node::new(op, ty, &[Id(2)])], Some(value));
+            return self.tree(
+                &[base, offset, sum, Node::new(op, ty, &[Id(2)])],
+                Some(value),
+            );
         }
-        let store = Node { from: ty, ..Node::new(op, Ty::Void, &[Id(2), Id(3)]) };
+        let store = Node {
+            from: ty,
+            ..Node::new(op, Ty::Void, &[Id(2), Id(3)])
+        };
         self.tree(&[base, offset, sum, register(value, ty), store], None)
     }
 
     fn add(&mut self, to: Physical, base: Physical, offset: i64) -> Result {
-        if to == base && offset == 0 { Ok(()) } else { self.tree(&self.sum(base, offset), Some(to)) }
+        if to == base && offset == 0 {
+            Ok(())
+        } else {
+            self.tree(&self.sum(base, offset), Some(to))
+        }
     }
 
     fn saves(&mut self, op: Op, base: Physical, top: i64) -> Result {
@@ -167,10 +233,22 @@ impl Writer<'_, '_> {
 
     fn prologue(&mut self) -> Result {
         let abi = &self.out.target.convention;
-        let (stack, Frame { first, total, linked, needs, .. }) = (abi.stack_pointer, &self.frame);
+        let (
+            stack,
+            Frame {
+                first,
+                total,
+                linked,
+                needs,
+                ..
+            },
+        ) = (abi.stack_pointer, &self.frame);
         let (first, total, linked, needs) = (*first, *total, *linked, *needs);
         if linked {
-            let enter = Node { from: Ty::Void, ..Node::new(Op::Enter, Ty::Void, &[Id(0)]) };
+            let enter = Node {
+                from: Ty::Void,
+                ..Node::new(Op::Enter, Ty::Void, &[Id(0)])
+            };
             self.tree(&[number(first - abi.linked_bytes, abi.word), enter], None)?;
         } else {
             self.add(stack, stack, -first)?;
@@ -202,9 +280,15 @@ impl Writer<'_, '_> {
 }
 
 fn register(register: Physical, ty: Ty) -> Node {
-    Node { value: register.into(), ..Node::new(Op::Register, ty, &[]) }
+    Node {
+        value: register.into(),
+        ..Node::new(Op::Register, ty, &[])
+    }
 }
 
 fn number(value: i64, ty: Ty) -> Node {
-    Node { value, ..Node::new(Op::Const, ty, &[]) }
+    Node {
+        value,
+        ..Node::new(Op::Const, ty, &[])
+    }
 }

@@ -210,7 +210,11 @@ pub enum Exit {
     None,
     Jump(Label),
     /// The last node branches to `taken`, with this chance.
-    Branch { taken: Label, other: Label, chance: f32 },
+    Branch {
+        taken: Label,
+        other: Label,
+        chance: f32,
+    },
     /// The last node jumps to one of these.
     Indirect(Box<[Label]>),
 }

@@ -22,7 +22,11 @@ struct Key {
 /// The register that an instruction sets to a constant, and what tells that constant from others.
 fn constant(code: &Code, inst: &Inst) -> Option<(usize, [(i64, u64); 3])> {
     let (to, from) = code.operands_of(inst).split_first()?;
-    if inst.role != Role::Pure || to.reads || from.len() > 3 || from.iter().any(|it| it.kind == Kind::Virtual) {
+    if inst.role != Role::Pure
+        || to.reads
+        || from.len() > 3
+        || from.iter().any(|it| it.kind == Kind::Virtual)
+    {
         return None;
     }
     let mut operands = [(0, 0); 3];
@@ -30,8 +34,13 @@ fn constant(code: &Code, inst: &Inst) -> Option<(usize, [(i64, u64); 3])> {
         *key = (operand.value, 0);
         if operand.kind == Kind::Reference {
             let reference = code.references[operand.value as usize];
-            let modifier = reference.modifier.map_or(1, |modifier| u64::from(modifier.0) + 2);
-            *key = (reference.addend, modifier << 32 | u64::from(reference.symbol.0));
+            let modifier = reference
+                .modifier
+                .map_or(1, |modifier| u64::from(modifier.0) + 2);
+            *key = (
+                reference.addend,
+                modifier << 32 | u64::from(reference.symbol.0),
+            );
         }
     }
     Some((to.as_virtual()? as usize, operands))
@@ -42,15 +51,26 @@ pub fn hoist(code: &mut Code, stack: Option<i64>) {
     // A constant that is only moved is best made straight into the register that it is moved to.
     let mut computed_with = vec![false; code.virtuals.len()];
     for inst in code.insts.iter().filter(|inst| inst.role != Role::Moves) {
-        let read = code.operands_of(inst).iter().filter(|operand| operand.reads);
-        read.filter_map(|operand| operand.as_virtual()).for_each(|it| computed_with[it as usize] = true);
+        let read = code
+            .operands_of(inst)
+            .iter()
+            .filter(|operand| operand.reads);
+        read.filter_map(|operand| operand.as_virtual())
+            .for_each(|it| computed_with[it as usize] = true);
     }
     let mut entries = vec![0u32; code.blocks.len()];
     for &block in &code.order {
-        code.blocks[block as usize].exit.successors().for_each(|to| entries[to as usize] += 1);
+        code.blocks[block as usize]
+            .exit
+            .successors()
+            .for_each(|to| entries[to as usize] += 1);
     }
     let mut renamed: Vec<u32> = (0..code.virtuals.len() as u32).collect();
-    let (mut known, mut moved, mut gone) = (FxHashMap::default(), Vec::new(), vec![false; code.insts.len()]);
+    let (mut known, mut moved, mut gone) = (
+        FxHashMap::default(),
+        Vec::new(),
+        vec![false; code.insts.len()],
+    );
     let (mut stretch, mut previous) = (code.blocks.len() as u32, code.order[0]);
     for &block in &code.order {
         let exit = &code.blocks[std::mem::replace(&mut previous, block) as usize].exit;
@@ -60,10 +80,20 @@ pub fn hoist(code: &mut Code, stack: Option<i64>) {
         for index in code.blocks[block as usize].body.clone() {
             let inst = code.insts[index as usize];
             stretch += u32::from(inst.role == Role::Call);
-            let Some((register, operands)) = constant(code, &inst) else { continue };
-            let reads_stack = || code.operands_of(&inst).iter().any(|it| it.kind == Kind::Physical && Some(it.value) == stack);
+            let Some((register, operands)) = constant(code, &inst) else {
+                continue;
+            };
+            let reads_stack = || {
+                code.operands_of(&inst)
+                    .iter()
+                    .any(|it| it.kind == Kind::Physical && Some(it.value) == stack)
+            };
             if computed_with[register] && !reads_stack() {
-                let key = Key { place: outside.unwrap_or(stretch), form: inst.form, operands };
+                let key = Key {
+                    place: outside.unwrap_or(stretch),
+                    form: inst.form,
+                    operands,
+                };
                 renamed[register] = *known.entry(key).or_insert(register as u32);
                 let first = renamed[register] == register as u32;
                 moved.extend(outside.filter(|_| first).map(|outside| (outside, index)));
@@ -74,7 +104,11 @@ pub fn hoist(code: &mut Code, stack: Option<i64>) {
     if !gone.contains(&true) {
         return;
     }
-    for operand in code.operands.iter_mut().filter(|operand| operand.kind == Kind::Virtual) {
+    for operand in code
+        .operands
+        .iter_mut()
+        .filter(|operand| operand.kind == Kind::Virtual)
+    {
         operand.value = renamed[operand.value as usize].into();
     }
     let moved = Lists::new(code.blocks.len(), moved.iter().copied());
@@ -82,9 +116,15 @@ pub fn hoist(code: &mut Code, stack: Option<i64>) {
     for &label in &code.order {
         let block = &mut code.blocks[label as usize];
         let (start, body) = (insts.len() as u32, block.body.clone());
-        let end = body.end - u32::from(matches!(block.exit, Exit::Branch { .. } | Exit::Indirect(_)));
+        let end = body.end
+            - u32::from(matches!(
+                block.exit,
+                Exit::Branch { .. } | Exit::Indirect(_)
+            ));
         let kept = (body.start..end).filter(|&index| !gone[index as usize]);
-        let all = kept.chain(moved.of(label).iter().copied()).chain(end..body.end);
+        let all = kept
+            .chain(moved.of(label).iter().copied())
+            .chain(end..body.end);
         insts.extend(all.map(|index| code.insts[index as usize]));
         block.body = start..insts.len() as u32;
     }
@@ -97,7 +137,9 @@ fn outside(code: &Code, block: Label) -> Option<Label> {
     for _ in 0..4 {
         let inner = &code.blocks[at as usize];
         match inner.preheader {
-            Some(outer) if inner.frequency > GAIN * code.blocks[outer as usize].frequency => at = outer,
+            Some(outer) if inner.frequency > GAIN * code.blocks[outer as usize].frequency => {
+                at = outer
+            }
             _ => break,
         }
     }

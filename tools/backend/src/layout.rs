@@ -12,7 +12,10 @@ pub fn thread(code: &mut Code) -> Vec<Label> {
     // only to a block that stays, which also keeps an empty loop.
     for &label in code.order[1..].iter().rev() {
         let block = &code.blocks[label as usize];
-        if let (&Exit::Jump(to), true) = (&block.exit, block.body.is_empty() && block.address.is_none()) {
+        if let (&Exit::Jump(to), true) = (
+            &block.exit,
+            block.body.is_empty() && block.address.is_none(),
+        ) {
             let target = &code.blocks[forward[to as usize] as usize];
             if !target.body.is_empty() || !matches!(target.exit, Exit::Jump(_)) {
                 forward[label as usize] = forward[to as usize];
@@ -25,7 +28,9 @@ pub fn thread(code: &mut Code) -> Vec<Label> {
         match &mut block.exit {
             Exit::None => {}
             Exit::Jump(to) => *to = forward[*to as usize],
-            Exit::Indirect(targets) => targets.iter_mut().for_each(|to| *to = forward[*to as usize]),
+            Exit::Indirect(targets) => targets
+                .iter_mut()
+                .for_each(|to| *to = forward[*to as usize]),
             Exit::Branch { taken, other, .. } => {
                 (*taken, *other) = (forward[*taken as usize], forward[*other as usize]);
                 if taken == other {
@@ -47,7 +52,11 @@ pub fn arrange(code: &mut Code) {
     let count = code.blocks.len();
     let mut reached = vec![false; count];
     let mut work = vec![code.order[0]];
-    work.extend(code.order.iter().filter(|&&block| code.blocks[block as usize].address.is_some()));
+    work.extend(
+        code.order
+            .iter()
+            .filter(|&&block| code.blocks[block as usize].address.is_some()),
+    );
     while let Some(block) = work.pop() {
         if !std::mem::replace(&mut reached[block as usize], true) {
             work.extend(code.blocks[block as usize].exit.successors());
@@ -60,9 +69,15 @@ pub fn arrange(code: &mut Code) {
     for &from in &code.order {
         let block = &code.blocks[from as usize];
         match block.exit {
-            Exit::Jump(to) if !only_returns(code, to) => edges.push((block.frequency + 0.1, from, to)),
+            Exit::Jump(to) if !only_returns(code, to) => {
+                edges.push((block.frequency + 0.1, from, to))
+            }
             Exit::Jump(to) => edges.push((0.0, from, to)),
-            Exit::Branch { taken, other, chance } => {
+            Exit::Branch {
+                taken,
+                other,
+                chance,
+            } => {
                 let worth = block.frequency * chance.min(1.0 - chance) + 0.05;
                 edges.push((worth * (1.0 + chance / 8.0), from, taken));
                 edges.push((worth * (1.0 + (1.0 - chance) / 8.0), from, other));
@@ -81,6 +96,15 @@ pub fn arrange(code: &mut Code) {
             (ends[first as usize], ends[last as usize]) = (last, first);
         }
     }
-    let chain = |&first: &Label| std::iter::successors(Some(first), |&at| Some(next[at as usize]).filter(|&it| it != NONE));
-    code.order = code.order.iter().filter(|&&block| !joined[block as usize]).flat_map(chain).collect();
+    let chain = |&first: &Label| {
+        std::iter::successors(Some(first), |&at| {
+            Some(next[at as usize]).filter(|&it| it != NONE)
+        })
+    };
+    code.order = code
+        .order
+        .iter()
+        .filter(|&&block| !joined[block as usize])
+        .flat_map(chain)
+        .collect();
 }

@@ -106,16 +106,26 @@ impl<'t> Compiler<'t> {
     pub fn new(machine: impl Into<Machine<'t>>) -> Result<Self, Unsuitable> {
         let machine = machine.into();
         if machine.isa.target().abi_tables().architecture.is_empty() {
-            return Err(Unsuitable("the description has no `convention` record".into()));
+            return Err(Unsuitable(
+                "the description has no `convention` record".into(),
+            ));
         }
-        let mut selector = machine.isa.selector().map_err(|error| Unsuitable(error.to_string()))?;
+        let mut selector = machine
+            .isa
+            .selector()
+            .map_err(|error| Unsuitable(error.to_string()))?;
         let target = target::Target::new(machine, &mut selector).map_err(Unsuitable)?;
-        Ok(Self { target, selector, times: Times::default() })
+        Ok(Self {
+            target,
+            selector,
+            times: Times::default(),
+        })
     }
 
     /// Compiles a module of LLVM IR.
     pub fn compile(&mut self, source: &[u8], format: Format) -> Result<Vec<u8>, Error> {
-        self.module(source, format).map_err(|fault| fault.locate(source))
+        self.module(source, format)
+            .map_err(|fault| fault.locate(source))
     }
 
     /// How long the stages of the last [`Self::compile`] took.
@@ -124,11 +134,24 @@ impl<'t> Compiler<'t> {
     }
 
     fn module(&mut self, source: &[u8], format: Format) -> error::Result<Vec<u8>> {
-        let (Self { target, selector, times }, mut last) = (self, Instant::now());
+        let (
+            Self {
+                target,
+                selector,
+                times,
+            },
+            mut last,
+        ) = (self, Instant::now());
         let mut lap = || std::mem::replace(&mut last, Instant::now()).elapsed();
         let module = read::read(source, target.data_model())?;
-        *times = Times { read: lap(), ..Times::default() };
-        let (mut work, mut writer) = (Work::new(&module), emit::Writer::new(&module, target, format == Format::Assembly));
+        *times = Times {
+            read: lap(),
+            ..Times::default()
+        };
+        let (mut work, mut writer) = (
+            Work::new(&module),
+            emit::Writer::new(&module, target, format == Format::Assembly),
+        );
         for function in &module.functions {
             work.select(target, selector, function)?;
             times.select += lap();
@@ -139,7 +162,12 @@ impl<'t> Compiler<'t> {
                 *entry = forward[*entry as usize];
             }
             layout::arrange(&mut work.finished);
-            writer.function(&work.symbols, function.global, &work.finished, &work.graph.tables)?;
+            writer.function(
+                &work.symbols,
+                function.global,
+                &work.finished,
+                &work.graph.tables,
+            )?;
             times.emit += lap();
         }
         let bytes = writer.finish(&work.symbols)?;
@@ -149,22 +177,45 @@ impl<'t> Compiler<'t> {
 }
 
 impl Work<'_> {
-    fn select<'t>(&mut self, target: &target::Target<'t>, selector: &mut Selector<'t>, function: &ir::Function) -> error::Result<()> {
-        lower::lower((self.module, function), &self.intrinsics, &target.convention, &mut self.symbols, &mut self.graph)?;
+    fn select<'t>(
+        &mut self,
+        target: &target::Target<'t>,
+        selector: &mut Selector<'t>,
+        function: &ir::Function,
+    ) -> error::Result<()> {
+        lower::lower(
+            (self.module, function),
+            &self.intrinsics,
+            &target.convention,
+            &mut self.symbols,
+            &mut self.graph,
+        )?;
         let out = Emitter::new(target, &mut self.selected, &mut self.symbols);
         select::select(&self.graph, selector, &mut self.scratch, out)
     }
 
-    fn allocate<'t>(&mut self, target: &target::Target<'t>, selector: &mut Selector<'t>, function: &ir::Function) -> error::Result<()> {
+    fn allocate<'t>(
+        &mut self,
+        target: &target::Target<'t>,
+        selector: &mut Selector<'t>,
+        function: &ir::Function,
+    ) -> error::Result<()> {
         let (abi, mut needs) = (&target.convention, self.graph.needs);
         let at = self.module.globals[function.global as usize].at;
         // Past large locals, the frame pointer reaches spill slots in one instruction.
         needs.frame_pointer |= needs.bytes as u64 > abi.near / 4 * 3;
-        hoist::hoist(&mut self.selected, needs.dynamic.then_some(abi.stack_pointer.into()));
+        hoist::hoist(
+            &mut self.selected,
+            needs.dynamic.then_some(abi.stack_pointer.into()),
+        );
         let reserved = needs.frame_pointer.then_some(abi.frame_pointer);
-        let options = allocate::Options { reserved, coalesce: !needs.returns_twice };
+        let options = allocate::Options {
+            reserved,
+            coalesce: !needs.returns_twice,
+        };
         let allocation = allocate::allocate(&self.selected, &target.registers, options);
-        let allocation = allocation.ok_or_else(|| Fault::new(at, "an instruction needs more registers than there are"))?;
+        let allocation = allocation
+            .ok_or_else(|| Fault::new(at, "an instruction needs more registers than there are"))?;
         let out = Emitter::new(target, &mut self.finished, &mut self.symbols);
         frame::write((&mut self.selected, &allocation), needs, selector, out)
             .map_err(|error| Fault::new(at, format!("cannot select the frame's code: {error}")))

@@ -11,7 +11,9 @@ impl<T: Copy + Default> Lists<T> {
     /// Groups items by index, keeping their order.
     pub fn new(count: usize, pairs: impl Iterator<Item = (u32, T)> + Clone) -> Self {
         let mut starts = vec![0u32; count + 2];
-        pairs.clone().for_each(|(index, _)| starts[index as usize + 2] += 1);
+        pairs
+            .clone()
+            .for_each(|(index, _)| starts[index as usize + 2] += 1);
         for index in 2..starts.len() {
             starts[index] += starts[index - 1];
         }

@@ -31,11 +31,21 @@ pub struct Operand {
 
 impl Operand {
     pub fn new(kind: Kind, value: impl Into<i64>) -> Self {
-        Self { value: value.into(), kind, reads: true, writes: false, part: None }
+        Self {
+            value: value.into(),
+            kind,
+            reads: true,
+            writes: false,
+            part: None,
+        }
     }
 
     pub fn written(self) -> Self {
-        Self { reads: false, writes: true, ..self }
+        Self {
+            reads: false,
+            writes: true,
+            ..self
+        }
     }
 
     pub fn as_virtual(&self) -> Option<u32> {
@@ -115,11 +125,18 @@ impl Code {
         let first = self.operands.len();
         self.operands.extend(operands);
         let count = (self.operands.len() - first) as u8;
-        self.insts.push(Inst { form, role, count, first: first as u32 });
+        self.insts.push(Inst {
+            form,
+            role,
+            count,
+            first: first as u32,
+        });
     }
 
     pub fn push_moves(&mut self, moves: impl IntoIterator<Item = (Operand, Operand)>) {
-        let operands = moves.into_iter().flat_map(|(to, from)| [to.written(), from]);
+        let operands = moves
+            .into_iter()
+            .flat_map(|(to, from)| [to.written(), from]);
         self.push(FormId(0), Role::Moves, operands);
     }
 

@@ -75,11 +75,18 @@ impl Registers {
                 if !units[first..].starts_with(parts) || first % 64 + parts.len() > 64 {
                     return None;
                 }
-                let ranks = parts.iter().map(|part| allocate.iter().position(|unit| unit == part));
-                let rank = ranks.collect::<Option<Vec<_>>>().and_then(|ranks| ranks.into_iter().max());
+                let ranks = parts
+                    .iter()
+                    .map(|part| allocate.iter().position(|unit| unit == part));
+                let rank = ranks
+                    .collect::<Option<Vec<_>>>()
+                    .and_then(|ranks| ranks.into_iter().max());
                 order.extend(rank.map(|rank| (rank, *id)));
                 all[usize::from(*id)] = Register {
-                    span: Span { word: (first / 64) as u8, bits: u64::MAX >> (64 - parts.len()) << (first % 64) },
+                    span: Span {
+                        word: (first / 64) as u8,
+                        bits: u64::MAX >> (64 - parts.len()) << (first % 64),
+                    },
                     bank: Some(bank),
                     parts: parts.clone(),
                     preserved: parts.iter().all(|part| preserved.contains(part)),
@@ -87,9 +94,17 @@ impl Registers {
                 };
             }
             order.sort_unstable();
-            built.push(Bank { order: order.into_iter().map(|entry| entry.1).collect(), bytes: *bytes });
+            built.push(Bank {
+                order: order.into_iter().map(|entry| entry.1).collect(),
+                bytes: *bytes,
+            });
         }
-        let registers = Self { all, banks: built, units: units.len(), ..Self::default() };
+        let registers = Self {
+            all,
+            banks: built,
+            units: units.len(),
+            ..Self::default()
+        };
         (units.len() <= MAX_UNITS).then_some(registers)
     }
 

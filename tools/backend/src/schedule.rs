@@ -79,7 +79,14 @@ impl<'a, 't> Scheduler<'a, 't> {
             let forwarded = self.target.forwarded(inst.form);
             let count = self.bundles.len();
             let mut earliest = floor.max(count.saturating_sub(WINDOW));
-            let memory = if needs[index].ordered { Memory::Both } else { memory };
+            // Nothing may touch the stack while it lies below the stack pointer.
+            let moves_stack = writes.contains(&Register(self.target.convention.stack_pointer));
+            let memory = match memory {
+                Memory::None if moves_stack => Memory::Store,
+                Memory::Load if moves_stack => Memory::Both,
+                _ if needs[index].ordered => Memory::Both,
+                memory => memory,
+            };
             earliest = earliest.max(match memory {
                 _ if barrier => count,
                 Memory::None => 0,
@@ -101,8 +108,14 @@ impl<'a, 't> Scheduler<'a, 't> {
                     writer = if forwards { touch.writer } else { writer };
                 }
             }
-            for touch in writes.iter().flat_map(|&it| info.units(it)).map(|unit| self.units[unit.index()]) {
-                earliest = earliest.max(since(touch.written)).max(since(touch.read).saturating_sub(1));
+            for touch in writes
+                .iter()
+                .flat_map(|&it| info.units(it))
+                .map(|unit| self.units[unit.index()])
+            {
+                earliest = earliest
+                    .max(since(touch.written))
+                    .max(since(touch.read).saturating_sub(1));
             }
             let spare = u8::from(needs[index].far);
             let (form, mut place) = (inst.form, earliest);
@@ -114,12 +127,19 @@ impl<'a, 't> Scheduler<'a, 't> {
                 }
                 place += 1;
             }
-            let (stamp, writer) = (self.past + place + 1, self.bundles[place].members.len() as u8 - 1);
+            let (stamp, writer) = (
+                self.past + place + 1,
+                self.bundles[place].members.len() as u8 - 1,
+            );
             for unit in reads.iter().flat_map(|it| info.units(it.0)) {
                 self.units[unit.index()].read = self.units[unit.index()].read.max(stamp);
             }
             for unit in writes.iter().flat_map(|&it| info.units(it)) {
-                self.units[unit.index()] = Touch { read: 0, written: stamp, writer };
+                self.units[unit.index()] = Touch {
+                    read: 0,
+                    written: stamp,
+                    writer,
+                };
             }
             if barrier || flow == Flow::Call {
                 floor = place + 1;
@@ -133,13 +153,31 @@ impl<'a, 't> Scheduler<'a, 't> {
 
     /// What an instruction reads, with the operand that names it, and what it writes.
     #[expect(clippy::type_complexity, reason = "two short lists")]
-    fn registers(&self, inst: &Inst) -> (SmallVec<[(Register, Option<u8>); 8]>, SmallVec<[Register; 4]>) {
+    fn registers(
+        &self,
+        inst: &Inst,
+    ) -> (
+        SmallVec<[(Register, Option<u8>); 8]>,
+        SmallVec<[Register; 4]>,
+    ) {
         let info = self.target.info;
-        let mut reads: SmallVec<_> = info.implicit_reads(inst.form).map(|it| (it, None)).collect();
+        let mut reads: SmallVec<_> = info
+            .implicit_reads(inst.form)
+            .map(|it| (it, None))
+            .collect();
         let mut writes: SmallVec<_> = info.implicit_writes(inst.form).collect();
-        for ((field, &value), operand) in self.target.forms.fields(inst.form).zip(&inst.values).zip(0..) {
+        for ((field, &value), operand) in self
+            .target
+            .forms
+            .fields(inst.form)
+            .zip(&inst.values)
+            .zip(0..)
+        {
             if field.kind == ClassKind::Registers {
-                reads.extend((field.access != Access::Out).then_some((Register(value as u16), Some(operand))));
+                reads.extend(
+                    (field.access != Access::Out)
+                        .then_some((Register(value as u16), Some(operand))),
+                );
                 writes.extend((field.access != Access::In).then_some(Register(value as u16)));
             }
         }
@@ -147,7 +185,14 @@ impl<'a, 't> Scheduler<'a, 't> {
     }
 
     /// Adds an instruction to a packet if it fits; it always fits a new one.
-    fn join(&mut self, insts: &[Inst], index: usize, place: usize, producer: u8, spare: u8) -> bool {
+    fn join(
+        &mut self,
+        insts: &[Inst],
+        index: usize,
+        place: usize,
+        producer: u8,
+        spare: u8,
+    ) -> bool {
         if place == self.bundles.len() {
             self.bundles.push(Bundle::default());
         }
@@ -160,13 +205,25 @@ impl<'a, 't> Scheduler<'a, 't> {
         }
         // Whether forms can share a packet does not depend on their registers, as long as no
         // two of them write the same, so the packer is asked once for each combination.
-        let key = u64::from(bundle.state) << 32 | u64::from(inst.form.0) << 8 | u64::from(producer) << 1 | u64::from(prefixed);
+        let key = u64::from(bundle.state) << 32
+            | u64::from(inst.form.0) << 8
+            | u64::from(producer) << 1
+            | u64::from(prefixed);
         let fresh = self.transitions.len() as u32 + 1;
         let state = self.transitions.entry(key).or_insert_with(|| {
             self.packet.clear();
-            let mut members = bundle.members.iter().map(|&member| &insts[member as usize]).chain([inst]);
-            let pushed = members.all(|member| self.packer.push(&mut self.packet, member, Prefix::Auto).is_ok());
-            (alone || pushed && self.packer.form(&self.packet, Mode::Exact).is_ok()).then_some(fresh)
+            let mut members = bundle
+                .members
+                .iter()
+                .map(|&member| &insts[member as usize])
+                .chain([inst]);
+            let pushed = members.all(|member| {
+                self.packer
+                    .push(&mut self.packet, member, Prefix::Auto)
+                    .is_ok()
+            });
+            (alone || pushed && self.packer.form(&self.packet, Mode::Exact).is_ok())
+                .then_some(fresh)
         });
         let Some(state) = *state else { return false };
         bundle.members.push(index as u32);

@@ -68,7 +68,10 @@ impl Tree<'_, '_> {
     fn preorder(&self, node: Id, order: &mut Vec<u32>) {
         order.push(self.nodes[node.0 as usize].at);
         if self.ready(node).is_none() {
-            self.nodes[node.0 as usize].operands().iter().for_each(|&operand| self.preorder(operand, order));
+            self.nodes[node.0 as usize]
+                .operands()
+                .iter()
+                .for_each(|&operand| self.preorder(operand, order));
         }
     }
 }
@@ -136,17 +139,38 @@ pub fn operand(value: Value) -> Operand {
 
 impl<'a, 't> Emitter<'a, 't> {
     pub fn new(target: &'a Target<'t>, code: &'a mut Code, symbols: &'a mut Symbols) -> Self {
-        Self { target, code, symbols, in_place: false, covered: None }
+        Self {
+            target,
+            code,
+            symbols,
+            in_place: false,
+            covered: None,
+        }
     }
 
     /// Selects the last of some nodes, none of which has been computed before.
-    pub fn select_all(&mut self, selector: &mut Selector<'t>, nodes: &[Node]) -> std::result::Result<Option<Value>, select::Error> {
-        let tree = Tree { nodes, plans: &[], target: self.target };
-        Ok(selector.select(&tree, Id(nodes.len() as u32 - 1), self)?.first().copied())
+    pub fn select_all(
+        &mut self,
+        selector: &mut Selector<'t>,
+        nodes: &[Node],
+    ) -> std::result::Result<Option<Value>, select::Error> {
+        let tree = Tree {
+            nodes,
+            plans: &[],
+            target: self.target,
+        };
+        Ok(selector
+            .select(&tree, Id(nodes.len() as u32 - 1), self)?
+            .first()
+            .copied())
     }
 
     fn reference(&mut self, symbol: Symbol, addend: i64, modifier: Option<ModifierId>) -> Value {
-        self.code.references.push(Reference { symbol, addend, modifier });
+        self.code.references.push(Reference {
+            symbol,
+            addend,
+            modifier,
+        });
         Value::Symbol(REFERENCE | (self.code.references.len() as u32 - 1))
     }
 
@@ -169,7 +193,10 @@ impl<'a, 't> Emitter<'a, 't> {
 impl Sink for Emitter<'_, '_> {
     #[inline]
     fn register(&mut self, class: select::Registers) -> Value {
-        handle(self.code.add_virtual(self.target.bank_of_class(class.class), false))
+        handle(
+            self.code
+                .add_virtual(self.target.bank_of_class(class.class), false),
+        )
     }
 
     fn tie(&mut self, class: select::Registers, from: Value) -> Value {
@@ -182,16 +209,29 @@ impl Sink for Emitter<'_, '_> {
 
     fn part(&mut self, whole: Value, index: usize) -> Value {
         match whole {
-            Value::Symbol(handle) => Value::Symbol(handle & INDEX | (index as u32 + 1) << PART_SHIFT),
-            Value::Number(register) => {
-                Value::Number(self.target.registers.part(register as Physical, Some(index as u8)).into())
+            Value::Symbol(handle) => {
+                Value::Symbol(handle & INDEX | (index as u32 + 1) << PART_SHIFT)
             }
+            Value::Number(register) => Value::Number(
+                self.target
+                    .registers
+                    .part(register as Physical, Some(index as u8))
+                    .into(),
+            ),
         }
     }
 
     fn join(&mut self, class: select::Registers, parts: &[Value]) -> Value {
         let whole = operand(self.register(class));
-        let moves = parts.iter().zip(0..).map(|(&from, part)| (Operand { part: Some(part), ..whole }, operand(from)));
+        let moves = parts.iter().zip(0..).map(|(&from, part)| {
+            (
+                Operand {
+                    part: Some(part),
+                    ..whole
+                },
+                operand(from),
+            )
+        });
         self.code.push_moves(moves);
         handle(whole)
     }
@@ -208,16 +248,29 @@ impl Sink for Emitter<'_, '_> {
 
     fn call(&mut self, name: &str, arguments: &[(Type, Value)], result: Type) -> Value {
         let target = self.target;
-        let place = |placer: &mut Placer, ty: Type| match placer.place(target.operators.ty(ty), false, false) {
+        let place = |placer: &mut Placer, ty: Type| match placer.place(
+            target.operators.ty(ty),
+            false,
+            false,
+        ) {
             Location::Register(register, _) => Operand::new(Kind::Physical, register),
-            Location::Stack(..) => unreachable!("the convention has registers for three values of any type"),
+            Location::Stack(..) => {
+                unreachable!("the convention has registers for three values of any type")
+            }
         };
         let mut placer = Placer::for_arguments(&target.convention);
-        self.code.push_moves(arguments.iter().map(|&(ty, value)| (place(&mut placer, ty), operand(value))));
+        self.code.push_moves(
+            arguments
+                .iter()
+                .map(|&(ty, value)| (place(&mut placer, ty), operand(value))),
+        );
         let callee = operand(self.symbol(name));
         target.call.push(self.code, callee, Role::Call);
         let to = self.temporary(target.operators.ty(result));
-        self.code.push_moves([(to, place(&mut Placer::for_results(&target.convention), result))]);
+        self.code.push_moves([(
+            to,
+            place(&mut Placer::for_results(&target.convention), result),
+        )]);
         handle(to)
     }
 
@@ -226,12 +279,22 @@ impl Sink for Emitter<'_, '_> {
         let fields = self.target.forms.fields(inst.form).enumerate();
         let operands = fields.map(|(index, field)| {
             let plain = match inst.get(index) {
-                Value::Number(number) if field.kind != ClassKind::Registers => Operand::new(Kind::Number, number),
+                Value::Number(number) if field.kind != ClassKind::Registers => {
+                    Operand::new(Kind::Number, number)
+                }
                 value => operand(value),
             };
-            Operand { reads: field.access != Access::Out, writes: field.access != Access::In, ..plain }
+            Operand {
+                reads: field.access != Access::Out,
+                writes: field.access != Access::In,
+                ..plain
+            }
         });
-        let role = if self.target.is_pure(inst) { Role::Pure } else { Role::Plain };
+        let role = if self.target.is_pure(inst) {
+            Role::Pure
+        } else {
+            Role::Plain
+        };
         self.code.push(inst.form, role, operands);
     }
 
@@ -250,12 +313,22 @@ fn plan(graph: &Graph, plans: &mut Vec<Plan>) {
     for &block in &graph.order {
         let body = &graph.blocks[block as usize].body;
         (writes, calls) = (writes + 1, calls + 1);
-        plans.extend(graph.nodes[body.start as usize..body.end as usize].iter().map(|node| {
-            let plan = Plan { writes, calls, ..Plan::default() };
-            writes += u32::from(node.motion == Motion::Effect && !matches!(node.op, Op::Argument | Op::Set));
-            calls += u32::from(matches!(node.op, Op::Call | Op::CallIndirect));
-            plan
-        }));
+        plans.extend(
+            graph.nodes[body.start as usize..body.end as usize]
+                .iter()
+                .map(|node| {
+                    let plan = Plan {
+                        writes,
+                        calls,
+                        ..Plan::default()
+                    };
+                    writes += u32::from(
+                        node.motion == Motion::Effect && !matches!(node.op, Op::Argument | Op::Set),
+                    );
+                    calls += u32::from(matches!(node.op, Op::Call | Op::CallIndirect));
+                    plan
+                }),
+        );
     }
     for (index, node) in graph.nodes.iter().enumerate().rev() {
         let mut plan = plans[index];
@@ -274,10 +347,15 @@ fn plan(graph: &Graph, plans: &mut Vec<Plan>) {
         }
         plans[index] = plan;
         // What a repeated node reads has to be computed once, outside it.
-        let uses = if node.motion == Motion::Free { plan.uses } else { 1 };
+        let uses = if node.motion == Motion::Free {
+            plan.uses
+        } else {
+            1
+        };
         for operand in node.operands() {
             let below = &mut plans[operand.0 as usize];
-            (below.uses, below.root, below.depth) = ((below.uses + uses).min(2), plan.root, plan.depth + 1);
+            (below.uses, below.root, below.depth) =
+                ((below.uses + uses).min(2), plan.root, plan.depth + 1);
         }
     }
 }
@@ -291,7 +369,12 @@ struct Driver<'a, 't> {
     moves: SmallVec<[(Operand, Operand); 8]>,
 }
 
-pub fn select<'t>(graph: &Graph, selector: &mut Selector<'t>, scratch: &mut Scratch, mut out: Emitter<'_, 't>) -> Result<()> {
+pub fn select<'t>(
+    graph: &Graph,
+    selector: &mut Selector<'t>,
+    scratch: &mut Scratch,
+    mut out: Emitter<'_, 't>,
+) -> Result<()> {
     plan(graph, &mut scratch.plans);
     out.covered = scratch.covers.as_ref().map(|_| Vec::new());
     out.code.clear();
@@ -300,7 +383,13 @@ pub fn select<'t>(graph: &Graph, selector: &mut Selector<'t>, scratch: &mut Scra
     for &ty in &graph.variables {
         out.code.add_virtual(out.target.bank(ty), true);
     }
-    let mut driver = Driver { graph, selector, scratch, out, moves: SmallVec::new() };
+    let mut driver = Driver {
+        graph,
+        selector,
+        scratch,
+        out,
+        moves: SmallVec::new(),
+    };
     for &block in &graph.order {
         let start = driver.out.code.insts.len() as u32;
         for index in graph.blocks[block as usize].body.clone() {
@@ -323,7 +412,10 @@ impl Driver<'_, '_> {
             _ => self.root(id, node)?,
         };
         if self.out.code.virtuals.len() > INDEX as usize {
-            return Err(Fault::unsupported(node.at as usize, "functions of so many values"));
+            return Err(Fault::unsupported(
+                node.at as usize,
+                "functions of so many values",
+            ));
         }
         self.scratch.plans[id.0 as usize].value = value;
         Ok(())
@@ -333,9 +425,14 @@ impl Driver<'_, '_> {
         let node = &self.graph[id];
         let to = self.out.temporary(node.ty);
         if self.scratch.plans[id.0 as usize].uses > 0 {
-            self.moves.push((to, Operand::new(Kind::Physical, node.value)));
+            self.moves
+                .push((to, Operand::new(Kind::Physical, node.value)));
         }
-        let last = self.graph.nodes.get(id.0 as usize + 1).is_none_or(|next| next.op != Op::Received);
+        let last = self
+            .graph
+            .nodes
+            .get(id.0 as usize + 1)
+            .is_none_or(|next| next.op != Op::Received);
         if last && !self.moves.is_empty() {
             self.out.code.push_moves(self.moves.drain(..));
         }
@@ -343,29 +440,54 @@ impl Driver<'_, '_> {
     }
 
     fn root(&mut self, id: Id, node: &Node) -> Result<Option<Value>> {
-        let (variable, register) = (Operand::new(Kind::Virtual, node.value), Operand::new(Kind::Physical, node.value));
+        let (variable, register) = (
+            Operand::new(Kind::Virtual, node.value),
+            Operand::new(Kind::Physical, node.value),
+        );
         let role = match node.op {
             Op::Get | Op::GetRegister => {
                 let to = self.out.temporary(node.ty);
-                self.out.code.push_moves([(to, if node.op == Op::Get { variable } else { register })]);
+                self.out.code.push_moves([(
+                    to,
+                    if node.op == Op::Get {
+                        variable
+                    } else {
+                        register
+                    },
+                )]);
                 return Ok(Some(handle(to)));
             }
             Op::Set if node.arity == 0 => {
-                self.out.code.push(FormId(0), Role::Undefined, [variable.written()]);
+                self.out
+                    .code
+                    .push(FormId(0), Role::Undefined, [variable.written()]);
                 return Ok(None);
             }
             Op::Set | Op::SetRegister | Op::Argument => {
                 let value = self.value(node.operands[0])?;
                 match node.op {
                     Op::Argument => self.moves.push((register, operand(value))),
-                    _ => _ = self.out.copy(if node.op == Op::Set { variable } else { register }, value),
+                    _ => {
+                        _ = self.out.copy(
+                            if node.op == Op::Set {
+                                variable
+                            } else {
+                                register
+                            },
+                            value,
+                        )
+                    }
                 }
                 return Ok(None);
             }
             Op::Call | Op::CallIndirect => Role::Call,
             Op::Return => Role::Return,
             Op::TailCall | Op::TailJump => Role::TailCall,
-            Op::Load | Op::LoadU8 | Op::LoadS8 | Op::LoadU16 | Op::LoadS16 | Op::LoadReserved if node.motion == Motion::Effect => Role::Ordered,
+            Op::Load | Op::LoadU8 | Op::LoadS8 | Op::LoadU16 | Op::LoadS16 | Op::LoadReserved
+                if node.motion == Motion::Effect =>
+            {
+                Role::Ordered
+            }
             _ => {
                 let value = self.tree(id)?;
                 // A part on its own would keep the whole alive.
@@ -393,20 +515,35 @@ impl Driver<'_, '_> {
     fn value(&mut self, id: Id) -> Result<Value> {
         match self.scratch.plans[id.0 as usize].value {
             Some(value) => Ok(value),
-            None => self.tree(id)?.ok_or_else(|| Fault::new(self.graph[id].at as usize, "a rule gives no value")),
+            None => self
+                .tree(id)?
+                .ok_or_else(|| Fault::new(self.graph[id].at as usize, "a rule gives no value")),
         }
     }
 
     fn tree(&mut self, root: Id) -> Result<Option<Value>> {
-        let tree = Tree { nodes: &self.graph.nodes, plans: &self.scratch.plans, target: self.out.target };
+        let tree = Tree {
+            nodes: &self.graph.nodes,
+            plans: &self.scratch.plans,
+            target: self.out.target,
+        };
         let value = match self.selector.select(&tree, root, &mut self.out) {
             Ok(values) => values.first().copied(),
-            Err(error) => return Err(Fault::new(self.graph[root].at as usize, format!("cannot select: {error}"))),
+            Err(error) => {
+                return Err(Fault::new(
+                    self.graph[root].at as usize,
+                    format!("cannot select: {error}"),
+                ));
+            }
         };
         if let (Some(covers), Some(covered)) = (&mut self.scratch.covers, &mut self.out.covered) {
             let mut order = Vec::new();
             tree.preorder(root, &mut order);
-            covers.extend(covered.drain(..).map(|(rule, cost, node)| Cover { at: order[node], rule, cost }));
+            covers.extend(covered.drain(..).map(|(rule, cost, node)| Cover {
+                at: order[node],
+                rule,
+                cost,
+            }));
         }
         Ok(value)
     }

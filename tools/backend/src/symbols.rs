@@ -21,7 +21,11 @@ impl Symbols {
         let mut symbols = Self::default();
         for global in &module.globals {
             // The back end's own private names start otherwise, so none can clash.
-            let prefix: &[u8] = if global.linkage == Linkage::Private { b".Lg." } else { b"" };
+            let prefix: &[u8] = if global.linkage == Linkage::Private {
+                b".Lg."
+            } else {
+                b""
+            };
             symbols.add([prefix, &global.name].concat().into());
         }
         symbols
@@ -40,7 +44,10 @@ impl Symbols {
 
     /// The symbol of this name, such as a library function.
     pub fn named(&mut self, name: &str) -> Symbol {
-        self.by_name.get(name.as_bytes()).copied().unwrap_or_else(|| self.add(name.as_bytes().into()))
+        self.by_name
+            .get(name.as_bytes())
+            .copied()
+            .unwrap_or_else(|| self.add(name.as_bytes().into()))
     }
 
     /// A new private symbol.

@@ -35,12 +35,15 @@ impl Operators<'_> {
             return self.get(node.op, node.ty, node.from);
         }
         let compare = node.compare();
-        self.find(Op::NAMES.len() + usize::from(compare.0), node.ty, node.from, || {
-            match Compare::INTEGERS.iter().find(|known| known.1 == compare) {
+        self.find(
+            Op::NAMES.len() + usize::from(compare.0),
+            node.ty,
+            node.from,
+            || match Compare::INTEGERS.iter().find(|known| known.1 == compare) {
                 Some(known) => known.0.into(),
                 None => format!("f{}", Compare::FLOAT_NAMES[usize::from(compare.0 & 15)]),
-            }
-        })
+            },
+        )
     }
 
     #[inline]
@@ -52,13 +55,24 @@ impl Operators<'_> {
     fn find(&self, row: usize, ty: Ty, from: Ty, name: impl FnOnce() -> String) -> Operator {
         *self.known[(row * TYPES + ty as usize) * TYPES + from as usize].get_or_init(|| {
             let (name, ty, from) = (name(), ty.name(), from.name());
-            let names = [format!("{name}.{ty}.{from}"), format!("{name}.{from}"), name];
-            names.iter().find_map(|name| self.selector.operator(name)).unwrap_or(MISSING)
+            let names = [
+                format!("{name}.{ty}.{from}"),
+                format!("{name}.{from}"),
+                name,
+            ];
+            names
+                .iter()
+                .find_map(|name| self.selector.operator(name))
+                .unwrap_or(MISSING)
         })
     }
 
     pub fn ty(&self, ty: Type) -> Ty {
-        Ty::VALUES[self.types.iter().position(|&known| known == Some(ty)).unwrap_or(1)]
+        Ty::VALUES[self
+            .types
+            .iter()
+            .position(|&known| known == Some(ty))
+            .unwrap_or(1)]
     }
 }
 
@@ -71,7 +85,13 @@ pub struct Template {
 
 impl Template {
     pub fn push(&self, code: &mut Code, filling: Operand, role: Role) {
-        code.push(self.form, role, self.operands.iter().map(|&it| if it.kind == Kind::Label { filling } else { it }));
+        code.push(
+            self.form,
+            role,
+            self.operands
+                .iter()
+                .map(|&it| if it.kind == Kind::Label { filling } else { it }),
+        );
     }
 }
 
@@ -105,42 +125,88 @@ impl<'t> Target<'t> {
         let isa = machine.isa;
         let (abi, forms, info) = (isa.target().abi_tables(), isa.forms(), isa.info());
         if !isa.cpu().satisfies(abi.needs) {
-            return Err(format!("the calling convention needs {}", isa.features().condition_text(abi.needs)));
+            return Err(format!(
+                "the calling convention needs {}",
+                isa.features().condition_text(abi.needs)
+            ));
         }
         let types = Ty::VALUES.map(|ty| selector.type_named(ty.name()));
         let (mut banks, mut homes) = (Vec::<(ClassId, Ty)>::new(), [0; 5]);
         for ((ty, known), home) in Ty::VALUES.into_iter().zip(types).zip(&mut homes) {
-            let Some(&[isagen_runtime::select::Registers { class, span: 1 }]) = known.map(|it| selector.home(it)) else {
-                return Err(format!("the description must hold {} in one register", ty.name()));
+            let Some(&[isagen_runtime::select::Registers { class, span: 1 }]) =
+                known.map(|it| selector.home(it))
+            else {
+                return Err(format!(
+                    "the description must hold {} in one register",
+                    ty.name()
+                ));
             };
-            let bank = banks.iter().position(|bank| bank.0 == class).unwrap_or(banks.len());
+            let bank = banks
+                .iter()
+                .position(|bank| bank.0 == class)
+                .unwrap_or(banks.len());
             banks.resize(banks.len().max(bank + 1), (class, ty));
-            banks[bank].1 = if ty.bits() > banks[bank].1.bits() { ty } else { banks[bank].1 };
+            banks[bank].1 = if ty.bits() > banks[bank].1.bits() {
+                ty
+            } else {
+                banks[bank].1
+            };
             *home = bank as BankId;
         }
         let members = banks.iter().map(|&(class, ty)| {
-            let entries = forms.classes[class.index()].entries.of(forms.entries).iter();
+            let entries = forms.classes[class.index()]
+                .entries
+                .of(forms.entries)
+                .iter();
             let entries = entries.filter(|entry| isa.cpu().satisfies(entry.needs));
             let units = |value| info.units(Register(value)).map(|unit| unit.0).collect();
-            (ty.bits().div_ceil(8), entries.map(|entry| (entry.value, units(entry.value))).collect())
+            (
+                ty.bits().div_ceil(8),
+                entries
+                    .map(|entry| (entry.value, units(entry.value)))
+                    .collect(),
+            )
         });
         let members: Vec<(u32, Vec<(Physical, Vec<Physical>)>)> = members.collect();
-        let mut units: Vec<_> = members.iter().flat_map(|bank| &bank.1).flat_map(|member| member.1.clone()).collect();
+        let mut units: Vec<_> = members
+            .iter()
+            .flat_map(|bank| &bank.1)
+            .flat_map(|member| member.1.clone())
+            .collect();
         units.sort_unstable();
         units.dedup();
         // Numbers follow names, so put the parts of each larger register side by side.
-        for (_, parts) in members.iter().flat_map(|bank| &bank.1).filter(|member| member.1.len() > 1) {
+        for (_, parts) in members
+            .iter()
+            .flat_map(|bank| &bank.1)
+            .filter(|member| member.1.len() > 1)
+        {
             units.retain(|unit| !parts.contains(unit));
             units.splice(0..0, parts.iter().copied());
         }
-        let registers = Registers::new(info.registers.len(), &units, &members, &numbers(abi.allocate), &numbers(abi.preserved));
-        let mut registers = registers.ok_or("the registers that hold values overlap irregularly, or are too many")?;
+        let registers = Registers::new(
+            info.registers.len(),
+            &units,
+            &members,
+            &numbers(abi.allocate),
+            &numbers(abi.preserved),
+        );
+        let mut registers = registers
+            .ok_or("the registers that hold values overlap irregularly, or are too many")?;
         let packet_words = isa.target().packet_tables().words;
         (registers.scratch, registers.spread) = (abi.scratch.0, packet_words > 0);
-        let word = if info.registers[abi.stack_pointer.index()].width == 64 { Ty::I64 } else { Ty::I32 };
+        let word = if info.registers[abi.stack_pointer.index()].width == 64 {
+            Ty::I64
+        } else {
+            Ty::I32
+        };
         let carriers = |words: &[Register], floats: &[Register]| {
             let pair = |low: &Register| registers.around(homes[Ty::I64 as usize], low.0, 0);
-            Carriers { words: numbers(words), pairs: words.iter().step_by(2).map_while(pair).collect(), floats: numbers(floats) }
+            Carriers {
+                words: numbers(words),
+                pairs: words.iter().step_by(2).map_while(pair).collect(),
+                floats: numbers(floats),
+            }
         };
         let convention = Convention {
             word,
@@ -163,8 +229,16 @@ impl<'t> Target<'t> {
         };
         let mut forwarded = vec![None; forms.forms.len()];
         for &(plain, early) in abi.forwarded {
-            let first = forms.fields(early).position(|field| field.kind == ClassKind::Registers);
-            let operand = isa.target().packet_tables().traits(early).consumes.map(usize::from).or(first);
+            let first = forms
+                .fields(early)
+                .position(|field| field.kind == ClassKind::Registers);
+            let operand = isa
+                .target()
+                .packet_tables()
+                .traits(early)
+                .consumes
+                .map(usize::from)
+                .or(first);
             forwarded[plain.index()] = operand.map(|operand| (early, operand as u8));
         }
         let known = vec![OnceCell::new(); (Op::NAMES.len() + 64) * TYPES * TYPES];
@@ -174,10 +248,17 @@ impl<'t> Target<'t> {
             forms,
             info,
             abi,
-            operators: Operators { selector: selector.clone(), known, types },
+            operators: Operators {
+                selector: selector.clone(),
+                known,
+                types,
+            },
             convention,
             registers,
-            packer: machine.packet_hook.filter(|_| packet_words > 0).map(|hook| Packer::new(isa, hook)),
+            packer: machine
+                .packet_hook
+                .filter(|_| packet_words > 0)
+                .map(|hook| Packer::new(isa, hook)),
             packet_words,
             code_align: abi.code_align.into(),
             jump: Template::default(),
@@ -188,39 +269,87 @@ impl<'t> Target<'t> {
             forwarded,
         };
         target.check_carriers()?;
-        (target.jump, target.call) = (target.template(selector, Op::Jump)?, target.template(selector, Op::Call)?);
+        (target.jump, target.call) = (
+            target.template(selector, Op::Jump)?,
+            target.template(selector, Op::Call)?,
+        );
         Ok(target)
     }
 
     /// A rule may call the library with up to three values of any type, and has no stack for them.
     fn check_carriers(&self) -> Result<(), String> {
-        let Convention { word, arguments, results, .. } = &self.convention;
-        let wide = |it: &Carriers| if *word == Ty::I64 { it.words.len() } else { it.pairs.len() };
+        let Convention {
+            word,
+            arguments,
+            results,
+            ..
+        } = &self.convention;
+        let wide = |it: &Carriers| {
+            if *word == Ty::I64 {
+                it.words.len()
+            } else {
+                it.pairs.len()
+            }
+        };
         if wide(arguments) < 3 || wide(results) < 1 {
-            return Err("the convention needs registers for three 64-bit arguments and a result".into());
+            return Err(
+                "the convention needs registers for three 64-bit arguments and a result".into(),
+            );
         }
         let abi = self.abi;
-        let named = [abi.stack_pointer, abi.frame_pointer, abi.link, abi.scratch, abi.tail];
-        let lists = [abi.arguments, abi.results, abi.float_arguments, abi.float_results, &named];
-        match lists.into_iter().flatten().find(|register| self.registers.get(register.0).bank.is_none()) {
-            Some(&stray) => Err(format!("{} holds no type of the IR", self.info.register_name(stray))),
+        let named = [
+            abi.stack_pointer,
+            abi.frame_pointer,
+            abi.link,
+            abi.scratch,
+            abi.tail,
+        ];
+        let lists = [
+            abi.arguments,
+            abi.results,
+            abi.float_arguments,
+            abi.float_results,
+            &named,
+        ];
+        match lists
+            .into_iter()
+            .flatten()
+            .find(|register| self.registers.get(register.0).bank.is_none())
+        {
+            Some(&stray) => Err(format!(
+                "{} holds no type of the IR",
+                self.info.register_name(stray)
+            )),
             None => Ok(()),
         }
     }
 
     fn template(&self, selector: &mut Selector<'t>, op: Op) -> Result<Template, String> {
         let (mut code, mut symbols) = (Code::default(), Symbols::default());
-        let nodes = [Node::new(Op::Label, Ty::Symbol, &[]), Node::new(op, Ty::Void, &[Default::default()])];
+        let nodes = [
+            Node::new(Op::Label, Ty::Symbol, &[]),
+            Node::new(op, Ty::Void, &[Default::default()]),
+        ];
         let selected = Emitter::new(self, &mut code, &mut symbols).select_all(selector, &nodes);
         match (selected, &code.insts[..]) {
-            (Ok(_), [inst]) if code.virtuals.is_empty() => Ok(Template { form: inst.form, operands: code.operands }),
-            _ => Err(format!("`{}` must select one instruction", Op::NAMES[op as usize])),
+            (Ok(_), [inst]) if code.virtuals.is_empty() => Ok(Template {
+                form: inst.form,
+                operands: code.operands,
+            }),
+            _ => Err(format!(
+                "`{}` must select one instruction",
+                Op::NAMES[op as usize]
+            )),
         }
     }
 
     pub fn data_model(&self) -> DataModel<'t> {
         let (architecture, max_align) = (self.abi.architecture, self.abi.max_align.into());
-        DataModel { architecture, pointer_bits: self.convention.word.bits(), max_align }
+        DataModel {
+            architecture,
+            pointer_bits: self.convention.word.bits(),
+            max_align,
+        }
     }
 
     #[inline]
@@ -231,9 +360,19 @@ impl<'t> Target<'t> {
     /// The bank of a class, or of its first register if no type is held in it.
     #[inline]
     pub fn bank_of_class(&self, class: ClassId) -> BankId {
-        let own = self.banks.iter().position(|bank| bank.0 == class).map(|bank| bank as BankId);
-        let entries = || self.forms.classes[class.index()].entries.of(self.forms.entries).iter();
-        own.or_else(|| entries().find_map(|entry| self.registers.get(entry.value).bank)).unwrap_or(0)
+        let own = self
+            .banks
+            .iter()
+            .position(|bank| bank.0 == class)
+            .map(|bank| bank as BankId);
+        let entries = || {
+            self.forms.classes[class.index()]
+                .entries
+                .of(self.forms.entries)
+                .iter()
+        };
+        own.or_else(|| entries().find_map(|entry| self.registers.get(entry.value).bank))
+            .unwrap_or(0)
     }
 
     /// The type that copies and stores all of a register.
@@ -243,23 +382,41 @@ impl<'t> Target<'t> {
 
     /// The largest preserved register that holds a unit, which one store saves.
     pub fn widest_preserved(&self, unit: Physical) -> Physical {
-        let all = self.registers.banks.iter().flat_map(|bank| &bank.order).map(|&id| (self.registers.get(id), id));
-        let around = all.filter(|(register, _)| register.preserved && register.parts.contains(&unit));
-        around.max_by_key(|(register, _)| register.parts.len()).map_or(unit, |(_, id)| id)
+        let all = self
+            .registers
+            .banks
+            .iter()
+            .flat_map(|bank| &bank.order)
+            .map(|&id| (self.registers.get(id), id));
+        let around =
+            all.filter(|(register, _)| register.preserved && register.parts.contains(&unit));
+        around
+            .max_by_key(|(register, _)| register.parts.len())
+            .map_or(unit, |(_, id)| id)
     }
 
     #[inline]
     pub fn is_pure(&self, inst: &Inst) -> bool {
         *self.pure[inst.form.index()].get_or_init(|| {
             let quiet = self.isa.flow(inst) == Flow::Next && self.isa.memory(inst) == Memory::None;
-            let hidden = self.info.implicit_reads(inst.form).chain(self.info.implicit_writes(inst.form)).count();
+            let hidden = self
+                .info
+                .implicit_reads(inst.form)
+                .chain(self.info.implicit_writes(inst.form))
+                .count();
             quiet && hidden == 0 && self.isa.attribute(inst, AttributeId::EFFECTS) == 0
         })
     }
 
     /// The branch that is taken when this one is not.
     pub fn opposite(&self, form: FormId) -> Option<FormId> {
-        self.abi.opposites.iter().find_map(|&(a, b)| if a == form { Some(b) } else { (b == form).then_some(a) })
+        self.abi.opposites.iter().find_map(|&(a, b)| {
+            if a == form {
+                Some(b)
+            } else {
+                (b == form).then_some(a)
+            }
+        })
     }
 
     /// The form that takes one operand from its own packet, and which operand that is.

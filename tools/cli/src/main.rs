@@ -2,6 +2,7 @@
 
 mod asm;
 mod check;
+mod compile;
 mod description;
 mod disasm;
 mod failure;
@@ -22,6 +23,8 @@ enum Command {
     Asm(asm::Args),
     /// Disassembles a file
     Disasm(disasm::Args),
+    /// Compiles LLVM IR
+    Compile(compile::Args),
     /// Runs every check on a description, and its examples
     Check(check::Args),
     /// Writes a description's tables as readable Rust
@@ -34,6 +37,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Asm(args) => asm::run(args),
         Command::Disasm(args) => disasm::run(args),
+        Command::Compile(args) => compile::run(args),
         Command::Check(args) => check::run(args),
         Command::Gen(args) => generate::run(args),
         Command::Fmt(args) => format::run(args),

@@ -58,7 +58,12 @@ pub struct Assigner<'a, const W: usize> {
 }
 
 impl<'a, const W: usize> Assigner<'a, W> {
-    pub fn new(code: &'a Code, shape: &'a Shape, registers: &'a Registers, result: &'a mut Allocation) -> Self {
+    pub fn new(
+        code: &'a Code,
+        shape: &'a Shape,
+        registers: &'a Registers,
+        result: &'a mut Allocation,
+    ) -> Self {
         Self {
             code,
             shape,
@@ -79,7 +84,10 @@ impl<'a, const W: usize> Assigner<'a, W> {
     /// Takes what calls destroy, what their arguments occupy, and `reserved` throughout.
     pub fn take_fixed(&mut self, reserved: Option<Physical>) {
         let (code, registers) = (self.code, self.registers);
-        let lost = registers.all.iter().filter(|register| register.parts.len() == 1 && !register.preserved);
+        let lost = registers
+            .all
+            .iter()
+            .filter(|register| register.parts.len() == 1 && !register.preserved);
         let lost = lost.fold(Units::NONE, |units, register| units.with(register.span));
         let (mut stretch, mut moves) = (0, 0);
         for (inst, index) in code.insts.iter().zip(0..) {
@@ -95,16 +103,27 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 stretch += 1;
                 self.occupancy.take(index * 2 + 1, index * 2 + 2, &lost);
                 // Only a callee in a register has to stay clear of the arguments.
-                if code.operands_of(inst).iter().any(|operand| operand.kind == Kind::Virtual) {
-                    let arguments = code.operands_of(&code.insts[moves as usize]).iter().step_by(2);
+                if code
+                    .operands_of(inst)
+                    .iter()
+                    .any(|operand| operand.kind == Kind::Virtual)
+                {
+                    let arguments = code
+                        .operands_of(&code.insts[moves as usize])
+                        .iter()
+                        .step_by(2);
                     let arguments = arguments.filter(|operand| operand.kind == Kind::Physical);
-                    self.fixed.extend(arguments.map(|to| (moves * 2 + 1, index * 2 + 1, to.value as Physical)));
+                    self.fixed.extend(
+                        arguments.map(|to| (moves * 2 + 1, index * 2 + 1, to.value as Physical)),
+                    );
                 }
             }
         }
-        self.fixed.extend(reserved.map(|register| (0, code.insts.len() as u32 * 2 + 1, register)));
+        self.fixed
+            .extend(reserved.map(|register| (0, code.insts.len() as u32 * 2 + 1, register)));
         for &(start, end, register) in &self.fixed {
-            self.occupancy.take(start, end, &Units::NONE.with(registers.get(register).span));
+            self.occupancy
+                .take(start, end, &Units::NONE.with(registers.get(register).span));
         }
     }
 
@@ -117,14 +136,31 @@ impl<'a, const W: usize> Assigner<'a, W> {
         let start = self.mentions.len() as u32;
         self.mentions.extend_from_slice(mentions);
         let home = self.recipe(mentions).map(Home::Recipe);
-        let id = self.add_range(bank, segments, start..self.mentions.len() as u32, Stage::Whole, home);
+        let id = self.add_range(
+            bank,
+            segments,
+            start..self.mentions.len() as u32,
+            Stage::Whole,
+            home,
+        );
         // A constant that is only passed on is best made where it goes.
-        if home.is_some() && mentions[1..].iter().all(|mention| self.goes_to_fixed(mention)) {
+        if home.is_some()
+            && mentions[1..]
+                .iter()
+                .all(|mention| self.goes_to_fixed(mention))
+        {
             self.split(id);
         }
     }
 
-    fn add_range(&mut self, bank: BankId, segments: Segments, mentions: std::ops::Range<u32>, stage: Stage, home: Option<Home>) -> u32 {
+    fn add_range(
+        &mut self,
+        bank: BankId,
+        segments: Segments,
+        mentions: std::ops::Range<u32>,
+        stage: Stage,
+        home: Option<Home>,
+    ) -> u32 {
         let (id, mut weight) = (self.ranges.len() as u32, 0.0);
         for mention in &self.mentions[mentions.start as usize..mentions.end as usize] {
             self.range_of[mention.operand as usize] = id;
@@ -134,7 +170,15 @@ impl<'a, const W: usize> Assigner<'a, W> {
             // Without a register its first instruction goes away, and no memory is needed.
             weight = (weight - 2.0 * self.shape.weights[inst as usize]).max(0.01) * 0.8;
         }
-        self.ranges.push(Range { segments, mentions, bank, stage, weight, register: None, home });
+        self.ranges.push(Range {
+            segments,
+            mentions,
+            bank,
+            stage,
+            weight,
+            register: None,
+            home,
+        });
         id
     }
 
@@ -144,16 +188,25 @@ impl<'a, const W: usize> Assigner<'a, W> {
         let inst = &self.code.insts[first.inst as usize];
         let independent = |index: usize| {
             let operand = &self.code.operands[index];
-            if index == first.operand as usize { !operand.reads } else { operand.kind != Kind::Virtual }
+            if index == first.operand as usize {
+                !operand.reads
+            } else {
+                operand.kind != Kind::Virtual
+            }
         };
-        let once = || rest.iter().all(|mention| !self.code.operands[mention.operand as usize].writes);
-        (inst.role == Role::Pure && inst.operands().all(independent) && once()).then_some(first.inst)
+        let once = || {
+            rest.iter()
+                .all(|mention| !self.code.operands[mention.operand as usize].writes)
+        };
+        (inst.role == Role::Pure && inst.operands().all(independent) && once())
+            .then_some(first.inst)
     }
 
     /// The other side of a move.
     fn partner(&self, mention: &Mention) -> Option<usize> {
         let inst = &self.code.insts[mention.inst as usize];
-        (inst.role == Role::Moves).then(|| (inst.first + ((mention.operand - inst.first) ^ 1)) as usize)
+        (inst.role == Role::Moves)
+            .then(|| (inst.first + ((mention.operand - inst.first) ^ 1)) as usize)
     }
 
     fn goes_to_fixed(&self, mention: &Mention) -> bool {
@@ -176,7 +229,11 @@ impl<'a, const W: usize> Assigner<'a, W> {
             }
             // Arguments and results go first, before others take their registers.
             let hints = self.hints(id, true);
-            let free = |taken: Units<W>| hints.iter().find(|hint| !taken.meets(self.registers.get(hint.0).span));
+            let free = |taken: Units<W>| {
+                hints
+                    .iter()
+                    .find(|hint| !taken.meets(self.registers.get(hint.0).span))
+            };
             match (!hints.is_empty()).then(|| self.taken(id)).and_then(free) {
                 Some(&(register, _)) => self.assign(id, register),
                 None => waiting.push((self.priority(id), id)),
@@ -191,19 +248,28 @@ impl<'a, const W: usize> Assigner<'a, W> {
             }
         }
         for (operand, &id) in self.range_of.iter().enumerate() {
-            if let Some(register) = self.ranges.get(id as usize).and_then(|range| range.register) {
+            if let Some(register) = self
+                .ranges
+                .get(id as usize)
+                .and_then(|range| range.register)
+            {
                 self.result.assigned[operand] = register;
             }
         }
         let all = self.registers.all.iter().zip(0..);
-        let used = all.filter(|(it, _)| it.parts.len() == 1 && it.preserved && self.used.meets(it.span));
+        let used =
+            all.filter(|(it, _)| it.parts.len() == 1 && it.preserved && self.used.meets(it.span));
         self.result.preserved = used.map(|(_, id)| id).collect();
         Some(())
     }
 
     fn priority(&self, id: u32) -> u32 {
         let range = &self.ranges[id as usize];
-        let length: u32 = range.segments.iter().map(|segment| segment.end - segment.start).sum();
+        let length: u32 = range
+            .segments
+            .iter()
+            .map(|segment| segment.end - segment.start)
+            .sum();
         (range.weight / (length as f32).sqrt()).to_bits()
     }
 
@@ -217,22 +283,34 @@ impl<'a, const W: usize> Assigner<'a, W> {
 
     /// The registers that would make moves vanish, with the best first.
     fn hints(&self, id: u32, fixed_only: bool) -> SmallVec<[(Physical, f32); 4]> {
-        let (bank, mut hints) = (self.ranges[id as usize].bank, SmallVec::<[(Physical, f32); 4]>::new());
+        let (bank, mut hints) = (
+            self.ranges[id as usize].bank,
+            SmallVec::<[(Physical, f32); 4]>::new(),
+        );
         for mention in self.mentions_of(id) {
-            let Some(partner) = self.partner(mention) else { continue };
+            let Some(partner) = self.partner(mention) else {
+                continue;
+            };
             let other = &self.code.operands[partner];
             let register = match other.kind {
                 Kind::Physical => Some(other.value as Physical),
                 _ if fixed_only => None,
-                _ => self.ranges.get(self.range_of[partner] as usize).and_then(|range| range.register),
+                _ => self
+                    .ranges
+                    .get(self.range_of[partner] as usize)
+                    .and_then(|range| range.register),
             };
             let register = register.map(|register| self.registers.part(register, other.part));
             let register = match self.code.operands[mention.operand as usize].part {
                 Some(part) => register.and_then(|unit| self.registers.around(bank, unit, part)),
                 None => register,
             };
-            let suits = |&it: &Physical| self.registers.get(it).free && self.registers.get(it).bank == Some(bank);
-            let Some(register) = register.filter(suits) else { continue };
+            let suits = |&it: &Physical| {
+                self.registers.get(it).free && self.registers.get(it).bank == Some(bank)
+            };
+            let Some(register) = register.filter(suits) else {
+                continue;
+            };
             let weight = self.shape.weights[mention.inst as usize];
             match hints.iter_mut().find(|hint| hint.0 == register) {
                 Some(hint) => hint.1 += weight,
@@ -253,25 +331,43 @@ impl<'a, const W: usize> Assigner<'a, W> {
         let first = order.iter().copied().find(free)?;
         let register = registers.get(first);
         if register.preserved {
-            let paid = order.iter().copied().find(|it| free(it) && self.used.meets(registers.get(*it).span));
-            let worth = range.stage == Stage::Single || range.weight > SAVE_COST * self.shape.weights[0];
+            let paid = order
+                .iter()
+                .copied()
+                .find(|it| free(it) && self.used.meets(registers.get(*it).span));
+            let worth =
+                range.stage == Stage::Single || range.weight > SAVE_COST * self.shape.weights[0];
             return paid.or(worth.then_some(first));
         } else if let (true, [only]) = (registers.spread, &range.segments[..]) {
-            let near = self.occupancy.taken(only.start.saturating_sub(SPREAD), only.end + SPREAD);
-            let mut cheap = order.iter().copied().take_while(|&it| !registers.get(it).preserved);
-            return cheap.find(|&it| !near.meets(registers.get(it).span)).or(Some(first));
+            let near = self
+                .occupancy
+                .taken(only.start.saturating_sub(SPREAD), only.end + SPREAD);
+            let mut cheap = order
+                .iter()
+                .copied()
+                .take_while(|&it| !registers.get(it).preserved);
+            return cheap
+                .find(|&it| !near.meets(registers.get(it).span))
+                .or(Some(first));
         }
         Some(first)
     }
 
     fn assign(&mut self, id: u32, register: Physical) {
-        let (range, span) = (&mut self.ranges[id as usize], self.registers.get(register).span);
+        let (range, span) = (
+            &mut self.ranges[id as usize],
+            self.registers.get(register).span,
+        );
         range.register = Some(register);
         self.used = self.used.with(span);
         for segment in &range.segments {
-            self.occupancy.take(segment.start, segment.end, &Units::NONE.with(span));
+            self.occupancy
+                .take(segment.start, segment.end, &Units::NONE.with(span));
             if let Some(owners) = &mut self.owners {
-                owners.extend(span.units().map(|unit| ((unit, segment.start), (segment.end, id))));
+                owners.extend(
+                    span.units()
+                        .map(|unit| ((unit, segment.start), (segment.end, id))),
+                );
             }
         }
     }
@@ -280,46 +376,100 @@ impl<'a, const W: usize> Assigner<'a, W> {
     fn split(&mut self, id: u32) {
         let range = &mut self.ranges[id as usize];
         let (bank, mut all) = (range.bank, std::mem::take(&mut range.mentions));
-        let stage = if range.stage == Stage::Whole { Stage::Piece } else { Stage::Single };
+        let stage = if range.stage == Stage::Whole {
+            Stage::Piece
+        } else {
+            Stage::Single
+        };
         let bytes = self.registers.bank(bank).bytes;
-        let home = range.home.unwrap_or_else(|| Home::Slot(self.result.add_slot(bytes)));
+        let home = range
+            .home
+            .unwrap_or_else(|| Home::Slot(self.result.add_slot(bytes)));
         if let (Home::Recipe(inst), Stage::Piece) = (home, stage) {
             self.result.dropped[inst as usize] = true;
             all.start += 1;
         }
         while !all.is_empty() {
             let rest = &self.mentions[all.start as usize..all.end as usize];
-            let key = |it: &Mention| if stage == Stage::Piece { self.stretches[it.inst as usize] } else { it.inst };
-            let own = &rest[..rest.iter().take_while(|it| key(it) == key(&rest[0])).count()];
+            let key = |it: &Mention| {
+                if stage == Stage::Piece {
+                    self.stretches[it.inst as usize]
+                } else {
+                    it.inst
+                }
+            };
+            let own = &rest[..rest
+                .iter()
+                .take_while(|it| key(it) == key(&rest[0]))
+                .count()];
             let mentions = all.start..all.start + own.len() as u32;
             all.start = mentions.end;
             let (first, last) = (own[0].inst, own[own.len() - 1].inst);
             if own.iter().all(|mention| self.goes_to_fixed(mention)) {
                 for mention in own {
                     self.range_of[mention.operand as usize] = FIXED;
-                    self.result.transfers[mention.operand as usize] = Transfer { home: Some(home), direct: true, ..Transfer::default() };
+                    self.result.transfers[mention.operand as usize] = Transfer {
+                        home: Some(home),
+                        direct: true,
+                        ..Transfer::default()
+                    };
                 }
                 continue;
             }
             let (mut start, mut end, mut loaded) = (first * 2 + 1, last * 2 + 1, false);
             for mention in own {
                 let operand = &self.code.operands[mention.operand as usize];
-                let load = mention.inst == first && operand.reads && !std::mem::replace(&mut loaded, true);
+                let load =
+                    mention.inst == first && operand.reads && !std::mem::replace(&mut loaded, true);
                 start -= u32::from(load);
                 end = end.max(mention.inst * 2 + 1 + u32::from(operand.writes));
-                self.result.transfers[mention.operand as usize] = Transfer { home: Some(home), load, store: operand.writes, direct: false };
+                self.result.transfers[mention.operand as usize] = Transfer {
+                    home: Some(home),
+                    load,
+                    store: operand.writes,
+                    direct: false,
+                };
             }
             let stage = if first == last { Stage::Single } else { stage };
-            let piece = self.add_range(bank, smallvec![Segment { start, end, value: 0 }], mentions, stage, Some(home));
+            let piece = self.add_range(
+                bank,
+                smallvec![Segment {
+                    start,
+                    end,
+                    value: 0
+                }],
+                mentions,
+                stage,
+                Some(home),
+            );
             self.queue.push((self.priority(piece), piece));
         }
     }
 
     fn find_owners(&self) -> BTreeMap<(u32, u32), (u32, u32)> {
-        let held = self.ranges.iter().zip(0..).filter_map(|(range, id)| Some((range, range.register?, id)));
-        let held = held.flat_map(|(range, register, id)| range.segments.iter().map(move |it| (it.start, it.end, register, id)));
-        let all = held.chain(self.fixed.iter().map(|&(start, end, register)| (start, end, register, FIXED)));
-        let units = |(start, end, register, id)| self.registers.get(register).span.units().map(move |unit| ((unit, start), (end, id)));
+        let held = self
+            .ranges
+            .iter()
+            .zip(0..)
+            .filter_map(|(range, id)| Some((range, range.register?, id)));
+        let held = held.flat_map(|(range, register, id)| {
+            range
+                .segments
+                .iter()
+                .map(move |it| (it.start, it.end, register, id))
+        });
+        let all = held.chain(
+            self.fixed
+                .iter()
+                .map(|&(start, end, register)| (start, end, register, FIXED)),
+        );
+        let units = |(start, end, register, id)| {
+            self.registers
+                .get(register)
+                .span
+                .units()
+                .map(move |unit| ((unit, start), (end, id)))
+        };
         all.flat_map(units).collect()
     }
 
@@ -327,27 +477,48 @@ impl<'a, const W: usize> Assigner<'a, W> {
         let mut owners = self.owners.take().unwrap_or_else(|| self.find_owners());
         let range = &self.ranges[id as usize];
         let Segment { start, end, .. } = range.segments[0];
-        let candidates = self.registers.bank(range.bank).order.iter().filter_map(|&register| {
-            let mut victims = SmallVec::<[u32; 4]>::new();
-            for unit in self.registers.get(register).span.units() {
-                let before = owners.range((unit, 0)..(unit, end)).rev().map(|entry| *entry.1);
-                victims.extend(before.take_while(|owner| owner.0 > start).map(|owner| owner.1));
-            }
-            victims.sort_unstable();
-            victims.dedup();
-            let cost = |victim: &u32| {
-                let range = self.ranges.get(*victim as usize).filter(|range| range.stage != Stage::Single)?;
-                Some(range.weight)
-            };
-            Some((victims.iter().map(cost).sum::<Option<f32>>()?, register, victims))
-        });
+        let candidates = self
+            .registers
+            .bank(range.bank)
+            .order
+            .iter()
+            .filter_map(|&register| {
+                let mut victims = SmallVec::<[u32; 4]>::new();
+                for unit in self.registers.get(register).span.units() {
+                    let before = owners
+                        .range((unit, 0)..(unit, end))
+                        .rev()
+                        .map(|entry| *entry.1);
+                    victims.extend(
+                        before
+                            .take_while(|owner| owner.0 > start)
+                            .map(|owner| owner.1),
+                    );
+                }
+                victims.sort_unstable();
+                victims.dedup();
+                let cost = |victim: &u32| {
+                    let range = self
+                        .ranges
+                        .get(*victim as usize)
+                        .filter(|range| range.stage != Stage::Single)?;
+                    Some(range.weight)
+                };
+                Some((
+                    victims.iter().map(cost).sum::<Option<f32>>()?,
+                    register,
+                    victims,
+                ))
+            });
         let (_, register, victims) = candidates.min_by(|a, b| a.0.total_cmp(&b.0))?;
         for victim in victims {
             let range = &mut self.ranges[victim as usize];
             let span = self.registers.get(range.register.take()?).span;
             for segment in &range.segments {
-                self.occupancy.release(segment.start, segment.end, &Units::NONE.with(span));
-                span.units().for_each(|unit| _ = owners.remove(&(unit, segment.start)));
+                self.occupancy
+                    .release(segment.start, segment.end, &Units::NONE.with(span));
+                span.units()
+                    .for_each(|unit| _ = owners.remove(&(unit, segment.start)));
             }
             self.split(victim);
         }

@@ -52,12 +52,19 @@ impl Shape {
             rank[label as usize] = position;
             shape.starts.push(block.body.start * 2);
             shape.block_of.resize(block.body.end as usize, position);
-            shape.weights.resize(block.body.end as usize, block.frequency + SIZE_WEIGHT);
+            shape
+                .weights
+                .resize(block.body.end as usize, block.frequency + SIZE_WEIGHT);
         }
         shape.starts.push(code.insts.len() as u32 * 2);
         let mut edges = Vec::with_capacity(code.order.len() * 2);
         for (&label, from) in code.order.iter().zip(0..) {
-            edges.extend(code.blocks[label as usize].exit.successors().map(|to| (rank[to as usize], from)));
+            edges.extend(
+                code.blocks[label as usize]
+                    .exit
+                    .successors()
+                    .map(|to| (rank[to as usize], from)),
+            );
         }
         shape.predecessors = Lists::new(code.order.len(), edges.iter().copied());
         shape
@@ -81,7 +88,13 @@ pub fn mentions(code: &Code) -> Vec<(u32, Mention)> {
     for (inst, index) in code.insts.iter().zip(0..) {
         for operand in inst.operands() {
             if let Some(register) = code.operands[operand].as_virtual() {
-                all.push((register, Mention { inst: index, operand: operand as u32 }));
+                all.push((
+                    register,
+                    Mention {
+                        inst: index,
+                        operand: operand as u32,
+                    },
+                ));
             }
         }
     }
@@ -91,10 +104,13 @@ pub fn mentions(code: &Code) -> Vec<(u32, Mention)> {
 pub fn segments(code: &Code, shape: &Shape, all: &[(u32, Mention)]) -> Vec<Segments> {
     // The value that each written operand gets, and the last that each register got.
     let mut values = vec![NONE; code.operands.len()];
-    let mut last: Vec<u32> = (0..code.virtuals.len() as u32).map(|register| NONE - 1 - register).collect();
+    let mut last: Vec<u32> = (0..code.virtuals.len() as u32)
+        .map(|register| NONE - 1 - register)
+        .collect();
     for &(register, mention) in all {
         if code.operands[mention.operand as usize].writes {
-            let source = copy(code, mention.inst).filter(|copy| !code.virtuals[copy.1 as usize].variable);
+            let source =
+                copy(code, mention.inst).filter(|copy| !code.virtuals[copy.1 as usize].variable);
             let value = source.map_or(mention.operand, |(_, source)| last[source as usize]);
             values[mention.operand as usize] = value;
             if !code.virtuals[register as usize].variable {
@@ -112,7 +128,10 @@ pub fn segments(code: &Code, shape: &Shape, all: &[(u32, Mention)]) -> Vec<Segme
         touched: vec![0; blocks.div_ceil(64)],
         work: Vec::new(),
     };
-    last.iter().zip(0..).map(|(&value, register)| walk.register(register, by_register.of(register), value)).collect()
+    last.iter()
+        .zip(0..)
+        .map(|(&value, register)| walk.register(register, by_register.of(register), value))
+        .collect()
 }
 
 /// Positions in a block's marks, each of which holds the last register that it was true of.
@@ -132,14 +151,19 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn register(&mut self, register: u32, mentions: &[Mention], entering: u32) -> Segments {
         let mut segments = Segments::new();
-        let (Some(first), Some(last)) = (mentions.first(), mentions.last()) else { return segments };
+        let (Some(first), Some(last)) = (mentions.first(), mentions.last()) else {
+            return segments;
+        };
         let (mut low, mut high) = (self.block(first), self.block(last));
         if low == high && !self.code.operands[first.operand as usize].reads {
             self.within_block(mentions, &mut segments);
             return segments;
         }
         for mention in mentions {
-            let (block, operand) = (self.block(mention), &self.code.operands[mention.operand as usize]);
+            let (block, operand) = (
+                self.block(mention),
+                &self.code.operands[mention.operand as usize],
+            );
             let marks = &mut self.marks[block];
             self.touched[block / 64] |= 1 << (block % 64);
             if operand.reads && marks[WRITTEN] != register && marks[LIVE_IN] != register {
@@ -169,9 +193,16 @@ impl Walk<'_> {
                 let (start, marks) = (self.shape.starts[block], self.marks[block]);
                 let continues = |last: &Segment| last.end == start && last.value == entering;
                 if marks[LIVE_IN] == register && !segments.last().is_some_and(continues) {
-                    segments.push(Segment { start, end: start, value: entering });
+                    segments.push(Segment {
+                        start,
+                        end: start,
+                        value: entering,
+                    });
                 }
-                let own = rest.iter().take_while(|mention| self.block(mention) == block).count();
+                let own = rest
+                    .iter()
+                    .take_while(|mention| self.block(mention) == block)
+                    .count();
                 self.within_block(&rest[..own], &mut segments);
                 rest = &rest[own..];
                 if let (Some(last), true) = (segments.last_mut(), marks[LIVE_OUT] == register) {
@@ -190,13 +221,20 @@ impl Walk<'_> {
     #[inline]
     fn within_block(&self, mentions: &[Mention], segments: &mut Segments) {
         for mention in mentions {
-            let (operand, point) = (&self.code.operands[mention.operand as usize], mention.inst * 2);
+            let (operand, point) = (
+                &self.code.operands[mention.operand as usize],
+                mention.inst * 2,
+            );
             if let (Some(last), true) = (segments.last_mut(), operand.reads) {
                 last.end = last.end.max(point + 1);
             }
             if operand.writes && segments.last().is_none_or(|last| last.start != point + 1) {
                 let value = self.values[mention.operand as usize];
-                segments.push(Segment { start: point + 1, end: point + 2, value });
+                segments.push(Segment {
+                    start: point + 1,
+                    end: point + 2,
+                    value,
+                });
             }
         }
     }
@@ -204,7 +242,12 @@ impl Walk<'_> {
 
 /// Merges the two sides of each copy that never hold different values at once, the most frequent
 /// first. Returns the register that now stands for each.
-pub fn coalesce(code: &Code, shape: &Shape, segments: &mut [Segments], variables_too: bool) -> Vec<u32> {
+pub fn coalesce(
+    code: &Code,
+    shape: &Shape,
+    segments: &mut [Segments],
+    variables_too: bool,
+) -> Vec<u32> {
     let copies = (0..code.insts.len() as u32).filter_map(|inst| Some((inst, copy(code, inst)?)));
     let mut copies: Vec<_> = copies.collect();
     // Weights count only by their magnitude, so that most merges go in order and only append.
@@ -213,14 +256,20 @@ pub fn coalesce(code: &Code, shape: &Shape, segments: &mut [Segments], variables
     for (_, (to, from)) in copies {
         let [a, b] = [to, from].map(|register| leader(&mut leaders, register) as usize);
         let allowed = variables_too && code.virtuals[a].bank == code.virtuals[b].bank;
-        let (large, small) = if segments[a].len() >= segments[b].len() { (a, b) } else { (b, a) };
+        let (large, small) = if segments[a].len() >= segments[b].len() {
+            (a, b)
+        } else {
+            (b, a)
+        };
         if a != b && allowed && !conflict(&segments[large], &segments[small]) {
             let small_segments = std::mem::take(&mut segments[small]);
             merge(&mut segments[large], &small_segments);
             leaders[small] = large as u32;
         }
     }
-    (0..leaders.len() as u32).map(|register| leader(&mut leaders, register)).collect()
+    (0..leaders.len() as u32)
+        .map(|register| leader(&mut leaders, register))
+        .collect()
 }
 
 fn leader(leaders: &mut [u32], mut register: u32) -> u32 {
@@ -234,19 +283,28 @@ fn leader(leaders: &mut [u32], mut register: u32) -> u32 {
 fn conflict(mut large: &[Segment], small: &[Segment]) -> bool {
     small.iter().any(|own| {
         large = &large[large.partition_point(|other| other.end <= own.start)..];
-        large.iter().take_while(|other| other.start < own.end).any(|other| other.value != own.value)
+        large
+            .iter()
+            .take_while(|other| other.start < own.end)
+            .any(|other| other.value != own.value)
     })
 }
 
 fn merge(large: &mut Segments, small: &[Segment]) {
-    let Some((first, last)) = small.first().zip(small.last()) else { return };
+    let Some((first, last)) = small.first().zip(small.last()) else {
+        return;
+    };
     let from = large.partition_point(|other| other.end <= first.start);
     let to = large.partition_point(|other| other.start < last.end);
     let mut middle: SmallVec<[Segment; 8]> = large[from..to].iter().chain(small).copied().collect();
     middle.sort_by_key(|segment| segment.start);
     middle.dedup_by(|next, run| {
         let joins = next.start <= run.end && next.value == run.value;
-        run.end = if joins { run.end.max(next.end) } else { run.end };
+        run.end = if joins {
+            run.end.max(next.end)
+        } else {
+            run.end
+        };
         joins
     });
     large.drain(from..to);

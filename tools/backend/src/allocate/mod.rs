@@ -37,9 +37,18 @@ struct Transfer {
 pub enum Step {
     /// An instruction, with the registers of [`Allocation::assigned`].
     Inst(u32),
-    Copy { to: Physical, from: Physical },
-    Load { to: Physical, from: Home },
-    Store { to: u32, from: Physical },
+    Copy {
+        to: Physical,
+        from: Physical,
+    },
+    Load {
+        to: Physical,
+        from: Home,
+    },
+    Store {
+        to: u32,
+        from: Physical,
+    },
 }
 
 #[derive(Default)]
@@ -73,7 +82,11 @@ pub fn allocate(code: &Code, registers: &Registers, options: Options) -> Option<
     }
 }
 
-fn allocate_in<const W: usize>(code: &Code, registers: &Registers, options: Options) -> Option<Allocation> {
+fn allocate_in<const W: usize>(
+    code: &Code,
+    registers: &Registers,
+    options: Options,
+) -> Option<Allocation> {
     let shape = live::Shape::new(code);
     let mut mentions = live::mentions(code);
     let mut segments = live::segments(code, &shape, &mentions);
@@ -82,7 +95,9 @@ fn allocate_in<const W: usize>(code: &Code, registers: &Registers, options: Opti
     let mut result = Allocation {
         assigned: vec![0; code.operands.len()],
         transfers: vec![Transfer::default(); code.operands.len()],
-        dropped: (0..code.insts.len() as u32).map(|inst| live::copy(code, inst).is_some_and(merged)).collect(),
+        dropped: (0..code.insts.len() as u32)
+            .map(|inst| live::copy(code, inst).is_some_and(merged))
+            .collect(),
         ..Allocation::default()
     };
     mentions.retain_mut(|(register, mention)| {
@@ -94,7 +109,11 @@ fn allocate_in<const W: usize>(code: &Code, registers: &Registers, options: Opti
     assigner.take_fixed(options.reserved);
     for (segments, register) in segments.into_iter().zip(0..) {
         if !mentions.of(register).is_empty() {
-            assigner.add(code.virtuals[register as usize].bank, segments, mentions.of(register));
+            assigner.add(
+                code.virtuals[register as usize].bank,
+                segments,
+                mentions.of(register),
+            );
         }
     }
     assigner.run()?;
@@ -136,8 +155,16 @@ impl Allocation {
     fn write_inst(&mut self, code: &Code, registers: &Registers, index: u32) {
         let inst = &code.insts[index as usize];
         for operand in inst.operands() {
-            if let Transfer { home: Some(from), load: true, .. } = self.transfers[operand] {
-                self.steps.push(Step::Load { to: self.assigned[operand], from });
+            if let Transfer {
+                home: Some(from),
+                load: true,
+                ..
+            } = self.transfers[operand]
+            {
+                self.steps.push(Step::Load {
+                    to: self.assigned[operand],
+                    from,
+                });
             }
         }
         match inst.role {
@@ -146,8 +173,16 @@ impl Allocation {
             _ => self.steps.push(Step::Inst(index)),
         }
         for operand in inst.operands() {
-            if let Transfer { home: Some(Home::Slot(to)), store: true, .. } = self.transfers[operand] {
-                self.steps.push(Step::Store { to, from: self.assigned[operand] });
+            if let Transfer {
+                home: Some(Home::Slot(to)),
+                store: true,
+                ..
+            } = self.transfers[operand]
+            {
+                self.steps.push(Step::Store {
+                    to,
+                    from: self.assigned[operand],
+                });
             }
         }
     }
@@ -159,7 +194,11 @@ impl Allocation {
         for operand in operands.step_by(2) {
             let to = self.register(code, registers, operand);
             match self.transfers[operand + 1] {
-                Transfer { home: Some(from), direct: true, .. } => last.push(Step::Load { to, from }),
+                Transfer {
+                    home: Some(from),
+                    direct: true,
+                    ..
+                } => last.push(Step::Load { to, from }),
                 _ => pending.push((to, self.register(code, registers, operand + 1))),
             }
         }
@@ -175,9 +214,15 @@ impl Allocation {
             let ready = (0..pending.len()).find(|&index| !needed(index));
             let blocks = |&index: &usize| {
                 let from = registers.get(pending[index].1).span;
-                pending.iter().any(|other| registers.get(other.0).span.overlaps(from))
+                pending
+                    .iter()
+                    .any(|other| registers.get(other.0).span.overlaps(from))
             };
-            let (to, from) = pending.remove(ready.or_else(|| (0..pending.len()).find(blocks)).unwrap_or(0));
+            let (to, from) = pending.remove(
+                ready
+                    .or_else(|| (0..pending.len()).find(blocks))
+                    .unwrap_or(0),
+            );
             if ready.is_none() {
                 aside.push((self.steps.len(), to, from));
             }
@@ -193,7 +238,10 @@ impl Allocation {
             } else {
                 let slot = self.add_slot(registers.bank(bank.unwrap_or(0)).bytes);
                 self.steps[step] = Step::Store { to: slot, from };
-                self.steps.push(Step::Load { to, from: Home::Slot(slot) });
+                self.steps.push(Step::Load {
+                    to,
+                    from: Home::Slot(slot),
+                });
             }
         }
         self.steps.extend(last);

@@ -27,11 +27,17 @@ impl<const W: usize> Units<W> {
 
     #[inline]
     pub fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(own, other)| *own |= other);
     }
 
     fn remove(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= !other);
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(own, other)| *own &= !other);
     }
 }
 
@@ -54,13 +60,22 @@ pub struct Occupancy<const W: usize> {
 fn edges(start: &mut usize, end: &mut usize) -> impl Iterator<Item = usize> + use<> {
     let (low, high) = (*start, *end);
     (*start, *end) = (low.div_ceil(FAN), high / FAN);
-    if *start < *end { (low..*start * FAN).chain(*end * FAN..high) } else { (low..high).chain(0..0) }
+    if *start < *end {
+        (low..*start * FAN).chain(*end * FAN..high)
+    } else {
+        (low..high).chain(0..0)
+    }
 }
 
 impl<const W: usize> Occupancy<W> {
     pub fn new(points: usize) -> Self {
-        let sizes = std::iter::successors(Some(points + 1), |&size| (size > FAN).then(|| size.div_ceil(FAN)));
-        let empty = Node { whole: Units::NONE, any: Units::NONE };
+        let sizes = std::iter::successors(Some(points + 1), |&size| {
+            (size > FAN).then(|| size.div_ceil(FAN))
+        });
+        let empty = Node {
+            whole: Units::NONE,
+            any: Units::NONE,
+        };
         let mut levels: Vec<_> = sizes.map(|size| vec![empty; size]).collect();
         levels.push(vec![empty]);
         Self { levels }
@@ -105,15 +120,24 @@ impl<const W: usize> Occupancy<W> {
         let (mut first, mut last) = (start, end - 1);
         for depth in 0..self.levels.len() {
             let (below, level) = self.levels.split_at_mut(depth);
-            let covered = (start < end).then(|| edges(&mut start, &mut end)).into_iter().flatten();
-            for (index, own) in covered.map(|node| (node, true)).chain([(first, false), (last, false)]) {
+            let covered = (start < end)
+                .then(|| edges(&mut start, &mut end))
+                .into_iter()
+                .flatten();
+            for (index, own) in covered
+                .map(|node| (node, true))
+                .chain([(first, false), (last, false)])
+            {
                 let node = &mut level[0][index];
                 if own {
                     node.whole.remove(units);
                 }
                 node.any = node.whole;
                 let children = below.last().map_or(&[][..], |below| &below[index * FAN..]);
-                children.iter().take(FAN).for_each(|child| node.any.add(&child.any));
+                children
+                    .iter()
+                    .take(FAN)
+                    .for_each(|child| node.any.add(&child.any));
             }
             (first, last) = (first / FAN, last / FAN);
         }

@@ -2,7 +2,9 @@
 
 use super::{Writer, output::Content, section_name, within};
 use crate::error::{Fault, Result};
-use crate::ir::{Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, TypeId, Visibility};
+use crate::ir::{
+    Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, TypeId, Visibility,
+};
 use crate::symbols::{Symbol, Symbols};
 use isagen_asm::{Expr, SymbolKind};
 
@@ -20,18 +22,33 @@ struct Sum {
 fn sum(constant: &Constant) -> Option<Sum> {
     Some(match constant {
         Constant::Zero | Constant::Undefined => Sum::default(),
-        &Constant::Int(offset) => Sum { offset, ..Sum::default() },
-        &Constant::Address(global, offset) => Sum { plus: Some(global), minus: None, offset },
+        &Constant::Int(offset) => Sum {
+            offset,
+            ..Sum::default()
+        },
+        &Constant::Address(global, offset) => Sum {
+            plus: Some(global),
+            minus: None,
+            offset,
+        },
         Constant::Cast(Cast::Resize, _, inner) => sum(inner).filter(|sum| sum.plus.is_some())?,
         Constant::Binary(op @ (Binary::Add | Binary::Sub), operands) => {
             let (a, mut b) = (sum(&operands[0])?, sum(&operands[1])?);
             if *op == Binary::Sub {
-                b = Sum { plus: b.minus, minus: b.plus, offset: b.offset.wrapping_neg() };
+                b = Sum {
+                    plus: b.minus,
+                    minus: b.plus,
+                    offset: b.offset.wrapping_neg(),
+                };
             }
             if a.plus.and(b.plus).or(a.minus.and(b.minus)).is_some() {
                 return None;
             }
-            Sum { plus: a.plus.or(b.plus), minus: a.minus.or(b.minus), offset: a.offset.wrapping_add(b.offset) }
+            Sum {
+                plus: a.plus.or(b.plus),
+                minus: a.minus.or(b.minus),
+                offset: a.offset.wrapping_add(b.offset),
+            }
         }
         _ => return None,
     })
@@ -45,7 +62,12 @@ fn any_leaf(constant: &Constant, test: &impl Fn(&Constant) -> bool) -> bool {
 }
 
 fn is_zero(constant: &Constant) -> bool {
-    !any_leaf(constant, &|leaf| !matches!(leaf, Constant::Zero | Constant::Undefined | Constant::Int(0)))
+    !any_leaf(constant, &|leaf| {
+        !matches!(
+            leaf,
+            Constant::Zero | Constant::Undefined | Constant::Int(0)
+        )
+    })
 }
 
 /// A variable's value as it is being written.
@@ -61,13 +83,22 @@ impl Writer<'_, '_> {
         for (global, id) in self.module.globals.iter().zip(0..) {
             self.global(symbols, global, Symbol(id))?;
         }
-        self.own_data(symbols).and_then(|()| self.out.finish()).map_err(|error| Fault::new(0, error))
+        self.own_data(symbols)
+            .and_then(|()| self.out.finish())
+            .map_err(|error| Fault::new(0, error))
     }
 
     fn own_data(&mut self, symbols: &Symbols) -> isagen_asm::Result<()> {
         let width = (self.target.convention.word.bits() / 8) as u8;
         for (table, entries) in std::mem::take(&mut self.tables) {
-            self.out.section(if self.module.pic { Content::Relocated } else { Content::ReadOnly }, None)?;
+            self.out.section(
+                if self.module.pic {
+                    Content::Relocated
+                } else {
+                    Content::ReadOnly
+                },
+                None,
+            )?;
             self.out.align(width.into())?;
             self.out.define(table)?;
             for entry in entries {
@@ -86,21 +117,40 @@ impl Writer<'_, '_> {
     }
 
     fn global(&mut self, symbols: &Symbols, global: &Global, symbol: Symbol) -> Result<()> {
-        let kind = if global.thread_local { SymbolKind::Tls } else { SymbolKind::Object };
+        let kind = if global.thread_local {
+            SymbolKind::Tls
+        } else {
+            SymbolKind::Object
+        };
         match &global.kind {
-            GlobalKind::Variable { value: Some(value), .. } if global.linkage == Linkage::Appending => {
-                self.special_list(symbols, global, value)
-            }
-            &GlobalKind::Variable { ty, constant, value: Some(ref value) } => {
+            GlobalKind::Variable {
+                value: Some(value), ..
+            } if global.linkage == Linkage::Appending => self.special_list(symbols, global, value),
+            &GlobalKind::Variable {
+                ty,
+                constant,
+                value: Some(ref value),
+            } => {
                 let (symbol, layout) = (self.out.id(symbols, symbol), self.module.types.layout(ty));
-                let (size, align) = (layout.size, if global.align > 0 { global.align } else { layout.align });
+                let (size, align) = (
+                    layout.size,
+                    if global.align > 0 {
+                        global.align
+                    } else {
+                        layout.align
+                    },
+                );
                 self.out.declare(symbol, global, kind);
                 if global.linkage == Linkage::Common {
                     return within(global, self.out.common(symbol, size.max(1), align));
                 }
                 let name = section_name(global)?;
                 let zero = name.is_none() && is_zero(value);
-                let addresses = || any_leaf(value, &|leaf| sum(leaf).is_some_and(|it| it.plus.is_some() && it.minus.is_none()));
+                let addresses = || {
+                    any_leaf(value, &|leaf| {
+                        sum(leaf).is_some_and(|it| it.plus.is_some() && it.minus.is_none())
+                    })
+                };
                 let content = match (global.thread_local, constant) {
                     (true, _) if zero => Content::ThreadZeros,
                     (true, _) => Content::ThreadData,
@@ -110,8 +160,15 @@ impl Writer<'_, '_> {
                     _ => Content::Data,
                 };
                 within(global, self.out.section(content, name))?;
-                within(global, self.out.align(align).and_then(|()| self.out.define(symbol)))?;
-                let mut image = Image { global, bytes: Vec::new(), end: 0 };
+                within(
+                    global,
+                    self.out.align(align).and_then(|()| self.out.define(symbol)),
+                )?;
+                let mut image = Image {
+                    global,
+                    bytes: Vec::new(),
+                    end: 0,
+                };
                 if !zero {
                     self.constant(symbols, &mut image, value, ty, 0)?;
                 }
@@ -119,16 +176,36 @@ impl Writer<'_, '_> {
                 within(global, self.out.close(symbol))
             }
             GlobalKind::Alias(value) => {
-                let (symbol, address) = (self.out.id(symbols, symbol), self.expression(symbols, global, value)?);
-                let target = sum(value).and_then(|sum| sum.plus).map(|id| &self.module.globals[id as usize].kind);
+                let (symbol, address) = (
+                    self.out.id(symbols, symbol),
+                    self.expression(symbols, global, value)?,
+                );
+                let target = sum(value)
+                    .and_then(|sum| sum.plus)
+                    .map(|id| &self.module.globals[id as usize].kind);
                 let function = matches!(target, Some(GlobalKind::Function { .. }));
-                self.out.declare(symbol, global, if function { SymbolKind::Function } else { kind });
+                self.out.declare(
+                    symbol,
+                    global,
+                    if function { SymbolKind::Function } else { kind },
+                );
                 within(global, self.out.assign(symbol, address))
             }
             GlobalKind::Variable { .. } | GlobalKind::Function { defined: false } => {
-                if global.linkage == Linkage::ExternWeak || global.visibility != Visibility::Default || global.thread_local {
+                if global.linkage == Linkage::ExternWeak
+                    || global.visibility != Visibility::Default
+                    || global.thread_local
+                {
                     let symbol = self.out.id(symbols, symbol);
-                    self.out.declare(symbol, global, if global.thread_local { kind } else { SymbolKind::None });
+                    self.out.declare(
+                        symbol,
+                        global,
+                        if global.thread_local {
+                            kind
+                        } else {
+                            SymbolKind::None
+                        },
+                    );
                 }
                 Ok(())
             }
@@ -145,21 +222,42 @@ impl Writer<'_, '_> {
             _ => return Err(Fault::unsupported(global.at, "`appending` variables")),
         };
         let width = (self.target.convention.word.bits() / 8) as u8;
-        let Constant::Aggregate(entries) = list else { return Ok(()) };
+        let Constant::Aggregate(entries) = list else {
+            return Ok(());
+        };
         for entry in entries {
-            let Constant::Aggregate(fields) = entry else { continue };
-            let [Constant::Int(priority), function, ..] = &fields[..] else {
-                return Err(Fault::new(global.at, "each entry needs a priority and a function"));
+            let Constant::Aggregate(fields) = entry else {
+                continue;
             };
-            let name = if *priority == LAST_PRIORITY { name.into() } else { format!("{name}.{priority}") };
+            let [Constant::Int(priority), function, ..] = &fields[..] else {
+                return Err(Fault::new(
+                    global.at,
+                    "each entry needs a priority and a function",
+                ));
+            };
+            let name = if *priority == LAST_PRIORITY {
+                name.into()
+            } else {
+                format!("{name}.{priority}")
+            };
             let address = self.expression(symbols, global, function)?;
             within(global, self.out.section(content, Some(&name)))?;
-            within(global, self.out.align(width.into()).and_then(|()| self.out.value(width, address)))?;
+            within(
+                global,
+                self.out
+                    .align(width.into())
+                    .and_then(|()| self.out.value(width, address)),
+            )?;
         }
         Ok(())
     }
 
-    fn expression(&mut self, symbols: &Symbols, global: &Global, constant: &Constant) -> Result<Expr> {
+    fn expression(
+        &mut self,
+        symbols: &Symbols,
+        global: &Global,
+        constant: &Constant,
+    ) -> Result<Expr> {
         let refused = || Fault::unsupported(global.at, "a constant that no relocation can express");
         let sum = sum(constant).ok_or_else(refused)?;
         let mut expr = match sum.plus.map(|plus| self.out.id(symbols, Symbol(plus))) {
@@ -179,10 +277,21 @@ impl Writer<'_, '_> {
             within(image.global, self.out.bytes(line))?;
         }
         image.bytes.clear();
-        within(image.global, self.out.zeros(offset - std::mem::replace(&mut image.end, offset)))
+        within(
+            image.global,
+            self.out
+                .zeros(offset - std::mem::replace(&mut image.end, offset)),
+        )
     }
 
-    fn constant(&mut self, symbols: &Symbols, image: &mut Image, value: &Constant, ty: TypeId, offset: u64) -> Result<()> {
+    fn constant(
+        &mut self,
+        symbols: &Symbols,
+        image: &mut Image,
+        value: &Constant,
+        ty: TypeId,
+        offset: u64,
+    ) -> Result<()> {
         let types = &self.module.types;
         let bits = types.bits(ty);
         let width = bits.div_ceil(8) as usize;
@@ -190,15 +299,23 @@ impl Writer<'_, '_> {
             Constant::Zero | Constant::Undefined => return Ok(()),
             Constant::Aggregate(members) => {
                 let mut members = members.iter().zip(types.members(ty));
-                return members.try_for_each(|(member, (ty, at))| self.constant(symbols, image, member, ty, offset + at));
+                return members.try_for_each(|(member, (ty, at))| {
+                    self.constant(symbols, image, member, ty, offset + at)
+                });
             }
             _ if offset - image.end > 16 => self.flush(image, offset)?,
-            _ => image.bytes.resize(image.bytes.len() + (offset - image.end) as usize, 0),
+            _ => image
+                .bytes
+                .resize(image.bytes.len() + (offset - image.end) as usize, 0),
         }
         let start = image.bytes.len();
         match value {
-            Constant::Int(int) => image.bytes.extend((0..width).map(|byte| (int >> (byte * 8).min(63)) as u8)),
-            Constant::Wide(limbs) => image.bytes.extend(limbs.iter().flat_map(|limb| limb.to_le_bytes()).take(width)),
+            Constant::Int(int) => image
+                .bytes
+                .extend((0..width).map(|byte| (int >> (byte * 8).min(63)) as u8)),
+            Constant::Wide(limbs) => image
+                .bytes
+                .extend(limbs.iter().flat_map(|limb| limb.to_le_bytes()).take(width)),
             Constant::Bytes(bytes) => image.bytes.extend_from_slice(bytes),
             _ if matches!(bits, 32 | 64) && bits <= types.bits(TypeId::PTR) => {
                 let expr = self.expression(symbols, image.global, value)?;
@@ -207,7 +324,12 @@ impl Writer<'_, '_> {
                 image.end += width as u64;
                 return within(image.global, self.out.value(width as u8, expr));
             }
-            _ => return Err(Fault::unsupported(image.global.at, format!("an address in {}", types.show(ty)))),
+            _ => {
+                return Err(Fault::unsupported(
+                    image.global.at,
+                    format!("an address in {}", types.show(ty)),
+                ));
+            }
         }
         if let (Some(last), 1..) = (image.bytes.last_mut(), bits % 8) {
             *last &= (1 << (bits % 8)) - 1;

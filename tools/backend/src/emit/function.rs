@@ -15,25 +15,43 @@ use isagen_runtime::{FormId, Value};
 const NEAR: usize = 6000;
 
 impl Writer<'_, '_> {
-    pub fn function(&mut self, symbols: &Symbols, id: u32, code: &Code, tables: &[(Symbol, Box<[Label]>)]) -> Result<()> {
+    pub fn function(
+        &mut self,
+        symbols: &Symbols,
+        id: u32,
+        code: &Code,
+        tables: &[(Symbol, Box<[Label]>)],
+    ) -> Result<()> {
         let global = &self.module.globals[id as usize];
         let symbol = self.out.id(symbols, Symbol(id));
-        within(global, self.out.section(Content::Code, section_name(global)?))?;
+        within(
+            global,
+            self.out.section(Content::Code, section_name(global)?),
+        )?;
         self.out.declare(symbol, global, SymbolKind::Function);
-        within(global, self.out.align(global.align.max(self.target.code_align)))?;
+        within(
+            global,
+            self.out.align(global.align.max(self.target.code_align)),
+        )?;
         within(global, self.out.define(symbol))?;
         self.labels.clear();
         self.labels.resize(code.blocks.len(), None);
         let next = |position: usize| code.order.get(position + 1).copied();
         for (position, &block) in code.order.iter().enumerate() {
             let exit = &code.blocks[block as usize].exit;
-            for to in exit.successors().filter(|&to| Some(to) != next(position) || matches!(exit, Exit::Indirect(_))) {
+            for to in exit
+                .successors()
+                .filter(|&to| Some(to) != next(position) || matches!(exit, Exit::Indirect(_)))
+            {
                 self.label(to);
             }
         }
         for (table, entries) in tables {
             // A table in a block that nothing reaches has nowhere to point.
-            let entries = entries.iter().map(|&to| self.labels[to as usize].unwrap_or(symbol)).collect();
+            let entries = entries
+                .iter()
+                .map(|&to| self.labels[to as usize].unwrap_or(symbol))
+                .collect();
             self.tables.push((self.out.id(symbols, *table), entries));
         }
         for (position, &block) in code.order.iter().enumerate() {
@@ -42,7 +60,10 @@ impl Writer<'_, '_> {
         // A block that cannot be reached may still have its address taken.
         for block in code.blocks.iter().filter(|block| block.unreachable) {
             let address = block.address.map(|address| self.out.id(symbols, address));
-            within(global, address.map_or(Ok(()), |address| self.out.define(address)))?;
+            within(
+                global,
+                address.map_or(Ok(()), |address| self.out.define(address)),
+            )?;
         }
         within(global, self.out.close(symbol))
     }
@@ -51,7 +72,13 @@ impl Writer<'_, '_> {
         *self.labels[block as usize].get_or_insert_with(|| self.out.label())
     }
 
-    fn block(&mut self, symbols: &Symbols, code: &Code, label: Label, next: Option<Label>) -> isagen_asm::Result<()> {
+    fn block(
+        &mut self,
+        symbols: &Symbols,
+        code: &Code,
+        label: Label,
+        next: Option<Label>,
+    ) -> isagen_asm::Result<()> {
         let (block, mut body) = (&code.blocks[label as usize], code.body(label));
         let address = block.address.map(|address| self.out.id(symbols, address));
         for symbol in self.labels[label as usize].into_iter().chain(address) {
@@ -62,7 +89,14 @@ impl Writer<'_, '_> {
         let (mut branch, mut jump) = (None, None);
         match (&block.exit, body) {
             (&Exit::Jump(to), _) => jump = Some(to),
-            (&Exit::Branch { taken, other, chance }, [before @ .., last]) => {
+            (
+                &Exit::Branch {
+                    taken,
+                    other,
+                    chance,
+                },
+                [before @ .., last],
+            ) => {
                 let wanted = Some(taken) == next || Some(other) != next && chance < 0.5;
                 let (form, to, rest) = match self.target.opposite(last.form).filter(|_| wanted) {
                     Some(opposite) => (opposite, other, taken),
@@ -80,14 +114,27 @@ impl Writer<'_, '_> {
         }
         match jump.filter(|&to| Some(to) != next) {
             Some(to) if only_returns(code, to) => self.push_own(symbols, code, &code.body(to)[0]),
-            Some(to) => self.push(symbols, code, self.target.jump.form, &self.target.jump.operands, to),
+            Some(to) => self.push(
+                symbols,
+                code,
+                self.target.jump.form,
+                &self.target.jump.operands,
+                to,
+            ),
             None => {}
         }
-        let Some(scheduler) = &mut self.scheduler else { return self.out.instructions(&self.insts, false) };
+        let Some(scheduler) = &mut self.scheduler else {
+            return self.out.instructions(&self.insts, false);
+        };
         scheduler.block(&mut self.insts, &self.needs);
         for bundle in &scheduler.bundles {
             self.packet.clear();
-            self.packet.extend(bundle.members.iter().map(|&member| self.insts[member as usize]));
+            self.packet.extend(
+                bundle
+                    .members
+                    .iter()
+                    .map(|&member| self.insts[member as usize]),
+            );
             self.out.instructions(&self.packet, true)?;
         }
         Ok(())
@@ -95,11 +142,21 @@ impl Writer<'_, '_> {
 
     fn push_own(&mut self, symbols: &Symbols, code: &Code, inst: &machine::Inst) {
         self.push(symbols, code, inst.form, code.operands_of(inst), 0);
-        self.needs[self.insts.len() - 1] = Needs { ordered: inst.role == Role::Ordered, far: inst.role == Role::TailCall };
+        self.needs[self.insts.len() - 1] = Needs {
+            ordered: inst.role == Role::Ordered,
+            far: inst.role == Role::TailCall,
+        };
     }
 
     /// Adds an instruction to the block in hand; a label among its operands becomes `to`.
-    fn push(&mut self, symbols: &Symbols, code: &Code, form: FormId, operands: &[Operand], to: Label) {
+    fn push(
+        &mut self,
+        symbols: &Symbols,
+        code: &Code,
+        form: FormId,
+        operands: &[Operand],
+        to: Label,
+    ) {
         let index = self.insts.len();
         self.insts.resize_with(index + 1, Default::default);
         self.needs.push(Needs::default());
@@ -115,7 +172,9 @@ impl Writer<'_, '_> {
                     let reference = code.references[operand.value as usize];
                     let symbol = self.out.id(symbols, reference.symbol);
                     let address = self.out.assembler.address(symbol, reference.addend);
-                    reference.modifier.map_or(address, |modifier| self.out.assembler.modify(modifier, address))
+                    reference.modifier.map_or(address, |modifier| {
+                        self.out.assembler.modify(modifier, address)
+                    })
                 }
                 _ => {
                     self.insts[index].values[position] = operand.value;
@@ -126,8 +185,10 @@ impl Writer<'_, '_> {
         }
         let (forms, inst) = (self.target.forms, &mut self.insts[index]);
         if let Some(operand) = forms.form(form).extendable() {
-            let symbol = inst.symbolic >> operand & 1 == 1 && forms.field(form, operand).kind != ClassKind::Relative;
-            inst.marked = u32::from(symbol || forms.needs_prefix(self.target.isa.cpu(), inst)) << operand;
+            let symbol = inst.symbolic >> operand & 1 == 1
+                && forms.field(form, operand).kind != ClassKind::Relative;
+            inst.marked =
+                u32::from(symbol || forms.needs_prefix(self.target.isa.cpu(), inst)) << operand;
         }
     }
 }

@@ -48,6 +48,11 @@ fn within<T>(global: &Global, result: isagen_asm::Result<T>) -> Result<T> {
 }
 
 fn section_name<'a>(global: &'a Global) -> Result<Option<&'a str>> {
-    let name = global.section.as_deref().map(|name| std::str::from_utf8(name).ok().filter(|it| !it.contains('\0')));
-    name.map(|name| name.ok_or_else(|| Fault::new(global.at, "the section's name is not text"))).transpose()
+    let name = global.section.as_deref().map(|name| {
+        std::str::from_utf8(name)
+            .ok()
+            .filter(|it| !it.contains('\0'))
+    });
+    name.map(|name| name.ok_or_else(|| Fault::new(global.at, "the section's name is not text")))
+        .transpose()
 }

@@ -67,17 +67,34 @@ macro_rules! directive {
 /// Bytes as the inside of an assembly string.
 fn quoted(bytes: &[u8]) -> String {
     let plain = |byte: u8| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte);
-    bytes.iter().map(|&byte| if plain(byte) { char::from(byte).into() } else { format!("\\{byte:03o}") }).collect()
+    bytes
+        .iter()
+        .map(|&byte| {
+            if plain(byte) {
+                char::from(byte).into()
+            } else {
+                format!("\\{byte:03o}")
+            }
+        })
+        .collect()
 }
 
 impl<'t> Output<'t> {
     pub fn new(machine: Machine<'t>, text: bool) -> Self {
         let (assembler, text) = (Assembler::new(machine), text.then(Vec::new));
-        Self { assembler, text, ids: Vec::new(), labels: 0, pending: Vec::new(), section: None }
+        Self {
+            assembler,
+            text,
+            ids: Vec::new(),
+            labels: 0,
+            pending: Vec::new(),
+            section: None,
+        }
     }
 
     pub fn finish(self) -> Result<Vec<u8>> {
-        self.text.map_or_else(|| self.assembler.finish()?.to_elf(), Ok)
+        self.text
+            .map_or_else(|| self.assembler.finish()?.to_elf(), Ok)
     }
 
     pub fn id(&mut self, symbols: &Symbols, symbol: Symbol) -> SymbolId {
@@ -89,14 +106,18 @@ impl<'t> Output<'t> {
     pub fn label(&mut self) -> SymbolId {
         self.labels += 1;
         match self.text {
-            Some(_) => self.assembler.symbol(format!(".LB{}", self.labels).as_bytes()),
+            Some(_) => self
+                .assembler
+                .symbol(format!(".LB{}", self.labels).as_bytes()),
             None => self.assembler.label(),
         }
     }
 
     /// The symbol as text spells it; nothing for an object.
     fn spell(&mut self, symbol: SymbolId) -> String {
-        let Some(_) = self.text else { return String::new() };
+        let Some(_) = self.text else {
+            return String::new();
+        };
         let address = self.assembler.address(symbol, 0);
         self.assembler.display(address).to_string()
     }
@@ -114,14 +135,26 @@ impl<'t> Output<'t> {
     pub fn section(&mut self, content: Content, name: Option<&str>) -> Result<()> {
         let (usual, flags, kind) = content.spelling();
         let name = name.unwrap_or(usual);
-        if self.section.as_ref().is_some_and(|current| current.0 == content && current.1 == name) {
+        if self
+            .section
+            .as_ref()
+            .is_some_and(|current| current.0 == content && current.1 == name)
+        {
             return Ok(());
         }
         self.section = Some((content, name.to_owned()));
-        directive!(self, "\t.section \"{}\",\"{flags}\",@{kind}", quoted(name.as_bytes()));
+        directive!(
+            self,
+            "\t.section \"{}\",\"{flags}\",@{kind}",
+            quoted(name.as_bytes())
+        );
         let mut header = isagen_asm::SectionHeader::named(name.as_bytes());
         let bits = [('w', 1), ('a', 2), ('x', 4), ('T', 0x400)];
-        header.flags |= bits.iter().filter(|bit| flags.contains(bit.0)).map(|bit| bit.1).sum::<u64>();
+        header.flags |= bits
+            .iter()
+            .filter(|bit| flags.contains(bit.0))
+            .map(|bit| bit.1)
+            .sum::<u64>();
         let section = self.assembler.declare_section(header);
         self.assembler.switch_to(section);
         Ok(())
@@ -216,15 +249,29 @@ impl<'t> Output<'t> {
         let Some(text) = &mut self.text else {
             return match packet {
                 true => self.assembler.packet(insts),
-                false => insts.iter().try_for_each(|inst| self.assembler.instruction(inst)),
+                false => insts
+                    .iter()
+                    .try_for_each(|inst| self.assembler.instruction(inst)),
             };
         };
         let isa = self.assembler.isa();
         let tables = isa.target().packet_tables();
-        let mut printer = Printer { text, assembler: &self.assembler, expressions: &self.pending };
+        let mut printer = Printer {
+            text,
+            assembler: &self.assembler,
+            expressions: &self.pending,
+        };
         for (index, inst) in insts.iter().enumerate() {
-            let open = if packet && index == 0 { tables.open } else { "" };
-            let _ = write!(printer.text, "\t{open:width$}", width = 2 * usize::from(packet));
+            let open = if packet && index == 0 {
+                tables.open
+            } else {
+                ""
+            };
+            let _ = write!(
+                printer.text,
+                "\t{open:width$}",
+                width = 2 * usize::from(packet)
+            );
             isa.print(inst, 0, Style::Source, &mut printer);
             let _ = match packet && index + 1 == insts.len() {
                 true => writeln!(printer.text, " {}", tables.close),
@@ -247,7 +294,14 @@ impl Sink for Printer<'_, '_> {
     }
 
     fn special(&mut self, operand: Special) -> bool {
-        let Special::Symbol { handle, .. } = operand else { return false };
-        write!(self.text, "{}", self.assembler.display(self.expressions[handle as usize])).is_ok()
+        let Special::Symbol { handle, .. } = operand else {
+            return false;
+        };
+        write!(
+            self.text,
+            "{}",
+            self.assembler.display(self.expressions[handle as usize])
+        )
+        .is_ok()
     }
 }

@@ -68,8 +68,14 @@ pub enum GlobalKind {
     /// Named, but not yet declared.
     #[default]
     Unknown,
-    Function { defined: bool },
-    Variable { ty: TypeId, constant: bool, value: Option<Constant> },
+    Function {
+        defined: bool,
+    },
+    Variable {
+        ty: TypeId,
+        constant: bool,
+        value: Option<Constant>,
+    },
     Alias(Constant),
     /// A block whose address is taken.
     Label,
@@ -158,7 +164,11 @@ impl Function<'_> {
             Op::Switch => (1, 2),
             _ => (usize::MAX, 1),
         };
-        self.operands_of(inst).iter().copied().skip(skip).step_by(step)
+        self.operands_of(inst)
+            .iter()
+            .copied()
+            .skip(skip)
+            .step_by(step)
     }
 
     pub fn ty(&self, value: ValueId) -> TypeId {
@@ -236,7 +246,10 @@ pub enum Op {
     /// A base, then the start and end of its [`Function::terms`].
     Offset(i64),
     /// The operand is the count.
-    Alloca { ty: TypeId, align: u32 },
+    Alloca {
+        ty: TypeId,
+        align: u32,
+    },
     Load(Access),
     Store(Access),
     Fence,
@@ -253,7 +266,9 @@ pub enum Op {
     /// A block.
     Jump,
     /// A condition and two blocks; `profile` is its `!prof` node.
-    Branch { profile: Option<u32> },
+    Branch {
+        profile: Option<u32>,
+    },
     /// A value and the default block, then pairs of a constant and a block.
     Switch,
     /// An address, then blocks.
@@ -264,7 +279,10 @@ pub enum Op {
 impl Op {
     pub fn ends_block(self) -> bool {
         use Op::*;
-        matches!(self, Return | Jump | Branch { .. } | Switch | IndirectJump | Unreachable)
+        matches!(
+            self,
+            Return | Jump | Branch { .. } | Switch | IndirectJump | Unreachable
+        )
     }
 }
 

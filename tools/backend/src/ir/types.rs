@@ -32,10 +32,17 @@ pub enum Type {
     Float(u32),
     Int(u32),
     Array(u64, TypeId),
-    Struct { fields: Box<[TypeId]>, packed: bool },
+    Struct {
+        fields: Box<[TypeId]>,
+        packed: bool,
+    },
     /// A named structure with no body yet.
     Opaque,
-    Function { result: TypeId, fixed: u32, variadic: bool },
+    Function {
+        result: TypeId,
+        fixed: u32,
+        variadic: bool,
+    },
 }
 
 /// Where a sized type's bytes lie.
@@ -70,7 +77,10 @@ impl Types {
             max_align,
         };
         let fixed = [Type::Void, Type::Ptr, Type::Metadata].into_iter();
-        for ty in fixed.chain([32, 64, 128].map(Type::Float)).chain((1..=128).map(Type::Int)) {
+        for ty in fixed
+            .chain([32, 64, 128].map(Type::Float))
+            .chain((1..=128).map(Type::Int))
+        {
             let id = types.intern(ty);
             types.lay_out(id);
         }
@@ -88,7 +98,11 @@ impl Types {
     }
 
     pub fn int(&mut self, bits: u32) -> TypeId {
-        if bits <= 128 { TypeId(5 + bits) } else { self.intern(Type::Int(bits)) }
+        if bits <= 128 {
+            TypeId(5 + bits)
+        } else {
+            self.intern(Type::Int(bits))
+        }
     }
 
     pub fn opaque(&mut self) -> TypeId {
@@ -152,7 +166,9 @@ impl Types {
 
     /// The layout of a type for which [`Self::lay_out`] has succeeded.
     pub fn layout(&self, id: TypeId) -> &Layout {
-        self.layouts[id.0 as usize].as_ref().expect("the reader lays out every type that it uses")
+        self.layouts[id.0 as usize]
+            .as_ref()
+            .expect("the reader lays out every type that it uses")
     }
 
     /// Lays out a type, unless it is unsized, recursive, too deep or too large.
@@ -170,7 +186,11 @@ impl Types {
     }
 
     fn compute(&mut self, id: TypeId, room: u32) -> Option<Layout> {
-        let mut layout = Layout { align: 1, members: 1, ..Layout::default() };
+        let mut layout = Layout {
+            align: 1,
+            members: 1,
+            ..Layout::default()
+        };
         match self.get(id).clone() {
             Type::Int(_) | Type::Float(_) | Type::Ptr => {
                 let bytes = u64::from(self.bits(id).div_ceil(8));

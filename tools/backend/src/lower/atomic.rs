@@ -35,7 +35,18 @@ impl Lowerer<'_, '_> {
         self.start(retry);
         let word = self.node(Op::LoadReserved, ty, &[address]);
         let old = Int::new(bits, self.op(Op::Lshr, word, shift));
-        (Cell { address, ty, shift, others, retry, done }, word, old)
+        (
+            Cell {
+                address,
+                ty,
+                shift,
+                others,
+                retry,
+                done,
+            },
+            word,
+            old,
+        )
     }
 
     fn release_cell(&mut self, cell: &Cell, word: Id, new: &Int) {
@@ -44,7 +55,10 @@ impl Lowerer<'_, '_> {
         let kept = self.op(Op::And, word, cell.others);
         let word = self.op(Op::Or, kept, new);
         let store = Node::new(Op::StoreConditional, Ty::I1, &[cell.address, word]);
-        let stored = self.push(Node { from: cell.ty, ..store });
+        let stored = self.push(Node {
+            from: cell.ty,
+            ..store
+        });
         self.branch(stored, cell.done, cell.retry, 0.9);
         self.start(cell.done);
         self.fence_if(true);
@@ -90,7 +104,12 @@ impl Lowerer<'_, '_> {
         self.end(Exit::Jump(retry));
         self.start(retry);
         let bytes = ty.bits() / 8;
-        let at = super::memory::Pointer { base: address, offset: 0, align: bytes, exact: true };
+        let at = super::memory::Pointer {
+            base: address,
+            offset: 0,
+            align: bytes,
+            exact: true,
+        };
         let old = [self.load_aligned(ty, at, bytes, false)];
         let new = match update {
             Update::Binary(op) => self.float_binary(op, &old, &[value])[0],

@@ -29,7 +29,10 @@ fn fold(op: Op, ty: Ty, a: i64, b: i64) -> Option<i64> {
 impl Lowerer<'_, '_> {
     #[inline]
     pub fn push(&mut self, node: Node) -> Id {
-        self.graph.nodes.push(Node { at: self.at, ..node });
+        self.graph.nodes.push(Node {
+            at: self.at,
+            ..node
+        });
         Id(self.graph.nodes.len() as u32 - 1)
     }
 
@@ -38,7 +41,10 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn node_with(&mut self, op: Op, ty: Ty, operands: &[Id], value: i64) -> Id {
-        self.push(Node { value, ..Node::new(op, ty, operands) })
+        self.push(Node {
+            value,
+            ..Node::new(op, ty, operands)
+        })
     }
 
     pub fn node_mut(&mut self, id: Id) -> &mut Node {
@@ -130,7 +136,9 @@ impl Lowerer<'_, '_> {
         let node = self.graph[a];
         let (ty, bits) = (node.ty, node.ty.bits());
         let unsigned = (b & mask(bits)) as u64;
-        let possible = (mask(bits) as u64).checked_shr(node.zeros.into()).unwrap_or(0);
+        let possible = (mask(bits) as u64)
+            .checked_shr(node.zeros.into())
+            .unwrap_or(0);
         Some(match (op, b) {
             (Add | Sub | Or | Xor | Shl | Lshr | Ashr, 0) | (Mul, 1) => a,
             (Mul | Umulh | Smulh, 0) => self.number(ty, 0),
@@ -139,16 +147,20 @@ impl Lowerer<'_, '_> {
             (Shl | Lshr | Ashr, _) if unsigned >= bits.into() => self.number(ty, 0),
             (Sub, _) => self.op_by(Add, a, b.wrapping_neg()),
             (Mul, _) if unsigned.is_power_of_two() => self.op_by(Shl, a, unsigned.ilog2().into()),
-            (Xor, 1) if node.op == Compare => {
-                self.push(Node { value: node.compare().inverse().0.into(), ..node })
-            }
+            (Xor, 1) if node.op == Compare => self.push(Node {
+                value: node.compare().inverse().0.into(),
+                ..node
+            }),
             (Add, _) if node.op == Local => {
                 let offset = self.graph[node.operands[1]].value;
                 self.local_from(node.operands[0], offset.wrapping_add(b))
             }
             (Add, _) if matches!(node.op, Absolute | Pcrel) => {
                 let symbol = self.graph[node.operands[0]];
-                let addend = symbol.value.checked_add(b).filter(|sum| sum.unsigned_abs() < 1 << 24)?;
+                let addend = symbol
+                    .value
+                    .checked_add(b)
+                    .filter(|sum| sum.unsigned_abs() < 1 << 24)?;
                 let symbol = self.symbol(symbol.symbol(), addend);
                 self.node(node.op, ty, &[symbol])
             }
@@ -180,14 +192,29 @@ impl Lowerer<'_, '_> {
             }
             (Op::Zext | Op::Sext, _) if from == Ty::I32 && zeros > 0 => {
                 // Either is right: a 64-bit machine keeps 32-bit values sign-extended.
-                (if self.word == Ty::I64 { Op::Sext } else { Op::Zext }, zeros + wider, 1)
+                (
+                    if self.word == Ty::I64 {
+                        Op::Sext
+                    } else {
+                        Op::Zext
+                    },
+                    zeros + wider,
+                    1,
+                )
             }
             (Op::Zext, _) => (op, wider, 1),
             (Op::Sext, _) => (op, 0, signs + wider),
-            (Op::Trunc, _) => (op, zeros.saturating_sub(narrower), signs.saturating_sub(narrower)),
+            (Op::Trunc, _) => (
+                op,
+                zeros.saturating_sub(narrower),
+                signs.saturating_sub(narrower),
+            ),
             _ => (op, 0, 1),
         };
-        let id = self.push(Node { from, ..Node::new(op, to, &[a]) });
+        let id = self.push(Node {
+            from,
+            ..Node::new(op, to, &[a])
+        });
         self.knowing(id, zeros, signs)
     }
 
@@ -200,14 +227,25 @@ impl Lowerer<'_, '_> {
             }
             (Some(a), Some(b)) if !float => {
                 let signed = compare.has(Compare::SIGNED);
-                let order = if signed { a.cmp(&b) } else { (a as u64).cmp(&(b as u64)) };
+                let order = if signed {
+                    a.cmp(&b)
+                } else {
+                    (a as u64).cmp(&(b as u64))
+                };
                 let outcomes = [Compare::LESS, Compare::EQUAL, Compare::GREATER];
-                return self.number(Ty::I1, compare.has(outcomes[(order as i8 + 1) as usize]).into());
+                return self.number(
+                    Ty::I1,
+                    compare.has(outcomes[(order as i8 + 1) as usize]).into(),
+                );
             }
             (Some(_), None) => return self.test(compare.swapped(), b, a),
             _ => {}
         }
-        self.push(Node { from, value: compare.0.into(), ..Node::new(Op::Compare, Ty::I1, &[a, b]) })
+        self.push(Node {
+            from,
+            value: compare.0.into(),
+            ..Node::new(Op::Compare, Ty::I1, &[a, b])
+        })
     }
 
     pub fn test_by(&mut self, compare: Compare, a: Id, b: i64) -> Id {
@@ -219,7 +257,13 @@ impl Lowerer<'_, '_> {
     pub fn extend_within(&mut self, a: Id, bits: u32, signed: bool) -> Id {
         let ty = self.ty(a);
         let spare = ty.bits() - bits;
-        if spare == 0 || if signed { self.signs(a) > spare } else { self.zeros(a) >= spare } {
+        if spare == 0
+            || if signed {
+                self.signs(a) > spare
+            } else {
+                self.zeros(a) >= spare
+            }
+        {
             a
         } else if !signed {
             self.op_by(Op::And, a, mask(bits))
@@ -234,13 +278,25 @@ impl Lowerer<'_, '_> {
 
     pub fn symbol(&mut self, symbol: Symbol, addend: i64) -> Id {
         let operands = [Id(symbol.0); 3];
-        self.push(Node { operands, value: addend, ..Node::new(Op::Symbol, Ty::Symbol, &[]) })
+        self.push(Node {
+            operands,
+            value: addend,
+            ..Node::new(Op::Symbol, Ty::Symbol, &[])
+        })
     }
 
     /// The address of a symbol in this output.
     pub fn own_address(&mut self, symbol: Symbol) -> Id {
         let symbol = self.symbol(symbol, 0);
-        self.node(if self.module.pic { Op::Pcrel } else { Op::Absolute }, self.word, &[symbol])
+        self.node(
+            if self.module.pic {
+                Op::Pcrel
+            } else {
+                Op::Absolute
+            },
+            self.word,
+            &[symbol],
+        )
     }
 
     /// The address `offset` bytes past the outgoing arguments, which start at `base`.
@@ -252,8 +308,16 @@ impl Lowerer<'_, '_> {
 
     /// A new block that runs about `share` times as often as the current one.
     pub fn new_block(&mut self, share: f32) -> Label {
-        let Block { frequency, preheader, .. } = self.graph.blocks[self.current as usize];
-        self.graph.blocks.push(Block { frequency: frequency * share, preheader, ..Block::default() });
+        let Block {
+            frequency,
+            preheader,
+            ..
+        } = self.graph.blocks[self.current as usize];
+        self.graph.blocks.push(Block {
+            frequency: frequency * share,
+            preheader,
+            ..Block::default()
+        });
         self.graph.blocks.len() as u32 - 1
     }
 
@@ -278,6 +342,11 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn get(&mut self, variable: u32) -> Id {
-        self.node_with(Op::Get, self.graph.variables[variable as usize], &[], variable.into())
+        self.node_with(
+            Op::Get,
+            self.graph.variables[variable as usize],
+            &[],
+            variable.into(),
+        )
     }
 }

@@ -55,7 +55,8 @@ impl Lowerer<'_, '_> {
                 continue;
             };
             // An extended value is already as a 32-bit register holds it.
-            let extended = extension == Extension::Sign || extension == Extension::Zero && shape.bits < 32;
+            let extended =
+                extension == Extension::Sign || extension == Extension::Zero && shape.bits < 32;
             if extended && shape.bits <= 32 && !shape.ty.is_float() {
                 ty = Ty::I32;
             }
@@ -71,12 +72,18 @@ impl Lowerer<'_, '_> {
             *part = match location {
                 Location::Stack(offset, _) => {
                     let at = self.incoming().plus(offset);
-                    let ty = if shape.ty == Ty::I1 { Ty::I32 } else { shape.ty };
+                    let ty = if shape.ty == Ty::I1 {
+                        Ty::I32
+                    } else {
+                        shape.ty
+                    };
                     let value = self.load_aligned(ty, at, ty.bits() / 8, false);
                     self.convert(Op::Trunc, shape.ty, value)
                 }
                 _ if self.ty(*part).is_float() => *part,
-                _ if shape.ty == Ty::I1 && self.zeros(*part) == 31 => self.test_by(Compare::NE, *part, 0),
+                _ if shape.ty == Ty::I1 && self.zeros(*part) == 31 => {
+                    self.test_by(Compare::NE, *part, 0)
+                }
                 _ => {
                     let integer = self.convert(Op::Trunc, Ty::holding(shape.ty.bits()), *part);
                     self.convert(Op::Bitcast, shape.ty, integer)
@@ -93,7 +100,9 @@ impl Lowerer<'_, '_> {
     /// Where the parts of a result go; `None` if the caller passes memory for them.
     fn result_locations(&self, shapes: &[Shape]) -> Option<SmallVec<[Location; 2]>> {
         let mut placer = Placer::for_results(self.abi);
-        let locations = shapes.iter().map(|shape| placer.place(shape.ty, shape.paired, false));
+        let locations = shapes
+            .iter()
+            .map(|shape| placer.place(shape.ty, shape.paired, false));
         Some(locations.collect()).filter(|_| placer.stack == 0)
     }
 
@@ -102,23 +111,40 @@ impl Lowerer<'_, '_> {
         let mut placer = Placer::for_arguments(self.abi);
         let word = self.word_shape();
         let mut sources = Vec::with_capacity(function.params.len() + 1);
-        let indirect = self.result_locations(&self.shapes(function.result)).is_none();
+        let indirect = self
+            .result_locations(&self.shapes(function.result))
+            .is_none();
         if indirect {
             sources.push((placer.place(word.ty, false, false), word, Extension::Any));
         }
         let mut copies = Vec::new();
         for (passing, value) in function.params.iter().zip(0..) {
-            if let Some((size, align)) = self.by_value(passing).filter(|_| self.abi.by_value_on_stack) {
+            if let Some((size, align)) = self
+                .by_value(passing)
+                .filter(|_| self.abi.by_value_on_stack)
+            {
                 copies.push((value, placer.place_bytes(size, align)));
                 continue;
             }
             for shape in self.shapes(function.ty(value)) {
-                sources.push((placer.place(shape.ty, shape.paired, false), shape, passing.extension));
+                sources.push((
+                    placer.place(shape.ty, shape.paired, false),
+                    shape,
+                    passing.extension,
+                ));
             }
         }
         self.check_frame(placer.stack)?;
-        let spare = if function.variadic { placer.rest() } else { &[] };
-        sources.extend(spare.iter().map(|&spare| (Location::Register(spare, word.ty), word, Extension::Any)));
+        let spare = if function.variadic {
+            placer.rest()
+        } else {
+            &[]
+        };
+        sources.extend(
+            spare
+                .iter()
+                .map(|&spare| (Location::Register(spare, word.ty), word, Extension::Any)),
+        );
         let mut parts = self.receive(&sources).into_iter();
         self.base = if self.graph.needs.dynamic {
             self.stack_pointer()
@@ -132,7 +158,10 @@ impl Lowerer<'_, '_> {
                     let at = self.incoming().plus(offset);
                     Parts::from_slice(&[self.pointer_value(at)])
                 }
-                None => parts.by_ref().take(self.shapes(function.ty(value)).len()).collect(),
+                None => parts
+                    .by_ref()
+                    .take(self.shapes(function.ty(value)).len())
+                    .collect(),
             };
             self.define(value, own);
         }
@@ -156,15 +185,27 @@ impl Lowerer<'_, '_> {
         for (&value, index) in values.iter().zip(0..) {
             self.store_word(end.plus(index * word - bytes), value);
         }
-        let first = if self.abi.va_list_words > 1 { -bytes } else { overflow - bytes };
+        let first = if self.abi.va_list_words > 1 {
+            -bytes
+        } else {
+            overflow - bytes
+        };
         let [first, end] = [end.plus(first), end].map(|at| self.pointer_value(at));
-        self.unnamed = Some(Unnamed { first, end, overflow });
+        self.unnamed = Some(Unnamed {
+            first,
+            end,
+            overflow,
+        });
         Ok(())
     }
 
     pub fn va_start(&mut self, list: Id) -> Result<()> {
         let not_variadic = || Fault::new(self.at as usize, "the function is not variadic");
-        let Unnamed { first, end, overflow } = self.unnamed.ok_or_else(not_variadic)?;
+        let Unnamed {
+            first,
+            end,
+            overflow,
+        } = self.unnamed.ok_or_else(not_variadic)?;
         let overflow = self.incoming().plus(overflow);
         let fields = [first, end, self.pointer_value(overflow)];
         let (word, list) = (self.word_bytes(), Pointer::new(list, self.word_bytes()));
@@ -183,7 +224,8 @@ impl Lowerer<'_, '_> {
         let mut address = self.round_up(next, align);
         let mut after = self.op_by(Op::Add, address, size);
         if self.abi.va_list_words > 1 {
-            let [end, overflow] = [word, 2 * word].map(|field| self.load_word(list.plus(field.into())));
+            let [end, overflow] =
+                [word, 2 * word].map(|field| self.load_word(list.plus(field.into())));
             let spilled = self.round_up(overflow, align);
             let spilled_after = self.op_by(Op::Add, spilled, size);
             let fits = self.test(Compare::ULE, after, end);
@@ -194,15 +236,37 @@ impl Lowerer<'_, '_> {
             (address, after) = (chosen[0], exhausted);
         }
         self.store_word(list, after);
-        self.load(ty, address, ir::Access { align, exact: false, fenced: false }, false)
+        self.load(
+            ty,
+            address,
+            ir::Access {
+                align,
+                exact: false,
+                fenced: false,
+            },
+            false,
+        )
     }
 
     fn by_value(&self, passing: &Passing) -> Option<(u64, u32)> {
         let layout = self.module.types.layout(passing.by_value?);
-        Some((layout.size, if passing.align > 0 { passing.align } else { layout.align as u32 }))
+        Some((
+            layout.size,
+            if passing.align > 0 {
+                passing.align
+            } else {
+                layout.align as u32
+            },
+        ))
     }
 
-    fn pass(&mut self, part: Id, (shape, extension): (&Shape, Extension), to: Location, registers: &mut Registers) {
+    fn pass(
+        &mut self,
+        part: Id,
+        (shape, extension): (&Shape, Extension),
+        to: Location,
+        registers: &mut Registers,
+    ) {
         match to {
             Location::Register(register, ty) => {
                 registers.push((register, self.widen(part, shape, extension, ty)));
@@ -223,7 +287,10 @@ impl Lowerer<'_, '_> {
     }
 
     fn results(&mut self, shapes: &[Shape], locations: &[Location], extension: Extension) -> Parts {
-        let sources = locations.iter().zip(shapes).map(|(&location, &shape)| (location, shape, extension));
+        let sources = locations
+            .iter()
+            .zip(shapes)
+            .map(|(&location, &shape)| (location, shape, extension));
         self.receive(&sources.collect::<SmallVec<[_; 2]>>())
     }
 
@@ -257,7 +324,12 @@ impl Lowerer<'_, '_> {
         if locations.is_none() {
             let layout = self.module.types.layout(inst.ty);
             let address = self.reserve(layout.size, layout.align as u32)?;
-            self.pass(address, (&word, Extension::Any), placer.place(word.ty, false, false), &mut registers);
+            self.pass(
+                address,
+                (&word, Extension::Any),
+                placer.place(word.ty, false, false),
+                &mut registers,
+            );
             memory = Some(address);
         }
         let mut copied = false;
@@ -266,14 +338,18 @@ impl Lowerer<'_, '_> {
             let mut parts = self.parts(value)?;
             if let Some((size, align)) = self.by_value(passing) {
                 let copy = if self.abi.by_value_on_stack {
-                    let at = Pointer::new(self.register(self.abi.stack_pointer), self.abi.stack_align);
+                    let at =
+                        Pointer::new(self.register(self.abi.stack_pointer), self.abi.stack_align);
                     at.plus(placer.place_bytes(size, align))
                 } else {
                     Pointer::new(self.reserve(size, align)?, align)
                 };
                 let size = self.number(self.word, size as i64);
                 self.copy_bytes("memcpy", copy, Pointer::new(parts[0], align), size);
-                parts = Some(copy.base).filter(|_| !self.abi.by_value_on_stack).into_iter().collect();
+                parts = Some(copy.base)
+                    .filter(|_| !self.abi.by_value_on_stack)
+                    .into_iter()
+                    .collect();
                 copied = true;
             }
             for (shape, part) in self.shapes(function.ty(value)).iter().zip(parts) {
@@ -288,7 +364,8 @@ impl Lowerer<'_, '_> {
             _ => (false, self.scalar(operands[0])?),
         };
         let extends = [Extension::Any, call.result_extension].contains(&function.result_extension);
-        let simple = placer.stack == 0 && !copied && memory.is_none() && !self.graph.needs.returns_twice;
+        let simple =
+            placer.stack == 0 && !copied && memory.is_none() && !self.graph.needs.returns_twice;
         if last && call.tail != Tail::No && simple && extends {
             if direct {
                 self.transfer(Op::TailCall, &[callee], &registers);
@@ -300,24 +377,44 @@ impl Lowerer<'_, '_> {
             self.end(Exit::None);
             return Ok(None);
         } else if call.tail == Tail::Must {
-            return Err(Fault::unsupported(inst.at as usize, "`musttail` with values on the stack"));
+            return Err(Fault::unsupported(
+                inst.at as usize,
+                "`musttail` with values on the stack",
+            ));
         }
-        self.transfer(if direct { Op::Call } else { Op::CallIndirect }, &[callee], &registers);
+        self.transfer(
+            if direct { Op::Call } else { Op::CallIndirect },
+            &[callee],
+            &registers,
+        );
         Ok(Some(match memory {
             Some(address) => self.load(inst.ty, address, self.natural_access(inst.ty), false),
-            None => self.results(&shapes, &locations.unwrap_or_default(), call.result_extension),
+            None => self.results(
+                &shapes,
+                &locations.unwrap_or_default(),
+                call.result_extension,
+            ),
         }))
     }
 
     fn natural_access(&self, ty: TypeId) -> ir::Access {
-        ir::Access { align: self.module.types.layout(ty).align as u32, exact: false, fenced: false }
+        ir::Access {
+            align: self.module.types.layout(ty).align as u32,
+            exact: false,
+            fenced: false,
+        }
     }
 
     pub fn leave(&mut self, parts: &[Id]) {
         let function = self.function;
         let (shapes, mut registers) = (self.shapes(function.result), Registers::new());
         if let Some(address) = self.result_memory {
-            self.store(function.result, parts, address, self.natural_access(function.result));
+            self.store(
+                function.result,
+                parts,
+                address,
+                self.natural_access(function.result),
+            );
         }
         let locations = self.result_locations(&shapes).unwrap_or_default();
         for ((shape, &part), to) in shapes.iter().zip(parts).zip(locations) {

@@ -29,17 +29,27 @@ pub struct Input {
 
 impl Lowerer<'_, '_> {
     pub fn variables_for(&mut self, parts: &[Id]) -> Variables {
-        parts.iter().map(|&part| self.variable(self.ty(part))).collect()
+        parts
+            .iter()
+            .map(|&part| self.variable(self.ty(part)))
+            .collect()
     }
 
     pub fn set_all(&mut self, variables: &[u32], parts: &[Id]) {
-        variables.iter().zip(parts).for_each(|(&variable, &part)| self.set(variable, part));
+        variables
+            .iter()
+            .zip(parts)
+            .for_each(|(&variable, &part)| self.set(variable, part));
     }
 
     /// A comparison is repeated at each user, which is cheaper than keeping its result.
     fn fresh_condition(&mut self, condition: Id) -> Id {
         let node = self.graph[condition];
-        if node.op == Op::Compare && !node.from.is_float() { self.push(node) } else { condition }
+        if node.op == Op::Compare && !node.from.is_float() {
+            self.push(node)
+        } else {
+            condition
+        }
     }
 
     /// Ends the block with a branch; `chance` is that of `yes`.
@@ -57,7 +67,11 @@ impl Lowerer<'_, '_> {
             }
             Op::And | Op::Or if depth > 0 && node.sole && self.abi.branch_for_logic => {
                 let second = self.new_block(0.7);
-                let first = if node.op == Op::And { [second, no] } else { [yes, second] };
+                let first = if node.op == Op::And {
+                    [second, no]
+                } else {
+                    [yes, second]
+                };
                 let (to_yes, rest) = if node.op == Op::And {
                     (chance.sqrt(), chance.sqrt())
                 } else {
@@ -71,7 +85,11 @@ impl Lowerer<'_, '_> {
                 let condition = self.fresh_condition(condition);
                 let label = self.node_with(Op::Label, Ty::Symbol, &[], yes.into());
                 self.node(Op::Brif, Ty::Void, &[condition, label]);
-                self.end(Exit::Branch { taken: yes, other: no, chance });
+                self.end(Exit::Branch {
+                    taken: yes,
+                    other: no,
+                    chance,
+                });
             }
         }
     }
@@ -93,19 +111,33 @@ impl Lowerer<'_, '_> {
             let swap = a.first().is_some_and(|&a| self.known(a).is_some());
             let (first, second) = if swap { (b, a) } else { (a, b) };
             self.set_all(&variables, first);
-            self.branch_within(condition, if swap { [other, join] } else { [join, other] }, 0.5, 0);
+            self.branch_within(
+                condition,
+                if swap { [other, join] } else { [join, other] },
+                0.5,
+                0,
+            );
             self.start(other);
             self.set_all(&variables, second);
             self.end(Exit::Jump(join));
             self.start(join);
-            variables.iter().map(|&variable| self.get(variable)).collect()
+            variables
+                .iter()
+                .map(|&variable| self.get(variable))
+                .collect()
         } else {
             let condition = self.fresh_condition(condition);
             let pairs = a.iter().zip(b);
-            pairs.map(|(&a, &b)| self.node(Op::Select, self.ty(a), &[condition, a, b])).collect()
+            pairs
+                .map(|(&a, &b)| self.node(Op::Select, self.ty(a), &[condition, a, b]))
+                .collect()
         };
         for ((&id, &a), &b) in chosen.iter().zip(a).zip(b) {
-            self.knowing(id, self.zeros(a).min(self.zeros(b)), self.signs(a).min(self.signs(b)));
+            self.knowing(
+                id,
+                self.zeros(a).min(self.zeros(b)),
+                self.signs(a).min(self.signs(b)),
+            );
         }
         chosen
     }
@@ -119,8 +151,14 @@ impl Lowerer<'_, '_> {
                 let inverse = self.not(condition);
                 return self.choose_by_arithmetic(inverse, b, a);
             }
-            (Some(x), Some(y)) if self.abi.branch_for_select && !ty.is_float() && x.abs_diff(y) == 1 => {
-                let greater = if x > y { condition } else { self.not(condition) };
+            (Some(x), Some(y))
+                if self.abi.branch_for_select && !ty.is_float() && x.abs_diff(y) == 1 =>
+            {
+                let greater = if x > y {
+                    condition
+                } else {
+                    self.not(condition)
+                };
                 let step = self.convert(Op::Zext, ty, greater);
                 self.op_by(Op::Add, step, x.min(y))
             }
@@ -148,12 +186,21 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn phi(&mut self, index: u32) -> Parts {
-        let (phi, first) = (&self.function.insts[index as usize], self.phi_variables(index));
+        let (phi, first) = (
+            &self.function.insts[index as usize],
+            self.phi_variables(index),
+        );
         let count = self.shapes(phi.ty).len() as u32;
-        let parts: Parts = (first..first + count).map(|variable| self.get(variable)).collect();
+        let parts: Parts = (first..first + count)
+            .map(|variable| self.get(variable))
+            .collect();
         if let Some((bits, signed)) = self.phi_extension(phi) {
             let spare = self.ty(parts[0]).bits() - bits;
-            self.knowing(parts[0], if signed { 0 } else { spare }, spare + u32::from(signed));
+            self.knowing(
+                parts[0],
+                if signed { 0 } else { spare },
+                spare + u32::from(signed),
+            );
         }
         parts
     }
@@ -193,7 +240,10 @@ impl Lowerer<'_, '_> {
         self.at = at;
         let missed = &function.insts[next as usize];
         if missed.op == ir::Op::Phi {
-            return Err(Fault::new(missed.at as usize, "the `phi` has no value for a predecessor"));
+            return Err(Fault::new(
+                missed.at as usize,
+                "the `phi` has no value for a predecessor",
+            ));
         }
         Ok(())
     }
@@ -203,7 +253,10 @@ impl Lowerer<'_, '_> {
         if self.function.insts_of(to)[0].op != ir::Op::Phi {
             return to;
         }
-        if let (true, label) = (self.edges[to as usize].0 == self.source, self.edges[to as usize].1) {
+        if let (true, label) = (
+            self.edges[to as usize].0 == self.source,
+            self.edges[to as usize].1,
+        ) {
             return label;
         }
         let label = self.new_block(1.0 / self.flow.successors.of(self.source).len() as f32);
@@ -228,14 +281,22 @@ impl Lowerer<'_, '_> {
     pub fn conditional(&mut self, condition: Id, targets: [BlockId; 2]) -> Result<()> {
         let (from, flow) = (self.source, self.flow);
         let [yes, no] = targets.map(|to| {
-            odds(self.module, self.function, from, to) * if flow.leaves_loop(from, to) { 0.125 } else { 1.0 }
+            odds(self.module, self.function, from, to)
+                * if flow.leaves_loop(from, to) {
+                    0.125
+                } else {
+                    1.0
+                }
         });
         let mut labels = targets;
         for (label, other) in labels.iter_mut().zip([targets[1], targets[0]]) {
             // Setting phis ahead of the branch saves a jump, at a cost to the other path.
-            let back = flow.place(*label).rank <= flow.place(from).rank && flow.leaves_loop(from, other);
+            let back =
+                flow.place(*label).rank <= flow.place(from).rank && flow.leaves_loop(from, other);
             let cheap = match self.inputs_for(*label) {
-                [input] => self.function.int(input.value).is_some() && !flow.leaves_loop(from, *label),
+                [input] => {
+                    self.function.int(input.value).is_some() && !flow.leaves_loop(from, *label)
+                }
                 _ => false,
             };
             if back || cheap && self.abi.constants_before_branches {
@@ -263,16 +324,28 @@ impl Lowerer<'_, '_> {
             return Ok(());
         }
         let ty = Ty::holding(value.bits.max(2));
-        let signed = value.bits == ty.bits() || value.bits > 1 && self.signs(value.low()) > ty.bits() - value.bits;
+        let signed = value.bits == ty.bits()
+            || value.bits > 1 && self.signs(value.low()) > ty.bits() - value.bits;
         let mut cases = Vec::with_capacity(pairs.len());
         for pair in pairs {
             let case = self.function.int(pair[0]).unwrap_or_default();
-            let case = if signed { case } else { case & mask(value.bits) };
-            cases.push(Cases { low: case, high: case, target: self.edge(pair[1]) });
+            let case = if signed {
+                case
+            } else {
+                case & mask(value.bits)
+            };
+            cases.push(Cases {
+                low: case,
+                high: case,
+                target: self.edge(pair[1]),
+            });
         }
         cases.sort_unstable_by_key(|case| case.low);
         if cases.windows(2).any(|pair| pair[0].low == pair[1].low) {
-            return Err(Fault::new(self.at as usize, "two cases have the same value"));
+            return Err(Fault::new(
+                self.at as usize,
+                "two cases have the same value",
+            ));
         }
         cases.dedup_by(|next, run| {
             let joins = next.target == run.target && next.low - 1 == run.high;
@@ -313,7 +386,8 @@ impl Lowerer<'_, '_> {
             return self.jump_table(value, cases, default, certain);
         }
         // A wide gap parts clusters that may each make a table.
-        let gap = (1..cases.len()).find(|&at| cases[at].low.abs_diff(cases[at - 1].high) > span / 2);
+        let gap =
+            (1..cases.len()).find(|&at| cases[at].low.abs_diff(cases[at - 1].high) > span / 2);
         let (below, above) = cases.split_at(gap.unwrap_or(cases.len() / 2));
         let (low, high) = (self.new_block(0.5), self.new_block(0.5));
         let less = self.test_by(Compare::SLT, value, above[0].low);
@@ -325,7 +399,11 @@ impl Lowerer<'_, '_> {
     }
 
     fn jump_table(&mut self, value: Id, cases: &[Cases], default: Label, certain: bool) {
-        let low = if (0..4).contains(&cases[0].low) { 0 } else { cases[0].low };
+        let low = if (0..4).contains(&cases[0].low) {
+            0
+        } else {
+            cases[0].low
+        };
         let mut entries = vec![default; (cases[cases.len() - 1].high - low) as usize + 1];
         for case in cases {
             entries[(case.low - low) as usize..=(case.high - low) as usize].fill(case.target);

@@ -31,7 +31,8 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn float_constant(&mut self, ty: Ty, bits: i64) -> Id {
-        self.constant_in_memory(ty, bits).unwrap_or_else(|| self.number(ty, bits))
+        self.constant_in_memory(ty, bits)
+            .unwrap_or_else(|| self.number(ty, bits))
     }
 
     pub fn float_binary(&mut self, op: Binary, a: &[Id], b: &[Id]) -> Parts {
@@ -108,7 +109,11 @@ impl Lowerer<'_, '_> {
 
     pub fn float_resize(&mut self, a: &[Id], bits: u32) -> Parts {
         let from = self.float_bits(a);
-        let (op, verb) = if bits > from { (Op::Fpext, "extend") } else { (Op::Fptrunc, "trunc") };
+        let (op, verb) = if bits > from {
+            (Op::Fpext, "extend")
+        } else {
+            (Op::Fptrunc, "trunc")
+        };
         if from.max(bits) < 128 {
             return smallvec![self.convert(op, float_type(bits)[0], a[0])];
         }
@@ -119,28 +124,47 @@ impl Lowerer<'_, '_> {
     /// The bits of a float.
     pub fn float_as_int(&mut self, a: &[Id]) -> Int {
         let bits = self.float_bits(a);
-        let parts = a.iter().map(|&part| self.convert(Op::Bitcast, Ty::holding(bits), part));
-        Int { bits, parts: parts.collect() }
+        let parts = a
+            .iter()
+            .map(|&part| self.convert(Op::Bitcast, Ty::holding(bits), part));
+        Int {
+            bits,
+            parts: parts.collect(),
+        }
     }
 
     pub fn int_as_float(&mut self, a: &Int) -> Parts {
-        a.parts.iter().map(|&part| self.convert(Op::Bitcast, float_type(a.bits)[0], part)).collect()
+        a.parts
+            .iter()
+            .map(|&part| self.convert(Op::Bitcast, float_type(a.bits)[0], part))
+            .collect()
     }
 
     fn too_wide(&self) -> Fault {
-        Fault::unsupported(self.at as usize, "converting between fp128 and so wide an integer")
+        Fault::unsupported(
+            self.at as usize,
+            "converting between fp128 and so wide an integer",
+        )
     }
 
     pub fn int_to_float(&mut self, a: &Int, signed: bool, bits: u32) -> Result<Parts> {
         let ty = float_type(bits);
         if a.bits <= 64 && bits < 128 {
             let a = self.resize_to(a, Ty::holding(a.bits.max(2)), signed);
-            let op = if signed || self.zeros(a) > 0 { Op::Sitofp } else { Op::Uitofp };
+            let op = if signed || self.zeros(a) > 0 {
+                Op::Sitofp
+            } else {
+                Op::Uitofp
+            };
             return Ok(smallvec![self.convert(op, ty[0], a)]);
         } else if self.has_helpers_for(a.bits) {
             let (width, mode) = int_mode(a.bits);
             let a = self.resize(a, width, signed);
-            let helper = format!("__float{}{mode}{}", if signed { "" } else { "un" }, float_mode(bits));
+            let helper = format!(
+                "__float{}{mode}{}",
+                if signed { "" } else { "un" },
+                float_mode(bits)
+            );
             return Ok(self.call_library(&helper, &[&a.parts], ty));
         } else if bits == 128 {
             return Err(self.too_wide());
@@ -177,12 +201,23 @@ impl Lowerer<'_, '_> {
         let from = self.float_bits(a);
         let whole = if bits <= 64 && from < 128 {
             let ty = Ty::holding(bits.max(2));
-            let op = if signed || bits < ty.bits() { Op::Fptosi } else { Op::Fptoui };
+            let op = if signed || bits < ty.bits() {
+                Op::Fptosi
+            } else {
+                Op::Fptoui
+            };
             Int::new(ty.bits(), self.convert(op, ty, a[0]))
         } else if self.has_helpers_for(bits) {
             let (width, mode) = int_mode(bits);
-            let helper = format!("__fix{}{}{mode}", if signed { "" } else { "uns" }, float_mode(from));
-            Int { bits: width, parts: self.call_library(&helper, &[a], &QUAD[..width as usize / 64]) }
+            let helper = format!(
+                "__fix{}{}{mode}",
+                if signed { "" } else { "uns" },
+                float_mode(from)
+            );
+            Int {
+                bits: width,
+                parts: self.call_library(&helper, &[a], &QUAD[..width as usize / 64]),
+            }
         } else if from == 128 {
             return Err(self.too_wide());
         } else {
@@ -197,7 +232,8 @@ impl Lowerer<'_, '_> {
             let down = self.op(Op::Sub, up, exponent);
             let down = self.op_by(Op::Umin, down, 63);
             let integer = self.op(Op::Lshr, fraction, down);
-            let [integer, up, sign] = [integer, up, pattern].map(|x| self.resize(&Int::new(64, x), bits, true));
+            let [integer, up, sign] =
+                [integer, up, pattern].map(|x| self.resize(&Int::new(64, x), bits, true));
             let size = self.binary(Binary::Shl, &integer, &up);
             self.with_sign_of(&size, &sign)
         };
@@ -207,7 +243,10 @@ impl Lowerer<'_, '_> {
     /// `llvm.is.fpclass`: each class is a range of the bits below the sign.
     pub fn float_class(&mut self, a: &[Id], classes: i64) -> Id {
         let pattern = self.float_as_int(a);
-        let (bits, fraction) = (pattern.bits, [23, 52, 112][pattern.bits.ilog2() as usize - 5]);
+        let (bits, fraction) = (
+            pattern.bits,
+            [23, 52, 112][pattern.bits.ilog2() as usize - 5],
+        );
         let negative = self.compare_by(Compare::SLT, &pattern, 0);
         let size = self.resize(&pattern, bits - 1, false);
         let infinity = (u128::MAX >> (129 - bits)) >> fraction << fraction;
@@ -230,8 +269,13 @@ impl Lowerer<'_, '_> {
             };
             let [low, span] = [low, high - low].map(|bound| {
                 let limbs = (0..size.parts.len()).map(|limb| (bound >> (64 * limb)) as i64);
-                let parts = limbs.map(|limb| self.number(Ty::holding(bits), limb)).collect();
-                Int { bits: bits - 1, parts }
+                let parts = limbs
+                    .map(|limb| self.number(Ty::holding(bits), limb))
+                    .collect();
+                Int {
+                    bits: bits - 1,
+                    parts,
+                }
             });
             let distance = self.binary(Binary::Sub, &size, &low);
             let within = self.compare(Compare::ULE, &distance, &span);

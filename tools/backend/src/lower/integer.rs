@@ -15,7 +15,10 @@ pub struct Int {
 
 impl Int {
     pub fn new(bits: u32, part: Id) -> Self {
-        Self { bits, parts: smallvec![part] }
+        Self {
+            bits,
+            parts: smallvec![part],
+        }
     }
 
     pub fn low(&self) -> Id {
@@ -35,7 +38,12 @@ impl Int {
 impl Lowerer<'_, '_> {
     pub fn int(&mut self, bits: u32, value: i64) -> Int {
         let limbs = (0..bits.div_ceil(64)).map(|limb| if limb == 0 { value } else { value >> 63 });
-        Int { bits, parts: limbs.map(|limb| self.number(Ty::holding(bits), limb)).collect() }
+        Int {
+            bits,
+            parts: limbs
+                .map(|limb| self.number(Ty::holding(bits), limb))
+                .collect(),
+        }
     }
 
     /// A node as an integer of its own width.
@@ -62,7 +70,11 @@ impl Lowerer<'_, '_> {
             parts[0] = self.convert(if signed { Op::Sext } else { Op::Zext }, ty, parts[0]);
             if parts.len() < limbs {
                 let high = parts[parts.len() - 1];
-                let fill = if signed { self.op_by(Op::Ashr, high, 63) } else { self.number(ty, 0) };
+                let fill = if signed {
+                    self.op_by(Op::Ashr, high, 63)
+                } else {
+                    self.number(ty, 0)
+                };
                 parts.resize(limbs, fill);
             }
         }
@@ -99,7 +111,10 @@ impl Lowerer<'_, '_> {
         let (bits, signed) = (a.bits, matches!(binary, Sdiv | Srem | Ashr));
         if matches!(binary, And | Or | Xor) {
             let pairs = a.parts.iter().zip(&b.parts);
-            return Int { bits, parts: pairs.map(|(&a, &b)| self.op(op, a, b)).collect() };
+            return Int {
+                bits,
+                parts: pairs.map(|(&a, &b)| self.op(op, a, b)).collect(),
+            };
         } else if bits == 1 {
             let [a, b] = [a, b].map(|x| self.resize(x, 32, signed));
             let result = self.binary(binary, &a, &b);
@@ -110,7 +125,11 @@ impl Lowerer<'_, '_> {
         let (a, b) = (a.low(), b.low());
         let result = match binary {
             Shl | Lshr | Ashr => {
-                let a = if binary == Shl { a } else { self.extend_within(a, bits, signed) };
+                let a = if binary == Shl {
+                    a
+                } else {
+                    self.extend_within(a, bits, signed)
+                };
                 let b = self.extend_within(b, bits, false);
                 self.op(op, a, b)
             }
@@ -133,7 +152,11 @@ impl Lowerer<'_, '_> {
         if a.bits == 1 {
             if compare.is_equality() {
                 let differ = self.op(Op::Xor, a.low(), b.low());
-                return if compare == Compare::EQ { self.not(differ) } else { differ };
+                return if compare == Compare::EQ {
+                    self.not(differ)
+                } else {
+                    differ
+                };
             }
             let [a, b] = [a, b].map(|x| self.resize_to(x, Ty::I32, signed));
             return self.test(compare, a, b);
@@ -150,7 +173,10 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn choose_int(&mut self, condition: Id, a: &Int, b: &Int) -> Int {
-        Int { bits: a.bits, parts: self.choose(condition, &a.parts, &b.parts) }
+        Int {
+            bits: a.bits,
+            parts: self.choose(condition, &a.parts, &b.parts),
+        }
     }
 
     /// Divides or takes the remainder; by a constant, with a multiplication.
@@ -205,7 +231,11 @@ impl Lowerer<'_, '_> {
         let quotient = if size == 1 {
             a
         } else if size.is_power_of_two() {
-            let sign = if log == 1 { a } else { self.op_by(Op::Ashr, a, bits - 1) };
+            let sign = if log == 1 {
+                a
+            } else {
+                self.op_by(Op::Ashr, a, bits - 1)
+            };
             let bias = self.op_by(Op::Lshr, sign, bits - log);
             let biased = self.op(Op::Add, a, bias);
             self.op_by(Op::Ashr, biased, log)

@@ -45,9 +45,31 @@ pub enum Intrinsic {
 }
 
 const UNARY_MATH: [&str; 25] = [
-    "floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven", "sin", "cos", "tan", "asin",
-    "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2", "exp10", "log", "log2", "log10", "cbrt",
-    "erf", "erfc",
+    "floor",
+    "ceil",
+    "trunc",
+    "rint",
+    "nearbyint",
+    "round",
+    "roundeven",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "exp",
+    "exp2",
+    "exp10",
+    "log",
+    "log2",
+    "log10",
+    "cbrt",
+    "erf",
+    "erfc",
 ];
 
 /// The intrinsic named after `llvm.`, and its signature.
@@ -61,7 +83,8 @@ pub fn classify(name: &[u8]) -> Option<(Intrinsic, &'static str)> {
     let (first, second) = (words.next()?, words.next().unwrap_or_default());
     let arithmetic = || {
         let op = super::super::read::binary(first.get(1..)?.as_bytes())?;
-        let known = matches!(op, Binary::Add | Binary::Sub | Binary::Mul) && first.starts_with(['s', 'u']);
+        let known =
+            matches!(op, Binary::Add | Binary::Sub | Binary::Mul) && first.starts_with(['s', 'u']);
         known.then_some((op, first.starts_with('s')))
     };
     Some(match (first, second) {
@@ -119,19 +142,28 @@ pub fn classify(name: &[u8]) -> Option<(Intrinsic, &'static str)> {
         ("stackrestore", _) => (StackRestore, "vp"),
         ("load", "relative") => (LoadRelative, "ppn"),
         ("ptrmask", _) => (Mask, "ppn"),
-        _ => (Math(None, UNARY_MATH.iter().find(|&&known| known == first)?), "ff"),
+        _ => (
+            Math(None, UNARY_MATH.iter().find(|&&known| known == first)?),
+            "ff",
+        ),
     })
 }
 
 impl Lowerer<'_, '_> {
     fn has_signature(&self, inst: &ir::Inst, arguments: &[u32], signature: &str) -> bool {
         let types = &self.module.types;
-        let (letters, results): (_, smallvec::SmallVec<[_; 2]>) = match signature.strip_prefix('2') {
+        let (letters, results): (_, smallvec::SmallVec<[_; 2]>) = match signature.strip_prefix('2')
+        {
             Some(_) if types.count(inst.ty) != Some(2) => return false,
-            Some(rest) => (rest, types.members(inst.ty).map(|member| member.0).collect()),
+            Some(rest) => (
+                rest,
+                types.members(inst.ty).map(|member| member.0).collect(),
+            ),
             None => (signature, smallvec![inst.ty]),
         };
-        let mut found = results.into_iter().chain(arguments.iter().map(|&value| self.function.ty(value)));
+        let mut found = results
+            .into_iter()
+            .chain(arguments.iter().map(|&value| self.function.ty(value)));
         let (mut integer, mut float) = (None, None);
         for letter in letters.bytes() {
             let fits = match (letter, found.next()) {
@@ -151,17 +183,26 @@ impl Lowerer<'_, '_> {
         found.next().is_none()
     }
 
-    pub fn intrinsic(&mut self, inst: &ir::Inst, call: ir::Call, (intrinsic, signature): (Intrinsic, &str)) -> Result<Parts> {
+    pub fn intrinsic(
+        &mut self,
+        inst: &ir::Inst,
+        call: ir::Call,
+        (intrinsic, signature): (Intrinsic, &str),
+    ) -> Result<Parts> {
         use Intrinsic::*;
         let arguments = &self.function.operands_of(inst)[1..];
         if !self.has_signature(inst, arguments, signature) {
-            return Err(Fault::new(inst.at as usize, "the intrinsic is called with the wrong types"));
+            return Err(Fault::new(
+                inst.at as usize,
+                "the intrinsic is called with the wrong types",
+            ));
         } else if intrinsic == Nothing {
             return Ok(Parts::new());
         }
         let values = arguments.iter().map(|&value| self.integer(value));
         let values = values.collect::<Result<smallvec::SmallVec<[Int; 4]>>>()?;
-        let floats: smallvec::SmallVec<[&[Id]; 3]> = values.iter().map(|value| &value.parts[..]).collect();
+        let floats: smallvec::SmallVec<[&[Id]; 3]> =
+            values.iter().map(|value| &value.parts[..]).collect();
         let passings = &self.function.passings[call.passings as usize..];
         let pointer = |index: usize| Pointer::new(values[index].low(), passings[index].align);
         let bits = self.module.types.bits(inst.ty);
@@ -170,16 +211,29 @@ impl Lowerer<'_, '_> {
             Nothing => none,
             Same => values[0].parts.clone(),
             Number(number) => self.int(bits, number).parts,
-            ObjectSize => self.int(bits, self.known(values[1].low()).unwrap_or(0) - 1).parts,
+            ObjectSize => {
+                self.int(bits, self.known(values[1].low()).unwrap_or(0) - 1)
+                    .parts
+            }
             Trap => {
                 self.node(Op::Trap, Ty::Void, &[]);
                 none
             }
             Copy(_) | Fill => {
-                let exact = values.get(3).is_some_and(|flag| flag.bits == 1 && self.known(flag.low()) != Some(0));
+                let exact = values
+                    .get(3)
+                    .is_some_and(|flag| flag.bits == 1 && self.known(flag.low()) != Some(0));
                 let size = self.size_argument(&values[2]);
                 if let Copy(name) = intrinsic {
-                    self.copy_bytes(name, pointer(0), Pointer { exact, ..pointer(1) }, size);
+                    self.copy_bytes(
+                        name,
+                        pointer(0),
+                        Pointer {
+                            exact,
+                            ..pointer(1)
+                        },
+                        size,
+                    );
                 } else {
                     let byte = self.resize(&values[1], 8, false);
                     self.fill_bytes(pointer(0), byte.low(), size);
@@ -224,25 +278,52 @@ impl Lowerer<'_, '_> {
                 }
             }
             Frexp | Modf => {
-                let second = self.module.types.member(inst.ty, 1).map_or(TypeId::I32, |member| member.0);
-                let (name, stored) = if intrinsic == Frexp { ("frexp", TypeId::I32) } else { ("modf", second) };
+                let second = self
+                    .module
+                    .types
+                    .member(inst.ty, 1)
+                    .map_or(TypeId::I32, |member| member.0);
+                let (name, stored) = if intrinsic == Frexp {
+                    ("frexp", TypeId::I32)
+                } else {
+                    ("modf", second)
+                };
                 let cell = self.reserve(16, self.abi.stack_align)?;
                 let mut parts = self.float_function(None, name, &[floats[0], &[cell]]);
-                let access = ir::Access { align: 8, exact: false, fenced: false };
+                let access = ir::Access {
+                    align: 8,
+                    exact: false,
+                    fenced: false,
+                };
                 let bits = self.module.types.bits(stored);
-                let loaded = Int { bits, parts: self.load(stored, cell, access, false) };
+                let loaded = Int {
+                    bits,
+                    parts: self.load(stored, cell, access, false),
+                };
                 parts.extend(match intrinsic {
-                    Frexp => self.resize(&loaded, self.module.types.bits(second), true).parts,
+                    Frexp => {
+                        self.resize(&loaded, self.module.types.bits(second), true)
+                            .parts
+                    }
                     _ => loaded.parts,
                 });
                 parts
             }
-            Sincos => ["sin", "cos"].iter().flat_map(|name| self.float_function(None, name, &floats)).collect(),
-            Class => smallvec![self.float_class(floats[0], self.known(values[1].low()).unwrap_or(0))],
+            Sincos => ["sin", "cos"]
+                .iter()
+                .flat_map(|name| self.float_function(None, name, &floats))
+                .collect(),
+            Class => {
+                smallvec![self.float_class(floats[0], self.known(values[1].low()).unwrap_or(0))]
+            }
             VaStart => self.va_start(values[0].low()).map(|()| none)?,
             VaCopy => {
-                let [to, from] = [0, 1].map(|index| Pointer::new(values[index].low(), self.word_bytes()));
-                let size = self.number(self.word, (self.abi.va_list_words * self.word_bytes()).into());
+                let [to, from] =
+                    [0, 1].map(|index| Pointer::new(values[index].low(), self.word_bytes()));
+                let size = self.number(
+                    self.word,
+                    (self.abi.va_list_words * self.word_bytes()).into(),
+                );
                 self.copy_bytes("memcpy", to, from, size);
                 none
             }
@@ -277,7 +358,11 @@ impl Lowerer<'_, '_> {
     fn funnel(&mut self, op: Op, high: &Int, low: &Int, amount: &Int) -> Int {
         let bits = i64::from(high.bits);
         if bits == 1 {
-            return if op == Op::Rotl { high.clone() } else { low.clone() };
+            return if op == Op::Rotl {
+                high.clone()
+            } else {
+                low.clone()
+            };
         } else if matches!(bits, 32 | 64) && high.parts == low.parts {
             return Int::new(high.bits, self.op(op, high.low(), amount.low()));
         }
@@ -307,13 +392,25 @@ impl Lowerer<'_, '_> {
             (Binary::Sub, false) => self.compare(Compare::ULT, a, b),
             (Binary::Add | Binary::Sub, true) => {
                 let fell = self.compare(Compare::SLT, &result, a);
-                let should = self.compare_by(if op == Binary::Add { Compare::SLT } else { Compare::SGT }, b, 0);
+                let should = self.compare_by(
+                    if op == Binary::Add {
+                        Compare::SLT
+                    } else {
+                        Compare::SGT
+                    },
+                    b,
+                    0,
+                );
                 self.op(Op::Xor, fell, should)
             }
             _ if matches!(a.bits, 32 | 64) => {
                 let high = self.op(if signed { Op::Smulh } else { Op::Umulh }, a.low(), b.low());
                 let fill = self.op_by(Op::Ashr, result.low(), i64::from(a.bits) - 1);
-                let fill = if signed { fill } else { self.number(self.ty(high), 0) };
+                let fill = if signed {
+                    fill
+                } else {
+                    self.number(self.ty(high), 0)
+                };
                 self.test(Compare::NE, high, fill)
             }
             _ => {

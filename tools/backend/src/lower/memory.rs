@@ -23,12 +23,21 @@ pub struct Pointer {
 
 impl Pointer {
     pub fn new(base: Id, align: u32) -> Self {
-        Self { base, offset: 0, align: align.max(1), exact: false }
+        Self {
+            base,
+            offset: 0,
+            align: align.max(1),
+            exact: false,
+        }
     }
 
     pub fn plus(self, bytes: i64) -> Self {
         let align = 1 << (i64::from(self.align) | bytes).trailing_zeros();
-        Self { offset: self.offset + bytes, align, ..self }
+        Self {
+            offset: self.offset + bytes,
+            align,
+            ..self
+        }
     }
 
     /// Aligned pieces that cover `bytes` bytes, as offsets and sizes.
@@ -48,7 +57,13 @@ impl Lowerer<'_, '_> {
     fn address(&mut self, at: Pointer) -> Id {
         let (mut base, mut offset) = (at.base, at.offset);
         for _ in 0..3 {
-            let Node { op: Op::Add, operands: [inner, step, _], steps: false, .. } = self.graph[base] else {
+            let Node {
+                op: Op::Add,
+                operands: [inner, step, _],
+                steps: false,
+                ..
+            } = self.graph[base]
+            else {
                 break;
             };
             let sum = self.known(step).and_then(|step| step.checked_add(offset));
@@ -70,10 +85,21 @@ impl Lowerer<'_, '_> {
             _ => Op::Load,
         };
         let address = self.address(at);
-        let motion = if at.exact { Motion::Effect } else { Motion::Read };
-        let id = self.push(Node { motion, ..Node::new(op, ty, &[address]) });
+        let motion = if at.exact {
+            Motion::Effect
+        } else {
+            Motion::Read
+        };
+        let id = self.push(Node {
+            motion,
+            ..Node::new(op, ty, &[address])
+        });
         let spare = ty.bits() - bytes * 8;
-        if signed { self.knowing(id, 0, spare + 1) } else { self.knowing(id, spare, 1) }
+        if signed {
+            self.knowing(id, 0, spare + 1)
+        } else {
+            self.knowing(id, spare, 1)
+        }
     }
 
     pub fn store_aligned(&mut self, at: Pointer, mut value: Id, bytes: u32) {
@@ -82,7 +108,10 @@ impl Lowerer<'_, '_> {
         }
         let op = [Op::Store8, Op::Store16, Op::Store, Op::Store][bytes.ilog2() as usize];
         let address = self.address(at);
-        self.push(Node { from: self.ty(value), ..Node::new(op, Ty::Void, &[address, value]) });
+        self.push(Node {
+            from: self.ty(value),
+            ..Node::new(op, Ty::Void, &[address, value])
+        });
     }
 
     pub fn load_word(&mut self, at: Pointer) -> Id {
@@ -137,7 +166,10 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn load(&mut self, ty: TypeId, address: Id, access: Access, signed: bool) -> Parts {
-        let at = Pointer { exact: access.exact, ..Pointer::new(address, access.align) };
+        let at = Pointer {
+            exact: access.exact,
+            ..Pointer::new(address, access.align)
+        };
         self.fence_if(access.fenced);
         let mut parts = Parts::new();
         for shape in self.shapes(ty) {
@@ -148,11 +180,18 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn store(&mut self, ty: TypeId, parts: &[Id], address: Id, access: Access) {
-        let at = Pointer { exact: access.exact, ..Pointer::new(address, access.align) };
+        let at = Pointer {
+            exact: access.exact,
+            ..Pointer::new(address, access.align)
+        };
         self.fence_if(access.fenced);
         for (shape, &part) in self.shapes(ty).into_iter().zip(parts) {
             let odd = shape.bits % 8 != 0;
-            let part = if odd { self.extend_within(part, shape.bits, false) } else { part };
+            let part = if odd {
+                self.extend_within(part, shape.bits, false)
+            } else {
+                part
+            };
             self.store_part(at.plus(shape.offset), part, shape.bytes());
         }
         self.fence_if(access.fenced);
@@ -160,7 +199,10 @@ impl Lowerer<'_, '_> {
 
     /// `memcpy` or `memmove`.
     pub fn copy_bytes(&mut self, name: &str, to: Pointer, from: Pointer, size: Id) {
-        let both = Pointer { align: to.align.min(from.align), ..to };
+        let both = Pointer {
+            align: to.align.min(from.align),
+            ..to
+        };
         let Some(pieces) = self.few_pieces(both, size) else {
             let [to, from] = [to, from].map(|at| self.address(at));
             self.call_library(name, &[&[to], &[from], &[size]], &[]);
@@ -192,7 +234,10 @@ impl Lowerer<'_, '_> {
     }
 
     fn few_pieces(&self, at: Pointer, size: Id) -> Option<Vec<(i64, u32)>> {
-        let pieces: Vec<_> = at.pieces(self.known(size)? as u64).take(MAX_PIECES + 1).collect();
+        let pieces: Vec<_> = at
+            .pieces(self.known(size)? as u64)
+            .take(MAX_PIECES + 1)
+            .collect();
         (pieces.len() <= MAX_PIECES).then_some(pieces)
     }
 
@@ -202,7 +247,15 @@ impl Lowerer<'_, '_> {
         let near = global.local && global.linkage != Linkage::ExternWeak;
         let address = if global.thread_local || self.module.pic && !near {
             let symbol = self.symbol(Symbol(id), 0);
-            self.node(if global.thread_local { Op::Tls } else { Op::Got }, self.word, &[symbol])
+            self.node(
+                if global.thread_local {
+                    Op::Tls
+                } else {
+                    Op::Got
+                },
+                self.word,
+                &[symbol],
+            )
         } else {
             self.own_address(Symbol(id))
         };
@@ -218,7 +271,10 @@ impl Lowerer<'_, '_> {
         }
         let symbol = self.symbols.constant(bits);
         let address = self.own_address(symbol);
-        Some(self.push(Node { motion: Motion::Pure, ..Node::new(Op::Load, ty, &[address]) }))
+        Some(self.push(Node {
+            motion: Motion::Pure,
+            ..Node::new(Op::Load, ty, &[address])
+        }))
     }
 
     /// `getelementptr`.
@@ -245,15 +301,23 @@ impl Lowerer<'_, '_> {
     pub fn reserve(&mut self, bytes: u64, align: u32) -> Result<Id> {
         let granted = align.min(self.abi.stack_align);
         let offset = (self.locals as u64).next_multiple_of(granted.into()) as i64;
-        self.locals = offset.saturating_add_unsigned(bytes.saturating_add((align - granted).into()));
+        self.locals =
+            offset.saturating_add_unsigned(bytes.saturating_add((align - granted).into()));
         self.check_frame(self.locals)?;
         let address = self.local_from(self.base, offset);
-        Ok(if align > granted { self.round_up(address, align) } else { address })
+        Ok(if align > granted {
+            self.round_up(address, align)
+        } else {
+            address
+        })
     }
 
     pub fn check_frame(&self, bytes: i64) -> Result<()> {
         if bytes > MAX_FRAME {
-            return Err(Fault::unsupported(self.at as usize, "stack frames of over 1 GiB"));
+            return Err(Fault::unsupported(
+                self.at as usize,
+                "stack frames of over 1 GiB",
+            ));
         }
         Ok(())
     }
@@ -264,11 +328,21 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn stack_pointer(&mut self) -> Id {
-        self.node_with(Op::GetRegister, self.word, &[], self.abi.stack_pointer.into())
+        self.node_with(
+            Op::GetRegister,
+            self.word,
+            &[],
+            self.abi.stack_pointer.into(),
+        )
     }
 
     pub fn set_stack_pointer(&mut self, value: Id) {
-        self.node_with(Op::SetRegister, Ty::Void, &[value], self.abi.stack_pointer.into());
+        self.node_with(
+            Op::SetRegister,
+            Ty::Void,
+            &[value],
+            self.abi.stack_pointer.into(),
+        );
     }
 
     /// An `alloca` that moves the stack pointer.
@@ -282,6 +356,10 @@ impl Lowerer<'_, '_> {
         let bottom = self.op_by(Op::And, bottom, -i64::from(self.abi.stack_align));
         self.set_stack_pointer(bottom);
         let address = self.local_from(bottom, 0);
-        if extra > 0 { self.round_up(address, align) } else { address }
+        if extra > 0 {
+            self.round_up(address, align)
+        } else {
+            address
+        }
     }
 }

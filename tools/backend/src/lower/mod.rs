@@ -34,7 +34,10 @@ pub struct Intrinsics(Vec<Option<(Intrinsic, &'static str)>>);
 
 impl Intrinsics {
     pub fn new(module: &Module) -> Self {
-        let names = module.globals.iter().map(|global| global.name.strip_prefix(b"llvm."));
+        let names = module
+            .globals
+            .iter()
+            .map(|global| global.name.strip_prefix(b"llvm."));
         Self(names.map(|name| intrinsic::classify(name?)).collect())
     }
 }
@@ -78,13 +81,21 @@ pub fn lower(
     let flow = &Flow::new(module, function);
     let mut nodes = std::mem::take(&mut graph.nodes);
     nodes.clear();
-    let blocks = function.blocks.iter().zip(&flow.places).map(|(block, place)| Block {
-        frequency: place.frequency,
-        address: block.address.map(Symbol),
-        unreachable: place.rank == NONE,
-        ..Block::default()
-    });
-    *graph = Graph { nodes, blocks: blocks.collect(), ..Graph::default() };
+    let blocks = function
+        .blocks
+        .iter()
+        .zip(&flow.places)
+        .map(|(block, place)| Block {
+            frequency: place.frequency,
+            address: block.address.map(Symbol),
+            unreachable: place.rank == NONE,
+            ..Block::default()
+        });
+    *graph = Graph {
+        nodes,
+        blocks: blocks.collect(),
+        ..Graph::default()
+    };
     let lowerer = Lowerer {
         module,
         function,
@@ -144,17 +155,24 @@ impl Lowerer<'_, '_> {
 
     /// The size of an `alloca` of the entry block that needs no code.
     fn fixed_size(&self, inst: &ir::Inst) -> Option<(u64, u32)> {
-        let ir::Op::Alloca { ty, align } = inst.op else { return None };
+        let ir::Op::Alloca { ty, align } = inst.op else {
+            return None;
+        };
         let count = self.function.operands_of(inst)[0];
         let bits = self.module.types.bits(self.function.ty(count)).min(64);
         let count = (self.function.int(count)? & build::mask(bits)) as u64;
-        Some((self.module.types.layout(ty).size.saturating_mul(count), align))
+        Some((
+            self.module.types.layout(ty).size.saturating_mul(count),
+            align,
+        ))
     }
 
     /// Small locals come first, where short offsets reach them.
     fn fixed_allocas(&mut self) -> Result<()> {
         let insts = self.function.insts_of(0).iter();
-        let mut allocas: Vec<_> = insts.filter_map(|inst| Some((self.fixed_size(inst)?, inst))).collect();
+        let mut allocas: Vec<_> = insts
+            .filter_map(|inst| Some((self.fixed_size(inst)?, inst)))
+            .collect();
         allocas.sort_by_key(|alloca| alloca.0);
         for ((size, align), inst) in allocas {
             self.at = inst.at;
@@ -174,15 +192,20 @@ impl Lowerer<'_, '_> {
             let first = self.graph.nodes.len() as u32;
             let parts = match inst.op {
                 ir::Op::Phi => self.phi(index),
-                ir::Op::Alloca { .. } if self.source == 0 && self.fixed_size(inst).is_some() => continue,
+                ir::Op::Alloca { .. } if self.source == 0 && self.fixed_size(inst).is_some() => {
+                    continue;
+                }
                 ir::Op::Call(call) => {
                     let call = function.calls[call as usize];
                     match self.intrinsic_of(inst) {
                         Some(intrinsic) => self.intrinsic(inst, call, intrinsic)?,
                         None => {
                             self.refuse_unknown_intrinsic(inst)?;
-                            let is_last = call.tail != ir::Tail::No && self.only_returns_after(index);
-                            let Some(parts) = self.call(inst, call, is_last)? else { break };
+                            let is_last =
+                                call.tail != ir::Tail::No && self.only_returns_after(index);
+                            let Some(parts) = self.call(inst, call, is_last)? else {
+                                break;
+                            };
                             parts
                         }
                     }
@@ -191,7 +214,10 @@ impl Lowerer<'_, '_> {
                 _ => self.instruction(inst)?,
             };
             if inst.ty != TypeId::VOID {
-                let (sole, steps) = (function.values[inst.result as usize].uses == 1, self.slots[inst.result as usize].steps);
+                let (sole, steps) = (
+                    function.values[inst.result as usize].uses == 1,
+                    self.slots[inst.result as usize].steps,
+                );
                 for &part in &parts {
                     let node = self.node_mut(part);
                     node.sole = sole && (part.0 >= first || node.sole);
@@ -204,7 +230,9 @@ impl Lowerer<'_, '_> {
     }
 
     fn callee(&self, inst: &ir::Inst) -> Option<usize> {
-        let ir::Op::Call(_) = inst.op else { return None };
+        let ir::Op::Call(_) = inst.op else {
+            return None;
+        };
         match self.function.values[self.function.operands_of(inst)[0] as usize].constant {
             Some(Constant::Address(global, _)) => Some(global as usize),
             _ => None,
@@ -216,10 +244,14 @@ impl Lowerer<'_, '_> {
     }
 
     fn refuse_unknown_intrinsic(&self, inst: &ir::Inst) -> Result<()> {
-        match self.callee(inst).map(|global| &self.module.globals[global].name) {
-            Some(name) if name.starts_with(b"llvm.") => {
-                Err(Fault::unsupported(inst.at as usize, format!("the intrinsic `{}`", name.escape_ascii())))
-            }
+        match self
+            .callee(inst)
+            .map(|global| &self.module.globals[global].name)
+        {
+            Some(name) if name.starts_with(b"llvm.") => Err(Fault::unsupported(
+                inst.at as usize,
+                format!("the intrinsic `{}`", name.escape_ascii()),
+            )),
             _ => Ok(()),
         }
     }
@@ -235,9 +267,14 @@ impl Lowerer<'_, '_> {
             let operands = function.operands_of(inst);
             next += 1;
             match inst.op {
-                ir::Op::Return => return operands.is_empty() || operands.first().copied() == result,
+                ir::Op::Return => {
+                    return operands.is_empty() || operands.first().copied() == result;
+                }
                 ir::Op::Jump if !jumped => {
-                    (next, jumped) = (function.blocks[operands[0] as usize].insts.start as usize, true);
+                    (next, jumped) = (
+                        function.blocks[operands[0] as usize].insts.start as usize,
+                        true,
+                    );
                 }
                 ir::Op::Phi => {
                     let inputs = self.inputs.of(self.source).iter();
@@ -268,11 +305,16 @@ impl Lowerer<'_, '_> {
             ir::Op::IndirectJump => {
                 let address = self.scalar(operands[0])?;
                 let targets = self.flow.successors.of(self.source);
-                targets.iter().try_for_each(|&target| self.set_phis(target))?;
+                targets
+                    .iter()
+                    .try_for_each(|&target| self.set_phis(target))?;
                 self.jump_indirect(address, targets.to_vec());
             }
             ir::Op::Return => {
-                let parts = operands.first().map(|&value| self.parts(value)).transpose()?;
+                let parts = operands
+                    .first()
+                    .map(|&value| self.parts(value))
+                    .transpose()?;
                 self.leave(&parts.unwrap_or_default());
             }
             _ => self.end(Exit::None),
@@ -325,7 +367,9 @@ impl Lowerer<'_, '_> {
                 let count = self.integer(operands[0])?;
                 smallvec![self.allocate(ty, &count, align)]
             }
-            Extract => self.parts(operands[0])?[self.member_range(function.ty(operands[0]), &operands[1..])].into(),
+            Extract => self.parts(operands[0])?
+                [self.member_range(function.ty(operands[0]), &operands[1..])]
+            .into(),
             Insert => {
                 let (mut whole, member) = (self.parts(operands[0])?, self.parts(operands[1])?);
                 whole[self.member_range(inst.ty, &operands[2..])].copy_from_slice(&member);

@@ -9,23 +9,37 @@ impl Lowerer<'_, '_> {
     pub fn survey(&mut self) {
         let function = self.function;
         let mut inputs = Vec::new();
-        for block in (0..function.blocks.len() as u32).filter(|&block| self.flow.place(block).rank != NONE) {
+        for block in
+            (0..function.blocks.len() as u32).filter(|&block| self.flow.place(block).rank != NONE)
+        {
             for index in function.blocks[block as usize].insts.clone() {
                 let inst = &function.insts[index as usize];
                 let operands = function.operands_of(inst);
                 let (voters, vote) = match inst.op {
-                    Op::Cast(Cast::SignExtend | Cast::FromSigned) | Op::Binary(Binary::Ashr) => (1, 2),
+                    Op::Cast(Cast::SignExtend | Cast::FromSigned) | Op::Binary(Binary::Ashr) => {
+                        (1, 2)
+                    }
                     Op::Binary(Binary::Sdiv | Binary::Srem) => (2, 2),
                     Op::Compare(compare) if compare.has(Compare::SIGNED) => (2, 2),
-                    Op::Cast(Cast::Resize | Cast::FromUnsigned) | Op::Binary(Binary::Lshr) => (1, -2),
+                    Op::Cast(Cast::Resize | Cast::FromUnsigned) | Op::Binary(Binary::Lshr) => {
+                        (1, -2)
+                    }
                     Op::Binary(Binary::Udiv | Binary::Urem) => (2, -2),
                     Op::Compare(_) => (2, 0),
                     Op::Switch | Op::Cast(Cast::ExtendPositive) => (1, 0),
                     Op::Phi => {
                         for pair in operands.chunks_exact(2) {
-                            inputs.push((pair[1], Input { block, phi: index, value: pair[0] }));
+                            inputs.push((
+                                pair[1],
+                                Input {
+                                    block,
+                                    phi: index,
+                                    value: pair[0],
+                                },
+                            ));
                             let source = self.flow.place(pair[1]).rank;
-                            self.slots[pair[0] as usize].steps |= source >= self.flow.place(block).rank;
+                            self.slots[pair[0] as usize].steps |=
+                                source >= self.flow.place(block).rank;
                         }
                         continue;
                     }
@@ -34,10 +48,12 @@ impl Lowerer<'_, '_> {
                         continue;
                     }
                     Op::Call(_) => {
-                        let restores = matches!(self.intrinsic_of(inst), Some((Intrinsic::StackRestore, _)));
+                        let restores =
+                            matches!(self.intrinsic_of(inst), Some((Intrinsic::StackRestore, _)));
                         let callee = self.callee(inst).map(|global| &self.module.globals[global]);
                         self.graph.needs.dynamic |= restores;
-                        self.graph.needs.returns_twice |= callee.is_some_and(|callee| callee.returns_twice);
+                        self.graph.needs.returns_twice |=
+                            callee.is_some_and(|callee| callee.returns_twice);
                         continue;
                     }
                     _ => continue,

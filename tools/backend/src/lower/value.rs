@@ -36,7 +36,12 @@ pub type Shapes = SmallVec<[Shape; 2]>;
 
 impl Shape {
     pub fn whole(ty: Ty) -> Self {
-        Self { ty, bits: ty.bits(), offset: 0, paired: false }
+        Self {
+            ty,
+            bits: ty.bits(),
+            offset: 0,
+            paired: false,
+        }
     }
 
     pub fn bytes(&self) -> u32 {
@@ -61,8 +66,14 @@ impl Lowerer<'_, '_> {
     fn add_shapes(&self, ty: TypeId, offset: i64, shapes: &mut Shapes) {
         let types = &self.module.types;
         match (ty, types.bits(ty)) {
-            (TypeId::F32, _) => shapes.push(Shape { offset, ..Shape::whole(Ty::F32) }),
-            (TypeId::F64, _) => shapes.push(Shape { offset, ..Shape::whole(Ty::F64) }),
+            (TypeId::F32, _) => shapes.push(Shape {
+                offset,
+                ..Shape::whole(Ty::F32)
+            }),
+            (TypeId::F64, _) => shapes.push(Shape {
+                offset,
+                ..Shape::whole(Ty::F64)
+            }),
             (_, 0) => {
                 for (member, at) in types.members(ty) {
                     self.add_shapes(member, offset + at as i64, shapes);
@@ -83,7 +94,11 @@ impl Lowerer<'_, '_> {
         for &index in indices {
             let members = self.module.types.members(ty).take(index as usize + 1);
             for (position, (member, _)) in members.enumerate() {
-                start += if position < index as usize { self.shapes(member).len() } else { 0 };
+                start += if position < index as usize {
+                    self.shapes(member).len()
+                } else {
+                    0
+                };
                 ty = member;
             }
         }
@@ -98,13 +113,19 @@ impl Lowerer<'_, '_> {
     #[inline]
     pub fn parts(&mut self, id: ValueId) -> Result<Parts> {
         let slot = &self.slots[id as usize];
-        if slot.block.is_some_and(|block| self.flow.dominates(block, self.source)) {
+        if slot
+            .block
+            .is_some_and(|block| self.flow.dominates(block, self.source))
+        {
             return Ok(Parts::from_slice(&slot.parts));
         }
         let value = &self.function.values[id as usize];
         match &value.constant {
             Some(constant) => self.constant(constant, value.ty),
-            None => Err(Fault::new(self.at as usize, "an operand is not defined on every path to here")),
+            None => Err(Fault::new(
+                self.at as usize,
+                "an operand is not defined on every path to here",
+            )),
         }
     }
 
@@ -116,7 +137,10 @@ impl Lowerer<'_, '_> {
     /// A value with its width.
     #[inline]
     pub fn integer(&mut self, value: ValueId) -> Result<Int> {
-        Ok(Int { bits: self.module.types.bits(self.function.ty(value)), parts: self.parts(value)? })
+        Ok(Int {
+            bits: self.module.types.bits(self.function.ty(value)),
+            parts: self.parts(value)?,
+        })
     }
 
     fn constant(&mut self, constant: &Constant, ty: TypeId) -> Result<Parts> {
@@ -130,11 +154,19 @@ impl Lowerer<'_, '_> {
                 _ => self.int(bits, value).parts,
             },
             &Constant::Address(global, addend) => smallvec![self.global_address(global, addend)],
-            Constant::Zero | Constant::Undefined => {
-                self.shapes(ty).iter().map(|shape| self.number(shape.ty, 0)).collect()
-            }
-            Constant::Wide(limbs) => limbs.iter().map(|&limb| self.number(Ty::I64, limb as i64)).collect(),
-            Constant::Bytes(bytes) => bytes.iter().map(|&byte| self.number(Ty::I32, byte.into())).collect(),
+            Constant::Zero | Constant::Undefined => self
+                .shapes(ty)
+                .iter()
+                .map(|shape| self.number(shape.ty, 0))
+                .collect(),
+            Constant::Wide(limbs) => limbs
+                .iter()
+                .map(|&limb| self.number(Ty::I64, limb as i64))
+                .collect(),
+            Constant::Bytes(bytes) => bytes
+                .iter()
+                .map(|&byte| self.number(Ty::I32, byte.into()))
+                .collect(),
             Constant::Aggregate(members) => {
                 let mut parts = Parts::new();
                 for (member, (ty, _)) in members.iter().zip(types.members(ty)) {
@@ -143,12 +175,21 @@ impl Lowerer<'_, '_> {
                 parts
             }
             Constant::Binary(op, operands) => {
-                let a = Int { bits, parts: self.constant(&operands[0], ty)? };
-                let b = Int { bits, parts: self.constant(&operands[1], ty)? };
+                let a = Int {
+                    bits,
+                    parts: self.constant(&operands[0], ty)?,
+                };
+                let b = Int {
+                    bits,
+                    parts: self.constant(&operands[1], ty)?,
+                };
                 self.arithmetic(*op, ty, &a, &b)
             }
             Constant::Cast(cast, from, value) => {
-                let value = Int { bits: types.bits(*from), parts: self.constant(value, *from)? };
+                let value = Int {
+                    bits: types.bits(*from),
+                    parts: self.constant(value, *from)?,
+                };
                 self.cast(*cast, &value, ty)?
             }
         })
@@ -172,12 +213,19 @@ impl Lowerer<'_, '_> {
                 let signed = value.bits > 1 && self.signs(value.high()) > spare;
                 self.resize(value, bits, signed).parts
             }
-            Cast::Bits if matches!(self.module.types.get(to), Type::Float(_)) => self.int_as_float(value),
+            Cast::Bits if matches!(self.module.types.get(to), Type::Float(_)) => {
+                self.int_as_float(value)
+            }
             Cast::Bits if self.ty(value.low()).is_float() => self.float_as_int(&value.parts).parts,
             Cast::Bits => value.parts.clone(),
             Cast::Float => self.float_resize(&value.parts, bits),
-            Cast::ToSigned | Cast::ToUnsigned => self.float_to_int(&value.parts, cast == Cast::ToSigned, bits)?.parts,
-            Cast::FromSigned | Cast::FromUnsigned => self.int_to_float(value, cast == Cast::FromSigned, bits)?,
+            Cast::ToSigned | Cast::ToUnsigned => {
+                self.float_to_int(&value.parts, cast == Cast::ToSigned, bits)?
+                    .parts
+            }
+            Cast::FromSigned | Cast::FromUnsigned => {
+                self.int_to_float(value, cast == Cast::FromSigned, bits)?
+            }
         })
     }
 }

@@ -16,11 +16,18 @@ impl Lowerer<'_, '_> {
             }
             _ => self.wide_divide(op, a, b).parts,
         };
-        Int { bits: a.bits, parts }
+        Int {
+            bits: a.bits,
+            parts,
+        }
     }
 
     fn wide_sum(&mut self, op: Op, a: &[Id], b: &[Id]) -> Parts {
-        let wrapped = if op == Op::Add { Compare::ULT } else { Compare::UGT };
+        let wrapped = if op == Op::Add {
+            Compare::ULT
+        } else {
+            Compare::UGT
+        };
         let mut carry = self.number(Ty::I64, 0);
         let mut sum = Parts::new();
         for (&a, &b) in a.iter().zip(b) {
@@ -60,7 +67,9 @@ impl Lowerer<'_, '_> {
         };
         let moved = |limbs: &[Id], by: usize| -> Parts {
             let from = |to: usize| if left { to.wrapping_sub(by) } else { to + by };
-            (0..limbs.len()).map(|to| limbs.get(from(to)).copied().unwrap_or(fill)).collect()
+            (0..limbs.len())
+                .map(|to| limbs.get(from(to)).copied().unwrap_or(fill))
+                .collect()
         };
         let mut limbs = Parts::from_slice(a);
         for step in 0..a.len().next_power_of_two().ilog2() {
@@ -68,7 +77,11 @@ impl Lowerer<'_, '_> {
             let set = self.test_by(Compare::NE, bit, 0);
             limbs = self.choose(set, &moved(&limbs, 1 << step), &limbs);
         }
-        let (along, against) = if left { (Op::Shl, Op::Lshr) } else { (Op::Lshr, Op::Shl) };
+        let (along, against) = if left {
+            (Op::Shl, Op::Lshr)
+        } else {
+            (Op::Lshr, Op::Shl)
+        };
         let amount = self.op_by(Op::And, amount, 63);
         let rest = self.op_by(Op::Xor, amount, 63);
         let pairs = limbs.iter().zip(moved(&limbs, 1));
@@ -100,7 +113,11 @@ impl Lowerer<'_, '_> {
         }
         let mut holds = self.test(compare.unsigned(), a[0], b[0]);
         for limb in 1..a.len() {
-            let compare = if limb == a.len() - 1 { compare } else { compare.unsigned() };
+            let compare = if limb == a.len() - 1 {
+                compare
+            } else {
+                compare.unsigned()
+            };
             let beyond = self.test(Compare(compare.0 & !Compare::EQUAL), a[limb], b[limb]);
             let equal = self.test(Compare::EQ, a[limb], b[limb]);
             let below = self.op(Op::And, equal, holds);
@@ -121,13 +138,20 @@ impl Lowerer<'_, '_> {
             let name = ["__udivti3", "__umodti3", "__divti3", "__modti3"];
             let name = name[usize::from(signed) * 2 + usize::from(remainder)];
             let [x, y] = [a, b].map(|x| self.filled(x, signed).parts);
-            return Int { bits: a.bits, parts: self.call_library(name, &[&x, &y], &[Ty::I64; 2]) };
+            return Int {
+                bits: a.bits,
+                parts: self.call_library(name, &[&x, &y], &[Ty::I64; 2]),
+            };
         } else if !signed {
             return self.long_division(a, b, remainder);
         }
         let [x, y] = [a, b].map(|x| self.magnitude(x));
         let result = self.long_division(&x, &y, remainder);
-        let sign = if remainder { a.clone() } else { self.binary(Binary::Xor, a, b) };
+        let sign = if remainder {
+            a.clone()
+        } else {
+            self.binary(Binary::Xor, a, b)
+        };
         self.with_sign_of(&result, &sign)
     }
 
@@ -147,15 +171,30 @@ impl Lowerer<'_, '_> {
         let (bits, limbs) = (a.bits, a.parts.len());
         let divisor = self.resize(b, bits + 1, false);
         let (zero, count) = (self.int(bits + 1, 0), self.number(Ty::I32, bits.into()));
-        let initial: Parts = a.parts.iter().chain(&zero.parts).copied().chain([count]).collect();
+        let initial: Parts = a
+            .parts
+            .iter()
+            .chain(&zero.parts)
+            .copied()
+            .chain([count])
+            .collect();
         let variables = self.variables_for(&initial);
         let (body, done) = (self.new_block(8.0), self.new_block(1.0));
         self.set_all(&variables, &initial);
         self.end(Exit::Jump(body));
         self.start(body);
-        let state: Parts = variables.iter().map(|&variable| self.get(variable)).collect();
-        let quotient = Int { bits, parts: state[..limbs].into() };
-        let rest = Int { bits: bits + 1, parts: state[limbs..state.len() - 1].into() };
+        let state: Parts = variables
+            .iter()
+            .map(|&variable| self.get(variable))
+            .collect();
+        let quotient = Int {
+            bits,
+            parts: state[..limbs].into(),
+        };
+        let rest = Int {
+            bits: bits + 1,
+            parts: state[limbs..state.len() - 1].into(),
+        };
         let top = self.binary_by(Binary::Lshr, &quotient, i64::from(bits) - 1);
         let top = self.resize(&top, bits + 1, false);
         let rest = self.binary_by(Binary::Shl, &rest, 1);
@@ -167,12 +206,22 @@ impl Lowerer<'_, '_> {
         let quotient = self.binary_by(Binary::Shl, &quotient, 1);
         let quotient = self.binary(Binary::Or, &quotient, &bit);
         let count = self.op_by(Op::Add, state[state.len() - 1], -1);
-        let next: Parts = quotient.parts.iter().chain(&rest.parts).copied().chain([count]).collect();
+        let next: Parts = quotient
+            .parts
+            .iter()
+            .chain(&rest.parts)
+            .copied()
+            .chain([count])
+            .collect();
         self.set_all(&variables, &next);
         let again = self.test_by(Compare::NE, count, 0);
         self.branch(again, body, done, 0.9);
         self.start(done);
-        if remainder { self.resize(&rest, bits, false) } else { quotient }
+        if remainder {
+            self.resize(&rest, bits, false)
+        } else {
+            quotient
+        }
     }
 
     /// `ctpop`, `ctlz` or `cttz` at any width.
@@ -218,9 +267,20 @@ impl Lowerer<'_, '_> {
         if ty == Ty::I1 {
             return a.clone();
         }
-        let parts: Parts = a.parts.iter().rev().map(|&limb| self.node(op, ty, &[limb])).collect();
-        let all = Int { bits: ty.bits() * parts.len() as u32, parts };
+        let parts: Parts = a
+            .parts
+            .iter()
+            .rev()
+            .map(|&limb| self.node(op, ty, &[limb]))
+            .collect();
+        let all = Int {
+            bits: ty.bits() * parts.len() as u32,
+            parts,
+        };
         let lowered = self.binary_by(Binary::Lshr, &all, (all.bits - a.bits).into());
-        Int { bits: a.bits, ..lowered }
+        Int {
+            bits: a.bits,
+            ..lowered
+        }
     }
 }

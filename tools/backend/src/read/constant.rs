@@ -61,19 +61,33 @@ impl Reader<'_> {
     }
 
     fn not_a(&self, ty: TypeId, at: usize) -> Fault {
-        Fault::new(at, format!("expected a value of type {}", self.module.types.show(ty)))
+        Fault::new(
+            at,
+            format!("expected a value of type {}", self.module.types.show(ty)),
+        )
     }
 
     fn integer(&mut self, bits: u32) -> Result<Constant> {
         let word = self.scan.peek_word();
-        let (negative, digits) = word.strip_prefix(b"-").map_or((false, word), |rest| (true, rest));
-        let too_large = || self.scan.error(format!("the number does not fit in i{bits}"));
+        let (negative, digits) = word
+            .strip_prefix(b"-")
+            .map_or((false, word), |rest| (true, rest));
+        let too_large = || {
+            self.scan
+                .error(format!("the number does not fit in i{bits}"))
+        };
         if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
             return Err(self.scan.expected("an integer"));
         }
         let constant = if bits <= 64 {
-            let limit = if negative { 1 << (bits - 1) } else { u64::MAX >> (64 - bits) };
-            let size = decimal(digits).filter(|&size| size <= limit).ok_or_else(too_large)? as i64;
+            let limit = if negative {
+                1 << (bits - 1)
+            } else {
+                u64::MAX >> (64 - bits)
+            };
+            let size = decimal(digits)
+                .filter(|&size| size <= limit)
+                .ok_or_else(too_large)? as i64;
             let value = if negative { size.wrapping_neg() } else { size };
             Constant::Int(value << (64 - bits) >> (64 - bits))
         } else {
@@ -150,7 +164,10 @@ impl Reader<'_> {
             b"c" => {
                 let bytes = self.scan.string()?;
                 let byte = self.module.types.int(8);
-                let found = self.module.types.intern(Type::Array(bytes.len() as u64, byte));
+                let found = self
+                    .module
+                    .types
+                    .intern(Type::Array(bytes.len() as u64, byte));
                 (Constant::Bytes(bytes.into()), found)
             }
             b"dso_local_equivalent" | b"no_cfi" => {
@@ -160,11 +177,20 @@ impl Reader<'_> {
             b"getelementptr" => (self.constant_offset()?, TypeId::PTR),
             b"asm" => return Err(Fault::unsupported(at, "inline assembly")),
             b"icmp" | b"select" | b"addrspacecast" => {
-                return Err(Fault::unsupported(at, format!("constant `{}`", word.escape_ascii())));
+                return Err(Fault::unsupported(
+                    at,
+                    format!("constant `{}`", word.escape_ascii()),
+                ));
             }
-            _ => self.expression(word, at)?.ok_or_else(|| self.not_a(ty, at))?,
+            _ => self
+                .expression(word, at)?
+                .ok_or_else(|| self.not_a(ty, at))?,
         };
-        if found == ty { Ok(constant) } else { Err(self.not_a(ty, at)) }
+        if found == ty {
+            Ok(constant)
+        } else {
+            Err(self.not_a(ty, at))
+        }
     }
 
     fn expression(&mut self, word: &[u8], at: usize) -> Result<Option<(Constant, TypeId)>> {
@@ -183,9 +209,17 @@ impl Reader<'_> {
             let to = self.cast_target(word, from, at)?;
             self.scan.expect(b')')?;
             let types = &self.module.types;
-            let same = matches!(op, Cast::Resize | Cast::Bits) && types.bits(from) == types.bits(to);
+            let same =
+                matches!(op, Cast::Resize | Cast::Bits) && types.bits(from) == types.bits(to);
             let plain = same && !types.is_float(from) && !types.is_float(to);
-            Ok(Some((if plain { value } else { Constant::Cast(op, from, Box::new(value)) }, to)))
+            Ok(Some((
+                if plain {
+                    value
+                } else {
+                    Constant::Cast(op, from, Box::new(value))
+                },
+                to,
+            )))
         } else {
             Ok(None)
         }
@@ -224,7 +258,10 @@ impl Reader<'_> {
         };
         if !valid {
             let (name, from, to) = (word.escape_ascii(), types.show(from), types.show(to));
-            return Err(Fault::new(at, format!("`{name}` cannot turn {from} into {to}")));
+            return Err(Fault::new(
+                at,
+                format!("`{name}` cannot turn {from} into {to}"),
+            ));
         }
         Ok(to)
     }
@@ -237,7 +274,11 @@ impl Reader<'_> {
     /// A constant after its type, which must be `ty`.
     fn constant_of(&mut self, ty: TypeId) -> Result<Constant> {
         let at = self.scan.at;
-        if self.ty()? == ty { self.constant(ty) } else { Err(self.not_a(ty, at)) }
+        if self.ty()? == ty {
+            self.constant(ty)
+        } else {
+            Err(self.not_a(ty, at))
+        }
     }
 
     fn aggregate(&mut self, ty: TypeId) -> Result<Constant> {
@@ -253,7 +294,10 @@ impl Reader<'_> {
         self.scan.expect(open)?;
         let mut indices = 0..;
         let members = self.list(close, |reader| {
-            match indices.next().and_then(|index| reader.module.types.member(ty, index)) {
+            match indices
+                .next()
+                .and_then(|index| reader.module.types.member(ty, index))
+            {
                 Some((member, _)) => reader.constant_of(member),
                 None => Err(reader.not_a(ty, at)),
             }
@@ -277,7 +321,9 @@ impl Reader<'_> {
         let labels = self.labels.entry(function).or_default();
         let label = *labels.entry(block).or_insert_with(|| {
             self.module.globals.push(crate::ir::Global {
-                name: format!("address.{}", self.module.globals.len()).into_bytes().into(),
+                name: format!("address.{}", self.module.globals.len())
+                    .into_bytes()
+                    .into(),
                 at,
                 kind: GlobalKind::Unknown,
                 linkage: crate::ir::Linkage::Private,
@@ -308,12 +354,17 @@ impl Reader<'_> {
             }
             terms += 1;
             if terms > MAX_TERMS {
-                return Err(Fault::unsupported(at, "so many constant indices that are not numbers"));
+                return Err(Fault::unsupported(
+                    at,
+                    "so many constant indices that are not numbers",
+                ));
             }
             let mut term = Constant::Cast(Cast::SignExtend, ty, Box::new(index));
             match self.step(&mut walk, None, at)? {
                 1 => {}
-                stride => term = Constant::Binary(Binary::Mul, Box::new([term, Constant::Int(stride)])),
+                stride => {
+                    term = Constant::Binary(Binary::Mul, Box::new([term, Constant::Int(stride)]))
+                }
             }
             base = Constant::Binary(Binary::Add, Box::new([base, term]));
         }
@@ -341,14 +392,17 @@ impl Reader<'_> {
             Type::Array(_, element) => walk.ty = element,
             _ => {
                 let member = index.and_then(|index| types.member(walk.ty, index as u64));
-                let missing = || Fault::new(at, format!("{} has no such member", types.show(walk.ty)));
+                let missing =
+                    || Fault::new(at, format!("{} has no such member", types.show(walk.ty)));
                 let (member, offset) = member.ok_or_else(missing)?;
                 (walk.ty, walk.offset) = (member, walk.offset.wrapping_add(offset as i64));
                 return Ok(0);
             }
         }
         let stride = types.layout(walk.ty).size as i64;
-        walk.offset = walk.offset.wrapping_add(stride.wrapping_mul(index.unwrap_or(0)));
+        walk.offset = walk
+            .offset
+            .wrapping_add(stride.wrapping_mul(index.unwrap_or(0)));
         Ok(stride)
     }
 
@@ -360,8 +414,9 @@ impl Reader<'_> {
             let word = self.scan.peek_word();
             match word {
                 b"nneg" => signed = true,
-                b"inbounds" | b"nsw" | b"nuw" | b"nusw" | b"exact" | b"disjoint" | b"samesign" | b"fast"
-                | b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"contract" | b"afn" | b"reassoc" => {}
+                b"inbounds" | b"nsw" | b"nuw" | b"nusw" | b"exact" | b"disjoint" | b"samesign"
+                | b"fast" | b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"contract" | b"afn"
+                | b"reassoc" => {}
                 _ => break,
             }
             self.scan.take(word);
@@ -379,6 +434,10 @@ pub struct Walk {
 
 impl Walk {
     pub fn new(ty: TypeId) -> Self {
-        Self { ty, started: false, offset: 0 }
+        Self {
+            ty,
+            started: false,
+            offset: 0,
+        }
     }
 }

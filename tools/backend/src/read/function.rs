@@ -44,9 +44,16 @@ impl<'s> Locals<'s> {
         let slot = self.slot(name);
         let new = slot.id == 0;
         if new {
-            *slot = Slot { id: fresh as u32 + 1, is_block: role.is_block, defined: false };
+            *slot = Slot {
+                id: fresh as u32 + 1,
+                is_block: role.is_block,
+                defined: false,
+            };
         } else if slot.is_block != role.is_block {
-            return Err(Fault::new(at, format!("%{} is both a block and a value", show(name))));
+            return Err(Fault::new(
+                at,
+                format!("%{} is both a block and a value", show(name)),
+            ));
         }
         if role.defines && std::mem::replace(&mut slot.defined, true) {
             return Err(Fault::new(at, format!("%{} is defined twice", show(name))));
@@ -100,7 +107,13 @@ impl<'s> Reader<'s> {
         self.locals.next = 0;
         self.scan.expect(b'(')?;
         self.list(b')', |reader| reader.parameter(&mut function, has_body))?;
-        while !self.scan.at_end() && if has_body { self.scan.peek() != b'{' } else { !self.scan.new_line } {
+        while !self.scan.at_end()
+            && if has_body {
+                self.scan.peek() != b'{'
+            } else {
+                !self.scan.new_line
+            }
+        {
             self.suffix(id, &mut global)?;
         }
         let defined = has_body && global.linkage != Linkage::AvailableExternally;
@@ -123,10 +136,18 @@ impl<'s> Reader<'s> {
         if function.variadic {
             return Ok(());
         }
-        let ty = if has_body { self.value_type()? } else { self.ty()? };
+        let ty = if has_body {
+            self.value_type()?
+        } else {
+            self.ty()?
+        };
         function.params.push(self.passing(ty)?);
         let at = self.scan.at;
-        let name = if self.scan.peek() == b'%' { Some(self.scan.name_after(b'%')?) } else { None };
+        let name = if self.scan.peek() == b'%' {
+            Some(self.scan.name_after(b'%')?)
+        } else {
+            None
+        };
         self.define_value(function, name, ty, at).map(drop)
     }
 
@@ -151,7 +172,10 @@ impl<'s> Reader<'s> {
         let mut early = std::mem::take(&mut self.locals.early);
         for (name, at) in early.drain(..) {
             if !self.locals.slot(&name).defined {
-                return Err(Fault::new(at as usize, format!("%{} is not defined", show(&name))));
+                return Err(Fault::new(
+                    at as usize,
+                    format!("%{} is not defined", show(&name)),
+                ));
             }
         }
         self.locals.early = early;
@@ -200,9 +224,21 @@ impl<'s> Reader<'s> {
         defines: bool,
         at: usize,
     ) -> Result<BlockId> {
-        let id = self.locals.id(&name, function.blocks.len(), Role { is_block: true, defines }, at)?;
+        let id = self.locals.id(
+            &name,
+            function.blocks.len(),
+            Role {
+                is_block: true,
+                defines,
+            },
+            at,
+        )?;
         if id as usize == function.blocks.len() {
-            function.blocks.push(Block { name, insts: 0..0, address: None });
+            function.blocks.push(Block {
+                name,
+                insts: 0..0,
+                address: None,
+            });
         }
         Ok(id)
     }
@@ -222,15 +258,30 @@ impl<'s> Reader<'s> {
         (ty, defines): (TypeId, bool),
         at: usize,
     ) -> Result<ValueId> {
-        let id = self.locals.id(name, function.values.len(), Role { is_block: false, defines }, at)?;
+        let id = self.locals.id(
+            name,
+            function.values.len(),
+            Role {
+                is_block: false,
+                defines,
+            },
+            at,
+        )?;
         if id as usize == function.values.len() {
-            function.values.push(Value { ty, uses: 0, constant: None });
+            function.values.push(Value {
+                ty,
+                uses: 0,
+                constant: None,
+            });
         }
         let value = &mut function.values[id as usize];
         value.uses += u32::from(!defines);
         if value.ty != ty {
             let [here, other] = [ty, value.ty].map(|ty| self.module.types.show(ty));
-            return Err(Fault::new(at, format!("%{} is {here} here but {other} above", show(name))));
+            return Err(Fault::new(
+                at,
+                format!("%{} is {here} here but {other} above", show(name)),
+            ));
         }
         Ok(id)
     }
@@ -256,7 +307,11 @@ impl<'s> Reader<'s> {
             return self.value_id(function, &name, (ty, false), at);
         }
         let constant = Some(self.constant(ty)?);
-        function.values.push(Value { ty, uses: 1, constant });
+        function.values.push(Value {
+            ty,
+            uses: 1,
+            constant,
+        });
         Ok(function.values.len() as u32 - 1)
     }
 }

@@ -28,7 +28,13 @@ impl<'s> Reader<'s> {
             name => self.define_value(f, name, ty, at)?,
         };
         let operands = start..f.operands.len() as u32;
-        f.insts.push(Inst { op, ty, result, operands, at: at as u32 });
+        f.insts.push(Inst {
+            op,
+            ty,
+            result,
+            operands,
+            at: at as u32,
+        });
         Ok(op)
     }
 
@@ -83,7 +89,10 @@ impl<'s> Reader<'s> {
     fn expect_type(&mut self, ty: TypeId) -> Result<()> {
         let at = self.scan.at;
         if self.ty()? != ty {
-            return Err(Fault::new(at, format!("expected {}", self.module.types.show(ty))));
+            return Err(Fault::new(
+                at,
+                format!("expected {}", self.module.types.show(ty)),
+            ));
         }
         Ok(())
     }
@@ -98,7 +107,11 @@ impl<'s> Reader<'s> {
     pub fn integer_type(&mut self) -> Result<TypeId> {
         let at = self.scan.at;
         let ty = self.value_type()?;
-        if self.module.types.is_int(ty) { Ok(ty) } else { Err(Fault::new(at, "expected an integer type")) }
+        if self.module.types.is_int(ty) {
+            Ok(ty)
+        } else {
+            Err(Fault::new(at, "expected an integer type"))
+        }
     }
 
     fn label(&mut self, f: &mut Function<'s>) -> Result<()> {
@@ -130,7 +143,12 @@ impl<'s> Reader<'s> {
             b"tail" | b"musttail" | b"notail" => {
                 self.scan.expect_word("call")?;
                 let tail = [(b't', Tail::May), (b'm', Tail::Must)];
-                self.call(f, tail.iter().find(|tail| tail.0 == word[0]).map_or(Tail::No, |tail| tail.1))
+                self.call(
+                    f,
+                    tail.iter()
+                        .find(|tail| tail.0 == word[0])
+                        .map_or(Tail::No, |tail| tail.1),
+                )
             }
             b"phi" => self.phi(f),
             b"ret" => {
@@ -176,12 +194,14 @@ impl<'s> Reader<'s> {
             b"atomicrmw" => self.update(f),
             b"cmpxchg" => self.compare_exchange(f),
             b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret"
-            | b"cleanuppad" | b"cleanupret" => {
-                Err(Fault::unsupported(at, format!("exceptions (`{}`)", word.escape_ascii())))
-            }
-            b"extractelement" | b"insertelement" | b"shufflevector" => {
-                Err(Fault::unsupported(at, format!("vectors (`{}`)", word.escape_ascii())))
-            }
+            | b"cleanuppad" | b"cleanupret" => Err(Fault::unsupported(
+                at,
+                format!("exceptions (`{}`)", word.escape_ascii()),
+            )),
+            b"extractelement" | b"insertelement" | b"shufflevector" => Err(Fault::unsupported(
+                at,
+                format!("vectors (`{}`)", word.escape_ascii()),
+            )),
             b"callbr" => Err(Fault::unsupported(at, "inline assembly (`callbr`)")),
             b"addrspacecast" => Err(Fault::unsupported(at, "address spaces")),
             _ => self.arithmetic(f, word, at),
@@ -196,7 +216,11 @@ impl<'s> Reader<'s> {
             Ok((Op::Binary(op), ty))
         } else if let Some(op) = cast(word) {
             let from = self.typed(f)?;
-            let op = if word == b"zext" && signed { Cast::ExtendPositive } else { op };
+            let op = if word == b"zext" && signed {
+                Cast::ExtendPositive
+            } else {
+                op
+            };
             Ok((Op::Cast(op), self.cast_target(word, from, at)?))
         } else {
             self.scan.at = at;
@@ -256,10 +280,15 @@ impl<'s> Reader<'s> {
         self.flags();
         let (at, word) = (self.scan.at, self.scan.peek_word());
         let compare = if float {
-            let outcomes = Compare::FLOAT_NAMES.iter().position(|name| name.as_bytes() == word);
+            let outcomes = Compare::FLOAT_NAMES
+                .iter()
+                .position(|name| name.as_bytes() == word);
             outcomes.map(|outcomes| Compare::float(outcomes as u8))
         } else {
-            Compare::INTEGERS.iter().find(|known| known.0.as_bytes() == word).map(|known| known.1)
+            Compare::INTEGERS
+                .iter()
+                .find(|known| known.0.as_bytes() == word)
+                .map(|known| known.1)
         };
         let compare = compare.ok_or_else(|| self.scan.expected("a comparison"))?;
         self.scan.take(word);
@@ -274,21 +303,36 @@ impl<'s> Reader<'s> {
         let atomic = self.scan.eat_word("atomic");
         let exact = self.scan.eat_word("volatile") || atomic;
         let at = self.scan.at;
-        let ty = if load { self.value_type()? } else { self.typed(f)? };
+        let ty = if load {
+            self.value_type()?
+        } else {
+            self.typed(f)?
+        };
         self.scan.expect(b',')?;
         self.typed_as(f, TypeId::PTR)?;
         let fenced = atomic && self.ordering()?;
         if atomic {
             self.check_atomic(ty, at)?;
         }
-        let access = Access { align: self.module.types.layout(ty).align as u32, exact, fenced };
-        Ok(if load { (Op::Load(access), ty) } else { (Op::Store(access), TypeId::VOID) })
+        let access = Access {
+            align: self.module.types.layout(ty).align as u32,
+            exact,
+            fenced,
+        };
+        Ok(if load {
+            (Op::Load(access), ty)
+        } else {
+            (Op::Store(access), TypeId::VOID)
+        })
     }
 
     fn check_atomic(&self, ty: TypeId, at: usize) -> Result<()> {
         match self.module.types.bits(ty) {
             8 | 16 | 32 | 64 => Ok(()),
-            _ => Err(Fault::unsupported(at, format!("atomic {}", self.module.types.show(ty)))),
+            _ => Err(Fault::unsupported(
+                at,
+                format!("atomic {}", self.module.types.show(ty)),
+            )),
         }
     }
 
@@ -331,7 +375,10 @@ impl<'s> Reader<'s> {
             word => match binary(word) {
                 Some(op) => (Update::Binary(op), Some(op)),
                 None => {
-                    return Err(Fault::unsupported(at, format!("`atomicrmw {}`", word.escape_ascii())));
+                    return Err(Fault::unsupported(
+                        at,
+                        format!("`atomicrmw {}`", word.escape_ascii()),
+                    ));
                 }
             },
         };
@@ -353,7 +400,10 @@ impl<'s> Reader<'s> {
         self.typed_as(f, ty)?;
         self.ordering()?;
         self.ordering()?;
-        let pair = Type::Struct { fields: [ty, TypeId::I1].into(), packed: false };
+        let pair = Type::Struct {
+            fields: [ty, TypeId::I1].into(),
+            packed: false,
+        };
         let pair = self.module.types.intern(pair);
         self.check_sized(pair, at)?;
         Ok((Op::CompareExchange, pair))
@@ -366,9 +416,19 @@ impl<'s> Reader<'s> {
             self.operand(f, count)?;
         } else {
             f.operands.push(f.values.len() as u32);
-            f.values.push(Value { ty: TypeId::I32, uses: 1, constant: Some(Constant::Int(1)) });
+            f.values.push(Value {
+                ty: TypeId::I32,
+                uses: 1,
+                constant: Some(Constant::Int(1)),
+            });
         }
-        Ok((Op::Alloca { ty, align: self.module.types.layout(ty).align as u32 }, TypeId::PTR))
+        Ok((
+            Op::Alloca {
+                ty,
+                align: self.module.types.layout(ty).align as u32,
+            },
+            TypeId::PTR,
+        ))
     }
 
     fn offset(&mut self, f: &mut Function<'s>) -> Read {
@@ -405,7 +465,9 @@ impl<'s> Reader<'s> {
             let at = self.scan.at;
             let index = self.scan.number()?;
             let member = self.module.types.member(ty, index);
-            ty = member.ok_or_else(|| Fault::new(at, "there is no such member"))?.0;
+            ty = member
+                .ok_or_else(|| Fault::new(at, "there is no such member"))?
+                .0;
             f.operands.push(index as u32);
             if self.more() {
                 continue;
@@ -423,7 +485,11 @@ impl<'s> Reader<'s> {
         let at = self.scan.at;
         let ty = self.ty()?;
         let (ty, fixed) = match *self.module.types.get(ty) {
-            Type::Function { result, fixed, variadic: true } => (result, fixed),
+            Type::Function {
+                result,
+                fixed,
+                variadic: true,
+            } => (result, fixed),
             Type::Function { result, .. } => (result, u32::MAX),
             _ => (ty, u32::MAX),
         };
@@ -431,7 +497,12 @@ impl<'s> Reader<'s> {
             self.check_value_type(ty, at)?;
         }
         self.operand(f, TypeId::PTR)?;
-        f.calls.push(Call { passings: f.passings.len() as u32, fixed, result_extension, tail });
+        f.calls.push(Call {
+            passings: f.passings.len() as u32,
+            fixed,
+            result_extension,
+            tail,
+        });
         self.scan.expect(b'(')?;
         self.list(b')', |reader| reader.argument(f))?;
         while !self.scan.new_line && !matches!(self.scan.peek(), b',' | b'%' | 0) {

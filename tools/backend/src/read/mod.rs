@@ -41,7 +41,10 @@ struct Reader<'s> {
 
 pub fn read<'s>(text: &'s [u8], model: DataModel) -> Result<Module<'s>> {
     if text.starts_with(b"BC\xc0\xde") {
-        return Err(Fault::unsupported(0, "bitcode; turn it into text with llvm-dis"));
+        return Err(Fault::unsupported(
+            0,
+            "bitcode; turn it into text with llvm-dis",
+        ));
     }
     if text.len() > i32::MAX as usize {
         return Err(Fault::unsupported(0, "files of over 2 GiB"));
@@ -92,7 +95,9 @@ impl<'s> Reader<'s> {
                 self.scan.string().map(drop)
             }
             b"module" => Err(Fault::unsupported(at, "inline assembly")),
-            _ => Err(self.scan.expected("a function, a global, a type or metadata")),
+            _ => Err(self
+                .scan
+                .expected("a function, a global, a type or metadata")),
         }
     }
 
@@ -116,7 +121,10 @@ impl<'s> Reader<'s> {
         };
         if foreign {
             let (text, ours) = (text.escape_ascii(), model.architecture);
-            return Err(Fault::new(at, format!("the module is for \"{text}\", not for {ours}")));
+            return Err(Fault::new(
+                at,
+                format!("the module is for \"{text}\", not for {ours}"),
+            ));
         }
         Ok(())
     }
@@ -129,7 +137,10 @@ impl<'s> Reader<'s> {
         if self.scan.eat_word("opaque") {
             return Ok(());
         }
-        let twice = Fault::new(at, format!("%{} is defined twice, or too late", show(&name)));
+        let twice = Fault::new(
+            at,
+            format!("%{} is defined twice, or too late", show(&name)),
+        );
         if !matches!(self.scan.peek(), b'{' | b'<') {
             let ty = self.ty()?;
             return self.named.insert(name, ty).map_or(Ok(()), |_| Err(twice));
@@ -157,9 +168,16 @@ impl<'s> Reader<'s> {
             Name::Text(text) if text.first() == Some(&1) => text[1..].to_vec().into(),
             Name::Text(text) => text.clone(),
         };
-        let global = Global { name: text, at, ..Global::default() };
+        let global = Global {
+            name: text,
+            at,
+            ..Global::default()
+        };
         if global.name.is_empty() || global.name.contains(&0) {
-            return Err(Fault::new(at, "a symbol's name cannot be empty or hold a zero byte"));
+            return Err(Fault::new(
+                at,
+                "a symbol's name cannot be empty or hold a zero byte",
+            ));
         }
         let id = self.module.globals.len() as u32;
         self.module.globals.push(global);
@@ -189,7 +207,10 @@ impl<'s> Reader<'s> {
                 b"dso_local" => global.local = true,
                 b"thread_local" => global.thread_local = true,
                 b"unnamed_addr" => global.mergeable = true,
-                b"default" | b"dso_preemptable" | b"local_unnamed_addr" | b"addrspace"
+                b"default"
+                | b"dso_preemptable"
+                | b"local_unnamed_addr"
+                | b"addrspace"
                 | b"externally_initialized" => {}
                 _ => break,
             }
@@ -208,9 +229,16 @@ impl<'s> Reader<'s> {
     fn declare(&mut self, id: GlobalId, global: Global<'s>, at: usize) -> Result<()> {
         let slot = &mut self.module.globals[id as usize];
         if !matches!(slot.kind, GlobalKind::Unknown) {
-            return Err(Fault::new(at, format!("@{} is defined twice", slot.name.escape_ascii())));
+            return Err(Fault::new(
+                at,
+                format!("@{} is defined twice", slot.name.escape_ascii()),
+            ));
         }
-        *slot = Global { name: std::mem::take(&mut slot.name), at, ..global };
+        *slot = Global {
+            name: std::mem::take(&mut slot.name),
+            at,
+            ..global
+        };
         Ok(())
     }
 
@@ -222,10 +250,22 @@ impl<'s> Reader<'s> {
         global.kind = match self.scan.peek_word() {
             b"global" | b"constant" => {
                 let constant = self.scan.word() == b"constant";
-                let ty = if external { self.ty()? } else { self.sized_type()? };
-                let value = if external { None } else { Some(self.constant(ty)?) };
+                let ty = if external {
+                    self.ty()?
+                } else {
+                    self.sized_type()?
+                };
+                let value = if external {
+                    None
+                } else {
+                    Some(self.constant(ty)?)
+                };
                 let value = value.filter(|_| global.linkage != Linkage::AvailableExternally);
-                GlobalKind::Variable { ty, constant, value }
+                GlobalKind::Variable {
+                    ty,
+                    constant,
+                    value,
+                }
             }
             b"alias" => {
                 self.scan.word();
@@ -288,7 +328,9 @@ impl<'s> Reader<'s> {
         if matches!(self.scan.peek(), b'(' | b'{') && decimal(node).is_none() {
             self.scan.skip_group()?;
         }
-        Ok(decimal(node).filter(|_| profile).and_then(|number| number.try_into().ok()))
+        Ok(decimal(node)
+            .filter(|_| profile)
+            .and_then(|number| number.try_into().ok()))
     }
 
     fn attribute_group(&mut self) -> Result<()> {
@@ -302,7 +344,10 @@ impl<'s> Reader<'s> {
                 b"returns_twice" => drop(self.returning_twice.insert(number)),
                 word @ (b"naked" | b"strictfp" | b"ssp" | b"sspstrong" | b"sspreq") => {
                     let name = word.escape_ascii();
-                    return Err(Fault::unsupported(self.scan.at, format!("the attribute `{name}`")));
+                    return Err(Fault::unsupported(
+                        self.scan.at,
+                        format!("the attribute `{name}`"),
+                    ));
                 }
                 _ => {}
             }
@@ -343,7 +388,9 @@ impl<'s> Reader<'s> {
             globals[function as usize].returns_twice |= self.returning_twice.contains(&group);
         }
         for function in &mut self.module.functions {
-            let Some(labels) = self.labels.get(&function.global) else { continue };
+            let Some(labels) = self.labels.get(&function.global) else {
+                continue;
+            };
             for block in &mut function.blocks[1..] {
                 block.address = labels.get(&block.name).copied();
                 if let Some(label) = block.address {
@@ -351,8 +398,12 @@ impl<'s> Reader<'s> {
                 }
             }
         }
-        let missing = globals.iter().position(|global| matches!(global.kind, GlobalKind::Unknown));
-        let Some(missing) = missing else { return Ok(self.module) };
+        let missing = globals
+            .iter()
+            .position(|global| matches!(global.kind, GlobalKind::Unknown));
+        let Some(missing) = missing else {
+            return Ok(self.module);
+        };
         let global = &globals[missing];
         let message = match global.linkage {
             Linkage::Private => "`blockaddress` names no block after the entry".to_owned(),

@@ -9,8 +9,8 @@ const IN_WORD: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
     while byte < 128 {
-        table[byte] = matches!(byte as u8, b'_' | b'.' | b'$' | b'-')
-            || (byte as u8).is_ascii_alphanumeric();
+        table[byte] =
+            matches!(byte as u8, b'_' | b'.' | b'$' | b'-') || (byte as u8).is_ascii_alphanumeric();
         byte += 1;
     }
     table
@@ -25,8 +25,16 @@ pub struct Scanner<'s> {
 
 impl<'s> Scanner<'s> {
     pub fn new(text: &'s [u8]) -> Self {
-        let mut scanner = Self { text, at: 0, new_line: true };
-        scanner.move_to(if text.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 });
+        let mut scanner = Self {
+            text,
+            at: 0,
+            new_line: true,
+        };
+        scanner.move_to(if text.starts_with(b"\xef\xbb\xbf") {
+            3
+        } else {
+            0
+        });
         scanner
     }
 
@@ -81,13 +89,20 @@ impl<'s> Scanner<'s> {
 
     #[inline]
     pub fn expect(&mut self, sign: u8) -> Result<()> {
-        if self.eat(sign) { Ok(()) } else { Err(self.expected(&format!("`{}`", sign as char))) }
+        if self.eat(sign) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{}`", sign as char)))
+        }
     }
 
     #[inline]
     fn word_at(&self, at: usize) -> &'s [u8] {
         let rest = self.text.get(at..).unwrap_or_default();
-        &rest[..rest.iter().position(|&byte| !IN_WORD[byte as usize]).unwrap_or(rest.len())]
+        &rest[..rest
+            .iter()
+            .position(|&byte| !IN_WORD[byte as usize])
+            .unwrap_or(rest.len())]
     }
 
     /// The next word, which is empty at a sign.
@@ -120,7 +135,11 @@ impl<'s> Scanner<'s> {
     }
 
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+        if self.eat_word(word) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{word}`")))
+        }
     }
 
     pub fn number(&mut self) -> Result<u64> {
@@ -170,10 +189,12 @@ impl<'s> Scanner<'s> {
             return Err(self.expected("a name"));
         }
         self.take(word);
-        Ok(match decimal(word).and_then(|number| u32::try_from(number).ok()) {
-            Some(number) => Name::Number(number),
-            None => Name::Text(Cow::Borrowed(word)),
-        })
+        Ok(
+            match decimal(word).and_then(|number| u32::try_from(number).ok()) {
+                Some(number) => Name::Number(number),
+                None => Name::Text(Cow::Borrowed(word)),
+            },
+        )
     }
 
     /// A name after its sign, `%` or `@`.

@@ -21,13 +21,19 @@ impl Reader<'_> {
             }
         };
         self.scan.take(word);
-        if matches!(self.scan.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
+        if matches!(self.scan.peek(), b'*' | b'(' | b'a') {
+            self.type_suffixes(ty)
+        } else {
+            Ok(ty)
+        }
     }
 
     /// Runs a recursive step, within the limit on nesting.
     pub fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_DEPTH {
-            return Err(self.scan.error(format!("nested more than {MAX_DEPTH} deep")));
+            return Err(self
+                .scan
+                .error(format!("nested more than {MAX_DEPTH} deep")));
         }
         self.depth += 1;
         let result = step(self);
@@ -40,7 +46,10 @@ impl Reader<'_> {
         match self.scan.peek() {
             b'%' => {
                 let name = self.scan.name_after(b'%')?;
-                return Ok(*self.named.entry(name).or_insert_with(|| self.module.types.opaque()));
+                return Ok(*self
+                    .named
+                    .entry(name)
+                    .or_insert_with(|| self.module.types.opaque()));
             }
             b'[' => {
                 self.scan.expect(b'[')?;
@@ -64,11 +73,18 @@ impl Reader<'_> {
             b"fp128" => TypeId::F128,
             b"metadata" => TypeId::METADATA,
             b"half" | b"bfloat" | b"x86_fp80" | b"ppc_fp128" | b"token" | b"target" => {
-                return Err(Fault::unsupported(at, format!("the type `{}`", word.escape_ascii())));
+                return Err(Fault::unsupported(
+                    at,
+                    format!("the type `{}`", word.escape_ascii()),
+                ));
             }
             _ => match word.strip_prefix(b"i").and_then(decimal) {
                 Some(bits @ 1..) if bits <= MAX_BITS.into() => self.module.types.int(bits as u32),
-                Some(_) => return Err(self.scan.error(format!("integers have 1 to {MAX_BITS} bits"))),
+                Some(_) => {
+                    return Err(self
+                        .scan
+                        .error(format!("integers have 1 to {MAX_BITS} bits")));
+                }
                 None => return Err(self.scan.expected("a type")),
             },
         };
@@ -120,7 +136,11 @@ impl Reader<'_> {
                     }
                     Ok(())
                 })?;
-                ty = self.module.types.intern(Type::Function { result: ty, fixed, variadic });
+                ty = self.module.types.intern(Type::Function {
+                    result: ty,
+                    fixed,
+                    variadic,
+                });
             } else if self.scan.eat_word("addrspace") {
                 self.address_space()?;
             } else {
@@ -152,7 +172,10 @@ impl Reader<'_> {
             Some(layout) => Ok(layout.members),
             None => {
                 let name = self.module.types.show(ty);
-                Err(Fault::new(at, format!("{name} has no size, or is recursive or too large")))
+                Err(Fault::new(
+                    at,
+                    format!("{name} has no size, or is recursive or too large"),
+                ))
             }
         }
     }
@@ -169,7 +192,10 @@ impl Reader<'_> {
     #[inline]
     pub fn check_value_type(&mut self, ty: TypeId, at: usize) -> Result<()> {
         if ty != TypeId::PTR && ty != TypeId::I32 && self.check_sized(ty, at)? > MAX_MEMBERS {
-            return Err(Fault::unsupported(at, format!("values of over {MAX_MEMBERS} members")));
+            return Err(Fault::unsupported(
+                at,
+                format!("values of over {MAX_MEMBERS} members"),
+            ));
         }
         Ok(())
     }
@@ -182,7 +208,10 @@ impl Reader<'_> {
             self.scan.expect(b')')?;
         }
         if !align.is_power_of_two() || align > 1 << 24 {
-            return Err(Fault::new(at, "an alignment is a power of two, at most 16777216"));
+            return Err(Fault::new(
+                at,
+                "an alignment is a power of two, at most 16777216",
+            ));
         }
         Ok(align as u32)
     }
@@ -222,7 +251,10 @@ impl Reader<'_> {
                 }
                 _ if word.ends_with(b"cc") || word.starts_with(b"cc") => {
                     let name = word.escape_ascii();
-                    return Err(Fault::unsupported(at, format!("the calling convention `{name}`")));
+                    return Err(Fault::unsupported(
+                        at,
+                        format!("the calling convention `{name}`"),
+                    ));
                 }
                 _ if self.scan.peek() == b'(' => self.scan.skip_group()?,
                 _ => {}
@@ -235,10 +267,32 @@ fn starts_type_or_value(word: &[u8], next: u8) -> bool {
     match word {
         [b'i', digit, ..] if digit.is_ascii_digit() => true,
         b"c" => next == b'"',
-        b"ptr" | b"void" | b"float" | b"double" | b"fp128" | b"half" | b"bfloat" | b"x86_fp80"
-        | b"ppc_fp128" | b"token" | b"metadata" | b"label" | b"null" | b"true" | b"false"
-        | b"undef" | b"poison" | b"zeroinitializer" | b"getelementptr" | b"blockaddress"
-        | b"dso_local_equivalent" | b"no_cfi" | b"splat" | b"asm" | b"addrspacecast" | b"icmp"
+        b"ptr"
+        | b"void"
+        | b"float"
+        | b"double"
+        | b"fp128"
+        | b"half"
+        | b"bfloat"
+        | b"x86_fp80"
+        | b"ppc_fp128"
+        | b"token"
+        | b"metadata"
+        | b"label"
+        | b"null"
+        | b"true"
+        | b"false"
+        | b"undef"
+        | b"poison"
+        | b"zeroinitializer"
+        | b"getelementptr"
+        | b"blockaddress"
+        | b"dso_local_equivalent"
+        | b"no_cfi"
+        | b"splat"
+        | b"asm"
+        | b"addrspacecast"
+        | b"icmp"
         | b"select" => true,
         _ => super::constant::binary(word).is_some() || super::constant::cast(word).is_some(),
     }
