@@ -60,8 +60,12 @@ pub struct Rules {
 }
 
 /// A `select`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Rule {
+    /// Where all of it is.
+    pub whole: Place,
+    /// The forms that its own body emits.
+    pub forms: std::collections::BTreeSet<isagen_runtime::FormId>,
     /// Where its pattern is.
     pub place: Place,
     /// Whether it is only IR or a library call, which a target's own rules are meant to beat.

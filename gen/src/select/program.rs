@@ -137,6 +137,14 @@ impl Body {
             .count()
     }
 
+    /// The forms that it emits.
+    pub fn forms(&self) -> impl Iterator<Item = isagen_runtime::FormId> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Run(Action::Emit, form, _) => Some(isagen_runtime::FormId(*form as u16)),
+            _ => None,
+        })
+    }
+
     /// Whether it holds trees that are yet to be selected.
     pub fn selects(&self) -> bool {
         self.steps

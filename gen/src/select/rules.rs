@@ -43,6 +43,8 @@ impl Rules {
             let mut rule = Rule {
                 place: select.pattern.place,
                 is_fallback: true,
+                whole: select.place,
+                forms: Default::default(),
             };
             let mut resolver = Resolver {
                 lowering,
@@ -149,6 +151,7 @@ impl Resolver<'_, '_> {
                 let Some(body) = builder.build(select, &typings.names, pattern, *result) else {
                     continue;
                 };
+                rule.forms.extend(body.forms());
                 rule.is_fallback = body.count(Action::Emit) == 0
                     && (body.selects() || body.count(Action::Call) > 0);
                 if body

@@ -81,7 +81,9 @@ pub struct Profile {
 
 #[derive(Debug)]
 pub struct Select {
-    /// All of it, with single spaces.
+    /// All of it.
+    pub place: Place,
+    /// The same, with single spaces.
     pub text: String,
     pub pattern: Pattern,
     pub result: Option<Name>,
@@ -287,6 +289,7 @@ impl Builder<'_> {
         });
         Some(Select {
             body: body.collect(),
+            place: self.place(pair),
             text: pair
                 .as_str()
                 .split_whitespace()

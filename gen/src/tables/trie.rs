@@ -91,6 +91,21 @@ struct Builder<'a> {
 
 /// Builds the view. Every row has the rank 0 until the check of syntaxes has ordered them.
 pub fn build(description: &Description) -> Data {
+    build_for(description, None)
+}
+
+impl Description {
+    /// Runs `work` with a matcher that knows only `form`, which tells why that form refuses a line.
+    pub fn with_only<T>(&mut self, form: FormId, work: impl FnOnce(&Self) -> T) -> T {
+        let narrow = Cell::new(build_for(self, Some(form)), |data| data.lend());
+        let whole = std::mem::replace(&mut self.views.match_tables, narrow.into());
+        let result = work(self);
+        self.views.match_tables = whole;
+        result
+    }
+}
+
+fn build_for(description: &Description, only: Option<FormId>) -> Data {
     let model = &description.model;
     let mut builder = Builder {
         model,
@@ -105,8 +120,9 @@ pub fn build(description: &Description) -> Data {
         nodes: model.spaces.iter().map(|_| Node::default()).collect(),
         children: FxHashMap::default(),
     };
-    let rows = model.forms().map(|(id, form)| {
-        builder.insert(id, form);
+    let forms = model.forms().filter(|it| only.is_none_or(|id| id == it.0));
+    let rows = forms.enumerate().map(|(position, (id, form))| {
+        builder.insert(position, form);
         row(description, id, &mut builder.texts)
     });
     let rows = rows.collect();
@@ -160,10 +176,10 @@ fn row(description: &Description, form: FormId, texts: &mut Texts) -> Row {
 }
 
 impl Builder<'_> {
-    fn insert(&mut self, id: FormId, form: &Form) {
+    fn insert(&mut self, row: usize, form: &Form) {
         let mut keys = Vec::new();
         self.keys(form, &form.syntax, false, &mut keys);
-        keys.push(Key::new(Action::Accept, id.0.into()));
+        keys.push(Key::new(Action::Accept, row as u32));
         let mut node = form.space.index();
         for key in keys {
             let (parent, fresh) = (node, self.nodes.len());
