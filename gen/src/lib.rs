@@ -111,6 +111,11 @@ impl Description {
         Self::generate(path.as_ref(), Some(text.to_owned()), options)
     }
 
+    /// Of two forms that take a word, the one with the lower rank wins.
+    pub fn decode_rank(&self, form: isagen_runtime::FormId) -> u16 {
+        self.decode_ranks[form.index()]
+    }
+
     fn generate(
         path: &Path,
         text: Option<String>,

@@ -3,13 +3,24 @@
 mod asm;
 mod check;
 mod compile;
+mod completions;
 mod description;
 mod disasm;
+mod doc;
+mod dump;
+mod explain;
 mod failure;
 mod files;
 mod format;
 mod generate;
+mod keys;
+mod layout;
+mod new;
+mod places;
+mod progress;
+mod samples;
 mod targets;
+mod workbench;
 
 use std::process::ExitCode;
 
@@ -31,6 +42,16 @@ enum Command {
     Gen(generate::Args),
     /// Formats descriptions
     Fmt(format::Args),
+    /// Shows the fields of a line or of bytes, or why no form takes them
+    Explain(explain::Args),
+    /// Writes a target's reference pages
+    Doc(doc::Args),
+    /// Writes a target's whole model as JSON
+    Dump(dump::Args),
+    /// Starts a crate with a small description
+    New(new::Args),
+    /// Writes a shell's completion script
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -41,6 +62,11 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Gen(args) => generate::run(args),
         Command::Fmt(args) => format::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Doc(args) => doc::run(args),
+        Command::Dump(args) => dump::run(args),
+        Command::New(args) => new::run(args),
+        Command::Completions(args) => completions::run(args),
     };
     result.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }

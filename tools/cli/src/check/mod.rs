@@ -1,0 +1,78 @@
+//! `isagen check`: the generator's checks, and then those that need the engines or the assembler.
+
+mod against;
+mod examples;
+mod round_trips;
+mod unused;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use isagen_runtime::Isa;
+
+use crate::failure::{self, Rendered};
+use crate::samples::Samples;
+use crate::targets::{self, Choice};
+use crate::{description, progress};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The description
+    #[arg(value_name = "FILE.isa")]
+    file: PathBuf,
+    /// A shell command that assembles standard input to standard output, to compare bytes with
+    #[arg(long, value_name = "COMMAND")]
+    against: Option<String>,
+    /// The CPU that the command assembles for
+    #[arg(long)]
+    cpu: Option<String>,
+    /// Changes to its features, such as +hvxv66,-cabac
+    #[arg(long, allow_hyphen_values = true)]
+    features: Vec<String>,
+    /// Leaves out the selector's automata, and what they prove
+    #[arg(long)]
+    no_select: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let load = |_: &_| description::load(&args.file, !args.no_select);
+    let mut description = progress::during("checking", load)?;
+    targets::check_hook(&description)?;
+    let mut report = std::mem::take(&mut description.warnings);
+    let choice = Choice {
+        isa: None,
+        cpu: args.cpu,
+        features: args.features,
+    };
+    let isa: Isa = choice.isa(&description)?;
+    let samples = Samples::new(&description, isa);
+
+    examples::check(&description, &mut report);
+    unused::check(&description, &mut report);
+    let tried = round_trips::check(&description, &samples, &mut report);
+    let mut summary = format!(
+        "{}: {}, {}, {}",
+        description.model.settings.name,
+        count(description.model.forms.len(), "form"),
+        count(description.model.examples.len(), "example"),
+        count(tried, "round trip"),
+    );
+    if let Some(command) = args.against.filter(|_| report.errors() == 0) {
+        let lines = against::check(&command, &description, isa, &samples, &mut report)?;
+        summary += &format!(", {} compared", count(lines, "line"));
+    }
+
+    let messages = report.render(&description.sources, true);
+    if report.errors() > 0 {
+        bail!(Rendered(messages));
+    }
+    if !messages.is_empty() {
+        failure::show(messages + "\n");
+    }
+    failure::show(summary);
+    Ok(())
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

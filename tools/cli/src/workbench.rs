@@ -1,0 +1,45 @@
+//! What the author's tools work with: a target's whole description, and the real assembler.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use isagen_asm::{Assembler, Sources};
+use isagen_gen::{Description, Options};
+use isagen_runtime::Isa;
+
+use crate::targets::{self, Choice, Loaded};
+
+/// The description of the target that `--isa` names. A built-in one is read from its own source.
+pub fn describe(choice: &Choice) -> Result<Description> {
+    let name = match choice.load(false)? {
+        Loaded::File(description) => return Ok(*description),
+        Loaded::BuiltIn(target) => target.feature_tables().name,
+    };
+    let options = Options {
+        shipped: &targets::shipped,
+        ..Options::default()
+    };
+    Ok(Description::parse(
+        "",
+        &format!("include <{name}>"),
+        &options,
+    )?)
+}
+
+/// The bytes that `isagen asm -f bin` gives for `text`. The error is one line, with no place.
+pub fn assemble(isa: Isa, text: &str, base: u64) -> Result<Vec<u8>> {
+    let mut hooks = targets::hooks(isa.target());
+    targets::with_machine(isa, |machine| {
+        let (asm, name) = (Assembler::at(machine, base), Path::new("<line>"));
+        match Sources::default().assemble(asm, name, text.into(), &mut *hooks) {
+            Ok(object) => Ok(object.into_image()),
+            Err(error) => bail!("{}", error.diagnostics()[0].message),
+        }
+    })
+}
+
+/// `bytes` in hex, with spaces between them.
+pub fn spaced_hex(bytes: &[u8]) -> String {
+    let digits: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    digits.join(" ")
+}
