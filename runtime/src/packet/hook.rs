@@ -159,29 +159,24 @@ impl Shapes<'_, '_> {
         Some(Member {
             form: made.form,
             source: first.source,
-            prefixed: packer.forms.needs_prefix(packer.isa.cpu(), &made),
+            prefixed: packer.needs_prefix(&made),
             kind: Kind::Compound(second.source),
         })
     }
 
-    /// `member` as a sub-word. Of several forms, the one with the fewest operand bits wins.
+    /// `member` as a sub-word, which needs a prefix only if `member` has one.
     #[inline]
     pub fn half(&self, member: &Member) -> Option<Member> {
         let (forms, isa, insts) = (self.packer.forms, &self.packer.isa, [self.single(member)?]);
-        let bits = |form| {
-            let masks = forms.fields(form).map(|field| forms.place(field, u64::MAX));
-            masks.map(u128::count_ones).sum::<u32>()
-        };
-        let mut best = None;
-        for made in isa.shorter(&insts) {
+        isa.shorter(&insts).find_map(|made| {
             let fits = forms.form(made.form).space != SpaceId::MAIN
                 && made.symbolic & !made.marked == 0
-                && forms.needs_prefix(isa.cpu(), &made) == member.prefixed;
-            if fits && best.is_none_or(|best| bits(made.form) < bits(best)) {
-                best = Some(made.form);
-            }
-        }
-        best.map(|form| Member { form, ..*member })
+                && self.packer.needs_prefix(&made) == member.prefixed;
+            fits.then_some(Member {
+                form: made.form,
+                ..*member
+            })
+        })
     }
 
     /// The word that holds two results of [`Self::half`], if their spaces go together in this order.

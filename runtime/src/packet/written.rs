@@ -1,7 +1,7 @@
 //! A packet as it is written: instructions in source order, before anything is paired or moved.
 
 use super::{Fault, MAX_WORDS, Packer, PacketError, Suffixes};
-use crate::form::{ClassKind, Role};
+use crate::form::{ClassKind, Extension, Role};
 use crate::program::extend;
 use crate::{Inst, NoSymbols};
 
@@ -94,6 +94,9 @@ impl<'t> Packer<'t> {
             };
         };
         let field = forms.field(inst.form, operand);
+        if pending.is_none() && prefix != Prefix::Always && self.is_plainly_short(inst) {
+            return Ok(());
+        }
         let symbolic = inst.symbolic >> operand & 1 == 1;
         if !symbolic {
             let (value, width) = (slot.values[operand], forms.prefix_width.into());
@@ -115,6 +118,24 @@ impl<'t> Packer<'t> {
             packet.prefixed |= own;
         }
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn needs_prefix(&self, inst: &Inst) -> bool {
+        !self.is_plainly_short(inst) && self.forms.needs_prefix(self.isa.cpu(), inst)
+    }
+
+    /// The common case of an instruction that needs no prefix, which takes no look at ranges.
+    #[inline]
+    fn is_plainly_short(&self, inst: &Inst) -> bool {
+        let form = self.forms.form(inst.form);
+        form.extendable().is_none_or(|operand| {
+            let field = self.forms.field(inst.form, operand);
+            inst.symbolic | inst.marked == 0
+                && form.role == Role::Ordinary
+                && field.is_certain(inst.values[operand])
+                && self.forms.class(field).extension == Extension::Optional
+        })
     }
 
     fn push_indirect(

@@ -54,17 +54,26 @@ fn with_compound(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) ->
 #[inline]
 fn with_duplex(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> Option<Lineup> {
     let (mut halves, mut words) = ([Member::default(); MAX_WORDS], [0; MAX_WORDS]);
-    let (mut found, mut word) = (0u32, 0);
+    let (mut found, mut accesses, mut word) = (0u32, 0, 0);
     for (at, member) in lineup.iter().enumerate() {
+        let facts = rules.facts(member.form);
         word += 1 + usize::from(member.prefixed);
-        if found == 0 && at + 1 == lineup.len() {
+        words[at] = word;
+        found |= u32::from(facts.has_half) << at;
+        accesses |= u32::from(facts.flags.has(ACCESSES)) << at;
+    }
+    // Every access has to be one of the halves, so those are the first to rule a duplex out.
+    let possible = |found: u32| found & found.wrapping_sub(1) != 0 && accesses & !found == 0;
+    for at in set_bits(accesses).chain(set_bits(found & !accesses)) {
+        if !possible(found) {
             return None;
         }
-        if let Some(half) = shapes.half(member) {
-            (halves[at], words[at], found) = (half, word, found | 1 << at);
+        match shapes.half(&lineup[at]) {
+            Some(half) => halves[at] = half,
+            None => found &= !(1 << at),
         }
     }
-    if found.count_ones() < 2 {
+    if !possible(found) {
         return None;
     }
     let fixed = lineup.suffixes.meets(rules.in_order);
@@ -81,6 +90,9 @@ fn with_duplex(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> O
         let mut paired = pair(early, late).or_else(|| pair(late, early).filter(|_| may_swap))?;
         (paired.len() == 1 || order(rules, &mut paired).is_ok()).then_some(paired)
     };
+    if found.count_ones() == 2 {
+        return try_pair(found.trailing_zeros() as usize, found.ilog2() as usize);
+    }
     (1..word).rev().find_map(|distance| {
         let mut earlier = (0..lineup.len()).rev().filter(|at| found >> at & 1 == 1);
         earlier.find_map(|early| {

@@ -3,7 +3,7 @@
 use isagen_runtime::form::{Access, ClassKind};
 use isagen_runtime::info::InfoTables;
 use isagen_runtime::program::{Inputs, evaluate};
-use isagen_runtime::{AttributeId, FormId, Isa};
+use isagen_runtime::{AttributeId, FormId, Isa, SpaceId};
 
 use super::Undeclared;
 
@@ -12,7 +12,9 @@ use super::Undeclared;
 pub struct Facts {
     pub flags: Flags,
     /// A bit for each register operand that it writes. A `.tmp` result is not written.
-    pub writes: u16,
+    pub writes: u8,
+    /// Whether some half of a duplex means it.
+    pub has_half: bool,
     pub slots: u8,
     /// Its position in [`PIPES`].
     pub pipes: u8,
@@ -145,9 +147,11 @@ impl Attributes {
         if info.implicit_writes(form).next().is_some() {
             flags.0 |= IMPLICIT;
         }
-        let fields = forms.fields(form).take(16);
+        let fields = forms.fields(form).take(8);
         let outputs =
             bits(fields.map(|it| it.kind == ClassKind::Registers && it.access != Access::In));
+        let rewrites = isa.target().rewrite_tables();
+        let shorter = rewrites.of(form).backwards.of(rewrites.meanings);
         let kept = if flags.has(TEMPORARY) {
             outputs.wrapping_sub(1)
         } else {
@@ -155,7 +159,10 @@ impl Attributes {
         };
         Facts {
             flags,
-            writes: (outputs & kept) as u16,
+            writes: (outputs & kept) as u8,
+            has_half: shorter
+                .iter()
+                .any(|it| forms.form(it.form).space != SpaceId::MAIN),
             slots: value(AttributeId::SLOTS).unwrap_or(0) as u8 & 0b1111,
             pipes: self.pipes.iter().position(holds).unwrap_or(0) as u8,
         }

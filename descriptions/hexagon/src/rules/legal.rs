@@ -4,8 +4,8 @@ use isagen_runtime::form::Access;
 use isagen_runtime::packet::{Fault, PacketError, Suffixes};
 use isagen_runtime::{Inst, Register, set_bits};
 
-use super::Rules;
 use super::facts::*;
+use super::{READ_ONLY, Rules};
 
 type Checked<'t> = Result<(), PacketError<'t>>;
 
@@ -29,21 +29,27 @@ struct Write {
 pub fn check<'t>(rules: &Rules<'t>, insts: &[Inst], suffixes: Suffixes) -> Checked<'t> {
     let packet = Packet { rules, insts };
     let (mut all, mut branches) = (Flags(0), 0);
-    let (mut written, mut suspect) = ([0u64; 8], false);
+    let (mut written, mut twice, mut unready, mut awaited) = (READ_ONLY, 0, 0, 0);
     for (at, inst) in insts.iter().enumerate() {
         let facts = rules.facts(inst.form);
         all.0 |= facts.flags.0;
         branches |= u32::from(facts.flags.has(BRANCH)) << at;
-        packet.writes_of(at, facts, |write| {
-            let (word, bit) = (write.unit.index() / 64 % 8, 1 << (write.unit.0 % 64));
-            suspect |= written[word] & bit != 0 || write.unit == rules.pc;
-            written[word] |= bit;
-        });
+        let mut write = |register: i64| {
+            let footprint = rules.footprint(register);
+            (twice, written) = (twice | written & footprint, written | footprint);
+            let is_ready = footprint.is_power_of_two() && !facts.flags.has(LATE);
+            unready |= if is_ready { 0 } else { footprint };
+        };
+        set_bits(u32::from(facts.writes) & !inst.symbolic).for_each(|at| write(inst.values[at]));
+        if facts.flags.has(IMPLICIT) {
+            (rules.isa.info().implicit_writes(inst.form)).for_each(|it| write(it.0.into()));
+        }
+        awaited |= rules.footprint(inst.values[0]) * u64::from(facts.flags.has(GUARD_NEW));
     }
-    if suspect {
+    if twice != 0 {
         packet.single_writes()?;
     }
-    if all.has(GUARD_NEW) {
+    if awaited & (!written | unready) != 0 {
         packet.new_predicates()?;
     }
     if all.has(ONLY_WITH_ALU) {

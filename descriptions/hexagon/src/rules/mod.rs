@@ -14,12 +14,17 @@ use facts::{Attributes, Facts};
 
 /// The forms whose facts are worked out in advance. A larger description reads the rest each time.
 const CACHED: usize = 3072;
+const CACHED_REGISTERS: usize = 512;
+/// The bit of pc in a footprint.
+const READ_ONLY: u64 = 1 << 63;
 
 /// The hook that `hook = "hexagon"` names. It works on any description that includes this one.
 pub struct Rules<'t> {
     isa: Isa<'t>,
     attributes: Attributes,
     facts: [Facts; CACHED],
+    /// For each register, a bit for each of its parts. Rare registers share bits.
+    footprints: [u64; CACHED_REGISTERS],
     predicates: ClassId,
     pc: Register,
     /// Each `:endloop`, and the registers of its loop.
@@ -57,6 +62,7 @@ impl<'t> Rules<'t> {
             isa,
             attributes: Attributes::find(info)?,
             facts: [Facts::default(); CACHED],
+            footprints: [u64::MAX; CACHED_REGISTERS],
             predicates: info.class("PredRegs").ok_or(Undeclared("PredRegs"))?,
             pc: register("pc")?,
             loops: [
@@ -70,7 +76,37 @@ impl<'t> Rules<'t> {
                 *facts = rules.attributes.read(&isa, FormId(id));
             }
         }
+        let common = [
+            info.class("IntRegs").ok_or(Undeclared("IntRegs"))?,
+            rules.predicates,
+        ];
+        let (forms, pc) = (isa.forms(), rules.pc);
+        let code = |class: ClassId, unit: Register| {
+            let entry =
+                forms.entry_with_value(isa.cpu(), &forms.classes[class.index()], unit.0.into());
+            entry.map(|entry| forms.entries[entry].code)
+        };
+        let bit = |unit| match common.map(|class| code(class, unit)) {
+            _ if unit == pc => READ_ONLY,
+            [Some(general), _] => 1 << (general % 32),
+            [_, Some(predicate)] => 1 << (32 + predicate % 4),
+            _ => 1 << (36 + unit.0 % 27),
+        };
+        for (id, footprint) in (0..info.registers.len() as u16).zip(&mut rules.footprints) {
+            *footprint = info
+                .units(Register(id))
+                .fold(0, |bits, unit| bits | bit(unit));
+        }
         Ok(rules)
+    }
+
+    /// Registers whose footprints do not meet do not overlap.
+    #[inline]
+    fn footprint(&self, register: i64) -> u64 {
+        self.footprints
+            .get(register as usize)
+            .copied()
+            .unwrap_or(u64::MAX)
     }
 
     #[inline]

@@ -1,8 +1,9 @@
 //! Many packets through one run of llvm-mc.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
-use std::process::Command;
+use std::fmt::Write as _;
+use std::io::{Seek, Write as _};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use xtask::command;
@@ -15,74 +16,32 @@ pub type Answer<T> = Result<T, String>;
 
 pub const CRASH: &str = "llvm-mc crashed";
 
+/// A packet that separates the others, and its text. Its `nop` also takes an extender that ends the
+/// packet before it, which would otherwise leak into the next one's text.
+const MARK: (&str, &str) = (
+    "[0 0x40 0 0x7f 0xad 0xde 0xde 0x78]",
+    "\t{\n\t\tnop\n\t\tr13 = #-779\n\t}",
+);
+
 pub fn llvm_mc(Machine(cpu, features): Machine<'_>) -> Command {
     let (cpu, features) = (format!("-mcpu={cpu}"), format!("-mattr={features}"));
-    command!("llvm-mc-22", "-triple=hexagon", cpu, features)
+    let mut command = command!("llvm-mc-22", "-triple=hexagon", cpu, features);
+    command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    command
 }
 
 /// The bytes of each packet. One that holds a symbol has none.
 pub fn assemble(machine: Machine<'_>, packets: &[String]) -> Result<Vec<Answer<Vec<u8>>>> {
-    let bytes = |text: &str| {
-        let list = text
-            .split_once("encoding: [")?
-            .1
-            .split_once(']')?
-            .0
-            .split(',');
-        let byte = |byte: &str| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok();
-        list.map(byte).collect::<Option<Vec<u8>>>()
-    };
-    let lines: Vec<_> = packets.iter().map(|packet| format!("{packet}\n")).collect();
-    let answers = run(machine, "-show-encoding", ": error: ", &lines)?.into_iter();
-    Ok(answers
-        .map(|text| bytes(&text?).ok_or("it holds a symbol".to_owned()))
-        .collect())
-}
-
-/// The text of each packet.
-pub fn disassemble(machine: Machine<'_>, packets: &[Vec<u8>]) -> Result<Vec<Answer<String>>> {
-    let line = |bytes: &Vec<u8>| {
-        let mut line = String::from("[");
-        bytes.iter().for_each(|byte| _ = write!(line, "{byte} "));
-        line + "]\n"
-    };
-    // An extender at the end of a packet leaks into the next one's text, so a `nop` takes it.
-    let leaks = |bytes: &[u8]| matches!(bytes, [.., 0xc0..=0xff, _, 0..0x10]);
-    let (mut lines, mut wanted) = (Vec::new(), Vec::new());
-    for bytes in packets {
-        wanted.push(lines.len());
-        lines.push(line(bytes));
-        lines.extend(leaks(bytes).then(|| line(&vec![0, 0xc0, 0, 0x7f])));
-    }
-    let answers = run(machine, "-disassemble", ": warning: ", &lines)?;
-    Ok(wanted.into_iter().map(|at| answers[at].clone()).collect())
-}
-
-/// Each line gives a message marked `refusal`, or one packet of output. A crash takes the rest of
-/// a run with it, so such a run is halved until the line that causes it stands alone.
-fn run(
-    machine: Machine<'_>,
-    job: &str,
-    refusal: &str,
-    lines: &[String],
-) -> Result<Vec<Answer<String>>> {
-    let mut command = llvm_mc(machine);
-    command.arg(job).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-    let output = command.attempt(lines.concat().as_bytes())?;
+    let source = packets.join("\n") + "\n";
+    let output = llvm_mc(machine)
+        .arg("-show-encoding")
+        .attempt(source.as_bytes())?;
     if output.status.code().is_none() {
-        let (first, second) = lines.split_at(lines.len() / 2);
-        return Ok(match first {
-            [] => vec![Err(CRASH.to_owned())],
-            _ => [
-                run(machine, job, refusal, first)?,
-                run(machine, job, refusal, second)?,
-            ]
-            .concat(),
-        });
+        return isolate_crash(packets, |half| assemble(machine, half));
     }
     let mut refused = BTreeMap::new();
     for line in String::from_utf8_lossy(&output.stderr).lines() {
-        if let Some((place, message)) = line.split_once(refusal) {
+        if let Some((place, message)) = line.split_once(": error: ") {
             let number: usize = place.split(':').nth(1).context("no line number")?.parse()?;
             refused
                 .entry(number - 1)
@@ -90,15 +49,67 @@ fn run(
         }
     }
     let text = String::from_utf8_lossy(&output.stdout);
-    let mut printed = text.split("\t{").skip(1);
+    let mut encodings = text.split("encoding: [").skip(1).map(|rest| {
+        let byte = |byte: &str| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok();
+        let bytes: Option<Vec<_>> = rest.split(']').next()?.split(',').map(byte).collect();
+        bytes
+    });
     let answer = |line| match refused.remove(&line) {
         Some(message) => Ok(Err(message)),
-        None => Ok(Ok(format!(
-            "{{{}",
-            printed.next().context("too few packets from llvm-mc")?
-        ))),
+        None => {
+            let bytes = encodings.next().context("too few packets from llvm-mc")?;
+            Ok(bytes.ok_or_else(|| "it holds a symbol".to_owned()))
+        }
     };
-    let answers = (0..lines.len()).map(answer).collect();
-    ensure!(printed.next().is_none(), "too many packets from llvm-mc");
+    let answers = (0..packets.len()).map(answer).collect();
+    ensure!(encodings.next().is_none(), "too many packets from llvm-mc");
     answers
+}
+
+/// The text of each packet.
+pub fn disassemble(machine: Machine<'_>, packets: &[Vec<u8>]) -> Result<Vec<Answer<String>>> {
+    let mut source = String::new();
+    for bytes in packets {
+        source.push('[');
+        bytes
+            .iter()
+            .try_for_each(|byte| write!(source, "{byte} "))?;
+        writeln!(source, "]\n{}", MARK.0)?;
+    }
+    let mut input = tempfile::tempfile()?;
+    input.write_all(source.as_bytes())?;
+    input.rewind()?;
+    // Its warnings come a few bytes at a time, and reading them would take most of the run.
+    let mut command = llvm_mc(machine);
+    command
+        .arg("-disassemble")
+        .stdin(input)
+        .stderr(Stdio::null());
+    let output = command
+        .output()
+        .context("cannot start llvm-mc-22; run `cargo xtask setup`")?;
+    if output.status.code().is_none() {
+        return isolate_crash(packets, |half| disassemble(machine, half));
+    }
+    let text = String::from_utf8_lossy(&output.stdout);
+    let answer = |text: &str| {
+        Some(text.trim().to_owned())
+            .filter(|it| !it.is_empty())
+            .ok_or_else(|| "unknown".to_owned())
+    };
+    let mut answers: Vec<_> = text.split(MARK.1).map(answer).collect();
+    answers.pop();
+    ensure!(answers.len() == packets.len(), "{command:?} lost packets");
+    Ok(answers)
+}
+
+/// A crash takes the rest of a run with it, so the run is halved until its cause stands alone.
+fn isolate_crash<P, T: Clone>(
+    packets: &[P],
+    run: impl Fn(&[P]) -> Result<Vec<Answer<T>>>,
+) -> Result<Vec<Answer<T>>> {
+    Ok(match packets.split_at(packets.len() / 2) {
+        ([], _) => vec![Err(CRASH.to_owned()); packets.len()],
+        (first, second) => [run(first)?, run(second)?].concat(),
+    })
 }
