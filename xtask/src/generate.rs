@@ -1,4 +1,4 @@
-//! `cargo xtask gen`: checks every shipped description and writes its tables as Rust.
+//! `cargo xtask gen`: checks every shipped description and writes its Rust and its reference.
 
 use std::fs;
 
@@ -16,7 +16,9 @@ pub fn run() -> Result<()> {
         let rust = out.join(format!("{name}.rs"));
         command!(isagen, "check", description).show()?;
         command!(isagen, "gen", description, "--select", "-o", rust).show()?;
-        println!("wrote {}", rust.display());
+        let site = out.join("doc").join(&name);
+        command!(isagen, "doc", "--isa", description, "-o", site).show()?;
+        println!("wrote {} and {}", rust.display(), site.display());
     }
     Ok(())
 }

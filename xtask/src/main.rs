@@ -16,7 +16,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Checks every description and writes its tables as Rust under target/gen.
+    /// Checks every description and writes its Rust and its reference pages under target/gen.
     Gen,
     /// Installs the outside tools (on Debian) and fetches the corpora.
     Setup,

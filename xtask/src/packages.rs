@@ -11,6 +11,7 @@ use crate::{cache, command, workspace};
 /// The Debian packages that the checks and benchmarks use.
 pub const DEBIAN: &[&str] = &[
     "cc65",
+    "chromium",
     "clang-22",
     "csmith",
     "libc6-dev-armhf-cross",
