@@ -5,6 +5,8 @@
 //! symbols that its own rows name, so its table is indexed by those *views* of its operands' states,
 //! which are far fewer than the states.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::constants::{Constants, Partition};
@@ -16,7 +18,7 @@ pub(super) const MAX_STATES: usize = 20_000;
 /// The most entries in the tables of all operators.
 pub(super) const MAX_TRANSITIONS: usize = 1_000_000;
 /// Costs that are this far apart in one state are taken to be drifting apart without end.
-const MAX_SPREAD: u32 = 5_000;
+const MAX_SPREAD: u32 = 10_000;
 
 const NEVER: u32 = u32::MAX / 8;
 
@@ -104,8 +106,8 @@ pub(super) struct Automaton {
 pub(super) struct TooLarge {
     /// The productions that are most to blame.
     pub productions: Vec<usize>,
-    /// The nonterminal whose cost drifts away from the others', if that is the cause.
-    pub drifting: Option<usize>,
+    /// Whether the cause is costs that drift apart as trees grow.
+    pub is_drifting: bool,
 }
 
 impl Automaton {
@@ -366,7 +368,7 @@ impl Automaton {
     ) -> Result<(), TooLarge> {
         self.transitions += 1;
         if self.transitions > MAX_TRANSITIONS {
-            return Err(self.blame_largest_table());
+            return Err(self.blame());
         }
         let table = self.table(operator);
         let mut costs: [&[u32]; MAX_OPERANDS] = [&[0]; MAX_OPERANDS];
@@ -419,14 +421,13 @@ impl Automaton {
             }
         }
         items.sort_unstable_by_key(|item| item.symbol);
-        let dearest = items.iter().max_by_key(|item| item.cost).copied();
+        let is_drifting = items.iter().any(|item| item.cost > MAX_SPREAD);
         let (state, _) = states.items.insert_full(items);
         states.closed.insert(open, state);
-        match dearest {
-            Some(item) if item.cost > MAX_SPREAD => Err(self.blame_drift(item.symbol)),
-            _ if state >= MAX_STATES => Err(self.blame_largest_table()),
-            _ => Ok(state),
+        if is_drifting || state >= MAX_STATES {
+            return Err(self.blame());
         }
+        Ok(state)
     }
 
     fn table(&self, operator: usize) -> &Table {
@@ -435,51 +436,44 @@ impl Automaton {
             .expect("only operators with a table have projections")
     }
 
-    fn blame_drift(&self, symbol: usize) -> TooLarge {
-        let deriving = self
-            .rows
-            .iter()
-            .filter(|row| row.result == symbol || row.from.contains(&symbol));
-        let drifting = match self.symbols[symbol] {
-            Symbol::Nonterminal(nonterminal) => Some(nonterminal),
-            _ => None,
+    /// If some symbol has been seen at very many costs, blames the rules of the state where it is
+    /// dearest. Otherwise blames those of the largest table.
+    fn blame(&self) -> TooLarge {
+        let mut costs = vec![BTreeMap::new(); self.symbols.len()];
+        for items in self.states.iter().flat_map(|states| &states.items) {
+            for item in items {
+                costs[item.symbol].entry(item.cost).or_insert(items);
+            }
+        }
+        let is_drifting = |costs: &&BTreeMap<u32, _>| {
+            costs.len() > 100 || costs.keys().any(|&cost| cost > MAX_SPREAD)
         };
-        TooLarge {
-            productions: deriving.filter_map(|row| row.production).collect(),
-            drifting,
-        }
-    }
-
-    /// Blames a nonterminal that is seen at very many costs, or else the largest table's rules.
-    fn blame_largest_table(&self) -> TooLarge {
-        let items = self
-            .states
+        let dearest = costs
             .iter()
-            .flat_map(|states| &states.items)
-            .flatten();
-        let mut costs = vec![Distinct::default(); self.symbols.len()];
-        for item in items {
-            costs[item.symbol].insert(item.cost);
-        }
-        let nonterminal = |&symbol: &usize| matches!(self.symbols[symbol], Symbol::Nonterminal(_));
-        let spread = (0..costs.len())
-            .filter(nonterminal)
-            .max_by_key(|&symbol| costs[symbol].len());
-        if let Some(symbol) = spread.filter(|&symbol| costs[symbol].len() > 100) {
-            return self.blame_drift(symbol);
-        }
+            .filter(is_drifting)
+            .filter_map(BTreeMap::last_key_value);
+        let state = dearest
+            .max_by_key(|(cost, _)| **cost)
+            .map(|(_, items)| *items);
         let largest = self
             .tables
             .iter()
             .flatten()
             .max_by_key(|table| table.transitions.len());
-        let rows = largest.into_iter().flat_map(|table| &table.rows);
-        let productions = rows
-            .filter_map(|&(row, _)| self.rows[row].production)
-            .collect();
+        let rows: Vec<usize> = match state {
+            Some(items) => items.iter().filter_map(|item| item.row).collect(),
+            None => largest
+                .iter()
+                .flat_map(|table| &table.rows)
+                .map(|&(row, _)| row)
+                .collect(),
+        };
         TooLarge {
-            productions,
-            drifting: None,
+            productions: rows
+                .iter()
+                .filter_map(|&row| self.rows[row].production)
+                .collect(),
+            is_drifting: state.is_some(),
         }
     }
 }

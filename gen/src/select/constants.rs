@@ -87,6 +87,18 @@ impl Constants {
         })
     }
 
+    /// The member that has `index` below it.
+    pub fn nth(&self, mut index: u64) -> Option<i64> {
+        for &(low, high) in &self.ranges {
+            let last = high.abs_diff(low) >> self.zeros;
+            if index <= last {
+                return Some(low.wrapping_add_unsigned(index << self.zeros));
+            }
+            index -= last + 1;
+        }
+        None
+    }
+
     /// The members at the ends of each range, next to the ends and next to zero.
     pub fn edges(&self) -> Vec<i64> {
         let step = 1 << self.zeros;

@@ -38,7 +38,7 @@ pub use grammar::{
 };
 use profile::Plan;
 use program::Body;
-pub use sample::Sampler;
+pub use sample::{Edge, Sampler};
 use value::Numbers;
 
 /// The text of `include <prelude>`.
@@ -106,7 +106,7 @@ impl Rules {
 
     /// Builds and checks the automata, best profile first. They are whole only if no error was
     /// reported.
-    pub(crate) fn build(&self, report: &mut Report) -> Vec<Profile> {
+    pub fn build(&self, report: &mut Report) -> Vec<Profile> {
         let errors = report.errors();
         let profiles: Vec<Profile> = self
             .plans
@@ -209,12 +209,11 @@ impl Rules {
         for &rule in rules.iter().take(SHOWN) {
             error.label(self.rules[rule].place, "one of the rules at fault");
         }
-        error.hint(match fault.drifting.map(|it| &self.grammar.nonterminals[it].name) {
-            Some(name) => format!(
-                "the cost of `{name}` drifts from that of its type's other nonterminals as a tree grows; \
-                 add rules that convert between them"
-            ),
-            None => format!("{limits}; move parts of these patterns into nonterminals"),
+        error.hint(match fault.is_drifting {
+            true => "the costs of their nonterminals drift apart as a tree grows; add rules that \
+                     convert both ways between them"
+                .to_owned(),
+            false => format!("{limits}; move parts of these patterns into nonterminals"),
         });
     }
 

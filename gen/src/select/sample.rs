@@ -1,37 +1,49 @@
 //! Trees that exercise a rule, for testing a description.
 
 use super::Profile;
+use super::constants::Constants;
 use super::grammar::{Grammar, OperatorKind, Pattern, Production, Tree};
 
 /// How many rules deep a tree may have to go to derive a nonterminal, or to use one.
 const PATIENCE: usize = 6;
 
+/// Which member of its set a constant is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    /// The least.
+    Lowest,
+    /// The greatest.
+    Highest,
+    /// Any; as often as not, one at an end of a range or next to zero.
+    Any,
+}
+
 /// Makes trees from a profile's rules.
 pub struct Sampler<'a> {
     grammar: &'a Grammar,
     profile: &'a Profile,
-    below: &'a mut dyn FnMut(usize) -> usize,
+    random: &'a mut dyn FnMut() -> u64,
 }
 
 impl<'a> Sampler<'a> {
-    /// A sampler that chooses by `below`, which gives a number less than its argument.
+    /// A sampler that takes its choices from the bits of `random`.
     pub fn new(
         grammar: &'a Grammar,
         profile: &'a Profile,
-        below: &'a mut dyn FnMut(usize) -> usize,
+        random: &'a mut dyn FnMut() -> u64,
     ) -> Self {
         Self {
             grammar,
             profile,
-            below,
+            random,
         }
     }
 
     /// A tree with a cover, not always the cheapest, that uses `production`; `None` after a choice
-    /// that led nowhere. Constants are at the edges of their sets. The leaves of the pattern are
-    /// trees of `depth` more rules, and then as plain as they can be.
-    pub fn tree(&mut self, production: &Production, depth: usize) -> Option<Tree> {
-        let mut tree = self.fill(&production.pattern, &mut None, PATIENCE + depth)?;
+    /// that led nowhere. The pattern's own constants are at `edge`. Its other leaves are trees of
+    /// `depth` more rules, and below that as plain as they can be.
+    pub fn tree(&mut self, production: &Production, edge: Edge, depth: usize) -> Option<Tree> {
+        let mut tree = self.fill(&production.pattern, edge, &mut None, PATIENCE + depth)?;
         let mut result = production.result;
         for _ in 0..PATIENCE {
             if self.is_home(result) {
@@ -43,12 +55,19 @@ impl<'a> Sampler<'a> {
                 };
                 user.pattern.leaves().iter().any(is_wanted)
             })?;
-            (tree, result) = (
-                self.fill(&user.pattern, &mut Some((result, tree)), PATIENCE)?,
-                user.result,
-            );
+            tree = self.fill(
+                &user.pattern,
+                Edge::Any,
+                &mut Some((result, tree)),
+                PATIENCE,
+            )?;
+            result = user.result;
         }
         None
+    }
+
+    fn below(&mut self, limit: u128) -> u64 {
+        ((u128::from((self.random)()) * limit) >> 64) as u64
     }
 
     fn is_home(&self, nonterminal: usize) -> bool {
@@ -62,7 +81,9 @@ impl<'a> Sampler<'a> {
             .iter()
             .map(|&index| &self.profile.productions[index]);
         let suited: Vec<_> = winners.filter(|production| suits(production)).collect();
-        (!suited.is_empty()).then(|| suited[(self.below)(suited.len())])
+        suited
+            .get(self.below(suited.len() as u128) as usize)
+            .copied()
     }
 
     fn leaf(&self, kind: OperatorKind, ty: usize, constant: Option<i64>) -> Option<Tree> {
@@ -78,10 +99,21 @@ impl<'a> Sampler<'a> {
         })
     }
 
+    fn member(&mut self, set: &Constants, edge: Edge) -> Option<i64> {
+        let edges = set.edges();
+        match edge {
+            Edge::Lowest => edges.first().copied(),
+            Edge::Highest => edges.last().copied(),
+            Edge::Any if self.below(2) == 0 => set.nth(self.below(set.count())),
+            Edge::Any => edges.get(self.below(edges.len() as u128) as usize).copied(),
+        }
+    }
+
     /// A tree that `pattern` matches, with `given` at the first leaf of its nonterminal.
     fn fill(
         &mut self,
         pattern: &Pattern,
+        edge: Edge,
         given: &mut Option<(usize, Tree)>,
         depth: usize,
     ) -> Option<Tree> {
@@ -92,7 +124,7 @@ impl<'a> Sampler<'a> {
             } => {
                 let operands = operands
                     .iter()
-                    .map(|operand| self.fill(operand, given, depth));
+                    .map(|operand| self.fill(operand, edge, given, depth));
                 Some(Tree {
                     operator,
                     constant: None,
@@ -100,19 +132,21 @@ impl<'a> Sampler<'a> {
                 })
             }
             Pattern::Constant { ty, ref set, .. } => {
-                let edges = set.edges();
-                let constant = edges[(self.below)(edges.len())];
+                let constant = self.member(set, edge)?;
                 self.leaf(OperatorKind::Constant, ty, Some(constant))
             }
             Pattern::Nonterminal { nonterminal, .. } => {
                 if let Some((_, tree)) = given.take_if(|(wanted, _)| *wanted == nonterminal) {
                     return Some(tree);
                 }
-                let is_deep = depth > PATIENCE;
                 match self.choose(|production| production.result == nonterminal) {
-                    Some(production) if is_deep || !self.is_home(nonterminal) => {
-                        self.fill(&production.pattern, &mut None, depth.checked_sub(1)?)
-                    }
+                    Some(production) if depth > PATIENCE || !self.is_home(nonterminal) => self
+                        .fill(
+                            &production.pattern,
+                            Edge::Any,
+                            &mut None,
+                            depth.checked_sub(1)?,
+                        ),
                     _ => self.leaf(OperatorKind::Value, self.grammar.type_of(pattern), None),
                 }
             }
