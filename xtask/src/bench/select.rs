@@ -1,3 +1,6 @@
-//! Benchmarks of the `select` area.
+//! The selector's speed, and the time that its automata take to build.
 
-pub const BENCHES: &[super::Bench] = &[];
+use xtask::measure;
+use xtask::process::Run;
+
+pub const BENCHES: &[super::Bench] = &[("trees", || measure::library("select")?.show())];

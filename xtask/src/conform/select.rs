@@ -1,3 +1,33 @@
-//! Checks of the `select` area.
+//! Every selection rule, run under qemu beside clang's code for the same tree.
 
-pub const CHECKS: &[super::Check] = &[];
+use anyhow::Result;
+use xtask::process::Run;
+use xtask::workspace;
+
+use super::Options;
+
+pub const CHECKS: &[super::Check] = &[
+    ("hexagon", |options| rules("hexagon", options)),
+    ("riscv", |options| rules("riscv", options)),
+];
+
+fn rules(target: &str, options: &Options) -> Result<String> {
+    let mut run = workspace::cargo();
+    run.args([
+        "run",
+        "-q",
+        "-p",
+        "xtask",
+        "--bin",
+        "rules",
+        "--features",
+        "select",
+        "--",
+        target,
+    ]);
+    Ok(run
+        .args(options.quick.then_some("--quick"))
+        .text()?
+        .trim_end()
+        .to_owned())
+}
