@@ -20,7 +20,7 @@ pub const HEADER: &str = "@in = external global i8\n@out = external global i8\n\
 pub fn function(grammar: &Grammar, pointer: &str, number: usize, tree: &Tree) -> Result<String> {
     let (inputs, text) = (
         inputs(grammar, tree),
-        format!("define i32 @theirs{number}() {{\n"),
+        format!("define i32 @theirs{number}() {{\n  %between = alloca i128, align 8\n"),
     );
     let mut function = Function {
         grammar,
@@ -164,7 +164,17 @@ impl Function<'_> {
                 self.arithmetic(name, ty, from, [&operands[0], &operands[1], &operands[2]])?
             }
         };
-        Ok(self.value(instruction))
+        Ok(self.opaque(t, instruction))
+    }
+
+    /// The value of `instruction`, after passing through memory. That keeps clang from combining
+    /// operators, so that each is its own reference.
+    fn opaque(&mut self, ty: &str, instruction: String) -> String {
+        let result = self.value(instruction);
+        self.line(format!(
+            "store volatile {ty} {result}, ptr %between, align 8"
+        ));
+        self.value(format!("load volatile {ty}, ptr %between, align 8"))
     }
 
     /// The function that control goes on to, if it leaves.
@@ -284,7 +294,7 @@ impl Function<'_> {
             }
             "rotl" | "rotr" => {
                 // LLVM 22's funnel shifts on Hexagon do not reduce the amount themselves.
-                let amount = self.value(format!("urem {t} {b}, {width}"));
+                let amount = self.opaque(t, format!("urem {t} {b}, {width}"));
                 intrinsic(&name.replace("rot", "fsh"), &[a, a, &amount])
             }
             "abs" | "ctlz" | "cttz" => format!("call {t} @llvm.{name}.{ty}({t} {a}, i1 false)"),
