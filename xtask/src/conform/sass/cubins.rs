@@ -132,10 +132,14 @@ pub fn lengthen(source: &str, random: &mut Random) -> (String, Moves) {
 pub fn lengthened(options: &Options) -> Result<String> {
     let longer = workspace::scratch("sass-edits")?.join("longer.cubin");
     let (mut tally, mut random, mut refused) = (Tally::default(), Random(4), 0);
-    for cpu in CPUS {
+    let cpus: &[&str] = match options.quick {
+        true => &["sm_80", "sm_90a", "sm_120a"],
+        false => &CPUS,
+    };
+    for cpu in cpus {
         let mut cubins = all(cpu, options)?;
         if options.quick {
-            cubins.retain(|cubin| fs::metadata(cubin).is_ok_and(|file| file.len() < 100_000));
+            cubins.retain(|cubin| fs::metadata(cubin).is_ok_and(|file| file.len() < 60_000));
         }
         for cubin in cubins {
             let (text, moves) = lengthen(&source(&cubin)?, &mut random);

@@ -79,7 +79,12 @@ pub fn compare(old: &Path, new: &Path, moves: &Moves, tally: &mut Tally) -> Resu
             functions.insert(old.name()?, map);
         }
     }
-    let dump = |option, path| command!(packages::cuobjdump()?, option, path).text();
+    let nvdisasm = packages::nvdisasm()?.with_file_name("");
+    let dump = |option, path| {
+        command!(packages::cuobjdump()?, option, path)
+            .env("NVDISASM_PATH", &nvdisasm)
+            .text()
+    };
     code(&dump("-sass", old)?, &dump("-sass", new)?, &maps, tally)?;
     let (old, new) = (dump("-elf", old)?, dump("-elf", new)?);
     let targets = attributes(&old, &new, &maps, tally)?;
@@ -234,7 +239,10 @@ fn attributes<'a>(
 
 /// The function of each entry in `.debug_frame`, and its start, its end and its rows' offsets.
 fn rows(dump: &str) -> impl Iterator<Item = (&str, Vec<i64>)> {
-    let frames = dump.split("\t.debug_frame\n").nth(1).unwrap_or_default();
+    let frames = dump
+        .split(".section .debug_frame\n")
+        .nth(1)
+        .unwrap_or_default();
     let frames = frames.split("\n.").next().unwrap_or_default();
     frames
         .split("Frame Description Entry")

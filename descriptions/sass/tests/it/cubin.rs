@@ -1,0 +1,216 @@
+//! Cubins to source text, edited, and back.
+
+use isagen_asm::Hooks;
+use isagen_runtime::Style;
+use isagen_sass::{Sass, SassHooks};
+use object::{Object, ObjectSection, ObjectSymbol};
+
+use crate::{assemble, print};
+
+const PARTS: &str = include_str!("parts.s");
+
+fn source(cubin: &[u8]) -> Result<String, String> {
+    let mut text = Vec::new();
+    SassHooks::new(&Sass)
+        .source(cubin, &mut text)
+        .ok_or("no cubin")?
+        .map_err(|it| it.to_string())?;
+    Ok(String::from_utf8(text).unwrap())
+}
+
+/// The source of the cubin that `text` makes, with `added` before each instruction.
+fn edited(text: &str, added: &str) -> String {
+    let source = source(&assemble(text, true).unwrap()).unwrap();
+    let line = |line: &str| {
+        format!(
+            "{}\n{line}\n",
+            if line.contains("\t[B") { added } else { "" }
+        )
+    };
+    source.lines().map(line).collect()
+}
+
+fn section(cubin: &[u8], name: &str) -> Vec<u8> {
+    object::File::parse(cubin)
+        .unwrap()
+        .section_by_name(name)
+        .unwrap()
+        .data()
+        .unwrap()
+        .to_vec()
+}
+
+fn words(cubin: &[u8], name: &str) -> Vec<u32> {
+    section(cubin, name)
+        .as_chunks()
+        .0
+        .iter()
+        .map(|word| u32::from_le_bytes(*word))
+        .collect()
+}
+
+#[test]
+fn source_text_gives_the_same_cubin() {
+    for text in [PARTS, include_str!("../../examples/axpy.s")] {
+        let again = assemble(&edited(text, ""), true).unwrap();
+        let first = assemble(text, true).unwrap();
+        for part in object::File::parse(&*first).unwrap().sections().skip(1) {
+            assert_eq!(section(&again, part.name().unwrap()), part.data().unwrap());
+        }
+    }
+}
+
+#[test]
+fn offsets_follow_their_instructions() {
+    // The instruction at x comes to stand at 2x + 0x10.
+    let cubin = assemble(&edited(PARTS, "NOP"), true).unwrap();
+    let code = section(&cubin, ".text.k");
+    let text = |at: usize| print("sm_90", &code[at..], at as u64, Style::Listing);
+    assert_eq!(
+        [0x30, 0x50, 0x70, 0xb0, 0xd0].map(text),
+        [
+            "BRX R2 -0x40",
+            "MOV R4, 0x80",
+            "CALL.REL.NOINC 0xb0",
+            "MOV R5, 0x40",
+            "RET.REL.NODEC R4 0x0"
+        ]
+    );
+    assert_eq!(words(&cubin, ".nv.constant2.k"), [0x30, 0x50, 0x90]);
+    let attributes = [
+        0x4_1c04, 0x90, 0x14_3404, 0x30, 0, 2, 0x50, 0x90, 0x8_4404, 0x10, 0x30,
+    ];
+    assert_eq!(words(&cubin, ".nv.info.k"), attributes);
+    let file = object::File::parse(&*cubin).unwrap();
+    let symbols: Vec<_> = file
+        .symbols()
+        .map(|symbol| (symbol.address(), symbol.size()))
+        .collect();
+    assert_eq!(symbols, [(0, 0xe0), (0xb0, 0x30)]);
+}
+
+#[test]
+fn counts_and_exits_follow_the_code() {
+    let more = "LDS.128 R20, [R0]\nBAR.SYNC 0x2\n@P0 EXIT\n";
+    let cubin = assemble(&(edited(PARTS, "") + more), true).unwrap();
+    assert_eq!(words(&cubin, ".nv.info"), [0x8_2f04, 1, 26]);
+    let attributes = words(&cubin, ".nv.info.k");
+    assert_eq!(
+        (&attributes[..3], attributes.last()),
+        (&[0x8_1c04, 0x40, 0x90][..], Some(&0x3_4c02))
+    );
+}
+
+#[test]
+fn code_does_not_move_under_offsets_that_are_not_understood() {
+    for (from, to, reason) in [
+        (
+            "UNUSED_LOAD_BYTE_OFFSET",
+            "0x7f",
+            "attribute 0x7f in .nv.info.k",
+        ),
+        (
+            ".4byte 0x30, 0x20",
+            ".4byte 0x30, 0x24",
+            "the table of the indirect branch at 0x10",
+        ),
+        (
+            "MOV R4, 0x40",
+            "IADD3 R4, RZ, 0x40, RZ",
+            "the return address of the call at 0x30",
+        ),
+        (
+            "MOV R5, 0x40",
+            ".inst 0x00000000000000000000000000000001",
+            "the unknown instruction at 0x50",
+        ),
+        (
+            "R4 0x0",
+            "R4 0x0\n.part 7, \".debug_line\", 1, 0, 0, 0, 1, 0",
+            ".debug_line",
+        ),
+        (
+            "R4 0x0",
+            "R4 0x0\n.part 7, \".nv.capmerc.text.k\", 1, 0, 0, 0, 1, 0",
+            ".nv.capmerc.text.k",
+        ),
+    ] {
+        let text = PARTS.replace(from, to);
+        assemble(&edited(&text, "").replace("LDC R2", "LDC R3"), true).unwrap();
+        let error = assemble(&edited(&text, "NOP"), true).unwrap_err();
+        assert!(
+            error.contains(".text.k has moved") && error.contains(reason),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_move_that_keeps_the_size_is_refused_too() {
+    let text = edited(&PARTS.replace("UNUSED_LOAD_BYTE_OFFSET", "0x7f"), "");
+    let moved = text
+        .replace(".L6_10:", "NOP\n.L6_10:")
+        .replace("RET.REL.NODEC R4 .L6", "NOP");
+    let last = moved.lines().rfind(|line| line.contains("\t[B")).unwrap();
+    assert!(
+        assemble(&moved.replace(last, ""), true)
+            .unwrap_err()
+            .contains("has moved")
+    );
+}
+
+#[test]
+fn a_kernel_needs_only_a_name_parameters_and_code() {
+    let text = ".kernel k\n.param n, 4\n.param p, 8\n.shared tile, 64\nLDC.64 R2, c[0x0][p]\nSTS [tile], R2\nEXIT";
+    let cubin = assemble(text, true).unwrap();
+    let code = section(&cubin, ".text.k");
+    let text = |at: usize| print("sm_90", &code[at..], at as u64, Style::Listing);
+    assert_eq!(
+        [0, 0x10, 0x30, 0xf0].map(text),
+        [
+            "LDC.64 R2, c[0x0][0x218]",
+            "STS [0x400], R2",
+            "BRA 0x30",
+            "NOP"
+        ]
+    );
+    assert_eq!(section(&cubin, ".nv.constant0.k").len(), 0x220);
+    assert_eq!(words(&cubin, ".nv.info")[..3], [0x8_2f04, 3, 6]);
+}
+
+#[test]
+fn what_a_cubin_would_lose_is_refused() {
+    for (text, complaint) in [
+        ("EXIT", ".kernel NAME"),
+        (
+            ".kernel k\nEXIT\n.data\n.byte 1",
+            "no place for what is in .data",
+        ),
+        (".kernel k\n.param big, 5000", "at most 4096 bytes"),
+        (".param p, 8", "after `.kernel NAME`"),
+    ] {
+        let error = assemble(text, true).unwrap_err();
+        assert!(error.contains(complaint), "{error}");
+    }
+}
+
+#[test]
+fn a_damaged_cubin_is_an_error_or_text_and_never_a_panic() {
+    let cubin = assemble(PARTS, true).unwrap();
+    for length in 20..cubin.len() {
+        assert!(source(&cubin[..length]).unwrap_err().contains("damaged"));
+    }
+    for (at, byte) in (0..cubin.len()).flat_map(|at| [(at, 0xff), (at, 0x01), (at, 0x80)]) {
+        let mut damaged = cubin.clone();
+        damaged[at] ^= byte;
+        let _ = source(&damaged).map(|text| assemble(&text, true));
+    }
+}
+
+#[test]
+fn a_fat_binary_gets_the_command_that_unpacks_it() {
+    let advice = SassHooks::new(&Sass)
+        .advice(&[0x50, 0xed, 0x55, 0xba, 1, 0])
+        .unwrap();
+    assert!(advice.contains("cuobjdump -xelf"));
+}
