@@ -1,7 +1,7 @@
 //! Tells which rule covered which line of a function.
 
 use crate::error::{Error, Fault};
-use crate::{Compiler, Work, read};
+use crate::{Compiler, Work};
 use isagen_runtime::select::Rule;
 use std::fmt;
 
@@ -32,18 +32,27 @@ impl<'t> Compiler<'t> {
         source: &[u8],
         name: Option<&str>,
     ) -> Result<Vec<Explanation<'t>>, Error> {
-        let module =
-            read::read(source, self.target.data_model()).map_err(|fault| fault.locate(source))?;
-        let (mut work, mut explanations) = (Work::new(&module), Vec::new());
+        self.explanations(source, name)
+            .map_err(|fault| fault.locate(source))
+    }
+
+    fn explanations(
+        &mut self,
+        source: &[u8],
+        name: Option<&str>,
+    ) -> Result<Vec<Explanation<'t>>, Fault> {
+        let (mut work, mut explanations) = (Work::new(source, &self.target)?, Vec::new());
         let (mut line, mut counted) = (1, 0);
-        for function in &module.functions {
-            let global = &module.globals[function.global as usize];
-            if name.is_some_and(|name| name.as_bytes() != &*global.name) {
+        for id in std::mem::take(&mut work.reader.defined) {
+            if name.is_some_and(|name| {
+                name.as_bytes() != &*work.reader.module.globals[id as usize].name
+            }) {
                 continue;
             }
+            work.reader.function(id, &mut work.function)?;
             work.scratch.covers = Some(Vec::new());
-            work.select(&self.target, &mut self.selector, function)
-                .map_err(|fault| fault.locate(source))?;
+            work.select(&self.target, &mut self.selector)?;
+            let (global, function) = (&work.reader.module.globals[id as usize], &work.function);
             let mut covers = work.scratch.covers.take().unwrap_or_default();
             covers.sort_by_key(|cover| cover.at);
             let (mut covers, mut lines) = (covers.into_iter().peekable(), Vec::new());
@@ -74,9 +83,10 @@ impl<'t> Compiler<'t> {
             });
         }
         match name {
-            Some(name) if explanations.is_empty() => {
-                Err(Fault::new(0, format!("the module defines no function @{name}")).locate(source))
-            }
+            Some(name) if explanations.is_empty() => Err(Fault::new(
+                0,
+                format!("the module defines no function @{name}"),
+            )),
             _ => Ok(explanations),
         }
     }

@@ -2,11 +2,12 @@
 
 use crate::graph::{Exit, Label};
 use crate::machine::{Code, Role};
+use crate::symbols::Symbol;
 
 const NONE: Label = Label::MAX;
 
-/// Redirects edges past empty blocks. Returns where each block's edges now go.
-pub fn thread(code: &mut Code) -> Vec<Label> {
+/// Redirects edges and jump tables past empty blocks.
+pub fn thread(code: &mut Code, tables: &mut [(Symbol, Box<[Label]>)]) {
     let mut forward: Vec<Label> = (0..code.blocks.len() as u32).collect();
     // Later blocks first, so that a forward chain is followed in one step. An edge back is taken
     // only to a block that stays, which also keeps an empty loop.
@@ -39,7 +40,9 @@ pub fn thread(code: &mut Code) -> Vec<Label> {
             }
         }
     }
-    forward
+    for entry in tables.iter_mut().flat_map(|table| &mut table.1) {
+        *entry = forward[*entry as usize];
+    }
 }
 
 /// Whether a block is just a return, which is no longer than a jump to it.

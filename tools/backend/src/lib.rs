@@ -34,6 +34,7 @@ use error::Fault;
 use isagen_runtime::select::Selector;
 use select::Emitter;
 use std::time::{Duration, Instant};
+use target::Target;
 
 /// What to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,34 +72,21 @@ pub struct Times {
 
 /// A compiler for one target and CPU.
 pub struct Compiler<'t> {
-    target: target::Target<'t>,
+    target: Target<'t>,
     selector: Selector<'t>,
     times: Times,
 }
 
-/// A module and the memory that its functions pass through in turn.
-struct Work<'a> {
-    module: &'a ir::Module<'a>,
+/// A module, and the memory that its functions pass through in turn.
+struct Work<'s> {
+    reader: read::Reader<'s>,
+    function: ir::Function<'s>,
     intrinsics: lower::Intrinsics,
     symbols: symbols::Symbols,
     graph: graph::Graph,
     scratch: select::Scratch,
     selected: machine::Code,
     finished: machine::Code,
-}
-
-impl<'a> Work<'a> {
-    fn new(module: &'a ir::Module<'a>) -> Self {
-        Self {
-            module,
-            intrinsics: lower::Intrinsics::new(module),
-            symbols: symbols::Symbols::new(module),
-            graph: Default::default(),
-            scratch: Default::default(),
-            selected: Default::default(),
-            finished: Default::default(),
-        }
-    }
 }
 
 impl<'t> Compiler<'t> {
@@ -114,7 +102,7 @@ impl<'t> Compiler<'t> {
             .isa
             .selector()
             .map_err(|error| Unsuitable(error.to_string()))?;
-        let target = target::Target::new(machine, &mut selector).map_err(Unsuitable)?;
+        let target = Target::new(machine, &mut selector).map_err(Unsuitable)?;
         Ok(Self {
             target,
             selector,
@@ -134,59 +122,55 @@ impl<'t> Compiler<'t> {
     }
 
     fn module(&mut self, source: &[u8], format: Format) -> error::Result<Vec<u8>> {
-        let (
-            Self {
-                target,
-                selector,
-                times,
-            },
-            mut last,
-        ) = (self, Instant::now());
+        let (target, times, mut last) = (&self.target, &mut self.times, Instant::now());
         let mut lap = || std::mem::replace(&mut last, Instant::now()).elapsed();
-        let module = read::read(source, target.data_model())?;
-        *times = Times {
-            read: lap(),
-            ..Times::default()
-        };
-        let (mut work, mut writer) = (
-            Work::new(&module),
-            emit::Writer::new(&module, target, format == Format::Assembly),
-        );
-        for function in &module.functions {
-            work.select(target, selector, function)?;
+        *times = Times::default();
+        let mut work = Work::new(source, target)?;
+        let mut writer = emit::Writer::new(target, format == Format::Assembly);
+        for id in std::mem::take(&mut work.reader.defined) {
+            work.reader.function(id, &mut work.function)?;
+            times.read += lap();
+            work.select(target, &mut self.selector)?;
             times.select += lap();
-            work.allocate(target, selector, function)?;
+            work.allocate(target, &mut self.selector)?;
             times.allocate += lap();
-            let forward = layout::thread(&mut work.finished);
-            for entry in work.graph.tables.iter_mut().flat_map(|table| &mut table.1) {
-                *entry = forward[*entry as usize];
-            }
+            layout::thread(&mut work.finished, &mut work.graph.tables);
             layout::arrange(&mut work.finished);
-            writer.function(
-                &work.symbols,
-                function.global,
-                &work.finished,
-                &work.graph.tables,
-            )?;
+            let global = (id, &work.reader.module.globals[id as usize]);
+            writer.function(&work.symbols, global, &work.finished, &work.graph.tables)?;
             times.emit += lap();
         }
-        let bytes = writer.finish(&work.symbols)?;
+        let bytes = writer.finish(&work.reader.module, &work.symbols)?;
         times.emit += lap();
         Ok(bytes)
     }
 }
 
-impl Work<'_> {
+impl<'s> Work<'s> {
+    fn new(source: &'s [u8], target: &Target) -> error::Result<Self> {
+        let reader = read::read(source, target.data_model())?;
+        Ok(Self {
+            function: Default::default(),
+            intrinsics: lower::Intrinsics::new(&reader.module),
+            symbols: symbols::Symbols::new(&reader.module),
+            graph: Default::default(),
+            scratch: Default::default(),
+            selected: Default::default(),
+            finished: Default::default(),
+            reader,
+        })
+    }
+
     fn select<'t>(
         &mut self,
-        target: &target::Target<'t>,
+        target: &Target<'t>,
         selector: &mut Selector<'t>,
-        function: &ir::Function,
     ) -> error::Result<()> {
+        let (source, abi) = ((&self.reader.module, &self.function), &target.convention);
         lower::lower(
-            (self.module, function),
+            source,
             &self.intrinsics,
-            &target.convention,
+            abi,
             &mut self.symbols,
             &mut self.graph,
         )?;
@@ -196,12 +180,11 @@ impl Work<'_> {
 
     fn allocate<'t>(
         &mut self,
-        target: &target::Target<'t>,
+        target: &Target<'t>,
         selector: &mut Selector<'t>,
-        function: &ir::Function,
     ) -> error::Result<()> {
         let (abi, mut needs) = (&target.convention, self.graph.needs);
-        let at = self.module.globals[function.global as usize].at;
+        let at = self.reader.module.globals[self.function.global as usize].at;
         // Past large locals, the frame pointer reaches spill slots in one instruction.
         needs.frame_pointer |= needs.bytes as u64 > abi.near / 4 * 3;
         hoist::hoist(

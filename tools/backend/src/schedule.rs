@@ -39,13 +39,57 @@ struct Touch {
     writer: u8,
 }
 
+/// What every instruction of a form does.
+struct Facts {
+    flow: Flow,
+    memory: Memory,
+    barrier: bool,
+    /// The operands that are registers.
+    reads: SmallVec<[u8; 8]>,
+    writes: SmallVec<[u8; 8]>,
+    /// The units that it touches without naming them.
+    hidden_reads: Vec<Register>,
+    hidden_writes: Vec<Register>,
+}
+
+impl Facts {
+    fn new(target: &Target, inst: &Inst) -> Self {
+        let (isa, info) = (&target.isa, target.info);
+        let named = |but: Access| {
+            let fields = target.forms.fields(inst.form).zip(0..);
+            let registers = fields
+                .filter(|(field, _)| field.kind == ClassKind::Registers && field.access != but);
+            registers.map(|(_, operand)| operand).collect()
+        };
+        Self {
+            flow: isa.flow(inst),
+            memory: isa.memory(inst),
+            barrier: isa.attribute(inst, AttributeId::EFFECTS) != 0,
+            reads: named(Access::Out),
+            writes: named(Access::In),
+            hidden_reads: info
+                .implicit_reads(inst.form)
+                .flat_map(|it| info.units(it))
+                .collect(),
+            hidden_writes: info
+                .implicit_writes(inst.form)
+                .flat_map(|it| info.units(it))
+                .collect(),
+        }
+    }
+}
+
 pub struct Scheduler<'a, 't> {
     target: &'a Target<'t>,
     packer: Packer<'t>,
     /// For a packet's state and one more member, the next state if the packet stays legal.
     transitions: FxHashMap<u64, Option<u32>>,
     packet: Box<Packet>,
+    facts: Vec<Option<Box<Facts>>>,
     units: Vec<Touch>,
+    /// The units that the instruction in hand reads and writes.
+    reads: Vec<Register>,
+    writes: Vec<Register>,
     /// Packets in earlier blocks.
     past: usize,
     pub bundles: Vec<Bundle>,
@@ -59,6 +103,9 @@ impl<'a, 't> Scheduler<'a, 't> {
             transitions: FxHashMap::default(),
             packet: Box::default(),
             units: vec![Touch::default(); target.info.registers.len()],
+            facts: target.forms.forms.iter().map(|_| None).collect(),
+            reads: Vec::new(),
+            writes: Vec::new(),
             past: 0,
             bundles: Vec::new(),
         }
@@ -68,26 +115,18 @@ impl<'a, 't> Scheduler<'a, 't> {
     pub fn block(&mut self, insts: &mut [Inst], needs: &[Needs]) {
         self.past += self.bundles.len();
         self.bundles.clear();
-        let (isa, info) = (&self.target.isa, self.target.info);
         // The first packet open to anything, to a load and to a store.
         let (mut floor, mut loads, mut stores) = (0, 0, 0);
         for index in 0..insts.len() {
-            let inst = &insts[index];
-            let (flow, memory) = (isa.flow(inst), isa.memory(inst));
-            let barrier = isa.attribute(inst, AttributeId::EFFECTS) != 0;
-            let (reads, writes) = self.registers(inst);
-            let forwarded = self.target.forwarded(inst.form);
-            let count = self.bundles.len();
-            let mut earliest = floor.max(count.saturating_sub(WINDOW));
-            // Nothing may touch the stack while it lies below the stack pointer.
-            let moves_stack = writes.contains(&Register(self.target.convention.stack_pointer));
-            let memory = match memory {
-                Memory::None if moves_stack => Memory::Store,
-                Memory::Load if moves_stack => Memory::Both,
-                _ if needs[index].ordered => Memory::Both,
-                memory => memory,
+            let (form, count) = (insts[index].form, self.bundles.len());
+            let forwarded = self.target.forwarded(form);
+            let (flow, memory, barrier) = self.touch(&insts[index], forwarded.map(|it| it.1));
+            let memory = if needs[index].ordered {
+                Memory::Both
+            } else {
+                memory
             };
-            earliest = earliest.max(match memory {
+            let mut earliest = floor.max(count.saturating_sub(WINDOW)).max(match memory {
                 _ if barrier => count,
                 Memory::None => 0,
                 Memory::Load => loads,
@@ -97,47 +136,54 @@ impl<'a, 't> Scheduler<'a, 't> {
             if flow != Flow::Next {
                 earliest = earliest.max(count.saturating_sub(1));
             }
-            // Without forwarding, and the position of the writer that it could forward from.
-            let (mut plain, mut writer) = (earliest, 0);
             let since = |packet: usize| packet.saturating_sub(self.past);
-            for &(register, operand) in &reads {
-                for touch in info.units(register).map(|unit| self.units[unit.index()]) {
-                    let forwards = forwarded.is_some_and(|it| Some(it.1) == operand);
-                    plain = plain.max(since(touch.written));
-                    earliest = earliest.max(since(touch.written).saturating_sub(forwards.into()));
-                    writer = if forwards { touch.writer } else { writer };
-                }
+            for unit in &self.reads {
+                earliest = earliest.max(since(self.units[unit.index()].written));
             }
-            for touch in writes
-                .iter()
-                .flat_map(|&it| info.units(it))
-                .map(|unit| self.units[unit.index()])
-            {
+            for touch in self.writes.iter().map(|unit| &self.units[unit.index()]) {
                 earliest = earliest
                     .max(since(touch.written))
                     .max(since(touch.read).saturating_sub(1));
             }
-            let spare = u8::from(needs[index].far);
-            let (form, mut place) = (inst.form, earliest);
+            // The first packet that needs no forwarding, and the position of the value's writer.
+            let (mut plain, mut writer) = (0, 0);
+            if let Some((_, operand)) = forwarded {
+                for unit in self
+                    .target
+                    .info
+                    .units(Register(insts[index].values[usize::from(operand)] as u16))
+                {
+                    let touch = self.units[unit.index()];
+                    (plain, writer) = (plain, writer).max((since(touch.written), touch.writer));
+                    self.reads.push(unit);
+                }
+            }
+            let mut place = earliest.max(plain.saturating_sub(1));
             loop {
                 let early = forwarded.filter(|_| place < plain);
                 insts[index].form = early.map_or(form, |it| it.0);
-                if self.join(insts, index, place, early.map_or(0, |_| writer + 1), spare) {
+                if self.join(
+                    insts,
+                    index,
+                    place,
+                    early.map_or(0, |_| writer + 1),
+                    needs[index].far.into(),
+                ) {
                     break;
                 }
                 place += 1;
             }
-            let (stamp, writer) = (
+            let (written, writer) = (
                 self.past + place + 1,
                 self.bundles[place].members.len() as u8 - 1,
             );
-            for unit in reads.iter().flat_map(|it| info.units(it.0)) {
-                self.units[unit.index()].read = self.units[unit.index()].read.max(stamp);
+            for unit in &self.reads {
+                self.units[unit.index()].read = self.units[unit.index()].read.max(written);
             }
-            for unit in writes.iter().flat_map(|&it| info.units(it)) {
+            for unit in &self.writes {
                 self.units[unit.index()] = Touch {
                     read: 0,
-                    written: stamp,
+                    written,
                     writer,
                 };
             }
@@ -151,37 +197,47 @@ impl<'a, 't> Scheduler<'a, 't> {
         }
     }
 
-    /// What an instruction reads, with the operand that names it, and what it writes.
-    #[expect(clippy::type_complexity, reason = "two short lists")]
-    fn registers(
-        &self,
-        inst: &Inst,
-    ) -> (
-        SmallVec<[(Register, Option<u8>); 8]>,
-        SmallVec<[Register; 4]>,
-    ) {
-        let info = self.target.info;
-        let mut reads: SmallVec<_> = info
-            .implicit_reads(inst.form)
-            .map(|it| (it, None))
-            .collect();
-        let mut writes: SmallVec<_> = info.implicit_writes(inst.form).collect();
-        for ((field, &value), operand) in self
-            .target
-            .forms
-            .fields(inst.form)
-            .zip(&inst.values)
-            .zip(0..)
+    /// Lists the units that an instruction writes, and those that it reads but for one operand's.
+    /// Gives its flow, its use of memory and whether it has other effects.
+    fn touch(&mut self, inst: &Inst, except: Option<u8>) -> (Flow, Memory, bool) {
+        let target = self.target;
+        let facts =
+            self.facts[inst.form.index()].get_or_insert_with(|| Box::new(Facts::new(target, inst)));
+        self.reads.clear();
+        self.writes.clear();
+        facts
+            .hidden_reads
+            .iter()
+            .for_each(|&unit| self.reads.push(unit));
+        facts
+            .hidden_writes
+            .iter()
+            .for_each(|&unit| self.writes.push(unit));
+        let units = |operand: u8| {
+            target
+                .info
+                .units(Register(inst.values[usize::from(operand)] as u16))
+        };
+        for &operand in facts
+            .reads
+            .iter()
+            .filter(|&&operand| Some(operand) != except)
         {
-            if field.kind == ClassKind::Registers {
-                reads.extend(
-                    (field.access != Access::Out)
-                        .then_some((Register(value as u16), Some(operand))),
-                );
-                writes.extend((field.access != Access::In).then_some(Register(value as u16)));
-            }
+            self.reads.extend(units(operand));
         }
-        (reads, writes)
+        for &operand in &facts.writes {
+            self.writes.extend(units(operand));
+        }
+        // Nothing may touch the stack while it lies below the stack pointer.
+        let moves_stack = self
+            .writes
+            .contains(&Register(target.convention.stack_pointer));
+        let memory = match facts.memory {
+            Memory::None if moves_stack => Memory::Store,
+            Memory::Load if moves_stack => Memory::Both,
+            memory => memory,
+        };
+        (facts.flow, memory, facts.barrier)
     }
 
     /// Adds an instruction to a packet if it fits; it always fits a new one.

@@ -66,7 +66,8 @@ fn speed() -> Result<()> {
         for command in &mut commands {
             command.arg(whole(program, target)?).arg("-o").arg(&object);
         }
-        let [ours, theirs] = measure::side_by_side(2, commands.each_ref())?;
+        let rounds = if program == Program::Sqlite { 1 } else { 2 };
+        let [ours, theirs] = measure::side_by_side(rounds, commands.each_ref())?;
         report::speed(
             what,
             "s",
@@ -98,10 +99,11 @@ fn llc_selection(target: Target, module: &Path, flags: &[&str], passes: &[&str])
     let (mut counted, mut others) = (false, 0.0);
     for line in timed.lines() {
         let (figures, name) = line.rsplit_once("%)").unwrap_or(("", line));
-        let figures: Vec<f64> = figures
-            .split_whitespace()
-            .filter_map(|word| word.parse().ok())
-            .collect();
+        // Each column is a time and its share, as in `0.0100 ( 25.0%)`.
+        let columns = figures
+            .split("%)")
+            .filter_map(|column| column.split_whitespace().next());
+        let figures: Vec<f64> = columns.filter_map(|time| time.parse().ok()).collect();
         if line.contains("Pass execution timing report") || line.contains("LLVM IR Parsing") {
             counted = true;
         } else if name.trim() == "Total" {

@@ -1,12 +1,13 @@
 //! Writes variables, aliases, jump tables and pooled constants.
 
-use super::{Writer, output::Content, section_name, within};
+use super::output::{Content, Output};
+use super::{Writer, section_name, within};
 use crate::error::{Fault, Result};
 use crate::ir::{
-    Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, TypeId, Visibility,
+    Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, Module, TypeId, Visibility,
 };
 use crate::symbols::{Symbol, Symbols};
-use isagen_asm::{Expr, SymbolKind};
+use isagen_asm::{Expr, SymbolId, SymbolKind};
 
 /// The priority of a constructor that states none.
 const LAST_PRIORITY: i64 = 65535;
@@ -78,19 +79,36 @@ struct Image<'g> {
     end: u64,
 }
 
-impl Writer<'_, '_> {
-    pub fn finish(mut self, symbols: &Symbols) -> Result<Vec<u8>> {
-        for (global, id) in self.module.globals.iter().zip(0..) {
-            self.global(symbols, global, Symbol(id))?;
-        }
-        self.own_data(symbols)
-            .and_then(|()| self.out.finish())
-            .map_err(|error| Fault::new(0, error))
-    }
+/// Writes what follows the code.
+struct Data<'a, 't> {
+    module: &'a Module<'a>,
+    out: Output<'t>,
+}
 
-    fn own_data(&mut self, symbols: &Symbols) -> isagen_asm::Result<()> {
-        let width = (self.target.convention.word.bits() / 8) as u8;
-        for (table, entries) in std::mem::take(&mut self.tables) {
+impl Writer<'_, '_> {
+    pub fn finish(self, module: &Module, symbols: &Symbols) -> Result<Vec<u8>> {
+        let mut data = Data {
+            module,
+            out: self.out,
+        };
+        for (global, id) in module.globals.iter().zip(0..) {
+            data.global(symbols, global, Symbol(id))?;
+        }
+        let bytes = data
+            .own_data(symbols, self.tables)
+            .and_then(|()| data.out.finish());
+        bytes.map_err(|error| Fault::new(0, error))
+    }
+}
+
+impl Data<'_, '_> {
+    fn own_data(
+        &mut self,
+        symbols: &Symbols,
+        tables: Vec<(SymbolId, Vec<SymbolId>)>,
+    ) -> isagen_asm::Result<()> {
+        let width = (self.module.types.bits(TypeId::PTR) / 8) as u8;
+        for (table, entries) in tables {
             self.out.section(
                 if self.module.pic {
                     Content::Relocated
@@ -221,7 +239,7 @@ impl Writer<'_, '_> {
             b"llvm.used" | b"llvm.compiler.used" | b"llvm.global.annotations" => return Ok(()),
             _ => return Err(Fault::unsupported(global.at, "`appending` variables")),
         };
-        let width = (self.target.convention.word.bits() / 8) as u8;
+        let width = (self.module.types.bits(TypeId::PTR) / 8) as u8;
         let Constant::Aggregate(entries) = list else {
             return Ok(());
         };

@@ -3,6 +3,7 @@
 use super::{Writer, output::Content, section_name, within};
 use crate::error::Result;
 use crate::graph::{Exit, Label};
+use crate::ir::{Global, GlobalId};
 use crate::layout::only_returns;
 use crate::machine::{self, Code, Kind, Operand, Role};
 use crate::schedule::Needs;
@@ -18,11 +19,10 @@ impl Writer<'_, '_> {
     pub fn function(
         &mut self,
         symbols: &Symbols,
-        id: u32,
+        (id, global): (GlobalId, &Global),
         code: &Code,
         tables: &[(Symbol, Box<[Label]>)],
     ) -> Result<()> {
-        let global = &self.module.globals[id as usize];
         let symbol = self.out.id(symbols, Symbol(id));
         within(
             global,
@@ -84,7 +84,6 @@ impl Writer<'_, '_> {
         for symbol in self.labels[label as usize].into_iter().chain(address) {
             self.out.define(symbol)?;
         }
-        self.insts.clear();
         self.needs.clear();
         let (mut branch, mut jump) = (None, None);
         match (&block.exit, body) {
@@ -123,26 +122,31 @@ impl Writer<'_, '_> {
             ),
             None => {}
         }
+        let insts = &mut self.insts[..self.needs.len()];
         let Some(scheduler) = &mut self.scheduler else {
-            return self.out.instructions(&self.insts, false);
+            return self.out.instructions(insts, false);
         };
-        scheduler.block(&mut self.insts, &self.needs);
+        scheduler.block(insts, &self.needs);
         for bundle in &scheduler.bundles {
-            self.packet.clear();
-            self.packet.extend(
-                bundle
-                    .members
-                    .iter()
-                    .map(|&member| self.insts[member as usize]),
-            );
-            self.out.instructions(&self.packet, true)?;
+            for (to, &member) in self.packet.iter_mut().zip(&bundle.members) {
+                let from = &insts[member as usize];
+                to.reset(from.form, from.count);
+                (to.symbolic, to.marked) = (from.symbolic, from.marked);
+                to.values
+                    .iter_mut()
+                    .zip(from.values())
+                    .for_each(|(to, from)| *to = *from);
+            }
+            self.out
+                .instructions(&self.packet[..bundle.members.len()], true)?;
         }
         Ok(())
     }
 
     fn push_own(&mut self, symbols: &Symbols, code: &Code, inst: &machine::Inst) {
+        let index = self.needs.len();
         self.push(symbols, code, inst.form, code.operands_of(inst), 0);
-        self.needs[self.insts.len() - 1] = Needs {
+        self.needs[index] = Needs {
             ordered: inst.role == Role::Ordered,
             far: inst.role == Role::TailCall,
         };
@@ -157,8 +161,10 @@ impl Writer<'_, '_> {
         operands: &[Operand],
         to: Label,
     ) {
-        let index = self.insts.len();
-        self.insts.resize_with(index + 1, Default::default);
+        let index = self.needs.len();
+        if index == self.insts.len() {
+            self.insts.push(Default::default());
+        }
         self.needs.push(Needs::default());
         self.insts[index].reset(form, operands.len() as u8);
         for (position, operand) in operands.iter().enumerate() {

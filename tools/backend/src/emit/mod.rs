@@ -5,37 +5,37 @@ mod function;
 mod output;
 
 use crate::error::{Fault, Result};
-use crate::ir::{Global, Module};
+use crate::ir::Global;
 use crate::schedule::{Needs, Scheduler};
 use crate::target::Target;
 use isagen_asm::SymbolId;
 use isagen_runtime::Inst;
+use isagen_runtime::packet::MAX_WORDS;
 use output::Output;
 
 pub struct Writer<'a, 't> {
-    module: &'a Module<'a>,
     target: &'a Target<'t>,
     out: Output<'t>,
     scheduler: Option<Scheduler<'a, 't>>,
-    /// The block in hand, and what each of its instructions needs of its packet.
+    /// The block in hand, and what each of its instructions needs of its packet. Instructions
+    /// are large, so those past the last need are kept for the next block.
     insts: Vec<Inst>,
     needs: Vec<Needs>,
-    packet: Vec<Inst>,
+    packet: Box<[Inst; MAX_WORDS]>,
     labels: Vec<Option<SymbolId>>,
     /// Jump tables, which are written after all the code.
     tables: Vec<(SymbolId, Vec<SymbolId>)>,
 }
 
 impl<'a, 't> Writer<'a, 't> {
-    pub fn new(module: &'a Module<'a>, target: &'a Target<'t>, text: bool) -> Self {
+    pub fn new(target: &'a Target<'t>, text: bool) -> Self {
         Self {
-            module,
             target,
             out: Output::new(target.machine, text),
             scheduler: target.packer.map(|packer| Scheduler::new(target, packer)),
             insts: Vec::new(),
             needs: Vec::new(),
-            packet: Vec::new(),
+            packet: Box::default(),
             labels: Vec::new(),
             tables: Vec::new(),
         }

@@ -16,7 +16,6 @@ pub type BlockId = u32;
 pub struct Module<'s> {
     pub types: Types,
     pub globals: Vec<Global<'s>>,
-    pub functions: Vec<Function<'s>>,
     /// Whether the module's flags ask for position-independent code.
     pub pic: bool,
     /// For each `branch_weights` node of two weights, the chance of the first.
@@ -122,7 +121,7 @@ pub struct Block<'s> {
     pub address: Option<GlobalId>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Function<'s> {
     pub global: GlobalId,
     pub result: TypeId,
@@ -142,6 +141,19 @@ pub struct Function<'s> {
 }
 
 impl Function<'_> {
+    /// Empties it, but keeps its memory.
+    pub fn clear(&mut self) {
+        self.variadic = false;
+        self.params.clear();
+        self.values.clear();
+        self.blocks.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.calls.clear();
+        self.passings.clear();
+        self.terms.clear();
+    }
+
     pub fn insts_of(&self, block: BlockId) -> &[Inst] {
         let range = &self.blocks[block as usize].insts;
         &self.insts[range.start as usize..range.end as usize]

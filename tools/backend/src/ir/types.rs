@@ -9,7 +9,7 @@ pub const MAX_BITS: u32 = 16_384;
 pub const MAX_DEPTH: u32 = 200;
 const MAX_SIZE: u64 = 1 << 48;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TypeId(u32);
 
 impl TypeId {

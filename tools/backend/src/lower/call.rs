@@ -151,6 +151,9 @@ impl Lowerer<'_, '_> {
         } else {
             self.register(self.abi.stack_pointer)
         };
+        self.link = self
+            .link
+            .map(|_| self.node_with(Op::GetRegister, word.ty, &[], self.abi.link.into()));
         self.result_memory = if indirect { parts.next() } else { None };
         for value in 0..function.params.len() as u32 {
             let own = match copies.iter().find(|copy| copy.0 == value) {

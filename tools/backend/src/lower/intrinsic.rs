@@ -38,6 +38,8 @@ pub enum Intrinsic {
     Class,
     VaStart,
     VaCopy,
+    FrameAddress,
+    ReturnAddress,
     StackSave,
     StackRestore,
     LoadRelative,
@@ -138,6 +140,8 @@ pub fn classify(name: &[u8]) -> Option<(Intrinsic, &'static str)> {
         ("is", "fpclass") => (Class, "bfn"),
         ("va_start", _) => (VaStart, "vp"),
         ("va_copy", _) => (VaCopy, "vpp"),
+        ("frameaddress", _) => (FrameAddress, "pn"),
+        ("returnaddress", _) => (ReturnAddress, "pn"),
         ("stacksave", _) => (StackSave, "p"),
         ("stackrestore", _) => (StackRestore, "vp"),
         ("load", "relative") => (LoadRelative, "ppn"),
@@ -327,6 +331,15 @@ impl Lowerer<'_, '_> {
                 self.copy_bytes("memcpy", to, from, size);
                 none
             }
+            // Frames further up need not be found.
+            FrameAddress | ReturnAddress if self.known(values[0].low()) != Some(0) => {
+                self.int(bits, 0).parts
+            }
+            FrameAddress => {
+                self.graph.needs.frame_pointer = true;
+                smallvec![self.register(self.abi.frame_pointer)]
+            }
+            ReturnAddress => self.link.into_iter().collect(),
             StackSave => smallvec![self.stack_pointer()],
             StackRestore => {
                 self.set_stack_pointer(values[0].low());

@@ -68,6 +68,8 @@ struct Lowerer<'a, 's> {
     outgoing: i64,
     local_offsets: Vec<Id>,
     result_memory: Option<Id>,
+    /// The return address, if the function asks for it.
+    link: Option<Id>,
     unnamed: Option<call::Unnamed>,
 }
 
@@ -117,6 +119,7 @@ pub fn lower(
         outgoing: 0,
         local_offsets: Vec::new(),
         result_memory: None,
+        link: None,
         unnamed: None,
     };
     lowerer.run()

@@ -52,6 +52,9 @@ impl Lowerer<'_, '_> {
                             matches!(self.intrinsic_of(inst), Some((Intrinsic::StackRestore, _)));
                         let callee = self.callee(inst).map(|global| &self.module.globals[global]);
                         self.graph.needs.dynamic |= restores;
+                        if let Some((Intrinsic::ReturnAddress, _)) = self.intrinsic_of(inst) {
+                            self.link = Some(Default::default());
+                        }
                         self.graph.needs.returns_twice |=
                             callee.is_some_and(|callee| callee.returns_twice);
                         continue;

@@ -325,7 +325,7 @@ impl Reader<'_> {
                     .into_bytes()
                     .into(),
                 at,
-                kind: GlobalKind::Unknown,
+                kind: GlobalKind::Label,
                 linkage: crate::ir::Linkage::Private,
                 local: true,
                 ..Default::default()

@@ -1,8 +1,13 @@
 //! Reads functions: their headers, blocks and local names.
 
-use super::{Reader, scan::show};
+use super::Reader;
+use super::scan::{Scanner, show};
 use crate::error::{Fault, Result};
-use crate::ir::{Block, BlockId, Function, GlobalKind, Linkage, Name, Op, TypeId, Value, ValueId};
+use crate::ir::{
+    Block, BlockId, Function, Global, GlobalId, GlobalKind, Linkage, Name, Op, TypeId, Value,
+    ValueId,
+};
+use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Default)]
@@ -75,57 +80,75 @@ struct Role {
 }
 
 impl<'s> Reader<'s> {
-    pub fn function(&mut self) -> Result<()> {
+    /// Declares a function, and skips its body.
+    pub fn declaration(&mut self) -> Result<()> {
+        let (at, mut function) = (self.scan.at, Function::default());
+        let (mut global, has_body) = self.header(&mut function)?;
+        let defined = has_body && global.linkage != Linkage::AvailableExternally;
+        global.kind = GlobalKind::Function { defined };
+        self.declare(function.global, global, at)?;
+        self.defined.extend(defined.then_some(function.global));
+        let start = self.scan.at;
+        // A block whose address is taken has to be known before its function is compiled.
+        if has_body
+            && self
+                .scan
+                .skip_braces()
+                .is_none_or(|body| memmem::find(body, b"blockaddress").is_some())
+        {
+            self.scan.move_to(start);
+            self.body(&mut function)?;
+        }
+        Ok(())
+    }
+
+    /// Reads one of [`Self::defined`] into `function`.
+    pub fn function(&mut self, id: GlobalId, function: &mut Function<'s>) -> Result<()> {
+        let known = self.module.globals.len();
+        function.clear();
+        self.scan.move_to(self.module.globals[id as usize].at);
+        self.header(function)?;
+        self.body(function)?;
+        self.check_declared(known)?;
+        let Some(mut labels) = self.labels.get(&id).cloned() else {
+            return Ok(());
+        };
+        for block in &mut function.blocks[1..] {
+            block.address = labels.remove(&block.name);
+        }
+        self.check_labels(labels.into_values())
+    }
+
+    /// Reads up to the body, and says whether there is one.
+    fn header(&mut self, function: &mut Function<'s>) -> Result<(Global<'s>, bool)> {
         let at = self.scan.at;
         let has_body = self.scan.word() == b"define";
         while self.scan.peek() == b'!' {
             self.attachment()?;
         }
         let (mut global, _) = self.prefixes()?;
-        let result_extension = self.attributes()?.extension;
-        let result = self.ty()?;
-        if has_body && result != TypeId::VOID {
-            self.check_value_type(result, at)?;
+        function.result_extension = self.attributes()?.extension;
+        function.result = self.ty()?;
+        if has_body && function.result != TypeId::VOID {
+            self.check_value_type(function.result, at)?;
         }
-        let id = self.global()?;
-        let mut function = Function {
-            global: id,
-            result,
-            result_extension,
-            params: Vec::new(),
-            variadic: false,
-            values: Vec::new(),
-            blocks: Vec::new(),
-            insts: Vec::new(),
-            operands: Vec::new(),
-            calls: Vec::new(),
-            passings: Vec::new(),
-            terms: Vec::new(),
-        };
+        function.global = self.global()?;
         self.locals.numbered.clear();
         self.locals.named = FxHashMap::default();
         self.locals.next = 0;
         self.scan.expect(b'(')?;
-        self.list(b')', |reader| reader.parameter(&mut function, has_body))?;
-        while !self.scan.at_end()
-            && if has_body {
-                self.scan.peek() != b'{'
+        self.list(b')', |reader| reader.parameter(function, has_body))?;
+        let ended = |scan: &Scanner| {
+            if has_body {
+                scan.peek() == b'{'
             } else {
-                !self.scan.new_line
+                scan.new_line
             }
-        {
-            self.suffix(id, &mut global)?;
+        };
+        while !self.scan.at_end() && !ended(&self.scan) {
+            self.suffix(function.global, &mut global)?;
         }
-        let defined = has_body && global.linkage != Linkage::AvailableExternally;
-        global.kind = GlobalKind::Function { defined };
-        self.declare(id, global, at)?;
-        if has_body {
-            self.body(&mut function)?;
-        }
-        if defined {
-            self.module.functions.push(function);
-        }
-        Ok(())
+        Ok((global, has_body))
     }
 
     fn parameter(&mut self, function: &mut Function<'s>, has_body: bool) -> Result<()> {
@@ -179,8 +202,6 @@ impl<'s> Reader<'s> {
             }
         }
         self.locals.early = early;
-        function.values.shrink_to_fit();
-        function.insts.shrink_to_fit();
         Ok(())
     }
 

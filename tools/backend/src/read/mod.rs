@@ -1,4 +1,7 @@
-//! Reads LLVM's textual IR in one pass, checking types as it goes.
+//! Reads LLVM's textual IR, checking types as it goes.
+//!
+//! Everything but the functions' bodies is read first. Each body is then read when it is to be
+//! compiled, so only one is in memory, and that one is in the cache.
 
 mod constant;
 mod function;
@@ -25,9 +28,11 @@ pub struct DataModel<'t> {
     pub max_align: u64,
 }
 
-struct Reader<'s> {
+pub struct Reader<'s> {
     scan: Scanner<'s>,
-    module: Module<'s>,
+    pub module: Module<'s>,
+    /// The functions that are defined, in the order of the text.
+    pub defined: Vec<GlobalId>,
     depth: u32,
     named: FxHashMap<Name<'s>, TypeId>,
     globals: FxHashMap<Name<'s>, GlobalId>,
@@ -39,7 +44,7 @@ struct Reader<'s> {
     locals: function::Locals<'s>,
 }
 
-pub fn read<'s>(text: &'s [u8], model: DataModel) -> Result<Module<'s>> {
+pub fn read<'s>(text: &'s [u8], model: DataModel) -> Result<Reader<'s>> {
     if text.starts_with(b"BC\xc0\xde") {
         return Err(Fault::unsupported(
             0,
@@ -54,10 +59,10 @@ pub fn read<'s>(text: &'s [u8], model: DataModel) -> Result<Module<'s>> {
         module: Module {
             types: Types::new(model.pointer_bits, model.max_align),
             globals: Vec::new(),
-            functions: Vec::new(),
             pic: false,
             chances: FxHashMap::default(),
         },
+        defined: Vec::new(),
         depth: 0,
         named: FxHashMap::default(),
         globals: FxHashMap::default(),
@@ -69,7 +74,8 @@ pub fn read<'s>(text: &'s [u8], model: DataModel) -> Result<Module<'s>> {
     while !reader.scan.at_end() {
         reader.item(model)?;
     }
-    reader.finish()
+    reader.finish()?;
+    Ok(reader)
 }
 
 impl<'s> Reader<'s> {
@@ -86,7 +92,7 @@ impl<'s> Reader<'s> {
             _ => {}
         }
         match self.scan.peek_word() {
-            b"define" | b"declare" => self.function(),
+            b"define" | b"declare" => self.declaration(),
             b"target" => self.target(model),
             b"attributes" => self.attribute_group(),
             b"source_filename" => {
@@ -382,33 +388,50 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Module<'s>> {
+    fn finish(&mut self) -> Result<()> {
         let globals = &mut self.module.globals;
-        for (function, group) in self.groups {
+        for (function, group) in self.groups.drain(..) {
             globals[function as usize].returns_twice |= self.returning_twice.contains(&group);
         }
-        for function in &mut self.module.functions {
-            let Some(labels) = self.labels.get(&function.global) else {
-                continue;
-            };
-            for block in &mut function.blocks[1..] {
-                block.address = labels.get(&block.name).copied();
-                if let Some(label) = block.address {
-                    globals[label as usize].kind = GlobalKind::Label;
-                }
-            }
-        }
-        let missing = globals
+        self.check_declared(0)?;
+        let globals = &self.module.globals;
+        let bodiless = |id: &GlobalId| {
+            !matches!(
+                globals[*id as usize].kind,
+                GlobalKind::Function { defined: true }
+            )
+        };
+        let stray = self
+            .labels
             .iter()
-            .position(|global| matches!(global.kind, GlobalKind::Unknown));
-        let Some(missing) = missing else {
-            return Ok(self.module);
-        };
-        let global = &globals[missing];
-        let message = match global.linkage {
-            Linkage::Private => "`blockaddress` names no block after the entry".to_owned(),
-            _ => format!("@{} is not declared", global.name.escape_ascii()),
-        };
-        Err(Fault::new(global.at, message))
+            .filter(|(function, _)| bodiless(function));
+        self.check_labels(stray.flat_map(|(_, labels)| labels.values().copied()))
+    }
+
+    /// Refuses the first of these labels, for which no block was found.
+    fn check_labels(&self, missing: impl Iterator<Item = GlobalId>) -> Result<()> {
+        let at = missing
+            .map(|label| self.module.globals[label as usize].at)
+            .min();
+        at.map_or(Ok(()), |at| {
+            Err(Fault::new(
+                at,
+                "`blockaddress` names no block after an entry",
+            ))
+        })
+    }
+
+    /// Refuses a global from `first` on that has only been named.
+    fn check_declared(&self, first: usize) -> Result<()> {
+        match self.module.globals[first..]
+            .iter()
+            .find(|global| matches!(global.kind, GlobalKind::Unknown))
+        {
+            Some(global) => Err(Fault::new(
+                global.at,
+                format!("@{} is not declared", global.name.escape_ascii()),
+            )),
+            None => Ok(()),
+        }
     }
 }

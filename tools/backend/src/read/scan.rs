@@ -207,6 +207,27 @@ impl<'s> Scanner<'s> {
         self.name()
     }
 
+    /// Skips braces and what they hold without reading it, and returns that if they are closed.
+    pub fn skip_braces(&mut self) -> Option<&'s [u8]> {
+        let (start, mut at, mut depth) = (self.at, self.at, 0usize);
+        loop {
+            let sign = at + memchr::memchr3(b'{', b'}', b'"', &self.text[at..])?;
+            let before = memchr::memrchr2(b'\n', b';', &self.text[at..sign]);
+            let line = memchr::memrchr(b'\n', &self.text[at..sign]);
+            at = sign + 1;
+            match self.text[sign] {
+                _ if before != line => at = self.line_end(at),
+                b'"' => at += memchr::memchr(b'"', &self.text[at..])? + 1,
+                b'{' => depth += 1,
+                _ => depth = depth.checked_sub(1)?,
+            }
+            if depth == 0 {
+                self.move_to(at);
+                return Some(&self.text[start..at]);
+            }
+        }
+    }
+
     /// Skips a token, or a bracket with all that it holds.
     pub fn skip_group(&mut self) -> Result<()> {
         let (start, mut depth) = (self.at, 0usize);

@@ -77,6 +77,13 @@ APART int frames(int n) {
     return sum + late[zero] + large[69999 - zero];
 }
 
+APART int returns_into(int (*caller)(void)) {
+    char *frame = __builtin_frame_address(0), *here = (char *)&frame;
+    return (uintptr_t)((char *)__builtin_return_address(0) - (char *)caller) < 100 && frame - here < 100 + zero;
+}
+
+APART int short_caller(void) { return returns_into(short_caller) + zero; }
+
 static jmp_buf back;
 APART void leap(int value) { longjmp(back, value); }
 
@@ -86,7 +93,7 @@ int main(void) {
     for (int i = 0; i < 14 * 5; i++)
         printf("%lld\n", cases(keys[i / 5], small[i % 5]));
     printf("%d %d %d\n", interpret((unsigned char[]){0, 5, 1, 0, 2, 2}), tangle(9, 1, 2), tangle(12, 3, 4));
-    printf("%d\n", frames(5 + zero));
+    printf("%d %d\n", frames(5 + zero), short_caller());
     volatile int count = 0;
     int kept = zero + 42;
     if (setjmp(back) < 3)

@@ -19,7 +19,8 @@ extern int missing __attribute__((weak));
 extern int other_name[100] __attribute__((alias("numbers")));
 __attribute__((section("own_data"), aligned(256))) int placed = 9;
 __attribute__((visibility("hidden"))) long double quad = -1.5L;
-_Thread_local int local = 11, local_zeros[4];
+/* llc's general model does not survive a static link for Hexagon. */
+__attribute__((tls_model("initial-exec"))) _Thread_local int local = 11, local_zeros[4];
 static int started;
 
 __attribute__((constructor(200))) static void second(void) { started = started * 10 + 2; }

@@ -10,7 +10,7 @@ static void print(long double x) { x == x ? printf(" %a", (double)x) : printf(" 
     __attribute__((noinline)) static void name(type a, type b) {                                   \
         print(a + b), print(a - b), print(a * b), print(a / b), print(-a);                         \
         print(__builtin_fabs##suffix(a)), print(__builtin_floor##suffix(a));                       \
-        print(b == b ? __builtin_copysign##suffix(a, b) : 0), print(a < b ? a : b);                \
+        print(b == b ? __builtin_copysign##suffix(a, b) : 0), print(a < b ? a : -b);               \
         printf(" %d%d%d%d%d%d%d%d", a == b, a != b, a < b, a <= b, !(a > b), !(a >= b),            \
                __builtin_islessgreater(a, b), __builtin_isunordered(a, b));                        \
         printf(" %d%d%d%d", __builtin_isnan(a), __builtin_isinf(a), __builtin_isnormal(a),         \

@@ -14,6 +14,8 @@ use xtask::{cache, command};
 
 use super::{Options, compare, outcome, reference};
 
+const FOLD: &str = "-passes=always-inline,function(sroa,early-cse,sccp,instsimplify)";
+
 /// Bodies that compute `%r` from `%a` and `%b`. `T` is the type.
 /// `%n` is `%b` as a shift amount, and `%d` is `%b` as a safe divisor.
 fn bodies(bits: u32) -> Vec<String> {
@@ -175,17 +177,11 @@ pub fn check(options: &Options) -> Result<String> {
     for &bits in widths {
         let text = module(bits)?;
         let folded = cache::entry(
-            &format!("ir/widths/{}/folded.ll", cache::digest(&text)),
+            &format!("ir/widths/{}/folded.ll", cache::digest((&text, FOLD))),
             |out| {
-                command!(
-                    "opt-22",
-                    "-passes=always-inline,function(sroa,early-cse,sccp,instsimplify)",
-                    "-S",
-                    "-o",
-                    out
-                )
-                .pipe(text.as_bytes())
-                .map(drop)
+                command!("opt-22", FOLD, "-S", "-o", out)
+                    .pipe(text.as_bytes())
+                    .map(drop)
             },
         )?;
         ensure!(
