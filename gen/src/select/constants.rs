@@ -23,6 +23,13 @@ impl Constants {
 
     /// The values from `low` to `high` whose lowest `zeros` bits are zero.
     pub fn multiples(low: i64, high: i64, zeros: u32) -> Self {
+        if zeros >= 63 {
+            return Self::listed(
+                [i64::MIN, 0]
+                    .into_iter()
+                    .filter(|it| (low..=high).contains(it)),
+            );
+        }
         let ranges = aligned(low, high, zeros).into_iter().collect();
         Self { ranges, zeros }
     }

@@ -12,7 +12,9 @@ use super::program::{Body, Operand, Step, Term};
 /// What a library call costs, in instructions.
 const CALL_COST: u32 = 10;
 /// The most steps that a rule may come to.
-pub(super) const MAX_STEPS: usize = 1_000;
+const MAX_STEPS: usize = 1_000;
+/// The most that the IR in a body may cost.
+const MAX_COST: u32 = 5_000;
 
 /// A rule for one choice of types.
 pub(super) struct Instance {
@@ -168,7 +170,7 @@ impl<'a> Expander<'a> {
                 Step::Select(term) => {
                     let labelled = self.label(term);
                     let home = self.grammar.types[self.type_of(term)].home();
-                    cost += labelled.find(home)?.cost;
+                    cost = Some(cost + labelled.find(home)?.cost).filter(|&it| it <= MAX_COST)?;
                     let values = self.reduce(&labelled, home, &slots, &mut out)?;
                     slots.extend(values);
                 }

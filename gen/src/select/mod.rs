@@ -177,7 +177,8 @@ impl Rules {
                 Pattern::Nonterminal { .. } => false,
             };
             if instance.patterns.iter().any(starts) {
-                let label = "this would, but its IR has no cover or goes round in a cycle";
+                let label =
+                    "this would, but its IR has no cover, goes round in a cycle or is too long";
                 error.label(self.rules[instance.rule].place, label);
             }
         }

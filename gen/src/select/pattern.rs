@@ -1,5 +1,7 @@
 //! Resolves the left side of a rule, and finds every way to give it types.
 
+use std::cell::OnceCell;
+
 use super::constants::Constants;
 use super::declare::Declarations;
 use super::grammar::{Grammar, Holder, OperatorKind, Pattern};
@@ -25,6 +27,8 @@ pub(super) struct Typings<'a> {
 struct Shape {
     kind: ShapeKind,
     place: Place,
+    /// Its readings by type. Without them, a chain of conversions would take exponential time.
+    known: Vec<OnceCell<Vec<Pattern>>>,
 }
 
 enum ShapeKind {
@@ -70,7 +74,7 @@ pub(super) fn typings<'a>(
     let mut readings = Vec::new();
     for &result in &results {
         let patterns = shape.readings(grammar, grammar.nonterminals[result].ty);
-        readings.extend(patterns.into_iter().map(|pattern| (pattern, result)));
+        readings.extend(patterns.iter().map(|pattern| (pattern.clone(), result)));
     }
     if readings.is_empty() && resolver.blame(&shape).is_some() {
         let wanted = type_list(
@@ -116,7 +120,11 @@ fn type_list(grammar: &Grammar, types: impl IntoIterator<Item = usize>) -> Strin
 
 impl Shape {
     /// Its readings of the type `ty`; a few more than [`MAX_CHOICES`] if there are too many.
-    fn readings(&self, grammar: &Grammar, ty: usize) -> Vec<Pattern> {
+    fn readings(&self, grammar: &Grammar, ty: usize) -> &[Pattern] {
+        self.known[ty].get_or_init(|| self.read(grammar, ty))
+    }
+
+    fn read(&self, grammar: &Grammar, ty: usize) -> Vec<Pattern> {
         match &self.kind {
             ShapeKind::Nonterminal { choices, leaf } => (choices.iter())
                 .filter(|&&choice| grammar.nonterminals[choice].ty == ty)
@@ -235,7 +243,11 @@ impl<'a> Resolver<'_, '_, 'a> {
                 }
             }
         };
-        Some(Shape { kind, place })
+        Some(Shape {
+            kind,
+            place,
+            known: vec![OnceCell::new(); grammar.types.len()],
+        })
     }
 
     fn bind(&mut self, name: &'a Name) -> Option<usize> {

@@ -579,3 +579,19 @@ fn costs_that_drift_apart_are_refused_with_their_rules() {
         ["small", "large"].map(|it| format!("{message} @ {it} & neg(x) & neg(x: Free)"))
     );
 }
+
+#[test]
+fn a_long_chain_of_conversions_is_refused_quickly() {
+    let types: String = (0..8).map(|n| format!("type t{n}\n")).collect();
+    let cast = "type T = t0|t1|t2|t3|t4|t5|t6|t7\noperator cast <A: T, B: T>(B) -> A\n";
+    let rule = format!(
+        "select {}x: byte{} => x",
+        "cast(".repeat(15),
+        ")".repeat(15)
+    );
+    let found = messages(&format!("{types}{cast}{rule}"));
+    assert!(
+        matches!(&found[..], [it] if it.ends_with("here, not `byte` @ x: byte")),
+        "{found:?}"
+    );
+}
