@@ -154,14 +154,12 @@ impl<'t> Control<'t> {
         self.isa.attribute(inst, attribute) != 0
     }
 
+    /// Some instructions take no barrier, or cannot wait.
     fn set_if_allowed(&self, inst: &mut Inst, operand: usize, value: i64) -> bool {
-        let forms = self.isa.forms();
-        let class = forms.class(forms.field(inst.form, operand));
-        let allowed = forms
-            .entry_with_code(self.isa.cpu(), class, value)
-            .is_some();
-        if allowed {
-            inst.values[operand] = value;
+        let before = std::mem::replace(&mut inst.values[operand], value);
+        let allowed = before == value || self.isa.encode_known(inst, &Context::default()).is_ok();
+        if !allowed {
+            inst.values[operand] = before;
         }
         allowed
     }
