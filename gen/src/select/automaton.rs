@@ -2,8 +2,8 @@
 //!
 //! A state says, for one node, which symbols can derive it, by which row, and at what cost over the
 //! cheapest. Subtracting the cheapest is what keeps the states finite. An operator sees only the
-//! symbols that its own rows name, so its table is indexed by those *views* of its operands' states,
-//! which are far fewer than the states.
+//! symbols that its own rows name, so its table is indexed by those *views* of its operands'
+//! states, which are far fewer than the states.
 
 use std::collections::BTreeMap;
 

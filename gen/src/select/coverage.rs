@@ -13,8 +13,8 @@ struct Smallest {
     tree: Tree,
 }
 
-/// For each operator that is at fault, the smallest tree under it that has no cover although all its
-/// operands have one. The smallest come first.
+/// For each operator that is at fault, the smallest tree under it that has no cover although all
+/// its operands have one. The smallest come first.
 pub(super) fn uncovered(grammar: &Grammar, automaton: &Automaton) -> Vec<Tree> {
     let covered = |ty: usize, state: usize| {
         let home = grammar.types[ty].home();

@@ -18,6 +18,9 @@ const MAX_NONTERMINALS: usize = 64;
 const MAX_OPERATORS: usize = 65_000;
 const LEAVES: [&str; 2] = ["const", "value"];
 
+/// The types of an operator's suffix, of its operands and of its result.
+type Signature = (Vec<usize>, Vec<usize>, usize);
+
 /// The grammar, and the names that only rules use.
 #[derive(Default)]
 pub(super) struct Declarations {
@@ -286,13 +289,13 @@ impl Declarations {
         }
     }
 
-    /// The suffix, the operands and the result for each choice of an operator's parameters.
+    /// A signature for each choice of an operator's parameters.
     fn signatures(
         &self,
         lowering: &mut Lowering<'_>,
         item: &rules::Operator,
         room: usize,
-    ) -> Option<Vec<(Vec<usize>, Vec<usize>, usize)>> {
+    ) -> Option<Vec<Signature>> {
         let place = item.names[0].place;
         let mut refuse = |message: &str, hint: &str| {
             lowering.report.error(place, message).hint(hint);

@@ -237,10 +237,14 @@ impl Rules {
             .enumerate()
             .filter(|(index, it)| !wins[*index] && !it.is_fallback)
         {
-            report.warning(rule.place, "this rule never wins").hint(match enabled[index] {
-                true => "other rules cover each tree that it matches as cheaply; remove it or lower its cost",
-                false => "no profile has the features that it needs",
-            });
+            report
+                .warning(rule.place, "this rule never wins")
+                .hint(match enabled[index] {
+                    true => {
+                        "other rules are as cheap wherever it matches; remove it or lower its cost"
+                    }
+                    false => "no profile has the features that it needs",
+                });
         }
     }
 }

@@ -179,7 +179,7 @@ impl Builder<'_, '_> {
                 }
                 _ => {
                     let message = format!("expected a constant, found {}", value.describe(model));
-                    let hint = "compute on registers with IR or instructions; a field needs a `known` class";
+                    let hint = "use IR on a register; a field needs a `known` class";
                     return self.error(path.place, message, hint);
                 }
             };
@@ -206,7 +206,7 @@ impl Builder<'_, '_> {
         )
     }
 
-    /// What `program` gives for every combination of `inputs`, or for their edges if those are too many.
+    /// What `program` gives for all `inputs`, or for their edges if those are too many.
     fn results(&mut self, program: Program, inputs: Vec<Numbers>) -> Option<Numbers> {
         let key = (program, self.features, inputs);
         if let Some(known) = self.pools.results.get(&key) {

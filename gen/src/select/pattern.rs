@@ -306,7 +306,10 @@ impl<'a> Resolver<'_, '_, 'a> {
         let class = self.lowering.model.classes.get_index_of(&name.text);
         let is_named = |&index: &usize| {
             let nonterminal = &grammar.nonterminals[index];
-            let is_in_class = matches!(nonterminal.fields[..], [(_, Holder::Registers(it))] if Some(it.class.index()) == class);
+            let is_in_class = match nonterminal.fields[..] {
+                [(_, Holder::Registers(it))] => Some(it.class.index()) == class,
+                _ => false,
+            };
             nonterminal.name == name.text || is_in_class && index == nonterminal.ty
         };
         let named: Vec<usize> = (0..grammar.nonterminals.len()).filter(is_named).collect();

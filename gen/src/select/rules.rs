@@ -1,4 +1,4 @@
-//! Resolves each `select` into its instances, profile by profile, and puts them in order of preference.
+//! Resolves each `select` into its instances, for each profile, in order of preference.
 
 use std::cmp::Reverse;
 

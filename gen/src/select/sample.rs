@@ -51,7 +51,7 @@ impl<'a> Sampler<'a> {
             }
             let user = self.choose(|user| {
                 let is_wanted = |(leaf, _): &(&Pattern, _)| {
-                    matches!(leaf, Pattern::Nonterminal { nonterminal, .. } if *nonterminal == result)
+                    matches!(leaf, Pattern::Nonterminal { nonterminal: it, .. } if *it == result)
                 };
                 user.pattern.leaves().iter().any(is_wanted)
             })?;

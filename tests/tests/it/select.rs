@@ -289,14 +289,14 @@ fn deleting_a_needed_rule_shows_the_tree_that_has_no_cover() {
 
 const TOY: &str = r#"
     isa toy { word = 16 }
-    feature multiply
+    feature mul
     feature tiny
     cpu small
-    cpu large = multiply
+    cpu large = mul
     registers R: 8 = r0..r7
     registers F: 16 = f0..f7
     inst ADD  { syntax "add {out d: R}, {s: R}, {t: R}",   bits 0000 000d ddss sttt }
-    inst MUL  { syntax "mul {out d: R}, {s: R}, {t: R}",   bits 0000 001d ddss sttt, needs multiply }
+    inst MUL  { syntax "mul {out d: R}, {s: R}, {t: R}",   bits 0000 001d ddss sttt, needs mul }
     inst NEG  { syntax "neg {out d: R}, {s: R}",           bits 0000 010d ddss s000, needs !tiny }
     inst ADDI { syntax "addi {out d: R}, {s: R}, {i: s4}", bits 0001 00dd dsss iiii }
     inst LI   { syntax "li {out d: R}, {i: s8}",           bits 0010 0ddd iiii iiii }
@@ -571,7 +571,8 @@ fn rules_that_only_need_each_other_cover_nothing() {
 
 #[test]
 fn costs_that_drift_apart_are_refused_with_their_rules() {
-    let lines = "nonterminal Free: byte in R\nselect x: byte as Free => x\nselect neg(x: Free) as Free => x";
+    let lines = "nonterminal Free: byte in R\nselect x: byte as Free => x\n\
+                 select neg(x: Free) as Free => x";
     let found = messages(lines);
     let message = "the rules of this profile make too many states";
     assert_eq!(

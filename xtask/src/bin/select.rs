@@ -132,7 +132,7 @@ fn main() -> Result<()> {
             Goal::AtMost(0.5),
         );
 
-        // Every rule is as likely as any other, so long expansions are far commoner than in real code.
+        // Every rule is as likely as any other, which leaves the processor little to predict.
         let profile = description.profiles.last().context("no profile")?;
         let (mut seed, mut choices, mut trees) = (Random(1), Random(2), Trees::default());
         let mut random = || seed.bits();

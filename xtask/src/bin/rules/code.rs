@@ -299,7 +299,7 @@ impl Function<'_> {
         }
     }
 
-    /// A register for each virtual one, which is its own from the first line that names it to the last.
+    /// A register for each virtual one, from the first line that names it to the last.
     fn allocate(&self, isa: &Isa<'_, Description>) -> Option<Vec<Register>> {
         let mut lives = vec![(usize::MAX, 0); self.handles.len()];
         for (position, line) in self.lines.iter().enumerate() {

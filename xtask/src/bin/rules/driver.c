@@ -65,7 +65,8 @@ static unsigned random_bits(void) {
 }
 
 static unsigned choices(enum kind kind) {
-    return kind == I1 ? 2 : kind == F32 ? COUNT(singles) : kind == F64 ? COUNT(doubles) : COUNT(integers) + 6;
+    if (kind == I1) return 2;
+    return kind == F32 ? COUNT(singles) : kind == F64 ? COUNT(doubles) : COUNT(integers) + 6;
 }
 
 // Integers also take the values at and next to the tree's own constants.
@@ -94,7 +95,8 @@ static int attempt(const struct test *test, int ours, const u64 *start, struct o
 }
 
 static void show(const char *who, const struct outcome *it) {
-    printf("; %s %llx:%llx, exits %llx, memory %llx", who, it->out[1], it->out[0], it->exits, it->memory[4]);
+    printf("; %s %llx:%llx, exits %llx, memory %llx",
+           who, it->out[1], it->out[0], it->exits, it->memory[4]);
 }
 
 static void check(const struct test *test) {

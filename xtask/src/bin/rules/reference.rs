@@ -233,7 +233,7 @@ impl Function<'_> {
         Ok("true".to_owned())
     }
 
-    /// The instruction for an operator whose result has the type `ty`, and whose last operand `from`.
+    /// The instruction for an operator that gives `ty`, and whose last operand is a `from`.
     fn arithmetic(
         &mut self,
         name: &str,
