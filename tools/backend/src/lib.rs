@@ -175,7 +175,7 @@ impl<'s> Work<'s> {
             &mut self.graph,
         )?;
         let out = Emitter::new(target, &mut self.selected, &mut self.symbols);
-        select::select(&self.graph, selector, &mut self.scratch, out)
+        select::select(&mut self.graph, selector, &mut self.scratch, out)
     }
 
     fn allocate<'t>(

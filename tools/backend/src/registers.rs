@@ -5,6 +5,9 @@ use crate::machine::{BankId, Physical};
 /// The most units that can be allocated.
 pub const MAX_UNITS: usize = 512;
 
+/// The bytes of a bank's registers, and each of them with its units.
+pub type Members = (u32, Vec<(Physical, Vec<Physical>)>);
+
 /// Some units within one word of a set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
@@ -62,7 +65,7 @@ impl Registers {
     pub fn new(
         count: usize,
         units: &[Physical],
-        banks: &[(u32, Vec<(Physical, Vec<Physical>)>)],
+        banks: &[Members],
         allocate: &[Physical],
         preserved: &[Physical],
     ) -> Option<Self> {

@@ -6,7 +6,6 @@ use crate::graph::{Graph, Id, Motion, Node, Op, Ty};
 use crate::machine::{Code, Kind, Operand, Physical, Reference, Role};
 use crate::symbols::{Symbol, Symbols};
 use crate::target::Target;
-use isagen_runtime::form::{Access, ClassKind};
 use isagen_runtime::select::{self, Ir, Operator, RuleId, Selector, Sink, Type};
 use isagen_runtime::{FormId, Inst, ModifierId, Value};
 use smallvec::SmallVec;
@@ -276,26 +275,21 @@ impl Sink for Emitter<'_, '_> {
 
     #[inline]
     fn emit(&mut self, inst: &Inst) {
-        let fields = self.target.forms.fields(inst.form).enumerate();
-        let operands = fields.map(|(index, field)| {
-            let plain = match inst.get(index) {
-                Value::Number(number) if field.kind != ClassKind::Registers => {
-                    Operand::new(Kind::Number, number)
-                }
-                value => operand(value),
+        let outline = self.target.outline(inst);
+        let operands = inst.values().iter().enumerate().map(|(index, &value)| {
+            let has = |mask: u32| mask >> index & 1 == 1;
+            let plain = match has(inst.symbolic) {
+                true => operand(Value::Symbol(value as u32)),
+                false if has(outline.registers) => Operand::new(Kind::Physical, value),
+                false => Operand::new(Kind::Number, value),
             };
             Operand {
-                reads: field.access != Access::Out,
-                writes: field.access != Access::In,
+                reads: has(outline.reads),
+                writes: has(outline.writes),
                 ..plain
             }
         });
-        let role = if self.target.is_pure(inst) {
-            Role::Pure
-        } else {
-            Role::Plain
-        };
-        self.code.push(inst.form, role, operands);
+        self.code.push(inst.form, outline.role, operands);
     }
 
     #[inline]
@@ -370,7 +364,7 @@ struct Driver<'a, 't> {
 }
 
 pub fn select<'t>(
-    graph: &Graph,
+    graph: &mut Graph,
     selector: &mut Selector<'t>,
     scratch: &mut Scratch,
     mut out: Emitter<'_, 't>,
@@ -378,8 +372,9 @@ pub fn select<'t>(
     plan(graph, &mut scratch.plans);
     out.covered = scratch.covers.as_ref().map(|_| Vec::new());
     out.code.clear();
-    out.code.blocks.clone_from(&graph.blocks);
+    out.code.blocks = std::mem::take(&mut graph.blocks);
     out.code.order.clone_from(&graph.order);
+    let graph = &*graph;
     for &ty in &graph.variables {
         out.code.add_virtual(out.target.bank(ty), true);
     }
@@ -392,7 +387,7 @@ pub fn select<'t>(
     };
     for &block in &graph.order {
         let start = driver.out.code.insts.len() as u32;
-        for index in graph.blocks[block as usize].body.clone() {
+        for index in driver.out.code.blocks[block as usize].body.clone() {
             driver.node(Id(index))?;
         }
         driver.out.code.blocks[block as usize].body = start..driver.out.code.insts.len() as u32;

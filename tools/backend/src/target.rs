@@ -5,12 +5,12 @@ use crate::graph::{Node, Op, Ty};
 use crate::ir::Compare;
 use crate::machine::{BankId, Code, Kind, Operand, Physical, Role};
 use crate::read::DataModel;
-use crate::registers::Registers;
+use crate::registers::{Members, Registers};
 use crate::select::Emitter;
 use crate::symbols::Symbols;
 use isagen_asm::Machine;
 use isagen_runtime::abi::AbiTables;
-use isagen_runtime::form::{ClassKind, FormTables};
+use isagen_runtime::form::{Access, ClassKind, Field, FormTables};
 use isagen_runtime::info::InfoTables;
 use isagen_runtime::packet::Packer;
 use isagen_runtime::select::{Operator, Selector, Type};
@@ -95,6 +95,15 @@ impl Template {
     }
 }
 
+/// A form's operands, with a bit for each.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    pub registers: u32,
+    pub reads: u32,
+    pub writes: u32,
+    pub role: Role,
+}
+
 pub struct Target<'t> {
     pub machine: Machine<'t>,
     pub isa: Isa<'t>,
@@ -112,7 +121,7 @@ pub struct Target<'t> {
     /// Each bank's class, and the widest type that it holds.
     banks: Vec<(ClassId, Ty)>,
     homes: [BankId; 5],
-    pure: Vec<OnceCell<bool>>,
+    outlines: Vec<OnceCell<Outline>>,
     forwarded: Vec<Option<(FormId, u8)>>,
 }
 
@@ -167,7 +176,7 @@ impl<'t> Target<'t> {
                     .collect(),
             )
         });
-        let members: Vec<(u32, Vec<(Physical, Vec<Physical>)>)> = members.collect();
+        let members: Vec<Members> = members.collect();
         let mut units: Vec<_> = members
             .iter()
             .flat_map(|bank| &bank.1)
@@ -265,7 +274,7 @@ impl<'t> Target<'t> {
             call: Template::default(),
             banks,
             homes,
-            pure: vec![OnceCell::new(); forms.forms.len()],
+            outlines: vec![OnceCell::new(); forms.forms.len()],
             forwarded,
         };
         target.check_carriers()?;
@@ -396,15 +405,29 @@ impl<'t> Target<'t> {
     }
 
     #[inline]
-    pub fn is_pure(&self, inst: &Inst) -> bool {
-        *self.pure[inst.form.index()].get_or_init(|| {
-            let quiet = self.isa.flow(inst) == Flow::Next && self.isa.memory(inst) == Memory::None;
+    pub fn outline(&self, inst: &Inst) -> &Outline {
+        self.outlines[inst.form.index()].get_or_init(|| {
+            let (isa, form) = (&self.isa, inst.form);
+            let quiet = isa.flow(inst) == Flow::Next && isa.memory(inst) == Memory::None;
             let hidden = self
                 .info
-                .implicit_reads(inst.form)
-                .chain(self.info.implicit_writes(inst.form))
-                .count();
-            quiet && hidden == 0 && self.isa.attribute(inst, AttributeId::EFFECTS) == 0
+                .implicit_reads(form)
+                .chain(self.info.implicit_writes(form));
+            let pure =
+                quiet && hidden.count() == 0 && isa.attribute(inst, AttributeId::EFFECTS) == 0;
+            let mask = |test: fn(&Field) -> bool| {
+                self.forms
+                    .fields(form)
+                    .enumerate()
+                    .map(|(index, field)| u32::from(test(field)) << index)
+                    .sum()
+            };
+            Outline {
+                registers: mask(|field| field.kind == ClassKind::Registers),
+                reads: mask(|field| field.access != Access::Out),
+                writes: mask(|field| field.access != Access::In),
+                role: if pure { Role::Pure } else { Role::Plain },
+            }
         })
     }
 

@@ -34,7 +34,7 @@ impl Lowerer<'_, '_> {
             let (mut total, mut carries) = (a, self.number(Ty::I1, 0));
             for term in [b, carry] {
                 if self.known(term) != Some(0) {
-                    let before = std::mem::replace(&mut total, Id::default());
+                    let before = total;
                     total = self.op(op, before, term);
                     let over = self.test(wrapped, total, before);
                     carries = self.op(Op::Or, carries, over);
