@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use isagen_backend::{Compiler, Times};
 
 use crate::failure::{Usage, show};
-use crate::{files, targets};
+use crate::{files, progress, targets};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<()> {
         &args.file,
         args.output.as_deref(),
         |compiler, source| {
-            let bytes = compiler.compile(source, format)?;
+            let bytes = progress::during("compiling", |_| compiler.compile(source, format))?;
             let Times {
                 read,
                 select,

@@ -1,0 +1,294 @@
+//! The back end, as far as it can be checked without running its code.
+
+use isagen_backend::{Compiler, Error, Format, Machine};
+use isagen_hexagon::{Hexagon, Rules};
+use isagen_riscv::Riscv;
+
+const SAMPLE: &str = include_str!("../../data/backend/sample.ll");
+
+/// What `work` gives for RISC-V and for Hexagon.
+fn on_both<T>(mut work: impl FnMut(&mut Compiler) -> T) -> [T; 2] {
+    let riscv = Riscv::cpu("rv64gc").unwrap().erased();
+    let isa = Hexagon::cpu("hexagonv67").unwrap().erased();
+    let rules = Rules::new(isa).unwrap();
+    let first = work(&mut Compiler::new(riscv).unwrap());
+    [
+        first,
+        work(
+            &mut Compiler::new(Machine {
+                isa,
+                packet_hook: Some(&rules),
+            })
+            .unwrap(),
+        ),
+    ]
+}
+
+/// The instructions and labels for each target, on one line.
+fn code(source: &str) -> [String; 2] {
+    on_both(|compiler| {
+        let text = String::from_utf8(
+            compiler
+                .compile(source.as_bytes(), Format::Assembly)
+                .unwrap(),
+        )
+        .unwrap();
+        let lines = text
+            .lines()
+            .filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
+        lines.map(str::trim).collect::<Vec<_>>().join("; ")
+    })
+}
+
+fn refusal(source: &str) -> Error {
+    let [riscv, hexagon] = on_both(|compiler| {
+        compiler
+            .compile(source.as_bytes(), Format::Object)
+            .unwrap_err()
+    });
+    assert_eq!(riscv, hexagon);
+    riscv
+}
+
+#[test]
+fn minnum_is_one_instruction() {
+    let [riscv, hexagon] = code(
+        "declare float @llvm.minnum.f32(float, float)
+         define float @f(float %a, float %b) {
+           %c = call float @llvm.minnum.f32(float %a, float %b)
+           ret float %c
+         }",
+    );
+    assert_eq!(riscv, "fmin.s fa0, fa0, fa1; jalr zero, 0(ra)");
+    assert_eq!(hexagon, "{ r0 = sfmin(r0,r1); jumpr r31 }");
+}
+
+#[test]
+fn swapped_arguments_go_through_the_scratch_register() {
+    let [riscv, _] = code(
+        "declare void @g(ptr, ptr)
+         define void @f(ptr %a, ptr %b) {
+           tail call void @g(ptr %b, ptr %a)
+           ret void
+         }",
+    );
+    assert_eq!(
+        riscv,
+        "addi t6, a1, 0; addi a1, a0, 0; addi a0, t6, 0; tail g"
+    );
+}
+
+#[test]
+fn a_load_stays_before_a_store_that_may_change_it() {
+    let [riscv, _] = code(
+        "define i32 @f(ptr %p, ptr %q) {
+           %old = load i32, ptr %p
+           store i32 0, ptr %q
+           %sum = add i32 %old, 1
+           ret i32 %sum
+         }",
+    );
+    assert!(
+        riscv.starts_with("lw ") && riscv.contains("; sw zero, 0(a1); addiw a0, "),
+        "{riscv}"
+    );
+}
+
+#[test]
+fn a_value_from_the_same_packet_is_read_as_new() {
+    let [_, hexagon] = code(
+        "define void @f(ptr %p, i32 %x) {
+           %y = add i32 %x, 1
+           store i32 %y, ptr %p
+           ret void
+         }",
+    );
+    assert_eq!(
+        hexagon,
+        "{ r2 = add(r1,#1); memw(r0+#0) = r2.new; jumpr r31 }"
+    );
+}
+
+#[test]
+fn the_module_flag_decides_how_addresses_are_made() {
+    let module = "@near = dso_local global i8 0\n@far = external global i8
+        define ptr @f() { ret ptr @near }\ndefine ptr @g() { ret ptr @far }\n";
+    let [fixed, _] = code(module);
+    assert!(
+        fixed.contains("%hi(near)") && fixed.contains("%hi(far)"),
+        "{fixed}"
+    );
+    let [moving, _] = code(&format!("{module}!0 = !{{i32 8, !\"PIC Level\", i32 2}}"));
+    assert!(
+        moving.contains("lla a0, near") && moving.contains("lga a0, far"),
+        "{moving}"
+    );
+}
+
+#[test]
+fn line_endings_and_a_byte_order_mark_change_nothing() {
+    on_both(|compiler| {
+        let plain = compiler.compile(SAMPLE.as_bytes(), Format::Object).unwrap();
+        assert!(plain.starts_with(b"\x7fELF"));
+        for other in [
+            SAMPLE.replace('\n', "\r\n"),
+            format!("\u{feff}{SAMPLE}"),
+            SAMPLE.trim_end().into(),
+        ] {
+            assert!(compiler.compile(other.as_bytes(), Format::Object).unwrap() == plain);
+        }
+    });
+}
+
+#[test]
+fn bad_and_unsupported_ir_is_refused_where_it_stands() {
+    let cases = [
+        (
+            "%v = add <4 x i32> zeroinitializer, zeroinitializer",
+            10,
+            "unsupported: vector types",
+        ),
+        (
+            "call void asm \"nop\", \"\"()",
+            11,
+            "unsupported: inline assembly",
+        ),
+        (
+            "invoke void @f() to label %a unwind label %b",
+            1,
+            "unsupported: exceptions (`invoke`)",
+        ),
+        (
+            "%v = fadd half 0xH0000, 0xH0000",
+            11,
+            "unsupported: the type `half`",
+        ),
+        (
+            "%v = frob i32 1",
+            6,
+            "expected an instruction, found `frob`",
+        ),
+        ("%v = add i32 %w, 1", 14, "%w is not defined"),
+        ("%v = add i64 %x, 1", 14, "%x is i64 here but i32 above"),
+        ("%v = add i8 256, 1", 13, "the number does not fit in i8"),
+        (
+            "%v = add i32 %v, 1",
+            1,
+            "an operand is not defined on every path to here",
+        ),
+        ("%x = add i32 1, 1", 1, "%x is defined twice"),
+        (
+            "%v = zext i32 %x to i8",
+            6,
+            "`zext` cannot turn i32 into i8",
+        ),
+        ("%v = add i99999 0, 0", 10, "integers have 1 to 16384 bits"),
+        (
+            "%v = alloca [4000000000 x i8]",
+            1,
+            "unsupported: stack frames of over 1 GiB",
+        ),
+        ("call void @g()", 11, "@g is not declared"),
+    ];
+    for (line, column, message) in cases {
+        let error = refusal(&format!("define void @f(i32 %x) {{\n{line}\nret void\n}}"));
+        assert_eq!(
+            (error.line, error.column, &*error.message),
+            (2, column, message),
+            "{line}"
+        );
+    }
+    let deep = format!(
+        "@g = external global {}i8{}",
+        "[1 x ".repeat(100_000),
+        "]".repeat(100_000)
+    );
+    assert_eq!(refusal(&deep).message, "nested more than 200 deep");
+}
+
+#[test]
+fn another_targets_module_is_refused() {
+    let errors = on_both(|it| {
+        it.compile(b"target triple = \"x86_64-linux\"", Format::Object)
+            .unwrap_err()
+    });
+    assert_eq!(
+        errors[0].to_string(),
+        "1:17: the module is for \"x86_64-linux\", not for riscv64"
+    );
+}
+
+#[test]
+fn damaged_ir_never_panics() {
+    let words: Vec<_> = SAMPLE.split_inclusive([' ', '\n', ',', '(', ')']).collect();
+    let mut state = 1u64;
+    let mut below = |limit: usize| {
+        state = state
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
+        (state >> 33) as usize % limit
+    };
+    let accepted = on_both(|compiler| {
+        let mut accepted = 0;
+        for _ in 0..2000 {
+            let mut damaged = words.clone();
+            let at = below(words.len());
+            // A word that starts the same way is likely to get past the reader.
+            let alike: Vec<_> = words
+                .iter()
+                .filter(|word| word[..1] == words[at][..1])
+                .collect();
+            match below(8) {
+                0 => damaged.truncate(at),
+                1 => damaged[at] = "",
+                2 => damaged[at] = words[below(words.len())],
+                _ => damaged[at] = alike[below(alike.len())],
+            }
+            let source = damaged.concat();
+            match compiler.compile(source.as_bytes(), Format::Object) {
+                Ok(_) => accepted += 1,
+                Err(error) => assert!(error.line <= source.lines().count() + 1, "{error}"),
+            }
+        }
+        accepted
+    });
+    assert!(
+        accepted.iter().all(|count| (150..1850).contains(count)),
+        "{accepted:?}"
+    );
+}
+
+#[test]
+fn explain_names_the_rule_that_covers_each_line() {
+    let source = "define i32 @f(i32 %x, i32 %a, i32 %b) {\n%m = mul i32 %a, %b\n%s = add i32 %x, %m\nret i32 %s\n}";
+    let [_, rules] = on_both(|compiler| {
+        assert!(
+            compiler
+                .explain(source.as_bytes(), Some("g"))
+                .unwrap_err()
+                .message
+                .contains("no function @g")
+        );
+        let lines = compiler
+            .explain(source.as_bytes(), Some("f"))
+            .unwrap()
+            .remove(0)
+            .lines;
+        let costly = lines
+            .iter()
+            .flat_map(|line| line.rules.iter().map(move |rule| (line.line, rule)));
+        let costly = costly.filter(|(_, (_, cost))| *cost > 0);
+        costly
+            .map(|(line, (rule, cost))| (line, rule.text.to_owned(), rule.file.to_owned(), *cost))
+            .collect::<Vec<_>>()
+    });
+    let [(3, add, file, 1), (4, ret, _, 1)] = &rules[..] else {
+        panic!("{rules:?}")
+    };
+    assert!(
+        add.contains("add")
+            && add.contains("mul")
+            && file.ends_with(".isa")
+            && ret.contains("return")
+    );
+}
