@@ -65,7 +65,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     fn read_words(&self, bytes: &[u8], address: u64, packet: &mut DecodedPacket) -> Option<()> {
         let (tables, forms) = (self.target().packet_tables(), self.forms());
         let step = usize::from(tables.word_bytes);
-        let mut context = Context::at(address);
+        let (insts, mut prefix) = (&mut packet.insts, None);
         packet.suffixes = Suffixes::default();
         for index in 0..usize::from(tables.words).min(MAX_WORDS) {
             let rest = bytes.get(index * step..)?;
@@ -73,23 +73,44 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             let frame = tables.frame.take(word) as u8;
             let offset = (index * step) as u8;
             (packet.words, packet.size) = (index as u8 + 1, offset + step as u8);
+            // Built from its fields each time: copying a whole one just after they were stored stalls.
+            let context = |prefix| Context {
+                prefix,
+                ..Context::at(address)
+            };
+            let placed = |Decoded { bits, form, .. }, prefix| Decoded {
+                bits,
+                context: context(prefix),
+                form,
+                len: tables.word_bytes,
+                offset,
+            };
             if frame == tables.pair.frame && !tables.spaces.is_empty() {
-                let [first, second] = self.read_pair(tables, word, &context)?;
-                packet.insts[index] = Decoded { offset, ..first };
-                packet.insts[index + 1] = Decoded { offset, ..second };
+                let (pair, [high, low]) = (&tables.pair, tables.pair.select);
+                let select = high.take(word) << low.width | low.take(word);
+                let &(first, second) = tables.spaces.get(select as usize)?;
+                let first = self.decode_bits(first, pair.first.take(word).into(), &context(prefix));
+                insts[index] = placed(first?, prefix);
+                let second =
+                    self.decode_bits(second, pair.second.take(word).into(), &context(None));
+                insts[index + 1] = placed(second?, None);
                 packet.count = index as u8 + 2;
                 return Some(());
             }
-            let mut decoded = self.decode_word(rest, &context)?;
-            decoded.offset = offset;
-            if let Some(operand) = tables.traits(decoded.form).consumes {
-                self.find_producer(&packet.insts[..index], operand.into(), &mut decoded)?;
+            let decoded = self.decode_word(rest, &context(prefix))?;
+            let (form, bits) = (decoded.form, decoded.bits);
+            insts[index] = placed(decoded, prefix);
+            if let Some(operand) = tables.traits(form).consumes {
+                let (consumer, before) = insts[..=index].split_last_mut()?;
+                self.find_producer(before, operand.into(), consumer)?;
             }
-            packet.insts[index] = decoded;
-            context.prefix = (Some(decoded.form) == tables.prefix).then(|| {
-                let operand = forms.form(decoded.form).extended.into();
-                forms.take(forms.field(decoded.form, operand), decoded.bits) as u32
-            });
+            prefix = tables
+                .prefix
+                .filter(|&prefix| prefix == form)
+                .map(|prefix| {
+                    let operand = forms.form(prefix).extended.into();
+                    forms.take(forms.field(prefix, operand), bits) as u32
+                });
             if frame == tables.last {
                 packet.count = index as u8 + 1;
                 return Some(());
@@ -103,23 +124,6 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             }
         }
         None
-    }
-
-    #[inline(always)]
-    fn read_pair(
-        &self,
-        tables: &PacketTables<'_>,
-        word: u64,
-        context: &Context,
-    ) -> Option<[Decoded; 2]> {
-        let (pair, [high, low]) = (&tables.pair, tables.pair.select);
-        let select = high.take(word) << low.width | low.take(word);
-        let &(first, second) = tables.spaces.get(select as usize)?;
-        let unprefixed = Context::at(context.address);
-        let first = self.decode_bits(first, pair.first.take(word).into(), context)?;
-        let second = self.decode_bits(second, pair.second.take(word).into(), &unprefixed)?;
-        let len = tables.word_bytes;
-        Some([Decoded { len, ..first }, Decoded { len, ..second }])
     }
 
     /// Follows the distance in `operand` of `consumer` back through `before`.

@@ -103,6 +103,11 @@ impl<'t> Packer<'t> {
             if value == extend(value, width, value < 0) {
                 slot.values[operand] = extend(value, width, field.sign != 0);
             }
+            if field.kind == ClassKind::Relative
+                && value.trailing_zeros() < forms.class(field).scale.into()
+            {
+                return Err(Fault::Rule("this branch target is not aligned").of(own));
+            }
         }
         if let (Some(high), false) = (pending, symbolic) {
             let split = forms.split(field, slot.values[operand]);

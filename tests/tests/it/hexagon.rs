@@ -241,6 +241,7 @@ fn what_llvm_changes_silently_is_refused() {
         ("immext(#64); r0 = r1", "that this prefix extends"),
         ("immext(#64)", "that this prefix extends"),
         ("v0 = vtmp", "expected"),
+        ("jump ##6", "not aligned"),
         (
             "{ memw(r0+#0) = r1.new; r1 = memw(r2+#0) }:mem_noshuf",
             "a slot",
