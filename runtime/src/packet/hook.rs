@@ -217,10 +217,11 @@ impl<'t> Hook<'t> for Slots<'t> {
                 }
             }
         }
+        if !assignable(&wanted[..count]) {
+            return Err(Fault::NoSlot.of(sources));
+        }
         lineup.sort_pair_last();
-        assignable(&wanted[..count], 0)
-            .then_some(())
-            .ok_or(Fault::NoSlot.of(sources))
+        Ok(())
     }
 }
 
@@ -233,14 +234,11 @@ impl Lineup {
     }
 }
 
-/// Whether each of the sets in `wanted` can have a bit of its own that is not in `taken`.
-pub fn assignable(wanted: &[u32], taken: u32) -> bool {
-    let Some((&first, rest)) = wanted.split_first() else {
-        return true;
-    };
-    let enough = || {
-        let free = wanted.iter().fold(0, |free, set| free | set) & !taken;
-        wanted.len() <= 4 || free.count_ones() as usize >= wanted.len()
-    };
-    enough() && set_bits(first & !taken).any(|bit| assignable(rest, taken | 1 << bit))
+/// Whether each of the sets in `wanted` can have a bit of its own. By Hall's theorem it can when
+/// every choice of sets has as many bits as sets.
+fn assignable(wanted: &[u32]) -> bool {
+    (1..1u32 << wanted.len()).all(|chosen| {
+        let bits = set_bits(chosen).fold(0, |bits, at| bits | wanted[at]);
+        bits.count_ones() >= chosen.count_ones()
+    })
 }

@@ -13,7 +13,7 @@ mod written;
 
 pub use error::{Fault, PacketError};
 pub use formed::{Formed, PacketBytes, Part};
-pub use hook::{Hook, Kind, Lineup, Member, Shapes, Slots, assignable};
+pub use hook::{Hook, Kind, Lineup, Member, Shapes, Slots};
 pub use packer::{Mode, Packer};
 pub use read::DecodedPacket;
 pub use text::{JOIN, ParseError};

@@ -28,6 +28,7 @@ pub struct Packer<'t> {
 
 impl<'t> Packer<'t> {
     /// A packer that follows `hook`, which is [`super::Slots`] unless the description names one.
+    /// The target has to have packets: see [`PacketTables::exist`].
     pub fn new(isa: Isa<'t>, hook: &'t dyn Hook<'t>) -> Self {
         let (forms, tables) = (isa.forms(), isa.target().packet_tables());
         Self {
