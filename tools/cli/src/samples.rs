@@ -114,7 +114,9 @@ impl<'d> Samples<'d> {
         let forms = typical.isa.forms();
         if let Some(index) = forms.form(id).extendable() {
             let mut widest = typical;
-            widest.inst.values[index] = i64::MAX >> (64 - model.settings.prefix_width);
+            let scale = model.class(form.operands[index].class).scale;
+            let greatest = i64::MAX >> (64 - model.settings.prefix_width);
+            widest.inst.values[index] = greatest >> scale << scale;
             widest.inst.marked = 1 << index;
             let fits = forms.check(typical.isa.cpu(), &widest.inst, u32::MAX);
             samples.extend(fits.ok().map(|()| widest));

@@ -128,9 +128,13 @@ fn nearest(
         let given = word(isa, &[0xff; 16][..bytes.len().min(16)], len);
         let wrong = (bits ^ encoding.value) & encoding.mask & given;
         // A short form has few bits that could differ, so the length that was given counts too.
-        let misfit = usize::from(sub_word.is_none() && len != bytes.len() && bytes.len() <= 16);
+        let misfit = usize::from(sub_word.is_none() && len < bytes.len() && bytes.len() <= 16);
         let distance = wrong.count_ones() as usize + 2 * misfit;
-        let order = (distance, !isa.cpu().satisfies(form.needs));
+        let order = (
+            distance,
+            len > bytes.len(),
+            !isa.cpu().satisfies(form.needs),
+        );
         Some((order, id, encoding, bits, wrong))
     });
     let mut near: Vec<_> = near.collect();

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use anyhow::{Result, bail, ensure};
 use isagen_gen::Description;
+use isagen_gen::model::Model;
 use isagen_runtime::packet::JOIN;
 use isagen_runtime::program::Op;
 use isagen_runtime::{Context, Cpu, Inst, Isa, ModifierId, SpaceId, Symbols, Value};
@@ -13,12 +14,16 @@ use super::{bytes, nearest};
 use crate::samples::Sample;
 use crate::workbench::assemble;
 
-/// Takes every name for a symbol whose value is unknown.
-pub struct AnySymbols;
+/// Takes every name but a register's for a symbol whose value is unknown.
+pub struct AnySymbols<'a>(pub &'a Model);
 
-impl Symbols for AnySymbols {
-    fn symbol(&mut self, _: &[u8]) -> Option<Value> {
-        self.here()
+impl Symbols for AnySymbols<'_> {
+    fn symbol(&mut self, name: &[u8]) -> Option<Value> {
+        let is_register = self
+            .0
+            .register_names
+            .contains_key(str::from_utf8(name).ok()?);
+        self.here().filter(|_| !is_register)
     }
 
     fn binary(&mut self, _: Op, _: Value, _: Value) -> Option<Value> {
@@ -46,11 +51,16 @@ pub fn explain(
     let mut matched = Vec::new();
     for statement in statements(description, isa, line) {
         let (text, mut inst) = (statement.as_bytes(), Inst::default());
-        if isa.match_into(SpaceId::MAIN, text, &mut AnySymbols, &mut inst) {
+        if isa.match_into(
+            SpaceId::MAIN,
+            text,
+            &mut AnySymbols(&description.model),
+            &mut inst,
+        ) {
             matched.push((statement, inst));
         } else if assembled.is_err() {
             let mismatch = isa
-                .mismatch(SpaceId::MAIN, text, &mut AnySymbols)
+                .mismatch(SpaceId::MAIN, text, &mut AnySymbols(&description.model))
                 .to_string();
             nearest::forms(description, cpu, statement, out);
             bail!("no form matches `{statement}`: {mismatch}");

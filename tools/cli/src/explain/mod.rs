@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<()> {
     let (isa, input) = (args.target.isa(&description)?, args.input.join(" "));
     let has_digit = input.contains(|it: char| it.is_ascii_digit());
     let mut out = String::new();
-    let result = match hex::read(input.as_bytes()) {
+    let result = match read_bytes(&input, isa.forms().big_endian) {
         bytes if args.hex => bytes::explain(&description, isa, &bytes?, args.base, &mut out),
         // A word such as `fadd` is more likely a wrong line than bytes.
         Ok(bytes) if isa.parse(&input).is_err() && (has_digit || is_one_letter(&input)) => {
@@ -65,6 +65,16 @@ pub fn run(args: Args) -> Result<()> {
     }
     files::write(None, &[""; 0], out.as_bytes())?;
     result
+}
+
+/// Bytes in memory order, or one number after `0x`, which is a whole word.
+fn read_bytes(text: &str, big_endian: bool) -> isagen_asm::Result<Vec<u8>> {
+    let mut bytes = hex::read(text.as_bytes())?;
+    let digits = text.trim().strip_prefix("0x");
+    if !big_endian && digits.is_some_and(|it| it.bytes().all(|digit| digit.is_ascii_hexdigit())) {
+        bytes.reverse();
+    }
+    Ok(bytes)
 }
 
 /// Whether `text` only repeats one letter, as `ffffffff` does.

@@ -34,8 +34,11 @@ pub fn forms(description: &mut Description, cpu: Cpu, line: &str, out: &mut Stri
     let refusals = candidates.map(|(likeness, form)| {
         let enabled = cpu.satisfies(description.model.form(form).needs);
         description.with_only(form, |narrow| {
-            let mut miss =
-                Isa::on(narrow, cpu).mismatch(SpaceId::MAIN, line.as_bytes(), &mut AnySymbols);
+            let mut miss = Isa::on(narrow, cpu).mismatch(
+                SpaceId::MAIN,
+                line.as_bytes(),
+                &mut AnySymbols(&narrow.model),
+            );
             if let Cause::Expected(expected) = &mut miss.cause {
                 // With one form, it would only repeat what is expected.
                 expected.suggestion = None;

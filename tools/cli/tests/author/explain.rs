@@ -69,6 +69,21 @@ fn unknown_bytes_get_the_bits_or_the_condition_at_fault() {
 }
 
 #[test]
+fn a_register_in_the_wrong_place_is_no_symbol() {
+    explain("add r1, r2").expect(1, &["The nearest forms", "ADD  toy.isa:6"]);
+}
+
+#[test]
+fn one_number_is_a_word_and_a_cut_word_says_so() {
+    let desk = Desk::with(r#"inst LONG { syntax "long", bits 0000 0001 0000 0010 }"#);
+    let explain = |input| desk.run(&["explain", "--isa", "toy.isa", input]);
+    for input in ["0x0102", "0201", "0x02 0x01"] {
+        explain(input).expect(0, &["long    02 01"]);
+    }
+    explain("02").expect(1, &["it takes 2 bytes"]);
+}
+
+#[test]
 fn input_with_no_instruction_is_refused() {
     for input in ["", " ", "# only a comment", "é", ";"] {
         explain(input).expect(1, &["error: "]);
