@@ -28,9 +28,13 @@ fn against(_: &Options) -> Result<String> {
     Ok(summary)
 }
 
-fn new(_: &Options) -> Result<String> {
+fn new(options: &Options) -> Result<String> {
     let folder = scratch("new")?.join("my-cpu");
     command!(isagen()?, "new", folder, "--from", root()).run()?;
+    command!(isagen()?, "check", folder.join("my_cpu.isa")).run()?;
+    if options.quick {
+        return Ok("a new description checks; the full mode also builds its crate".to_owned());
+    }
     // The same versions and profile let it share this workspace's build of the generator.
     fs::copy(root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
     let mut test = cargo();

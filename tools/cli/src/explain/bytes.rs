@@ -185,7 +185,7 @@ fn refusal(description: &Description, isa: Isa, id: FormId, form: &Form, bits: u
     let (forms, cpu) = (isa.forms(), isa.cpu());
     for (field, operand) in forms.fields(id).zip(&form.operands) {
         let value = forms.read(cpu, field, bits, &Context::default());
-        if !value.is_some_and(|value| forms.code(cpu, field, value, 0).is_ok()) {
+        if value.is_none_or(|value| forms.code(cpu, field, value, 0).is_err()) {
             let class = description.model.class(operand.class);
             let code = forms.take(field, bits) >> class.scale;
             return format!(
