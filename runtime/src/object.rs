@@ -39,6 +39,8 @@ pub struct ObjectTables<'t> {
     pub directives: &'t [Synonym],
     /// The words after `.option`, with the changes to features that each stands for.
     pub options: &'t [Synonym],
+    /// The modifiers that put their values in memory.
+    pub literals: &'t [LiteralRow],
     /// The relocations. The first row that matches a fixup is the one to use.
     pub relocations: &'t [RelocationRow],
     /// The pool of the relocations' forms.
@@ -104,6 +106,21 @@ pub struct Synonym {
     pub name: Span,
     /// The text.
     pub means: Span,
+}
+
+/// A modifier that puts its value in memory, and stands for the address.
+#[derive(Clone, Copy, Debug)]
+pub struct LiteralRow {
+    /// The modifier.
+    pub modifier: ModifierId,
+    /// The value's size in bytes.
+    pub size: u8,
+    /// A number's global symbol is this and its digits.
+    pub symbol: Span,
+    /// Its section is this and that symbol, so that a linker keeps one copy.
+    pub section: Span,
+    /// The section for values that are not numbers.
+    pub addresses: Span,
 }
 
 /// What a relocation changes.

@@ -3,8 +3,8 @@
 mod relocations;
 
 use isagen_runtime::object::{BuildAttribute, HeaderFlags, RelocationRow};
-use isagen_runtime::object::{Says, SectionFlag, Synonym};
-use isagen_runtime::{FormId, Span};
+use isagen_runtime::object::{LiteralRow, Says, SectionFlag, Synonym};
+use isagen_runtime::{FormId, ModifierId, Span};
 
 use crate::Description;
 use crate::lower::Lowering;
@@ -19,6 +19,7 @@ pub const RECORDS: &[&str] = &[
     "elf",
     "elf_attribute",
     "elf_flags",
+    "literal",
     "option",
     "padding",
     "relocation",
@@ -43,13 +44,14 @@ view!(object::ObjectTables {
     fillers: Vec<Span>,
     directives: Vec<Synonym>,
     options: Vec<Synonym>,
+    literals: Vec<LiteralRow>,
     relocations: Vec<RelocationRow>,
     forms: Vec<FormId>,
     bytes: Vec<u8>,
     text: String,
 });
 
-rows!(HeaderFlags; BuildAttribute: Says; SectionFlag; Synonym; RelocationRow: Site);
+rows!(HeaderFlags; LiteralRow; BuildAttribute: Says; SectionFlag; Synonym; RelocationRow: Site);
 
 /// Builds the view.
 pub fn build(description: &Description) -> Data {
@@ -124,6 +126,11 @@ impl Data {
             }
             "elf_attribute" => self.attribute(
                 fields(&["tag", "cpu", "feature", "numbers"]),
+                record,
+                lowering,
+            )?,
+            "literal" => self.literal(
+                fields(&["size", "symbol", "section", "addresses"]),
                 record,
                 lowering,
             )?,
@@ -272,6 +279,42 @@ impl Data {
             tag: required_number(fields, "tag", lowering)?,
             says,
             feature,
+        });
+        Some(())
+    }
+
+    fn literal(&mut self, fields: Fields, record: &Record, lowering: &mut Lowering) -> Option<()> {
+        let name = name_of(record, lowering)?;
+        let modifiers = &lowering.model.modifiers;
+        let Some((index, ..)) = modifiers
+            .get_full(&name.text)
+            .filter(|it| it.2.formula.is_none())
+        else {
+            return lowering.expected(
+                name.place,
+                "a modifier with no formula",
+                "modifier pool \"%pool({x})\"",
+            );
+        };
+        let size @ (1 | 2 | 4 | 8) = required_number(fields, "size", lowering)? else {
+            return lowering.expected(fields.place, "a size of 1, 2, 4 or 8", "size = 4");
+        };
+        let mut text = |key| {
+            Some(
+                self.span(
+                    &lowering
+                        .required(fields, key)
+                        .and_then(|it| lowering.text(it))?,
+                ),
+            )
+        };
+        let (symbol, section, addresses) = (text("symbol")?, text("section")?, text("addresses")?);
+        self.literals.push(LiteralRow {
+            modifier: ModifierId(index as u8),
+            size,
+            symbol,
+            section,
+            addresses,
         });
         Some(())
     }

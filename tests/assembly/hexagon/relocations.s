@@ -24,6 +24,8 @@ start:	r0 = ##table + 4
 	.word	x\kind@\kind
 	.popsection
 	.endr
+	{ r1:0 = CONST64(#-129); r2 = CONST32(#5) }
+	r3:2 = CONST64(#-129)
 	r0 = #counter@TPREL
 	call	counter@GDPLT
 

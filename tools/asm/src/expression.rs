@@ -429,7 +429,17 @@ impl Symbols for Scope<'_, '_> {
 
     fn modify(&mut self, modifier: ModifierId, value: Value) -> Option<Value> {
         let inner = self.asm.expr_of(value);
-        Some(self.asm.modify(modifier, inner).into())
+        match self
+            .asm
+            .isa
+            .objects()
+            .literals
+            .iter()
+            .find(|row| row.modifier == modifier)
+        {
+            Some(row) => self.asm.literal(row, inner).ok().map(Value::from),
+            None => Some(self.asm.modify(modifier, inner).into()),
+        }
     }
 
     fn here(&mut self) -> Option<Value> {

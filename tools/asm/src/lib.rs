@@ -23,6 +23,7 @@ mod layout;
 pub mod limits;
 #[cfg(feature = "elf")]
 pub mod listing;
+mod literal;
 mod object;
 mod packet;
 mod relocation;

@@ -160,7 +160,7 @@ impl<'t> Assembler<'t> {
             None
         };
         let inst = waiting.as_ref().unwrap_or(inst);
-        if inst.symbolic != 0 && self.isa.forms().form(inst.form).is_alias() {
+        if self.isa.forms().form(inst.form).is_alias() {
             return self.with_expansion(inst, |asm, insts| {
                 insts.iter().try_for_each(|it| asm.add_to_packet(it))
             });
