@@ -49,6 +49,10 @@ pub struct Assembler<'t> {
     pub(crate) has_addresses: bool,
     /// Whether line or unwind tables refer to places in the code.
     pub(crate) has_debug_tables: bool,
+    /// Counts the changes after which the same text may mean something else.
+    pub(crate) revision: u32,
+    /// Set when an expression depends on where it stands, through `.` or a numbered label.
+    pub(crate) used_position: bool,
     pub(crate) choices: Choices<'t>,
     current: SectionId,
     section_ids: HashMap<SectionKey, SectionId>,
@@ -84,6 +88,8 @@ impl<'t> Assembler<'t> {
                 .iter()
                 .any(|it| it.kind == ClassKind::Address),
             has_debug_tables: false,
+            revision: 0,
+            used_position: false,
             choices: Choices::default(),
             current: SectionId(0),
             section_ids: HashMap::new(),
@@ -115,6 +121,7 @@ impl<'t> Assembler<'t> {
             self.isa = Isa::on(self.isa.target(), cpu);
             self.code_align = self.isa.code_align();
             self.cpus.push(cpu);
+            self.revise();
         }
     }
 
@@ -127,6 +134,11 @@ impl<'t> Assembler<'t> {
     /// pairing, compression and relaxation.
     pub fn set_exact(&mut self, exact: bool) {
         self.exact = exact;
+        self.revise();
+    }
+
+    pub(crate) fn revise(&mut self) {
+        self.revision = self.revision.wrapping_add(1);
     }
 
     /// Lays everything out, and fills in or leaves to the linker what waited for symbols.
@@ -238,6 +250,7 @@ impl<'t> Assembler<'t> {
         if known.is_none() {
             self.origins.push((symbol, self.location));
         }
+        self.revise();
         self.give(symbol, Definition::Assigned(value))
     }
 

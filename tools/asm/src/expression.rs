@@ -391,7 +391,10 @@ impl Symbols for Scope<'_, '_> {
     fn symbol(&mut self, name: &[u8]) -> Option<Value> {
         let symbol = match name {
             b"." => return self.here(),
-            [b'0'..=b'9', .., b'f' | b'b'] => self.asm.symbols.numbered(name)?,
+            [b'0'..=b'9', .., b'f' | b'b'] => {
+                self.asm.used_position = true;
+                self.asm.symbols.numbered(name)?
+            }
             _ => self.asm.symbols.intern(name),
         };
         if let Definition::Assigned(expr) = self.asm.symbols[symbol].definition
@@ -443,6 +446,7 @@ impl Symbols for Scope<'_, '_> {
     }
 
     fn here(&mut self) -> Option<Value> {
+        self.asm.used_position = true;
         let label = self.asm.label_at(self.here);
         Some(self.asm.address(label, 0).into())
     }

@@ -1,19 +1,19 @@
 //! Bytes as hex text, in memory order.
 
-use crate::error::{Result, fail};
+use isagen_runtime::Sink;
 
-const DIGITS: &[u8; 16] = b"0123456789abcdef";
+use crate::error::{Result, fail};
 
 /// Appends two digits for each byte.
 #[inline]
 pub fn write(bytes: &[u8], out: &mut Vec<u8>) {
-    let digits = |&byte: &u8| {
-        [
-            DIGITS[usize::from(byte >> 4)],
-            DIGITS[usize::from(byte & 15)],
-        ]
-    };
-    out.extend(bytes.iter().flat_map(digits));
+    // Instructions are a few bytes long, where one number prints faster than a loop over digits.
+    for chunk in bytes.chunks(8) {
+        let number = chunk
+            .iter()
+            .fold(0, |number, &byte| number << 8 | u64::from(byte));
+        out.put_hex(number, 2 * chunk.len() as u8);
+    }
 }
 
 /// Two digits for each byte, and sixteen bytes to a line.

@@ -1,5 +1,7 @@
 //! Where a file's functions and data start, and what its addresses are called.
 
+use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::Range;
 
 use isagen_runtime::Sink;
@@ -37,6 +39,8 @@ pub(super) struct Outline<'f> {
     names: Vec<&'f ImageSymbol<'f>>,
     /// The section and address of each switch between code and data, and whether it is to data.
     switches: Vec<(usize, u64, bool)>,
+    /// The position in `names` of the last one that was looked up.
+    last_named: Cell<usize>,
 }
 
 fn section_of(symbol: &ImageSymbol) -> usize {
@@ -54,6 +58,7 @@ impl<'f> Outline<'f> {
             tables,
             names: Vec::new(),
             switches: Vec::new(),
+            last_named: Cell::new(0),
         };
         for symbol in image
             .symbols
@@ -199,6 +204,20 @@ impl<'f> Outline<'f> {
         let holds = |it: &ImageSection| {
             address.wrapping_sub(it.address) < it.size && it.header.flags & 2 != 0
         };
+        // Most branches stay in the function of the one before.
+        let last = self.last_named.get();
+        let is_before = |index: usize| {
+            self.names
+                .get(index)
+                .is_some_and(|it| (section_of(it), it.address) <= (section, address))
+        };
+        if is_before(last)
+            && !is_before(last + 1)
+            && section_of(self.names[last]) == section
+            && holds(&self.image.sections[section])
+        {
+            return Some(self.names[last]);
+        }
         let section = match self.image.relocatable || holds(&self.image.sections[section]) {
             true => section,
             false => self.image.sections.iter().position(holds)?,
@@ -206,20 +225,21 @@ impl<'f> Outline<'f> {
         let after = self
             .names
             .partition_point(|it| (section_of(it), it.address) <= (section, address));
+        self.last_named.set(after.saturating_sub(1));
         self.names[..after]
             .last()
             .copied()
             .filter(|it| section_of(it) == section)
     }
 
-    pub fn relocation_name(&self, kind: u32) -> String {
+    pub fn relocation_name(&self, kind: u32) -> Cow<'f, str> {
         let row = self
             .tables
             .relocations
             .iter()
             .find(|row| row.number == kind);
         row.map_or_else(
-            || kind.to_string(),
+            || kind.to_string().into(),
             |row| row.name.text(self.tables.text).into(),
         )
     }

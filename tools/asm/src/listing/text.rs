@@ -23,7 +23,7 @@ pub(super) fn write(
         .print_tables()
         .pieces
         .iter()
-        .any(|it| it.then == Then::Hidden);
+        .any(|it| it.then == Then::Hidden && it.count != 0);
     for (count, part) in parts.iter().enumerate() {
         let section = outline.section(part);
         if outline.image.machine.is_some() {

@@ -91,6 +91,7 @@ impl Reader<'_, '_> {
                 quoted(name)
             );
         }
+        self.asm.revise();
         self.macros
             .insert(name.to_vec(), Rc::new(Macro { parameters, body }));
         Ok(())

@@ -6,6 +6,7 @@ mod data;
 mod directives;
 mod files;
 mod macros;
+mod memo;
 mod options;
 mod reader;
 mod registers;
@@ -42,6 +43,11 @@ pub trait Hooks {
         Ok(())
     }
 
+    /// Whether [`Self::instruction`] has to see every instruction, even one that repeats another.
+    fn sees_instructions(&self) -> bool {
+        true
+    }
+
     /// Runs after the last statement, while symbols and sections can still be added.
     fn end(&mut self, _asm: &mut Assembler) -> Result<()> {
         Ok(())
@@ -72,7 +78,11 @@ pub trait Hooks {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NoHooks;
 
-impl Hooks for NoHooks {}
+impl Hooks for NoHooks {
+    fn sees_instructions(&self) -> bool {
+        false
+    }
+}
 
 impl Sources {
     /// Assembles `text`, which messages call `name`.

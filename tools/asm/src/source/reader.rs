@@ -9,6 +9,7 @@ use isagen_runtime::{Cpu, Inst, SpaceId};
 
 use super::conditions::Condition;
 use super::macros::Macro;
+use super::memo::{Memo, Outcome};
 use super::registers::RegisterNames;
 use super::scan::{Piece, Punctuation, Scanner, name_length};
 use super::{Arguments, Hooks, Sources};
@@ -59,6 +60,7 @@ pub(crate) struct Reader<'a, 't> {
     pub(super) frames: Frames,
     depth: usize,
     inst: Inst,
+    memo: Option<Memo>,
 }
 
 impl<'a, 't> Reader<'a, 't> {
@@ -77,6 +79,7 @@ impl<'a, 't> Reader<'a, 't> {
         Self {
             signs: Punctuation::new(&comments, &[text.separator, packets.separator], brackets),
             previous: asm.current_section(),
+            memo: (!hooks.sees_instructions() && !asm.has_addresses).then(Memo::default),
             asm,
             sources,
             hooks,
@@ -181,6 +184,15 @@ impl<'a, 't> Reader<'a, 't> {
 
     #[inline]
     fn statement(&mut self, mut text: &[u8], scanner: &mut Scanner) -> Result<()> {
+        if text[0] != b'.'
+            && !self.is_skipping()
+            && let Some(outcome) = self
+                .memo
+                .as_ref()
+                .and_then(|memo| memo.get(text, self.asm.revision))
+        {
+            return self.repeat_outcome(outcome);
+        }
         loop {
             let location = self.asm.location;
             let (name, length) = match text {
@@ -289,8 +301,8 @@ impl<'a, 't> Reader<'a, 't> {
     #[inline]
     fn instruction(&mut self, text: &[u8], name: &[u8], args: Arguments) -> Result<()> {
         self.lines.flush(self.asm);
-        let (isa, location, has_packets) =
-            (self.asm.isa, self.asm.location, self.asm.packets.exist());
+        let (isa, location) = (self.asm.isa, self.asm.location);
+        self.asm.used_position = false;
         if !isa.match_into(SpaceId::MAIN, text, &mut self.asm.scope(), &mut self.inst) {
             return match memchr::memmem::find(text, JOIN.as_bytes())
                 .filter(|_| self.packet.is_some())
@@ -313,9 +325,54 @@ impl<'a, 't> Reader<'a, 't> {
             };
         }
         self.hooks.instruction(text, &mut self.inst, self.asm)?;
-        match has_packets && self.packet.is_some() {
-            true => self.asm.add_to_packet(&self.inst),
-            false => self.asm.instruction(&self.inst),
+        let (start, fixups) = (
+            self.asm.current().data.len(),
+            self.asm.current().fixups.len(),
+        );
+        self.emit()?;
+        let asm = &mut *self.asm;
+        if let Some(memo) = &mut self.memo
+            && self.inst.symbolic == 0
+            && !asm.used_position
+        {
+            let outcome = match asm.packets.exist() {
+                true => Outcome::matched(&self.inst),
+                false if asm.current().fixups.len() == fixups => {
+                    Outcome::bytes(&asm.current().data[start..])
+                }
+                false => None,
+            };
+            outcome
+                .into_iter()
+                .for_each(|outcome| memo.put(text, asm.revision, outcome));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn emit(&mut self) -> Result<()> {
+        match self.packet {
+            Some(_) => self.asm.add_to_packet(&self.inst),
+            None => self.asm.instruction(&self.inst),
+        }
+    }
+
+    #[inline]
+    fn repeat_outcome(&mut self, outcome: Outcome) -> Result<()> {
+        self.lines.flush(self.asm);
+        match outcome {
+            Outcome::Bytes(len, bytes) => {
+                let data = &mut self.asm.begin(true, 16)?.data;
+                data.extend_from_slice(&bytes);
+                data.truncate(data.len() - bytes.len() + usize::from(len));
+                Ok(())
+            }
+            Outcome::Matched(form, marked, count, values) => {
+                self.inst.reset(form, count);
+                self.inst.marked = marked.into();
+                self.inst.values[..values.len()].copy_from_slice(&values.map(i64::from));
+                self.emit()
+            }
         }
     }
 

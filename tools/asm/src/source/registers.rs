@@ -50,6 +50,7 @@ impl Reader<'_, '_> {
                 quoted(name)
             );
         }
+        self.asm.revise();
         self.register_names.0.insert(name.to_vec(), register);
         Ok(())
     }
