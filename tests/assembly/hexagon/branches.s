@@ -11,11 +11,11 @@ global:	call	global
 
 	.irp	gap, 244, 248, 252, 1012, 1016, 1020, 65524, 65528, 65532
 	loop0(1f,#3)
-	.space	\gap
+	.fill	\gap / 4, 4, 0x7f00c000
 1:	{ p0 = cmp.eq(r0,#1); if (p0.new) jump:nt 2f }
-	.space	\gap
+	.fill	\gap / 4, 4, 0x7f00c000
 2:	{ r8 = add(r9,r10); if (p1) jump 3f }
-	.space	\gap
+	.fill	\gap / 4, 4, 0x7f00c000
 3:	if (!p1) jump 2b
 	.endr
 

@@ -35,3 +35,4 @@ table:	.word	start, start - table, undefined - .
 	.byte	undefined
 	.lcomm	small, 4, 4, 4
 	.lcomm	large, 64, 8
+	.type	xDTPREL, @tls_object
