@@ -37,6 +37,12 @@ fn a_listing_shows_aliases_and_keeps_the_names_of_hints() {
 }
 
 #[test]
+fn a_floating_point_csr_has_its_own_aliases() {
+    let texts = ["fsflags a0", "fsrmi 26", "fsflags gp, ra"];
+    assert_eq!(list(RV64, "7310150073502d00f3911000"), texts);
+}
+
+#[test]
 fn an_atomic_may_be_written_with_a_zero_offset_but_is_listed_without() {
     assert_eq!(
         assemble(RV64, "amoadd.w a0, a1, 0(a2)").unwrap(),
