@@ -3,9 +3,9 @@
 use core::fmt;
 
 use crate::fit::{Misfit, Refusal};
-use crate::form::{Coding, Field, FormTables};
+use crate::form::{Coding, FormTables};
 use crate::program::{Inputs, Program, may_hold};
-use crate::{Context, Cpu, FormId, Inst, Isa, Le64, Target};
+use crate::{Context, Cpu, FormId, Inst, Isa, Le64, Target, Value};
 
 /// The fixed bits of every form, with ignored and framing bits at their canonical values.
 #[derive(Clone, Copy, Debug)]
@@ -134,15 +134,8 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         context: &Context,
     ) -> Result<u128, Misfit> {
         let forms = self.forms();
-        let extended = context.prefix.is_some() && forms.form(form).extendable() == Some(operand);
-        operand_bits(
-            forms,
-            self.cpu(),
-            forms.field(form, operand),
-            value,
-            context,
-            extended,
-        )
+        let scaled = scaled_field(forms, self.cpu(), (form, operand), value, context)?;
+        Ok(forms.place(forms.field(form, operand), scaled))
     }
 
     /// Refuses a form whose features the CPU lacks.
@@ -173,25 +166,21 @@ impl EncodeTables<'_> {
         if !form.takes(prefixed) || inst.marked != 0 && !prefixed {
             return Err(EncodeError::Prefix);
         }
-        let extended = form.extendable().filter(|_| prefixed);
         let half = |halves: &[Le64]| {
-            let half = halves.get(inst.form.index());
-            u128::from(half.map_or(0, |half| u64::from_le_bytes(*half)))
+            halves
+                .get(inst.form.index())
+                .map_or(0, |it| u64::from_le_bytes(*it))
         };
-        let mut bits = half(self.high) << 64 | half(self.low);
+        let mut halves = [half(self.low), half(self.high)];
+        let is_plain = inst.symbolic == 0 && !prefixed;
         for (operand, (field, &value)) in forms.fields(inst.form).zip(&inst.values).enumerate() {
-            if inst.symbolic >> operand & 1 == 1 {
-                continue;
-            }
-            let refuse = |misfit| Refusal::Operand(operand as u8, misfit);
-            bits |= operand_bits(forms, cpu, field, value, context, extended == Some(operand))
-                .map_err(refuse)?;
-            if field.span != Program::TRUE {
-                forms
-                    .check_span(cpu, inst, operand, field)
-                    .map_err(refuse)?;
-            }
+            let scaled = match is_plain && field.span == Program::TRUE && field.is_certain(value) {
+                true => value.wrapping_sub(field.bias) as u64,
+                false => unusual_field(forms, cpu, inst, operand, context)?,
+            };
+            forms.place_in(field, scaled, &mut halves);
         }
+        let bits = u128::from(halves[1]) << 64 | u128::from(halves[0]);
         if !may_hold(forms.nodes, form.constraint, Inputs::of(cpu, inst)) {
             return Err(Refusal::Constraint.into());
         }
@@ -199,20 +188,39 @@ impl EncodeTables<'_> {
     }
 }
 
-#[inline(always)]
-fn operand_bits(
+#[inline(never)]
+fn unusual_field(
     forms: &FormTables<'_>,
     cpu: &Cpu,
-    field: &Field,
+    inst: &Inst,
+    operand: usize,
+    context: &Context,
+) -> Result<u64, Refusal> {
+    let Value::Number(value) = inst.get(operand) else {
+        return Ok(0);
+    };
+    let refuse = |misfit| Refusal::Operand(operand as u8, misfit);
+    let scaled = scaled_field(forms, cpu, (inst.form, operand), value, context).map_err(refuse)?;
+    forms
+        .check_span(cpu, inst, operand, forms.field(inst.form, operand))
+        .map_err(refuse)?;
+    Ok(scaled)
+}
+
+#[inline]
+fn scaled_field(
+    forms: &FormTables<'_>,
+    cpu: &Cpu,
+    (form, operand): (FormId, usize),
     value: i64,
     context: &Context,
-    extended: bool,
-) -> Result<u128, Misfit> {
-    let scaled = match (extended, field.coding, context.distance) {
-        (true, ..) => forms.split(field, value)?.1,
-        (_, Coding::Produced, 0) => return Err(Misfit::NoProducer),
-        (_, Coding::Produced, distance) => distance.into(),
-        _ => forms.code(cpu, field, value, context.address)?,
-    };
-    Ok(forms.place(field, scaled))
+) -> Result<u64, Misfit> {
+    let field = forms.field(form, operand);
+    let extended = context.prefix.is_some() && forms.form(form).extendable() == Some(operand);
+    match (extended, field.coding, context.distance) {
+        (true, ..) => Ok(forms.split(field, value)?.1),
+        (_, Coding::Produced, 0) => Err(Misfit::NoProducer),
+        (_, Coding::Produced, distance) => Ok(distance.into()),
+        _ => forms.code(cpu, field, value, context.address),
+    }
 }

@@ -1,9 +1,7 @@
 //! Forms, fields and classes: the one definition of each operand that every engine shares.
 
-use core::hint::select_unpredictable;
-
 use crate::program::{Inputs, Node, Program, evaluate, extend, may_hold};
-use crate::{Register, ClassId, Condition, Context, Cpu, FormId, Inst, Le16, Le32, SpaceId, Span};
+use crate::{ClassId, Condition, Context, Cpu, FormId, Inst, Le16, Le32, Register, SpaceId, Span};
 
 /// The operands of every form, and how their values map to bits.
 #[derive(Clone, Copy, Debug)]
@@ -86,7 +84,8 @@ impl Form {
     }
 
     /// Whether it can stand after a prefix, or with none before it.
-    #[inline(always)] pub fn takes(&self, prefix: bool) -> bool {
+    #[inline(always)]
+    pub fn takes(&self, prefix: bool) -> bool {
         match prefix {
             true => self.extendable().is_some() || self.role == Role::Container,
             false => self.role != Role::Prefixed,
@@ -107,17 +106,20 @@ pub struct Segment {
 
 impl Segment {
     #[inline(always)]
-    pub(crate) fn take(self, bits: u128) -> u64 {
-        let half = select_unpredictable(self.high, (bits >> 64) as u64, bits as u64);
-        half.rotate_right(self.rotate as u32) & self.mask
+    pub(crate) fn take(&self, halves: &[u64; 2]) -> u64 {
+        halves[usize::from(self.high)].rotate_right(self.rotate.into()) & self.mask
     }
 
     #[inline(always)]
-    fn place(self, field: u64) -> u128 {
-        let half = (field & self.mask).rotate_left(self.rotate.into());
-        let high = half & u64::from(self.high).wrapping_neg();
-        u128::from(high) << 64 | u128::from(half ^ high)
+    fn place(&self, field: u64, halves: &mut [u64; 2]) {
+        halves[usize::from(self.high)] |= (field & self.mask).rotate_left(self.rotate.into());
     }
+}
+
+/// The low and high halves of `bits`.
+#[inline(always)]
+pub(crate) const fn halves(bits: u128) -> [u64; 2] {
+    [bits as u64, (bits >> 64) as u64]
 }
 
 /// An operand of a form.
@@ -315,6 +317,7 @@ impl<'t> FormTables<'t> {
     /// The bits of `field` in `bits`, gathered and scaled.
     #[inline]
     pub fn take(&self, field: &Field, bits: u128) -> u64 {
+        let bits = &halves(bits);
         let mut taken = field.segments[0].take(bits) | field.segments[1].take(bits);
         if field.more.1 != 0 {
             for segment in field.more.of(self.segments) {
@@ -325,14 +328,24 @@ impl<'t> FormTables<'t> {
     }
 
     /// The reverse of [`Self::take`]. Placing `u64::MAX` gives the field's mask.
-    #[inline(always)] pub fn place(&self, field: &Field, scaled: u64) -> u128 {
-        let mut placed = field.segments[0].place(scaled) | field.segments[1].place(scaled);
-        if field.more.1 != 0 {
-            for segment in field.more.of(self.segments) {
-                placed |= segment.place(scaled);
-            }
+    #[inline(always)]
+    pub fn place(&self, field: &Field, scaled: u64) -> u128 {
+        let mut halves = [0; 2];
+        self.place_in(field, scaled, &mut halves);
+        u128::from(halves[1]) << 64 | u128::from(halves[0])
+    }
+
+    #[inline(always)]
+    pub(crate) fn place_in(&self, field: &Field, scaled: u64, halves: &mut [u64; 2]) {
+        field.segments[0].place(scaled, halves);
+        if field.segments[1].mask != 0 {
+            field.segments[1].place(scaled, halves);
+            field
+                .more
+                .of(self.segments)
+                .iter()
+                .for_each(|it| it.place(scaled, halves));
         }
-        placed
     }
 
     /// The position in `entries` of the entry of `class` that has `code` on this CPU.
@@ -386,14 +399,24 @@ impl<'t> FormTables<'t> {
     pub fn read(&self, cpu: &Cpu, field: &Field, bits: u128, context: &Context) -> Option<i64> {
         let signed = (self.take(field, bits) ^ field.sign).wrapping_sub(field.sign);
         let number = (signed as i64).wrapping_add(field.bias);
-        if matches!(field.coding, Coding::Linear | Coding::Sparse | Coding::Fixed) {
+        if matches!(
+            field.coding,
+            Coding::Linear | Coding::Sparse | Coding::Fixed
+        ) {
             return Some(number);
         }
         self.map(cpu, field, number, context.address, context.produced)
     }
 
     #[inline(never)]
-    fn map(&self, cpu: &Cpu, field: &Field, number: i64, address: u64, produced: Register) -> Option<i64> {
+    fn map(
+        &self,
+        cpu: &Cpu,
+        field: &Field,
+        number: i64,
+        address: u64,
+        produced: Register,
+    ) -> Option<i64> {
         match field.coding {
             Coding::Linear | Coding::Sparse | Coding::Fixed => Some(number),
             Coding::Distance => Some(address.wrapping_add_signed(number) as i64),

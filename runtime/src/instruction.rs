@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ops::Deref;
 
-use crate::form::{Access, ClassKind, Field, Segment};
+use crate::form::{Access, ClassKind, Field, Segment, halves};
 use crate::sink::{Buffered, Sink};
 use crate::{
     Context, Decoded, EncodeError, Flow, FormId, Inst, Isa, Memory, Mismatch, NoSymbols, Opcodes,
@@ -52,7 +52,11 @@ pub trait Operands: Copy {
     fn value<T: Target + ?Sized>(&self, isa: &Isa<'_, T>, operand: usize, field: &Field) -> i64;
 
     /// Gives `read` all its operands.
-    fn with_inst<T: Target + ?Sized, R>(&self, isa: &Isa<'_, T>, read: impl FnOnce(&Inst) -> R) -> R;
+    fn with_inst<T: Target + ?Sized, R>(
+        &self,
+        isa: &Isa<'_, T>,
+        read: impl FnOnce(&Inst) -> R,
+    ) -> R;
 }
 
 impl Operands for Inst {
@@ -74,7 +78,9 @@ impl Operands for Inst {
     }
 
     #[inline]
-    fn with_inst<T: Target + ?Sized, R>(&self, _: &Isa<'_, T>, read: impl FnOnce(&Inst) -> R) -> R { read(self) }
+    fn with_inst<T: Target + ?Sized, R>(&self, _: &Isa<'_, T>, read: impl FnOnce(&Inst) -> R) -> R {
+        read(self)
+    }
 }
 
 impl Operands for Decoded {
@@ -95,9 +101,16 @@ impl Operands for Decoded {
         isa.forms().operand(isa.cpu(), self, operand, field)
     }
 
-    #[inline(always)] fn with_inst<T: Target + ?Sized, R>(&self, isa: &Isa<'_, T>, read: impl FnOnce(&Inst) -> R) -> R {
+    #[inline(always)]
+    fn with_inst<T: Target + ?Sized, R>(
+        &self,
+        isa: &Isa<'_, T>,
+        read: impl FnOnce(&Inst) -> R,
+    ) -> R {
         let mut inst = Inst::default();
-        isa.forms().read_into(isa.cpu(), self, &mut inst); read(&inst) }
+        isa.forms().read_into(isa.cpu(), self, &mut inst);
+        read(&inst)
+    }
 }
 
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
@@ -191,13 +204,17 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
 
     /// The address that it branches to, if an operand gives one.
     pub fn target(&self) -> Option<u64> {
-        self.inner.with_inst(self.isa, |inst| self.isa.branch_target(inst, self.inner.base()))
+        self.inner.with_inst(self.isa, |inst| {
+            self.isa.branch_target(inst, self.inner.base())
+        })
     }
 
     /// Prints it. Into a `Vec<u8>`, this is faster than `Display`.
     #[inline]
     pub fn print(&self, style: Style, sink: &mut impl Sink) {
-        self.inner.with_inst(self.isa, |inst| self.isa.print(inst, self.inner.base(), style, sink));
+        self.inner.with_inst(self.isa, |inst| {
+            self.isa.print(inst, self.inner.base(), style, sink)
+        });
     }
 }
 
@@ -214,8 +231,14 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 
     fn encode_alias(&self, alias: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
         let (mut word, mut count) = (Err(EncodeError::Alias), 0);
-        self.meaning(alias, &mut NoSymbols, &mut |meant| (word, count) = (self.encode(meant, context), count + 1))?;
-        if count == 1 { word } else { Err(EncodeError::Alias) }
+        self.meaning(alias, &mut NoSymbols, &mut |meant| {
+            (word, count) = (self.encode(meant, context), count + 1)
+        })?;
+        if count == 1 {
+            word
+        } else {
+            Err(EncodeError::Alias)
+        }
     }
 }
 
@@ -229,7 +252,7 @@ impl<T: Target + ?Sized> Instruction<'_, T, Decoded> {
 
     #[inline(always)]
     pub fn take(&self, high: bool, rotate: u8, mask: u64) -> i64 {
-        Segment { mask, rotate, high }.take(self.inner.bits) as i64
+        Segment { mask, rotate, high }.take(&halves(self.inner.bits)) as i64
     }
 }
 

@@ -9,6 +9,12 @@ pub type Symbol = u16;
 pub const END: Symbol = 0;
 /// The symbol of a word that no template or name has.
 pub const UNKNOWN: Symbol = 1;
+/// No token; its edge gives the name that has no text.
+pub const EMPTY: Symbol = 2;
+/// No token; its edge gives the same name under another condition.
+pub const ANOTHER: Symbol = 3;
+/// The most tokens that are read at once, and so the most that a template can have.
+pub const MAX_TOKENS: usize = 128;
 /// The symbol of the first of [`Lexicon::words`].
 pub const FIRST_WORD: Symbol = 128;
 
@@ -50,59 +56,84 @@ pub struct Scanned {
     pub key: u64,
 }
 
-/// A token of a line.
-#[derive(Clone, Copy, Debug)]
-pub struct Token {
-    /// Its first byte.
-    pub start: u32,
-    /// The byte after it.
-    pub end: u32,
-    /// What it is.
-    pub symbol: Symbol,
-}
-
 /// The first place to look for `key` in an open hash table of `len` slots, a power of two.
 #[inline]
 pub const fn slot(key: u64, len: usize) -> usize {
     (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize & (len - 1)
 }
 
-/// The next token of `line` from `at` on; it is empty at the end. `bytes` is [`Lexicon::bytes`].
+/// The next token of `line` from `at` on, if there is one. `bytes` is [`Lexicon::bytes`].
 #[inline(always)]
-pub fn scan(bytes: &[u8; 256], line: &[u8], mut at: usize) -> Scanned {
+pub fn scan(bytes: &[u8; 256], line: &[u8], mut at: usize) -> Option<Scanned> {
     let kind = |at: usize| line.get(at).map_or(SIGN, |&byte| bytes[usize::from(byte)]);
-    while kind(at) == BLANK {
-        at += 1;
-    }
-    let (start, mut key) = (at, 0u64);
-    if kind(at) == SIGN {
-        if line.get(at) != Some(&b'.') || kind(at + 1) <= BLANK {
-            let end = line.len().min(at + 1);
-            return Scanned { start, end, key };
+    let (first, first_kind) = loop {
+        let byte = *line.get(at)?;
+        match bytes[usize::from(byte)] {
+            BLANK => at += 1,
+            kind => break (byte, kind),
         }
-        (key, at) = (b'.'.into(), at + 1);
+    };
+    let (start, mut end) = (at, at + 1);
+    let mut key = match first_kind {
+        SIGN if first != b'.' || kind(end) <= BLANK => return Some(Scanned { start, end, key: 0 }),
+        SIGN => first.into(),
+        letter => u64::from(letter),
+    };
+    while let letter @ 2.. = kind(end) {
+        key = key.rotate_left(8) ^ u64::from(letter);
+        end += 1;
     }
-    while let byte @ 2.. = kind(at) {
-        key = key.rotate_left(8) ^ u64::from(byte);
-        at += 1;
-    }
-    key |= u64::from(at - start > 8) << 63;
-    Scanned {
-        start,
-        end: at,
-        key,
-    }
+    key |= u64::from(end - start > 8) << 63;
+    Some(Scanned { start, end, key })
 }
 
 impl Lexicon<'_> {
     /// The symbols of the tokens of `text`.
     pub fn symbols<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Symbol> + 'a {
-        let lexer = Lexer::new(self, text.as_bytes());
-        core::iter::successors(Some(lexer.token(0)), move |token| {
-            Some(lexer.token(token.end))
-        })
-        .map(|token| token.symbol)
-        .take_while(|&symbol| symbol != END)
+        let line = text.as_bytes();
+        let tokens =
+            core::iter::successors(self.token(line, 0), |(_, it)| self.token(line, it.end));
+        tokens.map(|(symbol, _)| symbol)
+    }
+
+    /// The next token of `line` from `at` on, if there is one.
+    #[inline(always)]
+    pub fn token(&self, line: &[u8], at: usize) -> Option<(Symbol, Scanned)> {
+        let token = scan(self.bytes.first_chunk()?, line, at)?;
+        let symbol = match (token.key, line[token.start]) {
+            (0, sign @ b' '..) => sign.into(),
+            (0, _) => UNKNOWN,
+            _ => self.word(line, &token),
+        };
+        Some((symbol, token))
+    }
+
+    #[inline(always)]
+    fn word(&self, line: &[u8], &Scanned { start, end, key }: &Scanned) -> Symbol {
+        let mut at = slot(key, self.slots.len());
+        loop {
+            let symbol = u16::from_le_bytes(self.slots[at]);
+            let Some(word) = self
+                .words
+                .get(usize::from(symbol).wrapping_sub(FIRST_WORD.into()))
+            else {
+                return UNKNOWN;
+            };
+            if word.key == key && (key >> 63 == 0 || self.spells(word, &line[start..end])) {
+                return symbol;
+            }
+            at = (at + 1) & (self.slots.len() - 1);
+        }
+    }
+
+    #[inline(never)]
+    fn spells(&self, word: &WordRow, text: &[u8]) -> bool {
+        let fold = |&byte: &u8| self.bytes[usize::from(byte)];
+        word.text
+            .of(self.text.as_bytes())
+            .iter()
+            .map(fold)
+            .eq(text.iter().map(fold))
     }
 
     /// The text of `symbol`.
@@ -117,65 +148,39 @@ impl Lexicon<'_> {
     }
 }
 
-/// Reads the tokens of one line.
+/// The tokens of a line of at most 65,535 bytes: each one's symbol and first byte.
 #[derive(Clone, Copy)]
-pub(crate) struct Lexer<'a> {
-    pub lexicon: &'a Lexicon<'a>,
-    pub bytes: &'a [u8; 256],
-    pub line: &'a [u8],
+pub(crate) struct Tokens {
+    tokens: [(Symbol, u16); MAX_TOKENS],
+    /// Whether the line has more, in which case the last is [`UNKNOWN`] and not [`END`].
+    pub cut: bool,
 }
 
-impl<'a> Lexer<'a> {
-    #[inline]
-    pub fn new(lexicon: &'a Lexicon<'a>, line: &'a [u8]) -> Self {
-        let bytes = lexicon.bytes.first_chunk().unwrap_or(&[SIGN; 256]);
-        Self {
-            lexicon,
-            bytes,
-            line,
-        }
-    }
+impl Tokens {
+    pub const NONE: Self = Self {
+        tokens: [(END, 0); MAX_TOKENS],
+        cut: false,
+    };
 
-    #[inline(always)]
-    pub fn token(&self, at: u32) -> Token {
-        let Scanned { start, end, key } = scan(self.bytes, self.line, at as usize);
-        let symbol = match self.line.get(start) {
-            None => END,
-            Some(_) if key != 0 => self.word(key, start, end),
-            Some(&sign) => sign.max(UNKNOWN as u8).into(),
-        };
-        Token {
-            start: start as u32,
-            end: end as u32,
-            symbol,
-        }
-    }
-
-    #[inline(always)]
-    fn word(&self, key: u64, start: usize, end: usize) -> Symbol {
-        let slots = self.lexicon.slots;
-        let mut at = slot(key, slots.len());
-        loop {
-            let symbol = u16::from_le_bytes(slots[at]);
-            let Some(word) = self
-                .lexicon
-                .words
-                .get(symbol.wrapping_sub(FIRST_WORD) as usize)
-            else {
-                return UNKNOWN;
+    /// Reads the tokens of `line` from `at` on.
+    pub fn read(&mut self, &lexicon: &Lexicon<'_>, line: &[u8], mut at: usize) {
+        for slot in &mut self.tokens {
+            let Some((symbol, token)) = lexicon.token(line, at) else {
+                (*slot, self.cut) = ((END, line.len() as u16), false);
+                return;
             };
-            if word.key == key && (key >> 63 == 0 || self.spells(word, start, end)) {
-                return symbol;
-            }
-            at = (at + 1) & (slots.len() - 1);
+            (*slot, at) = ((symbol, token.start as u16), token.end);
         }
+        (self.tokens[MAX_TOKENS - 1].0, self.cut) = (UNKNOWN, true);
     }
 
-    fn spells(&self, word: &WordRow, start: usize, end: usize) -> bool {
-        let fold = |&byte: &u8| self.bytes[usize::from(byte)];
-        let text = word.text.text(self.lexicon.text).as_bytes();
-        text.iter()
-            .map(fold)
-            .eq(self.line[start..end].iter().map(fold))
+    #[inline(always)]
+    pub fn symbol(&self, token: usize) -> Symbol {
+        self.tokens[token % MAX_TOKENS].0
+    }
+
+    #[inline(always)]
+    pub fn start(&self, token: usize) -> usize {
+        self.tokens[token % MAX_TOKENS].1.into()
     }
 }

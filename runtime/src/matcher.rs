@@ -5,13 +5,13 @@
 
 use crate::expression::{self, TextTables, is_name_byte};
 use crate::form::{FormTables, Role};
-use crate::lex::{END, Lexer, Lexicon, Token};
+use crate::lex::{ANOTHER, EMPTY, END, Lexicon, Tokens};
 use crate::mismatch::{Mismatch, Miss, NearMisses};
 use crate::trie::{Action, Edge, MatchTables, Reader, Row, Step};
 use crate::{Cpu, FormId, Inst, Isa, SpaceId, Symbols, Target, Value, float, set_bits};
 
 /// The most bytes in a line that the matcher takes.
-pub const MAX_LINE: usize = 1 << 20;
+pub const MAX_LINE: usize = u16::MAX as usize;
 
 /// All the views that matching reads.
 #[derive(Clone, Copy)]
@@ -25,7 +25,6 @@ pub(crate) struct Views<'t> {
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// Matches one whole statement, with no label or comment, as a form of `space` into `inst`.
     /// If that fails, [`Self::mismatch`] tells why.
-    #[inline]
     #[must_use]
     pub fn match_into(
         &self,
@@ -92,10 +91,10 @@ pub trait Observer {
     }
 
     /// The operand with this index starts at `offset`.
-    fn operand(&mut self, _operand: usize, _offset: u32) {}
+    fn operand(&mut self, _operand: usize, _offset: usize) {}
 
     /// A path through the trie ends at `offset`.
-    fn miss(&mut self, _offset: u32, _miss: Miss) {}
+    fn miss(&mut self, _offset: usize, _miss: Miss) {}
 
     /// A form accepts the line.
     fn accept(&mut self, _inst: &Inst) {}
@@ -109,11 +108,11 @@ impl Observer for () {
 }
 
 impl Observer for &mut dyn Observer {
-    fn operand(&mut self, operand: usize, offset: u32) {
+    fn operand(&mut self, operand: usize, offset: usize) {
         (**self).operand(operand, offset);
     }
 
-    fn miss(&mut self, offset: u32, miss: Miss) {
+    fn miss(&mut self, offset: usize, miss: Miss) {
         (**self).miss(offset, miss);
     }
 
@@ -123,6 +122,7 @@ impl Observer for &mut dyn Observer {
 }
 
 impl Views<'_> {
+    #[inline(always)]
     fn walk<O: Observer>(
         self,
         cpu: &Cpu,
@@ -139,7 +139,8 @@ impl Views<'_> {
         inst.reset(FormId(0), 0);
         let mut walk = Walk {
             views: self,
-            lexer: Lexer::new(self.lexicon, line),
+            line,
+            tokens: Tokens::NONE,
             cpu,
             symbols,
             inst,
@@ -147,56 +148,71 @@ impl Views<'_> {
             swallowed: 0,
             best: None,
         };
-        if walk.run(root, walk.lexer.token(0)) {
+        walk.tokens.read(self.lexicon, line, 0);
+        if walk.run(root, 0) {
             return true;
         }
-        walk.best.map(|(_, best)| *walk.inst = best).is_some()
+        walk.best
+            .as_ref()
+            .map(|(_, best)| *walk.inst = *best)
+            .is_some()
     }
 }
 
 struct Walk<'a, O> {
     views: Views<'a>,
-    lexer: Lexer<'a>,
+    line: &'a [u8],
+    tokens: Tokens,
     cpu: &'a Cpu,
     symbols: &'a mut dyn Symbols,
     /// The operands read on the current path.
     inst: &'a mut Inst,
     observer: &'a mut O,
     /// The bytes of that path that symbolic expressions took, and the `(` that open others.
-    swallowed: u32,
-    best: Option<((u32, u16), Inst)>,
+    swallowed: usize,
+    best: Option<((usize, u16), Inst)>,
 }
 
 impl<O: Observer> Walk<'_, O> {
-    /// Tries the step at `at` and its siblings. True means that `inst` is the final match.
-    fn run(&mut self, mut at: u32, mut token: Token) -> bool {
-        let tables = self.views.tables;
+    /// Tries the step at `at` and its siblings on the token with the index `token`. True means that
+    /// `inst` is the final match.
+    fn run(&mut self, mut at: u32, mut token: usize) -> bool {
+        let tables = *self.views.tables;
         loop {
-            let step = tables.step(at);
-            let taken = match step.action() {
-                Action::Literal if u32::from(token.symbol) == step.argument() => {
-                    Some((at + 1, self.lexer.token(token.end)))
+            let (step, symbol) = (tables.step(at), self.tokens.symbol(token));
+            if step.0 == Step::new(Action::Literal, symbol.into(), 0, false, 0).0 {
+                (at, token) = (at + 1, token + 1);
+                continue;
+            }
+            let (action, argument) = (step.action(), step.argument());
+            let taken = if let Action::Name | Action::MaybeName = action {
+                self.observer
+                    .operand(step.operand(), self.tokens.start(token));
+                let (edge, rest, is_only) = match (tables.follow(argument, symbol), action) {
+                    (None, Action::MaybeName) => (tables.follow(argument, EMPTY), token, true),
+                    (edge, _) => (edge, token + 1, action == Action::Name),
+                };
+                if rest == token || edge.is_none() {
+                    self.miss(token, Miss::Names(argument));
                 }
-                Action::Literal => self.missed(token, Miss::Literal(step.argument() as u16)),
-                Action::Switch => match tables.follow(at, token.symbol) {
-                    Some(next) => Some((next, self.lexer.token(token.end))),
-                    None => self.missed(token, Miss::Switch(at)),
-                },
-                Action::Name => {
-                    self.observer.operand(step.operand(), token.start);
-                    let root = tables.readers[step.argument() as usize].names;
-                    match self.name(at, step, root, token, token.start) {
-                        Ok(next) => next.map(|next| (at + 1, next)),
-                        Err(Matched) => return true,
+                match edge.map(Edge::only_value) {
+                    Some(Some(value)) if is_only && !step.tied() => {
+                        self.inst.values[step.operand()] = value.into();
+                        Some((at + 1, rest))
                     }
+                    Some(_) if self.any_name(at, step, token) => return true,
+                    _ => None,
                 }
-                Action::Optional if self.optional(at, step, token) => return true,
-                Action::Float | Action::Number if self.number(at, step, token) => return true,
-                Action::Accept if token.symbol != END => self.missed(token, Miss::End),
-                Action::Accept if self.accept(&tables.rows[step.argument() as usize]) => {
-                    return true;
-                }
-                _ => None,
+            } else if action == Action::Switch {
+                let edge = tables.follow(argument, symbol);
+                edge.map(|edge| (edge.to(), token + 1))
+                    .or_else(|| self.miss(token, Miss::Switch(argument)))
+            } else if action == Action::Literal && u32::from(symbol) == argument {
+                Some((at + 1, token + 1))
+            } else if self.other_step(at, step, token) {
+                return true;
+            } else {
+                None
             };
             match (taken, step.otherwise()) {
                 (None, 0) => return false,
@@ -208,81 +224,83 @@ impl<O: Observer> Walk<'_, O> {
     }
 
     #[inline(always)]
-    fn missed<T>(&mut self, token: Token, miss: Miss) -> Option<T> {
-        self.observer.miss(token.start, miss);
+    fn other_step(&mut self, at: u32, step: Step, token: usize) -> bool {
+        let miss = match step.action() {
+            Action::Literal => Miss::Literal(step.argument() as u16),
+            Action::Optional => return self.optional(at, step, token),
+            Action::Accept if self.tokens.symbol(token) != END => Miss::End,
+            Action::Accept => {
+                return self.accept(&self.views.tables.rows[step.argument() as usize]);
+            }
+            _ => return self.number(at, step, token),
+        };
+        self.miss(token, miss).is_some()
+    }
+
+    #[inline(always)]
+    fn miss(&mut self, token: usize, miss: Miss) -> Option<(u32, usize)> {
+        self.observer.miss(self.tokens.start(token), miss);
         None
     }
 
-    /// Reads a name from `state` on, longest first. It runs the rest of the trie after each but
-    /// the last, and gives the token after that one, which the caller goes on with.
-    #[inline(always)]
+    /// Tries every name that the step at `at` can take from `first` on, the empty one last.
+    #[inline(never)]
+    fn any_name(&mut self, at: u32, step: Step, first: usize) -> bool {
+        let root = step.argument();
+        self.name(at, step, root, (first, first)) || {
+            self.miss(first, Miss::Names(root));
+            let empty = self.views.tables.follow(root, EMPTY);
+            empty.is_some_and(|edge| self.take_name(at, step, edge, (first, first)))
+        }
+    }
+
+    /// Goes on from `state` with a name that started at the first of `tokens`, longest first.
     fn name(
         &mut self,
         at: u32,
         step: Step,
         mut state: u32,
-        mut token: Token,
-        start: u32,
-    ) -> Result<Option<Token>, Matched> {
+        (first, mut token): (usize, usize),
+    ) -> bool {
         let tables = self.views.tables;
-        let mut here = tables.name_state(state);
-        while here.goes_on()
-            && let Some(next) = tables.follow(Edge::NAME + state, token.symbol)
-        {
-            let rest = self.lexer.token(token.end);
-            if here.name().is_some() {
-                self.longer_name(at, step, next, rest, start)?;
-                break;
+        while let Some(edge) = tables.follow(state, self.tokens.symbol(token)) {
+            (state, token) = (edge.to(), token + 1);
+            if edge.name().is_some() {
+                return state != 0 && self.name(at, step, state, (first, token))
+                    || self.take_name(at, step, edge, (first, token));
             }
-            (state, token, here) = (next, rest, tables.name_state(next));
         }
-        let mut miss = Miss::Class(step.argument());
-        while let Some((value, needs)) = here.name() {
-            if !self.cpu.satisfies(needs) {
-                miss = Miss::NameNeeds(needs);
-            } else if self.store(step, Value::Number(value.into())) {
-                if self.observer.watches() && token.start == start {
-                    self.observer.miss(start, miss);
-                }
-                return Ok(Some(token));
-            } else {
-                miss = Miss::Tie;
-            }
-            if !here.has_another() {
-                break;
-            }
-            state += 1;
-            here = tables.name_state(state);
-        }
-        self.observer.miss(start, miss);
-        Ok(None)
-    }
-
-    #[inline(never)]
-    fn longer_name(
-        &mut self,
-        at: u32,
-        step: Step,
-        state: u32,
-        token: Token,
-        start: u32,
-    ) -> Result<(), Matched> {
-        match self.name(at, step, state, token, start)? {
-            Some(next) if self.run(at + 1, next) => Err(Matched),
-            _ => Ok(()),
-        }
+        false
     }
 
     #[inline(always)]
-    fn store(&mut self, step: Step, value: Value) -> bool {
-        if step.tied() {
-            return self.inst.get(step.operand()) == value;
+    fn take_name(
+        &mut self,
+        at: u32,
+        step: Step,
+        mut edge: Edge,
+        (first, rest): (usize, usize),
+    ) -> bool {
+        while let Some((value, needs)) = edge.name() {
+            let (operand, value) = (step.operand(), i64::from(value));
+            if !self.cpu.satisfies(needs) {
+                self.miss(first, Miss::NameNeeds(needs));
+            } else if !step.tied() || self.inst.get(operand) == Value::Number(value) {
+                self.inst.values[operand] = value;
+                return self.run(at + 1, rest);
+            } else {
+                self.miss(first, Miss::Tie);
+            }
+            edge = self
+                .views
+                .tables
+                .follow(edge.to(), ANOTHER)
+                .unwrap_or(Edge::NONE);
         }
-        self.inst.set(step.operand(), value);
-        true
+        false
     }
 
-    fn optional(&mut self, at: u32, step: Step, token: Token) -> bool {
+    fn optional(&mut self, at: u32, step: Step, token: usize) -> bool {
         if self.run(at + 1, token) {
             return true;
         }
@@ -296,53 +314,66 @@ impl<O: Observer> Walk<'_, O> {
         matched
     }
 
-    fn number(&mut self, at: u32, step: Step, token: Token) -> bool {
+    #[inline(never)]
+    fn number(&mut self, at: u32, step: Step, mut token: usize) -> bool {
         let tables = self.views.tables;
         let reader = &tables.readers[step.argument() as usize];
-        let (line, operand) = (self.lexer.line, step.operand());
-        self.observer.operand(operand, token.start);
-        if reader.names != 0
-            && self
-                .longer_name(at, step, reader.names, token, token.start)
-                .is_err()
-        {
+        let (line, operand, mut start) = (self.line, step.operand(), self.tokens.start(token));
+        self.observer.operand(operand, start);
+        if reader.names != 0 && self.name(at, step, reader.names, (token, token)) {
             return true;
         }
-        let mut start = token.start as usize;
         let mark = reader.mark.of(tables.text.as_bytes());
         let signs = mark
             .iter()
             .zip(&line[start..])
             .take_while(|(a, b)| a == b)
             .count();
-        let marked = signs == mark.len() && signs != 0;
         start += signs;
-        let runs_on = |before: usize| is_name_byte(line[before]) && line.get(start) == Some(&b'.');
-        let read = match start.checked_sub(1).is_some_and(runs_on) {
-            true => Err((token.start, Miss::Class(step.argument()))),
+        let runs_on = start != 0 && line.get(start) == Some(&b'.') && is_name_byte(line[start - 1]);
+        let read = match runs_on {
+            true => Err((start, Miss::Class(step.argument()))),
             false => self.read_number(step, reader, start),
         };
         let (value, end) = match read {
+            Ok((value, _)) if step.tied() && self.inst.get(operand) != value => {
+                return self.miss(token, Miss::Tie).is_some();
+            }
             Ok(read) => read,
             Err((offset, miss)) => {
                 self.observer.miss(offset, miss);
                 return false;
             }
         };
-        if !self.store(step, value) {
-            self.observer.miss(token.start, Miss::Tie);
-            return false;
-        }
-        let before = (self.inst.marked, self.swallowed);
-        self.inst.marked |= u32::from(marked) << operand;
+        let before = (self.inst.symbolic, self.inst.marked, self.swallowed);
+        self.inst.set(operand, value);
+        self.inst.marked |= u32::from(signs == mark.len() && signs != 0) << operand;
         self.swallowed += match value {
-            Value::Symbol(_) => (end - start) as u32,
-            Value::Number(_) => u32::from(line.get(start) == Some(&b'(')),
+            Value::Symbol(_) => end - start,
+            Value::Number(_) => usize::from(line.get(start) == Some(&b'(')),
         };
-        let matched = self.run(at + 1, self.lexer.token(end as u32));
+        let matched = match self.tokens.cut {
+            true => self.run_from(at + 1, end),
+            false => {
+                while self.tokens.start(token) < end {
+                    token += 1;
+                }
+                self.run(at + 1, token)
+            }
+        };
         if !matched {
-            (self.inst.marked, self.swallowed) = before;
+            (self.inst.symbolic, self.inst.marked, self.swallowed) = before;
         }
+        matched
+    }
+
+    /// Goes on after a long expression, with tokens that are read afresh from `offset`.
+    #[cold]
+    fn run_from(&mut self, at: u32, offset: usize) -> bool {
+        let before = self.tokens;
+        self.tokens.read(self.views.lexicon, self.line, offset);
+        let matched = self.run(at, 0);
+        self.tokens = before;
         matched
     }
 
@@ -352,9 +383,9 @@ impl<O: Observer> Walk<'_, O> {
         step: Step,
         reader: &Reader,
         start: usize,
-    ) -> Result<(Value, usize), (u32, Miss)> {
-        let (line, forms, cpu) = (self.lexer.line, self.views.forms, self.cpu);
-        let expected = (start as u32, Miss::Class(step.argument()));
+    ) -> Result<(Value, usize), (usize, Miss)> {
+        let (line, forms, cpu) = (self.line, self.views.forms, self.cpu);
+        let expected = (start, Miss::Class(step.argument()));
         if step.action() == Action::Float {
             let class = &forms.classes[reader.class.index()];
             let format = float::Format {
@@ -370,11 +401,12 @@ impl<O: Observer> Walk<'_, O> {
                 expression::Fault::Missing | expression::Fault::Symbol if error.offset == start => {
                     expected
                 }
-                fault => (error.offset as u32, Miss::Expression(fault)),
+                fault => (error.offset, Miss::Expression(fault)),
             }
         })
     }
 
+    #[inline(never)]
     fn accept(&mut self, row: &Row) -> bool {
         let forms = self.views.forms;
         let form = forms.form(row.form);
@@ -385,7 +417,7 @@ impl<O: Observer> Walk<'_, O> {
         }
         let inst = &mut *self.inst;
         (inst.form, inst.count) = (row.form, form.count);
-        inst.symbolic &= ((1u64 << form.count) - 1) as u32 & !inst.omitted;
+
         for operand in set_bits(inst.omitted) {
             inst.values[operand] = forms.field(row.form, operand).default;
         }
@@ -397,7 +429,7 @@ impl<O: Observer> Walk<'_, O> {
                 refusal: checked.err(),
                 constraint: row.constraint,
             };
-            self.observer.miss(self.lexer.line.len() as u32, miss);
+            self.observer.miss(self.line.len(), miss);
             return false;
         }
         self.observer.accept(inst);
@@ -411,6 +443,3 @@ impl<O: Observer> Walk<'_, O> {
         false
     }
 }
-
-/// Ends the walk: `inst` is the final match.
-struct Matched;

@@ -5,9 +5,8 @@ use core::fmt;
 use crate::cpu::FeatureTables;
 use crate::expression::{ExpressionError, Fault};
 use crate::fit::{Misfit, Refusal};
-use crate::lex::{Lexer, Symbol};
+use crate::lex::Symbol;
 use crate::matcher::{MAX_LINE, Observer, Views};
-use crate::trie::Edge;
 use crate::{Condition, FormId, MAX_OPERANDS, Span};
 
 /// How many different expectations at one place are kept.
@@ -20,8 +19,10 @@ const NAMED: usize = 6;
 pub enum Miss {
     /// It wanted this symbol.
     Literal(Symbol),
-    /// It wanted one of the symbols of the switch at this step.
+    /// It wanted one of the symbols of the switch with this state.
     Switch(u32),
+    /// It wanted one of the names that start from this state.
+    Names(u32),
     /// It wanted an operand that this reader takes.
     Class(u32),
     /// It wanted the end of the line.
@@ -154,12 +155,12 @@ impl core::error::Error for Mismatch<'_> {}
 
 /// Keeps the misses that got furthest along the line, and the nearest form that has its shape.
 pub(crate) struct NearMisses {
-    starts: [u32; MAX_OPERANDS],
-    furthest: u32,
+    starts: [usize; MAX_OPERANDS],
+    furthest: usize,
     misses: [Miss; KEPT],
     count: usize,
     /// How near it is, lower being nearer; where it fails; and how.
-    form: Option<((u8, i128), u32, Miss)>,
+    form: Option<((u8, i128), usize, Miss)>,
 }
 
 impl Default for NearMisses {
@@ -175,11 +176,11 @@ impl Default for NearMisses {
 }
 
 impl Observer for NearMisses {
-    fn operand(&mut self, operand: usize, offset: u32) {
+    fn operand(&mut self, operand: usize, offset: usize) {
         self.starts[operand] = offset;
     }
 
-    fn miss(&mut self, offset: u32, miss: Miss) {
+    fn miss(&mut self, offset: usize, miss: Miss) {
         if let Miss::Form { needs, refusal, .. } = miss {
             let disabled = u8::from(needs.is_some());
             let (distance, offset) = match refusal {
@@ -226,8 +227,13 @@ impl NearMisses {
                 cause: Cause::TooLong,
             };
         }
-        let lexer = Lexer::new(views.lexicon, line);
-        let token = lexer.token(self.form.map_or(self.furthest, |(_, offset, _)| offset));
+        let token = |at| {
+            views
+                .lexicon
+                .token(line, at)
+                .map_or(line.len()..line.len(), |(_, it)| it.start..it.end)
+        };
+        let place = token(self.form.map_or(self.furthest, |(_, offset, _)| offset));
         let cause = |miss: &Miss| match *miss {
             Miss::Form {
                 refusal: Some(Refusal::Operand(_, misfit)),
@@ -249,10 +255,9 @@ impl NearMisses {
             .iter()
             .chain(&self.misses[..self.count])
             .find_map(cause);
-        let word = &line[token.start as usize..token.end as usize];
-        let at_start = token.start == lexer.token(0).start;
+        let (word, at_start) = (&line[place.clone()], place == token(0));
         Mismatch {
-            offset: token.start as usize,
+            offset: place.start,
             len: word.len(),
             cause: cause.unwrap_or_else(|| Cause::Expected(self.expected(views, word, at_start))),
         }
@@ -268,12 +273,14 @@ impl NearMisses {
         let mut speller = Speller::new(word);
         let misses = &self.misses[..self.count];
         for miss in misses {
-            if let Miss::Class(reader) = *miss {
-                let reader = &tables.readers[reader as usize];
+            let reader = match *miss {
+                Miss::Class(reader) => tables.readers.get(reader as usize),
+                Miss::Names(state) => tables.readers.iter().find(|it| it.names == state),
+                _ => None,
+            };
+            if let Some(reader) = reader {
                 expected.add(tables.called[reader.class.index()].text(tables.text), false);
-                let names = tables
-                    .symbols_from(lexicon, Edge::NAME + reader.names)
-                    .map(spell);
+                let names = tables.symbols_from(lexicon, reader.names).map(spell);
                 // A register of another class or number is no slip of the pen.
                 names
                     .filter(|name| name.len() > 3)

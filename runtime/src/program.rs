@@ -23,6 +23,22 @@ impl Program {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Node(pub Op, pub u32, pub u32);
 
+impl Node {
+    /// The node for `operand op constant`, if `op` is a comparison.
+    pub fn compare(operand: u32, op: Op, constant: i32) -> Option<Self> {
+        let results = [-1, 0, 1].map(|left| op.apply(left, 0).unwrap_or(0) as u32);
+        let results = results[0] | results[1] << 1 | results[2] << 2;
+        let compares = (Op::Equal as u8..=Op::GreaterOrEqual as u8).contains(&(op as u8));
+        compares.then_some(Self(Op::Compare, operand | results << 8, constant as u32))
+    }
+
+    /// Whether `value` meets this comparison.
+    #[inline(always)]
+    fn admits(self, value: i64) -> bool {
+        self.1 >> (9 + value.cmp(&(self.2 as i32).into()) as i32) & 1 == 1
+    }
+}
+
 /// What a [`Node`] does. Unless stated, its arguments are other nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(
@@ -46,6 +62,8 @@ pub enum Op {
     Pair,
     /// A function's body, and its arguments as a list of pairs that ends in any other node.
     Call,
+    /// Compares an operand with a constant; see [`Node::compare`]. Only tables have these.
+    Compare,
     /// Stands for its first argument; it lets a function refer to itself.
     Body,
     Add,
@@ -164,6 +182,28 @@ impl<'a> Inputs<'a> {
 /// The value of `program`, whose nodes are in `nodes`.
 #[inline]
 pub fn evaluate(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> Result<i64, Halt> {
+    // Most conditions are a chain of comparisons of known operands, which needs no recursion.
+    let mut at = program.0;
+    loop {
+        let Node(op, a, b) = nodes[at as usize];
+        if op == Op::Constant {
+            return Ok(i64::from(b) << 32 | i64::from(a));
+        }
+        if op == Op::If
+            && let test @ Node(Op::Compare, operand, _) = nodes[a as usize]
+            && let Some(&value) = inputs.operands.get(usize::from(operand as u8))
+            && inputs.symbolic == 0
+        {
+            let Node(_, then, otherwise) = nodes[b as usize];
+            at = if test.admits(value) { then } else { otherwise };
+            continue;
+        }
+        return evaluate_tree(nodes, Program(at), inputs);
+    }
+}
+
+#[inline(never)]
+fn evaluate_tree(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> Result<i64, Halt> {
     let mut evaluation = Evaluation {
         nodes,
         inputs,
@@ -205,12 +245,17 @@ impl Evaluation<'_> {
     fn value(&mut self, node: u32, parameters: &[i64]) -> i64 {
         match self.nodes[node as usize] {
             Node(Op::Constant, low, high) => i64::from(high) << 32 | i64::from(low),
-            Node(Op::Operand, index, _) => match self.inputs.operands.get(index as usize) {
-                Some(&value) if self.inputs.symbolic >> index & 1 == 0 => value,
-                Some(_) => self.stop(Halt::Unknown),
-                None => self.stop(Halt::Fault),
-            },
+            Node(Op::Operand, index, _) => self.operand(index),
             node => self.operation(node, parameters),
+        }
+    }
+
+    #[inline(always)]
+    fn operand(&mut self, index: u32) -> i64 {
+        match self.inputs.operands.get(index as usize) {
+            Some(&value) if self.inputs.symbolic >> index & 1 == 0 => value,
+            Some(_) => self.stop(Halt::Unknown),
+            None => self.stop(Halt::Fault),
         }
     }
 
@@ -222,6 +267,7 @@ impl Evaluation<'_> {
         self.depth += 1;
         let result = match op {
             Op::Symbolic => Some((self.inputs.symbolic >> a & 1).into()),
+            Op::Compare => Some(Node(op, a, b).admits(self.operand(a & 0xff)).into()),
             Op::Parameter => parameters.get(a as usize).copied(),
             Op::Feature => Some((self.inputs.features >> a & 1) as i64),
             Op::Body => Some(self.value(a, parameters)),

@@ -3,7 +3,7 @@
 //! A step's first child follows it, and its next sibling is its `otherwise`. Most of a trie is
 //! chains with no siblings, which so take one compare for each token and no pointers.
 
-use crate::lex::{Lexicon, Symbol, slot};
+use crate::lex::{ANOTHER, FIRST_WORD, Lexicon, Symbol};
 use crate::{ClassId, Condition, FormId, Le32, Le64, Span};
 
 /// What the matcher walks.
@@ -13,10 +13,9 @@ pub struct MatchTables<'t> {
     pub roots: &'t [Le32],
     /// The [`Step`]s; position 0 is not used.
     pub steps: &'t [Le64],
-    /// An open hash table of [`Edge`]s; its length is a power of two.
+    /// The [`Edge`]s of all switches and names. A state's edge on a symbol is at the sum of the two,
+    /// and states interleave, so a slot is that edge only if it has the symbol.
     pub edges: &'t [Le64],
-    /// The [`NameState`]s of the tries of register and enum names; position 0 is not used.
-    pub names: &'t [Le32],
     /// The ways to read an operand.
     pub readers: &'t [Reader],
     /// The forms at the trie's leaves.
@@ -32,7 +31,7 @@ pub struct MatchTables<'t> {
 pub struct Reader {
     /// One of those classes.
     pub class: ClassId,
-    /// The root of its names in [`MatchTables::names`], or 0.
+    /// The first state of its names, or 0.
     pub names: u32,
     /// The mark that asks for a prefix.
     pub mark: Span,
@@ -58,10 +57,12 @@ pub struct Row {
 pub enum Action {
     /// Takes the token with this symbol.
     Literal,
-    /// Takes any token that has an [`Edge`] from this step, and goes where that leads.
+    /// Takes any token that has an [`Edge`] from this state, and goes to the step that it names.
     Switch,
-    /// Takes a name with this [`Reader`].
+    /// Takes a name, starting from this state.
     Name,
+    /// The same, where one name has no text.
+    MaybeName,
     /// Tries the part that follows, and then what follows the part. The argument is 64 times the
     /// steps of the part, plus its operands.
     Optional,
@@ -78,7 +79,7 @@ pub enum Action {
 pub struct Step(pub u64);
 
 impl Step {
-    /// One more than the greatest position of a step.
+    /// One more than the greatest position of a step or a state.
     pub const POSITIONS: usize = 1 << 23;
 
     /// A step that sets `operand`, or with `tied` compares it.
@@ -100,9 +101,10 @@ impl Step {
             0 => Action::Literal,
             1 => Action::Switch,
             2 => Action::Name,
-            3 => Action::Optional,
-            4 => Action::Float,
-            5 => Action::Number,
+            3 => Action::MaybeName,
+            4 => Action::Optional,
+            5 => Action::Float,
+            6 => Action::Number,
             _ => Action::Accept,
         }
     }
@@ -132,77 +134,53 @@ impl Step {
     }
 }
 
-/// An edge on a symbol: between two steps, or between two name states.
+/// An edge on a symbol: from a switch to a step, or onwards in a name.
 #[derive(Clone, Copy, Debug)]
 pub struct Edge(pub u64);
 
 impl Edge {
-    /// Added to a name state's position to tell it from a step's.
-    pub const NAME: u32 = 1 << 23;
+    /// A slot with no edge.
+    pub const NONE: Self = Self(0xffff);
+    const ENDS: u64 = 1 << 32;
 
-    /// The edge from `from` to `to`, which is not 0.
-    pub const fn new(from: u32, symbol: Symbol, to: u32) -> Self {
-        Self(Self::key_of(from, symbol) << 24 | to as u64)
-    }
-
-    #[inline]
-    const fn key_of(from: u32, symbol: Symbol) -> u64 {
-        (from as u64) << 16 | symbol as u64
-    }
-
-    /// Where it starts, its symbol, and where it leads.
-    pub const fn parts(self) -> (u32, Symbol, u32) {
-        (
-            (self.0 >> 40) as u32,
-            (self.0 >> 24) as Symbol,
-            self.0 as u32 & 0xff_ffff,
-        )
-    }
-
-    /// What it is hashed by.
-    pub const fn key(self) -> u64 {
-        self.0 >> 24
-    }
-}
-
-/// A state in a class's trie of names.
-#[derive(Clone, Copy, Debug)]
-pub struct NameState(pub u32);
-
-impl NameState {
-    const ENDS: u32 = 1 << 24;
-    const GOES_ON: u32 = 1 << 25;
-    const ANOTHER: u32 = 1 << 26;
-
-    /// A state at which the name with `value` ends, if any does. With `goes_on`, longer names pass
-    /// through it; with `another`, the next state is the same name under another condition.
-    pub const fn new(name: Option<(u16, Condition)>, goes_on: bool, another: bool) -> Self {
+    /// An edge to the step or state `to`, or with 0 to none. A name may end with it.
+    pub const fn new(symbol: Symbol, name: Option<(u16, Condition)>, to: u32) -> Self {
         let name = match name {
-            Some((value, needs)) => value as u32 | (needs.0 as u32) << 16 | Self::ENDS,
+            Some((value, needs)) => (value as u64) << 16 | Self::ENDS | (needs.0 as u64) << 33,
             None => 0,
         };
-        Self(name | (goes_on as u32 * Self::GOES_ON) | (another as u32 * Self::ANOTHER))
+        Self(symbol as u64 | name | (to as u64) << 41)
     }
 
-    /// The value and condition of the name that ends here.
+    /// Its symbol.
+    #[inline]
+    pub const fn symbol(self) -> Symbol {
+        self.0 as Symbol
+    }
+
+    /// The value and condition of the name that ends with it.
     #[inline]
     pub const fn name(self) -> Option<(u16, Condition)> {
         match self.0 & Self::ENDS {
             0 => None,
-            _ => Some((self.0 as u16, Condition((self.0 >> 16) as u8))),
+            _ => Some(((self.0 >> 16) as u16, Condition((self.0 >> 33) as u8))),
         }
     }
 
-    /// Whether longer names pass through it.
+    /// That value, if every CPU has the name and no longer one starts with it.
     #[inline]
-    pub const fn goes_on(self) -> bool {
-        self.0 & Self::GOES_ON != 0
+    pub const fn only_value(self) -> Option<u16> {
+        if self.0 >> 32 == 1 {
+            Some((self.0 >> 16) as u16)
+        } else {
+            None
+        }
     }
 
-    /// Whether the next state is the same name under another condition.
+    /// Where it leads.
     #[inline]
-    pub const fn has_another(self) -> bool {
-        self.0 & Self::ANOTHER != 0
+    pub const fn to(self) -> u32 {
+        (self.0 >> 41) as u32
     }
 }
 
@@ -213,29 +191,16 @@ impl MatchTables<'_> {
         Step(u64::from_le_bytes(self.steps[position as usize]))
     }
 
-    /// The name state at `position`.
+    /// The edge from `state` on `symbol`.
     #[inline(always)]
-    pub fn name_state(&self, position: u32) -> NameState {
-        NameState(u32::from_le_bytes(self.names[position as usize]))
+    pub fn follow(&self, state: u32, symbol: Symbol) -> Option<Edge> {
+        let slot = self.edges.get(state as usize + usize::from(symbol))?;
+        Some(Edge(u64::from_le_bytes(*slot))).filter(|edge| edge.symbol() == symbol)
     }
 
-    /// Where the edge from `from` on `symbol` leads.
-    #[inline(always)]
-    pub fn follow(&self, from: u32, symbol: Symbol) -> Option<u32> {
-        let key = Edge::key_of(from, symbol);
-        let mut at = slot(key, self.edges.len());
-        loop {
-            match u64::from_le_bytes(self.edges[at]) {
-                edge if edge >> 24 == key => return Some(edge as u32 & 0xff_ffff),
-                0 => return None,
-                _ => at = (at + 1) & (self.edges.len() - 1),
-            }
-        }
-    }
-
-    /// The symbols that have an edge from `from`, in order. It tries them all, so it is for messages.
-    pub fn symbols_from(&self, lexicon: &Lexicon<'_>, from: u32) -> impl Iterator<Item = Symbol> {
-        let end = crate::lex::FIRST_WORD + lexicon.words.len() as Symbol;
-        (0..end).filter(move |&symbol| self.follow(from, symbol).is_some())
+    /// The tokens that have an edge from `state`, in order. It tries them all, so it is for messages.
+    pub fn symbols_from(&self, lexicon: &Lexicon<'_>, state: u32) -> impl Iterator<Item = Symbol> {
+        let end = FIRST_WORD + lexicon.words.len() as Symbol;
+        (ANOTHER + 1..end).filter(move |&symbol| self.follow(state, symbol).is_some())
     }
 }

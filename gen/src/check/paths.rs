@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 use isagen_runtime::FormId;
-use isagen_runtime::lex::{Symbol, UNKNOWN};
+use isagen_runtime::lex::{ANOTHER, Symbol, UNKNOWN};
 use isagen_runtime::trie::{Action, Edge, MatchTables};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -31,7 +31,7 @@ type Shared = Rc<[(Vec<Symbol>, [u32; 2])]>;
 
 struct Walk<'a> {
     tables: &'a MatchTables<'a>,
-    edges: FxHashMap<u32, Vec<(Symbol, u32)>>,
+    edges: FxHashMap<u32, Vec<Edge>>,
     shared: FxHashMap<[u32; 2], Shared>,
     /// The pairs of positions reached, each with the pair and the tokens that led there.
     reached: IndexMap<[Position; 2], (usize, Vec<Symbol>), FxBuildHasher>,
@@ -47,18 +47,15 @@ pub(super) fn meeting(tables: &MatchTables<'_>, most: usize) -> Vec<([FormId; 2]
         reached: IndexMap::default(),
         found: IndexMap::default(),
     };
-    for edge in tables
-        .edges
-        .iter()
-        .map(|edge| Edge(u64::from_le_bytes(*edge)))
-        .filter(|edge| edge.0 != 0)
-    {
-        let (from, symbol, to) = edge.parts();
-        walk.edges.entry(from).or_default().push((symbol, to));
+    for (slot, edge) in tables.edges.iter().enumerate() {
+        let edge = Edge(u64::from_le_bytes(*edge));
+        if edge.symbol() > ANOTHER && edge.symbol() != Edge::NONE.symbol() {
+            walk.edges
+                .entry((slot - usize::from(edge.symbol())) as u32)
+                .or_default()
+                .push(edge);
+        }
     }
-    walk.edges
-        .values_mut()
-        .for_each(|edges| edges.sort_unstable());
     for root in tables
         .roots
         .iter()
@@ -108,14 +105,14 @@ impl Walk<'_> {
 
     fn moves(&self, (mut at, state): Position, moves: &mut Vec<Move>) {
         if state != 0 {
-            return self.name_moves(at, state, moves);
+            return moves.push(Move::Name(state, at));
         }
         while at != 0 {
             let step = self.tables.step(at);
-            let names = || self.tables.readers[step.argument() as usize].names;
+
             let next = match step.action() {
                 Action::Literal => Some(Move::Literal(step.argument() as Symbol, at + 1)),
-                Action::Switch => Some(Move::Switch(at)),
+                Action::Switch => Some(Move::Switch(step.argument())),
                 Action::Accept => Some(Move::Accept(
                     self.tables.rows[step.argument() as usize].form,
                 )),
@@ -124,9 +121,15 @@ impl Walk<'_> {
                     self.moves((at + 1 + step.argument() / 64, 0), moves);
                     None
                 }
-                action => {
-                    self.name_moves(at, names(), moves);
-                    (action != Action::Name).then_some(Move::Number(at + 1))
+                Action::Name => Some(Move::Name(step.argument(), at)),
+                Action::MaybeName => {
+                    self.moves((at + 1, 0), moves);
+                    Some(Move::Name(step.argument(), at))
+                }
+                Action::Float | Action::Number => {
+                    let names = self.tables.readers[step.argument() as usize].names;
+                    moves.extend((names != 0).then_some(Move::Name(names, at)));
+                    Some(Move::Number(at + 1))
                 }
             };
             moves.extend(next);
@@ -134,35 +137,15 @@ impl Walk<'_> {
         }
     }
 
-    fn name_moves(&self, at: u32, state: u32, moves: &mut Vec<Move>) {
-        // Optional parts that may be empty reach a step by many ways.
-        if moves.contains(&Move::Name(state, at)) {
-            return;
-        }
-        moves.push(Move::Name(state, at));
-        if self.tables.name_state(state).name().is_some() {
-            self.moves((at + 1, 0), moves);
-        }
-    }
-
-    fn follow(&self, from: Move, symbol: Symbol) -> Option<Position> {
+    fn follow(&self, from: Move, symbol: Symbol) -> [Option<Position>; 2] {
+        let edge = |state| self.tables.follow(state, symbol);
         match from {
-            Move::Literal(wanted, next) => (wanted == symbol).then_some((next, 0)),
-            Move::Switch(at) => Some((self.tables.follow(at, symbol)?, 0)),
-            Move::Name(state, at) => Some(after(
-                at,
-                self.ended(self.tables.follow(Edge::NAME + state, symbol)?),
-            )),
-            Move::Number(_) | Move::Accept(_) => None,
-        }
-    }
-
-    /// `state`, or 0 if nothing can follow it.
-    fn ended(&self, state: u32) -> u32 {
-        if self.tables.name_state(state).goes_on() {
-            state
-        } else {
-            0
+            Move::Literal(wanted, next) => [(wanted == symbol).then_some((next, 0)), None],
+            Move::Switch(state) => [edge(state).map(|edge| (edge.to(), 0)), None],
+            Move::Name(state, at) => edge(state)
+                .map_or([None; 2], onwards)
+                .map(|it| Some(after(at, it?))),
+            Move::Number(_) | Move::Accept(_) => [None; 2],
         }
     }
 
@@ -182,15 +165,13 @@ impl Walk<'_> {
                 self.on(symbol, a, b, from)
             }
             (Move::Switch(at), other) | (other, Move::Switch(at)) => {
-                let other = match other {
-                    Move::Name(state, _) => Edge::NAME + state,
-                    Move::Switch(other) => other,
-                    _ => at,
+                let (Move::Name(other, _) | Move::Switch(other)) = other else {
+                    return;
                 };
                 let lists =
                     [at, other].map(|from| self.edges.get(&from).map_or(&[][..], Vec::as_slice));
                 let shorter = lists[usize::from(lists[1].len() < lists[0].len())];
-                for symbol in shorter.iter().map(|edge| edge.0).collect::<Vec<_>>() {
+                for symbol in shorter.iter().map(|edge| edge.symbol()).collect::<Vec<_>>() {
                     self.on(symbol, a, b, from);
                 }
             }
@@ -198,10 +179,10 @@ impl Walk<'_> {
     }
 
     fn on(&mut self, symbol: Symbol, a: Move, b: Move, from: usize) {
-        if let Some(a) = self.follow(a, symbol)
-            && let Some(b) = self.follow(b, symbol)
-        {
-            self.reach([a, b], from, &[symbol]);
+        for a in self.follow(a, symbol).into_iter().flatten() {
+            for b in self.follow(b, symbol).into_iter().flatten() {
+                self.reach([a, b], from, &[symbol]);
+            }
         }
     }
 
@@ -211,26 +192,20 @@ impl Walk<'_> {
             return Rc::clone(known);
         }
         let mut ways = IndexMap::with_hasher(FxBuildHasher);
-        for (symbol, a) in self
-            .edges
-            .get(&(Edge::NAME + states[0]))
-            .cloned()
-            .unwrap_or_default()
-        {
-            let Some(b) = self.tables.follow(Edge::NAME + states[1], symbol) else {
+        for a in self.edges.get(&states[0]).cloned().unwrap_or_default() {
+            let Some(b) = self.tables.follow(states[1], a.symbol()) else {
                 continue;
             };
-            if [a, b]
-                .iter()
-                .any(|&state| self.tables.name_state(state).name().is_some())
-            {
-                ways.entry([self.ended(a), self.ended(b)])
-                    .or_insert_with(|| vec![symbol]);
-                continue;
-            }
-            for (tokens, ends) in self.shared([a, b]).iter() {
-                ways.entry(*ends)
-                    .or_insert_with(|| [&[symbol], &tokens[..]].concat());
+            let next = |edge| onwards(edge).into_iter().flatten();
+            for states in next(a).flat_map(|a| next(b).map(move |b| [a, b])) {
+                if states.contains(&0) {
+                    ways.entry(states).or_insert_with(|| vec![a.symbol()]);
+                    continue;
+                }
+                for (tokens, ends) in self.shared(states).iter() {
+                    ways.entry(*ends)
+                        .or_insert_with(|| [&[a.symbol()], &tokens[..]].concat());
+                }
             }
         }
         let ways: Shared = ways
@@ -244,4 +219,12 @@ impl Walk<'_> {
 
 fn after(at: u32, state: u32) -> Position {
     if state == 0 { (at + 1, 0) } else { (at, state) }
+}
+
+/// The states after an edge of a name: 0 if a name ends with it, and the one that longer ones reach.
+fn onwards(edge: Edge) -> [Option<u32>; 2] {
+    [
+        edge.name().map(|_| 0),
+        Some(edge.to()).filter(|&state| state != 0),
+    ]
 }

@@ -1,13 +1,14 @@
 //! Checks that each form, by itself, is one that the engines can run.
 
 use isagen_runtime::Target;
-use isagen_runtime::lex::{BLANK, FIRST_WORD};
+use isagen_runtime::lex::{BLANK, FIRST_WORD, MAX_TOKENS};
 use isagen_runtime::trie::Step;
 
 use crate::Description;
 use crate::diagnostic::Report;
 use crate::model::{Form, Model, Part};
 use crate::source::Place;
+use crate::tables::lexicon;
 use crate::tables::rewrite::is_reversible;
 
 /// A `listed` alias has to be recognisable from one instruction.
@@ -124,42 +125,53 @@ fn optional_parts(parts: &[Part]) -> usize {
 pub(super) fn fits_tables(description: &Description, report: &mut Report) -> bool {
     const LONGEST: usize = u8::MAX as usize;
     let (model, errors) = (&description.model, report.errors());
-    for form in &model.forms {
-        let (mut pieces, mut longest) = (0, 0);
-        Part::leaves(&form.syntax, &mut |part| {
-            pieces += 1;
-            longest = longest.max(if let Part::Text(text) = part {
-                text.len()
-            } else {
-                0
-            });
-        });
-        if pieces.max(longest) > LONGEST
-            || pieces == 0
-            || optional_parts(&form.syntax) > MAX_OPTIONAL
-        {
-            report
-                .error(
-                    form.place,
-                    format!("the template of `{}` is empty or too long", form.name),
-                )
-                .hint(format!(
-                    "it may have {LONGEST} pieces of {LONGEST} bytes, and {MAX_OPTIONAL} optional parts"
-                ));
-        }
-    }
-    for class in model
+    // Text that is too long for the printer counts as too many tokens.
+    let tokens = |text: &str| match text.len() {
+        ..=LONGEST => lexicon::split(&model.settings.bytes, text).count(),
+        _ => MAX_TOKENS,
+    };
+    let classes = model
         .classes
         .values()
-        .filter(|it| it.entries.iter().any(|it| it.text.len() > LONGEST))
+        .map(|it| it.entries.iter().map(|it| tokens(&it.text)).max());
+    let classes: Vec<_> = classes.map(|longest| longest.unwrap_or(0).max(1)).collect();
+    for (class, _) in model
+        .classes
+        .values()
+        .zip(&classes)
+        .filter(|it| *it.1 >= MAX_TOKENS)
     {
-        let hint = format!("a name may have {LONGEST} bytes");
+        let hint = format!(
+            "a name has at most {LONGEST} bytes and {} tokens",
+            MAX_TOKENS - 1
+        );
         report
             .error(
                 class.place.unwrap_or_default(),
                 "a name of this class is too long",
             )
             .hint(hint);
+    }
+    for form in &model.forms {
+        let mut count = 0;
+        Part::leaves(&form.syntax, &mut |part| match part {
+            Part::Operand(index) | Part::Tie(index) => {
+                count += classes[form.operands[usize::from(*index)].class.index()]
+            }
+            Part::Text(text) => count += tokens(text),
+            Part::Optional { .. } => {}
+        });
+        if !(1..MAX_TOKENS).contains(&count) || optional_parts(&form.syntax) > MAX_OPTIONAL {
+            report
+                .error(
+                    form.place,
+                    format!("the template of `{}` is empty or too long", form.name),
+                )
+                .hint(format!(
+                    "it has from 1 to {} tokens, and at most {MAX_OPTIONAL} optional parts",
+                    MAX_TOKENS - 1
+                ));
+        }
     }
     let too_large = report.errors() == errors
         && (description.lexicon().words.len() >= usize::from(u16::MAX - FIRST_WORD)
@@ -168,7 +180,7 @@ pub(super) fn fits_tables(description: &Description, report: &mut Report) -> boo
                 .match_tables()
                 .steps
                 .len()
-                .max(description.match_tables().names.len())
+                .max(description.match_tables().edges.len())
                 >= Step::POSITIONS);
     if too_large {
         report

@@ -514,7 +514,12 @@ impl Lowering<'_> {
             let mut operand = form.scope.operands[index].clone();
             let site = Site::new(&form.scope, written.frame);
             if let Some(span) = written.span {
-                operand.span = self.compile(span, site)?.program;
+                let span = self.compile(span, site)?.program;
+                operand.span = self
+                    .model
+                    .programs
+                    .constant(span)
+                    .map_or(span, |it| self.model.programs.number(it));
             }
             let class = self.model.class(operand.class);
             operand.default = class

@@ -84,7 +84,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         classes,
         entries,
         lookup: lookup.rows,
-        nodes: model.programs.nodes.clone(),
+        nodes: super::nodes::reshaped(&model.programs),
     }
 }
 
@@ -127,7 +127,10 @@ fn segments(bits: &[u8], scale: u8) -> Vec<Segment> {
     let mut segments = Vec::<Segment>::new();
     for (&bit, weight) in bits.iter().zip(scale..) {
         let (rotate, high, mask) = (bit.wrapping_sub(weight) % 64, bit >= 64, 1 << weight);
-        match segments.iter_mut().find(|it| (it.rotate, it.high) == (rotate, high)) {
+        match segments
+            .iter_mut()
+            .find(|it| (it.rotate, it.high) == (rotate, high))
+        {
             Some(segment) => segment.mask |= mask,
             None => segments.push(Segment { mask, rotate, high }),
         }
@@ -165,7 +168,8 @@ fn field(
         certain,
         segments: [0, 1].map(|index| segments.get(index).copied().unwrap_or_default()),
         more: match &segments[..] {
-            [] | [_] | [_, _] => Span(0, 0), [_, _, more @ ..] => pool.add(more.iter().copied()),
+            [] | [_] | [_, _] => Span(0, 0),
+            [_, _, more @ ..] => pool.add(more.iter().copied()),
         },
         sign: if class.signed && !operand.fixed {
             1 << (class.width + class.scale - 1)

@@ -27,7 +27,7 @@ pub fn bytes(settings: &Settings) -> Vec<u8> {
 /// The tokens of `text`, each with its key, which is 0 for a sign.
 pub fn split<'a>(bytes: &'a [u8], text: &'a str) -> impl Iterator<Item = (&'a str, u64)> {
     let bytes = bytes.first_chunk().unwrap_or(&[SIGN; 256]);
-    let next = |from| Some(scan(bytes, text.as_bytes(), from)).filter(|it| it.start < it.end);
+    let next = |from| scan(bytes, text.as_bytes(), from);
     let tokens = std::iter::successors(next(0), move |token| next(token.end));
     tokens.map(|token| (&text[token.start..token.end], token.key))
 }

@@ -1,11 +1,13 @@
 //! Model to tables: one module for each view of the runtime, built when it is first asked for.
 
 pub mod decode;
+mod edges;
 pub mod encode;
 pub mod features;
 pub mod forms;
 pub mod info;
 pub mod lexicon;
+mod nodes;
 pub mod pool;
 pub mod print;
 pub mod rewrite;

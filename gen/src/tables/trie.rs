@@ -1,16 +1,16 @@
 //! The matcher's trie of match classes, and the tries of each class's names.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use isagen_runtime::form::{ClassKind, Coding};
-use isagen_runtime::lex::{Lexicon, Symbol};
+use isagen_runtime::lex::{ANOTHER, EMPTY, Lexicon, Symbol};
 use isagen_runtime::program::Program;
-use isagen_runtime::trie::{Action, Edge, NameState, Reader, Row, Step};
+use isagen_runtime::trie::{Action, Reader, Row, Step};
 use isagen_runtime::{ClassId, Condition, FormId, Le32, Le64, Span, Target};
 use rustc_hash::FxHashMap;
 
-use super::pool::{Distinct, Texts, hash_table};
+use super::edges::{Draft, States};
+use super::pool::{Distinct, Texts};
 use super::view::{self, rows, view};
 use crate::Description;
 use crate::model::{Form, Model, Part};
@@ -19,7 +19,7 @@ view!(trie::MatchTables {
     roots: Vec<Le32>,
     steps: Vec<Le64>,
     edges: Vec<Le64>,
-    names: Vec<Le32>,
+
     readers: Vec<Reader>,
     rows: Vec<Row>,
     called: Vec<Span>,
@@ -62,8 +62,8 @@ impl Key {
         }
     }
 
-    fn step(self) -> u64 {
-        Step::new(self.action, self.argument, self.operand, self.tied, 0).0
+    fn step(self) -> Step {
+        Step::new(self.action, self.argument, self.operand, self.tied, 0)
     }
 }
 
@@ -82,8 +82,7 @@ struct Builder<'a> {
     class_readers: Vec<Option<(Action, u32)>>,
     name_roots: FxHashMap<ClassId, u32>,
     readers: Vec<Reader>,
-    names: Vec<Le32>,
-    edges: Vec<Edge>,
+    states: States,
     parts: Distinct<Vec<Key>>,
     nodes: Vec<Node>,
     children: FxHashMap<(usize, Key), usize>,
@@ -114,8 +113,7 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
         class_readers: vec![None; model.classes.len()],
         name_roots: FxHashMap::default(),
         readers: Vec::new(),
-        names: vec![[0; 4]],
-        edges: Vec::new(),
+        states: States(vec![Vec::new()]),
         parts: Distinct::default(),
         nodes: model.spaces.iter().map(|_| Node::default()).collect(),
         children: FxHashMap::default(),
@@ -126,20 +124,34 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
         row(description, id, &mut builder.texts)
     });
     let rows = rows.collect();
-    let mut steps = vec![0];
+    let mut steps = vec![Step(0)];
     let roots = (0..model.spaces.len())
         .map(|root| builder.lay_out(root, &mut steps).to_le_bytes())
         .collect();
-    let edges: Vec<_> = builder
-        .edges
-        .iter()
-        .map(|edge| (edge.key(), edge.0.to_le_bytes()))
-        .collect();
+    let (positions, edges) = builder.states.pack();
+    builder
+        .readers
+        .iter_mut()
+        .for_each(|it| it.names = positions[it.names as usize]);
+    let steps = steps.into_iter().map(|step| {
+        let (action, mut argument) = (step.action(), step.argument());
+        if let Action::Switch | Action::Name | Action::MaybeName = action {
+            argument = positions[argument as usize];
+        }
+        Step::new(
+            action,
+            argument,
+            step.operand() as u8,
+            step.tied(),
+            step.otherwise(),
+        )
+        .0
+        .to_le_bytes()
+    });
     Data {
         roots,
-        steps: steps.into_iter().map(u64::to_le_bytes).collect(),
-        edges: hash_table(&edges),
-        names: builder.names,
+        steps: steps.collect(),
+        edges,
         readers: builder.readers,
         rows,
         called: model
@@ -263,71 +275,74 @@ impl Builder<'_> {
                 self.readers.push(reader);
                 self.readers.len() - 1
             });
-        let action = match class.kind {
-            ClassKind::Registers | ClassKind::Enum => Action::Name,
-            ClassKind::Float => Action::Float,
-            _ => Action::Number,
+        let reader = match class.kind {
+            _ if class.is_named() && class.value_named("").is_some() => (Action::MaybeName, names),
+            _ if class.is_named() => (Action::Name, names),
+            ClassKind::Float => (Action::Float, index as u32),
+            _ => (Action::Number, index as u32),
         };
-        *self.class_readers[id.index()].insert((action, index as u32))
+        *self.class_readers[id.index()].insert(reader)
     }
 
     fn name_root(&mut self, id: ClassId) -> u32 {
         if let Some(&root) = self.name_roots.get(&id) {
             return root;
         }
-        // Each prefix of a name is a state. In this order, a state's parent comes before it.
-        let mut states = BTreeMap::<Vec<Symbol>, (Vec<(u16, Condition)>, bool, u32)>::new();
-        let class = self.model.class(id);
+        let (class, mut names) = (self.model.class(id), Vec::new());
         for entry in &*class.entries {
             let register = (class.kind == ClassKind::Registers)
                 .then(|| &self.model.registers[usize::from(entry.value)]);
             for text in register.iter().flat_map(|it| &it.also).chain([&entry.text]) {
-                let symbols: Vec<_> = self.lexicon.symbols(text).collect();
-                for len in 0..symbols.len() {
-                    states.entry(symbols[..len].to_vec()).or_default().1 = true;
-                }
-                states
-                    .entry(symbols)
-                    .or_default()
-                    .0
-                    .push((entry.value, entry.needs));
+                let mut symbols: Vec<_> = self.lexicon.symbols(text).collect();
+                symbols.resize(symbols.len().max(1), EMPTY);
+                names.push((symbols, (entry.value, entry.needs)));
             }
         }
-        let root = self.names.len() as u32;
-        for (names, goes_on, position) in states.values_mut() {
-            *position = self.names.len() as u32;
-            for index in 0..names.len().max(1) {
-                let state =
-                    NameState::new(names.get(index).copied(), *goes_on, index + 1 < names.len());
-                self.names.push(state.0.to_le_bytes());
+        names.sort_by(|a, b| a.0.cmp(&b.0));
+        for index in 1..names.len() {
+            let (before, after) = names.split_at_mut(index);
+            let (before, name) = (&before[index - 1].0, &mut after[0].0);
+            if before.starts_with(name) {
+                name.resize(before.len() + 1, ANOTHER);
             }
         }
-        for (symbols, (.., position)) in &states {
-            if let Some((&last, before)) = symbols.split_last() {
-                self.edges
-                    .push(Edge::new(Edge::NAME + states[before].2, last, *position));
-            }
-        }
+        let root = self.name_state(&names, 0);
         self.name_roots.insert(id, root);
         root
     }
 
+    /// The state from which sorted `names` go on after `depth` symbols that they share.
+    fn name_state(&mut self, names: &[(Vec<Symbol>, (u16, Condition))], depth: usize) -> u32 {
+        let state = self.states.add();
+        for alike in names.chunk_by(|a, b| a.0[depth] == b.0[depth]) {
+            let (ended, longer) = alike.split_at(usize::from(alike[0].0.len() == depth + 1));
+            let next = if longer.is_empty() {
+                0
+            } else {
+                self.name_state(longer, depth + 1)
+            };
+            let edge = Draft::Name(ended.first().map(|name| name.1), next);
+            self.states.0[state as usize].push((alike[0].0[depth], edge));
+        }
+        state
+    }
+
     /// Appends the steps of the trie at `root`, and gives the position of the first, or 0.
-    fn lay_out(&mut self, root: usize, steps: &mut Vec<u64>) -> u32 {
+    fn lay_out(&mut self, root: usize, steps: &mut Vec<Step>) -> u32 {
         let first = if self.nodes[root].children.is_empty() {
             return 0;
         } else {
             steps.len() as u32
         };
-        // A node, its first child that is left, and the step and any symbol that lead there.
+        // A node, its first child that is left, and the step, or the state and symbol, that lead there.
         let mut open = vec![(root, 0, None)];
         while let Some((mut node, mut child, from)) = open.pop() {
             match (from, steps.len() as u32) {
-                (Some((step, Some(symbol))), here) => {
-                    self.edges.push(Edge::new(step, symbol, here))
+                (Some((state, Some(symbol))), here) => {
+                    self.states.0[state as usize].push((symbol, Draft::Step(here)));
                 }
                 (Some((step, None)), here) => {
-                    steps[step as usize] |= Step::new(Action::Literal, 0, 0, false, here).0
+                    steps[step as usize].0 |= Step::new(Action::Literal, 0, 0, false, here).0
                 }
                 (None, _) => {}
             }
@@ -349,13 +364,12 @@ impl Builder<'_> {
                     open.push((node, child + taken, Some((here, None))));
                 }
                 if taken > 1 {
-                    steps.push(Key::new(Action::Switch, 0).step());
+                    let state = self.states.add();
+                    steps.push(Key::new(Action::Switch, state).step());
                     let literals = rest[..taken].iter().rev();
-                    open.extend(
-                        literals.map(|&(key, next)| {
-                            (next, 0, Some((here, Some(key.argument as Symbol))))
-                        }),
-                    );
+                    open.extend(literals.map(|&(key, next)| {
+                        (next, 0, Some((state, Some(key.argument as Symbol))))
+                    }));
                     break;
                 }
                 let (key, next) = rest[0];

@@ -1,0 +1,67 @@
+//! Packs the edges of all switches and names into one array, in which the states interleave.
+
+use std::cmp::Reverse;
+
+use isagen_runtime::lex::Symbol;
+use isagen_runtime::trie::Edge;
+use isagen_runtime::{Condition, Le64};
+
+/// An edge whose states have no positions yet.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Draft {
+    /// From a switch to this step.
+    Step(u32),
+    /// Within a name: the name that ends with it, and the state that it leads to, or 0.
+    Name(Option<(u16, Condition)>, u32),
+}
+
+/// The edges of each state; the state 0 has none.
+pub(super) struct States(pub Vec<Vec<(Symbol, Draft)>>);
+
+impl States {
+    /// A new state.
+    pub fn add(&mut self) -> u32 {
+        self.0.push(Vec::new());
+        self.0.len() as u32 - 1
+    }
+
+    /// Each state's position, and the array. States with many edges go first, each where it first fits.
+    pub fn pack(&self) -> (Vec<u32>, Vec<Le64>) {
+        let mut order: Vec<_> = (1..self.0.len()).collect();
+        order.sort_by_key(|&state| Reverse(self.0[state].len()));
+        let (mut positions, mut filled, mut started) =
+            (vec![0; self.0.len()], Vec::new(), Vec::new());
+        let is_set = |flags: &Vec<bool>, index: usize| flags.get(index) == Some(&true);
+        let set = |flags: &mut Vec<bool>, index: usize| {
+            flags.resize(flags.len().max(index + 1), false);
+            flags[index] = true;
+        };
+        for alike in order.chunk_by(|&a, &b| self.0[a].len() == self.0[b].len()) {
+            // Where one state did not fit, another of its size seldom does.
+            let mut position = 0;
+            for &state in alike {
+                let symbols = || self.0[state].iter().map(|edge| usize::from(edge.0));
+                position += 1;
+                while is_set(&started, position)
+                    || symbols().any(|it| is_set(&filled, position + it))
+                {
+                    position += 1;
+                }
+                set(&mut started, position);
+                symbols().for_each(|symbol| set(&mut filled, position + symbol));
+                positions[state] = position as u32;
+            }
+        }
+        let mut slots = vec![Edge::NONE.0.to_le_bytes(); filled.len()];
+        for (edges, position) in self.0.iter().zip(&positions) {
+            for &(symbol, draft) in edges {
+                let edge = match draft {
+                    Draft::Step(step) => Edge::new(symbol, None, step),
+                    Draft::Name(name, state) => Edge::new(symbol, name, positions[state as usize]),
+                };
+                slots[*position as usize + usize::from(symbol)] = edge.0.to_le_bytes();
+            }
+        }
+        (positions, slots)
+    }
+}
