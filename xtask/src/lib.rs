@@ -4,6 +4,7 @@ pub mod backend;
 pub mod cache;
 pub mod corpus;
 pub mod cross;
+pub mod downstream;
 pub mod measure;
 pub mod packages;
 pub mod process;

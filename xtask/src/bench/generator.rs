@@ -1,3 +1,143 @@
-//! Benchmarks of the `generator` area.
+//! What the generator costs: as a command, and in a downstream crate.
 
-pub const BENCHES: &[super::Bench] = &[];
+use std::fmt::Write;
+use std::fs;
+
+use anyhow::Result;
+use xtask::downstream::{self, Crate, DERIVE, RUNTIME};
+use xtask::report::{self, Goal};
+use xtask::{command, measure, workspace};
+
+pub const BENCHES: &[super::Bench] = &[
+    ("tables", tables),
+    ("growth", growth),
+    ("derive", derive),
+    ("size", size),
+];
+
+fn tables() -> Result<()> {
+    let (isagen, hexagon) = (
+        workspace::isagen_release()?,
+        downstream::description("hexagon"),
+    );
+    let line = workspace::scratch("tables")?.join("line.s");
+    fs::write(&line, "r0 = add(r1,r2)\n")?;
+    let load = command!(isagen, "asm", "--isa", hexagon, line);
+    let [load, write] = measure::side_by_side(7, [&load, &command!(isagen, "gen", hexagon)])?;
+    report::figure(
+        "Hexagon, text to checked tables",
+        load.seconds,
+        "s",
+        Goal::AtMost(0.15),
+    );
+    report::figure("its peak memory", load.megabytes, "MB", Goal::AtMost(100.0));
+    report::figure(
+        "Hexagon, text to Rust",
+        write.seconds,
+        "s",
+        Goal::AtMost(0.55),
+    );
+    Ok(())
+}
+
+/// Ten times the forms should take about ten times as long.
+fn growth() -> Result<()> {
+    let folder = workspace::scratch("growth")?;
+    let mut commands = Vec::new();
+    for count in [2_500, 25_000] {
+        let mut text = "isa large { }\nregisters R: 32 = r0..r31\ngroup {\n@16..31 = o\n\
+                        syntax \"{out d: R @0..4} = $op({s: R @5..9},#{i: s6 @10..15})\"\n"
+            .to_owned();
+        for n in 0..count {
+            writeln!(
+                text,
+                "inst I{n} {{ op = \"op{}:m{}\", o = {} }}",
+                n / 5,
+                n % 5,
+                n * 40_503 % 65_536
+            )?;
+        }
+        let path = folder.join(format!("{count}.isa"));
+        fs::write(&path, text + "}\n")?;
+        commands.push(command!(workspace::isagen_release()?, "gen", path));
+    }
+    let [small, large] = measure::side_by_side(3, [&commands[0], &commands[1]])?;
+    report::size(
+        "25,000 forms to Rust",
+        "s",
+        large.seconds,
+        ("2,500 forms", small.seconds),
+        15.0,
+    );
+    report::size(
+        "its peak memory",
+        "MB",
+        large.megabytes,
+        ("2,500 forms", small.megabytes),
+        15.0,
+    );
+    Ok(())
+}
+
+/// The CPU seconds of a debug build of a crate with `items`, once its dependencies are built.
+fn debug_build(name: &str, items: &str) -> Result<f64> {
+    let mut best = f64::INFINITY;
+    for _ in 0..3 {
+        let program = Crate::new(name, &[RUNTIME, DERIVE], &format!("{items}fn main() {{}}"))?;
+        best =
+            best.min(measure::usage(program.build("dev").env("CARGO_INCREMENTAL", "0"))?.seconds);
+    }
+    Ok(best)
+}
+
+fn derive() -> Result<()> {
+    if Crate::target().exists() {
+        fs::remove_dir_all(Crate::target())?;
+    }
+    let cold =
+        measure::usage(&Crate::new("empty", &[RUNTIME, DERIVE], "fn main() {}")?.build("dev"))?;
+    println!(
+        "  a cold debug build of the runtime and the derive: {:.1} s",
+        cold.seconds
+    );
+    let empty = debug_build("empty", "")?;
+    for name in ["hexagon", "riscv", "sass"] {
+        let tables = debug_build("tables", &downstream::derive("Target", name, false))?;
+        let automata = debug_build("automata", &downstream::derive("Target", name, true))?;
+        report::figure(
+            &format!("the derive on {name} adds"),
+            tables - empty,
+            "s",
+            Goal::AtMost(3.0),
+        );
+        report::figure(
+            "and its automata add",
+            automata - tables,
+            "s",
+            Goal::AtMost(3.0),
+        );
+    }
+    Ok(())
+}
+
+const LISTER: &str = "fn main() {
+    let bytes = std::fs::read(std::env::args().nth(1).unwrap()).unwrap();
+    let isa = Hexagon::cpu(\"hexagonv68\").unwrap();
+    isa.decode_all(&bytes, 0).flatten().for_each(|inst| println!(\"{inst}\"));
+}";
+
+fn size() -> Result<()> {
+    let lister = downstream::derive("Hexagon", "hexagon", false) + LISTER;
+    let kilobytes = |name, main| -> Result<f64> {
+        let program = Crate::new(name, &[RUNTIME, DERIVE], main)?.program("release")?;
+        Ok(fs::metadata(program)?.len() as f64 / 1e3)
+    };
+    let added = kilobytes("lister", &lister)? - kilobytes("empty", "fn main() {}")?;
+    report::figure(
+        "decoding and printing Hexagon add",
+        added,
+        "KB",
+        Goal::AtMost(300.0),
+    );
+    Ok(())
+}

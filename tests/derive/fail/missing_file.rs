@@ -1,0 +1,5 @@
+#[derive(isagen_derive::InstrTable)]
+#[isa(path = "nowhere.isa")]
+struct Toy;
+
+fn main() {}

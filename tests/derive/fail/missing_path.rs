@@ -1,0 +1,4 @@
+#[derive(isagen_derive::InstrTable)]
+struct Toy;
+
+fn main() {}

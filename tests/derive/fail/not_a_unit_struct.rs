@@ -1,0 +1,5 @@
+#[derive(isagen_derive::InstrTable)]
+#[isa(path = "base.isa")]
+enum Toy {}
+
+fn main() {}

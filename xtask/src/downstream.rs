@@ -1,0 +1,89 @@
+//! Crates outside the workspace, built as a user builds them: with Cargo's default profiles.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::Run;
+use crate::{command, workspace};
+
+/// A program in `target/scratch/NAME`. All of them share one build folder.
+pub struct Crate {
+    name: String,
+    /// Its folder.
+    pub folder: PathBuf,
+}
+
+impl Crate {
+    /// A crate whose `main.rs` is `main`. It depends on the workspace's crates in `folders`.
+    pub fn new(name: &str, folders: &[(&str, &str)], main: &str) -> Result<Self> {
+        let folder = workspace::scratch(name)?;
+        let mut manifest = format!(
+            "[workspace]\n[package]\nname = {name:?}\nedition = \"2024\"\n\
+             [profile.release]\nstrip = true\n[dependencies]\n"
+        );
+        for (package, path) in folders {
+            manifest += &format!("{package}.path = {:?}\n", workspace::root().join(path));
+        }
+        fs::write(folder.join("Cargo.toml"), manifest)?;
+        fs::copy(
+            workspace::root().join("Cargo.lock"),
+            folder.join("Cargo.lock"),
+        )?;
+        fs::create_dir(folder.join("src"))?;
+        fs::write(folder.join("src/main.rs"), main)?;
+        Ok(Self {
+            name: name.to_owned(),
+            folder,
+        })
+    }
+
+    /// The build folder that they share.
+    pub fn target() -> PathBuf {
+        workspace::target().join("downstream")
+    }
+
+    /// The command that builds it.
+    pub fn build(&self, profile: &str) -> Command {
+        let mut cargo = workspace::cargo();
+        cargo.args(["build", "-q", "--profile", profile, "--manifest-path"]);
+        cargo.arg(self.folder.join("Cargo.toml"));
+        cargo.env("CARGO_TARGET_DIR", Self::target());
+        cargo
+    }
+
+    /// Builds it, and gives the program's path.
+    pub fn program(&self, profile: &str) -> Result<PathBuf> {
+        self.build(profile).run()?;
+        let folder = if profile == "dev" { "debug" } else { profile };
+        Ok(Self::target().join(folder).join(&self.name))
+    }
+
+    /// Builds and runs it, and gives what it prints.
+    pub fn output(&self) -> Result<String> {
+        command!(self.program("dev")?).text()
+    }
+}
+
+/// The runtime, as a dependency.
+pub const RUNTIME: (&str, &str) = ("isagen-runtime", "runtime");
+/// The derive, as a dependency.
+pub const DERIVE: (&str, &str) = ("isagen-derive", "gen/derive");
+
+/// The main file of a shipped description.
+pub fn description(name: &str) -> PathBuf {
+    workspace::root().join(format!("descriptions/{name}/{name}.isa"))
+}
+
+/// Rust that derives the target `name` from a shipped description.
+pub fn derive(name: &str, description_name: &str, select: bool) -> String {
+    let (path, select) = (
+        description(description_name),
+        if select { ", select" } else { "" },
+    );
+    format!(
+        "#[derive(isagen_derive::InstrTable)]\n#[isa(path = {path:?}{select})]\npub struct {name};\n"
+    )
+}
