@@ -4,7 +4,7 @@ use core::fmt;
 use core::ops::Deref;
 
 use crate::form::{Access, ClassKind, Field, Segment, halves};
-use crate::sink::{Buffered, Sink};
+use crate::sink::{Formatted, Sink};
 use crate::{
     Context, Decoded, EncodeError, Flow, FormId, Inst, Isa, Memory, Mismatch, NoSymbols, Opcodes,
     Register, SpaceId, Style, Target, Word,
@@ -275,7 +275,7 @@ impl<T: Target + ?Sized, I> Deref for Instruction<'_, T, I> {
 
 impl<T: Target + ?Sized, I: Operands> fmt::Display for Instruction<'_, T, I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Buffered::write(f, |sink| self.print(I::STYLE, sink))
+        Formatted::write(f, |sink| self.print(I::STYLE, sink))
     }
 }
 

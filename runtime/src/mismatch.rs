@@ -236,6 +236,21 @@ impl NearMisses {
         let place = token(self.form.map_or(self.furthest, |(_, offset, _)| offset));
         let cause = |miss: &Miss| match *miss {
             Miss::Form {
+                form,
+                refusal: Some(Refusal::Operand(operand, Misfit::NotInClass)),
+                ..
+            } => {
+                let (class, mut expected) = (
+                    views.forms.field(form, operand.into()).class,
+                    Expected::default(),
+                );
+                expected.add(
+                    views.tables.called[class.index()].text(views.tables.text),
+                    false,
+                );
+                Some(Cause::Expected(expected))
+            }
+            Miss::Form {
                 refusal: Some(Refusal::Operand(_, misfit)),
                 ..
             } => Some(Cause::Operand(misfit)),

@@ -1,22 +1,24 @@
 //! The printer: pre-joined text pieces and operand codes, written into the caller's buffer.
 
 use crate::form::{Class, ClassKind, Field, FormTables};
-use crate::sink::{Sink, Special};
-use crate::{Cpu, Inst, Isa, Le32, Span, Target, float};
+pub use crate::sink::Short;
+use crate::sink::{Line, Sink, Special};
+use crate::{Cpu, Inst, Isa, Le32, Le64, Span, Target, float};
 
 /// The text of every form.
 #[derive(Clone, Copy, Debug)]
 pub struct PrintTables<'t> {
-    /// What comes before hexadecimal digits.
-    pub hex: &'t str,
+    /// What comes before decimal and before hexadecimal digits, each without and with a minus sign.
+    pub leads: &'t [Short],
     /// Where each form's run starts in `runs`.
     pub starts: &'t [Le32],
     /// Runs of positions in `pieces`; each ends with [`Then::End`].
     pub runs: &'t [Le32],
     /// The distinct pieces.
     pub pieces: &'t [Piece],
-    /// The name of each register, and then runs of the names of small enums, by code.
-    pub names: &'t [Span],
+    /// The name of each register, and then runs of the names of small enums, by code. Each is a
+    /// [`Short`]; a class that has a longer name does not use these.
+    pub names: &'t [Le64],
     /// The text of each of [`FormTables::entries`].
     pub entries: &'t [Span],
     /// How each class prints numbers.
@@ -28,10 +30,8 @@ pub struct PrintTables<'t> {
 /// Some text and what follows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Piece {
-    /// Where the text starts in [`PrintTables::text`].
-    pub start: u32,
-    /// Its length.
-    pub len: u8,
+    /// The text.
+    pub text: Short,
     /// What follows.
     pub then: Then,
     /// Where the names of the operand that follows start in [`PrintTables::names`].
@@ -43,7 +43,7 @@ pub struct Piece {
     /// Those that decide it in source text.
     pub exact_count: u8,
     /// The pieces of that part.
-    pub skip: u8,
+    pub skip: u16,
 }
 
 /// What follows a piece's text.
@@ -68,6 +68,8 @@ pub enum Then {
 pub struct NumberFormat {
     /// In hexadecimal, not decimal.
     pub hex: bool,
+    /// Whether all its values print as signed numbers.
+    pub is_plain: bool,
     /// The fewest digits.
     pub digits: u8,
     /// The mark that asks for a prefix.
@@ -96,11 +98,13 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             address,
             style,
         };
+        let line = &mut Line::new(sink);
         match style {
-            Style::Listing => self.as_listed(inst, |listed| printer.form(listed, sink)),
-            Style::Source => printer.form(inst, sink),
-            Style::Hidden => printer.hidden_parts(inst, sink),
+            Style::Listing => self.as_listed(inst, |listed| printer.form(listed, line)),
+            Style::Source => printer.form(inst, line),
+            Style::Hidden => printer.hidden_parts(inst, line),
         }
+        line.flush();
     }
 }
 
@@ -125,11 +129,11 @@ impl Printer<'_> {
     }
 
     #[inline]
-    fn form(&self, inst: &Inst, sink: &mut impl Sink) {
+    fn form(&self, inst: &Inst, sink: &mut Line<'_>) {
         self.pieces(self.run(inst), inst, sink);
     }
 
-    fn hidden_parts(&self, inst: &Inst, sink: &mut impl Sink) {
+    fn hidden_parts(&self, inst: &Inst, sink: &mut Line<'_>) {
         let run = self.run(inst);
         let pieces = run.iter().map(|&id| self.piece(id));
         for (at, piece) in pieces
@@ -142,32 +146,29 @@ impl Printer<'_> {
         }
     }
 
-    fn pieces(&self, run: &[Le32], inst: &Inst, sink: &mut impl Sink) {
-        let mut at = 0;
-        while let Some(&id) = run.get(at) {
-            let piece = self.piece(id);
-            at += 1;
-            self.text(Span(piece.start, piece.len.into()), sink);
+    fn pieces(&self, run: &[Le32], inst: &Inst, sink: &mut Line<'_>) {
+        let (PrintTables { pieces, names, .. }, symbolic) = (*self.tables, inst.symbolic);
+        let (mut run, mut len) = (run.iter(), sink.len);
+        while let Some(id) = run.next() {
+            let piece = &pieces[u32::from_le_bytes(*id) as usize];
             let operand = usize::from(piece.operand) % crate::MAX_OPERANDS;
-            let value = inst.values[operand];
-            let is_symbolic = inst.symbolic >> operand & 1 == 1;
-            if piece.then == Then::Name && !is_symbolic {
-                let name = self
-                    .tables
-                    .names
-                    .get((value as usize).wrapping_add(piece.names.into()));
-                self.text(name.copied().unwrap_or_default(), sink);
-                continue;
-            }
-            match piece.then {
-                Then::End => return,
-                Then::Text => {}
-                Then::Optional | Then::Hidden if self.shows(piece, inst) => {}
-                Then::Optional | Then::Hidden => at += usize::from(piece.skip),
-                _ if is_symbolic => self.symbol(inst, operand, sink),
-                _ => self.operand(inst, operand, sink),
+            len = sink.with_room(len);
+            len = sink.short(len, piece.text);
+            if piece.then == Then::Name && symbolic == 0 {
+                let name =
+                    names.get((inst.values[operand] as usize).wrapping_add(piece.names.into()));
+                len = sink.short(len, Short(name.copied().unwrap_or_default()));
+            } else if piece.then == Then::End {
+                break;
+            } else if let Then::Name | Then::Operand = piece.then {
+                sink.len = len;
+                self.operand(inst, operand, sink);
+                len = sink.len;
+            } else if piece.then != Then::Text && !self.shows(piece, inst) {
+                run = run.as_slice()[piece.skip.into()..].iter();
             }
         }
+        sink.len = len;
     }
 
     #[inline]
@@ -186,7 +187,7 @@ impl Printer<'_> {
     }
 
     #[inline(always)]
-    fn text(&self, text: Span, sink: &mut impl Sink) {
+    fn text(&self, text: Span, sink: &mut Line<'_>) {
         sink.put_prefix(
             &self.tables.text.as_bytes()[text.0 as usize..],
             text.1 as usize,
@@ -194,7 +195,7 @@ impl Printer<'_> {
     }
 
     #[cold]
-    fn symbol(&self, inst: &Inst, operand: usize, sink: &mut impl Sink) {
+    fn symbol(&self, inst: &Inst, operand: usize, sink: &mut Line<'_>) {
         self.mark(inst, operand, self.forms.field(inst.form, operand), sink);
         let handle = inst.values[operand] as u32;
         if !sink.special(Special::Symbol { operand, handle }) {
@@ -204,20 +205,31 @@ impl Printer<'_> {
     }
 
     #[inline]
-    fn mark(&self, inst: &Inst, operand: usize, field: &Field, sink: &mut impl Sink) {
+    fn mark(&self, inst: &Inst, operand: usize, field: &Field, sink: &mut Line<'_>) {
         let is_target = || self.forms.class(field).kind == ClassKind::Relative;
         if inst.marked >> operand & 1 == 1 && (self.style != Style::Listing || !is_target()) {
             self.text(self.tables.formats[field.class.index()].mark, sink);
         }
     }
 
-    #[inline]
-    fn operand(&self, inst: &Inst, operand: usize, sink: &mut impl Sink) {
+    #[inline(never)]
+    fn operand(&self, inst: &Inst, operand: usize, sink: &mut Line<'_>) {
         let field = self.forms.field(inst.form, operand);
+        if self.tables.formats[field.class.index()].is_plain && (inst.symbolic | inst.marked) == 0 {
+            return self.number(field, inst.values[operand], true, sink);
+        }
+        self.unusual_operand(inst, operand, field, sink);
+    }
+
+    #[inline(never)]
+    fn unusual_operand(&self, inst: &Inst, operand: usize, field: &Field, sink: &mut Line<'_>) {
         let (class, value) = (self.forms.class(field), inst.values[operand]);
-        if class.entries.1 != 0
-            && let Some(entry) = self.forms.entry_with_code(self.cpu, class, value)
-        {
+        let entry = match field.kind {
+            _ if inst.symbolic >> operand & 1 == 1 => return self.symbol(inst, operand, sink),
+            ClassKind::Registers => self.forms.entry_with_value(self.cpu, class, value),
+            _ => self.forms.entry_with_code(self.cpu, class, value),
+        };
+        if let Some(entry) = entry {
             return self.text(self.tables.entries[entry], sink);
         }
         self.mark(inst, operand, field, sink);
@@ -236,31 +248,33 @@ impl Printer<'_> {
         }
     }
 
-    fn target(&self, field: &Field, class: &Class, value: i64, sink: &mut impl Sink) {
+    fn target(&self, field: &Field, class: &Class, value: i64, sink: &mut Line<'_>) {
         let relative = class.kind == ClassKind::Relative;
         let base = if relative { self.address } else { 0 };
         let address = self.cpu.wrap_address(base.wrapping_add_signed(value));
         if sink.special(Special::Target { address }) {
         } else if self.style == Style::Listing && !class.wraps | relative {
-            sink.put(self.tables.hex.as_bytes());
+            sink.len = sink.with_room(sink.len);
+            sink.len = sink.short(sink.len, self.tables.leads[2]);
             sink.put_hex(address, self.tables.formats[field.class.index()].digits);
         } else {
             self.number(field, value, true, sink);
         }
     }
 
-    #[inline]
-    fn number(&self, field: &Field, value: i64, signed: bool, sink: &mut impl Sink) {
+    #[inline(always)]
+    fn number(&self, field: &Field, value: i64, signed: bool, sink: &mut Line<'_>) {
         let format = &self.tables.formats[field.class.index()];
         let negative = signed && value < 0;
-        sink.put_prefix(b"-                ", negative.into());
+        let lead = &self.tables.leads[usize::from(format.hex) * 2 + usize::from(negative)];
+        sink.len = sink.with_room(sink.len);
+        sink.len = sink.short(sink.len, *lead);
         let magnitude = if negative {
             value.unsigned_abs()
         } else {
             value as u64
         };
         if format.hex {
-            sink.put(self.tables.hex.as_bytes());
             sink.put_hex(magnitude, format.digits);
         } else {
             sink.put_decimal(magnitude, 1);

@@ -116,65 +116,132 @@ impl Sink for alloc::vec::Vec<u8> {
     }
 }
 
-/// A sink that gathers text on the stack and hands it to a [`fmt::Write`] in large pieces.
-pub struct Buffered<'w, W: fmt::Write + ?Sized> {
+/// A sink that hands text to a [`fmt::Write`].
+pub struct Formatted<'w, W: fmt::Write + ?Sized> {
     writer: &'w mut W,
-    buffer: [u8; 128],
-    len: usize,
     result: fmt::Result,
 }
 
-impl<'w, W: fmt::Write + ?Sized> Buffered<'w, W> {
+impl<'w, W: fmt::Write + ?Sized> Formatted<'w, W> {
     /// Runs `print` on a sink that writes to `writer`.
     #[inline]
     pub fn write(writer: &'w mut W, print: impl FnOnce(&mut Self)) -> fmt::Result {
         let mut sink = Self {
             writer,
-            buffer: [0; 128],
-            len: 0,
             result: Ok(()),
         };
         print(&mut sink);
-        sink.flush(&[]);
         sink.result
     }
+}
 
-    /// Writes out the buffer and then `text`.
-    fn flush(&mut self, text: &[u8]) {
-        for bytes in [&self.buffer[..self.len], text] {
-            if !bytes.is_empty() && self.result.is_ok() {
-                let text = core::str::from_utf8(bytes).map_err(|_| fmt::Error);
-                self.result = text.and_then(|text| self.writer.write_str(text));
-            }
+impl<W: fmt::Write + ?Sized> Sink for Formatted<'_, W> {
+    fn put(&mut self, text: &[u8]) {
+        let text = core::str::from_utf8(text).map_err(|_| fmt::Error);
+        self.result = self
+            .result
+            .and(text)
+            .and_then(|text| self.writer.write_str(text));
+    }
+}
+
+/// Up to seven bytes of text, and their count in the last byte.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Short(pub [u8; 8]);
+
+impl fmt::Debug for Short {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Short(*b\"{}\")", self.0.escape_ascii())
+    }
+}
+
+impl Short {
+    /// The most bytes that it holds.
+    pub const BYTES: usize = 7;
+
+    /// `text`, unless it is too long.
+    pub fn new(text: &str) -> Option<Self> {
+        let mut bytes = [0; 8];
+        bytes[..Self::BYTES]
+            .get_mut(..text.len())?
+            .copy_from_slice(text.as_bytes());
+        bytes[Self::BYTES] = text.len() as u8;
+        Some(Self(bytes))
+    }
+}
+
+/// Gathers a line on the stack, where short text is copied with no check, for another sink.
+pub(crate) struct Line<'s> {
+    buffer: [u8; Line::ROOM + CHUNK],
+    pub len: usize,
+    sink: &'s mut dyn Sink,
+}
+
+impl<'s> Line<'s> {
+    const ROOM: usize = 128;
+
+    #[inline(always)]
+    pub fn new(sink: &'s mut dyn Sink) -> Self {
+        Self {
+            buffer: [0; Line::ROOM + CHUNK],
+            len: 0,
+            sink,
         }
+    }
+
+    /// `len` for a caller that keeps it in a register, with room after it for two short texts.
+    #[inline(always)]
+    pub fn with_room(&mut self, len: usize) -> usize {
+        if len < Self::ROOM - Short::BYTES {
+            return len;
+        }
+        self.len = len;
+        self.flush();
+        0
+    }
+
+    /// Writes `text` at `len`, and gives the length after it.
+    #[inline(always)]
+    pub fn short(&mut self, len: usize, text: Short) -> usize {
+        self.buffer[len % Self::ROOM..][..8].copy_from_slice(&text.0);
+        len + usize::from(text.0[Short::BYTES])
+    }
+
+    #[inline]
+    pub fn flush(&mut self) {
+        self.sink.put(&self.buffer[..self.len]);
         self.len = 0;
     }
 }
 
-impl<W: fmt::Write + ?Sized> Sink for Buffered<'_, W> {
+impl Sink for Line<'_> {
     fn put(&mut self, text: &[u8]) {
         match self.buffer.get_mut(self.len..self.len + text.len()) {
             Some(room) => {
                 room.copy_from_slice(text);
                 self.len += text.len();
             }
-            None => self.flush(text),
+            None => {
+                self.flush();
+                self.sink.put(text);
+            }
         }
     }
 
     #[inline(always)]
     fn put_prefix(&mut self, text: &[u8], len: usize) {
-        let room = self
-            .buffer
-            .get_mut(self.len..)
-            .and_then(<[u8]>::first_chunk_mut::<CHUNK>);
-        match (room, text.first_chunk()) {
-            (Some(room), Some(chunk)) if len <= CHUNK => {
-                *room = *chunk;
+        match text.first_chunk::<CHUNK>() {
+            Some(chunk) if len <= CHUNK && self.len <= Self::ROOM => {
+                self.buffer[self.len..][..CHUNK].copy_from_slice(chunk);
                 self.len += len;
             }
             _ => self.put(&text[..len]),
         }
+    }
+
+    fn special(&mut self, operand: Special) -> bool {
+        self.flush();
+        self.sink.special(operand)
     }
 }
 
@@ -188,7 +255,12 @@ mod tests {
     fn numbers_print_as_core_prints_them() {
         let powers = (0..64).flat_map(|shift| [(1 << shift) - 1, 1 << shift]);
         let tens = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]);
-        for value in (0..200_000).map(|it| it * 997).chain(powers).chain(tens).chain([u64::MAX]) {
+        for value in (0..200_000)
+            .map(|it| it * 997)
+            .chain(powers)
+            .chain(tens)
+            .chain([u64::MAX])
+        {
             let mut text = Vec::new();
             text.put_decimal(value, 1);
             text.put_hex(value, 3);

@@ -7,6 +7,8 @@ use super::Lowering;
 use crate::model::Class;
 use crate::syntax::tree::{self, Datum, Definitions, Expr, Name};
 
+const NUMBER: &str = "a number";
+
 /// Each word of a declaration, and how it is written with its arguments.
 const WORDS: [(&str, &str); 19] = [
     ("signed", "signed 12"),
@@ -82,7 +84,7 @@ impl Lowering<'_> {
     fn integers(&self, name: &str) -> Class {
         Class {
             hex: self.model.settings.hex_numbers,
-            called: "a number".to_owned(),
+            called: NUMBER.to_owned(),
             ..Class::new(name, ClassKind::Integer)
         }
     }
@@ -137,6 +139,9 @@ impl Lowering<'_> {
             class.constraint = self.program(constraint, &["value"])?;
         }
         class.mapping = mapping[0].zip(mapping[1]);
+        if class.called == NUMBER && (class.mapping.is_some() || declared.constraint.is_some()) {
+            class.called = format!("{NUMBER} of the class {}", class.name);
+        }
         let (what, example) = match mapping {
             _ if class.width == 0 || u32::from(class.width) + u32::from(class.scale) > 64 => {
                 ("a size from 1 to 64 bits, scale included", "signed 12")

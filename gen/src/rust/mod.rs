@@ -73,7 +73,7 @@ impl Description {
         for (method, view) in methods {
             _ = writeln!(
                 out.text,
-                "    #[inline]\n    fn {method}(&self) -> &{view} {{ &tables::{method}::VIEW }}"
+                "    #[inline]\n    fn {method}(&self) -> &{view} {{ tables::{method}::KNOWN }}"
             );
         }
         out.text += "}

@@ -88,6 +88,10 @@ fn write_view(
          pub static VIEW: {view}<'static> = {view} {{"
     );
     fields(out);
-    out.text += "    };\n}\n\n";
+    // The optimiser sees the scalars and lengths of a constant, but not of another crate's static.
+    _ = writeln!(
+        out.text,
+        "    }};\n    pub const KNOWN: &{view}<'static> = &{{ VIEW }};\n}}\n"
+    );
     (method, format!("::isagen_runtime::{module}::{view}<'_>"))
 }

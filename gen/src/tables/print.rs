@@ -2,8 +2,8 @@
 
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::print::{NumberFormat, Piece, Then};
-use isagen_runtime::sink::CHUNK;
-use isagen_runtime::{Condition, Le32, Span};
+use isagen_runtime::sink::{CHUNK, Short};
+use isagen_runtime::{Condition, Le32, Le64, Span};
 
 use super::pool::{Distinct, Runs, Texts};
 use super::view::{rows, view};
@@ -11,17 +11,17 @@ use crate::Description;
 use crate::model::{Class, Form, Model, Part};
 
 view!(print::PrintTables {
-    hex: String,
+    leads: Vec<Short>,
     starts: Vec<Le32>,
     runs: Vec<Le32>,
     pieces: Vec<Piece>,
-    names: Vec<Span>,
+    names: Vec<Le64>,
     entries: Vec<Span>,
     formats: Vec<NumberFormat>,
     text: String,
 });
 
-rows!(Piece: Then; NumberFormat);
+rows!(Piece: Then; NumberFormat; Short);
 
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
@@ -30,19 +30,19 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     let mut names: Vec<_> = model
         .registers
         .iter()
-        .map(|register| texts.add(&register.text))
+        .map(|register| Short::new(&register.text).unwrap_or_default())
         .collect();
     let name_runs: Vec<_> = model
         .classes
         .values()
-        .map(|class| name_run(class, &mut names, &mut texts))
+        .map(|class| name_run(class, &mut names))
         .collect();
     let starts = model.forms.iter().map(|form| {
         let mut builder = Builder {
             model,
             form,
             name_runs: &name_runs,
-            texts: &mut texts,
+
             pieces: Vec::new(),
         };
         builder.parts(&form.syntax, Then::End);
@@ -52,15 +52,19 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             .map(|piece| distinct.insert_full(piece).0 as u32);
         runs.add(ids.map(u32::to_le_bytes)).0.to_le_bytes()
     });
+    let hex = match model.settings.hex {
+        0 => "0x".to_owned(),
+        sign => char::from(sign).into(),
+    };
     Data {
-        hex: match model.settings.hex {
-            0 => "0x".to_owned(),
-            sign => char::from(sign).into(),
-        },
+        leads: ["", "-", &hex, &format!("-{hex}")]
+            .into_iter()
+            .filter_map(Short::new)
+            .collect(),
         starts: starts.collect(),
         runs: runs.rows,
         pieces: distinct.into_iter().collect(),
-        names,
+        names: names.iter().map(|name| name.0).collect(),
         entries: model
             .classes
             .values()
@@ -69,6 +73,9 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             .collect(),
         formats: Vec::from_iter(model.classes.values().map(|class| NumberFormat {
             hex: class.hex,
+            is_plain: class.kind == ClassKind::Integer
+                && class.entries.is_empty()
+                && (class.signed || class.width + class.scale < 64),
             digits: class.digits,
             mark: texts.add(&class.mark),
         })),
@@ -77,7 +84,11 @@ pub fn build(Description { model, .. }: &Description) -> Data {
 }
 
 /// Where the names of `class` start in `names`, if its values can pick them on every CPU.
-fn name_run(class: &Class, names: &mut Vec<Span>, texts: &mut Texts) -> Option<u16> {
+fn name_run(class: &Class, names: &mut Vec<Short>) -> Option<u16> {
+    class
+        .entries
+        .iter()
+        .try_for_each(|entry| Short::new(&entry.text).map(drop))?;
     if class.kind != ClassKind::Enum {
         return (class.kind == ClassKind::Registers).then_some(0);
     }
@@ -89,8 +100,11 @@ fn name_run(class: &Class, names: &mut Vec<Span>, texts: &mut Texts) -> Option<u
         .ok()
         .filter(|_| !varies && class.width <= 8)?;
     for first in firsts.map(|entries| &entries[0]) {
-        names.resize(usize::from(start) + usize::from(first.code), Span(0, 0));
-        names.push(texts.add(&first.text));
+        names.resize(
+            usize::from(start) + usize::from(first.code),
+            Short::default(),
+        );
+        names.extend(Short::new(&first.text));
     }
     Some(start)
 }
@@ -99,7 +113,7 @@ struct Builder<'a> {
     name_runs: &'a [Option<u16>],
     model: &'a Model,
     form: &'a Form,
-    texts: &'a mut Texts,
+
     pieces: Vec<Piece>,
 }
 
@@ -139,7 +153,7 @@ impl Builder<'_> {
                     piece.exact_count = exact_count;
                     let start = self.pieces.len();
                     self.parts(inner, Then::Text);
-                    self.pieces[start - 1].skip = (self.pieces.len() - start) as u8;
+                    self.pieces[start - 1].skip = (self.pieces.len() - start) as u16;
                 }
             }
             text = "";
@@ -168,19 +182,26 @@ impl Builder<'_> {
         }
     }
 
-    fn push(&mut self, text: &str, then: Then) -> &mut Piece {
-        let Span(start, len) = self.texts.add(text);
-        self.pieces.push(Piece {
-            start,
-            len: len as u8,
-            then,
-            names: 0,
-            operand: 0,
-            count: 0,
-            exact_count: 0,
-            skip: 0,
-        });
-        let last = self.pieces.len() - 1;
-        &mut self.pieces[last]
+    /// Adds `text`, in as many pieces as it takes, and gives the last.
+    fn push(&mut self, mut text: &str, then: Then) -> &mut Piece {
+        loop {
+            let cut = (0..=Short::BYTES.min(text.len())).rfind(|&cut| text.is_char_boundary(cut));
+            let (first, rest) = text.split_at(cut.unwrap_or(0));
+            let (short, last) = (Short::new(first).unwrap_or_default(), self.pieces.len());
+            let then = if rest.is_empty() { then } else { Then::Text };
+            self.pieces.push(Piece {
+                text: short,
+                then,
+                names: 0,
+                operand: 0,
+                count: 0,
+                exact_count: 0,
+                skip: 0,
+            });
+            if rest.is_empty() {
+                return &mut self.pieces[last];
+            }
+            text = rest;
+        }
     }
 }

@@ -107,7 +107,7 @@ fn a_line_that_fails_gets_its_column_and_cause() {
             "pop.two r3",
             "column 9: expected the first of 2 consecutive registers, at a multiple of 2",
         ),
-        ("rep 1, 3", "column 8: this value is not allowed here"),
+        ("rep 1, 3", "column 8: expected a number of the class power"),
         ("nop r1", "column 5: expected the end of the instruction"),
     ] {
         assert_eq!(assemble("", line), message, "{line}");

@@ -2,6 +2,8 @@
 
 mod derive;
 mod engines;
+mod hexagon;
 mod limits;
 mod mistakes;
+mod packets;
 mod properties;
