@@ -117,7 +117,12 @@ impl<'a> Sampler<'a> {
         match (way, operand.default) {
             (_, Some(value)) if operand.fixed || way < 2 => return value,
             (2, _) if !self.favourites.is_empty() => {
-                return self.favourites[pick % self.favourites.len()];
+                let favourite = self.favourites[pick % self.favourites.len()];
+                // A class that wraps would take it, but decode it as its other reading.
+                let (min, max) = class.range();
+                if !class.wraps && class.mark.is_empty() || (min..=max).contains(&favourite) {
+                    return favourite;
+                }
             }
             (3, _) if !before.is_empty() && class.holds(before[pick % before.len()]) => {
                 return before[pick % before.len()];

@@ -83,7 +83,10 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     /// Decodes the one instruction word that `bytes` starts with, knowing nothing of packets.
     #[inline(always)]
     pub fn decode_word(&self, bytes: &[u8], context: &Context) -> Option<Decoded> {
-        let window = bytes.first_chunk().copied().unwrap_or_else(|| padded(bytes));
+        let window = bytes
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| padded(bytes));
         let (forms, tables) = (self.forms(), self.target().decode_tables());
         let width = 32 * u32::from(tables.chunks);
         let window = match forms.big_endian {
@@ -103,7 +106,9 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     #[inline(always)]
     pub fn decode_bits(&self, space: SpaceId, bits: u128, context: &Context) -> Option<Decoded> {
         let tables = self.target().decode_tables();
-        tables.decode(self.forms(), self.cpu(), space, bits, context, |_| Some(bits))
+        tables.decode(self.forms(), self.cpu(), space, bits, context, |_| {
+            Some(bits)
+        })
     }
 
     /// How many of `bytes` to show as data when they start no instruction.
@@ -145,8 +150,13 @@ impl DecodeTables<'_> {
         let at = |position: usize| u32::from_le_bytes(self.tree[position]);
         let is_leaf = |link: u32| link >> 7 & 15 == 0;
         let follow = |link: u32| {
-            let half = if self.chunks > 2 && link & 64 != 0 { window >> 64 } else { window } as u64;
-            at((link >> 11) as usize + ((half >> (link & 63)) as usize & ((1 << (link >> 7 & 15)) - 1)))
+            let half = if self.chunks > 2 && link & 64 != 0 {
+                window >> 64
+            } else {
+                window
+            } as u64;
+            at((link >> 11) as usize
+                + ((half >> (link & 63)) as usize & ((1 << (link >> 7 & 15)) - 1)))
         };
         // How deep a form lies cannot be predicted, so the first levels take no branch.
         let mut link = at(space.index());
@@ -163,14 +173,21 @@ impl DecodeTables<'_> {
             let word = |index: usize| u32::from_le_bytes(candidate[index]);
             let (head, mut differs) = (word(0), window as u32 & word(1) ^ word(2));
             for chunk in 1..usize::from(self.chunks) {
-                differs |= (window >> (32 * chunk)) as u32 & word(1 + 2 * chunk) ^ word(2 + 2 * chunk);
+                differs |=
+                    (window >> (32 * chunk)) as u32 & word(1 + 2 * chunk) ^ word(2 + 2 * chunk);
             }
             let (form, len) = (FormId(head as u16), head >> 24 & 31);
             if differs == 0
                 && cpu.satisfies(Condition((head >> 16) as u8))
                 && let Some(bits) = own(len)
             {
-                let decoded = || Decoded { bits, context: *context, form, len: len as u8, offset: 0 };
+                let decoded = || Decoded {
+                    bits,
+                    context: *context,
+                    form,
+                    len: len as u8,
+                    offset: 0,
+                };
                 let plain = head & Candidate::CHECKED == 0 && context.prefix.is_none();
                 if plain || forms.admits(cpu, &decoded()) {
                     return Some(decoded());
@@ -187,7 +204,7 @@ impl DecodeTables<'_> {
 impl FormTables<'_> {
     /// Whether the form of `decoded`, whose fixed bits match, also takes its operands and context.
     #[inline(never)]
- pub fn admits(&self, cpu: &Cpu, decoded: &Decoded) -> bool {
+    pub fn admits(&self, cpu: &Cpu, decoded: &Decoded) -> bool {
         let form = self.form(decoded.form);
         if !form.takes(decoded.context.prefix.is_some()) {
             return false;
@@ -231,10 +248,13 @@ impl FormTables<'_> {
         let form = self.form(decoded.form);
         inst.reset(decoded.form, form.count);
         for (field, slot) in self.fields(decoded.form).zip(&mut inst.values) {
-            *slot = self.read(cpu, field, decoded.bits, &decoded.context).unwrap_or(0);
+            *slot = self
+                .read(cpu, field, decoded.bits, &decoded.context)
+                .unwrap_or(0);
         }
         if let (Some(prefix), Some(operand)) = (decoded.context.prefix, form.extendable()) {
-            inst.values[operand] = self.read_extended(self.field(decoded.form, operand), decoded.bits, prefix);
+            inst.values[operand] =
+                self.read_extended(self.field(decoded.form, operand), decoded.bits, prefix);
             inst.marked = 1 << operand;
         }
     }

@@ -8,7 +8,10 @@ use core::hint::select_unpredictable;
 use crate::fit::{Misfit, Refusal};
 use crate::form::FormTables;
 use crate::program::{Inputs, Program, evaluate};
-use crate::{Cpu, EncodeError, FormId, Inst, Isa, Le16, MAX_OPERANDS, ModifierId, Span, Symbols, Target, Value};
+use crate::{
+    Cpu, EncodeError, FormId, Inst, Isa, Le16, MAX_OPERANDS, ModifierId, Span, Symbols, Target,
+    Value,
+};
 
 const MAX_DEPTH: u32 = 16;
 /// The most instructions and aliases that one statement may expand to.
@@ -95,7 +98,9 @@ type Resolve<'a> = dyn FnMut(Option<(ModifierId, Value)>) -> Option<Value> + 'a;
 impl Meaning {
     #[inline(always)]
     fn may_stand_for(&self, inst: &Inst) -> bool {
-        self.guard.is_none_or(|(operand, low)| inst.values[usize::from(operand) % MAX_OPERANDS] as i32 == low)
+        self.guard.is_none_or(|(operand, low)| {
+            inst.values[usize::from(operand) % MAX_OPERANDS] as i32 == low
+        })
     }
 }
 
@@ -111,7 +116,8 @@ impl<'t> RewriteTables<'t> {
     }
 
     /// Makes the instruction that `call` stands for, given the operands of `from`.
-    #[inline(always)] fn instantiate(
+    #[inline(always)]
+    fn instantiate(
         &self,
         forms: &FormTables<'_>,
         cpu: &Cpu,
@@ -124,7 +130,11 @@ impl<'t> RewriteTables<'t> {
         if call.is_plain && from.symbolic | from.marked | from.omitted == 0 {
             for (argument, value) in arguments.iter().zip(&mut made.values) {
                 let passed = from.values[argument.value as usize % MAX_OPERANDS];
-                *value = select_unpredictable(argument.source == Source::Operand, passed, argument.value);
+                *value = select_unpredictable(
+                    argument.source == Source::Operand,
+                    passed,
+                    argument.value,
+                );
             }
             return Ok(());
         }
@@ -312,7 +322,10 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         let first = insts
             .first()
             .map_or(Span(0, 0), |inst| tables.of(inst.form).backwards);
-        let mut meanings = first.of(tables.meanings).iter().filter(|it| it.may_stand_for(insts[0]));
+        let mut meanings = first
+            .of(tables.meanings)
+            .iter()
+            .filter(|it| it.may_stand_for(insts[0]));
         core::iter::from_fn(move || {
             let (first, mut made) = (meanings.next()?, Inst::default());
             let mut contract = |it| tables.contract(forms, cpu, (it, insts), &mut made);
@@ -331,7 +344,10 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         if let Some(meaning) = forwards.iter().find(|it| applies(forms, cpu, it, inst)) {
             let call = &tables.calls[meaning.calls.0 as usize];
             meant = Inst::default();
-            if tables.instantiate(forms, cpu, (call, inst), &mut |_| None, &mut meant).is_ok() {
+            if tables
+                .instantiate(forms, cpu, (call, inst), &mut |_| None, &mut meant)
+                .is_ok()
+            {
                 (inst, row) = (&meant, tables.of(call.form));
             }
         }

@@ -1,6 +1,7 @@
 //! Which of two overlapping forms wins, in bits or in syntax alike.
 
 use isagen_runtime::FormId;
+use rustc_hash::FxHashSet;
 
 use crate::diagnostic::Report;
 use crate::model::Model;
@@ -22,6 +23,7 @@ pub(super) fn settle(
     overlaps: Vec<Overlap>,
     report: &mut Report,
 ) -> Vec<u16> {
+    let mut reported = FxHashSet::default();
     let mut losers = vec![Vec::new(); model.forms.len()];
     let mut winners = vec![0usize; model.forms.len()];
     for Overlap {
@@ -33,6 +35,8 @@ pub(super) fn settle(
         let (winner, loser) = match (model.beats(a, b), model.beats(b, a), has_more) {
             (true, false, _) | (false, false, [false, true]) => (a, b),
             (false, true, _) | (false, false, [true, false]) => (b, a),
+            // The forms of two instructions tend to overlap all for one reason.
+            _ if !reported.insert([a, b].map(|form| model.form(form).instruction)) => continue,
             (each_beats, ..) => {
                 let (a, b) = (model.form(a), model.form(b));
                 let (first, second) = if b.place.is_newer_than(a.place) {

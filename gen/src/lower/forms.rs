@@ -45,13 +45,14 @@ impl Lowering<'_> {
 
         let (mut drafts, mut uses) = (Vec::new(), Uses::new());
         for (index, flat) in flats.iter().enumerate() {
-            let name = &flat.member.name;
+            let (name, first) = (&flat.member.name, drafts.len());
             if self.failed.contains(&name.text)
                 || self
                     .instruction(&library, flat, index, &mut drafts, &mut uses)
                     .is_none()
             {
                 self.failed.insert(name.text.clone());
+                drafts.truncate(first);
             }
             if drafts.len() > MAX_FORMS {
                 self.report

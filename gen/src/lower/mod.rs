@@ -68,18 +68,18 @@ impl<'a> Lowering<'a> {
 }
 
 /// Resolves `definitions`. The model is whole only if no error was reported.
-pub(crate) fn lower(
-    sources: &Sources,
-    definitions: &Definitions,
-    report: &mut Report,
-) -> Model {
+pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut Report) -> Model {
     let mut model = Model::default();
     model.records = definitions.records.clone();
-    model.records.sort_by_key(|it| {
-        (
-            it.kind.text.clone(),
-            it.name.as_ref().map(|it| it.text.clone()),
-        )
+    model.records.sort_by_cached_key(|record| {
+        let name = record.name.as_ref().map(|name| name.text.clone());
+        let keys = record
+            .fields
+            .iter()
+            .flat_map(|it| [it.key.place, it.value.place()]);
+        let content = record.when.iter().map(|when| when.place).chain(keys);
+        let content: Vec<_> = content.map(|place| sources.text(place)).collect();
+        (record.kind.text.clone(), name, content)
     });
     model.examples = definitions.examples.clone();
     let mut lowering = Lowering::new(&mut model, report);

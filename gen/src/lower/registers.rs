@@ -279,6 +279,14 @@ impl Lowering<'_> {
                         .hint("give a number in parentheses for each name after the enum's");
                     columns.resize(wanted, 0);
                 }
+                if entries
+                    .last()
+                    .is_some_and(|last: &Entry| last.code == code && last.columns != columns)
+                {
+                    self.report
+                        .error(name.place, "this entry has the code of another, but other columns")
+                        .hint("columns go by code; use two enums, or test the feature where they are read");
+                }
                 entries.push(Entry {
                     code,
                     value: code,

@@ -88,9 +88,10 @@ fn write_layout(
 fn plain(forms: &FormTables<'_>, field: &Field) -> Option<String> {
     let is_plain = matches!(field.coding, Coding::Linear | Coding::Sparse);
     let segments = field.segments.iter().chain(field.more.of(forms.segments));
-    let segments = segments.enumerate().filter(|(index, it)| *index == 0 || it.mask != 0).map(|(_, it)| {
-        format!("self.0.take({}, {}, {:#x})", it.high, it.rotate, it.mask)
-    });
+    let segments = segments
+        .enumerate()
+        .filter(|(index, it)| *index == 0 || it.mask != 0)
+        .map(|(_, it)| format!("self.0.take({}, {}, {:#x})", it.high, it.rotate, it.mask));
     let mut value = is_plain.then(|| segments.collect::<Vec<_>>().join(" | "))?;
     if field.sign != 0 {
         value = format!("({value}) << {0} >> {0}", field.sign.leading_zeros());

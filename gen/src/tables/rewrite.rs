@@ -68,7 +68,8 @@ fn is_plain(argument: &Argument) -> bool {
 
 fn guard(meaning: &model::Meaning) -> Option<(u8, i32)> {
     let mut arguments = meaning.calls.first()?.1.iter().zip(0..);
-    let (constant, operand) = arguments.find(|(argument, _)| argument.source == Source::Constant)?;
+    let (constant, operand) =
+        arguments.find(|(argument, _)| argument.source == Source::Constant)?;
     Some((operand, constant.value as i32))
 }
 
@@ -104,13 +105,15 @@ fn build(
             let span = Span(data.meanings.len() as u32, meanings.len() as u32);
             data.meanings
                 .extend(meanings.into_iter().map(|(form, meaning)| {
-                    let call = |(form, given): &(_, Vec<Argument>)| Call { is_plain: given.iter().all(is_plain),
+                    let call = |(form, given): &(_, Vec<Argument>)| Call {
+                        is_plain: given.iter().all(is_plain),
                         form: *form,
                         arguments: arguments.add(given.clone()),
                     };
                     Meaning {
                         form,
-                        condition: meaning.condition, guard: guard(meaning),
+                        condition: meaning.condition,
+                        guard: guard(meaning),
                         calls: calls.add(meaning.calls.iter().map(call)),
                     }
                 }));

@@ -108,7 +108,7 @@ fn a_deep_expression_in_assembly_is_an_error() {
     let toy = load("isa toy { word = 8 }\ninst A { syntax \"a {i: u8 @0..7}\" }").unwrap();
     let error = Isa::new(&toy, "")
         .unwrap()
-        .parse(&format!("a {}", "(".repeat(100_000)))
+        .parse(&format!("a {}", "(".repeat(60_000)))
         .unwrap_err();
     assert_eq!(
         error.to_string(),

@@ -1,5 +1,6 @@
 //! Tests that span crates, in one program so that they link once.
 
+mod backend;
 mod derive;
 mod engines;
 mod hexagon;
@@ -7,3 +8,4 @@ mod limits;
 mod mistakes;
 mod packets;
 mod properties;
+mod select;

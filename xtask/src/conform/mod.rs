@@ -39,7 +39,12 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
         ("tools", tools::CHECKS),
     ];
     let mut areas = Vec::from(areas);
-    areas.extend(names.iter().any(|name| name == "sass/gpu").then_some(("sass", sass::ON_REQUEST)));
+    areas.extend(
+        names
+            .iter()
+            .any(|name| name == "sass/gpu")
+            .then_some(("sass", sass::ON_REQUEST)),
+    );
     let checks = crate::choose(&areas, names)?;
     let mut failed = 0;
     for (name, check) in &checks {
