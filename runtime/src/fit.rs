@@ -46,7 +46,7 @@ impl fmt::Display for Misfit {
                 write!(f, "{value} does not fit: expected ")?;
                 match step {
                     1 => write!(f, "a number from {min} to {max}"),
-                    _ if min as u64 % step == 0 => {
+                    _ if (min as u64).is_multiple_of(step) => {
                         write!(f, "a multiple of {step} from {min} to {max}")
                     }
                     _ => write!(f, "a number from {min} to {max} in steps of {step}"),

@@ -116,6 +116,7 @@ impl Operands for Decoded {
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// Matches one instruction with no labels in it.
     #[inline]
+    #[allow(clippy::result_large_err, reason = "the runtime does not allocate")]
     pub fn parse(&self, line: &str) -> Result<Instruction<'_, T>, Mismatch<'t>> {
         let (line, mut inst) = (line.as_bytes(), Inst::default());
         match self.match_into(SpaceId::MAIN, line, &mut NoSymbols, &mut inst) {

@@ -57,7 +57,7 @@ impl Crate {
     /// Builds it, and gives the program's path.
     pub fn program(&self, profile: &str) -> Result<PathBuf> {
         self.build(profile).run()?;
-        let folder = if profile == "dev" { "debug" } else { profile };
+        let folder = workspace::profile_folder(profile);
         Ok(Self::target().join(folder).join(&self.name))
     }
 

@@ -88,11 +88,6 @@ pub fn seconds<T>(rounds: u32, mut work: impl FnMut() -> T) -> Result<f64> {
 }
 
 /// Builds a library benchmark in the release profile, and gives the command that runs it.
-///
-/// `name` is both a `[[bin]]` of this package and the feature that turns on its dependencies.
-pub fn library(name: &str) -> Result<Command> {
-    let mut build = workspace::cargo();
-    build.args(["build", "-q", "--release", "-p", "xtask"]);
-    build.args(["--bin", name, "--features", name]).show()?;
-    Ok(command!(workspace::target().join("release").join(name)))
+pub fn library(name: &'static str) -> Result<Command> {
+    Ok(command!(workspace::program(name, "release")?))
 }

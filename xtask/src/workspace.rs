@@ -1,9 +1,10 @@
 //! The checkout: its paths, its descriptions and the `isagen` command built from it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
@@ -61,29 +62,43 @@ pub fn cargo() -> Command {
     cargo
 }
 
-/// The `isagen` command of the dev profile, for checks. `$ISAGEN` names another to use unbuilt.
+/// The `isagen` command of the dev profile, for checks.
 pub fn isagen() -> Result<&'static Path> {
-    static PATH: OnceLock<PathBuf> = OnceLock::new();
-    build(&PATH, "dev", "debug")
+    program("isagen", "dev")
 }
 
-/// The `isagen` command of the release profile, for measurements. `$ISAGEN` applies here too.
+/// The `isagen` command of the release profile, for measurements.
 pub fn isagen_release() -> Result<&'static Path> {
-    static PATH: OnceLock<PathBuf> = OnceLock::new();
-    build(&PATH, "release", "release")
+    program("isagen", "release")
 }
 
-fn build(built: &'static OnceLock<PathBuf>, profile: &str, folder: &str) -> Result<&'static Path> {
-    if let Some(path) = built.get() {
+/// Builds a program of the workspace once, and gives its path. If `$ISAGEN` names a built command,
+/// the programs beside that are used as they are.
+pub fn program(name: &'static str, profile: &'static str) -> Result<&'static Path> {
+    static BUILT: Mutex<BTreeMap<[&str; 2], &Path>> = Mutex::new(BTreeMap::new());
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(path) = built.get(&[name, profile]) {
         return Ok(path);
     }
     let path = match std::env::var_os("ISAGEN") {
-        Some(path) => std::path::absolute(path)?,
+        Some(path) if name == "isagen" => std::path::absolute(path)?,
+        Some(path) => std::path::absolute(path)?.with_file_name(name),
         None => {
-            let arguments = ["build", "-q", "-p", "isagen-cli", "--profile", profile];
-            cargo().args(arguments).show()?;
-            target().join(folder).join("isagen")
+            // With the same features for each program, they share the builds of their libraries.
+            let build = ["build", "-q", "--workspace", "--all-features"];
+            cargo()
+                .args(build)
+                .args(["--bin", name, "--profile", profile])
+                .show()?;
+            target().join(profile_folder(profile)).join(name)
         }
     };
-    Ok(built.get_or_init(|| path))
+    Ok(built
+        .entry([name, profile])
+        .or_insert(Box::leak(path.into_boxed_path())))
+}
+
+/// The folder in which Cargo puts what it builds with `profile`.
+pub fn profile_folder(profile: &str) -> &str {
+    if profile == "dev" { "debug" } else { profile }
 }

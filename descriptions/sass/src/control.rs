@@ -146,6 +146,7 @@ impl<'t> Control<'t> {
     }
 
     /// Whether a word waits on all that it can, as one without a prefix does and padding does not.
+    #[cfg(feature = "asm")]
     pub(crate) fn waits_fully(&self, inst: &Inst) -> bool {
         inst.values[WAIT] == self.isa.forms().field(inst.form, WAIT).default
     }

@@ -29,6 +29,7 @@ fn decode(isa: &Isa, code: &[u8], offset: usize) -> Option<Inst> {
 }
 
 /// The position of the operand of `inst` whose name is `name`, or ends in it after a dot.
+#[cfg(feature = "asm")]
 fn operand(isa: &Isa, inst: &Inst, name: &str) -> Option<usize> {
     isa.operand_names(inst.form)
         .position(|full| full.rsplit('.').next() == Some(name))

@@ -314,7 +314,7 @@ impl Lowering<'_> {
         }
         whole?;
         let mut encoding = layout.encoding;
-        if encoding.width % 8 != 0 && !in_space {
+        if !encoding.width.is_multiple_of(8) && !in_space {
             self.report
                 .error(
                     layout.place,

@@ -69,8 +69,11 @@ impl<'a> Lowering<'a> {
 
 /// Resolves `definitions`. The model is whole only if no error was reported.
 pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut Report) -> Model {
-    let mut model = Model::default();
-    model.records = definitions.records.clone();
+    let mut model = Model {
+        records: definitions.records.clone(),
+        examples: definitions.examples.clone(),
+        ..Model::default()
+    };
     model.records.sort_by_cached_key(|record| {
         let name = record.name.as_ref().map(|name| name.text.clone());
         let keys = record
@@ -81,7 +84,7 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
         let content: Vec<_> = content.map(|place| sources.text(place)).collect();
         (record.kind.text.clone(), name, content)
     });
-    model.examples = definitions.examples.clone();
+
     let mut lowering = Lowering::new(&mut model, report);
     lowering.features(definitions);
     lowering.attributes(definitions);

@@ -593,7 +593,7 @@ impl Lowering<'_> {
             reads.operands.is_power_of_two() && !reads.features && operand.bits.is_empty();
         let Some(source) = source.filter(|_| is_plain && class.is_named()) else {
             let what = "a constant, or a register that follows from one other register";
-            return self.expected(place, what, "{e: R = u + 1}");
+            return self.expected(place, what, "{e: R = R(code(u) + 1)}");
         };
         let entries = self
             .model

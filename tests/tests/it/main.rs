@@ -1,5 +1,7 @@
 //! Tests that span crates, in one program so that they link once.
 
+mod asm;
+mod asm_listing;
 mod backend;
 mod derive;
 mod engines;

@@ -15,9 +15,7 @@ pub const CHECKS: &[super::Check] = &[
 ];
 
 fn run(check: &str, options: &Options) -> Result<String> {
-    let mut cargo = workspace::cargo();
-    cargo.args(["run", "-q", "-p", "xtask", "--bin", "hexagon"]);
-    cargo.args(["--features", "hexagon", "--", check]);
-    cargo.args(options.quick.then_some("--quick"));
-    Ok(cargo.text()?.trim().to_owned())
+    let mut program = xtask::command!(workspace::program("hexagon", "dev")?, check);
+    program.args(options.quick.then_some("--quick"));
+    Ok(program.text()?.trim().to_owned())
 }

@@ -12,19 +12,7 @@ pub const CHECKS: &[super::Check] = &[
 ];
 
 fn rules(target: &str, options: &Options) -> Result<String> {
-    let mut run = workspace::cargo();
-    run.args([
-        "run",
-        "-q",
-        "-p",
-        "xtask",
-        "--bin",
-        "rules",
-        "--features",
-        "select",
-        "--",
-        target,
-    ]);
+    let mut run = xtask::command!(workspace::program("rules", "dev")?, target);
     Ok(run
         .args(options.quick.then_some("--quick"))
         .text()?

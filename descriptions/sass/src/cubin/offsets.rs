@@ -420,7 +420,7 @@ impl Finder<'_> {
         match layout {
             Layout::Plain => {}
             Layout::Returns => (0..words.len()).for_each(|index| spell(self, index)),
-            Layout::Entries(size) if words.len() % size == 0 => {
+            Layout::Entries(size) if words.len().is_multiple_of(size) => {
                 (0..words.len())
                     .step_by(size)
                     .for_each(|index| spell(self, index));

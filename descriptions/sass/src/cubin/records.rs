@@ -122,7 +122,7 @@ pub fn parse(mut data: &[u8]) -> Option<Vec<Record>> {
             1 if half == 0 => (Value::Flag, 0),
             2 => (Value::Byte(half), 0),
             3 => (Value::Half(half), 0),
-            4 if half % 4 == 0 => {
+            4 if half.is_multiple_of(4) => {
                 let words = data[4..].get(..half.into())?.as_chunks().0;
                 (
                     Value::Words(words.iter().map(|word| u32::from_le_bytes(*word)).collect()),

@@ -164,7 +164,7 @@ impl<W: Write> Printer<'_, W> {
             self.out.write_all(&text)?;
         }
         self.data(rest, &Notes::default())?;
-        if section.align > WORD as u64 && code.len() as u64 % section.align == 0 {
+        if section.align > WORD as u64 && (code.len() as u64).is_multiple_of(section.align) {
             writeln!(self.out, "\t.balign {}", section.align)?;
         }
         if let Some(why) = &notes.fixed {

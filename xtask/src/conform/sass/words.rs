@@ -52,21 +52,8 @@ pub fn libraries(options: &Options) -> Result<String> {
 
 /// Random operands and modifiers of every form.
 pub fn forms(options: &Options) -> Result<String> {
-    let mut build = workspace::cargo();
-    build
-        .args([
-            "build",
-            "-q",
-            "-p",
-            "xtask",
-            "--bin",
-            "sass-forms",
-            "--features",
-            "sass-forms",
-        ])
-        .show()?;
     let (program, folder) = (
-        workspace::target().join("debug/sass-forms"),
+        workspace::program("sass-forms", "dev")?,
         workspace::scratch("sass-forms")?,
     );
     let (mut texts, mut bits) = (Tally::default(), Tally::default());
