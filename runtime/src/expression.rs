@@ -324,9 +324,15 @@ impl Parser<'_> {
 
     /// The longest modifier whose `side` stands at `at`, and the offset after that text.
     fn modifier(&self, at: usize, side: impl Fn(&Modifier) -> Span) -> Option<(ModifierId, usize)> {
-        let mut longest = None;
+        let (mut longest, first) = (None, self.byte(at));
         for (index, modifier) in self.tables.modifiers.iter().enumerate() {
             let spelling = side(modifier).of(self.tables.text.as_bytes());
+            if spelling
+                .first()
+                .is_none_or(|it| !it.eq_ignore_ascii_case(&first))
+            {
+                continue;
+            }
             let end = at + spelling.len();
             let Some((&last, text)) = spelling.last().zip(self.text.get(at..end)) else {
                 continue;

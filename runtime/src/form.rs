@@ -95,6 +95,7 @@ impl Form {
 
 /// Bits in one half of a 128-bit word that one rotation brings to their places in a scaled field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(2))]
 pub struct Segment {
     /// The bits of the scaled field that it holds.
     pub mask: u64,

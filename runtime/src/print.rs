@@ -3,17 +3,19 @@
 use crate::form::{Class, ClassKind, Field, FormTables};
 pub use crate::sink::Short;
 use crate::sink::{Line, Sink, Special};
-use crate::{Cpu, Inst, Isa, Le32, Le64, Span, Target, float};
+use crate::{Cpu, Inst, Isa, Le16, Le32, Le64, Span, Target, float};
 
 /// The text of every form.
 #[derive(Clone, Copy, Debug)]
 pub struct PrintTables<'t> {
     /// What comes before decimal and before hexadecimal digits, each without and with a minus sign.
     pub leads: &'t [Short],
+    /// Whether any class holds floating-point numbers.
+    pub has_floats: bool,
     /// Where each form's run starts in `runs`.
     pub starts: &'t [Le32],
     /// Runs of positions in `pieces`; each ends with [`Then::End`].
-    pub runs: &'t [Le32],
+    pub runs: &'t [Le16],
     /// The distinct pieces.
     pub pieces: &'t [Piece],
     /// The name of each register, and then runs of the names of small enums, by code. Each is a
@@ -91,9 +93,11 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     /// Prints `inst`, whose branch targets count from `address`.
     #[inline]
     pub fn print(&self, inst: &Inst, address: u64, style: Style, sink: &mut impl Sink) {
+        let tables = self.target().print_tables();
         let printer = Printer {
+            float: tables.has_floats.then_some(float::print),
             forms: self.forms(),
-            tables: self.target().print_tables(),
+            tables,
             cpu: self.cpu(),
             address,
             style,
@@ -108,7 +112,11 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     }
 }
 
+type PrintFloat = fn(u64, float::Format, bool, &mut dyn FnMut(&[u8]));
+
 struct Printer<'a> {
+    /// Named only where the tables are known, so that a target with no floats does not link it.
+    float: Option<PrintFloat>,
     forms: &'a FormTables<'a>,
     tables: &'a PrintTables<'a>,
     cpu: &'a Cpu,
@@ -118,14 +126,14 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     #[inline]
-    fn run(&self, inst: &Inst) -> &[Le32] {
+    fn run(&self, inst: &Inst) -> &[Le16] {
         let start = u32::from_le_bytes(self.tables.starts[inst.form.index()]);
         &self.tables.runs[start as usize..]
     }
 
     #[inline]
-    fn piece(&self, id: Le32) -> &Piece {
-        &self.tables.pieces[u32::from_le_bytes(id) as usize]
+    fn piece(&self, id: Le16) -> &Piece {
+        &self.tables.pieces[usize::from(u16::from_le_bytes(id))]
     }
 
     #[inline]
@@ -146,11 +154,11 @@ impl Printer<'_> {
         }
     }
 
-    fn pieces(&self, run: &[Le32], inst: &Inst, sink: &mut Line<'_>) {
+    fn pieces(&self, run: &[Le16], inst: &Inst, sink: &mut Line<'_>) {
         let (PrintTables { pieces, names, .. }, symbolic) = (*self.tables, inst.symbolic);
         let (mut run, mut len) = (run.iter(), sink.len);
         while let Some(id) = run.next() {
-            let piece = &pieces[u32::from_le_bytes(*id) as usize];
+            let piece = &pieces[usize::from(u16::from_le_bytes(*id))];
             let operand = usize::from(piece.operand) % crate::MAX_OPERANDS;
             len = sink.with_room(len);
             len = sink.short(len, piece.text);
@@ -236,12 +244,13 @@ impl Printer<'_> {
         match class.kind {
             ClassKind::Relative | ClassKind::Address => self.target(field, class, value, sink),
             ClassKind::Float => {
+                let Some(print) = self.float else { return };
                 let format = float::Format {
                     exponent: class.size,
                     fraction: class.fraction,
                 };
                 let exact = self.style != Style::Listing;
-                float::print(value as u64, format, exact, &mut |text| sink.put(text));
+                print(value as u64, format, exact, &mut |text| sink.put(text));
             }
             ClassKind::SubWord if sink.special(Special::SubWord { operand }) => {}
             _ => self.number(field, value, class.min < 0 || class.size < 64, sink),

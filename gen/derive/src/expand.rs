@@ -11,10 +11,10 @@ use syn::{DeriveInput, Error};
 
 use crate::attribute;
 
-pub fn expand(input: &DeriveInput) -> TokenStream {
+pub fn expand(input: &DeriveInput) -> proc_macro::TokenStream {
     let attribute = match attribute::read(input) {
         Ok(attribute) => attribute,
-        Err(error) => return error.into_compile_error(),
+        Err(error) => return error.into_compile_error().into(),
     };
     let base = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let path = base.join(attribute.path.value());
@@ -45,14 +45,19 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
             )
         }
     };
-    let rust = rust
-        .parse()
-        .unwrap_or_else(|error| Error::from(error).into_compile_error());
     let (error, sources) = (
         error.map(Error::into_compile_error),
         embed(input, &path, &sources),
     );
-    quote!(#error #sources #rust)
+    // The compiler's own lexer: proc-macro2 would first read the text again, unoptimised.
+    let rust = rust
+        .parse::<proc_macro::TokenStream>()
+        .unwrap_or_else(|error| {
+            Error::new(input.ident.span(), error)
+                .into_compile_error()
+                .into()
+        });
+    proc_macro::TokenStream::from_iter([quote!(#error #sources).into(), rust])
 }
 
 /// Embeds every file that was read, which is also what makes Cargo rebuild after an edit.

@@ -175,7 +175,11 @@ pub(super) fn fits_tables(description: &Description, report: &mut Report) -> boo
     }
     let too_large = report.errors() == errors
         && (description.lexicon().words.len() >= usize::from(u16::MAX - FIRST_WORD)
-            || model.classes.len() > u16::MAX.into()
+            || model
+                .classes
+                .len()
+                .max(description.print_tables().pieces.len())
+                > u16::MAX.into()
             || description
                 .match_tables()
                 .steps
@@ -186,9 +190,9 @@ pub(super) fn fits_tables(description: &Description, report: &mut Report) -> boo
         report
             .error(
                 Place::default(),
-                "this description is too large for the matcher",
+                "this description is too large for the tables",
             )
-            .hint("it may have 65,000 distinct words, and 8 million tokens in all its templates");
+            .hint("its templates may have 65,000 distinct words and pieces, and 8 million tokens");
     }
     report.errors() == errors
 }

@@ -91,7 +91,11 @@ fn plain(forms: &FormTables<'_>, field: &Field) -> Option<String> {
     let segments = segments
         .enumerate()
         .filter(|(index, it)| *index == 0 || it.mask != 0)
-        .map(|(_, it)| format!("self.0.take({}, {}, {:#x})", it.high, it.rotate, it.mask));
+        .map(|(_, it)| {
+            format!("self.0.take({}, {}, {:#x})", it.high, it.rotate, {
+                it.mask
+            })
+        });
     let mut value = is_plain.then(|| segments.collect::<Vec<_>>().join(" | "))?;
     if field.sign != 0 {
         value = format!("({value}) << {0} >> {0}", field.sign.leading_zeros());

@@ -97,10 +97,13 @@ impl Names {
 
 /// The names of `operands` as parameters and methods.
 pub(super) fn operands(operands: &[Operand]) -> Vec<String> {
-    distinct(
-        operands.iter().map(|operand| operand.name.to_snake_case()),
-        &["of"],
-    )
+    let names = operands.iter().map(|Operand { name, .. }| {
+        match name.bytes().all(|it| it.is_ascii_lowercase()) {
+            true => name.clone(),
+            false => name.to_snake_case(),
+        }
+    });
+    distinct(names, &["of"])
 }
 
 /// The name of a constant for an enum's entry with this text.

@@ -16,7 +16,7 @@ use crate::model::Model;
 view!(decode::DecodeTables { chunks: u8, shortest: u8, unknown_length: Option<Program>, tree: Vec<Le32> });
 
 /// The most bits that one node looks up.
-const WIDEST: u32 = 10;
+const WIDEST: u32 = 9;
 
 /// A form's fixed bits where the decoder sees them: a big-endian form is aligned at the top.
 #[derive(Clone, Copy, Debug)]
@@ -163,7 +163,7 @@ impl Builder<'_> {
             .fold(0, |zeros, it| zeros | it.mask & !it.value)
             & ones
             & !tested;
-        let widest = (patterns.len().ilog2() + 3).min(WIDEST);
+        let widest = (patterns.len().ilog2() + 2).min(WIDEST);
         let runs = (0..128)
             .filter(|shift| useful >> shift & 1 == 1)
             .filter_map(|shift| {

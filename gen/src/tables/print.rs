@@ -3,7 +3,7 @@
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::print::{NumberFormat, Piece, Then};
 use isagen_runtime::sink::{CHUNK, Short};
-use isagen_runtime::{Condition, Le32, Le64, Span};
+use isagen_runtime::{Condition, Le16, Le32, Le64, Span};
 
 use super::pool::{Distinct, Runs, Texts};
 use super::view::{rows, view};
@@ -12,8 +12,8 @@ use crate::model::{Class, Form, Model, Part};
 
 view!(print::PrintTables {
     leads: Vec<Short>,
-    starts: Vec<Le32>,
-    runs: Vec<Le32>,
+    has_floats: bool, starts: Vec<Le32>,
+    runs: Vec<Le16>,
     pieces: Vec<Piece>,
     names: Vec<Le64>,
     entries: Vec<Span>,
@@ -49,8 +49,8 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         let ids = builder
             .pieces
             .into_iter()
-            .map(|piece| distinct.insert_full(piece).0 as u32);
-        runs.add(ids.map(u32::to_le_bytes)).0.to_le_bytes()
+            .map(|piece| distinct.insert_full(piece).0 as u16);
+        runs.add(ids.map(u16::to_le_bytes)).0.to_le_bytes()
     });
     let hex = match model.settings.hex {
         0 => "0x".to_owned(),
@@ -61,6 +61,10 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             .into_iter()
             .filter_map(Short::new)
             .collect(),
+        has_floats: model
+            .classes
+            .values()
+            .any(|class| class.kind == ClassKind::Float),
         starts: starts.collect(),
         runs: runs.rows,
         pieces: distinct.into_iter().collect(),

@@ -26,16 +26,19 @@ pub trait Row: Copy + Debug + 'static {
         None
     }
 
-    /// Writes an expression for a slice of `rows`.
+    /// Writes an expression for a slice of `rows`. They stand in a static, since rustc copies a
+    /// bare literal into each unit of code that refers to it.
     fn write_all(rows: &[Self], out: &mut Writer<'_>) {
-        out.text += "&[\n";
+        let paths = std::any::type_name::<Self>().split_inclusive(['<', '(', ' ']);
+        let name: String = paths.filter_map(|path| path.rsplit("::").next()).collect();
+        _ = writeln!(out.text, "{{ static ROWS: [{name}; {}] = [", rows.len());
         for (index, row) in rows.iter().enumerate() {
             if let Some(note) = out.explain.and_then(|model| row.note(index, model)) {
                 _ = writeln!(out.text, "            // {note}");
             }
             _ = writeln!(out.text, "            {row:?},");
         }
-        out.text += "        ]";
+        out.text += "        ]; &ROWS }";
     }
 }
 
@@ -59,7 +62,7 @@ impl<A: Row, B: Row> Row for (A, B) {}
 
 impl Row for u8 {
     fn write_all(rows: &[Self], out: &mut Writer<'_>) {
-        out.text += "b\"";
+        _ = write!(out.text, "{{ static BYTES: [u8; {}] = *b\"", rows.len());
         for (index, line) in rows.chunks(20).enumerate() {
             if index != 0 && out.explain.is_some() {
                 out.text += "\\\n            ";
@@ -71,7 +74,7 @@ impl Row for u8 {
                 out.text.push(digit(byte & 15));
             }
         }
-        out.text += "\"";
+        out.text += "\"; &BYTES }";
     }
 }
 

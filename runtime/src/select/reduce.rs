@@ -7,7 +7,7 @@ use crate::{FormId, ModifierId, Value};
 
 impl Selector<'_> {
     /// Derives `nonterminal` from the node at `position`, and appends its values to `values`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reduce<S: Sink + ?Sized>(
         &mut self,
         position: u32,
@@ -21,12 +21,14 @@ impl Selector<'_> {
                 return self.run(position, production, sink);
             }
         }
-        for at in node.operands[0]..node.operands[1] {
-            self.values.push(self.values[at as usize]);
+        match node.operands[0] as usize..node.operands[1] as usize {
+            fields if fields.len() == 1 => self.values.push(self.values[fields.start]),
+            fields => self.values.extend_from_within(fields),
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn run<S: Sink + ?Sized>(
         &mut self,
         position: u32,
@@ -79,22 +81,32 @@ impl Selector<'_> {
         let arguments = step.arguments.of(self.tables.arguments);
         self.inst
             .reset(FormId(step.number as u16), arguments.len() as u8);
-        for (operand, argument) in arguments.iter().enumerate() {
-            let mut value = self.argument(argument, base);
-            match argument.source {
-                Source::Slot | Source::Number => {}
-                Source::Omitted => self.inst.omitted |= 1 << operand,
-                Source::Fresh => {
-                    value = sink.register(argument.class);
-                    self.values.push(value);
-                }
-                Source::TiedSlot | Source::TiedNumber => {
-                    value = sink.tie(argument.class, value);
-                    self.values.push(value);
-                }
+        let (mut symbolic, mut omitted) = (0, 0);
+        for ((operand, argument), slot) in arguments.iter().enumerate().zip(&mut self.inst.values) {
+            let source = argument.source;
+            if let Source::Number | Source::Omitted = source {
+                omitted |= u32::from(source == Source::Omitted) << operand;
+                *slot = argument.value;
+                continue;
             }
-            self.inst.set(operand, value);
+            let mut value = match source {
+                Source::Fresh => sink.register(argument.class),
+                Source::TiedNumber => Value::Number(argument.value),
+                _ => self.values[base + argument.value as usize],
+            };
+            if let Source::TiedSlot | Source::TiedNumber = source {
+                value = sink.tie(argument.class, value);
+            }
+            if source != Source::Slot {
+                self.values.push(value);
+            }
+            let (number, is_symbol) = match value {
+                Value::Number(number) => (number, 0),
+                Value::Symbol(handle) => (handle.into(), 1),
+            };
+            (*slot, symbolic) = (number, symbolic | is_symbol << operand);
         }
+        (self.inst.symbolic, self.inst.omitted) = (symbolic, omitted);
         sink.emit(&self.inst);
     }
 

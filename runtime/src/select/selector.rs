@@ -149,6 +149,7 @@ impl<'t> Selector<'t> {
     }
 
     /// Appends the tree at `node` to `nodes`, and gives its type and state.
+    #[inline(always)]
     fn label<I: Ir + ?Sized>(
         &mut self,
         ir: &I,
@@ -161,13 +162,17 @@ impl<'t> Selector<'t> {
             .get(usize::from(operator.0))
             .ok_or(Error::Unknown(operator))?;
         let (position, start) = (self.nodes.len(), self.values.len() as u32);
-        let mut operands = [start, start + u32::from(table.fields), 0];
+        let operands = [start, start + u32::from(table.fields), 0];
         self.nodes.push(Labelled {
             choices: 0,
             operands,
         });
         let state = match table.shape {
             Shape::Absent => return Err(Error::Unknown(operator)),
+            Shape::Value if table.fields == 1 => {
+                self.values.push(ir.value(node, 0));
+                table.table
+            }
             Shape::Value => {
                 for field in 0..table.fields {
                     self.values.push(ir.value(node, field.into()));
@@ -182,21 +187,31 @@ impl<'t> Selector<'t> {
                     .ok_or(Error::Constant(value))?
             }
             Shape::Inner if depth == MAX_DEPTH => return Err(Error::TooDeep),
-            Shape::Inner => {
-                let mut cell = table.table;
-                for (index, operand) in operands.iter_mut().enumerate().take(table.count.into()) {
-                    *operand = self.nodes.len() as u32;
-                    let (ty, state) = self.label(ir, ir.operand(node, index), depth + 1)?;
-                    if ty != table.operands[index] {
-                        return Err(Error::IllTyped(operator));
-                    }
-                    cell += tables.number(table.views[index] + state) * table.strides[index];
-                }
-                tables.number(cell)
-            }
+            Shape::Inner => self.label_operands(ir, node, table, position, depth)?,
         };
-        let choices = table.choices + state * u32::from(table.nonterminals);
-        self.nodes[position] = Labelled { choices, operands };
+        self.nodes[position].choices = table.choices + state * u32::from(table.nonterminals);
         Ok((table.result, state))
+    }
+
+    /// The state of an inner node. The recursion is here, so that a leaf costs no call.
+    #[inline(never)]
+    fn label_operands<I: Ir + ?Sized>(
+        &mut self,
+        ir: &I,
+        node: I::Node,
+        table: &OperatorTable,
+        position: usize,
+        depth: usize,
+    ) -> Result<u32, Error> {
+        let mut cell = table.table;
+        for index in 0..usize::from(table.count) {
+            self.nodes[position].operands[index] = self.nodes.len() as u32;
+            let (ty, state) = self.label(ir, ir.operand(node, index), depth + 1)?;
+            if ty != table.operands[index] {
+                return Err(Error::IllTyped(ir.operator(node)));
+            }
+            cell += self.tables.number(table.views[index] + state) * table.strides[index];
+        }
+        Ok(self.tables.number(cell))
     }
 }

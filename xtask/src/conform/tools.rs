@@ -1,6 +1,7 @@
 //! The author's tools with the programs that they meet: a browser, Cargo and another assembler.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -76,7 +77,7 @@ fn site(_: &Options) -> Result<String> {
         )?;
         let results = page.split("</section>").next().unwrap_or_default();
         let link = results
-            .split_once("<li")
+            .split_once("<li ")
             .and_then(|it| it.1.split_once("</a>"));
         tally.equal(
             query,
@@ -109,7 +110,8 @@ fn site(_: &Options) -> Result<String> {
 fn browse(folder: &Path, page: &str) -> Result<String> {
     let profile = format!("--user-data-dir={}", folder.join("profile").display());
     // Chromium's sandbox does not start as root, which is how containers run it.
-    let mut chromium = command!("chromium", "--headless", "--no-sandbox", profile);
+    let mut chromium = command!("chromium", "--headless", profile);
+    chromium.args((fs::metadata(folder)?.uid() == 0).then_some("--no-sandbox"));
     chromium.args(["--disable-background-networking", "--dump-dom"]);
     chromium
         .arg(format!("file://{}/{page}", folder.display()))
