@@ -15,8 +15,8 @@ use crate::model::Model;
 
 view!(decode::DecodeTables { chunks: u8, shortest: u8, unknown_length: Option<Program>, tree: Vec<Le32> });
 
-/// The most bits that one node looks up.
-const WIDEST: u32 = 9;
+/// The most bits that one node looks up; 11 take the whole major opcode of common 32-bit words.
+const WIDEST: u32 = 11;
 
 /// A form's fixed bits where the decoder sees them: a big-endian form is aligned at the top.
 #[derive(Clone, Copy, Debug)]
