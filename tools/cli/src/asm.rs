@@ -83,7 +83,10 @@ pub fn run(args: Args) -> Result<()> {
             || Assembler::new(machine),
             |base| Assembler::at(machine, base),
         );
-        Ok(sources.assemble(asm, files::name(&args.file), text, &mut *hooks))
+        let name = files::name(&args.file);
+        Ok(crate::progress::during("assembling", |_| {
+            sources.assemble(asm, name, text, &mut *hooks)
+        }))
     })?;
     sources
         .warnings

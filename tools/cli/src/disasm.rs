@@ -82,15 +82,26 @@ pub fn run(args: Args) -> Result<()> {
     };
     let is_whole_source = args.source && base.is_none() && selection == Selection::default();
     let inputs = [std::slice::from_ref(&args.file), &loaded.inputs()].concat();
-    files::write_with(args.output.as_deref(), &inputs, |out| {
-        targets::with_machine(isa, |machine| {
-            let own = is_whole_source
-                .then(|| targets::hooks(target).source(&file, out))
-                .flatten();
-            own.unwrap_or_else(|| listing::write(machine, &image, &selection, format, out))
-                .with_context(name)
+    let write = || {
+        files::write_with(args.output.as_deref(), &inputs, |out| {
+            targets::with_machine(isa, |machine| {
+                let own = is_whole_source
+                    .then(|| targets::hooks(target).source(&file, out))
+                    .flatten();
+                own.unwrap_or_else(|| listing::write(machine, &image, &selection, format, out))
+                    .with_context(name)
+            })
         })
-    })
+    };
+    // A listing on standard output shows its own progress, and a spinner would draw over it.
+    match args
+        .output
+        .as_ref()
+        .is_some_and(|path| path.as_os_str() != "-")
+    {
+        true => crate::progress::during("disassembling", |_| write()),
+        false => write(),
+    }
 }
 
 /// Reads an ELF file, and finds its target unless one is `named`.
