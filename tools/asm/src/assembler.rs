@@ -115,6 +115,12 @@ impl<'t> Assembler<'t> {
         &self.isa
     }
 
+    /// The source text that is being assembled.
+    #[inline]
+    pub fn location(&self) -> Location {
+        self.location
+    }
+
     /// Assembles what follows for another CPU of the same target.
     pub fn set_cpu(&mut self, cpu: Cpu) {
         if cpu != *self.isa.cpu() {

@@ -10,27 +10,27 @@ pub(crate) const MAX_DIAGNOSTICS: usize = 50;
 
 /// A byte of the source text, counted through all the files read. The default is nowhere.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Location(u32);
+pub struct Location(u32);
 
 impl Location {
     const EXPANDED: u32 = 1 << 31;
     /// One past the greatest offset.
-    pub const LIMIT: usize = Self::EXPANDED as usize - 1;
+    pub(crate) const LIMIT: usize = Self::EXPANDED as usize - 1;
 
-    pub fn new(offset: usize) -> Self {
+    pub(crate) fn new(offset: usize) -> Self {
         Self(offset as u32 + 1)
     }
 
     /// Text that a macro made has no place of its own, so all of it stands at the macro's use.
-    pub fn expanded(self) -> Self {
+    pub(crate) fn expanded(self) -> Self {
         Self(self.0 | Self::EXPANDED)
     }
 
-    pub fn is_expanded(self) -> bool {
+    pub(crate) fn is_expanded(self) -> bool {
         self.0 & Self::EXPANDED != 0
     }
 
-    pub fn advance(self, bytes: usize) -> Self {
+    pub(crate) fn advance(self, bytes: usize) -> Self {
         if self.is_expanded() {
             self
         } else {
@@ -38,7 +38,7 @@ impl Location {
         }
     }
 
-    pub fn offset(self) -> Option<usize> {
+    pub(crate) fn offset(self) -> Option<usize> {
         ((self.0 & !Self::EXPANDED) as usize).checked_sub(1)
     }
 }
@@ -103,11 +103,12 @@ impl Error {
     }
 
     /// Places the messages that have no place yet.
-    pub(crate) fn at(self, location: Location) -> Self {
+    pub fn at(self, location: Location) -> Self {
         self.at_each([location])
     }
 
-    pub(crate) fn at_each(mut self, locations: impl IntoIterator<Item = Location> + Clone) -> Self {
+    /// The same with several places, the main one first.
+    pub fn at_each(mut self, locations: impl IntoIterator<Item = Location> + Clone) -> Self {
         for diagnostic in self
             .diagnostics
             .iter_mut()

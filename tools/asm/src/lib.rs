@@ -38,7 +38,7 @@ pub use crate::assembler::Assembler;
 pub use crate::buffer::{CodeBuffer, Finished, Label};
 #[cfg(feature = "elf")]
 pub use crate::elf::{Image, ImageRelocation, ImageSection, ImageSymbol};
-pub use crate::error::{Diagnostic, Error, Excerpt, Result};
+pub use crate::error::{Diagnostic, Error, Excerpt, Location, Result};
 pub use crate::expression::Expr;
 pub use crate::object::{Group, Home, Object, ObjectSection, ObjectSymbol};
 pub use crate::object::{Referent, Relocation, SectionHeader};

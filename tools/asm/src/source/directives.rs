@@ -219,11 +219,7 @@ impl Reader<'_, '_> {
     }
 
     fn warn(&mut self, args: &mut Arguments) -> Result<()> {
-        let warning = message(args)?.at(self.asm.location);
-        if self.sources.warnings.len() < crate::error::MAX_DIAGNOSTICS {
-            let warning = self.sources.quote(warning);
-            self.sources.warnings.extend(warning.diagnostics);
-        }
+        self.sources.warn(message(args)?.at(self.asm.location));
         Ok(())
     }
 

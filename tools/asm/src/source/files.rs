@@ -17,7 +17,7 @@ struct File {
 pub struct Sources {
     /// Where `.include` and `.incbin` look, after the including file's folder and the current one.
     pub search: Vec<PathBuf>,
-    /// What `.warning` said.
+    /// What `.warning` and the hooks warned of.
     pub warnings: Vec<Diagnostic>,
     files: Vec<File>,
     included: Vec<PathBuf>,
@@ -112,6 +112,14 @@ impl Sources {
                 + 1,
             text: String::from_utf8_lossy(text[start..end].trim_ascii_end()).into_owned(),
         })
+    }
+
+    /// Keeps a warning, unless there are enough to read already.
+    pub(super) fn warn(&mut self, warning: Error) {
+        if self.warnings.len() < crate::error::MAX_DIAGNOSTICS {
+            let warning = self.quote(warning);
+            self.warnings.extend(warning.diagnostics);
+        }
     }
 
     /// Turns the places of an error's messages into quotations.

@@ -23,7 +23,7 @@ pub use self::arguments::Arguments;
 pub use self::files::Sources;
 pub(crate) use self::reader::Reader;
 use crate::assembler::Assembler;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::object::Object;
 
 /// The Rust that a target adds to the assembler: algorithms that no description can state.
@@ -56,6 +56,11 @@ pub trait Hooks {
     /// Changes the finished object, whatever format it is then written in.
     fn finish(&mut self, _object: &mut Object) -> Result<()> {
         Ok(())
+    }
+
+    /// What it has to warn of, once [`Self::finish`] has run.
+    fn warnings(&mut self) -> Vec<Error> {
+        Vec::new()
     }
 
     /// The target's own file for `object`, in place of a relocatable ELF file.
@@ -110,6 +115,7 @@ impl Sources {
         let layout = reader.finish()?;
         let mut object = asm.resolve(&layout)?;
         hooks.finish(&mut object)?;
+        hooks.warnings().into_iter().for_each(|it| self.warn(it));
         Ok(object)
     }
 }
