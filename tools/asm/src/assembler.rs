@@ -121,6 +121,12 @@ impl<'t> Assembler<'t> {
         self.location
     }
 
+    /// Notes that what follows comes from this byte of the caller's own source, which
+    /// [`Diagnostic::offset`](crate::Diagnostic::offset) gives back.
+    pub fn set_origin(&mut self, offset: usize) {
+        self.location = Location::new(offset.min(Location::LIMIT - 1));
+    }
+
     /// Assembles what follows for another CPU of the same target.
     pub fn set_cpu(&mut self, cpu: Cpu) {
         if cpu != *self.isa.cpu() {

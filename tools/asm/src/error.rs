@@ -66,6 +66,13 @@ pub struct Diagnostic {
     pub(crate) locations: Vec<Location>,
 }
 
+impl Diagnostic {
+    /// The byte of the source that it is about, if that is known.
+    pub fn offset(&self) -> Option<usize> {
+        self.locations.first()?.offset()
+    }
+}
+
 /// Everything that was found wrong with an input.
 #[derive(Clone, Debug)]
 pub struct Error {
