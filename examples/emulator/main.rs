@@ -3,41 +3,36 @@
 //! `cargo run -p isagen-examples examples/emulator/primes.s` assembles a program and runs it from
 //! address 0, with Linux's `write` and `exit` as its only system calls.
 
-use std::io::Write;
-use std::process::ExitCode;
+use std::{io::Write, ops::Range, process::ExitCode};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use isagen_asm::Assembler;
 use isagen_riscv::Riscv;
-use isagen_riscv::riscv::reg::{A0, A1, A2, A7, SP, ZERO};
-use isagen_riscv::riscv::{Opcode, class::Gpr, fields};
+use isagen_riscv::riscv::{Opcode, class::Gpr, fields, reg::*};
 use isagen_runtime::{Context, Decoded, Instruction};
-
-const MEMORY: usize = 1 << 20;
 
 /// Matches on the opcode, and gives each arm the accessors of its own form.
 macro_rules! execute {
-    ($inst:ident as $it:ident { $($($form:ident)|+ => $effect:expr,)* }) => {
+    ($inst:ident as $it:ident { $($form:ident => $effect:expr,)* }) => {
         match $inst.opcode() {
-            $($(Opcode::$form => {
-                #[allow(unused_variables)]
+            $(Opcode::$form => {
                 let $it = fields::$form::of($inst).expect("the opcode is the form's");
                 $effect
-            })+)*
+            })*
+            Opcode::Fence | Opcode::FenceTso | Opcode::FenceI | Opcode::Ecall => {}
             _ => bail!("`{}` is not emulated", $inst),
         }
     };
 }
 
-struct Hart<W> {
+#[derive(Default)]
+struct Hart {
     x: [u32; 32],
     next: u32,
     memory: Vec<u8>,
-    output: W,
-    status: Option<u8>,
 }
 
-impl<W: Write> Hart<W> {
+impl Hart {
     fn u(&self, register: Gpr) -> u32 {
         self.x[register.code()]
     }
@@ -47,55 +42,30 @@ impl<W: Write> Hart<W> {
     }
 
     fn set(&mut self, register: Gpr, value: impl Into<i64>) {
-        if register != ZERO {
-            self.x[register.code()] = value.into() as u32;
-        }
+        self.x[register.code()] = value.into() as u32;
+        self.x[ZERO.code()] = 0;
     }
 
-    fn bytes(&mut self, base: Gpr, offset: i64, len: usize) -> Result<&mut [u8]> {
+    fn span(&self, base: Gpr, offset: i64, len: usize) -> Result<Range<usize>> {
         let start = self.u(base).wrapping_add(offset as u32) as usize;
-        let bytes = self.memory.get_mut(start..start + len);
-        bytes.with_context(|| format!("{len} bytes at {start:#x} are not all in memory"))
+        let fits = start + len <= self.memory.len();
+        ensure!(fits, "{len} bytes at {start:#x} are not all in memory");
+        Ok(start..start + len)
     }
 
-    fn load<const N: usize, T>(
-        &mut self,
-        to: Gpr,
-        base: Gpr,
-        offset: i64,
-        read: fn([u8; N]) -> T,
-    ) -> Result<()>
-    where
-        T: Into<i64>,
-    {
-        let value = read(self.bytes(base, offset, N)?.try_into()?);
-        self.set(to, value);
-        Ok(())
+    fn load<const N: usize>(&self, base: Gpr, offset: i64) -> Result<[u8; N]> {
+        Ok(self.memory[self.span(base, offset, N)?].try_into()?)
     }
 
     fn store(&mut self, from: Gpr, base: Gpr, offset: i64, len: usize) -> Result<()> {
-        let value = self.u(from).to_le_bytes();
-        self.bytes(base, offset, len)?
-            .copy_from_slice(&value[..len]);
+        let (span, value) = (self.span(base, offset, len)?, self.u(from).to_le_bytes());
+        self.memory[span].copy_from_slice(&value[..len]);
         Ok(())
     }
 
     fn jump(&mut self, link: Gpr, to: u32) {
         self.set(link, self.next);
         self.next = to & !1;
-    }
-
-    fn system_call(&mut self) -> Result<()> {
-        match self.u(A7) {
-            64 => {
-                let text = self.bytes(A1, 0, self.u(A2) as usize)?.to_vec();
-                self.output.write_all(&text)?;
-                self.set(A0, self.u(A2));
-            }
-            93 => self.status = Some(self.u(A0) as u8),
-            number => bail!("there is no system call {number}"),
-        }
-        Ok(())
     }
 
     fn step(&mut self, inst: &Instruction<Riscv, Decoded>) -> Result<()> {
@@ -113,11 +83,11 @@ impl<W: Write> Hart<W> {
             Bge => if h.s(i.rs1()) >= h.s(i.rs2()) { h.next = near(i.target()) },
             Bltu => if h.u(i.rs1()) < h.u(i.rs2()) { h.next = near(i.target()) },
             Bgeu => if h.u(i.rs1()) >= h.u(i.rs2()) { h.next = near(i.target()) },
-            Lb => h.load(i.rd(), i.rs1(), i.offset(), i8::from_le_bytes)?,
-            Lh => h.load(i.rd(), i.rs1(), i.offset(), i16::from_le_bytes)?,
-            Lw => h.load(i.rd(), i.rs1(), i.offset(), i32::from_le_bytes)?,
-            Lbu => h.load(i.rd(), i.rs1(), i.offset(), u8::from_le_bytes)?,
-            Lhu => h.load(i.rd(), i.rs1(), i.offset(), u16::from_le_bytes)?,
+            Lb => h.set(i.rd(), i8::from_le_bytes(h.load(i.rs1(), i.offset())?)),
+            Lh => h.set(i.rd(), i16::from_le_bytes(h.load(i.rs1(), i.offset())?)),
+            Lw => h.set(i.rd(), i32::from_le_bytes(h.load(i.rs1(), i.offset())?)),
+            Lbu => h.set(i.rd(), u8::from_le_bytes(h.load(i.rs1(), i.offset())?)),
+            Lhu => h.set(i.rd(), u16::from_le_bytes(h.load(i.rs1(), i.offset())?)),
             Sb => h.store(i.rs2(), i.rs1(), i.offset(), 1)?,
             Sh => h.store(i.rs2(), i.rs1(), i.offset(), 2)?,
             Sw => h.store(i.rs2(), i.rs1(), i.offset(), 4)?,
@@ -140,33 +110,30 @@ impl<W: Write> Hart<W> {
             Sll => h.set(i.rd(), h.u(i.rs1()).wrapping_shl(h.u(i.rs2()))),
             Srl => h.set(i.rd(), h.u(i.rs1()).wrapping_shr(h.u(i.rs2()))),
             Sra => h.set(i.rd(), h.s(i.rs1()).wrapping_shr(h.u(i.rs2()))),
-            Fence | FenceTso | FenceI => {},
-            Ecall => h.system_call()?,
         });
         Ok(())
     }
 }
 
-/// Assembles and runs `source`, and returns its exit status.
-fn run(source: Vec<u8>, output: impl Write) -> Result<u8> {
-    let isa = Riscv::cpu("rv32i")?;
-    let mut memory = isagen_asm::assemble(Assembler::at(isa.erased(), 0), source)?.into_image();
-    memory.resize(memory.len() + MEMORY, 0);
-    let mut hart = Hart {
-        x: [0; 32],
-        next: 0,
-        memory,
-        output,
-        status: None,
-    };
+/// Assembles and runs `source`, with 1 MiB of stack above it, and returns its exit status.
+fn run(source: Vec<u8>, mut output: impl Write) -> Result<u8> {
+    let (isa, mut hart) = (Riscv::cpu("rv32i")?, Hart::default());
+    hart.memory = isagen_asm::assemble(Assembler::at(isa.erased(), 0), source)?.into_image();
+    hart.memory.resize(hart.memory.len() + (1 << 20), 0);
     hart.set(SP, hart.memory.len() as u32 & !15);
     loop {
         let pc = hart.next;
-        let decoded = isa.decode_word(hart.bytes(ZERO, pc.into(), 4)?, &Context::at(pc.into()));
+        let decoded = isa.decode_word(&hart.load::<4>(ZERO, pc.into())?, &Context::at(pc.into()));
         let inst = isa.bind(decoded.with_context(|| format!("no instruction at {pc:#x}"))?);
         hart.step(&inst).with_context(|| format!("at {pc:#x}"))?;
-        if let Some(status) = hart.status {
-            return Ok(status);
+        match (inst.opcode(), hart.u(A7)) {
+            (Opcode::Ecall, 64) => {
+                output.write_all(&hart.memory[hart.span(A1, 0, hart.u(A2) as usize)?])?;
+                hart.set(A0, hart.u(A2));
+            }
+            (Opcode::Ecall, 93) => return Ok(hart.u(A0) as u8),
+            (Opcode::Ecall, number) => bail!("at {pc:#x}: there is no system call {number}"),
+            _ => {}
         }
     }
 }
