@@ -100,7 +100,13 @@ impl Bids {
                 let gets_slot_3 = eager.is_power_of_two() && self.confined_to(SLOT_3) == 0;
                 gets_slot_3 && self.try_keep(&[(eager, SLOT_3)]) || self.fits()
             }
-            _ => self.place_branches(branches),
+            _ => {
+                // Beside a duplex, the second of two branches may still take slot 1.
+                if self.len < SLOTS {
+                    self.all.0 &= !DUPLEX;
+                }
+                self.place_branches(branches)
+            }
         };
         if placed {
             Ok(())
