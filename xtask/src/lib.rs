@@ -10,4 +10,5 @@ pub mod packages;
 pub mod process;
 pub mod random;
 pub mod report;
+pub mod round_trip;
 pub mod workspace;

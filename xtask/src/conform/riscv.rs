@@ -9,6 +9,7 @@ mod mos6502;
 pub const CHECKS: &[super::Check] = &[
     ("decode-16", decoding::halfwords),
     ("decode-32", decoding::words),
+    ("random-source", decoding::source),
     ("encode", encoding::instructions),
     ("pseudo", encoding::pseudo_instructions),
     ("li-bytes", constants::bytes),

@@ -66,6 +66,14 @@ pub fn assemble(machine: Machine<'_>, packets: &[String]) -> Result<Vec<Answer<V
     answers
 }
 
+/// Whether llvm-mc refuses `packet` when it may make no duplex.
+pub fn needs_duplex(machine: Machine<'_>, packet: &str) -> Result<bool> {
+    let output = llvm_mc(machine)
+        .arg("-mno-pairing")
+        .attempt(packet.as_bytes())?;
+    Ok(output.status.code() == Some(1))
+}
+
 /// The text of each packet.
 pub fn disassemble(machine: Machine<'_>, packets: &[Vec<u8>]) -> Result<Vec<Answer<String>>> {
     let mut source = String::new();

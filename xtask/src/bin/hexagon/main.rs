@@ -6,6 +6,7 @@ mod generate;
 mod listed;
 mod llvm;
 mod random;
+mod tools;
 
 use anyhow::{Result, anyhow};
 use clap::Parser;
@@ -27,6 +28,7 @@ enum Job {
     Zlib,
     RandomText,
     RandomWords,
+    RandomSource,
     Encode,
     Decode,
 }
@@ -38,6 +40,7 @@ fn main() -> Result<()> {
         Job::Zlib => corpus::check_zlib()?,
         Job::RandomText => random::check_text(if quick { 30_000 } else { 1_000_000 })?,
         Job::RandomWords => random::check_words(if quick { 200_000 } else { 10_000_000 })?,
+        Job::RandomSource => random::check_source(if quick { 100_000 } else { 2_000_000 })?,
         Job::Encode => return bench::encode(),
         Job::Decode => return bench::decode(),
     };

@@ -5,19 +5,22 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use xtask::report::Tally;
+use xtask::round_trip;
 
 use crate::generate::Generator;
 use crate::llvm::{self, Answer};
+use crate::tools::Tools;
 use crate::{Machine, assemble, bare, disassemble, listed};
 
 const BATCH: usize = 2_000;
 
 /// Every other batch takes one of these, and the rest have every feature.
-const MACHINES: [Machine<'_>; 13] = [
+const MACHINES: [Machine<'_>; 15] = [
     Machine("hexagonv68", "+hvxv68"),
     Machine("hexagonv60", "+hvxv60"),
     Machine("hexagonv66", "+hvxv66"),
     Machine("hexagonv5", ""),
+    Machine("hexagonv67t", ""),
     Machine("hexagonv73", "+hvxv73"),
     Machine("hexagonv62", "+hvxv62"),
     Machine("hexagonv79", "+hvxv79"),
@@ -27,6 +30,7 @@ const MACHINES: [Machine<'_>; 13] = [
     Machine("hexagonv69", "+hvxv69"),
     Machine("hexagonv71", "+hvxv71"),
     Machine("hexagonv75", "+hvxv75"),
+    Machine("hexagonv71t", ""),
 ];
 
 fn batches(count: usize) -> impl Iterator<Item = (u64, Machine<'static>)> {
@@ -59,11 +63,19 @@ pub fn check_text(count: usize) -> Result<String> {
         machine.with_packer(|packer| {
             let mut generator = Generator::new(*packer.isa(), seed);
             let packets: Vec<_> = (0..BATCH).map(|_| generator.text()).collect();
-            for (text, theirs) in packets.iter().zip(llvm::assemble(machine, &packets)?) {
+            let (machine, answers) = on_full_core(machine, &packets, &mut score.tally)?;
+            let tools = Tools { machine, packer };
+            for (text, theirs) in packets.iter().zip(answers) {
                 let ours = assemble(packer, text);
                 let same = ours.as_ref().ok() == theirs.as_ref().ok();
                 score.legal += usize::from(same && ours.is_ok());
-                if !same && let Some(kind) = listed::in_text(packer, text, &ours, &theirs) {
+                let case = listed::Text {
+                    tools,
+                    text,
+                    ours: &ours,
+                    theirs: &theirs,
+                };
+                if !same && let Some(kind) = case.fault() {
                     *score.listed.entry(kind).or_default() += 1;
                     continue;
                 }
@@ -84,23 +96,53 @@ pub fn check_text(count: usize) -> Result<String> {
     score.finish("packets")
 }
 
+/// llvm-mc's answers, and the machine that gave them. For a tiny core that is the full core of its
+/// version, whose order we keep; the tiny one has to take the same packets.
+fn on_full_core<'m>(
+    machine: Machine<'m>,
+    packets: &[String],
+    tally: &mut Tally,
+) -> Result<(Machine<'m>, Vec<Answer<Vec<u8>>>)> {
+    let own = llvm::assemble(machine, packets)?;
+    let Some(cpu) = machine.0.strip_suffix('t') else {
+        return Ok((machine, own));
+    };
+    let full = Machine(cpu, "+audio");
+    let answers = llvm::assemble(full, packets)?;
+    for ((text, own), full) in packets.iter().zip(own).zip(&answers) {
+        let differs = match (own, full) {
+            // A few more assemble for a tiny core, but LLVM does not decode those for it.
+            (Ok(bytes), Err(_)) => llvm::disassemble(machine, &[bytes])?[0].is_ok(),
+            (own, full) => own.is_ok() != full.is_ok(),
+        };
+        if differs {
+            tally.case(false, || {
+                format!("{text}: only one of {cpu} and {cpu}t takes it")
+            });
+        }
+    }
+    Ok((full, answers))
+}
+
 pub fn check_words(count: usize) -> Result<String> {
     let mut score = Score::default();
     for (seed, machine) in batches(count / BATCH / 5) {
         machine.with_packer(|packer| {
             let mut generator = Generator::new(Machine::FULL.isa()?.erased(), seed);
             let packets: Vec<_> = (0..5 * BATCH).map(|_| generator.words()).collect();
-            let mut only_theirs = Vec::new();
+            let tools = Tools { machine, packer };
             for (bytes, theirs) in packets.iter().zip(llvm::disassemble(machine, &packets)?) {
                 let ours = disassemble(packer, bytes);
                 let same = ours.as_deref().ok().map(bare) == theirs.as_deref().ok().map(bare);
                 score.legal += usize::from(same && ours.is_ok());
-                if !same && let Some(kind) = listed::in_words(machine, &ours, &theirs) {
+                let case = listed::Words {
+                    tools,
+                    bytes,
+                    ours: &ours,
+                    theirs: &theirs,
+                };
+                if !same && let Some(kind) = case.fault() {
                     *score.listed.entry(kind).or_default() += 1;
-                    continue;
-                }
-                if let (Err(_), Ok(text)) = (&ours, &theirs) {
-                    only_theirs.push(listed::as_source(text));
                     continue;
                 }
                 score.tally.case(same, || {
@@ -110,24 +152,23 @@ pub fn check_words(count: usize) -> Result<String> {
                     )
                 });
             }
-            for (text, again) in only_theirs
-                .iter()
-                .zip(llvm::assemble(machine, &only_theirs)?)
-            {
-                match again {
-                    Err(_) => {
-                        *score
-                            .listed
-                            .entry("it prints what it cannot assemble")
-                            .or_default() += 1
-                    }
-                    Ok(_) => score.tally.case(false, || {
-                        format!("{text} on {}: only LLVM decodes it", machine.0)
-                    }),
-                }
-            }
             Ok(())
         })?;
     }
     score.finish("words and packets")
+}
+
+/// Random words and packets, one after another, come back from `isagen disasm --source`.
+pub fn check_source(count: usize) -> Result<String> {
+    let (mut words, mut raw) = (0, 0);
+    for (seed, Machine(cpu, features)) in batches(count / BATCH / 5) {
+        let mut generator = Generator::new(Machine::FULL.isa()?.erased(), !seed);
+        let code: Vec<_> = (0..5 * BATCH).flat_map(|_| generator.words()).collect();
+        raw += round_trip::survives(
+            &["--isa=hexagon", "--cpu", cpu, "--features", features],
+            &code,
+        )?;
+        words += code.len() / 4;
+    }
+    Ok(format!("{words} words come back, {raw} of them as `.inst`"))
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use xtask::process::Run;
 use xtask::random::Random;
 use xtask::report::Tally;
-use xtask::{command, workspace};
+use xtask::{command, round_trip, workspace};
 
 use super::machine::{self, FULL, Machine, PARTIAL};
 use crate::conform::Options;
@@ -41,6 +41,24 @@ pub fn words(options: &Options) -> Result<String> {
         compare(machine, &machine::swept_words(), &mut tally)?;
     }
     tally.finish("words")
+}
+
+/// Every halfword and random words come back from `isagen disasm --source`.
+pub fn source(options: &Options) -> Result<String> {
+    let (count, random) = (if options.quick { 50_000 } else { 500_000 }, &mut Random(7));
+    let (mut bytes, mut raw) = (0, 0);
+    for machine in FULL {
+        let (uniform, pointed) = (
+            machine::random_words(random, count),
+            machine::pointed_words(random, count),
+        );
+        let code = [machine::all_halfwords(), uniform, pointed].concat();
+        raw += round_trip::survives(&machine.options().each_ref().map(String::as_str), &code)?;
+        bytes += code.len();
+    }
+    Ok(format!(
+        "{bytes} bytes come back, with {raw} lines of `.inst`"
+    ))
 }
 
 fn compare(machine: Machine, code: &[u8], tally: &mut Tally) -> Result<()> {

@@ -34,11 +34,20 @@ impl Machine {
         Self { xlen, extensions }
     }
 
+    /// The options that tell isagen of it.
+    pub fn options(self) -> [String; 3] {
+        let (xlen, extensions) = (self.xlen, self.extensions);
+        [
+            "--isa=riscv".into(),
+            format!("--cpu=rv{xlen}i"),
+            format!("--features={extensions}"),
+        ]
+    }
+
     /// `isagen asm` or `isagen disasm`.
     pub fn isagen(self, subcommand: &str) -> Result<Command> {
-        let mut isagen = command!(workspace::isagen()?, subcommand, "--isa", "riscv");
-        isagen.arg(format!("--cpu=rv{}i", self.xlen));
-        isagen.arg(format!("--features={}", self.extensions));
+        let mut isagen = command!(workspace::isagen()?, subcommand);
+        isagen.args(self.options());
         Ok(isagen)
     }
 
