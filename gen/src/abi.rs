@@ -17,6 +17,7 @@ const CONVENTION: &[&str] = &[
     "max_align",
     "by_value_on_stack",
     "separate_va_list",
+    "clear_cache",
 ];
 const FRAME: &[&str] = &[
     "stack_pointer",
@@ -33,6 +34,7 @@ const TUNING: &[&str] = &[
     "code_align",
     "near",
     "constant_bits",
+    "jump_reach",
     "branch_for_select",
     "branch_for_logic",
     "constants_before_branches",
@@ -51,6 +53,7 @@ view!(abi::AbiTables {
     max_align: u32,
     by_value_on_stack: bool,
     separate_va_list: bool,
+    clear_cache: String,
     stack_pointer: Register,
     frame_pointer: Register,
     link: Register,
@@ -63,6 +66,7 @@ view!(abi::AbiTables {
     code_align: u32,
     near: u32,
     constant_bits: u32,
+    jump_reach: u32,
     branch_for_select: bool,
     branch_for_logic: bool,
     constants_before_branches: bool,
@@ -141,6 +145,10 @@ impl Lowering<'_> {
             max_align: self.alignment_in(calls, "max_align", 8),
             by_value_on_stack: self.flag(calls, "by_value_on_stack"),
             separate_va_list: self.flag(calls, "separate_va_list"),
+            clear_cache: calls
+                .get("clear_cache")
+                .and_then(|it| self.text(it))
+                .unwrap_or("__clear_cache".into()),
             stack_align: self.alignment_in(frame, "align", 8).max(8),
             linked_bytes: self.number_in(frame, "linked_bytes", 0),
             first_step: self.number_in(frame, "first_step", 256),
@@ -148,6 +156,7 @@ impl Lowering<'_> {
             code_align: self.alignment_in(tuning, "code_align", 4),
             near: self.number_in(tuning, "near", 256),
             constant_bits: self.number_in(tuning, "constant_bits", 64),
+            jump_reach: self.number_in(tuning, "jump_reach", 0),
             branch_for_select: self.flag(tuning, "branch_for_select"),
             branch_for_logic: self.flag(tuning, "branch_for_logic"),
             constants_before_branches: self.flag(tuning, "constants_before_branches"),

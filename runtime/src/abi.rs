@@ -26,6 +26,8 @@ pub struct AbiTables<'t> {
     pub by_value_on_stack: bool,
     /// Whether a `va_list` has a pointer to saved registers, their end and one to the stack.
     pub separate_va_list: bool,
+    /// The function that makes freshly written code visible, given its start, its end and 0.
+    pub clear_cache: &'t str,
     /// The stack pointer.
     pub stack_pointer: Register,
     /// The frame pointer.
@@ -50,6 +52,8 @@ pub struct AbiTables<'t> {
     pub near: u32,
     /// A double with more significant bits than this is loaded from memory.
     pub constant_bits: u32,
+    /// A jump over more instructions than this is the operator `jump_far`; 0 if none is.
+    pub jump_reach: u32,
     /// Whether `select` becomes a branch.
     pub branch_for_select: bool,
     /// Whether a branch on `and` or `or` becomes two branches.
@@ -75,6 +79,7 @@ impl AbiTables<'_> {
         max_align: 0,
         by_value_on_stack: false,
         separate_va_list: false,
+        clear_cache: "",
         stack_pointer: Register(0),
         frame_pointer: Register(0),
         link: Register(0),
@@ -87,6 +92,7 @@ impl AbiTables<'_> {
         code_align: 0,
         near: 0,
         constant_bits: 0,
+        jump_reach: 0,
         branch_for_select: false,
         branch_for_logic: false,
         constants_before_branches: false,

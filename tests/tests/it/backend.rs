@@ -64,6 +64,60 @@ fn minnum_is_one_instruction() {
 }
 
 #[test]
+fn a_product_fuses_only_where_both_sides_allow_it() {
+    let fuses = |product: &str, sum: &str| {
+        let [riscv, _] = code(&format!(
+            "define float @f(float %a, float %b, float %c) {{
+               %p = fmul {product} float %a, %b
+               %s = fsub {sum} float %c, %p
+               ret float %s
+             }}"
+        ));
+        riscv.starts_with("fnmsub.s fa0, fa0, fa1, fa2;")
+    };
+    assert!(fuses("contract", "nnan contract") && fuses("fast", "contract"));
+    assert!(!fuses("", "contract") && !fuses("contract", "reassoc"));
+}
+
+#[test]
+fn sixteen_bit_floats_are_read_in_each_spelling() {
+    let object = |value: &str| {
+        on_both(|it| {
+            it.compile(format!("@g = global {value}").as_bytes(), Format::Object)
+                .unwrap()
+        })
+    };
+    for (text, bits) in [
+        ("half 1.0", 0x3c00),
+        ("half -65504.0", 0xfbff),
+        ("half 0x3E70000000000000", 1),
+        ("half 0x7FF0000000000000", 0x7c00),
+        ("half 0xH8001", 0x8001),
+        ("bfloat 1.5", 0x3fc0),
+        ("bfloat 0xRFF80", 0xff80),
+    ] {
+        assert!(object(text) == object(&format!("i16 {bits}")), "{text}");
+    }
+}
+
+#[test]
+fn a_guard_is_kept_only_where_a_local_can_be_overrun() {
+    let guarded = |attribute: &str, usage: &str| {
+        let [riscv, hexagon] = code(&format!(
+"define void @f() {attribute} {{\n%p = alloca i32\n{usage}\nret void\n}}\nattributes #0 = {{ sspstrong }}"
+)).map(|code| code.contains("__stack_chk_fail"));
+        assert_eq!(riscv, hexagon);
+        riscv
+    };
+    assert!(
+        guarded("#0", "store ptr %p, ptr null")
+            && guarded("ssp", "store i64 0, ptr %p")
+            && guarded("sspreq", "")
+    );
+    assert!(!guarded("#0", "store i32 0, ptr %p") && !guarded("", "store ptr %p, ptr null"));
+}
+
+#[test]
 fn swapped_arguments_go_through_the_scratch_register() {
     let [riscv, _] = code(
         "declare void @g(ptr, ptr)
@@ -159,9 +213,19 @@ fn bad_and_unsupported_ir_is_refused_where_it_stands() {
             "unsupported: exceptions (`invoke`)",
         ),
         (
-            "%v = fadd half 0xH0000, 0xH0000",
-            11,
-            "unsupported: the type `half`",
+            "%v = alloca x86_fp80",
+            13,
+            "unsupported: the type `x86_fp80`",
+        ),
+        (
+            "%v = fneg half 65505.0",
+            16,
+            "this is not exactly a 16-bit float",
+        ),
+        (
+            "%v = fneg half 65536.0",
+            16,
+            "this is not exactly a 16-bit float",
         ),
         (
             "%v = frob i32 1",

@@ -20,6 +20,7 @@ pub struct Convention {
     pub results: Carriers,
     pub by_value_on_stack: bool,
     pub va_list_words: u32,
+    pub clear_cache: String,
     pub stack_pointer: Physical,
     pub frame_pointer: Physical,
     pub link: Physical,

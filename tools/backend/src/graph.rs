@@ -120,7 +120,7 @@ operators! {
         Fadd = "fadd", Fsub = "fsub", Fmul = "fmul", Fdiv = "fdiv", Frem = "frem",
         Minnum = "minnum", Maxnum = "maxnum", Copysign = "copysign",
         Fneg = "fneg", Fabs = "fabs", Sqrt = "sqrt", Fma = "fma", Fmuladd = "fmuladd",
-        Got = "got", Tls = "tls";
+        Got = "got", Tls = "tls", ThreadPointer = "thread_pointer";
     Read:
         Load = "load", LoadU8 = "load_u8", LoadS8 = "load_s8",
         LoadU16 = "load_u16", LoadS16 = "load_s16";
@@ -145,7 +145,8 @@ operators! {
         TailJump = "jump_indirect",
         Return = "return", Trap = "trap",
         Jump = "jump", JumpIndirect = "jump_indirect", Brif = "brif",
-        /// Operators that a description may declare for its frames.
+        /// Operators that a description may declare, beyond the prelude's.
+        JumpFar = "jump_far", RoundingMode = "rounding_mode",
         Enter = "enter", Leave = "leave", LeaveReturn = "leave_return";
 }
 
@@ -165,6 +166,8 @@ pub struct Node {
     pub sole: bool,
     /// It steps a loop's variable, so its users should not reach past it to the old value.
     pub steps: bool,
+    /// It is a product that may be fused with the sum that uses it.
+    pub contract: bool,
     pub operands: [Id; 3],
     pub value: i64,
     /// The byte offset of the IR that it comes from.
@@ -183,6 +186,7 @@ impl Node {
             signs: 1,
             sole: false,
             steps: false,
+            contract: false,
             operands: std::array::from_fn(|index| operands.get(index).copied().unwrap_or_default()),
             value: 0,
             at: 0,

@@ -483,6 +483,15 @@ impl Driver<'_, '_> {
             {
                 Role::Ordered
             }
+            Op::RoundingMode => {
+                // What reads the mode must be neither shared nor moved, though it names no memory.
+                let first = self.out.code.insts.len();
+                let value = self.tree(id)?;
+                let own = self.out.code.insts[first..].iter_mut();
+                own.filter(|inst| inst.role == Role::Pure)
+                    .for_each(|inst| inst.role = Role::Ordered);
+                return Ok(value);
+            }
             _ => {
                 let value = self.tree(id)?;
                 // A part on its own would keep the whole alive.

@@ -118,6 +118,8 @@ pub struct Target<'t> {
     pub code_align: u64,
     pub jump: Template,
     pub call: Template,
+    /// The jump over more instructions than this number, if `jump` cannot reach so far.
+    pub far_jump: Option<(usize, Template)>,
     /// Each bank's class, and the widest type that it holds.
     banks: Vec<(ClassId, Ty)>,
     homes: [BankId; 5],
@@ -223,6 +225,7 @@ impl<'t> Target<'t> {
             results: carriers(abi.results, abi.float_results),
             by_value_on_stack: abi.by_value_on_stack,
             va_list_words: if abi.separate_va_list { 3 } else { 1 },
+            clear_cache: abi.clear_cache.into(),
             stack_pointer: abi.stack_pointer.0,
             frame_pointer: abi.frame_pointer.0,
             link: abi.link.0,
@@ -272,6 +275,7 @@ impl<'t> Target<'t> {
             code_align: abi.code_align.into(),
             jump: Template::default(),
             call: Template::default(),
+            far_jump: None,
             banks,
             homes,
             outlines: vec![OnceCell::new(); forms.forms.len()],
@@ -282,6 +286,12 @@ impl<'t> Target<'t> {
             target.template(selector, Op::Jump)?,
             target.template(selector, Op::Call)?,
         );
+        if abi.jump_reach > 0 {
+            target.far_jump = Some((
+                abi.jump_reach as usize,
+                target.template(selector, Op::JumpFar)?,
+            ));
+        }
         Ok(target)
     }
 

@@ -1,15 +1,17 @@
 //! Checks of the `backend` area: what `isagen compile` makes runs as llc's code does.
 
+mod reals;
 mod widths;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use xtask::backend::{self, TARGETS, Workload, drivers};
 use xtask::corpus::Program;
 use xtask::cross::Target;
 use xtask::process::Run;
+use xtask::random::Random;
 use xtask::report::Tally;
 use xtask::workspace::{files, isagen, scratch, stem};
 use xtask::{cache, command};
@@ -21,6 +23,9 @@ pub const CHECKS: &[super::Check] = &[
     ("calls", calls),
     ("floats", floats),
     ("widths", widths::check),
+    ("reals", reals::check),
+    ("guard", guard),
+    ("far", far),
     ("text", text),
     ("programs", programs),
     ("csmith", csmith),
@@ -138,6 +143,66 @@ fn features(options: &Options) -> Result<String> {
                 same_as_llc(&mut tally, &what, target, &ir(target, &source, flags)?, &[])?;
             }
         }
+    }
+    tally.finish("programs")
+}
+
+/// The stack protector lets a function return, and catches an overrun.
+fn guard(options: &Options) -> Result<String> {
+    let (mut tally, source) = (Tally::default(), drivers().join("guard.c"));
+    for target in TARGETS {
+        for [level, pic] in variants(options) {
+            let module = ir(target, &source, &[level, pic, "-fstack-protector-strong"])?;
+            same_as_llc(
+                &mut tally,
+                &format!("guard {level} {pic}"),
+                target,
+                &module,
+                &[],
+            )?;
+        }
+    }
+    tally.finish("programs")
+}
+
+/// A loop around more than a megabyte of code, and a branch over it.
+fn far(_: &Options) -> Result<String> {
+    let steps = 60_000;
+    let mut module = String::from(
+        "@format = constant [5 x i8] c\"%llx\\00\"\ndeclare i32 @printf(ptr, ...)\n\
+         define i32 @main() {\nentry:\nbr label %top\ntop:\n\
+         %n = phi i32 [0, %entry], [%next, %join]\n%x0 = phi i64 [1, %entry], [%y, %join]\n\
+         %skip = icmp eq i32 %n, 1\nbr i1 %skip, label %join, label %long\nlong:\n",
+    );
+    let (mut random, mut expected) = (Random(1), 1u64);
+    let terms: Vec<u64> = (0..steps).map(|_| random.bits()).collect();
+    for (n, term) in terms.iter().enumerate() {
+        module += &format!("%x{} = mul i64 %x{n}, {}\n", n + 1, term | 1);
+    }
+    module += &format!(
+        "br label %join\njoin:\n%y = phi i64 [%x0, %top], [%x{steps}, %long]\n%next = add i32 %n, 1\n\
+         %more = icmp ult i32 %next, 3\nbr i1 %more, label %top, label %end\nend:\n\
+         call i32 (ptr, ...) @printf(ptr @format, i64 %y)\nret i32 0\n}}\n"
+    );
+    for term in terms.iter().chain(&terms) {
+        expected = expected.wrapping_mul(term | 1);
+    }
+    let (mut tally, folder) = (Tally::default(), scratch("backend")?);
+    let path = folder.join("far.ll");
+    fs::write(&path, module)?;
+    for target in TARGETS {
+        let object = backend::ours(isagen()?, target, &path, &folder)?;
+        ensure!(
+            fs::metadata(&object)?.len() > 1 << 20,
+            "the function is too short to tell"
+        );
+        let ours = outcome(target, &[object], &folder, 20)?;
+        compare(
+            &mut tally,
+            target.name(),
+            ours.as_deref(),
+            &format!("{expected:x}"),
+        );
     }
     tally.finish("programs")
 }

@@ -8,6 +8,7 @@ use crate::layout::only_returns;
 use crate::machine::{self, Code, Kind, Operand, Role};
 use crate::schedule::Needs;
 use crate::symbols::{Symbol, Symbols};
+use crate::target::Template;
 use isagen_asm::{SymbolId, SymbolKind};
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::{FormId, Value};
@@ -15,7 +16,10 @@ use isagen_runtime::{FormId, Value};
 /// In a function of fewer instructions, any branch is taken to reach any block.
 const NEAR: usize = 6000;
 
-impl Writer<'_, '_> {
+/// The most instructions that ending a block adds to it.
+const JUMPS: usize = 3;
+
+impl<'a> Writer<'a, '_> {
     pub fn function(
         &mut self,
         symbols: &Symbols,
@@ -36,6 +40,7 @@ impl Writer<'_, '_> {
         within(global, self.out.define(symbol))?;
         self.labels.clear();
         self.labels.resize(code.blocks.len(), None);
+        self.measure(code);
         let next = |position: usize| code.order.get(position + 1).copied();
         for (position, &block) in code.order.iter().enumerate() {
             let exit = &code.blocks[block as usize].exit;
@@ -66,6 +71,32 @@ impl Writer<'_, '_> {
             )?;
         }
         within(global, self.out.close(symbol))
+    }
+
+    /// Finds where each block starts, if the function is so long that a jump may fall short.
+    fn measure(&mut self, code: &Code) {
+        self.starts.clear();
+        let longest = code.insts.len() + JUMPS * code.order.len();
+        if self
+            .target
+            .far_jump
+            .as_ref()
+            .is_some_and(|far| longest > far.0)
+        {
+            self.starts.resize(code.blocks.len(), 0);
+            let mut start = 0;
+            for &block in &code.order {
+                self.starts[block as usize] = start;
+                start += code.body(block).len() + JUMPS;
+            }
+        }
+    }
+
+    /// The jump for an edge that an ordinary one may not span.
+    fn far_jump(&self, code: &Code, from: Label, to: Label) -> Option<&'a Template> {
+        let end = self.starts.get(from as usize)? + code.body(from).len();
+        let (reach, jump) = self.target.far_jump.as_ref()?;
+        (end.abs_diff(self.starts[to as usize]) + JUMPS > *reach).then_some(jump)
     }
 
     fn label(&mut self, block: Label) -> SymbolId {
@@ -108,20 +139,38 @@ impl Writer<'_, '_> {
         for inst in body {
             self.push_own(symbols, code, inst);
         }
-        if let Some((inst, form, to)) = branch {
+
+        // A branch that cannot reach its block goes to a far jump, after the block's own.
+        let mut relay = None;
+        if let Some((inst, form, mut to)) = branch {
+            if let Some(far) = self.far_jump(code, label, to) {
+                relay = Some((far, to));
+                to = self.labels.len() as Label;
+                self.labels.push(None);
+            }
             self.push(symbols, code, form, code.operands_of(inst), to);
         }
-        match jump.filter(|&to| Some(to) != next) {
+        match jump.filter(|&to| Some(to) != next || relay.is_some()) {
             Some(to) if only_returns(code, to) => self.push_own(symbols, code, &code.body(to)[0]),
-            Some(to) => self.push(
-                symbols,
-                code,
-                self.target.jump.form,
-                &self.target.jump.operands,
-                to,
-            ),
+            Some(to) => {
+                let jump = self.far_jump(code, label, to).unwrap_or(&self.target.jump);
+                self.push(symbols, code, jump.form, &jump.operands, to);
+            }
             None => {}
         }
+        self.flush()?;
+        if let Some((far, to)) = relay {
+            let relay = self.label(self.labels.len() as Label - 1);
+            self.out.define(relay)?;
+            self.needs.clear();
+            self.push(symbols, code, far.form, &far.operands, to);
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// Writes the instructions in hand, in packets if the target has them.
+    fn flush(&mut self) -> isagen_asm::Result<()> {
         let insts = &mut self.insts[..self.needs.len()];
         let Some(scheduler) = &mut self.scheduler else {
             return self.out.instructions(insts, false);

@@ -23,6 +23,8 @@ pub struct Writer<'a, 't> {
     needs: Vec<Needs>,
     packet: Box<[Inst; MAX_WORDS]>,
     labels: Vec<Option<SymbolId>>,
+    /// At most how many instructions precede each block; empty if every jump reaches.
+    starts: Vec<usize>,
     /// Jump tables, which are written after all the code.
     tables: Vec<(SymbolId, Vec<SymbolId>)>,
 }
@@ -37,6 +39,7 @@ impl<'a, 't> Writer<'a, 't> {
             needs: Vec::new(),
             packet: Box::default(),
             labels: Vec::new(),
+            starts: Vec::new(),
             tables: Vec::new(),
         }
     }

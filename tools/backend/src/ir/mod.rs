@@ -43,6 +43,17 @@ pub enum Visibility {
     Protected,
 }
 
+/// When a function checks that its frame was not overrun.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Protection {
+    #[default]
+    Never,
+    /// `ssp` and `sspstrong`: when the address of a local is taken.
+    Exposed,
+    /// `sspreq`.
+    Always,
+}
+
 #[derive(Debug, Default)]
 pub struct Global<'s> {
     pub name: Cow<'s, [u8]>,
@@ -57,6 +68,7 @@ pub struct Global<'s> {
     /// Its address does not matter, so it may share bytes with another.
     pub mergeable: bool,
     pub returns_twice: bool,
+    pub protection: Protection,
     pub section: Option<Cow<'s, [u8]>>,
     /// 0 if none is stated.
     pub align: u64,
@@ -240,6 +252,8 @@ pub struct Inst {
     /// Meaningless if the type is `void`.
     pub result: ValueId,
     pub operands: Range<u32>,
+    /// It has the flag `contract` or `fast`.
+    pub contract: bool,
     /// The byte offset of its line.
     pub at: u32,
 }
@@ -352,7 +366,7 @@ impl Compare {
     pub const EQUAL: u8 = 1;
     pub const GREATER: u8 = 2;
     pub const LESS: u8 = 4;
-    // 8 is the outcome of unordered floats.
+    pub const UNORDERED: u8 = 8;
     pub const SIGNED: u8 = 16;
     pub const FLOAT: u8 = 32;
 

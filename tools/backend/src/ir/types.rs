@@ -22,6 +22,18 @@ impl TypeId {
     pub const I1: Self = Self(6);
     pub const I32: Self = Self(5 + 32);
     pub const I64: Self = Self(5 + 64);
+    pub const F16: Self = Self(6 + 128);
+    /// `bfloat`, which only its id tells from `half`.
+    pub const BF16: Self = Self(7 + 128);
+
+    /// For a 16-bit float, the bits of its fraction.
+    pub fn half_fraction(self) -> Option<u32> {
+        match self {
+            Self::F16 => Some(10),
+            Self::BF16 => Some(7),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -80,8 +92,10 @@ impl Types {
         for ty in fixed
             .chain([32, 64, 128].map(Type::Float))
             .chain((1..=128).map(Type::Int))
+            .chain([16, 16].map(Type::Float))
         {
-            let id = types.intern(ty);
+            let id = types.opaque();
+            types.define(id, ty);
             types.lay_out(id);
         }
         types
@@ -231,6 +245,8 @@ impl Types {
             Type::Void => write!(text, "void"),
             Type::Ptr => write!(text, "ptr"),
             Type::Metadata => write!(text, "metadata"),
+            Type::Float(16) if id == TypeId::BF16 => write!(text, "bfloat"),
+            Type::Float(16) => write!(text, "half"),
             Type::Float(32) => write!(text, "float"),
             Type::Float(64) => write!(text, "double"),
             Type::Float(bits) => write!(text, "fp{bits}"),

@@ -1,6 +1,6 @@
 //! Atomic updates, as loops of a reserved load and a conditional store between two fences.
 
-use super::{Lowerer, Parts, build::mask, integer::Int};
+use super::{Lowerer, Parts, build::mask, integer::Int, memory::Pointer};
 use crate::graph::{Exit, Id, Label, Node, Op, Ty};
 use crate::ir::{Binary, Compare, TypeId, Update};
 
@@ -76,8 +76,8 @@ impl Lowerer<'_, '_> {
 
     pub fn update(&mut self, update: Update, ty: TypeId, address: Id, value: Id) -> Parts {
         let bits = self.module.types.bits(ty);
-        if self.ty(value).is_float() {
-            return self.update_float(update, address, value);
+        if self.module.types.is_float(ty) {
+            return self.update_float(update, ty, address, value);
         }
         let (cell, word, old) = self.reserve_cell(address, bits);
         let value = Int::new(bits, value);
@@ -98,29 +98,34 @@ impl Lowerer<'_, '_> {
     }
 
     /// Float arithmetic can break a reservation, so it happens outside one.
-    fn update_float(&mut self, update: Update, address: Id, value: Id) -> Parts {
-        let ty = self.ty(value);
+    fn update_float(&mut self, update: Update, ty: TypeId, address: Id, value: Id) -> Parts {
+        let bits = self.module.types.bits(ty);
         let (retry, done) = (self.new_block(2.0), self.new_block(1.0));
         self.end(Exit::Jump(retry));
         self.start(retry);
-        let bytes = ty.bits() / 8;
-        let at = super::memory::Pointer {
-            base: address,
-            offset: 0,
-            align: bytes,
+        let at = Pointer {
             exact: true,
+            ..Pointer::new(address, bits / 8)
         };
-        let old = [self.load_aligned(ty, at, bytes, false)];
-        let new = match update {
-            Update::Binary(op) => self.float_binary(op, &old, &[value])[0],
-            Update::FloatMin => self.node(Op::Minnum, ty, &[old[0], value]),
-            Update::FloatMax => self.node(Op::Maxnum, ty, &[old[0], value]),
-            _ => value,
+        let old = self.load_aligned(self.ty(value), at, bits / 8, false);
+        let new = if update == Update::Exchange {
+            value
+        } else {
+            let [a, b] = [old, value].map(|it| self.promote(ty, Parts::from_slice(&[it])));
+            let new = match update {
+                Update::Binary(op) => self.float_binary(op, &a, &b),
+                Update::FloatMin => self.float_function(Some(Op::Minnum), "fmin", &[&a, &b]),
+                _ => self.float_function(Some(Op::Maxnum), "fmax", &[&a, &b]),
+            };
+            self.demote(ty, new)[0]
         };
-        let [expected, new] = [old, [new]].map(|float| self.float_as_int(&float));
+        let [expected, new] = [old, new].map(|float| Int {
+            bits,
+            ..self.float_as_int(&[float])
+        });
         let stored = self.compare_exchange(address, &expected, &new)[1];
         self.branch(stored, done, retry, 0.9);
         self.start(done);
-        Parts::from_slice(&old)
+        Parts::from_slice(&[old])
     }
 }

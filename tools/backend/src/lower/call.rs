@@ -35,7 +35,10 @@ impl Lowerer<'_, '_> {
 
     /// A part as a register or stack slot of type `to` holds it.
     fn widen(&mut self, part: Id, shape: &Shape, extension: Extension, to: Ty) -> Id {
-        if to.is_float() {
+        if to.is_float() && shape.half {
+            let boxed = self.op_by(Op::Or, part, -1 << 16);
+            return self.convert(Op::Bitcast, to, boxed);
+        } else if to.is_float() {
             return part;
         }
         let part = self.convert(Op::Bitcast, Ty::holding(shape.ty.bits()), part);
@@ -80,7 +83,7 @@ impl Lowerer<'_, '_> {
                     let value = self.load_aligned(ty, at, ty.bits() / 8, false);
                     self.convert(Op::Trunc, shape.ty, value)
                 }
-                _ if self.ty(*part).is_float() => *part,
+                _ if self.ty(*part).is_float() => self.convert(Op::Bitcast, shape.ty, *part),
                 _ if shape.ty == Ty::I1 && self.zeros(*part) == 31 => {
                     self.test_by(Compare::NE, *part, 0)
                 }
@@ -102,7 +105,7 @@ impl Lowerer<'_, '_> {
         let mut placer = Placer::for_results(self.abi);
         let locations = shapes
             .iter()
-            .map(|shape| placer.place(shape.ty, shape.paired, false));
+            .map(|shape| placer.place(shape.passed(), shape.paired, false));
         Some(locations.collect()).filter(|_| placer.stack == 0)
     }
 
@@ -128,7 +131,7 @@ impl Lowerer<'_, '_> {
             }
             for shape in self.shapes(function.ty(value)) {
                 sources.push((
-                    placer.place(shape.ty, shape.paired, false),
+                    placer.place(shape.passed(), shape.paired, false),
                     shape,
                     passing.extension,
                 ));
@@ -356,7 +359,7 @@ impl Lowerer<'_, '_> {
                 copied = true;
             }
             for (shape, part) in self.shapes(function.ty(value)).iter().zip(parts) {
-                let to = placer.place(shape.ty, shape.paired, index >= call.fixed);
+                let to = placer.place(shape.passed(), shape.paired, index >= call.fixed);
                 self.pass(part, (shape, passing.extension), to, &mut registers);
             }
             self.check_frame(placer.stack)?;
@@ -370,6 +373,7 @@ impl Lowerer<'_, '_> {
         let simple =
             placer.stack == 0 && !copied && memory.is_none() && !self.graph.needs.returns_twice;
         if last && call.tail != Tail::No && simple && extends {
+            self.check_guard();
             if direct {
                 self.transfer(Op::TailCall, &[callee], &registers);
             } else {
@@ -419,6 +423,7 @@ impl Lowerer<'_, '_> {
                 self.natural_access(function.result),
             );
         }
+        self.check_guard();
         let locations = self.result_locations(&shapes).unwrap_or_default();
         for ((shape, &part), to) in shapes.iter().zip(parts).zip(locations) {
             self.pass(part, (shape, function.result_extension), to, &mut registers);

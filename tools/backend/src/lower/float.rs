@@ -2,7 +2,7 @@
 
 use super::{Lowerer, Parts, integer::Int};
 use crate::error::{Fault, Result};
-use crate::graph::{Id, Op, Ty};
+use crate::graph::{Id, Node, Op, Ty};
 use crate::ir::{Binary, Compare};
 use smallvec::smallvec;
 
@@ -21,12 +21,16 @@ pub fn float_mode(bits: u32) -> &'static str {
     ["sf", "df", "tf"][bits.ilog2() as usize - 5]
 }
 
+pub fn fraction_bits(bits: u32) -> u32 {
+    [23, 52, 112][bits.ilog2() as usize - 5]
+}
+
 fn int_mode(bits: u32) -> (u32, &'static str) {
     if bits <= 64 { (64, "di") } else { (128, "ti") }
 }
 
 impl Lowerer<'_, '_> {
-    fn float_bits(&self, a: &[Id]) -> u32 {
+    pub fn float_bits(&self, a: &[Id]) -> u32 {
         self.ty(a[0]).bits() * a.len() as u32
     }
 
@@ -49,10 +53,98 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// Applies the flag `contract` to a new node: a product may then be fused, and a sum fuses
+    /// with such a product if it is the only user, in the same block.
+    pub fn contract(&mut self, id: Id) -> Parts {
+        let Node {
+            op,
+            ty,
+            operands: [a, b, _],
+            ..
+        } = self.graph[id];
+        self.node_mut(id).contract = op == Op::Fmul;
+        let start = self.graph.blocks[self.current as usize].body.start;
+        let fuses = |it: Id| self.graph[it].contract && self.graph[it].sole && it.0 >= start;
+        let (product, mut addend) = match op {
+            Op::Fadd | Op::Fsub if fuses(a) => (a, b),
+            Op::Fadd | Op::Fsub if fuses(b) => (b, a),
+            _ => return smallvec![id],
+        };
+        let [mut x, y, _] = self.graph[product].operands;
+        if op == Op::Fsub {
+            let subtracted = if product == a { &mut addend } else { &mut x };
+            *subtracted = self.node(Op::Fneg, ty, &[*subtracted]);
+        }
+        smallvec![self.node(Op::Fmuladd, ty, &[x, y, addend])]
+    }
+
+    /// `llvm.minimum` or `llvm.maximum`: a NaN wins, and -0 is less than +0.
+    pub fn float_extreme(&mut self, outcome: u8, a: &[Id], b: &[Id]) -> Parts {
+        let first = self.float_compare(Compare::float(outcome), a, b);
+        let chosen = self.choose(first, a, b);
+        // Equal numbers differ at most in their signs.
+        let [x, y] = [a, b].map(|it| self.float_as_int(it));
+        let both = self.binary(
+            if outcome == Compare::LESS {
+                Binary::Or
+            } else {
+                Binary::And
+            },
+            &x,
+            &y,
+        );
+        let both = self.int_as_float(&both);
+        let equal = self.float_compare(Compare::float(Compare::EQUAL), a, b);
+        let chosen = self.choose(equal, &both, &chosen);
+        let unordered = self.float_compare(Compare::float(Compare::UNORDERED), a, b);
+        let nan = self.float_binary(Binary::Fadd, a, b);
+        self.choose(unordered, &nan, &chosen)
+    }
+
+    /// The float of this width that is `2^exponent`, or infinity if that is too large.
+    pub fn power_of_two(&mut self, bits: u32, exponent: u32) -> Parts {
+        let fraction = fraction_bits(bits);
+        let bias = (1 << (bits - fraction - 2)) - 1;
+        let field = self.int(bits, (bias + i64::from(exponent)).min(2 * bias + 1));
+        let pattern = self.binary_by(Binary::Shl, &field, fraction.into());
+        self.int_as_float(&pattern)
+    }
+
+    /// `llvm.fptosi.sat` or `llvm.fptoui.sat`.
+    pub fn float_to_int_saturating(&mut self, a: &[Id], signed: bool, bits: u32) -> Result<Int> {
+        let limit = self.power_of_two(self.float_bits(a), bits - u32::from(signed));
+        let ones = self.int(bits, -1);
+        let greatest = if signed && bits == 1 {
+            self.int(1, 0)
+        } else {
+            self.binary_by(Binary::Lshr, &ones, signed.into())
+        };
+        let least = self.binary(Binary::Xor, &greatest, &ones);
+        let floor = if signed {
+            limit.clone()
+        } else {
+            self.power_of_two(self.float_bits(a), 0)
+        };
+        let floor = self.float_function(Some(Op::Fneg), "", &[&floor]);
+        let mut result = self.float_to_int(a, signed, bits)?;
+        for (outcomes, bound, value) in [
+            (Compare::GREATER | Compare::EQUAL, &limit, greatest),
+            (Compare::LESS | Compare::EQUAL, &floor, least),
+            (Compare::UNORDERED, &limit, self.int(bits, 0)),
+        ] {
+            let holds = self.float_compare(Compare::float(outcomes), a, bound);
+            result = self.choose_int(holds, &value, &result);
+        }
+        Ok(result)
+    }
+
     /// An operator on floats of one type, or else the C function `name` for that type.
     pub fn float_function(&mut self, op: Option<Op>, name: &str, operands: &[&[Id]]) -> Parts {
         let (a, bits) = (operands[0], self.float_bits(operands[0]));
         let high = match op {
+            Some(Op::Fneg | Op::Fabs | Op::Copysign) if self.ty(a[0]) == Ty::I32 => {
+                return smallvec![self.half_sign(op, operands)];
+            }
             Some(op) if bits < 128 => {
                 let operands: Parts = operands.iter().map(|operand| operand[0]).collect();
                 return smallvec![self.node(op, self.ty(a[0]), &operands)];
@@ -241,12 +333,8 @@ impl Lowerer<'_, '_> {
     }
 
     /// `llvm.is.fpclass`: each class is a range of the bits below the sign.
-    pub fn float_class(&mut self, a: &[Id], classes: i64) -> Id {
-        let pattern = self.float_as_int(a);
-        let (bits, fraction) = (
-            pattern.bits,
-            [23, 52, 112][pattern.bits.ilog2() as usize - 5],
-        );
+    pub fn float_class(&mut self, pattern: Int, fraction: u32, classes: i64) -> Id {
+        let bits = pattern.bits;
         let negative = self.compare_by(Compare::SLT, &pattern, 0);
         let size = self.resize(&pattern, bits - 1, false);
         let infinity = (u128::MAX >> (129 - bits)) >> fraction << fraction;

@@ -1,192 +1,13 @@
-//! LLVM's intrinsic functions.
+//! The code for LLVM's intrinsic functions.
 
-use super::{Lowerer, Parts, integer::Int, memory::Pointer};
+use super::float::{float_mode, fraction_bits};
+use super::{Lowerer, Parts, classify::Intrinsic, integer::Int, memory::Pointer};
 use crate::error::{Fault, Result};
 use crate::graph::{Id, Op, Ty};
 use crate::ir::{self, Binary, Compare, TypeId};
 use smallvec::smallvec;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Intrinsic {
-    /// A hint that needs no code.
-    Nothing,
-    /// It returns its first argument.
-    Same,
-    /// It returns this number.
-    Number(i64),
-    ObjectSize,
-    Trap,
-    Copy(&'static str),
-    Fill,
-    Extreme(Op, Compare),
-    Abs,
-    Count(Op),
-    Reverse(Op),
-    Funnel(Op),
-    Overflow(Binary, bool),
-    Saturate(Binary, bool),
-    Order(Compare),
-    /// An operator, if there is one, and the C function.
-    Math(Option<Op>, &'static str),
-    /// A C function from a float to an integer.
-    Round(&'static str),
-    /// A C function of a float and an integer.
-    Scale(&'static str),
-    Frexp,
-    Modf,
-    Sincos,
-    Class,
-    VaStart,
-    VaCopy,
-    FrameAddress,
-    ReturnAddress,
-    StackSave,
-    StackRestore,
-    LoadRelative,
-    Mask,
-}
-
-const UNARY_MATH: [&str; 25] = [
-    "floor",
-    "ceil",
-    "trunc",
-    "rint",
-    "nearbyint",
-    "round",
-    "roundeven",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "exp",
-    "exp2",
-    "exp10",
-    "log",
-    "log2",
-    "log10",
-    "cbrt",
-    "erf",
-    "erfc",
-];
-
-/// The intrinsic named after `llvm.`, and its signature.
-///
-/// A signature is the result and then the parameters: `i` is one integer type and `f` one float
-/// type throughout, `n` is any integer, `b` is `i1`, `p` is `ptr`, `v` is `void`, `s` is the same
-/// as the result, `*` is anything from there on, and `2` is a structure of the two that follow.
-pub fn classify(name: &[u8]) -> Option<(Intrinsic, &'static str)> {
-    use Intrinsic::*;
-    let mut words = std::str::from_utf8(name).ok()?.split('.');
-    let (first, second) = (words.next()?, words.next().unwrap_or_default());
-    let arithmetic = || {
-        let op = super::super::read::binary(first.get(1..)?.as_bytes())?;
-        let known =
-            matches!(op, Binary::Add | Binary::Sub | Binary::Mul) && first.starts_with(['s', 'u']);
-        known.then_some((op, first.starts_with('s')))
-    };
-    Some(match (first, second) {
-        ("lifetime" | "assume" | "dbg" | "prefetch" | "donothing" | "sideeffect" | "va_end", _)
-        | ("experimental", "noalias")
-        | ("var", "annotation")
-        | ("fake", "use")
-        | ("invariant", "end") => (Nothing, "v*"),
-        ("expect" | "annotation" | "threadlocal" | "arithmetic", _)
-        | ("ptr", "annotation")
-        | ("launder" | "strip", "invariant") => (Same, "ss*"),
-        ("invariant", "start") => (Number(0), "p*"),
-        ("is", "constant") => (Number(0), "b*"),
-        ("objectsize", _) => (ObjectSize, "npb*"),
-        ("trap" | "debugtrap" | "ubsantrap", _) => (Trap, "v*"),
-        ("memcpy", _) if second != "element" => (Copy("memcpy"), "vppn*"),
-        ("memmove", _) if second != "element" => (Copy("memmove"), "vppn*"),
-        ("memset", _) if second != "element" => (Fill, "vpnn*"),
-        ("smin", _) => (Extreme(Op::Smin, Compare::SLT), "iii"),
-        ("smax", _) => (Extreme(Op::Smax, Compare::SGT), "iii"),
-        ("umin", _) => (Extreme(Op::Umin, Compare::ULT), "iii"),
-        ("umax", _) => (Extreme(Op::Umax, Compare::UGT), "iii"),
-        ("abs", _) => (Abs, "iib"),
-        ("ctpop", _) => (Count(Op::Ctpop), "ii"),
-        ("ctlz", _) => (Count(Op::Ctlz), "iib"),
-        ("cttz", _) => (Count(Op::Cttz), "iib"),
-        ("bswap", _) => (Reverse(Op::Bswap), "ii"),
-        ("bitreverse", _) => (Reverse(Op::Bitreverse), "ii"),
-        ("fshl", _) => (Funnel(Op::Rotl), "iiii"),
-        ("fshr", _) => (Funnel(Op::Rotr), "iiii"),
-        ("scmp", _) => (Order(Compare::SGT), "nii"),
-        ("ucmp", _) => (Order(Compare::UGT), "nii"),
-        (_, "with") => arithmetic().map(|(op, signed)| (Overflow(op, signed), "2ibii"))?,
-        (_, "sat") => arithmetic().map(|(op, signed)| (Saturate(op, signed), "iii"))?,
-        ("fabs", _) => (Math(Some(Op::Fabs), "fabs"), "ff"),
-        ("sqrt", _) => (Math(Some(Op::Sqrt), "sqrt"), "ff"),
-        ("minnum" | "minimumnum", _) => (Math(Some(Op::Minnum), "fmin"), "fff"),
-        ("maxnum" | "maximumnum", _) => (Math(Some(Op::Maxnum), "fmax"), "fff"),
-        ("copysign", _) => (Math(Some(Op::Copysign), "copysign"), "fff"),
-        ("fma", _) => (Math(Some(Op::Fma), "fma"), "ffff"),
-        ("fmuladd", _) => (Math(Some(Op::Fmuladd), "fma"), "ffff"),
-        ("pow", _) => (Math(None, "pow"), "fff"),
-        ("atan2", _) => (Math(None, "atan2"), "fff"),
-        ("lround" | "llround", _) => (Round("llround"), "nf"),
-        ("lrint" | "llrint", _) => (Round("llrint"), "nf"),
-        ("ldexp", _) => (Scale("ldexp"), "ffn"),
-        ("powi", _) => (Scale("__powi"), "ffn"),
-        ("frexp", _) => (Frexp, "2fnf"),
-        ("modf", _) => (Modf, "2fff"),
-        ("sincos", _) => (Sincos, "2fff"),
-        ("is", "fpclass") => (Class, "bfn"),
-        ("va_start", _) => (VaStart, "vp"),
-        ("va_copy", _) => (VaCopy, "vpp"),
-        ("frameaddress", _) => (FrameAddress, "pn"),
-        ("returnaddress", _) => (ReturnAddress, "pn"),
-        ("stacksave", _) => (StackSave, "p"),
-        ("stackrestore", _) => (StackRestore, "vp"),
-        ("load", "relative") => (LoadRelative, "ppn"),
-        ("ptrmask", _) => (Mask, "ppn"),
-        _ => (
-            Math(None, UNARY_MATH.iter().find(|&&known| known == first)?),
-            "ff",
-        ),
-    })
-}
-
 impl Lowerer<'_, '_> {
-    fn has_signature(&self, inst: &ir::Inst, arguments: &[u32], signature: &str) -> bool {
-        let types = &self.module.types;
-        let (letters, results): (_, smallvec::SmallVec<[_; 2]>) = match signature.strip_prefix('2')
-        {
-            Some(_) if types.count(inst.ty) != Some(2) => return false,
-            Some(rest) => (
-                rest,
-                types.members(inst.ty).map(|member| member.0).collect(),
-            ),
-            None => (signature, smallvec![inst.ty]),
-        };
-        let mut found = results
-            .into_iter()
-            .chain(arguments.iter().map(|&value| self.function.ty(value)));
-        let (mut integer, mut float) = (None, None);
-        for letter in letters.bytes() {
-            let fits = match (letter, found.next()) {
-                (b'*', _) => return true,
-                (b'i', Some(ty)) => types.is_int(ty) && *integer.get_or_insert(ty) == ty,
-                (b'f', Some(ty)) => types.is_float(ty) && *float.get_or_insert(ty) == ty,
-                (b'n', Some(ty)) => types.is_int(ty),
-                (b'b', Some(ty)) => ty == TypeId::I1,
-                (b'p', Some(ty)) => ty == TypeId::PTR,
-                (b'v', Some(ty)) => ty == TypeId::VOID,
-                (_, ty) => ty == Some(inst.ty),
-            };
-            if !fits {
-                return false;
-            }
-        }
-        found.next().is_none()
-    }
-
     pub fn intrinsic(
         &mut self,
         inst: &ir::Inst,
@@ -204,12 +25,59 @@ impl Lowerer<'_, '_> {
             return Ok(Parts::new());
         }
         let values = arguments.iter().map(|&value| self.integer(value));
-        let values = values.collect::<Result<smallvec::SmallVec<[Int; 4]>>>()?;
+        let mut values = values.collect::<Result<smallvec::SmallVec<[Int; 4]>>>()?;
+        let ty = arguments
+            .first()
+            .map_or(TypeId::VOID, |&value| self.function.ty(value));
+        let passings = &self.function.passings[call.passings as usize..];
+        let on_bits = matches!(
+            intrinsic,
+            Same | Class | Math(Some(Op::Fabs | Op::Copysign), _)
+        );
+        if on_bits || ty.half_fraction().is_none() || !signature.contains('f') {
+            return self.expand(intrinsic, (ty, inst.ty), &values, passings);
+        }
+        // Only `f64` holds enough of a product and a sum.
+        let bits = if matches!(intrinsic, Math(Some(Op::Fma), _)) {
+            64
+        } else {
+            32
+        };
+        for (value, _) in values
+            .iter_mut()
+            .zip(arguments)
+            .filter(|it| self.function.ty(*it.1) == ty)
+            .collect::<Vec<_>>()
+        {
+            let single = self.promote(ty, value.parts.clone());
+            *value = Int {
+                bits,
+                parts: self.float_resize(&single, bits),
+            };
+        }
+        let wider = if bits == 64 { TypeId::F64 } else { TypeId::F32 };
+        let mut parts = self.expand(intrinsic, (wider, inst.ty), &values, passings)?;
+        for part in &mut parts {
+            if self.ty(*part).is_float() {
+                *part = self.demote(ty, smallvec![*part])[0];
+            }
+        }
+        Ok(parts)
+    }
+
+    /// The code of an intrinsic; `first` and `result` are the types of its first argument and result.
+    fn expand(
+        &mut self,
+        intrinsic: Intrinsic,
+        (first, result): (TypeId, TypeId),
+        values: &[Int],
+        passings: &[ir::Passing],
+    ) -> Result<Parts> {
+        use Intrinsic::*;
         let floats: smallvec::SmallVec<[&[Id]; 3]> =
             values.iter().map(|value| &value.parts[..]).collect();
-        let passings = &self.function.passings[call.passings as usize..];
         let pointer = |index: usize| Pointer::new(values[index].low(), passings[index].align);
-        let bits = self.module.types.bits(inst.ty);
+        let bits = self.module.types.bits(result);
         let none = Parts::new();
         Ok(match intrinsic {
             Nothing => none,
@@ -277,7 +145,7 @@ impl Lowerer<'_, '_> {
                     self.float_function(None, name, &[floats[0], &count])
                 } else {
                     let types: Vec<_> = floats[0].iter().map(|&part| self.ty(part)).collect();
-                    let name = format!("{name}{}2", super::float::float_mode(bits));
+                    let name = format!("{name}{}2", float_mode(values[0].bits));
                     self.call_library(&name, &[floats[0], &count], &types)
                 }
             }
@@ -285,12 +153,12 @@ impl Lowerer<'_, '_> {
                 let second = self
                     .module
                     .types
-                    .member(inst.ty, 1)
+                    .member(result, 1)
                     .map_or(TypeId::I32, |member| member.0);
                 let (name, stored) = if intrinsic == Frexp {
                     ("frexp", TypeId::I32)
                 } else {
-                    ("modf", second)
+                    ("modf", first)
                 };
                 let cell = self.reserve(16, self.abi.stack_align)?;
                 let mut parts = self.float_function(None, name, &[floats[0], &[cell]]);
@@ -318,7 +186,40 @@ impl Lowerer<'_, '_> {
                 .flat_map(|name| self.float_function(None, name, &floats))
                 .collect(),
             Class => {
-                smallvec![self.float_class(floats[0], self.known(values[1].low()).unwrap_or(0))]
+                let pattern = Int {
+                    bits: values[0].bits,
+                    ..self.float_as_int(floats[0])
+                };
+                let fraction = first
+                    .half_fraction()
+                    .unwrap_or_else(|| fraction_bits(pattern.bits));
+                smallvec![self.float_class(
+                    pattern,
+                    fraction,
+                    self.known(values[1].low()).unwrap_or(0)
+                )]
+            }
+            FloatExtreme(outcome) => self.float_extreme(outcome, floats[0], floats[1]),
+            Canonical => {
+                let one = self.power_of_two(values[0].bits, 0);
+                self.float_binary(Binary::Fmul, floats[0], &one)
+            }
+            Clamp(signed) => self.float_to_int_saturating(floats[0], signed, bits)?.parts,
+            Declared(op) => {
+                let value = self.node(
+                    op,
+                    if op == Op::RoundingMode {
+                        Ty::I32
+                    } else {
+                        self.word
+                    },
+                    &[],
+                );
+                self.resize(&self.whole(value), bits, true).parts
+            }
+            ClearCache => {
+                let flags = [self.number(self.word, 0)];
+                self.call_library(&self.abi.clear_cache, &[floats[0], floats[1], &flags], &[])
             }
             VaStart => self.va_start(values[0].low()).map(|()| none)?,
             VaCopy => {
@@ -415,6 +316,11 @@ impl Lowerer<'_, '_> {
                     0,
                 );
                 self.op(Op::Xor, fell, should)
+            }
+            (Binary::Shl, _) => {
+                let back =
+                    self.binary(if signed { Binary::Ashr } else { Binary::Lshr }, &result, b);
+                self.compare(Compare::NE, &back, a)
             }
             _ if matches!(a.bits, 32 | 64) => {
                 let high = self.op(if signed { Op::Smulh } else { Op::Umulh }, a.low(), b.low());

@@ -6,11 +6,14 @@
 mod atomic;
 mod build;
 mod call;
+mod classify;
 mod control;
 mod float;
+mod half;
 mod integer;
 mod intrinsic;
 mod memory;
+mod protect;
 mod survey;
 mod value;
 mod wide;
@@ -22,7 +25,7 @@ use crate::graph::{Block, Exit, Graph, Id, Label, Op, Ty};
 use crate::ir::{self, BlockId, Constant, Extension, Function, Module, TypeId};
 use crate::lists::Lists;
 use crate::symbols::{Symbol, Symbols};
-use intrinsic::Intrinsic;
+use classify::Intrinsic;
 use smallvec::{SmallVec, smallvec};
 use value::{Shape, Shapes, Slot};
 
@@ -38,7 +41,7 @@ impl Intrinsics {
             .globals
             .iter()
             .map(|global| global.name.strip_prefix(b"llvm."));
-        Self(names.map(|name| intrinsic::classify(name?)).collect())
+        Self(names.map(|name| classify::classify(name?)).collect())
     }
 }
 
@@ -71,6 +74,8 @@ struct Lowerer<'a, 's> {
     /// The return address, if the function asks for it.
     link: Option<Id>,
     unnamed: Option<call::Unnamed>,
+    /// The address of the stack protector's word.
+    guard: Option<Id>,
 }
 
 pub fn lower(
@@ -121,6 +126,7 @@ pub fn lower(
         result_memory: None,
         link: None,
         unnamed: None,
+        guard: None,
     };
     lowerer.run()
 }
@@ -141,6 +147,7 @@ impl Lowerer<'_, '_> {
             if block == 0 {
                 self.parameters()?;
                 self.fixed_allocas()?;
+                self.protect()?;
             }
             ends[block as usize] = self.block()?;
             self.finish_edges()?;
@@ -344,18 +351,24 @@ impl Lowerer<'_, '_> {
             Compare(compare) => {
                 let (a, b) = (self.integer(operands[0])?, self.integer(operands[1])?);
                 smallvec![if compare.has(ir::Compare::FLOAT) {
-                    self.float_compare(compare, &a.parts, &b.parts)
+                    let [a, b] = [a, b].map(|it| self.promote(function.ty(operands[0]), it.parts));
+                    self.float_compare(compare, &a, &b)
                 } else {
                     self.compare(compare, &a, &b)
                 }]
             }
             Binary(op) => {
                 let (a, b) = (self.integer(operands[0])?, self.integer(operands[1])?);
-                self.arithmetic(op, inst.ty, &a, &b)
+                let parts = self.arithmetic(op, inst.ty, &a, &b);
+                if let (true, TypeId::F32 | TypeId::F64) = (inst.contract, inst.ty) {
+                    self.contract(parts[0])
+                } else {
+                    parts
+                }
             }
             Cast(cast) => {
                 let value = self.integer(operands[0])?;
-                self.cast(cast, &value, inst.ty)?
+                self.cast(cast, &value, function.ty(operands[0]), inst.ty)?
             }
             Negate => {
                 let value = self.parts(operands[0])?;

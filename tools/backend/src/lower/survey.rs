@@ -1,6 +1,6 @@
 //! One look over a function before lowering, for what a value's users would like of it.
 
-use super::{Lowerer, control::Input, intrinsic::Intrinsic};
+use super::{Lowerer, classify::Intrinsic, control::Input};
 use crate::flow::NONE;
 use crate::ir::{Binary, Cast, Compare, Extension, Op};
 use crate::lists::Lists;

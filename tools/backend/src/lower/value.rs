@@ -30,6 +30,8 @@ pub struct Shape {
     pub offset: i64,
     /// It is the low half of a scalar of two parts.
     pub paired: bool,
+    /// It is a 16-bit float, which calls pass like an `f32` whose other bits are all set.
+    pub half: bool,
 }
 
 pub type Shapes = SmallVec<[Shape; 2]>;
@@ -41,7 +43,13 @@ impl Shape {
             bits: ty.bits(),
             offset: 0,
             paired: false,
+            half: false,
         }
+    }
+
+    /// The type that decides where a call puts it.
+    pub fn passed(&self) -> Ty {
+        if self.half { Ty::F32 } else { self.ty }
     }
 
     pub fn bytes(&self) -> u32 {
@@ -84,6 +92,7 @@ impl Lowerer<'_, '_> {
                 bits: (bits - limb * 64).min(64),
                 offset: offset + i64::from(limb) * 8,
                 paired: limb == 0 && bits.div_ceil(64) == 2,
+                half: ty.half_fraction().is_some(),
             })),
         }
     }
@@ -190,20 +199,22 @@ impl Lowerer<'_, '_> {
                     bits: types.bits(*from),
                     parts: self.constant(value, *from)?,
                 };
-                self.cast(*cast, &value, ty)?
+                self.cast(*cast, &value, *from, ty)?
             }
         })
     }
 
     pub fn arithmetic(&mut self, op: Binary, ty: TypeId, a: &Int, b: &Int) -> Parts {
         if self.module.types.is_float(ty) {
-            self.float_binary(op, &a.parts, &b.parts)
+            let [a, b] = [a, b].map(|it| self.promote(ty, it.parts.clone()));
+            let result = self.float_binary(op, &a, &b);
+            self.demote(ty, result)
         } else {
             self.binary(op, a, b).parts
         }
     }
 
-    pub fn cast(&mut self, cast: Cast, value: &Int, to: TypeId) -> Result<Parts> {
+    pub fn cast(&mut self, cast: Cast, value: &Int, from: TypeId, to: TypeId) -> Result<Parts> {
         let bits = self.module.types.bits(to);
         Ok(match cast {
             Cast::Resize => self.resize(value, bits, false).parts,
@@ -213,15 +224,23 @@ impl Lowerer<'_, '_> {
                 let signed = value.bits > 1 && self.signs(value.high()) > spare;
                 self.resize(value, bits, signed).parts
             }
-            Cast::Bits if matches!(self.module.types.get(to), Type::Float(_)) => {
+            Cast::Bits if bits > 16 && matches!(self.module.types.get(to), Type::Float(_)) => {
                 self.int_as_float(value)
             }
             Cast::Bits if self.ty(value.low()).is_float() => self.float_as_int(&value.parts).parts,
             Cast::Bits => value.parts.clone(),
-            Cast::Float => self.float_resize(&value.parts, bits),
+            Cast::Float if bits == 16 => self.demote(to, value.parts.clone()),
+            Cast::Float => {
+                let value = self.promote(from, value.parts.clone());
+                self.float_resize(&value, bits)
+            }
             Cast::ToSigned | Cast::ToUnsigned => {
-                self.float_to_int(&value.parts, cast == Cast::ToSigned, bits)?
+                let value = self.promote(from, value.parts.clone());
+                self.float_to_int(&value, cast == Cast::ToSigned, bits)?
                     .parts
+            }
+            Cast::FromSigned | Cast::FromUnsigned if bits == 16 => {
+                self.int_to_half(value, cast == Cast::FromSigned, to)?
             }
             Cast::FromSigned | Cast::FromUnsigned => {
                 self.int_to_float(value, cast == Cast::FromSigned, bits)?

@@ -45,6 +45,24 @@ pub fn cast(word: &[u8]) -> Option<Cast> {
     })
 }
 
+/// The 16-bit float with the same value as a 32-bit one, if there is one.
+fn exact_half(single: u32, fraction: u32) -> Option<u16> {
+    let (size, dropped) = (f32::from_bits(single).abs(), 23 - fraction);
+    // Scaling by the difference of the biases lines the two formats up, subnormals included.
+    let scale = f32::from_bits((126 + (1 << (14 - fraction))) << 23) / f32::from_bits(254 << 23);
+    let pattern = if size.is_finite() {
+        (size * scale).to_bits()
+    } else {
+        size.to_bits()
+    } >> dropped;
+    let back = f32::from_bits((pattern & 0x7fff) << dropped);
+    let exact = match size.is_finite() {
+        true => pattern >> fraction < 0x7fff >> fraction && back / scale == size,
+        false => single.trailing_zeros() >= dropped,
+    };
+    exact.then_some((single >> 16 & 0x8000 | pattern & 0x7fff) as u16)
+}
+
 impl Reader<'_> {
     /// A constant of a type that has been laid out.
     #[inline]
@@ -52,7 +70,7 @@ impl Reader<'_> {
         match self.scan.peek() {
             b'0'..=b'9' | b'-' | b'+' => match *self.module.types.get(ty) {
                 Type::Int(bits) => self.integer(bits),
-                Type::Float(bits) => self.float(bits),
+                Type::Float(bits) => self.float(ty, bits),
                 _ => Err(self.not_a(ty, self.scan.at)),
             },
             b'@' if ty == TypeId::PTR => Ok(Constant::Address(self.global()?, 0)),
@@ -112,7 +130,7 @@ impl Reader<'_> {
         Ok(constant)
     }
 
-    fn float(&mut self, bits: u32) -> Result<Constant> {
+    fn float(&mut self, ty: TypeId, bits: u32) -> Result<Constant> {
         let at = self.scan.at;
         let mut text = String::new();
         while let byte @ (b'+' | b'-' | b'.' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z') =
@@ -128,6 +146,11 @@ impl Reader<'_> {
             let whole = whole.ok_or_else(bad)?;
             // The low half is written first.
             return Ok(Constant::Wide([(whole >> 64) as u64, whole as u64].into()));
+        }
+        let prefix = if ty == TypeId::F16 { "0xH" } else { "0xR" };
+        if let (16, Some(digits)) = (bits, text.strip_prefix(prefix)) {
+            let pattern = u16::from_str_radix(digits, 16).map_err(|_| bad())?;
+            return Ok(Constant::Int((pattern as i16).into()));
         }
         let double = match text.strip_prefix("0x") {
             Some(digits) => u64::from_str_radix(digits, 16).ok(),
@@ -146,7 +169,10 @@ impl Reader<'_> {
         } else {
             return Err(bad());
         };
-        Ok(Constant::Int((single as i32).into()))
+        Ok(Constant::Int(match ty.half_fraction() {
+            Some(fraction) => (exact_half(single, fraction).ok_or_else(bad)? as i16).into(),
+            None => (single as i32).into(),
+        }))
     }
 
     fn rare_constant(&mut self, ty: TypeId) -> Result<Constant> {
@@ -406,23 +432,31 @@ impl Reader<'_> {
         Ok(stride)
     }
 
-    /// Skips flags such as `nuw` and `fast`, and says whether `nneg` was among them.
+    /// Reads flags such as `nuw` and `fast`.
     #[inline]
-    pub fn flags(&mut self) -> bool {
-        let mut signed = false;
+    pub fn flags(&mut self) -> Flags {
+        let mut flags = Flags::default();
         while !matches!(self.scan.peek(), b'%' | b'p' | b'[') {
             let word = self.scan.peek_word();
             match word {
-                b"nneg" => signed = true,
+                b"nneg" => flags.positive = true,
+                b"contract" | b"fast" => flags.contract = true,
                 b"inbounds" | b"nsw" | b"nuw" | b"nusw" | b"exact" | b"disjoint" | b"samesign"
-                | b"fast" | b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"contract" | b"afn"
-                | b"reassoc" => {}
+                | b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"afn" | b"reassoc" => {}
                 _ => break,
             }
             self.scan.take(word);
         }
-        signed
+        flags
     }
+}
+
+/// The flags that change what is selected.
+#[derive(Clone, Copy, Default)]
+pub struct Flags {
+    /// `nneg`.
+    pub positive: bool,
+    pub contract: bool,
 }
 
 /// Where the indices of a `getelementptr` have led so far.

@@ -6,6 +6,7 @@
 mod constant;
 mod function;
 mod instruction;
+mod memory;
 mod scan;
 mod types;
 
@@ -13,10 +14,11 @@ pub use constant::binary;
 
 use crate::error::{Fault, Result};
 use crate::ir::{
-    Global, GlobalId, GlobalKind, Linkage, Module, Name, Type, TypeId, Types, Visibility,
+    Global, GlobalId, GlobalKind, Linkage, Module, Name, Protection, Type, TypeId, Types,
+    Visibility,
 };
 use memchr::memmem;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use scan::{Scanner, decimal, show};
 
 /// What the reader must know of the target.
@@ -34,13 +36,16 @@ pub struct Reader<'s> {
     /// The functions that are defined, in the order of the text.
     pub defined: Vec<GlobalId>,
     depth: u32,
+    /// The instruction being read allows contraction.
+    contract: bool,
     named: FxHashMap<Name<'s>, TypeId>,
     globals: FxHashMap<Name<'s>, GlobalId>,
     /// For each function, the blocks whose address is taken.
     labels: FxHashMap<GlobalId, FxHashMap<Name<'s>, GlobalId>>,
     /// Functions and their attribute groups.
     groups: Vec<(GlobalId, u64)>,
-    returning_twice: FxHashSet<u64>,
+    /// What each attribute group says, as the global that has only it.
+    attributes: FxHashMap<u64, Global<'s>>,
     locals: function::Locals<'s>,
 }
 
@@ -64,11 +69,12 @@ pub fn read<'s>(text: &'s [u8], model: DataModel) -> Result<Reader<'s>> {
         },
         defined: Vec::new(),
         depth: 0,
+        contract: false,
         named: FxHashMap::default(),
         globals: FxHashMap::default(),
         labels: FxHashMap::default(),
         groups: Vec::new(),
-        returning_twice: FxHashSet::default(),
+        attributes: FxHashMap::default(),
         locals: function::Locals::default(),
     };
     while !reader.scan.at_end() {
@@ -76,6 +82,20 @@ pub fn read<'s>(text: &'s [u8], model: DataModel) -> Result<Reader<'s>> {
     }
     reader.finish()?;
     Ok(reader)
+}
+
+fn function_attribute(word: &[u8], at: usize, global: &mut Global) -> Result<()> {
+    match word {
+        b"returns_twice" => global.returns_twice = true,
+        b"ssp" | b"sspstrong" => global.protection = global.protection.max(Protection::Exposed),
+        b"sspreq" => global.protection = Protection::Always,
+        b"naked" | b"strictfp" | b"safestack" | b"shadowcallstack" => {
+            let name = word.escape_ascii();
+            return Err(Fault::unsupported(at, format!("the attribute `{name}`")));
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 impl<'s> Reader<'s> {
@@ -304,10 +324,10 @@ impl<'s> Reader<'s> {
         match self.scan.word() {
             b"section" => global.section = Some(self.scan.string()?),
             b"align" => global.align = self.alignment()?.into(),
-            b"returns_twice" => global.returns_twice = true,
+
             b"addrspace" => self.address_space()?,
             b"personality" => return Err(Fault::unsupported(at, "exceptions (`personality`)")),
-            word @ (b"gc" | b"prefix" | b"prologue" | b"naked") => {
+            word @ (b"gc" | b"prefix" | b"prologue") => {
                 return Err(Fault::unsupported(at, format!("`{}`", word.escape_ascii())));
             }
             b"partition" | b"code_model" => drop(self.scan.string()?),
@@ -320,7 +340,7 @@ impl<'s> Reader<'s> {
             }
             b"" => return Err(self.scan.expected("an attribute")),
             _ if self.scan.peek() == b'(' => self.scan.skip_group()?,
-            _ => {}
+            word => function_attribute(word, at, global)?,
         }
         Ok(())
     }
@@ -346,17 +366,11 @@ impl<'s> Reader<'s> {
         self.scan.expect(b'=')?;
         self.scan.expect(b'{')?;
         while !self.scan.eat(b'}') {
-            match self.scan.peek_word() {
-                b"returns_twice" => drop(self.returning_twice.insert(number)),
-                word @ (b"naked" | b"strictfp" | b"ssp" | b"sspstrong" | b"sspreq") => {
-                    let name = word.escape_ascii();
-                    return Err(Fault::unsupported(
-                        self.scan.at,
-                        format!("the attribute `{name}`"),
-                    ));
-                }
-                _ => {}
-            }
+            function_attribute(
+                self.scan.peek_word(),
+                self.scan.at,
+                self.attributes.entry(number).or_default(),
+            )?;
             self.scan.skip_group()?;
         }
         Ok(())
@@ -376,7 +390,13 @@ impl<'s> Reader<'s> {
             self.scan.move_to(start);
             self.scan.skip_group()?;
         }
-        if line.starts_with(b"{i32 ") && memmem::find(line, b"!\"PIC Level\"").is_some() {
+        let flag = |text: &[u8]| line.starts_with(b"{i32 ") && memmem::find(line, text).is_some();
+        if flag(b"!\"stack-protector-guard") && !flag(b"!\"global\"") {
+            return Err(Fault::unsupported(
+                start,
+                "a stack guard other than `__stack_chk_guard`",
+            ));
+        } else if flag(b"!\"PIC Level\"") {
             self.module.pic = !line.trim_ascii_end().ends_with(b" 0}");
         } else if let (Some(number), true) = (number, line.starts_with(b"{!\"branch_weights\"")) {
             let words = line.split(|byte| b" ,}".contains(byte));
@@ -391,7 +411,11 @@ impl<'s> Reader<'s> {
     fn finish(&mut self) -> Result<()> {
         let globals = &mut self.module.globals;
         for (function, group) in self.groups.drain(..) {
-            globals[function as usize].returns_twice |= self.returning_twice.contains(&group);
+            if let Some(group) = self.attributes.get(&group) {
+                let function = &mut globals[function as usize];
+                function.returns_twice |= group.returns_twice;
+                function.protection = function.protection.max(group.protection);
+            }
         }
         self.check_declared(0)?;
         let globals = &self.module.globals;

@@ -72,7 +72,9 @@ impl Reader<'_> {
             b"double" => TypeId::F64,
             b"fp128" => TypeId::F128,
             b"metadata" => TypeId::METADATA,
-            b"half" | b"bfloat" | b"x86_fp80" | b"ppc_fp128" | b"token" | b"target" => {
+            b"half" => TypeId::F16,
+            b"bfloat" => TypeId::BF16,
+            b"x86_fp80" | b"ppc_fp128" | b"token" | b"target" => {
                 return Err(Fault::unsupported(
                     at,
                     format!("the type `{}`", word.escape_ascii()),

@@ -215,7 +215,8 @@ impl Code {
         let [before, after] = if base(tree).starts_with("call") {
             machine.around_call
         } else {
-            ["", ""]
+            let frame = machine.around_frame.iter().find(|it| it.0 == base(tree));
+            frame.map_or(["", ""], |it| it.1)
         };
         let (body, leave) = (function.text(isa, &function.allocate(isa)?), machine.leave);
         Some(Self {

@@ -19,6 +19,9 @@ pub struct Machine {
     pub copy: fn(to: &str, from: &str) -> String,
     /// What stands before and after a call, to keep the return address.
     pub around_call: [&'static str; 2],
+    /// Operators that make or drop a frame, with what stands before and after each. That leaves in
+    /// `out` the room that was made, or how far the stack pointer is from where it began.
+    pub around_frame: &'static [(&'static str, [&'static str; 2])],
     /// The mnemonic that leaves for another function.
     pub leave: &'static str,
     /// `run(function)`, which saves the kept registers around a call.
@@ -39,7 +42,14 @@ pub const ALL: [Machine; 2] = [
         },
         copy: |to, from| format!("{to} = {from}"),
         around_call: ["allocframe(#0)", "deallocframe"],
-        leave: "jump",
+        around_frame: &[
+("enter", ["", "r0 = sub(r30,r29); memw(##out) = r0; deallocframe"]),
+("leave", ["r1 = r29; allocframe(#24); r31 = #0", "r0 = sub(r1,r29); memw(##out) = r0"]),
+("leave_return", [
+"r1 = r29; r2 = r31; call 2f; r31 = r2; r0 = sub(r1,r29); memw(##out) = r0; jump fell
+2:  allocframe(#24); r31 = #0", "jump reached"]),
+],
+leave: "jump",
         trampoline: "
 .globl run
 run:
@@ -73,7 +83,7 @@ run:
             "addi sp, sp, -16; sd ra, 0(sp)",
             "ld ra, 0(sp); addi sp, sp, 16",
         ],
-        leave: "tail",
+        around_frame: &[], leave: "tail",
         trampoline: "
 .globl run
 run:

@@ -12,9 +12,7 @@ use std::fmt::Write;
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
-use isagen_gen::select::{
-    Edge, Grammar, OperatorKind, Pattern, Production, Profile, Sampler, Tree,
-};
+use isagen_gen::select::{Edge, Grammar, OperatorKind, Production, Profile, Sampler, Tree};
 use isagen_gen::{Description, Options};
 use isagen_runtime::{Isa, Target};
 use xtask::process::Run;
@@ -29,9 +27,6 @@ use machine::Machine;
 const TRIES: usize = 400;
 /// The size of the driver's `in`.
 const MAX_INPUTS: usize = 8;
-
-/// The back end's operators for stack frames. LLVM IR cannot say them, so they have no reference.
-const FRAME_OPERATORS: [&str; 3] = ["enter", "leave", "leave_return"];
 
 /// A tree, and the selector's code for it.
 struct Test {
@@ -58,7 +53,7 @@ fn main() -> Result<()> {
     let mut unreached = BTreeSet::new();
     let mut reached = BTreeSet::new();
     for profile in &description.profiles {
-        unreached.extend(comparable(&description, profile).map(|production| production.rule));
+        unreached.extend(winners(profile).map(|production| production.rule));
         let tests = tests(machine, &description, profile, quick)?;
         let output = run(machine, &description.model.rules.grammar, &tests)?;
         ensure!(
@@ -88,28 +83,18 @@ fn main() -> Result<()> {
         bail!("no test reaches the rules at {}", missed.join(", "));
     }
     println!(
-        "{agreement} on {cases} inputs, and reach all {} rules that can win, frames aside",
+        "{agreement} on {cases} inputs, and reach all {} rules that can win",
         reached.len()
     );
     Ok(())
 }
 
-/// The productions that can win, but for those of [`FRAME_OPERATORS`].
-fn comparable<'a>(
-    description: &'a Description,
-    profile: &'a Profile,
-) -> impl Iterator<Item = &'a Production> {
-    let operators = &description.model.rules.grammar.operators;
-    let winners = profile
+/// The productions that can win.
+fn winners(profile: &Profile) -> impl Iterator<Item = &Production> {
+    profile
         .winners
         .iter()
-        .map(|&index| &profile.productions[index]);
-    winners.filter(|production| match production.pattern {
-        Pattern::Operator { operator, .. } => {
-            !FRAME_OPERATORS.contains(&operators[operator].base.as_str())
-        }
-        _ => true,
-    })
+        .map(|&index| &profile.productions[index])
 }
 
 /// For each production, a tree at each edge of its constants, and small ones that it wins.
@@ -129,7 +114,7 @@ fn tests(
     let mut random = || seed.bits();
     let mut sampler = Sampler::new(grammar, profile, &mut random);
     let (mut tests, mut seen, mut rules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    for production in comparable(description, profile) {
+    for production in winners(profile) {
         if !rules.insert(production.rule) && quick {
             continue;
         }
@@ -185,7 +170,7 @@ fn symbol_for(operator: &str) -> &'static str {
     match operator {
         "tls" => "local",
         "call" | "tail_call" => "reached",
-        "jump" | "brif" | "brunless" => "1f",
+        "jump" | "jump_far" | "brif" | "brunless" => "1f",
         _ => "memory",
     }
 }

@@ -40,7 +40,7 @@ pub fn function(grammar: &Grammar, pointer: &str, number: usize, tree: &Tree) ->
     }
     let exit = match grammar.operators[tree.operator].base.as_str() {
         "return" => None,
-        "jump" | "tail_call" | "jump_indirect" | "brif" | "brunless" => Some(result),
+        "jump" | "jump_far" | "tail_call" | "jump_indirect" | "brif" | "brunless" => Some(result),
         _ => Some("@fell".to_owned()),
     };
     if let Some(exit) = exit {
@@ -154,6 +154,11 @@ impl Function<'_> {
             "absolute" | "pcrel" | "got" | "tls" => {
                 format!("ptrtoint ptr @{} to {p}", symbol_for(name))
             }
+            "thread_pointer" => format!(
+                "ptrtoint ptr {} to {p}",
+                self.value("call ptr @llvm.thread.pointer()".into())
+            ),
+            "rounding_mode" => "call i32 @llvm.get.rounding()".into(),
             _ if is_access => return self.access(name, tree),
             _ if ty == "void" => return self.control(name, tree),
             _ => {
@@ -198,7 +203,12 @@ impl Function<'_> {
             "call" | "call_indirect" => self.line("call void @reached()".to_owned()),
             "trap" => self.line("call void @llvm.trap()".to_owned()),
             "fence" => self.line("fence seq_cst".to_owned()),
-            "jump" | "jump_indirect" | "tail_call" | "return" => {}
+            "enter" => {
+                let bytes = self.tree(&tree.operands[0])?;
+                self.line(format!("store i32 {bytes}, ptr @out"));
+            }
+            "jump" | "jump_far" | "jump_indirect" | "tail_call" | "return" | "leave"
+            | "leave_return" => {}
             _ => bail!("no reference for the operator `{name}`"),
         }
         Ok("@reached".to_owned())

@@ -6,6 +6,7 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 use xtask::backend::{self, TARGETS};
+use xtask::cross::Target;
 use xtask::process::Run;
 use xtask::random::Random;
 use xtask::report::Tally;
@@ -173,44 +174,50 @@ pub fn check(options: &Options) -> Result<String> {
             1, 3, 8, 16, 17, 32, 33, 48, 63, 64, 65, 96, 128, 136, 256, 321,
         ],
     };
-    let (mut tally, folder) = (Tally::default(), scratch("backend")?);
+    let mut tally = Tally::default();
     for &bits in widths {
-        let text = module(bits)?;
-        let folded = cache::entry(
-            &format!("ir/widths/{}/folded.ll", cache::digest((&text, FOLD))),
-            |out| {
-                command!("opt-22", FOLD, "-S", "-o", out)
-                    .pipe(text.as_bytes())
-                    .map(drop)
-            },
-        )?;
-        ensure!(
-            !fs::read_to_string(&folded)?.contains("i64 %"),
-            "opt left some of i{bits} unfolded"
-        );
-        // Our code gets each intrinsic's declaration from opt too.
-        let path = folder.join("widths.ll");
-        command!("opt-22", "-S", "-o", &path).pipe(text.as_bytes())?;
-        for target in TARGETS {
-            let theirs = reference(
-                target,
-                &[backend::theirs(target, "-O0", &folded)?],
-                &folder,
-                20,
-            )?;
-            let ours = outcome(
-                target,
-                &[backend::ours(isagen()?, target, &path, &folder)?],
-                &folder,
-                20,
-            )?;
-            compare(
-                &mut tally,
-                &format!("i{bits} on {}", target.name()),
-                ours.as_deref(),
-                &theirs.unwrap_or_default(),
-            );
-        }
+        same_as_folded(&mut tally, &format!("i{bits}"), &module(bits)?, &TARGETS)?;
     }
     tally.finish("widths, each with all its operations")
+}
+
+/// Compares what a module prints with what it prints once `opt` has folded it.
+pub fn same_as_folded(tally: &mut Tally, what: &str, text: &str, targets: &[Target]) -> Result<()> {
+    let folder = scratch("backend")?;
+    let folded = cache::entry(
+        &format!("ir/widths/{}/folded.ll", cache::digest((text, FOLD))),
+        |out| {
+            command!("opt-22", FOLD, "-S", "-o", out)
+                .pipe(text.as_bytes())
+                .map(drop)
+        },
+    )?;
+    ensure!(
+        !fs::read_to_string(&folded)?.contains("i64 %"),
+        "opt left some of {what} unfolded"
+    );
+    // Our code gets each intrinsic's declaration from opt too.
+    let path = folder.join("widths.ll");
+    command!("opt-22", "-S", "-o", &path).pipe(text.as_bytes())?;
+    for &target in targets {
+        let theirs = reference(
+            target,
+            &[backend::theirs(target, "-O0", &folded)?],
+            &folder,
+            20,
+        )?;
+        let ours = outcome(
+            target,
+            &[backend::ours(isagen()?, target, &path, &folder)?],
+            &folder,
+            20,
+        )?;
+        compare(
+            tally,
+            &format!("{what} on {}", target.name()),
+            ours.as_deref(),
+            &theirs.unwrap_or_default(),
+        );
+    }
+    Ok(())
 }

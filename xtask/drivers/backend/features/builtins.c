@@ -1,0 +1,27 @@
+/* Builtins that reach the machine's own state, and products that may be fused. */
+#include <fenv.h>
+#include <stdio.h>
+
+#pragma clang fp contract(fast)
+
+static __thread int own;
+
+/* The operands are small integers, so fusing changes no result. */
+__attribute__((noinline)) static void fused(double a, double b, float c) {
+    printf("%g %g %g %g\n", a * b + c, a * a - b, b - a * c, c * c - c);
+}
+
+int main(void) {
+    static volatile double values[] = {3, -7, 0.5};
+    static char code[64];
+    fused(values[0], values[1], values[2]);
+    printf("%g\n", __builtin_canonicalize(values[1]));
+    __builtin___clear_cache(code, code + sizeof code);
+    printf("%d\n", (unsigned long)((char *)&own - (char *)__builtin_thread_pointer() + 4096) < 8192);
+    printf("%d\n", __builtin_flt_rounds());
+#ifdef __riscv /* For Hexagon, llc always gives 1. */
+    static const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
+    for (int i = 0; i < 4; i++) fesetround(modes[i]), printf("%d\n", __builtin_flt_rounds());
+#endif
+    return 0;
+}
