@@ -110,33 +110,33 @@ impl Sink for Listing<'_> {
     }
 
     // A register allocator removes this copy unless `from` is used again.
-    fn tie(&mut self, _: Registers, from: Value) -> Value {
-        self.define(&self.name(from))
+    fn tie(&mut self, _: Registers, from: Value) -> Option<Value> {
+        Some(self.define(&self.name(from)))
     }
 
-    fn part(&mut self, whole: Value, index: usize) -> Value {
-        self.named(self.name(whole) + [".lo", ".hi"][index])
+    fn part(&mut self, whole: Value, index: usize) -> Option<Value> {
+        Some(self.named(self.name(whole) + [".lo", ".hi"][index]))
     }
 
-    fn join(&mut self, _: Registers, parts: &[Value]) -> Value {
-        self.named(format!("[{}]", self.list(parts.iter().copied())))
+    fn join(&mut self, _: Registers, parts: &[Value]) -> Option<Value> {
+        Some(self.named(format!("[{}]", self.list(parts.iter().copied()))))
     }
 
-    fn symbol(&mut self, name: &str) -> Value {
-        self.named(name.to_owned())
+    fn symbol(&mut self, name: &str) -> Option<Value> {
+        Some(self.named(name.to_owned()))
     }
 
-    fn modify(&mut self, symbol: Value, modifier: ModifierId) -> Value {
+    fn modify(&mut self, symbol: Value, modifier: ModifierId) -> Option<Value> {
         let tables = self.isa.target().text_tables();
         let name = tables.modifiers[modifier.index()].name.text(tables.text);
-        self.named(format!("{name}({})", self.name(symbol)))
+        Some(self.named(format!("{name}({})", self.name(symbol))))
     }
 
-    fn call(&mut self, name: &str, arguments: &[(Type, Value)], _: Type) -> Value {
-        self.define(&format!(
+    fn call(&mut self, name: &str, arguments: &[(Type, Value)], _: Type) -> Option<Value> {
+        Some(self.define(&format!(
             "{name}({})",
             self.list(arguments.iter().map(|it| it.1))
-        ))
+        )))
     }
 
     fn emit(&mut self, inst: &Inst) {

@@ -62,7 +62,8 @@ pub(super) fn plans(
             &rules::Profile {
                 name,
                 features,
-                only: Vec::new(),
+                operators: Vec::new(),
+                without: true,
             },
         ));
     }
@@ -98,7 +99,7 @@ fn plan(
     {
         features |= feature.implies;
     }
-    for Name { text, place } in &profile.only {
+    for Name { text, place } in &profile.operators {
         if grammar.family(text).next().is_none() {
             lowering.report.unknown(
                 *place,
@@ -113,9 +114,12 @@ fn plan(
         .iter()
         .enumerate()
         .map(|(index, operator)| {
-            let is_listed = profile.only.is_empty()
-                || profile.only.iter().any(|name| name.text == operator.base);
-            grammar.holds(index) && (is_listed || operator.kind != OperatorKind::Inner)
+            let is_listed = profile
+                .operators
+                .iter()
+                .any(|name| name.text == operator.base);
+            let is_wanted = profile.operators.is_empty() || is_listed != profile.without;
+            grammar.holds(index) && (is_wanted || operator.kind != OperatorKind::Inner)
         });
     Some(Plan {
         name: profile.name.clone(),

@@ -76,7 +76,9 @@ pub struct Profile {
     /// Its words, joined by spaces.
     pub name: Name,
     pub features: Vec<Name>,
-    pub only: Vec<Name>,
+    /// The operators after `only` or `without`.
+    pub operators: Vec<Name>,
+    pub without: bool,
 }
 
 #[derive(Debug)]
@@ -206,11 +208,17 @@ impl Builder<'_> {
                     text: words.join(" "),
                     place: name.place.to(features.last()?.place),
                 };
-                let only = self.names_in(pair, Rule::name_run);
+                let mut operators = self.names_in(pair, Rule::name_run);
+                operators.extend(self.names_in(pair, Rule::name_lines));
+                let without = pair
+                    .clone()
+                    .into_inner()
+                    .any(|it| it.as_rule() == Rule::kw_without);
                 self.definitions.selection.profiles.push(Profile {
                     name,
                     features,
-                    only,
+                    operators,
+                    without,
                 });
             }
             _ => {

@@ -64,30 +64,51 @@ pub trait Ir {
 }
 
 /// Takes the selected instructions, and names the registers and symbols that they need.
+///
+/// Implement `register` and `emit`, and those of the others that your rules need. One that gives
+/// `None`, as each does by default, stops the selector with [`Error::Declined`].
 pub trait Sink {
     /// A new virtual register, for an `out` operand.
     fn register(&mut self, class: Registers) -> Value;
 
-    /// A new virtual register that holds a copy of `from`, for an `inout` operand.
-    fn tie(&mut self, class: Registers, from: Value) -> Value;
-
-    /// One of the registers that make up `whole`, 0 being the lowest. It is only read.
-    fn part(&mut self, whole: Value, index: usize) -> Value;
-
-    /// A register made of `parts`, lowest first.
-    fn join(&mut self, class: Registers, parts: &[Value]) -> Value;
-
-    /// The symbol with this name.
-    fn symbol(&mut self, name: &str) -> Value;
-
-    /// `symbol` under a modifier, such as `%hi`.
-    fn modify(&mut self, symbol: Value, modifier: ModifierId) -> Value;
-
-    /// Calls a library function, and gives its result.
-    fn call(&mut self, name: &str, arguments: &[(Type, Value)], result: Type) -> Value;
-
     /// Takes the next instruction.
     fn emit(&mut self, inst: &Inst);
+
+    /// A new virtual register that holds a copy of `from`, for an `inout` operand.
+    fn tie(&mut self, class: Registers, from: Value) -> Option<Value> {
+        let _ = (class, from);
+        None
+    }
+
+    /// One of the registers that make up `whole`, 0 being the lowest. It is only read.
+    fn part(&mut self, whole: Value, index: usize) -> Option<Value> {
+        let _ = (whole, index);
+        None
+    }
+
+    /// A register made of `parts`, lowest first.
+    fn join(&mut self, class: Registers, parts: &[Value]) -> Option<Value> {
+        let _ = (class, parts);
+        None
+    }
+
+    /// The symbol with this name.
+    fn symbol(&mut self, name: &str) -> Option<Value> {
+        let _ = name;
+        None
+    }
+
+    /// `symbol` under a modifier, such as `%hi`.
+    fn modify(&mut self, symbol: Value, modifier: ModifierId) -> Option<Value> {
+        let _ = (symbol, modifier);
+        None
+    }
+
+    /// Calls a library function, and gives its result.
+    fn call(&mut self, name: &str, arguments: &[(Type, Value)], result: Type) -> Option<Value> {
+        let _ = (name, arguments, result);
+        None
+    }
 
     /// Says that the instructions up to the next such notice come from `rule`, which costs `cost`
     /// and whose pattern starts at the tree's `node`th node in pre-order.
@@ -125,6 +146,8 @@ pub enum Error {
     TooDeep,
     /// An expression of this rule has no value, as when it divides by zero.
     Expression(RuleId),
+    /// This rule needs a tied operand, a register's parts, a symbol or a call, and the sink gave none.
+    Declined(RuleId),
 }
 
 impl fmt::Display for Error {
@@ -141,6 +164,9 @@ impl fmt::Display for Error {
                 write!(f, "an operand of operator {number} has the wrong type")
             }
             Self::Constant(value) => write!(f, "the constant {value} is outside its type"),
+            Self::Declined(RuleId(rule)) => {
+                write!(f, "the sink lacks a method that rule {rule} needs")
+            }
             Self::TooDeep => write!(f, "the tree is more than {MAX_DEPTH} deep"),
             Self::Expression(RuleId(rule)) => {
                 write!(f, "an expression of rule {rule} has no value")

@@ -1,9 +1,21 @@
 //! The walk down a labelled tree, which runs each chosen rule after those of its leaves.
 
+use core::hint::select_unpredictable;
+
 use super::tables::{Action, Argument, CONSTANT, MAX_ARGUMENTS, NO_PRODUCTION, Source, Step};
 use super::{Error, RuleId, Selector, Sink, Type};
+use crate::inst::MAX_OPERANDS;
 use crate::program::{Inputs, Program, evaluate};
 use crate::{FormId, ModifierId, Value};
+
+/// A value's number, and whether that is a handle.
+#[inline]
+fn split(value: Value) -> (i64, bool) {
+    match value {
+        Value::Number(number) => (number, false),
+        Value::Symbol(handle) => (handle.into(), true),
+    }
+}
 
 impl Selector<'_> {
     /// Derives `nonterminal` from the node at `position`, and appends its values to `values`.
@@ -48,7 +60,8 @@ impl Selector<'_> {
         sink.covered(production.rule, production.cost, position as usize);
         for step in production.steps.of(tables.steps) {
             if step.action == Action::Emit {
-                self.emit(step, base, sink);
+                self.emit(step, base, sink)
+                    .ok_or(Error::Declined(production.rule))?;
             } else {
                 let value = self.make(step, base, production.rule, sink)?;
                 self.values.push(value);
@@ -68,46 +81,57 @@ impl Selector<'_> {
         Ok(())
     }
 
+    /// Reads a slot whether or not the argument is in one, which is cheaper than a branch to guess.
     #[inline]
     fn argument(&self, argument: &Argument, base: usize) -> Value {
-        match argument.source {
-            Source::Slot | Source::TiedSlot => self.values[base + argument.value as usize],
-            _ => Value::Number(argument.value),
-        }
+        let (number, symbolic) = self.operand(argument, base);
+        select_unpredictable(
+            symbolic,
+            Value::Symbol(number as u32),
+            Value::Number(number),
+        )
+    }
+
+    /// The same as a number, and whether that is a handle.
+    #[inline]
+    fn operand(&self, argument: &Argument, base: usize) -> (i64, bool) {
+        let in_slot = matches!(argument.source, Source::Slot | Source::TiedSlot);
+        let slot = select_unpredictable(in_slot, base.wrapping_add(argument.value as usize), 0);
+        let (number, symbolic) = self
+            .values
+            .get(slot)
+            .map_or((0, false), |&value| split(value));
+        (
+            select_unpredictable(in_slot, number, argument.value),
+            in_slot & symbolic,
+        )
     }
 
     #[inline]
-    fn emit<S: Sink + ?Sized>(&mut self, step: &Step, base: usize, sink: &mut S) {
+    fn emit<S: Sink + ?Sized>(&mut self, step: &Step, base: usize, sink: &mut S) -> Option<()> {
         let arguments = step.arguments.of(self.tables.arguments);
         self.inst
             .reset(FormId(step.number as u16), arguments.len() as u8);
         let (mut symbolic, mut omitted) = (0, 0);
-        for ((operand, argument), slot) in arguments.iter().enumerate().zip(&mut self.inst.values) {
-            let source = argument.source;
-            if let Source::Number | Source::Omitted = source {
-                omitted |= u32::from(source == Source::Omitted) << operand;
-                *slot = argument.value;
-                continue;
-            }
-            let mut value = match source {
-                Source::Fresh => sink.register(argument.class),
-                Source::TiedNumber => Value::Number(argument.value),
-                _ => self.values[base + argument.value as usize],
+        for (operand, argument) in arguments.iter().enumerate().take(MAX_OPERANDS) {
+            let (number, is_symbol) = match argument.source {
+                Source::Slot | Source::Number | Source::Omitted => self.operand(argument, base),
+                source => {
+                    let value = match source {
+                        Source::Fresh => sink.register(argument.class),
+                        _ => sink.tie(argument.class, self.argument(argument, base))?,
+                    };
+                    self.values.push(value);
+                    split(value)
+                }
             };
-            if let Source::TiedSlot | Source::TiedNumber = source {
-                value = sink.tie(argument.class, value);
-            }
-            if source != Source::Slot {
-                self.values.push(value);
-            }
-            let (number, is_symbol) = match value {
-                Value::Number(number) => (number, 0),
-                Value::Symbol(handle) => (handle.into(), 1),
-            };
-            (*slot, symbolic) = (number, symbolic | is_symbol << operand);
+            self.inst.values[operand] = number;
+            symbolic |= u32::from(is_symbol) << operand;
+            omitted |= u32::from(argument.source == Source::Omitted) << operand;
         }
         (self.inst.symbolic, self.inst.omitted) = (symbolic, omitted);
         sink.emit(&self.inst);
+        Some(())
     }
 
     /// The value of a step that is not an instruction.
@@ -126,15 +150,12 @@ impl Selector<'_> {
             *value = self.argument(argument, base);
         }
         let name = || tables.names[number as usize].text(tables.text);
-        Ok(match step.action {
+        let made = match step.action {
             Action::Emit | Action::Compute => {
-                let numbers = values.map(|value| match value {
-                    Value::Number(number) => number,
-                    Value::Symbol(handle) => handle.into(),
-                });
+                let numbers = values.map(|value| split(value).0);
                 let inputs = Inputs::numbers(&self.cpu, &numbers);
                 let result = evaluate(tables.nodes, Program(number), inputs);
-                Value::Number(result.map_err(|_| Error::Expression(rule))?)
+                Some(Value::Number(result.map_err(|_| Error::Expression(rule))?))
             }
             Action::Part => sink.part(values[0], number as usize),
             Action::Join => sink.join(arguments[0].class, &values[..arguments.len()]),
@@ -147,6 +168,7 @@ impl Selector<'_> {
                 }
                 sink.call(name(), &typed[1..arguments.len()], arguments[0].ty)
             }
-        })
+        };
+        made.ok_or(Error::Declined(rule))
     }
 }

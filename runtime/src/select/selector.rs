@@ -133,7 +133,7 @@ impl<'t> Selector<'t> {
     /// Emits the cheapest instructions for the tree at `root`, and gives its value, in the
     /// registers of [`Self::home`]. That may be a leaf's own value or a constant register.
     ///
-    /// Operands are computed in no fixed order. A tree that is refused emits nothing.
+    /// Operands are computed in no fixed order. An unknown, ill-typed or too deep tree emits nothing.
     pub fn select<I: Ir + ?Sized, S: Sink + ?Sized>(
         &mut self,
         ir: &I,

@@ -41,28 +41,28 @@ impl Sink for Cover {
         Value::Symbol(1)
     }
 
-    fn tie(&mut self, _: Registers, _: Value) -> Value {
-        Value::Symbol(1)
+    fn tie(&mut self, _: Registers, _: Value) -> Option<Value> {
+        Some(Value::Symbol(1))
     }
 
-    fn part(&mut self, _: Value, _: usize) -> Value {
-        Value::Symbol(1)
+    fn part(&mut self, _: Value, _: usize) -> Option<Value> {
+        Some(Value::Symbol(1))
     }
 
-    fn join(&mut self, _: Registers, _: &[Value]) -> Value {
-        Value::Symbol(1)
+    fn join(&mut self, _: Registers, _: &[Value]) -> Option<Value> {
+        Some(Value::Symbol(1))
     }
 
-    fn symbol(&mut self, _: &str) -> Value {
-        Value::Symbol(2)
+    fn symbol(&mut self, _: &str) -> Option<Value> {
+        Some(Value::Symbol(2))
     }
 
-    fn modify(&mut self, symbol: Value, _: ModifierId) -> Value {
-        symbol
+    fn modify(&mut self, symbol: Value, _: ModifierId) -> Option<Value> {
+        Some(symbol)
     }
 
-    fn call(&mut self, _: &str, _: &[(Type, Value)], _: Type) -> Value {
-        Value::Symbol(1)
+    fn call(&mut self, _: &str, _: &[(Type, Value)], _: Type) -> Option<Value> {
+        Some(Value::Symbol(1))
     }
 
     fn emit(&mut self, inst: &Inst) {

@@ -41,7 +41,8 @@ impl<'t> Compiler<'t> {
         source: &[u8],
         name: Option<&str>,
     ) -> Result<Vec<Explanation<'t>>, Fault> {
-        let (mut work, mut explanations) = (Work::new(source, &self.target)?, Vec::new());
+        let (mut work, mut explanations) =
+            (Work::new(source, &self.target, &self.selector)?, Vec::new());
         let (mut line, mut counted) = (1, 0);
         for id in std::mem::take(&mut work.reader.defined) {
             if name.is_some_and(|name| {
@@ -49,9 +50,9 @@ impl<'t> Compiler<'t> {
             }) {
                 continue;
             }
-            work.reader.function(id, &mut work.function)?;
+            let flow = work.read(id)?;
             work.scratch.covers = Some(Vec::new());
-            work.select(&self.target, &mut self.selector)?;
+            work.select(&self.target, &flow)?;
             let (global, function) = (&work.reader.module.globals[id as usize], &work.function);
             let mut covers = work.scratch.covers.take().unwrap_or_default();
             covers.sort_by_key(|cover| cover.at);

@@ -6,9 +6,9 @@
 use crate::allocate::{Allocation, Home, Step};
 use crate::graph::{Id, Needs, Node, Op, Ty};
 use crate::machine::{Code, Kind, Operand, Physical, Role};
-use crate::select::{Emitter, operand};
+use crate::select::{Emitter, Memo};
 use crate::target::Target;
-use isagen_runtime::select::{Error, Selector};
+use isagen_runtime::select::Error;
 
 type Result = std::result::Result<(), Error>;
 
@@ -81,7 +81,7 @@ impl Frame {
 
 struct Writer<'a, 't> {
     frame: Frame,
-    selector: &'a mut Selector<'t>,
+    selector: &'a mut Memo<'t>,
     out: Emitter<'a, 't>,
 }
 
@@ -89,7 +89,7 @@ struct Writer<'a, 't> {
 pub fn write<'t>(
     (code, allocation): (&mut Code, &Allocation),
     needs: Needs,
-    selector: &mut Selector<'t>,
+    selector: &mut Memo<'t>,
     out: Emitter<'_, 't>,
 ) -> Result {
     let calls = code.insts.iter().any(|inst| inst.role == Role::Call);
@@ -175,9 +175,9 @@ impl Writer<'_, '_> {
     fn tree(&mut self, nodes: &[Node], to: Option<Physical>) -> Result {
         let start = self.out.code.operands.len();
         let result = self
-            .out
-            .select_all(self.selector, nodes)?
-            .and_then(|value| operand(value).as_virtual());
+            .selector
+            .select_all(nodes, &mut self.out)?
+            .and_then(|value| value.operand().as_virtual());
         let scratch = self.out.target.registers.scratch;
         for operand in self.out.code.operands[start..]
             .iter_mut()

@@ -175,6 +175,7 @@ pub struct Node {
 }
 
 impl Node {
+    #[inline(always)]
     pub fn new(op: Op, ty: Ty, operands: &[Id]) -> Self {
         Self {
             op,

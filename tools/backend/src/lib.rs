@@ -60,7 +60,7 @@ impl std::error::Error for Unsuitable {}
 /// The time that each stage took in the last compilation.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Times {
-    /// Reading the text.
+    /// Reading the text, and finding its dominators and loops.
     pub read: Duration,
     /// Legalising, building trees and selecting.
     pub select: Duration,
@@ -78,7 +78,8 @@ pub struct Compiler<'t> {
 }
 
 /// A module, and the memory that its functions pass through in turn.
-struct Work<'s> {
+struct Work<'s, 't> {
+    memo: select::Memo<'t>,
     reader: read::Reader<'s>,
     function: ir::Function<'s>,
     intrinsics: lower::Intrinsics,
@@ -98,11 +99,11 @@ impl<'t> Compiler<'t> {
                 "the description has no `convention` record".into(),
             ));
         }
-        let mut selector = machine
+        let selector = machine
             .isa
             .selector()
             .map_err(|error| Unsuitable(error.to_string()))?;
-        let target = Target::new(machine, &mut selector).map_err(Unsuitable)?;
+        let target = Target::new(machine, &selector).map_err(Unsuitable)?;
         Ok(Self {
             target,
             selector,
@@ -125,14 +126,14 @@ impl<'t> Compiler<'t> {
         let (target, times, mut last) = (&self.target, &mut self.times, Instant::now());
         let mut lap = || std::mem::replace(&mut last, Instant::now()).elapsed();
         *times = Times::default();
-        let mut work = Work::new(source, target)?;
+        let mut work = Work::new(source, target, &self.selector)?;
         let mut writer = emit::Writer::new(target, format == Format::Assembly);
         for id in std::mem::take(&mut work.reader.defined) {
-            work.reader.function(id, &mut work.function)?;
+            let flow = work.read(id)?;
             times.read += lap();
-            work.select(target, &mut self.selector)?;
+            work.select(target, &flow)?;
             times.select += lap();
-            work.allocate(target, &mut self.selector)?;
+            work.allocate(target)?;
             times.allocate += lap();
             layout::thread(&mut work.finished, &mut work.graph.tables);
             layout::arrange(&mut work.finished);
@@ -146,10 +147,11 @@ impl<'t> Compiler<'t> {
     }
 }
 
-impl<'s> Work<'s> {
-    fn new(source: &'s [u8], target: &Target) -> error::Result<Self> {
+impl<'s, 't> Work<'s, 't> {
+    fn new(source: &'s [u8], target: &Target, selector: &Selector<'t>) -> error::Result<Self> {
         let reader = read::read(source, target.data_model())?;
         Ok(Self {
+            memo: select::Memo::new(selector.clone()),
             function: Default::default(),
             intrinsics: lower::Intrinsics::new(&reader.module),
             symbols: symbols::Symbols::new(&reader.module),
@@ -161,12 +163,16 @@ impl<'s> Work<'s> {
         })
     }
 
-    fn select<'t>(
-        &mut self,
-        target: &Target<'t>,
-        selector: &mut Selector<'t>,
-    ) -> error::Result<()> {
-        let (source, abi) = ((&self.reader.module, &self.function), &target.convention);
+    fn read(&mut self, id: ir::GlobalId) -> error::Result<flow::Flow> {
+        self.reader.function(id, &mut self.function)?;
+        Ok(flow::Flow::new(&self.reader.module, &self.function))
+    }
+
+    fn select(&mut self, target: &Target<'t>, flow: &flow::Flow) -> error::Result<()> {
+        let (source, abi) = (
+            (&self.reader.module, &self.function, flow),
+            &target.convention,
+        );
         lower::lower(
             source,
             &self.intrinsics,
@@ -175,14 +181,10 @@ impl<'s> Work<'s> {
             &mut self.graph,
         )?;
         let out = Emitter::new(target, &mut self.selected, &mut self.symbols);
-        select::select(&mut self.graph, selector, &mut self.scratch, out)
+        select::select(&mut self.graph, &mut self.memo, &mut self.scratch, out)
     }
 
-    fn allocate<'t>(
-        &mut self,
-        target: &Target<'t>,
-        selector: &mut Selector<'t>,
-    ) -> error::Result<()> {
+    fn allocate(&mut self, target: &Target<'t>) -> error::Result<()> {
         let (abi, mut needs) = (&target.convention, self.graph.needs);
         let at = self.reader.module.globals[self.function.global as usize].at;
         // Past large locals, the frame pointer reaches spill slots in one instruction.
@@ -200,7 +202,12 @@ impl<'s> Work<'s> {
         let allocation = allocation
             .ok_or_else(|| Fault::new(at, "an instruction needs more registers than there are"))?;
         let out = Emitter::new(target, &mut self.finished, &mut self.symbols);
-        frame::write((&mut self.selected, &allocation), needs, selector, out)
-            .map_err(|error| Fault::new(at, format!("cannot select the frame's code: {error}")))
+        frame::write(
+            (&mut self.selected, &allocation),
+            needs,
+            &mut self.memo,
+            out,
+        )
+        .map_err(|error| Fault::new(at, format!("cannot select the frame's code: {error}")))
     }
 }

@@ -133,6 +133,11 @@ impl Code {
         });
     }
 
+    #[inline]
+    pub fn push_move(&mut self, to: Operand, from: Operand) {
+        self.push(FormId(0), Role::Moves, [to.written(), from]);
+    }
+
     pub fn push_moves(&mut self, moves: impl IntoIterator<Item = (Operand, Operand)>) {
         let operands = moves
             .into_iter()

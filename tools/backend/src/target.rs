@@ -6,7 +6,7 @@ use crate::ir::Compare;
 use crate::machine::{BankId, Code, Kind, Operand, Physical, Role};
 use crate::read::DataModel;
 use crate::registers::{Members, Registers};
-use crate::select::Emitter;
+use crate::select::{Emitter, Memo};
 use crate::symbols::Symbols;
 use isagen_asm::Machine;
 use isagen_runtime::abi::AbiTables;
@@ -132,7 +132,7 @@ fn numbers(registers: &[Register]) -> Vec<Physical> {
 }
 
 impl<'t> Target<'t> {
-    pub fn new(machine: Machine<'t>, selector: &mut Selector<'t>) -> Result<Self, String> {
+    pub fn new(machine: Machine<'t>, selector: &Selector<'t>) -> Result<Self, String> {
         let isa = machine.isa;
         let (abi, forms, info) = (isa.target().abi_tables(), isa.forms(), isa.info());
         if !isa.cpu().satisfies(abi.needs) {
@@ -343,13 +343,14 @@ impl<'t> Target<'t> {
         }
     }
 
-    fn template(&self, selector: &mut Selector<'t>, op: Op) -> Result<Template, String> {
+    fn template(&self, selector: &Selector<'t>, op: Op) -> Result<Template, String> {
         let (mut code, mut symbols) = (Code::default(), Symbols::default());
         let nodes = [
             Node::new(Op::Label, Ty::Symbol, &[]),
             Node::new(op, Ty::Void, &[Default::default()]),
         ];
-        let selected = Emitter::new(self, &mut code, &mut symbols).select_all(selector, &nodes);
+        let selected = Memo::new(selector.clone())
+            .select_all(&nodes, &mut Emitter::new(self, &mut code, &mut symbols));
         match (selected, &code.insts[..]) {
             (Ok(_), [inst]) if code.virtuals.is_empty() => Ok(Template {
                 form: inst.form,

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 void __stack_chk_fail(void) { puts("caught"), exit(0); }
-unsigned long __stack_chk_guard = 0x5ec2e7;
+__attribute__((weak)) unsigned long __stack_chk_guard = 0x5ec2e7;
 
 __attribute__((noinline)) static void fill(volatile char *bytes, int count) {
     while (count--) bytes[count] = 'x';

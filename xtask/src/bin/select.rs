@@ -82,28 +82,28 @@ impl Sink for Code {
         self.handle()
     }
 
-    fn tie(&mut self, _: Registers, _: Value) -> Value {
-        self.handle()
+    fn tie(&mut self, _: Registers, _: Value) -> Option<Value> {
+        Some(self.handle())
     }
 
-    fn part(&mut self, _: Value, _: usize) -> Value {
-        self.handle()
+    fn part(&mut self, _: Value, _: usize) -> Option<Value> {
+        Some(self.handle())
     }
 
-    fn join(&mut self, _: Registers, _: &[Value]) -> Value {
-        self.handle()
+    fn join(&mut self, _: Registers, _: &[Value]) -> Option<Value> {
+        Some(self.handle())
     }
 
-    fn symbol(&mut self, _: &str) -> Value {
-        self.handle()
+    fn symbol(&mut self, _: &str) -> Option<Value> {
+        Some(self.handle())
     }
 
-    fn modify(&mut self, _: Value, _: ModifierId) -> Value {
-        self.handle()
+    fn modify(&mut self, _: Value, _: ModifierId) -> Option<Value> {
+        Some(self.handle())
     }
 
-    fn call(&mut self, _: &str, _: &[(Type, Value)], _: Type) -> Value {
-        self.handle()
+    fn call(&mut self, _: &str, _: &[(Type, Value)], _: Type) -> Option<Value> {
+        Some(self.handle())
     }
 
     fn emit(&mut self, inst: &Inst) {

@@ -26,6 +26,12 @@ impl TypeId {
     /// `bfloat`, which only its id tells from `half`.
     pub const BF16: Self = Self(7 + 128);
 
+    /// The width of an integer of at most 128 bits; for any other type, 0 or more than that.
+    #[inline]
+    pub fn small_int(self) -> u32 {
+        self.0.saturating_sub(5)
+    }
+
     /// For a 16-bit float, the bits of its fraction.
     pub fn half_fraction(self) -> Option<u32> {
         match self {

@@ -36,10 +36,12 @@ impl Lowerer<'_, '_> {
         Id(self.graph.nodes.len() as u32 - 1)
     }
 
+    #[inline]
     pub fn node(&mut self, op: Op, ty: Ty, operands: &[Id]) -> Id {
         self.push(Node::new(op, ty, operands))
     }
 
+    #[inline]
     pub fn node_with(&mut self, op: Op, ty: Ty, operands: &[Id], value: i64) -> Id {
         self.push(Node {
             value,
@@ -56,6 +58,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// Records that a new node has at least this many high zeros, and equal high bits.
+    #[inline]
     pub fn knowing(&mut self, id: Id, zeros: u32, signs: u32) -> Id {
         let node = self.node_mut(id);
         let bits = node.ty.bits();
@@ -72,6 +75,7 @@ impl Lowerer<'_, '_> {
         self.graph[id].signs.into()
     }
 
+    #[inline]
     pub fn number(&mut self, ty: Ty, value: i64) -> Id {
         let value = ty.wrap(value);
         let id = self.node_with(Op::Const, ty, &[], value);
@@ -85,6 +89,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// An integer operation with a constant on the right.
+    #[inline]
     pub fn op_by(&mut self, op: Op, a: Id, b: i64) -> Id {
         if b == 0 && op == Op::Add {
             return a;

@@ -358,7 +358,7 @@ impl Lowerer<'_, '_> {
                     .collect();
                 copied = true;
             }
-            for (shape, part) in self.shapes(function.ty(value)).iter().zip(parts) {
+            for (shape, &part) in self.shapes(function.ty(value)).iter().zip(&parts) {
                 let to = placer.place(shape.passed(), shape.paired, index >= call.fixed);
                 self.pass(part, (shape, passing.extension), to, &mut registers);
             }

@@ -2,9 +2,10 @@
 
 use super::{Lowerer, Parts, Variables, build::mask, memory::Pointer};
 use crate::error::{Fault, Result};
-use crate::flow::odds;
+use crate::flow::{Flow, NONE, odds};
 use crate::graph::{Exit, Id, Label, Node, Op, Ty};
 use crate::ir::{self, BlockId, Compare, Constant, Extension, ValueId};
+use crate::lists::Lists;
 
 /// The fewest ranges of cases that get a jump table, and the most entries for each.
 const TABLE_CASES: usize = 4;
@@ -27,7 +28,32 @@ pub struct Input {
     pub value: ValueId,
 }
 
-impl Lowerer<'_, '_> {
+/// For each block, the phi inputs that it gives, by their blocks.
+pub fn inputs(function: &ir::Function, flow: &Flow) -> Lists<Input> {
+    let mut inputs = Vec::new();
+    for block in (0..function.blocks.len() as u32).filter(|&block| flow.place(block).rank != NONE) {
+        let insts = function
+            .insts_of(block)
+            .iter()
+            .zip(function.blocks[block as usize].insts.clone());
+        for (inst, phi) in insts.take_while(|(inst, _)| inst.op == ir::Op::Phi) {
+            let pairs = function.operands_of(inst).chunks_exact(2);
+            inputs.extend(pairs.map(|pair| {
+                (
+                    pair[1],
+                    Input {
+                        block,
+                        phi,
+                        value: pair[0],
+                    },
+                )
+            }));
+        }
+    }
+    Lists::new(function.blocks.len(), inputs.iter().copied())
+}
+
+impl<'a> Lowerer<'a, '_> {
     pub fn variables_for(&mut self, parts: &[Id]) -> Variables {
         parts
             .iter()
@@ -171,42 +197,49 @@ impl Lowerer<'_, '_> {
         let phi = &self.function.insts[index as usize];
         if self.slots[phi.result as usize].variable.is_none() {
             self.slots[phi.result as usize].variable = Some(self.graph.variables.len() as u32);
-            let types = self.shapes(phi.ty).into_iter().map(|shape| shape.ty);
-            self.graph.variables.extend(types);
+            for shape in &self.shapes(phi.ty) {
+                self.variable(shape.ty);
+            }
         }
         self.slots[phi.result as usize].variable.unwrap_or_default()
     }
 
     /// How a narrow phi's spare bits are filled on every edge.
     fn phi_extension(&self, phi: &ir::Inst) -> Option<(u32, bool)> {
-        let bits = self.module.types.bits(phi.ty);
+        let bits = self.plain_bits(phi.ty)?;
         let extension = self.slots[phi.result as usize].extension();
-        let narrow = bits > 0 && bits < Ty::holding(bits).bits();
+        let narrow = bits < Ty::holding(bits).bits();
         (narrow && extension != Extension::Any).then_some((bits, extension == Extension::Sign))
     }
 
     pub fn phi(&mut self, index: u32) -> Parts {
-        let (phi, first) = (
-            &self.function.insts[index as usize],
-            self.phi_variables(index),
-        );
-        let count = self.shapes(phi.ty).len() as u32;
-        let parts: Parts = (first..first + count)
+        let count = self.shapes(self.function.insts[index as usize].ty).len() as u32;
+        let first = self.phi_variables(index);
+        (first..first + count)
             .map(|variable| self.get(variable))
-            .collect();
-        if let Some((bits, signed)) = self.phi_extension(phi) {
-            let spare = self.ty(parts[0]).bits() - bits;
+            .collect()
+    }
+
+    /// The same for a pointer, or an integer of 2 to 64 bits.
+    pub fn plain_phi(&mut self, index: u32) -> Id {
+        let variable = self.phi_variables(index);
+        let node = self.get(variable);
+        if let Some((bits, signed)) = self.phi_extension(&self.function.insts[index as usize]) {
+            let spare = self.ty(node).bits() - bits;
             self.knowing(
-                parts[0],
+                node,
                 if signed { 0 } else { spare },
                 spare + u32::from(signed),
             );
         }
-        parts
+        node
     }
 
     /// The inputs that the block being lowered gives to the phis of `to`.
-    fn inputs_for(&self, to: BlockId) -> &[Input] {
+    fn inputs_for(&self, to: BlockId) -> &'a [Input] {
+        if self.function.insts_of(to)[0].op != ir::Op::Phi {
+            return &[];
+        }
         let inputs = self.inputs.of(self.source);
         let start = inputs.partition_point(|input| input.block < to);
         &inputs[start..inputs.partition_point(|input| input.block <= to)]
@@ -217,8 +250,7 @@ impl Lowerer<'_, '_> {
         let function = self.function;
         let mut next = function.blocks[to as usize].insts.start;
         let at = self.at;
-        for index in 0..self.inputs_for(to).len() {
-            let Input { phi, value, .. } = self.inputs_for(to)[index];
+        for &Input { phi, value, .. } in self.inputs_for(to) {
             if phi != next {
                 continue;
             }
@@ -227,14 +259,20 @@ impl Lowerer<'_, '_> {
             self.at = inst.at;
             let extension = self.phi_extension(inst);
             let undefined = function.values[value as usize].constant == Some(Constant::Undefined);
-            for (variable, mut part) in (first..).zip(self.parts(value)?) {
-                if let Some((bits, signed)) = extension {
-                    part = self.extend_within(part, bits, signed);
-                } else if undefined {
+            if undefined && extension.is_none() {
+                for variable in (first..).take(self.shapes(inst.ty).len()) {
                     self.node_with(Op::Set, Ty::Void, &[], variable.into());
-                    continue;
                 }
-                self.set(variable, part);
+            } else if self.plain_bits(inst.ty).is_some() {
+                let node = self.scalar(value)?;
+                let node = extension.map_or(node, |(bits, signed)| {
+                    self.extend_within(node, bits, signed)
+                });
+                self.set(first, node);
+            } else {
+                for (variable, part) in (first..).zip(self.parts(value)?) {
+                    self.set(variable, part);
+                }
             }
         }
         self.at = at;

@@ -35,6 +35,25 @@ impl Int {
     }
 }
 
+fn operator(binary: Binary) -> Op {
+    use Binary::*;
+    match binary {
+        Add | Fadd => Op::Add,
+        Sub | Fsub => Op::Sub,
+        Mul | Fmul => Op::Mul,
+        Sdiv | Fdiv => Op::Sdiv,
+        Srem | Frem => Op::Srem,
+        Udiv => Op::Udiv,
+        Urem => Op::Urem,
+        Shl => Op::Shl,
+        Lshr => Op::Lshr,
+        Ashr => Op::Ashr,
+        And => Op::And,
+        Or => Op::Or,
+        Xor => Op::Xor,
+    }
+}
+
 impl Lowerer<'_, '_> {
     pub fn int(&mut self, bits: u32, value: i64) -> Int {
         let limbs = (0..bits.div_ceil(64)).map(|limb| if limb == 0 { value } else { value >> 63 });
@@ -61,6 +80,9 @@ impl Lowerer<'_, '_> {
 
     pub fn resize(&mut self, a: &Int, bits: u32, signed: bool) -> Int {
         let (ty, limbs) = (Ty::holding(bits), bits.div_ceil(64) as usize);
+        if a.bits.max(bits) <= 64 {
+            return Int::new(bits, self.plain_resize(a.low(), a.bits, bits, signed));
+        }
         let mut parts;
         if bits <= a.bits {
             parts = Parts::from_slice(&a.parts[..limbs]);
@@ -81,6 +103,15 @@ impl Lowerer<'_, '_> {
         Int { bits, parts }
     }
 
+    /// The same from and to at most 64 bits.
+    pub fn plain_resize(&mut self, a: Id, from: u32, to: u32, signed: bool) -> Id {
+        if to <= from {
+            return self.convert(Op::Trunc, Ty::holding(to), a);
+        }
+        let a = self.extend_within(a, from, signed);
+        self.convert(if signed { Op::Sext } else { Op::Zext }, Ty::holding(to), a)
+    }
+
     /// An integer as one node of a register type.
     pub fn resize_to(&mut self, a: &Int, ty: Ty, signed: bool) -> Id {
         self.resize(a, ty.bits(), signed).low()
@@ -93,21 +124,7 @@ impl Lowerer<'_, '_> {
 
     pub fn binary(&mut self, binary: Binary, a: &Int, b: &Int) -> Int {
         use Binary::*;
-        let op = match binary {
-            Add | Fadd => Op::Add,
-            Sub | Fsub => Op::Sub,
-            Mul | Fmul => Op::Mul,
-            Sdiv | Fdiv => Op::Sdiv,
-            Srem | Frem => Op::Srem,
-            Udiv => Op::Udiv,
-            Urem => Op::Urem,
-            Shl => Op::Shl,
-            Lshr => Op::Lshr,
-            Ashr => Op::Ashr,
-            And => Op::And,
-            Or => Op::Or,
-            Xor => Op::Xor,
-        };
+        let op = operator(binary);
         let (bits, signed) = (a.bits, matches!(binary, Sdiv | Srem | Ashr));
         if matches!(binary, And | Or | Xor) {
             let pairs = a.parts.iter().zip(&b.parts);
@@ -122,8 +139,14 @@ impl Lowerer<'_, '_> {
         } else if bits > 64 {
             return self.wide_binary(op, a, b);
         }
-        let (a, b) = (a.low(), b.low());
-        let result = match binary {
+        Int::new(bits, self.plain_binary(binary, bits, a.low(), b.low()))
+    }
+
+    /// The same for 2 to 64 bits.
+    pub fn plain_binary(&mut self, binary: Binary, bits: u32, a: Id, b: Id) -> Id {
+        use Binary::*;
+        let (op, signed) = (operator(binary), matches!(binary, Sdiv | Srem | Ashr));
+        match binary {
             Shl | Lshr | Ashr => {
                 let a = if binary == Shl {
                     a
@@ -138,8 +161,7 @@ impl Lowerer<'_, '_> {
                 self.divide(op, a, b)
             }
             _ => self.op(op, a, b),
-        };
-        Int::new(bits, result)
+        }
     }
 
     pub fn compare_by(&mut self, compare: Compare, a: &Int, b: i64) -> Id {
@@ -163,11 +185,18 @@ impl Lowerer<'_, '_> {
         } else if a.bits > 64 {
             return self.wide_compare(compare, a, b);
         }
-        let (bits, a, b) = (a.bits, a.low(), b.low());
+        self.plain_compare(compare, a.bits, a.low(), b.low())
+    }
+
+    /// The same for 2 to 64 bits.
+    pub fn plain_compare(&mut self, compare: Compare, bits: u32, a: Id, b: Id) -> Id {
         // Sign extension keeps the unsigned order too, so use it where it is already done.
         let spare = self.ty(a).bits() - bits;
+        if spare == 0 {
+            return self.test(compare, a, b);
+        }
         let extended = |x| self.known(x).is_some() || self.signs(x) > spare;
-        let signed = signed || extended(a) && extended(b);
+        let signed = compare.has(Compare::SIGNED) || extended(a) && extended(b);
         let [a, b] = [a, b].map(|x| self.extend_within(x, bits, signed));
         self.test(compare, a, b)
     }

@@ -285,8 +285,13 @@ impl Lowerer<'_, '_> {
             address = self.op_by(Op::Add, address, std::mem::take(&mut offset));
         }
         for &(index, stride) in &self.function.terms[operands[1] as usize..operands[2] as usize] {
-            let index = self.integer(index)?;
-            let index = self.resize_to(&index, self.word, true);
+            let index = match self.plain_bits(self.function.ty(index)) == Some(self.word.bits()) {
+                true => self.scalar(index)?,
+                false => {
+                    let index = self.integer(index)?;
+                    self.resize_to(&index, self.word, true)
+                }
+            };
             let scaled = self.op_by(Op::Mul, index, stride);
             address = self.op(Op::Add, address, scaled);
         }

@@ -13,6 +13,7 @@ mod half;
 mod integer;
 mod intrinsic;
 mod memory;
+mod plain;
 mod protect;
 mod survey;
 mod value;
@@ -56,12 +57,14 @@ struct Lowerer<'a, 's> {
     /// The type of a pointer.
     word: Ty,
     slots: Vec<Slot>,
+    /// The parts of the values that have none or several.
+    pool: Vec<Id>,
     /// The IR block and instruction being lowered, and the block being filled.
     source: BlockId,
     at: u32,
     current: Label,
     /// For each IR block, the phi inputs that it gives.
-    inputs: Lists<control::Input>,
+    inputs: &'a Lists<control::Input>,
     /// For each IR block, the last source with a block on its edge here, and that block.
     edges: Vec<(BlockId, Label)>,
     pending_edges: Vec<BlockId>,
@@ -79,13 +82,12 @@ struct Lowerer<'a, 's> {
 }
 
 pub fn lower(
-    (module, function): (&Module, &Function),
+    (module, function, flow): (&Module, &Function, &Flow),
     intrinsics: &Intrinsics,
     abi: &Convention,
     symbols: &mut Symbols,
     graph: &mut Graph,
 ) -> Result<()> {
-    let flow = &Flow::new(module, function);
     let mut nodes = std::mem::take(&mut graph.nodes);
     nodes.clear();
     let blocks = function
@@ -113,10 +115,11 @@ pub fn lower(
         graph,
         word: abi.word,
         slots: vec![Slot::default(); function.values.len()],
+        pool: Vec::new(),
         source: 0,
         at: module.globals[function.global as usize].at as u32,
         current: 0,
-        inputs: Lists::default(),
+        inputs: &control::inputs(function, flow),
         edges: vec![(NONE, 0); function.blocks.len()],
         pending_edges: Vec::new(),
         base: Id::default(),
@@ -200,6 +203,13 @@ impl Lowerer<'_, '_> {
             let inst = &function.insts[index as usize];
             (self.at, last) = (inst.at, self.current);
             let first = self.graph.nodes.len() as u32;
+            if let Some(node) = self.plain(index, inst)? {
+                if inst.ty != TypeId::VOID {
+                    self.mark(inst, node, first);
+                    self.define_node(inst.result, node);
+                }
+                continue;
+            }
             let parts = match inst.op {
                 ir::Op::Phi => self.phi(index),
                 ir::Op::Alloca { .. } if self.source == 0 && self.fixed_size(inst).is_some() => {
@@ -224,19 +234,21 @@ impl Lowerer<'_, '_> {
                 _ => self.instruction(inst)?,
             };
             if inst.ty != TypeId::VOID {
-                let (sole, steps) = (
-                    function.values[inst.result as usize].uses == 1,
-                    self.slots[inst.result as usize].steps,
-                );
-                for &part in &parts {
-                    let node = self.node_mut(part);
-                    node.sole = sole && (part.0 >= first || node.sole);
-                    node.steps |= steps;
-                }
+                parts.iter().for_each(|&part| self.mark(inst, part, first));
                 self.define(inst.result, parts);
             }
         }
         Ok(last)
+    }
+
+    /// Notes how the IR uses a part of an instruction's result, whose nodes start at `first`.
+    #[inline]
+    fn mark(&mut self, inst: &ir::Inst, part: Id, first: u32) {
+        let sole = self.function.values[inst.result as usize].uses == 1;
+        let steps = self.slots[inst.result as usize].steps;
+        let node = self.node_mut(part);
+        node.sole = sole & ((part.0 >= first) | node.sole);
+        node.steps |= steps;
     }
 
     fn callee(&self, inst: &ir::Inst) -> Option<usize> {
@@ -347,7 +359,7 @@ impl Lowerer<'_, '_> {
                 self.store(function.ty(operands[0]), &value, address, access);
                 Parts::new()
             }
-            Offset(offset) => smallvec![self.offset(operands, offset)?],
+
             Compare(compare) => {
                 let (a, b) = (self.integer(operands[0])?, self.integer(operands[1])?);
                 smallvec![if compare.has(ir::Compare::FLOAT) {

@@ -1,14 +1,13 @@
 //! One look over a function before lowering, for what a value's users would like of it.
 
-use super::{Lowerer, classify::Intrinsic, control::Input};
+use super::{Lowerer, classify::Intrinsic};
 use crate::flow::NONE;
 use crate::ir::{Binary, Cast, Compare, Extension, Op};
-use crate::lists::Lists;
 
 impl Lowerer<'_, '_> {
     pub fn survey(&mut self) {
         let function = self.function;
-        let mut inputs = Vec::new();
+
         for block in
             (0..function.blocks.len() as u32).filter(|&block| self.flow.place(block).rank != NONE)
         {
@@ -29,14 +28,6 @@ impl Lowerer<'_, '_> {
                     Op::Switch | Op::Cast(Cast::ExtendPositive) => (1, 0),
                     Op::Phi => {
                         for pair in operands.chunks_exact(2) {
-                            inputs.push((
-                                pair[1],
-                                Input {
-                                    block,
-                                    phi: index,
-                                    value: pair[0],
-                                },
-                            ));
                             let source = self.flow.place(pair[1]).rank;
                             self.slots[pair[0] as usize].steps |=
                                 source >= self.flow.place(block).rank;
@@ -67,7 +58,6 @@ impl Lowerer<'_, '_> {
                 }
             }
         }
-        self.inputs = Lists::new(function.blocks.len(), inputs.into_iter());
     }
 }
 

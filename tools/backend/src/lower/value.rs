@@ -8,9 +8,11 @@ use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
 /// What is known of a value of the IR.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Slot {
-    parts: Parts,
+    /// Its only part, or where its parts start in the pool.
+    first: u32,
+    count: u32,
     /// The block that defines it, once that has been lowered.
     block: Option<BlockId>,
     /// For a phi, the variable of its first part.
@@ -60,15 +62,16 @@ impl Shape {
 impl Lowerer<'_, '_> {
     #[inline]
     pub fn shapes(&self, ty: TypeId) -> Shapes {
-        match ty {
-            TypeId::PTR => smallvec![Shape::whole(self.word)],
-            TypeId::I32 => smallvec![Shape::whole(Ty::I32)],
-            _ => {
-                let mut shapes = Shapes::new();
-                self.add_shapes(ty, 0, &mut shapes);
-                shapes
-            }
+        let mut shapes = Shapes::new();
+        match self.plain_bits(ty) {
+            Some(bits) => shapes.push(Shape {
+                bits,
+                ..Shape::whole(Ty::holding(bits))
+            }),
+            None if ty == TypeId::VOID => {}
+            None => self.add_shapes(ty, 0, &mut shapes),
         }
+        shapes
     }
 
     fn add_shapes(&self, ty: TypeId, offset: i64, shapes: &mut Shapes) {
@@ -114,19 +117,35 @@ impl Lowerer<'_, '_> {
         start..start + self.shapes(ty).len()
     }
 
-    pub fn define(&mut self, value: ValueId, parts: Parts) {
+    #[inline]
+    pub fn define_node(&mut self, value: ValueId, node: Id) {
         let slot = &mut self.slots[value as usize];
-        (slot.parts, slot.block) = (parts, Some(self.source));
+        (slot.first, slot.count, slot.block) = (node.0, 1, Some(self.source));
     }
 
+    pub fn define(&mut self, value: ValueId, parts: Parts) {
+        if let [only] = parts[..] {
+            return self.define_node(value, only);
+        }
+        self.define_node(value, Id(self.pool.len() as u32));
+        self.slots[value as usize].count = parts.len() as u32;
+        self.pool.extend(parts);
+    }
+
+    /// A value's slot, if it is defined on every path to here.
     #[inline]
-    pub fn parts(&mut self, id: ValueId) -> Result<Parts> {
+    fn defined(&self, id: ValueId) -> Option<&Slot> {
         let slot = &self.slots[id as usize];
-        if slot
-            .block
-            .is_some_and(|block| self.flow.dominates(block, self.source))
-        {
-            return Ok(Parts::from_slice(&slot.parts));
+        self.flow
+            .dominates(slot.block?, self.source)
+            .then_some(slot)
+    }
+
+    pub fn parts(&mut self, id: ValueId) -> Result<Parts> {
+        match self.defined(id) {
+            Some(slot) if slot.count == 1 => return Ok(smallvec![Id(slot.first)]),
+            Some(slot) => return Ok(self.pool[slot.first as usize..][..slot.count as usize].into()),
+            None => {}
         }
         let value = &self.function.values[id as usize];
         match &value.constant {
@@ -139,8 +158,20 @@ impl Lowerer<'_, '_> {
     }
 
     /// A value of one part.
+    #[inline]
     pub fn scalar(&mut self, value: ValueId) -> Result<Id> {
-        Ok(self.parts(value)?[0])
+        match self.defined(value) {
+            Some(slot) => Ok(Id(slot.first)),
+            None => self.scalar_constant(value),
+        }
+    }
+
+    fn scalar_constant(&mut self, id: ValueId) -> Result<Id> {
+        let value = &self.function.values[id as usize];
+        match (&value.constant, self.plain_bits(value.ty)) {
+            (&Some(Constant::Int(int)), Some(bits)) => Ok(self.number(Ty::holding(bits), int)),
+            _ => Ok(self.parts(id)?[0]),
+        }
     }
 
     /// A value with its width.
@@ -214,14 +245,17 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// Whether a cast is best done by sign extension, for a value whose last node has `bits` bits.
+    pub fn extends_sign(&self, cast: Cast, high: Id, bits: u32) -> bool {
+        let done = || self.ty(high) != Ty::I1 && self.signs(high) > self.ty(high).bits() - bits;
+        cast == Cast::SignExtend || cast == Cast::ExtendPositive && done()
+    }
+
     pub fn cast(&mut self, cast: Cast, value: &Int, from: TypeId, to: TypeId) -> Result<Parts> {
         let bits = self.module.types.bits(to);
         Ok(match cast {
-            Cast::Resize => self.resize(value, bits, false).parts,
-            Cast::SignExtend => self.resize(value, bits, true).parts,
-            Cast::ExtendPositive => {
-                let spare = self.ty(value.high()).bits() - value.high_bits();
-                let signed = value.bits > 1 && self.signs(value.high()) > spare;
+            Cast::Resize | Cast::SignExtend | Cast::ExtendPositive => {
+                let signed = self.extends_sign(cast, value.high(), value.high_bits());
                 self.resize(value, bits, signed).parts
             }
             Cast::Bits if bits > 16 && matches!(self.module.types.get(to), Type::Float(_)) => {

@@ -13,13 +13,13 @@ __attribute__((noinline)) static void fused(double a, double b, float c) {
 
 int main(void) {
     static volatile double values[] = {3, -7, 0.5};
-    static char code[64];
     fused(values[0], values[1], values[2]);
     printf("%g\n", __builtin_canonicalize(values[1]));
-    __builtin___clear_cache(code, code + sizeof code);
     printf("%d\n", (unsigned long)((char *)&own - (char *)__builtin_thread_pointer() + 4096) < 8192);
     printf("%d\n", __builtin_flt_rounds());
-#ifdef __riscv /* For Hexagon, llc always gives 1. */
+#ifdef __riscv /* For Hexagon, llc always gives 1, and the library has no __clear_cache. */
+    static char code[64];
+    __builtin___clear_cache(code, code + sizeof code);
     static const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
     for (int i = 0; i < 4; i++) fesetround(modes[i]), printf("%d\n", __builtin_flt_rounds());
 #endif

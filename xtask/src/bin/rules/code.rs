@@ -77,36 +77,36 @@ impl Sink for Function<'_> {
         self.handle(Handle::Virtual(class))
     }
 
-    fn tie(&mut self, class: Registers, from: Value) -> Value {
+    fn tie(&mut self, class: Registers, from: Value) -> Option<Value> {
         let to = self.register(class);
         self.lines.push(Line::Copy([to, from]));
-        to
+        Some(to)
     }
 
-    fn part(&mut self, whole: Value, index: usize) -> Value {
-        self.handle(Handle::Part(whole, index))
+    fn part(&mut self, whole: Value, index: usize) -> Option<Value> {
+        Some(self.handle(Handle::Part(whole, index)))
     }
 
-    fn join(&mut self, class: Registers, parts: &[Value]) -> Value {
+    fn join(&mut self, class: Registers, parts: &[Value]) -> Option<Value> {
         let whole = self.register(class);
         for (index, &from) in parts.iter().enumerate() {
-            let to = self.part(whole, index);
+            let to = self.part(whole, index)?;
             self.lines.push(Line::Copy([to, from]));
         }
-        whole
+        Some(whole)
     }
 
-    fn symbol(&mut self, name: &str) -> Value {
-        self.handle(Handle::Symbol(name.to_owned()))
+    fn symbol(&mut self, name: &str) -> Option<Value> {
+        Some(self.handle(Handle::Symbol(name.to_owned())))
     }
 
-    fn modify(&mut self, symbol: Value, modifier: ModifierId) -> Value {
+    fn modify(&mut self, symbol: Value, modifier: ModifierId) -> Option<Value> {
         let modifier = &self.description.model.modifiers[modifier.index()];
         let name = self.name(symbol).expect("only symbols are modified");
         self.symbol(&format!("{}{name}{}", modifier.before, modifier.after))
     }
 
-    fn call(&mut self, name: &str, arguments: &[(Type, Value)], result: Type) -> Value {
+    fn call(&mut self, name: &str, arguments: &[(Type, Value)], result: Type) -> Option<Value> {
         let isagen_gen::select::Holder::Registers(class) =
             self.grammar.nonterminals[usize::from(result.0)].fields[0].1
         else {
@@ -117,7 +117,7 @@ impl Sink for Function<'_> {
             name.to_owned(),
             [arguments, &[(result, value)]].concat(),
         ));
-        value
+        Some(value)
     }
 
     fn emit(&mut self, inst: &Inst) {
@@ -177,7 +177,7 @@ impl Code {
             {
                 leaves
                     .0
-                    .push((leaf, vec![function.symbol(symbol_for(base(node)))]));
+                    .push((leaf, vec![function.symbol(symbol_for(base(node)))?]));
             }
             if base(node) == "store_conditional" {
                 let load = format!("load_reserved.{}", type_of(grammar, &node.operands[1]));
@@ -277,7 +277,7 @@ impl Function<'_> {
         let tree = self.node(operator, std::iter::once(address).chain(value).collect());
         let mut leaves = Leaves(vec![(
             &tree.operands[0].operands[0],
-            vec![self.symbol(&format!("{symbol}+{offset}"))],
+            vec![self.handle(Handle::Symbol(format!("{symbol}+{offset}")))],
         )]);
         leaves
             .0

@@ -1,0 +1,238 @@
+//! Turns the selector's instructions and values into those of a [`Code`].
+
+use crate::convention::{Location, Placer};
+use crate::graph::Ty;
+use crate::machine::{Code, Kind, Operand, Physical, Reference, Role};
+use crate::symbols::{Symbol, Symbols};
+use crate::target::Target;
+use isagen_runtime::select::{self, RuleId, Sink, Type};
+use isagen_runtime::{Inst, ModifierId, Value};
+
+/// A register, a label or a symbol in 32 bits. The high two say which, and the next ones which part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Handle(pub u32);
+
+const PHYSICAL: u32 = 1 << 30;
+const LABEL: u32 = 2 << 30;
+const REFERENCE: u32 = 3 << 30;
+const PART_SHIFT: u32 = 26;
+
+impl Handle {
+    /// The greatest index.
+    pub const INDEX: u32 = (1 << PART_SHIFT) - 1;
+    /// Stands for a value that has not been computed.
+    pub const NONE: Self = Self(u32::MAX);
+
+    pub fn physical(register: i64) -> Self {
+        Self(PHYSICAL | register as u32)
+    }
+
+    pub fn label(block: i64) -> Self {
+        Self(LABEL | block as u32)
+    }
+
+    pub fn is_physical(self) -> bool {
+        self.0 >> 30 == PHYSICAL >> 30
+    }
+
+    pub fn index(self) -> u32 {
+        self.0 & Self::INDEX
+    }
+
+    pub fn with_index(self, index: u32) -> Self {
+        Self(self.0 & !Self::INDEX | index)
+    }
+
+    #[inline]
+    pub fn operand(self) -> Operand {
+        let kind =
+            [Kind::Virtual, Kind::Physical, Kind::Label, Kind::Reference][self.0 as usize >> 30];
+        Operand {
+            part: ((self.0 >> PART_SHIFT & 15) as u8).checked_sub(1),
+            ..Operand::new(kind, self.index())
+        }
+    }
+}
+
+impl From<Value> for Handle {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Number(register) => Self::physical(register),
+            Value::Symbol(handle) => Self(handle),
+        }
+    }
+}
+
+impl From<Handle> for Value {
+    fn from(handle: Handle) -> Self {
+        match handle.is_physical() {
+            true => Self::Number(handle.index().into()),
+            false => Self::Symbol(handle.0),
+        }
+    }
+}
+
+/// Takes the selector's instructions.
+pub struct Emitter<'a, 't> {
+    pub target: &'a Target<'t>,
+    pub code: &'a mut Code,
+    pub symbols: &'a mut Symbols,
+    /// Registers are already allocated, so an instruction changes its operand where it is.
+    pub in_place: bool,
+    /// The rules used and their nodes' positions, if they are wanted.
+    pub covered: Option<Vec<(RuleId, u32, usize)>>,
+}
+
+fn operand(value: Value) -> Operand {
+    Handle::from(value).operand()
+}
+
+impl<'a, 't> Emitter<'a, 't> {
+    pub fn new(target: &'a Target<'t>, code: &'a mut Code, symbols: &'a mut Symbols) -> Self {
+        Self {
+            target,
+            code,
+            symbols,
+            in_place: false,
+            covered: None,
+        }
+    }
+
+    pub fn reference(
+        &mut self,
+        symbol: Symbol,
+        addend: i64,
+        modifier: Option<ModifierId>,
+    ) -> Handle {
+        self.code.references.push(Reference {
+            symbol,
+            addend,
+            modifier,
+        });
+        Handle(REFERENCE | (self.code.references.len() as u32 - 1))
+    }
+
+    #[inline]
+    pub fn temporary(&mut self, ty: Ty) -> Handle {
+        Handle(self.code.add_virtual(self.target.bank(ty), false).value as u32)
+    }
+
+    /// A new register of this type that holds a copy of `from`.
+    #[inline]
+    pub fn copy(&mut self, ty: Ty, from: Operand) -> Handle {
+        let to = self.temporary(ty);
+        self.code.push_move(to.operand(), from);
+        to
+    }
+
+    pub fn set_role(&mut self, role: Role) {
+        if let Some(last) = self.code.insts.last_mut() {
+            last.role = role;
+        }
+    }
+}
+
+impl Sink for Emitter<'_, '_> {
+    fn register(&mut self, class: select::Registers) -> Value {
+        let bank = self.target.bank_of_class(class.class);
+        Value::Symbol(self.code.add_virtual(bank, false).value as u32)
+    }
+
+    fn tie(&mut self, class: select::Registers, from: Value) -> Option<Value> {
+        if self.in_place {
+            return Some(from);
+        }
+        let to = self.register(class);
+        self.code.push_move(operand(to), operand(from));
+        Some(to)
+    }
+
+    fn part(&mut self, whole: Value, index: usize) -> Option<Value> {
+        Some(match whole {
+            Value::Symbol(handle) => {
+                Value::Symbol(handle & Handle::INDEX | (index as u32 + 1) << PART_SHIFT)
+            }
+            Value::Number(register) => {
+                let part = self
+                    .target
+                    .registers
+                    .part(register as Physical, Some(index as u8));
+                Value::Number(part.into())
+            }
+        })
+    }
+
+    fn join(&mut self, class: select::Registers, parts: &[Value]) -> Option<Value> {
+        let whole = self.register(class);
+        let moves = parts.iter().zip(0..).map(|(&from, part)| {
+            (
+                Operand {
+                    part: Some(part),
+                    ..operand(whole)
+                },
+                operand(from),
+            )
+        });
+        self.code.push_moves(moves);
+        Some(whole)
+    }
+
+    fn symbol(&mut self, name: &str) -> Option<Value> {
+        let symbol = self.symbols.named(name);
+        Some(self.reference(symbol, 0, None).into())
+    }
+
+    fn modify(&mut self, symbol: Value, modifier: ModifierId) -> Option<Value> {
+        let symbol = Some(operand(symbol)).filter(|it| it.kind == Kind::Reference)?;
+        let plain = self.code.references[symbol.value as usize];
+        Some(
+            self.reference(plain.symbol, plain.addend, Some(modifier))
+                .into(),
+        )
+    }
+
+    fn call(&mut self, name: &str, arguments: &[(Type, Value)], result: Type) -> Option<Value> {
+        let target = self.target;
+        let place = |placer: &mut Placer, ty: Type| match placer.place(
+            target.operators.ty(ty),
+            false,
+            false,
+        ) {
+            Location::Register(register, _) => Some(Operand::new(Kind::Physical, register)),
+            Location::Stack(..) => None,
+        };
+        let mut placer = Placer::for_arguments(&target.convention);
+        let moves = arguments
+            .iter()
+            .map(|&(ty, value)| Some((place(&mut placer, ty)?, operand(value))));
+        self.code.push_moves(moves.collect::<Option<Vec<_>>>()?);
+        let callee = operand(self.symbol(name)?);
+        target.call.push(self.code, callee, Role::Call);
+        let from = place(&mut Placer::for_results(&target.convention), result)?;
+        Some(self.copy(target.operators.ty(result), from).into())
+    }
+
+    fn emit(&mut self, inst: &Inst) {
+        let outline = self.target.outline(inst);
+        let operands = inst.values().iter().enumerate().map(|(index, &value)| {
+            let has = |mask: u32| mask >> index & 1 == 1;
+            let plain = match has(inst.symbolic) {
+                true => operand(Value::Symbol(value as u32)),
+                false if has(outline.registers) => Operand::new(Kind::Physical, value),
+                false => Operand::new(Kind::Number, value),
+            };
+            Operand {
+                reads: has(outline.reads),
+                writes: has(outline.writes),
+                ..plain
+            }
+        });
+        self.code.push(inst.form, outline.role, operands);
+    }
+
+    fn covered(&mut self, rule: RuleId, cost: u32, node: usize) {
+        if let Some(covered) = &mut self.covered {
+            covered.push((rule, cost, node));
+        }
+    }
+}

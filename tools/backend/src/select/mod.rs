@@ -1,0 +1,213 @@
+//! Cuts a graph into trees, and has the description's selector turn each into instructions.
+
+mod emitter;
+mod memo;
+mod plan;
+mod tree;
+
+pub use emitter::Emitter;
+pub use memo::Memo;
+
+use crate::error::{Fault, Result};
+use crate::graph::{Graph, Id, Motion, Node, Op};
+use crate::machine::{Kind, Operand, Role};
+use emitter::Handle;
+use isagen_runtime::FormId;
+use isagen_runtime::select::RuleId;
+use plan::Plan;
+use smallvec::SmallVec;
+use tree::Tree;
+
+/// A rule that covered some IR.
+#[derive(Clone, Copy)]
+pub struct Cover {
+    pub at: u32,
+    pub rule: RuleId,
+    pub cost: u32,
+}
+
+/// Selection's working memory.
+#[derive(Default)]
+pub struct Scratch {
+    plan: Plan,
+    /// What covered what, if that is wanted.
+    pub covers: Option<Vec<Cover>>,
+}
+
+struct Driver<'a, 't> {
+    graph: &'a Graph,
+    memo: &'a mut Memo<'t>,
+    scratch: &'a mut Scratch,
+    out: Emitter<'a, 't>,
+    /// Arguments or results that are to be moved together, each after its destination.
+    moves: SmallVec<[Operand; 16]>,
+}
+
+pub fn select<'t>(
+    graph: &mut Graph,
+    memo: &mut Memo<'t>,
+    scratch: &mut Scratch,
+    mut out: Emitter<'_, 't>,
+) -> Result<()> {
+    scratch.plan.make(graph);
+    out.covered = scratch.covers.as_ref().map(|_| Vec::new());
+    out.code.clear();
+    std::mem::swap(&mut out.code.blocks, &mut graph.blocks);
+    out.code.order.clone_from(&graph.order);
+    let graph = &*graph;
+    for &ty in &graph.variables {
+        out.code.add_virtual(out.target.bank(ty), true);
+    }
+    let mut driver = Driver {
+        graph,
+        memo,
+        scratch,
+        out,
+        moves: SmallVec::new(),
+    };
+    for &block in &graph.order {
+        let start = driver.out.code.insts.len() as u32;
+        let end = driver.out.code.blocks[block as usize].body.end;
+        while let Some(root) = driver.scratch.plan.roots.pop_if(|root| root.0 < end) {
+            let handle = driver.root(root, &graph[root])?;
+            driver.scratch.plan.handles[root.0 as usize] = handle.unwrap_or(Handle::NONE);
+            let code = &driver.out.code;
+            if code.virtuals.len().max(code.references.len()) >= Handle::INDEX as usize / 2 {
+                return Err(Fault::unsupported(
+                    graph[root].at as usize,
+                    "functions of so many values",
+                ));
+            }
+        }
+        driver.out.code.blocks[block as usize].body = start..driver.out.code.insts.len() as u32;
+    }
+    Ok(())
+}
+
+impl Driver<'_, '_> {
+    fn flush_moves(&mut self) {
+        self.out
+            .code
+            .push(FormId(0), Role::Moves, self.moves.iter().copied());
+        self.moves.clear();
+    }
+
+    fn received(&mut self, id: Id) -> Handle {
+        let node = &self.graph[id];
+        let to = self.out.temporary(node.ty);
+        if self.scratch.plan.is_used(id) {
+            self.moves.push(to.operand().written());
+            self.moves.push(Operand::new(Kind::Physical, node.value));
+        }
+        let next = self.graph.nodes.get(id.0 as usize + 1);
+        if next.is_none_or(|next| next.op != Op::Received) && !self.moves.is_empty() {
+            self.flush_moves();
+        }
+        to
+    }
+
+    #[inline]
+    fn root(&mut self, id: Id, node: &Node) -> Result<Option<Handle>> {
+        let (variable, register) = (
+            Operand::new(Kind::Virtual, node.value),
+            Operand::new(Kind::Physical, node.value),
+        );
+        let role = match node.op {
+            Op::Received => return Ok(Some(self.received(id))),
+            Op::Symbol => return Ok(Some(self.out.reference(node.symbol(), node.value, None))),
+            Op::Get => return Ok(Some(self.out.copy(node.ty, variable))),
+            Op::GetRegister => return Ok(Some(self.out.copy(node.ty, register))),
+            Op::Set if node.arity == 0 => {
+                self.out
+                    .code
+                    .push(FormId(0), Role::Undefined, [variable.written()]);
+                return Ok(None);
+            }
+            Op::Set | Op::SetRegister | Op::Argument => {
+                let value = self.value(node.operands[0])?.operand();
+                match node.op {
+                    Op::Argument => {
+                        self.moves.push(register.written());
+                        self.moves.push(value);
+                    }
+                    Op::Set => self.out.code.push_move(variable, value),
+                    _ => self.out.code.push_move(register, value),
+                }
+                return Ok(None);
+            }
+            Op::Call | Op::CallIndirect => Role::Call,
+            Op::Return => Role::Return,
+            Op::TailCall | Op::TailJump => Role::TailCall,
+            Op::Load | Op::LoadU8 | Op::LoadS8 | Op::LoadU16 | Op::LoadS16 | Op::LoadReserved
+                if node.motion == Motion::Effect =>
+            {
+                Role::Ordered
+            }
+            Op::RoundingMode => {
+                // What reads the mode must be neither shared nor moved, though it names no memory.
+                let first = self.out.code.insts.len();
+                let value = self.tree(id)?;
+                let own = self.out.code.insts[first..].iter_mut();
+                own.filter(|inst| inst.role == Role::Pure)
+                    .for_each(|inst| inst.role = Role::Ordered);
+                return Ok(value);
+            }
+            _ => {
+                // A part on its own would keep the whole alive.
+                return Ok(self.tree(id)?.map(|value| match value.operand() {
+                    part @ Operand { part: Some(_), .. } => self.out.copy(node.ty, part),
+                    _ => value,
+                }));
+            }
+        };
+        let callee = node.operands[0].0 as usize;
+        let held = self.scratch.plan.handles[callee];
+        if node.op == Op::CallIndirect {
+            self.scratch.plan.handles[callee] = self.value(node.operands[0])?;
+        }
+        if role != Role::Ordered {
+            self.flush_moves();
+        }
+        let value = self.tree(id)?;
+        self.scratch.plan.handles[callee] = held;
+        self.out.set_role(role);
+        Ok(value)
+    }
+
+    /// The register that holds a node, computing it if it is folded.
+    #[inline]
+    fn value(&mut self, id: Id) -> Result<Handle> {
+        match self.scratch.plan.handles[id.0 as usize] {
+            Handle::NONE => self
+                .tree(id)?
+                .ok_or_else(|| Fault::new(self.graph[id].at as usize, "a rule gives no value")),
+            handle => Ok(handle),
+        }
+    }
+
+    #[inline]
+    fn tree(&mut self, root: Id) -> Result<Option<Handle>> {
+        let graph = self.graph;
+        let tree = Tree {
+            nodes: &graph.nodes,
+            handles: &self.scratch.plan.handles,
+            target: self.out.target,
+        };
+        let value = self
+            .memo
+            .select(&tree, root, &mut self.out)
+            .map_err(|error| {
+                Fault::new(graph[root].at as usize, format!("cannot select: {error}"))
+            })?;
+        if let (Some(covers), Some(covered)) = (&mut self.scratch.covers, &mut self.out.covered) {
+            let mut order = Vec::new();
+            tree.preorder(root, &mut order);
+            covers.extend(covered.drain(..).map(|(rule, cost, node)| Cover {
+                at: graph[order[node]].at,
+                rule,
+                cost,
+            }));
+        }
+        Ok(value)
+    }
+}

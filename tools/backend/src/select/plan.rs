@@ -1,0 +1,87 @@
+//! Decides where the trees are cut: which nodes are dead, and which fold into their only user.
+
+use super::emitter::Handle;
+use crate::graph::{Graph, Id, Motion, Op};
+
+/// How deep a tree may grow.
+const MAX_DEPTH: u8 = 24;
+
+/// What the users of a node ask of it.
+#[derive(Clone, Copy, Default)]
+struct Demand {
+    /// Saturates at 2.
+    uses: u8,
+    depth: u8,
+    /// At the root of its user's tree: numbers that change at each write to memory, and at each
+    /// call; both at each block.
+    writes: u32,
+    calls: u32,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    demands: Vec<Demand>,
+    /// The nodes that are computed where they stand, the last first.
+    pub roots: Vec<Id>,
+    /// What holds each node, once it is computed.
+    pub handles: Vec<Handle>,
+}
+
+impl Plan {
+    pub fn is_used(&self, node: Id) -> bool {
+        self.demands[node.0 as usize].uses > 0
+    }
+
+    pub fn make(&mut self, graph: &Graph) {
+        self.roots.clear();
+        self.demands.clear();
+        self.demands.resize(graph.nodes.len(), Demand::default());
+        self.handles.clear();
+        self.handles.resize(graph.nodes.len(), Handle::NONE);
+        let demands = &mut self.demands[..];
+        let (mut writes, mut calls) = (0, 0);
+        for &block in graph.order.iter().rev() {
+            let body = &graph.blocks[block as usize].body;
+            let body = body.start as usize..body.end as usize;
+            (writes, calls) = (writes + 1, calls + 1);
+            for (node, index) in graph.nodes[body.clone()].iter().zip(body).rev() {
+                let mut demand = demands[index];
+                let alone = demand.uses == 1 && demand.depth <= MAX_DEPTH;
+                let (mut folded, mut uses) = (false, 1);
+                match node.motion {
+                    Motion::Effect => {
+                        writes += u32::from(!matches!(node.op, Op::Argument | Op::Set));
+                        calls += u32::from(matches!(node.op, Op::Call | Op::CallIndirect));
+                    }
+                    Motion::Free if node.op == Op::Const => continue,
+                    _ if demand.uses == 0 && node.op != Op::Received => continue,
+                    Motion::Free => {
+                        // What a repeated node reads has to be computed once, outside it.
+                        (folded, uses) = (node.op != Op::Symbol, demand.uses);
+                        self.handles[index] = super::tree::leaf(node);
+                    }
+                    Motion::Pure => folded = alone && demand.calls == calls,
+                    Motion::Read => folded = alone && demand.writes == writes,
+                    Motion::Pinned => {}
+                }
+                if !folded {
+                    self.roots.push(Id(index as u32));
+                    demand = Demand {
+                        uses: 0,
+                        depth: 0,
+                        writes,
+                        calls,
+                    };
+                }
+                for operand in node.operands() {
+                    let below = &mut demands[operand.0 as usize];
+                    *below = Demand {
+                        uses: (below.uses + uses).min(2),
+                        depth: demand.depth + 1,
+                        ..demand
+                    };
+                }
+            }
+        }
+    }
+}

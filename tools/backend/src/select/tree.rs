@@ -1,0 +1,63 @@
+//! A tree of a graph, as the selector sees it.
+
+use super::emitter::Handle;
+use crate::graph::{Id, Node, Op};
+use crate::target::Target;
+use isagen_runtime::Value;
+use isagen_runtime::select::{Ir, Operator};
+
+/// Nodes, of which those with a handle are leaves.
+pub struct Tree<'a, 't> {
+    pub nodes: &'a [Node],
+    pub handles: &'a [Handle],
+    pub target: &'a Target<'t>,
+}
+
+/// The handle of a node that needs no instruction to have one.
+#[inline]
+pub fn leaf(node: &Node) -> Handle {
+    match node.op {
+        Op::Register => Handle::physical(node.value),
+        Op::Label => Handle::label(node.value),
+        _ => Handle::NONE,
+    }
+}
+
+impl Tree<'_, '_> {
+    fn is_leaf(&self, id: Id) -> bool {
+        self.handles[id.0 as usize] != Handle::NONE
+    }
+
+    pub fn preorder(&self, id: Id, order: &mut Vec<Id>) {
+        order.push(id);
+        if !self.is_leaf(id) {
+            for &operand in self.nodes[id.0 as usize].operands() {
+                self.preorder(operand, order);
+            }
+        }
+    }
+}
+
+impl Ir for Tree<'_, '_> {
+    type Node = Id;
+
+    fn operator(&self, id: Id) -> Operator {
+        let node = &self.nodes[id.0 as usize];
+        match self.is_leaf(id) {
+            true => self.target.operators.get(Op::Register, node.ty, node.ty),
+            false => self.target.operators.of(node),
+        }
+    }
+
+    fn operand(&self, id: Id, index: usize) -> Id {
+        self.nodes[id.0 as usize].operands[index]
+    }
+
+    fn constant(&self, id: Id) -> i64 {
+        self.nodes[id.0 as usize].value
+    }
+
+    fn value(&self, id: Id, _: usize) -> Value {
+        self.handles[id.0 as usize].into()
+    }
+}
