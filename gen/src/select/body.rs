@@ -6,10 +6,9 @@ use isagen_runtime::select::{Registers, Type};
 use isagen_runtime::{ClassId, Condition};
 
 use super::Pools;
-use super::constants::Constants;
 use super::declare::Declarations;
-use super::grammar::{Holder, OperatorKind, Pattern};
-use super::program::{Body, Operand, Step, Term};
+use super::grammar::{Holder, Pattern};
+use super::program::{Body, Operand};
 use super::value::{Numbers, Sort, Value, parts};
 use crate::lower::Lowering;
 use crate::source::Place;
@@ -93,22 +92,12 @@ impl<'a> Builder<'a, '_> {
         Some(self.body)
     }
 
-    pub fn error<T>(
-        &mut self,
-        place: Place,
-        message: impl Into<String>,
-        hint: impl Into<String>,
-    ) -> Option<T> {
-        self.lowering.report.error(place, message).hint(hint);
-        None
-    }
-
     pub fn satisfies(&self, condition: Condition) -> bool {
         super::profile::satisfies(self.lowering.model, self.features, condition)
     }
 
     /// The value of `nonterminal` in the next slots.
-    fn take(&mut self, nonterminal: usize) -> Value {
+    pub fn take(&mut self, nonterminal: usize) -> Value {
         let grammar = &self.declarations.grammar;
         let definition = &grammar.nonterminals[nonterminal];
         let ty = Some(definition.ty).filter(|&ty| grammar.types[ty].home() == nonterminal);
@@ -116,7 +105,7 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// `values` as the fields of the nonterminal called `name`.
-    fn fill(
+    pub fn fill(
         &mut self,
         values: &[Value],
         fields: &[(String, Holder)],
@@ -126,7 +115,7 @@ impl<'a> Builder<'a, '_> {
         let hint = format!("this is where `{name}` is held");
         if values.len() != fields.len() {
             let message = format!("expected {} values, found {}", fields.len(), values.len());
-            return self.error(place, message, hint);
+            return self.lowering.reject(place, message, hint);
         }
         let operands = values
             .iter()
@@ -134,7 +123,7 @@ impl<'a> Builder<'a, '_> {
             .map(|(value, (_, holder))| value.fit(self.lowering.model, self.features, *holder));
         operands
             .collect::<Result<_, _>>()
-            .map_or_else(|message| self.error(place, message, hint), Some)
+            .map_or_else(|message| self.lowering.reject(place, message, hint), Some)
     }
 
     pub fn value(&mut self, value: &rules::Value, wanted: Wanted) -> Option<Value> {
@@ -173,7 +162,7 @@ impl<'a> Builder<'a, '_> {
         };
         let result = result?;
         if count > 1 {
-            return self.error(
+            return self.lowering.reject(
                 value.place(),
                 format!("this gives one value, not {count}"),
                 "name only one",
@@ -200,7 +189,7 @@ impl<'a> Builder<'a, '_> {
                 }
                 _ => {
                     let message = format!("{} has no parts", value.describe(self.lowering.model));
-                    return self.error(
+                    return self.lowering.reject(
                         name.place,
                         message,
                         "a nonterminal has fields, and a pair has `lo` and `hi`",
@@ -240,14 +229,14 @@ impl<'a> Builder<'a, '_> {
     /// The arguments of a call that names none of them.
     pub fn plain<'c>(&mut self, call: &'c Call) -> Option<Vec<&'c rules::Value>> {
         if let Some(label) = call.arguments.iter().find_map(|(label, _)| label.as_ref()) {
-            return self.error(
+            return self.lowering.reject(
                 label.place,
                 "only an instruction's arguments have names",
                 "leave the name out",
             );
         } else if call.arguments.len() >= MAX_ARGUMENTS {
             let message = format!("this has more than {} arguments", MAX_ARGUMENTS - 1);
-            return self.error(call.place, message, "split the rule");
+            return self.lowering.reject(call.place, message, "split the rule");
         }
         Some(call.arguments.iter().map(|(_, value)| value).collect())
     }
@@ -279,7 +268,7 @@ impl<'a> Builder<'a, '_> {
     }
 
     /// The modifier that `call` applies, if its argument is a symbol.
-    fn modifier(&self, call: &Call) -> Option<usize> {
+    pub fn modifier(&self, call: &Call) -> Option<usize> {
         let is_symbol = match &call.arguments[..] {
             [(None, rules::Value::Expr(expr))] => match expr.name() {
                 Some(name) => matches!(self.find(name)?.sort, Sort::Symbol(_)),
@@ -312,7 +301,7 @@ impl<'a> Builder<'a, '_> {
         let Some(ty) = ty.filter(|&ty| grammar.nonterminals[ty].fields.len() <= 1) else {
             let hint =
                 "make it the rule's result, or an operand of IR, of a type that one register holds";
-            return self.error(
+            return self.lowering.reject(
                 call.place,
                 "the type of this call's result is not known",
                 hint,
@@ -330,7 +319,7 @@ impl<'a> Builder<'a, '_> {
             else {
                 let hint =
                     "pass a leaf of the pattern that is in its home, or IR such as `const.i32(1)`";
-                return self.error(
+                return self.lowering.reject(
                     argument.place(),
                     "the type of this argument is not known",
                     hint,
@@ -344,167 +333,5 @@ impl<'a> Builder<'a, '_> {
         let name = self.pools.names.insert_full(name.text.clone()).0;
         let slots = self.body.run(Action::Call, name as u32, arguments);
         Some(Value::of(&grammar.nonterminals[ty], &slots, Some(ty)))
-    }
-
-    /// Whether `call` is IR. `zext(v, n)` is not, since the operator takes one operand.
-    fn is_operator(&self, call: &Call) -> bool {
-        let grammar = &self.declarations.grammar;
-        let mut family = grammar.family(&call.target.names[0].text).peekable();
-        family.peek().is_some()
-            && self.modifier(call).is_none()
-            && (call.target.names.len() > 1
-                || family.any(|it| grammar.operators[it].arguments() == call.arguments.len()))
-    }
-
-    fn select(&mut self, value: &rules::Value, ty: Option<usize>) -> Option<Value> {
-        let (term, ty) = self.term(value, ty)?;
-        self.body.steps.push(Step::Select(term));
-        Some(self.take(ty))
-    }
-
-    /// The operators that `call` could be, given what is known of its operands' types.
-    fn operators(&mut self, call: &Call) -> Option<Vec<usize>> {
-        let (grammar, name) = (
-            &self.declarations.grammar,
-            call.target.names.iter().map(|it| vec![it.clone()]),
-        );
-        let mut choices = self.declarations.operators_named(
-            self.lowering,
-            &name.collect(),
-            call.arguments.len(),
-            call.place,
-        )?;
-        for (index, argument) in self.plain(call)?.into_iter().enumerate() {
-            let types: Vec<usize> = match argument {
-                rules::Value::Call(inner) if self.is_operator(inner) => self
-                    .operators(inner)?
-                    .iter()
-                    .map(|&it| grammar.operators[it].result)
-                    .collect(),
-                rules::Value::Expr(expr) => expr
-                    .name()
-                    .and_then(|name| self.find(name)?.ty)
-                    .into_iter()
-                    .collect(),
-                _ => Vec::new(),
-            };
-            let takes = |&it: &usize| {
-                grammar.operators[it]
-                    .operands
-                    .get(index)
-                    .is_none_or(|ty| types.contains(ty))
-            };
-            if let [ty, ..] = types[..] {
-                choices.retain(takes);
-                if choices.is_empty() {
-                    let message = format!(
-                        "`{}` does not take `{}` here",
-                        call.target.text(),
-                        grammar.types[ty].name
-                    );
-                    return self.error(argument.place(), message, "convert it first");
-                }
-            }
-        }
-        Some(choices)
-    }
-
-    /// `value` as a tree of IR, and its type, which is `wanted` if that is given.
-    fn term(&mut self, value: &rules::Value, wanted: Option<usize>) -> Option<(Term, usize)> {
-        let (grammar, place) = (&self.declarations.grammar, value.place());
-        let call = match value {
-            rules::Value::Call(call) if self.is_operator(call) => call,
-            _ => return Some((self.leaf(value, wanted?)?, wanted?)),
-        };
-        let mut choices = self.operators(call)?;
-        if choices.len() > 1
-            && choices
-                .iter()
-                .any(|&it| Some(grammar.operators[it].result) == wanted)
-        {
-            choices.retain(|&it| Some(grammar.operators[it].result) == wanted);
-        }
-        let (index, operator) = (choices[0], &grammar.operators[choices[0]]);
-        if choices.len() > 1 {
-            let hint = format!("say which, as in `{}`", operator.name);
-            return self.error(
-                place,
-                format!("`{}` could have several types here", call.target.text()),
-                hint,
-            );
-        } else if !grammar.holds(index) {
-            return None;
-        }
-        let arguments = call.arguments.iter().map(|(_, argument)| argument);
-        let term = match operator.kind {
-            OperatorKind::Inner => {
-                let operands = arguments
-                    .zip(&operator.operands)
-                    .map(|(it, &ty)| Some(self.term(it, Some(ty))?.0));
-                Term::Operator(index, operands.collect::<Option<_>>()?)
-            }
-            _ => match self.leaf(&call.arguments[0].1, operator.result)? {
-                constant @ Term::Constant(..) => constant,
-                _ => return self.error(place, "`const` takes a number", "leave it out"),
-            },
-        };
-        Some((term, operator.result))
-    }
-
-    /// A value that is not IR as a leaf of the type `ty`.
-    fn leaf(&mut self, value: &rules::Value, ty: usize) -> Option<Term> {
-        let (grammar, place) = (&self.declarations.grammar, value.place());
-        let (value, name) = (
-            self.value(
-                value,
-                Wanted {
-                    ty: Some(ty),
-                    class: None,
-                },
-            )?,
-            &grammar.types[ty].name,
-        );
-        let (Sort::Number(operand, numbers), Some(range)) =
-            (&value.sort, grammar.types[ty].constants)
-        else {
-            return Some(Term::Held(
-                ty,
-                self.fill(
-                    &value.spread(),
-                    &grammar.nonterminals[ty].fields,
-                    name,
-                    place,
-                )?,
-            ));
-        };
-        let all = Constants::range(range.0, range.1);
-        if let (Operand::Number(_), Some(number)) =
-            (operand, numbers.set.of_type(range).iter().next())
-        {
-            return Some(Term::Constant(
-                ty,
-                Constants::listed([number]),
-                Operand::Number(number),
-            ));
-        } else if let Some(number) = numbers.set.outside(&all) {
-            let hint = format!(
-                "its constants are {} to {}; `sext(v, n)` gives the signed reading",
-                range.0, range.1
-            );
-            return self.error(
-                place,
-                format!("this can be {number}, which `{name}` does not take"),
-                hint,
-            );
-        }
-        Some(Term::Constant(
-            ty,
-            if numbers.complete {
-                numbers.set.clone()
-            } else {
-                all
-            },
-            *operand,
-        ))
     }
 }

@@ -113,7 +113,12 @@ fn trees(
                     .zip(views)
                     .map(|(best, &view)| best[view])
                     .collect::<Option<_>>()?;
-                let size = 1 + operands.iter().map(|operand| operand.size).sum::<usize>();
+                // An operator with no operands still reads worse than a leaf.
+                let size = 1 + operands
+                    .iter()
+                    .map(|operand| operand.size)
+                    .sum::<usize>()
+                    .max(1);
                 let operands = operands
                     .iter()
                     .map(|operand| operand.tree.clone())

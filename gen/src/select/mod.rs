@@ -16,9 +16,11 @@ mod number;
 mod pattern;
 mod profile;
 mod program;
+mod resolve;
 mod rules;
 mod sample;
 pub mod tables;
+mod term;
 mod value;
 
 use std::fmt;
@@ -28,6 +30,7 @@ use isagen_runtime::program::{Node, Program};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Report;
+use crate::lower::Lowering;
 use crate::programs::Programs;
 use crate::source::Place;
 use automaton::{Automaton, MAX_STATES, MAX_TRANSITIONS, TooLarge};
@@ -70,6 +73,19 @@ pub struct Rule {
     pub place: Place,
     /// Whether it is only IR or a library call, which a target's own rules are meant to beat.
     pub is_fallback: bool,
+}
+
+impl Lowering<'_> {
+    /// Reports a mistake in a rule, and gives up on it.
+    fn reject<T>(
+        &mut self,
+        place: Place,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Option<T> {
+        self.report.error(place, message).hint(hint);
+        None
+    }
 }
 
 /// What the bodies of all rules share.

@@ -210,10 +210,7 @@ impl Builder<'_> {
                 };
                 let mut operators = self.names_in(pair, Rule::name_run);
                 operators.extend(self.names_in(pair, Rule::name_lines));
-                let without = pair
-                    .clone()
-                    .into_inner()
-                    .any(|it| it.as_rule() == Rule::kw_without);
+                let without = first(pair, Rule::kw_without).is_some();
                 self.definitions.selection.profiles.push(Profile {
                     name,
                     features,

@@ -271,6 +271,14 @@ fn bad_and_unsupported_ir_is_refused_where_it_stands() {
 }
 
 #[test]
+fn an_error_in_the_final_layout_points_at_its_global() {
+    let source = "@a = external global i8\n@b = external global i8\n\
+        @d = global i32 sub (i32 ptrtoint (ptr @a to i32), i32 ptrtoint (ptr @b to i32))\n@e = global i8 0";
+    let [_, hexagon] = on_both(|it| it.compile(source.as_bytes(), Format::Object));
+    assert_eq!(hexagon.unwrap_err().line, 3);
+}
+
+#[test]
 fn another_targets_module_is_refused() {
     let errors = on_both(|it| {
         it.compile(b"target triple = \"x86_64-linux\"", Format::Object)

@@ -53,6 +53,8 @@ pub struct Registers {
     pub all: Vec<Register>,
     pub banks: Vec<Bank>,
     pub units: usize,
+    /// The registers of one unit: those that calls destroy, and those that they preserve.
+    pub singles: [Vec<Physical>; 2],
     /// Never allocated, and free between any two instructions.
     pub scratch: Physical,
     /// Whether neighbouring values should avoid each other's registers, to run side by side.
@@ -102,7 +104,15 @@ impl Registers {
                 bytes: *bytes,
             });
         }
+        let singles = [false, true].map(|preserved| {
+            let wanted = all
+                .iter()
+                .zip(0..)
+                .filter(|(it, _)| it.parts.len() == 1 && it.preserved == preserved);
+            wanted.map(|(_, id)| id).collect()
+        });
         let registers = Self {
+            singles,
             all,
             banks: built,
             units: units.len(),

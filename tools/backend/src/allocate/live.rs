@@ -1,4 +1,4 @@
-//! Where each virtual register is live, and which can share a register.
+//! Where each virtual register is live.
 //!
 //! Instruction `i` reads at point `2i` and writes at `2i + 1`. Each segment knows the value that it
 //! holds, so a copy and its source may overlap and still be merged.
@@ -124,94 +124,189 @@ pub fn segments(code: &Code, shape: &Shape, all: &[(u32, Mention)]) -> Vec<Segme
         code,
         shape,
         values,
-        marks: vec![[NONE; 3]; blocks],
+        marks: vec![Marks::default(); blocks],
         touched: vec![0; blocks.div_ceil(64)],
-        work: Vec::new(),
+        work: vec![0; blocks.div_ceil(64)],
+        low: 0,
+        high: 0,
     };
-    last.iter()
-        .zip(0..)
-        .map(|(&value, register)| walk.register(register, by_register.of(register), value))
-        .collect()
+    let mut segments = vec![Segments::new(); last.len()];
+    let mut batch = Vec::with_capacity(BATCH);
+    for (register, &entering) in (0..).zip(&last) {
+        let mentions = by_register.of(register);
+        let (Some(first), Some(last)) = (mentions.first(), mentions.last()) else {
+            continue;
+        };
+        if walk.block(first) == walk.block(last) && !code.operands[first.operand as usize].reads {
+            walk.within_block(mentions, &mut segments[register as usize]);
+            continue;
+        }
+        batch.push(Member {
+            register: register as usize,
+            mentions,
+            entering,
+        });
+        if batch.len() == BATCH {
+            walk.batch(&mut batch, &mut segments);
+        }
+    }
+    walk.batch(&mut batch, &mut segments);
+    segments
 }
 
-/// Positions in a block's marks, each of which holds the last register that it was true of.
-const WRITTEN: usize = 0;
-const LIVE_IN: usize = 1;
-const LIVE_OUT: usize = 2;
+/// Registers that live in several blocks are followed this many at once, a bit for each.
+const BATCH: usize = 64;
+
+struct Member<'a> {
+    register: usize,
+    /// Those in blocks that have no segments yet.
+    mentions: &'a [Mention],
+    /// The value that it holds on entry to a block.
+    entering: u32,
+}
+
+/// What one block does with the members of a batch.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    mentioned: u64,
+    written: u64,
+    live_in: u64,
+    live_out: u64,
+}
 
 struct Walk<'a> {
     code: &'a Code,
     shape: &'a Shape,
     values: Vec<u32>,
-    marks: Vec<[u32; 3]>,
+    marks: Vec<Marks>,
+    /// A bit for each block that has marks, and for each whose predecessors have yet to hear of them.
     touched: Vec<u64>,
-    work: Vec<u32>,
+    work: Vec<u64>,
+    /// The first and last words of those that have a bit.
+    low: usize,
+    high: usize,
+}
+
+fn bits(mut set: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        bit
+    })
 }
 
 impl Walk<'_> {
-    fn register(&mut self, register: u32, mentions: &[Mention], entering: u32) -> Segments {
-        let mut segments = Segments::new();
-        let (Some(first), Some(last)) = (mentions.first(), mentions.last()) else {
-            return segments;
-        };
-        let (mut low, mut high) = (self.block(first), self.block(last));
-        if low == high && !self.code.operands[first.operand as usize].reads {
-            self.within_block(mentions, &mut segments);
-            return segments;
-        }
-        for mention in mentions {
-            let (block, operand) = (
-                self.block(mention),
-                &self.code.operands[mention.operand as usize],
-            );
-            let marks = &mut self.marks[block];
-            self.touched[block / 64] |= 1 << (block % 64);
-            if operand.reads && marks[WRITTEN] != register && marks[LIVE_IN] != register {
-                marks[LIVE_IN] = register;
-                self.work.push(block as u32);
-            } else if operand.writes {
-                marks[WRITTEN] = register;
+    fn batch(&mut self, batch: &mut Vec<Member>, segments: &mut [Segments]) {
+        (self.low, self.high) = (usize::MAX, 0);
+        for (member, bit) in batch.iter().zip((0..).map(|bit| 1 << bit)) {
+            for mention in member.mentions {
+                let (block, operand) = (
+                    self.block(mention),
+                    &self.code.operands[mention.operand as usize],
+                );
+                let marks = &mut self.marks[block];
+                marks.mentioned |= bit;
+                marks.live_in |= if operand.reads {
+                    bit & !marks.written
+                } else {
+                    0
+                };
+                marks.written |= if operand.writes { bit } else { 0 };
+                self.touch(block);
             }
         }
-        while let Some(block) = self.work.pop() {
+        if !batch.is_empty() {
+            self.propagate();
+            self.sweep(batch, segments);
+        }
+        for member in batch.drain(..) {
+            segments[member.register].retain(|segment| segment.start < segment.end);
+        }
+    }
+
+    #[inline]
+    fn touch(&mut self, block: usize) {
+        self.touched[block / 64] |= 1 << (block % 64);
+        self.work[block / 64] |= 1 << (block % 64);
+        (self.low, self.high) = (self.low.min(block / 64), self.high.max(block / 64));
+    }
+
+    /// Carries what is live back along the edges, from the last block first.
+    fn propagate(&mut self) {
+        let mut word = self.high;
+        loop {
+            let Some(bit) = self.work[word].checked_ilog2() else {
+                if word == self.low {
+                    return;
+                }
+                word -= 1;
+                continue;
+            };
+            self.work[word] ^= 1 << bit;
+            let block = word as u32 * 64 + bit;
+            let live = self.marks[block as usize].live_in;
             for &before in self.shape.predecessors.of(block) {
-                let (block, marks) = (before as usize, &mut self.marks[before as usize]);
-                marks[LIVE_OUT] = register;
-                if marks[WRITTEN] != register && marks[LIVE_IN] != register {
-                    marks[LIVE_IN] = register;
-                    self.touched[block / 64] |= 1 << (block % 64);
-                    (low, high) = (low.min(block), high.max(block));
-                    self.work.push(before);
+                let marks = &mut self.marks[before as usize];
+                let new = live & !marks.written & !marks.live_in;
+                marks.live_out |= live;
+                marks.live_in |= new;
+                if new != 0 {
+                    self.touch(before as usize);
+                    word = word.max(before as usize / 64);
                 }
             }
         }
-        let mut rest = mentions;
-        for word in low / 64..=high / 64 {
-            while self.touched[word] != 0 {
-                let block = word * 64 + self.touched[word].trailing_zeros() as usize;
-                self.touched[word] &= self.touched[word] - 1;
-                let (start, marks) = (self.shape.starts[block], self.marks[block]);
-                let continues = |last: &Segment| last.end == start && last.value == entering;
-                if marks[LIVE_IN] == register && !segments.last().is_some_and(continues) {
-                    segments.push(Segment {
-                        start,
-                        end: start,
-                        value: entering,
-                    });
-                }
-                let own = rest
-                    .iter()
-                    .take_while(|mention| self.block(mention) == block)
-                    .count();
-                self.within_block(&rest[..own], &mut segments);
-                rest = &rest[own..];
-                if let (Some(last), true) = (segments.last_mut(), marks[LIVE_OUT] == register) {
-                    last.end = self.shape.starts[block + 1];
+    }
+
+    /// Turns the marks into segments, and clears them. A value that only passes through a block
+    /// costs nothing there.
+    fn sweep(&mut self, batch: &mut [Member], segments: &mut [Segments]) {
+        // Those whose last segment runs on to `end`, and those for which it holds the entering value.
+        let (mut open, mut end, mut unchanged) = (0, 0, 0);
+        let close = |batch: &[Member], segments: &mut [Segments], set, end| {
+            for bit in bits(set) {
+                if let Some(last) = segments[batch[bit].register].last_mut() {
+                    last.end = end;
                 }
             }
+        };
+        for word in self.low..=self.high {
+            for block in bits(std::mem::take(&mut self.touched[word])).map(|bit| word * 64 + bit) {
+                let (start, marks) = (
+                    self.shape.starts[block],
+                    std::mem::take(&mut self.marks[block]),
+                );
+                let passing = if start == end {
+                    open & unchanged & marks.live_in & !marks.mentioned
+                } else {
+                    0
+                };
+                close(batch, segments, open & !passing, end);
+                for bit in bits((marks.live_in | marks.mentioned) & !passing) {
+                    let member = &mut batch[bit];
+                    let (segments, value) = (&mut segments[member.register], member.entering);
+                    let continues = |last: &Segment| last.end == start && last.value == value;
+                    if marks.live_in >> bit & 1 == 1 && !segments.last().is_some_and(continues) {
+                        segments.push(Segment {
+                            start,
+                            end: start,
+                            value,
+                        });
+                    }
+                    let own = member
+                        .mentions
+                        .iter()
+                        .take_while(|mention| self.block(mention) == block)
+                        .count();
+                    self.within_block(&member.mentions[..own], segments);
+                    member.mentions = &member.mentions[own..];
+                    let same = segments.last().is_some_and(|last| last.value == value);
+                    unchanged = unchanged & !(1 << bit) | u64::from(same) << bit;
+                }
+                (open, end) = (marks.live_out, self.shape.starts[block + 1]);
+            }
         }
-        segments.retain(|segment| segment.start < segment.end);
-        segments
+        close(batch, segments, open, end);
     }
 
     fn block(&self, mention: &Mention) -> usize {
@@ -238,75 +333,4 @@ impl Walk<'_> {
             }
         }
     }
-}
-
-/// Merges the two sides of each copy that never hold different values at once, the most frequent
-/// first. Returns the register that now stands for each.
-pub fn coalesce(
-    code: &Code,
-    shape: &Shape,
-    segments: &mut [Segments],
-    variables_too: bool,
-) -> Vec<u32> {
-    let copies = (0..code.insts.len() as u32).filter_map(|inst| Some((inst, copy(code, inst)?)));
-    let mut copies: Vec<_> = copies.collect();
-    // Weights count only by their magnitude, so that most merges go in order and only append.
-    copies.sort_by_key(|&(inst, _)| !(shape.weights[inst as usize].to_bits() >> 22));
-    let mut leaders: Vec<u32> = (0..segments.len() as u32).collect();
-    for (_, (to, from)) in copies {
-        let [a, b] = [to, from].map(|register| leader(&mut leaders, register) as usize);
-        let allowed = variables_too && code.virtuals[a].bank == code.virtuals[b].bank;
-        let (large, small) = if segments[a].len() >= segments[b].len() {
-            (a, b)
-        } else {
-            (b, a)
-        };
-        if a != b && allowed && !conflict(&segments[large], &segments[small]) {
-            let small_segments = std::mem::take(&mut segments[small]);
-            merge(&mut segments[large], &small_segments);
-            leaders[small] = large as u32;
-        }
-    }
-    (0..leaders.len() as u32)
-        .map(|register| leader(&mut leaders, register))
-        .collect()
-}
-
-fn leader(leaders: &mut [u32], mut register: u32) -> u32 {
-    while leaders[register as usize] != register {
-        let above = leaders[leaders[register as usize] as usize];
-        (leaders[register as usize], register) = (above, above);
-    }
-    register
-}
-
-fn conflict(mut large: &[Segment], small: &[Segment]) -> bool {
-    small.iter().any(|own| {
-        large = &large[large.partition_point(|other| other.end <= own.start)..];
-        large
-            .iter()
-            .take_while(|other| other.start < own.end)
-            .any(|other| other.value != own.value)
-    })
-}
-
-fn merge(large: &mut Segments, small: &[Segment]) {
-    let Some((first, last)) = small.first().zip(small.last()) else {
-        return;
-    };
-    let from = large.partition_point(|other| other.end <= first.start);
-    let to = large.partition_point(|other| other.start < last.end);
-    let mut middle: SmallVec<[Segment; 8]> = large[from..to].iter().chain(small).copied().collect();
-    middle.sort_by_key(|segment| segment.start);
-    middle.dedup_by(|next, run| {
-        let joins = next.start <= run.end && next.value == run.value;
-        run.end = if joins {
-            run.end.max(next.end)
-        } else {
-            run.end
-        };
-        joins
-    });
-    large.drain(from..to);
-    large.insert_from_slice(from, &middle);
 }

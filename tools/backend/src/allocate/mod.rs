@@ -3,6 +3,7 @@
 mod assign;
 #[cfg(test)]
 mod check;
+mod coalesce;
 mod live;
 mod occupancy;
 
@@ -90,7 +91,7 @@ fn allocate_in<const W: usize>(
     let shape = live::Shape::new(code);
     let mut mentions = live::mentions(code);
     let mut segments = live::segments(code, &shape, &mentions);
-    let leaders = live::coalesce(code, &shape, &mut segments, options.coalesce);
+    let leaders = coalesce::coalesce(code, &shape, &mut segments, options.coalesce);
     let merged = |(to, from): (u32, u32)| leaders[to as usize] == leaders[from as usize];
     let mut result = Allocation {
         assigned: vec![0; code.operands.len()],

@@ -33,6 +33,14 @@ impl<const W: usize> Units<W> {
             .for_each(|(own, other)| *own |= other);
     }
 
+    #[inline]
+    fn holds(&self, other: &Self) -> bool {
+        self.0
+            .iter()
+            .zip(&other.0)
+            .all(|(own, other)| other & !own == 0)
+    }
+
     fn remove(&mut self, other: &Self) {
         self.0
             .iter_mut()
@@ -57,13 +65,13 @@ pub struct Occupancy<const W: usize> {
 /// The nodes of one level that an interval covers but whose parents it does not; the interval then
 /// becomes that of the parents that it covers.
 #[inline]
-fn edges(start: &mut usize, end: &mut usize) -> impl Iterator<Item = usize> + use<> {
+fn edges(start: &mut usize, end: &mut usize) -> [std::ops::Range<usize>; 2] {
     let (low, high) = (*start, *end);
     (*start, *end) = (low.div_ceil(FAN), high / FAN);
     if *start < *end {
-        (low..*start * FAN).chain(*end * FAN..high)
+        [low..*start * FAN, *end * FAN..high]
     } else {
-        (low..high).chain(0..0)
+        [low..high, 0..0]
     }
 }
 
@@ -88,7 +96,9 @@ impl<const W: usize> Occupancy<W> {
         let (mut first, mut last, mut taken) = (start, end - 1, Units::NONE);
         for level in &self.levels {
             if start < end {
-                edges(&mut start, &mut end).for_each(|node| taken.add(&level[node].any));
+                for nodes in edges(&mut start, &mut end) {
+                    level[nodes].iter().for_each(|node| taken.add(&node.any));
+                }
             }
             taken.add(&level[first].whole);
             taken.add(&level[last].whole);
@@ -103,10 +113,15 @@ impl<const W: usize> Occupancy<W> {
         let (mut first, mut last) = (start, end - 1);
         for level in &mut self.levels {
             if start < end {
-                for node in edges(&mut start, &mut end) {
-                    level[node].whole.add(units);
-                    level[node].any.add(units);
+                for nodes in edges(&mut start, &mut end) {
+                    for node in &mut level[nodes] {
+                        node.whole.add(units);
+                        node.any.add(units);
+                    }
                 }
+            } else if level[first].any.holds(units) && level[last].any.holds(units) {
+                // So does every node above these.
+                return;
             }
             level[first].any.add(units);
             level[last].any.add(units);
@@ -123,6 +138,7 @@ impl<const W: usize> Occupancy<W> {
             let covered = (start < end)
                 .then(|| edges(&mut start, &mut end))
                 .into_iter()
+                .flatten()
                 .flatten();
             for (index, own) in covered
                 .map(|node| (node, true))

@@ -92,12 +92,16 @@ impl Writer<'_, '_> {
             out: self.out,
         };
         for (global, id) in module.globals.iter().zip(0..) {
+            data.out.assembler.set_origin(global.at);
             data.global(symbols, global, Symbol(id))?;
         }
         let bytes = data
             .own_data(symbols, self.tables)
             .and_then(|()| data.out.finish());
-        bytes.map_err(|error| Fault::new(0, error))
+        bytes.map_err(|error| {
+            let first = &error.diagnostics()[0];
+            Fault::new(first.offset().unwrap_or(0), &first.message)
+        })
     }
 }
 

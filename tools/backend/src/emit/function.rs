@@ -27,6 +27,7 @@ impl<'a> Writer<'a, '_> {
         code: &Code,
         tables: &[(Symbol, Box<[Label]>)],
     ) -> Result<()> {
+        self.out.assembler.set_origin(global.at);
         let symbol = self.out.id(symbols, Symbol(id));
         within(
             global,

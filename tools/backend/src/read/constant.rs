@@ -67,6 +67,13 @@ impl Reader<'_> {
     /// A constant of a type that has been laid out.
     #[inline]
     pub fn constant(&mut self, ty: TypeId) -> Result<Constant> {
+        if let (bits @ 1..=64, Some((number, end))) =
+            (ty.small_int(), self.scan.short_number(self.scan.at))
+            && u64::from(number) >> (bits - 1) == 0
+        {
+            self.scan.move_to(end);
+            return Ok(Constant::Int(number.into()));
+        }
         match self.scan.peek() {
             b'0'..=b'9' | b'-' | b'+' => match *self.module.types.get(ty) {
                 Type::Int(bits) => self.integer(bits),
@@ -436,13 +443,21 @@ impl Reader<'_> {
     #[inline]
     pub fn flags(&mut self) -> Flags {
         let mut flags = Flags::default();
-        while !matches!(self.scan.peek(), b'%' | b'p' | b'[') {
+        while !matches!(self.scan.peek(), b'%' | b'p' | b'[')
+            && !self.scan.byte(self.scan.at + 1).is_ascii_digit()
+        {
+            if self.scan.eat_word("inbounds")
+                || self.scan.eat_word("nuw")
+                || self.scan.eat_word("nsw")
+            {
+                continue;
+            }
             let word = self.scan.peek_word();
             match word {
                 b"nneg" => flags.positive = true,
                 b"contract" | b"fast" => flags.contract = true,
-                b"inbounds" | b"nsw" | b"nuw" | b"nusw" | b"exact" | b"disjoint" | b"samesign"
-                | b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"afn" | b"reassoc" => {}
+                b"nusw" | b"exact" | b"disjoint" | b"samesign" | b"nnan" | b"ninf" | b"nsz"
+                | b"arcp" | b"afn" | b"reassoc" => {}
                 _ => break,
             }
             self.scan.take(word);

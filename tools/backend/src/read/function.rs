@@ -30,7 +30,7 @@ pub struct Locals<'s> {
 }
 
 impl<'s> Locals<'s> {
-    #[inline]
+    #[inline(always)]
     fn slot(&mut self, name: &Name<'s>) -> &mut Slot {
         match *name {
             Name::Number(number @ ..0x40_0000) => {
@@ -39,12 +39,27 @@ impl<'s> Locals<'s> {
                 }
                 &mut self.numbered[number as usize]
             }
-            _ => self.named.entry(name.clone()).or_default(),
+            _ => self.named_slot(name),
         }
     }
 
+    #[inline(never)]
+    fn named_slot(&mut self, name: &Name<'s>) -> &mut Slot {
+        self.named.entry(name.clone()).or_default()
+    }
+
+    /// The id of a number that has been met before, as a block or as a value.
+    #[inline(always)]
+    fn known(&self, number: u32, is_block: bool) -> Option<u32> {
+        let slot = self
+            .numbered
+            .get(number as usize)
+            .filter(|slot| slot.is_block == is_block)?;
+        slot.id.checked_sub(1)
+    }
+
     /// The id of a name, which becomes `fresh` if the name is new.
-    #[inline]
+    #[inline(always)]
     fn id(&mut self, name: &Name<'s>, fresh: usize, role: Role, at: usize) -> Result<u32> {
         let slot = self.slot(name);
         let new = slot.id == 0;
@@ -55,13 +70,10 @@ impl<'s> Locals<'s> {
                 defined: false,
             };
         } else if slot.is_block != role.is_block {
-            return Err(Fault::new(
-                at,
-                format!("%{} is both a block and a value", show(name)),
-            ));
+            return Err(misnamed(name, at, "is both a block and a value"));
         }
         if role.defines && std::mem::replace(&mut slot.defined, true) {
-            return Err(Fault::new(at, format!("%{} is defined twice", show(name))));
+            return Err(misnamed(name, at, "is defined twice"));
         }
         let id = slot.id - 1;
         match *name {
@@ -71,6 +83,11 @@ impl<'s> Locals<'s> {
         }
         Ok(id)
     }
+}
+
+#[cold]
+fn misnamed(name: &Name, at: usize, why: &str) -> Fault {
+    Fault::new(at, format!("%{} {why}", show(name)))
 }
 
 #[derive(Clone, Copy)]
@@ -195,10 +212,7 @@ impl<'s> Reader<'s> {
         let mut early = std::mem::take(&mut self.locals.early);
         for (name, at) in early.drain(..) {
             if !self.locals.slot(&name).defined {
-                return Err(Fault::new(
-                    at as usize,
-                    format!("%{} is not defined", show(&name)),
-                ));
+                return Err(misnamed(&name, at as usize, "is not defined"));
             }
         }
         self.locals.early = early;
@@ -207,8 +221,16 @@ impl<'s> Reader<'s> {
 
     fn block(&mut self, function: &mut Function<'s>) -> Result<()> {
         let at = self.scan.at;
-        let word = self.scan.peek_word();
-        let name = if self.scan.peek() == b'"' || self.scan.byte(at + word.len()) == b':' {
+        let number = self
+            .scan
+            .short_number(at)
+            .filter(|&(_, end)| self.scan.byte(end) == b':');
+        let name = if let Some((number, end)) = number {
+            self.scan.move_to(end + 1);
+            Name::Number(number)
+        } else if self.scan.peek() == b'"'
+            || self.scan.byte(at + self.scan.peek_word().len()) == b':'
+        {
             let name = self.scan.name()?;
             self.scan.expect(b':')?;
             name
@@ -238,6 +260,7 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
+    #[inline(always)]
     fn block_id(
         &mut self,
         function: &mut Function<'s>,
@@ -271,7 +294,7 @@ impl<'s> Reader<'s> {
         self.block_id(function, name, false, at)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value_id(
         &mut self,
         function: &mut Function<'s>,
@@ -322,6 +345,20 @@ impl<'s> Reader<'s> {
     /// A local or a constant of a known type.
     #[inline]
     pub fn value(&mut self, function: &mut Function<'s>, ty: TypeId) -> Result<ValueId> {
+        if let Some((number, end)) = self.scan.local_number()
+            && let Some(id) = self.locals.known(number, false)
+            && let value = &mut function.values[id as usize]
+            && value.ty == ty
+        {
+            value.uses += 1;
+            self.scan.move_to(end);
+            return Ok(id);
+        }
+        self.new_value(function, ty)
+    }
+
+    #[inline(never)]
+    fn new_value(&mut self, function: &mut Function<'s>, ty: TypeId) -> Result<ValueId> {
         let at = self.scan.at;
         if self.scan.peek() == b'%' {
             let name = self.scan.name_after(b'%')?;

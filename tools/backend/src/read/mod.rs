@@ -347,6 +347,12 @@ impl<'s> Reader<'s> {
 
     /// `!name !node`; returns the node's number if the name is `prof`.
     fn attachment(&mut self) -> Result<Option<u32>> {
+        if self.scan.sees(b"!tbaa !")
+            && let Some((_, end)) = self.scan.short_number(self.scan.at + 7)
+        {
+            self.scan.move_to(end);
+            return Ok(None);
+        }
         self.scan.expect(b'!')?;
         let profile = self.scan.word() == b"prof";
         self.scan.expect(b'!')?;

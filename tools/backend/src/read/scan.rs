@@ -16,6 +16,17 @@ const IN_WORD: [bool; 256] = {
     table
 };
 
+/// White space, and the start of a comment.
+const BLANK: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        table[byte] = matches!(byte as u8, b' ' | b'\t' | b'\r' | b'\n' | b';');
+        byte += 1;
+    }
+    table
+};
+
 pub struct Scanner<'s> {
     text: &'s [u8],
     pub at: usize,
@@ -53,18 +64,73 @@ impl<'s> Scanner<'s> {
     }
 
     /// Moves to the first token at or after `at`.
-    #[inline]
-    pub fn move_to(&mut self, mut at: usize) {
-        self.new_line = false;
+    #[inline(always)]
+    pub fn move_to(&mut self, at: usize) {
+        // Nearly every token follows the last at once, or after one space.
+        let at = at + usize::from(self.byte(at) == b' ');
+        (self.at, self.new_line) = (at, false);
+        if BLANK[usize::from(self.byte(at))] {
+            self.skip_blanks();
+        }
+    }
+
+    fn skip_blanks(&mut self) {
+        let mut at = self.at;
         loop {
+            let spaces = self.window(at) ^ u64::from_le_bytes([b' '; 8]);
+            at += spaces.trailing_zeros() as usize / 8;
             match self.byte(at) {
-                b' ' | b'\t' | b'\r' => at += 1,
                 b'\n' => (at, self.new_line) = (at + 1, true),
+                byte if !BLANK[usize::from(byte)] => break,
                 b';' => at = self.line_end(at),
-                _ => break,
+                _ => at += 1,
             }
         }
         self.at = at;
+    }
+
+    /// Eight bytes, the first lowest; zeros near the end of the text.
+    #[inline(always)]
+    fn window(&self, at: usize) -> u64 {
+        let bytes = self
+            .text
+            .get(at..at + 8)
+            .and_then(|bytes| bytes.first_chunk());
+        bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes))
+    }
+
+    /// The value and the end of the word at `at`, if it is a number of at most seven digits.
+    #[inline(always)]
+    pub fn short_number(&self, at: usize) -> Option<(u32, usize)> {
+        const ONES: u64 = u64::from_le_bytes([1; 8]);
+        let digits = self.window(at) ^ (ONES * u64::from(b'0'));
+        let others = (digits | digits.wrapping_add(ONES * 0x76)) & (ONES * 0x80);
+        let count = others.trailing_zeros() as usize / 8;
+        if !(1..8).contains(&count) || IN_WORD[usize::from(self.byte(at + count))] {
+            return None;
+        }
+        // Neighbouring digits are joined in twos, fours and eights.
+        let ones = digits << (64 - 8 * count);
+        let twos = ones.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+        let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+        Some((
+            (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32,
+            at + count,
+        ))
+    }
+
+    /// The number in `%12`, and its end.
+    #[inline(always)]
+    pub fn local_number(&self) -> Option<(u32, usize)> {
+        (self.peek() == b'%').then(|| self.short_number(self.at + 1))?
+    }
+
+    /// Whether these very bytes are next.
+    #[inline(always)]
+    pub fn sees<const N: usize>(&self, text: &[u8; N]) -> bool {
+        self.text
+            .get(self.at..self.at + N)
+            .is_some_and(|next| next == text)
     }
 
     fn line_end(&self, at: usize) -> usize {
@@ -78,7 +144,7 @@ impl<'s> Scanner<'s> {
         line
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, sign: u8) -> bool {
         let found = self.peek() == sign;
         if found {
@@ -87,13 +153,18 @@ impl<'s> Scanner<'s> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, sign: u8) -> Result<()> {
         if self.eat(sign) {
             Ok(())
         } else {
-            Err(self.expected(&format!("`{}`", sign as char)))
+            Err(self.expected_text(&[sign]))
         }
+    }
+
+    #[cold]
+    fn expected_text(&self, text: &[u8]) -> Fault {
+        self.expected(&format!("`{}`", String::from_utf8_lossy(text)))
     }
 
     #[inline]
@@ -124,7 +195,7 @@ impl<'s> Scanner<'s> {
         word
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let found = self.text[self.at..].starts_with(word.as_bytes())
             && !IN_WORD[self.byte(self.at + word.len()) as usize];
@@ -134,15 +205,21 @@ impl<'s> Scanner<'s> {
         found
     }
 
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) {
             Ok(())
         } else {
-            Err(self.expected(&format!("`{word}`")))
+            Err(self.expected_text(word.as_bytes()))
         }
     }
 
+    #[inline]
     pub fn number(&mut self) -> Result<u64> {
+        if let Some((number, end)) = self.short_number(self.at) {
+            self.move_to(end);
+            return Ok(number.into());
+        }
         let word = self.peek_word();
         let number = decimal(word).ok_or_else(|| self.expected("a number"))?;
         self.take(word);
@@ -198,8 +275,21 @@ impl<'s> Scanner<'s> {
     }
 
     /// A name after its sign, `%` or `@`.
-    #[inline]
+    #[inline(always)]
     pub fn name_after(&mut self, sign: u8) -> Result<Name<'s>> {
+        match self
+            .short_number(self.at + 1)
+            .filter(|_| self.peek() == sign)
+        {
+            Some((number, end)) => {
+                self.move_to(end);
+                Ok(Name::Number(number))
+            }
+            None => self.long_name_after(sign),
+        }
+    }
+
+    fn long_name_after(&mut self, sign: u8) -> Result<Name<'s>> {
         if self.peek() != sign {
             return Err(self.expected(&format!("a name that starts with `{}`", sign as char)));
         }

@@ -10,17 +10,17 @@ const MAX_MEMBERS: u64 = 4096;
 impl Reader<'_> {
     #[inline]
     pub fn ty(&mut self) -> Result<TypeId> {
-        let word = self.scan.peek_word();
-        let ty = match word {
-            b"ptr" => TypeId::PTR,
-            b"i32" => TypeId::I32,
-            b"i64" => TypeId::I64,
-            _ => {
-                let ty = self.nested(Self::rare_type)?;
-                return self.type_suffixes(ty);
-            }
+        let (at, scan) = (self.scan.at, &self.scan);
+        let (ty, end) = if scan.sees(b"ptr ") || scan.sees(b"ptr,") {
+            (TypeId::PTR, at + 3)
+        } else if let (b'i', Some((bits @ 1..=128, end))) = (scan.peek(), scan.short_number(at + 1))
+        {
+            (self.module.types.int(bits), end)
+        } else {
+            let ty = self.nested(Self::rare_type)?;
+            return self.type_suffixes(ty);
         };
-        self.scan.take(word);
+        self.scan.move_to(end);
         if matches!(self.scan.peek(), b'*' | b'(' | b'a') {
             self.type_suffixes(ty)
         } else {
@@ -68,6 +68,7 @@ impl Reader<'_> {
         let word = self.scan.peek_word();
         let ty = match word {
             b"void" => TypeId::VOID,
+            b"ptr" => TypeId::PTR,
             b"float" => TypeId::F32,
             b"double" => TypeId::F64,
             b"fp128" => TypeId::F128,
@@ -193,7 +194,17 @@ impl Reader<'_> {
 
     #[inline]
     pub fn check_value_type(&mut self, ty: TypeId, at: usize) -> Result<()> {
-        if ty != TypeId::PTR && ty != TypeId::I32 && self.check_sized(ty, at)? > MAX_MEMBERS {
+        let scalar = ty == TypeId::PTR || (1..=128).contains(&ty.small_int());
+        if scalar {
+            Ok(())
+        } else {
+            self.check_members(ty, at)
+        }
+    }
+
+    #[inline(never)]
+    fn check_members(&mut self, ty: TypeId, at: usize) -> Result<()> {
+        if self.check_sized(ty, at)? > MAX_MEMBERS {
             return Err(Fault::unsupported(
                 at,
                 format!("values of over {MAX_MEMBERS} members"),
@@ -231,14 +242,16 @@ impl Reader<'_> {
             }
             if !self.scan.peek().is_ascii_lowercase() {
                 return Ok(passing);
+            } else if self.scan.eat_word("noundef") {
+                continue;
             }
             let (at, word) = (self.scan.at, self.scan.peek_word());
-            if word != b"noundef" && starts_type_or_value(word, self.scan.byte(at + word.len())) {
+            if starts_type_or_value(word, self.scan.byte(at + word.len())) {
                 return Ok(passing);
             }
             self.scan.take(word);
             match word {
-                b"noundef" | b"nonnull" | b"ccc" | b"fastcc" | b"coldcc" => {}
+                b"nonnull" | b"ccc" | b"fastcc" | b"coldcc" => {}
                 b"signext" => passing.extension = Extension::Sign,
                 b"zeroext" => passing.extension = Extension::Zero,
                 b"align" => passing.align = self.alignment()?,

@@ -4,7 +4,11 @@
 
 #pragma clang fp contract(fast)
 
-static __thread int own;
+static __thread int own __attribute__((tls_model("initial-exec")));
+
+/* Through a pointer, so that clang reads the mode again each time. */
+static int read_mode(void) { return __builtin_flt_rounds(); }
+static int (*volatile mode)(void) = read_mode;
 
 /* The operands are small integers, so fusing changes no result. */
 __attribute__((noinline)) static void fused(double a, double b, float c) {
@@ -16,12 +20,12 @@ int main(void) {
     fused(values[0], values[1], values[2]);
     printf("%g\n", __builtin_canonicalize(values[1]));
     printf("%d\n", (unsigned long)((char *)&own - (char *)__builtin_thread_pointer() + 4096) < 8192);
-    printf("%d\n", __builtin_flt_rounds());
+    printf("%d\n", mode());
 #ifdef __riscv /* For Hexagon, llc always gives 1, and the library has no __clear_cache. */
     static char code[64];
     __builtin___clear_cache(code, code + sizeof code);
     static const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
-    for (int i = 0; i < 4; i++) fesetround(modes[i]), printf("%d\n", __builtin_flt_rounds());
+    for (int i = 0; i < 4; i++) fesetround(modes[i]), printf("%d\n", mode());
 #endif
     return 0;
 }

@@ -65,14 +65,17 @@ fn bodies((ty, _, bits): Float) -> Vec<String> {
     let mut floats: Vec<String> = ["fadd", "fsub", "fmul", "fdiv"]
         .map(|op| format!("%f = {op} T %a, %b"))
         .into();
-    floats.extend(["%f = fneg T %a", "%f = call T @llvm.fabs.S(T %a)"].map(String::from));
+    floats.push("%f = fneg T %a".into());
     floats.extend(
-        ["minimum", "maximum", "copysign"]
-            .map(|name| format!("%f = call T @llvm.{name}.S(T %a, T %b)")),
+        ["minimum", "maximum"].map(|name| format!("%f = call T @llvm.{name}.S(T %a, T %b)")),
     );
+    floats.push("%c = fcmp ord T %b, %b\n%d = select i1 %c, T %b, T %a\n%f = call T @llvm.copysign.S(T %a, T %d)".into());
     floats.push("%f = call T @second(T %b, T %a)".into());
+    // opt does not fold these for the other types.
+    if !matches!(ty, "bfloat" | "fp128") {
+        floats.extend(["fabs", "floor"].map(|name| format!("%f = call T @llvm.{name}.S(T %a)")));
+    }
     if bits < 128 {
-        floats.push("%f = call T @llvm.floor.S(T %a)".into());
         floats.push("%f = call T @llvm.fma.S(T %a, T %b, T %a)".into());
     }
     for (other, ..) in FLOATS.into_iter().filter(|it| it.2 < bits) {
