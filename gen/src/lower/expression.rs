@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use isagen_runtime::ClassId;
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::program::{Op, Program};
+use isagen_runtime::{ClassId, Condition};
+use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::MAX_NESTING;
+use crate::model::Entry;
+use crate::programs::Programs;
 use crate::source::Place;
 use crate::syntax::tree::{Expr, ExprKind, Name, Path};
 
@@ -443,23 +446,37 @@ impl Lowering<'_> {
         place: Place,
     ) -> Option<Typed> {
         let (programs, classes) = (&mut self.model.programs, &self.model.classes);
-        let rows = |class: usize| {
-            classes[class]
-                .entries
+        let conditions = &self.model.features.conditions;
+        // Looks `of` up among a class's entries. Where several have its key, the features decide.
+        let look_up = |programs: &mut Programs, class: usize, row: fn(&Entry) -> (u16, u16)| {
+            let entries = &classes[class].entries;
+            let rows = entries
                 .iter()
-                .map(|it| (it.code.into(), it.value.into()))
+                .map(row)
+                .map(|(key, to)| (key.into(), to.into()));
+            let mut found = programs.table(of.program, rows.collect());
+            let mut firsts = FxHashMap::default();
+            for entry in entries.iter() {
+                let (key, to) = row(entry);
+                if *firsts.entry(key).or_insert(to) != to && entry.needs != Condition::ALWAYS {
+                    let is_key = programs.with(Op::Equal, of.program, key.into());
+                    let is_on = programs.condition(&conditions[entry.needs.index()]);
+                    let (applies, to) = (programs.and(is_key, is_on), programs.number(to.into()));
+                    found = programs.choose(applies, to, found);
+                }
+            }
+            found
         };
         match (class, name, programs.nodes[of.program.0 as usize], of.class) {
             (Some(class), ..) => Some(Typed {
-                program: programs.table(of.program, rows(class).collect()),
+                program: look_up(programs, class, |it| (it.code, it.value)),
                 class: Some(ClassId(class as u16)),
             }),
             (_, "symbolic", isagen_runtime::program::Node(Op::Operand, index, _), _) => {
                 Some(programs.node(Op::Symbolic, index, 0).into())
             }
             (_, "code", _, Some(class)) if classes[class.index()].is_named() => {
-                let rows = rows(class.index()).map(|(code, value)| (value, code));
-                Some(programs.table(of.program, rows.collect()).into())
+                Some(look_up(programs, class.index(), |it| (it.value, it.code)).into())
             }
             _ => {
                 let wanted = if name == "code" {

@@ -8,6 +8,8 @@ mod forms;
 mod frames;
 mod groups;
 mod meanings;
+mod operands;
+mod positions;
 pub mod record;
 mod registers;
 mod settings;

@@ -6,18 +6,16 @@ use std::cell::Cell;
 use isagen_runtime::MAX_OPERANDS;
 use isagen_runtime::form::{Access, ClassKind};
 use isagen_runtime::mismatch::Speller;
-use isagen_runtime::program::{Inputs, Op, Program, evaluate};
+use isagen_runtime::program::Program;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use super::expression::Site;
 use super::frames::{Binding, Frame, Frames};
 use super::groups::{Flat, Named};
 use crate::MAX_NESTING;
-use crate::model::{Class, Entry, Operand, Part};
-use crate::source::Place;
+use crate::model::{Operand, Part};
 use crate::syntax::tree::{
-    Expr, ExprKind, Name, OperandDefinition, Path, Piece, Placeholder, Position, Positions, Value,
+    Expr, ExprKind, Name, OperandDefinition, Path, Piece, Placeholder, Value,
 };
 
 /// The most pieces that a template may expand to.
@@ -44,10 +42,10 @@ pub(super) struct Expansion<'a, 't> {
 }
 
 pub(super) struct Written<'t> {
-    frame: usize,
-    span: Option<&'t Expr>,
-    default: Option<&'t Expr>,
-    optional: bool,
+    pub frame: usize,
+    pub span: Option<&'t Expr>,
+    pub default: Option<&'t Expr>,
+    pub optional: bool,
 }
 
 /// Where a piece stands.
@@ -173,7 +171,7 @@ impl Lowering<'_> {
         Some(())
     }
 
-    fn bound<'t>(
+    pub(super) fn bound<'t>(
         &mut self,
         scope: &Frames<'t>,
         name: &Name,
@@ -226,7 +224,12 @@ impl Lowering<'_> {
         None
     }
 
-    fn wrong_binding<T>(&mut self, name: &Name, value: &Value, wanted: &str) -> Option<T> {
+    pub(super) fn wrong_binding<T>(
+        &mut self,
+        name: &Name,
+        value: &Value,
+        wanted: &str,
+    ) -> Option<T> {
         self.report
             .error(value.place(), format!("`{}` has to be {wanted}", name.text))
             .label(name.place, "it is used here")
@@ -457,180 +460,6 @@ impl Lowering<'_> {
             ..spot
         };
         self.expand(form, &alternative.template.pieces, spot, parts)
-    }
-
-    /// The bits of the word that `positions` name in `frame`, low first.
-    pub(super) fn positions(
-        &mut self,
-        scope: &Frames<'_>,
-        positions: &Positions,
-        frame: usize,
-        depth: usize,
-    ) -> Option<Vec<u8>> {
-        let mut bits = Vec::new();
-        for part in positions.parts.iter().rev() {
-            match part {
-                Position::Range(low, high) => {
-                    for bit in self.bit_range(*low, *high, positions.place)? {
-                        bits.push(self.within(&scope.frames[frame], bit, positions.place)?);
-                    }
-                }
-                Position::Variable(name) => match self.bound(scope, name, frame)? {
-                    (Value::Positions(inner), home) if depth < MAX_NESTING => {
-                        bits.extend(self.positions(scope, inner, home, depth + 1)?);
-                    }
-                    (value, _) => return self.wrong_binding(name, value, "`@` and bit positions"),
-                },
-            }
-            if bits.len() > 128 {
-                return self.expected(positions.place, "at most 128 bits", "@0..127");
-            }
-        }
-        Some(bits)
-    }
-
-    fn within(&mut self, frame: &Frame<'_>, bit: u8, place: Place) -> Option<u8> {
-        let Some(window) = &frame.window else {
-            return Some(bit);
-        };
-        let found = window.get(usize::from(bit)).copied();
-        if found.is_none() {
-            self.report
-                .error(place, format!("bit {bit} is outside the {} bits that this operand is given", window.len()))
-                .hint("where a definition is used with `@`, its own positions count within those, from 0");
-        }
-        found
-    }
-
-    /// Compiles the operands' spans and defaults, once their bits are known. Gives the condition
-    /// that ties each operand to the one that it follows from.
-    pub(super) fn finish_operands(
-        &mut self,
-        form: &mut Expansion<'_, '_>,
-        is_alias: bool,
-    ) -> Option<Program> {
-        let mut ties = Program::TRUE;
-        for (index, written) in form.written.iter().enumerate() {
-            let mut operand = form.scope.operands[index].clone();
-            let site = Site::new(&form.scope, written.frame);
-            if let Some(span) = written.span {
-                let span = self.compile(span, site)?.program;
-                operand.span = self
-                    .model
-                    .programs
-                    .constant(span)
-                    .map_or(span, |it| self.model.programs.number(it));
-            }
-            let class = self.model.class(operand.class);
-            operand.default = class
-                .value_named("")
-                .filter(|_| class.kind == ClassKind::Enum);
-            if let Some(expr) = written.default {
-                let program = self.compile(expr, site.of(Some(operand.class)))?.program;
-                if let Some(value) = self.model.programs.constant(program) {
-                    operand.default = Some(value);
-                    operand.fixed = operand.bits.is_empty() && !(is_alias && written.optional);
-                    self.check_value(operand.class, value, expr.place)?;
-                } else {
-                    self.follow(&mut operand, &form.scope.operands, program, expr.place)?;
-                    let programs = &mut self.model.programs;
-                    let own = programs.operand(index);
-                    let same = programs.binary(Op::Equal, own, program);
-                    ties = programs.and(ties, same);
-                }
-            }
-            if written.optional && operand.default.is_none() {
-                self.report
-                    .error(
-                        operand.place,
-                        "an operand in an optional part needs a default",
-                    )
-                    .hint("write it as in `{p: P = PT}`");
-                return None;
-            }
-            form.scope.operands[index] = operand;
-        }
-        Some(ties)
-    }
-
-    /// Refuses a constant that a class of registers or names does not hold, or that is out of range.
-    pub(super) fn check_value(
-        &mut self,
-        class: isagen_runtime::ClassId,
-        value: i64,
-        place: Place,
-    ) -> Option<()> {
-        let class = self.model.class(class);
-        let (min, max) = class.range();
-        let is_loose =
-            class.mapping.is_some() || class.wraps || !class.mark.is_empty() || min > max;
-        let hint = match class.is_named() {
-            true if !class.holds(value) => format!("expected {}", class.called),
-            false if !is_loose && !(min..=max).contains(&value) => format!("it has {min} to {max}"),
-            _ => return Some(()),
-        };
-        self.report
-            .error(place, format!("`{}` does not have this value", class.name))
-            .hint(hint);
-        None
-    }
-
-    /// Makes `operand` a second reading of the bits of the one operand that `program` reads.
-    fn follow(
-        &mut self,
-        operand: &mut Operand,
-        operands: &[Operand],
-        program: Program,
-        place: Place,
-    ) -> Option<()> {
-        let reads = self.model.programs.reads(program);
-        let index = reads.operands.trailing_zeros() as usize;
-        let source = operands
-            .get(index)
-            .filter(|it| self.model.class(it.class).is_named() && it.follows.is_none());
-        let class = self.model.class(operand.class);
-        let is_plain =
-            reads.operands.is_power_of_two() && !reads.features && operand.bits.is_empty();
-        let Some(source) = source.filter(|_| is_plain && class.is_named()) else {
-            let what = "a constant, or a register that follows from one other register";
-            return self.expected(place, what, "{e: R = R(code(u) + 1)}");
-        };
-        let entries = self
-            .model
-            .class(source.class)
-            .entries
-            .iter()
-            .filter_map(|entry| {
-                let operands = &[entry.value.into(); MAX_OPERANDS];
-                let value = evaluate(
-                    &self.model.programs.nodes,
-                    program,
-                    Inputs {
-                        operands,
-                        ..Inputs::default()
-                    },
-                );
-                let found = class
-                    .entries
-                    .iter()
-                    .find(|it| Ok(i64::from(it.value)) == value)?;
-                Some(Entry {
-                    code: entry.code,
-                    needs: entry.needs,
-                    ..found.clone()
-                })
-            });
-        let from = &self.model.class(source.class).name;
-        let derived = Class {
-            name: format!("{}_from_{from}_{}", class.name, program.0),
-            entries: entries.collect(),
-            base: Some(operand.class),
-            place: None,
-            ..class.clone()
-        };
-        (operand.bits, operand.follows) = (source.bits.clone(), Some(index as u8));
-        operand.class = self.add_class(derived);
-        Some(())
     }
 }
 
