@@ -155,6 +155,14 @@ impl Image<'_> {
         let name = flags()
             .map(|row| text(row.cpu))
             .rfind(|name| !name.is_empty());
+        let names_cpus = tables.flags.iter().any(|row| !text(row.cpu).is_empty());
+        if self.machine.is_some() && names_cpus && name.is_none() && by_class.is_empty() {
+            return Err(Error::new(format_args!(
+                "its header's flags, {:#x}, name no CPU that the description has; \
+                 choose one with `--cpu`",
+                self.flags
+            )));
+        }
         let isa = Isa::new(
             target,
             name.unwrap_or(if self.machine.is_some() { by_class } else { "" }),
