@@ -1,46 +1,115 @@
-//! What SASS adds to the assembler: safe control fields, and cubins.
+//! What SASS adds to the assembler: control fields, warnings of hazards, and cubins.
 
+use std::borrow::Cow;
 use std::io;
+use std::ops::Range;
 
-use isagen_asm::{Arguments, Assembler, Error, Home, Hooks, Object, Result};
-use isagen_runtime::{Inst, Target};
+use isagen_asm::{Arguments, Assembler, Error, Home, Hooks, Location, Object, Result};
+use isagen_runtime::{FormId, Inst, Target};
 
-use crate::control::Control;
+use crate::WORD;
+use crate::control::step::Reader;
+use crate::control::{self, UNTOLD};
 use crate::cubin::{self, Builder};
-use crate::{WORD, decode};
 
-/// Starts the name of a symbol that marks a run of lines without a prefix.
-const RUN: &str = "\u{1}unstated ";
+/// Starts the name of a symbol that marks a run of lines.
+const RUN: &str = "\u{1}run ";
+
+/// The assembler shows no more.
+const MOST_WARNINGS: usize = 50;
+
+/// Lines whose words follow one another, and that all have a prefix or all have none.
+struct Run {
+    /// Their positions in `forms` and `locations`.
+    lines: Range<usize>,
+    is_unstated: bool,
+}
 
 /// The assembler's hooks for a SASS description.
 pub struct SassHooks<'t> {
     target: &'t dyn Target,
-    control: Option<Control<'t>>,
-    /// How many lines each run has. Its symbol says where layout has put it.
-    runs: Vec<usize>,
-    /// The section and the offset at which the last run would go on.
-    run_end: Option<(usize, u64)>,
+    /// Each line's form, which spares decoding its word, and its place in the source.
+    forms: Vec<FormId>,
+    locations: Vec<Location>,
+    /// The symbol of each says where layout has put it.
+    runs: Vec<Run>,
+    /// The section and the offset at which the last run would go on, and whether it is unstated.
+    run_end: Option<(usize, u64, bool)>,
+    warnings: Vec<Error>,
     builder: Builder<'t>,
 }
 
 impl<'t> SassHooks<'t> {
     /// Hooks for one file of `target`, which is [`Sass`](crate::Sass) or extends it.
     pub fn new(target: &'t dyn Target) -> Self {
+        let (forms, locations, runs, warnings) = Default::default();
         Self {
             target,
-            control: None,
-            runs: Vec::new(),
+            forms,
+            locations,
+            runs,
             run_end: None,
+            warnings,
             builder: Builder::new(target),
         }
     }
 
-    fn control(&mut self, asm: &Assembler) -> Result<Control<'t>> {
-        let control = self
-            .control
-            .or_else(|| Control::new(cubin::isa(self.target, asm)));
-        self.control = control;
-        control.ok_or_else(|| Error::new("the description lacks the attributes of SASS"))
+    #[cold]
+    fn start_run(&mut self, is_unstated: bool, asm: &mut Assembler) -> Result<()> {
+        let symbol = asm.symbol(format!("{RUN}{}", self.runs.len()).as_bytes());
+        let lines = self.forms.len()..self.forms.len();
+        self.builder.has_begun = true;
+        self.runs.push(Run { lines, is_unstated });
+        asm.define(symbol)
+    }
+
+    /// For each section, its runs in order, each with its offset.
+    fn placed_runs(&self, object: &Object) -> Vec<Vec<(usize, &Run)>> {
+        let mut placed = vec![Vec::new(); object.sections.len()];
+        for symbol in &object.symbols {
+            let run = symbol.name.strip_prefix(RUN.as_bytes());
+            let run = run.and_then(|run| {
+                self.runs
+                    .get(str::from_utf8(run).ok()?.parse::<usize>().ok()?)
+            });
+            if let (Some(run), Home::Section(section)) = (run, symbol.home) {
+                placed[section].push((symbol.value as usize, run));
+            }
+        }
+        for runs in &mut placed {
+            runs.sort_by_key(|it| it.0);
+        }
+        placed
+    }
+
+    /// Completes one section's control fields, and gives the warnings about those that were stated.
+    /// Each run comes with the index of its first word.
+    fn complete(&self, reader: &mut Reader, code: &mut [u8], runs: &[(usize, &Run)]) -> Vec<Error> {
+        let line = |word: usize| {
+            let (start, run) = runs[..runs.partition_point(|it| it.0 <= word)].last()?;
+            let line = run.lines.start + (word - start);
+            run.lines.contains(&line).then_some((line, run.is_unstated))
+        };
+        if runs.iter().any(|it| it.1.is_unstated) {
+            control::assign_with(reader, code, &|word| line(word).is_some_and(|it| it.1));
+        }
+        if runs.iter().all(|it| it.1.is_unstated) {
+            return Vec::new();
+        }
+        let forms = match runs {
+            [(0, run)] => Cow::Borrowed(&self.forms[run.lines.clone()]),
+            _ => (runs.iter()).fold(Cow::default(), |mut all: Cow<[FormId]>, (start, run)| {
+                all.to_mut().resize(*start, UNTOLD);
+                all.to_mut().extend(&self.forms[run.lines.clone()]);
+                all
+            }),
+        };
+        let hazards = control::hazards_with(reader, code, &forms);
+        let warning = |hazard: &control::Hazard| {
+            let lines = [hazard.word, hazard.cause].map(|word| Some(self.locations[line(word)?.0]));
+            Error::new(hazard.describe(&reader.isa)).at_each(lines.into_iter().flatten())
+        };
+        hazards.iter().take(MOST_WARNINGS).map(warning).collect()
     }
 }
 
@@ -51,64 +120,55 @@ impl Hooks for SassHooks<'_> {
         args: &mut Arguments,
         asm: &mut Assembler,
     ) -> Result<bool> {
-        // The directive may choose another CPU.
-        self.control = None;
         self.builder.directive(name, args, asm)
     }
 
+    #[inline]
     fn instruction(&mut self, _: &[u8], inst: &mut Inst, asm: &mut Assembler) -> Result<()> {
-        if !Control::is_unstated(inst) {
-            return Ok(());
+        let (is_unstated, (section, offset)) = (control::is_unstated(inst), asm.position());
+        if self.run_end != Some((section.index(), offset, is_unstated)) {
+            self.start_run(is_unstated, asm)?;
         }
-        self.control(asm)?.make_safe(inst);
-        let (section, offset) = asm.position();
-        match self.runs.last_mut() {
-            Some(count) if self.run_end == Some((section.index(), offset)) => *count += 1,
-            _ => {
-                let symbol = asm.symbol(format!("{RUN}{}", self.runs.len()).as_bytes());
-                asm.define(symbol)?;
-                self.runs.push(1);
-            }
-        }
-        self.run_end = Some((section.index(), offset + WORD as u64));
+        self.run_end = Some((section.index(), offset + WORD as u64, is_unstated));
+        self.forms.push(inst.form);
+        self.locations.push(asm.location());
+        self.runs
+            .last_mut()
+            .into_iter()
+            .for_each(|run| run.lines.end += 1);
         Ok(())
     }
 
     fn end(&mut self, asm: &mut Assembler) -> Result<()> {
-        self.control(asm)?;
         self.builder.end(asm)
     }
 
     fn finish(&mut self, object: &mut Object) -> Result<()> {
-        let mut starts = vec![Vec::new(); object.sections.len()];
-        for symbol in &object.symbols {
-            let run = symbol.name.strip_prefix(RUN.as_bytes());
-            let run = run.and_then(|run| str::from_utf8(run).ok()?.parse::<usize>().ok());
-            if let (Some(run), Home::Section(section)) = (run, symbol.home) {
-                starts[section].push((symbol.value as usize / WORD, self.runs[run]));
-            }
-        }
-        let (Some(control), Some(isa)) = (self.control, self.builder.isa()) else {
+        let Some(isa) = self.builder.isa() else {
             return Ok(());
         };
-        for (section, starts) in object.sections.iter_mut().zip(starts) {
-            let words = section.data.len() / WORD;
-            if starts.is_empty() || starts.iter().map(|run| run.1).sum::<usize>() == words {
-                continue;
+        let (mut reader, mut warnings) = (Reader::new(isa), Vec::new());
+        let placed = self.placed_runs(object);
+        for (section, mut runs) in object.sections.iter_mut().zip(placed) {
+            // Data before the code may have put all of it out of line.
+            let skew = runs.first().map_or(0, |it| it.0 % WORD);
+            if let Some((offset, run)) = runs.iter().find(|it| it.0 % WORD != skew) {
+                let message =
+                    format!("this instruction is at {offset:#x}, out of line with those before it");
+                return Err(Error::new(message).at(self.locations[run.lines.start]));
             }
-            let mut unstated = vec![false; words];
-            let is_line = |index: &usize| {
-                decode(&isa, &section.data, index * WORD).is_some_and(|it| control.waits_fully(&it))
-            };
-            for (start, count) in starts {
-                (start..words)
-                    .filter(is_line)
-                    .take(count)
-                    .for_each(|index| unstated[index] = true);
+            runs.iter_mut().for_each(|it| it.0 /= WORD);
+            if let Some(code) = section.data.get_mut(skew..) {
+                warnings.extend(self.complete(&mut reader, code, &runs));
+                warnings.truncate(MOST_WARNINGS);
             }
-            control.mend(&mut section.data, &unstated);
         }
+        (self.warnings, self.forms, self.locations) = (warnings, Vec::new(), Vec::new());
         Ok(())
+    }
+
+    fn warnings(&mut self) -> Vec<Error> {
+        std::mem::take(&mut self.warnings)
     }
 
     fn container(&mut self, object: &Object) -> Option<Result<Vec<u8>>> {

@@ -1,7 +1,14 @@
 //! NVIDIA SASS for isagen, from sm_80 to sm_120.
 //!
-//! The description gives [`Sass`] and its module. [`control`] makes code safe that states no control
-//! fields, and the `asm` feature adds cubins.
+//! The description gives [`Sass`] and its module. [`control`] chooses and checks control fields, and
+//! the `asm` feature adds cubins.
+//!
+//! ```
+//! let isa = isagen_sass::Sass::cpu("sm_90").unwrap();
+//! let word = isa.encode_alone(&isa.parse("IADD3 R0, R1, R2, RZ").unwrap(), 0).unwrap();
+//! let inst = isa.decode_all(&word, 0).next().unwrap().unwrap();
+//! assert_eq!(inst.to_string(), "IADD3 R0, R1, R2, RZ");
+//! ```
 
 pub mod control;
 #[cfg(feature = "asm")]
@@ -10,9 +17,9 @@ mod cubin;
 mod hooks;
 
 #[cfg(feature = "asm")]
-pub use hooks::SassHooks;
+pub use {cubin::Kernel, cubin::Module, hooks::SassHooks};
 
-use isagen_runtime::{Context, Inst, Isa};
+use isagen_runtime::{FormId, Isa};
 
 /// NVIDIA's machine code.
 #[derive(isagen_derive::InstrTable)]
@@ -22,15 +29,8 @@ pub struct Sass;
 /// The bytes in an instruction.
 const WORD: usize = 16;
 
-/// The instruction at `offset` in `code`, whose branch targets count from the start of `code`.
-fn decode(isa: &Isa, code: &[u8], offset: usize) -> Option<Inst> {
-    let decoded = isa.decode_word(code.get(offset..)?, &Context::at(offset as u64))?;
-    Some(isa.bind(decoded).to_inst())
-}
-
-/// The position of the operand of `inst` whose name is `name`, or ends in it after a dot.
-#[cfg(feature = "asm")]
-fn operand(isa: &Isa, inst: &Inst, name: &str) -> Option<usize> {
-    isa.operand_names(inst.form)
+/// The position of the operand of `form` whose name is `name`, or ends in it after a dot.
+fn operand(isa: &Isa, form: FormId, name: &str) -> Option<usize> {
+    isa.operand_names(form)
         .position(|full| full.rsplit('.').next() == Some(name))
 }

@@ -255,6 +255,14 @@ impl<'t> Assembler<'t> {
         self.give(symbol, Definition::Label(self.place()))
     }
 
+    /// The symbol that a new value for the name of `symbol` goes to.
+    pub fn reassignable(&mut self, symbol: SymbolId) -> SymbolId {
+        match self.symbols[symbol].definition {
+            Definition::Assigned(_) => self.symbols.supersede(symbol),
+            _ => symbol,
+        }
+    }
+
     /// Makes `symbol` stand for `value`.
     pub fn assign(&mut self, symbol: SymbolId, value: Expr) -> Result<()> {
         let known = self.evaluate(value, None).ok().and_then(|sum| sum.number());

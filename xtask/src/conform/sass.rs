@@ -3,6 +3,7 @@
 pub mod corpus;
 mod cubins;
 mod gpu;
+mod hazards;
 mod moved;
 mod snippets;
 mod words;
@@ -13,6 +14,8 @@ pub const CHECKS: &[super::Check] = &[
     ("cubins", cubins::unchanged),
     ("edits", cubins::lengthened),
     ("written", cubins::written),
+    ("hazards", hazards::nvidias),
+    ("control", hazards::ours),
 ];
 
 /// Checks that need hardware, and so run only when they are named in full.

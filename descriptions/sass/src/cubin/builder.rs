@@ -6,19 +6,25 @@ use isagen_asm::{Arguments, Assembler, Error, Object, Result, SectionHeader, Sec
 use isagen_runtime::{Isa, Target};
 
 use super::file::{ALLOC, Cubin, EXECUTE, Header, MOST_ALIGN, NOBITS, PROGBITS, Section, Segment};
-use super::kernel::{self, Kernel};
-use super::{number, records, resources};
+use super::kernel::{self, CODE_ALIGN, Kernel};
+use super::variables::Variables;
+use super::{module, number, records, resources};
+use crate::WORD;
+use crate::control::step::Reader;
 
 /// Collects what the directives say. A file has either `.part`s or `.kernel`s.
 pub struct Builder<'t> {
     target: &'t dyn Target,
     /// Known once the source has ended.
     isa: Option<Isa<'t>>,
+    /// Whether there is anything yet that depends on the CPU.
+    pub has_begun: bool,
     header: Option<Header>,
     segments: Vec<Segment>,
     /// The sections from number 1 on, without their contents.
     parts: Vec<(SectionId, Section<'static>)>,
-    kernels: Vec<Kernel>,
+    kernels: Vec<(SectionId, Kernel)>,
+    variables: Variables,
     /// Why each fixed part may not move.
     fixed: Vec<(usize, String)>,
     /// For each label that may not move, its offset and its position in `fixed`. Where it has
@@ -34,14 +40,16 @@ fn next<T: TryFrom<i64>>(args: &mut Arguments, asm: &mut Assembler, what: &str) 
 
 impl<'t> Builder<'t> {
     pub fn new(target: &'t dyn Target) -> Self {
-        let (segments, parts, kernels, fixed, pins) = Default::default();
+        let (segments, parts, kernels, variables, fixed, pins) = Default::default();
         Self {
             target,
             isa: None,
+            has_begun: false,
             header: None,
             segments,
             parts,
             kernels,
+            variables,
             fixed,
             pins,
             pin_section: None,
@@ -64,22 +72,27 @@ impl<'t> Builder<'t> {
                     .target
                     .feature_tables()
                     .cpu(&String::from_utf8_lossy(args.word()?));
-                asm.set_cpu(cpu.map_err(Error::new)?);
+                let cpu = cpu.map_err(Error::new)?;
+                if self.has_begun && cpu != *asm.isa().cpu() {
+                    return Err(Error::new(
+                        "a file is for one CPU: put `.target` before all kernels and code",
+                    ));
+                }
+                asm.set_cpu(cpu);
                 asm.set_file_cpu();
             }
-            b".kernel" if self.header.is_none() => {
-                self.kernels
-                    .last()
-                    .map_or(Ok(()), |kernel| kernel.close(asm))?;
-                self.kernels.push(Kernel::open(args, asm)?);
+            b".kernel" if self.header.is_none() => self.kernel(args, asm)?,
+            b".variable" if self.header.is_none() => self.declare(name, args, asm)?,
+            b".param" | b".shared" => self.declare(name, args, asm)?,
+            b".stack" => {
+                let kernel = self.last_kernel(args)?;
+                kernel.set_stack(args.number(asm, "a size")?)?;
             }
-            b".param" | b".shared" | b".stack" => {
-                let kernel = self.kernels.last_mut();
-                kernel
-                    .ok_or_else(|| args.error("this belongs after `.kernel NAME`"))?
-                    .declare(name, args, asm)?;
-            }
-            b".cubin" if self.kernels.is_empty() && self.header.is_none() => {
+            b".cubin"
+                if self.kernels.is_empty()
+                    && self.variables.is_empty()
+                    && self.header.is_none() =>
+            {
                 self.header = Some(Header {
                     kind: args.number(asm, "a file type")?,
                     abi: next(args, asm, "an ABI")?,
@@ -89,8 +102,10 @@ impl<'t> Builder<'t> {
                     names: next(args, asm, "a section number")?,
                 });
             }
-            b".kernel" | b".cubin" => {
-                return Err(args.error("a file has one `.cubin`, or else `.kernel`s"));
+            b".kernel" | b".variable" | b".cubin" => {
+                return Err(
+                    args.error("a file has one `.cubin`, or else `.kernel`s and `.variable`s")
+                );
             }
             b".segment" => {
                 let (kind, flags) = (
@@ -146,6 +161,85 @@ impl<'t> Builder<'t> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    fn kernel(&mut self, args: &mut Arguments, asm: &mut Assembler) -> Result<()> {
+        self.close_kernel(asm)?;
+        let symbol = args.name(asm)?;
+        let name = asm.name(symbol).to_vec();
+        let section = asm.declare_section(SectionHeader::named(&[b".text.", &name[..]].concat()));
+        asm.switch_to(section);
+        asm.define(symbol)?;
+        self.has_begun = true;
+        self.kernels.push((section, Kernel::new(asm.isa(), &name)));
+        Ok(())
+    }
+
+    fn last_kernel(&mut self, args: &Arguments) -> Result<&mut Kernel> {
+        let kernel = self.kernels.last_mut().map(|it| &mut it.1);
+        kernel.ok_or_else(|| args.error("this belongs after `.kernel NAME`"))
+    }
+
+    /// Runs `.param`, `.shared` or `.variable`, which make a name stand for an address.
+    fn declare(
+        &mut self,
+        directive: &[u8],
+        args: &mut Arguments,
+        asm: &mut Assembler,
+    ) -> Result<()> {
+        if directive != b".variable" {
+            self.last_kernel(args)?;
+        }
+        let symbol = args.name(asm)?;
+        let size: u64 = next(args, asm, "a size")?;
+        let align = args
+            .comma()
+            .then(|| args.number::<u32>(asm, "an alignment"))
+            .transpose()?;
+        let natural = size
+            .trailing_zeros()
+            .min(if directive == b".param" { 3 } else { 4 });
+        let (align, small) = (
+            align.unwrap_or(1 << natural),
+            size.try_into().unwrap_or(u32::MAX),
+        );
+        let (symbol, address) = match directive {
+            // The next kernel may use the name again.
+            b".param" => (
+                asm.reassignable(symbol),
+                self.last_kernel(args)?.parameter(small, align)?,
+            ),
+            b".shared" => (
+                asm.reassignable(symbol),
+                self.last_kernel(args)?.shared(small, align)?,
+            ),
+            _ => {
+                let bytes = args
+                    .comma()
+                    .then(|| args.string())
+                    .transpose()?
+                    .unwrap_or_default();
+                (
+                    symbol,
+                    self.variables.add(asm.name(symbol), size, align, &bytes)?,
+                )
+            }
+        };
+        let address = asm.constant(address.into());
+        asm.assign(symbol, address)
+    }
+
+    fn close_kernel(&self, asm: &mut Assembler) -> Result<()> {
+        let Some(&(section, _)) = self.kernels.last() else {
+            return Ok(());
+        };
+        let ending = kernel::ending(asm.isa())?;
+        asm.within(section, |asm| {
+            ending
+                .chunks(WORD)
+                .try_for_each(|word| asm.raw_instruction(word))?;
+            asm.align(CODE_ALIGN)
+        })
     }
 
     fn part(&mut self, args: &mut Arguments, asm: &mut Assembler) -> Result<()> {
@@ -215,9 +309,7 @@ impl<'t> Builder<'t> {
     pub fn end(&mut self, asm: &mut Assembler) -> Result<()> {
         self.isa = Some(super::isa(self.target, asm));
         self.close_part(asm)?;
-        self.kernels
-            .last()
-            .map_or(Ok(()), |kernel| kernel.close(asm))
+        self.close_kernel(asm)
     }
 
     pub fn cubin(&self, object: &Object) -> Result<Vec<u8>> {
@@ -225,27 +317,29 @@ impl<'t> Builder<'t> {
             .isa
             .ok_or_else(|| Error::new("the source has not ended"))?;
         self.check(object)?;
-        let mut cubin = match self.header {
-            None => kernel::cubin(&isa, &self.kernels, object)?,
-            Some(header) => {
-                let mut sections = vec![Section::default()];
-                for (id, part) in &self.parts {
-                    let section = &object.sections[id.index()];
-                    let zeros = if part.kind == NOBITS { section.size } else { 0 };
-                    sections.push(Section {
-                        zeros,
-                        data: Cow::Borrowed(&section.data),
-                        ..part.clone()
-                    });
-                }
-                Cubin {
-                    header,
-                    segments: self.segments.clone(),
-                    sections,
-                }
-            }
+        let reader = &mut Reader::new(isa);
+        let Some(header) = self.header else {
+            let kernels = self.kernels.iter();
+            let kernels =
+                kernels.map(|(id, kernel)| (kernel, &object.sections[id.index()].data[..]));
+            return module::cubin(reader, &Vec::from_iter(kernels), &self.variables)?.write();
         };
-        resources::update(&isa, &mut cubin)?;
+        let mut sections = vec![Section::default()];
+        for (id, part) in &self.parts {
+            let section = &object.sections[id.index()];
+            let zeros = if part.kind == NOBITS { section.size } else { 0 };
+            sections.push(Section {
+                zeros,
+                data: Cow::Borrowed(&section.data),
+                ..part.clone()
+            });
+        }
+        let mut cubin = Cubin {
+            header,
+            segments: self.segments.clone(),
+            sections,
+        };
+        resources::update(reader, &mut cubin)?;
         cubin.write()
     }
 
@@ -258,7 +352,7 @@ impl<'t> Builder<'t> {
             .filter(|part| part.1.same_as.is_none())
             .map(|part| part.0);
         let kept = parts
-            .chain(self.kernels.iter().map(|it| it.section))
+            .chain(self.kernels.iter().map(|it| it.0))
             .chain(self.pin_section);
         kept.for_each(|section| is_kept[section.index()] = true);
         for (section, is_kept) in object.sections.iter().zip(is_kept) {

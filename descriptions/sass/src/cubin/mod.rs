@@ -3,27 +3,38 @@
 //! A cubin's attributes name sections and symbols by number, and much of it has no known meaning. So
 //! source text keeps every section, in order, and only replaces each code offset by an expression of
 //! labels: `offsets` finds them, `source` prints, and `builder` reads that text. A kernel written from
-//! nothing gets its sections from `kernel`.
+//! nothing gets its sections from `module`.
 
+mod architecture;
 mod builder;
 mod file;
 mod frames;
 mod kernel;
+mod module;
 mod offsets;
 mod records;
 mod resources;
 mod source;
+mod variables;
 
 use isagen_asm::Assembler;
-use isagen_runtime::{Isa, Target};
+use isagen_runtime::{Context, Inst, Isa, Target};
 
 pub(crate) use builder::Builder;
 pub(crate) use file::{is_cubin, is_fat};
+pub use kernel::Kernel;
+pub use module::Module;
 pub(crate) use source::write_source;
 
 /// `target` on the CPU that `asm` has now.
 pub(crate) fn isa<'t>(target: &'t dyn Target, asm: &Assembler) -> Isa<'t> {
     Isa::on(target, *asm.isa().cpu())
+}
+
+/// The instruction at `offset` in `code`, whose branch targets count from the start of `code`.
+fn decode(isa: &Isa, code: &[u8], offset: usize) -> Option<Inst> {
+    let decoded = isa.decode_word(code.get(offset..)?, &Context::at(offset as u64))?;
+    Some(isa.bind(decoded).to_inst())
 }
 
 /// The little-endian number of `width` bytes at `at`.

@@ -10,8 +10,8 @@ use isagen_runtime::{Flow, Inst, Isa};
 
 use super::file::{Cubin, INFO, REL, RELA, SYMTAB, Symbol};
 use super::records::{self, EXIT_INSTR_OFFSETS, Layout, Record, Value};
-use super::{frames, number};
-use crate::{WORD, decode, operand};
+use super::{decode, frames, number};
+use crate::{WORD, operand};
 
 /// How far before a call its return address is looked for, in instructions.
 const CALL_SEQUENCE: usize = 256;
@@ -246,7 +246,8 @@ impl Finder<'_> {
             if !has(offsets) || self.role(&inst, "loaded") {
             } else if self.role(&inst, "read") && counter.is_none() {
                 counter = Some(offset);
-            } else if let Some(by) = operand(isa, &inst, "by").filter(|_| self.role(&inst, "table"))
+            } else if let Some(by) =
+                operand(isa, inst.form, "by").filter(|_| self.role(&inst, "table"))
             {
                 let base = self.address(section, next.wrapping_add_signed(inst.values[by]));
                 let notes = &mut self.notes[section];
@@ -292,7 +293,7 @@ impl Finder<'_> {
                 continue;
             };
             if self.role(&inst, "loaded")
-                && let Some(at) = operand(self.isa, &inst, "value")
+                && let Some(at) = operand(self.isa, inst.form, "value")
                 && inst.values[at] as u64 == value
             {
                 let address = self.return_address(section, value);

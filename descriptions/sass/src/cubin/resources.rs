@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use isagen_asm::{Error, Result};
-use isagen_runtime::{Isa, form::ClassKind};
+use isagen_runtime::form::ClassKind;
 
 use super::file::{Cubin, INFO};
 use super::records::{
     self, EXIT_INSTR_OFFSETS, MAXREG_COUNT, NUM_BARRIERS, REGCOUNT, Record, Value,
 };
-use crate::{WORD, decode, operand};
+use crate::control::step::{Reader, words};
+use crate::{WORD, operand};
 
 /// The hardware needs two registers above the highest that is used.
 const SPARE_REGISTERS: u32 = 2;
@@ -28,43 +29,45 @@ pub struct Usage {
     pub exits: Vec<u32>,
 }
 
-pub fn usage(isa: &Isa, code: &[u8]) -> Usage {
-    let (forms, info, mut usage) = (isa.forms(), isa.info(), Usage::default());
-    let [exits, synchronizes, reallocates] =
-        ["exits", "synchronizes", "reallocates"].map(|name| info.attribute(name));
-    let general = ["R", "NonzeroR"].map(|name| info.class(name));
-    for offset in (0..code.len()).step_by(WORD) {
-        let Some(inst) = decode(isa, code, offset) else {
+pub fn usage(reader: &mut Reader, code: &[u8]) -> Usage {
+    let (isa, mut usage, mut uses) = (reader.isa, Usage::default(), Vec::new());
+    let attributes =
+        ["exits", "synchronizes", "reallocates"].map(|name| isa.info().attribute(name));
+    // Those attributes, for each form that was met.
+    let mut roles = HashMap::new();
+    for (index, word) in words(code).enumerate() {
+        let Some(form) = reader.form(word) else {
             continue;
         };
-        let has = |attribute: Option<_>| attribute.is_some_and(|it| isa.attribute(&inst, it) != 0);
-        for (field, &value) in forms.fields(inst.form).zip(inst.values()) {
-            let entry = general
-                .contains(&Some(field.class))
-                .then(|| forms.entry_with_value(isa.cpu(), forms.class(field), value));
-            if let Some(entry) = entry
-                .flatten()
-                .map(|at| &forms.entries[at])
-                .filter(|it| !it.constant)
-            {
-                let end = u32::from(entry.code) + forms.span(isa.cpu(), &inst, field);
-                usage.registers = usage
-                    .registers
-                    .max(end + SPARE_REGISTERS)
-                    .min(MOST_REGISTERS);
-            }
+        let shape = reader.shape(form, word);
+        let shape = &reader.shapes[shape];
+        uses.clear();
+        reader.uses(shape, word, &mut uses);
+        for own in uses.iter().filter(|it| it.is_general()) {
+            let needed = own.slots().end as u32 + SPARE_REGISTERS;
+            usage.registers = usage.registers.max(needed.min(MOST_REGISTERS));
         }
-        if has(exits) {
-            usage.exits.push(offset as u32);
+        // None of those that matter below has a result among a thread's registers.
+        if uses.iter().any(|it| it.writes() && it.is_general()) {
+            continue;
         }
-        if has(synchronizes) {
-            let number = operand(isa, &inst, "barrier");
-            match number.filter(|&at| forms.field(inst.form, at).kind != ClassKind::Registers) {
-                Some(at) => usage.barriers = usage.barriers.max(inst.values[at] as u16 + 1),
+        let [exits, synchronizes, reallocates] = *roles.entry(form).or_insert_with(|| {
+            let inst = reader.inst(form, word, index);
+            attributes.map(|id| id.is_some_and(|id| isa.attribute(&inst, id) != 0))
+        });
+        if exits {
+            usage.exits.push((index * WORD) as u32);
+        }
+        if synchronizes {
+            let field = operand(&isa, form, "barrier").map(|at| isa.forms().field(form, at));
+            match field.filter(|it| it.kind != ClassKind::Registers) {
+                Some(it) => {
+                    usage.barriers = usage.barriers.max(isa.forms().take(it, word) as u16 + 1)
+                }
                 None => usage.any_barrier = true,
             }
         }
-        usage.reallocates |= has(reallocates);
+        usage.reallocates |= reallocates;
     }
     // Such code gets more registers than it was launched with, so its count says nothing of it.
     Usage {
@@ -79,13 +82,14 @@ pub fn usage(isa: &Isa, code: &[u8]) -> Usage {
 
 /// Raises the counts of registers and barriers to what the code uses, and fills each list of exits
 /// that is empty. No count is lowered, as it may stand for a callee too.
-pub fn update(isa: &Isa, cubin: &mut Cubin) -> Result<()> {
+pub fn update(reader: &mut Reader, cubin: &mut Cubin) -> Result<()> {
     let code = cubin
         .sections
         .iter()
         .enumerate()
         .filter(|(_, section)| section.is_code());
-    let usages: HashMap<usize, Usage> = code.map(|(at, it)| (at, usage(isa, &it.data))).collect();
+    let usages: HashMap<usize, Usage> =
+        code.map(|(at, it)| (at, usage(reader, &it.data))).collect();
     let symbols = cubin.symbols();
     for section in cubin
         .sections
@@ -146,7 +150,7 @@ fn update_registers(records: &mut [Record], needs: impl Fn(u32) -> Option<(u32, 
     }
 }
 
-fn update_function(records: &mut Vec<Record>, usage: &Usage) -> Result<()> {
+pub fn update_function(records: &mut Vec<Record>, usage: &Usage) -> Result<()> {
     if usage.barriers > 0 && !records.iter().any(|record| record.0 == NUM_BARRIERS) {
         records.push(Record(NUM_BARRIERS, Value::Byte(0)));
     }

@@ -9,12 +9,12 @@ use isagen_runtime::{Context, Inst, Isa, Style, Target, Value as Operand};
 use super::file::{COMPAT, Cubin, INFO, NOBITS, STRTAB, SYMTAB, Section};
 use super::offsets::{self, Notes};
 use super::records::{self, Record, Value};
-use super::{kernel, number};
-use crate::{WORD, decode};
+use super::{architecture, decode, number};
+use crate::WORD;
 
 pub fn write_source(target: &dyn Target, file: &[u8], out: &mut dyn Write) -> Result<()> {
     let cubin = Cubin::read(file)?;
-    let cpu = kernel::cpu_name(&cubin);
+    let cpu = architecture::cpu_name(&cubin);
     let isa = Isa::new(target, &cpu).map_err(Error::new)?;
     let mut printer = Printer {
         isa,

@@ -1,8 +1,8 @@
 //! Cubins to source text, edited, and back.
 
-use isagen_asm::Hooks;
-use isagen_runtime::Style;
-use isagen_sass::{Sass, SassHooks};
+use isagen_asm::{Hooks, Image};
+use isagen_runtime::{Context, Style};
+use isagen_sass::{Kernel, Module, Sass, SassHooks};
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::{assemble, print};
@@ -179,6 +179,91 @@ fn a_kernel_needs_only_a_name_parameters_and_code() {
 }
 
 #[test]
+fn kernels_may_give_their_parameters_the_same_name() {
+    let text = ".kernel a\n.param x, 8\nLDC R0, c[0x0][x]\nEXIT\n\
+                .kernel b\n.param n, 4\n.param x, 8\nLDC R0, c[0x0][x]\nEXIT";
+    let cubin = assemble(text, true).unwrap();
+    let first = |name| print("sm_90", &section(&cubin, name), 0, Style::Listing);
+    assert_eq!(
+        [".text.a", ".text.b"].map(first),
+        ["LDC R0, c[0x0][0x210]", "LDC R0, c[0x0][0x218]"]
+    );
+}
+
+const VARIABLES: &str = ".variable zeros, 24, 8\n.variable two, 8, 8, \"\\1\\2\"\n\
+                         .kernel k\n.param p, 8, 8\n.shared tile, 64, 4\n.stack 20\n\
+                         LDC.64 R2, c[0x4][two]\nSTS [tile], R3\nEXIT";
+
+#[test]
+fn a_variables_address_is_relocated_into_bank_4() {
+    let cubin = assemble(VARIABLES, true).unwrap();
+    assert_eq!(
+        print("sm_90", &section(&cubin, ".text.k"), 0, Style::Listing),
+        "LDC.64 R2, c[0x4][0x8]"
+    );
+    assert_eq!(section(&cubin, ".nv.global.init"), [1, 2, 0, 0, 0, 0, 0, 0]);
+    let file = object::File::parse(&*cubin).unwrap();
+    let home = |entry: &[u32; 6]| {
+        let symbol = file
+            .symbol_by_index(object::SymbolIndex(entry[3] as usize))
+            .unwrap();
+        let section = file
+            .section_by_index(symbol.section_index().unwrap())
+            .unwrap();
+        (
+            entry[0],
+            symbol.name().unwrap(),
+            symbol.size(),
+            section.name().unwrap(),
+        )
+    };
+    let entries = words(&cubin, ".rela.nv.constant4");
+    assert_eq!(
+        Vec::from_iter(entries.as_chunks().0.iter().map(home)),
+        [
+            (8, "two", 8, ".nv.global.init"),
+            (0, "zeros", 24, ".nv.global")
+        ]
+    );
+}
+
+#[test]
+fn a_module_gives_the_same_cubin_as_text() {
+    let isa = Sass::cpu("sm_90").unwrap().erased();
+    let (mut module, mut kernel) = (Module::new(isa), Kernel::new(&isa, b"k"));
+    module.variable(b"zeros", 24, 8, b"").unwrap();
+    assert_eq!(module.variable(b"two", 8, 8, &[1, 2]).unwrap(), 8);
+    assert_eq!(kernel.parameter(8, 8).unwrap(), 0x210);
+    assert_eq!(kernel.shared(64, 4).unwrap(), 0x400);
+    kernel.set_stack(20).unwrap();
+    let word = |line| {
+        isa.encode(&isa.parse(line).unwrap(), &Context::at(0))
+            .unwrap()
+            .to_vec()
+    };
+    module.add(
+        kernel,
+        ["LDC.64 R2, c[0x4][0x8]", "STS [0x400], R3", "EXIT"]
+            .map(word)
+            .concat(),
+    );
+    assert_eq!(module.write().unwrap(), assemble(VARIABLES, true).unwrap());
+}
+
+#[test]
+fn a_cubin_of_an_unknown_architecture_is_not_read_as_another() {
+    let mut cubin = assemble(".target sm_86\n.kernel k\nEXIT", true).unwrap();
+    let mut cpu = |flags: [u8; 2]| {
+        cubin[48..50].copy_from_slice(&flags);
+        let isa = Image::parse(&cubin).unwrap().isa(&Sass);
+        isa.map(|it| *it.cpu()).map_err(|it| it.to_string())
+    };
+    let sm_86 = *Sass::cpu("sm_86").unwrap().cpu();
+    assert_eq!(cpu([4, 86]), Ok(sm_86));
+    assert!(cpu([4, 75]).unwrap_err().contains("--cpu"));
+}
+
+#[test]
 fn what_a_cubin_would_lose_is_refused() {
     for (text, complaint) in [
         ("EXIT", ".kernel NAME"),
@@ -187,6 +272,9 @@ fn what_a_cubin_would_lose_is_refused() {
             "no place for what is in .data",
         ),
         (".kernel k\n.param big, 5000", "at most 4096 bytes"),
+        (".kernel k\n.target sm_80", "before all kernels"),
+        (".variable v, 1, 1, \"ab\"", "do not fit"),
+        ("NOP\n.byte 0\nNOP", "out of line"),
         (".param p, 8", "after `.kernel NAME`"),
     ] {
         let error = assemble(text, true).unwrap_err();

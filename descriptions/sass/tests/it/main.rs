@@ -2,6 +2,7 @@
 
 mod control;
 mod cubin;
+mod hazards;
 mod vectors;
 
 use std::path::Path;
@@ -24,6 +25,25 @@ fn assemble(text: &str, as_cubin: bool) -> Result<Vec<u8>, String> {
         false => Ok(object.into_image()),
     });
     bytes.map_err(|error| error.to_string())
+}
+
+/// The warnings about raw code for sm_90: for each, its message and the lines that it points at.
+fn warnings(text: &str) -> Vec<(String, Vec<usize>)> {
+    let (asm, mut sources) = (
+        Assembler::at(Sass::cpu("sm_90").unwrap().erased(), 0),
+        Sources::default(),
+    );
+    sources
+        .assemble(
+            asm,
+            Path::new("k.s"),
+            text.into(),
+            &mut SassHooks::new(&Sass),
+        )
+        .unwrap();
+    let all = sources.warnings.into_iter();
+    all.map(|it| (it.message, it.excerpts.iter().map(|at| at.line).collect()))
+        .collect()
 }
 
 /// The text of one word at `address`.

@@ -294,7 +294,7 @@ impl<'a, 't> Reader<'a, 't> {
         let value = args.expression(self.asm)?;
         args.end()?;
         let symbol = self.asm.symbol(name);
-        let symbol = self.reassignable(symbol);
+        let symbol = self.asm.reassignable(symbol);
         self.asm.assign(symbol, value)
     }
 

@@ -4,7 +4,7 @@ use super::arguments::Arguments;
 use super::reader::Reader;
 use crate::error::{Result, fail, quoted};
 use crate::object::SectionHeader;
-use crate::symbol::{Definition, Symbol, SymbolId, SymbolKind};
+use crate::symbol::{Symbol, SymbolKind};
 use crate::target::Facts;
 
 impl Reader<'_, '_> {
@@ -53,17 +53,9 @@ impl Reader<'_, '_> {
         let symbol = if once {
             symbol
         } else {
-            self.reassignable(symbol)
+            self.asm.reassignable(symbol)
         };
         self.asm.assign(symbol, value)
-    }
-
-    /// The symbol that a new value for the name of `symbol` goes to.
-    pub(super) fn reassignable(&mut self, symbol: SymbolId) -> SymbolId {
-        match self.asm.symbols[symbol].definition {
-            Definition::Assigned(_) => self.asm.symbols.supersede(symbol),
-            _ => symbol,
-        }
     }
 
     /// `.comm`, or with `local`, `.lcomm`.

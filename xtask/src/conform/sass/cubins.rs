@@ -21,7 +21,7 @@ pub const DIVIDE: &str = include_str!("divide.ptx");
 /// A kernel with no control prefixes.
 pub const BY_HAND: &str = include_str!("../../../../descriptions/sass/examples/axpy.s");
 
-fn all(cpu: &str, options: &Options) -> Result<Vec<PathBuf>> {
+pub fn all(cpu: &str, options: &Options) -> Result<Vec<PathBuf>> {
     let mut cubins = corpus::cubins(&packages::nvjpeg()?, cpu)?;
     cubins.extend([snippets::compile(cpu, DIVIDE)?, snippets::cubin(cpu)?]);
     if options.large {

@@ -1,0 +1,154 @@
+//! The attributes of `timing.isa`, for one form on one CPU.
+
+use isagen_runtime::{AttributeId, Inst, Isa};
+
+/// What may be under way beside an instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Overlap {
+    #[default]
+    Alone,
+    Later,
+    Any,
+}
+
+/// Cycles from a writer to a reader, by the reader's column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Row(u64);
+
+impl Row {
+    /// The column after those of the units.
+    pub const GUARD: u8 = 11;
+
+    #[inline]
+    pub fn get(self, column: u8) -> u8 {
+        (self.0 >> (5 * column.min(Self::GUARD))) as u8 & 31
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn longest(self) -> u8 {
+        (0..=Self::GUARD).fold(0, |most, column| self.get(column).max(most))
+    }
+}
+
+/// Where a late instruction waits its turn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Queue {
+    number: u8,
+    in_order: bool,
+}
+
+impl Queue {
+    #[inline]
+    pub fn is_known(self) -> bool {
+        self.number >= 1
+    }
+
+    /// Whether instructions of both read their sources in order.
+    #[inline]
+    pub fn reads_with(self, other: Self) -> bool {
+        self.number >= 2 && self.number == other.number
+    }
+
+    /// Whether they finish in order.
+    #[inline]
+    pub fn finishes_with(self, other: Self) -> bool {
+        self.in_order && self == other
+    }
+}
+
+/// Each field is the attribute of its name. The default is what an unknown word gets.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timing {
+    pub reads_late: bool,
+    pub writes_late: bool,
+    pub drains: bool,
+    pub counts_down: bool,
+    pub overlap: Overlap,
+    pub unit: u8,
+    pub value_cycles: Row,
+    pub predicate_cycles: Row,
+    pub margin: u8,
+    pub stagger: u8,
+    pub holds: u8,
+    pub interval: u8,
+    pub least_stall: u8,
+    pub latency: u16,
+    pub queue: Queue,
+}
+
+const NAMES: [&str; 16] = [
+    "reads_late",
+    "writes_late",
+    "drains",
+    "counts_down",
+    "overlap",
+    "unit",
+    "value_cycles",
+    "predicate_cycles",
+    "margin",
+    "stagger",
+    "holds",
+    "interval",
+    "least_stall",
+    "latency",
+    "queue",
+    "in_order",
+];
+
+/// The attributes' numbers. One that a description lacks is 0 for all its forms.
+pub struct Attributes([Option<AttributeId>; NAMES.len()]);
+
+impl Attributes {
+    pub fn new(isa: &Isa) -> Self {
+        Self(NAMES.map(|name| isa.info().attribute(name)))
+    }
+
+    pub fn timing(&self, isa: &Isa, inst: &Inst) -> Timing {
+        let [
+            reads_late,
+            writes_late,
+            drains,
+            counts_down,
+            overlap,
+            unit,
+            value_cycles,
+            predicate_cycles,
+            margin,
+            stagger,
+            holds,
+            interval,
+            least_stall,
+            latency,
+            queue,
+            in_order,
+        ] = self.0.map(|id| id.map_or(0, |id| isa.attribute(inst, id)));
+        let cycles = |count: i64| count.clamp(0, 15) as u8;
+        Timing {
+            reads_late: reads_late != 0,
+            writes_late: writes_late != 0,
+            drains: drains != 0,
+            counts_down: counts_down != 0,
+            overlap: match overlap {
+                1 => Overlap::Later,
+                2 => Overlap::Any,
+                _ => Overlap::Alone,
+            },
+            unit: unit as u8,
+            value_cycles: Row(value_cycles as u64),
+            predicate_cycles: Row(predicate_cycles as u64),
+            margin: cycles(margin),
+            stagger: cycles(stagger),
+            holds: cycles(holds).max(1),
+            interval: cycles(interval),
+            least_stall: cycles(least_stall),
+            latency: latency as u16,
+            queue: Queue {
+                number: queue as u8,
+                in_order: in_order != 0,
+            },
+        }
+    }
+}

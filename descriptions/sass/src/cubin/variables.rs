@@ -1,0 +1,141 @@
+//! Global variables. The driver allocates them, and puts their addresses in constant bank 4.
+
+use std::borrow::Cow;
+
+use isagen_asm::{Error, Result};
+
+use super::file::{self, ALLOC, INFO_LINK, Section, WRITE, put};
+use super::kernel::place;
+use super::module::{SYMBOLS, section};
+
+const ADDRESS_SIZE: usize = 8;
+/// A constant bank has 64 KiB.
+const MOST_VARIABLES: usize = (64 << 10) / ADDRESS_SIZE;
+/// The most bytes of those with initial values, and of the others.
+const LIMITS: [(u64, &str); 2] = [(256 << 20, "initialised variables"), (1 << 40, "variables")];
+/// The relocation for an address of 64 bits.
+const ADDRESS: u64 = 2;
+
+pub struct Variable {
+    pub name: Vec<u8>,
+    /// Whether it has no initial value, and so stands in the second section.
+    pub is_zero: bool,
+    pub offset: u64,
+    pub size: u64,
+}
+
+#[derive(Default)]
+pub struct Variables {
+    all: Vec<Variable>,
+    bytes: Vec<u8>,
+    /// For each of the two sections.
+    sizes: [u64; 2],
+    aligns: [u32; 2],
+}
+
+impl Variables {
+    /// Gives the offset of the variable's address in its bank.
+    pub fn add(&mut self, name: &[u8], size: u64, align: u32, bytes: &[u8]) -> Result<u32> {
+        if self.all.len() == MOST_VARIABLES {
+            return Err(Error::new(format!(
+                "there can be at most {MOST_VARIABLES} variables"
+            )));
+        } else if bytes.len() as u64 > size {
+            return Err(Error::new(format!(
+                "{} bytes do not fit in a variable of {size}",
+                bytes.len()
+            )));
+        }
+        let is_zero = bytes.iter().all(|&byte| byte == 0);
+        let home = usize::from(is_zero);
+        let offset = place(self.sizes[home], size, align, LIMITS[home])?;
+        (self.sizes[home], self.aligns[home]) = (offset + size, self.aligns[home].max(align));
+        if !is_zero {
+            self.bytes.resize(self.sizes[home] as usize, 0);
+            self.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        }
+        self.all.push(Variable {
+            name: name.to_vec(),
+            is_zero,
+            offset,
+            size,
+        });
+        Ok(((self.all.len() - 1) * ADDRESS_SIZE) as u32)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Variable> {
+        self.all.iter()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.iter().map(|it| &it.name[..])
+    }
+
+    /// The section of those with initial values, and that of the others.
+    pub fn sections(&self) -> [Option<Section<'_>>; 2] {
+        let empty = |home: usize, name, kind| {
+            (self.sizes[home] > 0).then(|| Section {
+                flags: WRITE | ALLOC,
+                ..section(name, kind, self.aligns[home].into(), Vec::new())
+            })
+        };
+        [
+            empty(0, ".nv.global.init", file::PROGBITS).map(|it| Section {
+                data: Cow::Borrowed(&self.bytes[..]),
+                ..it
+            }),
+            empty(1, ".nv.global", file::NOBITS).map(|it| Section {
+                zeros: self.sizes[1],
+                ..it
+            }),
+        ]
+    }
+
+    pub fn address_bank(&self) -> Option<Section<'static>> {
+        (!self.is_empty()).then(|| Section {
+            flags: ALLOC,
+            ..section(
+                ".nv.constant4",
+                file::PROGBITS,
+                8,
+                vec![0; self.all.len() * ADDRESS_SIZE],
+            )
+        })
+    }
+
+    /// What fills the section `bank`, if the variables' symbols count up from `first_symbol`.
+    pub fn relocations(
+        &self,
+        architecture: u32,
+        first_symbol: u32,
+        bank: u32,
+    ) -> Option<Section<'static>> {
+        let (name, kind, addend) = match architecture {
+            ..90 => (".rel.nv.constant4", file::REL, 0),
+            90.. => (".rela.nv.constant4", file::RELA, 8),
+        };
+        let mut entries = Vec::new();
+        for index in (0..self.all.len() as u64).rev() {
+            let symbol = u64::from(first_symbol) + index;
+            put(
+                &mut entries,
+                &[
+                    (8, index * ADDRESS_SIZE as u64),
+                    (8, symbol << 32 | ADDRESS),
+                    (addend, 0),
+                ],
+            );
+        }
+        (!self.is_empty()).then(|| Section {
+            flags: INFO_LINK,
+            link: SYMBOLS,
+            info: bank,
+            entry_size: 16 + addend as u64,
+            ..section(name, kind, 8, entries)
+        })
+    }
+}
