@@ -5,9 +5,11 @@
 
 use core::hint::select_unpredictable;
 
-use crate::form::{Field, FormTables};
+use crate::form::{Field, Form, FormTables};
+use crate::layout::{FEW, Few};
+pub use crate::layout::{Lane, Layout, Nth};
 use crate::program::{Inputs, Program, may_hold};
-use crate::{Condition, Context, Cpu, FormId, Inst, Isa, Le32, SpaceId, Target, set_bits};
+use crate::{Condition, Context, Cpu, FormId, Inst, Isa, Le16, Le32, SpaceId, Target, set_bits};
 
 /// The decode tree.
 #[derive(Clone, Copy, Debug)]
@@ -19,9 +21,20 @@ pub struct DecodeTables<'t> {
     /// The bytes to skip when operand 0, the first `shortest` bytes, starts no instruction.
     /// With none, `shortest` are skipped.
     pub unknown_length: Option<Program>,
+    /// The length of the instructions that start with each byte; empty if that does not settle it.
+    /// It lets the next instruction be fetched before the tree has been walked for this one.
+    pub lengths: &'t [u8],
+    /// The root [`Link`] of the main space.
+    pub root: u32,
     /// One root [`Link`] for each space, then runs of links and of candidates. A candidate is a
     /// [`Candidate`] and `chunks` pairs of mask and value.
     pub tree: &'t [Le32],
+    /// Each form's position in `layouts`; past their end if it has none.
+    pub layout_of: &'t [Le16],
+    /// The distinct layouts.
+    pub layouts: &'t [Layout],
+    /// The values of their small fields.
+    pub numbers: &'t [Le16],
 }
 
 /// A link in the tree: a look-up on up to 15 bits, or a leaf.
@@ -49,10 +62,15 @@ impl Candidate {
     const CHECKED: u32 = 1 << 29;
     const LAST: u32 = 1 << 30;
 
-    /// A form of `len` bytes. If `checked`, its mask and value are not enough to accept it.
-    pub const fn new(form: FormId, needs: Condition, len: u8, checked: bool, last: bool) -> Self {
-        let flags = checked as u32 * Self::CHECKED + last as u32 * Self::LAST;
-        Self(form.0 as u32 | (needs.0 as u32) << 16 | (len as u32) << 24 | flags)
+    const REFUSES_PREFIX: u32 = 1 << 31;
+
+    /// The form `id`. If `checked`, its mask and value are not enough to accept it.
+    pub fn new(id: FormId, form: &Form, checked: bool, last: bool) -> Self {
+        let flags = u32::from(checked) * Self::CHECKED
+            + u32::from(last) * Self::LAST
+            + u32::from(!form.takes(true)) * Self::REFUSES_PREFIX;
+        let (needs, len) = (u32::from(form.needs.0), u32::from(form.width.div_ceil(8)));
+        Self(u32::from(id.0) | needs << 16 | len << 24 | flags)
     }
 }
 
@@ -83,32 +101,58 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     /// Decodes the one instruction word that `bytes` starts with, knowing nothing of packets.
     #[inline(always)]
     pub fn decode_word(&self, bytes: &[u8], context: &Context) -> Option<Decoded> {
-        let window = bytes
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| padded(bytes));
         let (forms, tables) = (self.forms(), self.target().decode_tables());
+        let window = bytes.first_chunk().copied();
+        let window = window.unwrap_or_else(|| padded(bytes));
+        let known_len = tables.lengths.get(usize::from(window[0]));
         let width = 32 * u32::from(tables.chunks);
         let window = match forms.big_endian {
             true => u128::from_be_bytes(window) >> (128 - width),
             false => u128::from_le_bytes(window),
         };
-        let own = |len: u32| match forms.big_endian {
-            _ if len > bytes.len().min(16) as u32 => None,
-            true => Some(window >> (width - 8 * len)),
-            false if width == 32 => Some((window as u32 & u32::MAX >> (32 - 8 * len)).into()),
-            false => Some(window & u128::MAX >> (128 - 8 * len)),
+        let own = |len: u8| {
+            let len = known_len.copied().unwrap_or(len);
+            let spare = width.wrapping_sub(8 * u32::from(len));
+            let bits = match forms.big_endian {
+                true => window.wrapping_shr(spare),
+                false if width == 32 => (window as u32 & u32::MAX.wrapping_shr(spare)).into(),
+                false => window & u128::MAX.wrapping_shr(128 - width + spare),
+            };
+            (usize::from(len) <= bytes.len()).then_some((bits, len))
         };
-        tables.decode(forms, self.cpu(), SpaceId::MAIN, window, context, own)
+        tables.decode(forms, self.cpu(), tables.root, window, context, own)
     }
 
     /// Decodes a sub-word: `bits` as a form of `space`, which is not the main one.
     #[inline(always)]
     pub fn decode_bits(&self, space: SpaceId, bits: u128, context: &Context) -> Option<Decoded> {
         let tables = self.target().decode_tables();
-        tables.decode(self.forms(), self.cpu(), space, bits, context, |_| {
-            Some(bits)
-        })
+        let root = u32::from_le_bytes(tables.tree[space.index()]);
+        let own = |len| Some((bits, len));
+        tables.decode(self.forms(), self.cpu(), root, bits, context, own)
+    }
+
+    /// The operands of `decoded` and their count, if it has a [`Layout`] and no prefix.
+    #[inline(always)]
+    pub(crate) fn few_operands(&self, decoded: &Decoded) -> Option<(Few, u8)> {
+        let tables = self.target().decode_tables();
+        let position = u16::from_le_bytes(*tables.layout_of.get(decoded.form.index())?);
+        let layout = tables.layouts.get(usize::from(position))?;
+        let numbers = tables.numbers.first_chunk()?;
+        let is_plain = decoded.context.prefix.is_none();
+        is_plain.then(|| (layout.read(numbers, decoded.bits as u32), layout.count))
+    }
+
+    /// Reads every operand of `decoded` into `inst`.
+    #[inline(always)]
+    pub fn read_into(&self, decoded: &Decoded, inst: &mut Inst) {
+        match self.few_operands(decoded) {
+            Some((values, count)) => {
+                inst.reset(decoded.form, count);
+                inst.values[..FEW].copy_from_slice(&values);
+            }
+            None => self.forms().read_into(self.cpu(), &{ *decoded }, inst),
+        }
     }
 
     /// How many of `bytes` to show as data when they start no instruction.
@@ -135,17 +179,17 @@ fn padded(bytes: &[u8]) -> [u8; 16] {
 }
 
 impl DecodeTables<'_> {
-    /// `own` cuts the bits of an instruction with so many bytes out of `window`, if it has them.
+    /// `own` gives the bits and length of a form with so many bytes, if `window` has them.
     /// This is always inlined, so that its result can stay in registers.
     #[inline(always)]
     fn decode(
         &self,
         forms: &FormTables<'_>,
         cpu: &Cpu,
-        space: SpaceId,
+        root: u32,
         window: u128,
         context: &Context,
-        own: impl Fn(u32) -> Option<u128>,
+        own: impl Fn(u8) -> Option<(u128, u8)>,
     ) -> Option<Decoded> {
         let at = |position: usize| u32::from_le_bytes(self.tree[position]);
         let is_leaf = |link: u32| link >> 7 & 15 == 0;
@@ -159,8 +203,8 @@ impl DecodeTables<'_> {
                 + ((half >> (link & 63)) as usize & ((1 << (link >> 7 & 15)) - 1)))
         };
         // How deep a form lies cannot be predicted, so the first levels take no branch.
-        let mut link = at(space.index());
-        for _ in 0..3 {
+        let mut link = if is_leaf(root) { root } else { follow(root) };
+        for _ in 0..2 {
             link = select_unpredictable(is_leaf(link), link, follow(link));
         }
         while !is_leaf(link) {
@@ -176,20 +220,20 @@ impl DecodeTables<'_> {
                 differs |=
                     (window >> (32 * chunk)) as u32 & word(1 + 2 * chunk) ^ word(2 + 2 * chunk);
             }
-            let (form, len) = (FormId(head as u16), head >> 24 & 31);
+            let (form, len) = (FormId(head as u16), (head >> 24) as u8 & 31);
             if differs == 0
                 && cpu.satisfies(Condition((head >> 16) as u8))
-                && let Some(bits) = own(len)
+                && let Some((bits, len)) = own(len)
             {
                 let decoded = || Decoded {
                     bits,
                     context: *context,
                     form,
-                    len: len as u8,
+                    len,
                     offset: 0,
                 };
-                let plain = head & Candidate::CHECKED == 0 && context.prefix.is_none();
-                if plain || forms.admits(cpu, &decoded()) {
+                let refusal = u32::from(context.prefix.is_some()) * Candidate::REFUSES_PREFIX;
+                if head & (Candidate::CHECKED | refusal) == 0 || forms.admits(cpu, &decoded()) {
                     return Some(decoded());
                 }
             }
@@ -209,9 +253,9 @@ impl FormTables<'_> {
         if !form.takes(decoded.context.prefix.is_some()) {
             return false;
         }
-        let mut values = [0; crate::MAX_OPERANDS];
+        let (mut values, ids) = ([0; crate::MAX_OPERANDS], self.field_ids(decoded.form));
         for operand in set_bits(form.checks) {
-            let field = self.field(decoded.form, operand);
+            let field = &self.fields[u32::from_le_bytes(ids[operand]) as usize];
             match self.try_operand(cpu, decoded, operand, field) {
                 Some(value) if self.holds(cpu, field, value) => values[operand] = value,
                 _ => return false,
@@ -242,9 +286,7 @@ impl FormTables<'_> {
         self.try_operand(cpu, decoded, operand, field).unwrap_or(0)
     }
 
-    /// Reads every operand of `decoded` into `inst`.
-    #[inline(always)]
-    pub fn read_into(&self, cpu: &Cpu, decoded: &Decoded, inst: &mut Inst) {
+    fn read_into(&self, cpu: &Cpu, decoded: &Decoded, inst: &mut Inst) {
         let form = self.form(decoded.form);
         inst.reset(decoded.form, form.count);
         for (field, slot) in self.fields(decoded.form).zip(&mut inst.values) {

@@ -4,8 +4,8 @@ use core::fmt;
 
 use crate::fit::{Misfit, Refusal};
 use crate::form::{Coding, FormTables};
-use crate::program::{Inputs, Program, may_hold};
-use crate::{Context, Cpu, FormId, Inst, Isa, Le64, Target, Value};
+use crate::program::{Inputs, may_hold};
+use crate::{Context, Cpu, FormId, Inst, Isa, Le64, Target, set_bits};
 
 /// The fixed bits of every form, with ignored and framing bits at their canonical values.
 #[derive(Clone, Copy, Debug)]
@@ -120,9 +120,25 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// [`Self::encode_operand`] gives later.
     #[inline]
     pub fn encode_known(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
+        let (bits, forms) = (self.encode_bits(inst, context)?, self.forms());
+        Ok(Word::new(
+            bits,
+            forms.form(inst.form).width.div_ceil(8),
+            forms.big_endian,
+        ))
+    }
+
+    /// The same as one integer.
+    #[inline]
+    pub(crate) fn encode_bits(
+        &self,
+        inst: &Inst,
+        context: &Context,
+    ) -> Result<u128, EncodeError<'t>> {
         self.require(inst.form)?;
-        let tables = self.target().encode_tables();
-        tables.encode(self.forms(), self.cpu(), inst, context)
+        self.target()
+            .encode_tables()
+            .encode(self.forms(), self.cpu(), inst, context)
     }
 
     /// The bits of one operand of `form`, in place in the word.
@@ -150,14 +166,15 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 }
 
 impl EncodeTables<'_> {
-    /// Encodes `inst` whatever features it needs, with zeros for its symbolic operands.
+    /// The bits of `inst` whatever features it needs, with zeros for its symbolic operands.
+    #[inline]
     pub fn encode(
         &self,
         forms: &FormTables<'_>,
         cpu: &Cpu,
         inst: &Inst,
         context: &Context,
-    ) -> Result<Word, EncodeError<'static>> {
+    ) -> Result<u128, EncodeError<'static>> {
         let form = forms.form(inst.form);
         if form.is_alias() {
             return Err(EncodeError::Alias);
@@ -172,19 +189,25 @@ impl EncodeTables<'_> {
                 .map_or(0, |it| u64::from_le_bytes(*it))
         };
         let mut halves = [half(self.low), half(self.high)];
-        let is_plain = inst.symbolic == 0 && !prefixed;
+        let extended = form.extendable().filter(|_| prefixed);
+        let skipped = inst.symbolic | extended.map_or(0, |operand| 1 << operand);
+        let mut unusual = 0;
+        // With no call in this loop, all that it needs stays in registers.
         for (operand, (field, &value)) in forms.fields(inst.form).zip(&inst.values).enumerate() {
-            let scaled = match is_plain && field.span == Program::TRUE && field.is_certain(value) {
-                true => value.wrapping_sub(field.bias) as u64,
-                false => unusual_field(forms, cpu, inst, operand, context)?,
-            };
-            forms.place_in(field, scaled, &mut halves);
+            if field.is_certain(value) && !field.varies && skipped >> operand & 1 == 0 {
+                forms.place_in(field, value.wrapping_sub(field.bias) as u64, &mut halves);
+            } else {
+                unusual |= 1 << operand;
+            }
         }
-        let bits = u128::from(halves[1]) << 64 | u128::from(halves[0]);
+        let mut bits = u128::from(halves[1]) << 64 | u128::from(halves[0]);
+        for operand in set_bits(unusual & !inst.symbolic) {
+            bits |= unusual_field(forms, cpu, inst, operand, context)?;
+        }
         if !may_hold(forms.nodes, form.constraint, Inputs::of(cpu, inst)) {
             return Err(Refusal::Constraint.into());
         }
-        Ok(Word::new(bits, form.width.div_ceil(8), forms.big_endian))
+        Ok(bits)
     }
 }
 
@@ -195,16 +218,14 @@ fn unusual_field(
     inst: &Inst,
     operand: usize,
     context: &Context,
-) -> Result<u64, Refusal> {
-    let Value::Number(value) = inst.get(operand) else {
-        return Ok(0);
-    };
+) -> Result<u128, Refusal> {
+    let (field, value) = (forms.field(inst.form, operand), inst.values[operand]);
     let refuse = |misfit| Refusal::Operand(operand as u8, misfit);
     let scaled = scaled_field(forms, cpu, (inst.form, operand), value, context).map_err(refuse)?;
     forms
-        .check_span(cpu, inst, operand, forms.field(inst.form, operand))
+        .check_span(cpu, inst, operand, field)
         .map_err(refuse)?;
-    Ok(scaled)
+    Ok(forms.place(field, scaled))
 }
 
 #[inline]

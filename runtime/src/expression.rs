@@ -25,8 +25,21 @@ pub struct TextTables<'t> {
     pub binary: u8,
     /// The modifiers, by [`ModifierId`].
     pub modifiers: &'t [Modifier],
+    /// For each byte, bit 0 if it starts the text before some modifier's expression, and bit 1 if it
+    /// starts the text after one.
+    pub modifier_starts: &'t [u8],
     /// The pool of names.
     pub text: &'t str,
+}
+
+impl TextTables<'_> {
+    /// Whether a modifier's text may start with `byte`: on side 0 before the expression, on 1 after.
+    #[inline]
+    pub(crate) fn may_modify(&self, side: u8, byte: u8) -> bool {
+        self.modifier_starts
+            .get(usize::from(byte))
+            .is_some_and(|sides| sides >> side & 1 == 1)
+    }
 }
 
 /// An expression modifier.
@@ -203,7 +216,16 @@ struct Parser<'a> {
 /// Whether `byte` can stand in a symbol's name.
 #[inline]
 pub const fn is_name_byte(byte: u8) -> bool {
-    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | 0x80..)
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[byte as usize]
 }
 
 fn fail<T>(offset: usize, fault: Fault) -> Result<T, ExpressionError> {
@@ -350,7 +372,9 @@ impl Parser<'_> {
             let modified = modify(parser.tables, parser.formula, id, value, parser.symbols);
             modified.map_or(fail(at, Fault::Symbol), Ok)
         };
-        if let Some((id, inner)) = self.modifier(at, |modifier| modifier.before) {
+        if self.tables.may_modify(0, self.byte(at))
+            && let Some((id, inner)) = self.modifier(at, |modifier| modifier.before)
+        {
             let (value, end) = match self.byte(inner - 1) {
                 b'(' => self.parenthesised(inner - 1)?,
                 _ => self.unary(inner)?,
@@ -358,6 +382,9 @@ impl Parser<'_> {
             return Ok((apply(self, id, value)?, end));
         }
         let (value, end) = self.primary(at)?;
+        if !self.tables.may_modify(1, self.byte(end)) {
+            return Ok((value, end));
+        }
         let suffix = |modifier: &Modifier| match modifier.before.1 {
             0 => modifier.after,
             _ => Span(0, 0),

@@ -169,6 +169,7 @@ impl FormTables<'_> {
         match (inst.symbolic | inst.marked) >> operand & 1 == 0
             && field.is_certain(inst.values[operand])
         {
+            true if !field.varies => Ok(()),
             true => self.check_span(cpu, inst, operand, field),
             false => self.check_unusual(cpu, inst, operand, field),
         }
@@ -243,7 +244,7 @@ impl FormTables<'_> {
         let first = entry(self.entry_with_value(cpu, class, register));
         let first = first.ok_or(Misfit::NotInClass)?;
         let last = i64::from(first.code) + i64::from(count) - 1;
-        let fits = u32::from(first.code) % span_alignment(count) == 0
+        let fits = u32::from(first.code) & (span_alignment(count) - 1) == 0
             && self.entry_with_code(cpu, class, last).is_some();
         (fits || first.constant)
             .then_some(())

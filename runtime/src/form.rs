@@ -112,8 +112,10 @@ impl Segment {
     }
 
     #[inline(always)]
-    fn place(&self, field: u64, halves: &mut [u64; 2]) {
-        halves[usize::from(self.high)] |= (field & self.mask).rotate_left(self.rotate.into());
+    fn place(&self, field: u64, [low, high]: &mut [u64; 2]) {
+        let bits = (field & self.mask).rotate_left(self.rotate.into());
+        let in_high = bits & u64::from(self.high).wrapping_neg();
+        (*low, *high) = (*low | bits ^ in_high, *high | in_high);
     }
 }
 
@@ -128,13 +130,17 @@ pub(crate) const fn halves(bits: u128) -> [u64; 2] {
 pub struct Field {
     /// Its first two segments; one that it lacks is empty.
     pub segments: [Segment; 2],
-    /// The others, in [`FormTables::segments`].
-    pub more: Span,
+    /// Where the others start in [`FormTables::segments`].
+    pub more: u32,
+    /// How many they are.
+    pub more_count: u8,
     /// The sign bit of the scaled field; 0 if unsigned.
     pub sign: u64,
-    /// Values that fit for certain; others need a look at the class. For a linear field, the bits
-    /// that the scaled field may have. For a sparse one, a bit for each code below 64.
+    /// The bits that the scaled field may have, plus its sign, for a value that fits for certain.
+    /// Other values need a look at the class.
     pub certain: u64,
+    /// A bit for each of those numbers, modulo 64, that needs that look all the same.
+    pub holes: u64,
     /// Added to the scaled, sign-extended field.
     pub bias: i64,
     /// Its value when its part is left out, or its only value if it is fixed.
@@ -149,17 +155,23 @@ pub struct Field {
     pub coding: Coding,
     /// Whether it is read or written.
     pub access: Access,
+    /// Whether its span depends on other operands.
+    pub varies: bool,
 }
 
 impl Field {
-    /// Whether `value` fits for certain, in which case its scaled field is `value - bias`.
+    /// Whether `value` fits for certain, and starts a span that does not vary. If so, its scaled
+    /// field is `value - bias`.
     #[inline(always)]
     pub const fn is_certain(&self, value: i64) -> bool {
-        let scaled = value.wrapping_sub(self.bias) as u64;
-        match self.coding {
-            Coding::Linear | Coding::Fixed => scaled.wrapping_add(self.sign) & !self.certain == 0,
-            _ => scaled < 64 && self.certain >> scaled & 1 == 1,
-        }
+        let number = (value.wrapping_sub(self.bias) as u64).wrapping_add(self.sign);
+        number & !self.certain | self.holes >> (number % 64) & 1 == 0
+    }
+
+    /// Its segments after the first two, in [`FormTables::segments`].
+    #[inline]
+    pub const fn further(&self) -> Span {
+        Span(self.more, self.more_count as u32)
     }
 }
 
@@ -172,7 +184,7 @@ pub enum Coding {
     Sparse,
     /// It has one value and no bits.
     Fixed,
-    /// It is the value of the class's entry with that code.
+    /// It is the value of the class's entry whose code is the field before its bias.
     Listed,
     /// It is the result of the class's `decode`.
     Computed,
@@ -319,9 +331,10 @@ impl<'t> FormTables<'t> {
     #[inline]
     pub fn take(&self, field: &Field, bits: u128) -> u64 {
         let bits = &halves(bits);
-        let mut taken = field.segments[0].take(bits) | field.segments[1].take(bits);
-        if field.more.1 != 0 {
-            for segment in field.more.of(self.segments) {
+        let mut taken = field.segments[0].take(bits);
+        if field.segments[1].mask != 0 {
+            taken |= field.segments[1].take(bits);
+            for segment in field.further().of(self.segments) {
                 taken |= segment.take(bits);
             }
         }
@@ -341,11 +354,9 @@ impl<'t> FormTables<'t> {
         field.segments[0].place(scaled, halves);
         if field.segments[1].mask != 0 {
             field.segments[1].place(scaled, halves);
-            field
-                .more
-                .of(self.segments)
-                .iter()
-                .for_each(|it| it.place(scaled, halves));
+            for segment in field.further().of(self.segments) {
+                segment.place(scaled, halves);
+            }
         }
     }
 
@@ -403,7 +414,8 @@ impl<'t> FormTables<'t> {
         if matches!(
             field.coding,
             Coding::Linear | Coding::Sparse | Coding::Fixed
-        ) {
+        ) || field.is_certain(number)
+        {
             return Some(number);
         }
         self.map(cpu, field, number, context.address, context.produced)
@@ -424,7 +436,7 @@ impl<'t> FormTables<'t> {
             Coding::Produced => Some(produced.0.into()),
             Coding::Computed => self.compute(cpu, self.class(field).decode, number),
             Coding::Listed => {
-                let entry = self.entry_with_code(cpu, self.class(field), number)?;
+                let entry = self.entry_with_code(cpu, self.class(field), number - field.bias)?;
                 Some(self.entries[entry].value.into())
             }
         }

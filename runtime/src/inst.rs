@@ -65,6 +65,17 @@ impl Inst {
         (self.symbolic, self.marked, self.omitted) = (0, 0, 0);
     }
 
+    /// Becomes `other`, quicker than by assignment if that has few operands.
+    #[inline]
+    pub fn copy_from(&mut self, other: &Self) {
+        (self.form, self.count) = (other.form, other.count);
+        (self.symbolic, self.marked, self.omitted) = (other.symbolic, other.marked, other.omitted);
+        match other.count {
+            ..=6 => self.values[..6].copy_from_slice(&other.values[..6]),
+            _ => self.values = other.values,
+        }
+    }
+
     /// The numbers and handles in use.
     #[inline]
     pub fn values(&self) -> &[i64] {

@@ -1,9 +1,10 @@
 //! An instruction together with its [`Isa`], which is what most callers hold.
 
 use core::fmt;
-use core::ops::Deref;
+use core::ops::{Deref, Range};
 
 use crate::form::{Access, ClassKind, Field, Segment, halves};
+use crate::layout::{FEW, Few};
 use crate::sink::{Formatted, Sink};
 use crate::{
     Context, Decoded, EncodeError, Flow, FormId, Inst, Isa, Memory, Mismatch, NoSymbols, Opcodes,
@@ -50,6 +51,12 @@ pub trait Operands: Copy {
 
     /// The value of the operand with this index and row.
     fn value<T: Target + ?Sized>(&self, isa: &Isa<'_, T>, operand: usize, field: &Field) -> i64;
+
+    /// Its operands and their count, if they are few, plain and quicker to get all at once.
+    #[inline]
+    fn few<T: Target + ?Sized>(&self, _: &Isa<'_, T>) -> Option<(Few, u8)> {
+        None
+    }
 
     /// Gives `read` all its operands.
     fn with_inst<T: Target + ?Sized, R>(
@@ -102,13 +109,18 @@ impl Operands for Decoded {
     }
 
     #[inline(always)]
+    fn few<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Option<(Few, u8)> {
+        isa.few_operands(self)
+    }
+
+    #[inline(always)]
     fn with_inst<T: Target + ?Sized, R>(
         &self,
         isa: &Isa<'_, T>,
         read: impl FnOnce(&Inst) -> R,
     ) -> R {
         let mut inst = Inst::default();
-        isa.forms().read_into(isa.cpu(), self, &mut inst);
+        isa.read_into(self, &mut inst);
         read(&inst)
     }
 }
@@ -160,21 +172,19 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
     }
 
     /// Its operands, in the order of its template.
-    #[inline]
+    #[inline(always)]
     pub fn operands(&self) -> impl ExactSizeIterator<Item = Operand> {
-        let forms = self.isa.forms();
-        forms
-            .fields(self.inner.form())
-            .enumerate()
-            .map(move |(operand, field)| Operand {
-                value: self.inner.value(self.isa, operand, field),
-                kind: field.kind,
-                access: field.access,
-            })
+        let few = self.inner.few(self.isa);
+        let count = few.map_or_else(|| self.isa.forms().form(self.inner.form()).count, |it| it.1);
+        OperandIter {
+            of: self,
+            left: 0..count.into(),
+            few: few.map(|it| it.0),
+        }
     }
 
     /// The value of the operand with this index.
-    #[inline]
+    #[inline(always)]
     pub fn operand(&self, index: usize) -> i64 {
         self.inner.value(
             self.isa,
@@ -218,6 +228,66 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
         });
     }
 }
+
+struct OperandIter<'a, 'i, T: Target + ?Sized, I> {
+    of: &'a Instruction<'i, T, I>,
+    left: Range<usize>,
+    few: Option<Few>,
+}
+
+impl<T: Target + ?Sized, I: Operands> OperandIter<'_, '_, T, I> {
+    /// Nothing here can panic, so a caller that wants only the value pays for no look-up.
+    #[inline(always)]
+    fn described(&self, operand: usize, value: i64) -> Operand {
+        let forms = self.of.isa.forms();
+        let form = forms.forms.get(self.of.inner.form().index());
+        let id = form.and_then(|form| forms.operands.get(form.operands as usize + operand));
+        let field = id.and_then(|&id| forms.fields.get(u32::from_le_bytes(id) as usize));
+        Operand {
+            value,
+            kind: field.map_or(ClassKind::Integer, |field| field.kind),
+            access: field.map_or(Access::In, |field| field.access),
+        }
+    }
+}
+
+impl<T: Target + ?Sized, I: Operands> Iterator for OperandIter<'_, '_, T, I> {
+    type Item = Operand;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Operand> {
+        let operand = self.left.next()?;
+        let value = match &self.few {
+            Some(values) => values[operand % FEW],
+            None => self.of.operand(operand),
+        };
+        Some(self.described(operand, value))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.left.size_hint()
+    }
+
+    /// A fixed number of steps lets a short `step` run with no branch on the count.
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, Operand) -> B>(self, mut state: B, mut step: F) -> B {
+        if let (Some(values), 0) = (self.few, self.left.start) {
+            for (operand, value) in values.into_iter().enumerate() {
+                if operand < self.left.end {
+                    state = step(state, self.described(operand, value));
+                }
+            }
+            return state;
+        }
+        for operand in self {
+            state = step(state, operand);
+        }
+        state
+    }
+}
+
+impl<T: Target + ?Sized, I: Operands> ExactSizeIterator for OperandIter<'_, '_, T, I> {}
 
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// Encodes an instruction, or an alias of one, that stands alone at `address`.

@@ -20,6 +20,7 @@ mod id;
 pub mod info;
 mod inst;
 mod instruction;
+pub mod layout;
 pub mod lex;
 pub mod matcher;
 pub mod mismatch;

@@ -5,7 +5,7 @@
 
 use crate::expression::{self, TextTables, is_name_byte};
 use crate::form::{FormTables, Role};
-use crate::lex::{ANOTHER, EMPTY, END, Lexicon, Tokens};
+use crate::lex::{ANOTHER, EMPTY, END, Lexicon, Tokens, UNKNOWN};
 use crate::mismatch::{Mismatch, Miss, NearMisses};
 use crate::trie::{Action, Edge, MatchTables, Reader, Row, Step};
 use crate::{Cpu, FormId, Inst, Isa, SpaceId, Symbols, Target, Value, float, set_bits};
@@ -35,6 +35,19 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     ) -> bool {
         self.match_views()
             .walk(self.cpu(), space, line, symbols, inst, &mut ())
+    }
+
+    /// Whether `name` can only be a symbol: no template, modifier or number takes its start.
+    pub fn is_plain_name(&self, name: &[u8]) -> bool {
+        let Views { lexicon, text, .. } = self.match_views();
+        let format = float::Format {
+            exponent: 11,
+            fraction: 52,
+        };
+        matches!(name, [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.', ..])
+            && !text.may_modify(0, name[0])
+            && lexicon.token(name, 0).is_some_and(|it| it.0 == UNKNOWN)
+            && float::parse(name, format).is_none()
     }
 
     /// Why `line` matches no form of `space`, worked out from the nearest ones.
@@ -154,7 +167,7 @@ impl Views<'_> {
         }
         walk.best
             .as_ref()
-            .map(|(_, best)| *walk.inst = *best)
+            .map(|(_, best)| walk.inst.copy_from(best))
             .is_some()
     }
 }
@@ -188,12 +201,18 @@ impl<O: Observer> Walk<'_, O> {
             let taken = if let Action::Name | Action::MaybeName = action {
                 self.observer
                     .operand(step.operand(), self.tokens.start(token));
-                let (edge, rest, is_only) = match (tables.follow(argument, symbol), action) {
+                let (mut edge, mut rest, is_only) = match (tables.follow(argument, symbol), action)
+                {
                     (None, Action::MaybeName) => (tables.follow(argument, EMPTY), token, true),
                     (edge, _) => (edge, token + 1, action == Action::Name),
                 };
                 if rest == token || edge.is_none() {
                     self.miss(token, Miss::Names(argument));
+                }
+                while let Some(part) = edge.filter(|it| it.name().is_none() && is_only)
+                    && let Some(next) = tables.follow(part.to(), self.tokens.symbol(rest))
+                {
+                    (edge, rest) = (Some(next), rest + 1);
                 }
                 match edge.map(Edge::only_value) {
                     Some(Some(value)) if is_only && !step.tied() => {
@@ -438,7 +457,9 @@ impl<O: Observer> Walk<'_, O> {
         }
         let key = (self.swallowed, row.rank);
         if self.best.as_ref().is_none_or(|(best, _)| key < *best) {
-            self.best = Some((key, *inst));
+            let best = self.best.get_or_insert_default();
+            best.0 = key;
+            best.1.copy_from(inst);
         }
         false
     }

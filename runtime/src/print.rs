@@ -46,6 +46,8 @@ pub struct Piece {
     pub exact_count: u8,
     /// The pieces of that part.
     pub skip: u16,
+    /// Whether that part is hidden, and no later one is.
+    pub is_last_hidden: bool,
 }
 
 /// What follows a piece's text.
@@ -143,13 +145,12 @@ impl Printer<'_> {
 
     fn hidden_parts(&self, inst: &Inst, sink: &mut Line<'_>) {
         let run = self.run(inst);
-        let pieces = run.iter().map(|&id| self.piece(id));
-        for (at, piece) in pieces
-            .take_while(|piece| piece.then != Then::End)
-            .enumerate()
-        {
+        for (at, piece) in run.iter().map(|&id| self.piece(id)).enumerate() {
             if piece.then == Then::Hidden && piece.count != 0 {
                 self.pieces(&run[at + 1..][..piece.skip.into()], inst, sink);
+            }
+            if piece.then == Then::End || piece.is_last_hidden {
+                break;
             }
         }
     }

@@ -175,7 +175,8 @@ impl<'t> RewriteTables<'t> {
         Ok(())
     }
 
-    /// Whether `insts` are what `meaning` stands for; if so, `made` is the form that has it.
+    /// Whether `insts`, which have its forms, are what `meaning` stands for; if so,
+    /// `made` is the form that has it.
     #[inline]
     fn contract(
         &self,
@@ -185,15 +186,12 @@ impl<'t> RewriteTables<'t> {
         made: &mut Inst,
     ) -> bool {
         let (calls, form) = (meaning.calls.of(self.calls), forms.form(meaning.form));
-        if calls.len() != insts.len() || !cpu.satisfies(form.needs) {
+        if !cpu.satisfies(form.needs) {
             return false;
         }
         made.reset(meaning.form, form.count);
         let (mut bound, mut has_computed) = (0u32, false);
         for (call, inst) in calls.iter().zip(insts) {
-            if call.form != inst.form {
-                return false;
-            }
             for (operand, argument) in call.arguments.of(self.arguments).iter().enumerate() {
                 let (value, marked) = (inst.get(operand), inst.marked >> operand & 1);
                 let own = argument.value as usize % MAX_OPERANDS;
@@ -314,24 +312,48 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         Err(error)
     }
 
-    /// The forms that mean exactly `insts` and are shorter or stand in a space, shortest first.
-    /// A symbolic operand is taken to fit any class that is not `known`.
+    /// Makes `made` the first form that `accepts` takes of those that mean exactly `insts` and are
+    /// shorter or stand in a space, shortest first. A symbolic operand is taken to fit any class
+    /// that is not `known`.
     #[inline]
-    pub fn shorter<'a>(&'a self, insts: &'a [&'a Inst]) -> impl Iterator<Item = Inst> + 'a {
+    #[must_use]
+    pub fn shorter(
+        &self,
+        insts: &[&Inst],
+        made: &mut Inst,
+        accepts: impl FnMut(&Inst) -> bool,
+    ) -> bool {
+        self.shorter_among(insts, |_| true, made, accepts)
+    }
+
+    /// The same among the forms that are `wanted`.
+    #[inline]
+    pub(crate) fn shorter_among(
+        &self,
+        insts: &[&Inst],
+        wanted: impl Fn(FormId) -> bool,
+        made: &mut Inst,
+        mut accepts: impl FnMut(&Inst) -> bool,
+    ) -> bool {
         let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().rewrite_tables());
-        let first = insts
+        let meanings = |first: &&Inst| tables.of(first.form).backwards.of(tables.meanings);
+        insts
             .first()
-            .map_or(Span(0, 0), |inst| tables.of(inst.form).backwards);
-        let mut meanings = first
-            .of(tables.meanings)
+            .map_or(&[][..], meanings)
             .iter()
-            .filter(|it| it.may_stand_for(insts[0]));
-        core::iter::from_fn(move || {
-            let (first, mut made) = (meanings.next()?, Inst::default());
-            let mut contract = |it| tables.contract(forms, cpu, (it, insts), &mut made);
-            let found = contract(first) || meanings.any(contract);
-            found.then_some(made)
-        })
+            .any(|meaning| {
+                let calls = meaning.calls.of(tables.calls);
+                calls.len() == insts.len()
+                    && calls
+                        .iter()
+                        .zip(insts)
+                        .skip(1)
+                        .all(|(call, inst)| call.form == inst.form)
+                    && wanted(meaning.form)
+                    && meaning.may_stand_for(insts[0])
+                    && tables.contract(forms, cpu, (meaning, insts), made)
+                    && accepts(made)
+            })
     }
 
     /// Gives `show` the instruction that a listing prints for `inst`.

@@ -105,14 +105,16 @@ impl Sink for alloc::vec::Vec<u8> {
 
     #[inline(always)]
     fn put_prefix(&mut self, text: &[u8], len: usize) {
-        match text.first_chunk::<CHUNK>() {
-            Some(chunk) if len <= CHUNK => {
-                let end = self.len() + len;
-                self.extend_from_slice(chunk);
-                self.truncate(end);
-            }
+        let end = self.len() + len;
+        match (
+            text.first_chunk::<CHUNK>(),
+            text.first_chunk::<{ 5 * CHUNK }>(),
+        ) {
+            (_, Some(line)) if len <= line.len() => self.extend_from_slice(line),
+            (Some(chunk), _) if len <= CHUNK => self.extend_from_slice(chunk),
             _ => self.put(&text[..len]),
         }
+        self.truncate(end);
     }
 }
 
@@ -209,7 +211,7 @@ impl<'s> Line<'s> {
 
     #[inline]
     pub fn flush(&mut self) {
-        self.sink.put(&self.buffer[..self.len]);
+        self.sink.put_prefix(&self.buffer, self.len);
         self.len = 0;
     }
 }

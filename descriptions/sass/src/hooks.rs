@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 
 use isagen_asm::{Arguments, Assembler, Error, Home, Hooks, Location, Object, Result};
-use isagen_runtime::{FormId, Inst, Target};
+use isagen_runtime::{FormId, Target};
 
 use crate::WORD;
 use crate::control::step::Reader;
@@ -124,13 +124,13 @@ impl Hooks for SassHooks<'_> {
     }
 
     #[inline]
-    fn instruction(&mut self, _: &[u8], inst: &mut Inst, asm: &mut Assembler) -> Result<()> {
-        let (is_unstated, (section, offset)) = (control::is_unstated(inst), asm.position());
+    fn instruction(&mut self, text: &[u8], form: FormId, asm: &mut Assembler) -> Result<()> {
+        let (is_unstated, (section, offset)) = (!text.starts_with(b"["), asm.position());
         if self.run_end != Some((section.index(), offset, is_unstated)) {
             self.start_run(is_unstated, asm)?;
         }
         self.run_end = Some((section.index(), offset + WORD as u64, is_unstated));
-        self.forms.push(inst.form);
+        self.forms.push(form);
         self.locations.push(asm.location());
         self.runs
             .last_mut()

@@ -134,7 +134,7 @@ fn sample(
             let free =
                 encoding.ignored << own.shift | !(u128::MAX >> (128 - encoding.width) << own.shift);
             let noise = u128::from(sampler.bits()) << 64 | u128::from(sampler.bits());
-            let window = word.bits() << own.shift ^ if round % 2 == 1 { noise & free } else { 0 };
+            let window = word << own.shift ^ if round % 2 == 1 { noise & free } else { 0 };
             has_more[side] |= !takes(other, window);
             let forced = window & !other.mask | other.value;
             both = both.or(Some(forced).filter(|&it| takes(own, it) && takes(other, it)));

@@ -107,7 +107,9 @@ impl Lowering<'_> {
                 let base = class.clone();
                 let derived = Class {
                     name,
-                    entries: self.following_entries(source.class, &base, program, place)?.into(),
+                    entries: self
+                        .following_entries(source.class, &base, program, place)?
+                        .into(),
                     base: Some(operand.class),
                     place: None,
                     ..base

@@ -87,7 +87,10 @@ fn write_layout(
 /// An expression for the value of `field`, if its bits alone give that.
 fn plain(forms: &FormTables<'_>, field: &Field) -> Option<String> {
     let is_plain = matches!(field.coding, Coding::Linear | Coding::Sparse);
-    let segments = field.segments.iter().chain(field.more.of(forms.segments));
+    let segments = field
+        .segments
+        .iter()
+        .chain(field.further().of(forms.segments));
     let segments = segments
         .enumerate()
         .filter(|(index, it)| *index == 0 || it.mask != 0)

@@ -5,15 +5,26 @@
 
 use isagen_runtime::decode::{Candidate, Link};
 use isagen_runtime::form::{FormTables, Role};
+use isagen_runtime::layout::Layout;
 use isagen_runtime::program::Program;
-use isagen_runtime::{FormId, Le32, SpaceId, Target};
+use isagen_runtime::{FormId, Le16, Le32, SpaceId, Target};
 use rustc_hash::FxHashMap;
 
 use super::view::view;
 use crate::Description;
 use crate::model::Model;
 
-view!(decode::DecodeTables { chunks: u8, shortest: u8, unknown_length: Option<Program>, tree: Vec<Le32> });
+view!(decode::DecodeTables {
+    chunks: u8,
+    shortest: u8,
+    unknown_length: Option<Program>,
+    lengths: Vec<u8>,
+    root: u32,
+    tree: Vec<Le32>,
+    layout_of: Vec<Le16>,
+    layouts: Vec<Layout>,
+    numbers: Vec<Le16>,
+});
 
 /// The most bits that one node looks up; 11 take the whole major opcode of common 32-bit words.
 const WIDEST: u32 = 11;
@@ -98,12 +109,37 @@ pub fn build(description: &Description) -> Data {
         patterns.sort_by_key(|pattern| description.decode_ranks[pattern.form.index()]);
         builder.tree[space] = builder.node(patterns, 0).0;
     }
+    let layouts = super::layouts::build(model, builder.forms);
     Data {
+        lengths: lengths(model, &spaces[0]).unwrap_or_default(),
+        root: builder.tree[0],
+        layout_of: layouts.of_form,
+        layouts: layouts.rows,
+        numbers: layouts.numbers,
         chunks,
         shortest,
         unknown_length: model.settings.unknown_length,
         tree: builder.tree.into_iter().map(u32::to_le_bytes).collect(),
     }
+}
+
+/// The length of the instructions that start with each byte, if that byte settles it.
+fn lengths(model: &Model, patterns: &[Pattern]) -> Option<Vec<u8>> {
+    let first = match model.settings.big_endian {
+        true => 32 * u32::from(chunks(model)) - 8,
+        false => 0,
+    };
+    let mut lengths = vec![patterns.first()?.len; 256];
+    if patterns.iter().any(|it| it.len != lengths[0]) {
+        lengths.fill(0);
+        for pattern in patterns {
+            for byte in keys(pattern, first, 8) {
+                let before = std::mem::replace(&mut lengths[byte], pattern.len);
+                [0, pattern.len].contains(&before).then_some(())?;
+            }
+        }
+    }
+    Some(lengths)
 }
 
 struct Builder<'a> {
@@ -199,7 +235,7 @@ impl Builder<'_> {
             let (form, last) = (self.forms.form(pattern.form), index + 1 == patterns.len());
             let checked = form.role == Role::Prefixed || has_gaps(self.forms, pattern.form);
             self.tree
-                .push(Candidate::new(pattern.form, form.needs, pattern.len, checked, last).0);
+                .push(Candidate::new(pattern.form, form, checked, last).0);
             for shift in (0..self.chunks).map(|chunk| 32 * chunk) {
                 self.tree.extend([
                     (pattern.mask >> shift) as u32,

@@ -1,8 +1,11 @@
 //! Forms, fields and classes.
 
+use isagen_runtime::fit::span_alignment;
 use isagen_runtime::form::{Class, ClassKind, Coding, Entry, Extension, Field, Form, Segment};
 use isagen_runtime::program::{Node, Program};
 use isagen_runtime::{Condition, Le16, Le32, Span};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pool::{Distinct, Runs};
 use super::view::{Row, rows, view};
@@ -49,14 +52,18 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         .values()
         .map(|it| class(model, it, &mut entries, &mut lookup))
         .collect();
-    let codes: Vec<_> = model.classes.values().map(Codes::of).collect();
+    let mut codes: Vec<_> = model.classes.values().map(Codes::of).collect();
     let (mut operands, mut segments, mut fields) =
         (Runs::default(), Runs::default(), Distinct::default());
     let forms = model.forms.iter().map(|form| {
         let mut checks = model.programs.reads(form.constraint).operands;
         let ids = form.operands.iter().enumerate().map(|(index, operand)| {
-            let (field, has_gaps) =
-                field(model, operand, &codes[operand.class.index()], &mut segments);
+            let (field, has_gaps) = field(
+                model,
+                operand,
+                &mut codes[operand.class.index()],
+                &mut segments,
+            );
             checks |= u32::from(has_gaps) << index;
             // The name is part of the key, so that each field has one for `InfoTables`.
             (fields.insert_full((field, operand.name.as_str())).0 as u32).to_le_bytes()
@@ -90,35 +97,56 @@ pub fn build(Description { model, .. }: &Description) -> Data {
 
 /// How a class's entries lie among the codes.
 struct Codes {
-    /// What is added to each code to give its value, if that is the same for all.
-    bias: Option<i64>,
+    /// What is added to the first code to give its value.
+    bias: i64,
+    /// Whether that is the same for all codes.
+    is_linear: bool,
     /// How many codes have an entry on every CPU.
     count: usize,
-    /// A bit for each of those below 64.
-    low: u64,
+    /// For each code, whether it and the code plus the bias stand for one another on every CPU.
+    sure: Vec<bool>,
+    /// The results of [`Self::certain`] so far.
+    known: FxHashMap<(u32, u32), (u64, u64)>,
 }
 
 impl Codes {
     fn of(class: &model::Class) -> Self {
-        let mut biases = class
-            .entries
-            .iter()
-            .map(|it| i64::from(it.value) - i64::from(it.code));
-        let always = class
-            .entries
-            .iter()
-            .filter(|entry| entry.needs == Condition::ALWAYS);
-        let mut codes: Vec<_> = always.map(|entry| entry.code).collect();
-        codes.dedup();
-        Self {
-            bias: biases
-                .next()
-                .filter(|&first| biases.all(|bias| bias == first)),
-            count: codes.len(),
-            low: codes
-                .iter()
-                .fold(0, |low, &code| low | 1u64.unbounded_shl(code.into())),
+        let bias_of = |it: &model::Entry| i64::from(it.value) - i64::from(it.code);
+        let bias = class.entries.first().map_or(0, bias_of);
+        let (mut sure, mut count, mut values) = (Vec::new(), 0, FxHashSet::default());
+        for alike in class.entries.chunk_by(|a, b| a.code == b.code) {
+            let is_plain = alike[0].needs == Condition::ALWAYS && bias_of(&alike[0]) == bias;
+            sure.resize(alike[0].code.into(), false);
+            sure.push(is_plain && !values.contains(&alike[0].value));
+            values.extend(alike.iter().map(|it| it.value));
+            count += usize::from(alike.iter().any(|it| it.needs == Condition::ALWAYS));
         }
+        Self {
+            bias,
+            is_linear: class.entries.iter().all(|it| bias_of(it) == bias),
+            count,
+            sure,
+            known: FxHashMap::default(),
+        }
+    }
+
+    /// [`Field::certain`] and [`Field::holes`] for `width` bits that start `span` registers.
+    fn certain(&mut self, width: u32, span: u32) -> (u64, u64) {
+        let is_sure = |code: u64| self.sure.get(code as usize) == Some(&true);
+        let starts = |code: u64| {
+            code.is_multiple_of(span_alignment(span).into())
+                && is_sure(code)
+                && is_sure(code + u64::from(span.max(1)) - 1)
+        };
+        let within = |width: u32| {
+            let (all, holes) = ((1 << width) - 1, (0..1 << width).filter(|&it| !starts(it)));
+            (all, holes.fold(0, |holes, code| holes | 1 << (code % 64)))
+        };
+        let best = || match within(width.min(16)) {
+            (_, u64::MAX) => within(width.min(6)),
+            whole => whole,
+        };
+        *self.known.entry((width, span)).or_insert_with(best)
     }
 }
 
@@ -142,7 +170,7 @@ fn segments(bits: &[u8], scale: u8) -> Vec<Segment> {
 fn field(
     model: &Model,
     operand: &Operand,
-    codes: &Codes,
+    codes: &mut Codes,
     pool: &mut Runs<Segment>,
 ) -> (Field, bool) {
     let class = model.class(operand.class);
@@ -151,26 +179,38 @@ fn field(
         true => !class.produced && 1usize.unbounded_shl(width) != codes.count,
         false => class.constraint != Program::TRUE || class.mapping.is_some(),
     };
-    let all = u64::MAX.unbounded_shr(64 - width) << class.scale;
-    let (coding, bias, certain) = match (operand.default, codes.bias) {
-        (Some(value), _) if operand.fixed => (Coding::Fixed, value, 0),
-        _ if class.produced => (Coding::Produced, 0, 0),
-        (_, Some(bias)) if class.is_named() && has_gaps => (Coding::Sparse, bias, codes.low),
-        (_, Some(bias)) if class.is_named() => (Coding::Linear, bias, all),
-        _ if class.is_named() => (Coding::Listed, 0, 0),
-        _ if class.mapping.is_some() => (Coding::Computed, class.bias, 0),
-        _ if class.kind == ClassKind::Address => (Coding::Distance, class.bias, 0),
-        _ if has_gaps => (Coding::Sparse, class.bias, 0),
-        _ => (Coding::Linear, class.bias, all),
+    let coding = match class.kind {
+        _ if operand.fixed => Coding::Fixed,
+        _ if class.produced => Coding::Produced,
+        _ if class.is_named() && !codes.is_linear => Coding::Listed,
+        _ if class.mapping.is_some() => Coding::Computed,
+        ClassKind::Address => Coding::Distance,
+        _ if has_gaps => Coding::Sparse,
+        _ => Coding::Linear,
+    };
+    let span = model.programs.literal(operand.span);
+    let (bias, (certain, holes)) = match coding {
+        Coding::Fixed => (operand.default.unwrap_or(0), (0, 0)),
+        Coding::Produced => (0, (0, u64::MAX)),
+        _ if class.is_named() => {
+            let span = span.unwrap_or(1).clamp(0, u16::MAX.into());
+            (codes.bias, codes.certain(width, span as u32))
+        }
+        Coding::Linear => (
+            class.bias,
+            (u64::MAX.unbounded_shr(64 - width) << class.scale, 0),
+        ),
+        _ => (class.bias, (0, u64::MAX)),
     };
     let segments = segments(&operand.bits, class.scale);
+    let more = pool.add(segments.iter().skip(2).copied());
     let field = Field {
         certain,
+        holes,
         segments: [0, 1].map(|index| segments.get(index).copied().unwrap_or_default()),
-        more: match &segments[..] {
-            [] | [_] | [_, _] => Span(0, 0),
-            [_, _, more @ ..] => pool.add(more.iter().copied()),
-        },
+        more: more.0,
+        more_count: more.1 as u8,
+        varies: span.is_none(),
         sign: if class.signed && !operand.fixed {
             1 << (class.width + class.scale - 1)
         } else {

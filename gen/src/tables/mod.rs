@@ -6,6 +6,7 @@ pub mod encode;
 pub mod features;
 pub mod forms;
 pub mod info;
+mod layouts;
 pub mod lexicon;
 mod nodes;
 pub mod pool;

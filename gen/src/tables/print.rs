@@ -46,6 +46,13 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             pieces: Vec::new(),
         };
         builder.parts(&form.syntax, Then::End);
+        if let Some(last) = builder
+            .pieces
+            .iter_mut()
+            .rfind(|it| it.then == Then::Hidden)
+        {
+            last.is_last_hidden = true;
+        }
         let ids = builder
             .pieces
             .into_iter()
@@ -201,6 +208,7 @@ impl Builder<'_> {
                 count: 0,
                 exact_count: 0,
                 skip: 0,
+                is_last_hidden: false,
             });
             if rest.is_empty() {
                 return &mut self.pieces[last];

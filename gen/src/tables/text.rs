@@ -15,6 +15,7 @@ view!(expression::TextTables {
     hex: u8,
     binary: u8,
     modifiers: Vec<Modifier>,
+    modifier_starts: Vec<u8>,
     text: String,
 });
 
@@ -23,7 +24,16 @@ rows!(Modifier);
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
     let (settings, mut texts) = (&model.settings, Texts::default());
+    let mut modifier_starts = vec![0; 256];
+    for modifier in model.modifiers.values() {
+        for (side, text) in [&modifier.before, &modifier.after].into_iter().enumerate() {
+            let cases = |byte: u8| [byte.to_ascii_lowercase(), byte.to_ascii_uppercase()];
+            let firsts = text.bytes().take(1).flat_map(cases);
+            firsts.for_each(|byte| modifier_starts[usize::from(byte)] |= 1 << side);
+        }
+    }
     Data {
+        modifier_starts,
         comments: settings
             .comments
             .iter()

@@ -12,19 +12,20 @@ pub struct Formed {
     pub(super) lineup: Lineup,
     /// By the place as written of a member's first instruction, or of a second half.
     pub(super) encoded: [Encoded; MAX_WORDS],
-    pub(super) word_bytes: u8,
+    /// How many instructions were written.
+    pub(super) written: u8,
 }
 
 /// One instruction's bits, without framing, symbols or a new value's distance.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Encoded {
-    bits: u64,
+pub struct Encoded {
+    pub(super) bits: u64,
     /// The value of its prefix.
     high: u32,
-    symbols: [u32; 2],
-    symbolic: u32,
+    pub(super) symbols: [u32; 2],
+    pub(super) symbolic: u32,
     /// The place as written of its producer, and the low bit of the distance to it.
-    pub producer: Option<(u8, bool)>,
+    pub(super) producer: Option<(u8, bool)>,
 }
 
 /// An instruction in a [`Formed`] packet.
@@ -59,6 +60,14 @@ pub struct PacketBytes {
     len: usize,
 }
 
+impl PacketBytes {
+    /// Its bytes followed by zeros, for callers that copy a fixed amount and then truncate.
+    #[inline]
+    pub const fn padded(&self) -> &[u8; 8 * MAX_WORDS] {
+        &self.bytes
+    }
+}
+
 impl Deref for PacketBytes {
     type Target = [u8];
 
@@ -69,54 +78,65 @@ impl Deref for PacketBytes {
 }
 
 impl Formed {
-    /// Its length in bytes.
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.lineup.words() * usize::from(self.word_bytes)
-    }
-
     /// Whether any operand is a symbol.
     #[inline]
     pub fn has_symbols(&self) -> bool {
-        self.encoded.iter().any(|encoded| encoded.symbolic != 0)
+        self.split().1.iter().any(|encoded| encoded.symbolic != 0)
+    }
+
+    /// What it consists of, for a caller that keeps many and has no room for their unused parts.
+    #[inline]
+    pub fn split(&self) -> (&Lineup, &[Encoded]) {
+        (&self.lineup, &self.encoded[..self.written.into()])
+    }
+
+    /// The reverse of [`Self::split`].
+    pub fn join(lineup: Lineup, parts: &[Encoded]) -> Self {
+        let mut encoded = [Encoded::default(); MAX_WORDS];
+        encoded[..parts.len()].copy_from_slice(parts);
+        Self {
+            lineup,
+            encoded,
+            written: parts.len() as u8,
+        }
     }
 }
 
 impl<'t> Packer<'t> {
     /// The instructions of `formed` in memory order, without prefixes.
+    #[inline]
     pub fn parts<'f>(&self, formed: &'f Formed) -> impl Iterator<Item = Part> + use<'f> {
-        let (pair, mut end) = (self.tables.pair, 0);
-        formed.lineup.iter().flat_map(move |member| {
-            end += (1 + u8::from(member.prefixed)) * formed.word_bytes;
-            let part = |form, source: u8, sources, shift, prefixed| {
-                let encoded = formed.encoded[usize::from(source)];
-                Part {
-                    form,
-                    sources,
-                    offset: end - formed.word_bytes,
-                    shift,
-                    prefixed,
-                    symbols: encoded.symbols,
-                    symbolic: if sources == 0 { 0 } else { encoded.symbolic },
+        let (pair, step) = (self.tables.pair, self.tables.word_bytes);
+        let (mut members, mut end, mut second) = (formed.lineup.iter(), 0, None::<(u8, FormId)>);
+        core::iter::from_fn(move || {
+            let (form, source, sources, shift, prefixed) = match second.take() {
+                Some((other, form)) => (form, other, 1u8 << other, pair.second.shift, false),
+                None => {
+                    let member @ &Member {
+                        form,
+                        source,
+                        prefixed,
+                        kind,
+                    } = members.next()?;
+                    end += (1 + u8::from(prefixed)) * step;
+                    if let Kind::Pair(other, other_form) = kind {
+                        second = Some((other, other_form));
+                        (form, source, 1 << source, pair.first.shift, prefixed)
+                    } else {
+                        (form, source, member.sources(), 0, prefixed)
+                    }
                 }
             };
-            let Member {
+            let encoded = &formed.encoded[usize::from(source)];
+            Some(Part {
                 form,
-                source,
+                sources,
+                offset: end - step,
+                shift,
                 prefixed,
-                kind,
-            } = *member;
-            let parts = match kind {
-                Kind::Pair(other, second) => [
-                    Some(part(form, source, 1 << source, pair.first.shift, prefixed)),
-                    Some(part(second, other, 1 << other, pair.second.shift, false)),
-                ],
-                _ => [
-                    Some(part(form, source, member.sources(), 0, prefixed)),
-                    None,
-                ],
-            };
-            parts.into_iter().flatten()
+                symbols: encoded.symbols,
+                symbolic: if sources == 0 { 0 } else { encoded.symbolic },
+            })
         })
     }
 
@@ -165,7 +185,7 @@ impl<'t> Packer<'t> {
         mut value: impl FnMut(&Part, usize, u32) -> Option<i64>,
     ) -> Result<PacketBytes, PacketError<'t>> {
         if !formed.has_symbols() {
-            return self.assemble(formed);
+            return self.encode_known(formed);
         }
         let mut filled = *formed;
         for part in self.parts(formed) {
@@ -183,7 +203,7 @@ impl<'t> Packer<'t> {
                     })?;
             }
         }
-        self.assemble(&filled)
+        self.encode_known(&filled)
     }
 
     fn fill(
@@ -219,7 +239,7 @@ impl<'t> Packer<'t> {
         address: u64,
         encoded: &mut Encoded,
     ) -> Result<(), Fault<'t>> {
-        // Any distance will do here: `assemble` replaces it once the order is final.
+        // Any distance will do here: `encode_known` replaces it once the order is final.
         let context = Context {
             prefix: prefixed.then_some(0),
             distance: 1,
@@ -227,9 +247,8 @@ impl<'t> Packer<'t> {
         };
         encoded.bits = self
             .isa
-            .encode_known(inst, &context)
-            .map_err(Fault::Encode)?
-            .bits() as u64;
+            .encode_bits(inst, &context)
+            .map_err(Fault::Encode)? as u64;
         let extended = self.forms.form(inst.form).extendable().filter(|_| prefixed);
         if let Some(operand) = extended.filter(|operand| inst.symbolic >> operand & 1 == 0) {
             let split = self
@@ -245,8 +264,9 @@ impl<'t> Packer<'t> {
         Ok(())
     }
 
+    /// The bytes of `formed`, with zeros for its symbols.
     #[inline]
-    fn assemble(&self, formed: &Formed) -> Result<PacketBytes, PacketError<'t>> {
+    pub fn encode_known(&self, formed: &Formed) -> Result<PacketBytes, PacketError<'t>> {
         let (tables, pair) = (self.tables, &self.tables.pair);
         let mut out = PacketBytes {
             bytes: [0; 8 * MAX_WORDS],

@@ -116,6 +116,11 @@ impl Lineup {
         merged
     }
 
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        self.len = 0;
+    }
+
     /// Adds `member`, which there must be room for.
     #[inline]
     pub(super) fn push(&mut self, member: Member) {
@@ -154,12 +159,12 @@ impl Shapes<'_, '_> {
         if first.prefixed || insts[0].symbolic != 0 {
             return None;
         }
-        let mut shorter = packer.isa.shorter(&insts);
-        let made = shorter.find(|it| packer.forms.form(it.form).space == SpaceId::MAIN)?;
-        Some(Member {
+        let made = &mut *self.packet.scratch.borrow_mut();
+        let is_whole = |it: &Inst| packer.forms.form(it.form).space == SpaceId::MAIN;
+        packer.isa.shorter(&insts, made, is_whole).then(|| Member {
             form: made.form,
             source: first.source,
-            prefixed: packer.needs_prefix(&made),
+            prefixed: packer.needs_prefix(made),
             kind: Kind::Compound(second.source),
         })
     }
@@ -167,16 +172,17 @@ impl Shapes<'_, '_> {
     /// `member` as a sub-word, which needs a prefix only if `member` has one.
     #[inline]
     pub fn half(&self, member: &Member) -> Option<Member> {
-        let (forms, isa, insts) = (self.packer.forms, &self.packer.isa, [self.single(member)?]);
-        isa.shorter(&insts).find_map(|made| {
-            let fits = forms.form(made.form).space != SpaceId::MAIN
-                && made.symbolic & !made.marked == 0
-                && self.packer.needs_prefix(&made) == member.prefixed;
-            fits.then_some(Member {
-                form: made.form,
-                ..*member
-            })
-        })
+        let inst = self.single(member)?;
+        let form = match &self.packet.digests[usize::from(member.source)] {
+            Some(digest) => digest.half_of(inst.form)?,
+            None => {
+                let made = &mut *self.packet.scratch.borrow_mut();
+                self.packer
+                    .half(inst, member.prefixed, made)
+                    .then_some(made.form)?
+            }
+        };
+        Some(Member { form, ..*member })
     }
 
     /// The word that holds two results of [`Self::half`], if their spaces go together in this order.
@@ -197,9 +203,9 @@ impl Shapes<'_, '_> {
 
 /// The rules of a target with no hook: the order stays, and each instruction that states `slots`
 /// needs one of them to itself.
-pub struct Slots<'t>(pub Isa<'t>);
+pub(super) struct Slots<'a, 't>(pub &'a Isa<'t>);
 
-impl<'t> Hook<'t> for Slots<'t> {
+impl<'t> Hook<'t> for Slots<'_, 't> {
     fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>> {
         let (mut wanted, mut count, mut sources) = ([0; MAX_WORDS + 1], 0, 0);
         for member in lineup.iter() {

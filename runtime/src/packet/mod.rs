@@ -3,6 +3,7 @@
 //! Reading a packet needs only [`PacketTables`]. Forming one goes through a [`Packer`], which leaves
 //! what is legal, and in which order, to a [`Hook`]. Nothing here allocates.
 
+mod digest;
 mod error;
 mod formed;
 mod hook;
@@ -11,9 +12,10 @@ mod read;
 mod text;
 mod written;
 
+pub use digest::Digest;
 pub use error::{Fault, PacketError};
-pub use formed::{Formed, PacketBytes, Part};
-pub use hook::{Hook, Kind, Lineup, Member, Shapes, Slots};
+pub use formed::{Encoded, Formed, PacketBytes, Part};
+pub use hook::{Hook, Kind, Lineup, Member, Shapes};
 pub use packer::{Mode, Packer};
 pub use read::DecodedPacket;
 pub use text::{JOIN, ParseError};

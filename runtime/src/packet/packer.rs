@@ -1,9 +1,9 @@
 //! Turns written instructions into a packet: checks, pairs, orders, pads and encodes them.
 
-use super::formed::Encoded;
+use super::hook::Slots;
 use super::{
-    DecodedPacket, Fault, Formed, Hook, Kind, Lineup, MAX_WORDS, Member, Packet, PacketError,
-    PacketTables, Shapes,
+    DecodedPacket, Encoded, Fault, Formed, Hook, Kind, Lineup, MAX_WORDS, Member, Packet,
+    PacketError, PacketTables, Shapes,
 };
 use crate::form::{Extension, FormTables};
 use crate::{EncodeError, FormId, Inst, Isa, Register};
@@ -23,20 +23,35 @@ pub struct Packer<'t> {
     pub(super) isa: Isa<'t>,
     pub(super) forms: &'t FormTables<'t>,
     pub(super) tables: &'t PacketTables<'t>,
-    hook: &'t dyn Hook<'t>,
+    hook: Option<&'t dyn Hook<'t>>,
 }
 
 impl<'t> Packer<'t> {
-    /// A packer that follows `hook`, which is [`super::Slots`] unless the description names one.
-    /// The target has to have packets: see [`PacketTables::exist`].
+    /// A packer that follows `hook`, which the description names. The target has to have packets:
+    /// see [`PacketTables::exist`].
     pub fn new(isa: Isa<'t>, hook: &'t dyn Hook<'t>) -> Self {
+        Self {
+            hook: Some(hook),
+            ..Self::by_slots(isa)
+        }
+    }
+
+    /// A packer for a description that names no hook. The order stays, and each instruction that
+    /// states `slots` needs one of them to itself.
+    pub fn by_slots(isa: Isa<'t>) -> Self {
         let (forms, tables) = (isa.forms(), isa.target().packet_tables());
         Self {
             isa,
             forms,
             tables,
-            hook,
+            hook: None,
         }
+    }
+
+    #[inline(always)]
+    fn ask<R>(&self, question: impl FnOnce(&dyn Hook<'t>) -> R) -> R {
+        let slots = Slots(&self.isa);
+        question(self.hook.unwrap_or(&slots))
     }
 
     /// Its target and CPU.
@@ -48,15 +63,26 @@ impl<'t> Packer<'t> {
     /// Makes `packet` a legal packet, or says why it cannot be one. An empty one has no words.
     #[inline]
     pub fn form(&self, packet: &Packet, mode: Mode) -> Result<Formed, PacketError<'t>> {
-        let mut formed = Formed {
-            word_bytes: self.tables.word_bytes,
-            ..Formed::default()
-        };
+        let mut formed = Formed::default();
+        self.form_into(packet, mode, &mut formed).map(|()| formed)
+    }
+
+    /// The same into `formed`, which after an error means nothing.
+    #[inline]
+    pub fn form_into(
+        &self,
+        packet: &Packet,
+        mode: Mode,
+        formed: &mut Formed,
+    ) -> Result<(), PacketError<'t>> {
+        formed.lineup.clear();
         self.line_up(packet, mode, &mut formed.lineup)?;
+        formed.written = packet.len;
         let mut consumes = false;
-        for (at, inst) in packet.insts().iter().enumerate() {
+        for ((at, inst), encoded) in packet.insts().iter().enumerate().zip(&mut formed.encoded) {
+            *encoded = Encoded::default();
             if let Some(operand) = self.tables.traits(inst.form).consumes {
-                formed.encoded[at].producer = Some(self.producer(packet.insts(), at, operand)?);
+                encoded.producer = Some(self.producer(packet.insts(), at, operand)?);
                 consumes = true;
             }
         }
@@ -65,9 +91,9 @@ impl<'t> Packer<'t> {
             encoded.map_err(|fault| fault.of(member.sources()))?;
         }
         if consumes {
-            self.check_distances(&formed)?;
+            self.check_distances(formed)?;
         }
-        Ok(formed)
+        Ok(())
     }
 
     #[inline]
@@ -80,7 +106,7 @@ impl<'t> Packer<'t> {
         if packet.pending.is_some() {
             return Err(Fault::StrayPrefix.of(0));
         }
-        self.hook.check(packet.insts(), packet.suffixes)?;
+        self.ask(|hook| hook.check(packet.insts(), packet.suffixes))?;
         lineup.suffixes = packet.suffixes;
         for (source, inst) in (0..).zip(packet.insts()) {
             let prefixed = packet.prefixed >> source & 1 == 1;
@@ -100,7 +126,7 @@ impl<'t> Packer<'t> {
             join(lineup, packet.joined, &shapes)?;
             self.order(&mut { *lineup })?;
         } else if lineup.len() > 1 {
-            self.hook.arrange(lineup, &shapes)?;
+            self.ask(|hook| hook.arrange(lineup, &shapes))?;
         }
         if packet.suffixes.0 != 0 {
             self.make_room_for_suffixes(lineup, exact)?;
@@ -139,7 +165,7 @@ impl<'t> Packer<'t> {
     pub(super) fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>> {
         match lineup.len() {
             0 | 1 => Ok(()),
-            _ => self.hook.order(lineup),
+            _ => self.ask(|hook| hook.order(lineup)),
         }
     }
 
@@ -182,7 +208,7 @@ impl<'t> Packer<'t> {
             let found = [false, true]
                 .into_iter()
                 .find(|&odd| result(odd) == Some(register));
-            if let Some(odd) = found.filter(|_| self.hook.feeds(inst, consumer)) {
+            if let Some(odd) = found.filter(|_| self.ask(|hook| hook.feeds(inst, consumer))) {
                 return Ok((place, odd));
             }
         }
@@ -208,36 +234,62 @@ impl<'t> Packer<'t> {
         member: &Member,
         encoded: &mut [Encoded; MAX_WORDS],
     ) -> Result<(), Fault<'t>> {
-        let written = |source: u8| &packet.insts[usize::from(source)];
-        let mut encode = |inst: &Inst, source: u8, prefixed| {
-            self.encode_inst(
-                inst,
-                prefixed,
-                packet.address,
-                &mut encoded[usize::from(source)],
-            )
-        };
-        let mut encode_as = |form, insts: &[&Inst], source, prefixed| {
-            let made = self.isa.shorter(insts).find(|made| made.form == form);
-            encode(made.as_ref().ok_or(Fault::NoJoin)?, source, prefixed)
-        };
         let Member {
             form,
             source,
             prefixed,
             kind,
         } = *member;
-        match kind {
-            Kind::Single => encode(written(source), source, prefixed),
-            Kind::Filler => Ok(()),
-            Kind::Compound(other) => {
-                encode_as(form, &[written(source), written(other)], source, prefixed)
+        let mut one = |source: u8, form, prefixed| {
+            let at = usize::from(source) % MAX_WORDS;
+            match &packet.digests[at] {
+                Some(digest) => Ok(digest.encode(&packet.insts[at], form, &mut encoded[at])),
+                None => self.encode_as(
+                    packet,
+                    &[&packet.insts[at]],
+                    (form, prefixed),
+                    &mut encoded[at],
+                ),
             }
+        };
+        match kind {
+            Kind::Single => one(source, form, prefixed),
+            Kind::Filler => Ok(()),
             Kind::Pair(other, second) => {
-                encode_as(form, &[written(source)], source, prefixed)?;
-                encode_as(second, &[written(other)], other, false)
+                one(source, form, prefixed).and_then(|()| one(other, second, false))
+            }
+            Kind::Compound(other) => {
+                let insts = [source, other].map(|it| &packet.insts[usize::from(it)]);
+                self.encode_as(
+                    packet,
+                    &insts,
+                    (form, prefixed),
+                    &mut encoded[usize::from(source)],
+                )
             }
         }
+    }
+
+    /// Encodes `form`, which is that of `insts` or a shorter one that means them.
+    fn encode_as(
+        &self,
+        packet: &Packet,
+        insts: &[&Inst],
+        (form, prefixed): (FormId, bool),
+        encoded: &mut Encoded,
+    ) -> Result<(), Fault<'t>> {
+        let made = &mut *packet.scratch.borrow_mut();
+        let inst = match insts {
+            [inst] if inst.form == form => *inst,
+            _ if self
+                .isa
+                .shorter_among(insts, |it| it == form, made, |_| true) =>
+            {
+                made
+            }
+            _ => return Err(Fault::NoJoin),
+        };
+        self.encode_inst(inst, prefixed, packet.address, encoded)
     }
 
     #[inline]
@@ -271,12 +323,10 @@ impl<'t> Packer<'t> {
             }
             let (source, form) = (scratch.len, inst.form);
             let slot = scratch.insts.get_mut(usize::from(source));
-            self.forms.read_into(
-                self.isa.cpu(),
-                inst,
-                slot.ok_or(Fault::Full(self.tables.words).of(0))?,
-            );
+            self.isa
+                .read_into(inst, slot.ok_or(Fault::Full(self.tables.words).of(0))?);
             (places[at], scratch.len) = (source, source + 1);
+            scratch.digests[usize::from(source)] = None;
             if inst.context.prefix.is_none() && self.always_extended(form) {
                 return Err(Fault::Encode(EncodeError::Prefix).of(1 << source));
             }
@@ -299,13 +349,13 @@ impl<'t> Packer<'t> {
                 let place = producer.map_or(source, |producer| places[producer]);
                 let [producer, consumer] =
                     [place, source].map(|it| &scratch.insts[usize::from(it)]);
-                if !self.hook.feeds(producer, consumer) {
+                if !self.ask(|hook| hook.feeds(producer, consumer)) {
                     let name = self.isa.info().register_name(inst.context.produced);
                     return Err(Fault::BadProducer(name).of(1 << place | 1 << source));
                 }
             }
         }
-        self.hook.check(scratch.insts(), lineup.suffixes)?;
+        self.ask(|hook| hook.check(scratch.insts(), lineup.suffixes))?;
         self.order(&mut lineup)
     }
 }

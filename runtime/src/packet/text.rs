@@ -117,7 +117,7 @@ impl<'t> Packer<'t> {
             if at == decoded.words() {
                 packet.join();
             }
-            self.forms.read_into(self.isa.cpu(), word, &mut inst);
+            self.isa.read_into(word, &mut inst);
             let whole = self.forms.form(word.form).space == SpaceId::MAIN;
             if whole && !self.tables.traits(word.form).compound {
                 self.push(packet, &inst, Prefix::Auto)?;

@@ -1,9 +1,11 @@
 //! A packet as it is written: instructions in source order, before anything is paired or moved.
 
-use super::{Fault, MAX_WORDS, Packer, PacketError, Suffixes};
+use core::cell::RefCell;
+
+use super::{Digest, Fault, MAX_WORDS, Packer, PacketError, Suffixes};
 use crate::form::{ClassKind, Extension, Role};
 use crate::program::extend;
-use crate::{Inst, NoSymbols};
+use crate::{Inst, NoSymbols, SpaceId};
 
 /// Whether an instruction's extendable operand gets a prefix when its value is a symbol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +27,7 @@ pub struct Packet {
     /// What follows its closing bracket.
     pub suffixes: Suffixes,
     pub(super) insts: [Inst; MAX_WORDS],
+    pub(super) digests: [Option<Digest>; MAX_WORDS],
     pub(super) len: u8,
     /// A bit for each instruction that has a prefix.
     pub(super) prefixed: u8,
@@ -32,6 +35,8 @@ pub struct Packet {
     pub(super) joined: u8,
     /// The value of a prefix that was written out and awaits its instruction.
     pub(super) pending: Option<i64>,
+    /// Room for a shorter form of one of them.
+    pub(super) scratch: RefCell<Inst>,
 }
 
 impl Packet {
@@ -78,12 +83,8 @@ impl<'t> Packer<'t> {
         let Some(slot) = packet.insts.get_mut(usize::from(packet.len)) else {
             return Err(Fault::Full(self.tables.words).of(0));
         };
-        slot.reset(inst.form, inst.count);
-        (slot.symbolic, slot.marked) = (inst.symbolic, inst.marked);
-        match form.count <= 8 {
-            true => slot.values[..8].copy_from_slice(&inst.values[..8]),
-            false => slot.values = inst.values,
-        }
+        slot.copy_from(inst);
+        (slot.omitted, packet.digests[usize::from(packet.len)]) = (0, None);
         let (own, pending) = (1 << packet.len, packet.pending.take());
         packet.len += 1;
         let Some(operand) = form.extendable() else {
@@ -128,6 +129,32 @@ impl<'t> Packer<'t> {
     #[inline]
     pub(super) fn needs_prefix(&self, inst: &Inst) -> bool {
         !self.is_plainly_short(inst) && self.forms.needs_prefix(self.isa.cpu(), inst)
+    }
+
+    /// Whether [`Self::push`] takes `inst` as it is, with no prefix.
+    #[inline]
+    pub(super) fn stays_short(&self, inst: &Inst) -> bool {
+        let is_near_branch = |operand: usize| {
+            let field = self.forms.field(inst.form, operand);
+            inst.symbolic == 1 << operand && field.kind == ClassKind::Relative
+        };
+        self.is_plainly_short(inst)
+            || self
+                .forms
+                .form(inst.form)
+                .extendable()
+                .is_some_and(is_near_branch)
+                && !self.forms.needs_prefix(self.isa.cpu(), inst)
+    }
+
+    /// Makes `made` the sub-word that means `inst` and needs a prefix only if `prefixed`.
+    #[inline]
+    pub(super) fn half(&self, inst: &Inst, prefixed: bool, made: &mut Inst) -> bool {
+        self.isa.shorter(&[inst], made, |made| {
+            self.forms.form(made.form).space != SpaceId::MAIN
+                && made.symbolic & !made.marked == 0
+                && self.needs_prefix(made) == prefixed
+        })
     }
 
     /// The common case of an instruction that needs no prefix, which takes no look at ranges.

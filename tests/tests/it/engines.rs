@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use isagen_gen::{Description, Options};
-use isagen_runtime::{Context, Flow, Isa, Memory, NoSymbols, Style};
+use isagen_runtime::{Context, Flow, Inst, Isa, Memory, NoSymbols, Style};
 
 pub const TEXT: &str = include_str!("../../descriptions/engines.isa");
 
@@ -182,9 +182,13 @@ fn a_shorter_form_is_found_from_what_it_means() {
     let isa = isa("");
     let shorter = |line| {
         let inst = isa.parse(line).unwrap();
-        isa.shorter(&[&inst])
-            .map(|it| isa.bind(it).to_string())
-            .collect::<Vec<_>>()
+        let mut found = Vec::new();
+        let note = |it: &Inst| {
+            found.push(isa.bind(*it).to_string());
+            false
+        };
+        assert!(!isa.shorter(&[&inst], &mut Inst::default(), note));
+        found
     };
     assert_eq!(shorter("li r6, 0"), ["c.clr r6"]);
     assert!(shorter("li r6, 1").is_empty());

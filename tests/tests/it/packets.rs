@@ -1,7 +1,7 @@
 //! The packet layer on a big-endian machine with a stop bit, which has no Rust of its own.
 
 use isagen_gen::{Description, Options};
-use isagen_runtime::packet::{DecodedPacket, Mode, Packer, Packet, Prefix, Slots};
+use isagen_runtime::packet::{DecodedPacket, Mode, Packer, Packet, Prefix};
 use isagen_runtime::{Isa, Value};
 
 const VLIW: &str = r##"
@@ -24,7 +24,7 @@ fn with_packer(work: impl FnOnce(&Packer<'_>)) {
     let description = Description::parse("vliw.isa", VLIW, &Options::default());
     let description = description.unwrap_or_else(|error| panic!("{error}"));
     let isa = Isa::new(&description, "").unwrap().erased();
-    work(&Packer::new(isa, &Slots(isa)));
+    work(&Packer::by_slots(isa));
 }
 
 #[test]

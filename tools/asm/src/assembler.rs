@@ -9,6 +9,7 @@ use crate::code::Unit;
 use crate::data::checked_alignment;
 use crate::error::{Error, Location, Result, fail, quoted};
 use crate::expression::{Expr, Node};
+use crate::known::Known;
 use crate::limits::MAX_OUTPUT;
 use crate::object::{Group, Object, SectionHeader};
 use crate::packet::Packets;
@@ -45,6 +46,10 @@ pub struct Assembler<'t> {
     pub(crate) packets: Packets<'t>,
     /// Room for what an alias expands to.
     pub(crate) expanded: Vec<Inst>,
+    /// Room for a shorter form.
+    pub(crate) short: Inst,
+    /// For each form that was looked at, a bit for each operand that is written as an address.
+    pub(crate) address_operands: Vec<Option<u32>>,
     /// Whether any operand is a branch target that is written as an address.
     pub(crate) has_addresses: bool,
     /// Whether line or unwind tables refer to places in the code.
@@ -53,6 +58,7 @@ pub struct Assembler<'t> {
     pub(crate) revision: u32,
     /// Set when an expression depends on where it stands, through `.` or a numbered label.
     pub(crate) used_position: bool,
+    pub(crate) known: Known,
     pub(crate) choices: Choices<'t>,
     current: SectionId,
     section_ids: HashMap<SectionKey, SectionId>,
@@ -82,6 +88,8 @@ impl<'t> Assembler<'t> {
             cpus: vec![*isa.cpu()],
             packets: Packets::new(machine),
             expanded: Vec::new(),
+            short: Inst::default(),
+            address_operands: Vec::new(),
             has_addresses: isa
                 .forms()
                 .classes
@@ -90,6 +98,7 @@ impl<'t> Assembler<'t> {
             has_debug_tables: false,
             revision: 0,
             used_position: false,
+            known: Known::default(),
             choices: Choices::default(),
             current: SectionId(0),
             section_ids: HashMap::new(),
@@ -133,6 +142,7 @@ impl<'t> Assembler<'t> {
             self.isa = Isa::on(self.isa.target(), cpu);
             self.code_align = self.isa.code_align();
             self.cpus.push(cpu);
+            self.packets.set_isa(self.isa);
             self.revise();
         }
     }

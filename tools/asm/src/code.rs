@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::object::Site;
-use isagen_runtime::{Context, FormId, Inst, Isa, Value, set_bits};
+use isagen_runtime::{Context, FormId, Inst, Isa, set_bits};
 
 use crate::assembler::Assembler;
 use crate::error::{Error, Location, Result, fail};
@@ -21,7 +21,7 @@ pub(crate) struct Unit {
     /// Its position in the assembler's `cpus`.
     pub cpu: u32,
     /// Its bytes, once they differ from those in the section's data.
-    pub bytes: Vec<u8>,
+    pub bytes: Box<[u8]>,
 }
 
 /// Where encoded instructions go.
@@ -39,6 +39,14 @@ pub(crate) fn is_target(isa: &Isa, form: FormId, operand: usize) -> bool {
         isa.forms().field(form, operand).kind,
         ClassKind::Relative | ClassKind::Address
     )
+}
+
+/// Packs an instruction away, as most of an [`Inst`] is unused, and gives its position.
+fn store(stored: &mut Vec<i64>, inst: &Inst) -> u32 {
+    let start = stored.len() as u32;
+    stored.push(inst.form.0.into());
+    stored.extend(inst.values().iter().copied());
+    start
 }
 
 impl Output<'_> {
@@ -79,11 +87,9 @@ impl Output<'_> {
 }
 
 impl Assembler<'_> {
-    /// Writes an instruction, whose symbolic operands are [`Expr`]s. An alias is expanded, a shorter
-    /// form is used if there is one, and a branch grows if it has to. On a target with packets, it
-    /// is a packet by itself.
+    /// Does what [`Self::instruction`] does, from nothing.
     #[inline]
-    pub fn instruction(&mut self, inst: &Inst) -> Result<()> {
+    pub(crate) fn new_instruction(&mut self, inst: &Inst) -> Result<()> {
         if self.packets.exist() {
             return self.packet(std::slice::from_ref(inst));
         }
@@ -109,11 +115,15 @@ impl Assembler<'_> {
         use_them: impl FnOnce(&mut Self, &[Inst]) -> Result<()>,
     ) -> Result<()> {
         let (isa, mut insts) = (self.isa, std::mem::take(&mut self.expanded));
-        insts.clear();
-        let expanded = isa.meaning(inst, &mut self.scope(), &mut |it| insts.push(*it));
+        let mut count = 0;
+        let expanded = isa.meaning(inst, &mut self.scope(), &mut |it| {
+            insts.resize_with(insts.len().max(count + 1), Inst::default);
+            insts[count].copy_from(it);
+            count += 1;
+        });
         let result = expanded
             .map_err(Error::new)
-            .and_then(|()| use_them(self, &insts));
+            .and_then(|()| use_them(self, &insts[..count]));
         self.expanded = insts;
         result
     }
@@ -129,42 +139,44 @@ impl Assembler<'_> {
     /// `inst`, if any operand is a number that needs the instruction's own address to be encoded,
     /// with that operand made to wait for the layout.
     #[inline]
-    pub(crate) fn with_addresses(&mut self, inst: &Inst) -> Option<Inst> {
+    pub(crate) fn with_addresses(&mut self, inst: &Inst) -> Option<Box<Inst>> {
+        let (forms, known) = (self.isa.forms(), &mut self.address_operands);
+        known.resize(forms.forms.len(), None);
+        let operands = known[inst.form.index()].get_or_insert_with(|| {
+            let fields = forms.fields(inst.form).enumerate();
+            fields
+                .map(|(at, it)| u32::from(it.kind == ClassKind::Address) << at)
+                .sum()
+        });
         let mut changed = None;
-        for (operand, field) in self.isa.forms().fields(inst.form).enumerate() {
-            if let (ClassKind::Address, Value::Number(address)) = (field.kind, inst.get(operand)) {
-                changed
-                    .get_or_insert(*inst)
-                    .set(operand, self.constant(address).into());
-            }
+        for operand in set_bits(*operands & !inst.symbolic) {
+            let address = self.constant(inst.values[operand]);
+            changed
+                .get_or_insert_with(|| Box::new(*inst))
+                .set(operand, address.into());
         }
         changed
     }
 
     #[inline]
     fn word(&mut self, inst: &Inst, shorten: bool) -> Result<()> {
-        let waiting = if self.has_addresses {
-            self.with_addresses(inst)
-        } else {
-            None
-        };
-        let inst = waiting.as_ref().unwrap_or(inst);
+        if self.has_addresses
+            && let Some(waiting) = self.with_addresses(inst)
+        {
+            return self.word(&waiting, shorten);
+        }
         let (location, may_grow) = (self.location, !self.exact);
         self.begin(true, 16)?;
         let (isa, index) = (&self.isa, self.current_section().index());
-        let (section, one) = (&mut self.sections[index], [inst]);
+        let section = &mut self.sections[index];
         // Only a branch can start short and grow; any other symbol gets the long form at once.
         let usable = |short: &Inst| {
             short.form != inst.form
                 && isa.forms().form(short.form).space.0 == 0
                 && set_bits(short.symbolic).all(|operand| is_target(isa, short.form, operand))
         };
-        let short = if shorten {
-            isa.shorter(&one).find(usable)
-        } else {
-            None
-        };
-        let inst = short.as_ref().unwrap_or(inst);
+        let is_short = shorten && isa.shorter(&[inst], &mut self.short, usable);
+        let inst = if is_short { &self.short } else { inst };
         let (first, fixups) = (section.data.len(), section.fixups.len());
         let (bytes, start) = (&mut section.data, first as u32);
         let mut output = Output {
@@ -174,32 +186,28 @@ impl Assembler<'_> {
             first,
         };
         if output.word(isa, inst, may_grow, location)? {
-            let kept = self.store(inst);
+            let kept = store(&mut self.stored, inst);
             self.add_unit(start, fixups, kept);
         }
         Ok(())
     }
 
-    /// Packs an instruction away, as most of an [`Inst`] is unused.
-    fn store(&mut self, inst: &Inst) -> u32 {
-        let start = self.stored.len() as u32;
-        self.stored
-            .push(i64::from(inst.form.0) << 32 | i64::from(inst.symbolic));
-        self.stored.extend_from_slice(inst.values());
-        start
-    }
-
-    fn load(&self, start: u32) -> Inst {
-        let (head, values) = (
-            self.stored[start as usize],
-            &self.stored[start as usize + 1..],
+    /// The instruction of a unit in `section`. Units share what [`store`] kept, so each one's symbols
+    /// are those of its fixups.
+    fn load(&self, section: SectionId, unit: &Unit) -> Inst {
+        let stored = &self.stored[unit.kept as usize..];
+        let form = FormId(stored[0] as u16);
+        let mut inst = Inst::new(
+            form,
+            &stored[1..][..self.isa.forms().form(form).count.into()],
         );
-        let form = FormId((head >> 32) as u16);
-        let values = &values[..self.isa.forms().form(form).count.into()];
-        Inst {
-            symbolic: head as u32,
-            ..Inst::new(form, values)
+        for index in unit.fixups.clone() {
+            let fixup = &self.sections[section.index()].fixups[index as usize];
+            if let FixupKind::Operand(operand) = fixup.kind {
+                inst.set(operand.operand.into(), fixup.expr.into());
+            }
         }
+        inst
     }
 
     /// Makes a unit of the data from `start` on, whose fixups are those from `fixups` on.
@@ -221,7 +229,7 @@ impl Assembler<'_> {
             kept,
             fixups,
             cpu,
-            bytes: Vec::new(),
+            bytes: Box::default(),
         });
     }
 
@@ -247,7 +255,7 @@ impl Assembler<'_> {
         for dropped in std::mem::replace(&mut unit.fixups, first..section.fixups.len() as u32) {
             section.fixups[dropped as usize].kind = FixupKind::Dropped;
         }
-        (fragment.size, unit.bytes) = (bytes.len() as u32, bytes);
+        (fragment.size, unit.bytes) = (bytes.len() as u32, bytes.into());
         Ok(())
     }
 
@@ -260,7 +268,7 @@ impl Assembler<'_> {
             ..
         } = self.sections[at.0.index()].fragments[at.1];
         let isa = Isa::on(self.isa.target(), self.cpus[self.units[unit].cpu as usize]);
-        let (inst, mut longer) = (self.load(self.units[unit].kept), Vec::new());
+        let (inst, mut longer) = (self.load(at.0, &self.units[unit]), Vec::new());
         let mut scope = Scope {
             asm: self,
             here: Place {
@@ -271,7 +279,7 @@ impl Assembler<'_> {
         isa.meaning(&inst, &mut scope, &mut |it| longer.push(*it))
             .map_err(Error::new)?;
         if let [only] = &longer[..] {
-            self.units[unit].kept = self.store(only);
+            self.units[unit].kept = store(&mut self.stored, only);
         }
         self.replace(at, unit, |output| {
             for inst in &longer {

@@ -76,7 +76,8 @@ impl Diagnostic {
 /// Everything that was found wrong with an input.
 #[derive(Clone, Debug)]
 pub struct Error {
-    pub(crate) diagnostics: Vec<Diagnostic>,
+    #[allow(clippy::box_collection, reason = "a `Result` then fits in registers")]
+    pub(crate) diagnostics: Box<Vec<Diagnostic>>,
     /// Whether a limit was passed, so that reading on would only repeat the work.
     pub(crate) fatal: bool,
 }
@@ -92,7 +93,7 @@ impl Error {
             locations: Vec::new(),
         };
         Self {
-            diagnostics: vec![diagnostic],
+            diagnostics: Box::new(vec![diagnostic]),
             fatal: false,
         }
     }
@@ -140,7 +141,7 @@ impl Errors {
     #[inline]
     pub fn note(&mut self, result: Result<()>) -> Result<()> {
         let Err(error) = result else { return Ok(()) };
-        for diagnostic in error.diagnostics {
+        for diagnostic in *error.diagnostics {
             let same = |it: &Diagnostic| {
                 (&it.message, &it.locations) == (&diagnostic.message, &diagnostic.locations)
             };
@@ -151,7 +152,7 @@ impl Errors {
         }
         if error.fatal || self.count >= MAX_DIAGNOSTICS {
             return Err(Error {
-                diagnostics: std::mem::take(&mut self.found),
+                diagnostics: Box::new(std::mem::take(&mut self.found)),
                 fatal: true,
             });
         }
@@ -167,7 +168,7 @@ impl Errors {
             Ok(())
         } else {
             Err(Error {
-                diagnostics: self.found,
+                diagnostics: Box::new(self.found),
                 fatal: false,
             })
         }

@@ -1,19 +1,25 @@
 //! Bytes as hex text, in memory order.
 
-use isagen_runtime::Sink;
-
 use crate::error::{Result, fail};
 
 /// Appends two digits for each byte.
 #[inline]
 pub fn write(bytes: &[u8], out: &mut Vec<u8>) {
-    // Instructions are a few bytes long, where one number prints faster than a loop over digits.
-    for chunk in bytes.chunks(8) {
-        let number = chunk
-            .iter()
-            .fold(0, |number, &byte| number << 8 | u64::from(byte));
-        out.put_hex(number, 2 * chunk.len() as u8);
-    }
+    const DIGITS: [[u8; 2]; 256] = {
+        let (mut table, mut byte, digits) = ([[0; 2]; 256], 0, b"0123456789abcdef");
+        while byte < table.len() {
+            table[byte] = [digits[byte / 16], digits[byte % 16]];
+            byte += 1;
+        }
+        table
+    };
+    let digits = |byte: u8| DIGITS[usize::from(byte)];
+    let (fours, rest) = bytes.as_chunks::<4>();
+    fours
+        .iter()
+        .for_each(|four| out.extend_from_slice(four.map(digits).as_flattened()));
+    rest.iter()
+        .for_each(|&byte| out.extend_from_slice(&digits(byte)));
 }
 
 /// Two digits for each byte, and sixteen bytes to a line.

@@ -9,7 +9,9 @@ use crate::data::{moves_back, padding};
 use crate::error::{Errors, Result, fail};
 use crate::limits::MAX_OUTPUT;
 use crate::relocation::Reach;
-use crate::section::{FixupKind, Fragment, FragmentKind, Place, Section, SectionId, leb128};
+use crate::section::{
+    FixupKind, Fragment, FragmentKind, Operand, Place, Section, SectionId, leb128,
+};
 use crate::symbol::Definition;
 
 /// The rounds before sweeping starts. Compilers' output takes three or four.
@@ -30,6 +32,8 @@ struct Shifts {
     growth: Vec<i64>,
     /// During a sweep, a shift that the entries of `growth` in this range still lack.
     pending: (std::ops::Range<usize>, i64),
+    /// For each fragment.
+    slack: Vec<Slack>,
     address: u64,
 }
 
@@ -46,11 +50,86 @@ impl Shifts {
         }
         Self {
             growth: vec![0; ends.len() + 1],
+            slack: vec![Slack::NONE; ends.len()],
             ends,
             index,
             ..Self::default()
         }
     }
+
+    /// How many fragments end at `offset` or before it.
+    #[inline]
+    fn before(&self, offset: u64) -> usize {
+        let block = self.index.get((offset >> BLOCK) as usize);
+        let mut count = block.map_or(self.ends.len(), |&count| count as usize);
+        while self
+            .ends
+            .get(count)
+            .is_some_and(|&end| u64::from(end) <= offset)
+        {
+            count += 1;
+        }
+        count
+    }
+
+    /// How much the first `count` fragments have grown.
+    #[inline]
+    fn shift(&self, count: usize) -> i64 {
+        self.growth[count]
+            + if self.pending.0.contains(&count) {
+                self.pending.1
+            } else {
+                0
+            }
+    }
+
+    /// How much the code between the fragment at `index` and its target has grown.
+    #[inline]
+    fn stretch(&self, index: usize, slack: &Slack) -> i64 {
+        self.shift(slack.before_target as usize) - self.shift(index)
+    }
+
+    /// The slack of the fragment at `index`, whose distance to `target` may now change by `room`.
+    #[inline]
+    fn slack(&self, index: usize, target: u64, room: [i64; 2]) -> Slack {
+        let slack = Slack {
+            before_target: self.before(target) as u32,
+            ..Slack::NONE
+        };
+        let bound = |room: i64| {
+            room.saturating_add(self.stretch(index, &slack))
+                .clamp(i32::MIN.into(), i32::MAX.into())
+        };
+        let [least, most] = room.map(|room| bound(room) as i32);
+        Slack {
+            least,
+            most,
+            ..slack
+        }
+    }
+}
+
+/// How much the way from a branch to its target may stretch while the branch still reaches. It
+/// spares later rounds a new look at nearly every branch.
+#[derive(Clone, Copy)]
+struct Slack {
+    /// How many fragments lie before the target.
+    before_target: u32,
+    least: i32,
+    most: i32,
+}
+
+impl Slack {
+    const NONE: Self = Self {
+        before_target: 0,
+        least: 1,
+        most: 0,
+    };
+    const ANY: Self = Self {
+        before_target: 0,
+        least: i32::MIN,
+        most: i32::MAX,
+    };
 }
 
 /// The offset of every place, and in raw output the address of every section.
@@ -60,26 +139,9 @@ pub(crate) struct Layout(Vec<Shifts>);
 impl Layout {
     #[inline]
     pub fn offset(&self, place: Place) -> u64 {
-        let Some(shifts) = self.0.get(place.section.index()) else {
-            return place.offset;
-        };
-        let block = shifts.index.get((place.offset >> BLOCK) as usize);
-        let mut count = block.map_or(shifts.ends.len(), |&count| count as usize);
-        while shifts
-            .ends
-            .get(count)
-            .is_some_and(|&end| u64::from(end) <= place.offset)
-        {
-            count += 1;
-        }
-        let pending = if shifts.pending.0.contains(&count) {
-            shifts.pending.1
-        } else {
-            0
-        };
-        place
-            .offset
-            .wrapping_add_signed(shifts.growth[count] + pending)
+        let shifts = self.0.get(place.section.index());
+        let shift = shifts.map_or(0, |shifts| shifts.shift(shifts.before(place.offset)));
+        place.offset.wrapping_add_signed(shift)
     }
 
     #[inline]
@@ -210,12 +272,20 @@ impl Assembler<'_> {
         let mut changed = false;
         for step in 0..count {
             let index = if downwards { count - 1 - step } else { step };
-            let before = self.sections[id.index()].fragments[index];
-            let result = self.relax_fragment((id, index), &before, layout, round >= MAX_ROUNDS);
-            errors.note(result.map_err(|error| error.at(before.location)))?;
-            let grown =
-                i64::from(self.sections[id.index()].fragments[index].size) - i64::from(before.size);
-            changed |= grown != 0;
+            let (shifts, give_up) = (&layout.0[id.index()], round >= MAX_ROUNDS);
+            let slack = &shifts.slack[index];
+            let room = i64::from(slack.least)..=slack.most.into();
+            let mut grown = 0;
+            if give_up || !room.contains(&shifts.stretch(index, slack)) {
+                let before = self.sections[id.index()].fragments[index];
+                match self.relax_fragment((id, index), &before, layout, give_up) {
+                    Ok(slack) => layout.0[id.index()].slack[index] = slack,
+                    Err(error) => errors.note(Err(error.at(before.location)))?,
+                }
+                grown = i64::from(self.sections[id.index()].fragments[index].size)
+                    - i64::from(before.size);
+                changed |= grown != 0;
+            }
             if sweeps {
                 // Only distances matter here, so going down, growth moves what lies before it.
                 let Shifts {
@@ -240,34 +310,47 @@ impl Assembler<'_> {
         fragment: &Fragment,
         layout: &Layout,
         give_up: bool,
-    ) -> Result<()> {
-        match fragment.kind {
+    ) -> Result<Slack> {
+        let unit = match fragment.kind {
             FragmentKind::Leb128 { expr, signed } => {
                 let size = leb128(self.known(expr, layout)?, signed, fragment.size as usize).len();
                 self.sections[at.0.index()].fragments[at.1].size = size as u32;
+                return Ok(Slack::NONE);
             }
-            FragmentKind::Code(unit) => {
-                for index in self.units[unit as usize].fixups.clone() {
-                    let fixup = &self.sections[at.0.index()].fixups[index as usize];
-                    if let FixupKind::Operand(operand) = fixup.kind
-                        && let Some(item) = operand.grows
-                        && let reach = self.reach(at.0, fixup, &operand, layout)
-                        && (give_up || reach != Reach::Enough)
-                    {
-                        if !self.packets.exist() {
-                            return self.grow_branch(at, unit as usize);
-                        }
-                        let (location, needed) = (fixup.location, reach == Reach::Short);
-                        let extended = self.extend_packet(at, unit as usize, item, needed);
-                        if extended.map_err(|error| error.at(location))? {
-                            break;
-                        }
+            FragmentKind::Code(unit) => unit as usize,
+            FragmentKind::Align { .. } | FragmentKind::Org { .. } => return Ok(Slack::NONE),
+        };
+        let (mut slack, mut branches) = (Slack::NONE, 0);
+        for index in self.units[unit].fixups.clone() {
+            let fixup = &self.sections[at.0.index()].fixups[index as usize];
+            let FixupKind::Operand(
+                operand @ Operand {
+                    grows: Some(item), ..
+                },
+            ) = fixup.kind
+            else {
+                continue;
+            };
+            branches += 1;
+            match self.reach(at.0, fixup, &operand, layout) {
+                Reach::Label(place, room) if !give_up => {
+                    slack = layout.0[at.0.index()].slack(at.1, place.offset, room)
+                }
+                Reach::Linked if !give_up => slack = Slack::ANY,
+                Reach::Enough if !give_up => {}
+                _ if !self.packets.exist() => {
+                    return self.grow_branch(at, unit).map(|()| Slack::NONE);
+                }
+                reach => {
+                    let (location, needed) = (fixup.location, reach == Reach::Short);
+                    let extended = self.extend_packet(at, unit, item, needed);
+                    if extended.map_err(|error| error.at(location))? {
+                        return Ok(Slack::NONE);
                     }
                 }
             }
-            FragmentKind::Align { .. } | FragmentKind::Org { .. } => {}
         }
-        Ok(())
+        Ok(if branches == 1 { slack } else { Slack::NONE })
     }
 
     /// Moves padding into the packet before it, where it costs no time. To give LLVM's bytes, this

@@ -9,6 +9,7 @@
 
 mod assembler;
 mod buffer;
+mod cache;
 mod code;
 mod data;
 #[cfg(feature = "elf")]
@@ -19,6 +20,7 @@ mod error;
 mod expression;
 mod fixup;
 pub mod hex;
+mod known;
 mod layout;
 pub mod limits;
 #[cfg(feature = "elf")]

@@ -1,10 +1,12 @@
 //! Packets become bytes and fixups. The runtime's packer forms them; this keeps those that may
 //! still take a prefix for a far branch, or padding for an alignment after them.
 
-use isagen_runtime::Inst;
+use std::ops::Range;
+
 use isagen_runtime::object::Site;
+use isagen_runtime::packet::{Digest, Encoded, Lineup, PacketTables, Suffixes};
 use isagen_runtime::packet::{Formed, Hook, MAX_WORDS, Mode, Packer, Packet, PacketError, Prefix};
-use isagen_runtime::packet::{PacketTables, Suffixes};
+use isagen_runtime::{Inst, Isa};
 
 use crate::assembler::Assembler;
 use crate::code::{Output, is_target};
@@ -16,10 +18,14 @@ use crate::target::{Facts, Machine, modifier_bit};
 pub(crate) struct Packets<'t> {
     pub tables: &'t PacketTables<'t>,
     hook: Option<&'t dyn Hook<'t>>,
+    /// The packer for the current CPU, or why there is none.
+    packer: Result<Packer<'t>>,
     /// The packet that is being written, and where each of its instructions stands.
     open: Box<Packet>,
     locations: [Location; MAX_WORDS],
-    kept: Vec<Formed>,
+    /// The packets that may change, each with the place of its parts in `kept_parts`.
+    kept: Vec<(Lineup, Range<u32>)>,
+    kept_parts: Vec<Encoded>,
     last: Formed,
     /// Where `last` starts and ends, and its first fixup, unless it is kept already.
     last_place: Option<(Place, u64, usize)>,
@@ -28,14 +34,16 @@ pub(crate) struct Packets<'t> {
 }
 
 impl<'t> Packets<'t> {
-    pub fn new(Machine { isa, packet_hook }: Machine<'t>) -> Self {
+    pub fn new(machine @ Machine { isa, packet_hook }: Machine<'t>) -> Self {
         let narrow = isa.objects().relocations.iter().filter(|row| row.narrow);
         Self {
             tables: isa.target().packet_tables(),
             hook: packet_hook,
+            packer: machine.packer(),
             open: Box::default(),
             locations: Default::default(),
             kept: Vec::new(),
+            kept_parts: Vec::new(),
             last: Formed::default(),
             last_place: None,
             narrow: narrow.fold(0, |all, row| all | row.modifiers) & !modifier_bit(None),
@@ -47,10 +55,28 @@ impl<'t> Packets<'t> {
         self.tables.exist()
     }
 
-    fn error(&self, error: PacketError) -> Error {
-        let places: Vec<_> = error.items().map(|item| self.locations[item]).collect();
-        Error::new(error).at_each(places)
+    /// Notes where the next instruction stands, and gives what it is added with and to.
+    #[inline]
+    fn ready(&mut self, location: Location) -> Result<(&Packer<'t>, &mut Packet)> {
+        if let Some(slot) = self.locations.get_mut(self.open.insts().len()) {
+            *slot = location;
+        }
+        Ok((self.packer.as_ref().map_err(Error::clone)?, &mut self.open))
     }
+
+    pub fn set_isa(&mut self, isa: Isa<'t>) {
+        self.packer = Machine {
+            isa,
+            packet_hook: self.hook,
+        }
+        .packer();
+    }
+}
+
+#[cold]
+fn located(error: PacketError, locations: &[Location]) -> Error {
+    let places: Vec<_> = error.items().map(|item| locations[item]).collect();
+    Error::new(error).at_each(places)
 }
 
 impl Output<'_> {
@@ -63,11 +89,10 @@ impl Output<'_> {
         may_grow: bool,
         at: impl Fn(usize, Expr) -> Location,
     ) -> Result<bool> {
-        self.bytes.extend_from_slice(
-            &packer
-                .encode(formed, 0, |_, _, _| None)
-                .map_err(Error::new)?,
-        );
+        let (bytes, end) = (packer.encode_known(formed), self.bytes.len());
+        let bytes = bytes.as_ref().map_err(Error::new)?;
+        self.bytes.extend_from_slice(bytes.padded());
+        self.bytes.truncate(end + bytes.len());
         if !formed.has_symbols() {
             return Ok(false);
         }
@@ -119,14 +144,6 @@ impl Output<'_> {
 }
 
 impl<'t> Assembler<'t> {
-    #[inline]
-    fn machine(&self) -> Machine<'t> {
-        Machine {
-            isa: self.isa,
-            packet_hook: self.packets.hook,
-        }
-    }
-
     /// Writes `insts` as one packet, with the prefixes, pairs and order that it needs.
     pub fn packet(&mut self, insts: &[Inst]) -> Result<()> {
         self.packet_with(insts, Suffixes::default())
@@ -138,7 +155,7 @@ impl<'t> Assembler<'t> {
             fail!("this target has no packets");
         }
         self.open_packet();
-        insts.iter().try_for_each(|inst| self.add_to_packet(inst))?;
+        insts.iter().try_for_each(|inst| self.add_known(inst))?;
         self.close_packet(suffixes)
     }
 
@@ -154,12 +171,11 @@ impl<'t> Assembler<'t> {
 
     #[inline]
     pub(crate) fn add_to_packet(&mut self, inst: &Inst) -> Result<()> {
-        let waiting = if self.has_addresses {
-            self.with_addresses(inst)
-        } else {
-            None
-        };
-        let inst = waiting.as_ref().unwrap_or(inst);
+        if self.has_addresses
+            && let Some(waiting) = self.with_addresses(inst)
+        {
+            return self.add_to_packet(&waiting);
+        }
         if self.isa.forms().form(inst.form).is_alias() {
             return self.with_expansion(inst, |asm, insts| {
                 insts.iter().try_for_each(|it| asm.add_to_packet(it))
@@ -176,42 +192,47 @@ impl<'t> Assembler<'t> {
         } else {
             Prefix::Auto
         };
-        let (machine, packets) = (self.machine(), &mut self.packets);
-        let first = packets.open.insts().len();
-        let pushed = machine.with_packer(|packer| {
-            packer
-                .push(&mut packets.open, inst, prefix)
-                .map_err(Error::new)
-        });
-        packets.locations[first..packets.open.insts().len()].fill(self.location);
-        pushed
+        let (packer, packet) = self.packets.ready(self.location)?;
+        packer.push(packet, inst, prefix).map_err(Error::new)
+    }
+
+    /// What spares [`Self::add_digested`] the work that `inst` takes.
+    pub(crate) fn digest(&mut self, inst: &Inst) -> Option<Digest> {
+        let packer = self.packets.packer.as_ref().ok();
+        packer
+            .filter(|_| !self.has_addresses)?
+            .digest(inst, &mut self.short)
+    }
+
+    #[inline]
+    pub(crate) fn add_digested(&mut self, inst: &Inst, digest: Digest) -> Result<()> {
+        let (packer, packet) = self.packets.ready(self.location)?;
+        packer
+            .push_digested(packet, inst, digest)
+            .map_err(Error::new)
     }
 
     #[inline]
     pub(crate) fn close_packet(&mut self, suffixes: Suffixes) -> Result<()> {
-        let (machine, exact, section) = (self.machine(), self.exact, self.current_section());
+        let (exact, section) = (self.exact, self.current_section());
         self.begin(true, 8 * MAX_WORDS as u64)?;
         let (start, packets) = (self.place(), &mut self.packets);
         let section = &mut self.sections[section.index()];
         let (first, fixups) = (section.data.len(), section.fixups.len());
         packets.open.suffixes = suffixes;
         packets.last_place = None;
-        let grows = machine.with_packer(|packer| {
-            let formed = packer.form(
-                &packets.open,
-                if exact { Mode::Exact } else { Mode::Arrange },
-            );
-            packets.last = formed.map_err(|error| packets.error(error))?;
-            let mut output = Output {
-                bytes: &mut section.data,
-                fixups: &mut section.fixups,
-                start: first as u32,
-                first,
-            };
-            output.packet(packer, &packets.last, !exact, |item, _| {
-                packets.locations[item]
-            })
-        })?;
+        let packer = packets.packer.as_ref().map_err(Error::clone)?;
+        let mode = if exact { Mode::Exact } else { Mode::Arrange };
+        let formed = packer.form_into(&packets.open, mode, &mut packets.last);
+        formed.map_err(|error| located(error, &packets.locations))?;
+        let mut output = Output {
+            bytes: &mut section.data,
+            fixups: &mut section.fixups,
+            start: first as u32,
+            first,
+        };
+        let at = |item: usize, _| packets.locations[item];
+        let grows = output.packet(packer, &packets.last, !exact, at)?;
         packets.last_place =
             (!exact && section.data.len() > first).then_some((start, section.len(), fixups));
         if grows {
@@ -237,7 +258,15 @@ impl<'t> Assembler<'t> {
     fn keep_last_packet(&mut self) {
         if let Some((start, _, fixups)) = self.packets.last_place.take() {
             self.add_unit(start.offset as u32, fixups, self.packets.kept.len() as u32);
-            self.packets.kept.push(self.packets.last);
+            let Packets {
+                kept,
+                kept_parts,
+                last,
+                ..
+            } = &mut self.packets;
+            let ((lineup, parts), first) = (last.split(), kept_parts.len() as u32);
+            kept_parts.extend_from_slice(parts);
+            kept.push((*lineup, first..kept_parts.len() as u32));
         }
     }
 
@@ -248,29 +277,29 @@ impl<'t> Assembler<'t> {
         unit: usize,
         change: impl FnOnce(&Packer, &mut Formed) -> Result<bool>,
     ) -> Result<bool> {
-        let kept = self.units[unit].kept as usize;
-        self.machine().with_packer(|packer| {
-            let mut formed = self.packets.kept[kept];
-            if !change(packer, &mut formed)? {
-                return Ok(false);
-            }
-            self.packets.kept[kept] = formed;
-            let old = self.units[unit]
+        let packer = self.packets.packer.clone()?;
+        let (lineup, parts) = &mut self.packets.kept[self.units[unit].kept as usize];
+        let parts = &self.packets.kept_parts[parts.start as usize..parts.end as usize];
+        let mut formed = Formed::join(*lineup, parts);
+        if !change(&packer, &mut formed)? {
+            return Ok(false);
+        }
+        *lineup = *formed.split().0;
+        let fixups = &self.sections[at.0.index()].fixups;
+        let old = Vec::from_iter(
+            self.units[unit]
                 .fixups
                 .clone()
-                .map(|index| self.sections[at.0.index()].fixups[index as usize]);
-            let old: Vec<_> = old.collect();
-            let location = |_, expr| {
-                old.iter()
-                    .find(|it| it.expr == expr)
-                    .map(|it| it.location)
-                    .unwrap_or_default()
-            };
-            self.replace(at, unit, |output| {
-                output.packet(packer, &formed, true, location).map(drop)
-            })?;
-            Ok(true)
-        })
+                .map(|it| fixups[it as usize]),
+        );
+        let location = |_, expr| {
+            let own = old.iter().find(|it| it.expr == expr);
+            own.map(|it| it.location).unwrap_or_default()
+        };
+        self.replace(at, unit, |output| {
+            output.packet(&packer, &formed, true, location).map(drop)
+        })?;
+        Ok(true)
     }
 
     /// Gives a prefix to the branch that was written as `item`. A full packet is an error only if the

@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::form::{ClassKind, Coding};
 use isagen_runtime::object::{RelocationRow, Site};
 use isagen_runtime::program::extend;
 
 use crate::assembler::Assembler;
 use crate::error::{Error, Result};
-use crate::expression::{Expr, Sum};
+use crate::expression::{Expr, Node, Sum};
 use crate::layout::Layout;
 use crate::section::{Fixup, Operand, Place, SectionId};
 use crate::symbol::{Binding, Definition, SymbolKind};
@@ -17,8 +17,13 @@ use crate::target::{Facts, modifier_bit};
 /// How a branch stands to its target.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
-    /// It reaches it, or a linker can make it.
+    /// It reaches it.
     Enough,
+    /// It reaches this place of its own section, and would if the distance changed by anything from
+    /// the first number to the second.
+    Label(Place, [i64; 2]),
+    /// A linker can make it reach.
+    Linked,
     /// It does not.
     Short,
     /// Only a linker will know.
@@ -87,7 +92,7 @@ impl<'t> Assembler<'t> {
         let field = self.isa.forms().field(operand.form, operand.operand.into());
         let replaceable = !self.isa.objects().relocations.is_empty();
         let linked = || match self.operand_row(operand, &sum) {
-            Some(row) if row.far => Reach::Enough,
+            Some(row) if row.far => Reach::Linked,
             _ => Reach::Unknown,
         };
         let value = match (sum.number(), self.near(&sum, section, replaceable, layout)) {
@@ -98,7 +103,21 @@ impl<'t> Assembler<'t> {
             (None, None) => return linked(),
         };
         let code = self.isa.forms().code(self.isa.cpu(), field, value, origin);
-        code.map_or(Reach::Short, |_| Reach::Enough)
+        let label = match (self.nodes[fixup.expr.0 as usize], field.coding) {
+            (Node::Symbol(symbol, _), Coding::Linear) => self.symbols[symbol].definition,
+            _ => Definition::Undefined,
+        };
+        match label {
+            _ if code.is_err() => Reach::Short,
+            Definition::Label(place) if place.section == section => {
+                let class = self.isa.forms().class(field);
+                Reach::Label(
+                    place,
+                    [class.min, class.max].map(|it| it.saturating_sub(value)),
+                )
+            }
+            _ => Reach::Enough,
+        }
     }
 
     /// The relocation for data of `width` bytes.

@@ -1,7 +1,7 @@
 //! What the assembler asks of a description, beyond matching and encoding.
 
 use isagen_runtime::object::{ObjectTables, Site};
-use isagen_runtime::packet::{Hook, Packer, Slots};
+use isagen_runtime::packet::{Hook, Packer};
 use isagen_runtime::{Isa, ModifierId};
 
 use crate::error::{Result, fail};
@@ -24,13 +24,12 @@ impl<'t> From<Isa<'t>> for Machine<'t> {
     }
 }
 
-impl Machine<'_> {
-    /// Runs `work` with a packer. A description that names a hook cannot do without it.
-    #[inline]
-    pub(crate) fn with_packer<T>(self, work: impl FnOnce(&Packer) -> Result<T>) -> Result<T> {
+impl<'t> Machine<'t> {
+    /// Its packer. A description that names a hook cannot do without it.
+    pub fn packer(&self) -> Result<Packer<'t>> {
         match (self.packet_hook, self.isa.features().hook) {
-            (Some(hook), _) => work(&Packer::new(self.isa, hook)),
-            (None, "") => work(&Packer::new(self.isa, &Slots(self.isa))),
+            (Some(hook), _) => Ok(Packer::new(self.isa, hook)),
+            (None, "") => Ok(Packer::by_slots(self.isa)),
             (None, name) => fail!("packets need the hook `{name}`; give it in a `Machine`"),
         }
     }

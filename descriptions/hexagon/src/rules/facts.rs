@@ -18,6 +18,32 @@ pub struct Facts {
     pub slots: u8,
     /// Its position in [`PIPES`].
     pub pipes: u8,
+    /// The same number for forms whose [`Self::for_order`] is the same, or 0.
+    pub kind: u8,
+}
+
+impl Facts {
+    /// Those that decide a packet's order.
+    pub fn for_order(self) -> Self {
+        const OTHERS: u32 =
+            XTYPE | IF_TRUE | IF_FALSE | GUARD_NEW | LATE | ONLY_WITH_ALU | SECOND_HALF;
+        const RESULTS: u32 = FLOAT | STICKY | TEMPORARY | ACCUMULATES | IMPLICIT;
+        Self {
+            flags: Flags(self.flags.0 & !(OTHERS | RESULTS)),
+            slots: self.slots,
+            pipes: self.pipes,
+            ..Self::default()
+        }
+    }
+
+    /// Those of a duplex, which may hold a branch.
+    pub fn of_duplex(branches: bool) -> Self {
+        Self {
+            flags: Flags(DUPLEX | if branches { BRANCH } else { 0 }),
+            slots: 1,
+            ..Self::default()
+        }
+    }
 }
 
 /// A set of the constants below, so that one test asks about a whole packet.
@@ -165,6 +191,7 @@ impl Attributes {
                 .any(|it| forms.form(it.form).space != SpaceId::MAIN),
             slots: value(AttributeId::SLOTS).unwrap_or(0) as u8 & 0b1111,
             pipes: self.pipes.iter().position(holds).unwrap_or(0) as u8,
+            kind: 0,
         }
     }
 }

@@ -4,6 +4,7 @@ mod arrange;
 mod facts;
 mod legal;
 mod order;
+mod orders;
 
 use core::fmt;
 
@@ -11,6 +12,7 @@ use isagen_runtime::packet::{Hook, Lineup, PacketError, Shapes, Suffixes};
 use isagen_runtime::{ClassId, FormId, Inst, Isa, Register};
 
 use facts::{Attributes, Facts};
+use orders::{Kinds, Orders};
 
 /// The forms whose facts are worked out in advance. A larger description reads the rest each time.
 const CACHED: usize = 3072;
@@ -23,6 +25,9 @@ pub struct Rules<'t> {
     isa: Isa<'t>,
     attributes: Attributes,
     facts: [Facts; CACHED],
+    /// The facts of a duplex without a branch, and with one.
+    duplexes: [Facts; 2],
+    orders: Orders,
     /// For each register, a bit for each of its parts. Rare registers share bits.
     footprints: [u64; CACHED_REGISTERS],
     predicates: ClassId,
@@ -58,8 +63,15 @@ impl<'t> Rules<'t> {
             let found = packets.suffix(text.as_bytes());
             found.map(|(set, _)| set).ok_or(Undeclared(text))
         };
+        let mut kinds = Kinds::new();
+        let mut with_kind = |facts| Facts {
+            kind: kinds.of(facts),
+            ..facts
+        };
         let mut rules = Self {
             isa,
+            duplexes: [false, true].map(|it| with_kind(Facts::of_duplex(it))),
+            orders: Orders::new(),
             attributes: Attributes::find(info)?,
             facts: [Facts::default(); CACHED],
             footprints: [u64::MAX; CACHED_REGISTERS],
@@ -73,7 +85,7 @@ impl<'t> Rules<'t> {
         };
         for ((id, facts), form) in (0..).zip(&mut rules.facts).zip(isa.forms().forms) {
             if !form.is_alias() {
-                *facts = rules.attributes.read(&isa, FormId(id));
+                *facts = with_kind(rules.attributes.read(&isa, FormId(id)));
             }
         }
         let common = [

@@ -26,23 +26,37 @@ pub fn order<'t>(rules: &Rules<'t>, lineup: &mut Lineup) -> Result<(), PacketErr
     if lineup.len() > SLOTS {
         return Err(Fault::Full(SLOTS as u8).of(lineup.sources()));
     }
+    let in_order = lineup.suffixes.meets(rules.in_order);
+    let kinds = lineup.iter().map(|member| member_facts(rules, member).kind);
+    let ranking = rules
+        .orders
+        .ranking(kinds, in_order, || rank(rules, lineup, in_order))?;
+    let before = *lineup;
+    for (member, from) in lineup.iter_mut().zip(ranking) {
+        *member = before[usize::from(from)];
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn rank<'t>(
+    rules: &Rules<'t>,
+    lineup: &Lineup,
+    in_order: bool,
+) -> Result<[u8; SLOTS], PacketError<'t>> {
     let mut bids = Bids {
         facts: [Facts::default(); SLOTS],
         len: lineup.len(),
         all: Flags(0),
     };
     for (facts, member) in bids.facts.iter_mut().zip(lineup.iter()) {
-        *facts = member_facts(rules, member);
+        *facts = member_facts(rules, member).for_order();
         bids.all.0 |= facts.flags.0;
     }
-    if let Err((fault, members)) = bids.narrow(lineup.suffixes.meets(rules.in_order)) {
-        return Err(fault.of(set_bits(members).fold(0, |all, at| all | lineup[at].sources())));
-    }
-    let before = *lineup;
-    for (member, from) in lineup.iter_mut().zip(bids.ranking()) {
-        *member = before[usize::from(from)];
-    }
-    Ok(())
+    let sources = |members| set_bits(members).fold(0, |all, at| all | lineup[at].sources());
+    bids.narrow(in_order)
+        .map_err(|(fault, members)| fault.of(sources(members)))?;
+    Ok(bids.ranking())
 }
 
 #[inline]
@@ -51,12 +65,7 @@ fn member_facts(rules: &Rules<'_>, member: &Member) -> Facts {
     let Kind::Pair(_, second) = member.kind else {
         return facts;
     };
-    let halves = facts.flags.0 | rules.facts(second).flags.0;
-    Facts {
-        flags: Flags(DUPLEX | halves & BRANCH),
-        slots: SLOT_0,
-        ..Facts::default()
-    }
+    rules.duplexes[usize::from(facts.flags.has(BRANCH) | rules.facts(second).flags.has(BRANCH))]
 }
 
 impl Bids {

@@ -1,8 +1,9 @@
 //! Decodes one instruction or packet at a time, and prints its lines.
 
-use isagen_runtime::packet::{DecodedPacket, Packet};
+use isagen_runtime::packet::{DecodedPacket, Packer, Packet};
+use isagen_runtime::print::Then;
 use isagen_runtime::sink::Special;
-use isagen_runtime::{Context, Decoded, Isa, Sink, Style};
+use isagen_runtime::{Context, Decoded, Inst, Isa, Sink, Style};
 
 use crate::fixup::read_word;
 use crate::target::{Facts, Machine};
@@ -20,27 +21,44 @@ pub(super) struct Decoder<'t> {
     pub machine: Machine<'t>,
     pub found: Found,
     pub word: Decoded,
+    /// Its operands, where hidden parts have it printed twice.
+    inst: Inst,
     pub packet: DecodedPacket,
     /// The bytes of what was found, and of each of its lines.
     pub size: usize,
     pub line_size: usize,
     pub scratch: Packet,
+    /// The rules of packets, if they are at hand.
+    pub packer: Option<Packer<'t>>,
+    /// Whether any form has a part that the vendor's text leaves out.
+    pub has_hidden: bool,
     has_packets: bool,
+    word_bytes: usize,
 }
 
 impl<'t> Decoder<'t> {
     pub fn new(machine: Machine<'t>) -> Self {
-        let (word, packet, scratch) = Default::default();
+        let (word, inst, packet, scratch) = Default::default();
         let has_packets = machine.isa.target().packet_tables().exist();
         Self {
             machine,
             found: Found::Unknown,
             word,
+            inst,
             packet,
             size: 0,
+            has_hidden: machine
+                .isa
+                .target()
+                .print_tables()
+                .pieces
+                .iter()
+                .any(|it| it.then == Then::Hidden && it.count != 0),
             line_size: 0,
             scratch,
+            packer: machine.packer().ok(),
             has_packets,
+            word_bytes: machine.isa.target().packet_tables().word_bytes.into(),
         }
     }
 
@@ -58,6 +76,9 @@ impl<'t> Decoder<'t> {
             && let Some(word) = isa.decode_word(bytes, &Context::at(address))
         {
             self.word = word;
+            if self.has_hidden {
+                isa.read_into(&word, &mut self.inst);
+            }
             (Found::Word, word.len.into())
         } else if self.has_packets
             && isa.decode_packet(bytes, address, &mut self.packet)
@@ -68,7 +89,7 @@ impl<'t> Decoder<'t> {
             (Found::Unknown, self.isa().unknown_length(bytes))
         };
         self.line_size = if self.found == Found::Packet {
-            self.size / self.packet.words()
+            self.word_bytes
         } else {
             self.size
         };
@@ -77,12 +98,22 @@ impl<'t> Decoder<'t> {
     /// Whether the packet's instructions can issue together, as far as the rules are at hand.
     #[inline]
     fn is_legal(&mut self) -> bool {
-        let checked = self.machine.with_packer(|packer| {
-            Ok(packer
+        let is_legal = |packer: &Packer| {
+            packer
                 .check_decoded(&self.packet, &mut self.scratch)
-                .is_ok())
-        });
-        checked.unwrap_or(true)
+                .is_ok()
+        };
+        self.packer.as_ref().is_none_or(is_legal)
+    }
+
+    /// How many lines it takes.
+    #[inline]
+    pub fn lines(&self) -> usize {
+        if self.found == Found::Packet {
+            self.packet.words()
+        } else {
+            1
+        }
     }
 
     /// The instructions on one of the lines.
@@ -106,6 +137,9 @@ impl<'t> Decoder<'t> {
         };
         let sink = &mut Watching { out, special };
         match self.found {
+            Found::Word if self.has_hidden => {
+                isa.print(&self.inst, self.word.context.address, Style::Listing, sink)
+            }
             Found::Word => isa.bind(self.word).print(Style::Listing, sink),
             Found::Packet => isa.print_word(&self.packet, line, sink),
             Found::Unknown => sink.put(b"<unknown>"),
@@ -123,8 +157,14 @@ impl<'t> Decoder<'t> {
     /// Prints what the vendor's text leaves out.
     #[inline]
     pub fn print_hidden(&self, line: usize, out: &mut Vec<u8>) {
-        for inst in self.insts(line) {
-            self.isa().bind(*inst).print(Style::Hidden, out);
+        let isa = self.isa();
+        match self.found {
+            _ if !self.has_hidden => {}
+            Found::Word => isa.print(&self.inst, self.word.context.address, Style::Hidden, out),
+            _ => self
+                .insts(line)
+                .iter()
+                .for_each(|it| isa.bind(*it).print(Style::Hidden, out)),
         }
         out.truncate(out.trim_ascii_end().len());
     }

@@ -1,18 +1,36 @@
 //! The listing as a JSON array, with one object on each line.
 
-use serde_json::{Value, json};
+use std::borrow::Cow;
+
+use serde::Serialize;
 
 use super::Page;
 use super::decoder::Decoder;
-use super::outline::{Outline, Part, take_below};
+use super::lines::{Cursor, Stretch, jobs};
+use super::outline::{Outline, Part};
 use crate::error::{Error, Result};
 use crate::hex;
 use crate::target::Machine;
 
-fn text(print: impl FnOnce(&mut Vec<u8>)) -> String {
-    let mut bytes = Vec::new();
-    print(&mut bytes);
-    String::from_utf8_lossy(bytes.trim_ascii()).into_owned()
+#[derive(Serialize)]
+struct Row<'a> {
+    address: u64,
+    bytes: Cow<'a, str>,
+    forms: &'a [&'a str],
+    hidden: Cow<'a, str>,
+    relocations: Vec<Relocation<'a>>,
+    section: &'a str,
+    symbols: Vec<Cow<'a, str>>,
+    target: Option<u64>,
+    text: Cow<'a, str>,
+}
+
+#[derive(Serialize)]
+struct Relocation<'a> {
+    addend: i64,
+    address: u64,
+    symbol: Option<Cow<'a, str>>,
+    r#type: Cow<'a, str>,
 }
 
 pub(super) fn write(
@@ -21,61 +39,77 @@ pub(super) fn write(
     parts: &[Part],
     page: &mut Page,
 ) -> Result<()> {
-    let (mut decoder, mut is_first) = (Decoder::new(machine), true);
     page.text.push(b'[');
-    for part in parts {
-        let section = outline.section(part);
-        let mut relocations = &section.relocations[..];
-        take_below(
-            &mut relocations,
-            section.address.wrapping_add(part.range.start as u64),
-        );
-        for run in outline.runs(part) {
-            let (mut offset, mut names) = (run.range.start, run.names);
-            while offset < run.range.end {
-                let (rest, mut address) = (
-                    &section.bytes[offset..run.limit],
-                    section.address.wrapping_add(offset as u64),
-                );
-                decoder.decode(rest, address, run.is_data);
-                offset += decoder.size;
-                for (line, bytes) in rest[..decoder.size].chunks(decoder.line_size).enumerate() {
-                    let (mut target, end) = (None, address.wrapping_add(bytes.len() as u64));
-                    let relocations = take_below(&mut relocations, end).iter().map(|relocation| {
-                        let symbol = outline.image.symbols.get(relocation.symbol);
-                        json!({
-                            "address": relocation.address,
-                            "type": outline.relocation_name(relocation.kind),
-                            "symbol": symbol.map(|symbol| String::from_utf8_lossy(symbol.name)),
-                            "addend": relocation.addend,
-                        })
-                    });
-                    let symbols = std::mem::take(&mut names)
-                        .iter()
-                        .map(|it| String::from_utf8_lossy(it.name));
-                    let forms = decoder
-                        .insts(line)
-                        .iter()
-                        .map(|it| machine.isa.info().form_name(it.form));
-                    let object = json!({
-                        "section": String::from_utf8_lossy(&section.header.name),
-                        "address": address,
-                        "bytes": text(|out| hex::write(bytes, out)),
-                        "text": text(|out| target = decoder.print(line, bytes, out)),
-                        "hidden": text(|out| decoder.print_hidden(line, out)),
-                        "forms": Value::from_iter(forms),
-                        "target": target,
-                        "symbols": Value::from_iter(symbols),
-                        "relocations": Value::from_iter(relocations),
-                    });
-                    page.text
-                        .extend((!std::mem::take(&mut is_first)).then_some(b','));
-                    page.end_line()?;
-                    serde_json::to_writer(&mut page.text, &object).map_err(Error::new)?;
-                    address = end;
-                }
-            }
+    page.share(&jobs(machine, outline, parts), |share| {
+        let mut decoder = Decoder::new(machine);
+        share.run(|job, page| {
+            job.iter()
+                .try_for_each(|it| rows(outline, it, &mut decoder, page))
+        })
+    })?;
+    page.line(format_args!("\n]"))
+}
+
+fn rows(
+    outline: &Outline,
+    stretch: &Stretch,
+    decoder: &mut Decoder,
+    page: &mut Page,
+) -> Result<()> {
+    let (image, run, info) = (outline.image, &stretch.run, decoder.isa().info());
+    let section = &image.sections[stretch.section];
+    let (mut cursor, section_name) = (
+        Cursor::new(section, run),
+        String::from_utf8_lossy(&section.header.name),
+    );
+    let (mut names, mut is_first) = (run.names, stretch.starts_part == Some(0));
+    let (mut texts, mut forms) = ([const { Vec::new() }; 3], Vec::new());
+    while cursor.has_more() {
+        decoder.decode(cursor.bytes, cursor.address, run.is_data);
+        for index in 0..decoder.lines() {
+            let line = cursor.line(decoder.line_size);
+            texts.iter_mut().for_each(Vec::clear);
+            hex::write(line.bytes, &mut texts[0]);
+            let target = decoder.print(index, line.bytes, &mut texts[1]);
+            decoder.print_hidden(index, &mut texts[2]);
+            let [bytes, text, hidden] = texts
+                .each_ref()
+                .map(|it| String::from_utf8_lossy(it.trim_ascii()));
+            forms.clear();
+            forms.extend(
+                decoder
+                    .insts(index)
+                    .iter()
+                    .map(|it| info.form_name(it.form)),
+            );
+            let relocations = line.relocations.iter().map(|relocation| Relocation {
+                addend: relocation.addend,
+                address: relocation.address,
+                symbol: image
+                    .symbols
+                    .get(relocation.symbol)
+                    .map(|it| String::from_utf8_lossy(it.name)),
+                r#type: outline.relocation_name(relocation.kind),
+            });
+            let symbols = std::mem::take(&mut names)
+                .iter()
+                .map(|it| String::from_utf8_lossy(it.name));
+            let row = Row {
+                address: line.address,
+                bytes,
+                forms: &forms,
+                hidden,
+                relocations: relocations.collect(),
+                section: &section_name,
+                symbols: symbols.collect(),
+                target,
+                text,
+            };
+            page.text
+                .extend((!std::mem::take(&mut is_first)).then_some(b','));
+            page.end_line()?;
+            serde_json::to_writer(&mut page.text, &row).map_err(Error::new)?;
         }
     }
-    page.line(format_args!("\n]"))
+    Ok(())
 }

@@ -2,16 +2,19 @@
 
 mod decoder;
 mod json;
+mod lines;
 mod module;
 mod outline;
+mod page;
 mod source;
 mod text;
 
 use std::io;
 
+use self::page::Page;
 pub use self::source::{Code, write_source};
 use crate::elf::Image;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::target::Machine;
 
 /// What a disassembly is written as.
@@ -37,7 +40,7 @@ pub struct Selection {
     pub stop: Option<u64>,
 }
 
-/// Disassembles the code in `image`.
+/// Disassembles the code in `image`, on several threads if there is much of it.
 pub fn write<'t>(
     machine: impl Into<Machine<'t>>,
     image: &Image,
@@ -60,42 +63,4 @@ pub fn write<'t>(
         )?,
     }
     page.flush()
-}
-
-/// Text that is gathered in memory and written out in large pieces.
-struct Page<'a> {
-    text: Vec<u8>,
-    out: &'a mut dyn io::Write,
-}
-
-impl<'a> Page<'a> {
-    const SIZE: usize = 1 << 16;
-
-    fn new(out: &'a mut dyn io::Write) -> Self {
-        Self {
-            text: Vec::with_capacity(Self::SIZE + 4096),
-            out,
-        }
-    }
-
-    #[inline]
-    fn end_line(&mut self) -> Result<()> {
-        self.text.push(b'\n');
-        if self.text.len() >= Self::SIZE {
-            self.flush()
-        } else {
-            Ok(())
-        }
-    }
-
-    fn line(&mut self, line: std::fmt::Arguments) -> Result<()> {
-        io::Write::write_fmt(&mut self.text, line).map_err(Error::new)?;
-        self.end_line()
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        self.out.write_all(&self.text).map_err(Error::new)?;
-        self.text.clear();
-        Ok(())
-    }
 }

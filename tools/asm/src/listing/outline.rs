@@ -1,7 +1,7 @@
 //! Where a file's functions and data start, and what its addresses are called.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+
 use std::ops::Range;
 
 use isagen_runtime::Sink;
@@ -39,8 +39,6 @@ pub(super) struct Outline<'f> {
     names: Vec<&'f ImageSymbol<'f>>,
     /// The section and address of each switch between code and data, and whether it is to data.
     switches: Vec<(usize, u64, bool)>,
-    /// The position in `names` of the last one that was looked up.
-    last_named: Cell<usize>,
 }
 
 fn section_of(symbol: &ImageSymbol) -> usize {
@@ -58,7 +56,6 @@ impl<'f> Outline<'f> {
             tables,
             names: Vec::new(),
             switches: Vec::new(),
-            last_named: Cell::new(0),
         };
         for symbol in image
             .symbols
@@ -198,14 +195,20 @@ impl<'f> Outline<'f> {
         })
     }
 
-    /// The symbol at or before `address`, which an instruction of `section` names.
+    /// The symbol at or before `address`, which an instruction of `section` names. `last_named`
+    /// keeps the position of the last one that was looked up.
     #[inline]
-    pub fn name_of(&self, address: u64, section: usize) -> Option<&'f ImageSymbol<'f>> {
+    pub fn name_of(
+        &self,
+        address: u64,
+        section: usize,
+        last_named: &mut usize,
+    ) -> Option<&'f ImageSymbol<'f>> {
         let holds = |it: &ImageSection| {
             address.wrapping_sub(it.address) < it.size && it.header.flags & 2 != 0
         };
         // Most branches stay in the function of the one before.
-        let last = self.last_named.get();
+        let last = *last_named;
         let is_before = |index: usize| {
             self.names
                 .get(index)
@@ -225,7 +228,7 @@ impl<'f> Outline<'f> {
         let after = self
             .names
             .partition_point(|it| (section_of(it), it.address) <= (section, address));
-        self.last_named.set(after.saturating_sub(1));
+        *last_named = after.saturating_sub(1);
         self.names[..after]
             .last()
             .copied()
@@ -270,17 +273,4 @@ pub(super) fn print_name(name: &[u8], offset: i64, out: &mut Vec<u8>) {
         out.put(if offset < 0 { b"-0x" } else { b"+0x" });
         out.put_hex(offset.unsigned_abs(), 1);
     }
-}
-
-/// Takes those of `relocations` that lie below `address` off their front.
-#[inline]
-pub(super) fn take_below<'r>(
-    relocations: &mut &'r [ImageRelocation],
-    address: u64,
-) -> &'r [ImageRelocation] {
-    let count = relocations
-        .iter()
-        .take_while(|it| it.address < address)
-        .count();
-    relocations.split_off(..count).unwrap_or_default()
 }

@@ -1,14 +1,28 @@
 //! The listing: `ADDRESS:<tab>BYTES<tab>TEXT`, with headings and relocations on lines of their own.
 
 use isagen_runtime::Sink;
-use isagen_runtime::print::Then;
 
 use super::Page;
-use super::decoder::Decoder;
-use super::outline::{Outline, Part, print_name, take_below};
+use super::decoder::{Decoder, Found};
+use super::lines::{Cursor, Line, Stretch, jobs};
+use super::outline::{Outline, Part, print_name};
+use crate::cache::{Cache, Key};
 use crate::error::Result;
 use crate::hex;
 use crate::target::Machine;
+
+/// The length of a word's text, and that text.
+type Known = (u8, [u8; 103]);
+
+struct Lister<'o, 't> {
+    outline: &'o Outline<'o>,
+    decoder: Decoder<'t>,
+    /// The length of the word that starts with each byte; empty if words do not stand alone.
+    lengths: &'t [u8],
+    /// The text of words that have no target, which is the same wherever they stand.
+    known: Cache<3, { 1 << 13 }, Known>,
+    last_named: usize,
+}
 
 pub(super) fn write(
     machine: Machine,
@@ -16,18 +30,29 @@ pub(super) fn write(
     parts: &[Part],
     page: &mut Page,
 ) -> Result<()> {
-    let mut decoder = Decoder::new(machine);
-    let has_hidden = machine
-        .isa
-        .target()
-        .print_tables()
-        .pieces
-        .iter()
-        .any(|it| it.then == Then::Hidden && it.count != 0);
-    for (count, part) in parts.iter().enumerate() {
-        let section = outline.section(part);
-        if outline.image.machine.is_some() {
-            page.text.put(if count == 0 {
+    let target = machine.isa.target();
+    let lengths = match target.packet_tables().exist() {
+        true => &[],
+        false => target.decode_tables().lengths,
+    };
+    page.share(&jobs(machine, outline, parts), |share| {
+        let mut lister = Lister {
+            outline,
+            decoder: Decoder::new(machine),
+            lengths,
+            known: Cache::default(),
+            last_named: 0,
+        };
+        share.run(|job, page| job.iter().try_for_each(|it| lister.stretch(it, page)))
+    })
+}
+
+impl Lister<'_, '_> {
+    fn stretch(&mut self, stretch: &Stretch, page: &mut Page) -> Result<()> {
+        let (image, run) = (self.outline.image, &stretch.run);
+        let section = &image.sections[stretch.section];
+        if let Some(position) = stretch.starts_part.filter(|_| image.machine.is_some()) {
+            page.text.put(if position == 0 {
                 b"Section "
             } else {
                 b"\nSection "
@@ -35,62 +60,94 @@ pub(super) fn write(
             print_name(&section.header.name, 0, &mut page.text);
             page.end_line()?;
         }
-        let mut relocations = &section.relocations[..];
-        take_below(
-            &mut relocations,
-            section.address.wrapping_add(part.range.start as u64),
-        );
-        for run in outline.runs(part) {
-            for (count, symbol) in run.names.iter().enumerate() {
-                page.text.put(if count == 0 { b"\n<" } else { b"<" });
-                print_name(symbol.name, 0, &mut page.text);
-                page.text.put(b">");
-                page.end_line()?;
+        for (count, symbol) in run.names.iter().enumerate() {
+            page.text.put(if count == 0 { b"\n<" } else { b"<" });
+            print_name(symbol.name, 0, &mut page.text);
+            page.text.put(b">");
+            page.end_line()?;
+        }
+        let mut cursor = Cursor::new(section, run);
+        while cursor.has_more() {
+            let size = self.lengths.get(usize::from(cursor.bytes[0]));
+            let size = size
+                .map(|&it| it.into())
+                .filter(|&it| !run.is_data && it <= cursor.bytes.len());
+            let key = size.and_then(|size| Key::new(cursor.bytes, size, false));
+            if let (Some(size), Some((len, text))) =
+                (size, key.and_then(|key| self.known.get(&key)))
+            {
+                let line = cursor.line(size);
+                head(&line, &mut page.text);
+                page.text.put_prefix(text, (*len).into());
+                self.tail(&line, page)?;
+                continue;
             }
-            let mut offset = run.range.start;
-            while offset < run.range.end {
-                let (rest, mut address) = (
-                    &section.bytes[offset..run.limit],
-                    section.address.wrapping_add(offset as u64),
-                );
-                decoder.decode(rest, address, run.is_data);
-                offset += decoder.size;
-                for (line, bytes) in rest[..decoder.size].chunks(decoder.line_size).enumerate() {
-                    let text = &mut page.text;
-                    text.put_hex(address, 1);
-                    text.put(b":\t");
-                    hex::write(bytes, text);
-                    text.push(b'\t');
-                    let target = decoder.print(line, bytes, text);
-                    address = address.wrapping_add(bytes.len() as u64);
-                    let own = take_below(&mut relocations, address);
-                    // Until it is linked, a relocated branch points nowhere in particular.
-                    if let Some(target) =
-                        target.filter(|_| own.is_empty() || !outline.image.relocatable)
-                        && let Some(symbol) = outline.name_of(target, part.section)
-                    {
-                        text.put(b" <");
-                        print_name(
-                            symbol.name,
-                            target.wrapping_sub(symbol.address) as i64,
-                            text,
-                        );
-                        text.push(b'>');
-                    }
-                    if has_hidden {
-                        text.push(b'\t');
-                        decoder.print_hidden(line, text);
-                    }
-                    for relocation in own {
-                        text.put(b"\n\t\t\t");
-                        text.put(outline.relocation_name(relocation.kind).as_bytes());
-                        text.push(b' ');
-                        outline.print_referent(relocation, text);
-                    }
-                    page.end_line()?;
+            self.decoder
+                .decode(cursor.bytes, cursor.address, run.is_data);
+            for index in 0..self.decoder.lines() {
+                let line = cursor.line(self.decoder.line_size);
+                head(&line, &mut page.text);
+                let start = page.text.len();
+                let is_fixed = self.body(index, &line, stretch.section, &mut page.text);
+                if let Some(key) = key.filter(|_| is_fixed && self.decoder.found == Found::Word) {
+                    self.remember(key, &page.text[start..]);
                 }
+                self.tail(&line, page)?;
             }
         }
+        Ok(())
     }
-    Ok(())
+
+    /// Writes the text of what was decoded, and tells whether it is the same at every address.
+    #[inline]
+    fn body(&mut self, index: usize, line: &Line, section: usize, text: &mut Vec<u8>) -> bool {
+        let (outline, target) = (self.outline, self.decoder.print(index, line.bytes, text));
+        // Until it is linked, a relocated branch points nowhere in particular.
+        if let Some(target) =
+            target.filter(|_| line.relocations.is_empty() || !outline.image.relocatable)
+            && let Some(symbol) = outline.name_of(target, section, &mut self.last_named)
+        {
+            text.put(b" <");
+            print_name(
+                symbol.name,
+                target.wrapping_sub(symbol.address) as i64,
+                text,
+            );
+            text.push(b'>');
+        }
+        if self.decoder.has_hidden {
+            text.push(b'\t');
+            self.decoder.print_hidden(index, text);
+        }
+        target.is_none()
+    }
+
+    #[inline]
+    fn remember(&mut self, key: Key<3>, text: &[u8]) {
+        let mut known: Known = (text.len() as u8, [0; 103]);
+        if let Some(room) = known.1.get_mut(..text.len()) {
+            room.copy_from_slice(text);
+            self.known.put(key, known);
+        }
+    }
+
+    #[inline(always)]
+    fn tail(&self, line: &Line, page: &mut Page) -> Result<()> {
+        for relocation in line.relocations {
+            page.text.put(b"\n\t\t\t");
+            page.text
+                .put(self.outline.relocation_name(relocation.kind).as_bytes());
+            page.text.push(b' ');
+            self.outline.print_referent(relocation, &mut page.text);
+        }
+        page.end_line()
+    }
+}
+
+#[inline(always)]
+fn head(line: &Line, text: &mut Vec<u8>) {
+    text.put_hex(line.address, 1);
+    text.put(b":\t");
+    hex::write(line.bytes, text);
+    text.push(b'\t');
 }

@@ -118,13 +118,13 @@ impl Sources {
     pub(super) fn warn(&mut self, warning: Error) {
         if self.warnings.len() < crate::error::MAX_DIAGNOSTICS {
             let warning = self.quote(warning);
-            self.warnings.extend(warning.diagnostics);
+            self.warnings.extend(*warning.diagnostics);
         }
     }
 
     /// Turns the places of an error's messages into quotations.
     pub(super) fn quote(&self, mut error: Error) -> Error {
-        for diagnostic in &mut error.diagnostics {
+        for diagnostic in error.diagnostics.iter_mut() {
             diagnostic.locations.dedup();
             let excerpts = diagnostic
                 .locations

@@ -1,90 +1,110 @@
 //! Remembers what statements came to. Most of a compiler's lines have stood earlier in the file,
-//! and looking one up takes a fraction of the time that matching and encoding it does.
+//! at least but for the label that they end with.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::FixedState;
+use isagen_runtime::packet::Digest;
 use isagen_runtime::{FormId, Inst};
 
-/// A statement that collides with another replaces it, so the memory is bounded.
-const SLOTS: usize = 1 << 15;
-/// How many statements are worth remembering before the slots are worth making.
-const WARM_UP: u32 = 256;
+use super::stencil::Stencil;
+use crate::cache::{Cache, Key};
+use crate::known::Bytes;
 
-/// What a statement came to.
+/// An instruction with a few small operands.
 #[derive(Clone, Copy)]
-pub(super) enum Outcome {
-    /// So many of these bytes.
-    Bytes(u8, [u8; 16]),
-    /// An instruction of a packet: its form, its marks, and so many of these operands.
-    Matched(FormId, u8, u8, [i32; 4]),
+#[repr(Rust, packed)]
+pub(super) struct Matched {
+    values: [i32; 4],
+    form: FormId,
+    /// A bit for each marked operand, and four bits higher for the symbolic one.
+    flags: u8,
 }
 
-impl Outcome {
-    pub fn bytes(bytes: &[u8]) -> Option<Self> {
-        let mut padded = [0; 16];
-        padded.get_mut(..bytes.len())?.copy_from_slice(bytes);
-        Some(Self::Bytes(bytes.len() as u8, padded))
-    }
-
-    pub fn matched(inst: &Inst) -> Option<Self> {
+impl Matched {
+    #[inline]
+    pub fn new(inst: &Inst) -> Option<Self> {
         let mut values = [0; 4];
         for (index, &value) in inst.values().iter().enumerate() {
             *values.get_mut(index)? = value.try_into().ok()?;
         }
-        Some(Self::Matched(
-            inst.form,
-            inst.marked as u8,
-            inst.count,
+        let flags = (inst.marked | inst.symbolic << 4) as u8;
+        Some(Self {
             values,
-        ))
+            form: inst.form,
+            flags,
+        })
+    }
+
+    /// Makes `inst` this one, which has `count` operands, with `symbol` for its symbolic one.
+    #[inline(always)]
+    pub fn unpack(&self, count: u8, symbol: u32, inst: &mut Inst) {
+        inst.reset(self.form, count);
+        (inst.marked, inst.symbolic) = ((self.flags % 16).into(), (self.flags / 16).into());
+        inst.values[..4].copy_from_slice(&{ self.values }.map(i64::from));
+        inst.values[(self.flags / 16).trailing_zeros() as usize] = symbol.into();
     }
 }
 
+/// What a statement came to.
 #[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Slot {
-    text: [u8; 35],
-    len: u8,
-    revision: u32,
-    outcome: Outcome,
+pub(super) enum Outcome {
+    Bytes(FormId, Bytes),
+    Stencil(FormId, Stencil),
+    Matched(Matched),
+    /// An instruction of a packet.
+    Digested(Matched, Digest),
 }
 
+impl Outcome {
+    #[inline]
+    pub fn form(&self) -> FormId {
+        match *self {
+            Self::Bytes(form, ..) | Self::Stencil(form, _) => form,
+            Self::Matched(matched) | Self::Digested(matched, _) => matched.form,
+        }
+    }
+}
+
+// With its key and its revision, it fills a line of the processor's cache, or two.
+const _: () = assert!(size_of::<Outcome>() == 28);
+
+/// A statement, or its *stem*: what stands before the name that it ends with.
+#[derive(Clone, Copy)]
+pub(super) struct Text<'a> {
+    /// The text from its start on.
+    pub rest: &'a [u8],
+    pub len: usize,
+    pub is_stem: bool,
+}
+
+/// Outcomes, each with the assembler's revision. More slots than fit a processor's cache cost more
+/// than they save.
 #[derive(Default)]
 pub(super) struct Memo {
-    slots: Vec<Slot>,
-    offered: u32,
-}
-
-fn position(text: &[u8]) -> usize {
-    FixedState::default().hash_one(text) as usize % SLOTS
+    short: Cache<4, { 1 << 15 }, (u32, Outcome)>,
+    long: Cache<12, { 1 << 13 }, (u32, Outcome)>,
 }
 
 impl Memo {
     /// What `text` came to, unless what gives it meaning has had a new `revision` since.
-    #[inline]
-    pub fn get(&self, text: &[u8], revision: u32) -> Option<Outcome> {
-        let slot = self.slots.get(position(text))?;
-        (slot.revision == revision && slot.text.get(..slot.len.into()) == Some(text))
-            .then_some(slot.outcome)
+    #[inline(always)]
+    pub fn get(&self, text: Text, revision: u32) -> Option<&Outcome> {
+        let (own, outcome) = match Key::new(text.rest, text.len, text.is_stem) {
+            Some(key) => self.short.get(&key)?,
+            None => self.get_long(text)?,
+        };
+        (*own == revision).then_some(outcome)
+    }
+
+    #[inline(never)]
+    fn get_long(&self, text: Text) -> Option<&(u32, Outcome)> {
+        self.long.get(&Key::new(text.rest, text.len, text.is_stem)?)
     }
 
     #[inline]
-    pub fn put(&mut self, text: &[u8], revision: u32, outcome: Outcome) {
-        let mut slot = Slot {
-            text: [0; 35],
-            len: 0,
-            revision,
-            outcome,
-        };
-        if self.offered < WARM_UP {
-            self.offered += 1;
-        } else if self.slots.is_empty() {
-            self.slots = vec![slot; SLOTS];
-        } else if let Some(room) = slot.text.get_mut(..text.len()) {
-            room.copy_from_slice(text);
-            slot.len = text.len() as u8;
-            self.slots[position(text)] = slot;
+    pub fn put(&mut self, text: Text, revision: u32, outcome: Outcome) {
+        if let Some(key) = Key::new(text.rest, text.len, text.is_stem) {
+            self.short.put(key, (revision, outcome));
+        } else if let Some(key) = Key::new(text.rest, text.len, text.is_stem) {
+            self.long.put(key, (revision, outcome));
         }
     }
 }

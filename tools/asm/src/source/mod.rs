@@ -5,6 +5,7 @@ mod conditions;
 mod data;
 mod directives;
 mod files;
+mod instructions;
 mod macros;
 mod memo;
 mod options;
@@ -12,12 +13,13 @@ mod reader;
 mod registers;
 mod scan;
 mod sections;
+mod stencil;
 mod symbols;
 
 use std::io;
 use std::path::Path;
 
-use isagen_runtime::Inst;
+use isagen_runtime::FormId;
 
 pub use self::arguments::Arguments;
 pub use self::files::Sources;
@@ -38,14 +40,9 @@ pub trait Hooks {
         Ok(false)
     }
 
-    /// Checks or completes each instruction after it is matched, in source order.
-    fn instruction(&mut self, _text: &[u8], _inst: &mut Inst, _asm: &mut Assembler) -> Result<()> {
+    /// Hears of each instruction just before it is written, in source order.
+    fn instruction(&mut self, _text: &[u8], _form: FormId, _asm: &mut Assembler) -> Result<()> {
         Ok(())
-    }
-
-    /// Whether [`Self::instruction`] has to see every instruction, even one that repeats another.
-    fn sees_instructions(&self) -> bool {
-        true
     }
 
     /// Runs after the last statement, while symbols and sections can still be added.
@@ -83,11 +80,7 @@ pub trait Hooks {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NoHooks;
 
-impl Hooks for NoHooks {
-    fn sees_instructions(&self) -> bool {
-        false
-    }
-}
+impl Hooks for NoHooks {}
 
 impl Sources {
     /// Assembles `text`, which messages call `name`.

@@ -1,22 +1,25 @@
 //! Reads statements, and tells labels, directives, macros, instructions and packets apart.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::mem::take;
 use std::rc::Rc;
 
-use isagen_runtime::packet::{JOIN, Suffixes};
+use isagen_runtime::form::FormTables;
+use isagen_runtime::packet::JOIN;
 use isagen_runtime::{Cpu, Inst, SpaceId};
 
 use super::conditions::Condition;
+use super::instructions::OpenPacket;
 use super::macros::Macro;
-use super::memo::{Memo, Outcome};
+use super::memo::Memo;
 use super::registers::RegisterNames;
 use super::scan::{Piece, Punctuation, Scanner, name_length};
 use super::{Arguments, Hooks, Sources};
 use crate::assembler::Assembler;
 use crate::debug::{Frames, Lines};
 use crate::elf::Attributes;
-use crate::error::{Error, Errors, Location, Result, fail, quoted};
+use crate::error::{Error, Errors, Location, Result, fail};
 use crate::layout::Layout;
 use crate::limits::MAX_NESTING;
 use crate::section::{Place, SectionId};
@@ -27,14 +30,6 @@ pub(super) enum Flow {
     Read,
     LeaveMacro,
     End,
-}
-
-/// A packet whose closing bracket is still to come.
-#[derive(Clone, Copy)]
-pub(super) struct OpenPacket {
-    location: Location,
-    /// Whether one of its instructions was wrong, which makes checking the rest pointless.
-    broken: bool,
 }
 
 pub(crate) struct Reader<'a, 't> {
@@ -59,8 +54,9 @@ pub(crate) struct Reader<'a, 't> {
     pub(super) lines: Lines,
     pub(super) frames: Frames,
     depth: usize,
-    inst: Inst,
-    memo: Option<Memo>,
+    pub(super) forms: &'t FormTables<'t>,
+    pub(super) inst: Inst,
+    pub(super) memo: Memo,
 }
 
 impl<'a, 't> Reader<'a, 't> {
@@ -79,7 +75,8 @@ impl<'a, 't> Reader<'a, 't> {
         Self {
             signs: Punctuation::new(&comments, &[text.separator, packets.separator], brackets),
             previous: asm.current_section(),
-            memo: (!hooks.sees_instructions() && !asm.has_addresses).then(Memo::default),
+            forms: asm.isa.forms(),
+            memo: Memo::default(),
             asm,
             sources,
             hooks,
@@ -110,7 +107,15 @@ impl<'a, 't> Reader<'a, 't> {
             self.asm.location = scanner.location();
             let result = match piece {
                 Ok(None) => break,
-                Ok(Some(Piece::Statement(statement))) => self.statement(&statement, &mut scanner),
+                Ok(Some(Piece::Statement(statement))) => {
+                    let may_repeat =
+                        matches!(statement, Cow::Borrowed([first, ..]) if *first != b'.');
+                    let recalled = may_repeat && !self.is_skipping();
+                    let recalled = recalled.then(|| self.recall(&statement, scanner.rest()));
+                    recalled
+                        .flatten()
+                        .unwrap_or_else(|| self.statement(&statement, &mut scanner))
+                }
                 Ok(Some(_)) if self.is_skipping() => Ok(()),
                 Ok(Some(Piece::Open)) => self.open_packet(),
                 Ok(Some(Piece::Close(suffixes))) => self.close_packet(&suffixes),
@@ -182,17 +187,8 @@ impl<'a, 't> Reader<'a, 't> {
         Ok(layout)
     }
 
-    #[inline]
+    #[inline(never)]
     fn statement(&mut self, mut text: &[u8], scanner: &mut Scanner) -> Result<()> {
-        if text[0] != b'.'
-            && !self.is_skipping()
-            && let Some(outcome) = self
-                .memo
-                .as_ref()
-                .and_then(|memo| memo.get(text, self.asm.revision))
-        {
-            return self.repeat_outcome(outcome);
-        }
         loop {
             let location = self.asm.location;
             let (name, length) = match text {
@@ -286,7 +282,7 @@ impl<'a, 't> Reader<'a, 't> {
         self.asm.define(symbol)
     }
 
-    fn assignment(&mut self, name: &[u8], mut args: Arguments) -> Result<()> {
+    pub(super) fn assignment(&mut self, name: &[u8], mut args: Arguments) -> Result<()> {
         if name == b"." {
             fail!("use `.org` or `.space` to move `.`");
         }
@@ -296,149 +292,5 @@ impl<'a, 't> Reader<'a, 't> {
         let symbol = self.asm.symbol(name);
         let symbol = self.asm.reassignable(symbol);
         self.asm.assign(symbol, value)
-    }
-
-    #[inline]
-    fn instruction(&mut self, text: &[u8], name: &[u8], args: Arguments) -> Result<()> {
-        self.lines.flush(self.asm);
-        let (isa, location) = (self.asm.isa, self.asm.location);
-        self.asm.used_position = false;
-        if !isa.match_into(SpaceId::MAIN, text, &mut self.asm.scope(), &mut self.inst) {
-            return match memchr::memmem::find(text, JOIN.as_bytes())
-                .filter(|_| self.packet.is_some())
-            {
-                Some(length) => {
-                    self.instruction(
-                        text[..length].trim_ascii_end(),
-                        b"",
-                        Arguments::new(b"", location),
-                    )?;
-                    self.asm.join_in_packet();
-                    let second = Arguments::new(
-                        &text[length + JOIN.len()..],
-                        location.advance(length + JOIN.len()),
-                    );
-                    self.asm.location = second.location();
-                    self.second_half(second.peek())
-                }
-                None => self.unmatched(text, name, args),
-            };
-        }
-        self.hooks.instruction(text, &mut self.inst, self.asm)?;
-        let (start, fixups) = (
-            self.asm.current().data.len(),
-            self.asm.current().fixups.len(),
-        );
-        self.emit()?;
-        let asm = &mut *self.asm;
-        if let Some(memo) = &mut self.memo
-            && self.inst.symbolic == 0
-            && !asm.used_position
-        {
-            let outcome = match asm.packets.exist() {
-                true => Outcome::matched(&self.inst),
-                false if asm.current().fixups.len() == fixups => {
-                    Outcome::bytes(&asm.current().data[start..])
-                }
-                false => None,
-            };
-            outcome
-                .into_iter()
-                .for_each(|outcome| memo.put(text, asm.revision, outcome));
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn emit(&mut self) -> Result<()> {
-        match self.packet {
-            Some(_) => self.asm.add_to_packet(&self.inst),
-            None => self.asm.instruction(&self.inst),
-        }
-    }
-
-    #[inline]
-    fn repeat_outcome(&mut self, outcome: Outcome) -> Result<()> {
-        self.lines.flush(self.asm);
-        match outcome {
-            Outcome::Bytes(len, bytes) => {
-                let data = &mut self.asm.begin(true, 16)?.data;
-                data.extend_from_slice(&bytes);
-                data.truncate(data.len() - bytes.len() + usize::from(len));
-                Ok(())
-            }
-            Outcome::Matched(form, marked, count, values) => {
-                self.inst.reset(form, count);
-                self.inst.marked = marked.into();
-                self.inst.values[..values.len()].copy_from_slice(&values.map(i64::from));
-                self.emit()
-            }
-        }
-    }
-
-    fn second_half(&mut self, text: &[u8]) -> Result<()> {
-        if memchr::memmem::find(text, JOIN.as_bytes()).is_some() {
-            fail!("only two instructions can share a word");
-        }
-        self.instruction(text, b"", Arguments::new(b"", self.asm.location))
-    }
-
-    /// Reads `name = value`, or says why `text` is no instruction.
-    #[cold]
-    fn unmatched(&mut self, text: &[u8], name: &[u8], args: Arguments) -> Result<()> {
-        let isa = self.asm.isa;
-        let mismatch = isa.mismatch(SpaceId::MAIN, text, &mut self.asm.scope());
-        if let (0, [first, ..], [b'=', value @ ..]) = (mismatch.offset, name, args.peek()) {
-            // Where instructions are written as assignments too, a misspelt one must not pass.
-            let mut value = Arguments::new(value, args.location());
-            let is_plain =
-                !self.asm.packets.exist() || value.integer(self.asm).is_ok() && value.is_empty();
-            if is_plain && !first.is_ascii_digit() {
-                return self.assignment(name, args);
-            }
-        }
-        if text.starts_with(b".") && mismatch.offset == 0 {
-            return Err(self.unknown_directive(name));
-        }
-        let location = self.asm.location;
-        Err(match location.is_expanded() {
-            true => Error::new(format_args!("{}, in {}", mismatch.cause, quoted(text))),
-            false => Error::new(mismatch.cause).at(location.advance(mismatch.offset)),
-        })
-    }
-
-    #[inline]
-    fn open_packet(&mut self) -> Result<()> {
-        self.lines.flush(self.asm);
-        self.asm.open_packet();
-        match self.packet.replace(OpenPacket {
-            location: self.asm.location,
-            broken: false,
-        }) {
-            None => Ok(()),
-            Some(outer) => {
-                Err(Error::new("this packet is not closed before the next").at(outer.location))
-            }
-        }
-    }
-
-    #[inline]
-    fn close_packet(&mut self, mut text: &[u8]) -> Result<()> {
-        let Some(packet) = self.packet.take() else {
-            fail!("no packet is open")
-        };
-        let mut suffixes = Suffixes::default();
-        while !text.is_empty() {
-            let Some((set, length)) = self.asm.packets.tables.suffix(text) else {
-                fail!("{} is not a suffix of a packet", quoted(text));
-            };
-            (suffixes.0, text) = (suffixes.0 | set.0, text[length..].trim_ascii_start());
-        }
-        self.asm.location = packet.location;
-        if packet.broken {
-            Ok(())
-        } else {
-            self.asm.close_packet(suffixes)
-        }
     }
 }

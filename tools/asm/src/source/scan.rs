@@ -6,10 +6,24 @@ use isagen_runtime::expression::is_name_byte;
 
 use crate::error::{Error, Location, Result};
 
+/// The bytes that are searched at once. Most statements are shorter.
+const WINDOW: usize = 32;
+
+const IS_BLANK: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte <= b' ' {
+        table[byte as usize] = byte.is_ascii_whitespace();
+        byte += 1;
+    }
+    table
+};
+
 /// The signs that the description gives a meaning between statements.
 pub(super) struct Punctuation<'t> {
     /// Which bytes may start something other than a statement's own text.
     special: [bool; 256],
+    /// The same bytes in groups, each byte filling a window.
+    spread: Vec<[[u8; WINDOW]; 8]>,
     comments: Vec<&'t [u8]>,
     separators: Vec<&'t [u8]>,
     brackets: Option<[&'t [u8]; 2]>,
@@ -38,13 +52,52 @@ impl<'t> Punctuation<'t> {
         for &byte in signs.filter_map(|sign| sign.first()).chain(b"\n\"'/") {
             special[usize::from(byte)] = true;
         }
+        let specials = Vec::from_iter((0..=u8::MAX).filter(|&byte| special[usize::from(byte)]));
+        let spread = |group: &[u8]| std::array::from_fn(|at| [group[at % group.len()]; WINDOW]);
         Self {
+            spread: specials.chunks(8).map(spread).collect(),
             special,
             comments,
             separators,
             brackets,
         }
     }
+
+    /// The first special byte of `text` from `at` on, or its end.
+    #[inline(always)]
+    fn next_special(&self, text: &[u8], mut at: usize) -> usize {
+        while let Some(window) = text[at..].first_chunk() {
+            let plain = self
+                .spread
+                .iter()
+                .fold(WINDOW, |least, signs| least.min(first_of(window, signs)));
+            at += plain;
+            if plain < WINDOW {
+                return at;
+            }
+        }
+        at + text[at..]
+            .iter()
+            .take_while(|&&byte| !self.special[usize::from(byte)])
+            .count()
+    }
+}
+
+/// The first place in `window` that has one of `signs`, or its length. The compiler makes vector
+/// code of this, with no branch on where a statement ends.
+#[inline(never)]
+fn first_of(window: &[u8; WINDOW], signs: &[[u8; WINDOW]; 8]) -> usize {
+    let mut found = [0; WINDOW];
+    for place in 0..WINDOW {
+        let is_sign = signs
+            .iter()
+            .fold(false, |any, sign| any | (sign[place] == window[place]));
+        found[place] = if is_sign { u8::MAX } else { 0 };
+    }
+    let (halves, _) = found.as_chunks();
+    let [low, high] =
+        [0, 1].map(|it| u128::from_le_bytes(halves[it]).trailing_zeros() as usize / 8);
+    low + high * (low / 16)
 }
 
 pub(super) enum Piece<'s> {
@@ -67,7 +120,10 @@ pub(super) struct Scanner<'s> {
 #[inline]
 fn starts_with(text: &[u8], sign: &[u8]) -> bool {
     // Signs are a byte or two long, where a call to `memcmp` costs more than the comparison.
-    text.len() >= sign.len() && text.iter().zip(sign).all(|(a, b)| a == b)
+    match sign {
+        [only] => text.first() == Some(only),
+        _ => text.len() >= sign.len() && text.iter().zip(sign).all(|(a, b)| a == b),
+    }
 }
 
 impl<'s> Scanner<'s> {
@@ -85,6 +141,12 @@ impl<'s> Scanner<'s> {
         self.origin.advance(self.start)
     }
 
+    /// The text from the last piece's start on.
+    #[inline]
+    pub fn rest(&self) -> &'s [u8] {
+        &self.text[self.start..]
+    }
+
     /// The offsets of the last piece's start and end.
     pub fn span(&self) -> (usize, usize) {
         (self.start, self.position)
@@ -99,13 +161,19 @@ impl<'s> Scanner<'s> {
         self.position += memchr::memchr(b'\n', rest).unwrap_or(rest.len());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, signs: &Punctuation) -> Result<Option<Piece<'s>>> {
         loop {
-            let rest = self.text[self.position..].trim_ascii_start();
+            let mut rest = &self.text[self.position..];
+            let first = loop {
+                match *rest {
+                    [byte, ref after @ ..] if IS_BLANK[usize::from(byte)] => rest = after,
+                    _ => break rest.first().copied(),
+                }
+            };
             self.position = self.text.len() - rest.len();
             self.start = self.position;
-            let Some(&first) = rest.first() else {
+            let Some(first) = first else {
                 return Ok(None);
             };
             // Whatever the target's comments are, the C preprocessor leaves lines like these.
@@ -114,7 +182,7 @@ impl<'s> Scanner<'s> {
                 continue;
             }
             if signs.special[usize::from(first)] {
-                if rest.starts_with(b"/*") {
+                if first == b'/' && rest.starts_with(b"/*") {
                     self.position = self.comment_end(self.position)?;
                     continue;
                 }
@@ -128,6 +196,10 @@ impl<'s> Scanner<'s> {
                         return Ok(Some(Piece::Close(self.suffixes(signs)?)));
                     }
                 }
+                if signs.comments.iter().any(|sign| starts_with(rest, sign)) {
+                    self.skip_line();
+                    continue;
+                }
             }
             let statement = self.statement(signs)?;
             if !statement.is_empty() {
@@ -136,12 +208,22 @@ impl<'s> Scanner<'s> {
         }
     }
 
+    #[inline(always)]
     fn suffixes(&mut self, signs: &Punctuation) -> Result<Cow<'s, [u8]>> {
-        let mut rest = self.text[self.position..].iter();
-        match rest.find(|&&byte| byte != b' ' && byte != b'\t') {
-            Some(b':') => self.statement(signs),
-            _ => Ok(Cow::Borrowed(&[])),
+        let rest = &self.text[self.position..];
+        if rest.first() == Some(&b'\n') {
+            self.position += 1;
+            return Ok(Cow::Borrowed(&[]));
         }
+        let blanks = rest
+            .iter()
+            .take_while(|&&byte| byte == b' ' || byte == b'\t')
+            .count();
+        if rest.get(blanks) != Some(&b':') {
+            return Ok(Cow::Borrowed(&[]));
+        }
+        self.position += blanks;
+        self.statement_from(signs, self.position)
     }
 
     fn comment_end(&mut self, start: usize) -> Result<usize> {
@@ -153,16 +235,29 @@ impl<'s> Scanner<'s> {
         }
     }
 
-    #[inline]
+    /// Reads a statement, which starts with no white space.
+    #[inline(always)]
     fn statement(&mut self, signs: &Punctuation) -> Result<Cow<'s, [u8]>> {
         let (text, start) = (self.text, self.position);
-        let mut end = start;
+        let end = signs.next_special(text, start);
+        if text.get(end) != Some(&b'\n') {
+            return self.statement_from(signs, end);
+        }
+        self.position = end + 1;
+        Ok(Cow::Borrowed(text[start..end].trim_ascii_end()))
+    }
+
+    /// The same, where no byte before `end` is special.
+    fn statement_from(&mut self, signs: &Punctuation, mut end: usize) -> Result<Cow<'s, [u8]>> {
+        let (text, start) = (self.text, self.position);
         let mut copy: Option<Vec<u8>> = None;
         let next = loop {
-            let plain = text[end..]
-                .iter()
-                .position(|&byte| signs.special[usize::from(byte)]);
-            end = plain.map_or(text.len(), |length| end + length);
+            if text
+                .get(end)
+                .is_some_and(|&byte| !signs.special[usize::from(byte)])
+            {
+                end = signs.next_special(text, end);
+            }
             let rest = &text[end..];
             let here = |sign: &&&[u8]| starts_with(rest, sign);
             match rest {
@@ -189,13 +284,26 @@ impl<'s> Scanner<'s> {
         };
         self.position = next;
         Ok(match copy {
-            None => Cow::Borrowed(text[start..end].trim_ascii()),
+            None => Cow::Borrowed(trim_end(&text[start..end])),
             Some(mut copy) => {
                 copy.extend_from_slice(&text[start + copy.len()..end]);
                 Cow::Owned(copy.trim_ascii().to_vec())
             }
         })
     }
+}
+
+/// Compilers line their comments up with many spaces.
+#[inline]
+fn trim_end(mut text: &[u8]) -> &[u8] {
+    while let Some((rest, &last)) = text.split_last_chunk() {
+        let spaces = (u64::from_le_bytes(last) ^ u64::from_le_bytes([b' '; 8])).leading_zeros() / 8;
+        text = &text[..rest.len() + 8 - spaces as usize];
+        if spaces < 8 {
+            break;
+        }
+    }
+    text.trim_ascii_end()
 }
 
 /// The length of the string that `text` starts with, quotes included. An open one ends its line.

@@ -1,0 +1,85 @@
+//! What an instruction comes to in any packet, for a caller that meets the same one many times.
+
+use super::{Encoded, Packer, Packet, PacketError};
+use crate::form::Role;
+use crate::{Context, FormId, Inst};
+
+/// The bits of an instruction that has no prefix, as a whole word and as a half. It holds for the
+/// CPU of the [`Packer`] that made it, whatever the instruction's symbols are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Digest {
+    whole: u32,
+    /// The form of its half; with none, its own.
+    half_form: FormId,
+    half: u16,
+}
+
+impl Digest {
+    /// The form of its half, if `form`, its own, has one.
+    #[inline]
+    pub(super) fn half_of(&self, form: FormId) -> Option<FormId> {
+        (self.half_form != form).then_some(self.half_form)
+    }
+
+    /// Encodes `inst`, which it was made from, as `form`: its own or that of its half.
+    #[inline]
+    pub(super) fn encode(&self, inst: &Inst, form: FormId, encoded: &mut Encoded) {
+        encoded.bits = if form == inst.form {
+            self.whole.into()
+        } else {
+            self.half.into()
+        };
+        encoded.symbolic = inst.symbolic;
+        encoded.symbols[0] =
+            inst.values[inst.symbolic.trailing_zeros() as usize % crate::MAX_OPERANDS] as u32;
+    }
+}
+
+impl<'t> Packer<'t> {
+    /// The digest of `inst`, if [`super::Prefix::Auto`] gives it no prefix, it has at most one
+    /// symbol, and its bits are few. Its operands must not depend on the packet's address. `half` is
+    /// room to work in.
+    pub fn digest(&self, inst: &Inst, half: &mut Inst) -> Option<Digest> {
+        let form = self.forms.form(inst.form);
+        let is_plain =
+            !form.is_alias() && form.role == Role::Ordinary && inst.symbolic.count_ones() < 2;
+        if !is_plain || !self.stays_short(inst) {
+            return None;
+        }
+        let context = Context {
+            distance: 1,
+            ..Context::default()
+        };
+        let bits = |inst: &Inst| self.isa.encode_bits(inst, &context).ok();
+        let mut digest = Digest {
+            whole: bits(inst)?.try_into().ok()?,
+            half_form: inst.form,
+            half: 0,
+        };
+        if self.half(inst, false, half) {
+            (digest.half_form, digest.half) = (half.form, bits(half)?.try_into().ok()?);
+        }
+        Some(digest)
+    }
+
+    /// Does what [`Self::push`] does, with the `digest` of `inst`.
+    #[inline]
+    pub fn push_digested(
+        &self,
+        packet: &mut Packet,
+        inst: &Inst,
+        digest: Digest,
+    ) -> Result<(), PacketError<'t>> {
+        let at = usize::from(packet.len);
+        let Some(slot) = packet
+            .insts
+            .get_mut(at)
+            .filter(|_| packet.pending.is_none())
+        else {
+            return self.push(packet, inst, super::Prefix::Auto);
+        };
+        slot.copy_from(inst);
+        (packet.digests[at], packet.len) = (Some(digest), packet.len + 1);
+        Ok(())
+    }
+}

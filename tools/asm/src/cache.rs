@@ -1,0 +1,84 @@
+//! A bounded cache with short byte strings for keys. Code repeats itself, and looking a line or a
+//! word up takes a fraction of the time that working it out does.
+
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::fast::FixedState;
+
+/// How many entries are worth keeping before the slots are worth making.
+const WARM_UP: u32 = 256;
+
+/// What an entry is found by.
+#[derive(Clone, Copy)]
+pub(crate) struct Key<const WORDS: usize>(pub [u64; WORDS]);
+
+impl<const WORDS: usize> Key<WORDS> {
+    /// The first `len` of `bytes`, padded with zeros, and in the last byte their count and `flag`.
+    /// It is quicker to make if more bytes follow.
+    #[cfg(feature = "elf")]
+    #[inline(always)]
+    pub fn new(bytes: &[u8], len: usize, flag: bool) -> Option<Self> {
+        const LONGEST: usize = 128;
+        static MASKS: [[u8; LONGEST]; 2] = [[u8::MAX; LONGEST], [0; LONGEST]];
+        if len >= 8 * WORDS {
+            return None;
+        }
+        let words = |bytes: &[u8]| bytes.as_chunks().0.first_chunk::<WORDS>().copied();
+        let window = words(bytes).unwrap_or_else(|| {
+            let mut padded = [[0; 8]; WORDS];
+            padded.as_flattened_mut()[..len].copy_from_slice(&bytes[..len]);
+            padded
+        });
+        let mask = words(&MASKS.as_flattened()[LONGEST - len..])?;
+        let mut key =
+            std::array::from_fn(|at| u64::from_le_bytes(window[at]) & u64::from_le_bytes(mask[at]));
+        key[WORDS - 1] |= (len as u64 | u64::from(flag) << 7) << 56;
+        Some(Self(key))
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Slot<const WORDS: usize, V>(Key<WORDS>, V);
+
+/// A key that collides with another replaces it.
+pub(crate) struct Cache<const WORDS: usize, const SLOTS: usize, V> {
+    slots: Vec<Slot<WORDS, V>>,
+    offered: u32,
+}
+
+impl<const WORDS: usize, const SLOTS: usize, V> Default for Cache<WORDS, SLOTS, V> {
+    fn default() -> Self {
+        Self {
+            slots: Vec::new(),
+            offered: 0,
+        }
+    }
+}
+
+impl<const WORDS: usize, const SLOTS: usize, V: Copy> Cache<WORDS, SLOTS, V> {
+    #[inline(always)]
+    fn position(key: &Key<WORDS>) -> usize {
+        let mut hasher = FixedState::default().build_hasher();
+        key.0.iter().for_each(|&word| hasher.write_u64(word));
+        hasher.finish() as usize % SLOTS
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: &Key<WORDS>) -> Option<&V> {
+        let Slot(own, value) = self.slots.get(Self::position(key))?;
+        let differs = own.0.iter().zip(&key.0).fold(0, |all, (a, b)| all | a ^ b);
+        (differs == 0).then_some(value)
+    }
+
+    #[inline]
+    pub fn put(&mut self, key: Key<WORDS>, value: V) {
+        if self.offered < WARM_UP {
+            self.offered += 1;
+        } else if self.slots.is_empty() {
+            self.slots = vec![Slot(key, value); SLOTS];
+        } else {
+            self.slots[Self::position(&key)] = Slot(key, value);
+        }
+    }
+}

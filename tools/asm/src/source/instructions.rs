@@ -1,0 +1,241 @@
+//! Statements that are instructions, and the packets around them.
+
+use isagen_runtime::expression::is_name_byte;
+use isagen_runtime::packet::{Digest, JOIN, Suffixes};
+use isagen_runtime::{FormId, SpaceId, Symbols, Value};
+
+use super::Arguments;
+use super::memo::{Matched, Outcome, Text};
+use super::reader::Reader;
+use crate::error::{Error, Location, Result, fail, quoted};
+use crate::expression::{Expr, Node};
+
+/// A packet whose closing bracket is still to come.
+#[derive(Clone, Copy)]
+pub(super) struct OpenPacket {
+    pub location: Location,
+    /// Whether one of its instructions was wrong, which makes checking the rest pointless.
+    pub broken: bool,
+}
+
+/// The stem of `text`, and the name that it ends with. Registers, which most statements end with,
+/// are too short to count.
+#[inline]
+fn split_last_name(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (stem, name) = text.split_at(text.iter().rposition(|&byte| !is_name_byte(byte))? + 1);
+    (name.len() > 3).then_some((stem, name))
+}
+
+impl Reader<'_, '_> {
+    /// Writes the statement `text`, which `rest` starts with, if the memo knows it.
+    #[inline(always)]
+    pub(super) fn recall(&mut self, text: &[u8], rest: &[u8]) -> Option<Result<()>> {
+        let whole = Text {
+            rest,
+            len: text.len(),
+            is_stem: false,
+        };
+        let (outcome, symbol) = match self.memo.get(whole, self.asm.revision) {
+            Some(&outcome) => (outcome, 0),
+            None => self.recall_stem(text, rest)?,
+        };
+        Some(
+            self.announce(text, outcome.form())
+                .and_then(|()| self.repeat_outcome(&outcome, symbol)),
+        )
+    }
+
+    /// The outcome of the stem of `text` and the handle of its last name, if the matcher can take
+    /// that for nothing but an address.
+    fn recall_stem(&mut self, text: &[u8], rest: &[u8]) -> Option<(Outcome, u32)> {
+        let (stem, name) = split_last_name(text)?;
+        let outcome = *self.memo.get(
+            Text {
+                rest,
+                len: stem.len(),
+                is_stem: true,
+            },
+            self.asm.revision,
+        )?;
+        let is_plain =
+            self.asm.isa.is_plain_name(name) && self.register_names.replace(name).is_none();
+        match is_plain.then(|| self.asm.scope().symbol(name))?? {
+            Value::Symbol(handle) => Some((outcome, handle)),
+            Value::Number(_) => None,
+        }
+    }
+
+    /// Tells the line table and the hooks that the instruction `text` comes next.
+    #[inline(always)]
+    fn announce(&mut self, text: &[u8], form: FormId) -> Result<()> {
+        self.lines.flush(self.asm);
+        self.hooks.instruction(text, form, self.asm)
+    }
+
+    #[inline(always)]
+    fn repeat_outcome(&mut self, outcome: &Outcome, symbol: u32) -> Result<()> {
+        let (matched, digest) = match outcome {
+            Outcome::Bytes(_, bytes) => return self.asm.repeat(bytes),
+            Outcome::Stencil(_, stencil) => return self.asm.trace(stencil, Expr(symbol)),
+            Outcome::Matched(matched) => (matched, None),
+            Outcome::Digested(matched, digest) => (matched, Some(*digest)),
+        };
+        matched.unpack(
+            self.forms.form(outcome.form()).count,
+            symbol,
+            &mut self.inst,
+        );
+        self.emit(digest)
+    }
+
+    /// What of `text`, which was just matched, settles its outcome, if anything does.
+    #[inline]
+    fn cause<'s>(&self, text: &'s [u8]) -> Option<Text<'s>> {
+        let (asm, symbolic) = (&*self.asm, self.inst.symbolic);
+        let mut cause = Text {
+            rest: text,
+            len: text.len(),
+            is_stem: symbolic != 0,
+        };
+        if cause.is_stem {
+            let (stem, name) = split_last_name(text).filter(|_| symbolic.is_power_of_two())?;
+            let node = asm.nodes[self.inst.values[symbolic.trailing_zeros() as usize] as usize];
+            let is_operand = matches!(node, Node::Symbol(symbol, 0) if asm.name(symbol) == name)
+                && self.asm.isa.is_plain_name(name)
+                && !stem.windows(name.len()).any(|it| it == name);
+            cause.len = is_operand.then_some(stem.len())?;
+        }
+        (!asm.used_position).then_some(cause)
+    }
+
+    #[inline]
+    pub(super) fn instruction(&mut self, text: &[u8], name: &[u8], args: Arguments) -> Result<()> {
+        let (isa, location) = (self.asm.isa, self.asm.location);
+        self.asm.used_position = false;
+        if !isa.match_into(SpaceId::MAIN, text, &mut self.asm.scope(), &mut self.inst) {
+            return match memchr::memmem::find(text, JOIN.as_bytes())
+                .filter(|_| self.packet.is_some())
+            {
+                Some(length) => self.joined(text, length, location),
+                None => self.unmatched(text, name, args),
+            };
+        }
+        let cause = self.cause(text);
+        self.announce(text, self.inst.form)?;
+        let Some(cause) = cause else {
+            return self.emit(None);
+        };
+        let mark = self.asm.mark();
+        let digest = self.packet.and_then(|_| self.asm.digest(&self.inst));
+        self.emit(digest)?;
+        let written = self.written(mark);
+        let matched = || Matched::new(&self.inst);
+        let outcome = match digest {
+            Some(digest) => matched().map(|it| Outcome::Digested(it, digest)),
+            None => written.or_else(|| matched().map(Outcome::Matched)),
+        };
+        if let Some(outcome) = outcome {
+            self.memo.put(cause, self.asm.revision, outcome);
+        }
+        Ok(())
+    }
+
+    /// What was written since `mark`, if that can be written again as it is.
+    #[inline]
+    fn written(&mut self, mark: (usize, usize)) -> Option<Outcome> {
+        let (asm, inst) = (&mut *self.asm, &self.inst);
+        match inst.symbolic {
+            _ if asm.packets.exist() => None,
+            0 => Some(Outcome::Bytes(inst.form, asm.bytes_since(mark)?)),
+            operand => {
+                let expr = Expr(inst.values[operand.trailing_zeros() as usize] as u32);
+                Some(Outcome::Stencil(inst.form, asm.stencil(mark, expr)?))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn emit(&mut self, digest: Option<Digest>) -> Result<()> {
+        match (self.packet, digest) {
+            (Some(_), Some(digest)) => self.asm.add_digested(&self.inst, digest),
+            (Some(_), None) => self.asm.add_to_packet(&self.inst),
+            (None, _) => self.asm.new_instruction(&self.inst),
+        }
+    }
+
+    /// Reads two instructions that share a word; the first takes `length` bytes of `text`.
+    fn joined(&mut self, text: &[u8], length: usize, location: Location) -> Result<()> {
+        let (first, rest) = (text[..length].trim_ascii_end(), length + JOIN.len());
+        self.instruction(first, b"", Arguments::new(b"", location))?;
+        self.asm.join_in_packet();
+        let second = Arguments::new(&text[rest..], location.advance(rest));
+        self.asm.location = second.location();
+        if memchr::memmem::find(second.peek(), JOIN.as_bytes()).is_some() {
+            fail!("only two instructions can share a word");
+        }
+        self.instruction(second.peek(), b"", Arguments::new(b"", self.asm.location))
+    }
+
+    /// Reads `name = value`, or says why `text` is no instruction.
+    #[cold]
+    fn unmatched(&mut self, text: &[u8], name: &[u8], args: Arguments) -> Result<()> {
+        let isa = self.asm.isa;
+        let mismatch =
+            |reader: &mut Self| isa.mismatch(SpaceId::MAIN, text, &mut reader.asm.scope());
+        if let ([first, ..], [b'=', value @ ..]) = (name, args.peek())
+            && (isa.is_plain_name(name) || mismatch(self).offset == 0)
+        {
+            // Where instructions are written as assignments too, a misspelt one must not pass.
+            let mut value = Arguments::new(value, args.location());
+            let is_plain =
+                !self.asm.packets.exist() || value.integer(self.asm).is_ok() && value.is_empty();
+            if is_plain && !first.is_ascii_digit() {
+                return self.assignment(name, args);
+            }
+        }
+        let mismatch = mismatch(self);
+        if text.starts_with(b".") && mismatch.offset == 0 {
+            return Err(self.unknown_directive(name));
+        }
+        let location = self.asm.location;
+        Err(match location.is_expanded() {
+            true => Error::new(format_args!("{}, in {}", mismatch.cause, quoted(text))),
+            false => Error::new(mismatch.cause).at(location.advance(mismatch.offset)),
+        })
+    }
+
+    #[inline]
+    pub(super) fn open_packet(&mut self) -> Result<()> {
+        self.lines.flush(self.asm);
+        self.asm.open_packet();
+        match self.packet.replace(OpenPacket {
+            location: self.asm.location,
+            broken: false,
+        }) {
+            None => Ok(()),
+            Some(outer) => {
+                Err(Error::new("this packet is not closed before the next").at(outer.location))
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn close_packet(&mut self, mut text: &[u8]) -> Result<()> {
+        let Some(packet) = self.packet.take() else {
+            fail!("no packet is open")
+        };
+        let mut suffixes = Suffixes::default();
+        while !text.is_empty() {
+            let Some((set, length)) = self.asm.packets.tables.suffix(text) else {
+                fail!("{} is not a suffix of a packet", quoted(text));
+            };
+            (suffixes.0, text) = (suffixes.0 | set.0, text[length..].trim_ascii_start());
+        }
+        self.asm.location = packet.location;
+        if packet.broken {
+            Ok(())
+        } else {
+            self.asm.close_packet(suffixes)
+        }
+    }
+}
