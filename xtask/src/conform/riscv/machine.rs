@@ -108,7 +108,8 @@ pub fn pointed_words(random: &mut Random, count: usize) -> Vec<u8> {
 /// Every value of the top 12 bits, under the opcodes where they name a CSR or a fixed operation.
 pub fn swept_words() -> Vec<u8> {
     let lows = [
-        0x0000f, 0x0100f, 0x00073, 0x01073, 0x02573, 0x55573, 0x59513, 0x5d513, 0x5951b,
+        0x0000f, 0x0100f, 0x00073, 0x01073, 0x02573, 0x51073, 0x55073, 0x55573, 0x59513, 0x5d513,
+        0x5951b,
     ];
     let words = lows.map(|low| (0..4096_u32).map(move |top| top << 20 | low));
     words
