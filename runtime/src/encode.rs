@@ -5,7 +5,7 @@ use core::fmt;
 use crate::fit::{Misfit, Refusal};
 use crate::form::{Coding, FormTables};
 use crate::program::{Inputs, may_hold};
-use crate::{Context, Cpu, FormId, Inst, Isa, Le64, Target, set_bits};
+use crate::{Context, Cpu, FormId, Inst, Isa, Le64, MAX_OPERANDS, Target, set_bits};
 
 /// The fixed bits of every form, with ignored and framing bits at their canonical values.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +18,7 @@ pub struct EncodeTables<'t> {
 
 /// An encoded instruction. It derefs to its bytes in memory order.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(align(8))]
 pub struct Word {
     bytes: [u8; 16],
     len: u8,
@@ -193,7 +194,8 @@ impl EncodeTables<'_> {
         let skipped = inst.symbolic | extended.map_or(0, |operand| 1 << operand);
         let mut unusual = 0;
         // With no call in this loop, all that it needs stays in registers.
-        for (operand, (field, &value)) in forms.fields(inst.form).zip(&inst.values).enumerate() {
+        for (operand, field) in forms.fields(inst.form).enumerate() {
+            let value = inst.values[operand % MAX_OPERANDS];
             if field.is_certain(value) && !field.varies && skipped >> operand & 1 == 0 {
                 forms.place_in(field, value.wrapping_sub(field.bias) as u64, &mut halves);
             } else {

@@ -346,21 +346,19 @@ impl Parser<'_> {
 
     /// The longest modifier whose `side` stands at `at`, and the offset after that text.
     fn modifier(&self, at: usize, side: impl Fn(&Modifier) -> Span) -> Option<(ModifierId, usize)> {
-        let (mut longest, first) = (None, self.byte(at));
+        let (mut longest, rest) = (None, self.text.get(at..)?);
         for (index, modifier) in self.tables.modifiers.iter().enumerate() {
             let spelling = side(modifier).of(self.tables.text.as_bytes());
-            if spelling
-                .first()
-                .is_none_or(|it| !it.eq_ignore_ascii_case(&first))
-            {
+            let same = |(a, b): (&u8, &u8)| a.eq_ignore_ascii_case(b);
+            if !spelling.iter().zip(rest).all(same) {
                 continue;
             }
             let end = at + spelling.len();
-            let Some((&last, text)) = spelling.last().zip(self.text.get(at..end)) else {
+            let Some(&last) = spelling.last().filter(|_| end <= self.text.len()) else {
                 continue;
             };
             let runs_on = is_name_byte(last) && is_name_byte(self.byte(end));
-            if text.eq_ignore_ascii_case(spelling) && !runs_on {
+            if !runs_on {
                 longest = longest.max(Some((end, ModifierId(index as u8))));
             }
         }

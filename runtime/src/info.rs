@@ -153,7 +153,7 @@ impl<'t> InfoTables<'t> {
     pub fn register(&self, name: &str) -> Option<Register> {
         let found = self
             .spellings
-            .binary_search_by_key(&name, |it| it.0.text(self.text));
+            .binary_search_by(|it| it.0.of(self.text.as_bytes()).iter().cmp(name.as_bytes()));
         found.ok().map(|index| self.spellings[index].1)
     }
 

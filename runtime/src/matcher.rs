@@ -88,7 +88,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     fn match_views(&self) -> Views<'t> {
         let target = self.target();
         Views {
-            forms: target.form_tables(),
+            forms: self.forms(),
             tables: target.match_tables(),
             lexicon: target.lexicon(),
             text: target.text_tables(),

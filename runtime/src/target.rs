@@ -67,6 +67,8 @@ pub trait Opcodes: Target {
 /// A target and a CPU. Every engine is a method of this.
 pub struct Isa<'t, T: Target + ?Sized = dyn Target + 't> {
     target: &'t T,
+    /// Every engine reads these, so `dyn Target` is asked for them only once.
+    forms: &'t FormTables<'t>,
     cpu: Cpu,
 }
 
@@ -94,8 +96,12 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// `target` on `cpu`, which comes from its own [`FeatureTables`].
-    pub const fn on(target: &'t T, cpu: Cpu) -> Self {
-        Self { target, cpu }
+    pub fn on(target: &'t T, cpu: Cpu) -> Self {
+        Self {
+            target,
+            forms: target.form_tables(),
+            cpu,
+        }
     }
 
     /// The same after changes such as `+a,-b`.
@@ -127,7 +133,13 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// The target's forms, operands and classes.
     #[inline]
     pub fn forms(&self) -> &'t FormTables<'t> {
-        self.target.form_tables()
+        // Where the type is known, so are the tables' lengths and scalars.
+        let is_erased = size_of::<&T>() > size_of::<usize>();
+        if is_erased {
+            self.forms
+        } else {
+            self.target.form_tables()
+        }
     }
 
     /// The target's names, attributes and implicit registers.
@@ -140,6 +152,10 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 impl<'t, T: Target> Isa<'t, T> {
     /// The same with the target's type forgotten, for code that serves every target.
     pub const fn erased(&self) -> Isa<'t> {
-        Isa::on(self.target, self.cpu)
+        Isa {
+            target: self.target,
+            forms: self.forms,
+            cpu: self.cpu,
+        }
     }
 }

@@ -1,13 +1,27 @@
 //! The files that were read, kept so that messages can quote them.
 
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::error::{Diagnostic, Error, Excerpt, Location, Result, fail, quoted};
 
+/// A file's text without its byte-order mark, wherever the caller holds it.
+#[derive(Clone)]
+pub(super) struct Contents(Rc<dyn AsRef<[u8]>>);
+
+impl Deref for Contents {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        let text = (*self.0).as_ref();
+        text.strip_prefix(crate::BYTE_ORDER_MARK).unwrap_or(text)
+    }
+}
+
 struct File {
     path: PathBuf,
-    text: Rc<Vec<u8>>,
+    text: Contents,
     /// The offset of its first byte among all the files.
     start: usize,
 }
@@ -33,11 +47,9 @@ impl Sources {
     pub(super) fn add(
         &mut self,
         path: &Path,
-        mut text: Vec<u8>,
-    ) -> Result<(Rc<Vec<u8>>, Location)> {
-        if text.starts_with(crate::BYTE_ORDER_MARK) {
-            text.drain(..crate::BYTE_ORDER_MARK.len());
-        }
+        text: impl AsRef<[u8]> + 'static,
+    ) -> Result<(Contents, Location)> {
+        let text = Contents(Rc::new(text));
         if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = text[..] {
             fail!("{} is UTF-16; save it as UTF-8", path.display());
         }
@@ -51,10 +63,9 @@ impl Sources {
         if start + text.len() >= Location::LIMIT {
             return Err(Error::limit("the source text is longer than 2 GiB"));
         }
-        let text = Rc::new(text);
         self.files.push(File {
             path: path.into(),
-            text: Rc::clone(&text),
+            text: text.clone(),
             start,
         });
         Ok((text, Location::new(start)))

@@ -7,8 +7,9 @@ use isagen_runtime::{FormId, SpaceId, Symbols, Value};
 use super::Arguments;
 use super::memo::{Matched, Outcome, Text};
 use super::reader::Reader;
+use super::stencil::Named;
 use crate::error::{Error, Location, Result, fail, quoted};
-use crate::expression::{Expr, Node};
+use crate::expression::Expr;
 
 /// A packet whose closing bracket is still to come.
 #[derive(Clone, Copy)]
@@ -18,12 +19,14 @@ pub(super) struct OpenPacket {
     pub broken: bool,
 }
 
-/// The stem of `text`, and the name that it ends with. Registers, which most statements end with,
-/// are too short to count.
+/// The stem of `text`, and the name that it ends with, in parentheses if the stem opens them.
+/// Registers, which most statements end with, are too short to count.
 #[inline]
 fn split_last_name(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let inner = text.strip_suffix(b")");
+    let text = inner.unwrap_or(text);
     let (stem, name) = text.split_at(text.iter().rposition(|&byte| !is_name_byte(byte))? + 1);
-    (name.len() > 3).then_some((stem, name))
+    (name.len() > 3 && inner.is_some() == stem.ends_with(b"(")).then_some((stem, name))
 }
 
 impl Reader<'_, '_> {
@@ -76,7 +79,11 @@ impl Reader<'_, '_> {
     fn repeat_outcome(&mut self, outcome: &Outcome, symbol: u32) -> Result<()> {
         let (matched, digest) = match outcome {
             Outcome::Bytes(_, bytes) => return self.asm.repeat(bytes),
-            Outcome::Stencil(_, stencil) => return self.asm.trace(stencil, Expr(symbol)),
+            Outcome::Stencil(_, at) => {
+                return self
+                    .asm
+                    .trace(&self.memo.stencils[*at as usize], Expr(symbol));
+            }
             Outcome::Matched(matched) => (matched, None),
             Outcome::Digested(matched, digest) => (matched, Some(*digest)),
         };
@@ -88,24 +95,25 @@ impl Reader<'_, '_> {
         self.emit(digest)
     }
 
-    /// What of `text`, which was just matched, settles its outcome, if anything does.
+    /// What of `text`, which was just matched, settles its outcome, if anything does. With a stem
+    /// come the symbol after it and the modifier around that.
     #[inline]
-    fn cause<'s>(&self, text: &'s [u8]) -> Option<Text<'s>> {
+    fn cause<'s>(&self, text: &'s [u8]) -> Option<(Text<'s>, Option<Named>)> {
         let (asm, symbolic) = (&*self.asm, self.inst.symbolic);
-        let mut cause = Text {
+        let part = |len, is_stem| Text {
             rest: text,
-            len: text.len(),
-            is_stem: symbolic != 0,
+            len,
+            is_stem,
         };
-        if cause.is_stem {
-            let (stem, name) = split_last_name(text).filter(|_| symbolic.is_power_of_two())?;
-            let node = asm.nodes[self.inst.values[symbolic.trailing_zeros() as usize] as usize];
-            let is_operand = matches!(node, Node::Symbol(symbol, 0) if asm.name(symbol) == name)
-                && self.asm.isa.is_plain_name(name)
-                && !stem.windows(name.len()).any(|it| it == name);
-            cause.len = is_operand.then_some(stem.len())?;
+        if asm.used_position || symbolic == 0 {
+            return (!asm.used_position).then_some((part(text.len(), false), None));
         }
-        (!asm.used_position).then_some(cause)
+        let (stem, name) = split_last_name(text).filter(|_| symbolic.is_power_of_two())?;
+        let named = asm.lone_symbol(Expr(self.inst.values[symbolic.ilog2() as usize] as u32))?;
+        let is_operand = asm.name(named.0) == name
+            && asm.isa.is_plain_name(name)
+            && !stem.windows(name.len()).any(|it| it == name);
+        is_operand.then_some((part(stem.len(), true), Some(named)))
     }
 
     #[inline]
@@ -122,36 +130,34 @@ impl Reader<'_, '_> {
         }
         let cause = self.cause(text);
         self.announce(text, self.inst.form)?;
-        let Some(cause) = cause else {
+        let Some((cause, named)) = cause else {
             return self.emit(None);
         };
         let mark = self.asm.mark();
         let digest = self.packet.and_then(|_| self.asm.digest(&self.inst));
         self.emit(digest)?;
-        let written = self.written(mark);
-        let matched = || Matched::new(&self.inst);
-        let outcome = match digest {
-            Some(digest) => matched().map(|it| Outcome::Digested(it, digest)),
-            None => written.or_else(|| matched().map(Outcome::Matched)),
+        let (asm, form) = (&mut *self.asm, self.inst.form);
+        let written = match named {
+            _ if asm.packets.exist() => None,
+            None => asm
+                .bytes_since(mark)
+                .map(|bytes| Outcome::Bytes(form, bytes)),
+            Some((symbol, _)) => asm.stencil(mark, symbol).map(|stencil| {
+                self.memo.stencils.push(stencil);
+                Outcome::Stencil(form, self.memo.stencils.len() as u32 - 1)
+            }),
         };
-        if let Some(outcome) = outcome {
-            self.memo.put(cause, self.asm.revision, outcome);
+        let matched = || {
+            let matched =
+                Matched::new(&self.inst).filter(|_| !matches!(named, Some((_, Some(_)))))?;
+            Some(digest.map_or(Outcome::Matched(matched), |it| {
+                Outcome::Digested(matched, it)
+            }))
+        };
+        if let Some(outcome) = written.or_else(matched) {
+            self.memo.put(cause, asm.revision, outcome);
         }
         Ok(())
-    }
-
-    /// What was written since `mark`, if that can be written again as it is.
-    #[inline]
-    fn written(&mut self, mark: (usize, usize)) -> Option<Outcome> {
-        let (asm, inst) = (&mut *self.asm, &self.inst);
-        match inst.symbolic {
-            _ if asm.packets.exist() => None,
-            0 => Some(Outcome::Bytes(inst.form, asm.bytes_since(mark)?)),
-            operand => {
-                let expr = Expr(inst.values[operand.trailing_zeros() as usize] as u32);
-                Some(Outcome::Stencil(inst.form, asm.stencil(mark, expr)?))
-            }
-        }
     }
 
     #[inline(always)]

@@ -47,7 +47,8 @@ impl Matched {
 #[derive(Clone, Copy)]
 pub(super) enum Outcome {
     Bytes(FormId, Bytes),
-    Stencil(FormId, Stencil),
+    /// The stencil at this position.
+    Stencil(FormId, u32),
     Matched(Matched),
     /// An instruction of a packet.
     Digested(Matched, Digest),
@@ -79,6 +80,7 @@ pub(super) struct Text<'a> {
 /// than they save.
 #[derive(Default)]
 pub(super) struct Memo {
+    pub stencils: Vec<Stencil>,
     short: Cache<4, { 1 << 15 }, (u32, Outcome)>,
     long: Cache<12, { 1 << 13 }, (u32, Outcome)>,
 }

@@ -88,7 +88,7 @@ impl Sources {
         &mut self,
         asm: Assembler,
         name: &Path,
-        text: Vec<u8>,
+        text: impl AsRef<[u8]> + 'static,
         hooks: &mut dyn Hooks,
     ) -> Result<Object> {
         self.assemble_unquoted(asm, name, text, hooks)
@@ -99,7 +99,7 @@ impl Sources {
         &mut self,
         mut asm: Assembler,
         name: &Path,
-        text: Vec<u8>,
+        text: impl AsRef<[u8]> + 'static,
         hooks: &mut dyn Hooks,
     ) -> Result<Object> {
         let (text, origin) = self.add(name, text)?;

@@ -67,10 +67,10 @@ impl<'t> Punctuation<'t> {
     #[inline(always)]
     fn next_special(&self, text: &[u8], mut at: usize) -> usize {
         while let Some(window) = text[at..].first_chunk() {
-            let plain = self
-                .spread
-                .iter()
-                .fold(WINDOW, |least, signs| least.min(first_of(window, signs)));
+            let mut plain = first_of(window, &self.spread[0]);
+            for signs in &self.spread[1..] {
+                plain = plain.min(first_of(window, signs));
+            }
             at += plain;
             if plain < WINDOW {
                 return at;

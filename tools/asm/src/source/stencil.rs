@@ -1,58 +1,113 @@
-//! Branches that differ only in their labels are written from one stencil.
+//! Statements that differ only in the symbol that they name are written from one stencil.
+
+use isagen_runtime::ModifierId;
 
 use crate::assembler::Assembler;
 use crate::error::Result;
-use crate::expression::Expr;
-use crate::section::{Fixup, FixupKind, Operand};
+use crate::expression::{Expr, Node};
+use crate::known::Bytes;
+use crate::section::{Fixup, FixupKind, Operand, Place};
+use crate::symbol::{Definition, SymbolId};
 
-/// What was written for an instruction with one symbol, such that it can be written for another.
+/// A symbol, and the modifier around it.
+pub(super) type Named = (SymbolId, Option<ModifierId>);
+
+/// What was written for a statement with one symbol, such that it can be written for another.
 #[derive(Clone, Copy)]
-pub(crate) struct Stencil {
-    bytes: [u8; 8],
+pub(super) struct Stencil {
+    bytes: Bytes,
+    holes: [Option<Hole>; 2],
+    /// If it is one instruction that can grow, its place in the assembler's `stored`.
+    kept: Option<u32>,
+}
+
+/// A fixup in a stencil.
+#[derive(Clone, Copy)]
+struct Hole {
+    /// From the stencil's start to its instruction.
+    start: u8,
     operand: Operand,
-    /// Its place in the assembler's `stored`, if it can grow.
-    kept: u32,
+    modifier: Option<ModifierId>,
+    /// Whether it names the stencil's own place, and not the symbol.
+    is_here: bool,
 }
 
 impl Assembler<'_> {
-    /// The stencil of what was written since a [mark](Self::mark), if that is one instruction whose
-    /// only symbolic operand is `expr`.
-    pub(crate) fn stencil(&self, (start, fixups): (usize, usize), expr: Expr) -> Option<Stencil> {
-        let section = &self.sections[self.current_section().index()];
-        let (written, mut bytes) = (&section.data[start..], [0; 8]);
-        bytes.get_mut(..written.len())?.copy_from_slice(written);
-        let [
-            Fixup {
-                kind: FixupKind::Operand(operand),
-                expr: own,
-                ..
-            },
-        ] = section.fixups[fixups..]
-        else {
-            return None;
+    /// What `expr` names, if it is no more than that.
+    pub(super) fn lone_symbol(&self, expr: Expr) -> Option<Named> {
+        let (inner, modifier) = match self.nodes[expr.0 as usize] {
+            Node::Modified(modifier, inner) => (self.nodes[inner.0 as usize], Some(modifier)),
+            node => (node, None),
         };
-        let kept = self.units.last().map_or(0, |unit| unit.kept);
-        (own == expr && !self.used_position && usize::from(operand.len) == written.len()).then_some(
-            Stencil {
-                bytes,
-                operand,
-                kept,
-            },
-        )
+        match inner {
+            Node::Symbol(symbol, 0) => Some((symbol, modifier)),
+            _ => None,
+        }
     }
 
-    /// Writes the instruction of `stencil` with `expr` for its symbol.
+    /// The stencil of what was written since a [mark](Self::mark), for a statement with `symbol`.
+    pub(super) fn stencil(
+        &self,
+        (start, fixups): (usize, usize),
+        symbol: SymbolId,
+    ) -> Option<Stencil> {
+        let section = &self.sections[self.current_section().index()];
+        let here = Definition::Label(Place {
+            offset: start as u64,
+            ..self.place()
+        });
+        let hole = |fixup: &Fixup| {
+            let (FixupKind::Operand(operand), (own, modifier)) =
+                (fixup.kind, self.lone_symbol(fixup.expr)?)
+            else {
+                return None;
+            };
+            let is_here = own != symbol;
+            let start = (fixup.start as usize - start) as u8;
+            (!is_here || self.symbols[own].definition == here).then_some(Hole {
+                start,
+                operand,
+                modifier,
+                is_here,
+            })
+        };
+        let (written, fixups) = (&section.data[start..], &section.fixups[fixups..]);
+        let mut stencil = Stencil {
+            bytes: Bytes::new(written)?,
+            holes: [None; 2],
+            kept: None,
+        };
+        for (at, fixup) in fixups.iter().enumerate() {
+            let hole = hole(fixup)?;
+            *stencil.holes.get_mut(at)? = Some(hole);
+            if hole.operand.grows.is_some() {
+                let is_alone = usize::from(hole.operand.len) == written.len();
+                stencil.kept = Some(self.units.last().filter(|_| is_alone)?.kept);
+            }
+        }
+        Some(stencil)
+    }
+
+    /// Writes `stencil` for the symbol that `expr` is.
     #[inline]
-    pub(crate) fn trace(&mut self, stencil: &Stencil, expr: Expr) -> Result<()> {
-        let section = self.begin(true, 16)?;
-        let (start, fixups) = (section.data.len(), section.fixups.len());
-        section.data.extend_from_slice(&stencil.bytes);
-        section
-            .data
-            .truncate(start + usize::from(stencil.operand.len));
-        self.fixup(start as u64, expr, FixupKind::Operand(stencil.operand));
-        if stencil.operand.grows.is_some() {
-            self.add_unit(start as u32, fixups, stencil.kept);
+    pub(super) fn trace(&mut self, stencil: &Stencil, expr: Expr) -> Result<()> {
+        let (here, (start, fixups)) = (self.place(), self.mark());
+        self.repeat(&stencil.bytes)?;
+        for hole in stencil.holes.iter().flatten() {
+            let mut expr = expr;
+            if hole.is_here {
+                let label = self.label_at(here);
+                expr = self.address(label, 0);
+            }
+            let expr = hole.modifier.map_or(expr, |it| self.modify(it, expr));
+            self.fixup(
+                here.offset + u64::from(hole.start),
+                expr,
+                FixupKind::Operand(hole.operand),
+            );
+        }
+        if let Some(kept) = stencil.kept {
+            self.add_unit(start as u32, fixups, kept);
         }
         Ok(())
     }
