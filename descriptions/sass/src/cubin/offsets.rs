@@ -484,8 +484,12 @@ impl Finder<'_> {
             self.field(table, entry.at + 8, 8, length);
             let mut from = start;
             for (at, advance) in entry.advances {
-                let to = from.checked_add(advance)?;
-                let distance = self.distance(section, from, to);
+                // An advance goes backwards by wrapping at 32 bits.
+                let to = from.wrapping_add(advance) & u64::from(u32::MAX);
+                let mut distance = self.distance(section, from, to);
+                if to < from {
+                    distance = format!("({distance}) & 0xffffffff");
+                }
                 self.field(table, at, 4, format!("({distance}) / {}", entry.factor));
                 from = to;
             }

@@ -90,6 +90,25 @@ fn offsets_follow_their_instructions() {
 }
 
 #[test]
+fn a_frame_row_that_goes_backwards_follows_too() {
+    // One entry for the kernel, with rows at 0x30 and 0x10.
+    let frames = r#"
+        .part 7, ".debug_frame", 1, 0, 0, 0, 1, 0
+            .4byte -1, 12, 0, -1, -1, 0x40003
+            .4byte -1, 34, 0
+            .8byte 0, 0, 0x70
+            .byte 4, 12, 0, 0, 0, 4, 0xf8, 0xff, 0xff, 0x3f
+        .part 8, ".rel.debug_frame", 9, 0x40, 2, 7, 8, 16
+            .4byte 44, 0, 2, 1"#;
+    let cubin = assemble(&edited(&[PARTS, frames].concat(), "NOP"), true).unwrap();
+    // They come to stand at 0x70 and 0x30.
+    assert_eq!(
+        section(&cubin, ".debug_frame")[60..],
+        [4, 28, 0, 0, 0, 4, 0xf0, 0xff, 0xff, 0x3f]
+    );
+}
+
+#[test]
 fn counts_and_exits_follow_the_code() {
     let more = "LDS.128 R20, [R0]\nBAR.SYNC 0x2\n@P0 EXIT\n";
     let cubin = assemble(&(edited(PARTS, "") + more), true).unwrap();

@@ -253,7 +253,8 @@ fn rows(dump: &str) -> impl Iterator<Item = (&str, Vec<i64>)> {
             let mut offsets = vec![start + number(value("address_range:")?)?, start];
             for advance in entry.split("advance_loc4 delta").skip(1) {
                 let advance: i64 = advance.split_whitespace().next()?.parse().ok()?;
-                offsets.push(offsets.last()? + 4 * advance);
+                // An advance goes backwards by wrapping at 32 bits.
+                offsets.push((offsets.last()? + 4 * advance) & 0xffff_ffff);
             }
             Some((value("function:")?, offsets))
         })
