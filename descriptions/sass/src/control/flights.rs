@@ -11,8 +11,9 @@ const HORIZON: u32 = 32;
 /// How many of the latest results can go along with a branch.
 const RECENT: usize = 16;
 
-const READ: u8 = 1;
-const WRITTEN: u8 = 2;
+/// What a flight that reads a register, and one that writes it, adds to its count.
+const READ: u32 = 1;
+const WRITTEN: u32 = 1 << 16;
 
 /// An instruction's guard, as the low bits of a word have it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -65,9 +66,6 @@ pub struct Outcome {
     /// When its instruction issued.
     pub issued: u32,
     pub cycles: Row,
-    /// How much sooner than the row says this register is there.
-    pub early: u8,
-    pub guard: Guard,
 }
 
 /// What a branch takes along. The results' times are how long ago they issued.
@@ -79,9 +77,9 @@ pub struct Carried {
 
 pub struct State {
     pub now: u32,
-    pub flights: Vec<Flight>,
-    /// For each register, whether a flight may read or write it. A stale mark goes when it is met.
-    marks: Box<[u8; SLOTS]>,
+    flights: Vec<Flight>,
+    /// For each register, how many flights read and write it.
+    counts: Box<[u32; SLOTS]>,
     outcomes: Box<[Outcome; SLOTS]>,
     recent: [u16; RECENT],
     written: usize,
@@ -92,24 +90,38 @@ impl Carried {
         self.flights.is_empty() && self.outcomes.is_empty()
     }
 
-    pub fn add(&mut self, other: &Self) {
+    pub fn add(&mut self, other: Self) {
+        if self.is_empty() {
+            *self = other;
+            return;
+        }
         other
             .flights
-            .iter()
-            .for_each(|it| join(&mut self.flights, *it));
+            .into_iter()
+            .for_each(|it| _ = join(&mut self.flights, it));
         let room = MOST_FLIGHTS.saturating_sub(self.outcomes.len());
-        self.outcomes.extend(other.outcomes.iter().take(room));
+        self.outcomes.extend(other.outcomes.into_iter().take(room));
     }
 }
 
-/// Adds a flight that has come by another path.
-fn join(flights: &mut Vec<Flight>, new: Flight) {
+/// Adds a flight that has come by another path, and tells whether it is one more.
+fn join(flights: &mut Vec<Flight>, new: Flight) -> bool {
     let key = |it: &Flight| (it.origin, it.access, it.barriers);
-    match flights.iter().position(|it| key(it) == key(&new)) {
-        Some(at) => (flights[at].since.iter_mut().zip(new.since))
-            .for_each(|(old, new)| *old = new.min(*old)),
-        None if flights.len() < MOST_FLIGHTS => flights.push(new),
-        None => {}
+    if let Some(old) = flights.iter_mut().find(|it| key(it) == key(&new)) {
+        (old.since.iter_mut().zip(new.since)).for_each(|(old, new)| *old = new.min(*old));
+        return false;
+    }
+    let has_room = flights.len() < MOST_FLIGHTS;
+    flights.extend(has_room.then_some(new));
+    has_room
+}
+
+/// Changes the counts of the registers of `access` by `by` flights.
+#[inline]
+fn recount(counts: &mut [u32; SLOTS], access: Use, by: i32) {
+    let step = by * if access.writes() { WRITTEN } else { READ } as i32;
+    for slot in access.slots() {
+        counts[slot % SLOTS] = counts[slot % SLOTS].wrapping_add_signed(step);
     }
 }
 
@@ -118,7 +130,7 @@ impl State {
         Self {
             now: HORIZON,
             flights: Vec::new(),
-            marks: Box::new([0; SLOTS]),
+            counts: Box::new([0; SLOTS]),
             outcomes: Box::new([Outcome::default(); SLOTS]),
             recent: [0; RECENT],
             written: 0,
@@ -132,7 +144,25 @@ impl State {
 
     pub fn clear(&mut self) {
         self.drain();
-        self.flights.clear();
+        self.land(|_| true);
+    }
+
+    pub fn has_flights(&self) -> bool {
+        !self.flights.is_empty()
+    }
+
+    /// Ends the flights that are `over`.
+    #[inline]
+    pub fn land(&mut self, over: impl Fn(&Flight) -> bool) {
+        let mut index = 0;
+        while let Some(flight) = self.flights.get(index) {
+            if over(flight) {
+                recount(&mut self.counts, flight.access, -1);
+                self.flights.swap_remove(index);
+            } else {
+                index += 1;
+            }
+        }
     }
 
     /// The cycles since `outcome` issued.
@@ -153,49 +183,36 @@ impl State {
         self.written += 1;
     }
 
-    /// Whether a flight may write the register or, if `to_write`, read it.
+    /// Whether a flight reads or writes the register.
     #[inline]
-    pub fn may_be_busy(&self, slot: usize, to_write: bool) -> bool {
-        self.marks[slot % SLOTS] & if to_write { READ | WRITTEN } else { WRITTEN } != 0
+    pub fn is_busy(&self, slot: usize) -> bool {
+        self.counts[slot % SLOTS] != 0
     }
 
-    /// The first flight on a register that `matters`.
-    pub fn flight_on(&mut self, slot: usize, matters: impl Fn(&Flight) -> bool) -> Option<Flight> {
-        let (mut mark, mut found) = (0, None);
-        for flight in self
-            .flights
+    #[inline]
+    pub fn is_being_written(&self, slot: usize) -> bool {
+        self.counts[slot % SLOTS] >= WRITTEN
+    }
+
+    pub fn flights_on(&self, slot: usize) -> impl Iterator<Item = &Flight> {
+        self.flights
             .iter()
-            .filter(|it| it.access.slots().contains(&slot))
-        {
-            mark |= if flight.access.writes() {
-                WRITTEN
-            } else {
-                READ
-            };
-            found = found.or(matters(flight).then_some(*flight));
-        }
-        self.marks[slot % SLOTS] = mark;
-        found
-    }
-
-    fn mark(&mut self, access: Use) {
-        let mark = if access.writes() { WRITTEN } else { READ };
-        self.marks[access.slots()]
-            .iter_mut()
-            .for_each(|it| *it |= mark);
+            .filter(move |it| it.access.slots().contains(&slot))
     }
 
     /// Adds an access. One like it in the same queue is over before it, and need not be kept.
     pub fn launch(&mut self, new: Flight) {
         let key = |it: &Flight| (it.access, it.queue, it.guard);
         let is_ordered = !new.access.writes() && new.queue.reads_with(new.queue);
-        let older = is_ordered.then(|| self.flights.iter().position(|it| key(it) == key(&new)));
-        match older.flatten() {
-            Some(at) => self.flights[at] = new,
-            None if self.flights.len() < MOST_FLIGHTS => self.flights.push(new),
-            None => {}
+        if is_ordered
+            && self.is_busy(new.access.first.into())
+            && let Some(older) = self.flights.iter_mut().find(|it| key(it) == key(&new))
+        {
+            *older = new;
+        } else if self.flights.len() < MOST_FLIGHTS {
+            self.flights.push(new);
+            recount(&mut self.counts, new.access, 1);
         }
-        self.mark(new.access);
     }
 
     /// Notes the barriers of an instruction in `queue` on the flights before it.
@@ -217,36 +234,35 @@ impl State {
     /// Waits until the barriers in `mask` are zero.
     #[inline]
     pub fn wait(&mut self, mask: u8) {
-        self.flights.retain(|it| it.barriers & mask == 0);
+        self.land(|it| it.barriers & mask != 0);
     }
 
     /// Waits until `barrier` counts at most `limit` instructions.
     pub fn count_down(&mut self, barrier: usize, limit: u8) {
         let is_over = |it: &Flight| it.barriers >> barrier & 1 == 1 && it.since[barrier] >= limit;
-        self.flights.retain(|it| !is_over(it));
+        self.land(is_over);
     }
 
-    /// Fills `carried` for a branch.
-    pub fn depart(&self, carried: &mut Carried) {
-        carried.flights.clone_from(&self.flights);
-        carried.outcomes.clear();
-        for back in 1..=RECENT.min(self.written) {
-            let slot = self.recent[(self.written - back) % RECENT];
+    /// What a branch takes along, of the flights those that are `kept`.
+    pub fn depart(&self, mut kept: impl FnMut(&Flight) -> bool) -> Carried {
+        let outcomes = self.recent.iter().filter_map(|&slot| {
             let outcome = self.outcome(slot.into());
             let issued = self.age(outcome);
-            if issued < HORIZON && issued < outcome.cycles.longest().into() {
-                carried
-                    .outcomes
-                    .push((slot, Outcome { issued, ..*outcome }));
-            }
+            (issued < outcome.cycles.longest().into())
+                .then_some((slot, Outcome { issued, ..*outcome }))
+        });
+        Carried {
+            flights: self.flights.iter().filter(|it| kept(it)).copied().collect(),
+            outcomes: outcomes.collect(),
         }
     }
 
     /// Adds what a branch has brought.
     pub fn arrive(&mut self, carried: &Carried) {
         for flight in &carried.flights {
-            join(&mut self.flights, *flight);
-            self.mark(flight.access);
+            if join(&mut self.flights, *flight) {
+                recount(&mut self.counts, flight.access, 1);
+            }
         }
         for &(slot, outcome) in &carried.outcomes {
             if outcome.issued < self.age(self.outcome(slot.into())) {

@@ -92,7 +92,7 @@ impl Graph {
                 (position, reuse) = (at + 1, shape.reuse);
                 kinds.resize(kinds.len().max(position + 1), None);
                 kinds[position].get_or_insert_with(|| kind(reader, at, word));
-                reader.uses(shape, word, &mut uses);
+                reader.uses(shape, word, |it| uses.push(it));
                 if shape.may_branch {
                     flow = reader.flow(form, word, index);
                 }

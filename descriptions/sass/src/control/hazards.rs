@@ -11,8 +11,8 @@ use isagen_runtime::{Flow, FormId, Register};
 
 use super::fields::{BARRIER_DELAY, BARRIERS, DRAIN, Fields};
 use super::flights::{Carried, Flight, Guard, Outcome, State};
-use super::step::{Reader, Role, Use};
-use super::timing::{Row, Timing};
+use super::step::{Reader, Role, Shape, Use};
+use super::timing::Row;
 use crate::{WORD, operand};
 
 /// Stands among the forms that are told for one that is not.
@@ -99,8 +99,7 @@ impl Hazard {
     }
 }
 
-struct Checker<'a, 't> {
-    reader: &'a mut Reader<'t>,
+struct Checker<'a> {
     code: &'a [[u8; WORD]],
     forms: &'a [FormId],
     state: State,
@@ -114,17 +113,14 @@ struct Checker<'a, 't> {
     /// For the first word of each function, the words after the calls to it.
     callers: BTreeMap<usize, Vec<usize>>,
     found: BTreeMap<usize, Hazard>,
-    uses: Vec<Use>,
-    carried: Carried,
     /// The barriers that the word before has set too late for this one to see.
     unseen: u8,
 }
 
 /// `forms` may tell the forms of some words, which spares decoding them.
 pub fn find(reader: &mut Reader, code: &[u8], forms: &[FormId]) -> Vec<Hazard> {
-    let (ahead, behind, followed, callers, found, uses, carried) = Default::default();
+    let (ahead, behind, followed, callers, found) = Default::default();
     let mut checker = Checker {
-        reader,
         code: code.as_chunks().0,
         forms,
         state: State::new(),
@@ -134,30 +130,36 @@ pub fn find(reader: &mut Reader, code: &[u8], forms: &[FormId]) -> Vec<Hazard> {
         followed,
         callers,
         found,
-        uses,
-        carried,
         unseen: 0,
     };
     for _ in 0..MOST_SWEEPS {
-        checker.sweep();
+        checker.sweep(reader);
         checker.is_first = false;
         checker.ahead = std::mem::take(&mut checker.behind);
     }
     checker.found.into_values().collect()
 }
 
-impl Checker<'_, '_> {
-    fn sweep(&mut self) {
+/// The word that is being checked.
+struct Current<'a, 't> {
+    reader: &'a Reader<'t>,
+    shape: &'a Shape<'t>,
+    index: usize,
+    word: u128,
+}
+
+impl Checker<'_> {
+    fn sweep(&mut self, reader: &mut Reader) {
         let first_key =
             |map: &BTreeMap<usize, _>| map.first_key_value().map_or(usize::MAX, |it| *it.0);
         let (mut index, mut arrival, mut busy_until) = (0, first_key(&self.ahead), 0);
         self.state.clear();
         while self.found.len() < MOST_HAZARDS {
-            if !self.is_first && self.state.flights.is_empty() && index >= busy_until {
-                (index, self.unseen) = (arrival, 0);
-                self.state.drain();
+            if !self.is_first && !self.state.has_flights() && index >= busy_until {
+                index = arrival;
+                self.forget();
             }
-            let Some(word) = self.code.get(index) else {
+            let Some(word) = self.code.get(index).map(|it| u128::from_le_bytes(*it)) else {
                 return;
             };
             if index == arrival {
@@ -165,62 +167,68 @@ impl Checker<'_, '_> {
                     .arrive(&self.ahead.remove(&index).unwrap_or_default());
                 (arrival, busy_until) = (first_key(&self.ahead), index + LONGEST_LATENCY);
             }
-            if self.run(index, u128::from_le_bytes(*word)) {
-                arrival = first_key(&self.ahead);
+            let told = self.forms.get(index).copied().filter(|&it| it != UNTOLD);
+            if let Some(form) = told.or_else(|| reader.form(word)) {
+                let shape = reader.shape(form, word);
+                let current = Current {
+                    reader,
+                    shape: &reader.shapes[shape],
+                    index,
+                    word,
+                };
+                self.run(&current);
+                if current.shape.may_branch {
+                    self.branch(&current);
+                    arrival = first_key(&self.ahead);
+                }
+            } else {
+                self.forget();
             }
             index += 1;
         }
     }
 
-    /// Checks one word and notes what it starts. It tells whether the word may have branched.
-    #[inline]
-    fn run(&mut self, index: usize, word: u128) -> bool {
-        let known = self.forms.get(index).copied().filter(|&it| it != UNTOLD);
-        let Some(form) = known.or_else(|| self.reader.form(word)) else {
-            self.state.clear();
-            self.unseen = 0;
-            return false;
-        };
-        let shape = self.reader.shape(form, word);
-        let shape = &self.reader.shapes[shape];
-        let (timing, may_branch) = (shape.timing, shape.may_branch);
-        let (fields, guard) = (Fields::of(word), Guard::of(word));
-        let mut uses = std::mem::take(&mut self.uses);
-        uses.clear();
-        if !guard.is_never() {
-            self.reader.uses(shape, word, &mut uses);
-        }
+    fn forget(&mut self) {
+        self.state.clear();
+        self.unseen = 0;
+    }
 
+    /// Checks one word, and notes what it starts.
+    #[inline(always)]
+    fn run(&mut self, current: &Current) {
+        let &Current {
+            reader,
+            shape,
+            word,
+            ..
+        } = current;
+        let (fields, timing) = (Fields::of(word), &shape.timing);
         if fields.wait != 0 {
-            self.wait(index, fields.wait);
+            self.wait(current.index, fields.wait);
         }
         if timing.counts_down {
-            self.count_down(form, word);
+            self.count_down(current);
         }
-        for &own in &uses {
-            self.check(index, &timing, guard, own);
+        let runs = !Guard::of(word).is_never();
+        if runs {
+            reader.uses(
+                shape,
+                word,
+                #[inline(always)]
+                |own| match own.role {
+                    Role::Result => self.write(current, own),
+                    _ => self.read(current, own),
+                },
+            );
         }
-        if fields.counted() != 0 {
-            self.state.count(fields, timing.queue);
+        self.unseen = 0;
+        if fields.counted() != 0 || timing.reads_late || timing.writes_late {
+            self.launch(current, fields, runs);
         }
-        if self.is_first {
-            self.start(index, &timing, fields, guard, &uses);
-        } else if timing.reads_late || timing.writes_late {
-            // From here on, the first sweep has followed them.
-            self.state.flights.retain(|it| it.origin as usize != index);
-        }
-        self.uses = uses;
-
-        let is_hasty = fields.stall != DRAIN && fields.stall < BARRIER_DELAY;
-        self.unseen = if is_hasty { fields.counted() } else { 0 };
         match fields.stall {
             DRAIN => self.state.drain(),
             stall => self.state.now = self.state.now.wrapping_add(stall.into()),
         }
-        if may_branch {
-            self.branch(index, form, word);
-        }
-        may_branch
     }
 
     fn wait(&mut self, index: usize, mask: u8) {
@@ -236,9 +244,17 @@ impl Checker<'_, '_> {
     }
 
     #[cold]
-    fn count_down(&mut self, form: FormId, word: u128) {
-        let inst = self.reader.inst(form, word, 0);
-        let value = |name| Some(inst.values[operand(&self.reader.isa, form, name)?] as u8);
+    fn count_down(
+        &mut self,
+        &Current {
+            reader,
+            shape,
+            word,
+            ..
+        }: &Current,
+    ) {
+        let inst = reader.inst(shape.form, word, 0);
+        let value = |name| Some(inst.values[operand(&reader.isa, shape.form, name)?] as u8);
         self.state.wait(value("set").unwrap_or(0));
         if let (Some(barrier), Some(limit)) = (value("barrier"), value("limit")) {
             self.state
@@ -246,57 +262,106 @@ impl Checker<'_, '_> {
         }
     }
 
-    #[inline]
-    fn check(&mut self, index: usize, timing: &Timing, guard: Guard, own: Use) {
-        for slot in own.slots() {
-            if self.state.may_be_busy(slot, own.writes()) {
-                self.check_flights(index, timing, guard, own, slot);
-            }
-            let outcome = self.state.outcome(slot);
-            let column = if own.role == Role::Guard {
-                Row::GUARD
-            } else {
-                timing.unit
-            };
-            let (age, cycles) = (self.state.age(outcome), outcome.cycles.get(column));
-            if age < cycles.into() && !own.writes() {
-                let late = if slot > own.first.into() {
-                    timing.stagger
-                } else {
-                    0
-                };
-                let (needed, outcome) = (cycles.saturating_sub(outcome.early.max(late)), *outcome);
-                if age < needed.into() && !outcome.guard.excludes(guard) {
-                    let register = self.reader.register(slot);
-                    let missing = Missing::Stall {
-                        register,
-                        found: age as u8,
-                        needed,
-                    };
-                    self.report(index, outcome.origin as usize, missing);
+    #[inline(always)]
+    fn read(&mut self, current: &Current, own: Use) {
+        let column = if own.role == Role::Guard {
+            Row::GUARD
+        } else {
+            current.shape.timing.unit
+        };
+        own.each(
+            #[inline(always)]
+            |slot| {
+                if self.state.is_being_written(slot) {
+                    self.check_flights(current, own, slot);
                 }
-            }
+                let outcome = self.state.outcome(slot);
+                if self.state.age(outcome) < outcome.cycles.get(column).into() {
+                    self.check_outcome(current, own, slot, column);
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn write(&mut self, current: &Current, own: Use) {
+        let timing = &current.shape.timing;
+        let outcome = Outcome {
+            origin: current.index as u32,
+            issued: self.state.now,
+            cycles: if own.is_predicate() {
+                timing.predicate_cycles
+            } else {
+                timing.value_cycles
+            },
+        };
+        own.each(
+            #[inline(always)]
+            |slot| {
+                if self.state.is_busy(slot) {
+                    self.check_flights(current, own, slot);
+                }
+                if self.is_first && !timing.writes_late {
+                    self.state.set_outcome(slot, outcome);
+                }
+            },
+        );
+    }
+
+    /// A register is read sooner than its row says. That is right in a few cases.
+    #[cold]
+    fn check_outcome(&mut self, current: &Current, own: Use, slot: usize, column: u8) {
+        let (reader, outcome) = (current.reader, *self.state.outcome(slot));
+        let cause = u128::from_le_bytes(self.code[outcome.origin as usize]);
+        let told = self
+            .forms
+            .get(outcome.origin as usize)
+            .copied()
+            .filter(|&it| it != UNTOLD);
+        let mut slack = if slot > own.first.into() {
+            current.shape.timing.stagger
+        } else {
+            0
+        };
+        if let Some(shape) = told
+            .or_else(|| reader.form(cause))
+            .and_then(|it| reader.known_shape(it, cause))
+        {
+            let shape = &reader.shapes[shape];
+            reader.uses(shape, cause, |it| {
+                if it.writes() && it.is_general() && usize::from(it.first) == slot {
+                    slack = slack.max(shape.timing.stagger);
+                }
+            });
+        }
+        let (found, needed) = (
+            self.state.age(&outcome) as u8,
+            outcome.cycles.get(column).saturating_sub(slack),
+        );
+        if found < needed && !Guard::of(cause).excludes(Guard::of(current.word)) {
+            let missing = Missing::Stall {
+                register: reader.register(slot),
+                found,
+                needed,
+            };
+            self.report(current.index, outcome.origin as usize, missing);
         }
     }
 
-    fn check_flights(
-        &mut self,
-        index: usize,
-        timing: &Timing,
-        guard: Guard,
-        own: Use,
-        slot: usize,
-    ) {
-        let matters = |flight: &Flight| {
-            let follows = own.writes() && timing.writes_late;
+    #[cold]
+    fn check_flights(&mut self, current: &Current, own: Use, slot: usize) {
+        let timing = &current.shape.timing;
+        let follows = own.writes() && timing.writes_late;
+        let matters = |flight: &&Flight| {
             let conflicts = match flight.access.writes() {
                 true => !(follows && flight.queue.finishes_with(timing.queue)),
                 false => own.writes() && !(follows && flight.queue.reads_with(timing.queue)),
             };
-            conflicts && !flight.guard.excludes(guard)
+            conflicts && !flight.guard.excludes(Guard::of(current.word))
         };
-        if let Some(flight) = self.state.flight_on(slot, matters)
-            && let Some(register) = self.reader.register(slot)
+        let flight = self.state.flights_on(slot).find(matters).copied();
+        if let Some(flight) = flight
+            && let Some(register) = current.reader.register(slot)
         {
             let barrier = (flight.barriers != 0).then(|| flight.barriers.trailing_zeros() as u8);
             let missing = Missing::Wait {
@@ -304,112 +369,111 @@ impl Checker<'_, '_> {
                 written: flight.access.writes(),
                 barrier,
             };
-            self.report(index, flight.origin as usize, missing);
+            self.report(current.index, flight.origin as usize, missing);
             // One missing wait is one mistake.
-            self.state.flights.retain(|it| it.origin != flight.origin);
+            self.state.land(|it| it.origin == flight.origin);
         }
     }
 
-    #[inline]
-    fn start(&mut self, index: usize, timing: &Timing, fields: Fields, guard: Guard, uses: &[Use]) {
-        let origin = index as u32;
-        for &access in uses {
-            let flight = |barriers| Flight {
+    /// Notes a word's barriers and, if it `runs`, its late accesses.
+    #[inline(never)]
+    fn launch(
+        &mut self,
+        &Current {
+            reader,
+            shape,
+            index,
+            word,
+        }: &Current,
+        fields: Fields,
+        runs: bool,
+    ) {
+        let (timing, origin, guard) = (&shape.timing, index as u32, Guard::of(word));
+        if fields.counted() != 0 {
+            self.state.count(fields, timing.queue);
+        }
+        if fields.stall != DRAIN && fields.stall < BARRIER_DELAY {
+            self.unseen = fields.counted();
+        }
+        if !self.is_first {
+            // From here on, the first sweep has followed them.
+            return self.state.land(|it| it.origin == origin);
+        } else if !runs || !timing.queue.is_known() {
+            return;
+        }
+        reader.uses(shape, word, |access| {
+            let barriers = match access.role {
+                // An atomic tells whether it could go ahead as soon as it has its address.
+                Role::Result if timing.writes_late && access.is_predicate() => fields.counted(),
+                Role::Result if timing.writes_late => fields.write.map_or(0, |it| 1 << it),
+                // Predicates and uniform registers are read at once.
+                Role::Source if timing.reads_late && access.is_general() => fields.counted(),
+                _ => return,
+            };
+            let (queue, since) = (timing.queue, [0; BARRIERS]);
+            self.state.launch(Flight {
                 origin,
                 access,
-                queue: timing.queue,
+                queue,
                 guard,
                 barriers,
-                since: [0; BARRIERS],
-            };
-            match access.role {
-                Role::Result if !timing.writes_late => {
-                    let cycles = if access.is_predicate() {
-                        timing.predicate_cycles
-                    } else {
-                        timing.value_cycles
-                    };
-                    let mut early = timing.stagger;
-                    for slot in access.slots() {
-                        let issued = self.state.now;
-                        self.state.set_outcome(
-                            slot,
-                            Outcome {
-                                origin,
-                                issued,
-                                cycles,
-                                early,
-                                guard,
-                            },
-                        );
-                        early = 0;
-                    }
-                }
-                _ if !timing.queue.is_known() => {}
-                // An atomic tells whether it could go ahead as soon as it has its address.
-                Role::Result if access.is_predicate() => {
-                    self.state.launch(flight(fields.counted()))
-                }
-                Role::Result => self
-                    .state
-                    .launch(flight(fields.write.map_or(0, |it| 1 << it))),
-                // Predicates and uniform registers are read at once.
-                Role::Source if timing.reads_late && access.is_general() => {
-                    self.state.launch(flight(fields.counted()));
-                }
-                _ => {}
-            }
-        }
+                since,
+            });
+        });
     }
 
-    fn branch(&mut self, index: usize, form: FormId, word: u128) {
-        let (flow, target) = self.reader.flow(form, word, index);
-        let mut carried = std::mem::take(&mut self.carried);
-        if target.is_some() || flow == Flow::Return {
-            self.state.depart(&mut carried);
-        }
+    #[inline(never)]
+    fn branch(
+        &mut self,
+        &Current {
+            reader,
+            shape,
+            index,
+            word,
+        }: &Current,
+    ) {
+        let (flow, target) = reader.flow(shape.form, word, index);
         if let Some(target) = target {
-            self.send(index, target, &mut carried);
+            // What is older than a loop has been at its top already.
+            self.send(index, target, if target <= index { target } else { 0 });
         }
         match (flow, target) {
             (Flow::Call, Some(target)) if self.is_first => {
-                self.callers.entry(target).or_default().push(index + 1);
+                let callers = self.callers.entry(target).or_default();
+                callers.extend((callers.len() < MOST_CALLERS).then_some(index + 1));
             }
             (Flow::Return, _) => {
                 if let Some((&start, callers)) = self.callers.range(..=index).next_back() {
-                    let callers: Vec<usize> = callers.iter().copied().take(MOST_CALLERS).collect();
                     // What came from one caller does not go back to another.
-                    carried.flights.retain(|it| it.origin as usize >= start);
                     callers
+                        .clone()
                         .into_iter()
-                        .for_each(|it| self.send(index, it, &mut carried));
+                        .for_each(|it| self.send(index, it, start));
                 }
             }
             _ => {}
         }
-        self.carried = carried;
         let may_skip = matches!(flow, Flow::Call | Flow::Return) && !Guard::of(word).is_always();
         if !matches!(flow, Flow::Next | Flow::Branch) && !may_skip {
-            self.state.clear();
-            self.unseen = 0;
+            self.forget();
         }
     }
 
-    fn send(&mut self, index: usize, target: usize, carried: &mut Carried) {
-        if target > index && target < self.code.len() && !carried.is_empty() {
-            self.ahead.entry(target).or_default().add(carried);
-        } else if target <= index {
-            let is_new = |it: &&Flight| {
-                self.followed
-                    .insert((target, it.origin, it.access, it.barriers))
+    /// Takes what is under way to `target`, but for the flights of words before `oldest`.
+    fn send(&mut self, index: usize, target: usize, oldest: usize) {
+        let goes_back = target <= index;
+        let carried = self.state.depart(|it| {
+            let key = (target, it.origin, it.access, it.barriers);
+            it.origin as usize >= oldest
+                && (!goes_back || self.is_first || self.followed.insert(key))
+        });
+        if !carried.is_empty() && target < self.code.len() {
+            let waiting = if goes_back {
+                &mut self.behind
+            } else {
+                &mut self.ahead
             };
-            let new = Carried {
-                flights: carried.flights.iter().filter(is_new).copied().collect(),
-                outcomes: carried.outcomes.clone(),
-            };
-            if !new.is_empty() {
-                self.behind.entry(target).or_default().add(&new);
-            }
+            waiting.entry(target).or_default().add(carried);
         }
     }
 

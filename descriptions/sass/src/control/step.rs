@@ -44,6 +44,15 @@ impl Use {
         self.first.into()..usize::from(self.first) + usize::from(self.count)
     }
 
+    /// Gives `visit` each slot. Most uses have one, which costs no loop.
+    #[inline(always)]
+    pub fn each(self, mut visit: impl FnMut(usize)) {
+        visit(self.first.into());
+        if self.count > 1 {
+            self.slots().skip(1).for_each(visit);
+        }
+    }
+
     #[inline]
     pub fn overlaps(self, other: Self) -> bool {
         let (mine, theirs) = (self.slots(), other.slots());
@@ -67,13 +76,23 @@ impl Use {
     }
 }
 
-/// A register operand.
-struct Place<'t> {
-    field: &'t Field,
-    /// Where its class's codes start in the reader's `slots`.
-    slots: usize,
+/// A register operand whose bits are adjacent, in one half of the word.
+#[derive(Clone, Copy)]
+struct Place {
+    /// Its class's position in the reader's `slots`.
+    slots: u16,
+    is_high: bool,
+    shift: u8,
+    mask: u8,
     count: u8,
     role: Role,
+}
+
+/// Any other register of an instruction. These are rare.
+enum Other<'t> {
+    Split(&'t Field, Place),
+    /// One that it does not name, and the mask that picks among those.
+    Implicit(Use, Option<&'t Field>),
 }
 
 /// What is the same for all words of a form that have the same spans.
@@ -85,10 +104,9 @@ pub struct Shape<'t> {
     pub hint: u128,
     /// Whether some of its words do not go on to the next.
     pub may_branch: bool,
-    places: Vec<Place<'t>>,
-    /// The registers that it does not name, and the mask that picks among them.
-    implicit: Vec<Use>,
-    picks: Option<&'t Field>,
+    /// What it reads comes first.
+    places: Vec<Place>,
+    others: Vec<Other<'t>>,
     /// The bits that decide the spans, what they hold here, and the form's next shape.
     deciding: u128,
     decided: u128,
@@ -104,7 +122,7 @@ pub struct Reader<'t> {
     latest: Vec<u32>,
     pub shapes: Vec<Shape<'t>>,
     /// For each of `classes`, the slots of its 256 codes.
-    slots: Vec<u16>,
+    slots: Vec<[u16; 256]>,
     classes: Vec<ClassId>,
 }
 
@@ -172,38 +190,66 @@ impl<'t> Reader<'t> {
     /// The position in `shapes` of the shape of `word`, which is a `form`.
     #[inline]
     pub fn shape(&mut self, form: FormId, word: u128) -> usize {
+        let known = self.known_shape(form, word);
+        known.unwrap_or_else(|| self.add_shape(form, word))
+    }
+
+    /// The same, if such a word has been seen.
+    #[inline]
+    pub fn known_shape(&self, form: FormId, word: u128) -> Option<usize> {
         let mut link = self.latest[form.index()];
-        while let Some(position) = (link as usize).checked_sub(1) {
+        loop {
+            let position = (link as usize).checked_sub(1)?;
             let shape = &self.shapes[position];
             if word & shape.deciding == shape.decided {
-                return position;
+                return Some(position);
             }
             link = shape.next;
         }
-        self.add_shape(form, word)
     }
 
-    /// Appends the registers of `word`, but for the constant ones.
-    #[inline]
-    pub fn uses(&self, shape: &Shape, word: u128, uses: &mut Vec<Use>) {
-        let forms = self.isa.forms();
-        for &Place {
-            field,
-            slots,
-            count,
-            role,
-        } in &shape.places
-        {
-            let first = self.slots[slots + (forms.take(field, word) & 255) as usize];
-            if first != NO_SLOT {
-                uses.push(Use { first, count, role });
+    /// Gives `visit` the registers of `word`, but for the constant ones.
+    #[inline(always)]
+    pub fn uses(&self, shape: &Shape, word: u128, mut visit: impl FnMut(Use)) {
+        let halves = [word as u64, (word >> 64) as u64];
+        for &place in &shape.places {
+            let own = self.place(place, halves[usize::from(place.is_high)] >> place.shift);
+            if own.first != NO_SLOT {
+                visit(own);
             }
         }
-        if !shape.implicit.is_empty() {
-            let picked = shape.picks.map_or(u64::MAX, |it| forms.take(it, word));
-            let implicit = shape.implicit.iter();
-            uses.extend(implicit.filter(|it| picked >> (it.first % 8) & 1 == 1));
+        if !shape.others.is_empty() {
+            self.other_uses(shape, word, &mut visit);
         }
+    }
+
+    #[cold]
+    fn other_uses(&self, shape: &Shape, word: u128, visit: &mut dyn FnMut(Use)) {
+        let forms = self.isa.forms();
+        let all = shape.others.iter().filter_map(|other| match *other {
+            Other::Split(field, place) => Some(self.place(place, forms.take(field, word))),
+            Other::Implicit(own, picks) => {
+                let picked = picks.map_or(u64::MAX, |it| forms.take(it, word));
+                (picked >> (own.first % 8) & 1 == 1).then_some(own)
+            }
+        });
+        all.filter(|it| it.first != NO_SLOT).for_each(visit);
+    }
+
+    #[inline(always)]
+    fn place(
+        &self,
+        Place {
+            slots,
+            mask,
+            count,
+            role,
+            ..
+        }: Place,
+        code: u64,
+    ) -> Use {
+        let first = self.slots[usize::from(slots)][usize::from(code as u8 & mask)];
+        Use { first, count, role }
     }
 
     /// The register in `slot`.
@@ -232,25 +278,27 @@ impl<'t> Reader<'t> {
     }
 
     fn slots_of(&mut self, class: ClassId) -> usize {
-        let known = self.classes.iter().position(|&it| it == class);
-        if known.is_none() {
-            let forms = self.isa.forms();
-            for code in 0..256 {
-                let entry =
-                    forms.entry_with_code(self.isa.cpu(), &forms.classes[class.index()], code);
-                let slot = entry.and_then(|it| self.slot(forms.entries[it].value));
-                self.slots.push(slot.unwrap_or(NO_SLOT));
-            }
-            self.classes.push(class);
+        if let Some(known) = self.classes.iter().position(|&it| it == class) {
+            return known;
         }
-        256 * known.unwrap_or(self.classes.len() - 1)
+        let (forms, cpu) = (self.isa.forms(), self.isa.cpu());
+        let slots = std::array::from_fn(|code| {
+            let entry = forms.entry_with_code(cpu, &forms.classes[class.index()], code as i64);
+            entry
+                .and_then(|it| self.slot(forms.entries[it].value))
+                .unwrap_or(NO_SLOT)
+        });
+        self.slots.push(slots);
+        self.classes.push(class);
+        self.classes.len() - 1
     }
 
     #[cold]
     fn add_shape(&mut self, form: FormId, word: u128) -> usize {
         let (isa, inst) = (self.isa, self.inst(form, word, 0));
         let (forms, info) = (isa.forms(), isa.info());
-        let (mut places, mut deciding, mut reuse, mut hint) = (Vec::new(), 0, 0, 0);
+        let (mut places, mut others) = (Vec::<Place>::new(), Vec::new());
+        let (mut deciding, mut reuse, mut hint) = (0, 0, 0);
         for (field, name) in forms.fields(form).zip(isa.operand_names(form)) {
             if field.kind != ClassKind::Registers {
                 let class = info.class_names[field.class.index()].text(info.text);
@@ -270,28 +318,47 @@ impl<'t> Reader<'t> {
                 Access::Out => &[Role::Result],
                 Access::InOut => &[Role::Source, Role::Result],
             };
-            let slots = self.slots_of(field.class);
-            let count = forms.span(isa.cpu(), &inst, field).min(LONGEST_SPAN) as u8;
-            places.extend(roles.iter().map(|&role| Place {
-                field,
-                slots,
-                count,
-                role,
-            }));
+            let (all, shift) = (
+                forms.take(field, u128::MAX),
+                forms.place(field, 1).trailing_zeros() % 128,
+            );
+            let is_plain = forms.place(field, all) == u128::from(all) << shift
+                && all.leading_zeros() >= shift % 64;
+            for &role in roles {
+                let place = Place {
+                    slots: self.slots_of(field.class) as u16,
+                    is_high: shift >= 64,
+                    shift: (shift % 64) as u8,
+                    mask: all as u8,
+                    count: forms.span(isa.cpu(), &inst, field).min(LONGEST_SPAN) as u8,
+                    role,
+                };
+                match is_plain {
+                    true => places.push(place),
+                    false => others.push(Other::Split(field, place)),
+                }
+            }
         }
-        let reads = info.implicit_reads(form).map(|it| (it, Role::Source));
-        let implicit = reads.chain(info.implicit_writes(form).map(|it| (it, Role::Result)));
-        let implicit = implicit.filter_map(|(register, role)| {
-            let first = self.slot(register.0)?;
-            Some(Use {
-                first,
-                count: 1,
-                role,
-            })
-        });
+        places.sort_by_key(|it| it.role);
         let picks = ["value", "mask"]
             .iter()
             .find_map(|name| operand(&isa, form, name));
+        let picks = picks
+            .map(|it| forms.field(form, it))
+            .filter(|it| it.kind == ClassKind::Integer);
+        let reads = info.implicit_reads(form).map(|it| (it, Role::Source));
+        let implicit = reads.chain(info.implicit_writes(form).map(|it| (it, Role::Result)));
+        others.extend(implicit.filter_map(|(register, role)| {
+            let first = self.slot(register.0)?;
+            Some(Other::Implicit(
+                Use {
+                    first,
+                    count: 1,
+                    role,
+                },
+                picks,
+            ))
+        }));
         let flow = info.attribute_program(form, AttributeId::FLOW);
         let shape = Shape {
             form,
@@ -300,9 +367,7 @@ impl<'t> Reader<'t> {
             hint,
             may_branch: operands_read(forms.nodes, flow.0) != 0 || isa.flow(&inst) != Flow::Next,
             places,
-            implicit: implicit.collect(),
-            picks: (picks.map(|it| forms.field(form, it)))
-                .filter(|it| it.kind == ClassKind::Integer),
+            others,
             deciding,
             decided: word & deciding,
             next: self.latest[form.index()],

@@ -19,17 +19,27 @@ impl Row {
     /// The column after those of the units.
     pub const GUARD: u8 = 11;
 
+    const LONGEST: u8 = 60;
+
+    /// The row with these columns, of five bits each. The four bits above keep the greatest.
+    fn new(columns: u64) -> Self {
+        let row = Self(columns & ((1 << Self::LONGEST) - 1));
+        let longest = (0..=Self::GUARD).fold(0, |most, column| row.get(column).max(most));
+        Self(row.0 | u64::from(longest.min(15)) << Self::LONGEST)
+    }
+
     #[inline]
     pub fn get(self, column: u8) -> u8 {
-        (self.0 >> (5 * column.min(Self::GUARD))) as u8 & 31
+        self.0.wrapping_shr(5 * u32::from(column)) as u8 & 31
     }
 
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }
 
+    #[inline]
     pub fn longest(self) -> u8 {
-        (0..=Self::GUARD).fold(0, |most, column| self.get(column).max(most))
+        (self.0 >> Self::LONGEST) as u8
     }
 }
 
@@ -136,9 +146,9 @@ impl Attributes {
                 2 => Overlap::Any,
                 _ => Overlap::Alone,
             },
-            unit: unit as u8,
-            value_cycles: Row(value_cycles as u64),
-            predicate_cycles: Row(predicate_cycles as u64),
+            unit: (unit as u8).min(Row::GUARD),
+            value_cycles: Row::new(value_cycles as u64),
+            predicate_cycles: Row::new(predicate_cycles as u64),
             margin: cycles(margin),
             stagger: cycles(stagger),
             holds: cycles(holds).max(1),

@@ -42,7 +42,7 @@ pub fn usage(reader: &mut Reader, code: &[u8]) -> Usage {
         let shape = reader.shape(form, word);
         let shape = &reader.shapes[shape];
         uses.clear();
-        reader.uses(shape, word, &mut uses);
+        reader.uses(shape, word, |it| uses.push(it));
         for own in uses.iter().filter(|it| it.is_general()) {
             let needed = own.slots().end as u32 + SPARE_REGISTERS;
             usage.registers = usage.registers.max(needed.min(MOST_REGISTERS));
