@@ -7,7 +7,7 @@ use core::hint::select_unpredictable;
 
 use crate::form::{Field, Form, FormTables};
 use crate::layout::{FEW, Few};
-pub use crate::layout::{Lane, Layout, Nth};
+pub use crate::layout::{Guise, Lane, Layout, Segments};
 use crate::program::{Inputs, Program, may_hold};
 use crate::{Condition, Context, Cpu, FormId, Inst, Isa, Le16, Le32, SpaceId, Target, set_bits};
 
@@ -35,6 +35,12 @@ pub struct DecodeTables<'t> {
     pub layouts: &'t [Layout],
     /// The values of their small fields.
     pub numbers: &'t [Le16],
+    /// The segments that their wide fields have no room for.
+    pub further: &'t [Segments],
+    /// Where each form's run starts in `guises`; past their end if listings show it as it is.
+    pub guise_of: &'t [Le16],
+    /// Runs of guises. The first that a word has is its own, and every word has the last.
+    pub guises: &'t [Guise],
 }
 
 /// A link in the tree: a look-up on up to 15 bits, or a leaf.
@@ -51,6 +57,11 @@ impl Link {
     /// 0, a leaf whose candidates are there.
     pub const fn new(position: usize, shift: u32, width: u32) -> Self {
         Self((position as u32) << 11 | width << 7 | shift)
+    }
+
+    #[inline(always)]
+    const fn is_leaf(self) -> bool {
+        self.0 >> 7 & 15 == 0
     }
 }
 
@@ -71,6 +82,24 @@ impl Candidate {
             + u32::from(!form.takes(true)) * Self::REFUSES_PREFIX;
         let (needs, len) = (u32::from(form.needs.0), u32::from(form.width.div_ceil(8)));
         Self(u32::from(id.0) | needs << 16 | len << 24 | flags)
+    }
+
+    /// Whether its mask and value are enough to accept it.
+    #[inline(always)]
+    fn is_sure(self, context: &Context) -> bool {
+        self.0 & (Self::CHECKED | u32::from(context.prefix.is_some()) * Self::REFUSES_PREFIX) == 0
+    }
+
+    #[inline(always)]
+    fn decoded(self, context: &Context, own: impl Fn(u8) -> Option<(u128, u8)>) -> Option<Decoded> {
+        let (bits, len) = own((self.0 >> 24) as u8 & 31)?;
+        Some(Decoded {
+            bits,
+            context: *context,
+            form: FormId(self.0 as u16),
+            len,
+            offset: 0,
+        })
     }
 }
 
@@ -104,21 +133,22 @@ impl<T: Target + ?Sized> Isa<'_, T> {
         let (forms, tables) = (self.forms(), self.target().decode_tables());
         let window = bytes.first_chunk().copied();
         let window = window.unwrap_or_else(|| padded(bytes));
-        let known_len = tables.lengths.get(usize::from(window[0]));
+        let known_len = tables.lengths.get(usize::from(window[0])).copied();
         let width = 32 * u32::from(tables.chunks);
         let window = match forms.big_endian {
             true => u128::from_be_bytes(window) >> (128 - width),
             false => u128::from_le_bytes(window),
         };
-        let own = |len: u8| {
-            let len = known_len.copied().unwrap_or(len);
+        let (big_endian, available) = (forms.big_endian, bytes.len());
+        let own = move |len: u8| {
+            let len = known_len.unwrap_or(len);
             let spare = width.wrapping_sub(8 * u32::from(len));
-            let bits = match forms.big_endian {
+            let bits = match big_endian {
                 true => window.wrapping_shr(spare),
                 false if width == 32 => (window as u32 & u32::MAX.wrapping_shr(spare)).into(),
                 false => window & u128::MAX.wrapping_shr(128 - width + spare),
             };
-            (usize::from(len) <= bytes.len()).then_some((bits, len))
+            (usize::from(len) <= available).then_some((bits, len))
         };
         tables.decode(forms, self.cpu(), tables.root, window, context, own)
     }
@@ -128,7 +158,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     pub fn decode_bits(&self, space: SpaceId, bits: u128, context: &Context) -> Option<Decoded> {
         let tables = self.target().decode_tables();
         let root = u32::from_le_bytes(tables.tree[space.index()]);
-        let own = |len| Some((bits, len));
+        let own = move |len| Some((bits, len));
         tables.decode(self.forms(), self.cpu(), root, bits, context, own)
     }
 
@@ -136,11 +166,33 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     #[inline(always)]
     pub(crate) fn few_operands(&self, decoded: &Decoded) -> Option<(Few, u8)> {
         let tables = self.target().decode_tables();
-        let position = u16::from_le_bytes(*tables.layout_of.get(decoded.form.index())?);
-        let layout = tables.layouts.get(usize::from(position))?;
-        let numbers = tables.numbers.first_chunk()?;
-        let is_plain = decoded.context.prefix.is_none();
-        is_plain.then(|| (layout.read(numbers, decoded.bits as u32), layout.count))
+        tables.read(
+            u16::from_le_bytes(*tables.layout_of.get(decoded.form.index())?),
+            decoded,
+        )
+    }
+
+    /// The form that a listing shows for `decoded` and its operands, if a [`Layout`] gives them.
+    #[inline(always)]
+    pub(crate) fn few_as_listed(&self, decoded: &Decoded) -> Option<(FormId, Few)> {
+        let (tables, word) = (self.target().decode_tables(), decoded.bits as u32);
+        let start = tables
+            .guise_of
+            .get(decoded.form.index())
+            .map(|&it| u16::from_le_bytes(it));
+        let (form, layout) = match start.and_then(|start| tables.guises.get(start.into()..)) {
+            Some(guises) => {
+                let own = guises.iter().find(|it| word & it.mask == it.value)?;
+                self.cpu()
+                    .satisfies(own.form.1)
+                    .then_some((own.form.0, own.layout))?
+            }
+            None => (
+                decoded.form,
+                u16::from_le_bytes(*tables.layout_of.get(decoded.form.index())?),
+            ),
+        };
+        Some((form, tables.read(layout, decoded)?.0))
     }
 
     /// Reads every operand of `decoded` into `inst`.
@@ -156,6 +208,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     }
 
     /// How many of `bytes` to show as data when they start no instruction.
+    #[cold]
     pub fn unknown_length(&self, bytes: &[u8]) -> usize {
         let (forms, tables) = (self.forms(), self.target().decode_tables());
         let first = &bytes[..bytes.len().min(tables.shortest.into())];
@@ -179,8 +232,50 @@ fn padded(bytes: &[u8]) -> [u8; 16] {
 }
 
 impl DecodeTables<'_> {
-    /// `own` gives the bits and length of a form with so many bytes, if `window` has them.
-    /// This is always inlined, so that its result can stay in registers.
+    #[inline(always)]
+    fn read(&self, layout: u16, decoded: &Decoded) -> Option<(Few, u8)> {
+        let (layout, numbers) = (
+            self.layouts.get(usize::from(layout))?,
+            self.numbers.first_chunk()?,
+        );
+        if decoded.context.prefix.is_some() {
+            return None;
+        }
+        Some((
+            layout.read(numbers, self.further, decoded.bits as u32),
+            layout.count,
+        ))
+    }
+
+    /// The link that `link`, which is no leaf, has for `window`.
+    #[inline(always)]
+    fn follow(&self, link: u32, window: u128) -> u32 {
+        let half = if self.chunks > 2 && link & 64 != 0 {
+            window >> 64
+        } else {
+            window
+        } as u64;
+        let key = (half >> (link & 63)) as usize & ((1 << (link >> 7 & 15)) - 1);
+        u32::from_le_bytes(self.tree[(link >> 11) as usize + key])
+    }
+
+    /// The head of the candidate at `position`, and whether `window` and `cpu` agree with it.
+    #[inline(always)]
+    fn candidate(&self, position: usize, cpu: &Cpu, window: u128) -> (u32, bool) {
+        let candidate = &self.tree[position..position + 1 + 2 * usize::from(self.chunks)];
+        let word = |index: usize| u32::from_le_bytes(candidate[index]);
+        let (head, mut differs) = (word(0), window as u32 & word(1) ^ word(2));
+        for chunk in 1..usize::from(self.chunks) {
+            differs |= (window >> (32 * chunk)) as u32 & word(1 + 2 * chunk) ^ word(2 + 2 * chunk);
+        }
+        (
+            head,
+            differs == 0 && cpu.satisfies(Condition((head >> 16) as u8)),
+        )
+    }
+
+    /// `own` gives the bits and length of a form with so many bytes, if `window` has them. This is
+    /// always inlined, so that its result can stay in registers, and what is rare is not.
     #[inline(always)]
     fn decode(
         &self,
@@ -189,58 +284,51 @@ impl DecodeTables<'_> {
         root: u32,
         window: u128,
         context: &Context,
-        own: impl Fn(u8) -> Option<(u128, u8)>,
+        own: impl Fn(u8) -> Option<(u128, u8)> + Copy,
     ) -> Option<Decoded> {
-        let at = |position: usize| u32::from_le_bytes(self.tree[position]);
-        let is_leaf = |link: u32| link >> 7 & 15 == 0;
-        let follow = |link: u32| {
-            let half = if self.chunks > 2 && link & 64 != 0 {
-                window >> 64
-            } else {
-                window
-            } as u64;
-            at((link >> 11) as usize
-                + ((half >> (link & 63)) as usize & ((1 << (link >> 7 & 15)) - 1)))
-        };
         // How deep a form lies cannot be predicted, so the first levels take no branch.
-        let mut link = if is_leaf(root) { root } else { follow(root) };
+        let mut link = if Link(root).is_leaf() {
+            root
+        } else {
+            self.follow(root, window)
+        };
         for _ in 0..2 {
-            link = select_unpredictable(is_leaf(link), link, follow(link));
+            link = select_unpredictable(Link(link).is_leaf(), link, self.follow(link, window));
         }
-        while !is_leaf(link) {
-            link = follow(link);
+        while !Link(link).is_leaf() {
+            link = self.follow(link, window);
         }
-        let size = 1 + 2 * usize::from(self.chunks);
-        let mut position = Some((link >> 11) as usize).filter(|&position| position != 0)?;
+        let position = Some((link >> 11) as usize).filter(|&position| position != 0)?;
+        let (mut head, agrees) = self.candidate(position, cpu, window);
+        if !agrees
+            || !Candidate(head).is_sure(context)
+            || Candidate(head).decoded(context, own).is_none()
+        {
+            head = self.search(forms, cpu, (position, window), *context, own)?;
+        }
+        Candidate(head).decoded(context, own)
+    }
+
+    /// The head of the first candidate from `position` on that takes `window`.
+    #[inline(never)]
+    fn search(
+        &self,
+        forms: &FormTables<'_>,
+        cpu: &Cpu,
+        (mut position, window): (usize, u128),
+        context: Context,
+        own: impl Fn(u8) -> Option<(u128, u8)> + Copy,
+    ) -> Option<u32> {
         loop {
-            let candidate = &self.tree[position..position + size];
-            let word = |index: usize| u32::from_le_bytes(candidate[index]);
-            let (head, mut differs) = (word(0), window as u32 & word(1) ^ word(2));
-            for chunk in 1..usize::from(self.chunks) {
-                differs |=
-                    (window >> (32 * chunk)) as u32 & word(1 + 2 * chunk) ^ word(2 + 2 * chunk);
-            }
-            let (form, len) = (FormId(head as u16), (head >> 24) as u8 & 31);
-            if differs == 0
-                && cpu.satisfies(Condition((head >> 16) as u8))
-                && let Some((bits, len)) = own(len)
-            {
-                let decoded = || Decoded {
-                    bits,
-                    context: *context,
-                    form,
-                    len,
-                    offset: 0,
-                };
-                let refusal = u32::from(context.prefix.is_some()) * Candidate::REFUSES_PREFIX;
-                if head & (Candidate::CHECKED | refusal) == 0 || forms.admits(cpu, &decoded()) {
-                    return Some(decoded());
-                }
+            let (head, agrees) = self.candidate(position, cpu, window);
+            let takes = |decoded| Candidate(head).is_sure(&context) || forms.admits(cpu, &decoded);
+            if agrees && Candidate(head).decoded(&context, own).is_some_and(takes) {
+                return Some(head);
             }
             if head & Candidate::LAST != 0 {
                 return None;
             }
-            position += size;
+            position += 1 + 2 * usize::from(self.chunks);
         }
     }
 }
@@ -254,14 +342,19 @@ impl FormTables<'_> {
             return false;
         }
         let (mut values, ids) = ([0; crate::MAX_OPERANDS], self.field_ids(decoded.form));
-        for operand in set_bits(form.checks) {
+        let demands = &self.demands[usize::from(form.demands)];
+        for operand in set_bits(demands.checks) {
             let field = &self.fields[u32::from_le_bytes(ids[operand]) as usize];
             match self.try_operand(cpu, decoded, operand, field) {
                 Some(value) if self.holds(cpu, field, value) => values[operand] = value,
                 _ => return false,
             }
         }
-        may_hold(self.nodes, form.constraint, Inputs::numbers(cpu, &values))
+        may_hold(
+            self.nodes,
+            demands.constraint,
+            Inputs::numbers(cpu, &values),
+        )
     }
 
     #[inline(always)]

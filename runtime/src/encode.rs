@@ -206,7 +206,9 @@ impl EncodeTables<'_> {
         for operand in set_bits(unusual & !inst.symbolic) {
             bits |= unusual_field(forms, cpu, inst, operand, context)?;
         }
-        if !may_hold(forms.nodes, form.constraint, Inputs::of(cpu, inst)) {
+        if form.demands != 0
+            && !may_hold(forms.nodes, forms.constraint(form), Inputs::of(cpu, inst))
+        {
             return Err(Refusal::Constraint.into());
         }
         Ok(bits)

@@ -259,7 +259,9 @@ impl FormTables<'_> {
             self.check_operand(cpu, inst, operand)
                 .map_err(|misfit| Refusal::Operand(operand as u8, misfit))?;
         }
-        match may_hold(self.nodes, form.constraint, Inputs::of(cpu, inst)) {
+        match form.demands == 0
+            || may_hold(self.nodes, self.constraint(form), Inputs::of(cpu, inst))
+        {
             true => Ok(()),
             false => Err(Refusal::Constraint),
         }

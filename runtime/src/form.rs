@@ -14,6 +14,8 @@ pub struct FormTables<'t> {
     pub prefix_width: u8,
     /// The forms, by [`FormId`].
     pub forms: &'t [Form],
+    /// What forms ask beyond their fixed bits; the first row asks nothing.
+    pub demands: &'t [Demands],
     /// Runs of positions in `fields`, one run for each list of operands.
     pub operands: &'t [Le32],
     /// The distinct operands.
@@ -41,16 +43,23 @@ pub struct Form {
     pub width: u8,
     /// The features that it needs.
     pub needs: Condition,
-    /// Its `where`.
-    pub constraint: Program,
-    /// A bit for each operand that decoding has to read: its class has gaps, or `where` names it.
-    pub checks: u32,
+    /// Its position in [`FormTables::demands`].
+    pub demands: u16,
     /// The space that it stands in.
     pub space: SpaceId,
     /// The operand that a prefix widens or supplies, or [`Form::NO_OPERAND`].
     pub extended: u8,
     /// What it has to do with prefixes and sub-words.
     pub role: Role,
+}
+
+/// What a form asks of its operands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Demands {
+    /// Its `where`.
+    pub constraint: Program,
+    /// A bit for each operand that decoding has to read: its class has gaps, or `where` names it.
+    pub checks: u32,
 }
 
 /// What a form has to do with prefixes and sub-words.
@@ -288,6 +297,12 @@ impl<'t> FormTables<'t> {
     #[inline]
     pub fn form(&self, form: FormId) -> &'t Form {
         &self.forms[form.index()]
+    }
+
+    /// The `where` of `form`.
+    #[inline]
+    pub fn constraint(&self, form: &Form) -> Program {
+        self.demands[usize::from(form.demands)].constraint
     }
 
     /// The positions in `fields` of the operands of `form`.

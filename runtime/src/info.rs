@@ -1,6 +1,6 @@
 //! What a description says about forms and registers besides their text and bits.
 
-use crate::form::{Access, ClassKind};
+use crate::form::{Access, ClassKind, FormTables};
 use crate::program::{Inputs, Program, evaluate};
 use crate::{AttributeId, ClassId, FormId, Inst, Isa, Le16, Le32, Register, SpaceId, Span, Target};
 
@@ -133,6 +133,16 @@ impl<'t> InfoTables<'t> {
         found.ok().map(|index| FormId(index as u16))
     }
 
+    /// The names of the operands of `form`.
+    pub fn operand_names(
+        &self,
+        forms: &FormTables<'t>,
+        form: FormId,
+    ) -> impl Iterator<Item = &'t str> + use<'t> {
+        let (names, text, ids) = (self.operand_names, self.text, forms.field_ids(form).iter());
+        ids.map(move |id| names[u32::from_le_bytes(*id) as usize].text(text))
+    }
+
     /// The class with this name.
     pub fn class(&self, name: &str) -> Option<ClassId> {
         self.position(self.class_names, name)
@@ -228,9 +238,7 @@ impl<'t> InfoTables<'t> {
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// The names of the operands of `form`.
     pub fn operand_names(&self, form: FormId) -> impl Iterator<Item = &'t str> + use<'t, T> {
-        let info = self.info();
-        let ids = self.forms().field_ids(form).iter();
-        ids.map(|id| info.operand_names[u32::from_le_bytes(*id) as usize].text(info.text))
+        self.info().operand_names(self.forms(), form)
     }
 
     /// The value of `attribute` for `inst`; 0 if it depends on a symbolic operand.

@@ -58,6 +58,12 @@ pub trait Operands: Copy {
         None
     }
 
+    /// The same for the form that a listing shows.
+    #[inline]
+    fn few_as_listed<T: Target + ?Sized>(&self, _: &Isa<'_, T>) -> Option<(FormId, Few)> {
+        None
+    }
+
     /// Gives `read` all its operands.
     fn with_inst<T: Target + ?Sized, R>(
         &self,
@@ -111,6 +117,11 @@ impl Operands for Decoded {
     #[inline(always)]
     fn few<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Option<(Few, u8)> {
         isa.few_operands(self)
+    }
+
+    #[inline(always)]
+    fn few_as_listed<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Option<(FormId, Few)> {
+        isa.few_as_listed(self)
     }
 
     #[inline(always)]
@@ -221,8 +232,18 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
     }
 
     /// Prints it. Into a `Vec<u8>`, this is faster than `Display`.
-    #[inline]
+    #[inline(always)]
     pub fn print(&self, style: Style, sink: &mut impl Sink) {
+        if style == Style::Listing
+            && let Some((form, values)) = self.inner.few_as_listed(self.isa)
+        {
+            return self.isa.print_few(form, values, self.inner.base(), sink);
+        }
+        { *self }.print_in_full(style, sink);
+    }
+
+    #[inline(never)]
+    fn print_in_full(&self, style: Style, sink: &mut impl Sink) {
         self.inner.with_inst(self.isa, |inst| {
             self.isa.print(inst, self.inner.base(), style, sink)
         });

@@ -5,7 +5,9 @@
 //! wide one, and a [`Layout`] does that much work for all of them. The generator fills it in from
 //! what [`FormTables::read`](crate::form::FormTables::read) gives.
 
-use crate::Le16;
+use core::hint::select_unpredictable as select;
+
+use crate::{Condition, FormId, Le16};
 
 /// The most operands of a form that has a [`Layout`].
 pub const FEW: usize = 4;
@@ -16,37 +18,60 @@ pub const NUMBERS: usize = (Lane::STEP + 1) * 256;
 /// The values of at most [`FEW`] operands. Those that the form does not have mean nothing.
 pub type Few = [i64; FEW];
 
-/// The index of an operand, as a type that needs no bounds check.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "they only count")]
-pub enum Nth {
-    First,
-    Second,
-    Third,
-    Fourth,
-}
-
-/// A small field of adjacent bits, whose value is looked up: its operand, its lowest bit, its mask
-/// after the shift, and the start of its values in steps of [`Lane::STEP`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Lane(pub Nth, pub u8, pub u8, pub u8);
+/// A small field of adjacent bits, whose value is looked up: its lowest bit, its mask after the
+/// shift, and the start of its values in steps of [`Lane::STEP`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Lane(pub u8, pub u8, pub u8);
 
 impl Lane {
     /// The numbers between the places where a field's values can start.
     pub const STEP: usize = 4;
+
+    #[inline(always)]
+    fn read(&self, numbers: &[Le16; NUMBERS], word: u32) -> i64 {
+        let code = word.wrapping_shr(self.0.into()) as u8 & self.1;
+        i16::from_le_bytes(numbers[Self::STEP * usize::from(self.2) + usize::from(code)]).into()
+    }
+}
+
+/// Four segments of a field: the bits of the scaled field that each holds, and how far the word is
+/// rotated right to bring them there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Segments(pub [u32; 4], pub [u8; 4]);
+
+impl Segments {
+    #[inline(always)]
+    fn take(&self, word: u32) -> u32 {
+        let segment = |at: usize| word.rotate_right(self.1[at].into()) & self.0[at];
+        segment(0) | segment(1) | segment(2) | segment(3)
+    }
+}
+
+/// How a listing shows the words of one form that have some bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Guise {
+    /// Those bits.
+    pub mask: u32,
+    /// Their values.
+    pub value: u32,
+    /// The form that it shows, and the features that this needs.
+    pub form: (FormId, Condition),
+    /// The position of the layout that reads its operands from the word; past the end if none does.
+    pub layout: u16,
 }
 
 /// Where the operands of a form are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
-    /// The small fields.
+    /// The small fields, in order.
     pub lanes: [Lane; FEW - 1],
     /// The operand that the rest describes, which may be wide, split and signed.
-    pub wide: Nth,
-    /// The bits of the scaled field that each of its segments holds.
-    pub masks: [u32; 4],
-    /// How far the word is rotated right to bring them there.
-    pub rotates: [u8; 4],
+    pub wide: u8,
+    /// Its first segments.
+    pub segments: Segments,
+    /// The position of its others in [`DecodeTables::further`](crate::decode::DecodeTables), or
+    /// [`u8::MAX`].
+    pub further: u8,
     /// The sign bit of the scaled field, or 0.
     pub sign: u32,
     /// Its bias, less the sign bit.
@@ -58,16 +83,23 @@ pub struct Layout {
 impl Layout {
     /// The operands in `word`.
     #[inline(always)]
-    pub(crate) fn read(&self, numbers: &[Le16; NUMBERS], word: u32) -> Few {
-        let mut values = [0; FEW];
-        for Lane(nth, shift, mask, start) in self.lanes {
-            let code = word.wrapping_shr(shift.into()) as u8 & mask;
-            let number = numbers[Lane::STEP * usize::from(start) + usize::from(code)];
-            values[nth as usize] = i16::from_le_bytes(number).into();
+    pub(crate) fn read(&self, numbers: &[Le16; NUMBERS], further: &[Segments], word: u32) -> Few {
+        let [a, b, c] = &self.lanes;
+        let [a, b, c] = [
+            a.read(numbers, word),
+            b.read(numbers, word),
+            c.read(numbers, word),
+        ];
+        let mut field = self.segments.take(word);
+        if let Some(rest) = further.get(usize::from(self.further)) {
+            field |= rest.take(word);
         }
-        let segment = |at: usize| word.rotate_right(self.rotates[at].into()) & self.masks[at];
-        let field = segment(0) | segment(1) | segment(2) | segment(3);
-        values[self.wide as usize] = i64::from(field ^ self.sign) + i64::from(self.addend);
-        values
+        let wide = i64::from(field ^ self.sign) + i64::from(self.addend);
+        [
+            select(self.wide == 0, wide, a),
+            select(self.wide == 0, a, select(self.wide == 1, wide, b)),
+            select(self.wide < 2, b, select(self.wide == 2, wide, c)),
+            select(self.wide < 3, c, wide),
+        ]
     }
 }

@@ -1,9 +1,10 @@
 //! The printer: pre-joined text pieces and operand codes, written into the caller's buffer.
 
 use crate::form::{Class, ClassKind, Field, FormTables};
+use crate::layout::Few;
 pub use crate::sink::Short;
 use crate::sink::{Line, Sink, Special};
-use crate::{Cpu, Inst, Isa, Le16, Le32, Le64, Span, Target, float};
+use crate::{Cpu, FormId, Inst, Isa, Le16, Le32, Le64, Span, Target, float};
 
 /// The text of every form.
 #[derive(Clone, Copy, Debug)]
@@ -12,7 +13,8 @@ pub struct PrintTables<'t> {
     pub leads: &'t [Short],
     /// Whether any class holds floating-point numbers.
     pub has_floats: bool,
-    /// Where each form's run starts in `runs`.
+    /// For each form, in the low 24 bits where its run starts in `runs`. The high 8 count its pieces
+    /// that have anything to print, unless they are all ones.
     pub starts: &'t [Le32],
     /// Runs of positions in `pieces`; each ends with [`Then::End`].
     pub runs: &'t [Le16],
@@ -36,7 +38,8 @@ pub struct Piece {
     pub text: Short,
     /// What follows.
     pub then: Then,
-    /// Where the names of the operand that follows start in [`PrintTables::names`].
+    /// Where the names of the operand that follows start in [`PrintTables::names`]. Before a hidden
+    /// part, how many more of those there are.
     pub names: u16,
     /// The operand that follows, or the first one of the part that does.
     pub operand: u8,
@@ -46,8 +49,6 @@ pub struct Piece {
     pub exact_count: u8,
     /// The pieces of that part.
     pub skip: u16,
-    /// Whether that part is hidden, and no later one is.
-    pub is_last_hidden: bool,
 }
 
 /// What follows a piece's text.
@@ -59,6 +60,8 @@ pub enum Then {
     Text,
     /// An operand whose value picks one of [`PrintTables::names`].
     Name,
+    /// An operand that is a signed number in decimal.
+    Decimal,
     /// Any other operand.
     Operand,
     /// An optional part.
@@ -95,22 +98,59 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     /// Prints `inst`, whose branch targets count from `address`.
     #[inline]
     pub fn print(&self, inst: &Inst, address: u64, style: Style, sink: &mut impl Sink) {
+        let printer = self.printer(address, style);
+        match style {
+            Style::Listing => self.as_listed(inst, |listed| printer.print(&listed.into(), sink)),
+            _ => printer.print(&inst.into(), sink),
+        }
+    }
+
+    /// Prints `form` with `values`, as it is.
+    #[inline(always)]
+    pub(crate) fn print_few(&self, form: FormId, values: Few, address: u64, sink: &mut impl Sink) {
+        let shown = Shown {
+            form,
+            symbolic: 0,
+            marked: 0,
+            omitted: 0,
+            values: &values,
+        };
+        self.printer(address, Style::Listing).print(&shown, sink);
+    }
+
+    #[inline(always)]
+    fn printer(&self, address: u64, style: Style) -> Printer<'_> {
         let tables = self.target().print_tables();
-        let printer = Printer {
+        Printer {
             float: tables.has_floats.then_some(float::print),
             forms: self.forms(),
             tables,
             cpu: self.cpu(),
             address,
             style,
-        };
-        let line = &mut Line::new(sink);
-        match style {
-            Style::Listing => self.as_listed(inst, |listed| printer.form(listed, line)),
-            Style::Source => printer.form(inst, line),
-            Style::Hidden => printer.hidden_parts(inst, line),
         }
-        line.flush();
+    }
+}
+
+/// An [`Inst`] whose values may be fewer than the most.
+struct Shown<'a> {
+    form: FormId,
+    symbolic: u32,
+    marked: u32,
+    omitted: u32,
+    values: &'a [i64],
+}
+
+impl<'a> From<&'a Inst> for Shown<'a> {
+    #[inline]
+    fn from(inst: &'a Inst) -> Self {
+        Self {
+            form: inst.form,
+            symbolic: inst.symbolic,
+            marked: inst.marked,
+            omitted: inst.omitted,
+            values: &inst.values,
+        }
     }
 }
 
@@ -128,9 +168,13 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     #[inline]
-    fn run(&self, inst: &Inst) -> &[Le16] {
+    fn run(&self, inst: &Shown<'_>) -> &[Le16] {
         let start = u32::from_le_bytes(self.tables.starts[inst.form.index()]);
-        &self.tables.runs[start as usize..]
+        let run = &self.tables.runs[start as usize % (1 << 24)..];
+        match start >> 24 {
+            255 => run,
+            len => &run[..len as usize],
+        }
     }
 
     #[inline]
@@ -138,50 +182,79 @@ impl Printer<'_> {
         &self.tables.pieces[usize::from(u16::from_le_bytes(id))]
     }
 
-    #[inline]
-    fn form(&self, inst: &Inst, sink: &mut Line<'_>) {
-        self.pieces(self.run(inst), inst, sink);
+    #[inline(always)]
+    fn print(&self, inst: &Shown<'_>, sink: &mut impl Sink) {
+        let line = &mut Line::new(sink);
+        match self.style {
+            Style::Hidden => self.hidden_parts(inst, line),
+            _ => self.pieces(self.run(inst), inst, line),
+        }
+        line.flush();
     }
 
-    fn hidden_parts(&self, inst: &Inst, sink: &mut Line<'_>) {
+    fn hidden_parts(&self, inst: &Shown<'_>, sink: &mut Line<'_>) {
         let run = self.run(inst);
         for (at, piece) in run.iter().map(|&id| self.piece(id)).enumerate() {
             if piece.then == Then::Hidden && piece.count != 0 {
                 self.pieces(&run[at + 1..][..piece.skip.into()], inst, sink);
             }
-            if piece.then == Then::End || piece.is_last_hidden {
+            if piece.then == Then::End || piece.then == Then::Hidden && piece.names == 0 {
                 break;
             }
         }
     }
 
-    fn pieces(&self, run: &[Le16], inst: &Inst, sink: &mut Line<'_>) {
-        let (PrintTables { pieces, names, .. }, symbolic) = (*self.tables, inst.symbolic);
-        let (mut run, mut len) = (run.iter(), sink.len);
-        while let Some(id) = run.next() {
-            let piece = &pieces[usize::from(u16::from_le_bytes(*id))];
-            let operand = usize::from(piece.operand) % crate::MAX_OPERANDS;
-            len = sink.with_room(len);
-            len = sink.short(len, piece.text);
-            if piece.then == Then::Name && symbolic == 0 {
-                let name =
-                    names.get((inst.values[operand] as usize).wrapping_add(piece.names.into()));
-                len = sink.short(len, Short(name.copied().unwrap_or_default()));
-            } else if piece.then == Then::End {
-                break;
-            } else if let Then::Name | Then::Operand = piece.then {
-                sink.len = len;
-                self.operand(inst, operand, sink);
-                len = sink.len;
-            } else if piece.then != Then::Text && !self.shows(piece, inst) {
-                run = run.as_slice()[piece.skip.into()..].iter();
+    fn pieces(&self, mut run: &[Le16], inst: &Shown<'_>, sink: &mut Line<'_>) {
+        while let Some(piece) = self.plain_pieces(&mut run, inst, sink) {
+            match piece.then {
+                Then::Optional | Then::Hidden if self.shows(piece, inst) => {}
+                Then::Optional | Then::Hidden => run = &run[piece.skip.into()..],
+                _ => self.operand(inst, piece.operand.into(), sink),
             }
         }
+    }
+
+    /// Takes pieces off `run` and prints them, up to one whose text is followed by what needs more
+    /// than a look-up, which it gives.
+    #[inline(always)]
+    fn plain_pieces(
+        &self,
+        run: &mut &[Le16],
+        inst: &Shown<'_>,
+        sink: &mut Line<'_>,
+    ) -> Option<&Piece> {
+        let PrintTables { pieces, names, .. } = *self.tables;
+        let values = if inst.symbolic | inst.marked == 0 {
+            inst.values
+        } else {
+            &[]
+        };
+        let mut len = sink.len;
+        let rest = loop {
+            let Some(id) = run.split_off_first() else {
+                break None;
+            };
+            let piece = &pieces[usize::from(u16::from_le_bytes(*id))];
+            len = sink.with_room(len);
+            len = sink.short(len, piece.text);
+            let text = match (piece.then, values.get(usize::from(piece.operand))) {
+                (Then::Name, Some(&value)) => {
+                    let name = names.get((value as usize).wrapping_add(piece.names.into()));
+                    Short(name.copied().unwrap_or_default())
+                }
+                (Then::End, _) => break None,
+                (Then::Decimal, Some(&value @ -9999..=9999)) => Short::decimal(value as i32),
+                (Then::Text, _) => continue,
+                _ => break Some(piece),
+            };
+            len = sink.short(len, text);
+        };
         sink.len = len;
+        rest
     }
 
     #[inline]
-    fn shows(&self, part: &Piece, inst: &Inst) -> bool {
+    fn shows(&self, part: &Piece, inst: &Shown<'_>) -> bool {
         let count = match (part.then, self.style) {
             (Then::Hidden, Style::Listing) => return false,
             (Then::Hidden, _) => return part.count == 0 || inst.omitted >> part.operand & 1 == 0,
@@ -204,7 +277,7 @@ impl Printer<'_> {
     }
 
     #[cold]
-    fn symbol(&self, inst: &Inst, operand: usize, sink: &mut Line<'_>) {
+    fn symbol(&self, inst: &Shown<'_>, operand: usize, sink: &mut Line<'_>) {
         self.mark(inst, operand, self.forms.field(inst.form, operand), sink);
         let handle = inst.values[operand] as u32;
         if !sink.special(Special::Symbol { operand, handle }) {
@@ -214,7 +287,7 @@ impl Printer<'_> {
     }
 
     #[inline]
-    fn mark(&self, inst: &Inst, operand: usize, field: &Field, sink: &mut Line<'_>) {
+    fn mark(&self, inst: &Shown<'_>, operand: usize, field: &Field, sink: &mut Line<'_>) {
         let is_target = || self.forms.class(field).kind == ClassKind::Relative;
         if inst.marked >> operand & 1 == 1 && (self.style != Style::Listing || !is_target()) {
             self.text(self.tables.formats[field.class.index()].mark, sink);
@@ -222,16 +295,28 @@ impl Printer<'_> {
     }
 
     #[inline(never)]
-    fn operand(&self, inst: &Inst, operand: usize, sink: &mut Line<'_>) {
+    fn operand(&self, inst: &Shown<'_>, operand: usize, sink: &mut Line<'_>) {
         let field = self.forms.field(inst.form, operand);
-        if self.tables.formats[field.class.index()].is_plain && (inst.symbolic | inst.marked) == 0 {
-            return self.number(field, inst.values[operand], true, sink);
+        let (class, value) = (self.forms.class(field), inst.values[operand]);
+        if inst.symbolic | inst.marked != 0 {
+            self.unusual_operand(inst, operand, field, sink);
+        } else if self.tables.formats[field.class.index()].is_plain {
+            self.number(field, value, true, sink);
+        } else if field.kind == ClassKind::Relative && class.entries.1 == 0 {
+            self.target(field, class, value, sink);
+        } else {
+            self.unusual_operand(inst, operand, field, sink);
         }
-        self.unusual_operand(inst, operand, field, sink);
     }
 
     #[inline(never)]
-    fn unusual_operand(&self, inst: &Inst, operand: usize, field: &Field, sink: &mut Line<'_>) {
+    fn unusual_operand(
+        &self,
+        inst: &Shown<'_>,
+        operand: usize,
+        field: &Field,
+        sink: &mut Line<'_>,
+    ) {
         let (class, value) = (self.forms.class(field), inst.values[operand]);
         let entry = match field.kind {
             _ if inst.symbolic >> operand & 1 == 1 => return self.symbol(inst, operand, sink),

@@ -45,6 +45,12 @@ pub trait Sink {
         false
     }
 
+    /// Whether [`Self::special`] may do anything. Saying that it does not saves a little time.
+    #[inline]
+    fn has_specials(&self) -> bool {
+        true
+    }
+
     /// Appends `value` in decimal, with at least `digits` digits, at most 8.
     #[inline]
     fn put_decimal(&mut self, value: u64, digits: u8) {
@@ -68,8 +74,12 @@ pub trait Sink {
             .div_ceil(4)
             .max(digits.clamp(1, 16).into());
         let raised = value << (64 - 4 * len);
-        let text = u128::from(hex_digits((raised >> 32) as u32)) << 64
-            | u128::from(hex_digits(raised as u32));
+        let low = if len > 8 {
+            hex_digits(raised as u32)
+        } else {
+            0
+        };
+        let text = u128::from(hex_digits((raised >> 32) as u32)) << 64 | u128::from(low);
         self.put_prefix(&text.to_be_bytes(), len as usize);
     }
 }
@@ -77,7 +87,12 @@ pub trait Sink {
 /// The eight decimal digits of `value`, a byte each, the most significant in the low byte.
 #[inline]
 const fn decimal_digits(value: u64) -> u64 {
-    let fours = (value / 10_000) | (value % 10_000) << 32;
+    digits_of_fours((value / 10_000) | (value % 10_000) << 32)
+}
+
+/// The same for a number of four digits in each half.
+#[inline(always)]
+const fn digits_of_fours(fours: u64) -> u64 {
     let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
     let twos = hundreds | (fours - 100 * hundreds) << 16;
     let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
@@ -98,6 +113,11 @@ const fn hex_digits(value: u32) -> u64 {
 
 #[cfg(feature = "alloc")]
 impl Sink for alloc::vec::Vec<u8> {
+    #[inline]
+    fn has_specials(&self) -> bool {
+        false
+    }
+
     #[inline]
     fn put(&mut self, text: &[u8]) {
         self.extend_from_slice(text);
@@ -138,6 +158,11 @@ impl<'w, W: fmt::Write + ?Sized> Formatted<'w, W> {
 }
 
 impl<W: fmt::Write + ?Sized> Sink for Formatted<'_, W> {
+    #[inline]
+    fn has_specials(&self) -> bool {
+        false
+    }
+
     fn put(&mut self, text: &[u8]) {
         let text = core::str::from_utf8(text).map_err(|_| fmt::Error);
         self.result = self
@@ -161,6 +186,19 @@ impl Short {
     /// The most bytes that it holds.
     pub const BYTES: usize = 7;
 
+    /// A number of at most four digits.
+    #[inline(always)]
+    pub(crate) fn decimal(value: i32) -> Self {
+        let spread = digits_of_fours(value.unsigned_abs().into()) as u32;
+        let (zeros, negative) = (
+            (spread | 1 << 24).trailing_zeros() / 8,
+            u32::from(value < 0),
+        );
+        let digits = u64::from((spread + u32::from_le_bytes([b'0'; 4])) >> (8 * zeros));
+        let text = digits << (8 * negative) | u64::from(negative * u32::from(b'-'));
+        Self((text | u64::from(4 - zeros + negative) << 56).to_le_bytes())
+    }
+
     /// `text`, unless it is too long.
     pub fn new(text: &str) -> Option<Self> {
         let mut bytes = [0; 8];
@@ -176,6 +214,7 @@ impl Short {
 pub(crate) struct Line<'s> {
     buffer: [u8; Line::ROOM + CHUNK],
     pub len: usize,
+    has_specials: bool,
     sink: &'s mut dyn Sink,
 }
 
@@ -183,10 +222,11 @@ impl<'s> Line<'s> {
     const ROOM: usize = 128;
 
     #[inline(always)]
-    pub fn new(sink: &'s mut dyn Sink) -> Self {
+    pub fn new(sink: &'s mut impl Sink) -> Self {
         Self {
             buffer: [0; Line::ROOM + CHUNK],
             len: 0,
+            has_specials: sink.has_specials(),
             sink,
         }
     }
@@ -197,9 +237,14 @@ impl<'s> Line<'s> {
         if len < Self::ROOM - Short::BYTES {
             return len;
         }
+        self.spill(len);
+        0
+    }
+
+    #[inline(never)]
+    fn spill(&mut self, len: usize) {
         self.len = len;
         self.flush();
-        0
     }
 
     /// Writes `text` at `len`, and gives the length after it.
@@ -209,7 +254,7 @@ impl<'s> Line<'s> {
         len + usize::from(text.0[Short::BYTES])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn flush(&mut self) {
         self.sink.put_prefix(&self.buffer, self.len);
         self.len = 0;
@@ -241,9 +286,12 @@ impl Sink for Line<'_> {
         }
     }
 
+    #[inline]
     fn special(&mut self, operand: Special) -> bool {
-        self.flush();
-        self.sink.special(operand)
+        self.has_specials && {
+            self.spill(self.len);
+            self.sink.special(operand)
+        }
     }
 }
 
@@ -251,7 +299,7 @@ impl Sink for Line<'_> {
 mod tests {
     use alloc::{format, vec::Vec};
 
-    use super::Sink;
+    use super::{Short, Sink};
 
     #[test]
     fn numbers_print_as_core_prints_them() {
@@ -267,6 +315,9 @@ mod tests {
             text.put_decimal(value, 1);
             text.put_hex(value, 3);
             assert_eq!(text, format!("{value}{value:03x}").as_bytes());
+        }
+        for value in -9999..=9999 {
+            assert_eq!(Some(Short::decimal(value)), Short::new(&format!("{value}")));
         }
     }
 }

@@ -185,6 +185,7 @@ pub(super) fn fits_tables(description: &Description, report: &mut Report) -> boo
                 .steps
                 .len()
                 .max(description.match_tables().edges.len())
+                .max(description.print_tables().runs.len())
                 >= Step::POSITIONS);
     if too_large {
         report

@@ -45,6 +45,12 @@ pub(super) fn write(model: &Model, names: &Names, out: &mut Writer<'_>) {
     /// Its name in the description.
     pub fn name(self) -> &'static str { tables::info_tables::VIEW.form_name(self.form()) }
 
+    /// The index of its operand with this name, for `Inst::set`.
+    pub fn operand(self, name: &str) -> Option<usize> {
+        let mut names = tables::info_tables::VIEW.operand_names(&tables::form_tables::VIEW, self.form());
+        names.position(|it| it == name)
+    }
+
     /// Its match classes, in the order of its template.
     pub fn match_classes(self) -> runtime::Ids<'static, MatchClass> {
         static STARTS: &[runtime::Le32] = ";

@@ -4,12 +4,14 @@
 //! does not fix some of those bits goes into every group that it may belong to.
 
 use isagen_runtime::decode::{Candidate, Link};
-use isagen_runtime::form::{FormTables, Role};
-use isagen_runtime::layout::Layout;
+use isagen_runtime::form::{Coding, FormTables, Role};
+use isagen_runtime::layout::{Guise, Layout, Segments};
 use isagen_runtime::program::Program;
-use isagen_runtime::{FormId, Le16, Le32, SpaceId, Target};
+use isagen_runtime::{Condition, Cpu, Decoded, FormId, Le16, Le32, SpaceId, Target, set_bits};
 use rustc_hash::FxHashMap;
 
+use super::guises;
+use super::layouts::{Layouts, column, narrow_forms};
 use super::view::view;
 use crate::Description;
 use crate::model::Model;
@@ -24,6 +26,9 @@ view!(decode::DecodeTables {
     layout_of: Vec<Le16>,
     layouts: Vec<Layout>,
     numbers: Vec<Le16>,
+    further: Vec<Segments>,
+    guise_of: Vec<Le16>,
+    guises: Vec<Guise>,
 });
 
 /// The most bits that one node looks up; 11 take the whole major opcode of common 32-bit words.
@@ -85,8 +90,7 @@ pub fn patterns(model: &Model) -> Vec<Vec<Pattern>> {
 
 /// Whether some words with the fixed bits of `form` are still not that form.
 pub fn has_gaps(forms: &FormTables<'_>, form: FormId) -> bool {
-    let form = forms.form(form);
-    form.constraint != Program::TRUE || form.checks != 0
+    forms.form(form).demands != 0
 }
 
 /// Builds the view.
@@ -99,6 +103,11 @@ pub fn build(description: &Description) -> Data {
         .min()
         .unwrap_or(1);
     let mut builder = Builder {
+        model,
+        usual: description
+            .feature_tables()
+            .cpu("")
+            .unwrap_or(Cpu::unconditional(0)),
         forms: description.form_tables(),
         chunks,
         tree: vec![0; spaces.len()],
@@ -109,13 +118,24 @@ pub fn build(description: &Description) -> Data {
         patterns.sort_by_key(|pattern| description.decode_ranks[pattern.form.index()]);
         builder.tree[space] = builder.node(patterns, 0).0;
     }
-    let layouts = super::layouts::build(model, builder.forms);
+    let (forms, mut layouts) = (builder.forms, Layouts::new(model, builder.forms));
+    let layout = |form| {
+        Some((
+            form,
+            layouts.add(&Vec::from_iter(forms.fields(form).copied()))?,
+        ))
+    };
+    let layout_of = column(narrow_forms(forms).filter_map(layout));
+    let (guise_of, guises) = guises::build(forms, description.listing_tables(), &mut layouts);
     Data {
         lengths: lengths(model, &spaces[0]).unwrap_or_default(),
         root: builder.tree[0],
-        layout_of: layouts.of_form,
-        layouts: layouts.rows,
-        numbers: layouts.numbers,
+        layout_of,
+        numbers: layouts.numbers(),
+        layouts: layouts.rows.into_iter().collect(),
+        further: layouts.further.into_iter().collect(),
+        guise_of,
+        guises,
         chunks,
         shortest,
         unknown_length: model.settings.unknown_length,
@@ -143,6 +163,9 @@ fn lengths(model: &Model, patterns: &[Pattern]) -> Option<Vec<u8>> {
 }
 
 struct Builder<'a> {
+    model: &'a Model,
+    /// The default CPU.
+    usual: Cpu,
     forms: &'a FormTables<'a>,
     chunks: u8,
     tree: Vec<u32>,
@@ -173,7 +196,9 @@ impl Builder<'_> {
         }
         let position = self.tree.len();
         let link = match self.best_run(patterns, tested) {
-            None => self.leaf(patterns),
+            None => self
+                .refined(patterns)
+                .unwrap_or_else(|| self.leaf(patterns, false)),
             Some((shift, width)) => {
                 let mut groups = vec![Vec::new(); 1 << width];
                 for pattern in patterns {
@@ -229,11 +254,92 @@ impl Builder<'_> {
         Some((shift, width))
     }
 
-    fn leaf(&mut self, patterns: &[Pattern]) -> Link {
-        let link = Link::new(self.tree.len(), 0, 0);
+    /// A last look-up among short forms that differ only in their exceptions, such as a register
+    /// that must not be zero. Dense code is full of those, and it spares them every check.
+    fn refined(&mut self, patterns: &[Pattern]) -> Option<Link> {
+        let (model, forms) = (self.model, self.forms);
+        let mut deciding = patterns
+            .iter()
+            .fold(0, |all, it| all | it.mask ^ patterns[0].mask);
+        for pattern in patterns {
+            let form = forms.form(pattern.form);
+            let demands = forms.demands[usize::from(form.demands)];
+            let is_settled = |program| !model.programs.reads(program).features;
+            let is_plain = form.space == SpaceId::MAIN
+                && form.role == Role::Ordinary
+                && form.extendable().is_none();
+            (pattern.len <= 2 && is_plain && is_settled(demands.constraint)).then_some(())?;
+            for field in set_bits(demands.checks).map(|it| forms.field(pattern.form, it)) {
+                let class = forms.class(field);
+                let mut entries = class.entries.of(forms.entries).iter();
+                let is_fixed = entries.all(|it| it.needs == Condition::ALWAYS)
+                    && is_settled(class.constraint)
+                    && is_settled(class.decode);
+                (is_fixed && !matches!(field.coding, Coding::Distance | Coding::Produced))
+                    .then_some(())?;
+                deciding |= forms.place(field, u64::MAX) << pattern.shift;
+            }
+        }
+        let shift = deciding.trailing_zeros();
+        let width = Some(deciding.checked_ilog2()? + 1 - shift).filter(|&it| it <= WIDEST)?;
+        (shift / 64 == (shift + width - 1) / 64).then_some(())?;
+        self.spare = self.spare.checked_sub(2 << width)?;
+        let (position, mut leaves) = (self.tree.len(), FxHashMap::default());
+        self.tree.resize(position + (1 << width), 0);
+        for key in 0..1 << width {
+            let window = (key as u128) << shift;
+            let takes = |it: &&Pattern| {
+                let decoded = Decoded {
+                    bits: window >> it.shift,
+                    form: it.form,
+                    ..Decoded::default()
+                };
+                (window ^ it.value) & it.mask & deciding == 0
+                    && forms.admits(&Cpu::unconditional(0), &decoded)
+            };
+            let takers = Vec::from_iter(patterns.iter().filter(takes).copied());
+            let ids = Vec::from_iter(takers.iter().map(|it| it.form));
+            self.tree[position + key] = leaves
+                .entry(ids)
+                .or_insert_with(|| self.leaf(&takers, true))
+                .0;
+        }
+        Some(Link::new(position, shift, width))
+    }
+
+    /// A leaf of `patterns`; if `is_checked`, the way to it has checked their operands.
+    fn leaf(&mut self, patterns: &[Pattern], is_checked: bool) -> Link {
+        // Of forms that no CPU has together, the default CPU's comes first.
+        let (mut patterns, needs) = (patterns.to_vec(), |it: &Pattern| {
+            self.forms.form(it.form).needs
+        });
+        if let Some(usual) = patterns
+            .iter()
+            .position(|it| self.usual.satisfies(needs(it)))
+        {
+            let is_apart = |it| {
+                self.model
+                    .features
+                    .both(needs(it), needs(&patterns[usual]))
+                    .is_never()
+            };
+            if patterns[..usual].iter().all(is_apart) {
+                patterns[..=usual].rotate_right(1);
+            }
+        }
+        let link = Link::new(
+            if patterns.is_empty() {
+                0
+            } else {
+                self.tree.len()
+            },
+            0,
+            0,
+        );
         for (index, pattern) in patterns.iter().enumerate() {
             let (form, last) = (self.forms.form(pattern.form), index + 1 == patterns.len());
-            let checked = form.role == Role::Prefixed || has_gaps(self.forms, pattern.form);
+            let checked =
+                !is_checked && (form.role == Role::Prefixed || has_gaps(self.forms, pattern.form));
             self.tree
                 .push(Candidate::new(pattern.form, form, checked, last).0);
             for shift in (0..self.chunks).map(|chunk| 32 * chunk) {

@@ -1,7 +1,9 @@
 //! Forms, fields and classes.
 
 use isagen_runtime::fit::span_alignment;
-use isagen_runtime::form::{Class, ClassKind, Coding, Entry, Extension, Field, Form, Segment};
+use isagen_runtime::form::{
+    Class, ClassKind, Coding, Demands, Entry, Extension, Field, Form, Segment,
+};
 use isagen_runtime::program::{Node, Program};
 use isagen_runtime::{Condition, Le16, Le32, Span};
 
@@ -17,6 +19,7 @@ view!(form::FormTables {
     prefix_shift: u8,
     prefix_width: u8,
     forms: Vec<Form>,
+    demands: Vec<Demands>,
     operands: Vec<Le32>,
     fields: Vec<Field>,
     segments: Vec<Segment>,
@@ -26,7 +29,7 @@ view!(form::FormTables {
     nodes: Vec<Node>,
 });
 
-rows!(Field: ClassKind, Coding, Access; Segment; Entry);
+rows!(Field: ClassKind, Coding, Access; Segment; Entry; Demands);
 
 impl Row for Form {
     const USES: &[&str] = &["Role"];
@@ -55,6 +58,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     let mut codes: Vec<_> = model.classes.values().map(Codes::of).collect();
     let (mut operands, mut segments, mut fields) =
         (Runs::default(), Runs::default(), Distinct::default());
+    let mut demands = Distinct::from_iter([Demands::default()]);
     let forms = model.forms.iter().map(|form| {
         let mut checks = model.programs.reads(form.constraint).operands;
         let ids = form.operands.iter().enumerate().map(|(index, operand)| {
@@ -73,8 +77,12 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             count: form.operands.len() as u8,
             width: form.encoding.map_or(0, |encoding| encoding.width),
             needs: form.needs,
-            constraint: form.constraint,
-            checks,
+            demands: demands
+                .insert_full(Demands {
+                    constraint: form.constraint,
+                    checks,
+                })
+                .0 as u16,
             space: form.space,
             extended: form.extended.unwrap_or(Form::NO_OPERAND),
             role: form.role,
@@ -85,6 +93,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         prefix_shift: model.settings.prefix_shift,
         prefix_width: model.settings.prefix_width.max(1),
         forms: forms.collect(),
+        demands: demands.into_iter().collect(),
         operands: operands.rows,
         fields: fields.into_iter().map(|(field, _)| field).collect(),
         segments: segments.rows,

@@ -1,141 +1,149 @@
 //! The [`Layout`] of each form that can have one.
 
 use isagen_runtime::form::{Coding, Field, FormTables};
-use isagen_runtime::layout::{FEW, Lane, Layout, NUMBERS, Nth};
-use isagen_runtime::{Condition, Context, Cpu, FormId, Le16, Le32};
+use isagen_runtime::layout::{FEW, Lane, Layout, NUMBERS, Segments};
+use isagen_runtime::{Condition, Context, Cpu, FormId, Le16};
 use rustc_hash::FxHashMap;
 
 use super::pool::Distinct;
 use super::view::rows;
 use crate::model::Model;
 
-rows!(Layout: Nth);
+rows!(Layout; Segments);
 
-const NTH: [Nth; FEW] = [Nth::First, Nth::Second, Nth::Third, Nth::Fourth];
 /// The most bits in a field whose values are listed.
 const SMALL: u32 = 6;
 
-/// The columns of the decode tables that layouts take.
-#[derive(Default)]
-pub(super) struct Layouts {
-    pub of_form: Vec<Le16>,
-    pub rows: Vec<Layout>,
-    pub numbers: Vec<Le16>,
-}
-
-struct Builder<'a> {
+/// The distinct layouts, and what they refer to.
+pub(super) struct Layouts<'a> {
     model: &'a Model,
     forms: &'a FormTables<'a>,
+    pub rows: Distinct<Layout>,
+    pub further: Distinct<Segments>,
     numbers: Vec<i16>,
-    /// The shift, mask and start of each field that was tried as a lane.
-    lanes: FxHashMap<Le32, Option<(u8, u8, u8)>>,
+    /// Each field that was tried as a lane.
+    lanes: FxHashMap<Field, Option<Lane>>,
 }
 
-pub(super) fn build(model: &Model, forms: &FormTables<'_>) -> Layouts {
-    let mut builder = Builder {
-        model,
-        forms,
-        numbers: Vec::new(),
-        lanes: FxHashMap::default(),
-    };
-    // The list of numbers is short, so the fields that most forms have go into it first.
-    let mut uses = FxHashMap::<Le32, usize>::default();
-    let narrow = || {
-        model
-            .forms()
-            .map(|it| it.0)
-            .filter(|&it| is_narrow(forms, it))
-    };
-    for &id in narrow().flat_map(|form| forms.field_ids(form)) {
-        *uses.entry(id).or_default() += 1;
+/// The forms that are short enough for a layout, and have few enough operands.
+pub(super) fn narrow_forms(forms: &FormTables<'_>) -> impl Iterator<Item = FormId> {
+    let rows = forms.forms.iter().zip(0..=u16::MAX);
+    let narrow =
+        rows.filter(|(it, _)| (1..=32).contains(&it.width) && usize::from(it.count) <= FEW);
+    narrow.map(|(_, id)| FormId(id))
+}
+
+/// A column that has `rows` for some forms, in order, and the greatest number for the others.
+pub(super) fn column(rows: impl Iterator<Item = (FormId, u16)>) -> Vec<Le16> {
+    let mut column = Vec::new();
+    for (form, row) in rows {
+        column.resize(form.index(), u16::MAX.to_le_bytes());
+        column.push(row.to_le_bytes());
     }
-    let mut uses = Vec::from_iter(uses);
-    uses.sort_by_key(|&(id, count)| (std::cmp::Reverse(count), id));
-    for (id, _) in uses {
-        let lane = builder.lane(&forms.fields[u32::from_le_bytes(id) as usize]);
-        builder.lanes.insert(id, lane);
-    }
-    let (mut of_form, mut rows) = (Vec::new(), Distinct::default());
-    for form in narrow() {
-        if let Some(layout) = builder.layout(form) {
-            of_form.resize(form.index(), [0xff; 2]);
-            of_form.push((rows.insert_full(layout).0 as u16).to_le_bytes());
+    column
+}
+
+impl<'a> Layouts<'a> {
+    pub fn new(model: &'a Model, forms: &'a FormTables<'a>) -> Self {
+        let (rows, further, numbers, lanes) = Default::default();
+        let mut layouts = Self {
+            model,
+            forms,
+            rows,
+            further,
+            numbers,
+            lanes,
+        };
+        // The list of numbers is short, so the fields that most forms have go into it first.
+        let mut uses = vec![0; forms.fields.len()];
+        for &id in narrow_forms(forms).flat_map(|form| forms.field_ids(form)) {
+            uses[u32::from_le_bytes(id) as usize] += 1;
         }
+        let mut used = Vec::from_iter(uses.into_iter().zip(forms.fields).filter(|it| it.0 != 0));
+        used.sort_by_key(|it| -it.0);
+        used.into_iter()
+            .for_each(|(_, field)| _ = layouts.lane(field));
+        layouts
     }
-    builder
-        .numbers
-        .resize(if rows.is_empty() { 0 } else { NUMBERS }, 0);
-    Layouts {
-        of_form,
-        rows: rows.into_iter().collect(),
-        numbers: builder.numbers.iter().map(|it| it.to_le_bytes()).collect(),
+
+    /// The values of the small fields.
+    pub fn numbers(&self) -> Vec<Le16> {
+        let mut numbers = Vec::from_iter(self.numbers.iter().map(|it| it.to_le_bytes()));
+        numbers.resize(if self.rows.is_empty() { 0 } else { NUMBERS }, [0; 2]);
+        numbers
     }
-}
 
-fn is_narrow(forms: &FormTables<'_>, form: FormId) -> bool {
-    let form = forms.form(form);
-    (1..=32).contains(&form.width) && usize::from(form.count) <= FEW
-}
-
-impl Builder<'_> {
-    fn layout(&self, form: FormId) -> Option<Layout> {
-        let ids = self.forms.field_ids(form);
-        let lane = |at: usize| ids.get(at).map_or(Some((0, 0, 0)), |id| self.lanes[id]);
-        (0..FEW).rev().find_map(|wide| {
-            let mut others = (0..FEW)
-                .filter(|&at| at != wide)
-                .map(|at| lane(at).map(|(shift, mask, start)| Lane(NTH[at], shift, mask, start)));
+    /// The position of the layout that reads `fields`, if one can.
+    pub fn add(&mut self, fields: &[Field]) -> Option<u16> {
+        let mut lanes = [Some(Lane::default()); FEW];
+        for (at, field) in fields.iter().enumerate() {
+            *lanes.get_mut(at)? = self.lane(field);
+        }
+        let layout = (0..FEW).rev().find_map(|wide| {
+            let mut others = (0..FEW).filter(|&at| at != wide).map(|at| lanes[at]);
             let mut layout = Layout {
                 lanes: [others.next()??, others.next()??, others.next()??],
-                wide: NTH[wide],
-                masks: [0; 4],
-                rotates: [0; 4],
+                wide: wide as u8,
+                segments: Segments::default(),
+                further: u8::MAX,
                 sign: 0,
                 addend: 0,
-                count: ids.len() as u8,
+                count: fields.len() as u8,
             };
-            if wide < ids.len() {
-                self.widen(&mut layout, self.forms.field(form, wide))?;
-            }
+            fields
+                .get(wide)
+                .map_or(Some(()), |field| self.widen(&mut layout, field))?;
             Some(layout)
-        })
+        });
+        u16::try_from(self.rows.insert_full(layout?).0)
+            .ok()
+            .filter(|&it| it != u16::MAX)
     }
 
     /// Makes `field` the wide operand of `layout`, if it can be.
-    fn widen(&self, layout: &mut Layout, field: &Field) -> Option<()> {
-        let further = field.further().of(self.forms.segments);
+    fn widen(&mut self, layout: &mut Layout, field: &Field) -> Option<()> {
+        matches!(
+            field.coding,
+            Coding::Linear | Coding::Sparse | Coding::Fixed
+        )
+        .then_some(())?;
+        let (further, mut groups) = (
+            field.further().of(self.forms.segments),
+            [Segments::default(); 2],
+        );
         for (at, segment) in field.segments.iter().chain(further).enumerate() {
-            *layout.masks.get_mut(at)? = { segment.mask }.try_into().ok()?;
-            layout.rotates[at] = segment.rotate % 32;
+            let group = groups.get_mut(at / 4)?;
+            (group.0[at % 4], group.1[at % 4]) =
+                ({ segment.mask }.try_into().ok()?, segment.rotate % 32);
         }
-        layout.sign = field.sign.try_into().ok()?;
+        (layout.segments, layout.sign) = (groups[0], field.sign.try_into().ok()?);
         layout.addend = field
             .bias
             .checked_sub(layout.sign.into())?
             .try_into()
             .ok()?;
-        matches!(
-            field.coding,
-            Coding::Linear | Coding::Sparse | Coding::Fixed
-        )
-        .then_some(())
+        if groups[1] != Segments::default() {
+            (self.further.len() < u8::MAX.into()).then_some(())?;
+            layout.further = self.further.insert_full(groups[1]).0 as u8;
+        }
+        Some(())
+    }
+
+    fn lane(&mut self, field: &Field) -> Option<Lane> {
+        if let Some(&known) = self.lanes.get(field) {
+            return known;
+        }
+        let lane = self.list(field);
+        self.lanes.insert(*field, lane);
+        lane
     }
 
     /// Lists the values of `field`, if it is small and its bits alone give them.
-    fn lane(&mut self, field: &Field) -> Option<(u8, u8, u8)> {
+    fn list(&mut self, field: &Field) -> Option<Lane> {
         let (forms, bits) = (self.forms, self.forms.place(field, u64::MAX));
-        let class = forms.class(field);
-        let is_settled = match field.coding {
-            Coding::Linear | Coding::Sparse | Coding::Fixed => true,
-            Coding::Listed => {
-                let mut entries = class.entries.of(forms.entries).iter();
-                entries.all(|it| it.needs == Condition::ALWAYS)
-            }
-            Coding::Computed => !self.model.programs.reads(class.decode).features,
-            Coding::Distance | Coding::Produced => false,
-        };
         let shift = bits.trailing_zeros() % 128;
-        let mask = Some(bits >> shift).filter(|mask| is_settled && mask >> SMALL == 0)?;
+        let mask =
+            Some(bits >> shift).filter(|mask| self.is_settled(field) && mask >> SMALL == 0)?;
         let value = |code: u128| {
             let value = forms.read(
                 &Cpu::unconditional(0),
@@ -154,6 +162,20 @@ impl Builder<'_> {
             self.numbers.resize(start, 0);
             self.numbers.extend(values);
         }
-        Some((shift as u8, mask as u8, step))
+        Some(Lane(shift as u8, mask as u8, step))
+    }
+
+    /// Whether the value of `field` is the same on every CPU and in every context.
+    fn is_settled(&self, field: &Field) -> bool {
+        let class = self.forms.class(field);
+        match field.coding {
+            Coding::Linear | Coding::Sparse | Coding::Fixed => true,
+            Coding::Listed => {
+                let mut entries = class.entries.of(self.forms.entries).iter();
+                entries.all(|it| it.needs == Condition::ALWAYS)
+            }
+            Coding::Computed => !self.model.programs.reads(class.decode).features,
+            Coding::Distance | Coding::Produced => false,
+        }
     }
 }

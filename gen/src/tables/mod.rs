@@ -5,6 +5,7 @@ mod edges;
 pub mod encode;
 pub mod features;
 pub mod forms;
+mod guises;
 pub mod info;
 mod layouts;
 pub mod lexicon;

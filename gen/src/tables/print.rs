@@ -46,18 +46,24 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             pieces: Vec::new(),
         };
         builder.parts(&form.syntax, Then::End);
-        if let Some(last) = builder
+        let hidden = builder
             .pieces
             .iter_mut()
-            .rfind(|it| it.then == Then::Hidden)
-        {
-            last.is_last_hidden = true;
-        }
+            .filter(|it| it.then == Then::Hidden);
+        hidden
+            .rev()
+            .zip(0..)
+            .for_each(|(piece, later)| piece.names = later);
+        let is_silent = builder
+            .pieces
+            .last()
+            .is_some_and(|it| it.text == Short::default());
+        let len = (builder.pieces.len() - usize::from(is_silent)).min(255) as u32;
         let ids = builder
             .pieces
             .into_iter()
             .map(|piece| distinct.insert_full(piece).0 as u16);
-        runs.add(ids.map(u16::to_le_bytes)).0.to_le_bytes()
+        (len << 24 | runs.add(ids.map(u16::to_le_bytes)).0).to_le_bytes()
     });
     let hex = match model.settings.hex {
         0 => "0x".to_owned(),
@@ -84,14 +90,19 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             .collect(),
         formats: Vec::from_iter(model.classes.values().map(|class| NumberFormat {
             hex: class.hex,
-            is_plain: class.kind == ClassKind::Integer
-                && class.entries.is_empty()
-                && (class.signed || class.width + class.scale < 64),
+            is_plain: is_plain(class),
             digits: class.digits,
             mark: texts.add(&class.mark),
         })),
         text: texts.text + &" ".repeat(CHUNK),
     }
+}
+
+/// Whether all the values of `class` print as signed numbers.
+fn is_plain(class: &Class) -> bool {
+    class.kind == ClassKind::Integer
+        && class.entries.is_empty()
+        && (class.signed || class.width + class.scale < 64)
 }
 
 /// Where the names of `class` start in `names`, if its values can pick them on every CPU.
@@ -138,9 +149,14 @@ impl Builder<'_> {
                     continue;
                 }
                 Part::Operand(operand) | Part::Tie(operand) => {
-                    let names =
-                        self.name_runs[self.form.operands[usize::from(*operand)].class.index()];
-                    let piece = self.push(text, names.map_or(Then::Operand, |_| Then::Name));
+                    let id = self.form.operands[usize::from(*operand)].class;
+                    let (names, class) = (self.name_runs[id.index()], self.model.class(id));
+                    let then = match names {
+                        Some(_) => Then::Name,
+                        None if is_plain(class) && !class.hex => Then::Decimal,
+                        None => Then::Operand,
+                    };
+                    let piece = self.push(text, then);
                     (piece.operand, piece.names) = (*operand, names.unwrap_or(0));
                 }
                 Part::Optional {
@@ -208,7 +224,6 @@ impl Builder<'_> {
                 count: 0,
                 exact_count: 0,
                 skip: 0,
-                is_last_hidden: false,
             });
             if rest.is_empty() {
                 return &mut self.pieces[last];

@@ -63,16 +63,17 @@ impl<A: Row, B: Row> Row for (A, B) {}
 impl Row for u8 {
     fn write_all(rows: &[Self], out: &mut Writer<'_>) {
         _ = write!(out.text, "{{ static BYTES: [u8; {}] = *b\"", rows.len());
-        for (index, line) in rows.chunks(20).enumerate() {
+        for (index, line) in rows
+            .chunks(if out.explain.is_some() { 20 } else { 1 << 16 })
+            .enumerate()
+        {
             if index != 0 && out.explain.is_some() {
                 out.text += "\\\n            ";
             }
-            for &byte in line {
-                let digit = |digit: u8| char::from(b"0123456789abcdef"[usize::from(digit)]);
-                out.text.push_str("\\x");
-                out.text.push(digit(byte >> 4));
-                out.text.push(digit(byte & 15));
-            }
+            // A line that goes on from another loses the spaces at its start.
+            let space = line.strip_prefix(b" ");
+            out.text += if space.is_some() { "\\x20" } else { "" };
+            _ = write!(out.text, "{}", space.unwrap_or(line).escape_ascii());
         }
         out.text += "\"; &BYTES }";
     }

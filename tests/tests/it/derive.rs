@@ -39,7 +39,7 @@ fn constructors_make_what_the_matcher_makes() {
         *isa.parse("li r2, -7").unwrap()
     );
     let mut pop = build::pop(reg::R4).unwrap();
-    pop.set(fields::Pop::Z, class::Size::FOUR.into());
+    pop.set(Opcode::Pop.operand("z").unwrap(), class::Size::FOUR.into());
     assert_eq!(isa.bind(pop).to_string(), "pop.four r4");
 }
 

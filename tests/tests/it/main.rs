@@ -2,6 +2,7 @@
 
 mod asm;
 mod asm_listing;
+mod asm_repeats;
 mod backend;
 mod derive;
 mod engines;

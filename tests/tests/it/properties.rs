@@ -107,6 +107,48 @@ fn random_operands_survive_encoding_and_decoding() {
 }
 
 #[test]
+fn layouts_and_guises_agree_with_reading_and_rewriting_each_operand() {
+    let cpus: [(&dyn Target, _); 3] = [(&Riscv, "rv64gc"), (&Riscv, "rv32imc"), (&Hexagon, "")];
+    for (target, cpu) in cpus {
+        let (isa, mut sampler) = (
+            Isa::new(target, cpu).unwrap(),
+            Sampler::new(&TARGETS[1].0, 5),
+        );
+        // Aliases stand for words with many zeros.
+        let sparse = (0..60_000).map(|_| {
+            let [low, high, holes] = [(); 3].map(|()| sampler.bits());
+            (low & (high | 0xc07f) & (holes | 0xf0ff) | 3) as u32
+        });
+        let mut compared = 0;
+        for word in (0..1 << 16).chain(sparse) {
+            for found in isa.decode_all(&word.to_le_bytes(), 64).take(2).flatten() {
+                let values =
+                    Vec::from_iter((0..found.operands().len()).map(|it| found.operand(it)));
+                assert_eq!(
+                    Vec::from_iter(found.operands().map(|it| it.value)),
+                    values,
+                    "{word:#x}"
+                );
+                assert_eq!(
+                    found.operands().fold(0, |all, it| all ^ it.value),
+                    values.iter().fold(0, |all, it| all ^ it)
+                );
+                let mut rewritten = Vec::new();
+                isa.print(
+                    &Inst::new(found.form, &values),
+                    found.context.address,
+                    Style::Listing,
+                    &mut rewritten,
+                );
+                assert_eq!(found.to_string().as_bytes(), rewritten, "{word:#x}");
+                compared += 1;
+            }
+        }
+        assert!(compared > 20_000, "{compared} on {cpu}");
+    }
+}
+
+#[test]
 fn random_bytes_decode_alike_from_static_and_loaded_tables() {
     for (description, derived) in &*TARGETS {
         let mut sampler = Sampler::new(description, 11);

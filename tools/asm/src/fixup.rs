@@ -358,7 +358,7 @@ impl<'t> Fixer<'_, 't> {
         word.iter_mut()
             .zip(field.iter())
             .for_each(|(byte, bits)| *byte |= bits);
-        if operand.site == Site::Whole && forms.form(form).constraint != Program::TRUE {
+        if operand.site == Site::Whole && forms.constraint(forms.form(form)) != Program::TRUE {
             let bits = read_word(word, forms.big_endian) >> operand.shift;
             if !forms.admits(
                 isa.cpu(),

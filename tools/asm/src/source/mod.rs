@@ -88,6 +88,17 @@ impl Sources {
         &mut self,
         asm: Assembler,
         name: &Path,
+        text: Vec<u8>,
+        hooks: &mut dyn Hooks,
+    ) -> Result<Object> {
+        self.assemble_held(asm, name, text, hooks)
+    }
+
+    /// The same for text that is held in any other way.
+    pub fn assemble_held(
+        &mut self,
+        asm: Assembler,
+        name: &Path,
         text: impl AsRef<[u8]> + 'static,
         hooks: &mut dyn Hooks,
     ) -> Result<Object> {
