@@ -23,6 +23,8 @@ pub struct ObjectTables<'t> {
     pub data_symbol: &'t str,
     /// The size of the largest variable that counts as small data.
     pub small_data: u32,
+    /// The bytes in an entry of the procedure linkage table; 0 if that is not known.
+    pub plt_entry: u32,
     /// The DWARF number of the register with the return address.
     pub return_address: Option<u16>,
     /// The DWARF number of the register with the frame's address on entry.

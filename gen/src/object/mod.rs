@@ -36,6 +36,7 @@ view!(object::ObjectTables {
     code_symbol: String,
     data_symbol: String,
     small_data: u32,
+plt_entry: u32,
     return_address: Option<u16>,
     frame: Option<u16>,
     flags: Vec<HeaderFlags>,
@@ -68,6 +69,7 @@ const ELF_KEYS: &[&str] = &[
     "code_symbol",
     "data_symbol",
     "small_data",
+    "plt_entry",
     "section_flags",
 ];
 
@@ -184,10 +186,13 @@ impl Data {
             (read("code_symbol", text), read("data_symbol", text));
         (self.cpu32, self.cpu64) = (read("cpu32", cpu), read("cpu64", cpu));
         self.assume = read("assume", changes);
-        self.small_data = fields
-            .get("small_data")
-            .and_then(|it| lowering.number(it))
-            .unwrap_or(0);
+        let mut size = |key| {
+            fields
+                .get(key)
+                .and_then(|it| lowering.number(it))
+                .unwrap_or(0)
+        };
+        (self.small_data, self.plt_entry) = (size("small_data"), size("plt_entry"));
         self.machine = required_number(fields, "machine", lowering)?;
         let letters = fields.get("section_flags")?;
         let Datum::Record(letters, _) = letters else {

@@ -1,6 +1,7 @@
 //! Whole files against llvm-mc and llvm-objdump, for Hexagon and RISC-V alike.
 
 mod inputs;
+mod linked;
 mod listing;
 mod objects;
 
@@ -27,6 +28,9 @@ pub const CHECKS: &[super::Check] = &[
     ("hexagon-source", |options| {
         source_survives(Isa::Hexagon, options)
     }),
+    ("hexagon-linked", |options| {
+        linked::check(Isa::Hexagon, options)
+    }),
     ("hexagon-lua", |_| {
         lua_runs(
             Target::HexagonMusl,
@@ -40,6 +44,7 @@ pub const CHECKS: &[super::Check] = &[
     ("riscv-source", |options| {
         source_survives(Isa::Riscv, options)
     }),
+    ("riscv-linked", |options| linked::check(Isa::Riscv, options)),
     ("riscv-lua", |_| {
         lua_runs(Target::Riscv64, &["--isa", "riscv"])
     }),

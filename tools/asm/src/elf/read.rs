@@ -75,6 +75,8 @@ pub struct Image<'f> {
     pub sections: Vec<ImageSection<'f>>,
     /// The symbols, by their index in the file.
     pub symbols: Vec<ImageSymbol<'f>>,
+    /// The names of the entries that `.plt` ends with, such as `f@plt`.
+    pub stubs: Vec<Vec<u8>>,
 }
 
 impl<'f> Image<'f> {
@@ -98,6 +100,34 @@ impl<'f> Image<'f> {
             ),
         };
         image.map_err(|error| Error::new(format_args!("the file is damaged or cut short: {error}")))
+    }
+
+    /// A symbol for each of [`Self::stubs`], which have `size` bytes each.
+    pub(crate) fn stub_symbols(&self, size: u64) -> Option<Vec<ImageSymbol<'_>>> {
+        let section = self
+            .sections
+            .iter()
+            .position(|it| it.header.name == b".plt")?;
+        let table = &self.sections[section];
+        let header = table
+            .size
+            .checked_sub(size * self.stubs.len() as u64)
+            .filter(|_| size != 0)?;
+        let symbol = |(at, name): (u64, _)| ImageSymbol {
+            name,
+            home: Home::Section(section),
+            address: table.address.wrapping_add(header + at * size),
+            size,
+            kind: elf::STT_FUNC.0,
+            binding: elf::STB_LOCAL.0,
+            other: 0,
+        };
+        Some(
+            (0..)
+                .zip(self.stubs.iter().map(Vec::as_slice))
+                .map(symbol)
+                .collect(),
+        )
     }
 }
 
@@ -162,6 +192,8 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>,
         symbols = table.symbols(endian, file, elf::SHT_DYNSYM)?;
     }
     image.symbols = read_symbols(&table, &symbols, endian)?;
+    // These names only help a reader, so a damaged table does not stop a listing.
+    image.stubs = stubs(&table, endian, file).unwrap_or_default();
     for section in table
         .iter()
         .filter(|section| section.link(endian) == symbols.section())
@@ -197,6 +229,26 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>,
             .sort_by_key(|relocation| relocation.address);
     }
     Ok(image)
+}
+
+fn stubs<Elf: FileHeader>(
+    sections: &SectionTable<Elf>,
+    endian: Elf::Endian,
+    file: &[u8],
+) -> Option<Vec<Vec<u8>>> {
+    let (_, section) = sections.section_by_name(endian, b".rela.plt")?;
+    let (entries, link) = section.rela(endian, file).ok()??;
+    let symbols = sections.symbol_table_by_index(endian, file, link).ok()?;
+    let name = |entry: &Elf::Rela| {
+        let symbol = symbols.symbol(entry.symbol(endian, false)?).ok()?;
+        Some([symbols.symbol_name(endian, symbol).ok()?, b"@plt"].concat())
+    };
+    Some(
+        entries
+            .iter()
+            .map(|it| name(it).unwrap_or_default())
+            .collect(),
+    )
 }
 
 fn read_symbols<'f, Elf: FileHeader>(

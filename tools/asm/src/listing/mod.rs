@@ -49,7 +49,11 @@ pub fn write<'t>(
     out: &mut dyn io::Write,
 ) -> Result<()> {
     let (machine, mut page) = (machine.into(), Page::new(out));
-    let outline = outline::Outline::new(image, machine.isa.target().object_tables());
+    let tables = machine.isa.target().object_tables();
+    let stubs = image
+        .stub_symbols(tables.plt_entry.into())
+        .unwrap_or_default();
+    let outline = outline::Outline::new(image, &stubs, tables);
     let parts = outline.select(selection)?;
     match format {
         Format::Listing => text::write(machine, &outline, &parts, &mut page)?,

@@ -50,7 +50,11 @@ fn section_of(symbol: &ImageSymbol) -> usize {
 }
 
 impl<'f> Outline<'f> {
-    pub fn new(image: &'f Image<'f>, tables: &'f ObjectTables<'f>) -> Self {
+    pub fn new(
+        image: &'f Image<'f>,
+        stubs: &'f [ImageSymbol<'f>],
+        tables: &'f ObjectTables<'f>,
+    ) -> Self {
         let mut outline = Self {
             image,
             tables,
@@ -60,6 +64,7 @@ impl<'f> Outline<'f> {
         for symbol in image
             .symbols
             .iter()
+            .chain(stubs)
             .filter(|it| section_of(it) < image.sections.len())
         {
             let (section, address) = (section_of(symbol), symbol.address);

@@ -36,7 +36,7 @@ impl Isa {
         }
     }
 
-    fn target(self) -> Target {
+    pub fn target(self) -> Target {
         match self {
             Self::Hexagon => Target::Hexagon,
             Self::Riscv => Target::Riscv64,

@@ -1,8 +1,9 @@
 //! Compares our listing of an object with llvm-objdump's.
 
 use std::path::Path;
+use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use xtask::command;
 use xtask::process::Run;
 use xtask::workspace::isagen;
@@ -10,17 +11,25 @@ use xtask::workspace::isagen;
 use super::objects::same;
 
 pub fn compare(object: &Path, hvx: bool) -> Result<()> {
-    let mut llvm = command!("llvm-objdump-22", "-d", "-z", "--no-print-imm-hex");
-    llvm.arg("--no-show-raw-insn")
-        .args(hvx.then_some("--mattr=+hvx"));
-    let theirs = llvm.arg(object).text()?;
-    let ours = command!(isagen()?, "disasm", object).text()?;
-    let (ours, theirs) = (rows(&ours, after_bytes), rows(&theirs, after_data));
-    ensure!(
-        ours.is_empty() == theirs.is_empty(),
-        "only one listing has instructions"
-    );
-    same("lines", &ours, &theirs)
+    let mut llvm = llvm_objdump();
+    let theirs = llvm
+        .args(hvx.then_some("--mattr=+hvx"))
+        .arg(object)
+        .text()?;
+    same_rows(&command!(isagen()?, "disasm", object).text()?, &theirs).map(drop)
+}
+
+pub fn llvm_objdump() -> Command {
+    let mut llvm = command!("llvm-objdump-22", "-d", "-z");
+    llvm.args(["--no-print-imm-hex", "--no-show-raw-insn"]);
+    llvm
+}
+
+/// Compares the instructions of two listings, and counts them.
+pub fn same_rows(ours: &str, theirs: &str) -> Result<usize> {
+    let (ours, theirs) = (rows(ours, after_bytes), rows(theirs, after_data));
+    same("lines", &ours, &theirs)?;
+    Ok(ours.len())
 }
 
 fn after_bytes(text: &str) -> &str {
