@@ -71,6 +71,11 @@ pub trait Symbols {
 
     /// The address of the first instruction that the current statement expands to.
     fn here(&mut self) -> Option<Value>;
+
+    /// Says that only a part of the mark for a prefix stood before this value, which forbids one.
+    fn pin(&mut self, handle: u32) {
+        let _ = handle;
+    }
 }
 
 /// [`Symbols`] for text that has none.

@@ -364,6 +364,11 @@ impl<O: Observer> Walk<'_, O> {
                 return false;
             }
         };
+        if let Value::Symbol(handle) = value
+            && (1..mark.len()).contains(&signs)
+        {
+            self.symbols.pin(handle);
+        }
         let before = (self.inst.symbolic, self.inst.marked, self.swallowed);
         self.inst.set(operand, value);
         self.inst.marked |= u32::from(signs == mark.len() && signs != 0) << operand;

@@ -8,6 +8,11 @@ global:	call	global
 	if (p0) call global
 	loop0(undefined,#3)
 	{ r0 = r1; jump undefined }
+	if (p0) jump #undefined
+	if (p0) jump #undefined
+	loop0(#undefined,#3)
+	{ r0 = r1; jump #undefined }
+	{ if (p0) jump undefined; if (p1) jump #undefined }
 
 	.irp	gap, 244, 248, 252, 1012, 1016, 1020, 65524, 65528, 65532
 	loop0(1f,#3)

@@ -450,6 +450,12 @@ impl Symbols for Scope<'_, '_> {
         let label = self.asm.label_at(self.here);
         Some(self.asm.address(label, 0).into())
     }
+
+    fn pin(&mut self, handle: u32) {
+        // The handle is this statement's own, so its outcome cannot serve another.
+        self.asm.used_position = true;
+        self.asm.packets.pinned.insert(handle);
+    }
 }
 
 struct Shown<'a, 't> {

@@ -1,6 +1,7 @@
 //! Packets become bytes and fixups. The runtime's packer forms them; this keeps those that may
 //! still take a prefix for a far branch, or padding for an alignment after them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use isagen_runtime::object::Site;
@@ -31,6 +32,8 @@ pub(crate) struct Packets<'t> {
     last_place: Option<(Place, u64, usize)>,
     /// The modifiers of values that are made to fit an operand, and so ask for no prefix.
     narrow: u64,
+    /// The handles of the branch targets that take no prefix, however far they are.
+    pub pinned: BTreeSet<u32>,
 }
 
 impl<'t> Packets<'t> {
@@ -46,6 +49,7 @@ impl<'t> Packets<'t> {
             kept_parts: Vec::new(),
             last: Formed::default(),
             last_place: None,
+            pinned: BTreeSet::new(),
             narrow: narrow.fold(0, |all, row| all | row.modifiers) & !modifier_bit(None),
         }
     }
@@ -86,7 +90,7 @@ impl Output<'_> {
         &mut self,
         packer: &Packer,
         formed: &Formed,
-        may_grow: bool,
+        may_grow: impl Fn(u32) -> bool,
         at: impl Fn(usize, Expr) -> Location,
     ) -> Result<bool> {
         let (bytes, end) = (packer.encode_known(formed), self.bytes.len());
@@ -103,8 +107,10 @@ impl Output<'_> {
             for (operand, handle) in part.symbols() {
                 let extendable = isa.forms().form(part.form).extendable() == Some(operand);
                 let extended = extendable && part.prefixed;
-                let grows =
-                    may_grow && extendable && !extended && is_target(isa, part.form, operand);
+                let grows = extendable
+                    && !extended
+                    && is_target(isa, part.form, operand)
+                    && may_grow(handle);
                 let mut push = |site, offset, shift| {
                     let (form, operand, grows) = (part.form, operand as u8, grows.then_some(item));
                     let kind = FixupKind::Operand(Operand {
@@ -232,7 +238,8 @@ impl<'t> Assembler<'t> {
             first,
         };
         let at = |item: usize, _| packets.locations[item];
-        let grows = output.packet(packer, &packets.last, !exact, at)?;
+        let may_grow = |handle| !exact && !packets.pinned.contains(&handle);
+        let grows = output.packet(packer, &packets.last, may_grow, at)?;
         packets.last_place =
             (!exact && section.data.len() > first).then_some((start, section.len(), fixups));
         if grows {
@@ -296,8 +303,14 @@ impl<'t> Assembler<'t> {
             let own = old.iter().find(|it| it.expr == expr);
             own.map(|it| it.location).unwrap_or_default()
         };
+        let may_grow = |handle| {
+            let grew = |it: &Fixup| matches!(it.kind, FixupKind::Operand(it) if it.grows.is_some());
+            old.iter().any(|it| it.expr == Expr(handle) && grew(it))
+        };
         self.replace(at, unit, |output| {
-            output.packet(&packer, &formed, true, location).map(drop)
+            output
+                .packet(&packer, &formed, may_grow, location)
+                .map(drop)
         })?;
         Ok(true)
     }

@@ -176,3 +176,20 @@ fn what_llvm_mc_gets_wrong_on_hexagon_is_an_error() {
         assert!(status == 1 && messages.contains(expected), "{messages}");
     }
 }
+
+#[test]
+#[cfg(feature = "hexagon")]
+fn a_target_after_one_hash_takes_no_extender() {
+    let twice = "if (p0) jump #there\n".repeat(2);
+    let far = "if (p0) jump #there\n.space 70000\nthere:";
+    let folder = folder(&[("a.s", &twice), ("far.s", far)]);
+    assert_eq!(run(&folder, "asm --isa hexagon -o a.o a.s").0, 0);
+    let listing = run(&folder, "disasm a.o").1;
+    assert_eq!(
+        listing.matches("R_HEX_B15_PCREL there").count(),
+        2,
+        "{listing}"
+    );
+    let (status, messages) = run(&folder, "asm --isa hexagon -o a.o far.s");
+    assert!(status == 1 && messages.contains("far.s:1:"), "{messages}");
+}
