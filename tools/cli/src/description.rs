@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use isagen_gen::{Description, Options};
 
 use crate::failure::Rendered;
@@ -11,8 +11,7 @@ use crate::{files, targets};
 /// Reads and checks the description at `path`; with `select`, it builds the automata too.
 pub fn load(path: &Path, select: bool) -> Result<Description> {
     let name = files::name(path);
-    let text = String::from_utf8(files::read(path)?);
-    let text = text.with_context(|| format!("cannot read {}", name.display()))?;
+    let text = files::read_description(path)?;
     let options = Options {
         shipped: &targets::shipped,
         select,
@@ -25,5 +24,16 @@ pub fn load(path: &Path, select: bool) -> Result<Description> {
 /// The files that `description` was read from, which no output may replace.
 pub fn inputs(description: &Description) -> Vec<PathBuf> {
     let files = description.sources.files.iter();
-    files.filter_map(|file| file.location.on_disk()).collect()
+    let standard = Path::new("-");
+    let as_given = |path: PathBuf| {
+        if path == files::name(standard) {
+            standard.into()
+        } else {
+            path
+        }
+    };
+    files
+        .filter_map(|file| file.location.on_disk())
+        .map(as_given)
+        .collect()
 }

@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<()> {
         .then(|| args.target.load(false))
         .transpose()?;
     let name = || files::name(&args.file).display().to_string();
-    let mut file = files::read(&args.file)?;
+    let mut file = files::read_at_most(&args.file, u64::MAX)?;
     if args.format == Format::Hex {
         file = hex::read(&file).with_context(name)?;
     }

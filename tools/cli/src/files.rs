@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -19,16 +19,39 @@ pub fn name(path: &Path) -> &Path {
     }
 }
 
-/// Reads a whole file.
+/// Reads a whole file of assembly, IR or Rust.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let result = if is_standard(path) {
-        io::stdin().read_to_end(&mut bytes)
-    } else {
-        File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
+    read_at_most(path, 1 << 31)
+}
+
+/// Reads a whole file of a description.
+pub fn read_description(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read_at_most(path, isagen_gen::source::MAX_FILE)?);
+    text.with_context(|| format!("cannot read {}", name(path).display()))
+}
+
+/// Reads a whole file, unless it has more than `limit` bytes.
+pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let read = || {
+        let (input, size): (Box<dyn Read>, _) = match is_standard(path) {
+            true => (Box::new(io::stdin()), 0),
+            false => (Box::new(File::open(path)?), fs::metadata(path)?.len()),
+        };
+        let mut bytes = Vec::new();
+        if size <= limit {
+            bytes.try_reserve_exact(size as usize)?;
+            input
+                .take(limit.saturating_add(1))
+                .read_to_end(&mut bytes)?;
+        }
+        ensure!(
+            size.max(bytes.len() as u64) <= limit,
+            "it is larger than {} MiB",
+            limit >> 20
+        );
+        Ok(bytes)
     };
-    result.with_context(|| format!("cannot read {}", name(path).display()))?;
-    Ok(bytes)
+    read().with_context(|| format!("cannot read {}", name(path).display()))
 }
 
 /// Writes `bytes` as [`write_with`] does.

@@ -19,6 +19,7 @@ mod new;
 mod places;
 mod progress;
 mod samples;
+mod staging;
 mod targets;
 mod workbench;
 

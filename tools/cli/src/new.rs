@@ -1,13 +1,13 @@
 //! `isagen new`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use isagen_gen::{Description, Options};
 
 use crate::failure::{Usage, show};
+use crate::staging::{self, Staging};
 
 const MANIFEST: &str = include_str!("../templates/new/manifest.toml");
 const DESCRIPTION: &str = include_str!("../templates/new/description.isa");
@@ -36,41 +36,47 @@ pub fn run(args: Args) -> Result<()> {
         bail!(Usage(format!("`{shown}` cannot name a target; {rule}")));
     }
 
-    let checkout = checkout(args.from)?;
-    let path = |part| serde_json::to_string(&checkout.join(part));
-    // A JSON string is also one of TOML.
-    let manifest = MANIFEST.replace("PACKAGE", &package)
-        + &format!("isagen-derive = {{ path = {} }}\n", path("gen/derive")?)
-        + &format!("isagen-runtime = {{ path = {} }}\n", path("runtime")?);
+    let manifest = MANIFEST.replace("PACKAGE", &package) + &dependencies(args.from)?;
     let item = name.to_upper_camel_case() + "Isa";
     let library = (LIBRARY.replace("@Item@", &item))
         .replace("@module@", &item.to_snake_case())
         .replace("@name@", &name);
 
-    let is_free = fs::read_dir(folder).map_or(!folder.exists(), |mut it| it.next().is_none());
-    ensure!(is_free, "{shown} already exists; name a new folder");
-    let file = format!("{name}.isa");
-    let write = || {
-        fs::create_dir_all(folder.join("src"))?;
-        fs::write(folder.join("Cargo.toml"), manifest)?;
-        fs::write(folder.join(".gitignore"), "/target\n")?;
-        fs::write(folder.join(&file), description)?;
-        fs::write(folder.join("src/lib.rs"), library)
-    };
-    write().with_context(|| format!("cannot write {shown}"))?;
+    ensure!(
+        staging::is_free(folder),
+        "{shown} already exists; name a new folder"
+    );
+    let (file, mut files) = (format!("{name}.isa"), Staging::new(folder));
+    files.write("Cargo.toml", &manifest)?;
+    files.write(".gitignore", "/target\n")?;
+    files.write(&file, &description)?;
+    files.write("src/lib.rs", &library)?;
+    files.commit()?;
     show(format_args!(
         "made {shown}; there, run `cargo test` or `isagen check {file}`"
     ));
     Ok(())
 }
 
-fn checkout(named: Option<PathBuf>) -> Result<PathBuf> {
-    let built_in = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let folder = named.unwrap_or_else(built_in);
-    ensure!(
-        folder.join("gen/derive/Cargo.toml").is_file(),
-        "{} is not a checkout of isagen; name one with `--from`",
-        folder.display()
-    );
-    Ok(folder.canonicalize()?)
+/// The manifest's lines for the derive and the runtime. A command that was built from a package has
+/// no checkout, and names its own version.
+fn dependencies(named: Option<PathBuf>) -> Result<String> {
+    let is_checkout = |folder: &PathBuf| folder.join("gen/derive/Cargo.toml").is_file();
+    if let Some(folder) = named.as_ref().filter(|it| !is_checkout(it)) {
+        bail!("{} is not a checkout of isagen", folder.display());
+    }
+    let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let checkout = named.or(Some(built_in).filter(is_checkout));
+    // A JSON string is also one of TOML.
+    let source = |part: &str| match &checkout {
+        Some(folder) => {
+            let path = serde_json::to_string(&folder.canonicalize()?.join(part))?;
+            anyhow::Ok(format!("{{ path = {path} }}"))
+        }
+        None => Ok(serde_json::to_string(env!("CARGO_PKG_VERSION"))?),
+    };
+    let (derive, runtime) = (source("gen/derive")?, source("runtime")?);
+    Ok(format!(
+        "isagen-derive = {derive}\nisagen-runtime = {runtime}\n"
+    ))
 }

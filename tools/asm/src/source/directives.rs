@@ -213,7 +213,7 @@ impl Reader<'_, '_> {
     fn include(&mut self, args: &mut Arguments) -> Result<()> {
         let (path, contents) = self.sources.load(&args.string()?, self.asm.location)?;
         // Opening a file costs as much as reading many lines.
-        self.spend(contents.len().max(4096))?;
+        self.spend(self.cost(&contents).max(4096))?;
         let (text, origin) = self.sources.add(&path, contents)?;
         self.nested(&text, origin)
     }

@@ -9,8 +9,9 @@ use super::scan::{Piece, Scanner, name_length, string_length};
 use crate::error::{Error, Location, Result, fail, quoted};
 use crate::limits::MAX_EXPANSION;
 
-/// What an expansion costs at least, so that empty ones cannot run for long.
-const EXPANSION_OVERHEAD: usize = 16;
+/// What a statement costs at least. A short one takes as long to read as a long one, and may leave
+/// as much behind.
+const STATEMENT_COST: usize = 32;
 
 #[derive(Default)]
 struct Parameter {
@@ -154,7 +155,7 @@ impl Reader<'_, '_> {
     pub(super) fn repeat(&mut self, args: &mut Arguments, scanner: &mut Scanner) -> Result<()> {
         let (body, origin) = self.block(scanner, ".endr")?;
         let count: usize = args.number(self.asm, "a count")?;
-        self.spend(count.saturating_mul(body.len().max(EXPANSION_OVERHEAD)))?;
+        self.spend(count.saturating_mul(self.cost(body)))?;
         self.each(0..count, |reader, _| reader.nested(body, origin))
     }
 
@@ -204,7 +205,8 @@ impl Reader<'_, '_> {
     }
 
     fn expand(&mut self, body: &[u8], values: &[(&[u8], &[u8])], at: Location) -> Result<()> {
-        self.spend(body.len().max(EXPANSION_OVERHEAD))?;
+        let cost = self.cost(body);
+        self.spend(cost)?;
         let mut text = Vec::with_capacity(body.len() + 64);
         let mut rest = body;
         while let Some(length) = memchr::memchr(b'\\', rest) {
@@ -234,7 +236,16 @@ impl Reader<'_, '_> {
             rest = &rest[used..];
         }
         text.extend_from_slice(rest);
+        // Arguments can hold statements too.
+        self.spend(self.cost(&text).saturating_sub(cost.max(text.len())))?;
         self.nested(&text, at.expanded())
+    }
+
+    /// What reading `text` counts for against the limit.
+    pub(super) fn cost(&self, text: &[u8]) -> usize {
+        let separator = self.asm.isa.target().text_tables().separator.bytes().next();
+        let breaks = memchr::memchr2_iter(b'\n', separator.unwrap_or(b'\n'), text.trim_ascii());
+        text.len().max((1 + breaks.count()) * STATEMENT_COST)
     }
 
     /// Counts text that is read on top of the main file against the limit.

@@ -8,9 +8,9 @@ mod tokens;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use isagen_gen::diagnostic::Report;
-use isagen_gen::source::{File, Location, MAX_FILE, Sources};
+use isagen_gen::source::{File, Location, Sources};
 use isagen_gen::syntax::{self, Rule, tree::Definitions};
 
 use crate::failure::{self, Rendered};
@@ -38,8 +38,7 @@ pub fn run(args: Args) -> Result<()> {
 
 fn format_file(path: &Path, check: bool) -> Result<()> {
     let name = files::name(path);
-    let old = String::from_utf8(files::read(path)?);
-    let old = old.with_context(|| format!("cannot read {}", name.display()))?;
+    let old = files::read_description(path)?;
     let new = format(name, &old)?;
     if check && new != old {
         let pairs = old.split_inclusive('\n').zip(new.split_inclusive('\n'));
@@ -56,11 +55,6 @@ fn format_file(path: &Path, check: bool) -> Result<()> {
 /// The formatted `text` of the file `name`, with the line ending of its first line.
 fn format(name: &Path, text: &str) -> Result<String> {
     let shown = name.display();
-    ensure!(
-        text.len() as u64 <= MAX_FILE,
-        "{shown} is larger than {} MiB",
-        MAX_FILE >> 20
-    );
     let is_crlf = text.split_once('\n').is_some_and(|it| it.0.ends_with('\r'));
     let old = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     require_syntax(name, &old)?;
