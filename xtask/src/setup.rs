@@ -8,7 +8,10 @@ use xtask::{cache, command, packages};
 pub fn run() -> Result<()> {
     install_debian_packages().with_context(|| {
         let names = packages::DEBIAN.join(" ");
-        format!("could not install these Debian packages: {names}")
+        format!(
+            "could not install these Debian packages (Debian 12 has LLVM 22 in \
+             bookworm-security): {names}"
+        )
     })?;
     for program in Program::ALL {
         program.folder()?;
@@ -40,8 +43,10 @@ fn install_debian_packages() -> Result<()> {
     }
     let is_root = command!("id", "-u").text()?.trim() == "0";
     let apt = || {
-        let runner = if is_root { "env" } else { "sudo" };
-        command!(runner, "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q")
+        // `sudo` may refuse to set a variable itself.
+        let mut apt = command!(if is_root { "env" } else { "sudo" });
+        apt.args(["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q"]);
+        apt
     };
     apt().arg("update").show()?;
     let install = ["install", "-y", "--no-install-recommends"];

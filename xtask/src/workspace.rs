@@ -29,7 +29,8 @@ pub fn scratch(name: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-pub(crate) fn empty_folder(folder: &Path) -> Result<()> {
+/// Makes `folder` exist and hold nothing.
+pub fn empty_folder(folder: &Path) -> Result<()> {
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }

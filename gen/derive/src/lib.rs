@@ -1,4 +1,27 @@
 //! `#[derive(InstrTable)]`: makes a unit struct the target that a description describes.
+//!
+//! With this `toy.isa` beside `Cargo.toml`:
+//!
+//! ```text
+//! isa toy { word = 8 }
+//! registers R: 8 = r0..r3
+//! inst INC { syntax "inc {inout x: R}", bits 1010 00xx }
+//! ```
+//!
+//! ```
+//! #[derive(isagen_derive::InstrTable)]
+//! #[isa(path = "toy.isa")]
+//! struct Toy;
+//!
+//! # fn main() {
+//! let isa = Toy::cpu("").unwrap();
+//! let bytes = isa.encode_alone(&toy::build::inc(toy::reg::R2), 0).unwrap();
+//! assert_eq!(*bytes, [0b1010_0010]);
+//!
+//! let decoded = isa.decode_all(&bytes, 0).next().unwrap().unwrap();
+//! assert_eq!(decoded.opcode(), toy::Opcode::Inc);
+//! # }
+//! ```
 
 mod attribute;
 mod expand;

@@ -4,6 +4,7 @@ mod asm;
 mod backend;
 mod generator;
 mod hexagon;
+mod install;
 mod riscv;
 pub mod sass;
 mod select;
@@ -45,6 +46,8 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
             .any(|name| name == "sass/gpu")
             .then_some(("sass", sass::ON_REQUEST)),
     );
+    // Each of these builds everything again.
+    areas.extend((!options.quick).then_some(("install", install::CHECKS)));
     let checks = crate::choose(&areas, names)?;
     let mut failed = 0;
     for (name, check) in &checks {

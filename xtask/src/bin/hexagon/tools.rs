@@ -80,8 +80,9 @@ impl Tools<'_, '_> {
         let isa = self.packer.isa();
         // Two long forms can have one half, as `zxtb(r1)` and `and(r1,#255)` do.
         let text = |inst: &Inst| {
-            let half = isa.shorter(&[inst]).next();
-            self.print(half.as_ref().unwrap_or(inst), Style::Source)
+            let mut half = Inst::default();
+            let has_half = isa.shorter(&[inst], &mut half, |_| true);
+            self.print(if has_half { &half } else { inst }, Style::Source)
         };
         let insts = packet.insts().iter();
         let mut all: Vec<_> = insts.clone().map(text).collect();
