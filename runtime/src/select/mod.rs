@@ -59,6 +59,14 @@ pub trait Ir {
     /// The number in a `const` leaf, in the range of its type.
     fn constant(&self, node: Self::Node) -> i64;
 
+    /// What instructions get for a `const` leaf. A symbol here reaches them as it is, and stands for
+    /// any constant of the same [`Selector::kind`]; a rule that computes with it gives
+    /// [`Error::Expression`].
+    #[inline]
+    fn immediate(&self, node: Self::Node) -> Value {
+        Value::Number(self.constant(node))
+    }
+
     /// The register or symbol of a `value` leaf. `field` is 0 unless its type takes several.
     fn value(&self, node: Self::Node, field: usize) -> Value;
 }

@@ -151,6 +151,9 @@ impl Selector<'_> {
         }
         let name = || tables.names[number as usize].text(tables.text);
         let made = match step.action {
+            Action::Compute if values.iter().any(|&value| split(value).1) => {
+                return Err(Error::Expression(rule));
+            }
             Action::Emit | Action::Compute => {
                 let numbers = values.map(|value| split(value).0);
                 let inputs = Inputs::numbers(&self.cpu, &numbers);

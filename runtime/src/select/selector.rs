@@ -97,6 +97,16 @@ impl<'t> Selector<'t> {
         self.operators[usize::from(operator.0)].calls
     }
 
+    /// A number that two constants of the `const` operator share only if the same rules cover them,
+    /// in any tree.
+    pub fn kind(&self, operator: Operator, constant: i64) -> Option<u16> {
+        let table = self
+            .operators
+            .get(usize::from(operator.0))
+            .filter(|it| it.shape == Shape::Constant)?;
+        Some(self.tables.constant_state(table, constant)? as u16)
+    }
+
     /// The type with this name.
     pub fn type_named(&self, name: &str) -> Option<Type> {
         let mut types = self.tables.types.iter();
@@ -181,7 +191,7 @@ impl<'t> Selector<'t> {
             }
             Shape::Constant => {
                 let value = ir.constant(node);
-                self.values.push(Value::Number(value));
+                self.values.push(ir.immediate(node));
                 tables
                     .constant_state(table, value)
                     .ok_or(Error::Constant(value))?

@@ -118,6 +118,27 @@ fn a_guard_is_kept_only_where_a_local_can_be_overrun() {
 }
 
 #[test]
+fn a_tree_that_comes_again_gets_its_own_constants_and_symbols() {
+    let function = |(name, step, bit)| {
+        format!(
+            "@{name} = global i64 0\ndefine void @f{name}(i64 %x) {{\n%y = add i64 %x, {step}\n\
+             %z = and i64 %y, {}\nstore i64 %z, ptr @{name}\nret void\n}}\n",
+            (1u64 << bit) - 1
+        )
+    };
+    // The masks are of one kind, but their rule computes a shift from each.
+    let cases = [("a", 5, 40), ("b", 7, 41), ("c", 3001, 40), ("d", 3003, 41)];
+    let alone = cases.map(|case| code(&function(case)));
+    let together = code(&cases.map(function).concat());
+    for (target, together) in together.iter().enumerate() {
+        assert_eq!(
+            *together,
+            alone.each_ref().map(|it| &*it[target]).join("; ")
+        );
+    }
+}
+
+#[test]
 fn swapped_arguments_go_through_the_scratch_register() {
     let [riscv, _] = code(
         "declare void @g(ptr, ptr)

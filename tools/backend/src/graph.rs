@@ -33,8 +33,10 @@ impl Ty {
         ["i1", "i32", "i64", "f32", "f64", "symbol", "void"][self as usize]
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
-        [1, 32, 64, 32, 64, 0, 0][self as usize]
+        const BITS: &[u8] = &[1, 32, 64, 32, 64, 0, 0];
+        BITS[self as usize].into()
     }
 
     pub fn is_float(self) -> bool {
@@ -52,10 +54,11 @@ impl Ty {
 
     /// A number as a constant of this type holds it.
     pub fn wrap(self, value: i64) -> i64 {
-        match self {
-            Self::I1 => value & 1,
-            Self::I32 | Self::F32 => value as i32 as i64,
-            _ => value,
+        let spare = self.bits().wrapping_neg() % 64;
+        if self == Self::I1 {
+            value & 1
+        } else {
+            value << spare >> spare
         }
     }
 }

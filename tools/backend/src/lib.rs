@@ -4,6 +4,16 @@
 //! ```text
 //! text -> read -> lower -> select -> hoist -> allocate -> frame -> layout -> schedule -> emit
 //! ```
+//!
+//! ```
+//! use isagen_backend::{Compiler, Format};
+//!
+//! let isa = isagen_riscv::Riscv::cpu("rv64gc").unwrap();
+//! let module = b"define i64 @next(i64 %a) {\n %b = add i64 %a, 1\n ret i64 %b\n}";
+//! let mut compiler = Compiler::new(isa.erased()).unwrap();
+//! let text = compiler.compile(module, Format::Assembly).unwrap();
+//! assert!(String::from_utf8(text).unwrap().contains("addi a0, a0, 1"));
+//! ```
 
 mod allocate;
 mod convention;

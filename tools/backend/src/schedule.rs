@@ -1,5 +1,6 @@
 //! Packs a block's instructions into packets: each goes into the earliest that it may share.
 
+use crate::lists::Lists;
 use crate::target::Target;
 use isagen_runtime::form::{Access, ClassKind};
 use isagen_runtime::packet::{Mode, Packer, Packet, Prefix};
@@ -87,6 +88,8 @@ pub struct Scheduler<'a, 't> {
     packet: Box<Packet>,
     facts: Vec<Option<Box<Facts>>>,
     units: Vec<Touch>,
+    /// The units of each register.
+    parts: Lists<Register>,
     /// The units that the instruction in hand reads and writes.
     reads: Vec<Register>,
     writes: Vec<Register>,
@@ -97,12 +100,21 @@ pub struct Scheduler<'a, 't> {
 
 impl<'a, 't> Scheduler<'a, 't> {
     pub fn new(target: &'a Target<'t>, packer: Packer<'t>) -> Self {
+        let registers = 0..target.info.registers.len() as u16;
+        let parts = registers.flat_map(|it| {
+            target
+                .info
+                .units(Register(it))
+                .map(move |unit| (it.into(), unit))
+        });
+        let parts: Vec<_> = parts.collect();
         Self {
             target,
             packer,
             transitions: FxHashMap::default(),
             packet: Box::default(),
             units: vec![Touch::default(); target.info.registers.len()],
+            parts: Lists::new(target.info.registers.len(), parts.iter().copied()),
             facts: target.forms.forms.iter().map(|_| None).collect(),
             reads: Vec::new(),
             writes: Vec::new(),
@@ -148,10 +160,9 @@ impl<'a, 't> Scheduler<'a, 't> {
             // The first packet that needs no forwarding, and the position of the value's writer.
             let (mut plain, mut writer) = (0, 0);
             if let Some((_, operand)) = forwarded {
-                for unit in self
-                    .target
-                    .info
-                    .units(Register(insts[index].values[usize::from(operand)] as u16))
+                for &unit in self
+                    .parts
+                    .of(insts[index].values[usize::from(operand)] as u32)
                 {
                     let touch = self.units[unit.index()];
                     (plain, writer) = (plain, writer).max((since(touch.written), touch.writer));
@@ -213,20 +224,20 @@ impl<'a, 't> Scheduler<'a, 't> {
             .hidden_writes
             .iter()
             .for_each(|&unit| self.writes.push(unit));
-        let units = |operand: u8| {
-            target
-                .info
-                .units(Register(inst.values[usize::from(operand)] as u16))
-        };
+        let units = |operand: u8| self.parts.of(inst.values[usize::from(operand)] as u32);
         for &operand in facts
             .reads
             .iter()
             .filter(|&&operand| Some(operand) != except)
         {
-            self.reads.extend(units(operand));
+            units(operand)
+                .iter()
+                .for_each(|&unit| self.reads.push(unit));
         }
         for &operand in &facts.writes {
-            self.writes.extend(units(operand));
+            units(operand)
+                .iter()
+                .for_each(|&unit| self.writes.push(unit));
         }
         // Nothing may touch the stack while it lies below the stack pointer.
         let moves_stack = self

@@ -80,7 +80,8 @@ impl Lowerer<'_, '_> {
         let value = ty.wrap(value);
         let id = self.node_with(Op::Const, ty, &[], value);
         let high = value << (64 - ty.bits());
-        self.knowing(id, high.leading_zeros(), high.leading_ones())
+        let same = (high ^ high >> 63).leading_zeros();
+        self.knowing(id, if high < 0 { 0 } else { same }, same)
     }
 
     pub fn known(&self, id: Id) -> Option<i64> {
@@ -95,7 +96,16 @@ impl Lowerer<'_, '_> {
             return a;
         }
         let b = self.number(self.ty(a), b);
-        self.op(op, a, b)
+        // A field's address is the commonest node of all, and seldom simplifies.
+        let plain = !matches!(
+            self.graph[a].op,
+            Op::Const | Op::Local | Op::Absolute | Op::Pcrel | Op::Add
+        );
+        if op == Op::Add && plain && self.graph[b].value != 0 {
+            self.op_as_it_is(Op::Add, a, b)
+        } else {
+            self.op(op, a, b)
+        }
     }
 
     /// An integer operation.
@@ -117,8 +127,15 @@ impl Lowerer<'_, '_> {
             }
             _ => {}
         }
+        self.op_as_it_is(op, a, b)
+    }
+
+    #[inline(always)]
+    fn op_as_it_is(&mut self, op: Op, a: Id, b: Id) -> Id {
+        use Op::*;
+        let ty = self.ty(a);
         let (za, zb, sa, sb) = (self.zeros(a), self.zeros(b), self.signs(a), self.signs(b));
-        let shift = self.known(b).map(|shift| shift as u32 % ty.bits());
+        let shift = self.known(b).map(|shift| shift as u32 & (ty.bits() - 1));
         let (zeros, signs) = match (op, shift) {
             (And, _) => (za.max(zb), sa.min(sb)),
             (Or | Xor | Smin | Smax | Umax, _) => (za.min(zb), sa.min(sb)),

@@ -31,6 +31,12 @@ impl Handle {
         Self(LABEL | block as u32)
     }
 
+    /// Stands for the constant at a position in a tree. Its operand is a physical register with a
+    /// part, which nothing else is.
+    pub fn immediate(position: u32) -> Value {
+        Value::Symbol(PHYSICAL | 1 << PART_SHIFT | position)
+    }
+
     pub fn is_physical(self) -> bool {
         self.0 >> 30 == PHYSICAL >> 30
     }

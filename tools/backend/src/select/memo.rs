@@ -1,66 +1,27 @@
 //! Remembers the instructions of each tree, with holes for its leaves and its own registers.
 //!
 //! A few thousand different trees make up all of a large program. So the automaton runs once for
-//! each, and a tree that comes again costs one walk and a copy.
+//! each, and a tree that comes again costs one walk and a copy. Constants are holes too, except
+//! in a tree whose rules compute with them.
 
 use super::emitter::{Emitter, Handle};
+use super::key::{FEW, HOLES, Key, MAX_NODES};
 use super::tree::{Tree, leaf};
-use crate::graph::{Id, Node, Op};
-use crate::machine::{Code, Inst, Kind, Operand, Reference};
+use crate::graph::{Id, Node};
+use crate::machine::{Code, Inst, Kind, Operand, Reference, Virtual};
 use crate::symbols::Symbol;
 use isagen_runtime::select::{Error, Selector};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 
-/// The most nodes of a tree that is remembered, and the most trees.
-const MAX_NODES: usize = 16;
+/// The most trees that are remembered.
 const MAX_TREES: usize = 1 << 16;
 
-/// A *hole* says what to add to an operand. Each leaf is the hole of its position in the tree.
-const HOLES: usize = 32;
+/// The holes that are not leaves.
 const OWN_REGISTER: u8 = MAX_NODES as u8;
 const OWN_REFERENCE: u8 = OWN_REGISTER + 1;
 const NOTHING: u8 = OWN_REGISTER + 2;
-
-/// All that decides a tree's instructions, and what fills its holes.
-#[derive(Default)]
-struct Key {
-    /// One for each node, in pre-order.
-    words: [u64; MAX_NODES],
-    count: usize,
-    hash: u64,
-    fillings: [u32; HOLES],
-}
-
-impl Key {
-    /// Adds the tree at `id`, unless it is too large.
-    #[inline(always)]
-    fn add(&mut self, tree: &Tree, id: Id) -> bool {
-        let (node, handle) = (&tree.nodes[id.0 as usize], tree.handles[id.0 as usize]);
-        let is_leaf = handle != Handle::NONE;
-        let (op, from, value) = match is_leaf {
-            true if handle.is_physical() => (Op::Register, node.ty, handle.0.into()),
-            true => (Op::Register, node.ty, handle.with_index(0).0.into()),
-            false => (node.op, node.from, node.value),
-        };
-        if self.count >= MAX_NODES || value << 16 >> 16 != value {
-            return false;
-        }
-        let word = (value as u64) << 16 | (op as u64) << 8 | (node.ty as u64) << 4 | from as u64;
-        (self.words[self.count], self.fillings[self.count]) = (word, handle.index());
-        self.hash = (self.hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        self.count += 1;
-        is_leaf || node.arity == 0 || self.add_operands(tree, node)
-    }
-
-    /// The recursion is here, so that a leaf costs no call.
-    fn add_operands(&mut self, tree: &Tree, node: &Node) -> bool {
-        node.operands()
-            .iter()
-            .all(|&operand| self.add(tree, operand))
-    }
-}
 
 /// A tree's runs in the pools of a [`Memo`].
 struct Entry {
@@ -72,15 +33,35 @@ struct Entry {
     result: Option<(Handle, u8)>,
 }
 
+/// The entry of a small tree that is one instruction, which most are. It is compared and copied
+/// whole, with no loop whose end has to be guessed.
+#[derive(Clone, Copy)]
+struct Single {
+    words: [u64; FEW],
+    inst: Inst,
+    operands: [Operand; FEW],
+    holes: [u8; FEW],
+    /// The register that it makes, and how many that is: 0 or 1.
+    own: (Virtual, u8),
+    result: Option<(Handle, u8)>,
+}
+
+enum Known {
+    Single(Single),
+    Any(Entry),
+    /// The key is general, and the tree's rules compute with its constants.
+    Computed,
+}
+
 fn run<'a, T>(pool: &'a [T], range: &Range<u32>) -> &'a [T] {
     &pool[range.start as usize..range.end as usize]
 }
 
 /// A selector, and what it has selected for one module.
 pub struct Memo<'t> {
-    selector: Selector<'t>,
-    key: Key,
-    entries: FxHashMap<u64, Entry>,
+    key: Key<'t>,
+    entries: FxHashMap<u64, u32>,
+    known: Vec<Known>,
     words: Vec<u64>,
     /// Its first registers and references stand for leaves.
     code: Code,
@@ -108,9 +89,9 @@ impl<'t> Memo<'t> {
             });
         }
         Self {
-            selector,
-            key: Key::default(),
+            key: Key::new(selector),
             entries: FxHashMap::default(),
+            known: Vec::new(),
             words: Vec::new(),
             code,
             holes: Vec::new(),
@@ -130,6 +111,7 @@ impl<'t> Memo<'t> {
             nodes,
             handles: &handles,
             target: out.target,
+            general: false,
         };
         self.select(&tree, Id(nodes.len() as u32 - 1), out)
     }
@@ -141,27 +123,23 @@ impl<'t> Memo<'t> {
         root: Id,
         out: &mut Emitter<'_, 't>,
     ) -> Result<Option<Handle>, Error> {
-        // Each word is mixed in one to one, so equal words and hashes mean an equal start.
-        (self.key.count, self.key.hash) = (0, out.in_place.into());
-        if self.key.add(tree, root) && out.covered.is_none() {
-            let (key, hash) = (
-                &self.key.words[..self.key.count],
-                self.key.hash.rotate_left(26),
-            );
-            match self.entries.get(&hash) {
-                Some(entry) if run(&self.words, &entry.words).iter().eq(key) => {
-                    return Ok(entry.write(
-                        (&self.code, &self.holes),
-                        &mut self.key.fillings,
-                        out.code,
-                    ));
+        for general in [true, false] {
+            let hash = self.key.set(tree, root, general, out.in_place);
+            let Some(hash) = hash.filter(|_| out.covered.is_none()) else {
+                break;
+            };
+            let index = match self.entries.get(&hash) {
+                Some(&index) => index,
+                None if self.known.len() >= MAX_TREES => break,
+                None => self.learn(hash, tree, root, out),
+            };
+            let key = &mut self.key;
+            match &self.known[index as usize] {
+                Known::Single(single) if key.count <= FEW && key.words[..FEW] == single.words => {
+                    return Ok(single.write(&mut key.fillings, out.code));
                 }
-                None if self.entries.len() < MAX_TREES => {
-                    let entry = self.remember(tree, root, out)?;
-                    let result =
-                        entry.write((&self.code, &self.holes), &mut self.key.fillings, out.code);
-                    self.entries.insert(hash, entry);
-                    return Ok(result);
+                Known::Any(entry) if run(&self.words, &entry.words) == &key.words[..key.count] => {
+                    return Ok(entry.write((&self.code, &self.holes), &mut key.fillings, out.code));
                 }
                 _ => {}
             }
@@ -177,6 +155,7 @@ impl<'t> Memo<'t> {
         out: &mut Emitter<'_, 't>,
     ) -> Result<Option<Handle>, Error> {
         Ok(self
+            .key
             .selector
             .select(tree, root, out)?
             .first()
@@ -205,7 +184,44 @@ impl<'t> Memo<'t> {
         Id(position as u32)
     }
 
+    /// Adds the tree of the key in hand, and gives its position.
     #[inline(never)]
+    fn learn(&mut self, hash: u64, tree: &Tree, root: Id, out: &mut Emitter<'_, 't>) -> u32 {
+        // Any other error comes again when the tree is selected afresh.
+        let known = match self.remember(tree, root, out) {
+            Ok(entry) => self.single(&entry).map_or(Known::Any(entry), Known::Single),
+            Err(_) => Known::Computed,
+        };
+        self.entries.insert(hash, self.known.len() as u32);
+        self.known.push(known);
+        self.known.len() as u32 - 1
+    }
+
+    fn single(&self, entry: &Entry) -> Option<Single> {
+        fn padded<T: Copy>(items: &[T], rest: T) -> Option<[T; FEW]> {
+            (items.len() <= FEW).then(|| std::array::from_fn(|at| *items.get(at).unwrap_or(&rest)))
+        }
+        let (code, own) = (&self.code, run(&self.code.virtuals, &entry.virtuals));
+        let (&[inst], 0 | 1, 0) = (
+            run(&code.insts, &entry.insts),
+            own.len(),
+            entry.references.len(),
+        ) else {
+            return None;
+        };
+        Some(Single {
+            words: padded(run(&self.words, &entry.words), 0)?,
+            inst,
+            operands: padded(
+                run(&code.operands, &entry.operands),
+                Operand::new(Kind::Number, 0),
+            )?,
+            holes: padded(run(&self.holes, &entry.operands), NOTHING)?,
+            own: (*own.first().unwrap_or(&code.virtuals[0]), own.len() as u8),
+            result: entry.result,
+        })
+    }
+
     fn remember(
         &mut self,
         tree: &Tree,
@@ -219,6 +235,7 @@ impl<'t> Memo<'t> {
             nodes: &self.nodes,
             handles: &self.handles,
             target: out.target,
+            general: self.key.general,
         };
         let lengths = |words: &[u64], code: &Code| {
             [
@@ -236,6 +253,7 @@ impl<'t> Memo<'t> {
             ..Emitter::new(out.target, &mut self.code, out.symbols)
         };
         let result = self
+            .key
             .selector
             .select(&tree, root, &mut own)?
             .first()
@@ -246,6 +264,7 @@ impl<'t> Memo<'t> {
             std::array::from_fn(|pool| starts[pool]..ends[pool]);
 
         let hole = |operand: Operand| match (operand.kind, operand.value) {
+            (Kind::Physical, position) if operand.part.is_some() => (0, position as u8),
             (Kind::Number | Kind::Physical, value) => (value, NOTHING),
             (_, position) if position < MAX_NODES as i64 => (0, position as u8),
             (Kind::Virtual, index) => (index - i64::from(virtuals.start), OWN_REGISTER),
@@ -255,6 +274,9 @@ impl<'t> Memo<'t> {
         for operand in &mut self.code.operands[operands.start as usize..] {
             let (value, hole) = hole(*operand);
             operand.value = value;
+            if operand.kind == Kind::Physical && operand.part.take().is_some() {
+                operand.kind = Kind::Number;
+            }
             self.holes.push(hole);
         }
         let result = result.map(Handle::from).map(|handle| {
@@ -277,11 +299,11 @@ impl Entry {
     fn write(
         &self,
         (from, holes): (&Code, &[u8]),
-        fillings: &mut [u32; HOLES],
+        fillings: &mut [i64; HOLES],
         to: &mut Code,
     ) -> Option<Handle> {
-        fillings[usize::from(OWN_REGISTER)] = to.virtuals.len() as u32;
-        fillings[usize::from(OWN_REFERENCE)] = to.references.len() as u32;
+        fillings[usize::from(OWN_REGISTER)] = to.virtuals.len() as i64;
+        fillings[usize::from(OWN_REFERENCE)] = to.references.len() as i64;
         let filling = |hole: u8| fillings[usize::from(hole) % HOLES];
         for &register in run(&from.virtuals, &self.virtuals) {
             to.virtuals.push(register);
@@ -307,10 +329,32 @@ impl Entry {
             .zip(run(holes, &self.operands));
         to.operands
             .extend(operands.map(|(&operand, &hole)| Operand {
-                value: operand.value + i64::from(filling(hole)),
+                value: operand.value + filling(hole),
                 ..operand
             }));
         self.result
-            .map(|(handle, hole)| Handle(handle.0 + filling(hole)))
+            .map(|(handle, hole)| Handle(handle.0 + filling(hole) as u32))
+    }
+}
+
+impl Single {
+    #[inline(always)]
+    fn write(&self, fillings: &mut [i64; HOLES], to: &mut Code) -> Option<Handle> {
+        let (virtuals, first) = (to.virtuals.len(), to.operands.len());
+        fillings[usize::from(OWN_REGISTER)] = virtuals as i64;
+        let filling = |hole: u8| fillings[usize::from(hole) % HOLES];
+        to.virtuals.push(self.own.0);
+        to.virtuals.truncate(virtuals + usize::from(self.own.1));
+        to.insts.push(Inst {
+            first: first as u32,
+            ..self.inst
+        });
+        to.operands.extend_from_slice(&self.operands);
+        for (operand, hole) in to.operands[first..][..FEW].iter_mut().zip(self.holes) {
+            operand.value += filling(hole);
+        }
+        to.operands.truncate(first + usize::from(self.inst.count));
+        self.result
+            .map(|(handle, hole)| Handle(handle.0 + filling(hole) as u32))
     }
 }

@@ -1,6 +1,7 @@
 //! Cuts a graph into trees, and has the description's selector turn each into instructions.
 
 mod emitter;
+mod key;
 mod memo;
 mod plan;
 mod tree;
@@ -192,6 +193,7 @@ impl Driver<'_, '_> {
             nodes: &graph.nodes,
             handles: &self.scratch.plan.handles,
             target: self.out.target,
+            general: false,
         };
         let value = self
             .memo

@@ -11,6 +11,8 @@ pub struct Tree<'a, 't> {
     pub nodes: &'a [Node],
     pub handles: &'a [Handle],
     pub target: &'a Target<'t>,
+    /// Each constant stands for any of its kind.
+    pub general: bool,
 }
 
 /// The handle of a node that needs no instruction to have one.
@@ -55,6 +57,14 @@ impl Ir for Tree<'_, '_> {
 
     fn constant(&self, id: Id) -> i64 {
         self.nodes[id.0 as usize].value
+    }
+
+    fn immediate(&self, id: Id) -> Value {
+        if self.general {
+            Handle::immediate(id.0)
+        } else {
+            Value::Number(self.constant(id))
+        }
     }
 
     fn value(&self, id: Id, _: usize) -> Value {

@@ -78,6 +78,10 @@ impl Sink for Function<'_> {
     }
 
     fn tie(&mut self, class: Registers, from: Value) -> Option<Value> {
+        // Frames are made in the stack pointer itself.
+        if from == self.description.model.abi.stack_pointer.into() {
+            return Some(from);
+        }
         let to = self.register(class);
         self.lines.push(Line::Copy([to, from]));
         Some(to)

@@ -239,8 +239,15 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 None => waiting.push((self.priority(id), id)),
             }
         }
-        self.queue = waiting.into();
-        while let Some((_, id)) = self.queue.pop() {
+        // Only the pieces that splitting makes need a heap.
+        waiting.sort_unstable_by_key(|&(priority, id)| u64::from(priority) << 32 | u64::from(id));
+        loop {
+            let next = if self.queue.peek() > waiting.last() {
+                self.queue.pop()
+            } else {
+                waiting.pop()
+            };
+            let Some((_, id)) = next else { break };
             match self.choose(id) {
                 Some(register) => self.assign(id, register),
                 None if self.ranges[id as usize].stage == Stage::Single => self.evict_for(id)?,
@@ -317,7 +324,9 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 None => hints.push((register, weight)),
             }
         }
-        hints.sort_by(|a, b| b.1.total_cmp(&a.1));
+        if hints.len() > 1 {
+            hints.sort_by(|a, b| b.1.total_cmp(&a.1));
+        }
         hints
     }
 
