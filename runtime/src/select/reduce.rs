@@ -1,10 +1,7 @@
 //! The walk down a labelled tree, which runs each chosen rule after those of its leaves.
 
-use core::hint::select_unpredictable;
-
 use super::tables::{Action, Argument, CONSTANT, MAX_ARGUMENTS, NO_PRODUCTION, Source, Step};
 use super::{Error, RuleId, Selector, Sink, Type};
-use crate::inst::MAX_OPERANDS;
 use crate::program::{Inputs, Program, evaluate};
 use crate::{FormId, ModifierId, Value};
 
@@ -81,30 +78,12 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// Reads a slot whether or not the argument is in one, which is cheaper than a branch to guess.
     #[inline]
     fn argument(&self, argument: &Argument, base: usize) -> Value {
-        let (number, symbolic) = self.operand(argument, base);
-        select_unpredictable(
-            symbolic,
-            Value::Symbol(number as u32),
-            Value::Number(number),
-        )
-    }
-
-    /// The same as a number, and whether that is a handle.
-    #[inline]
-    fn operand(&self, argument: &Argument, base: usize) -> (i64, bool) {
-        let in_slot = matches!(argument.source, Source::Slot | Source::TiedSlot);
-        let slot = select_unpredictable(in_slot, base.wrapping_add(argument.value as usize), 0);
-        let (number, symbolic) = self
-            .values
-            .get(slot)
-            .map_or((0, false), |&value| split(value));
-        (
-            select_unpredictable(in_slot, number, argument.value),
-            in_slot & symbolic,
-        )
+        match argument.source {
+            Source::Slot | Source::TiedSlot => self.values[base + argument.value as usize],
+            _ => Value::Number(argument.value),
+        }
     }
 
     #[inline]
@@ -113,21 +92,26 @@ impl Selector<'_> {
         self.inst
             .reset(FormId(step.number as u16), arguments.len() as u8);
         let (mut symbolic, mut omitted) = (0, 0);
-        for (operand, argument) in arguments.iter().enumerate().take(MAX_OPERANDS) {
-            let (number, is_symbol) = match argument.source {
-                Source::Slot | Source::Number | Source::Omitted => self.operand(argument, base),
-                source => {
-                    let value = match source {
-                        Source::Fresh => sink.register(argument.class),
-                        _ => sink.tie(argument.class, self.argument(argument, base))?,
-                    };
-                    self.values.push(value);
-                    split(value)
-                }
+        for ((operand, argument), slot) in arguments.iter().enumerate().zip(&mut self.inst.values) {
+            let source = argument.source;
+            if let Source::Number | Source::Omitted = source {
+                omitted |= u32::from(source == Source::Omitted) << operand;
+                *slot = argument.value;
+                continue;
+            }
+            let mut value = match source {
+                Source::Fresh => sink.register(argument.class),
+                Source::TiedNumber => Value::Number(argument.value),
+                _ => self.values[base + argument.value as usize],
             };
-            self.inst.values[operand] = number;
-            symbolic |= u32::from(is_symbol) << operand;
-            omitted |= u32::from(argument.source == Source::Omitted) << operand;
+            if let Source::TiedSlot | Source::TiedNumber = source {
+                value = sink.tie(argument.class, value)?;
+            }
+            if source != Source::Slot {
+                self.values.push(value);
+            }
+            let (number, is_symbol) = split(value);
+            (*slot, symbolic) = (number, symbolic | u32::from(is_symbol) << operand);
         }
         (self.inst.symbolic, self.inst.omitted) = (symbolic, omitted);
         sink.emit(&self.inst);

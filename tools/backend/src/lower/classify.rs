@@ -38,6 +38,9 @@ pub enum Intrinsic {
     /// `minimum` or `maximum`, by the outcome for which the first operand wins.
     FloatExtreme(u8),
     Canonical,
+    /// `llvm.convert.to.fp16` and its opposite, where an integer holds the `half`.
+    ToHalf,
+    FromHalf,
     /// A saturating conversion to a signed or unsigned integer.
     Clamp(bool),
     /// An operator that only some descriptions declare.
@@ -136,6 +139,8 @@ pub fn classify(name: &[u8]) -> Option<(Intrinsic, &'static str)> {
         ("maxnum" | "maximumnum", _) => (Math(Some(Op::Maxnum), "fmax"), "fff"),
         ("minimum", _) => (FloatExtreme(Compare::LESS), "fff"),
         ("maximum", _) => (FloatExtreme(Compare::GREATER), "fff"),
+        ("convert", "to") if words.next() == Some("fp16") => (ToHalf, "nf"),
+        ("convert", "from") if words.next() == Some("fp16") => (FromHalf, "fn"),
         ("canonicalize", _) => (Canonical, "ff"),
         ("thread", "pointer") => (Declared(Op::ThreadPointer), "p"),
         ("get", "rounding") | ("flt", "rounds") => (Declared(Op::RoundingMode), "n"),

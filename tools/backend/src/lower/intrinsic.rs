@@ -204,6 +204,19 @@ impl Lowerer<'_, '_> {
                 let one = self.power_of_two(values[0].bits, 0);
                 self.float_binary(Binary::Fmul, floats[0], &one)
             }
+            ToHalf => {
+                let half = self.demote(TypeId::F16, values[0].parts.clone());
+                self.resize(&Int::new(16, half[0]), bits, false).parts
+            }
+            FromHalf => {
+                let half = self.resize(&values[0], 16, false);
+                let single = self.promote(TypeId::F16, half.parts);
+                if bits == 16 {
+                    self.demote(result, single)
+                } else {
+                    self.float_resize(&single, bits)
+                }
+            }
             Clamp(signed) => self.float_to_int_saturating(floats[0], signed, bits)?.parts,
             Declared(op) => {
                 let value = self.node(

@@ -26,6 +26,9 @@ int main(void) {
     __builtin___clear_cache(code, code + sizeof code);
     static const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
     for (int i = 0; i < 4; i++) fesetround(modes[i]), printf("%d\n", mode());
+#else /* RISC-V's library has no helpers for llc's code to call. */
+    static volatile __fp16 half;
+    for (int i = 0; i < 3; i++) half = (float)values[i] / 9, printf("%a\n", half * 2.0f);
 #endif
     return 0;
 }
