@@ -119,7 +119,7 @@ fn a_guard_is_kept_only_where_a_local_can_be_overrun() {
 
 #[test]
 fn a_tree_that_comes_again_gets_its_own_constants_and_symbols() {
-    let function = |(name, step, bit)| {
+    let function = |(name, step, bit): (&str, u32, u32)| {
         format!(
             "@{name} = global i64 0\ndefine void @f{name}(i64 %x) {{\n%y = add i64 %x, {step}\n\
              %z = and i64 %y, {}\nstore i64 %z, ptr @{name}\nret void\n}}\n",
