@@ -121,12 +121,17 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// [`Self::encode_operand`] gives later.
     #[inline]
     pub fn encode_known(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
-        let (bits, forms) = (self.encode_bits(inst, context)?, self.forms());
-        Ok(Word::new(
-            bits,
-            forms.form(inst.form).width.div_ceil(8),
-            forms.big_endian,
-        ))
+        Ok(self
+            .forms()
+            .word(inst.form, self.encode_bits(inst, context)?))
+    }
+
+    /// The same for an instruction whose `where` is known to hold, as the matcher's and a rewrite's are.
+    #[inline]
+    pub fn encode_checked(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
+        self.require(inst.form)?;
+        let (forms, tables) = (self.forms(), self.target().encode_tables());
+        Ok(forms.word(inst.form, tables.place(forms, self.cpu(), inst, context)?))
     }
 
     /// The same as one integer.
@@ -166,10 +171,34 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 }
 
+impl FormTables<'_> {
+    #[inline]
+    fn word(&self, form: FormId, bits: u128) -> Word {
+        Word::new(bits, self.form(form).width.div_ceil(8), self.big_endian)
+    }
+}
+
 impl EncodeTables<'_> {
     /// The bits of `inst` whatever features it needs, with zeros for its symbolic operands.
     #[inline]
     pub fn encode(
+        &self,
+        forms: &FormTables<'_>,
+        cpu: &Cpu,
+        inst: &Inst,
+        context: &Context,
+    ) -> Result<u128, EncodeError<'static>> {
+        let (bits, form) = (
+            self.place(forms, cpu, inst, context)?,
+            forms.form(inst.form),
+        );
+        let holds = form.demands == 0
+            || may_hold(forms.nodes, forms.constraint(form), Inputs::of(cpu, inst));
+        holds.then_some(bits).ok_or(Refusal::Constraint.into())
+    }
+
+    #[inline]
+    fn place(
         &self,
         forms: &FormTables<'_>,
         cpu: &Cpu,
@@ -205,11 +234,6 @@ impl EncodeTables<'_> {
         let mut bits = u128::from(halves[1]) << 64 | u128::from(halves[0]);
         for operand in set_bits(unusual & !inst.symbolic) {
             bits |= unusual_field(forms, cpu, inst, operand, context)?;
-        }
-        if form.demands != 0
-            && !may_hold(forms.nodes, forms.constraint(form), Inputs::of(cpu, inst))
-        {
-            return Err(Refusal::Constraint.into());
         }
         Ok(bits)
     }

@@ -5,9 +5,11 @@ use std::hint::black_box;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use nix::sched::{CpuSet, sched_getcpu, sched_setaffinity};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use nix::time::ClockId;
+use nix::unistd::Pid;
 
 use crate::process::{Run, not_started};
 use crate::{command, workspace};
@@ -21,7 +23,7 @@ pub struct Usage {
     pub megabytes: f64,
 }
 
-/// Runs `command` once with its output sent to /dev/null. It must succeed.
+/// Runs `command` once, on one core, with its output sent to /dev/null. It must succeed.
 ///
 /// Linux charges a process with the peak memory of the one that started it, and this one may hold
 /// a corpus. So a fresh copy of `xtask` starts the command: see [`launch`].
@@ -47,6 +49,10 @@ pub fn usage(command: &Command) -> Result<Usage> {
 
 /// The other half of [`usage`]: runs a program and prints its seconds and megabytes.
 pub fn launch(program: &OsString, arguments: &[OsString]) -> Result<()> {
+    // Figures are for one thread, and a command that is held to one core starts no others.
+    let mut core = CpuSet::new();
+    core.set(sched_getcpu()?)?;
+    sched_setaffinity(Pid::from_raw(0), &core)?;
     let mut command = command!(program);
     let status = command.args(arguments).stdout(Stdio::null()).status();
     let status = status.map_err(|error| not_started(&command, error))?;

@@ -50,11 +50,11 @@ fn store(stored: &mut Vec<i64>, inst: &Inst) -> u32 {
 }
 
 impl Output<'_> {
-    /// Appends an instruction, and tells whether it can grow.
+    /// Appends an instruction whose `where` holds, and tells whether it can grow.
     #[inline]
     fn word(&mut self, isa: &Isa, inst: &Inst, may_grow: bool, location: Location) -> Result<bool> {
         let word = isa
-            .encode_known(inst, &Context::default())
+            .encode_checked(inst, &Context::default())
             .map_err(Error::new)?;
         let (length, mut grows) = (self.bytes.len(), false);
         self.bytes.extend_from_slice(word.padded());
@@ -87,7 +87,7 @@ impl Output<'_> {
 }
 
 impl Assembler<'_> {
-    /// Does what [`Self::instruction`] does, from nothing.
+    /// Does what [`Self::instruction`] does, from nothing, for one whose `where` holds.
     #[inline]
     pub(crate) fn new_instruction(&mut self, inst: &Inst) -> Result<()> {
         if self.packets.exist() {

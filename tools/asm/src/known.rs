@@ -5,7 +5,7 @@ use isagen_runtime::packet::Digest;
 
 use crate::assembler::Assembler;
 use crate::cache::{Cache, Key};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The bytes of an instruction, with zeros after them.
 #[derive(Clone, Copy)]
@@ -61,18 +61,26 @@ impl Assembler<'_> {
     pub fn instruction(&mut self, inst: &Inst) -> Result<()> {
         let may_repeat = inst.symbolic == 0 && !self.packets.exist();
         let Some(key) = may_repeat.then(|| self.key(inst)).flatten() else {
-            return self.new_instruction(inst);
+            return self.check_and_write(inst);
         };
         if let Some(&bytes) = self.known.words.get(&key) {
             return self.repeat(&bytes);
         }
         let mark = self.mark();
         self.used_position = false;
-        self.new_instruction(inst)?;
+        self.check_and_write(inst)?;
         if let Some(bytes) = self.bytes_since(mark) {
             self.known.words.put(key, bytes);
         }
         Ok(())
+    }
+
+    fn check_and_write(&mut self, inst: &Inst) -> Result<()> {
+        self.isa
+            .forms()
+            .check(self.isa.cpu(), inst, 0)
+            .map_err(Error::new)?;
+        self.new_instruction(inst)
     }
 
     /// Adds `inst` to the open packet.

@@ -74,7 +74,7 @@ pub fn run(args: Args) -> Result<()> {
     let base = base(format, args.base)?;
     let loaded = args.target.load(false)?;
     let isa = args.target.isa(loaded.target())?;
-    let text = files::read(&args.file)?;
+    let text = files::read_large(&args.file)?;
 
     let (mut sources, mut hooks) = (Sources::default(), targets::hooks(loaded.target()));
     sources.search = args.include;
@@ -85,7 +85,7 @@ pub fn run(args: Args) -> Result<()> {
         );
         let name = files::name(&args.file);
         Ok(crate::progress::during("assembling", |_| {
-            sources.assemble(asm, name, text, &mut *hooks)
+            sources.assemble_held(asm, name, text, &mut *hooks)
         }))
     })?;
     sources

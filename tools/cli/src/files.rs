@@ -5,6 +5,10 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use either::Either;
+use memmap2::MmapMut;
+
+const MAX_TEXT: u64 = 1 << 31;
 
 fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -21,7 +25,25 @@ pub fn name(path: &Path) -> &Path {
 
 /// Reads a whole file of assembly, IR or Rust.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    read_at_most(path, 1 << 31)
+    read_at_most(path, MAX_TEXT)
+}
+
+/// Reads what [`read`] does. A large file goes into huge pages, since the faults of small ones take a
+/// tenth of the time that assembling it does.
+pub fn read_large(path: &Path) -> Result<impl AsRef<[u8]> + use<>> {
+    let size = fs::metadata(path).map_or(0, |it| it.len());
+    if is_standard(path) || !(1 << 22..=MAX_TEXT).contains(&size) {
+        return read(path).map(Either::Left);
+    }
+    let read = || {
+        let (mut file, mut pages) = (File::open(path)?, MmapMut::map_anon(size as usize)?);
+        #[cfg(target_os = "linux")]
+        let _only_a_hint = pages.advise(memmap2::Advice::HugePage);
+        file.read_exact(&mut pages)?;
+        ensure!(file.read(&mut [0])? == 0, "it is still being written");
+        Ok(Either::Right(pages))
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Reads a whole file of a description.

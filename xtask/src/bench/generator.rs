@@ -1,6 +1,5 @@
 //! What the generator costs: as a command, and in a downstream crate.
 
-use std::fmt::Write;
 use std::fs;
 
 use anyhow::Result;
@@ -8,12 +7,7 @@ use xtask::downstream::{self, Crate, DERIVE, RUNTIME};
 use xtask::report::{self, Goal};
 use xtask::{command, measure, workspace};
 
-pub const BENCHES: &[super::Bench] = &[
-    ("tables", tables),
-    ("growth", growth),
-    ("derive", derive),
-    ("size", size),
-];
+pub const BENCHES: &[super::Bench] = &[("tables", tables), ("derive", derive), ("size", size)];
 
 fn tables() -> Result<()> {
     let (isagen, hexagon) = (
@@ -36,45 +30,6 @@ fn tables() -> Result<()> {
         write.seconds,
         "s",
         Goal::AtMost(0.55),
-    );
-    Ok(())
-}
-
-/// Ten times the forms should take about ten times as long.
-fn growth() -> Result<()> {
-    let folder = workspace::scratch("growth")?;
-    let mut commands = Vec::new();
-    for count in [2_500, 25_000] {
-        let mut text = "isa large { }\nregisters R: 32 = r0..r31\ngroup {\n@16..31 = o\n\
-                        syntax \"{out d: R @0..4} = $op({s: R @5..9},#{i: s6 @10..15})\"\n"
-            .to_owned();
-        for n in 0..count {
-            writeln!(
-                text,
-                "inst I{n} {{ op = \"op{}:m{}\", o = {} }}",
-                n / 5,
-                n % 5,
-                n * 40_503 % 65_536
-            )?;
-        }
-        let path = folder.join(format!("{count}.isa"));
-        fs::write(&path, text + "}\n")?;
-        commands.push(command!(workspace::isagen_release()?, "gen", path));
-    }
-    let [small, large] = measure::side_by_side(3, [&commands[0], &commands[1]])?;
-    report::size(
-        "25,000 forms to Rust",
-        "s",
-        large.seconds,
-        ("2,500 forms", small.seconds),
-        15.0,
-    );
-    report::size(
-        "its peak memory",
-        "MB",
-        large.megabytes,
-        ("2,500 forms", small.megabytes),
-        15.0,
     );
     Ok(())
 }

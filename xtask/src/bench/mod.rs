@@ -6,6 +6,7 @@ mod generator;
 mod hexagon;
 mod riscv;
 mod sass;
+mod scale;
 mod select;
 mod tools;
 
@@ -22,6 +23,7 @@ pub fn run(names: &[String]) -> Result<()> {
         ("hexagon", hexagon::BENCHES),
         ("riscv", riscv::BENCHES),
         ("sass", sass::BENCHES),
+        ("scale", scale::BENCHES),
         ("select", select::BENCHES),
         ("tools", tools::BENCHES),
     ];

@@ -1,6 +1,7 @@
 //! Benchmarks of the `sass` area.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::Result;
 use xtask::measure::side_by_side;
@@ -11,15 +12,25 @@ use xtask::{command, packages, workspace};
 use crate::conform::sass::corpus;
 use crate::probe::nvdisasm::Nvdisasm;
 
-pub const BENCHES: &[super::Bench] = &[("words", words)];
+pub const BENCHES: &[super::Bench] = &[
+    ("nvjpeg", || words(&packages::nvjpeg()?)),
+    ("cublas", || {
+        words(&packages::cublas()?.join("libcublas.so.13"))
+    }),
+];
 
-/// nvJPEG's code for sm_90, repeated to a million words, through both commands and nvdisasm.
-fn words() -> Result<()> {
-    let code = corpus::code(&corpus::cubins(&packages::nvjpeg()?, "sm_90")?)?;
+/// A million words of a library's code for sm_90, which is repeated if it has fewer.
+pub fn million(library: &Path) -> Result<Vec<u8>> {
+    let code = corpus::code(&corpus::cubins(library, "sm_90")?)?;
+    Ok(code.into_iter().cycle().take(16_000_000).collect())
+}
+
+/// Those through both commands and nvdisasm.
+fn words(library: &Path) -> Result<()> {
     let folder = workspace::scratch("sass-bench")?;
     let [words, source, listing] =
         ["words.bin", "words.s", "words.txt"].map(|name| folder.join(name));
-    fs::write(&words, code.repeat(16_000_000usize.div_ceil(code.len())))?;
+    fs::write(&words, million(library)?)?;
     let program = workspace::isagen_release()?;
     let isagen = |job, input| {
         command!(

@@ -17,7 +17,8 @@ fn main() -> Result<()> {
 
     let (subset, count) = accepted(&code, |word| riscv_decode::decode(word).is_ok());
     let ours = measure::seconds(ROUNDS, || {
-        for inst in isa.decode_all(&subset, 0).flatten() {
+        for inst in isa.decode_all(&subset, 0) {
+            let Ok(inst) = inst else { continue };
             black_box((inst.form, inst.operands().fold(0, |all, it| all ^ it.value)));
         }
     })?;
@@ -36,7 +37,8 @@ fn main() -> Result<()> {
     let (subset, count) = accepted(&code, |word| raki_decode(word).is_some());
     let (mut bytes, mut text) = (Vec::new(), String::new());
     let ours = measure::seconds(ROUNDS, || {
-        for inst in isa.decode_all(&subset, 0).flatten() {
+        for inst in isa.decode_all(&subset, 0) {
+            let Ok(inst) = inst else { continue };
             bytes.clear();
             inst.print(Style::Listing, &mut bytes);
             black_box(&bytes);
