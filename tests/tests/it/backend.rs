@@ -139,6 +139,23 @@ fn a_tree_that_comes_again_gets_its_own_constants_and_symbols() {
 }
 
 #[test]
+fn the_last_word_of_a_wide_integer_is_all_that_is_loaded() {
+    let [riscv, hexagon] = code(
+        "define i64 @f(ptr %p) {
+           %wide = load i96, ptr %p, align 8
+           %high = lshr i96 %wide, 64
+           %word = trunc i96 %high to i64
+           ret i64 %word
+         }",
+    );
+    assert_eq!(riscv, "lwu a0, 8(a0); jalr zero, 0(ra)");
+    assert!(
+        hexagon.contains("memw(r0+#8)") && !hexagon.contains("memd"),
+        "{hexagon}"
+    );
+}
+
+#[test]
 fn swapped_arguments_go_through_the_scratch_register() {
     let [riscv, _] = code(
         "declare void @g(ptr, ptr)

@@ -77,6 +77,10 @@ impl Lowerer<'_, '_> {
 
     /// One aligned load of `bytes` bytes.
     pub fn load_aligned(&mut self, ty: Ty, at: Pointer, bytes: u32, signed: bool) -> Id {
+        if bytes == 4 && ty == Ty::I64 {
+            let word = self.load_aligned(Ty::I32, at, bytes, false);
+            return self.convert(if signed { Op::Sext } else { Op::Zext }, ty, word);
+        }
         let op = match (bytes, signed) {
             (1, false) => Op::LoadU8,
             (1, true) => Op::LoadS8,

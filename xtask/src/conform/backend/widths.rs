@@ -77,7 +77,15 @@ fn bodies(bits: u32) -> Vec<String> {
                 .map(|op| format!("%h = trunc T %a to i{half}\n%r = {op} i{half} %h to T")),
         );
     }
-    all.push("%m = alloca [80 x i8]\n%p = getelementptr i8, ptr %m, i32 1\nstore T %a, ptr %p, align 1\n%r = load T, ptr %p, align 1".into());
+    // The bytes past the value are not zero, and a shift shows any that are read.
+    all.extend([1, 4, 8].map(|align| {
+        format!(
+            "%m = alloca [80 x i8], align 8\n%p = getelementptr i8, ptr %m, i32 {align}\n\
+             %q = getelementptr i8, ptr %p, i32 {}\nstore i32 -1, ptr %q, align 1\n\
+             store T %a, ptr %p, align {align}\n%v = load T, ptr %p, align {align}\n%r = lshr T %v, %n",
+            bits.div_ceil(8)
+        )
+    }));
     all
 }
 
