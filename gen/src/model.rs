@@ -225,8 +225,8 @@ pub struct Form {
     pub needs: Condition,
     /// All its `where`s.
     pub constraint: Program,
-    /// Where they are written.
-    pub constraints: Vec<Place>,
+    /// Each of them, with where it is written.
+    pub constraints: Vec<(Place, Program)>,
     /// What it has to do with prefixes and sub-words.
     pub role: Role,
     /// The operand that a prefix widens or supplies.

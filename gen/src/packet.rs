@@ -125,16 +125,6 @@ impl Lowering<'_> {
         Some(packets)
     }
 
-    fn refuse<T>(
-        &mut self,
-        place: Place,
-        message: impl Into<String>,
-        hint: impl Into<String>,
-    ) -> Option<T> {
-        self.report.error(place, message).hint(hint);
-        None
-    }
-
     fn bracket(&mut self, fields: Fields<'_>, key: &str, default: &str) -> Option<String> {
         let Some(datum) = fields.get(key) else {
             return Some(default.to_owned());

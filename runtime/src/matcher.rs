@@ -7,6 +7,7 @@ use crate::expression::{self, TextTables, is_name_byte};
 use crate::form::{FormTables, Role};
 use crate::lex::{ANOTHER, EMPTY, END, Lexicon, Tokens, UNKNOWN};
 use crate::mismatch::{Mismatch, Miss, NearMisses};
+use crate::program::{Inputs, may_hold};
 use crate::trie::{Action, Edge, MatchTables, Reader, Row, Step};
 use crate::{Cpu, FormId, Inst, Isa, SpaceId, Symbols, Target, Value, float, set_bits};
 
@@ -447,11 +448,14 @@ impl<O: Observer> Walk<'_, O> {
         }
         let checked = forms.check(self.cpu, inst, row.checks);
         if checked.is_err() || !enabled {
+            let mut conditions = row.conditions.of(self.views.tables.conditions).iter();
+            let is_broken = |it: &&(_, _)| !may_hold(forms.nodes, it.0, Inputs::of(self.cpu, inst));
+            let broken = self.observer.watches().then(|| conditions.find(is_broken));
             let miss = Miss::Form {
                 form: row.form,
                 needs: (!enabled).then_some(form.needs),
                 refusal: checked.err(),
-                constraint: row.constraint,
+                constraint: broken.flatten().map(|it| it.1).unwrap_or_default(),
             };
             self.observer.miss(self.line.len(), miss);
             return false;

@@ -41,7 +41,7 @@ pub enum Miss {
         needs: Option<Condition>,
         /// Why it refuses the operands, if it does.
         refusal: Option<Refusal>,
-        /// The text of its `where`.
+        /// The text of the `where` that does not hold, if one does not.
         constraint: Span,
     },
 }
@@ -105,6 +105,8 @@ impl fmt::Display for Expected<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.count == 0 || self.at_start && self.count > NAMED {
             f.write_str("unknown instruction")?;
+        } else if self.suggestion.is_some() && (self.count == 1 || self.count > NAMED) {
+            f.write_str("this word cannot stand here")?;
         } else {
             for (index, (text, literal)) in self.named.iter().take(self.count).enumerate() {
                 let lead = match index {
@@ -131,6 +133,7 @@ impl fmt::Display for Cause<'_> {
             Self::Needs(features) => crate::EncodeError::Needs(features).fmt(f),
             Self::NameNeeds(features) => write!(f, "this name needs {features}"),
             Self::Operand(misfit) => misfit.fmt(f),
+            Self::Constraint("") => Refusal::Constraint.fmt(f),
             Self::Constraint(text) => write!(f, "this instruction requires `{text}`"),
             Self::Tie => f.write_str("this operand must be the same as the one written before"),
             Self::Expression(fault) => ExpressionError { offset: 0, fault }.fmt(f),

@@ -4,6 +4,7 @@
 //! chains with no siblings, which so take one compare for each token and no pointers.
 
 use crate::lex::{ANOTHER, FIRST_WORD, Lexicon, Symbol};
+use crate::program::Program;
 use crate::{ClassId, Condition, FormId, Le32, Le64, Span};
 
 /// What the matcher walks.
@@ -20,6 +21,8 @@ pub struct MatchTables<'t> {
     pub readers: &'t [Reader],
     /// The forms at the trie's leaves.
     pub rows: &'t [Row],
+    /// Runs of each `where` that a form has, with its text.
+    pub conditions: &'t [(Program, Span)],
     /// What messages call each class.
     pub called: &'t [Span],
     /// The pool of text.
@@ -48,8 +51,8 @@ pub struct Row {
     pub contested: bool,
     /// A bit for each operand that the trie alone does not check.
     pub checks: u32,
-    /// The text of its `where`.
-    pub constraint: Span,
+    /// Its run in [`MatchTables::conditions`].
+    pub conditions: Span,
 }
 
 /// What a [`Step`] does with its argument.

@@ -20,7 +20,7 @@ use rustc_hash::FxHashSet;
 
 use crate::diagnostic::Report;
 use crate::model::Model;
-use crate::source::Sources;
+use crate::source::{Place, Sources};
 use crate::syntax::tree::{Definitions, Name};
 
 /// The kinds of record that something reads.
@@ -117,4 +117,17 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
         }
     }
     model
+}
+
+impl Lowering<'_> {
+    /// Reports a mistake, and gives up on what has it.
+    pub(crate) fn refuse<T>(
+        &mut self,
+        place: Place,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Option<T> {
+        self.report.error(place, message).hint(hint);
+        None
+    }
 }

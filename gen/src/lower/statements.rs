@@ -63,7 +63,7 @@ impl Lowering<'_> {
                             .map(|it| programs.number((it != 0).into()));
                         form.constraint =
                             programs.and(form.constraint, folded.unwrap_or(test.program));
-                        form.constraints.push(expr.place);
+                        form.constraints.push((expr.place, test.program));
                     })
                 }
                 StatementKind::Binding(name, value) => {

@@ -133,13 +133,17 @@ fn build(
     }
 }
 
-/// Shorter forms first, then those with fewer free operands, but each after those that beat it.
+/// Shorter forms first, then those with fewer free operands, but each after those that beat it. A
+/// tie goes by template and bits, never by name.
 fn best_first(model: &Model, chosen: &mut Chosen<'_>) {
-    chosen.sort_by_key(|&(id, _)| {
-        let form = model.form(id);
+    chosen.sort_by_cached_key(|&(id, _)| {
+        let (form, encoding) = (model.form(id), model.form(id).encoding);
+        let free = form.operands.iter().filter(|it| !it.fixed).count();
         (
-            form.encoding.map(|it| it.width),
-            form.operands.iter().filter(|it| !it.fixed).count(),
+            encoding.map(|it| it.width),
+            free,
+            model.template(form),
+            encoding.map(|it| it.value),
         )
     });
     for next in 0..chosen.len() {

@@ -10,7 +10,7 @@ use isagen_runtime::{ClassId, Condition, FormId, Le32, Le64, Span, Target};
 use rustc_hash::FxHashMap;
 
 use super::edges::{Draft, States};
-use super::pool::{Distinct, Texts};
+use super::pool::{Distinct, Runs, Texts};
 use super::view::{self, rows, view};
 use crate::Description;
 use crate::model::{Form, Model, Part};
@@ -19,9 +19,9 @@ view!(trie::MatchTables {
     roots: Vec<Le32>,
     steps: Vec<Le64>,
     edges: Vec<Le64>,
-
     readers: Vec<Reader>,
     rows: Vec<Row>,
+    conditions: Vec<(Program, Span)>,
     called: Vec<Span>,
     text: String,
 });
@@ -119,9 +119,10 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
         children: FxHashMap::default(),
     };
     let forms = model.forms().filter(|it| only.is_none_or(|id| id == it.0));
+    let mut conditions = Runs::default();
     let rows = forms.enumerate().map(|(position, (id, form))| {
         builder.insert(position, form);
-        row(description, id, &mut builder.texts)
+        row(description, id, &mut builder.texts, &mut conditions)
     });
     let rows = rows.collect();
     let mut steps = vec![Step(0)];
@@ -154,6 +155,7 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
         edges,
         readers: builder.readers,
         rows,
+        conditions: conditions.rows,
         called: model
             .classes
             .values()
@@ -163,27 +165,32 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
     }
 }
 
-fn row(description: &Description, form: FormId, texts: &mut Texts) -> Row {
+fn row(
+    description: &Description,
+    form: FormId,
+    texts: &mut Texts,
+    conditions: &mut Runs<(Program, Span)>,
+) -> Row {
     let forms = description.form_tables();
     let checks = forms.fields(form).enumerate().filter(|(_, field)| {
         let is_named = matches!(field.kind, ClassKind::Registers | ClassKind::Enum);
         !is_named || field.coding == Coding::Fixed || field.span != Program::TRUE
     });
-    let places = description.model.form(form).constraints.iter();
-    let constraints: Vec<_> = places
-        .map(|&place| description.sources.text(place))
-        .collect();
-    let constraint = constraints
-        .join("` and `")
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
+    let wheres = description
+        .model
+        .form(form)
+        .constraints
+        .iter()
+        .map(|&(place, program)| {
+            let words = Vec::from_iter(description.sources.text(place).split_whitespace());
+            (program, texts.add(&words.join(" ")))
+        });
     Row {
         form,
         rank: 0,
         contested: false,
         checks: checks.fold(0, |mask, (operand, _)| mask | 1 << operand),
-        constraint: texts.add(&constraint),
+        conditions: conditions.add(wheres),
     }
 }
 

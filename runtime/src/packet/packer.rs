@@ -243,7 +243,10 @@ impl<'t> Packer<'t> {
         let mut one = |source: u8, form, prefixed| {
             let at = usize::from(source) % MAX_WORDS;
             match &packet.digests[at] {
-                Some(digest) => Ok(digest.encode(&packet.insts[at], form, &mut encoded[at])),
+                Some(digest) => {
+                    digest.encode(&packet.insts[at], form, &mut encoded[at]);
+                    Ok(())
+                }
                 None => self.encode_as(
                     packet,
                     &[&packet.insts[at]],

@@ -7,7 +7,7 @@ use isagen_runtime::{Context, Decoded, Word};
 
 use crate::assembler::Assembler;
 use crate::error::{Error, Errors, Result, fail};
-use crate::expression::Sum;
+use crate::evaluate::Sum;
 use crate::layout::Layout;
 use crate::section::{Fixup, FixupKind, Operand, Place, SectionId, store};
 use crate::symbol::{Binding, Definition, SymbolId};

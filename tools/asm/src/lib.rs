@@ -30,6 +30,7 @@ mod debug;
 #[cfg(feature = "elf")]
 mod elf;
 mod error;
+mod evaluate;
 mod expression;
 mod fixup;
 pub mod hex;

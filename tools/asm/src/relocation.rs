@@ -8,7 +8,8 @@ use isagen_runtime::program::extend;
 
 use crate::assembler::Assembler;
 use crate::error::{Error, Result};
-use crate::expression::{Expr, Node, Sum};
+use crate::evaluate::Sum;
+use crate::expression::{Expr, Node};
 use crate::layout::Layout;
 use crate::section::{Fixup, Operand, Place, SectionId};
 use crate::symbol::{Binding, Definition, SymbolKind};

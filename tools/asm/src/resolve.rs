@@ -4,7 +4,7 @@ use std::mem::take;
 
 use crate::assembler::Assembler;
 use crate::error::{Errors, Result, fail};
-use crate::expression::Sum;
+use crate::evaluate::Sum;
 use crate::fixup::Request;
 use crate::layout::Layout;
 use crate::object::{

@@ -65,7 +65,7 @@ fn check_form(model: &Model, samples: &Samples, id: FormId, report: &mut Report)
             return 0;
         }
         let warning = report.warning(form.place, never);
-        for &place in &form.constraints {
+        for &(place, _) in &form.constraints {
             warning.label(place, "this must hold");
         }
         warning.hint("no values of its operands were found that meet all its conditions");

@@ -186,7 +186,7 @@ impl Site<'_> {
             ("Space", space.into_iter().map(plain).collect()),
             (
                 "Where",
-                form.constraints.iter().map(|&it| source(it)).collect(),
+                form.constraints.iter().map(|it| source(it.0)).collect(),
             ),
             ("Also reads", registers(&form.reads)),
             ("Also writes", registers(&form.writes)),

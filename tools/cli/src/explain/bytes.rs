@@ -200,7 +200,7 @@ fn refusal(description: &Description, isa: Isa, id: FormId, form: &Form, bits: u
     let conditions = form
         .constraints
         .iter()
-        .map(|&it| description.sources.text(it));
+        .map(|it| description.sources.text(it.0));
     format!(
         "it requires `{}`",
         conditions.collect::<Vec<_>>().join("` and `")
