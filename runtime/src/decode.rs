@@ -87,7 +87,8 @@ impl Candidate {
     /// Whether its mask and value are enough to accept it.
     #[inline(always)]
     fn is_sure(self, context: &Context) -> bool {
-        self.0 & (Self::CHECKED | u32::from(context.prefix.is_some()) * Self::REFUSES_PREFIX) == 0
+        let refusal = u32::from(context.prefix.is_some()) * Self::REFUSES_PREFIX;
+        self.0 & (Self::CHECKED | refusal) == 0
     }
 
     #[inline(always)]
