@@ -9,6 +9,7 @@ use crate::lower::record::Fields;
 use crate::model::{Form, Model, Part};
 use crate::source::Place;
 use crate::syntax::tree::Datum;
+use crate::tables::pool::Distinct;
 use crate::tables::view::{rows, view};
 
 const KEYS: &[&str] = &[
@@ -39,12 +40,13 @@ view!(packet::PacketTables {
     suffixes: Vec<Suffix>,
     pair: Pair,
     spaces: Vec<(SpaceId, SpaceId)>,
-    traits: Vec<[u8; 4]>,
+    traits_of: Vec<Le16>,
+    traits: Vec<Traits>,
     halves: Vec<Le16>,
     text: String,
 });
 
-rows!(Run; Pair; Suffix);
+rows!(Run; Pair; Suffix; Traits);
 
 /// The tables of the `packet` record.
 pub fn build(description: &crate::Description) -> Data {
@@ -114,7 +116,11 @@ impl Lowering<'_> {
             .forms
             .iter()
             .map(|form| traits(model, form, counted, &packets.separator));
-        packets.traits = rows.map(Traits::to_bytes).collect();
+        let mut distinct = Distinct::default();
+        packets.traits_of = rows
+            .map(|it| (distinct.insert_full(it).0 as u16).to_le_bytes())
+            .collect();
+        packets.traits = distinct.into_iter().collect();
         for (id, register) in (0u16..).zip(&model.registers) {
             let halves = match register.parts[..] {
                 [low, high] => [low.0, high.0],

@@ -55,8 +55,10 @@ pub struct PacketTables<'t> {
     pub pair: Pair,
     /// The spaces of both halves, by the value of [`Pair::select`].
     pub spaces: &'t [(SpaceId, SpaceId)],
-    /// The bytes of a [`Traits`] for each form.
-    pub traits: &'t [[u8; 4]],
+    /// Each form's position in `traits`.
+    pub traits_of: &'t [Le16],
+    /// The distinct traits.
+    pub traits: &'t [Traits],
     /// For each register, its two parts, or twice itself if it does not have two.
     pub halves: &'t [Le16],
     /// The pool of the suffixes' text.
@@ -125,7 +127,7 @@ impl Suffixes {
 }
 
 /// What a form has to do with the rest of its packet. Operands are given by index.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Traits {
     /// Its operand of a `produced` class.
     pub consumes: Option<u8>,
@@ -135,16 +137,6 @@ pub struct Traits {
     pub counted: bool,
     /// Whether it is written as two instructions.
     pub compound: bool,
-}
-
-impl Traits {
-    /// Its row in [`PacketTables::traits`].
-    pub fn to_bytes(self) -> [u8; 4] {
-        let [consumes, first, second] =
-            [self.consumes, self.produces[0], self.produces[1]].map(|it| it.map_or(0, |at| at + 1));
-        let flags = u8::from(self.counted) | u8::from(self.compound) << 1;
-        [consumes, first, second, flags]
-    }
 }
 
 impl PacketTables<'_> {
@@ -168,6 +160,7 @@ impl PacketTables<'_> {
             select: [Run { shift: 0, width: 0 }; 2],
         },
         spaces: &[],
+        traits_of: &[],
         traits: &[],
         halves: &[],
         text: "",
@@ -181,14 +174,8 @@ impl PacketTables<'_> {
 
     /// What `form` has to do with the rest of its packet.
     #[inline]
-    pub fn traits(&self, form: FormId) -> Traits {
-        let [consumes, first, second, flags] = self.traits[form.index()];
-        Traits {
-            consumes: consumes.checked_sub(1),
-            produces: [first.checked_sub(1), second.checked_sub(1)],
-            counted: flags & 1 != 0,
-            compound: flags & 2 != 0,
-        }
+    pub fn traits(&self, form: FormId) -> &Traits {
+        &self.traits[usize::from(u16::from_le_bytes(self.traits_of[form.index()]))]
     }
 
     /// The result of a producer that the low bit of a distance picks: one of its two operands, or
