@@ -44,6 +44,8 @@ struct Slot<const WORDS: usize, V>(Key<WORDS>, V);
 /// A key that collides with another replaces it.
 pub(crate) struct Cache<const WORDS: usize, const SLOTS: usize, V> {
     slots: Vec<Slot<WORDS, V>>,
+    /// A byte of the hash of each key, which spares most misses the wait for their slot.
+    tags: Vec<u8>,
     offered: u32,
 }
 
@@ -51,6 +53,7 @@ impl<const WORDS: usize, const SLOTS: usize, V> Default for Cache<WORDS, SLOTS, 
     fn default() -> Self {
         Self {
             slots: Vec::new(),
+            tags: Vec::new(),
             offered: 0,
         }
     }
@@ -58,15 +61,20 @@ impl<const WORDS: usize, const SLOTS: usize, V> Default for Cache<WORDS, SLOTS, 
 
 impl<const WORDS: usize, const SLOTS: usize, V: Copy> Cache<WORDS, SLOTS, V> {
     #[inline(always)]
-    fn position(key: &Key<WORDS>) -> usize {
+    fn position(key: &Key<WORDS>) -> (usize, u8) {
         let mut hasher = FixedState::default().build_hasher();
         key.0.iter().for_each(|&word| hasher.write_u64(word));
-        hasher.finish() as usize % SLOTS
+        (
+            hasher.finish() as usize % SLOTS,
+            (hasher.finish() >> 56) as u8,
+        )
     }
 
     #[inline(always)]
     pub fn get(&self, key: &Key<WORDS>) -> Option<&V> {
-        let Slot(own, value) = self.slots.get(Self::position(key))?;
+        let (position, tag) = Self::position(key);
+        self.tags.get(position).filter(|&&own| own == tag)?;
+        let Slot(own, value) = &self.slots[position];
         let differs = own.0.iter().zip(&key.0).fold(0, |all, (a, b)| all | a ^ b);
         (differs == 0).then_some(value)
     }
@@ -76,9 +84,10 @@ impl<const WORDS: usize, const SLOTS: usize, V: Copy> Cache<WORDS, SLOTS, V> {
         if self.offered < WARM_UP {
             self.offered += 1;
         } else if self.slots.is_empty() {
-            self.slots = vec![Slot(key, value); SLOTS];
+            (self.slots, self.tags) = (vec![Slot(key, value); SLOTS], vec![0; SLOTS]);
         } else {
-            self.slots[Self::position(&key)] = Slot(key, value);
+            let (position, tag) = Self::position(&key);
+            (self.slots[position], self.tags[position]) = (Slot(key, value), tag);
         }
     }
 }

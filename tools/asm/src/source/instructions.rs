@@ -2,12 +2,14 @@
 
 use isagen_runtime::expression::is_name_byte;
 use isagen_runtime::packet::{Digest, JOIN, Suffixes};
-use isagen_runtime::{FormId, SpaceId, Symbols, Value};
+use isagen_runtime::{Inst, SpaceId, Symbols, Value};
 
 use super::Arguments;
 use super::memo::{Matched, Outcome, Text};
 use super::reader::Reader;
+use super::registers::RegisterNames;
 use super::stencil::Named;
+use crate::assembler::Assembler;
 use crate::error::{Error, Location, Result, fail, quoted};
 use crate::expression::Expr;
 
@@ -29,70 +31,55 @@ fn split_last_name(text: &[u8]) -> Option<(&[u8], &[u8])> {
     (name.len() > 3 && inner.is_some() == stem.ends_with(b"(")).then_some((stem, name))
 }
 
+/// The handle of `name`, if the matcher can take it for nothing but an address.
+fn plain_symbol(asm: &mut Assembler, registers: &RegisterNames, name: &[u8]) -> Option<u32> {
+    let is_plain = asm.isa.is_plain_name(name) && registers.replace(name).is_none();
+    match is_plain.then(|| asm.scope().symbol(name))?? {
+        Value::Symbol(handle) => Some(handle),
+        Value::Number(_) => None,
+    }
+}
+
+#[inline(always)]
+fn emit(asm: &mut Assembler, inst: &Inst, in_packet: bool, digest: Option<Digest>) -> Result<()> {
+    match (in_packet, digest) {
+        (true, Some(digest)) => asm.add_digested(inst, digest),
+        (true, None) => asm.add_to_packet(inst),
+        (false, _) => asm.new_instruction(inst),
+    }
+}
+
 impl Reader<'_, '_> {
     /// Writes the statement `text`, which `rest` starts with, if the memo knows it.
     #[inline(always)]
     pub(super) fn recall(&mut self, text: &[u8], rest: &[u8]) -> Option<Result<()>> {
-        let whole = Text {
-            rest,
-            len: text.len(),
-            is_stem: false,
-        };
-        let (outcome, symbol) = match self.memo.get(whole, self.asm.revision) {
-            Some(&outcome) => (outcome, 0),
-            None => self.recall_stem(text, rest)?,
-        };
-        Some(
-            self.announce(text, outcome.form())
-                .and_then(|()| self.repeat_outcome(&outcome, symbol)),
-        )
-    }
-
-    /// The outcome of the stem of `text` and the handle of its last name, if the matcher can take
-    /// that for nothing but an address.
-    fn recall_stem(&mut self, text: &[u8], rest: &[u8]) -> Option<(Outcome, u32)> {
-        let (stem, name) = split_last_name(text)?;
-        let outcome = *self.memo.get(
-            Text {
-                rest,
-                len: stem.len(),
-                is_stem: true,
-            },
-            self.asm.revision,
-        )?;
-        let is_plain =
-            self.asm.isa.is_plain_name(name) && self.register_names.replace(name).is_none();
-        match is_plain.then(|| self.asm.scope().symbol(name))?? {
-            Value::Symbol(handle) => Some((outcome, handle)),
-            Value::Number(_) => None,
-        }
-    }
-
-    /// Tells the line table and the hooks that the instruction `text` comes next.
-    #[inline(always)]
-    fn announce(&mut self, text: &[u8], form: FormId) -> Result<()> {
-        self.lines.flush(self.asm);
-        self.hooks.instruction(text, form, self.asm)
-    }
-
-    #[inline(always)]
-    fn repeat_outcome(&mut self, outcome: &Outcome, symbol: u32) -> Result<()> {
-        let (matched, digest) = match outcome {
-            Outcome::Bytes(_, bytes) => return self.asm.repeat(bytes),
-            Outcome::Stencil(_, at) => {
-                return self
-                    .asm
-                    .trace(&self.memo.stencils[*at as usize], Expr(symbol));
+        let (revision, asm) = (self.asm.revision, &mut *self.asm);
+        let known = |len, is_stem| self.memo.get(Text { rest, len, is_stem }, revision);
+        let (outcome, symbol) = match known(text.len(), false) {
+            Some(outcome) => (outcome, 0),
+            None => {
+                let (stem, name) = split_last_name(text)?;
+                (
+                    known(stem.len(), true)?,
+                    plain_symbol(asm, &self.register_names, name)?,
+                )
             }
-            Outcome::Matched(matched) => (matched, None),
-            Outcome::Digested(matched, digest) => (matched, Some(*digest)),
         };
-        matched.unpack(
-            self.forms.form(outcome.form()).count,
-            symbol,
-            &mut self.inst,
-        );
-        self.emit(digest)
+        self.lines.flush(asm);
+        let heard = self.hooks.instruction(text, outcome.form(), asm);
+        let (inst, in_packet) = (&mut self.inst, self.packet.is_some());
+        Some(heard.and_then(|()| {
+            let (matched, digest) = match outcome {
+                Outcome::Bytes(_, bytes) => return asm.repeat(bytes),
+                Outcome::Stencil(_, at) => {
+                    return asm.trace(&self.memo.stencils[*at as usize], Expr(symbol));
+                }
+                Outcome::Matched(matched) => (matched, None),
+                Outcome::Digested(matched, digest) => (matched, Some(*digest)),
+            };
+            matched.unpack(self.forms.form(outcome.form()).count, symbol, inst);
+            emit(asm, inst, in_packet, digest)
+        }))
     }
 
     /// What of `text`, which was just matched, settles its outcome, if anything does. With a stem
@@ -129,13 +116,14 @@ impl Reader<'_, '_> {
             };
         }
         let cause = self.cause(text);
-        self.announce(text, self.inst.form)?;
+        self.lines.flush(self.asm);
+        self.hooks.instruction(text, self.inst.form, self.asm)?;
         let Some((cause, named)) = cause else {
-            return self.emit(None);
+            return emit(self.asm, &self.inst, self.packet.is_some(), None);
         };
         let mark = self.asm.mark();
         let digest = self.packet.and_then(|_| self.asm.digest(&self.inst));
-        self.emit(digest)?;
+        emit(self.asm, &self.inst, self.packet.is_some(), digest)?;
         let (asm, form) = (&mut *self.asm, self.inst.form);
         let written = match named {
             _ if asm.packets.exist() => None,
@@ -158,15 +146,6 @@ impl Reader<'_, '_> {
             self.memo.put(cause, asm.revision, outcome);
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    fn emit(&mut self, digest: Option<Digest>) -> Result<()> {
-        match (self.packet, digest) {
-            (Some(_), Some(digest)) => self.asm.add_digested(&self.inst, digest),
-            (Some(_), None) => self.asm.add_to_packet(&self.inst),
-            (None, _) => self.asm.new_instruction(&self.inst),
-        }
     }
 
     /// Reads two instructions that share a word; the first takes `length` bytes of `text`.
