@@ -1,8 +1,5 @@
 //! The control fields, which stand in the same bits of every word.
 
-/// The position of the stall among the operands: the prefix comes first in every template.
-pub const PACE_OPERAND: usize = 3;
-
 pub const BARRIERS: usize = 6;
 pub const ALL_BARRIERS: u8 = (1 << BARRIERS) - 1;
 pub const LONGEST_STALL: u8 = 15;

@@ -14,7 +14,7 @@ mod stalls;
 pub(crate) mod step;
 mod timing;
 
-use isagen_runtime::{Inst, Isa};
+use isagen_runtime::Isa;
 
 #[cfg(feature = "asm")]
 pub(crate) use self::hazards::UNTOLD;
@@ -46,10 +46,4 @@ pub(crate) fn assign_with(
 /// blamed once, and after a thousand the search stops.
 pub fn hazards(isa: Isa, code: &[u8]) -> Vec<Hazard> {
     hazards_with(&mut Reader::new(isa), code, &[])
-}
-
-/// Whether `inst` was matched or built without a prefix.
-#[inline]
-pub fn is_unstated(inst: &Inst) -> bool {
-    inst.omitted >> fields::PACE_OPERAND & 1 == 1
 }

@@ -117,6 +117,7 @@ pub struct Shape<'t> {
 pub struct Reader<'t> {
     pub isa: Isa<'t>,
     attributes: Attributes,
+    exits: Option<AttributeId>,
     files: [Option<ClassId>; FILES.len()],
     /// For each form, 1 + the position of its latest shape, or 0.
     latest: Vec<u32>,
@@ -149,6 +150,7 @@ impl<'t> Reader<'t> {
         Self {
             isa,
             attributes: Attributes::new(&isa),
+            exits: isa.info().attribute("exits"),
             files: FILES.map(|(name, _)| isa.info().class(name)),
             latest: vec![0; isa.forms().forms.len()],
             shapes: Vec::new(),
@@ -181,6 +183,14 @@ impl<'t> Reader<'t> {
     pub fn flow(&self, form: FormId, word: u128, index: usize) -> (Flow, Option<usize>) {
         let inst = self.inst(form, word, index);
         let (flow, target) = (self.isa.flow(&inst), self.isa.branch_target(&inst, 0));
+        // The threads that take a guarded exit go nowhere.
+        if flow == Flow::Branch
+            && self
+                .exits
+                .is_some_and(|it| self.isa.attribute(&inst, it) != 0)
+        {
+            return (Flow::Next, None);
+        }
         let target = target.filter(|it| it % WORD as u64 == 0);
         let target = target.and_then(|it| usize::try_from(it / WORD as u64).ok());
         let goes = matches!(flow, Flow::Jump | Flow::Branch | Flow::Call);

@@ -44,6 +44,16 @@ fn each_load_is_waited_for_where_it_is_first_needed() {
 }
 
 #[test]
+fn a_load_stays_under_way_past_a_guarded_exit() {
+    check(
+        "[B------:R-:W0:-:S01] | LDS R0, [R8]
+         [B------:R-:W-:-:S05] | @P0 EXIT
+         [B0-----:R-:W-:-:S01] | MOV R1, R0
+         [B------:R-:W-:-:S05] | EXIT",
+    );
+}
+
+#[test]
 fn a_store_is_counted_only_if_a_source_is_overwritten() {
     check(
         "[B------:R-:W-:-:S01] | STS [R8], R1
