@@ -19,12 +19,15 @@ const UNSHOWN: u128 = 0x1ffef << 105;
 /// Words that are checked in one run, to bound the memory for their text.
 const BATCH: usize = 1 << 20;
 
-/// Every word of the libraries and of the snippets.
+/// Every word of the libraries and of the snippets. `$ISAGEN_SASS_LIBRARIES` may list other libraries.
 pub fn libraries(options: &Options) -> Result<String> {
     let mut libraries = vec![packages::nvjpeg()?];
     if options.large {
         let folder = packages::cublas()?;
         libraries.extend(["libcublas.so.13", "libcublasLt.so.13"].map(|name| folder.join(name)));
+    }
+    if let Some(paths) = std::env::var_os("ISAGEN_SASS_LIBRARIES") {
+        libraries = std::env::split_paths(&paths).collect();
     }
     let folder = workspace::scratch("sass-words")?;
     let (mut texts, mut bits) = (Tally::default(), Tally::default());
