@@ -200,15 +200,13 @@ impl Pending {
         let (node, kind, uses) = (&graph.nodes[index], graph.kind(index), graph.uses(index));
         let mut wait = node.fields.wait | self.due;
         if !node.is_stated {
-            let is_open =
-                node.follows_stated || node.leaves || kind.timing.overlap == Overlap::Alone;
-            wait |= if is_open {
+            wait |= if graph.is_fence(index) {
                 ALL_BARRIERS
             } else {
                 self.due_if_unstated
             };
         }
-        let takes_all = node.is_stated || graph.is_fence(index);
+        let takes_all = node.is_stated || kind.timing.overlap != Overlap::Any;
         for &(late, barrier) in &self.uses {
             let depends = |own: &Use| own.overlaps(late) && (own.writes() || late.writes());
             if wait & barrier == 0 && (takes_all || uses.iter().any(depends)) {

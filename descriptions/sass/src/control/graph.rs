@@ -178,7 +178,7 @@ impl Graph {
     /// Whether an unstated word starts only when all that came before it has finished.
     pub fn is_fence(&self, index: usize) -> bool {
         let node = &self.nodes[index];
-        node.leaves || node.follows_stated || self.kind(index).timing.overlap != Overlap::Any
+        node.leaves || node.follows_stated || self.kind(index).timing.overlap == Overlap::Alone
     }
 
     /// Whether what runs after a word may be stated, or is not in the code at all.
