@@ -11,4 +11,5 @@ pub mod process;
 pub mod random;
 pub mod report;
 pub mod round_trip;
+pub mod simulator;
 pub mod workspace;
