@@ -18,6 +18,8 @@ const CONVENTION: &[&str] = &[
     "by_value_on_stack",
     "separate_va_list",
     "clear_cache",
+    "kernel",
+    "shared_space",
 ];
 const FRAME: &[&str] = &[
     "stack_pointer",
@@ -29,6 +31,7 @@ const FRAME: &[&str] = &[
     "linked_bytes",
     "first_step",
     "allocate",
+    "parties",
 ];
 const TUNING: &[&str] = &[
     "code_align",
@@ -40,6 +43,10 @@ const TUNING: &[&str] = &[
     "constants_before_branches",
     "opposites",
     "forwarded",
+    "guard",
+    "unless",
+    "guarded",
+    "invariant",
 ];
 
 view!(abi::AbiTables {
@@ -54,6 +61,13 @@ view!(abi::AbiTables {
     by_value_on_stack: bool,
     separate_va_list: bool,
     clear_cache: String,
+    kernel: String,
+    shared_space: u32,
+    parties: Vec<Register>,
+    guard: String,
+    unless: String,
+    guarded: u32,
+    invariant: Vec<FormId>,
     stack_pointer: Register,
     frame_pointer: Register,
     link: Register,
@@ -131,10 +145,18 @@ impl Lowering<'_> {
         let architecture = self
             .required(calls, "architecture")
             .and_then(|it| self.text(it));
-        let [stack_pointer, frame_pointer, link, scratch, tail] =
-            ["stack_pointer", "frame_pointer", "link", "scratch", "tail"].map(|key| {
-                self.required(frame, key)
-                    .and_then(|it| self.register_in(it))
+        let kernel = self.text_in(calls, "kernel", "");
+        let [stack_pointer, scratch] = ["stack_pointer", "scratch"].map(|key| {
+            self.required(frame, key)
+                .and_then(|it| self.register_in(it))
+        });
+        // A kernel makes no calls.
+        let [frame_pointer, link, tail] =
+            ["frame_pointer", "link", "tail"].map(|key| match kernel.is_empty() {
+                true => self
+                    .required(frame, key)
+                    .and_then(|it| self.register_in(it)),
+                false => stack_pointer,
             });
         let data = Data {
             arguments: self.registers_in(calls, "arguments"),
@@ -145,10 +167,14 @@ impl Lowering<'_> {
             max_align: self.alignment_in(calls, "max_align", 8),
             by_value_on_stack: self.flag(calls, "by_value_on_stack"),
             separate_va_list: self.flag(calls, "separate_va_list"),
-            clear_cache: calls
-                .get("clear_cache")
-                .and_then(|it| self.text(it))
-                .unwrap_or("__clear_cache".into()),
+            clear_cache: self.text_in(calls, "clear_cache", "__clear_cache"),
+            kernel,
+            shared_space: self.number_in(calls, "shared_space", 0),
+            parties: self.registers_in(frame, "parties"),
+            guard: self.text_in(tuning, "guard", ""),
+            unless: self.text_in(tuning, "unless", ""),
+            guarded: self.number_in(tuning, "guarded", 0),
+            invariant: self.forms_in(tuning, "invariant"),
             stack_align: self.alignment_in(frame, "align", 8).max(8),
             linked_bytes: self.number_in(frame, "linked_bytes", 0),
             first_step: self.number_in(frame, "first_step", 256),
@@ -219,6 +245,20 @@ impl Lowering<'_> {
             .list(key)
             .iter()
             .filter_map(|datum| self.register_in(datum))
+            .collect()
+    }
+
+    fn text_in(&mut self, fields: Fields<'_>, key: &str, default: &str) -> String {
+        fields
+            .get(key)
+            .and_then(|it| self.text(it))
+            .unwrap_or(default.into())
+    }
+
+    fn forms_in(&mut self, fields: Fields<'_>, key: &str) -> Vec<FormId> {
+        let forms = fields.list(key).iter();
+        forms
+            .filter_map(|it| self.name(it).and_then(|name| self.form_named(&name)))
             .collect()
     }
 

@@ -28,6 +28,20 @@ pub struct AbiTables<'t> {
     pub separate_va_list: bool,
     /// The function that makes freshly written code visible, given its start, its end and 0.
     pub clear_cache: &'t str,
+    /// The calling convention that marks a kernel; `""` unless the target runs only kernels.
+    pub kernel: &'t str,
+    /// The address space of a kernel's shared memory.
+    pub shared_space: u32,
+    /// The registers that note which threads are to converge.
+    pub parties: &'t [Register],
+    /// The operand that holds an instruction's guard.
+    pub guard: &'t str,
+    /// The operand that inverts it.
+    pub unless: &'t str,
+    /// The most instructions that run under a guard in place of a branch.
+    pub guarded: u32,
+    /// The forms that load only from memory that never changes.
+    pub invariant: &'t [FormId],
     /// The stack pointer.
     pub stack_pointer: Register,
     /// The frame pointer.
@@ -80,6 +94,13 @@ impl AbiTables<'_> {
         by_value_on_stack: false,
         separate_va_list: false,
         clear_cache: "",
+        kernel: "",
+        shared_space: 0,
+        parties: &[],
+        guard: "",
+        unless: "",
+        guarded: 0,
+        invariant: &[],
         stack_pointer: Register(0),
         frame_pointer: Register(0),
         link: Register(0),

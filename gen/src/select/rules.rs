@@ -120,6 +120,8 @@ impl Resolver<'_, '_> {
                 .hint("an instruction costs 1");
         }
         let typings = typings(self.lowering, declarations, select)?;
+        let enabled = |model: &_, plan: &Plan| satisfies(model, plan.features, needs);
+        let anywhere = plans.iter().any(|plan| enabled(self.lowering.model, plan));
         let (mut choices, mut added) = (0, 0);
         for (pattern, result) in &typings.readings {
             let patterns: Vec<Pattern> = declarations.grammar.orders(pattern);
@@ -136,6 +138,10 @@ impl Resolver<'_, '_> {
                 // One reading's error stands for the others'.
                 if self.lowering.report.errors() > errors {
                     return None;
+                }
+                // An operand's span can depend on features, so the body may not suit other profiles.
+                if anywhere && !enabled(self.lowering.model, plan) {
+                    continue;
                 }
                 let builder = Builder {
                     lowering: self.lowering,

@@ -16,6 +16,8 @@ pub struct Carriers {
 #[derive(Clone, Debug)]
 pub struct Convention {
     pub word: Ty,
+    /// Every function is a kernel.
+    pub kernel: bool,
     pub arguments: Carriers,
     pub results: Carriers,
     pub by_value_on_stack: bool,
@@ -36,6 +38,13 @@ pub struct Convention {
     pub branch_for_select: bool,
     pub branch_for_logic: bool,
     pub constants_before_branches: bool,
+}
+
+impl Convention {
+    /// The type of the stack pointer. A kernel's is an address within local memory.
+    pub fn stack_word(&self) -> Ty {
+        if self.kernel { Ty::I32 } else { self.word }
+    }
 }
 
 /// Where one part of an argument or result goes, and the type that it has there.

@@ -1,7 +1,7 @@
 //! Tells which rule covered which line of a function.
 
 use crate::error::{Error, Fault};
-use crate::{Compiler, Work};
+use crate::{Compiler, Format, Work};
 use isagen_runtime::select::Rule;
 use std::fmt;
 
@@ -43,6 +43,7 @@ impl<'t> Compiler<'t> {
     ) -> Result<Vec<Explanation<'t>>, Fault> {
         let (mut work, mut explanations) =
             (Work::new(source, &self.target, &self.selector)?, Vec::new());
+        let mut kernels = work.kernels(&self.target, &mut self.container, Format::Assembly)?;
         let (mut line, mut counted) = (1, 0);
         for id in std::mem::take(&mut work.reader.defined) {
             if name.is_some_and(|name| {
@@ -50,17 +51,23 @@ impl<'t> Compiler<'t> {
             }) {
                 continue;
             }
-            let flow = work.read(id)?;
+            let flow = work.read(id, &mut kernels)?;
             work.scratch.covers = Some(Vec::new());
-            work.select(&self.target, &flow)?;
+            work.select(&self.target, &flow, &mut kernels)?;
             let (global, function) = (&work.reader.module.globals[id as usize], &work.function);
             let mut covers = work.scratch.covers.take().unwrap_or_default();
             covers.sort_by_key(|cover| cover.at);
             let (mut covers, mut lines) = (covers.into_iter().peekable(), Vec::new());
-            for at in [global.at]
-                .into_iter()
-                .chain(function.insts.iter().map(|inst| inst.at as usize))
-            {
+            // The instructions of an inlined routine all stand at the line that it replaces.
+            let mut places: Vec<_> = function
+                .insts
+                .iter()
+                .map(|inst| inst.at as usize)
+                .chain([global.at])
+                .collect();
+            places.sort_unstable();
+            places.dedup();
+            for at in places {
                 line +=
                     memchr::memchr_iter(b'\n', &source[std::mem::replace(&mut counted, at)..at])
                         .count();

@@ -50,6 +50,13 @@ impl Flow {
             // Visiting the later block first keeps the order close to the text's.
             edges[start..].sort_by_key(|edge| !function.blocks[edge.1 as usize].insts.start);
         }
+        let mut flow = Self::of_edges(count, &edges);
+        flow.estimate(module, function);
+        flow
+    }
+
+    /// The same but for frequencies, of any graph whose entry is 0.
+    pub fn of_edges(count: usize, edges: &[(BlockId, BlockId)]) -> Self {
         let place = Place {
             rank: NONE,
             dominator: NONE,
@@ -73,7 +80,6 @@ impl Flow {
         flow.predecessors = Lists::new(count, reached.map(|&(from, to)| (to, from)));
         flow.find_dominators();
         flow.find_loops();
-        flow.estimate(module, function);
         flow
     }
 

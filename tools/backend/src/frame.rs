@@ -5,12 +5,14 @@
 
 use crate::allocate::{Allocation, Home, Step};
 use crate::graph::{Id, Needs, Node, Op, Ty};
+use crate::kernel::Space;
 use crate::machine::{Code, Kind, Operand, Physical, Role};
 use crate::select::{Emitter, Memo};
 use crate::target::Target;
 use isagen_runtime::select::Error;
+use smallvec::SmallVec;
 
-type Result = std::result::Result<(), Error>;
+type Result<T = ()> = std::result::Result<T, Error>;
 
 struct Frame {
     needs: Needs,
@@ -58,7 +60,7 @@ impl Frame {
             align(allocation.spill_bytes.into(), 8),
         );
         let total = align(top + spills + below, abi.stack_align);
-        let first = if total <= abi.first_step {
+        let first = if total <= abi.first_step || abi.kernel {
             total
         } else {
             align(top, abi.stack_align)
@@ -85,13 +87,13 @@ struct Writer<'a, 't> {
     out: Emitter<'a, 't>,
 }
 
-/// Writes `code` to `out` with physical registers only.
+/// Writes `code` to `out` with physical registers only, and gives the size of the frame.
 pub fn write<'t>(
     (code, allocation): (&mut Code, &Allocation),
     needs: Needs,
     selector: &mut Memo<'t>,
     out: Emitter<'_, 't>,
-) -> Result {
+) -> Result<i64> {
     let calls = code.insts.iter().any(|inst| inst.role == Role::Call);
     let frame = Frame::new(out.target, needs, calls, allocation);
     out.code.clear();
@@ -114,7 +116,7 @@ pub fn write<'t>(
         writer.out.code.blocks[block as usize].body = std::mem::replace(&mut start, end)..end;
     }
     std::mem::swap(&mut writer.out.code.order, &mut code.order);
-    Ok(())
+    Ok(writer.frame.total)
 }
 
 impl Writer<'_, '_> {
@@ -192,7 +194,7 @@ impl Writer<'_, '_> {
     }
 
     fn sum(&self, base: Physical, offset: i64) -> [Node; 3] {
-        let word = self.out.target.convention.word;
+        let word = self.out.target.convention.stack_word();
         [
             register(base, word),
             number(offset, word),
@@ -201,18 +203,30 @@ impl Writer<'_, '_> {
     }
 
     fn access(&mut self, op: Op, value: Physical, base: Physical, offset: i64) -> Result {
-        let ([base, offset, sum], ty) = (self.sum(base, offset), self.out.target.type_of(value));
-        if op == Op::Load {
-            return self.tree(
-                &[base, offset, sum, Node::new(op, ty, &[Id(2)])],
-                Some(value),
-            );
+        let target = self.out.target;
+        let (mut nodes, ty) = (
+            SmallVec::<[_; 6]>::from_slice(&self.sum(base, offset)),
+            target.type_of(value),
+        );
+        if let Some(local) = target
+            .vocabulary
+            .as_ref()
+            .and_then(|it| it.pointer(Space::Local))
+        {
+            let node = Node::new(Op::Declared, target.convention.word, &[Id(2)]);
+            nodes.push(Node {
+                value: local.0.into(),
+                ..node
+            });
         }
-        let store = Node {
-            from: ty,
-            ..Node::new(op, Ty::Void, &[Id(2), Id(3)])
-        };
-        self.tree(&[base, offset, sum, register(value, ty), store], None)
+        let address = nodes.len() as u32 - 1;
+        if op == Op::Load {
+            nodes.push(Node::new(op, ty, &[Id(address)]));
+            return self.tree(&nodes, Some(value));
+        }
+        let store = Node::new(op, Ty::Void, &[Id(address), Id(address + 1)]);
+        nodes.extend([register(value, ty), Node { from: ty, ..store }]);
+        self.tree(&nodes, None)
     }
 
     fn add(&mut self, to: Physical, base: Physical, offset: i64) -> Result {
@@ -244,12 +258,15 @@ impl Writer<'_, '_> {
             },
         ) = (abi.stack_pointer, &self.frame);
         let (first, total, linked, needs) = (*first, *total, *linked, *needs);
-        if linked {
+        if linked || abi.kernel {
             let enter = Node {
                 from: Ty::Void,
                 ..Node::new(Op::Enter, Ty::Void, &[Id(0)])
             };
-            self.tree(&[number(first - abi.linked_bytes, abi.word), enter], None)?;
+            self.tree(
+                &[number(first - abi.linked_bytes, abi.stack_word()), enter],
+                None,
+            )?;
         } else {
             self.add(stack, stack, -first)?;
         }
@@ -263,7 +280,9 @@ impl Writer<'_, '_> {
     fn epilogue(&mut self, leave: Op) -> Result {
         let abi = &self.out.target.convention;
         let (stack, first, total) = (abi.stack_pointer, self.frame.first, self.frame.total);
-        if self.frame.linked {
+        if abi.kernel {
+            return Ok(());
+        } else if self.frame.linked {
             match self.frame.needs.dynamic || first < total {
                 true => self.saves(Op::Load, abi.frame_pointer, abi.linked_bytes)?,
                 false => self.saves(Op::Load, stack, first)?,

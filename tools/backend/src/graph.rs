@@ -150,6 +150,8 @@ operators! {
         Jump = "jump", JumpIndirect = "jump_indirect", Brif = "brif",
         /// Operators that a description may declare, beyond the prelude's.
         JumpFar = "jump_far", RoundingMode = "rounding_mode",
+        /// The operator with the number `value`, which has a motion of its own.
+        Declared = "",
         Enter = "enter", Leave = "leave", LeaveReturn = "leave_return";
 }
 
@@ -228,6 +230,16 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// Replaces each successor by what `to` makes of it.
+    pub fn redirect(&mut self, to: impl Fn(Label) -> Label) {
+        match self {
+            Self::None => {}
+            Self::Jump(only) => *only = to(*only),
+            Self::Branch { taken, other, .. } => (*taken, *other) = (to(*taken), to(*other)),
+            Self::Indirect(targets) => targets.iter_mut().for_each(|it| *it = to(*it)),
+        }
+    }
+
     pub fn successors(&self) -> impl Iterator<Item = Label> + Clone {
         let (direct, indirect): (_, &[Label]) = match self {
             Self::None => ([None, None], &[]),
@@ -265,6 +277,8 @@ pub struct Needs {
     pub dynamic: bool,
     /// A call may return a second time, so no two values may share a stack slot.
     pub returns_twice: bool,
+    /// A thread of a kernel may be waiting for others, so none may wait for it to converge.
+    pub waits: bool,
 }
 
 #[derive(Debug, Default)]

@@ -4,46 +4,53 @@
 
 use crate::graph::{Exit, Label};
 use crate::lists::Lists;
-use crate::machine::{Code, Inst, Kind, Role};
+use crate::machine::{Code, Inst, Kind, Operand, Role};
 use isagen_runtime::FormId;
 use rustc_hash::FxHashMap;
 
 /// How much more often than the block before its loop a block must run to give up a constant.
 const GAIN: f32 = 1.5;
 
+type Operands = smallvec::SmallVec<[(i64, u64); 3]>;
+
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
     /// The block that it moves to, or the stretch that it stays in.
     place: u32,
     form: FormId,
-    operands: [(i64, u64); 3],
+    operands: Operands,
 }
 
 /// The register that an instruction sets to a constant, and what tells that constant from others.
-fn constant(code: &Code, inst: &Inst) -> Option<(usize, [(i64, u64); 3])> {
-    let (to, from) = code.operands_of(inst).split_first()?;
-    if inst.role != Role::Pure
-        || to.reads
-        || from.len() > 3
-        || from.iter().any(|it| it.kind == Kind::Virtual)
-    {
+fn constant(code: &Code, inst: &Inst) -> Option<(usize, Operands)> {
+    let operands = code.operands_of(inst).iter();
+    let mut virtuals = operands.clone().filter(|it| it.kind == Kind::Virtual);
+    let to = virtuals
+        .next()
+        .filter(|to| inst.role == Role::Pure && !to.reads)?;
+    if virtuals.next().is_some() {
         return None;
     }
-    let mut operands = [(0, 0); 3];
-    for (key, operand) in operands.iter_mut().zip(from) {
-        *key = (operand.value, 0);
-        if operand.kind == Kind::Reference {
-            let reference = code.references[operand.value as usize];
-            let modifier = reference
-                .modifier
-                .map_or(1, |modifier| u64::from(modifier.0) + 2);
-            *key = (
-                reference.addend,
-                modifier << 32 | u64::from(reference.symbol.0),
-            );
+    let key = |operand: &Operand| {
+        if operand.kind != Kind::Reference {
+            return (operand.value, 0);
         }
-    }
-    Some((to.as_virtual()? as usize, operands))
+        let reference = code.references[operand.value as usize];
+        let modifier = reference
+            .modifier
+            .map_or(1, |modifier| u64::from(modifier.0) + 2);
+        (
+            reference.addend,
+            modifier << 32 | u64::from(reference.symbol.0),
+        )
+    };
+    Some((
+        to.value as usize,
+        operands
+            .filter(|it| it.kind != Kind::Virtual)
+            .map(key)
+            .collect(),
+    ))
 }
 
 /// Reading `stack`, if given, is not constant.

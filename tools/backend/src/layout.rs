@@ -26,18 +26,11 @@ pub fn thread(code: &mut Code, tables: &mut [(Symbol, Box<[Label]>)]) {
     for index in 0..code.order.len() {
         let label = code.order[index] as usize;
         let block = &mut code.blocks[label];
-        match &mut block.exit {
-            Exit::None => {}
-            Exit::Jump(to) => *to = forward[*to as usize],
-            Exit::Indirect(targets) => targets
-                .iter_mut()
-                .for_each(|to| *to = forward[*to as usize]),
-            Exit::Branch { taken, other, .. } => {
-                (*taken, *other) = (forward[*taken as usize], forward[*other as usize]);
-                if taken == other {
-                    (block.exit, block.body.end) = (Exit::Jump(*taken), block.body.end - 1);
-                }
-            }
+        block.exit.redirect(|to| forward[to as usize]);
+        if let Exit::Branch { taken, other, .. } = block.exit
+            && taken == other
+        {
+            (block.exit, block.body.end) = (Exit::Jump(taken), block.body.end - 1);
         }
     }
     for entry in tables.iter_mut().flat_map(|table| &mut table.1) {
@@ -48,10 +41,11 @@ pub fn thread(code: &mut Code, tables: &mut [(Symbol, Box<[Label]>)]) {
 /// Whether a block is just a return, which is no longer than a jump to it.
 pub fn only_returns(code: &Code, block: Label) -> bool {
     matches!(code.body(block), [only] if only.role == Role::Return)
+        && code.blocks[block as usize].exit == Exit::None
 }
 
-/// Sets the order of the blocks, leaving out those that nothing reaches.
-pub fn arrange(code: &mut Code) {
+/// Leaves out the blocks that nothing reaches.
+pub fn prune(code: &mut Code) {
     let count = code.blocks.len();
     let mut reached = vec![false; count];
     let mut work = vec![code.order[0]];
@@ -66,6 +60,12 @@ pub fn arrange(code: &mut Code) {
         }
     }
     code.order.retain(|&block| reached[block as usize]);
+}
+
+/// Sets the order of the blocks that are reached.
+pub fn arrange(code: &mut Code) {
+    prune(code);
+    let count = code.blocks.len();
     // An edge's worth is the jump that falling through saves, in time and in space. A branch needs
     // one only if neither of its edges falls through, and then on the rarer.
     let mut edges = Vec::with_capacity(count * 2);

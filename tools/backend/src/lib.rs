@@ -25,6 +25,7 @@ mod frame;
 mod graph;
 mod hoist;
 mod ir;
+mod kernel;
 mod layout;
 mod lists;
 mod lower;
@@ -39,9 +40,11 @@ mod target;
 pub use error::Error;
 pub use explain::{Covered, Explanation};
 pub use isagen_asm::Machine;
+pub use kernel::{Container, Refusal};
 
 use error::Fault;
 use isagen_runtime::select::Selector;
+use kernel::Kernels;
 use select::Emitter;
 use std::time::{Duration, Instant};
 use target::Target;
@@ -84,6 +87,7 @@ pub struct Times {
 pub struct Compiler<'t> {
     target: Target<'t>,
     selector: Selector<'t>,
+    container: Option<Box<dyn Container + 't>>,
     times: Times,
 }
 
@@ -117,8 +121,17 @@ impl<'t> Compiler<'t> {
         Ok(Self {
             target,
             selector,
+            container: None,
             times: Times::default(),
         })
+    }
+
+    /// Gives it what a target for kernels needs to write them.
+    pub fn with_container(self, container: impl Container + 't) -> Self {
+        Self {
+            container: Some(Box::new(container)),
+            ..self
+        }
     }
 
     /// Compiles a module of LLVM IR.
@@ -137,28 +150,39 @@ impl<'t> Compiler<'t> {
         let mut lap = || std::mem::replace(&mut last, Instant::now()).elapsed();
         *times = Times::default();
         let mut work = Work::new(source, target, &self.selector)?;
+        let mut kernels = work.kernels(target, &mut self.container, format)?;
         let mut writer = emit::Writer::new(target, format == Format::Assembly);
         for id in std::mem::take(&mut work.reader.defined) {
-            let flow = work.read(id)?;
+            let flow = work.read(id, &mut kernels)?;
             times.read += lap();
-            work.select(target, &flow)?;
+            work.select(target, &flow, &mut kernels)?;
             times.select += lap();
-            work.allocate(target)?;
+            let stack = work.allocate(target)?;
             times.allocate += lap();
             layout::thread(&mut work.finished, &mut work.graph.tables);
-            layout::arrange(&mut work.finished);
-            let global = (id, &work.reader.module.globals[id as usize]);
-            writer.function(&work.symbols, global, &work.finished, &work.graph.tables)?;
+            if let Some(kernels) = &mut kernels {
+                kernels.write(&mut work, target, stack)?;
+            } else {
+                layout::arrange(&mut work.finished);
+                let global = (id, &work.reader.module.globals[id as usize]);
+                writer.function(&work.symbols, global, &work.finished, &work.graph.tables)?;
+            }
             times.emit += lap();
         }
-        let bytes = writer.finish(&work.reader.module, &work.symbols)?;
+        let bytes = match kernels {
+            Some(kernels) => kernels.finish()?,
+            None => writer.finish(&work.reader.module, &work.symbols)?,
+        };
         times.emit += lap();
         Ok(bytes)
     }
 }
 
 impl<'s, 't> Work<'s, 't> {
-    fn new(source: &'s [u8], target: &Target, selector: &Selector<'t>) -> error::Result<Self> {
+    fn new(source: &'s [u8], target: &Target<'t>, selector: &Selector<'t>) -> error::Result<Self>
+    where
+        't: 's,
+    {
         let reader = read::read(source, target.data_model())?;
         Ok(Self {
             memo: select::Memo::new(selector.clone()),
@@ -173,12 +197,45 @@ impl<'s, 't> Work<'s, 't> {
         })
     }
 
-    fn read(&mut self, id: ir::GlobalId) -> error::Result<flow::Flow> {
+    /// The state of the module's kernels, if the target is for those.
+    fn kernels<'c>(
+        &mut self,
+        target: &'c Target,
+        container: &'c mut Option<Box<dyn Container + 't>>,
+        format: Format,
+    ) -> error::Result<Option<Kernels<'c, 's>>> {
+        let Some(vocabulary) = &target.vocabulary else {
+            return Ok(None);
+        };
+        let missing = || {
+            Fault::new(
+                0,
+                "kernels need a container, which the description's hook gives",
+            )
+        };
+        let container = container.as_mut().ok_or_else(missing)?;
+        container.start(format);
+        Kernels::new(self, vocabulary, container.as_mut()).map(Some)
+    }
+
+    fn read(
+        &mut self,
+        id: ir::GlobalId,
+        kernels: &mut Option<Kernels<'_, 's>>,
+    ) -> error::Result<flow::Flow> {
+        if let Some(kernels) = kernels {
+            return kernels.read(self, id);
+        }
         self.reader.function(id, &mut self.function)?;
         Ok(flow::Flow::new(&self.reader.module, &self.function))
     }
 
-    fn select(&mut self, target: &Target<'t>, flow: &flow::Flow) -> error::Result<()> {
+    fn select(
+        &mut self,
+        target: &Target<'t>,
+        flow: &flow::Flow,
+        kernels: &mut Option<Kernels>,
+    ) -> error::Result<()> {
         let (source, abi) = (
             (&self.reader.module, &self.function, flow),
             &target.convention,
@@ -186,23 +243,35 @@ impl<'s, 't> Work<'s, 't> {
         lower::lower(
             source,
             &self.intrinsics,
-            abi,
+            (
+                abi,
+                kernels
+                    .as_ref()
+                    .map(|it| it.for_lowering(target.operators.selector())),
+            ),
             &mut self.symbols,
             &mut self.graph,
         )?;
+        if let Some(kernels) = kernels {
+            kernels.lowered(&self.graph);
+        }
         let out = Emitter::new(target, &mut self.selected, &mut self.symbols);
         select::select(&mut self.graph, &mut self.memo, &mut self.scratch, out)
     }
 
-    fn allocate(&mut self, target: &Target<'t>) -> error::Result<()> {
+    /// Gives the size of the frame.
+    fn allocate(&mut self, target: &Target<'t>) -> error::Result<i64> {
         let (abi, mut needs) = (&target.convention, self.graph.needs);
         let at = self.reader.module.globals[self.function.global as usize].at;
         // Past large locals, the frame pointer reaches spill slots in one instruction.
-        needs.frame_pointer |= needs.bytes as u64 > abi.near / 4 * 3;
+        needs.frame_pointer |= !abi.kernel && needs.bytes as u64 > abi.near / 4 * 3;
         hoist::hoist(
             &mut self.selected,
             needs.dynamic.then_some(abi.stack_pointer.into()),
         );
+        if abi.kernel {
+            kernel::prepare(&mut self.selected, target);
+        }
         let reserved = needs.frame_pointer.then_some(abi.frame_pointer);
         let options = allocate::Options {
             reserved,

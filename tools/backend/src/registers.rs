@@ -134,7 +134,9 @@ impl Registers {
     /// A register, or one unit of it.
     #[inline]
     pub fn part(&self, register: Physical, part: Option<u8>) -> Physical {
-        part.map_or(register, |part| self.get(register).parts[usize::from(part)])
+        // A constant register stands for a span of any length.
+        let part = part.and_then(|part| self.get(register).parts.get(usize::from(part)));
+        part.copied().unwrap_or(register)
     }
 
     /// The free register of `bank` that has `unit` as this part.

@@ -3,6 +3,7 @@
 use crate::convention::{Carriers, Convention};
 use crate::graph::{Node, Op, Ty};
 use crate::ir::Compare;
+use crate::kernel::Vocabulary;
 use crate::machine::{BankId, Code, Kind, Operand, Physical, Role};
 use crate::read::DataModel;
 use crate::registers::{Members, Registers};
@@ -10,11 +11,11 @@ use crate::select::{Emitter, Memo};
 use crate::symbols::Symbols;
 use isagen_asm::Machine;
 use isagen_runtime::abi::AbiTables;
-use isagen_runtime::form::{Access, ClassKind, Field, FormTables};
+use isagen_runtime::form::{Access, ClassKind, Entry, Field, FormTables};
 use isagen_runtime::info::InfoTables;
 use isagen_runtime::packet::Packer;
-use isagen_runtime::select::{Operator, Selector, Type};
-use isagen_runtime::{AttributeId, ClassId, Flow, FormId, Inst, Isa, Memory, Register};
+use isagen_runtime::select::{Operator, Registers as Spans, Selector, Type};
+use isagen_runtime::{AttributeId, Flow, FormId, Inst, Isa, Memory, Register};
 use std::cell::OnceCell;
 
 const TYPES: usize = Ty::Void as usize + 1;
@@ -28,10 +29,16 @@ pub struct Operators<'t> {
     types: [Option<Type>; 5],
 }
 
-impl Operators<'_> {
+impl<'t> Operators<'t> {
+    pub fn selector(&self) -> &Selector<'t> {
+        &self.selector
+    }
+
     #[inline]
     pub fn of(&self, node: &Node) -> Operator {
-        if node.op != Op::Compare {
+        if node.op == Op::Declared {
+            return Operator(node.value as u16);
+        } else if node.op != Op::Compare {
             return self.get(node.op, node.ty, node.from);
         }
         let compare = node.compare();
@@ -102,6 +109,8 @@ pub struct Outline {
     pub reads: u32,
     pub writes: u32,
     pub role: Role,
+    /// It reads memory, and does no more.
+    pub loads: bool,
 }
 
 pub struct Target<'t> {
@@ -109,7 +118,9 @@ pub struct Target<'t> {
     pub isa: Isa<'t>,
     pub forms: &'t FormTables<'t>,
     pub info: &'t InfoTables<'t>,
-    abi: &'t AbiTables<'t>,
+    pub abi: &'t AbiTables<'t>,
+    /// What kernels need, if the target is for those.
+    pub vocabulary: Option<Vocabulary>,
     pub operators: Operators<'t>,
     pub convention: Convention,
     pub registers: Registers,
@@ -121,7 +132,7 @@ pub struct Target<'t> {
     /// The jump over more instructions than this number, if `jump` cannot reach so far.
     pub far_jump: Option<(usize, Template)>,
     /// Each bank's class, and the widest type that it holds.
-    banks: Vec<(ClassId, Ty)>,
+    banks: Vec<(Spans, Ty)>,
     homes: [BankId; 5],
     outlines: Vec<OnceCell<Outline>>,
     forwarded: Vec<Option<(FormId, u8)>>,
@@ -142,13 +153,11 @@ impl<'t> Target<'t> {
             ));
         }
         let types = Ty::VALUES.map(|ty| selector.type_named(ty.name()));
-        let (mut banks, mut homes) = (Vec::<(ClassId, Ty)>::new(), [0; 5]);
+        let (mut banks, mut homes) = (Vec::<(Spans, Ty)>::new(), [0; 5]);
         for ((ty, known), home) in Ty::VALUES.into_iter().zip(types).zip(&mut homes) {
-            let Some(&[isagen_runtime::select::Registers { class, span: 1 }]) =
-                known.map(|it| selector.home(it))
-            else {
+            let Some(&[class]) = known.map(|it| selector.home(it)) else {
                 return Err(format!(
-                    "the description must hold {} in one register",
+                    "the description must hold {} in one register or one span",
                     ty.name()
                 ));
             };
@@ -164,18 +173,37 @@ impl<'t> Target<'t> {
             };
             *home = bank as BankId;
         }
-        let members = banks.iter().map(|&(class, ty)| {
+        // A span has no number in the description, so it gets one past the others.
+        let mut count = info.registers.len();
+        let members = banks.iter().map(|&(Spans { class, span }, ty)| {
             let entries = forms.classes[class.index()]
                 .entries
                 .of(forms.entries)
                 .iter();
-            let entries = entries.filter(|entry| isa.cpu().satisfies(entry.needs));
-            let units = |value| info.units(Register(value)).map(|unit| unit.0).collect();
+            let mut entries: Vec<_> = entries
+                .filter(|entry| isa.cpu().satisfies(entry.needs))
+                .collect();
+            if span > 1 {
+                entries.retain(|entry| !entry.constant);
+                entries.sort_by_key(|entry| entry.code);
+            }
+            let member = |run: &[&Entry]| {
+                let units = run
+                    .iter()
+                    .flat_map(|entry| info.units(Register(entry.value)));
+                count += usize::from(span > 1);
+                (
+                    if span > 1 {
+                        count as Physical - 1
+                    } else {
+                        run[0].value
+                    },
+                    units.map(|unit| unit.0).collect(),
+                )
+            };
             (
                 ty.bits().div_ceil(8),
-                entries
-                    .map(|entry| (entry.value, units(entry.value)))
-                    .collect(),
+                entries.chunks_exact(span.into()).map(member).collect(),
             )
         });
         let members: Vec<Members> = members.collect();
@@ -196,7 +224,7 @@ impl<'t> Target<'t> {
             units.splice(0..0, parts.iter().copied());
         }
         let registers = Registers::new(
-            info.registers.len(),
+            count,
             &units,
             &members,
             &numbers(abi.allocate),
@@ -206,7 +234,10 @@ impl<'t> Target<'t> {
             .ok_or("the registers that hold values overlap irregularly, or are too many")?;
         let packet_words = isa.target().packet_tables().words;
         (registers.scratch, registers.spread) = (abi.scratch.0, packet_words > 0);
-        let word = if info.registers[abi.stack_pointer.index()].width == 64 {
+        let pointer = selector
+            .operator("load.i32")
+            .and_then(|it| selector.signature(it).0.first().copied());
+        let word = if pointer == types[Ty::I64 as usize] {
             Ty::I64
         } else {
             Ty::I32
@@ -221,6 +252,7 @@ impl<'t> Target<'t> {
         };
         let convention = Convention {
             word,
+            kernel: !abi.kernel.is_empty(),
             arguments: carriers(abi.arguments, abi.float_arguments),
             results: carriers(abi.results, abi.float_results),
             by_value_on_stack: abi.by_value_on_stack,
@@ -260,6 +292,7 @@ impl<'t> Target<'t> {
             forms,
             info,
             abi,
+            vocabulary: None,
             operators: Operators {
                 selector: selector.clone(),
                 known,
@@ -281,11 +314,13 @@ impl<'t> Target<'t> {
             outlines: vec![OnceCell::new(); forms.forms.len()],
             forwarded,
         };
-        target.check_carriers()?;
-        (target.jump, target.call) = (
-            target.template(selector, Op::Jump)?,
-            target.template(selector, Op::Call)?,
-        );
+        target.jump = target.template(selector, Op::Jump)?;
+        if target.convention.kernel {
+            target.vocabulary = Some(Vocabulary::new(&target, selector)?);
+        } else {
+            target.check_carriers()?;
+            target.call = target.template(selector, Op::Call)?;
+        }
         if abi.jump_reach > 0 {
             target.far_jump = Some((
                 abi.jump_reach as usize,
@@ -367,6 +402,8 @@ impl<'t> Target<'t> {
         let (architecture, max_align) = (self.abi.architecture, self.abi.max_align.into());
         DataModel {
             architecture,
+            kernel: self.abi.kernel,
+            shared_space: self.abi.shared_space.into(),
             pointer_bits: self.convention.word.bits(),
             max_align,
         }
@@ -379,20 +416,26 @@ impl<'t> Target<'t> {
 
     /// The bank of a class, or of its first register if no type is held in it.
     #[inline]
-    pub fn bank_of_class(&self, class: ClassId) -> BankId {
+    pub fn bank_of_class(&self, class: Spans) -> BankId {
         let own = self
             .banks
             .iter()
             .position(|bank| bank.0 == class)
             .map(|bank| bank as BankId);
         let entries = || {
-            self.forms.classes[class.index()]
+            self.forms.classes[class.class.index()]
                 .entries
                 .of(self.forms.entries)
                 .iter()
         };
         own.or_else(|| entries().find_map(|entry| self.registers.get(entry.value).bank))
             .unwrap_or(0)
+    }
+
+    /// The description's number for a register, or for the first of a span.
+    pub fn name_of(&self, register: Physical) -> Physical {
+        let is_span = usize::from(register) >= self.info.registers.len();
+        self.registers.part(register, is_span.then_some(0))
     }
 
     /// The type that copies and stores all of a register.
@@ -419,7 +462,8 @@ impl<'t> Target<'t> {
     pub fn outline(&self, inst: &Inst) -> &Outline {
         self.outlines[inst.form.index()].get_or_init(|| {
             let (isa, form) = (&self.isa, inst.form);
-            let quiet = isa.flow(inst) == Flow::Next && isa.memory(inst) == Memory::None;
+            let quiet = isa.flow(inst) == Flow::Next
+                && (isa.memory(inst) == Memory::None || self.abi.invariant.contains(&form));
             let hidden = self
                 .info
                 .implicit_reads(form)
@@ -438,8 +482,14 @@ impl<'t> Target<'t> {
                 reads: mask(|field| field.access != Access::Out),
                 writes: mask(|field| field.access != Access::In),
                 role: if pure { Role::Pure } else { Role::Plain },
+                loads: isa.memory(inst) == Memory::Load,
             }
         })
+    }
+
+    /// Whether a form that has been selected only loads.
+    pub fn loads(&self, form: FormId) -> bool {
+        self.outlines[form.index()].get().is_some_and(|it| it.loads)
     }
 
     /// The branch that is taken when this one is not.

@@ -332,12 +332,9 @@ impl Data<'_, '_> {
         }
         let start = image.bytes.len();
         match value {
-            Constant::Int(int) => image
-                .bytes
-                .extend((0..width).map(|byte| (int >> (byte * 8).min(63)) as u8)),
-            Constant::Wide(limbs) => image
-                .bytes
-                .extend(limbs.iter().flat_map(|limb| limb.to_le_bytes()).take(width)),
+            Constant::Int(_) | Constant::Wide(_) => {
+                image.bytes.extend(value.bytes(bits).into_iter().flatten())
+            }
             Constant::Bytes(bytes) => image.bytes.extend_from_slice(bytes),
             _ if matches!(bits, 32 | 64) && bits <= types.bits(TypeId::PTR) => {
                 let expr = self.expression(symbols, image.global, value)?;
@@ -352,9 +349,6 @@ impl Data<'_, '_> {
                     format!("an address in {}", types.show(ty)),
                 ));
             }
-        }
-        if let (Some(last), 1..) = (image.bytes.last_mut(), bits % 8) {
-            *last &= (1 << (bits % 8)) - 1;
         }
         image.end = offset + (image.bytes.len() - start) as u64;
         Ok(())

@@ -68,6 +68,10 @@ pub struct Global<'s> {
     /// Its address does not matter, so it may share bytes with another.
     pub mergeable: bool,
     pub returns_twice: bool,
+    /// It is a function with the convention of kernels.
+    pub kernel: bool,
+    /// It is a variable in a kernel's shared memory.
+    pub shared: bool,
     pub protection: Protection,
     pub section: Option<Cow<'s, [u8]>>,
     /// 0 if none is stated.
@@ -110,7 +114,22 @@ pub enum Constant {
     Cast(Cast, TypeId, Box<Constant>),
 }
 
-#[derive(Debug)]
+impl Constant {
+    /// The bytes of a number of `bits` bits, low first, with zeros past those bits.
+    pub fn bytes(&self, bits: u32) -> Option<impl Iterator<Item = u8>> {
+        let byte = move |index: u32| {
+            let byte = match self {
+                Self::Wide(limbs) => (limbs[index as usize / 8] >> (index % 8 * 8)) as u8,
+                Self::Int(int) => (int >> (index * 8).min(63)) as u8,
+                _ => 0,
+            };
+            byte & u8::MAX >> (index * 8 + 8).saturating_sub(bits)
+        };
+        matches!(self, Self::Int(_) | Self::Wide(_)).then(|| (0..bits.div_ceil(8)).map(byte))
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct Value {
     pub ty: TypeId,
     pub uses: u32,

@@ -21,6 +21,7 @@ impl TypeId {
     pub const F128: Self = Self(5);
     pub const I1: Self = Self(6);
     pub const I32: Self = Self(5 + 32);
+    pub const I64: Self = Self(5 + 64);
     pub const F16: Self = Self(6 + 128);
     /// `bfloat`, which only its id tells from `half`.
     pub const BF16: Self = Self(7 + 128);

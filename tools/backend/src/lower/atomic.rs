@@ -65,6 +65,9 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn compare_exchange(&mut self, address: Id, expected: &Int, new: &Int) -> Parts {
+        if self.abi.kernel {
+            return self.exchange(address, expected.low(), new.low());
+        }
         let (cell, word, old) = self.reserve_cell(address, new.bits);
         let same = self.compare(Compare::EQ, &old, expected);
         let store = self.new_block(1.0);
@@ -80,21 +83,25 @@ impl Lowerer<'_, '_> {
             return self.update_float(update, ty, address, value);
         }
         let (cell, word, old) = self.reserve_cell(address, bits);
-        let value = Int::new(bits, value);
-        let new = match update {
-            Update::Binary(op) => self.binary(op, &old, &value),
+        let new = self.updated(update, &old, Int::new(bits, value));
+        self.release_cell(&cell, word, &new);
+        old.parts
+    }
+
+    /// What an update makes of an integer.
+    pub fn updated(&mut self, update: Update, old: &Int, value: Int) -> Int {
+        match update {
+            Update::Binary(op) => self.binary(op, old, &value),
             Update::Nand => {
-                let both = self.binary(Binary::And, &old, &value);
+                let both = self.binary(Binary::And, old, &value);
                 self.binary_by(Binary::Xor, &both, -1)
             }
             Update::Keep(compare) => {
-                let keep = self.compare(compare, &old, &value);
-                self.choose_int(keep, &old, &value)
+                let keep = self.compare(compare, old, &value);
+                self.choose_int(keep, old, &value)
             }
             _ => value,
-        };
-        self.release_cell(&cell, word, &new);
-        old.parts
+        }
     }
 
     /// Float arithmetic can break a reservation, so it happens outside one.

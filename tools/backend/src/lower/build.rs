@@ -261,6 +261,7 @@ impl Lowerer<'_, '_> {
                 );
             }
             (Some(_), None) => return self.test(compare.swapped(), b, a),
+            (_, Some(0)) if compare == Compare::ULT => return self.number(Ty::I1, 0),
             _ => {}
         }
         self.push(Node {

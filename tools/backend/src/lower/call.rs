@@ -302,6 +302,10 @@ impl Lowerer<'_, '_> {
 
     /// Calls a C function whose arguments and results all fit in registers.
     pub fn call_library(&mut self, name: &str, arguments: &[&[Id]], results: &[Ty]) -> Parts {
+        if self.abi.kernel {
+            self.refuse(format!("a call to `{name}`"));
+            return results.iter().map(|&ty| self.number(ty, 0)).collect();
+        }
         let (mut placer, mut registers) = (Placer::for_arguments(self.abi), Registers::new());
         for argument in arguments {
             for (index, &part) in argument.iter().enumerate() {

@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a, '_> {
     /// A comparison is repeated at each user, which is cheaper than keeping its result.
     fn fresh_condition(&mut self, condition: Id) -> Id {
         let node = self.graph[condition];
-        if node.op == Op::Compare && !node.from.is_float() {
+        if node.op == Op::Compare && !node.from.is_float() && !self.abi.kernel {
             self.push(node)
         } else {
             condition
@@ -197,8 +197,9 @@ impl<'a> Lowerer<'a, '_> {
         let phi = &self.function.insts[index as usize];
         if self.slots[phi.result as usize].variable.is_none() {
             self.slots[phi.result as usize].variable = Some(self.graph.variables.len() as u32);
+            let space = self.space_of_value(phi.result);
             for shape in &self.shapes(phi.ty) {
-                self.variable(shape.ty);
+                self.variable(space.address(shape.ty));
             }
         }
         self.slots[phi.result as usize].variable.unwrap_or_default()
@@ -264,7 +265,10 @@ impl<'a> Lowerer<'a, '_> {
                     self.node_with(Op::Set, Ty::Void, &[], variable.into());
                 }
             } else if self.plain_bits(inst.ty).is_some() {
-                let node = self.scalar(value)?;
+                let mut node = self.scalar(value)?;
+                if self.abi.kernel && inst.ty == ir::TypeId::PTR {
+                    node = self.address_within(self.space_of_value(inst.result), node);
+                }
                 let node = extension.map_or(node, |(bits, signed)| {
                     self.extend_within(node, bits, signed)
                 });
@@ -420,7 +424,7 @@ impl<'a> Lowerer<'a, '_> {
             return self.end(Exit::Jump(default));
         }
         let span = cases[cases.len() - 1].high.abs_diff(cases[0].low);
-        if span / TABLE_SPREAD < cases.len() as u64 {
+        if span / TABLE_SPREAD < cases.len() as u64 && !self.abi.kernel {
             return self.jump_table(value, cases, default, certain);
         }
         // A wide gap parts clusters that may each make a table.

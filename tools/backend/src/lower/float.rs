@@ -147,7 +147,14 @@ impl Lowerer<'_, '_> {
             }
             Some(op) if bits < 128 => {
                 let operands: Parts = operands.iter().map(|operand| operand[0]).collect();
-                return smallvec![self.node(op, self.ty(a[0]), &operands)];
+                let node = self.node(op, self.ty(a[0]), &operands);
+                // A kernel's instructions change their operands' signs for nothing.
+                if self.abi.kernel
+                    && matches!((op, self.graph[a[0]].op), (Op::Fneg | Op::Fabs, inner) if inner != op && inner != Op::Fneg)
+                {
+                    self.node_mut(node).motion = crate::graph::Motion::Free;
+                }
+                return smallvec![node];
             }
             Some(Op::Fneg) => self.op_by(Op::Xor, a[1], i64::MIN),
             Some(Op::Fabs) => self.op_by(Op::And, a[1], i64::MAX),

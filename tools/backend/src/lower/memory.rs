@@ -4,10 +4,11 @@ use super::{Lowerer, Parts, integer::Int};
 use crate::error::{Fault, Result};
 use crate::graph::{Id, Motion, Node, Op, Ty};
 use crate::ir::{self, Access, GlobalId, Linkage, TypeId};
+use crate::kernel::Space;
 use crate::symbols::Symbol;
 
 /// The most accesses that a `memcpy` or `memset` becomes before it is a call.
-const MAX_PIECES: usize = 8;
+pub const MAX_PIECES: usize = 8;
 /// The largest frame.
 const MAX_FRAME: i64 = 1 << 30;
 
@@ -55,6 +56,14 @@ impl Pointer {
 impl Lowerer<'_, '_> {
     /// The address as a tree of its own, so that the selector can fold it into the access.
     fn address(&mut self, at: Pointer) -> Id {
+        if self.abi.kernel {
+            self.kernel_address(at)
+        } else {
+            self.near_address(at)
+        }
+    }
+
+    pub fn near_address(&mut self, at: Pointer) -> Id {
         let (mut base, mut offset) = (at.base, at.offset);
         for _ in 0..3 {
             let Node {
@@ -91,6 +100,9 @@ impl Lowerer<'_, '_> {
         let address = self.address(at);
         let motion = if at.exact {
             Motion::Effect
+        } else if self.abi.kernel {
+            // It takes long, so it is not put off until its use.
+            Motion::Pinned
         } else {
             Motion::Read
         };
@@ -246,6 +258,9 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn global_address(&mut self, id: GlobalId, addend: i64) -> Id {
+        if self.abi.kernel {
+            return self.kernel_global(id, addend);
+        }
         let global = &self.module.globals[id as usize];
         // A missing weak symbol is at address 0, which may be out of the code's reach.
         let near = global.local && global.linkage != Linkage::ExternWeak;
@@ -313,12 +328,16 @@ impl Lowerer<'_, '_> {
         self.locals =
             offset.saturating_add_unsigned(bytes.saturating_add((align - granted).into()));
         self.check_frame(self.locals)?;
-        let address = self.local_from(self.base, offset);
-        Ok(if align > granted {
+        let address = match self.abi.kernel {
+            true => self.op_by(Op::Add, self.base, offset),
+            false => self.local_from(self.base, offset),
+        };
+        let address = if align > granted {
             self.round_up(address, align)
         } else {
             address
-        })
+        };
+        Ok(self.pointer_into(Space::Local, address))
     }
 
     pub fn check_frame(&self, bytes: i64) -> Result<()> {

@@ -12,12 +12,16 @@ mod float;
 mod half;
 mod integer;
 mod intrinsic;
+mod kernel;
 mod memory;
 mod plain;
 mod protect;
 mod survey;
 mod value;
 mod wide;
+
+pub use kernel::Kernel;
+pub use memory::MAX_PIECES;
 
 use crate::convention::Convention;
 use crate::error::{Fault, Result};
@@ -79,12 +83,19 @@ struct Lowerer<'a, 's> {
     unnamed: Option<call::Unnamed>,
     /// The address of the stack protector's word.
     guard: Option<Id>,
+    kernel: Option<Kernel<'a>>,
+    /// Where a kernel's shared memory starts.
+    shared_base: Id,
+    /// The values that point into a kernel's parameters, with their addresses there.
+    in_parameters: rustc_hash::FxHashMap<ir::ValueId, u32>,
+    /// The first thing that a kernel cannot do.
+    refused: Option<Fault>,
 }
 
 pub fn lower(
     (module, function, flow): (&Module, &Function, &Flow),
     intrinsics: &Intrinsics,
-    abi: &Convention,
+    (abi, kernel): (&Convention, Option<Kernel>),
     symbols: &mut Symbols,
     graph: &mut Graph,
 ) -> Result<()> {
@@ -130,6 +141,10 @@ pub fn lower(
         link: None,
         unnamed: None,
         guard: None,
+        kernel,
+        shared_base: Id::default(),
+        in_parameters: Default::default(),
+        refused: None,
     };
     lowerer.run()
 }
@@ -147,7 +162,10 @@ impl Lowerer<'_, '_> {
                 self.graph.blocks[block as usize].preheader = Some(ends[before as usize]);
             }
             self.start(block);
-            if block == 0 {
+            if let (0, Some(kernel)) = (block, self.kernel) {
+                self.kernel_parameters(&kernel.entry.parameters)?;
+                self.fixed_allocas()?;
+            } else if block == 0 {
                 self.parameters()?;
                 self.fixed_allocas()?;
                 self.protect()?;
@@ -163,7 +181,7 @@ impl Lowerer<'_, '_> {
         let needs = &mut self.graph.needs;
         needs.bytes = outgoing + self.locals;
         needs.frame_pointer |= needs.dynamic;
-        Ok(())
+        self.refused.map_or(Ok(()), Err)
     }
 
     /// The size of an `alloca` of the entry block that needs no code.
@@ -203,7 +221,15 @@ impl Lowerer<'_, '_> {
             let inst = &function.insts[index as usize];
             (self.at, last) = (inst.at, self.current);
             let first = self.graph.nodes.len() as u32;
-            if let Some(node) = self.plain(index, inst)? {
+            let special = if self.abi.kernel {
+                self.in_kernel(index, inst)?
+            } else {
+                None
+            };
+            if let Some(parts) = special {
+                self.give(inst, parts, first);
+                continue;
+            } else if let Some(node) = self.plain(index, inst)? {
                 if inst.ty != TypeId::VOID {
                     self.mark(inst, node, first);
                     self.define_node(inst.result, node);
@@ -233,12 +259,17 @@ impl Lowerer<'_, '_> {
                 op if op.ends_block() => return self.terminator(inst).map(|()| last),
                 _ => self.instruction(inst)?,
             };
-            if inst.ty != TypeId::VOID {
-                parts.iter().for_each(|&part| self.mark(inst, part, first));
-                self.define(inst.result, parts);
-            }
+            self.give(inst, parts, first);
         }
         Ok(last)
+    }
+
+    #[inline]
+    fn give(&mut self, inst: &ir::Inst, parts: Parts, first: u32) {
+        if inst.ty != TypeId::VOID {
+            parts.iter().for_each(|&part| self.mark(inst, part, first));
+            self.define(inst.result, parts);
+        }
     }
 
     /// Notes how the IR uses a part of an instruction's result, whose nodes start at `first`.
@@ -332,6 +363,7 @@ impl Lowerer<'_, '_> {
                     .try_for_each(|&target| self.set_phis(target))?;
                 self.jump_indirect(address, targets.to_vec());
             }
+            ir::Op::Return if self.abi.kernel => self.leave_kernel(),
             ir::Op::Return => {
                 let parts = operands
                     .first()

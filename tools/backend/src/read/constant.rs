@@ -209,7 +209,17 @@ impl Reader<'_> {
             b"blockaddress" => (self.block_address()?, TypeId::PTR),
             b"getelementptr" => (self.constant_offset()?, TypeId::PTR),
             b"asm" => return Err(Fault::unsupported(at, "inline assembly")),
-            b"icmp" | b"select" | b"addrspacecast" => {
+            b"addrspacecast" => {
+                self.scan.expect(b'(')?;
+                let inner = self.nested(Self::typed_constant)?;
+                self.scan.expect_word("to")?;
+                if (inner.1, self.ty()?) != (TypeId::PTR, TypeId::PTR) {
+                    return Err(Fault::new(at, "`addrspacecast` takes and gives a pointer"));
+                }
+                self.scan.expect(b')')?;
+                inner
+            }
+            b"icmp" | b"select" => {
                 return Err(Fault::unsupported(
                     at,
                     format!("constant `{}`", word.escape_ascii()),

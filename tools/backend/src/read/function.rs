@@ -136,6 +136,19 @@ impl<'s> Reader<'s> {
         self.check_labels(labels.into_values())
     }
 
+    /// Reads the function that `text` starts with, which is no part of the module.
+    pub fn routine(&mut self, text: &'s [u8]) -> Result<Function<'s>> {
+        let (own, mut function) = (
+            std::mem::replace(&mut self.scan, Scanner::new(text)),
+            Function::default(),
+        );
+        let read = self
+            .header(&mut function)
+            .and_then(|_| self.body(&mut function));
+        self.scan = own;
+        read.map(|()| function)
+    }
+
     /// Reads up to the body, and says whether there is one.
     fn header(&mut self, function: &mut Function<'s>) -> Result<(Global<'s>, bool)> {
         let at = self.scan.at;
@@ -144,7 +157,9 @@ impl<'s> Reader<'s> {
             self.attachment()?;
         }
         let (mut global, _) = self.prefixes()?;
+        self.kernel = false;
         function.result_extension = self.attributes()?.extension;
+        global.kernel = self.kernel;
         function.result = self.ty()?;
         if has_body && function.result != TypeId::VOID {
             self.check_value_type(function.result, at)?;
@@ -176,11 +191,19 @@ impl<'s> Reader<'s> {
         if function.variadic {
             return Ok(());
         }
+        let start = self.scan.at;
+        self.space = 0;
         let ty = if has_body {
             self.value_type()?
         } else {
             self.ty()?
         };
+        if has_body && self.space != 0 && self.space == self.model.shared_space {
+            return Err(Fault::unsupported(
+                start,
+                "a parameter that points into shared memory",
+            ));
+        }
         function.params.push(self.passing(ty)?);
         let at = self.scan.at;
         let name = if self.scan.peek() == b'%' {

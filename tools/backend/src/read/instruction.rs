@@ -201,7 +201,13 @@ impl<'s> Reader<'s> {
                 format!("vectors (`{}`)", word.escape_ascii()),
             )),
             b"callbr" => Err(Fault::unsupported(at, "inline assembly (`callbr`)")),
-            b"addrspacecast" => Err(Fault::unsupported(at, "address spaces")),
+            // Every pointer is held as a generic one.
+            b"addrspacecast" => {
+                self.typed_as(f, TypeId::PTR)?;
+                self.scan.expect_word("to")?;
+                self.expect_type(TypeId::PTR)?;
+                Ok((Op::Freeze, TypeId::PTR))
+            }
             _ => self.arithmetic(f, word, at),
         }
     }

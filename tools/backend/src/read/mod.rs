@@ -26,6 +26,9 @@ use scan::{Scanner, decimal, show};
 pub struct DataModel<'t> {
     /// The first part of the target's triple.
     pub architecture: &'t str,
+    /// The convention that marks a kernel. If there is one, pointers may have address spaces.
+    pub kernel: &'t str,
+    pub shared_space: u64,
     pub pointer_bits: u32,
     pub max_align: u64,
 }
@@ -35,6 +38,10 @@ pub struct Reader<'s> {
     pub module: Module<'s>,
     /// The functions that are defined, in the order of the text.
     pub defined: Vec<GlobalId>,
+    model: DataModel<'s>,
+    /// The last address space that was read, and whether the convention of kernels has been.
+    space: u64,
+    kernel: bool,
     depth: u32,
     /// The instruction being read allows contraction.
     contract: bool,
@@ -49,7 +56,7 @@ pub struct Reader<'s> {
     locals: function::Locals<'s>,
 }
 
-pub fn read<'s>(text: &'s [u8], model: DataModel) -> Result<Reader<'s>> {
+pub fn read<'s>(text: &'s [u8], model: DataModel<'s>) -> Result<Reader<'s>> {
     if text.starts_with(b"BC\xc0\xde") {
         return Err(Fault::unsupported(
             0,
@@ -68,6 +75,9 @@ pub fn read<'s>(text: &'s [u8], model: DataModel) -> Result<Reader<'s>> {
             chances: FxHashMap::default(),
         },
         defined: Vec::new(),
+        model,
+        space: 0,
+        kernel: false,
         depth: 0,
         contract: false,
         named: FxHashMap::default(),
@@ -243,6 +253,7 @@ impl<'s> Reader<'s> {
             self.scan.take(word);
             if word == b"addrspace" {
                 self.address_space()?;
+                global.shared = self.space != 0 && self.space == self.model.shared_space;
             } else if self.scan.peek() == b'(' {
                 self.scan.skip_group()?;
             }

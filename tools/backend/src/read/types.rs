@@ -155,7 +155,8 @@ impl Reader<'_> {
     pub fn address_space(&mut self) -> Result<()> {
         self.scan.expect(b'(')?;
         let at = self.scan.at;
-        if self.scan.number()? != 0 {
+        self.space = self.scan.number()?;
+        if self.space != 0 && self.model.kernel.is_empty() {
             return Err(Fault::unsupported(at, "address spaces"));
         }
         self.scan.expect(b')')
@@ -252,6 +253,7 @@ impl Reader<'_> {
             self.scan.take(word);
             match word {
                 b"nonnull" | b"ccc" | b"fastcc" | b"coldcc" => {}
+                _ if word == self.model.kernel.as_bytes() => self.kernel = true,
                 b"signext" => passing.extension = Extension::Sign,
                 b"zeroext" => passing.extension = Extension::Zero,
                 b"align" => passing.align = self.alignment()?,

@@ -140,7 +140,7 @@ impl<'a, 't> Emitter<'a, 't> {
 
 impl Sink for Emitter<'_, '_> {
     fn register(&mut self, class: select::Registers) -> Value {
-        let bank = self.target.bank_of_class(class.class);
+        let bank = self.target.bank_of_class(class);
         Value::Symbol(self.code.add_virtual(bank, false).value as u32)
     }
 

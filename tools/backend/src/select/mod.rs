@@ -154,9 +154,11 @@ impl Driver<'_, '_> {
                 return Ok(value);
             }
             _ => {
-                // A part on its own would keep the whole alive.
+                // A part on its own would keep the whole alive. A kernel has registers to spare.
                 return Ok(self.tree(id)?.map(|value| match value.operand() {
-                    part @ Operand { part: Some(_), .. } => self.out.copy(node.ty, part),
+                    part @ Operand { part: Some(_), .. } if !self.out.target.convention.kernel => {
+                        self.out.copy(node.ty, part)
+                    }
                     _ => value,
                 }));
             }

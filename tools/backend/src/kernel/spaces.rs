@@ -1,0 +1,74 @@
+//! Finds which memory each pointer points into.
+
+use super::Place;
+use crate::flow::Flow;
+use crate::ir::{Cast, Constant, Function, Op, TypeId};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Space {
+    /// Nothing has been found to flow into it.
+    Unseen,
+    Global,
+    Shared,
+    Local,
+    Any,
+}
+
+impl Space {
+    fn meet(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Unseen, only) | (only, Self::Unseen) => only,
+            _ if self == other => self,
+            _ => Self::Any,
+        }
+    }
+}
+
+/// The space of each value. A launch can only pass pointers into global memory.
+pub fn infer(function: &Function, flow: &Flow, places: &[Place]) -> Vec<Space> {
+    let first = |(index, value): (usize, &crate::ir::Value)| match (
+        &value.constant,
+        function.params.get(index),
+    ) {
+        _ if value.ty != TypeId::PTR => Space::Any,
+        (_, Some(passing)) if passing.by_value.is_some() => Space::Local,
+        (_, Some(_)) => Space::Global,
+        (Some(Constant::Address(global, _)), _) => match places[*global as usize] {
+            Place::Shared(_) => Space::Shared,
+            _ => Space::Global,
+        },
+        (Some(_), _) => Space::Any,
+        (None, _) => Space::Unseen,
+    };
+    let mut spaces: Vec<_> = function.values.iter().enumerate().map(first).collect();
+    let insts = flow
+        .order
+        .iter()
+        .flat_map(|&block| function.insts_of(block));
+    let pointers: Vec<_> = insts.filter(|inst| inst.ty == TypeId::PTR).collect();
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for inst in &pointers {
+            let operands = function.operands_of(inst);
+            let of = |value: &u32| spaces[*value as usize];
+            let defined = |value: &&u32| {
+                function.values[**value as usize].constant != Some(Constant::Undefined)
+            };
+            let space = match inst.op {
+                Op::Alloca { .. } => Space::Local,
+                Op::Offset(_) | Op::Freeze | Op::Cast(Cast::Bits) => of(&operands[0]),
+                Op::Select => of(&operands[1]).meet(of(&operands[2])),
+                Op::Phi => operands
+                    .iter()
+                    .step_by(2)
+                    .filter(defined)
+                    .map(of)
+                    .fold(Space::Unseen, Space::meet),
+                _ => Space::Any,
+            };
+            let known = &mut spaces[inst.result as usize];
+            changed |= std::mem::replace(known, known.meet(space)) != *known;
+        }
+    }
+    spaces
+}
