@@ -10,12 +10,16 @@
 //! assert_eq!(inst.to_string(), "IADD3 R0, R1, R2, RZ");
 //! ```
 
+#[cfg(feature = "compile")]
+mod compile;
 pub mod control;
 #[cfg(feature = "asm")]
 mod cubin;
 #[cfg(feature = "asm")]
 mod hooks;
 
+#[cfg(feature = "compile")]
+pub use compile::Cubins;
 #[cfg(feature = "asm")]
 pub use {cubin::Kernel, cubin::Module, hooks::SassHooks};
 

@@ -42,7 +42,7 @@ fn with_compiler(
 ) -> Result<()> {
     let loaded = target.load(true)?;
     let bytes = targets::with_machine(target.isa(loaded.target())?, |machine| {
-        let compiler = Compiler::new(machine);
+        let compiler = targets::compiler(machine);
         let mut compiler =
             compiler.map_err(|why| Usage(format!("cannot compile for this target: {why}")))?;
         work(&mut compiler, &files::read(file)?)

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use isagen_asm::{Hooks, Machine, NoHooks};
+use isagen_backend::{Compiler, Unsuitable};
 use isagen_gen::Description;
 use isagen_gen::source::Shipped;
 use isagen_runtime::{Isa, Target};
@@ -51,6 +52,16 @@ pub fn with_machine<T>(isa: Isa, work: impl FnOnce(Machine) -> Result<T>) -> Res
         });
     }
     work(isa.into())
+}
+
+/// A compiler, with the container for kernels if the description's `hook` has one.
+pub fn compiler(machine: Machine<'_>) -> Result<Compiler<'_>, Unsuitable> {
+    let compiler = Compiler::new(machine)?;
+    Ok(match machine.isa.features().hook {
+        #[cfg(feature = "sass")]
+        "sass" => compiler.with_container(isagen_sass::Cubins::new(machine.isa)),
+        _ => compiler,
+    })
 }
 
 /// What the description's `hook` adds to the assembler, for one file.

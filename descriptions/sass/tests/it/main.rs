@@ -1,5 +1,6 @@
 //! SASS against recorded words, and the assembler's hooks.
 
+mod compile;
 mod control;
 mod cubin;
 mod hazards;

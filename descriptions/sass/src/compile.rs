@@ -1,0 +1,211 @@
+//! What `isagen compile` needs beyond the description: the routines, and the way into a cubin.
+
+use std::fmt::Write;
+
+use isagen_backend::{Container, Format, Refusal};
+use isagen_runtime::sink::{Sink, Special};
+use isagen_runtime::{Context, Inst, Isa, Style, Value};
+
+use crate::{Kernel, Module, WORD};
+
+const ROUTINES: &[&str] = &[
+    include_str!("../routines/launch.ll"),
+    include_str!("../routines/round.ll"),
+    include_str!("../routines/integer.ll"),
+    include_str!("../routines/root.ll"),
+    include_str!("../routines/divide.ll"),
+    include_str!("../routines/exp.ll"),
+    include_str!("../routines/bytes.ll"),
+];
+
+/// Writes compiled kernels as a cubin, or as source text that assembles to it.
+///
+/// Give it to [`Compiler::with_container`](isagen_backend::Compiler::with_container).
+pub struct Cubins<'t> {
+    isa: Isa<'t>,
+    module: Module<'t>,
+    kernel: Kernel,
+    text: Option<String>,
+    /// How many names the text has made up.
+    names: usize,
+}
+
+/// Prints branch targets as labels.
+struct Printer<'a> {
+    text: &'a mut String,
+    /// The number in the label of the kernel's first instruction.
+    first: usize,
+}
+
+impl Sink for Printer<'_> {
+    fn put(&mut self, text: &[u8]) {
+        self.text.push_str(&String::from_utf8_lossy(text));
+    }
+
+    fn special(&mut self, operand: Special) -> bool {
+        let Special::Target { address } = operand else {
+            return false;
+        };
+        write!(self.text, ".L{}", self.first + address as usize / WORD).is_ok()
+    }
+}
+
+/// A name as source text and CUDA's driver take it.
+fn symbol(name: &[u8]) -> Result<&str, Refusal> {
+    let plain = |name: &&str| {
+        !name.starts_with(|first: char| first.is_ascii_digit())
+            && name
+                .chars()
+                .all(|it| it.is_ascii_alphanumeric() || "_.$".contains(it))
+    };
+    let refused = || format!("`{}` cannot be a name in a cubin", name.escape_ascii()).into();
+    str::from_utf8(name).ok().filter(plain).ok_or_else(refused)
+}
+
+impl<'t> Cubins<'t> {
+    /// A container for the CPU of `isa`, which is [`Sass`](crate::Sass) or extends it.
+    pub fn new(isa: Isa<'t>) -> Self {
+        Self {
+            isa,
+            module: Module::new(isa),
+            kernel: Kernel::new(&isa, b""),
+            text: None,
+            names: 0,
+        }
+    }
+
+    /// Writes `.param` or `.shared`. The code has the address as a number, so the name is unused.
+    fn declare(&mut self, directive: &str, size: u32, align: u32) {
+        if let Some(text) = &mut self.text {
+            self.names += 1;
+            let _ = writeln!(
+                text,
+                ".{directive} .L{directive}{}, {size}, {align}",
+                self.names
+            );
+        }
+    }
+
+    /// Prints what the words decode to, since their values may choose another mnemonic.
+    fn print(&mut self, stack: u32, code: &[Inst], words: &[u8]) -> Result<(), Refusal> {
+        let Some(text) = &mut self.text else {
+            return Ok(());
+        };
+        if stack > 0 {
+            writeln!(text, ".stack {stack}")?;
+        }
+        let mut labelled = vec![false; code.len() + 1];
+        for inst in code.iter().filter(|inst| inst.symbolic != 0) {
+            labelled[inst.values[inst.symbolic.trailing_zeros() as usize] as usize] = true;
+        }
+        for (index, labelled) in labelled.into_iter().enumerate() {
+            if labelled {
+                writeln!(text, ".L{}:", self.names + index)?;
+            }
+            let offset = index * WORD;
+            if let Some(decoded) = self
+                .isa
+                .decode_word(&words[offset..], &Context::at(offset as u64))
+            {
+                let inst = self.isa.bind(decoded).to_inst();
+                text.push('\t');
+                self.isa.print(
+                    &inst,
+                    0,
+                    Style::Listing,
+                    &mut Printer {
+                        text,
+                        first: self.names,
+                    },
+                );
+                text.push('\n');
+            }
+        }
+        self.names += code.len() + 1;
+        Ok(())
+    }
+}
+
+impl Container for Cubins<'_> {
+    fn routines(&self) -> &'static [&'static str] {
+        ROUTINES
+    }
+
+    fn start(&mut self, format: Format) {
+        *self = Self::new(self.isa);
+        if format == Format::Assembly {
+            let on = || self.isa.features().enabled(self.isa.cpu());
+            let number = on()
+                .filter_map(|name| name.strip_prefix("sm_")?.parse::<u32>().ok())
+                .max();
+            let suffix = if on().any(|name| name == "specific") {
+                "a"
+            } else {
+                ""
+            };
+            self.text = Some(format!(".target sm_{}{suffix}\n", number.unwrap_or(80)));
+        }
+    }
+
+    fn variable(
+        &mut self,
+        name: &[u8],
+        size: u64,
+        align: u32,
+        bytes: &[u8],
+    ) -> Result<u32, Refusal> {
+        let symbol = symbol(name)?;
+        if let Some(text) = &mut self.text {
+            let value: String = bytes.iter().map(|byte| format!("\\{byte:03o}")).collect();
+            let value = if value.is_empty() {
+                value
+            } else {
+                format!(", \"{value}\"")
+            };
+            writeln!(text, ".variable {symbol}, {size}, {align}{value}")?;
+        }
+        Ok(self.module.variable(name, size, align, bytes)?)
+    }
+
+    fn open(&mut self, name: &[u8]) -> Result<(), Refusal> {
+        let symbol = symbol(name)?;
+        if let Some(text) = &mut self.text {
+            writeln!(text, "\n.kernel {symbol}")?;
+        }
+        self.kernel = Kernel::new(&self.isa, name);
+        Ok(())
+    }
+
+    fn parameter(&mut self, size: u32, align: u32) -> Result<u32, Refusal> {
+        self.declare("param", size, align);
+        Ok(self.kernel.parameter(size, align)?)
+    }
+
+    fn shared(&mut self, size: u32, align: u32) -> Result<u32, Refusal> {
+        self.declare("shared", size, align);
+        Ok(self.kernel.shared(size, align)?)
+    }
+
+    fn close(&mut self, stack: u32, code: &[Inst]) -> Result<(), Refusal> {
+        self.kernel.set_stack(stack)?;
+        let mut words = Vec::with_capacity((code.len() + 16) * WORD);
+        for inst in code {
+            let mut inst = *inst;
+            for operand in isagen_runtime::set_bits(inst.symbolic.into()) {
+                inst.set(operand, Value::Number(inst.values[operand] * WORD as i64));
+            }
+            let word = self.isa.encode(&inst, &Context::at(words.len() as u64));
+            words.extend_from_slice(&word.map_err(|error| error.to_string())?);
+        }
+        self.print(stack, code, &words)?;
+        let kernel = std::mem::replace(&mut self.kernel, Kernel::new(&self.isa, b""));
+        self.module.add(kernel, words);
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Vec<u8>, Refusal> {
+        let done = std::mem::replace(self, Self::new(self.isa));
+        let cubin = done.module.write()?;
+        Ok(done.text.map_or(cubin, String::into_bytes))
+    }
+}
