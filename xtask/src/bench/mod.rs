@@ -4,6 +4,7 @@ mod asm;
 mod backend;
 mod generator;
 mod hexagon;
+mod kernels;
 mod riscv;
 mod sass;
 mod scale;
@@ -21,12 +22,16 @@ pub fn run(names: &[String]) -> Result<()> {
         ("backend", backend::BENCHES),
         ("generator", generator::BENCHES),
         ("hexagon", hexagon::BENCHES),
+        ("kernels", kernels::BENCHES),
         ("riscv", riscv::BENCHES),
         ("sass", sass::BENCHES),
         ("scale", scale::BENCHES),
         ("select", select::BENCHES),
         ("tools", tools::BENCHES),
     ];
+    let mut areas = Vec::from(areas);
+    let asked = names.iter().any(|name| name == "kernels/gpu");
+    areas.extend(asked.then_some(("kernels", kernels::ON_REQUEST)));
     let mut failed = 0;
     for (name, bench) in crate::choose(&areas, names)? {
         println!("{name}");

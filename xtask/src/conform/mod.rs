@@ -5,6 +5,7 @@ mod backend;
 mod generator;
 mod hexagon;
 mod install;
+pub mod kernels;
 mod riscv;
 pub mod sass;
 mod select;
@@ -34,20 +35,19 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
         ("backend", backend::CHECKS),
         ("generator", generator::CHECKS),
         ("hexagon", hexagon::CHECKS),
+        ("kernels", kernels::CHECKS),
         ("riscv", riscv::CHECKS),
         ("sass", sass::CHECKS),
         ("select", select::CHECKS),
         ("tools", tools::CHECKS),
     ];
     let mut areas = Vec::from(areas);
-    areas.extend(
-        names
-            .iter()
-            .any(|name| name == "sass/gpu")
-            .then_some(("sass", sass::ON_REQUEST)),
-    );
     // Each of these builds everything again.
     areas.extend((!options.quick).then_some(("install", install::CHECKS)));
+    for (area, checks) in [("kernels", kernels::ON_REQUEST), ("sass", sass::ON_REQUEST)] {
+        let asked = names.contains(&format!("{area}/gpu"));
+        areas.extend(asked.then_some((area, checks)));
+    }
     let checks = crate::choose(&areas, names)?;
     let mut failed = 0;
     for (name, check) in &checks {

@@ -1,0 +1,11 @@
+#include <stddef.h>
+
+struct launch {
+    const char *kernel, *cubin;
+    unsigned blocks, threads;
+    void *input, *output;
+    size_t input_bytes, output_bytes;
+    struct { int n; float a; double b; long key; } rest;
+};
+
+void launch(struct launch *);
