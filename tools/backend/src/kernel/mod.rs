@@ -81,6 +81,10 @@ impl<'c, 's> Kernels<'c, 's> {
                 kernels.extend((work.function.result == TypeId::VOID).then_some(id));
             }
         }
+        if kernels.is_empty() {
+            let message = "the module has no kernel, and no external function that returns void";
+            return Err(Fault::new(0, message));
+        }
         reader.defined = kernels;
         let places = places::variables(&reader.module, container)?;
         Ok(Self {
