@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::{Seek, Write as _};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use xtask::command;
@@ -30,17 +30,32 @@ pub fn llvm_mc(Machine(cpu, features): Machine<'_>) -> Command {
     command
 }
 
+/// Runs llvm-mc on `source`, and gives its messages too if they are `wanted`. Those come a few bytes
+/// at a time, and reading them from a pipe would take most of the run.
+fn run(llvm_mc: &mut Command, source: &str, wanted: bool) -> Result<(Output, String)> {
+    let (mut input, mut messages) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    input.write_all(source.as_bytes())?;
+    input.rewind()?;
+    let stderr = if wanted {
+        messages.try_clone()?.into()
+    } else {
+        Stdio::null()
+    };
+    let output = llvm_mc.stdin(input).stderr(stderr).output();
+    let output = output.context("cannot start llvm-mc-22; run `cargo xtask setup`")?;
+    messages.rewind()?;
+    Ok((output, std::io::read_to_string(messages)?))
+}
+
 /// The bytes of each packet. One that holds a symbol has none.
 pub fn assemble(machine: Machine<'_>, packets: &[String]) -> Result<Vec<Answer<Vec<u8>>>> {
     let source = packets.join("\n") + "\n";
-    let output = llvm_mc(machine)
-        .arg("-show-encoding")
-        .attempt(source.as_bytes())?;
+    let (output, messages) = run(llvm_mc(machine).arg("-show-encoding"), &source, true)?;
     if output.status.code().is_none() {
         return isolate_crash(packets, |half| assemble(machine, half));
     }
     let mut refused = BTreeMap::new();
-    for line in String::from_utf8_lossy(&output.stderr).lines() {
+    for line in messages.lines() {
         if let Some((place, message)) = line.split_once(": error: ") {
             let number: usize = place.split(':').nth(1).context("no line number")?.parse()?;
             refused
@@ -84,18 +99,8 @@ pub fn disassemble(machine: Machine<'_>, packets: &[Vec<u8>]) -> Result<Vec<Answ
             .try_for_each(|byte| write!(source, "{byte} "))?;
         writeln!(source, "]\n{}", MARK.0)?;
     }
-    let mut input = tempfile::tempfile()?;
-    input.write_all(source.as_bytes())?;
-    input.rewind()?;
-    // Its warnings come a few bytes at a time, and reading them would take most of the run.
     let mut command = llvm_mc(machine);
-    command
-        .arg("-disassemble")
-        .stdin(input)
-        .stderr(Stdio::null());
-    let output = command
-        .output()
-        .context("cannot start llvm-mc-22; run `cargo xtask setup`")?;
+    let (output, _) = run(command.arg("-disassemble"), &source, false)?;
     if output.status.code().is_none() {
         return isolate_crash(packets, |half| disassemble(machine, half));
     }

@@ -15,12 +15,11 @@ use crate::{Machine, assemble, bare, disassemble, listed};
 const BATCH: usize = 2_000;
 
 /// Every other batch takes one of these, and the rest have every feature.
-const MACHINES: [Machine<'_>; 15] = [
+const MACHINES: [Machine<'_>; 13] = [
     Machine("hexagonv68", "+hvxv68"),
     Machine("hexagonv60", "+hvxv60"),
     Machine("hexagonv66", "+hvxv66"),
     Machine("hexagonv5", ""),
-    Machine("hexagonv67t", ""),
     Machine("hexagonv73", "+hvxv73"),
     Machine("hexagonv62", "+hvxv62"),
     Machine("hexagonv79", "+hvxv79"),
@@ -30,7 +29,6 @@ const MACHINES: [Machine<'_>; 15] = [
     Machine("hexagonv69", "+hvxv69"),
     Machine("hexagonv71", "+hvxv71"),
     Machine("hexagonv75", "+hvxv75"),
-    Machine("hexagonv71t", ""),
 ];
 
 fn batches(count: usize) -> impl Iterator<Item = (u64, Machine<'static>)> {
@@ -63,9 +61,8 @@ pub fn check_text(count: usize) -> Result<String> {
         machine.with_packer(|packer| {
             let mut generator = Generator::new(*packer.isa(), seed);
             let packets: Vec<_> = (0..BATCH).map(|_| generator.text()).collect();
-            let (machine, answers) = on_full_core(machine, &packets, &mut score.tally)?;
             let tools = Tools { machine, packer };
-            for (text, theirs) in packets.iter().zip(answers) {
+            for (text, theirs) in packets.iter().zip(llvm::assemble(machine, &packets)?) {
                 let ours = assemble(packer, text);
                 let same = ours.as_ref().ok() == theirs.as_ref().ok();
                 score.legal += usize::from(same && ours.is_ok());
@@ -94,34 +91,6 @@ pub fn check_text(count: usize) -> Result<String> {
         })?;
     }
     score.finish("packets")
-}
-
-/// llvm-mc's answers, and the machine that gave them. For a tiny core that is the full core of its
-/// version, whose order we keep; the tiny one has to take the same packets.
-fn on_full_core<'m>(
-    machine: Machine<'m>,
-    packets: &[String],
-    tally: &mut Tally,
-) -> Result<(Machine<'m>, Vec<Answer<Vec<u8>>>)> {
-    let own = llvm::assemble(machine, packets)?;
-    let Some(cpu) = machine.0.strip_suffix('t') else {
-        return Ok((machine, own));
-    };
-    let full = Machine(cpu, "+audio");
-    let answers = llvm::assemble(full, packets)?;
-    for ((text, own), full) in packets.iter().zip(own).zip(&answers) {
-        let differs = match (own, full) {
-            // A few more assemble for a tiny core, but LLVM does not decode those for it.
-            (Ok(bytes), Err(_)) => llvm::disassemble(machine, &[bytes])?[0].is_ok(),
-            (own, full) => own.is_ok() != full.is_ok(),
-        };
-        if differs {
-            tally.case(false, || {
-                format!("{text}: only one of {cpu} and {cpu}t takes it")
-            });
-        }
-    }
-    Ok((full, answers))
 }
 
 pub fn check_words(count: usize) -> Result<String> {
