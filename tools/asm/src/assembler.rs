@@ -39,6 +39,8 @@ pub struct Assembler<'t> {
     pub(crate) nodes: Vec<Node>,
     pub(crate) sections: Vec<Section>,
     pub(crate) units: Vec<Unit>,
+    /// The bytes of those that have changed.
+    pub(crate) grown: Vec<u8>,
     /// The instructions of the units, packed.
     pub(crate) stored: Vec<i64>,
     /// The CPUs of the units; the last is that of `isa`.
@@ -84,6 +86,7 @@ impl<'t> Assembler<'t> {
             nodes: Vec::new(),
             sections: Vec::new(),
             units: Vec::new(),
+            grown: Vec::new(),
             stored: Vec::new(),
             cpus: vec![*isa.cpu()],
             packets: Packets::new(machine),

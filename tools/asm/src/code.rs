@@ -20,8 +20,9 @@ pub(crate) struct Unit {
     pub fixups: Range<u32>,
     /// Its position in the assembler's `cpus`.
     pub cpu: u32,
-    /// Its bytes, once they differ from those in the section's data.
-    pub bytes: Box<[u8]>,
+    /// Where its bytes start in the assembler's `grown`, once they differ from those in the section's
+    /// data. Its fragment has their count.
+    pub bytes: Option<u32>,
 }
 
 /// Where encoded instructions go.
@@ -229,7 +230,7 @@ impl Assembler<'_> {
             kept,
             fixups,
             cpu,
-            bytes: Box::default(),
+            bytes: None,
         });
     }
 
@@ -245,17 +246,17 @@ impl Assembler<'_> {
             &mut section.fragments[fragment],
             section.fixups.len() as u32,
         );
-        let (mut bytes, start) = (Vec::new(), fragment.start);
+        let (from, start) = (self.grown.len(), fragment.start);
         encode(&mut Output {
-            bytes: &mut bytes,
+            bytes: &mut self.grown,
             fixups: &mut section.fixups,
             start,
-            first: 0,
+            first: from,
         })?;
         for dropped in std::mem::replace(&mut unit.fixups, first..section.fixups.len() as u32) {
             section.fixups[dropped as usize].kind = FixupKind::Dropped;
         }
-        (fragment.size, unit.bytes) = (bytes.len() as u32, bytes.into());
+        (fragment.size, unit.bytes) = ((self.grown.len() - from) as u32, Some(from as u32));
         Ok(())
     }
 
@@ -285,7 +286,7 @@ impl Assembler<'_> {
             for inst in &longer {
                 output.word(&isa, inst, longer.len() == 1, location)?;
             }
-            if output.bytes.len() <= size as usize {
+            if output.bytes.len() - output.first <= size as usize {
                 fail!("the target is out of reach, and this branch has no longer form");
             }
             Ok(())

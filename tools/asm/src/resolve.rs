@@ -95,7 +95,7 @@ impl Assembler<'_> {
         }
         let (mut out, mut copied) = (Vec::with_capacity(size as usize), 0);
         for fragment in &section.fragments {
-            if matches!(fragment.kind, FragmentKind::Code(unit) if self.units[unit as usize].bytes.is_empty())
+            if matches!(fragment.kind, FragmentKind::Code(unit) if self.units[unit as usize].bytes.is_none())
             {
                 continue;
             }
@@ -103,7 +103,10 @@ impl Assembler<'_> {
             copied = fragment.end as usize;
             let size = fragment.size as usize;
             match fragment.kind {
-                FragmentKind::Code(unit) => out.extend_from_slice(&self.units[unit as usize].bytes),
+                FragmentKind::Code(unit) => {
+                    let start = self.units[unit as usize].bytes.unwrap_or(0);
+                    out.extend_from_slice(&self.grown[start as usize..][..size]);
+                }
                 FragmentKind::Align { fill: None, .. } => self.isa.pad_code(size, &mut out),
                 FragmentKind::Align {
                     fill: Some(fill), ..

@@ -23,6 +23,7 @@ impl SectionId {
 
 /// An offset in a section, before layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Place {
     pub section: SectionId,
     pub offset: u64,

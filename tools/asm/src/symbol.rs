@@ -109,6 +109,12 @@ fn widen(hash: u32) -> u64 {
 }
 
 impl SymbolTable {
+    /// Makes room for `count` more names, which spares moving them later.
+    #[cfg(feature = "elf")]
+    pub fn reserve(&mut self, count: usize) {
+        self.index.reserve(count, |&(hash, _)| widen(hash));
+    }
+
     pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
         self.find_hashed(name, self.hasher.hash_one(name) as u32)
     }

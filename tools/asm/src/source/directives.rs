@@ -156,13 +156,13 @@ impl Reader<'_, '_> {
         let mut synonyms = tables.directives.iter();
         let synonym = synonyms.find(|it| it.name.of(tables.text.as_bytes()) == &name[1..]);
         let built_in = synonym.map_or(&name[1..], |it| it.means.of(tables.text.as_bytes()));
-        let found = if let Some(&(kind, run)) = BY_NAME.get(built_in) {
+        let found = if let Some(rest) = built_in.strip_prefix(b"cfi_") {
+            self.frames.directive(rest, args, self.asm)?
+        } else if let Some(&(kind, run)) = BY_NAME.get(built_in) {
             if kind == Kind::Writes {
                 self.check_outside_packet()?;
             }
             run(self, args, scanner).map(|()| true)?
-        } else if let Some(rest) = built_in.strip_prefix(b"cfi_") {
-            self.frames.directive(rest, args, self.asm)?
         } else if name.iter().any(u8::is_ascii_uppercase)
             && self.directive(&name.to_ascii_lowercase(), args, scanner)?
         {

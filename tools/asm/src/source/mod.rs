@@ -114,6 +114,8 @@ impl Sources {
         hooks: &mut dyn Hooks,
     ) -> Result<Object> {
         let (text, origin) = self.add(name, text)?;
+        // Compilers write a label for every 200 bytes or so.
+        asm.symbols.reserve(text.len().min(1 << 24) / 200);
         let mut reader = Reader::new(&mut asm, self, hooks);
         reader.read(&text, origin)?;
         let layout = reader.finish()?;
