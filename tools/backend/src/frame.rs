@@ -6,7 +6,7 @@
 use crate::allocate::{Allocation, Home, Step};
 use crate::graph::{Id, Needs, Node, Op, Ty};
 use crate::kernel::Space;
-use crate::machine::{Code, Kind, Operand, Physical, Role};
+use crate::machine::{Code, Kind, Physical, Role};
 use crate::select::{Emitter, Memo};
 use crate::target::Target;
 use isagen_runtime::select::Error;
@@ -97,6 +97,7 @@ pub fn write<'t>(
     let calls = code.insts.iter().any(|inst| inst.role == Role::Call);
     let frame = Frame::new(out.target, needs, calls, allocation);
     out.code.clear();
+    std::mem::swap(&mut out.code.operands, &mut code.operands);
     std::mem::swap(&mut out.code.references, &mut code.references);
     std::mem::swap(&mut out.code.blocks, &mut code.blocks);
     let mut writer = Writer {
@@ -152,24 +153,22 @@ impl Writer<'_, '_> {
                 return Ok(());
             }
         }
-        let registers = &self.out.target.registers;
-        let operands = inst.operands().map(|index| match code.operands[index] {
-            operand @ Operand {
-                kind: Kind::Virtual,
-                ..
-            } => {
-                let register =
-                    result.unwrap_or_else(|| allocation.register(code, registers, index));
-                Operand {
-                    kind: Kind::Physical,
-                    value: register.into(),
-                    part: None,
-                    ..operand
-                }
+        // An instruction keeps its operands, but one that is repeated needs a copy of them.
+        let (registers, out, mut inst) = (&self.out.target.registers, &mut *self.out.code, *inst);
+        if result.is_some() {
+            let first = out.operands.len() as u32;
+            out.operands.extend_from_within(inst.operands());
+            inst.first = first;
+        }
+        for index in inst.operands() {
+            if out.operands[index].kind == Kind::Virtual {
+                let register = result.unwrap_or_else(|| allocation.register(out, registers, index));
+                let operand = &mut out.operands[index];
+                (operand.kind, operand.value, operand.part) =
+                    (Kind::Physical, register.into(), None);
             }
-            operand => operand,
-        });
-        self.out.code.push(inst.form, inst.role, operands);
+        }
+        out.insts.push(inst);
         Ok(())
     }
 

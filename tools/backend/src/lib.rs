@@ -16,6 +16,7 @@
 //! ```
 
 mod allocate;
+mod banks;
 mod convention;
 mod emit;
 mod error;

@@ -1,17 +1,18 @@
 //! What the back end needs of a description, looked up once.
 
+use crate::banks::numbers;
 use crate::convention::{Carriers, Convention};
 use crate::graph::{Node, Op, Ty};
 use crate::ir::Compare;
 use crate::kernel::Vocabulary;
 use crate::machine::{BankId, Code, Kind, Operand, Physical, Role};
 use crate::read::DataModel;
-use crate::registers::{Members, Registers};
+use crate::registers::Registers;
 use crate::select::{Emitter, Memo};
 use crate::symbols::Symbols;
 use isagen_asm::Machine;
 use isagen_runtime::abi::AbiTables;
-use isagen_runtime::form::{Access, ClassKind, Entry, Field, FormTables};
+use isagen_runtime::form::{Access, ClassKind, Field, FormTables};
 use isagen_runtime::info::InfoTables;
 use isagen_runtime::packet::Packer;
 use isagen_runtime::select::{Operator, Registers as Spans, Selector, Type};
@@ -138,10 +139,6 @@ pub struct Target<'t> {
     forwarded: Vec<Option<(FormId, u8)>>,
 }
 
-fn numbers(registers: &[Register]) -> Vec<Physical> {
-    registers.iter().map(|register| register.0).collect()
-}
-
 impl<'t> Target<'t> {
     pub fn new(machine: Machine<'t>, selector: &Selector<'t>) -> Result<Self, String> {
         let isa = machine.isa;
@@ -173,64 +170,7 @@ impl<'t> Target<'t> {
             };
             *home = bank as BankId;
         }
-        // A span has no number in the description, so it gets one past the others.
-        let mut count = info.registers.len();
-        let members = banks.iter().map(|&(Spans { class, span }, ty)| {
-            let entries = forms.classes[class.index()]
-                .entries
-                .of(forms.entries)
-                .iter();
-            let mut entries: Vec<_> = entries
-                .filter(|entry| isa.cpu().satisfies(entry.needs))
-                .collect();
-            if span > 1 {
-                entries.retain(|entry| !entry.constant);
-                entries.sort_by_key(|entry| entry.code);
-            }
-            let member = |run: &[&Entry]| {
-                let units = run
-                    .iter()
-                    .flat_map(|entry| info.units(Register(entry.value)));
-                count += usize::from(span > 1);
-                (
-                    if span > 1 {
-                        count as Physical - 1
-                    } else {
-                        run[0].value
-                    },
-                    units.map(|unit| unit.0).collect(),
-                )
-            };
-            (
-                ty.bits().div_ceil(8),
-                entries.chunks_exact(span.into()).map(member).collect(),
-            )
-        });
-        let members: Vec<Members> = members.collect();
-        let mut units: Vec<_> = members
-            .iter()
-            .flat_map(|bank| &bank.1)
-            .flat_map(|member| member.1.clone())
-            .collect();
-        units.sort_unstable();
-        units.dedup();
-        // Numbers follow names, so put the parts of each larger register side by side.
-        for (_, parts) in members
-            .iter()
-            .flat_map(|bank| &bank.1)
-            .filter(|member| member.1.len() > 1)
-        {
-            units.retain(|unit| !parts.contains(unit));
-            units.splice(0..0, parts.iter().copied());
-        }
-        let registers = Registers::new(
-            count,
-            &units,
-            &members,
-            &numbers(abi.allocate),
-            &numbers(abi.preserved),
-        );
-        let mut registers = registers
+        let mut registers = crate::banks::registers(&isa, &banks)
             .ok_or("the registers that hold values overlap irregularly, or are too many")?;
         let packet_words = isa.target().packet_tables().words;
         (registers.scratch, registers.spread) = (abi.scratch.0, packet_words > 0);

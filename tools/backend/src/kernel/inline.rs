@@ -99,9 +99,13 @@ impl<'s> Routines<'s> {
         reader: &mut Reader<'s>,
         kernel: &Function<'s>,
     ) -> Result<Function<'s>> {
+        // Room for the routines too.
         let out = Function {
             global: kernel.global,
             params: kernel.params.clone(),
+            values: Vec::with_capacity(3 * kernel.values.len()),
+            insts: Vec::with_capacity(3 * kernel.insts.len()),
+            operands: Vec::with_capacity(3 * kernel.operands.len()),
             ..Function::default()
         };
         let mut inliner = Inliner {

@@ -53,6 +53,10 @@ pub fn select<'t>(
     scratch.plan.make(graph);
     out.covered = scratch.covers.as_ref().map(|_| Vec::new());
     out.code.clear();
+    if out.target.convention.kernel {
+        // Its instructions have many operands, and growing would copy them into fresh pages.
+        out.code.operands.reserve(graph.nodes.len() * 16);
+    }
     std::mem::swap(&mut out.code.blocks, &mut graph.blocks);
     out.code.order.clone_from(&graph.order);
     let graph = &*graph;

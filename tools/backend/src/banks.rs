@@ -1,0 +1,70 @@
+//! Turns the classes that hold a description's types into the allocator's banks.
+
+use crate::graph::Ty;
+use crate::machine::Physical;
+use crate::registers::{Members, Registers};
+use isagen_runtime::form::Entry;
+use isagen_runtime::select::Registers as Spans;
+use isagen_runtime::{Isa, Register};
+
+pub fn numbers(registers: &[Register]) -> Vec<Physical> {
+    registers.iter().map(|register| register.0).collect()
+}
+
+/// The registers of `banks`, each with the widest type that it holds. `None` if they overlap
+/// irregularly, or are too many.
+pub fn registers(isa: &Isa, banks: &[(Spans, Ty)]) -> Option<Registers> {
+    let (abi, forms, info) = (isa.target().abi_tables(), isa.forms(), isa.info());
+    // A span has no number in the description, so it gets one past the others.
+    let mut count = info.registers.len();
+    let members = banks.iter().map(|&(Spans { class, span }, ty)| {
+        let entries = forms.classes[class.index()]
+            .entries
+            .of(forms.entries)
+            .iter();
+        let mut entries: Vec<_> = entries
+            .filter(|entry| isa.cpu().satisfies(entry.needs))
+            .collect();
+        if span > 1 {
+            entries.retain(|entry| !entry.constant);
+            entries.sort_by_key(|entry| entry.code);
+        }
+        let member = |run: &[&Entry]| {
+            let units = run
+                .iter()
+                .flat_map(|entry| info.units(Register(entry.value)));
+            count += usize::from(span > 1);
+            (
+                if span > 1 {
+                    count as Physical - 1
+                } else {
+                    run[0].value
+                },
+                units.map(|unit| unit.0).collect(),
+            )
+        };
+        (
+            ty.bits().div_ceil(8),
+            entries.chunks_exact(span.into()).map(member).collect(),
+        )
+    });
+    let members: Vec<Members> = members.collect();
+
+    // Numbers follow names, so the parts of each larger register are put side by side first.
+    let mut all: Vec<_> = members
+        .iter()
+        .flat_map(|bank| &bank.1)
+        .map(|member| &member.1)
+        .collect();
+    all.sort_by_key(|parts| (!parts.len(), parts[0]));
+    let mut seen = vec![false; count];
+    let mut units: Vec<_> = all.into_iter().flatten().copied().collect();
+    units.retain(|&unit| !std::mem::replace(&mut seen[usize::from(unit)], true));
+    Registers::new(
+        count,
+        &units,
+        &members,
+        &numbers(abi.allocate),
+        &numbers(abi.preserved),
+    )
+}
