@@ -191,7 +191,7 @@ impl Container for Cubins<'_> {
         let mut words = Vec::with_capacity((code.len() + 16) * WORD);
         for inst in code {
             let mut inst = *inst;
-            for operand in isagen_runtime::set_bits(inst.symbolic.into()) {
+            for operand in isagen_runtime::set_bits(inst.symbolic) {
                 inst.set(operand, Value::Number(inst.values[operand] * WORD as i64));
             }
             let word = self.isa.encode(&inst, &Context::at(words.len() as u64));
