@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use isagen_asm::limits::MAX_OUTPUT;
 use isagen_asm::{Error, Result};
 use object::LittleEndian as Le;
 use object::Object;
@@ -31,6 +32,8 @@ pub const INFO_LINK: u64 = 0x40;
 
 /// The largest alignment that a section may ask for.
 pub const MOST_ALIGN: u64 = 1 << 16;
+/// A name may be the end of another, but the names are not this many times as long as the file.
+const MOST_SHARING: usize = 4;
 /// ELF reserves the section numbers from here on.
 const MOST_SECTIONS: usize = 0xff00;
 
@@ -130,15 +133,22 @@ impl<'a> Cubin<'a> {
             .map(|it| (it.sh_offset(Le), it.sh_size(Le)))
             .collect();
         let mut first_at = std::collections::HashMap::new();
-        let mut sections = Vec::new();
+        let (mut sections, mut name_bytes) = (Vec::new(), 0);
         for (index, header) in table.iter().enumerate() {
+            let name = table.section_name(Le, header).map_err(damaged)?;
+            name_bytes += name.len();
+            if name_bytes / MOST_SHARING > file.len() {
+                return Err(Error::new(
+                    "the cubin is damaged: its sections' names overlap",
+                ));
+            }
             let data = header.data(Le, file).map_err(damaged)?;
             let first = *first_at
                 .entry((places[index].0, data.len()))
                 .or_insert(index);
             let same_as = Some(first).filter(|&first| first != index && !data.is_empty());
             sections.push(Section {
-                name: table.section_name(Le, header).map_err(damaged)?.to_vec(),
+                name: name.to_vec(),
                 kind: header.sh_type(Le).0,
                 flags: header.sh_flags(Le).0,
                 link: header.sh_link(Le),
@@ -236,6 +246,13 @@ impl<'a> Cubin<'a> {
         }
         self.sections[usize::from(header.names)].data = names.into();
 
+        let padded = |it: &Section| it.data.len() as u64 + it.align;
+        if self.sections.iter().map(padded).sum::<u64>() > MAX_OUTPUT {
+            return Err(Error::new(format!(
+                "with its padding, the cubin is larger than {} MiB",
+                MAX_OUTPUT >> 20
+            )));
+        }
         let mut file = vec![0; 64];
         let mut places = vec![(0, 0)];
         for section in &self.sections[1..] {

@@ -315,6 +315,24 @@ fn a_damaged_cubin_is_an_error_or_text_and_never_a_panic() {
 }
 
 #[test]
+fn a_small_input_cannot_ask_for_gigabytes() {
+    let parts = |count: usize, align: usize| {
+        let part = |index| format!(".part {index}, \"p\", 1, 0, 0, 0, {align}, 0\n.byte 1\n");
+        (7..count).map(part).collect::<String>()
+    };
+    let padded = assemble(&[PARTS, &parts(20_000, 65536)].concat(), true);
+    assert!(padded.unwrap_err().contains("larger than"));
+
+    // Every section gets the long name of the last.
+    let long = format!(".part 100, \"{}\", 1, 0, 0, 0, 1, 0", "n".repeat(10_000));
+    let mut cubin = assemble(&[PARTS, &parts(100, 1), &long].concat(), true).unwrap();
+    let table = usize::from_le_bytes(cubin[40..48].try_into().unwrap());
+    let last = table + 64 * 100;
+    (1..100).for_each(|index| cubin.copy_within(last..last + 4, table + 64 * index));
+    assert!(source(&cubin).unwrap_err().contains("names overlap"));
+}
+
+#[test]
 fn a_fat_binary_gets_the_command_that_unpacks_it() {
     let advice = SassHooks::new(&Sass)
         .advice(&[0x50, 0xed, 0x55, 0xba, 1, 0])
