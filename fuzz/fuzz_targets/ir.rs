@@ -16,6 +16,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     with_machine(isa, |machine| {
         if let Ok(mut compiler) = Compiler::new(machine) {
+            if isa.features().hook == "sass" {
+                compiler = compiler.with_container(isagen_sass::Cubins::new(machine.isa));
+            }
             compiler
                 .compile(text, format)
                 .err()
