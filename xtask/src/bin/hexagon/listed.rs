@@ -22,7 +22,6 @@ fn first_proven<Case: Copy>(kinds: &[Kind<Case>], case: Case) -> Option<&'static
     found.map(|(kind, _)| *kind)
 }
 
-const QUAD: &str = "it crashes on `.new` of one of four vectors";
 const UPDATE: &str = "a `.tmp` load's address update is overlooked";
 const C5_4: &str = "`c5:4` is not seen to write the predicates";
 const PHYS: &str = "`memw_phys` has no slot on v60";
@@ -40,7 +39,7 @@ impl Text<'_, '_> {
     /// The fault that explains the difference.
     pub fn fault(self) -> Option<&'static str> {
         let kinds: [Kind<Self>; 10] = [
-            (QUAD, Self::quad),
+            ("it crashes on `.new` of one of four vectors", Self::quad),
             (UPDATE, |it| {
                 overlooked_update(it.tools, it.only_ours_refuses()?)
             }),
@@ -249,7 +248,7 @@ pub struct Words<'a, 't> {
 impl Words<'_, '_> {
     /// The fault that explains the difference.
     pub fn fault(self) -> Option<&'static str> {
-        let kinds: [Kind<Self>; 7] = [
+        let kinds: [Kind<Self>; 6] = [
             (
                 "it prints a new value of the wrong kind",
                 Self::wrong_new_value,
@@ -258,7 +257,6 @@ impl Words<'_, '_> {
                 "it prints v62's control registers on an older CPU",
                 Self::later_register,
             ),
-            (QUAD, Self::quad),
             (UPDATE, |it| {
                 overlooked_update(it.tools, &it.only_ours_refuses()?)
             }),
@@ -307,21 +305,6 @@ impl Words<'_, '_> {
         let line = lines.find(|line| line.split('=').any(names))?;
         let takes = |tools: Tools<'_, '_>| Some(tools.llvm_bytes(line)?.is_ok());
         Some(self.ours.is_err() && !takes(self.tools)? && takes(on(self.tools, V62))?)
-    }
-
-    /// A word that takes a new value follows one that writes four vectors.
-    fn quad(self) -> Option<bool> {
-        (self.theirs.as_ref().err()? == CRASH && self.ours.is_err()).then_some(())?;
-        let isa = self.tools.packer.isa();
-        let context = isagen_runtime::Context::at(0);
-        let words = self
-            .bytes
-            .chunks(4)
-            .filter_map(|word| isa.decode_word(word, &context));
-        let mut after_quad =
-            words.skip_while(|word| !writes_quad(self.tools, &isa.bind(*word).to_inst()));
-        let packets = isa.target().packet_tables();
-        Some(after_quad.any(|word| packets.traits(word.form).consumes.is_some()))
     }
 
     fn physical_load(self) -> Option<bool> {
