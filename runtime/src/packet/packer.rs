@@ -82,7 +82,8 @@ impl<'t> Packer<'t> {
         for ((at, inst), encoded) in packet.insts().iter().enumerate().zip(&mut formed.encoded) {
             *encoded = Encoded::default();
             if let Some(operand) = self.tables.traits(inst.form).consumes {
-                encoded.producer = Some(self.producer(packet.insts(), at, operand)?);
+                encoded.producer =
+                    Some(self.producer(packet.insts(), &formed.lineup, at, operand)?);
                 consumes = true;
             }
         }
@@ -186,10 +187,11 @@ impl<'t> Packer<'t> {
     }
 
     /// The place of the instruction that gives `insts[at]` its new value, and which of its results
-    /// that is.
+    /// that is. Of several, it is the nearest before it in `lineup`.
     fn producer(
         &self,
         insts: &[Inst],
+        lineup: &Lineup,
         at: usize,
         operand: u8,
     ) -> Result<(u8, bool), PacketError<'t>> {
@@ -200,17 +202,26 @@ impl<'t> Packer<'t> {
                 .zip(insts)
                 .filter(|&(place, _)| usize::from(place) != at)
         };
-        for (place, inst) in others() {
+        let feeders = others().filter_map(|(place, inst): (u8, _)| {
             let result = |odd| {
                 self.tables
                     .result(inst.form, odd, |operand| inst.values[operand])
             };
-            let found = [false, true]
+            let odd = [false, true]
                 .into_iter()
-                .find(|&odd| result(odd) == Some(register));
-            if let Some(odd) = found.filter(|_| self.ask(|hook| hook.feeds(inst, consumer))) {
-                return Ok((place, odd));
-            }
+                .find(|&odd| result(odd) == Some(register))?;
+            self.ask(|hook| hook.feeds(inst, consumer))
+                .then_some((place, odd))
+        });
+        let position = |place: usize| {
+            lineup
+                .iter()
+                .position(|it| it.sources() >> place & 1 == 1)
+                .unwrap_or(0)
+        };
+        let back = |(place, _): (u8, bool)| position(at).wrapping_sub(position(place.into()));
+        if let Some(nearest) = feeders.reduce(|a, b| if back(b) < back(a) { b } else { a }) {
+            return Ok(nearest);
         }
         let writes = |inst| {
             self.isa

@@ -192,7 +192,11 @@ impl Text<'_, '_> {
         let written = tools.written(self.text)?;
         let is_swapped = |bytes: &[u8]| {
             let held = tools.encoded(bytes)?;
-            Some(held.accesses.iter().rev().eq(&written.accesses) && held.all == written.all)
+            let [swapped, given] = [&held, &written].map(|it| frames_alike(&it.accesses));
+            let [mut all, mut all_given] = [&held, &written].map(|it| frames_alike(&it.all));
+            all.sort_unstable();
+            all_given.sort_unstable();
+            Some(swapped.iter().rev().eq(&given) && all == all_given)
         };
         match (&confined[..], self.ours, self.theirs) {
             // LLVM takes a read-modify-write for both accesses.
@@ -327,6 +331,14 @@ impl Words<'_, '_> {
     }
 }
 
+/// `lines`, without the registers of a frame, which LLVM changes by a fault of its own.
+fn frames_alike(lines: &[String]) -> Vec<&str> {
+    let lines = lines.iter();
+    lines
+        .map(|it| if it.contains("alloc") { "frame" } else { it })
+        .collect()
+}
+
 const V62: Machine<'_> = Machine("hexagonv62", "+hvxv62");
 const V65: Machine<'_> = Machine("hexagonv65", "+hvxv65");
 
@@ -370,6 +382,8 @@ fn overlooked_update(tools: Tools<'_, '_>, text: &str) -> Option<bool> {
         let line = start.map_or(line.clone(), |(from, to)| {
             format!("{}v30{}", &line[..from], &line[to + 4..])
         });
+        // Only a return under a new predicate has a hint.
+        let line = line.replace(":nt:raw", ":raw").replace(":t:raw", ":raw");
         line.replace(".new", "")
     };
     culprits
