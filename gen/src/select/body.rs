@@ -115,7 +115,7 @@ impl<'a> Builder<'a, '_> {
         let hint = format!("this is where `{name}` is held");
         if values.len() != fields.len() {
             let message = format!("expected {} values, found {}", fields.len(), values.len());
-            return self.lowering.reject(place, message, hint);
+            return self.lowering.refuse(place, message, hint);
         }
         let operands = values
             .iter()
@@ -123,7 +123,7 @@ impl<'a> Builder<'a, '_> {
             .map(|(value, (_, holder))| value.fit(self.lowering.model, self.features, *holder));
         operands
             .collect::<Result<_, _>>()
-            .map_or_else(|message| self.lowering.reject(place, message, hint), Some)
+            .map_or_else(|message| self.lowering.refuse(place, message, hint), Some)
     }
 
     pub fn value(&mut self, value: &rules::Value, wanted: Wanted) -> Option<Value> {
@@ -162,7 +162,7 @@ impl<'a> Builder<'a, '_> {
         };
         let result = result?;
         if count > 1 {
-            return self.lowering.reject(
+            return self.lowering.refuse(
                 value.place(),
                 format!("this gives one value, not {count}"),
                 "name only one",
@@ -189,7 +189,7 @@ impl<'a> Builder<'a, '_> {
                 }
                 _ => {
                     let message = format!("{} has no parts", value.describe(self.lowering.model));
-                    return self.lowering.reject(
+                    return self.lowering.refuse(
                         name.place,
                         message,
                         "a nonterminal has fields, and a pair has `lo` and `hi`",
@@ -229,14 +229,14 @@ impl<'a> Builder<'a, '_> {
     /// The arguments of a call that names none of them.
     pub fn plain<'c>(&mut self, call: &'c Call) -> Option<Vec<&'c rules::Value>> {
         if let Some(label) = call.arguments.iter().find_map(|(label, _)| label.as_ref()) {
-            return self.lowering.reject(
+            return self.lowering.refuse(
                 label.place,
                 "only an instruction's arguments have names",
                 "leave the name out",
             );
         } else if call.arguments.len() >= MAX_ARGUMENTS {
             let message = format!("this has more than {} arguments", MAX_ARGUMENTS - 1);
-            return self.lowering.reject(call.place, message, "split the rule");
+            return self.lowering.refuse(call.place, message, "split the rule");
         }
         Some(call.arguments.iter().map(|(_, value)| value).collect())
     }
@@ -301,7 +301,7 @@ impl<'a> Builder<'a, '_> {
         let Some(ty) = ty.filter(|&ty| grammar.nonterminals[ty].fields.len() <= 1) else {
             let hint =
                 "make it the rule's result, or an operand of IR, of a type that one register holds";
-            return self.lowering.reject(
+            return self.lowering.refuse(
                 call.place,
                 "the type of this call's result is not known",
                 hint,
@@ -319,7 +319,7 @@ impl<'a> Builder<'a, '_> {
             else {
                 let hint =
                     "pass a leaf of the pattern that is in its home, or IR such as `const.i32(1)`";
-                return self.lowering.reject(
+                return self.lowering.refuse(
                     argument.place(),
                     "the type of this argument is not known",
                     hint,

@@ -103,7 +103,7 @@ impl Builder<'_, '_> {
             .collect();
         if let [first, second, ..] = enabled[..] {
             let message = format!("{} forms of `{name}` take these arguments", enabled.len());
-            return self.lowering.reject(
+            return self.lowering.refuse(
                 call.target.place,
                 message,
                 format!("name one, such as `{first}` or `{second}`"),
@@ -117,7 +117,7 @@ impl Builder<'_, '_> {
                 hint,
                 ..
             } = nearest?;
-            return self.lowering.reject(place, message, hint);
+            return self.lowering.refuse(place, message, hint);
         };
         let made = arguments.iter().filter(|it| {
             matches!(

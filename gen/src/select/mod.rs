@@ -30,7 +30,6 @@ use isagen_runtime::program::{Node, Program};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Report;
-use crate::lower::Lowering;
 use crate::programs::Programs;
 use crate::source::Place;
 use automaton::{Automaton, MAX_STATES, MAX_TRANSITIONS, TooLarge};
@@ -73,19 +72,6 @@ pub struct Rule {
     pub place: Place,
     /// Whether it is only IR or a library call, which a target's own rules are meant to beat.
     pub is_fallback: bool,
-}
-
-impl Lowering<'_> {
-    /// Reports a mistake in a rule, and gives up on it.
-    fn reject<T>(
-        &mut self,
-        place: Place,
-        message: impl Into<String>,
-        hint: impl Into<String>,
-    ) -> Option<T> {
-        self.report.error(place, message).hint(hint);
-        None
-    }
 }
 
 /// What the bodies of all rules share.

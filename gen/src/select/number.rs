@@ -86,7 +86,7 @@ impl Builder<'_, '_> {
                     call.arguments.len(),
                     call.place,
                 )?;
-                return self.lowering.reject(
+                return self.lowering.refuse(
                     call.place,
                     "IR has no value in an expression",
                     "use the operator for it",
@@ -104,7 +104,7 @@ impl Builder<'_, '_> {
             .map(|argument| match argument {
                 rules::Value::Expr(expr) => Some(expr.clone()),
                 rules::Value::Call(call) => self.as_expression(call),
-                _ => self.lowering.reject(
+                _ => self.lowering.refuse(
                     argument.place(),
                     "expected a number",
                     "functions work on constants",
@@ -151,7 +151,7 @@ impl Builder<'_, '_> {
                 Value::number(number)
             });
         } else if used.len() > MAX_ARGUMENTS {
-            return self.lowering.reject(
+            return self.lowering.refuse(
                 expr.place,
                 format!("this uses more than {MAX_ARGUMENTS} names"),
                 "split it with `let`",
@@ -180,7 +180,7 @@ impl Builder<'_, '_> {
                 _ => {
                     let message = format!("expected a constant, found {}", value.describe(model));
                     let hint = "use IR on a register; a field needs a `known` class";
-                    return self.lowering.reject(path.place, message, hint);
+                    return self.lowering.refuse(path.place, message, hint);
                 }
             };
             arguments.push(operand.argument());
@@ -191,7 +191,7 @@ impl Builder<'_, '_> {
             .programs
             .import(&self.lowering.model.programs, typed.program);
         let Some(numbers) = self.results(program, inputs) else {
-            return self.lowering.reject(
+            return self.lowering.refuse(
                 expr.place,
                 "this has no value for some constants",
                 "it divides by zero or does not end",

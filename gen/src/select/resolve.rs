@@ -29,7 +29,7 @@ impl<'a> Resolver<'_, '_, 'a> {
             let message = format!("a pattern has at most {MAX_NODES} nodes");
             return self
                 .lowering
-                .reject(place, message, "make a part of it a nonterminal");
+                .refuse(place, message, "make a part of it a nonterminal");
         }
         let types = (0..grammar.types.len()).collect();
         let kind = match &pattern.kind {
@@ -114,7 +114,7 @@ impl<'a> Resolver<'_, '_, 'a> {
                 types.retain(|ty| inner.contains(ty));
                 Some(ShapeKind::Constant { types, set, leaf })
             }
-            _ => self.lowering.reject(
+            _ => self.lowering.refuse(
                 inner.place,
                 "expected a constant",
                 "write `const(c)`, `const(c: s8)` or `const(0)`",
@@ -153,7 +153,7 @@ impl<'a> Resolver<'_, '_, 'a> {
                 self.declarations.types_named(self.lowering, types)?,
             ),
             _ => {
-                return self.lowering.reject(
+                return self.lowering.refuse(
                     class[0][0].place,
                     "expected one name",
                     "write `x: Low` or `x: Low.i32|i64`",
@@ -196,7 +196,7 @@ impl<'a> Resolver<'_, '_, 'a> {
             name.text
         );
         let set = set.or_else(|| {
-            self.lowering.reject(
+            self.lowering.refuse(
                 name.place,
                 message,
                 "declare a `hold`, a `nonterminal` or `constants`",
@@ -216,7 +216,7 @@ impl<'a> Resolver<'_, '_, 'a> {
             return Some(());
         }
         let ShapeKind::Operator { choices, operands } = &shape.kind else {
-            return self.lowering.reject(
+            return self.lowering.refuse(
                 shape.place,
                 "nothing of this type matches this",
                 "check its type and its range",
@@ -245,7 +245,7 @@ impl<'a> Resolver<'_, '_, 'a> {
                     "`{name}` takes {wanted} here, not {}",
                     type_list(grammar, types)
                 );
-                return self.lowering.reject(
+                return self.lowering.refuse(
                     operand.place,
                     message,
                     "change a type, or match a conversion",

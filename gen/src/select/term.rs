@@ -66,7 +66,7 @@ impl Builder<'_, '_> {
                     );
                     return self
                         .lowering
-                        .reject(argument.place(), message, "convert it first");
+                        .refuse(argument.place(), message, "convert it first");
                 }
             }
         }
@@ -91,7 +91,7 @@ impl Builder<'_, '_> {
         let (index, operator) = (choices[0], &grammar.operators[choices[0]]);
         if choices.len() > 1 {
             let hint = format!("say which, as in `{}`", operator.name);
-            return self.lowering.reject(
+            return self.lowering.refuse(
                 place,
                 format!("`{}` could have several types here", call.target.text()),
                 hint,
@@ -112,7 +112,7 @@ impl Builder<'_, '_> {
                 _ => {
                     return self
                         .lowering
-                        .reject(place, "`const` takes a number", "leave it out");
+                        .refuse(place, "`const` takes a number", "leave it out");
                 }
             },
         };
@@ -159,7 +159,7 @@ impl Builder<'_, '_> {
                 "its constants are {} to {}; `sext(v, n)` gives the signed reading",
                 range.0, range.1
             );
-            return self.lowering.reject(
+            return self.lowering.refuse(
                 place,
                 format!("this can be {number}, which `{name}` does not take"),
                 hint,
