@@ -123,7 +123,9 @@ fn firmware(isa: Isa, raw: &Path, executable: &Path) -> Result<usize> {
     lines += same_rows(&by_name, &theirs)?;
 
     let source = isagen("disasm")?.arg("--source").arg(raw).text()?;
-    ensure!(!source.contains(".inst"), "its source text needs `.inst`");
+    // The linker pads between objects with zeros, which need not be an instruction.
+    let code = source.replace(".inst 0x00000000 ", "");
+    ensure!(!code.contains(".inst"), "its source text needs `.inst`");
     let again = isagen("asm")?.arg("-").pipe(source.as_bytes())?;
     same("bytes after `--source`", &again, &fs::read(raw)?)?;
     Ok(lines)
