@@ -145,6 +145,11 @@ fn what_the_hardware_cannot_do_is_refused() {
         ("sm_90", "[B------:R-:W0:-:S01] STS [R0], R1", "W-"),
         ("sm_80", "VIADD R0, R1, R2", "sm_90"),
         ("sm_100", "MOV R0, c[0x0][0x28]", "sm_100"),
+        (
+            "sm_100",
+            "UGETNEXTWORKID.SELFCAST [UR254], [URZ]",
+            "barrier != URZ",
+        ),
     ] {
         let error = encode(cpu, line, 0).unwrap_err();
         assert!(error.contains(complaint), "{line}: {error}");
