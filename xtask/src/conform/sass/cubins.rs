@@ -37,19 +37,16 @@ pub fn source(cubin: &Path) -> Result<String> {
     command!(workspace::isagen()?, "disasm", "--source", cubin).text()
 }
 
-pub fn assemble(source: &str, cubin: &Path) -> Result<()> {
+/// Saves `source` beside `cubin`, and gives the command that assembles it.
+pub fn assembler(source: &str, cubin: &Path) -> Result<std::process::Command> {
     let path = cubin.with_extension("s");
     fs::write(&path, source)?;
-    command!(
-        workspace::isagen()?,
-        "asm",
-        "--isa",
-        "sass",
-        "-o",
-        cubin,
-        path
-    )
-    .run()
+    let isagen = workspace::isagen()?;
+    Ok(command!(isagen, "asm", "--isa", "sass", "-o", cubin, path))
+}
+
+pub fn assemble(source: &str, cubin: &Path) -> Result<()> {
+    assembler(source, cubin)?.run()
 }
 
 /// All that a cubin holds, but for where it stands in the file.

@@ -1,6 +1,5 @@
 //! The hazard checker against NVIDIA's control fields, and ours against the checker.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -10,7 +9,7 @@ use xtask::report::Tally;
 use xtask::{command, packages, workspace};
 
 use super::CPUS;
-use super::cubins::{all, source};
+use super::cubins::{all, assembler, source};
 use crate::conform::Options;
 
 /// The length of `[B------:R-:W-:-:S01`, and where its parts are.
@@ -36,18 +35,7 @@ fn cubins(options: &Options) -> Result<Vec<PathBuf>> {
 
 /// Assembles `lines`, and gives the first line of each warning.
 fn warnings(lines: &[String], cubin: &Path) -> Result<Vec<String>> {
-    let path = cubin.with_extension("s");
-    fs::write(&path, lines.join("\n"))?;
-    let output = command!(
-        workspace::isagen()?,
-        "asm",
-        "--isa",
-        "sass",
-        "-o",
-        cubin,
-        path
-    )
-    .output()?;
+    let output = assembler(&lines.join("\n"), cubin)?.output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{messages}");
     Ok(messages
