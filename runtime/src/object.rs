@@ -1,6 +1,6 @@
 //! What a description says about whole files: ELF, directives and relocations.
 
-use crate::{FormId, ModifierId, Span};
+use crate::{Condition, FormId, ModifierId, Span};
 
 /// What an assembler and a listing need beyond single instructions. Absent text is `""`.
 #[derive(Clone, Copy, Debug)]
@@ -31,8 +31,16 @@ pub struct ObjectTables<'t> {
     pub frame: Option<u16>,
     /// The header's flags, by value.
     pub flags: &'t [HeaderFlags],
+    /// The ABIs that can be chosen by name.
+    pub abis: &'t [AbiRow],
     /// The build attributes.
     pub attributes: &'t [BuildAttribute],
+    /// The words that can start an ISA string. With none, the target has no such strings.
+    pub bases: &'t [IsaWord],
+    /// The extensions that an ISA string can name.
+    pub extensions: &'t [IsaWord],
+    /// The starts of extensions' names, in the order that an ISA string has them.
+    pub extension_order: &'t [Span],
     /// The target's own letters in `.section`.
     pub section_flags: &'t [SectionFlag],
     /// What pads code, longest first, in `bytes`.
@@ -64,6 +72,32 @@ pub struct HeaderFlags {
     pub mask: u32,
     /// Their value.
     pub value: u32,
+    /// Whether it is enough that the feature is on for some of the file's code.
+    pub anywhere: bool,
+}
+
+/// A named ABI, and the value that it gives some bits of the ELF header's flags.
+#[derive(Clone, Copy, Debug)]
+pub struct AbiRow {
+    /// Its name.
+    pub name: Span,
+    /// The CPUs that it is for.
+    pub needs: Condition,
+    /// Which bits.
+    pub mask: u32,
+    /// Their value.
+    pub value: u32,
+}
+
+/// A base or an extension in an ISA string such as `base64a2p1_b1p0`.
+#[derive(Clone, Copy, Debug)]
+pub struct IsaWord {
+    /// Its name. An extension has the name of a feature, and is written when that feature is on.
+    pub name: Span,
+    /// The version that follows an extension's name.
+    pub version: Span,
+    /// The CPUs that have the base, or that have the extension though its feature is off.
+    pub when: Condition,
 }
 
 /// A build attribute.
@@ -77,6 +111,8 @@ pub struct BuildAttribute {
     pub says: Says,
     /// The feature's name, or the start of it.
     pub feature: Span,
+    /// The value that a compiler gives it on every CPU.
+    pub value: Option<u32>,
 }
 
 /// What the value of a [`BuildAttribute`] says about the CPU.

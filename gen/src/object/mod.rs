@@ -1,9 +1,10 @@
 //! The records about whole files: ELF, padding, directives and relocations.
 
+mod cpu;
 mod relocations;
 
-use isagen_runtime::object::{BuildAttribute, HeaderFlags, RelocationRow};
-use isagen_runtime::object::{LiteralRow, Says, SectionFlag, Synonym};
+use isagen_runtime::object::{AbiRow, BuildAttribute, HeaderFlags, IsaWord, RelocationRow};
+use isagen_runtime::object::{LiteralRow, SectionFlag, Synonym};
 use isagen_runtime::{FormId, ModifierId, Span};
 
 use crate::Description;
@@ -17,7 +18,9 @@ use crate::tables::view::{rows, view};
 pub const RECORDS: &[&str] = &[
     "directive",
     "elf",
+    "elf_abi",
     "elf_attribute",
+    "elf_extension",
     "elf_flags",
     "literal",
     "option",
@@ -36,11 +39,15 @@ view!(object::ObjectTables {
     code_symbol: String,
     data_symbol: String,
     small_data: u32,
-plt_entry: u32,
+    plt_entry: u32,
     return_address: Option<u16>,
     frame: Option<u16>,
     flags: Vec<HeaderFlags>,
+    abis: Vec<AbiRow>,
     attributes: Vec<BuildAttribute>,
+    bases: Vec<IsaWord>,
+    extensions: Vec<IsaWord>,
+    extension_order: Vec<Span>,
     section_flags: Vec<SectionFlag>,
     fillers: Vec<Span>,
     directives: Vec<Synonym>,
@@ -53,6 +60,7 @@ plt_entry: u32,
 });
 
 rows!(HeaderFlags; LiteralRow; BuildAttribute: Says; SectionFlag; Synonym; RelocationRow: Site);
+rows!(AbiRow; IsaWord);
 
 /// Builds the view.
 pub fn build(description: &Description) -> Data {
@@ -98,7 +106,8 @@ impl Data {
                     .report
                     .duplicate("record", &name, first.kind.place, record.kind.place);
             }
-            if let Some(condition) = &record.when {
+            let takes_condition = matches!(&record.kind.text[..], "elf_abi" | "elf_extension");
+            if let Some(condition) = record.when.as_ref().filter(|_| !takes_condition) {
                 let message = format!("a `{}` record has no condition", record.kind.text);
                 lowering
                     .report
@@ -123,14 +132,10 @@ impl Data {
         let mut fields = |keys: &[&str]| lowering.fields(&record.fields, record.kind.place, keys);
         match record.kind.text.as_str() {
             "elf" => self.elf(fields(ELF_KEYS), lowering)?,
-            "elf_flags" => {
-                self.header_flags(fields(&["mask", "value", "cpu"]), record, lowering)?
-            }
-            "elf_attribute" => self.attribute(
-                fields(&["tag", "cpu", "feature", "numbers"]),
-                record,
-                lowering,
-            )?,
+            "elf_flags" => self.header_flags(fields(cpu::FLAGS_KEYS), record, lowering)?,
+            "elf_abi" => self.abi(fields(&["mask", "value"]), record, lowering)?,
+            "elf_attribute" => self.attribute(fields(cpu::ATTRIBUTE_KEYS), record, lowering)?,
+            "elf_extension" => self.extension(fields(&["version"]), record, lowering)?,
             "literal" => self.literal(
                 fields(&["size", "symbol", "section", "addresses"]),
                 record,
@@ -207,84 +212,6 @@ impl Data {
                 flag: lowering.number(&field.value)?,
             });
         }
-        Some(())
-    }
-
-    fn header_flags(
-        &mut self,
-        fields: Fields,
-        record: &Record,
-        lowering: &mut Lowering,
-    ) -> Option<()> {
-        let name = name_of(record, lowering)?;
-        let feature = lowering.model.features.bit(name, lowering.report)? as u8;
-        let (mask, value): (u32, u32) = (
-            required_number(fields, "mask", lowering)?,
-            required_number(fields, "value", lowering)?,
-        );
-        if value & !mask != 0 {
-            lowering
-                .report
-                .error(fields.place, "the value has bits outside the mask")
-                .hint("widen `mask`");
-        }
-        let own = lowering
-            .model
-            .features
-            .cpus
-            .contains_key(&name.text)
-            .then(|| name.text.clone());
-        let cpu = fields
-            .get("cpu")
-            .map_or(own, |datum| cpu(datum, lowering))
-            .unwrap_or_default();
-        let cpu = self.span(&cpu);
-        self.flags.push(HeaderFlags {
-            feature,
-            cpu,
-            mask,
-            value,
-        });
-        Some(())
-    }
-
-    fn attribute(
-        &mut self,
-        fields: Fields,
-        record: &Record,
-        lowering: &mut Lowering,
-    ) -> Option<()> {
-        let (says, feature) = match (
-            lowering.flag(fields, "cpu"),
-            fields.get("feature"),
-            fields.get("numbers"),
-        ) {
-            (false, None, None) => (Says::Nothing, String::new()),
-            (true, None, None) => (Says::Cpu, String::new()),
-            (false, None, Some(start)) => (Says::Version, lowering.text(start)?),
-            (false, Some(feature), None) => {
-                let name = lowering.name(feature)?;
-                lowering.model.features.bit(&name, lowering.report)?;
-                (Says::Feature, name.text)
-            }
-            _ => {
-                return lowering.expected(
-                    fields.place,
-                    "only one of `cpu`, `feature` and `numbers`",
-                    "{ tag = 5, cpu }",
-                );
-            }
-        };
-        let (name, feature) = (
-            self.span(&name_of(record, lowering)?.text),
-            self.span(&feature),
-        );
-        self.attributes.push(BuildAttribute {
-            name,
-            tag: required_number(fields, "tag", lowering)?,
-            says,
-            feature,
-        });
         Some(())
     }
 

@@ -9,17 +9,25 @@ use crate::code::Unit;
 use crate::data::checked_alignment;
 use crate::error::{Error, Location, Result, fail, quoted};
 use crate::expression::{Expr, Node};
+use crate::header::{Group, SectionHeader};
+use crate::identity::Identity;
 use crate::known::Known;
+use crate::layout::Layout;
 use crate::limits::MAX_OUTPUT;
-use crate::object::{Group, Object, SectionHeader};
+use crate::object::Object;
 use crate::packet::Packets;
 use crate::relocation::Choices;
 use crate::section::{Fixup, FixupKind, Place, Section, SectionId};
 use crate::symbol::{Binding, Definition, Symbol, SymbolId, SymbolKind, SymbolTable};
 use crate::target::{Facts, Machine};
 
-/// A section's name, group and number.
-type SectionKey = (Vec<u8>, Option<Group>, Option<u32>);
+/// What tells sections apart: the name, the group, the number and the symbol that orders it.
+type SectionKey = (Vec<u8>, Option<Group>, Option<u32>, Option<Vec<u8>>);
+
+fn key_of(header: &SectionHeader) -> SectionKey {
+    let header = header.clone();
+    (header.name, header.group, header.unique, header.linked_to)
+}
 
 /// Collects instructions, data, symbols and sections, and lays them out. It starts in `.text`.
 pub struct Assembler<'t> {
@@ -62,6 +70,11 @@ pub struct Assembler<'t> {
     pub(crate) used_position: bool,
     pub(crate) known: Known,
     pub(crate) choices: Choices<'t>,
+    pub(crate) identity: Identity,
+    #[cfg(feature = "elf")]
+    pub(crate) attributes: crate::elf::Attributes,
+    #[cfg(feature = "elf")]
+    pub(crate) frames: crate::debug::Frames,
     current: SectionId,
     section_ids: HashMap<SectionKey, SectionId>,
     /// The last label made for `.`.
@@ -103,6 +116,11 @@ impl<'t> Assembler<'t> {
             used_position: false,
             known: Known::default(),
             choices: Choices::default(),
+            identity: Identity::default(),
+            #[cfg(feature = "elf")]
+            attributes: Default::default(),
+            #[cfg(feature = "elf")]
+            frames: Default::default(),
             current: SectionId(0),
             section_ids: HashMap::new(),
             last_label: None,
@@ -146,6 +164,7 @@ impl<'t> Assembler<'t> {
             self.code_align = self.isa.code_align();
             self.cpus.push(cpu);
             self.packets.set_isa(self.isa);
+            self.notice_cpu();
             self.revise();
         }
     }
@@ -168,8 +187,24 @@ impl<'t> Assembler<'t> {
 
     /// Lays everything out, and fills in or leaves to the linker what waited for symbols.
     pub fn finish(mut self) -> Result<Object> {
-        let layout = self.lay_out()?;
+        let layout = self.complete()?;
         self.resolve(&layout)
+    }
+
+    /// Lays everything out, and adds the build attributes and the unwind tables.
+    pub(crate) fn complete(&mut self) -> Result<Layout> {
+        self.name_code_marks();
+        self.inherit_from_originals();
+        #[cfg(feature = "elf")]
+        {
+            let frames = std::mem::take(&mut self.frames);
+            frames.check_closed()?;
+            if self.base.is_none() {
+                std::mem::take(&mut self.attributes).write(self)?;
+                return frames.lay_out_and_write(self);
+            }
+        }
+        self.lay_out()
     }
 
     /// The section with this name. A new one's kind and flags follow from the name.
@@ -177,17 +212,29 @@ impl<'t> Assembler<'t> {
         self.declare_section(SectionHeader::named(name.as_bytes()))
     }
 
-    /// The section with this name, group and number. A new one gets all of `header`.
+    /// The section with this name, group, number and linked symbol. A new one gets all of `header`.
     pub fn declare_section(&mut self, header: SectionHeader) -> SectionId {
-        let key = (header.name.clone(), header.group.clone(), header.unique);
-        *self.section_ids.entry(key).or_insert_with(|| {
-            self.sections.push(Section {
-                header,
-                align: 1,
-                ..Section::default()
-            });
-            SectionId(self.sections.len() as u32 - 1)
-        })
+        if let Some(section) = self.find_section(&header) {
+            return section;
+        }
+        let signature = header.group.as_ref().map(|group| &group.signature);
+        for name in signature.into_iter().chain(&header.linked_to) {
+            let symbol = self.symbols.intern(name);
+            self.symbols[symbol].private = false;
+        }
+        let section = SectionId(self.sections.len() as u32);
+        self.section_ids.insert(key_of(&header), section);
+        self.sections.push(Section {
+            header,
+            align: 1,
+            ..Section::default()
+        });
+        section
+    }
+
+    /// The section that [`Self::declare_section`] would give, if it exists.
+    pub fn find_section(&self, header: &SectionHeader) -> Option<SectionId> {
+        self.section_ids.get(&key_of(header)).copied()
     }
 
     /// The name, kind and flags of `section`.
@@ -202,6 +249,7 @@ impl<'t> Assembler<'t> {
         self.elsewhere = self
             .elsewhere
             .saturating_sub(self.current().data.len() as u64);
+        self.notice_cpu();
     }
 
     /// The section that is being written.
@@ -276,7 +324,9 @@ impl<'t> Assembler<'t> {
         }
     }
 
-    /// Makes `symbol` stand for `value`.
+    /// Makes `symbol` stand for `value`. An alias of a label has its own binding, so a local one
+    /// keeps its address when a linker replaces the original. It has the original's kind and size
+    /// unless it is given others.
     pub fn assign(&mut self, symbol: SymbolId, value: Expr) -> Result<()> {
         let known = self.evaluate(value, None).ok().and_then(|sum| sum.number());
         let value = known.map_or(value, |number| self.constant(number));
@@ -368,23 +418,12 @@ impl<'t> Assembler<'t> {
     }
 
     fn change_contents(&mut self, code: bool) -> Result<()> {
-        let (align, tables, section) = (self.code_align, self.isa.objects(), self.current());
+        let (align, section) = (self.code_align, self.current());
         if section.header.is_zeros() {
             fail!("{} can hold only zeros", quoted(&section.header.name));
         }
-        section.in_code = Some(code);
         section.align = section.align.max(if code { align } else { 1 });
-        let name = if code {
-            tables.code_symbol
-        } else {
-            tables.data_symbol
-        };
-        if section.header.is_code() && !name.is_empty() {
-            let mark = self.symbols.unlisted(name.as_bytes());
-            self.symbols[mark].private = false;
-            self.define(mark)?;
-        }
-        Ok(())
+        self.mark_contents(code)
     }
 
     #[inline]

@@ -77,7 +77,11 @@ impl Assembler<'_> {
                     "a section has at most {MAX_ZEROS} zeros"
                 )));
             }
-            section.zeros += size;
+            let total = section.zeros + size;
+            if self.base.is_none() {
+                self.check_fits_file(format_args!("the section's size"), total)?;
+            }
+            self.current().zeros = total;
         } else if size > MAX_FILL {
             return Err(Error::limit(format_args!(
                 "this fills more than {} MiB",

@@ -9,7 +9,7 @@ use crate::expression::{Expr, Node};
 use crate::layout::Layout;
 use crate::limits::MAX_TERMS;
 use crate::section::SectionId;
-use crate::symbol::{Binding, Definition, SymbolId};
+use crate::symbol::{Definition, SymbolId};
 use crate::target::Facts;
 
 /// An expression reduced to what a relocation can say: `plus - minus + constant`.
@@ -55,7 +55,7 @@ impl Assembler<'_> {
             asm: self,
             layout,
             terms: MAX_TERMS,
-            keeps_aliases: true,
+            keeps_aliases: layout.is_some(),
         }
         .sum(expr)
     }
@@ -149,7 +149,7 @@ struct Evaluator<'a, 't> {
     layout: Option<&'a Layout>,
     /// How many more terms it may visit.
     terms: u32,
-    /// Whether a global name for another symbol stays itself, as the linker may replace it.
+    /// Whether an alias stays itself where a linker can tell it from its original.
     keeps_aliases: bool,
 }
 
@@ -177,9 +177,7 @@ impl Evaluator<'_, '_> {
         let symbol = &self.asm.symbols[id];
         if let Definition::Assigned(expr) = symbol.definition {
             let value = self.sum(expr)?;
-            let defined = |it| self.asm.symbols[it].definition != Definition::Undefined;
-            let is_alias = value.plus.is_some_and(defined) && value.minus.is_none();
-            if !(self.keeps_aliases && is_alias && symbol.binding != Binding::Local) {
+            if !(self.keeps_aliases && self.asm.stands_for_itself(id, &value)) {
                 return if addend == 0 {
                     Ok(value)
                 } else {

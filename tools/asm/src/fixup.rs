@@ -109,6 +109,8 @@ impl<'t> Fixer<'_, 't> {
                 if self.asm.base.is_none() && sum.minus.is_none() && sum.modifier.is_none() =>
             {
                 let (symbol, addend) = (sum.plus, sum.constant);
+                self.asm
+                    .check_fits_file(format_args!("the addend"), addend as u64)?;
                 let rows = self.asm.isa.objects().relocations;
                 let tls = rows.iter().any(|row| row.number == kind && row.tls);
                 self.requests.push(Request {
@@ -312,11 +314,7 @@ impl<'t> Fixer<'_, 't> {
             fail!("this value is known only to a linker, and no relocation can put it here");
         };
         let (kind, addend) = (row.number, sum.constant.wrapping_add(extra));
-        if asm.file_isa.address_size() == 4
-            && !(i32::MIN.into()..=u32::MAX.into()).contains(&addend)
-        {
-            fail!("the addend {addend} does not fit 32 bits");
-        }
+        asm.check_fits_file(format_args!("the addend"), addend as u64)?;
         let needs_symbol = row.linker || row.paired;
         self.requests.push(Request {
             offset,

@@ -20,6 +20,7 @@
 // The source reader uses parts of the builder that a code buffer does not.
 #![cfg_attr(not(feature = "elf"), allow(dead_code))]
 
+mod alias;
 mod assembler;
 mod buffer;
 mod cache;
@@ -33,7 +34,10 @@ mod error;
 mod evaluate;
 mod expression;
 mod fixup;
+mod header;
 pub mod hex;
+mod identity;
+mod isa_string;
 mod known;
 mod layout;
 pub mod limits;
@@ -53,11 +57,16 @@ mod target;
 pub use crate::assembler::Assembler;
 pub use crate::buffer::{CodeBuffer, Finished, Label};
 #[cfg(feature = "elf")]
+pub use crate::debug::{CallFrame, EncodedPointer};
+#[cfg(feature = "elf")]
+pub use crate::elf::{Attribute, FileAttribute};
+#[cfg(feature = "elf")]
 pub use crate::elf::{Image, ImageRelocation, ImageSection, ImageSymbol};
 pub use crate::error::{Diagnostic, Error, Excerpt, Location, Result};
 pub use crate::expression::Expr;
-pub use crate::object::{Group, Home, Object, ObjectSection, ObjectSymbol};
-pub use crate::object::{Referent, Relocation, SectionHeader};
+pub use crate::header::{Group, SectionHeader};
+pub use crate::object::{Home, Object, ObjectSection, ObjectSymbol};
+pub use crate::object::{Referent, Relocation};
 pub use crate::section::SectionId;
 #[cfg(feature = "elf")]
 pub use crate::source::{Arguments, Hooks, NoHooks, Sources, assemble};

@@ -1,10 +1,10 @@
 //! Turns laid-out sections and the symbol table into an [`Object`].
 
+use std::fmt;
 use std::mem::take;
 
 use crate::assembler::Assembler;
-use crate::error::{Errors, Result, fail};
-use crate::evaluate::Sum;
+use crate::error::{Errors, Result, fail, quoted};
 use crate::fixup::Request;
 use crate::layout::Layout;
 use crate::object::{
@@ -21,6 +21,12 @@ impl Assembler<'_> {
             let id = SectionId(index as u32);
             let size = layout.offset(self.end_of(id));
             let mut section = take(&mut self.sections[index]);
+            for (what, number) in [("size", size), ("entry size", section.header.entry_size)] {
+                if self.base.is_none() && number > u32::MAX.into() {
+                    let name = quoted(&section.header.name);
+                    self.check_fits_file(format_args!("the {what} of {name}"), number)?;
+                }
+            }
             let mut data = self.contents(&mut section, size, layout)?;
             let is_dropped = self.base.is_some() && !section.header.is_in_image();
             let fixups = if is_dropped { &[][..] } else { &section.fixups };
@@ -73,7 +79,7 @@ impl Assembler<'_> {
         let isa = self.file_isa;
         let machine = Some(isa.objects().machine).filter(|&machine| machine != 0);
         let (flags, is_64, big_endian) = (
-            isa.header_flags(),
+            self.header_flags()?,
             isa.address_size() == 8,
             isa.is_big_endian(),
         );
@@ -85,6 +91,15 @@ impl Assembler<'_> {
             sections,
             symbols,
         })
+    }
+
+    /// Fails if the file is of the 32-bit class, and `value` fits neither as signed nor as unsigned.
+    pub(crate) fn check_fits_file(&self, what: fmt::Arguments, value: u64) -> Result<()> {
+        let fits = (i32::MIN.into()..=u32::MAX.into()).contains(&(value as i64));
+        if !fits && self.file_isa.address_size() == 4 {
+            fail!("{what}, {value:#x}, does not fit a 32-bit file");
+        }
+        Ok(())
     }
 
     /// A section's data with each fragment at its final size.
@@ -157,7 +172,7 @@ impl Assembler<'_> {
         layout: &Layout,
     ) -> Result<Option<ObjectSymbol>> {
         let symbol = &self.symbols[id];
-        let (mut binding, mut kind, mut size) = (symbol.binding, symbol.kind, symbol.size);
+        let (mut binding, mut kind) = (symbol.binding, symbol.kind);
         let is_stated =
             binding != Binding::Local || symbol.visibility as u8 != 0 || kind != SymbolKind::None;
         let is_listed = binding != Binding::Local || symbol.needed || !symbol.private;
@@ -178,27 +193,16 @@ impl Assembler<'_> {
             Definition::Common(align) => (Home::Common, align.into()),
             Definition::Assigned(expr) => {
                 let sum = self.evaluate_fully(expr, Some(layout))?;
-                match (sum.number(), sum, self.locate(id, layout)) {
+                let is_undefined = |it| self.symbols[it].definition == Definition::Undefined;
+                match (sum.number(), self.locate(id, layout)) {
                     _ if !is_listed => return Ok(None),
-                    (Some(number), ..) => (Home::Absolute, number as u64),
-                    (
-                        _,
-                        Sum {
-                            plus: Some(original),
-                            ..
-                        },
-                        Some((section, offset)),
-                    ) => {
-                        let original = &self.symbols[original];
-                        kind = if kind == SymbolKind::None {
-                            original.kind
-                        } else {
-                            kind
-                        };
-                        size = size.or(original.size);
-                        (Home::Section(section.index()), offset)
-                    }
+                    (Some(number), _) => (Home::Absolute, number as u64),
+                    (_, Some((section, offset))) => (Home::Section(section.index()), offset),
                     _ if binding == Binding::Local => return Ok(None),
+                    // ELF has no alias of another file's symbol. This file's uses name the original.
+                    _ if sum.minus.is_none() && sum.plus.is_some_and(is_undefined) => {
+                        return Ok(None);
+                    }
                     _ => fail!("a global symbol is a number, or an address in this file"),
                 }
             }
@@ -208,7 +212,13 @@ impl Assembler<'_> {
         {
             kind = SymbolKind::Tls;
         }
-        let size = size.map_or(Ok(0), |size| self.known(size, layout))? as u64;
+        let size = symbol.size.map_or(Ok(0), |size| self.known(size, layout))? as u64;
+        for (what, number) in [("value", value), ("size", size)] {
+            if self.base.is_none() && number > u32::MAX.into() {
+                let name = quoted(self.name(id));
+                self.check_fits_file(format_args!("the {what} of {name}"), number)?;
+            }
+        }
         let name = match self.symbols.name(id) {
             [] => self.symbols.display(id).to_string().into_bytes(),
             name => name.to_vec(),

@@ -40,6 +40,8 @@ pub(crate) struct Section {
     pub fixups: Vec<Fixup>,
     /// Whether the last thing written was an instruction.
     pub in_code: Option<bool>,
+    /// The features of the CPU that its last instruction is for.
+    pub code_features: Option<u128>,
     /// Whether a label stands anywhere but at its start.
     pub has_labels: bool,
 }

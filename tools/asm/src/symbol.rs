@@ -138,14 +138,23 @@ impl SymbolTable {
 
     /// A private symbol that no look-up finds. Its name is only for messages.
     pub fn unlisted(&mut self, name: &[u8]) -> SymbolId {
-        let start = self.names.len() as u32;
-        self.names.extend_from_slice(name);
-        let name = (start, self.names.len() as u32);
+        let name = self.store(name);
         self.push(Symbol {
             name,
             private: true,
             ..Symbol::default()
         })
+    }
+
+    /// Gives `id` another name in the output. No look-up finds it after that.
+    pub fn rename(&mut self, id: SymbolId, name: &[u8]) {
+        self[id].name = self.store(name);
+    }
+
+    fn store(&mut self, name: &[u8]) -> (u32, u32) {
+        let start = self.names.len() as u32;
+        self.names.extend_from_slice(name);
+        (start, self.names.len() as u32)
     }
 
     /// Gives the name of `old` to a new symbol. Earlier uses keep the old one, and so its value.

@@ -72,17 +72,6 @@ pub(crate) trait Facts<'t> {
         own.all(|row| !(row.relative || row.paired || row.linker || row.site == Site::Marker))
     }
 
-    /// The header's flags. Of several values for the same bits, the greatest stands.
-    fn header_flags(&self) -> u32 {
-        let features = self.isa().cpu().features();
-        let on = self
-            .objects()
-            .flags
-            .iter()
-            .filter(|row| features >> row.feature & 1 == 1);
-        on.fold(0, |flags, row| flags & !row.mask | row.value)
-    }
-
     /// Appends `size` bytes that do nothing: zeros that no filler fits, then the shortest fillers.
     fn pad_code(&self, mut size: usize, out: &mut Vec<u8>) {
         let tables = self.objects();

@@ -24,6 +24,9 @@ pub enum Format {
 pub struct Args {
     #[command(flatten)]
     target: targets::Choice,
+    /// The ABI that the object says it follows, such as lp64 [default: by the CPU's features]
+    #[arg(long)]
+    abi: Option<String>,
     /// What to write [default: elf with -o, else hex]
     #[arg(short, long)]
     format: Option<Format>,
@@ -79,10 +82,14 @@ pub fn run(args: Args) -> Result<()> {
     let (mut sources, mut hooks) = (Sources::default(), targets::hooks(loaded.target()));
     sources.search = args.include;
     let object = targets::with_machine(isa, |machine| {
-        let asm = base.map_or_else(
+        let mut asm = base.map_or_else(
             || Assembler::new(machine),
             |base| Assembler::at(machine, base),
         );
+        if let Some(abi) = &args.abi {
+            let chosen = asm.set_abi(abi);
+            chosen.map_err(|error| Usage(format!("--abi: {error}")))?;
+        }
         let name = files::name(&args.file);
         Ok(crate::progress::during("assembling", |_| {
             sources.assemble_held(asm, name, text, &mut *hooks)

@@ -1,4 +1,4 @@
-//! `.cfi_*`, which become `.eh_frame` or `.debug_frame`.
+//! Gathers call-frame instructions, and writes them as `.eh_frame` or `.debug_frame`.
 
 use gimli::write::{
     Address, CallFrameInstruction as Rule, CommonInformationEntry, DebugFrame, EhFrame, Expression,
@@ -6,13 +6,12 @@ use gimli::write::{
 };
 use gimli::{DwEhPe, Register};
 
-use super::{Table, encoding};
+use super::{CallFrame, EncodedPointer, Table, encoding};
 use crate::assembler::Assembler;
-use crate::error::{Error, Location, Result, fail, quoted};
+use crate::error::{Error, Location, Result, fail};
+use crate::header::SectionHeader;
 use crate::layout::Layout;
-use crate::object::SectionHeader;
-use crate::section::Place;
-use crate::source::Arguments;
+use crate::section::{Place, SectionId};
 use crate::target::Facts;
 
 struct Frame {
@@ -39,47 +38,8 @@ pub(crate) struct Frames {
     debug_frame: bool,
 }
 
-fn register(args: &mut Arguments, asm: &mut Assembler) -> Result<Register> {
-    if args.peek().first().is_some_and(u8::is_ascii_digit) {
-        return args.number(asm, "a register's number").map(Register);
-    }
-    let name = args.until_comma();
-    let info = asm.isa.info();
-    let register = str::from_utf8(name)
-        .ok()
-        .and_then(|name| info.register(name));
-    match register.and_then(|register| info.registers[register.index()].dwarf) {
-        Some(number) => Ok(Register(number)),
-        None => fail!("{} is not a register with a DWARF number", quoted(name)),
-    }
-}
-
-fn register_and_offset(args: &mut Arguments, asm: &mut Assembler) -> Result<(Register, i32)> {
-    let register = register(args, asm)?;
-    args.expect(b',')?;
-    Ok((register, args.number(asm, "an offset")?))
-}
-
-fn pointer(args: &mut Arguments, asm: &mut Assembler) -> Result<Option<(DwEhPe, Address)>> {
-    let encoding = DwEhPe(args.number(asm, "a pointer's encoding")?);
-    if encoding == gimli::DW_EH_PE_omit {
-        return Ok(None);
-    }
-    if ![gimli::DW_EH_PE_absptr, gimli::DW_EH_PE_pcrel].contains(&encoding.application()) {
-        fail!("a pointer is either absolute or relative to its own place");
-    }
-    args.expect(b',')?;
-    Ok(Some((
-        encoding,
-        Address::Symbol {
-            symbol: args.name(asm)?.0 as usize,
-            addend: 0,
-        },
-    )))
-}
-
 /// The rule that `.cfi_escape` spells in bytes; gimli writes no raw ones.
-fn escape(args: &mut Arguments, asm: &mut Assembler) -> Result<Rule> {
+fn escape(bytes: &[u8]) -> Result<Rule> {
     fn number(bytes: &mut &[u8]) -> Option<u32> {
         let length = bytes.iter().take(4).position(|byte| byte & 0x80 == 0)? + 1;
         let digits = bytes.split_off(..length)?.iter().rev();
@@ -100,72 +60,66 @@ fn escape(args: &mut Arguments, asm: &mut Assembler) -> Result<Rule> {
             _ => return None,
         })
     }
-    let opcode = args.number(asm, "a byte")?;
-    let mut bytes = Vec::new();
-    while args.comma() {
-        bytes.push(args.number(asm, "a byte")?);
-    }
-    rule(opcode, &mut &bytes[..]).ok_or_else(|| {
-        Error::new("`.cfi_escape` takes one rule: an expression, or the size of the arguments")
-    })
+    let parts = bytes.split_first();
+    parts
+        .and_then(|(&opcode, mut rest)| rule(opcode, &mut rest))
+        .ok_or_else(|| {
+            Error::new("`.cfi_escape` takes one rule: an expression, or the size of the arguments")
+        })
 }
 
-impl Frames {
-    /// Runs the directive `.cfi_NAME`, if there is one.
-    pub fn directive(
-        &mut self,
-        name: &[u8],
-        args: &mut Arguments,
-        asm: &mut Assembler,
-    ) -> Result<bool> {
-        match name {
-            b"sections" => self.choose_sections(args)?,
-            b"startproc" => {
-                asm.has_debug_tables = true;
-                self.start(args, asm)?;
+impl Assembler<'_> {
+    /// Adds to the unwind tables, at the place of what is written next. In a packet, that is the
+    /// packet's start. [`Self::finish`] writes the tables, unless the output is raw.
+    pub fn call_frame(&mut self, instruction: &CallFrame) -> Result<()> {
+        match *instruction {
+            CallFrame::Sections {
+                eh_frame,
+                debug_frame,
+            } => (self.frames.no_eh_frame, self.frames.debug_frame) = (!eh_frame, debug_frame),
+            CallFrame::Start => self.start_frame(false)?,
+            CallFrame::StartSimple => self.start_frame(true)?,
+            CallFrame::End => {
+                self.open_frame()?.end = self.place();
+                self.frames.frames.extend(self.frames.open.take());
             }
+            CallFrame::Personality(ref routine) => {
+                self.open_frame()?.personality = self.encoded_pointer(routine.as_ref())?;
+            }
+            CallFrame::Lsda(ref table) => {
+                self.open_frame()?.lsda = self.encoded_pointer(table.as_ref())?;
+            }
+            CallFrame::ReturnColumn(register) => {
+                self.open_frame()?.return_address = Register(register);
+            }
+            CallFrame::SignalFrame => self.open_frame()?.signal = true,
             _ => {
-                let Some(frame) = &mut self.open else {
-                    fail!("there is no open `.cfi_startproc`")
-                };
-                if frame.start.section != asm.current_section() {
-                    fail!("the open `.cfi_startproc` is in another section");
-                }
-                if name != b"endproc" {
-                    return frame.directive(name, args, asm);
-                }
-                frame.end = asm.place();
-                self.frames.extend(self.open.take());
+                let place = self.place();
+                self.open_frame()?.add_rule(place, instruction)?;
             }
-        }
-        Ok(true)
-    }
-
-    fn choose_sections(&mut self, args: &mut Arguments) -> Result<()> {
-        (self.no_eh_frame, self.debug_frame) = (true, false);
-        while !args.is_empty() {
-            match args.word()? {
-                b".eh_frame" => self.no_eh_frame = false,
-                b".debug_frame" => self.debug_frame = true,
-                other => fail!(
-                    "expected `.eh_frame` or `.debug_frame`, not {}",
-                    quoted(other)
-                ),
-            }
-            args.comma();
         }
         Ok(())
     }
 
-    fn start(&mut self, args: &mut Arguments, asm: &Assembler) -> Result<()> {
-        let Some(return_address) = asm.isa.objects().return_address else {
+    fn open_frame(&mut self) -> Result<&mut Frame> {
+        let section = self.current_section();
+        match &mut self.frames.open {
+            Some(frame) if frame.start.section == section => Ok(frame),
+            Some(_) => fail!("the open `.cfi_startproc` is in another section"),
+            None => fail!("there is no open `.cfi_startproc`"),
+        }
+    }
+
+    fn start_frame(&mut self, simple: bool) -> Result<()> {
+        let Some(return_address) = self.isa.objects().return_address else {
             fail!("the description has no `unwind` record");
         };
+        self.has_debug_tables = true;
         let frame = Frame {
-            location: asm.location,
-            start: asm.place(),
-            end: asm.place(),
-            simple: args.keyword(b"simple"),
+            location: self.location,
+            start: self.place(),
+            end: self.place(),
+            simple,
             signal: false,
             return_address: Register(return_address),
             personality: None,
@@ -174,36 +128,57 @@ impl Frames {
             offset: 0,
             remembered: Vec::new(),
         };
-        self.open
-            .replace(frame)
-            .map_or(Ok(()), |unclosed| Err(unclosed.never_ends()))
+        let unclosed = self.frames.open.replace(frame);
+        unclosed.map_or(Ok(()), |unclosed| Err(unclosed.never_ends()))
     }
 
+    fn encoded_pointer(
+        &mut self,
+        pointer: Option<&EncodedPointer>,
+    ) -> Result<Option<(DwEhPe, Address)>> {
+        let Some(pointer) = pointer else {
+            return Ok(None);
+        };
+        let encoding = DwEhPe(pointer.encoding);
+        if ![gimli::DW_EH_PE_absptr, gimli::DW_EH_PE_pcrel].contains(&encoding.application()) {
+            fail!("a pointer is either absolute or relative to its own place");
+        }
+        let symbol = self.symbol(&pointer.symbol).0 as usize;
+        Ok(Some((encoding, Address::Symbol { symbol, addend: 0 })))
+    }
+}
+
+impl Frames {
     pub fn check_closed(&self) -> Result<()> {
         self.open
             .as_ref()
             .map_or(Ok(()), |frame| Err(frame.never_ends()))
     }
 
-    pub fn write(self, asm: &mut Assembler, layout: &Layout) -> Result<()> {
-        if self.frames.is_empty() {
-            return Ok(());
+    /// Lays out `asm`, and adds the tables.
+    pub fn lay_out_and_write(self, asm: &mut Assembler) -> Result<Layout> {
+        // The source may have written to these sections too, so their padding is part of the layout.
+        let mut section = |is_wanted: bool, name: &[u8], flags| {
+            let is_wanted = is_wanted && !self.frames.is_empty();
+            is_wanted
+                .then(|| aligned_section(asm, name, flags))
+                .transpose()
+        };
+        let eh_frame = section(!self.no_eh_frame, b".eh_frame", SectionHeader::ALLOC)?;
+        let debug_frame = section(self.debug_frame, b".debug_frame", 0)?;
+        let layout = asm.lay_out()?;
+        if let Some(section) = eh_frame {
+            let (mut table, frames) = (EhFrame(Table::new(asm)), self.table(asm, &layout, true));
+            frames.write_eh_frame(&mut table).map_err(Error::new)?;
+            table.0.append(asm, section)?;
         }
-        if !self.no_eh_frame {
-            let mut table = EhFrame(Table::new(asm));
-            self.table(asm, layout, true)
-                .write_eh_frame(&mut table)
-                .map_err(Error::new)?;
-            append(table.0, asm, b".eh_frame", SectionHeader::ALLOC)?;
+        if let Some(section) = debug_frame {
+            let (mut table, frames) =
+                (DebugFrame(Table::new(asm)), self.table(asm, &layout, false));
+            frames.write_debug_frame(&mut table).map_err(Error::new)?;
+            table.0.append(asm, section)?;
         }
-        if self.debug_frame {
-            let mut table = DebugFrame(Table::new(asm));
-            self.table(asm, layout, false)
-                .write_debug_frame(&mut table)
-                .map_err(Error::new)?;
-            append(table.0, asm, b".debug_frame", 0)?;
-        }
-        Ok(())
+        Ok(layout)
     }
 
     fn table(&self, asm: &mut Assembler, layout: &Layout, for_unwinding: bool) -> FrameTable {
@@ -239,13 +214,13 @@ impl Frames {
     }
 }
 
-fn append(table: Table, asm: &mut Assembler, name: &[u8], flags: u64) -> Result<()> {
+fn aligned_section(asm: &mut Assembler, name: &[u8], flags: u64) -> Result<SectionId> {
     let section = asm.declare_section(SectionHeader {
         flags,
         ..SectionHeader::named(name)
     });
     asm.within(section, |asm| asm.align(asm.isa.address_size().into()))?;
-    table.append(asm, section)
+    Ok(section)
 }
 
 impl Frame {
@@ -253,41 +228,30 @@ impl Frame {
         Error::new("this `.cfi_startproc` has no `.cfi_endproc`").at(self.location)
     }
 
-    fn directive(
-        &mut self,
-        name: &[u8],
-        args: &mut Arguments,
-        asm: &mut Assembler,
-    ) -> Result<bool> {
+    /// Adds the rule that `instruction` states, if it states one.
+    fn add_rule(&mut self, place: Place, instruction: &CallFrame) -> Result<()> {
         let too_far = || Error::new("the offset does not fit 32 bits");
-        let rule = match name {
-            b"offset" => register_and_offset(args, asm).map(|(r, at)| Rule::Offset(r, at))?,
-            b"val_offset" => {
-                register_and_offset(args, asm).map(|(r, at)| Rule::ValOffset(r, at))?
+        let rule = match *instruction {
+            CallFrame::Offset(register, at) => Rule::Offset(Register(register), at),
+            CallFrame::ValOffset(register, at) => Rule::ValOffset(Register(register), at),
+            CallFrame::RelOffset(register, at) => {
+                let at = at.checked_sub(self.offset).ok_or_else(too_far)?;
+                Rule::Offset(Register(register), at)
             }
-            b"rel_offset" => {
-                let (register, at) = register_and_offset(args, asm)?;
-                Rule::Offset(register, at.checked_sub(self.offset).ok_or_else(too_far)?)
-            }
-            b"def_cfa" => register_and_offset(args, asm).map(|(r, at)| Rule::Cfa(r, at))?,
-            b"def_cfa_register" => Rule::CfaRegister(register(args, asm)?),
-            b"def_cfa_offset" => Rule::CfaOffset(args.number(asm, "an offset")?),
-            b"adjust_cfa_offset" => {
-                let change = args.number(asm, "an offset")?;
+            CallFrame::DefCfa(register, offset) => Rule::Cfa(Register(register), offset),
+            CallFrame::DefCfaRegister(register) => Rule::CfaRegister(Register(register)),
+            CallFrame::DefCfaOffset(offset) => Rule::CfaOffset(offset),
+            CallFrame::AdjustCfaOffset(change) => {
                 Rule::CfaOffset(self.offset.checked_add(change).ok_or_else(too_far)?)
             }
-            b"restore" => Rule::Restore(register(args, asm)?),
-            b"undefined" => Rule::Undefined(register(args, asm)?),
-            b"same_value" => Rule::SameValue(register(args, asm)?),
-            b"register" => {
-                let saved = register(args, asm)?;
-                args.expect(b',')?;
-                Rule::Register(saved, register(args, asm)?)
-            }
-            b"remember_state" => Rule::RememberState,
-            b"restore_state" => Rule::RestoreState,
-            b"escape" => escape(args, asm)?,
-            _ => return self.property(name, args, asm),
+            CallFrame::Restore(register) => Rule::Restore(Register(register)),
+            CallFrame::Undefined(register) => Rule::Undefined(Register(register)),
+            CallFrame::SameValue(register) => Rule::SameValue(Register(register)),
+            CallFrame::Register(saved, holder) => Rule::Register(Register(saved), Register(holder)),
+            CallFrame::RememberState => Rule::RememberState,
+            CallFrame::RestoreState => Rule::RestoreState,
+            CallFrame::Escape(ref bytes) => escape(bytes)?,
+            _ => return Ok(()),
         };
         match rule {
             Rule::Cfa(_, offset) | Rule::CfaOffset(offset) => self.offset = offset,
@@ -298,19 +262,7 @@ impl Frame {
             },
             _ => {}
         }
-        self.rules.push((asm.place(), rule));
-        Ok(true)
-    }
-
-    /// Runs a directive that describes the whole frame.
-    fn property(&mut self, name: &[u8], args: &mut Arguments, asm: &mut Assembler) -> Result<bool> {
-        match name {
-            b"personality" => self.personality = pointer(args, asm)?,
-            b"lsda" => self.lsda = pointer(args, asm)?,
-            b"return_column" => self.return_address = register(args, asm)?,
-            b"signal_frame" => self.signal = true,
-            _ => return Ok(false),
-        }
-        Ok(true)
+        self.rules.push((place, rule));
+        Ok(())
     }
 }

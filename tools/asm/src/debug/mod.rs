@@ -1,12 +1,14 @@
 //! Line and unwind tables. Directives note places while the source is read; once the layout is
 //! known, gimli writes the tables.
 
+mod call_frame;
 mod frames;
 mod lines;
 
 use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget};
 use gimli::{Encoding, Format, RunTimeEndian};
 
+pub use self::call_frame::{CallFrame, EncodedPointer};
 pub(crate) use self::frames::Frames;
 pub(crate) use self::lines::Lines;
 use crate::assembler::Assembler;

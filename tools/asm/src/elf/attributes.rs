@@ -1,23 +1,49 @@
 //! Build attributes, and the CPU that they and the header's flags name.
 
-use isagen_runtime::object::{ObjectTables, Says};
+use std::fmt;
+
+use isagen_runtime::object::{BuildAttribute, ObjectTables, Says};
 use isagen_runtime::{Cpu, Isa, Target};
 use object::read::elf::AttributesSection;
 use object::write::elf::AttributesWriter;
 use object::{Endianness, elf};
 
-use super::Image;
+use super::{Image, cpu_named};
 use crate::assembler::Assembler;
-use crate::error::{Error, Result};
-use crate::object::SectionHeader;
+use crate::error::{Error, Result, fail};
+use crate::header::SectionHeader;
+use crate::isa_string;
 use crate::target::Facts;
 
 /// The kind of the section of attributes, and of its segment, in the ABIs that have one.
 pub(super) const KIND: u32 = 0x7000_0003;
 
-pub(crate) enum Attribute {
+/// The value of a build attribute.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Attribute {
+    /// A number.
     Number(u64),
+    /// A string, with no zero byte.
     Text(Vec<u8>),
+}
+
+/// A build attribute of a whole file. It displays as its `.attribute` directive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileAttribute {
+    /// Its number in the target's ABI.
+    pub tag: u32,
+    /// Its value.
+    pub value: Attribute,
+}
+
+impl fmt::Display for FileAttribute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, ".attribute {}, ", self.tag)?;
+        match &self.value {
+            Attribute::Number(number) => write!(f, "{number}"),
+            Attribute::Text(text) => write!(f, "\"{}\"", text.escape_ascii()),
+        }
+    }
 }
 
 /// The attributes of a whole file, by tag.
@@ -33,13 +59,6 @@ fn endianness(big_endian: bool) -> Endianness {
 }
 
 impl Attributes {
-    pub fn set(&mut self, tag: u32, value: Attribute) {
-        match self.0.iter_mut().find(|(own, _)| *own == tag) {
-            Some(entry) => entry.1 = value,
-            None => self.0.push((tag, value)),
-        }
-    }
-
     pub fn write(self, asm: &mut Assembler) -> Result<()> {
         if self.0.is_empty() {
             return Ok(());
@@ -109,25 +128,44 @@ impl Attributes {
     }
 }
 
-/// The CPU that a text such as `cpu2p1_feature1p0` names. Versions are dropped, and so are features
-/// that the description does not have: their instructions are then unknown.
-pub(crate) fn cpu_named(isa: &Isa, text: &str) -> Result<Cpu> {
-    fn without_version(word: &str) -> &str {
-        let is_digit = |c: char| c.is_ascii_digit();
-        let major = word
-            .strip_suffix(is_digit)
-            .and_then(|it| it.trim_end_matches(is_digit).strip_suffix('p'));
-        major
-            .filter(|it| it.ends_with(is_digit))
-            .map_or(word, |it| it.trim_end_matches(is_digit))
+impl Assembler<'_> {
+    /// The build attributes that a compiler writes for the file's CPU, by tag.
+    pub fn cpu_attributes(&self) -> Vec<FileAttribute> {
+        let isa = self.file_isa;
+        let (tables, on) = (isa.objects(), || isa.features().enabled(isa.cpu()));
+        let attribute = |row: &BuildAttribute| {
+            let feature = row.feature.text(tables.text);
+            let version = |name: &str| name.strip_prefix(feature)?.parse().ok();
+            let value = match row.says {
+                Says::Nothing => Attribute::Number(row.value?.into()),
+                Says::Cpu => Attribute::Text(isa_string::of_cpu(&isa)?.into()),
+                Says::Version => Attribute::Number(on().filter_map(version).max()?),
+                Says::Feature => on()
+                    .find(|it| *it == feature)
+                    .and(Some(Attribute::Number(1)))?,
+            };
+            let tag = row.tag;
+            Some(FileAttribute { tag, value })
+        };
+        let mut attributes = Vec::from_iter(tables.attributes.iter().filter_map(attribute));
+        attributes.sort_by_key(|it| it.tag);
+        attributes
     }
-    let features = isa.features();
-    let mut words = text.split('_').map(without_version);
-    let cpu = features
-        .cpu(words.next().unwrap_or_default())
-        .map_err(Error::new)?;
-    let known = words.filter_map(|word| features.feature(word));
-    Ok(features.cpu_with(known.fold(cpu.features(), |all, bit| all | 1 << bit)))
+
+    /// Gives the file a build attribute, in place of any with its tag. It does not change the CPU.
+    pub fn set_attribute(&mut self, FileAttribute { tag, value }: FileAttribute) -> Result<()> {
+        if self.isa.objects().attributes_section.is_empty() {
+            fail!("this target has no build attributes");
+        }
+        if matches!(&value, Attribute::Text(text) if text.contains(&0)) {
+            fail!("an attribute cannot hold a zero byte");
+        }
+        match self.attributes.0.iter_mut().find(|(own, _)| *own == tag) {
+            Some(entry) => entry.1 = value,
+            None => self.attributes.0.push((tag, value)),
+        }
+        Ok(())
+    }
 }
 
 impl Image<'_> {

@@ -4,5 +4,7 @@ mod attributes;
 mod read;
 mod write;
 
-pub(crate) use self::attributes::{Attribute, Attributes, cpu_named};
+pub(crate) use self::attributes::Attributes;
+pub use self::attributes::{Attribute, FileAttribute};
 pub use self::read::{Image, ImageRelocation, ImageSection, ImageSymbol};
+pub(crate) use crate::isa_string::cpu_named;

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use isagen_runtime::mismatch::Speller;
 
 use super::arguments::Arguments;
+use super::frames;
 use super::reader::{Flow, Reader};
 use super::scan::Scanner;
 use crate::error::{Error, Result, fail, quoted};
@@ -157,7 +158,7 @@ impl Reader<'_, '_> {
         let synonym = synonyms.find(|it| it.name.of(tables.text.as_bytes()) == &name[1..]);
         let built_in = synonym.map_or(&name[1..], |it| it.means.of(tables.text.as_bytes()));
         let found = if let Some(rest) = built_in.strip_prefix(b"cfi_") {
-            self.frames.directive(rest, args, self.asm)?
+            frames::directive(rest, args, self.asm)?
         } else if let Some(&(kind, run)) = BY_NAME.get(built_in) {
             if kind == Kind::Writes {
                 self.check_outside_packet()?;

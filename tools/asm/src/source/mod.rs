@@ -5,6 +5,7 @@ mod conditions;
 mod data;
 mod directives;
 mod files;
+mod frames;
 mod instructions;
 mod macros;
 mod memo;

@@ -6,8 +6,9 @@ use isagen_runtime::object::Says;
 use super::arguments::Arguments;
 use super::reader::Reader;
 use super::scan::name_length;
-use crate::elf::{Attribute, cpu_named};
+use crate::elf::{Attribute, FileAttribute};
 use crate::error::{Error, Result, fail, quoted};
+use crate::isa_string::{self, cpu_named};
 use crate::section::FixupKind;
 use crate::symbol::Definition;
 use crate::target::Facts;
@@ -68,11 +69,10 @@ impl Reader<'_, '_> {
 
     pub(super) fn attribute(&mut self, args: &mut Arguments) -> Result<()> {
         let tables = self.asm.isa.objects();
-        if tables.attributes_section.is_empty() {
-            fail!("this target has no build attributes");
-        }
         let word = &args.peek()[..name_length(args.peek())];
         let name = word.strip_prefix(b"Tag_").unwrap_or(word);
+        let vendor = format!("{}_", tables.vendor.to_uppercase());
+        let name = name.strip_prefix(vendor.as_bytes()).unwrap_or(name);
         let tag = match tables
             .attributes
             .iter()
@@ -87,20 +87,30 @@ impl Reader<'_, '_> {
             .iter()
             .any(|it| it.tag == tag && it.says == Says::Cpu)
         {
-            let text = args.string()?;
-            let (isa, features) = (self.asm.file_isa, self.asm.isa.features());
-            let named = cpu_named(&isa, &String::from_utf8_lossy(&text))?;
-            // What the command line added to the default CPU stays.
-            let usual = features.cpu("").map_or(0, |cpu| cpu.features());
-            self.asm
-                .set_cpu(features.cpu_with(named.features() | isa.cpu().features() & !usual));
-            self.asm.set_file_cpu();
-            Attribute::Text(text.into_owned())
+            let text = self.choose_file_cpu(&String::from_utf8_lossy(&args.string()?))?;
+            Attribute::Text(text.into())
         } else {
             Attribute::Number(args.number(self.asm, "an attribute's value")?)
         };
-        self.attributes.set(tag, value);
-        Ok(())
+        self.asm.set_attribute(FileAttribute { tag, value })
+    }
+
+    /// Makes the file one for the CPU that the ISA string `text` names, and gives its full form.
+    fn choose_file_cpu(&mut self, text: &str) -> Result<String> {
+        let (before, features) = (self.asm.file_isa, self.asm.isa.features());
+        let named = cpu_named(&before, text)?;
+        if named.wrap_address(u64::MAX) != before.cpu().wrap_address(u64::MAX)
+            && self.asm.has_code()
+        {
+            fail!("this changes the width of addresses; put it before the first instruction");
+        }
+        // What the command line added to the default CPU stays.
+        let usual = features.cpu("").map_or(0, |cpu| cpu.features());
+        let added = self.asm.cpus[0].features() & !usual;
+        self.asm
+            .set_cpu(features.cpu_with(named.features() | added));
+        self.asm.set_file_cpu();
+        isa_string::normalize(&self.asm.isa, text)
     }
 
     /// An instruction as a number. Its length is what a listing would skip if it did not decode.

@@ -17,8 +17,7 @@ use super::registers::RegisterNames;
 use super::scan::{Piece, Punctuation, Scanner, name_length};
 use super::{Arguments, Hooks, Sources};
 use crate::assembler::Assembler;
-use crate::debug::{Frames, Lines};
-use crate::elf::Attributes;
+use crate::debug::Lines;
 use crate::error::{Error, Errors, Location, Result, fail};
 use crate::layout::Layout;
 use crate::limits::MAX_NESTING;
@@ -50,9 +49,7 @@ pub(crate) struct Reader<'a, 't> {
     pub(super) previous: SectionId,
     pub(super) section_stack: Vec<(SectionId, SectionId)>,
     pub(super) option_stack: Vec<(Cpu, bool)>,
-    pub(super) attributes: Attributes,
     pub(super) lines: Lines,
-    pub(super) frames: Frames,
     depth: usize,
     pub(super) forms: &'t FormTables<'t>,
     pub(super) inst: Inst,
@@ -91,9 +88,7 @@ impl<'a, 't> Reader<'a, 't> {
             expanded: 0,
             section_stack: Vec::new(),
             option_stack: Vec::new(),
-            attributes: Attributes::default(),
             lines: Lines::default(),
-            frames: Frames::default(),
             depth: 0,
             inst: Inst::default(),
         }
@@ -160,7 +155,7 @@ impl<'a, 't> Reader<'a, 't> {
 
     /// Lays out what was read, and adds the tables that depend on the layout.
     pub(super) fn finish(mut self) -> Result<Layout> {
-        self.errors.note(self.frames.check_closed())?;
+        self.errors.note(self.asm.frames.check_closed())?;
         self.check()?;
         let asm = self.asm;
         asm.location = Location::default();
@@ -178,10 +173,8 @@ impl<'a, 't> Reader<'a, 't> {
                 symbol.private = true;
             }
         }
-        let layout = asm.lay_out()?;
+        let layout = asm.complete()?;
         if asm.base.is_none() {
-            self.attributes.write(asm)?;
-            self.frames.write(asm, &layout)?;
             self.lines.write(asm, &layout)?;
         }
         Ok(layout)

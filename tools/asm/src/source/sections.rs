@@ -3,9 +3,8 @@
 use super::arguments::Arguments;
 use super::reader::Reader;
 use crate::error::{Result, fail, quoted};
-use crate::object::{Group, SectionHeader};
+use crate::header::{Group, SectionHeader};
 use crate::section::SectionId;
-use crate::target::Facts;
 
 impl Reader<'_, '_> {
     pub(super) fn enter(&mut self, section: SectionId) -> Result<()> {
@@ -43,21 +42,13 @@ impl Reader<'_, '_> {
         if name.contains(&0) {
             fail!("a name cannot hold a zero byte");
         }
-        let mut header = SectionHeader::named(&name);
         if !args.comma() {
             return self.enter_named(&name);
         }
         let letters = args.string()?;
-        let by_name = header.flags;
-        header.flags = 0;
-        for &letter in letters.iter() {
-            header.flags |= self.section_flag(letter)?;
-        }
-        // The name's flags stand, except that the small-data sections have theirs stated in full.
-        if !name.starts_with(b".s") {
-            header.flags |= by_name;
-        }
-        if args.comma() {
+        let mut header = self.asm.section_header(&name, &letters)?;
+        let states_kind = args.comma();
+        if states_kind {
             header.kind = self.section_kind(args)?;
         }
         if letters.contains(&b'M') {
@@ -66,11 +57,11 @@ impl Reader<'_, '_> {
         }
         if letters.contains(&b'o') {
             args.expect(b',')?;
-            header.linked_to = Some(self.needed_symbol(args)?);
+            header.linked_to = Some(args.symbol_name()?.into());
         }
         if letters.contains(&b'G') {
             args.expect(b',')?;
-            let signature = self.needed_symbol(args)?;
+            let signature = args.symbol_name()?.into();
             header.group = Some(Group {
                 signature,
                 comdat: args.keyword_after_comma(b"comdat"),
@@ -80,48 +71,11 @@ impl Reader<'_, '_> {
             args.expect(b',')?;
             header.unique = Some(args.number(self.asm, "a number")?);
         }
-        let section = self.asm.declare_section(header.clone());
-        self.enter(section)?;
-        if *self.asm.header(section) != header {
-            fail!(
-                "{} already has another kind, other flags or another entry size",
-                quoted(&name)
-            );
+        if let Some(earlier) = self.asm.find_section(&header).filter(|_| !states_kind) {
+            header.kind = self.asm.header(earlier).kind;
         }
-        Ok(())
-    }
-
-    /// The name of a symbol that a section's header refers to.
-    fn needed_symbol(&mut self, args: &mut Arguments) -> Result<Vec<u8>> {
-        let symbol = args.name(self.asm)?;
-        self.asm.symbols[symbol].private = false;
-        self.asm.symbols[symbol].needed = true;
-        Ok(self.asm.symbols.name(symbol).to_vec())
-    }
-
-    fn section_flag(&self, letter: u8) -> Result<u64> {
-        Ok(match letter {
-            b'a' => SectionHeader::ALLOC,
-            b'w' => SectionHeader::WRITE,
-            b'x' => SectionHeader::EXECUTE,
-            b'M' => SectionHeader::MERGE,
-            b'S' => SectionHeader::STRINGS,
-            b'T' => SectionHeader::TLS,
-            b'R' => 0x20_0000,
-            b'e' => 0x8000_0000,
-            b'G' | b'o' => 0,
-            _ => match self
-                .asm
-                .isa
-                .objects()
-                .section_flags
-                .iter()
-                .find(|it| it.letter == letter)
-            {
-                Some(own) => own.flag,
-                None => fail!("{} is not a section flag", quoted(&[letter])),
-            },
-        })
+        let section = self.asm.declare_section_exactly(&header)?;
+        self.enter(section)
     }
 
     fn section_kind(&mut self, args: &mut Arguments) -> Result<u32> {
@@ -129,18 +83,14 @@ impl Reader<'_, '_> {
             let _ = args.eat(b'@') || args.eat(b'%');
             return args.number(self.asm, "a section type");
         }
-        Ok(match &*args.type_name()? {
-            b"progbits" => SectionHeader::PROGBITS,
-            b"nobits" => SectionHeader::NOBITS,
-            b"note" => SectionHeader::NOTE,
-            name @ (b"init_array" | b"fini_array" | b"preinit_array") => {
-                SectionHeader::named(&[b".", name].concat()).kind
-            }
-            other => fail!(
+        let name = args.type_name()?;
+        match SectionHeader::kind_named(&name) {
+            Some(kind) => Ok(kind),
+            None => fail!(
                 "expected `@progbits`, `@nobits` or the like, not {}",
-                quoted(other)
+                quoted(&name)
             ),
-        })
+        }
     }
 
     pub(super) fn ident(&mut self, args: &mut Arguments) -> Result<()> {

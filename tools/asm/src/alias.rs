@@ -1,0 +1,66 @@
+//! Symbols that `.set` makes names for the addresses of others.
+
+use crate::assembler::Assembler;
+use crate::evaluate::Sum;
+use crate::expression::Node;
+use crate::limits::MAX_TERMS;
+use crate::symbol::{Binding, Definition, SymbolId, SymbolKind};
+
+impl Assembler<'_> {
+    /// Whether a relocation has to name `alias` itself, and not the symbol in its `value`: a linker
+    /// may replace either one but not the other, or only the alias is a resolver's result.
+    pub(crate) fn stands_for_itself(&self, alias: SymbolId, value: &Sum) -> bool {
+        let is_address = value.minus.is_none() && value.modifier.is_none();
+        let Some(original) = value.plus.filter(|_| is_address) else {
+            return false;
+        };
+        let (alias, original) = (&self.symbols[alias], &self.symbols[original]);
+        matches!(
+            original.definition,
+            Definition::Label(_) | Definition::Assigned(_)
+        ) && (alias.binding != Binding::Local
+            || original.binding != Binding::Local
+            || alias.kind == SymbolKind::IndirectFunction)
+    }
+
+    /// The symbol that the value of `alias` counts from.
+    fn original(&self, alias: SymbolId) -> Option<SymbolId> {
+        let Definition::Assigned(expr) = self.symbols[alias].definition else {
+            return None;
+        };
+        match self.nodes[expr.0 as usize] {
+            Node::Symbol(original, _) => Some(original),
+            _ => {
+                let sum = self.evaluate_fully(expr, None).ok()?;
+                sum.plus.filter(|_| sum.minus.is_none())
+            }
+        }
+    }
+
+    /// Gives each alias that states no kind, or no size, the first one along its chain of originals.
+    pub(crate) fn inherit_from_originals(&mut self) {
+        for index in 0..self.origins.len() {
+            let alias = self.origins[index].0;
+            let (mut kind, mut size) = (self.symbols[alias].kind, self.symbols[alias].size);
+            // A chain that is a cycle is reported when its symbols get their values.
+            let chain = std::iter::successors(self.original(alias), |&it| self.original(it));
+            for original in chain.take(MAX_TERMS as usize).map(|it| &self.symbols[it]) {
+                size = size.or(original.size);
+                kind = match (kind, original.kind) {
+                    (SymbolKind::None, kind)
+                    | (SymbolKind::Function, kind @ SymbolKind::IndirectFunction) => kind,
+                    _ => kind,
+                };
+            }
+            (self.symbols[alias].kind, self.symbols[alias].size) = (kind, size);
+            // A global alias of another file's symbol cannot be listed, so its original is.
+            if let Some(original) = self.original(alias)
+                && self.symbols[alias].binding != Binding::Local
+                && self.symbols[original].definition == Definition::Undefined
+                && !self.symbols[original].private
+            {
+                self.symbols[original].needed = true;
+            }
+        }
+    }
+}
