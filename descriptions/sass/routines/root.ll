@@ -29,7 +29,7 @@ define float @isagen.sqrt.f32(float %given) {
   %lost = fcmp uno float %result, %result
   %valid = fcmp oge float %given, 0.0
   %own = and i1 %lost, %valid
-  %sqrt = select i1 %own, float %given, float %result
+  %sqrt = select i1 %own, float %x, float %result
   ret float %sqrt
 }
 

@@ -21,7 +21,7 @@ mod hooks;
 #[cfg(feature = "compile")]
 pub use compile::Cubins;
 #[cfg(feature = "asm")]
-pub use {cubin::Kernel, cubin::Module, hooks::SassHooks};
+pub use {cubin::Bounds, cubin::Kernel, cubin::Module, hooks::SassHooks};
 
 use isagen_runtime::{FormId, Isa};
 

@@ -58,6 +58,35 @@ pub fn reserved_shared(architecture: u32) -> u32 {
     if architecture >= 90 { 0x400 } else { 0 }
 }
 
+/// How much of that memory a cubin describes in a section of its own, if it has that section.
+pub fn reserved_section(architecture: u32) -> Option<u64> {
+    match architecture {
+        ..90 => None,
+        90..100 => Some(0),
+        100.. => Some(0x40),
+    }
+}
+
+/// The most threads, and the most blocks, that one multiprocessor holds.
+pub fn resident(architecture: u32) -> (u32, u32) {
+    match architecture {
+        86 => (1536, 16),
+        89 | 120.. => (1536, 24),
+        _ => (2048, 32),
+    }
+}
+
+/// The attribute that asks the driver to work around faults of the hardware. ptxas gives it to every
+/// kernel, whatever its code.
+pub fn workaround(architecture: u32) -> Option<Record> {
+    match architecture {
+        ..89 => Some(Record(records::SW2861232_WAR, Value::Flag)),
+        89 => None,
+        90..120 => Some(Record(records::SW_WAR, Value::Words(vec![8]))),
+        120.. => Some(Record(records::SW_WAR, Value::Words(vec![0]))),
+    }
+}
+
 fn note(kind: u64, contents: &[u8]) -> Vec<u8> {
     let mut note = Vec::new();
     put(

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use isagen_asm::{Arguments, Assembler, Error, Object, Result, SectionHeader, SectionId};
 use isagen_runtime::{Isa, Target};
 
+use super::bounds::Bound;
 use super::file::{ALLOC, Cubin, EXECUTE, Header, MOST_ALIGN, NOBITS, PROGBITS, Section, Segment};
 use super::kernel::{self, CODE_ALIGN, Kernel};
 use super::variables::Variables;
@@ -67,23 +68,14 @@ impl<'t> Builder<'t> {
         asm: &mut Assembler,
     ) -> Result<bool> {
         match name {
-            b".target" => {
-                let cpu = self
-                    .target
-                    .feature_tables()
-                    .cpu(&String::from_utf8_lossy(args.word()?));
-                let cpu = cpu.map_err(Error::new)?;
-                if self.has_begun && cpu != *asm.isa().cpu() {
-                    return Err(Error::new(
-                        "a file is for one CPU: put `.target` before all kernels and code",
-                    ));
-                }
-                asm.set_cpu(cpu);
-                asm.set_file_cpu();
-            }
+            b".target" => self.set_target(args, asm)?,
             b".kernel" if self.header.is_none() => self.kernel(args, asm)?,
             b".variable" if self.header.is_none() => self.declare(name, args, asm)?,
             b".param" | b".shared" => self.declare(name, args, asm)?,
+            b".managed" => {
+                let symbol = args.name(asm)?;
+                self.variables.manage(asm.name(symbol))?;
+            }
             b".stack" => {
                 let kernel = self.last_kernel(args)?;
                 kernel.set_stack(args.number(asm, "a size")?)?;
@@ -158,9 +150,52 @@ impl<'t> Builder<'t> {
             b".nvinfo8" => record(2, args, asm)?,
             b".nvinfo16" => record(3, args, asm)?,
             b".nvinfo" => record(4, args, asm)?,
-            _ => return Ok(false),
+            _ => return self.bound(name, args, asm),
         }
         Ok(true)
+    }
+
+    fn set_target(&self, args: &mut Arguments, asm: &mut Assembler) -> Result<()> {
+        let name = String::from_utf8_lossy(args.word()?);
+        let cpu = self
+            .target
+            .feature_tables()
+            .cpu(&name)
+            .map_err(Error::new)?;
+        if self.has_begun && cpu != *asm.isa().cpu() {
+            return Err(Error::new(
+                "a file is for one CPU: put `.target` before all kernels and code",
+            ));
+        }
+        asm.set_cpu(cpu);
+        asm.set_file_cpu();
+        Ok(())
+    }
+
+    /// Runs `directive` if it states a launch bound.
+    fn bound(
+        &mut self,
+        directive: &[u8],
+        args: &mut Arguments,
+        asm: &mut Assembler,
+    ) -> Result<bool> {
+        let mut bounds = self
+            .kernels
+            .last()
+            .map(|it| it.1.bounds())
+            .unwrap_or_default();
+        let Some(bound) = bounds.field(directive) else {
+            return Ok(false);
+        };
+        let (kernel, mut numbers) = (self.last_kernel(args)?, Vec::new());
+        if !matches!(bound, Bound::Flag(_)) {
+            numbers.push(args.number(asm, "a count")?);
+            while args.comma() {
+                numbers.push(args.number(asm, "a count")?);
+            }
+        }
+        bound.set(&numbers)?;
+        kernel.set_bounds(bounds).map(|()| true)
     }
 
     fn kernel(&mut self, args: &mut Arguments, asm: &mut Assembler) -> Result<()> {

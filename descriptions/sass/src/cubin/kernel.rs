@@ -3,7 +3,10 @@
 use isagen_asm::{Error, Result};
 use isagen_runtime::{Context, Isa};
 
-use super::architecture::{API_VERSION, architecture, first_parameter, reserved_shared};
+use super::architecture::{
+    API_VERSION, architecture, first_parameter, reserved_shared, workaround,
+};
+use super::bounds::Bounds;
 use super::records::{self, Record, Value};
 
 pub(super) const CODE_ALIGN: u64 = 128;
@@ -13,25 +16,37 @@ const MOST_SHARED_BYTES: u32 = 48 << 10;
 const MOST_STACK_BYTES: u32 = 512 << 10;
 const MOST_ALIGN: u32 = 1024;
 
-/// A kernel's name, parameters and memory. Its registers, barriers and exits follow from its code.
+/// A kernel's name, parameters, memory and launch bounds.
+/// Its registers, barriers and exits follow from its code.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub(super) name: Vec<u8>,
     architecture: u32,
     /// Each one's offset from the first, and its size.
     parameters: Vec<(u32, u32)>,
-    pub(super) shared: u32,
+    /// The size and the alignment of its shared memory, if it has any.
+    pub(super) shared: Option<(u32, u32)>,
+    /// Whether the launch adds shared memory after that.
+    shared_grows: bool,
+    bounds: Bounds,
     pub(super) stack: u32,
+}
+
+fn checked_align(align: u32) -> Result<u32> {
+    match align.is_power_of_two() && align <= MOST_ALIGN {
+        true => Ok(align),
+        false => Err(Error::new(format!(
+            "expected a power of two up to {MOST_ALIGN} as alignment"
+        ))),
+    }
 }
 
 /// Where `size` bytes go after `used` ones, if that stays within `most` bytes of `what`.
 pub(super) fn place(used: u64, size: u64, align: u32, (most, what): (u64, &str)) -> Result<u64> {
-    if size == 0 || !align.is_power_of_two() || align > MOST_ALIGN {
-        return Err(Error::new(format!(
-            "expected a size above 0, and a power of two up to {MOST_ALIGN} as alignment"
-        )));
+    if size == 0 {
+        return Err(Error::new("expected a size above 0"));
     }
-    let offset = used.next_multiple_of(align.into());
+    let offset = used.next_multiple_of(checked_align(align)?.into());
     match offset.checked_add(size).is_some_and(|end| end <= most) {
         true => Ok(offset),
         false => Err(Error::new(format!(
@@ -61,25 +76,67 @@ impl Kernel {
             name: name.to_vec(),
             architecture: architecture(isa),
             parameters: Vec::new(),
-            shared: 0,
+            shared: None,
+            shared_grows: false,
+            bounds: Bounds::default(),
             stack: 0,
         }
     }
 
     /// Adds the next parameter, and gives its offset in constant bank 0.
     pub fn parameter(&mut self, size: u32, align: u32) -> Result<u32> {
-        let limit = (MOST_PARAMETER_BYTES.into(), "parameters");
-        let offset = place(self.parameter_bytes().into(), size.into(), align, limit)? as u32;
+        let (first, used) = (first_parameter(self.architecture), self.parameter_bytes());
+        // ptxas aligns the offset in the bank before sm_100, and then that from the first parameter.
+        let origin = if self.architecture < 100 { first } else { 0 };
+        let padded = (origin + used).next_multiple_of(checked_align(align)?) - origin;
+        let offset = place(
+            padded.into(),
+            size.into(),
+            1,
+            (MOST_PARAMETER_BYTES.into(), "parameters"),
+        )? as u32;
         self.parameters.push((offset, size));
-        Ok(first_parameter(self.architecture) + offset)
+        Ok(first + offset)
     }
 
-    /// Adds shared memory, and gives its address.
+    /// Adds shared memory, and gives its address. With a `size` of 0 it is the memory that the launch
+    /// adds, which comes last.
     pub fn shared(&mut self, size: u32, align: u32) -> Result<u32> {
-        let limit = (MOST_SHARED_BYTES.into(), "shared memory");
-        let offset = place(self.shared.into(), size.into(), align, limit)? as u32;
-        self.shared = offset + size;
+        if self.shared_grows {
+            return Err(Error::new(
+                "the shared memory that the launch adds has to come last",
+            ));
+        }
+        let (used, aligned) = self.shared.unwrap_or((0, 1));
+        let offset = match size {
+            0 => used.next_multiple_of(checked_align(align)?),
+            _ => place(
+                used.into(),
+                size.into(),
+                align,
+                (MOST_SHARED_BYTES.into(), "shared memory"),
+            )? as u32,
+        };
+        self.shared = Some((offset + size, aligned.max(align)));
+        self.shared_grows = size == 0;
         Ok(reserved_shared(self.architecture) + offset)
+    }
+
+    /// What it asks of its launches.
+    pub fn bounds(&self) -> Bounds {
+        self.bounds
+    }
+
+    /// Replaces the bounds, unless they contradict each other or the CPU.
+    pub fn set_bounds(&mut self, bounds: Bounds) -> Result<()> {
+        bounds.check(self.architecture)?;
+        self.bounds = bounds;
+        Ok(())
+    }
+
+    /// The most registers that its bounds leave a thread. Two of them are above those that code names.
+    pub fn register_limit(&self) -> u32 {
+        self.bounds.register_limit(self.architecture)
     }
 
     /// Gives each thread this much local memory, below the stack pointer that constant bank 0 holds.
@@ -101,7 +158,7 @@ impl Kernel {
     }
 
     /// Its own attributes. `bank` is the symbol of its constants.
-    pub(super) fn records(&self, bank: u32, any_barrier: bool) -> Vec<Record> {
+    pub(super) fn records(&self, bank: u32, any_barrier: bool) -> Result<Vec<Record>> {
         let bytes = self.parameter_bytes();
         let mut all = vec![Record(
             records::CUDA_API_VERSION,
@@ -114,7 +171,7 @@ impl Kernel {
             let words = vec![0, offset << 16 | index, size << 18 | 0x1f << 12];
             all.push(Record(records::KPARAM_INFO, Value::Words(words)));
         }
-        all.push(Record(records::MAXREG_COUNT, Value::Half(0xff)));
+        all.extend(self.bounds.records(self.architecture)?);
         all.extend(any_barrier.then_some(Record(records::NUM_BARRIERS, Value::Byte(16))));
         all.push(Record(
             records::EXIT_INSTR_OFFSETS,
@@ -126,6 +183,7 @@ impl Kernel {
             records::PARAM_CBANK,
             Value::Words(vec![bank, place]),
         ));
-        all
+        all.extend(workaround(self.architecture));
+        Ok(all)
     }
 }

@@ -6,6 +6,7 @@
 //! nothing gets its sections from `module`.
 
 mod architecture;
+mod bounds;
 mod builder;
 mod file;
 mod frames;
@@ -15,16 +16,20 @@ mod offsets;
 mod records;
 mod resources;
 mod source;
+mod symbols;
 mod variables;
 
 use isagen_asm::Assembler;
 use isagen_runtime::{Context, Inst, Isa, Target};
 
+pub use bounds::Bounds;
 pub(crate) use builder::Builder;
 pub(crate) use file::{is_cubin, is_fat};
 pub use kernel::Kernel;
 pub use module::Module;
 pub(crate) use source::write_source;
+#[cfg(feature = "compile")]
+pub(crate) use {architecture::architecture, bounds::Bound, resources::SPARE_REGISTERS};
 
 /// `target` on the CPU that `asm` has now.
 pub(crate) fn isa<'t>(target: &'t dyn Target, asm: &Assembler) -> Isa<'t> {

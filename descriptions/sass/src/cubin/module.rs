@@ -6,11 +6,14 @@ use std::collections::HashSet;
 use isagen_asm::{Error, Result};
 use isagen_runtime::Isa;
 
-use super::architecture::{architecture, first_parameter, notes, reserved_shared};
-use super::file::{self, ALLOC, Cubin, EXECUTE, Header, INFO_LINK, Section, Segment, WRITE, put};
+use super::architecture::{
+    architecture, first_parameter, notes, reserved_section, reserved_shared,
+};
+use super::file::{self, ALLOC, Cubin, EXECUTE, Header, INFO_LINK, Section, Segment, WRITE};
 use super::kernel::{self, CODE_ALIGN, Kernel};
 use super::records::{self, Record, Value};
-use super::resources::{self, ENTRY};
+use super::resources;
+use super::symbols::{self, Kind, Symbols};
 use super::variables::Variables;
 use crate::control::step::Reader;
 use crate::{WORD, control};
@@ -23,12 +26,6 @@ const TOOL: u32 = 4;
 const TARGET: u32 = 5;
 const ATTRIBUTES: usize = 6;
 const COMPATIBILITY: u32 = 7;
-
-// A symbol's binding and type.
-const LOCAL_SECTION: u8 = 0x03;
-const GLOBAL_OBJECT: u8 = 0x11;
-const GLOBAL_FUNCTION: u8 = 0x12;
-const SYMBOL_SIZE: usize = 24;
 
 /// Kernels and global variables that become one cubin: what a compiler writes to.
 ///
@@ -66,6 +63,11 @@ impl<'t> Module<'t> {
         self.variables.add(name, size, align, bytes)
     }
 
+    /// Makes the variable with this name managed: the host and the device share it.
+    pub fn manage(&mut self, name: &[u8]) -> Result<()> {
+        self.variables.manage(name)
+    }
+
     /// Adds a kernel, and chooses all the control fields of its `code`, which has their defaults.
     /// Branch targets count from the start of `code`.
     pub fn add(&mut self, kernel: Kernel, mut code: Vec<u8>) {
@@ -87,40 +89,6 @@ impl<'t> Module<'t> {
         }
         let kernels: Vec<_> = self.kernels.iter().map(|it| (&it.0, &it.1[..])).collect();
         cubin(&mut self.reader, &kernels, &self.variables)?.write()
-    }
-}
-
-/// A symbol table in the making. The local symbols come first.
-struct Symbols {
-    names: Vec<u8>,
-    table: Vec<u8>,
-}
-
-impl Symbols {
-    /// Adds a symbol, and gives its number.
-    fn add(
-        &mut self,
-        name: &[u8],
-        (info, other): (u8, u8),
-        section: usize,
-        value: u64,
-        size: u64,
-    ) -> u32 {
-        let name_at = self.names.len() as u64;
-        self.names.extend(name.iter().chain(&[0]));
-        put(
-            &mut self.table,
-            &[(4, name_at), (1, info.into()), (1, other.into())],
-        );
-        put(
-            &mut self.table,
-            &[(2, section as u64), (8, value), (8, size)],
-        );
-        self.count() - 1
-    }
-
-    fn count(&self) -> u32 {
-        (self.table.len() / SYMBOL_SIZE) as u32
     }
 }
 
@@ -154,7 +122,7 @@ fn first_sections(isa: &Isa) -> Vec<Section<'static>> {
         section(".strtab", file::STRTAB, 1, Vec::new()),
         Section {
             link: STRINGS,
-            entry_size: SYMBOL_SIZE as u64,
+            entry_size: symbols::ENTRY_SIZE as u64,
             ..section(".symtab", file::SYMTAB, 8, Vec::new())
         },
         Section {
@@ -188,6 +156,227 @@ fn check_names<'a>(mut names: impl Iterator<Item = &'a [u8]>) -> Result<()> {
     }
 }
 
+/// The numbers of the sections that others name before they exist.
+struct Numbers {
+    /// The bank of the variables' addresses.
+    addresses: usize,
+    first_code: usize,
+    /// The shared memory that the system keeps.
+    reserved: usize,
+    /// The variables that have initial values, and the others.
+    homes: [usize; 2],
+}
+
+/// A cubin in the making.
+struct Parts<'a> {
+    architecture: u32,
+    numbers: Numbers,
+    symbols: Symbols,
+    /// The records of `.nv.info`.
+    attributes: Vec<Record>,
+    /// The sections that are not loaded.
+    sections: Vec<Section<'a>>,
+    /// The sections of each segment.
+    codes: Vec<Section<'a>>,
+    banks: Vec<Section<'a>>,
+    data: Vec<Section<'a>>,
+}
+
+fn named(prefix: &str, kernel: &Kernel) -> Vec<u8> {
+    [prefix.as_bytes(), &kernel.name].concat()
+}
+
+impl<'a> Parts<'a> {
+    /// Numbers the sections, and adds their symbols. After the sections that every cubin has come the
+    /// kernels' attributes, the relocations, and what is loaded, in four segments.
+    fn new(isa: &Isa, kernels: &[(&Kernel, &[u8])], variables: &'a Variables) -> Self {
+        let (architecture, count) = (architecture(isa), kernels.len());
+        let mut sections: Vec<Section> = first_sections(isa);
+        let addresses = sections.len() + count + usize::from(!variables.is_empty());
+        let first_code = addresses + usize::from(!variables.is_empty());
+        let (first_bank, first_data) = (first_code + count, first_code + 2 * count);
+        let [initialised, zeroed] = variables.sections();
+        let sharing = kernels.iter().filter(|it| it.0.shared.is_some()).count();
+        let reserved = first_data + usize::from(initialised.is_some()) + sharing;
+        let has_reserved = reserved_section(architecture).is_some();
+        let homes = [first_data, reserved + usize::from(has_reserved)];
+
+        let mut symbols = Symbols::new();
+        let mut own = |name: &[u8], section| _ = symbols.add(name, Kind::SECTION, section, 0, 0);
+        for (index, (kernel, _)) in kernels.iter().enumerate() {
+            own(&named(".text.", kernel), first_code + index);
+            own(&named(".nv.constant0.", kernel), first_bank + index);
+        }
+        for (section, at) in [
+            (&initialised, homes[0]),
+            (&variables.address_bank(), addresses),
+            (&zeroed, homes[1]),
+        ] {
+            section.iter().for_each(|it| own(&it.name, at));
+        }
+        sections[SYMBOLS as usize].info = symbols.count();
+        Self {
+            architecture,
+            numbers: Numbers {
+                addresses,
+                first_code,
+                reserved,
+                homes,
+            },
+            symbols,
+            attributes: Vec::new(),
+            sections,
+            codes: Vec::new(),
+            banks: Vec::new(),
+            data: Vec::from_iter(initialised),
+        }
+    }
+
+    fn add_kernel(&mut self, reader: &mut Reader, kernel: &Kernel, code: &'a [u8]) -> Result<()> {
+        let (architecture, index) = (self.architecture, self.codes.len());
+        let at = self.numbers.first_code + index;
+        let symbol = self
+            .symbols
+            .add(&kernel.name, Kind::KERNEL, at, 0, code.len() as u64);
+        let usage = resources::usage(reader, code);
+        let (registers, limit) = (usage.registers.max(4), kernel.register_limit());
+        if usage.reallocates {
+            let advice = "edit the source of a compiled one, which states the count to launch with";
+            return Err(Error::new(format!(
+                "a new kernel cannot change its count of registers: {advice}"
+            )));
+        } else if registers > limit {
+            let name = kernel.name.escape_ascii();
+            return Err(Error::new(format!(
+                "`{name}` needs {registers} registers, but its launch bounds leave it {limit}"
+            )));
+        }
+        let sizes = [records::FRAME_SIZE, records::MIN_STACK_SIZE].map(|it| (it, kernel.stack));
+        for (attribute, value) in [(records::REGCOUNT, registers)].into_iter().chain(sizes) {
+            self.attributes
+                .push(Record(attribute, Value::Words(vec![symbol, value])));
+        }
+        // The symbols of each kernel's code and bank follow the null symbol.
+        let mut records = kernel.records(2 * index as u32 + 2, usage.any_barrier)?;
+        resources::update_function(&mut records, &usage)?;
+        let owned = |prefix, kind, flags, data: Vec<u8>| Section {
+            flags: flags | INFO_LINK,
+            info: at as u32,
+            ..section(named(prefix, kernel), kind, 4, data)
+        };
+        self.sections.push(Section {
+            link: SYMBOLS,
+            ..owned(".nv.info.", file::INFO, 0, records::write(&records))
+        });
+        let stated = if architecture < 90 {
+            registers << 24
+        } else {
+            0
+        };
+        self.codes.push(Section {
+            flags: ALLOC | EXECUTE,
+            link: SYMBOLS,
+            info: symbol | stated,
+            data: Cow::Borrowed(code),
+            ..section(
+                named(".text.", kernel),
+                file::PROGBITS,
+                CODE_ALIGN,
+                Vec::new(),
+            )
+        });
+        let bank = vec![0; (first_parameter(architecture) + kernel.parameter_bytes()) as usize];
+        self.banks
+            .push(owned(".nv.constant0.", file::PROGBITS, ALLOC, bank));
+        self.data.extend(kernel.shared.map(|(size, align)| Section {
+            zeros: (reserved_shared(architecture) + size).into(),
+            align: align.into(),
+            ..owned(".nv.shared.", file::NOBITS, WRITE | ALLOC, Vec::new())
+        }));
+        Ok(())
+    }
+
+    /// Describes the shared memory that the system keeps, as ptxas does in every cubin from sm_90 on.
+    fn add_reserved_shared(&mut self, is_shared_used: bool) {
+        let Some(size) = reserved_section(self.architecture) else {
+            return;
+        };
+        self.data.push(Section {
+            flags: WRITE | ALLOC,
+            zeros: size,
+            ..section(".nv.shared.reserved.0", file::NOBITS, 1, Vec::new())
+        });
+        let (symbols, at) = (&mut self.symbols, self.numbers.reserved);
+        symbols.add(b".nv.reservedSmem.offset0", Kind::WEAK, 0, size, 4);
+        symbols.add(
+            b"__nv_reservedSMEM_offset_0_alias",
+            Kind::RESERVED_SHARED,
+            at,
+            size,
+            0,
+        );
+        if self.architecture >= 100 && is_shared_used {
+            let all = reserved_shared(self.architecture).into();
+            symbols.add(b".nv.reservedSmem.cap", Kind::WEAK, 0, all, 4);
+        }
+    }
+
+    fn add_variables(&mut self, variables: &'a Variables) {
+        let [_, zeroed] = variables.sections();
+        self.data.extend(zeroed);
+        let (first, bank) = (self.symbols.count(), self.numbers.addresses as u32);
+        self.sections
+            .extend(variables.relocations(self.architecture, first, bank));
+        for it in variables.iter() {
+            let kind = if it.is_managed {
+                Kind::MANAGED
+            } else {
+                Kind::VARIABLE
+            };
+            let home = self.numbers.homes[usize::from(it.is_zero)];
+            self.symbols.add(&it.name, kind, home, it.offset, it.size);
+        }
+    }
+
+    fn finish(self, address_bank: Option<Section<'a>>) -> Cubin<'a> {
+        let mut sections = self.sections;
+        sections[STRINGS as usize].data = self.symbols.names.into();
+        sections[SYMBOLS as usize].data = self.symbols.table.into();
+        sections[ATTRIBUTES].data = records::write(&self.attributes).into();
+        let segment = |kind, flags, sections| Segment {
+            kind,
+            flags,
+            sections,
+        };
+        let (table, load) = (6, 1);
+        let mut segments = vec![segment(table, 4, None), segment(load, 4, None)];
+        for (members, flags) in [
+            (Vec::from_iter(address_bank), 4),
+            (self.codes, 5),
+            (self.banks, 4),
+            (self.data, 6),
+        ] {
+            let range = Some((sections.len(), sections.len() + members.len() - 1));
+            segments.extend((!members.is_empty()).then_some(segment(load, flags, range)));
+            sections.extend(members);
+        }
+        let architecture = self.architecture;
+        let header = Header {
+            kind: 2,
+            abi: 0x41,
+            abi_version: 8,
+            version: 1,
+            flags: TARGET << 24 | architecture << 8 | if architecture < 100 { 4 } else { 2 },
+            names: NAMES,
+        };
+        Cubin {
+            header,
+            segments,
+            sections,
+        }
+    }
+}
+
 /// The cubin of kernels whose code is complete.
 pub(super) fn cubin<'a>(
     reader: &mut Reader,
@@ -199,159 +388,13 @@ pub(super) fn cubin<'a>(
             "a cubin needs a kernel: start one with `.kernel NAME`",
         ));
     }
-    check_names(
-        kernels
-            .iter()
-            .map(|it| &it.0.name[..])
-            .chain(variables.names()),
-    )?;
-    let (architecture, count) = (architecture(&reader.isa), kernels.len());
-    let mut sections: Vec<Section> = first_sections(&reader.isa);
-
-    // Then come the kernels' attributes, the relocations, and what is loaded, in four segments.
-    let first_info = sections.len();
-    let addresses = first_info + count + usize::from(!variables.is_empty());
-    let first_code = addresses + usize::from(!variables.is_empty());
-    let (first_bank, first_data) = (first_code + count, first_code + 2 * count);
-    let [initialised, zeroed] = variables.sections();
-    let sharing = kernels.iter().filter(|it| it.0.shared > 0).count();
-    let homes = [
-        first_data,
-        first_data + usize::from(initialised.is_some()) + sharing,
-    ];
-
-    let mut symbols = Symbols {
-        names: vec![0],
-        table: vec![0; SYMBOL_SIZE],
-    };
-    let name = |prefix: &str, kernel: &Kernel| [prefix.as_bytes(), &kernel.name].concat();
-    let mut own = |name: &[u8], section| symbols.add(name, (LOCAL_SECTION, 0), section, 0, 0);
-    let mut bank_symbols = Vec::new();
-    for (index, (kernel, _)) in kernels.iter().enumerate() {
-        own(&name(".text.", kernel), first_code + index);
-        bank_symbols.push(own(&name(".nv.constant0.", kernel), first_bank + index));
+    let names = kernels.iter().map(|it| &it.0.name[..]);
+    check_names(names.chain(variables.names()))?;
+    let mut parts = Parts::new(&reader.isa, kernels, variables);
+    for &(kernel, code) in kernels {
+        parts.add_kernel(reader, kernel, code)?;
     }
-    let address_bank = variables.address_bank();
-    for (section, at) in [
-        (&initialised, homes[0]),
-        (&address_bank, addresses),
-        (&zeroed, homes[1]),
-    ] {
-        section.iter().for_each(|it| _ = own(&it.name, at));
-    }
-    sections[SYMBOLS as usize].info = symbols.count();
-
-    let (mut attributes, [mut codes, mut banks, mut data]) =
-        (Vec::new(), [const { Vec::new() }; 3]);
-    data.extend(initialised);
-    for (index, &(kernel, code)) in kernels.iter().enumerate() {
-        let (at, size) = (first_code + index, code.len() as u64);
-        let symbol = symbols.add(&kernel.name, (GLOBAL_FUNCTION, ENTRY), at, 0, size);
-        let usage = resources::usage(reader, code);
-        if usage.reallocates {
-            let advice = "edit the source of a compiled one, which states the count to launch with";
-            return Err(Error::new(format!(
-                "a new kernel cannot change its count of registers: {advice}"
-            )));
-        }
-        let registers = usage.registers.max(4);
-        let sizes = [records::FRAME_SIZE, records::MIN_STACK_SIZE].map(|it| (it, kernel.stack));
-        for (attribute, value) in [(records::REGCOUNT, registers)].into_iter().chain(sizes) {
-            attributes.push(Record(attribute, Value::Words(vec![symbol, value])));
-        }
-        let mut records = kernel.records(bank_symbols[index], usage.any_barrier);
-        resources::update_function(&mut records, &usage)?;
-        let owned = |prefix, kind, flags, data: Vec<u8>| Section {
-            flags: flags | INFO_LINK,
-            info: at as u32,
-            ..section(name(prefix, kernel), kind, 4, data)
-        };
-        sections.push(Section {
-            link: SYMBOLS,
-            ..owned(".nv.info.", file::INFO, 0, records::write(&records))
-        });
-        codes.push(Section {
-            flags: ALLOC | EXECUTE,
-            link: SYMBOLS,
-            info: symbol
-                | if architecture < 90 {
-                    registers << 24
-                } else {
-                    0
-                },
-            data: Cow::Borrowed(code),
-            ..section(
-                name(".text.", kernel),
-                file::PROGBITS,
-                CODE_ALIGN,
-                Vec::new(),
-            )
-        });
-        let bank = vec![0; (first_parameter(architecture) + kernel.parameter_bytes()) as usize];
-        banks.push(owned(".nv.constant0.", file::PROGBITS, ALLOC, bank));
-        data.extend((kernel.shared > 0).then(|| Section {
-            zeros: (reserved_shared(architecture) + kernel.shared).into(),
-            align: 16,
-            ..owned(".nv.shared.", file::NOBITS, WRITE | ALLOC, Vec::new())
-        }));
-    }
-    data.extend(zeroed);
-
-    sections.extend(variables.relocations(architecture, symbols.count(), addresses as u32));
-    for it in variables.iter() {
-        symbols.add(
-            &it.name,
-            (GLOBAL_OBJECT, 0),
-            homes[usize::from(it.is_zero)],
-            it.offset,
-            it.size,
-        );
-    }
-    sections[STRINGS as usize].data = symbols.names.into();
-    sections[SYMBOLS as usize].data = symbols.table.into();
-    sections[ATTRIBUTES].data = records::write(&attributes).into();
-
-    let (table, load) = (
-        Segment {
-            kind: 6,
-            flags: 4,
-            sections: None,
-        },
-        1,
-    );
-    let mut segments = vec![
-        table,
-        Segment {
-            kind: load,
-            ..table
-        },
-    ];
-    for (members, flags) in [
-        (Vec::from_iter(address_bank), 4),
-        (codes, 5),
-        (banks, 4),
-        (data, 6),
-    ] {
-        let range = Some((sections.len(), sections.len() + members.len() - 1));
-        segments.extend((!members.is_empty()).then_some(Segment {
-            kind: load,
-            flags,
-            sections: range,
-        }));
-        sections.extend(members);
-    }
-    let flags = TARGET << 24 | architecture << 8 | if architecture < 100 { 4 } else { 2 };
-    let header = Header {
-        kind: 2,
-        abi: 0x41,
-        abi_version: 8,
-        version: 1,
-        flags,
-        names: NAMES,
-    };
-    Ok(Cubin {
-        header,
-        segments,
-        sections,
-    })
+    parts.add_reserved_shared(kernels.iter().any(|it| it.0.shared.is_some()));
+    parts.add_variables(variables);
+    Ok(parts.finish(variables.address_bank()))
 }

@@ -4,7 +4,10 @@
 use super::file::put;
 use super::number;
 
+pub const CTAIDZ_USED: u8 = 0x04;
+pub const MAX_THREADS: u8 = 0x05;
 pub const PARAM_CBANK: u8 = 0x0a;
+pub const REQNTID: u8 = 0x10;
 pub const FRAME_SIZE: u8 = 0x11;
 pub const MIN_STACK_SIZE: u8 = 0x12;
 pub const KPARAM_INFO: u8 = 0x17;
@@ -12,8 +15,14 @@ pub const CBANK_PARAM_SIZE: u8 = 0x19;
 pub const MAXREG_COUNT: u8 = 0x1b;
 pub const EXIT_INSTR_OFFSETS: u8 = 0x1c;
 pub const REGCOUNT: u8 = 0x2f;
+pub const SW2861232_WAR: u8 = 0x35;
+pub const SW_WAR: u8 = 0x36;
 pub const CUDA_API_VERSION: u8 = 0x37;
+pub const CTA_PER_CLUSTER: u8 = 0x3d;
+pub const EXPLICIT_CLUSTER: u8 = 0x3e;
+pub const MAX_CLUSTER_RANK: u8 = 0x3f;
 pub const NUM_BARRIERS: u8 = 0x4c;
+pub const BLOCKS_ARE_CLUSTERS: u8 = 0x5b;
 
 /// Where a record's words of 32 bits hold code offsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,11 +44,11 @@ pub enum Layout {
 use Layout::{Annotations, Branches, Entries, Plain, Returns};
 
 const KNOWN: &[(u8, &str, Layout)] = &[
-    (0x04, "CTAIDZ_USED", Plain),
-    (0x05, "MAX_THREADS", Plain),
+    (CTAIDZ_USED, "CTAIDZ_USED", Plain),
+    (MAX_THREADS, "MAX_THREADS", Plain),
     (PARAM_CBANK, "PARAM_CBANK", Plain),
     (0x0f, "EXTERNS", Plain),
-    (0x10, "REQNTID", Plain),
+    (REQNTID, "REQNTID", Plain),
     (FRAME_SIZE, "FRAME_SIZE", Plain),
     (MIN_STACK_SIZE, "MIN_STACK_SIZE", Plain),
     (0x15, "BINDLESS_TEXTURE_BANK", Plain),
@@ -59,13 +68,14 @@ const KNOWN: &[(u8, &str, Layout)] = &[
     (REGCOUNT, "REGCOUNT", Plain),
     (0x31, "INT_WARP_WIDE_INSTR_OFFSETS", Entries(1)),
     (0x34, "INDIRECT_BRANCH_TARGETS", Branches),
-    (0x36, "SW_WAR", Plain),
+    (SW2861232_WAR, "SW2861232_WAR", Plain),
+    (SW_WAR, "SW_WAR", Plain),
     (CUDA_API_VERSION, "CUDA_API_VERSION", Plain),
     (0x38, "NUM_MBARRIERS", Plain),
     (0x39, "MBARRIER_INSTR_OFFSETS", Entries(4)),
-    (0x3d, "CTA_PER_CLUSTER", Plain),
-    (0x3e, "EXPLICIT_CLUSTER", Plain),
-    (0x3f, "MAX_CLUSTER_RANK", Plain),
+    (CTA_PER_CLUSTER, "CTA_PER_CLUSTER", Plain),
+    (EXPLICIT_CLUSTER, "EXPLICIT_CLUSTER", Plain),
+    (MAX_CLUSTER_RANK, "MAX_CLUSTER_RANK", Plain),
     (0x40, "INSTR_REG_MAP", Entries(3)),
     (0x41, "RESERVED_SMEM_USED", Plain),
     (0x44, "UNUSED_LOAD_BYTE_OFFSET", Entries(2)),
@@ -77,6 +87,7 @@ const KNOWN: &[(u8, &str, Layout)] = &[
     (0x50, "SPARSE_MMA_MASK", Plain),
     (0x54, "REG_RECONFIG", Plain),
     (0x55, "ANNOTATIONS", Annotations),
+    (BLOCKS_ARE_CLUSTERS, "BLOCKS_ARE_CLUSTERS", Plain),
     (0x66, "LANGUAGE", Plain),
 ];
 

@@ -5,16 +5,17 @@ use std::collections::HashMap;
 use isagen_asm::{Error, Result};
 use isagen_runtime::form::ClassKind;
 
+use super::architecture::architecture;
 use super::file::{Cubin, INFO};
 use super::records::{
-    self, EXIT_INSTR_OFFSETS, MAXREG_COUNT, NUM_BARRIERS, REGCOUNT, Record, Value,
+    self, CTAIDZ_USED, EXIT_INSTR_OFFSETS, MAXREG_COUNT, NUM_BARRIERS, REGCOUNT, Record, Value,
 };
 use crate::control::step::{Reader, words};
 use crate::{WORD, operand};
 
 /// The hardware needs two registers above the highest that is used.
-const SPARE_REGISTERS: u32 = 2;
-const MOST_REGISTERS: u32 = 255;
+pub const SPARE_REGISTERS: u32 = 2;
+pub const MOST_REGISTERS: u32 = 255;
 
 /// What the code of one section uses.
 #[derive(Debug, Default)]
@@ -27,14 +28,18 @@ pub struct Usage {
     /// Whether it changes its count of registers as it runs.
     pub reallocates: bool,
     pub exits: Vec<u32>,
+    /// Whether it reads the third coordinate of its block, before sm_90.
+    pub reads_block_z: bool,
 }
 
 pub fn usage(reader: &mut Reader, code: &[u8]) -> Usage {
     let (isa, mut usage, mut uses) = (reader.isa, Usage::default(), Vec::new());
-    let attributes =
-        ["exits", "synchronizes", "reallocates"].map(|name| isa.info().attribute(name));
+    let attributes = ["exits", "synchronizes", "reallocates", "reads_special"];
+    let attributes = attributes.map(|name| isa.info().attribute(name));
     // Those attributes, for each form that was met.
-    let mut roles = HashMap::new();
+    let mut roles = vec![None; isa.forms().forms.len()];
+    let block_z = isa.info().attribute("reads_block_z");
+    let block_z = block_z.filter(|_| architecture(&isa) < 90);
     for (index, word) in words(code).enumerate() {
         let Some(form) = reader.form(word) else {
             continue;
@@ -47,14 +52,14 @@ pub fn usage(reader: &mut Reader, code: &[u8]) -> Usage {
             let needed = own.slots().end as u32 + SPARE_REGISTERS;
             usage.registers = usage.registers.max(needed.min(MOST_REGISTERS));
         }
-        // None of those that matter below has a result among a thread's registers.
-        if uses.iter().any(|it| it.writes() && it.is_general()) {
-            continue;
+        let [exits, synchronizes, reallocates, reads_special] = *roles[form.index()]
+            .get_or_insert_with(|| {
+                let inst = reader.inst(form, word, index);
+                attributes.map(|id| id.is_some_and(|id| isa.attribute(&inst, id) != 0))
+            });
+        if let Some(id) = block_z.filter(|_| reads_special) {
+            usage.reads_block_z |= isa.attribute(&reader.inst(form, word, index), id) != 0;
         }
-        let [exits, synchronizes, reallocates] = *roles.entry(form).or_insert_with(|| {
-            let inst = reader.inst(form, word, index);
-            attributes.map(|id| id.is_some_and(|id| isa.attribute(&inst, id) != 0))
-        });
         if exits {
             usage.exits.push((index * WORD) as u32);
         }
@@ -153,6 +158,9 @@ fn update_registers(records: &mut [Record], needs: impl Fn(u32) -> Option<(u32, 
 pub fn update_function(records: &mut Vec<Record>, usage: &Usage) -> Result<()> {
     if usage.barriers > 0 && !records.iter().any(|record| record.0 == NUM_BARRIERS) {
         records.push(Record(NUM_BARRIERS, Value::Byte(0)));
+    }
+    if usage.reads_block_z && !records.iter().any(|record| record.0 == CTAIDZ_USED) {
+        records.push(Record(CTAIDZ_USED, Value::Flag));
     }
     for record in records.iter_mut() {
         match record {

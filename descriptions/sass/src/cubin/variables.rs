@@ -20,6 +20,8 @@ pub struct Variable {
     pub name: Vec<u8>,
     /// Whether it has no initial value, and so stands in the second section.
     pub is_zero: bool,
+    /// Whether the host and the device share it.
+    pub is_managed: bool,
     pub offset: u64,
     pub size: u64,
 }
@@ -57,10 +59,24 @@ impl Variables {
         self.all.push(Variable {
             name: name.to_vec(),
             is_zero,
+            is_managed: false,
             offset,
             size,
         });
         Ok(((self.all.len() - 1) * ADDRESS_SIZE) as u32)
+    }
+
+    /// Marks the variable with this name as managed.
+    pub fn manage(&mut self, name: &[u8]) -> Result<()> {
+        let variable = self.all.iter_mut().rfind(|it| it.name == name);
+        let missing = || {
+            Error::new(format!(
+                "no variable before this is named `{}`",
+                name.escape_ascii()
+            ))
+        };
+        variable.ok_or_else(missing)?.is_managed = true;
+        Ok(())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -153,9 +153,7 @@ pub fn kernel(
             (Some(ty), _) => size_and_align(module, global, ty)
                 .map(|(size, align)| container.shared(size, align))?,
             (None, Some(end)) => Ok(end),
-            (None, None) => container
-                .shared(SIZED_AT_LAUNCH, align)
-                .inspect(|&at| end = Some(at)),
+            (None, None) => container.shared(0, align).inspect(|&at| end = Some(at)),
         };
         entry.places[id as usize] =
             Place::Shared(offset.map_err(|why| Fault::new(global.at, why))?);

@@ -1,21 +1,24 @@
 //! What `isagen compile` needs beyond the description: the routines, and the way into a cubin.
 
+mod nvvm;
+
 use std::fmt::Write;
 
 use isagen_backend::{Container, Format, Refusal};
 use isagen_runtime::sink::{Sink, Special};
-use isagen_runtime::{Context, Inst, Isa, Style, Value};
+use isagen_runtime::{Context, Inst, Isa, Register, Style, Value};
 
-use crate::{Kernel, Module, WORD};
+use crate::cubin::{SPARE_REGISTERS, architecture};
+use crate::{Kernel, Module, WORD, operand};
 
 const ROUTINES: &[&str] = &[
-    include_str!("../routines/launch.ll"),
-    include_str!("../routines/round.ll"),
-    include_str!("../routines/integer.ll"),
-    include_str!("../routines/root.ll"),
-    include_str!("../routines/divide.ll"),
-    include_str!("../routines/exp.ll"),
-    include_str!("../routines/bytes.ll"),
+    include_str!("../../routines/launch.ll"),
+    include_str!("../../routines/round.ll"),
+    include_str!("../../routines/integer.ll"),
+    include_str!("../../routines/root.ll"),
+    include_str!("../../routines/divide.ll"),
+    include_str!("../../routines/exp.ll"),
+    include_str!("../../routines/bytes.ll"),
 ];
 
 /// Writes compiled kernels as a cubin, or as source text that assembles to it.
@@ -25,6 +28,8 @@ pub struct Cubins<'t> {
     isa: Isa<'t>,
     module: Module<'t>,
     kernel: Kernel,
+    /// Whether `kernel` flushes subnormal singles.
+    flushes: bool,
     text: Option<String>,
     /// How many names the text has made up.
     names: usize,
@@ -69,6 +74,7 @@ impl<'t> Cubins<'t> {
             isa,
             module: Module::new(isa),
             kernel: Kernel::new(&isa, b""),
+            flushes: false,
             text: None,
             names: 0,
         }
@@ -91,6 +97,7 @@ impl<'t> Cubins<'t> {
         let Some(text) = &mut self.text else {
             return Ok(());
         };
+        write!(text, "{}", self.kernel.bounds())?;
         if stack > 0 {
             writeln!(text, ".stack {stack}")?;
         }
@@ -134,17 +141,18 @@ impl Container for Cubins<'_> {
     fn start(&mut self, format: Format) {
         *self = Self::new(self.isa);
         if format == Format::Assembly {
-            let on = || self.isa.features().enabled(self.isa.cpu());
-            let number = on()
-                .filter_map(|name| name.strip_prefix("sm_")?.parse::<u32>().ok())
-                .max();
-            let suffix = if on().any(|name| name == "specific") {
+            let mut on = self.isa.features().enabled(self.isa.cpu());
+            let suffix = if on.any(|name| name == "specific") {
                 "a"
             } else {
                 ""
             };
-            self.text = Some(format!(".target sm_{}{suffix}\n", number.unwrap_or(80)));
+            self.text = Some(format!(".target sm_{}{suffix}\n", architecture(&self.isa)));
         }
+    }
+
+    fn marks_kernel(&self, key: &[u8], value: &[u8]) -> bool {
+        nvvm::marks_kernel(key, value)
     }
 
     fn variable(
@@ -167,13 +175,46 @@ impl Container for Cubins<'_> {
         Ok(self.module.variable(name, size, align, bytes)?)
     }
 
+    fn variable_attribute(
+        &mut self,
+        name: &[u8],
+        key: &[u8],
+        value: &[u8],
+    ) -> Result<bool, Refusal> {
+        if key == b"managed" && value != b"0" {
+            self.module.manage(name)?;
+            if let Some(text) = &mut self.text {
+                writeln!(text, ".managed {}", symbol(name)?)?;
+            }
+        }
+        Ok(key == b"managed")
+    }
+
     fn open(&mut self, name: &[u8]) -> Result<(), Refusal> {
         let symbol = symbol(name)?;
         if let Some(text) = &mut self.text {
             writeln!(text, "\n.kernel {symbol}")?;
         }
-        self.kernel = Kernel::new(&self.isa, name);
+        (self.kernel, self.flushes) = (Kernel::new(&self.isa, name), false);
         Ok(())
+    }
+
+    fn kernel_attribute(&mut self, key: &[u8], value: &[u8]) -> Result<bool, Refusal> {
+        let mut bounds = self.kernel.bounds();
+        let is_known = nvvm::apply(&mut bounds, architecture(&self.isa), key, value)?;
+        self.kernel.set_bounds(bounds)?;
+        Ok(is_known)
+    }
+
+    fn flush_subnormals(&mut self) -> Result<(), Refusal> {
+        self.flushes = true;
+        Ok(())
+    }
+
+    fn withheld(&self) -> Vec<Register> {
+        let first = self.kernel.register_limit() - SPARE_REGISTERS;
+        let register = |number| self.isa.info().register(&format!("R{number}"));
+        (first..).map_while(register).collect()
     }
 
     fn parameter(&mut self, size: u32, align: u32) -> Result<u32, Refusal> {
@@ -189,8 +230,20 @@ impl Container for Cubins<'_> {
     fn close(&mut self, stack: u32, code: &[Inst]) -> Result<(), Refusal> {
         self.kernel.set_stack(stack)?;
         let mut words = Vec::with_capacity((code.len() + 16) * WORD);
+        let flushing = self
+            .isa
+            .info()
+            .attribute("flushing")
+            .filter(|_| self.flushes);
         for inst in code {
             let mut inst = *inst;
+            if let Some(mode @ 1..) = flushing.map(|id| self.isa.attribute(&inst, id)) {
+                let at = operand(&self.isa, inst.form, "ftz");
+                inst.set(
+                    at.ok_or("`flushing` needs an operand `ftz`")?,
+                    Value::Number(mode),
+                );
+            }
             for operand in isagen_runtime::set_bits(inst.symbolic) {
                 inst.set(operand, Value::Number(inst.values[operand] * WORD as i64));
             }
