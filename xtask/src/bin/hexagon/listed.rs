@@ -25,6 +25,7 @@ fn first_proven<Case: Copy>(kinds: &[Kind<Case>], case: Case) -> Option<&'static
 const UPDATE: &str = "a `.tmp` load's address update is overlooked";
 const C5_4: &str = "`c5:4` is not seen to write the predicates";
 const PHYS: &str = "`memw_phys` has no slot on v60";
+const SYSTEM: &str = "system instructions of v55 and v60 are taken only from v65 on";
 
 /// A packet's text that gave two different answers.
 #[derive(Clone, Copy)]
@@ -38,7 +39,7 @@ pub struct Text<'a, 't> {
 impl Text<'_, '_> {
     /// The fault that explains the difference.
     pub fn fault(self) -> Option<&'static str> {
-        let kinds: [Kind<Self>; 10] = [
+        let kinds: [Kind<Self>; 11] = [
             ("it crashes on `.new` of one of four vectors", Self::quad),
             (UPDATE, |it| {
                 overlooked_update(it.tools, it.only_ours_refuses()?)
@@ -47,6 +48,7 @@ impl Text<'_, '_> {
                 overlooked_predicates(it.tools, it.only_ours_refuses()?)
             }),
             (PHYS, Self::physical_load),
+            (SYSTEM, Self::early_system),
             ("`.hf:rnd` does not parse", Self::rounding),
             (
                 "a frame with other registers is paired as the usual one",
@@ -125,6 +127,12 @@ impl Text<'_, '_> {
     fn physical_load(self) -> Option<bool> {
         (self.tools.machine.0 == "hexagonv60" && self.text.contains("memw_phys")).then_some(())?;
         Some(self.theirs.is_err() && on(self.tools, V62).llvm_bytes(self.text)? == *self.ours)
+    }
+
+    /// LLVM refuses the packet on this CPU, and gives our bytes on v65.
+    fn early_system(self) -> Option<bool> {
+        (has_early_system(self.tools, self.text) && self.theirs.is_err()).then_some(())?;
+        Some(on(self.tools, V65).llvm_bytes(self.text)? == *self.ours)
     }
 
     fn rounding(self) -> Option<bool> {
@@ -252,7 +260,7 @@ pub struct Words<'a, 't> {
 impl Words<'_, '_> {
     /// The fault that explains the difference.
     pub fn fault(self) -> Option<&'static str> {
-        let kinds: [Kind<Self>; 6] = [
+        let kinds: [Kind<Self>; 7] = [
             (
                 "it prints a new value of the wrong kind",
                 Self::wrong_new_value,
@@ -268,6 +276,7 @@ impl Words<'_, '_> {
                 overlooked_predicates(it.tools, &it.only_ours_refuses()?)
             }),
             (PHYS, Self::physical_load),
+            (SYSTEM, Self::early_system),
             (
                 "`vrmpy` by a pair is assembled, but not decoded, before v65",
                 Self::early_vrmpy,
@@ -321,6 +330,13 @@ impl Words<'_, '_> {
         Some(bare(&on(self.tools, V62).llvm_text(self.bytes)?.ok()?) == bare(ours))
     }
 
+    /// LLVM does not decode the words on this CPU, and prints our text on v65.
+    fn early_system(self) -> Option<bool> {
+        let ours = self.ours.as_ref().ok()?;
+        (has_early_system(self.tools, ours) && self.theirs.is_err()).then_some(())?;
+        Some(bare(&on(self.tools, V65).llvm_text(self.bytes)?.ok()?) == bare(ours))
+    }
+
     /// LLVM assembles our text on this CPU, and prints it for these words on v65.
     fn early_vrmpy(self) -> Option<bool> {
         let ours = self.ours.as_ref().ok().filter(|it| it.contains("vrmpy("))?;
@@ -329,6 +345,15 @@ impl Words<'_, '_> {
         let later = on(self.tools, V65).llvm_text(self.bytes)?.ok()?;
         Some(bare(&later) == bare(ours) && self.tools.llvm_bytes(&as_source(ours))?.is_ok())
     }
+}
+
+/// Whether `text` has a system instruction that LLVM holds back from this CPU.
+fn has_early_system(tools: Tools<'_, '_>, text: &str) -> bool {
+    const NAMES: &str = "ciad cswi iassignw l2gclean l2gcleaninv l2gunlock l2kill nmi resume siad start stop swi \
+         tlbw wait";
+    let mut words = text.split(|it: char| !it.is_ascii_alphanumeric());
+    ["hexagonv55", "hexagonv60", "hexagonv62"].contains(&tools.machine.0)
+        && words.any(|word| NAMES.split(' ').any(|name| name == word))
 }
 
 /// `lines`, without the registers of a frame, which LLVM changes by a fault of its own.
