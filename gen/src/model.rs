@@ -215,6 +215,8 @@ pub struct Form {
     pub place: Place,
     /// Its template.
     pub syntax: Vec<Part>,
+    /// Other templates that match it and are never printed, from `spelling` records.
+    pub spellings: Vec<Vec<Part>>,
     /// Its operands, in the order of the template.
     pub operands: Vec<Operand>,
     /// Its bits; `None` for an alias.

@@ -98,7 +98,7 @@ impl<'a> Sampler<'a> {
                 (_, Err(Refusal::Operand(index, _))) => {
                     1 << index | reads(form.operands[usize::from(index)].span)
                 }
-                (_, Err(Refusal::Constraint)) => reads(form.constraint) & self.bits() as u32,
+                (_, Err(_)) => reads(form.constraint) & self.bits() as u32,
                 (None, Ok(())) => {
                     inst.marked = form
                         .extended

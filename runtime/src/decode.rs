@@ -201,7 +201,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     pub fn read_into(&self, decoded: &Decoded, inst: &mut Inst) {
         match self.few_operands(decoded) {
             Some((values, count)) => {
-                inst.reset(decoded.form, count);
+                self.forms().start(inst, decoded.form, count);
                 inst.values[..FEW].copy_from_slice(&values);
             }
             None => self.forms().read_into(self.cpu(), &{ *decoded }, inst),
@@ -382,7 +382,7 @@ impl FormTables<'_> {
 
     fn read_into(&self, cpu: &Cpu, decoded: &Decoded, inst: &mut Inst) {
         let form = self.form(decoded.form);
-        inst.reset(decoded.form, form.count);
+        self.start(inst, decoded.form, form.count);
         for (field, slot) in self.fields(decoded.form).zip(&mut inst.values) {
             *slot = self
                 .read(cpu, field, decoded.bits, &decoded.context)

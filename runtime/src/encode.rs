@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::fit::{Misfit, Refusal};
-use crate::form::{Coding, FormTables};
+use crate::form::{Coding, Form, FormTables};
 use crate::program::{Inputs, may_hold};
 use crate::{Context, Cpu, FormId, Inst, Isa, Le64, MAX_OPERANDS, Target, set_bits};
 
@@ -111,6 +111,8 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     #[inline]
     pub fn encode(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
         if inst.symbolic != 0 {
+            self.forms().form_of(inst)?;
+            self.forms().check_registers(self.cpu(), inst)?;
             let operand = inst.symbolic.trailing_zeros() as u8;
             return Err(Refusal::Operand(operand, Misfit::Symbolic).into());
         }
@@ -121,15 +123,14 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// [`Self::encode_operand`] gives later.
     #[inline]
     pub fn encode_known(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
-        Ok(self
-            .forms()
-            .word(inst.form, self.encode_bits(inst, context)?))
+        let bits = self.encode_bits(inst, context)?;
+        Ok(self.forms().word(inst.form, bits))
     }
 
     /// The same for an instruction whose `where` is known to hold, as the matcher's and a rewrite's are.
     #[inline]
     pub fn encode_checked(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
-        self.require(inst.form)?;
+        self.require_row(self.forms().form_of(inst)?)?;
         let (forms, tables) = (self.forms(), self.target().encode_tables());
         Ok(forms.word(inst.form, tables.place(forms, self.cpu(), inst, context)?))
     }
@@ -141,7 +142,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         inst: &Inst,
         context: &Context,
     ) -> Result<u128, EncodeError<'t>> {
-        self.require(inst.form)?;
+        self.require_row(self.forms().form_of(inst)?)?;
         self.target()
             .encode_tables()
             .encode(self.forms(), self.cpu(), inst, context)
@@ -156,6 +157,10 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         context: &Context,
     ) -> Result<u128, Misfit> {
         let forms = self.forms();
+        let count = forms.forms.get(form.index()).map_or(0, |form| form.count);
+        if operand >= count.into() {
+            return Err(Misfit::NoOperand);
+        }
         let scaled = scaled_field(forms, self.cpu(), (form, operand), value, context)?;
         Ok(forms.place(forms.field(form, operand), scaled))
     }
@@ -163,7 +168,12 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// Refuses a form whose features the CPU lacks.
     #[inline]
     pub fn require(&self, form: FormId) -> Result<(), EncodeError<'t>> {
-        let needs = self.forms().form(form).needs;
+        let row = self.forms().forms.get(form.index());
+        self.require_row(row.ok_or(Refusal::OtherTarget)?)
+    }
+
+    #[inline]
+    fn require_row(&self, &Form { needs, .. }: &Form) -> Result<(), EncodeError<'t>> {
         match self.cpu().satisfies(needs) {
             true => Ok(()),
             false => Err(EncodeError::Needs(self.features().condition_text(needs))),

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::form::{Class, ClassKind, Coding, Extension, Field, FormTables, Role};
+use crate::form::{Class, ClassKind, Coding, Extension, Field, Form, FormTables, Role};
 use crate::program::{Inputs, extend, may_hold};
 use crate::{Cpu, FormId, Inst, set_bits};
 
@@ -32,6 +32,10 @@ pub enum Misfit {
     Span(u32),
     /// The operand names a register that nothing before it in the packet produces.
     NoProducer,
+    /// The operand is a register, and its value is a symbol.
+    VirtualRegister,
+    /// The target has no such form, or the form has no such operand.
+    NoOperand,
 }
 
 impl fmt::Display for Misfit {
@@ -61,6 +65,10 @@ impl fmt::Display for Misfit {
                 span_alignment(count)
             ),
             Self::NoProducer => f.write_str("no instruction in the packet produces this register"),
+            Self::VirtualRegister => {
+                f.write_str("a virtual register has no encoding; allocate a real one first")
+            }
+            Self::NoOperand => f.write_str("there is no such operand"),
         }
     }
 }
@@ -105,7 +113,44 @@ fn wrap(number: i64, width: u8, signed: bool) -> Option<i64> {
     (read(true) == number || read(false) == number).then(|| read(signed))
 }
 
-impl FormTables<'_> {
+impl<'t> FormTables<'t> {
+    /// Whether an instruction with this [`Inst::stamp`] can be one of this target's.
+    #[inline(always)]
+    pub(crate) fn is_own(&self, stamp: u32) -> bool {
+        stamp == self.stamp || stamp == 0
+    }
+
+    /// The form of `inst`, if `inst` is one of this target's and has that form's operands.
+    #[inline]
+    pub fn form_of(&self, inst: &Inst) -> Result<&'t Form, Refusal> {
+        let form = self.forms.get(inst.form.index());
+        match form.filter(|_| self.is_own(inst.stamp)) {
+            None => Err(Refusal::OtherTarget),
+            Some(form)
+                if form.count == inst.count && u64::from(inst.symbolic) >> form.count == 0 =>
+            {
+                Ok(form)
+            }
+            Some(form) => Err(Refusal::OperandCount(form.count)),
+        }
+    }
+
+    /// Checks that each register operand of `inst` is a real register of its class.
+    #[inline]
+    pub fn check_registers(&self, cpu: &Cpu, inst: &Inst) -> Result<(), Refusal> {
+        for ((operand, field), &value) in (0..).zip(self.fields(inst.form)).zip(&inst.values) {
+            let checked = match field.kind {
+                ClassKind::Registers if inst.symbolic >> operand & 1 == 1 => {
+                    Err(Misfit::VirtualRegister)
+                }
+                ClassKind::Registers => self.code(cpu, field, value, 0).map(drop),
+                _ => Ok(()),
+            };
+            checked.map_err(|misfit| Refusal::Operand(operand, misfit))?;
+        }
+        Ok(())
+    }
+
     /// The scaled field that holds `value` with no prefix, for an instruction at `address`.
     #[inline]
     pub fn code(&self, cpu: &Cpu, field: &Field, value: i64, address: u64) -> Result<u64, Misfit> {
@@ -245,7 +290,7 @@ impl FormTables<'_> {
         let first = first.ok_or(Misfit::NotInClass)?;
         let last = i64::from(first.code) + i64::from(count) - 1;
         let fits = u32::from(first.code) & (span_alignment(count) - 1) == 0
-            && self.entry_with_code(cpu, class, last).is_some();
+            && entry(self.entry_with_code(cpu, class, last)).is_some_and(|it| !it.constant);
         (fits || first.constant)
             .then_some(())
             .ok_or(Misfit::Span(count))
@@ -312,6 +357,10 @@ pub enum Refusal {
     Operand(u8, Misfit),
     /// The form's `where` does not hold.
     Constraint,
+    /// The instruction is another target's.
+    OtherTarget,
+    /// The form has this many operands, and the instruction has more or fewer.
+    OperandCount(u8),
 }
 
 impl fmt::Display for Refusal {
@@ -319,6 +368,8 @@ impl fmt::Display for Refusal {
         match self {
             Self::Operand(_, misfit) => misfit.fmt(f),
             Self::Constraint => f.write_str("these operands cannot be used together"),
+            Self::OtherTarget => f.write_str("this instruction is for another target"),
+            Self::OperandCount(count) => write!(f, "this instruction takes {count} operands"),
         }
     }
 }

@@ -6,6 +6,9 @@ use crate::{ClassId, Condition, Context, Cpu, FormId, Inst, Le16, Le32, Register
 /// The operands of every form, and how their values map to bits.
 #[derive(Clone, Copy, Debug)]
 pub struct FormTables<'t> {
+    /// A hash of what the numbers of forms and registers stand for, never 0. It tells this target's
+    /// instructions from another's.
+    pub stamp: u32,
     /// Whether an instruction's most significant byte comes first.
     pub big_endian: bool,
     /// The low bits that an operand keeps after a prefix.
@@ -332,10 +335,17 @@ impl<'t> FormTables<'t> {
         &self.classes[field.class.index()]
     }
 
+    /// Makes `inst` this target's `form`, with `count` operands that the caller then sets.
+    #[inline(always)]
+    pub(crate) fn start(&self, inst: &mut Inst, form: FormId, count: u8) {
+        inst.reset(form, count);
+        inst.stamp = self.stamp;
+    }
+
     /// An instance of `form` whose operands have their defaults.
     pub fn blank(&self, form: FormId) -> Inst {
         let mut inst = Inst::default();
-        inst.reset(form, self.form(form).count);
+        self.start(&mut inst, form, self.form(form).count);
         for (value, field) in inst.values.iter_mut().zip(self.fields(form)) {
             *value = field.default;
         }

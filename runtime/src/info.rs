@@ -1,8 +1,8 @@
 //! What a description says about forms and registers besides their text and bits.
 
-use crate::form::{Access, ClassKind, FormTables};
-use crate::program::{Inputs, Program, evaluate};
-use crate::{AttributeId, ClassId, FormId, Inst, Isa, Le16, Le32, Register, SpaceId, Span, Target};
+use crate::form::FormTables;
+use crate::program::Program;
+use crate::{AttributeId, ClassId, FormId, Isa, Le16, Le32, Register, SpaceId, Span, Target};
 
 /// Names, attributes and implicit registers.
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +87,19 @@ impl AttributeId {
     pub const EFFECTS: Self = Self(2);
     /// The built-in `slots`.
     pub const SLOTS: Self = Self(3);
+
+    /// The value of this attribute for two instructions in a row, from its value for each. Memory
+    /// accesses add up, and a jump that a branch may skip is a branch. For any other attribute,
+    /// the first value that is not 0 stands.
+    pub const fn of_sequence(self, first: i64, second: i64) -> i64 {
+        match (self, Flow::of(first), Flow::of(second)) {
+            (Self::MEMORY, ..) => first | second,
+            (Self::FLOW, Flow::Branch, Flow::Call) => second,
+            (Self::FLOW, Flow::Call, Flow::Jump | Flow::Return | Flow::Stop) => second,
+            _ if first == 0 => second,
+            _ => first,
+        }
+    }
 }
 
 /// Where execution goes after an instruction.
@@ -104,6 +117,20 @@ pub enum Flow {
     Return,
     /// Nowhere.
     Stop,
+}
+
+impl Flow {
+    /// The flow that a value of [`AttributeId::FLOW`] stands for.
+    pub const fn of(value: i64) -> Self {
+        match value {
+            1 => Self::Jump,
+            2 => Self::Branch,
+            3 => Self::Call,
+            4 => Self::Return,
+            5 => Self::Stop,
+            _ => Self::Next,
+        }
+    }
 }
 
 /// What an instruction does to memory.
@@ -197,7 +224,8 @@ impl<'t> InfoTables<'t> {
         self.position(names, name).map(|index| index as i64)
     }
 
-    /// The expression for `attribute` of `form`.
+    /// The expression for `attribute` of `form`. An alias has one only where its operands make no
+    /// difference; [`Isa::attribute`] is always exact.
     #[inline]
     pub fn attribute_program(&self, form: FormId, attribute: AttributeId) -> Program {
         let position = self.effects_of(form).attributes as usize + attribute.index();
@@ -223,12 +251,12 @@ impl<'t> InfoTables<'t> {
     }
 
     #[inline]
-    fn effects_of(&self, form: FormId) -> &'t Effects {
+    pub(crate) fn effects_of(&self, form: FormId) -> &'t Effects {
         &self.effects[self.forms[form.index()].1 as usize]
     }
 
     #[inline]
-    fn list(&self, span: Span) -> impl Iterator<Item = u16> + Clone + use<'t> {
+    pub(crate) fn list(&self, span: Span) -> impl Iterator<Item = u16> + Clone + use<'t> {
         span.of(self.lists)
             .iter()
             .map(|item| u16::from_le_bytes(*item))
@@ -239,95 +267,5 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// The names of the operands of `form`.
     pub fn operand_names(&self, form: FormId) -> impl Iterator<Item = &'t str> + use<'t, T> {
         self.info().operand_names(self.forms(), form)
-    }
-
-    /// The value of `attribute` for `inst`; 0 if it depends on a symbolic operand.
-    #[inline]
-    pub fn attribute(&self, inst: &Inst, attribute: AttributeId) -> i64 {
-        let program = self.info().attribute_program(inst.form, attribute);
-        evaluate(self.forms().nodes, program, Inputs::of(self.cpu(), inst)).unwrap_or(0)
-    }
-
-    /// Where execution goes after `inst`.
-    pub fn flow(&self, inst: &Inst) -> Flow {
-        match self.attribute(inst, AttributeId::FLOW) {
-            1 => Flow::Jump,
-            2 => Flow::Branch,
-            3 => Flow::Call,
-            4 => Flow::Return,
-            5 => Flow::Stop,
-            _ => Flow::Next,
-        }
-    }
-
-    /// What `inst` does to memory.
-    pub fn memory(&self, inst: &Inst) -> Memory {
-        match self.attribute(inst, AttributeId::MEMORY) {
-            1 => Memory::Load,
-            2 => Memory::Store,
-            3 => Memory::Both,
-            _ => Memory::None,
-        }
-    }
-
-    /// The absolute address that a branch-target operand of `inst` names, counting from `address`.
-    pub fn branch_target(&self, inst: &Inst, address: u64) -> Option<u64> {
-        let forms = self.forms();
-        forms
-            .fields(inst.form)
-            .enumerate()
-            .find_map(|(operand, field)| {
-                let base = match forms.class(field).kind {
-                    _ if inst.symbolic >> operand & 1 == 1 => return None,
-                    ClassKind::Relative => address,
-                    ClassKind::Address => 0,
-                    _ => return None,
-                };
-                Some(
-                    self.cpu()
-                        .wrap_address(base.wrapping_add_signed(inst.values[operand])),
-                )
-            })
-    }
-
-    /// The registers that `inst` reads, each of a span by itself. Constant ones are left out.
-    pub fn reads<I: core::borrow::Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
-        let implicit = self.info().implicit_reads(inst.borrow().form);
-        self.named_registers(inst, Access::Out).chain(implicit)
-    }
-
-    /// The registers that `inst` writes, each of a span by itself. Constant ones are left out.
-    pub fn writes<I: core::borrow::Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
-        let implicit = self.info().implicit_writes(inst.borrow().form);
-        self.named_registers(inst, Access::In).chain(implicit)
-    }
-
-    fn named_registers(
-        &self,
-        inst: impl core::borrow::Borrow<Inst>,
-        but: Access,
-    ) -> impl Iterator<Item = Register> {
-        let (forms, cpu) = (self.forms(), self.cpu());
-        forms
-            .fields(inst.borrow().form)
-            .enumerate()
-            .flat_map(move |(operand, field)| {
-                let (inst, class) = (inst.borrow(), forms.class(field));
-                let counts = class.kind == ClassKind::Registers
-                    && field.access != but
-                    && inst.symbolic >> operand & 1 == 0;
-                let first =
-                    counts.then(|| forms.entry_with_value(cpu, class, inst.values[operand]));
-                let codes = match first.flatten().map(|index| &forms.entries[index]) {
-                    Some(first) if !first.constant => {
-                        first.code.into()..u32::from(first.code) + forms.span(cpu, inst, field)
-                    }
-                    _ => 0..0,
-                };
-                codes
-                    .filter_map(move |code| forms.entry_with_code(cpu, class, code.into()))
-                    .map(|index| &forms.entries[index])
-                    .filter_map(|entry| (!entry.constant).then_some(Register(entry.value)))
-            })
     }
 }

@@ -35,6 +35,9 @@ pub struct Inst {
     pub marked: u32,
     /// A bit for each operand that took its default because its part was left out.
     pub omitted: u32,
+    /// The [`FormTables::stamp`](crate::form::FormTables::stamp) of the target that parsed, built or
+    /// decoded it, which lets any other target refuse it. With 0, every target takes it for its own.
+    pub stamp: u32,
     /// The operands' numbers or handles.
     pub values: [i64; MAX_OPERANDS],
 }
@@ -54,6 +57,7 @@ impl Inst {
             symbolic: 0,
             marked: 0,
             omitted: 0,
+            stamp: 0,
             values,
         }
     }
@@ -62,13 +66,13 @@ impl Inst {
     #[inline]
     pub fn reset(&mut self, form: FormId, count: u8) {
         (self.form, self.count) = (form, count);
-        (self.symbolic, self.marked, self.omitted) = (0, 0, 0);
+        (self.symbolic, self.marked, self.omitted, self.stamp) = (0, 0, 0, 0);
     }
 
     /// Becomes `other`, quicker than by assignment if that has few operands.
     #[inline]
     pub fn copy_from(&mut self, other: &Self) {
-        (self.form, self.count) = (other.form, other.count);
+        (self.form, self.count, self.stamp) = (other.form, other.count, other.stamp);
         (self.symbolic, self.marked, self.omitted) = (other.symbolic, other.marked, other.omitted);
         match other.count {
             ..=6 => self.values[..6].copy_from_slice(&other.values[..6]),

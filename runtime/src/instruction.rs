@@ -13,7 +13,8 @@ use crate::{
 
 /// An [`Inst`] or a [`Decoded`], which it derefs to, with the tables that give it meaning.
 ///
-/// An `Inst` displays as source text, and a `Decoded` as a listing shows it.
+/// An `Inst` displays as source text, and a `Decoded` as a listing shows it. An alias has its own
+/// name, text and operands, and the other facts of the instructions that it means.
 pub struct Instruction<'i, T: Target + ?Sized, I = Inst> {
     isa: &'i Isa<'i, T>,
     inner: I,
@@ -45,6 +46,12 @@ pub trait Operands: Copy {
 
     /// Its form.
     fn form(&self) -> FormId;
+
+    /// Its [`Inst::stamp`].
+    #[inline]
+    fn stamp(&self) -> u32 {
+        0
+    }
 
     /// The address that its branch targets count from.
     fn base(&self) -> u64;
@@ -78,6 +85,11 @@ impl Operands for Inst {
     #[inline]
     fn form(&self) -> FormId {
         self.form
+    }
+
+    #[inline]
+    fn stamp(&self) -> u32 {
+        self.stamp
     }
 
     #[inline]
@@ -149,9 +161,22 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// An [`Inst`] or a [`Decoded`] of this target, ready to print and to ask about.
+    ///
+    /// # Panics
+    /// If it is an `Inst` of another target.
     #[inline]
-    pub const fn bind<I: Operands>(&self, inner: I) -> Instruction<'_, T, I> {
+    #[track_caller]
+    pub fn bind<I: Operands>(&self, inner: I) -> Instruction<'_, T, I> {
+        self.assert_own(inner.stamp());
         Instruction { isa: self, inner }
+    }
+
+    /// Keeps a call that cannot give an error from describing another target's instruction wrongly.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn assert_own(&self, stamp: u32) {
+        let is_own = self.forms().is_own(stamp);
+        assert!(is_own, "this instruction is for another target");
     }
 }
 
@@ -315,7 +340,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     #[inline]
     pub fn encode_alone(&self, inst: &Inst, address: u64) -> Result<Word, EncodeError<'t>> {
         let context = Context::at(address);
-        if !self.forms().form(inst.form).is_alias() {
+        if !self.forms().form_of(inst)?.is_alias() {
             return self.encode(inst, &context);
         }
         self.encode_alias(inst, &context)

@@ -33,6 +33,7 @@ pub mod cpu;
 pub mod decode;
 pub mod encode;
 pub mod expression;
+mod facts;
 pub mod fit;
 pub mod float;
 pub mod form;

@@ -146,11 +146,12 @@ impl Views<'_> {
         inst: &mut Inst,
         observer: &mut O,
     ) -> bool {
-        let root = u32::from_le_bytes(self.tables.roots[space.index()]);
+        let root = self.tables.roots.get(space.index());
+        let root = root.map_or(0, |root| u32::from_le_bytes(*root));
         if root == 0 || line.len() > MAX_LINE {
             return false;
         }
-        inst.reset(FormId(0), 0);
+        self.forms.start(inst, FormId(0), 0);
         let mut walk = Walk {
             views: self,
             line,

@@ -188,7 +188,9 @@ impl Observer for NearMisses {
             let disabled = u8::from(needs.is_some());
             let (distance, offset) = match refusal {
                 None => ((0, 0), 0),
-                Some(Refusal::Constraint) => ((1 + 2 * disabled, 0), 0),
+                Some(Refusal::Constraint | Refusal::OtherTarget | Refusal::OperandCount(_)) => {
+                    ((1 + 2 * disabled, 0), 0)
+                }
                 Some(Refusal::Operand(operand, misfit)) => {
                     let distance = match misfit {
                         Misfit::Range { min, max, .. } => {

@@ -96,8 +96,12 @@ pub enum Style {
 
 impl<T: Target + ?Sized> Isa<'_, T> {
     /// Prints `inst`, whose branch targets count from `address`.
+    ///
+    /// # Panics
+    /// If `inst` is another target's.
     #[inline]
     pub fn print(&self, inst: &Inst, address: u64, style: Style, sink: &mut impl Sink) {
+        self.assert_own(inst.stamp);
         let printer = self.printer(address, style);
         match style {
             Style::Listing => self.as_listed(inst, |listed| printer.print(&listed.into(), sink)),

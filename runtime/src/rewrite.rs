@@ -7,15 +7,18 @@ use core::hint::select_unpredictable;
 
 use crate::fit::{Misfit, Refusal};
 use crate::form::FormTables;
-use crate::program::{Inputs, Program, evaluate};
+use crate::program::{Inputs, Program, evaluate, may_hold};
 use crate::{
-    Cpu, EncodeError, FormId, Inst, Isa, Le16, MAX_OPERANDS, ModifierId, Span, Symbols, Target,
-    Value,
+    Cpu, EncodeError, FormId, Inst, Isa, Le16, MAX_OPERANDS, ModifierId, NoSymbols, Span, Symbols,
+    Target, Value,
 };
 
-const MAX_DEPTH: u32 = 16;
+/// How deep aliases may name other aliases.
+pub const MAX_DEPTH: u32 = 16;
 /// The most instructions and aliases that one statement may expand to.
 const MAX_EXPANSION: u32 = 4096;
+/// Stands for an operand whose value cannot be worked out.
+const UNKNOWN: Value = Value::Symbol(0);
 
 /// A set of rewrites.
 #[derive(Clone, Copy, Debug)]
@@ -125,7 +128,7 @@ impl<'t> RewriteTables<'t> {
         resolve: &mut Resolve<'_>,
         made: &mut Inst,
     ) -> Result<(), Refusal> {
-        made.reset(call.form, call.arguments.1 as u8);
+        forms.start(made, call.form, call.arguments.1 as u8);
         let arguments = call.arguments.of(self.arguments);
         if call.is_plain && from.symbolic | from.marked | from.omitted == 0 {
             for (argument, value) in arguments.iter().zip(&mut made.values) {
@@ -189,7 +192,7 @@ impl<'t> RewriteTables<'t> {
         if !cpu.satisfies(form.needs) {
             return false;
         }
-        made.reset(meaning.form, form.count);
+        forms.start(made, meaning.form, form.count);
         let (mut bound, mut has_computed) = (0u32, false);
         for (call, inst) in calls.iter().zip(insts) {
             for (operand, argument) in call.arguments.of(self.arguments).iter().enumerate() {
@@ -251,7 +254,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         symbols: &mut dyn Symbols,
         emit: &mut dyn FnMut(&Inst),
     ) -> Result<(), EncodeError<'t>> {
-        if self.forms().form(inst.form).is_alias() {
+        if self.forms().form_of(inst)?.is_alias() {
             return self.meaning(inst, symbols, emit);
         }
         emit(inst);
@@ -266,6 +269,9 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         symbols: &mut dyn Symbols,
         emit: &mut dyn FnMut(&Inst),
     ) -> Result<(), EncodeError<'t>> {
+        if self.forms().form_of(inst)?.is_alias() {
+            self.forms().check(self.cpu(), inst, u32::MAX)?;
+        }
         let mut resolve = |request| match request {
             Some((modifier, value)) => self.modify(modifier, value, symbols),
             None => symbols.here(),
@@ -312,6 +318,60 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         Err(error)
     }
 
+    /// Gives `emit` the instructions that the alias `inst` stands for, as far as they can be known:
+    /// an operand that cannot be worked out is a symbol. If no `means` applies, as when the CPU
+    /// lacks a feature or a virtual register has no halves yet, the first that might is used.
+    pub(crate) fn likely_meaning(&self, inst: &Inst, emit: &mut dyn FnMut(&Inst)) {
+        let mut resolve = |request| match request {
+            Some((modifier, value)) => self
+                .modify(modifier, value, &mut NoSymbols)
+                .or(Some(UNKNOWN)),
+            None => Some(UNKNOWN),
+        };
+        let mut expand = |emit: &mut dyn FnMut(&Inst)| {
+            self.expand_meaning(inst, &mut resolve, emit, 0, &mut { MAX_EXPANSION })
+        };
+        if expand(&mut |_| {}).and_then(|()| expand(emit)).is_err() {
+            self.expand_unchecked(inst, emit, 0, &mut { MAX_EXPANSION });
+        }
+    }
+
+    fn expand_unchecked(
+        &self,
+        inst: &Inst,
+        emit: &mut dyn FnMut(&Inst),
+        depth: u32,
+        room: &mut u32,
+    ) {
+        let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().rewrite_tables());
+        if !forms.form(inst.form).is_alias() {
+            return emit(inst);
+        }
+        let mut meanings = tables.of(inst.form).forwards.of(tables.meanings).iter();
+        let meaning =
+            meanings.find(|it| may_hold(forms.nodes, it.condition, Inputs::of(cpu, inst)));
+        let mut made = Inst::default();
+        for call in meaning.map_or(&[][..], |it| it.calls.of(tables.calls)) {
+            if depth == MAX_DEPTH || *room == 0 {
+                return;
+            }
+            *room -= 1;
+            forms.start(&mut made, call.form, call.arguments.1 as u8);
+            for (operand, argument) in call.arguments.of(tables.arguments).iter().enumerate() {
+                let value = match (argument.source, argument.modifier) {
+                    (Source::Here, _) | (_, Some(_)) => None,
+                    (Source::Constant | Source::Omitted, _) => Some(Value::Number(argument.value)),
+                    (Source::Operand, _) => Some(inst.get(argument.value as usize)),
+                    (Source::Computed, _) => {
+                        computed(forms, cpu, argument, inst).map(Value::Number)
+                    }
+                };
+                made.set(operand, value.unwrap_or(UNKNOWN));
+            }
+            self.expand_unchecked(&made, emit, depth + 1, room);
+        }
+    }
+
     /// Makes `made` the first form that `accepts` takes of those that mean exactly `insts` and are
     /// shorter or stand in a space, shortest first. A symbolic operand is taken to fit any class
     /// that is not `known`.
@@ -323,7 +383,8 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         made: &mut Inst,
         accepts: impl FnMut(&Inst) -> bool,
     ) -> bool {
-        self.shorter_among(insts, |_| true, made, accepts)
+        insts.iter().all(|inst| self.forms().is_own(inst.stamp))
+            && self.shorter_among(insts, |_| true, made, accepts)
     }
 
     /// The same among the forms that are `wanted`.

@@ -246,6 +246,7 @@ impl Lowering<'_> {
             instruction,
             place,
             syntax,
+            spellings: Vec::new(),
             operands: Vec::new(),
             encoding: None,
             space,

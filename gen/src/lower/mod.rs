@@ -1,5 +1,6 @@
 //! Syntax tree to model. Each stage resolves one kind of definition and reports what it cannot.
 
+mod aliases;
 mod bits;
 mod classes;
 mod declarations;
@@ -13,6 +14,7 @@ mod positions;
 pub mod record;
 mod registers;
 mod settings;
+mod spellings;
 mod statements;
 mod template;
 
@@ -24,7 +26,7 @@ use crate::source::{Place, Sources};
 use crate::syntax::tree::{Definitions, Name};
 
 /// The kinds of record that something reads.
-const RECORDS: &[&str] = &["isa", "convention", "frame", "tuning", "packet"];
+const RECORDS: &[&str] = &["isa", "convention", "frame", "tuning", "packet", "spelling"];
 
 /// A model in the making, and where its errors go. A method that gives `None` has reported why.
 pub struct Lowering<'a> {
@@ -97,6 +99,8 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
     lowering.settings(sources, definitions);
     lowering.immediates(definitions);
     lowering.forms(definitions);
+    aliases::inherit_facts(lowering.model);
+    lowering.spelling_records();
     lowering.model.rules = crate::select::Rules::lower(&mut lowering, &definitions.selection);
     lowering.model.packets = lowering.packets();
     lowering.model.objects = crate::object::Data::lower(&mut lowering);

@@ -15,6 +15,7 @@ use crate::Description;
 use crate::model::{self, Model, Operand};
 
 view!(form::FormTables {
+    stamp: u32,
     big_endian: bool,
     prefix_shift: u8,
     prefix_width: u8,
@@ -55,7 +56,11 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         .values()
         .map(|it| class(model, it, &mut entries, &mut lookup))
         .collect();
-    let mut codes: Vec<_> = model.classes.values().map(Codes::of).collect();
+    let mut codes: Vec<_> = model
+        .classes
+        .values()
+        .map(|it| Codes::of(model, it))
+        .collect();
     let (mut operands, mut segments, mut fields) =
         (Runs::default(), Runs::default(), Distinct::default());
     let mut demands = Distinct::from_iter([Demands::default()]);
@@ -89,6 +94,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         }
     });
     Data {
+        stamp: stamp(model),
         big_endian: model.settings.big_endian,
         prefix_shift: model.settings.prefix_shift,
         prefix_width: model.settings.prefix_width.max(1),
@@ -104,6 +110,20 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     }
 }
 
+/// An FNV-1a hash of the names that an `Inst`'s numbers stand for. It is the same on every host,
+/// so that generated files are too.
+fn stamp(model: &Model) -> u32 {
+    let forms = model.forms.iter().flat_map(|form| {
+        let operands = form.operands.iter().map(|it| &it.name);
+        operands.chain([&form.name])
+    });
+    let registers = model.registers.iter().map(|it| &it.name);
+    let names = forms.chain(registers).chain([&model.settings.name]);
+    let bytes = names.flat_map(|name| name.bytes().chain([0]));
+    let step = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    bytes.fold(0x811c_9dc5, step).max(1)
+}
+
 /// How a class's entries lie among the codes.
 struct Codes {
     /// What is added to the first code to give its value.
@@ -114,12 +134,14 @@ struct Codes {
     count: usize,
     /// For each code, whether it and the code plus the bias stand for one another on every CPU.
     sure: Vec<bool>,
+    /// The codes of constant registers, which end no span.
+    constant: FxHashSet<u64>,
     /// The results of [`Self::certain`] so far.
     known: FxHashMap<(u32, u32), (u64, u64)>,
 }
 
 impl Codes {
-    fn of(class: &model::Class) -> Self {
+    fn of(model: &Model, class: &model::Class) -> Self {
         let bias_of = |it: &model::Entry| i64::from(it.value) - i64::from(it.code);
         let bias = class.entries.first().map_or(0, bias_of);
         let (mut sure, mut count, mut values) = (Vec::new(), 0, FxHashSet::default());
@@ -130,8 +152,14 @@ impl Codes {
             values.extend(alike.iter().map(|it| it.value));
             count += usize::from(alike.iter().any(|it| it.needs == Condition::ALWAYS));
         }
+        let is_constant = |it: &&model::Entry| {
+            class.kind == ClassKind::Registers
+                && model.registers[usize::from(it.value)].constant.is_some()
+        };
+        let constant = class.entries.iter().filter(is_constant);
         Self {
             bias,
+            constant: constant.map(|it| it.code.into()).collect(),
             is_linear: class.entries.iter().all(|it| bias_of(it) == bias),
             count,
             sure,
@@ -143,9 +171,11 @@ impl Codes {
     fn certain(&mut self, width: u32, span: u32) -> (u64, u64) {
         let is_sure = |code: u64| self.sure.get(code as usize) == Some(&true);
         let starts = |code: u64| {
+            let last = code + u64::from(span.max(1)) - 1;
             code.is_multiple_of(span_alignment(span).into())
                 && is_sure(code)
-                && is_sure(code + u64::from(span.max(1)) - 1)
+                && is_sure(last)
+                && (last == code || !self.constant.contains(&last))
         };
         let within = |width: u32| {
             let (all, holes) = ((1 << width) - 1, (0..1 << width).filter(|&it| !starts(it)));

@@ -51,8 +51,9 @@ pub fn words(model: &Model) -> Vec<(String, u64)> {
                 .or_insert_with(|| (word.to_owned(), key));
         }
     };
-    for form in &model.forms {
-        Part::leaves(&form.syntax, &mut |part| {
+    let templates = model.forms.iter().map(|form| &form.syntax);
+    for syntax in templates.chain(model.forms.iter().flat_map(|form| &form.spellings)) {
+        Part::leaves(syntax, &mut |part| {
             if let Part::Text(text) = part {
                 add(text);
             }

@@ -121,7 +121,9 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
     let forms = model.forms().filter(|it| only.is_none_or(|id| id == it.0));
     let mut conditions = Runs::default();
     let rows = forms.enumerate().map(|(position, (id, form))| {
-        builder.insert(position, form);
+        for syntax in [&form.syntax].into_iter().chain(&form.spellings) {
+            builder.insert(position, form, syntax);
+        }
         row(description, id, &mut builder.texts, &mut conditions)
     });
     let rows = rows.collect();
@@ -195,9 +197,9 @@ fn row(
 }
 
 impl Builder<'_> {
-    fn insert(&mut self, row: usize, form: &Form) {
+    fn insert(&mut self, row: usize, form: &Form, syntax: &[Part]) {
         let mut keys = Vec::new();
-        self.keys(form, &form.syntax, false, &mut keys);
+        self.keys(form, syntax, false, &mut keys);
         keys.push(Key::new(Action::Accept, row as u32));
         let mut node = form.space.index();
         for key in keys {

@@ -40,7 +40,7 @@ impl<'t> Packer<'t> {
     /// symbol, and its bits are few. Its operands must not depend on the packet's address. `half` is
     /// room to work in.
     pub fn digest(&self, inst: &Inst, half: &mut Inst) -> Option<Digest> {
-        let form = self.forms.form(inst.form);
+        let form = self.admit(inst).ok()?;
         let is_plain =
             !form.is_alias() && form.role == Role::Ordinary && inst.symbolic.count_ones() < 2;
         if !is_plain || !self.stays_short(inst) {

@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use crate::fit::Refusal;
 use crate::{EncodeError, set_bits};
 
 /// A broken rule, and the instructions that break it.
@@ -49,6 +50,12 @@ impl<'t> Fault<'t> {
             fault: self,
             sources,
         }
+    }
+}
+
+impl From<Refusal> for Fault<'_> {
+    fn from(refusal: Refusal) -> Self {
+        Self::Encode(refusal.into())
     }
 }
 

@@ -199,7 +199,7 @@ impl<'t> Packer<'t> {
                 self.fill(encoded, &part, operand, value, address)
                     .map_err(|misfit| {
                         let refusal = Refusal::Operand(operand as u8, misfit);
-                        Fault::Encode(refusal.into()).of(part.sources)
+                        Fault::from(refusal).of(part.sources)
                     })?;
             }
         }

@@ -192,14 +192,22 @@ impl PacketTables<'_> {
         (!odd || low != high).then(|| Register(u16::from_le_bytes(if odd { high } else { low })))
     }
 
-    /// The suffix that `text` starts with, in either case, and its length.
+    /// The suffix that `text` starts with, and its length there. Case makes no difference, and nor
+    /// do blanks after a sign.
     pub fn suffix(&self, text: &[u8]) -> Option<(Suffixes, usize)> {
-        let rows = self.suffixes.iter().filter(|row| {
-            let own = row.text.text(self.text).as_bytes();
-            (text.get(..own.len())).is_some_and(|head| head.eq_ignore_ascii_case(own))
-        });
-        rows.map(|row| (row.set, row.text.1 as usize))
-            .max_by_key(|&(_, len)| len)
+        let length = |row: &Suffix| {
+            let mut rest = text;
+            for own in row.text.text(self.text).bytes() {
+                rest.split_off_first()
+                    .filter(|byte| byte.eq_ignore_ascii_case(&own))?;
+                if own.is_ascii_punctuation() && own != b'_' {
+                    rest = rest.trim_ascii_start();
+                }
+            }
+            Some((row.set, text.len() - rest.len()))
+        };
+        let found = self.suffixes.iter().filter_map(length);
+        found.max_by_key(|&(_, len)| len)
     }
 
     /// The fewest words that can hold `suffixes`: a marked word is never the last.

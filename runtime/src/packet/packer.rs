@@ -5,6 +5,7 @@ use super::{
     DecodedPacket, Encoded, Fault, Formed, Hook, Kind, Lineup, MAX_WORDS, Member, Packet,
     PacketError, PacketTables, Shapes,
 };
+use crate::fit::Refusal;
 use crate::form::{Extension, FormTables};
 use crate::{EncodeError, FormId, Inst, Isa, Register};
 
@@ -27,8 +28,8 @@ pub struct Packer<'t> {
 }
 
 impl<'t> Packer<'t> {
-    /// A packer that follows `hook`, which the description names. The target has to have packets:
-    /// see [`PacketTables::exist`].
+    /// A packer that follows `hook`, which the description names. On a target with no packets, it
+    /// refuses every instruction.
     pub fn new(isa: Isa<'t>, hook: &'t dyn Hook<'t>) -> Self {
         Self {
             hook: Some(hook),
@@ -107,6 +108,9 @@ impl<'t> Packer<'t> {
         if packet.pending.is_some() {
             return Err(Fault::StrayPrefix.of(0));
         }
+        if !packet.insts().iter().all(|it| self.forms.is_own(it.stamp)) {
+            return Err(Fault::from(Refusal::OtherTarget).of(0));
+        }
         self.ask(|hook| hook.check(packet.insts(), packet.suffixes))?;
         lineup.suffixes = packet.suffixes;
         for (source, inst) in (0..).zip(packet.insts()) {
@@ -145,6 +149,9 @@ impl<'t> Packer<'t> {
     ) -> Result<(), PacketError<'t>> {
         let (tables, suffixes) = (self.tables, lineup.suffixes);
         let mut rows = tables.suffixes.iter().filter(|row| suffixes.meets(row.set));
+        if suffixes.0 & !rows.clone().fold(0, |all, row| all | row.set.0) != 0 {
+            return Err(Fault::Rule("this target's packets have no such suffix").of(0));
+        }
         if let Some(row) = rows.find(|row| !self.isa.cpu().satisfies(row.needs)) {
             let features = self.isa.features().condition_text(row.needs);
             return Err(Fault::SuffixNeeds(row.text.text(tables.text), features).of(0));

@@ -3,7 +3,7 @@
 use core::cell::RefCell;
 
 use super::{Digest, Fault, MAX_WORDS, Packer, PacketError, Suffixes};
-use crate::form::{ClassKind, Extension, Role};
+use crate::form::{ClassKind, Extension, Form, Role};
 use crate::program::extend;
 use crate::{Inst, NoSymbols, SpaceId};
 
@@ -76,7 +76,7 @@ impl<'t> Packer<'t> {
         prefix: Prefix,
     ) -> Result<(), PacketError<'t>> {
         let forms = self.forms;
-        let form = forms.form(inst.form);
+        let form = self.admit(inst).map_err(|fault| fault.of(0))?;
         if form.is_alias() || form.role == Role::Prefix {
             return self.push_indirect(packet, inst, prefix);
         }
@@ -124,6 +124,17 @@ impl<'t> Packer<'t> {
             packet.prefixed |= own;
         }
         Ok(())
+    }
+
+    /// The form of `inst`, if a hook can safely be shown `inst`: hooks index by its registers.
+    #[inline]
+    pub(super) fn admit(&self, inst: &Inst) -> Result<&'t Form, Fault<'t>> {
+        if !self.tables.exist() {
+            return Err(Fault::Rule("this target has no packets"));
+        }
+        let form = self.forms.form_of(inst)?;
+        self.forms.check_registers(self.isa.cpu(), inst)?;
+        Ok(form)
     }
 
     #[inline]
@@ -186,6 +197,8 @@ impl<'t> Packer<'t> {
                 .map_err(|error| Fault::Encode(error).of(0))
                 .and(pushed);
         }
+        let checked = self.forms.check(self.isa.cpu(), inst, u32::MAX);
+        checked.map_err(|refusal| Fault::from(refusal).of(0))?;
         let value = inst.values[usize::from(form.extended)];
         match packet.pending.replace(value) {
             None if inst.symbolic == 0 => Ok(()),

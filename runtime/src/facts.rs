@@ -1,0 +1,217 @@
+//! What an instruction does: its attributes, its registers and its branch target.
+//!
+//! An alias has the facts of the instructions that it means with its operands on this CPU. Nothing
+//! may allocate, so each question expands the alias again.
+
+use core::borrow::Borrow;
+
+use crate::form::{Access, ClassKind};
+use crate::program::{Halt, Inputs, evaluate};
+use crate::{AttributeId, Flow, Inst, Isa, Memory, Register, Target, Value, set_bits};
+
+/// One way to use a register.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    Read,
+    Write,
+}
+
+/// All of these panic if the instruction is another target's.
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// The value of `attribute` for `inst`; 0 if it depends on a symbolic operand. An alias that
+    /// states none has [that of its instructions](AttributeId::of_sequence).
+    #[inline]
+    pub fn attribute(&self, inst: &Inst, attribute: AttributeId) -> i64 {
+        self.assert_own(inst.stamp);
+        match self.stated_attribute(inst, attribute) {
+            0 if self.forms().form(inst.form).is_alias() => self.meant_attribute(inst, attribute),
+            value => value,
+        }
+    }
+
+    #[inline]
+    fn stated_attribute(&self, inst: &Inst, attribute: AttributeId) -> i64 {
+        let program = self.info().attribute_program(inst.form, attribute);
+        let value = |inst| evaluate(self.forms().nodes, program, Inputs::of(self.cpu(), inst));
+        match (value(inst), attribute) {
+            (Err(Halt::Unknown), AttributeId::FLOW | AttributeId::MEMORY) => {
+                value(&self.with_unnamed_registers(inst)).unwrap_or(0)
+            }
+            (value, _) => value.unwrap_or(0),
+        }
+    }
+
+    /// `inst` with a number for each virtual register that equals no real one. A jump through such a
+    /// register is then a jump, though the description asks whether it is the link register.
+    #[cold]
+    fn with_unnamed_registers(&self, inst: &Inst) -> Inst {
+        let mut known = *inst;
+        for operand in set_bits(inst.symbolic) {
+            if self.forms().field(inst.form, operand).kind == ClassKind::Registers {
+                known.set(operand, Value::Number(-1 - inst.values[operand]));
+            }
+        }
+        known
+    }
+
+    #[inline(never)]
+    fn meant_attribute(&self, alias: &Inst, attribute: AttributeId) -> i64 {
+        let mut value = 0;
+        self.likely_meaning(alias, &mut |meant| {
+            value = attribute.of_sequence(value, self.stated_attribute(meant, attribute));
+        });
+        value
+    }
+
+    /// Where execution goes after `inst`.
+    pub fn flow(&self, inst: &Inst) -> Flow {
+        Flow::of(self.attribute(inst, AttributeId::FLOW))
+    }
+
+    /// What `inst` does to memory.
+    pub fn memory(&self, inst: &Inst) -> Memory {
+        match self.attribute(inst, AttributeId::MEMORY) {
+            1 => Memory::Load,
+            2 => Memory::Store,
+            3 => Memory::Both,
+            _ => Memory::None,
+        }
+    }
+
+    /// The absolute address that a branch-target operand of `inst` names, counting from `address`.
+    /// For an alias it is that of the last of its instructions to have such an operand.
+    pub fn branch_target(&self, inst: &Inst, mut address: u64) -> Option<u64> {
+        self.assert_own(inst.stamp);
+        let (forms, mut target) = (self.forms(), None);
+        self.likely_instructions(inst, &mut |meant| {
+            for (operand, field) in forms.fields(meant.form).enumerate() {
+                let base = match field.kind {
+                    ClassKind::Relative => address,
+                    ClassKind::Address => 0,
+                    _ => continue,
+                };
+                target = match meant.get(operand) {
+                    Value::Number(number) => Some(base.wrapping_add_signed(number)),
+                    Value::Symbol(_) => None,
+                };
+                if target.is_some() {
+                    break;
+                }
+            }
+            if !self.target().packet_tables().exist() {
+                address = address.wrapping_add(forms.form(meant.form).width.div_ceil(8).into());
+            }
+        });
+        target.map(|target| self.cpu().wrap_address(target))
+    }
+
+    /// The registers that `inst` reads, each of a span by itself. Constant ones are left out, and
+    /// so are those that an alias writes before it reads them.
+    pub fn reads<I: Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
+        self.registers(*inst.borrow(), Use::Read)
+    }
+
+    /// The registers that `inst` writes, each of a span by itself. Constant ones are left out.
+    pub fn writes<I: Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
+        self.registers(*inst.borrow(), Use::Write)
+    }
+
+    /// Gives `emit` the instructions with bits that `inst` stands for: itself, unless it is an alias.
+    #[inline]
+    fn likely_instructions(&self, inst: &Inst, emit: &mut dyn FnMut(&Inst)) {
+        match self.forms().form(inst.form).is_alias() {
+            true => self.likely_meaning(inst, emit),
+            false => emit(inst),
+        }
+    }
+
+    fn registers(&self, inst: Inst, used: Use) -> impl Iterator<Item = Register> {
+        self.assert_own(inst.stamp);
+        let is_alias = self.forms().form(inst.form).is_alias();
+        let own = self
+            .named_registers(inst, used)
+            .take_while(move |_| !is_alias);
+        let meant = move || {
+            let mut count = 0;
+            if is_alias {
+                self.likely_meaning(&inst, &mut |_| count += 1);
+            }
+            (0..count).flat_map(move |position| self.first_uses(inst, position, used))
+        };
+        let implicit = self.implicit_registers(&inst, used);
+        let implicit = implicit.filter(move |register| meant().all(|it| it != *register));
+        own.chain(meant()).chain(implicit)
+    }
+
+    /// The registers that the instruction at `position` in the meaning of `alias` is the first to use.
+    fn first_uses(&self, alias: Inst, position: u32, used: Use) -> impl Iterator<Item = Register> {
+        let (mut at, mut inst) = (0, Inst::default());
+        self.likely_meaning(&alias, &mut |meant| {
+            if at == position {
+                inst.copy_from(meant);
+            }
+            at += 1;
+        });
+        // Within a packet every read sees the old value, and after a branch a write may be skipped.
+        let in_order = !self.target().packet_tables().exist();
+        let is_covered = move |unit: Register| {
+            let (mut at, mut is_covered, mut writes_count) = (0, false, in_order);
+            self.likely_meaning(&alias, &mut |earlier| {
+                let has = |used| {
+                    let mut registers = self.stated_registers(*earlier, used);
+                    registers.any(|it| self.info().units(it).any(|it| it == unit))
+                };
+                is_covered |= at < position && (has(used) || writes_count && has(Use::Write));
+                writes_count &= self.stated_attribute(earlier, AttributeId::FLOW) == 0;
+                at += 1;
+            });
+            is_covered
+        };
+        self.stated_registers(inst, used)
+            .filter(move |&it| position == 0 || !self.info().units(it).all(is_covered))
+    }
+
+    fn stated_registers(&self, inst: Inst, used: Use) -> impl Iterator<Item = Register> {
+        let implicit = self.implicit_registers(&inst, used);
+        self.named_registers(inst, used).chain(implicit)
+    }
+
+    fn implicit_registers(
+        &self,
+        inst: &Inst,
+        used: Use,
+    ) -> impl Iterator<Item = Register> + use<'t, T> {
+        let effects = self.info().effects_of(inst.form);
+        let span = match used {
+            Use::Read => effects.reads,
+            Use::Write => effects.writes,
+        };
+        self.info().list(span).map(Register)
+    }
+
+    fn named_registers(&self, inst: Inst, used: Use) -> impl Iterator<Item = Register> {
+        let (forms, cpu) = (self.forms(), self.cpu());
+        let unused = match used {
+            Use::Read => Access::Out,
+            Use::Write => Access::In,
+        };
+        let fields = forms.fields(inst.form).enumerate();
+        fields.flat_map(move |(operand, field)| {
+            let class = forms.class(field);
+            let counts = class.kind == ClassKind::Registers
+                && field.access != unused
+                && inst.symbolic >> operand & 1 == 0;
+            let first = counts.then(|| forms.entry_with_value(cpu, class, inst.values[operand]));
+            let codes = match first.flatten().map(|index| &forms.entries[index]) {
+                Some(first) if !first.constant => {
+                    first.code.into()..u32::from(first.code) + forms.span(cpu, &inst, field)
+                }
+                _ => 0..0,
+            };
+            codes
+                .filter_map(move |code| forms.entry_with_code(cpu, class, code.into()))
+                .map(|index| &forms.entries[index])
+                .filter_map(|entry| (!entry.constant).then_some(Register(entry.value)))
+        })
+    }
+}
