@@ -28,7 +28,7 @@ impl Assembler<'_> {
         let Definition::Assigned(expr) = self.symbols[alias].definition else {
             return None;
         };
-        match self.nodes[expr.0 as usize] {
+        match self.nodes[expr] {
             Node::Symbol(original, _) => Some(original),
             _ => {
                 let sum = self.evaluate_fully(expr, None).ok()?;

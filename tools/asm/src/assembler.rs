@@ -11,6 +11,7 @@ use crate::error::{Error, Location, Result, fail, quoted};
 use crate::expression::{Expr, Node};
 use crate::header::{Group, SectionHeader};
 use crate::identity::Identity;
+use crate::ids::Numbered;
 use crate::known::Known;
 use crate::layout::Layout;
 use crate::limits::MAX_OUTPUT;
@@ -44,7 +45,7 @@ pub struct Assembler<'t> {
     pub(crate) symbols: SymbolTable,
     /// Where symbols got their values and sizes, for messages.
     pub(crate) origins: Vec<(SymbolId, Location)>,
-    pub(crate) nodes: Vec<Node>,
+    pub(crate) nodes: Numbered<Node>,
     pub(crate) sections: Vec<Section>,
     pub(crate) units: Vec<Unit>,
     /// The bytes of those that have changed.
@@ -96,7 +97,7 @@ impl<'t> Assembler<'t> {
             location: Location::default(),
             symbols: SymbolTable::default(),
             origins: Vec::new(),
-            nodes: Vec::new(),
+            nodes: Numbered::default(),
             sections: Vec::new(),
             units: Vec::new(),
             grown: Vec::new(),
@@ -193,6 +194,8 @@ impl<'t> Assembler<'t> {
 
     /// Lays everything out, and adds the build attributes and the unwind tables.
     pub(crate) fn complete(&mut self) -> Result<Layout> {
+        let mut sizes = self.symbols.ids().filter_map(|id| self.symbols[id].size);
+        sizes.try_for_each(|size| self.check_expr(size))?;
         self.name_code_marks();
         self.inherit_from_originals();
         #[cfg(feature = "elf")]
@@ -328,6 +331,7 @@ impl<'t> Assembler<'t> {
     /// keeps its address when a linker replaces the original. It has the original's kind and size
     /// unless it is given others.
     pub fn assign(&mut self, symbol: SymbolId, value: Expr) -> Result<()> {
+        self.check_symbol(symbol).and(self.check_expr(value))?;
         let known = self.evaluate(value, None).ok().and_then(|sum| sum.number());
         let value = known.map_or(value, |number| self.constant(number));
         if known.is_none() {
@@ -357,6 +361,10 @@ impl<'t> Assembler<'t> {
         size: u64,
         align: u64,
     ) -> Result<()> {
+        self.check_symbol(symbol)?;
+        if section.index() >= self.sections.len() {
+            fail!("this section belongs to another assembler");
+        }
         self.describe_variable(symbol, size);
         self.within(section, |asm| {
             asm.align(align)?;
@@ -372,6 +380,7 @@ impl<'t> Assembler<'t> {
 
     #[inline]
     fn give(&mut self, symbol: SymbolId, definition: Definition) -> Result<()> {
+        self.check_symbol(symbol)?;
         if self.symbols[symbol].definition != Definition::Undefined {
             fail!("{} is already defined", quoted(self.symbols.name(symbol)));
         }

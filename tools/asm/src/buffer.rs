@@ -4,11 +4,11 @@ use isagen_runtime::{Inst, Value};
 
 use crate::assembler::Assembler;
 use crate::code::is_target;
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, fail};
 use crate::symbol::SymbolId;
 use crate::target::Machine;
 
-/// A place in a [`CodeBuffer`], which can be used before it is bound.
+/// A place in one [`CodeBuffer`], which can be used before it is bound. Any other refuses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(SymbolId);
 
@@ -26,7 +26,7 @@ pub struct Finished {
 }
 
 impl Finished {
-    /// The address that `label` was bound to.
+    /// The address that `label` was bound to in this code.
     pub fn address(&self, label: Label) -> Option<u64> {
         let found = self
             .addresses
@@ -63,7 +63,8 @@ impl<'t> CodeBuffer<'t> {
         self.asm.packet(insts)
     }
 
-    /// The address of `label`, as an operand for [`Inst::set`].
+    /// The address of `label`, as an operand for [`Inst::set`]. If the label is another buffer's,
+    /// pushing that instruction is an error.
     pub fn operand(&mut self, label: Label) -> Value {
         self.asm.address(label.0, 0).into()
     }
@@ -71,6 +72,8 @@ impl<'t> CodeBuffer<'t> {
     /// The branch `inst` with `label` for its target.
     pub fn aimed(&mut self, inst: impl Into<Inst>, label: Label) -> Result<Inst> {
         let mut inst = inst.into();
+        self.asm.isa().forms().form_of(&inst).map_err(Error::new)?;
+        self.asm.check_symbol(label.0)?;
         let mut operands = 0..inst.values().len();
         let Some(target) = operands.find(|&operand| is_target(self.asm.isa(), inst.form, operand))
         else {
@@ -96,7 +99,7 @@ impl<'t> CodeBuffer<'t> {
 
     /// Lays the code out. It is an error if a label was used but never bound.
     pub fn finish(mut self) -> Result<Finished> {
-        let layout = self.asm.lay_out()?;
+        let layout = self.asm.complete()?;
         let address = |symbol| {
             let (section, offset) = self.asm.locate(symbol, &layout)?;
             Some((symbol, layout.address(section).wrapping_add(offset)))

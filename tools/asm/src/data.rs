@@ -33,7 +33,8 @@ impl Assembler<'_> {
 
     /// Writes the value of `expr` in `width` bytes, from 1 to 8.
     pub fn value(&mut self, width: u8, expr: Expr) -> Result<()> {
-        if let Node::Constant(number) = self.nodes[expr.0 as usize] {
+        self.check_expr(expr)?;
+        if let Node::Constant(number) = self.nodes[expr] {
             return self.integer(width, number);
         }
         let start = self.begin(false, width.into())?.len();
@@ -51,7 +52,8 @@ impl Assembler<'_> {
 
     /// Writes the value of `expr` in LEB128.
     pub fn leb128(&mut self, expr: Expr, signed: bool) -> Result<()> {
-        let Node::Constant(number) = self.nodes[expr.0 as usize] else {
+        self.check_expr(expr)?;
+        let Node::Constant(number) = self.nodes[expr] else {
             self.begin(false, 1)?;
             self.placeholder(FragmentKind::Leb128 { expr, signed }, 1);
             return Ok(());

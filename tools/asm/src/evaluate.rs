@@ -42,7 +42,7 @@ impl Assembler<'_> {
     /// The value of `expr`, as far as it is known: after layout, or with `None`, as of now.
     #[inline]
     pub(crate) fn evaluate(&self, expr: Expr, layout: Option<&Layout>) -> Result<Sum> {
-        if let Node::Symbol(symbol, constant) = self.nodes[expr.0 as usize]
+        if let Node::Symbol(symbol, constant) = self.nodes[expr]
             && !matches!(self.symbols[symbol].definition, Definition::Assigned(_))
         {
             return Ok(Sum {
@@ -159,7 +159,7 @@ impl Evaluator<'_, '_> {
             fail!("this depends on itself, or has more than {MAX_TERMS} terms");
         };
         self.terms = terms;
-        match self.asm.nodes[expr.0 as usize] {
+        match self.asm.nodes[expr] {
             Node::Constant(constant) => Ok(Sum::of(constant)),
             Node::Symbol(symbol, addend) => self.symbol(symbol, addend),
             Node::Binary(op, left, right) => {

@@ -39,8 +39,17 @@ pub(crate) enum Node {
 impl Assembler<'_> {
     #[inline]
     fn node(&mut self, node: Node) -> Expr {
-        self.nodes.push(node);
-        Expr(self.nodes.len() as u32 - 1)
+        Expr(self.nodes.push(node))
+    }
+
+    /// `node`, if all that it refers to `is_own`. If not, the error waits for a call that uses it.
+    #[inline]
+    fn node_if(&mut self, is_own: bool, node: Node) -> Expr {
+        if is_own {
+            self.node(node)
+        } else {
+            Expr::FOREIGN
+        }
     }
 
     /// A number.
@@ -50,7 +59,7 @@ impl Assembler<'_> {
 
     /// The address of `symbol`, plus `addend`.
     pub fn address(&mut self, symbol: SymbolId, addend: i64) -> Expr {
-        self.node(Node::Symbol(symbol, addend))
+        self.node_if(self.symbols.has(symbol), Node::Symbol(symbol, addend))
     }
 
     /// The address of what is written next.
@@ -61,12 +70,15 @@ impl Assembler<'_> {
 
     /// `left - right`.
     pub fn subtract(&mut self, left: Expr, right: Expr) -> Expr {
-        self.node(Node::Binary(Op::Subtract, left, right))
+        let is_own = self.nodes.has(left.0) && self.nodes.has(right.0);
+        self.node_if(is_own, Node::Binary(Op::Subtract, left, right))
     }
 
     /// `expr` inside one of the description's modifiers.
     pub fn modify(&mut self, modifier: ModifierId, expr: Expr) -> Expr {
-        self.node(Node::Modified(modifier, expr))
+        let modifiers = self.isa.target().text_tables().modifiers;
+        let is_own = self.nodes.has(expr.0) && modifier.index() < modifiers.len();
+        self.node_if(is_own, Node::Modified(modifier, expr))
     }
 
     /// The description's modifier with this name.
@@ -124,7 +136,7 @@ impl Symbols for Scope<'_, '_> {
             _ => self.asm.symbols.intern(name),
         };
         if let Definition::Assigned(expr) = self.asm.symbols[symbol].definition
-            && let Node::Constant(number) = self.asm.nodes[expr.0 as usize]
+            && let Node::Constant(number) = self.asm.nodes[expr]
         {
             return Some(Value::Number(number));
         }
@@ -135,7 +147,7 @@ impl Symbols for Scope<'_, '_> {
         let asm = &mut *self.asm;
         let node = |value| match value {
             Value::Number(number) => Node::Constant(number),
-            Value::Symbol(handle) => asm.nodes[handle as usize],
+            Value::Symbol(handle) => asm.nodes[Expr(handle)],
         };
         let expr = match (op, node(left), node(right)) {
             (Op::Add | Op::Subtract, Node::Symbol(symbol, addend), Node::Constant(number))
@@ -199,7 +211,7 @@ impl fmt::Display for Shown<'_, '_> {
             expr,
             bracketed,
         };
-        match asm.nodes[self.expr.0 as usize] {
+        match asm.nodes[self.expr] {
             Node::Constant(number) => write!(f, "{number}"),
             Node::Symbol(symbol, 0) => asm.symbols.display(symbol).fmt(f),
             Node::Symbol(symbol, addend) => {

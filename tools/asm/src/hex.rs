@@ -1,6 +1,8 @@
 //! Bytes as hex text, in memory order.
 
-use crate::error::{Result, fail};
+use isagen_runtime::Isa;
+
+use crate::error::{Result, fail, quoted};
 
 /// Appends two digits for each byte.
 #[inline]
@@ -32,35 +34,160 @@ pub fn lines(bytes: &[u8]) -> Vec<u8> {
     text
 }
 
-/// Reads groups of digits, with or without `0x`, between white space, commas or square brackets.
+/// Reads bytes in memory order: groups of digits, or single bytes after `0x`, between white space,
+/// commas or square brackets. A dump with offsets is refused.
 ///
 /// ```
 /// assert_eq!(isagen_asm::hex::read(b"0x13, 0x5 1500")?, [0x13, 0x05, 0x15, 0x00]);
 /// # Ok::<(), isagen_asm::Error>(())
 /// ```
 pub fn read(text: &[u8]) -> Result<Vec<u8>> {
+    read_groups(text, None)
+}
+
+/// Does what [`read`] does, and also takes words such as `0x00150513`, in the byte order of `isa`.
+pub fn read_for(isa: &Isa, text: &[u8]) -> Result<Vec<u8>> {
+    read_groups(text, Some(isa))
+}
+
+const PLAIN: &str = "give only the bytes, as `xxd -p` and `od -An -v -tx1` print them";
+
+fn read_groups(text: &[u8], isa: Option<&Isa>) -> Result<Vec<u8>> {
+    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = text {
+        fail!("this text is UTF-16; save it as ASCII or UTF-8");
+    }
     let text = text.strip_prefix(crate::BYTE_ORDER_MARK).unwrap_or(text);
-    let mut bytes = Vec::with_capacity(text.len() / 2);
-    for (index, line) in text.split(|&byte| byte == b'\n').enumerate() {
-        for group in line.split(|byte| byte.is_ascii_whitespace() || b",[]".contains(byte)) {
-            if read_group(group, &mut bytes).is_none() {
-                let (line, group) = (index + 1, crate::error::quoted(group));
-                fail!("line {line}: {group} is not hex; each byte takes two digits");
+    let end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    let lines = (1..).zip(text.split(|&byte| byte == end));
+    let lines = lines.filter(|(_, line)| groups(line).next().is_some());
+    if let Some((number, offset)) = first_offset(lines.clone()) {
+        fail!(
+            "line {number}: {} is an offset, not code; {PLAIN}",
+            quoted(offset)
+        );
+    }
+    let (mut bytes, mut sizes) = (Vec::with_capacity(text.len() / 2), Sizes::new(isa));
+    for (number, line) in lines {
+        for group in groups(line) {
+            if let Err(reason) = read_group(group, &mut sizes, &mut bytes) {
+                fail!("line {number}: {} {reason}", quoted(group));
             }
         }
     }
     Ok(bytes)
 }
 
-fn read_group(group: &[u8], bytes: &mut Vec<u8>) -> Option<()> {
-    let value = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
-    let digits = match group {
-        [b'0', b'x' | b'X', digit] => return value(*digit).map(|byte| bytes.push(byte)),
-        [b'0', b'x' | b'X', digits @ ..] if !digits.is_empty() => digits,
-        digits => digits,
-    };
-    for pair in digits.chunks(2) {
-        bytes.push(value(pair[0])? << 4 | value(*pair.get(1)?)?);
-    }
-    Some(())
+fn groups(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_separator = |byte: &u8| byte.is_ascii_whitespace() || b",[]".contains(byte);
+    line.split(is_separator).filter(|group| !group.is_empty())
 }
+
+/// The digits of `group`, if they follow `0x`.
+fn after_0x(group: &[u8]) -> Option<&[u8]> {
+    match group {
+        [b'0', b'x' | b'X', digits @ ..] if !digits.is_empty() => Some(digits),
+        _ => None,
+    }
+}
+
+/// The offset that the first of the numbered `lines` starts with, if they are a dump's.
+fn first_offset<'t>(mut lines: impl Iterator<Item = (u64, &'t [u8])>) -> Option<(u64, &'t [u8])> {
+    let digits = |group| after_0x(group).unwrap_or(group);
+    let value = |group, radix| u64::from_str_radix(str::from_utf8(digits(group)).ok()?, radix).ok();
+    let (number, line) = lines.next()?;
+    let (first, rest) = (groups(line).next()?, || groups(line).skip(1));
+    if let Some(offset) = first.strip_suffix(b":") {
+        return value(offset, 16).map(|_| (number, first));
+    }
+    let size = rest().map(|it| digits(it).len().div_ceil(2) as u64).sum();
+    let width = rest().next().map(|it| digits(it).len())?;
+    let (start, next) = (
+        value(first, 16)?,
+        lines.next().and_then(|it| groups(it.1).next()),
+    );
+    // The next line starts as many bytes further on as this one has, less a last word's padding.
+    let counts_on = |radix| {
+        let step = value(next?, radix)?.checked_sub(value(first, radix)?)?;
+        Some(step <= size && size - step < (width as u64).div_ceil(2))
+    };
+    let is_counted = digits(first).len() >= 4 && [16, 10, 8].map(counts_on).contains(&Some(true));
+    // With no such line, it is a round number that is wider than all that follows.
+    let stands_out = digits(first).len() >= 6
+        && start.is_multiple_of(16)
+        && (width == 2 || start == 0)
+        && width < digits(first).len();
+    (is_counted || stands_out).then_some((number, first))
+}
+
+/// What is known about the sizes of numbers after `0x`.
+struct Sizes {
+    /// A bit for each count of bytes that a word may have.
+    allowed: u32,
+    big_endian: bool,
+    /// Whether the numbers so far were words rather than bytes.
+    are_words: Option<bool>,
+}
+
+impl Sizes {
+    fn new(isa: Option<&Isa>) -> Self {
+        let forms = isa.map_or(&[][..], |isa| isa.forms().forms).iter();
+        let powers_of_two = 1 << 2 | 1 << 4 | 1 << 8 | 1 << 16;
+        Self {
+            allowed: forms.fold(0, |all, it| all | powers_of_two | 1 << it.width.div_ceil(8)),
+            big_endian: isa.is_some_and(|isa| isa.forms().big_endian),
+            are_words: None,
+        }
+    }
+
+    /// Checks a number of this many `digits`, and tells whether its bytes are to be reversed.
+    fn admit(&mut self, digits: usize) -> Result<bool, &'static str> {
+        let is_word = digits > 2;
+        let is_whole =
+            digits.is_multiple_of(2) && digits <= 32 && self.allowed >> (digits / 2) & 1 == 1;
+        if is_word && self.allowed == 0 {
+            return Err("is a word; write its bytes in memory order");
+        }
+        if is_word && !is_whole {
+            return Err("is no whole word; write its leading zeros, or its bytes without `0x`");
+        }
+        if *self.are_words.get_or_insert(is_word) != is_word {
+            return Err("mixes bytes and words; write each word with its leading zeros");
+        }
+        Ok(!self.big_endian)
+    }
+}
+
+fn read_group(group: &[u8], sizes: &mut Sizes, bytes: &mut Vec<u8>) -> Result<(), String> {
+    let (number, start) = (after_0x(group), bytes.len());
+    let digits = number.unwrap_or(group);
+    if !digits.iter().all(u8::is_ascii_hexdigit) {
+        return Err(match group {
+            b"*" => format!("stands for lines that were left out; {PLAIN}"),
+            [.., b':'] => format!("is an offset or a heading, not code; {PLAIN}"),
+            _ if group.iter().any(|it| b"{};=".contains(it)) || C_TYPES.contains(&group) => {
+                "is not hex; of an array, give only the numbers between the braces".into()
+            }
+            _ => format!("is not hex; {PLAIN}"),
+        });
+    }
+    if number.is_none() && !digits.len().is_multiple_of(2) {
+        return Err("is not hex; each byte takes two digits".into());
+    }
+    let value = |digit: &u8| char::from(*digit).to_digit(16).unwrap_or(0) as u8;
+    let byte = |pair: &[u8]| pair.iter().fold(0, |high, low| high << 4 | value(low));
+    bytes.extend(digits.chunks(2).map(byte));
+    if number.is_some() && sizes.admit(digits.len())? {
+        bytes[start..].reverse();
+    }
+    Ok(())
+}
+
+/// Words that start the declaration of an array in C.
+const C_TYPES: [&[u8]; 6] = [
+    b"unsigned",
+    b"static",
+    b"const",
+    b"char",
+    b"uint8_t",
+    b"uint32_t",
+];

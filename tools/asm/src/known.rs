@@ -1,11 +1,14 @@
 //! Remembers what the instructions that a compiler gives came to; most are ones that it gave before.
 
-use isagen_runtime::Inst;
+use isagen_runtime::fit::Misfit;
+use isagen_runtime::form::ClassKind;
 use isagen_runtime::packet::Digest;
+use isagen_runtime::{Inst, set_bits};
 
 use crate::assembler::Assembler;
 use crate::cache::{Cache, Key};
 use crate::error::{Error, Result};
+use crate::expression::Expr;
 
 /// The bytes of an instruction, with zeros after them.
 #[derive(Clone, Copy)]
@@ -45,7 +48,7 @@ impl Assembler<'_> {
             };
             *values.get_mut(index)? = u64::from(i32::try_from(value).ok()? as u32);
         }
-        let flags = u64::from(inst.symbolic | inst.marked << 4 | inst.omitted << 8);
+        let flags = u64::from(inst.symbolic | inst.marked << 4 | (inst.omitted % 16) << 8);
         let head = u64::from(self.revision) << 32 | flags << 16 | u64::from(inst.form.0);
         Some(Key([
             head,
@@ -59,6 +62,7 @@ impl Assembler<'_> {
     /// with packets, it is a packet by itself.
     #[inline]
     pub fn instruction(&mut self, inst: &Inst) -> Result<()> {
+        self.check_handles(inst)?;
         let may_repeat = inst.symbolic == 0 && !self.packets.exist();
         let Some(key) = may_repeat.then(|| self.key(inst)).flatten() else {
             return self.check_and_write(inst);
@@ -75,10 +79,23 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// Checks that `inst` is this target's, and that each of its symbols is an expression of this
+    /// assembler in an operand that takes a number.
+    #[inline]
+    pub(crate) fn check_handles(&self, inst: &Inst) -> Result<()> {
+        let forms = self.isa.forms();
+        forms.form_of(inst).map_err(Error::new)?;
+        set_bits(inst.symbolic).try_for_each(|operand| match forms.field(inst.form, operand).kind {
+            ClassKind::Registers => Err(Error::new(Misfit::VirtualRegister)),
+            ClassKind::Enum | ClassKind::Float => Err(Error::new(Misfit::Symbolic)),
+            _ => self.check_expr(Expr(inst.values[operand] as u32)),
+        })
+    }
+
     fn check_and_write(&mut self, inst: &Inst) -> Result<()> {
         self.isa
             .forms()
-            .check(self.isa.cpu(), inst, 0)
+            .check(self.isa.cpu(), inst, u32::MAX)
             .map_err(Error::new)?;
         self.new_instruction(inst)
     }
@@ -86,6 +103,7 @@ impl Assembler<'_> {
     /// Adds `inst` to the open packet.
     #[inline]
     pub(crate) fn add_known(&mut self, inst: &Inst) -> Result<()> {
+        self.check_handles(inst)?;
         let key = self.key(inst);
         let digest = match key.and_then(|key| self.known.digests.get(&key)) {
             Some(&digest) => digest,

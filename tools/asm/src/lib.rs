@@ -37,6 +37,7 @@ mod fixup;
 mod header;
 pub mod hex;
 mod identity;
+mod ids;
 mod isa_string;
 mod known;
 mod layout;

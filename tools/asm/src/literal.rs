@@ -13,7 +13,7 @@ impl Assembler<'_> {
     /// The address of `value` in memory. Asking again for an equal value gives the same address.
     pub(crate) fn literal(&mut self, row: &LiteralRow, value: Expr) -> Result<Expr> {
         let text = self.isa.objects().text;
-        let (name, section, binding) = match self.nodes[value.0 as usize] {
+        let (name, section, binding) = match self.nodes[value] {
             Node::Constant(number) => {
                 let digits = 2 * usize::from(row.size);
                 let bits = number as u64 & u64::MAX >> (64 - 4 * digits);
@@ -23,8 +23,10 @@ impl Assembler<'_> {
             }
             node => {
                 let key = match node {
-                    Node::Symbol(symbol, addend) => format!("{}{addend:+}", symbol.0),
-                    _ => format!("e{}", value.0),
+                    Node::Symbol(symbol, addend) => {
+                        format!("{}{addend:+}", self.symbols.position(symbol))
+                    }
+                    _ => format!("e{}", self.nodes.position(value.0)),
                 };
                 (
                     format!(".Lliteral{} {key}", row.size),

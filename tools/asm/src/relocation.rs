@@ -104,7 +104,7 @@ impl<'t> Assembler<'t> {
             (None, None) => return linked(),
         };
         let code = self.isa.forms().code(self.isa.cpu(), field, value, origin);
-        let label = match (self.nodes[fixup.expr.0 as usize], field.coding) {
+        let label = match (self.nodes[fixup.expr], field.coding) {
             (Node::Symbol(symbol, _), Coding::Linear) => self.symbols[symbol].definition,
             _ => Definition::Undefined,
         };

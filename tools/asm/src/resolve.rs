@@ -47,7 +47,7 @@ impl Assembler<'_> {
         let (mut symbols, mut indices) = (Vec::new(), vec![0; self.symbols.ids().len()]);
         for id in self.symbols.ids() {
             let finished = self.finish_symbol(id, &sections, layout).map(|symbol| {
-                indices[id.0 as usize] = symbols.len() as u32;
+                indices[self.symbols.position(id)] = symbols.len() as u32;
                 symbols.extend(symbol);
             });
             let origin = || self.origins.iter().rfind(|it| it.0 == id).map(|it| it.1);
@@ -63,7 +63,10 @@ impl Assembler<'_> {
                         .filter(|_| !request.needs_symbol)
                     {
                         Some((section, offset)) => (Referent::Section(section.index()), offset),
-                        None => (Referent::Symbol(indices[symbol.0 as usize] as usize), 0),
+                        None => (
+                            Referent::Symbol(indices[self.symbols.position(symbol)] as usize),
+                            0,
+                        ),
                     },
                 };
                 let addend = request.addend.wrapping_add_unsigned(offset);

@@ -9,9 +9,11 @@ use hashbrown::HashTable;
 use isagen_runtime::expression::is_name_byte;
 
 use crate::expression::Expr;
+use crate::ids::Numbered;
 use crate::section::Place;
 
-/// Names a symbol of one [`Assembler`](crate::Assembler).
+/// Names a symbol of one [`Assembler`](crate::Assembler). Any other refuses it, with an error if the
+/// call can give one and else with a panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SymbolId(pub(crate) u32);
 
@@ -94,7 +96,7 @@ pub struct Symbol {
 
 #[derive(Default)]
 pub(crate) struct SymbolTable {
-    symbols: Vec<Symbol>,
+    symbols: Numbered<Symbol>,
     names: Vec<u8>,
     /// Each entry keeps its hash, so that growing the table reads no names.
     index: HashTable<(u32, SymbolId)>,
@@ -194,14 +196,25 @@ impl SymbolTable {
     /// The symbol as assembly text has it.
     pub fn display(&self, id: SymbolId) -> impl fmt::Display {
         match self.name(id) {
-            [] => format!(".Lasm{}", id.0),
+            [] => format!(".Lasm{}", self.position(id)),
             name => spelling(name),
         }
     }
 
     fn push(&mut self, symbol: Symbol) -> SymbolId {
-        self.symbols.push(symbol);
-        SymbolId(self.symbols.len() as u32 - 1)
+        SymbolId(self.symbols.push(symbol))
+    }
+
+    /// Whether `id` is of this table.
+    #[inline]
+    pub fn has(&self, id: SymbolId) -> bool {
+        self.symbols.has(id.0)
+    }
+
+    /// How many symbols were made before `id`.
+    #[inline]
+    pub fn position(&self, id: SymbolId) -> usize {
+        self.symbols.position(id.0)
     }
 
     pub fn name(&self, id: SymbolId) -> &[u8] {
@@ -210,7 +223,7 @@ impl SymbolTable {
     }
 
     pub fn ids(&self) -> impl ExactSizeIterator<Item = SymbolId> + use<> {
-        (0..self.symbols.len() as u32).map(SymbolId)
+        self.symbols.ids().map(SymbolId)
     }
 }
 
@@ -218,13 +231,13 @@ impl Index<SymbolId> for SymbolTable {
     type Output = Symbol;
 
     fn index(&self, id: SymbolId) -> &Symbol {
-        &self.symbols[id.0 as usize]
+        &self.symbols[id]
     }
 }
 
 impl IndexMut<SymbolId> for SymbolTable {
     fn index_mut(&mut self, id: SymbolId) -> &mut Symbol {
-        &mut self.symbols[id.0 as usize]
+        &mut self.symbols[id]
     }
 }
 

@@ -5,7 +5,8 @@ use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader as _, Sym
 use object::{Endianness, FileKind, elf};
 
 use crate::error::{Error, Result, fail};
-use crate::object::{Group, Home, SectionHeader};
+use crate::header::{Group, SectionHeader};
+use crate::object::Home;
 
 type Fault = Box<dyn std::error::Error>;
 

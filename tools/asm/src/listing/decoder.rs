@@ -3,7 +3,7 @@
 use isagen_runtime::packet::{DecodedPacket, Packer, Packet};
 use isagen_runtime::print::Then;
 use isagen_runtime::sink::Special;
-use isagen_runtime::{Context, Decoded, Inst, Isa, Sink, Style};
+use isagen_runtime::{Context, Cpu, Decoded, Inst, Isa, Sink, Style};
 
 use crate::fixup::read_word;
 use crate::target::{Facts, Machine};
@@ -64,6 +64,17 @@ impl<'t> Decoder<'t> {
 
     pub fn isa(&self) -> &Isa<'t> {
         &self.machine.isa
+    }
+
+    /// Decodes for `cpu` from now on, and tells whether that is a change.
+    #[inline]
+    pub fn set_cpu(&mut self, cpu: &Cpu) -> bool {
+        let changes = cpu != self.machine.isa.cpu();
+        if changes {
+            self.machine.isa = Isa::on(self.machine.isa.target(), *cpu);
+            self.packer = self.machine.packer().ok();
+        }
+        changes
     }
 
     /// Decodes what `bytes`, which are not empty, start with.

@@ -64,10 +64,16 @@ fn rows(
     );
     let (mut names, mut is_first) = (run.names, stretch.starts_part == Some(0));
     let (mut texts, mut forms) = ([const { Vec::new() }; 3], Vec::new());
+    let mut skipped = stretch.skipped;
+    decoder.set_cpu(run.cpu);
     while cursor.has_more() {
         decoder.decode(cursor.bytes, cursor.address, run.is_data);
         for index in 0..decoder.lines() {
             let line = cursor.line(decoder.line_size);
+            if skipped != 0 {
+                skipped -= 1;
+                continue;
+            }
             texts.iter_mut().for_each(Vec::clear);
             hex::write(line.bytes, &mut texts[0]);
             let target = decoder.print(index, line.bytes, &mut texts[1]);

@@ -10,6 +10,8 @@ pub(super) struct Stretch<'o> {
     pub section: usize,
     /// The position of its part among all, if it is the first of that part.
     pub starts_part: Option<usize>,
+    /// How many of its first lines are left out.
+    pub skipped: usize,
     pub run: Run<'o>,
 }
 
@@ -39,14 +41,17 @@ pub(super) fn jobs<'o>(
                     room = JOB;
                 }
                 room = room.saturating_sub(range.len());
+                let skipped = starts_part.map_or(0, |_| part.early_words);
+                let names = std::mem::take(&mut run.names);
                 let run = Run {
                     range,
-                    names: std::mem::take(&mut run.names),
+                    names: if skipped == 0 { names } else { &[] },
                     ..run
                 };
                 let stretch = Stretch {
                     section: part.section,
                     starts_part: starts_part.take(),
+                    skipped,
                     run,
                 };
                 jobs.last_mut()

@@ -3,13 +3,17 @@
 mod decoder;
 mod json;
 mod lines;
+mod mapping;
 mod module;
 mod outline;
 mod page;
+mod selection;
 mod source;
 mod text;
 
 use std::io;
+
+use isagen_runtime::Cpu;
 
 use self::page::Page;
 pub use self::source::{Code, write_source};
@@ -34,15 +38,29 @@ pub enum Format {
 pub struct Selection {
     /// Only the function with this name.
     pub symbol: Option<String>,
-    /// Nothing below this address.
+    /// Nothing below this address. Source text starts with the whole packet that holds it.
     pub start: Option<u64>,
     /// No instruction that starts at this address or above.
     pub stop: Option<u64>,
 }
 
-/// Disassembles the code in `image`, on several threads if there is much of it.
+/// Disassembles the code in `image`, on several threads if there is much of it. Code after a
+/// mapping symbol that names a CPU is read for that CPU.
 pub fn write<'t>(
     machine: impl Into<Machine<'t>>,
+    image: &Image,
+    selection: &Selection,
+    format: Format,
+    out: &mut dyn io::Write,
+) -> Result<()> {
+    write_with(machine, &|named| named, image, selection, format, out)
+}
+
+/// Does what [`write()`] does, but lets `choose` change or replace each CPU that a mapping symbol
+/// names, so that a user's options have the last word.
+pub fn write_with<'t>(
+    machine: impl Into<Machine<'t>>,
+    choose: &dyn Fn(Cpu) -> Cpu,
     image: &Image,
     selection: &Selection,
     format: Format,
@@ -53,8 +71,9 @@ pub fn write<'t>(
     let stubs = image
         .stub_symbols(tables.plt_entry.into())
         .unwrap_or_default();
-    let outline = outline::Outline::new(image, &stubs, tables);
-    let parts = outline.select(selection)?;
+    let mapping = mapping::Mapping::new(image, machine.isa, choose);
+    let outline = outline::Outline::new(image, &stubs, tables, mapping);
+    let parts = selection.parts(machine, &outline)?;
     match format {
         Format::Listing => text::write(machine, &outline, &parts, &mut page)?,
         Format::Json => json::write(machine, &outline, &parts, &mut page)?,

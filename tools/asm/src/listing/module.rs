@@ -4,11 +4,12 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Page;
-use super::outline::{Outline, Part};
+use super::outline::{Outline, Part, Run};
 use super::source::{self, Code};
 use crate::elf::{Attribute, Attributes, ImageRelocation, ImageSection, ImageSymbol};
-use crate::error::Result;
-use crate::object::{Home, SectionHeader};
+use crate::error::{Result, fail, quoted};
+use crate::header::SectionHeader;
+use crate::object::Home;
 use crate::symbol::{SymbolKind, spelling};
 use crate::target::Machine;
 
@@ -22,11 +23,11 @@ struct Module<'a> {
     labels: HashMap<usize, Vec<(u64, String)>>,
 }
 
-/// Whether an object's section is written. Debug and unwind tables would go stale with an edit.
+/// Whether an object's section is written: what a program needs to link and run is.
 fn is_kept(section: &ImageSection) -> bool {
     let header = &section.header;
     let is_loaded = header.flags & SectionHeader::ALLOC != 0 || header.is_code();
-    is_loaded && header.name != b".eh_frame" || header.name.starts_with(b".note.")
+    is_loaded || header.name.starts_with(b".note.")
 }
 
 pub(super) fn write(
@@ -37,27 +38,47 @@ pub(super) fn write(
     page: &mut Page,
 ) -> Result<()> {
     let (image, is_object) = (outline.image, is_whole && outline.image.relocatable);
-    let kept = image
-        .sections
-        .iter()
-        .enumerate()
-        .filter(|(_, section)| is_kept(section));
+    let kept = image.sections.iter().enumerate().filter(|it| is_kept(it.1));
     let parts: Vec<_> = match is_object {
-        true => kept
-            .map(|(section, it)| Part {
-                section,
-                range: 0..it.bytes.len(),
-            })
-            .collect(),
+        true => Vec::from_iter(kept.map(|(index, it)| Part::new(index, 0..it.bytes.len()))),
         false => code.to_vec(),
     };
-    let mut module = Module::new(outline, is_object);
+    let mut module = Module::new(outline, is_object)?;
+    preamble(machine, outline, page)?;
+    for (symbol, name) in image.symbols.iter().zip(&module.names) {
+        if let Some(name) = name.as_ref().filter(|_| is_object) {
+            declare(symbol, &spelling(name.as_bytes()), page)?;
+        }
+    }
+    let relocations: Vec<_> = parts.iter().map(|part| module.relocations(part)).collect();
+    for labels in module.labels.values_mut() {
+        labels.sort();
+        labels.dedup();
+    }
+    let mut declared = HashSet::new();
+    for (count, (part, relocations)) in parts.iter().zip(&relocations).enumerate() {
+        let section = outline.section(part);
+        if image.machine.is_some() {
+            let is_new = declared.insert((&section.header.name, &section.header.group));
+            module.heading(section, (is_object && !is_new).then_some(count), page)?;
+        }
+        let prefix = match parts.len() {
+            1 => String::new(),
+            _ => format!("{}_", part.section),
+        };
+        module.contents(machine, part, (&prefix, relocations), page)?;
+    }
+    Ok(())
+}
+
+/// Writes the directives that make an assembler take the text for the file's CPU.
+fn preamble(machine: Machine, outline: &Outline, page: &mut Page) -> Result<()> {
     page.line(format_args!("\t.exact"))?;
-    let Attributes(attributes) = Attributes::read(image, outline.tables);
+    let Attributes(attributes) = Attributes::read(outline.image, outline.tables);
     // With no attributes, the file was read with more features than an assembler starts with.
     let assumed = outline.tables.assume;
     if attributes.is_empty()
-        && image.machine.is_some()
+        && outline.image.machine.is_some()
         && machine.packet_hook.is_none()
         && !assumed.is_empty()
     {
@@ -72,66 +93,13 @@ pub(super) fn write(
             ))?,
         }
     }
-    for (symbol, name) in image
-        .symbols
-        .iter()
-        .zip(&module.names)
-        .filter(|_| is_object)
-    {
-        name.as_ref().map_or(Ok(()), |name| {
-            declare(symbol, &spelling(name.as_bytes()), page)
-        })?;
-    }
-    let relocations: Vec<_> = parts.iter().map(|part| module.relocations(part)).collect();
-    for (count, (part, relocations)) in parts.iter().zip(&relocations).enumerate() {
-        let section = outline.section(part);
-        if image.machine.is_some() {
-            module.heading(section, count, page)?;
-        }
-        let (start, address) = (
-            part.range.start,
-            section.address.wrapping_add(part.range.start as u64),
-        );
-        let size = if section.header.is_zeros() {
-            section.size
-        } else {
-            part.range.len() as u64
-        };
-        let mut labels = module
-            .labels
-            .get(&part.section)
-            .cloned()
-            .unwrap_or_default();
-        labels
-            .retain(|label| label.0.wrapping_sub(address) < size.saturating_add(is_object.into()));
-        labels.sort();
-        labels.dedup();
-        if section.header.is_zeros() {
-            zeros(&labels, address, size, page)?;
-            continue;
-        }
-        let runs: Vec<_> = outline
-            .runs(part)
-            .map(|it| (it.range.start - start..it.range.end - start, it.is_data))
-            .collect();
-        let prefix = if parts.len() > 1 {
-            format!("{}_", part.section)
-        } else {
-            String::new()
-        };
-        let bytes = &section.bytes[part.range.clone()];
-        let code = Code {
-            bytes,
-            address,
-            prefix: &prefix,
-            labels: &labels,
-            operands: &[],
-            relocations,
-            runs: &runs,
-        };
-        source::write(machine, &code, page)?;
-    }
     Ok(())
+}
+
+/// Those of `items`, which are sorted by address, that lie in the `size` bytes at `address`.
+fn within<T>(items: &[T], address: u64, size: u64, key: fn(&T) -> u64) -> &[T] {
+    let from = &items[items.partition_point(|it| key(it) < address)..];
+    &from[..from.partition_point(|it| key(it) - address < size)]
 }
 
 fn zeros(labels: &[(u64, String)], mut address: u64, size: u64, page: &mut Page) -> Result<()> {
@@ -201,7 +169,7 @@ fn end_label(symbol: &ImageSymbol) -> String {
 }
 
 impl<'a> Module<'a> {
-    fn new(outline: &'a Outline<'a>, is_object: bool) -> Self {
+    fn new(outline: &'a Outline<'a>, is_object: bool) -> Result<Self> {
         let symbols = &outline.image.symbols;
         let mut module = Self {
             outline,
@@ -218,6 +186,13 @@ impl<'a> Module<'a> {
             .filter(|it| !outline.is_private(it.1))
         {
             let mut name = String::from_utf8_lossy(symbol.name).into_owned();
+            let is_spelt = || spelling(symbol.name).trim_matches('"').as_bytes() == symbol.name;
+            if is_object && symbol.binding != 0 && !is_spelt() {
+                fail!(
+                    "source text cannot spell the global name {}",
+                    quoted(symbol.name)
+                );
+            }
             while symbol.kind != SymbolKind::File as u8 && !taken.insert(spelling(name.as_bytes()))
             {
                 name = format!("{name}.{index}");
@@ -234,20 +209,62 @@ impl<'a> Module<'a> {
             }
             module.names[index] = Some(name);
         }
-        module
+        Ok(module)
+    }
+
+    /// Writes the bytes of `part`. The labels that are made for it have `prefix` after `.L`.
+    fn contents(
+        &self,
+        machine: Machine,
+        part: &Part,
+        (prefix, relocations): (&str, &[(u64, String)]),
+        page: &mut Page,
+    ) -> Result<()> {
+        let (section, start) = (self.outline.section(part), part.range.start);
+        let address = section.address.wrapping_add(start as u64);
+        let size = match section.header.is_zeros() {
+            true => section.size,
+            false => part.range.len() as u64,
+        };
+        // An object's symbol may stand at the very end of its section.
+        let reach = size.saturating_add(self.is_object.into());
+        let labels = self
+            .labels
+            .get(&part.section)
+            .map_or(&[][..], Vec::as_slice);
+        let labels = within(labels, address, reach, |it| it.0);
+        if section.header.is_zeros() {
+            return zeros(labels, address, size, page);
+        }
+        let run = |it: Run<'a>| {
+            (
+                (it.range.start - start..it.range.end - start, it.is_data),
+                it.cpu,
+            )
+        };
+        let (runs, cpus): (Vec<_>, Vec<_>) = self.outline.runs(part).map(run).unzip();
+        let code = Code {
+            bytes: &section.bytes[part.range.clone()],
+            address,
+            prefix,
+            labels,
+            operands: &[],
+            relocations,
+            runs: &runs,
+        };
+        source::write(machine, &code, &cpus, page)
     }
 
     fn relocations(&mut self, part: &Part) -> Vec<(u64, String)> {
         let (outline, section) = (self.outline, self.outline.section(part));
-        let is_inside = |it: &&ImageRelocation| {
-            part.range
-                .contains(&(it.address.wrapping_sub(section.address) as usize))
-        };
-        let own = section
-            .relocations
-            .iter()
-            .filter(is_inside)
-            .filter(|_| outline.image.relocatable);
+        let address = section.address.wrapping_add(part.range.start as u64);
+        let own = within(
+            &section.relocations,
+            address,
+            part.range.len() as u64,
+            |it| it.address,
+        );
+        let own = own.iter().filter(|_| outline.image.relocatable);
         own.map(|it| {
             (
                 it.address,
@@ -301,7 +318,13 @@ impl<'a> Module<'a> {
         }
     }
 
-    fn heading(&self, section: &ImageSection, count: usize, page: &mut Page) -> Result<()> {
+    /// `unique` is a number that tells `section` from an earlier one of the same name and group.
+    fn heading(
+        &self,
+        section: &ImageSection,
+        unique: Option<usize>,
+        page: &mut Page,
+    ) -> Result<()> {
         let header = &section.header;
         let known = [
             (2, b'a'),
@@ -339,18 +362,8 @@ impl<'a> Module<'a> {
                 if group.comdat { ", comdat" } else { "" }
             );
         }
-        let same =
-            |it: &&ImageSection| it.header.name == header.name && it.header.group == header.group;
-        if self.is_object
-            && self
-                .outline
-                .image
-                .sections
-                .iter()
-                .find(same)
-                .is_some_and(|it| !std::ptr::eq(it, section))
-        {
-            more += &format!(", unique, {count}");
+        if let Some(number) = unique {
+            more += &format!(", unique, {number}");
         }
         page.line(format_args!(
             "\n\t.section {}, \"{letters}\", {more}",

@@ -1,17 +1,15 @@
 //! Where a file's functions and data start, and what its addresses are called.
 
 use std::borrow::Cow;
-
 use std::ops::Range;
 
-use isagen_runtime::Sink;
 use isagen_runtime::object::ObjectTables;
+use isagen_runtime::{Cpu, Sink};
 
-use super::Selection;
+use super::mapping::{Mapping, mark};
 use crate::elf::{Image, ImageRelocation, ImageSection, ImageSymbol};
-use crate::error::{Result, fail, quoted};
+use crate::header::SectionHeader;
 use crate::object::Home;
-use crate::symbol::SymbolKind;
 
 const STT_SECTION: u8 = 3;
 
@@ -21,6 +19,18 @@ pub(super) struct Part {
     pub section: usize,
     /// Where its instructions start, as offsets.
     pub range: Range<usize>,
+    /// How many words of its first packet lie below the address that was asked for.
+    pub early_words: usize,
+}
+
+impl Part {
+    pub fn new(section: usize, range: Range<usize>) -> Self {
+        Self {
+            section,
+            range,
+            early_words: 0,
+        }
+    }
 }
 
 /// A run of code or of data with no symbol inside it. Decoding starts afresh with each.
@@ -29,6 +39,7 @@ pub(super) struct Run<'o> {
     /// Where the next run starts, which no instruction reaches past.
     pub limit: usize,
     pub is_data: bool,
+    pub cpu: &'o Cpu,
     pub names: &'o [&'o ImageSymbol<'o>],
 }
 
@@ -37,11 +48,12 @@ pub(super) struct Outline<'f> {
     pub tables: &'f ObjectTables<'f>,
     /// The symbols that people know things by, by section and address. The best of several is last.
     names: Vec<&'f ImageSymbol<'f>>,
-    /// The section and address of each switch between code and data, and whether it is to data.
-    switches: Vec<(usize, u64, bool)>,
+    mapping: Mapping,
+    /// The address and index of each section that takes up memory, in order.
+    loaded: Vec<(u64, usize)>,
 }
 
-fn section_of(symbol: &ImageSymbol) -> usize {
+pub(super) fn section_of(symbol: &ImageSymbol) -> usize {
     if let Home::Section(section) = symbol.home {
         section
     } else {
@@ -54,44 +66,29 @@ impl<'f> Outline<'f> {
         image: &'f Image<'f>,
         stubs: &'f [ImageSymbol<'f>],
         tables: &'f ObjectTables<'f>,
+        mapping: Mapping,
     ) -> Self {
+        // Thread-local zeros share their addresses with the section after them.
+        let is_loaded = |it: &ImageSection| {
+            let is_local = it.header.flags & SectionHeader::TLS != 0 && it.header.is_zeros();
+            it.header.flags & SectionHeader::ALLOC != 0 && it.size != 0 && !is_local
+        };
+        let sections = image.sections.iter().zip(0..).filter(|it| is_loaded(it.0));
         let mut outline = Self {
             image,
             tables,
             names: Vec::new(),
-            switches: Vec::new(),
+            mapping,
+            loaded: sections.map(|(it, index)| (it.address, index)).collect(),
         };
-        for symbol in image
-            .symbols
-            .iter()
-            .chain(stubs)
-            .filter(|it| section_of(it) < image.sections.len())
-        {
-            let (section, address) = (section_of(symbol), symbol.address);
-            match outline.marks_data(symbol) {
-                Some(is_data) => outline.switches.push((section, address, is_data)),
-                None if outline.is_private(symbol) => {}
-                None => outline.names.push(symbol),
-            }
-            if symbol.kind == SymbolKind::Object as u8 && symbol.size != 0 {
-                outline
-                    .switches
-                    .push((section, address.saturating_add(symbol.size), false));
-                outline.switches.push((section, address, true));
-            }
-        }
+        let symbols = image.symbols.iter().chain(stubs);
+        let is_name = |it: &&_| section_of(it) < image.sections.len() && !outline.is_private(it);
+        outline.names = symbols.filter(is_name).collect();
         outline
             .names
             .sort_by_key(|it| (section_of(it), it.address, it.kind != 0, it.binding != 0));
-        outline.switches.sort_unstable();
+        outline.loaded.sort_unstable();
         outline
-    }
-
-    /// Whether data follows, if `symbol` is one of those that mark code and data.
-    fn marks_data(&self, symbol: &ImageSymbol) -> Option<bool> {
-        let is = |mark: &str| !mark.is_empty() && symbol.name.starts_with(mark.as_bytes());
-        let (code, data) = (is(self.tables.code_symbol), is(self.tables.data_symbol));
-        (symbol.kind == 0 && symbol.binding == 0 && (code || data)).then_some(data)
     }
 
     /// Whether only tools know `symbol`.
@@ -100,7 +97,7 @@ impl<'f> Outline<'f> {
         symbol.name.is_empty()
             || symbol.kind == STT_SECTION
             || is_label
-            || self.marks_data(symbol).is_some()
+            || mark(self.tables, symbol).is_some()
     }
 
     pub fn section(&self, part: &Part) -> &'f ImageSection<'f> {
@@ -112,78 +109,16 @@ impl<'f> Outline<'f> {
         &self.names[before(section)..before(section + 1)]
     }
 
-    /// The code that `selection` asks for.
-    pub fn select(&self, selection: &Selection) -> Result<Vec<Part>> {
-        let mut parts = Vec::new();
-        let mut found = false;
-        for (index, section) in self
-            .image
-            .sections
-            .iter()
-            .enumerate()
-            .filter(|it| it.1.header.is_code())
-        {
-            let offset = |address: u64| {
-                address
-                    .saturating_sub(section.address)
-                    .min(section.bytes.len() as u64) as usize
-            };
-            let mut add = |start: usize, end: usize| {
-                let start = start.max(selection.start.map_or(0, offset));
-                let range = start..end.min(selection.stop.map_or(end, offset));
-                parts.extend((!range.is_empty()).then_some(Part {
-                    section: index,
-                    range,
-                }));
-            };
-            let Some(name) = &selection.symbol else {
-                add(0, section.bytes.len());
-                continue;
-            };
-            let names = self.names_in(index);
-            for symbol in names.iter().filter(|it| it.name == name.as_bytes()) {
-                let next = names
-                    .iter()
-                    .map(|it| it.address)
-                    .find(|&it| it > symbol.address);
-                let end = (symbol.size != 0)
-                    .then(|| symbol.address.saturating_add(symbol.size))
-                    .or(next);
-                add(
-                    offset(symbol.address),
-                    end.map_or(section.bytes.len(), offset),
-                );
-                found = true;
-            }
-        }
-        match &selection.symbol {
-            Some(name) if !found => fail!("no code has the name {}", quoted(name.as_bytes())),
-            _ if parts.is_empty() && selection.start.or(selection.stop).is_some() => {
-                fail!("no code lies between those addresses")
-            }
-            _ => Ok(parts),
-        }
-    }
-
     pub fn runs(&self, part: &Part) -> impl Iterator<Item = Run<'_>> {
         let (section, mut start, stop) = (self.section(part), part.range.start, part.range.end);
-        let before = |index| self.switches.partition_point(|it| it.0 < index);
-        let mut switches = &self.switches[before(part.section)..before(part.section + 1)];
-        let (mut names, mut is_data) = (self.names_in(part.section), !section.header.is_code());
+        let mut names = self.names_in(part.section);
         std::iter::from_fn(move || {
             let address = section.address.wrapping_add(start as u64);
-            while let Some((&(_, _, to_data), rest)) =
-                switches.split_first().filter(|it| it.0.1 <= address)
-            {
-                (is_data, switches) = (to_data || !section.header.is_code(), rest);
-            }
+            let region = self.mapping.at(part.section, address);
             names = &names[names.partition_point(|it| it.address < address)..];
             let here;
             (here, names) = names.split_at(names.partition_point(|it| it.address == address));
-            let next = [
-                names.first().map(|it| it.address),
-                switches.first().map(|it| it.1),
-            ];
+            let next = [names.first().map(|it| it.address), region.end];
             let length = next
                 .into_iter()
                 .flatten()
@@ -194,7 +129,8 @@ impl<'f> Outline<'f> {
             (!range.is_empty()).then_some(Run {
                 range,
                 limit,
-                is_data,
+                is_data: region.is_data || !section.header.is_code(),
+                cpu: region.cpu,
                 names: here,
             })
         })
@@ -210,7 +146,8 @@ impl<'f> Outline<'f> {
         last_named: &mut usize,
     ) -> Option<&'f ImageSymbol<'f>> {
         let holds = |it: &ImageSection| {
-            address.wrapping_sub(it.address) < it.size && it.header.flags & 2 != 0
+            address.wrapping_sub(it.address) < it.size
+                && it.header.flags & SectionHeader::ALLOC != 0
         };
         // Most branches stay in the function of the one before.
         let last = *last_named;
@@ -228,7 +165,10 @@ impl<'f> Outline<'f> {
         }
         let section = match self.image.relocatable || holds(&self.image.sections[section]) {
             true => section,
-            false => self.image.sections.iter().position(holds)?,
+            false => {
+                let below = &self.loaded[..self.loaded.partition_point(|it| it.0 <= address)];
+                Some(below.last()?.1).filter(|&it| holds(&self.image.sections[it]))?
+            }
         };
         let after = self
             .names

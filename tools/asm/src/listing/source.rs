@@ -8,13 +8,13 @@ use std::ops::Range;
 
 use isagen_runtime::packet::Packer;
 use isagen_runtime::sink::Special;
-use isagen_runtime::{Sink, Style, Value};
+use isagen_runtime::{Cpu, Isa, MAX_OPERANDS, Sink, Style, Value};
 
 use super::Page;
 use super::decoder::{Decoder, Found, Watching};
 use super::page::JOB;
 use crate::assembler::Assembler;
-use crate::error::{Errors, Location, Result};
+use crate::error::{Errors, Location, Result, fail};
 use crate::fixup::read_word;
 use crate::hex;
 use crate::layout::Layout;
@@ -41,18 +41,43 @@ pub struct Code<'a> {
     pub runs: &'a [(Range<usize>, bool)],
 }
 
+impl Code<'_> {
+    /// Checks what its fields promise.
+    fn check(&self) -> Result<()> {
+        let by_address = |it: &(u64, String)| it.0;
+        if !(self.labels.is_sorted_by_key(by_address)
+            && self.relocations.is_sorted_by_key(by_address)
+            && self.operands.is_sorted_by_key(|it| it.0))
+        {
+            fail!("labels, operands and relocations have to be sorted by address");
+        }
+        if let Some((address, index, _)) = self.operands.iter().find(|it| it.1 >= MAX_OPERANDS) {
+            fail!("the instruction at {address:#x} has no operand {index}");
+        }
+        let follow = |end, (run, _): &(Range<usize>, _)| {
+            (run.start == end && run.end >= end).then_some(run.end)
+        };
+        if !self.runs.is_empty() && self.runs.iter().try_fold(0, follow) != Some(self.bytes.len()) {
+            fail!("the runs have to cover the code, in order and with no gaps");
+        }
+        Ok(())
+    }
+}
+
 /// Writes `code` as source text. `.exact` has to be in force where the text is assembled.
 pub fn write_source<'t>(
     machine: impl Into<Machine<'t>>,
     code: &Code,
     out: &mut dyn io::Write,
 ) -> Result<()> {
+    code.check()?;
     let mut page = Page::new(out);
-    write(machine.into(), code, &mut page)?;
+    write(machine.into(), code, &[], &mut page)?;
     page.flush()
 }
 
-pub(super) fn write(machine: Machine, code: &Code, page: &mut Page) -> Result<()> {
+/// `cpus` has the CPU of each run, or nothing if all have that of `machine`.
+pub(super) fn write(machine: Machine, code: &Code, cpus: &[&Cpu], page: &mut Page) -> Result<()> {
     let whole = [(0..code.bytes.len(), false)];
     let code = Code {
         runs: if code.runs.is_empty() {
@@ -62,7 +87,10 @@ pub(super) fn write(machine: Machine, code: &Code, page: &mut Page) -> Result<()
         },
         ..*code
     };
-    let (targets, jobs) = survey(&code, &mut Decoder::new(machine));
+    let file_cpu = machine.isa.cpu();
+    let cpus = cpus.iter().copied().chain(std::iter::repeat(file_cpu));
+    let (targets, jobs) = survey(&code, cpus, &mut Decoder::new(machine));
+    let local_labels = Vec::from_iter(code.labels.iter().filter(|it| it.1.starts_with(".L")));
     page.share(&jobs, |share| {
         let (mut asm, mut sources, mut hooks) =
             (Assembler::at(machine, 0), Sources::default(), NoHooks);
@@ -70,7 +98,9 @@ pub(super) fn write(machine: Machine, code: &Code, page: &mut Page) -> Result<()
         let mut writer = Writer {
             code,
             left: code,
+            file_isa: machine.isa,
             targets: &targets,
+            local_labels: &local_labels,
             decoder: Decoder::new(machine),
             checker: Reader::new(&mut asm, &mut sources, &mut hooks),
             text: Vec::new(),
@@ -81,28 +111,49 @@ pub(super) fn write(machine: Machine, code: &Code, page: &mut Page) -> Result<()
 
 /// Some of the code, which one thread writes.
 #[derive(Default)]
-struct Job {
-    /// The offset at which the job before it ends.
-    after: Option<usize>,
-    /// Runs or pieces of them: where their lines start, the end of their run, and whether it is data.
-    pieces: Vec<(Range<usize>, usize, bool)>,
+struct Job<'a> {
+    /// The offset at which the job before it ends, and the CPU that is in force there.
+    after: Option<(usize, &'a Cpu)>,
+    pieces: Vec<Piece<'a>>,
     is_last: bool,
 }
 
+/// A run, or some of one.
+struct Piece<'a> {
+    /// Where its lines start.
+    range: Range<usize>,
+    /// The end of its run.
+    limit: usize,
+    is_data: bool,
+    cpu: &'a Cpu,
+}
+
 /// The branch targets at which an instruction or a packet starts, in order, and the jobs.
-fn survey(code: &Code, decoder: &mut Decoder) -> (Vec<u64>, Vec<Job>) {
+fn survey<'a>(
+    code: &Code,
+    cpus: impl Iterator<Item = &'a Cpu>,
+    decoder: &mut Decoder,
+) -> (Vec<u64>, Vec<Job<'a>>) {
     let (mut targets, mut starts) = (Vec::new(), vec![0u8; code.bytes.len() / 8 + 1]);
     let mut mark = |offset: usize| starts[offset / 8] |= 1 << (offset % 8);
     mark(code.bytes.len());
-    let (isa, mut jobs, mut job) = (*decoder.isa(), Vec::new(), Job::default());
-    let mut has_target = vec![None; isa.forms().forms.len()];
-    for (range, is_data) in code.runs {
+    let (mut jobs, mut job) = (Vec::new(), Job::default());
+    let mut has_target = vec![None; decoder.isa().forms().forms.len()];
+    for (&(ref range, is_data), cpu) in code.runs.iter().zip(cpus) {
         let (mut first, mut offset) = (range.start, range.start);
+        let piece = |lines| Piece {
+            range: lines,
+            limit: range.end,
+            is_data,
+            cpu,
+        };
+        decoder.set_cpu(cpu);
+        let isa = *decoder.isa();
         while offset < range.end && !is_data {
-            if offset - job.after.unwrap_or(0).min(offset) >= JOB && offset > first {
-                job.pieces.push((first..offset, range.end, false));
+            if offset - job.after.map_or(0, |it| it.0) >= JOB && offset > first {
+                job.pieces.push(piece(first..offset));
                 jobs.push(std::mem::take(&mut job));
-                (job.after, first) = (Some(offset), offset);
+                (job.after, first) = (Some((offset, cpu)), offset);
             }
             let address = code.address.wrapping_add(offset as u64);
             decoder.decode(&code.bytes[offset..range.end], address, false);
@@ -122,7 +173,7 @@ fn survey(code: &Code, decoder: &mut Decoder) -> (Vec<u64>, Vec<Job>) {
             mark(offset);
             offset += decoder.size;
         }
-        job.pieces.push((first..range.end, range.end, *is_data));
+        job.pieces.push(piece(first..range.end));
     }
     jobs.push(Job {
         is_last: true,
@@ -141,10 +192,13 @@ struct Writer<'a, 't> {
     code: Code<'a>,
     /// The same, less the labels, operands and relocations that were written.
     left: Code<'a>,
+    /// The CPU that the text starts and ends with.
+    file_isa: Isa<'t>,
     targets: &'a [u64],
+    /// The caller's labels that a branch can use.
+    local_labels: &'a [&'a (u64, String)],
     decoder: Decoder<'t>,
     checker: Reader<'a, 't>,
-
     text: Vec<u8>,
 }
 
@@ -160,25 +214,61 @@ impl Writer<'_, '_> {
     fn job(&mut self, job: &Job, page: &mut Page) -> Result<()> {
         let code = self.code;
         let address = |offset: usize| code.address.wrapping_add(offset as u64);
-        if let Some(last) = job.after.map(|end| address(end - 1)) {
+        if let Some(last) = job.after.map(|it| address(it.0 - 1)) {
             take(&mut self.left.labels, last, 1, |it| it.0);
             take(&mut self.left.operands, last, 1, |it| it.0);
             take(&mut self.left.relocations, last, 1, |it| it.0);
         }
-        for (range, end, is_data) in &job.pieces {
-            let mut offset = range.start;
-            while offset < range.end {
-                let (bytes, address) = (&code.bytes[offset..*end], address(offset));
-                offset += match is_data {
+        let file_isa = self.file_isa;
+        self.set_cpu(job.after.map_or(file_isa.cpu(), |it| it.1));
+        for piece in &job.pieces {
+            if !piece.is_data {
+                self.switch_cpu(piece.cpu, page)?;
+            }
+            let mut offset = piece.range.start;
+            while offset < piece.range.end {
+                let (bytes, address) = (&code.bytes[offset..piece.limit], address(offset));
+                offset += match piece.is_data {
                     true => self.data(bytes, address, page)?,
                     false => self.code(bytes, address, page)?,
                 };
             }
         }
-        match job.is_last {
-            true => self.annotate(address(code.bytes.len()), 1, page),
-            false => Ok(()),
+        if job.is_last {
+            self.switch_cpu(file_isa.cpu(), page)?;
+            self.annotate(address(code.bytes.len()), 1, page)?;
         }
+        Ok(())
+    }
+
+    fn set_cpu(&mut self, cpu: &Cpu) {
+        self.decoder.set_cpu(cpu);
+        self.checker.asm.set_cpu(*cpu);
+    }
+
+    /// Writes the directives that make `cpu` the assembler's.
+    fn switch_cpu(&mut self, cpu: &Cpu, page: &mut Page) -> Result<()> {
+        let (file, features) = (*self.file_isa.cpu(), self.file_isa.features());
+        let before = *self.decoder.isa().cpu();
+        if *cpu == before {
+            return Ok(());
+        }
+        if before != file {
+            page.line(format_args!("\t.option pop"))?;
+        }
+        if *cpu != file {
+            let only_in = |sign: char, has: &Cpu, lacks: &Cpu| {
+                let only = Cpu::unconditional(has.features() & !lacks.features());
+                features
+                    .enabled(&only)
+                    .map(move |name| format!(", {sign}{name}"))
+            };
+            let changes =
+                String::from_iter(only_in('-', &file, cpu).chain(only_in('+', cpu, &file)));
+            page.line(format_args!("\t.option push\n\t.option arch{changes}"))?;
+        }
+        self.set_cpu(cpu);
+        Ok(())
     }
 
     fn is_target(&self, address: u64) -> bool {
@@ -187,11 +277,9 @@ impl Writer<'_, '_> {
 
     /// The caller's label at `address` that a branch can use.
     fn given_label(&self, address: u64) -> Option<&str> {
-        let from = &self.code.labels[self.code.labels.partition_point(|it| it.0 < address)..];
-        from.iter()
-            .take_while(|it| it.0 == address)
-            .map(|it| &*it.1)
-            .find(|name| name.starts_with(".L"))
+        let at = self.local_labels.partition_point(|it| it.0 < address);
+        let first = self.local_labels.get(at).filter(|it| it.0 == address);
+        first.map(|it| &*it.1)
     }
 
     fn label(&self, address: u64) -> String {

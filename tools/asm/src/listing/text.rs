@@ -1,6 +1,6 @@
 //! The listing: `ADDRESS:<tab>BYTES<tab>TEXT`, with headings and relocations on lines of their own.
 
-use isagen_runtime::Sink;
+use isagen_runtime::{Cpu, Sink};
 
 use super::Page;
 use super::decoder::{Decoder, Found};
@@ -19,7 +19,9 @@ struct Lister<'o, 't> {
     decoder: Decoder<'t>,
     /// The length of the word that starts with each byte; empty if words do not stand alone.
     lengths: &'t [u8],
-    /// The text of words that have no target, which is the same wherever they stand.
+    /// The CPU of the file as a whole.
+    cpu: Cpu,
+    /// The text of that CPU's words that have no target, which is the same wherever they stand.
     known: Cache<3, { 1 << 13 }, Known>,
     last_named: usize,
 }
@@ -40,6 +42,7 @@ pub(super) fn write(
             outline,
             decoder: Decoder::new(machine),
             lengths,
+            cpu: *machine.isa.cpu(),
             known: Cache::default(),
             last_named: 0,
         };
@@ -66,9 +69,15 @@ impl Lister<'_, '_> {
             page.text.put(b">");
             page.end_line()?;
         }
-        let mut cursor = Cursor::new(section, run);
+        self.decoder.set_cpu(run.cpu);
+        let lengths = if *run.cpu == self.cpu {
+            self.lengths
+        } else {
+            &[]
+        };
+        let (mut cursor, mut skipped) = (Cursor::new(section, run), stretch.skipped);
         while cursor.has_more() {
-            let size = self.lengths.get(usize::from(cursor.bytes[0]));
+            let size = lengths.get(usize::from(cursor.bytes[0]));
             let size = size
                 .map(|&it| it.into())
                 .filter(|&it| !run.is_data && it <= cursor.bytes.len());
@@ -86,6 +95,10 @@ impl Lister<'_, '_> {
                 .decode(cursor.bytes, cursor.address, run.is_data);
             for index in 0..self.decoder.lines() {
                 let line = cursor.line(self.decoder.line_size);
+                if skipped != 0 {
+                    skipped -= 1;
+                    continue;
+                }
                 head(&line, &mut page.text);
                 let start = page.text.len();
                 let is_fixed = self.body(index, &line, stretch.section, &mut page.text);

@@ -35,8 +35,8 @@ struct Hole {
 impl Assembler<'_> {
     /// What `expr` names, if it is no more than that.
     pub(super) fn lone_symbol(&self, expr: Expr) -> Option<Named> {
-        let (inner, modifier) = match self.nodes[expr.0 as usize] {
-            Node::Modified(modifier, inner) => (self.nodes[inner.0 as usize], Some(modifier)),
+        let (inner, modifier) = match self.nodes[expr] {
+            Node::Modified(modifier, inner) => (self.nodes[inner], Some(modifier)),
             node => (node, None),
         };
         match inner {
