@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail};
 use isagen_asm::listing::{self, Selection};
 use isagen_asm::{Image, hex};
+use isagen_runtime::Isa;
 
 use crate::asm::{Format, address, base};
 use crate::failure::Usage;
@@ -57,8 +58,8 @@ pub fn run(args: Args) -> Result<()> {
         .transpose()?;
     let name = || files::name(&args.file).display().to_string();
     let mut file = files::read_at_most(&args.file, u64::MAX)?;
-    if args.format == Format::Hex {
-        file = hex::read(&file).with_context(name)?;
+    if let (Format::Hex, Some(loaded)) = (args.format, &named) {
+        file = hex::read_for(&args.target.isa(loaded.target())?, &file).with_context(name)?;
     }
     let (image, loaded) = match (base, named) {
         (Some(base), Some(loaded)) => (Image::raw(&file, base), loaded),
@@ -70,6 +71,15 @@ pub fn run(args: Args) -> Result<()> {
         None => args.target.change(image.isa(target).with_context(name)?)?,
     };
 
+    // The options also have the last word over a CPU that the file names for some of its code.
+    let choose = |named| match args.target.cpu {
+        Some(_) => *isa.cpu(),
+        None => *args
+            .target
+            .change(Isa::on(target, named))
+            .unwrap_or(isa)
+            .cpu(),
+    };
     let format = match (args.source, args.json) {
         (true, _) => listing::Format::Source,
         (_, true) => listing::Format::Json,
@@ -88,8 +98,9 @@ pub fn run(args: Args) -> Result<()> {
                 let own = is_whole_source
                     .then(|| targets::hooks(target).source(&file, out))
                     .flatten();
-                own.unwrap_or_else(|| listing::write(machine, &image, &selection, format, out))
-                    .with_context(name)
+                let list =
+                    || listing::write_with(machine, &choose, &image, &selection, format, out);
+                own.unwrap_or_else(list).with_context(name)
             })
         })
     };

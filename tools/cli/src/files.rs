@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use either::Either;
 use memmap2::MmapMut;
 
+use crate::draft::Draft;
+
 const MAX_TEXT: u64 = 1 << 31;
 
 fn is_standard(path: &Path) -> bool {
@@ -104,7 +106,7 @@ pub fn write_with(
         return stream(&mut File::create(path).with_context(cannot)?, path, produce);
     }
     // A link stays, and the file that it names is replaced.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| PathBuf::from(path));
+    let target = follow_links(path).with_context(cannot)?;
     let is_target = |input: &Path| match is_standard(input) {
         true => same_file::Handle::stdin().ok() == same_file::Handle::from_path(&target).ok(),
         false => same_file::is_same_file(input, &target).unwrap_or(false),
@@ -115,25 +117,24 @@ pub fn write_with(
             path.display()
         );
     }
-    let folder = target
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
-    // Unlike the default, this gives the permissions of any new file.
-    let create = |path: &Path| File::create_new(path);
-    let partial = tempfile::Builder::new().make_in(folder.unwrap_or(Path::new(".")), create);
-    let mut partial = partial.with_context(cannot)?;
-    stream(&mut partial, path, produce)?;
-    if let Some(old) = old {
-        partial
-            .as_file()
-            .set_permissions(old.permissions())
-            .with_context(cannot)?;
-    }
-    partial
-        .persist(&target)
-        .map(drop)
-        .map_err(io::Error::from)
+    let mut draft = Draft::new(&target).with_context(cannot)?;
+    stream(draft.file(), path, produce)?;
+    draft
+        .commit(old.map(|old| old.permissions()))
         .with_context(cannot)
+}
+
+/// The path that `path` leads to, which need not exist.
+fn follow_links(path: &Path) -> Result<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..=MAX_LINKS {
+        match fs::read_link(&path) {
+            Ok(target) => path = path.with_file_name("").join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    bail!("its symbolic links form a loop")
 }
 
 /// Remembers a write's failure, whatever the producer makes of it.

@@ -47,10 +47,10 @@ pub fn run(args: Args) -> Result<()> {
         "{shown} already exists; name a new folder"
     );
     let (file, mut files) = (format!("{name}.isa"), Staging::new(folder));
-    files.write("Cargo.toml", &manifest)?;
-    files.write(".gitignore", "/target\n")?;
-    files.write(&file, &description)?;
-    files.write("src/lib.rs", &library)?;
+    files.add("Cargo.toml", &manifest);
+    files.add(".gitignore", "/target\n");
+    files.add(&file, &description);
+    files.add("src/lib.rs", &library);
     files.commit()?;
     show(format_args!(
         "made {shown}; there, run `cargo test` or `isagen check {file}`"

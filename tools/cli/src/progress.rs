@@ -19,7 +19,7 @@ pub fn during<T>(doing: &'static str, work: impl FnOnce(&ProgressBar) -> T) -> T
     thread::scope(|scope| {
         let (running, ended) = mpsc::channel::<()>();
         let bar = &bar;
-        scope.spawn(move || {
+        let draw = move || {
             let mut wait = DELAY;
             while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 let template = match bar.length() {
@@ -35,7 +35,9 @@ pub fn during<T>(doing: &'static str, work: impl FnOnce(&ProgressBar) -> T) -> T
                 wait = TICK;
             }
             bar.finish_and_clear();
-        });
+        };
+        // A new thread starts with its parent's signals held, so this one never takes any.
+        crate::signals::held(|| scope.spawn(draw));
         let result = work(bar);
         drop(running);
         result

@@ -1,21 +1,21 @@
 //! Files that appear in a folder together or not at all.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
+
+use crate::signals;
 
 /// The folder, inside the one being written, where files wait.
 const WAITING: &str = ".isagen-partial";
 
-/// Files on their way into a folder. Dropping it takes back all that is not committed.
+/// Files on their way into a folder. They stay in memory until they are committed.
 pub struct Staging<'a> {
     root: &'a Path,
-    waiting: PathBuf,
-    is_new: bool,
-    written: BTreeSet<String>,
+    files: BTreeMap<String, String>,
 }
 
 /// Whether `root` is absent, or a folder that holds nothing but what a killed run left.
@@ -31,29 +31,40 @@ fn cannot_write(path: &Path) -> String {
 
 impl<'a> Staging<'a> {
     pub fn new(root: &'a Path) -> Self {
-        Self {
-            root,
-            waiting: root.join(WAITING),
-            is_new: !root.exists(),
-            written: BTreeSet::new(),
-        }
+        let files = BTreeMap::new();
+        Self { root, files }
     }
 
     /// The files so far, relative to the folder.
-    pub fn written(&self) -> &BTreeSet<String> {
-        &self.written
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(String::as_str)
     }
 
-    pub fn write(&mut self, path: &str, text: &str) -> Result<()> {
-        self.written.insert(path.to_owned());
-        with_parent(&self.waiting.join(path), |path| fs::write(path, text))
-            .with_context(|| cannot_write(&self.root.join(path)))
+    pub fn add(&mut self, path: &str, text: &str) {
+        self.files.insert(path.to_owned(), text.to_owned());
     }
 
-    /// Moves the files into place, over any of the same name.
+    /// Writes the files aside, and then moves them into place, over any of the same name.
     pub fn commit(self) -> Result<()> {
-        self.written.iter().try_for_each(|path| {
-            let (from, to) = (self.waiting.join(path), self.root.join(path));
+        let (waiting, is_new) = (self.root.join(WAITING), !self.root.exists());
+        signals::held(|| {
+            let result = self.write_through(&waiting);
+            // Either may be absent, and a folder that holds committed files stays.
+            _ = fs::remove_dir_all(&waiting);
+            if is_new {
+                _ = fs::remove_dir(self.root);
+            }
+            result
+        })
+    }
+
+    fn write_through(&self, waiting: &Path) -> Result<()> {
+        for (path, text) in &self.files {
+            with_parent(&waiting.join(path), |path| fs::write(path, text))
+                .with_context(|| cannot_write(&self.root.join(path)))?;
+        }
+        self.paths().try_for_each(|path| {
+            let (from, to) = (waiting.join(path), self.root.join(path));
             with_parent(&to, |to| fs::rename(&from, to)).with_context(|| cannot_write(&to))
         })
     }
@@ -66,15 +77,5 @@ fn with_parent(path: &Path, create: impl Fn(&Path) -> io::Result<()>) -> io::Res
             fs::create_dir_all(parent).and_then(|()| create(path))
         }
         (result, _) => result,
-    }
-}
-
-impl Drop for Staging<'_> {
-    fn drop(&mut self) {
-        // Either may be absent, and a folder that holds committed files stays.
-        _ = fs::remove_dir_all(&self.waiting);
-        if self.is_new {
-            _ = fs::remove_dir(self.root);
-        }
     }
 }

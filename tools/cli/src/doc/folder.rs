@@ -37,16 +37,15 @@ impl<'a> Folder<'a> {
         })
     }
 
-    pub fn write(&mut self, path: &str, text: &str) -> Result<()> {
-        self.new.write(path, text)
+    pub fn write(&mut self, path: &str, text: &str) {
+        self.new.add(path, text);
     }
 
     /// Puts the new pages in place, and removes those of what the description no longer has.
     pub fn close(mut self) -> Result<()> {
-        let written = self.new.written();
-        let lower: BTreeSet<_> = written.iter().map(|it| it.to_lowercase()).collect();
-        let list: String = written.iter().flat_map(|it| [it, "\n"]).collect();
-        self.new.write(LIST, &list)?;
+        let lower: BTreeSet<_> = self.new.paths().map(str::to_lowercase).collect();
+        let list: String = self.new.paths().flat_map(|it| [it, "\n"]).collect();
+        self.new.add(LIST, &list);
         self.new.commit()?;
         for stale in self
             .old

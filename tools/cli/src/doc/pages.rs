@@ -75,9 +75,9 @@ impl<'a> Site<'a> {
     pub(super) fn write(&self, folder: &mut Folder, bar: &ProgressBar) -> Result<()> {
         let (model, files) = (self.model, &self.description.sources.files);
         bar.set_length((model.instructions.len() + self.match_classes.len()) as u64);
-        folder.write("style.css", include_str!("../../templates/doc/style.css"))?;
-        folder.write("search.js", include_str!("../../templates/doc/search.js"))?;
-        folder.write("index.html", &self.index().render()?)?;
+        folder.write("style.css", include_str!("../../templates/doc/style.css"));
+        folder.write("search.js", include_str!("../../templates/doc/search.js"));
+        folder.write("index.html", &self.index().render()?);
         let instructions = model.instructions.iter().zip(&self.instruction_pages);
         for ((name, instruction), path) in bar.wrap_iter(instructions) {
             let groups = instruction.group_docs.iter().map(|doc| &**doc);
@@ -89,16 +89,16 @@ impl<'a> Site<'a> {
                 docs: docs.collect(),
                 forms: instruction.forms.iter().map(|&id| self.form(id)).collect(),
             };
-            folder.write(path, &page.render()?)?;
+            folder.write(path, &page.render()?);
         }
         for (name, (path, forms)) in bar.wrap_iter(self.match_classes.iter()) {
-            folder.write(path, &self.class(name, forms).render()?)?;
+            folder.write(path, &self.class(name, forms).render()?);
         }
         for (index, (file, path)) in files.iter().zip(&self.source_pages).enumerate() {
             let frame = self.frame(self.places.path(index as u32), "../");
             if !frame.title.is_empty() {
                 let text = &file.text;
-                folder.write(path, &SourcePage { frame, text }.render()?)?;
+                folder.write(path, &SourcePage { frame, text }.render()?);
             }
         }
         Ok(())

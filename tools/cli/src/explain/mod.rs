@@ -48,12 +48,14 @@ pub fn run(args: Args) -> Result<()> {
     let (isa, input) = (args.target.isa(&description)?, args.input.join(" "));
     let has_digit = input.contains(|it: char| it.is_ascii_digit());
     let mut out = String::new();
-    let result = match read_bytes(&input, isa.forms().big_endian) {
+    let result = match hex::read_for(&isa, input.as_bytes()) {
         bytes if args.hex => bytes::explain(&description, isa, &bytes?, args.base, &mut out),
         // A word such as `fadd` is more likely a wrong line than bytes.
         Ok(bytes) if isa.parse(&input).is_err() && (has_digit || is_one_letter(&input)) => {
             bytes::explain(&description, isa, &bytes, args.base, &mut out)
         }
+        // Input that starts as hex does was not meant for a line.
+        Err(error) if isa.parse(&input).is_err() && starts_as_hex(&input) => Err(error.into()),
         _ => {
             let cpu = *isa.cpu();
             line::explain(&mut description, cpu, &input, args.base, &mut out)
@@ -67,20 +69,18 @@ pub fn run(args: Args) -> Result<()> {
     result
 }
 
-/// Bytes in memory order, or one number after `0x`, which is a whole word.
-fn read_bytes(text: &str, big_endian: bool) -> isagen_asm::Result<Vec<u8>> {
-    let mut bytes = hex::read(text.as_bytes())?;
-    let digits = text.trim().strip_prefix("0x");
-    if !big_endian && digits.is_some_and(|it| it.bytes().all(|digit| digit.is_ascii_hexdigit())) {
-        bytes.reverse();
-    }
-    Ok(bytes)
-}
-
 /// Whether `text` only repeats one letter, as `ffffffff` does.
 fn is_one_letter(text: &str) -> bool {
     let mut letters = text.chars().filter(char::is_ascii_alphabetic);
     letters
         .next()
         .is_some_and(|first| letters.all(|it| it == first))
+}
+
+/// Whether `text` starts with `0x`, or with a number that is no label.
+fn starts_as_hex(text: &str) -> bool {
+    let text = text.trim_start();
+    let digits = text.bytes().take_while(u8::is_ascii_hexdigit).count();
+    let is_label = digits < 4 && text[digits..].starts_with(':');
+    text.starts_with(|it: char| it.is_ascii_digit()) && !is_label
 }
