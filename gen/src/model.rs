@@ -84,6 +84,8 @@ pub struct Settings {
     pub hex: u8,
     /// The sign before binary digits, or 0.
     pub binary: u8,
+    /// Whether a modifier that starts an expression applies to all of it.
+    pub greedy_modifiers: bool,
     /// The default CPU.
     pub cpu: String,
     /// The bits that addresses wrap at.

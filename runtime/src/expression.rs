@@ -23,6 +23,8 @@ pub struct TextTables<'t> {
     pub hex: u8,
     /// A sign that starts a binary number, or 0.
     pub binary: u8,
+    /// Whether a modifier that starts an expression applies to all of it.
+    pub greedy_modifiers: bool,
     /// The modifiers, by [`ModifierId`].
     pub modifiers: &'t [Modifier],
     /// For each byte, bit 0 if it starts the text before some modifier's expression, and bit 1 if it

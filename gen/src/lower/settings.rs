@@ -16,6 +16,7 @@ const KEYS: &[&str] = &[
     "numbers",
     "hex",
     "binary",
+    "greedy_modifiers",
     "cpu",
     "address_width",
     "unknown_length",
@@ -104,6 +105,7 @@ impl Lowering<'_> {
             }
             "separator" => self.model.settings.separator = self.text(datum)?,
             "ignore_case" => self.model.settings.ignore_case = self.flag(fields, key),
+            "greedy_modifiers" => self.model.settings.greedy_modifiers = self.flag(fields, key),
             "optional" => self.model.settings.optional = self.signs(datum, usize::MAX)?,
             "numbers" => {
                 self.model.settings.hex_numbers = self.choice(datum, &["decimal", "hex"])? == 1

@@ -14,6 +14,7 @@ view!(expression::TextTables {
     ignore_case: bool,
     hex: u8,
     binary: u8,
+    greedy_modifiers: bool,
     modifiers: Vec<Modifier>,
     modifier_starts: Vec<u8>,
     text: String,
@@ -43,6 +44,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         ignore_case: settings.ignore_case,
         hex: settings.hex,
         binary: settings.binary,
+        greedy_modifiers: settings.greedy_modifiers,
         modifiers: Vec::from_iter(model.modifiers.iter().map(|(name, modifier)| Modifier {
             name: texts.add(name),
             before: texts.add(&modifier.before),

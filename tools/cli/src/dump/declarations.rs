@@ -24,6 +24,7 @@ impl Dump<'_> {
             "optional": it.optional,
             "hex": (it.hex != 0).then_some(char::from(it.hex)),
             "binary": (it.binary != 0).then_some(char::from(it.binary)),
+            "greedy_modifiers": it.greedy_modifiers,
             "cpu": it.cpu,
             "hook": it.hook.as_ref().map(|hook| &hook.text),
             "address_width": self.expressions.of(it.address_width),
