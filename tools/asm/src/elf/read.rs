@@ -53,6 +53,8 @@ pub struct ImageSection<'f> {
     pub align: u64,
     /// Its size, which is that of `bytes` unless it has only zeros.
     pub size: u64,
+    /// The index of the section that a linker orders it by, and drops it with.
+    pub ordered_by: Option<usize>,
     /// Its contents.
     pub bytes: &'f [u8],
     /// The relocations of its contents, by address.
@@ -144,7 +146,7 @@ impl<'f> ImageSection<'f> {
             align: 1,
             size: bytes.len() as u64,
             bytes,
-            relocations: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -181,6 +183,7 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>,
             } else {
                 bytes.unwrap_or_default()
             },
+            ordered_by: (header.flags & elf::SHF_LINK_ORDER.0 != 0).then(|| section.link(endian).0),
             header,
             address: section.sh_addr(endian).into(),
             align: section.sh_addralign(endian).into(),

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::Page;
 use super::outline::{Outline, Part, Run};
 use super::source::{self, Code};
+use crate::assembler::Assembler;
 use crate::elf::{Attribute, Attributes, ImageRelocation, ImageSection, ImageSymbol};
 use crate::error::{Result, fail, quoted};
 use crate::header::SectionHeader;
@@ -13,8 +14,10 @@ use crate::object::Home;
 use crate::symbol::{SymbolKind, spelling};
 use crate::target::Machine;
 
-struct Module<'a> {
+struct Module<'a, 't> {
     outline: &'a Outline<'a>,
+    /// Spells the headers of sections.
+    asm: Assembler<'t>,
     /// Whether the text is to link like the file.
     is_object: bool,
     /// The name in the text of each symbol that keeps one.
@@ -43,7 +46,7 @@ pub(super) fn write(
         true => Vec::from_iter(kept.map(|(index, it)| Part::new(index, 0..it.bytes.len()))),
         false => code.to_vec(),
     };
-    let mut module = Module::new(outline, is_object)?;
+    let mut module = Module::new(machine, outline, is_object)?;
     preamble(machine, outline, page)?;
     for (symbol, name) in image.symbols.iter().zip(&module.names) {
         if let Some(name) = name.as_ref().filter(|_| is_object) {
@@ -168,11 +171,12 @@ fn end_label(symbol: &ImageSymbol) -> String {
     label_at(section, symbol.address.wrapping_add(symbol.size))
 }
 
-impl<'a> Module<'a> {
-    fn new(outline: &'a Outline<'a>, is_object: bool) -> Result<Self> {
+impl<'a, 't> Module<'a, 't> {
+    fn new(machine: Machine<'t>, outline: &'a Outline<'a>, is_object: bool) -> Result<Self> {
         let symbols = &outline.image.symbols;
         let mut module = Self {
             outline,
+            asm: Assembler::new(machine),
             is_object,
             names: vec![None; symbols.len()],
             labels: HashMap::new(),
@@ -209,7 +213,24 @@ impl<'a> Module<'a> {
             }
             module.names[index] = Some(name);
         }
+        let sections = &outline.image.sections;
+        for section in sections
+            .iter()
+            .filter_map(|it| module.leader(it))
+            .collect::<Vec<_>>()
+        {
+            let labels = module.labels.entry(section).or_default();
+            labels.push((0, label_at(section, 0)));
+        }
         Ok(module)
+    }
+
+    /// The section that a linker orders `section` by, if the text has that one too.
+    fn leader(&self, section: &ImageSection) -> Option<usize> {
+        let is_written = |&it: &usize| self.outline.image.sections.get(it).is_some_and(is_kept);
+        section
+            .ordered_by
+            .filter(|it| self.is_object && is_written(it))
     }
 
     /// Writes the bytes of `part`. The labels that are made for it have `prefix` after `.L`.
@@ -325,50 +346,12 @@ impl<'a> Module<'a> {
         unique: Option<usize>,
         page: &mut Page,
     ) -> Result<()> {
-        let header = &section.header;
-        let known = [
-            (2, b'a'),
-            (1, b'w'),
-            (4, b'x'),
-            (0x10, b'M'),
-            (0x20, b'S'),
-            (0x400, b'T'),
-            (0x20_0000, b'R'),
-        ];
-        let own = self
-            .outline
-            .tables
-            .section_flags
-            .iter()
-            .map(|it| (it.flag, it.letter));
-        let letters = known
-            .into_iter()
-            .chain(own)
-            .filter(|it| header.flags & it.0 != 0);
-        let mut letters: String = letters.map(|it| char::from(it.1)).collect();
-        let mut more = match header.kind {
-            SectionHeader::PROGBITS => "@progbits".into(),
-            SectionHeader::NOBITS => "@nobits".into(),
-            kind => format!("{kind:#x}"),
+        let header = SectionHeader {
+            unique: unique.map(|number| number as u32),
+            linked_to: self.leader(section).map(|it| label_at(it, 0).into()),
+            ..section.header.clone()
         };
-        if letters.contains('M') {
-            more += &format!(", {}", header.entry_size);
-        }
-        if let Some(group) = &header.group {
-            letters.push('G');
-            more += &format!(
-                ", {}{}",
-                spelling(&group.signature),
-                if group.comdat { ", comdat" } else { "" }
-            );
-        }
-        if let Some(number) = unique {
-            more += &format!(", unique, {number}");
-        }
-        page.line(format_args!(
-            "\n\t.section {}, \"{letters}\", {more}",
-            spelling(&header.name)
-        ))?;
+        page.line(format_args!("\n\t{}", self.asm.section_directive(&header)))?;
         match section.align {
             align @ 2.. if self.is_object => page.line(format_args!("\t.balign {align}")),
             _ => Ok(()),
