@@ -68,8 +68,15 @@ pub trait Symbols {
     /// An operation with at least one symbolic side. `-x` comes as `0 - x`, `~x` as `x ^ -1`.
     fn binary(&mut self, op: Op, left: Value, right: Value) -> Option<Value>;
 
-    /// A modifier on a symbolic value, or one with no formula on any value.
+    /// A modifier on a symbolic value, or on a number that it does not [fold](Self::folds).
     fn modify(&mut self, modifier: ModifierId, value: Value) -> Option<Value>;
+
+    /// Whether the formula of `modifier` is now to be applied to a number. One that counts from an
+    /// instruction's address has to wait for that address.
+    fn folds(&mut self, modifier: ModifierId) -> bool {
+        let _ = modifier;
+        true
+    }
 
     /// The address of the first instruction that the current statement expands to.
     fn here(&mut self) -> Option<Value>;
@@ -173,8 +180,10 @@ fn modify(
     symbols: &mut dyn Symbols,
 ) -> Option<Value> {
     match (tables.modifiers[id.index()].formula, value) {
-        (Program::TRUE, _) | (_, Value::Symbol(_)) => symbols.modify(id, value),
-        (program, Value::Number(number)) => formula(program, number).map(Value::Number),
+        (program, Value::Number(number)) if program != Program::TRUE && symbols.folds(id) => {
+            formula(program, number).map(Value::Number)
+        }
+        _ => symbols.modify(id, value),
     }
 }
 
@@ -191,6 +200,7 @@ pub(crate) fn parse(
         formula,
         text,
         symbols,
+        start,
         depth: 0,
     };
     // Most expressions are a number that ends the operand.
@@ -217,6 +227,8 @@ struct Parser<'a> {
     formula: &'a Formula<'a>,
     text: &'a [u8],
     symbols: &'a mut dyn Symbols,
+    /// Where the whole expression starts.
+    start: usize,
     depth: u32,
 }
 
@@ -356,11 +368,19 @@ impl Parser<'_> {
         let (mut longest, rest) = (None, self.text.get(at..)?);
         for (index, modifier) in self.tables.modifiers.iter().enumerate() {
             let spelling = side(modifier).of(self.tables.text.as_bytes());
+            // White space may stand before an opening parenthesis.
+            let word = spelling.strip_suffix(b"(").unwrap_or(spelling);
             let same = |(a, b): (&u8, &u8)| a.eq_ignore_ascii_case(b);
-            if !spelling.iter().zip(rest).all(same) {
+            if !word.iter().zip(rest).all(same) {
                 continue;
             }
-            let end = at + spelling.len();
+            let mut end = at + word.len();
+            if word.len() < spelling.len() {
+                end = self.skip_blanks(end) + 1;
+                if self.byte(end - 1) != b'(' {
+                    continue;
+                }
+            }
             let Some(&last) = spelling.last().filter(|_| end <= self.text.len()) else {
                 continue;
             };
@@ -381,6 +401,9 @@ impl Parser<'_> {
             && let Some((id, inner)) = self.modifier(at, |modifier| modifier.before)
         {
             let (value, end) = match self.byte(inner - 1) {
+                b'(' if self.tables.greedy_modifiers && at == self.skip_blanks(self.start) => {
+                    self.binary(inner - 1, 0)?
+                }
                 b'(' => self.parenthesised(inner - 1)?,
                 _ => self.unary(inner)?,
             };
@@ -481,9 +504,21 @@ impl Parser<'_> {
             };
             (value, at) = (next, at + 1);
         }
-        if at == first || self.byte(at).is_ascii_alphanumeric() || self.byte(at) == b'_' {
-            return fail(start, Fault::Digit);
+        let runs_on = |at| self.byte(at).is_ascii_alphanumeric() || self.byte(at) == b'_';
+        if at == first || runs_on(at) {
+            let end = self.skip_c_suffix(at);
+            if at == first || runs_on(end) {
+                return fail(start, Fault::Digit);
+            }
+            at = end;
         }
         Ok((Value::Number(value as i64), at))
+    }
+
+    /// Skips `U`, `L`, `UL`, `LL` or `ULL`, which numbers from C headers have, and which say nothing.
+    #[cold]
+    fn skip_c_suffix(&self, at: usize) -> usize {
+        let skip = |at, letter: &u8| at + usize::from(self.byte(at).eq_ignore_ascii_case(letter));
+        b"ULL".iter().fold(at, skip)
     }
 }

@@ -1,6 +1,6 @@
 //! What a description says about whole files: ELF, directives and relocations.
 
-use crate::{Condition, FormId, ModifierId, Span};
+use crate::{ClassId, Condition, FormId, ModifierId, Span};
 
 /// What an assembler and a listing need beyond single instructions. Absent text is `""`.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,9 @@ pub struct ObjectTables<'t> {
     pub data_symbol: &'t str,
     /// The size of the largest variable that counts as small data.
     pub small_data: u32,
+    /// The section index of a small common symbol of no usual access size; 0 if there is none. Those
+    /// for accesses of 1, 2, 4 and more bytes follow it.
+    pub small_common: u16,
     /// The bytes in an entry of the procedure linkage table; 0 if that is not known.
     pub plt_entry: u32,
     /// The DWARF number of the register with the return address.
@@ -47,6 +50,18 @@ pub struct ObjectTables<'t> {
     pub fillers: &'t [Span],
     /// Directives, with the built-in one that each stands for.
     pub directives: &'t [Synonym],
+    /// The directives that set the target's own bits of a symbol's `st_other`.
+    pub symbol_flags: &'t [SymbolFlag],
+    /// The named formats of `.insn`, one row for each way to write one.
+    pub formats: &'t [InsnFormat],
+    /// The fields of those formats.
+    pub format_fields: &'t [InsnField],
+    /// The pool of the names of the fields' values.
+    pub field_values: &'t [(Span, u32)],
+    /// The pool of the fields' classes of registers.
+    pub field_classes: &'t [ClassId],
+    /// The pool of the operands that fields are like: a form, and an operand's position in it.
+    pub field_operands: &'t [(FormId, u32)],
     /// The words after `.option`, with the changes to features that each stands for.
     pub options: &'t [Synonym],
     /// The modifiers that put their values in memory.
@@ -137,6 +152,42 @@ pub struct SectionFlag {
     pub flag: u64,
 }
 
+/// A directive that sets bits in the `st_other` of the symbols that it names.
+#[derive(Clone, Copy, Debug)]
+pub struct SymbolFlag {
+    /// Its name, without the dot.
+    pub name: Span,
+    /// The bits.
+    pub bits: u8,
+}
+
+/// A way to write an instruction as its fields: `.insn NAME SYNTAX`.
+#[derive(Clone, Copy, Debug)]
+pub struct InsnFormat {
+    /// Its name.
+    pub name: Span,
+    /// The instruction's length in bytes.
+    pub length: u8,
+    /// The names of [fields](InsnField), and the signs between them.
+    pub syntax: Span,
+}
+
+/// A field of an [`InsnFormat`]: an unsigned number, a register, or like an instruction's operand.
+#[derive(Clone, Copy, Debug)]
+pub struct InsnField {
+    /// Its name.
+    pub name: Span,
+    /// The bits that a number or a register's code goes to, in their order.
+    pub bits: u128,
+    /// The names that such a number has, in [`ObjectTables::field_values`].
+    pub values: Span,
+    /// The registers that it takes, in [`ObjectTables::field_classes`].
+    pub classes: Span,
+    /// The operands that it is like, in [`ObjectTables::field_operands`]. The first that has a
+    /// relocation for the value's modifier is used.
+    pub operands: Span,
+}
+
 /// A word, and the text that it stands for.
 #[derive(Clone, Copy, Debug)]
 pub struct Synonym {
@@ -221,4 +272,6 @@ pub struct RelocationRow {
     pub far: bool,
     /// Whether it also changes the fixups that are paired with it.
     pub covers: bool,
+    /// Whether it reaches only small data.
+    pub small_data: bool,
 }

@@ -1,11 +1,12 @@
 //! The records about whole files: ELF, padding, directives and relocations.
 
 mod cpu;
+mod formats;
 mod relocations;
 
 use isagen_runtime::object::{AbiRow, BuildAttribute, HeaderFlags, IsaWord, RelocationRow};
-use isagen_runtime::object::{LiteralRow, SectionFlag, Synonym};
-use isagen_runtime::{FormId, ModifierId, Span};
+use isagen_runtime::object::{InsnField, InsnFormat, LiteralRow, SectionFlag, SymbolFlag, Synonym};
+use isagen_runtime::{ClassId, FormId, ModifierId, Span};
 
 use crate::Description;
 use crate::lower::Lowering;
@@ -22,6 +23,8 @@ pub const RECORDS: &[&str] = &[
     "elf_attribute",
     "elf_extension",
     "elf_flags",
+    "insn_field",
+    "insn_format",
     "literal",
     "option",
     "padding",
@@ -39,6 +42,7 @@ view!(object::ObjectTables {
     code_symbol: String,
     data_symbol: String,
     small_data: u32,
+    small_common: u16,
     plt_entry: u32,
     return_address: Option<u16>,
     frame: Option<u16>,
@@ -51,6 +55,12 @@ view!(object::ObjectTables {
     section_flags: Vec<SectionFlag>,
     fillers: Vec<Span>,
     directives: Vec<Synonym>,
+    symbol_flags: Vec<SymbolFlag>,
+    formats: Vec<InsnFormat>,
+    format_fields: Vec<InsnField>,
+    field_values: Vec<(Span, u32)>,
+    field_classes: Vec<ClassId>,
+    field_operands: Vec<(FormId, u32)>,
     options: Vec<Synonym>,
     literals: Vec<LiteralRow>,
     relocations: Vec<RelocationRow>,
@@ -60,7 +70,7 @@ view!(object::ObjectTables {
 });
 
 rows!(HeaderFlags; LiteralRow; BuildAttribute: Says; SectionFlag; Synonym; RelocationRow: Site);
-rows!(AbiRow; IsaWord);
+rows!(AbiRow; IsaWord; SymbolFlag; InsnFormat; InsnField; ClassId);
 
 /// Builds the view.
 pub fn build(description: &Description) -> Data {
@@ -77,6 +87,7 @@ const ELF_KEYS: &[&str] = &[
     "code_symbol",
     "data_symbol",
     "small_data",
+    "small_common",
     "plt_entry",
     "section_flags",
 ];
@@ -147,13 +158,9 @@ impl Data {
                 self.frame = fields.get("frame").and_then(|datum| lowering.number(datum));
                 self.return_address = Some(required_number(fields, "return_address", lowering)?);
             }
-            "directive" => {
-                let means = fields(&["means"])
-                    .get("means")
-                    .map_or(Some(String::new()), |it| lowering.text(it))?;
-                let row = self.synonym(record, means.trim_start_matches('.'), lowering)?;
-                self.directives.push(row);
-            }
+            "directive" => self.directive(fields(&["means", "symbol_flag"]), record, lowering)?,
+            "insn_field" => self.format_field(fields(formats::FIELD_KEYS), record, lowering)?,
+            "insn_format" => self.format(fields(&["length", "syntax"]), record, lowering)?,
             "option" => {
                 let features = fields(&["features"]).get("features");
                 let changes = features.map_or(Some(String::new()), |it| changes(it, lowering))?;
@@ -161,6 +168,31 @@ impl Data {
                 self.options.push(row);
             }
             _ => {}
+        }
+        Some(())
+    }
+
+    fn directive(
+        &mut self,
+        fields: Fields,
+        record: &Record,
+        lowering: &mut Lowering,
+    ) -> Option<()> {
+        match (fields.get("means"), fields.get("symbol_flag")) {
+            (means, None) => {
+                let means = means.map_or(Some(String::new()), |it| lowering.text(it))?;
+                let row = self.synonym(record, means.trim_start_matches('.'), lowering)?;
+                self.directives.push(row);
+            }
+            (None, Some(bits)) => {
+                let name = self.span(&name_of(record, lowering)?.text);
+                let bits = lowering.number(bits)?;
+                self.symbol_flags.push(SymbolFlag { name, bits });
+            }
+            _ => {
+                let what = "only one of `means` and `symbol_flag`";
+                return lowering.expected(fields.place, what, "{ symbol_flag = 0x80 }");
+            }
         }
         Some(())
     }
@@ -198,6 +230,8 @@ impl Data {
                 .unwrap_or(0)
         };
         (self.small_data, self.plt_entry) = (size("small_data"), size("plt_entry"));
+        let small_common = fields.get("small_common");
+        self.small_common = small_common.and_then(|it| lowering.number(it)).unwrap_or(0);
         self.machine = required_number(fields, "machine", lowering)?;
         let letters = fields.get("section_flags")?;
         let Datum::Record(letters, _) = letters else {

@@ -22,9 +22,20 @@ const SITES: [(&str, Site); 5] = [
 const OF_OPERANDS: [&str; 7] = [
     "width", "scale", "signed", "unsigned", "bits", "forms", "prefixed",
 ];
-const OTHERS: [&str; 12] = [
-    "number", "data", "modifier", "relative", "always", "linker", "tls", "paired", "covers",
-    "formula", "narrow", "far",
+const OTHERS: [&str; 13] = [
+    "number",
+    "data",
+    "modifier",
+    "relative",
+    "always",
+    "linker",
+    "tls",
+    "paired",
+    "covers",
+    "formula",
+    "narrow",
+    "far",
+    "small_data",
 ];
 
 /// How much a row asks for. Naming forms says more than all the other conditions together.
@@ -166,6 +177,7 @@ impl Data {
             narrow,
             far: lowering.flag(fields, "far"),
             covers,
+            small_data: lowering.flag(fields, "small_data"),
         })
     }
 }
@@ -177,7 +189,13 @@ fn site(fields: Fields, lowering: &mut Lowering) -> Option<Site> {
         .filter(|(key, _)| has(key))
         .map(|it| it.1)
         .collect();
-    match (&stated[..], has("data"), OF_OPERANDS.into_iter().any(has)) {
+    // A marker has no bits, but it does have an instruction.
+    let is_of_operand = |key| has(key) && !(key == "forms" && has("marker"));
+    match (
+        &stated[..],
+        has("data"),
+        OF_OPERANDS.into_iter().any(is_of_operand),
+    ) {
         ([], true, false) => Some(Site::Data),
         ([], false, false) if !has("modifier") && !has("relative") => Some(Site::Unused),
         ([], false, _) => Some(Site::Whole),

@@ -4,7 +4,7 @@ use crate::assembler::Assembler;
 use crate::evaluate::Sum;
 use crate::expression::Node;
 use crate::limits::MAX_TERMS;
-use crate::symbol::{Binding, Definition, SymbolId, SymbolKind};
+use crate::symbol::{Binding, Definition, Role, SymbolId, SymbolKind};
 
 impl Assembler<'_> {
     /// Whether a relocation has to name `alias` itself, and not the symbol in its `value`: a linker
@@ -18,9 +18,10 @@ impl Assembler<'_> {
         matches!(
             original.definition,
             Definition::Label(_) | Definition::Assigned(_)
-        ) && (alias.binding != Binding::Local
-            || original.binding != Binding::Local
-            || alias.kind == SymbolKind::IndirectFunction)
+        ) && alias.role != Role::WeakReference
+            && (alias.binding != Binding::Local
+                || original.binding != Binding::Local
+                || alias.kind == SymbolKind::IndirectFunction)
     }
 
     /// The symbol that the value of `alias` counts from.
@@ -53,9 +54,9 @@ impl Assembler<'_> {
                 };
             }
             (self.symbols[alias].kind, self.symbols[alias].size) = (kind, size);
-            // A global alias of another file's symbol cannot be listed, so its original is.
+            // An alias of another file's symbol cannot be listed, so its original is.
             if let Some(original) = self.original(alias)
-                && self.symbols[alias].binding != Binding::Local
+                && self.symbols[alias].role != Role::WeakReference
                 && self.symbols[original].definition == Definition::Undefined
                 && !self.symbols[original].private
             {

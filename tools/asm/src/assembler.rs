@@ -8,7 +8,7 @@ use isagen_runtime::{Cpu, Inst, Isa};
 use crate::code::Unit;
 use crate::data::checked_alignment;
 use crate::error::{Error, Location, Result, fail, quoted};
-use crate::expression::{Expr, Node};
+use crate::expression::{Expr, Folding, Node};
 use crate::header::{Group, SectionHeader};
 use crate::identity::Identity;
 use crate::ids::Numbered;
@@ -69,6 +69,7 @@ pub struct Assembler<'t> {
     pub(crate) revision: u32,
     /// Set when an expression depends on where it stands, through `.` or a numbered label.
     pub(crate) used_position: bool,
+    pub(crate) folding: Folding,
     pub(crate) known: Known,
     pub(crate) choices: Choices<'t>,
     pub(crate) identity: Identity,
@@ -78,6 +79,8 @@ pub struct Assembler<'t> {
     pub(crate) frames: crate::debug::Frames,
     current: SectionId,
     section_ids: HashMap<SectionKey, SectionId>,
+    /// The size and the alignment of each common symbol, which may be declared again.
+    commons: HashMap<SymbolId, (u64, u32)>,
     /// The last label made for `.`.
     last_label: Option<SymbolId>,
     code_align: u64,
@@ -115,6 +118,7 @@ impl<'t> Assembler<'t> {
             has_debug_tables: false,
             revision: 0,
             used_position: false,
+            folding: Folding::new(&isa),
             known: Known::default(),
             choices: Choices::default(),
             identity: Identity::default(),
@@ -124,6 +128,7 @@ impl<'t> Assembler<'t> {
             frames: Default::default(),
             current: SectionId(0),
             section_ids: HashMap::new(),
+            commons: HashMap::new(),
             last_label: None,
             code_align: isa.code_align(),
             elsewhere: 0,
@@ -220,10 +225,13 @@ impl<'t> Assembler<'t> {
         if let Some(section) = self.find_section(&header) {
             return section;
         }
-        let signature = header.group.as_ref().map(|group| &group.signature);
-        for name in signature.into_iter().chain(&header.linked_to) {
-            let symbol = self.symbols.intern(name);
+        if let Some(group) = &header.group {
+            let symbol = self.symbols.intern(&group.signature);
             self.symbols[symbol].private = false;
+        }
+        if let Some(name) = header.linked_to.as_ref().filter(|it| *it != b"0") {
+            let symbol = self.symbols.intern(name);
+            self.symbols[symbol].needed = true;
         }
         let section = SectionId(self.sections.len() as u32);
         self.section_ids.insert(key_of(&header), section);
@@ -343,13 +351,26 @@ impl<'t> Assembler<'t> {
 
     /// Makes `symbol` a global variable that the linker allocates. Raw output has it in `.bss`.
     pub fn common(&mut self, symbol: SymbolId, size: u64, align: u64) -> Result<()> {
+        self.check_symbol(symbol)?;
+        let align = checked_alignment(align)?;
+        if let Some(&declared) = self.commons.get(&symbol) {
+            if declared != (size, align) {
+                fail!(
+                    "{} already has another size or alignment",
+                    quoted(self.name(symbol))
+                );
+            }
+            return Ok(());
+        }
         if self.base.is_some() {
             let section = self.section(".bss");
-            return self.allocate(section, symbol, size, align);
+            self.allocate(section, symbol, size, align.into())?;
+        } else {
+            self.give(symbol, Definition::Common(align))?;
+            self.describe_variable(symbol, size);
+            self.symbols[symbol].bind(Binding::Global);
         }
-        self.give(symbol, Definition::Common(checked_alignment(align)?))?;
-        self.describe_variable(symbol, size);
-        self.symbols[symbol].binding = Binding::Global;
+        self.commons.insert(symbol, (size, align));
         Ok(())
     }
 
@@ -375,7 +396,7 @@ impl<'t> Assembler<'t> {
 
     fn describe_variable(&mut self, symbol: SymbolId, size: u64) {
         self.symbols[symbol].size = Some(self.constant(size as i64));
-        self.symbols[symbol].kind = SymbolKind::Object;
+        self.symbols[symbol].set_kind(SymbolKind::Object);
     }
 
     #[inline]

@@ -3,8 +3,9 @@
 use crate::assembler::Assembler;
 use crate::error::{Error, Result, fail};
 use crate::expression::{Expr, Node};
+use crate::gap::fills_too_much;
 use crate::limits::{MAX_ALIGN, MAX_FILL, MAX_ZEROS};
-use crate::section::{FixupKind, Fragment, FragmentKind, SectionId, leb128, store};
+use crate::section::{FixupKind, Fragment, FragmentKind, Pattern, SectionId, leb128, store};
 use crate::target::Facts;
 
 impl Assembler<'_> {
@@ -85,10 +86,7 @@ impl Assembler<'_> {
             }
             self.current().zeros = total;
         } else if size > MAX_FILL {
-            return Err(Error::limit(format_args!(
-                "this fills more than {} MiB",
-                MAX_FILL >> 20
-            )));
+            return Err(fills_too_much());
         } else if size != 0 {
             let data = &mut self.begin(false, size)?.data;
             match pattern {
@@ -106,11 +104,20 @@ impl Assembler<'_> {
 
     /// The same with `fill`, and not at all if that takes more than `most` bytes.
     pub fn align_with(&mut self, bytes: u64, fill: Option<u8>, most: u64) -> Result<()> {
+        self.align_with_pattern(bytes, fill.map(Pattern::byte), most)
+    }
+
+    pub(crate) fn align_with_pattern(
+        &mut self,
+        bytes: u64,
+        fill: Option<Pattern>,
+        most: u64,
+    ) -> Result<()> {
         let (align, most) = (checked_alignment(bytes)?, most.min(MAX_ALIGN) as u32);
         let section = self.current();
         section.align = section.align.max(bytes);
         let has_code = section.header.is_code() && !section.header.is_zeros();
-        let fill = fill.or((!has_code).then_some(0));
+        let fill = fill.or((!has_code).then_some(Pattern::byte(0)));
         if fill.is_none() {
             self.keep_for_padding();
         }
@@ -121,9 +128,15 @@ impl Assembler<'_> {
             most,
         );
         match (self.current().fragments.is_empty(), fill) {
-            (false, _) => self.placeholder(FragmentKind::Align { align, most, fill }, 0),
-            (true, Some(fill)) => self.fill(size.into(), &[fill])?,
-            (true, None) if size == 0 => {}
+            (false, _) => {
+                let power = align.ilog2() as u8;
+                self.placeholder(FragmentKind::Align { power, most, fill }, 0);
+            }
+            (true, _) if size == 0 => {}
+            (true, Some(fill)) => {
+                self.zeros(u64::from(size) % fill.width())?;
+                self.fill(u64::from(size) / fill.width(), &fill.bytes())?;
+            }
             (true, None) => {
                 let isa = self.isa;
                 isa.pad_code(size as usize, &mut self.begin(true, size.into())?.data);
@@ -132,36 +145,12 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Pads with `fill` up to `offset` in the section; in the first one of raw output, an address.
-    pub fn org(&mut self, offset: u64, fill: u8) -> Result<()> {
-        let offset = offset
-            .checked_sub(self.origin(self.current_section()))
-            .ok_or_else(moves_back)?;
-        if self.current().fragments.is_empty() {
-            let size = offset
-                .checked_sub(self.place().offset)
-                .ok_or_else(moves_back)?;
-            return self.fill(size, &[fill]);
-        }
-        if offset.saturating_sub(self.place().offset) > MAX_FILL {
-            return self.fill(offset, &[fill]);
-        }
-        self.placeholder(
-            FragmentKind::Org {
-                offset: offset as u32,
-                fill,
-            },
-            0,
-        );
-        Ok(())
-    }
-
     /// What alignment counts from. Any section but the first starts at a multiple of its own.
     pub(crate) fn origin(&self, section: SectionId) -> u64 {
         self.base.filter(|_| section.0 == 0).unwrap_or(0)
     }
 
-    fn placeholder(&mut self, kind: FragmentKind, size: u32) {
+    pub(crate) fn placeholder(&mut self, kind: FragmentKind, size: u32) {
         let (location, section) = (self.location, self.current());
         let start = section.data.len() as u32;
         section.data.push(0);
@@ -190,8 +179,4 @@ pub(crate) fn checked_alignment(bytes: u64) -> Result<u32> {
         fail!("an alignment is a power of two, not {bytes}");
     }
     Ok(bytes as u32)
-}
-
-pub(crate) fn moves_back() -> Error {
-    Error::new("`.org` cannot move backwards")
 }

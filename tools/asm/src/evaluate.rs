@@ -1,5 +1,6 @@
 //! The values of expressions, as far as symbols and the layout are known.
 
+use isagen_runtime::form::ClassKind;
 use isagen_runtime::program::Op;
 use isagen_runtime::{ModifierId, Value};
 
@@ -127,8 +128,50 @@ impl Assembler<'_> {
     pub(crate) fn undefined(&self, symbol: SymbolId) -> Error {
         match self.symbols.name(symbol) {
             [] => Error::new("a label is used but never defined"),
-            name => Error::new(format_args!("{} is not defined", quoted(name))),
+            name => self
+                .misplaced_register(symbol)
+                .unwrap_or_else(|| Error::new(format_args!("{} is not defined", quoted(name)))),
         }
+    }
+
+    /// The error for an undefined symbol that has a register's name. The matcher takes a register for
+    /// a symbol where the instruction has a form with a number, and none with that register.
+    pub(crate) fn misplaced_register(&self, symbol: SymbolId) -> Option<Error> {
+        let name = self.symbols.name(symbol);
+        self.isa.info().register(str::from_utf8(name).ok()?)?;
+        (self.symbols[symbol].definition == Definition::Undefined).then(|| {
+            Error::new(format_args!(
+                "{} is a register, which this instruction does not take here \
+                 with these other operands",
+                quoted(name)
+            ))
+        })
+    }
+
+    /// The number that an operand of this kind holds for `expr`, whose value is `sum`, if the
+    /// instruction's own address does not matter. As a branch target, a number or a distance between
+    /// labels is such a number, and a named constant is an address.
+    #[inline]
+    pub(crate) fn operand_number(&self, kind: ClassKind, expr: Expr, sum: &Sum) -> Option<i64> {
+        (sum.number()).filter(|_| kind != ClassKind::Relative || !self.is_named_constant(expr))
+    }
+
+    /// Whether `expr`, which evaluates, names a symbol that was assigned, and no label.
+    #[cold]
+    fn is_named_constant(&self, expr: Expr) -> bool {
+        let (mut waiting, mut found) = (vec![expr], false);
+        while let Some(expr) = waiting.pop() {
+            match self.nodes[expr] {
+                Node::Constant(_) => {}
+                Node::Symbol(symbol, _) => match self.symbols[symbol].definition {
+                    Definition::Assigned(_) => found = true,
+                    _ => return false,
+                },
+                Node::Binary(_, left, right) => waiting.extend([left, right]),
+                Node::Modified(_, inner) => waiting.push(inner),
+            }
+        }
+        found
     }
 
     /// `value` after the formula of `modifier`.
@@ -198,12 +241,16 @@ impl Evaluator<'_, '_> {
         }
         if let Some(number) = inner
             .number()
+            .filter(|_| self.asm.folding.folds(modifier))
             .and_then(|number| self.asm.apply(modifier, number))
         {
             return Ok(Sum::of(number));
         }
         let formula = self.asm.isa.target().text_tables().modifiers[modifier.index()].formula;
         let formula = (formula != isagen_runtime::program::Program::TRUE).then_some(modifier);
+        if formula.is_none() && inner.modifier.is_some() {
+            fail!("no relocation stands for both of these modifiers");
+        }
         Ok(Sum {
             modifier: inner.modifier.or(Some(modifier)),
             formula,
@@ -254,6 +301,9 @@ impl Evaluator<'_, '_> {
     }
 
     fn distance(&self, to: SymbolId, from: SymbolId) -> Option<i64> {
+        if to == from {
+            return Some(0);
+        }
         let Some(layout) = self.layout else {
             return self.asm.distance_now(to, from);
         };

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use isagen_runtime::program::Op;
-use isagen_runtime::{ModifierId, Symbols, Value};
+use isagen_runtime::{Isa, ModifierId, Symbols, Value};
 
 use crate::assembler::Assembler;
 use crate::section::Place;
 use crate::symbol::{Definition, SymbolId};
-use crate::target::Facts;
+use crate::target::{Facts, is_of_address, modifier_bit};
 
 /// An expression of one [`Assembler`]. As a [`Value`], it is an instruction's operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,6 +108,51 @@ impl Assembler<'_> {
     }
 }
 
+/// What the parser turned into numbers in the current instruction.
+#[derive(Default)]
+pub(crate) struct Folding {
+    /// The first few names of constants, each by the address of its text.
+    pub constants: Vec<usize>,
+    /// The name, by the address of its text, that stays a symbol though it is a constant.
+    pub kept: Option<usize>,
+    /// Whether a modifier's formula was applied.
+    pub has_modifier: bool,
+    /// The modifiers whose formulas wait for an instruction's address, as a relocation's set.
+    pub waiting: u64,
+}
+
+impl Folding {
+    const MAX_CONSTANTS: usize = 8;
+
+    pub fn new(isa: &Isa) -> Self {
+        let modifiers = |of_addresses| {
+            let rows = isa.objects().relocations.iter();
+            let rows = rows.filter(|row| is_of_address(row) == of_addresses);
+            rows.fold(0, |all, row| all | row.modifiers)
+        };
+        Self {
+            waiting: modifiers(false) & !modifiers(true),
+            ..Self::default()
+        }
+    }
+
+    /// Whether the formula of `modifier` can be applied to a number at once.
+    #[inline]
+    pub fn folds(&self, modifier: ModifierId) -> bool {
+        self.waiting & modifier_bit(Some(modifier)) == 0
+    }
+
+    /// Notes that `name` is a constant, and tells whether it becomes its number.
+    #[inline]
+    fn takes(&mut self, name: &[u8]) -> bool {
+        let place = name.as_ptr().addr();
+        if self.constants.len() < Self::MAX_CONSTANTS && !self.constants.contains(&place) {
+            self.constants.push(place);
+        }
+        self.kept != Some(place)
+    }
+}
+
 /// Lets the runtime build expressions in an assembler.
 pub(crate) struct Scope<'a, 't> {
     pub asm: &'a mut Assembler<'t>,
@@ -137,6 +182,7 @@ impl Symbols for Scope<'_, '_> {
         };
         if let Definition::Assigned(expr) = self.asm.symbols[symbol].definition
             && let Node::Constant(number) = self.asm.nodes[expr]
+            && self.asm.folding.takes(name)
         {
             return Some(Value::Number(number));
         }
@@ -181,6 +227,11 @@ impl Symbols for Scope<'_, '_> {
             Some(row) => self.asm.literal(row, inner).ok().map(Value::from),
             None => Some(self.asm.modify(modifier, inner).into()),
         }
+    }
+
+    fn folds(&mut self, modifier: ModifierId) -> bool {
+        self.asm.folding.has_modifier = true;
+        self.asm.folding.folds(modifier)
     }
 
     fn here(&mut self) -> Option<Value> {

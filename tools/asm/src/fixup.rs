@@ -3,10 +3,10 @@
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::object::{RelocationRow, Site};
 use isagen_runtime::program::Program;
-use isagen_runtime::{Context, Decoded, Word};
+use isagen_runtime::{Context, Decoded, ModifierId, Word};
 
 use crate::assembler::Assembler;
-use crate::error::{Error, Errors, Result, fail};
+use crate::error::{Error, Errors, Location, Result, fail};
 use crate::evaluate::Sum;
 use crate::layout::Layout;
 use crate::section::{Fixup, FixupKind, Operand, Place, SectionId, store};
@@ -22,13 +22,16 @@ pub(crate) struct Request {
     /// Whether the symbol's section and offset cannot stand for it.
     pub needs_symbol: bool,
     pub tls: bool,
+    pub small_data: bool,
 }
 
 /// What became of a relative fixup, for those that are paired with it.
 #[derive(Clone, Copy)]
 enum Outcome {
     Distance(i64),
-    Relocated { covers: bool },
+    Relocated,
+    /// Its relocation also changes what is paired with it. Until something is, this has its place.
+    Covers(Option<Location>),
 }
 
 /// Fixes up one section.
@@ -73,6 +76,12 @@ impl<'t> Assembler<'t> {
                     .map_err(|error| error.at(fixup.location)),
             )?;
         }
+        for (_, outcome) in &fixer.outcomes {
+            if let Outcome::Covers(Some(location)) = *outcome {
+                let message = "a linker would also change the next instruction for this modifier";
+                errors.note(Err(Error::new(message).at(location)))?;
+            }
+        }
         fixer.requests.sort_by_key(|request| request.offset);
         Ok(fixer.requests)
     }
@@ -102,29 +111,39 @@ impl<'t> Fixer<'_, 't> {
         match fixup.kind {
             FixupKind::Data { width, relative } => self.data(start, width, relative, &sum),
             FixupKind::Operand(operand) => self.operand(fixup, start, &operand, &sum),
-            FixupKind::Marker => {
-                self.request(start, self.asm.rows(Site::Marker, 0, &sum).next(), &sum, 0)
-            }
+            FixupKind::Marker => self.marker(start, &sum),
             FixupKind::Stated { kind, offset }
                 if self.asm.base.is_none() && sum.minus.is_none() && sum.modifier.is_none() =>
             {
                 let (symbol, addend) = (sum.plus, sum.constant);
-                self.asm
-                    .check_fits_file(format_args!("the addend"), addend as u64)?;
-                let rows = self.asm.isa.objects().relocations;
-                let tls = rows.iter().any(|row| row.number == kind && row.tls);
+                (self.asm).check_fits_file(format_args!("the addend"), addend as u64)?;
+                let mut rows = self.asm.isa.objects().relocations.iter();
+                let row = rows.find(|row| row.number == kind);
                 self.requests.push(Request {
                     offset: start + u64::from(offset),
                     kind,
                     symbol,
                     addend,
                     needs_symbol: true,
-                    tls,
+                    tls: row.is_some_and(|row| row.tls),
+                    small_data: row.is_some_and(|row| row.small_data),
                 });
                 Ok(())
             }
             FixupKind::Stated { .. } | FixupKind::Dropped => self.request(start, None, &sum, 0),
         }
+    }
+
+    fn marker(&mut self, start: u64, sum: &Sum) -> Result<()> {
+        let (isa, bytes) = (self.asm.isa, &self.data[start as usize..]);
+        let marked = isa
+            .decode_word(bytes, &Context::default())
+            .map(|it| it.form);
+        let row = self.asm.rows(Site::Marker, 0, sum).find(|row| {
+            let forms = row.forms.of(isa.objects().forms);
+            forms.is_empty() || marked.is_some_and(|form| forms.contains(&form))
+        });
+        self.request(start, row, sum, 0)
     }
 
     fn data(&mut self, start: u64, width: u8, relative: bool, sum: &Sum) -> Result<()> {
@@ -186,14 +205,11 @@ impl<'t> Fixer<'_, 't> {
     #[inline]
     fn operand(&mut self, fixup: &Fixup, start: u64, operand: &Operand, sum: &Sum) -> Result<()> {
         let (asm, origin) = (self.asm, self.address(start + u64::from(operand.origin)));
-        if let Some(number) = sum.number() {
+        let field = asm.isa.forms().field(operand.form, operand.operand.into());
+        let kind = field.kind;
+        if let Some(number) = asm.operand_number(kind, fixup.expr, sum) {
             return self.patch(start, operand, number);
         }
-        let kind = asm
-            .isa
-            .forms()
-            .field(operand.form, operand.operand.into())
-            .kind;
         let is_target = matches!(kind, ClassKind::Relative | ClassKind::Address);
         let word = start + u64::from(operand.offset);
         // Most fixups are branches to a label close by, which need no relocation looked up.
@@ -225,12 +241,11 @@ impl<'t> Fixer<'_, 't> {
             Some(_) => own,
         };
         let Some(target) = target else {
-            self.outcomes.push((
-                word,
-                Outcome::Relocated {
-                    covers: row.is_some_and(|row| row.covers),
-                },
-            ));
+            let outcome = match row {
+                Some(row) if row.covers => Outcome::Covers(Some(fixup.location)),
+                _ => Outcome::Relocated,
+            };
+            self.outcomes.push((word, outcome));
             return self.request(word, row, sum, i64::from(operand.offset - operand.origin));
         };
         let distance = asm.distance(origin, target);
@@ -262,15 +277,20 @@ impl<'t> Fixer<'_, 't> {
             label.filter(|it| it.0 == self.section && sum.constant == 0 && sum.minus.is_none());
         let found =
             label.and_then(|(_, at)| self.outcomes.binary_search_by_key(&at, |it| it.0).ok());
-        match found.map(|index| self.outcomes[index].1) {
-            Some(Outcome::Distance(distance)) => {
+        match found.map(|index| &mut self.outcomes[index].1) {
+            Some(&mut Outcome::Distance(distance)) if !row.linker => {
                 self.patch(start, &operand, self.formula(distance, sum, Some(row))?)
             }
-            Some(Outcome::Relocated { covers }) if covers || self.asm.base.is_some() => Ok(()),
-            Some(Outcome::Relocated { .. }) => {
+            Some(Outcome::Covers(waiting)) => {
+                *waiting = None;
+                Ok(())
+            }
+            // Raw output has had an error for the first part.
+            Some(Outcome::Relocated) if self.asm.base.is_some() => Ok(()),
+            Some(Outcome::Relocated) => {
                 self.request(start + u64::from(operand.offset), Some(row), sum, 0)
             }
-            None => {
+            Some(Outcome::Distance(_)) | None => {
                 fail!("expected the label of the instruction that has the rest of this distance")
             }
         }
@@ -280,6 +300,9 @@ impl<'t> Fixer<'_, 't> {
     fn raw_address(&self, sum: &Sum, row: Option<&RelocationRow>) -> Result<i64> {
         if row.map_or(sum.modifier != sum.formula, |row| row.linker) {
             return Err(needs_linker());
+        }
+        if row.is_none() && sum.modifier.is_some_and(|it| !self.asm.folding.folds(it)) {
+            return Err(self.no_relocation(sum));
         }
         self.asm.absolute(sum, self.layout)
     }
@@ -307,11 +330,11 @@ impl<'t> Fixer<'_, 't> {
                 return Err(asm.undefined(id));
             }
         }
-        if asm.base.is_some() {
+        if asm.base.is_some() && (row.is_some() || sum.modifier.is_none()) {
             return Err(needs_linker());
         }
         let Some(row) = row.filter(|_| sum.minus.is_none()) else {
-            fail!("this value is known only to a linker, and no relocation can put it here");
+            return Err(self.no_relocation(sum));
         };
         let (kind, addend) = (row.number, sum.constant.wrapping_add(extra));
         asm.check_fits_file(format_args!("the addend"), addend as u64)?;
@@ -323,8 +346,36 @@ impl<'t> Fixer<'_, 't> {
             addend,
             needs_symbol,
             tls: row.tls,
+            small_data: row.small_data,
         });
         Ok(())
+    }
+
+    #[cold]
+    fn no_relocation(&self, sum: &Sum) -> Error {
+        if let Some(error) = sum.plus.and_then(|it| self.asm.misplaced_register(it)) {
+            return error;
+        }
+        let Some(inner) = sum.modifier.filter(|_| sum.minus.is_none()) else {
+            return Error::new(
+                "this value is known only to a linker, and no relocation can put it here",
+            );
+        };
+        let tables = self.asm.isa.target().text_tables();
+        let wrap = |text: String, id: ModifierId| {
+            let modifier = tables.modifiers[id.index()];
+            [
+                modifier.before.text(tables.text),
+                &text,
+                modifier.after.text(tables.text),
+            ]
+            .concat()
+        };
+        let modifiers = [inner]
+            .into_iter()
+            .chain(sum.formula.filter(|&it| it != inner));
+        let text = modifiers.fold("...".into(), wrap);
+        Error::new(format_args!("no relocation can put `{text}` here"))
     }
 
     #[inline]

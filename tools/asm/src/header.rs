@@ -23,7 +23,7 @@ pub struct SectionHeader {
     pub group: Option<Group>,
     /// Tells apart sections of one name.
     pub unique: Option<u32>,
-    /// A symbol in the section that this one is ordered by.
+    /// A symbol in the section that this one is ordered by, or `0` for none.
     pub linked_to: Option<Vec<u8>>,
 }
 

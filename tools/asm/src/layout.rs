@@ -5,7 +5,7 @@
 //! round for each, so later rounds sweep up and down in turn and see each growth at once.
 
 use crate::assembler::{Assembler, too_large};
-use crate::data::{moves_back, padding};
+use crate::data::padding;
 use crate::error::{Errors, Result, fail};
 use crate::limits::MAX_OUTPUT;
 use crate::relocation::Reach;
@@ -18,6 +18,8 @@ use crate::symbol::Definition;
 const PLAIN_ROUNDS: u32 = 16;
 /// The rounds after which every branch that is still short is made long.
 const MAX_ROUNDS: u32 = 80;
+/// The rounds after which a gap whose size still changes is an error.
+const MAX_GAP_ROUNDS: u32 = MAX_ROUNDS + 16;
 /// The logarithm of the bytes that one entry of a [`Shifts::index`] covers.
 const BLOCK: u32 = 5;
 
@@ -48,8 +50,12 @@ impl Shifts {
         for (count, end) in ends.iter().enumerate() {
             index.resize((end >> BLOCK) as usize + 1, count as u32);
         }
+        let growth = section.fragments.iter().scan(0, |growth, fragment| {
+            *growth += fragment.growth();
+            Some(*growth)
+        });
         Self {
-            growth: vec![0; ends.len() + 1],
+            growth: [0].into_iter().chain(growth).collect(),
             slack: vec![Slack::NONE; ends.len()],
             ends,
             index,
@@ -174,13 +180,9 @@ impl Assembler<'_> {
         }
         for section in self.section_ids() {
             for fragment in &self.sections[section.index()].fragments {
-                let start = layout.offset(Place {
-                    section,
-                    offset: fragment.start.into(),
-                });
-                if matches!(fragment.kind, FragmentKind::Org { offset, .. } if start > offset.into())
-                {
-                    return Err(moves_back().at(fragment.location));
+                if let FragmentKind::Org { .. } | FragmentKind::Fill { .. } = fragment.kind {
+                    let checked = self.check_gap(section, fragment, &layout);
+                    checked.map_err(|error| error.at(fragment.location))?;
                 }
             }
         }
@@ -207,24 +209,27 @@ impl Assembler<'_> {
         let mut total = 0;
         for id in self.section_ids() {
             let origin = self.origin(id);
-            let (section, shifts) = (&mut self.sections[id.index()], &mut layout.0[id.index()]);
-            let mut growth = 0;
+            let (shifts, mut growth) = (&mut layout.0[id.index()], 0);
             (shifts.growth[0], shifts.pending) = (0, (0..0, 0));
-            for (fragment, entry) in section.fragments.iter_mut().zip(&mut shifts.growth[1..]) {
-                let start = (i64::from(fragment.start) + growth) as u64;
-                match fragment.kind {
-                    FragmentKind::Align { align, most, .. } => {
-                        fragment.size = padding(origin.wrapping_add(start), align, most);
+            for index in 0..self.sections[id.index()].fragments.len() {
+                let fragment = &self.sections[id.index()].fragments[index];
+                let size = match fragment.kind {
+                    FragmentKind::Align { power, most, .. } => {
+                        let start = (i64::from(fragment.start) + growth) as u64;
+                        padding(origin.wrapping_add(start), 1 << power, most)
                     }
-                    FragmentKind::Org { offset, .. } => {
-                        fragment.size = u64::from(offset).saturating_sub(start) as u32;
+                    // All that comes before it is measured, so most gaps are right at once.
+                    FragmentKind::Org { .. } | FragmentKind::Fill { .. } => {
+                        self.gap_size(id, fragment, layout)
                     }
-                    FragmentKind::Leb128 { .. } | FragmentKind::Code(_) => {}
-                }
-                growth += i64::from(fragment.size) - i64::from(fragment.end - fragment.start);
-                *entry = growth;
+                    FragmentKind::Leb128 { .. } | FragmentKind::Code(_) => fragment.size,
+                };
+                let fragment = &mut self.sections[id.index()].fragments[index];
+                fragment.size = size;
+                growth += fragment.growth();
+                layout.0[id.index()].growth[index + 1] = growth;
             }
-            total += section.data.len() as i64 + growth;
+            total += self.sections[id.index()].data.len() as i64 + growth;
         }
         if total as u64 > MAX_OUTPUT {
             return Err(too_large());
@@ -278,7 +283,7 @@ impl Assembler<'_> {
             let mut grown = 0;
             if give_up || !room.contains(&shifts.stretch(index, slack)) {
                 let before = self.sections[id.index()].fragments[index];
-                match self.relax_fragment((id, index), &before, layout, give_up) {
+                match self.relax_fragment((id, index), &before, layout, round) {
                     Ok(slack) => layout.0[id.index()].slack[index] = slack,
                     Err(error) => errors.note(Err(error.at(before.location)))?,
                 }
@@ -309,8 +314,9 @@ impl Assembler<'_> {
         at: (SectionId, usize),
         fragment: &Fragment,
         layout: &Layout,
-        give_up: bool,
+        round: u32,
     ) -> Result<Slack> {
+        let give_up = round >= MAX_ROUNDS;
         let unit = match fragment.kind {
             FragmentKind::Leb128 { expr, signed } => {
                 let size = leb128(self.known(expr, layout)?, signed, fragment.size as usize).len();
@@ -318,7 +324,15 @@ impl Assembler<'_> {
                 return Ok(Slack::NONE);
             }
             FragmentKind::Code(unit) => unit as usize,
-            FragmentKind::Align { .. } | FragmentKind::Org { .. } => return Ok(Slack::NONE),
+            FragmentKind::Align { .. } => return Ok(Slack::NONE),
+            FragmentKind::Org { .. } | FragmentKind::Fill { .. } => {
+                let size = self.gap_size(at.0, fragment, layout);
+                if size != fragment.size && round >= MAX_GAP_ROUNDS {
+                    fail!("this size depends on itself, and does not settle");
+                }
+                self.sections[at.0.index()].fragments[at.1].size = size;
+                return Ok(Slack::NONE);
+            }
         };
         let (mut slack, mut branches) = (Slack::NONE, 0);
         for index in self.units[unit].fixups.clone() {

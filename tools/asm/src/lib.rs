@@ -34,6 +34,7 @@ mod error;
 mod evaluate;
 mod expression;
 mod fixup;
+mod gap;
 mod header;
 pub mod hex;
 mod identity;

@@ -50,6 +50,8 @@ pub struct ObjectSymbol {
     pub kind: SymbolKind,
     /// `st_other`: the visibility, and the target's own bits.
     pub other: u8,
+    /// The target's own `st_shndx`, for a common symbol that has to be in small data.
+    pub small_common: Option<u16>,
 }
 
 /// What a relocation refers to.

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use isagen_runtime::ModifierId;
 use isagen_runtime::form::{ClassKind, Coding};
 use isagen_runtime::object::{RelocationRow, Site};
 use isagen_runtime::program::extend;
@@ -56,7 +57,10 @@ impl<'t> Assembler<'t> {
         replaceable: bool,
         layout: &Layout,
     ) -> Option<u64> {
-        let id = sum.plus.filter(|_| sum.minus.is_none())?;
+        let (Some(id), None) = (sum.plus, sum.minus) else {
+            // Only raw output knows how far a constant address is.
+            return (sum.minus.is_none() && self.base.is_some()).then_some(sum.constant as u64);
+        };
         let (symbol, (section, offset)) = (&self.symbols[id], self.locate(id, layout)?);
         let own = symbol.binding == Binding::Local && symbol.kind != SymbolKind::IndirectFunction;
         let address = layout
@@ -96,7 +100,8 @@ impl<'t> Assembler<'t> {
             Some(row) if row.far => Reach::Linked,
             _ => Reach::Unknown,
         };
-        let value = match (sum.number(), self.near(&sum, section, replaceable, layout)) {
+        let number = self.operand_number(field.kind, fixup.expr, &sum);
+        let value = match (number, self.near(&sum, section, replaceable, layout)) {
             (Some(number), _) => number,
             (_, Some(_)) if sum.modifier.is_some() && self.base.is_none() => return linked(),
             (_, Some(target)) if field.kind == ClassKind::Address => target as i64,
@@ -170,7 +175,34 @@ impl<'t> Assembler<'t> {
         let known = choice.get().filter(|&(own, _)| own == key);
         let row = known.map_or_else(|| self.choose_row(operand, sum), |(_, row)| row);
         choice.set(Some((key, row)));
-        row
+        match sum.formula {
+            Some(outer) if sum.modifier != Some(outer) => {
+                row.filter(|row| self.outer_modifier_agrees(operand, outer, row))
+            }
+            _ => row,
+        }
+    }
+
+    /// Whether a modifier around the one that chose `row` says what `row` does: it has a relocation
+    /// of the same sort for this operand, as `HI` does in `HI(x@GOT)` for the high half.
+    #[cold]
+    fn outer_modifier_agrees(
+        &self,
+        operand: &Operand,
+        outer: ModifierId,
+        row: &RelocationRow,
+    ) -> bool {
+        let alone = Sum {
+            modifier: Some(outer),
+            ..Sum::default()
+        };
+        let rows = self.isa.objects().relocations;
+        match self.choose_row(operand, &alone) {
+            Some(own) => (own.relative, own.covers) == (row.relative, row.covers),
+            None => rows
+                .iter()
+                .all(|it| it.modifiers & modifier_bit(Some(outer)) == 0),
+        }
     }
 
     fn choose_row(&self, operand: &Operand, sum: &Sum) -> Option<&'t RelocationRow> {

@@ -11,7 +11,7 @@ use crate::object::{
     Home, Object, ObjectSection, ObjectSymbol, Referent, Relocation, SectionHeader,
 };
 use crate::section::{FragmentKind, Section, SectionId, leb128};
-use crate::symbol::{Binding, Definition, SymbolId, SymbolKind};
+use crate::symbol::{Binding, Definition, Role, Symbol, SymbolId, SymbolKind};
 use crate::target::Facts;
 
 impl Assembler<'_> {
@@ -129,9 +129,8 @@ impl Assembler<'_> {
                 FragmentKind::Align {
                     fill: Some(fill), ..
                 }
-                | FragmentKind::Org { fill, .. } => {
-                    out.resize(out.len() + size, fill);
-                }
+                | FragmentKind::Fill { fill, .. } => fill.pad(size, &mut out),
+                FragmentKind::Org { fill, .. } => out.resize(out.len() + size, fill),
                 FragmentKind::Leb128 { expr, signed } => {
                     out.extend(leb128(self.known(expr, layout)?, signed, size));
                 }
@@ -162,6 +161,9 @@ impl Assembler<'_> {
             || symbol.kind == SymbolKind::IndirectFunction
             || !flags.is_some_and(by_section);
         symbol.needed |= request.needs_symbol;
+        if request.small_data && symbol.access != 0 {
+            symbol.role = Role::SmallData;
+        }
         if request.tls && symbol.kind != SymbolKind::Function {
             symbol.kind = SymbolKind::Tls;
         }
@@ -176,15 +178,15 @@ impl Assembler<'_> {
     ) -> Result<Option<ObjectSymbol>> {
         let symbol = &self.symbols[id];
         let (mut binding, mut kind) = (symbol.binding, symbol.kind);
-        let is_stated =
-            binding != Binding::Local || symbol.visibility as u8 != 0 || kind != SymbolKind::None;
+        let other = symbol.other | symbol.visibility as u8;
+        let is_stated = binding != Binding::Local || other != 0 || kind != SymbolKind::None;
         let is_listed = binding != Binding::Local || symbol.needed || !symbol.private;
         let (home, value) = match symbol.definition {
             Definition::Undefined if is_listed && (is_stated || symbol.needed) => {
-                binding = if binding == Binding::Weak {
-                    binding
-                } else {
-                    Binding::Global
+                binding = match (binding, symbol.role) {
+                    (Binding::Local, Role::WeaklyNamed) => Binding::Weak,
+                    (Binding::Local, _) => Binding::Global,
+                    _ => binding,
                 };
                 (Home::Undefined, 0)
             }
@@ -226,7 +228,6 @@ impl Assembler<'_> {
             [] => self.symbols.display(id).to_string().into_bytes(),
             name => name.to_vec(),
         };
-        let other = symbol.other | symbol.visibility as u8;
         Ok(Some(ObjectSymbol {
             name,
             home,
@@ -235,6 +236,19 @@ impl Assembler<'_> {
             binding,
             kind,
             other,
+            small_common: self.small_common(symbol, size),
         }))
+    }
+
+    /// The section index of a common symbol that has to be in small data. No other gets one, as some
+    /// linkers take it for an absolute symbol; they refuse the relocations that need it.
+    fn small_common(&self, symbol: &Symbol, size: u64) -> Option<u16> {
+        let tables = self.isa.objects();
+        let is_small = symbol.role == Role::SmallData && size <= tables.small_data.into();
+        let by_access = match u32::from(symbol.access) {
+            access if access <= tables.small_data => access.checked_ilog2()? as u16 + 1,
+            _ => 0,
+        };
+        (is_small && tables.small_common != 0).then(|| tables.small_common.wrapping_add(by_access))
     }
 }

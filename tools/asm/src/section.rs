@@ -3,6 +3,8 @@
 //! Its data holds every piece at its first size. A piece whose size depends on addresses is also a
 //! [`Fragment`], and a [`Place`] is an offset in that data, so nothing moves when a fragment grows.
 
+use std::num::NonZeroU8;
+
 use isagen_runtime::FormId;
 use isagen_runtime::object::Site;
 
@@ -63,18 +65,32 @@ pub(crate) struct Fragment {
     pub kind: FragmentKind,
 }
 
+impl Fragment {
+    /// How much larger it is than what it takes of the data.
+    #[inline]
+    pub fn growth(&self) -> i64 {
+        i64::from(self.size) - i64::from(self.end - self.start)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum FragmentKind {
-    /// Padding of at most `most` bytes; with no `fill`, of instructions that do nothing.
+    /// Padding of at most `most` bytes, to a multiple of `1 << power`; with no `fill`, of
+    /// instructions that do nothing.
     Align {
-        align: u32,
+        power: u8,
         most: u32,
-        fill: Option<u8>,
+        fill: Option<Pattern>,
     },
-    /// Padding up to an offset.
+    /// Padding up to the place that `expr` is.
     Org {
-        offset: u32,
+        expr: Expr,
         fill: u8,
+    },
+    /// A pattern, as many times as `expr` says.
+    Fill {
+        expr: Expr,
+        fill: Pattern,
     },
     Leb128 {
         expr: Expr,
@@ -82,6 +98,46 @@ pub(crate) enum FragmentKind {
     },
     /// An instruction or a packet that may grow, by its position in the assembler's units.
     Code(u32),
+}
+
+/// An item that fills space: a value of at most four bytes, and zeros up to the item's width.
+#[derive(Clone, Copy)]
+pub(crate) struct Pattern {
+    value: [u8; 4],
+    width: NonZeroU8,
+}
+
+impl Pattern {
+    pub fn byte(byte: u8) -> Self {
+        Self {
+            value: [byte, 0, 0, 0],
+            width: NonZeroU8::MIN,
+        }
+    }
+
+    pub fn new(number: i64, width: u8, big_endian: bool) -> Result<Self> {
+        let mut value = [0; 4];
+        store(&mut value[..width.clamp(1, 4).into()], number, big_endian)?;
+        let width = NonZeroU8::new(width).unwrap_or(NonZeroU8::MIN);
+        Ok(Self { value, width })
+    }
+
+    pub fn width(self) -> u64 {
+        self.width.get().into()
+    }
+
+    pub fn bytes(self) -> Vec<u8> {
+        let mut bytes = self.value.to_vec();
+        bytes.resize(self.width.get().into(), 0);
+        bytes
+    }
+
+    /// Appends `size` bytes: zeros where no whole item fits, and then the items.
+    pub fn pad(self, size: usize, out: &mut Vec<u8>) {
+        let item = self.bytes();
+        out.resize(out.len() + size % item.len(), 0);
+        out.append(&mut item.repeat(size / item.len()));
+    }
 }
 
 /// A value that waits for the layout, or for the linker.

@@ -27,6 +27,8 @@ pub enum Binding {
     Global = 1,
     /// All of them, and another may define it instead.
     Weak = 2,
+    /// All of them, and a process has only one of this name, whatever libraries it loads.
+    Unique = 10,
 }
 
 /// What a symbol names. The numbers are ELF's.
@@ -91,7 +93,43 @@ pub struct Symbol {
     pub(crate) private: bool,
     /// Whether the symbol table has it even if it is never defined.
     pub(crate) needed: bool,
+    pub(crate) role: Role,
+    /// For a common symbol, the bytes of the smallest access to it; 0 if that is not stated.
+    pub(crate) access: u8,
     name: (u32, u32),
+}
+
+/// What a symbol has to do with `.weakref`, or with small data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    #[default]
+    Plain,
+    /// It is another name for a symbol, through which that symbol need not exist.
+    WeakReference,
+    /// Only such references name it.
+    WeaklyNamed,
+    /// A relocation that reaches only small data names it.
+    SmallData,
+}
+
+impl Symbol {
+    /// Gives it `binding`, unless it has one that says more: `.globl` does not undo `.weak`.
+    pub(crate) fn bind(&mut self, binding: Binding) {
+        if binding as u8 > self.binding as u8 {
+            self.binding = binding;
+        }
+    }
+
+    /// Gives it `kind`, unless it has a special case of that kind.
+    pub(crate) fn set_kind(&mut self, kind: SymbolKind) {
+        use SymbolKind::{Function, IndirectFunction, Object, Tls};
+        if !matches!(
+            (self.kind, kind),
+            (IndirectFunction, Function) | (Tls, Object)
+        ) {
+            self.kind = kind;
+        }
+    }
 }
 
 #[derive(Default)]
@@ -151,6 +189,16 @@ impl SymbolTable {
     /// Gives `id` another name in the output. No look-up finds it after that.
     pub fn rename(&mut self, id: SymbolId, name: &[u8]) {
         self[id].name = self.store(name);
+    }
+
+    /// A symbol like `original` but for its name, which no look-up finds.
+    pub fn duplicate(&mut self, original: SymbolId, name: &[u8]) -> SymbolId {
+        let name = self.store(name);
+        self.push(Symbol {
+            name,
+            private: false,
+            ..self[original].clone()
+        })
     }
 
     fn store(&mut self, name: &[u8]) -> (u32, u32) {

@@ -1,6 +1,6 @@
 //! What the assembler asks of a description, beyond matching and encoding.
 
-use isagen_runtime::object::{ObjectTables, Site};
+use isagen_runtime::object::{ObjectTables, RelocationRow, Site};
 use isagen_runtime::packet::{Hook, Packer};
 use isagen_runtime::{Isa, ModifierId};
 
@@ -69,7 +69,7 @@ pub(crate) trait Facts<'t> {
     fn is_absolute(&self, modifier: ModifierId) -> bool {
         let rows = self.objects().relocations.iter();
         let mut own = rows.filter(|row| row.modifiers & modifier_bit(Some(modifier)) != 0);
-        own.all(|row| !(row.relative || row.paired || row.linker || row.site == Site::Marker))
+        own.all(is_of_address)
     }
 
     /// Appends `size` bytes that do nothing: zeros that no filler fits, then the shortest fillers.
@@ -92,6 +92,11 @@ impl<'t> Facts<'t> for Isa<'t> {
     fn isa(&self) -> &Isa<'t> {
         self
     }
+}
+
+/// Whether the value of a relocation is an address as it is: no distance, and no table entry.
+pub(crate) fn is_of_address(row: &RelocationRow) -> bool {
+    !(row.relative || row.paired || row.linker || row.site == Site::Marker)
 }
 
 /// The bit of a modifier in a relocation's set.

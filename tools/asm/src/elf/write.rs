@@ -42,8 +42,11 @@ impl Object {
     }
 
     fn uses_gnu_extensions(&self) -> bool {
-        let is_gnu = |symbol: &ObjectSymbol| symbol.kind == SymbolKind::IndirectFunction;
-        self.symbols.iter().any(is_gnu)
+        let is_gnu = |symbol: &ObjectSymbol| {
+            symbol.kind == SymbolKind::IndirectFunction || symbol.binding == Binding::Unique
+        };
+        let mut flags = self.sections.iter().map(|section| section.header.flags);
+        self.symbols.iter().any(is_gnu) || flags.any(|it| it & crate::SectionHeader::RETAIN != 0)
     }
 }
 
@@ -123,14 +126,24 @@ impl<'o> Plan<'o> {
                 groups[number].sections.push(index);
             }
             let link = |name: &Vec<u8>| match find(name).map(|symbol| symbols[symbol].home) {
-                Some(Home::Section(section)) => Ok(section),
+                Some(Home::Section(section)) => Ok(Some(section)),
+                // It is ordered by a section that is gone.
+                _ if name == b"0" => Ok(None),
                 _ => fail!(
                     "{} is ordered by {}, which is not a label of this file",
                     quoted(&section.header.name),
                     quoted(name)
                 ),
             };
-            links.push(section.header.linked_to.as_ref().map(link).transpose()?);
+            links.push(
+                section
+                    .header
+                    .linked_to
+                    .as_ref()
+                    .map(link)
+                    .transpose()?
+                    .flatten(),
+            );
             for relocation in &section.relocations {
                 if let Referent::Section(section) = relocation.referent {
                     referenced[section] = true;
@@ -284,7 +297,9 @@ impl<'o> Plan<'o> {
                     (out.st_value, out.st_size) = (symbol.value, symbol.size);
                     out.st_shndx = match symbol.home {
                         Home::Absolute => elf::SHN_ABS,
-                        Home::Common => elf::SHN_COMMON,
+                        Home::Common => symbol
+                            .small_common
+                            .map_or(elf::SHN_COMMON, elf::SymbolSection),
                         _ => elf::SHN_UNDEF,
                     };
                 }
@@ -327,7 +342,11 @@ impl<'o> Plan<'o> {
             let (own, relocations) = places.sections[number];
             let link = self.links[number].map(|section| places.sections[section].0.index);
             let grouped = section.header.group.as_ref().map_or(0, |_| SHF_GROUP);
-            let ordered = link.map_or(0, |_| SHF_LINK_ORDER);
+            let ordered = section
+                .header
+                .linked_to
+                .as_ref()
+                .map_or(0, |_| SHF_LINK_ORDER);
             writer.write_section_header(&SectionHeader {
                 sh_name: writer.section_name_offset(Some(own.name)),
                 sh_type: elf::SectionType(section.header.kind),

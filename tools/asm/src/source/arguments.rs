@@ -12,6 +12,7 @@ use crate::expression::Expr;
 use crate::symbol::SymbolId;
 
 /// The text after a directive's name. Each method takes what it reads, and the white space after.
+#[derive(Clone)]
 pub struct Arguments<'s> {
     text: &'s [u8],
     location: Location,
@@ -116,7 +117,7 @@ impl<'s> Arguments<'s> {
     }
 
     pub(super) fn keyword_after_comma(&mut self, word: &[u8]) -> bool {
-        let mut after = Self { ..*self };
+        let mut after = self.clone();
         let found = after.comma() && after.keyword(word);
         if found {
             *self = after;
@@ -230,15 +231,17 @@ impl<'s> Arguments<'s> {
         Ok(number)
     }
 
-    /// Takes a hexadecimal number of up to 128 bits.
+    /// Takes a decimal or hexadecimal number of up to 128 bits.
     pub(crate) fn wide_integer(&mut self) -> Result<u128> {
         let word = &self.text[..name_length(self.text)];
-        let digits = str::from_utf8(word)
-            .ok()
-            .and_then(|word| word.strip_prefix("0x"));
-        let number = digits.and_then(|digits| u128::from_str_radix(digits, 16).ok());
-        let number =
-            number.ok_or_else(|| self.expected("a hexadecimal number of up to 128 bits"))?;
+        let (digits, radix) = match word {
+            [b'0', b'x' | b'X', digits @ ..] => (digits, 16),
+            [b'1'..=b'9', ..] => (word, 10),
+            _ => (&[][..], 10),
+        };
+        let digits = str::from_utf8(digits).ok();
+        let number = digits.and_then(|digits| u128::from_str_radix(digits, radix).ok());
+        let number = number.ok_or_else(|| self.expected("a number of up to 128 bits"))?;
         self.advance(word.len());
         Ok(number)
     }

@@ -3,10 +3,12 @@
 use isagen_runtime::Value;
 
 use super::arguments::Arguments;
+use super::floats;
 use super::reader::Reader;
 use crate::error::{Error, Result, fail};
 use crate::expression::Expr;
 use crate::limits::MAX_ALIGN;
+use crate::section::Pattern;
 use crate::target::Facts;
 
 impl Reader<'_, '_> {
@@ -35,21 +37,25 @@ impl Reader<'_, '_> {
     pub(super) fn floats(&mut self, args: &mut Arguments, width: u8) -> Result<()> {
         self.list(args, |reader, args| {
             let text = String::from_utf8_lossy(args.until_comma());
-            let parsed = match width {
-                4 => text
-                    .parse()
-                    .map(|value: f32| (value.to_bits().into(), value.is_infinite())),
-                _ => text
-                    .parse()
-                    .map(|value: f64| (value.to_bits(), value.is_infinite())),
-            };
-            match parsed {
-                Ok((_, true)) if text.contains(|c: char| c.is_ascii_digit()) => {
-                    fail!("{text} does not fit {width} bytes")
-                }
-                Ok((bits, _)) => reader.asm.integer(width, bits as i64),
-                Err(_) => fail!("expected a decimal floating-point number"),
+            reader
+                .asm
+                .integer(width, floats::parse(&text, width)? as i64)
+        })
+    }
+
+    /// A number of 16 bytes. One that is not written out has 64 bits, and is extended with its sign.
+    pub(super) fn wide_integer(&mut self, args: &mut Arguments) -> Result<()> {
+        let mut after = args.clone();
+        let number = match (after.wide_integer(), after.peek()) {
+            (Ok(number), [] | [b',', ..]) => {
+                *args = after;
+                number
             }
+            _ => args.integer(self.asm)? as u128,
+        };
+        self.asm.bytes(&match self.asm.isa.is_big_endian() {
+            true => number.to_be_bytes(),
+            false => number.to_le_bytes(),
         })
     }
 
@@ -57,7 +63,6 @@ impl Reader<'_, '_> {
         self.list(args, |reader, args| {
             reader.asm.bytes(&args.string()?)?;
             while args.peek().starts_with(b"\"") {
-                reader.asm.bytes(terminator)?;
                 reader.asm.bytes(&args.string()?)?;
             }
             reader.asm.bytes(terminator)
@@ -88,42 +93,55 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn space(&mut self, args: &mut Arguments) -> Result<()> {
-        let count = args.number(self.asm, "a size")?;
+        let count = self.count(args, "a size")?;
         let byte = self.fill_byte(args)?.unwrap_or(0);
-        self.asm.fill(count, &[byte])
+        self.asm.fill_later(count, Pattern::byte(byte))
+    }
+
+    /// A count, which may wait for the layout. Messages call it `what`.
+    fn count(&mut self, args: &mut Arguments, what: &str) -> Result<Value> {
+        let before = args.clone();
+        match args.value(self.asm)? {
+            Value::Number(number @ ..0) => {
+                Err(before.error(format_args!("{number} cannot be {what}")))
+            }
+            value => Ok(value),
+        }
     }
 
     pub(super) fn fill(&mut self, args: &mut Arguments) -> Result<()> {
-        let count = args.number(self.asm, "a count")?;
-        let width @ 1..=8 = self.optional(args)?.unwrap_or(1) else {
-            fail!("the size of an item is 1 to 8 bytes");
+        let count = self.count(args, "a count")?;
+        let width @ 0..=8 = self.optional(args)?.unwrap_or(1) else {
+            fail!("the size of an item is at most 8 bytes");
         };
         let value = self.optional(args)?.unwrap_or(0);
-        let pattern = &mut [0; 8][..width as usize];
-        crate::section::store(pattern, value, self.asm.isa.is_big_endian())?;
-        self.asm.fill(count, pattern)
+        if width == 0 {
+            return Ok(());
+        }
+        let pattern = Pattern::new(value, width as u8, self.asm.isa.is_big_endian())?;
+        self.asm.fill_later(count, pattern)
     }
 
-    pub(super) fn align(&mut self, args: &mut Arguments, as_power: bool) -> Result<()> {
+    /// An alignment, given in bytes or `as_power` of two, whose filler has `width` bytes.
+    pub(super) fn align(&mut self, args: &mut Arguments, as_power: bool, width: u8) -> Result<()> {
         let number: u64 = args.number(self.asm, "an alignment")?;
         let bytes = if as_power {
             1 << number.min(MAX_ALIGN.ilog2() as u64 + 1)
         } else {
             number
         };
-        let fill = self.fill_byte(args)?;
+        let big_endian = self.asm.isa.is_big_endian();
+        let pattern = |value| Pattern::new(value, width, big_endian);
+        let fill = self.optional(args)?.map(pattern).transpose()?;
         let most = self.optional(args)?.filter(|&most| most > 0);
-        self.asm.align_with(
-            bytes.max(1),
-            fill,
-            most.map_or(u64::MAX, |most| most as u64),
-        )
+        let most = most.map_or(u64::MAX, |most| most as u64);
+        self.asm.align_with_pattern(bytes.max(1), fill, most)
     }
 
     pub(super) fn org(&mut self, args: &mut Arguments) -> Result<()> {
-        let offset = args.number(self.asm, "an offset")?;
+        let place = args.expression(self.asm)?;
         let fill = self.fill_byte(args)?.unwrap_or(0);
-        self.asm.org(offset, fill)
+        self.asm.org_at(place, fill)
     }
 
     pub(super) fn include_bytes(&mut self, args: &mut Arguments) -> Result<()> {

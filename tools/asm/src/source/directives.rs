@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use hashbrown::HashMap;
+use isagen_runtime::Span;
 use isagen_runtime::mismatch::Speller;
 
 use super::arguments::Arguments;
@@ -22,20 +23,30 @@ enum Kind {
     Remark,
     /// It writes, or changes where or how things are written.
     Writes,
+    /// It writes integers. They may stand between brackets in place of a packet's instructions.
+    Integers,
 }
 
 /// The names of each directive, without their dots, and what it does.
 const DIRECTIVES: &[(&str, Kind, Run)] = {
-    use Kind::{Remark, Writes};
+    use Kind::{Integers, Remark, Writes};
     &[
-        ("byte", Writes, |r, args, _| r.integers(args, 1)),
-        ("2byte half hword short", Writes, |r, args, _| {
-            r.integers(args, 2)
-        }),
-        ("4byte word long int", Writes, |r, args, _| {
+        ("byte dc.b", Integers, |r, args, _| r.integers(args, 1)),
+        (
+            "2byte half hword short value dc dc.w",
+            Integers,
+            |r, args, _| r.integers(args, 2),
+        ),
+        ("4byte word long int dc.l", Integers, |r, args, _| {
             r.integers(args, 4)
         }),
-        ("8byte quad", Writes, |r, args, _| r.integers(args, 8)),
+        ("8byte quad", Integers, |r, args, _| r.integers(args, 8)),
+        ("dc.a", Integers, |r, args, _| {
+            r.integers(args, r.asm.isa.address_size())
+        }),
+        ("octa", Writes, |r, args, _| {
+            r.list(args, Reader::wide_integer)
+        }),
         ("float single", Writes, |r, args, _| r.floats(args, 4)),
         ("double", Writes, |r, args, _| r.floats(args, 8)),
         ("ascii", Writes, |r, args, _| r.strings(args, b"")),
@@ -44,34 +55,39 @@ const DIRECTIVES: &[(&str, Kind, Run)] = {
         ("sleb128", Writes, |r, args, _| r.leb128(args, true)),
         ("space skip zero", Writes, |r, args, _| r.space(args)),
         ("fill", Writes, |r, args, _| r.fill(args)),
-        ("align balign", Writes, |r, args, _| r.align(args, false)),
-        ("p2align", Writes, |r, args, _| r.align(args, true)),
+        ("align balign", Writes, |r, args, _| r.align(args, false, 1)),
+        ("balignw", Writes, |r, args, _| r.align(args, false, 2)),
+        ("balignl", Writes, |r, args, _| r.align(args, false, 4)),
+        ("p2align", Writes, |r, args, _| r.align(args, true, 1)),
+        ("p2alignw", Writes, |r, args, _| r.align(args, true, 2)),
+        ("p2alignl", Writes, |r, args, _| r.align(args, true, 4)),
         ("org", Writes, |r, args, _| r.org(args)),
         ("incbin", Writes, |r, args, _| r.include_bytes(args)),
         ("inst", Writes, |r, args, _| {
             r.list(args, Reader::raw_instruction)
         }),
+        ("insn", Writes, |r, args, _| r.described_instruction(args)),
         ("reloc", Writes, |r, args, _| r.relocation(args)),
         ("text", Writes, |r, _, _| r.enter_named(b".text")),
         ("data", Writes, |r, _, _| r.enter_named(b".data")),
         ("bss", Writes, |r, _, _| r.enter_named(b".bss")),
         ("rodata", Writes, |r, _, _| r.enter_named(b".rodata")),
+        ("tdata", Writes, |r, _, _| r.enter_named(b".tdata")),
+        ("tbss", Writes, |r, _, _| r.enter_named(b".tbss")),
         ("section", Writes, |r, args, _| r.section(args)),
         ("pushsection", Writes, |r, args, _| r.push_section(args)),
         ("popsection", Writes, |r, _, _| r.pop_section()),
         ("previous", Writes, |r, _, _| r.enter(r.previous)),
         ("ident", Remark, |r, args, _| r.ident(args)),
         ("globl global", Remark, |r, args, _| {
-            r.mark(args, |it| it.binding = Binding::Global)
+            r.mark(args, |it| it.bind(Binding::Global))
         }),
         ("weak", Remark, |r, args, _| {
-            r.mark(args, |it| it.binding = Binding::Weak)
+            r.mark(args, |it| it.bind(Binding::Weak))
         }),
-        ("local", Remark, |r, args, _| {
-            r.mark(args, |it| {
-                (it.binding, it.declared_local) = (Binding::Local, true)
-            })
-        }),
+        ("local", Remark, |r, args, _| r.local(args)),
+        ("weakref", Remark, |r, args, _| r.weak_reference(args)),
+        ("symver", Remark, |r, args, _| r.symbol_version(args)),
         ("hidden", Remark, |r, args, _| {
             r.mark(args, |it| it.visibility = Visibility::Hidden)
         }),
@@ -101,7 +117,9 @@ const DIRECTIVES: &[(&str, Kind, Run)] = {
         ("endm endmacro", Remark, |_, _, _| {
             fail!("there is no open `.macro`")
         }),
-        ("rept", Remark, |r, args, scanner| r.repeat(args, scanner)),
+        ("rept rep", Remark, |r, args, scanner| {
+            r.repeat(args, scanner)
+        }),
         ("irp", Remark, |r, args, scanner| {
             r.iterate(args, scanner, false)
         }),
@@ -154,16 +172,20 @@ impl Reader<'_, '_> {
         scanner: &mut Scanner,
     ) -> Result<bool> {
         let tables = self.asm.isa.objects();
-        let mut synonyms = tables.directives.iter();
-        let synonym = synonyms.find(|it| it.name.of(tables.text.as_bytes()) == &name[1..]);
+        let is_named = |own: Span| own.of(tables.text.as_bytes()) == &name[1..];
+        let synonym = tables.directives.iter().find(|it| is_named(it.name));
         let built_in = synonym.map_or(&name[1..], |it| it.means.of(tables.text.as_bytes()));
         let found = if let Some(rest) = built_in.strip_prefix(b"cfi_") {
             frames::directive(rest, args, self.asm)?
         } else if let Some(&(kind, run)) = BY_NAME.get(built_in) {
-            if kind == Kind::Writes {
-                self.check_outside_packet()?;
+            match (kind, &mut self.packet) {
+                (Kind::Remark, _) | (_, None) => {}
+                (Kind::Integers, Some(packet)) => packet.has_data = true,
+                (Kind::Writes, Some(_)) => self.check_outside_packet()?,
             }
             run(self, args, scanner).map(|()| true)?
+        } else if let Some(flag) = tables.symbol_flags.iter().find(|it| is_named(it.name)) {
+            self.mark(args, |it| it.other |= flag.bits).map(|()| true)?
         } else if name.iter().any(u8::is_ascii_uppercase)
             && self.directive(&name.to_ascii_lowercase(), args, scanner)?
         {
@@ -180,7 +202,7 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn check_outside_packet(&self) -> Result<()> {
+    pub(super) fn check_outside_packet(&self) -> Result<()> {
         if self.packet.is_some() {
             fail!("this directive cannot stand inside a packet");
         }
@@ -205,7 +227,7 @@ impl Reader<'_, '_> {
 
     fn leave(&mut self, flow: Flow) -> Result<()> {
         if flow == Flow::LeaveMacro && self.macro_depth == 0 {
-            fail!("`.exitm` stands only in a macro");
+            fail!("`.exitm` stands only in a macro or a repeat");
         }
         self.flow = flow;
         Ok(())

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::scan::{line_ends, line_length};
 use crate::error::{Diagnostic, Error, Excerpt, Location, Result, fail, quoted};
 
 /// A file's text without its byte-order mark, wherever the caller holds it.
@@ -112,11 +113,11 @@ impl Sources {
 
     fn excerpt(&self, location: Location) -> Option<Excerpt> {
         let (File { path, text, .. }, offset) = self.find(location)?;
-        let start = memchr::memrchr(b'\n', &text[..offset]).map_or(0, |newline| newline + 1);
-        let end = memchr::memchr(b'\n', &text[offset..]).map_or(text.len(), |rest| offset + rest);
+        let start = memchr::memrchr2(b'\n', b'\r', &text[..offset]).map_or(0, |end| end + 1);
+        let end = offset + line_length(&text[offset..]);
         Some(Excerpt {
             file: path.display().to_string(),
-            line: memchr::memchr_iter(b'\n', &text[..start]).count() + 1,
+            line: line_ends(&text[..start]) + 1,
             column: String::from_utf8_lossy(&text[start..offset])
                 .chars()
                 .count()

@@ -1,8 +1,9 @@
 //! Statements that are instructions, and the packets around them.
 
 use isagen_runtime::expression::is_name_byte;
+use isagen_runtime::form::ClassKind;
 use isagen_runtime::packet::{Digest, JOIN, Suffixes};
-use isagen_runtime::{Inst, SpaceId, Symbols, Value};
+use isagen_runtime::{Inst, SpaceId, Symbols, Value, set_bits};
 
 use super::Arguments;
 use super::memo::{Matched, Outcome, Text};
@@ -19,6 +20,8 @@ pub(super) struct OpenPacket {
     pub location: Location,
     /// Whether one of its instructions was wrong, which makes checking the rest pointless.
     pub broken: bool,
+    /// Whether a directive wrote its words.
+    pub has_data: bool,
 }
 
 /// The stem of `text`, and the name that it ends with, in parentheses if the stem opens them.
@@ -106,14 +109,23 @@ impl Reader<'_, '_> {
     #[inline]
     pub(super) fn instruction(&mut self, text: &[u8], name: &[u8], args: Arguments) -> Result<()> {
         let (isa, location) = (self.asm.isa, self.asm.location);
-        self.asm.used_position = false;
-        if !isa.match_into(SpaceId::MAIN, text, &mut self.asm.scope(), &mut self.inst) {
+        (self.asm.used_position, self.asm.folding.has_modifier) = (false, false);
+        self.asm.folding.constants.clear();
+        let mut matched =
+            isa.match_into(SpaceId::MAIN, text, &mut self.asm.scope(), &mut self.inst);
+        if !self.asm.folding.constants.is_empty() {
+            matched = self.match_constant_target(text, matched);
+        }
+        if !matched {
             return match memchr::memmem::find(text, JOIN.as_bytes())
                 .filter(|_| self.packet.is_some())
             {
                 Some(length) => self.joined(text, length, location),
                 None => self.unmatched(text, name, args),
             };
+        }
+        if self.asm.folding.has_modifier && self.inst.symbolic == 0 && !self.asm.packets.exist() {
+            return self.unshortened(text);
         }
         let cause = self.cause(text);
         self.lines.flush(self.asm);
@@ -148,6 +160,47 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    /// A named constant as a branch target is an address, where a number is a distance. If `text`
+    /// has such a target, matches it with that name as a symbol. Tells whether `text` now matches.
+    #[inline(never)]
+    fn match_constant_target(&mut self, text: &[u8], matched: bool) -> bool {
+        let (asm, forms) = (&mut *self.asm, self.forms);
+        let is_relative = |inst: &Inst, at| forms.field(inst.form, at).kind == ClassKind::Relative;
+        let has_distance = |inst: &Inst| {
+            (0..inst.count.into()).any(|at| inst.symbolic >> at & 1 == 0 && is_relative(inst, at))
+        };
+        if matched && !has_distance(&self.inst) {
+            return true;
+        }
+        let (isa, mut inst) = (asm.isa, Inst::default());
+        for name in asm.folding.constants.clone() {
+            asm.folding.kept = Some(name);
+            let matches = isa.match_into(SpaceId::MAIN, text, &mut asm.scope(), &mut inst);
+            asm.folding.kept = None;
+            let is_constant_target = |at: usize| {
+                let value = asm.evaluate(Expr(inst.values[at] as u32), None);
+                is_relative(&inst, at) && value.is_ok_and(|sum| sum.number().is_some())
+            };
+            if matches && set_bits(inst.symbolic).any(is_constant_target) {
+                self.inst.copy_from(&inst);
+                return true;
+            }
+        }
+        matched
+    }
+
+    /// Writes the instruction that was just matched in the form that it names. With a modifier, it
+    /// has one size whether its value is a number or an address.
+    #[cold]
+    fn unshortened(&mut self, text: &[u8]) -> Result<()> {
+        self.lines.flush(self.asm);
+        self.hooks.instruction(text, self.inst.form, self.asm)?;
+        let exact = std::mem::replace(&mut self.asm.exact, true);
+        let written = self.asm.new_instruction(&self.inst);
+        self.asm.exact = exact;
+        written
+    }
+
     /// Reads two instructions that share a word; the first takes `length` bytes of `text`.
     fn joined(&mut self, text: &[u8], length: usize, location: Location) -> Result<()> {
         let (first, rest) = (text[..length].trim_ascii_end(), length + JOIN.len());
@@ -168,7 +221,7 @@ impl Reader<'_, '_> {
         let mismatch =
             |reader: &mut Self| isa.mismatch(SpaceId::MAIN, text, &mut reader.asm.scope());
         if let ([first, ..], [b'=', value @ ..]) = (name, args.peek())
-            && (isa.is_plain_name(name) || mismatch(self).offset == 0)
+            && (isa.is_plain_name(name) || mismatch(self).offset < text.len() - value.len())
         {
             // Where instructions are written as assignments too, a misspelt one must not pass.
             let mut value = Arguments::new(value, args.location());
@@ -183,6 +236,19 @@ impl Reader<'_, '_> {
             return Err(self.unknown_directive(name));
         }
         let location = self.asm.location;
+        // Like a directive, a mnemonic may be written in capitals.
+        if let Some(operands) = text.strip_prefix(name)
+            && name.iter().any(u8::is_ascii_uppercase)
+            && mismatch.offset < name.len()
+        {
+            let lower = [&name.to_ascii_lowercase(), operands].concat();
+            let scope = &mut self.asm.scope();
+            if isa.match_into(SpaceId::MAIN, &lower, scope, &mut self.inst)
+                || isa.mismatch(SpaceId::MAIN, &lower, scope).offset >= name.len()
+            {
+                return self.instruction(&lower, b"", args);
+            }
+        }
         Err(match location.is_expanded() {
             true => Error::new(format_args!("{}, in {}", mismatch.cause, quoted(text))),
             false => Error::new(mismatch.cause).at(location.advance(mismatch.offset)),
@@ -196,6 +262,7 @@ impl Reader<'_, '_> {
         match self.packet.replace(OpenPacket {
             location: self.asm.location,
             broken: false,
+            has_data: false,
         }) {
             None => Ok(()),
             Some(outer) => {
@@ -218,9 +285,13 @@ impl Reader<'_, '_> {
         }
         self.asm.location = packet.location;
         if packet.broken {
-            Ok(())
-        } else {
-            self.asm.close_packet(suffixes)
+            return Ok(());
         }
+        let start = self.asm.place();
+        self.asm.close_packet(suffixes)?;
+        if packet.has_data && self.asm.place() != start {
+            fail!("a packet that holds data can have no instruction and no suffix");
+        }
+        Ok(())
     }
 }

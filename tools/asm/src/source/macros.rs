@@ -1,11 +1,12 @@
 //! `.macro`, `.rept`, `.irp` and `.irpc`: text that is stored, and read again with arguments.
 
-use std::io::Write;
+use std::borrow::Cow;
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::arguments::Arguments;
 use super::reader::{Flow, Reader};
-use super::scan::{Piece, Scanner, name_length, string_length};
+use super::scan::{Piece, Scanner, line_ends, name_length, string_length};
 use crate::error::{Error, Location, Result, fail, quoted};
 use crate::limits::MAX_EXPANSION;
 
@@ -24,6 +25,17 @@ struct Parameter {
 pub(super) struct Macro {
     parameters: Vec<Parameter>,
     body: Vec<u8>,
+    uses: Cell<u64>,
+}
+
+/// What a body is expanded with.
+struct Bindings<'v> {
+    /// The parameters' names and values.
+    values: &'v [(&'v [u8], Cow<'v, [u8]>)],
+    /// `\@`: how many macros were expanded before.
+    serial: u64,
+    /// `\+`: how many times this body was expanded before.
+    pass: u64,
 }
 
 impl Reader<'_, '_> {
@@ -32,7 +44,7 @@ impl Reader<'_, '_> {
         let openers: &[&str] = if end == ".endm" {
             &[".macro"]
         } else {
-            &[".rept", ".irp", ".irpc"]
+            &[".rept", ".rep", ".irp", ".irpc"]
         };
         let (opened, start) = (scanner.location(), scanner.span().1);
         let mut depth = 0usize;
@@ -81,7 +93,7 @@ impl Reader<'_, '_> {
                 }
             }
             if args.eat(b'=') {
-                parameter.default = argument(args).to_vec();
+                parameter.default = argument(args).into_owned();
             }
             parameters.push(parameter);
             args.comma();
@@ -93,8 +105,14 @@ impl Reader<'_, '_> {
             );
         }
         self.asm.revise();
-        self.macros
-            .insert(name.to_vec(), Rc::new(Macro { parameters, body }));
+        self.macros.insert(
+            name.to_vec(),
+            Rc::new(Macro {
+                parameters,
+                body,
+                uses: Cell::new(0),
+            }),
+        );
         Ok(())
     }
 
@@ -108,9 +126,9 @@ impl Reader<'_, '_> {
 
     pub(super) fn expand_macro(&mut self, definition: &Macro, args: &mut Arguments) -> Result<()> {
         let parameters = &definition.parameters;
-        let mut values: Vec<(&[u8], &[u8])> = parameters
+        let mut values: Vec<(&[u8], Cow<[u8]>)> = parameters
             .iter()
-            .map(|p| (&p.name[..], &p.default[..]))
+            .map(|p| (&p.name[..], p.default[..].into()))
             .collect();
         let mut next = 0;
         while !args.is_empty() {
@@ -128,7 +146,7 @@ impl Reader<'_, '_> {
                 return Err(args.error(format_args!("the macro takes {next} arguments")));
             };
             let value = if parameter.takes_rest {
-                args.rest()
+                args.rest().into()
             } else {
                 argument(args)
             };
@@ -142,10 +160,21 @@ impl Reader<'_, '_> {
         if let Some((missing, _)) = given.find(|(p, (_, value))| p.required && value.is_empty()) {
             fail!("the macro needs a value for {}", quoted(&missing.name));
         }
-        self.macro_depth += 1;
-        let result = self.expand(&definition.body, &values, self.asm.location);
-        self.macro_depth -= 1;
+        let bindings = Bindings {
+            values: &values,
+            serial: self.expansions,
+            pass: definition.uses.replace(definition.uses.get() + 1),
+        };
         self.expansions += 1;
+        let location = self.asm.location;
+        self.until_exit(|reader| reader.expand(&definition.body, &bindings, location))
+    }
+
+    /// Runs `read`, which `.exitm` may end.
+    fn until_exit(&mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.macro_depth += 1;
+        let result = read(self);
+        self.macro_depth -= 1;
         if self.flow == Flow::LeaveMacro {
             self.flow = Flow::Read;
         }
@@ -156,7 +185,12 @@ impl Reader<'_, '_> {
         let (body, origin) = self.block(scanner, ".endr")?;
         let count: usize = args.number(self.asm, "a count")?;
         self.spend(count.saturating_mul(self.cost(body)))?;
-        self.each(0..count, |reader, _| reader.nested(body, origin))
+        if memchr::memmem::find(body, b"\\+").is_none() {
+            return self.each(0..count, |reader, _| reader.nested(body, origin));
+        }
+        self.each(0..count as u64, |reader, pass| {
+            reader.expand_pass(body, &[], pass, origin)
+        })
     }
 
     /// `.irp`, or with `by_character`, `.irpc`.
@@ -174,18 +208,38 @@ impl Reader<'_, '_> {
         while !args.is_empty() {
             let value = argument(args);
             if by_character {
-                values.extend(value.chunks(1))
+                values.extend(value.iter().map(|&byte| vec![byte].into()))
             } else {
                 values.push(value)
             }
             args.comma();
         }
         if values.is_empty() {
-            values.push(&[]);
+            values.push(Cow::default());
         }
-        self.each(values, |reader, value| {
-            reader.expand(body, &[(name, value)], location)
+        self.each((0..).zip(values), |reader, (pass, value)| {
+            reader.expand_pass(body, &[(name, value)], pass, location)
         })
+    }
+
+    /// Expands the body of a repeat, which is not a macro that `\@` counts.
+    fn expand_pass(
+        &mut self,
+        body: &[u8],
+        values: &[(&[u8], Cow<[u8]>)],
+        pass: u64,
+        at: Location,
+    ) -> Result<()> {
+        let serial = self.expansions;
+        self.expand(
+            body,
+            &Bindings {
+                values,
+                serial,
+                pass,
+            },
+            at,
+        )
     }
 
     /// Reads a body once for each item, until one pass has an error that all would repeat.
@@ -195,47 +249,38 @@ impl Reader<'_, '_> {
         read: impl Fn(&mut Self, T) -> Result<()>,
     ) -> Result<()> {
         let errors = self.errors.count();
-        for item in items {
-            read(self, item)?;
-            if self.flow != Flow::Read || self.errors.count() > errors {
-                break;
+        self.until_exit(|reader| {
+            for item in items {
+                read(reader, item)?;
+                if reader.flow != Flow::Read || reader.errors.count() > errors {
+                    break;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
-    fn expand(&mut self, body: &[u8], values: &[(&[u8], &[u8])], at: Location) -> Result<()> {
+    fn expand(&mut self, body: &[u8], bindings: &Bindings, at: Location) -> Result<()> {
         let cost = self.cost(body);
         self.spend(cost)?;
         let mut text = Vec::with_capacity(body.len() + 64);
-        let mut rest = body;
-        while let Some(length) = memchr::memchr(b'\\', rest) {
-            text.extend_from_slice(&rest[..length]);
-            rest = &rest[length + 1..];
-            // `\name.suffix` is the parameter `name` unless one is called `name.suffix`.
-            let name = &rest[..name_length(rest)];
-            let stem = name.split(|&byte| byte == b'.').next().unwrap_or(name);
-            let find = |name: &[u8]| values.iter().find(|(parameter, _)| *parameter == name);
-            let used = match (find(name).or_else(|| find(stem)), rest) {
-                (Some((name, value)), _) => {
-                    self.spend(value.len())?;
-                    text.extend_from_slice(value);
-                    name.len()
+        // Where the text that is not copied yet starts, and where the last string ends.
+        let (mut copied, mut string_end) = (0, 0);
+        for at in memchr::memchr2_iter(b'\\', b'"', body) {
+            if body[at] == b'"' {
+                if at >= string_end {
+                    string_end = at + string_length(&body[at..]);
                 }
-                (None, [b'(', b')', ..]) => 2,
-                (None, [b'@', ..]) => write!(text, "{}", self.expansions).map(|()| 1).unwrap_or(1),
-                (None, [b'\\', ..]) => {
-                    text.extend_from_slice(b"\\\\");
-                    1
-                }
-                (None, _) => {
-                    text.push(b'\\');
-                    0
-                }
-            };
-            rest = &rest[used..];
+                continue;
+            }
+            if let Some((value, length)) = bindings.substitute(&body[at + 1..], at < string_end) {
+                self.spend(value.len())?;
+                text.extend_from_slice(&body[copied..at]);
+                text.extend_from_slice(&value);
+                copied = at + 1 + length;
+            }
         }
-        text.extend_from_slice(rest);
+        text.extend_from_slice(&body[copied..]);
         // Arguments can hold statements too.
         self.spend(self.cost(&text).saturating_sub(cost.max(text.len())))?;
         self.nested(&text, at.expanded())
@@ -244,8 +289,9 @@ impl Reader<'_, '_> {
     /// What reading `text` counts for against the limit.
     pub(super) fn cost(&self, text: &[u8]) -> usize {
         let separator = self.asm.isa.target().text_tables().separator.bytes().next();
-        let breaks = memchr::memchr2_iter(b'\n', separator.unwrap_or(b'\n'), text.trim_ascii());
-        text.len().max((1 + breaks.count()) * STATEMENT_COST)
+        let separators = separator.map_or(0, |it| memchr::memchr_iter(it, text).count());
+        text.len()
+            .max((1 + line_ends(text.trim_ascii()) + separators) * STATEMENT_COST)
     }
 
     /// Counts text that is read on top of the main file against the limit.
@@ -261,32 +307,64 @@ impl Reader<'_, '_> {
     }
 }
 
-/// One argument: up to a comma, or to white space that stands beside no operator. The quotes around
-/// a whole argument are dropped.
-fn argument<'s>(args: &mut Arguments<'s>) -> &'s [u8] {
+impl Bindings<'_> {
+    /// What stands for a backslash and the start of `text`, and how much of `text` that takes.
+    fn substitute(&self, text: &[u8], in_string: bool) -> Option<(Cow<'_, [u8]>, usize)> {
+        let number = |number: u64| Some((number.to_string().into_bytes().into(), 1));
+        let name = match text {
+            [b'(', b')', ..] => return Some((Cow::default(), 2)),
+            [b'@', ..] => return number(self.serial),
+            [b'+', ..] => return number(self.pass),
+            _ => &text[..name_length(text)],
+        };
+        let find = |name: &[u8]| self.values.iter().find(|(parameter, _)| *parameter == name);
+        // Where it can be no escape, `\name.suffix` is the parameter `name` and the suffix.
+        let stem = || {
+            name.split(|&byte| byte == b'.')
+                .next()
+                .filter(|_| !in_string)
+        };
+        let (name, value) = find(name).or_else(|| find(stem()?))?;
+        Some((value[..].into(), name.len()))
+    }
+}
+
+/// One argument: up to a comma, or to white space that stands beside no operator. The white space
+/// beside an operator is dropped, and so are the quotes around a whole argument.
+fn argument<'s>(args: &mut Arguments<'s>) -> Cow<'s, [u8]> {
     let text = args.peek();
-    let is_operator = |byte: Option<&u8>| byte.is_some_and(|byte| b"+-*/&|^<>=".contains(byte));
-    let (mut length, mut depth) = (0, 0usize);
-    while let Some(&byte) = text.get(length) {
-        match byte {
-            b'"' => length += string_length(&text[length..]) - 1,
-            b'(' | b'[' => depth += 1,
-            b')' | b']' => depth = depth.saturating_sub(1),
-            b',' if depth == 0 => break,
-            b' ' | b'\t' if depth == 0 => {
+    let is_operator = |byte: Option<&u8>| byte.is_some_and(|byte| b"+-*/&|^<>=!~".contains(byte));
+    let (mut length, mut parentheses, mut brackets) = (0, 0usize, 0usize);
+    // The text before the last white space that was dropped, and where the rest starts.
+    let (mut joined, mut start) = (Vec::new(), 0);
+    loop {
+        match text[length..] {
+            [] => break,
+            [b'"', ..] => length += string_length(&text[length..]) - 1,
+            [b'\'', b'\\', _, b'\'', ..] => length += 3,
+            [b'\'', _, b'\'', ..] => length += 2,
+            [b'(', ..] => parentheses += 1,
+            [b')', ..] => parentheses = parentheses.saturating_sub(1),
+            [b'[', ..] => brackets += 1,
+            [b']', ..] => brackets = brackets.saturating_sub(1),
+            [b',', ..] if parentheses == 0 => break,
+            [b' ' | b'\t', ..] if parentheses + brackets == 0 => {
                 let after = text[length..].trim_ascii_start();
                 if !is_operator(text[..length].last()) && !is_operator(after.first()) {
                     break;
                 }
-                length = text.len() - after.len() - 1;
+                joined.extend_from_slice(&text[start..length]);
+                start = text.len() - after.len();
+                length = start - 1;
             }
             _ => {}
         }
         length += 1;
     }
     args.advance(length);
-    match &text[..length] {
-        whole @ [b'"', inner @ .., b'"'] if string_length(whole) == length => inner,
-        whole => whole,
+    match &text[start..length] {
+        rest if start != 0 => [&joined, rest].concat().into(),
+        whole @ [b'"', inner @ .., b'"'] if string_length(whole) == length => inner.into(),
+        whole => whole.into(),
     }
 }

@@ -5,6 +5,8 @@ mod conditions;
 mod data;
 mod directives;
 mod files;
+mod floats;
+mod formats;
 mod frames;
 mod instructions;
 mod macros;
@@ -16,6 +18,7 @@ mod scan;
 mod sections;
 mod stencil;
 mod symbols;
+mod versions;
 
 use std::io;
 use std::path::Path;

@@ -1,7 +1,8 @@
-//! Directives whose meaning comes from the description: `.option`, `.attribute`, `.inst`, `.reloc`.
+//! Directives whose meaning comes from the description: `.option`, `.attribute` and `.reloc`.
 
-use isagen_runtime::Word;
-use isagen_runtime::object::Says;
+use isagen_runtime::cpu::CpuError;
+use isagen_runtime::object::{Says, Site};
+use isagen_runtime::{Cpu, Isa};
 
 use super::arguments::Arguments;
 use super::reader::Reader;
@@ -35,9 +36,7 @@ impl Reader<'_, '_> {
             b"arch" => {
                 args.expect(b',')?;
                 match String::from_utf8_lossy(args.rest()) {
-                    changes if changes.starts_with(['+', '-']) => {
-                        *isa.with_features(&changes).map_err(Error::new)?.cpu()
-                    }
+                    changes if changes.starts_with(['+', '-']) => changed_cpu(&isa, &changes)?,
                     name => cpu_named(&isa, &name)?,
                 }
             }
@@ -113,26 +112,25 @@ impl Reader<'_, '_> {
         isa_string::normalize(&self.asm.isa, text)
     }
 
-    /// An instruction as a number. Its length is what a listing would skip if it did not decode.
-    pub(super) fn raw_instruction(&mut self, args: &mut Arguments) -> Result<()> {
-        let is_wide = name_length(args.peek()) > "0x".len() + 16;
-        let bits: u128 = if is_wide {
-            args.wide_integer()?
-        } else {
-            u128::from(args.integer(self.asm)? as u64)
+    /// The number of a relocation, by its own name or by one that GNU tools have on every target.
+    fn relocation_named(&self, name: &[u8]) -> Result<u32> {
+        let tables = self.asm.isa.objects();
+        let of_data = |width| {
+            self.asm
+                .data_row(Site::Data, width, &Default::default(), false)
         };
-        let (isa, big_endian) = (self.asm.isa, self.asm.isa.is_big_endian());
-        let holds = |&length: &u8| {
-            let word = Word::new(bits, length, big_endian);
-            bits.unbounded_shr(8 * u32::from(length)) == 0
-                && isa.unknown_length(&[&word[..], &[0; 64]].concat()) == usize::from(length)
+        let row = match name {
+            b"BFD_RELOC_NONE" => return Ok(0),
+            b"BFD_RELOC_8" => of_data(1),
+            b"BFD_RELOC_16" => of_data(2),
+            b"BFD_RELOC_32" => of_data(4),
+            b"BFD_RELOC_64" => of_data(8),
+            _ => (tables.relocations.iter()).find(|it| it.name.of(tables.text.as_bytes()) == name),
         };
-        let Some(length) = (1..=16).find(holds) else {
-            fail!("{bits:#x} does not have the length of an instruction");
-        };
-        self.lines.flush(self.asm);
-        self.asm
-            .raw_instruction(&Word::new(bits, length, big_endian))
+        match row {
+            Some(row) => Ok(row.number),
+            None => fail!("{} is not a relocation", quoted(name)),
+        }
     }
 
     pub(super) fn relocation(&mut self, args: &mut Arguments) -> Result<()> {
@@ -149,18 +147,9 @@ impl Reader<'_, '_> {
             fail!("a relocation is at most 255 bytes after its label")
         };
         args.expect(b',')?;
-        let tables = self.asm.isa.objects();
         let kind = match args.peek() {
             [b'0'..=b'9', ..] => args.number(self.asm, "a relocation")?,
-            _ => {
-                let name = args.word()?;
-                let row = tables
-                    .relocations
-                    .iter()
-                    .find(|row| row.name.text(tables.text).as_bytes() == name);
-                row.ok_or_else(|| Error::new(format_args!("{} is not a relocation", quoted(name))))?
-                    .number
-            }
+            _ => self.relocation_named(args.word()?)?,
         };
         let value = if args.comma() {
             args.expression(self.asm)?
@@ -172,4 +161,20 @@ impl Reader<'_, '_> {
         });
         Ok(())
     }
+}
+
+/// The CPU of `isa` after `changes` such as `+a,-b`.
+fn changed_cpu(isa: &Isa, changes: &str) -> Result<Cpu> {
+    isa.features()
+        .change(isa.cpu(), changes)
+        .map_err(|error| match error {
+            CpuError::UnknownFeature(position, ..) => {
+                let change = changes.split(',').nth(position).unwrap_or_default();
+                Error::new(format_args!(
+                    "{}: {error}",
+                    quoted(change.trim().as_bytes())
+                ))
+            }
+            _ => Error::new(error),
+        })
 }

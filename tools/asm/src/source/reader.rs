@@ -15,6 +15,7 @@ use super::macros::Macro;
 use super::memo::Memo;
 use super::registers::RegisterNames;
 use super::scan::{Piece, Punctuation, Scanner, name_length};
+use super::versions::Version;
 use super::{Arguments, Hooks, Sources};
 use crate::assembler::Assembler;
 use crate::debug::Lines;
@@ -22,7 +23,7 @@ use crate::error::{Error, Errors, Location, Result, fail};
 use crate::layout::Layout;
 use crate::limits::MAX_NESTING;
 use crate::section::{Place, SectionId};
-use crate::symbol::Definition;
+use crate::symbol::{Definition, SymbolId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flow {
@@ -49,6 +50,8 @@ pub(crate) struct Reader<'a, 't> {
     pub(super) previous: SectionId,
     pub(super) section_stack: Vec<(SectionId, SectionId)>,
     pub(super) option_stack: Vec<(Cpu, bool)>,
+    pub(super) versions: Vec<Version>,
+    pub(super) weak_references: Vec<SymbolId>,
     pub(super) lines: Lines,
     depth: usize,
     pub(super) forms: &'t FormTables<'t>,
@@ -88,6 +91,8 @@ impl<'a, 't> Reader<'a, 't> {
             expanded: 0,
             section_stack: Vec::new(),
             option_stack: Vec::new(),
+            versions: Vec::new(),
+            weak_references: Vec::new(),
             lines: Lines::default(),
             depth: 0,
             inst: Inst::default(),
@@ -156,6 +161,8 @@ impl<'a, 't> Reader<'a, 't> {
     /// Lays out what was read, and adds the tables that depend on the layout.
     pub(super) fn finish(mut self) -> Result<Layout> {
         self.errors.note(self.asm.frames.check_closed())?;
+        self.find_weakly_named();
+        self.name_versions()?;
         self.check()?;
         let asm = self.asm;
         asm.location = Location::default();
@@ -240,15 +247,14 @@ impl<'a, 't> Reader<'a, 't> {
     /// start with a register such as `r1:0`, or with a word such as `jump:t`.
     #[inline]
     fn is_label(&mut self, text: &[u8], after: &[u8]) -> bool {
-        if after
-            .first()
-            .is_none_or(|&byte| !byte.is_ascii_alphanumeric())
-        {
-            return true;
+        let next = after.trim_ascii_start();
+        if next.first().is_some_and(u8::is_ascii_digit) {
+            return next[name_length(next)..]
+                .trim_ascii_start()
+                .starts_with(b":");
         }
-        let word = name_length(after);
-        if after[0].is_ascii_digit() {
-            return after.get(word) == Some(&b':');
+        if !after.first().is_some_and(u8::is_ascii_alphanumeric) {
+            return true;
         }
         let (isa, scope) = (self.asm.isa, &mut self.asm.scope());
         let text = &text[..memchr::memmem::find(text, JOIN.as_bytes()).unwrap_or(text.len())];
@@ -276,12 +282,13 @@ impl<'a, 't> Reader<'a, 't> {
     }
 
     pub(super) fn assignment(&mut self, name: &[u8], mut args: Arguments) -> Result<()> {
-        if name == b"." {
-            fail!("use `.org` or `.space` to move `.`");
-        }
         args.advance(1);
         let value = args.expression(self.asm)?;
         args.end()?;
+        if name == b"." {
+            self.check_outside_packet()?;
+            return self.asm.org_at(value, 0);
+        }
         let symbol = self.asm.symbol(name);
         let symbol = self.asm.reassignable(symbol);
         self.asm.assign(symbol, value)

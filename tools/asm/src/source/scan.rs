@@ -49,7 +49,7 @@ impl<'t> Punctuation<'t> {
             .iter()
             .chain(&separators)
             .chain(brackets.iter().flatten());
-        for &byte in signs.filter_map(|sign| sign.first()).chain(b"\n\"'/") {
+        for &byte in signs.filter_map(|sign| sign.first()).chain(b"\n\r\"'/") {
             special[usize::from(byte)] = true;
         }
         let specials = Vec::from_iter((0..=u8::MAX).filter(|&byte| special[usize::from(byte)]));
@@ -158,7 +158,7 @@ impl<'s> Scanner<'s> {
 
     fn skip_line(&mut self) {
         let rest = &self.text[self.position..];
-        self.position += memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+        self.position += line_length(rest);
     }
 
     #[inline(always)]
@@ -215,14 +215,16 @@ impl<'s> Scanner<'s> {
             self.position += 1;
             return Ok(Cow::Borrowed(&[]));
         }
-        let blanks = rest
-            .iter()
-            .take_while(|&&byte| byte == b' ' || byte == b'\t')
-            .count();
-        if rest.get(blanks) != Some(&b':') {
-            return Ok(Cow::Borrowed(&[]));
+        let mut next = self.position;
+        loop {
+            match self.text[next..] {
+                [b' ' | b'\t', ..] => next += 1,
+                [b'/', b'*', ..] => next = self.comment_end(next)?,
+                [b':', ..] => break,
+                _ => return Ok(Cow::Borrowed(&[])),
+            }
         }
-        self.position += blanks;
+        self.position = next;
         self.statement_from(signs, self.position)
     }
 
@@ -240,7 +242,7 @@ impl<'s> Scanner<'s> {
     fn statement(&mut self, signs: &Punctuation) -> Result<Cow<'s, [u8]>> {
         let (text, start) = (self.text, self.position);
         let end = signs.next_special(text, start);
-        if text.get(end) != Some(&b'\n') {
+        if !matches!(text.get(end), Some(b'\n' | b'\r')) {
             return self.statement_from(signs, end);
         }
         self.position = end + 1;
@@ -261,7 +263,7 @@ impl<'s> Scanner<'s> {
             let rest = &text[end..];
             let here = |sign: &&&[u8]| starts_with(rest, sign);
             match rest {
-                [] | [b'\n', ..] => break end,
+                [] | [b'\n' | b'\r', ..] => break end,
                 [b'/', b'*', ..] => {
                     // Blanks in the comment's place keep the columns of what follows.
                     let copy = copy.get_or_insert_default();
@@ -270,7 +272,7 @@ impl<'s> Scanner<'s> {
                     copy.resize(end - start, b' ');
                 }
                 _ if signs.comments.iter().any(|sign| here(&sign)) => {
-                    break end + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+                    break end + line_length(rest);
                 }
                 [b'"', ..] => end += string_length(rest),
                 [b'\'', b'\\', _, b'\'', ..] => end += 4,
@@ -291,6 +293,18 @@ impl<'s> Scanner<'s> {
             }
         })
     }
+}
+
+/// The bytes of `text` before its first line ends, with LF, CRLF or CR.
+#[inline]
+pub(super) fn line_length(text: &[u8]) -> usize {
+    memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())
+}
+
+/// How many lines end in `text`.
+pub(super) fn line_ends(text: &[u8]) -> usize {
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text);
+    ends.filter(|&at| !text[at..].starts_with(b"\r\n")).count()
 }
 
 /// Compilers line their comments up with many spaces.

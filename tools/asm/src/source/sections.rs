@@ -37,7 +37,11 @@ impl Reader<'_, '_> {
         let name = match args.peek() {
             [b'"', ..] => args.symbol_name()?,
             [] | [b',', ..] => return Err(args.expected("a section's name")),
-            _ => args.until_comma().into(),
+            text => {
+                let ends = |byte: &u8| b",\"".contains(byte) || byte.is_ascii_whitespace();
+                args.advance(text.iter().position(ends).unwrap_or(text.len()))
+                    .into()
+            }
         };
         if name.contains(&0) {
             fail!("a name cannot hold a zero byte");
@@ -45,11 +49,16 @@ impl Reader<'_, '_> {
         if !args.comma() {
             return self.enter_named(&name);
         }
-        let letters = args.string()?;
+        let mut letters = args.string()?.into_owned();
+        let joins_group = letters.contains(&b'?');
+        letters.retain(|&letter| letter != b'?');
         let mut header = self.asm.section_header(&name, &letters)?;
         let states_kind = args.comma();
         if states_kind {
             header.kind = self.section_kind(args)?;
+        }
+        if joins_group {
+            header.group = self.asm.header(self.asm.current_section()).group.clone();
         }
         if letters.contains(&b'M') {
             args.expect(b',')?;
@@ -57,11 +66,11 @@ impl Reader<'_, '_> {
         }
         if letters.contains(&b'o') {
             args.expect(b',')?;
-            header.linked_to = Some(args.symbol_name()?.into());
+            header.linked_to = Some(name_or_number(args)?);
         }
         if letters.contains(&b'G') {
             args.expect(b',')?;
-            let signature = args.symbol_name()?.into();
+            let signature = name_or_number(args)?;
             header.group = Some(Group {
                 signature,
                 comdat: args.keyword_after_comma(b"comdat"),
@@ -72,6 +81,9 @@ impl Reader<'_, '_> {
             header.unique = Some(args.number(self.asm, "a number")?);
         }
         if let Some(earlier) = self.asm.find_section(&header).filter(|_| !states_kind) {
+            if letters.is_empty() {
+                return self.enter(earlier);
+            }
             header.kind = self.asm.header(earlier).kind;
         }
         let section = self.asm.declare_section_exactly(&header)?;
@@ -107,4 +119,11 @@ impl Reader<'_, '_> {
             asm.bytes(&[first, &text, &[0]].concat())
         })
     }
+}
+
+fn name_or_number(args: &mut Arguments) -> Result<Vec<u8>> {
+    Ok(match args.peek() {
+        [b'0'..=b'9', ..] => args.word()?.to_vec(),
+        _ => args.symbol_name()?.into_owned(),
+    })
 }

@@ -3,13 +3,18 @@
 use super::arguments::Arguments;
 use super::reader::Reader;
 use crate::error::{Result, fail, quoted};
-use crate::object::SectionHeader;
-use crate::symbol::{Symbol, SymbolKind};
+use crate::expression::Node;
+use crate::header::SectionHeader;
+use crate::symbol::{Binding, Definition, Role, Symbol, SymbolKind};
 use crate::target::Facts;
 
 impl Reader<'_, '_> {
     /// Changes each of the symbols named.
-    pub(super) fn mark(&mut self, args: &mut Arguments, change: fn(&mut Symbol)) -> Result<()> {
+    pub(super) fn mark(
+        &mut self,
+        args: &mut Arguments,
+        change: impl Fn(&mut Symbol),
+    ) -> Result<()> {
         if args.is_empty() {
             return Err(args.expected("a name"));
         }
@@ -20,12 +25,67 @@ impl Reader<'_, '_> {
         })
     }
 
+    pub(super) fn local(&mut self, args: &mut Arguments) -> Result<()> {
+        loop {
+            let id = args.name(self.asm)?;
+            let symbol = &mut self.asm.symbols[id];
+            if symbol.binding == Binding::Weak || matches!(symbol.definition, Definition::Common(_))
+            {
+                fail!("{} is already weak or common", quoted(self.asm.name(id)));
+            }
+            (symbol.binding, symbol.declared_local) = (Binding::Local, true);
+            if !args.comma() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// `.weakref`: a name for a symbol that is weak unless the file also names it directly.
+    pub(super) fn weak_reference(&mut self, args: &mut Arguments) -> Result<()> {
+        let alias = args.name(self.asm)?;
+        args.expect(b',')?;
+        let original = args.name(self.asm)?;
+        let address = self.asm.address(original, 0);
+        self.asm.assign(alias, address)?;
+        let alias = &mut self.asm.symbols[alias];
+        (alias.role, alias.private) = (Role::WeakReference, true);
+        self.weak_references.push(original);
+        Ok(())
+    }
+
+    /// Marks the symbols that no expression names but those of `.weakref`.
+    pub(super) fn find_weakly_named(&mut self) {
+        if self.weak_references.is_empty() {
+            return;
+        }
+        let mut direct_uses = std::collections::HashMap::<_, isize>::new();
+        for &original in &self.weak_references {
+            *direct_uses.entry(original).or_default() -= 1;
+        }
+        for expr in self.asm.nodes.ids().map(crate::Expr) {
+            if let Node::Symbol(symbol, _) = self.asm.nodes[expr] {
+                direct_uses.entry(symbol).and_modify(|count| *count += 1);
+            }
+        }
+        for (symbol, _) in direct_uses.into_iter().filter(|it| it.1 == 0) {
+            let symbol = &mut self.asm.symbols[symbol];
+            if symbol.definition == Definition::Undefined {
+                symbol.role = Role::WeaklyNamed;
+            }
+        }
+    }
+
     pub(super) fn symbol_type(&mut self, args: &mut Arguments) -> Result<()> {
         let symbol = args.name(self.asm)?;
         args.comma();
-        self.asm.symbol_mut(symbol).kind = match &*args.type_name()? {
+        let symbol = self.asm.symbol_mut(symbol);
+        let kind = match &*args.type_name()? {
             b"function" | b"STT_FUNC" => SymbolKind::Function,
-            b"object" | b"STT_OBJECT" => SymbolKind::Object,
+            b"object" | b"STT_OBJECT" | b"common" | b"STT_COMMON" => SymbolKind::Object,
+            b"gnu_unique_object" => {
+                symbol.bind(Binding::Unique);
+                SymbolKind::Object
+            }
             b"tls_object" | b"STT_TLS" => SymbolKind::Tls,
             b"notype" | b"STT_NOTYPE" => SymbolKind::None,
             b"gnu_indirect_function" | b"STT_GNU_IFUNC" => SymbolKind::IndirectFunction,
@@ -34,6 +94,7 @@ impl Reader<'_, '_> {
                 quoted(other)
             ),
         };
+        symbol.set_kind(kind);
         Ok(())
     }
 
@@ -47,9 +108,14 @@ impl Reader<'_, '_> {
 
     /// `.set`, or with `once`, `.equiv`.
     pub(super) fn set(&mut self, args: &mut Arguments, once: bool) -> Result<()> {
-        let symbol = args.name(self.asm)?;
+        let name = args.symbol_name()?;
         args.expect(b',')?;
         let value = args.expression(self.asm)?;
+        if *name == *b"." {
+            self.check_outside_packet()?;
+            return self.asm.org_at(value, 0);
+        }
+        let symbol = self.asm.symbol(&name);
         let symbol = if once {
             symbol
         } else {
@@ -71,9 +137,13 @@ impl Reader<'_, '_> {
         let access = if args.comma() {
             args.number(self.asm, "an access size")?
         } else {
-            0u64
+            0u8
         };
+        if access != 0 && !access.is_power_of_two() {
+            fail!("an access size is a power of two, not {access}");
+        }
         if !local && !self.asm.symbols[symbol].declared_local {
+            self.asm.symbols[symbol].access = access;
             return self.asm.common(symbol, size, align);
         }
         let small = access != 0 && (1..=self.asm.isa.objects().small_data.into()).contains(&size);
