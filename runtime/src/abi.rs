@@ -1,42 +1,85 @@
 //! How compiled code calls, keeps its frames and is best shaped: a description's `convention`,
-//! `frame` and `tuning` records.
+//! `frame`, `tuning` and `llvm` records.
 
-use crate::{Condition, FormId, Register};
+use crate::{Condition, FormId, Register, Span};
+
+/// One calling convention. Its lists are runs of [`AbiTables::registers`], and its texts are in
+/// [`AbiTables::text`].
+#[derive(Clone, Copy, Debug)]
+pub struct ConventionRow {
+    /// The name by which a module's `target-abi` flag asks for it.
+    pub name: Span,
+    /// The features that it needs.
+    pub needs: Condition,
+    /// The part of a triple that asks for it, such as `musl`; empty if it suits any triple.
+    pub environment: Span,
+    /// Whether it wins where a module leaves the choice open.
+    pub default: bool,
+    /// The registers of integer arguments, and of floats when their own run out.
+    pub arguments: Span,
+    /// The registers of float arguments.
+    pub float_arguments: Span,
+    /// The registers of integer results.
+    pub results: Span,
+    /// The registers of float results.
+    pub float_results: Span,
+    /// The most registers, of both kinds together, that a result takes.
+    pub result_parts: u32,
+    /// The widest float that goes in a float register.
+    pub float_bits: u32,
+    /// The registers that a call leaves as they were.
+    pub preserved: Span,
+    /// The registers that compiled code leaves alone, though `frame` would allocate them.
+    pub reserved: Span,
+    /// Whether a `byval` argument lies on the stack, and not behind a pointer.
+    pub by_value_on_stack: bool,
+    /// The fewest bytes that a `byval` argument takes on the stack.
+    pub least_by_value: u32,
+    /// Whether a scalar of more than two words is passed as a pointer to a copy.
+    pub wide_by_reference: bool,
+    /// Whether every variadic argument goes on the stack.
+    pub variadic_on_stack: bool,
+    /// Whether a `va_list` has a pointer to saved registers, their end and one to the stack.
+    pub separate_va_list: bool,
+    /// The function that makes freshly written code visible, given its start, its end and 0.
+    pub clear_cache: Span,
+    /// What the name of a C math function ends in when it takes 128-bit floats.
+    pub quad_suffix: Span,
+}
 
 /// What the back end needs besides selection rules.
 #[derive(Clone, Copy, Debug)]
 pub struct AbiTables<'t> {
     /// The first part of the target's triple; `""` if there is no calling convention.
     pub architecture: &'t str,
-    /// The features that the convention needs.
-    pub needs: Condition,
-    /// The registers of integer arguments, and of floats when their own run out.
-    pub arguments: &'t [Register],
-    /// The registers of float arguments.
-    pub float_arguments: &'t [Register],
-    /// The registers of integer results.
-    pub results: &'t [Register],
-    /// The registers of float results.
-    pub float_results: &'t [Register],
-    /// The registers that a call leaves as they were.
-    pub preserved: &'t [Register],
-    /// The greatest alignment of a scalar.
+    /// The calling conventions, by name.
+    pub conventions: &'t [ConventionRow],
+    /// The pool of the conventions' registers.
+    pub registers: &'t [Register],
+    /// The pool of the conventions' texts, and of `no_effect`.
+    pub text: &'t str,
+    /// The greatest alignment of an integer.
     pub max_align: u32,
-    /// Whether a `byval` argument lies on the stack, and not behind a pointer.
-    pub by_value_on_stack: bool,
-    /// Whether a `va_list` has a pointer to saved registers, their end and one to the stack.
-    pub separate_va_list: bool,
-    /// The function that makes freshly written code visible, given its start, its end and 0.
-    pub clear_cache: &'t str,
+    /// The target's own names in LLVM IR that have no effect on code. A `*` stands for any text.
+    pub no_effect: &'t [Span],
+    /// The CPU that stands for a `target-cpu` which the description does not name; `""` if such a
+    /// name is refused.
+    pub other_cpus: &'t str,
+    /// The named metadata whose entries are attributes of kernels and their variables.
+    pub annotations: &'t str,
     /// The calling convention that marks a kernel; `""` unless the target runs only kernels.
     pub kernel: &'t str,
     /// The address space of a kernel's shared memory.
     pub shared_space: u32,
+    /// The address spaces of a kernel's global memory.
+    pub global_spaces: &'t [u32],
+    /// The address space of a thread's own memory; 0 if there is none.
+    pub local_space: u32,
     /// The registers that note which threads are to converge.
     pub parties: &'t [Register],
     /// The operand that holds an instruction's guard.
     pub guard: &'t str,
-    /// The operand that inverts it.
+    /// The operand that inverts a guard.
     pub unless: &'t str,
     /// The most instructions that run under a guard in place of a branch.
     pub guarded: u32,
@@ -74,6 +117,8 @@ pub struct AbiTables<'t> {
     pub branch_for_logic: bool,
     /// Whether a phi's constant is set before a branch, and not on its edge.
     pub constants_before_branches: bool,
+    /// Whether a function that needs no frame makes none, though it asks for a frame pointer.
+    pub frameless_leaves: bool,
     /// Branches with the same operands, of which exactly one is taken.
     pub opposites: &'t [(FormId, FormId)],
     /// Instructions, each with the form that takes an operand from its own packet.
@@ -84,18 +129,17 @@ impl AbiTables<'_> {
     /// The tables of a description with no calling convention.
     pub const NONE: Self = Self {
         architecture: "",
-        needs: Condition(0),
-        arguments: &[],
-        float_arguments: &[],
-        results: &[],
-        float_results: &[],
-        preserved: &[],
+        conventions: &[],
+        registers: &[],
+        text: "",
         max_align: 0,
-        by_value_on_stack: false,
-        separate_va_list: false,
-        clear_cache: "",
+        no_effect: &[],
+        other_cpus: "",
+        annotations: "",
         kernel: "",
         shared_space: 0,
+        global_spaces: &[],
+        local_space: 0,
         parties: &[],
         guard: "",
         unless: "",
@@ -117,6 +161,7 @@ impl AbiTables<'_> {
         branch_for_select: false,
         branch_for_logic: false,
         constants_before_branches: false,
+        frameless_leaves: false,
         opposites: &[],
         forwarded: &[],
     };

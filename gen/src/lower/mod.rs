@@ -26,7 +26,15 @@ use crate::source::{Place, Sources};
 use crate::syntax::tree::{Definitions, Name};
 
 /// The kinds of record that something reads.
-const RECORDS: &[&str] = &["isa", "convention", "frame", "tuning", "packet", "spelling"];
+const RECORDS: &[&str] = &[
+    "isa",
+    "convention",
+    "frame",
+    "tuning",
+    "llvm",
+    "packet",
+    "spelling",
+];
 
 /// A model in the making, and where its errors go. A method that gives `None` has reported why.
 pub struct Lowering<'a> {

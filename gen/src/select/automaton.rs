@@ -134,7 +134,7 @@ impl Automaton {
             automaton.add_production(grammar, index, production);
         }
         automaton.share_projections(grammar);
-        automaton.add_leaves(grammar)?;
+        automaton.add_leaves(grammar, present)?;
         let mut done = vec![0; grammar.types.len()];
         while let Some(ty) = (0..done.len()).find(|&ty| done[ty] < automaton.states[ty].items.len())
         {
@@ -247,7 +247,7 @@ impl Automaton {
         }
     }
 
-    fn add_leaves(&mut self, grammar: &Grammar) -> Result<(), TooLarge> {
+    fn add_leaves(&mut self, grammar: &Grammar, present: &[bool]) -> Result<(), TooLarge> {
         let leaf = |symbol| Item {
             symbol,
             cost: 0,
@@ -255,7 +255,9 @@ impl Automaton {
         };
         for (index, ty) in grammar.types.iter().enumerate() {
             self.states[index].value = self.state(index, vec![leaf(ty.home())])?;
-            let Some((low, high)) = ty.constants.filter(|_| ty.held) else {
+            let mut operators = grammar.operators.iter().zip(present);
+            let occurs = operators.any(|(operator, &present)| present && operator.result == index);
+            let Some((low, high)) = ty.constants.filter(|_| occurs) else {
                 continue;
             };
             let (symbols, sets): (Vec<usize>, Vec<&Constants>) = (self.symbols.iter().enumerate())

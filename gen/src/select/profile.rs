@@ -99,8 +99,13 @@ fn plan(
     {
         features |= feature.implies;
     }
+    // After `without`, a type stands for all the operators that take or give it.
+    let lacks_type = |name: &str| {
+        let is_listed = profile.operators.iter().any(|it| it.text == name);
+        profile.without && is_listed && grammar.types.iter().any(|it| it.name == name)
+    };
     for Name { text, place } in &profile.operators {
-        if grammar.family(text).next().is_none() {
+        if grammar.family(text).next().is_none() && !lacks_type(text) {
             lowering.report.unknown(
                 *place,
                 "operator",
@@ -119,7 +124,10 @@ fn plan(
                 .iter()
                 .any(|name| name.text == operator.base);
             let is_wanted = profile.operators.is_empty() || is_listed != profile.without;
-            grammar.holds(index) && (is_wanted || operator.kind != OperatorKind::Inner)
+            let mut types = operator.operands.iter().chain([&operator.result]);
+            grammar.holds(index)
+                && !types.any(|&ty| lacks_type(&grammar.types[ty].name))
+                && (is_wanted || operator.kind != OperatorKind::Inner)
         });
     Some(Plan {
         name: profile.name.clone(),

@@ -179,7 +179,7 @@ impl Tables {
                 nonterminals: ty.nonterminals.len() as u8,
             };
             match (operator.kind, &automaton.tables[index], &states.constants) {
-                (OperatorKind::Value, ..) if ty.held => {
+                (OperatorKind::Value, ..) if profile.present[index] => {
                     (row.shape, row.table) = (Shape::Value, states.value as u32);
                     row.fields = grammar.nonterminals[ty.home()].fields.len() as u8;
                 }

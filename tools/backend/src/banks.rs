@@ -1,10 +1,11 @@
 //! Turns the classes that hold a description's types into the allocator's banks.
 
 use crate::graph::Ty;
-use crate::machine::Physical;
+use crate::machine::{BankId, Physical};
 use crate::registers::{Members, Registers};
+use isagen_runtime::abi::ConventionRow;
 use isagen_runtime::form::Entry;
-use isagen_runtime::select::Registers as Spans;
+use isagen_runtime::select::{Registers as Spans, Selector};
 use isagen_runtime::{Isa, Register};
 
 pub fn numbers(registers: &[Register]) -> Vec<Physical> {
@@ -13,7 +14,11 @@ pub fn numbers(registers: &[Register]) -> Vec<Physical> {
 
 /// The registers of `banks`, each with the widest type that it holds. `None` if they overlap
 /// irregularly, or are too many.
-pub fn registers(isa: &Isa, banks: &[(Spans, Ty)]) -> Option<Registers> {
+pub fn registers(
+    isa: &Isa,
+    banks: &[(Spans, Ty)],
+    convention: &ConventionRow,
+) -> Option<Registers> {
     let (abi, forms, info) = (isa.target().abi_tables(), isa.forms(), isa.info());
     // A span has no number in the description, so it gets one past the others.
     let mut count = info.registers.len();
@@ -60,11 +65,32 @@ pub fn registers(isa: &Isa, banks: &[(Spans, Ty)]) -> Option<Registers> {
     let mut seen = vec![false; count];
     let mut units: Vec<_> = all.into_iter().flatten().copied().collect();
     units.retain(|&unit| !std::mem::replace(&mut seen[usize::from(unit)], true));
-    Registers::new(
-        count,
-        &units,
-        &members,
-        &numbers(abi.allocate),
-        &numbers(abi.preserved),
-    )
+    let mut allocate = abi.allocate.to_vec();
+    allocate.retain(|it| !convention.reserved.of(abi.registers).contains(it));
+    let preserved = numbers(convention.preserved.of(abi.registers));
+    Registers::new(count, &units, &members, &numbers(&allocate), &preserved)
+}
+
+/// Each bank's class with the widest type that it holds, and the bank of each of [`Ty::VALUES`].
+type Homes = (Vec<(Spans, Ty)>, [BankId; 5]);
+
+/// The banks in which the description holds the types of a graph.
+pub fn of_types(selector: &Selector) -> Result<Homes, String> {
+    let (mut banks, mut homes) = (Vec::<(Spans, Ty)>::new(), [0; 5]);
+    for (ty, home) in Ty::VALUES.into_iter().zip(&mut homes) {
+        let name = ty.name();
+        let Some(&[class]) = selector.type_named(name).map(|it| selector.home(it)) else {
+            return Err(format!(
+                "the description must hold {name} in one register or one span"
+            ));
+        };
+        let bank = banks.iter().position(|bank| bank.0 == class);
+        let bank = bank.unwrap_or(banks.len());
+        banks.resize(banks.len().max(bank + 1), (class, ty));
+        if ty.bits() > banks[bank].1.bits() {
+            banks[bank].1 = ty;
+        }
+        *home = bank as BankId;
+    }
+    Ok((banks, homes))
 }

@@ -25,11 +25,16 @@ impl Fault {
         let before = &source[..at.min(source.len())];
         let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
         Error {
-            line: memchr::memchr_iter(b'\n', before).count() + 1,
+            line: line_of(source, at),
             column: String::from_utf8_lossy(&before[start..]).chars().count() + 1,
             message,
         }
     }
+}
+
+/// The line, from 1, that holds the byte at `at`.
+pub(crate) fn line_of(source: &[u8], at: usize) -> usize {
+    memchr::memchr_iter(b'\n', &source[..at.min(source.len())]).count() + 1
 }
 
 /// Why a module was not compiled.

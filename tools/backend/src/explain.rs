@@ -1,7 +1,7 @@
 //! Tells which rule covered which line of a function.
 
 use crate::error::{Error, Fault};
-use crate::{Compiler, Format, Work};
+use crate::{Compiler, Format, Module};
 use isagen_runtime::select::Rule;
 use std::fmt;
 
@@ -32,17 +32,27 @@ impl<'t> Compiler<'t> {
         source: &[u8],
         name: Option<&str>,
     ) -> Result<Vec<Explanation<'t>>, Error> {
-        self.explanations(source, name)
+        self.explain_module(self.read(source)?, name)
+    }
+
+    /// [`Self::explain`] for a module that has been [read](Self::read).
+    pub fn explain_module(
+        &mut self,
+        module: Module,
+        name: Option<&str>,
+    ) -> Result<Vec<Explanation<'t>>, Error> {
+        let source = module.source;
+        self.explanations(module, name)
             .map_err(|fault| fault.locate(source))
     }
 
     fn explanations(
         &mut self,
-        source: &[u8],
+        module: Module,
         name: Option<&str>,
     ) -> Result<Vec<Explanation<'t>>, Fault> {
-        let (mut work, mut explanations) =
-            (Work::new(source, &self.target, &self.selector)?, Vec::new());
+        let source = module.source;
+        let (mut work, mut explanations) = (self.start(module)?, Vec::new());
         let mut kernels = work.kernels(&self.target, &mut self.container, Format::Assembly)?;
         let (mut line, mut counted) = (1, 0);
         for id in std::mem::take(&mut work.reader.defined) {

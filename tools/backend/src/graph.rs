@@ -4,6 +4,7 @@
 //! *variable* that each predecessor sets and the block then gets.
 
 use crate::ir::Compare;
+use crate::machine::Physical;
 use crate::symbols::Symbol;
 use std::ops::{Index, Range};
 
@@ -70,7 +71,7 @@ pub enum Motion {
     Free,
     /// Anywhere after its operands, or nowhere if it is unused.
     Pure,
-    /// The same, but not past a write.
+    /// Anywhere after its operands and before the next write to memory.
     Read,
     /// Only where it stands, or nowhere if it is unused.
     Pinned,
@@ -123,7 +124,9 @@ operators! {
         Fadd = "fadd", Fsub = "fsub", Fmul = "fmul", Fdiv = "fdiv", Frem = "frem",
         Minnum = "minnum", Maxnum = "maxnum", Copysign = "copysign",
         Fneg = "fneg", Fabs = "fabs", Sqrt = "sqrt", Fma = "fma", Fmuladd = "fmuladd",
-        Got = "got", Tls = "tls", ThreadPointer = "thread_pointer";
+        Got = "got", Tls = "tls",
+        /// Operators that a description may declare, beyond the prelude's.
+        TlsLocalExec = "tls_local_exec", TlsIndex = "tls_index", ThreadPointer = "thread_pointer";
     Read:
         Load = "load", LoadU8 = "load_u8", LoadS8 = "load_s8",
         LoadU16 = "load_u16", LoadS16 = "load_s16";
@@ -138,6 +141,11 @@ operators! {
     Effect:
         Store = "store", Store8 = "store8", Store16 = "store16",
         LoadReserved = "load_reserved", StoreConditional = "store_conditional", Fence = "fence",
+        /// Stores its third operand at its first if that holds its second, all at once, and gives
+        /// what it held. It becomes a loop only once registers have been allocated.
+        CompareExchange = "",
+        /// No instruction, but no access to memory moves past it.
+        Barrier = "",
         /// Sets the variable `value`; with no operand, to anything.
         Set = "",
         SetRegister = "",
@@ -149,7 +157,12 @@ operators! {
         Return = "return", Trap = "trap",
         Jump = "jump", JumpIndirect = "jump_indirect", Brif = "brif",
         /// Operators that a description may declare, beyond the prelude's.
-        JumpFar = "jump_far", RoundingMode = "rounding_mode",
+        JumpFar = "jump_far", RoundingMode = "rounding_mode", DebugTrap = "debug_trap",
+        CallTls = "call_tls",
+        AtomicSwap = "atomic_swap", AtomicAdd = "atomic_add",
+        AtomicAnd = "atomic_and", AtomicOr = "atomic_or", AtomicXor = "atomic_xor",
+        AtomicSmin = "atomic_smin", AtomicSmax = "atomic_smax",
+        AtomicUmin = "atomic_umin", AtomicUmax = "atomic_umax",
         /// The operator with the number `value`, which has a motion of its own.
         Declared = "",
         Enter = "enter", Leave = "leave", LeaveReturn = "leave_return";
@@ -273,6 +286,8 @@ pub struct Needs {
     /// Bytes just under the incoming arguments, where variadic ones from registers are stored.
     pub variadic_bytes: i64,
     pub frame_pointer: bool,
+    /// The link and the caller's frame pointer lie where a walk up the frames looks for them.
+    pub chain: bool,
     /// The stack pointer changes within the body.
     pub dynamic: bool,
     /// A call may return a second time, so no two values may share a stack slot.
@@ -290,6 +305,10 @@ pub struct Graph {
     pub variables: Vec<Ty>,
     /// Jump tables.
     pub tables: Vec<(Symbol, Box<[Label]>)>,
+    /// Words that follow the function's code, each with the symbol whose address it holds.
+    pub literals: Vec<(Symbol, Symbol)>,
+    /// The registers that inline assembly says it destroys.
+    pub clobbers: Vec<Physical>,
     pub needs: Needs,
 }
 

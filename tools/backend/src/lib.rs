@@ -31,6 +31,7 @@ mod layout;
 mod lists;
 mod lower;
 mod machine;
+mod operators;
 mod read;
 mod registers;
 mod schedule;
@@ -44,6 +45,7 @@ pub use isagen_asm::Machine;
 pub use kernel::{Container, Refusal};
 
 use error::Fault;
+use isagen_runtime::Cpu;
 use isagen_runtime::select::Selector;
 use kernel::Kernels;
 use select::Emitter;
@@ -92,6 +94,35 @@ pub struct Compiler<'t> {
     times: Times,
 }
 
+/// A module of which all but the functions' bodies has been read. Any [`Compiler`] for the same
+/// target can compile it, whatever its CPU.
+pub struct Module<'s> {
+    source: &'s [u8],
+    reader: read::Reader<'s>,
+    reading: Duration,
+}
+
+/// The CPU that the attributes of a module's functions ask for.
+#[derive(Clone, Copy, Debug)]
+pub struct RequestedCpu {
+    /// It has the features that all of the functions may use.
+    pub cpu: Cpu,
+    /// The line, from 1, of the last attribute that took a feature away.
+    pub line: usize,
+}
+
+impl Module<'_> {
+    /// The CPU that `target-cpu` and `target-features` ask for; `None` if no function has them.
+    pub fn cpu(&self) -> Result<Option<RequestedCpu>, Error> {
+        let requested = self.reader.requested_cpu();
+        let requested = requested.map_err(|fault| fault.locate(self.source))?;
+        Ok(requested.map(|(cpu, at)| RequestedCpu {
+            cpu,
+            line: error::line_of(self.source, at),
+        }))
+    }
+}
+
 /// A module, and the memory that its functions pass through in turn.
 struct Work<'s, 't> {
     memo: select::Memo<'t>,
@@ -118,7 +149,9 @@ impl<'t> Compiler<'t> {
             .isa
             .selector()
             .map_err(|error| Unsuitable(error.to_string()))?;
-        let target = Target::new(machine, &selector).map_err(Unsuitable)?;
+        let convention = convention::choose(&machine.isa, None);
+        let convention = convention.map_err(|fault| Unsuitable(fault.locate(b"").message))?;
+        let target = Target::new(machine, &selector, convention).map_err(Unsuitable)?;
         Ok(Self {
             target,
             selector,
@@ -135,10 +168,44 @@ impl<'t> Compiler<'t> {
         }
     }
 
-    /// Compiles a module of LLVM IR.
+    /// Compiles a module of LLVM IR for this compiler's CPU, whichever the module names.
     pub fn compile(&mut self, source: &[u8], format: Format) -> Result<Vec<u8>, Error> {
-        self.module(source, format)
+        self.compile_module(self.read(source)?, format)
+    }
+
+    /// Reads a module, so that [`Module::cpu`] can choose the compiler for it.
+    pub fn read<'s>(&self, source: &'s [u8]) -> Result<Module<'s>, Error>
+    where
+        't: 's,
+    {
+        let start = Instant::now();
+        let reader = read::read(source, self.target.data_model());
+        Ok(Module {
+            source,
+            reader: reader.map_err(|fault| fault.locate(source))?,
+            reading: start.elapsed(),
+        })
+    }
+
+    /// Compiles a module that has been [read](Self::read).
+    pub fn compile_module(&mut self, module: Module, format: Format) -> Result<Vec<u8>, Error> {
+        let source = module.source;
+        self.module(module, format)
             .map_err(|fault| fault.locate(source))
+    }
+
+    /// Takes up the calling convention that `module` asks for, and starts work on it.
+    fn start<'s>(&mut self, module: Module<'s>) -> error::Result<Work<'s, 't>> {
+        let (reader, target) = (module.reader, &self.target);
+        if !reader.is_for(target.abi) {
+            return Err(Fault::new(0, "the module was read for another target"));
+        }
+        let convention = convention::choose(&target.isa, Some(&reader.module))?;
+        if convention.name != target.row.name {
+            let target = Target::new(target.machine, &self.selector, convention);
+            self.target = target.map_err(|why| Fault::new(0, why))?;
+        }
+        Ok(Work::new(reader, &self.selector))
     }
 
     /// How long the stages of the last [`Self::compile`] took.
@@ -146,27 +213,30 @@ impl<'t> Compiler<'t> {
         self.times
     }
 
-    fn module(&mut self, source: &[u8], format: Format) -> error::Result<Vec<u8>> {
+    fn module(&mut self, module: Module, format: Format) -> error::Result<Vec<u8>> {
+        self.times = Times {
+            read: module.reading,
+            ..Times::default()
+        };
+        let mut work = self.start(module)?;
         let (target, times, mut last) = (&self.target, &mut self.times, Instant::now());
         let mut lap = || std::mem::replace(&mut last, Instant::now()).elapsed();
-        *times = Times::default();
-        let mut work = Work::new(source, target, &self.selector)?;
         let mut kernels = work.kernels(target, &mut self.container, format)?;
-        let mut writer = emit::Writer::new(target, format == Format::Assembly);
+        let mut writer = emit::Writer::new(target, format == Format::Assembly)?;
         for id in std::mem::take(&mut work.reader.defined) {
             let flow = work.read(id, &mut kernels)?;
             times.read += lap();
             work.select(target, &flow, &mut kernels)?;
             times.select += lap();
-            let stack = work.allocate(target)?;
+            let stack = work.allocate(target, kernels.as_ref().map_or(&[], Kernels::withheld))?;
             times.allocate += lap();
             layout::thread(&mut work.finished, &mut work.graph.tables);
             if let Some(kernels) = &mut kernels {
                 kernels.write(&mut work, target, stack)?;
             } else {
                 layout::arrange(&mut work.finished);
-                let global = (id, &work.reader.module.globals[id as usize]);
-                writer.function(&work.symbols, global, &work.finished, &work.graph.tables)?;
+                let function = (&work.reader.module, id);
+                writer.function(&work.symbols, function, &work.finished, &work.graph)?;
             }
             times.emit += lap();
         }
@@ -180,12 +250,8 @@ impl<'t> Compiler<'t> {
 }
 
 impl<'s, 't> Work<'s, 't> {
-    fn new(source: &'s [u8], target: &Target<'t>, selector: &Selector<'t>) -> error::Result<Self>
-    where
-        't: 's,
-    {
-        let reader = read::read(source, target.data_model())?;
-        Ok(Self {
+    fn new(reader: read::Reader<'s>, selector: &Selector<'t>) -> Self {
+        Self {
             memo: select::Memo::new(selector.clone()),
             function: Default::default(),
             intrinsics: lower::Intrinsics::new(&reader.module),
@@ -195,7 +261,7 @@ impl<'s, 't> Work<'s, 't> {
             selected: Default::default(),
             finished: Default::default(),
             reader,
-        })
+        }
     }
 
     /// The state of the module's kernels, if the target is for those.
@@ -237,15 +303,12 @@ impl<'s, 't> Work<'s, 't> {
         flow: &flow::Flow,
         kernels: &mut Option<Kernels>,
     ) -> error::Result<()> {
-        let (source, abi) = (
-            (&self.reader.module, &self.function, flow),
-            &target.convention,
-        );
+        let source = (&self.reader.module, &self.function, flow);
         lower::lower(
             source,
             &self.intrinsics,
             (
-                abi,
+                target,
                 kernels
                     .as_ref()
                     .map(|it| it.for_lowering(target.operators.selector())),
@@ -260,12 +323,16 @@ impl<'s, 't> Work<'s, 't> {
         select::select(&mut self.graph, &mut self.memo, &mut self.scratch, out)
     }
 
-    /// Gives the size of the frame.
-    fn allocate(&mut self, target: &Target<'t>) -> error::Result<i64> {
-        let (abi, mut needs) = (&target.convention, self.graph.needs);
-        let at = self.reader.module.globals[self.function.global as usize].at;
-        // Past large locals, the frame pointer reaches spill slots in one instruction.
-        needs.frame_pointer |= !abi.kernel && needs.bytes as u64 > abi.near / 4 * 3;
+    /// Allocates registers other than `withheld`, and gives the size of the frame.
+    fn allocate(
+        &mut self,
+        target: &Target<'t>,
+        withheld: &[machine::Physical],
+    ) -> error::Result<i64> {
+        let function = &self.reader.module.globals[self.function.global as usize];
+        let mut request = frame::Request::new(target, function, &self.graph, &self.selected)?;
+        request.reserved.extend(withheld);
+        let (abi, needs, at) = (&target.convention, request.needs, function.at);
         hoist::hoist(
             &mut self.selected,
             needs.dynamic.then_some(abi.stack_pointer.into()),
@@ -273,9 +340,8 @@ impl<'s, 't> Work<'s, 't> {
         if abi.kernel {
             kernel::prepare(&mut self.selected, target);
         }
-        let reserved = needs.frame_pointer.then_some(abi.frame_pointer);
         let options = allocate::Options {
-            reserved,
+            reserved: &request.reserved,
             coalesce: !needs.returns_twice,
         };
         let allocation = allocate::allocate(&self.selected, &target.registers, options);
@@ -284,7 +350,7 @@ impl<'s, 't> Work<'s, 't> {
         let out = Emitter::new(target, &mut self.finished, &mut self.symbols);
         frame::write(
             (&mut self.selected, &allocation),
-            needs,
+            &request,
             &mut self.memo,
             out,
         )

@@ -2,6 +2,7 @@
 
 use crate::graph::{Block, Label};
 use crate::symbols::Symbol;
+use isagen_asm::CallFrame;
 use isagen_runtime::{FormId, ModifierId};
 
 /// A physical register's number in the description.
@@ -69,6 +70,16 @@ pub enum Role {
     Moves,
     /// Not an instruction: gives its operand any value.
     Undefined,
+    /// The loop of a reserved load and a conditional store, which the allocator sees as one
+    /// instruction and so puts nothing into. The operands are the value found, a condition to work
+    /// with, the address, the value expected, the value to store and their number of bits.
+    CompareExchange,
+    /// Not an instruction: nothing moves past it, or shares a packet across it.
+    Barrier,
+    /// Not an instruction: the place within a block that its operand names.
+    Label,
+    /// Not an instruction: the rule of [`Code::unwind`] that its operand counts to holds from here.
+    Unwind,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -110,6 +121,7 @@ pub struct Code {
     pub order: Vec<Label>,
     pub virtuals: Vec<Virtual>,
     pub references: Vec<Reference>,
+    pub unwind: Vec<CallFrame>,
 }
 
 impl Code {
@@ -118,6 +130,7 @@ impl Code {
         self.operands.clear();
         self.virtuals.clear();
         self.references.clear();
+        self.unwind.clear();
     }
 
     #[inline]
@@ -133,16 +146,21 @@ impl Code {
         });
     }
 
+    /// Adds an entry that has no form, only a role.
+    pub fn push_pseudo(&mut self, role: Role, operands: impl IntoIterator<Item = Operand>) {
+        self.push(FormId(0), role, operands);
+    }
+
     #[inline]
     pub fn push_move(&mut self, to: Operand, from: Operand) {
-        self.push(FormId(0), Role::Moves, [to.written(), from]);
+        self.push_pseudo(Role::Moves, [to.written(), from]);
     }
 
     pub fn push_moves(&mut self, moves: impl IntoIterator<Item = (Operand, Operand)>) {
         let operands = moves
             .into_iter()
             .flat_map(|(to, from)| [to.written(), from]);
-        self.push(FormId(0), Role::Moves, operands);
+        self.push_pseudo(Role::Moves, operands);
     }
 
     pub fn add_virtual(&mut self, bank: BankId, variable: bool) -> Operand {

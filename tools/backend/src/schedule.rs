@@ -29,6 +29,8 @@ pub struct Needs {
     pub ordered: bool,
     /// It is a branch that may take a prefix to reach its target.
     pub far: bool,
+    /// It changes an unwind rule, which has to be in force at any later call's return address.
+    pub changes_rule: bool,
 }
 
 /// When a unit was last touched, as the number of its packet plus one.
@@ -129,6 +131,8 @@ impl<'a, 't> Scheduler<'a, 't> {
         self.bundles.clear();
         // The first packet open to anything, to a load and to a store.
         let (mut floor, mut loads, mut stores) = (0, 0, 0);
+        // The first packet open to a call.
+        let mut calls = 0;
         for index in 0..insts.len() {
             let (form, count) = (insts[index].form, self.bundles.len());
             let forwarded = self.target.forwarded(form);
@@ -147,6 +151,9 @@ impl<'a, 't> Scheduler<'a, 't> {
             });
             if flow != Flow::Next {
                 earliest = earliest.max(count.saturating_sub(1));
+            }
+            if flow == Flow::Call {
+                earliest = earliest.max(calls);
             }
             let since = |packet: usize| packet.saturating_sub(self.past);
             for unit in &self.reads {
@@ -197,6 +204,9 @@ impl<'a, 't> Scheduler<'a, 't> {
                     written,
                     writer,
                 };
+            }
+            if needs[index].changes_rule {
+                calls = calls.max(place + 1);
             }
             if barrier || flow == Flow::Call {
                 floor = place + 1;

@@ -1,88 +1,22 @@
 //! What the back end needs of a description, looked up once.
 
-use crate::banks::numbers;
 use crate::convention::{Carriers, Convention};
 use crate::graph::{Node, Op, Ty};
-use crate::ir::Compare;
 use crate::kernel::Vocabulary;
 use crate::machine::{BankId, Code, Kind, Operand, Physical, Role};
+use crate::operators::Operators;
 use crate::read::DataModel;
 use crate::registers::Registers;
 use crate::select::{Emitter, Memo};
 use crate::symbols::Symbols;
 use isagen_asm::Machine;
-use isagen_runtime::abi::AbiTables;
+use isagen_runtime::abi::{AbiTables, ConventionRow};
 use isagen_runtime::form::{Access, ClassKind, Field, FormTables};
 use isagen_runtime::info::InfoTables;
 use isagen_runtime::packet::Packer;
-use isagen_runtime::select::{Operator, Registers as Spans, Selector, Type};
-use isagen_runtime::{AttributeId, Flow, FormId, Inst, Isa, Memory, Register};
+use isagen_runtime::select::{Registers as Spans, Selector};
+use isagen_runtime::{AttributeId, Flow, FormId, Inst, Isa, Memory};
 use std::cell::OnceCell;
-
-const TYPES: usize = Ty::Void as usize + 1;
-/// Stands for an operator that the description lacks, which the selector then refuses.
-const MISSING: Operator = Operator(u16::MAX);
-
-/// The selector's operators, each looked up when it is first needed.
-pub struct Operators<'t> {
-    selector: Selector<'t>,
-    known: Vec<OnceCell<Operator>>,
-    types: [Option<Type>; 5],
-}
-
-impl<'t> Operators<'t> {
-    pub fn selector(&self) -> &Selector<'t> {
-        &self.selector
-    }
-
-    #[inline]
-    pub fn of(&self, node: &Node) -> Operator {
-        if node.op == Op::Declared {
-            return Operator(node.value as u16);
-        } else if node.op != Op::Compare {
-            return self.get(node.op, node.ty, node.from);
-        }
-        let compare = node.compare();
-        self.find(
-            Op::NAMES.len() + usize::from(compare.0),
-            node.ty,
-            node.from,
-            || match Compare::INTEGERS.iter().find(|known| known.1 == compare) {
-                Some(known) => known.0.into(),
-                None => format!("f{}", Compare::FLOAT_NAMES[usize::from(compare.0 & 15)]),
-            },
-        )
-    }
-
-    #[inline]
-    pub fn get(&self, op: Op, ty: Ty, from: Ty) -> Operator {
-        self.find(op as usize, ty, from, || Op::NAMES[op as usize].into())
-    }
-
-    #[inline]
-    fn find(&self, row: usize, ty: Ty, from: Ty, name: impl FnOnce() -> String) -> Operator {
-        *self.known[(row * TYPES + ty as usize) * TYPES + from as usize].get_or_init(|| {
-            let (name, ty, from) = (name(), ty.name(), from.name());
-            let names = [
-                format!("{name}.{ty}.{from}"),
-                format!("{name}.{from}"),
-                name,
-            ];
-            names
-                .iter()
-                .find_map(|name| self.selector.operator(name))
-                .unwrap_or(MISSING)
-        })
-    }
-
-    pub fn ty(&self, ty: Type) -> Ty {
-        Ty::VALUES[self
-            .types
-            .iter()
-            .position(|&known| known == Some(ty))
-            .unwrap_or(1)]
-    }
-}
 
 /// An instruction with a hole for a label or symbol.
 #[derive(Default)]
@@ -120,6 +54,8 @@ pub struct Target<'t> {
     pub forms: &'t FormTables<'t>,
     pub info: &'t InfoTables<'t>,
     pub abi: &'t AbiTables<'t>,
+    /// The calling convention in use, as the description has it.
+    pub row: &'t ConventionRow,
     /// What kernels need, if the target is for those.
     pub vocabulary: Option<Vocabulary>,
     pub operators: Operators<'t>,
@@ -140,77 +76,20 @@ pub struct Target<'t> {
 }
 
 impl<'t> Target<'t> {
-    pub fn new(machine: Machine<'t>, selector: &Selector<'t>) -> Result<Self, String> {
+    pub fn new(
+        machine: Machine<'t>,
+        selector: &Selector<'t>,
+        row: &'t ConventionRow,
+    ) -> Result<Self, String> {
         let isa = machine.isa;
         let (abi, forms, info) = (isa.target().abi_tables(), isa.forms(), isa.info());
-        if !isa.cpu().satisfies(abi.needs) {
-            return Err(format!(
-                "the calling convention needs {}",
-                isa.features().condition_text(abi.needs)
-            ));
-        }
-        let types = Ty::VALUES.map(|ty| selector.type_named(ty.name()));
-        let (mut banks, mut homes) = (Vec::<(Spans, Ty)>::new(), [0; 5]);
-        for ((ty, known), home) in Ty::VALUES.into_iter().zip(types).zip(&mut homes) {
-            let Some(&[class]) = known.map(|it| selector.home(it)) else {
-                return Err(format!(
-                    "the description must hold {} in one register or one span",
-                    ty.name()
-                ));
-            };
-            let bank = banks
-                .iter()
-                .position(|bank| bank.0 == class)
-                .unwrap_or(banks.len());
-            banks.resize(banks.len().max(bank + 1), (class, ty));
-            banks[bank].1 = if ty.bits() > banks[bank].1.bits() {
-                ty
-            } else {
-                banks[bank].1
-            };
-            *home = bank as BankId;
-        }
-        let mut registers = crate::banks::registers(&isa, &banks)
+        let (banks, homes) = crate::banks::of_types(selector)?;
+        let mut registers = crate::banks::registers(&isa, &banks, row)
             .ok_or("the registers that hold values overlap irregularly, or are too many")?;
         let packet_words = isa.target().packet_tables().words;
         (registers.scratch, registers.spread) = (abi.scratch.0, packet_words > 0);
-        let pointer = selector
-            .operator("load.i32")
-            .and_then(|it| selector.signature(it).0.first().copied());
-        let word = if pointer == types[Ty::I64 as usize] {
-            Ty::I64
-        } else {
-            Ty::I32
-        };
-        let carriers = |words: &[Register], floats: &[Register]| {
-            let pair = |low: &Register| registers.around(homes[Ty::I64 as usize], low.0, 0);
-            Carriers {
-                words: numbers(words),
-                pairs: words.iter().step_by(2).map_while(pair).collect(),
-                floats: numbers(floats),
-            }
-        };
-        let convention = Convention {
-            word,
-            kernel: !abi.kernel.is_empty(),
-            arguments: carriers(abi.arguments, abi.float_arguments),
-            results: carriers(abi.results, abi.float_results),
-            by_value_on_stack: abi.by_value_on_stack,
-            va_list_words: if abi.separate_va_list { 3 } else { 1 },
-            clear_cache: abi.clear_cache.into(),
-            stack_pointer: abi.stack_pointer.0,
-            frame_pointer: abi.frame_pointer.0,
-            link: abi.link.0,
-            tail_register: abi.tail.0,
-            stack_align: abi.stack_align,
-            linked_bytes: abi.linked_bytes.into(),
-            first_step: abi.first_step.into(),
-            near: abi.near.into(),
-            constant_bits: abi.constant_bits,
-            branch_for_select: abi.branch_for_select,
-            branch_for_logic: abi.branch_for_logic,
-            constants_before_branches: abi.constants_before_branches,
-        };
+        let pair = |low: Physical| registers.around(homes[Ty::I64 as usize], low, 0);
+        let convention = Convention::new(abi, row, selector, pair);
         let mut forwarded = vec![None; forms.forms.len()];
         for &(plain, early) in abi.forwarded {
             let first = forms
@@ -225,7 +104,6 @@ impl<'t> Target<'t> {
                 .or(first);
             forwarded[plain.index()] = operand.map(|operand| (early, operand as u8));
         }
-        let known = vec![OnceCell::new(); (Op::NAMES.len() + 64) * TYPES * TYPES];
         let mut target = Self {
             machine,
             isa,
@@ -233,11 +111,8 @@ impl<'t> Target<'t> {
             info,
             abi,
             vocabulary: None,
-            operators: Operators {
-                selector: selector.clone(),
-                known,
-                types,
-            },
+            row,
+            operators: Operators::new(selector),
             convention,
             registers,
             packer: machine
@@ -299,10 +174,10 @@ impl<'t> Target<'t> {
             abi.tail,
         ];
         let lists = [
-            abi.arguments,
-            abi.results,
-            abi.float_arguments,
-            abi.float_results,
+            self.row.arguments.of(abi.registers),
+            self.row.results.of(abi.registers),
+            self.row.float_arguments.of(abi.registers),
+            self.row.float_results.of(abi.registers),
             &named,
         ];
         match lists
@@ -339,13 +214,10 @@ impl<'t> Target<'t> {
     }
 
     pub fn data_model(&self) -> DataModel<'t> {
-        let (architecture, max_align) = (self.abi.architecture, self.abi.max_align.into());
         DataModel {
-            architecture,
-            kernel: self.abi.kernel,
-            shared_space: self.abi.shared_space.into(),
+            isa: self.isa,
+            abi: self.abi,
             pointer_bits: self.convention.word.bits(),
-            max_align,
         }
     }
 
@@ -383,8 +255,8 @@ impl<'t> Target<'t> {
         self.banks[usize::from(self.registers.get(register).bank.unwrap_or(0))].1
     }
 
-    /// The largest preserved register that holds a unit, which one store saves.
-    pub fn widest_preserved(&self, unit: Physical) -> Physical {
+    /// The largest preserved register that holds a unit and none of `reserved`. One store saves it.
+    pub fn widest_preserved(&self, unit: Physical, reserved: &[Physical]) -> Physical {
         let all = self
             .registers
             .banks
@@ -394,6 +266,7 @@ impl<'t> Target<'t> {
         let around =
             all.filter(|(register, _)| register.preserved && register.parts.contains(&unit));
         around
+            .filter(|(register, _)| !register.parts.iter().any(|it| reserved.contains(it)))
             .max_by_key(|(register, _)| register.parts.len())
             .map_or(unit, |(_, id)| id)
     }

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use isagen_backend::{Compiler, Times};
+use isagen_backend::{Compiler, Error, Module, RequestedCpu, Times};
+use isagen_runtime::Isa;
 
 use crate::failure::{Usage, show};
 use crate::{files, progress, targets};
@@ -33,20 +34,41 @@ pub struct Args {
     file: PathBuf,
 }
 
-/// Runs `work` on the text of `file`, and writes what it gives to `output`.
+/// Runs `work` on the module in `file`, and writes what it gives to `output`. The CPU is that of
+/// `--cpu`, or else the one that the module asks for.
 fn with_compiler(
     target: &targets::Choice,
     file: &Path,
     output: Option<&Path>,
-    work: impl FnOnce(&mut Compiler, &[u8]) -> Result<Vec<u8>, isagen_backend::Error>,
+    work: impl FnOnce(&mut Compiler, Module) -> Result<Vec<u8>, Error>,
 ) -> Result<()> {
-    let loaded = target.load(true)?;
-    let bytes = targets::with_machine(target.isa(loaded.target())?, |machine| {
+    let (loaded, name) = (target.load(true)?, files::name(file).display());
+    let located = |error: Error| anyhow!("{name}:{error}");
+    let isa = target.isa(loaded.target())?;
+    let bytes = targets::with_machine(isa, |machine| {
         let compiler = targets::compiler(machine);
         let mut compiler =
             compiler.map_err(|why| Usage(format!("cannot compile for this target: {why}")))?;
-        work(&mut compiler, &files::read(file)?)
-            .map_err(|error| anyhow!("{}:{error}", files::name(file).display()))
+        let source = files::read(file)?;
+        let module = compiler.read(&source).map_err(located)?;
+        let requested = target.cpu.is_none().then(|| module.cpu());
+        if let Some(RequestedCpu { cpu, line }) = requested.transpose().map_err(located)?.flatten()
+            && let requested = target.change(Isa::on(isa.target(), cpu))?
+            && requested.cpu() != isa.cpu()
+        {
+            return targets::with_machine(requested, |machine| {
+                let mut compiler = targets::compiler(machine).map_err(|why| {
+                    let features: Vec<_> = isa.features().enabled(requested.cpu()).collect();
+                    anyhow!(
+                        "{name}:{line}: cannot compile for the module's CPU ({}): {why}; \
+                         `--cpu` chooses another",
+                        features.join(", ")
+                    )
+                })?;
+                work(&mut compiler, module).map_err(located)
+            });
+        }
+        work(&mut compiler, module).map_err(located)
     })?;
     let mut inputs = loaded.inputs();
     inputs.push(file.into());
@@ -62,8 +84,8 @@ pub fn run(args: Args) -> Result<()> {
         &args.target,
         &args.file,
         args.output.as_deref(),
-        |compiler, source| {
-            let bytes = progress::during("compiling", |_| compiler.compile(source, format))?;
+        |compiler, module| {
+            let bytes = progress::during("compiling", |_| compiler.compile_module(module, format))?;
             let Times {
                 read,
                 select,
@@ -86,9 +108,9 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Shows which rule covers each line of one function of `file`, or of all.
 pub fn explain(target: &targets::Choice, file: &Path, function: Option<&str>) -> Result<()> {
-    with_compiler(target, file, None, |compiler, source| {
+    with_compiler(target, file, None, |compiler, module| {
         let functions =
-            compiler.explain(source, function.map(|name| name.trim_start_matches('@')))?;
+            compiler.explain_module(module, function.map(|name| name.trim_start_matches('@')))?;
         let texts: Vec<_> = functions.iter().map(ToString::to_string).collect();
         Ok(texts.join("\n").into())
     })

@@ -371,7 +371,7 @@ impl Generator {
 }
 
 const OPTIONS: Options = Options {
-    reserved: None,
+    reserved: &[],
     coalesce: true,
 };
 

@@ -67,9 +67,9 @@ pub struct Allocation {
 }
 
 #[derive(Clone, Copy)]
-pub struct Options {
-    /// A register that this function may not use.
-    pub reserved: Option<Physical>,
+pub struct Options<'a> {
+    /// The registers that this function may not use.
+    pub reserved: &'a [Physical],
     /// Whether values may share a register or slot to save copies.
     pub coalesce: bool,
 }

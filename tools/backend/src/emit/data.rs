@@ -1,13 +1,12 @@
 //! Writes variables, aliases, jump tables and pooled constants.
 
-use super::output::{Content, Output};
-use super::{Writer, section_name, within};
+use super::{JumpTable, Writer, output::Output, section::Content, within};
 use crate::error::{Fault, Result};
 use crate::ir::{
-    Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, Module, TypeId, Visibility,
+    Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Type, TypeId, Visibility,
 };
 use crate::symbols::{Symbol, Symbols};
-use isagen_asm::{Expr, SymbolId, SymbolKind};
+use isagen_asm::{Expr, SymbolKind};
 
 /// The priority of a constructor that states none.
 const LAST_PRIORITY: i64 = 65535;
@@ -71,6 +70,12 @@ fn is_zero(constant: &Constant) -> bool {
     })
 }
 
+fn variable_kind(global: &Global) -> SymbolKind {
+    global
+        .thread_local
+        .map_or(SymbolKind::Object, |_| SymbolKind::Tls)
+}
+
 /// A variable's value as it is being written.
 struct Image<'g> {
     global: &'g Global<'g>,
@@ -106,128 +111,53 @@ impl Writer<'_, '_> {
 }
 
 impl Data<'_, '_> {
-    fn own_data(
-        &mut self,
-        symbols: &Symbols,
-        tables: Vec<(SymbolId, Vec<SymbolId>)>,
-    ) -> isagen_asm::Result<()> {
-        let width = (self.module.types.bits(TypeId::PTR) / 8) as u8;
-        for (table, entries) in tables {
-            self.out.section(
-                if self.module.pic {
-                    Content::Relocated
-                } else {
-                    Content::ReadOnly
-                },
-                None,
-            )?;
-            self.out.align(width.into())?;
-            self.out.define(table)?;
-            for entry in entries {
-                let address = self.out.assembler.address(entry, 0);
-                self.out.value(width, address)?;
+    /// Writes the jump tables and the pooled constants.
+    fn own_data(&mut self, symbols: &Symbols, tables: Vec<JumpTable>) -> isagen_asm::Result<()> {
+        for table in tables {
+            self.out.section(table.section)?;
+            let mut label = Some(table.label);
+            for entry in table.entries {
+                self.out
+                    .pointer(label.take(), self.pointer_bytes(), entry)?;
             }
         }
         for &(symbol, bits) in &symbols.pool {
             let symbol = self.out.id(symbols, symbol);
-            self.out.section(Content::ReadOnly, None)?;
+            self.out.section(Content::ReadOnly.header())?;
             self.out.align(8)?;
             self.out.define(symbol)?;
             self.out.bytes(&bits.to_le_bytes())?;
         }
-        self.out.section(Content::StackNote, None)
+        self.out.section(Content::StackNote.header())
+    }
+
+    fn pointer_bytes(&self) -> u8 {
+        (self.module.types.bits(TypeId::PTR) / 8) as u8
     }
 
     fn global(&mut self, symbols: &Symbols, global: &Global, symbol: Symbol) -> Result<()> {
-        let kind = if global.thread_local {
-            SymbolKind::Tls
-        } else {
-            SymbolKind::Object
-        };
         match &global.kind {
             GlobalKind::Variable {
                 value: Some(value), ..
             } if global.linkage == Linkage::Appending => self.special_list(symbols, global, value),
+            // The texts of annotations are for passes over the IR.
+            _ if global.section.as_deref() == Some(b"llvm.metadata") => Ok(()),
             &GlobalKind::Variable {
                 ty,
                 constant,
                 value: Some(ref value),
-            } => {
-                let (symbol, layout) = (self.out.id(symbols, symbol), self.module.types.layout(ty));
-                let (size, align) = (
-                    layout.size,
-                    if global.align > 0 {
-                        global.align
-                    } else {
-                        layout.align
-                    },
-                );
-                self.out.declare(symbol, global, kind);
-                if global.linkage == Linkage::Common {
-                    return within(global, self.out.common(symbol, size.max(1), align));
-                }
-                let name = section_name(global)?;
-                let zero = name.is_none() && is_zero(value);
-                let addresses = || {
-                    any_leaf(value, &|leaf| {
-                        sum(leaf).is_some_and(|it| it.plus.is_some() && it.minus.is_none())
-                    })
-                };
-                let content = match (global.thread_local, constant) {
-                    (true, _) if zero => Content::ThreadZeros,
-                    (true, _) => Content::ThreadData,
-                    (_, true) if self.module.pic && addresses() => Content::Relocated,
-                    (_, true) => Content::ReadOnly,
-                    _ if zero => Content::Zeros,
-                    _ => Content::Data,
-                };
-                within(global, self.out.section(content, name))?;
-                within(
-                    global,
-                    self.out.align(align).and_then(|()| self.out.define(symbol)),
-                )?;
-                let mut image = Image {
-                    global,
-                    bytes: Vec::new(),
-                    end: 0,
-                };
-                if !zero {
-                    self.constant(symbols, &mut image, value, ty, 0)?;
-                }
-                self.flush(&mut image, size)?;
-                within(global, self.out.close(symbol))
-            }
-            GlobalKind::Alias(value) => {
-                let (symbol, address) = (
-                    self.out.id(symbols, symbol),
-                    self.expression(symbols, global, value)?,
-                );
-                let target = sum(value)
-                    .and_then(|sum| sum.plus)
-                    .map(|id| &self.module.globals[id as usize].kind);
-                let function = matches!(target, Some(GlobalKind::Function { .. }));
-                self.out.declare(
-                    symbol,
-                    global,
-                    if function { SymbolKind::Function } else { kind },
-                );
-                within(global, self.out.assign(symbol, address))
-            }
+            } => self.variable(symbols, (global, symbol), (ty, value), constant),
+            GlobalKind::Alias(ty, value) => self.alias(symbols, (global, symbol), *ty, value),
             GlobalKind::Variable { .. } | GlobalKind::Function { defined: false } => {
+                let kind = global
+                    .thread_local
+                    .map_or(SymbolKind::None, |_| SymbolKind::Tls);
                 if global.linkage == Linkage::ExternWeak
                     || global.visibility != Visibility::Default
-                    || global.thread_local
+                    || kind != SymbolKind::None
                 {
                     let symbol = self.out.id(symbols, symbol);
-                    self.out.declare(
-                        symbol,
-                        global,
-                        if global.thread_local {
-                            kind
-                        } else {
-                            SymbolKind::None
-                        },
-                    );
+                    self.out.declare(symbol, global, kind);
                 }
                 Ok(())
             }
@@ -235,15 +165,101 @@ impl Data<'_, '_> {
         }
     }
 
+    fn variable(
+        &mut self,
+        symbols: &Symbols,
+        (global, symbol): (&Global, Symbol),
+        (ty, value): (TypeId, &Constant),
+        constant: bool,
+    ) -> Result<()> {
+        let (symbol, layout) = (self.out.id(symbols, symbol), self.module.types.layout(ty));
+        let align = Some(global.align)
+            .filter(|&it| it > 0)
+            .unwrap_or(layout.align);
+        let is_plain = global.section.is_none() && global.thread_local.is_none();
+        if global.linkage == Linkage::Common && is_plain {
+            self.out.declare(symbol, global, SymbolKind::Object);
+            return within(global, self.out.common(symbol, layout.size.max(1), align));
+        } else if global.linkage == Linkage::Common {
+            return Err(Fault::unsupported(
+                global.at,
+                "`common` with a section or a thread",
+            ));
+        }
+        self.out.declare(symbol, global, variable_kind(global));
+        let zero = is_zero(value);
+        let has_addresses = || {
+            any_leaf(value, &|leaf| {
+                sum(leaf).is_some_and(|it| it.plus.is_some() && it.minus.is_none())
+            })
+        };
+        // Other objects may put contents into a named section.
+        let content = match (
+            global.thread_local,
+            constant,
+            zero && global.section.is_none(),
+        ) {
+            (Some(_), _, true) => Content::ThreadZeros,
+            (Some(_), ..) => Content::ThreadData,
+            (_, true, _) if self.module.flags.pic && has_addresses() => Content::Relocated,
+            (_, true, _) => Content::ReadOnly,
+            (.., true) => Content::Zeros,
+            _ => Content::Data,
+        };
+        let started = (self.out.section(content.header_for(global)))
+            .and_then(|()| self.out.align(align))
+            .and_then(|()| self.out.define(symbol));
+        within(global, started)?;
+        let mut image = Image {
+            global,
+            bytes: Vec::new(),
+            end: 0,
+        };
+        if !zero {
+            self.constant(symbols, &mut image, value, ty, 0)?;
+        }
+        self.flush(&mut image, layout.size)?;
+        within(global, self.out.close(symbol))
+    }
+
+    fn alias(
+        &mut self,
+        symbols: &Symbols,
+        (global, symbol): (&Global, Symbol),
+        ty: TypeId,
+        value: &Constant,
+    ) -> Result<()> {
+        let (module, symbol) = (self.module, self.out.id(symbols, symbol));
+        let base = module
+            .base_of(value)
+            .map(|id| &module.globals[id as usize].kind);
+        if base.is_some_and(|kind| !kind.is_defined()) {
+            return Err(Fault::new(global.at, "an alias has to name a definition"));
+        }
+        let address = self.expression(symbols, global, value)?;
+        let is_function = matches!(base, Some(GlobalKind::Function { .. }))
+            || matches!(module.types.get(ty), Type::Function { .. });
+        let kind = match is_function {
+            true => SymbolKind::Function,
+            false => variable_kind(global),
+        };
+        self.out.declare(symbol, global, kind);
+        within(global, self.out.assign(symbol, address))?;
+        match module.types.size(ty).filter(|_| !is_function) {
+            Some(bytes) => within(global, self.out.size(symbol, bytes)),
+            None => Ok(()),
+        }
+    }
+
     /// `llvm.global_ctors` and the like.
     fn special_list(&mut self, symbols: &Symbols, global: &Global, list: &Constant) -> Result<()> {
-        let (content, name) = match &*global.name {
-            b"llvm.global_ctors" => (Content::Constructors, ".init_array"),
-            b"llvm.global_dtors" => (Content::Destructors, ".fini_array"),
+        let content = match &*global.name {
+            b"llvm.global_ctors" => Content::Constructors,
+            b"llvm.global_dtors" => Content::Destructors,
+            // The reader has marked what the first lists, and the others are for passes.
             b"llvm.used" | b"llvm.compiler.used" | b"llvm.global.annotations" => return Ok(()),
             _ => return Err(Fault::unsupported(global.at, "`appending` variables")),
         };
-        let width = (self.module.types.bits(TypeId::PTR) / 8) as u8;
         let Constant::Aggregate(entries) = list else {
             return Ok(());
         };
@@ -251,25 +267,31 @@ impl Data<'_, '_> {
             let Constant::Aggregate(fields) = entry else {
                 continue;
             };
-            let [Constant::Int(priority), function, ..] = &fields[..] else {
+            let [Constant::Int(priority), function, rest @ ..] = &fields[..] else {
                 return Err(Fault::new(
                     global.at,
                     "each entry needs a priority and a function",
                 ));
             };
-            let name = if *priority == LAST_PRIORITY {
-                name.into()
-            } else {
-                format!("{name}.{priority}")
+            // An entry that names a global runs only if this module's copy of that is kept.
+            let key = rest.first().and_then(|key| self.module.base_of(key));
+            let mut header = match key.map(|id| &self.module.globals[id as usize]) {
+                _ if is_zero(function) => continue,
+                Some(key) if !key.kind.is_defined() => continue,
+                Some(key) => content.header_beside(key),
+                None => content.header(),
             };
-            let address = self.expression(symbols, global, function)?;
-            within(global, self.out.section(content, Some(&name)))?;
-            within(
-                global,
-                self.out
-                    .align(width.into())
-                    .and_then(|()| self.out.value(width, address)),
-            )?;
+            if *priority != LAST_PRIORITY {
+                header.name.extend(format!(".{priority}").bytes());
+            }
+            let (address, width) = (
+                self.expression(symbols, global, function)?,
+                self.pointer_bytes(),
+            );
+            let written = (self.out.section(header))
+                .and_then(|()| self.out.align(width.into()))
+                .and_then(|()| self.out.value(width, address));
+            within(global, written)?;
         }
         Ok(())
     }

@@ -1,15 +1,15 @@
 //! Writes a function's blocks, with the jumps that their order needs.
 
-use super::{Writer, output::Content, section_name, within};
+use super::{JumpTable, Writer, section::Content, within};
 use crate::error::Result;
-use crate::graph::{Exit, Label};
-use crate::ir::{Global, GlobalId};
+use crate::graph::{Exit, Graph, Label};
+use crate::ir::{GlobalId, Module};
 use crate::layout::only_returns;
 use crate::machine::{self, Code, Kind, Operand, Role};
 use crate::schedule::Needs;
 use crate::symbols::{Symbol, Symbols};
 use crate::target::Template;
-use isagen_asm::{SymbolId, SymbolKind};
+use isagen_asm::{CallFrame, SymbolId, SymbolKind};
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::{FormId, Value};
 
@@ -23,22 +23,30 @@ impl<'a> Writer<'a, '_> {
     pub fn function(
         &mut self,
         symbols: &Symbols,
-        (id, global): (GlobalId, &Global),
+        (module, id): (&Module, GlobalId),
         code: &Code,
-        tables: &[(Symbol, Box<[Label]>)],
+        graph: &Graph,
     ) -> Result<()> {
+        let global = &module.globals[id as usize];
         self.out.assembler.set_origin(global.at);
-        let symbol = self.out.id(symbols, Symbol(id));
-        within(
-            global,
-            self.out.section(Content::Code, section_name(global)?),
-        )?;
+        within(global, self.write(symbols, (module, id), code, graph))
+    }
+
+    fn write(
+        &mut self,
+        symbols: &Symbols,
+        (module, id): (&Module, GlobalId),
+        code: &Code,
+        graph: &Graph,
+    ) -> isagen_asm::Result<()> {
+        let (global, symbol) = (
+            &module.globals[id as usize],
+            self.out.id(symbols, Symbol(id)),
+        );
+        self.out.section(Content::Code.header_for(global))?;
         self.out.declare(symbol, global, SymbolKind::Function);
-        within(
-            global,
-            self.out.align(global.align.max(self.target.code_align)),
-        )?;
-        within(global, self.out.define(symbol))?;
+        self.out.align(global.align.max(self.target.code_align))?;
+        self.out.define(symbol)?;
         self.labels.clear();
         self.labels.resize(code.blocks.len(), None);
         self.measure(code);
@@ -52,26 +60,40 @@ impl<'a> Writer<'a, '_> {
                 self.label(to);
             }
         }
-        for (table, entries) in tables {
+        for (table, entries) in &graph.tables {
             // A table in a block that nothing reaches has nowhere to point.
             let entries = entries
                 .iter()
-                .map(|&to| self.labels[to as usize].unwrap_or(symbol))
-                .collect();
-            self.tables.push((self.out.id(symbols, *table), entries));
+                .map(|&to| self.labels[to as usize].unwrap_or(symbol));
+            let content = match module.flags.pic {
+                true => Content::Relocated,
+                false => Content::ReadOnly,
+            };
+            self.tables.push(JumpTable {
+                section: content.header_beside(global),
+                entries: entries.collect(),
+                label: self.out.id(symbols, *table),
+            });
         }
         for (position, &block) in code.order.iter().enumerate() {
-            within(global, self.block(symbols, code, block, next(position)))?;
+            self.block(symbols, code, block, next(position))?;
         }
         // A block that cannot be reached may still have its address taken.
-        for block in code.blocks.iter().filter(|block| block.unreachable) {
-            let address = block.address.map(|address| self.out.id(symbols, address));
-            within(
-                global,
-                address.map_or(Ok(()), |address| self.out.define(address)),
-            )?;
+        let unreachable = code.blocks.iter().filter(|block| block.unreachable);
+        for address in unreachable.filter_map(|block| block.address) {
+            let address = self.out.id(symbols, address);
+            self.out.define(address)?;
         }
-        within(global, self.out.close(symbol))
+        if !code.unwind.is_empty() {
+            self.out.call_frame(&CallFrame::End)?;
+        }
+        self.out.close(symbol)?;
+        let width = self.target.convention.word.bits() as u8 / 8;
+        for &(literal, of) in &graph.literals {
+            let [literal, of] = [literal, of].map(|it| self.out.id(symbols, it));
+            self.out.pointer(Some(literal), width, of)?;
+        }
+        Ok(())
     }
 
     /// Finds where each block starts, if the function is so long that a jump may fall short.
@@ -116,7 +138,6 @@ impl<'a> Writer<'a, '_> {
         for symbol in self.labels[label as usize].into_iter().chain(address) {
             self.out.define(symbol)?;
         }
-        self.needs.clear();
         let (mut branch, mut jump) = (None, None);
         match (&block.exit, body) {
             (&Exit::Jump(to), _) => jump = Some(to),
@@ -138,7 +159,16 @@ impl<'a> Writer<'a, '_> {
             _ => {}
         }
         for inst in body {
-            self.push_own(symbols, code, inst);
+            match inst.role {
+                Role::Barrier => self.flush(code)?,
+                Role::Label => {
+                    self.flush(code)?;
+                    let label = self.label(code.operands_of(inst)[0].value as Label);
+                    self.out.define(label)?;
+                }
+                Role::Unwind => self.rule(code, code.operands_of(inst)[0].value as usize)?,
+                _ => self.push_own(symbols, code, inst),
+            }
         }
 
         // A branch that cannot reach its block goes to a far jump, after the block's own.
@@ -149,31 +179,42 @@ impl<'a> Writer<'a, '_> {
                 to = self.labels.len() as Label;
                 self.labels.push(None);
             }
-            self.push(symbols, code, form, code.operands_of(inst), to);
+            self.push(symbols, code, form, code.operands_of(inst), Some(to));
         }
         match jump.filter(|&to| Some(to) != next || relay.is_some()) {
             Some(to) if only_returns(code, to) => self.push_own(symbols, code, &code.body(to)[0]),
             Some(to) => {
                 let jump = self.far_jump(code, label, to).unwrap_or(&self.target.jump);
-                self.push(symbols, code, jump.form, &jump.operands, to);
+                self.push(symbols, code, jump.form, &jump.operands, Some(to));
             }
             None => {}
         }
-        self.flush()?;
+        self.flush(code)?;
         if let Some((far, to)) = relay {
             let relay = self.label(self.labels.len() as Label - 1);
             self.out.define(relay)?;
-            self.needs.clear();
-            self.push(symbols, code, far.form, &far.operands, to);
-            self.flush()?;
+            self.push(symbols, code, far.form, &far.operands, Some(to));
+            self.flush(code)?;
         }
         Ok(())
     }
 
+    /// Makes an unwind rule hold after the last instruction, wherever that is scheduled.
+    fn rule(&mut self, code: &Code, rule: usize) -> isagen_asm::Result<()> {
+        if let (Some(_), Some(last)) = (&self.scheduler, self.needs.last_mut()) {
+            last.changes_rule = true;
+            self.rules.push((self.needs.len() as u32 - 1, rule));
+            return Ok(());
+        }
+        self.flush(code)?;
+        self.out.call_frame(&code.unwind[rule])
+    }
+
     /// Writes the instructions in hand, in packets if the target has them.
-    fn flush(&mut self) -> isagen_asm::Result<()> {
+    fn flush(&mut self, code: &Code) -> isagen_asm::Result<()> {
         let insts = &mut self.insts[..self.needs.len()];
         let Some(scheduler) = &mut self.scheduler else {
+            self.needs.clear();
             return self.out.instructions(insts, false);
         };
         scheduler.block(insts, &self.needs);
@@ -189,27 +230,37 @@ impl<'a> Writer<'a, '_> {
             }
             self.out
                 .instructions(&self.packet[..bundle.members.len()], true)?;
+            for &(_, rule) in self
+                .rules
+                .iter()
+                .filter(|it| bundle.members.contains(&it.0))
+            {
+                self.out.call_frame(&code.unwind[rule])?;
+            }
         }
+        self.needs.clear();
+        self.rules.clear();
         Ok(())
     }
 
     fn push_own(&mut self, symbols: &Symbols, code: &Code, inst: &machine::Inst) {
         let index = self.needs.len();
-        self.push(symbols, code, inst.form, code.operands_of(inst), 0);
+        self.push(symbols, code, inst.form, code.operands_of(inst), None);
         self.needs[index] = Needs {
             ordered: inst.role == Role::Ordered,
             far: inst.role == Role::TailCall,
+            changes_rule: false,
         };
     }
 
-    /// Adds an instruction to the block in hand; a label among its operands becomes `to`.
+    /// Adds an instruction to the block in hand; a label among its operands becomes `to`, if given.
     fn push(
         &mut self,
         symbols: &Symbols,
         code: &Code,
         form: FormId,
         operands: &[Operand],
-        to: Label,
+        to: Option<Label>,
     ) {
         let index = self.needs.len();
         if index == self.insts.len() {
@@ -221,7 +272,7 @@ impl<'a> Writer<'a, '_> {
             let expr = match operand.kind {
                 Kind::Label => {
                     self.needs[index].far = code.insts.len() > NEAR;
-                    let label = self.label(to);
+                    let label = self.label(to.unwrap_or(operand.value as Label));
                     self.out.assembler.address(label, 0)
                 }
                 Kind::Reference => {

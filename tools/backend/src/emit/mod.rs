@@ -3,15 +3,22 @@
 mod data;
 mod function;
 mod output;
+mod section;
 
 use crate::error::{Fault, Result};
 use crate::ir::Global;
 use crate::schedule::{Needs, Scheduler};
 use crate::target::Target;
-use isagen_asm::SymbolId;
+use isagen_asm::{SectionHeader, SymbolId};
 use isagen_runtime::Inst;
 use isagen_runtime::packet::MAX_WORDS;
 use output::Output;
+
+struct JumpTable {
+    section: SectionHeader,
+    label: SymbolId,
+    entries: Vec<SymbolId>,
+}
 
 pub struct Writer<'a, 't> {
     target: &'a Target<'t>,
@@ -25,15 +32,21 @@ pub struct Writer<'a, 't> {
     labels: Vec<Option<SymbolId>>,
     /// At most how many instructions precede each block; empty if every jump reaches.
     starts: Vec<usize>,
+    /// The unwind rules of the instructions in hand, each after the index of its instruction.
+    rules: Vec<(u32, usize)>,
     /// Jump tables, which are written after all the code.
-    tables: Vec<(SymbolId, Vec<SymbolId>)>,
+    tables: Vec<JumpTable>,
 }
 
 impl<'a, 't> Writer<'a, 't> {
-    pub fn new(target: &'a Target<'t>, text: bool) -> Self {
-        Self {
+    pub fn new(target: &'a Target<'t>, text: bool) -> Result<Self> {
+        let mut out = Output::new(target.machine, text);
+        let identified = out.identify(target.row.name.text(target.abi.text));
+        identified.map_err(|error| Fault::new(0, error))?;
+        Ok(Self {
             target,
-            out: Output::new(target.machine, text),
+            out,
+            rules: Vec::new(),
             scheduler: target.packer.map(|packer| Scheduler::new(target, packer)),
             insts: Vec::new(),
             needs: Vec::new(),
@@ -41,21 +54,11 @@ impl<'a, 't> Writer<'a, 't> {
             labels: Vec::new(),
             starts: Vec::new(),
             tables: Vec::new(),
-        }
+        })
     }
 }
 
 /// Places an assembler's error at the global that caused it.
 fn within<T>(global: &Global, result: isagen_asm::Result<T>) -> Result<T> {
     result.map_err(|error| Fault::new(global.at, error))
-}
-
-fn section_name<'a>(global: &'a Global) -> Result<Option<&'a str>> {
-    let name = global.section.as_deref().map(|name| {
-        std::str::from_utf8(name)
-            .ok()
-            .filter(|it| !it.contains('\0'))
-    });
-    name.map(|name| name.ok_or_else(|| Fault::new(global.at, "the section's name is not text")))
-        .transpose()
 }

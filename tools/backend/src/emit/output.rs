@@ -2,46 +2,11 @@
 
 use crate::ir::{self, Global, Linkage};
 use crate::symbols::{Symbol, Symbols};
-use isagen_asm::{Assembler, Binding, Expr, Machine, Result, SymbolId, SymbolKind, Visibility};
+use isagen_asm::{Assembler, Binding, CallFrame, Expr, Machine, Result, SectionHeader};
+use isagen_asm::{SymbolId, SymbolKind, Visibility};
 use isagen_runtime::sink::{Sink, Special};
 use isagen_runtime::{Inst, Style};
 use std::io::Write;
-
-/// What a section holds.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Content {
-    Code,
-    ReadOnly,
-    /// Read-only once addresses in it are filled in.
-    Relocated,
-    Data,
-    Zeros,
-    ThreadData,
-    ThreadZeros,
-    /// Functions to run at the start, and at the end.
-    Constructors,
-    Destructors,
-    /// Nothing; its presence tells the linker that the stack holds no code.
-    StackNote,
-}
-
-impl Content {
-    /// The usual name, the flags and the type.
-    fn spelling(self) -> (&'static str, &'static str, &'static str) {
-        match self {
-            Self::Code => (".text", "ax", "progbits"),
-            Self::ReadOnly => (".rodata", "a", "progbits"),
-            Self::Relocated => (".data.rel.ro", "aw", "progbits"),
-            Self::Data => (".data", "aw", "progbits"),
-            Self::Zeros => (".bss", "aw", "nobits"),
-            Self::ThreadData => (".tdata", "awT", "progbits"),
-            Self::ThreadZeros => (".tbss", "awT", "nobits"),
-            Self::Constructors => (".init_array", "aw", "init_array"),
-            Self::Destructors => (".fini_array", "aw", "fini_array"),
-            Self::StackNote => (".note.GNU-stack", "", "progbits"),
-        }
-    }
-}
 
 pub struct Output<'t> {
     /// With text, it only holds symbols and expressions.
@@ -51,7 +16,7 @@ pub struct Output<'t> {
     labels: u32,
     /// The expressions of the instructions in hand, for text.
     pending: Vec<Expr>,
-    section: Option<(Content, String)>,
+    section: Option<SectionHeader>,
 }
 
 /// Writes a line if the output is text, and then returns.
@@ -131,33 +96,45 @@ impl<'t> Output<'t> {
         self.pending.len() as u32 - 1
     }
 
-    /// Switches to the section for this content, or to a named one.
-    pub fn section(&mut self, content: Content, name: Option<&str>) -> Result<()> {
-        let (usual, flags, kind) = content.spelling();
-        let name = name.unwrap_or(usual);
-        if self
-            .section
-            .as_ref()
-            .is_some_and(|current| current.0 == content && current.1 == name)
+    /// Says which CPU and which ABI the file is for.
+    pub fn identify(&mut self, abi: &str) -> Result<()> {
+        let tables = self.assembler.isa().target().object_tables();
+        if tables
+            .abis
+            .iter()
+            .any(|it| it.name.text(tables.text) == abi)
         {
+            self.assembler.set_abi(abi)?;
+        }
+        let mut attributes = self.assembler.cpu_attributes().into_iter();
+        attributes.try_for_each(|attribute| {
+            directive!(self, "\t{attribute}");
+            self.assembler.set_attribute(attribute)
+        })
+    }
+
+    /// Switches to a section. One whose name is in use with other flags becomes a second section
+    /// of that name, which the linker joins to the first.
+    pub fn section(&mut self, wanted: SectionHeader) -> Result<()> {
+        if self.section.as_ref() == Some(&wanted) {
             return Ok(());
         }
-        self.section = Some((content, name.to_owned()));
-        directive!(
-            self,
-            "\t.section \"{}\",\"{flags}\",@{kind}",
-            quoted(name.as_bytes())
-        );
-        let mut header = isagen_asm::SectionHeader::named(name.as_bytes());
-        let bits = [('w', 1), ('a', 2), ('x', 4), ('T', 0x400)];
-        header.flags |= bits
-            .iter()
-            .filter(|bit| flags.contains(bit.0))
-            .map(|bit| bit.1)
-            .sum::<u64>();
-        let section = self.assembler.declare_section(header);
+        let mut header = wanted.clone();
+        self.section = Some(wanted);
+        while (self.assembler.find_section(&header))
+            .is_some_and(|it| *self.assembler.header(it) != header)
+        {
+            header.unique = Some(header.unique.map_or(1, |number| number + 1));
+        }
+        let section = self.assembler.declare_section_exactly(&header)?;
+        directive!(self, "\t{}", self.assembler.section_directive(&header));
         self.assembler.switch_to(section);
         Ok(())
+    }
+
+    pub fn call_frame(&mut self, rule: &CallFrame) -> Result<()> {
+        directive!(self, "\t{rule}");
+        self.assembler.call_frame(rule)
     }
 
     /// Gives a symbol the binding and visibility of a global, and a kind.
@@ -203,6 +180,23 @@ impl<'t> Output<'t> {
         let (end, start) = (self.assembler.here(), self.assembler.address(symbol, 0));
         self.assembler.symbol_mut(symbol).size = Some(self.assembler.subtract(end, start));
         Ok(())
+    }
+
+    pub fn size(&mut self, symbol: SymbolId, bytes: u64) -> Result<()> {
+        let name = self.spell(symbol);
+        directive!(self, "\t.size {name},{bytes}");
+        self.assembler.symbol_mut(symbol).size = Some(self.assembler.constant(bytes as i64));
+        Ok(())
+    }
+
+    /// Writes a word that holds the address of `symbol`; with a `label`, aligned and after that.
+    pub fn pointer(&mut self, label: Option<SymbolId>, width: u8, symbol: SymbolId) -> Result<()> {
+        if let Some(label) = label {
+            self.align(width.into())?;
+            self.define(label)?;
+        }
+        let address = self.assembler.address(symbol, 0);
+        self.value(width, address)
     }
 
     pub fn common(&mut self, symbol: SymbolId, size: u64, align: u64) -> Result<()> {

@@ -1,7 +1,10 @@
 //! A module as it was read: typed, in SSA form, and not yet fit for any machine.
 
+mod module;
 mod types;
 
+pub use module::{Attributes, Barrier, CodeModel, Comdat, FramePointer, Global, GlobalKind};
+pub use module::{Linkage, Module, Output, Protection, Setting, TlsModel, Visibility};
 pub use types::{MAX_BITS, MAX_DEPTH, Type, TypeId, Types};
 
 use std::{borrow::Cow, ops::Range};
@@ -13,95 +16,12 @@ pub type ValueId = u32;
 /// An index into [`Function::blocks`]; the entry is 0.
 pub type BlockId = u32;
 
-pub struct Module<'s> {
-    pub types: Types,
-    pub globals: Vec<Global<'s>>,
-    /// Whether the module's flags ask for position-independent code.
-    pub pic: bool,
-    /// For each `branch_weights` node of two weights, the chance of the first.
-    pub chances: rustc_hash::FxHashMap<u32, f32>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Linkage {
-    #[default]
-    External,
-    Private,
-    Internal,
-    Weak,
-    ExternWeak,
-    Common,
-    Appending,
-    AvailableExternally,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Visibility {
-    #[default]
-    Default,
-    Hidden,
-    Protected,
-}
-
-/// When a function checks that its frame was not overrun.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Protection {
-    #[default]
-    Never,
-    /// `ssp` and `sspstrong`: when the address of a local is taken.
-    Exposed,
-    /// `sspreq`.
-    Always,
-}
-
-#[derive(Debug, Default)]
-pub struct Global<'s> {
-    pub name: Cow<'s, [u8]>,
-    /// Where it is defined, or else first named.
-    pub at: usize,
-    pub kind: GlobalKind,
-    pub linkage: Linkage,
-    pub visibility: Visibility,
-    /// It cannot be replaced by another module's definition when the program loads.
-    pub local: bool,
-    pub thread_local: bool,
-    /// Its address does not matter, so it may share bytes with another.
-    pub mergeable: bool,
-    pub returns_twice: bool,
-    /// It is a function with the convention of kernels.
-    pub kernel: bool,
-    /// It is a variable in a kernel's shared memory.
-    pub shared: bool,
-    pub protection: Protection,
-    pub section: Option<Cow<'s, [u8]>>,
-    /// 0 if none is stated.
-    pub align: u64,
-}
-
-#[derive(Debug, Default)]
-pub enum GlobalKind {
-    /// Named, but not yet declared.
-    #[default]
-    Unknown,
-    Function {
-        defined: bool,
-    },
-    Variable {
-        ty: TypeId,
-        constant: bool,
-        value: Option<Constant>,
-    },
-    Alias(Constant),
-    /// A block whose address is taken.
-    Label,
-}
-
 /// A constant of a type that its context gives.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Constant {
     /// An integer, sign-extended to any width, or the bits of a float.
     Int(i64),
-    /// The same in 64-bit limbs, low first.
+    /// An integer or a float of more than 64 bits, in 64-bit limbs with the low one first.
     Wide(Box<[u64]>),
     /// All zeros, of any type.
     Zero,
@@ -237,7 +157,7 @@ pub enum Extension {
 }
 
 /// The attributes of a parameter or argument that change how it is passed.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Passing {
     pub extension: Extension,
     /// 0 if none is stated.
@@ -254,6 +174,7 @@ pub struct Call {
     pub fixed: u32,
     pub result_extension: Extension,
     pub tail: Tail,
+    pub returns_twice: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -297,9 +218,11 @@ pub enum Op {
     },
     Load(Access),
     Store(Access),
-    Fence,
-    Update(Update),
-    CompareExchange,
+    Fence(Order),
+    Update(Update, Order),
+    CompareExchange(Order),
+    /// Empty inline assembly; holds an index into [`Module::barriers`].
+    Barrier(u32),
     /// An aggregate, then indices.
     Extract,
     /// An aggregate and a member, then indices.
@@ -336,8 +259,43 @@ pub struct Access {
     pub align: u32,
     /// Volatile or atomic: it happens exactly once and in order.
     pub exact: bool,
-    /// Atomic, and stronger than `monotonic`.
-    pub fenced: bool,
+    pub order: Order,
+}
+
+impl Access {
+    /// An access that is neither volatile nor atomic.
+    pub fn plain(align: u32) -> Self {
+        Self {
+            align,
+            exact: false,
+            order: Order::default(),
+        }
+    }
+}
+
+/// How an atomic operation orders the accesses around it. The default is `monotonic`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Order {
+    pub acquire: bool,
+    pub release: bool,
+    /// `seq_cst`, which also acquires and releases.
+    pub sequential: bool,
+    pub scope: Scope,
+}
+
+impl Order {
+    pub fn is_relaxed(self) -> bool {
+        !self.acquire && !self.release
+    }
+}
+
+/// The threads for which an atomic operation is ordered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scope {
+    #[default]
+    System,
+    /// A `syncscope`, by its index in [`Module::scopes`].
+    Named(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -370,6 +328,8 @@ pub enum Cast {
     ExtendPositive,
     SignExtend,
     Bits,
+    /// `addrspacecast`.
+    Space,
     Float,
     ToSigned,
     ToUnsigned,

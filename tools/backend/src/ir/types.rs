@@ -22,6 +22,7 @@ impl TypeId {
     pub const I1: Self = Self(6);
     pub const I32: Self = Self(5 + 32);
     pub const I64: Self = Self(5 + 64);
+    pub const I128: Self = Self(5 + 128);
     pub const F16: Self = Self(6 + 128);
     /// `bfloat`, which only its id tells from `half`.
     pub const BF16: Self = Self(7 + 128);
@@ -45,7 +46,8 @@ impl TypeId {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Void,
-    Ptr,
+    /// A pointer into this address space.
+    Ptr(u32),
     Metadata,
     Float(u32),
     Int(u32),
@@ -71,7 +73,7 @@ pub struct Layout {
     pub align: u64,
     /// A structure's field offsets.
     pub offsets: Box<[u64]>,
-    /// How many scalars and aggregates it holds; saturates.
+    /// How many scalars and aggregates it holds, itself included; saturates.
     pub members: u64,
     depth: u32,
 }
@@ -85,7 +87,7 @@ pub struct Types {
 }
 
 impl Types {
-    /// Scalars are aligned to their size, but to no more than `max_align`.
+    /// Scalars are aligned to their size, but integers to no more than `max_align`.
     pub fn new(pointer_bits: u32, max_align: u64) -> Self {
         let mut types = Self {
             types: Vec::new(),
@@ -94,7 +96,7 @@ impl Types {
             pointer_bits,
             max_align,
         };
-        let fixed = [Type::Void, Type::Ptr, Type::Metadata].into_iter();
+        let fixed = [Type::Void, Type::Ptr(0), Type::Metadata].into_iter();
         for ty in fixed
             .chain([32, 64, 128].map(Type::Float))
             .chain((1..=128).map(Type::Int))
@@ -125,6 +127,30 @@ impl Types {
         }
     }
 
+    /// Raises the greatest alignment of the integers of more than 128 bits.
+    pub fn align_wide_integers(&mut self, bytes: u64) {
+        self.max_align = self.max_align.max(bytes);
+    }
+
+    pub fn pointer(&mut self, space: u32) -> TypeId {
+        match space {
+            0 => TypeId::PTR,
+            _ => {
+                let id = self.intern(Type::Ptr(space));
+                self.lay_out(id);
+                id
+            }
+        }
+    }
+
+    /// The address space of a pointer; `None` for any other type.
+    pub fn space(&self, id: TypeId) -> Option<u32> {
+        match *self.get(id) {
+            Type::Ptr(space) => Some(space),
+            _ => None,
+        }
+    }
+
     pub fn opaque(&mut self) -> TypeId {
         self.types.push(Type::Opaque);
         self.layouts.push(None);
@@ -143,7 +169,7 @@ impl Types {
     pub fn bits(&self, id: TypeId) -> u32 {
         match *self.get(id) {
             Type::Int(bits) | Type::Float(bits) => bits,
-            Type::Ptr => self.pointer_bits,
+            Type::Ptr(_) => self.pointer_bits,
             _ => 0,
         }
     }
@@ -191,6 +217,11 @@ impl Types {
             .expect("the reader lays out every type that it uses")
     }
 
+    /// The size of a type, if it has been laid out.
+    pub fn size(&self, id: TypeId) -> Option<u64> {
+        self.layouts[id.0 as usize].as_ref().map(|it| it.size)
+    }
+
     /// Lays out a type, unless it is unsized, recursive, too deep or too large.
     pub fn lay_out(&mut self, id: TypeId) -> Option<&Layout> {
         self.lay_out_within(id, MAX_DEPTH)
@@ -212,10 +243,13 @@ impl Types {
             ..Layout::default()
         };
         match self.get(id).clone() {
-            Type::Int(_) | Type::Float(_) | Type::Ptr => {
-                let bytes = u64::from(self.bits(id).div_ceil(8));
-                layout.align = bytes.next_power_of_two().min(self.max_align);
-                layout.size = bytes;
+            Type::Int(bits) => {
+                layout.size = bits.div_ceil(8).into();
+                layout.align = layout.size.next_power_of_two().min(self.max_align);
+            }
+            Type::Float(_) | Type::Ptr(_) => {
+                layout.size = (self.bits(id) / 8).into();
+                layout.align = layout.size;
             }
             Type::Array(count, element) => {
                 let element = self.lay_out_within(element, room)?;
@@ -249,7 +283,8 @@ impl Types {
         let mut text = String::new();
         let _ = match self.get(id) {
             Type::Void => write!(text, "void"),
-            Type::Ptr => write!(text, "ptr"),
+            Type::Ptr(0) => write!(text, "ptr"),
+            Type::Ptr(space) => write!(text, "ptr addrspace({space})"),
             Type::Metadata => write!(text, "metadata"),
             Type::Float(16) if id == TypeId::BF16 => write!(text, "bfloat"),
             Type::Float(16) => write!(text, "half"),

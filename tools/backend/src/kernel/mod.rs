@@ -118,6 +118,11 @@ impl<'c, 's> Kernels<'c, 's> {
         Ok(flow)
     }
 
+    /// The registers that the kernel in hand may not use.
+    pub fn withheld(&self) -> &[crate::machine::Physical] {
+        &[]
+    }
+
     pub fn for_lowering<'a>(&'a self, selector: &'a Selector<'a>) -> lower::Kernel<'a> {
         lower::Kernel {
             entry: &self.entry,

@@ -67,16 +67,16 @@ pub fn variables(module: &Module, container: &mut dyn Container) -> Result<Vec<P
         else {
             return Ok(Place::Nowhere);
         };
-        if global.shared && *value != Constant::Undefined {
+        if global.space == 3 && *value != Constant::Undefined {
             return Err(Fault::unsupported(
                 global.at,
                 "an initial value in shared memory",
             ));
-        } else if global.shared
+        } else if global.space == 3
             || global.name.ends_with(b".used") && global.linkage == Linkage::Appending
         {
             return Ok(Place::Nowhere);
-        } else if global.thread_local {
+        } else if global.thread_local.is_some() {
             return Err(Fault::unsupported(
                 global.at,
                 "`thread_local` in a module of kernels",
@@ -132,7 +132,7 @@ pub fn kernel(
         .iter()
         .filter_map(|it| it.constant.as_ref())
         .for_each(|it| named(it, &mut used));
-    used.retain(|&id| module.globals[id as usize].shared);
+    used.retain(|&id| module.globals[id as usize].space == 3);
     let defined = |id: GlobalId| match module.globals[id as usize].kind {
         GlobalKind::Variable {
             ty, value: Some(_), ..

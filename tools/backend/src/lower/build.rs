@@ -308,20 +308,6 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    /// The address of a symbol in this output.
-    pub fn own_address(&mut self, symbol: Symbol) -> Id {
-        let symbol = self.symbol(symbol, 0);
-        self.node(
-            if self.module.pic {
-                Op::Pcrel
-            } else {
-                Op::Absolute
-            },
-            self.word,
-            &[symbol],
-        )
-    }
-
     /// The address `offset` bytes past the outgoing arguments, which start at `base`.
     pub fn local_from(&mut self, base: Id, offset: i64) -> Id {
         let offset = self.number(self.word, offset);

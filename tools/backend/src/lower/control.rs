@@ -221,7 +221,7 @@ impl<'a> Lowerer<'a, '_> {
             .collect()
     }
 
-    /// The same for a pointer, or an integer of 2 to 64 bits.
+    /// [`Self::phi`] for a pointer, or an integer of 2 to 64 bits.
     pub fn plain_phi(&mut self, index: u32) -> Id {
         let variable = self.phi_variables(index);
         let node = self.get(variable);
@@ -424,7 +424,10 @@ impl<'a> Lowerer<'a, '_> {
             return self.end(Exit::Jump(default));
         }
         let span = cases[cases.len() - 1].high.abs_diff(cases[0].low);
-        if span / TABLE_SPREAD < cases.len() as u64 && !self.abi.kernel {
+        if span / TABLE_SPREAD < cases.len() as u64
+            && !self.abi.kernel
+            && !self.attributes.no_jump_tables
+        {
             return self.jump_table(value, cases, default, certain);
         }
         // A wide gap parts clusters that may each make a table.

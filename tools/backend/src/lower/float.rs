@@ -1,9 +1,10 @@
-//! Floats. Registers hold 32 and 64 bits; `fp128` is two integer limbs and a library.
+//! Floats. Registers hold 32 and 64 bits; `fp128` is two integer limbs and a library. On a CPU with
+//! no float instructions, the library computes with all three.
 
 use super::{Lowerer, Parts, integer::Int};
 use crate::error::{Fault, Result};
 use crate::graph::{Id, Node, Op, Ty};
-use crate::ir::{Binary, Compare};
+use crate::ir::{Binary, CodeModel, Compare};
 use smallvec::smallvec;
 
 const QUAD: &[Ty] = &[Ty::I64; 2];
@@ -39,17 +40,25 @@ impl Lowerer<'_, '_> {
             .unwrap_or_else(|| self.number(ty, bits))
     }
 
+    /// Whether the selector computes with floats of this width. Otherwise the library does.
+    pub fn is_native(&self, bits: u32) -> bool {
+        bits < 128 && !self.abi.soft_float
+    }
+
     pub fn float_binary(&mut self, op: Binary, a: &[Id], b: &[Id]) -> Parts {
-        let (op, helper) = match op {
-            Binary::Fadd => (Op::Fadd, "__addtf3"),
-            Binary::Fsub => (Op::Fsub, "__subtf3"),
-            Binary::Fmul => (Op::Fmul, "__multf3"),
-            Binary::Fdiv => (Op::Fdiv, "__divtf3"),
-            _ => (Op::Frem, "fmodl"),
+        let (op, verb) = match op {
+            Binary::Fadd => (Op::Fadd, "add"),
+            Binary::Fsub => (Op::Fsub, "sub"),
+            Binary::Fmul => (Op::Fmul, "mul"),
+            Binary::Fdiv => (Op::Fdiv, "div"),
+            _ => return self.float_function(Some(Op::Frem), "fmod", &[a, b]),
         };
-        match (a, b) {
-            (&[a], &[b]) => smallvec![self.node(op, self.ty(a), &[a, b])],
-            _ => self.call_library(helper, &[a, b], QUAD),
+        match self.float_bits(a) {
+            bits if self.is_native(bits) => smallvec![self.node(op, self.ty(a[0]), &[a[0], b[0]])],
+            bits => {
+                let helper = format!("__{verb}{}3", float_mode(bits));
+                self.call_library(&helper, &[a, b], float_type(bits))
+            }
         }
     }
 
@@ -141,11 +150,13 @@ impl Lowerer<'_, '_> {
     /// An operator on floats of one type, or else the C function `name` for that type.
     pub fn float_function(&mut self, op: Option<Op>, name: &str, operands: &[&[Id]]) -> Parts {
         let (a, bits) = (operands[0], self.float_bits(operands[0]));
-        let high = match op {
+        // A rule's call of `fmod` would not reach as far as the large code model asks.
+        let is_far = op == Some(Op::Frem) && self.module.flags.code_model == CodeModel::Large;
+        match op {
             Some(Op::Fneg | Op::Fabs | Op::Copysign) if self.ty(a[0]) == Ty::I32 => {
-                return smallvec![self.half_sign(op, operands)];
+                smallvec![self.half_sign(op, operands)]
             }
-            Some(op) if bits < 128 => {
+            Some(op) if self.is_native(bits) && !is_far => {
                 let operands: Parts = operands.iter().map(|operand| operand[0]).collect();
                 let node = self.node(op, self.ty(a[0]), &operands);
                 // A kernel's instructions change their operands' signs for nothing.
@@ -154,55 +165,90 @@ impl Lowerer<'_, '_> {
                 {
                     self.node_mut(node).motion = crate::graph::Motion::Free;
                 }
-                return smallvec![node];
+                smallvec![node]
             }
-            Some(Op::Fneg) => self.op_by(Op::Xor, a[1], i64::MIN),
-            Some(Op::Fabs) => self.op_by(Op::And, a[1], i64::MAX),
-            Some(Op::Copysign) => {
-                let size = self.op_by(Op::And, a[1], i64::MAX);
-                let sign = self.op_by(Op::And, operands[1][1], i64::MIN);
-                self.op(Op::Or, size, sign)
-            }
+            Some(op @ (Op::Fneg | Op::Fabs | Op::Copysign)) => self.change_sign(op, operands),
             Some(Op::Fmuladd) => {
                 let product = self.float_binary(Binary::Fmul, a, operands[1]);
-                return self.float_binary(Binary::Fadd, &product, operands[2]);
+                self.float_binary(Binary::Fadd, &product, operands[2])
             }
-            _ => return self.call_math(name, operands, float_type(bits)),
+            _ => self.call_math(name, operands, float_type(bits)),
+        }
+    }
+
+    /// `fneg`, `fabs` or `copysign`, on the bits of a float.
+    fn change_sign(&mut self, op: Op, operands: &[&[Id]]) -> Parts {
+        let mut pattern = self.float_as_int(operands[0]);
+        let (high, sign) = (pattern.high(), -1 << (pattern.high_bits() - 1));
+        let mut high = match op {
+            Op::Fneg => self.op_by(Op::Xor, high, sign),
+            _ => self.op_by(Op::And, high, !sign),
         };
-        smallvec![a[0], high]
+        if let Some(other) = operands.get(1) {
+            let other = self.float_as_int(other).high();
+            let sign = self.op_by(Op::And, other, sign);
+            high = self.op(Op::Or, high, sign);
+        }
+        let last = pattern.parts.len() - 1;
+        pattern.parts[last] = high;
+        self.int_as_float(&pattern)
+    }
+
+    /// Makes an integer of every float, once nothing but copies, loads and stores is left of them.
+    pub fn hold_floats_as_integers(&mut self) {
+        let held = |ty: Ty| {
+            if ty.is_float() {
+                Ty::holding(ty.bits())
+            } else {
+                ty
+            }
+        };
+        for node in &mut self.graph.nodes {
+            (node.ty, node.from) = (held(node.ty), held(node.from));
+            if node.op == Op::Bitcast {
+                node.op = Op::Copy;
+            }
+        }
+        self.graph
+            .variables
+            .iter_mut()
+            .for_each(|ty| *ty = held(*ty));
     }
 
     /// Calls the variant of a C function that takes the first operand's type.
     pub fn call_math(&mut self, name: &str, operands: &[&[Id]], results: &[Ty]) -> Parts {
-        let suffix = ["f", "", "l"][self.float_bits(operands[0]).ilog2() as usize - 5];
+        let suffix =
+            ["f", "", &self.abi.quad_suffix][self.float_bits(operands[0]).ilog2() as usize - 5];
         self.call_library(&format!("{name}{suffix}"), operands, results)
     }
 
     pub fn float_compare(&mut self, compare: Compare, a: &[Id], b: &[Id]) -> Id {
-        if let (&[a], &[b]) = (a, b) {
-            return self.test(compare, a, b);
+        let bits = self.float_bits(a);
+        if self.is_native(bits) {
+            return self.test(compare, a[0], b[0]);
         }
         // Each helper's result stands to zero as the operands stand to each other, and fails its
         // own comparison if they are unordered.
         let (helper, result) = match compare.0 & 15 {
             0 => return self.number(Ty::I1, 0),
-            1 => ("__eqtf2", Compare::EQ),
-            2 => ("__gttf2", Compare::SGT),
-            3 => ("__getf2", Compare::SGE),
-            4 => ("__lttf2", Compare::SLT),
-            5 => ("__letf2", Compare::SLE),
+            1 => ("eq", Compare::EQ),
+            2 => ("gt", Compare::SGT),
+            3 => ("ge", Compare::SGE),
+            4 => ("lt", Compare::SLT),
+            5 => ("le", Compare::SLE),
             6 => {
                 let [less, greater] = [Compare::LESS, Compare::GREATER]
                     .map(|outcome| self.float_compare(Compare::float(outcome), a, b));
                 return self.op(Op::Or, less, greater);
             }
-            7 => ("__unordtf2", Compare::EQ),
+            7 => ("unord", Compare::EQ),
             _ => {
                 let inverse = self.float_compare(compare.inverse(), a, b);
                 return self.not(inverse);
             }
         };
-        let order = self.call_library(helper, &[a, b], &[Ty::I32])[0];
+        let helper = format!("__{helper}{}2", float_mode(bits));
+        let order = self.call_library(&helper, &[a, b], &[Ty::I32])[0];
         self.test_by(result, order, 0)
     }
 
@@ -213,8 +259,11 @@ impl Lowerer<'_, '_> {
         } else {
             (Op::Fptrunc, "trunc")
         };
-        if from.max(bits) < 128 {
-            return smallvec![self.convert(op, float_type(bits)[0], a[0])];
+        if from == bits || self.is_native(from.max(bits)) {
+            return a
+                .iter()
+                .map(|&it| self.convert(op, float_type(bits)[0], it))
+                .collect();
         }
         let helper = format!("__{verb}{}{}2", float_mode(from), float_mode(bits));
         self.call_library(&helper, &[a], float_type(bits))
@@ -248,7 +297,7 @@ impl Lowerer<'_, '_> {
 
     pub fn int_to_float(&mut self, a: &Int, signed: bool, bits: u32) -> Result<Parts> {
         let ty = float_type(bits);
-        if a.bits <= 64 && bits < 128 {
+        if a.bits <= 64 && self.is_native(bits) {
             let a = self.resize_to(a, Ty::holding(a.bits.max(2)), signed);
             let op = if signed || self.zeros(a) > 0 {
                 Op::Sitofp
@@ -280,7 +329,7 @@ impl Lowerer<'_, '_> {
         let inexact = self.compare(Compare::NE, &kept, &size);
         let sticky = self.convert(Op::Zext, Ty::I64, inexact);
         let top = self.op(Op::Or, top.low(), sticky);
-        let top = self.convert(Op::Uitofp, ty[0], top);
+        let top = self.int_to_float(&Int::new(64, top), false, bits)?;
         let (bias, fraction) = if bits == 32 { (127, 23) } else { (1023, 52) };
         let exponent = self.op_by(Op::Umin, dropped, bias);
         let exponent = self.op_by(Op::Add, exponent, bias);
@@ -293,12 +342,12 @@ impl Lowerer<'_, '_> {
         }
         let scale = self.resize(&self.whole(scale), bits, false);
         let scale = self.int_as_float(&scale);
-        Ok(self.float_binary(Binary::Fmul, &[top], &scale))
+        Ok(self.float_binary(Binary::Fmul, &top, &scale))
     }
 
     pub fn float_to_int(&mut self, a: &[Id], signed: bool, bits: u32) -> Result<Int> {
         let from = self.float_bits(a);
-        let whole = if bits <= 64 && from < 128 {
+        let whole = if bits <= 64 && self.is_native(from) {
             let ty = Ty::holding(bits.max(2));
             let op = if signed || bits < ty.bits() {
                 Op::Fptosi
@@ -320,7 +369,7 @@ impl Lowerer<'_, '_> {
         } else if from == 128 {
             return Err(self.too_wide());
         } else {
-            let double = self.convert(Op::Fpext, Ty::F64, a[0]);
+            let double = self.float_resize(a, 64)[0];
             let pattern = self.convert(Op::Bitcast, Ty::I64, double);
             let fraction = self.op_by(Op::And, pattern, (1 << 52) - 1);
             let fraction = self.op_by(Op::Or, fraction, 1 << 52);

@@ -28,7 +28,7 @@ impl Lowerer<'_, '_> {
         let moved = self.convert(Op::Bitcast, Ty::F32, moved);
         // A product corrects the bias, and normalises a subnormal too.
         let scale = self.power_of_two(32, (127 - bias(16, fraction)) as u32);
-        let scaled = self.node(Op::Fmul, Ty::F32, &[moved, scale[0]]);
+        let scaled = self.float_binary(Binary::Fmul, &[moved], &scale)[0];
         let scaled = self.convert(Op::Bitcast, Ty::I32, scaled);
         let special = self.test_by(Compare::UGE, size, 0x7fff >> fraction << fraction);
         let special = self.convert(Op::Sext, Ty::I32, special);

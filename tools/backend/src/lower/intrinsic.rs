@@ -7,6 +7,9 @@ use crate::graph::{Id, Op, Ty};
 use crate::ir::{self, Binary, Compare, TypeId};
 use smallvec::smallvec;
 
+/// How far up the chain of frames a function may look.
+const MAX_FRAMES: i64 = 0xffff;
+
 impl Lowerer<'_, '_> {
     pub fn intrinsic(
         &mut self,
@@ -76,7 +79,6 @@ impl Lowerer<'_, '_> {
         use Intrinsic::*;
         let floats: smallvec::SmallVec<[&[Id]; 3]> =
             values.iter().map(|value| &value.parts[..]).collect();
-        let pointer = |index: usize| Pointer::new(values[index].low(), passings[index].align);
         let bits = self.module.types.bits(result);
         let none = Parts::new();
         Ok(match intrinsic {
@@ -87,29 +89,13 @@ impl Lowerer<'_, '_> {
                 self.int(bits, self.known(values[1].low()).unwrap_or(0) - 1)
                     .parts
             }
-            Trap => {
-                self.node(Op::Trap, Ty::Void, &[]);
+            Trap | DebugTrap => {
+                let debugs = intrinsic == DebugTrap && self.operators.has(Op::DebugTrap, Ty::Void);
+                self.node(if debugs { Op::DebugTrap } else { Op::Trap }, Ty::Void, &[]);
                 none
             }
-            Copy(_) | Fill => {
-                let exact = values
-                    .get(3)
-                    .is_some_and(|flag| flag.bits == 1 && self.known(flag.low()) != Some(0));
-                let size = self.size_argument(&values[2]);
-                if let Copy(name) = intrinsic {
-                    self.copy_bytes(
-                        name,
-                        pointer(0),
-                        Pointer {
-                            exact,
-                            ..pointer(1)
-                        },
-                        size,
-                    );
-                } else {
-                    let byte = self.resize(&values[1], 8, false);
-                    self.fill_bytes(pointer(0), byte.low(), size);
-                }
+            Copy(_) | CopyInline | Fill | FillInline => {
+                self.bulk(intrinsic, values, passings);
                 none
             }
             Extreme(op, compare) => self.extreme(op, compare, &values[0], &values[1]).parts,
@@ -162,11 +148,7 @@ impl Lowerer<'_, '_> {
                 };
                 let cell = self.reserve(16, self.abi.stack_align)?;
                 let mut parts = self.float_function(None, name, &[floats[0], &[cell]]);
-                let access = ir::Access {
-                    align: 8,
-                    exact: false,
-                    fenced: false,
-                };
+                let access = ir::Access::plain(8);
                 let bits = self.module.types.bits(stored);
                 let loaded = Int {
                     bits,
@@ -245,15 +227,12 @@ impl Lowerer<'_, '_> {
                 self.copy_bytes("memcpy", to, from, size);
                 none
             }
-            // Frames further up need not be found.
-            FrameAddress | ReturnAddress if self.known(values[0].low()) != Some(0) => {
-                self.int(bits, 0).parts
+            ReturnAddress if self.known(values[0].low()) == Some(0) => {
+                self.link.into_iter().collect()
             }
-            FrameAddress => {
-                self.graph.needs.frame_pointer = true;
-                smallvec![self.register(self.abi.frame_pointer)]
+            FrameAddress | ReturnAddress => {
+                smallvec![self.walk_frames(intrinsic, values[0].low())?]
             }
-            ReturnAddress => self.link.into_iter().collect(),
             StackSave => smallvec![self.stack_pointer()],
             StackRestore => {
                 self.set_stack_pointer(values[0].low());
@@ -270,6 +249,27 @@ impl Lowerer<'_, '_> {
                 let mask = self.resize_to(&values[1], self.word, true);
                 smallvec![self.op(Op::And, values[0].low(), mask)]
             }
+        })
+    }
+
+    /// The frame address or the return address of the function `depth` calls up.
+    fn walk_frames(&mut self, intrinsic: Intrinsic, depth: Id) -> Result<Id> {
+        let Some(depth @ 0..=MAX_FRAMES) = self.known(depth) else {
+            let message = format!("the number of frames is a constant from 0 to {MAX_FRAMES}");
+            return Err(Fault::new(self.at as usize, message));
+        };
+        (self.graph.needs.frame_pointer, self.graph.needs.chain) = (true, true);
+        // The link and the caller's frame pointer are the first two words that a frame saves.
+        let (word, top) = (self.word_bytes(), self.abi.linked_bytes);
+        let saved =
+            |frame, index: i64| Pointer::new(frame, word).plus(top - index * i64::from(word));
+        let mut frame = self.register(self.abi.frame_pointer);
+        for _ in 0..depth {
+            frame = self.load_word(saved(frame, 2));
+        }
+        Ok(match intrinsic {
+            Intrinsic::ReturnAddress => self.load_word(saved(frame, 1)),
+            _ => frame,
         })
     }
 

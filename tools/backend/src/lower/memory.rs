@@ -2,13 +2,10 @@
 
 use super::{Lowerer, Parts, integer::Int};
 use crate::error::{Fault, Result};
-use crate::graph::{Id, Motion, Node, Op, Ty};
-use crate::ir::{self, Access, GlobalId, Linkage, TypeId};
+use crate::graph::{Exit, Id, Motion, Node, Op, Ty};
+use crate::ir::{Access, Compare, TypeId};
 use crate::kernel::Space;
-use crate::symbols::Symbol;
 
-/// The most accesses that a `memcpy` or `memset` becomes before it is a call.
-pub const MAX_PIECES: usize = 8;
 /// The largest frame.
 const MAX_FRAME: i64 = 1 << 30;
 
@@ -42,7 +39,7 @@ impl Pointer {
     }
 
     /// Aligned pieces that cover `bytes` bytes, as offsets and sizes.
-    fn pieces(self, bytes: u64) -> impl Iterator<Item = (i64, u32)> {
+    pub fn pieces(self, bytes: u64) -> impl Iterator<Item = (i64, u32)> {
         let mut done = 0;
         std::iter::from_fn(move || {
             let left = (bytes - done).min(self.align.min(8).into());
@@ -55,7 +52,7 @@ impl Pointer {
 
 impl Lowerer<'_, '_> {
     /// The address as a tree of its own, so that the selector can fold it into the access.
-    fn address(&mut self, at: Pointer) -> Id {
+    pub fn address(&mut self, at: Pointer) -> Id {
         if self.abi.kernel {
             self.kernel_address(at)
         } else {
@@ -146,7 +143,7 @@ impl Lowerer<'_, '_> {
     pub fn load_part(&mut self, ty: Ty, at: Pointer, bytes: u32, signed: bool) -> Id {
         if ty == Ty::I1 {
             let byte = self.load_aligned(Ty::I32, at, 1, false);
-            return self.test_by(ir::Compare::NE, byte, 0);
+            return self.test_by(Compare::NE, byte, 0);
         } else if bytes.is_power_of_two() && at.align >= bytes {
             return self.load_aligned(ty, at, bytes, signed);
         }
@@ -186,12 +183,12 @@ impl Lowerer<'_, '_> {
             exact: access.exact,
             ..Pointer::new(address, access.align)
         };
-        self.fence_if(access.fenced);
+        self.fence_if(!access.order.is_relaxed());
         let mut parts = Parts::new();
         for shape in self.shapes(ty) {
             parts.push(self.load_part(shape.ty, at.plus(shape.offset), shape.bytes(), signed));
         }
-        self.fence_if(access.fenced);
+        self.fence_if(!access.order.is_relaxed());
         parts
     }
 
@@ -200,7 +197,7 @@ impl Lowerer<'_, '_> {
             exact: access.exact,
             ..Pointer::new(address, access.align)
         };
-        self.fence_if(access.fenced);
+        self.fence_if(!access.order.is_relaxed());
         for (shape, &part) in self.shapes(ty).into_iter().zip(parts) {
             let odd = shape.bits % 8 != 0;
             let part = if odd {
@@ -210,90 +207,7 @@ impl Lowerer<'_, '_> {
             };
             self.store_part(at.plus(shape.offset), part, shape.bytes());
         }
-        self.fence_if(access.fenced);
-    }
-
-    /// `memcpy` or `memmove`.
-    pub fn copy_bytes(&mut self, name: &str, to: Pointer, from: Pointer, size: Id) {
-        let both = Pointer {
-            align: to.align.min(from.align),
-            ..to
-        };
-        let Some(pieces) = self.few_pieces(both, size) else {
-            let [to, from] = [to, from].map(|at| self.address(at));
-            self.call_library(name, &[&[to], &[from], &[size]], &[]);
-            return;
-        };
-        for pieces in pieces.chunks(if name == "memcpy" { 4 } else { MAX_PIECES }) {
-            let load = |&(offset, size): &(i64, u32)| {
-                self.load_aligned(Ty::holding(size * 8), from.plus(offset), size, false)
-            };
-            let values: Parts = pieces.iter().map(load).collect();
-            for (&(offset, size), value) in pieces.iter().zip(values) {
-                self.store_aligned(to.plus(offset), value, size);
-            }
-        }
-    }
-
-    pub fn fill_bytes(&mut self, to: Pointer, byte: Id, size: Id) {
-        let Some((pieces, byte)) = self.few_pieces(to, size).zip(self.known(byte)) else {
-            let to = self.address(to);
-            self.call_library("memset", &[&[to], &[byte], &[size]], &[]);
-            return;
-        };
-        let pattern = i64::from_le_bytes([byte as u8; 8]);
-        for (offset, size) in pieces {
-            let spare = 64 - size * 8;
-            let value = self.number(Ty::holding(size * 8), pattern << spare >> spare);
-            self.store_aligned(to.plus(offset), value, size);
-        }
-    }
-
-    fn few_pieces(&self, at: Pointer, size: Id) -> Option<Vec<(i64, u32)>> {
-        let pieces: Vec<_> = at
-            .pieces(self.known(size)? as u64)
-            .take(MAX_PIECES + 1)
-            .collect();
-        (pieces.len() <= MAX_PIECES).then_some(pieces)
-    }
-
-    pub fn global_address(&mut self, id: GlobalId, addend: i64) -> Id {
-        if self.abi.kernel {
-            return self.kernel_global(id, addend);
-        }
-        let global = &self.module.globals[id as usize];
-        // A missing weak symbol is at address 0, which may be out of the code's reach.
-        let near = global.local && global.linkage != Linkage::ExternWeak;
-        let address = if global.thread_local || self.module.pic && !near {
-            let symbol = self.symbol(Symbol(id), 0);
-            self.node(
-                if global.thread_local {
-                    Op::Tls
-                } else {
-                    Op::Got
-                },
-                self.word,
-                &[symbol],
-            )
-        } else {
-            self.own_address(Symbol(id))
-        };
-        self.op_by(Op::Add, address, addend)
-    }
-
-    /// A load of a constant that would take many instructions to build.
-    pub fn constant_in_memory(&mut self, ty: Ty, bits: i64) -> Option<Id> {
-        let significant = bits >> bits.trailing_zeros().min(63);
-        let spare = significant.leading_zeros().max(significant.leading_ones());
-        if !ty.is_float() || ty.bits() < 64 || 65 - spare <= self.abi.constant_bits {
-            return None;
-        }
-        let symbol = self.symbols.constant(bits);
-        let address = self.own_address(symbol);
-        Some(self.push(Node {
-            motion: Motion::Pure,
-            ..Node::new(Op::Load, ty, &[address])
-        }))
+        self.fence_if(!access.order.is_relaxed());
     }
 
     /// `getelementptr`.
@@ -373,6 +287,31 @@ impl Lowerer<'_, '_> {
         );
     }
 
+    /// Moves the stack pointer from `top` to `bottom`, and touches the stack after each step.
+    fn grow_probing(&mut self, top: Id, bottom: Id, interval: i64) {
+        let variable = self.variable(self.word);
+        let (step, done) = (self.new_block(2.0), self.new_block(1.0));
+        self.set(variable, top);
+        self.end(Exit::Jump(step));
+        self.start(step);
+        let reached = self.get(variable);
+        self.probe(reached);
+        let next = self.op_by(Op::Sub, reached, interval);
+        self.set(variable, next);
+        let more = self.test(Compare::UGT, next, bottom);
+        self.branch(more, step, done, 0.5);
+        self.start(done);
+        self.probe(bottom);
+    }
+
+    fn probe(&mut self, address: Id) {
+        self.set_stack_pointer(address);
+        self.load_word(Pointer {
+            exact: true,
+            ..Pointer::new(address, self.word_bytes())
+        });
+    }
+
     /// An `alloca` that moves the stack pointer.
     pub fn allocate(&mut self, ty: TypeId, count: &Int, align: u32) -> Id {
         let count = self.resize_to(count, self.word, false);
@@ -382,7 +321,10 @@ impl Lowerer<'_, '_> {
         let top = self.stack_pointer();
         let bottom = self.op(Op::Sub, top, bytes);
         let bottom = self.op_by(Op::And, bottom, -i64::from(self.abi.stack_align));
-        self.set_stack_pointer(bottom);
+        match self.probe_interval {
+            Some(interval) => self.grow_probing(top, bottom, interval),
+            None => self.set_stack_pointer(bottom),
+        }
         let address = self.local_from(bottom, 0);
         if extra > 0 {
             self.round_up(address, align)

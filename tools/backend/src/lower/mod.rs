@@ -3,8 +3,11 @@
 //! Aggregates and wide integers become several *parts*, narrow integers move into wider registers,
 //! and switches, intrinsics and calls become plain operators.
 
+mod address;
 mod atomic;
+mod barrier;
 mod build;
+mod bulk;
 mod call;
 mod classify;
 mod control;
@@ -14,14 +17,16 @@ mod integer;
 mod intrinsic;
 mod kernel;
 mod memory;
+mod parameters;
+mod passing;
 mod plain;
 mod protect;
 mod survey;
 mod value;
 mod wide;
 
+pub use bulk::MAX_PIECES;
 pub use kernel::Kernel;
-pub use memory::MAX_PIECES;
 
 use crate::convention::Convention;
 use crate::error::{Fault, Result};
@@ -29,10 +34,17 @@ use crate::flow::{Flow, NONE};
 use crate::graph::{Block, Exit, Graph, Id, Label, Op, Ty};
 use crate::ir::{self, BlockId, Constant, Extension, Function, Module, TypeId};
 use crate::lists::Lists;
+use crate::operators::Operators;
 use crate::symbols::{Symbol, Symbols};
+use crate::target::Target;
 use classify::Intrinsic;
 use smallvec::{SmallVec, smallvec};
 use value::{Shape, Shapes, Slot};
+
+/// The most nodes in a function. The later stages need a few hundred bytes for each.
+const MAX_NODES: usize = 1 << 22;
+/// Where the stack is probed, a local of more pages than this is made by a loop.
+const MAX_PROBES: u64 = 8;
 
 type Parts = SmallVec<[Id; 4]>;
 type Variables = SmallVec<[u32; 4]>;
@@ -54,7 +66,9 @@ struct Lowerer<'a, 's> {
     module: &'a Module<'s>,
     function: &'a Function<'s>,
     intrinsics: &'a Intrinsics,
+    attributes: &'a ir::Attributes<'s>,
     abi: &'a Convention,
+    operators: &'a Operators<'a>,
     flow: &'a Flow,
     symbols: &'a mut Symbols,
     graph: &'a mut Graph,
@@ -80,7 +94,7 @@ struct Lowerer<'a, 's> {
     result_memory: Option<Id>,
     /// The return address, if the function asks for it.
     link: Option<Id>,
-    unnamed: Option<call::Unnamed>,
+    unnamed: Option<parameters::Unnamed>,
     /// The address of the stack protector's word.
     guard: Option<Id>,
     kernel: Option<Kernel<'a>>,
@@ -88,14 +102,16 @@ struct Lowerer<'a, 's> {
     shared_base: Id,
     /// The values that point into a kernel's parameters, with their addresses there.
     in_parameters: rustc_hash::FxHashMap<ir::ValueId, u32>,
-    /// The first thing that a kernel cannot do.
+    /// How far apart the stack is touched as it grows, if it is.
+    probe_interval: Option<i64>,
+    /// The first thing that could not be lowered, found where no error can be returned.
     refused: Option<Fault>,
 }
 
 pub fn lower(
     (module, function, flow): (&Module, &Function, &Flow),
     intrinsics: &Intrinsics,
-    (abi, kernel): (&Convention, Option<Kernel>),
+    (target, kernel): (&Target, Option<Kernel>),
     symbols: &mut Symbols,
     graph: &mut Graph,
 ) -> Result<()> {
@@ -116,7 +132,15 @@ pub fn lower(
         blocks: blocks.collect(),
         ..Graph::default()
     };
+    let (abi, attributes) = (
+        &target.convention,
+        module.globals[function.global as usize].attributes(),
+    );
     let lowerer = Lowerer {
+        attributes,
+        operators: &target.operators,
+        probe_interval: crate::frame::probe_interval(attributes, abi.stack_align)
+            .filter(|_| !abi.kernel),
         module,
         function,
         intrinsics,
@@ -178,6 +202,9 @@ impl Lowerer<'_, '_> {
             let node = &mut self.graph.nodes[offset.0 as usize];
             node.value = node.ty.wrap(node.value.wrapping_add(outgoing));
         }
+        if self.abi.soft_float {
+            self.hold_floats_as_integers();
+        }
         let needs = &mut self.graph.needs;
         needs.bytes = outgoing + self.locals;
         needs.frame_pointer |= needs.dynamic;
@@ -192,10 +219,11 @@ impl Lowerer<'_, '_> {
         let count = self.function.operands_of(inst)[0];
         let bits = self.module.types.bits(self.function.ty(count)).min(64);
         let count = (self.function.int(count)? & build::mask(bits)) as u64;
-        Some((
-            self.module.types.layout(ty).size.saturating_mul(count),
-            align,
-        ))
+        let size = self.module.types.layout(ty).size.saturating_mul(count);
+        let is_small = |interval: i64| size <= MAX_PROBES * interval as u64;
+        self.probe_interval
+            .is_none_or(is_small)
+            .then_some((size, align))
     }
 
     /// Small locals come first, where short offsets reach them.
@@ -236,6 +264,10 @@ impl Lowerer<'_, '_> {
                 }
                 continue;
             }
+            if first as usize > MAX_NODES {
+                let what = format!("functions of over {MAX_NODES} machine operations");
+                return Err(Fault::unsupported(inst.at as usize, what));
+            }
             let parts = match inst.op {
                 ir::Op::Phi => self.phi(index),
                 ir::Op::Alloca { .. } if self.source == 0 && self.fixed_size(inst).is_some() => {
@@ -246,7 +278,7 @@ impl Lowerer<'_, '_> {
                     match self.intrinsic_of(inst) {
                         Some(intrinsic) => self.intrinsic(inst, call, intrinsic)?,
                         None => {
-                            self.refuse_unknown_intrinsic(inst)?;
+                            self.check_callee(inst)?;
                             let is_last =
                                 call.tail != ir::Tail::No && self.only_returns_after(index);
                             let Some(parts) = self.call(inst, call, is_last)? else {
@@ -296,17 +328,22 @@ impl Lowerer<'_, '_> {
         self.intrinsics.0[self.callee(inst)?]
     }
 
-    fn refuse_unknown_intrinsic(&self, inst: &ir::Inst) -> Result<()> {
-        match self
-            .callee(inst)
-            .map(|global| &self.module.globals[global].name)
-        {
-            Some(name) if name.starts_with(b"llvm.") => Err(Fault::unsupported(
-                inst.at as usize,
-                format!("the intrinsic `{}`", name.escape_ascii()),
-            )),
-            _ => Ok(()),
+    /// Refuses a call of an unknown intrinsic, or of a function that may not be called.
+    fn check_callee(&self, inst: &ir::Inst) -> Result<()> {
+        let Some(callee) = self.callee(inst).map(|it| &self.module.globals[it]) else {
+            return Ok(());
+        };
+        let (at, name) = (inst.at as usize, callee.name.escape_ascii());
+        if callee.name.starts_with(b"llvm.") {
+            return Err(Fault::unsupported(at, format!("the intrinsic `{name}`")));
+        } else if let Some(why) = &callee.attributes().forbidden {
+            let why = String::from_utf8_lossy(why);
+            return Err(Fault::new(
+                at,
+                format!("`{name}` may not be called: {}", why.escape_debug()),
+            ));
         }
+        Ok(())
     }
 
     /// Whether the function does nothing after this call but return its result.
@@ -404,7 +441,10 @@ impl Lowerer<'_, '_> {
             Binary(op) => {
                 let (a, b) = (self.integer(operands[0])?, self.integer(operands[1])?);
                 let parts = self.arithmetic(op, inst.ty, &a, &b);
-                if let (true, TypeId::F32 | TypeId::F64) = (inst.contract, inst.ty) {
+                if inst.contract
+                    && matches!(inst.ty, TypeId::F32 | TypeId::F64)
+                    && !self.abi.soft_float
+                {
                     self.contract(parts[0])
                 } else {
                     parts
@@ -439,18 +479,22 @@ impl Lowerer<'_, '_> {
                 let list = self.scalar(operands[0])?;
                 self.va_arg(list, inst.ty)
             }
-            Fence => {
+            Barrier(index) => self.barrier(inst, &self.module.barriers[index as usize])?,
+            Fence(_) => {
                 self.fence_if(true);
                 Parts::new()
             }
-            Update(update) => {
+            Update(update, order) => {
                 let (address, value) = (self.scalar(operands[0])?, self.scalar(operands[1])?);
-                self.update(update, inst.ty, address, value)
+                self.ordered_update((update, order), inst.ty, address, value)
             }
-            CompareExchange => {
+            CompareExchange(order) => {
                 let address = self.scalar(operands[0])?;
                 let (expected, new) = (self.integer(operands[1])?, self.integer(operands[2])?);
-                self.compare_exchange(address, &expected, &new)
+                self.fence_if(!order.is_relaxed());
+                let parts = self.compare_exchange(address, &expected, &new);
+                self.fence_if(!order.is_relaxed());
+                parts
             }
             // What is left is `freeze`, and every node already has one value.
             _ => self.parts(operands[0])?,

@@ -9,7 +9,7 @@ use crate::ir::{self, Compare, Protection};
 impl Lowerer<'_, '_> {
     /// Puts the guard above the locals that have been reserved, if the function needs one.
     pub fn protect(&mut self) -> Result<()> {
-        let needed = match self.module.globals[self.function.global as usize].protection {
+        let needed = match self.attributes.protection {
             Protection::Never => false,
             Protection::Exposed => self.exposes_a_local(),
             Protection::Always => true,
@@ -54,14 +54,9 @@ impl Lowerer<'_, '_> {
     }
 
     fn secret(&mut self) -> Id {
-        let symbol = self.symbols.named("__stack_chk_guard");
-        let symbol = self.symbol(symbol, 0);
-        let op = if self.module.pic {
-            Op::Got
-        } else {
-            Op::Absolute
-        };
-        let address = self.node(op, self.word, &[symbol]);
+        let name = self.module.flags.guard.as_deref();
+        let symbol = self.symbols.named(name.unwrap_or("__stack_chk_guard"));
+        let address = self.foreign_address(symbol);
         self.load_guard(address)
     }
 

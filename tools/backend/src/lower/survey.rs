@@ -38,16 +38,16 @@ impl Lowerer<'_, '_> {
                         self.graph.needs.dynamic |= block != 0 || self.fixed_size(inst).is_none();
                         continue;
                     }
-                    Op::Call(_) => {
+                    Op::Call(call) => {
+                        let call = function.calls[call as usize];
                         let restores =
                             matches!(self.intrinsic_of(inst), Some((Intrinsic::StackRestore, _)));
-                        let callee = self.callee(inst).map(|global| &self.module.globals[global]);
-                        self.graph.needs.dynamic |= restores;
+                        self.graph.needs.dynamic |=
+                            restores || self.realignment(inst, call).is_some();
                         if let Some((Intrinsic::ReturnAddress, _)) = self.intrinsic_of(inst) {
                             self.link = Some(Default::default());
                         }
-                        self.graph.needs.returns_twice |=
-                            callee.is_some_and(|callee| callee.returns_twice);
+                        self.graph.needs.returns_twice |= call.returns_twice;
                         continue;
                     }
                     _ => continue,

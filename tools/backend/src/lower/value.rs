@@ -30,8 +30,8 @@ pub struct Shape {
     pub bits: u32,
     /// Its place in memory.
     pub offset: i64,
-    /// It is the low half of a scalar of two parts.
-    pub paired: bool,
+    /// For the first part of a scalar, how many parts that has; 0 for the others.
+    pub limbs: u16,
     /// It is a 16-bit float, which calls pass like an `f32` whose other bits are all set.
     pub half: bool,
 }
@@ -44,7 +44,7 @@ impl Shape {
             ty,
             bits: ty.bits(),
             offset: 0,
-            paired: false,
+            limbs: 1,
             half: false,
         }
     }
@@ -52,6 +52,11 @@ impl Shape {
     /// The type that decides where a call puts it.
     pub fn passed(&self) -> Ty {
         if self.half { Ty::F32 } else { self.ty }
+    }
+
+    /// Whether it is the low half of a scalar of two parts.
+    pub fn is_paired(&self) -> bool {
+        self.limbs == 2
     }
 
     pub fn bytes(&self) -> u32 {
@@ -94,7 +99,11 @@ impl Lowerer<'_, '_> {
                 ty: Ty::holding(bits),
                 bits: (bits - limb * 64).min(64),
                 offset: offset + i64::from(limb) * 8,
-                paired: limb == 0 && bits.div_ceil(64) == 2,
+                limbs: if limb == 0 {
+                    bits.div_ceil(64) as u16
+                } else {
+                    0
+                },
                 half: ty.half_fraction().is_some(),
             })),
         }
@@ -263,6 +272,7 @@ impl Lowerer<'_, '_> {
             }
             Cast::Bits if self.ty(value.low()).is_float() => self.float_as_int(&value.parts).parts,
             Cast::Bits => value.parts.clone(),
+            Cast::Space => smallvec![self.change_space(value.low(), from, to)],
             Cast::Float if bits == 16 => self.demote(to, value.parts.clone()),
             Cast::Float => {
                 let value = self.promote(from, value.parts.clone());

@@ -4,10 +4,14 @@ use super::{Lowerer, Parts, integer::Int};
 use crate::graph::{Exit, Id, Op, Ty};
 use crate::ir::{Binary, Compare};
 
+/// The most limbs in a product that is written out in full, which takes their square in code.
+const MAX_UNROLLED: usize = 8;
+
 impl Lowerer<'_, '_> {
     pub fn wide_binary(&mut self, op: Op, a: &Int, b: &Int) -> Int {
         let parts = match op {
             Op::Add | Op::Sub => self.wide_sum(op, &a.parts, &b.parts),
+            Op::Mul if a.parts.len() > MAX_UNROLLED => self.long_product(a, b).parts,
             Op::Mul => self.wide_product(&a.parts, &b.parts),
             Op::Shl => self.wide_shift(op, &a.parts, b.low()),
             Op::Lshr | Op::Ashr => {
@@ -57,6 +61,49 @@ impl Lowerer<'_, '_> {
             }
         }
         product
+    }
+
+    /// A loop that multiplies by one limb of `b` each time round, from the highest down.
+    fn long_product(&mut self, a: &Int, b: &Int) -> Int {
+        let (limbs, zero) = (a.parts.len(), self.number(Ty::I64, 0));
+        let initial = [&vec![zero; limbs][..], &b.parts].concat();
+        let state = self.repeat(limbs as u32, &initial, |lowerer, state| {
+            let (product, factors) = state.split_at(limbs);
+            let shifted = |limbs: &[Id]| [&[zero], &limbs[..limbs.len() - 1]].concat();
+            let row = lowerer.wide_product(&a.parts, &factors[limbs - 1..]);
+            let mut next = lowerer.wide_sum(Op::Add, &shifted(product), &row);
+            next.extend(shifted(factors));
+            next
+        });
+        Int {
+            bits: a.bits,
+            parts: state[..limbs].into(),
+        }
+    }
+
+    /// A loop that applies `step` to some values `count` times. Gives their last values.
+    fn repeat(
+        &mut self,
+        count: u32,
+        initial: &[Id],
+        step: impl FnOnce(&mut Self, &[Id]) -> Parts,
+    ) -> Parts {
+        let (variables, counter) = (self.variables_for(initial), self.variable(Ty::I32));
+        let (body, done) = (self.new_block(8.0), self.new_block(1.0));
+        let count = self.number(Ty::I32, count.into());
+        self.set_all(&variables, initial);
+        self.set(counter, count);
+        self.end(Exit::Jump(body));
+        self.start(body);
+        let state: Parts = variables.iter().map(|&it| self.get(it)).collect();
+        let (count, next) = (self.get(counter), step(self, &state));
+        let count = self.op_by(Op::Add, count, -1);
+        self.set_all(&variables, &next);
+        self.set(counter, count);
+        let again = self.test_by(Compare::NE, count, 0);
+        self.branch(again, body, done, 0.9);
+        self.start(done);
+        next
     }
 
     fn wide_shift(&mut self, op: Op, a: &[Id], amount: Id) -> Parts {
@@ -170,53 +217,31 @@ impl Lowerer<'_, '_> {
     fn long_division(&mut self, a: &Int, b: &Int, remainder: bool) -> Int {
         let (bits, limbs) = (a.bits, a.parts.len());
         let divisor = self.resize(b, bits + 1, false);
-        let (zero, count) = (self.int(bits + 1, 0), self.number(Ty::I32, bits.into()));
-        let initial: Parts = a
-            .parts
-            .iter()
-            .chain(&zero.parts)
-            .copied()
-            .chain([count])
-            .collect();
-        let variables = self.variables_for(&initial);
-        let (body, done) = (self.new_block(8.0), self.new_block(1.0));
-        self.set_all(&variables, &initial);
-        self.end(Exit::Jump(body));
-        self.start(body);
-        let state: Parts = variables
-            .iter()
-            .map(|&variable| self.get(variable))
-            .collect();
-        let quotient = Int {
-            bits,
-            parts: state[..limbs].into(),
+        let zero = self.int(bits + 1, 0);
+        let split = |state: &[Id]| {
+            let (quotient, rest) = state.split_at(limbs);
+            [(bits, quotient), (bits + 1, rest)].map(|(bits, parts)| Int {
+                bits,
+                parts: parts.into(),
+            })
         };
-        let rest = Int {
-            bits: bits + 1,
-            parts: state[limbs..state.len() - 1].into(),
-        };
-        let top = self.binary_by(Binary::Lshr, &quotient, i64::from(bits) - 1);
-        let top = self.resize(&top, bits + 1, false);
-        let rest = self.binary_by(Binary::Shl, &rest, 1);
-        let rest = self.binary(Binary::Or, &rest, &top);
-        let fits = self.compare(Compare::UGE, &rest, &divisor);
-        let less = self.binary(Binary::Sub, &rest, &divisor);
-        let rest = self.choose_int(fits, &less, &rest);
-        let bit = self.resize(&Int::new(1, fits), bits, false);
-        let quotient = self.binary_by(Binary::Shl, &quotient, 1);
-        let quotient = self.binary(Binary::Or, &quotient, &bit);
-        let count = self.op_by(Op::Add, state[state.len() - 1], -1);
-        let next: Parts = quotient
-            .parts
-            .iter()
-            .chain(&rest.parts)
-            .copied()
-            .chain([count])
-            .collect();
-        self.set_all(&variables, &next);
-        let again = self.test_by(Compare::NE, count, 0);
-        self.branch(again, body, done, 0.9);
-        self.start(done);
+        let initial = [&a.parts[..], &zero.parts].concat();
+        let state = self.repeat(bits, &initial, |lowerer, state| {
+            let [quotient, rest] = split(state);
+            let top = lowerer.binary_by(Binary::Lshr, &quotient, i64::from(bits) - 1);
+            let top = lowerer.resize(&top, bits + 1, false);
+            let rest = lowerer.binary_by(Binary::Shl, &rest, 1);
+            let rest = lowerer.binary(Binary::Or, &rest, &top);
+            let fits = lowerer.compare(Compare::UGE, &rest, &divisor);
+            let less = lowerer.binary(Binary::Sub, &rest, &divisor);
+            let rest = lowerer.choose_int(fits, &less, &rest);
+            let bit = lowerer.resize(&Int::new(1, fits), bits, false);
+            let quotient = lowerer.binary_by(Binary::Shl, &quotient, 1);
+            let mut next = lowerer.binary(Binary::Or, &quotient, &bit).parts;
+            next.extend(rest.parts);
+            next
+        });
+        let [quotient, rest] = split(&state);
         if remainder {
             self.resize(&rest, bits, false)
         } else {

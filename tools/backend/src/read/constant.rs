@@ -36,6 +36,7 @@ pub fn cast(word: &[u8]) -> Option<Cast> {
         b"trunc" | b"zext" | b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" => Cast::Resize,
         b"sext" => Cast::SignExtend,
         b"bitcast" => Cast::Bits,
+        b"addrspacecast" => Cast::Space,
         b"fpext" | b"fptrunc" => Cast::Float,
         b"fptosi" => Cast::ToSigned,
         b"fptoui" => Cast::ToUnsigned,
@@ -80,7 +81,9 @@ impl Reader<'_> {
                 Type::Float(bits) => self.float(ty, bits),
                 _ => Err(self.not_a(ty, self.scan.at)),
             },
-            b'@' if ty == TypeId::PTR => Ok(Constant::Address(self.global()?, 0)),
+            b'@' if self.module.types.space(ty).is_some() => {
+                Ok(Constant::Address(self.global()?, 0))
+            }
             _ => self.nested(|reader| reader.rare_constant(ty)),
         }
     }
@@ -189,7 +192,7 @@ impl Reader<'_> {
         }
         let word = self.scan.word();
         let (constant, found) = match word {
-            b"null" => (Constant::Int(0), TypeId::PTR),
+            b"null" if self.module.types.space(ty).is_some() => (Constant::Int(0), ty),
             b"true" => (Constant::Int(-1), TypeId::I1),
             b"false" => (Constant::Int(0), TypeId::I1),
             b"zeroinitializer" => (Constant::Zero, ty),
@@ -207,18 +210,8 @@ impl Reader<'_> {
                 (Constant::Address(self.global()?, 0), TypeId::PTR)
             }
             b"blockaddress" => (self.block_address()?, TypeId::PTR),
-            b"getelementptr" => (self.constant_offset()?, TypeId::PTR),
+            b"getelementptr" => self.constant_offset()?,
             b"asm" => return Err(Fault::unsupported(at, "inline assembly")),
-            b"addrspacecast" => {
-                self.scan.expect(b'(')?;
-                let inner = self.nested(Self::typed_constant)?;
-                self.scan.expect_word("to")?;
-                if (inner.1, self.ty()?) != (TypeId::PTR, TypeId::PTR) {
-                    return Err(Fault::new(at, "`addrspacecast` takes and gives a pointer"));
-                }
-                self.scan.expect(b')')?;
-                inner
-            }
             b"icmp" | b"select" => {
                 return Err(Fault::unsupported(
                     at,
@@ -254,7 +247,9 @@ impl Reader<'_> {
             let types = &self.module.types;
             let same =
                 matches!(op, Cast::Resize | Cast::Bits) && types.bits(from) == types.bits(to);
-            let plain = same && !types.is_float(from) && !types.is_float(to);
+            // A bare address is always in the address space of its global.
+            let flat = |ty| !types.is_float(ty) && types.space(ty).is_none_or(|it| it == 0);
+            let plain = same && flat(from) && flat(to);
             Ok(Some((
                 if plain {
                     value
@@ -292,9 +287,10 @@ impl Reader<'_> {
             (b"bitcast", Type::Int(from) | Type::Float(from), Type::Int(to) | Type::Float(to)) => {
                 from == to
             }
-            (b"bitcast", Type::Ptr, Type::Ptr)
-            | (b"ptrtoint" | b"ptrtoaddr", Type::Ptr, Type::Int(_))
-            | (b"inttoptr", Type::Int(_), Type::Ptr)
+            (b"bitcast", Type::Ptr(from), Type::Ptr(to)) => from == to,
+            (b"addrspacecast", Type::Ptr(_), Type::Ptr(_))
+            | (b"ptrtoint" | b"ptrtoaddr", Type::Ptr(_), Type::Int(_))
+            | (b"inttoptr", Type::Int(_), Type::Ptr(_))
             | (b"fptosi" | b"fptoui", Type::Float(_), Type::Int(_))
             | (b"sitofp" | b"uitofp", Type::Int(_), Type::Float(_)) => true,
             _ => false,
@@ -378,7 +374,7 @@ impl Reader<'_> {
         Ok(Constant::Address(label, 0))
     }
 
-    fn constant_offset(&mut self) -> Result<Constant> {
+    fn constant_offset(&mut self) -> Result<(Constant, TypeId)> {
         self.flags();
         if self.scan.eat_word("inrange") {
             self.scan.skip_group()?;
@@ -386,7 +382,8 @@ impl Reader<'_> {
         self.scan.expect(b'(')?;
         let mut walk = Walk::new(self.sized_type()?);
         self.scan.expect(b',')?;
-        let mut base = self.constant_of(TypeId::PTR)?;
+        let pointer = self.pointer_type()?;
+        let mut base = self.constant(pointer)?;
         let mut terms = 0;
         while self.scan.eat(b',') {
             let (at, ty) = (self.scan.at, self.integer_type()?);
@@ -412,14 +409,21 @@ impl Reader<'_> {
             base = Constant::Binary(Binary::Add, Box::new([base, term]));
         }
         self.scan.expect(b')')?;
-        let offset = self.wrap_offset(walk.offset);
-        Ok(match base {
+        Ok((self.displaced(base, self.wrap_offset(walk.offset)), pointer))
+    }
+
+    /// The address `offset` bytes past `base`.
+    fn displaced(&self, base: Constant, offset: i64) -> Constant {
+        match base {
+            Constant::Cast(Cast::Space, from, inner) if matches!(*inner, Constant::Address(..)) => {
+                Constant::Cast(Cast::Space, from, Box::new(self.displaced(*inner, offset)))
+            }
             Constant::Address(global, addend) => {
                 Constant::Address(global, self.wrap_offset(addend.wrapping_add(offset)))
             }
             Constant::Int(address) => Constant::Int(self.wrap_offset(address.wrapping_add(offset))),
             base => Constant::Binary(Binary::Add, Box::new([base, Constant::Int(offset)])),
-        })
+        }
     }
 
     pub fn wrap_offset(&self, offset: i64) -> i64 {

@@ -4,8 +4,8 @@ use super::Reader;
 use super::scan::{Scanner, show};
 use crate::error::{Fault, Result};
 use crate::ir::{
-    Block, BlockId, Function, Global, GlobalId, GlobalKind, Linkage, Name, Op, TypeId, Value,
-    ValueId,
+    Block, BlockId, Extension, Function, Global, GlobalId, GlobalKind, Linkage, Name, Op, Passing,
+    TypeId, Value, ValueId,
 };
 use memchr::memmem;
 use rustc_hash::FxHashMap;
@@ -103,6 +103,11 @@ impl<'s> Reader<'s> {
         let (mut global, has_body) = self.header(&mut function)?;
         let defined = has_body && global.linkage != Linkage::AvailableExternally;
         global.kind = GlobalKind::Function { defined };
+        let says = |it: &Passing| it.extension != Extension::Any || it.by_value.is_some();
+        global.signature.0 = function.result_extension;
+        if function.params.iter().any(says) {
+            global.signature.1 = function.params[..].into();
+        }
         self.declare(function.global, global, at)?;
         self.defined.extend(defined.then_some(function.global));
         let start = self.scan.at;
@@ -125,6 +130,7 @@ impl<'s> Reader<'s> {
         function.clear();
         self.scan.move_to(self.module.globals[id as usize].at);
         self.header(function)?;
+        self.members.clear();
         self.body(function)?;
         self.check_declared(known)?;
         let Some(mut labels) = self.labels.get(&id).cloned() else {
@@ -158,7 +164,7 @@ impl<'s> Reader<'s> {
         }
         let (mut global, _) = self.prefixes()?;
         self.kernel = false;
-        function.result_extension = self.attributes()?.extension;
+        function.result_extension = self.value_attributes()?.extension;
         global.kernel = self.kernel;
         function.result = self.ty()?;
         if has_body && function.result != TypeId::VOID {
@@ -191,19 +197,11 @@ impl<'s> Reader<'s> {
         if function.variadic {
             return Ok(());
         }
-        let start = self.scan.at;
-        self.space = 0;
         let ty = if has_body {
             self.value_type()?
         } else {
             self.ty()?
         };
-        if has_body && self.space != 0 && self.space == self.model.shared_space {
-            return Err(Fault::unsupported(
-                start,
-                "a parameter that points into shared memory",
-            ));
-        }
         function.params.push(self.passing(ty)?);
         let at = self.scan.at;
         let name = if self.scan.peek() == b'%' {
@@ -215,10 +213,10 @@ impl<'s> Reader<'s> {
     }
 
     /// The attributes of a parameter or argument of this type.
-    pub fn passing(&mut self, ty: TypeId) -> Result<crate::ir::Passing> {
+    pub fn passing(&mut self, ty: TypeId) -> Result<Passing> {
         let at = self.scan.at;
-        let passing = self.attributes()?;
-        if passing.by_value.is_some() && ty != TypeId::PTR {
+        let passing = self.value_attributes()?;
+        if passing.by_value.is_some() && self.module.types.space(ty).is_none() {
             return Err(Fault::new(at, "only a pointer can be `byval`"));
         }
         Ok(passing)
@@ -263,8 +261,7 @@ impl<'s> Reader<'s> {
         let id = self.block_id(function, name, true, at)?;
         let start = function.insts.len();
         loop {
-            if self.scan.peek() == b'#' {
-                // A debug record.
+            if self.scan.sees(b"#dbg_") {
                 self.scan.skip_line();
                 continue;
             }

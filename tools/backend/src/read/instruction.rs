@@ -3,7 +3,7 @@
 use super::Reader;
 use super::constant::{binary, cast};
 use crate::error::{Fault, Result};
-use crate::ir::{Access, Binary, Call, Cast, Compare, Function, Inst, Op, Tail, Type, TypeId};
+use crate::ir::{Access, Binary, Cast, Compare, Function, Inst, Op, Tail, TypeId};
 
 /// An operation and the type of its result.
 pub type Read = Result<(Op, TypeId)>;
@@ -17,6 +17,7 @@ impl<'s> Reader<'s> {
             self.scan.expect(b'=')?;
         }
         let start = f.operands.len() as u32;
+        self.atomic_bytes = 0;
         let (mut op, ty) = self.operation(f)?;
         self.trailer(&mut op)?;
         let result = match name {
@@ -40,15 +41,22 @@ impl<'s> Reader<'s> {
     fn trailer(&mut self, op: &mut Op) -> Result<()> {
         while self.scan.eat(b',') {
             if self.scan.eat_word("align") {
-                let stated = self.alignment()?;
+                let (at, stated) = (self.scan.at, self.alignment()?);
+                if stated < self.atomic_bytes {
+                    return Err(Fault::unsupported(at, "a misaligned atomic access"));
+                }
                 if let Op::Load(Access { align, .. })
                 | Op::Store(Access { align, .. })
                 | Op::Alloca { align, .. } = op
                 {
                     *align = stated;
                 }
-            } else if self.scan.eat_word("addrspace") {
-                self.address_space()?;
+            } else if self.scan.peek_word() == b"addrspace" {
+                let at = self.scan.at;
+                self.scan.word();
+                if self.address_space()? != 0 {
+                    return Err(Fault::unsupported(at, "`alloca` in an address space"));
+                }
             } else if let (Some(node), Op::Branch { profile }) = (self.attachment()?, &mut *op) {
                 *profile = Some(node);
             }
@@ -100,6 +108,13 @@ impl<'s> Reader<'s> {
     pub fn typed_as(&mut self, f: &mut Function<'s>, ty: TypeId) -> Result<()> {
         self.expect_type(ty)?;
         self.operand(f, ty)
+    }
+
+    /// An operand after its type, which must be a pointer.
+    #[inline]
+    pub fn pointer(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
+        let ty = self.pointer_type()?;
+        self.operand(f, ty).map(|()| ty)
     }
 
     pub fn integer_type(&mut self) -> Result<TypeId> {
@@ -188,7 +203,7 @@ impl<'s> Reader<'s> {
                 self.scan.expect(b',')?;
                 Ok((Op::VaArg, self.value_type()?))
             }
-            b"fence" => self.ordering().map(|_| (Op::Fence, TypeId::VOID)),
+            b"fence" => Ok((Op::Fence(self.order()?), TypeId::VOID)),
             b"atomicrmw" => self.update(f),
             b"cmpxchg" => self.compare_exchange(f),
             b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret"
@@ -201,13 +216,6 @@ impl<'s> Reader<'s> {
                 format!("vectors (`{}`)", word.escape_ascii()),
             )),
             b"callbr" => Err(Fault::unsupported(at, "inline assembly (`callbr`)")),
-            // Every pointer is held as a generic one.
-            b"addrspacecast" => {
-                self.typed_as(f, TypeId::PTR)?;
-                self.scan.expect_word("to")?;
-                self.expect_type(TypeId::PTR)?;
-                Ok((Op::Freeze, TypeId::PTR))
-            }
             _ => self.arithmetic(f, word, at),
         }
     }
@@ -298,7 +306,7 @@ impl<'s> Reader<'s> {
         let compare = compare.ok_or_else(|| self.scan.expected("a comparison"))?;
         self.scan.take(word);
         let ty = self.two_operands(f)?;
-        if float || ty != TypeId::PTR {
+        if float || ty != TypeId::PTR && self.module.types.space(ty).is_none() {
             self.check_binary(if float { Binary::Fsub } else { Binary::Sub }, ty, at)?;
         }
         Ok((Op::Compare(compare), TypeId::I1))
@@ -330,55 +338,5 @@ impl<'s> Reader<'s> {
                 Some(_) => Err(Fault::new(at, "the member has another type")),
             };
         }
-    }
-
-    fn call(&mut self, f: &mut Function<'s>, tail: Tail) -> Read {
-        let result_extension = self.attributes()?.extension;
-        let at = self.scan.at;
-        let ty = self.ty()?;
-        let (ty, fixed) = match *self.module.types.get(ty) {
-            Type::Function {
-                result,
-                fixed,
-                variadic: true,
-            } => (result, fixed),
-            Type::Function { result, .. } => (result, u32::MAX),
-            _ => (ty, u32::MAX),
-        };
-        if ty != TypeId::VOID {
-            self.check_value_type(ty, at)?;
-        }
-        self.operand(f, TypeId::PTR)?;
-        f.calls.push(Call {
-            passings: f.passings.len() as u32,
-            fixed,
-            result_extension,
-            tail,
-        });
-        self.scan.expect(b'(')?;
-        self.list(b')', |reader| reader.argument(f))?;
-        while !self.scan.new_line && !matches!(self.scan.peek(), b',' | b'%' | 0) {
-            let word = self.scan.peek_word();
-            if self.scan.eat(b'#') {
-                self.scan.number()?;
-            } else if matches!(word, b"ret" | b"br" | b"call" | b"store" | b"unreachable") {
-                break;
-            } else {
-                self.scan.skip_group()?;
-            }
-        }
-        Ok((Op::Call(f.calls.len() as u32 - 1), ty))
-    }
-
-    fn argument(&mut self, f: &mut Function<'s>) -> Result<()> {
-        if self.scan.eat_word("metadata") {
-            while !matches!(self.scan.peek(), b',' | b')') {
-                self.scan.skip_group()?;
-            }
-            return Ok(());
-        }
-        let ty = self.value_type()?;
-        f.passings.push(self.passing(ty)?);
-        self.operand(f, ty)
     }
 }

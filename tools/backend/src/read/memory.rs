@@ -3,7 +3,8 @@
 use super::constant::{Walk, binary};
 use super::{Reader, instruction::Read};
 use crate::error::{Fault, Result};
-use crate::ir::{Access, Binary, Compare, Constant, Function, Op, Type, TypeId, Update, Value};
+use crate::ir::{Access, Binary, Compare, Constant, Function, Op, Order, Scope, Type, TypeId};
+use crate::ir::{Update, Value};
 
 impl<'s> Reader<'s> {
     pub fn access(&mut self, f: &mut Function<'s>, load: bool) -> Read {
@@ -16,15 +17,16 @@ impl<'s> Reader<'s> {
             self.typed(f)?
         };
         self.scan.expect(b',')?;
-        self.typed_as(f, TypeId::PTR)?;
-        let fenced = atomic && self.ordering()?;
+        self.pointer(f)?;
+        let mut order = Order::default();
         if atomic {
+            order = self.order()?;
             self.check_atomic(ty, at)?;
         }
         let access = Access {
             align: self.module.types.layout(ty).align as u32,
             exact,
-            fenced,
+            order,
         };
         Ok(if load {
             (Op::Load(access), ty)
@@ -33,9 +35,12 @@ impl<'s> Reader<'s> {
         })
     }
 
-    fn check_atomic(&self, ty: TypeId, at: usize) -> Result<()> {
+    fn check_atomic(&mut self, ty: TypeId, at: usize) -> Result<()> {
         match self.module.types.bits(ty) {
-            8 | 16 | 32 | 64 => Ok(()),
+            bits @ (8 | 16 | 32 | 64) => {
+                self.atomic_bytes = bits / 8;
+                Ok(())
+            }
             _ => Err(Fault::unsupported(
                 at,
                 format!("atomic {}", self.module.types.show(ty)),
@@ -43,23 +48,46 @@ impl<'s> Reader<'s> {
         }
     }
 
-    /// Whether an atomic operation orders other accesses.
-    pub fn ordering(&mut self) -> Result<bool> {
-        if self.scan.eat_word("syncscope") {
-            self.scan.skip_group()?;
-        }
+    /// A memory ordering, after its `syncscope` if it has one.
+    pub fn order(&mut self) -> Result<Order> {
+        let scope = match self.scan.eat_word("syncscope") {
+            true => self.scope()?,
+            false => Scope::System,
+        };
         let word = self.scan.peek_word();
-        let fenced = match word {
-            b"unordered" | b"monotonic" => false,
-            b"acquire" | b"release" | b"acq_rel" | b"seq_cst" => true,
+        let (acquire, release) = match word {
+            b"unordered" | b"monotonic" => (false, false),
+            b"acquire" => (true, false),
+            b"release" => (false, true),
+            b"acq_rel" | b"seq_cst" => (true, true),
             _ => return Err(self.scan.expected("a memory ordering")),
         };
         self.scan.take(word);
-        Ok(fenced)
+        Ok(Order {
+            acquire,
+            release,
+            sequential: word == b"seq_cst",
+            scope,
+        })
+    }
+
+    fn scope(&mut self) -> Result<Scope> {
+        self.scan.expect(b'(')?;
+        let (at, name, scopes) = (self.scan.at, self.scan.string()?, &mut self.module.scopes);
+        self.scan.expect(b')')?;
+        if name.is_empty() {
+            return Ok(Scope::System);
+        }
+        let index = scopes.iter().position(|it| *it == name).unwrap_or_else(|| {
+            scopes.push(name);
+            scopes.len() - 1
+        });
+        let index = index.try_into().map(Scope::Named);
+        index.map_err(|_| Fault::unsupported(at, "more than 256 names in `syncscope`"))
     }
 
     fn atomic_operands(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
-        self.typed_as(f, TypeId::PTR)?;
+        self.pointer(f)?;
         self.scan.expect(b',')?;
         let at = self.scan.at;
         let ty = self.typed(f)?;
@@ -68,20 +96,23 @@ impl<'s> Reader<'s> {
     }
 
     pub fn update(&mut self, f: &mut Function<'s>) -> Read {
+        use Binary::{Add, And, Fadd, Fsub, Or, Sub, Xor};
         self.scan.eat_word("volatile");
         let at = self.scan.at;
         let (update, like) = match self.scan.word() {
             b"xchg" => (Update::Exchange, None),
-            b"nand" => (Update::Nand, Some(Binary::And)),
-            b"max" => (Update::Keep(Compare::SGT), Some(Binary::Sub)),
-            b"min" => (Update::Keep(Compare::SLT), Some(Binary::Sub)),
-            b"umax" => (Update::Keep(Compare::UGT), Some(Binary::Sub)),
-            b"umin" => (Update::Keep(Compare::ULT), Some(Binary::Sub)),
-            b"fmax" => (Update::FloatMax, Some(Binary::Fsub)),
-            b"fmin" => (Update::FloatMin, Some(Binary::Fsub)),
+            b"nand" => (Update::Nand, Some(And)),
+            b"max" => (Update::Keep(Compare::SGT), Some(Sub)),
+            b"min" => (Update::Keep(Compare::SLT), Some(Sub)),
+            b"umax" => (Update::Keep(Compare::UGT), Some(Sub)),
+            b"umin" => (Update::Keep(Compare::ULT), Some(Sub)),
+            b"fmax" => (Update::FloatMax, Some(Fsub)),
+            b"fmin" => (Update::FloatMin, Some(Fsub)),
             word => match binary(word) {
-                Some(op) => (Update::Binary(op), Some(op)),
-                None => {
+                Some(op @ (Add | Sub | And | Or | Xor | Fadd | Fsub)) => {
+                    (Update::Binary(op), Some(op))
+                }
+                _ => {
                     return Err(Fault::unsupported(
                         at,
                         format!("`atomicrmw {}`", word.escape_ascii()),
@@ -91,8 +122,7 @@ impl<'s> Reader<'s> {
         };
         let ty = self.atomic_operands(f)?;
         like.map_or(Ok(()), |like| self.check_binary(like, ty, at))?;
-        self.ordering()?;
-        Ok((Op::Update(update), ty))
+        Ok((Op::Update(update, self.order()?), ty))
     }
 
     pub fn compare_exchange(&mut self, f: &mut Function<'s>) -> Read {
@@ -100,20 +130,22 @@ impl<'s> Reader<'s> {
         self.scan.eat_word("weak");
         self.scan.eat_word("volatile");
         let ty = self.atomic_operands(f)?;
-        if ty != TypeId::PTR {
+        if self.module.types.space(ty).is_none() {
             self.check_binary(Binary::Sub, ty, at)?;
         }
         self.scan.expect(b',')?;
         self.typed_as(f, ty)?;
-        self.ordering()?;
-        self.ordering()?;
+        let (mut order, failure) = (self.order()?, self.order()?);
+        order.acquire |= failure.acquire;
+        order.release |= failure.sequential;
+        order.sequential |= failure.sequential;
         let pair = Type::Struct {
             fields: [ty, TypeId::I1].into(),
             packed: false,
         };
         let pair = self.module.types.intern(pair);
         self.check_sized(pair, at)?;
-        Ok((Op::CompareExchange, pair))
+        Ok((Op::CompareExchange(order), pair))
     }
 
     pub fn alloca(&mut self, f: &mut Function<'s>) -> Read {
@@ -142,7 +174,7 @@ impl<'s> Reader<'s> {
         self.flags();
         let mut walk = Walk::new(self.sized_type()?);
         self.scan.expect(b',')?;
-        self.typed_as(f, TypeId::PTR)?;
+        let pointer = self.pointer(f)?;
         f.operands.push(f.terms.len() as u32);
         while self.more() {
             let at = self.scan.at;
@@ -156,6 +188,6 @@ impl<'s> Reader<'s> {
             }
         }
         f.operands.push(f.terms.len() as u32);
-        Ok((Op::Offset(self.wrap_offset(walk.offset)), TypeId::PTR))
+        Ok((Op::Offset(self.wrap_offset(walk.offset)), pointer))
     }
 }

@@ -1,11 +1,12 @@
-//! Reads types and attributes.
+//! Reads types.
 
 use super::{Reader, scan::decimal};
 use crate::error::{Fault, Result};
-use crate::ir::{Extension, MAX_BITS, MAX_DEPTH, Passing, Type, TypeId};
+use crate::ir::{MAX_BITS, MAX_DEPTH, Type, TypeId};
 
-/// The most members in an aggregate that is held in registers.
+/// The most members, at any depth, in an aggregate that is held in registers, and the most bytes.
 const MAX_MEMBERS: u64 = 4096;
+const MAX_BYTES: u64 = 1 << 16;
 
 impl Reader<'_> {
     #[inline]
@@ -145,21 +146,39 @@ impl Reader<'_> {
                     variadic,
                 });
             } else if self.scan.eat_word("addrspace") {
-                self.address_space()?;
+                // The `*` of a typed pointer follows its address space.
+                let space = self.address_space()?;
+                self.scan.eat(b'*');
+                ty = self.module.types.pointer(space);
             } else {
                 return Ok(ty);
             }
         }
     }
 
-    pub fn address_space(&mut self) -> Result<()> {
+    /// The `(3)` after `addrspace`.
+    pub fn address_space(&mut self) -> Result<u32> {
         self.scan.expect(b'(')?;
-        let at = self.scan.at;
-        self.space = self.scan.number()?;
-        if self.space != 0 && self.model.kernel.is_empty() {
-            return Err(Fault::unsupported(at, "address spaces"));
+        let (at, space, abi) = (self.scan.at, self.scan.number()?, self.model.abi);
+        let named = [0, abi.shared_space, abi.local_space];
+        let mut known = named.iter().chain(abi.global_spaces);
+        if !known.any(|&it| u64::from(it) == space) {
+            return Err(Fault::unsupported(at, format!("address space {space}")));
+        } else if self.odd_spaces.contains(&space) {
+            let what = format!("the size that the data layout gives `ptr addrspace({space})`");
+            return Err(Fault::unsupported(at, what));
         }
-        self.scan.expect(b')')
+        self.scan.expect(b')').map(|()| space as u32)
+    }
+
+    /// A pointer into any address space.
+    #[inline]
+    pub fn pointer_type(&mut self) -> Result<TypeId> {
+        let (at, ty) = (self.scan.at, self.ty()?);
+        match ty == TypeId::PTR || self.module.types.space(ty).is_some() {
+            true => Ok(ty),
+            false => Err(Fault::new(at, "expected ptr")),
+        }
     }
 
     /// A type that memory can hold.
@@ -205,11 +224,13 @@ impl Reader<'_> {
 
     #[inline(never)]
     fn check_members(&mut self, ty: TypeId, at: usize) -> Result<()> {
-        if self.check_sized(ty, at)? > MAX_MEMBERS {
+        if self.check_sized(ty, at)? - 1 > MAX_MEMBERS {
             return Err(Fault::unsupported(
                 at,
                 format!("values of over {MAX_MEMBERS} members"),
             ));
+        } else if self.module.types.layout(ty).size > MAX_BYTES {
+            return Err(Fault::unsupported(at, "values of over 64 KiB"));
         }
         Ok(())
     }
@@ -228,89 +249,5 @@ impl Reader<'_> {
             ));
         }
         Ok(align as u32)
-    }
-
-    /// Attributes, flags and calling conventions, up to the next type, value or sign.
-    pub fn attributes(&mut self) -> Result<Passing> {
-        let mut passing = Passing::default();
-        loop {
-            if self.scan.peek() == b'"' {
-                self.scan.string()?;
-                if self.scan.eat(b'=') {
-                    self.scan.string()?;
-                }
-                continue;
-            }
-            if !self.scan.peek().is_ascii_lowercase() {
-                return Ok(passing);
-            } else if self.scan.eat_word("noundef") {
-                continue;
-            }
-            let (at, word) = (self.scan.at, self.scan.peek_word());
-            if starts_type_or_value(word, self.scan.byte(at + word.len())) {
-                return Ok(passing);
-            }
-            self.scan.take(word);
-            match word {
-                b"nonnull" | b"ccc" | b"fastcc" | b"coldcc" => {}
-                _ if word == self.model.kernel.as_bytes() => self.kernel = true,
-                b"signext" => passing.extension = Extension::Sign,
-                b"zeroext" => passing.extension = Extension::Zero,
-                b"align" => passing.align = self.alignment()?,
-                b"addrspace" => self.address_space()?,
-                b"byval" => {
-                    self.scan.expect(b'(')?;
-                    passing.by_value = Some(self.sized_type()?);
-                    self.scan.expect(b')')?;
-                }
-                b"inalloca" | b"preallocated" | b"nest" | b"swifterror" | b"swiftself" => {
-                    return Err(Fault::unsupported(at, format!("`{}`", word.escape_ascii())));
-                }
-                _ if word.ends_with(b"cc") || word.starts_with(b"cc") => {
-                    let name = word.escape_ascii();
-                    return Err(Fault::unsupported(
-                        at,
-                        format!("the calling convention `{name}`"),
-                    ));
-                }
-                _ if self.scan.peek() == b'(' => self.scan.skip_group()?,
-                _ => {}
-            }
-        }
-    }
-}
-
-fn starts_type_or_value(word: &[u8], next: u8) -> bool {
-    match word {
-        [b'i', digit, ..] if digit.is_ascii_digit() => true,
-        b"c" => next == b'"',
-        b"ptr"
-        | b"void"
-        | b"float"
-        | b"double"
-        | b"fp128"
-        | b"half"
-        | b"bfloat"
-        | b"x86_fp80"
-        | b"ppc_fp128"
-        | b"token"
-        | b"metadata"
-        | b"label"
-        | b"null"
-        | b"true"
-        | b"false"
-        | b"undef"
-        | b"poison"
-        | b"zeroinitializer"
-        | b"getelementptr"
-        | b"blockaddress"
-        | b"dso_local_equivalent"
-        | b"no_cfi"
-        | b"splat"
-        | b"asm"
-        | b"addrspacecast"
-        | b"icmp"
-        | b"select" => true,
-        _ => super::constant::binary(word).is_some() || super::constant::cast(word).is_some(),
     }
 }

@@ -10,10 +10,9 @@ pub use emitter::Emitter;
 pub use memo::Memo;
 
 use crate::error::{Fault, Result};
-use crate::graph::{Graph, Id, Motion, Node, Op};
+use crate::graph::{Graph, Id, Motion, Node, Op, Ty};
 use crate::machine::{Kind, Operand, Role};
 use emitter::Handle;
-use isagen_runtime::FormId;
 use isagen_runtime::select::RuleId;
 use plan::Plan;
 use smallvec::SmallVec;
@@ -93,7 +92,7 @@ impl Driver<'_, '_> {
     fn flush_moves(&mut self) {
         self.out
             .code
-            .push(FormId(0), Role::Moves, self.moves.iter().copied());
+            .push_pseudo(Role::Moves, self.moves.iter().copied());
         self.moves.clear();
     }
 
@@ -125,7 +124,7 @@ impl Driver<'_, '_> {
             Op::Set if node.arity == 0 => {
                 self.out
                     .code
-                    .push(FormId(0), Role::Undefined, [variable.written()]);
+                    .push_pseudo(Role::Undefined, [variable.written()]);
                 return Ok(None);
             }
             Op::Set | Op::SetRegister | Op::Argument => {
@@ -140,10 +139,15 @@ impl Driver<'_, '_> {
                 }
                 return Ok(None);
             }
-            Op::Call | Op::CallIndirect => Role::Call,
+            Op::Barrier => {
+                self.out.code.push_pseudo(Role::Barrier, []);
+                return Ok(None);
+            }
+            Op::CompareExchange => return self.compare_exchange(node).map(Some),
+            Op::Call | Op::CallIndirect | Op::CallTls => Role::Call,
             Op::Return => Role::Return,
             Op::TailCall | Op::TailJump => Role::TailCall,
-            Op::Load | Op::LoadU8 | Op::LoadS8 | Op::LoadU16 | Op::LoadS16 | Op::LoadReserved
+            Op::Load | Op::LoadU8 | Op::LoadS8 | Op::LoadU16 | Op::LoadS16
                 if node.motion == Motion::Effect =>
             {
                 Role::Ordered
@@ -179,6 +183,27 @@ impl Driver<'_, '_> {
         self.scratch.plan.handles[callee] = held;
         self.out.set_role(role);
         Ok(value)
+    }
+
+    fn compare_exchange(&mut self, node: &Node) -> Result<Handle> {
+        let [address, expected, new] = node.operands.map(|operand| self.value(operand));
+        let inputs = [address?, expected?, new?].map(Handle::operand);
+        // The loop writes these before it has read its inputs for the last time. Reading them as
+        // well keeps them out of the inputs' registers.
+        let [found, condition] = [node.ty, Ty::I1].map(|ty| self.out.temporary(ty));
+        let own = [found, condition].map(|it| Operand {
+            writes: true,
+            ..it.operand()
+        });
+        for register in own {
+            self.out
+                .code
+                .push_pseudo(Role::Undefined, [register.written()]);
+        }
+        let bits = Operand::new(Kind::Number, node.ty.bits());
+        let operands = own.into_iter().chain(inputs).chain([bits]);
+        self.out.code.push_pseudo(Role::CompareExchange, operands);
+        Ok(found)
     }
 
     /// The register that holds a node, computing it if it is folded.

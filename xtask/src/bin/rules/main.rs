@@ -12,7 +12,7 @@ use std::fmt::Write;
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
-use isagen_gen::select::{Edge, Grammar, OperatorKind, Production, Profile, Sampler, Tree};
+use isagen_gen::select::{Edge, Grammar, OperatorKind, Pattern, Production, Profile, Sampler, Tree};
 use isagen_gen::{Description, Options};
 use isagen_runtime::{Isa, Target};
 use xtask::process::Run;
@@ -27,6 +27,9 @@ use machine::Machine;
 const TRIES: usize = 400;
 /// The size of the driver's `in`.
 const MAX_INPUTS: usize = 8;
+
+/// Operators that mean something only together, which `backend/linked` runs in a shared library.
+const PAIRED: [&str; 2] = ["tls_index", "call_tls"];
 
 /// A tree, and the selector's code for it.
 struct Test {
@@ -53,9 +56,10 @@ fn main() -> Result<()> {
     let mut unreached = BTreeSet::new();
     let mut reached = BTreeSet::new();
     for profile in &description.profiles {
-        unreached.extend(winners(profile).map(|production| production.rule));
+        let grammar = &description.model.rules.grammar;
+        unreached.extend(winners(grammar, profile).map(|production| production.rule));
         let tests = tests(machine, &description, profile, quick)?;
-        let output = run(machine, &description.model.rules.grammar, &tests)?;
+        let output = run(machine, grammar, &tests)?;
         ensure!(
             output.lines().count() == tests.len(),
             "the driver stopped early:\n{output}"
@@ -66,7 +70,7 @@ fn main() -> Result<()> {
                 cases += count.parse::<usize>()?;
                 reached.extend(test.code.rules.iter().copied());
                 tally.case(difference.is_empty(), || {
-                    let tree = description.model.rules.grammar.show(&test.tree);
+                    let tree = grammar.show(&test.tree);
                     format!("{tree}: {difference}\n{}", test.code.text)
                 });
             }
@@ -89,12 +93,17 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The productions that can win.
-fn winners(profile: &Profile) -> impl Iterator<Item = &Production> {
-    profile
-        .winners
-        .iter()
-        .map(|&index| &profile.productions[index])
+/// The productions that can win, and can be run by themselves.
+fn winners<'p>(grammar: &Grammar, profile: &'p Profile) -> impl Iterator<Item = &'p Production> {
+    let winners = profile.winners.iter().map(|&index| &profile.productions[index]);
+    winners.filter(|production| match production.pattern {
+        Pattern::Operator { operator, .. } => !is_paired(grammar, operator),
+        _ => true,
+    })
+}
+
+fn is_paired(grammar: &Grammar, operator: usize) -> bool {
+    PAIRED.contains(&grammar.operators[operator].base.as_str())
 }
 
 /// For each production, a tree at each edge of its constants, and small ones that it wins.
@@ -114,12 +123,15 @@ fn tests(
     let mut random = || seed.bits();
     let mut sampler = Sampler::new(grammar, profile, &mut random);
     let (mut tests, mut seen, mut rules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    for production in winners(profile) {
+    for production in winners(grammar, profile) {
         if !rules.insert(production.rule) && quick {
             continue;
         }
         let mut draw = |edge, depth| {
             let tree = sampler.tree(production, edge, depth)?;
+            if nodes(&tree).iter().any(|node| is_paired(grammar, node.operator)) {
+                return None;
+            }
             let code = Code::select(machine, &isa, &mut selector, &tree)?;
             (inputs(grammar, &tree).len() <= MAX_INPUTS).then_some(Test { tree, code })
         };
@@ -168,7 +180,7 @@ fn type_of<'g>(grammar: &'g Grammar, tree: &Tree) -> &'g str {
 /// The symbol that the operator with this base name is tested on.
 fn symbol_for(operator: &str) -> &'static str {
     match operator {
-        "tls" => "local",
+        "tls" | "tls_local_exec" => "local",
         "call" | "tail_call" => "reached",
         "jump" | "jump_far" | "brif" | "brunless" => "1f",
         _ => "memory",

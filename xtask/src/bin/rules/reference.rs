@@ -140,7 +140,7 @@ impl Function<'_> {
         let (operator, p) = (&self.grammar.operators[tree.operator], self.pointer);
         let (name, ty) = (operator.base.as_str(), type_of(self.grammar, tree));
         let t = spelling(ty);
-        let is_access = ["load", "store", "add_to", "sub_from", "and_to", "or_to"]
+        let is_access = ["load", "store", "add_to", "sub_from", "and_to", "or_to", "atomic_"]
             .iter()
             .any(|it| name.starts_with(it));
         let instruction = match name {
@@ -151,7 +151,7 @@ impl Function<'_> {
                 tree.constant.unwrap_or(0)
             ),
             "value" => format!("load {t}, ptr {}, align 8", self.slot(tree)),
-            "absolute" | "pcrel" | "got" | "tls" => {
+            "absolute" | "pcrel" | "got" | "tls" | "tls_local_exec" => {
                 format!("ptrtoint ptr @{} to {p}", symbol_for(name))
             }
             "thread_pointer" => format!(
@@ -202,6 +202,7 @@ impl Function<'_> {
             }
             "call" | "call_indirect" => self.line("call void @reached()".to_owned()),
             "trap" => self.line("call void @llvm.trap()".to_owned()),
+            "debug_trap" => self.line("call void @llvm.debugtrap()".to_owned()),
             "fence" => self.line("fence seq_cst".to_owned()),
             "enter" => {
                 let bytes = self.tree(&tree.operands[0])?;
@@ -236,7 +237,14 @@ impl Function<'_> {
         let cast = ["zext", "bitcast", "trunc"][(bits(ty).cmp(&width) as i32 + 1) as usize];
         let stored = self.tree(stored)?;
         let mut new = self.value(format!("{cast} {t} {stored} to {narrow}"));
-        if let Some((operation, "to" | "from")) = kind.split_once('_') {
+        if let Some(operation) = kind.strip_prefix("atomic_") {
+            let operation = match operation {
+                "swap" => "xchg",
+                "smin" | "smax" => &operation[1..],
+                _ => operation,
+            };
+            return Ok(self.value(format!("atomicrmw {operation} ptr {at}, {t} {new} seq_cst")));
+        } else if let Some((operation, "to" | "from")) = kind.split_once('_') {
             new = self.value(format!("{operation} {narrow} {old}, {new}"));
         }
         self.line(format!("store {narrow} {new}, ptr {at}"));

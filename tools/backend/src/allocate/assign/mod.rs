@@ -84,7 +84,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
     }
 
     /// Takes what calls destroy, what their arguments occupy, and `reserved` throughout.
-    pub fn take_fixed(&mut self, reserved: Option<Physical>) {
+    pub fn take_fixed(&mut self, reserved: &[Physical]) {
         let (code, registers) = (self.code, self.registers);
         let lost = registers.singles[0]
             .iter()
@@ -119,8 +119,11 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 }
             }
         }
-        self.fixed
-            .extend(reserved.map(|register| (0, code.insts.len() as u32 * 2 + 1, register)));
+        self.fixed.extend(
+            reserved
+                .iter()
+                .map(|&register| (0, code.insts.len() as u32 * 2 + 1, register)),
+        );
         for &(start, end, register) in &self.fixed {
             self.occupancy
                 .take(start, end, &Units::NONE.with(registers.get(register).span));

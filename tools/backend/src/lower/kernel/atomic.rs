@@ -14,8 +14,8 @@ impl Lowerer<'_, '_> {
     pub fn pause_before(&mut self, inst: &ir::Inst) {
         let waits = match inst.op {
             ir::Op::Load(access) if access.exact => true,
-            ir::Op::CompareExchange | ir::Op::Update(Update::Exchange) => true,
-            ir::Op::Update(_) => false,
+            ir::Op::CompareExchange(_) | ir::Op::Update(Update::Exchange, _) => true,
+            ir::Op::Update(..) => false,
             _ => return,
         };
         if self.flow.place(self.source).header != NONE
@@ -42,7 +42,7 @@ impl Lowerer<'_, '_> {
                 self.refusal("an atomic update of fewer than 32 bits, or of a local variable,")
             );
         }
-        let ir::Op::Update(update) = inst.op else {
+        let ir::Op::Update(update, _) = inst.op else {
             let new = self.scalar(operands[2])?;
             self.fence_if(true);
             let parts = self.exchange(address, value.low(), new);

@@ -81,7 +81,7 @@ impl Lowerer<'_, '_> {
                 let (a, b) = (self.scalar(operands[0])?, self.scalar(operands[1])?);
                 self.logic(op, a, b)
             }
-            ir::Op::Update(_) | ir::Op::CompareExchange => {
+            ir::Op::Update(..) | ir::Op::CompareExchange(_) => {
                 return self.kernel_atomic(inst, operands).map(Some);
             }
             ir::Op::Call(_) => return self.kernel_call(inst, operands),

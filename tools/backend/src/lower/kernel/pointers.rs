@@ -57,6 +57,11 @@ impl Lowerer<'_, '_> {
         })
     }
 
+    /// `addrspacecast`. Every pointer is held as a generic one.
+    pub fn change_space(&mut self, pointer: Id, _from: ir::TypeId, _to: ir::TypeId) -> Id {
+        pointer
+    }
+
     /// The operand of a load or a store.
     pub fn kernel_address(&mut self, at: Pointer) -> Id {
         let (space, base) = self.opened(at.base);

@@ -1,26 +1,17 @@
-//! The `convention`, `frame` and `tuning` records: their checks, and the back end's tables.
+//! The `convention`, `frame`, `tuning` and `llvm` records: their checks, and the back end's tables.
 
-use isagen_runtime::{Condition, FormId, Register};
+mod conventions;
+
+use isagen_runtime::abi::ConventionRow;
+use isagen_runtime::{FormId, Register, Span};
 
 use crate::lower::Lowering;
 use crate::lower::record::Fields;
 use crate::syntax::tree::{Datum, Record};
-use crate::tables::view::view;
+use crate::tables::view::{rows, view};
+use conventions::Pools;
 
-const CONVENTION: &[&str] = &[
-    "architecture",
-    "arguments",
-    "float_arguments",
-    "results",
-    "float_results",
-    "preserved",
-    "max_align",
-    "by_value_on_stack",
-    "separate_va_list",
-    "clear_cache",
-    "kernel",
-    "shared_space",
-];
+const LLVM: &[&str] = &["no_effect", "other_cpus", "annotations"];
 const FRAME: &[&str] = &[
     "stack_pointer",
     "frame_pointer",
@@ -41,6 +32,7 @@ const TUNING: &[&str] = &[
     "branch_for_select",
     "branch_for_logic",
     "constants_before_branches",
+    "frameless_leaves",
     "opposites",
     "forwarded",
     "guard",
@@ -51,18 +43,17 @@ const TUNING: &[&str] = &[
 
 view!(abi::AbiTables {
     architecture: String,
-    needs: Condition,
-    arguments: Vec<Register>,
-    float_arguments: Vec<Register>,
-    results: Vec<Register>,
-    float_results: Vec<Register>,
-    preserved: Vec<Register>,
+    conventions: Vec<ConventionRow>,
+    registers: Vec<Register>,
+    text: String,
     max_align: u32,
-    by_value_on_stack: bool,
-    separate_va_list: bool,
-    clear_cache: String,
+    no_effect: Vec<Span>,
+    other_cpus: String,
+    annotations: String,
     kernel: String,
     shared_space: u32,
+    global_spaces: Vec<u32>,
+    local_space: u32,
     parties: Vec<Register>,
     guard: String,
     unless: String,
@@ -84,9 +75,12 @@ view!(abi::AbiTables {
     branch_for_select: bool,
     branch_for_logic: bool,
     constants_before_branches: bool,
+    frameless_leaves: bool,
     opposites: Vec<(FormId, FormId)>,
     forwarded: Vec<(FormId, FormId)>,
 });
+
+rows!(ConventionRow);
 
 /// The tables of the back end's records.
 pub fn build(description: &crate::Description) -> Data {
@@ -96,15 +90,16 @@ pub fn build(description: &crate::Description) -> Data {
 impl Lowering<'_> {
     /// The back end's records; the default has no architecture, and stands for none.
     pub fn abi(&mut self) -> Data {
-        let [convention, frame, tuning] =
-            ["convention", "frame", "tuning"].map(|kind| self.only_record(kind));
+        let conventions: Vec<_> = self.model.records("convention").cloned().collect();
+        let [frame, tuning, llvm] = ["frame", "tuning", "llvm"].map(|kind| self.only_record(kind));
+        let others = [&frame, &tuning, &llvm].into_iter().flatten();
         match (
-            &convention,
+            &conventions[..],
             &frame,
-            convention.as_ref().or(frame.as_ref()).or(tuning.as_ref()),
+            conventions.iter().chain(others).next(),
         ) {
-            (Some(convention), Some(frame), _) => {
-                self.abi_records(convention, frame, tuning.as_ref())
+            ([_, ..], Some(frame), _) => {
+                self.abi_records(&conventions, frame, [tuning.as_ref(), llvm.as_ref()])
             }
             (.., Some(alone)) => {
                 self.report
@@ -131,17 +126,25 @@ impl Lowering<'_> {
 
     fn abi_records(
         &mut self,
-        convention: &Record,
+        conventions: &[Record],
         frame: &Record,
-        tuning: Option<&Record>,
+        [tuning, llvm]: [Option<&Record>; 2],
     ) -> Option<Data> {
-        let needs = self
-            .model
-            .features
-            .condition(convention.when.as_ref(), self.report);
-        let calls = self.fields(&convention.fields, convention.kind.place, CONVENTION);
+        let mut pools = Pools::default();
+        let (rows, shared) = self.conventions(conventions, &mut pools)?;
+        let calls = self.fields(&shared, conventions[0].kind.place, conventions::SHARED);
         let frame = self.fields(&frame.fields, frame.kind.place, FRAME);
         let tuning = self.fields(tuning.map_or(&[], |it| &it.fields), calls.place, TUNING);
+        let llvm = self.fields(llvm.map_or(&[], |it| &it.fields), calls.place, LLVM);
+        let no_effect = llvm.list("no_effect").iter();
+        let no_effect = no_effect.filter_map(|it| Some(pools.texts.add(&self.text(it)?)));
+        let mut no_effect: Vec<_> = no_effect.collect();
+        if llvm.get("no_effect").is_none() {
+            // A feature that the description lacks adds instructions, which no rule selects.
+            no_effect.extend(["+*", "-*"].map(|it| pools.texts.add(it)));
+        }
+        let global_spaces = calls.list("global_spaces").iter();
+        let global_spaces = global_spaces.filter_map(|it| self.number(it)).collect();
         let architecture = self
             .required(calls, "architecture")
             .and_then(|it| self.text(it));
@@ -159,17 +162,17 @@ impl Lowering<'_> {
                 false => stack_pointer,
             });
         let data = Data {
-            arguments: self.registers_in(calls, "arguments"),
-            float_arguments: self.registers_in(calls, "float_arguments"),
-            results: self.registers_in(calls, "results"),
-            float_results: self.registers_in(calls, "float_results"),
-            preserved: self.registers_in(calls, "preserved"),
+            conventions: rows,
+            registers: pools.registers.rows,
+            text: pools.texts.text,
             max_align: self.alignment_in(calls, "max_align", 8),
-            by_value_on_stack: self.flag(calls, "by_value_on_stack"),
-            separate_va_list: self.flag(calls, "separate_va_list"),
-            clear_cache: self.text_in(calls, "clear_cache", "__clear_cache"),
+            no_effect,
+            other_cpus: self.cpu_in(llvm, "other_cpus"),
+            annotations: self.text_in(llvm, "annotations", ""),
             kernel,
             shared_space: self.number_in(calls, "shared_space", 0),
+            global_spaces,
+            local_space: self.number_in(calls, "local_space", 0),
             parties: self.registers_in(frame, "parties"),
             guard: self.text_in(tuning, "guard", ""),
             unless: self.text_in(tuning, "unless", ""),
@@ -186,10 +189,10 @@ impl Lowering<'_> {
             branch_for_select: self.flag(tuning, "branch_for_select"),
             branch_for_logic: self.flag(tuning, "branch_for_logic"),
             constants_before_branches: self.flag(tuning, "constants_before_branches"),
+            frameless_leaves: self.flag(tuning, "frameless_leaves"),
             opposites: self.pairs_in(tuning, "opposites"),
             forwarded: self.pairs_in(tuning, "forwarded"),
             architecture: architecture?,
-            needs: needs?,
             stack_pointer: stack_pointer?,
             frame_pointer: frame_pointer?,
             link: link?,
@@ -202,8 +205,12 @@ impl Lowering<'_> {
 
     /// Refuses registers with two jobs that would destroy each other's values.
     fn check_roles(&mut self, data: &Data, frame: Fields<'_>) {
-        let carried =
-            |register| data.arguments.contains(register) || data.results.contains(register);
+        let listed = |register, list: fn(&ConventionRow) -> Span| {
+            let mut lists = data.conventions.iter().map(list);
+            lists.any(|list| list.of(&data.registers).contains(register))
+        };
+        let carried = |it| listed(it, |row| row.arguments) || listed(it, |row| row.results);
+        let preserved = |it| listed(it, |row| row.preserved);
         let checks = [
             (
                 "stack_pointer",
@@ -216,13 +223,9 @@ impl Lowering<'_> {
                 data.allocate.contains(&data.scratch),
                 "allocated",
             ),
-            (
-                "scratch",
-                data.preserved.contains(&data.scratch),
-                "preserved",
-            ),
+            ("scratch", preserved(&data.scratch), "preserved"),
             ("scratch", carried(&data.scratch), "an argument or result"),
-            ("tail", data.preserved.contains(&data.tail), "preserved"),
+            ("tail", preserved(&data.tail), "preserved"),
             ("tail", carried(&data.tail), "an argument or result"),
             ("tail", data.tail == data.scratch, "the scratch register"),
         ];
@@ -253,6 +256,19 @@ impl Lowering<'_> {
             .get(key)
             .and_then(|it| self.text(it))
             .unwrap_or(default.into())
+    }
+
+    /// The name of a CPU of the description; `""` if the key is missing.
+    fn cpu_in(&mut self, fields: Fields<'_>, key: &str) -> String {
+        let Some(name) = fields.get(key).and_then(|it| self.name(it)) else {
+            return String::new();
+        };
+        let cpus = &self.model.features.cpus;
+        if !cpus.contains_key(&name.text) {
+            let known = cpus.keys().map(String::as_str);
+            self.report.unknown(name.place, "CPU", &name.text, known);
+        }
+        name.text
     }
 
     fn forms_in(&mut self, fields: Fields<'_>, key: &str) -> Vec<FormId> {

@@ -1,0 +1,212 @@
+//! Writes the allocated code with its prologue, spills and epilogues, by selecting small trees of
+//! physical registers.
+
+mod exchange;
+mod plan;
+mod prologue;
+
+pub use plan::{Request, probe_interval};
+
+use crate::allocate::{Allocation, Home, Step};
+use crate::graph::{Id, Node, Op, Ty};
+use crate::kernel::Space;
+use crate::machine::{Code, Inst, Kind, Physical, Role};
+use crate::select::{Emitter, Memo};
+use plan::Frame;
+use smallvec::SmallVec;
+
+/// An error is the reason why the description cannot make the frame.
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+struct Writer<'a, 't> {
+    request: &'a Request,
+    frame: &'a Frame,
+    selector: &'a mut Memo<'t>,
+    out: Emitter<'a, 't>,
+}
+
+/// Writes `code` to `out` with physical registers only, and gives the size of the frame.
+pub fn write<'t>(
+    (code, allocation): (&mut Code, &Allocation),
+    request: &Request,
+    selector: &mut Memo<'t>,
+    out: Emitter<'_, 't>,
+) -> Result<i64> {
+    let frame = &Frame::new(out.target, request, allocation);
+    out.code.clear();
+    std::mem::swap(&mut out.code.operands, &mut code.operands);
+    std::mem::swap(&mut out.code.references, &mut code.references);
+    std::mem::swap(&mut out.code.blocks, &mut code.blocks);
+    let mut writer = Writer {
+        request,
+        frame,
+        selector,
+        out,
+    };
+    writer.out.in_place = true;
+    writer.prologue()?;
+    let mut start = 0;
+    for &block in &code.order {
+        let body = &allocation.bodies[block as usize];
+        for &step in &allocation.steps[body.start as usize..body.end as usize] {
+            writer.step(code, allocation, step)?;
+        }
+        let end = writer.out.code.insts.len() as u32;
+        writer.out.code.blocks[block as usize].body = std::mem::replace(&mut start, end)..end;
+    }
+    std::mem::swap(&mut writer.out.code.order, &mut code.order);
+    Ok(writer.frame.total)
+}
+
+impl Writer<'_, '_> {
+    fn step(&mut self, code: &Code, allocation: &Allocation, step: Step) -> Result {
+        let (base, spills) = self.frame.spills;
+        let (index, result) = match step {
+            Step::Copy { to, from } => {
+                let ty = self.out.target.type_of(to);
+                return self.tree(
+                    &[register(from, ty), Node::new(Op::Copy, ty, &[Id(0)])],
+                    Some(to),
+                );
+            }
+            Step::Load {
+                to,
+                from: Home::Slot(slot),
+            } => return self.access(Op::Load, to, base, spills + i64::from(slot)),
+            Step::Store { to, from } => {
+                return self.access(Op::Store, from, base, spills + i64::from(to));
+            }
+            Step::Load {
+                to,
+                from: Home::Recipe(index),
+            } => (index, Some(to)),
+            Step::Inst(index) => (index, None),
+        };
+        let inst = &code.insts[index as usize];
+        match inst.role {
+            Role::Return if self.frame.linked => return self.leave_and_return(),
+            Role::Return | Role::TailCall => {
+                return self.epilogue(|writer| writer.allocated(*inst, allocation, None));
+            }
+            // Only the scheduler of packets moves instructions from here on.
+            Role::Barrier if self.out.target.packer.is_none() => {}
+            Role::CompareExchange => {
+                let (out, registers) = (&*self.out.code, &self.out.target.registers);
+                let operand = |index: usize| inst.first as usize + index;
+                let ty = Ty::holding(out.operands[operand(5)].value as u32);
+                let own =
+                    std::array::from_fn(|at| allocation.register(out, registers, operand(at)));
+                return self.compare_exchange(ty, own);
+            }
+            _ => self.allocated(*inst, allocation, result),
+        }
+        Ok(())
+    }
+
+    /// Writes an instruction with its registers, or again with `result` as its only one.
+    #[inline(always)]
+    fn allocated(&mut self, mut inst: Inst, allocation: &Allocation, result: Option<Physical>) {
+        // An instruction keeps its operands, but one that is repeated needs a copy of them.
+        let (registers, out) = (&self.out.target.registers, &mut *self.out.code);
+        if result.is_some() {
+            let first = out.operands.len() as u32;
+            out.operands.extend_from_within(inst.operands());
+            inst.first = first;
+        }
+        for index in inst.operands() {
+            if out.operands[index].kind == Kind::Virtual {
+                let register = result.unwrap_or_else(|| allocation.register(out, registers, index));
+                let operand = &mut out.operands[index];
+                (operand.kind, operand.value, operand.part) =
+                    (Kind::Physical, register.into(), None);
+            }
+        }
+        out.insts.push(inst);
+    }
+
+    /// Selects a small tree of physical registers. Its temporaries all become the scratch register.
+    fn tree(&mut self, nodes: &[Node], to: Option<Physical>) -> Result {
+        self.tree_with(nodes, to, self.out.target.registers.scratch)
+    }
+
+    /// [`Self::tree`], with `spare` for the temporaries that its bank can hold.
+    fn tree_with(&mut self, nodes: &[Node], to: Option<Physical>, spare: Physical) -> Result {
+        let start = self.out.code.operands.len();
+        let result = self
+            .selector
+            .select_all(nodes, &mut self.out)?
+            .and_then(|value| value.operand().as_virtual());
+        let (registers, code) = (&self.out.target.registers, &mut *self.out.code);
+        for operand in code.operands[start..]
+            .iter_mut()
+            .filter(|it| it.kind == Kind::Virtual)
+        {
+            let bank = code.virtuals[operand.value as usize].bank;
+            let register = match to {
+                Some(to) if operand.as_virtual() == result => to,
+                _ if registers.get(spare).bank == Some(bank) => spare,
+                _ => registers.scratch,
+            };
+            (operand.kind, operand.value) = (Kind::Physical, register.into());
+        }
+        Ok(())
+    }
+
+    fn sum(&self, base: Physical, offset: i64) -> [Node; 3] {
+        let word = self.out.target.convention.stack_word();
+        [
+            register(base, word),
+            number(offset, word),
+            Node::new(Op::Add, word, &[Id(0), Id(1)]),
+        ]
+    }
+
+    fn access(&mut self, op: Op, value: Physical, base: Physical, offset: i64) -> Result {
+        let target = self.out.target;
+        let (mut nodes, ty) = (
+            SmallVec::<[_; 6]>::from_slice(&self.sum(base, offset)),
+            target.type_of(value),
+        );
+        if let Some(local) = target
+            .vocabulary
+            .as_ref()
+            .and_then(|it| it.pointer(Space::Local))
+        {
+            let node = Node::new(Op::Declared, target.convention.word, &[Id(2)]);
+            nodes.push(Node {
+                value: local.0.into(),
+                ..node
+            });
+        }
+        let address = nodes.len() as u32 - 1;
+        if op == Op::Load {
+            nodes.push(Node::new(op, ty, &[Id(address)]));
+            return self.tree(&nodes, Some(value));
+        }
+        let store = Node::new(op, Ty::Void, &[Id(address), Id(address + 1)]);
+        nodes.extend([register(value, ty), Node { from: ty, ..store }]);
+        self.tree(&nodes, None)
+    }
+
+    fn add(&mut self, to: Physical, base: Physical, offset: i64) -> Result {
+        if to == base && offset == 0 {
+            Ok(())
+        } else {
+            self.tree(&self.sum(base, offset), Some(to))
+        }
+    }
+}
+
+fn register(register: Physical, ty: Ty) -> Node {
+    Node {
+        value: register.into(),
+        ..Node::new(Op::Register, ty, &[])
+    }
+}
+
+fn number(value: i64, ty: Ty) -> Node {
+    Node {
+        value,
+        ..Node::new(Op::Const, ty, &[])
+    }
+}

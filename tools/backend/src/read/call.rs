@@ -1,0 +1,126 @@
+//! Reads calls, with their attributes and operand bundles.
+
+use super::instruction::Read;
+use super::no_effect::Kind;
+use super::{Reader, refusal};
+use crate::error::Result;
+use crate::ir::{Attributes, Call, Constant, Extension, Function, Global, Op, Tail, Type, TypeId};
+
+/// The instructions that may follow a call on its line with no name for their result.
+const UNNAMED: [&[u8]; 8] = [
+    b"ret",
+    b"br",
+    b"switch",
+    b"call",
+    b"tail",
+    b"store",
+    b"fence",
+    b"unreachable",
+];
+
+impl<'s> Reader<'s> {
+    pub fn call(&mut self, f: &mut Function<'s>, tail: Tail) -> Read {
+        self.flags();
+        let mut result_extension = self.value_attributes()?.extension;
+        let (at, ty) = (self.scan.at, self.ty()?);
+        let (ty, fixed) = match *self.module.types.get(ty) {
+            Type::Function {
+                result,
+                fixed,
+                variadic: true,
+            } => (result, fixed),
+            Type::Function { result, .. } => (result, u32::MAX),
+            _ => (ty, u32::MAX),
+        };
+        if ty != TypeId::VOID {
+            self.check_value_type(ty, at)?;
+        }
+        if self.scan.sees(b"asm ") {
+            let barrier = self.assembly(f, ty)?;
+            self.call_attributes(false)?;
+            return Ok((Op::Barrier(barrier), ty));
+        }
+        let callee = self.value(f, TypeId::PTR)?;
+        f.operands.push(callee);
+        let passings = f.passings.len();
+        self.arguments(f)?;
+        let (mut returns_twice, mut assumes) = (false, false);
+        if let Some(Constant::Address(id, 0)) = f.values[callee as usize].constant {
+            // What the function's own header says holds at each call.
+            let global @ Global {
+                signature: (result, parameters),
+                ..
+            } = &self.module.globals[id as usize];
+            if result_extension == Extension::Any {
+                result_extension = *result;
+            }
+            for (argument, parameter) in f.passings[passings..].iter_mut().zip(parameters) {
+                if argument.extension == Extension::Any {
+                    argument.extension = parameter.extension;
+                }
+                if argument.by_value.is_none() && parameter.by_value.is_some() {
+                    *argument = *parameter;
+                }
+            }
+            (returns_twice, assumes) = (
+                global.attributes().returns_twice,
+                *global.name == *b"llvm.assume",
+            );
+        }
+        returns_twice |= self.call_attributes(assumes)?;
+        f.calls.push(Call {
+            passings: passings as u32,
+            fixed,
+            result_extension,
+            tail,
+            returns_twice,
+        });
+        Ok((Op::Call(f.calls.len() as u32 - 1), ty))
+    }
+
+    /// The arguments in their parentheses. Metadata is left out: only hints take it.
+    pub fn arguments(&mut self, f: &mut Function<'s>) -> Result<()> {
+        self.scan.expect(b'(')?;
+        self.list(b')', |reader| {
+            if reader.scan.eat_word("metadata") {
+                while !matches!(reader.scan.peek(), b',' | b')') {
+                    reader.scan.skip_group()?;
+                }
+                return Ok(());
+            }
+            let ty = reader.value_type()?;
+            f.passings.push(reader.passing(ty)?);
+            reader.operand(f, ty)
+        })
+        .map(drop)
+    }
+
+    /// Reads what follows the arguments, and says whether the call may return twice. Only on
+    /// `llvm.assume` is an operand bundle a mere promise.
+    fn call_attributes(&mut self, assumes: bool) -> Result<bool> {
+        let mut returns_twice = false;
+        loop {
+            match self.scan.peek() {
+                b'[' if assumes => self.scan.skip_group()?,
+                b'[' => {
+                    self.scan.expect(b'[')?;
+                    let at = self.scan.at;
+                    return Err(refusal(Kind::Bundle, &self.scan.string()?, at));
+                }
+                b'#' if self.scan.byte(self.scan.at + 1).is_ascii_digit() => {
+                    self.scan.expect(b'#')?;
+                    let group = self.groups.get(&self.scan.number()?);
+                    returns_twice |= group.is_some_and(|group| group.0.returns_twice);
+                }
+                b'"' | b'a'..=b'z'
+                    if !self.scan.new_line && !UNNAMED.contains(&self.scan.peek_word()) =>
+                {
+                    let mut attributes = Attributes::default();
+                    self.attribute(&mut attributes)?;
+                    returns_twice |= attributes.returns_twice;
+                }
+                _ => return Ok(returns_twice),
+            }
+        }
+    }
+}
