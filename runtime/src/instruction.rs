@@ -348,6 +348,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 
     fn encode_alias(&self, alias: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
         let (mut word, mut count) = (Err(EncodeError::Alias), 0);
+        self.forms().check_registers(self.cpu(), alias)?;
         self.meaning(alias, &mut NoSymbols, &mut |meant| {
             (word, count) = (self.encode(meant, context), count + 1)
         })?;

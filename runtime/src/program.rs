@@ -198,15 +198,23 @@ pub fn evaluate(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> Result<
             at = if test.admits(value) { then } else { otherwise };
             continue;
         }
-        return evaluate_tree(nodes, Program(at), inputs);
+        return evaluate_resolved(nodes, Program(at), inputs, inputs.symbolic);
     }
 }
 
+/// The value of `program` once some symbols have become numbers. `symbolic(x)` still holds for each
+/// operand that has a bit in `symbols`.
 #[inline(never)]
-fn evaluate_tree(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> Result<i64, Halt> {
+pub fn evaluate_resolved(
+    nodes: &[Node],
+    program: Program,
+    inputs: Inputs<'_>,
+    symbols: u32,
+) -> Result<i64, Halt> {
     let mut evaluation = Evaluation {
         nodes,
         inputs,
+        symbols,
         halt: None,
         calls: 0,
         depth: 0,
@@ -226,6 +234,8 @@ pub fn may_hold(nodes: &[Node], program: Program, inputs: Inputs<'_>) -> bool {
 struct Evaluation<'a> {
     nodes: &'a [Node],
     inputs: Inputs<'a>,
+    /// A bit for each operand that was written as a symbol.
+    symbols: u32,
     /// Why it has no value; once this is set, results mean nothing and no function is entered.
     halt: Option<Halt>,
     calls: u32,
@@ -266,7 +276,7 @@ impl Evaluation<'_> {
         }
         self.depth += 1;
         let result = match op {
-            Op::Symbolic => Some((self.inputs.symbolic >> a & 1).into()),
+            Op::Symbolic => Some((self.symbols >> a & 1).into()),
             Op::Compare => Some(Node(op, a, b).admits(self.operand(a & 0xff)).into()),
             Op::Parameter => parameters.get(a as usize).copied(),
             Op::Feature => Some((self.inputs.features >> a & 1) as i64),

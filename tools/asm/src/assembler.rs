@@ -21,6 +21,7 @@ use crate::relocation::Choices;
 use crate::section::{Fixup, FixupKind, Place, Section, SectionId};
 use crate::symbol::{Binding, Definition, Symbol, SymbolId, SymbolKind, SymbolTable};
 use crate::target::{Facts, Machine};
+use crate::undecided::Undecided;
 
 /// What tells sections apart: the name, the group, the number and the symbol that orders it.
 type SectionKey = (Vec<u8>, Option<Group>, Option<u32>, Option<Vec<u8>>);
@@ -70,6 +71,8 @@ pub struct Assembler<'t> {
     /// Set when an expression depends on where it stands, through `.` or a numbered label.
     pub(crate) used_position: bool,
     pub(crate) folding: Folding,
+    /// The instructions whose `where` waits for a symbol.
+    pub(crate) undecided: Vec<Undecided>,
     pub(crate) known: Known,
     pub(crate) choices: Choices<'t>,
     pub(crate) identity: Identity,
@@ -119,6 +122,7 @@ impl<'t> Assembler<'t> {
             revision: 0,
             used_position: false,
             folding: Folding::new(&isa),
+            undecided: Vec::new(),
             known: Known::default(),
             choices: Choices::default(),
             identity: Identity::default(),

@@ -11,6 +11,7 @@ use crate::assembler::Assembler;
 use crate::error::{Error, Location, Result, fail};
 use crate::expression::{Expr, Scope};
 use crate::section::{Fixup, FixupKind, Fragment, FragmentKind, Operand, Place, SectionId};
+use crate::undecided::is_undecided;
 
 /// An instruction or a packet whose size is not settled.
 pub(crate) struct Unit {
@@ -115,6 +116,7 @@ impl Assembler<'_> {
         inst: &Inst,
         use_them: impl FnOnce(&mut Self, &[Inst]) -> Result<()>,
     ) -> Result<()> {
+        self.keep_if_undecided(inst);
         let (isa, mut insts) = (self.isa, std::mem::take(&mut self.expanded));
         let mut count = 0;
         let expanded = isa.meaning(inst, &mut self.scope(), &mut |it| {
@@ -166,6 +168,7 @@ impl Assembler<'_> {
         {
             return self.word(&waiting, shorten);
         }
+        self.keep_if_undecided(inst);
         let (location, may_grow) = (self.location, !self.exact);
         self.begin(true, 16)?;
         let (isa, index) = (&self.isa, self.current_section().index());
@@ -175,6 +178,7 @@ impl Assembler<'_> {
             short.form != inst.form
                 && isa.forms().form(short.form).space.0 == 0
                 && set_bits(short.symbolic).all(|operand| is_target(isa, short.form, operand))
+                && !is_undecided(isa, short)
         };
         let is_short = shorten && isa.shorter(&[inst], &mut self.short, usable);
         let inst = if is_short { &self.short } else { inst };

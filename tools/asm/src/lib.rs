@@ -55,6 +55,7 @@ mod section;
 mod source;
 mod symbol;
 mod target;
+mod undecided;
 
 pub use crate::assembler::Assembler;
 pub use crate::buffer::{CodeBuffer, Finished, Label};

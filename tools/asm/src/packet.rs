@@ -15,6 +15,7 @@ use crate::error::{Error, Location, Result, fail};
 use crate::expression::Expr;
 use crate::section::{Fixup, FixupKind, Operand, Place, SectionId};
 use crate::target::{Facts, Machine, modifier_bit};
+use crate::undecided::is_undecided;
 
 pub(crate) struct Packets<'t> {
     pub tables: &'t PacketTables<'t>,
@@ -187,6 +188,7 @@ impl<'t> Assembler<'t> {
                 insts.iter().try_for_each(|it| asm.add_to_packet(it))
             });
         }
+        self.keep_if_undecided(inst);
         let is_narrow = |operand: usize| {
             let sum = self.evaluate(Expr(inst.values[operand] as u32), None);
             sum.is_ok_and(|sum| {
@@ -206,7 +208,7 @@ impl<'t> Assembler<'t> {
     pub(crate) fn digest(&mut self, inst: &Inst) -> Option<Digest> {
         let packer = self.packets.packer.as_ref().ok();
         packer
-            .filter(|_| !self.has_addresses)?
+            .filter(|_| !self.has_addresses && !is_undecided(&self.isa, inst))?
             .digest(inst, &mut self.short)
     }
 

@@ -16,6 +16,7 @@ use crate::target::Facts;
 
 impl Assembler<'_> {
     pub(crate) fn resolve(mut self, layout: &Layout) -> Result<Object> {
+        self.check_undecided(layout)?;
         let (mut sections, mut requests, mut errors) = (Vec::new(), Vec::new(), Errors::default());
         for index in 0..self.sections.len() {
             let id = SectionId(index as u32);

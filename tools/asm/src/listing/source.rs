@@ -439,6 +439,7 @@ impl Writer<'_, '_> {
         asm.sections[0].data = data;
         asm.sections[0].fixups.clear();
         asm.nodes.clear();
+        asm.undecided.clear();
         same
     }
 

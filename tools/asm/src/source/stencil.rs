@@ -51,6 +51,9 @@ impl Assembler<'_> {
         (start, fixups): (usize, usize),
         symbol: SymbolId,
     ) -> Option<Stencil> {
+        if self.statement_is_undecided() {
+            return None;
+        }
         let section = &self.sections[self.current_section().index()];
         let here = Definition::Label(Place {
             offset: start as u64,
