@@ -1,7 +1,10 @@
 //! Files to text: listings, JSON and source text.
 
+use std::time::{Duration, Instant};
+
 use isagen_asm::listing::{self, Format, Selection};
-use isagen_asm::{Assembler, Image, assemble};
+use isagen_asm::{Assembler, Home, Image, ImageSection, ImageSymbol, SectionHeader, assemble};
+use isagen_hexagon::Hexagon;
 
 use crate::asm::{object, riscv};
 
@@ -181,14 +184,192 @@ fn a_damaged_file_is_refused_or_listed_but_never_panics() {
             continue;
         };
         for format in [Format::Listing, Format::Json, Format::Source] {
-            listing::write(
-                riscv(),
-                &image,
-                &Selection::default(),
-                format,
-                &mut Vec::new(),
-            )
-            .unwrap();
+            let all = Selection::default();
+            if let Err(error) = listing::write(riscv(), &image, &all, format, &mut Vec::new()) {
+                assert!(error.to_string().contains("cannot spell"), "{error}");
+            }
         }
     }
+}
+
+#[test]
+fn a_listing_that_starts_inside_a_packet_has_the_lines_of_the_full_one() {
+    // `nop`, then `r3 = ##0x12345` in two words.
+    let bytes = [0, 0xc0, 0, 0x7f, 0x8d, 0x44, 0, 0, 0xa3, 0xc0, 0, 0x78];
+    let (isa, image) = (
+        Hexagon::cpu("").unwrap().erased(),
+        Image::raw(&bytes, 0x100),
+    );
+    let list = |start, format| {
+        let (mut text, selection) = (
+            Vec::new(),
+            Selection {
+                start,
+                ..Selection::default()
+            },
+        );
+        listing::write(isa, &image, &selection, format, &mut text).unwrap();
+        lines(&String::from_utf8(text).unwrap())
+    };
+    assert_eq!(
+        list(Some(0x108), Format::Listing),
+        ["108: a3c00078 r3 = ##74565 }"]
+    );
+    assert_eq!(
+        list(Some(0x104), Format::Listing),
+        list(None, Format::Listing)[1..]
+    );
+    assert_eq!(
+        list(Some(0x108), Format::Json)[1..],
+        list(None, Format::Json)[3..]
+    );
+    assert_eq!(
+        list(Some(0x108), Format::Source),
+        list(Some(0x104), Format::Source)
+    );
+}
+
+fn symbol(name: &str, section: usize, address: u64) -> ImageSymbol<'_> {
+    ImageSymbol {
+        name: name.as_bytes(),
+        home: Home::Section(section),
+        address,
+        size: 0,
+        kind: 0,
+        binding: 0,
+        other: 0,
+    }
+}
+
+/// `min a2, a3, a4`, which needs zbb, and `c.nop`.
+const MIN: [u8; 4] = [0x33, 0xc6, 0xe6, 0x0a];
+const C_NOP: [u8; 2] = [1, 0];
+
+#[test]
+fn a_mapping_symbol_gives_the_cpu_of_the_code_after_it() {
+    let bytes = [&MIN[..], &MIN, &C_NOP, &MIN, &MIN, &MIN, &C_NOP].concat();
+    let mut image = Image::raw(&bytes, 0);
+    let marks = [
+        ("$xrv64i2p1_zbb1p0", 4),
+        ("$d", 10),
+        ("$x", 14),
+        ("$x.1", 18),
+    ];
+    image.symbols = marks.map(|(name, address)| symbol(name, 0, address)).into();
+    let all = Selection::default();
+    let expected = [
+        "0: 33c6e60a <unknown>",
+        "4: 33c6e60a min a2, a3, a4",
+        "8: 0100 <unknown>",
+        "a: 33c6e60a .word 0x0ae6c633",
+        "e: 33c6e60a min a2, a3, a4",
+        "12: 33c6e60a <unknown>",
+        "16: 0100 nop",
+    ];
+    assert_eq!(lines(&list(&image, &all, Format::Listing)), expected);
+    assert_eq!(
+        list(&image, &all, Format::Json).matches("min a2").count(),
+        2
+    );
+
+    let mut text = Vec::new();
+    let own = |_| *riscv().cpu();
+    listing::write_with(riscv(), &own, &image, &all, Format::Listing, &mut text).unwrap();
+    assert!(!String::from_utf8(text).unwrap().contains("min"));
+
+    let source = list(&image, &all, Format::Source);
+    assert_eq!(source.matches("\tmin a2, a3, a4").count(), 2, "{source}");
+    let again = assemble(Assembler::at(riscv(), 0), source).unwrap();
+    assert_eq!(again.into_image(), bytes);
+}
+
+#[test]
+fn source_text_keeps_track_of_the_cpu_from_one_thread_to_the_next() {
+    let bytes = [MIN.repeat(50_000), C_NOP.repeat(50_000)].concat();
+    let mut image = Image::raw(&bytes, 0);
+    image.symbols = vec![symbol("$xrv64i_zbb", 0, 0), symbol("$x", 0, 200_000)];
+    let source = list(&image, &Selection::default(), Format::Source);
+    assert_eq!(
+        (source.matches(".option").count(), source.contains(".inst")),
+        (3, false)
+    );
+    let again = assemble(Assembler::at(riscv(), 0), source).unwrap();
+    assert!(again.into_image() == bytes);
+}
+
+#[test]
+fn the_source_of_an_object_keeps_unwind_tables_and_link_order() {
+    let text = r#"f: .cfi_startproc; addi sp, sp, -16; .cfi_def_cfa_offset 16; ret; .cfi_endproc
+        .section .entries, "awo", @progbits, f
+        .quad f"#;
+    let first = object(text).to_elf().unwrap();
+    let first = Image::parse(&first).unwrap();
+    let second = object(&list(&first, &Selection::default(), Format::Source))
+        .to_elf()
+        .unwrap();
+    let second = Image::parse(&second).unwrap();
+    for name in [".eh_frame", ".entries"] {
+        let [first, second] = [&first, &second].map(|image| {
+            let found = image
+                .sections
+                .iter()
+                .find(|it| it.header.name == name.as_bytes());
+            let it = found.expect(name);
+            let leader = it.ordered_by.map(|it| &image.sections[it].header.name);
+            (&it.header, it.bytes, it.relocations.len(), leader)
+        });
+        assert_eq!(first, second);
+    }
+}
+
+#[test]
+fn no_format_is_quadratic_in_sections_or_symbols() {
+    const COUNT: usize = 60_000;
+    let (names, jump) = (
+        Vec::from_iter((0..COUNT).map(|it| format!(".text.{it}"))),
+        [0x6f, 0, 0x40, 0],
+    );
+    let section = |(index, name): (usize, &String)| ImageSection {
+        header: SectionHeader::named(name.as_bytes()),
+        address: 4 * index as u64,
+        size: 4,
+        bytes: &jump,
+        ..ImageSection::default()
+    };
+    let many_sections = |count: usize, relocatable| Image {
+        machine: Some(243),
+        relocatable,
+        sections: names[..count].iter().enumerate().map(section).collect(),
+        symbols: Vec::from_iter((0..count).map(|it| symbol("f", it, 4 * it as u64))),
+        ..Image::default()
+    };
+    let jumps = jump.repeat(COUNT);
+    let many_symbols = |count: usize| Image {
+        symbols: Vec::from_iter((0..count).map(|it| symbol("f", 0, 4 * it as u64))),
+        ..Image::raw(&jumps[..4 * count], 0)
+    };
+    let named = Selection {
+        symbol: Some("f".into()),
+        ..Selection::default()
+    };
+    let time = |count| {
+        let images = [
+            many_sections(count, true),
+            many_sections(count, false),
+            many_symbols(count),
+        ];
+        let start = Instant::now();
+        for (image, selection) in images.iter().zip([&Selection::default(), &named, &named]) {
+            for format in [Format::Listing, Format::Json, Format::Source] {
+                list(image, selection, format);
+            }
+        }
+        start.elapsed()
+    };
+    // Twenty times the input would take 400 times as long.
+    let (small, large) = (time(COUNT / 20), time(COUNT));
+    assert!(
+        large < 80 * small + Duration::from_secs(1),
+        "{small:?}, then {large:?}"
+    );
 }

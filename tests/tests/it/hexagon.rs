@@ -405,3 +405,68 @@ fn the_hook_serves_an_extension_that_is_loaded_at_start_up() {
             .contains("a slot")
     );
 }
+
+#[test]
+fn every_scalar_predicate_may_be_written_without_its_parentheses() {
+    let mut count = 0;
+    for table in [FORMS, include_str!("../../data/hexagon/aliases.tsv")] {
+        for_each_row(table, |packer, row| {
+            let guard = ["if (p", "if (!p"]
+                .iter()
+                .find_map(|it| row.source.find(it));
+            let Some((before, guard)) = guard.map(|at| row.source.split_at(at)) else {
+                return;
+            };
+            let bare = before.to_owned() + &guard.replacen('(', "", 1).replacen(')', "", 1);
+            let [ours, usual] = [&bare, row.source].map(|it| assemble(packer, it, Mode::Arrange));
+            assert_eq!(ours, usual, "{bare}");
+            count += 1;
+        });
+    }
+    assert!(count > 500, "{count}");
+}
+
+#[test]
+fn loose_spellings_give_the_bytes_of_llvm_mc() {
+    on("hexagonv68", "", |packer| {
+        for (text, bytes) in [
+            ("{ p1 = cmp.eq(r2,#0); if !p1.new jump:t 0 }", "00e04212"),
+            ("{ r4 = add(r4,#1) } : endloop0", "248004b000c0007f"),
+            ("r4 = tableidxh(r23,#13,#-8)", "a4f77787"),
+            ("if (r0!=#0) jump:nt #8", "04c00061"),
+        ] {
+            assert_eq!(
+                assemble(packer, text, Mode::Arrange).as_deref(),
+                Ok(bytes),
+                "{text}"
+            );
+        }
+        for text in ["if (p0 r0 = #1", "if p0) r0 = #1", "if r0!=#0 jump:nt 8"] {
+            assert!(assemble(packer, text, Mode::Arrange).is_err(), "{text}");
+        }
+    });
+}
+
+#[test]
+fn v60_has_the_system_instructions_that_llvm_keeps_for_v65() {
+    on("hexagonv60", "", |packer| {
+        for (source, bytes) in [
+            ("{ l2kill }", "00c020a8"),
+            ("{ l2gclean }", "00d020a8"),
+            ("{ tlbw(r17:16,r10) }", "00ca106c"),
+            ("{ swi(r8) }", "00c00864"),
+            ("{ wait(r16) }", "00c05064"),
+        ] {
+            let (name, listing) = ("", source);
+            both_ways(
+                packer,
+                &Row {
+                    name,
+                    source,
+                    bytes,
+                    listing,
+                },
+            );
+        }
+    });
+}

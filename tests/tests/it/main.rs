@@ -1,14 +1,17 @@
 //! Tests that span crates, in one program so that they link once.
 
+mod aliases;
 mod asm;
 mod asm_listing;
 mod asm_repeats;
 mod backend;
 mod derive;
 mod engines;
+mod hex;
 mod hexagon;
 mod limits;
 mod mistakes;
+mod mixups;
 mod packets;
 mod properties;
 mod select;

@@ -85,6 +85,8 @@ mistakes! {
     scale_not_a_power_of_two,
     several_mistakes,
     short_picture,
+    spelling_of_no_template,
+    spelling_with_other_operands,
     syntax_with_equals,
     too_few_arguments,
     unassigned_bits,

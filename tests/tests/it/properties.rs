@@ -13,7 +13,7 @@ use isagen_runtime::{Context, Inst, Isa, NoSymbols, Style, Target};
 use isagen_sass::Sass;
 
 /// Each target's tables built at start-up, and the derive's.
-static TARGETS: LazyLock<[(Description, &dyn Target); 3]> = LazyLock::new(|| {
+pub static TARGETS: LazyLock<[(Description, &dyn Target); 3]> = LazyLock::new(|| {
     let load = |name: &str| {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("../descriptions")

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crate::{Folder, MODULE, TOY};
 
@@ -167,4 +170,58 @@ fn no_command_writes_over_its_input() {
     }
     folder.refuses_and_changes_nothing("isagen doc --isa a.isa -o .", "holds other files");
     assert_eq!(folder.read("a.isa"), TOY.as_bytes());
+}
+
+#[test]
+fn an_interrupted_run_leaves_no_file_behind() {
+    let folder = folder();
+    folder.write("long.bin", [0x33, 0x55, 0x34, 0x12].repeat(10_000_000));
+    let before = contents(folder.0.path());
+    for (signal, number) in [("HUP", 1), ("INT", 2), ("KILL", 9), ("TERM", 15)] {
+        let script = "exec \"$0\" disasm --isa riscv -f bin --source long.bin -o old";
+        let mut child = folder.shell(script).spawn().unwrap();
+        let has_written = || {
+            let open = fs::read_dir(format!("/proc/{}/fd", child.id()))
+                .unwrap()
+                .flatten();
+            let mut files = open.filter_map(|it| fs::metadata(it.path()).ok());
+            files.any(|it| it.is_file() && it.nlink() == 0 && it.len() != 0)
+        };
+        let start = Instant::now();
+        while !has_written() {
+            assert!(
+                start.elapsed().as_secs() < 120,
+                "no unnamed file was written"
+            );
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        folder.output(&format!("kill -{signal} {}", child.id()));
+        // A test that runs in the background, or under `nohup`, passes some signals on as ignored.
+        let status = child.wait().unwrap();
+        if status.success() && number < 9 {
+            folder.write("old", "old");
+        } else {
+            assert_eq!(status.signal(), Some(number));
+        }
+        assert!(
+            contents(folder.0.path()) == before,
+            "{signal} changed files"
+        );
+    }
+}
+
+#[test]
+fn an_output_is_written_through_its_links() {
+    let folder = folder();
+    folder.output("mkdir sub; ln -s sub/next first; ln -s ../made sub/next; ln -s loop loop");
+    folder.output("isagen asm --isa riscv a.s -o first; test -L first -a -L sub/next");
+    assert_eq!(folder.read("made"), folder.read("a.o"));
+    folder.refuses("isagen asm --isa riscv a.s -o loop", "form a loop");
+}
+
+#[test]
+fn a_new_output_has_the_usual_permissions_and_an_old_one_keeps_its_own() {
+    let script = "umask 027; chmod 604 old; for it in old new; do \
+                  isagen asm --isa riscv a.s -o $it; done; stat -c %a old new";
+    assert_eq!(folder().output(script), b"604\n640\n");
 }

@@ -178,3 +178,24 @@ fn hex_is_read_in_every_spelling() {
         &scripts,
     );
 }
+
+#[test]
+fn disasm_and_explain_read_hex_alike() {
+    let folder = Folder::with(&[]);
+    let commands = |hex: &str| {
+        [
+            format!("echo '{hex}' | isagen disasm --isa riscv -f hex -"),
+            format!("isagen explain --isa riscv '{hex}'"),
+        ]
+    };
+    for script in ["0x00150513", "13051500", "0x13 0x05 0x15 0x00"]
+        .map(commands)
+        .concat()
+    {
+        let text = String::from_utf8(folder.output(&script)).unwrap();
+        assert!(text.contains("a0, a0, 1"), "{script}: {text}");
+    }
+    for script in commands("000000 13 05 15 00") {
+        folder.refuses(&script, "is an offset");
+    }
+}
