@@ -17,9 +17,11 @@ define float @isagen.fdiv.f32(float %a, float %b) {
   ; From 2^-100 up, the remainder does not underflow.
   %size = call float @llvm.fabs.f32(float %a)
   %large = fcmp oge float %size, 0x39B0000000000000
-  %nonzero = fcmp one float %first, 0.0
+  ; Where singles flush, 2^-126 may have been rounded up from what should become zero.
+  %result_size = call float @llvm.fabs.f32(float %first)
+  %above_least = fcmp ogt float %result_size, 0x3810000000000000
   %agree = fcmp oeq float %first, %second
-  %normal = and i1 %large, %nonzero
+  %normal = and i1 %large, %above_least
   %sure = and i1 %agree, %normal
   br i1 %sure, label %done, label %slow
 

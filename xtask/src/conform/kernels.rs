@@ -3,6 +3,7 @@
 pub mod build;
 mod expressions;
 mod programs;
+mod records;
 pub mod samples;
 pub mod values;
 
@@ -17,6 +18,7 @@ use xtask::{command, workspace};
 
 use super::Options;
 use build::{Compiler, Module};
+use values::Case;
 
 pub const CHECKS: &[super::Check] = &[
     ("simulator", |_| {
@@ -36,7 +38,9 @@ pub const CHECKS: &[super::Check] = &[
     ("programs", |options| {
         compare(&programs::all(options)?, Compiler::Ours, &CPUS[..1])
     }),
+    ("modes", modes),
     ("text", text),
+    ("records", records::check),
 ];
 
 /// Checks that need hardware, and so run only when they are named in full.
@@ -63,19 +67,55 @@ const UNSEEN: &[&str] = &[
     "at: Generic",
 ];
 
+/// What each case of `module` writes in the simulator.
+fn simulated(module: &Module, compiler: Compiler, cpu: u32) -> Result<Vec<Vec<u8>>> {
+    let cubin = module.cubin(compiler, cpu)?;
+    let listing = build::listing(&cubin)?;
+    let run = |case: &Case| {
+        let mut device = build::device(&cubin, cpu, &case.launch.kernel)?;
+        device.perturbs = compiler == Compiler::Ours;
+        Ok(simulator::run(&listing, &device, &case.launch)?.output)
+    };
+    module.cases.iter().map(run).collect()
+}
+
+/// Counts the cells in which `module` writes what is `expected` of each case.
+fn compare_with(
+    (module, expected): (&Module, &[Vec<u8>]),
+    compiler: Compiler,
+    cpus: &[u32],
+    tally: &mut Tally,
+) -> Result<()> {
+    for &cpu in cpus {
+        let outputs = simulated(module, compiler, cpu)?;
+        for ((case, output), expected) in module.cases.iter().zip(outputs).zip(expected) {
+            case.compare(&format!("sm_{cpu}"), &output, expected, tally);
+        }
+    }
+    Ok(())
+}
+
 fn compare(modules: &[Module], compiler: Compiler, cpus: &[u32]) -> Result<String> {
     let mut tally = Tally::default();
     for module in modules {
-        let expected = module.on_cpu()?;
-        for &cpu in cpus {
-            let cubin = module.cubin(compiler, cpu)?;
-            let listing = build::listing(&cubin)?;
-            for (case, expected) in module.cases.iter().zip(&expected) {
-                let mut device = build::device(&cubin, cpu, &case.launch.kernel)?;
-                device.perturbs = compiler == Compiler::Ours;
-                let outcome = simulator::run(&listing, &device, &case.launch)?;
-                case.compare(&format!("sm_{cpu}"), &outcome.output, expected, &mut tally);
-            }
+        compare_with((module, &module.on_cpu()?), compiler, cpus, &mut tally)?;
+    }
+    tally.finish("results")
+}
+
+/// Kernels that no CPU runs alike: those that flush subnormal numbers, or use address spaces.
+fn unlike_the_cpu(options: &Options) -> Result<[Module; 2]> {
+    let spaces = samples::kernels_of("spaces.cu", "spaces", &[])?;
+    Ok([expressions::flushing(options)?, spaces])
+}
+
+/// Those kernels, against ptxas's code.
+fn modes(options: &Options) -> Result<String> {
+    let mut tally = Tally::default();
+    for module in unlike_the_cpu(options)? {
+        for cpu in CPUS {
+            let expected = simulated(&module, Compiler::Ptxas, cpu)?;
+            compare_with((&module, &expected), Compiler::Ours, &[cpu], &mut tally)?;
         }
     }
     tally.finish("results")
@@ -86,6 +126,7 @@ fn rules(options: &Options) -> Result<String> {
     let mut modules = vec![expressions::rules(options)?];
     let agreed = compare(&modules, Compiler::Ours, &CPUS)?;
     modules.extend(samples::all()?);
+    modules.extend(unlike_the_cpu(options)?);
     let mut explained = String::new();
     for (module, cpu) in modules.iter().flat_map(|it| CPUS.map(|cpu| (it, cpu))) {
         let cpu = format!("sm_{cpu}");
@@ -148,7 +189,10 @@ fn everything(options: &Options) -> Result<Vec<Module>> {
 /// finds nothing in the cubin's own control fields.
 fn text(options: &Options) -> Result<String> {
     let (isagen, mut tally) = (workspace::isagen()?, Tally::default());
-    for module in everything(options)? {
+    for module in everything(options)?
+        .into_iter()
+        .chain(unlike_the_cpu(options)?)
+    {
         for cpu in CPUS {
             let (cubin, name) = (
                 module.cubin(Compiler::Ours, cpu)?,

@@ -177,12 +177,14 @@ impl Kernel {
             records::EXIT_INSTR_OFFSETS,
             Value::Words(Vec::new()),
         ));
-        all.push(Record(records::CBANK_PARAM_SIZE, Value::Half(bytes as u16)));
-        let place = bytes << 16 | first_parameter(self.architecture);
-        all.push(Record(
-            records::PARAM_CBANK,
-            Value::Words(vec![bank, place]),
-        ));
+        if bytes > 0 {
+            let place = bytes << 16 | first_parameter(self.architecture);
+            all.push(Record(records::CBANK_PARAM_SIZE, Value::Half(bytes as u16)));
+            all.push(Record(
+                records::PARAM_CBANK,
+                Value::Words(vec![bank, place]),
+            ));
+        }
         all.extend(workaround(self.architecture));
         Ok(all)
     }

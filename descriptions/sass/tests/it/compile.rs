@@ -7,18 +7,18 @@ use object::{Object, ObjectSection};
 use xtask::random::Random;
 use xtask::simulator::{self, Device, Launch, Listing};
 
-fn compile(cpu: &str, ir: &str, format: Format) -> Result<Vec<u8>, Error> {
+pub fn compile(cpu: &str, ir: &str, format: Format) -> Result<Vec<u8>, Error> {
     let isa = Sass::cpu(cpu).unwrap().erased();
     let mut compiler = Compiler::new(isa).unwrap().with_container(Cubins::new(isa));
     compiler.compile(ir.as_bytes(), format)
 }
 
-fn text(cpu: &str, ir: &str) -> String {
+pub fn text(cpu: &str, ir: &str) -> String {
     String::from_utf8(compile(cpu, ir, Format::Assembly).unwrap()).unwrap()
 }
 
 /// A kernel `k(in, out, parameters)` whose `body` has the thread's own `%from` and `%to`.
-fn kernel(ty: &str, parameters: &str, body: &str, rest: &str) -> String {
+pub fn kernel(ty: &str, parameters: &str, body: &str, rest: &str) -> String {
     format!(
         "define ptx_kernel void @k(ptr %in, ptr %out{parameters}) {{
         entry:
@@ -37,7 +37,7 @@ fn kernel(ty: &str, parameters: &str, body: &str, rest: &str) -> String {
 }
 
 /// What each thread stores, given its two operands. sm_89 and sm_90 have to agree but for NaNs.
-fn run(ir: &str, operands: &[[u64; 2]], rest: &[u8]) -> Vec<u64> {
+pub fn run(ir: &str, operands: &[[u64; 2]], rest: &[u8]) -> Vec<u64> {
     let launch = Launch {
         kernel: "k".into(),
         blocks: 1,
@@ -69,7 +69,7 @@ fn run(ir: &str, operands: &[[u64; 2]], rest: &[u8]) -> Vec<u64> {
 }
 
 /// Each pair of `values`, and then random pairs.
-fn pairs(values: &[u64]) -> Vec<[u64; 2]> {
+pub fn pairs(values: &[u64]) -> Vec<[u64; 2]> {
     let mut random = Random(1);
     let all = values
         .iter()

@@ -30,7 +30,7 @@ fn edited(text: &str, added: &str) -> String {
     source.lines().map(line).collect()
 }
 
-fn section(cubin: &[u8], name: &str) -> Vec<u8> {
+pub fn section(cubin: &[u8], name: &str) -> Vec<u8> {
     object::File::parse(cubin)
         .unwrap()
         .section_by_name(name)
@@ -40,7 +40,7 @@ fn section(cubin: &[u8], name: &str) -> Vec<u8> {
         .to_vec()
 }
 
-fn words(cubin: &[u8], name: &str) -> Vec<u32> {
+pub fn words(cubin: &[u8], name: &str) -> Vec<u32> {
     section(cubin, name)
         .as_chunks()
         .0
@@ -294,6 +294,11 @@ fn what_a_cubin_would_lose_is_refused() {
         (".kernel k\n.target sm_80", "before all kernels"),
         (".variable v, 1, 1, \"ab\"", "do not fit"),
         ("NOP\n.byte 0\nNOP", "out of line"),
+        (".kernel k\nMOV R0, P0", "`P0` is a register"),
+        (
+            ".target sm_100\n.kernel k\nLDGSTS.E [R1+UR62], desc[URZ][R2.64]",
+            "`UR62` is a register",
+        ),
         (".param p, 8", "after `.kernel NAME`"),
     ] {
         let error = assemble(text, true).unwrap_err();

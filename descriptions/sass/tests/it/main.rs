@@ -1,9 +1,12 @@
 //! SASS against recorded words, and the assembler's hooks.
 
+mod attributes;
 mod compile;
 mod control;
 mod cubin;
 mod hazards;
+mod memory;
+mod records;
 mod vectors;
 
 use std::path::Path;

@@ -94,6 +94,18 @@ fn source_text_keeps_what_a_listing_loses() {
             "LDG.E R7, udesc[UR6][R2.64]",
         ),
         (
+            "sm_86",
+            "000fe200081e090000000008ff027981",
+            "LDG.E R2, [UR8]",
+            "LDG.E R2, [RZ.U32+UR8]",
+        ),
+        (
+            "sm_86",
+            "000fe2000c1e090000000008ff027981",
+            "LDG.E R2, [UR8]",
+            "LDG.E R2, [UR8]",
+        ),
+        (
             "sm_90",
             "000fe20000000000fff0000001007808",
             "FSEL R0, R1, -QNAN, P0",
@@ -104,6 +116,47 @@ fn source_text_keeps_what_a_listing_loses() {
         assert_eq!(print(cpu, &word(hex), 0, Style::Listing), listing);
         assert_eq!(print(cpu, &word(hex), 0, Style::Source), source);
         assert_eq!(encode(cpu, &source, 0).unwrap(), word(hex));
+    }
+}
+
+#[test]
+fn counting_atomics_and_lone_uniform_addresses_go_both_ways() {
+    for (cpu, hex, text) in [
+        (
+            "sm_86",
+            "000fe2000c9ea57f000000000a067f8a",
+            "ATOM.E.ARRIVE.64.STRONG.SM PT, R6, [R10.64+URZ]",
+        ),
+        (
+            "sm_86",
+            "000fe2000d1ea13f0000000009ff7f8a",
+            "ATOM.E.POPC.INC.32.STRONG.SM PT, RZ, [R9.U32+URZ]",
+        ),
+        (
+            "sm_90",
+            "000fe2000d00a548000000000a067f8a",
+            "ATOM.E.ARRIVE.EF.64.STRONG.SM P0, R6, [R10.64+UR8]",
+        ),
+        (
+            "sm_120",
+            "000fe2000d100508000000000a067f8a",
+            "ATOM.E.ARRIVE.64 P0, R6, [R10.U32+UR8]",
+        ),
+        ("sm_80", "000fe2000810080000000004ff0f7980", "LD R15, [UR4]"),
+        (
+            "sm_80",
+            "000fe200080004000000002fffff79aa",
+            "QSPC.S P0, RZ, [UR47]",
+        ),
+        (
+            "sm_80",
+            "000fe2000c1ee004000000ffff0579a8",
+            "ATOMG.EXCH.STRONG.GPU PT, R5, [UR4], RZ",
+        ),
+    ] {
+        assert_eq!(print(cpu, &word(hex), 0, Style::Listing), text);
+        let line = format!("[B------:R-:W-:-:S01] {text}");
+        assert_eq!(encode(cpu, &line, 0).unwrap(), word(hex), "{line}");
     }
 }
 
@@ -135,6 +188,14 @@ fn imad_has_its_other_names_only_with_the_operands_that_earn_them() {
 fn what_the_hardware_cannot_do_is_refused() {
     for (cpu, line, complaint) in [
         ("sm_90", "LDG.E.128 R2, desc[UR4][R8.64]", "multiple of 4"),
+        ("sm_90", "LDS.128 R252, [R0]", "4 consecutive registers"),
+        ("sm_90", "DADD R254, R0, R2", "2 consecutive registers"),
+        (
+            "sm_90",
+            "ULDC.64 UR62, c[0x0][0x0]",
+            "2 consecutive registers",
+        ),
+        ("sm_90", "ATOM.E.ARRIVE.32 PT, R6, [R10.64+URZ]", "type"),
         ("sm_90", "DADD R0, R3, R4", "multiple of 2"),
         ("sm_90", "[B------:R-:W-:-:S12] NOP", "Pace"),
         (

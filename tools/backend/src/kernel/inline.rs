@@ -12,6 +12,7 @@ use crate::lower::MAX_PIECES;
 use crate::read::Reader;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// How deeply routines may use each other.
@@ -236,6 +237,25 @@ impl<'s> Inliner<'_, 's> {
         Ok(())
     }
 
+    /// The operands through which an instruction may access memory. Lowering wants those as generic
+    /// pointers, and finds their memory again from the cast.
+    fn addresses(&self, op: Op, operands: &[ValueId]) -> Range<usize> {
+        let globals = &self.reader.module.globals;
+        match op {
+            Op::Load(_) | Op::Update(..) | Op::CompareExchange(_) => 0..1,
+            Op::Store(_) => 1..2,
+            Op::Call(_) => match self.out.values[operands[0] as usize].constant {
+                Some(Constant::Address(callee, _))
+                    if globals[callee as usize].name.starts_with(b"llvm.mem") =>
+                {
+                    1..operands.len()
+                }
+                _ => 0..0,
+            },
+            _ => 0..0,
+        }
+    }
+
     fn instruction(&mut self, copy: &Copy<'_, 's>, inst: &Inst) -> Result<()> {
         let (from, given) = (copy.from, copy.from.operands_of(inst));
         let operand = |(index, &operand): (usize, &u32)| match (inst.op, index) {
@@ -253,6 +273,17 @@ impl<'s> Inliner<'_, 's> {
             result: copy.value(inst.result),
             ..inst.clone()
         };
+        for at in self.addresses(inst.op, &operands) {
+            if self
+                .reader
+                .module
+                .types
+                .space(self.out.ty(operands[at]))
+                .is_some()
+            {
+                operands[at] = self.resized(operands[at], TypeId::PTR, Cast::Space);
+            }
+        }
         match inst.op {
             Op::Binary(op) if self.binary(op, &inst, [operands[0], operands[1]])? => return Ok(()),
             Op::Offset(_) => {

@@ -6,6 +6,7 @@
 //! read -> inline -> spaces -> lower -> divergence -> select -> lift -> join -> ... -> guard -> converge -> write
 //! ```
 
+mod attributes;
 mod container;
 mod converge;
 mod divergence;
@@ -27,7 +28,7 @@ use crate::error::{Fault, Result};
 use crate::flow::Flow;
 use crate::graph::Graph;
 use crate::ir::{GlobalId, Linkage, TypeId};
-use crate::machine::Code;
+use crate::machine::{Code, Physical};
 use crate::target::Target;
 use crate::{Work, layout, lower};
 use inline::Routines;
@@ -42,6 +43,8 @@ pub struct Entry {
     pub places: Vec<Place>,
     /// Which memory each value points into.
     pub spaces: Vec<Space>,
+    /// Whether its arithmetic takes and gives zero for a subnormal single.
+    pub flushes: bool,
 }
 
 /// Readies selected code for the allocator.
@@ -58,6 +61,7 @@ pub struct Kernels<'c, 's> {
     entry: Entry,
     /// For each block, whether the threads that reach its branch may go different ways.
     divergent: Vec<bool>,
+    withheld: Vec<Physical>,
 }
 
 impl<'c, 's> Kernels<'c, 's> {
@@ -68,7 +72,11 @@ impl<'c, 's> Kernels<'c, 's> {
         container: &'c mut dyn Container,
     ) -> Result<Self> {
         let reader = &mut work.reader;
-        let marked = |id: &GlobalId| reader.module.globals[*id as usize].kernel;
+        let marked = |id: &GlobalId| {
+            let global = &reader.module.globals[*id as usize];
+            let mut settings = global.attributes().for_container.iter();
+            global.kernel || settings.any(|it| container.marks_kernel(&it.key, &it.value))
+        };
         let mut kernels: Vec<_> = reader.defined.iter().copied().filter(marked).collect();
         for id in if kernels.is_empty() {
             reader.defined.clone()
@@ -86,7 +94,8 @@ impl<'c, 's> Kernels<'c, 's> {
             return Err(Fault::new(0, message));
         }
         reader.defined = kernels;
-        let places = places::variables(&reader.module, container)?;
+        places::refuse_aliases(&reader.module, &reader.defined)?;
+        let places = places::variables(&reader.module, vocabulary, container)?;
         Ok(Self {
             routines: Routines::new(container.routines()),
             container,
@@ -96,6 +105,7 @@ impl<'c, 's> Kernels<'c, 's> {
                 ..Entry::default()
             },
             divergent: Vec::new(),
+            withheld: Vec::new(),
         })
     }
 
@@ -109,18 +119,30 @@ impl<'c, 's> Kernels<'c, 's> {
                 "a kernel has no result and no variadic parameters",
             ));
         }
+        let global = &work.reader.module.globals[id as usize];
+        let opened = self.container.open(&global.name);
+        opened.map_err(|why| Fault::new(global.at, why))?;
+        self.entry.flushes = attributes::kernel(global, &work.function, self.container)?;
+        self.withheld = self.container.withheld().iter().map(|it| it.0).collect();
+
         work.function = self.routines.inline(&mut work.reader, &work.function)?;
         let (module, function) = (&work.reader.module, &work.function);
         work.intrinsics = lower::Intrinsics::new(module);
-        places::kernel(module, function, self.container, &mut self.entry)?;
+        places::kernel(
+            module,
+            function,
+            self.vocabulary,
+            self.container,
+            &mut self.entry,
+        )?;
         let flow = Flow::new(module, function);
-        self.entry.spaces = spaces::infer(function, &flow, &self.entry.places);
+        self.entry.spaces = spaces::infer(module, function, &flow, self.vocabulary);
         Ok(flow)
     }
 
     /// The registers that the kernel in hand may not use.
-    pub fn withheld(&self) -> &[crate::machine::Physical] {
-        &[]
+    pub fn withheld(&self) -> &[Physical] {
+        &self.withheld
     }
 
     pub fn for_lowering<'a>(&'a self, selector: &'a Selector<'a>) -> lower::Kernel<'a> {

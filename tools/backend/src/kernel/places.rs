@@ -1,6 +1,6 @@
 //! Finds variables and parameters their places in the container.
 
-use super::{Container, Entry};
+use super::{Container, Entry, Space, Vocabulary, attributes};
 use crate::error::{Fault, Result};
 use crate::ir::{Constant, Function, Global, GlobalId, GlobalKind, Linkage, Module, TypeId};
 
@@ -56,8 +56,34 @@ fn flatten(
     Some(())
 }
 
+/// Refuses an alias of one of `kernels` or of a variable, since the container would lack its name.
+pub fn refuse_aliases(module: &Module, kernels: &[GlobalId]) -> Result<()> {
+    let is_kept = |id: GlobalId| {
+        kernels.contains(&id)
+            || matches!(
+                module.globals[id as usize].kind,
+                GlobalKind::Variable { .. }
+            )
+    };
+    for global in &module.globals {
+        if let GlobalKind::Alias(_, address) = &global.kind
+            && module.base_of(address).is_some_and(is_kept)
+        {
+            return Err(Fault::unsupported(
+                global.at,
+                "an alias of a kernel or of its variables",
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// The place of each variable in global memory.
-pub fn variables(module: &Module, container: &mut dyn Container) -> Result<Vec<Place>> {
+pub fn variables(
+    module: &Module,
+    vocabulary: &Vocabulary,
+    container: &mut dyn Container,
+) -> Result<Vec<Place>> {
     let place = |global: &Global| {
         let GlobalKind::Variable {
             ty,
@@ -67,27 +93,32 @@ pub fn variables(module: &Module, container: &mut dyn Container) -> Result<Vec<P
         else {
             return Ok(Place::Nowhere);
         };
-        if global.space == 3 && *value != Constant::Undefined {
-            return Err(Fault::unsupported(
-                global.at,
-                "an initial value in shared memory",
-            ));
-        } else if global.space == 3
-            || global.name.ends_with(b".used") && global.linkage == Linkage::Appending
-        {
-            return Ok(Place::Nowhere);
-        } else if global.thread_local.is_some() {
-            return Err(Fault::unsupported(
-                global.at,
-                "`thread_local` in a module of kernels",
-            ));
+        let refuse = |what| Err(Fault::unsupported(global.at, what));
+        match vocabulary.numbered(global.space) {
+            _ if global.thread_local.is_some() => {
+                return refuse("`thread_local` in a module of kernels");
+            }
+            Space::Local => return refuse("a global variable in local memory"),
+            Space::Shared if *value != Constant::Undefined => {
+                return refuse("an initial value in shared memory");
+            }
+            Space::Shared => {
+                return attributes::each(global, |_, _| Ok(false)).map(|()| Place::Nowhere);
+            }
+            _ if global.name.ends_with(b".used") && global.linkage == Linkage::Appending => {
+                return Ok(Place::Nowhere);
+            }
+            _ => {}
         }
         let ((size, align), mut bytes) = (size_and_align(module, global, *ty)?, Vec::new());
         flatten(module, value, (*ty, 0), &mut bytes)
             .ok_or_else(|| Fault::unsupported(global.at, "an address in a variable of a kernel"))?;
         let slot = container.variable(&global.name, size.into(), align, &bytes);
-        slot.map(Place::Global)
-            .map_err(|why| Fault::new(global.at, why))
+        let slot = slot.map_err(|why| Fault::new(global.at, why))?;
+        attributes::each(global, |key, value| {
+            container.variable_attribute(&global.name, key, value)
+        })?;
+        Ok(Place::Global(slot))
     };
     module.globals.iter().map(place).collect()
 }
@@ -102,19 +133,22 @@ fn named(constant: &Constant, globals: &mut Vec<GlobalId>) {
     }
 }
 
-/// Opens a kernel, with its parameters and the shared memory that it uses.
+/// Gives the open kernel its parameters and the shared memory that it uses.
 pub fn kernel(
     module: &Module,
     function: &Function,
+    vocabulary: &Vocabulary,
     container: &mut dyn Container,
     entry: &mut Entry,
 ) -> Result<()> {
     let own = &module.globals[function.global as usize];
-    container
-        .open(&own.name)
-        .map_err(|why| Fault::new(own.at, why))?;
     entry.parameters.clear();
     for (passing, value) in function.params.iter().zip(0..) {
+        let space = vocabulary.typed(&module.types, function.ty(value));
+        if space != Space::Any && (space != Space::Global || passing.by_value.is_some()) {
+            let what = "a parameter in an address space, but for a pointer into global memory";
+            return Err(Fault::unsupported(own.at, what));
+        }
         let layout = module
             .types
             .layout(passing.by_value.unwrap_or(function.ty(value)));
@@ -132,7 +166,7 @@ pub fn kernel(
         .iter()
         .filter_map(|it| it.constant.as_ref())
         .for_each(|it| named(it, &mut used));
-    used.retain(|&id| module.globals[id as usize].space == 3);
+    used.retain(|&id| vocabulary.numbered(module.globals[id as usize].space) == Space::Shared);
     let defined = |id: GlobalId| match module.globals[id as usize].kind {
         GlobalKind::Variable {
             ty, value: Some(_), ..

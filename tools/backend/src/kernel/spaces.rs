@@ -1,8 +1,8 @@
-//! Finds which memory each pointer points into.
+//! Finds which memory each generic pointer points into.
 
-use super::Place;
+use super::Vocabulary;
 use crate::flow::Flow;
-use crate::ir::{Cast, Constant, Function, Op, TypeId};
+use crate::ir::{Cast, Constant, Function, Module, Op, TypeId};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Space {
@@ -25,7 +25,13 @@ impl Space {
 }
 
 /// The space of each value. A launch can only pass pointers into global memory.
-pub fn infer(function: &Function, flow: &Flow, places: &[Place]) -> Vec<Space> {
+pub fn infer(
+    module: &Module,
+    function: &Function,
+    flow: &Flow,
+    vocabulary: &Vocabulary,
+) -> Vec<Space> {
+    let typed = |ty| vocabulary.typed(&module.types, ty);
     let first = |(index, value): (usize, &crate::ir::Value)| match (
         &value.constant,
         function.params.get(index),
@@ -33,10 +39,8 @@ pub fn infer(function: &Function, flow: &Flow, places: &[Place]) -> Vec<Space> {
         _ if value.ty != TypeId::PTR => Space::Any,
         (_, Some(passing)) if passing.by_value.is_some() => Space::Local,
         (_, Some(_)) => Space::Global,
-        (Some(Constant::Address(global, _)), _) => match places[*global as usize] {
-            Place::Shared(_) => Space::Shared,
-            _ => Space::Global,
-        },
+        (Some(Constant::Address(..)), _) => Space::Global,
+        (Some(Constant::Cast(Cast::Space, from, _)), _) => typed(*from),
         (Some(_), _) => Space::Any,
         (None, _) => Space::Unseen,
     };
@@ -57,6 +61,7 @@ pub fn infer(function: &Function, flow: &Flow, places: &[Place]) -> Vec<Space> {
             let space = match inst.op {
                 Op::Alloca { .. } => Space::Local,
                 Op::Offset(_) | Op::Freeze | Op::Cast(Cast::Bits) => of(&operands[0]),
+                Op::Cast(Cast::Space) => typed(function.ty(operands[0])),
                 Op::Select => of(&operands[1]).meet(of(&operands[2])),
                 Op::Phi => operands
                     .iter()

@@ -2,6 +2,7 @@
 
 use super::Space;
 use crate::graph::{Id, Node, Op, Ty};
+use crate::ir::{TypeId, Types};
 use crate::machine::{Code, Inst, Kind, Operand, Physical};
 use crate::select::{Emitter, Memo};
 use crate::symbols::Symbols;
@@ -24,7 +25,9 @@ pub struct Guard {
 pub struct Vocabulary {
     /// The operators that make a pointer into global, shared and local memory.
     spaces: [Operator; 3],
-    /// Those that give each thread its own value.
+    /// The memory that each address space of the IR stands for.
+    numbered: Vec<(u32, Space)>,
+    /// The operators that give each thread its own value.
     varying: Vec<Operator>,
     pub diverge: Template,
     pub converge: Template,
@@ -66,7 +69,14 @@ impl Vocabulary {
         let varying = selector
             .operators()
             .filter(|&it| selector.name(it).starts_with("thread_"));
+        let abi = target.abi;
+        let global = abi.global_spaces.iter().map(|&it| (it, Space::Global));
+        let own = [
+            (abi.shared_space, Space::Shared),
+            (abi.local_space, Space::Local),
+        ];
         Ok(Self {
+            numbered: global.chain(own).filter(|it| it.0 != 0).collect(),
             spaces: [find("global")?, find("shared")?, find("local")?],
             varying: varying.collect(),
             diverge: template(diverge),
@@ -79,6 +89,17 @@ impl Vocabulary {
     /// The operator that makes a pointer into `space`, if there is one.
     pub fn pointer(&self, space: Space) -> Option<Operator> {
         Some(self.spaces[SPACES.iter().position(|&it| it == space)?])
+    }
+
+    /// The memory that an address space stands for. The generic one can be any.
+    pub fn numbered(&self, number: u32) -> Space {
+        let found = self.numbered.iter().find(|it| it.0 == number);
+        found.map_or(Space::Any, |it| it.1)
+    }
+
+    /// The memory that a value of type `ty` points into by its type alone.
+    pub fn typed(&self, types: &Types, ty: TypeId) -> Space {
+        self.numbered(types.space(ty).unwrap_or(0))
     }
 
     /// The memory that a node is known to point into.

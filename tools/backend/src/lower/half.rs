@@ -26,9 +26,13 @@ impl Lowerer<'_, '_> {
         let size = self.op_by(Op::And, parts[0], 0x7fff);
         let moved = self.op_by(Op::Shl, size, (23 - fraction).into());
         let moved = self.convert(Op::Bitcast, Ty::F32, moved);
-        // A product corrects the bias, and normalises a subnormal too.
+        // A product corrects the bias, and normalises a subnormal too. Where singles flush, it is one
+        // of doubles.
         let scale = self.power_of_two(32, (127 - bias(16, fraction)) as u32);
-        let scaled = self.float_binary(Binary::Fmul, &[moved], &scale)[0];
+        let bits = if self.flushes() { 64 } else { 32 };
+        let [moved, scale] = [moved, scale[0]].map(|it| self.float_resize(&[it], bits));
+        let scaled = self.float_binary(Binary::Fmul, &moved, &scale);
+        let scaled = self.float_resize(&scaled, 32)[0];
         let scaled = self.convert(Op::Bitcast, Ty::I32, scaled);
         let special = self.test_by(Compare::UGE, size, 0x7fff >> fraction << fraction);
         let special = self.convert(Op::Sext, Ty::I32, special);

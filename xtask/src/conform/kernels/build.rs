@@ -59,6 +59,7 @@ pub fn llc(cpu: u32, ir: &Path, ptx: &Path) -> Command {
         "llc-22",
         "-mtriple=nvptx64-nvidia-cuda",
         format!("-mcpu=sm_{cpu}"),
+        "-mattr=+ptx90",
         "-O2",
         ir,
         "-o",

@@ -226,6 +226,8 @@ fn floats(ty: &'static str) -> List {
 #[derive(Default)]
 struct Writer {
     ir: String,
+    /// What stands between the parameters of each kernel and its body.
+    attributes: &'static str,
     declarations: BTreeSet<String>,
     values: usize,
     cases: Vec<Case>,
@@ -272,8 +274,9 @@ impl Writer {
                 .collect();
             writeln!(
                 self.ir,
-                "define ptx_kernel void @{name}(ptr %in, ptr %out, {}) {{",
-                parameters.join(", ")
+                "define ptx_kernel void @{name}(ptr %in, ptr %out, {}) {}{{",
+                parameters.join(", "),
+                self.attributes
             )?;
             let special = |name| format!("{{call i32 @llvm.nvvm.read.ptx.sreg.{name}.x()}}");
             let id = self.value(&format!(
@@ -329,18 +332,21 @@ impl Writer {
 }
 
 /// Each pair of boundary values, with `thirds` choices of a third.
+fn boundary_pairs(ty: &str, thirds: usize, random: &mut Random) -> Vec<[u64; 3]> {
+    let values = boundaries(ty);
+    let pairs = values
+        .iter()
+        .flat_map(|&a| values.iter().map(move |&b| (a, b)));
+    let pairs = pairs.flat_map(|pair| vec![pair; thirds]);
+    pairs
+        .map(|(a, b)| [a, b, values[random.below(values.len())]])
+        .collect()
+}
+
 fn on_boundaries(name: &str, lists: Vec<List>, thirds: usize) -> Result<Module> {
     let (mut writer, mut random) = (Writer::default(), Random(1));
     for list in lists {
-        let values = boundaries(list.ty);
-        let pairs = values
-            .iter()
-            .flat_map(|&a| values.iter().map(move |&b| (a, b)));
-        let pairs = pairs.flat_map(|pair| vec![pair; thirds]);
-        let operands: Vec<_> = pairs
-            .map(|(a, b)| [a, b, values[random.below(values.len())]])
-            .collect();
-        writer.kernels(&list, &operands)?;
+        writer.kernels(&list, &boundary_pairs(list.ty, thirds, &mut random))?;
     }
     writer.finish(name)
 }
@@ -361,6 +367,29 @@ pub fn rules(options: &Options) -> Result<Module> {
 /// The same expressions at the widths of registers, for the simulator's own check.
 pub fn for_ptxas() -> Result<Module> {
     on_boundaries("rules-ptxas", lists().split_off(2), 1)
+}
+
+/// The expressions on singles, in kernels that flush subnormal numbers.
+pub fn flushing(options: &Options) -> Result<Module> {
+    let (mut writer, mut random) = (Writer::default(), Random(4));
+    writer.attributes = r#""denormal-fp-math-f32"="preserve-sign,preserve-sign" "#;
+    for list in [floats("float"), floats("double")] {
+        let operands = boundary_pairs(list.ty, 1, &mut random);
+        writer.kernels(&list, &operands)?;
+    }
+    let mut list = List::new("float");
+    list.add("T", &["fdiv T %a, %b", "call T @llvm.sqrt.S(T %a)"]);
+    let count = if options.quick { 10_000 } else { 200_000 };
+    let operands = Vec::from_iter((0..count).map(|_| hard_floats("float", &mut random)));
+    writer.kernels(&list, &operands)?;
+    // Doubles around the least normal single.
+    let mut list = List::new("double");
+    list.add("float", &["fptrunc T <%a|{fneg T %a}> to float"]);
+    let least = f64::from(f32::MIN_POSITIVE).to_bits();
+    let operands =
+        Vec::from_iter((0..64).map(|step| [least - (step / 2) * (1 << 26) - step % 2; 3]));
+    writer.kernels(&list, &operands)?;
+    writer.finish("flushing")
 }
 
 /// Operands of a float type that are hard for division and square root, and others of any size.

@@ -53,8 +53,9 @@ pub fn on_words(kernels: impl Iterator<Item = String>) -> Vec<Case> {
         .collect()
 }
 
-fn features(name: &str, left_out: &[&str]) -> Result<Module> {
-    let source = driver("features.cu")?;
+/// The kernels of a file in CUDA C that work [`on_words`].
+pub fn kernels_of(file: &str, name: &str, left_out: &[&str]) -> Result<Module> {
+    let source = driver(file)?;
     let names = source
         .lines()
         .filter_map(|line| line.strip_prefix("KERNEL ")?.split('(').next());
@@ -69,7 +70,8 @@ fn features(name: &str, left_out: &[&str]) -> Result<Module> {
 /// `__constant__` and of rarer atomics, and never gives up waiting for a lock.
 pub fn for_ptxas() -> Result<Vec<Module>> {
     let mut modules = measured(2 * THREADS)?;
-    modules.push(features(
+    modules.push(kernels_of(
+        "features.cu",
         "features-ptxas",
         &["variables", "atomics", "locked"],
     )?);
@@ -79,7 +81,7 @@ pub fn for_ptxas() -> Result<Vec<Module>> {
 
 pub fn all() -> Result<Vec<Module>> {
     let mut modules = measured(2 * THREADS)?;
-    modules.extend([features("features", &[])?, chain()?]);
+    modules.extend([kernels_of("features.cu", "features", &[])?, chain()?]);
     Ok(modules)
 }
 

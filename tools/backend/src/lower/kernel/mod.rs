@@ -1,6 +1,7 @@
 //! What a kernel lowers in its own way, to operators that the description declares.
 
 mod atomic;
+mod flush;
 mod logic;
 mod parameters;
 mod pointers;
@@ -56,6 +57,11 @@ impl Lowerer<'_, '_> {
         let function = self.function;
         let operands = function.operands_of(inst);
         self.pause_before(inst);
+        if self.flushes()
+            && let Some(parts) = self.with_flush(inst, operands)?
+        {
+            return Ok(Some(parts));
+        }
         let node = match inst.op {
             ir::Op::Offset(offset) => self.kernel_offset(inst, operands, offset)?,
             ir::Op::Phi if inst.ty == TypeId::PTR => {
@@ -81,8 +87,12 @@ impl Lowerer<'_, '_> {
                 let (a, b) = (self.scalar(operands[0])?, self.scalar(operands[1])?);
                 self.logic(op, a, b)
             }
-            ir::Op::Update(..) | ir::Op::CompareExchange(_) => {
-                return self.kernel_atomic(inst, operands).map(Some);
+            ir::Op::Update(_, order) | ir::Op::CompareExchange(order) => {
+                return self.kernel_atomic(inst, operands, order).map(Some);
+            }
+            ir::Op::Fence(order) => {
+                self.kernel_fence(order.scope, Space::Any);
+                return Ok(Some(Parts::new()));
             }
             ir::Op::Call(_) => return self.kernel_call(inst, operands),
             ir::Op::Alloca { .. } if self.source != 0 || self.fixed_size(inst).is_none() => {

@@ -1,10 +1,12 @@
-//! Pointers whose memory is known. Each is an operator around an address within that memory, which
-//! has 32 bits for shared and local memory. Arithmetic goes on inside it.
+//! Generic pointers whose memory is known. Each is an operator around an address within that memory,
+//! which has 32 bits for shared and local memory. Arithmetic goes on inside it.
+//!
+//! A pointer of any other address space is just that address, as a number of 64 bits.
 
 use super::super::{Lowerer, memory::Pointer};
 use crate::error::Result;
 use crate::graph::{Id, Motion, Node, Op, Ty};
-use crate::ir::{self, GlobalId};
+use crate::ir::{self, GlobalId, TypeId};
 use crate::kernel::{Place, Space};
 
 impl Space {
@@ -57,9 +59,26 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    /// `addrspacecast`. Every pointer is held as a generic one.
-    pub fn change_space(&mut self, pointer: Id, _from: ir::TypeId, _to: ir::TypeId) -> Id {
-        pointer
+    /// `addrspacecast`.
+    pub fn change_space(&mut self, pointer: Id, from: TypeId, to: TypeId) -> Id {
+        let Some(kernel) = self.kernel else {
+            return pointer;
+        };
+        let [from, to] = [from, to].map(|ty| kernel.vocabulary.typed(&self.module.types, ty));
+        let address = self.convert(Op::Trunc, from.address(self.word), pointer);
+        let generic = self.pointer_into(from, address);
+        let address = match (to, self.opened(generic)) {
+            (Space::Any, _) => generic,
+            (_, (own, inner)) if own == to => inner,
+            (Space::Shared | Space::Local, _) => {
+                let zero = self.number(Ty::I32, 0);
+                let window = self.pointer_into(to, zero);
+                let [low, start] = [generic, window].map(|it| self.convert(Op::Trunc, Ty::I32, it));
+                self.op(Op::Sub, low, start)
+            }
+            _ => generic,
+        };
+        self.convert(Op::Zext, self.word, address)
     }
 
     /// The operand of a load or a store.
@@ -73,6 +92,7 @@ impl Lowerer<'_, '_> {
         pointer
     }
 
+    /// The address of a variable, in its own address space.
     pub fn kernel_global(&mut self, id: GlobalId, addend: i64) -> Id {
         let (space, base, offset) = match self.kernel.map(|it| it.entry.places[id as usize]) {
             Some(Place::Shared(offset)) => (Space::Shared, self.shared_base, offset),
@@ -93,7 +113,10 @@ impl Lowerer<'_, '_> {
             }
         };
         let inner = self.op_by(Op::Add, base, addend.wrapping_add(offset.into()));
-        self.pointer_into(space, inner)
+        match self.module.globals[id as usize].space {
+            0 => self.pointer_into(space, inner),
+            _ => self.convert(Op::Zext, self.word, inner),
+        }
     }
 
     /// `getelementptr`, with the constant last, where an access can take it.
