@@ -1,8 +1,11 @@
 //! Source text to bytes: statements, directives, macros, layout and limits.
 
+mod builder;
+mod cases;
+
 use std::sync::LazyLock;
 
-use isagen_asm::{Assembler, CodeBuffer, Error, Home, Object, Referent, assemble, hex};
+use isagen_asm::{Assembler, CodeBuffer, Error, Home, Machine, Object, Referent, assemble, hex};
 use isagen_gen::{Description, Options};
 use isagen_runtime::Isa;
 
@@ -16,6 +19,15 @@ static RISCV: LazyLock<Description> = LazyLock::new(|| {
 
 pub fn riscv() -> Isa<'static> {
     Isa::new(&*RISCV as &dyn isagen_runtime::Target, "rv64gc").unwrap()
+}
+
+fn on_hexagon(work: impl FnOnce(Machine)) {
+    let isa = Isa::new(&isagen_hexagon::Hexagon, "hexagonv68")
+        .unwrap()
+        .erased();
+    let rules = isagen_hexagon::Rules::new(isa).unwrap();
+    let packet_hook = Some(&rules as _);
+    work(Machine { isa, packet_hook });
 }
 
 pub fn object(text: &str) -> Object {
@@ -79,6 +91,9 @@ fn a_file_as_people_save_it_gives_the_same_bytes() {
     );
     gives(clean, "0101 fdbf");
     gives(&saved, "0101 fdbf");
+    gives(&format!("# \"\r{}", clean.replace('\n', "\r")), "0101 fdbf");
+    gives(".ascii \"\r\"", "0d");
+    refuses("nop\rnop\r\nnop\n what\r", (4, 2), "unknown instruction");
     gives(".BYTE /* a\nb */ 1\n# 1 \"x.c\"\n", "01");
 }
 
@@ -213,6 +228,53 @@ fn raw_output_knows_every_address() {
 }
 
 #[test]
+fn raw_output_reaches_a_named_constant_as_an_address() {
+    let uses = "nop; j ROM; beq a0, a1, ROM; call ROM";
+    let bytes = |text: String| raw(text, 0x1000).unwrap();
+    let by_label = bytes(format!("{uses}; .org 0x1100; ROM:"));
+    assert_eq!(bytes(format!("ROM = 0x1100; {uses}")), by_label[..16]);
+    assert_eq!(bytes(format!("{uses}; ROM = 0x1100")), by_label[..16]);
+    let error = raw("x: addi a0, a0, %pcrel_hi(x)", 0).unwrap_err();
+    assert!(error.to_string().contains("no relocation"));
+}
+
+#[test]
+fn mapping_symbols_name_the_isa_once_it_changes() {
+    let marks = |text: &str| {
+        let symbols = object(&format!(".attribute arch, \"rv64i\"; {text}")).symbols;
+        Vec::from_iter(
+            symbols
+                .iter()
+                .map(|it| format!("{} {}", it.value, it.name.escape_ascii())),
+        )
+    };
+    assert_eq!(marks("nop; .word 0; nop"), ["0 $x", "4 $d", "8 $x"]);
+    assert_eq!(
+        marks("nop; .option push; .option arch, +zbb; min a0, a1, a2; .option pop; nop"),
+        ["0 $xrv64i2p1", "4 $xrv64i2p1_zbb1p0", "8 $xrv64i2p1"]
+    );
+}
+
+#[test]
+fn hexagon_refuses_what_llvm_mc_gets_wrong() {
+    on_hexagon(|machine| {
+        let message = |text| {
+            assemble(Assembler::new(machine), text)
+                .unwrap_err()
+                .to_string()
+        };
+        assert!(message("r0.l = #HI(x@GOT)").contains("`HI(...@GOT)`"));
+        assert!(message("r0 = memw(gp+#x@GOT)").contains("no relocation"));
+        assert!(message("r0 = add(r1,##x@GDPLT)").contains("no relocation"));
+        assert!(message("r0 = ##(x@GOT)@TPREL").contains("both of these modifiers"));
+        assert!(message("{ nop; .word 0 }").contains("holds data"));
+        // LLD takes a small common symbol for an absolute one.
+        let object = assemble(Assembler::new(machine), ".comm c, 4, 4, 4; r0 = ##c").unwrap();
+        assert_eq!(object.symbols[0].small_common, None);
+    });
+}
+
+#[test]
 fn what_another_file_may_define_is_left_to_the_linker() {
     let object = object(".globl g; l: call l; g: call g; call u + 4; .data; .quad l + 2");
     let named = |referent| match referent {
@@ -252,7 +314,20 @@ fn mistakes_are_shown_where_they_are() {
     refuses(".word 1 2", (1, 9), "expected the end");
     refuses("j .Lnowhere", (1, 1), "`.Lnowhere` is not defined");
     refuses("j 1f", (1, 1), "`1f` is not defined");
-    refuses(".space later; later:", (1, 8), "known at this point");
+    refuses(".space later; later:", (1, 1), "not a number");
+    refuses(".rept later; .endr; later:", (1, 7), "known at this point");
+    refuses("a: .space b - a + 1; b:", (1, 4), "does not settle");
+    refuses(".data; a: .text; .org a", (1, 18), "another section");
+    refuses(".fill 1, 8, 1 << 32", (1, 1), "does not fit 32 bits");
+    refuses(".float 0x1p128", (1, 8), "does not fit 4 bytes");
+    refuses(".attribute arch, \"rv64gcv\"", (1, 1), "as in `v1p0`");
+    refuses(
+        "nop; .attribute arch, \"rv32i\"",
+        (1, 6),
+        "before the first",
+    );
+    refuses(".option arch, +m, +v", (1, 1), "`+v`: unknown feature");
+    refuses("addi a0, a0, a1", (1, 1), "`a1` is a register");
     refuses(".set a, b\n.set b, a", (1, 1), "depends on itself");
     refuses(".word x * 2", (1, 7), "a linker cannot");
     refuses("addi a0, a0, x", (1, 1), "no relocation");
@@ -344,7 +419,7 @@ fn shuffled_words_of_source_never_panic() {
         ))
         .unwrap()
     });
-    let text = texts.concat();
+    let text = texts.concat() + &include_str!("../../assembly/cases/riscv.txt").replace("> ", "");
     let words: Vec<_> = text.split_inclusive([' ', '\t', '\n', ',', '(']).collect();
     let mut state = 0x2545_f491_4f6c_dd1d_u64;
     let mut below = |limit: usize| {

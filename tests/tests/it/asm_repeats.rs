@@ -65,7 +65,8 @@ fn a_remembered_line_follows_what_its_names_and_options_now_mean() {
     };
     tail(".option norvc\naddi a0, a0, 1\n");
     tail(".exact\naddi a0, a0, 1\n");
-    tail(".set distance, 16\nj here\nhere: j distance\n");
+    tail("j here\nhere: .set beyond, here + 16\nj beyond\n");
+    tail(".set step, 2\naddi a0, a0, step\n.set step, 3\naddi a0, a0, step\n");
     tail(".macro addi a, b, c\nebreak\n.endm\naddi a0, a0, 1\n");
     tail(".if 0\naddi a0, a0, 1\n.endif\nnop\n");
 }

@@ -91,6 +91,23 @@ pub(crate) fn cpu_named(isa: &Isa, text: &str) -> Result<Cpu> {
     parse(isa, text).map(|(cpu, _)| cpu)
 }
 
+/// The features of `isa`'s CPU that an ISA string does not speak of, such as a mode of the assembler.
+/// They stay on when a string chooses another CPU.
+pub(crate) fn unnamed_features(isa: &Isa) -> u128 {
+    let (tables, features) = (isa.objects(), isa.features());
+    let bits = tables
+        .extensions
+        .iter()
+        .filter_map(|it| features.feature(it.name.text(tables.text)));
+    let of_cpus = features.cpus.iter().fold(0, |all, cpu| all | cpu.features);
+    let named = bits.fold(of_cpus, |all, bit| all | 1 << bit);
+    if tables.bases.is_empty() {
+        0
+    } else {
+        isa.cpu().features() & !named
+    }
+}
+
 /// The full string of `isa`'s CPU, if the description has ISA strings.
 pub(crate) fn of_cpu(isa: &Isa) -> Option<String> {
     write(isa, Vec::new())

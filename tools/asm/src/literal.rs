@@ -5,7 +5,7 @@ use isagen_runtime::object::LiteralRow;
 use crate::assembler::Assembler;
 use crate::error::Result;
 use crate::expression::{Expr, Node};
-use crate::object::SectionHeader;
+use crate::header::SectionHeader;
 use crate::symbol::{Binding, Definition};
 use crate::target::Facts;
 

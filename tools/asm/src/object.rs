@@ -1,6 +1,6 @@
 //! The result of assembling, as plain data that any container can write.
 
-pub(crate) use crate::header::SectionHeader;
+use crate::header::SectionHeader;
 use crate::symbol::{Binding, SymbolKind};
 
 /// A finished section.

@@ -6,10 +6,9 @@ use std::mem::take;
 use crate::assembler::Assembler;
 use crate::error::{Errors, Result, fail, quoted};
 use crate::fixup::Request;
+use crate::header::SectionHeader;
 use crate::layout::Layout;
-use crate::object::{
-    Home, Object, ObjectSection, ObjectSymbol, Referent, Relocation, SectionHeader,
-};
+use crate::object::{Home, Object, ObjectSection, ObjectSymbol, Referent, Relocation};
 use crate::section::{FragmentKind, Section, SectionId, leb128};
 use crate::symbol::{Binding, Definition, Role, Symbol, SymbolId, SymbolKind};
 use crate::target::Facts;

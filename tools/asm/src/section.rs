@@ -10,7 +10,7 @@ use isagen_runtime::object::Site;
 
 use crate::error::{Location, Result, fail};
 use crate::expression::Expr;
-use crate::object::SectionHeader;
+use crate::header::SectionHeader;
 
 /// Names a section of one [`Assembler`](crate::Assembler).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

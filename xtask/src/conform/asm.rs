@@ -1,5 +1,6 @@
 //! Whole files against llvm-mc and llvm-objdump, for Hexagon and RISC-V alike.
 
+mod cases;
 mod inputs;
 mod linked;
 mod listing;
@@ -22,6 +23,7 @@ pub const CHECKS: &[super::Check] = &[
     ("hexagon-objects", |options| {
         same_objects(Isa::Hexagon, options)
     }),
+    ("hexagon-cases", |_| cases::check(Isa::Hexagon)),
     ("hexagon-listings", |options| {
         same_listings(Isa::Hexagon, options)
     }),
@@ -38,6 +40,7 @@ pub const CHECKS: &[super::Check] = &[
         )
     }),
     ("riscv-objects", |options| same_objects(Isa::Riscv, options)),
+    ("riscv-cases", |_| cases::check(Isa::Riscv)),
     ("riscv-listings", |options| {
         same_listings(Isa::Riscv, options)
     }),

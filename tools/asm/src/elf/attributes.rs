@@ -8,11 +8,11 @@ use object::read::elf::AttributesSection;
 use object::write::elf::AttributesWriter;
 use object::{Endianness, elf};
 
-use super::{Image, cpu_named};
+use super::Image;
 use crate::assembler::Assembler;
 use crate::error::{Error, Result, fail};
 use crate::header::SectionHeader;
-use crate::isa_string;
+use crate::isa_string::{self, cpu_named};
 use crate::target::Facts;
 
 /// The kind of the section of attributes, and of its segment, in the ABIs that have one.

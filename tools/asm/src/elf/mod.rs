@@ -7,4 +7,3 @@ mod write;
 pub(crate) use self::attributes::Attributes;
 pub use self::attributes::{Attribute, FileAttribute};
 pub use self::read::{Image, ImageRelocation, ImageSection, ImageSymbol};
-pub(crate) use crate::isa_string::cpu_named;

@@ -37,7 +37,11 @@ impl Reader<'_, '_> {
                 args.expect(b',')?;
                 match String::from_utf8_lossy(args.rest()) {
                     changes if changes.starts_with(['+', '-']) => changed_cpu(&isa, &changes)?,
-                    name => cpu_named(&isa, &name)?,
+                    name => {
+                        let named = cpu_named(&isa, &name)?.features();
+                        isa.features()
+                            .cpu_with(named | isa_string::unnamed_features(&isa))
+                    }
                 }
             }
             word => {
@@ -105,7 +109,8 @@ impl Reader<'_, '_> {
         }
         // What the command line added to the default CPU stays.
         let usual = features.cpu("").map_or(0, |cpu| cpu.features());
-        let added = self.asm.cpus[0].features() & !usual;
+        let added =
+            self.asm.cpus[0].features() & !usual | isa_string::unnamed_features(&self.asm.isa);
         self.asm
             .set_cpu(features.cpu_with(named.features() | added));
         self.asm.set_file_cpu();

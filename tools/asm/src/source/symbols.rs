@@ -108,14 +108,13 @@ impl Reader<'_, '_> {
 
     /// `.set`, or with `once`, `.equiv`.
     pub(super) fn set(&mut self, args: &mut Arguments, once: bool) -> Result<()> {
-        let name = args.symbol_name()?;
+        let symbol = args.name(self.asm)?;
         args.expect(b',')?;
         let value = args.expression(self.asm)?;
-        if *name == *b"." {
+        if self.asm.name(symbol) == b"." {
             self.check_outside_packet()?;
             return self.asm.org_at(value, 0);
         }
-        let symbol = self.asm.symbol(&name);
         let symbol = if once {
             symbol
         } else {

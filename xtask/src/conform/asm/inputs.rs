@@ -65,19 +65,24 @@ impl Isa {
         }
     }
 
+    /// A file that no compiler made, for the plain build's CPU.
+    pub fn written(self, path: PathBuf) -> Input {
+        Input {
+            path,
+            hvx: false,
+            isa: self,
+            cpu: self.builds()[0].1,
+            origin: None,
+        }
+    }
+
     pub fn inputs(self, quick: bool) -> Result<Vec<Input>> {
         let builds = if quick {
             &self.builds()[..2]
         } else {
             self.builds()
         };
-        let written = |path| Input {
-            path,
-            hvx: false,
-            isa: self,
-            cpu: builds[0].1,
-            origin: None,
-        };
+        let written = |path| self.written(path);
         let mut inputs = Vec::new();
         for &(flags, cpu) in builds {
             for program in Program::ALL {
