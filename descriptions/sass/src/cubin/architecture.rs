@@ -76,8 +76,8 @@ pub fn resident(architecture: u32) -> (u32, u32) {
     }
 }
 
-/// The attribute that asks the driver to work around faults of the hardware. ptxas gives it to every
-/// kernel, whatever its code.
+/// The attribute that asks the driver to work around faults of the hardware. ptxas gives it to
+/// every kernel, whatever its code.
 pub fn workaround(architecture: u32) -> Option<Record> {
     match architecture {
         ..89 => Some(Record(records::SW2861232_WAR, Value::Flag)),

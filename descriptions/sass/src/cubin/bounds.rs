@@ -17,8 +17,8 @@ const REGISTER_GROUP: u32 = 8;
 /// ptxas raises any lower limit to this.
 const LEAST_LIMIT: u32 = 24;
 
-/// A kernel's launch bounds. Each field is the PTX directive that its comment names, and source text
-/// has the same directives.
+/// A kernel's launch bounds. Each field is the PTX directive that its comment names, and source
+/// text has the same directives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Bounds {
@@ -113,10 +113,8 @@ impl Bounds {
     /// Refuses bounds that no launch on `architecture` can meet, or that contradict each other.
     pub(super) fn check(mut self, architecture: u32) -> Result<()> {
         let is_zero = |bound: &Bound| bound.numbers().is_some_and(|it| it.contains(&0));
-        let has_clusters = self
-            .cluster
-            .or(self.most_cluster_blocks.map(|_| [1; 3]))
-            .is_some()
+        let has_clusters = self.cluster.is_some()
+            || self.most_cluster_blocks.is_some()
             || self.explicit_cluster
             || self.blocks_are_clusters;
         let fault = if self.fields().iter().any(|it| is_zero(&it.1)) {
@@ -133,8 +131,8 @@ impl Bounds {
         Err(Error::new(fault))
     }
 
-    /// The most registers that a thread may have. Like ptxas, it passes over a number of blocks that
-    /// no count of registers would let a multiprocessor hold.
+    /// The most registers that a thread may have. Like ptxas, it passes over a number of blocks
+    /// that no count of registers would let a multiprocessor hold.
     pub(super) fn register_limit(&self, architecture: u32) -> u32 {
         let (most_threads, most_blocks) = resident(architecture);
         let product = |shape: [u32; 3]| {

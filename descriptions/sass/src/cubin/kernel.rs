@@ -86,7 +86,8 @@ impl Kernel {
     /// Adds the next parameter, and gives its offset in constant bank 0.
     pub fn parameter(&mut self, size: u32, align: u32) -> Result<u32> {
         let (first, used) = (first_parameter(self.architecture), self.parameter_bytes());
-        // ptxas aligns the offset in the bank before sm_100, and then that from the first parameter.
+        // ptxas aligns the offset in the bank before sm_100, and then that from the first
+        // parameter.
         let origin = if self.architecture < 100 { first } else { 0 };
         let padded = (origin + used).next_multiple_of(checked_align(align)?) - origin;
         let offset = place(
@@ -99,8 +100,8 @@ impl Kernel {
         Ok(first + offset)
     }
 
-    /// Adds shared memory, and gives its address. With a `size` of 0 it is the memory that the launch
-    /// adds, which comes last.
+    /// Adds shared memory, and gives its address. With a `size` of 0 it is the memory that the
+    /// launch adds, which comes last.
     pub fn shared(&mut self, size: u32, align: u32) -> Result<u32> {
         if self.shared_grows {
             return Err(Error::new(
@@ -134,7 +135,8 @@ impl Kernel {
         Ok(())
     }
 
-    /// The most registers that its bounds leave a thread. Two of them are above those that code names.
+    /// The most registers that its bounds leave a thread. Two of them are above those that code
+    /// names.
     pub fn register_limit(&self) -> u32 {
         self.bounds.register_limit(self.architecture)
     }

@@ -187,8 +187,8 @@ fn named(prefix: &str, kernel: &Kernel) -> Vec<u8> {
 }
 
 impl<'a> Parts<'a> {
-    /// Numbers the sections, and adds their symbols. After the sections that every cubin has come the
-    /// kernels' attributes, the relocations, and what is loaded, in four segments.
+    /// Numbers the sections, and adds their symbols. After the sections that every cubin has come
+    /// the kernels' attributes, the relocations, and what is loaded, in four segments.
     fn new(isa: &Isa, kernels: &[(&Kernel, &[u8])], variables: &'a Variables) -> Self {
         let (architecture, count) = (architecture(isa), kernels.len());
         let mut sections: Vec<Section> = first_sections(isa);
@@ -296,7 +296,8 @@ impl<'a> Parts<'a> {
         Ok(())
     }
 
-    /// Describes the shared memory that the system keeps, as ptxas does in every cubin from sm_90 on.
+    /// Describes the shared memory that the system keeps, as ptxas does in every cubin from sm_90
+    /// on.
     fn add_reserved_shared(&mut self, is_shared_used: bool) {
         let Some(size) = reserved_section(self.architecture) else {
             return;

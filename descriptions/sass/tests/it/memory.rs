@@ -92,7 +92,8 @@ fn copies_fills_and_atomics_take_pointers_of_a_space() {
             call void @llvm.memset.p3.i32(ptr addrspace(3) @cells, i8 1, i32 {bytes}, i1 false)
             %x = atomicrmw add ptr addrspace(3) %last, i32 %a monotonic
             %y = cmpxchg ptr addrspace(3) @cells, i32 16843009, i32 %b monotonic monotonic
-            call void @llvm.memcpy.p1.p3.i32(ptr addrspace(1) %wide, ptr addrspace(3) @cells, i32 8, i1 false)"
+            call void @llvm.memcpy.p1.p3.i32(
+                ptr addrspace(1) %wide, ptr addrspace(3) @cells, i32 8, i1 false)"
         );
         let rest = format!(
             "{CELLS}\ndeclare void @llvm.memset.p3.i32(ptr addrspace(3), i8, i32, i1)

@@ -209,7 +209,7 @@ fn what_the_hardware_cannot_do_is_refused() {
         (
             "sm_100",
             "UGETNEXTWORKID.SELFCAST [UR254], [URZ]",
-            "barrier != URZ",
+            "2 consecutive registers",
         ),
     ] {
         let error = encode(cpu, line, 0).unwrap_err();

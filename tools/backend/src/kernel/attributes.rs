@@ -1,5 +1,5 @@
-//! Obeys or refuses the attributes that the reader leaves to kernels. The denormal mode is LLVM's own;
-//! all others are for the container to judge.
+//! Obeys or refuses the attributes that the reader leaves to kernels. The denormal mode is LLVM's
+//! own; all others are for the container to judge.
 
 use super::{Container, Refusal};
 use crate::error::{Fault, Result};
@@ -50,8 +50,8 @@ fn computes_on(function: &Function, inst: &Inst) -> Option<TypeId> {
     Some(function.ty(*operand))
 }
 
-/// Obeys the attributes of the kernel that `container` has open, and says whether it flushes subnormal
-/// singles.
+/// Obeys the attributes of the kernel that `container` has open, and says whether it flushes
+/// subnormal singles.
 pub fn kernel(global: &Global, function: &Function, container: &mut dyn Container) -> Result<bool> {
     each(global, |key, value| {
         Ok(MODES.contains(&key) || container.kernel_attribute(key, value)?)

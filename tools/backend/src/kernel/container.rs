@@ -10,8 +10,8 @@ pub type Refusal = Box<dyn std::error::Error>;
 ///
 /// The calls come in the order of the methods. Those from `open` to `close` repeat for each kernel.
 ///
-/// An *attribute* is a string attribute of the IR that the back end does not judge itself, or an entry
-/// of the module's annotations. It has a key, and a value that may be empty.
+/// An *attribute* is a string attribute of the IR that the back end does not judge itself, or an
+/// entry of the module's annotations. It has a key, and a value that may be empty.
 pub trait Container {
     /// LLVM IR that defines `@isagen.NAME` for each instruction or intrinsic that has no rule.
     fn routines(&self) -> &'static [&'static str];
@@ -34,8 +34,8 @@ pub trait Container {
         bytes: &[u8],
     ) -> Result<u32, Refusal>;
 
-    /// Obeys an attribute of the variable `name`. Gives false for one that it does not know, which the
-    /// back end then refuses.
+    /// Obeys an attribute of the variable `name`. Gives false for one that it does not know, which
+    /// the back end then refuses.
     fn variable_attribute(
         &mut self,
         _name: &[u8],
@@ -68,8 +68,8 @@ pub trait Container {
     /// Adds a parameter, and gives the operand of `constant` that reads it.
     fn parameter(&mut self, size: u32, align: u32) -> Result<u32, Refusal>;
 
-    /// Sets shared memory aside, and gives its offset from `shared_base`. A `size` of 0 asks where the
-    /// memory starts that the launch adds, and comes last.
+    /// Sets shared memory aside, and gives its offset from `shared_base`. A `size` of 0 asks where
+    /// the memory starts that the launch adds, and comes last.
     fn shared(&mut self, size: u32, align: u32) -> Result<u32, Refusal>;
 
     /// Ends the kernel. A symbol among the operands is the index of the instruction that it names.

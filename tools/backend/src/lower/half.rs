@@ -26,8 +26,8 @@ impl Lowerer<'_, '_> {
         let size = self.op_by(Op::And, parts[0], 0x7fff);
         let moved = self.op_by(Op::Shl, size, (23 - fraction).into());
         let moved = self.convert(Op::Bitcast, Ty::F32, moved);
-        // A product corrects the bias, and normalises a subnormal too. Where singles flush, it is one
-        // of doubles.
+        // A product corrects the bias, and normalises a subnormal too. Where singles flush, it is
+        // one of doubles.
         let scale = self.power_of_two(32, (127 - bias(16, fraction)) as u32);
         let bits = if self.flushes() { 64 } else { 32 };
         let [moved, scale] = [moved, scale[0]].map(|it| self.float_resize(&[it], bits));

@@ -1,4 +1,5 @@
-//! What our cubins tell the driver, against what those of llc and ptxas do, as cuobjdump reads both.
+//! What our cubins tell the driver, against what those of llc and ptxas do, as cuobjdump reads
+//! both.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;

@@ -9,8 +9,8 @@ use crate::ir::{self, Binary, Compare, Order, Scope, TypeId, Update};
 use crate::kernel::Space;
 use smallvec::smallvec;
 
-/// The bits of 2^-101. Adding a single of this size or more gives no subnormal sum, and gives the same
-/// sum for a subnormal number as for zero.
+/// The bits of 2^-101. Adding a single of this size or more gives no subnormal sum, and gives the
+/// same sum for a subnormal number as for zero.
 const ABSORBS_SUBNORMALS: i64 = 26 << 23;
 
 impl Lowerer<'_, '_> {
@@ -108,7 +108,8 @@ impl Lowerer<'_, '_> {
         if held != Ty::F32 || self.flushes() {
             return smallvec![add(self)];
         }
-        // The operator may flush subnormal singles, so it takes only values for which that cannot show.
+        // The operator may flush subnormal singles, so it takes only values for which that cannot
+        // show.
         let bits = self.convert(Op::Bitcast, Ty::I32, value);
         let size = self.op_by(Op::And, bits, i32::MAX.into());
         let is_large = self.test_by(Compare::UGE, size, ABSORBS_SUBNORMALS);

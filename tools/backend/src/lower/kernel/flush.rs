@@ -17,7 +17,8 @@ impl Lowerer<'_, '_> {
     }
 
     fn flushed(&mut self, single: Id) -> Id {
-        // A change of sign is repeated for each user, which can then take it and the flush for nothing.
+        // A change of sign is repeated for each user, which can then take it and the flush for
+        // nothing.
         let node = self.graph[single];
         let is_sign = matches!(node.op, Op::Fneg | Op::Fabs) && node.motion == Motion::Free;
         let motion = if is_sign { Motion::Free } else { Motion::Pure };

@@ -1,5 +1,5 @@
-//! Generic pointers whose memory is known. Each is an operator around an address within that memory,
-//! which has 32 bits for shared and local memory. Arithmetic goes on inside it.
+//! Generic pointers whose memory is known. Each is an operator around an address within that
+//! memory, which has 32 bits for shared and local memory. Arithmetic goes on inside it.
 //!
 //! A pointer of any other address space is just that address, as a number of 64 bits.
 
