@@ -108,12 +108,12 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// The registers that `inst` reads, each of a span by itself. Constant ones are left out, and
     /// so are those that an alias writes before it reads them.
     pub fn reads<I: Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
-        self.registers(*inst.borrow(), Use::Read)
+        self.registers(inst, Use::Read)
     }
 
     /// The registers that `inst` writes, each of a span by itself. Constant ones are left out.
     pub fn writes<I: Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
-        self.registers(*inst.borrow(), Use::Write)
+        self.registers(inst, Use::Write)
     }
 
     /// Gives `emit` the instructions with bits that `inst` stands for: itself, unless it is an alias.
@@ -125,28 +125,33 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         }
     }
 
-    fn registers(&self, inst: Inst, used: Use) -> impl Iterator<Item = Register> {
-        self.assert_own(inst.stamp);
-        let is_alias = self.forms().form(inst.form).is_alias();
-        let own = self
-            .named_registers(inst, used)
-            .take_while(move |_| !is_alias);
-        let meant = move || {
-            let mut count = 0;
-            if is_alias {
-                self.likely_meaning(&inst, &mut |_| count += 1);
-            }
-            (0..count).flat_map(move |position| self.first_uses(inst, position, used))
-        };
-        let implicit = self.implicit_registers(&inst, used);
-        let implicit = implicit.filter(move |register| meant().all(|it| it != *register));
-        own.chain(meant()).chain(implicit)
+    #[inline]
+    fn registers(&self, inst: impl Borrow<Inst>, used: Use) -> impl Iterator<Item = Register> {
+        let own = inst.borrow();
+        self.assert_own(own.stamp);
+        let alias = self.forms().form(own.form).is_alias().then_some(*own);
+        let is_plain = alias.is_none();
+        let meant = (0..).map_while(move |index| self.alias_register(alias.as_ref()?, used, index));
+        let stated = self.stated_registers(inst, used);
+        stated.take_while(move |_| is_plain).chain(meant)
+    }
+
+    /// The register with this `index` among those that `alias` uses. Working each out afresh keeps
+    /// the iterator small for the instructions that are no aliases.
+    #[inline(never)]
+    fn alias_register(&self, alias: &Inst, used: Use, index: usize) -> Option<Register> {
+        let mut count = 0;
+        self.likely_meaning(alias, &mut |_| count += 1);
+        let meant = || (0..count).flat_map(|position| self.first_uses(alias, position, used));
+        let implicit = self.implicit_registers(alias, used);
+        let more = implicit.filter(|register| meant().all(|it| it != *register));
+        meant().chain(more).nth(index)
     }
 
     /// The registers that the instruction at `position` in the meaning of `alias` is the first to use.
-    fn first_uses(&self, alias: Inst, position: u32, used: Use) -> impl Iterator<Item = Register> {
+    fn first_uses(&self, alias: &Inst, position: u32, used: Use) -> impl Iterator<Item = Register> {
         let (mut at, mut inst) = (0, Inst::default());
-        self.likely_meaning(&alias, &mut |meant| {
+        self.likely_meaning(alias, &mut |meant| {
             if at == position {
                 inst.copy_from(meant);
             }
@@ -156,9 +161,9 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         let in_order = !self.target().packet_tables().exist();
         let is_covered = move |unit: Register| {
             let (mut at, mut is_covered, mut writes_count) = (0, false, in_order);
-            self.likely_meaning(&alias, &mut |earlier| {
+            self.likely_meaning(alias, &mut |earlier| {
                 let has = |used| {
-                    let mut registers = self.stated_registers(*earlier, used);
+                    let mut registers = self.stated_registers(earlier, used);
                     registers.any(|it| self.info().units(it).any(|it| it == unit))
                 };
                 is_covered |= at < position && (has(used) || writes_count && has(Use::Write));
@@ -171,8 +176,12 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             .filter(move |&it| position == 0 || !self.info().units(it).all(is_covered))
     }
 
-    fn stated_registers(&self, inst: Inst, used: Use) -> impl Iterator<Item = Register> {
-        let implicit = self.implicit_registers(&inst, used);
+    fn stated_registers(
+        &self,
+        inst: impl Borrow<Inst>,
+        used: Use,
+    ) -> impl Iterator<Item = Register> {
+        let implicit = self.implicit_registers(inst.borrow(), used);
         self.named_registers(inst, used).chain(implicit)
     }
 
@@ -189,22 +198,26 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         self.info().list(span).map(Register)
     }
 
-    fn named_registers(&self, inst: Inst, used: Use) -> impl Iterator<Item = Register> {
+    fn named_registers(
+        &self,
+        inst: impl Borrow<Inst>,
+        used: Use,
+    ) -> impl Iterator<Item = Register> {
         let (forms, cpu) = (self.forms(), self.cpu());
         let unused = match used {
             Use::Read => Access::Out,
             Use::Write => Access::In,
         };
-        let fields = forms.fields(inst.form).enumerate();
+        let fields = forms.fields(inst.borrow().form).enumerate();
         fields.flat_map(move |(operand, field)| {
-            let class = forms.class(field);
+            let (inst, class) = (inst.borrow(), forms.class(field));
             let counts = class.kind == ClassKind::Registers
                 && field.access != unused
                 && inst.symbolic >> operand & 1 == 0;
             let first = counts.then(|| forms.entry_with_value(cpu, class, inst.values[operand]));
             let codes = match first.flatten().map(|index| &forms.entries[index]) {
                 Some(first) if !first.constant => {
-                    first.code.into()..u32::from(first.code) + forms.span(cpu, &inst, field)
+                    first.code.into()..u32::from(first.code) + forms.span(cpu, inst, field)
                 }
                 _ => 0..0,
             };

@@ -3,8 +3,10 @@
 use std::time::{Duration, Instant};
 
 use isagen_asm::listing::{self, Format, Selection};
-use isagen_asm::{Assembler, Home, Image, ImageSection, ImageSymbol, SectionHeader, assemble};
-use isagen_hexagon::Hexagon;
+use isagen_asm::{
+    Assembler, Home, Image, ImageSection, ImageSymbol, Machine, SectionHeader, assemble,
+};
+use isagen_hexagon::{Hexagon, Rules};
 
 use crate::asm::{object, riscv};
 
@@ -372,4 +374,37 @@ fn no_format_is_quadratic_in_sections_or_symbols() {
         large < 80 * small + Duration::from_secs(1),
         "{small:?}, then {large:?}"
     );
+}
+
+#[test]
+fn the_source_of_an_object_keeps_what_its_symbols_say() {
+    let hexagon = Hexagon::cpu("").unwrap().erased();
+    let rules = Rules::new(hexagon).unwrap();
+    let hexagon = Machine {
+        isa: hexagon,
+        packet_hook: Some(&rules),
+    };
+    for (machine, text) in [
+        (riscv().into(), ".globl x; .variant_cc x; x: ret"),
+        (
+            riscv().into(),
+            ".data; .type x, @gnu_unique_object; x: .word 1",
+        ),
+        (hexagon, "r0 = memw(#x); .comm x, 4, 4"),
+    ] {
+        let (first, mut source) = (assemble(Assembler::new(machine), text).unwrap(), Vec::new());
+        let (file, all) = (first.to_elf().unwrap(), Selection::default());
+        let image = Image::parse(&file).unwrap();
+        listing::write(machine, &image, &all, Format::Source, &mut source).unwrap();
+        let second = assemble(Assembler::new(machine), source).unwrap();
+        let [first, second] = [first, second].map(|object| {
+            let x = object
+                .symbols
+                .into_iter()
+                .find(|it| it.name == b"x")
+                .unwrap();
+            (x.binding, x.kind, x.other, x.home, x.small_common.is_some())
+        });
+        assert_eq!(first, second, "{text}");
+    }
 }

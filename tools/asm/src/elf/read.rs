@@ -266,9 +266,12 @@ fn read_symbols<'f, Elf: FileHeader>(
             Some(section) => sections.section_name(endian, sections.section(section)?)?,
             None => symbols.symbol_name(endian, symbol)?,
         };
+        let is_processors =
+            (elf::SHN_LOPROC..=elf::SHN_HIPROC).contains(&symbol.st_shndx(endian).0);
         let home = match section {
             Some(section) => Home::Section(section.0),
-            None if symbol.is_common(endian) => Home::Common,
+            // A processor's own indices are for kinds of common variable, such as small ones.
+            None if symbol.is_common(endian) || is_processors => Home::Common,
             None if symbol.is_absolute(endian) => Home::Absolute,
             None => Home::Undefined,
         };

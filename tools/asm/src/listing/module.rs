@@ -3,6 +3,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use isagen_runtime::object::ObjectTables;
+use object::elf::STB_GNU_UNIQUE;
+
 use super::Page;
 use super::outline::{Outline, Part, Run};
 use super::source::{self, Code};
@@ -50,7 +53,7 @@ pub(super) fn write(
     preamble(machine, outline, page)?;
     for (symbol, name) in image.symbols.iter().zip(&module.names) {
         if let Some(name) = name.as_ref().filter(|_| is_object) {
-            declare(symbol, &spelling(name.as_bytes()), page)?;
+            declare(outline.tables, symbol, &spelling(name.as_bytes()), page)?;
         }
     }
     let relocations: Vec<_> = parts.iter().map(|part| module.relocations(part)).collect();
@@ -118,7 +121,7 @@ fn zeros(labels: &[(u64, String)], mut address: u64, size: u64, page: &mut Page)
     Ok(())
 }
 
-fn declare(symbol: &ImageSymbol, name: &str, page: &mut Page) -> Result<()> {
+fn declare(tables: &ObjectTables, symbol: &ImageSymbol, name: &str, page: &mut Page) -> Result<()> {
     let ImageSymbol { address, size, .. } = symbol;
     match symbol.home {
         _ if symbol.kind == SymbolKind::File as u8 => {
@@ -132,8 +135,12 @@ fn declare(symbol: &ImageSymbol, name: &str, page: &mut Page) -> Result<()> {
         .get(usize::from(symbol.binding))
         .unwrap_or(&"globl");
     let visibility = ["", "internal", "hidden", "protected"][usize::from(symbol.other & 3)];
-    for directive in [binding, visibility]
+    let flags = (tables.symbol_flags.iter())
+        .filter(|it| symbol.other & it.bits == it.bits)
+        .map(|it| it.name.text(tables.text));
+    for directive in [*binding, visibility]
         .into_iter()
+        .chain(flags)
         .filter(|it| !it.is_empty())
     {
         page.line(format_args!("\t.{directive} {name}"))?;
@@ -146,6 +153,9 @@ fn declare(symbol: &ImageSymbol, name: &str, page: &mut Page) -> Result<()> {
     ];
     if let Some((_, kind)) = kinds.iter().find(|it| it.0 == symbol.kind) {
         page.line(format_args!("\t.type {name}, @{kind}"))?;
+    }
+    if symbol.binding == STB_GNU_UNIQUE.0 {
+        page.line(format_args!("\t.type {name}, @gnu_unique_object"))?;
     }
     match size {
         0 => Ok(()),

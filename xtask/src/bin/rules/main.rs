@@ -12,7 +12,9 @@ use std::fmt::Write;
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
-use isagen_gen::select::{Edge, Grammar, OperatorKind, Pattern, Production, Profile, Sampler, Tree};
+use isagen_gen::select::{
+    Edge, Grammar, OperatorKind, Pattern, Production, Profile, Sampler, Tree,
+};
 use isagen_gen::{Description, Options};
 use isagen_runtime::{Isa, Target};
 use xtask::process::Run;
@@ -95,7 +97,10 @@ fn main() -> Result<()> {
 
 /// The productions that can win, and can be run by themselves.
 fn winners<'p>(grammar: &Grammar, profile: &'p Profile) -> impl Iterator<Item = &'p Production> {
-    let winners = profile.winners.iter().map(|&index| &profile.productions[index]);
+    let winners = profile
+        .winners
+        .iter()
+        .map(|&index| &profile.productions[index]);
     winners.filter(|production| match production.pattern {
         Pattern::Operator { operator, .. } => !is_paired(grammar, operator),
         _ => true,
@@ -129,7 +134,10 @@ fn tests(
         }
         let mut draw = |edge, depth| {
             let tree = sampler.tree(production, edge, depth)?;
-            if nodes(&tree).iter().any(|node| is_paired(grammar, node.operator)) {
+            if nodes(&tree)
+                .iter()
+                .any(|node| is_paired(grammar, node.operator))
+            {
                 return None;
             }
             let code = Code::select(machine, &isa, &mut selector, &tree)?;

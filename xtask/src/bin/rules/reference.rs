@@ -140,9 +140,11 @@ impl Function<'_> {
         let (operator, p) = (&self.grammar.operators[tree.operator], self.pointer);
         let (name, ty) = (operator.base.as_str(), type_of(self.grammar, tree));
         let t = spelling(ty);
-        let is_access = ["load", "store", "add_to", "sub_from", "and_to", "or_to", "atomic_"]
-            .iter()
-            .any(|it| name.starts_with(it));
+        let is_access = [
+            "load", "store", "add_to", "sub_from", "and_to", "or_to", "atomic_",
+        ]
+        .iter()
+        .any(|it| name.starts_with(it));
         let instruction = match name {
             "const" if ty == "i1" => format!("trunc i8 {} to i1", tree.constant.unwrap_or(0)),
             "const" => format!(
