@@ -1,8 +1,8 @@
 //! Turns the description of an instruction set into checked tables.
 //!
 //! Text becomes a [syntax tree](syntax), then a [model], which is checked and turned into
-//! [tables]. A [`Description`] runs those as a [`isagen_runtime::Target`], or writes them as
-//! [Rust](rust).
+//! [tables](plan). A [`Description`] runs those as a [`isagen_runtime::Target`], or writes them as
+//! [Rust](emit).
 //!
 //! ```
 //! use isagen_gen::{Description, Options};
@@ -19,74 +19,29 @@
 //! assert_eq!(*isa.encode_alone(&inc, 0).unwrap(), [0b1010_0010]);
 //! ```
 
-pub mod abi;
 mod check;
-pub mod diagnostic;
-pub mod features;
-pub mod lower;
-pub mod match_classes;
+pub mod emit;
 pub mod model;
-pub mod object;
-pub mod packet;
-pub mod programs;
-pub mod rust;
+pub mod plan;
+mod resolve;
 pub mod sample;
-pub mod select;
-pub mod source;
 pub mod syntax;
-pub mod tables;
+
+/// The selection rules, their automata, and trees to test them with.
+pub mod select {
+    pub use crate::check::select::Profile;
+    pub use crate::model::select::*;
+    pub use crate::sample::trees::{Edge, Sampler};
+}
 
 use std::fmt;
 use std::path::Path;
 use std::sync::Mutex;
 
-use isagen_runtime::Cpu;
-use rustc_hash::FxHashMap;
-
-use diagnostic::Report;
-use model::Model;
-use source::{Shipped, Sources};
-
-/// How deep groups, operand definitions, bindings, brackets and includes may nest.
-pub const MAX_NESTING: usize = 64;
-
-/// How to read a description.
-#[derive(Clone, Copy)]
-pub struct Options<'a> {
-    /// Messages show paths relative to this folder.
-    pub base: &'a Path,
-    /// Finds the description that `include <name>` names.
-    pub shipped: &'a dyn Fn(&str) -> Option<Shipped>,
-    /// Whether to build the selector's automata.
-    pub select: bool,
-}
-
-impl Default for Options<'_> {
-    fn default() -> Self {
-        Self {
-            base: Path::new(""),
-            shipped: &|_| None,
-            select: false,
-        }
-    }
-}
-
-/// A description that has passed every check. It builds each of its tables on first use.
-pub struct Description {
-    /// What it says.
-    pub model: Model,
-    /// Its files.
-    pub sources: Sources,
-    /// Its warnings.
-    pub warnings: Report,
-    /// Its selection profiles, best first, if [`Options::select`] asked for them.
-    pub profiles: Vec<select::Profile>,
-    /// Of two forms that take a word, the one with the lower rank wins.
-    decode_ranks: Vec<u16>,
-    views: tables::Views,
-    /// The CPUs that checks have worked out, by the features asked for.
-    cpus: Mutex<FxHashMap<u128, Cpu>>,
-}
+pub use plan::Description;
+use syntax::diagnostic::Report;
+use syntax::source::Sources;
+pub use syntax::{MAX_NESTING, Options};
 
 /// Everything that is wrong with a description. It displays as messages with source lines.
 pub struct Failure {
@@ -128,12 +83,12 @@ impl Description {
             return Err(Box::new(Failure { sources, report }));
         };
         let mut description = Self {
-            model: lower::lower(&sources, &definitions, &mut report),
+            model: resolve::lower(&sources, &definitions, &mut report),
             sources,
             warnings: Report::default(),
             profiles: Vec::new(),
             decode_ranks: Vec::new(),
-            views: tables::Views::default(),
+            views: plan::Views::default(),
             cpus: Mutex::default(),
         };
         if options.select && report.errors() == 0 {

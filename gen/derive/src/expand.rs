@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use isagen_gen::rust::Item;
-use isagen_gen::source::{Shipped, Sources};
+use isagen_gen::emit::Item;
+use isagen_gen::syntax::source::{Shipped, Sources};
 use isagen_gen::{Description, Options};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};

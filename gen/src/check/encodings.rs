@@ -6,10 +6,10 @@
 use isagen_runtime::{Context, Cpu, Decoded, Target, Word};
 
 use super::overlap::{Overlap, settle};
-use crate::Description;
-use crate::diagnostic::Report;
+use crate::plan::Description;
+use crate::plan::decode::{Pattern, has_gaps, patterns};
 use crate::sample::Sampler;
-use crate::tables::decode::{Pattern, has_gaps, patterns};
+use crate::syntax::diagnostic::Report;
 
 const SAMPLES: usize = 96;
 /// After this many errors' worth of overlaps in one group, the rest would only repeat them.

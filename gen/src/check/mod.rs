@@ -3,14 +3,15 @@
 mod encodings;
 mod overlap;
 mod paths;
+pub mod select;
 mod shapes;
 mod syntaxes;
 
 use isagen_runtime::Target;
 
-use crate::Description;
-use crate::diagnostic::Report;
-use crate::tables::trie;
+use crate::plan::Description;
+use crate::plan::trie;
+use crate::syntax::diagnostic::Report;
 
 /// Runs every check, and gives `description` the ranks that its decoder and matcher go by.
 pub(crate) fn check(description: &mut Description, report: &mut Report) {

@@ -3,8 +3,8 @@
 use isagen_runtime::FormId;
 use rustc_hash::FxHashSet;
 
-use crate::diagnostic::Report;
 use crate::model::Model;
+use crate::syntax::diagnostic::Report;
 
 /// Two forms that take the same word or line.
 pub(super) struct Overlap {

@@ -4,12 +4,12 @@ use isagen_runtime::Target;
 use isagen_runtime::lex::{BLANK, FIRST_WORD, MAX_TOKENS};
 use isagen_runtime::trie::Step;
 
-use crate::Description;
-use crate::diagnostic::Report;
+use crate::model::is_reversible;
+use crate::model::tokens;
 use crate::model::{Form, Model, Part};
-use crate::source::Place;
-use crate::tables::lexicon;
-use crate::tables::rewrite::is_reversible;
+use crate::plan::Description;
+use crate::syntax::diagnostic::Report;
+use crate::syntax::source::Place;
 
 /// A `listed` alias has to be recognisable from one instruction.
 pub(super) fn listed_aliases(model: &Model, report: &mut Report) {
@@ -127,7 +127,7 @@ pub(super) fn fits_tables(description: &Description, report: &mut Report) -> boo
     let (model, errors) = (&description.model, report.errors());
     // Text that is too long for the printer counts as too many tokens.
     let tokens = |text: &str| match text.len() {
-        ..=LONGEST => lexicon::split(&model.settings.bytes, text).count(),
+        ..=LONGEST => tokens::split(&model.settings.bytes, text).count(),
         _ => MAX_TOKENS,
     };
     let classes = model

@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 
 use super::overlap::{Overlap, settle};
 use super::paths::{NUMBER, meeting};
-use crate::Description;
-use crate::diagnostic::Report;
+use crate::plan::Description;
 use crate::sample::Sampler;
+use crate::syntax::diagnostic::Report;
 
 const SAMPLES: usize = 24;
 

@@ -5,7 +5,7 @@ use pest::Parser;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 use super::{Builder, Grammar, Pair, Rule};
-use crate::MAX_NESTING;
+use crate::syntax::MAX_NESTING;
 
 /// An example of each definition and statement that starts with a keyword.
 const SHAPES: [&str; 21] = [

@@ -7,7 +7,7 @@ use pest::iterators::Pairs;
 
 use super::tree::{Expr, ExprKind, Name, Path, Position, Positions};
 use super::{Builder, Pair, Rule};
-use crate::source::Place;
+use crate::syntax::source::Place;
 
 /// The most terms and operators in an expression, which bounds the depth of its tree.
 const MAX_TERMS: usize = 1024;

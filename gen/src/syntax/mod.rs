@@ -1,10 +1,12 @@
 //! Text to syntax tree: reads a file and what it includes.
 
+pub mod diagnostic;
 mod errors;
 mod expression;
 mod items;
 mod members;
 pub mod rules;
+pub mod source;
 pub mod tree;
 
 use std::path::{Path, PathBuf};
@@ -12,9 +14,8 @@ use std::path::{Path, PathBuf};
 use pest::Parser;
 use rustc_hash::FxHashSet;
 
-use crate::diagnostic::Report;
-use crate::source::{File, Location, Place, Shipped, Sources};
-use crate::{MAX_NESTING, Options};
+use crate::syntax::diagnostic::Report;
+use crate::syntax::source::{File, Location, Place, Shipped, Sources};
 use tree::{Definitions, Include, Name};
 
 pub(crate) use grammar::Grammar;
@@ -26,6 +27,30 @@ mod grammar {
     #[grammar = "syntax/grammar.pest"]
     #[grammar = "syntax/rules.pest"]
     pub struct Grammar;
+}
+
+/// How deep groups, operand definitions, bindings, brackets and includes may nest.
+pub const MAX_NESTING: usize = 64;
+
+/// How to read a description.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// Messages show paths relative to this folder.
+    pub base: &'a Path,
+    /// Finds the description that `include <name>` names.
+    pub shipped: &'a dyn Fn(&str) -> Option<Shipped>,
+    /// Whether to build the selector's automata.
+    pub select: bool,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self {
+            base: Path::new(""),
+            shipped: &|_| None,
+            select: false,
+        }
+    }
 }
 
 pub(crate) type Pair<'i> = pest::iterators::Pair<'i, Rule>;
@@ -218,4 +243,4 @@ impl Reader<'_> {
 }
 
 /// The files that the generator itself ships.
-const OWN: &[(&str, &str)] = &[("prelude.isa", crate::select::PRELUDE)];
+const OWN: &[(&str, &str)] = &[("prelude.isa", include_str!("prelude.isa"))];

@@ -7,7 +7,7 @@
 
 use super::tree::{Expr, Name, Path};
 use super::{Builder, Pair, Rule};
-use crate::source::Place;
+use crate::syntax::source::Place;
 
 /// The selection items of a description.
 #[derive(Debug, Default)]

@@ -8,7 +8,7 @@
 use isagen_runtime::form::Access;
 use isagen_runtime::program::Op;
 
-use crate::source::Place;
+use crate::syntax::source::Place;
 
 /// A name, or the text of a string.
 #[derive(Clone, Debug, Default)]

@@ -4,7 +4,7 @@ use isagen_gen::{Description, Options};
 use isagen_runtime::{Isa, NoSymbols};
 
 fn load(text: &str) -> Result<Description, String> {
-    let messages = |report: &isagen_gen::diagnostic::Report| {
+    let messages = |report: &isagen_gen::syntax::diagnostic::Report| {
         report
             .diagnostics()
             .iter()

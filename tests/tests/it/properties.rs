@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use isagen_gen::rust::Item;
+use isagen_gen::emit::Item;
 use isagen_gen::sample::Sampler;
 use isagen_gen::{Description, Options};
 use isagen_hexagon::Hexagon;

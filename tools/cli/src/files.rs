@@ -50,7 +50,7 @@ pub fn read_large(path: &Path) -> Result<impl AsRef<[u8]> + use<>> {
 
 /// Reads a whole file of a description.
 pub fn read_description(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read_at_most(path, isagen_gen::source::MAX_FILE)?);
+    let text = String::from_utf8(read_at_most(path, isagen_gen::syntax::source::MAX_FILE)?);
     text.with_context(|| format!("cannot read {}", name(path).display()))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use isagen_gen::source::{Place, Sources};
+use isagen_gen::syntax::source::{Place, Sources};
 
 pub struct Places {
     /// Each file's path from the folder of the first, and where its lines start.

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use isagen_asm::{Hooks, Machine, NoHooks};
 use isagen_backend::{Compiler, Unsuitable};
 use isagen_gen::Description;
-use isagen_gen::source::Shipped;
+use isagen_gen::syntax::source::Shipped;
 use isagen_runtime::{Isa, Target};
 
 use crate::description;

@@ -11,7 +11,7 @@ fn messages(lines: &str) -> Vec<String> {
             Ok(description) => (description.warnings, description.sources),
             Err(failure) => (failure.report, failure.sources),
         };
-    let message = |it: &&isagen_gen::diagnostic::Diagnostic| {
+    let message = |it: &&isagen_gen::syntax::diagnostic::Diagnostic| {
         assert!(!it.hint.is_empty(), "{}", it.message);
         let places = it
             .place

@@ -136,7 +136,7 @@ fn the_automatons_cover_costs_what_dynamic_programmings_does_and_its_operands_fi
 /// A shipped description with its rules and the prelude in its main file, as a list of their items.
 fn with_rules_apart(target: &str, files: &[&str]) -> (String, Vec<String>) {
     let read = |path: PathBuf| std::fs::read_to_string(path).unwrap();
-    let prelude = Path::new(env!("CARGO_MANIFEST_DIR")).join("../gen/src/select/prelude.isa");
+    let prelude = Path::new(env!("CARGO_MANIFEST_DIR")).join("../gen/src/syntax/prelude.isa");
     let text: String = files
         .iter()
         .map(|file| path(target, file))

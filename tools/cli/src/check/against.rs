@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use isagen_asm::{Image, hex};
 use isagen_gen::Description;
-use isagen_gen::diagnostic::Report;
+use isagen_gen::syntax::diagnostic::Report;
 use isagen_runtime::{FormId, Isa, SpaceId};
 
 use crate::progress;

@@ -2,7 +2,7 @@
 
 use isagen_asm::hex;
 use isagen_gen::Description;
-use isagen_gen::diagnostic::Report;
+use isagen_gen::syntax::diagnostic::Report;
 use isagen_runtime::Isa;
 
 use crate::workbench::{assemble, spaced_hex};

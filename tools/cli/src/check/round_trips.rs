@@ -1,8 +1,8 @@
 //! Prints, matches, encodes and decodes every form at its operands' boundaries.
 
 use isagen_gen::Description;
-use isagen_gen::diagnostic::Report;
 use isagen_gen::model::{Class, Form, Model};
+use isagen_gen::syntax::diagnostic::Report;
 use isagen_runtime::program::{Inputs, evaluate};
 use isagen_runtime::{FormId, Inst, Isa, MAX_OPERANDS, NoSymbols, SpaceId};
 

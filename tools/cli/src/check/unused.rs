@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use isagen_gen::Description;
-use isagen_gen::diagnostic::Report;
+use isagen_gen::syntax::diagnostic::Report;
 use isagen_runtime::form::ClassKind;
 
 pub fn check(description: &Description, report: &mut Report) {

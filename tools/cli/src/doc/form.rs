@@ -1,6 +1,6 @@
 //! What a page says about one form.
 
-use isagen_gen::match_classes;
+use isagen_gen::model::match_classes;
 use isagen_gen::model::{Form, Operand, Part};
 use isagen_runtime::form::{ClassKind, Role};
 use isagen_runtime::{Condition, FormId, Register, SpaceId};

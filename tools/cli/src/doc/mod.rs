@@ -10,10 +10,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use isagen_gen::Description;
 use isagen_gen::model::Model;
+use isagen_gen::model::match_classes;
 use isagen_gen::select::Rule;
-use isagen_gen::source::Place;
-use isagen_gen::{Description, match_classes};
+use isagen_gen::syntax::source::Place;
 use isagen_runtime::FormId;
 
 use crate::places::Places;

@@ -1,7 +1,7 @@
 //! All of the model but its forms.
 
-use isagen_gen::features::Terms;
 use isagen_gen::model::Class;
+use isagen_gen::model::features::Terms;
 use isagen_gen::syntax::tree::{Datum, ExprKind, Field};
 use isagen_runtime::form::ClassKind;
 use isagen_runtime::{Condition, Register};

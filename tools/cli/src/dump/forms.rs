@@ -1,6 +1,6 @@
 //! A form as JSON.
 
-use isagen_gen::match_classes;
+use isagen_gen::model::match_classes;
 use isagen_gen::model::{Meaning, Operand, Part};
 use isagen_runtime::program::Program;
 use isagen_runtime::rewrite::{Argument, Source};

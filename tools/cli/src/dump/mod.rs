@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use isagen_gen::Description;
 use isagen_gen::model::Model;
-use isagen_gen::source::Place;
+use isagen_gen::syntax::source::Place;
 use serde_json::{Value, json};
 
 use crate::places::Places;

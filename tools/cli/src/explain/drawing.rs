@@ -3,8 +3,9 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
+use isagen_gen::Description;
 use isagen_gen::model::Form;
-use isagen_gen::{Description, match_classes};
+use isagen_gen::model::match_classes;
 use isagen_runtime::{Condition, Inst, Isa, Register, Value};
 
 use crate::layout::{self, Field, Owner};

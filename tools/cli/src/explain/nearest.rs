@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use isagen_gen::Description;
+use isagen_gen::model::tokens;
 use isagen_gen::model::{Form, Model, Part};
-use isagen_gen::tables::lexicon;
 use isagen_runtime::mismatch::{Cause, Speller};
 use isagen_runtime::{Cpu, FormId, Isa, SpaceId};
 
@@ -98,7 +98,7 @@ fn candidates(model: &Model, line: &str) -> Vec<(i32, FormId)> {
 }
 
 fn tokens<'a>(model: &'a Model, text: &'a str) -> impl Iterator<Item = String> {
-    lexicon::split(&model.settings.bytes, text).map(|(token, _)| token.to_lowercase())
+    tokens::split(&model.settings.bytes, text).map(|(token, _)| token.to_lowercase())
 }
 
 /// Points for the words, signs and names that `form` shares with `line`, less those that it lacks.

@@ -9,8 +9,8 @@ mod tokens;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use isagen_gen::diagnostic::Report;
-use isagen_gen::source::{File, Location, Sources};
+use isagen_gen::syntax::diagnostic::Report;
+use isagen_gen::syntax::source::{File, Location, Sources};
 use isagen_gen::syntax::{self, Rule, tree::Definitions};
 
 use crate::failure::{self, Rendered};

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use isagen_gen::source::Shipped;
+use isagen_gen::syntax::source::Shipped;
 use isagen_gen::{Description, Options};
 
 use super::tokens::{self, Kind};

@@ -1,0 +1,275 @@
+//! Turns rules whose bodies hold IR into rules of instructions alone.
+//!
+//! The IR in a body is selected here, once, so legalisation costs nothing at run time and its price
+//! is known to the automaton. Bodies may need each other, so all are selected again until none gets
+//! cheaper. One that only a cycle could finish never gets a price, and is left out.
+
+use isagen_runtime::select::tables::Action;
+
+use crate::model::select::Instance;
+use crate::model::select::body::{Body, Operand, Step, Term};
+use crate::model::select::grammar::{Grammar, Pattern, Production};
+
+/// What a library call costs, in instructions.
+const CALL_COST: u32 = 10;
+/// The most steps that a rule may come to.
+const MAX_STEPS: usize = 1_000;
+/// The most that the IR in a body may cost.
+const MAX_COST: u32 = 5_000;
+
+/// A body with no IR left in it.
+#[derive(Clone)]
+pub(super) struct Expanded {
+    pub body: Body,
+    /// The cost of its steps.
+    pub cost: u32,
+}
+
+/// The expansion of each instance that has one.
+pub(super) fn expand(grammar: &Grammar, instances: &[Instance]) -> Vec<Option<Expanded>> {
+    let mut expander = Expander {
+        grammar,
+        instances,
+        by_root: vec![Vec::new(); grammar.operators.len()],
+        by_type: vec![Vec::new(); grammar.types.len()],
+        done: vec![None; instances.len()],
+    };
+    for (index, instance) in instances.iter().enumerate() {
+        for pattern in &instance.patterns {
+            match pattern {
+                Pattern::Operator { operator, .. } => {
+                    expander.by_root[*operator].push((index, pattern))
+                }
+                leaf => expander.by_type[grammar.type_of(leaf)].push((index, pattern)),
+            }
+        }
+    }
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (index, instance) in instances.iter().enumerate() {
+            if expander.done[index].is_some() && !instance.body.selects() {
+                continue;
+            }
+            let Some(expanded) = expander.body(&instance.body) else {
+                continue;
+            };
+            if expander.done[index]
+                .as_ref()
+                .is_none_or(|known| expanded.cost < known.cost)
+            {
+                expander.done[index] = Some(expanded);
+                changed = true;
+            }
+        }
+    }
+    expander.done
+}
+
+/// The productions of the instances that have an expansion, in the same order.
+pub(super) fn productions(
+    instances: &[Instance],
+    expanded: &[Option<Expanded>],
+) -> Vec<Production> {
+    let mut productions = Vec::new();
+    for (body, (instance, expanded)) in instances.iter().zip(expanded).enumerate() {
+        let Some(expanded) = expanded else { continue };
+        let (rule, result, cost) = (
+            instance.rule,
+            instance.result,
+            instance.cost.unwrap_or(expanded.cost),
+        );
+        let patterns = instance.patterns.iter().cloned();
+        productions.extend(patterns.map(|pattern| Production {
+            rule,
+            pattern,
+            result,
+            cost,
+            body,
+        }));
+    }
+    productions
+}
+
+struct Expander<'a> {
+    grammar: &'a Grammar,
+    instances: &'a [Instance],
+    /// The patterns that start with each operator.
+    by_root: Vec<Vec<(usize, &'a Pattern)>>,
+    /// The patterns that are one leaf, by its type.
+    by_type: Vec<Vec<(usize, &'a Pattern)>>,
+    done: Vec<Option<Expanded>>,
+}
+
+/// A term with the cheapest way to each nonterminal that it has one to.
+struct Labelled<'a> {
+    term: &'a Term,
+    operands: Vec<Labelled<'a>>,
+    best: Vec<Derivation<'a>>,
+}
+
+struct Derivation<'a> {
+    nonterminal: usize,
+    cost: u32,
+    /// The instance and its pattern; none for a value that is already held.
+    by: Option<(usize, &'a Pattern)>,
+}
+
+impl<'a> Labelled<'a> {
+    fn find(&self, nonterminal: usize) -> Option<&Derivation<'a>> {
+        self.best
+            .iter()
+            .find(|best| best.nonterminal == nonterminal)
+    }
+
+    /// The cost of the leaves of `pattern`, if it matches here.
+    fn cost(&self, pattern: &Pattern) -> Option<u32> {
+        match (pattern, self.term) {
+            (Pattern::Nonterminal { nonterminal, .. }, _) => Some(self.find(*nonterminal)?.cost),
+            (Pattern::Constant { set, .. }, Term::Constant(_, values, _)) => {
+                values.outside(set).is_none().then_some(0)
+            }
+            (Pattern::Operator { operator, operands }, Term::Operator(root, _))
+                if operator == root =>
+            {
+                self.operands
+                    .iter()
+                    .zip(operands)
+                    .map(|(term, pattern)| term.cost(pattern))
+                    .sum()
+            }
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Expander<'a> {
+    fn body(&self, body: &'a Body) -> Option<Expanded> {
+        let mut out = Body {
+            inputs: body.inputs,
+            needs: body.needs.clone(),
+            ..Body::default()
+        };
+        let mut slots = out.take(body.inputs);
+        let mut cost =
+            body.count(Action::Emit) as u32 + body.count(Action::Call) as u32 * CALL_COST;
+        for step in &body.steps {
+            match step {
+                Step::Run(action, number, arguments) => {
+                    out.copy(*action, *number, arguments, &mut slots)
+                }
+                Step::Select(term) => {
+                    let labelled = self.label(term);
+                    let home = self.grammar.types[self.type_of(term)].home();
+                    cost = Some(cost + labelled.find(home)?.cost).filter(|&it| it <= MAX_COST)?;
+                    let values = self.reduce(&labelled, home, &slots, &mut out)?;
+                    slots.extend(values);
+                }
+            }
+        }
+        out.results = body
+            .results
+            .iter()
+            .map(|result| result.renamed(&slots))
+            .collect();
+        out.needs.sort_unstable();
+        out.needs.dedup();
+        Some(Expanded { body: out, cost })
+    }
+
+    fn type_of(&self, term: &Term) -> usize {
+        match *term {
+            Term::Held(ty, _) | Term::Constant(ty, ..) => ty,
+            Term::Operator(operator, _) => self.grammar.operators[operator].result,
+        }
+    }
+
+    fn label(&self, term: &'a Term) -> Labelled<'a> {
+        let ty = self.type_of(term);
+        let mut labelled = Labelled {
+            term,
+            operands: Vec::new(),
+            best: Vec::new(),
+        };
+        match term {
+            Term::Held(..) => {
+                let nonterminal = self.grammar.types[ty].home();
+                labelled.best.push(Derivation {
+                    nonterminal,
+                    cost: 0,
+                    by: None,
+                });
+            }
+            Term::Constant(..) => {}
+            Term::Operator(operator, operands) => {
+                labelled.operands = operands.iter().map(|operand| self.label(operand)).collect();
+                self.apply(&self.by_root[*operator], &mut labelled);
+            }
+        }
+        while self.apply(&self.by_type[ty], &mut labelled) {}
+        labelled
+    }
+
+    /// Tries `patterns` on a node, and says whether any was an improvement.
+    fn apply(&self, patterns: &[(usize, &'a Pattern)], node: &mut Labelled<'a>) -> bool {
+        let mut improved = false;
+        for &(index, pattern) in patterns {
+            let (instance, Some(expanded)) = (&self.instances[index], &self.done[index]) else {
+                continue;
+            };
+            let Some(leaves) = node.cost(pattern) else {
+                continue;
+            };
+            let cost = leaves + instance.cost.unwrap_or(expanded.cost);
+            if node
+                .find(instance.result)
+                .is_none_or(|known| cost < known.cost)
+            {
+                node.best
+                    .retain(|known| known.nonterminal != instance.result);
+                node.best.push(Derivation {
+                    nonterminal: instance.result,
+                    cost,
+                    by: Some((index, pattern)),
+                });
+                improved = true;
+            }
+        }
+        improved
+    }
+
+    /// Appends the steps that derive `nonterminal` at `node` to `out`, and gives its fields.
+    fn reduce(
+        &self,
+        node: &Labelled<'a>,
+        nonterminal: usize,
+        outer: &[Operand],
+        out: &mut Body,
+    ) -> Option<Vec<Operand>> {
+        let Some((index, pattern)) = node.find(nonterminal)?.by else {
+            let Term::Held(_, fields) = node.term else {
+                return None;
+            };
+            return Some(fields.iter().map(|field| field.renamed(outer)).collect());
+        };
+        let mut slots = Vec::new();
+        for (leaf, path) in pattern.leaves() {
+            let node = path.iter().fold(node, |node, &index| &node.operands[index]);
+            match (leaf, node.term) {
+                (Pattern::Nonterminal { nonterminal, .. }, _) => {
+                    slots.extend(self.reduce(node, *nonterminal, outer, out)?);
+                }
+                (_, Term::Constant(_, _, value)) => slots.push(value.renamed(outer)),
+                _ => return None,
+            }
+        }
+        let body = &self.done[index].as_ref()?.body;
+        for step in &body.steps {
+            if let Step::Run(action, number, arguments) = step {
+                out.copy(*action, *number, arguments, &mut slots);
+            }
+        }
+        out.needs.extend(&body.needs);
+        (out.steps.len() <= MAX_STEPS)
+            .then(|| body.results.iter().map(|it| it.renamed(&slots)).collect())
+    }
+}

@@ -1,0 +1,46 @@
+//! The back end's records, resolved.
+
+use isagen_runtime::abi::ConventionRow;
+use isagen_runtime::{FormId, Register, Span};
+
+/// The back end's records. [`isagen_runtime::abi::AbiTables`] documents the fields.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs, reason = "the runtime documents them")]
+pub struct Abi {
+    pub architecture: String,
+    pub conventions: Vec<ConventionRow>,
+    pub registers: Vec<Register>,
+    pub text: String,
+    pub max_align: u32,
+    pub no_effect: Vec<Span>,
+    pub other_cpus: String,
+    pub annotations: String,
+    pub kernel: String,
+    pub shared_space: u32,
+    pub global_spaces: Vec<u32>,
+    pub local_space: u32,
+    pub parties: Vec<Register>,
+    pub guard: String,
+    pub unless: String,
+    pub guarded: u32,
+    pub invariant: Vec<FormId>,
+    pub stack_pointer: Register,
+    pub frame_pointer: Register,
+    pub link: Register,
+    pub scratch: Register,
+    pub tail: Register,
+    pub stack_align: u32,
+    pub linked_bytes: u32,
+    pub first_step: u32,
+    pub allocate: Vec<Register>,
+    pub code_align: u32,
+    pub near: u32,
+    pub constant_bits: u32,
+    pub jump_reach: u32,
+    pub branch_for_select: bool,
+    pub branch_for_logic: bool,
+    pub constants_before_branches: bool,
+    pub frameless_leaves: bool,
+    pub opposites: Vec<(FormId, FormId)>,
+    pub forwarded: Vec<(FormId, FormId)>,
+}

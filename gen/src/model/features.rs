@@ -1,0 +1,207 @@
+//! Features, and conditions on them in a normal form that shows whether two can hold together.
+
+use indexmap::{IndexMap, IndexSet};
+use isagen_runtime::Condition;
+
+use crate::syntax::diagnostic::Report;
+use crate::syntax::source::Place;
+use crate::syntax::tree::{Expr, ExprKind, Name};
+
+const MAX_TERMS: usize = 256;
+
+/// The features, CPUs and conditions of a description.
+#[derive(Debug, Default)]
+pub struct Features {
+    /// The features, by bit and by name.
+    pub features: IndexMap<String, Feature>,
+    /// Each CPU's features, with all that they imply.
+    pub cpus: IndexMap<String, u128>,
+    /// The distinct conditions, by [`Condition`].
+    pub conditions: IndexSet<Terms>,
+}
+
+/// A feature.
+#[derive(Debug)]
+pub struct Feature {
+    /// Its doc comment.
+    pub doc: String,
+    /// Where it is declared.
+    pub place: Place,
+    /// Itself and all that it implies.
+    pub implies: u128,
+    /// When it turns itself on.
+    pub when: Terms,
+}
+
+/// Features that are all on, with what they imply, and features that are all off.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Term {
+    /// Those that are on.
+    pub on: u128,
+    /// Those that are off.
+    pub off: u128,
+}
+
+/// A condition that holds when any of its terms does. With none, it never holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Terms(pub Vec<Term>);
+
+impl Terms {
+    /// The condition that always holds.
+    pub fn always() -> Self {
+        Self(vec![Term::default()])
+    }
+
+    /// Whether no CPU can satisfy it.
+    pub fn is_never(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The condition that both hold.
+    pub fn and(&self, other: &Self) -> Self {
+        let both = |a: &Term, b: &Term| Term {
+            on: a.on | b.on,
+            off: a.off | b.off,
+        };
+        Self::new(
+            self.0
+                .iter()
+                .flat_map(|a| other.0.iter().map(|b| both(a, b)))
+                .collect(),
+        )
+    }
+
+    /// Drops the terms that cannot hold or that another covers.
+    fn new(mut terms: Vec<Term>) -> Self {
+        terms.retain(|term| term.on & term.off == 0);
+        terms.sort_unstable();
+        terms.dedup();
+        if terms.len() > 1 && terms.len() <= MAX_TERMS {
+            let all = terms.clone();
+            let covers = |a: &Term, b: &Term| a != b && a.on & !b.on == 0 && a.off & !b.off == 0;
+            terms.retain(|term| !all.iter().any(|other| covers(other, term)));
+        }
+        Self(terms)
+    }
+}
+
+impl Features {
+    /// The bit of the feature that `name` names.
+    pub fn bit(&self, name: &Name, report: &mut Report) -> Option<usize> {
+        let bit = self.features.get_index_of(&name.text);
+        if bit.is_none() {
+            let known = self.features.keys().map(String::as_str);
+            report.unknown(name.place, "feature", &name.text, known);
+        }
+        bit
+    }
+
+    /// The condition that `expr` states.
+    pub fn terms(&self, expr: &Expr, report: &mut Report) -> Option<Terms> {
+        self.signed_terms(expr, true, report)
+    }
+
+    fn signed_terms(&self, expr: &Expr, holds: bool, report: &mut Report) -> Option<Terms> {
+        let (sides, all) = match (&expr.kind, expr.name()) {
+            (ExprKind::Not(inner), _) => return self.signed_terms(inner, !holds, report),
+            (ExprKind::And(sides), _) => (sides, holds),
+            (ExprKind::Or(sides), _) => (sides, !holds),
+            (_, Some(name)) => {
+                let bit = self.bit(name, report)?;
+                return Some(Terms(vec![match holds {
+                    true => Term {
+                        on: self.features[bit].implies,
+                        off: 0,
+                    },
+                    false => Term {
+                        on: 0,
+                        off: 1 << bit,
+                    },
+                }]));
+            }
+            _ => {
+                report
+                    .error(expr.place, "this is not a condition on features")
+                    .hint("combine features with `&&`, `||` and `!`; use `where` for operands");
+                return None;
+            }
+        };
+        let [left, right] = sides
+            .each_ref()
+            .map(|side| self.signed_terms(side, holds, report));
+        let (left, right) = (left?, right?);
+        let terms = if all {
+            left.and(&right)
+        } else {
+            Terms::new([left.0, right.0].concat())
+        };
+        within_limit(terms, expr.place, report)
+    }
+
+    /// The condition that `terms` and `expr` both hold.
+    pub fn also(&self, terms: &Terms, expr: &Expr, report: &mut Report) -> Option<Terms> {
+        within_limit(terms.and(&self.terms(expr, report)?), expr.place, report)
+    }
+
+    /// The id of `terms`, which are written at `place`.
+    pub fn intern(&mut self, terms: Terms, place: Place, report: &mut Report) -> Option<Condition> {
+        if !self.conditions.contains(&terms) && self.conditions.len() > u8::MAX.into() {
+            report
+                .error(
+                    place,
+                    "there are more than 256 distinct conditions on features",
+                )
+                .hint("name common combinations with `feature NAME when CONDITION`");
+            return None;
+        }
+        Some(Condition(self.conditions.insert_full(terms).0 as u8))
+    }
+
+    /// The id of the condition that `expr` states; with none, of the one that always holds.
+    pub fn condition(&mut self, expr: Option<&Expr>, report: &mut Report) -> Option<Condition> {
+        let Some(expr) = expr else {
+            return Some(Condition::ALWAYS);
+        };
+        let terms = self.terms(expr, report)?;
+        self.intern(terms, expr.place, report)
+    }
+
+    /// The condition that `a` and `b` both hold.
+    pub fn both(&self, a: Condition, b: Condition) -> Terms {
+        self.conditions[a.index()].and(&self.conditions[b.index()])
+    }
+
+    /// The bits of `features` that no other of them implies.
+    pub fn strongest(&self, features: u128) -> impl Iterator<Item = usize> {
+        let on = move || (0..self.features.len()).filter(move |bit| features >> bit & 1 == 1);
+        let implies = |a: usize, b: usize| self.features[a].implies >> b & 1 == 1;
+        on().filter(move |&bit| {
+            !on().any(|other| implies(other, bit) && (!implies(bit, other) || other < bit))
+        })
+    }
+
+    /// `condition` in words; empty if it always holds.
+    pub fn text(&self, condition: Condition) -> String {
+        let name = |bit: usize| self.features.get_index(bit).map_or("", |(name, _)| name);
+        let terms = self.conditions[condition.index()].0.iter().map(|term| {
+            let on = self.strongest(term.on).map(|bit| name(bit).to_owned());
+            let off = (0..self.features.len()).filter(|bit| term.off >> bit & 1 == 1);
+            let off = off.map(|bit| format!("a CPU without {}", name(bit)));
+            on.chain(off).collect::<Vec<_>>().join(" and ")
+        });
+        terms.collect::<Vec<_>>().join(" or ")
+    }
+}
+
+fn within_limit(terms: Terms, place: Place, report: &mut Report) -> Option<Terms> {
+    if terms.0.len() <= MAX_TERMS {
+        return Some(terms);
+    }
+    report
+        .error(
+            place,
+            format!("this condition has more than {MAX_TERMS} cases"),
+        )
+        .hint("name parts of it with `feature NAME when CONDITION`");
+    None
+}

@@ -1,0 +1,65 @@
+//! The names of match classes: `MCK_add`, `MCK__comma`, `MCK_DoubleRegs`.
+
+use crate::model::tokens;
+use crate::model::{Form, Model, Part};
+
+#[rustfmt::skip]
+const SIGNS: [(char, &str); 31] = [
+    ('!', "bang"), ('"', "quote"), ('#', "hash"), ('$', "dollar"), ('%', "percent"), ('&', "and"),
+    ('\'', "tick"), ('(', "lparen"), (')', "rparen"), ('*', "star"), ('+', "plus"), (',', "comma"),
+    ('-', "minus"), ('.', "dot"), ('/', "slash"), (':', "colon"), (';', "semicolon"), ('<', "lt"),
+    ('=', "eq"), ('>', "gt"), ('?', "question"), ('@', "at"), ('[', "lbracket"), ('\\', "backslash"),
+    (']', "rbracket"), ('^', "caret"), ('`', "backtick"), ('{', "lbrace"), ('|', "bar"),
+    ('}', "rbrace"), ('~', "tilde"),
+];
+
+/// The name of the match class of a word or a sign.
+pub fn of_token(model: &Model, token: &str) -> String {
+    let mut name = "MCK_".to_owned();
+    for (at, letter) in token.char_indices() {
+        if letter.is_ascii_alphanumeric() || letter == '_' {
+            name.push(if model.settings.ignore_case {
+                letter.to_ascii_lowercase()
+            } else {
+                letter
+            });
+            continue;
+        }
+        match SIGNS.iter().find(|(sign, _)| *sign == letter) {
+            Some((_, word)) => name.extend(["_", word]),
+            None => name += &format!("_u{:x}", u32::from(letter)),
+        }
+        name += if at + letter.len_utf8() < token.len() {
+            "_"
+        } else {
+            ""
+        };
+    }
+    // A word keeps apart from a class of the same name.
+    if model.classes.contains_key(&name[4..]) {
+        name + "_"
+    } else {
+        name
+    }
+}
+
+/// The names of the match classes of `form`, in the order of its template.
+pub fn of(model: &Model, form: &Form) -> Vec<String> {
+    let (mut names, bytes) = (Vec::new(), &model.settings.bytes);
+    Part::leaves(&form.syntax, &mut |part| match part {
+        Part::Text(text) => {
+            names.extend(tokens::split(bytes, text).map(|it| of_token(model, it.0)))
+        }
+        Part::Operand(index) | Part::Tie(index) => {
+            names.push(
+                [
+                    "MCK_",
+                    &model.class(form.operands[usize::from(*index)].class).name,
+                ]
+                .concat(),
+            );
+        }
+        Part::Optional { .. } => {}
+    });
+    names
+}

@@ -1,0 +1,47 @@
+//! The records about whole files, resolved.
+
+use isagen_runtime::object::{
+    AbiRow, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow, RelocationRow,
+    SectionFlag, SymbolFlag, Synonym,
+};
+use isagen_runtime::{ClassId, FormId, Span};
+
+/// The records about whole files. [`isagen_runtime::object::ObjectTables`] documents the fields.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs, reason = "the runtime documents them")]
+pub struct Objects {
+    pub machine: u16,
+    pub attributes_section: String,
+    pub vendor: String,
+    pub cpu32: String,
+    pub cpu64: String,
+    pub assume: String,
+    pub code_symbol: String,
+    pub data_symbol: String,
+    pub small_data: u32,
+    pub small_common: u16,
+    pub plt_entry: u32,
+    pub return_address: Option<u16>,
+    pub frame: Option<u16>,
+    pub flags: Vec<HeaderFlags>,
+    pub abis: Vec<AbiRow>,
+    pub attributes: Vec<BuildAttribute>,
+    pub bases: Vec<IsaWord>,
+    pub extensions: Vec<IsaWord>,
+    pub extension_order: Vec<Span>,
+    pub section_flags: Vec<SectionFlag>,
+    pub fillers: Vec<Span>,
+    pub directives: Vec<Synonym>,
+    pub symbol_flags: Vec<SymbolFlag>,
+    pub formats: Vec<InsnFormat>,
+    pub format_fields: Vec<InsnField>,
+    pub field_values: Vec<(Span, u32)>,
+    pub field_classes: Vec<ClassId>,
+    pub field_operands: Vec<(FormId, u32)>,
+    pub options: Vec<Synonym>,
+    pub literals: Vec<LiteralRow>,
+    pub relocations: Vec<RelocationRow>,
+    pub forms: Vec<FormId>,
+    pub bytes: Vec<u8>,
+    pub text: String,
+}

@@ -1,0 +1,23 @@
+//! How the text of a template splits into words and signs.
+
+use isagen_runtime::lex::{BLANK, SIGN, scan};
+
+use super::Settings;
+
+/// What each byte is to the lexer.
+pub fn bytes(settings: &Settings) -> Vec<u8> {
+    Vec::from_iter((0..=u8::MAX).map(|byte| match byte {
+        byte if byte.is_ascii_whitespace() || settings.optional.as_bytes().contains(&byte) => BLANK,
+        byte @ b'A'..=b'Z' if settings.ignore_case => byte.to_ascii_lowercase(),
+        byte if byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii() => byte,
+        _ => SIGN,
+    }))
+}
+
+/// The tokens of `text`, each with its key, which is 0 for a sign.
+pub fn split<'a>(bytes: &'a [u8], text: &'a str) -> impl Iterator<Item = (&'a str, u64)> {
+    let bytes = bytes.first_chunk().unwrap_or(&[SIGN; 256]);
+    let next = |from| scan(bytes, text.as_bytes(), from);
+    let tokens = std::iter::successors(next(0), move |token| next(token.end));
+    tokens.map(|token| (&text[token.start..token.end], token.key))
+}

@@ -1,0 +1,354 @@
+//! The decode tree.
+//!
+//! Each node looks up the run of bits that leaves its forms in the smallest groups. A form that
+//! does not fix some of those bits goes into every group that it may belong to.
+
+use isagen_runtime::decode::{Candidate, Link};
+use isagen_runtime::form::{Coding, FormTables, Role};
+use isagen_runtime::layout::{Guise, Layout, Segments};
+use isagen_runtime::program::Program;
+use isagen_runtime::{Condition, Cpu, Decoded, FormId, Le16, Le32, SpaceId, Target, set_bits};
+use rustc_hash::FxHashMap;
+
+use super::Description;
+use super::guises;
+use super::layouts::{Layouts, column, narrow_forms};
+use super::view::view;
+use crate::model::Model;
+
+view!(decode::DecodeTables {
+    chunks: u8,
+    shortest: u8,
+    unknown_length: Option<Program>,
+    lengths: Vec<u8>,
+    root: u32,
+    tree: Vec<Le32>,
+    layout_of: Vec<Le16>,
+    layouts: Vec<Layout>,
+    numbers: Vec<Le16>,
+    further: Vec<Segments>,
+    guise_of: Vec<Le16>,
+    guises: Vec<Guise>,
+});
+
+/// The most bits that one node looks up; 11 take the whole major opcode of common 32-bit words.
+const WIDEST: u32 = 11;
+
+/// A form's fixed bits where the decoder sees them: a big-endian form is aligned at the top.
+#[derive(Clone, Copy, Debug)]
+pub struct Pattern {
+    /// The form.
+    pub form: FormId,
+    /// Its fixed bits.
+    pub mask: u128,
+    /// Their values.
+    pub value: u128,
+    /// How far it was moved up.
+    pub shift: u32,
+    /// Its length in bytes.
+    pub len: u8,
+}
+
+fn chunks(model: &Model) -> u8 {
+    let encodings = model.forms.iter().filter_map(|form| form.encoding);
+    encodings
+        .map(|encoding| encoding.width.div_ceil(32))
+        .max()
+        .unwrap_or(1)
+}
+
+/// The patterns of the forms of each space.
+pub fn patterns(model: &Model) -> Vec<Vec<Pattern>> {
+    let (mut spaces, window) = (
+        vec![Vec::new(); model.spaces.len()],
+        32 * u32::from(chunks(model)),
+    );
+    for (id, form) in model.forms() {
+        let Some(encoding) = form.encoding else {
+            continue;
+        };
+        let at_top = model.settings.big_endian && form.space == SpaceId::MAIN;
+        let shift = if at_top {
+            window - u32::from(encoding.width)
+        } else {
+            0
+        };
+        let (mask, value) = (
+            encoding.mask << shift,
+            (encoding.value & encoding.mask) << shift,
+        );
+        spaces[form.space.index()].push(Pattern {
+            form: id,
+            mask,
+            value,
+            shift,
+            len: encoding.width.div_ceil(8),
+        });
+    }
+    spaces
+}
+
+/// Whether some words with the fixed bits of `form` are still not that form.
+pub fn has_gaps(forms: &FormTables<'_>, form: FormId) -> bool {
+    forms.form(form).demands != 0
+}
+
+/// Builds the view.
+pub fn build(description: &Description) -> Data {
+    let model = &description.model;
+    let (mut spaces, chunks) = (patterns(model), chunks(model));
+    let shortest = spaces[0]
+        .iter()
+        .map(|pattern| pattern.len)
+        .min()
+        .unwrap_or(1);
+    let mut builder = Builder {
+        model,
+        usual: description
+            .feature_tables()
+            .cpu("")
+            .unwrap_or(Cpu::unconditional(0)),
+        forms: description.form_tables(),
+        chunks,
+        tree: vec![0; spaces.len()],
+        built: FxHashMap::default(),
+        spare: Link::POSITIONS / 2,
+    };
+    for (space, patterns) in spaces.iter_mut().enumerate() {
+        patterns.sort_by_key(|pattern| description.decode_ranks[pattern.form.index()]);
+        builder.tree[space] = builder.node(patterns, 0).0;
+    }
+    let (forms, mut layouts) = (builder.forms, Layouts::new(model, builder.forms));
+    let layout = |form| {
+        Some((
+            form,
+            layouts.add(&Vec::from_iter(forms.fields(form).copied()))?,
+        ))
+    };
+    let layout_of = column(narrow_forms(forms).filter_map(layout));
+    let (guise_of, guises) = guises::build(forms, description.listing_tables(), &mut layouts);
+    Data {
+        lengths: lengths(model, &spaces[0]).unwrap_or_default(),
+        root: builder.tree[0],
+        layout_of,
+        numbers: layouts.numbers(),
+        layouts: layouts.rows.into_iter().collect(),
+        further: layouts.further.into_iter().collect(),
+        guise_of,
+        guises,
+        chunks,
+        shortest,
+        unknown_length: model.settings.unknown_length,
+        tree: builder.tree.into_iter().map(u32::to_le_bytes).collect(),
+    }
+}
+
+/// The length of the instructions that start with each byte, if that byte settles it.
+fn lengths(model: &Model, patterns: &[Pattern]) -> Option<Vec<u8>> {
+    let first = match model.settings.big_endian {
+        true => 32 * u32::from(chunks(model)) - 8,
+        false => 0,
+    };
+    let mut lengths = vec![patterns.first()?.len; 256];
+    if patterns.iter().any(|it| it.len != lengths[0]) {
+        lengths.fill(0);
+        for pattern in patterns {
+            for byte in keys(pattern, first, 8) {
+                let before = std::mem::replace(&mut lengths[byte], pattern.len);
+                [0, pattern.len].contains(&before).then_some(())?;
+            }
+        }
+    }
+    Some(lengths)
+}
+
+struct Builder<'a> {
+    model: &'a Model,
+    /// The default CPU.
+    usual: Cpu,
+    forms: &'a FormTables<'a>,
+    chunks: u8,
+    tree: Vec<u32>,
+    built: FxHashMap<Vec<FormId>, Link>,
+    /// The words of the tree that links and copies of candidates may still take.
+    spare: usize,
+}
+
+/// The values of the `width` bits from `shift` up that `pattern` allows.
+fn keys(pattern: &Pattern, shift: u32, width: u32) -> impl Iterator<Item = usize> {
+    let all = (1 << width) - 1;
+    let (free, value) = (
+        !(pattern.mask >> shift) as usize & all,
+        (pattern.value >> shift) as usize & all,
+    );
+    let subsets = std::iter::successors(Some(free), move |&it| (it != 0).then(|| (it - 1) & free));
+    subsets.map(move |subset| value | subset)
+}
+
+impl Builder<'_> {
+    fn node(&mut self, patterns: &[Pattern], tested: u128) -> Link {
+        if patterns.is_empty() {
+            return Link::NONE;
+        }
+        let key: Vec<_> = patterns.iter().map(|pattern| pattern.form).collect();
+        if let Some(&link) = self.built.get(&key) {
+            return link;
+        }
+        let position = self.tree.len();
+        let link = match self.best_run(patterns, tested) {
+            None => self
+                .refined(patterns)
+                .unwrap_or_else(|| self.leaf(patterns, false)),
+            Some((shift, width)) => {
+                let mut groups = vec![Vec::new(); 1 << width];
+                for pattern in patterns {
+                    keys(pattern, shift, width).for_each(|key| groups[key].push(*pattern));
+                }
+                self.tree.resize(position + groups.len(), 0);
+                for (key, group) in groups.iter().enumerate() {
+                    self.tree[position + key] =
+                        self.node(group, tested | ((1 << width) - 1) << shift).0;
+                }
+                Link::new(position, shift, width)
+            }
+        };
+        self.built.insert(key, link);
+        link
+    }
+
+    /// The run of bits after which a form has the fewest others beside it.
+    fn best_run(&mut self, patterns: &[Pattern], tested: u128) -> Option<(u32, u32)> {
+        let ones = patterns.iter().fold(0, |ones, it| ones | it.value);
+        let useful = patterns
+            .iter()
+            .fold(0, |zeros, it| zeros | it.mask & !it.value)
+            & ones
+            & !tested;
+        let widest = (patterns.len().ilog2() + 2).min(WIDEST);
+        let runs = (0..128)
+            .filter(|shift| useful >> shift & 1 == 1)
+            .filter_map(|shift| {
+                let mut widths = (1..=widest.min(64 - shift % 64)).rev();
+                let (width, copies) = widths.find_map(|width| {
+                    let free = |it: &Pattern| {
+                        (!(it.mask >> shift) as u32 & ((1 << width) - 1)).count_ones()
+                    };
+                    let ends_well = useful >> (shift + width - 1) & 1 == 1;
+                    let copies: usize =
+                        ends_well.then(|| patterns.iter().map(|it| 1 << free(it)).sum())?;
+                    (copies <= 8 * patterns.len()).then_some((width, copies))
+                })?;
+                let mut sizes = vec![0; 1 << width];
+                patterns
+                    .iter()
+                    .flat_map(|it| keys(it, shift, width))
+                    .for_each(|key| sizes[key] += 1);
+                let crowd = patterns
+                    .iter()
+                    .map(|it| keys(it, shift, width).map(|key| sizes[key]).max());
+                Some((crowd.flatten().sum::<usize>(), copies, width, shift))
+            });
+        let (_, copies, width, shift) = runs.min()?;
+        let cost = (1 << width) + (copies - patterns.len()) * (1 + 2 * usize::from(self.chunks));
+        self.spare = self.spare.checked_sub(cost)?;
+        Some((shift, width))
+    }
+
+    /// A last look-up among short forms that differ only in their exceptions, such as a register
+    /// that must not be zero. Dense code is full of those, and it spares them every check.
+    fn refined(&mut self, patterns: &[Pattern]) -> Option<Link> {
+        let (model, forms) = (self.model, self.forms);
+        let mut deciding = patterns
+            .iter()
+            .fold(0, |all, it| all | it.mask ^ patterns[0].mask);
+        for pattern in patterns {
+            let form = forms.form(pattern.form);
+            let demands = forms.demands[usize::from(form.demands)];
+            let is_settled = |program| !model.programs.reads(program).features;
+            let is_plain = form.space == SpaceId::MAIN
+                && form.role == Role::Ordinary
+                && form.extendable().is_none();
+            (pattern.len <= 2 && is_plain && is_settled(demands.constraint)).then_some(())?;
+            for field in set_bits(demands.checks).map(|it| forms.field(pattern.form, it)) {
+                let class = forms.class(field);
+                let mut entries = class.entries.of(forms.entries).iter();
+                let is_fixed = entries.all(|it| it.needs == Condition::ALWAYS)
+                    && is_settled(class.constraint)
+                    && is_settled(class.decode);
+                (is_fixed && !matches!(field.coding, Coding::Distance | Coding::Produced))
+                    .then_some(())?;
+                deciding |= forms.place(field, u64::MAX) << pattern.shift;
+            }
+        }
+        let shift = deciding.trailing_zeros();
+        let width = Some(deciding.checked_ilog2()? + 1 - shift).filter(|&it| it <= WIDEST)?;
+        (shift / 64 == (shift + width - 1) / 64).then_some(())?;
+        self.spare = self.spare.checked_sub(2 << width)?;
+        let (position, mut leaves) = (self.tree.len(), FxHashMap::default());
+        self.tree.resize(position + (1 << width), 0);
+        for key in 0..1 << width {
+            let window = (key as u128) << shift;
+            let takes = |it: &&Pattern| {
+                let decoded = Decoded {
+                    bits: window >> it.shift,
+                    form: it.form,
+                    ..Decoded::default()
+                };
+                (window ^ it.value) & it.mask & deciding == 0
+                    && forms.admits(&Cpu::unconditional(0), &decoded)
+            };
+            let takers = Vec::from_iter(patterns.iter().filter(takes).copied());
+            let ids = Vec::from_iter(takers.iter().map(|it| it.form));
+            self.tree[position + key] = leaves
+                .entry(ids)
+                .or_insert_with(|| self.leaf(&takers, true))
+                .0;
+        }
+        Some(Link::new(position, shift, width))
+    }
+
+    /// A leaf of `patterns`; if `is_checked`, the way to it has checked their operands.
+    fn leaf(&mut self, patterns: &[Pattern], is_checked: bool) -> Link {
+        // Of forms that no CPU has together, the default CPU's comes first.
+        let (mut patterns, needs) = (patterns.to_vec(), |it: &Pattern| {
+            self.forms.form(it.form).needs
+        });
+        if let Some(usual) = patterns
+            .iter()
+            .position(|it| self.usual.satisfies(needs(it)))
+        {
+            let is_apart = |it| {
+                self.model
+                    .features
+                    .both(needs(it), needs(&patterns[usual]))
+                    .is_never()
+            };
+            if patterns[..usual].iter().all(is_apart) {
+                patterns[..=usual].rotate_right(1);
+            }
+        }
+        let link = Link::new(
+            if patterns.is_empty() {
+                0
+            } else {
+                self.tree.len()
+            },
+            0,
+            0,
+        );
+        for (index, pattern) in patterns.iter().enumerate() {
+            let (form, last) = (self.forms.form(pattern.form), index + 1 == patterns.len());
+            let checked =
+                !is_checked && (form.role == Role::Prefixed || has_gaps(self.forms, pattern.form));
+            self.tree
+                .push(Candidate::new(pattern.form, form, checked, last).0);
+            for shift in (0..self.chunks).map(|chunk| 32 * chunk) {
+                self.tree.extend([
+                    (pattern.mask >> shift) as u32,
+                    (pattern.value >> shift) as u32,
+                ]);
+            }
+        }
+        link
+    }
+}

@@ -1,0 +1,337 @@
+//! Forms, fields and classes.
+
+use isagen_runtime::fit::span_alignment;
+use isagen_runtime::form::{
+    Class, ClassKind, Coding, Demands, Entry, Extension, Field, Form, Segment,
+};
+use isagen_runtime::program::{Node, Program};
+use isagen_runtime::{Condition, Le16, Le32, Span};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Description;
+use super::view::{Row, rows, view};
+use crate::model::pool::{Distinct, Runs};
+use crate::model::{self, Model, Operand};
+
+view!(form::FormTables {
+    stamp: u32,
+    big_endian: bool,
+    prefix_shift: u8,
+    prefix_width: u8,
+    forms: Vec<Form>,
+    demands: Vec<Demands>,
+    operands: Vec<Le32>,
+    fields: Vec<Field>,
+    segments: Vec<Segment>,
+    classes: Vec<Class>,
+    entries: Vec<Entry>,
+    lookup: Vec<Le16>,
+    nodes: Vec<Node>,
+});
+
+rows!(Field: ClassKind, Coding, Access; Segment; Entry; Demands);
+
+impl Row for Form {
+    const USES: &[&str] = &["Role"];
+
+    fn note(&self, index: usize, model: &Model) -> Option<String> {
+        Some(model.forms[index].name.clone())
+    }
+}
+
+impl Row for Class {
+    const USES: &[&str] = &["ClassKind", "Extension"];
+
+    fn note(&self, index: usize, model: &Model) -> Option<String> {
+        Some(model.classes[index].name.clone())
+    }
+}
+
+/// Builds the view.
+pub fn build(Description { model, .. }: &Description) -> Data {
+    let (mut entries, mut lookup) = (Vec::new(), Runs::default());
+    let classes = model
+        .classes
+        .values()
+        .map(|it| class(model, it, &mut entries, &mut lookup))
+        .collect();
+    let mut codes: Vec<_> = model
+        .classes
+        .values()
+        .map(|it| Codes::of(model, it))
+        .collect();
+    let (mut operands, mut segments, mut fields) =
+        (Runs::default(), Runs::default(), Distinct::default());
+    let mut demands = Distinct::from_iter([Demands::default()]);
+    let forms = model.forms.iter().map(|form| {
+        let mut checks = model.programs.reads(form.constraint).operands;
+        let ids = form.operands.iter().enumerate().map(|(index, operand)| {
+            let (field, has_gaps) = field(
+                model,
+                operand,
+                &mut codes[operand.class.index()],
+                &mut segments,
+            );
+            checks |= u32::from(has_gaps) << index;
+            // The name is part of the key, so that each field has one for `InfoTables`.
+            (fields.insert_full((field, operand.name.as_str())).0 as u32).to_le_bytes()
+        });
+        Form {
+            operands: operands.add(ids).0,
+            count: form.operands.len() as u8,
+            width: form.encoding.map_or(0, |encoding| encoding.width),
+            needs: form.needs,
+            demands: demands
+                .insert_full(Demands {
+                    constraint: form.constraint,
+                    checks,
+                })
+                .0 as u16,
+            space: form.space,
+            extended: form.extended.unwrap_or(Form::NO_OPERAND),
+            role: form.role,
+        }
+    });
+    Data {
+        stamp: stamp(model),
+        big_endian: model.settings.big_endian,
+        prefix_shift: model.settings.prefix_shift,
+        prefix_width: model.settings.prefix_width.max(1),
+        forms: forms.collect(),
+        demands: demands.into_iter().collect(),
+        operands: operands.rows,
+        fields: fields.into_iter().map(|(field, _)| field).collect(),
+        segments: segments.rows,
+        classes,
+        entries,
+        lookup: lookup.rows,
+        nodes: super::nodes::reshaped(&model.programs),
+    }
+}
+
+/// An FNV-1a hash of the names that an `Inst`'s numbers stand for. It is the same on every host,
+/// so that generated files are too.
+fn stamp(model: &Model) -> u32 {
+    let forms = model.forms.iter().flat_map(|form| {
+        let operands = form.operands.iter().map(|it| &it.name);
+        operands.chain([&form.name])
+    });
+    let registers = model.registers.iter().map(|it| &it.name);
+    let names = forms.chain(registers).chain([&model.settings.name]);
+    let bytes = names.flat_map(|name| name.bytes().chain([0]));
+    let step = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    bytes.fold(0x811c_9dc5, step).max(1)
+}
+
+/// How a class's entries lie among the codes.
+struct Codes {
+    /// What is added to the first code to give its value.
+    bias: i64,
+    /// Whether that is the same for all codes.
+    is_linear: bool,
+    /// How many codes have an entry on every CPU.
+    count: usize,
+    /// For each code, whether it and the code plus the bias stand for one another on every CPU.
+    sure: Vec<bool>,
+    /// The codes of constant registers, which end no span.
+    constant: FxHashSet<u64>,
+    /// The results of [`Self::certain`] so far.
+    known: FxHashMap<(u32, u32), (u64, u64)>,
+}
+
+impl Codes {
+    fn of(model: &Model, class: &model::Class) -> Self {
+        let bias_of = |it: &model::Entry| i64::from(it.value) - i64::from(it.code);
+        let bias = class.entries.first().map_or(0, bias_of);
+        let (mut sure, mut count, mut values) = (Vec::new(), 0, FxHashSet::default());
+        for alike in class.entries.chunk_by(|a, b| a.code == b.code) {
+            let is_plain = alike[0].needs == Condition::ALWAYS && bias_of(&alike[0]) == bias;
+            sure.resize(alike[0].code.into(), false);
+            sure.push(is_plain && !values.contains(&alike[0].value));
+            values.extend(alike.iter().map(|it| it.value));
+            count += usize::from(alike.iter().any(|it| it.needs == Condition::ALWAYS));
+        }
+        let is_constant = |it: &&model::Entry| {
+            class.kind == ClassKind::Registers
+                && model.registers[usize::from(it.value)].constant.is_some()
+        };
+        let constant = class.entries.iter().filter(is_constant);
+        Self {
+            bias,
+            constant: constant.map(|it| it.code.into()).collect(),
+            is_linear: class.entries.iter().all(|it| bias_of(it) == bias),
+            count,
+            sure,
+            known: FxHashMap::default(),
+        }
+    }
+
+    /// [`Field::certain`] and [`Field::holes`] for `width` bits that start `span` registers.
+    fn certain(&mut self, width: u32, span: u32) -> (u64, u64) {
+        let is_sure = |code: u64| self.sure.get(code as usize) == Some(&true);
+        let starts = |code: u64| {
+            let last = code + u64::from(span.max(1)) - 1;
+            code.is_multiple_of(span_alignment(span).into())
+                && is_sure(code)
+                && is_sure(last)
+                && (last == code || !self.constant.contains(&last))
+        };
+        let within = |width: u32| {
+            let (all, holes) = ((1 << width) - 1, (0..1 << width).filter(|&it| !starts(it)));
+            (all, holes.fold(0, |holes, code| holes | 1 << (code % 64)))
+        };
+        let best = || match within(width.min(16)) {
+            (_, u64::MAX) => within(width.min(6)),
+            whole => whole,
+        };
+        *self.known.entry((width, span)).or_insert_with(best)
+    }
+}
+
+/// The segments that gather `bits` into a field whose lowest bit has the weight `1 << scale`.
+fn segments(bits: &[u8], scale: u8) -> Vec<Segment> {
+    let mut segments = Vec::<Segment>::new();
+    for (&bit, weight) in bits.iter().zip(scale..) {
+        let (rotate, high, mask) = (bit.wrapping_sub(weight) % 64, bit >= 64, 1 << weight);
+        match segments
+            .iter_mut()
+            .find(|it| (it.rotate, it.high) == (rotate, high))
+        {
+            Some(segment) => segment.mask |= mask,
+            None => segments.push(Segment { mask, rotate, high }),
+        }
+    }
+    segments
+}
+
+/// The field of `operand`, and whether some of its bit patterns are no value of its class.
+fn field(
+    model: &Model,
+    operand: &Operand,
+    codes: &mut Codes,
+    pool: &mut Runs<Segment>,
+) -> (Field, bool) {
+    let class = model.class(operand.class);
+    let width = operand.bits.len().max(class.width.into()) as u32;
+    let has_gaps = match class.is_named() {
+        true => !class.produced && 1usize.unbounded_shl(width) != codes.count,
+        false => class.constraint != Program::TRUE || class.mapping.is_some(),
+    };
+    let coding = match class.kind {
+        _ if operand.fixed => Coding::Fixed,
+        _ if class.produced => Coding::Produced,
+        _ if class.is_named() && !codes.is_linear => Coding::Listed,
+        _ if class.mapping.is_some() => Coding::Computed,
+        ClassKind::Address => Coding::Distance,
+        _ if has_gaps => Coding::Sparse,
+        _ => Coding::Linear,
+    };
+    let span = model.programs.literal(operand.span);
+    let (bias, (certain, holes)) = match coding {
+        Coding::Fixed => (operand.default.unwrap_or(0), (0, 0)),
+        Coding::Produced => (0, (0, u64::MAX)),
+        _ if class.is_named() => {
+            let span = span.unwrap_or(1).clamp(0, u16::MAX.into());
+            (codes.bias, codes.certain(width, span as u32))
+        }
+        Coding::Linear => (
+            class.bias,
+            (u64::MAX.unbounded_shr(64 - width) << class.scale, 0),
+        ),
+        _ => (class.bias, (0, u64::MAX)),
+    };
+    let segments = segments(&operand.bits, class.scale);
+    let more = pool.add(segments.iter().skip(2).copied());
+    let field = Field {
+        certain,
+        holes,
+        segments: [0, 1].map(|index| segments.get(index).copied().unwrap_or_default()),
+        more: more.0,
+        more_count: more.1 as u8,
+        varies: span.is_none(),
+        sign: if class.signed && !operand.fixed {
+            1 << (class.width + class.scale - 1)
+        } else {
+            0
+        },
+        bias,
+        default: operand.default.unwrap_or(0),
+        span: operand.span,
+        class: operand.class,
+        kind: class.kind,
+        coding,
+        access: operand.access,
+    };
+    (field, has_gaps && !operand.fixed)
+}
+
+fn class(
+    model: &Model,
+    class: &model::Class,
+    entries: &mut Vec<Entry>,
+    lookup: &mut Runs<Le16>,
+) -> Class {
+    let (min, max) = class.range();
+    let mut index = |place: &dyn Fn(&model::Entry) -> usize| {
+        let mut firsts = vec![
+            [0; 2];
+            class
+                .entries
+                .iter()
+                .map(|it| place(it) + 1)
+                .max()
+                .unwrap_or(0)
+        ];
+        for (position, entry) in class.entries.iter().enumerate().rev() {
+            firsts[place(entry)] = (position as u16 + 1).to_le_bytes();
+        }
+        lookup.add(firsts)
+    };
+    let by_code = index(&|entry| entry.code.into());
+    let by_value = match class.is_named() {
+        true => index(&|entry| usize::from(entry.value) - min as usize),
+        false => Span(0, 0),
+    };
+    let is_register = class.kind == ClassKind::Registers;
+    entries.extend(class.entries.iter().map(
+        |&model::Entry {
+             code, value, needs, ..
+         }| {
+            let constant = is_register && model.registers[usize::from(value)].constant.is_some();
+            Entry {
+                code,
+                value,
+                needs,
+                constant,
+            }
+        },
+    ));
+    let extends = class.extension != Extension::Never;
+    let (decode, encode) = class.mapping.unwrap_or((Program::TRUE, Program::TRUE));
+    Class {
+        kind: class.kind,
+        min,
+        max,
+        scale: class.scale,
+        size: match class.kind {
+            ClassKind::Float => class.width - class.fraction - 1,
+            ClassKind::SubWord => class.space.0,
+            _ if extends => model.settings.prefix_width,
+            _ => class.width + class.scale,
+        },
+        fraction: class.fraction,
+        wraps: class.wraps || extends,
+        known: class.known,
+        extension: class.extension,
+        constraint: class.constraint,
+        decode,
+        encode,
+        entries: Span(
+            (entries.len() - class.entries.len()) as u32,
+            class.entries.len() as u32,
+        ),
+        by_code,
+        by_value,
+    }
+}

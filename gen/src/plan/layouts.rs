@@ -1,0 +1,181 @@
+//! The [`Layout`] of each form that can have one.
+
+use isagen_runtime::form::{Coding, Field, FormTables};
+use isagen_runtime::layout::{FEW, Lane, Layout, NUMBERS, Segments};
+use isagen_runtime::{Condition, Context, Cpu, FormId, Le16};
+use rustc_hash::FxHashMap;
+
+use super::view::rows;
+use crate::model::Model;
+use crate::model::pool::Distinct;
+
+rows!(Layout; Segments);
+
+/// The most bits in a field whose values are listed.
+const SMALL: u32 = 6;
+
+/// The distinct layouts, and what they refer to.
+pub(super) struct Layouts<'a> {
+    model: &'a Model,
+    forms: &'a FormTables<'a>,
+    pub rows: Distinct<Layout>,
+    pub further: Distinct<Segments>,
+    numbers: Vec<i16>,
+    /// Each field that was tried as a lane.
+    lanes: FxHashMap<Field, Option<Lane>>,
+}
+
+/// The forms that are short enough for a layout, and have few enough operands.
+pub(super) fn narrow_forms(forms: &FormTables<'_>) -> impl Iterator<Item = FormId> {
+    let rows = forms.forms.iter().zip(0..=u16::MAX);
+    let narrow =
+        rows.filter(|(it, _)| (1..=32).contains(&it.width) && usize::from(it.count) <= FEW);
+    narrow.map(|(_, id)| FormId(id))
+}
+
+/// A column that has `rows` for some forms, in order, and the greatest number for the others.
+pub(super) fn column(rows: impl Iterator<Item = (FormId, u16)>) -> Vec<Le16> {
+    let mut column = Vec::new();
+    for (form, row) in rows {
+        column.resize(form.index(), u16::MAX.to_le_bytes());
+        column.push(row.to_le_bytes());
+    }
+    column
+}
+
+impl<'a> Layouts<'a> {
+    pub fn new(model: &'a Model, forms: &'a FormTables<'a>) -> Self {
+        let (rows, further, numbers, lanes) = Default::default();
+        let mut layouts = Self {
+            model,
+            forms,
+            rows,
+            further,
+            numbers,
+            lanes,
+        };
+        // The list of numbers is short, so the fields that most forms have go into it first.
+        let mut uses = vec![0; forms.fields.len()];
+        for &id in narrow_forms(forms).flat_map(|form| forms.field_ids(form)) {
+            uses[u32::from_le_bytes(id) as usize] += 1;
+        }
+        let mut used = Vec::from_iter(uses.into_iter().zip(forms.fields).filter(|it| it.0 != 0));
+        used.sort_by_key(|it| -it.0);
+        used.into_iter()
+            .for_each(|(_, field)| _ = layouts.lane(field));
+        layouts
+    }
+
+    /// The values of the small fields.
+    pub fn numbers(&self) -> Vec<Le16> {
+        let mut numbers = Vec::from_iter(self.numbers.iter().map(|it| it.to_le_bytes()));
+        numbers.resize(if self.rows.is_empty() { 0 } else { NUMBERS }, [0; 2]);
+        numbers
+    }
+
+    /// The position of the layout that reads `fields`, if one can.
+    pub fn add(&mut self, fields: &[Field]) -> Option<u16> {
+        let mut lanes = [Some(Lane::default()); FEW];
+        for (at, field) in fields.iter().enumerate() {
+            *lanes.get_mut(at)? = self.lane(field);
+        }
+        let layout = (0..FEW).rev().find_map(|wide| {
+            let mut others = (0..FEW).filter(|&at| at != wide).map(|at| lanes[at]);
+            let mut layout = Layout {
+                lanes: [others.next()??, others.next()??, others.next()??],
+                wide: wide as u8,
+                segments: Segments::default(),
+                further: u8::MAX,
+                sign: 0,
+                addend: 0,
+                count: fields.len() as u8,
+            };
+            fields
+                .get(wide)
+                .map_or(Some(()), |field| self.widen(&mut layout, field))?;
+            Some(layout)
+        });
+        u16::try_from(self.rows.insert_full(layout?).0)
+            .ok()
+            .filter(|&it| it != u16::MAX)
+    }
+
+    /// Makes `field` the wide operand of `layout`, if it can be.
+    fn widen(&mut self, layout: &mut Layout, field: &Field) -> Option<()> {
+        matches!(
+            field.coding,
+            Coding::Linear | Coding::Sparse | Coding::Fixed
+        )
+        .then_some(())?;
+        let (further, mut groups) = (
+            field.further().of(self.forms.segments),
+            [Segments::default(); 2],
+        );
+        for (at, segment) in field.segments.iter().chain(further).enumerate() {
+            let group = groups.get_mut(at / 4)?;
+            (group.0[at % 4], group.1[at % 4]) =
+                ({ segment.mask }.try_into().ok()?, segment.rotate % 32);
+        }
+        (layout.segments, layout.sign) = (groups[0], field.sign.try_into().ok()?);
+        layout.addend = field
+            .bias
+            .checked_sub(layout.sign.into())?
+            .try_into()
+            .ok()?;
+        if groups[1] != Segments::default() {
+            (self.further.len() < u8::MAX.into()).then_some(())?;
+            layout.further = self.further.insert_full(groups[1]).0 as u8;
+        }
+        Some(())
+    }
+
+    fn lane(&mut self, field: &Field) -> Option<Lane> {
+        if let Some(&known) = self.lanes.get(field) {
+            return known;
+        }
+        let lane = self.list(field);
+        self.lanes.insert(*field, lane);
+        lane
+    }
+
+    /// Lists the values of `field`, if it is small and its bits alone give them.
+    fn list(&mut self, field: &Field) -> Option<Lane> {
+        let (forms, bits) = (self.forms, self.forms.place(field, u64::MAX));
+        let shift = bits.trailing_zeros() % 128;
+        let mask =
+            Some(bits >> shift).filter(|mask| self.is_settled(field) && mask >> SMALL == 0)?;
+        let value = |code: u128| {
+            let value = forms.read(
+                &Cpu::unconditional(0),
+                field,
+                code << shift,
+                &Context::at(0),
+            );
+            i16::try_from(value.unwrap_or(0)).ok()
+        };
+        let values: Vec<_> = (0..=mask).map(value).collect::<Option<_>>()?;
+        let mut starts = (0..self.numbers.len()).step_by(Lane::STEP);
+        let known = starts.find(|&start| self.numbers[start..].starts_with(&values));
+        let start = known.unwrap_or(self.numbers.len().next_multiple_of(Lane::STEP));
+        let step = u8::try_from(start / Lane::STEP).ok()?;
+        if known.is_none() {
+            self.numbers.resize(start, 0);
+            self.numbers.extend(values);
+        }
+        Some(Lane(shift as u8, mask as u8, step))
+    }
+
+    /// Whether the value of `field` is the same on every CPU and in every context.
+    fn is_settled(&self, field: &Field) -> bool {
+        let class = self.forms.class(field);
+        match field.coding {
+            Coding::Linear | Coding::Sparse | Coding::Fixed => true,
+            Coding::Listed => {
+                let mut entries = class.entries.of(self.forms.entries).iter();
+                entries.all(|it| it.needs == Condition::ALWAYS)
+            }
+            Coding::Computed => !self.model.programs.reads(class.decode).features,
+            Coding::Distance | Coding::Produced => false,
+        }
+    }
+}

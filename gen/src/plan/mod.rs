@@ -1,0 +1,123 @@
+//! Model to tables: one module for each view of the runtime, built when it is first asked for.
+
+pub mod abi;
+pub mod decode;
+mod edges;
+pub mod encode;
+pub mod features;
+pub mod forms;
+mod guises;
+pub mod info;
+mod layouts;
+pub mod lexicon;
+mod nodes;
+pub mod object;
+pub mod packet;
+pub mod print;
+pub mod rewrite;
+pub mod select;
+pub mod text;
+pub mod trie;
+pub mod view;
+
+use std::fmt::Write;
+use std::sync::{Mutex, OnceLock};
+
+use isagen_runtime::{Cpu, Target};
+use rustc_hash::FxHashMap;
+
+use crate::check::select::Profile;
+use crate::model::Model;
+use crate::syntax::diagnostic::Report;
+use crate::syntax::source::Sources;
+use view::Writer;
+
+/// A description that has passed every check. It builds each of its tables on first use.
+pub struct Description {
+    /// What it says.
+    pub model: Model,
+    /// Its files.
+    pub sources: Sources,
+    /// Its warnings.
+    pub warnings: Report,
+    /// Its selection profiles, best first, if [`crate::Options::select`] asked for them.
+    pub profiles: Vec<Profile>,
+    /// Of two forms that take a word, the one with the lower rank wins.
+    pub(crate) decode_ranks: Vec<u16>,
+    pub(crate) views: Views,
+    /// The CPUs that checks have worked out, by the features asked for.
+    pub(crate) cpus: Mutex<FxHashMap<u128, Cpu>>,
+}
+
+/// Lists the methods of [`Target`], each with the module and function that build its view.
+macro_rules! views {
+    ($($method:ident: $($module:ident)::+ => $build:ident,)*) => {
+        /// The views that were asked for so far.
+        #[derive(Default)]
+        pub(crate) struct Views {
+            $(pub $method: OnceLock<$($module)::+::Cell>,)*
+        }
+
+        impl Target for Description {
+            $(
+                #[inline]
+                fn $method(&self) -> &$($module)::+::View<'_> {
+                    use $($module)::+ as module;
+                    let build = || module::Cell::new(module::$build(self), |data| data.lend());
+                    self.views.$method.get_or_init(build).borrow_dependent()
+                }
+            )*
+        }
+
+        impl Description {
+            /// Writes each view as a module with a static, and gives the methods that return them.
+            pub(crate) fn write_views(&self, out: &mut Writer<'_>) -> Vec<(&'static str, String)> {
+                vec![$({
+                    self.$method();
+                    let write = |out: &mut Writer<'_>| {
+                        self.views.$method.get().map(|cell| cell.borrow_owner().write(out));
+                    };
+                    write_view(stringify!($method), $($module)::+::Data::PATH, out, write)
+                }),*]
+            }
+        }
+    };
+}
+
+views! {
+    feature_tables: features => build,
+    form_tables: forms => build,
+    decode_tables: decode => build,
+    encode_tables: encode => build,
+    print_tables: print => build,
+    lexicon: lexicon => build,
+    match_tables: trie => build,
+    text_tables: text => build,
+    rewrite_tables: rewrite => for_assembling,
+    listing_tables: rewrite => for_listing,
+    info_tables: info => build,
+    select_tables: select => build,
+    abi_tables: abi => build,
+    packet_tables: packet => build,
+    object_tables: object => build,
+}
+
+fn write_view(
+    method: &'static str,
+    (module, view): (&str, &str),
+    out: &mut Writer<'_>,
+    fields: impl FnOnce(&mut Writer<'_>),
+) -> (&'static str, String) {
+    _ = writeln!(
+        out.text,
+        "pub mod {method} {{\n    use ::isagen_runtime::{{*, program::*, {module}::*}};\n    \
+         pub static VIEW: {view}<'static> = {view} {{"
+    );
+    fields(out);
+    // The optimiser sees the scalars and lengths of a constant, but not of another crate's static.
+    _ = writeln!(
+        out.text,
+        "    }};\n    pub const KNOWN: &{view}<'static> = &{{ VIEW }};\n}}\n"
+    );
+    (method, format!("::isagen_runtime::{module}::{view}<'_>"))
+}

@@ -1,0 +1,398 @@
+//! The matcher's trie of match classes, and the tries of each class's names.
+
+use std::cmp::Reverse;
+
+use isagen_runtime::form::{ClassKind, Coding};
+use isagen_runtime::lex::{ANOTHER, EMPTY, Lexicon, Symbol};
+use isagen_runtime::program::Program;
+use isagen_runtime::trie::{Action, Reader, Row, Step};
+use isagen_runtime::{ClassId, Condition, FormId, Le32, Le64, Span, Target};
+use rustc_hash::FxHashMap;
+
+use super::Description;
+use super::edges::{Draft, States};
+use super::view::{self, rows, view};
+use crate::model::pool::{Distinct, Runs, Texts};
+use crate::model::{Form, Model, Part};
+
+view!(trie::MatchTables {
+    roots: Vec<Le32>,
+    steps: Vec<Le64>,
+    edges: Vec<Le64>,
+    readers: Vec<Reader>,
+    rows: Vec<Row>,
+    conditions: Vec<(Program, Span)>,
+    called: Vec<Span>,
+    text: String,
+});
+
+rows!(Reader);
+
+impl view::Row for Row {
+    fn note(&self, _: usize, model: &Model) -> Option<String> {
+        let form = model.form(self.form);
+        let needs = match form.needs {
+            Condition::ALWAYS => "nothing".to_owned(),
+            needs => model.features.text(needs),
+        };
+        let classes = crate::model::match_classes::of(model, form).join(" ");
+        Some(format!("{}, needs {needs}: {classes}", form.name))
+    }
+}
+
+/// A step with no place in the trie yet.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Key {
+    action: Action,
+    argument: u32,
+    operand: u8,
+    tied: bool,
+    /// For an optional part, its steps in [`Builder::parts`].
+    part: u32,
+}
+
+impl Key {
+    fn new(action: Action, argument: u32) -> Self {
+        Self {
+            action,
+            argument,
+            operand: 0,
+            tied: false,
+            part: 0,
+        }
+    }
+
+    fn step(self) -> Step {
+        Step::new(self.action, self.argument, self.operand, self.tied, 0)
+    }
+}
+
+#[derive(Default)]
+struct Node {
+    children: Vec<(Key, usize)>,
+    /// The forms below it.
+    weight: usize,
+}
+
+struct Builder<'a> {
+    model: &'a Model,
+    lexicon: &'a Lexicon<'a>,
+    texts: Texts,
+    /// Each class's reader, once it is used.
+    class_readers: Vec<Option<(Action, u32)>>,
+    name_roots: FxHashMap<ClassId, u32>,
+    readers: Vec<Reader>,
+    states: States,
+    parts: Distinct<Vec<Key>>,
+    nodes: Vec<Node>,
+    children: FxHashMap<(usize, Key), usize>,
+}
+
+/// Builds the view. Every row has the rank 0 until the check of syntaxes has ordered them.
+pub fn build(description: &Description) -> Data {
+    build_for(description, None)
+}
+
+impl Description {
+    /// Runs `work` with a matcher that knows only `form`, which tells why that form refuses a line.
+    pub fn with_only<T>(&mut self, form: FormId, work: impl FnOnce(&Self) -> T) -> T {
+        let narrow = Cell::new(build_for(self, Some(form)), |data| data.lend());
+        let whole = std::mem::replace(&mut self.views.match_tables, narrow.into());
+        let result = work(self);
+        self.views.match_tables = whole;
+        result
+    }
+}
+
+fn build_for(description: &Description, only: Option<FormId>) -> Data {
+    let model = &description.model;
+    let mut builder = Builder {
+        model,
+        lexicon: description.lexicon(),
+        texts: Texts::default(),
+        class_readers: vec![None; model.classes.len()],
+        name_roots: FxHashMap::default(),
+        readers: Vec::new(),
+        states: States(vec![Vec::new()]),
+        parts: Distinct::default(),
+        nodes: model.spaces.iter().map(|_| Node::default()).collect(),
+        children: FxHashMap::default(),
+    };
+    let forms = model.forms().filter(|it| only.is_none_or(|id| id == it.0));
+    let mut conditions = Runs::default();
+    let rows = forms.enumerate().map(|(position, (id, form))| {
+        for syntax in [&form.syntax].into_iter().chain(&form.spellings) {
+            builder.insert(position, form, syntax);
+        }
+        row(description, id, &mut builder.texts, &mut conditions)
+    });
+    let rows = rows.collect();
+    let mut steps = vec![Step(0)];
+    let roots = (0..model.spaces.len())
+        .map(|root| builder.lay_out(root, &mut steps).to_le_bytes())
+        .collect();
+    let (positions, edges) = builder.states.pack();
+    builder
+        .readers
+        .iter_mut()
+        .for_each(|it| it.names = positions[it.names as usize]);
+    let steps = steps.into_iter().map(|step| {
+        let (action, mut argument) = (step.action(), step.argument());
+        if let Action::Switch | Action::Name | Action::MaybeName = action {
+            argument = positions[argument as usize];
+        }
+        Step::new(
+            action,
+            argument,
+            step.operand() as u8,
+            step.tied(),
+            step.otherwise(),
+        )
+        .0
+        .to_le_bytes()
+    });
+    Data {
+        roots,
+        steps: steps.collect(),
+        edges,
+        readers: builder.readers,
+        rows,
+        conditions: conditions.rows,
+        called: model
+            .classes
+            .values()
+            .map(|class| builder.texts.add(&class.called))
+            .collect(),
+        text: builder.texts.text,
+    }
+}
+
+fn row(
+    description: &Description,
+    form: FormId,
+    texts: &mut Texts,
+    conditions: &mut Runs<(Program, Span)>,
+) -> Row {
+    let forms = description.form_tables();
+    let checks = forms.fields(form).enumerate().filter(|(_, field)| {
+        let is_named = matches!(field.kind, ClassKind::Registers | ClassKind::Enum);
+        !is_named || field.coding == Coding::Fixed || field.span != Program::TRUE
+    });
+    let wheres = description
+        .model
+        .form(form)
+        .constraints
+        .iter()
+        .map(|&(place, program)| {
+            let words = Vec::from_iter(description.sources.text(place).split_whitespace());
+            (program, texts.add(&words.join(" ")))
+        });
+    Row {
+        form,
+        rank: 0,
+        contested: false,
+        checks: checks.fold(0, |mask, (operand, _)| mask | 1 << operand),
+        conditions: conditions.add(wheres),
+    }
+}
+
+impl Builder<'_> {
+    fn insert(&mut self, row: usize, form: &Form, syntax: &[Part]) {
+        let mut keys = Vec::new();
+        self.keys(form, syntax, false, &mut keys);
+        keys.push(Key::new(Action::Accept, row as u32));
+        let mut node = form.space.index();
+        for key in keys {
+            let (parent, fresh) = (node, self.nodes.len());
+            node = *self.children.entry((parent, key)).or_insert(fresh);
+            if node == fresh {
+                self.nodes.push(Node::default());
+                self.nodes[parent].children.push((key, fresh));
+            }
+            self.nodes[node].weight += 1;
+        }
+    }
+
+    /// With `inline`, an optional part's steps follow it, as they do in the laid-out trie.
+    fn keys(&mut self, form: &Form, parts: &[Part], inline: bool, keys: &mut Vec<Key>) {
+        for part in parts {
+            match part {
+                Part::Text(text) => {
+                    keys.extend(
+                        self.lexicon
+                            .symbols(text)
+                            .map(|it| Key::new(Action::Literal, it.into())),
+                    );
+                }
+                Part::Operand(operand) | Part::Tie(operand) => {
+                    let (action, reader) = self.reader(form.operands[usize::from(*operand)].class);
+                    let tied = matches!(part, Part::Tie(_));
+                    keys.push(Key {
+                        operand: *operand,
+                        tied,
+                        ..Key::new(action, reader)
+                    });
+                }
+                Part::Optional { parts, .. } => {
+                    let (mut inner, operands) = (Vec::new(), part.operands());
+                    self.keys(form, parts, true, &mut inner);
+                    let key =
+                        Key::new(Action::Optional, (64 * inner.len() + operands.len()) as u32);
+                    let part = self.parts.insert_full(inner).0;
+                    keys.push(Key {
+                        operand: operands.start as u8,
+                        part: part as u32,
+                        ..key
+                    });
+                    keys.extend(self.parts[part].iter().filter(|_| inline));
+                }
+            }
+        }
+    }
+
+    fn reader(&mut self, id: ClassId) -> (Action, u32) {
+        if let Some(reader) = self.class_readers[id.index()] {
+            return reader;
+        }
+        let class = self.model.class(id);
+        let names = if class.entries.is_empty() {
+            0
+        } else {
+            self.name_root(class.base.unwrap_or(id))
+        };
+        let reader = Reader {
+            class: id,
+            names,
+            mark: self.texts.add(&class.mark),
+        };
+        let reads_alike = |other: &Reader| {
+            let (other_class, is_float) = (
+                self.model.class(other.class),
+                class.kind == ClassKind::Float,
+            );
+            (other.names, other.mark, &other_class.called) == (names, reader.mark, &class.called)
+                && other_class.is_named() == class.is_named()
+                && (other_class.kind == ClassKind::Float) == is_float
+                && (!is_float
+                    || (other_class.width, other_class.fraction) == (class.width, class.fraction))
+        };
+        let index = self
+            .readers
+            .iter()
+            .position(reads_alike)
+            .unwrap_or_else(|| {
+                self.readers.push(reader);
+                self.readers.len() - 1
+            });
+        let reader = match class.kind {
+            _ if class.is_named() && class.value_named("").is_some() => (Action::MaybeName, names),
+            _ if class.is_named() => (Action::Name, names),
+            ClassKind::Float => (Action::Float, index as u32),
+            _ => (Action::Number, index as u32),
+        };
+        *self.class_readers[id.index()].insert(reader)
+    }
+
+    fn name_root(&mut self, id: ClassId) -> u32 {
+        if let Some(&root) = self.name_roots.get(&id) {
+            return root;
+        }
+        let (class, mut names) = (self.model.class(id), Vec::new());
+        for entry in &*class.entries {
+            let register = (class.kind == ClassKind::Registers)
+                .then(|| &self.model.registers[usize::from(entry.value)]);
+            for text in register.iter().flat_map(|it| &it.also).chain([&entry.text]) {
+                let mut symbols: Vec<_> = self.lexicon.symbols(text).collect();
+                symbols.resize(symbols.len().max(1), EMPTY);
+                names.push((symbols, (entry.value, entry.needs)));
+            }
+        }
+        names.sort_by(|a, b| a.0.cmp(&b.0));
+        for index in 1..names.len() {
+            let (before, after) = names.split_at_mut(index);
+            let (before, name) = (&before[index - 1].0, &mut after[0].0);
+            if before.starts_with(name) {
+                name.resize(before.len() + 1, ANOTHER);
+            }
+        }
+        let root = self.name_state(&names, 0);
+        self.name_roots.insert(id, root);
+        root
+    }
+
+    /// The state from which sorted `names` go on after `depth` symbols that they share.
+    fn name_state(&mut self, names: &[(Vec<Symbol>, (u16, Condition))], depth: usize) -> u32 {
+        let state = self.states.add();
+        for alike in names.chunk_by(|a, b| a.0[depth] == b.0[depth]) {
+            let (ended, longer) = alike.split_at(usize::from(alike[0].0.len() == depth + 1));
+            let next = if longer.is_empty() {
+                0
+            } else {
+                self.name_state(longer, depth + 1)
+            };
+            let edge = Draft::Name(ended.first().map(|name| name.1), next);
+            self.states.0[state as usize].push((alike[0].0[depth], edge));
+        }
+        state
+    }
+
+    /// Appends the steps of the trie at `root`, and gives the position of the first, or 0.
+    fn lay_out(&mut self, root: usize, steps: &mut Vec<Step>) -> u32 {
+        let first = if self.nodes[root].children.is_empty() {
+            return 0;
+        } else {
+            steps.len() as u32
+        };
+        // A node, its first child that is left, and the step, or the state and symbol, that lead there.
+        let mut open = vec![(root, 0, None)];
+        while let Some((mut node, mut child, from)) = open.pop() {
+            match (from, steps.len() as u32) {
+                (Some((state, Some(symbol))), here) => {
+                    self.states.0[state as usize].push((symbol, Draft::Step(here)));
+                }
+                (Some((step, None)), here) => {
+                    steps[step as usize].0 |= Step::new(Action::Literal, 0, 0, false, here).0
+                }
+                (None, _) => {}
+            }
+            loop {
+                if child == 0 {
+                    let mut children = std::mem::take(&mut self.nodes[node].children);
+                    children.sort_by_key(|&(key, child)| {
+                        (key.action, Reverse(self.nodes[child].weight))
+                    });
+                    self.nodes[node].children = children;
+                }
+                let (rest, here) = (&self.nodes[node].children[child..], steps.len() as u32);
+                let taken = rest
+                    .iter()
+                    .take_while(|(key, _)| key.action == Action::Literal)
+                    .count()
+                    .max(1);
+                if taken < rest.len() {
+                    open.push((node, child + taken, Some((here, None))));
+                }
+                if taken > 1 {
+                    let state = self.states.add();
+                    steps.push(Key::new(Action::Switch, state).step());
+                    let literals = rest[..taken].iter().rev();
+                    open.extend(literals.map(|&(key, next)| {
+                        (next, 0, Some((state, Some(key.argument as Symbol))))
+                    }));
+                    break;
+                }
+                let (key, next) = rest[0];
+                steps.push(key.step());
+                match key.action {
+                    Action::Accept => break,
+                    Action::Optional => {
+                        steps.extend(self.parts[key.part as usize].iter().map(|key| key.step()))
+                    }
+                    _ => {}
+                }
+                (node, child) = (next, 0);
+            }
+        }
+        first
+    }
+}

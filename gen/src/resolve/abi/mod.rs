@@ -1,0 +1,272 @@
+//! The `convention`, `frame`, `tuning` and `llvm` records: their checks, and the back end's tables.
+
+mod conventions;
+
+use isagen_runtime::abi::ConventionRow;
+use isagen_runtime::{FormId, Register, Span};
+
+use crate::model::abi::Abi;
+use crate::resolve::Lowering;
+use crate::resolve::record::Fields;
+use crate::syntax::tree::{Datum, Record};
+use conventions::Pools;
+
+const LLVM: &[&str] = &["no_effect", "other_cpus", "annotations"];
+const FRAME: &[&str] = &[
+    "stack_pointer",
+    "frame_pointer",
+    "link",
+    "scratch",
+    "tail",
+    "align",
+    "linked_bytes",
+    "first_step",
+    "allocate",
+    "parties",
+];
+const TUNING: &[&str] = &[
+    "code_align",
+    "near",
+    "constant_bits",
+    "jump_reach",
+    "branch_for_select",
+    "branch_for_logic",
+    "constants_before_branches",
+    "frameless_leaves",
+    "opposites",
+    "forwarded",
+    "guard",
+    "unless",
+    "guarded",
+    "invariant",
+];
+
+impl Lowering<'_> {
+    /// The back end's records; the default has no architecture, and stands for none.
+    pub fn abi(&mut self) -> Abi {
+        let conventions: Vec<_> = self.model.records("convention").cloned().collect();
+        let [frame, tuning, llvm] = ["frame", "tuning", "llvm"].map(|kind| self.only_record(kind));
+        let others = [&frame, &tuning, &llvm].into_iter().flatten();
+        match (
+            &conventions[..],
+            &frame,
+            conventions.iter().chain(others).next(),
+        ) {
+            ([_, ..], Some(frame), _) => {
+                self.abi_records(&conventions, frame, [tuning.as_ref(), llvm.as_ref()])
+            }
+            (.., Some(alone)) => {
+                self.report
+                    .error(
+                        alone.kind.place,
+                        "the back end needs a `convention` and a `frame` record",
+                    )
+                    .hint("add the one that is missing");
+                None
+            }
+            _ => None,
+        }
+        .unwrap_or_default()
+    }
+
+    fn only_record(&mut self, kind: &str) -> Option<Record> {
+        let records: Vec<_> = self.model.records(kind).cloned().collect();
+        if let [first, second, ..] = &records[..] {
+            self.report
+                .duplicate("record", kind, first.kind.place, second.kind.place);
+        }
+        records.into_iter().next()
+    }
+
+    fn abi_records(
+        &mut self,
+        conventions: &[Record],
+        frame: &Record,
+        [tuning, llvm]: [Option<&Record>; 2],
+    ) -> Option<Abi> {
+        let mut pools = Pools::default();
+        let (rows, shared) = self.conventions(conventions, &mut pools)?;
+        let calls = self.fields(&shared, conventions[0].kind.place, conventions::SHARED);
+        let frame = self.fields(&frame.fields, frame.kind.place, FRAME);
+        let tuning = self.fields(tuning.map_or(&[], |it| &it.fields), calls.place, TUNING);
+        let llvm = self.fields(llvm.map_or(&[], |it| &it.fields), calls.place, LLVM);
+        let no_effect = llvm.list("no_effect").iter();
+        let no_effect = no_effect.filter_map(|it| Some(pools.texts.add(&self.text(it)?)));
+        let mut no_effect: Vec<_> = no_effect.collect();
+        if llvm.get("no_effect").is_none() {
+            // A feature that the description lacks adds instructions, which no rule selects.
+            no_effect.extend(["+*", "-*"].map(|it| pools.texts.add(it)));
+        }
+        let global_spaces = calls.list("global_spaces").iter();
+        let global_spaces = global_spaces.filter_map(|it| self.number(it)).collect();
+        let architecture = self
+            .required(calls, "architecture")
+            .and_then(|it| self.text(it));
+        let kernel = self.text_in(calls, "kernel", "");
+        let [stack_pointer, scratch] = ["stack_pointer", "scratch"].map(|key| {
+            self.required(frame, key)
+                .and_then(|it| self.register_in(it))
+        });
+        // A kernel makes no calls.
+        let [frame_pointer, link, tail] =
+            ["frame_pointer", "link", "tail"].map(|key| match kernel.is_empty() {
+                true => self
+                    .required(frame, key)
+                    .and_then(|it| self.register_in(it)),
+                false => stack_pointer,
+            });
+        let data = Abi {
+            conventions: rows,
+            registers: pools.registers.rows,
+            text: pools.texts.text,
+            max_align: self.alignment_in(calls, "max_align", 8),
+            no_effect,
+            other_cpus: self.cpu_in(llvm, "other_cpus"),
+            annotations: self.text_in(llvm, "annotations", ""),
+            kernel,
+            shared_space: self.number_in(calls, "shared_space", 0),
+            global_spaces,
+            local_space: self.number_in(calls, "local_space", 0),
+            parties: self.registers_in(frame, "parties"),
+            guard: self.text_in(tuning, "guard", ""),
+            unless: self.text_in(tuning, "unless", ""),
+            guarded: self.number_in(tuning, "guarded", 0),
+            invariant: self.forms_in(tuning, "invariant"),
+            stack_align: self.alignment_in(frame, "align", 8).max(8),
+            linked_bytes: self.number_in(frame, "linked_bytes", 0),
+            first_step: self.number_in(frame, "first_step", 256),
+            allocate: self.registers_in(frame, "allocate"),
+            code_align: self.alignment_in(tuning, "code_align", 4),
+            near: self.number_in(tuning, "near", 256),
+            constant_bits: self.number_in(tuning, "constant_bits", 64),
+            jump_reach: self.number_in(tuning, "jump_reach", 0),
+            branch_for_select: self.flag(tuning, "branch_for_select"),
+            branch_for_logic: self.flag(tuning, "branch_for_logic"),
+            constants_before_branches: self.flag(tuning, "constants_before_branches"),
+            frameless_leaves: self.flag(tuning, "frameless_leaves"),
+            opposites: self.pairs_in(tuning, "opposites"),
+            forwarded: self.pairs_in(tuning, "forwarded"),
+            architecture: architecture?,
+            stack_pointer: stack_pointer?,
+            frame_pointer: frame_pointer?,
+            link: link?,
+            scratch: scratch?,
+            tail: tail?,
+        };
+        self.check_roles(&data, frame);
+        Some(data)
+    }
+
+    /// Refuses registers with two jobs that would destroy each other's values.
+    fn check_roles(&mut self, data: &Abi, frame: Fields<'_>) {
+        let listed = |register, list: fn(&ConventionRow) -> Span| {
+            let mut lists = data.conventions.iter().map(list);
+            lists.any(|list| list.of(&data.registers).contains(register))
+        };
+        let carried = |it| listed(it, |row| row.arguments) || listed(it, |row| row.results);
+        let preserved = |it| listed(it, |row| row.preserved);
+        let checks = [
+            (
+                "stack_pointer",
+                data.allocate.contains(&data.stack_pointer),
+                "allocated",
+            ),
+            ("link", data.allocate.contains(&data.link), "allocated"),
+            (
+                "scratch",
+                data.allocate.contains(&data.scratch),
+                "allocated",
+            ),
+            ("scratch", preserved(&data.scratch), "preserved"),
+            ("scratch", carried(&data.scratch), "an argument or result"),
+            ("tail", preserved(&data.tail), "preserved"),
+            ("tail", carried(&data.tail), "an argument or result"),
+            ("tail", data.tail == data.scratch, "the scratch register"),
+        ];
+        for (key, _, job) in checks.into_iter().filter(|check| check.1) {
+            self.report
+                .error(
+                    frame.get(key).map_or(frame.place, Datum::place),
+                    format!("`{key}` cannot also be {job}"),
+                )
+                .hint("choose another register");
+        }
+    }
+
+    fn register_in(&mut self, datum: &Datum) -> Option<Register> {
+        self.expr(datum).and_then(|expr| self.register(expr))
+    }
+
+    fn registers_in(&mut self, fields: Fields<'_>, key: &str) -> Vec<Register> {
+        fields
+            .list(key)
+            .iter()
+            .filter_map(|datum| self.register_in(datum))
+            .collect()
+    }
+
+    fn text_in(&mut self, fields: Fields<'_>, key: &str, default: &str) -> String {
+        fields
+            .get(key)
+            .and_then(|it| self.text(it))
+            .unwrap_or(default.into())
+    }
+
+    /// The name of a CPU of the description; `""` if the key is missing.
+    fn cpu_in(&mut self, fields: Fields<'_>, key: &str) -> String {
+        let Some(name) = fields.get(key).and_then(|it| self.name(it)) else {
+            return String::new();
+        };
+        let cpus = &self.model.features.cpus;
+        if !cpus.contains_key(&name.text) {
+            let known = cpus.keys().map(String::as_str);
+            self.report.unknown(name.place, "CPU", &name.text, known);
+        }
+        name.text
+    }
+
+    fn forms_in(&mut self, fields: Fields<'_>, key: &str) -> Vec<FormId> {
+        let forms = fields.list(key).iter();
+        forms
+            .filter_map(|it| self.name(it).and_then(|name| self.form_named(&name)))
+            .collect()
+    }
+
+    fn number_in(&mut self, fields: Fields<'_>, key: &str, default: u32) -> u32 {
+        fields
+            .get(key)
+            .and_then(|datum| self.number::<u16>(datum))
+            .map_or(default, u32::from)
+    }
+
+    fn alignment_in(&mut self, fields: Fields<'_>, key: &str, default: u32) -> u32 {
+        let bytes = self.number_in(fields, key, default);
+        if bytes.is_power_of_two() {
+            return bytes;
+        }
+        let place = fields.get(key).map_or(fields.place, Datum::place);
+        self.expected(place, "a power of two", "16")
+            .unwrap_or(default)
+    }
+
+    /// Pairs of forms, which have to take as many operands as each other.
+    fn pairs_in(&mut self, fields: Fields<'_>, key: &str) -> Vec<(FormId, FormId)> {
+        let pairs = fields.list(key).iter().filter_map(|pair| {
+            let [first, second] = pair.items() else {
+                return self.expected(pair.place(), "two instructions", "[BEQ, BNE]");
+            };
+            let [first, second] =
+                [first, second].map(|it| self.name(it).and_then(|name| self.form_named(&name)));
+            let (first, second) = first.zip(second)?;
+            if self.model.form(first).operands.len() != self.model.form(second).operands.len() {
+                return self.expected(
+                    pair.place(),
+                    "instructions with the same operands",
+                    "[BEQ, BNE]",
+                );
+            }
+            Some((first, second))
+        });
+        pairs.collect()
+    }
+}

@@ -1,0 +1,238 @@
+//! Gives each alias the facts of what it means, as far as they hold whatever its operands are: how
+//! it uses each operand, its implicit registers and its attributes. The runtime works out the rest
+//! for each instance.
+
+use isagen_runtime::form::{Access, ClassKind};
+use isagen_runtime::program::{Inputs, Program, evaluate};
+use isagen_runtime::rewrite::{Argument, MAX_DEPTH, Source};
+use isagen_runtime::{AttributeId, Register, set_bits};
+
+use crate::model::programs::Programs;
+use crate::model::{Form, Meaning, Model};
+
+/// Registers: a bit for each operand, and those that are not operands.
+#[derive(Clone, Default, PartialEq)]
+struct Registers {
+    operands: u32,
+    implicit: Vec<Register>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct Facts {
+    reads: Registers,
+    writes: Registers,
+    produces: u32,
+    /// An expression for each attribute, or `None` if it depends on the operands of an alias.
+    attributes: Vec<Option<Program>>,
+}
+
+impl Registers {
+    fn add(&mut self, other: Self, but: &Self) {
+        self.operands |= other.operands & !but.operands;
+        for register in other.implicit {
+            if !self.implicit.contains(&register) && !but.implicit.contains(&register) {
+                self.implicit.push(register);
+            }
+        }
+    }
+
+    /// Joins two meanings. An operand is used if either uses it, and an implicit register if both do.
+    fn join(&mut self, other: &Self) {
+        self.operands |= other.operands;
+        self.implicit.retain(|it| other.implicit.contains(it));
+    }
+}
+
+impl Facts {
+    fn stated(form: &Form) -> Self {
+        let used = |unused: Access, implicit: &[Register]| Registers {
+            operands: (form.operands.iter().enumerate())
+                .map(|(index, it)| u32::from(it.access != unused) << index)
+                .sum(),
+            implicit: implicit.to_vec(),
+        };
+        Self {
+            reads: used(Access::Out, &form.reads),
+            writes: used(Access::In, &form.writes),
+            produces: form.produces.iter().fold(0, |all, it| all | 1 << it),
+            attributes: form.attributes.iter().copied().map(Some).collect(),
+        }
+    }
+
+    fn join(mut self, other: Self) -> Self {
+        self.reads.join(&other.reads);
+        self.writes.join(&other.writes);
+        self.produces &= other.produces;
+        for (own, other) in self.attributes.iter_mut().zip(other.attributes) {
+            *own = own.filter(|_| *own == other);
+        }
+        self
+    }
+}
+
+pub(super) fn inherit_facts(model: &mut Model) {
+    let mut programs = std::mem::take(&mut model.programs);
+    let is_alias = |form: &Form| form.encoding.is_none();
+    let stated = |form| (!is_alias(form)).then(|| Facts::stated(form));
+    let mut known: Vec<_> = model.forms.iter().map(stated).collect();
+    // Aliases name one another, and themselves. Each round takes in the meanings one level deeper.
+    for _ in 0..MAX_DEPTH {
+        let aliases = model.forms.iter().enumerate().filter(|it| is_alias(it.1));
+        let changed = Vec::from_iter(aliases.filter_map(|(index, form)| {
+            let of_meaning = |meaning| meant(model, &mut programs, &known, form, meaning);
+            let facts = form
+                .meanings
+                .iter()
+                .filter_map(of_meaning)
+                .reduce(Facts::join);
+            (facts != known[index]).then_some((index, facts))
+        }));
+        if changed.is_empty() {
+            break;
+        }
+        changed.into_iter().for_each(|it| known[it.0] = it.1);
+    }
+    let forms = model.forms.iter_mut().zip(known);
+    for (form, facts) in forms.filter(|it| is_alias(it.0)) {
+        give(form, facts.unwrap_or_default(), &programs);
+    }
+    model.programs = programs;
+}
+
+/// The facts of one `meaning` of `alias`, if those of all the forms that it names are `known`.
+fn meant(
+    model: &Model,
+    programs: &mut Programs,
+    known: &[Option<Facts>],
+    alias: &Form,
+    meaning: &Meaning,
+) -> Option<Facts> {
+    let mut facts = Facts {
+        attributes: vec![Some(programs.number(0)); alias.attributes.len()],
+        ..Facts::default()
+    };
+    // What was written for certain, so that a later instruction does not read the old value.
+    let mut overwritten = Registers::default();
+    let in_order = !model.records.iter().any(|it| it.kind.text == "packet");
+    for (id, arguments) in &meaning.calls {
+        let (callee, own) = (model.form(*id), known[id.index()].as_ref()?);
+        let passed = |used| passed(model, programs, (alias, callee), arguments, used);
+        let (reads, writes) = (passed(&own.reads), passed(&own.writes));
+        facts.reads.add(reads, &overwritten);
+        facts.writes.add(writes, &Registers::default());
+        let flow = facts.attributes[AttributeId::FLOW.index()];
+        if in_order && flow.and_then(|it| programs.literal(it)) == Some(0) {
+            overwritten = facts.writes.clone();
+        }
+        let produced = set_bits(own.produces).map(|index| &arguments[index]);
+        for argument in produced.filter(|it| it.source == Source::Operand) {
+            facts.produces |= 1 << argument.value;
+        }
+        let attributes = facts.attributes.iter_mut().zip(&own.attributes);
+        for (id, (so_far, next)) in (0..).map(AttributeId).zip(attributes) {
+            let next = next.and_then(|it| without_operands(programs, it, arguments));
+            *so_far = so_far.zip(next).and_then(|(first, second)| {
+                match (programs.literal(first), programs.literal(second)) {
+                    (Some(0), _) => Some(second),
+                    (a, b) => Some(programs.number(id.of_sequence(a?, b?))),
+                }
+            });
+        }
+    }
+    Some(facts)
+}
+
+/// The registers of `alias` that stand for those that `callee` has `used`.
+fn passed(
+    model: &Model,
+    programs: &Programs,
+    (alias, callee): (&Form, &Form),
+    arguments: &[Argument],
+    used: &Registers,
+) -> Registers {
+    let is_register = |form: &Form, operand: usize| {
+        model.class(form.operands[operand].class).kind == ClassKind::Registers
+    };
+    let mut own = Registers {
+        operands: 0,
+        implicit: used.implicit.clone(),
+    };
+    for operand in set_bits(used.operands).filter(|&it| is_register(callee, it)) {
+        let Argument { source, value, .. } = arguments[operand];
+        let operands = match source {
+            Source::Operand => 1 << value,
+            Source::Computed => programs.reads(Program(value as u32)).operands,
+            Source::Constant | Source::Omitted => {
+                let register = model.registers.get(value as usize);
+                let varies = register.is_some_and(|it| it.constant.is_none());
+                own.implicit
+                    .extend(varies.then_some(Register(value as u16)));
+                0
+            }
+            Source::Here => 0,
+        };
+        let registers = set_bits(operands).filter(|&it| is_register(alias, it));
+        own.operands |= registers.map(|it| 1 << it).sum::<u32>();
+    }
+    own
+}
+
+/// `program` for a call with `arguments`, if it needs none of them but the constant ones.
+fn without_operands(
+    programs: &mut Programs,
+    program: Program,
+    arguments: &[Argument],
+) -> Option<Program> {
+    if programs.literal(program).is_some() {
+        return Some(program);
+    }
+    let reads = programs.reads(program);
+    if reads.operands == 0 || reads.features {
+        return (reads.operands == 0).then_some(program);
+    }
+    let varies = |it: &Argument| !matches!(it.source, Source::Constant | Source::Omitted);
+    let inputs = Inputs {
+        features: 0,
+        operands: &Vec::from_iter(arguments.iter().map(|it| it.value)),
+        symbolic: (arguments.iter().enumerate())
+            .map(|(index, it)| u32::from(varies(it)) << index)
+            .sum(),
+    };
+    // `symbolic(x)` would take an operand that only varies for a symbol.
+    let as_numbers = Inputs {
+        symbolic: 0,
+        ..inputs
+    };
+    let value = evaluate(&programs.nodes, program, inputs).ok()?;
+    (evaluate(&programs.nodes, program, as_numbers) == Ok(value)).then(|| programs.number(value))
+}
+
+/// Adds `facts` to what `alias` states itself.
+fn give(alias: &mut Form, facts: Facts, programs: &Programs) {
+    let (reads, writes) = (facts.reads.operands, facts.writes.operands);
+    for (index, operand) in alias.operands.iter_mut().enumerate() {
+        operand.access = match (reads >> index & 1, writes >> index & 1) {
+            (0, 0) => operand.access,
+            (_, 0) => Access::In,
+            (0, _) => Access::Out,
+            _ => Access::InOut,
+        };
+    }
+    let produces = set_bits(facts.produces).map(|it| it as u8);
+    add_new(&mut alias.produces, produces);
+    add_new(&mut alias.reads, facts.reads.implicit);
+    add_new(&mut alias.writes, facts.writes.implicit);
+    for (own, meant) in alias.attributes.iter_mut().zip(facts.attributes) {
+        if let (Some(0), Some(meant)) = (programs.literal(*own), meant) {
+            *own = meant;
+        }
+    }
+}
+
+fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}

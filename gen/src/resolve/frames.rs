@@ -1,0 +1,175 @@
+//! The names that a form's statements see: a frame for the instruction and one for each use of an
+//! operand definition.
+
+use std::cell::Cell;
+
+use isagen_runtime::form::Access;
+
+use super::expression::{Local, Scope};
+use crate::model::Operand;
+use crate::syntax::tree::{Expr, ExprKind, Name, Path, Piece, Statement, StatementKind, Value};
+
+/// What a name is bound to.
+pub(super) struct Binding<'t> {
+    pub name: &'t Name,
+    pub value: &'t Value,
+    /// For a parameter, the frame of its argument. Other bindings are read where they are used.
+    pub home: Option<usize>,
+    pub used: Cell<bool>,
+}
+
+/// The instruction, or one use of an operand definition.
+#[derive(Default)]
+pub(super) struct Frame<'t> {
+    pub parent: Option<usize>,
+    /// What the names of its operands start with.
+    pub prefix: String,
+    /// The word's bits that its own positions count within, low first.
+    pub window: Option<Vec<u8>>,
+    pub access: Option<Access>,
+    /// Those that come later win.
+    pub bindings: Vec<Binding<'t>>,
+    pub bodies: Vec<&'t [Statement]>,
+}
+
+/// The frames and operands of one form.
+#[derive(Default)]
+pub(super) struct Frames<'t> {
+    /// The instruction's name.
+    pub place: crate::syntax::source::Place,
+    pub frames: Vec<Frame<'t>>,
+    pub operands: Vec<Operand>,
+}
+
+impl<'t> Frames<'t> {
+    /// Adds `frame`, with the bindings of its bodies after any that it has.
+    pub fn push(&mut self, mut frame: Frame<'t>) -> usize {
+        for statement in frame.bodies.iter().copied().flatten() {
+            if let StatementKind::Binding(name, value) = &statement.kind {
+                frame.bindings.push(Binding {
+                    name,
+                    value,
+                    home: None,
+                    used: Cell::new(false),
+                });
+            }
+        }
+        self.frames.push(frame);
+        self.frames.len() - 1
+    }
+
+    /// `frame` and those around it, innermost first.
+    fn outwards(&self, frame: usize) -> impl Iterator<Item = &Frame<'t>> {
+        std::iter::successors(Some(&self.frames[frame]), |it| {
+            Some(&self.frames[it.parent?])
+        })
+    }
+
+    /// Every statement with its frame, in the order in which later ones win.
+    pub fn statements(&self) -> impl Iterator<Item = (usize, &'t Statement)> {
+        self.frames.iter().enumerate().flat_map(|(index, frame)| {
+            frame
+                .bodies
+                .iter()
+                .copied()
+                .flatten()
+                .map(move |statement| (index, statement))
+        })
+    }
+
+    /// What `name` is bound to in `frame`, and the frame to read that in.
+    pub fn binding(&self, name: &str, frame: usize) -> Option<(&'t Value, usize)> {
+        let all = self.outwards(frame).flat_map(|it| it.bindings.iter().rev());
+        let mut named = all
+            .filter(|binding| binding.name.text == name)
+            .inspect(|it| it.used.set(true));
+        let found = named.next()?;
+        // A default that a member overrides has done its job.
+        named.for_each(drop);
+        Some((found.value, found.home.unwrap_or(frame)))
+    }
+
+    /// The same, through bindings that are only `$other`.
+    pub fn resolved(&self, name: &str, frame: usize) -> Option<(&'t Value, usize)> {
+        let mut found = self.binding(name, frame)?;
+        for _ in 0..crate::syntax::MAX_NESTING {
+            match found.0 {
+                Value::Expr(Expr {
+                    kind: ExprKind::Path(path),
+                    ..
+                }) if path.dollar && path.names.len() == 1 => {
+                    match self.binding(&path.names[0].text, found.1) {
+                        Some(next) => found = next,
+                        None => break,
+                    }
+                }
+                _ => break,
+            }
+        }
+        Some(found)
+    }
+
+    /// The names of the bindings that `frame` sees.
+    pub fn binding_names(&self, frame: usize) -> Vec<&'t str> {
+        let all = self.outwards(frame).flat_map(|it| &it.bindings);
+        let mut names: Vec<_> = all.map(|binding| binding.name.text.as_str()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// The place of each binding, and whether this form used it.
+    pub fn uses(&self) -> impl Iterator<Item = (&'t Name, bool)> {
+        let all = self.frames.iter().flat_map(|frame| &frame.bindings);
+        all.filter(|binding| binding.home.is_none())
+            .map(|binding| (binding.name, binding.used.get()))
+    }
+
+    /// The index of the operand that `name` is in `frame`.
+    pub fn operand(&self, name: &str, frame: usize) -> Option<usize> {
+        self.outwards(frame).find_map(|frame| {
+            self.operands
+                .iter()
+                .position(|it| it.name.strip_prefix(&frame.prefix) == Some(name))
+        })
+    }
+}
+
+impl Scope for Frames<'_> {
+    fn find(&self, path: &Path, frame: usize) -> Option<Local<'_>> {
+        let mut name = String::new();
+        for (used, part) in path.names.iter().enumerate().filter(|_| !path.dollar) {
+            name.extend([if used == 0 { "" } else { "." }, &part.text]);
+            if let Some(index) = self.operand(&name, frame) {
+                return Some(Local::Operand(
+                    index,
+                    Some(self.operands[index].class),
+                    used + 1,
+                ));
+            }
+        }
+        match self.resolved(&path.names[0].text, frame)? {
+            (Value::Expr(expr), home) => Some(Local::Expr(expr, home)),
+            (Value::Template(template), _) => {
+                let texts = template.pieces.iter().map(|piece| match piece {
+                    Piece::Text(text) => Some(text.text.as_str()),
+                    _ => None,
+                });
+                texts.collect::<Option<_>>().map(Local::Text)
+            }
+            (Value::Positions(_), _) => None,
+        }
+    }
+
+    fn names(&self, frame: usize) -> Vec<String> {
+        let operands = self.outwards(frame).flat_map(|frame| {
+            self.operands
+                .iter()
+                .filter_map(|operand| operand.name.strip_prefix(&frame.prefix))
+        });
+        operands
+            .chain(self.binding_names(frame))
+            .map(str::to_owned)
+            .collect()
+    }
+}

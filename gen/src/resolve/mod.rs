@@ -1,0 +1,150 @@
+//! Syntax tree to model. Each stage resolves one kind of definition and reports what it cannot.
+
+mod abi;
+mod aliases;
+mod bits;
+mod classes;
+mod declarations;
+pub mod expression;
+mod forms;
+mod frames;
+mod groups;
+mod meanings;
+mod object;
+mod operands;
+mod packet;
+mod positions;
+pub mod record;
+mod registers;
+mod select;
+mod settings;
+mod spellings;
+mod statements;
+mod template;
+
+use rustc_hash::FxHashSet;
+
+use crate::model::Model;
+use crate::syntax::diagnostic::Report;
+use crate::syntax::source::{Place, Sources};
+use crate::syntax::tree::{Definitions, Name};
+
+/// The kinds of record that something reads.
+const RECORDS: &[&str] = &[
+    "isa",
+    "convention",
+    "frame",
+    "tuning",
+    "llvm",
+    "packet",
+    "spelling",
+];
+
+/// A model in the making, and where its errors go. A method that gives `None` has reported why.
+pub struct Lowering<'a> {
+    /// The model so far.
+    pub model: &'a mut Model,
+    /// The diagnostics so far.
+    pub report: &'a mut Report,
+    /// Classes and instructions whose definitions have errors, so that uses do not add more.
+    failed: FxHashSet<String>,
+    expansions: usize,
+}
+
+impl<'a> Lowering<'a> {
+    /// Goes on with `model`.
+    pub fn new(model: &'a mut Model, report: &'a mut Report) -> Self {
+        Self {
+            model,
+            report,
+            failed: FxHashSet::default(),
+            expansions: 0,
+        }
+    }
+
+    /// `items` in the order of their names, without those that repeat one.
+    pub fn sorted<'t, T>(
+        &mut self,
+        what: &str,
+        items: impl IntoIterator<Item = &'t T>,
+        name: impl Fn(&T) -> &Name,
+    ) -> Vec<&'t T> {
+        let mut items: Vec<_> = items.into_iter().collect();
+        items.sort_by(|a, b| name(a).text.cmp(&name(b).text));
+        items.dedup_by(|later, first| {
+            let (later, first) = (name(later), name(first));
+            if later.text == first.text {
+                self.report
+                    .duplicate(what, &first.text, first.place, later.place);
+            }
+            later.text == first.text
+        });
+        items
+    }
+}
+
+/// Resolves `definitions`. The model is whole only if no error was reported.
+pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut Report) -> Model {
+    let mut model = Model {
+        records: definitions.records.clone(),
+        examples: definitions.examples.clone(),
+        ..Model::default()
+    };
+    model.records.sort_by_cached_key(|record| {
+        let name = record.name.as_ref().map(|name| name.text.clone());
+        let keys = record
+            .fields
+            .iter()
+            .flat_map(|it| [it.key.place, it.value.place()]);
+        let content = record.when.iter().map(|when| when.place).chain(keys);
+        let content: Vec<_> = content.map(|place| sources.text(place)).collect();
+        (record.kind.text.clone(), name, content)
+    });
+
+    let mut lowering = Lowering::new(&mut model, report);
+    lowering.features(definitions);
+    lowering.attributes(definitions);
+    lowering.class_names(definitions);
+    lowering.registers(definitions);
+    lowering.enums(definitions);
+    lowering.functions(definitions);
+    lowering.settings(sources, definitions);
+    lowering.immediates(definitions);
+    lowering.forms(definitions);
+    aliases::inherit_facts(lowering.model);
+    lowering.spelling_records();
+    lowering.model.rules =
+        crate::model::select::Rules::lower(&mut lowering, &definitions.selection);
+    lowering.model.packets = lowering.packets();
+    lowering.model.objects = crate::model::object::Objects::lower(&mut lowering);
+    lowering.model.abi = lowering.abi();
+    for record in &definitions.records {
+        let kinds = RECORDS.iter().chain(object::RECORDS);
+        if !kinds.clone().any(|kind| *kind == record.kind.text) {
+            let keywords = [
+                "inst", "alias", "group", "space", "operand", "enum", "feature",
+            ];
+            let known = kinds.copied().chain(keywords);
+            lowering.report.unknown(
+                record.kind.place,
+                "kind of definition",
+                &record.kind.text,
+                known,
+            );
+        }
+    }
+    model
+}
+
+impl Lowering<'_> {
+    /// Reports a mistake, and gives up on what has it.
+    pub(crate) fn refuse<T>(
+        &mut self,
+        place: Place,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Option<T> {
+        self.report.error(place, message).hint(hint);
+        None
+    }
+}

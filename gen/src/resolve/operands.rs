@@ -1,0 +1,160 @@
+//! Finishes a form's operands once all are known: their spans, defaults and what they follow from.
+
+use indexmap::IndexSet;
+use isagen_runtime::form::ClassKind;
+use isagen_runtime::program::{Inputs, Op, Program, evaluate};
+use isagen_runtime::{ClassId, MAX_OPERANDS};
+
+use super::Lowering;
+use super::expression::Site;
+use super::template::Expansion;
+use crate::model::{Class, Entry, Operand};
+use crate::syntax::source::Place;
+
+impl Lowering<'_> {
+    /// Compiles the operands' spans and defaults, once their bits are known. Gives the condition
+    /// that ties each operand to the one that it follows from.
+    pub(super) fn finish_operands(
+        &mut self,
+        form: &mut Expansion<'_, '_>,
+        is_alias: bool,
+    ) -> Option<Program> {
+        let mut ties = Program::TRUE;
+        for (index, written) in form.written.iter().enumerate() {
+            let mut operand = form.scope.operands[index].clone();
+            let site = Site::new(&form.scope, written.frame);
+            if let Some(span) = written.span {
+                let span = self.compile(span, site)?.program;
+                operand.span = self
+                    .model
+                    .programs
+                    .constant(span)
+                    .map_or(span, |it| self.model.programs.number(it));
+            }
+            let class = self.model.class(operand.class);
+            operand.default = class
+                .value_named("")
+                .filter(|_| class.kind == ClassKind::Enum);
+            if let Some(expr) = written.default {
+                let program = self.compile(expr, site.of(Some(operand.class)))?.program;
+                if let Some(value) = self.model.programs.constant(program) {
+                    operand.default = Some(value);
+                    operand.fixed = operand.bits.is_empty() && !(is_alias && written.optional);
+                    self.check_value(operand.class, value, expr.place)?;
+                } else {
+                    self.follow(&mut operand, &form.scope.operands, program, expr.place)?;
+                    let programs = &mut self.model.programs;
+                    let own = programs.operand(index);
+                    let same = programs.binary(Op::Equal, own, program);
+                    ties = programs.and(ties, same);
+                }
+            }
+            if written.optional && operand.default.is_none() {
+                self.report
+                    .error(
+                        operand.place,
+                        "an operand in an optional part needs a default",
+                    )
+                    .hint("write it as in `{p: P = PT}`");
+                return None;
+            }
+            form.scope.operands[index] = operand;
+        }
+        Some(ties)
+    }
+
+    /// Refuses a constant that a class of registers or names does not hold, or that is out of range.
+    pub(super) fn check_value(&mut self, class: ClassId, value: i64, place: Place) -> Option<()> {
+        let class = self.model.class(class);
+        let (min, max) = class.range();
+        let is_loose =
+            class.mapping.is_some() || class.wraps || !class.mark.is_empty() || min > max;
+        let hint = match class.is_named() {
+            true if !class.holds(value) => format!("expected {}", class.called),
+            false if !is_loose && !(min..=max).contains(&value) => format!("it has {min} to {max}"),
+            _ => return Some(()),
+        };
+        self.report
+            .error(place, format!("`{}` does not have this value", class.name))
+            .hint(hint);
+        None
+    }
+
+    /// Makes `operand` a second reading of the bits of the one operand that `program` reads.
+    fn follow(
+        &mut self,
+        operand: &mut Operand,
+        operands: &[Operand],
+        program: Program,
+        place: Place,
+    ) -> Option<()> {
+        let reads = self.model.programs.reads(program).operands;
+        let index = reads.trailing_zeros() as usize;
+        let source = operands
+            .get(index)
+            .filter(|it| self.model.class(it.class).is_named() && it.follows.is_none());
+        let class = self.model.class(operand.class);
+        let is_plain = reads.is_power_of_two() && operand.bits.is_empty();
+        let Some(source) = source.filter(|_| is_plain && class.is_named()) else {
+            let what = "a constant, or a register that follows from one other register";
+            return self.expected(place, what, "{e: R = R(code(u) + 1)}");
+        };
+        let from = &self.model.class(source.class).name;
+        let name = format!("{}_from_{from}_{}", class.name, program.0);
+        operand.class = match self.model.classes.get_index_of(&name) {
+            Some(known) => ClassId(known as u16),
+            None => {
+                let base = class.clone();
+                let derived = Class {
+                    name,
+                    entries: self
+                        .following_entries(source.class, &base, program, place)?
+                        .into(),
+                    base: Some(operand.class),
+                    place: None,
+                    ..base
+                };
+                self.add_class(derived)
+            }
+        };
+        (operand.bits, operand.follows) = (source.bits.clone(), Some(index as u8));
+        Some(())
+    }
+
+    /// For each entry of `source`, with its code, the entries of `class` that `program` makes of it.
+    /// There can be several, for different features.
+    fn following_entries(
+        &mut self,
+        source: ClassId,
+        class: &Class,
+        program: Program,
+        place: Place,
+    ) -> Option<Vec<Entry>> {
+        let conditions: IndexSet<_> = class.entries.iter().map(|it| it.needs).collect();
+        let mut entries = Vec::new();
+        for entry in self.model.class(source).entries.clone().iter() {
+            for &condition in &conditions {
+                let both = self.model.features.both(entry.needs, condition);
+                let Some(features) = both.0.first().map(|term| term.on) else {
+                    continue;
+                };
+                let operands = &[entry.value.into(); MAX_OPERANDS];
+                let inputs = Inputs {
+                    features,
+                    operands,
+                    symbolic: 0,
+                };
+                let value = evaluate(&self.model.programs.nodes, program, inputs);
+                let is_it = |it: &&Entry| it.needs == condition && Ok(it.value.into()) == value;
+                if let Some(found) = class.entries.iter().find(is_it) {
+                    entries.push(Entry {
+                        code: entry.code,
+                        needs: self.model.features.intern(both, place, self.report)?,
+                        ..found.clone()
+                    });
+                }
+            }
+        }
+        Some(entries)
+    }
+}

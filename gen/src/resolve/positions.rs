@@ -1,0 +1,52 @@
+//! Resolves `@` positions to bits of the word, through bindings and the windows of operand definitions.
+
+use super::Lowering;
+use super::frames::{Frame, Frames};
+use crate::syntax::MAX_NESTING;
+use crate::syntax::source::Place;
+use crate::syntax::tree::{Position, Positions, Value};
+
+impl Lowering<'_> {
+    /// The bits of the word that `positions` name in `frame`, low first.
+    pub(super) fn positions(
+        &mut self,
+        scope: &Frames<'_>,
+        positions: &Positions,
+        frame: usize,
+        depth: usize,
+    ) -> Option<Vec<u8>> {
+        let mut bits = Vec::new();
+        for part in positions.parts.iter().rev() {
+            match part {
+                Position::Range(low, high) => {
+                    for bit in self.bit_range(*low, *high, positions.place)? {
+                        bits.push(self.within(&scope.frames[frame], bit, positions.place)?);
+                    }
+                }
+                Position::Variable(name) => match self.bound(scope, name, frame)? {
+                    (Value::Positions(inner), home) if depth < MAX_NESTING => {
+                        bits.extend(self.positions(scope, inner, home, depth + 1)?);
+                    }
+                    (value, _) => return self.wrong_binding(name, value, "`@` and bit positions"),
+                },
+            }
+            if bits.len() > 128 {
+                return self.expected(positions.place, "at most 128 bits", "@0..127");
+            }
+        }
+        Some(bits)
+    }
+
+    fn within(&mut self, frame: &Frame<'_>, bit: u8, place: Place) -> Option<u8> {
+        let Some(window) = &frame.window else {
+            return Some(bit);
+        };
+        let found = window.get(usize::from(bit)).copied();
+        if found.is_none() {
+            self.report
+                .error(place, format!("bit {bit} is outside the {} bits that this operand is given", window.len()))
+                .hint("where a definition is used with `@`, its own positions count within those, from 0");
+        }
+        found
+    }
+}

@@ -1,0 +1,134 @@
+//! `spelling` records: another way to write a run of tokens, in every template that has the run.
+
+use isagen_runtime::ClassId;
+
+use super::Lowering;
+use crate::model::tokens;
+use crate::model::{Form, Model, Part};
+use crate::syntax::tree::{Datum, Record};
+
+/// A token of a record's `text` or `also`.
+#[derive(PartialEq)]
+enum Token {
+    Text(String),
+    /// Any operand of this class.
+    Operand(ClassId),
+}
+
+impl Lowering<'_> {
+    pub(super) fn spelling_records(&mut self) {
+        let records = self.model.records.iter();
+        let records = Vec::from_iter(records.filter(|it| it.kind.text == "spelling").cloned());
+        if records.is_empty() {
+            return;
+        }
+        let forms = self.model.forms.iter();
+        let templates: Vec<_> = forms.map(|form| split(self.model, &form.syntax)).collect();
+        for record in &records {
+            self.spelling_record(record, &templates);
+        }
+    }
+
+    /// Adds `record` to the forms, whose `templates` have a part for each token.
+    fn spelling_record(&mut self, record: &Record, templates: &[Vec<Part>]) -> Option<()> {
+        if let Some(when) = &record.when {
+            let hint = "remove the condition; each form keeps its own `needs`";
+            return self.refuse(when.place, "a spelling holds on every CPU", hint);
+        }
+        let fields = self.fields(&record.fields, record.kind.place, &["text", "also"]);
+        let data = [self.required(fields, "text"), self.required(fields, "also")];
+        let (text, also) = (self.tokens(data[0]?)?, self.tokens(data[1]?)?);
+        let is_operand = |token: &&Token| matches!(token, Token::Operand(_));
+        if !(text.iter().filter(is_operand)).eq(also.iter().filter(is_operand)) {
+            return self.refuse(
+                data[1]?.place(),
+                "this has other operands than `text`",
+                "name the same classes, in the same order",
+            );
+        }
+        let (ignore_case, mut is_used) = (self.model.settings.ignore_case, false);
+        for (form, template) in self.model.forms.iter_mut().zip(templates) {
+            let respelt = respell(form, template, (&text, &also), ignore_case);
+            is_used |= respelt.is_some();
+            form.spellings.extend(respelt);
+        }
+        if !is_used && self.failed.is_empty() {
+            return self.refuse(
+                data[0]?.place(),
+                "no template has this text",
+                "write it as a template does, with `{Class}` for each operand",
+            );
+        }
+        Some(())
+    }
+
+    fn tokens(&mut self, datum: &Datum) -> Option<Vec<Token>> {
+        let (text, mut tokens) = (self.text(datum)?, Vec::new());
+        let mut rest = text.as_str();
+        loop {
+            let (words, operand) = rest.split_once('{').unwrap_or((rest, ""));
+            let split = tokens::split(&self.model.settings.bytes, words);
+            tokens.extend(split.map(|(word, _)| Token::Text(word.to_owned())));
+            if words.len() == rest.len() {
+                break;
+            }
+            let Some((name, after)) = operand.split_once('}') else {
+                return self.expected(datum.place(), "`}` after the class", "\"({Gpr})\"");
+            };
+            let Some(class) = self.find_class(name) else {
+                let known = self.model.classes.keys().map(String::as_str);
+                self.report.unknown(datum.place(), "class", name, known);
+                return None;
+            };
+            tokens.push(Token::Operand(class));
+            rest = after;
+        }
+        if tokens.is_empty() {
+            return self.expected(datum.place(), "at least one token", "\"({Gpr})\"");
+        }
+        Some(tokens)
+    }
+}
+
+/// `template` with a part for each token of its text.
+fn split(model: &Model, template: &[Part]) -> Vec<Part> {
+    let parts = template.iter().flat_map(|part| match part {
+        Part::Text(text) => tokens::split(&model.settings.bytes, text)
+            .map(|(token, _)| Part::Text(token.to_owned()))
+            .collect(),
+        _ => vec![part.clone()],
+    });
+    parts.collect()
+}
+
+/// `template` with `also` in place of each run that is `text`, if it has any.
+fn respell(
+    form: &Form,
+    template: &[Part],
+    (text, also): (&[Token], &[Token]),
+    ignore_case: bool,
+) -> Option<Vec<Part>> {
+    let is_same = |pair: (&Part, &Token)| match pair {
+        (Part::Text(a), Token::Text(b)) => a == b || ignore_case && a.eq_ignore_ascii_case(b),
+        (Part::Operand(index) | Part::Tie(index), Token::Operand(class)) => {
+            form.operands[usize::from(*index)].class == *class
+        }
+        _ => false,
+    };
+    let find = |parts: &[Part]| {
+        let mut runs = parts.windows(text.len());
+        runs.position(|run| run.iter().zip(text).all(is_same))
+    };
+    let (mut rest, mut parts) = (template, Vec::new());
+    while let Some(start) = find(rest) {
+        let (before, run) = rest[..start + text.len()].split_at(start);
+        let mut operands = run.iter().filter(|it| !matches!(it, Part::Text(_)));
+        parts.extend_from_slice(before);
+        parts.extend(also.iter().filter_map(|token| match token {
+            Token::Text(text) => Some(Part::Text(text.clone())),
+            Token::Operand(_) => operands.next().cloned(),
+        }));
+        rest = &rest[start + text.len()..];
+    }
+    (!parts.is_empty()).then(|| [&parts[..], rest].concat())
+}
