@@ -8,7 +8,7 @@ use isagen_gen::{Description, Options};
 use isagen_hexagon::Hexagon;
 use isagen_riscv::Riscv;
 use isagen_riscv::riscv::{build, class};
-use isagen_runtime::form::{Access, ClassKind};
+use isagen_runtime::form::{Access, ClassKind, Coding};
 use isagen_runtime::program::Op;
 use isagen_runtime::{AttributeId, Flow, Inst, Isa, ModifierId, Register, SpaceId};
 use isagen_runtime::{Symbols, Value};
@@ -206,18 +206,18 @@ fn every_shipped_alias_has_the_facts_of_its_expansion() {
     for (description, derived) in &*TARGETS {
         let (model, mut sampler) = (&description.model, Sampler::new(description, 13));
         for (id, form) in model.forms().filter(|it| it.1.encoding.is_none()) {
-            let mut cpus = description.cpus_for(&model.features.conditions[form.needs.index()]);
-            let every = model
-                .features
+            // A CPU for the alias together with each form that it names, and every named CPU.
+            let (features, calls) = (
+                &model.features,
+                form.meanings.iter().flat_map(|it| &it.calls),
+            );
+            let needs = calls.map(|call| features.both(form.needs, model.form(call.0).needs));
+            let mut cpus = Vec::from_iter(needs.flat_map(|it| description.cpus_for(&it)));
+            let named = features
                 .cpus
                 .keys()
                 .filter_map(|it| Isa::new(*derived, it).ok());
-            cpus.extend(every.map(|it| *it.cpu()));
-            cpus.push(
-                derived
-                    .feature_tables()
-                    .cpu_with(u128::MAX >> (128 - model.features.features.len())),
-            );
+            cpus.extend(named.map(|it| *it.cpu()));
             let mut compared = 0;
             for (round, cpu) in cpus.iter().flat_map(|it| [it; 4]).enumerate() {
                 let (isa, forms) = (Isa::on(*derived, *cpu), derived.form_tables());
@@ -229,7 +229,10 @@ fn every_shipped_alias_has_the_facts_of_its_expansion() {
                     Inst::new(id, &Vec::from_iter(form.operands.iter().map(value)))
                 });
                 for (operand, field) in forms.fields(id).enumerate() {
-                    if round % 4 == 0 && field.kind != ClassKind::Registers {
+                    let is_free = field.coding != Coding::Fixed && !forms.class(field).known;
+                    let is_last = operand + 1 == form.operands.len();
+                    let is_chosen = round % 4 == 0 || round % 4 == 1 && is_last;
+                    if is_chosen && is_free && field.kind != ClassKind::Registers {
                         alias.set(operand, Value::Symbol(1));
                     }
                 }

@@ -34,6 +34,7 @@ fn a_word_has_the_targets_byte_order_and_length() {
     let toy = Description::parse("toy.isa", text, &Options::default()).unwrap();
     let isa = Isa::new(&toy, "").unwrap().erased();
     assert_eq!(hex::read_for(&isa, b"0x010203").unwrap(), [1, 2, 3]);
+    assert!(hex::read_for(&isa, b"0x0102").is_err());
     assert!(
         hex::read(b"0x0102")
             .unwrap_err()

@@ -1,6 +1,6 @@
 //! Bytes as hex text, in memory order.
 
-use isagen_runtime::Isa;
+use isagen_runtime::{Isa, SpaceId};
 
 use crate::error::{Result, fail, quoted};
 
@@ -131,9 +131,11 @@ struct Sizes {
 impl Sizes {
     fn new(isa: Option<&Isa>) -> Self {
         let forms = isa.map_or(&[][..], |isa| isa.forms().forms).iter();
-        let powers_of_two = 1 << 2 | 1 << 4 | 1 << 8 | 1 << 16;
+        let forms = forms.filter(|it| it.space == SpaceId::MAIN);
+        // Tools also show long instructions in parts of these sizes, and short ones in pairs.
+        let usual = 1 << 4 | 1 << 8 | 1 << 16;
         Self {
-            allowed: forms.fold(0, |all, it| all | powers_of_two | 1 << it.width.div_ceil(8)),
+            allowed: forms.fold(0, |all, it| all | usual | 1 << it.width.div_ceil(8)),
             big_endian: isa.is_some_and(|isa| isa.forms().big_endian),
             are_words: None,
         }

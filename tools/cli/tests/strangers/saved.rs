@@ -164,7 +164,7 @@ fn hex_is_read_in_every_spelling() {
         "0x20 0xc4 0xc2 0xc2",
         "0X20,0XC4,0XC2,0XC2,",
         "[0x20, 0xc4, 0xc2, 0xc2]",
-        "0x20c4 0xc2c2",
+        "0xc2c2c420",
     ];
     let scripts = [
         "isagen disasm --isa hexagon -f hex a.hex",
