@@ -456,7 +456,9 @@ impl<'t> Assembler<'t> {
         if section.header.is_zeros() {
             fail!("{} can hold only zeros", quoted(&section.header.name));
         }
-        section.align = section.align.max(if code { align } else { 1 });
+        if code && section.code_features.is_none() {
+            section.align = section.align.max(align);
+        }
         self.mark_contents(code)
     }
 
