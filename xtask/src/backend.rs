@@ -22,24 +22,31 @@ pub fn drivers() -> PathBuf {
 /// clang's flags for scalar IR. Neither compiler's code is left for the linker to shorten.
 pub fn clang_flags(target: Target) -> &'static [&'static str] {
     match target {
-        Target::Riscv64 => &["-fno-vectorize", "-fno-slp-vectorize", "-mno-relax"],
+        Target::Riscv64 | Target::Riscv64Soft => {
+            &["-fno-vectorize", "-fno-slp-vectorize", "-mno-relax"]
+        }
         _ => &["-fno-vectorize", "-fno-slp-vectorize"],
+    }
+}
+
+/// The name that `--isa` takes.
+pub fn isa(target: Target) -> &'static str {
+    if matches!(target, Target::Riscv64 | Target::Riscv64Soft) {
+        "riscv"
+    } else {
+        "hexagon"
     }
 }
 
 /// `isagen compile`, without its files.
 pub fn isagen(program: &Path, target: Target) -> Command {
+    let mut isagen = command!(program, "compile", "--isa", isa(target));
     match target {
-        Target::Riscv64 => command!(program, "compile", "--isa", "riscv"),
-        _ => command!(
-            program,
-            "compile",
-            "--isa",
-            "hexagon",
-            "--cpu",
-            "hexagonv67"
-        ),
-    }
+        Target::Riscv64 => &mut isagen,
+        Target::Riscv64Soft => isagen.args(["--cpu", "rv64imac"]),
+        _ => isagen.args(["--cpu", "hexagonv67"]),
+    };
+    isagen
 }
 
 /// llc at an optimisation level, writing an object, without its files.
@@ -47,6 +54,7 @@ pub fn llc(target: Target, level: &str) -> Command {
     let mut llc = command!("llc-22", level, "-filetype=obj", "-relocation-model=pic");
     match target {
         Target::Riscv64 => llc.args(["-mtriple=riscv64-linux-gnu", "-mattr=+m,+a,+f,+d,+c"]),
+        Target::Riscv64Soft => llc.args(["-mtriple=riscv64-linux-musl", "-mattr=+m,+a,+c"]),
         _ => llc.args([
             "-mtriple=hexagon-unknown-linux-musl",
             "-mcpu=hexagonv67",
@@ -75,8 +83,31 @@ pub fn theirs(target: Target, level: &str, ir: &Path) -> Result<PathBuf> {
     cache::entry(&name, |out| llc.arg(ir).arg("-o").arg(out).run())
 }
 
-/// Runs a program for at most `seconds` of CPU time. Gives its output if it ends well.
-pub fn run(target: Target, executable: &Path, seconds: u32) -> Result<Option<String>> {
+/// llc's object for `ir`, from the cache, with nothing chosen but by the module itself.
+pub fn theirs_as_asked(ir: &Path) -> Result<PathBuf> {
+    let text = fs::read_to_string(ir)?;
+    let model = if text.contains("\"PIC Level\"") {
+        "pic"
+    } else {
+        "static"
+    };
+    cache::entry(&format!("llc/as-asked/{}.o", cache::digest(&text)), |out| {
+        let mut llc = command!(
+            "llc-22",
+            "-O1",
+            "-filetype=obj",
+            "-hexagon-small-data-threshold=0"
+        );
+        llc.args(["-relocation-model", model])
+            .arg(ir)
+            .arg("-o")
+            .arg(out)
+            .run()
+    })
+}
+
+/// qemu, stopped after `seconds` of CPU time. The caller adds its options and the program.
+pub fn limited(target: Target, seconds: u32) -> Command {
     let qemu = target.qemu();
     let mut limited = command!(
         "prlimit",
@@ -84,7 +115,13 @@ pub fn run(target: Target, executable: &Path, seconds: u32) -> Result<Option<Str
         "--core=0",
         qemu.get_program()
     );
-    let output = limited.args(qemu.get_args()).arg(executable).attempt(b"")?;
+    limited.args(qemu.get_args());
+    limited
+}
+
+/// Runs a program for at most `seconds` of CPU time. Gives its output if it ends well.
+pub fn run(target: Target, executable: &Path, seconds: u32) -> Result<Option<String>> {
+    let output = limited(target, seconds).arg(executable).attempt(b"")?;
     Ok(output
         .status
         .success()

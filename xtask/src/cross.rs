@@ -17,6 +17,8 @@ pub enum Target {
     HexagonMusl,
     /// rv64gc Linux with glibc.
     Riscv64,
+    /// rv64imac Linux with musl, which has no float instructions.
+    Riscv64Soft,
 }
 
 impl Target {
@@ -26,6 +28,7 @@ impl Target {
             Self::Hexagon => "hexagon",
             Self::HexagonMusl => "hexagon-musl",
             Self::Riscv64 => "riscv64",
+            Self::Riscv64Soft => "riscv64-soft",
         }
     }
 
@@ -39,11 +42,16 @@ impl Target {
             }
             Self::HexagonMusl => {
                 clang.arg("--target=hexagon-unknown-linux-musl");
-                clang.args(["-mv67", "-G0", "-nostdlibinc"]);
-                let include = packages::zig()?.join("lib/libc/include");
-                for headers in ["hexagon-linux-musl", "generic-musl"] {
-                    clang.arg("-isystem").arg(include.join(headers));
-                }
+                clang.args(["-mv67", "-G0"]);
+                with_musl(&mut clang, "hexagon-linux-musl")?;
+            }
+            Self::Riscv64Soft => {
+                clang.args([
+                    "--target=riscv64-linux-musl",
+                    "-march=rv64imac",
+                    "-mabi=lp64",
+                ]);
+                with_musl(&mut clang, "riscv64-linux-musl")?;
             }
             Self::Riscv64 => {
                 clang.args(["--target=riscv64-linux-gnu", "-march=rv64gc"]);
@@ -52,19 +60,29 @@ impl Target {
         Ok(clang)
     }
 
-    /// Links `objects` statically with the C library. The first link for Hexagon builds musl.
-    pub fn link(self, objects: &[impl AsRef<Path>], executable: &Path) -> Result<()> {
+    /// A compiler driver that links with the C library. The first link with musl builds that.
+    pub fn linker(self) -> Result<Command> {
         let mut linker;
         match self {
             Self::Hexagon | Self::HexagonMusl => {
                 linker = command!(packages::zig()?.join("zig"), "cc");
                 linker.args(["-target", "hexagon-linux-musl", "-mcpu=hexagonv67"]);
             }
+            Self::Riscv64Soft => {
+                linker = command!(packages::zig()?.join("zig"), "cc");
+                linker.args(["-target", "riscv64-linux-musl", "-mcpu=generic_rv64+m+a+c"]);
+            }
             Self::Riscv64 => {
                 linker = self.clang()?;
                 linker.arg("-fuse-ld=lld");
             }
         }
+        Ok(linker)
+    }
+
+    /// Links `objects` statically with the C library.
+    pub fn link(self, objects: &[impl AsRef<Path>], executable: &Path) -> Result<()> {
+        let mut linker = self.linker()?;
         linker.args(objects.iter().map(AsRef::as_ref));
         linker.args(["-static", "-lm", "-o"]).arg(executable).run()
     }
@@ -73,7 +91,17 @@ impl Target {
     pub fn qemu(self) -> Command {
         match self {
             Self::Hexagon | Self::HexagonMusl => command!("qemu-hexagon", "-cpu", "v67"),
-            Self::Riscv64 => command!("qemu-riscv64"),
+            Self::Riscv64 | Self::Riscv64Soft => command!("qemu-riscv64"),
         }
     }
+}
+
+/// Gives clang zig's copy of musl's headers, in place of any others.
+fn with_musl(clang: &mut Command, target: &str) -> Result<()> {
+    let include = packages::zig()?.join("lib/libc/include");
+    clang.arg("-nostdlibinc");
+    for headers in [target, "generic-musl"] {
+        clang.arg("-isystem").arg(include.join(headers));
+    }
+    Ok(())
 }

@@ -1,6 +1,10 @@
 //! Checks of the `backend` area: what `isagen compile` makes runs as llc's code does.
 
+mod flags;
+mod frontends;
+mod linked;
 mod reals;
+mod signatures;
 mod widths;
 
 use std::fs;
@@ -21,6 +25,10 @@ use super::Options;
 pub const CHECKS: &[super::Check] = &[
     ("features", features),
     ("calls", calls),
+    ("signatures", signatures::check),
+    ("flags", flags::check),
+    ("frontends", frontends::check),
+    ("linked", linked::check),
     ("floats", floats),
     ("widths", widths::check),
     ("reals", reals::check),
@@ -45,6 +53,12 @@ fn variants(options: &Options) -> &'static [[&'static str; 2]] {
     &VARIANTS[..if options.quick { 2 } else { VARIANTS.len() }]
 }
 
+/// The targets whose code runs. Building musl for one with no floats takes too long for `--quick`.
+fn targets(options: &Options) -> Vec<Target> {
+    let soft = (!options.quick).then_some(Target::Riscv64Soft);
+    TARGETS.into_iter().chain(soft).collect()
+}
+
 /// clang's IR for a C file, from the cache.
 fn ir(target: Target, source: &Path, flags: &[&str]) -> Result<PathBuf> {
     let mut clang = target.clang()?;
@@ -52,7 +66,10 @@ fn ir(target: Target, source: &Path, flags: &[&str]) -> Result<PathBuf> {
         .args(["-w", "-S", "-emit-llvm"])
         .args(backend::clang_flags(target))
         .args(flags);
-    let key = cache::digest((clang.get_args().collect::<Vec<_>>(), fs::read(source)?));
+    let headers = files(source.parent().unwrap_or(source), ".h")?;
+    let texts = headers.iter().map(|it| &**it).chain([source]).map(fs::read);
+    let texts = texts.collect::<Result<Vec<_>, _>>()?;
+    let key = cache::digest((clang.get_args().collect::<Vec<_>>(), texts));
     let name = format!("ir/{}/{key}/{}.ll", target.name(), stem(source));
     cache::entry(&name, |out| clang.arg(source).arg("-o").arg(out).run())
 }
@@ -136,7 +153,7 @@ fn same_as_llc(
 /// Small programs that each use one corner of C.
 fn features(options: &Options) -> Result<String> {
     let mut tally = Tally::default();
-    for target in TARGETS {
+    for target in targets(options) {
         for source in files(&drivers().join("features"), ".c")? {
             for flags in variants(options) {
                 let what = format!("{} {}", stem(&source), flags.join(" "));

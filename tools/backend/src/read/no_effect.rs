@@ -129,7 +129,8 @@ const MODULE_FLAGS: &[&str] = &[
     // Debug information, which is not written.
     "Dwarf?Version Debug?Info?Version DWARF64 debug-info-assignment-tracking",
     // What each function's attributes and each global's `dso_local` say again.
-    "uwtable frame-pointer *-isa direct-access-external-data SemanticInterposition",
+    "uwtable frame-pointer probe-stack stack-probe-size *-isa direct-access-external-data \
+     SemanticInterposition",
     // Leave to use a small data section, and limits that only other targets have.
     "SmallDataLimit Large?Data?Threshold RtLibUseGOT",
     // Facts of the source language, and notes for passes that have run.

@@ -4,7 +4,6 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use xtask::backend::TARGETS;
 use xtask::cross::Target;
 use xtask::report::Tally;
 
@@ -159,12 +158,9 @@ pub fn check(options: &Options) -> Result<String> {
     let mut tally = Tally::default();
     for float in &FLOATS[..if options.quick { 1 } else { FLOATS.len() }] {
         // Hexagon's C library has no `fp128`.
-        let targets = if float.2 == 128 {
-            &[Target::Riscv64]
-        } else {
-            &TARGETS[..]
-        };
-        same_as_folded(&mut tally, float.0, &module(*float)?, targets)?;
+        let mut targets = super::targets(options);
+        targets.retain(|&it| float.2 < 128 || it != Target::HexagonMusl);
+        same_as_folded(&mut tally, float.0, &module(*float)?, &targets)?;
     }
     tally.finish("float types, each with all its operations")
 }

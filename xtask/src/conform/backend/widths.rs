@@ -179,7 +179,7 @@ pub fn check(options: &Options) -> Result<String> {
     let widths: &[u32] = match options.quick {
         true => &[17, 136],
         false => &[
-            1, 3, 8, 16, 17, 32, 33, 48, 63, 64, 65, 96, 128, 136, 256, 321,
+            1, 3, 8, 16, 17, 32, 33, 48, 63, 64, 65, 96, 128, 136, 256, 321, 600,
         ],
     };
     let mut tally = Tally::default();

@@ -1,10 +1,16 @@
 //! The back end, as far as it can be checked without running its code.
 
+mod atomics;
+mod calls;
+mod frames;
+mod objects;
+mod reading;
+
 use isagen_backend::{Compiler, Error, Format, Machine};
 use isagen_hexagon::{Hexagon, Rules};
 use isagen_riscv::Riscv;
 
-const SAMPLE: &str = include_str!("../../data/backend/sample.ll");
+const SAMPLE: &str = include_str!("../../../data/backend/sample.ll");
 
 /// What `work` gives for RISC-V and for Hexagon.
 fn on_both<T>(mut work: impl FnMut(&mut Compiler) -> T) -> [T; 2] {
@@ -24,21 +30,44 @@ fn on_both<T>(mut work: impl FnMut(&mut Compiler) -> T) -> [T; 2] {
     ]
 }
 
-/// The instructions and labels for each target, on one line.
-fn code(source: &str) -> [String; 2] {
-    on_both(|compiler| {
-        let text = String::from_utf8(
-            compiler
-                .compile(source.as_bytes(), Format::Assembly)
-                .unwrap(),
-        )
-        .unwrap();
-        let lines = text
-            .lines()
-            .filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
-        lines.map(str::trim).collect::<Vec<_>>().join("; ")
-    })
+fn assembly(compiler: &mut Compiler, source: &str) -> String {
+    let text = compiler.compile(source.as_bytes(), Format::Assembly);
+    String::from_utf8(text.unwrap_or_else(|error| panic!("{error}\n{source}"))).unwrap()
 }
+
+/// The instructions of some assembly text, on one line.
+fn instructions(text: &str) -> String {
+    let lines = text.lines();
+    let lines = lines.filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
+    lines.map(str::trim).collect::<Vec<_>>().join("; ")
+}
+
+/// The instructions for each target, on one line.
+fn code(source: &str) -> [String; 2] {
+    on_both(|compiler| instructions(&assembly(compiler, source)))
+}
+
+fn riscv_compiler(cpu: &str) -> Compiler<'static> {
+    Compiler::new(Riscv::cpu(cpu).unwrap().erased()).unwrap()
+}
+
+/// The instructions for RV64GC, on one line.
+fn riscv(source: &str) -> String {
+    instructions(&assembly(&mut riscv_compiler("rv64gc"), source))
+}
+
+/// `source` with module flags, each given as `"name", value`.
+fn with_flags(source: &str, flags: &[&str]) -> String {
+    let list = Vec::from_iter((0..flags.len()).map(|it| format!("!{it}"))).join(", ");
+    let nodes = flags.iter().enumerate();
+    let nodes: String = nodes
+        .map(|(n, flag)| format!("!{n} = !{{i32 1, !{flag}}}\n"))
+        .collect();
+    format!("{source}\n!llvm.module.flags = !{{{list}}}\n{nodes}")
+}
+
+const PIC: &str = r#""PIC Level", i32 2"#;
+const PIE: &str = r#""PIE Level", i32 2"#;
 
 fn refusal(source: &str) -> Error {
     let [riscv, hexagon] = on_both(|compiler| {
@@ -210,7 +239,7 @@ fn the_module_flag_decides_how_addresses_are_made() {
         fixed.contains("%hi(near)") && fixed.contains("%hi(far)"),
         "{fixed}"
     );
-    let [moving, _] = code(&format!("{module}!0 = !{{i32 8, !\"PIC Level\", i32 2}}"));
+    let [moving, _] = code(&with_flags(module, &[PIC, PIE]));
     assert!(
         moving.contains("lla a0, near") && moving.contains("lga a0, far"),
         "{moving}"

@@ -1,0 +1,52 @@
+// A signal's handler unwinds from wherever a function was stopped, prologues and epilogues
+// included. It has to reach the function that holds known values in the preserved registers.
+
+#include "frames.h"
+
+#ifndef OURS
+#include <signal.h>
+#include <stdio.h>
+#include <sys/time.h>
+#include <unwind.h>
+
+static volatile int inside, signals, lost;
+static int nothing(void) { return 0; }
+static void holder(frame_t *frame);
+
+static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *found) {
+    if (_Unwind_GetRegionStart(context) == (_Unwind_Ptr)holder) {
+        *(int *)found = _Unwind_GetGR(context, 9) == 9 && _Unwind_GetGR(context, 27) == 27;
+    }
+    return _URC_NO_REASON;
+}
+
+static void wait_a_moment(void) { setitimer(ITIMER_REAL, &(struct itimerval){{0}, {0, 40}}, 0); }
+
+static void handler(int number) {
+    int found = 0;
+    if (inside) {
+        _Unwind_Backtrace(visit, &found);
+        signals++, lost += !found;
+    }
+    wait_a_moment();
+}
+
+__attribute__((noinline)) static void holder(frame_t *frame) {
+    register long first __asm__("s1") = 9, last __asm__("s11") = 27;
+    __asm__ volatile("" : "+r"(first), "+r"(last) : : "memory");
+    inside = 1;
+    frame(nothing, 3);
+    inside = 0;
+    __asm__ volatile("" : "+r"(first), "+r"(last) : : "memory");
+}
+
+int main(void) {
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler}, 0);
+    wait_a_moment();
+    while (signals < 4000) {
+        for (frame_t *const *frame = frames; *frame; frame++) holder(*frame);
+    }
+    signal(SIGALRM, SIG_IGN);
+    printf("%d lost\n", lost);
+}
+#endif
