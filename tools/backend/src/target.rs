@@ -165,6 +165,12 @@ impl<'t> Target<'t> {
                 "the convention needs registers for three 64-bit arguments and a result".into(),
             );
         }
+        if self.convention.soft_float && !(arguments.floats.is_empty() && results.floats.is_empty())
+        {
+            return Err(
+                "the convention has float registers, and the CPU's profile no floats".into(),
+            );
+        }
         let abi = self.abi;
         let named = [
             abi.stack_pointer,

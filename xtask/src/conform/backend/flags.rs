@@ -40,7 +40,7 @@ const RISCV: &str = "-march=rv64g -march=rv64gc_zba_zbb_zbs -march=rv64imac+-mab
     -march=rv64ic+-mabi=lp64 -march=rva22u64 -march=rv64gc_zicond -mabi=lp64 -mabi=lp64f \
     -march=rv64emac+-mabi=lp64e -mcpu=sifive-u74 -mtune=sifive-7-series -mrelax -msave-restore \
     -mno-strict-align -msmall-data-limit=8+-fno-pic -fno-pic+-mcmodel=medany -fno-pic+-mcmodel=large \
-    -ffixed-x18 -ffixed-x9 -ffixed-x10 -fpatchable-function-entry=4 -fsanitize=shadow-call-stack \
+    -ffixed-x18 -ffixed-x9 -ffixed-x6 -fpatchable-function-entry=4 -fsanitize=shadow-call-stack \
     -fsanitize=address -fcf-protection=return+-march=rv64gc_zicfiss1p0+-menable-experimental-extensions \
     -fstack-protector-all+-mstack-protector-guard=tls+-mstack-protector-guard-reg=tp+-mstack-protector-guard-offset=8";
 
