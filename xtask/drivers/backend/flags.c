@@ -66,3 +66,4 @@ int forward(struct pair *pair) { return choose(pair->first, pair->third); }
 void copy(struct pair *to, const struct pair *from) { *to = *from; }
 void step(int *counter) { counter[1] += 3; __atomic_fetch_add(counter, 1, __ATOMIC_SEQ_CST); }
 int leaf(int a) { return a + 1; }
+int framed(int a) { volatile int cells[4]; cells[a & 3] = a; return cells[1]; }

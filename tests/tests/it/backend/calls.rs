@@ -66,7 +66,7 @@ fn the_abi_flag_decides_which_floats_go_in_float_registers() {
         .unwrap_err();
     assert_eq!(
         error.to_string(),
-        "3:7: the calling convention `lp64d` needs rv64 && d"
+        "3:7: the calling convention `lp64d` needs d and rv64"
     );
 }
 
@@ -138,7 +138,7 @@ fn a_result_of_three_parts_goes_through_memory() {
 fn hexagon_gets_a_library_calls_fp128_through_memory() {
     let [_, hexagon] = code("define fp128 @f(fp128 %a) { %b = frem fp128 %a, %a\nret fp128 %b }");
     assert!(
-        hexagon.contains("call fmodf128") && hexagon.contains("r0 = add(r29,#"),
+        hexagon.contains("call fmodf128") && hexagon.contains("memd(r29+#8) = r5:4"),
         "{hexagon}"
     );
 }

@@ -204,6 +204,6 @@ fn deleting_a_needed_rule_shows_the_tree_that_has_no_cover() {
         .collect();
     assert_eq!(
         messages,
-        ["no rule covers `udiv.i64(value.i64, value.i64)`"; 2]
+        ["no rule covers `udiv.i64(value.i64, value.i64)`"; 3]
     );
 }

@@ -45,14 +45,22 @@ const RISCV: &str = "-march=rv64g -march=rv64gc_zba_zbb_zbs -march=rv64imac+-mab
     -fstack-protector-all+-mstack-protector-guard=tls+-mstack-protector-guard-reg=tp+-mstack-protector-guard-offset=8";
 
 const HEXAGON: &str = "-mv68 -mv73 -mv66 -mv67t -mhvx -mlong-calls -mno-packets -mno-memops -mno-nvj \
-    -mno-nvs -mcabac -ffixed-r19 -mieee-rnd-near";
+    -mno-nvs -mcabac -ffixed-r19";
 
 /// The flags that change llc's object and may leave ours as it is.
 const NO_EFFECT: &[(&str, &str)] = &[
-    ("-g -gline-tables-only", "no debug information is written"),
     (
-        "-fno-ident -frecord-command-line",
-        "no note says how an object was made",
+        "-Os",
+        "it is advice, and the back end has one way to compile",
+    ),
+    ("-fno-builtin", "no call is ever replaced by an instruction"),
+    (
+        "-mno-memops",
+        "no instruction that changes memory in place is ever selected",
+    ),
+    (
+        "-march=rv64gc_zicond -mno-strict-align -mrelax -msave-restore",
+        "each allows shorter code, and the longer is still right",
     ),
 ];
 

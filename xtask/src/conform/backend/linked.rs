@@ -42,6 +42,8 @@ const UNWINDING: &[&str] = &[
     "-O2 -fexceptions -fomit-frame-pointer -fstack-clash-protection",
 ];
 const ANY: &[&str] = &["-O2 -fPIE", "-O0 -fPIC", "-O1 -fno-pic"];
+/// With this, C++ that throws nothing needs no C++ library.
+const STATICS: &str = "-fno-threadsafe-statics";
 const HIGH: &[&str] = &["--image-base=0x180000000"];
 const APART: &[&str] = &["-Tbss=0x380000000"];
 
@@ -93,14 +95,22 @@ pub fn check(options: &Options) -> Result<String> {
         let is_slow = |target: &&Target| (**target, link) == (HexagonMusl, Link::Cxx);
         for &target in targets.iter().filter(|it| !options.quick || !is_slow(it)) {
             for build in &builds[..if options.quick { 1 } else { builds.len() }] {
-                let flags: Vec<_> = build
-                    .split(' ')
-                    .chain(["-fno-threadsafe-statics"])
-                    .collect();
-                let module = ir(target, &source, &[&flags[..], &["-DOURS"]].concat())?;
-                let (other, llc) = (folder.join("other.o"), backend::theirs_as_asked(&module)?);
+                // With exceptions, llc 22 cannot unwind its own frames if it probes them.
+                let plain = match build.contains("-fexceptions") {
+                    true => build.replace(" -fstack-clash-protection", ""),
+                    false => build.to_string(),
+                };
+                let half = |build: &str| {
+                    let flags = Vec::from_iter(build.split(' ').chain([STATICS, "-DOURS"]));
+                    ir(target, &source, &flags)
+                };
+                let (module, llc) = (half(build)?, backend::theirs_as_asked(&half(&plain)?)?);
+                let other = folder.join("other.o");
                 let mut clang = target.clang()?;
-                clang.args(&flags).args(["-w", "-c"]).arg(&source);
+                clang
+                    .args(plain.split(' '))
+                    .args([STATICS, "-w", "-c"])
+                    .arg(&source);
                 clang.arg("-o").arg(&other).run()?;
                 let what = format!("{file} {build} on {}", target.name());
                 let theirs = outcome(target, link, [&other, &llc], &folder)?;
