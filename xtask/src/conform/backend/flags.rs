@@ -49,6 +49,11 @@ const HEXAGON: &str = "-mv68 -mv73 -mv66 -mv67t -mhvx -mlong-calls -mno-packets 
 
 /// The flags that change llc's object and may leave ours as it is.
 const NO_EFFECT: &[(&str, &str)] = &[
+    ("-g -gline-tables-only", "no debug information is written"),
+    (
+        "-fno-ident -frecord-command-line",
+        "no note says how an object was made",
+    ),
     (
         "-Os",
         "it is advice, and the back end has one way to compile",
