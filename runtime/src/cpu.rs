@@ -1,68 +1,13 @@
-//! Features, and the CPUs that are named sets of them.
+//! A CPU: a set of features, and which conditions on features it satisfies.
 
-use core::fmt;
-
-use crate::program::{Inputs, Node, Program, evaluate};
-use crate::{Condition, Span};
-
-/// What choosing a CPU needs.
-#[derive(Clone, Copy, Debug)]
-pub struct FeatureTables<'t> {
-    /// The name after `isa`.
-    pub name: &'t str,
-    /// The Rust that the description asks for, or `""`.
-    pub hook: &'t str,
-    /// The CPU when none is named, or `""`.
-    pub default_cpu: &'t str,
-    /// The bits that branch targets wrap at.
-    pub address_width: Program,
-    /// The features; each has the bit of its position.
-    pub features: &'t [FeatureRow],
-    /// The CPUs.
-    pub cpus: &'t [CpuRow],
-    /// The conditions, by [`Condition`].
-    pub conditions: &'t [ConditionRow],
-    /// The nodes of the expressions above.
-    pub nodes: &'t [Node],
-    /// The pool of names.
-    pub text: &'t str,
-}
-
-/// A feature.
-#[derive(Clone, Copy, Debug)]
-pub struct FeatureRow {
-    /// Its name.
-    pub name: Span,
-    /// Itself and all that it implies.
-    pub implies: u128,
-    /// The condition under which it turns itself on.
-    pub when: Program,
-}
-
-/// A CPU.
-#[derive(Clone, Copy, Debug)]
-pub struct CpuRow {
-    /// Its name.
-    pub name: Span,
-    /// Its features, with all that they imply.
-    pub features: u128,
-}
-
-/// A condition on features.
-#[derive(Clone, Copy, Debug)]
-pub struct ConditionRow {
-    /// How the description spells it.
-    pub text: Span,
-    /// Whether it holds.
-    pub test: Program,
-}
+use crate::id::Condition;
 
 /// A set of features, with every condition of the description worked out for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cpu {
-    features: [u64; 2],
-    conditions: [u64; 4],
-    address_mask: u64,
+    pub(crate) features: [u64; 2],
+    pub(crate) conditions: [u64; 4],
+    pub(crate) address_mask: u64,
 }
 
 impl Cpu {
@@ -94,144 +39,135 @@ impl Cpu {
     }
 }
 
-impl<'t> FeatureTables<'t> {
-    /// The CPU that has these features, those they imply, and those that then turn themselves on.
-    pub fn cpu_with(&self, mut features: u128) -> Cpu {
-        let value = |program, features| {
-            let inputs = Inputs {
-                features,
-                ..Inputs::default()
-            };
-            evaluate(self.nodes, program, inputs).unwrap_or(0)
-        };
-        let mut before = !features;
-        while before != features {
-            before = features;
-            for (bit, feature) in self.features.iter().enumerate() {
-                if before >> bit & 1 == 1 || value(feature.when, before) != 0 {
-                    features |= feature.implies;
+/// A set of features, each named by its position in the description's sorted list.
+#[doc(hidden)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct FeatureSet([u64; Self::CAPACITY / 64]);
+
+impl FeatureSet {
+    /// The most features that a description can declare.
+    pub const CAPACITY: usize = 1024;
+    /// The set of no features.
+    pub const EMPTY: Self = Self([0; Self::CAPACITY / 64]);
+    /// The set of every possible feature.
+    pub const ALL: Self = Self([u64::MAX; Self::CAPACITY / 64]);
+
+    /// The set of only `feature`.
+    pub const fn of(feature: usize) -> Self {
+        Self::listing(&[feature])
+    }
+
+    /// The set of `features`. Generated code calls this to make constants.
+    pub const fn listing(mut features: &[usize]) -> Self {
+        let mut set = Self::EMPTY;
+        while let [first, rest @ ..] = features {
+            set.insert(*first);
+            features = rest;
+        }
+        set
+    }
+
+    /// Whether `feature` is in the set.
+    #[inline]
+    pub const fn contains(&self, feature: usize) -> bool {
+        feature < Self::CAPACITY && self.0[feature / 64] >> (feature % 64) & 1 == 1
+    }
+
+    /// Adds `feature`, which must be less than [`Self::CAPACITY`].
+    #[inline]
+    pub const fn insert(&mut self, feature: usize) {
+        self.0[feature / 64] |= 1 << (feature % 64);
+    }
+
+    /// Whether the set has no features.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        *self == Self::EMPTY
+    }
+
+    /// Whether `other` has every feature of this set.
+    #[inline]
+    pub fn is_subset(&self, other: &Self) -> bool {
+        (*self & !*other).is_empty()
+    }
+
+    /// The features in the set, in ascending order.
+    pub fn iter(&self) -> impl Iterator<Item = usize> + use<> {
+        let (mut words, mut index) = (self.0, 0);
+        core::iter::from_fn(move || {
+            while *words.get(index)? == 0 {
+                index += 1;
+            }
+            let bit = words[index].trailing_zeros() as usize;
+            words[index] &= words[index] - 1;
+            Some(64 * index + bit)
+        })
+    }
+}
+
+/// Implements an operator and its assigning form word by word.
+macro_rules! set_operator {
+    ($Operator:ident::$method:ident, $Assign:ident::$assign:ident, $sign:tt) => {
+        impl core::ops::$Assign for FeatureSet {
+            #[inline]
+            fn $assign(&mut self, other: Self) {
+                let mut index = 0;
+                // An iterator would cost several calls a word in the derive's unoptimised build.
+                while index < Self::CAPACITY / 64 {
+                    self.0[index] $sign other.0[index];
+                    index += 1;
                 }
             }
         }
-        let mut cpu = Cpu::unconditional(features);
-        for (index, condition) in self.conditions.iter().enumerate() {
-            cpu.conditions[index / 64] ^=
-                u64::from(value(condition.test, features) == 0) << (index % 64);
-        }
-        cpu.address_mask >>= 64 - value(self.address_width, features).clamp(1, 64);
-        cpu
-    }
 
-    /// The CPU of this name, which feature names may follow. `""` is the default CPU.
-    pub fn cpu(&self, name: &str) -> Result<Cpu, CpuError<'t>> {
-        let name = if name.is_empty() {
-            self.default_cpu
-        } else {
-            name
-        };
-        let cpus = self.cpus.iter().filter_map(|cpu| {
-            let rest = strip_name(name, cpu.name.text(self.text))?;
-            Some((rest.len(), cpu.features | self.suffix_features(rest)?))
-        });
-        match cpus.min() {
-            Some((_, features)) => Ok(self.cpu_with(features)),
-            None if name.is_empty() => Ok(self.cpu_with(0)),
-            None => Err(CpuError::UnknownCpu(self.cpus, self.text)),
-        }
-    }
+        impl core::ops::$Operator for FeatureSet {
+            type Output = Self;
 
-    fn suffix_features(&self, mut suffix: &str) -> Option<u128> {
-        let mut features = 0;
-        while !suffix.is_empty() {
-            let word = suffix.trim_start_matches('_');
-            let found = self.features.iter().filter_map(|feature| {
-                let rest = strip_name(word, feature.name.text(self.text))?;
-                Some((rest, feature.implies))
-            });
-            let (rest, implied) = found.min_by_key(|(rest, _)| rest.len())?;
-            (suffix, features) = (rest, features | implied);
-        }
-        Some(features)
-    }
-
-    /// `cpu` after changes such as `+a,-b`, applied from left to right.
-    pub fn change(&self, cpu: &Cpu, changes: &str) -> Result<Cpu, CpuError<'t>> {
-        let mut features = cpu.features();
-        let changes = changes.split(',').map(str::trim_ascii).enumerate();
-        for (position, change) in changes.filter(|(_, change)| !change.is_empty()) {
-            let Some(bit) = self.feature(change.trim_start_matches(['+', '-'])) else {
-                return Err(CpuError::UnknownFeature(position, self.features, self.text));
-            };
-            if !change.starts_with('-') {
-                features |= self.features[bit].implies;
-                continue;
-            }
-            for (other, feature) in self.features.iter().enumerate() {
-                features &= !((feature.implies >> bit & 1) << other);
+            #[inline]
+            fn $method(mut self, other: Self) -> Self {
+                self $sign other;
+                self
             }
         }
-        Ok(self.cpu_with(features))
-    }
+    };
+}
 
-    /// The bit of the feature with this name.
-    pub fn feature(&self, name: &str) -> Option<usize> {
-        let is_named = |row: &FeatureRow| strip_name(name, row.name.text(self.text)) == Some("");
-        self.features.iter().position(is_named)
-    }
+set_operator!(BitOr::bitor, BitOrAssign::bitor_assign, |=);
+set_operator!(BitAnd::bitand, BitAndAssign::bitand_assign, &=);
+set_operator!(BitXor::bitxor, BitXorAssign::bitxor_assign, ^=);
 
-    /// The names of the features that are on.
-    pub fn enabled(&self, cpu: &Cpu) -> impl Iterator<Item = &'t str> + use<'t> {
-        let (on, text) = (cpu.features(), self.text);
-        let features = self.features.iter().enumerate();
-        features
-            .filter(move |(bit, _)| on >> bit & 1 == 1)
-            .map(move |(_, feature)| feature.name.text(text))
-    }
+impl core::ops::Not for FeatureSet {
+    type Output = Self;
 
-    /// How the description spells `condition`.
-    pub fn condition_text(&self, condition: Condition) -> &'t str {
-        self.conditions[condition.index()].text.text(self.text)
+    #[inline]
+    fn not(self) -> Self {
+        self ^ Self::ALL
     }
 }
 
-/// `text` after `name`, taking either case and `-` for `_`.
-fn strip_name<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let (head, rest) = text.split_at_checked(name.len())?;
-    let same = |(a, b): (u8, u8)| a.eq_ignore_ascii_case(&b) || (a, b) == (b'-', b'_');
-    head.bytes().zip(name.bytes()).all(same).then_some(rest)
-}
-
-/// A CPU or feature that the description does not declare. It prints those that it does.
-#[derive(Clone, Copy)]
-pub enum CpuError<'t> {
-    /// No CPU has the name.
-    UnknownCpu(&'t [CpuRow], &'t str),
-    /// The change at this position in the list, counted from 0, names no feature.
-    UnknownFeature(usize, &'t [FeatureRow], &'t str),
-}
-
-impl fmt::Display for CpuError<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (what, text, names): (_, _, &mut dyn Iterator<Item = Span>) = match *self {
-            Self::UnknownCpu(rows, text) => ("CPU", text, &mut rows.iter().map(|row| row.name)),
-            Self::UnknownFeature(_, rows, text) => {
-                ("feature", text, &mut rows.iter().map(|row| row.name))
-            }
-        };
-        write!(f, "unknown {what}; the description declares")?;
-        let mut separator = " ";
-        for name in names {
-            write!(f, "{separator}{}", name.text(text))?;
-            separator = ", ";
-        }
-        f.write_str(if separator == " " { " none" } else { "" })
+/// Sets compare as the numbers whose bits they are, so a set comes after all its subsets.
+impl Ord for FeatureSet {
+    fn cmp(&self, other: &Self) -> core::cmp::Ordering {
+        self.0.iter().rev().cmp(other.0.iter().rev())
     }
 }
 
-impl fmt::Debug for CpuError<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+impl PartialOrd for FeatureSet {
+    fn partial_cmp(&self, other: &Self) -> Option<core::cmp::Ordering> {
+        Some(self.cmp(other))
     }
 }
 
-impl core::error::Error for CpuError<'_> {}
+impl FromIterator<usize> for FeatureSet {
+    fn from_iter<I: IntoIterator<Item = usize>>(features: I) -> Self {
+        let mut set = Self::EMPTY;
+        features.into_iter().for_each(|feature| set.insert(feature));
+        set
+    }
+}
+
+impl core::fmt::Debug for FeatureSet {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}

@@ -5,9 +5,21 @@
 
 use core::borrow::Borrow;
 
-use crate::form::{Access, ClassKind};
-use crate::program::{Halt, Inputs, evaluate};
-use crate::{AttributeId, Flow, Inst, Isa, Memory, Register, Target, Value, set_bits};
+use crate::id::{AttributeId, FormId, Register};
+use crate::inst::{Inst, Value};
+use crate::isa::Isa;
+use crate::tables::form::{Access, ClassKind};
+use crate::tables::info::{Flow, Memory};
+use crate::tables::pool::set_bits;
+use crate::tables::program::{Halt, Inputs, evaluate};
+use crate::target::Target;
+
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// The names of the operands of `form`.
+    pub fn operand_names(&self, form: FormId) -> impl Iterator<Item = &'t str> + use<'t, T> {
+        self.info().operand_names(self.forms(), form)
+    }
+}
 
 /// One way to use a register.
 #[derive(Clone, Copy, PartialEq)]

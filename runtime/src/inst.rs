@@ -1,6 +1,6 @@
-//! An instruction as a form and its operand values: what the encoder and the printer consume.
+//! The two representations of an instruction: operand values, and decoded bits.
 
-use crate::{FormId, Register};
+use crate::id::{FormId, Register};
 
 /// The most operands that a form can have.
 pub const MAX_OPERANDS: usize = 32;
@@ -153,5 +153,28 @@ impl Context {
             produced: Register(0),
             distance: 0,
         }
+    }
+}
+
+/// A decoded instruction: its form, bits and context. Operands are read from it on demand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Decoded {
+    /// The instruction as one integer.
+    pub bits: u128,
+    /// Its surroundings.
+    pub context: Context,
+    /// The form.
+    pub form: FormId,
+    /// Its length in bytes.
+    pub len: u8,
+    /// Its distance in bytes from the start of its packet.
+    pub offset: u8,
+}
+
+impl Decoded {
+    /// Its own address.
+    #[inline]
+    pub const fn address(&self) -> u64 {
+        self.context.address.wrapping_add(self.offset as u64)
     }
 }

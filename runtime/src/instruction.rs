@@ -3,13 +3,17 @@
 use core::fmt;
 use core::ops::{Deref, Range};
 
-use crate::form::{Access, ClassKind, Field, Segment, halves};
-use crate::layout::{FEW, Few};
+use crate::codec::symbols::NoSymbols;
+use crate::id::{FormId, Register, SpaceId};
+use crate::inst::{Decoded, Inst};
+use crate::isa::Isa;
 use crate::sink::{Formatted, Sink};
-use crate::{
-    Context, Decoded, EncodeError, Flow, FormId, Inst, Isa, Memory, Mismatch, NoSymbols, Opcodes,
-    Register, SpaceId, Style, Target, Word,
-};
+use crate::tables::form::{Access, ClassKind, Field, Segment, halves};
+use crate::tables::info::{Flow, Memory};
+use crate::tables::layout::{LAYOUT_OPERANDS, LayoutValues};
+use crate::target::{Opcodes, Target};
+use crate::text::mismatch::Mismatch;
+use crate::text::print::Style;
 
 /// An [`Inst`] or a [`Decoded`], which it derefs to, with the tables that give it meaning.
 ///
@@ -61,13 +65,16 @@ pub trait Operands: Copy {
 
     /// Its operands and their count, if they are few, plain and quicker to get all at once.
     #[inline]
-    fn few<T: Target + ?Sized>(&self, _: &Isa<'_, T>) -> Option<(Few, u8)> {
+    fn by_layout<T: Target + ?Sized>(&self, _: &Isa<'_, T>) -> Option<(LayoutValues, u8)> {
         None
     }
 
     /// The same for the form that a listing shows.
     #[inline]
-    fn few_as_listed<T: Target + ?Sized>(&self, _: &Isa<'_, T>) -> Option<(FormId, Few)> {
+    fn listed_by_layout<T: Target + ?Sized>(
+        &self,
+        _: &Isa<'_, T>,
+    ) -> Option<(FormId, LayoutValues)> {
         None
     }
 
@@ -127,13 +134,16 @@ impl Operands for Decoded {
     }
 
     #[inline(always)]
-    fn few<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Option<(Few, u8)> {
-        isa.few_operands(self)
+    fn by_layout<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Option<(LayoutValues, u8)> {
+        isa.operands_by_layout(self)
     }
 
     #[inline(always)]
-    fn few_as_listed<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Option<(FormId, Few)> {
-        isa.few_as_listed(self)
+    fn listed_by_layout<T: Target + ?Sized>(
+        &self,
+        isa: &Isa<'_, T>,
+    ) -> Option<(FormId, LayoutValues)> {
+        isa.listed_by_layout(self)
     }
 
     #[inline(always)]
@@ -170,14 +180,6 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         self.assert_own(inner.stamp());
         Instruction { isa: self, inner }
     }
-
-    /// Keeps a call that cannot give an error from describing another target's instruction wrongly.
-    #[inline(always)]
-    #[track_caller]
-    pub(crate) fn assert_own(&self, stamp: u32) {
-        let is_own = self.forms().is_own(stamp);
-        assert!(is_own, "this instruction is for another target");
-    }
 }
 
 impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
@@ -210,12 +212,13 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
     /// Its operands, in the order of its template.
     #[inline(always)]
     pub fn operands(&self) -> impl ExactSizeIterator<Item = Operand> {
-        let few = self.inner.few(self.isa);
-        let count = few.map_or_else(|| self.isa.forms().form(self.inner.form()).count, |it| it.1);
+        let by_layout = self.inner.by_layout(self.isa);
+        let count =
+            by_layout.map_or_else(|| self.isa.forms().form(self.inner.form()).count, |it| it.1);
         OperandIter {
             of: self,
             left: 0..count.into(),
-            few: few.map(|it| it.0),
+            by_layout: by_layout.map(|it| it.0),
         }
     }
 
@@ -260,9 +263,9 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
     #[inline(always)]
     pub fn print(&self, style: Style, sink: &mut impl Sink) {
         if style == Style::Listing
-            && let Some((form, values)) = self.inner.few_as_listed(self.isa)
+            && let Some((form, values)) = self.inner.listed_by_layout(self.isa)
         {
-            return self.isa.print_few(form, values, self.inner.base(), sink);
+            return self.isa.print_values(form, values, self.inner.base(), sink);
         }
         { *self }.print_in_full(style, sink);
     }
@@ -278,7 +281,7 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
 struct OperandIter<'a, 'i, T: Target + ?Sized, I> {
     of: &'a Instruction<'i, T, I>,
     left: Range<usize>,
-    few: Option<Few>,
+    by_layout: Option<LayoutValues>,
 }
 
 impl<T: Target + ?Sized, I: Operands> OperandIter<'_, '_, T, I> {
@@ -303,8 +306,8 @@ impl<T: Target + ?Sized, I: Operands> Iterator for OperandIter<'_, '_, T, I> {
     #[inline(always)]
     fn next(&mut self) -> Option<Operand> {
         let operand = self.left.next()?;
-        let value = match &self.few {
-            Some(values) => values[operand % FEW],
+        let value = match &self.by_layout {
+            Some(values) => values[operand % LAYOUT_OPERANDS],
             None => self.of.operand(operand),
         };
         Some(self.described(operand, value))
@@ -318,7 +321,7 @@ impl<T: Target + ?Sized, I: Operands> Iterator for OperandIter<'_, '_, T, I> {
     /// A fixed number of steps lets a short `step` run with no branch on the count.
     #[inline(always)]
     fn fold<B, F: FnMut(B, Operand) -> B>(self, mut state: B, mut step: F) -> B {
-        if let (Some(values), 0) = (self.few, self.left.start) {
+        if let (Some(values), 0) = (self.by_layout, self.left.start) {
             for (operand, value) in values.into_iter().enumerate() {
                 if operand < self.left.end {
                     state = step(state, self.described(operand, value));
@@ -334,31 +337,6 @@ impl<T: Target + ?Sized, I: Operands> Iterator for OperandIter<'_, '_, T, I> {
 }
 
 impl<T: Target + ?Sized, I: Operands> ExactSizeIterator for OperandIter<'_, '_, T, I> {}
-
-impl<'t, T: Target + ?Sized> Isa<'t, T> {
-    /// Encodes an instruction, or an alias of one, that stands alone at `address`.
-    #[inline]
-    pub fn encode_alone(&self, inst: &Inst, address: u64) -> Result<Word, EncodeError<'t>> {
-        let context = Context::at(address);
-        if !self.forms().form_of(inst)?.is_alias() {
-            return self.encode(inst, &context);
-        }
-        self.encode_alias(inst, &context)
-    }
-
-    fn encode_alias(&self, alias: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
-        let (mut word, mut count) = (Err(EncodeError::Alias), 0);
-        self.forms().check_registers(self.cpu(), alias)?;
-        self.meaning(alias, &mut NoSymbols, &mut |meant| {
-            (word, count) = (self.encode(meant, context), count + 1)
-        })?;
-        if count == 1 {
-            word
-        } else {
-            Err(EncodeError::Alias)
-        }
-    }
-}
 
 /// What the derive's accessors are made of.
 #[doc(hidden)]

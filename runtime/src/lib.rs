@@ -28,44 +28,43 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
-pub mod abi;
-pub mod cpu;
-pub mod decode;
-pub mod encode;
-pub mod expression;
+mod codec;
+mod cpu;
+mod error;
 mod facts;
-pub mod fit;
-pub mod float;
-pub mod form;
 mod id;
-pub mod info;
 mod inst;
 mod instruction;
-pub mod layout;
-pub mod lex;
-pub mod matcher;
-pub mod mismatch;
-pub mod object;
+mod isa;
 pub mod packet;
-pub mod print;
-pub mod program;
-pub mod rewrite;
 pub mod select;
 pub mod sink;
 mod stream;
+#[doc(hidden)]
+pub mod tables;
 mod target;
-pub mod trie;
+#[doc(hidden)]
+pub mod text;
 
-pub use cpu::{Cpu, CpuError};
-pub use decode::Decoded;
-pub use encode::{EncodeError, Word};
-pub use expression::{NoSymbols, Symbols};
+pub use codec::symbols::{NoSymbols, Symbols};
+pub use codec::word::Word;
+pub use cpu::{Cpu, FeatureSet};
+pub use error::{EncodeError, InstError, OperandError};
 pub use id::*;
-pub use info::{Flow, Memory};
-pub use inst::{Context, Inst, MAX_OPERANDS, Value};
+pub use inst::{Context, Decoded, Inst, MAX_OPERANDS, Value};
 pub use instruction::{Instruction, Operand, Operands};
-pub use mismatch::Mismatch;
-pub use print::Style;
+pub use isa::Isa;
+#[doc(no_inline)]
 pub use sink::Sink;
-pub use stream::{Stream, Unknown};
-pub use target::{Isa, Opcodes, Target};
+pub use stream::Unknown;
+#[doc(hidden)]
+pub use tables::pool::{Ids, Le16, Le32, Le64, Span, set_bits};
+#[doc(inline)]
+pub use tables::{
+    features::CpuError,
+    form::{Access, ClassKind},
+    info::{Flow, InfoTables, Memory},
+};
+pub use target::{Opcodes, Target};
+#[doc(inline)]
+pub use text::{mismatch::Mismatch, print::Style};

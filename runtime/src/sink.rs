@@ -92,7 +92,7 @@ const fn decimal_digits(value: u64) -> u64 {
 
 /// The same for a number of four digits in each half.
 #[inline(always)]
-const fn digits_of_fours(fours: u64) -> u64 {
+pub(crate) const fn digits_of_fours(fours: u64) -> u64 {
     let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
     let twos = hundreds | (fours - 100 * hundreds) << 16;
     let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
@@ -172,134 +172,11 @@ impl<W: fmt::Write + ?Sized> Sink for Formatted<'_, W> {
     }
 }
 
-/// Up to seven bytes of text, and their count in the last byte.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Short(pub [u8; 8]);
-
-impl fmt::Debug for Short {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Short(*b\"{}\")", self.0.escape_ascii())
-    }
-}
-
-impl Short {
-    /// The most bytes that it holds.
-    pub const BYTES: usize = 7;
-
-    /// A number of at most four digits.
-    #[inline(always)]
-    pub(crate) fn decimal(value: i32) -> Self {
-        let spread = digits_of_fours(value.unsigned_abs().into()) as u32;
-        let (zeros, negative) = (
-            (spread | 1 << 24).trailing_zeros() / 8,
-            u32::from(value < 0),
-        );
-        let digits = u64::from((spread + u32::from_le_bytes([b'0'; 4])) >> (8 * zeros));
-        let text = digits << (8 * negative) | u64::from(negative * u32::from(b'-'));
-        Self((text | u64::from(4 - zeros + negative) << 56).to_le_bytes())
-    }
-
-    /// `text`, unless it is too long.
-    pub fn new(text: &str) -> Option<Self> {
-        let mut bytes = [0; 8];
-        bytes[..Self::BYTES]
-            .get_mut(..text.len())?
-            .copy_from_slice(text.as_bytes());
-        bytes[Self::BYTES] = text.len() as u8;
-        Some(Self(bytes))
-    }
-}
-
-/// Gathers a line on the stack, where short text is copied with no check, for another sink.
-pub(crate) struct Line<'s> {
-    buffer: [u8; Line::ROOM + CHUNK],
-    pub len: usize,
-    has_specials: bool,
-    sink: &'s mut dyn Sink,
-}
-
-impl<'s> Line<'s> {
-    const ROOM: usize = 128;
-
-    #[inline(always)]
-    pub fn new(sink: &'s mut impl Sink) -> Self {
-        Self {
-            buffer: [0; Line::ROOM + CHUNK],
-            len: 0,
-            has_specials: sink.has_specials(),
-            sink,
-        }
-    }
-
-    /// `len` for a caller that keeps it in a register, with room after it for two short texts.
-    #[inline(always)]
-    pub fn with_room(&mut self, len: usize) -> usize {
-        if len < Self::ROOM - Short::BYTES {
-            return len;
-        }
-        self.spill(len);
-        0
-    }
-
-    #[inline(never)]
-    fn spill(&mut self, len: usize) {
-        self.len = len;
-        self.flush();
-    }
-
-    /// Writes `text` at `len`, and gives the length after it.
-    #[inline(always)]
-    pub fn short(&mut self, len: usize, text: Short) -> usize {
-        self.buffer[len % Self::ROOM..][..8].copy_from_slice(&text.0);
-        len + usize::from(text.0[Short::BYTES])
-    }
-
-    #[inline(always)]
-    pub fn flush(&mut self) {
-        self.sink.put_prefix(&self.buffer, self.len);
-        self.len = 0;
-    }
-}
-
-impl Sink for Line<'_> {
-    fn put(&mut self, text: &[u8]) {
-        match self.buffer.get_mut(self.len..self.len + text.len()) {
-            Some(room) => {
-                room.copy_from_slice(text);
-                self.len += text.len();
-            }
-            None => {
-                self.flush();
-                self.sink.put(text);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn put_prefix(&mut self, text: &[u8], len: usize) {
-        match text.first_chunk::<CHUNK>() {
-            Some(chunk) if len <= CHUNK && self.len <= Self::ROOM => {
-                self.buffer[self.len..][..CHUNK].copy_from_slice(chunk);
-                self.len += len;
-            }
-            _ => self.put(&text[..len]),
-        }
-    }
-
-    #[inline]
-    fn special(&mut self, operand: Special) -> bool {
-        self.has_specials && {
-            self.spill(self.len);
-            self.sink.special(operand)
-        }
-    }
-}
-
 #[cfg(all(test, feature = "alloc"))]
 mod tests {
     use alloc::{format, vec::Vec};
 
-    use super::{Short, Sink};
+    use super::Sink;
 
     #[test]
     fn numbers_print_as_core_prints_them() {
@@ -315,9 +192,6 @@ mod tests {
             text.put_decimal(value, 1);
             text.put_hex(value, 3);
             assert_eq!(text, format!("{value}{value:03x}").as_bytes());
-        }
-        for value in -9999..=9999 {
-            assert_eq!(Some(Short::decimal(value)), Short::new(&format!("{value}")));
         }
     }
 }

@@ -2,8 +2,11 @@
 
 use core::fmt;
 
+use crate::inst::{Context, Decoded};
+use crate::instruction::Instruction;
+use crate::isa::Isa;
 use crate::packet::DecodedPacket;
-use crate::{Context, Decoded, Instruction, Isa, Target};
+use crate::target::Target;
 
 /// Bytes that start no instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +26,7 @@ impl fmt::Display for Unknown {
 impl core::error::Error for Unknown {}
 
 /// The instructions in some bytes; see [`Isa::decode_all`].
-pub struct Stream<'i, 'b, T: Target + ?Sized> {
+struct Stream<'i, 'b, T: Target + ?Sized> {
     isa: &'i Isa<'i, T>,
     bytes: &'b [u8],
     address: u64,
@@ -36,7 +39,11 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     /// Decodes all of `bytes`, which start at `address`, and carries on after what is unknown.
     /// A packet gives its instructions in turn, prefixes too; see [`Self::decode_packet`].
     #[inline]
-    pub fn decode_all<'b>(&self, bytes: &'b [u8], address: u64) -> Stream<'_, 'b, T> {
+    pub fn decode_all(
+        &self,
+        bytes: &[u8],
+        address: u64,
+    ) -> impl Iterator<Item = Result<Instruction<'_, T, Decoded>, Unknown>> {
         Stream {
             isa: self,
             bytes,

@@ -1,20 +1,20 @@
-//! A target's tables, and a target together with a CPU.
+//! The trait through which the engines reach the tables of a description.
 
-use crate::abi::AbiTables;
-use crate::cpu::{CpuError, FeatureTables};
-use crate::decode::DecodeTables;
-use crate::encode::EncodeTables;
-use crate::expression::TextTables;
-use crate::form::FormTables;
-use crate::info::InfoTables;
-use crate::lex::Lexicon;
-use crate::object::ObjectTables;
-use crate::packet::PacketTables;
-use crate::print::PrintTables;
-use crate::rewrite::RewriteTables;
-use crate::select::SelectTables;
-use crate::trie::MatchTables;
-use crate::{Cpu, FormId};
+use crate::id::FormId;
+use crate::tables::abi::AbiTables;
+use crate::tables::decode::DecodeTables;
+use crate::tables::encode::EncodeTables;
+use crate::tables::features::FeatureTables;
+use crate::tables::form::FormTables;
+use crate::tables::info::InfoTables;
+use crate::tables::lexicon::Lexicon;
+use crate::tables::object::ObjectTables;
+use crate::tables::packet::PacketTables;
+use crate::tables::print::PrintTables;
+use crate::tables::rewrite::RewriteTables;
+use crate::tables::select::SelectTables;
+use crate::tables::text::TextTables;
+use crate::tables::trie::MatchTables;
 
 /// The tables of one description, static or built at start-up.
 ///
@@ -62,100 +62,4 @@ pub trait Opcodes: Target {
 
     /// The variant for `form`.
     fn opcode(form: FormId) -> Self::Opcode;
-}
-
-/// A target and a CPU. Every engine is a method of this.
-pub struct Isa<'t, T: Target + ?Sized = dyn Target + 't> {
-    target: &'t T,
-    /// Every engine reads these, so `dyn Target` is asked for them only once.
-    forms: &'t FormTables<'t>,
-    cpu: Cpu,
-}
-
-impl<T: Target + ?Sized> Clone for Isa<'_, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T: Target + ?Sized> Copy for Isa<'_, T> {}
-
-impl<T: Target + ?Sized> core::fmt::Debug for Isa<'_, T> {
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        write!(f, "{} ", self.features().name)?;
-        f.debug_set()
-            .entries(self.features().enabled(&self.cpu))
-            .finish()
-    }
-}
-
-impl<'t, T: Target + ?Sized> Isa<'t, T> {
-    /// `target` on the CPU of this name; `""` is the description's default.
-    pub fn new(target: &'t T, cpu: &str) -> Result<Self, CpuError<'t>> {
-        Ok(Self::on(target, target.feature_tables().cpu(cpu)?))
-    }
-
-    /// `target` on `cpu`, which comes from its own [`FeatureTables`].
-    pub fn on(target: &'t T, cpu: Cpu) -> Self {
-        Self {
-            target,
-            forms: target.form_tables(),
-            cpu,
-        }
-    }
-
-    /// The same after changes such as `+a,-b`.
-    pub fn with_features(&self, changes: &str) -> Result<Self, CpuError<'t>> {
-        Ok(Self::on(
-            self.target,
-            self.features().change(&self.cpu, changes)?,
-        ))
-    }
-
-    /// The target.
-    #[inline]
-    pub const fn target(&self) -> &'t T {
-        self.target
-    }
-
-    /// The CPU.
-    #[inline]
-    pub const fn cpu(&self) -> &Cpu {
-        &self.cpu
-    }
-
-    /// The target's features and CPUs.
-    #[inline]
-    pub fn features(&self) -> &'t FeatureTables<'t> {
-        self.target.feature_tables()
-    }
-
-    /// The target's forms, operands and classes.
-    #[inline]
-    pub fn forms(&self) -> &'t FormTables<'t> {
-        // Where the type is known, so are the tables' lengths and scalars.
-        let is_erased = size_of::<&T>() > size_of::<usize>();
-        if is_erased {
-            self.forms
-        } else {
-            self.target.form_tables()
-        }
-    }
-
-    /// The target's names, attributes and implicit registers.
-    #[inline]
-    pub fn info(&self) -> &'t InfoTables<'t> {
-        self.target.info_tables()
-    }
-}
-
-impl<'t, T: Target> Isa<'t, T> {
-    /// The same with the target's type forgotten, for code that serves every target.
-    pub const fn erased(&self) -> Isa<'t> {
-        Isa {
-            target: self.target,
-            forms: self.forms,
-            cpu: self.cpu,
-        }
-    }
 }

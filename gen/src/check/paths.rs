@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 use isagen_runtime::FormId;
-use isagen_runtime::lex::{ANOTHER, Symbol, UNKNOWN};
-use isagen_runtime::trie::{Action, Edge, MatchTables};
+use isagen_runtime::tables::lexicon::{ANOTHER, Symbol, UNKNOWN};
+use isagen_runtime::tables::trie::{Action, Edge, MatchTables};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// In a path, stands for any number.

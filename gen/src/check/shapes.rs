@@ -1,8 +1,8 @@
 //! Checks that each form, by itself, is one that the engines can run.
 
 use isagen_runtime::Target;
-use isagen_runtime::lex::{BLANK, FIRST_WORD, MAX_TOKENS};
-use isagen_runtime::trie::Step;
+use isagen_runtime::tables::lexicon::{BLANK, FIRST_WORD, MAX_TOKENS};
+use isagen_runtime::tables::trie::Step;
 
 use crate::model::is_reversible;
 use crate::model::tokens;

@@ -3,8 +3,8 @@
 //! The trie shows which pairs can. Whether they do, and whether one lies within the other, depends
 //! on operand values too, so the matcher itself is run on seeded samples of each.
 
-use isagen_runtime::lex::{FIRST_WORD, Symbol};
-use isagen_runtime::matcher::Observer;
+use isagen_runtime::tables::lexicon::{FIRST_WORD, Symbol};
+use isagen_runtime::text::Observer;
 use isagen_runtime::{Cpu, FormId, Inst, Isa, NoSymbols, Style, Target};
 use rustc_hash::FxHashMap;
 

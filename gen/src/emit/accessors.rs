@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use isagen_runtime::form::{Coding, Field, FormTables};
+use isagen_runtime::tables::form::{Coding, Field, FormTables};
 use isagen_runtime::{FormId, Target};
 
 use rustc_hash::FxHashMap;

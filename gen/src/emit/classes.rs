@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 
 use super::names::{self, Names, doc};
 use crate::model::{Class, Model};

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use heck::ToSnakeCase;
-use isagen_runtime::program::Program;
+use isagen_runtime::tables::program::Program;
 
 use super::names::{self, Names};
 use crate::model::Model;
@@ -16,7 +16,7 @@ pub(super) fn write(model: &Model, names: &Names, out: &mut String) {
 pub mod build {
     use super::{class, tables::form_tables::VIEW};
     use ::isagen_runtime::{FormId, Inst};
-    type Checked = Result<Inst, ::isagen_runtime::fit::Refusal>;
+    type Checked = Result<Inst, ::isagen_runtime::InstError>;
 ";
     let functions = names::distinct(
         model.forms.iter().map(|form| form.name.to_snake_case()),

@@ -1,7 +1,7 @@
 //! Rust identifiers for a description's names, and its text as documentation.
 
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 use rustc_hash::FxHashSet;
 
 use crate::model::{Model, Operand};

@@ -1,9 +1,9 @@
 //! The back end's records, resolved.
 
-use isagen_runtime::abi::ConventionRow;
+use isagen_runtime::tables::abi::ConventionRow;
 use isagen_runtime::{FormId, Register, Span};
 
-/// The back end's records. [`isagen_runtime::abi::AbiTables`] documents the fields.
+/// The back end's records. [`isagen_runtime::tables::abi::AbiTables`] documents the fields.
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs, reason = "the runtime documents them")]
 pub struct Abi {

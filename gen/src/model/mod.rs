@@ -15,9 +15,9 @@ pub mod tokens;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use isagen_runtime::form::{Access, ClassKind, Extension, Role};
-use isagen_runtime::program::Program;
-use isagen_runtime::rewrite::{Argument, Source};
+use isagen_runtime::tables::form::{Access, ClassKind, Extension, Role};
+use isagen_runtime::tables::program::Program;
+use isagen_runtime::tables::rewrite::{Argument, Source};
 use isagen_runtime::{ClassId, Condition, FormId, Register, SpaceId};
 use rustc_hash::FxHashMap;
 

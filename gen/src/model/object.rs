@@ -1,12 +1,12 @@
 //! The records about whole files, resolved.
 
-use isagen_runtime::object::{
+use isagen_runtime::tables::object::{
     AbiRow, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow, RelocationRow,
     SectionFlag, SymbolFlag, Synonym,
 };
 use isagen_runtime::{ClassId, FormId, Span};
 
-/// The records about whole files. [`isagen_runtime::object::ObjectTables`] documents the fields.
+/// The records about whole files. [`isagen_runtime::tables::object::ObjectTables`] documents the fields.
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs, reason = "the runtime documents them")]
 pub struct Objects {

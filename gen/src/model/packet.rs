@@ -1,9 +1,9 @@
 //! The `packet` record, resolved.
 
-use isagen_runtime::packet::{Pair, Run, Suffix, Traits};
+use isagen_runtime::tables::packet::{Pair, Run, Suffix, Traits};
 use isagen_runtime::{FormId, Le16, SpaceId};
 
-/// The `packet` record. [`isagen_runtime::packet::PacketTables`] documents the fields.
+/// The `packet` record. [`isagen_runtime::tables::packet::PacketTables`] documents the fields.
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs, reason = "the runtime documents them")]
 pub struct Packets {

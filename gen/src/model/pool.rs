@@ -60,12 +60,12 @@ impl<T: Copy + Eq + Hash> Runs<T> {
     }
 }
 
-/// An open hash table of `entries`, each with its key, for [`isagen_runtime::lex::slot`]. Empty
+/// An open hash table of `entries`, each with its key, for [`isagen_runtime::tables::lexicon::slot`]. Empty
 /// slots hold the default value, and at least half are empty.
 pub fn hash_table<T: Copy + Default + Eq>(entries: &[(u64, T)]) -> Vec<T> {
     let mut slots = vec![T::default(); (entries.len() * 4 + 1).next_power_of_two()];
     for &(key, entry) in entries {
-        let mut at = isagen_runtime::lex::slot(key, slots.len());
+        let mut at = isagen_runtime::tables::lexicon::slot(key, slots.len());
         while slots[at] != T::default() {
             at = (at + 1) % slots.len();
         }

@@ -1,6 +1,6 @@
 //! A pool of expressions for the runtime's evaluator. It shares equal subtrees and folds constants.
 
-use isagen_runtime::program::{Inputs, Node, Op, Program, evaluate};
+use isagen_runtime::tables::program::{Inputs, Node, Op, Program, evaluate};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::features::Terms;

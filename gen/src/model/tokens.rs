@@ -1,6 +1,6 @@
 //! How the text of a template splits into words and signs.
 
-use isagen_runtime::lex::{BLANK, SIGN, scan};
+use isagen_runtime::tables::lexicon::{BLANK, SIGN, scan};
 
 use super::Settings;
 

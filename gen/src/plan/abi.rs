@@ -1,6 +1,6 @@
 //! The tables of the back end's records.
 
-use isagen_runtime::abi::ConventionRow;
+use isagen_runtime::tables::abi::ConventionRow;
 
 use super::Description;
 use super::view::{rows, view};

@@ -3,15 +3,15 @@
 //! Each node looks up the run of bits that leaves its forms in the smallest groups. A form that
 //! does not fix some of those bits goes into every group that it may belong to.
 
-use isagen_runtime::decode::{Candidate, Link};
-use isagen_runtime::form::{Coding, FormTables, Role};
-use isagen_runtime::layout::{Guise, Layout, Segments};
-use isagen_runtime::program::Program;
+use isagen_runtime::tables::decode::{Candidate, Link};
+use isagen_runtime::tables::form::{Coding, FormTables, Role};
+use isagen_runtime::tables::layout::{AliasPattern, Layout, Segments};
+use isagen_runtime::tables::program::Program;
 use isagen_runtime::{Condition, Cpu, Decoded, FormId, Le16, Le32, SpaceId, Target, set_bits};
 use rustc_hash::FxHashMap;
 
 use super::Description;
-use super::guises;
+use super::alias_patterns;
 use super::layouts::{Layouts, column, narrow_forms};
 use super::view::view;
 use crate::model::Model;
@@ -27,8 +27,8 @@ view!(decode::DecodeTables {
     layouts: Vec<Layout>,
     numbers: Vec<Le16>,
     further: Vec<Segments>,
-    guise_of: Vec<Le16>,
-    guises: Vec<Guise>,
+    alias_patterns_of: Vec<Le16>,
+    alias_patterns: Vec<AliasPattern>,
 });
 
 /// The most bits that one node looks up; 11 take the whole major opcode of common 32-bit words.
@@ -90,7 +90,7 @@ pub fn patterns(model: &Model) -> Vec<Vec<Pattern>> {
 
 /// Whether some words with the fixed bits of `form` are still not that form.
 pub fn has_gaps(forms: &FormTables<'_>, form: FormId) -> bool {
-    forms.form(form).demands != 0
+    forms.form(form).constraints != 0
 }
 
 /// Builds the view.
@@ -126,7 +126,8 @@ pub fn build(description: &Description) -> Data {
         ))
     };
     let layout_of = column(narrow_forms(forms).filter_map(layout));
-    let (guise_of, guises) = guises::build(forms, description.listing_tables(), &mut layouts);
+    let (alias_patterns_of, alias_patterns) =
+        alias_patterns::build(forms, description.listing_tables(), &mut layouts);
     Data {
         lengths: lengths(model, &spaces[0]).unwrap_or_default(),
         root: builder.tree[0],
@@ -134,8 +135,8 @@ pub fn build(description: &Description) -> Data {
         numbers: layouts.numbers(),
         layouts: layouts.rows.into_iter().collect(),
         further: layouts.further.into_iter().collect(),
-        guise_of,
-        guises,
+        alias_patterns_of,
+        alias_patterns,
         chunks,
         shortest,
         unknown_length: model.settings.unknown_length,
@@ -263,13 +264,13 @@ impl Builder<'_> {
             .fold(0, |all, it| all | it.mask ^ patterns[0].mask);
         for pattern in patterns {
             let form = forms.form(pattern.form);
-            let demands = forms.demands[usize::from(form.demands)];
+            let constraints = forms.constraints[usize::from(form.constraints)];
             let is_settled = |program| !model.programs.reads(program).features;
             let is_plain = form.space == SpaceId::MAIN
                 && form.role == Role::Ordinary
                 && form.extendable().is_none();
-            (pattern.len <= 2 && is_plain && is_settled(demands.constraint)).then_some(())?;
-            for field in set_bits(demands.checks).map(|it| forms.field(pattern.form, it)) {
+            (pattern.len <= 2 && is_plain && is_settled(constraints.constraint)).then_some(())?;
+            for field in set_bits(constraints.checks).map(|it| forms.field(pattern.form, it)) {
                 let class = forms.class(field);
                 let mut entries = class.entries.of(forms.entries).iter();
                 let is_fixed = entries.all(|it| it.needs == Condition::ALWAYS)

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use isagen_runtime::lex::Symbol;
-use isagen_runtime::trie::Edge;
+use isagen_runtime::tables::lexicon::Symbol;
+use isagen_runtime::tables::trie::Edge;
 use isagen_runtime::{Condition, Le64};
 
 /// An edge whose states have no positions yet.

@@ -1,15 +1,15 @@
 //! Features, CPUs and conditions.
 
 use isagen_runtime::Condition;
-use isagen_runtime::cpu::{ConditionRow, CpuRow, FeatureRow};
-use isagen_runtime::program::{Node, Program};
+use isagen_runtime::tables::features::{ConditionRow, CpuRow, FeatureRow};
+use isagen_runtime::tables::program::{Node, Program};
 
 use super::Description;
 use super::view::{rows, view};
 use crate::model::pool::Texts;
 use crate::model::programs::Programs;
 
-view!(cpu::FeatureTables {
+view!(features::FeatureTables {
     name: String,
     hook: String,
     default_cpu: String,

@@ -1,10 +1,10 @@
 //! Forms, fields and classes.
 
-use isagen_runtime::fit::span_alignment;
-use isagen_runtime::form::{
-    Class, ClassKind, Coding, Demands, Entry, Extension, Field, Form, Segment,
+use isagen_runtime::tables::form::span_alignment;
+use isagen_runtime::tables::form::{
+    Class, ClassKind, Coding, Constraints, Entry, Extension, Field, Form, Segment,
 };
-use isagen_runtime::program::{Node, Program};
+use isagen_runtime::tables::program::{Node, Program};
 use isagen_runtime::{Condition, Le16, Le32, Span};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,7 +20,7 @@ view!(form::FormTables {
     prefix_shift: u8,
     prefix_width: u8,
     forms: Vec<Form>,
-    demands: Vec<Demands>,
+    constraints: Vec<Constraints>,
     operands: Vec<Le32>,
     fields: Vec<Field>,
     segments: Vec<Segment>,
@@ -30,7 +30,7 @@ view!(form::FormTables {
     nodes: Vec<Node>,
 });
 
-rows!(Field: ClassKind, Coding, Access; Segment; Entry; Demands);
+rows!(Field: ClassKind, Coding, Access; Segment; Entry; Constraints);
 
 impl Row for Form {
     const USES: &[&str] = &["Role"];
@@ -63,7 +63,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         .collect();
     let (mut operands, mut segments, mut fields) =
         (Runs::default(), Runs::default(), Distinct::default());
-    let mut demands = Distinct::from_iter([Demands::default()]);
+    let mut constraints = Distinct::from_iter([Constraints::default()]);
     let forms = model.forms.iter().map(|form| {
         let mut checks = model.programs.reads(form.constraint).operands;
         let ids = form.operands.iter().enumerate().map(|(index, operand)| {
@@ -82,8 +82,8 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             count: form.operands.len() as u8,
             width: form.encoding.map_or(0, |encoding| encoding.width),
             needs: form.needs,
-            demands: demands
-                .insert_full(Demands {
+            constraints: constraints
+                .insert_full(Constraints {
                     constraint: form.constraint,
                     checks,
                 })
@@ -99,7 +99,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         prefix_shift: model.settings.prefix_shift,
         prefix_width: model.settings.prefix_width.max(1),
         forms: forms.collect(),
-        demands: demands.into_iter().collect(),
+        constraints: constraints.into_iter().collect(),
         operands: operands.rows,
         fields: fields.into_iter().map(|(field, _)| field).collect(),
         segments: segments.rows,

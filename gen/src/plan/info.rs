@@ -1,6 +1,6 @@
 //! Names, attributes and implicit registers.
 
-use isagen_runtime::info::{Attribute, Effects, FormInfo, RegisterInfo, Spelling};
+use isagen_runtime::tables::info::{Attribute, Effects, FormInfo, RegisterInfo, Spelling};
 use isagen_runtime::{Le16, Le32, Register, Span, Target};
 
 use super::Description;

@@ -1,7 +1,7 @@
 //! The [`Layout`] of each form that can have one.
 
-use isagen_runtime::form::{Coding, Field, FormTables};
-use isagen_runtime::layout::{FEW, Lane, Layout, NUMBERS, Segments};
+use isagen_runtime::tables::form::{Coding, Field, FormTables};
+use isagen_runtime::tables::layout::{LAYOUT_OPERANDS, Layout, NUMBERS, Segments, SmallField};
 use isagen_runtime::{Condition, Context, Cpu, FormId, Le16};
 use rustc_hash::FxHashMap;
 
@@ -21,15 +21,15 @@ pub(super) struct Layouts<'a> {
     pub rows: Distinct<Layout>,
     pub further: Distinct<Segments>,
     numbers: Vec<i16>,
-    /// Each field that was tried as a lane.
-    lanes: FxHashMap<Field, Option<Lane>>,
+    /// Each field that was tried as a small field.
+    small_fields: FxHashMap<Field, Option<SmallField>>,
 }
 
 /// The forms that are short enough for a layout, and have few enough operands.
 pub(super) fn narrow_forms(forms: &FormTables<'_>) -> impl Iterator<Item = FormId> {
     let rows = forms.forms.iter().zip(0..=u16::MAX);
-    let narrow =
-        rows.filter(|(it, _)| (1..=32).contains(&it.width) && usize::from(it.count) <= FEW);
+    let narrow = rows
+        .filter(|(it, _)| (1..=32).contains(&it.width) && usize::from(it.count) <= LAYOUT_OPERANDS);
     narrow.map(|(_, id)| FormId(id))
 }
 
@@ -45,14 +45,14 @@ pub(super) fn column(rows: impl Iterator<Item = (FormId, u16)>) -> Vec<Le16> {
 
 impl<'a> Layouts<'a> {
     pub fn new(model: &'a Model, forms: &'a FormTables<'a>) -> Self {
-        let (rows, further, numbers, lanes) = Default::default();
+        let (rows, further, numbers, small_fields) = Default::default();
         let mut layouts = Self {
             model,
             forms,
             rows,
             further,
             numbers,
-            lanes,
+            small_fields,
         };
         // The list of numbers is short, so the fields that most forms have go into it first.
         let mut uses = vec![0; forms.fields.len()];
@@ -62,7 +62,7 @@ impl<'a> Layouts<'a> {
         let mut used = Vec::from_iter(uses.into_iter().zip(forms.fields).filter(|it| it.0 != 0));
         used.sort_by_key(|it| -it.0);
         used.into_iter()
-            .for_each(|(_, field)| _ = layouts.lane(field));
+            .for_each(|(_, field)| _ = layouts.small_field(field));
         layouts
     }
 
@@ -75,14 +75,16 @@ impl<'a> Layouts<'a> {
 
     /// The position of the layout that reads `fields`, if one can.
     pub fn add(&mut self, fields: &[Field]) -> Option<u16> {
-        let mut lanes = [Some(Lane::default()); FEW];
+        let mut small_fields = [Some(SmallField::default()); LAYOUT_OPERANDS];
         for (at, field) in fields.iter().enumerate() {
-            *lanes.get_mut(at)? = self.lane(field);
+            *small_fields.get_mut(at)? = self.small_field(field);
         }
-        let layout = (0..FEW).rev().find_map(|wide| {
-            let mut others = (0..FEW).filter(|&at| at != wide).map(|at| lanes[at]);
+        let layout = (0..LAYOUT_OPERANDS).rev().find_map(|wide| {
+            let mut others = (0..LAYOUT_OPERANDS)
+                .filter(|&at| at != wide)
+                .map(|at| small_fields[at]);
             let mut layout = Layout {
-                lanes: [others.next()??, others.next()??, others.next()??],
+                small_fields: [others.next()??, others.next()??, others.next()??],
                 wide: wide as u8,
                 segments: Segments::default(),
                 further: u8::MAX,
@@ -129,17 +131,17 @@ impl<'a> Layouts<'a> {
         Some(())
     }
 
-    fn lane(&mut self, field: &Field) -> Option<Lane> {
-        if let Some(&known) = self.lanes.get(field) {
+    fn small_field(&mut self, field: &Field) -> Option<SmallField> {
+        if let Some(&known) = self.small_fields.get(field) {
             return known;
         }
-        let lane = self.list(field);
-        self.lanes.insert(*field, lane);
-        lane
+        let small_field = self.list(field);
+        self.small_fields.insert(*field, small_field);
+        small_field
     }
 
     /// Lists the values of `field`, if it is small and its bits alone give them.
-    fn list(&mut self, field: &Field) -> Option<Lane> {
+    fn list(&mut self, field: &Field) -> Option<SmallField> {
         let (forms, bits) = (self.forms, self.forms.place(field, u64::MAX));
         let shift = bits.trailing_zeros() % 128;
         let mask =
@@ -154,15 +156,15 @@ impl<'a> Layouts<'a> {
             i16::try_from(value.unwrap_or(0)).ok()
         };
         let values: Vec<_> = (0..=mask).map(value).collect::<Option<_>>()?;
-        let mut starts = (0..self.numbers.len()).step_by(Lane::STEP);
+        let mut starts = (0..self.numbers.len()).step_by(SmallField::STEP);
         let known = starts.find(|&start| self.numbers[start..].starts_with(&values));
-        let start = known.unwrap_or(self.numbers.len().next_multiple_of(Lane::STEP));
-        let step = u8::try_from(start / Lane::STEP).ok()?;
+        let start = known.unwrap_or(self.numbers.len().next_multiple_of(SmallField::STEP));
+        let step = u8::try_from(start / SmallField::STEP).ok()?;
         if known.is_none() {
             self.numbers.resize(start, 0);
             self.numbers.extend(values);
         }
-        Some(Lane(shift as u8, mask as u8, step))
+        Some(SmallField(shift as u8, mask as u8, step))
     }
 
     /// Whether the value of `field` is the same on every CPU and in every context.

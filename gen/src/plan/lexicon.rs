@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use isagen_runtime::Le16;
-use isagen_runtime::lex::{FIRST_WORD, WordRow};
+use isagen_runtime::tables::lexicon::{FIRST_WORD, WordRow};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Description;
@@ -11,7 +11,7 @@ use crate::model::pool::{Texts, hash_table};
 use crate::model::tokens::split;
 use crate::model::{Model, Part};
 
-view!(lex::Lexicon { bytes: Vec<u8>, slots: Vec<Le16>, words: Vec<WordRow>, text: String });
+view!(lexicon::Lexicon { bytes: Vec<u8>, slots: Vec<Le16>, words: Vec<WordRow>, text: String });
 
 rows!(WordRow);
 

@@ -1,12 +1,12 @@
 //! Model to tables: one module for each view of the runtime, built when it is first asked for.
 
 pub mod abi;
+mod alias_patterns;
 pub mod decode;
 mod edges;
 pub mod encode;
 pub mod features;
 pub mod forms;
-mod guises;
 pub mod info;
 mod layouts;
 pub mod lexicon;
@@ -110,7 +110,7 @@ fn write_view(
 ) -> (&'static str, String) {
     _ = writeln!(
         out.text,
-        "pub mod {method} {{\n    use ::isagen_runtime::{{*, program::*, {module}::*}};\n    \
+        "pub mod {method} {{\n    use ::isagen_runtime::{{*, tables::{{layout::*, program::*, {module}::*}}}};\n    \
          pub static VIEW: {view}<'static> = {view} {{"
     );
     fields(out);
@@ -119,5 +119,8 @@ fn write_view(
         out.text,
         "    }};\n    pub const KNOWN: &{view}<'static> = &{{ VIEW }};\n}}\n"
     );
-    (method, format!("::isagen_runtime::{module}::{view}<'_>"))
+    (
+        method,
+        format!("::isagen_runtime::tables::{module}::{view}<'_>"),
+    )
 }

@@ -1,7 +1,7 @@
 //! Reshapes expressions for the evaluator's quick path: a condition becomes a chain of tests that
 //! each compare one operand with a constant. Every [`Program`] keeps its position and its value.
 
-use isagen_runtime::program::{Node, Op, Program};
+use isagen_runtime::tables::program::{Node, Op, Program};
 use rustc_hash::FxHashMap;
 
 use crate::model::programs::Programs;

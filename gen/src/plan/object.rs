@@ -1,7 +1,7 @@
 //! The tables of the records about whole files.
 
 use isagen_runtime::ClassId;
-use isagen_runtime::object::{
+use isagen_runtime::tables::object::{
     AbiRow, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow, RelocationRow,
     SectionFlag, SymbolFlag, Synonym,
 };
@@ -16,7 +16,7 @@ view!(object::ObjectTables lends {
     extension_order, section_flags, fillers, directives, symbol_flags, formats, format_fields,
     field_values, field_classes, field_operands, options, literals, relocations, forms, bytes, text,
 });
-rows!(HeaderFlags; LiteralRow; BuildAttribute: Says; SectionFlag; Synonym; RelocationRow: Site);
+rows!(HeaderFlags; LiteralRow; BuildAttribute: AttributeKind; SectionFlag; Synonym; RelocationRow: Site);
 rows!(AbiRow; IsaWord; SymbolFlag; InsnFormat; InsnField; ClassId);
 
 /// Builds the view.

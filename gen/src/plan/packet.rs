@@ -1,6 +1,6 @@
 //! The tables of the `packet` record.
 
-use isagen_runtime::packet::{Pair, Run, Suffix, Traits};
+use isagen_runtime::tables::packet::{Pair, Run, Suffix, Traits};
 
 use super::Description;
 use super::view::{rows, view};

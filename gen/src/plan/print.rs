@@ -1,8 +1,8 @@
 //! The printer's pieces.
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::print::{NumberFormat, Piece, Then};
-use isagen_runtime::sink::{CHUNK, Short};
+use isagen_runtime::sink::CHUNK;
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::print::{NumberFormat, Piece, ShortText, Then};
 use isagen_runtime::{Condition, Le16, Le32, Le64, Span};
 
 use super::Description;
@@ -11,7 +11,7 @@ use crate::model::pool::{Distinct, Runs, Texts};
 use crate::model::{Class, Form, Model, Part};
 
 view!(print::PrintTables {
-    leads: Vec<Short>,
+    leads: Vec<ShortText>,
     has_floats: bool, starts: Vec<Le32>,
     runs: Vec<Le16>,
     pieces: Vec<Piece>,
@@ -21,7 +21,7 @@ view!(print::PrintTables {
     text: String,
 });
 
-rows!(Piece: Then; NumberFormat; Short);
+rows!(Piece: Then; NumberFormat; ShortText);
 
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
@@ -30,7 +30,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     let mut names: Vec<_> = model
         .registers
         .iter()
-        .map(|register| Short::new(&register.text).unwrap_or_default())
+        .map(|register| ShortText::new(&register.text).unwrap_or_default())
         .collect();
     let name_runs: Vec<_> = model
         .classes
@@ -57,7 +57,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         let is_silent = builder
             .pieces
             .last()
-            .is_some_and(|it| it.text == Short::default());
+            .is_some_and(|it| it.text == ShortText::default());
         let len = (builder.pieces.len() - usize::from(is_silent)).min(255) as u32;
         let ids = builder
             .pieces
@@ -72,7 +72,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     Data {
         leads: ["", "-", &hex, &format!("-{hex}")]
             .into_iter()
-            .filter_map(Short::new)
+            .filter_map(ShortText::new)
             .collect(),
         has_floats: model
             .classes
@@ -106,11 +106,11 @@ fn is_plain(class: &Class) -> bool {
 }
 
 /// Where the names of `class` start in `names`, if its values can pick them on every CPU.
-fn name_run(class: &Class, names: &mut Vec<Short>) -> Option<u16> {
+fn name_run(class: &Class, names: &mut Vec<ShortText>) -> Option<u16> {
     class
         .entries
         .iter()
-        .try_for_each(|entry| Short::new(&entry.text).map(drop))?;
+        .try_for_each(|entry| ShortText::new(&entry.text).map(drop))?;
     if class.kind != ClassKind::Enum {
         return (class.kind == ClassKind::Registers).then_some(0);
     }
@@ -124,9 +124,9 @@ fn name_run(class: &Class, names: &mut Vec<Short>) -> Option<u16> {
     for first in firsts.map(|entries| &entries[0]) {
         names.resize(
             usize::from(start) + usize::from(first.code),
-            Short::default(),
+            ShortText::default(),
         );
-        names.extend(Short::new(&first.text));
+        names.extend(ShortText::new(&first.text));
     }
     Some(start)
 }
@@ -212,9 +212,10 @@ impl Builder<'_> {
     /// Adds `text`, in as many pieces as it takes, and gives the last.
     fn push(&mut self, mut text: &str, then: Then) -> &mut Piece {
         loop {
-            let cut = (0..=Short::BYTES.min(text.len())).rfind(|&cut| text.is_char_boundary(cut));
+            let cut =
+                (0..=ShortText::BYTES.min(text.len())).rfind(|&cut| text.is_char_boundary(cut));
             let (first, rest) = text.split_at(cut.unwrap_or(0));
-            let (short, last) = (Short::new(first).unwrap_or_default(), self.pieces.len());
+            let (short, last) = (ShortText::new(first).unwrap_or_default(), self.pieces.len());
             let then = if rest.is_empty() { then } else { Then::Text };
             self.pieces.push(Piece {
                 text: short,

@@ -1,6 +1,6 @@
 //! The rewrites of assembling and of listings, each indexed in both directions.
 
-use isagen_runtime::rewrite::{Argument, Call, Meaning, Rewrites, Source};
+use isagen_runtime::tables::rewrite::{Argument, Call, Meaning, Rewrites, Source};
 use isagen_runtime::{FormId, Le16, SpaceId, Span};
 
 use super::Description;

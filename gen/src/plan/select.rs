@@ -1,11 +1,11 @@
 //! Lays the automata and the rules' programs out as the runtime's flat tables.
 
-use isagen_runtime::program::Node;
-use isagen_runtime::select::tables::{
+use isagen_runtime::select::{Registers, RuleId, Type};
+use isagen_runtime::tables::program::Node;
+use isagen_runtime::tables::select::{
     Action, Argument, CONSTANT, ConstantTable, Leaf, NO_PRODUCTION, OperatorTable, Production,
     Profile as ProfileRow, RuleRow, Shape, Step as StepRow, TypeRow,
 };
-use isagen_runtime::select::{Registers, RuleId, Type};
 use isagen_runtime::{Condition, Le16, Le64, Span};
 
 use super::Description;

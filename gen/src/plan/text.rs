@@ -1,14 +1,14 @@
 //! How expressions and statements are written.
 
 use isagen_runtime::Span;
-use isagen_runtime::expression::Modifier;
-use isagen_runtime::program::Program;
+use isagen_runtime::tables::program::Program;
+use isagen_runtime::tables::text::Modifier;
 
 use super::Description;
 use super::view::{rows, view};
 use crate::model::pool::Texts;
 
-view!(expression::TextTables {
+view!(text::TextTables {
     comments: Vec<Span>,
     separator: String,
     ignore_case: bool,

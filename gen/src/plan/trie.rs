@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use isagen_runtime::form::{ClassKind, Coding};
-use isagen_runtime::lex::{ANOTHER, EMPTY, Lexicon, Symbol};
-use isagen_runtime::program::Program;
-use isagen_runtime::trie::{Action, Reader, Row, Step};
+use isagen_runtime::tables::form::{ClassKind, Coding};
+use isagen_runtime::tables::lexicon::{ANOTHER, EMPTY, Lexicon, Symbol};
+use isagen_runtime::tables::program::Program;
+use isagen_runtime::tables::trie::{Action, Reader, Row, Step};
 use isagen_runtime::{ClassId, Condition, FormId, Le32, Le64, Span, Target};
 use rustc_hash::FxHashMap;
 

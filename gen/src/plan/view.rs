@@ -3,7 +3,7 @@
 
 use std::fmt::{Debug, Write};
 
-use isagen_runtime::program::{Node, Program};
+use isagen_runtime::tables::program::{Node, Program};
 use isagen_runtime::{Condition, FormId, Register, SpaceId, Span};
 
 use crate::model::Model;
@@ -147,7 +147,7 @@ impl Column for String {
 /// Declares `Data`, the owned fields of a view of the runtime, and `Cell`, which holds both.
 macro_rules! view {
     ($module:ident :: $view:ident { $($field:ident : $type:ty),* $(,)? }) => {
-        #[doc = concat!("The owned fields of [`isagen_runtime::", stringify!($module), "::", stringify!($view), "`].")]
+        #[doc = concat!("The owned fields of [`isagen_runtime::tables::", stringify!($module), "::", stringify!($view), "`].")]
         #[derive(Clone, Debug, Default)]
         #[allow(missing_docs, reason = "the view documents them")]
         pub struct Data {
@@ -159,7 +159,7 @@ macro_rules! view {
     // For a `Data` that is declared elsewhere.
     ($module:ident :: $view:ident lends { $($field:ident),* $(,)? }) => {
         /// The view.
-        pub type View<'t> = isagen_runtime::$module::$view<'t>;
+        pub type View<'t> = isagen_runtime::tables::$module::$view<'t>;
 
         self_cell::self_cell!(
             pub(crate) struct Cell {

@@ -2,9 +2,9 @@
 //! it uses each operand, its implicit registers and its attributes. The runtime works out the rest
 //! for each instance.
 
-use isagen_runtime::form::{Access, ClassKind};
-use isagen_runtime::program::{Inputs, Program, evaluate};
-use isagen_runtime::rewrite::{Argument, MAX_DEPTH, Source};
+use isagen_runtime::tables::form::{Access, ClassKind};
+use isagen_runtime::tables::program::{Inputs, Program, evaluate};
+use isagen_runtime::tables::rewrite::{Argument, MAX_DEPTH, Source};
 use isagen_runtime::{AttributeId, Register, set_bits};
 
 use crate::model::programs::Programs;

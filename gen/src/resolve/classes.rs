@@ -1,6 +1,6 @@
 //! Classes of immediates.
 
-use isagen_runtime::form::{ClassKind, Extension};
+use isagen_runtime::tables::form::{ClassKind, Extension};
 use isagen_runtime::{ClassId, SpaceId};
 
 use super::Lowering;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use isagen_runtime::program::{MAX_PARAMETERS, Op};
+use isagen_runtime::tables::program::{MAX_PARAMETERS, Op};
 
 use super::Lowering;
 use super::expression::{Parameters, Site};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::program::{Op, Program};
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::program::{Op, Program};
 use isagen_runtime::{ClassId, Condition};
 use rustc_hash::FxHashMap;
 
@@ -472,7 +472,7 @@ impl Lowering<'_> {
                 program: look_up(programs, class, |it| (it.code, it.value)),
                 class: Some(ClassId(class as u16)),
             }),
-            (_, "symbolic", isagen_runtime::program::Node(Op::Operand, index, _), _) => {
+            (_, "symbolic", isagen_runtime::tables::program::Node(Op::Operand, index, _), _) => {
                 Some(programs.node(Op::Symbolic, index, 0).into())
             }
             (_, "code", _, Some(class)) if classes[class.index()].is_named() => {

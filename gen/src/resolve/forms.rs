@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use isagen_runtime::form::{Extension, Role};
+use isagen_runtime::tables::form::{Extension, Role};
 use isagen_runtime::{FormId, SpaceId};
 
 use super::Lowering;
@@ -109,7 +109,7 @@ impl Lowering<'_> {
                 .map(String::as_str)
                 .chain(KEYWORDS)
                 .chain(["rest"]);
-            let mut speller = isagen_runtime::mismatch::Speller::new(name.text.as_bytes());
+            let mut speller = isagen_runtime::text::Speller::new(name.text.as_bytes());
             known.for_each(|candidate| speller.consider(candidate));
             self.report
                 .error(name.place, format!("nothing uses `{}`", name.text))

@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use isagen_runtime::form::Access;
+use isagen_runtime::tables::form::Access;
 
 use super::expression::{Local, Scope};
 use crate::model::Operand;

@@ -1,8 +1,8 @@
 //! Resolves `means`, once every form has its id.
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::program::{Node, Op, Program};
-use isagen_runtime::rewrite::{Argument, Source};
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::program::{Node, Op, Program};
+use isagen_runtime::tables::rewrite::{Argument, Source};
 use isagen_runtime::{ClassId, FormId, ModifierId};
 
 use super::Lowering;

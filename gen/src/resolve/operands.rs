@@ -1,8 +1,8 @@
 //! Finishes a form's operands once all are known: their spans, defaults and what they follow from.
 
 use indexmap::IndexSet;
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::program::{Inputs, Op, Program, evaluate};
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::program::{Inputs, Op, Program, evaluate};
 use isagen_runtime::{ClassId, MAX_OPERANDS};
 
 use super::Lowering;

@@ -1,7 +1,7 @@
 //! The `packet` record: its checks, and the tables that frame packets.
 
-use isagen_runtime::form::Role;
-use isagen_runtime::packet::{MAX_WORDS, Pair, Run, Suffix, Suffixes, Traits};
+use isagen_runtime::tables::form::Role;
+use isagen_runtime::tables::packet::{MAX_WORDS, Pair, Run, Suffix, Suffixes, Traits};
 use isagen_runtime::{FormId, SpaceId, Span};
 
 use crate::model::packet::Packets;

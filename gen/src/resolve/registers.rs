@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use indexmap::IndexMap;
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{ClassId, Condition, Register};
 
 use super::Lowering;

@@ -1,8 +1,8 @@
 //! A form's other statements: its conditions, attributes, implicit registers and role.
 
 use isagen_runtime::AttributeId;
-use isagen_runtime::form::{ClassKind, Extension, Role};
-use isagen_runtime::program::Program;
+use isagen_runtime::tables::form::{ClassKind, Extension, Role};
+use isagen_runtime::tables::program::Program;
 
 use super::Lowering;
 use super::expression::Site;

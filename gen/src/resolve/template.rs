@@ -4,9 +4,9 @@
 use std::cell::Cell;
 
 use isagen_runtime::MAX_OPERANDS;
-use isagen_runtime::form::{Access, ClassKind};
-use isagen_runtime::mismatch::Speller;
-use isagen_runtime::program::Program;
+use isagen_runtime::tables::form::{Access, ClassKind};
+use isagen_runtime::tables::program::Program;
+use isagen_runtime::text::Speller;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;

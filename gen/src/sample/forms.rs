@@ -1,9 +1,9 @@
 //! Seeded instances of forms, for checks and tests. Values lean to the edges of their ranges and to
 //! the constants that conditions name, since that is where forms differ.
 
-use isagen_runtime::fit::Refusal;
-use isagen_runtime::form::{FormTables, Role};
-use isagen_runtime::program::{Program, extend};
+use isagen_runtime::InstError;
+use isagen_runtime::tables::form::{FormTables, Role};
+use isagen_runtime::tables::program::{Program, extend};
 use isagen_runtime::{Cpu, FormId, Inst, Target, set_bits};
 
 use crate::model::features::Terms;
@@ -95,7 +95,7 @@ impl<'a> Sampler<'a> {
             let reads = |program| self.model.programs.reads(program).operands;
             again = match (misfit, self.forms.check(cpu, &inst, u32::MAX)) {
                 (Some(index), _) => 1 << form.operands[index].follows.map_or(index, usize::from),
-                (_, Err(Refusal::Operand(index, _))) => {
+                (_, Err(InstError::Operand(index, _))) => {
                     1 << index | reads(form.operands[usize::from(index)].span)
                 }
                 (_, Err(_)) => reads(form.constraint) & self.bits() as u32,

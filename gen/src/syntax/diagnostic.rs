@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use indexmap::IndexMap;
-use isagen_runtime::mismatch::Speller;
+use isagen_runtime::text::Speller;
 
 use crate::syntax::source::{Place, Sources};
 

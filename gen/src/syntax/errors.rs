@@ -1,6 +1,6 @@
 //! Syntax errors: what was expected, in the author's words and not the grammar's.
 
-use isagen_runtime::mismatch::Speller;
+use isagen_runtime::text::Speller;
 use pest::Parser;
 use pest::error::{Error, ErrorVariant, InputLocation};
 

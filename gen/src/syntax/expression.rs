@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use isagen_runtime::program::Op;
+use isagen_runtime::tables::program::Op;
 use pest::iterators::Pairs;
 
 use super::tree::{Expr, ExprKind, Name, Path, Position, Positions};

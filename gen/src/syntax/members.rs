@@ -1,6 +1,6 @@
 //! Builds instructions, groups, their statements and their templates.
 
-use isagen_runtime::form::Access;
+use isagen_runtime::tables::form::Access;
 
 use super::expression::number_at;
 use super::items::{Children, Docs};

@@ -5,8 +5,8 @@
     reason = "fields mirror the grammar, which docs/language.md explains"
 )]
 
-use isagen_runtime::form::Access;
-use isagen_runtime::program::Op;
+use isagen_runtime::tables::form::Access;
+use isagen_runtime::tables::program::Op;
 
 use crate::syntax::source::Place;
 

@@ -2,8 +2,8 @@
 
 use core::fmt;
 
-use crate::fit::Refusal;
-use crate::{EncodeError, set_bits};
+use crate::error::{EncodeError, InstError};
+use crate::tables::pool::set_bits;
 
 /// A broken rule, and the instructions that break it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,8 +53,8 @@ impl<'t> Fault<'t> {
     }
 }
 
-impl From<Refusal> for Fault<'_> {
-    fn from(refusal: Refusal) -> Self {
+impl From<InstError> for Fault<'_> {
+    fn from(refusal: InstError) -> Self {
         Self::Encode(refusal.into())
     }
 }

@@ -2,14 +2,19 @@
 
 use core::ops::Deref;
 
-use super::{Fault, Kind, Lineup, MAX_WORDS, Member, Packer, PacketError};
-use crate::fit::{Misfit, Refusal};
-use crate::{Context, EncodeError, FormId, Inst, set_bits};
+use super::error::{Fault, PacketError};
+use super::hook::{Arrangement, Kind, Member};
+use super::packer::Packer;
+use crate::error::{EncodeError, InstError, OperandError};
+use crate::id::FormId;
+use crate::inst::{Context, Inst};
+use crate::tables::packet::MAX_WORDS;
+use crate::tables::pool::set_bits;
 
 /// What [`Packer::form`] makes. It is small, and no longer refers to the written instructions.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Formed {
-    pub(super) lineup: Lineup,
+    pub(super) arrangement: Arrangement,
     /// By the place as written of a member's first instruction, or of a second half.
     pub(super) encoded: [Encoded; MAX_WORDS],
     /// How many instructions were written.
@@ -86,16 +91,16 @@ impl Formed {
 
     /// What it consists of, for a caller that keeps many and has no room for their unused parts.
     #[inline]
-    pub fn split(&self) -> (&Lineup, &[Encoded]) {
-        (&self.lineup, &self.encoded[..self.written.into()])
+    pub fn split(&self) -> (&Arrangement, &[Encoded]) {
+        (&self.arrangement, &self.encoded[..self.written.into()])
     }
 
     /// The reverse of [`Self::split`].
-    pub fn join(lineup: Lineup, parts: &[Encoded]) -> Self {
+    pub fn join(arrangement: Arrangement, parts: &[Encoded]) -> Self {
         let mut encoded = [Encoded::default(); MAX_WORDS];
         encoded[..parts.len()].copy_from_slice(parts);
         Self {
-            lineup,
+            arrangement,
             encoded,
             written: parts.len() as u8,
         }
@@ -107,7 +112,8 @@ impl<'t> Packer<'t> {
     #[inline]
     pub fn parts<'f>(&self, formed: &'f Formed) -> impl Iterator<Item = Part> + use<'f> {
         let (pair, step) = (self.tables.pair, self.tables.word_bytes);
-        let (mut members, mut end, mut second) = (formed.lineup.iter(), 0, None::<(u8, FormId)>);
+        let (mut members, mut end, mut second) =
+            (formed.arrangement.iter(), 0, None::<(u8, FormId)>);
         core::iter::from_fn(move || {
             let (form, source, sources, shift, prefixed) = match second.take() {
                 Some((other, form)) => (form, other, 1u8 << other, pair.second.shift, false),
@@ -142,10 +148,10 @@ impl<'t> Packer<'t> {
 
     /// Gives `part` a prefix, for a symbol that turned out not to fit. The order stays.
     pub fn extend(&self, formed: &mut Formed, part: &Part) -> Result<(), PacketError<'t>> {
-        let full = formed.lineup.words() >= self.tables.words.into();
+        let full = formed.arrangement.words() >= self.tables.words.into();
         let extendable = self.forms.form(part.form).extendable();
         let widens = extendable.is_some_and(|operand| part.symbolic >> operand & 1 == 1);
-        let mut members = formed.lineup.iter_mut();
+        let mut members = formed.arrangement.iter_mut();
         match members.find(|it| it.kind != Kind::Filler && part.sources >> it.source & 1 == 1) {
             Some(member) if member.prefixed => Ok(()),
             Some(_) if widens && full => Err(Fault::Full(self.tables.words).of(part.sources)),
@@ -159,20 +165,22 @@ impl<'t> Packer<'t> {
 
     /// Adds as many fillers as it can, up to `most`, orders the packet again, and says how many.
     pub fn pad(&self, formed: &mut Formed, most: usize) -> usize {
-        let (mut padded, before) = (formed.lineup, formed.lineup.words());
+        let (mut padded, before) = (formed.arrangement, formed.arrangement.words());
         while padded.words() < (before + most).min(self.tables.words.into()) {
             let Some(filler) = self.filler() else { break };
             padded.push(filler);
             let mut ordered = Formed {
-                lineup: padded,
+                arrangement: padded,
                 ..*formed
             };
-            if self.order(&mut ordered.lineup).is_err() || self.check_distances(&ordered).is_err() {
+            if self.order(&mut ordered.arrangement).is_err()
+                || self.check_distances(&ordered).is_err()
+            {
                 break;
             }
             *formed = ordered;
         }
-        formed.lineup.words() - before
+        formed.arrangement.words() - before
     }
 
     /// The bytes of `formed` at `address`. `value` gives a symbol's value from its part, operand and
@@ -193,12 +201,15 @@ impl<'t> Packer<'t> {
                 let Some(value) = value(&part, operand, handle) else {
                     continue;
                 };
-                let source = formed.lineup.iter().find(|it| it.sources() == part.sources);
+                let source = formed
+                    .arrangement
+                    .iter()
+                    .find(|it| it.sources() == part.sources);
                 let source = source.map_or(part.sources.trailing_zeros() as u8, |it| it.source);
                 let encoded = &mut filled.encoded[usize::from(source)];
                 self.fill(encoded, &part, operand, value, address)
                     .map_err(|misfit| {
-                        let refusal = Refusal::Operand(operand as u8, misfit);
+                        let refusal = InstError::Operand(operand as u8, misfit);
                         Fault::from(refusal).of(part.sources)
                     })?;
             }
@@ -213,7 +224,7 @@ impl<'t> Packer<'t> {
         operand: usize,
         value: i64,
         address: u64,
-    ) -> Result<(), Misfit> {
+    ) -> Result<(), OperandError> {
         let context = Context {
             prefix: part.prefixed.then_some(0),
             ..Context::at(address)
@@ -286,9 +297,9 @@ impl<'t> Packer<'t> {
             out.bytes[out.len..][..8].copy_from_slice(&bytes);
             (out.len, index) = (out.len + len, index + 1);
         };
-        for (at, member) in formed.lineup.iter().enumerate() {
+        for (at, member) in formed.arrangement.iter().enumerate() {
             let encoded = &formed.encoded[usize::from(member.source)];
-            let last = (at + 1 == formed.lineup.len()).then_some(tables.last);
+            let last = (at + 1 == formed.arrangement.len()).then_some(tables.last);
             if let Some(prefix) = tables.prefix.filter(|_| member.prefixed) {
                 let field = self
                     .forms
@@ -320,7 +331,7 @@ impl<'t> Packer<'t> {
     /// The framing bits of a word that is not the last.
     #[inline]
     fn frame(&self, formed: &Formed, word: u8) -> u8 {
-        let suffixes = formed.lineup.suffixes;
+        let suffixes = formed.arrangement.suffixes;
         if suffixes.0 == 0 {
             return self.tables.more;
         }
@@ -337,7 +348,7 @@ impl<'t> Packer<'t> {
 
     /// The bits of the member at `at`, with the distance to its producer.
     fn with_distance(&self, formed: &Formed, at: usize) -> Result<u64, PacketError<'t>> {
-        let member = &formed.lineup[at];
+        let member = &formed.arrangement[at];
         let (encoded, traits) = (
             &formed.encoded[usize::from(member.source)],
             self.tables.traits(member.form),
@@ -347,7 +358,7 @@ impl<'t> Packer<'t> {
         };
         let field = self.forms.field(member.form, operand.into());
         let mask = self.forms.place(field, u64::MAX) as u64;
-        let before = formed.lineup[..at].iter().rev();
+        let before = formed.arrangement[..at].iter().rev();
         let mut counted =
             before.filter(|it| !traits.counted || self.tables.traits(it.form).counted);
         let back = counted.position(|it| it.sources() >> source & 1 == 1);
@@ -360,7 +371,7 @@ impl<'t> Packer<'t> {
     }
 
     pub(super) fn check_distances(&self, formed: &Formed) -> Result<(), PacketError<'t>> {
-        (0..formed.lineup.len()).try_for_each(|at| self.with_distance(formed, at).map(drop))
+        (0..formed.arrangement.len()).try_for_each(|at| self.with_distance(formed, at).map(drop))
     }
 
     /// The bits of `form` with zeros for its operands.

@@ -2,8 +2,14 @@
 
 use core::ops::{Deref, DerefMut};
 
-use super::{Fault, MAX_WORDS, Packer, Packet, PacketError, Suffixes};
-use crate::{AttributeId, FormId, Inst, Isa, SpaceId, set_bits};
+use super::error::{Fault, PacketError};
+use super::packer::Packer;
+use super::written::Packet;
+use crate::id::{AttributeId, FormId, SpaceId};
+use crate::inst::Inst;
+use crate::isa::Isa;
+use crate::tables::packet::{MAX_WORDS, Suffixes};
+use crate::tables::pool::set_bits;
 
 /// The rules of one target's packets. A hook is made for one CPU, and reads its attributes.
 pub trait Hook<'t>: Sync {
@@ -21,23 +27,27 @@ pub trait Hook<'t>: Sync {
 
     /// Checks that the members, two or more, can issue together, and puts them in memory order.
     /// After an error they are as they were. A pair has to come last.
-    fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>>;
+    fn order(&self, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>>;
 
     /// Does the same after making what compounds and pairs it likes. By default it pairs the last
     /// two members if it can.
-    fn arrange(&self, lineup: &mut Lineup, shapes: &Shapes<'_, 't>) -> Result<(), PacketError<'t>> {
-        let last = lineup.len() - 1;
+    fn arrange(
+        &self,
+        arrangement: &mut Arrangement,
+        shapes: &Shapes<'_, 't>,
+    ) -> Result<(), PacketError<'t>> {
+        let last = arrangement.len() - 1;
         let halves = shapes
-            .half(&lineup[last - 1])
-            .zip(shapes.half(&lineup[last]));
+            .half(&arrangement[last - 1])
+            .zip(shapes.half(&arrangement[last]));
         if let Some(pair) = halves.and_then(|(first, second)| shapes.pair(&first, &second)) {
-            let mut paired = lineup.merged(last - 1, last, pair);
+            let mut paired = arrangement.merged(last - 1, last, pair);
             if self.order(&mut paired).is_ok() {
-                *lineup = paired;
+                *arrangement = paired;
                 return Ok(());
             }
         }
-        self.order(lineup)
+        self.order(arrangement)
     }
 }
 
@@ -82,14 +92,14 @@ impl Member {
 
 /// The members of a packet in some order. It derefs to them.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Lineup {
+pub struct Arrangement {
     members: [Member; MAX_WORDS],
     len: u8,
     /// The packet's suffixes.
     pub suffixes: Suffixes,
 }
 
-impl Lineup {
+impl Arrangement {
     /// How many words it takes, with prefixes.
     #[inline]
     pub fn words(&self) -> usize {
@@ -129,7 +139,7 @@ impl Lineup {
     }
 }
 
-impl Deref for Lineup {
+impl Deref for Arrangement {
     type Target = [Member];
 
     #[inline]
@@ -138,7 +148,7 @@ impl Deref for Lineup {
     }
 }
 
-impl DerefMut for Lineup {
+impl DerefMut for Arrangement {
     #[inline]
     fn deref_mut(&mut self) -> &mut [Member] {
         &mut self.members[..usize::from(self.len).min(MAX_WORDS)]
@@ -173,7 +183,7 @@ impl Shapes<'_, '_> {
     #[inline]
     pub fn half(&self, member: &Member) -> Option<Member> {
         let inst = self.single(member)?;
-        let form = match &self.packet.digests[usize::from(member.source)] {
+        let form = match &self.packet.cached[usize::from(member.source)] {
             Some(digest) => digest.half_of(inst.form)?,
             None => {
                 let made = &mut *self.packet.scratch.borrow_mut();
@@ -206,9 +216,9 @@ impl Shapes<'_, '_> {
 pub(super) struct Slots<'a, 't>(pub &'a Isa<'t>);
 
 impl<'t> Hook<'t> for Slots<'_, 't> {
-    fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>> {
+    fn order(&self, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>> {
         let (mut wanted, mut count, mut sources) = ([0; MAX_WORDS + 1], 0, 0);
-        for member in lineup.iter() {
+        for member in arrangement.iter() {
             let second = match member.kind {
                 Kind::Pair(_, form) => Some(form),
                 _ => None,
@@ -226,12 +236,12 @@ impl<'t> Hook<'t> for Slots<'_, 't> {
         if !assignable(&wanted[..count]) {
             return Err(Fault::NoSlot.of(sources));
         }
-        lineup.sort_pair_last();
+        arrangement.sort_pair_last();
         Ok(())
     }
 }
 
-impl Lineup {
+impl Arrangement {
     /// Moves a pair behind whatever follows it.
     pub(super) fn sort_pair_last(&mut self) {
         if let Some(at) = self.iter().position(|it| matches!(it.kind, Kind::Pair(..))) {

@@ -1,9 +1,9 @@
 //! Packets: instructions that issue together, in words that carry their own framing.
 //!
-//! Reading a packet needs only [`PacketTables`]. Forming one goes through a [`Packer`], which leaves
+//! Decoding a packet needs only the description. Forming one goes through a [`Packer`], which leaves
 //! what is legal, and in which order, to a [`Hook`]. Nothing here allocates.
 
-mod digest;
+mod cached;
 mod error;
 mod formed;
 mod hook;
@@ -12,209 +12,12 @@ mod read;
 mod text;
 mod written;
 
-pub use digest::Digest;
+pub use crate::tables::packet::{MAX_WORDS, Suffixes};
+pub use cached::CachedEncoding;
 pub use error::{Fault, PacketError};
 pub use formed::{Encoded, Formed, PacketBytes, Part};
-pub use hook::{Hook, Kind, Lineup, Member, Shapes};
+pub use hook::{Arrangement, Hook, Kind, Member, Shapes};
 pub use packer::{Mode, Packer};
 pub use read::DecodedPacket;
 pub use text::{JOIN, ParseError};
 pub use written::{Packet, Prefix};
-
-use crate::{Condition, FormId, Le16, Register, SpaceId, Span};
-
-/// The most words in a packet, and the most instructions that can be written in one.
-pub const MAX_WORDS: usize = 8;
-
-/// A description's `packet` record.
-#[derive(Clone, Copy, Debug)]
-pub struct PacketTables<'t> {
-    /// The most words in a packet; 0 if the target has no packets.
-    pub words: u8,
-    /// The bytes in a word, at most 8.
-    pub word_bytes: u8,
-    /// The bits of each word that frame the packet.
-    pub frame: Run,
-    /// Their value in a word that another follows.
-    pub more: u8,
-    /// Their value in the last word.
-    pub last: u8,
-    /// What starts a packet in assembly.
-    pub open: &'t str,
-    /// What ends it.
-    pub close: &'t str,
-    /// What separates its instructions on a line.
-    pub separator: &'t str,
-    /// The instruction that pads it.
-    pub filler: Option<FormId>,
-    /// The instruction that is a prefix.
-    pub prefix: Option<FormId>,
-    /// What may follow `close`; those that stand for several come first.
-    pub suffixes: &'t [Suffix],
-    /// How two sub-words share the last word.
-    pub pair: Pair,
-    /// The spaces of both halves, by the value of [`Pair::select`].
-    pub spaces: &'t [(SpaceId, SpaceId)],
-    /// Each form's position in `traits`.
-    pub traits_of: &'t [Le16],
-    /// The distinct traits.
-    pub traits: &'t [Traits],
-    /// For each register, its two parts, or twice itself if it does not have two.
-    pub halves: &'t [Le16],
-    /// The pool of the suffixes' text.
-    pub text: &'t str,
-}
-
-/// Adjacent bits of a word.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Run {
-    /// The lowest of them.
-    pub shift: u8,
-    /// How many there are; less than 64.
-    pub width: u8,
-}
-
-impl Run {
-    /// Their value in `word`.
-    #[inline]
-    pub const fn take(self, word: u64) -> u64 {
-        word >> self.shift & ((1 << self.width) - 1)
-    }
-
-    /// The low bits of `value`, in their place.
-    #[inline]
-    pub const fn place(self, value: u64) -> u64 {
-        (value & ((1 << self.width) - 1)) << self.shift
-    }
-}
-
-/// The layout of a word that holds two sub-words.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Pair {
-    /// Its framing bits.
-    pub frame: u8,
-    /// The half that is written first.
-    pub first: Run,
-    /// The other half.
-    pub second: Run,
-    /// The high and the low bits of the number that picks their spaces.
-    pub select: [Run; 2],
-}
-
-/// Text after a packet.
-#[derive(Clone, Copy, Debug)]
-pub struct Suffix {
-    /// How it is written.
-    pub text: Span,
-    /// What it stands for.
-    pub set: Suffixes,
-    /// The word that holds it, and that word's framing bits; `None` if it is not encoded.
-    pub mark: Option<(u8, u8)>,
-    /// The features that it needs.
-    pub needs: Condition,
-}
-
-/// A set of suffixes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Suffixes(pub u8);
-
-impl Suffixes {
-    /// Whether it has any of `other`.
-    #[inline]
-    pub const fn meets(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-}
-
-/// What a form has to do with the rest of its packet. Operands are given by index.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Traits {
-    /// Its operand of a `produced` class.
-    pub consumes: Option<u8>,
-    /// The operands that it `produces`.
-    pub produces: [Option<u8>; 2],
-    /// Whether it has the attribute that `counted` names.
-    pub counted: bool,
-    /// Whether it is written as two instructions.
-    pub compound: bool,
-}
-
-impl PacketTables<'_> {
-    /// The tables of a target that has no packets.
-    pub const NONE: PacketTables<'static> = PacketTables {
-        words: 0,
-        word_bytes: 0,
-        frame: Run { shift: 0, width: 0 },
-        more: 0,
-        last: 0,
-        open: "",
-        close: "",
-        separator: "",
-        filler: None,
-        prefix: None,
-        suffixes: &[],
-        pair: Pair {
-            frame: 0,
-            first: Run { shift: 0, width: 0 },
-            second: Run { shift: 0, width: 0 },
-            select: [Run { shift: 0, width: 0 }; 2],
-        },
-        spaces: &[],
-        traits_of: &[],
-        traits: &[],
-        halves: &[],
-        text: "",
-    };
-
-    /// Whether the target has packets.
-    #[inline]
-    pub const fn exist(&self) -> bool {
-        self.words != 0
-    }
-
-    /// What `form` has to do with the rest of its packet.
-    #[inline]
-    pub fn traits(&self, form: FormId) -> &Traits {
-        &self.traits[usize::from(u16::from_le_bytes(self.traits_of[form.index()]))]
-    }
-
-    /// The result of a producer that the low bit of a distance picks: one of its two operands, or
-    /// a half of its only one. `value` reads an operand.
-    #[inline]
-    fn result(&self, form: FormId, odd: bool, value: impl Fn(usize) -> i64) -> Option<Register> {
-        let [first, second] = self.traits(form).produces;
-        if let Some(second) = second {
-            let operand = if odd { second } else { first? };
-            return Some(Register(value(operand.into()) as u16));
-        }
-        let whole = usize::try_from(value(first?.into())).ok()?;
-        let [low, high] = *self.halves.get(2 * whole..)?.first_chunk()?;
-        (!odd || low != high).then(|| Register(u16::from_le_bytes(if odd { high } else { low })))
-    }
-
-    /// The suffix that `text` starts with, and its length there. Case makes no difference, and nor
-    /// do blanks after a sign.
-    pub fn suffix(&self, text: &[u8]) -> Option<(Suffixes, usize)> {
-        let length = |row: &Suffix| {
-            let mut rest = text;
-            for own in row.text.text(self.text).bytes() {
-                rest.split_off_first()
-                    .filter(|byte| byte.eq_ignore_ascii_case(&own))?;
-                if own.is_ascii_punctuation() && own != b'_' {
-                    rest = rest.trim_ascii_start();
-                }
-            }
-            Some((row.set, text.len() - rest.len()))
-        };
-        let found = self.suffixes.iter().filter_map(length);
-        found.max_by_key(|&(_, len)| len)
-    }
-
-    /// The fewest words that can hold `suffixes`: a marked word is never the last.
-    #[inline]
-    fn words_for(&self, suffixes: Suffixes) -> usize {
-        let rows = self.suffixes.iter().filter(|row| suffixes.meets(row.set));
-        let words = rows.filter_map(|row| Some(usize::from(row.mark?.0) + 2));
-        words.max().unwrap_or(0)
-    }
-}

@@ -1,13 +1,16 @@
 //! Turns written instructions into a packet: checks, pairs, orders, pads and encodes them.
 
-use super::hook::Slots;
-use super::{
-    DecodedPacket, Encoded, Fault, Formed, Hook, Kind, Lineup, MAX_WORDS, Member, Packet,
-    PacketError, PacketTables, Shapes,
-};
-use crate::fit::Refusal;
-use crate::form::{Extension, FormTables};
-use crate::{EncodeError, FormId, Inst, Isa, Register};
+use super::error::{Fault, PacketError};
+use super::formed::{Encoded, Formed};
+use super::hook::{Arrangement, Hook, Kind, Member, Shapes, Slots};
+use super::read::DecodedPacket;
+use super::written::Packet;
+use crate::error::{EncodeError, InstError};
+use crate::id::{FormId, Register};
+use crate::inst::Inst;
+use crate::isa::Isa;
+use crate::tables::form::{Extension, FormTables};
+use crate::tables::packet::{MAX_WORDS, PacketTables};
 
 /// How much a [`Packer`] may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,19 +79,19 @@ impl<'t> Packer<'t> {
         mode: Mode,
         formed: &mut Formed,
     ) -> Result<(), PacketError<'t>> {
-        formed.lineup.clear();
-        self.line_up(packet, mode, &mut formed.lineup)?;
+        formed.arrangement.clear();
+        self.line_up(packet, mode, &mut formed.arrangement)?;
         formed.written = packet.len;
         let mut consumes = false;
         for ((at, inst), encoded) in packet.insts().iter().enumerate().zip(&mut formed.encoded) {
             *encoded = Encoded::default();
             if let Some(operand) = self.tables.traits(inst.form).consumes {
                 encoded.producer =
-                    Some(self.producer(packet.insts(), &formed.lineup, at, operand)?);
+                    Some(self.producer(packet.insts(), &formed.arrangement, at, operand)?);
                 consumes = true;
             }
         }
-        for member in formed.lineup.iter() {
+        for member in formed.arrangement.iter() {
             let encoded = self.encode_member(packet, member, &mut formed.encoded);
             encoded.map_err(|fault| fault.of(member.sources()))?;
         }
@@ -103,19 +106,19 @@ impl<'t> Packer<'t> {
         &self,
         packet: &Packet,
         mode: Mode,
-        lineup: &mut Lineup,
+        arrangement: &mut Arrangement,
     ) -> Result<(), PacketError<'t>> {
         if packet.pending.is_some() {
             return Err(Fault::StrayPrefix.of(0));
         }
         if !packet.insts().iter().all(|it| self.forms.is_own(it.stamp)) {
-            return Err(Fault::from(Refusal::OtherTarget).of(0));
+            return Err(Fault::from(InstError::OtherTarget).of(0));
         }
         self.ask(|hook| hook.check(packet.insts(), packet.suffixes))?;
-        lineup.suffixes = packet.suffixes;
+        arrangement.suffixes = packet.suffixes;
         for (source, inst) in (0..).zip(packet.insts()) {
             let prefixed = packet.prefixed >> source & 1 == 1;
-            lineup.push(Member {
+            arrangement.push(Member {
                 form: inst.form,
                 source,
                 prefixed,
@@ -128,26 +131,26 @@ impl<'t> Packer<'t> {
         };
         let exact = mode == Mode::Exact || packet.joined != 0;
         if exact {
-            join(lineup, packet.joined, &shapes)?;
-            self.order(&mut { *lineup })?;
-        } else if lineup.len() > 1 {
-            self.ask(|hook| hook.arrange(lineup, &shapes))?;
+            join(arrangement, packet.joined, &shapes)?;
+            self.order(&mut { *arrangement })?;
+        } else if arrangement.len() > 1 {
+            self.ask(|hook| hook.arrange(arrangement, &shapes))?;
         }
         if packet.suffixes.0 != 0 {
-            self.make_room_for_suffixes(lineup, exact)?;
+            self.make_room_for_suffixes(arrangement, exact)?;
         }
-        match lineup.words() <= self.tables.words.into() {
+        match arrangement.words() <= self.tables.words.into() {
             true => Ok(()),
-            false => Err(Fault::Full(self.tables.words).of(lineup.sources())),
+            false => Err(Fault::Full(self.tables.words).of(arrangement.sources())),
         }
     }
 
     fn make_room_for_suffixes(
         &self,
-        lineup: &mut Lineup,
+        arrangement: &mut Arrangement,
         exact: bool,
     ) -> Result<(), PacketError<'t>> {
-        let (tables, suffixes) = (self.tables, lineup.suffixes);
+        let (tables, suffixes) = (self.tables, arrangement.suffixes);
         let mut rows = tables.suffixes.iter().filter(|row| suffixes.meets(row.set));
         if suffixes.0 & !rows.clone().fold(0, |all, row| all | row.set.0) != 0 {
             return Err(Fault::Rule("this target's packets have no such suffix").of(0));
@@ -156,24 +159,26 @@ impl<'t> Packer<'t> {
             let features = self.isa.features().condition_text(row.needs);
             return Err(Fault::SuffixNeeds(row.text.text(tables.text), features).of(0));
         }
-        let missing = tables.words_for(suffixes).saturating_sub(lineup.words());
+        let missing = tables
+            .words_for(suffixes)
+            .saturating_sub(arrangement.words());
         if missing == 0 {
             return Ok(());
         }
         let filler = self.filler().ok_or(Fault::NoFiller.of(0))?;
-        (0..missing).for_each(|_| lineup.push(filler));
+        (0..missing).for_each(|_| arrangement.push(filler));
         if exact {
-            lineup.sort_pair_last();
-            return self.order(&mut { *lineup });
+            arrangement.sort_pair_last();
+            return self.order(&mut { *arrangement });
         }
-        self.order(lineup)
+        self.order(arrangement)
     }
 
     #[inline]
-    pub(super) fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>> {
-        match lineup.len() {
+    pub(super) fn order(&self, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>> {
+        match arrangement.len() {
             0 | 1 => Ok(()),
-            _ => self.ask(|hook| hook.order(lineup)),
+            _ => self.ask(|hook| hook.order(arrangement)),
         }
     }
 
@@ -194,11 +199,11 @@ impl<'t> Packer<'t> {
     }
 
     /// The place of the instruction that gives `insts[at]` its new value, and which of its results
-    /// that is. Of several, it is the nearest before it in `lineup`.
+    /// that is. Of several, it is the nearest before it in `arrangement`.
     fn producer(
         &self,
         insts: &[Inst],
-        lineup: &Lineup,
+        arrangement: &Arrangement,
         at: usize,
         operand: u8,
     ) -> Result<(u8, bool), PacketError<'t>> {
@@ -221,7 +226,7 @@ impl<'t> Packer<'t> {
                 .then_some((place, odd))
         });
         let position = |place: usize| {
-            lineup
+            arrangement
                 .iter()
                 .position(|it| it.sources() >> place & 1 == 1)
                 .unwrap_or(0)
@@ -260,7 +265,7 @@ impl<'t> Packer<'t> {
         } = *member;
         let mut one = |source: u8, form, prefixed| {
             let at = usize::from(source) % MAX_WORDS;
-            match &packet.digests[at] {
+            match &packet.cached[at] {
                 Some(digest) => {
                     digest.encode(&packet.insts[at], form, &mut encoded[at]);
                     Ok(())
@@ -327,14 +332,14 @@ impl<'t> Packer<'t> {
         scratch: &mut Packet,
     ) -> Result<(), PacketError<'t>> {
         scratch.clear();
-        let mut lineup = Lineup::default();
-        lineup.suffixes = decoded.suffixes();
+        let mut arrangement = Arrangement::default();
+        arrangement.suffixes = decoded.suffixes();
         let mut places = [0; MAX_WORDS + 1];
         for (at, inst) in decoded.insts().iter().enumerate() {
             if Some(inst.form) == self.tables.prefix {
                 // One that ends the packet extends nothing and needs no slot, but it is company.
-                if at + 1 == decoded.insts().len() && lineup.len() == 1 {
-                    lineup.push(Member {
+                if at + 1 == decoded.insts().len() && arrangement.len() == 1 {
+                    arrangement.push(Member {
                         form: inst.form,
                         kind: Kind::Filler,
                         ..Member::default()
@@ -347,15 +352,15 @@ impl<'t> Packer<'t> {
             self.isa
                 .read_into(inst, slot.ok_or(Fault::Full(self.tables.words).of(0))?);
             (places[at], scratch.len) = (source, source + 1);
-            scratch.digests[usize::from(source)] = None;
+            scratch.cached[usize::from(source)] = None;
             if inst.context.prefix.is_none() && self.always_extended(form) {
                 return Err(Fault::Encode(EncodeError::Prefix).of(1 << source));
             }
-            match lineup.last_mut() {
+            match arrangement.last_mut() {
                 Some(first) if at == decoded.words() => first.kind = Kind::Pair(source, form),
                 _ => {
                     let prefixed = inst.context.prefix.is_some();
-                    lineup.push(Member {
+                    arrangement.push(Member {
                         form,
                         source,
                         prefixed,
@@ -376,29 +381,32 @@ impl<'t> Packer<'t> {
                 }
             }
         }
-        self.ask(|hook| hook.check(scratch.insts(), lineup.suffixes))?;
-        self.order(&mut lineup)
+        self.ask(|hook| hook.check(scratch.insts(), arrangement.suffixes))?;
+        self.order(&mut arrangement)
     }
 }
 
 /// Merges each member that has a bit in `joined` with the next.
 fn join<'t>(
-    lineup: &mut Lineup,
+    arrangement: &mut Arrangement,
     joined: u8,
     shapes: &Shapes<'_, 't>,
 ) -> Result<(), PacketError<'t>> {
-    for at in (0..lineup.len()).rev().filter(|at| joined >> at & 1 == 1) {
-        let first = lineup[at];
-        let second = *lineup
+    for at in (0..arrangement.len())
+        .rev()
+        .filter(|at| joined >> at & 1 == 1)
+    {
+        let first = arrangement[at];
+        let second = *arrangement
             .get(at + 1)
             .ok_or(Fault::NoJoin.of(first.sources()))?;
         let pair = || shapes.pair(&shapes.half(&first)?, &shapes.half(&second)?);
-        let is_last = at + 2 == lineup.len();
+        let is_last = at + 2 == arrangement.len();
         let merged = shapes
             .compound(&first, &second)
             .or_else(|| pair().filter(|_| is_last));
         let merged = merged.ok_or(Fault::NoJoin.of(first.sources() | second.sources()))?;
-        *lineup = lineup.merged(at, at + 1, merged);
+        *arrangement = arrangement.merged(at, at + 1, merged);
     }
     Ok(())
 }

@@ -1,7 +1,11 @@
 //! Decodes a packet: its framing, prefixes, sub-words and new values.
 
-use super::{MAX_WORDS, PacketTables, Suffixes};
-use crate::{Context, Decoded, Isa, Sink, Style, Target};
+use crate::inst::{Context, Decoded};
+use crate::isa::Isa;
+use crate::sink::Sink;
+use crate::tables::packet::{MAX_WORDS, PacketTables, Suffixes};
+use crate::target::Target;
+use crate::text::print::Style;
 
 /// The instructions of one packet in memory order, prefixes and both halves of a pair included.
 #[derive(Clone, Copy, Debug, Default)]

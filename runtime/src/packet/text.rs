@@ -2,8 +2,17 @@
 
 use core::fmt;
 
-use super::{DecodedPacket, Mode, Packer, Packet, PacketBytes, PacketError, Prefix};
-use crate::{Inst, Mismatch, NoSymbols, Sink, SpaceId, Style};
+use super::error::{Fault, PacketError};
+use super::formed::PacketBytes;
+use super::packer::{Mode, Packer};
+use super::read::DecodedPacket;
+use super::written::{Packet, Prefix};
+use crate::codec::symbols::NoSymbols;
+use crate::id::SpaceId;
+use crate::inst::Inst;
+use crate::sink::Sink;
+use crate::text::mismatch::Mismatch;
+use crate::text::print::Style;
 
 /// Stands in place of the separator between two instructions that share a word.
 pub const JOIN: &str = "::";
@@ -131,7 +140,7 @@ impl<'t> Packer<'t> {
                 pushed = pushed.and_then(|()| self.push(packet, meant, Prefix::Auto));
             });
             meant
-                .map_err(|error| super::Fault::Encode(error).of(0))
+                .map_err(|error| Fault::Encode(error).of(0))
                 .and(pushed)?;
         }
         Ok(())

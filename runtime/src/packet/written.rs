@@ -2,10 +2,15 @@
 
 use core::cell::RefCell;
 
-use super::{Digest, Fault, MAX_WORDS, Packer, PacketError, Suffixes};
-use crate::form::{ClassKind, Extension, Form, Role};
-use crate::program::extend;
-use crate::{Inst, NoSymbols, SpaceId};
+use super::cached::CachedEncoding;
+use super::error::{Fault, PacketError};
+use super::packer::Packer;
+use crate::codec::symbols::NoSymbols;
+use crate::id::SpaceId;
+use crate::inst::Inst;
+use crate::tables::form::{ClassKind, Extension, Form, Role};
+use crate::tables::packet::{MAX_WORDS, Suffixes};
+use crate::tables::program::extend;
 
 /// Whether an instruction's extendable operand gets a prefix when its value is a symbol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,7 +32,7 @@ pub struct Packet {
     /// What follows its closing bracket.
     pub suffixes: Suffixes,
     pub(super) insts: [Inst; MAX_WORDS],
-    pub(super) digests: [Option<Digest>; MAX_WORDS],
+    pub(super) cached: [Option<CachedEncoding>; MAX_WORDS],
     pub(super) len: u8,
     /// A bit for each instruction that has a prefix.
     pub(super) prefixed: u8,
@@ -84,7 +89,7 @@ impl<'t> Packer<'t> {
             return Err(Fault::Full(self.tables.words).of(0));
         };
         slot.copy_from(inst);
-        (slot.omitted, packet.digests[usize::from(packet.len)]) = (0, None);
+        (slot.omitted, packet.cached[usize::from(packet.len)]) = (0, None);
         let (own, pending) = (1 << packet.len, packet.pending.take());
         packet.len += 1;
         let Some(operand) = form.extendable() else {

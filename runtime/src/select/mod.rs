@@ -8,15 +8,14 @@
 mod reduce;
 #[cfg(feature = "alloc")]
 mod selector;
-pub mod tables;
 
 use core::fmt;
 
-use crate::{ClassId, Inst, ModifierId, Value};
+use crate::id::ModifierId;
+use crate::inst::{Inst, Value};
+pub use crate::tables::select::{Registers, RuleId, Type};
 #[cfg(feature = "alloc")]
 pub use selector::Selector;
-#[doc(no_inline)]
-pub use tables::*;
 
 /// How deep a tree may be. Cut a deeper one into several.
 pub const MAX_DEPTH: usize = 256;
@@ -24,23 +23,6 @@ pub const MAX_DEPTH: usize = 256;
 /// An operator with all its types, such as `add.i32`, from [`Selector::operator`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Operator(pub u16);
-
-/// A type of the IR, from [`Selector::type_named`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Type(pub u8);
-
-/// A `select` rule of the description.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RuleId(pub u16);
-
-/// What a register value needs: `span` consecutive registers of a class.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Registers {
-    /// The class.
-    pub class: ClassId,
-    /// How many; 1 unless the description says `R[2]`.
-    pub span: u8,
-}
 
 /// Trees to select instructions for.
 ///

@@ -1,9 +1,13 @@
 //! The walk down a labelled tree, which runs each chosen rule after those of its leaves.
 
-use super::tables::{Action, Argument, CONSTANT, MAX_ARGUMENTS, NO_PRODUCTION, Source, Step};
-use super::{Error, RuleId, Selector, Sink, Type};
-use crate::program::{Inputs, Program, evaluate};
-use crate::{FormId, ModifierId, Value};
+use super::selector::Selector;
+use super::{Error, Sink};
+use crate::id::{FormId, ModifierId};
+use crate::inst::Value;
+use crate::tables::program::{Inputs, Program, evaluate};
+use crate::tables::select::{
+    Action, Argument, CONSTANT, MAX_ARGUMENTS, NO_PRODUCTION, RuleId, Source, Step, Type,
+};
 
 /// A value's number, and whether that is a handle.
 #[inline]

@@ -2,9 +2,14 @@
 
 use alloc::vec::Vec;
 
-use super::tables::{self, OperatorTable, SelectTables, Shape};
-use super::{Error, Ir, MAX_DEPTH, Operator, Registers, Rule, RuleId, Sink, Type};
-use crate::{Cpu, Inst, Isa, Target, Value};
+use super::{Error, Ir, MAX_DEPTH, Operator, Rule, Sink};
+use crate::cpu::Cpu;
+use crate::inst::{Inst, Value};
+use crate::isa::Isa;
+use crate::tables::select::{
+    HOME, MAX_OPERANDS, OperatorTable, Profile, Registers, RuleId, SelectTables, Shape, Type,
+};
+use crate::target::Target;
 
 /// A node with its state looked up.
 #[derive(Clone, Copy, Debug)]
@@ -12,14 +17,14 @@ pub(super) struct Labelled {
     /// Where its state's productions start in [`SelectTables::numbers`].
     pub(super) choices: u32,
     /// Its operands' positions; for a leaf, where its values start and end.
-    pub(super) operands: [u32; tables::MAX_OPERANDS],
+    pub(super) operands: [u32; MAX_OPERANDS],
 }
 
 /// Selects instructions for one CPU. It keeps its working memory from tree to tree.
 #[derive(Clone, Debug)]
 pub struct Selector<'t> {
     pub(super) tables: &'t SelectTables<'t>,
-    profile: &'t tables::Profile,
+    profile: &'t Profile,
     operators: &'t [OperatorTable],
     pub(super) cpu: Cpu,
     pub(super) nodes: Vec<Labelled>,
@@ -38,7 +43,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 impl<'t> Selector<'t> {
     /// A selector with the best profile that `cpu` satisfies.
     pub fn new(tables: &'t SelectTables<'t>, cpu: &Cpu) -> Result<Self, Error> {
-        let suits = |profile: &&tables::Profile| {
+        let suits = |profile: &&Profile| {
             let mut conditions = profile.conditions.of(tables.conditions).iter();
             profile.features & !cpu.features() == 0 && conditions.all(|&it| cpu.satisfies(it))
         };
@@ -154,7 +159,7 @@ impl<'t> Selector<'t> {
         self.values.clear();
         self.label(ir, root, 0)?;
         let result = self.values.len();
-        self.reduce(0, tables::HOME, sink)?;
+        self.reduce(0, HOME, sink)?;
         Ok(&self.values[result..])
     }
 

@@ -8,8 +8,8 @@ use isagen_gen::{Description, Options};
 use isagen_hexagon::Hexagon;
 use isagen_riscv::Riscv;
 use isagen_riscv::riscv::{build, class};
-use isagen_runtime::form::{Access, ClassKind, Coding};
-use isagen_runtime::program::Op;
+use isagen_runtime::tables::form::{Access, ClassKind, Coding};
+use isagen_runtime::tables::program::Op;
 use isagen_runtime::{AttributeId, Flow, Inst, Isa, ModifierId, Register, SpaceId};
 use isagen_runtime::{Symbols, Value};
 

@@ -8,7 +8,7 @@ use isagen_gen::sample::Sampler;
 use isagen_gen::{Description, Options};
 use isagen_hexagon::Hexagon;
 use isagen_riscv::Riscv;
-use isagen_runtime::form::{Coding, Role};
+use isagen_runtime::tables::form::{Coding, Role};
 use isagen_runtime::{Context, Inst, Isa, NoSymbols, Style, Target};
 use isagen_sass::Sass;
 

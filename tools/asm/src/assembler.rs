@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{Cpu, Inst, Isa};
 
 use crate::code::Unit;

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::object::Site;
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::object::Site;
 use isagen_runtime::{Context, FormId, Inst, Isa, set_bits};
 
 use crate::assembler::Assembler;
@@ -56,7 +56,7 @@ impl Output<'_> {
     #[inline]
     fn word(&mut self, isa: &Isa, inst: &Inst, may_grow: bool, location: Location) -> Result<bool> {
         let word = isa
-            .encode_checked(inst, &Context::default())
+            .encode_skipping_where(inst, &Context::default())
             .map_err(Error::new)?;
         let (length, mut grows) = (self.bytes.len(), false);
         self.bytes.extend_from_slice(word.padded());

@@ -1,7 +1,7 @@
 //! The values of expressions, as far as symbols and the layout are known.
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::program::Op;
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::program::Op;
 use isagen_runtime::{ModifierId, Value};
 
 use crate::assembler::Assembler;
@@ -247,7 +247,8 @@ impl Evaluator<'_, '_> {
             return Ok(Sum::of(number));
         }
         let formula = self.asm.isa.target().text_tables().modifiers[modifier.index()].formula;
-        let formula = (formula != isagen_runtime::program::Program::TRUE).then_some(modifier);
+        let formula =
+            (formula != isagen_runtime::tables::program::Program::TRUE).then_some(modifier);
         if formula.is_none() && inner.modifier.is_some() {
             fail!("no relocation stands for both of these modifiers");
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use isagen_runtime::program::Op;
+use isagen_runtime::tables::program::Op;
 use isagen_runtime::{Isa, ModifierId, Symbols, Value};
 
 use crate::assembler::Assembler;

@@ -1,8 +1,8 @@
 //! Decides each fixup: its value is put in, or it becomes a relocation.
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::object::{RelocationRow, Site};
-use isagen_runtime::program::Program;
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::object::{RelocationRow, Site};
+use isagen_runtime::tables::program::Program;
 use isagen_runtime::{Context, Decoded, ModifierId, Word};
 
 use crate::assembler::Assembler;

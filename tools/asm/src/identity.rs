@@ -1,7 +1,7 @@
 //! What a file says about the code in it: the header's flags, the ABI, and the mapping symbols that
 //! tell code from data and one CPU's code from another's.
 
-use isagen_runtime::object::AbiRow;
+use isagen_runtime::tables::object::AbiRow;
 use isagen_runtime::{Cpu, Isa};
 
 use crate::assembler::Assembler;

@@ -2,7 +2,7 @@
 //! with versions, as in `base64a2p1_b1p0`. People leave out versions and underscores, and name a
 //! CPU for a set of extensions. Linkers read only the full form.
 
-use isagen_runtime::object::ObjectTables;
+use isagen_runtime::tables::object::ObjectTables;
 use isagen_runtime::{Cpu, Isa};
 
 use crate::error::{Error, Result, fail};

@@ -1,8 +1,8 @@
 //! Remembers what the instructions that a compiler gives came to; most are ones that it gave before.
 
-use isagen_runtime::fit::Misfit;
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::packet::Digest;
+use isagen_runtime::OperandError;
+use isagen_runtime::packet::CachedEncoding;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{Inst, set_bits};
 
 use crate::assembler::Assembler;
@@ -32,7 +32,7 @@ impl Bytes {
 #[derive(Default)]
 pub(crate) struct Known {
     words: Cache<3, { 1 << 12 }, Bytes>,
-    digests: Cache<3, { 1 << 12 }, Option<Digest>>,
+    digests: Cache<3, { 1 << 12 }, Option<CachedEncoding>>,
 }
 
 impl Assembler<'_> {
@@ -86,8 +86,8 @@ impl Assembler<'_> {
         let forms = self.isa.forms();
         forms.form_of(inst).map_err(Error::new)?;
         set_bits(inst.symbolic).try_for_each(|operand| match forms.field(inst.form, operand).kind {
-            ClassKind::Registers => Err(Error::new(Misfit::VirtualRegister)),
-            ClassKind::Enum | ClassKind::Float => Err(Error::new(Misfit::Symbolic)),
+            ClassKind::Registers => Err(Error::new(OperandError::VirtualRegister)),
+            ClassKind::Enum | ClassKind::Float => Err(Error::new(OperandError::Symbolic)),
             _ => self.check_expr(Expr(inst.values[operand] as u32)),
         })
     }

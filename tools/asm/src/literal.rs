@@ -1,6 +1,6 @@
 //! Constants that an instruction loads from memory, where the assembler puts them.
 
-use isagen_runtime::object::LiteralRow;
+use isagen_runtime::tables::object::LiteralRow;
 
 use crate::assembler::Assembler;
 use crate::error::Result;

@@ -4,9 +4,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use isagen_runtime::object::Site;
-use isagen_runtime::packet::{Digest, Encoded, Lineup, PacketTables, Suffixes};
+use isagen_runtime::packet::{Arrangement, CachedEncoding, Encoded, Suffixes};
 use isagen_runtime::packet::{Formed, Hook, MAX_WORDS, Mode, Packer, Packet, PacketError, Prefix};
+use isagen_runtime::tables::object::Site;
+use isagen_runtime::tables::packet::PacketTables;
 use isagen_runtime::{Inst, Isa};
 
 use crate::assembler::Assembler;
@@ -26,7 +27,7 @@ pub(crate) struct Packets<'t> {
     open: Box<Packet>,
     locations: [Location; MAX_WORDS],
     /// The packets that may change, each with the place of its parts in `kept_parts`.
-    kept: Vec<(Lineup, Range<u32>)>,
+    kept: Vec<(Arrangement, Range<u32>)>,
     kept_parts: Vec<Encoded>,
     last: Formed,
     /// Where `last` starts and ends, and its first fixup, unless it is kept already.
@@ -205,7 +206,7 @@ impl<'t> Assembler<'t> {
     }
 
     /// What spares [`Self::add_digested`] the work that `inst` takes.
-    pub(crate) fn digest(&mut self, inst: &Inst) -> Option<Digest> {
+    pub(crate) fn digest(&mut self, inst: &Inst) -> Option<CachedEncoding> {
         let packer = self.packets.packer.as_ref().ok();
         packer
             .filter(|_| !self.has_addresses && !is_undecided(&self.isa, inst))?
@@ -213,7 +214,7 @@ impl<'t> Assembler<'t> {
     }
 
     #[inline]
-    pub(crate) fn add_digested(&mut self, inst: &Inst, digest: Digest) -> Result<()> {
+    pub(crate) fn add_digested(&mut self, inst: &Inst, digest: CachedEncoding) -> Result<()> {
         let (packer, packet) = self.packets.ready(self.location)?;
         packer
             .push_digested(packet, inst, digest)
@@ -273,9 +274,9 @@ impl<'t> Assembler<'t> {
                 last,
                 ..
             } = &mut self.packets;
-            let ((lineup, parts), first) = (last.split(), kept_parts.len() as u32);
+            let ((arrangement, parts), first) = (last.split(), kept_parts.len() as u32);
             kept_parts.extend_from_slice(parts);
-            kept.push((*lineup, first..kept_parts.len() as u32));
+            kept.push((*arrangement, first..kept_parts.len() as u32));
         }
     }
 
@@ -287,13 +288,13 @@ impl<'t> Assembler<'t> {
         change: impl FnOnce(&Packer, &mut Formed) -> Result<bool>,
     ) -> Result<bool> {
         let packer = self.packets.packer.clone()?;
-        let (lineup, parts) = &mut self.packets.kept[self.units[unit].kept as usize];
+        let (arrangement, parts) = &mut self.packets.kept[self.units[unit].kept as usize];
         let parts = &self.packets.kept_parts[parts.start as usize..parts.end as usize];
-        let mut formed = Formed::join(*lineup, parts);
+        let mut formed = Formed::join(*arrangement, parts);
         if !change(&packer, &mut formed)? {
             return Ok(false);
         }
-        *lineup = *formed.split().0;
+        *arrangement = *formed.split().0;
         let fixups = &self.sections[at.0.index()].fixups;
         let old = Vec::from_iter(
             self.units[unit]

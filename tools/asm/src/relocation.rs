@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 use isagen_runtime::ModifierId;
-use isagen_runtime::form::{ClassKind, Coding};
-use isagen_runtime::object::{RelocationRow, Site};
-use isagen_runtime::program::extend;
+use isagen_runtime::tables::form::{ClassKind, Coding};
+use isagen_runtime::tables::object::{RelocationRow, Site};
+use isagen_runtime::tables::program::extend;
 
 use crate::assembler::Assembler;
 use crate::error::{Error, Result};

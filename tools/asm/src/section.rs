@@ -6,7 +6,7 @@
 use std::num::NonZeroU8;
 
 use isagen_runtime::FormId;
-use isagen_runtime::object::Site;
+use isagen_runtime::tables::object::Site;
 
 use crate::error::{Location, Result, fail};
 use crate::expression::Expr;

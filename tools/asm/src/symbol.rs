@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
 use hashbrown::HashTable;
-use isagen_runtime::expression::is_name_byte;
+use isagen_runtime::text::is_name_byte;
 
 use crate::expression::Expr;
 use crate::ids::Numbered;

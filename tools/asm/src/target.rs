@@ -1,7 +1,7 @@
 //! What the assembler asks of a description, beyond matching and encoding.
 
-use isagen_runtime::object::{ObjectTables, RelocationRow, Site};
 use isagen_runtime::packet::{Hook, Packer};
+use isagen_runtime::tables::object::{ObjectTables, RelocationRow, Site};
 use isagen_runtime::{Isa, ModifierId};
 
 use crate::error::{Result, fail};

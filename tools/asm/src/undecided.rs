@@ -1,8 +1,8 @@
 //! A form's `where` that reads a symbol cannot be decided when the instruction is written. Such
 //! instructions are kept, and checked once the layout has given their symbols values.
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::program::{Halt, Inputs, evaluate, evaluate_resolved};
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::program::{Halt, Inputs, evaluate, evaluate_resolved};
 use isagen_runtime::{Cpu, Inst, Isa, Value, set_bits};
 
 use crate::assembler::Assembler;
@@ -23,7 +23,7 @@ pub(crate) fn is_undecided(isa: &Isa, inst: &Inst) -> bool {
     let (forms, inputs) = (isa.forms(), || Inputs::of(isa.cpu(), inst));
     let form = forms.form(inst.form);
     inst.symbolic != 0
-        && form.demands != 0
+        && form.constraints != 0
         && evaluate(forms.nodes, forms.constraint(form), inputs()) == Err(Halt::Unknown)
 }
 

@@ -3,9 +3,9 @@
 use crate::graph::Ty;
 use crate::machine::{BankId, Physical};
 use crate::registers::{Members, Registers};
-use isagen_runtime::abi::ConventionRow;
-use isagen_runtime::form::Entry;
 use isagen_runtime::select::{Registers as Spans, Selector};
+use isagen_runtime::tables::abi::ConventionRow;
+use isagen_runtime::tables::form::Entry;
 use isagen_runtime::{Isa, Register};
 
 pub fn numbers(registers: &[Register]) -> Vec<Physical> {

@@ -6,8 +6,8 @@ use crate::graph::Ty;
 use crate::ir::Module;
 use crate::machine::Physical;
 use crate::read::triple_has;
-use isagen_runtime::abi::{AbiTables, ConventionRow};
 use isagen_runtime::select::Selector;
+use isagen_runtime::tables::abi::{AbiTables, ConventionRow};
 use isagen_runtime::{Isa, Span};
 
 /// The convention that the CPU has and a module asks for, by its `target-abi` flag or its triple.

@@ -2,8 +2,8 @@
 
 use crate::lists::Lists;
 use crate::target::Target;
-use isagen_runtime::form::{Access, ClassKind};
 use isagen_runtime::packet::{Mode, Packer, Packet, Prefix};
+use isagen_runtime::tables::form::{Access, ClassKind};
 use isagen_runtime::{AttributeId, Flow, Inst, Memory, Register};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

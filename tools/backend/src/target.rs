@@ -10,11 +10,11 @@ use crate::registers::Registers;
 use crate::select::{Emitter, Memo};
 use crate::symbols::Symbols;
 use isagen_asm::Machine;
-use isagen_runtime::abi::{AbiTables, ConventionRow};
-use isagen_runtime::form::{Access, ClassKind, Field, FormTables};
-use isagen_runtime::info::InfoTables;
 use isagen_runtime::packet::Packer;
 use isagen_runtime::select::{Registers as Spans, Selector};
+use isagen_runtime::tables::abi::{AbiTables, ConventionRow};
+use isagen_runtime::tables::form::{Access, ClassKind, Field, FormTables};
+use isagen_runtime::tables::info::InfoTables;
 use isagen_runtime::{AttributeId, Flow, FormId, Inst, Isa, Memory};
 use std::cell::OnceCell;
 

@@ -1,7 +1,7 @@
 //! Keys such as `IADD3_R_P_R_I_R`: an instruction's name, and the kinds of operand on its line.
 
 use isagen_gen::model::{Form, Model, Part};
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 
 /// The keys of `form`: with no optional part, and then with one more at a time from the left.
 pub fn of(model: &Model, form: &Form) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! A form's bits as rows of fields, and its operands in words, for drawings and tables.
 
 use isagen_gen::model::{Encoding, Form, Model, Operand};
-use isagen_runtime::form::{Access, ClassKind};
+use isagen_runtime::tables::form::{Access, ClassKind};
 
 /// The bits in a row of a drawing.
 pub const ROW: u8 = 32;

@@ -3,7 +3,7 @@
 use isagen_gen::Description;
 use isagen_gen::model::{Class, Form};
 use isagen_gen::sample::Sampler;
-use isagen_runtime::form::{ClassKind, Coding, Role};
+use isagen_runtime::tables::form::{ClassKind, Coding, Role};
 use isagen_runtime::{Context, Cpu, EncodeError, FormId, Inst, Isa, NoSymbols, Style, Word};
 
 /// How many values are tried, from one end of a class inwards, to find one that a form takes.

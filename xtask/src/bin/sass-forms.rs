@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::{Context as _, Result, bail};
 use isagen_gen::{Description, Options};
-use isagen_runtime::form::{ClassKind, Field};
+use isagen_runtime::tables::form::{ClassKind, Field};
 use isagen_runtime::{Context, FormId, Isa, Target};
 use xtask::random::Random;
 

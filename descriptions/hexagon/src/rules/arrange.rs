@@ -1,6 +1,6 @@
 //! The rules of "Compounds" and "Duplexes".
 
-use isagen_runtime::packet::{Lineup, MAX_WORDS, Member, PacketError, Shapes};
+use isagen_runtime::packet::{Arrangement, MAX_WORDS, Member, PacketError, Shapes};
 use isagen_runtime::set_bits;
 
 use super::Rules;
@@ -9,11 +9,11 @@ use super::order::order;
 
 pub fn arrange<'t>(
     rules: &Rules<'t>,
-    lineup: &mut Lineup,
+    arrangement: &mut Arrangement,
     shapes: &Shapes<'_, 't>,
 ) -> Result<(), PacketError<'t>> {
-    let mut fused = *lineup;
-    let mut ordered = order(rules, lineup);
+    let mut fused = *arrangement;
+    let mut ordered = order(rules, arrangement);
     while let Some(next) = with_compound(rules, &fused, shapes) {
         fused = next;
         let mut candidate = next;
@@ -23,39 +23,47 @@ pub fn arrange<'t>(
             order(rules, &mut candidate)
         };
         if result.is_ok() || ordered.is_err() {
-            (*lineup, ordered) = (candidate, result);
+            (*arrangement, ordered) = (candidate, result);
         }
     }
-    match with_duplex(rules, lineup, shapes) {
-        Some(paired) => *lineup = paired,
+    match with_duplex(rules, arrangement, shapes) {
+        Some(paired) => *arrangement = paired,
         None => ordered?,
     }
     Ok(())
 }
 
 #[inline]
-fn with_compound(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> Option<Lineup> {
+fn with_compound(
+    rules: &Rules<'_>,
+    arrangement: &Arrangement,
+    shapes: &Shapes<'_, '_>,
+) -> Option<Arrangement> {
     let direct = |member: &Member| {
         rules
             .facts(member.form)
             .flags
             .has(SECOND_DUAL | EITHER_DUAL)
     };
-    set_bits(bits(lineup.iter().map(direct))).find_map(|jump| {
-        (0..lineup.len())
+    set_bits(bits(arrangement.iter().map(direct))).find_map(|jump| {
+        (0..arrangement.len())
             .filter(|&other| other != jump)
             .find_map(|other| {
-                let compound = shapes.compound(&lineup[other], &lineup[jump])?;
-                Some(lineup.merged(jump, other, compound))
+                let compound = shapes.compound(&arrangement[other], &arrangement[jump])?;
+                Some(arrangement.merged(jump, other, compound))
             })
     })
 }
 
 #[inline]
-fn with_duplex(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> Option<Lineup> {
+fn with_duplex(
+    rules: &Rules<'_>,
+    arrangement: &Arrangement,
+    shapes: &Shapes<'_, '_>,
+) -> Option<Arrangement> {
     let (mut halves, mut words) = ([Member::default(); MAX_WORDS], [0; MAX_WORDS]);
     let (mut found, mut accesses, mut word) = (0u32, 0, 0);
-    for (at, member) in lineup.iter().enumerate() {
+    for (at, member) in arrangement.iter().enumerate() {
         let facts = rules.facts(member.form);
         word += 1 + usize::from(member.prefixed);
         words[at] = word;
@@ -68,7 +76,7 @@ fn with_duplex(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> O
         if !possible(found) {
             return None;
         }
-        match shapes.half(&lineup[at]) {
+        match shapes.half(&arrangement[at]) {
             Some(half) => halves[at] = half,
             None => found &= !(1 << at),
         }
@@ -76,7 +84,7 @@ fn with_duplex(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> O
     if !possible(found) {
         return None;
     }
-    let fixed = lineup.suffixes.meets(rules.in_order);
+    let fixed = arrangement.suffixes.meets(rules.in_order);
     let try_pair = |early: usize, late: usize| {
         let stores = [early, late].map(|at| rules.facts(halves[at].form).flags.has(STORE_UNIT));
         let may_swap = !fixed && stores != [true, true];
@@ -85,7 +93,7 @@ fn with_duplex(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> O
             let pair = shapes
                 .pair(&halves[first], &halves[second])
                 .filter(|_| allowed)?;
-            Some(lineup.merged(first, second, pair))
+            Some(arrangement.merged(first, second, pair))
         };
         let mut paired = pair(early, late).or_else(|| pair(late, early).filter(|_| may_swap))?;
         (paired.len() == 1 || order(rules, &mut paired).is_ok()).then_some(paired)
@@ -94,7 +102,9 @@ fn with_duplex(rules: &Rules<'_>, lineup: &Lineup, shapes: &Shapes<'_, '_>) -> O
         return try_pair(found.trailing_zeros() as usize, found.ilog2() as usize);
     }
     (1..word).rev().find_map(|distance| {
-        let mut earlier = (0..lineup.len()).rev().filter(|at| found >> at & 1 == 1);
+        let mut earlier = (0..arrangement.len())
+            .rev()
+            .filter(|at| found >> at & 1 == 1);
         earlier.find_map(|early| {
             try_pair(
                 early,

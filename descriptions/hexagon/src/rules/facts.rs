@@ -1,8 +1,8 @@
 //! The attributes of one form, gathered so that a rule costs one look-up.
 
-use isagen_runtime::form::{Access, ClassKind};
-use isagen_runtime::info::InfoTables;
-use isagen_runtime::program::{Inputs, evaluate};
+use isagen_runtime::tables::form::{Access, ClassKind};
+use isagen_runtime::tables::info::InfoTables;
+use isagen_runtime::tables::program::{Inputs, evaluate};
 use isagen_runtime::{AttributeId, FormId, Isa, SpaceId};
 
 use super::Undeclared;

@@ -1,7 +1,7 @@
 //! The rules of "Legal packets": what may stand together, whatever the order.
 
-use isagen_runtime::form::Access;
 use isagen_runtime::packet::{Fault, PacketError, Suffixes};
+use isagen_runtime::tables::form::Access;
 use isagen_runtime::{Inst, Register, set_bits};
 
 use super::facts::*;

@@ -8,7 +8,7 @@ mod orders;
 
 use core::fmt;
 
-use isagen_runtime::packet::{Hook, Lineup, PacketError, Shapes, Suffixes};
+use isagen_runtime::packet::{Arrangement, Hook, PacketError, Shapes, Suffixes};
 use isagen_runtime::{ClassId, FormId, Inst, Isa, Register};
 
 use facts::{Attributes, Facts};
@@ -137,11 +137,15 @@ impl<'t> Hook<'t> for Rules<'t> {
         legal::feeds(self, producer, consumer)
     }
 
-    fn order(&self, lineup: &mut Lineup) -> Result<(), PacketError<'t>> {
-        order::order(self, lineup)
+    fn order(&self, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>> {
+        order::order(self, arrangement)
     }
 
-    fn arrange(&self, lineup: &mut Lineup, shapes: &Shapes<'_, 't>) -> Result<(), PacketError<'t>> {
-        arrange::arrange(self, lineup, shapes)
+    fn arrange(
+        &self,
+        arrangement: &mut Arrangement,
+        shapes: &Shapes<'_, 't>,
+    ) -> Result<(), PacketError<'t>> {
+        arrange::arrange(self, arrangement, shapes)
     }
 }

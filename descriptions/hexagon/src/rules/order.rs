@@ -1,6 +1,6 @@
 //! The rules of "Slots" and "Order".
 
-use isagen_runtime::packet::{Fault, Kind, Lineup, Member, PacketError};
+use isagen_runtime::packet::{Arrangement, Fault, Kind, Member, PacketError};
 use isagen_runtime::set_bits;
 
 use super::Rules;
@@ -22,17 +22,19 @@ struct Bids {
 /// A rule that is broken, and a bit for each member that breaks it.
 type Broken = (Fault<'static>, u32);
 
-pub fn order<'t>(rules: &Rules<'t>, lineup: &mut Lineup) -> Result<(), PacketError<'t>> {
-    if lineup.len() > SLOTS {
-        return Err(Fault::Full(SLOTS as u8).of(lineup.sources()));
+pub fn order<'t>(rules: &Rules<'t>, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>> {
+    if arrangement.len() > SLOTS {
+        return Err(Fault::Full(SLOTS as u8).of(arrangement.sources()));
     }
-    let in_order = lineup.suffixes.meets(rules.in_order);
-    let kinds = lineup.iter().map(|member| member_facts(rules, member).kind);
+    let in_order = arrangement.suffixes.meets(rules.in_order);
+    let kinds = arrangement
+        .iter()
+        .map(|member| member_facts(rules, member).kind);
     let ranking = rules
         .orders
-        .ranking(kinds, in_order, || rank(rules, lineup, in_order))?;
-    let before = *lineup;
-    for (member, from) in lineup.iter_mut().zip(ranking) {
+        .ranking(kinds, in_order, || rank(rules, arrangement, in_order))?;
+    let before = *arrangement;
+    for (member, from) in arrangement.iter_mut().zip(ranking) {
         *member = before[usize::from(from)];
     }
     Ok(())
@@ -41,19 +43,19 @@ pub fn order<'t>(rules: &Rules<'t>, lineup: &mut Lineup) -> Result<(), PacketErr
 #[inline(never)]
 fn rank<'t>(
     rules: &Rules<'t>,
-    lineup: &Lineup,
+    arrangement: &Arrangement,
     in_order: bool,
 ) -> Result<[u8; SLOTS], PacketError<'t>> {
     let mut bids = Bids {
         facts: [Facts::default(); SLOTS],
-        len: lineup.len(),
+        len: arrangement.len(),
         all: Flags(0),
     };
-    for (facts, member) in bids.facts.iter_mut().zip(lineup.iter()) {
+    for (facts, member) in bids.facts.iter_mut().zip(arrangement.iter()) {
         *facts = member_facts(rules, member).for_order();
         bids.all.0 |= facts.flags.0;
     }
-    let sources = |members| set_bits(members).fold(0, |all, at| all | lineup[at].sources());
+    let sources = |members| set_bits(members).fold(0, |all, at| all | arrangement[at].sources());
     bids.narrow(in_order)
         .map_err(|(fault, members)| fault.of(sources(members)))?;
     Ok(bids.ranking())

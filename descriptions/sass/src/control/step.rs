@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use isagen_runtime::form::{Access, ClassKind, Field};
-use isagen_runtime::program::{Node, Op};
+use isagen_runtime::tables::form::{Access, ClassKind, Field};
+use isagen_runtime::tables::program::{Node, Op};
 use isagen_runtime::{
     AttributeId, ClassId, Context, Decoded, Flow, FormId, Inst, Isa, Register, set_bits,
 };

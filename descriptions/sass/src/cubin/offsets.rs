@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{Flow, Inst, Isa};
 
 use super::file::{Cubin, INFO, REL, RELA, SYMTAB, Symbol};

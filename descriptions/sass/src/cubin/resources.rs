@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use isagen_asm::{Error, Result};
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 
 use super::architecture::architecture;
 use super::file::{Cubin, INFO};

@@ -4,7 +4,7 @@
 //! is known to the automaton. Bodies may need each other, so all are selected again until none gets
 //! cheaper. One that only a cycle could finish never gets a price, and is left out.
 
-use isagen_runtime::select::tables::Action;
+use isagen_runtime::tables::select::Action;
 
 use crate::model::select::Instance;
 use crate::model::select::body::{Body, Operand, Step, Term};

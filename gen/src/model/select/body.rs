@@ -1,7 +1,7 @@
 //! The right side of a rule, as straight-line steps over numbered slots.
 
-use isagen_runtime::select::tables::{Action, Argument, Source};
 use isagen_runtime::select::{Registers, Type};
+use isagen_runtime::tables::select::{Action, Argument, Source};
 
 use super::constants::Constants;
 

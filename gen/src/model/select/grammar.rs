@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use isagen_runtime::select::Registers;
-pub(crate) use isagen_runtime::select::tables::MAX_OPERANDS;
+pub(crate) use isagen_runtime::tables::select::MAX_OPERANDS;
 
 use super::constants::Constants;
 

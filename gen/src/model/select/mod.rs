@@ -6,7 +6,7 @@ pub(crate) mod grammar;
 
 use std::fmt;
 
-use isagen_runtime::program::Node;
+use isagen_runtime::tables::program::Node;
 
 use crate::syntax::source::Place;
 use crate::syntax::tree::Name;

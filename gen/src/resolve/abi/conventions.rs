@@ -1,7 +1,7 @@
 //! The `convention` records: what each inherits, and that every module has one to choose.
 
 use isagen_runtime::Register;
-use isagen_runtime::abi::ConventionRow;
+use isagen_runtime::tables::abi::ConventionRow;
 
 use crate::model::pool::{Runs, Texts};
 use crate::resolve::Lowering;

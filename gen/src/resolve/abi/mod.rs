@@ -2,7 +2,7 @@
 
 mod conventions;
 
-use isagen_runtime::abi::ConventionRow;
+use isagen_runtime::tables::abi::ConventionRow;
 use isagen_runtime::{FormId, Register, Span};
 
 use crate::model::abi::Abi;

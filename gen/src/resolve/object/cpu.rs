@@ -1,7 +1,7 @@
 //! The records that say how a file names its CPU and its ABI: header flags and build attributes.
 
 use isagen_runtime::Condition;
-use isagen_runtime::object::{AbiRow, BuildAttribute, HeaderFlags, IsaWord, Says};
+use isagen_runtime::tables::object::{AbiRow, AttributeKind, BuildAttribute, HeaderFlags, IsaWord};
 
 use super::{Objects, cpu, name_of, required_number};
 use crate::model::features::Terms;
@@ -77,14 +77,14 @@ impl Objects {
         lowering: &mut Lowering,
     ) -> Option<()> {
         let [feature, numbers, value] = ["feature", "numbers", "value"].map(|key| fields.get(key));
-        let (says, feature) = match (lowering.flag(fields, "cpu"), feature, numbers, value) {
-            (false, None, None, _) => (Says::Nothing, String::new()),
-            (true, None, None, None) => (Says::Cpu, String::new()),
-            (false, None, Some(start), None) => (Says::Version, lowering.text(start)?),
+        let (kind, feature) = match (lowering.flag(fields, "cpu"), feature, numbers, value) {
+            (false, None, None, _) => (AttributeKind::Nothing, String::new()),
+            (true, None, None, None) => (AttributeKind::Cpu, String::new()),
+            (false, None, Some(start), None) => (AttributeKind::Version, lowering.text(start)?),
             (false, Some(feature), None, None) => {
                 let name = lowering.name(feature)?;
                 lowering.model.features.bit(&name, lowering.report)?;
-                (Says::Feature, name.text)
+                (AttributeKind::Feature, name.text)
             }
             _ => {
                 let what = "only one of `cpu`, `feature`, `numbers` and `value`";
@@ -92,7 +92,7 @@ impl Objects {
             }
         };
         if let Some(datum) = fields.get("bases").or(fields.get("order")) {
-            if says != Says::Cpu || !self.bases.is_empty() {
+            if kind != AttributeKind::Cpu || !self.bases.is_empty() {
                 let message = "only one attribute, which has `cpu`, can be an ISA string";
                 return lowering.refuse(datum.place(), message, "remove `bases` and `order`");
             }
@@ -103,7 +103,7 @@ impl Objects {
         self.attributes.push(BuildAttribute {
             name,
             tag: required_number(fields, "tag", lowering)?,
-            says,
+            kind,
             feature,
             value: value.and_then(|datum| lowering.number(datum)),
         });

@@ -1,7 +1,7 @@
 //! The named formats of `.insn`, and their fields.
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::object::{InsnField, InsnFormat};
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::object::{InsnField, InsnFormat};
 use isagen_runtime::{FormId, Span};
 
 use super::{Objects, name_of, required_number};

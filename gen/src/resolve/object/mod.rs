@@ -4,7 +4,7 @@ mod cpu;
 mod formats;
 mod relocations;
 
-use isagen_runtime::object::{LiteralRow, SectionFlag, SymbolFlag, Synonym};
+use isagen_runtime::tables::object::{LiteralRow, SectionFlag, SymbolFlag, Synonym};
 use isagen_runtime::{ModifierId, Span};
 
 use crate::model::object::Objects;

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use isagen_runtime::form::Role;
-use isagen_runtime::object::{RelocationRow, Site};
+use isagen_runtime::tables::form::Role;
+use isagen_runtime::tables::object::{RelocationRow, Site};
 use isagen_runtime::{ModifierId, Span};
 
 use super::{Objects, name_of, required_number};

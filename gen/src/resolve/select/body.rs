@@ -1,8 +1,8 @@
 //! Resolves and checks the right side of a rule, for one reading of its pattern in one profile.
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::select::tables::{Action, Argument, MAX_ARGUMENTS};
 use isagen_runtime::select::{Registers, Type};
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::select::{Action, Argument, MAX_ARGUMENTS};
 use isagen_runtime::{ClassId, Condition};
 
 use super::Pools;

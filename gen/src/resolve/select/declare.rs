@@ -1,10 +1,10 @@
 //! Resolves `type`, `operator`, `hold`, `nonterminal` and `constants`.
 
 use indexmap::IndexMap;
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::program::{Inputs, evaluate};
 use isagen_runtime::select::Registers;
-use isagen_runtime::select::tables::MAX_ARGUMENTS;
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::program::{Inputs, evaluate};
+use isagen_runtime::tables::select::MAX_ARGUMENTS;
 
 use crate::model::select::constants::{Constants, MAX_LISTED};
 use crate::model::select::grammar::{

@@ -1,9 +1,9 @@
 //! Instructions in a rule's body: which form a call means, and what goes in each operand.
 
-use isagen_runtime::form::{Access, ClassKind};
-use isagen_runtime::program::{Inputs, evaluate, may_hold};
 use isagen_runtime::select::Registers;
-use isagen_runtime::select::tables::{Action, Argument, Source};
+use isagen_runtime::tables::form::{Access, ClassKind};
+use isagen_runtime::tables::program::{Inputs, evaluate, may_hold};
+use isagen_runtime::tables::select::{Action, Argument, Source};
 use isagen_runtime::{FormId, MAX_OPERANDS};
 
 use super::body::{Builder, Wanted};

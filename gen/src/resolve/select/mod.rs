@@ -12,7 +12,7 @@ mod term;
 mod value;
 
 use indexmap::IndexSet;
-use isagen_runtime::program::Program;
+use isagen_runtime::tables::program::Program;
 use rustc_hash::FxHashMap;
 
 use crate::model::programs::Programs;

@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::program::{Inputs, Program, evaluate};
-use isagen_runtime::select::tables::{Action, MAX_ARGUMENTS};
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::program::{Inputs, Program, evaluate};
+use isagen_runtime::tables::select::{Action, MAX_ARGUMENTS};
 use isagen_runtime::{ClassId, Register};
 
 use super::body::Builder;

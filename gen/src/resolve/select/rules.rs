@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use isagen_runtime::select::tables::Action;
+use isagen_runtime::tables::select::Action;
 
 use super::Pools;
 use super::body::Builder;

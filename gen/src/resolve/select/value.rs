@@ -1,8 +1,8 @@
 //! What is known about a value in a rule's body, and whether it fits where it is put.
 
-use isagen_runtime::form::{ClassKind, Extension};
-use isagen_runtime::program::{Inputs, Program, evaluate};
 use isagen_runtime::select::Registers;
+use isagen_runtime::tables::form::{ClassKind, Extension};
+use isagen_runtime::tables::program::{Inputs, Program, evaluate};
 use isagen_runtime::{ClassId, Register};
 
 use crate::model::Model;

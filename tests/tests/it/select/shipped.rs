@@ -173,7 +173,7 @@ fn shuffling_the_rules_changes_no_table() {
             // The rules' lines are all that may differ.
             format!(
                 "{:?}",
-                isagen_runtime::select::SelectTables {
+                isagen_runtime::tables::select::SelectTables {
                     rules: &[],
                     ..*description.select_tables()
                 }

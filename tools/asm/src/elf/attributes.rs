@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use isagen_runtime::object::{BuildAttribute, ObjectTables, Says};
+use isagen_runtime::tables::object::{AttributeKind, BuildAttribute, ObjectTables};
 use isagen_runtime::{Cpu, Isa, Target};
 use object::read::elf::AttributesSection;
 use object::write::elf::AttributesWriter;
@@ -115,7 +115,7 @@ impl Attributes {
                     let is_text = tables
                         .attributes
                         .iter()
-                        .any(|it| u64::from(it.tag) == tag && it.says == Says::Cpu);
+                        .any(|it| u64::from(it.tag) == tag && it.kind == AttributeKind::Cpu);
                     let value = match is_text {
                         true => Attribute::Text(reader.read_string()?.into()),
                         false => Attribute::Number(reader.read_integer()?),
@@ -136,11 +136,11 @@ impl Assembler<'_> {
         let attribute = |row: &BuildAttribute| {
             let feature = row.feature.text(tables.text);
             let version = |name: &str| name.strip_prefix(feature)?.parse().ok();
-            let value = match row.says {
-                Says::Nothing => Attribute::Number(row.value?.into()),
-                Says::Cpu => Attribute::Text(isa_string::of_cpu(&isa)?.into()),
-                Says::Version => Attribute::Number(on().filter_map(version).max()?),
-                Says::Feature => on()
+            let value = match row.kind {
+                AttributeKind::Nothing => Attribute::Number(row.value?.into()),
+                AttributeKind::Cpu => Attribute::Text(isa_string::of_cpu(&isa)?.into()),
+                AttributeKind::Version => Attribute::Number(on().filter_map(version).max()?),
+                AttributeKind::Feature => on()
                     .find(|it| *it == feature)
                     .and(Some(Attribute::Number(1)))?,
             };
@@ -212,12 +212,12 @@ impl Image<'_> {
             let Some(row) = tables.attributes.iter().find(|row| row.tag == *tag) else {
                 continue;
             };
-            let feature = match (row.says, value) {
-                (Says::Version, Attribute::Number(number)) => {
+            let feature = match (row.kind, value) {
+                (AttributeKind::Version, Attribute::Number(number)) => {
                     format!("{}{number}", text(row.feature))
                 }
-                (Says::Feature, Attribute::Number(1..)) => text(row.feature).into(),
-                (Says::Cpu, Attribute::Text(name)) => {
+                (AttributeKind::Feature, Attribute::Number(1..)) => text(row.feature).into(),
+                (AttributeKind::Cpu, Attribute::Text(name)) => {
                     let named = cpu_named(&isa, &String::from_utf8_lossy(name));
                     let flagged =
                         |cpu: Cpu| flags().fold(cpu.features(), |all, row| all | 1 << row.feature);

@@ -1,8 +1,8 @@
 //! Decodes one instruction or packet at a time, and prints its lines.
 
 use isagen_runtime::packet::{DecodedPacket, Packer, Packet};
-use isagen_runtime::print::Then;
 use isagen_runtime::sink::Special;
+use isagen_runtime::tables::print::Then;
 use isagen_runtime::{Context, Cpu, Decoded, Inst, Isa, Sink, Style};
 
 use crate::fixup::read_word;

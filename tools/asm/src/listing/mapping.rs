@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use isagen_runtime::object::ObjectTables;
+use isagen_runtime::tables::object::ObjectTables;
 use isagen_runtime::{Cpu, Isa};
 
 use super::outline::section_of;

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use isagen_runtime::object::ObjectTables;
+use isagen_runtime::tables::object::ObjectTables;
 use object::elf::STB_GNU_UNIQUE;
 
 use super::Page;

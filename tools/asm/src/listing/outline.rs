@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use isagen_runtime::object::ObjectTables;
+use isagen_runtime::tables::object::ObjectTables;
 use isagen_runtime::{Cpu, Sink};
 
 use super::mapping::{Mapping, mark};

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use hashbrown::HashMap;
 use isagen_runtime::Span;
-use isagen_runtime::mismatch::Speller;
+use isagen_runtime::text::Speller;
 
 use super::arguments::Arguments;
 use super::frames;

@@ -1,7 +1,7 @@
 //! `.inst` and `.insn`: an instruction as a number, or as the fields of a named format.
 
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::object::{InsnField, InsnFormat, Site};
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::object::{InsnField, InsnFormat, Site};
 use isagen_runtime::{Context, Word};
 
 use super::arguments::Arguments;

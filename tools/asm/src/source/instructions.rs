@@ -1,8 +1,8 @@
 //! Statements that are instructions, and the packets around them.
 
-use isagen_runtime::expression::is_name_byte;
-use isagen_runtime::form::ClassKind;
-use isagen_runtime::packet::{Digest, JOIN, Suffixes};
+use isagen_runtime::packet::{CachedEncoding, JOIN, Suffixes};
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::text::is_name_byte;
 use isagen_runtime::{Inst, SpaceId, Symbols, Value, set_bits};
 
 use super::Arguments;
@@ -44,7 +44,12 @@ fn plain_symbol(asm: &mut Assembler, registers: &RegisterNames, name: &[u8]) -> 
 }
 
 #[inline(always)]
-fn emit(asm: &mut Assembler, inst: &Inst, in_packet: bool, digest: Option<Digest>) -> Result<()> {
+fn emit(
+    asm: &mut Assembler,
+    inst: &Inst,
+    in_packet: bool,
+    digest: Option<CachedEncoding>,
+) -> Result<()> {
     match (in_packet, digest) {
         (true, Some(digest)) => asm.add_digested(inst, digest),
         (true, None) => asm.add_to_packet(inst),

@@ -1,7 +1,7 @@
 //! Remembers what statements came to. Most of a compiler's lines have stood earlier in the file,
 //! at least but for the label that they end with.
 
-use isagen_runtime::packet::Digest;
+use isagen_runtime::packet::CachedEncoding;
 use isagen_runtime::{FormId, Inst};
 
 use super::stencil::Stencil;
@@ -51,7 +51,7 @@ pub(super) enum Outcome {
     Stencil(FormId, u32),
     Matched(Matched),
     /// An instruction of a packet.
-    Digested(Matched, Digest),
+    Digested(Matched, CachedEncoding),
 }
 
 impl Outcome {

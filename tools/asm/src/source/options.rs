@@ -1,7 +1,7 @@
 //! Directives whose meaning comes from the description: `.option`, `.attribute` and `.reloc`.
 
-use isagen_runtime::cpu::CpuError;
-use isagen_runtime::object::{Says, Site};
+use isagen_runtime::CpuError;
+use isagen_runtime::tables::object::{AttributeKind, Site};
 use isagen_runtime::{Cpu, Isa};
 
 use super::arguments::Arguments;
@@ -88,7 +88,7 @@ impl Reader<'_, '_> {
         let value = if tables
             .attributes
             .iter()
-            .any(|it| it.tag == tag && it.says == Says::Cpu)
+            .any(|it| it.tag == tag && it.kind == AttributeKind::Cpu)
         {
             let text = self.choose_file_cpu(&String::from_utf8_lossy(&args.string()?))?;
             Attribute::Text(text.into())

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::mem::take;
 use std::rc::Rc;
 
-use isagen_runtime::form::FormTables;
 use isagen_runtime::packet::JOIN;
+use isagen_runtime::tables::form::FormTables;
 use isagen_runtime::{Cpu, Inst, SpaceId};
 
 use super::conditions::Condition;

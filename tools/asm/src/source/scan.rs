@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use isagen_runtime::expression::is_name_byte;
+use isagen_runtime::text::is_name_byte;
 
 use crate::error::{Error, Location, Result};
 

@@ -10,7 +10,7 @@ use crate::schedule::Needs;
 use crate::symbols::{Symbol, Symbols};
 use crate::target::Template;
 use isagen_asm::{CallFrame, SymbolId, SymbolKind};
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{FormId, Value};
 
 /// In a function of fewer instructions, any branch is taken to reach any block.

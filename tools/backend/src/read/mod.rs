@@ -26,7 +26,7 @@ pub use target::triple_has;
 use crate::error::{Fault, Result};
 use crate::ir::{Attributes, GlobalId, GlobalKind, Module, Name, Type, TypeId, Types};
 use isagen_runtime::Isa;
-use isagen_runtime::abi::AbiTables;
+use isagen_runtime::tables::abi::AbiTables;
 use no_effect::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use scan::{Scanner, show};

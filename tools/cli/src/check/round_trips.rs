@@ -3,7 +3,7 @@
 use isagen_gen::Description;
 use isagen_gen::model::{Class, Form, Model};
 use isagen_gen::syntax::diagnostic::Report;
-use isagen_runtime::program::{Inputs, evaluate};
+use isagen_runtime::tables::program::{Inputs, evaluate};
 use isagen_runtime::{FormId, Inst, Isa, MAX_OPERANDS, NoSymbols, SpaceId};
 
 use crate::progress;

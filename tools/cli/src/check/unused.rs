@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use isagen_gen::Description;
 use isagen_gen::syntax::diagnostic::Report;
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 
 pub fn check(description: &Description, report: &mut Report) {
     let (model, sources) = (&description.model, &description.sources);

@@ -2,7 +2,7 @@
 
 use isagen_gen::model::match_classes;
 use isagen_gen::model::{Form, Operand, Part};
-use isagen_runtime::form::{ClassKind, Role};
+use isagen_runtime::tables::form::{ClassKind, Role};
 use isagen_runtime::{Condition, FormId, Register, SpaceId};
 
 use super::{Link, Site};

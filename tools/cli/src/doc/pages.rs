@@ -6,7 +6,7 @@ use anyhow::Result;
 use askama::Template;
 use indicatif::ProgressBar;
 use isagen_gen::model::{Class, Model};
-use isagen_runtime::form::{ClassKind, Extension};
+use isagen_runtime::tables::form::{ClassKind, Extension};
 use isagen_runtime::{Condition, FormId};
 
 use super::folder::Folder;
@@ -202,7 +202,7 @@ pub fn values(model: &Model, class: &Class) -> String {
     };
     let notes = [
         (
-            class.constraint != isagen_runtime::program::Program::TRUE,
+            class.constraint != isagen_runtime::tables::program::Program::TRUE,
             ", with exceptions",
         ),
         (

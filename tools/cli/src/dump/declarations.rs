@@ -3,7 +3,7 @@
 use isagen_gen::model::Class;
 use isagen_gen::model::features::Terms;
 use isagen_gen::syntax::tree::{Datum, ExprKind, Field};
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{Condition, Register};
 use serde_json::{Map, Value, json};
 

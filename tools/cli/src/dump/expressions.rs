@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use isagen_gen::model::Model;
-use isagen_runtime::program::{Node, Op, Program};
+use isagen_runtime::tables::program::{Node, Op, Program};
 use serde_json::{Value, json};
 
 use super::variant;

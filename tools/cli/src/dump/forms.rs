@@ -2,8 +2,8 @@
 
 use isagen_gen::model::match_classes;
 use isagen_gen::model::{Meaning, Operand, Part};
-use isagen_runtime::program::Program;
-use isagen_runtime::rewrite::{Argument, Source};
+use isagen_runtime::tables::program::Program;
+use isagen_runtime::tables::rewrite::{Argument, Source};
 use isagen_runtime::{FormId, SpaceId};
 use serde_json::{Map, Value, json};
 

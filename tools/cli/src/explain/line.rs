@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use isagen_gen::Description;
 use isagen_gen::model::Model;
 use isagen_runtime::packet::JOIN;
-use isagen_runtime::program::Op;
+use isagen_runtime::tables::program::Op;
 use isagen_runtime::{Context, Cpu, Inst, Isa, ModifierId, SpaceId, Symbols, Value};
 
 use super::drawing::{self, BOLD};

@@ -9,7 +9,7 @@ use std::fmt::Write;
 use isagen_gen::Description;
 use isagen_gen::model::tokens;
 use isagen_gen::model::{Form, Model, Part};
-use isagen_runtime::mismatch::{Cause, Speller};
+use isagen_runtime::text::{Cause, Speller};
 use isagen_runtime::{Cpu, FormId, Isa, SpaceId};
 
 use super::drawing::{self, BOLD, WRONG};

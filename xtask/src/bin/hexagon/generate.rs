@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use isagen_runtime::form::{Access, ClassKind, Coding, Field, Role};
-use isagen_runtime::rewrite::{Call, Source};
+use isagen_runtime::tables::form::{Access, ClassKind, Coding, Field, Role};
+use isagen_runtime::tables::rewrite::{Call, Source};
 use isagen_runtime::{FormId, Inst, Isa, SpaceId, Style};
 use xtask::random::Random;
 

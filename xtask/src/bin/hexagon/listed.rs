@@ -4,7 +4,7 @@
 //! So each kind has a proof: LLVM's answer shows just that fault, and LLVM bears our answer out on
 //! a *twin*, the same packet with only the trigger changed, or by reading our bytes.
 
-use isagen_runtime::form::ClassKind;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{AttributeId, Inst, Memory, Style};
 
 use crate::llvm::{self, Answer, CRASH};

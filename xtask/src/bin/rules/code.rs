@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 
 use isagen_gen::Description;
 use isagen_gen::select::{Grammar, Tree};
-use isagen_runtime::form::{ClassKind, Extension};
 use isagen_runtime::select::{Ir, Operator, Registers, RuleId, Selector, Sink, Type};
 use isagen_runtime::sink::Special;
+use isagen_runtime::tables::form::{ClassKind, Extension};
 use isagen_runtime::{Inst, Isa, ModifierId, Register, Style, Value};
 
 use crate::machine::Machine;

@@ -3,9 +3,11 @@
 //! A step's first child follows it, and its next sibling is its `otherwise`. Most of a trie is
 //! chains with no siblings, which so take one compare for each token and no pointers.
 
-use crate::lex::{ANOTHER, FIRST_WORD, Lexicon, Symbol};
-use crate::program::Program;
-use crate::{ClassId, Condition, FormId, Le32, Le64, Span};
+use super::lexicon::{ANOTHER, FIRST_WORD, Lexicon, Symbol};
+use super::pool::{Le32, Le64, Span};
+use super::program::Program;
+use crate::id::{ClassId, Condition, FormId};
+use crate::inst::MAX_OPERANDS;
 
 /// What the matcher walks.
 #[derive(Clone, Copy, Debug)]
@@ -121,7 +123,7 @@ impl Step {
     /// The operand that it reads, or the first one of its part.
     #[inline]
     pub const fn operand(self) -> usize {
-        (self.0 >> 8) as usize % crate::MAX_OPERANDS
+        (self.0 >> 8) as usize % MAX_OPERANDS
     }
 
     /// Its action's argument.

@@ -2,7 +2,8 @@
 //!
 //! Expressions are trees in one pool that shares equal subtrees. Plain fields never come here.
 
-use crate::{Cpu, Inst};
+use crate::cpu::Cpu;
+use crate::inst::Inst;
 
 /// The most parameters that a function can have.
 pub const MAX_PARAMETERS: usize = 8;

@@ -1,8 +1,9 @@
 //! What a description says about forms and registers besides their text and bits.
 
-use crate::form::FormTables;
-use crate::program::Program;
-use crate::{AttributeId, ClassId, FormId, Isa, Le16, Le32, Register, SpaceId, Span, Target};
+use super::form::FormTables;
+use super::pool::{Le16, Le32, Span};
+use super::program::Program;
+use crate::id::{AttributeId, ClassId, FormId, Register, SpaceId};
 
 /// Names, attributes and implicit registers.
 #[derive(Clone, Copy, Debug)]
@@ -260,12 +261,5 @@ impl<'t> InfoTables<'t> {
         span.of(self.lists)
             .iter()
             .map(|item| u16::from_le_bytes(*item))
-    }
-}
-
-impl<'t, T: Target + ?Sized> Isa<'t, T> {
-    /// The names of the operands of `form`.
-    pub fn operand_names(&self, form: FormId) -> impl Iterator<Item = &'t str> + use<'t, T> {
-        self.info().operand_names(self.forms(), form)
     }
 }

@@ -1,6 +1,7 @@
 //! What a description says about whole files: ELF, directives and relocations.
 
-use crate::{ClassId, Condition, FormId, ModifierId, Span};
+use super::pool::Span;
+use crate::id::{ClassId, Condition, FormId, ModifierId};
 
 /// What an assembler and a listing need beyond single instructions. Absent text is `""`.
 #[derive(Clone, Copy, Debug)]
@@ -123,7 +124,7 @@ pub struct BuildAttribute {
     /// Its number.
     pub tag: u32,
     /// What its value says about the CPU.
-    pub says: Says,
+    pub kind: AttributeKind,
     /// The feature's name, or the start of it.
     pub feature: Span,
     /// The value that a compiler gives it on every CPU.
@@ -132,7 +133,7 @@ pub struct BuildAttribute {
 
 /// What the value of a [`BuildAttribute`] says about the CPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Says {
+pub enum AttributeKind {
     /// Nothing.
     Nothing,
     /// It is a string: the CPU's name, and features after `_`, perhaps with versions.

@@ -5,109 +5,16 @@
 
 use core::fmt;
 
-use crate::program::{Op, Program};
-use crate::{Isa, ModifierId, Span, Target, Value};
+use crate::codec::symbols::{Formula, Symbols, modify};
+use crate::id::ModifierId;
+use crate::inst::Value;
+use crate::isa::Isa;
+use crate::tables::pool::Span;
+use crate::tables::program::Op;
+use crate::tables::text::{Modifier, TextTables};
+use crate::target::Target;
 
 const MAX_NESTING: u32 = 64;
-
-/// How an instruction set writes expressions and separates statements.
-#[derive(Clone, Copy, Debug)]
-pub struct TextTables<'t> {
-    /// What starts a comment, in `text`.
-    pub comments: &'t [Span],
-    /// What separates statements on a line, or `""`.
-    pub separator: &'t str,
-    /// Whether words match in any case.
-    pub ignore_case: bool,
-    /// A sign that starts a hexadecimal number, or 0. Without one, a leading zero means octal.
-    pub hex: u8,
-    /// A sign that starts a binary number, or 0.
-    pub binary: u8,
-    /// Whether a modifier that starts an expression applies to all of it.
-    pub greedy_modifiers: bool,
-    /// The modifiers, by [`ModifierId`].
-    pub modifiers: &'t [Modifier],
-    /// For each byte, bit 0 if it starts the text before some modifier's expression, and bit 1 if it
-    /// starts the text after one.
-    pub modifier_starts: &'t [u8],
-    /// The pool of names.
-    pub text: &'t str,
-}
-
-impl TextTables<'_> {
-    /// Whether a modifier's text may start with `byte`: on side 0 before the expression, on 1 after.
-    #[inline]
-    pub(crate) fn may_modify(&self, side: u8, byte: u8) -> bool {
-        self.modifier_starts
-            .get(usize::from(byte))
-            .is_some_and(|sides| sides >> side & 1 == 1)
-    }
-}
-
-/// An expression modifier.
-#[derive(Clone, Copy, Debug)]
-pub struct Modifier {
-    /// Its name in the description.
-    pub name: Span,
-    /// The text before the expression, with any `(`.
-    pub before: Span,
-    /// The text after it, with any `)`.
-    pub after: Span,
-    /// Its value for the constant in operand 0; [`Program::TRUE`] if it has no formula.
-    pub formula: Program,
-}
-
-/// Builds the parts of expressions that are not constant. `None` means that it cannot.
-///
-/// The matcher backtracks, so it also builds expressions that it then drops: a name counts as used
-/// only if the instruction that matched refers to it.
-pub trait Symbols {
-    /// The value of a name, of `.`, or of a local label such as `1f`.
-    fn symbol(&mut self, name: &[u8]) -> Option<Value>;
-
-    /// An operation with at least one symbolic side. `-x` comes as `0 - x`, `~x` as `x ^ -1`.
-    fn binary(&mut self, op: Op, left: Value, right: Value) -> Option<Value>;
-
-    /// A modifier on a symbolic value, or on a number that it does not [fold](Self::folds).
-    fn modify(&mut self, modifier: ModifierId, value: Value) -> Option<Value>;
-
-    /// Whether the formula of `modifier` is now to be applied to a number. One that counts from an
-    /// instruction's address has to wait for that address.
-    fn folds(&mut self, modifier: ModifierId) -> bool {
-        let _ = modifier;
-        true
-    }
-
-    /// The address of the first instruction that the current statement expands to.
-    fn here(&mut self) -> Option<Value>;
-
-    /// Says that only a part of the mark for a prefix stood before this value, which forbids one.
-    fn pin(&mut self, handle: u32) {
-        let _ = handle;
-    }
-}
-
-/// [`Symbols`] for text that has none.
-#[derive(Clone, Copy, Debug)]
-pub struct NoSymbols;
-
-impl Symbols for NoSymbols {
-    fn symbol(&mut self, _: &[u8]) -> Option<Value> {
-        None
-    }
-
-    fn binary(&mut self, _: Op, _: Value, _: Value) -> Option<Value> {
-        None
-    }
-
-    fn modify(&mut self, _: ModifierId, _: Value) -> Option<Value> {
-        None
-    }
-
-    fn here(&mut self) -> Option<Value> {
-        None
-    }
-}
 
 /// Why text is not an expression, and the byte at which that shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,30 +67,6 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     pub fn expression(&self, text: &[u8], start: usize, symbols: &mut dyn Symbols) -> Parsed {
         let formula = |program, value| self.forms().compute(self.cpu(), program, value);
         parse(self.target().text_tables(), &formula, text, start, symbols)
-    }
-
-    /// `modifier` applied to `value`: by its formula if it has one and the value is a number.
-    pub fn modify(&self, id: ModifierId, value: Value, symbols: &mut dyn Symbols) -> Option<Value> {
-        let formula = |program, value| self.forms().compute(self.cpu(), program, value);
-        modify(self.target().text_tables(), &formula, id, value, symbols)
-    }
-}
-
-/// Evaluates a modifier's formula.
-pub(crate) type Formula<'a> = dyn Fn(Program, i64) -> Option<i64> + 'a;
-
-fn modify(
-    tables: &TextTables<'_>,
-    formula: &Formula<'_>,
-    id: ModifierId,
-    value: Value,
-    symbols: &mut dyn Symbols,
-) -> Option<Value> {
-    match (tables.modifiers[id.index()].formula, value) {
-        (program, Value::Number(number)) if program != Program::TRUE && symbols.folds(id) => {
-            formula(program, number).map(Value::Number)
-        }
-        _ => symbols.modify(id, value),
     }
 }
 

@@ -1,8 +1,8 @@
 //! The selector's tables: an automaton for each profile, and the rules as straight-line programs.
 
-use super::{Registers, RuleId, Type};
-use crate::program::Node;
-use crate::{Condition, Le16, Le64, Span};
+use super::pool::{Le16, Le64, Span};
+use super::program::Node;
+use crate::id::{ClassId, Condition};
 
 /// The most operands that an operator can have.
 pub const MAX_OPERANDS: usize = 3;
@@ -231,13 +231,13 @@ pub struct RuleRow {
 #[cfg(feature = "alloc")]
 impl SelectTables<'_> {
     #[inline]
-    pub(super) fn number(&self, position: u32) -> u32 {
+    pub(crate) fn number(&self, position: u32) -> u32 {
         u16::from_le_bytes(self.numbers[position as usize]).into()
     }
 
     /// `None` if `value` is outside the type.
     #[inline]
-    pub(super) fn constant_state(&self, operator: &OperatorTable, value: i64) -> Option<u32> {
+    pub(crate) fn constant_state(&self, operator: &OperatorTable, value: i64) -> Option<u32> {
         let table = &self.constants[operator.table as usize];
         let starts = table.starts.of(self.starts);
         let after = starts.partition_point(|start| i64::from_le_bytes(*start) <= value);
@@ -245,4 +245,21 @@ impl SelectTables<'_> {
         let column = self.number(table.columns + value.trailing_zeros());
         Some(self.number(table.states + interval * table.width + column))
     }
+}
+
+/// A type of the IR, from [`Selector::type_named`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Type(pub u8);
+
+/// A `select` rule of the description.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RuleId(pub u16);
+
+/// What a register value needs: `span` consecutive registers of a class.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Registers {
+    /// The class.
+    pub class: ClassId,
+    /// How many; 1 unless the description says `R[2]`.
+    pub span: u8,
 }

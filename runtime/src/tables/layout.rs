@@ -7,23 +7,24 @@
 
 use core::hint::select_unpredictable as select;
 
-use crate::{Condition, FormId, Le16};
+use super::pool::Le16;
+use crate::id::{Condition, FormId};
 
 /// The most operands of a form that has a [`Layout`].
-pub const FEW: usize = 4;
+pub const LAYOUT_OPERANDS: usize = 4;
 /// The length of [`DecodeTables::numbers`](crate::decode::DecodeTables::numbers): all that a
-/// [`Lane`] can reach.
-pub const NUMBERS: usize = (Lane::STEP + 1) * 256;
+/// [`SmallField`] can reach.
+pub const NUMBERS: usize = (SmallField::STEP + 1) * 256;
 
-/// The values of at most [`FEW`] operands. Those that the form does not have mean nothing.
-pub type Few = [i64; FEW];
+/// The values of at most [`LAYOUT_OPERANDS`] operands. Those that the form does not have mean nothing.
+pub type LayoutValues = [i64; LAYOUT_OPERANDS];
 
 /// A small field of adjacent bits, whose value is looked up: its lowest bit, its mask after the
-/// shift, and the start of its values in steps of [`Lane::STEP`].
+/// shift, and the start of its values in steps of [`SmallField::STEP`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Lane(pub u8, pub u8, pub u8);
+pub struct SmallField(pub u8, pub u8, pub u8);
 
-impl Lane {
+impl SmallField {
     /// The numbers between the places where a field's values can start.
     pub const STEP: usize = 4;
 
@@ -49,7 +50,7 @@ impl Segments {
 
 /// How a listing shows the words of one form that have some bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Guise {
+pub struct AliasPattern {
     /// Those bits.
     pub mask: u32,
     /// Their values.
@@ -64,7 +65,7 @@ pub struct Guise {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     /// The small fields, in order.
-    pub lanes: [Lane; FEW - 1],
+    pub small_fields: [SmallField; LAYOUT_OPERANDS - 1],
     /// The operand that the rest describes, which may be wide, split and signed.
     pub wide: u8,
     /// Its first segments.
@@ -83,8 +84,13 @@ pub struct Layout {
 impl Layout {
     /// The operands in `word`.
     #[inline(always)]
-    pub(crate) fn read(&self, numbers: &[Le16; NUMBERS], further: &[Segments], word: u32) -> Few {
-        let [a, b, c] = &self.lanes;
+    pub(crate) fn read(
+        &self,
+        numbers: &[Le16; NUMBERS],
+        further: &[Segments],
+        word: u32,
+    ) -> LayoutValues {
+        let [a, b, c] = &self.small_fields;
         let [a, b, c] = [
             a.read(numbers, word),
             b.read(numbers, word),

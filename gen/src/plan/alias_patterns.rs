@@ -2,21 +2,21 @@
 //!
 //! The rewrites of listings nearly always ask only whether operands are certain constants, which is
 //! a question about bits. They are followed here with the operands left open, once for each answer.
-//! A word for which they ask anything else gets a [`Guise`] with no layout, and is rewritten as it
+//! A word for which they ask anything else gets a [`AliasPattern`] with no layout, and is rewritten as it
 //! is printed.
 
-use isagen_runtime::form::{ClassKind, Coding, Field, FormTables};
-use isagen_runtime::layout::Guise;
-use isagen_runtime::program::{Node, Op, Program};
-use isagen_runtime::rewrite::{Meaning, RewriteTables, Source};
+use isagen_runtime::tables::form::{ClassKind, Coding, Field, FormTables};
+use isagen_runtime::tables::layout::AliasPattern;
+use isagen_runtime::tables::program::{Node, Op, Program};
+use isagen_runtime::tables::rewrite::{Meaning, RewriteTables, Source};
 use isagen_runtime::{Condition, Cpu, FormId, Span};
 
 use super::layouts::{Layouts, column, narrow_forms};
 use super::view::rows;
 
-rows!(Guise);
+rows!(AliasPattern);
 
-/// The most answers on the way to one guise.
+/// The most answers on the way to one pattern.
 const MOST_ANSWERS: usize = 8;
 
 /// An operand, in terms of the decoded form's.
@@ -42,23 +42,23 @@ struct Follower<'a> {
     answers: Vec<(usize, i64, bool)>,
 }
 
-/// Where each form's guises start, and all of them.
+/// Where each form's patterns start, and all of them.
 pub(super) fn build(
     forms: &FormTables<'_>,
     tables: &RewriteTables<'_>,
     layouts: &mut Layouts<'_>,
-) -> (Vec<[u8; 2]>, Vec<Guise>) {
-    let unsure = |form| Guise {
+) -> (Vec<[u8; 2]>, Vec<AliasPattern>) {
+    let unsure = |form| AliasPattern {
         mask: 0,
         value: 0,
         form: (form, Condition::ALWAYS),
         layout: u16::MAX,
     };
-    let (mut guises, mut narrow) = (vec![unsure(FormId(0))], narrow_forms(forms).peekable());
+    let (mut patterns, mut narrow) = (vec![unsure(FormId(0))], narrow_forms(forms).peekable());
     let ids = (0..=u16::MAX).take(forms.forms.len()).map(FormId);
     let starts = column(ids.filter_map(|form| {
-        let has_room = narrow.next_if_eq(&form).is_some() && guises.len() < 1 << 15;
-        let start = guises.len() as u16;
+        let has_room = narrow.next_if_eq(&form).is_some() && patterns.len() < 1 << 15;
+        let start = patterns.len() as u16;
         if *tables.of(form) == Default::default() || !has_room {
             return (*tables.of(form) != Default::default()).then_some((form, 0));
         }
@@ -68,54 +68,62 @@ pub(super) fn build(
             form,
             answers: Vec::new(),
         };
-        follower.branch(unsure(form), layouts, &mut guises);
+        follower.branch(unsure(form), layouts, &mut patterns);
         Some((form, start))
     }));
-    (starts, guises)
+    (starts, patterns)
 }
 
 impl Follower<'_> {
-    /// Adds the guises of the words that have the bits of `guise` and none of those before.
-    fn branch(&mut self, mut guise: Guise, layouts: &mut Layouts<'_>, guises: &mut Vec<Guise>) {
+    /// Adds the patterns of the words that have the bits of `pattern` and none of those before.
+    fn branch(
+        &mut self,
+        mut pattern: AliasPattern,
+        layouts: &mut Layouts<'_>,
+        patterns: &mut Vec<AliasPattern>,
+    ) {
         match self.shown() {
             Ok((form, terms)) => {
                 let fields = Vec::from_iter(terms.into_iter().map(|term| self.field(term)));
-                guise.form = (form, self.forms.form(form).needs);
-                guise.layout = layouts.add(&fields).unwrap_or(u16::MAX);
+                pattern.form = (form, self.forms.form(form).needs);
+                pattern.layout = layouts.add(&fields).unwrap_or(u16::MAX);
             }
             Err(Stop::Asks(operand, constant)) if self.answers.len() < MOST_ANSWERS => {
                 let field = self.forms.field(self.form, operand);
                 let place = |scaled| self.forms.place(field, scaled) as u32;
-                let mask = guise.mask | place(u64::MAX);
-                let value = guise.value | place(constant.wrapping_sub(field.bias) as u64);
-                for (answer, guise) in [
+                let mask = pattern.mask | place(u64::MAX);
+                let value = pattern.value | place(constant.wrapping_sub(field.bias) as u64);
+                for (answer, pattern) in [
                     (
                         true,
-                        Guise {
+                        AliasPattern {
                             mask,
                             value,
-                            ..guise
+                            ..pattern
                         },
                     ),
-                    (false, guise),
+                    (false, pattern),
                 ] {
                     self.answers.push((operand, constant, answer));
-                    self.branch(guise, layouts, guises);
+                    self.branch(pattern, layouts, patterns);
                     self.answers.pop();
                 }
                 return;
             }
             Err(_) => {}
         }
-        // A narrower guise just before that shows the same is not needed.
-        let is_alike = |it: &Guise| (it.form, it.layout) == (guise.form, guise.layout);
-        let is_within = |it: &Guise| {
-            it.mask != guise.mask
-                && it.mask & guise.mask == guise.mask
-                && it.value & guise.mask == guise.value
+        // A narrower pattern just before that shows the same is not needed.
+        let is_alike = |it: &AliasPattern| (it.form, it.layout) == (pattern.form, pattern.layout);
+        let is_within = |it: &AliasPattern| {
+            it.mask != pattern.mask
+                && it.mask & pattern.mask == pattern.mask
+                && it.value & pattern.mask == pattern.value
         };
-        while guises.pop_if(|it| is_alike(it) && is_within(it)).is_some() {}
-        guises.push(guise);
+        while patterns
+            .pop_if(|it| is_alike(it) && is_within(it))
+            .is_some()
+        {}
+        patterns.push(pattern);
     }
 
     /// A field that reads `term`.

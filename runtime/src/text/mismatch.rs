@@ -2,12 +2,15 @@
 
 use core::fmt;
 
-use crate::cpu::FeatureTables;
-use crate::expression::{ExpressionError, Fault};
-use crate::fit::{Misfit, Refusal};
-use crate::lex::Symbol;
-use crate::matcher::{MAX_LINE, Observer, Views};
-use crate::{Condition, FormId, MAX_OPERANDS, Span};
+use super::expression::{ExpressionError, Fault};
+use super::matcher::{MAX_LINE, Observer, Views};
+use super::speller::Speller;
+use crate::error::{EncodeError, InstError, OperandError};
+use crate::id::{Condition, FormId};
+use crate::inst::MAX_OPERANDS;
+use crate::tables::features::FeatureTables;
+use crate::tables::lexicon::Symbol;
+use crate::tables::pool::Span;
 
 /// How many different expectations at one place are kept.
 const KEPT: usize = 48;
@@ -40,7 +43,7 @@ pub enum Miss {
         /// Its features, if the CPU lacks them.
         needs: Option<Condition>,
         /// Why it refuses the operands, if it does.
-        refusal: Option<Refusal>,
+        refusal: Option<InstError>,
         /// The text of the `where` that does not hold, if one does not.
         constraint: Span,
     },
@@ -67,7 +70,7 @@ pub enum Cause<'t> {
     /// The register or name needs these features.
     NameNeeds(&'t str),
     /// An operand cannot have its value.
-    Operand(Misfit),
+    Operand(OperandError),
     /// The form's `where`, which has this text, does not hold.
     Constraint(&'t str),
     /// An operand that is written twice has two values.
@@ -130,10 +133,10 @@ impl fmt::Display for Cause<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Expected(expected) => expected.fmt(f),
-            Self::Needs(features) => crate::EncodeError::Needs(features).fmt(f),
+            Self::Needs(features) => EncodeError::Needs(features).fmt(f),
             Self::NameNeeds(features) => write!(f, "this name needs {features}"),
             Self::Operand(misfit) => misfit.fmt(f),
-            Self::Constraint("") => Refusal::Constraint.fmt(f),
+            Self::Constraint("") => InstError::Constraint.fmt(f),
             Self::Constraint(text) => write!(f, "this instruction requires `{text}`"),
             Self::Tie => f.write_str("this operand must be the same as the one written before"),
             Self::Expression(fault) => ExpressionError { offset: 0, fault }.fmt(f),
@@ -188,15 +191,15 @@ impl Observer for NearMisses {
             let disabled = u8::from(needs.is_some());
             let (distance, offset) = match refusal {
                 None => ((0, 0), 0),
-                Some(Refusal::Constraint | Refusal::OtherTarget | Refusal::OperandCount(_)) => {
-                    ((1 + 2 * disabled, 0), 0)
-                }
-                Some(Refusal::Operand(operand, misfit)) => {
+                Some(
+                    InstError::Constraint | InstError::OtherTarget | InstError::OperandCount(_),
+                ) => ((1 + 2 * disabled, 0), 0),
+                Some(InstError::Operand(operand, misfit)) => {
                     let distance = match misfit {
-                        Misfit::Range { min, max, .. } => {
+                        OperandError::Range { min, max, .. } => {
                             (2 + 2 * disabled, i128::from(min) - i128::from(max))
                         }
-                        Misfit::Fixed => (6, 0),
+                        OperandError::Fixed => (6, 0),
                         _ => (2 + 2 * disabled, 1),
                     };
                     (distance, self.starts[usize::from(operand)])
@@ -242,7 +245,7 @@ impl NearMisses {
         let cause = |miss: &Miss| match *miss {
             Miss::Form {
                 form,
-                refusal: Some(Refusal::Operand(operand, Misfit::NotInClass)),
+                refusal: Some(InstError::Operand(operand, OperandError::NotInClass)),
                 ..
             } => {
                 let (class, mut expected) = (
@@ -256,7 +259,7 @@ impl NearMisses {
                 Some(Cause::Expected(expected))
             }
             Miss::Form {
-                refusal: Some(Refusal::Operand(_, misfit)),
+                refusal: Some(InstError::Operand(_, misfit)),
                 ..
             } => Some(Cause::Operand(misfit)),
             Miss::Form {
@@ -323,54 +326,5 @@ impl NearMisses {
         }
         expected.suggestion = speller.nearest();
         expected
-    }
-}
-
-/// Finds the candidate that a misspelt word was most likely meant to be.
-pub struct Speller<'w, 'c> {
-    word: &'w [u8],
-    nearest: Option<(usize, &'c str)>,
-}
-
-impl<'w, 'c> Speller<'w, 'c> {
-    const LONGEST: usize = 48;
-
-    /// A speller for `word`.
-    pub fn new(word: &'w [u8]) -> Self {
-        Self {
-            word,
-            nearest: None,
-        }
-    }
-
-    /// Offers a word that would have been right.
-    pub fn consider(&mut self, candidate: &'c str) {
-        let (word, other) = (self.word, candidate.as_bytes());
-        if word.len().max(other.len()) > Self::LONGEST || word.len() < 2 || word == other {
-            return;
-        }
-        // Edits are insertions, deletions, changes and swaps of neighbours; case is free.
-        let mut rows = [[0; Self::LONGEST + 1]; 3];
-        for i in 0..=word.len() {
-            rows.rotate_right(1);
-            for j in 0..=other.len() {
-                let same = |a: usize, b: usize| word[i - a].eq_ignore_ascii_case(&other[j - b]);
-                rows[0][j] = match (i, j) {
-                    (0, _) | (_, 0) => i + j,
-                    (2.., 2..) if same(1, 2) && same(2, 1) && !same(1, 1) => rows[2][j - 2] + 1,
-                    _ => (rows[1][j - 1] + usize::from(!same(1, 1)))
-                        .min(rows[1][j].min(rows[0][j - 1]) + 1),
-                };
-            }
-        }
-        let found = (rows[0][other.len()], candidate);
-        if found.0 <= (word.len() + 1) / 3 && self.nearest.is_none_or(|nearest| found < nearest) {
-            self.nearest = Some(found);
-        }
-    }
-
-    /// The nearest candidate, if any is near enough.
-    pub fn nearest(&self) -> Option<&'c str> {
-        self.nearest.map(|(_, candidate)| candidate)
     }
 }

@@ -3,13 +3,23 @@
 //! The first row that accepts a line wins, unless the generator found that a better one may accept
 //! it too, or an expression swallowed a name. Then the walk goes on and keeps the best.
 
-use crate::expression::{self, TextTables, is_name_byte};
-use crate::form::{FormTables, Role};
-use crate::lex::{ANOTHER, EMPTY, END, Lexicon, Tokens, UNKNOWN};
-use crate::mismatch::{Mismatch, Miss, NearMisses};
-use crate::program::{Inputs, may_hold};
-use crate::trie::{Action, Edge, MatchTables, Reader, Row, Step};
-use crate::{Cpu, FormId, Inst, Isa, SpaceId, Symbols, Target, Value, float, set_bits};
+use super::expression;
+use super::expression::is_name_byte;
+use super::float;
+use super::mismatch::{Mismatch, Miss, NearMisses};
+use super::tokens::Tokens;
+use crate::codec::symbols::Symbols;
+use crate::cpu::Cpu;
+use crate::id::{FormId, SpaceId};
+use crate::inst::{Inst, Value};
+use crate::isa::Isa;
+use crate::tables::form::{FormTables, Role};
+use crate::tables::lexicon::{ANOTHER, EMPTY, END, Lexicon, UNKNOWN};
+use crate::tables::pool::set_bits;
+use crate::tables::program::{Inputs, may_hold};
+use crate::tables::text::TextTables;
+use crate::tables::trie::{Action, Edge, MatchTables, Reader, Row, Step};
+use crate::target::Target;
 
 /// The most bytes in a line that the matcher takes.
 pub const MAX_LINE: usize = u16::MAX as usize;

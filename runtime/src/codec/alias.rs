@@ -1,99 +1,24 @@
-//! Rewrites: "this form means the same as these", run forwards and backwards.
-//!
-//! Assembling and listing use different rewrites in each direction, so each has its own tables, and
-//! a program that only lists does not link the assembler's.
+//! The alias engine: runs `means` forwards to expand an alias, and backwards to find a shorter form
+//! or the alias that a listing shows.
 
 use core::hint::select_unpredictable;
 
-use crate::fit::{Misfit, Refusal};
-use crate::form::FormTables;
-use crate::program::{Inputs, Program, evaluate, may_hold};
-use crate::{
-    Cpu, EncodeError, FormId, Inst, Isa, Le16, MAX_OPERANDS, ModifierId, NoSymbols, Span, Symbols,
-    Target, Value,
-};
+use super::symbols::{NoSymbols, Symbols};
+use crate::cpu::Cpu;
+use crate::error::{EncodeError, InstError, OperandError};
+use crate::id::{FormId, ModifierId};
+use crate::inst::{Inst, MAX_OPERANDS, Value};
+use crate::isa::Isa;
+use crate::tables::form::FormTables;
+use crate::tables::pool::set_bits;
+use crate::tables::program::{Inputs, Program, evaluate, may_hold};
+use crate::tables::rewrite::{Argument, Call, MAX_DEPTH, Meaning, RewriteTables, Rewrites, Source};
+use crate::target::Target;
 
-/// How deep aliases may name other aliases.
-pub const MAX_DEPTH: u32 = 16;
 /// The most instructions and aliases that one statement may expand to.
 const MAX_EXPANSION: u32 = 4096;
 /// Stands for an operand whose value cannot be worked out.
 const UNKNOWN: Value = Value::Symbol(0);
-
-/// A set of rewrites.
-#[derive(Clone, Copy, Debug)]
-pub struct RewriteTables<'t> {
-    /// Each form's position in `rows`.
-    pub index: &'t [Le16],
-    /// The rewrites of forms; the first row has none.
-    pub rows: &'t [Rewrites],
-    /// The runs of meanings that `rows` refer to, best first.
-    pub meanings: &'t [Meaning],
-    /// The instructions of meanings.
-    pub calls: &'t [Call],
-    /// Their operands.
-    pub arguments: &'t [Argument],
-}
-
-/// The rewrites that start from one form.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Rewrites {
-    /// What it means.
-    pub forwards: Span,
-    /// The meanings whose first instruction has this form.
-    pub backwards: Span,
-}
-
-/// One `means`.
-#[derive(Clone, Copy, Debug)]
-pub struct Meaning {
-    /// The form that has it.
-    pub form: FormId,
-    /// Its `if`.
-    pub condition: Program,
-    /// Its instructions.
-    pub calls: Span,
-    /// An operand of its first instruction that is a constant, and that constant's low bits.
-    /// Most instructions that it does not stand for differ there.
-    pub guard: Option<(u8, i32)>,
-}
-
-/// An instruction in a meaning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Call {
-    /// Its form.
-    pub form: FormId,
-    /// One argument for each of its operands.
-    pub arguments: Span,
-    /// Whether each of them is a constant or an operand, with no modifier.
-    pub is_plain: bool,
-}
-
-/// An operand of a [`Call`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Argument {
-    /// Where its value comes from.
-    pub source: Source,
-    /// The constant, the operand's index or the [`Program`].
-    pub value: i64,
-    /// The modifier around it.
-    pub modifier: Option<ModifierId>,
-}
-
-/// Where an [`Argument`]'s value comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
-    /// It is a constant.
-    Constant,
-    /// It is the default of an operand that the meaning leaves out.
-    Omitted,
-    /// It is an operand of the form that has the meaning.
-    Operand,
-    /// It is computed from those operands.
-    Computed,
-    /// It is the address of the first instruction.
-    Here,
-}
 
 /// Applies a modifier, or with `None` gives the address of the first instruction.
 type Resolve<'a> = dyn FnMut(Option<(ModifierId, Value)>) -> Option<Value> + 'a;
@@ -127,7 +52,7 @@ impl<'t> RewriteTables<'t> {
         (call, from): (&Call, &Inst),
         resolve: &mut Resolve<'_>,
         made: &mut Inst,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), InstError> {
         forms.start(made, call.form, call.arguments.1 as u8);
         let arguments = call.arguments.of(self.arguments);
         if call.is_plain && from.symbolic | from.marked | from.omitted == 0 {
@@ -151,7 +76,7 @@ impl<'t> RewriteTables<'t> {
         (arguments, from): (&[Argument], &Inst),
         resolve: &mut Resolve<'_>,
         made: &mut Inst,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), InstError> {
         for (operand, argument) in arguments.iter().enumerate() {
             let mut value = match argument.source {
                 Source::Constant => Some(Value::Number(argument.value)),
@@ -172,7 +97,7 @@ impl<'t> RewriteTables<'t> {
             }
             made.set(
                 operand,
-                value.ok_or(Refusal::Operand(operand as u8, Misfit::Symbolic))?,
+                value.ok_or(InstError::Operand(operand as u8, OperandError::Symbolic))?,
             );
         }
         Ok(())
@@ -212,7 +137,7 @@ impl<'t> RewriteTables<'t> {
                 }
             }
         }
-        for operand in crate::set_bits(!bound & ((1u64 << form.count) - 1) as u32) {
+        for operand in set_bits(!bound & ((1u64 << form.count) - 1) as u32) {
             made.values[operand] = forms.field(meaning.form, operand).default;
         }
         let agrees = |(call, inst): (&Call, &&Inst)| {

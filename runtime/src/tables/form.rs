@@ -1,7 +1,10 @@
 //! Forms, fields and classes: the one definition of each operand that every engine shares.
 
-use crate::program::{Inputs, Node, Program, evaluate, extend, may_hold};
-use crate::{ClassId, Condition, Context, Cpu, FormId, Inst, Le16, Le32, Register, SpaceId, Span};
+use super::pool::{Le16, Le32, Span};
+use super::program::{Node, Program};
+use crate::cpu::Cpu;
+use crate::id::{ClassId, Condition, FormId, SpaceId};
+use crate::inst::Inst;
 
 /// The operands of every form, and how their values map to bits.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +21,7 @@ pub struct FormTables<'t> {
     /// The forms, by [`FormId`].
     pub forms: &'t [Form],
     /// What forms ask beyond their fixed bits; the first row asks nothing.
-    pub demands: &'t [Demands],
+    pub constraints: &'t [Constraints],
     /// Runs of positions in `fields`, one run for each list of operands.
     pub operands: &'t [Le32],
     /// The distinct operands.
@@ -46,8 +49,8 @@ pub struct Form {
     pub width: u8,
     /// The features that it needs.
     pub needs: Condition,
-    /// Its position in [`FormTables::demands`].
-    pub demands: u16,
+    /// Its position in [`FormTables::constraints`].
+    pub constraints: u16,
     /// The space that it stands in.
     pub space: SpaceId,
     /// The operand that a prefix widens or supplies, or [`Form::NO_OPERAND`].
@@ -58,7 +61,7 @@ pub struct Form {
 
 /// What a form asks of its operands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Demands {
+pub struct Constraints {
     /// Its `where`.
     pub constraint: Program,
     /// A bit for each operand that decoding has to read: its class has gaps, or `where` names it.
@@ -124,7 +127,7 @@ impl Segment {
     }
 
     #[inline(always)]
-    fn place(&self, field: u64, [low, high]: &mut [u64; 2]) {
+    pub(crate) fn place(&self, field: u64, [low, high]: &mut [u64; 2]) {
         let bits = (field & self.mask).rotate_left(self.rotate.into());
         let in_high = bits & u64::from(self.high).wrapping_neg();
         (*low, *high) = (*low | bits ^ in_high, *high | in_high);
@@ -305,7 +308,7 @@ impl<'t> FormTables<'t> {
     /// The `where` of `form`.
     #[inline]
     pub fn constraint(&self, form: &Form) -> Program {
-        self.demands[usize::from(form.demands)].constraint
+        self.constraints[usize::from(form.constraints)].constraint
     }
 
     /// The positions in `fields` of the operands of `form`.
@@ -350,39 +353,6 @@ impl<'t> FormTables<'t> {
             *value = field.default;
         }
         inst
-    }
-
-    /// The bits of `field` in `bits`, gathered and scaled.
-    #[inline]
-    pub fn take(&self, field: &Field, bits: u128) -> u64 {
-        let bits = &halves(bits);
-        let mut taken = field.segments[0].take(bits);
-        if field.segments[1].mask != 0 {
-            taken |= field.segments[1].take(bits);
-            for segment in field.further().of(self.segments) {
-                taken |= segment.take(bits);
-            }
-        }
-        taken
-    }
-
-    /// The reverse of [`Self::take`]. Placing `u64::MAX` gives the field's mask.
-    #[inline(always)]
-    pub fn place(&self, field: &Field, scaled: u64) -> u128 {
-        let mut halves = [0; 2];
-        self.place_in(field, scaled, &mut halves);
-        u128::from(halves[1]) << 64 | u128::from(halves[0])
-    }
-
-    #[inline(always)]
-    pub(crate) fn place_in(&self, field: &Field, scaled: u64, halves: &mut [u64; 2]) {
-        field.segments[0].place(scaled, halves);
-        if field.segments[1].mask != 0 {
-            field.segments[1].place(scaled, halves);
-            for segment in field.further().of(self.segments) {
-                segment.place(scaled, halves);
-            }
-        }
     }
 
     /// The position in `entries` of the entry of `class` that has `code` on this CPU.
@@ -430,81 +400,21 @@ impl<'t> FormTables<'t> {
             cpu.satisfies(entry.needs) && key(entry) == wanted
         })
     }
+}
 
-    /// The value of `field` in `bits`, with no prefix, if its class [holds](Self::holds) one.
+/// What the code of the first of `count` consecutive registers is a multiple of.
+pub const fn span_alignment(count: u32) -> u32 {
+    match count {
+        0 | 1 => 1,
+        2 => 2,
+        _ => 4,
+    }
+}
+
+impl FormTables<'_> {
+    /// Whether an instruction with this [`Inst::stamp`] can be one of this target's.
     #[inline(always)]
-    pub fn read(&self, cpu: &Cpu, field: &Field, bits: u128, context: &Context) -> Option<i64> {
-        let signed = (self.take(field, bits) ^ field.sign).wrapping_sub(field.sign);
-        let number = (signed as i64).wrapping_add(field.bias);
-        if matches!(
-            field.coding,
-            Coding::Linear | Coding::Sparse | Coding::Fixed
-        ) || field.is_certain(number)
-        {
-            return Some(number);
-        }
-        self.map(cpu, field, number, context.address, context.produced)
-    }
-
-    #[inline(never)]
-    fn map(
-        &self,
-        cpu: &Cpu,
-        field: &Field,
-        number: i64,
-        address: u64,
-        produced: Register,
-    ) -> Option<i64> {
-        match field.coding {
-            Coding::Linear | Coding::Sparse | Coding::Fixed => Some(number),
-            Coding::Distance => Some(address.wrapping_add_signed(number) as i64),
-            Coding::Produced => Some(produced.0.into()),
-            Coding::Computed => self.compute(cpu, self.class(field).decode, number),
-            Coding::Listed => {
-                let entry = self.entry_with_code(cpu, self.class(field), number - field.bias)?;
-                Some(self.entries[entry].value.into())
-            }
-        }
-    }
-
-    /// Whether the class of `field` has `value`, which was read from it.
-    #[inline]
-    pub fn holds(&self, cpu: &Cpu, field: &Field, value: i64) -> bool {
-        if field.is_certain(value) {
-            return true;
-        }
-        let class = self.class(field);
-        match (field.coding, field.kind) {
-            (Coding::Sparse, ClassKind::Registers | ClassKind::Enum) => {
-                self.entry_with_value(cpu, class, value).is_some()
-            }
-            _ => may_hold(self.nodes, class.constraint, Inputs::numbers(cpu, &[value])),
-        }
-    }
-
-    /// The value of `field` in `bits` after a prefix with the value `prefix`.
-    pub fn read_extended(&self, field: &Field, bits: u128, prefix: u32) -> i64 {
-        let code = self.take(field, bits) >> self.class(field).scale;
-        let low = extend(code as i64, self.prefix_shift.into(), false);
-        extend(
-            i64::from(prefix) | low,
-            self.prefix_width.into(),
-            field.sign != 0,
-        )
-    }
-
-    /// The result of an expression whose one operand is `value`.
-    pub fn compute(&self, cpu: &Cpu, program: Program, value: i64) -> Option<i64> {
-        evaluate(self.nodes, program, Inputs::numbers(cpu, &[value])).ok()
-    }
-
-    /// How many consecutive registers `field`, an operand of `inst`, spans.
-    #[inline]
-    pub fn span(&self, cpu: &Cpu, inst: &Inst, field: &Field) -> u32 {
-        if field.span == Program::TRUE {
-            return 1;
-        }
-        let count = evaluate(self.nodes, field.span, Inputs::of(cpu, inst));
-        count.map_or(1, |count| count.clamp(0, u16::MAX.into()) as u32)
+    pub(crate) fn is_own(&self, stamp: u32) -> bool {
+        stamp == self.stamp || stamp == 0
     }
 }

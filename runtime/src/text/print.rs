@@ -1,87 +1,17 @@
 //! The printer: pre-joined text pieces and operand codes, written into the caller's buffer.
 
-use crate::form::{Class, ClassKind, Field, FormTables};
-use crate::layout::Few;
-pub use crate::sink::Short;
-use crate::sink::{Line, Sink, Special};
-use crate::{Cpu, FormId, Inst, Isa, Le16, Le32, Le64, Span, Target, float};
-
-/// The text of every form.
-#[derive(Clone, Copy, Debug)]
-pub struct PrintTables<'t> {
-    /// What comes before decimal and before hexadecimal digits, each without and with a minus sign.
-    pub leads: &'t [Short],
-    /// Whether any class holds floating-point numbers.
-    pub has_floats: bool,
-    /// For each form, in the low 24 bits where its run starts in `runs`. The high 8 count its pieces
-    /// that have anything to print, unless they are all ones.
-    pub starts: &'t [Le32],
-    /// Runs of positions in `pieces`; each ends with [`Then::End`].
-    pub runs: &'t [Le16],
-    /// The distinct pieces.
-    pub pieces: &'t [Piece],
-    /// The name of each register, and then runs of the names of small enums, by code. Each is a
-    /// [`Short`]; a class that has a longer name does not use these.
-    pub names: &'t [Le64],
-    /// The text of each of [`FormTables::entries`].
-    pub entries: &'t [Span],
-    /// How each class prints numbers.
-    pub formats: &'t [NumberFormat],
-    /// The pool of text, with [`crate::sink::CHUNK`] bytes to spare at its end.
-    pub text: &'t str,
-}
-
-/// Some text and what follows it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Piece {
-    /// The text.
-    pub text: Short,
-    /// What follows.
-    pub then: Then,
-    /// Where the names of the operand that follows start in [`PrintTables::names`]. Before a hidden
-    /// part, how many more of those there are.
-    pub names: u16,
-    /// The operand that follows, or the first one of the part that does.
-    pub operand: u8,
-    /// The operands that decide whether that part prints in a listing.
-    pub count: u8,
-    /// Those that decide it in source text.
-    pub exact_count: u8,
-    /// The pieces of that part.
-    pub skip: u16,
-}
-
-/// What follows a piece's text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Then {
-    /// The end of the form.
-    End,
-    /// The next piece.
-    Text,
-    /// An operand whose value picks one of [`PrintTables::names`].
-    Name,
-    /// An operand that is a signed number in decimal.
-    Decimal,
-    /// Any other operand.
-    Operand,
-    /// An optional part.
-    Optional,
-    /// A hidden part.
-    Hidden,
-}
-
-/// How a class prints its numbers.
-#[derive(Clone, Copy, Debug)]
-pub struct NumberFormat {
-    /// In hexadecimal, not decimal.
-    pub hex: bool,
-    /// Whether all its values print as signed numbers.
-    pub is_plain: bool,
-    /// The fewest digits.
-    pub digits: u8,
-    /// The mark that asks for a prefix.
-    pub mark: Span,
-}
+use super::float;
+use super::line::Line;
+use crate::cpu::Cpu;
+use crate::id::FormId;
+use crate::inst::Inst;
+use crate::isa::Isa;
+use crate::sink::{Sink, Special};
+use crate::tables::form::{Class, ClassKind, Field, FormTables};
+use crate::tables::layout::LayoutValues;
+use crate::tables::pool::{Le16, Span};
+use crate::tables::print::{Piece, PrintTables, ShortText, Then};
+use crate::target::Target;
 
 /// Which text to print.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +41,13 @@ impl<T: Target + ?Sized> Isa<'_, T> {
 
     /// Prints `form` with `values`, as it is.
     #[inline(always)]
-    pub(crate) fn print_few(&self, form: FormId, values: Few, address: u64, sink: &mut impl Sink) {
+    pub(crate) fn print_values(
+        &self,
+        form: FormId,
+        values: LayoutValues,
+        address: u64,
+        sink: &mut impl Sink,
+    ) {
         let shown = Shown {
             form,
             symbolic: 0,
@@ -244,10 +180,10 @@ impl Printer<'_> {
             let text = match (piece.then, values.get(usize::from(piece.operand))) {
                 (Then::Name, Some(&value)) => {
                     let name = names.get((value as usize).wrapping_add(piece.names.into()));
-                    Short(name.copied().unwrap_or_default())
+                    ShortText(name.copied().unwrap_or_default())
                 }
                 (Then::End, _) => break None,
-                (Then::Decimal, Some(&value @ -9999..=9999)) => Short::decimal(value as i32),
+                (Then::Decimal, Some(&value @ -9999..=9999)) => ShortText::decimal(value as i32),
                 (Then::Text, _) => continue,
                 _ => break Some(piece),
             };

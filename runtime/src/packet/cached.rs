@@ -1,20 +1,24 @@
 //! What an instruction comes to in any packet, for a caller that meets the same one many times.
 
-use super::{Encoded, Packer, Packet, PacketError};
-use crate::form::Role;
-use crate::{Context, FormId, Inst};
+use super::error::PacketError;
+use super::formed::Encoded;
+use super::packer::Packer;
+use super::written::{Packet, Prefix};
+use crate::id::FormId;
+use crate::inst::{Context, Inst, MAX_OPERANDS};
+use crate::tables::form::Role;
 
 /// The bits of an instruction that has no prefix, as a whole word and as a half. It holds for the
 /// CPU of the [`Packer`] that made it, whatever the instruction's symbols are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Digest {
+pub struct CachedEncoding {
     whole: u32,
     /// The form of its half; with none, its own.
     half_form: FormId,
     half: u16,
 }
 
-impl Digest {
+impl CachedEncoding {
     /// The form of its half, if `form`, its own, has one.
     #[inline]
     pub(super) fn half_of(&self, form: FormId) -> Option<FormId> {
@@ -31,7 +35,7 @@ impl Digest {
         };
         encoded.symbolic = inst.symbolic;
         encoded.symbols[0] =
-            inst.values[inst.symbolic.trailing_zeros() as usize % crate::MAX_OPERANDS] as u32;
+            inst.values[inst.symbolic.trailing_zeros() as usize % MAX_OPERANDS] as u32;
     }
 }
 
@@ -39,7 +43,7 @@ impl<'t> Packer<'t> {
     /// The digest of `inst`, if [`super::Prefix::Auto`] gives it no prefix, it has at most one
     /// symbol, and its bits are few. Its operands must not depend on the packet's address. `half` is
     /// room to work in.
-    pub fn digest(&self, inst: &Inst, half: &mut Inst) -> Option<Digest> {
+    pub fn digest(&self, inst: &Inst, half: &mut Inst) -> Option<CachedEncoding> {
         let form = self.admit(inst).ok()?;
         let is_plain =
             !form.is_alias() && form.role == Role::Ordinary && inst.symbolic.count_ones() < 2;
@@ -51,7 +55,7 @@ impl<'t> Packer<'t> {
             ..Context::default()
         };
         let bits = |inst: &Inst| self.isa.encode_bits(inst, &context).ok();
-        let mut digest = Digest {
+        let mut digest = CachedEncoding {
             whole: bits(inst)?.try_into().ok()?,
             half_form: inst.form,
             half: 0,
@@ -68,7 +72,7 @@ impl<'t> Packer<'t> {
         &self,
         packet: &mut Packet,
         inst: &Inst,
-        digest: Digest,
+        digest: CachedEncoding,
     ) -> Result<(), PacketError<'t>> {
         let at = usize::from(packet.len);
         let Some(slot) = packet
@@ -76,10 +80,10 @@ impl<'t> Packer<'t> {
             .get_mut(at)
             .filter(|_| packet.pending.is_none())
         else {
-            return self.push(packet, inst, super::Prefix::Auto);
+            return self.push(packet, inst, Prefix::Auto);
         };
         slot.copy_from(inst);
-        (packet.digests[at], packet.len) = (Some(digest), packet.len + 1);
+        (packet.cached[at], packet.len) = (Some(digest), packet.len + 1);
         Ok(())
     }
 }

@@ -1,110 +1,17 @@
 //! The encoder: a form's fixed bits with each operand placed in its field.
 
-use core::fmt;
-
-use crate::fit::{Misfit, Refusal};
-use crate::form::{Coding, Form, FormTables};
-use crate::program::{Inputs, may_hold};
-use crate::{Context, Cpu, FormId, Inst, Isa, Le64, MAX_OPERANDS, Target, set_bits};
-
-/// The fixed bits of every form, with ignored and framing bits at their canonical values.
-#[derive(Clone, Copy, Debug)]
-pub struct EncodeTables<'t> {
-    /// Bits 0 to 63, by [`FormId`].
-    pub low: &'t [Le64],
-    /// Bits 64 to 127; empty if no form has them.
-    pub high: &'t [Le64],
-}
-
-/// An encoded instruction. It derefs to its bytes in memory order.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(align(8))]
-pub struct Word {
-    bytes: [u8; 16],
-    len: u8,
-    big_endian: bool,
-}
-
-impl Word {
-    /// The `len` bytes, at most 16, that hold `bits`.
-    #[inline]
-    pub const fn new(bits: u128, len: u8, big_endian: bool) -> Self {
-        let bytes = match big_endian {
-            true => bits.unbounded_shl(128 - 8 * len as u32).to_be_bytes(),
-            false => bits.to_le_bytes(),
-        };
-        Self {
-            bytes,
-            len,
-            big_endian,
-        }
-    }
-
-    /// The instruction as one integer.
-    #[inline]
-    pub const fn bits(&self) -> u128 {
-        match self.big_endian {
-            true => u128::from_be_bytes(self.bytes).unbounded_shr(128 - 8 * self.len as u32),
-            false => u128::from_le_bytes(self.bytes),
-        }
-    }
-
-    /// Its bytes followed by zeros, for callers that copy a fixed amount and then truncate.
-    #[inline]
-    pub const fn padded(&self) -> &[u8; 16] {
-        &self.bytes
-    }
-}
-
-impl core::ops::Deref for Word {
-    type Target = [u8];
-
-    #[inline]
-    fn deref(&self) -> &[u8] {
-        &self.bytes[..self.len.into()]
-    }
-}
-
-impl fmt::Debug for Word {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
-    }
-}
-
-/// Why an instruction has no encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EncodeError<'t> {
-    /// The CPU lacks these features.
-    Needs(&'t str),
-    /// The form does not take the operand values.
-    Refused(Refusal),
-    /// It is an alias, so it has to be expanded first.
-    Alias,
-    /// It needs a prefix and has none, or the reverse.
-    Prefix,
-    /// None of its `means` applies, or they nest too deep.
-    NoMeaning,
-}
-
-impl From<Refusal> for EncodeError<'_> {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
-}
-
-impl fmt::Display for EncodeError<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Needs(features) => write!(f, "this instruction needs {features}"),
-            Self::Refused(refusal) => refusal.fmt(f),
-            Self::Alias => f.write_str("an alias has no bits of its own; expand it first"),
-            Self::Prefix => f.write_str("this instruction and its prefix do not go together"),
-            Self::NoMeaning => f.write_str("no instructions stand for these operands"),
-        }
-    }
-}
-
-impl core::error::Error for EncodeError<'_> {}
+use super::symbols::NoSymbols;
+use super::word::Word;
+use crate::cpu::Cpu;
+use crate::error::{EncodeError, InstError, OperandError};
+use crate::id::FormId;
+use crate::inst::{Context, Inst, MAX_OPERANDS};
+use crate::isa::Isa;
+use crate::tables::encode::EncodeTables;
+use crate::tables::form::{Coding, Form, FormTables};
+use crate::tables::pool::{Le64, set_bits};
+use crate::tables::program::{Inputs, may_hold};
+use crate::target::Target;
 
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// Encodes one instruction whose operands are all known.
@@ -114,7 +21,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             self.forms().form_of(inst)?;
             self.forms().check_registers(self.cpu(), inst)?;
             let operand = inst.symbolic.trailing_zeros() as u8;
-            return Err(Refusal::Operand(operand, Misfit::Symbolic).into());
+            return Err(InstError::Operand(operand, OperandError::Symbolic).into());
         }
         self.encode_known(inst, context)
     }
@@ -129,7 +36,11 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 
     /// The same for an instruction whose `where` is known to hold, as the matcher's and a rewrite's are.
     #[inline]
-    pub fn encode_checked(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
+    pub fn encode_skipping_where(
+        &self,
+        inst: &Inst,
+        context: &Context,
+    ) -> Result<Word, EncodeError<'t>> {
         self.require_row(self.forms().form_of(inst)?)?;
         let (forms, tables) = (self.forms(), self.target().encode_tables());
         Ok(forms.word(inst.form, tables.place(forms, self.cpu(), inst, context)?))
@@ -155,11 +66,11 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         operand: usize,
         value: i64,
         context: &Context,
-    ) -> Result<u128, Misfit> {
+    ) -> Result<u128, OperandError> {
         let forms = self.forms();
         let count = forms.forms.get(form.index()).map_or(0, |form| form.count);
         if operand >= count.into() {
-            return Err(Misfit::NoOperand);
+            return Err(OperandError::NoOperand);
         }
         let scaled = scaled_field(forms, self.cpu(), (form, operand), value, context)?;
         Ok(forms.place(forms.field(form, operand), scaled))
@@ -169,7 +80,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     #[inline]
     pub fn require(&self, form: FormId) -> Result<(), EncodeError<'t>> {
         let row = self.forms().forms.get(form.index());
-        self.require_row(row.ok_or(Refusal::OtherTarget)?)
+        self.require_row(row.ok_or(InstError::OtherTarget)?)
     }
 
     #[inline]
@@ -202,9 +113,9 @@ impl EncodeTables<'_> {
             self.place(forms, cpu, inst, context)?,
             forms.form(inst.form),
         );
-        let holds = form.demands == 0
+        let holds = form.constraints == 0
             || may_hold(forms.nodes, forms.constraint(form), Inputs::of(cpu, inst));
-        holds.then_some(bits).ok_or(Refusal::Constraint.into())
+        holds.then_some(bits).ok_or(InstError::Constraint.into())
     }
 
     #[inline]
@@ -256,9 +167,9 @@ fn unusual_field(
     inst: &Inst,
     operand: usize,
     context: &Context,
-) -> Result<u128, Refusal> {
+) -> Result<u128, InstError> {
     let (field, value) = (forms.field(inst.form, operand), inst.values[operand]);
-    let refuse = |misfit| Refusal::Operand(operand as u8, misfit);
+    let refuse = |misfit| InstError::Operand(operand as u8, misfit);
     let scaled = scaled_field(forms, cpu, (inst.form, operand), value, context).map_err(refuse)?;
     forms
         .check_span(cpu, inst, operand, field)
@@ -273,13 +184,38 @@ fn scaled_field(
     (form, operand): (FormId, usize),
     value: i64,
     context: &Context,
-) -> Result<u64, Misfit> {
+) -> Result<u64, OperandError> {
     let field = forms.field(form, operand);
     let extended = context.prefix.is_some() && forms.form(form).extendable() == Some(operand);
     match (extended, field.coding, context.distance) {
         (true, ..) => Ok(forms.split(field, value)?.1),
-        (_, Coding::Produced, 0) => Err(Misfit::NoProducer),
+        (_, Coding::Produced, 0) => Err(OperandError::NoProducer),
         (_, Coding::Produced, distance) => Ok(distance.into()),
         _ => forms.code(cpu, field, value, context.address),
+    }
+}
+
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// Encodes an instruction, or an alias of one, that stands alone at `address`.
+    #[inline]
+    pub fn encode_alone(&self, inst: &Inst, address: u64) -> Result<Word, EncodeError<'t>> {
+        let context = Context::at(address);
+        if !self.forms().form_of(inst)?.is_alias() {
+            return self.encode(inst, &context);
+        }
+        self.encode_alias(inst, &context)
+    }
+
+    fn encode_alias(&self, alias: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
+        let (mut word, mut count) = (Err(EncodeError::Alias), 0);
+        self.forms().check_registers(self.cpu(), alias)?;
+        self.meaning(alias, &mut NoSymbols, &mut |meant| {
+            (word, count) = (self.encode(meant, context), count + 1)
+        })?;
+        if count == 1 {
+            word
+        } else {
+            Err(EncodeError::Alias)
+        }
     }
 }

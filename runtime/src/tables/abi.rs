@@ -1,7 +1,8 @@
 //! How compiled code calls, keeps its frames and is best shaped: a description's `convention`,
 //! `frame`, `tuning` and `llvm` records.
 
-use crate::{Condition, FormId, Register, Span};
+use super::pool::Span;
+use crate::id::{Condition, FormId, Register};
 
 /// One calling convention. Its lists are runs of [`AbiTables::registers`], and its texts are in
 /// [`AbiTables::text`].

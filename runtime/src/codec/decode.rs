@@ -1,0 +1,161 @@
+//! The decoder: a shallow tree of table look-ups on bit fields.
+//!
+//! A leaf lists the forms that may match, best first, each with its mask and value. Most are
+//! accepted on those alone; only a form with gaps in its classes or a `where` has its operands read.
+
+use core::hint::select_unpredictable;
+
+use crate::cpu::Cpu;
+use crate::id::{Condition, SpaceId};
+use crate::inst::{Context, Decoded};
+use crate::isa::Isa;
+use crate::tables::decode::{Candidate, DecodeTables, Link};
+use crate::tables::form::FormTables;
+use crate::target::Target;
+
+impl<T: Target + ?Sized> Isa<'_, T> {
+    /// Decodes the one instruction word that `bytes` starts with, knowing nothing of packets.
+    #[inline(always)]
+    pub fn decode_word(&self, bytes: &[u8], context: &Context) -> Option<Decoded> {
+        let (forms, tables) = (self.forms(), self.target().decode_tables());
+        let window = bytes.first_chunk().copied();
+        let window = window.unwrap_or_else(|| padded(bytes));
+        let known_len = tables.lengths.get(usize::from(window[0])).copied();
+        let width = 32 * u32::from(tables.chunks);
+        let window = match forms.big_endian {
+            true => u128::from_be_bytes(window) >> (128 - width),
+            false => u128::from_le_bytes(window),
+        };
+        let (big_endian, available) = (forms.big_endian, bytes.len());
+        let own = move |len: u8| {
+            let len = known_len.unwrap_or(len);
+            let spare = width.wrapping_sub(8 * u32::from(len));
+            let bits = match big_endian {
+                true => window.wrapping_shr(spare),
+                false if width == 32 => (window as u32 & u32::MAX.wrapping_shr(spare)).into(),
+                false => window & u128::MAX.wrapping_shr(128 - width + spare),
+            };
+            (usize::from(len) <= available).then_some((bits, len))
+        };
+        tables.decode(forms, self.cpu(), tables.root, window, context, own)
+    }
+
+    /// Decodes a sub-word: `bits` as a form of `space`, which is not the main one.
+    #[inline(always)]
+    pub fn decode_bits(&self, space: SpaceId, bits: u128, context: &Context) -> Option<Decoded> {
+        let tables = self.target().decode_tables();
+        let root = u32::from_le_bytes(tables.tree[space.index()]);
+        let own = move |len| Some((bits, len));
+        tables.decode(self.forms(), self.cpu(), root, bits, context, own)
+    }
+
+    /// How many of `bytes` to show as data when they start no instruction.
+    #[cold]
+    pub fn unknown_length(&self, bytes: &[u8]) -> usize {
+        let (forms, tables) = (self.forms(), self.target().decode_tables());
+        let first = &bytes[..bytes.len().min(tables.shortest.into())];
+        let push = |bits: i64, byte: &u8| bits << 8 | i64::from(*byte);
+        let bits = match forms.big_endian {
+            true => first.iter().fold(0, push),
+            false => first.iter().rev().fold(0, push),
+        };
+        let length = tables
+            .unknown_length
+            .and_then(|it| forms.compute(self.cpu(), it, bits));
+        (length.unwrap_or(tables.shortest.into()).clamp(1, 64) as usize).min(bytes.len())
+    }
+}
+
+#[cold]
+fn padded(bytes: &[u8]) -> [u8; 16] {
+    let mut window = [0; 16];
+    window[..bytes.len()].copy_from_slice(bytes);
+    window
+}
+
+impl DecodeTables<'_> {
+    /// The link that `link`, which is no leaf, has for `window`.
+    #[inline(always)]
+    fn follow(&self, link: u32, window: u128) -> u32 {
+        let half = if self.chunks > 2 && link & 64 != 0 {
+            window >> 64
+        } else {
+            window
+        } as u64;
+        let key = (half >> (link & 63)) as usize & ((1 << (link >> 7 & 15)) - 1);
+        u32::from_le_bytes(self.tree[(link >> 11) as usize + key])
+    }
+
+    /// The head of the candidate at `position`, and whether `window` and `cpu` agree with it.
+    #[inline(always)]
+    fn candidate(&self, position: usize, cpu: &Cpu, window: u128) -> (u32, bool) {
+        let candidate = &self.tree[position..position + 1 + 2 * usize::from(self.chunks)];
+        let word = |index: usize| u32::from_le_bytes(candidate[index]);
+        let (head, mut differs) = (word(0), window as u32 & word(1) ^ word(2));
+        for chunk in 1..usize::from(self.chunks) {
+            differs |= (window >> (32 * chunk)) as u32 & word(1 + 2 * chunk) ^ word(2 + 2 * chunk);
+        }
+        (
+            head,
+            differs == 0 && cpu.satisfies(Condition((head >> 16) as u8)),
+        )
+    }
+
+    /// `own` gives the bits and length of a form with so many bytes, if `window` has them. This is
+    /// always inlined, so that its result can stay in registers, and what is rare is not.
+    #[inline(always)]
+    fn decode(
+        &self,
+        forms: &FormTables<'_>,
+        cpu: &Cpu,
+        root: u32,
+        window: u128,
+        context: &Context,
+        own: impl Fn(u8) -> Option<(u128, u8)> + Copy,
+    ) -> Option<Decoded> {
+        // How deep a form lies cannot be predicted, so the first levels take no branch.
+        let mut link = if Link(root).is_leaf() {
+            root
+        } else {
+            self.follow(root, window)
+        };
+        for _ in 0..2 {
+            link = select_unpredictable(Link(link).is_leaf(), link, self.follow(link, window));
+        }
+        while !Link(link).is_leaf() {
+            link = self.follow(link, window);
+        }
+        let position = Some((link >> 11) as usize).filter(|&position| position != 0)?;
+        let (mut head, agrees) = self.candidate(position, cpu, window);
+        if !agrees
+            || !Candidate(head).is_sure(context)
+            || Candidate(head).decoded(context, own).is_none()
+        {
+            head = self.search(forms, cpu, (position, window), *context, own)?;
+        }
+        Candidate(head).decoded(context, own)
+    }
+
+    /// The head of the first candidate from `position` on that takes `window`.
+    #[inline(never)]
+    fn search(
+        &self,
+        forms: &FormTables<'_>,
+        cpu: &Cpu,
+        (mut position, window): (usize, u128),
+        context: Context,
+        own: impl Fn(u8) -> Option<(u128, u8)> + Copy,
+    ) -> Option<u32> {
+        loop {
+            let (head, agrees) = self.candidate(position, cpu, window);
+            let takes = |decoded| Candidate(head).is_sure(&context) || forms.admits(cpu, &decoded);
+            if agrees && Candidate(head).decoded(&context, own).is_some_and(takes) {
+                return Some(head);
+            }
+            if head & Candidate::LAST != 0 {
+                return None;
+            }
+            position += 1 + 2 * usize::from(self.chunks);
+        }
+    }
+}

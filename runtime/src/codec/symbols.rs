@@ -1,0 +1,86 @@
+//! The caller's interface for values that are not known yet, and modifiers applied to them.
+
+use crate::id::ModifierId;
+use crate::inst::Value;
+use crate::isa::Isa;
+use crate::tables::program::{Op, Program};
+use crate::tables::text::TextTables;
+use crate::target::Target;
+
+/// Builds the parts of expressions that are not constant. `None` means that it cannot.
+///
+/// The matcher backtracks, so it also builds expressions that it then drops: a name counts as used
+/// only if the instruction that matched refers to it.
+pub trait Symbols {
+    /// The value of a name, of `.`, or of a local label such as `1f`.
+    fn symbol(&mut self, name: &[u8]) -> Option<Value>;
+
+    /// An operation with at least one symbolic side. `-x` comes as `0 - x`, `~x` as `x ^ -1`.
+    fn binary(&mut self, op: Op, left: Value, right: Value) -> Option<Value>;
+
+    /// A modifier on a symbolic value, or on a number that it does not [fold](Self::folds).
+    fn modify(&mut self, modifier: ModifierId, value: Value) -> Option<Value>;
+
+    /// Whether the formula of `modifier` is now to be applied to a number. One that counts from an
+    /// instruction's address has to wait for that address.
+    fn folds(&mut self, modifier: ModifierId) -> bool {
+        let _ = modifier;
+        true
+    }
+
+    /// The address of the first instruction that the current statement expands to.
+    fn here(&mut self) -> Option<Value>;
+
+    /// Says that only a part of the mark for a prefix stood before this value, which forbids one.
+    fn pin(&mut self, handle: u32) {
+        let _ = handle;
+    }
+}
+
+/// [`Symbols`] for text that has none.
+#[derive(Clone, Copy, Debug)]
+pub struct NoSymbols;
+
+impl Symbols for NoSymbols {
+    fn symbol(&mut self, _: &[u8]) -> Option<Value> {
+        None
+    }
+
+    fn binary(&mut self, _: Op, _: Value, _: Value) -> Option<Value> {
+        None
+    }
+
+    fn modify(&mut self, _: ModifierId, _: Value) -> Option<Value> {
+        None
+    }
+
+    fn here(&mut self) -> Option<Value> {
+        None
+    }
+}
+
+/// Evaluates a modifier's formula.
+pub(crate) type Formula<'a> = dyn Fn(Program, i64) -> Option<i64> + 'a;
+
+pub(crate) fn modify(
+    tables: &TextTables<'_>,
+    formula: &Formula<'_>,
+    id: ModifierId,
+    value: Value,
+    symbols: &mut dyn Symbols,
+) -> Option<Value> {
+    match (tables.modifiers[id.index()].formula, value) {
+        (program, Value::Number(number)) if program != Program::TRUE && symbols.folds(id) => {
+            formula(program, number).map(Value::Number)
+        }
+        _ => symbols.modify(id, value),
+    }
+}
+
+impl<T: Target + ?Sized> Isa<'_, T> {
+    /// `modifier` applied to `value`: by its formula if it has one and the value is a number.
+    pub fn modify(&self, id: ModifierId, value: Value, symbols: &mut dyn Symbols) -> Option<Value> {
+        let formula = |program, value| self.forms().compute(self.cpu(), program, value);
+        modify(self.target().text_tables(), &formula, id, value, symbols)
+    }
+}

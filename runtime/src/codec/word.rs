@@ -1,0 +1,58 @@
+//! The bytes of one encoded instruction.
+
+use core::fmt;
+
+/// An encoded instruction. It derefs to its bytes in memory order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(align(8))]
+pub struct Word {
+    bytes: [u8; 16],
+    len: u8,
+    big_endian: bool,
+}
+
+impl Word {
+    /// The `len` bytes, at most 16, that hold `bits`.
+    #[inline]
+    pub const fn new(bits: u128, len: u8, big_endian: bool) -> Self {
+        let bytes = match big_endian {
+            true => bits.unbounded_shl(128 - 8 * len as u32).to_be_bytes(),
+            false => bits.to_le_bytes(),
+        };
+        Self {
+            bytes,
+            len,
+            big_endian,
+        }
+    }
+
+    /// The instruction as one integer.
+    #[inline]
+    pub const fn bits(&self) -> u128 {
+        match self.big_endian {
+            true => u128::from_be_bytes(self.bytes).unbounded_shr(128 - 8 * self.len as u32),
+            false => u128::from_le_bytes(self.bytes),
+        }
+    }
+
+    /// Its bytes followed by zeros, for callers that copy a fixed amount and then truncate.
+    #[inline]
+    pub const fn padded(&self) -> &[u8; 16] {
+        &self.bytes
+    }
+}
+
+impl core::ops::Deref for Word {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..self.len.into()]
+    }
+}
+
+impl fmt::Debug for Word {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}

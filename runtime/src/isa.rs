@@ -1,0 +1,113 @@
+//! A target together with a CPU. The other modules add their engines to it as methods.
+
+use crate::cpu::Cpu;
+use crate::tables::features::{CpuError, FeatureTables};
+use crate::tables::form::FormTables;
+use crate::tables::info::InfoTables;
+use crate::target::Target;
+
+/// A target and a CPU. Every engine is a method of this.
+pub struct Isa<'t, T: Target + ?Sized = dyn Target + 't> {
+    target: &'t T,
+    /// Every engine reads these, so `dyn Target` is asked for them only once.
+    forms: &'t FormTables<'t>,
+    cpu: Cpu,
+}
+
+impl<T: Target + ?Sized> Clone for Isa<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Target + ?Sized> Copy for Isa<'_, T> {}
+
+impl<T: Target + ?Sized> core::fmt::Debug for Isa<'_, T> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "{} ", self.features().name)?;
+        f.debug_set()
+            .entries(self.features().enabled(&self.cpu))
+            .finish()
+    }
+}
+
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// `target` on the CPU of this name; `""` is the description's default.
+    pub fn new(target: &'t T, cpu: &str) -> Result<Self, CpuError<'t>> {
+        Ok(Self::on(target, target.feature_tables().cpu(cpu)?))
+    }
+
+    /// `target` on `cpu`, which comes from its own [`FeatureTables`].
+    pub fn on(target: &'t T, cpu: Cpu) -> Self {
+        Self {
+            target,
+            forms: target.form_tables(),
+            cpu,
+        }
+    }
+
+    /// The same after changes such as `+a,-b`.
+    pub fn with_features(&self, changes: &str) -> Result<Self, CpuError<'t>> {
+        Ok(Self::on(
+            self.target,
+            self.features().change(&self.cpu, changes)?,
+        ))
+    }
+
+    /// The target.
+    #[inline]
+    pub const fn target(&self) -> &'t T {
+        self.target
+    }
+
+    /// The CPU.
+    #[inline]
+    pub const fn cpu(&self) -> &Cpu {
+        &self.cpu
+    }
+
+    /// The target's features and CPUs.
+    #[inline]
+    pub fn features(&self) -> &'t FeatureTables<'t> {
+        self.target.feature_tables()
+    }
+
+    /// The target's forms, operands and classes.
+    #[inline]
+    pub fn forms(&self) -> &'t FormTables<'t> {
+        // Where the type is known, so are the tables' lengths and scalars.
+        let is_erased = size_of::<&T>() > size_of::<usize>();
+        if is_erased {
+            self.forms
+        } else {
+            self.target.form_tables()
+        }
+    }
+
+    /// The target's names, attributes and implicit registers.
+    #[inline]
+    pub fn info(&self) -> &'t InfoTables<'t> {
+        self.target.info_tables()
+    }
+}
+
+impl<'t, T: Target> Isa<'t, T> {
+    /// The same with the target's type forgotten, for code that serves every target.
+    pub const fn erased(&self) -> Isa<'t> {
+        Isa {
+            target: self.target,
+            forms: self.forms,
+            cpu: self.cpu,
+        }
+    }
+}
+
+impl<T: Target + ?Sized> Isa<'_, T> {
+    /// Keeps a call that cannot give an error from describing another target's instruction wrongly.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn assert_own(&self, stamp: u32) {
+        let is_own = self.forms().is_own(stamp);
+        assert!(is_own, "this instruction is for another target");
+    }
+}

@@ -1,0 +1,132 @@
+//! The text of each form, as pieces that alternate literal text with operands.
+
+use core::fmt;
+
+use super::pool::{Le16, Le32, Le64, Span};
+use crate::sink::digits_of_fours;
+
+/// The text of every form.
+#[derive(Clone, Copy, Debug)]
+pub struct PrintTables<'t> {
+    /// What comes before decimal and before hexadecimal digits, each without and with a minus sign.
+    pub leads: &'t [ShortText],
+    /// Whether any class holds floating-point numbers.
+    pub has_floats: bool,
+    /// For each form, in the low 24 bits where its run starts in `runs`. The high 8 count its pieces
+    /// that have anything to print, unless they are all ones.
+    pub starts: &'t [Le32],
+    /// Runs of positions in `pieces`; each ends with [`Then::End`].
+    pub runs: &'t [Le16],
+    /// The distinct pieces.
+    pub pieces: &'t [Piece],
+    /// The name of each register, and then runs of the names of small enums, by code. Each is a
+    /// [`ShortText`]; a class that has a longer name does not use these.
+    pub names: &'t [Le64],
+    /// The text of each of [`FormTables::entries`].
+    pub entries: &'t [Span],
+    /// How each class prints numbers.
+    pub formats: &'t [NumberFormat],
+    /// The pool of text, with [`crate::sink::CHUNK`] bytes to spare at its end.
+    pub text: &'t str,
+}
+
+/// Some text and what follows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Piece {
+    /// The text.
+    pub text: ShortText,
+    /// What follows.
+    pub then: Then,
+    /// Where the names of the operand that follows start in [`PrintTables::names`]. Before a hidden
+    /// part, how many more of those there are.
+    pub names: u16,
+    /// The operand that follows, or the first one of the part that does.
+    pub operand: u8,
+    /// The operands that decide whether that part prints in a listing.
+    pub count: u8,
+    /// Those that decide it in source text.
+    pub exact_count: u8,
+    /// The pieces of that part.
+    pub skip: u16,
+}
+
+/// What follows a piece's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Then {
+    /// The end of the form.
+    End,
+    /// The next piece.
+    Text,
+    /// An operand whose value picks one of [`PrintTables::names`].
+    Name,
+    /// An operand that is a signed number in decimal.
+    Decimal,
+    /// Any other operand.
+    Operand,
+    /// An optional part.
+    Optional,
+    /// A hidden part.
+    Hidden,
+}
+
+/// How a class prints its numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct NumberFormat {
+    /// In hexadecimal, not decimal.
+    pub hex: bool,
+    /// Whether all its values print as signed numbers.
+    pub is_plain: bool,
+    /// The fewest digits.
+    pub digits: u8,
+    /// The mark that asks for a prefix.
+    pub mark: Span,
+}
+
+/// Up to seven bytes of text, and their count in the last byte.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct ShortText(pub [u8; 8]);
+
+impl fmt::Debug for ShortText {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ShortText(*b\"{}\")", self.0.escape_ascii())
+    }
+}
+
+impl ShortText {
+    /// The most bytes that it holds.
+    pub const BYTES: usize = 7;
+
+    /// A number of at most four digits.
+    #[inline(always)]
+    pub(crate) fn decimal(value: i32) -> Self {
+        let spread = digits_of_fours(value.unsigned_abs().into()) as u32;
+        let (zeros, negative) = (
+            (spread | 1 << 24).trailing_zeros() / 8,
+            u32::from(value < 0),
+        );
+        let digits = u64::from((spread + u32::from_le_bytes([b'0'; 4])) >> (8 * zeros));
+        let text = digits << (8 * negative) | u64::from(negative * u32::from(b'-'));
+        Self((text | u64::from(4 - zeros + negative) << 56).to_le_bytes())
+    }
+
+    /// `text`, unless it is too long.
+    pub fn new(text: &str) -> Option<Self> {
+        let mut bytes = [0; 8];
+        bytes[..Self::BYTES]
+            .get_mut(..text.len())?
+            .copy_from_slice(text.as_bytes());
+        bytes[Self::BYTES] = text.len() as u8;
+        Some(Self(bytes))
+    }
+}
+
+#[cfg(all(test, feature = "alloc"))]
+mod tests {
+    #[test]
+    fn small_numbers_print_as_core_prints_them() {
+        for value in -9999..=9999 {
+            let expected = super::ShortText::new(&alloc::format!("{value}"));
+            assert_eq!(Some(super::ShortText::decimal(value)), expected);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Rewrites: "this form means the same as these", run forwards and backwards.
+//!
+//! Assembling and listing use different rewrites in each direction, so each has its own tables, and
+//! a program that only lists does not link the assembler's.
+
+use super::pool::{Le16, Span};
+use super::program::Program;
+use crate::id::{FormId, ModifierId};
+
+/// How deep aliases may name other aliases.
+pub const MAX_DEPTH: u32 = 16;
+
+/// A set of rewrites.
+#[derive(Clone, Copy, Debug)]
+pub struct RewriteTables<'t> {
+    /// Each form's position in `rows`.
+    pub index: &'t [Le16],
+    /// The rewrites of forms; the first row has none.
+    pub rows: &'t [Rewrites],
+    /// The runs of meanings that `rows` refer to, best first.
+    pub meanings: &'t [Meaning],
+    /// The instructions of meanings.
+    pub calls: &'t [Call],
+    /// Their operands.
+    pub arguments: &'t [Argument],
+}
+
+/// The rewrites that start from one form.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rewrites {
+    /// What it means.
+    pub forwards: Span,
+    /// The meanings whose first instruction has this form.
+    pub backwards: Span,
+}
+
+/// One `means`.
+#[derive(Clone, Copy, Debug)]
+pub struct Meaning {
+    /// The form that has it.
+    pub form: FormId,
+    /// Its `if`.
+    pub condition: Program,
+    /// Its instructions.
+    pub calls: Span,
+    /// An operand of its first instruction that is a constant, and that constant's low bits.
+    /// Most instructions that it does not stand for differ there.
+    pub guard: Option<(u8, i32)>,
+}
+
+/// An instruction in a meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Call {
+    /// Its form.
+    pub form: FormId,
+    /// One argument for each of its operands.
+    pub arguments: Span,
+    /// Whether each of them is a constant or an operand, with no modifier.
+    pub is_plain: bool,
+}
+
+/// An operand of a [`Call`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Argument {
+    /// Where its value comes from.
+    pub source: Source,
+    /// The constant, the operand's index or the [`Program`].
+    pub value: i64,
+    /// The modifier around it.
+    pub modifier: Option<ModifierId>,
+}
+
+/// Where an [`Argument`]'s value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// It is a constant.
+    Constant,
+    /// It is the default of an operand that the meaning leaves out.
+    Omitted,
+    /// It is an operand of the form that has the meaning.
+    Operand,
+    /// It is computed from those operands.
+    Computed,
+    /// It is the address of the first instruction.
+    Here,
+}

@@ -1,0 +1,15 @@
+//! Between assembly text and operand values: the matcher, its messages, and the printer.
+
+mod expression;
+pub mod float;
+mod line;
+mod matcher;
+pub(crate) mod mismatch;
+pub(crate) mod print;
+mod speller;
+mod tokens;
+
+pub use expression::{ExpressionError, Fault, is_name_byte};
+pub use matcher::{MAX_LINE, Observer};
+pub use mismatch::{Cause, Expected, Miss};
+pub use speller::Speller;
