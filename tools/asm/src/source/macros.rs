@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::arguments::Arguments;
 use super::reader::{Flow, Reader};
-use super::scan::{Piece, Scanner, line_ends, name_length, string_length};
+use super::scan::{Piece, Scanner, name_length, string_length};
 use crate::error::{Error, Location, Result, fail, quoted};
 use crate::limits::MAX_EXPANSION;
 
@@ -289,9 +289,10 @@ impl Reader<'_, '_> {
     /// What reading `text` counts for against the limit.
     pub(super) fn cost(&self, text: &[u8]) -> usize {
         let separator = self.asm.isa.target().text_tables().separator.bytes().next();
-        let separators = separator.map_or(0, |it| memchr::memchr_iter(it, text).count());
-        text.len()
-            .max((1 + line_ends(text.trim_ascii()) + separators) * STATEMENT_COST)
+        let lines = text.trim_ascii();
+        let breaks = memchr::memchr3_iter(b'\n', b'\r', separator.unwrap_or(b'\n'), lines);
+        let breaks = breaks.filter(|&at| !matches!(lines[at..], [b'\r', b'\n', ..]));
+        text.len().max((1 + breaks.count()) * STATEMENT_COST)
     }
 
     /// Counts text that is read on top of the main file against the limit.
