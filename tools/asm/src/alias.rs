@@ -38,7 +38,8 @@ impl Assembler<'_> {
         }
     }
 
-    /// Gives each alias that states no kind, or no size, the first one along its chain of originals.
+    /// Gives each alias that states no kind, or no size, the first one along its chain of
+    /// originals.
     pub(crate) fn inherit_from_originals(&mut self) {
         for index in 0..self.origins.len() {
             let alias = self.origins[index].0;

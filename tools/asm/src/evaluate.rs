@@ -134,8 +134,8 @@ impl Assembler<'_> {
         }
     }
 
-    /// The error for an undefined symbol that has a register's name. The matcher takes a register for
-    /// a symbol where the instruction has a form with a number, and none with that register.
+    /// The error for an undefined symbol that has a register's name. The matcher takes a register
+    /// for a symbol where the instruction has a form with a number, and none with that register.
     pub(crate) fn misplaced_register(&self, symbol: SymbolId) -> Option<Error> {
         let name = self.symbols.name(symbol);
         self.isa.info().register(str::from_utf8(name).ok()?)?;
@@ -149,8 +149,8 @@ impl Assembler<'_> {
     }
 
     /// The number that an operand of this kind holds for `expr`, whose value is `sum`, if the
-    /// instruction's own address does not matter. As a branch target, a number or a distance between
-    /// labels is such a number, and a named constant is an address.
+    /// instruction's own address does not matter. As a branch target, a number or a distance
+    /// between labels is such a number, and a named constant is an address.
     #[inline]
     pub(crate) fn operand_number(&self, kind: ClassKind, expr: Expr, sum: &Sum) -> Option<i64> {
         (sum.number()).filter(|_| kind != ClassKind::Relative || !self.is_named_constant(expr))

@@ -17,7 +17,8 @@ impl Assembler<'_> {
         self.org_at(place, fill)
     }
 
-    /// Pads with `fill` up to `place`: a number as for [`Self::org`], or an address in this section.
+    /// Pads with `fill` up to `place`: a number as for [`Self::org`], or an address in this
+    /// section.
     pub(crate) fn org_at(&mut self, place: Expr, fill: u8) -> Result<()> {
         match self.distance_to(place) {
             Some(size @ 0..) => self.fill(size as u64, &[fill]),
@@ -66,8 +67,8 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// The size that a gap in `section` asks for in `layout`. It may be out of range until the layout
-    /// has settled.
+    /// The size that a gap in `section` asks for in `layout`. It may be out of range until the
+    /// layout has settled.
     fn wanted_size(&self, section: SectionId, gap: &Fragment, layout: &Layout) -> Result<i64> {
         let place = match gap.kind {
             FragmentKind::Org { expr, .. } => expr,

@@ -91,8 +91,8 @@ pub(crate) fn cpu_named(isa: &Isa, text: &str) -> Result<Cpu> {
     parse(isa, text).map(|(cpu, _)| cpu)
 }
 
-/// The features of `isa`'s CPU that an ISA string does not speak of, such as a mode of the assembler.
-/// They stay on when a string chooses another CPU.
+/// The features of `isa`'s CPU that an ISA string does not speak of, such as a mode of the
+/// assembler. They stay on when a string chooses another CPU.
 pub(crate) fn unnamed_features(isa: &Isa) -> u128 {
     let (tables, features) = (isa.objects(), isa.features());
     let bits = tables

@@ -96,7 +96,8 @@ impl Assembler<'_> {
         })
     }
 
-    /// Fails if the file is of the 32-bit class, and `value` fits neither as signed nor as unsigned.
+    /// Fails if the file is of the 32-bit class, and `value` fits neither as signed nor as
+    /// unsigned.
     pub(crate) fn check_fits_file(&self, what: fmt::Arguments, value: u64) -> Result<()> {
         let fits = (i32::MIN.into()..=u32::MAX.into()).contains(&(value as i64));
         if !fits && self.file_isa.address_size() == 4 {
@@ -204,7 +205,8 @@ impl Assembler<'_> {
                     (Some(number), _) => (Home::Absolute, number as u64),
                     (_, Some((section, offset))) => (Home::Section(section.index()), offset),
                     _ if binding == Binding::Local => return Ok(None),
-                    // ELF has no alias of another file's symbol. This file's uses name the original.
+                    // ELF has no alias of another file's symbol. This file's uses name the
+                    // original.
                     _ if sum.minus.is_none() && sum.plus.is_some_and(is_undefined) => {
                         return Ok(None);
                     }
@@ -240,8 +242,8 @@ impl Assembler<'_> {
         }))
     }
 
-    /// The section index of a common symbol that has to be in small data. No other gets one, as some
-    /// linkers take it for an absolute symbol; they refuse the relocations that need it.
+    /// The section index of a common symbol that has to be in small data. No other gets one, as
+    /// some linkers take it for an absolute symbol; they refuse the relocations that need it.
     fn small_common(&self, symbol: &Symbol, size: u64) -> Option<u16> {
         let tables = self.isa.objects();
         let is_small = symbol.role == Role::SmallData && size <= tables.small_data.into();

@@ -1,4 +1,5 @@
-//! The instructions that unwind tables are made of, as a compiler or a `.cfi_*` directive gives them.
+//! The instructions that unwind tables are made of, as a compiler or a `.cfi_*` directive gives
+//! them.
 
 use std::fmt;
 
@@ -7,14 +8,15 @@ use crate::symbol::spelling;
 /// The address of a symbol in an unwind table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EncodedPointer {
-    /// A `DW_EH_PE_*` value, such as `0x9b`: four bytes that count from their own place to a pointer.
+    /// A `DW_EH_PE_*` value, such as `0x9b`: four bytes that count from their own place to a
+    /// pointer.
     pub encoding: u8,
     /// The symbol's name.
     pub symbol: Vec<u8>,
 }
 
-/// An instruction for [`Assembler::call_frame`](crate::Assembler::call_frame), which displays as its
-/// `.cfi_*` directive.
+/// An instruction for [`Assembler::call_frame`](crate::Assembler::call_frame), which displays as
+/// its `.cfi_*` directive.
 ///
 /// Registers have their DWARF numbers. The CFA, or canonical frame address, is the address that
 /// saved registers are found from. A rule holds from the place where it is given.

@@ -157,7 +157,8 @@ impl Frames {
 
     /// Lays out `asm`, and adds the tables.
     pub fn lay_out_and_write(self, asm: &mut Assembler) -> Result<Layout> {
-        // The source may have written to these sections too, so their padding is part of the layout.
+        // The source may have written to these sections too, so their padding is part of the
+        // layout.
         let mut section = |is_wanted: bool, name: &[u8], flags| {
             let is_wanted = is_wanted && !self.frames.is_empty();
             is_wanted

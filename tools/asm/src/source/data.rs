@@ -43,7 +43,8 @@ impl Reader<'_, '_> {
         })
     }
 
-    /// A number of 16 bytes. One that is not written out has 64 bits, and is extended with its sign.
+    /// A number of 16 bytes. One that is not written out has 64 bits, and is extended with its
+    /// sign.
     pub(super) fn wide_integer(&mut self, args: &mut Arguments) -> Result<()> {
         let mut after = args.clone();
         let number = match (after.wide_integer(), after.peek()) {

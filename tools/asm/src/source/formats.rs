@@ -69,8 +69,8 @@ impl Reader<'_, '_> {
         Ok(u128::from(args.integer(self.asm)? as u64))
     }
 
-    /// Writes `bits` at the length that a listing would skip if they did not decode, which has to be
-    /// the `stated` one.
+    /// Writes `bits` at the length that a listing would skip if they did not decode, which has to
+    /// be the `stated` one.
     fn write_instruction(&mut self, bits: u128, stated: Option<u128>) -> Result<()> {
         let (isa, big_endian) = (self.asm.isa, self.asm.isa.is_big_endian());
         let holds = |&length: &u8| {
@@ -89,8 +89,8 @@ impl Reader<'_, '_> {
             .raw_instruction(&Word::new(bits, length, big_endian))
     }
 
-    /// Writes the first of `formats` that takes all of `args`. If none does, the error is that of the
-    /// one that got furthest.
+    /// Writes the first of `formats` that takes all of `args`. If none does, the error is that of
+    /// the one that got furthest.
     fn formatted_instruction<'f>(
         &mut self,
         formats: impl Iterator<Item = &'f InsnFormat>,
