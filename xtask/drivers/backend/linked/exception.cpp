@@ -8,6 +8,14 @@ extern "C" int printf(const char *, ...);
 static volatile long numbers[12] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
 static volatile double halves[4] = {0.5, 1.5, 2.5, 3.5};
 
+// The C++ library keeps this in a general-dynamic variable, which lld cannot link statically for
+// Hexagon.
+#ifdef __hexagon__
+static void *globals[2];
+extern "C" void *__cxa_get_globals() { return globals; }
+extern "C" void *__cxa_get_globals_fast() { return globals; }
+#endif
+
 static int thrower() { throw 7; }
 
 __attribute__((noinline)) static void catcher(frame_t *frame) {

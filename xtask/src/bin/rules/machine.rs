@@ -22,11 +22,36 @@ pub struct Machine {
     /// Operators that make or drop a frame, with what stands before and after each. That leaves in
     /// `out` the room that was made, or how far the stack pointer is from where it began.
     pub around_frame: &'static [(&'static str, [&'static str; 2])],
+    /// The operators that are not run. `tls_index` has no value of its own to compare, and
+    /// `backend/linked` runs it.
+    pub left_out: &'static [&'static str],
     /// The mnemonic that leaves for another function.
     pub leave: &'static str,
     /// `run(function)`, which saves the kept registers around a call.
     pub trampoline: &'static str,
 }
+
+const HEXAGON_FRAMES: &[(&str, [&str; 2])] = &[
+    (
+        "enter",
+        ["", "r0 = sub(r30,r29); memw(##out) = r0; deallocframe"],
+    ),
+    (
+        "leave",
+        [
+            "r1 = r29; allocframe(#24); r31 = #0",
+            "r0 = sub(r1,r29); memw(##out) = r0",
+        ],
+    ),
+    (
+        "leave_return",
+        [
+            "r1 = r29; r2 = r31; call 2f; r31 = r2; r0 = sub(r1,r29); memw(##out) = r0; jump fell
+2:  allocframe(#24); r31 = #0",
+            "jump reached",
+        ],
+    ),
+];
 
 pub const ALL: [Machine; 2] = [
     Machine {
@@ -42,14 +67,10 @@ pub const ALL: [Machine; 2] = [
         },
         copy: |to, from| format!("{to} = {from}"),
         around_call: ["allocframe(#0)", "deallocframe"],
-        around_frame: &[
-("enter", ["", "r0 = sub(r30,r29); memw(##out) = r0; deallocframe"]),
-("leave", ["r1 = r29; allocframe(#24); r31 = #0", "r0 = sub(r1,r29); memw(##out) = r0"]),
-("leave_return", [
-"r1 = r29; r2 = r31; call 2f; r31 = r2; r0 = sub(r1,r29); memw(##out) = r0; jump fell
-2:  allocframe(#24); r31 = #0", "jump reached"]),
-],
-leave: "jump",
+        around_frame: HEXAGON_FRAMES,
+        // qemu 7.2 aborts on `brkpt`.
+        left_out: &["tls_index", "debug_trap"],
+        leave: "jump",
         trampoline: "
 .globl run
 run:
@@ -83,7 +104,9 @@ run:
             "addi sp, sp, -16; sd ra, 0(sp)",
             "ld ra, 0(sp); addi sp, sp, 16",
         ],
-        around_frame: &[], leave: "tail",
+        around_frame: &[],
+        left_out: &["tls_index"],
+        leave: "tail",
         trampoline: "
 .globl run
 run:

@@ -30,9 +30,6 @@ const TRIES: usize = 400;
 /// The size of the driver's `in`.
 const MAX_INPUTS: usize = 8;
 
-/// Operators that mean something only together, which `backend/linked` runs in a shared library.
-const PAIRED: [&str; 2] = ["tls_index", "call_tls"];
-
 /// A tree, and the selector's code for it.
 struct Test {
     tree: Tree,
@@ -59,7 +56,7 @@ fn main() -> Result<()> {
     let mut reached = BTreeSet::new();
     for profile in &description.profiles {
         let grammar = &description.model.rules.grammar;
-        unreached.extend(winners(grammar, profile).map(|production| production.rule));
+        unreached.extend(winners(machine, grammar, profile).map(|production| production.rule));
         let tests = tests(machine, &description, profile, quick)?;
         let output = run(machine, grammar, &tests)?;
         ensure!(
@@ -95,20 +92,26 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The productions that can win, and can be run by themselves.
-fn winners<'p>(grammar: &Grammar, profile: &'p Profile) -> impl Iterator<Item = &'p Production> {
+/// The productions that can win, but for those that `machine` cannot run.
+fn winners<'p>(
+    machine: &Machine,
+    grammar: &Grammar,
+    profile: &'p Profile,
+) -> impl Iterator<Item = &'p Production> {
     let winners = profile
         .winners
         .iter()
         .map(|&index| &profile.productions[index]);
     winners.filter(|production| match production.pattern {
-        Pattern::Operator { operator, .. } => !is_paired(grammar, operator),
+        Pattern::Operator { operator, .. } => can_run(machine, grammar, operator),
         _ => true,
     })
 }
 
-fn is_paired(grammar: &Grammar, operator: usize) -> bool {
-    PAIRED.contains(&grammar.operators[operator].base.as_str())
+fn can_run(machine: &Machine, grammar: &Grammar, operator: usize) -> bool {
+    !machine
+        .left_out
+        .contains(&grammar.operators[operator].base.as_str())
 }
 
 /// For each production, a tree at each edge of its constants, and small ones that it wins.
@@ -128,7 +131,7 @@ fn tests(
     let mut random = || seed.bits();
     let mut sampler = Sampler::new(grammar, profile, &mut random);
     let (mut tests, mut seen, mut rules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    for production in winners(grammar, profile) {
+    for production in winners(machine, grammar, profile) {
         if !rules.insert(production.rule) && quick {
             continue;
         }
@@ -136,7 +139,7 @@ fn tests(
             let tree = sampler.tree(production, edge, depth)?;
             if nodes(&tree)
                 .iter()
-                .any(|node| is_paired(grammar, node.operator))
+                .any(|node| !can_run(machine, grammar, node.operator))
             {
                 return None;
             }

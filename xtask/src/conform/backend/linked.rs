@@ -95,11 +95,7 @@ pub fn check(options: &Options) -> Result<String> {
         let is_slow = |target: &&Target| (**target, link) == (HexagonMusl, Link::Cxx);
         for &target in targets.iter().filter(|it| !options.quick || !is_slow(it)) {
             for build in &builds[..if options.quick { 1 } else { builds.len() }] {
-                // With exceptions, llc 22 cannot unwind its own frames if it probes them.
-                let plain = match build.contains("-fexceptions") {
-                    true => build.replace(" -fstack-clash-protection", ""),
-                    false => build.to_string(),
-                };
+                let plain = for_llvm(target, build);
                 let half = |build: &str| {
                     let flags = Vec::from_iter(build.split(' ').chain([STATICS, "-DOURS"]));
                     ir(target, &source, &flags)
@@ -127,6 +123,16 @@ pub fn check(options: &Options) -> Result<String> {
         }
     }
     tally.finish("programs")
+}
+
+/// The flags with which LLVM's own code works. llc 22 cannot unwind a frame that it probes, and lld
+/// cannot link its general-dynamic variables statically for Hexagon.
+fn for_llvm(target: Target, build: &str) -> String {
+    match target {
+        _ if build.contains("-fexceptions") => build.replace(" -fstack-clash-protection", ""),
+        HexagonMusl => build.replace("-fPIC", "-fPIE"),
+        _ => build.into(),
+    }
 }
 
 /// What the program prints; `None` if it fails.
