@@ -36,8 +36,9 @@ pub mod select {
 
 use std::fmt;
 use std::path::Path;
-use std::sync::Mutex;
 
+pub use check::{Precedence, Reach};
+use model::logic::Undecided;
 pub use plan::Description;
 use syntax::diagnostic::Report;
 use syntax::source::Sources;
@@ -68,7 +69,12 @@ impl Description {
 
     /// Of two forms that take a word, the one with the lower rank wins.
     pub fn decode_rank(&self, form: isagen_runtime::FormId) -> u16 {
-        self.decode_ranks[form.index()]
+        self.words.ranks[form.index()]
+    }
+
+    /// Whether `form` wins any line.
+    pub fn reach(&self, form: isagen_runtime::FormId) -> Result<Reach, Undecided> {
+        check::reach(&self.model, form, &self.lines.winners[form.index()])
     }
 
     fn generate(
@@ -82,19 +88,25 @@ impl Description {
         let Some(definitions) = definitions else {
             return Err(Box::new(Failure { sources, report }));
         };
-        let mut description = Self {
-            model: resolve::lower(&sources, &definitions, &mut report),
-            sources,
-            warnings: Report::default(),
-            profiles: Vec::new(),
-            decode_ranks: Vec::new(),
-            views: plan::Views::default(),
-            cpus: Mutex::default(),
+        let model = resolve::lower(&sources, &definitions, &mut report);
+        let profiles = match options.select && report.errors() == 0 {
+            true => model.rules.build(&mut report),
+            false => Vec::new(),
         };
-        if options.select && report.errors() == 0 {
-            description.profiles = description.model.rules.build(&mut report);
-        }
-        check::check(&mut description, &mut report);
+        let Some([words, lines]) = check::check(&model, &mut report) else {
+            return Err(Box::new(Failure { sources, report }));
+        };
+        let (warnings, views) = Default::default();
+        let description = Self {
+            model,
+            sources,
+            warnings,
+            profiles,
+            words,
+            lines,
+            views,
+        };
+        plan::limits::check(&description, &mut report);
         match report.errors() {
             0 => Ok(Self {
                 warnings: report,

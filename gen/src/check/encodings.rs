@@ -1,144 +1,228 @@
 //! Finds forms that take the same word.
 //!
-//! Fixed bits decide it exactly. Where a form also has a `where` or a class with gaps, seeded
-//! samples of each form are tried on the other.
+//! Fixed bits rule out nearly every pair. For the rest, each form becomes a formula of the word,
+//! the features and the packet around it, which says what the decoder would.
 
-use isagen_runtime::{Context, Cpu, Decoded, Target, Word};
+use isagen_runtime::tables::form::{ClassKind, Role};
+use isagen_runtime::{FormId, set_bits};
+use rustc_hash::FxHashMap;
 
-use super::overlap::{Overlap, settle};
-use crate::plan::Description;
-use crate::plan::decode::{Pattern, has_gaps, patterns};
-use crate::sample::Sampler;
+use super::overlap::{
+    CROWD, Comparison, Cube, Pairs, Precedence, for_each_group, settle, with_features,
+};
+use crate::model::expression::ExprId;
+use crate::model::logic::{Bit, Formulas, Operands, Undecided, Word, constant, resized};
+use crate::model::patterns::{Pattern, patterns};
+use crate::model::{Form, Operand};
 use crate::syntax::diagnostic::Report;
 
-const SAMPLES: usize = 96;
-/// After this many errors' worth of overlaps in one group, the rest would only repeat them.
-const MAX_PAIRS: usize = 20_000;
-
-pub(super) fn check(description: &Description, report: &mut Report) -> Vec<u16> {
-    let mut pairs = Vec::new();
-    for mut space in patterns(&description.model) {
-        compatible(description, &mut space, 0, &mut pairs);
-    }
-    let overlaps = pairs
-        .into_iter()
-        .filter_map(|pair| overlap(description, pair))
-        .collect();
-    settle(&description.model, "their encodings", overlaps, report)
-}
-
-/// Adds the pairs whose fixed bits agree, splitting first by the bits that all of `group` fix.
-fn compatible(
-    description: &Description,
-    group: &mut [Pattern],
-    tested: u128,
-    pairs: &mut Vec<[Pattern; 2]>,
-) {
-    let shared = group
-        .iter()
-        .fold(!tested, |shared, pattern| shared & pattern.mask);
-    if shared != 0 && group.len() > 2 {
-        group.sort_by_key(|pattern| pattern.value & shared);
-        for group in group.chunk_by_mut(|a, b| (a.value ^ b.value) & shared == 0) {
-            compatible(description, group, tested | shared, pairs);
-        }
-        return;
-    }
-    let model = &description.model;
-    let needs = |pattern: &Pattern| model.form(pattern.form).needs;
-    for (index, a) in group.iter().enumerate() {
-        for b in group[..index]
-            .iter()
-            .filter(|b| (a.value ^ b.value) & a.mask & b.mask == 0)
-        {
-            if pairs.len() < MAX_PAIRS + 20 * model.forms.len()
-                && !model.features.both(needs(a), needs(b)).is_never()
-            {
-                pairs.push([*b, *a]);
-            }
-        }
-    }
-}
-
-fn overlap(description: &Description, pair @ [a, b]: [Pattern; 2]) -> Option<Overlap> {
-    let (model, forms) = (&description.model, description.form_tables());
-    let rows = pair.map(|pattern| forms.form(pattern.form));
-    let prefix = [false, true]
-        .into_iter()
-        .find(|&prefix| rows.iter().all(|row| row.takes(prefix)))?;
-    let (window, has_more) = match pair.iter().any(|pattern| has_gaps(forms, pattern.form)) {
-        false => (
-            a.value | b.value,
-            [b.mask & !a.mask != 0, a.mask & !b.mask != 0],
-        ),
-        true => {
-            let context = Context {
-                prefix: prefix.then_some(0),
-                distance: 2,
-                ..Context::default()
-            };
-            let cpus = description.cpus_for(&model.features.both(rows[0].needs, rows[1].needs));
-            sample(description, &cpus, &context, pair)?
-        }
+pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) -> Precedence {
+    let (model, circuit) = (formulas.model, &mut formulas.circuit);
+    let spaces = patterns(model);
+    let mut decoder = Decoder {
+        patterns: spaces.iter().flatten().map(|it| (it.form, *it)).collect(),
+        window: circuit.inputs(128),
+        prefixed: circuit.input(),
+        prefix: circuit.inputs(32),
+        address: circuit.inputs(64),
+        produced: resized(&circuit.inputs(16), 64, false),
+        admitted: FxHashMap::default(),
+        formulas,
     };
-    let longer = if a.len > b.len { a } else { b };
-    let framing = model.form(longer.form).encoding?.framing & model.settings.lone_framing;
-    let word = Word::new(
-        window >> longer.shift | framing,
-        longer.len,
-        forms.big_endian,
-    );
-    let witness = format!(
-        "the word {:#0digits$x}",
-        word.bits(),
-        digits = 2 + 2 * word.len()
-    );
-    Some(Overlap {
-        forms: [a.form, b.form],
-        has_more,
-        witness,
-    })
+    let mut pairs = Pairs::default();
+    for space in &spaces {
+        let mut cubes = Vec::from_iter(space.iter().map(
+            |&Pattern {
+                 form, mask, value, ..
+             }| Cube { form, mask, value },
+        ));
+        for_each_group(&mut cubes, 0, &mut |group| {
+            if group.len() >= CROWD {
+                group.iter_mut().for_each(|cube| decoder.narrow(cube));
+            }
+            pairs.add_agreeing(model, group);
+        });
+    }
+    settle(model, &mut decoder, pairs, report)
 }
 
-fn sample(
-    description: &Description,
-    cpus: &[Cpu],
-    context: &Context,
-    pair: [Pattern; 2],
-) -> Option<(u128, [bool; 2])> {
-    let (forms, encoder) = (description.form_tables(), description.encode_tables());
-    let mut sampler = Sampler::new(description, 1);
-    sampler.favour(&pair.map(|pattern| pattern.form));
-    let (mut both, mut has_more) = (None, [false; 2]);
-    for (round, cpu) in cpus.iter().cycle().take(SAMPLES).enumerate() {
-        let takes = |pattern: &Pattern, window: u128| {
-            let decoded = Decoded {
-                bits: window >> pattern.shift,
-                context: *context,
-                form: pattern.form,
-                ..Decoded::default()
-            };
-            window & pattern.mask == pattern.value && forms.admits(cpu, &decoded)
+/// What the decoder reads, as inputs of a circuit.
+struct Decoder<'a, 'm> {
+    formulas: &'a mut Formulas<'m>,
+    patterns: FxHashMap<FormId, Pattern>,
+    window: Word,
+    /// Whether a prefix comes before the word, and its value.
+    prefixed: Bit,
+    prefix: Word,
+    address: Word,
+    /// The register that a `produced` operand stands for.
+    produced: Word,
+    /// The results of [`Self::admits`].
+    admitted: FxHashMap<FormId, Result<Bit, Undecided>>,
+}
+
+impl Decoder<'_, '_> {
+    /// Adds the bits to `cube` that its form's classes and `where` leave one value.
+    fn narrow(&mut self, cube: &mut Cube) {
+        let Ok(admits) = self.admits(cube.form) else {
+            return;
         };
-        for side in 0..2 {
-            let (own, other) = (&pair[side], &pair[1 - side]);
-            if has_more[side] && both.is_some() {
-                continue;
-            }
-            let inst = sampler.inst(cpu, own.form);
-            let Some(word) = inst.and_then(|inst| encoder.encode(forms, cpu, &inst, context).ok())
-            else {
-                continue;
-            };
-            let encoding = description.model.form(own.form).encoding?;
-            let free =
-                encoding.ignored << own.shift | !(u128::MAX >> (128 - encoding.width) << own.shift);
-            let noise = u128::from(sampler.bits()) << 64 | u128::from(sampler.bits());
-            let window = word << own.shift ^ if round % 2 == 1 { noise & free } else { 0 };
-            has_more[side] |= !takes(other, window);
-            let forced = window & !other.mask | other.value;
-            both = both.or(Some(forced).filter(|&it| takes(own, it) && takes(other, it)));
+        for bit in self.formulas.circuit.forced_inputs(admits) {
+            let own = 1u128.unbounded_shl(bit.node().wrapping_sub(self.window[0].node()) as u32);
+            cube.mask |= own;
+            cube.value |= if bit.is_inverted() { 0 } else { own };
         }
     }
-    both.map(|window| (window, has_more))
+
+    /// Whether a word that has the fixed bits of `id` also has operands that it takes.
+    fn admits(&mut self, id: FormId) -> Result<Bit, Undecided> {
+        if let Some(&known) = self.admitted.get(&id) {
+            return known;
+        }
+        let admits = self.operands_fit(self.formulas.model.form(id), self.patterns[&id].shift);
+        self.admitted.insert(id, admits);
+        admits
+    }
+
+    fn operands_fit(&mut self, form: &Form, shift: u32) -> Result<Bit, Undecided> {
+        let (model, mut operands, mut tests) =
+            (self.formulas.model, Operands::default(), Vec::new());
+        let read = model.expressions.reads(form.constraint).operands;
+        for (index, operand) in form.operands.iter().enumerate() {
+            let class = model.class(operand.class);
+            let field = Word::from_iter(
+                operand
+                    .bits
+                    .iter()
+                    .map(|&bit| self.window[usize::from(bit) + shift as usize]),
+            );
+            let mut value = Word::new();
+            if read >> index & 1 == 1 || class.constraint != ExprId::TRUE || class.mapping.is_some()
+            {
+                let exists;
+                (value, exists) = self.read(operand, &field, form.extendable() == Some(index))?;
+                tests.extend([exists, self.formulas.meets(class, &value)?]);
+            } else if class.is_named() && !class.produced && !operand.fixed {
+                tests.push(self.formulas.is_listed(
+                    &field,
+                    class.entries.iter().map(|it| (it.needs, it.code.into())),
+                ));
+            }
+            operands.values.push(value);
+        }
+        tests.push(self.formulas.holds(form.constraint, &operands)?);
+        Ok(self.formulas.circuit.all(tests))
+    }
+
+    /// The value of `operand`, and whether it has one.
+    fn read(
+        &mut self,
+        operand: &Operand,
+        field: &[Bit],
+        extendable: bool,
+    ) -> Result<(Word, Bit), Undecided> {
+        let model = self.formulas.model;
+        let class = model.class(operand.class);
+        let (mut value, exists) = match operand.default {
+            Some(value) if operand.fixed => return Ok((constant(value, 64), Bit::TRUE)),
+            _ if class.produced => return Ok((self.produced.clone(), Bit::TRUE)),
+            _ => self.formulas.decode(class, field)?,
+        };
+        let circuit = &mut self.formulas.circuit;
+        if class.kind == ClassKind::Address && class.mapping.is_none() {
+            value = circuit.add(&value, &self.address);
+        }
+        if !extendable {
+            return Ok((value, exists));
+        }
+        let (shift, width) = (
+            model.settings.prefix_shift.min(32).into(),
+            model.settings.prefix_width.clamp(1, 32).into(),
+        );
+        let whole = [&resized(field, shift, false), &self.prefix[shift..]].concat();
+        let whole = resized(&whole[..width], 64, class.signed);
+        Ok((
+            circuit.select(self.prefixed, &whole, &value),
+            circuit.or(self.prefixed, exists),
+        ))
+    }
+
+    /// Whether each form takes the window, on a CPU and in a packet where both could stand. The
+    /// bits that both fix are left out: they agree, and no operand reads them.
+    fn takes(&mut self, forms: [FormId; 2]) -> Result<[Bit; 2], Undecided> {
+        let mut both = Vec::new();
+        for form in forms.map(|it| self.formulas.model.form(it)) {
+            both.push(self.formulas.satisfies(form.needs));
+            both.push(match form.role {
+                Role::Prefixed => self.prefixed,
+                _ if form.role == Role::Container || form.extendable().is_some() => Bit::TRUE,
+                _ => !self.prefixed,
+            });
+        }
+        let (both, [a, b]) = (
+            self.formulas.circuit.all(both),
+            forms.map(|it| self.patterns[&it]),
+        );
+        let mut takes = |own: Pattern, other: Pattern| {
+            let admits = self.admits(own.form)?;
+            let only = own.mask & !other.mask;
+            let fixed = (0..4).flat_map(|chunk| {
+                set_bits((only >> (32 * chunk)) as u32).map(move |it| it + 32 * chunk)
+            });
+            let fixed = fixed.map(|bit| self.window[bit].is(own.value >> bit & 1 == 1));
+            Ok(self.formulas.circuit.all(fixed.chain([both, admits])))
+        };
+        Ok([takes(a, b)?, takes(b, a)?])
+    }
+}
+
+impl Comparison for Decoder<'_, '_> {
+    const WHAT: &'static str = "their encodings";
+
+    fn overlap(&mut self, forms: [FormId; 2]) -> Result<bool, Undecided> {
+        let [a, b] = self.takes(forms)?;
+        let both = self.formulas.circuit.and(a, b);
+        self.formulas.circuit.is_possible(both)
+    }
+
+    fn has_more(&mut self, forms: [FormId; 2]) -> Result<[bool; 2], Undecided> {
+        let ([a, b], circuit) = (self.takes(forms)?, &mut self.formulas.circuit);
+        Ok([circuit.exceeds(a, b)?, circuit.exceeds(b, a)?])
+    }
+
+    fn witness(&mut self, forms: [FormId; 2]) -> Result<String, Undecided> {
+        let (model, takes, [a, b]) = (
+            self.formulas.model,
+            self.takes(forms)?,
+            forms.map(|it| self.patterns[&it]),
+        );
+        let longer = if a.len >= b.len { a } else { b };
+        let form = model.form(longer.form);
+        // The least values of the operands, in the order of the template.
+        let operands = form.operands.iter().flat_map(|it| it.bits.iter().rev());
+        let operands = operands.map(|&bit| self.window[usize::from(bit) + longer.shift as usize]);
+        let order = [
+            self.formulas.features(),
+            &[self.prefixed],
+            &Word::from_iter(operands),
+            &self.window,
+        ]
+        .concat();
+        let circuit = &mut self.formulas.circuit;
+        let both = circuit.all(takes);
+        let found = circuit.least(both, &order)?.ok_or(Undecided)?;
+        let framing = form.encoding.map_or(0, |it| it.framing) & model.settings.lone_framing;
+        let word =
+            (circuit.value(&found, &self.window) | a.value | b.value) >> longer.shift | framing;
+        let after = if circuit.value(&found, &[self.prefixed]) == 1 {
+            " after a prefix"
+        } else {
+            ""
+        };
+        let digits = 2 + 2 * usize::from(longer.len);
+        Ok(format!(
+            "the word {word:#0digits$x}{after}{}",
+            with_features(self.formulas, &found)
+        ))
+    }
 }

@@ -1,34 +1,35 @@
 //! Checks on the whole model. Those on overlaps also decide which form wins each.
+//!
+//! Every check is exact, or reports that it could not decide.
 
+mod candidates;
 mod encodings;
+mod lines;
+mod mappings;
 mod overlap;
-mod paths;
 pub mod select;
 mod shapes;
 mod syntaxes;
+mod templates;
 
-use isagen_runtime::Target;
-
-use crate::plan::Description;
-use crate::plan::trie;
+use crate::model::Model;
+use crate::model::logic::Formulas;
 use crate::syntax::diagnostic::Report;
+pub use overlap::Precedence;
+pub use syntaxes::{Reach, reach};
 
-/// Runs every check, and gives `description` the ranks that its decoder and matcher go by.
-pub(crate) fn check(description: &mut Description, report: &mut Report) {
-    description.decode_ranks = vec![0; description.model.forms.len()];
-    shapes::listed_aliases(&description.model, report);
-    shapes::word_boundaries(&description.model, report);
-    if !shapes::fits_tables(description, report) {
-        return;
+/// Runs every check but those of selection. Gives who wins a word and who wins a line, unless the
+/// forms are not fit to be compared.
+pub(crate) fn check(model: &Model, report: &mut Report) -> Option<[Precedence; 2]> {
+    shapes::listed_aliases(model, report);
+    shapes::word_boundaries(model, report);
+    if !shapes::template_lengths(model, report) {
+        return None;
     }
-    description.decode_ranks = encodings::check(description, report);
-    let ranks = syntaxes::check(description, report);
-    description.match_tables();
-    if let Some(cell) = description.views.match_tables.take() {
-        let mut data = cell.into_owner();
-        for (row, rank) in data.rows.iter_mut().zip(ranks) {
-            (row.rank, row.contested) = (rank, rank != 0);
-        }
-        description.views.match_tables = trie::Cell::new(data, |data| data.lend()).into();
-    }
+    let mut formulas = Formulas::new(model);
+    mappings::check(&mut formulas, report);
+    Some([
+        encodings::check(&mut formulas, report),
+        syntaxes::check(&mut formulas, report),
+    ])
 }

@@ -1,13 +1,10 @@
 //! Checks that each form, by itself, is one that the engines can run.
 
-use isagen_runtime::Target;
-use isagen_runtime::tables::lexicon::{BLANK, FIRST_WORD, MAX_TOKENS};
-use isagen_runtime::tables::trie::Step;
+use isagen_runtime::tables::lexicon::{BLANK, MAX_TOKENS};
 
 use crate::model::is_reversible;
 use crate::model::tokens;
 use crate::model::{Form, Model, Part};
-use crate::plan::Description;
 use crate::syntax::diagnostic::Report;
 use crate::syntax::source::Place;
 
@@ -121,10 +118,10 @@ fn optional_parts(parts: &[Part]) -> usize {
     counts.sum()
 }
 
-/// Whether the model is within what the tables' small indices can hold.
-pub(super) fn fits_tables(description: &Description, report: &mut Report) -> bool {
+/// Whether every template and name is within what the matcher and the printer can hold.
+pub(super) fn template_lengths(model: &Model, report: &mut Report) -> bool {
     const LONGEST: usize = u8::MAX as usize;
-    let (model, errors) = (&description.model, report.errors());
+    let errors = report.errors();
     // Text that is too long for the printer counts as too many tokens.
     let tokens = |text: &str| match text.len() {
         ..=LONGEST => tokens::split(&model.settings.bytes, text).count(),
@@ -172,28 +169,6 @@ pub(super) fn fits_tables(description: &Description, report: &mut Report) -> boo
                     MAX_TOKENS - 1
                 ));
         }
-    }
-    let too_large = report.errors() == errors
-        && (description.lexicon().words.len() >= usize::from(u16::MAX - FIRST_WORD)
-            || model
-                .classes
-                .len()
-                .max(description.print_tables().pieces.len())
-                > u16::MAX.into()
-            || description
-                .match_tables()
-                .steps
-                .len()
-                .max(description.match_tables().edges.len())
-                .max(description.print_tables().runs.len())
-                >= Step::POSITIONS);
-    if too_large {
-        report
-            .error(
-                Place::default(),
-                "this description is too large for the tables",
-            )
-            .hint("its templates may have 65,000 distinct words and pieces, and 8 million tokens");
     }
     report.errors() == errors
 }

@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use heck::ToSnakeCase;
-use isagen_runtime::tables::program::Program;
 
 use super::names::{self, Names};
 use crate::model::Model;
+use crate::model::expression::ExprId;
 use crate::model::pool::Distinct;
 
 pub(super) fn write(model: &Model, names: &Names, out: &mut String) {
@@ -28,7 +28,7 @@ pub mod build {
         let operands = names::operands(&form.operands);
         let (mut parameters, mut values, mut given) = (Vec::new(), Vec::new(), 0u32);
         let mut arguments = String::new();
-        let mut can_fail = form.constraint != Program::TRUE;
+        let mut can_fail = form.constraint != ExprId::TRUE;
         for index in form.required() {
             let (operand, name) = (&form.operands[index], &operands[index]);
             let (rust_type, is_class) = names.type_of(model, operand);
@@ -38,7 +38,7 @@ pub mod build {
             } else {
                 name.clone()
             });
-            can_fail |= !is_class || operand.span != Program::TRUE;
+            can_fail |= !is_class || operand.span != ExprId::TRUE;
             given |= 1 << index;
             arguments.extend([", ", name]);
         }

@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use isagen_runtime::Condition;
+pub use isagen_runtime::FeatureSet;
 
 use crate::syntax::diagnostic::Report;
 use crate::syntax::source::Place;
@@ -9,13 +10,25 @@ use crate::syntax::tree::{Expr, ExprKind, Name};
 
 const MAX_TERMS: usize = 256;
 
+/// `set` as the runtime's tables and evaluator have it.
+pub fn to_bits(set: FeatureSet) -> u128 {
+    set.iter().fold(0, |bits, feature| bits | 1 << feature)
+}
+
+/// The reverse of [`to_bits`].
+pub fn from_bits(bits: u128) -> FeatureSet {
+    (0..128)
+        .filter(|feature| bits >> feature & 1 == 1)
+        .collect()
+}
+
 /// The features, CPUs and conditions of a description.
 #[derive(Debug, Default)]
 pub struct Features {
     /// The features, by bit and by name.
     pub features: IndexMap<String, Feature>,
     /// Each CPU's features, with all that they imply.
-    pub cpus: IndexMap<String, u128>,
+    pub cpus: IndexMap<String, FeatureSet>,
     /// The distinct conditions, by [`Condition`].
     pub conditions: IndexSet<Terms>,
 }
@@ -28,7 +41,7 @@ pub struct Feature {
     /// Where it is declared.
     pub place: Place,
     /// Itself and all that it implies.
-    pub implies: u128,
+    pub implies: FeatureSet,
     /// When it turns itself on.
     pub when: Terms,
 }
@@ -37,9 +50,9 @@ pub struct Feature {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term {
     /// Those that are on.
-    pub on: u128,
+    pub on: FeatureSet,
     /// Those that are off.
-    pub off: u128,
+    pub off: FeatureSet,
 }
 
 /// A condition that holds when any of its terms does. With none, it never holds.
@@ -55,6 +68,13 @@ impl Terms {
     /// Whether no CPU can satisfy it.
     pub fn is_never(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether it holds with exactly these features on.
+    pub fn holds(&self, features: FeatureSet) -> bool {
+        self.0
+            .iter()
+            .any(|term| term.on.is_subset(&features) && (features & term.off).is_empty())
     }
 
     /// The condition that both hold.
@@ -73,12 +93,13 @@ impl Terms {
 
     /// Drops the terms that cannot hold or that another covers.
     fn new(mut terms: Vec<Term>) -> Self {
-        terms.retain(|term| term.on & term.off == 0);
+        terms.retain(|term| (term.on & term.off).is_empty());
         terms.sort_unstable();
         terms.dedup();
         if terms.len() > 1 && terms.len() <= MAX_TERMS {
             let all = terms.clone();
-            let covers = |a: &Term, b: &Term| a != b && a.on & !b.on == 0 && a.off & !b.off == 0;
+            let covers =
+                |a: &Term, b: &Term| a != b && a.on.is_subset(&b.on) && a.off.is_subset(&b.off);
             terms.retain(|term| !all.iter().any(|other| covers(other, term)));
         }
         Self(terms)
@@ -111,11 +132,11 @@ impl Features {
                 return Some(Terms(vec![match holds {
                     true => Term {
                         on: self.features[bit].implies,
-                        off: 0,
+                        off: FeatureSet::default(),
                     },
                     false => Term {
-                        on: 0,
-                        off: 1 << bit,
+                        on: FeatureSet::default(),
+                        off: FeatureSet::of(bit),
                     },
                 }]));
             }
@@ -172,20 +193,35 @@ impl Features {
     }
 
     /// The bits of `features` that no other of them implies.
-    pub fn strongest(&self, features: u128) -> impl Iterator<Item = usize> {
-        let on = move || (0..self.features.len()).filter(move |bit| features >> bit & 1 == 1);
-        let implies = |a: usize, b: usize| self.features[a].implies >> b & 1 == 1;
-        on().filter(move |&bit| {
-            !on().any(|other| implies(other, bit) && (!implies(bit, other) || other < bit))
+    pub fn strongest(&self, features: FeatureSet) -> impl Iterator<Item = usize> {
+        let implies = |a: usize, b: usize| self.features[a].implies.contains(b);
+        features.iter().filter(move |&bit| {
+            !features
+                .iter()
+                .any(|other| implies(other, bit) && (!implies(bit, other) || other < bit))
+        })
+    }
+
+    /// The name of the feature with this bit.
+    pub fn name(&self, bit: usize) -> &str {
+        self.features.get_index(bit).map_or("", |(name, _)| name)
+    }
+
+    /// False if the features that `a` and `b` name rule each other out.
+    pub fn can_meet(&self, a: Condition, b: Condition) -> bool {
+        let [a, b] = [a, b].map(|it| &self.conditions[it.index()].0);
+        a.iter().any(|a| {
+            b.iter()
+                .any(|b| ((a.on | b.on) & (a.off | b.off)).is_empty())
         })
     }
 
     /// `condition` in words; empty if it always holds.
     pub fn text(&self, condition: Condition) -> String {
-        let name = |bit: usize| self.features.get_index(bit).map_or("", |(name, _)| name);
+        let name = |bit: usize| self.name(bit);
         let terms = self.conditions[condition.index()].0.iter().map(|term| {
             let on = self.strongest(term.on).map(|bit| name(bit).to_owned());
-            let off = (0..self.features.len()).filter(|bit| term.off >> bit & 1 == 1);
+            let off = term.off.iter();
             let off = off.map(|bit| format!("a CPU without {}", name(bit)));
             on.chain(off).collect::<Vec<_>>().join(" and ")
         });

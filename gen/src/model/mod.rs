@@ -3,12 +3,14 @@
 //! Everything is sorted by name, so the order of definitions leaves no trace.
 
 pub mod abi;
+pub mod expression;
 pub mod features;
+pub mod logic;
 pub mod match_classes;
 pub mod object;
 pub mod packet;
+pub mod patterns;
 pub mod pool;
-pub mod programs;
 pub mod select;
 pub mod tokens;
 
@@ -16,13 +18,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use isagen_runtime::tables::form::{Access, ClassKind, Extension, Role};
-use isagen_runtime::tables::program::Program;
 use isagen_runtime::tables::rewrite::{Argument, Source};
 use isagen_runtime::{ClassId, Condition, FormId, Register, SpaceId};
 use rustc_hash::FxHashMap;
 
+use crate::model::expression::ExprId;
+use crate::model::expression::Expressions;
 use crate::model::features::Features;
-use crate::model::programs::Programs;
 use crate::syntax::source::Place;
 use crate::syntax::tree::{self, Example, Record};
 
@@ -51,8 +53,8 @@ pub struct Model {
     pub modifiers: IndexMap<String, Modifier>,
     /// The functions, by name.
     pub functions: IndexMap<String, Function>,
-    /// The nodes of every expression.
-    pub programs: Programs,
+    /// Every expression but those of selection rules.
+    pub expressions: Expressions,
     /// The examples.
     pub examples: Vec<Example>,
     /// The records, by kind and name.
@@ -99,9 +101,9 @@ pub struct Settings {
     /// The default CPU.
     pub cpu: String,
     /// The bits that addresses wrap at.
-    pub address_width: Program,
+    pub address_width: ExprId,
     /// The bytes to skip after a word that does not decode.
-    pub unknown_length: Option<Program>,
+    pub unknown_length: Option<ExprId>,
     /// The Rust that the target needs, and where it says so.
     pub hook: Option<tree::Name>,
     /// The framing bits of a word that is alone in its packet.
@@ -169,9 +171,9 @@ pub struct Class {
     /// The fewest digits that it prints.
     pub digits: u8,
     /// Its `where`.
-    pub constraint: Program,
+    pub constraint: ExprId,
     /// Its `decode` and `encode`.
-    pub mapping: Option<(Program, Program)>,
+    pub mapping: Option<(ExprId, ExprId)>,
     /// Its registers or names, by code.
     pub entries: Arc<[Entry]>,
     /// The names of an enum's columns.
@@ -238,9 +240,9 @@ pub struct Form {
     /// The features that it needs.
     pub needs: Condition,
     /// All its `where`s.
-    pub constraint: Program,
+    pub constraint: ExprId,
     /// Each of them, with where it is written.
-    pub constraints: Vec<(Place, Program)>,
+    pub constraints: Vec<(Place, ExprId)>,
     /// What it has to do with prefixes and sub-words.
     pub role: Role,
     /// The operand that a prefix widens or supplies.
@@ -252,7 +254,7 @@ pub struct Form {
     /// Those that it writes.
     pub writes: Vec<Register>,
     /// An expression for each attribute.
-    pub attributes: Vec<Program>,
+    pub attributes: Vec<ExprId>,
     /// What it `means`.
     pub meanings: Vec<Meaning>,
     /// Whether listings show it: an `inst` unless `unlisted`, an `alias` only if `listed`.
@@ -299,7 +301,7 @@ pub struct Operand {
     /// The operand that its value follows from, whose bits it shares.
     pub follows: Option<u8>,
     /// How many consecutive registers it spans.
-    pub span: Program,
+    pub span: ExprId,
 }
 
 /// The bits of a form that are not operands.
@@ -323,7 +325,7 @@ pub struct Meaning {
     /// Where it is.
     pub place: Place,
     /// Its `if`.
-    pub condition: Program,
+    pub condition: ExprId,
     /// Its instructions, each with an argument for every operand.
     pub calls: Vec<(FormId, Vec<Argument>)>,
 }
@@ -351,7 +353,7 @@ pub struct Modifier {
     /// The text after it.
     pub after: String,
     /// Its value for the constant in operand 0.
-    pub formula: Option<Program>,
+    pub formula: Option<ExprId>,
 }
 
 /// A function.
@@ -360,7 +362,7 @@ pub struct Function {
     /// How it is written.
     pub definition: Arc<tree::Function>,
     /// Its body.
-    pub body: Program,
+    pub body: ExprId,
 }
 
 impl Model {
@@ -445,6 +447,21 @@ impl Model {
 }
 
 impl Form {
+    /// Its template, and then its other spellings.
+    pub fn templates(&self) -> impl Iterator<Item = &[Part]> {
+        [&self.syntax]
+            .into_iter()
+            .chain(&self.spellings)
+            .map(Vec::as_slice)
+    }
+
+    /// The operand that a prefix can widen.
+    pub fn extendable(&self) -> Option<usize> {
+        self.extended
+            .filter(|_| self.role != Role::Prefix)
+            .map(usize::from)
+    }
+
     /// The names of its alternatives.
     pub fn alternatives(&self) -> impl Iterator<Item = &str> {
         self.name.split('.').skip(1)
@@ -475,7 +492,7 @@ impl Class {
             mark: String::new(),
             hex: false,
             digits: 1,
-            constraint: Program::TRUE,
+            constraint: ExprId::TRUE,
             mapping: None,
             entries: Arc::default(),
             columns: Vec::new(),
@@ -504,6 +521,12 @@ impl Class {
         };
         let value = |field: i128| ((field << self.scale) as i64).wrapping_add(self.bias);
         (value(min), value(min + (1 << self.width) - 1))
+    }
+
+    /// The number that the low bits of `field` stand for, before any `decode`.
+    pub fn number(&self, field: i64) -> i64 {
+        let field = isagen_runtime::tables::program::extend(field, self.width.into(), self.signed);
+        (field << self.scale).wrapping_add(self.bias)
     }
 
     /// The value of its entry with this text.

@@ -7,11 +7,12 @@
 
 use isagen_runtime::tables::form::{ClassKind, Coding, Field, FormTables};
 use isagen_runtime::tables::layout::AliasPattern;
-use isagen_runtime::tables::program::{Node, Op, Program};
+use isagen_runtime::tables::program::Program;
 use isagen_runtime::tables::rewrite::{Meaning, RewriteTables, Source};
 use isagen_runtime::{Condition, Cpu, FormId, Span};
 
 use super::layouts::{Layouts, column, narrow_forms};
+use super::programs::{Test, first_test};
 use super::view::rows;
 
 rows!(AliasPattern);
@@ -236,24 +237,19 @@ impl Follower<'_> {
     }
 
     fn holds(&self, mut condition: Program, terms: &[Term]) -> Result<bool, Stop> {
-        let nodes = self.forms.nodes;
         loop {
-            let (test, Node(_, then, otherwise)) = match nodes[condition.0 as usize] {
-                Node(Op::Constant, low, high) => return Ok(low | high != 0),
-                Node(Op::If, test, pair) => (nodes[test as usize], nodes[pair as usize]),
-                _ => return Err(Stop::Unsure),
+            condition = match first_test(self.forms.nodes, condition).ok_or(Stop::Unsure)? {
+                Test::Decided(holds) => return Ok(holds),
+                Test::Equality {
+                    operand,
+                    constant,
+                    equal,
+                    unequal,
+                } => match self.equal(terms[operand], Term::Constant(constant))? {
+                    true => equal,
+                    false => unequal,
+                },
             };
-            let (operand, constant) = (test.1 % 256, test.2 as i32);
-            let is = |op| Node::compare(operand, op, constant) == Some(test);
-            if !is(Op::Equal) && !is(Op::NotEqual) {
-                return Err(Stop::Unsure);
-            }
-            let equal = self.equal(terms[operand as usize], Term::Constant(constant.into()))?;
-            condition = Program(if equal == is(Op::Equal) {
-                then
-            } else {
-                otherwise
-            });
         }
     }
 

@@ -15,6 +15,8 @@ use super::alias_patterns;
 use super::layouts::{Layouts, column, narrow_forms};
 use super::view::view;
 use crate::model::Model;
+use crate::model::expression::ExprId;
+use crate::model::patterns::{Pattern, chunks, patterns};
 
 view!(decode::DecodeTables {
     chunks: u8,
@@ -34,62 +36,8 @@ view!(decode::DecodeTables {
 /// The most bits that one node looks up; 11 take the whole major opcode of common 32-bit words.
 const WIDEST: u32 = 11;
 
-/// A form's fixed bits where the decoder sees them: a big-endian form is aligned at the top.
-#[derive(Clone, Copy, Debug)]
-pub struct Pattern {
-    /// The form.
-    pub form: FormId,
-    /// Its fixed bits.
-    pub mask: u128,
-    /// Their values.
-    pub value: u128,
-    /// How far it was moved up.
-    pub shift: u32,
-    /// Its length in bytes.
-    pub len: u8,
-}
-
-fn chunks(model: &Model) -> u8 {
-    let encodings = model.forms.iter().filter_map(|form| form.encoding);
-    encodings
-        .map(|encoding| encoding.width.div_ceil(32))
-        .max()
-        .unwrap_or(1)
-}
-
-/// The patterns of the forms of each space.
-pub fn patterns(model: &Model) -> Vec<Vec<Pattern>> {
-    let (mut spaces, window) = (
-        vec![Vec::new(); model.spaces.len()],
-        32 * u32::from(chunks(model)),
-    );
-    for (id, form) in model.forms() {
-        let Some(encoding) = form.encoding else {
-            continue;
-        };
-        let at_top = model.settings.big_endian && form.space == SpaceId::MAIN;
-        let shift = if at_top {
-            window - u32::from(encoding.width)
-        } else {
-            0
-        };
-        let (mask, value) = (
-            encoding.mask << shift,
-            (encoding.value & encoding.mask) << shift,
-        );
-        spaces[form.space.index()].push(Pattern {
-            form: id,
-            mask,
-            value,
-            shift,
-            len: encoding.width.div_ceil(8),
-        });
-    }
-    spaces
-}
-
 /// Whether some words with the fixed bits of `form` are still not that form.
-pub fn has_gaps(forms: &FormTables<'_>, form: FormId) -> bool {
+fn has_gaps(forms: &FormTables<'_>, form: FormId) -> bool {
     forms.form(form).constraints != 0
 }
 
@@ -115,7 +63,7 @@ pub fn build(description: &Description) -> Data {
         spare: Link::POSITIONS / 2,
     };
     for (space, patterns) in spaces.iter_mut().enumerate() {
-        patterns.sort_by_key(|pattern| description.decode_ranks[pattern.form.index()]);
+        patterns.sort_by_key(|pattern| description.words.ranks[pattern.form.index()]);
         builder.tree[space] = builder.node(patterns, 0).0;
     }
     let (forms, mut layouts) = (builder.forms, Layouts::new(model, builder.forms));
@@ -139,7 +87,7 @@ pub fn build(description: &Description) -> Data {
         alias_patterns,
         chunks,
         shortest,
-        unknown_length: model.settings.unknown_length,
+        unknown_length: model.settings.unknown_length.map(ExprId::program),
         tree: builder.tree.into_iter().map(u32::to_le_bytes).collect(),
     }
 }
@@ -265,7 +213,7 @@ impl Builder<'_> {
         for pattern in patterns {
             let form = forms.form(pattern.form);
             let constraints = forms.constraints[usize::from(form.constraints)];
-            let is_settled = |program| !model.programs.reads(program).features;
+            let is_settled = |it: Program| !model.expressions.reads(ExprId(it.0)).features;
             let is_plain = form.space == SpaceId::MAIN
                 && form.role == Role::Ordinary
                 && form.extendable().is_none();
@@ -319,10 +267,10 @@ impl Builder<'_> {
             .position(|it| self.usual.satisfies(needs(it)))
         {
             let is_apart = |it| {
-                self.model
+                !self
+                    .model
                     .features
-                    .both(needs(it), needs(&patterns[usual]))
-                    .is_never()
+                    .can_meet(needs(it), needs(&patterns[usual]))
             };
             if patterns[..usual].iter().all(is_apart) {
                 patterns[..=usual].rotate_right(1);

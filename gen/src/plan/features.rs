@@ -6,8 +6,8 @@ use isagen_runtime::tables::program::{Node, Program};
 
 use super::Description;
 use super::view::{rows, view};
+use crate::model::expression::Expressions;
 use crate::model::pool::Texts;
-use crate::model::programs::Programs;
 
 view!(features::FeatureTables {
     name: String,
@@ -26,7 +26,7 @@ rows!(FeatureRow; CpuRow; ConditionRow);
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
     let (features, settings) = (&model.features, &model.settings);
-    let (mut texts, mut programs) = (Texts::default(), Programs::default());
+    let (mut texts, mut expressions) = (Texts::default(), Expressions::default());
     Data {
         name: settings.name.clone(),
         hook: settings
@@ -35,15 +35,17 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             .map(|hook| hook.text.clone())
             .unwrap_or_default(),
         default_cpu: settings.cpu.clone(),
-        address_width: programs.import(&model.programs, settings.address_width),
+        address_width: expressions
+            .import(&model.expressions, settings.address_width)
+            .program(),
         features: Vec::from_iter(features.features.iter().map(|(name, feature)| FeatureRow {
             name: texts.add(name),
-            implies: feature.implies,
-            when: programs.condition(&feature.when),
+            implies: crate::model::features::to_bits(feature.implies),
+            when: expressions.condition(&feature.when).program(),
         })),
         cpus: Vec::from_iter(features.cpus.iter().map(|(name, &features)| CpuRow {
             name: texts.add(name),
-            features,
+            features: crate::model::features::to_bits(features),
         })),
         conditions: Vec::from_iter(
             features
@@ -54,11 +56,11 @@ pub fn build(Description { model, .. }: &Description) -> Data {
                     let text = texts.add(&features.text(Condition(index as u8)));
                     ConditionRow {
                         text,
-                        test: programs.condition(terms),
+                        test: expressions.condition(terms).program(),
                     }
                 }),
         ),
-        nodes: programs.nodes,
+        nodes: super::programs::pack(&expressions),
         text: texts.text,
     }
 }

@@ -4,13 +4,14 @@ use isagen_runtime::tables::form::span_alignment;
 use isagen_runtime::tables::form::{
     Class, ClassKind, Coding, Constraints, Entry, Extension, Field, Form, Segment,
 };
-use isagen_runtime::tables::program::{Node, Program};
+use isagen_runtime::tables::program::Node;
 use isagen_runtime::{Condition, Le16, Le32, Span};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Description;
 use super::view::{Row, rows, view};
+use crate::model::expression::ExprId;
 use crate::model::pool::{Distinct, Runs};
 use crate::model::{self, Model, Operand};
 
@@ -65,7 +66,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         (Runs::default(), Runs::default(), Distinct::default());
     let mut constraints = Distinct::from_iter([Constraints::default()]);
     let forms = model.forms.iter().map(|form| {
-        let mut checks = model.programs.reads(form.constraint).operands;
+        let mut checks = model.expressions.reads(form.constraint).operands;
         let ids = form.operands.iter().enumerate().map(|(index, operand)| {
             let (field, has_gaps) = field(
                 model,
@@ -84,7 +85,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             needs: form.needs,
             constraints: constraints
                 .insert_full(Constraints {
-                    constraint: form.constraint,
+                    constraint: form.constraint.program(),
                     checks,
                 })
                 .0 as u16,
@@ -106,7 +107,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         classes,
         entries,
         lookup: lookup.rows,
-        nodes: super::nodes::reshaped(&model.programs),
+        nodes: super::programs::pack(&model.expressions),
     }
 }
 
@@ -216,7 +217,7 @@ fn field(
     let width = operand.bits.len().max(class.width.into()) as u32;
     let has_gaps = match class.is_named() {
         true => !class.produced && 1usize.unbounded_shl(width) != codes.count,
-        false => class.constraint != Program::TRUE || class.mapping.is_some(),
+        false => class.constraint != ExprId::TRUE || class.mapping.is_some(),
     };
     let coding = match class.kind {
         _ if operand.fixed => Coding::Fixed,
@@ -227,7 +228,7 @@ fn field(
         _ if has_gaps => Coding::Sparse,
         _ => Coding::Linear,
     };
-    let span = model.programs.literal(operand.span);
+    let span = model.expressions.literal(operand.span);
     let (bias, (certain, holes)) = match coding {
         Coding::Fixed => (operand.default.unwrap_or(0), (0, 0)),
         Coding::Produced => (0, (0, u64::MAX)),
@@ -257,7 +258,7 @@ fn field(
         },
         bias,
         default: operand.default.unwrap_or(0),
-        span: operand.span,
+        span: operand.span.program(),
         class: operand.class,
         kind: class.kind,
         coding,
@@ -308,7 +309,7 @@ fn class(
         },
     ));
     let extends = class.extension != Extension::Never;
-    let (decode, encode) = class.mapping.unwrap_or((Program::TRUE, Program::TRUE));
+    let (decode, encode) = class.mapping.unwrap_or((ExprId::TRUE, ExprId::TRUE));
     Class {
         kind: class.kind,
         min,
@@ -324,9 +325,9 @@ fn class(
         wraps: class.wraps || extends,
         known: class.known,
         extension: class.extension,
-        constraint: class.constraint,
-        decode,
-        encode,
+        constraint: class.constraint.program(),
+        decode: decode.program(),
+        encode: encode.program(),
         entries: Span(
             (entries.len() - class.entries.len()) as u32,
             class.entries.len() as u32,

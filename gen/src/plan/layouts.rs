@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::view::rows;
 use crate::model::Model;
+use crate::model::expression::ExprId;
 use crate::model::pool::Distinct;
 
 rows!(Layout; Segments);
@@ -176,7 +177,13 @@ impl<'a> Layouts<'a> {
                 let mut entries = class.entries.of(self.forms.entries).iter();
                 entries.all(|it| it.needs == Condition::ALWAYS)
             }
-            Coding::Computed => !self.model.programs.reads(class.decode).features,
+            Coding::Computed => {
+                !self
+                    .model
+                    .expressions
+                    .reads(ExprId(class.decode.0))
+                    .features
+            }
             Coding::Distance | Coding::Produced => false,
         }
     }

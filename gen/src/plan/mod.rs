@@ -10,10 +10,11 @@ pub mod forms;
 pub mod info;
 mod layouts;
 pub mod lexicon;
-mod nodes;
+pub(crate) mod limits;
 pub mod object;
 pub mod packet;
 pub mod print;
+mod programs;
 pub mod rewrite;
 pub mod select;
 pub mod text;
@@ -21,11 +22,11 @@ pub mod trie;
 pub mod view;
 
 use std::fmt::Write;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
-use isagen_runtime::{Cpu, Target};
-use rustc_hash::FxHashMap;
+use isagen_runtime::Target;
 
+use crate::check::Precedence;
 use crate::check::select::Profile;
 use crate::model::Model;
 use crate::syntax::diagnostic::Report;
@@ -42,11 +43,11 @@ pub struct Description {
     pub warnings: Report,
     /// Its selection profiles, best first, if [`crate::Options::select`] asked for them.
     pub profiles: Vec<Profile>,
-    /// Of two forms that take a word, the one with the lower rank wins.
-    pub(crate) decode_ranks: Vec<u16>,
+    /// Who wins where forms take the same word.
+    pub words: Precedence,
+    /// Who wins where forms take the same line.
+    pub lines: Precedence,
     pub(crate) views: Views,
-    /// The CPUs that checks have worked out, by the features asked for.
-    pub(crate) cpus: Mutex<FxHashMap<u128, Cpu>>,
 }
 
 /// Lists the methods of [`Target`], each with the module and function that build its view.

@@ -6,7 +6,7 @@ use isagen_runtime::{FormId, Le16, SpaceId, Span};
 use super::Description;
 use super::view::{Row, rows, view};
 use crate::model::pool::Runs;
-use crate::model::{self, Form, Model, is_reversible};
+use crate::model::{self, Form, Model, Part, is_reversible};
 
 view!(rewrite::RewriteTables {
     index: Vec<Le16>,
@@ -101,7 +101,7 @@ fn build(
                     };
                     Meaning {
                         form,
-                        condition: meaning.condition,
+                        condition: meaning.condition.program(),
                         guard: guard(meaning),
                         calls: calls.add(meaning.calls.iter().map(call)),
                     }
@@ -125,14 +125,28 @@ fn build(
 /// Shorter forms first, then those with fewer free operands, but each after those that beat it. A
 /// tie goes by template and bits, never by name.
 fn best_first(model: &Model, chosen: &mut Chosen<'_>) {
-    chosen.sort_by_cached_key(|&(id, _)| {
+    chosen.sort_by_cached_key(|&(id, meaning)| {
         let (form, encoding) = (model.form(id), model.form(id).encoding);
         let free = form.operands.iter().filter(|it| !it.fixed).count();
+        let mut text = String::new();
+        Part::leaves(&form.syntax, &mut |part| {
+            text += if let Part::Text(text) = part {
+                text
+            } else {
+                "{}"
+            }
+        });
+        let arguments = meaning
+            .calls
+            .iter()
+            .flat_map(|it| &it.1)
+            .filter(|it| it.source == Source::Operand);
         (
             encoding.map(|it| it.width),
             free,
-            model.template(form),
+            text,
             encoding.map(|it| it.value),
+            Vec::from_iter(arguments.map(|it| it.value)),
         )
     });
     for next in 0..chosen.len() {

@@ -94,7 +94,7 @@ pub fn build(description: &Description) -> Data {
         leaves: tables.leaves.rows,
         steps: tables.steps.rows,
         arguments: tables.arguments.rows,
-        nodes: rules.nodes.clone(),
+        nodes: super::programs::pack(&rules.expressions),
         text: tables.text.text,
         ..tables.data
     }
@@ -209,7 +209,7 @@ impl Tables {
         );
         self.data.profiles.push(ProfileRow {
             name,
-            features: profile.features,
+            features: crate::model::features::to_bits(profile.features),
             conditions,
             operators,
         });

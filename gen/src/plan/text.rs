@@ -1,7 +1,6 @@
 //! How expressions and statements are written.
 
 use isagen_runtime::Span;
-use isagen_runtime::tables::program::Program;
 use isagen_runtime::tables::text::Modifier;
 
 use super::Description;
@@ -49,7 +48,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             name: texts.add(name),
             before: texts.add(&modifier.before),
             after: texts.add(&modifier.after),
-            formula: modifier.formula.unwrap_or(Program::TRUE),
+            formula: modifier.formula.unwrap_or_default().program(),
         })),
         text: texts.text,
     }

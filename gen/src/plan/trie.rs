@@ -88,7 +88,7 @@ struct Builder<'a> {
     children: FxHashMap<(usize, Key), usize>,
 }
 
-/// Builds the view. Every row has the rank 0 until the check of syntaxes has ordered them.
+/// Builds the view.
 pub fn build(description: &Description) -> Data {
     build_for(description, None)
 }
@@ -120,13 +120,16 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
     };
     let forms = model.forms().filter(|it| only.is_none_or(|id| id == it.0));
     let mut conditions = Runs::default();
-    let rows = forms.enumerate().map(|(position, (id, form))| {
-        for syntax in [&form.syntax].into_iter().chain(&form.spellings) {
-            builder.insert(position, form, syntax);
-        }
-        row(description, id, &mut builder.texts, &mut conditions)
-    });
-    let rows = rows.collect();
+    let mut forms = Vec::from_iter(forms.enumerate());
+    let rows = forms
+        .iter()
+        .map(|(_, (id, _))| row(description, *id, &mut builder.texts, &mut conditions))
+        .collect();
+    forms.sort_by_cached_key(|(_, (_, form))| order_for_symbols(model, form));
+    for (position, (_, form)) in forms {
+        form.templates()
+            .for_each(|template| builder.insert(position, form, template));
+    }
     let mut steps = vec![Step(0)];
     let roots = (0..model.spaces.len())
         .map(|root| builder.lay_out(root, &mut steps).to_le_bytes())
@@ -167,13 +170,38 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
     }
 }
 
+/// The order in which forms are tried. It matters only for a symbol, which forms that take different
+/// numbers all accept until its value is known. Wider operands come first, and names play no part.
+fn order_for_symbols(model: &Model, form: &Form) -> impl Ord + use<> {
+    let classes = form
+        .operands
+        .iter()
+        .map(|it| model.class(it.class))
+        .filter(|it| !it.is_named());
+    let ranges = Vec::from_iter(
+        classes.map(|it| (Reverse(it.width + it.scale), it.scale, it.signed, it.bias)),
+    );
+    let constants = form
+        .encoding
+        .is_none()
+        .then(|| model.expressions.reads(form.constraint).constants);
+    (
+        ranges,
+        form.encoding.map(|it| (it.width, it.value)),
+        constants,
+    )
+}
+
 fn row(
     description: &Description,
     form: FormId,
     texts: &mut Texts,
     conditions: &mut Runs<(Program, Span)>,
 ) -> Row {
-    let forms = description.form_tables();
+    let (forms, rank) = (
+        description.form_tables(),
+        description.lines.ranks[form.index()],
+    );
     let checks = forms.fields(form).enumerate().filter(|(_, field)| {
         let is_named = matches!(field.kind, ClassKind::Registers | ClassKind::Enum);
         !is_named || field.coding == Coding::Fixed || field.span != Program::TRUE
@@ -185,12 +213,12 @@ fn row(
         .iter()
         .map(|&(place, program)| {
             let words = Vec::from_iter(description.sources.text(place).split_whitespace());
-            (program, texts.add(&words.join(" ")))
+            (program.program(), texts.add(&words.join(" ")))
         });
     Row {
         form,
-        rank: 0,
-        contested: false,
+        rank,
+        contested: rank != 0,
         checks: checks.fold(0, |mask, (operand, _)| mask | 1 << operand),
         conditions: conditions.add(wheres),
     }

@@ -3,11 +3,11 @@
 //! for each instance.
 
 use isagen_runtime::tables::form::{Access, ClassKind};
-use isagen_runtime::tables::program::{Inputs, Program, evaluate};
 use isagen_runtime::tables::rewrite::{Argument, MAX_DEPTH, Source};
 use isagen_runtime::{AttributeId, Register, set_bits};
 
-use crate::model::programs::Programs;
+use crate::model::expression::Expressions;
+use crate::model::expression::{ExprId, Inputs};
 use crate::model::{Form, Meaning, Model};
 
 /// Registers: a bit for each operand, and those that are not operands.
@@ -23,7 +23,7 @@ struct Facts {
     writes: Registers,
     produces: u32,
     /// An expression for each attribute, or `None` if it depends on the operands of an alias.
-    attributes: Vec<Option<Program>>,
+    attributes: Vec<Option<ExprId>>,
 }
 
 impl Registers {
@@ -71,7 +71,7 @@ impl Facts {
 }
 
 pub(super) fn inherit_facts(model: &mut Model) {
-    let mut programs = std::mem::take(&mut model.programs);
+    let mut expressions = std::mem::take(&mut model.expressions);
     let is_alias = |form: &Form| form.encoding.is_none();
     let stated = |form| (!is_alias(form)).then(|| Facts::stated(form));
     let mut known: Vec<_> = model.forms.iter().map(stated).collect();
@@ -79,7 +79,7 @@ pub(super) fn inherit_facts(model: &mut Model) {
     for _ in 0..MAX_DEPTH {
         let aliases = model.forms.iter().enumerate().filter(|it| is_alias(it.1));
         let changed = Vec::from_iter(aliases.filter_map(|(index, form)| {
-            let of_meaning = |meaning| meant(model, &mut programs, &known, form, meaning);
+            let of_meaning = |meaning| meant(model, &mut expressions, &known, form, meaning);
             let facts = form
                 .meanings
                 .iter()
@@ -94,21 +94,21 @@ pub(super) fn inherit_facts(model: &mut Model) {
     }
     let forms = model.forms.iter_mut().zip(known);
     for (form, facts) in forms.filter(|it| is_alias(it.0)) {
-        give(form, facts.unwrap_or_default(), &programs);
+        give(form, facts.unwrap_or_default(), &expressions);
     }
-    model.programs = programs;
+    model.expressions = expressions;
 }
 
 /// The facts of one `meaning` of `alias`, if those of all the forms that it names are `known`.
 fn meant(
     model: &Model,
-    programs: &mut Programs,
+    expressions: &mut Expressions,
     known: &[Option<Facts>],
     alias: &Form,
     meaning: &Meaning,
 ) -> Option<Facts> {
     let mut facts = Facts {
-        attributes: vec![Some(programs.number(0)); alias.attributes.len()],
+        attributes: vec![Some(expressions.number(0)); alias.attributes.len()],
         ..Facts::default()
     };
     // What was written for certain, so that a later instruction does not read the old value.
@@ -116,12 +116,12 @@ fn meant(
     let in_order = !model.records.iter().any(|it| it.kind.text == "packet");
     for (id, arguments) in &meaning.calls {
         let (callee, own) = (model.form(*id), known[id.index()].as_ref()?);
-        let passed = |used| passed(model, programs, (alias, callee), arguments, used);
+        let passed = |used| passed(model, expressions, (alias, callee), arguments, used);
         let (reads, writes) = (passed(&own.reads), passed(&own.writes));
         facts.reads.add(reads, &overwritten);
         facts.writes.add(writes, &Registers::default());
         let flow = facts.attributes[AttributeId::FLOW.index()];
-        if in_order && flow.and_then(|it| programs.literal(it)) == Some(0) {
+        if in_order && flow.and_then(|it| expressions.literal(it)) == Some(0) {
             overwritten = facts.writes.clone();
         }
         let produced = set_bits(own.produces).map(|index| &arguments[index]);
@@ -130,11 +130,11 @@ fn meant(
         }
         let attributes = facts.attributes.iter_mut().zip(&own.attributes);
         for (id, (so_far, next)) in (0..).map(AttributeId).zip(attributes) {
-            let next = next.and_then(|it| without_operands(programs, it, arguments));
+            let next = next.and_then(|it| without_operands(expressions, it, arguments));
             *so_far = so_far.zip(next).and_then(|(first, second)| {
-                match (programs.literal(first), programs.literal(second)) {
+                match (expressions.literal(first), expressions.literal(second)) {
                     (Some(0), _) => Some(second),
-                    (a, b) => Some(programs.number(id.of_sequence(a?, b?))),
+                    (a, b) => Some(expressions.number(id.of_sequence(a?, b?))),
                 }
             });
         }
@@ -145,7 +145,7 @@ fn meant(
 /// The registers of `alias` that stand for those that `callee` has `used`.
 fn passed(
     model: &Model,
-    programs: &Programs,
+    expressions: &Expressions,
     (alias, callee): (&Form, &Form),
     arguments: &[Argument],
     used: &Registers,
@@ -161,7 +161,7 @@ fn passed(
         let Argument { source, value, .. } = arguments[operand];
         let operands = match source {
             Source::Operand => 1 << value,
-            Source::Computed => programs.reads(Program(value as u32)).operands,
+            Source::Computed => expressions.reads(ExprId(value as u32)).operands,
             Source::Constant | Source::Omitted => {
                 let register = model.registers.get(value as usize);
                 let varies = register.is_some_and(|it| it.constant.is_none());
@@ -179,20 +179,20 @@ fn passed(
 
 /// `program` for a call with `arguments`, if it needs none of them but the constant ones.
 fn without_operands(
-    programs: &mut Programs,
-    program: Program,
+    expressions: &mut Expressions,
+    program: ExprId,
     arguments: &[Argument],
-) -> Option<Program> {
-    if programs.literal(program).is_some() {
+) -> Option<ExprId> {
+    if expressions.literal(program).is_some() {
         return Some(program);
     }
-    let reads = programs.reads(program);
+    let reads = expressions.reads(program);
     if reads.operands == 0 || reads.features {
         return (reads.operands == 0).then_some(program);
     }
     let varies = |it: &Argument| !matches!(it.source, Source::Constant | Source::Omitted);
     let inputs = Inputs {
-        features: 0,
+        features: Default::default(),
         operands: &Vec::from_iter(arguments.iter().map(|it| it.value)),
         symbolic: (arguments.iter().enumerate())
             .map(|(index, it)| u32::from(varies(it)) << index)
@@ -203,12 +203,12 @@ fn without_operands(
         symbolic: 0,
         ..inputs
     };
-    let value = evaluate(&programs.nodes, program, inputs).ok()?;
-    (evaluate(&programs.nodes, program, as_numbers) == Ok(value)).then(|| programs.number(value))
+    let value = expressions.evaluate(program, inputs).ok()?;
+    (expressions.evaluate(program, as_numbers) == Ok(value)).then(|| expressions.number(value))
 }
 
 /// Adds `facts` to what `alias` states itself.
-fn give(alias: &mut Form, facts: Facts, programs: &Programs) {
+fn give(alias: &mut Form, facts: Facts, expressions: &Expressions) {
     let (reads, writes) = (facts.reads.operands, facts.writes.operands);
     for (index, operand) in alias.operands.iter_mut().enumerate() {
         operand.access = match (reads >> index & 1, writes >> index & 1) {
@@ -223,7 +223,7 @@ fn give(alias: &mut Form, facts: Facts, programs: &Programs) {
     add_new(&mut alias.reads, facts.reads.implicit);
     add_new(&mut alias.writes, facts.writes.implicit);
     for (own, meant) in alias.attributes.iter_mut().zip(facts.attributes) {
-        if let (Some(0), Some(meant)) = (programs.literal(*own), meant) {
+        if let (Some(0), Some(meant)) = (expressions.literal(*own), meant) {
             *own = meant;
         }
     }

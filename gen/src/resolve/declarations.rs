@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use isagen_runtime::tables::program::{MAX_PARAMETERS, Op};
+use isagen_runtime::tables::program::MAX_PARAMETERS;
 
 use super::Lowering;
-use super::expression::{Parameters, Site};
-use crate::model::features::{Feature, Terms};
+use super::expression::{Site, Typed, Variables};
+use crate::model::expression::{Expr, INTEGER};
+use crate::model::features::{Feature, FeatureSet, Terms};
 use crate::model::{Attribute, Function, Modifier};
 use crate::syntax::tree::{self, Definitions, Name, Piece};
 
@@ -32,7 +33,7 @@ impl Lowering<'_> {
             let lowered = Feature {
                 doc,
                 place,
-                implies: 1 << bit,
+                implies: FeatureSet::of(bit),
                 when: Terms::default(),
             };
             self.model
@@ -41,14 +42,15 @@ impl Lowering<'_> {
                 .insert(feature.name.text.clone(), lowered);
         }
         for (bit, feature) in declared.iter().enumerate() {
-            self.model.features.features[bit].implies |= self.feature_set(&feature.implies);
+            let implied = self.feature_set(&feature.implies);
+            self.model.features.features[bit].implies = implied | FeatureSet::of(bit);
         }
         let features = &mut self.model.features.features;
         for through in 0..features.len() {
             let implied = features[through].implies;
             for feature in features
                 .values_mut()
-                .filter(|it| it.implies >> through & 1 == 1)
+                .filter(|it| it.implies.contains(through))
             {
                 feature.implies |= implied;
             }
@@ -69,12 +71,14 @@ impl Lowering<'_> {
         }
     }
 
-    fn feature_set(&mut self, names: &[Name]) -> u128 {
+    fn feature_set(&mut self, names: &[Name]) -> FeatureSet {
         let features = &self.model.features;
         let bits = names
             .iter()
             .filter_map(|name| features.bit(name, self.report));
-        bits.fold(0, |set, bit| set | features.features[bit].implies)
+        bits.fold(FeatureSet::default(), |set, bit| {
+            set | features.features[bit].implies
+        })
     }
 
     pub(super) fn at_most<T>(
@@ -145,9 +149,16 @@ impl Lowering<'_> {
             .collect();
         let all = definitions.functions.iter().chain(&formulas);
         for function in self.sorted("function", all, |it| &it.name) {
-            let mut parameters = self.sorted("parameter", &function.parameters, |it| it);
-            self.at_most(MAX_PARAMETERS, "parameters", &mut parameters, |it| it);
-            let (definition, body) = (Arc::new(function.clone()), self.model.programs.declare());
+            let mut parameters = self.sorted("parameter", &function.parameters, |it| &it.name);
+            self.at_most(MAX_PARAMETERS, "parameters", &mut parameters, |it| &it.name);
+            let width = function
+                .result
+                .as_ref()
+                .and_then(|bits| self.stated_bits(bits));
+            let (definition, body) = (
+                Arc::new(function.clone()),
+                self.model.expressions.declare(width.unwrap_or(INTEGER)),
+            );
             self.model
                 .functions
                 .insert(function.name.text.clone(), Function { definition, body });
@@ -155,20 +166,35 @@ impl Lowering<'_> {
         for index in 0..self.model.functions.len() {
             let Function { definition, body } = &self.model.functions[index];
             let (definition, declared) = (Arc::clone(definition), *body);
-            let parameters = 0..definition.parameters.len() as u32;
-            let parameters: Vec<_> = parameters
-                .map(|it| self.model.programs.node(Op::Parameter, it, 0).into())
-                .collect();
-            let scope = Parameters(&definition.parameters, &parameters);
-            if let Some(body) = self.compile(&definition.body, Site::new(&scope, 0)) {
-                self.model.programs.define(declared, body.program);
+            let parameters = (0..).zip(&definition.parameters).map(|(index, parameter)| {
+                let (width, class) = self.variable_type(parameter)?.unwrap_or((INTEGER, None));
+                Some(Typed {
+                    id: self.model.expressions.add(Expr::Parameter(index), width),
+                    class,
+                })
+            });
+            let Some(parameters) = parameters.collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            let scope = Variables(&definition.parameters, &parameters, None);
+            let width = self.model.expressions.width(declared);
+            if let Some(body) = self.exactly(&definition.body, Site::new(&scope, 0), width) {
+                self.model.expressions.define(declared, body.id);
             }
         }
         for formula in formulas {
-            let (name, programs) = (&formula.name.text, &mut self.model.programs);
-            let operand = programs.operand(0);
+            let (name, expressions) = (&formula.name.text, &mut self.model.expressions);
+            let operand = expressions.operand(0);
+            if expressions.reads(self.model.functions[name].body).wide {
+                self.report
+                    .error(
+                        formula.body.place,
+                        "a modifier cannot compute with more than 64 bits",
+                    )
+                    .hint("work on 64 bits at a time");
+            }
             self.model.modifiers[name].formula =
-                Some(programs.call(self.model.functions[name].body, &[operand]));
+                Some(expressions.call(self.model.functions[name].body, &[operand]));
         }
     }
 
@@ -179,7 +205,10 @@ impl Lowering<'_> {
         for piece in &modifier.template.pieces {
             match piece {
                 Piece::Text(text) => sides[parameters.len().min(1)].push_str(text.text.trim()),
-                Piece::Again(name) => parameters.push(name.clone()),
+                Piece::Again(name) => parameters.push(tree::Variable {
+                    name: name.clone(),
+                    ty: None,
+                }),
                 _ => is_plain = false,
             }
         }
@@ -203,6 +232,7 @@ impl Lowering<'_> {
         Some(tree::Function {
             name,
             parameters,
+            result: None,
             body: modifier.formula.clone()?,
         })
     }

@@ -1,18 +1,14 @@
-//! Compiles expressions: resolves their names and builds programs.
+//! Resolves the names in expressions, and builds their trees.
 
-use std::sync::Arc;
-
+use isagen_runtime::ClassId;
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::program::{Op, Program};
-use isagen_runtime::{ClassId, Condition};
-use rustc_hash::FxHashMap;
+use isagen_runtime::tables::program::Op;
 
 use super::Lowering;
-use crate::model::Entry;
-use crate::model::programs::Programs;
+use crate::model::expression::{self, ExprId, INTEGER};
 use crate::syntax::MAX_NESTING;
 use crate::syntax::source::Place;
-use crate::syntax::tree::{Expr, ExprKind, Name, Path};
+use crate::syntax::tree::{Expr, ExprKind, Name, Path, Variable};
 
 /// The most bindings that one expression may expand, counting repeats.
 const MAX_EXPANSIONS: usize = 10_000;
@@ -20,34 +16,18 @@ const MAX_EXPANSIONS: usize = 10_000;
 /// The most operations inside one another, through bindings too.
 const MAX_DEPTH: usize = 256;
 
-const BUILT_IN: [(&str, Op, usize); 10] = [
-    ("sext", Op::SignExtend, 2),
-    ("zext", Op::ZeroExtend, 2),
-    ("fits", Op::SignExtend, 2),
-    ("ufits", Op::ZeroExtend, 2),
-    ("lsr", Op::LogicalShiftRight, 2),
-    ("min", Op::Min, 2),
-    ("max", Op::Max, 2),
-    ("ctz", Op::TrailingZeros, 1),
-    ("clz", Op::LeadingZeros, 1),
-    ("popcount", Op::CountOnes, 1),
-];
-
 /// A compiled expression, and the class of its values if they are registers or names.
 #[derive(Clone, Copy, Debug)]
 pub struct Typed {
     /// The expression.
-    pub program: Program,
+    pub id: ExprId,
     /// Its class.
     pub class: Option<ClassId>,
 }
 
-impl From<Program> for Typed {
-    fn from(program: Program) -> Self {
-        Self {
-            program,
-            class: None,
-        }
+impl From<ExprId> for Typed {
+    fn from(id: ExprId) -> Self {
+        Self { id, class: None }
     }
 }
 
@@ -86,22 +66,45 @@ impl Scope for Operands<'_> {
     }
 }
 
-/// A function's parameters, and what they stand for.
-pub(super) struct Parameters<'a>(pub &'a [Name], pub &'a [Typed]);
+/// A function's parameters or the name after a `let`, their values, and the scope around them.
+pub(super) struct Variables<'a>(
+    pub &'a [Variable],
+    pub &'a [Typed],
+    pub Option<(&'a dyn Scope, usize)>,
+);
 
-impl Scope for Parameters<'_> {
-    fn find(&self, path: &Path, _: usize) -> Option<Local<'_>> {
+impl Scope for Variables<'_> {
+    fn find(&self, path: &Path, frame: usize) -> Option<Local<'_>> {
         let index = self
             .0
             .iter()
-            .position(|name| name.text == path.names[0].text)?;
-        Some(Local::Value(self.1[index]))
+            .position(|it| it.name.text == path.names[0].text);
+        match (index, self.2) {
+            // A binding is written outside the `let`, and does not see its name.
+            (Some(index), outer) if outer.is_none() || frame == INSIDE_LET => {
+                Some(Local::Value(self.1[index]))
+            }
+            (_, Some((outer, own))) => {
+                outer.find(path, if frame == INSIDE_LET { own } else { frame })
+            }
+            _ => None,
+        }
     }
 
-    fn names(&self, _: usize) -> Vec<String> {
-        self.0.iter().map(|name| name.text.clone()).collect()
+    fn names(&self, frame: usize) -> Vec<String> {
+        let outer = self
+            .2
+            .map(|(outer, own)| outer.names(if frame == INSIDE_LET { own } else { frame }));
+        self.0
+            .iter()
+            .map(|it| it.name.text.clone())
+            .chain(outer.unwrap_or_default())
+            .collect()
     }
 }
+
+/// The frame of the expression that a `let` gives its name to.
+const INSIDE_LET: usize = usize::MAX;
 
 /// Where an expression stands.
 #[derive(Clone, Copy)]
@@ -114,6 +117,8 @@ pub struct Site<'a> {
     pub class: Option<ClassId>,
     /// Names for 0, 1 and so on that come before all others: an attribute's values.
     pub values: &'a [String],
+    /// The width of a number here, and what `sext(v)` and `zext(v)` extend to.
+    pub width: u16,
     /// How many bindings it is inside of.
     pub depth: usize,
     /// How many operations it is inside of.
@@ -128,6 +133,7 @@ impl<'a> Site<'a> {
             frame,
             class: None,
             values: &[],
+            width: INTEGER,
             depth: 0,
             nesting: 0,
         }
@@ -141,11 +147,8 @@ impl<'a> Site<'a> {
 
 impl Lowering<'_> {
     /// Compiles `expr`, in which `operands` name the operands 0, 1 and so on.
-    pub fn program(&mut self, expr: &Expr, operands: &[&str]) -> Option<Program> {
-        Some(
-            self.compile(expr, Site::new(&Operands(operands), 0))?
-                .program,
-        )
+    pub fn program(&mut self, expr: &Expr, operands: &[&str]) -> Option<ExprId> {
+        Some(self.compile(expr, Site::new(&Operands(operands), 0))?.id)
     }
 
     /// The value of `expr`, which may not depend on operands or features.
@@ -153,8 +156,8 @@ impl Lowering<'_> {
         if let ExprKind::Number(number) = expr.kind {
             return Some(number);
         }
-        let program = self.compile(expr, site)?.program;
-        let constant = self.model.programs.constant(program);
+        let program = self.compile(expr, site)?.id;
+        let constant = self.model.expressions.constant(program);
         if constant.is_none() {
             self.report
                 .error(expr.place, "this has no constant value")
@@ -163,56 +166,103 @@ impl Lowering<'_> {
         constant
     }
 
-    /// Compiles `expr`.
+    /// Compiles `expr` to an integer that the runtime can compute. A narrower value is extended
+    /// with zeros.
     pub fn compile(&mut self, expr: &Expr, site: Site<'_>) -> Option<Typed> {
+        let typed = self.typed(
+            expr,
+            Site {
+                width: INTEGER,
+                ..site
+            },
+        )?;
+        let expressions = &mut self.model.expressions;
+        if expressions.width(typed.id) > INTEGER {
+            return self.wrong_width(expr.place, typed.id, INTEGER);
+        }
+        let mut id = expressions.resize(typed.id, INTEGER, false);
+        if site.nesting == 0 && expressions.literal(id).is_none() && expressions.reads(id).wide {
+            let Some(number) = expressions.constant(id) else {
+                let message = "this computes with more than 64 bits on operands or features";
+                return self.refuse(
+                    expr.place,
+                    message,
+                    "only a constant may here; work on 64 bits at a time",
+                );
+            };
+            id = expressions.number(number);
+        }
+        Some(Typed { id, ..typed })
+    }
+
+    /// Compiles `expr` to a value of any width.
+    pub(super) fn typed(&mut self, expr: &Expr, site: Site<'_>) -> Option<Typed> {
         if site.nesting == MAX_DEPTH {
-            self.report
-                .error(expr.place, "this expression is too long")
-                .hint("move parts of it into functions");
-            return None;
+            return self.refuse(
+                expr.place,
+                "this expression is too long",
+                "move parts of it into functions",
+            );
         }
         let site = Site {
             nesting: site.nesting + 1,
             ..site
         };
-        let plain = site.of(None);
+        let plain = Site {
+            width: INTEGER,
+            ..site.of(None)
+        };
         Some(match &expr.kind {
-            ExprKind::Number(number) => self.model.programs.number(*number).into(),
+            ExprKind::Number(number) => self.literal(*number, site.width, expr.place)?.into(),
             ExprKind::Text(text) => self.entry(text, expr.place, site)?,
             ExprKind::Path(path) => self.path(path, site)?,
-            ExprKind::Call(path, arguments) => self.call(path, arguments, plain)?,
+            ExprKind::Call(path, arguments) => self.call(path, arguments, site.of(None))?,
             ExprKind::Binary(op, sides) => {
-                let left = self.compile(&sides[0], plain);
-                let right = self.compile(&sides[1], site.of(left.and_then(|left| left.class)));
-                self.model
-                    .programs
-                    .binary(*op, left?.program, right?.program)
-                    .into()
+                self.binary(*op, sides.each_ref(), site.of(None))?.into()
             }
             ExprKind::And(sides) | ExprKind::Or(sides) => {
-                let [a, b] = sides.each_ref().map(|side| self.compile(side, plain));
-                let (a, b) = (a?.program, b?.program);
+                let [a, b] = sides.each_ref().map(|side| self.typed(side, plain));
                 match expr.kind {
-                    ExprKind::And(_) => self.model.programs.and(a, b).into(),
-                    _ => self.model.programs.or(a, b).into(),
+                    ExprKind::And(_) => self.model.expressions.and(a?.id, b?.id).into(),
+                    _ => self.model.expressions.or(a?.id, b?.id).into(),
                 }
             }
             ExprKind::Not(inner) => {
-                let inner = self.compile(inner, plain)?.program;
-                self.model.programs.with(Op::Equal, inner, 0).into()
+                let (inner, expressions) =
+                    (self.typed(inner, plain)?.id, &mut self.model.expressions);
+                let zero = expressions.sized(0, expressions.width(inner));
+                expressions.binary(Op::Equal, inner, zero).into()
             }
             ExprKind::If(parts) => {
-                let test = self.compile(&parts[0], plain);
-                let [then, otherwise] = [1, 2].map(|part| self.compile(&parts[part], site));
-                let (test, then, otherwise) = (test?, then?, otherwise?);
-                let program =
-                    self.model
-                        .programs
-                        .choose(test.program, then.program, otherwise.program);
+                let test = self.typed(&parts[0], plain);
+                let [then, otherwise] = self.alike([&parts[1], &parts[2]], site, None)?;
                 Typed {
-                    program,
-                    class: then.class,
+                    id: self
+                        .model
+                        .expressions
+                        .choose(test?.id, then.id, otherwise.id),
+                    ..then
                 }
+            }
+            ExprKind::Slice(parts) => self.slice(parts, plain)?.into(),
+            ExprKind::Let(variable, parts) => {
+                let value = match self.variable_type(variable)? {
+                    Some(ty) => self.of_type(&parts[0], plain, ty)?,
+                    None => self.typed(&parts[0], plain)?,
+                };
+                let scope = Variables(
+                    std::slice::from_ref(variable),
+                    &[value],
+                    Some((site.scope, site.frame)),
+                );
+                self.typed(
+                    &parts[1],
+                    Site {
+                        scope: &scope,
+                        frame: INSIDE_LET,
+                        ..site
+                    },
+                )?
             }
         })
     }
@@ -231,7 +281,7 @@ impl Lowering<'_> {
             return None;
         };
         Some(Typed {
-            program: self.model.programs.number(value),
+            id: self.model.expressions.number(value),
             class: site.class,
         })
     }
@@ -243,12 +293,12 @@ impl Lowering<'_> {
             .iter()
             .position(|it| *it == first.text && !path.dollar)
         {
-            return Some(self.model.programs.number(value as i64).into());
+            return Some(self.model.expressions.number(value as i64).into());
         }
         let (mut typed, used) = match site.scope.find(path, site.frame) {
             Some(Local::Operand(index, class, used)) => (
                 Typed {
-                    program: self.model.programs.operand(index),
+                    id: self.model.expressions.operand(index),
                     class,
                 },
                 used,
@@ -262,12 +312,14 @@ impl Lowering<'_> {
                     self.expansions + 1
                 };
                 if site.depth == MAX_NESTING || self.expansions > MAX_EXPANSIONS {
-                    self.circular(first);
+                    self.too_nested(first, site);
                     self.expansions = MAX_EXPANSIONS;
                     return None;
                 }
+                self.open_bindings.truncate(site.depth);
+                self.open_bindings.push((expr.place, frame));
                 (
-                    self.compile(
+                    self.typed(
                         expr,
                         Site {
                             frame,
@@ -284,6 +336,19 @@ impl Lowering<'_> {
             typed = self.column(typed, name)?;
         }
         Some(typed)
+    }
+
+    /// Reports that the binding `name` cannot be expanded at `site`.
+    fn too_nested(&mut self, name: &Name, site: Site<'_>) {
+        let open = &self.open_bindings[..site.depth.min(self.open_bindings.len())];
+        if (1..open.len()).any(|at| open[..at].contains(&open[at])) {
+            return self.circular(name);
+        }
+        // The outermost binding is the same for every part that is too large.
+        let place = open.first().map_or(name.place, |it| it.0);
+        self.report.error(place, "this expression is too large with its bindings written out").hint(format!(
+            "it may use {MAX_EXPANSIONS} bindings, {MAX_NESTING} deep; name a repeated value with `let`"
+        ));
     }
 
     pub(super) fn circular(&mut self, name: &Name) {
@@ -303,17 +368,22 @@ impl Lowering<'_> {
         if path.dollar {
         } else if let Some(value) = class.and_then(|class| class.value_named(&name.text)) {
             return Some(Typed {
-                program: model.programs.number(value),
+                id: model.expressions.number(value),
                 class: site.class,
             });
         } else if let Some(register) = model.register_names.get(&name.text) {
             let class = Some(model.registers[register.index()].class);
             return Some(Typed {
-                program: model.programs.number(register.0.into()),
+                id: model.expressions.number(register.0.into()),
                 class,
             });
         } else if let Some(bit) = model.features.features.get_index_of(&name.text) {
-            return Some(model.programs.node(Op::Feature, bit as u32, 0).into());
+            return Some(
+                model
+                    .expressions
+                    .add(expression::Expr::Feature(bit as u32), INTEGER)
+                    .into(),
+            );
         }
         let locals = site.scope.names(site.frame);
         let locals = locals.iter().chain(site.values);
@@ -365,149 +435,8 @@ impl Lowering<'_> {
             .filter(|_| has_halves)
             .map(|row| model.registers[row.1 as usize].class);
         Some(Typed {
-            program: model.programs.table(of.program, rows),
+            id: model.expressions.table(of.id, rows),
             class,
         })
-    }
-
-    fn call(&mut self, path: &Path, arguments: &[Expr], site: Site<'_>) -> Option<Typed> {
-        let name = path.text();
-        let compiled: Vec<_> = arguments.iter().map(|it| self.compile(it, site)).collect();
-        let function = self
-            .model
-            .functions
-            .get(&name)
-            .map(|it| (Arc::clone(&it.definition), it.body));
-        let built_in = BUILT_IN.iter().find(|(known, ..)| *known == name);
-        let class = self
-            .model
-            .classes
-            .get_index_of(&name)
-            .filter(|&it| self.model.classes[it].is_named());
-        let wanted = match (&function, built_in) {
-            (Some((definition, _)), _) => definition.parameters.len(),
-            (_, Some(&(.., count))) => count,
-            _ if class.is_some() || name == "symbolic" || name == "code" => 1,
-            _ => {
-                let known = BUILT_IN.iter().map(|it| it.0).chain(["symbolic", "code"]);
-                let known = known.chain(self.model.functions.keys().map(String::as_str));
-                self.report.unknown(path.place, "function", &name, known);
-                return None;
-            }
-        };
-        if arguments.len() != wanted {
-            let message = format!("`{name}` takes {wanted} arguments, not {}", arguments.len());
-            self.report
-                .error(path.place, message)
-                .hint("give one for each parameter");
-            return None;
-        }
-        let typed: Vec<Typed> = compiled.into_iter().collect::<Option<_>>()?;
-        let programs = &mut self.model.programs;
-        if let Some((definition, body)) = function {
-            // A short function of plain values costs less in place than called.
-            let is_leaf = |it: &Typed| {
-                matches!(
-                    programs.nodes[it.program.0 as usize].0,
-                    Op::Constant | Op::Operand
-                )
-            };
-            if typed.iter().all(is_leaf) && !has_calls(&definition.body) {
-                return self.compile(
-                    &definition.body,
-                    Site::new(&Parameters(&definition.parameters, &typed), 0),
-                );
-            }
-            let arguments: Vec<_> = typed.iter().map(|it| it.program).collect();
-            return Some(programs.call(body, &arguments).into());
-        }
-        let (first, last) = (typed[0].program, typed[wanted - 1].program);
-        if let Some(&(name, op, _)) = built_in {
-            let result = programs.binary(op, first, last);
-            let tests = name.ends_with("fits");
-            return Some(
-                if tests {
-                    programs.binary(Op::Equal, result, first)
-                } else {
-                    result
-                }
-                .into(),
-            );
-        }
-        self.convert(&name, class, typed[0], arguments[0].place)
-    }
-
-    /// `symbolic(x)`, `code(r)`, or the entry of `class` that has a code.
-    fn convert(
-        &mut self,
-        name: &str,
-        class: Option<usize>,
-        of: Typed,
-        place: Place,
-    ) -> Option<Typed> {
-        let (programs, classes) = (&mut self.model.programs, &self.model.classes);
-        let conditions = &self.model.features.conditions;
-        // Looks `of` up among a class's entries. Where several have its key, the features decide.
-        let look_up = |programs: &mut Programs, class: usize, row: fn(&Entry) -> (u16, u16)| {
-            let entries = &classes[class].entries;
-            let rows = entries
-                .iter()
-                .map(row)
-                .map(|(key, to)| (key.into(), to.into()));
-            let mut found = programs.table(of.program, rows.collect());
-            let mut firsts = FxHashMap::default();
-            for entry in entries.iter() {
-                let (key, to) = row(entry);
-                if *firsts.entry(key).or_insert(to) != to && entry.needs != Condition::ALWAYS {
-                    let is_key = programs.with(Op::Equal, of.program, key.into());
-                    let is_on = programs.condition(&conditions[entry.needs.index()]);
-                    let (applies, to) = (programs.and(is_key, is_on), programs.number(to.into()));
-                    found = programs.choose(applies, to, found);
-                }
-            }
-            found
-        };
-        match (class, name, programs.nodes[of.program.0 as usize], of.class) {
-            (Some(class), ..) => Some(Typed {
-                program: look_up(programs, class, |it| (it.code, it.value)),
-                class: Some(ClassId(class as u16)),
-            }),
-            (_, "symbolic", isagen_runtime::tables::program::Node(Op::Operand, index, _), _) => {
-                Some(programs.node(Op::Symbolic, index, 0).into())
-            }
-            (_, "code", _, Some(class)) if classes[class.index()].is_named() => {
-                Some(look_up(programs, class.index(), |it| (it.value, it.code)).into())
-            }
-            _ => {
-                let wanted = if name == "code" {
-                    "a register"
-                } else {
-                    "an operand"
-                };
-                self.report
-                    .error(place, format!("`{name}` takes {wanted}"))
-                    .hint("name one here");
-                None
-            }
-        }
-    }
-}
-
-/// Whether a call of `name` is an expression.
-pub(crate) fn is_function(model: &crate::model::Model, name: &str) -> bool {
-    model.functions.contains_key(name) || BUILT_IN.iter().any(|it| it.0 == name)
-}
-
-fn has_calls(expr: &Expr) -> bool {
-    match &expr.kind {
-        ExprKind::Number(_) | ExprKind::Text(_) | ExprKind::Path(_) => false,
-        ExprKind::Call(path, arguments) => {
-            BUILT_IN.iter().all(|it| it.0 != path.names[0].text) || arguments.iter().any(has_calls)
-        }
-        ExprKind::Binary(_, sides) | ExprKind::And(sides) | ExprKind::Or(sides) => {
-            sides.iter().any(has_calls)
-        }
-        ExprKind::Not(inner) => has_calls(inner),
-        ExprKind::If(parts) => parts.iter().any(has_calls),
     }
 }

@@ -264,7 +264,7 @@ impl Lowering<'_> {
             beats: Vec::new(),
         };
         let stated = self.statements(&expansion.scope, &mut form);
-        if self.model.programs.literal(form.constraint) == Some(0) {
+        if self.model.expressions.literal(form.constraint) == Some(0) {
             return stated.map(|()| None);
         }
         if let Some(layout) = layout {

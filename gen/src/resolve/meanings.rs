@@ -1,7 +1,6 @@
 //! Resolves `means`, once every form has its id.
 
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::program::{Node, Op, Program};
 use isagen_runtime::tables::rewrite::{Argument, Source};
 use isagen_runtime::{ClassId, FormId, ModifierId};
 
@@ -9,6 +8,7 @@ use super::Lowering;
 use super::expression::Site;
 use super::frames::Frames;
 use crate::model::Meaning;
+use crate::model::expression::{self, ExprId};
 use crate::syntax::tree::{Call, Expr, ExprKind, Name, StatementKind};
 
 impl Lowering<'_> {
@@ -31,8 +31,8 @@ impl Lowering<'_> {
                 .map(|call| self.meant(scope, frame, call))
                 .collect();
             let condition = match condition {
-                Some(condition) => self.compile(condition, Site::new(scope, frame))?.program,
-                None => Program::TRUE,
+                Some(condition) => self.compile(condition, Site::new(scope, frame))?.id,
+                None => ExprId::TRUE,
             };
             Some(Meaning {
                 place: statement.place,
@@ -152,14 +152,11 @@ impl Lowering<'_> {
         }
         let typed = self.compile(expr, Site::new(scope, frame).of(Some(class)))?;
         let is_register = |class| self.model.class(class).kind == ClassKind::Registers;
-        let programs = &self.model.programs;
-        let (source, value) = match (
-            programs.constant(typed.program),
-            programs.nodes[typed.program.0 as usize],
-        ) {
+        let expressions = &self.model.expressions;
+        let (source, value) = match (expressions.constant(typed.id), &expressions[typed.id]) {
             (Some(value), _) => (Source::Constant, value),
-            (_, Node(Op::Operand, index, _)) => (Source::Operand, index.into()),
-            _ => (Source::Computed, typed.program.0.into()),
+            (_, &expression::Expr::Operand(index)) => (Source::Operand, index.into()),
+            _ => (Source::Computed, typed.id.0.into()),
         };
         let wanted = self.model.class(class);
         let shares = |given: ClassId| {

@@ -3,6 +3,7 @@
 mod abi;
 mod aliases;
 mod bits;
+mod calls;
 mod classes;
 mod declarations;
 pub mod expression;
@@ -21,6 +22,7 @@ mod settings;
 mod spellings;
 mod statements;
 mod template;
+mod widths;
 
 use rustc_hash::FxHashSet;
 
@@ -48,7 +50,10 @@ pub struct Lowering<'a> {
     pub report: &'a mut Report,
     /// Classes and instructions whose definitions have errors, so that uses do not add more.
     failed: FxHashSet<String>,
+    /// How many bindings the current expression has expanded.
     expansions: usize,
+    /// The place and frame of each binding that is being expanded, outermost first.
+    open_bindings: Vec<(Place, usize)>,
 }
 
 impl<'a> Lowering<'a> {
@@ -59,6 +64,7 @@ impl<'a> Lowering<'a> {
             report,
             failed: FxHashSet::default(),
             expansions: 0,
+            open_bindings: Vec::new(),
         }
     }
 

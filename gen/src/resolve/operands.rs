@@ -2,12 +2,13 @@
 
 use indexmap::IndexSet;
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::program::{Inputs, Op, Program, evaluate};
+use isagen_runtime::tables::program::Op;
 use isagen_runtime::{ClassId, MAX_OPERANDS};
 
 use super::Lowering;
 use super::expression::Site;
 use super::template::Expansion;
+use crate::model::expression::{ExprId, Inputs};
 use crate::model::{Class, Entry, Operand};
 use crate::syntax::source::Place;
 
@@ -18,35 +19,35 @@ impl Lowering<'_> {
         &mut self,
         form: &mut Expansion<'_, '_>,
         is_alias: bool,
-    ) -> Option<Program> {
-        let mut ties = Program::TRUE;
+    ) -> Option<ExprId> {
+        let mut ties = ExprId::TRUE;
         for (index, written) in form.written.iter().enumerate() {
             let mut operand = form.scope.operands[index].clone();
             let site = Site::new(&form.scope, written.frame);
             if let Some(span) = written.span {
-                let span = self.compile(span, site)?.program;
+                let span = self.compile(span, site)?.id;
                 operand.span = self
                     .model
-                    .programs
+                    .expressions
                     .constant(span)
-                    .map_or(span, |it| self.model.programs.number(it));
+                    .map_or(span, |it| self.model.expressions.number(it));
             }
             let class = self.model.class(operand.class);
             operand.default = class
                 .value_named("")
                 .filter(|_| class.kind == ClassKind::Enum);
             if let Some(expr) = written.default {
-                let program = self.compile(expr, site.of(Some(operand.class)))?.program;
-                if let Some(value) = self.model.programs.constant(program) {
+                let program = self.compile(expr, site.of(Some(operand.class)))?.id;
+                if let Some(value) = self.model.expressions.constant(program) {
                     operand.default = Some(value);
                     operand.fixed = operand.bits.is_empty() && !(is_alias && written.optional);
                     self.check_value(operand.class, value, expr.place)?;
                 } else {
                     self.follow(&mut operand, &form.scope.operands, program, expr.place)?;
-                    let programs = &mut self.model.programs;
-                    let own = programs.operand(index);
-                    let same = programs.binary(Op::Equal, own, program);
-                    ties = programs.and(ties, same);
+                    let expressions = &mut self.model.expressions;
+                    let own = expressions.operand(index);
+                    let same = expressions.binary(Op::Equal, own, program);
+                    ties = expressions.and(ties, same);
                 }
             }
             if written.optional && operand.default.is_none() {
@@ -85,10 +86,10 @@ impl Lowering<'_> {
         &mut self,
         operand: &mut Operand,
         operands: &[Operand],
-        program: Program,
+        program: ExprId,
         place: Place,
     ) -> Option<()> {
-        let reads = self.model.programs.reads(program).operands;
+        let reads = self.model.expressions.reads(program).operands;
         let index = reads.trailing_zeros() as usize;
         let source = operands
             .get(index)
@@ -127,7 +128,7 @@ impl Lowering<'_> {
         &mut self,
         source: ClassId,
         class: &Class,
-        program: Program,
+        program: ExprId,
         place: Place,
     ) -> Option<Vec<Entry>> {
         let conditions: IndexSet<_> = class.entries.iter().map(|it| it.needs).collect();
@@ -135,7 +136,11 @@ impl Lowering<'_> {
         for entry in self.model.class(source).entries.clone().iter() {
             for &condition in &conditions {
                 let both = self.model.features.both(entry.needs, condition);
-                let Some(features) = both.0.first().map(|term| term.on) else {
+                let Some(features) = both
+                    .0
+                    .first()
+                    .map(|term| crate::model::features::to_bits(term.on))
+                else {
                     continue;
                 };
                 let operands = &[entry.value.into(); MAX_OPERANDS];
@@ -144,7 +149,7 @@ impl Lowering<'_> {
                     operands,
                     symbolic: 0,
                 };
-                let value = evaluate(&self.model.programs.nodes, program, inputs);
+                let value = self.model.expressions.evaluate(program, inputs);
                 let is_it = |it: &&Entry| it.needs == condition && Ok(it.value.into()) == value;
                 if let Some(found) = class.entries.iter().find(is_it) {
                     entries.push(Entry {

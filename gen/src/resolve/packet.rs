@@ -386,7 +386,8 @@ fn traits(model: &Model, form: &Form, counted: Option<usize>, separator: &str) -
         .operands
         .iter()
         .position(|it| model.class(it.class).produced);
-    let counted = counted.and_then(|attribute| model.programs.constant(form.attributes[attribute]));
+    let counted =
+        counted.and_then(|attribute| model.expressions.constant(form.attributes[attribute]));
     let separates = |part: &Part| matches!(part, Part::Text(text) if text.contains(separator));
     Traits {
         consumes: consumes.map(|operand| operand as u8),

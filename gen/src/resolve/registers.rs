@@ -295,7 +295,7 @@ impl Lowering<'_> {
                     columns,
                 });
             }
-            if entries.is_empty() {
+            if entries.is_empty() && declared.entries.iter().all(|it| it.last.is_none()) {
                 self.expected::<()>(
                     declared.name.place,
                     "at least one entry",
@@ -369,10 +369,11 @@ impl Lowering<'_> {
 
     fn too_many(&mut self, place: Place) {
         self.report
-            .error(place, "this is past the end of a class")
-            .hint(format!(
-                "a class has at most {MAX_ENTRIES} entries, with codes from 0 to 65535"
-            ));
+            .error(
+                place,
+                "this makes more than 16,384 entries, or a code past 65,535",
+            )
+            .hint("split the class, or use a class of numbers");
     }
 
     /// The names from `entry.first` to `entry.last`, which differ in one number.

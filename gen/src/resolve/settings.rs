@@ -29,7 +29,7 @@ impl Lowering<'_> {
             word: 32,
             comments: vec!["#".to_owned()],
             separator: ";".to_owned(),
-            address_width: self.model.programs.number(64),
+            address_width: self.model.expressions.number(64),
             ..Settings::default()
         };
         // An extension may have a record of its own, which then changes the shipped one.

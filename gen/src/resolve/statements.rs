@@ -2,12 +2,12 @@
 
 use isagen_runtime::AttributeId;
 use isagen_runtime::tables::form::{ClassKind, Extension, Role};
-use isagen_runtime::tables::program::Program;
 
 use super::Lowering;
 use super::expression::Site;
 use super::frames::Frames;
 use crate::model::Form;
+use crate::model::expression::ExprId;
 use crate::model::features::Terms;
 use crate::syntax::tree::{Expr, ExprKind, Name, StatementKind, Value};
 
@@ -51,19 +51,19 @@ impl Lowering<'_> {
     }
 
     pub(super) fn statements(&mut self, scope: &Frames<'_>, form: &mut Form) -> Option<()> {
-        form.attributes = vec![self.model.programs.number(0); self.model.attributes.len()];
+        form.attributes = vec![self.model.expressions.number(0); self.model.attributes.len()];
         let mut whole = Some(());
         for (frame, statement) in scope.statements() {
             let done = match &statement.kind {
                 StatementKind::Constraint(expr) => {
                     self.compile(expr, Site::new(scope, frame)).map(|test| {
-                        let programs = &mut self.model.programs;
-                        let folded = programs
-                            .constant(test.program)
-                            .map(|it| programs.number((it != 0).into()));
+                        let expressions = &mut self.model.expressions;
+                        let folded = expressions
+                            .constant(test.id)
+                            .map(|it| expressions.number((it != 0).into()));
                         form.constraint =
-                            programs.and(form.constraint, folded.unwrap_or(test.program));
-                        form.constraints.push((expr.place, test.program));
+                            expressions.and(form.constraint, folded.unwrap_or(test.id));
+                        form.constraints.push((expr.place, test.id));
                     })
                 }
                 StatementKind::Binding(name, value) => {
@@ -102,7 +102,7 @@ impl Lowering<'_> {
             .name()
             .and_then(|name| attribute.values.iter().position(|it| *it == name.text));
         form.attributes[index] = match named {
-            Some(value) => self.model.programs.number(value as i64),
+            Some(value) => self.model.expressions.number(value as i64),
             None => {
                 let values = attribute.values.clone();
                 self.compile(
@@ -112,7 +112,7 @@ impl Lowering<'_> {
                         ..Site::new(scope, frame)
                     },
                 )?
-                .program
+                .id
             }
         };
         Some(())
@@ -155,7 +155,7 @@ impl Lowering<'_> {
                     };
                     mask |= 1 << slot;
                 }
-                form.attributes[AttributeId::SLOTS.index()] = self.model.programs.number(mask);
+                form.attributes[AttributeId::SLOTS.index()] = self.model.expressions.number(mask);
             }
             "prefix" | "produces" => {
                 let operands = arguments.map(|argument| self.operand_named(scope, frame, argument));
@@ -168,7 +168,7 @@ impl Lowering<'_> {
             }
             name => match self.model.attributes.get_full(name) {
                 Some((index, _, attribute)) if attribute.is_flag && arguments.len() == 0 => {
-                    form.attributes[index] = Program::TRUE;
+                    form.attributes[index] = ExprId::TRUE;
                 }
                 Some(_) => {
                     return self.expected(word.place, "`=` and a value", &format!("{name} = 1"));

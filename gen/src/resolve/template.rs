@@ -5,13 +5,13 @@ use std::cell::Cell;
 
 use isagen_runtime::MAX_OPERANDS;
 use isagen_runtime::tables::form::{Access, ClassKind};
-use isagen_runtime::tables::program::Program;
 use isagen_runtime::text::Speller;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::frames::{Binding, Frame, Frames};
 use super::groups::{Flat, Named};
+use crate::model::expression::ExprId;
 use crate::model::{Operand, Part};
 use crate::syntax::MAX_NESTING;
 use crate::syntax::tree::{
@@ -377,7 +377,7 @@ impl Lowering<'_> {
             default: None,
             fixed: false,
             follows: None,
-            span: Program::TRUE,
+            span: ExprId::TRUE,
         });
         operands.last_mut()
     }

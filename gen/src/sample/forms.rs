@@ -1,11 +1,11 @@
-//! Seeded instances of forms, for checks and tests. Values lean to the edges of their ranges and to
+//! Seeded instances of forms, for examples and tests. Values lean to the edges of their ranges and to
 //! the constants that conditions name, since that is where forms differ.
 
 use isagen_runtime::InstError;
 use isagen_runtime::tables::form::{FormTables, Role};
-use isagen_runtime::tables::program::{Program, extend};
 use isagen_runtime::{Cpu, FormId, Inst, Target, set_bits};
 
+use crate::model::expression::ExprId;
 use crate::model::features::Terms;
 use crate::model::{Model, Operand};
 use crate::plan::Description;
@@ -14,7 +14,7 @@ use crate::plan::Description;
 pub struct Sampler<'a> {
     model: &'a Model,
     forms: &'a FormTables<'a>,
-    state: u64,
+    random: fastrand::Rng,
     /// Values to try often.
     favourites: Vec<i64>,
 }
@@ -25,7 +25,7 @@ impl<'a> Sampler<'a> {
         Self {
             model: &description.model,
             forms: description.form_tables(),
-            state: seed,
+            random: fastrand::Rng::with_seed(seed),
             favourites: Vec::new(),
         }
     }
@@ -40,9 +40,14 @@ impl<'a> Sampler<'a> {
                 .map(|operand| self.model.class(operand.class).constraint);
             for condition in classes
                 .chain([form.constraint])
-                .filter(|&it| it != Program::TRUE)
+                .filter(|&it| it != ExprId::TRUE)
             {
-                let constants = self.model.programs.reads(condition).constants.into_iter();
+                let constants = self
+                    .model
+                    .expressions
+                    .reads(condition)
+                    .constants
+                    .into_iter();
                 self.favourites.extend(
                     constants.flat_map(|it| [it, it, it.wrapping_sub(1), it.wrapping_add(1)]),
                 );
@@ -58,9 +63,7 @@ impl<'a> Sampler<'a> {
 
     /// The next 64 random bits.
     pub fn bits(&mut self) -> u64 {
-        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let product = u128::from(self.state) * u128::from(self.state ^ 0xe703_7ed1_a0b4_28db);
-        (product >> 64) as u64 ^ product as u64
+        self.random.u64(..)
     }
 
     fn below(&mut self, count: usize) -> usize {
@@ -92,7 +95,7 @@ impl<'a> Sampler<'a> {
             let mut fields = self.forms.fields(id).zip(inst.values());
             let misfit =
                 fields.position(|(field, &value)| self.forms.code(cpu, field, value, 0).is_err());
-            let reads = |program| self.model.programs.reads(program).operands;
+            let reads = |program| self.model.expressions.reads(program).operands;
             again = match (misfit, self.forms.check(cpu, &inst, u32::MAX)) {
                 (Some(index), _) => 1 << form.operands[index].follows.map_or(index, usize::from),
                 (_, Err(InstError::Operand(index, _))) => {
@@ -150,11 +153,10 @@ impl<'a> Sampler<'a> {
         } else {
             random
         };
-        let number = (extend(field as i64, class.width.into(), class.signed) << class.scale)
-            .wrapping_add(class.bias);
+        let number = class.number(field as i64);
         class
             .mapping
-            .and_then(|(decode, _)| self.forms.compute(cpu, decode, number))
+            .and_then(|(decode, _)| self.forms.compute(cpu, decode.program(), number))
             .unwrap_or(number)
     }
 }
@@ -162,40 +164,21 @@ impl<'a> Sampler<'a> {
 impl Description {
     /// CPUs that satisfy `terms`: the barest for each term, and the richest that is declared.
     pub fn cpus_for(&self, terms: &Terms) -> Vec<Cpu> {
-        let holds = |features: u128| {
-            terms
-                .0
-                .iter()
-                .any(|it| it.on & !features == 0 && it.off & features == 0)
-        };
         let declared = self
             .model
             .features
             .cpus
             .values()
-            .filter(|&&features| holds(features));
-        let richest = declared
-            .max_by_key(|features| features.count_ones())
-            .copied();
-        let mut sets: Vec<_> = terms
-            .0
-            .iter()
-            .take(4)
-            .map(|term| term.on)
-            .chain(richest)
-            .collect();
+            .copied()
+            .filter(|&it| terms.holds(it));
+        let richest = declared.max_by_key(|features| features.iter().count());
+        let mut sets = Vec::from_iter(terms.0.iter().take(4).map(|term| term.on).chain(richest));
         sets.dedup();
-        let cpus = sets.into_iter().map(|features| self.cpu_with(features));
-        cpus.filter(|cpu| holds(cpu.features())).collect()
-    }
-
-    fn cpu_with(&self, features: u128) -> Cpu {
-        let mut known = self
-            .cpus
-            .lock()
-            .unwrap_or_else(std::sync::PoisonError::into_inner);
-        *known
-            .entry(features)
-            .or_insert_with(|| self.feature_tables().cpu_with(features))
+        let cpus = sets.into_iter().map(|it| {
+            self.feature_tables()
+                .cpu_with(crate::model::features::to_bits(it))
+        });
+        cpus.filter(|cpu| terms.holds(crate::model::features::from_bits(cpu.features())))
+            .collect()
     }
 }

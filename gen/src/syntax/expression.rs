@@ -5,7 +5,7 @@ use std::iter::Peekable;
 use isagen_runtime::tables::program::Op;
 use pest::iterators::Pairs;
 
-use super::tree::{Expr, ExprKind, Name, Path, Position, Positions};
+use super::tree::{Expr, ExprKind, Name, Path, Position, Positions, Variable};
 use super::{Builder, Pair, Rule};
 use crate::syntax::source::Place;
 
@@ -122,7 +122,7 @@ impl Builder<'_> {
     pub fn exprs(&mut self, pair: Pair<'_>) -> Vec<Expr> {
         let exprs = pair
             .into_inner()
-            .filter(|it| matches!(it.as_rule(), Rule::expr | Rule::test));
+            .filter(|it| matches!(it.as_rule(), Rule::expr | Rule::test | Rule::let_block));
         exprs.map(|expr| self.expr(expr)).collect()
     }
 
@@ -158,9 +158,37 @@ impl Builder<'_> {
                     .hint("move parts of it into functions");
                 ExprKind::Number(0)
             }
+            Rule::let_block => return self.let_block(pair),
             _ => return self.operation(&mut pair.into_inner().peekable(), 0, place),
         };
         Expr { kind, place }
+    }
+
+    /// A `typed`.
+    pub fn variable(&mut self, pair: Pair<'_>) -> Option<Variable> {
+        let mut parts = pair.into_inner();
+        Some(Variable {
+            name: self.name(&parts.next()?),
+            ty: parts.nth(1).map(|ty| self.expr(ty)),
+        })
+    }
+
+    fn let_block(&mut self, pair: Pair<'_>) -> Expr {
+        let place = self.place(&pair);
+        let typed = pair
+            .clone()
+            .into_inner()
+            .filter(|it| it.as_rule() == Rule::typed);
+        let variables = Vec::from_iter(typed.filter_map(|it| self.variable(it)));
+        let mut values = self.exprs(pair);
+        let result = values.pop().unwrap_or(number_at(0, place));
+        variables
+            .into_iter()
+            .zip(values)
+            .rfold(result, |result, (variable, value)| Expr {
+                kind: ExprKind::Let(Box::new(variable), Box::new([value, result])),
+                place,
+            })
     }
 
     fn conditional(&mut self, pair: Pair<'_>) -> Expr {
@@ -210,6 +238,14 @@ impl Builder<'_> {
                 .rfind('(')
                 .unwrap_or(0);
             result.place = self.between(open, close.as_span().end());
+        }
+        if let Some(slice) = pairs.next_if(|it| it.as_rule() == Rule::slice) {
+            let (place, ends) = (result.place.to(self.place(&slice)), self.exprs(slice));
+            let parts = [result, ends[0].clone(), ends[ends.len() - 1].clone()];
+            result = Expr {
+                kind: ExprKind::Slice(Box::new(parts)),
+                place,
+            };
         }
         for sign in signs.iter().rev() {
             let place = self.place(sign).to(result.place);

@@ -119,10 +119,19 @@ impl Builder<'_> {
                 features: listed,
             }),
             Rule::function => {
+                let (mut parameters, mut result) = (Vec::new(), None);
+                for part in rest.next()?.into_inner() {
+                    match part.as_rule() {
+                        Rule::typed => parameters.extend(self.variable(part)),
+                        Rule::number => result = Some(self.expr(part)),
+                        _ => {}
+                    }
+                }
                 let body = self.expr(rest.next()?);
                 self.definitions.functions.push(Function {
                     name,
                     parameters,
+                    result,
                     body,
                 });
             }

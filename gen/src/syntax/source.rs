@@ -109,10 +109,15 @@ impl Location {
             return Ok(file.ok_or(io::ErrorKind::NotFound)?.1.to_owned());
         }
         let file = std::fs::File::open(self.on_disk().unwrap_or_default())?;
-        let text = io::read_to_string(io::Read::take(file, MAX_FILE + 1))?;
-        match text.len() as u64 > MAX_FILE {
+        let mut bytes = Vec::new();
+        io::Read::read_to_end(&mut io::Read::take(file, MAX_FILE + 1), &mut bytes)?;
+        match bytes.len() as u64 > MAX_FILE {
             true => Err(io::Error::other("it is larger than 64 MiB")),
-            false => Ok(text),
+            false => String::from_utf8(bytes).map_err(|error| {
+                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
+                io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8"))
+            }),
         }
     }
 }

@@ -116,7 +116,9 @@ pub struct Alternative {
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: Name,
-    pub parameters: Vec<Name>,
+    pub parameters: Vec<Variable>,
+    /// The number of bits after `->`.
+    pub result: Option<Expr>,
     pub body: Expr,
 }
 
@@ -266,6 +268,18 @@ pub enum ExprKind {
     Or(Box<[Expr; 2]>),
     Not(Box<Expr>),
     If(Box<[Expr; 3]>),
+    /// A value, and the lowest and highest of the bits to take.
+    Slice(Box<[Expr; 3]>),
+    /// A name, its value, and the expression that sees it.
+    Let(Box<Variable>, Box<[Expr; 2]>),
+}
+
+/// A parameter of a function, or the name after `let`.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Name,
+    /// What follows its colon: a number of bits, or a class.
+    pub ty: Option<Expr>,
 }
 
 #[derive(Clone, Debug)]

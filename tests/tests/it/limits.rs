@@ -81,7 +81,7 @@ fn expansions_that_double_are_refused() {
 fn huge_classes_and_too_many_features_are_refused() {
     assert_eq!(
         refusal("registers R: 8 = r0..r99999999999"),
-        "this is past the end of a class"
+        "this makes more than 16,384 entries, or a code past 65,535"
     );
     assert_eq!(
         refusal(&lines(129, |n| format!("feature f{n}"))),
@@ -113,5 +113,27 @@ fn a_deep_expression_in_assembly_is_an_error() {
     assert_eq!(
         error.to_string(),
         "column 67: this expression nests more than 64 deep"
+    );
+}
+
+#[test]
+fn bindings_that_double_each_other_are_too_large_and_no_cycle() {
+    let bindings = lines(60, |n| format!("b{} = b{n} + b{n}", n + 1));
+    assert_eq!(
+        refusal(&format!(
+            "inst I {{ syntax \"op\", b0 = 0, @0..7 = b60, {bindings} }}"
+        )),
+        "this expression is too large with its bindings written out"
+    );
+}
+
+#[test]
+fn a_file_that_is_not_utf8_is_refused_with_the_line() {
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("latin1.isa");
+    std::fs::write(&path, b"isa t { word = 8 }\n// caf\xe9\n").unwrap();
+    let failure = Description::load(&path, &Options::default()).unwrap_err();
+    assert!(
+        failure.to_string().contains("line 2 is not UTF-8"),
+        "{failure}"
     );
 }

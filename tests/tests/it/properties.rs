@@ -1,16 +1,21 @@
 //! Seeded properties that hold for every shipped description.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use isagen_gen::emit::Item;
+use fastrand::Rng;
 use isagen_gen::sample::Sampler;
 use isagen_gen::{Description, Options};
 use isagen_hexagon::Hexagon;
 use isagen_riscv::Riscv;
 use isagen_runtime::tables::form::{Coding, Role};
-use isagen_runtime::{Context, Inst, Isa, NoSymbols, Style, Target};
+use isagen_runtime::tables::program::Op;
+use isagen_runtime::{Context, Inst, Isa, ModifierId, NoSymbols, Style, Symbols, Target, Value};
 use isagen_sass::Sass;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 /// Each target's tables built at start-up, and the derive's.
 pub static TARGETS: LazyLock<[(Description, &dyn Target); 3]> = LazyLock::new(|| {
@@ -27,6 +32,37 @@ pub static TARGETS: LazyLock<[(Description, &dyn Target); 3]> = LazyLock::new(||
     ]
 });
 
+/// A runner that tries the same `cases` inputs each time, and shrinks one that fails.
+pub fn seeded(cases: u32) -> TestRunner {
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })
+}
+
+/// Takes every name for one symbol whose value is unknown.
+pub struct AnySymbol;
+
+impl Symbols for AnySymbol {
+    fn symbol(&mut self, _: &[u8]) -> Option<Value> {
+        self.here()
+    }
+
+    fn binary(&mut self, _: Op, _: Value, _: Value) -> Option<Value> {
+        self.here()
+    }
+
+    fn modify(&mut self, _: ModifierId, _: Value) -> Option<Value> {
+        self.here()
+    }
+
+    fn here(&mut self) -> Option<Value> {
+        Some(Value::Symbol(0))
+    }
+}
+
 fn text(isa: &Isa, inst: &Inst, style: Style) -> String {
     let mut text = Vec::new();
     isa.print(inst, 0, style, &mut text);
@@ -34,7 +70,7 @@ fn text(isa: &Isa, inst: &Inst, style: Style) -> String {
 }
 
 /// Calls `check` with random instances of every form that needs no other instruction beside it.
-fn for_lone_instances(mut check: impl FnMut(&Isa, &Inst)) {
+fn for_lone_instances(mut check: impl FnMut(&Isa<'static>, &Inst)) {
     for (description, derived) in &*TARGETS {
         let (mut sampler, forms) = (Sampler::new(description, 7), derived.form_tables());
         for (id, form) in description.model.forms() {
@@ -70,19 +106,21 @@ fn random_operands_survive_printing_and_matching() {
         let matched = isa
             .parse(&line)
             .unwrap_or_else(|error| panic!("{line}: {error}"));
-        let rank = |inst: &Inst| isa.target().match_tables().rows[inst.form.index()].rank;
         let name = isa.info().form_name(inst.form);
         if matched.form == inst.form {
             assert_eq!(*matched, *inst, "{name}: {line}");
-        } else if rank(&matched) >= rank(inst) {
-            // Spelling a number out wins over an operand, and then has to say the same.
-            assert_eq!(
-                matched.to_string(),
-                line,
-                "{name} came back as {}",
-                matched.name()
-            );
+            return;
         }
+        // Another form has the line: one that wins over this one, or that spells a number out.
+        let own = TARGETS
+            .iter()
+            .find(|it| it.0.model.settings.name == isa.features().name);
+        let winners = &own.unwrap().0.lines.winners[inst.form.index()];
+        assert!(
+            winners.contains(&matched.form) || matched.to_string() == line,
+            "{name} came back as {}: {line}",
+            matched.name()
+        );
     });
 }
 
@@ -107,16 +145,13 @@ fn random_operands_survive_encoding_and_decoding() {
 }
 
 #[test]
-fn layouts_and_guises_agree_with_reading_and_rewriting_each_operand() {
+fn layouts_and_alias_patterns_agree_with_reading_and_rewriting_each_operand() {
     let cpus: [(&dyn Target, _); 3] = [(&Riscv, "rv64gc"), (&Riscv, "rv32imc"), (&Hexagon, "")];
     for (target, cpu) in cpus {
-        let (isa, mut sampler) = (
-            Isa::new(target, cpu).unwrap(),
-            Sampler::new(&TARGETS[1].0, 5),
-        );
+        let (isa, mut random) = (Isa::new(target, cpu).unwrap(), Rng::with_seed(5));
         // Aliases stand for words with many zeros.
         let sparse = (0..60_000).map(|_| {
-            let [low, high, holes] = [(); 3].map(|()| sampler.bits());
+            let [low, high, holes] = [(); 3].map(|()| random.u64(..));
             (low & (high | 0xc07f) & (holes | 0xf0ff) | 3) as u32
         });
         let mut compared = 0;
@@ -151,11 +186,8 @@ fn layouts_and_guises_agree_with_reading_and_rewriting_each_operand() {
 #[test]
 fn random_bytes_decode_alike_from_static_and_loaded_tables() {
     for (description, derived) in &*TARGETS {
-        let mut sampler = Sampler::new(description, 11);
-        let bytes: Vec<_> = (0..40_000)
-            .flat_map(|_| sampler.bits().to_le_bytes())
-            .skip(1)
-            .collect();
+        let mut bytes = vec![0; 319_999];
+        Rng::with_seed(11).fill(&mut bytes);
         for cpu in description.model.features.cpus.keys().step_by(2) {
             let listing = |target: &dyn Target| {
                 let isa = Isa::new(target, cpu).unwrap();
@@ -197,109 +229,68 @@ fn damaged_lines_match_or_get_an_error_within_the_line() {
         "%lo(",
         "1f",
     ];
-    let (mut sampler, mut refused) = (Sampler::new(&TARGETS[0].0, 13), 0);
-    for_lone_instances(|isa, inst| {
-        if !sampler.bits().is_multiple_of(8) {
-            return;
-        }
-        let mut line = text(isa, inst, Style::Source).into_bytes();
-        let mut below = |count: usize| sampler.bits() as usize % count;
-        let start = below(line.len() + 1);
-        let end = line.len().min(start + below(4));
-        line.splice(start..end, PIECES[below(PIECES.len())].bytes());
+    let mut lines = Vec::new();
+    for_lone_instances(|isa, inst| lines.push((*isa, text(isa, inst, Style::Source))));
+    let (damage, refused) = (
+        (
+            0..lines.len(),
+            any::<Index>(),
+            0..4usize,
+            select(&PIECES[..]),
+        ),
+        Cell::new(0),
+    );
+    let result = seeded(12_000).run(&damage, |(index, start, len, piece)| {
+        let (isa, mut line) = (lines[index].0, lines[index].1.clone().into_bytes());
+        let start = start.index(line.len() + 1);
+        line.splice(start..line.len().min(start + len), piece.bytes());
         let (space, mut matched) = (Default::default(), Inst::default());
         if isa.match_into(space, &line, &mut NoSymbols, &mut matched) {
-            _ = isa.encode_alone(&matched, 0);
+            // Whatever matched prints as a line that matches again.
+            let again = text(&isa, &matched, Style::Source);
+            prop_assert!(
+                isa.parse(&again).is_ok(),
+                "{}: {again}",
+                line.escape_ascii()
+            );
+            if let Ok(word) = isa.encode(&matched, &Context::at(0)) {
+                prop_assert!(isa.decode_word(&word, &Context::at(0)).is_some(), "{again}");
+            }
         } else {
             let mismatch = isa.mismatch(space, &line, &mut NoSymbols);
-            assert!(mismatch.offset + mismatch.len <= line.len(), "{mismatch}");
-            assert!(!mismatch.cause.to_string().is_empty());
-            refused += 1;
+            prop_assert!(mismatch.offset + mismatch.len <= line.len(), "{mismatch}");
+            prop_assert!(!mismatch.cause.to_string().is_empty());
+            refused.set(refused.get() + 1);
         }
+        Ok(())
     });
-    assert!(refused > 1000);
-}
-
-/// The definitions of all files of `description`, each with its lines, and without includes.
-fn definitions(description: &Description) -> Vec<Vec<&str>> {
-    let own = description
-        .sources
-        .files
-        .iter()
-        .filter(|file| file.location.shipped.is_none());
-    let (mut definitions, mut documented) = (Vec::<Vec<_>>::new(), false);
-    for line in own
-        .flat_map(|file| file.text.lines())
-        .filter(|line| !line.starts_with("include \""))
-    {
-        let starts = line.starts_with(char::is_alphabetic) || line.starts_with("///");
-        if starts && !documented || definitions.is_empty() {
-            definitions.push(Vec::new());
-        }
-        documented = line.starts_with("///");
-        definitions.last_mut().unwrap().push(line);
-    }
-    definitions
-}
-
-#[test]
-fn shuffling_definitions_and_rows_changes_no_table() {
-    let item = Item {
-        name: "Target",
-        visibility: "",
-    };
-    for (description, _) in &*TARGETS {
-        let (mut sampler, mut definitions) =
-            (Sampler::new(description, 17), definitions(description));
-        definitions.sort_by_cached_key(|_| sampler.bits());
-        let is_row = |line: &str| line.trim_start().starts_with("inst ") && line.ends_with('}');
-        for lines in &mut definitions {
-            for rows in lines
-                .chunk_by_mut(|a, b| is_row(a) == is_row(b))
-                .filter(|rows| is_row(rows[0]))
-            {
-                // The first may have a doc comment.
-                rows[1..].sort_by_cached_key(|_| sampler.bits());
-            }
-        }
-        let shuffled = Description::parse(
-            "all.isa",
-            &definitions.concat().join("\n"),
-            &Options::default(),
-        );
-        let [before, after] = [description, &shuffled.unwrap()].map(|it| it.to_rust(item));
-        let differing = before.lines().zip(after.lines()).find(|(a, b)| a != b);
-        let start = |line: &str| line.chars().take(200).collect::<String>();
-        assert_eq!(
-            differing.map(|(a, b)| (start(a), start(b))),
-            None,
-            "{description:?}"
-        );
-        assert_eq!(before.len(), after.len());
-    }
+    result.unwrap();
+    assert!(refused.get() > 1000);
 }
 
 #[test]
 fn damaged_descriptions_load_or_get_located_errors() {
-    let text = include_str!("../../descriptions/engines.isa");
-    let words: Vec<_> = text
-        .split_inclusive([' ', '{', '}', '(', ')', '"', ',', '\n'])
-        .collect();
-    let (mut sampler, mut refused) = (Sampler::new(&TARGETS[1].0, 19), 0);
-    for _ in 0..1500 {
+    let words = Vec::from_iter(
+        crate::engines::TEXT.split_inclusive([' ', '{', '}', '(', ')', '"', ',', '\n']),
+    );
+    let pieces =
+        prop_oneof![3 => select(&["", "0 ", "99999999999 "][..]), 1 => select(words.clone())];
+    let refused = Cell::new(0);
+    let result = seeded(1500).run(&(0..words.len(), pieces), |(index, piece)| {
         let mut damaged = words.clone();
-        let [to, from] = [(); 2].map(|()| sampler.bits() as usize % words.len());
-        damaged[to] = ["", words[from], "0 ", "99999999999 "][sampler.bits() as usize % 4];
+        damaged[index] = piece;
         match Description::parse("damaged.isa", &damaged.concat(), &Options::default()) {
-            Ok(description) => assert!(description.to_rust_file().contains("pub enum Opcode")),
+            Ok(description) => prop_assert!(description.to_rust_file().contains("pub enum Opcode")),
             Err(failure) => {
-                assert!(
+                prop_assert!(
                     failure.to_string().contains("--> damaged.isa:"),
                     "{failure}"
                 );
-                refused += 1;
+                refused.set(refused.get() + 1);
             }
         }
-    }
-    assert!(refused > 300);
+        Ok(())
+    });
+    result.unwrap();
+    assert!(refused.get() > 300);
 }

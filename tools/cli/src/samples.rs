@@ -49,11 +49,12 @@ impl<'d> Samples<'d> {
         let hosts = features.conditions.iter().enumerate().map(|(id, terms)| {
             let changed = terms.0.iter().take(TRIES).filter_map(|term| {
                 let names = features.features.keys().enumerate();
-                let changes = names.filter_map(|(bit, name)| match term.off >> bit & 1 {
-                    1 => Some(format!("-{name}")),
-                    _ => (features.strongest(term.on).any(|on| on == bit))
-                        .then(|| format!("+{name}")),
-                });
+                let changes =
+                    names.filter_map(|(bit, name)| match u8::from(term.off.contains(bit)) {
+                        1 => Some(format!("-{name}")),
+                        _ => (features.strongest(term.on).any(|on| on == bit))
+                            .then(|| format!("+{name}")),
+                    });
                 let changes = changes.collect::<Vec<_>>().join(",");
                 let isa = chosen.with_features(&changes).ok()?;
                 Some(host(isa, format!("--features {changes}")))
@@ -169,7 +170,10 @@ impl<'s> Sample<'s> {
 
     fn decoded(&self, class: &Class, number: i64) -> Option<i64> {
         match class.mapping {
-            Some((decode, _)) => self.isa.forms().compute(self.isa.cpu(), decode, number),
+            Some((decode, _)) => self
+                .isa
+                .forms()
+                .compute(self.isa.cpu(), decode.program(), number),
             None => Some(number),
         }
     }

@@ -147,7 +147,9 @@ fn main() -> Result<()> {
         }
         let isa = Isa::on(
             &description,
-            description.feature_tables().cpu_with(profile.features),
+            description
+                .feature_tables()
+                .cpu_with(isagen_gen::model::features::to_bits(profile.features)),
         );
         let (mut selector, mut code) = (isa.selector()?, Code::default());
         let seconds = measure::seconds(15, || {

@@ -8,6 +8,7 @@ mod expand;
 
 use indexmap::IndexSet;
 
+use crate::model::features::FeatureSet;
 use crate::model::select::body::Body;
 use crate::model::select::{Pattern, Plan, Production, Rules, Tree};
 use crate::syntax::diagnostic::Report;
@@ -22,7 +23,7 @@ pub struct Profile {
     /// Its words.
     pub name: String,
     /// Its features.
-    pub features: u128,
+    pub features: FeatureSet,
     /// Whether trees may hold each operator.
     pub present: Vec<bool>,
     /// Its productions, in order of preference.

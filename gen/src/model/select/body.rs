@@ -27,7 +27,7 @@ pub(crate) enum Step {
 }
 
 /// A value in a body.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operand {
     Slot(usize),
     Number(i64),

@@ -67,6 +67,11 @@ impl Constants {
         }
     }
 
+    /// Its ranges, and the low bits that are zero in every member.
+    pub fn parts(&self) -> (&[(i64, i64)], u32) {
+        (&self.ranges, self.zeros)
+    }
+
     /// Whether `value` is a member.
     pub fn contains(&self, value: i64) -> bool {
         value.trailing_zeros() >= self.zeros && self.range_of(value).is_some()

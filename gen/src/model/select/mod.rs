@@ -6,8 +6,8 @@ pub(crate) mod grammar;
 
 use std::fmt;
 
-use isagen_runtime::tables::program::Node;
-
+use super::expression::Expressions;
+use crate::model::features::FeatureSet;
 use crate::syntax::source::Place;
 use crate::syntax::tree::Name;
 use body::Body;
@@ -25,7 +25,8 @@ pub struct Rules {
     pub rules: Vec<Rule>,
     pub(crate) plans: Vec<Plan>,
     pub(crate) names: Vec<String>,
-    pub(crate) nodes: Vec<Node>,
+    /// The expressions that bodies compute.
+    pub(crate) expressions: Expressions,
 }
 
 /// A `select`.
@@ -44,7 +45,7 @@ pub struct Rule {
 /// A profile, and the rules that it enables.
 pub(crate) struct Plan {
     pub name: Name,
-    pub features: u128,
+    pub features: FeatureSet,
     /// Whether trees may hold each operator.
     pub present: Vec<bool>,
     pub instances: Vec<Instance>,

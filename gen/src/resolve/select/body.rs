@@ -7,7 +7,9 @@ use isagen_runtime::{ClassId, Condition};
 
 use super::Pools;
 use super::declare::Declarations;
-use super::value::{Numbers, Sort, Value, parts};
+use super::ranges::{Numbers, Ranges};
+use super::value::{Sort, Value, parts};
+use crate::model::features::FeatureSet;
 use crate::model::select::body::{Body, Operand};
 use crate::model::select::grammar::{Holder, Pattern};
 use crate::resolve::Lowering;
@@ -22,7 +24,7 @@ pub(super) struct Builder<'a, 'l> {
     pub declarations: &'a Declarations,
     pub pools: &'a mut Pools,
     /// The profile's features.
-    pub features: u128,
+    pub features: FeatureSet,
     pub names: Vec<(&'a Name, Value)>,
     pub body: Body,
 }
@@ -48,14 +50,10 @@ impl<'a> Builder<'a, '_> {
         for (&name, (leaf, _)) in names.iter().zip(pattern.leaves()) {
             let value = match leaf {
                 &Pattern::Nonterminal { nonterminal, .. } => self.take(nonterminal),
-                Pattern::Constant { set, .. } => Sort::Number(
-                    self.body.take(1)[0],
-                    Numbers {
-                        set: set.clone(),
-                        complete: true,
-                    },
-                )
-                .into(),
+                Pattern::Constant { set, .. } => {
+                    let slot = self.body.take(1)[0];
+                    Sort::Number(slot, Numbers::any_of(slot, set.clone())).into()
+                }
                 Pattern::Operator { .. } => continue,
             };
             self.names.push((name, value));
@@ -92,6 +90,14 @@ impl<'a> Builder<'a, '_> {
         Some(self.body)
     }
 
+    pub fn ranges(&self) -> Ranges<'_> {
+        Ranges {
+            model: self.lowering.model,
+            features: self.features,
+            pools: self.pools,
+        }
+    }
+
     pub fn satisfies(&self, condition: Condition) -> bool {
         super::profile::satisfies(self.lowering.model, self.features, condition)
     }
@@ -120,7 +126,7 @@ impl<'a> Builder<'a, '_> {
         let operands = values
             .iter()
             .zip(fields)
-            .map(|(value, (_, holder))| value.fit(self.lowering.model, self.features, *holder));
+            .map(|(value, (_, holder))| value.fit(self.ranges(), *holder));
         operands
             .collect::<Result<_, _>>()
             .map_or_else(|message| self.lowering.refuse(place, message, hint), Some)

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 use isagen_runtime::select::Registers;
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::program::{Inputs, evaluate};
 use isagen_runtime::tables::select::MAX_ARGUMENTS;
 
+use crate::model::expression::Inputs;
 use crate::model::select::constants::{Constants, MAX_LISTED};
 use crate::model::select::grammar::{
     Grammar, Holder, MAX_OPERANDS, Nonterminal, Operator, OperatorKind, Type,
@@ -442,10 +442,9 @@ fn members(lowering: &mut Lowering<'_>, set: &rules::Constants) -> Option<Vec<i6
         return None;
     }
     let program = lowering.program(&set.formula, &[&set.variable.text])?;
-    let programs = &lowering.model.programs;
+    let expressions = &lowering.model.expressions;
     let member = |value| {
-        evaluate(
-            &programs.nodes,
+        expressions.evaluate(
             program,
             Inputs {
                 operands: &[value],
@@ -456,7 +455,7 @@ fn members(lowering: &mut Lowering<'_>, set: &rules::Constants) -> Option<Vec<i6
     let members = (low..=high)
         .map(|value| member(value).ok())
         .collect::<Option<_>>();
-    if members.is_none() || programs.reads(program).features {
+    if members.is_none() || expressions.reads(program).features {
         let hint = "it may not test features, divide by zero or recurse without end";
         lowering
             .report

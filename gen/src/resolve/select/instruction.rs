@@ -2,15 +2,17 @@
 
 use isagen_runtime::select::Registers;
 use isagen_runtime::tables::form::{Access, ClassKind};
-use isagen_runtime::tables::program::{Inputs, evaluate, may_hold};
 use isagen_runtime::tables::select::{Action, Argument, Source};
 use isagen_runtime::{FormId, MAX_OPERANDS};
 
 use super::body::{Builder, Wanted};
+use super::ranges::{Fault, Numbers, Ranges};
 use super::value::{Sort, Value};
+use crate::model::Form;
+use crate::model::expression::Halt;
+use crate::model::expression::Inputs;
 use crate::model::select::body::Operand;
 use crate::model::select::grammar::Holder;
-use crate::model::{Form, Model};
 use crate::syntax::rules::Call;
 use crate::syntax::source::Place;
 use crate::syntax::tree::Name;
@@ -75,14 +77,7 @@ impl Builder<'_, '_> {
         let model = &*self.lowering.model;
         let (mut taking, mut nearest) = (Vec::new(), None::<Refusal>);
         for &form in &forms {
-            match arguments(
-                model,
-                self.features,
-                model.form(form),
-                &given,
-                count,
-                call.place,
-            ) {
+            match arguments(self.ranges(), model.form(form), &given, count, call.place) {
                 Ok(arguments) => taking.push((form, arguments)),
                 Err(refusal)
                     if nearest
@@ -145,31 +140,30 @@ fn positional(form: &Form) -> impl Iterator<Item = usize> {
         .filter(|&index| form.operands[index].access != Access::Out)
 }
 
-/// The arguments of `form` for a call that wants `count` outputs.
-fn arguments(
-    model: &Model,
-    features: u128,
-    form: &Form,
-    given: &[Given<'_>],
-    count: usize,
-    call: Place,
-) -> Result<Vec<Argument>, Refusal> {
-    let names = |indices: &mut dyn Iterator<Item = usize>| -> String {
-        indices
-            .map(|index| form.operands[index].name.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let refuse = |progress, place, message: String| {
-        let hint = format!("it is `{}({})`", form.name, names(&mut positional(form)));
-        Refusal {
+impl Refusal {
+    /// A refusal whose hint shows how `form` is called.
+    fn new(form: &Form, progress: usize, place: Place, message: String) -> Self {
+        let hint = format!("it is `{}({})`", form.name, names(form, positional(form)));
+        Self {
             progress,
             place,
             message,
             hint,
         }
-    };
-    let mut values: Vec<Option<&Given<'_>>> = vec![None; form.operands.len()];
+    }
+}
+
+fn names(form: &Form, operands: impl Iterator<Item = usize>) -> String {
+    Vec::from_iter(operands.map(|index| form.operands[index].name.as_str())).join(", ")
+}
+
+/// What the call gives for each operand of `form`.
+fn assign<'g>(
+    form: &Form,
+    given: &'g [Given<'g>],
+    call: Place,
+) -> Result<Vec<Option<&'g Given<'g>>>, Refusal> {
+    let mut values = vec![None; form.operands.len()];
     for argument in given {
         let Some(label) = argument.0 else { continue };
         let index = form
@@ -177,40 +171,43 @@ fn arguments(
             .iter()
             .position(|it| it.name == label.text && !it.fixed);
         if index.is_none_or(|index| values[index].replace(argument).is_some()) {
-            let settable = &mut (0..values.len()).filter(|&index| !form.operands[index].fixed);
+            let settable = (0..values.len()).filter(|&index| !form.operands[index].fixed);
             let message = format!(
                 "`{}` has no operand `{}` left to set",
                 form.name, label.text
             );
             return Err(Refusal {
-                hint: format!("it has {}", names(settable)),
-                ..refuse(0, label.place, message)
+                hint: format!("it has {}", names(form, settable)),
+                ..Refusal::new(form, 0, label.place, message)
             });
         }
     }
-    let open: Vec<usize> = positional(form)
-        .filter(|&index| values[index].is_none())
-        .collect();
-    let unnamed: Vec<_> = given
-        .iter()
-        .filter(|argument| argument.0.is_none())
-        .collect();
+    let open = Vec::from_iter(positional(form).filter(|&index| values[index].is_none()));
+    let unnamed = Vec::from_iter(given.iter().filter(|argument| argument.0.is_none()));
     if open.len() != unnamed.len() {
-        return Err(refuse(
-            1,
-            call,
-            format!(
-                "`{}` takes {} arguments, not {}",
-                form.name,
-                open.len(),
-                unnamed.len()
-            ),
-        ));
+        let message = format!(
+            "`{}` takes {} arguments, not {}",
+            form.name,
+            open.len(),
+            unnamed.len()
+        );
+        return Err(Refusal::new(form, 1, call, message));
     }
     open.into_iter()
         .zip(unnamed)
         .for_each(|(index, argument)| values[index] = Some(argument));
+    Ok(values)
+}
 
+/// The arguments of `form` for a call that wants `count` outputs.
+fn arguments(
+    ranges: Ranges<'_>,
+    form: &Form,
+    given: &[Given<'_>],
+    count: usize,
+    call: Place,
+) -> Result<Vec<Argument>, Refusal> {
+    let (model, values) = (ranges.model, assign(form, given, call)?);
     // The operands that are known now, for spans and `where`.
     let (mut numbers, mut symbolic) = ([0; MAX_OPERANDS], 0);
     for (index, (operand, value)) in form.operands.iter().zip(&values).enumerate() {
@@ -224,15 +221,14 @@ fn arguments(
         }
     }
     let inputs = Inputs {
-        features,
+        features: crate::model::features::to_bits(ranges.features),
         operands: &numbers,
         symbolic,
     };
-
     let (mut arguments, mut outputs) = (Vec::new(), 0);
-    for (index, (operand, value)) in form.operands.iter().zip(values).enumerate() {
-        let refuse = |place, message| refuse(2 + index, place, message);
-        let Ok(span @ 0..=255) = evaluate(&model.programs.nodes, operand.span, inputs) else {
+    for (index, (operand, value)) in form.operands.iter().zip(&values).enumerate() {
+        let refuse = |place, message| Refusal::new(form, 2 + index, place, message);
+        let Ok(span @ 0..=255) = model.expressions.evaluate(operand.span, inputs) else {
             return Err(refuse(
                 call,
                 format!(
@@ -256,7 +252,7 @@ fn arguments(
         arguments.push(match (value, operand.default) {
             (Some((_, value, place)), _) => {
                 let source = value
-                    .fit(model, features, holder)
+                    .fit(ranges, holder)
                     .map_err(|message| refuse(*place, message))?;
                 match operand.access {
                     Access::InOut if is_register => source.tied(class),
@@ -297,19 +293,57 @@ fn arguments(
             Source::Fresh | Source::TiedSlot | Source::TiedNumber
         ));
     }
-    let progress = 2 + form.operands.len();
-    if outputs < count {
-        return Err(refuse(
-            progress,
-            call,
-            format!("`{}` gives {outputs} results, not {count}", form.name),
-        ));
-    } else if !may_hold(&model.programs.nodes, form.constraint, inputs) {
-        return Err(refuse(
-            progress,
-            call,
-            format!("these arguments break a `where` of `{}`", form.name),
-        ));
+    let fault = match outputs < count {
+        true => Some(format!(
+            "`{}` gives {outputs} results, not {count}",
+            form.name
+        )),
+        false => broken_condition(ranges, form, &values, inputs),
+    };
+    fault.map_or(Ok(arguments), |it| {
+        Err(Refusal::new(form, 2 + form.operands.len(), call, it))
+    })
+}
+
+/// Why some constants in `values` break a `where` of `form`, if any do. `known` has the operands
+/// whose values are the same each time.
+fn broken_condition(
+    ranges: Ranges<'_>,
+    form: &Form,
+    values: &[Option<&Given<'_>>],
+    known: Inputs<'_>,
+) -> Option<String> {
+    let (name, expressions) = (&form.name, &ranges.model.expressions);
+    if let Ok(0) | Err(Halt::Fault) = expressions.evaluate(form.constraint, known) {
+        return Some(format!("these arguments break a `where` of `{name}`"));
     }
-    Ok(arguments)
+    form.constraints.iter().find_map(|&(_, condition)| {
+        let (reads, mut varies) = (expressions.reads(condition).operands, false);
+        let operands = Vec::from_iter(values.iter().enumerate().map(|(index, value)| {
+            let numbers = match value.map(|it| &it.1.sort) {
+                _ if reads >> index & 1 == 0 => return None,
+                _ if known.symbolic >> index & 1 == 0 => {
+                    return Some(Numbers::only(known.operands[index]));
+                }
+                Some(Sort::Number(_, numbers)) => numbers.clone(),
+                Some(&Sort::Field(operand, class)) => ranges.member(operand, class),
+                _ => return None,
+            };
+            varies = true;
+            Some(numbers)
+        }));
+        Some(
+            match varies
+                .then(|| ranges.find(Fault::Breaks(condition, operands)))?
+                .transpose()?
+            {
+                Ok(number) => {
+                    format!("an argument can be {number}, which breaks a `where` of `{name}`")
+                }
+                Err(_) => {
+                    format!("cannot decide whether these arguments keep a `where` of `{name}`")
+                }
+            },
+        )
+    })
 }

@@ -6,24 +6,31 @@ mod instruction;
 mod number;
 mod pattern;
 mod profile;
+mod ranges;
 mod resolve;
 mod rules;
 mod term;
 mod value;
 
+use std::cell::RefCell;
+
 use indexmap::IndexSet;
-use isagen_runtime::tables::program::Program;
 use rustc_hash::FxHashMap;
 
-use crate::model::programs::Programs;
-use value::Numbers;
+use crate::model::expression::ExprId;
+use crate::model::expression::Expressions;
+use crate::model::features::FeatureSet;
+use crate::model::select::Constants;
+use ranges::{Fault, Verdict};
 
 /// What the bodies of all rules share.
 #[derive(Default)]
 struct Pools {
     /// The names of symbols and library functions.
     names: IndexSet<String>,
-    programs: Programs,
-    /// What each expression gives, for some features and inputs.
-    results: FxHashMap<(Program, u128, Vec<Numbers>), Numbers>,
+    expressions: Expressions,
+    /// What each expression gives for some sets of arguments, if that can be listed.
+    results: RefCell<FxHashMap<(ExprId, Vec<Constants>), Option<Constants>>>,
+    /// The solver's answers.
+    verdicts: RefCell<FxHashMap<(Fault, FeatureSet), Verdict>>,
 }

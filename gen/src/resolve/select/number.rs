@@ -3,19 +3,15 @@
 use std::cell::RefCell;
 
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::program::{Inputs, Program, evaluate};
 use isagen_runtime::tables::select::{Action, MAX_ARGUMENTS};
 use isagen_runtime::{ClassId, Register};
 
 use super::body::Builder;
-use super::value::{Numbers, Sort, Value, members, takes_symbols};
-use crate::model::select::constants::Constants;
+use super::ranges::Fault;
+use super::value::{Sort, Value, takes_symbols};
 use crate::resolve::expression::{Local, Scope, Site};
 use crate::syntax::rules::{self, Call};
 use crate::syntax::tree::{Expr, ExprKind, Name, Path};
-
-/// The most combinations of its names' values that an expression is tried on.
-const MAX_TRIED: usize = 8192;
 
 /// The names of a body. Each that an expression uses becomes its next operand.
 struct Locals<'a> {
@@ -60,7 +56,7 @@ impl Builder<'_, '_> {
 
     fn as_expression(&mut self, call: &Call) -> Option<Expr> {
         let (model, first) = (&self.lowering.model, &call.target.names[0]);
-        if !crate::resolve::expression::is_function(model, &first.text) {
+        if !crate::resolve::calls::is_function(model, &first.text) {
             let operators = self
                 .declarations
                 .grammar
@@ -141,7 +137,7 @@ impl Builder<'_, '_> {
             .lowering
             .compile(expr, Site::new(&locals, 0).of(class))?;
         let (used, model) = (locals.used.into_inner(), &self.lowering.model);
-        if let Some(number) = model.programs.constant(typed.program) {
+        if let Some(number) = model.expressions.constant(typed.id) {
             let is_register = typed
                 .class
                 .is_some_and(|class| model.class(class).kind == ClassKind::Registers);
@@ -164,18 +160,7 @@ impl Builder<'_, '_> {
             let (operand, numbers) = match value.sort {
                 Sort::Number(operand, numbers) => (operand, numbers),
                 Sort::Field(operand, class) if !takes_symbols(model, class) => {
-                    let (set, (min, max)) = (
-                        members(model, self.features, class),
-                        model.class(class).range(),
-                    );
-                    let complete = set.is_some();
-                    (
-                        operand,
-                        Numbers {
-                            set: set.unwrap_or_else(|| Constants::listed([min, max])),
-                            complete,
-                        },
-                    )
+                    (operand, self.ranges().member(operand, class))
                 }
                 _ => {
                     let message = format!("expected a constant, found {}", value.describe(model));
@@ -188,15 +173,26 @@ impl Builder<'_, '_> {
         }
         let program = self
             .pools
-            .programs
-            .import(&self.lowering.model.programs, typed.program);
-        let Some(numbers) = self.results(program, inputs) else {
-            return self.lowering.refuse(
-                expr.place,
-                "this has no value for some constants",
-                "it divides by zero or does not end",
-            );
-        };
+            .expressions
+            .import(&self.lowering.model.expressions, typed.id);
+        let numbers = self.ranges().computed(program, inputs);
+        if let Some(fault) = self
+            .ranges()
+            .find(Fault::NoValue(numbers.clone()))
+            .transpose()
+        {
+            let (message, hint) = match fault {
+                Ok(_) => (
+                    "this has no value for some constants",
+                    "it divides by zero or does not end",
+                ),
+                Err(_) => (
+                    "cannot decide whether this has a value for all constants",
+                    "narrow their ranges, or use fewer calls",
+                ),
+            };
+            return self.lowering.refuse(expr.place, message, hint);
+        }
         Some(
             Sort::Number(
                 self.body.run(Action::Compute, program.0, arguments)[0],
@@ -204,56 +200,5 @@ impl Builder<'_, '_> {
             )
             .into(),
         )
-    }
-
-    /// What `program` gives for all `inputs`, or for their edges if those are too many.
-    fn results(&mut self, program: Program, inputs: Vec<Numbers>) -> Option<Numbers> {
-        let key = (program, self.features, inputs);
-        if let Some(known) = self.pools.results.get(&key) {
-            return Some(known.clone());
-        }
-        let count = key.2.iter().fold(1u128, |count, input| {
-            count.saturating_mul(input.set.count())
-        });
-        let is_small = count <= MAX_TRIED as u128;
-        let lists: Vec<Vec<i64>> = key
-            .2
-            .iter()
-            .map(|it| {
-                if is_small {
-                    it.set.iter().collect()
-                } else {
-                    it.set.edges()
-                }
-            })
-            .collect();
-        let count = lists
-            .iter()
-            .fold(1usize, |count, list| count.saturating_mul(list.len()));
-        let mut operands = vec![0; lists.len()];
-        let result = |mut combination: usize| {
-            for (operand, list) in operands.iter_mut().zip(&lists) {
-                (*operand, combination) =
-                    (list[combination % list.len()], combination / list.len());
-            }
-            let inputs = Inputs {
-                features: self.features,
-                operands: &operands,
-                symbolic: 0,
-            };
-            evaluate(&self.pools.programs.nodes, program, inputs).ok()
-        };
-        let set = Constants::listed(
-            (0..count.min(MAX_TRIED))
-                .map(result)
-                .collect::<Option<Vec<_>>>()?,
-        );
-        let is_fixed = !self.pools.programs.reads(program).features;
-        let numbers = Numbers {
-            set,
-            complete: is_small && is_fixed && key.2.iter().all(|input| input.complete),
-        };
-        self.pools.results.insert(key, numbers.clone());
-        Some(numbers)
     }
 }

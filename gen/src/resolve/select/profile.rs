@@ -4,7 +4,7 @@ use isagen_runtime::Condition;
 
 use super::declare::Declarations;
 use crate::model::Model;
-use crate::model::features::Terms;
+use crate::model::features::FeatureSet;
 use crate::model::select::Plan;
 use crate::model::select::grammar::OperatorKind;
 use crate::resolve::Lowering;
@@ -58,7 +58,7 @@ pub(super) fn plans(
             },
         ));
     }
-    plans.sort_by_key(|plan| plan.features.count_zeros());
+    plans.sort_by_key(|plan| std::cmp::Reverse(plan.features.iter().count()));
     plans
 }
 
@@ -68,7 +68,7 @@ fn plan(
     profile: &rules::Profile,
 ) -> Option<Plan> {
     let (known, grammar) = (&lowering.model.features, &declarations.grammar);
-    let mut features = 0;
+    let mut features = FeatureSet::default();
     for Name { text, place } in &profile.features {
         let Some(named) = known
             .cpus
@@ -81,12 +81,12 @@ fn plan(
                 .unknown(*place, "CPU or feature", text, names.map(String::as_str));
             return None;
         };
-        features |= named;
+        features |= *named;
     }
     while let Some(feature) = known
         .features
         .values()
-        .find(|it| it.implies & !features != 0 && holds(&it.when, features))
+        .find(|it| !it.implies.is_subset(&features) && it.when.holds(features))
     {
         features |= feature.implies;
     }
@@ -128,13 +128,6 @@ fn plan(
     })
 }
 
-fn holds(terms: &Terms, features: u128) -> bool {
-    terms
-        .0
-        .iter()
-        .any(|term| term.on & !features == 0 && term.off & features == 0)
-}
-
-pub(super) fn satisfies(model: &Model, features: u128, condition: Condition) -> bool {
-    holds(&model.features.conditions[condition.index()], features)
+pub(super) fn satisfies(model: &Model, features: FeatureSet, condition: Condition) -> bool {
+    model.features.conditions[condition.index()].holds(features)
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::declare::Declarations;
 use super::pattern::{Shape, ShapeKind, type_list};
-use super::value::members;
+use super::ranges::members;
 use crate::model::select::constants::Constants;
 use crate::model::select::grammar::{Holder, OperatorKind};
 use crate::resolve::Lowering;
@@ -188,8 +188,8 @@ impl<'a> Resolver<'_, '_, 'a> {
         };
         let (model, definition) = (&self.lowering.model, self.lowering.model.class(class));
         let is_plain =
-            !definition.is_named() && !model.programs.reads(definition.constraint).features;
-        let set = members(model, 0, class).filter(|_| is_plain);
+            !definition.is_named() && !model.expressions.reads(definition.constraint).features;
+        let set = members(model, Default::default(), class).filter(|_| is_plain);
         self.lowering.model.classes.truncate(declared);
         let message = format!(
             "`{}` is neither a home nor a class with a fixed list of numbers",

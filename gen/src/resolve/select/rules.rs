@@ -23,7 +23,7 @@ impl Rules {
     /// Resolves and checks `items`.
     pub(crate) fn lower(lowering: &mut Lowering<'_>, items: &Items) -> Self {
         // Rules' expressions go in a pool of their own, so that other views do not carry them.
-        let (shared, errors) = (lowering.model.programs.clone(), lowering.report.errors());
+        let (shared, errors) = (lowering.model.expressions.clone(), lowering.report.errors());
         let declarations = Declarations::new(lowering, items);
         let mut plans = plans(lowering, &declarations, items);
         let mut selects: Vec<&Select> = items.rules.iter().collect();
@@ -69,7 +69,7 @@ impl Rules {
                 break;
             }
         }
-        lowering.model.programs = shared;
+        lowering.model.expressions = shared;
 
         let grammar = declarations.grammar;
         for plan in &mut plans {
@@ -88,7 +88,7 @@ impl Rules {
             rules,
             plans,
             names: pools.names.into_iter().collect(),
-            nodes: pools.programs.nodes,
+            expressions: pools.expressions,
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Resolves the trees of IR in a rule's body, which the other rules then select.
 
 use super::body::{Builder, Wanted};
-use super::value::{Sort, Value};
+use super::ranges::Fault;
+use super::value::{Sort, Value, misfit};
 use crate::model::select::body::{Operand, Step, Term};
 use crate::model::select::constants::Constants;
 use crate::model::select::grammar::OperatorKind;
@@ -146,32 +147,31 @@ impl Builder<'_, '_> {
             ));
         };
         let all = Constants::range(range.0, range.1);
-        if let (Operand::Number(_), Some(number)) =
-            (operand, numbers.set.of_type(range).iter().next())
-        {
+        if let (Operand::Number(_), Some(number)) = (
+            operand,
+            numbers
+                .set
+                .as_ref()
+                .and_then(|it| it.of_type(range).iter().next()),
+        ) {
             return Some(Term::Constant(
                 ty,
                 Constants::listed([number]),
                 Operand::Number(number),
             ));
-        } else if let Some(number) = numbers.set.outside(&all) {
+        } else if let Some(message) = misfit(
+            self.ranges().find(Fault::Outside(numbers.clone(), range)),
+            name,
+        ) {
             let hint = format!(
                 "its constants are {} to {}; `sext(v, n)` gives the signed reading",
                 range.0, range.1
             );
-            return self.lowering.refuse(
-                place,
-                format!("this can be {number}, which `{name}` does not take"),
-                hint,
-            );
+            return self.lowering.refuse(place, message, hint);
         }
         Some(Term::Constant(
             ty,
-            if numbers.complete {
-                numbers.set.clone()
-            } else {
-                all
-            },
+            numbers.set.as_ref().map_or(all, |set| set.of_type(range)),
             *operand,
         ))
     }

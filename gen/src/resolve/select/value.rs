@@ -1,14 +1,13 @@
 //! What is known about a value in a rule's body, and whether it fits where it is put.
 
 use isagen_runtime::select::Registers;
-use isagen_runtime::tables::form::{ClassKind, Extension};
-use isagen_runtime::tables::program::{Inputs, Program, evaluate};
 use isagen_runtime::{ClassId, Register};
 
+use super::ranges::{Fault, Numbers, Ranges, Verdict};
 use crate::model::Model;
+use crate::model::logic::Undecided;
 use crate::model::select::body::Operand;
-use crate::model::select::constants::{Constants, MAX_LISTED};
-use crate::model::select::grammar::{Holder, Nonterminal};
+use crate::model::select::{Holder, Nonterminal};
 
 /// A value in a body.
 #[derive(Clone, Debug)]
@@ -31,14 +30,6 @@ pub(super) enum Sort {
     Fields(Vec<(String, Value)>),
 }
 
-/// The numbers that a value can be.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Numbers {
-    pub set: Constants,
-    /// Whether `set` is all of them, and not just a sample.
-    pub complete: bool,
-}
-
 impl From<Sort> for Value {
     fn from(sort: Sort) -> Self {
         Self { sort, ty: None }
@@ -47,14 +38,7 @@ impl From<Sort> for Value {
 
 impl Value {
     pub fn number(number: i64) -> Self {
-        Sort::Number(
-            Operand::Number(number),
-            Numbers {
-                set: Constants::listed([number]),
-                complete: true,
-            },
-        )
-        .into()
+        Sort::Number(Operand::Number(number), Numbers::only(number)).into()
     }
 
     /// The value of `nonterminal` whose fields are in `slots`.
@@ -99,7 +83,8 @@ impl Value {
     }
 
     /// Where it is, if `holder` can take it, and otherwise why not.
-    pub fn fit(&self, model: &Model, features: u128, holder: Holder) -> Result<Operand, String> {
+    pub fn fit(&self, ranges: Ranges<'_>, holder: Holder) -> Result<Operand, String> {
+        let model = ranges.model;
         let mismatch = || {
             format!(
                 "expected {}, found {}",
@@ -107,14 +92,9 @@ impl Value {
                 self.describe(model)
             )
         };
-        let numbers = |operand, set: &Constants, class| match taken(model, features, class)
-            .and_then(|it| set.outside(&it))
-        {
-            Some(number) => Err(format!(
-                "this can be {number}, which `{}` does not take",
-                model.class(class).name
-            )),
-            None => Ok(operand),
+        let numbers = |operand, numbers, class| {
+            let verdict = ranges.find(Fault::OperandError(numbers, class));
+            misfit(verdict, &model.class(class).name).map_or(Ok(operand), Err)
         };
         match (&self.sort, holder) {
             (&Sort::Registers(operand, given), Holder::Registers(wanted)) => {
@@ -132,14 +112,13 @@ impl Value {
                 Ok(Operand::Number(register.0.into()))
             }
             (Sort::Number(operand, given), Holder::Number(class)) => {
-                numbers(*operand, &given.set, class)
+                numbers(*operand, given.clone(), class)
             }
             (&Sort::Field(operand, given), Holder::Number(class)) if given == class => Ok(operand),
             (&Sort::Field(operand, given), Holder::Number(class))
                 if takes_symbols(model, class) || !takes_symbols(model, given) =>
             {
-                taken(model, features, given)
-                    .map_or(Ok(operand), |set| numbers(operand, &set, class))
+                numbers(operand, ranges.member(operand, given), class)
             }
             (&Sort::Symbol(operand), Holder::Number(class)) if takes_symbols(model, class) => {
                 Ok(operand)
@@ -148,6 +127,14 @@ impl Value {
             _ => Err(mismatch()),
         }
     }
+}
+
+/// Why a number cannot go to the class or type called `name`, if `verdict` says that it cannot.
+pub(super) fn misfit(verdict: Verdict, name: &str) -> Option<String> {
+    Some(match verdict.transpose()? {
+        Ok(number) => format!("this can be {number}, which `{name}` does not take"),
+        Err(Undecided) => format!("cannot decide whether `{name}` takes all that this can be"),
+    })
 }
 
 fn describe(model: &Model, holder: Holder) -> String {
@@ -189,63 +176,4 @@ pub(super) fn parts(model: &Model, class: Registers) -> Option<(Registers, usize
         },
         first.len(),
     ))
-}
-
-/// The values of `class` with no prefix; `None` if only a formula tells them and they are too many.
-pub(super) fn members(model: &Model, features: u128, id: ClassId) -> Option<Constants> {
-    let class = model.class(id);
-    let (min, max) = class.range();
-    if class.is_named() {
-        return Some(Constants::listed(
-            class.entries.iter().map(|entry| entry.value.into()),
-        ));
-    } else if min > max {
-        return Some(Constants::multiples(i64::MIN, i64::MAX, class.scale.into()));
-    }
-    let is_aligned = class.bias.trailing_zeros() >= class.scale.into();
-    if class.mapping.is_none() && class.constraint == Program::TRUE && is_aligned {
-        return Some(Constants::multiples(min, max, class.scale.into()));
-    }
-    let run = |program, value| {
-        evaluate(
-            &model.programs.nodes,
-            program,
-            Inputs {
-                features,
-                operands: &[value],
-                symbolic: 0,
-            },
-        )
-        .ok()
-    };
-    let count = Some(1u128 << class.width).filter(|&count| count <= MAX_LISTED)?;
-    let values = (0..count as i64).map(|field| min.wrapping_add(field << class.scale));
-    let values = values.filter_map(|value| {
-        class
-            .mapping
-            .map_or(Some(value), |(decode, _)| run(decode, value))
-    });
-    Some(Constants::listed(
-        values.filter(|&value| run(class.constraint, value) != Some(0)),
-    ))
-}
-
-/// The numbers that an operand of `class` takes, with a prefix or under either sign if it can.
-pub(super) fn taken(model: &Model, features: u128, id: ClassId) -> Option<Constants> {
-    let class = model.class(id);
-    let either_sign = |bits: u8, zeros: u8| {
-        let high = (1i128 << bits) - 1;
-        Some(Constants::multiples(
-            -1 << (bits.clamp(1, 64) - 1),
-            high.min(i64::MAX.into()) as i64,
-            zeros.into(),
-        ))
-    };
-    match class.extension {
-        Extension::Always => either_sign(model.settings.prefix_width, 0),
-        Extension::Optional => either_sign(model.settings.prefix_width, class.scale),
-        Extension::Never if class.kind == ClassKind::Address => None,
-        Extension::Never if class.wraps => either_sign(class.width + class.scale, class.scale),
-        Extension::Never => members(model, features, id),
-    }
 }

@@ -1,89 +1,41 @@
 //! Prints, matches, encodes and decodes every form at its operands' boundaries.
 
-use isagen_gen::Description;
-use isagen_gen::model::{Class, Form, Model};
 use isagen_gen::syntax::diagnostic::Report;
-use isagen_runtime::tables::program::{Inputs, evaluate};
-use isagen_runtime::{FormId, Inst, Isa, MAX_OPERANDS, NoSymbols, SpaceId};
+use isagen_gen::{Description, Reach};
+use isagen_runtime::{FormId, Inst, NoSymbols, SpaceId};
 
 use crate::progress;
-use crate::samples::{Sample, Samples, end_numbers};
+use crate::samples::{Sample, Samples};
 use crate::workbench::spaced_hex;
 
 /// Reports each form's first failure, and gives the number of instances that were tried.
 pub fn check(description: &Description, samples: &Samples, report: &mut Report) -> usize {
     let (model, mut tried) = (&description.model, 0);
-    let isa = Isa::on(description as _, isagen_runtime::Cpu::unconditional(0));
-    let errors = report.errors();
-    for class in model.classes.values() {
-        check_mapping(isa, class, report);
-    }
-    if report.errors() > errors {
-        return 0;
-    }
     progress::during("round trips", |bar| {
         bar.set_length(model.forms.len() as u64);
         for (id, _) in bar.wrap_iter(model.forms()) {
-            tried += check_form(model, samples, id, report);
+            tried += check_form(description, samples, id, report);
         }
     });
     tried
 }
 
-/// Bits that decode to a value which does not encode could never be assembled again.
-fn check_mapping(isa: Isa, class: &Class, report: &mut Report) {
-    let (Some((decode, encode)), Some(place)) = (class.mapping, class.place) else {
-        return;
+fn check_form(
+    description: &Description,
+    samples: &Samples,
+    id: FormId,
+    report: &mut Report,
+) -> usize {
+    let form = description.model.form(id);
+    let all = match samples.typical(id) {
+        Some(typical) if typical.holds_sub_words() => return 0,
+        Some(typical) => samples.boundaries(typical),
+        None => Vec::new(),
     };
-    let compute = |program, number| isa.forms().compute(isa.cpu(), program, number);
-    let (least, greatest) = class.range();
-    let encodes = |value| {
-        let number = compute(encode, value);
-        let fits = |it: &i64| it.wrapping_sub(least) as u64 <= greatest.wrapping_sub(least) as u64;
-        number.filter(fits).and_then(|it| compute(decode, it)) == Some(value)
-    };
-    let lost = end_numbers(class).into_iter().flatten().find_map(|number| {
-        let value = compute(decode, number)?;
-        (compute(class.constraint, value)? != 0 && !encodes(value)).then_some((number, value))
-    });
-    if let Some((number, value)) = lost {
-        let message = format!(
-            "`encode` does not undo `decode` in the class `{}`",
-            class.name
-        );
-        let back = compute(encode, value).map_or("nothing".into(), |it| it.to_string());
-        let hint = format!("{number} decodes to {value}, which encodes to {back}");
-        report.error(place, message).hint(hint);
-    }
-}
-
-fn check_form(model: &Model, samples: &Samples, id: FormId, report: &mut Report) -> usize {
-    let form = model.form(id);
-    let never = format!("`{}` can never match", form.name);
-    let Some(typical) = samples.typical(id) else {
-        if takes_only_symbols(model, form) {
-            return 0;
-        }
-        let warning = report.warning(form.place, never);
-        for &(place, _) in &form.constraints {
-            warning.label(place, "this must hold");
-        }
-        warning.hint("no values of its operands were found that meet all its conditions");
-        return 0;
-    };
-    if typical.holds_sub_words() {
-        return 0;
-    }
-    let all = samples.boundaries(typical);
     let round_trip = |sample| through_bits(sample).and_then(|()| through_text(sample));
     match all.iter().map(round_trip).collect::<Result<Vec<_>, _>>() {
         Ok(winners) if winners.contains(&id) => {}
-        Ok(winners) => {
-            let winner = model.form(winners[0]);
-            let label = format!("`{}` takes `{}`", winner.name, typical.brief());
-            (report.warning(form.place, never).label(winner.place, label))
-                .hint("other forms win every line that was tried; give it a syntax of its own");
-        }
+        Ok(_) => check_reach(description, id, report),
         Err(failure) => {
             let message = format!("`{}` does not survive a round trip", form.name);
             report.error(form.place, message).hint(failure);
@@ -92,27 +44,33 @@ fn check_form(model: &Model, samples: &Samples, id: FormId, report: &mut Report)
     all.len()
 }
 
-/// Whether a symbol, which no sample has, is what a condition of `form` asks for.
-fn takes_only_symbols(model: &Model, form: &Form) -> bool {
-    let classes = form
-        .operands
-        .iter()
-        .map(|it| model.class(it.class).constraint);
-    let inputs = Inputs {
-        operands: &[0; MAX_OPERANDS],
-        ..Inputs::default()
-    };
-    let holds = |program, symbolic| {
-        let result = evaluate(
-            &model.programs.nodes,
-            program,
-            Inputs { symbolic, ..inputs },
-        );
-        result.is_ok_and(|value| value != 0)
-    };
-    classes.chain([form.constraint]).any(|program| {
-        !holds(program, 0) && (0..form.operands.len()).any(|index| holds(program, 1 << index))
-    })
+/// Decides whether a form that won none of its samples wins any line at all.
+fn check_reach(description: &Description, id: FormId, report: &mut Report) {
+    let form = description.model.form(id);
+    let never = format!("`{}` can never match", form.name);
+    match description.reach(id) {
+        Ok(Reach::Wins(_)) => {}
+        Ok(Reach::NoValues) => {
+            let warning = report.warning(form.place, never);
+            for &(place, _) in &form.constraints {
+                warning.label(place, "this must hold");
+            }
+            warning.hint("no values of its operands meet all its conditions");
+        }
+        Ok(Reach::Loses(winner, line)) => {
+            let winner = description.model.form(winner);
+            (report
+                .warning(form.place, never)
+                .label(winner.place, format!("`{}` takes `{line}`", winner.name)))
+            .hint("other forms win all its lines; give it a syntax of its own");
+        }
+        Err(_) => {
+            let message = format!("cannot decide whether `{}` can match", form.name);
+            report
+                .error(form.place, message)
+                .hint("make its conditions simpler");
+        }
+    }
 }
 
 /// Prints and matches `sample`, and gives the form that wins its text.

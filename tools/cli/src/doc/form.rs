@@ -116,10 +116,10 @@ impl Site<'_> {
             ),
             None => super::pages::values(model, class),
         };
-        let registers = match (class.kind, model.programs.constant(operand.span)) {
+        let registers = match (class.kind, model.expressions.constant(operand.span)) {
             (ClassKind::Registers, Some(count)) => count.to_string(),
             (ClassKind::Registers, None) => {
-                let reads = model.programs.reads(operand.span).operands;
+                let reads = model.expressions.reads(operand.span).operands;
                 let names =
                     isagen_runtime::set_bits(reads).map(|it| &*model.form(id).operands[it].name);
                 let names = names.collect::<Vec<_>>().join(", ");
@@ -207,7 +207,7 @@ impl Site<'_> {
     fn attributes(&self, form: &Form) -> Vec<Link> {
         let all = self.model.attributes.iter().zip(&form.attributes);
         let texts = all.filter_map(|((name, attribute), &program)| {
-            Some(match self.model.programs.constant(program) {
+            Some(match self.model.expressions.constant(program) {
                 Some(0) => return None,
                 None => format!("{name} (varies)"),
                 Some(_) if attribute.is_flag => name.clone(),

@@ -202,7 +202,7 @@ pub fn values(model: &Model, class: &Class) -> String {
     };
     let notes = [
         (
-            class.constraint != isagen_runtime::tables::program::Program::TRUE,
+            class.constraint != isagen_gen::model::expression::ExprId::TRUE,
             ", with exceptions",
         ),
         (

@@ -1,7 +1,7 @@
 //! All of the model but its forms.
 
 use isagen_gen::model::Class;
-use isagen_gen::model::features::Terms;
+use isagen_gen::model::features::{FeatureSet, Terms};
 use isagen_gen::syntax::tree::{Datum, ExprKind, Field};
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{Condition, Register};
@@ -34,16 +34,16 @@ impl Dump<'_> {
         })
     }
 
-    fn feature_names(&self, set: u128) -> Vec<&str> {
-        let names = self.model.features.features.keys().enumerate();
-        let on = names.filter(|(bit, _)| set >> bit & 1 == 1);
-        on.map(|(_, name)| name.as_str()).collect()
+    fn feature_names(&self, set: FeatureSet) -> Vec<&str> {
+        set.iter()
+            .map(|bit| self.model.features.name(bit))
+            .collect()
     }
 
     fn terms(&self, terms: &Terms) -> Value {
         let terms = terms.0.iter().map(|term| {
             let on = self.model.features.strongest(term.on);
-            let on = self.feature_names(on.map(|bit| 1 << bit).sum());
+            let on = self.feature_names(on.collect());
             json!({ "on": on, "off": self.feature_names(term.off) })
         });
         terms.collect()

@@ -4,13 +4,15 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use isagen_gen::model::Model;
-use isagen_runtime::tables::program::{Node, Op, Program};
+use isagen_gen::model::expression::{self, Expr, ExprId, counts};
 use serde_json::{Value, json};
 
 use super::variant;
 
 pub struct Expressions<'a> {
     model: &'a Model,
+    /// The model's expressions, on integers alone.
+    integers: expression::Expressions,
     /// The nodes that have been referred to, and the position of each.
     pool: RefCell<(Vec<u32>, HashMap<u32, usize>)>,
 }
@@ -18,12 +20,16 @@ pub struct Expressions<'a> {
 impl<'a> Expressions<'a> {
     pub fn new(model: &'a Model) -> Self {
         let pool = RefCell::default();
-        Self { model, pool }
+        Self {
+            model,
+            integers: model.expressions.as_integers(),
+            pool,
+        }
     }
 
     /// A number, or a reference to a node.
-    pub fn of(&self, program: Program) -> Value {
-        if let Some(number) = self.model.programs.literal(program) {
+    pub fn of(&self, program: ExprId) -> Value {
+        if let Some(number) = self.integers.literal(program) {
             return number.into();
         }
         let (order, positions) = &mut *self.pool.borrow_mut();
@@ -43,33 +49,23 @@ impl<'a> Expressions<'a> {
     }
 
     fn node(&self, node: u32) -> Value {
-        let at = |node: u32| self.model.programs.nodes[node as usize];
-        let Node(op, a, b) = at(node);
-        let arguments = match op {
-            Op::Operand | Op::Symbolic | Op::Parameter => {
-                return json!({ "op": variant(op), "index": a });
-            }
-            Op::Feature => {
-                let feature = self.model.features.features.get_index(a as usize);
+        let indexed = |op, index| json!({ "op": op, "index": index });
+        let (op, arguments) = match self.integers[ExprId(node)] {
+            Expr::Constant(number) => return number.into(),
+            Expr::Operand(index) => return indexed("operand", index),
+            Expr::Symbolic(index) => return indexed("symbolic", index),
+            Expr::Parameter(index) => return indexed("parameter", index),
+            Expr::Feature(index) => {
+                let feature = self.model.features.features.get_index(index as usize);
                 return json!({ "op": "feature", "name": feature.map(|it| it.0) });
             }
-            Op::If => vec![a, at(b).1, at(b).2],
-            Op::Call => {
-                let mut arguments = vec![a];
-                let mut rest = at(b);
-                while let Node(Op::Pair, first, next) = rest {
-                    arguments.push(first);
-                    rest = at(next);
-                }
-                arguments
-            }
-            Op::Body | Op::TrailingZeros | Op::LeadingZeros | Op::CountOnes => vec![a],
-            _ => vec![a, b],
+            Expr::If(test, then, otherwise) => (json!("if"), vec![test, then, otherwise]),
+            Expr::Call(body, ref arguments) => (json!("call"), [&[body], &arguments[..]].concat()),
+            Expr::Body(value) | Expr::Resize(value) => (json!("body"), vec![value]),
+            Expr::Binary(op, value, _) if counts(op) => (json!(variant(op)), vec![value]),
+            Expr::Binary(op, a, b) => (json!(variant(op)), vec![a, b]),
         };
-        let arguments: Vec<_> = arguments
-            .into_iter()
-            .map(|it| self.of(Program(it)))
-            .collect();
-        json!({ "op": variant(op), "args": arguments })
+        let arguments: Value = arguments.into_iter().map(|it| self.of(it)).collect();
+        json!({ "op": op, "args": arguments })
     }
 }

@@ -1,8 +1,8 @@
 //! A form as JSON.
 
+use isagen_gen::model::expression::ExprId;
 use isagen_gen::model::match_classes;
 use isagen_gen::model::{Meaning, Operand, Part};
-use isagen_runtime::tables::program::Program;
 use isagen_runtime::tables::rewrite::{Argument, Source};
 use isagen_runtime::{FormId, SpaceId};
 use serde_json::{Map, Value, json};
@@ -28,7 +28,7 @@ impl Dump<'_> {
         });
         let attributes = model.attributes.keys().zip(&form.attributes);
         let attributes = attributes
-            .filter(|(_, value)| model.programs.literal(**value) != Some(0))
+            .filter(|(_, value)| model.expressions.literal(**value) != Some(0))
             .map(|(name, &value)| (name.clone(), self.expressions.of(value)));
         let example = self.samples.typical(id).filter(|it| !it.holds_sub_words());
         let example = example.map(|sample| {
@@ -96,7 +96,7 @@ impl Dump<'_> {
         let mut value = match argument.source {
             Source::Constant | Source::Omitted => json!({ "value": argument.value }),
             Source::Computed => {
-                json!({ "value": self.expressions.of(Program(argument.value as u32)) })
+                json!({ "value": self.expressions.of(ExprId(argument.value as u32)) })
             }
             Source::Operand => json!({ "operand": argument.value }),
             Source::Here => json!({ "here": true }),

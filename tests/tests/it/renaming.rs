@@ -1,0 +1,216 @@
+//! Neither the order of definitions nor their names decide anything.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use isagen_gen::emit::Item;
+use isagen_gen::sample::Sampler;
+use isagen_gen::syntax::{Rule, outline};
+use isagen_gen::{Description, Options};
+use isagen_runtime::{Context, Inst, Isa, NoSymbols, SpaceId, Style};
+
+use crate::properties::{AnySymbol, TARGETS};
+
+/// The definitions of all files of `description`, each with its lines, and without includes.
+fn definitions(description: &Description) -> Vec<Vec<&str>> {
+    let own = description
+        .sources
+        .files
+        .iter()
+        .filter(|file| file.location.shipped.is_none());
+    let (mut definitions, mut documented) = (Vec::<Vec<_>>::new(), false);
+    for line in own
+        .flat_map(|file| file.text.lines())
+        .filter(|line| !line.starts_with("include \""))
+    {
+        let starts = line.starts_with(char::is_alphabetic) || line.starts_with("///");
+        if starts && !documented || definitions.is_empty() {
+            definitions.push(Vec::new());
+        }
+        documented = line.starts_with("///");
+        definitions.last_mut().unwrap().push(line);
+    }
+    definitions
+}
+
+#[test]
+fn shuffling_definitions_and_rows_changes_no_table() {
+    let item = Item {
+        name: "Target",
+        visibility: "",
+    };
+    for (description, _) in &*TARGETS {
+        let (mut random, mut definitions) = (Rng::with_seed(17), definitions(description));
+        random.shuffle(&mut definitions);
+        let is_row = |line: &str| line.trim_start().starts_with("inst ") && line.ends_with('}');
+        for lines in &mut definitions {
+            for rows in lines
+                .chunk_by_mut(|a, b| is_row(a) == is_row(b))
+                .filter(|rows| is_row(rows[0]))
+            {
+                // The first may have a doc comment.
+                random.shuffle(&mut rows[1..]);
+            }
+        }
+        let shuffled = Description::parse(
+            "all.isa",
+            &definitions.concat().join("\n"),
+            &Options::default(),
+        );
+        let [before, after] = [description, &shuffled.unwrap()].map(|it| it.to_rust(item));
+        let differing = before.lines().zip(after.lines()).find(|(a, b)| a != b);
+        let start = |line: &str| line.chars().take(200).collect::<String>();
+        assert_eq!(
+            differing.map(|(a, b)| (start(a), start(b))),
+            None,
+            "{description:?}"
+        );
+        assert_eq!(before.len(), after.len());
+    }
+}
+
+/// `text` with a new name for each instruction, group, class, operand definition and function,
+/// which reverses their order, and those names. Names that assembly text has too are kept.
+fn renamed(description: &Description, text: &str) -> (String, BTreeMap<String, String>) {
+    use Rule::{alias, class, enumeration, function, group, inst, operand, registers, space};
+    let (model, outline) = (&description.model, Vec::from_iter(outline(text)));
+    let defines = |rule| {
+        matches!(
+            rule,
+            inst | alias | group | space | registers | enumeration | class | operand | function
+        )
+    };
+    let defined = outline
+        .windows(3)
+        .filter(|it| defines(it[0].0) && it[2].0 == Rule::name);
+    let mut defined = BTreeSet::from_iter(defined.map(|it| &text[it[2].1.clone()]));
+    let entries = model
+        .classes
+        .values()
+        .flat_map(|it| it.entries.iter())
+        .map(|it| &it.text);
+    let operands = model
+        .forms
+        .iter()
+        .flat_map(|it| &it.operands)
+        .map(|it| &it.name);
+    let others = entries
+        .chain(operands)
+        .chain(model.register_names.keys())
+        .chain(model.attributes.keys());
+    let operators = model.rules.grammar.operators.iter().map(|it| &it.base);
+    let types = model
+        .rules
+        .grammar
+        .types
+        .iter()
+        .map(|it| it.name.clone())
+        .chain(["Int", "Float", "Bits", "Any"].map(String::from));
+    let types = Vec::from_iter(types);
+    let keys = outline
+        .windows(2)
+        .filter(|it| it[0].0 == Rule::field)
+        .map(|it| &text[it[1].1.clone()]);
+    for word in others
+        .chain(operators)
+        .chain(&types)
+        .flat_map(|it| it.split('.'))
+        .chain(keys)
+    {
+        defined.remove(word);
+    }
+    let names = BTreeMap::from_iter(
+        defined
+            .iter()
+            .rev()
+            .enumerate()
+            .map(|(rank, old)| (old.to_string(), format!("N{rank:05}"))),
+    );
+    let (mut new, mut done) = (String::new(), 0);
+    for (rule, range) in outline {
+        let old = &text[range.clone()];
+        let changed = match rule {
+            Rule::name => names.get(old).cloned(),
+            // A record names classes in its strings.
+            Rule::plain if old.contains('{') => {
+                Some(names.iter().fold(old.to_owned(), |text, (old, new)| {
+                    text.replace(&format!("{{{old}}}"), &format!("{{{new}}}"))
+                }))
+            }
+            _ => None,
+        };
+        if let Some(changed) = changed {
+            new.extend([&text[done..range.start], &changed]);
+            done = range.end;
+        }
+    }
+    (new + &text[done..], names)
+}
+
+/// What `line` assembles to and how that is listed, and the form that takes it with a symbol for
+/// its last word.
+fn outcome(isa: Isa<Description>, line: &str) -> (Vec<String>, Option<String>) {
+    let (mut inst, mut seen) = (Inst::default(), Vec::new());
+    if isa.match_into(SpaceId::MAIN, line.as_bytes(), &mut NoSymbols, &mut inst) {
+        let expanded = isa.expand(&inst, &mut NoSymbols, &mut |inst: &Inst| {
+            let word = isa.encode(inst, &Context::at(0)).ok();
+            let decoded = word.and_then(|word| isa.decode_word(&word, &Context::at(0)));
+            seen.push(format!(
+                "{word:?} {:?}",
+                decoded.map(|it| isa.bind(it).to_string())
+            ));
+        });
+        seen.push(expanded.is_ok().to_string());
+    }
+    let end = line
+        .rfind(|it: char| it.is_alphanumeric())
+        .map_or(0, |it| it + 1);
+    let start = line[..end].trim_end_matches(|it: char| it.is_alphanumeric() || it == '-');
+    let symbolic = format!("{start}somewhere{}", &line[end..]);
+    let matched = isa.match_into(
+        SpaceId::MAIN,
+        symbolic.as_bytes(),
+        &mut AnySymbol,
+        &mut inst,
+    );
+    (
+        seen,
+        matched.then(|| isa.target().model.form(inst.form).name.clone()),
+    )
+}
+
+#[test]
+fn renaming_definitions_changes_no_byte_and_no_text() {
+    for (before, _) in &*TARGETS {
+        let mut definitions = definitions(before);
+        Rng::with_seed(23).shuffle(&mut definitions);
+        let (text, names) = renamed(before, &definitions.concat().join("\n"));
+        assert!(names.len() > before.model.instructions.len(), "{before:?}");
+        let after = Description::parse("renamed.isa", &text, &Options::default()).unwrap();
+        let new_name = |form: String| {
+            Vec::from_iter(form.split('.').map(|it| names.get(it).map_or(it, |it| it))).join(".")
+        };
+        let (mut sampler, mut assembled) = (Sampler::new(before, 29), 0);
+        for (id, form) in before.model.forms() {
+            let cpus = before.cpus_for(&before.model.features.conditions[form.needs.index()]);
+            sampler.favour(&[id]);
+            for cpu in cpus.iter().cycle().take(4) {
+                let (Some(inst), mut line) = (sampler.inst(cpu, id), Vec::new()) else {
+                    continue;
+                };
+                Isa::on(before, *cpu).print(&inst, 0, Style::Source, &mut line);
+                let line = String::from_utf8(line).unwrap();
+                // A CPU has the conditions of its own description worked out.
+                let same = isagen_runtime::Target::feature_tables(&after).cpu_with(cpu.features());
+                let (words, form) = outcome(Isa::on(before, *cpu), &line);
+                assembled += usize::from(!words.is_empty());
+                assert_eq!(
+                    outcome(Isa::on(&after, same), &line),
+                    (words, form.map(new_name)),
+                    "{line}"
+                );
+            }
+        }
+        assert!(assembled > 2 * before.model.forms.len(), "{before:?}");
+    }
+}
