@@ -2,6 +2,7 @@
 
 mod builder;
 mod cases;
+mod conditions;
 
 use std::sync::LazyLock;
 

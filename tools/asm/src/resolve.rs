@@ -15,7 +15,7 @@ use crate::target::Facts;
 
 impl Assembler<'_> {
     pub(crate) fn resolve(mut self, layout: &Layout) -> Result<Object> {
-        self.check_undecided(layout)?;
+        let unchecked = self.check_undecided(layout)?;
         let (mut sections, mut requests, mut errors) = (Vec::new(), Vec::new(), Errors::default());
         for index in 0..self.sections.len() {
             let id = SectionId(index as u32);
@@ -53,7 +53,7 @@ impl Assembler<'_> {
             let origin = || self.origins.iter().rfind(|it| it.0 == id).map(|it| it.1);
             errors.note(finished.map_err(|error| error.at_each(origin())))?;
         }
-        errors.finish()?;
+        errors.finish().and(unchecked.finish())?;
         for (section, requests) in sections.iter_mut().zip(requests) {
             let relocation = |request: Request| {
                 let (referent, offset) = match request.symbol {

@@ -202,6 +202,13 @@ impl<'a, 't> Reader<'a, 't> {
             };
             let mut args = Arguments::new(&text[length..], location.advance(length));
             match args.peek() {
+                // As in other assemblers, skipped text has no labels, so `x: .else` is skipped too.
+                [b':', ..] if self.is_skipping() => return Ok(()),
+                _ if self.is_skipping() => {
+                    return self
+                        .conditional(&name.to_ascii_lowercase(), &mut args)
+                        .map(drop);
+                }
                 [b':', after @ ..] if !name.is_empty() && self.is_label(text, after) => {
                     self.label(name)?;
                     args.advance(1);
@@ -210,11 +217,6 @@ impl<'a, 't> Reader<'a, 't> {
                         return Ok(());
                     }
                     continue;
-                }
-                _ if self.is_skipping() => {
-                    return self
-                        .conditional(&name.to_ascii_lowercase(), &mut args)
-                        .map(drop);
                 }
                 [b'=', ..] if text[0] == b'.' => return self.assignment(name, args),
                 [b'.', b'r', b'e', b'q', b' ' | b'\t', ..]
@@ -264,9 +266,6 @@ impl<'a, 't> Reader<'a, 't> {
     }
 
     fn label(&mut self, name: &[u8]) -> Result<()> {
-        if self.is_skipping() {
-            return Ok(());
-        }
         let symbol = match name {
             [b'0'..=b'9', ..] => match str::from_utf8(name)
                 .ok()
