@@ -16,27 +16,21 @@
 //! ```
 
 mod allocate;
-mod banks;
-mod convention;
+
 mod emit;
 mod error;
 mod explain;
-mod flow;
+
 mod frame;
-mod graph;
-mod hoist;
+
 mod ir;
 mod kernel;
-mod layout;
+mod legalize;
 mod lists;
-mod lower;
-mod machine;
-mod operators;
-mod read;
-mod registers;
-mod schedule;
+mod llvm;
+mod mir;
 mod select;
-mod symbols;
+
 mod target;
 
 pub use error::Error;
@@ -98,7 +92,7 @@ pub struct Compiler<'t> {
 /// target can compile it, whatever its CPU.
 pub struct Module<'s> {
     source: &'s [u8],
-    reader: read::Reader<'s>,
+    reader: llvm::Reader<'s>,
     reading: Duration,
 }
 
@@ -126,14 +120,14 @@ impl Module<'_> {
 /// A module, and the memory that its functions pass through in turn.
 struct Work<'s, 't> {
     memo: select::Memo<'t>,
-    reader: read::Reader<'s>,
+    reader: llvm::Reader<'s>,
     function: ir::Function<'s>,
-    intrinsics: lower::Intrinsics,
-    symbols: symbols::Symbols,
-    graph: graph::Graph,
+    intrinsics: legalize::Intrinsics,
+    symbols: mir::symbols::Symbols,
+    graph: mir::graph::Graph,
     scratch: select::Scratch,
-    selected: machine::Code,
-    finished: machine::Code,
+    selected: mir::code::Code,
+    finished: mir::code::Code,
 }
 
 impl<'t> Compiler<'t> {
@@ -149,7 +143,7 @@ impl<'t> Compiler<'t> {
             .isa
             .selector()
             .map_err(|error| Unsuitable(error.to_string()))?;
-        let convention = convention::choose(&machine.isa, None);
+        let convention = target::convention::choose(&machine.isa, None);
         let convention = convention.map_err(|fault| Unsuitable(fault.locate(b"").message))?;
         let target = Target::new(machine, &selector, convention).map_err(Unsuitable)?;
         Ok(Self {
@@ -179,7 +173,7 @@ impl<'t> Compiler<'t> {
         't: 's,
     {
         let start = Instant::now();
-        let reader = read::read(source, self.target.data_model());
+        let reader = llvm::read(source, self.target.data_model());
         Ok(Module {
             source,
             reader: reader.map_err(|fault| fault.locate(source))?,
@@ -200,7 +194,7 @@ impl<'t> Compiler<'t> {
         if !reader.is_for(target.abi) {
             return Err(Fault::new(0, "the module was read for another target"));
         }
-        let convention = convention::choose(&target.isa, Some(&reader.module))?;
+        let convention = target::convention::choose(&target.isa, Some(&reader.module))?;
         if convention.name != target.row.name {
             let target = Target::new(target.machine, &self.selector, convention);
             self.target = target.map_err(|why| Fault::new(0, why))?;
@@ -230,11 +224,11 @@ impl<'t> Compiler<'t> {
             times.select += lap();
             let stack = work.allocate(target, kernels.as_ref().map_or(&[], Kernels::withheld))?;
             times.allocate += lap();
-            layout::thread(&mut work.finished, &mut work.graph.tables);
+            emit::layout::thread(&mut work.finished, &mut work.graph.tables);
             if let Some(kernels) = &mut kernels {
                 kernels.write(&mut work, target, stack)?;
             } else {
-                layout::arrange(&mut work.finished);
+                emit::layout::arrange(&mut work.finished);
                 let function = (&work.reader.module, id);
                 writer.function(&work.symbols, function, &work.finished, &work.graph)?;
             }
@@ -250,12 +244,12 @@ impl<'t> Compiler<'t> {
 }
 
 impl<'s, 't> Work<'s, 't> {
-    fn new(reader: read::Reader<'s>, selector: &Selector<'t>) -> Self {
+    fn new(reader: llvm::Reader<'s>, selector: &Selector<'t>) -> Self {
         Self {
             memo: select::Memo::new(selector.clone()),
             function: Default::default(),
-            intrinsics: lower::Intrinsics::new(&reader.module),
-            symbols: symbols::Symbols::new(&reader.module),
+            intrinsics: legalize::Intrinsics::new(&reader.module),
+            symbols: mir::symbols::Symbols::new(&reader.module),
             graph: Default::default(),
             scratch: Default::default(),
             selected: Default::default(),
@@ -289,22 +283,22 @@ impl<'s, 't> Work<'s, 't> {
         &mut self,
         id: ir::GlobalId,
         kernels: &mut Option<Kernels<'_, 's>>,
-    ) -> error::Result<flow::Flow> {
+    ) -> error::Result<ir::flow::Flow> {
         if let Some(kernels) = kernels {
             return kernels.read(self, id);
         }
         self.reader.function(id, &mut self.function)?;
-        Ok(flow::Flow::new(&self.reader.module, &self.function))
+        Ok(ir::flow::Flow::new(&self.reader.module, &self.function))
     }
 
     fn select(
         &mut self,
         target: &Target<'t>,
-        flow: &flow::Flow,
+        flow: &ir::flow::Flow,
         kernels: &mut Option<Kernels>,
     ) -> error::Result<()> {
         let source = (&self.reader.module, &self.function, flow);
-        lower::lower(
+        legalize::lower(
             source,
             &self.intrinsics,
             (
@@ -327,13 +321,13 @@ impl<'s, 't> Work<'s, 't> {
     fn allocate(
         &mut self,
         target: &Target<'t>,
-        withheld: &[machine::Physical],
+        withheld: &[mir::code::Physical],
     ) -> error::Result<i64> {
         let function = &self.reader.module.globals[self.function.global as usize];
         let mut request = frame::Request::new(target, function, &self.graph, &self.selected)?;
         request.reserved.extend(withheld);
         let (abi, needs, at) = (&target.convention, request.needs, function.at);
-        hoist::hoist(
+        select::hoist(
             &mut self.selected,
             needs.dynamic.then_some(abi.stack_pointer.into()),
         );

@@ -4,9 +4,9 @@
 //! and requires each instruction to find its operands where it looks for them.
 
 use super::{Allocation, Home, Options, Step, allocate};
-use crate::graph::{Block, Exit};
-use crate::machine::{Code, Kind, Operand, Physical, Role};
-use crate::registers::Registers;
+use crate::mir::code::{Code, Kind, Operand, Physical, Role};
+use crate::mir::graph::{Block, Exit};
+use crate::target::registers::Registers;
 use isagen_runtime::FormId;
 use std::collections::{BTreeMap, BTreeSet};
 

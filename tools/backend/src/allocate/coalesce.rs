@@ -1,7 +1,7 @@
 //! Lets the two sides of a copy share a register.
 
 use super::live::{Segment, Segments, Shape, copy};
-use crate::machine::Code;
+use crate::mir::code::Code;
 use smallvec::SmallVec;
 
 /// Merges the two sides of each copy that never hold different values at once, the most frequent

@@ -4,7 +4,7 @@
 //! holds, so a copy and its source may overlap and still be merged.
 
 use crate::lists::Lists;
-use crate::machine::{Code, Role};
+use crate::mir::code::{Code, Role};
 use smallvec::SmallVec;
 
 const NONE: u32 = u32::MAX;

@@ -8,8 +8,8 @@ mod live;
 mod occupancy;
 
 use crate::lists::Lists;
-use crate::machine::{Code, Kind, Physical, Role};
-use crate::registers::{MAX_UNITS, Registers};
+use crate::mir::code::{Code, Kind, Physical, Role};
+use crate::target::registers::{MAX_UNITS, Registers};
 use assign::Assigner;
 use smallvec::SmallVec;
 use std::ops::Range;

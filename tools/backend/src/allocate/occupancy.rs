@@ -3,7 +3,7 @@
 //! A tree over the points answers "what is taken anywhere in this interval" for all units at once,
 //! in time logarithmic in the interval's length.
 
-use crate::registers::Span;
+use crate::target::registers::Span;
 
 const FAN: usize = 8;
 

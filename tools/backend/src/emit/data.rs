@@ -5,7 +5,7 @@ use crate::error::{Fault, Result};
 use crate::ir::{
     Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Type, TypeId, Visibility,
 };
-use crate::symbols::{Symbol, Symbols};
+use crate::mir::symbols::{Symbol, Symbols};
 use isagen_asm::{Expr, SymbolKind};
 
 /// The priority of a constructor that states none.

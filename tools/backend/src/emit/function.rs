@@ -1,13 +1,13 @@
 //! Writes a function's blocks, with the jumps that their order needs.
 
 use super::{JumpTable, Writer, section::Content, within};
+use crate::emit::layout::only_returns;
+use crate::emit::schedule::Needs;
 use crate::error::Result;
-use crate::graph::{Exit, Graph, Label};
 use crate::ir::{GlobalId, Module};
-use crate::layout::only_returns;
-use crate::machine::{self, Code, Kind, Operand, Role};
-use crate::schedule::Needs;
-use crate::symbols::{Symbol, Symbols};
+use crate::mir::code::{self, Code, Kind, Operand, Role};
+use crate::mir::graph::{Exit, Graph, Label};
+use crate::mir::symbols::{Symbol, Symbols};
 use crate::target::Template;
 use isagen_asm::{CallFrame, SymbolId, SymbolKind};
 use isagen_runtime::tables::form::ClassKind;
@@ -243,7 +243,7 @@ impl<'a> Writer<'a, '_> {
         Ok(())
     }
 
-    fn push_own(&mut self, symbols: &Symbols, code: &Code, inst: &machine::Inst) {
+    fn push_own(&mut self, symbols: &Symbols, code: &Code, inst: &code::Inst) {
         let index = self.needs.len();
         self.push(symbols, code, inst.form, code.operands_of(inst), None);
         self.needs[index] = Needs {

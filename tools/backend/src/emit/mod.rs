@@ -2,17 +2,19 @@
 
 mod data;
 mod function;
+pub mod layout;
 mod output;
+mod schedule;
 mod section;
 
 use crate::error::{Fault, Result};
 use crate::ir::Global;
-use crate::schedule::{Needs, Scheduler};
 use crate::target::Target;
 use isagen_asm::{SectionHeader, SymbolId};
 use isagen_runtime::Inst;
 use isagen_runtime::packet::MAX_WORDS;
 use output::Output;
+use schedule::{Needs, Scheduler};
 
 struct JumpTable {
     section: SectionHeader,

@@ -1,7 +1,7 @@
 //! One way to write both an object and assembly text.
 
 use crate::ir::{self, Global, Linkage};
-use crate::symbols::{Symbol, Symbols};
+use crate::mir::symbols::{Symbol, Symbols};
 use isagen_asm::{Assembler, Binding, CallFrame, Expr, Machine, Result, SectionHeader};
 use isagen_asm::{SymbolId, SymbolKind, Visibility};
 use isagen_runtime::sink::{Sink, Special};

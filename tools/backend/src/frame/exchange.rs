@@ -5,9 +5,9 @@
 //! have been allocated, and lies within one block, which layout moves as a whole.
 
 use super::{Result, Writer, number, register};
-use crate::graph::{Block, Id, Label, Node, Op, Ty};
 use crate::ir::Compare;
-use crate::machine::{Kind, Operand, Physical, Role};
+use crate::mir::code::{Kind, Operand, Physical, Role};
+use crate::mir::graph::{Block, Id, Label, Node, Op, Ty};
 
 impl Writer<'_, '_> {
     /// Writes the code of [`Role::CompareExchange`].

@@ -8,9 +8,9 @@ mod prologue;
 pub use plan::{Request, probe_interval};
 
 use crate::allocate::{Allocation, Home, Step};
-use crate::graph::{Id, Node, Op, Ty};
 use crate::kernel::Space;
-use crate::machine::{Code, Inst, Kind, Physical, Role};
+use crate::mir::code::{Code, Inst, Kind, Physical, Role};
+use crate::mir::graph::{Id, Node, Op, Ty};
 use crate::select::{Emitter, Memo};
 use plan::Frame;
 use smallvec::SmallVec;

@@ -6,9 +6,9 @@
 
 use crate::allocate::Allocation;
 use crate::error::{Fault, Result};
-use crate::graph::{Graph, Needs};
 use crate::ir::{Attributes, FramePointer, Global};
-use crate::machine::{Code, Physical, Role};
+use crate::mir::code::{Code, Physical, Role};
+use crate::mir::graph::{Graph, Needs};
 use crate::target::Target;
 
 /// The bytes between two probes of the stack, unless the function says otherwise.

@@ -1,8 +1,8 @@
 //! Prologues and epilogues, and the unwind rules that are right at each of their instructions.
 
 use super::{Result, Writer, number};
-use crate::graph::{Id, Node, Op, Ty};
-use crate::machine::{Kind, Operand, Physical, Role};
+use crate::mir::code::{Kind, Operand, Physical, Role};
+use crate::mir::graph::{Id, Node, Op, Ty};
 use isagen_asm::CallFrame;
 use isagen_runtime::Register;
 

@@ -1,5 +1,6 @@
 //! A module as it was read: typed, in SSA form, and not yet fit for any machine.
 
+pub mod flow;
 mod module;
 mod types;
 

@@ -5,9 +5,9 @@
 
 use super::divergence::{Meetings, between};
 use super::vocabulary::{Vocabulary, filled};
-use crate::flow::{Flow, NONE};
-use crate::graph::{Block, Exit, Label};
-use crate::machine::{Code, Physical, Role};
+use crate::ir::flow::{Flow, NONE};
+use crate::mir::code::{Code, Physical, Role};
+use crate::mir::graph::{Block, Exit, Label};
 
 /// Threads do not wait for each other to run at most this many instructions and end.
 const SHORT_TAIL: usize = 4;

@@ -3,8 +3,8 @@
 //! This only decides where they are brought together again, so a wrong guess costs time alone.
 
 use super::{Space, Vocabulary};
-use crate::flow::{Flow, NONE};
-use crate::graph::{Block, Exit, Graph, Label, Motion, Op};
+use crate::ir::flow::{Flow, NONE};
+use crate::mir::graph::{Block, Exit, Graph, Label, Motion, Op};
 
 /// Where the paths from each block meet again, before any of them leaves the kernel.
 pub struct Meetings(Flow);

@@ -1,9 +1,9 @@
 //! Runs a short block under its branch's condition, in place of branching to it.
 
 use super::Vocabulary;
-use crate::graph::{Exit, Label};
-use crate::layout::only_returns;
-use crate::machine::{Code, Inst, Kind, Role};
+use crate::emit::layout::only_returns;
+use crate::mir::code::{Code, Inst, Kind, Role};
+use crate::mir::graph::{Exit, Label};
 use crate::target::Target;
 
 /// The most instructions that are absorbed where that leaves the branch, and saves only a jump.

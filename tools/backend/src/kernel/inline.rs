@@ -8,8 +8,8 @@ use crate::error::{Fault, Result};
 use crate::ir::{
     Binary, Block, BlockId, Call, Cast, Constant, Function, Inst, Name, Op, TypeId, Value, ValueId,
 };
-use crate::lower::MAX_PIECES;
-use crate::read::Reader;
+use crate::legalize::MAX_PIECES;
+use crate::llvm::Reader;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 use std::ops::Range;

@@ -1,6 +1,6 @@
 //! Computes the parts of a span where they are to be, in place of moving them there.
 
-use crate::machine::{Code, Kind, Role};
+use crate::mir::code::{Code, Kind, Role};
 
 /// A register's only write.
 #[derive(Clone, Copy, Default)]

@@ -2,7 +2,7 @@
 //!
 //! It runs while each register but a variable is still written once.
 
-use crate::machine::{Code, Inst, Role};
+use crate::mir::code::{Code, Inst, Role};
 use crate::target::Target;
 
 /// The most loads that are started at once. Each holds a register until its use.

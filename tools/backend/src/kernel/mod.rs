@@ -24,13 +24,14 @@ pub use places::Place;
 pub use spaces::Space;
 pub use vocabulary::Vocabulary;
 
+use crate::emit::layout;
 use crate::error::{Fault, Result};
-use crate::flow::Flow;
-use crate::graph::Graph;
+use crate::ir::flow::Flow;
 use crate::ir::{GlobalId, Linkage, TypeId};
-use crate::machine::{Code, Physical};
+use crate::mir::code::{Code, Physical};
+use crate::mir::graph::Graph;
 use crate::target::Target;
-use crate::{Work, layout, lower};
+use crate::{Work, legalize};
 use inline::Routines;
 use isagen_runtime::select::Selector;
 
@@ -127,7 +128,7 @@ impl<'c, 's> Kernels<'c, 's> {
 
         work.function = self.routines.inline(&mut work.reader, &work.function)?;
         let (module, function) = (&work.reader.module, &work.function);
-        work.intrinsics = lower::Intrinsics::new(module);
+        work.intrinsics = legalize::Intrinsics::new(module);
         places::kernel(
             module,
             function,
@@ -145,8 +146,8 @@ impl<'c, 's> Kernels<'c, 's> {
         &self.withheld
     }
 
-    pub fn for_lowering<'a>(&'a self, selector: &'a Selector<'a>) -> lower::Kernel<'a> {
-        lower::Kernel {
+    pub fn for_lowering<'a>(&'a self, selector: &'a Selector<'a>) -> legalize::Kernel<'a> {
+        legalize::Kernel {
             entry: &self.entry,
             vocabulary: self.vocabulary,
             selector,

@@ -1,7 +1,7 @@
 //! Finds which memory each generic pointer points into.
 
 use super::Vocabulary;
-use crate::flow::Flow;
+use crate::ir::flow::Flow;
 use crate::ir::{Cast, Constant, Function, Module, Op, TypeId};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,11 +1,11 @@
 //! The operators and operands that a description declares for kernels, looked up once.
 
 use super::Space;
-use crate::graph::{Id, Node, Op, Ty};
 use crate::ir::{TypeId, Types};
-use crate::machine::{Code, Inst, Kind, Operand, Physical};
+use crate::mir::code::{Code, Inst, Kind, Operand, Physical};
+use crate::mir::graph::{Id, Node, Op, Ty};
+use crate::mir::symbols::Symbols;
 use crate::select::{Emitter, Memo};
-use crate::symbols::Symbols;
 use crate::target::{Target, Template};
 use isagen_runtime::select::{Operator, Selector};
 use isagen_runtime::{ClassId, FormId};

@@ -1,9 +1,9 @@
 //! Lists a kernel's instructions, with the jumps that the order of its blocks needs.
 
 use super::Vocabulary;
-use crate::graph::{Exit, Label};
-use crate::layout::only_returns;
-use crate::machine::{Code, Kind, Operand, Physical};
+use crate::emit::layout::only_returns;
+use crate::mir::code::{Code, Kind, Operand, Physical};
+use crate::mir::graph::{Exit, Label};
 use crate::target::Target;
 use isagen_runtime::{FormId, Inst, Value};
 
@@ -27,8 +27,9 @@ pub fn instructions(code: &Code, target: &Target, vocabulary: &Vocabulary) -> Ve
         Vec::with_capacity(code.insts.len()),
         vec![0; code.blocks.len()],
     );
-    let own =
-        |inst: &crate::machine::Inst| instruction(target, inst.form, code.operands_of(inst), None);
+    let own = |inst: &crate::mir::code::Inst| {
+        instruction(target, inst.form, code.operands_of(inst), None)
+    };
     for (position, &label) in code.order.iter().enumerate() {
         starts[label as usize] = insts.len() as u32;
         let next = code.order.get(position + 1).copied();

@@ -1,10 +1,10 @@
 //! Turns the selector's instructions and values into those of a [`Code`].
 
-use crate::convention::{Location, Placer};
-use crate::graph::Ty;
-use crate::machine::{Code, Kind, Operand, Physical, Reference, Role};
-use crate::symbols::{Symbol, Symbols};
+use crate::mir::code::{Code, Kind, Operand, Physical, Reference, Role};
+use crate::mir::graph::Ty;
+use crate::mir::symbols::{Symbol, Symbols};
 use crate::target::Target;
+use crate::target::convention::{Location, Placer};
 use isagen_runtime::select::{self, RuleId, Sink, Type};
 use isagen_runtime::{Inst, ModifierId, Value};
 

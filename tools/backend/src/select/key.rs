@@ -2,7 +2,7 @@
 
 use super::emitter::Handle;
 use super::tree::Tree;
-use crate::graph::{Id, Node, Op, Ty};
+use crate::mir::graph::{Id, Node, Op, Ty};
 use isagen_runtime::select::Selector;
 use std::ops::Range;
 

@@ -7,9 +7,9 @@
 use super::emitter::{Emitter, Handle};
 use super::key::{FEW, HOLES, Key, MAX_NODES};
 use super::tree::{Tree, leaf};
-use crate::graph::{Id, Node};
-use crate::machine::{Code, Inst, Kind, Operand, Reference, Virtual};
-use crate::symbols::Symbol;
+use crate::mir::code::{Code, Inst, Kind, Operand, Reference, Virtual};
+use crate::mir::graph::{Id, Node};
+use crate::mir::symbols::Symbol;
 use isagen_runtime::select::{Error, Selector};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

@@ -1,17 +1,19 @@
 //! Cuts a graph into trees, and has the description's selector turn each into instructions.
 
 mod emitter;
+mod hoist;
 mod key;
 mod memo;
 mod plan;
 mod tree;
 
 pub use emitter::Emitter;
+pub use hoist::hoist;
 pub use memo::Memo;
 
 use crate::error::{Fault, Result};
-use crate::graph::{Graph, Id, Motion, Node, Op, Ty};
-use crate::machine::{Kind, Operand, Role};
+use crate::mir::code::{Kind, Operand, Role};
+use crate::mir::graph::{Graph, Id, Motion, Node, Op, Ty};
 use emitter::Handle;
 use isagen_runtime::select::RuleId;
 use plan::Plan;

@@ -1,7 +1,7 @@
 //! Decides where the trees are cut: which nodes are dead, and which fold into their only user.
 
 use super::emitter::Handle;
-use crate::graph::{Graph, Id, Motion, Op};
+use crate::mir::graph::{Graph, Id, Motion, Op};
 
 /// How deep a tree may grow.
 const MAX_DEPTH: u8 = 24;

@@ -1,7 +1,7 @@
 //! A tree of a graph, as the selector sees it.
 
 use super::emitter::Handle;
-use crate::graph::{Id, Node, Op};
+use crate::mir::graph::{Id, Node, Op};
 use crate::target::Target;
 use isagen_runtime::Value;
 use isagen_runtime::select::{Ir, Operator};

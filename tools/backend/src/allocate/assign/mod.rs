@@ -9,8 +9,8 @@ mod spill;
 use super::live::{Mention, Segments, Shape};
 use super::occupancy::{Occupancy, Units};
 use super::{Allocation, Home};
-use crate::machine::{BankId, Code, Kind, Physical, Role};
-use crate::registers::Registers;
+use crate::mir::code::{BankId, Code, Kind, Physical, Role};
+use crate::target::registers::Registers;
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BinaryHeap};
 

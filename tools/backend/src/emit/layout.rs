@@ -1,0 +1,113 @@
+//! Orders the blocks so that the likeliest edges need no jump, and drops those that do nothing.
+
+use crate::mir::code::{Code, Role};
+use crate::mir::graph::{Exit, Label};
+use crate::mir::symbols::Symbol;
+
+const NONE: Label = Label::MAX;
+
+/// Redirects edges and jump tables past empty blocks.
+pub fn thread(code: &mut Code, tables: &mut [(Symbol, Box<[Label]>)]) {
+    let mut forward: Vec<Label> = (0..code.blocks.len() as u32).collect();
+    // Later blocks first, so that a forward chain is followed in one step. An edge back is taken
+    // only to a block that stays, which also keeps an empty loop.
+    for &label in code.order[1..].iter().rev() {
+        let block = &code.blocks[label as usize];
+        if let (&Exit::Jump(to), true) = (
+            &block.exit,
+            block.body.is_empty() && block.address.is_none(),
+        ) {
+            let target = &code.blocks[forward[to as usize] as usize];
+            if !target.body.is_empty() || !matches!(target.exit, Exit::Jump(_)) {
+                forward[label as usize] = forward[to as usize];
+            }
+        }
+    }
+    for index in 0..code.order.len() {
+        let label = code.order[index] as usize;
+        let block = &mut code.blocks[label];
+        block.exit.redirect(|to| forward[to as usize]);
+        if let Exit::Branch { taken, other, .. } = block.exit
+            && taken == other
+        {
+            (block.exit, block.body.end) = (Exit::Jump(taken), block.body.end - 1);
+        }
+    }
+    for entry in tables.iter_mut().flat_map(|table| &mut table.1) {
+        *entry = forward[*entry as usize];
+    }
+}
+
+/// Whether a block is just a return, which is no longer than a jump to it.
+pub fn only_returns(code: &Code, block: Label) -> bool {
+    matches!(code.body(block), [only] if only.role == Role::Return)
+        && code.blocks[block as usize].exit == Exit::None
+}
+
+/// Leaves out the blocks that nothing reaches.
+pub fn prune(code: &mut Code) {
+    let count = code.blocks.len();
+    let mut reached = vec![false; count];
+    let mut work = vec![code.order[0]];
+    work.extend(
+        code.order
+            .iter()
+            .filter(|&&block| code.blocks[block as usize].address.is_some()),
+    );
+    while let Some(block) = work.pop() {
+        if !std::mem::replace(&mut reached[block as usize], true) {
+            work.extend(code.blocks[block as usize].exit.successors());
+        }
+    }
+    code.order.retain(|&block| reached[block as usize]);
+}
+
+/// Sets the order of the blocks that are reached.
+pub fn arrange(code: &mut Code) {
+    prune(code);
+    let count = code.blocks.len();
+    // An edge's worth is the jump that falling through saves, in time and in space. A branch needs
+    // one only if neither of its edges falls through, and then on the rarer.
+    let mut edges = Vec::with_capacity(count * 2);
+    for &from in &code.order {
+        let block = &code.blocks[from as usize];
+        match block.exit {
+            Exit::Jump(to) if !only_returns(code, to) => {
+                edges.push((block.frequency + 0.1, from, to))
+            }
+            Exit::Jump(to) => edges.push((0.0, from, to)),
+            Exit::Branch {
+                taken,
+                other,
+                chance,
+            } => {
+                let worth = block.frequency * chance.min(1.0 - chance) + 0.05;
+                edges.push((worth * (1.0 + chance / 8.0), from, taken));
+                edges.push((worth * (1.0 + (1.0 - chance) / 8.0), from, other));
+            }
+            _ => {}
+        }
+    }
+    edges.sort_by_key(|edge| !edge.0.to_bits());
+    let (mut next, mut joined) = (vec![NONE; count], vec![false; count]);
+    // For the first and last block of each chain, the other.
+    let mut ends: Vec<Label> = (0..count as u32).collect();
+    for (_, from, to) in edges {
+        let (first, last) = (ends[from as usize], ends[to as usize]);
+        if next[from as usize] == NONE && !joined[to as usize] && first != to {
+            (next[from as usize], joined[to as usize]) = (to, true);
+            (ends[first as usize], ends[last as usize]) = (last, first);
+        }
+    }
+    let chain = |&first: &Label| {
+        std::iter::successors(Some(first), |&at| {
+            Some(next[at as usize]).filter(|&it| it != NONE)
+        })
+    };
+    code.order = code
+        .order
+        .iter()
+        .filter(|&&block| !joined[block as usize])
+        .flat_map(chain)
+        .collect();
+}

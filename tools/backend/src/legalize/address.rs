@@ -1,0 +1,105 @@
+//! The addresses of functions and variables, as the code model and thread-local storage have them.
+
+use super::Lowerer;
+use crate::error::Fault;
+use crate::ir::{CodeModel, Global, GlobalId, Linkage, TlsModel, Visibility};
+use crate::mir::graph::{Id, Motion, Node, Op, Ty};
+use crate::mir::symbols::Symbol;
+
+impl Lowerer<'_, '_> {
+    /// The address of a symbol that the linker puts in the same program or library as this code.
+    pub fn own_address(&mut self, symbol: Symbol) -> Id {
+        let flags = &self.module.flags;
+        match flags.code_model {
+            CodeModel::Small if !flags.pic => self.address_by(Op::Absolute, symbol),
+            CodeModel::Large => {
+                let literal = self.symbols.fresh("literal");
+                self.graph.literals.push((literal, symbol));
+                let address = self.address_by(Op::Pcrel, literal);
+                self.load_constant(self.word, address)
+            }
+            _ => self.address_by(Op::Pcrel, symbol),
+        }
+    }
+
+    /// The address of a symbol that may be in another library, or missing and so at address 0.
+    pub fn foreign_address(&mut self, symbol: Symbol) -> Id {
+        let flags = &self.module.flags;
+        match flags.pic || flags.code_model == CodeModel::Medium {
+            true => self.address_by(Op::Got, symbol),
+            false => self.own_address(symbol),
+        }
+    }
+
+    fn address_by(&mut self, op: Op, symbol: Symbol) -> Id {
+        let symbol = self.symbol(symbol, 0);
+        self.node(op, self.word, &[symbol])
+    }
+
+    fn load_constant(&mut self, ty: Ty, address: Id) -> Id {
+        self.push(Node {
+            motion: Motion::Pure,
+            ..Node::new(Op::Load, ty, &[address])
+        })
+    }
+
+    pub fn global_address(&mut self, id: GlobalId, addend: i64) -> Id {
+        if self.abi.kernel {
+            return self.kernel_global(id, addend);
+        }
+        let (global, flags) = (&self.module.globals[id as usize], &self.module.flags);
+        // In a library the linker lets others replace any symbol that it exports.
+        let is_exported = global.visibility == Visibility::Default && !global.linkage.is_local();
+        let is_near = !flags.pic || global.local && !(flags.shared() && is_exported);
+        let address = match global.thread_local {
+            Some(stated) => self.thread_local(global, Symbol(id), stated),
+            None if is_near && global.linkage != Linkage::ExternWeak => {
+                self.own_address(Symbol(id))
+            }
+            None => self.foreign_address(Symbol(id)),
+        };
+        self.op_by(Op::Add, address, addend)
+    }
+
+    /// The address of a thread-local variable, by the fastest model that is known to serve.
+    fn thread_local(&mut self, global: &Global, symbol: Symbol, stated: TlsModel) -> Id {
+        let known = match (self.module.flags.shared(), global.local) {
+            (true, _) => TlsModel::GeneralDynamic,
+            (false, false) => TlsModel::InitialExec,
+            (false, true) => TlsModel::LocalExec,
+        };
+        match stated.max(known) {
+            TlsModel::LocalExec if self.operators.has(Op::TlsLocalExec, self.word) => {
+                self.address_by(Op::TlsLocalExec, symbol)
+            }
+            TlsModel::LocalExec | TlsModel::InitialExec => self.address_by(Op::Tls, symbol),
+            TlsModel::GeneralDynamic => {
+                if !self.operators.has(Op::TlsIndex, self.word)
+                    || !self.operators.has(Op::CallTls, Ty::Void)
+                {
+                    let what = "a thread-local variable of a shared library, without the \
+                        operators `tls_index` and `call_tls`";
+                    self.refused
+                        .get_or_insert(Fault::unsupported(global.at, what));
+                }
+                let (index, symbol) = (
+                    self.address_by(Op::TlsIndex, symbol),
+                    self.symbol(symbol, 0),
+                );
+                self.call_with((Op::CallTls, symbol), &[&[index]], &[self.word])[0]
+            }
+        }
+    }
+
+    /// A load of a constant that would take many instructions to build.
+    pub fn constant_in_memory(&mut self, ty: Ty, bits: i64) -> Option<Id> {
+        let significant = bits >> bits.trailing_zeros().min(63);
+        let spare = significant.leading_zeros().max(significant.leading_ones());
+        if !ty.is_float() || ty.bits() < 64 || 65 - spare <= self.abi.constant_bits {
+            return None;
+        }
+        let symbol = self.symbols.constant(bits);
+        let address = self.own_address(symbol);
+        Some(self.load_constant(ty, address))
+    }
+}

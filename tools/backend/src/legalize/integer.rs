@@ -1,0 +1,291 @@
+//! Integers of any width, in the types that registers hold.
+
+use super::{Lowerer, Parts, build::mask};
+use crate::ir::{Binary, Compare};
+use crate::mir::graph::{Id, Op, Ty};
+use smallvec::smallvec;
+
+/// An integer in one node, or in 64-bit limbs with the low one first. The last node's bits past the
+/// width can be anything; they are filled only for an operation that would see them.
+#[derive(Clone, Debug)]
+pub struct Int {
+    pub bits: u32,
+    pub parts: Parts,
+}
+
+impl Int {
+    pub fn new(bits: u32, part: Id) -> Self {
+        Self {
+            bits,
+            parts: smallvec![part],
+        }
+    }
+
+    pub fn low(&self) -> Id {
+        self.parts[0]
+    }
+
+    pub fn high(&self) -> Id {
+        self.parts[self.parts.len() - 1]
+    }
+
+    /// How many bits of the last node count.
+    pub fn high_bits(&self) -> u32 {
+        (self.bits - 1) % 64 + 1
+    }
+}
+
+fn operator(binary: Binary) -> Op {
+    use Binary::*;
+    match binary {
+        Add | Fadd => Op::Add,
+        Sub | Fsub => Op::Sub,
+        Mul | Fmul => Op::Mul,
+        Sdiv | Fdiv => Op::Sdiv,
+        Srem | Frem => Op::Srem,
+        Udiv => Op::Udiv,
+        Urem => Op::Urem,
+        Shl => Op::Shl,
+        Lshr => Op::Lshr,
+        Ashr => Op::Ashr,
+        And => Op::And,
+        Or => Op::Or,
+        Xor => Op::Xor,
+    }
+}
+
+impl Lowerer<'_, '_> {
+    pub fn int(&mut self, bits: u32, value: i64) -> Int {
+        let limbs = (0..bits.div_ceil(64)).map(|limb| if limb == 0 { value } else { value >> 63 });
+        Int {
+            bits,
+            parts: limbs
+                .map(|limb| self.number(Ty::holding(bits), limb))
+                .collect(),
+        }
+    }
+
+    /// A node as an integer of its own width.
+    pub fn whole(&self, node: Id) -> Int {
+        Int::new(self.ty(node).bits(), node)
+    }
+
+    /// The same integer with the spare bits of its last node filled.
+    pub fn filled(&mut self, a: &Int, signed: bool) -> Int {
+        let mut a = a.clone();
+        let last = a.parts.len() - 1;
+        a.parts[last] = self.extend_within(a.high(), a.high_bits(), signed);
+        a
+    }
+
+    pub fn resize(&mut self, a: &Int, bits: u32, signed: bool) -> Int {
+        let (ty, limbs) = (Ty::holding(bits), bits.div_ceil(64) as usize);
+        if a.bits.max(bits) <= 64 {
+            return Int::new(bits, self.plain_resize(a.low(), a.bits, bits, signed));
+        }
+        let mut parts;
+        if bits <= a.bits {
+            parts = Parts::from_slice(&a.parts[..limbs]);
+            parts[0] = self.convert(Op::Trunc, ty, parts[0]);
+        } else {
+            parts = self.filled(a, signed).parts;
+            parts[0] = self.convert(if signed { Op::Sext } else { Op::Zext }, ty, parts[0]);
+            if parts.len() < limbs {
+                let high = parts[parts.len() - 1];
+                let fill = if signed {
+                    self.op_by(Op::Ashr, high, 63)
+                } else {
+                    self.number(ty, 0)
+                };
+                parts.resize(limbs, fill);
+            }
+        }
+        Int { bits, parts }
+    }
+
+    /// The same from and to at most 64 bits.
+    pub fn plain_resize(&mut self, a: Id, from: u32, to: u32, signed: bool) -> Id {
+        if to <= from {
+            return self.convert(Op::Trunc, Ty::holding(to), a);
+        }
+        let a = self.extend_within(a, from, signed);
+        self.convert(if signed { Op::Sext } else { Op::Zext }, Ty::holding(to), a)
+    }
+
+    /// An integer as one node of a register type.
+    pub fn resize_to(&mut self, a: &Int, ty: Ty, signed: bool) -> Id {
+        self.resize(a, ty.bits(), signed).low()
+    }
+
+    pub fn binary_by(&mut self, op: Binary, a: &Int, b: i64) -> Int {
+        let b = self.int(a.bits, b);
+        self.binary(op, a, &b)
+    }
+
+    pub fn binary(&mut self, binary: Binary, a: &Int, b: &Int) -> Int {
+        use Binary::*;
+        let op = operator(binary);
+        let (bits, signed) = (a.bits, matches!(binary, Sdiv | Srem | Ashr));
+        if matches!(binary, And | Or | Xor) {
+            let pairs = a.parts.iter().zip(&b.parts);
+            return Int {
+                bits,
+                parts: pairs.map(|(&a, &b)| self.op(op, a, b)).collect(),
+            };
+        } else if bits == 1 {
+            let [a, b] = [a, b].map(|x| self.resize(x, 32, signed));
+            let result = self.binary(binary, &a, &b);
+            return self.resize(&result, 1, false);
+        } else if bits > 64 {
+            return self.wide_binary(op, a, b);
+        }
+        Int::new(bits, self.plain_binary(binary, bits, a.low(), b.low()))
+    }
+
+    /// The same for 2 to 64 bits.
+    pub fn plain_binary(&mut self, binary: Binary, bits: u32, a: Id, b: Id) -> Id {
+        use Binary::*;
+        let (op, signed) = (operator(binary), matches!(binary, Sdiv | Srem | Ashr));
+        match binary {
+            Shl | Lshr | Ashr => {
+                let a = if binary == Shl {
+                    a
+                } else {
+                    self.extend_within(a, bits, signed)
+                };
+                let b = self.extend_within(b, bits, false);
+                self.op(op, a, b)
+            }
+            Sdiv | Srem | Udiv | Urem => {
+                let [a, b] = [a, b].map(|x| self.extend_within(x, bits, signed));
+                self.divide(op, a, b)
+            }
+            _ => self.op(op, a, b),
+        }
+    }
+
+    pub fn compare_by(&mut self, compare: Compare, a: &Int, b: i64) -> Id {
+        let b = self.int(a.bits, b);
+        self.compare(compare, a, &b)
+    }
+
+    pub fn compare(&mut self, compare: Compare, a: &Int, b: &Int) -> Id {
+        let signed = compare.has(Compare::SIGNED);
+        if a.bits == 1 {
+            if compare.is_equality() {
+                let differ = self.op(Op::Xor, a.low(), b.low());
+                return if compare == Compare::EQ {
+                    self.not(differ)
+                } else {
+                    differ
+                };
+            }
+            let [a, b] = [a, b].map(|x| self.resize_to(x, Ty::I32, signed));
+            return self.test(compare, a, b);
+        } else if a.bits > 64 {
+            return self.wide_compare(compare, a, b);
+        }
+        self.plain_compare(compare, a.bits, a.low(), b.low())
+    }
+
+    /// The same for 2 to 64 bits.
+    pub fn plain_compare(&mut self, compare: Compare, bits: u32, a: Id, b: Id) -> Id {
+        // Sign extension keeps the unsigned order too, so use it where it is already done.
+        let spare = self.ty(a).bits() - bits;
+        if spare == 0 {
+            return self.test(compare, a, b);
+        }
+        let extended = |x| self.known(x).is_some() || self.signs(x) > spare;
+        let signed = compare.has(Compare::SIGNED) || extended(a) && extended(b);
+        let [a, b] = [a, b].map(|x| self.extend_within(x, bits, signed));
+        self.test(compare, a, b)
+    }
+
+    pub fn choose_int(&mut self, condition: Id, a: &Int, b: &Int) -> Int {
+        Int {
+            bits: a.bits,
+            parts: self.choose(condition, &a.parts, &b.parts),
+        }
+    }
+
+    /// Divides or takes the remainder; by a constant, with a multiplication.
+    fn divide(&mut self, op: Op, a: Id, b: Id) -> Id {
+        let Some(divisor) = self.known(b).filter(|&divisor| divisor != 0) else {
+            return self.op(op, a, b);
+        };
+        let unsigned = (divisor & mask(self.ty(a).bits())) as u64;
+        let positive = self.zeros(a) > 0 && divisor > 0;
+        let quotient = if matches!(op, Op::Sdiv | Op::Srem) && !positive {
+            self.signed_quotient(a, divisor)
+        } else if unsigned.is_power_of_two() && matches!(op, Op::Urem | Op::Srem) {
+            return self.op_by(Op::And, a, divisor.wrapping_sub(1));
+        } else {
+            self.unsigned_quotient(a, unsigned)
+        };
+        if matches!(op, Op::Sdiv | Op::Udiv) {
+            return quotient;
+        }
+        let product = self.op(Op::Mul, quotient, b);
+        self.op(Op::Sub, a, product)
+    }
+
+    fn unsigned_quotient(&mut self, a: Id, divisor: u64) -> Id {
+        let (ty, log) = (self.ty(a), divisor.ilog2());
+        let (bits, divisor) = (ty.bits(), u128::from(divisor));
+        if divisor.is_power_of_two() {
+            return self.op_by(Op::Lshr, a, log.into());
+        } else if log == bits - 1 {
+            let fits = self.test_by(Compare::UGE, a, divisor as i64);
+            return self.convert(Op::Zext, ty, fits);
+        }
+        // Rounding 2^k / d up errs by e / 2^k for each unit of the dividend, which is harmless
+        // while e times the largest dividend stays below 2^k.
+        let power = 1u128 << (bits + log);
+        let factor = power.div_ceil(divisor);
+        let quotient = if factor * divisor - power <= 1u128 << (log + self.zeros(a)) {
+            self.op_by(Op::Umulh, a, factor as i64)
+        } else {
+            // One more bit of the factor is always enough; its top bit is added by hand.
+            let high = self.op_by(Op::Umulh, a, (power * 2).div_ceil(divisor) as i64);
+            let rest = self.op(Op::Sub, a, high);
+            let half = self.op_by(Op::Lshr, rest, 1);
+            self.op(Op::Add, half, high)
+        };
+        self.op_by(Op::Lshr, quotient, log.into())
+    }
+
+    fn signed_quotient(&mut self, a: Id, divisor: i64) -> Id {
+        let (ty, size) = (self.ty(a), divisor.unsigned_abs());
+        let (bits, log) = (i64::from(ty.bits()), i64::from(size.ilog2()));
+        let quotient = if size == 1 {
+            a
+        } else if size.is_power_of_two() {
+            let sign = if log == 1 {
+                a
+            } else {
+                self.op_by(Op::Ashr, a, bits - 1)
+            };
+            let bias = self.op_by(Op::Lshr, sign, bits - log);
+            let biased = self.op(Op::Add, a, bias);
+            self.op_by(Op::Ashr, biased, log)
+        } else {
+            let (size, power) = (u128::from(size), 1u128 << (bits + log - 1));
+            let factor = power.div_ceil(size);
+            let floor = if factor * size - power < 1 << log {
+                let high = self.op_by(Op::Smulh, a, factor as i64);
+                self.op_by(Op::Ashr, high, log - 1)
+            } else {
+                let high = self.op_by(Op::Smulh, a, (power * 2).div_ceil(size) as i64);
+                let high = self.op(Op::Add, high, a);
+                self.op_by(Op::Ashr, high, log)
+            };
+            let negative = self.op_by(Op::Lshr, a, bits - 1);
+            self.op(Op::Add, floor, negative)
+        };
+        if divisor > 0 {
+            return quotient;
+        }
+        let zero = self.number(ty, 0);
+        self.op(Op::Sub, zero, quotient)
+    }
+}

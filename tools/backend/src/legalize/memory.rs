@@ -1,0 +1,335 @@
+//! Loads, stores, addresses and the function's own stack.
+
+use super::{Lowerer, Parts, integer::Int};
+use crate::error::{Fault, Result};
+use crate::ir::{Access, Compare, TypeId};
+use crate::kernel::Space;
+use crate::mir::graph::{Exit, Id, Motion, Node, Op, Ty};
+
+/// The largest frame.
+const MAX_FRAME: i64 = 1 << 30;
+
+/// An address, and what is known of its alignment.
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    pub base: Id,
+    pub offset: i64,
+    pub align: u32,
+    /// Each access is volatile or atomic.
+    pub exact: bool,
+}
+
+impl Pointer {
+    pub fn new(base: Id, align: u32) -> Self {
+        Self {
+            base,
+            offset: 0,
+            align: align.max(1),
+            exact: false,
+        }
+    }
+
+    pub fn plus(self, bytes: i64) -> Self {
+        let align = 1 << (i64::from(self.align) | bytes).trailing_zeros();
+        Self {
+            offset: self.offset + bytes,
+            align,
+            ..self
+        }
+    }
+
+    /// Aligned pieces that cover `bytes` bytes, as offsets and sizes.
+    pub fn pieces(self, bytes: u64) -> impl Iterator<Item = (i64, u32)> {
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let left = (bytes - done).min(self.align.min(8).into());
+            let size = 1 << left.checked_ilog2()?;
+            done += u64::from(size);
+            Some((done as i64 - i64::from(size), size))
+        })
+    }
+}
+
+impl Lowerer<'_, '_> {
+    /// The address as a tree of its own, so that the selector can fold it into the access.
+    pub fn address(&mut self, at: Pointer) -> Id {
+        if self.abi.kernel {
+            self.kernel_address(at)
+        } else {
+            self.near_address(at)
+        }
+    }
+
+    pub fn near_address(&mut self, at: Pointer) -> Id {
+        let (mut base, mut offset) = (at.base, at.offset);
+        for _ in 0..3 {
+            let Node {
+                op: Op::Add,
+                operands: [inner, step, _],
+                steps: false,
+                ..
+            } = self.graph[base]
+            else {
+                break;
+            };
+            let sum = self.known(step).and_then(|step| step.checked_add(offset));
+            match sum.filter(|sum| sum.unsigned_abs() < self.abi.near) {
+                Some(sum) => (base, offset) = (inner, sum),
+                None => break,
+            }
+        }
+        self.op_by(Op::Add, base, offset)
+    }
+
+    /// One aligned load of `bytes` bytes.
+    pub fn load_aligned(&mut self, ty: Ty, at: Pointer, bytes: u32, signed: bool) -> Id {
+        if bytes == 4 && ty == Ty::I64 {
+            let word = self.load_aligned(Ty::I32, at, bytes, false);
+            return self.convert(if signed { Op::Sext } else { Op::Zext }, ty, word);
+        }
+        let op = match (bytes, signed) {
+            (1, false) => Op::LoadU8,
+            (1, true) => Op::LoadS8,
+            (2, false) => Op::LoadU16,
+            (2, true) => Op::LoadS16,
+            _ => Op::Load,
+        };
+        let address = self.address(at);
+        let motion = if at.exact {
+            Motion::Effect
+        } else if self.abi.kernel {
+            // It takes long, so it is not put off until its use.
+            Motion::Pinned
+        } else {
+            Motion::Read
+        };
+        let id = self.push(Node {
+            motion,
+            ..Node::new(op, ty, &[address])
+        });
+        let spare = ty.bits() - bytes * 8;
+        if signed {
+            self.knowing(id, 0, spare + 1)
+        } else {
+            self.knowing(id, spare, 1)
+        }
+    }
+
+    pub fn store_aligned(&mut self, at: Pointer, mut value: Id, bytes: u32) {
+        if bytes == 4 && self.ty(value) == Ty::I64 {
+            value = self.convert(Op::Trunc, Ty::I32, value);
+        }
+        let op = [Op::Store8, Op::Store16, Op::Store, Op::Store][bytes.ilog2() as usize];
+        let address = self.address(at);
+        self.push(Node {
+            from: self.ty(value),
+            ..Node::new(op, Ty::Void, &[address, value])
+        });
+    }
+
+    pub fn load_word(&mut self, at: Pointer) -> Id {
+        self.load_aligned(self.word, at, self.word_bytes(), false)
+    }
+
+    pub fn store_word(&mut self, at: Pointer, value: Id) {
+        self.store_aligned(at, value, self.word_bytes());
+    }
+
+    pub fn word_bytes(&self) -> u32 {
+        self.word.bits() / 8
+    }
+
+    /// Loads the `bytes` bytes that a node of this type holds.
+    pub fn load_part(&mut self, ty: Ty, at: Pointer, bytes: u32, signed: bool) -> Id {
+        if ty == Ty::I1 {
+            let byte = self.load_aligned(Ty::I32, at, 1, false);
+            return self.test_by(Compare::NE, byte, 0);
+        } else if bytes.is_power_of_two() && at.align >= bytes {
+            return self.load_aligned(ty, at, bytes, signed);
+        }
+        let integer = Ty::holding(ty.bits());
+        let mut value = self.number(integer, 0);
+        for (offset, size) in at.pieces(bytes.into()) {
+            let piece = self.load_aligned(Ty::holding(size * 8), at.plus(offset), size, false);
+            let piece = self.convert(Op::Zext, integer, piece);
+            let piece = self.op_by(Op::Shl, piece, offset * 8);
+            value = self.op(Op::Or, value, piece);
+        }
+        self.convert(Op::Bitcast, ty, value)
+    }
+
+    pub fn store_part(&mut self, at: Pointer, mut value: Id, bytes: u32) {
+        if self.ty(value) == Ty::I1 {
+            value = self.convert(Op::Zext, Ty::I32, value);
+        }
+        if bytes.is_power_of_two() && at.align >= bytes {
+            return self.store_aligned(at, value, bytes);
+        }
+        let value = self.convert(Op::Bitcast, Ty::holding(self.ty(value).bits()), value);
+        for (offset, size) in at.pieces(bytes.into()) {
+            let piece = self.op_by(Op::Lshr, value, offset * 8);
+            self.store_aligned(at.plus(offset), piece, size);
+        }
+    }
+
+    pub fn fence_if(&mut self, needed: bool) {
+        if needed {
+            self.node(Op::Fence, Ty::Void, &[]);
+        }
+    }
+
+    pub fn load(&mut self, ty: TypeId, address: Id, access: Access, signed: bool) -> Parts {
+        let at = Pointer {
+            exact: access.exact,
+            ..Pointer::new(address, access.align)
+        };
+        self.fence_if(!access.order.is_relaxed());
+        let mut parts = Parts::new();
+        for shape in self.shapes(ty) {
+            parts.push(self.load_part(shape.ty, at.plus(shape.offset), shape.bytes(), signed));
+        }
+        self.fence_if(!access.order.is_relaxed());
+        parts
+    }
+
+    pub fn store(&mut self, ty: TypeId, parts: &[Id], address: Id, access: Access) {
+        let at = Pointer {
+            exact: access.exact,
+            ..Pointer::new(address, access.align)
+        };
+        self.fence_if(!access.order.is_relaxed());
+        for (shape, &part) in self.shapes(ty).into_iter().zip(parts) {
+            let odd = shape.bits % 8 != 0;
+            let part = if odd {
+                self.extend_within(part, shape.bits, false)
+            } else {
+                part
+            };
+            self.store_part(at.plus(shape.offset), part, shape.bytes());
+        }
+        self.fence_if(!access.order.is_relaxed());
+    }
+
+    /// `getelementptr`.
+    pub fn offset(&mut self, operands: &[u32], offset: i64) -> Result<Id> {
+        let mut address = self.scalar(operands[0])?;
+        let mut offset = offset;
+        if self.graph[address].motion == Motion::Free {
+            address = self.op_by(Op::Add, address, std::mem::take(&mut offset));
+        }
+        for &(index, stride) in &self.function.terms[operands[1] as usize..operands[2] as usize] {
+            let index = match self.plain_bits(self.function.ty(index)) == Some(self.word.bits()) {
+                true => self.scalar(index)?,
+                false => {
+                    let index = self.integer(index)?;
+                    self.resize_to(&index, self.word, true)
+                }
+            };
+            let scaled = self.op_by(Op::Mul, index, stride);
+            address = self.op(Op::Add, address, scaled);
+        }
+        Ok(self.op_by(Op::Add, address, offset))
+    }
+
+    pub fn register(&mut self, register: u16) -> Id {
+        self.node_with(Op::Register, self.word, &[], register.into())
+    }
+
+    /// Sets bytes of the frame aside for the whole function.
+    pub fn reserve(&mut self, bytes: u64, align: u32) -> Result<Id> {
+        let granted = align.min(self.abi.stack_align);
+        let offset = (self.locals as u64).next_multiple_of(granted.into()) as i64;
+        self.locals =
+            offset.saturating_add_unsigned(bytes.saturating_add((align - granted).into()));
+        self.check_frame(self.locals)?;
+        let address = match self.abi.kernel {
+            true => self.op_by(Op::Add, self.base, offset),
+            false => self.local_from(self.base, offset),
+        };
+        let address = if align > granted {
+            self.round_up(address, align)
+        } else {
+            address
+        };
+        Ok(self.pointer_into(Space::Local, address))
+    }
+
+    pub fn check_frame(&self, bytes: i64) -> Result<()> {
+        if bytes > MAX_FRAME {
+            return Err(Fault::unsupported(
+                self.at as usize,
+                "stack frames of over 1 GiB",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn round_up(&mut self, value: Id, align: u32) -> Id {
+        let past = self.op_by(Op::Add, value, i64::from(align) - 1);
+        self.op_by(Op::And, past, -i64::from(align))
+    }
+
+    pub fn stack_pointer(&mut self) -> Id {
+        self.node_with(
+            Op::GetRegister,
+            self.word,
+            &[],
+            self.abi.stack_pointer.into(),
+        )
+    }
+
+    pub fn set_stack_pointer(&mut self, value: Id) {
+        self.node_with(
+            Op::SetRegister,
+            Ty::Void,
+            &[value],
+            self.abi.stack_pointer.into(),
+        );
+    }
+
+    /// Moves the stack pointer from `top` to `bottom`, and touches the stack after each step.
+    fn grow_probing(&mut self, top: Id, bottom: Id, interval: i64) {
+        let variable = self.variable(self.word);
+        let (step, done) = (self.new_block(2.0), self.new_block(1.0));
+        self.set(variable, top);
+        self.end(Exit::Jump(step));
+        self.start(step);
+        let reached = self.get(variable);
+        self.probe(reached);
+        let next = self.op_by(Op::Sub, reached, interval);
+        self.set(variable, next);
+        let more = self.test(Compare::UGT, next, bottom);
+        self.branch(more, step, done, 0.5);
+        self.start(done);
+        self.probe(bottom);
+    }
+
+    fn probe(&mut self, address: Id) {
+        self.set_stack_pointer(address);
+        self.load_word(Pointer {
+            exact: true,
+            ..Pointer::new(address, self.word_bytes())
+        });
+    }
+
+    /// An `alloca` that moves the stack pointer.
+    pub fn allocate(&mut self, ty: TypeId, count: &Int, align: u32) -> Id {
+        let count = self.resize_to(count, self.word, false);
+        let extra = align.saturating_sub(self.abi.stack_align);
+        let bytes = self.op_by(Op::Mul, count, self.module.types.layout(ty).size as i64);
+        let bytes = self.op_by(Op::Add, bytes, extra.into());
+        let top = self.stack_pointer();
+        let bottom = self.op(Op::Sub, top, bytes);
+        let bottom = self.op_by(Op::And, bottom, -i64::from(self.abi.stack_align));
+        match self.probe_interval {
+            Some(interval) => self.grow_probing(top, bottom, interval),
+            None => self.set_stack_pointer(bottom),
+        }
+        let address = self.local_from(bottom, 0);
+        if extra > 0 {
+            self.round_up(address, align)
+        } else {
+            address
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! How one value crosses a call: its parts, their places and what fills their spare bits.
+
+use super::{Lowerer, Parts, Shape, memory::Pointer};
+use crate::ir::{Compare, Extension, Passing};
+use crate::mir::graph::{Id, Op, Ty};
+use crate::target::convention::{Location, Placer};
+use smallvec::SmallVec;
+
+/// Values, each bound for a register.
+pub type Registers = SmallVec<[(u16, Id); 8]>;
+
+impl Lowerer<'_, '_> {
+    /// The incoming arguments on the stack.
+    pub fn incoming(&mut self) -> Pointer {
+        self.graph.needs.frame_pointer = true;
+        let base = self.register(self.abi.frame_pointer);
+        let depth = self.abi.linked_bytes + self.graph.needs.variadic_bytes;
+        Pointer::new(base, self.abi.stack_align).plus(depth)
+    }
+
+    /// The outgoing arguments on the stack.
+    pub fn outgoing(&mut self) -> Pointer {
+        Pointer::new(self.register(self.abi.stack_pointer), self.abi.stack_align)
+    }
+
+    pub fn pointer_value(&mut self, at: Pointer) -> Id {
+        self.op_by(Op::Add, at.base, at.offset)
+    }
+
+    /// A part as a register or stack slot of type `to` holds it.
+    pub fn widen(&mut self, part: Id, shape: &Shape, extension: Extension, to: Ty) -> Id {
+        if to.is_float() && shape.half {
+            let boxed = self.op_by(Op::Or, part, -1 << 16);
+            return self.convert(Op::Bitcast, to, boxed);
+        } else if to.is_float() {
+            return part;
+        }
+        let part = self.convert(Op::Bitcast, Ty::holding(shape.ty.bits()), part);
+        let stated = extension != Extension::Any || shape.bits == 1;
+        let bits = if stated { shape.bits } else { shape.ty.bits() };
+        let signed = extension == Extension::Sign || !stated;
+        let part = self.extend_within(part, bits, signed);
+        self.convert(if signed { Op::Sext } else { Op::Zext }, to, part)
+    }
+
+    /// Takes values from their registers, all at once.
+    pub fn receive(&mut self, from: &[(Location, Shape, Extension)]) -> Parts {
+        let mut parts = Parts::new();
+        for &(location, shape, extension) in from {
+            let Location::Register(register, mut ty) = location else {
+                parts.push(Id::default());
+                continue;
+            };
+            // An extended value is already as a 32-bit register holds it.
+            let extended =
+                extension == Extension::Sign || extension == Extension::Zero && shape.bits < 32;
+            if extended && matches!(shape.ty, Ty::I1 | Ty::I32) {
+                ty = Ty::I32;
+            }
+            let part = self.node_with(Op::Received, ty, &[], register.into());
+            let spare = ty.bits() - shape.bits;
+            parts.push(match extension {
+                Extension::Zero if !ty.is_float() => self.knowing(part, spare, 1),
+                Extension::Sign if !ty.is_float() => self.knowing(part, 0, spare + 1),
+                _ => part,
+            });
+        }
+        for (part, &(location, shape, _)) in parts.iter_mut().zip(from) {
+            *part = match location {
+                Location::Stack(offset, _) => {
+                    let at = self.incoming().plus(offset);
+                    let ty = if shape.ty == Ty::I1 {
+                        Ty::I32
+                    } else {
+                        shape.ty
+                    };
+                    let value = self.load_aligned(ty, at, ty.bits() / 8, false);
+                    self.convert(Op::Trunc, shape.ty, value)
+                }
+                _ if self.ty(*part).is_float() => self.convert(Op::Bitcast, shape.ty, *part),
+                _ if shape.ty == Ty::I1 && self.zeros(*part) == 31 => {
+                    self.test_by(Compare::NE, *part, 0)
+                }
+                _ => {
+                    let integer = self.convert(Op::Trunc, Ty::holding(shape.ty.bits()), *part);
+                    self.convert(Op::Bitcast, shape.ty, integer)
+                }
+            };
+        }
+        parts
+    }
+
+    /// Where the parts of a result go; `None` if the caller passes memory for them.
+    pub fn result_locations(&self, shapes: &[Shape]) -> Option<SmallVec<[Location; 2]>> {
+        let mut placer = Placer::for_results(self.abi);
+        let locations = shapes
+            .iter()
+            .map(|shape| placer.place(shape.passed(), shape.is_paired(), false));
+        Some(locations.collect())
+            .filter(|_| placer.stack == 0 && shapes.len() <= self.abi.result_parts)
+    }
+
+    /// The size and the alignment of a `byval` argument.
+    pub fn by_value(&self, passing: &Passing) -> Option<(u64, u32)> {
+        let layout = self.module.types.layout(passing.by_value?);
+        Some((
+            layout.size,
+            if passing.align > 0 {
+                passing.align
+            } else {
+                layout.align as u32
+            },
+        ))
+    }
+
+    pub fn pass(
+        &mut self,
+        part: Id,
+        (shape, extension): (&Shape, Extension),
+        to: Location,
+        registers: &mut Registers,
+    ) {
+        match to {
+            Location::Register(register, ty) => {
+                registers.push((register, self.widen(part, shape, extension, ty)));
+            }
+            Location::Stack(offset, ty) => {
+                let value = self.widen(part, shape, extension, ty);
+                let at = self.outgoing().plus(offset);
+                self.store_aligned(at, value, ty.bits() / 8);
+            }
+        }
+    }
+
+    /// Whether the scalar that starts with this part is passed as a pointer to a copy.
+    pub fn is_indirect(&self, first: &Shape) -> bool {
+        self.abi.wide_by_reference && u32::from(first.limbs) * 64 > 2 * self.word.bits()
+    }
+}
+
+/// The parts of each scalar of a value.
+pub fn scalars(shapes: &[Shape]) -> impl Iterator<Item = &[Shape]> {
+    shapes.chunk_by(|_, next| next.limbs == 0)
+}

@@ -1,0 +1,294 @@
+//! The parts that stand for each value and constant of the IR.
+
+use super::{Lowerer, Parts, integer::Int};
+use crate::error::{Fault, Result};
+use crate::ir::{Binary, BlockId, Cast, Constant, Type, TypeId, ValueId};
+use crate::mir::graph::{Id, Ty};
+use smallvec::{SmallVec, smallvec};
+use std::ops::Range;
+
+/// What is known of a value of the IR.
+#[derive(Clone, Copy, Default)]
+pub struct Slot {
+    /// Its only part, or where its parts start in the pool.
+    first: u32,
+    count: u32,
+    /// The block that defines it, once that has been lowered.
+    block: Option<BlockId>,
+    /// For a phi, the variable of its first part.
+    pub variable: Option<u32>,
+    /// Users that want it sign-extended, less those that want zeros; `None` if none minds.
+    pub votes: Option<i8>,
+    /// It feeds a phi around a loop.
+    pub steps: bool,
+}
+
+/// One part of a type.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub ty: Ty,
+    pub bits: u32,
+    /// Its place in memory.
+    pub offset: i64,
+    /// For the first part of a scalar, how many parts that has; 0 for the others.
+    pub limbs: u16,
+    /// It is a 16-bit float, which calls pass like an `f32` whose other bits are all set.
+    pub half: bool,
+}
+
+pub type Shapes = SmallVec<[Shape; 2]>;
+
+impl Shape {
+    pub fn whole(ty: Ty) -> Self {
+        Self {
+            ty,
+            bits: ty.bits(),
+            offset: 0,
+            limbs: 1,
+            half: false,
+        }
+    }
+
+    /// The type that decides where a call puts it.
+    pub fn passed(&self) -> Ty {
+        if self.half { Ty::F32 } else { self.ty }
+    }
+
+    /// Whether it is the low half of a scalar of two parts.
+    pub fn is_paired(&self) -> bool {
+        self.limbs == 2
+    }
+
+    pub fn bytes(&self) -> u32 {
+        self.bits.div_ceil(8)
+    }
+}
+
+impl Lowerer<'_, '_> {
+    #[inline]
+    pub fn shapes(&self, ty: TypeId) -> Shapes {
+        let mut shapes = Shapes::new();
+        match self.plain_bits(ty) {
+            Some(bits) => shapes.push(Shape {
+                bits,
+                ..Shape::whole(Ty::holding(bits))
+            }),
+            None if ty == TypeId::VOID => {}
+            None => self.add_shapes(ty, 0, &mut shapes),
+        }
+        shapes
+    }
+
+    fn add_shapes(&self, ty: TypeId, offset: i64, shapes: &mut Shapes) {
+        let types = &self.module.types;
+        match (ty, types.bits(ty)) {
+            (TypeId::F32, _) => shapes.push(Shape {
+                offset,
+                ..Shape::whole(Ty::F32)
+            }),
+            (TypeId::F64, _) => shapes.push(Shape {
+                offset,
+                ..Shape::whole(Ty::F64)
+            }),
+            (_, 0) => {
+                for (member, at) in types.members(ty) {
+                    self.add_shapes(member, offset + at as i64, shapes);
+                }
+            }
+            (_, bits) => shapes.extend((0..bits.div_ceil(64)).map(|limb| Shape {
+                ty: Ty::holding(bits),
+                bits: (bits - limb * 64).min(64),
+                offset: offset + i64::from(limb) * 8,
+                limbs: if limb == 0 {
+                    bits.div_ceil(64) as u16
+                } else {
+                    0
+                },
+                half: ty.half_fraction().is_some(),
+            })),
+        }
+    }
+
+    /// Which of an aggregate's parts belong to the member at these indices.
+    pub fn member_range(&self, mut ty: TypeId, indices: &[u32]) -> Range<usize> {
+        let mut start = 0;
+        for &index in indices {
+            let members = self.module.types.members(ty).take(index as usize + 1);
+            for (position, (member, _)) in members.enumerate() {
+                start += if position < index as usize {
+                    self.shapes(member).len()
+                } else {
+                    0
+                };
+                ty = member;
+            }
+        }
+        start..start + self.shapes(ty).len()
+    }
+
+    #[inline]
+    pub fn define_node(&mut self, value: ValueId, node: Id) {
+        let slot = &mut self.slots[value as usize];
+        (slot.first, slot.count, slot.block) = (node.0, 1, Some(self.source));
+    }
+
+    pub fn define(&mut self, value: ValueId, parts: Parts) {
+        if let [only] = parts[..] {
+            return self.define_node(value, only);
+        }
+        self.define_node(value, Id(self.pool.len() as u32));
+        self.slots[value as usize].count = parts.len() as u32;
+        self.pool.extend(parts);
+    }
+
+    /// A value's slot, if it is defined on every path to here.
+    #[inline]
+    fn defined(&self, id: ValueId) -> Option<&Slot> {
+        let slot = &self.slots[id as usize];
+        self.flow
+            .dominates(slot.block?, self.source)
+            .then_some(slot)
+    }
+
+    pub fn parts(&mut self, id: ValueId) -> Result<Parts> {
+        match self.defined(id) {
+            Some(slot) if slot.count == 1 => return Ok(smallvec![Id(slot.first)]),
+            Some(slot) => return Ok(self.pool[slot.first as usize..][..slot.count as usize].into()),
+            None => {}
+        }
+        let value = &self.function.values[id as usize];
+        match &value.constant {
+            Some(constant) => self.constant(constant, value.ty),
+            None => Err(Fault::new(
+                self.at as usize,
+                "an operand is not defined on every path to here",
+            )),
+        }
+    }
+
+    /// A value of one part.
+    #[inline]
+    pub fn scalar(&mut self, value: ValueId) -> Result<Id> {
+        match self.defined(value) {
+            Some(slot) => Ok(Id(slot.first)),
+            None => self.scalar_constant(value),
+        }
+    }
+
+    fn scalar_constant(&mut self, id: ValueId) -> Result<Id> {
+        let value = &self.function.values[id as usize];
+        match (&value.constant, self.plain_bits(value.ty)) {
+            (&Some(Constant::Int(int)), Some(bits)) => Ok(self.number(Ty::holding(bits), int)),
+            _ => Ok(self.parts(id)?[0]),
+        }
+    }
+
+    /// A value with its width.
+    #[inline]
+    pub fn integer(&mut self, value: ValueId) -> Result<Int> {
+        Ok(Int {
+            bits: self.module.types.bits(self.function.ty(value)),
+            parts: self.parts(value)?,
+        })
+    }
+
+    fn constant(&mut self, constant: &Constant, ty: TypeId) -> Result<Parts> {
+        let types = &self.module.types;
+        let bits = types.bits(ty);
+        Ok(match constant {
+            &Constant::Int(value) => match ty {
+                TypeId::F32 => smallvec![self.float_constant(Ty::F32, value)],
+                TypeId::F64 => smallvec![self.float_constant(Ty::F64, value)],
+                _ if bits <= 64 => smallvec![self.number(Ty::holding(bits), value)],
+                _ => self.int(bits, value).parts,
+            },
+            &Constant::Address(global, addend) => smallvec![self.global_address(global, addend)],
+            Constant::Zero | Constant::Undefined => self
+                .shapes(ty)
+                .iter()
+                .map(|shape| self.number(shape.ty, 0))
+                .collect(),
+            Constant::Wide(limbs) => limbs
+                .iter()
+                .map(|&limb| self.number(Ty::I64, limb as i64))
+                .collect(),
+            Constant::Bytes(bytes) => bytes
+                .iter()
+                .map(|&byte| self.number(Ty::I32, byte.into()))
+                .collect(),
+            Constant::Aggregate(members) => {
+                let mut parts = Parts::new();
+                for (member, (ty, _)) in members.iter().zip(types.members(ty)) {
+                    parts.extend(self.constant(member, ty)?);
+                }
+                parts
+            }
+            Constant::Binary(op, operands) => {
+                let a = Int {
+                    bits,
+                    parts: self.constant(&operands[0], ty)?,
+                };
+                let b = Int {
+                    bits,
+                    parts: self.constant(&operands[1], ty)?,
+                };
+                self.arithmetic(*op, ty, &a, &b)
+            }
+            Constant::Cast(cast, from, value) => {
+                let value = Int {
+                    bits: types.bits(*from),
+                    parts: self.constant(value, *from)?,
+                };
+                self.cast(*cast, &value, *from, ty)?
+            }
+        })
+    }
+
+    pub fn arithmetic(&mut self, op: Binary, ty: TypeId, a: &Int, b: &Int) -> Parts {
+        if self.module.types.is_float(ty) {
+            let [a, b] = [a, b].map(|it| self.promote(ty, it.parts.clone()));
+            let result = self.float_binary(op, &a, &b);
+            self.demote(ty, result)
+        } else {
+            self.binary(op, a, b).parts
+        }
+    }
+
+    /// Whether a cast is best done by sign extension, for a value whose last node has `bits` bits.
+    pub fn extends_sign(&self, cast: Cast, high: Id, bits: u32) -> bool {
+        let done = || self.ty(high) != Ty::I1 && self.signs(high) > self.ty(high).bits() - bits;
+        cast == Cast::SignExtend || cast == Cast::ExtendPositive && done()
+    }
+
+    pub fn cast(&mut self, cast: Cast, value: &Int, from: TypeId, to: TypeId) -> Result<Parts> {
+        let bits = self.module.types.bits(to);
+        Ok(match cast {
+            Cast::Resize | Cast::SignExtend | Cast::ExtendPositive => {
+                let signed = self.extends_sign(cast, value.high(), value.high_bits());
+                self.resize(value, bits, signed).parts
+            }
+            Cast::Bits if bits > 16 && matches!(self.module.types.get(to), Type::Float(_)) => {
+                self.int_as_float(value)
+            }
+            Cast::Bits if self.ty(value.low()).is_float() => self.float_as_int(&value.parts).parts,
+            Cast::Bits => value.parts.clone(),
+            Cast::Space => smallvec![self.change_space(value.low(), from, to)],
+            Cast::Float if bits == 16 => self.demote(to, value.parts.clone()),
+            Cast::Float => {
+                let value = self.promote(from, value.parts.clone());
+                self.float_resize(&value, bits)
+            }
+            Cast::ToSigned | Cast::ToUnsigned => {
+                let value = self.promote(from, value.parts.clone());
+                self.float_to_int(&value, cast == Cast::ToSigned, bits)?
+                    .parts
+            }
+            Cast::FromSigned | Cast::FromUnsigned if bits == 16 => {
+                self.int_to_half(value, cast == Cast::FromSigned, to)?
+            }
+            Cast::FromSigned | Cast::FromUnsigned => {
+                self.int_to_float(value, cast == Cast::FromSigned, bits)?
+            }
+        })
+    }
+}

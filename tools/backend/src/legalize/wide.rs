@@ -1,0 +1,311 @@
+//! Integers of more than 64 bits, limb by limb.
+
+use super::{Lowerer, Parts, integer::Int};
+use crate::ir::{Binary, Compare};
+use crate::mir::graph::{Exit, Id, Op, Ty};
+
+/// The most limbs in a product that is written out in full, which takes their square in code.
+const MAX_UNROLLED: usize = 8;
+
+impl Lowerer<'_, '_> {
+    pub fn wide_binary(&mut self, op: Op, a: &Int, b: &Int) -> Int {
+        let parts = match op {
+            Op::Add | Op::Sub => self.wide_sum(op, &a.parts, &b.parts),
+            Op::Mul if a.parts.len() > MAX_UNROLLED => self.long_product(a, b).parts,
+            Op::Mul => self.wide_product(&a.parts, &b.parts),
+            Op::Shl => self.wide_shift(op, &a.parts, b.low()),
+            Op::Lshr | Op::Ashr => {
+                let a = self.filled(a, op == Op::Ashr);
+                self.wide_shift(op, &a.parts, b.low())
+            }
+            _ => self.wide_divide(op, a, b).parts,
+        };
+        Int {
+            bits: a.bits,
+            parts,
+        }
+    }
+
+    fn wide_sum(&mut self, op: Op, a: &[Id], b: &[Id]) -> Parts {
+        let wrapped = if op == Op::Add {
+            Compare::ULT
+        } else {
+            Compare::UGT
+        };
+        let mut carry = self.number(Ty::I64, 0);
+        let mut sum = Parts::new();
+        for (&a, &b) in a.iter().zip(b) {
+            let (mut total, mut carries) = (a, self.number(Ty::I1, 0));
+            for term in [b, carry] {
+                if self.known(term) != Some(0) {
+                    let before = total;
+                    total = self.op(op, before, term);
+                    let over = self.test(wrapped, total, before);
+                    carries = self.op(Op::Or, carries, over);
+                }
+            }
+            carry = self.convert(Op::Zext, Ty::I64, carries);
+            sum.push(total);
+        }
+        sum
+    }
+
+    fn wide_product(&mut self, a: &[Id], b: &[Id]) -> Parts {
+        let mut product = Parts::from_elem(self.number(Ty::I64, 0), a.len());
+        for (row, &factor) in b.iter().enumerate() {
+            for (op, place) in [(Op::Mul, row), (Op::Umulh, row + 1)] {
+                let limbs = a[..a.len() - place].iter();
+                let terms: Parts = limbs.map(|&limb| self.op(op, limb, factor)).collect();
+                let sum = self.wide_sum(Op::Add, &product[place..], &terms);
+                product[place..].copy_from_slice(&sum);
+            }
+        }
+        product
+    }
+
+    /// A loop that multiplies by one limb of `b` each time round, from the highest down.
+    fn long_product(&mut self, a: &Int, b: &Int) -> Int {
+        let (limbs, zero) = (a.parts.len(), self.number(Ty::I64, 0));
+        let initial = [&vec![zero; limbs][..], &b.parts].concat();
+        let state = self.repeat(limbs as u32, &initial, |lowerer, state| {
+            let (product, factors) = state.split_at(limbs);
+            let shifted = |limbs: &[Id]| [&[zero], &limbs[..limbs.len() - 1]].concat();
+            let row = lowerer.wide_product(&a.parts, &factors[limbs - 1..]);
+            let mut next = lowerer.wide_sum(Op::Add, &shifted(product), &row);
+            next.extend(shifted(factors));
+            next
+        });
+        Int {
+            bits: a.bits,
+            parts: state[..limbs].into(),
+        }
+    }
+
+    /// A loop that applies `step` to some values `count` times. Gives their last values.
+    fn repeat(
+        &mut self,
+        count: u32,
+        initial: &[Id],
+        step: impl FnOnce(&mut Self, &[Id]) -> Parts,
+    ) -> Parts {
+        let (variables, counter) = (self.variables_for(initial), self.variable(Ty::I32));
+        let (body, done) = (self.new_block(8.0), self.new_block(1.0));
+        let count = self.number(Ty::I32, count.into());
+        self.set_all(&variables, initial);
+        self.set(counter, count);
+        self.end(Exit::Jump(body));
+        self.start(body);
+        let state: Parts = variables.iter().map(|&it| self.get(it)).collect();
+        let (count, next) = (self.get(counter), step(self, &state));
+        let count = self.op_by(Op::Add, count, -1);
+        self.set_all(&variables, &next);
+        self.set(counter, count);
+        let again = self.test_by(Compare::NE, count, 0);
+        self.branch(again, body, done, 0.9);
+        self.start(done);
+        next
+    }
+
+    fn wide_shift(&mut self, op: Op, a: &[Id], amount: Id) -> Parts {
+        let left = op == Op::Shl;
+        let fill = match op {
+            Op::Ashr => self.op_by(op, a[a.len() - 1], 63),
+            _ => self.number(Ty::I64, 0),
+        };
+        let moved = |limbs: &[Id], by: usize| -> Parts {
+            let from = |to: usize| if left { to.wrapping_sub(by) } else { to + by };
+            (0..limbs.len())
+                .map(|to| limbs.get(from(to)).copied().unwrap_or(fill))
+                .collect()
+        };
+        let mut limbs = Parts::from_slice(a);
+        for step in 0..a.len().next_power_of_two().ilog2() {
+            let bit = self.op_by(Op::And, amount, 64 << step);
+            let set = self.test_by(Compare::NE, bit, 0);
+            limbs = self.choose(set, &moved(&limbs, 1 << step), &limbs);
+        }
+        let (along, against) = if left {
+            (Op::Shl, Op::Lshr)
+        } else {
+            (Op::Lshr, Op::Shl)
+        };
+        let amount = self.op_by(Op::And, amount, 63);
+        let rest = self.op_by(Op::Xor, amount, 63);
+        let pairs = limbs.iter().zip(moved(&limbs, 1));
+        let shifted = pairs.map(|(&limb, neighbour)| {
+            let own = self.op(along, limb, amount);
+            let entering = match self.known(amount) {
+                Some(0) => return own,
+                Some(amount) => self.op_by(against, neighbour, 64 - amount),
+                // Two steps, because a shift by 64 is undefined.
+                None => {
+                    let neighbour = self.op_by(against, neighbour, 1);
+                    self.op(against, neighbour, rest)
+                }
+            };
+            self.op(Op::Or, own, entering)
+        });
+        shifted.collect()
+    }
+
+    pub fn wide_compare(&mut self, compare: Compare, a: &Int, b: &Int) -> Id {
+        let [a, b] = [a, b].map(|x| self.filled(x, compare.has(Compare::SIGNED)).parts);
+        if compare.is_equality() {
+            let mut differences = self.number(Ty::I64, 0);
+            for (&a, &b) in a.iter().zip(&b) {
+                let difference = self.op(Op::Xor, a, b);
+                differences = self.op(Op::Or, differences, difference);
+            }
+            return self.test_by(compare, differences, 0);
+        }
+        let mut holds = self.test(compare.unsigned(), a[0], b[0]);
+        for limb in 1..a.len() {
+            let compare = if limb == a.len() - 1 {
+                compare
+            } else {
+                compare.unsigned()
+            };
+            let beyond = self.test(Compare(compare.0 & !Compare::EQUAL), a[limb], b[limb]);
+            let equal = self.test(Compare::EQ, a[limb], b[limb]);
+            let below = self.op(Op::And, equal, holds);
+            holds = self.op(Op::Or, beyond, below);
+        }
+        holds
+    }
+
+    /// Whether the C library's helpers take this integer: they stop at two words.
+    pub fn has_helpers_for(&self, bits: u32) -> bool {
+        bits <= 2 * self.word.bits()
+    }
+
+    fn wide_divide(&mut self, op: Op, a: &Int, b: &Int) -> Int {
+        let signed = matches!(op, Op::Sdiv | Op::Srem);
+        let remainder = matches!(op, Op::Srem | Op::Urem);
+        if self.has_helpers_for(a.bits) {
+            let name = ["__udivti3", "__umodti3", "__divti3", "__modti3"];
+            let name = name[usize::from(signed) * 2 + usize::from(remainder)];
+            let [x, y] = [a, b].map(|x| self.filled(x, signed).parts);
+            return Int {
+                bits: a.bits,
+                parts: self.call_library(name, &[&x, &y], &[Ty::I64; 2]),
+            };
+        } else if !signed {
+            return self.long_division(a, b, remainder);
+        }
+        let [x, y] = [a, b].map(|x| self.magnitude(x));
+        let result = self.long_division(&x, &y, remainder);
+        let sign = if remainder {
+            a.clone()
+        } else {
+            self.binary(Binary::Xor, a, b)
+        };
+        self.with_sign_of(&result, &sign)
+    }
+
+    pub fn magnitude(&mut self, a: &Int) -> Int {
+        self.with_sign_of(a, a)
+    }
+
+    /// The value, negated if `sign`, of the same width, is negative.
+    pub fn with_sign_of(&mut self, a: &Int, sign: &Int) -> Int {
+        let sign = self.binary_by(Binary::Ashr, sign, i64::from(a.bits) - 1);
+        let flipped = self.binary(Binary::Xor, a, &sign);
+        self.binary(Binary::Sub, &flipped, &sign)
+    }
+
+    /// A loop that finds one bit of the quotient each time round.
+    fn long_division(&mut self, a: &Int, b: &Int, remainder: bool) -> Int {
+        let (bits, limbs) = (a.bits, a.parts.len());
+        let divisor = self.resize(b, bits + 1, false);
+        let zero = self.int(bits + 1, 0);
+        let split = |state: &[Id]| {
+            let (quotient, rest) = state.split_at(limbs);
+            [(bits, quotient), (bits + 1, rest)].map(|(bits, parts)| Int {
+                bits,
+                parts: parts.into(),
+            })
+        };
+        let initial = [&a.parts[..], &zero.parts].concat();
+        let state = self.repeat(bits, &initial, |lowerer, state| {
+            let [quotient, rest] = split(state);
+            let top = lowerer.binary_by(Binary::Lshr, &quotient, i64::from(bits) - 1);
+            let top = lowerer.resize(&top, bits + 1, false);
+            let rest = lowerer.binary_by(Binary::Shl, &rest, 1);
+            let rest = lowerer.binary(Binary::Or, &rest, &top);
+            let fits = lowerer.compare(Compare::UGE, &rest, &divisor);
+            let less = lowerer.binary(Binary::Sub, &rest, &divisor);
+            let rest = lowerer.choose_int(fits, &less, &rest);
+            let bit = lowerer.resize(&Int::new(1, fits), bits, false);
+            let quotient = lowerer.binary_by(Binary::Shl, &quotient, 1);
+            let mut next = lowerer.binary(Binary::Or, &quotient, &bit).parts;
+            next.extend(rest.parts);
+            next
+        });
+        let [quotient, rest] = split(&state);
+        if remainder {
+            self.resize(&rest, bits, false)
+        } else {
+            quotient
+        }
+    }
+
+    /// `ctpop`, `ctlz` or `cttz` at any width.
+    pub fn count_bits(&mut self, op: Op, a: &Int) -> Int {
+        let bits = a.bits;
+        let mut a = self.resize(a, bits.max(2), false);
+        if bits == 1 && op != Op::Ctpop {
+            a = self.binary_by(Binary::Xor, &a, 1);
+            return self.resize(&a, 1, false);
+        }
+        let (ty, last) = (self.ty(a.high()), a.parts.len() - 1);
+        let spare = ty.bits() - a.high_bits();
+        if op != Op::Cttz {
+            a = self.filled(&a, false);
+        } else if spare > 0 {
+            a.parts[last] = self.op_by(Op::Or, a.high(), 1 << a.high_bits());
+        }
+        if op == Op::Cttz {
+            a.parts.reverse();
+        }
+        let mut total = None;
+        for limb in a.parts {
+            let own = self.node(op, ty, &[limb]);
+            let own = self.knowing(own, ty.bits() - 7, 1);
+            total = Some(match total {
+                None => own,
+                Some(further) if op == Op::Ctpop => self.op(Op::Add, own, further),
+                Some(further) => {
+                    let all = self.op(Op::Add, own, further);
+                    let empty = self.test_by(Compare::EQ, limb, 0);
+                    self.choose(empty, &[all], &[own])[0]
+                }
+            });
+        }
+        let excess = if op == Op::Ctlz { spare.into() } else { 0 };
+        let total = self.op_by(Op::Sub, total.unwrap_or_default(), excess);
+        self.resize(&self.whole(total), bits, false)
+    }
+
+    /// `bswap` or `bitreverse` at any width.
+    pub fn reverse(&mut self, op: Op, a: &Int) -> Int {
+        let ty = self.ty(a.low());
+        if ty == Ty::I1 {
+            return a.clone();
+        }
+        let parts: Parts = a
+            .parts
+            .iter()
+            .rev()
+            .map(|&limb| self.node(op, ty, &[limb]))
+            .collect();
+        let all = Int {
+            bits: ty.bits() * parts.len() as u32,
+            parts,
+        };
+        let lowered = self.binary_by(Binary::Lshr, &all, (all.bits - a.bits).into());
+        Int {
+            bits: a.bits,
+            ..lowered
+        }
+    }
+}

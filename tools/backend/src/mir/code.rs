@@ -1,0 +1,180 @@
+//! Machine instructions, compact and on virtual or physical registers.
+
+use crate::mir::graph::{Block, Label};
+use crate::mir::symbols::Symbol;
+use isagen_asm::CallFrame;
+use isagen_runtime::{FormId, ModifierId};
+
+/// A physical register's number in the description.
+pub type Physical = u16;
+/// An index into [`Registers::banks`](crate::target::registers::Registers::banks).
+pub type BankId = u8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Number,
+    Physical,
+    Virtual,
+    Label,
+    /// An index into [`Code::references`].
+    Reference,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Operand {
+    pub value: i64,
+    pub kind: Kind,
+    pub reads: bool,
+    pub writes: bool,
+    /// Which unit of a virtual register is meant, if not all of it.
+    pub part: Option<u8>,
+}
+
+impl Operand {
+    pub fn new(kind: Kind, value: impl Into<i64>) -> Self {
+        Self {
+            value: value.into(),
+            kind,
+            reads: true,
+            writes: false,
+            part: None,
+        }
+    }
+
+    pub fn written(self) -> Self {
+        Self {
+            reads: false,
+            writes: true,
+            ..self
+        }
+    }
+
+    pub fn as_virtual(&self) -> Option<u32> {
+        (self.kind == Kind::Virtual).then_some(self.value as u32)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// Its result depends only on its operands.
+    Pure,
+    Plain,
+    /// A volatile or atomic access.
+    Ordered,
+    /// It destroys the registers that are not preserved.
+    Call,
+    /// A return or a tail call: the frame is taken down before it.
+    Return,
+    TailCall,
+    /// Not an instruction: pairs of a destination and a source, all copied at once.
+    Moves,
+    /// Not an instruction: gives its operand any value.
+    Undefined,
+    /// The loop of a reserved load and a conditional store, which the allocator sees as one
+    /// instruction and so puts nothing into. The operands are the value found, a condition to work
+    /// with, the address, the value expected, the value to store and their number of bits.
+    CompareExchange,
+    /// Not an instruction: nothing moves past it, or shares a packet across it.
+    Barrier,
+    /// Not an instruction: the place within a block that its operand names.
+    Label,
+    /// Not an instruction: the rule of [`Code::unwind`] that its operand counts to holds from here.
+    Unwind,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub form: FormId,
+    pub role: Role,
+    pub count: u8,
+    /// Its first operand in [`Code::operands`].
+    pub first: u32,
+}
+
+impl Inst {
+    pub fn operands(&self) -> std::ops::Range<usize> {
+        self.first as usize..self.first as usize + usize::from(self.count)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reference {
+    pub symbol: Symbol,
+    pub addend: i64,
+    pub modifier: Option<ModifierId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Virtual {
+    pub bank: BankId,
+    /// It is written in several blocks. Any other is written in one, which dominates its uses.
+    pub variable: bool,
+}
+
+/// A function's instructions.
+#[derive(Debug, Default)]
+pub struct Code {
+    pub insts: Vec<Inst>,
+    pub operands: Vec<Operand>,
+    pub blocks: Vec<Block>,
+    /// The blocks, in the order of their instructions.
+    pub order: Vec<Label>,
+    pub virtuals: Vec<Virtual>,
+    pub references: Vec<Reference>,
+    pub unwind: Vec<CallFrame>,
+}
+
+impl Code {
+    pub fn clear(&mut self) {
+        self.insts.clear();
+        self.operands.clear();
+        self.virtuals.clear();
+        self.references.clear();
+        self.unwind.clear();
+    }
+
+    #[inline]
+    pub fn push(&mut self, form: FormId, role: Role, operands: impl IntoIterator<Item = Operand>) {
+        let first = self.operands.len();
+        self.operands.extend(operands);
+        let count = (self.operands.len() - first) as u8;
+        self.insts.push(Inst {
+            form,
+            role,
+            count,
+            first: first as u32,
+        });
+    }
+
+    /// Adds an entry that has no form, only a role.
+    pub fn push_pseudo(&mut self, role: Role, operands: impl IntoIterator<Item = Operand>) {
+        self.push(FormId(0), role, operands);
+    }
+
+    #[inline]
+    pub fn push_move(&mut self, to: Operand, from: Operand) {
+        self.push_pseudo(Role::Moves, [to.written(), from]);
+    }
+
+    pub fn push_moves(&mut self, moves: impl IntoIterator<Item = (Operand, Operand)>) {
+        let operands = moves
+            .into_iter()
+            .flat_map(|(to, from)| [to.written(), from]);
+        self.push_pseudo(Role::Moves, operands);
+    }
+
+    pub fn add_virtual(&mut self, bank: BankId, variable: bool) -> Operand {
+        self.virtuals.push(Virtual { bank, variable });
+        Operand::new(Kind::Virtual, self.virtuals.len() as u32 - 1)
+    }
+
+    #[inline]
+    pub fn operands_of(&self, inst: &Inst) -> &[Operand] {
+        &self.operands[inst.operands()]
+    }
+
+    pub fn body(&self, block: Label) -> &[Inst] {
+        let body = &self.blocks[block as usize].body;
+        &self.insts[body.start as usize..body.end as usize]
+    }
+}

@@ -1,0 +1,322 @@
+//! A function in the selector's operators and types, and nothing else.
+//!
+//! Nodes stand in the order in which they run, and a node's operands come before it. A phi is a
+//! *variable* that each predecessor sets and the block then gets.
+
+use crate::ir::Compare;
+use crate::mir::code::Physical;
+use crate::mir::symbols::Symbol;
+use std::ops::{Index, Range};
+
+/// An index into [`Graph::nodes`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Id(pub u32);
+
+/// An index into [`Graph::blocks`].
+pub type Label = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ty {
+    I1,
+    I32,
+    I64,
+    F32,
+    F64,
+    Symbol,
+    Void,
+}
+
+impl Ty {
+    /// The types that registers hold.
+    pub const VALUES: [Self; 5] = [Self::I1, Self::I32, Self::I64, Self::F32, Self::F64];
+
+    pub fn name(self) -> &'static str {
+        ["i1", "i32", "i64", "f32", "f64", "symbol", "void"][self as usize]
+    }
+
+    #[inline]
+    pub fn bits(self) -> u32 {
+        const BITS: &[u8] = &[1, 32, 64, 32, 64, 0, 0];
+        BITS[self as usize].into()
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    /// The type that holds an integer, or each limb of a wide one.
+    pub fn holding(bits: u32) -> Self {
+        match bits {
+            1 => Self::I1,
+            ..=32 => Self::I32,
+            _ => Self::I64,
+        }
+    }
+
+    /// A number as a constant of this type holds it.
+    pub fn wrap(self, value: i64) -> i64 {
+        let spare = self.bits().wrapping_neg() % 64;
+        if self == Self::I1 {
+            value & 1
+        } else {
+            value << spare >> spare
+        }
+    }
+}
+
+/// Where a node may run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    /// It is computed afresh in each tree that uses it.
+    Free,
+    /// Anywhere after its operands, or nowhere if it is unused.
+    Pure,
+    /// Anywhere after its operands and before the next write to memory.
+    Read,
+    /// Only where it stands, or nowhere if it is unused.
+    Pinned,
+    /// Exactly where it stands.
+    Effect,
+}
+
+macro_rules! operators {
+    ($($motion:ident: $($(#[$doc:meta])* $op:ident = $name:literal),*;)*) => {
+        /// An operator; the prelude gives those with a name their meaning.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Op { $($($(#[$doc])* $op,)*)* }
+
+        impl Op {
+            pub const NAMES: &[&str] = &[$($($name,)*)*];
+
+            pub fn motion(self) -> Motion {
+                match self { $($(Self::$op)|* => Motion::$motion,)* }
+            }
+        }
+    };
+}
+
+operators! {
+    Free:
+        Const = "const",
+        /// The physical register `value`.
+        Register = "value",
+        /// The [`Symbol`] in the first operand's place, plus `value`.
+        Symbol = "value",
+        /// The block `value`.
+        Label = "value",
+        Absolute = "absolute", Pcrel = "pcrel",
+        /// An address in the frame: a base and a constant that is final only once the function
+        /// has been lowered.
+        Local = "add";
+    Pure:
+        Add = "add", Sub = "sub", Mul = "mul", Smulh = "smulh", Umulh = "umulh",
+        Sdiv = "sdiv", Udiv = "udiv", Srem = "srem", Urem = "urem",
+        Shl = "shl", Lshr = "lshr", Ashr = "ashr", Rotl = "rotl", Rotr = "rotr",
+        And = "and", Or = "or", Xor = "xor",
+        Smin = "smin", Smax = "smax", Umin = "umin", Umax = "umax", Abs = "abs",
+        Ctpop = "ctpop", Ctlz = "ctlz", Cttz = "cttz", Bswap = "bswap", Bitreverse = "bitreverse",
+        Sext8 = "sext8", Sext16 = "sext16", Zext = "zext", Sext = "sext", Trunc = "trunc",
+        /// `value` holds the [`Compare`].
+        Compare = "",
+        Select = "select",
+        Sitofp = "sitofp", Uitofp = "uitofp", Fptosi = "fptosi", Fptoui = "fptoui",
+        Fpext = "fpext", Fptrunc = "fptrunc", Bitcast = "bitcast",
+        Fadd = "fadd", Fsub = "fsub", Fmul = "fmul", Fdiv = "fdiv", Frem = "frem",
+        Minnum = "minnum", Maxnum = "maxnum", Copysign = "copysign",
+        Fneg = "fneg", Fabs = "fabs", Sqrt = "sqrt", Fma = "fma", Fmuladd = "fmuladd",
+        Got = "got", Tls = "tls",
+        /// Operators that a description may declare, beyond the prelude's.
+        TlsLocalExec = "tls_local_exec", TlsIndex = "tls_index", ThreadPointer = "thread_pointer";
+    Read:
+        Load = "load", LoadU8 = "load_u8", LoadS8 = "load_s8",
+        LoadU16 = "load_u16", LoadS16 = "load_s16";
+    Pinned:
+        /// The variable `value`.
+        Get = "",
+        /// What the physical register `value` holds now.
+        GetRegister = "",
+        /// A parameter, or the result of the call before it, in the physical register `value`.
+        Received = "",
+        Copy = "copy";
+    Effect:
+        Store = "store", Store8 = "store8", Store16 = "store16",
+        LoadReserved = "load_reserved", StoreConditional = "store_conditional", Fence = "fence",
+        /// Stores its third operand at its first if that holds its second, all at once, and gives
+        /// what it held. It becomes a loop only once registers have been allocated.
+        CompareExchange = "",
+        /// No instruction, but no access to memory moves past it.
+        Barrier = "",
+        /// Sets the variable `value`; with no operand, to anything.
+        Set = "",
+        SetRegister = "",
+        /// A value for the next call or return, in the physical register `value`.
+        Argument = "",
+        Call = "call", CallIndirect = "call_indirect", TailCall = "tail_call",
+        /// A tail call through a register.
+        TailJump = "jump_indirect",
+        Return = "return", Trap = "trap",
+        Jump = "jump", JumpIndirect = "jump_indirect", Brif = "brif",
+        /// Operators that a description may declare, beyond the prelude's.
+        JumpFar = "jump_far", RoundingMode = "rounding_mode", DebugTrap = "debug_trap",
+        CallTls = "call_tls",
+        AtomicSwap = "atomic_swap", AtomicAdd = "atomic_add",
+        AtomicAnd = "atomic_and", AtomicOr = "atomic_or", AtomicXor = "atomic_xor",
+        AtomicSmin = "atomic_smin", AtomicSmax = "atomic_smax",
+        AtomicUmin = "atomic_umin", AtomicUmax = "atomic_umax",
+        /// The operator with the number `value`, which has a motion of its own.
+        Declared = "",
+        Enter = "enter", Leave = "leave", LeaveReturn = "leave_return";
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub op: Op,
+    pub ty: Ty,
+    /// The type that names the operator: for a conversion, comparison or store, its operand's.
+    pub from: Ty,
+    pub motion: Motion,
+    pub arity: u8,
+    /// How many high bits are known to be zero.
+    pub zeros: u8,
+    /// How many high bits are known to be the same.
+    pub signs: u8,
+    /// The IR uses its value once.
+    pub sole: bool,
+    /// It steps a loop's variable, so its users should not reach past it to the old value.
+    pub steps: bool,
+    /// It is a product that may be fused with the sum that uses it.
+    pub contract: bool,
+    pub operands: [Id; 3],
+    pub value: i64,
+    /// The byte offset of the IR that it comes from.
+    pub at: u32,
+}
+
+impl Node {
+    #[inline(always)]
+    pub fn new(op: Op, ty: Ty, operands: &[Id]) -> Self {
+        Self {
+            op,
+            ty,
+            from: ty,
+            motion: op.motion(),
+            arity: operands.len() as u8,
+            zeros: 0,
+            signs: 1,
+            sole: false,
+            steps: false,
+            contract: false,
+            operands: std::array::from_fn(|index| operands.get(index).copied().unwrap_or_default()),
+            value: 0,
+            at: 0,
+        }
+    }
+
+    pub fn operands(&self) -> &[Id] {
+        &self.operands[..self.arity as usize]
+    }
+
+    pub fn compare(&self) -> Compare {
+        Compare(self.value as u8)
+    }
+
+    pub fn symbol(&self) -> Symbol {
+        Symbol(self.operands[0].0)
+    }
+}
+
+/// Where control goes at the end of a block.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Exit {
+    /// Nowhere in this function.
+    #[default]
+    None,
+    Jump(Label),
+    /// The last node branches to `taken`, with this chance.
+    Branch {
+        taken: Label,
+        other: Label,
+        chance: f32,
+    },
+    /// The last node jumps to one of these.
+    Indirect(Box<[Label]>),
+}
+
+impl Exit {
+    /// Replaces each successor by what `to` makes of it.
+    pub fn redirect(&mut self, to: impl Fn(Label) -> Label) {
+        match self {
+            Self::None => {}
+            Self::Jump(only) => *only = to(*only),
+            Self::Branch { taken, other, .. } => (*taken, *other) = (to(*taken), to(*other)),
+            Self::Indirect(targets) => targets.iter_mut().for_each(|it| *it = to(*it)),
+        }
+    }
+
+    pub fn successors(&self) -> impl Iterator<Item = Label> + Clone {
+        let (direct, indirect): (_, &[Label]) = match self {
+            Self::None => ([None, None], &[]),
+            Self::Jump(to) => ([Some(*to), None], &[]),
+            Self::Branch { taken, other, .. } => ([Some(*taken), Some(*other)], &[]),
+            Self::Indirect(targets) => ([None, None], targets),
+        };
+        direct.into_iter().flatten().chain(indirect.iter().copied())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    /// Its nodes; after selection, its instructions.
+    pub body: Range<u32>,
+    pub exit: Exit,
+    pub frequency: f32,
+    /// A block outside the loop around this one, which runs before it.
+    pub preheader: Option<Label>,
+    /// The symbol that `blockaddress` constants name.
+    pub address: Option<Symbol>,
+    /// It is not in the order, and has no code.
+    pub unreachable: bool,
+}
+
+/// What a function needs of its stack frame, before registers are allocated.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    /// Bytes of outgoing arguments and locals, from the stack pointer up.
+    pub bytes: i64,
+    /// Bytes just under the incoming arguments, where variadic ones from registers are stored.
+    pub variadic_bytes: i64,
+    pub frame_pointer: bool,
+    /// The link and the caller's frame pointer lie where a walk up the frames looks for them.
+    pub chain: bool,
+    /// The stack pointer changes within the body.
+    pub dynamic: bool,
+    /// A call may return a second time, so no two values may share a stack slot.
+    pub returns_twice: bool,
+    /// A thread of a kernel may be waiting for others, so none may wait for it to converge.
+    pub waits: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    pub blocks: Vec<Block>,
+    /// The blocks in the order of their nodes, each after its dominators.
+    pub order: Vec<Label>,
+    pub variables: Vec<Ty>,
+    /// Jump tables.
+    pub tables: Vec<(Symbol, Box<[Label]>)>,
+    /// Words that follow the function's code, each with the symbol whose address it holds.
+    pub literals: Vec<(Symbol, Symbol)>,
+    /// The registers that inline assembly says it destroys.
+    pub clobbers: Vec<Physical>,
+    pub needs: Needs,
+}
+
+impl Index<Id> for Graph {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+}
