@@ -2,10 +2,8 @@
 
 use isagen_runtime::{Inst, Value};
 
-use crate::assembler::Assembler;
-use crate::code::is_target;
+use crate::build::{Assembler, SymbolId, is_target};
 use crate::error::{Error, Result, fail};
-use crate::symbol::SymbolId;
 use crate::target::Machine;
 
 /// A place in one [`CodeBuffer`], which can be used before it is bound. Any other refuses it.

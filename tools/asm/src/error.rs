@@ -223,7 +223,7 @@ impl std::error::Error for Error {}
 /// Returns an [`Error`] with a formatted message.
 macro_rules! fail {
     ($($format:tt)*) => {
-        return Err($crate::Error::new(format_args!($($format)*)))
+        return Err($crate::error::Error::new(format_args!($($format)*)))
     };
 }
 pub(crate) use fail;

@@ -4,6 +4,9 @@ use isagen_runtime::{Isa, SpaceId};
 
 use crate::error::{Result, fail, quoted};
 
+/// What some editors put at the start of a UTF-8 file.
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Appends two digits for each byte.
 #[inline]
 pub fn write(bytes: &[u8], out: &mut Vec<u8>) {
@@ -56,7 +59,7 @@ fn read_groups(text: &[u8], isa: Option<&Isa>) -> Result<Vec<u8>> {
     if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = text {
         fail!("this text is UTF-16; save it as ASCII or UTF-8");
     }
-    let text = text.strip_prefix(crate::BYTE_ORDER_MARK).unwrap_or(text);
+    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     let end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
     let lines = (1..).zip(text.split(|&byte| byte == end));
     let lines = lines.filter(|(_, line)| groups(line).next().is_some());

@@ -20,60 +20,31 @@
 // The source reader uses parts of the builder that a code buffer does not.
 #![cfg_attr(not(feature = "elf"), allow(dead_code))]
 
-mod alias;
-mod assembler;
 mod buffer;
+mod build;
 mod cache;
-mod code;
-mod data;
-#[cfg(feature = "elf")]
-mod debug;
-#[cfg(feature = "elf")]
-mod elf;
 mod error;
-mod evaluate;
-mod expression;
-mod fixup;
-mod gap;
-mod header;
 pub mod hex;
-mod identity;
-mod ids;
-mod isa_string;
-mod known;
 mod layout;
 pub mod limits;
 #[cfg(feature = "elf")]
 pub mod listing;
-mod literal;
 mod object;
-mod packet;
-mod relocation;
-mod resolve;
-mod section;
 #[cfg(feature = "elf")]
 mod source;
-mod symbol;
 mod target;
-mod undecided;
 
-pub use crate::assembler::Assembler;
 pub use crate::buffer::{CodeBuffer, Finished, Label};
+pub use crate::build::{Assembler, Expr, SectionId, Symbol, SymbolId};
 #[cfg(feature = "elf")]
-pub use crate::debug::{CallFrame, EncodedPointer};
-#[cfg(feature = "elf")]
-pub use crate::elf::{Attribute, FileAttribute};
-#[cfg(feature = "elf")]
-pub use crate::elf::{Image, ImageRelocation, ImageSection, ImageSymbol};
+pub use crate::build::{CallFrame, EncodedPointer};
 pub use crate::error::{Diagnostic, Error, Excerpt, Location, Result};
-pub use crate::expression::Expr;
-pub use crate::header::{Group, SectionHeader};
-pub use crate::object::{Home, Object, ObjectSection, ObjectSymbol};
-pub use crate::object::{Referent, Relocation};
-pub use crate::section::SectionId;
+#[cfg(feature = "elf")]
+pub use crate::object::{Attribute, FileAttribute};
+pub use crate::object::{Binding, Group, Home, SectionHeader, SymbolKind, Visibility};
+#[cfg(feature = "elf")]
+pub use crate::object::{Image, ImageRelocation, ImageSection, ImageSymbol};
+pub use crate::object::{Object, ObjectSection, ObjectSymbol, Referent, Relocation};
 #[cfg(feature = "elf")]
 pub use crate::source::{Arguments, Hooks, NoHooks, Sources, assemble};
-pub use crate::symbol::{Binding, Symbol, SymbolId, SymbolKind, Visibility};
 pub use crate::target::Machine;
-
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -5,7 +5,7 @@ use isagen_runtime::sink::Special;
 use isagen_runtime::tables::print::Then;
 use isagen_runtime::{Context, Cpu, Decoded, Inst, Isa, Sink, Style};
 
-use crate::fixup::read_word;
+use crate::build::read_word;
 use crate::target::{Facts, Machine};
 
 /// What some bytes turned out to be.

@@ -2,7 +2,7 @@
 
 use super::outline::{Outline, Part, Run};
 use super::page::JOB;
-use crate::elf::{ImageRelocation, ImageSection};
+use crate::object::{ImageRelocation, ImageSection};
 use crate::target::Machine;
 
 /// A run, or a piece of a long one.

@@ -9,9 +9,8 @@ use isagen_runtime::tables::object::ObjectTables;
 use isagen_runtime::{Cpu, Isa};
 
 use super::outline::section_of;
-use crate::elf::{Attribute, Attributes, Image, ImageSymbol};
-use crate::isa_string::cpu_named;
-use crate::symbol::SymbolKind;
+use crate::object::isa_string::cpu_named;
+use crate::object::{Attribute, Attributes, Image, ImageSymbol, SymbolKind};
 
 /// What starts at an address. Of several at one address, the greatest stands.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

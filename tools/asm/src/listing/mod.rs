@@ -17,8 +17,8 @@ use isagen_runtime::Cpu;
 
 use self::page::Page;
 pub use self::source::{Code, write_source};
-use crate::elf::Image;
 use crate::error::Result;
+use crate::object::Image;
 use crate::target::Machine;
 
 /// What a disassembly is written as.

@@ -9,12 +9,12 @@ use object::elf::STB_GNU_UNIQUE;
 use super::Page;
 use super::outline::{Outline, Part, Run};
 use super::source::{self, Code};
-use crate::assembler::Assembler;
-use crate::elf::{Attribute, Attributes, ImageRelocation, ImageSection, ImageSymbol};
+use crate::build::{Assembler, spelling};
 use crate::error::{Result, fail, quoted};
-use crate::header::SectionHeader;
-use crate::object::Home;
-use crate::symbol::{SymbolKind, spelling};
+use crate::object::{
+    Attribute, Attributes, Home, ImageRelocation, ImageSection, ImageSymbol, SectionHeader,
+    SymbolKind,
+};
 use crate::target::Machine;
 
 struct Module<'a, 't> {

@@ -7,9 +7,7 @@ use isagen_runtime::tables::object::ObjectTables;
 use isagen_runtime::{Cpu, Sink};
 
 use super::mapping::{Mapping, mark};
-use crate::elf::{Image, ImageRelocation, ImageSection, ImageSymbol};
-use crate::header::SectionHeader;
-use crate::object::Home;
+use crate::object::{Home, Image, ImageRelocation, ImageSection, ImageSymbol, SectionHeader};
 
 const STT_SECTION: u8 = 3;
 

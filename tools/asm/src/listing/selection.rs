@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::Selection;
 use super::decoder::{Decoder, Found};
 use super::outline::{Outline, Part};
-use crate::elf::ImageSection;
 use crate::error::{Result, fail, quoted};
+use crate::object::ImageSection;
 use crate::target::Machine;
 
 /// The offset in `section` that is nearest to `address`.

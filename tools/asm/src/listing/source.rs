@@ -13,13 +13,10 @@ use isagen_runtime::{Cpu, Isa, MAX_OPERANDS, Sink, Style, Value};
 use super::Page;
 use super::decoder::{Decoder, Found, Watching};
 use super::page::JOB;
-use crate::assembler::Assembler;
+use crate::build::{Assembler, Layout, read_word, spelling};
 use crate::error::{Errors, Location, Result, fail};
-use crate::fixup::read_word;
 use crate::hex;
-use crate::layout::Layout;
 use crate::source::{NoHooks, Reader, Sources};
-use crate::symbol::spelling;
 use crate::target::{Facts, Machine};
 
 /// Some code, and what its caller knows about it. Every list is sorted by address.

@@ -6,10 +6,8 @@ use std::fmt::Display;
 use isagen_runtime::Value;
 
 use super::scan::{name_length, string_length};
-use crate::assembler::Assembler;
+use crate::build::{Assembler, Expr, SymbolId};
 use crate::error::{Error, Location, Result, quoted};
-use crate::expression::Expr;
-use crate::symbol::SymbolId;
 
 /// The text after a directive's name. Each method takes what it reads, and the white space after.
 #[derive(Clone)]

@@ -2,8 +2,8 @@
 
 use super::arguments::Arguments;
 use super::reader::Reader;
+use crate::build::Definition;
 use crate::error::{Location, Result, fail};
-use crate::symbol::Definition;
 
 /// An `.if` whose `.endif` is still to come.
 pub(super) struct Condition {
@@ -36,7 +36,9 @@ impl Reader<'_, '_> {
             return Ok(true);
         }
         let holds = match name {
-            _ if condition.in_else => Err(crate::Error::new("this `.if` already had its `.else`")),
+            _ if condition.in_else => Err(crate::error::Error::new(
+                "this `.if` already had its `.else`",
+            )),
             _ if condition.decided => {
                 args.rest();
                 Ok(false)

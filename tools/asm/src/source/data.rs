@@ -5,10 +5,9 @@ use isagen_runtime::Value;
 use super::arguments::Arguments;
 use super::floats;
 use super::reader::Reader;
+use crate::build::{Expr, Pattern};
 use crate::error::{Error, Result, fail};
-use crate::expression::Expr;
 use crate::limits::MAX_ALIGN;
-use crate::section::Pattern;
 use crate::target::Facts;
 
 impl Reader<'_, '_> {

@@ -11,7 +11,7 @@ use super::frames;
 use super::reader::{Flow, Reader};
 use super::scan::Scanner;
 use crate::error::{Error, Result, fail, quoted};
-use crate::symbol::{Binding, Visibility};
+use crate::object::{Binding, Visibility};
 use crate::target::Facts;
 
 type Run = for<'a, 't> fn(&mut Reader<'a, 't>, &mut Arguments, &mut Scanner) -> Result<()>;

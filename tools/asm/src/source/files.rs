@@ -16,7 +16,8 @@ impl Deref for Contents {
 
     fn deref(&self) -> &[u8] {
         let text = (*self.0).as_ref();
-        text.strip_prefix(crate::BYTE_ORDER_MARK).unwrap_or(text)
+        text.strip_prefix(crate::hex::BYTE_ORDER_MARK)
+            .unwrap_or(text)
     }
 }
 

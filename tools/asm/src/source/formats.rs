@@ -7,9 +7,8 @@ use isagen_runtime::{Context, Word};
 use super::arguments::Arguments;
 use super::reader::Reader;
 use super::scan::name_length;
+use crate::build::{Expr, FixupKind, Operand};
 use crate::error::{Error, Result, fail, quoted};
-use crate::expression::Expr;
-use crate::section::{FixupKind, Operand};
 use crate::target::Facts;
 
 /// The fields of an instruction that have been read.

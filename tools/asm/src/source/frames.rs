@@ -1,8 +1,7 @@
 //! The `.cfi_*` directives.
 
 use super::arguments::Arguments;
-use crate::assembler::Assembler;
-use crate::debug::{CallFrame, EncodedPointer};
+use crate::build::{Assembler, CallFrame, EncodedPointer};
 use crate::error::{Result, fail, quoted};
 
 /// Runs the directive `.cfi_NAME`, if there is one.

@@ -6,13 +6,12 @@ use isagen_runtime::text::is_name_byte;
 use isagen_runtime::{Inst, SpaceId, Symbols, Value, set_bits};
 
 use super::Arguments;
-use super::memo::{Matched, Outcome, Text};
+use super::cache::{Matched, Outcome, Text};
 use super::reader::Reader;
 use super::registers::RegisterNames;
-use super::stencil::Named;
-use crate::assembler::Assembler;
+use super::template::Named;
+use crate::build::{Assembler, Expr};
 use crate::error::{Error, Location, Result, fail, quoted};
-use crate::expression::Expr;
 
 /// A packet whose closing bracket is still to come.
 #[derive(Clone, Copy)]

@@ -1,6 +1,7 @@
 //! Source text in the GNU assembler's style: statements, labels, directives and macros.
 
 mod arguments;
+mod cache;
 mod conditions;
 mod data;
 mod directives;
@@ -9,15 +10,15 @@ mod floats;
 mod formats;
 mod frames;
 mod instructions;
+mod lines;
 mod macros;
-mod memo;
 mod options;
 mod reader;
 mod registers;
 mod scan;
 mod sections;
-mod stencil;
 mod symbols;
+mod template;
 mod versions;
 
 use std::io;
@@ -28,7 +29,7 @@ use isagen_runtime::FormId;
 pub use self::arguments::Arguments;
 pub use self::files::Sources;
 pub(crate) use self::reader::Reader;
-use crate::assembler::Assembler;
+use crate::build::Assembler;
 use crate::error::{Error, Result};
 use crate::object::Object;
 

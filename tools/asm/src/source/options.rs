@@ -7,11 +7,10 @@ use isagen_runtime::{Cpu, Isa};
 use super::arguments::Arguments;
 use super::reader::Reader;
 use super::scan::name_length;
-use crate::elf::{Attribute, FileAttribute};
+use crate::build::{Definition, FixupKind};
 use crate::error::{Error, Result, fail, quoted};
-use crate::isa_string::{self, cpu_named};
-use crate::section::FixupKind;
-use crate::symbol::Definition;
+use crate::object::isa_string::{self, cpu_named};
+use crate::object::{Attribute, FileAttribute};
 use crate::target::Facts;
 
 impl Reader<'_, '_> {

@@ -9,21 +9,18 @@ use isagen_runtime::packet::JOIN;
 use isagen_runtime::tables::form::FormTables;
 use isagen_runtime::{Cpu, Inst, SpaceId};
 
+use super::cache::Memo;
 use super::conditions::Condition;
 use super::instructions::OpenPacket;
 use super::macros::Macro;
-use super::memo::Memo;
 use super::registers::RegisterNames;
 use super::scan::{Piece, Punctuation, Scanner, name_length};
 use super::versions::Version;
 use super::{Arguments, Hooks, Sources};
-use crate::assembler::Assembler;
-use crate::debug::Lines;
+use crate::build::{Assembler, Definition, Layout, Place, SectionId, SymbolId};
 use crate::error::{Error, Errors, Location, Result, fail};
-use crate::layout::Layout;
+use crate::layout::Lines;
 use crate::limits::MAX_NESTING;
-use crate::section::{Place, SectionId};
-use crate::symbol::{Definition, SymbolId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flow {

@@ -2,9 +2,9 @@
 
 use super::arguments::Arguments;
 use super::reader::Reader;
+use crate::build::SectionId;
 use crate::error::{Result, fail, quoted};
-use crate::header::{Group, SectionHeader};
-use crate::section::SectionId;
+use crate::object::{Group, SectionHeader};
 
 impl Reader<'_, '_> {
     pub(super) fn enter(&mut self, section: SectionId) -> Result<()> {

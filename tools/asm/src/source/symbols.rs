@@ -2,10 +2,9 @@
 
 use super::arguments::Arguments;
 use super::reader::Reader;
+use crate::build::{Definition, Node, Role, Symbol};
 use crate::error::{Result, fail, quoted};
-use crate::expression::Node;
-use crate::header::SectionHeader;
-use crate::symbol::{Binding, Definition, Role, Symbol, SymbolKind};
+use crate::object::{Binding, SectionHeader, SymbolKind};
 use crate::target::Facts;
 
 impl Reader<'_, '_> {
@@ -62,7 +61,7 @@ impl Reader<'_, '_> {
         for &original in &self.weak_references {
             *direct_uses.entry(original).or_default() -= 1;
         }
-        for expr in self.asm.nodes.ids().map(crate::Expr) {
+        for expr in self.asm.nodes.ids().map(crate::build::Expr) {
             if let Node::Symbol(symbol, _) = self.asm.nodes[expr] {
                 direct_uses.entry(symbol).and_modify(|count| *count += 1);
             }

@@ -2,8 +2,8 @@
 
 use super::arguments::Arguments;
 use super::reader::Reader;
+use crate::build::{Definition, SymbolId};
 use crate::error::{Location, Result, fail, quoted};
-use crate::symbol::{Definition, SymbolId};
 
 /// A `.symver`. It waits for the end of the file, as it depends on whether the symbol is defined.
 pub(super) struct Version {

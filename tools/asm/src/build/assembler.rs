@@ -1,0 +1,210 @@
+//! The builder that source text, a compiler and a JIT all write to.
+
+use std::collections::HashMap;
+
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::{Cpu, Inst, Isa};
+
+use super::switch::SectionKey;
+use super::{
+    Expr, Fixup, FixupKind, Folding, Identity, Known, Node, Numbered, Packets, Section, SectionId,
+    SymbolId, SymbolTable, Undecided, Unit,
+};
+use crate::error::{Error, Location, Result, fail};
+use crate::layout::Choices;
+use crate::limits::MAX_OUTPUT;
+use crate::target::{Facts, Machine};
+use std::fmt;
+
+/// Collects instructions, data, symbols and sections, and lays them out. It starts in `.text`.
+pub struct Assembler<'t> {
+    /// The CPU that the next instruction is for.
+    pub(crate) isa: Isa<'t>,
+    /// The CPU that the file as a whole is for.
+    pub(crate) file_isa: Isa<'t>,
+    /// The address of raw output; none for a relocatable object.
+    pub(crate) base: Option<u64>,
+    /// Whether instructions are encoded just as they are written.
+    pub(crate) exact: bool,
+    /// The source text that is being assembled.
+    pub(crate) location: Location,
+    pub(crate) symbols: SymbolTable,
+    /// Where symbols got their values and sizes, for messages.
+    pub(crate) origins: Vec<(SymbolId, Location)>,
+    pub(crate) nodes: Numbered<Node>,
+    pub(crate) sections: Vec<Section>,
+    pub(crate) units: Vec<Unit>,
+    /// The bytes of those that have changed.
+    pub(crate) grown: Vec<u8>,
+    /// The instructions of the units, packed.
+    pub(crate) stored: Vec<i64>,
+    /// The CPUs of the units; the last is that of `isa`.
+    pub(crate) cpus: Vec<Cpu>,
+    pub(crate) packets: Packets<'t>,
+    /// Room for what an alias expands to.
+    pub(crate) expanded: Vec<Inst>,
+    /// Room for a shorter form.
+    pub(crate) short: Inst,
+    /// For each form that was looked at, a bit for each operand that is written as an address.
+    pub(crate) address_operands: Vec<Option<u32>>,
+    /// Whether any operand is a branch target that is written as an address.
+    pub(crate) has_addresses: bool,
+    /// Whether line or unwind tables refer to places in the code.
+    pub(crate) has_debug_tables: bool,
+    /// Counts the changes after which the same text may mean something else.
+    pub(crate) revision: u32,
+    /// Set when an expression depends on where it stands, through `.` or a numbered label.
+    pub(crate) used_position: bool,
+    pub(crate) folding: Folding,
+    /// The instructions whose `where` waits for a symbol.
+    pub(crate) undecided: Vec<Undecided>,
+    pub(crate) known: Known,
+    pub(crate) choices: Choices<'t>,
+    pub(crate) identity: Identity,
+    #[cfg(feature = "elf")]
+    pub(crate) attributes: crate::object::Attributes,
+    #[cfg(feature = "elf")]
+    pub(crate) frames: super::Frames,
+    pub(super) current: SectionId,
+    pub(super) section_ids: HashMap<SectionKey, SectionId>,
+    /// The size and the alignment of each common symbol, which may be declared again.
+    pub(super) commons: HashMap<SymbolId, (u64, u32)>,
+    /// The last label made for `.`.
+    pub(super) last_label: Option<SymbolId>,
+    pub(super) code_align: u64,
+    /// The bytes in all sections but the current one.
+    pub(super) elsewhere: u64,
+}
+
+impl<'t> Assembler<'t> {
+    /// An assembler of a relocatable object.
+    pub fn new(machine: impl Into<Machine<'t>>) -> Self {
+        let machine @ Machine { isa, .. } = machine.into();
+        let mut asm = Self {
+            isa,
+            file_isa: isa,
+            base: None,
+            exact: false,
+            location: Location::default(),
+            symbols: SymbolTable::default(),
+            origins: Vec::new(),
+            nodes: Numbered::default(),
+            sections: Vec::new(),
+            units: Vec::new(),
+            grown: Vec::new(),
+            stored: Vec::new(),
+            cpus: vec![*isa.cpu()],
+            packets: Packets::new(machine),
+            expanded: Vec::new(),
+            short: Inst::default(),
+            address_operands: Vec::new(),
+            has_addresses: isa
+                .forms()
+                .classes
+                .iter()
+                .any(|it| it.kind == ClassKind::Address),
+            has_debug_tables: false,
+            revision: 0,
+            used_position: false,
+            folding: Folding::new(&isa),
+            undecided: Vec::new(),
+            known: Known::default(),
+            choices: Choices::default(),
+            identity: Identity::default(),
+            #[cfg(feature = "elf")]
+            attributes: Default::default(),
+            #[cfg(feature = "elf")]
+            frames: Default::default(),
+            current: SectionId(0),
+            section_ids: HashMap::new(),
+            commons: HashMap::new(),
+            last_label: None,
+            code_align: isa.code_align(),
+            elsewhere: 0,
+        };
+        asm.section(".text");
+        asm.sections[0].align = asm.code_align;
+        asm
+    }
+
+    /// An assembler of raw code that starts at `base`. Every symbol has to be defined.
+    pub fn at(machine: impl Into<Machine<'t>>, base: u64) -> Self {
+        Self {
+            base: Some(base),
+            ..Self::new(machine)
+        }
+    }
+
+    /// The target, and the CPU that the next instruction is for.
+    pub fn isa(&self) -> &Isa<'t> {
+        &self.isa
+    }
+
+    /// The source text that is being assembled.
+    #[inline]
+    pub fn location(&self) -> Location {
+        self.location
+    }
+
+    /// Notes that what follows comes from this byte of the caller's own source, which
+    /// [`Diagnostic::offset`](crate::Diagnostic::offset) gives back.
+    pub fn set_origin(&mut self, offset: usize) {
+        self.location = Location::new(offset.min(Location::LIMIT - 1));
+    }
+
+    /// Assembles what follows for another CPU of the same target.
+    pub fn set_cpu(&mut self, cpu: Cpu) {
+        if cpu != *self.isa.cpu() {
+            self.isa = Isa::on(self.isa.target(), cpu);
+            self.code_align = self.isa.code_align();
+            self.cpus.push(cpu);
+            self.packets.set_isa(self.isa);
+            self.notice_cpu();
+            self.revise();
+        }
+    }
+
+    /// Makes the current CPU the one that the file's header names.
+    pub fn set_file_cpu(&mut self) {
+        self.file_isa = self.isa;
+    }
+
+    /// Turns off, or back on, all that changes an instruction from how it is written: reordering,
+    /// pairing, compression and relaxation.
+    pub fn set_exact(&mut self, exact: bool) {
+        self.exact = exact;
+        self.revise();
+    }
+
+    pub(crate) fn revise(&mut self) {
+        self.revision = self.revision.wrapping_add(1);
+    }
+
+    /// Fails if the file is of the 32-bit class, and `value` fits neither as signed nor as
+    /// unsigned.
+    pub(crate) fn check_fits_file(&self, what: fmt::Arguments, value: u64) -> Result<()> {
+        let fits = (i32::MIN.into()..=u32::MAX.into()).contains(&(value as i64));
+        if !fits && self.file_isa.address_size() == 4 {
+            fail!("{what}, {value:#x}, does not fit a 32-bit file");
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn fixup(&mut self, start: u64, expr: Expr, kind: FixupKind) {
+        let location = self.location;
+        self.current().fixups.push(Fixup {
+            start: start as u32,
+            expr,
+            location,
+            kind,
+        });
+    }
+}
+
+pub(crate) fn too_large() -> Error {
+    Error::limit(format_args!(
+        "the output is larger than {} MiB",
+        MAX_OUTPUT >> 20
+    ))
+}

@@ -1,0 +1,225 @@
+//! Instructions become bytes and fixups. A branch that may not reach is also kept as a [`Unit`],
+//! to be encoded again in a longer form.
+
+use std::ops::Range;
+
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::object::Site;
+use isagen_runtime::{Context, FormId, Inst, Isa, set_bits};
+
+use super::{Assembler, Expr, Fixup, FixupKind, Fragment, FragmentKind, Operand, is_undecided};
+use crate::error::{Error, Location, Result};
+
+/// An instruction or a packet whose size is not settled.
+pub(crate) struct Unit {
+    /// Where its instruction is in the assembler's `stored`, or its packet in `packets`.
+    pub kept: u32,
+    /// Its fixups, in its section's.
+    pub fixups: Range<u32>,
+    /// Its position in the assembler's `cpus`.
+    pub cpu: u32,
+    /// Where its bytes start in the assembler's `grown`, once they differ from those in the section's
+    /// data. Its fragment has their count.
+    pub bytes: Option<u32>,
+}
+
+/// Where encoded instructions go.
+pub(crate) struct Output<'a> {
+    pub bytes: &'a mut Vec<u8>,
+    pub fixups: &'a mut Vec<Fixup>,
+    /// The offset of the first in its section's data.
+    pub start: u32,
+    /// The same in `bytes`.
+    pub first: usize,
+}
+
+pub(crate) fn is_target(isa: &Isa, form: FormId, operand: usize) -> bool {
+    matches!(
+        isa.forms().field(form, operand).kind,
+        ClassKind::Relative | ClassKind::Address
+    )
+}
+
+/// Packs an instruction away, as most of an [`Inst`] is unused, and gives its position.
+pub(crate) fn save_inst(stored: &mut Vec<i64>, inst: &Inst) -> u32 {
+    let start = stored.len() as u32;
+    stored.push(inst.form.0.into());
+    stored.extend(inst.values().iter().copied());
+    start
+}
+
+impl Output<'_> {
+    /// Appends an instruction whose `where` holds, and tells whether it can grow.
+    #[inline]
+    pub fn word(
+        &mut self,
+        isa: &Isa,
+        inst: &Inst,
+        may_grow: bool,
+        location: Location,
+    ) -> Result<bool> {
+        let word = isa
+            .encode_skipping_where(inst, &Context::default())
+            .map_err(Error::new)?;
+        let (length, mut grows) = (self.bytes.len(), false);
+        self.bytes.extend_from_slice(word.padded());
+        self.bytes.truncate(length + word.len());
+        for operand in set_bits(inst.symbolic) {
+            let longer = isa.target().rewrite_tables().of(inst.form).forwards.1 != 0;
+            let far = may_grow && longer && is_target(isa, inst.form, operand);
+            let offset = (length - self.first) as u8;
+            let kind = FixupKind::Operand(Operand {
+                form: inst.form,
+                operand: operand as u8,
+                site: Site::Whole,
+                offset,
+                origin: offset,
+                len: word.len() as u8,
+                shift: 0,
+                grows: far.then_some(0),
+            });
+            let expr = Expr(inst.values[operand] as u32);
+            self.fixups.push(Fixup {
+                start: self.start,
+                expr,
+                location,
+                kind,
+            });
+            grows |= far;
+        }
+        Ok(grows)
+    }
+}
+
+impl Assembler<'_> {
+    /// Does what [`Self::instruction`] does, from nothing, for one whose `where` holds.
+    #[inline]
+    pub(crate) fn new_instruction(&mut self, inst: &Inst) -> Result<()> {
+        if self.packets.exist() {
+            return self.packet(std::slice::from_ref(inst));
+        }
+        if !self.isa.forms().form(inst.form).is_alias() {
+            return self.word(inst, !self.exact);
+        }
+        self.with_expansion(inst, |asm, insts| {
+            let is_marked = inst.symbolic != 0 && insts.iter().all(|it| it.symbolic == 0);
+            for operand in set_bits(inst.symbolic).filter(|_| is_marked) {
+                let start = asm.place().offset;
+                asm.fixup(start, Expr(inst.values[operand] as u32), FixupKind::Marker);
+            }
+            insts
+                .iter()
+                .try_for_each(|it| asm.word(it, !asm.exact && !is_marked))
+        })
+    }
+
+    /// Gives `use_them` the instructions that the alias `inst` stands for.
+    pub(crate) fn with_expansion(
+        &mut self,
+        inst: &Inst,
+        use_them: impl FnOnce(&mut Self, &[Inst]) -> Result<()>,
+    ) -> Result<()> {
+        self.keep_if_undecided(inst);
+        let (isa, mut insts) = (self.isa, std::mem::take(&mut self.expanded));
+        let mut count = 0;
+        let expanded = isa.meaning(inst, &mut self.scope(), &mut |it| {
+            insts.resize_with(insts.len().max(count + 1), Inst::default);
+            insts[count].copy_from(it);
+            count += 1;
+        });
+        let result = expanded
+            .map_err(Error::new)
+            .and_then(|()| use_them(self, &insts[..count]));
+        self.expanded = insts;
+        result
+    }
+
+    /// Writes the bytes of an instruction that has no exact spelling.
+    pub fn raw_instruction(&mut self, bytes: &[u8]) -> Result<()> {
+        self.begin(true, bytes.len() as u64)?
+            .data
+            .extend_from_slice(bytes);
+        Ok(())
+    }
+
+    /// `inst`, if any operand is a number that needs the instruction's own address to be encoded,
+    /// with that operand made to wait for the layout.
+    #[inline]
+    pub(crate) fn with_addresses(&mut self, inst: &Inst) -> Option<Box<Inst>> {
+        let (forms, known) = (self.isa.forms(), &mut self.address_operands);
+        known.resize(forms.forms.len(), None);
+        let operands = known[inst.form.index()].get_or_insert_with(|| {
+            let fields = forms.fields(inst.form).enumerate();
+            fields
+                .map(|(at, it)| u32::from(it.kind == ClassKind::Address) << at)
+                .sum()
+        });
+        let mut changed = None;
+        for operand in set_bits(*operands & !inst.symbolic) {
+            let address = self.constant(inst.values[operand]);
+            changed
+                .get_or_insert_with(|| Box::new(*inst))
+                .set(operand, address.into());
+        }
+        changed
+    }
+
+    #[inline]
+    fn word(&mut self, inst: &Inst, shorten: bool) -> Result<()> {
+        if self.has_addresses
+            && let Some(waiting) = self.with_addresses(inst)
+        {
+            return self.word(&waiting, shorten);
+        }
+        self.keep_if_undecided(inst);
+        let (location, may_grow) = (self.location, !self.exact);
+        self.begin(true, 16)?;
+        let (isa, index) = (&self.isa, self.current_section().index());
+        let section = &mut self.sections[index];
+        // Only a branch can start short and grow; any other symbol gets the long form at once.
+        let usable = |short: &Inst| {
+            short.form != inst.form
+                && isa.forms().form(short.form).space.0 == 0
+                && set_bits(short.symbolic).all(|operand| is_target(isa, short.form, operand))
+                && !is_undecided(isa, short)
+        };
+        let is_short = shorten && isa.shorter(&[inst], &mut self.short, usable);
+        let inst = if is_short { &self.short } else { inst };
+        let (first, fixups) = (section.data.len(), section.fixups.len());
+        let (bytes, start) = (&mut section.data, first as u32);
+        let mut output = Output {
+            bytes,
+            fixups: &mut section.fixups,
+            start,
+            first,
+        };
+        if output.word(isa, inst, may_grow, location)? {
+            let kept = save_inst(&mut self.stored, inst);
+            self.add_unit(start, fixups, kept);
+        }
+        Ok(())
+    }
+
+    /// Makes a unit of the data from `start` on, whose fixups are those from `fixups` on.
+    pub(crate) fn add_unit(&mut self, start: u32, fixups: usize, kept: u32) {
+        let (kind, location) = (FragmentKind::Code(self.units.len() as u32), self.location);
+        let (cpu, section) = (self.cpus.len() as u32 - 1, self.current());
+        let (end, fixups) = (
+            section.data.len() as u32,
+            fixups as u32..section.fixups.len() as u32,
+        );
+        section.fragments.push(Fragment {
+            start,
+            end,
+            size: end - start,
+            location,
+            kind,
+        });
+        self.units.push(Unit {
+            kept,
+            fixups,
+            cpu,
+            bytes: None,
+        });
+    }
+}

@@ -1,0 +1,48 @@
+//! A form's `where` that reads a symbol cannot be decided when the instruction is written. Such
+//! instructions are kept, and checked once the layout has given their symbols values.
+
+use isagen_runtime::tables::program::evaluate;
+use isagen_runtime::tables::program::{Halt, Inputs};
+use isagen_runtime::{Cpu, Inst, Isa};
+
+use super::{Assembler, Place};
+use crate::error::Location;
+
+/// An instruction whose `where` waits for a symbol.
+pub(crate) struct Undecided {
+    pub inst: Inst,
+    pub cpu: Cpu,
+    /// The start of the instruction or of its packet, which its branch targets count from.
+    pub place: Place,
+    pub location: Location,
+}
+
+/// Whether the `where` of `inst` needs the value of one of its symbols.
+#[inline]
+pub(crate) fn is_undecided(isa: &Isa, inst: &Inst) -> bool {
+    let (forms, inputs) = (isa.forms(), || Inputs::of(isa.cpu(), inst));
+    let form = forms.form(inst.form);
+    inst.symbolic != 0
+        && form.constraints != 0
+        && evaluate(forms.nodes, forms.constraint(form), inputs()) == Err(Halt::Unknown)
+}
+
+impl Assembler<'_> {
+    #[inline]
+    pub(crate) fn keep_if_undecided(&mut self, inst: &Inst) {
+        if is_undecided(&self.isa, inst) {
+            self.undecided.push(Undecided {
+                inst: *inst,
+                cpu: *self.isa.cpu(),
+                place: self.place(),
+                location: self.location,
+            });
+        }
+    }
+
+    /// Whether the current statement has such an instruction, so that its bytes cannot serve another.
+    #[inline]
+    pub(crate) fn statement_is_undecided(&self) -> bool {
+        (self.undecided.last()).is_some_and(|it| it.location == self.location)
+    }
+}

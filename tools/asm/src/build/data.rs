@@ -1,0 +1,182 @@
+//! The builder's data, filling and alignment.
+
+use super::{
+    Assembler, Expr, FixupKind, Fragment, FragmentKind, Node, Pattern, SectionId, fills_too_much,
+    leb128, store,
+};
+use crate::error::{Error, Result, fail};
+use crate::limits::{MAX_ALIGN, MAX_FILL, MAX_ZEROS};
+use crate::target::Facts;
+
+impl Assembler<'_> {
+    /// Writes `bytes` as data.
+    #[inline]
+    pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.current().header.is_zeros() && bytes.iter().all(|&byte| byte == 0) {
+            return self.zeros(bytes.len() as u64);
+        }
+        self.begin(false, bytes.len() as u64)?
+            .data
+            .extend_from_slice(bytes);
+        Ok(())
+    }
+
+    /// Writes a number in `width` bytes, from 1 to 8.
+    #[inline]
+    pub fn integer(&mut self, width: u8, value: i64) -> Result<()> {
+        let mut buffer = [0; 8];
+        let Some(bytes @ [_, ..]) = buffer.get_mut(..width.into()) else {
+            fail!("a number takes 1 to 8 bytes, not {width}");
+        };
+        store(bytes, value, self.isa.is_big_endian())?;
+        self.bytes(bytes)
+    }
+
+    /// Writes the value of `expr` in `width` bytes, from 1 to 8.
+    pub fn value(&mut self, width: u8, expr: Expr) -> Result<()> {
+        self.check_expr(expr)?;
+        if let Node::Constant(number) = self.nodes[expr] {
+            return self.integer(width, number);
+        }
+        let start = self.begin(false, width.into())?.len();
+        self.integer(width, 0)?;
+        self.fixup(
+            start,
+            expr,
+            FixupKind::Data {
+                width,
+                relative: false,
+            },
+        );
+        Ok(())
+    }
+
+    /// Writes the value of `expr` in LEB128.
+    pub fn leb128(&mut self, expr: Expr, signed: bool) -> Result<()> {
+        self.check_expr(expr)?;
+        let Node::Constant(number) = self.nodes[expr] else {
+            self.begin(false, 1)?;
+            self.placeholder(FragmentKind::Leb128 { expr, signed }, 1);
+            return Ok(());
+        };
+        self.begin(false, 10)?
+            .data
+            .extend(leb128(number, signed, 1));
+        Ok(())
+    }
+
+    /// Writes `count` zeros.
+    pub fn zeros(&mut self, count: u64) -> Result<()> {
+        self.fill(count, &[0])
+    }
+
+    /// Writes `pattern`, `count` times.
+    pub fn fill(&mut self, count: u64, pattern: &[u8]) -> Result<()> {
+        let (size, section) = (count.saturating_mul(pattern.len() as u64), self.current());
+        let all_zeros = pattern.iter().all(|&byte| byte == 0);
+        if section.header.is_zeros() && all_zeros {
+            if section.zeros.saturating_add(size) > MAX_ZEROS {
+                return Err(Error::limit(format_args!(
+                    "a section has at most {MAX_ZEROS} zeros"
+                )));
+            }
+            let total = section.zeros + size;
+            if self.base.is_none() {
+                self.check_fits_file(format_args!("the section's size"), total)?;
+            }
+            self.current().zeros = total;
+        } else if size > MAX_FILL {
+            return Err(fills_too_much());
+        } else if size != 0 {
+            let data = &mut self.begin(false, size)?.data;
+            match pattern {
+                [byte] => data.resize(data.len() + size as usize, *byte),
+                _ => data.append(&mut pattern.repeat(count as usize)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Pads to a multiple of `bytes`: code with instructions that do nothing, and data with zeros.
+    pub fn align(&mut self, bytes: u64) -> Result<()> {
+        self.align_with(bytes, None, u64::MAX)
+    }
+
+    /// The same with `fill`, and not at all if that takes more than `most` bytes.
+    pub fn align_with(&mut self, bytes: u64, fill: Option<u8>, most: u64) -> Result<()> {
+        self.align_with_pattern(bytes, fill.map(Pattern::byte), most)
+    }
+
+    pub(crate) fn align_with_pattern(
+        &mut self,
+        bytes: u64,
+        fill: Option<Pattern>,
+        most: u64,
+    ) -> Result<()> {
+        let (align, most) = (checked_alignment(bytes)?, most.min(MAX_ALIGN) as u32);
+        let section = self.current();
+        section.align = section.align.max(bytes);
+        let has_code = section.header.is_code() && !section.header.is_zeros();
+        let fill = fill.or((!has_code).then_some(Pattern::byte(0)));
+        if fill.is_none() {
+            self.keep_for_padding();
+        }
+        let size = padding(
+            self.origin(self.current_section())
+                .wrapping_add(self.place().offset),
+            align,
+            most,
+        );
+        match (self.current().fragments.is_empty(), fill) {
+            (false, _) => {
+                let power = align.ilog2() as u8;
+                self.placeholder(FragmentKind::Align { power, most, fill }, 0);
+            }
+            (true, _) if size == 0 => {}
+            (true, Some(fill)) => {
+                self.zeros(u64::from(size) % fill.width())?;
+                self.fill(u64::from(size) / fill.width(), &fill.bytes())?;
+            }
+            (true, None) => {
+                let isa = self.isa;
+                isa.pad_code(size as usize, &mut self.begin(true, size.into())?.data);
+            }
+        }
+        Ok(())
+    }
+
+    /// What alignment counts from. Any section but the first starts at a multiple of its own.
+    pub(crate) fn origin(&self, section: SectionId) -> u64 {
+        self.base.filter(|_| section.0 == 0).unwrap_or(0)
+    }
+
+    pub(crate) fn placeholder(&mut self, kind: FragmentKind, size: u32) {
+        let (location, section) = (self.location, self.current());
+        let start = section.data.len() as u32;
+        section.data.push(0);
+        section.fragments.push(Fragment {
+            start,
+            end: start + 1,
+            size,
+            location,
+            kind,
+        });
+    }
+}
+
+/// The bytes from `address` to a multiple of `align`; none if they are more than `most`.
+pub(crate) fn padding(address: u64, align: u32, most: u32) -> u32 {
+    Some((address as u32).wrapping_neg() & (align - 1))
+        .filter(|&size| size <= most)
+        .unwrap_or(0)
+}
+
+pub(crate) fn checked_alignment(bytes: u64) -> Result<u32> {
+    if bytes > MAX_ALIGN {
+        fail!("an alignment is at most {} MiB", MAX_ALIGN >> 20);
+    }
+    if !bytes.is_power_of_two() {
+        fail!("an alignment is a power of two, not {bytes}");
+    }
+    Ok(bytes as u32)
+}

@@ -1,0 +1,141 @@
+//! Gives symbols their definitions: a place, a value, or room for a variable.
+
+use super::{Assembler, Definition, Expr, Place, SectionId, Symbol, SymbolId, checked_alignment};
+use crate::error::{Result, fail, quoted};
+use crate::object::{Binding, SymbolKind};
+
+impl Assembler<'_> {
+    /// The symbol with this name. One that starts with `.L` stays out of the symbol table.
+    pub fn symbol(&mut self, name: &[u8]) -> SymbolId {
+        self.symbols.intern(name)
+    }
+
+    /// A new symbol with no name.
+    pub fn label(&mut self) -> SymbolId {
+        self.symbols.unlisted(b"")
+    }
+
+    /// The name of `symbol`.
+    pub fn name(&self, symbol: SymbolId) -> &[u8] {
+        self.symbols.name(symbol)
+    }
+
+    /// What the symbol table will say about `symbol`.
+    pub fn symbol_mut(&mut self, symbol: SymbolId) -> &mut Symbol {
+        &mut self.symbols[symbol]
+    }
+
+    /// Makes `symbol` the address of what is written next.
+    #[inline]
+    pub fn define(&mut self, symbol: SymbolId) -> Result<()> {
+        self.give(symbol, Definition::Label(self.place()))
+    }
+
+    /// The symbol that a new value for the name of `symbol` goes to.
+    pub fn reassignable(&mut self, symbol: SymbolId) -> SymbolId {
+        match self.symbols[symbol].definition {
+            Definition::Assigned(_) => self.symbols.supersede(symbol),
+            _ => symbol,
+        }
+    }
+
+    /// Makes `symbol` stand for `value`. An alias of a label has its own binding, so a local one
+    /// keeps its address when a linker replaces the original. It has the original's kind and size
+    /// unless it is given others.
+    pub fn assign(&mut self, symbol: SymbolId, value: Expr) -> Result<()> {
+        self.check_symbol(symbol).and(self.check_expr(value))?;
+        let known = self.evaluate(value, None).ok().and_then(|sum| sum.number());
+        let value = known.map_or(value, |number| self.constant(number));
+        if known.is_none() {
+            self.origins.push((symbol, self.location));
+        }
+        self.revise();
+        self.give(symbol, Definition::Assigned(value))
+    }
+
+    /// Makes `symbol` a global variable that the linker allocates. Raw output has it in `.bss`.
+    pub fn common(&mut self, symbol: SymbolId, size: u64, align: u64) -> Result<()> {
+        self.check_symbol(symbol)?;
+        let align = checked_alignment(align)?;
+        if let Some(&declared) = self.commons.get(&symbol) {
+            if declared != (size, align) {
+                fail!(
+                    "{} already has another size or alignment",
+                    quoted(self.name(symbol))
+                );
+            }
+            return Ok(());
+        }
+        if self.base.is_some() {
+            let section = self.section(".bss");
+            self.allocate(section, symbol, size, align.into())?;
+        } else {
+            self.give(symbol, Definition::Common(align))?;
+            self.describe_variable(symbol, size);
+            self.symbols[symbol].bind(Binding::Global);
+        }
+        self.commons.insert(symbol, (size, align));
+        Ok(())
+    }
+
+    /// Makes `symbol` a variable of zeros at the end of `section`.
+    pub fn allocate(
+        &mut self,
+        section: SectionId,
+        symbol: SymbolId,
+        size: u64,
+        align: u64,
+    ) -> Result<()> {
+        self.check_symbol(symbol)?;
+        if section.index() >= self.sections.len() {
+            fail!("this section belongs to another assembler");
+        }
+        self.describe_variable(symbol, size);
+        self.within(section, |asm| {
+            asm.align(align)?;
+            asm.define(symbol)?;
+            asm.zeros(size)
+        })
+    }
+
+    fn describe_variable(&mut self, symbol: SymbolId, size: u64) {
+        self.symbols[symbol].size = Some(self.constant(size as i64));
+        self.symbols[symbol].set_kind(SymbolKind::Object);
+    }
+
+    #[inline]
+    fn give(&mut self, symbol: SymbolId, definition: Definition) -> Result<()> {
+        self.check_symbol(symbol)?;
+        if self.symbols[symbol].definition != Definition::Undefined {
+            fail!("{} is already defined", quoted(self.symbols.name(symbol)));
+        }
+        self.set_definition(symbol, definition);
+        Ok(())
+    }
+
+    #[inline]
+    fn set_definition(&mut self, symbol: SymbolId, definition: Definition) {
+        self.symbols[symbol].definition = definition;
+        if let Definition::Label(Place {
+            section,
+            offset: 1..,
+        }) = definition
+        {
+            self.sections[section.index()].has_labels = true;
+        }
+    }
+
+    pub(crate) fn label_here(&mut self) -> SymbolId {
+        self.label_at(self.place())
+    }
+
+    pub(crate) fn label_at(&mut self, place: Place) -> SymbolId {
+        let definition = Definition::Label(place);
+        let last = self
+            .last_label
+            .filter(|&last| self.symbols[last].definition == definition);
+        let label = last.unwrap_or_else(|| self.label());
+        self.set_definition(label, definition);
+        *self.last_label.insert(label)
+    }
+}

@@ -1,0 +1,288 @@
+//! Expressions that wait for symbols: how they are built, also by the runtime's parser, and shown.
+
+use std::fmt;
+
+use isagen_runtime::tables::program::Op;
+use isagen_runtime::{Isa, ModifierId, Symbols, Value};
+
+use super::{Assembler, Definition, Place, SymbolId};
+use crate::target::{Facts, is_of_address, modifier_bit};
+
+/// An expression of one [`Assembler`]. As a [`Value`], it is an instruction's operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Expr(pub(crate) u32);
+
+impl Expr {
+    /// The value of a symbolic operand that stands for it.
+    pub fn handle(self) -> i64 {
+        self.0.into()
+    }
+}
+
+impl From<Expr> for Value {
+    fn from(expr: Expr) -> Self {
+        Self::Symbol(expr.0)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Node {
+    Constant(i64),
+    /// A symbol and an addend.
+    Symbol(SymbolId, i64),
+    Binary(Op, Expr, Expr),
+    Modified(ModifierId, Expr),
+}
+
+impl Assembler<'_> {
+    #[inline]
+    fn node(&mut self, node: Node) -> Expr {
+        Expr(self.nodes.push(node))
+    }
+
+    /// `node`, if all that it refers to `is_own`. If not, the error waits for a call that uses it.
+    #[inline]
+    fn node_if(&mut self, is_own: bool, node: Node) -> Expr {
+        if is_own {
+            self.node(node)
+        } else {
+            Expr::FOREIGN
+        }
+    }
+
+    /// A number.
+    pub fn constant(&mut self, value: i64) -> Expr {
+        self.node(Node::Constant(value))
+    }
+
+    /// The address of `symbol`, plus `addend`.
+    pub fn address(&mut self, symbol: SymbolId, addend: i64) -> Expr {
+        self.node_if(self.symbols.has(symbol), Node::Symbol(symbol, addend))
+    }
+
+    /// The address of what is written next.
+    pub fn here(&mut self) -> Expr {
+        let label = self.label_here();
+        self.address(label, 0)
+    }
+
+    /// `left - right`.
+    pub fn subtract(&mut self, left: Expr, right: Expr) -> Expr {
+        let is_own = self.nodes.has(left.0) && self.nodes.has(right.0);
+        self.node_if(is_own, Node::Binary(Op::Subtract, left, right))
+    }
+
+    /// `expr` inside one of the description's modifiers.
+    pub fn modify(&mut self, modifier: ModifierId, expr: Expr) -> Expr {
+        let modifiers = self.isa.target().text_tables().modifiers;
+        let is_own = self.nodes.has(expr.0) && modifier.index() < modifiers.len();
+        self.node_if(is_own, Node::Modified(modifier, expr))
+    }
+
+    /// The description's modifier with this name.
+    pub fn modifier(&self, name: &str) -> Option<ModifierId> {
+        let tables = self.isa.target().text_tables();
+        let position = tables
+            .modifiers
+            .iter()
+            .position(|it| it.name.text(tables.text) == name);
+        position.map(|position| ModifierId(position as u8))
+    }
+
+    /// `expr` as assembly text.
+    pub fn display(&self, expr: Expr) -> impl fmt::Display {
+        Shown {
+            asm: self,
+            expr,
+            bracketed: false,
+        }
+    }
+
+    pub(crate) fn expr_of(&mut self, value: Value) -> Expr {
+        match value {
+            Value::Number(number) => self.constant(number),
+            Value::Symbol(handle) => Expr(handle),
+        }
+    }
+}
+
+/// What the parser turned into numbers in the current instruction.
+#[derive(Default)]
+pub(crate) struct Folding {
+    /// The first few names of constants, each by the address of its text.
+    pub constants: Vec<usize>,
+    /// The name, by the address of its text, that stays a symbol though it is a constant.
+    pub kept: Option<usize>,
+    /// Whether a modifier's formula was applied.
+    pub has_modifier: bool,
+    /// The modifiers whose formulas wait for an instruction's address, as a relocation's set.
+    pub waiting: u64,
+}
+
+impl Folding {
+    const MAX_CONSTANTS: usize = 8;
+
+    pub fn new(isa: &Isa) -> Self {
+        let modifiers = |of_addresses| {
+            let rows = isa.objects().relocations.iter();
+            let rows = rows.filter(|row| is_of_address(row) == of_addresses);
+            rows.fold(0, |all, row| all | row.modifiers)
+        };
+        Self {
+            waiting: modifiers(false) & !modifiers(true),
+            ..Self::default()
+        }
+    }
+
+    /// Whether the formula of `modifier` can be applied to a number at once.
+    #[inline]
+    pub fn folds(&self, modifier: ModifierId) -> bool {
+        self.waiting & modifier_bit(Some(modifier)) == 0
+    }
+
+    /// Notes that `name` is a constant, and tells whether it becomes its number.
+    #[inline]
+    fn takes(&mut self, name: &[u8]) -> bool {
+        let place = name.as_ptr().addr();
+        if self.constants.len() < Self::MAX_CONSTANTS && !self.constants.contains(&place) {
+            self.constants.push(place);
+        }
+        self.kept != Some(place)
+    }
+}
+
+/// Lets the runtime build expressions in an assembler.
+pub(crate) struct Scope<'a, 't> {
+    pub asm: &'a mut Assembler<'t>,
+    /// Where the current statement starts.
+    pub here: Place,
+}
+
+impl<'t> Assembler<'t> {
+    #[inline]
+    pub(crate) fn scope(&mut self) -> Scope<'_, 't> {
+        Scope {
+            here: self.place(),
+            asm: self,
+        }
+    }
+}
+
+impl Symbols for Scope<'_, '_> {
+    fn symbol(&mut self, name: &[u8]) -> Option<Value> {
+        let symbol = match name {
+            b"." => return self.here(),
+            [b'0'..=b'9', .., b'f' | b'b'] => {
+                self.asm.used_position = true;
+                self.asm.symbols.numbered(name)?
+            }
+            _ => self.asm.symbols.intern(name),
+        };
+        if let Definition::Assigned(expr) = self.asm.symbols[symbol].definition
+            && let Node::Constant(number) = self.asm.nodes[expr]
+            && self.asm.folding.takes(name)
+        {
+            return Some(Value::Number(number));
+        }
+        Some(self.asm.address(symbol, 0).into())
+    }
+
+    fn binary(&mut self, op: Op, left: Value, right: Value) -> Option<Value> {
+        let asm = &mut *self.asm;
+        let node = |value| match value {
+            Value::Number(number) => Node::Constant(number),
+            Value::Symbol(handle) => asm.nodes[Expr(handle)],
+        };
+        let expr = match (op, node(left), node(right)) {
+            (Op::Add | Op::Subtract, Node::Symbol(symbol, addend), Node::Constant(number))
+            | (Op::Add, Node::Constant(addend), Node::Symbol(symbol, number)) => {
+                asm.address(symbol, op.apply(addend, number)?)
+            }
+            (_, left_node, right_node) => {
+                if let (Op::Subtract, Node::Symbol(to, a), Node::Symbol(from, b)) =
+                    (op, left_node, right_node)
+                    && let Some(distance) = asm.distance_now(to, from)
+                {
+                    return Some(Value::Number(distance.wrapping_add(a).wrapping_sub(b)));
+                }
+                let (left, right) = (asm.expr_of(left), asm.expr_of(right));
+                asm.node(Node::Binary(op, left, right))
+            }
+        };
+        Some(expr.into())
+    }
+
+    fn modify(&mut self, modifier: ModifierId, value: Value) -> Option<Value> {
+        let inner = self.asm.expr_of(value);
+        match self
+            .asm
+            .isa
+            .objects()
+            .literals
+            .iter()
+            .find(|row| row.modifier == modifier)
+        {
+            Some(row) => self.asm.literal(row, inner).ok().map(Value::from),
+            None => Some(self.asm.modify(modifier, inner).into()),
+        }
+    }
+
+    fn folds(&mut self, modifier: ModifierId) -> bool {
+        self.asm.folding.has_modifier = true;
+        self.asm.folding.folds(modifier)
+    }
+
+    fn here(&mut self) -> Option<Value> {
+        self.asm.used_position = true;
+        let label = self.asm.label_at(self.here);
+        Some(self.asm.address(label, 0).into())
+    }
+
+    fn pin(&mut self, handle: u32) {
+        // The handle is this statement's own, so its outcome cannot serve another.
+        self.asm.used_position = true;
+        self.asm.packets.pinned.insert(handle);
+    }
+}
+
+struct Shown<'a, 't> {
+    asm: &'a Assembler<'t>,
+    expr: Expr,
+    /// Whether a sum needs parentheses here.
+    bracketed: bool,
+}
+
+impl fmt::Display for Shown<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (asm, [open, close]) = (self.asm, if self.bracketed { ["(", ")"] } else { ["", ""] });
+        let inner = |expr, bracketed| Shown {
+            asm,
+            expr,
+            bracketed,
+        };
+        match asm.nodes[self.expr] {
+            Node::Constant(number) => write!(f, "{number}"),
+            Node::Symbol(symbol, 0) => asm.symbols.display(symbol).fmt(f),
+            Node::Symbol(symbol, addend) => {
+                write!(f, "{open}{}{addend:+}{close}", asm.symbols.display(symbol))
+            }
+            // The builder makes no other operation.
+            Node::Binary(op, left, right) => {
+                let sign = if op == Op::Subtract { "-" } else { "?" };
+                write!(
+                    f,
+                    "{open}{}{sign}{}{close}",
+                    inner(left, true),
+                    inner(right, true)
+                )
+            }
+            Node::Modified(modifier, expr) => {
+                let tables = asm.isa.target().text_tables();
+                let modifier = tables.modifiers[modifier.index()];
+                let [before, after] =
+                    [modifier.before, modifier.after].map(|it| it.text(tables.text));
+                write!(f, "{before}{}{after}", inner(expr, !before.ends_with('(')))
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Gaps whose size is an expression: `.org`, and `.space` or `.fill` of a distance between labels.
+
+use isagen_runtime::Value;
+
+use super::{Assembler, Expr, FragmentKind, Pattern, Sum, SymbolId};
+use crate::error::{Error, Result, fail};
+use crate::limits::MAX_FILL;
+
+impl Assembler<'_> {
+    /// Pads with `fill` up to `offset` in the section; in the first one of raw output, an address.
+    pub fn org(&mut self, offset: u64, fill: u8) -> Result<()> {
+        let place = self.constant(offset as i64);
+        self.org_at(place, fill)
+    }
+
+    /// Pads with `fill` up to `place`: a number as for [`Self::org`], or an address in this
+    /// section.
+    pub(crate) fn org_at(&mut self, place: Expr, fill: u8) -> Result<()> {
+        match self.distance_to(place) {
+            Some(size @ 0..) => self.fill(size as u64, &[fill]),
+            Some(_) => Err(moves_back()),
+            None => self.gap(FragmentKind::Org { expr: place, fill }),
+        }
+    }
+
+    /// The bytes from here to where `.org` of `place` leads, if they are known before the layout.
+    fn distance_to(&mut self, place: Expr) -> Option<i64> {
+        let sum = self.evaluate(place, None).ok()?;
+        let Some(offset) = sum.number() else {
+            let (label, here) = (address_in(&sum)?, self.label_here());
+            return Some(self.distance_now(label, here)?.wrapping_add(sum.constant));
+        };
+        let here = self
+            .origin(self.current_section())
+            .wrapping_add(self.place().offset);
+        (self.current().fragments.is_empty()).then(|| offset.wrapping_sub_unsigned(here))
+    }
+
+    /// Writes `fill` `count` times, where the count may depend on the layout.
+    pub(crate) fn fill_later(&mut self, count: Value, fill: Pattern) -> Result<()> {
+        let count = match count {
+            Value::Number(count) => count,
+            Value::Symbol(handle) => {
+                match self.evaluate(Expr(handle), None).map(|it| it.number()) {
+                    Ok(Some(count)) => count,
+                    _ => {
+                        let expr = Expr(handle);
+                        return self.gap(FragmentKind::Fill { expr, fill });
+                    }
+                }
+            }
+        };
+        let count = u64::try_from(count).map_err(|_| negative(count))?;
+        self.fill(count, &fill.bytes())
+    }
+
+    fn gap(&mut self, kind: FragmentKind) -> Result<()> {
+        if self.current().header.is_zeros() {
+            fail!("in a section of zeros, expected a value that is known at this point");
+        }
+        self.begin(false, 1)?;
+        self.placeholder(kind, 0);
+        Ok(())
+    }
+}
+
+/// The symbol that `sum` counts from, if it is a plain address.
+pub(crate) fn address_in(sum: &Sum) -> Option<SymbolId> {
+    (sum.plus).filter(|_| sum.minus.is_none() && sum.modifier.is_none())
+}
+
+pub(crate) fn moves_back() -> Error {
+    Error::new("`.org` cannot move backwards")
+}
+
+pub(crate) fn negative(size: i64) -> Error {
+    Error::new(format_args!("{size} cannot be a size"))
+}
+
+pub(crate) fn fills_too_much() -> Error {
+    Error::limit(format_args!("this fills more than {} MiB", MAX_FILL >> 20))
+}

@@ -1,0 +1,56 @@
+//! The builder, [`Assembler`], which source text, a compiler and a JIT all write to.
+//!
+//! It encodes each instruction at once. A value that is not known yet becomes a fixup, and a piece
+//! whose size is not known yet becomes a fragment. The layout stage settles both.
+
+mod assembler;
+#[cfg(feature = "elf")]
+mod attributes;
+#[cfg(feature = "elf")]
+mod call_frame;
+mod code;
+mod conditions;
+mod data;
+mod define;
+mod encodings;
+mod evaluate;
+mod expression;
+#[cfg(feature = "elf")]
+mod frames;
+mod gap;
+mod identity;
+mod ids;
+mod literal;
+mod offsets;
+mod packet;
+mod section;
+mod switch;
+mod symbol;
+
+pub use self::assembler::Assembler;
+pub(crate) use self::assembler::too_large;
+#[cfg(feature = "elf")]
+pub use self::call_frame::{CallFrame, EncodedPointer};
+pub(crate) use self::code::{Output, Unit, is_target, save_inst};
+pub(crate) use self::conditions::{Undecided, is_undecided};
+pub(crate) use self::data::{checked_alignment, padding};
+#[cfg(feature = "elf")]
+pub(crate) use self::encodings::Bytes;
+pub(crate) use self::encodings::Known;
+pub(crate) use self::evaluate::Sum;
+pub use self::expression::Expr;
+pub(crate) use self::expression::{Folding, Node, Scope};
+#[cfg(feature = "elf")]
+pub(crate) use self::frames::Frames;
+pub(crate) use self::gap::{address_in, fills_too_much, moves_back, negative};
+pub(crate) use self::identity::Identity;
+pub(crate) use self::ids::Numbered;
+pub(crate) use self::offsets::{Layout, Shifts, Slack};
+pub(crate) use self::packet::Packets;
+pub use self::section::SectionId;
+pub(crate) use self::section::{
+    Fixup, FixupKind, Fragment, FragmentKind, Operand, Pattern, Place, Section, leb128, read_word,
+    store,
+};
+pub(crate) use self::symbol::{Definition, Role, SymbolTable, spelling};
+pub use self::symbol::{Symbol, SymbolId};

@@ -1,0 +1,151 @@
+//! Where each place of a section ends up once its fragments have their sizes. Expressions read this
+//! table, and the layout stage fills it in.
+
+use super::{Place, Section, SectionId};
+
+/// The logarithm of the bytes that one entry of a [`Shifts::index`] covers.
+const BLOCK: u32 = 5;
+
+/// How far the places of one section have moved.
+#[derive(Default)]
+pub(crate) struct Shifts {
+    /// Where each fragment ends in the data.
+    ends: Vec<u32>,
+    /// For each block of the data, how many fragments end before it.
+    index: Vec<u32>,
+    /// How much the first so many fragments have grown.
+    pub growth: Vec<i64>,
+    /// During a sweep, a shift that the entries of `growth` in this range still lack.
+    pub pending: (std::ops::Range<usize>, i64),
+    /// For each fragment.
+    pub slack: Vec<Slack>,
+    pub address: u64,
+}
+
+impl Shifts {
+    pub fn new(section: &Section) -> Self {
+        let ends: Vec<_> = section
+            .fragments
+            .iter()
+            .map(|fragment| fragment.end)
+            .collect();
+        let mut index = Vec::new();
+        for (count, end) in ends.iter().enumerate() {
+            index.resize((end >> BLOCK) as usize + 1, count as u32);
+        }
+        let growth = section.fragments.iter().scan(0, |growth, fragment| {
+            *growth += fragment.growth();
+            Some(*growth)
+        });
+        Self {
+            growth: [0].into_iter().chain(growth).collect(),
+            slack: vec![Slack::NONE; ends.len()],
+            ends,
+            index,
+            ..Self::default()
+        }
+    }
+
+    /// How many fragments end at `offset` or before it.
+    #[inline]
+    fn before(&self, offset: u64) -> usize {
+        let block = self.index.get((offset >> BLOCK) as usize);
+        let mut count = block.map_or(self.ends.len(), |&count| count as usize);
+        while self
+            .ends
+            .get(count)
+            .is_some_and(|&end| u64::from(end) <= offset)
+        {
+            count += 1;
+        }
+        count
+    }
+
+    /// How much the first `count` fragments have grown.
+    #[inline]
+    fn shift(&self, count: usize) -> i64 {
+        self.growth[count]
+            + if self.pending.0.contains(&count) {
+                self.pending.1
+            } else {
+                0
+            }
+    }
+
+    /// How much the code between the fragment at `index` and its target has grown.
+    #[inline]
+    pub fn stretch(&self, index: usize, slack: &Slack) -> i64 {
+        self.shift(slack.before_target as usize) - self.shift(index)
+    }
+
+    /// The slack of the fragment at `index`, whose distance to `target` may now change by `room`.
+    #[inline]
+    pub fn slack(&self, index: usize, target: u64, room: [i64; 2]) -> Slack {
+        let slack = Slack {
+            before_target: self.before(target) as u32,
+            ..Slack::NONE
+        };
+        let bound = |room: i64| {
+            room.saturating_add(self.stretch(index, &slack))
+                .clamp(i32::MIN.into(), i32::MAX.into())
+        };
+        let [least, most] = room.map(|room| bound(room) as i32);
+        Slack {
+            least,
+            most,
+            ..slack
+        }
+    }
+}
+
+/// How much the way from a branch to its target may stretch while the branch still reaches. It
+/// spares later rounds a new look at nearly every branch.
+#[derive(Clone, Copy)]
+pub(crate) struct Slack {
+    /// How many fragments lie before the target.
+    before_target: u32,
+    pub least: i32,
+    pub most: i32,
+}
+
+impl Slack {
+    pub const NONE: Self = Self {
+        before_target: 0,
+        least: 1,
+        most: 0,
+    };
+    pub const ANY: Self = Self {
+        before_target: 0,
+        least: i32::MIN,
+        most: i32::MAX,
+    };
+}
+
+/// The offset of every place, and in raw output the address of every section.
+#[derive(Default)]
+pub(crate) struct Layout(pub Vec<Shifts>);
+
+impl Layout {
+    #[inline]
+    pub fn offset(&self, place: Place) -> u64 {
+        let shifts = self.0.get(place.section.index());
+        let shift = shifts.map_or(0, |shifts| shifts.shift(shifts.before(place.offset)));
+        place.offset.wrapping_add_signed(shift)
+    }
+
+    #[inline]
+    pub fn address(&self, section: SectionId) -> u64 {
+        self.0
+            .get(section.index())
+            .map_or(0, |shifts| shifts.address)
+    }
+
+    /// The layout of one section at `address` that has no fragments.
+    pub fn fixed(address: u64) -> Self {
+        Self(vec![Shifts {
+            address,
+            growth: vec![0],
+            ..Shifts::default()
+        }])
+    }
+}

@@ -1,0 +1,255 @@
+//! The symbol table. Names share one buffer, so a symbol costs no allocation.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::hash::BuildHasher;
+use std::ops::{Index, IndexMut};
+
+use hashbrown::HashTable;
+use isagen_runtime::text::is_name_byte;
+
+use super::{Expr, Numbered, Place};
+use crate::object::{Binding, SymbolKind, Visibility};
+
+/// Names a symbol of one [`Assembler`](crate::Assembler). Any other refuses it, with an error if the
+/// call can give one and else with a panic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SymbolId(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Definition {
+    #[default]
+    Undefined,
+    Label(Place),
+    Assigned(Expr),
+    /// The linker allocates it, with this alignment.
+    Common(u32),
+}
+
+/// What is known about a symbol.
+#[derive(Clone, Debug, Default)]
+pub struct Symbol {
+    /// Which objects see it.
+    pub binding: Binding,
+    /// What it names.
+    pub kind: SymbolKind,
+    /// Which components see it.
+    pub visibility: Visibility,
+    /// The target's own bits of `st_other`.
+    pub other: u8,
+    /// The size of what it names.
+    pub size: Option<Expr>,
+    pub(crate) definition: Definition,
+    /// Whether `.local` named it, so that `.comm` allocates it here.
+    pub(crate) declared_local: bool,
+    /// Whether the symbol table leaves it out unless a relocation needs it.
+    pub(crate) private: bool,
+    /// Whether the symbol table has it even if it is never defined.
+    pub(crate) needed: bool,
+    pub(crate) role: Role,
+    /// For a common symbol, the bytes of the smallest access to it; 0 if that is not stated.
+    pub(crate) access: u8,
+    name: (u32, u32),
+}
+
+/// What a symbol has to do with `.weakref`, or with small data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    #[default]
+    Plain,
+    /// It is another name for a symbol, through which that symbol need not exist.
+    WeakReference,
+    /// Only such references name it.
+    WeaklyNamed,
+    /// A relocation that reaches only small data names it.
+    SmallData,
+}
+
+impl Symbol {
+    /// Gives it `binding`, unless it has one that says more: `.globl` does not undo `.weak`.
+    pub(crate) fn bind(&mut self, binding: Binding) {
+        if binding as u8 > self.binding as u8 {
+            self.binding = binding;
+        }
+    }
+
+    /// Gives it `kind`, unless it has a special case of that kind.
+    pub(crate) fn set_kind(&mut self, kind: SymbolKind) {
+        use SymbolKind::{Function, IndirectFunction, Object, Tls};
+        if !matches!(
+            (self.kind, kind),
+            (IndirectFunction, Function) | (Tls, Object)
+        ) {
+            self.kind = kind;
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct SymbolTable {
+    symbols: Numbered<Symbol>,
+    names: Vec<u8>,
+    /// Each entry keeps its hash, so that growing the table reads no names.
+    index: HashTable<(u32, SymbolId)>,
+    hasher: foldhash::fast::RandomState,
+    /// For each numbered label, its last definition and its next.
+    numbered: HashMap<u64, [Option<SymbolId>; 2]>,
+}
+
+/// Spreads a stored hash over both ends of the word, as the table reads both.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl SymbolTable {
+    /// Makes room for `count` more names, which spares moving them later.
+    #[cfg(feature = "elf")]
+    pub fn reserve(&mut self, count: usize) {
+        self.index.reserve(count, |&(hash, _)| widen(hash));
+    }
+
+    pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
+        self.find_hashed(name, self.hasher.hash_one(name) as u32)
+    }
+
+    fn find_hashed(&self, name: &[u8], hash: u32) -> Option<SymbolId> {
+        let same = |&(stored, id): &(u32, SymbolId)| stored == hash && self.name(id) == name;
+        self.index.find(widen(hash), same).map(|&(_, id)| id)
+    }
+
+    pub fn intern(&mut self, name: &[u8]) -> SymbolId {
+        let hash = self.hasher.hash_one(name) as u32;
+        if let Some(id) = self.find_hashed(name, hash) {
+            return id;
+        }
+        let id = self.unlisted(name);
+        self[id].private = name.starts_with(b".L");
+        self.index
+            .insert_unique(widen(hash), (hash, id), |&(hash, _)| widen(hash));
+        id
+    }
+
+    /// A private symbol that no look-up finds. Its name is only for messages.
+    pub fn unlisted(&mut self, name: &[u8]) -> SymbolId {
+        let name = self.store(name);
+        self.push(Symbol {
+            name,
+            private: true,
+            ..Symbol::default()
+        })
+    }
+
+    /// Gives `id` another name in the output. No look-up finds it after that.
+    pub fn rename(&mut self, id: SymbolId, name: &[u8]) {
+        self[id].name = self.store(name);
+    }
+
+    /// A symbol like `original` but for its name, which no look-up finds.
+    pub fn duplicate(&mut self, original: SymbolId, name: &[u8]) -> SymbolId {
+        let name = self.store(name);
+        self.push(Symbol {
+            name,
+            private: false,
+            ..self[original].clone()
+        })
+    }
+
+    fn store(&mut self, name: &[u8]) -> (u32, u32) {
+        let start = self.names.len() as u32;
+        self.names.extend_from_slice(name);
+        (start, self.names.len() as u32)
+    }
+
+    /// Gives the name of `old` to a new symbol. Earlier uses keep the old one, and so its value.
+    pub fn supersede(&mut self, old: SymbolId) -> SymbolId {
+        let new = self.push(Symbol {
+            definition: Definition::Undefined,
+            ..self[old].clone()
+        });
+        let hash = self.hasher.hash_one(self.name(old)) as u32;
+        if let Some(entry) = self.index.find_mut(widen(hash), |&(_, id)| id == old) {
+            entry.1 = new;
+        }
+        self[old].private = true;
+        self[old].binding = Binding::Local;
+        new
+    }
+
+    /// The label that `1b` or `1f` refers to.
+    pub fn numbered(&mut self, name: &[u8]) -> Option<SymbolId> {
+        let (&direction, digits) = name.split_last()?;
+        let number = str::from_utf8(digits).ok()?.parse().ok()?;
+        let side = usize::from(direction == b'f');
+        let known = self.numbered.get(&number).and_then(|sides| sides[side]);
+        let id = known.unwrap_or_else(|| self.unlisted(name));
+        self.numbered.entry(number).or_default()[side] = Some(id);
+        Some(id)
+    }
+
+    /// The label that `1:` defines.
+    pub fn next_numbered(&mut self, number: u64) -> SymbolId {
+        let awaited = self.numbered.get(&number).and_then(|sides| sides[1]);
+        let id = awaited.unwrap_or_else(|| self.unlisted(b""));
+        self.numbered.insert(number, [Some(id), None]);
+        id
+    }
+
+    /// The symbol as assembly text has it.
+    pub fn display(&self, id: SymbolId) -> impl fmt::Display {
+        match self.name(id) {
+            [] => format!(".Lasm{}", self.position(id)),
+            name => spelling(name),
+        }
+    }
+
+    fn push(&mut self, symbol: Symbol) -> SymbolId {
+        SymbolId(self.symbols.push(symbol))
+    }
+
+    /// Whether `id` is of this table.
+    #[inline]
+    pub fn has(&self, id: SymbolId) -> bool {
+        self.symbols.has(id.0)
+    }
+
+    /// How many symbols were made before `id`.
+    #[inline]
+    pub fn position(&self, id: SymbolId) -> usize {
+        self.symbols.position(id.0)
+    }
+
+    pub fn name(&self, id: SymbolId) -> &[u8] {
+        let (start, end) = self[id].name;
+        &self.names[start as usize..end as usize]
+    }
+
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = SymbolId> + use<> {
+        self.symbols.ids().map(SymbolId)
+    }
+}
+
+impl Index<SymbolId> for SymbolTable {
+    type Output = Symbol;
+
+    fn index(&self, id: SymbolId) -> &Symbol {
+        &self.symbols[id]
+    }
+}
+
+impl IndexMut<SymbolId> for SymbolTable {
+    fn index_mut(&mut self, id: SymbolId) -> &mut Symbol {
+        &mut self.symbols[id]
+    }
+}
+
+/// A name as assembly text has it: in quotes, unless it needs none.
+pub(crate) fn spelling(name: &[u8]) -> String {
+    let plain = name.iter().all(|&byte| is_name_byte(byte));
+    let text = String::from_utf8_lossy(name)
+        .replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");
+    match name {
+        [] | [b'0'..=b'9' | b'$', ..] | [b'.'] => format!("\"{text}\""),
+        _ if plain => text,
+        _ => format!("\"{text}\""),
+    }
+}

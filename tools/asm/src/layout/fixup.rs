@@ -1,0 +1,431 @@
+//! Decides each fixup: its value is put in, or it becomes a relocation.
+
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::object::{RelocationRow, Site};
+use isagen_runtime::tables::program::Program;
+use isagen_runtime::{Context, Decoded, ModifierId, Word};
+
+use crate::build::{
+    Assembler, Definition, Fixup, FixupKind, Layout, Operand, Place, SectionId, Sum, SymbolId,
+    read_word, store,
+};
+use crate::error::{Error, Errors, Location, Result, fail};
+use crate::object::Binding;
+use crate::target::Facts;
+
+/// A relocation, before the symbol table is made.
+pub(crate) struct Request {
+    pub offset: u64,
+    pub kind: u32,
+    pub symbol: Option<SymbolId>,
+    pub addend: i64,
+    /// Whether the symbol's section and offset cannot stand for it.
+    pub needs_symbol: bool,
+    pub tls: bool,
+    pub small_data: bool,
+}
+
+/// What became of a relative fixup, for those that are paired with it.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Distance(i64),
+    Relocated,
+    /// Its relocation also changes what is paired with it. Until something is, this has its place.
+    Covers(Option<Location>),
+}
+
+/// Fixes up one section.
+pub(crate) struct Fixer<'a, 't> {
+    asm: &'a Assembler<'t>,
+    layout: &'a Layout,
+    section: SectionId,
+    data: &'a mut [u8],
+    requests: Vec<Request>,
+    outcomes: Vec<(u64, Outcome)>,
+    /// The fixups that wait for the others, with their labels' offsets.
+    paired: Vec<(Fixup, Sum, &'t RelocationRow)>,
+}
+
+impl<'t> Assembler<'t> {
+    /// Fills in what is known of `fixups` in `data`, and gives the rest as relocations by offset.
+    pub(crate) fn fix(
+        &self,
+        (section, data): (SectionId, &mut [u8]),
+        fixups: &[Fixup],
+        layout: &Layout,
+        errors: &mut Errors,
+    ) -> Result<Vec<Request>> {
+        let (requests, outcomes, paired) = Default::default();
+        let mut fixer = Fixer {
+            asm: self,
+            layout,
+            section,
+            data,
+            requests,
+            outcomes,
+            paired,
+        };
+        for fixup in fixups {
+            errors.note(fixer.fixup(fixup).map_err(|error| error.at(fixup.location)))?;
+        }
+        fixer.outcomes.sort_by_key(|outcome| outcome.0);
+        for (fixup, sum, row) in std::mem::take(&mut fixer.paired) {
+            errors.note(
+                fixer
+                    .pair(&fixup, &sum, row)
+                    .map_err(|error| error.at(fixup.location)),
+            )?;
+        }
+        for (_, outcome) in &fixer.outcomes {
+            if let Outcome::Covers(Some(location)) = *outcome {
+                let message = "a linker would also change the next instruction for this modifier";
+                errors.note(Err(Error::new(message).at(location)))?;
+            }
+        }
+        fixer.requests.sort_by_key(|request| request.offset);
+        Ok(fixer.requests)
+    }
+}
+
+impl<'t> Fixer<'_, 't> {
+    fn start(&self, fixup: &Fixup) -> u64 {
+        self.layout.offset(Place {
+            section: self.section,
+            offset: fixup.start.into(),
+        })
+    }
+
+    fn address(&self, offset: u64) -> u64 {
+        self.layout.address(self.section).wrapping_add(offset)
+    }
+
+    #[inline]
+    fn fixup(&mut self, fixup: &Fixup) -> Result<()> {
+        if let FixupKind::Dropped = fixup.kind {
+            return Ok(());
+        }
+        let (sum, start) = (
+            self.asm.evaluate(fixup.expr, Some(self.layout))?,
+            self.start(fixup),
+        );
+        match fixup.kind {
+            FixupKind::Data { width, relative } => self.data(start, width, relative, &sum),
+            FixupKind::Operand(operand) => self.operand(fixup, start, &operand, &sum),
+            FixupKind::Marker => self.marker(start, &sum),
+            FixupKind::Stated { kind, offset }
+                if self.asm.base.is_none() && sum.minus.is_none() && sum.modifier.is_none() =>
+            {
+                let (symbol, addend) = (sum.plus, sum.constant);
+                (self.asm).check_fits_file(format_args!("the addend"), addend as u64)?;
+                let mut rows = self.asm.isa.objects().relocations.iter();
+                let row = rows.find(|row| row.number == kind);
+                self.requests.push(Request {
+                    offset: start + u64::from(offset),
+                    kind,
+                    symbol,
+                    addend,
+                    needs_symbol: true,
+                    tls: row.is_some_and(|row| row.tls),
+                    small_data: row.is_some_and(|row| row.small_data),
+                });
+                Ok(())
+            }
+            FixupKind::Stated { .. } | FixupKind::Dropped => self.request(start, None, &sum, 0),
+        }
+    }
+
+    fn marker(&mut self, start: u64, sum: &Sum) -> Result<()> {
+        let (isa, bytes) = (self.asm.isa, &self.data[start as usize..]);
+        let marked = isa
+            .decode_word(bytes, &Context::default())
+            .map(|it| it.form);
+        let row = self.asm.rows(Site::Marker, 0, sum).find(|row| {
+            let forms = row.forms.of(isa.objects().forms);
+            forms.is_empty() || marked.is_some_and(|form| forms.contains(&form))
+        });
+        self.request(start, row, sum, 0)
+    }
+
+    fn data(&mut self, start: u64, width: u8, relative: bool, sum: &Sum) -> Result<()> {
+        let asm = self.asm;
+        let row = || asm.data_row(Site::Data, width, sum, relative);
+        let value = match (sum.number(), sum.minus) {
+            (Some(number), _) => number,
+            _ if asm.base.is_some() => {
+                let origin = row()
+                    .filter(|row| row.relative)
+                    .map_or(0, |_| self.address(start));
+                self.formula(
+                    self.raw_address(sum, row())?.wrapping_sub_unsigned(origin),
+                    sum,
+                    row(),
+                )?
+            }
+            (None, None) => return self.request(start, row(), sum, 0),
+            (None, Some(minus)) => return self.difference(start, width, sum, minus),
+        };
+        store(
+            &mut self.data[start as usize..][..width.into()],
+            value,
+            asm.isa.is_big_endian(),
+        )
+    }
+
+    /// Leaves to the linker a distance between sections: as two relocations, or as a relative one.
+    fn difference(&mut self, start: u64, width: u8, sum: &Sum, minus: SymbolId) -> Result<()> {
+        let (asm, first) = (
+            self.asm,
+            Sum {
+                minus: None,
+                ..*sum
+            },
+        );
+        let row = |site, relative| asm.data_row(site, width, sum, relative);
+        if let (Some(adds), Some(subtracts)) = (row(Site::Plus, false), row(Site::Minus, false)) {
+            self.request(start, Some(adds), &first, 0)?;
+            return self.request(
+                start,
+                Some(subtracts),
+                &Sum {
+                    plus: Some(minus),
+                    ..Sum::default()
+                },
+                0,
+            );
+        }
+        match asm.locate(minus, self.layout) {
+            Some((section, offset)) if section == self.section => {
+                let row = row(Site::Data, true).filter(|row| row.relative);
+                self.request(start, row, &first, start.wrapping_sub(offset) as i64)
+            }
+            _ => self.request(start, None, sum, 0),
+        }
+    }
+
+    #[inline]
+    fn operand(&mut self, fixup: &Fixup, start: u64, operand: &Operand, sum: &Sum) -> Result<()> {
+        let (asm, origin) = (self.asm, self.address(start + u64::from(operand.origin)));
+        let field = asm.isa.forms().field(operand.form, operand.operand.into());
+        let kind = field.kind;
+        if let Some(number) = asm.operand_number(kind, fixup.expr, sum) {
+            return self.patch(start, operand, number);
+        }
+        let is_target = matches!(kind, ClassKind::Relative | ClassKind::Address);
+        let word = start + u64::from(operand.offset);
+        // Most fixups are branches to a label close by, which need no relocation looked up.
+        let plain = is_target && sum.modifier.is_none();
+        let own = asm.near(sum, self.section, true, self.layout);
+        let row = if plain && own.is_some() {
+            None
+        } else {
+            asm.operand_row(operand, sum)
+        };
+        if let Some(row) = row.filter(|row| row.paired) {
+            self.paired.push((*fixup, *sum, row));
+            return Ok(());
+        }
+        if !is_target && !row.is_some_and(|row| row.relative) {
+            if asm.base.is_none() {
+                return self.request(word, row, sum, 0);
+            }
+            return self.patch(
+                start,
+                operand,
+                self.formula(self.raw_address(sum, row)?, sum, row)?,
+            );
+        }
+        let target = match row {
+            Some(row) if row.linker || row.always && asm.base.is_none() => None,
+            None if plain => own.or_else(|| asm.near(sum, self.section, false, self.layout)),
+            None => None,
+            Some(_) => own,
+        };
+        let Some(target) = target else {
+            let outcome = match row {
+                Some(row) if row.covers => Outcome::Covers(Some(fixup.location)),
+                _ => Outcome::Relocated,
+            };
+            self.outcomes.push((word, outcome));
+            return self.request(word, row, sum, i64::from(operand.offset - operand.origin));
+        };
+        let distance = asm.distance(origin, target);
+        if !plain {
+            self.outcomes.push((word, Outcome::Distance(distance)));
+        }
+        let value = if kind == ClassKind::Address {
+            target as i64
+        } else {
+            distance
+        };
+        if row.is_some_and(|row| row.relative)
+            && sum.formula.is_some()
+            && i32::try_from(distance).is_err()
+        {
+            fail!("the target is {distance} bytes away, which is out of reach");
+        }
+        self.patch(start, operand, self.formula(value, sum, row)?)
+    }
+
+    fn pair(&mut self, fixup: &Fixup, sum: &Sum, row: &RelocationRow) -> Result<()> {
+        let (FixupKind::Operand(operand), start) = (fixup.kind, self.start(fixup)) else {
+            return Ok(());
+        };
+        let label = sum
+            .plus
+            .and_then(|label| self.asm.locate(label, self.layout));
+        let label =
+            label.filter(|it| it.0 == self.section && sum.constant == 0 && sum.minus.is_none());
+        let found =
+            label.and_then(|(_, at)| self.outcomes.binary_search_by_key(&at, |it| it.0).ok());
+        match found.map(|index| &mut self.outcomes[index].1) {
+            Some(&mut Outcome::Distance(distance)) if !row.linker => {
+                self.patch(start, &operand, self.formula(distance, sum, Some(row))?)
+            }
+            Some(Outcome::Covers(waiting)) => {
+                *waiting = None;
+                Ok(())
+            }
+            // Raw output has had an error for the first part.
+            Some(Outcome::Relocated) if self.asm.base.is_some() => Ok(()),
+            Some(Outcome::Relocated) => {
+                self.request(start + u64::from(operand.offset), Some(row), sum, 0)
+            }
+            Some(Outcome::Distance(_)) | None => {
+                fail!("expected the label of the instruction that has the rest of this distance")
+            }
+        }
+    }
+
+    /// The address that a sum has in raw output, unless its modifier needs a linker.
+    fn raw_address(&self, sum: &Sum, row: Option<&RelocationRow>) -> Result<i64> {
+        if row.map_or(sum.modifier != sum.formula, |row| row.linker) {
+            return Err(needs_linker());
+        }
+        if row.is_none() && sum.modifier.is_some_and(|it| !self.asm.folding.folds(it)) {
+            return Err(self.no_relocation(sum));
+        }
+        self.asm.absolute(sum, self.layout)
+    }
+
+    fn formula(&self, value: i64, sum: &Sum, row: Option<&RelocationRow>) -> Result<i64> {
+        match sum.formula.or(row.and_then(|row| row.formula)) {
+            Some(formula) => self.asm.apply(formula, value).ok_or_else(needs_linker),
+            None => Ok(value),
+        }
+    }
+
+    fn request(
+        &mut self,
+        offset: u64,
+        row: Option<&RelocationRow>,
+        sum: &Sum,
+        extra: i64,
+    ) -> Result<()> {
+        let asm = self.asm;
+        for id in [sum.plus, sum.minus].into_iter().flatten() {
+            let symbol = &asm.symbols[id];
+            let must_be_here =
+                asm.base.is_some() || symbol.private && symbol.binding == Binding::Local;
+            if must_be_here && symbol.definition == Definition::Undefined {
+                return Err(asm.undefined(id));
+            }
+        }
+        if asm.base.is_some() && (row.is_some() || sum.modifier.is_none()) {
+            return Err(needs_linker());
+        }
+        let Some(row) = row.filter(|_| sum.minus.is_none()) else {
+            return Err(self.no_relocation(sum));
+        };
+        let (kind, addend) = (row.number, sum.constant.wrapping_add(extra));
+        asm.check_fits_file(format_args!("the addend"), addend as u64)?;
+        let needs_symbol = row.linker || row.paired;
+        self.requests.push(Request {
+            offset,
+            kind,
+            symbol: sum.plus,
+            addend,
+            needs_symbol,
+            tls: row.tls,
+            small_data: row.small_data,
+        });
+        Ok(())
+    }
+
+    #[cold]
+    fn no_relocation(&self, sum: &Sum) -> Error {
+        if let Some(error) = sum.plus.and_then(|it| self.asm.misplaced_register(it)) {
+            return error;
+        }
+        let Some(inner) = sum.modifier.filter(|_| sum.minus.is_none()) else {
+            return Error::new(
+                "this value is known only to a linker, and no relocation can put it here",
+            );
+        };
+        let tables = self.asm.isa.target().text_tables();
+        let wrap = |text: String, id: ModifierId| {
+            let modifier = tables.modifiers[id.index()];
+            [
+                modifier.before.text(tables.text),
+                &text,
+                modifier.after.text(tables.text),
+            ]
+            .concat()
+        };
+        let modifiers = [inner]
+            .into_iter()
+            .chain(sum.formula.filter(|&it| it != inner));
+        let text = modifiers.fold("...".into(), wrap);
+        Error::new(format_args!("no relocation can put `{text}` here"))
+    }
+
+    #[inline]
+    fn patch(&mut self, start: u64, operand: &Operand, value: i64) -> Result<()> {
+        let (isa, forms) = (&self.asm.file_isa, self.asm.isa.forms());
+        let (form, index) = (operand.form, usize::from(operand.operand));
+        let mut context = Context::at(self.address(start + u64::from(operand.origin)));
+        context.prefix = (operand.site == Site::Extended).then_some(0);
+        let bits = match operand.site {
+            Site::Prefix => forms
+                .split(forms.field(form, index), value)
+                .and_then(|(high, _)| {
+                    let prefix = isa.target().packet_tables().prefix.unwrap_or_default();
+                    isa.encode_operand(
+                        prefix,
+                        forms.form(prefix).extended.into(),
+                        high.into(),
+                        &context,
+                    )
+                }),
+            _ => isa.encode_operand(form, index, value, &context),
+        };
+        let field = Word::new(
+            bits.map_err(Error::new)? << operand.shift,
+            operand.len,
+            forms.big_endian,
+        );
+        let word = &mut self.data[start as usize + usize::from(operand.offset)..][..field.len()];
+        word.iter_mut()
+            .zip(field.iter())
+            .for_each(|(byte, bits)| *byte |= bits);
+        if operand.site == Site::Whole && forms.constraint(forms.form(form)) != Program::TRUE {
+            let bits = read_word(word, forms.big_endian) >> operand.shift;
+            if !forms.admits(
+                isa.cpu(),
+                &Decoded {
+                    bits,
+                    context,
+                    form,
+                    len: operand.len,
+                    offset: 0,
+                },
+            ) {
+                fail!("{value} cannot be used with this instruction's other operands");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn needs_linker() -> Error {
+    Error::new("only a linker can work this out, so it cannot be in raw output")
+}

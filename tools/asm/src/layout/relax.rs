@@ -1,0 +1,260 @@
+//! Settles the size of every fragment. Branches start short and only ever grow.
+//!
+//! A round looks at every branch against the same addresses, as other assemblers do, so that the
+//! sizes come out the same. A chain of branches that push one another out of reach would take a
+//! round for each, so later rounds sweep up and down in turn and see each growth at once.
+
+use super::Reach;
+use crate::build::{
+    Assembler, Definition, FixupKind, Fragment, FragmentKind, Layout, Operand, Place, SectionId,
+    Shifts, Slack, leb128, padding, too_large,
+};
+use crate::error::{Errors, Result, fail};
+use crate::limits::MAX_OUTPUT;
+
+/// The rounds before sweeping starts. Compilers' output takes three or four.
+const PLAIN_ROUNDS: u32 = 16;
+/// The rounds after which every branch that is still short is made long.
+const MAX_ROUNDS: u32 = 80;
+/// The rounds after which a gap whose size still changes is an error.
+const MAX_GAP_ROUNDS: u32 = MAX_ROUNDS + 16;
+impl Assembler<'_> {
+    fn section_ids(&self) -> impl Iterator<Item = SectionId> + use<> {
+        (0..self.sections.len() as u32).map(SectionId)
+    }
+
+    pub(crate) fn lay_out(&mut self) -> Result<Layout> {
+        let mut layout = Layout(self.sections.iter().map(Shifts::new).collect());
+        self.settle(&mut layout)?;
+        if self.packets.exist() && self.pad_packets(&layout)? {
+            self.settle(&mut layout)?;
+        }
+        for section in self.section_ids() {
+            for fragment in &self.sections[section.index()].fragments {
+                if let FragmentKind::Org { .. } | FragmentKind::Fill { .. } = fragment.kind {
+                    let checked = self.check_gap(section, fragment, &layout);
+                    checked.map_err(|error| error.at(fragment.location))?;
+                }
+            }
+        }
+        Ok(layout)
+    }
+
+    fn settle(&mut self, layout: &mut Layout) -> Result<()> {
+        for round in 0.. {
+            self.measure(layout)?;
+            let (mut changed, mut errors) = (false, Errors::default());
+            for section in self.section_ids() {
+                changed |= self.relax(section, layout, round, &mut errors)?;
+            }
+            errors.finish()?;
+            if !changed {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sizes the padding, adds up the growth, and places the sections of raw output.
+    fn measure(&mut self, layout: &mut Layout) -> Result<()> {
+        let mut total = 0;
+        for id in self.section_ids() {
+            let origin = self.origin(id);
+            let (shifts, mut growth) = (&mut layout.0[id.index()], 0);
+            (shifts.growth[0], shifts.pending) = (0, (0..0, 0));
+            for index in 0..self.sections[id.index()].fragments.len() {
+                let fragment = &self.sections[id.index()].fragments[index];
+                let size = match fragment.kind {
+                    FragmentKind::Align { power, most, .. } => {
+                        let start = (i64::from(fragment.start) + growth) as u64;
+                        padding(origin.wrapping_add(start), 1 << power, most)
+                    }
+                    // All that comes before it is measured, so most gaps are right at once.
+                    FragmentKind::Org { .. } | FragmentKind::Fill { .. } => {
+                        self.gap_size(id, fragment, layout)
+                    }
+                    FragmentKind::Leb128 { .. } | FragmentKind::Code(_) => fragment.size,
+                };
+                let fragment = &mut self.sections[id.index()].fragments[index];
+                fragment.size = size;
+                growth += fragment.growth();
+                layout.0[id.index()].growth[index + 1] = growth;
+            }
+            total += self.sections[id.index()].data.len() as i64 + growth;
+        }
+        if total as u64 > MAX_OUTPUT {
+            return Err(too_large());
+        }
+        self.base
+            .map_or(Ok(()), |base| self.place_sections(base, layout))
+    }
+
+    /// Puts the sections one after another, and those that have only zeros last.
+    fn place_sections(&self, base: u64, layout: &mut Layout) -> Result<()> {
+        let mut address = u128::from(base);
+        for zeros in [false, true] {
+            for (id, section) in self.section_ids().zip(&self.sections) {
+                if section.header.is_zeros() == zeros && section.header.is_in_image() {
+                    address =
+                        address.next_multiple_of(if id.0 == 0 { 1 } else { section.align.into() });
+                    layout.0[id.index()].address = address as u64;
+                    address += u128::from(layout.offset(self.end_of(id)));
+                }
+            }
+            if !zeros && address - u128::from(base) > MAX_OUTPUT.into() {
+                return Err(too_large());
+            }
+        }
+        let highest = self.isa.cpu().wrap_address(u64::MAX);
+        if address > u128::from(highest) + 1 {
+            fail!("the output ends at {address:#x}, past the highest address, {highest:#x}");
+        }
+        Ok(())
+    }
+
+    /// One round over a section; tells whether anything grew.
+    fn relax(
+        &mut self,
+        id: SectionId,
+        layout: &mut Layout,
+        round: u32,
+        errors: &mut Errors,
+    ) -> Result<bool> {
+        let count = self.sections[id.index()].fragments.len();
+        let (sweeps, downwards) = (
+            round >= PLAIN_ROUNDS,
+            round >= PLAIN_ROUNDS && round.is_multiple_of(2),
+        );
+        let mut changed = false;
+        for step in 0..count {
+            let index = if downwards { count - 1 - step } else { step };
+            let (shifts, give_up) = (&layout.0[id.index()], round >= MAX_ROUNDS);
+            let slack = &shifts.slack[index];
+            let room = i64::from(slack.least)..=slack.most.into();
+            let mut grown = 0;
+            if give_up || !room.contains(&shifts.stretch(index, slack)) {
+                let before = self.sections[id.index()].fragments[index];
+                match self.relax_fragment((id, index), &before, layout, round) {
+                    Ok(slack) => layout.0[id.index()].slack[index] = slack,
+                    Err(error) => errors.note(Err(error.at(before.location)))?,
+                }
+                grown = i64::from(self.sections[id.index()].fragments[index].size)
+                    - i64::from(before.size);
+                changed |= grown != 0;
+            }
+            if sweeps {
+                // Only distances matter here, so going down, growth moves what lies before it.
+                let Shifts {
+                    growth, pending, ..
+                } = &mut layout.0[id.index()];
+                pending.1 += if downwards { -grown } else { grown };
+                growth[if downwards { index } else { index + 1 }] += pending.1;
+                pending.0 = if downwards {
+                    0..index
+                } else {
+                    index + 2..count + 1
+                };
+            }
+        }
+        Ok(changed)
+    }
+
+    #[inline]
+    fn relax_fragment(
+        &mut self,
+        at: (SectionId, usize),
+        fragment: &Fragment,
+        layout: &Layout,
+        round: u32,
+    ) -> Result<Slack> {
+        let give_up = round >= MAX_ROUNDS;
+        let unit = match fragment.kind {
+            FragmentKind::Leb128 { expr, signed } => {
+                let size = leb128(self.known(expr, layout)?, signed, fragment.size as usize).len();
+                self.sections[at.0.index()].fragments[at.1].size = size as u32;
+                return Ok(Slack::NONE);
+            }
+            FragmentKind::Code(unit) => unit as usize,
+            FragmentKind::Align { .. } => return Ok(Slack::NONE),
+            FragmentKind::Org { .. } | FragmentKind::Fill { .. } => {
+                let size = self.gap_size(at.0, fragment, layout);
+                if size != fragment.size && round >= MAX_GAP_ROUNDS {
+                    fail!("this size depends on itself, and does not settle");
+                }
+                self.sections[at.0.index()].fragments[at.1].size = size;
+                return Ok(Slack::NONE);
+            }
+        };
+        let (mut slack, mut branches) = (Slack::NONE, 0);
+        for index in self.units[unit].fixups.clone() {
+            let fixup = &self.sections[at.0.index()].fixups[index as usize];
+            let FixupKind::Operand(
+                operand @ Operand {
+                    grows: Some(item), ..
+                },
+            ) = fixup.kind
+            else {
+                continue;
+            };
+            branches += 1;
+            match self.reach(at.0, fixup, &operand, layout) {
+                Reach::Label(place, room) if !give_up => {
+                    slack = layout.0[at.0.index()].slack(at.1, place.offset, room)
+                }
+                Reach::Linked if !give_up => slack = Slack::ANY,
+                Reach::Enough if !give_up => {}
+                _ if !self.packets.exist() => {
+                    return self.grow_branch(at, unit).map(|()| Slack::NONE);
+                }
+                reach => {
+                    let (location, needed) = (fixup.location, reach == Reach::Short);
+                    let extended = self.extend_packet(at, unit, item, needed);
+                    if extended.map_err(|error| error.at(location))? {
+                        return Ok(Slack::NONE);
+                    }
+                }
+            }
+        }
+        Ok(if branches == 1 { slack } else { Slack::NONE })
+    }
+
+    /// Moves padding into the packet before it, where it costs no time. To give LLVM's bytes, this
+    /// stops at the least offset, 0 aside, that a label of any section has.
+    fn pad_packets(&mut self, layout: &Layout) -> Result<bool> {
+        if self.has_debug_tables {
+            return Ok(false);
+        }
+        let offsets = self
+            .symbols
+            .ids()
+            .filter_map(|id| match self.symbols[id].definition {
+                Definition::Label(place) => Some(layout.offset(place)),
+                _ => None,
+            });
+        let first_label = offsets
+            .filter(|&offset| offset != 0)
+            .min()
+            .unwrap_or(u64::MAX);
+        let mut padded = false;
+        for section in self.section_ids() {
+            for index in 1..self.sections[section.index()].fragments.len() {
+                let fragments = &self.sections[section.index()].fragments;
+                let (packet, padding) = (fragments[index - 1], fragments[index]);
+                if layout.offset(Place {
+                    section,
+                    offset: packet.end.into(),
+                }) >= first_label
+                {
+                    break;
+                }
+                if let (FragmentKind::Code(unit), FragmentKind::Align { fill: None, .. }) =
+                    (packet.kind, padding.kind)
+                    && packet.end == padding.start
+                {
+                    padded |= self.pad_packet((section, index - 1), unit as usize, padding.size)?;
+                }
+            }
+        }
+        Ok(padded)
+    }
+}

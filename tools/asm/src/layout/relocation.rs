@@ -1,0 +1,226 @@
+//! Whether a value is known here or only to a linker, and which relocation leaves it to one.
+
+use std::cell::Cell;
+
+use isagen_runtime::ModifierId;
+use isagen_runtime::tables::form::{ClassKind, Coding};
+use isagen_runtime::tables::object::{RelocationRow, Site};
+use isagen_runtime::tables::program::extend;
+
+use crate::build::{
+    Assembler, Definition, Expr, Fixup, Layout, Node, Operand, Place, SectionId, Sum,
+};
+use crate::error::{Error, Result};
+use crate::object::{Binding, SymbolKind};
+use crate::target::{Facts, modifier_bit};
+
+/// How a branch stands to its target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// It reaches it.
+    Enough,
+    /// It reaches this place of its own section, and would if the distance changed by anything from
+    /// the first number to the second.
+    Label(Place, [i64; 2]),
+    /// A linker can make it reach.
+    Linked,
+    /// It does not.
+    Short,
+    /// Only a linker will know.
+    Unknown,
+}
+
+/// The relocations last chosen for operands, by a hash of what they were chosen for.
+pub(crate) type Choices<'t> = [Cell<Option<(u64, Option<&'t RelocationRow>)>>; 32];
+
+impl<'t> Assembler<'t> {
+    /// The value of `expr`, which has to be a number once everything is laid out.
+    pub(crate) fn known(&self, expr: Expr, layout: &Layout) -> Result<i64> {
+        let sum = self.evaluate(expr, Some(layout))?;
+        if sum.number().is_none() && (self.base.is_none() || sum.modifier.is_some()) {
+            let mut symbols = [sum.plus, sum.minus].into_iter().flatten();
+            let missing = symbols.find(|&it| self.symbols[it].definition == Definition::Undefined);
+            let unknown = || Error::new("this is not a number, nor a distance within one section");
+            return Err(missing.map_or_else(unknown, |symbol| self.undefined(symbol)));
+        }
+        self.absolute(&sum, layout)
+    }
+
+    /// The address of a sum's symbol plus its constant, if no linker can move it away from `from`.
+    #[inline]
+    pub(crate) fn near(
+        &self,
+        sum: &Sum,
+        from: SectionId,
+        replaceable: bool,
+        layout: &Layout,
+    ) -> Option<u64> {
+        let (Some(id), None) = (sum.plus, sum.minus) else {
+            // Only raw output knows how far a constant address is.
+            return (sum.minus.is_none() && self.base.is_some()).then_some(sum.constant as u64);
+        };
+        let (symbol, (section, offset)) = (&self.symbols[id], self.locate(id, layout)?);
+        let own = symbol.binding == Binding::Local && symbol.kind != SymbolKind::IndirectFunction;
+        let address = layout
+            .address(section)
+            .wrapping_add(offset)
+            .wrapping_add_signed(sum.constant);
+        (self.base.is_some() || section == from && (own || !replaceable)).then_some(address)
+    }
+
+    pub(crate) fn distance(&self, from: u64, to: u64) -> i64 {
+        let width = self.isa.cpu().wrap_address(u64::MAX).count_ones();
+        extend(to.wrapping_sub(from) as i64, width, true)
+    }
+
+    #[inline]
+    pub(crate) fn reach(
+        &self,
+        section: SectionId,
+        fixup: &Fixup,
+        operand: &Operand,
+        layout: &Layout,
+    ) -> Reach {
+        // A wrong expression is reported when its fixup is decided.
+        let Ok(sum) = self.evaluate(fixup.expr, Some(layout)) else {
+            return Reach::Enough;
+        };
+        let start = layout.offset(Place {
+            section,
+            offset: fixup.start.into(),
+        });
+        let origin = layout
+            .address(section)
+            .wrapping_add(start + u64::from(operand.origin));
+        let field = self.isa.forms().field(operand.form, operand.operand.into());
+        let replaceable = !self.isa.objects().relocations.is_empty();
+        let linked = || match self.operand_row(operand, &sum) {
+            Some(row) if row.far => Reach::Linked,
+            _ => Reach::Unknown,
+        };
+        let number = self.operand_number(field.kind, fixup.expr, &sum);
+        let value = match (number, self.near(&sum, section, replaceable, layout)) {
+            (Some(number), _) => number,
+            (_, Some(_)) if sum.modifier.is_some() && self.base.is_none() => return linked(),
+            (_, Some(target)) if field.kind == ClassKind::Address => target as i64,
+            (_, Some(target)) => self.distance(origin, target),
+            (None, None) => return linked(),
+        };
+        let code = self.isa.forms().code(self.isa.cpu(), field, value, origin);
+        let label = match (self.nodes[fixup.expr], field.coding) {
+            (Node::Symbol(symbol, _), Coding::Linear) => self.symbols[symbol].definition,
+            _ => Definition::Undefined,
+        };
+        match label {
+            _ if code.is_err() => Reach::Short,
+            Definition::Label(place) if place.section == section => {
+                let class = self.isa.forms().class(field);
+                Reach::Label(
+                    place,
+                    [class.min, class.max].map(|it| it.saturating_sub(value)),
+                )
+            }
+            _ => Reach::Enough,
+        }
+    }
+
+    /// The relocation for data of `width` bytes.
+    pub(crate) fn data_row(
+        &self,
+        site: Site,
+        width: u8,
+        sum: &Sum,
+        relative: bool,
+    ) -> Option<&'t RelocationRow> {
+        self.rows(site, width.into(), sum)
+            .find(|row| sum.modifier.is_some() || row.relative == relative)
+    }
+
+    #[inline]
+    pub(crate) fn rows(
+        &self,
+        site: Site,
+        width: u32,
+        sum: &Sum,
+    ) -> impl Iterator<Item = &'t RelocationRow> + use<'t> {
+        let (modifier, width) = (
+            modifier_bit(sum.modifier),
+            1u64.unbounded_shl(width.wrapping_sub(1)),
+        );
+        self.isa.objects().relocations.iter().filter(move |row| {
+            row.modifiers & modifier != 0
+                && row.site == site
+                && (row.widths == u64::MAX || row.widths & width != 0)
+        })
+    }
+
+    #[inline]
+    pub(crate) fn operand_row(&self, operand: &Operand, sum: &Sum) -> Option<&'t RelocationRow> {
+        let [low, high] = operand.form.0.to_le_bytes();
+        let modifier = sum.modifier.map_or([0, 0], |id| [1, id.0]);
+        let key = [
+            low,
+            high,
+            operand.operand,
+            operand.site as u8,
+            modifier[0],
+            modifier[1],
+            0,
+            0,
+        ];
+        let key = u64::from_le_bytes(key);
+        let choice = &self.choices[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59) as usize];
+        let known = choice.get().filter(|&(own, _)| own == key);
+        let row = known.map_or_else(|| self.choose_row(operand, sum), |(_, row)| row);
+        choice.set(Some((key, row)));
+        match sum.formula {
+            Some(outer) if sum.modifier != Some(outer) => {
+                row.filter(|row| self.outer_modifier_agrees(operand, outer, row))
+            }
+            _ => row,
+        }
+    }
+
+    /// Whether a modifier around the one that chose `row` says what `row` does: it has a relocation
+    /// of the same sort for this operand, as `HI` does in `HI(x@GOT)` for the high half.
+    #[cold]
+    fn outer_modifier_agrees(
+        &self,
+        operand: &Operand,
+        outer: ModifierId,
+        row: &RelocationRow,
+    ) -> bool {
+        let alone = Sum {
+            modifier: Some(outer),
+            ..Sum::default()
+        };
+        let rows = self.isa.objects().relocations;
+        match self.choose_row(operand, &alone) {
+            Some(own) => (own.relative, own.covers) == (row.relative, row.covers),
+            None => rows
+                .iter()
+                .all(|it| it.modifiers & modifier_bit(Some(outer)) == 0),
+        }
+    }
+
+    fn choose_row(&self, operand: &Operand, sum: &Sum) -> Option<&'t RelocationRow> {
+        let forms = self.isa.forms();
+        let field = forms.field(operand.form, operand.operand.into());
+        let (class, is_target) = (
+            forms.class(field),
+            matches!(field.kind, ClassKind::Relative | ClassKind::Address),
+        );
+        let mask = forms.place(field, u64::MAX);
+        self.rows(operand.site, mask.count_ones(), sum).find(|row| {
+            (row.relative == is_target || row.relative && sum.modifier.is_some())
+                && row.scale.is_none_or(|scale| scale == class.scale)
+                && row.signed.is_none_or(|signed| signed == (field.sign != 0))
+                && (row.bits == 0 || row.bits == mask)
+                && (row.forms.1 == 0
+                    || row
+                        .forms
+                        .of(self.isa.objects().forms)
+                        .contains(&operand.form))
+        })
+    }
+}

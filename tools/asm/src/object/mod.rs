@@ -1,0 +1,101 @@
+//! The result of assembling, as plain data that any container can write; and ELF files, which the
+//! `object` crate reads and writes.
+
+#[cfg(feature = "elf")]
+mod attributes;
+mod header;
+pub(crate) mod isa_string;
+#[cfg(feature = "elf")]
+mod read;
+mod symbol;
+#[cfg(feature = "elf")]
+mod write;
+
+#[cfg(feature = "elf")]
+pub(crate) use self::attributes::{ATTRIBUTES_KIND, Attributes};
+#[cfg(feature = "elf")]
+pub use self::attributes::{Attribute, FileAttribute};
+pub use self::header::{Group, SectionHeader};
+pub(crate) use self::header::{KINDS, stem};
+#[cfg(feature = "elf")]
+pub use self::read::{Image, ImageRelocation, ImageSection, ImageSymbol};
+pub use self::symbol::{Binding, Home, ObjectSymbol, SymbolKind, Visibility};
+
+/// A finished section.
+#[derive(Clone, Debug)]
+pub struct ObjectSection {
+    /// Its name, kind and flags.
+    pub header: SectionHeader,
+    /// Its alignment in bytes.
+    pub align: u64,
+    /// Where it stands in raw output; 0 in a relocatable object.
+    pub address: u64,
+    /// Its size, which is that of `data` unless it has only zeros.
+    pub size: u64,
+    /// Its contents.
+    pub data: Vec<u8>,
+    /// What is left to the linker, by offset.
+    pub relocations: Vec<Relocation>,
+}
+
+/// What a relocation refers to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Referent {
+    /// The symbol with this index.
+    Symbol(usize),
+    /// The start of the section with this index.
+    Section(usize),
+    /// Nothing: the addend is the whole value.
+    Nothing,
+}
+
+/// A value that the linker fills in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// The offset in its section of the word to change.
+    pub offset: u64,
+    /// Its number in the target's ABI.
+    pub kind: u32,
+    /// What it refers to.
+    pub referent: Referent,
+    /// What is added to that.
+    pub addend: i64,
+}
+
+/// Sections, symbols and relocations, laid out and resolved.
+#[derive(Clone, Debug)]
+pub struct Object {
+    /// The ELF machine number, if the description gives one.
+    pub machine: Option<u16>,
+    /// The ELF header's flags.
+    pub flags: u32,
+    /// Whether addresses have 64 bits.
+    pub is_64: bool,
+    /// Whether numbers have their high byte first.
+    pub big_endian: bool,
+    /// The sections, in the order of their first use.
+    pub sections: Vec<ObjectSection>,
+    /// The symbols that are named or that relocations need.
+    pub symbols: Vec<ObjectSymbol>,
+}
+
+impl Object {
+    /// The raw bytes of what [`Assembler::at`](crate::Assembler::at) made: each section at its
+    /// address, from the base on, with zeros between.
+    pub fn into_image(self) -> Vec<u8> {
+        let mut sections = self.sections.into_iter();
+        let Some(ObjectSection {
+            address: base,
+            data: mut image,
+            ..
+        }) = sections.next()
+        else {
+            return Vec::new();
+        };
+        for section in sections.filter(|s| s.header.is_in_image() && !s.data.is_empty()) {
+            image.resize(section.address.wrapping_sub(base) as usize, 0);
+            image.extend_from_slice(&section.data);
+        }
+        image
+    }
+}

@@ -1,0 +1,335 @@
+//! Reads what a listing needs from an object, an executable or a shared object.
+
+use object::read::elf::SectionTable;
+use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader as _, Sym, SymbolTable};
+use object::{Endianness, FileKind, elf};
+
+use super::{Group, Home, SectionHeader};
+use crate::error::{Error, Result, fail};
+
+type Fault = Box<dyn std::error::Error>;
+
+/// A symbol of an [`Image`].
+#[derive(Clone, Copy, Debug)]
+pub struct ImageSymbol<'f> {
+    /// Its name; a section's symbol has the section's.
+    pub name: &'f [u8],
+    /// Where it is defined.
+    pub home: Home,
+    /// Its address, which in a relocatable object is its offset.
+    pub address: u64,
+    /// The size of what it names.
+    pub size: u64,
+    /// `STT_*`.
+    pub kind: u8,
+    /// `STB_*`.
+    pub binding: u8,
+    /// `st_other`.
+    pub other: u8,
+}
+
+/// A relocation of an [`ImageSection`].
+#[derive(Clone, Copy, Debug)]
+pub struct ImageRelocation {
+    /// The address of the word that it changes.
+    pub address: u64,
+    /// Its number in the target's ABI.
+    pub kind: u32,
+    /// The index of its symbol.
+    pub symbol: usize,
+    /// What is added to the symbol.
+    pub addend: i64,
+}
+
+/// A section of an [`Image`], or in a file that has none, a segment.
+#[derive(Clone, Debug, Default)]
+pub struct ImageSection<'f> {
+    /// Its name, kind and flags.
+    pub header: SectionHeader,
+    /// The address of its first byte.
+    pub address: u64,
+    /// Its alignment.
+    pub align: u64,
+    /// Its size, which is that of `bytes` unless it has only zeros.
+    pub size: u64,
+    /// The index of the section that a linker orders it by, and drops it with.
+    pub ordered_by: Option<usize>,
+    /// Its contents.
+    pub bytes: &'f [u8],
+    /// The relocations of its contents, by address.
+    pub relocations: Vec<ImageRelocation>,
+}
+
+/// A file's code, with whatever names the file has for it.
+#[derive(Clone, Debug, Default)]
+pub struct Image<'f> {
+    /// The ELF machine number; none for raw code.
+    pub machine: Option<u16>,
+    /// The ELF header's flags.
+    pub flags: u32,
+    /// Whether the file is of ELF's 64-bit class.
+    pub is_64: bool,
+    /// Whether the file's numbers have their high byte first.
+    pub big_endian: bool,
+    /// Whether each section starts at 0, and waits for a linker.
+    pub relocatable: bool,
+    /// The sections, by their index in the file.
+    pub sections: Vec<ImageSection<'f>>,
+    /// The symbols, by their index in the file.
+    pub symbols: Vec<ImageSymbol<'f>>,
+    /// The names of the entries that `.plt` ends with, such as `f@plt`.
+    pub stubs: Vec<Vec<u8>>,
+}
+
+impl<'f> Image<'f> {
+    /// Raw code at an address.
+    pub fn raw(bytes: &'f [u8], address: u64) -> Self {
+        Self {
+            sections: vec![ImageSection::code(b".text", bytes, address)],
+            ..Self::default()
+        }
+    }
+
+    /// Reads an ELF file.
+    pub fn parse(file: &'f [u8]) -> Result<Self> {
+        let image = match FileKind::parse(file) {
+            Ok(FileKind::Elf32) => parse::<elf::FileHeader32<Endianness>>(file),
+            Ok(FileKind::Elf64) => parse::<elf::FileHeader64<Endianness>>(file),
+            _ if file.starts_with(b"\x7fELF") => fail!("the ELF header is damaged or cut short"),
+            _ if file.starts_with(b"!<arch>") => fail!("this is an archive; unpack it with `ar x`"),
+            _ => fail!(
+                "this is not an ELF file; for raw code, give `--isa` and `-f bin` or `-f hex`"
+            ),
+        };
+        image.map_err(|error| Error::new(format_args!("the file is damaged or cut short: {error}")))
+    }
+
+    /// A symbol for each of [`Self::stubs`], which have `size` bytes each.
+    pub(crate) fn stub_symbols(&self, size: u64) -> Option<Vec<ImageSymbol<'_>>> {
+        let section = self
+            .sections
+            .iter()
+            .position(|it| it.header.name == b".plt")?;
+        let table = &self.sections[section];
+        let header = table
+            .size
+            .checked_sub(size * self.stubs.len() as u64)
+            .filter(|_| size != 0)?;
+        let symbol = |(at, name): (u64, _)| ImageSymbol {
+            name,
+            home: Home::Section(section),
+            address: table.address.wrapping_add(header + at * size),
+            size,
+            kind: elf::STT_FUNC.0,
+            binding: elf::STB_LOCAL.0,
+            other: 0,
+        };
+        Some(
+            (0..)
+                .zip(self.stubs.iter().map(Vec::as_slice))
+                .map(symbol)
+                .collect(),
+        )
+    }
+}
+
+impl<'f> ImageSection<'f> {
+    fn code(name: &[u8], bytes: &'f [u8], address: u64) -> Self {
+        let header = SectionHeader {
+            name: name.into(),
+            ..SectionHeader::named(b".text")
+        };
+        Self {
+            header,
+            address,
+            align: 1,
+            size: bytes.len() as u64,
+            bytes,
+            ..Self::default()
+        }
+    }
+}
+
+fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>, Fault> {
+    let header = Elf::parse(file)?;
+    let endian = header.endian()?;
+    let mut image = Image {
+        machine: Some(header.e_machine(endian).0),
+        flags: header.e_flags(endian).0,
+        is_64: header.is_class_64(),
+        big_endian: header.is_big_endian(),
+        relocatable: header.e_type(endian) == elf::ET_REL,
+        ..Image::default()
+    };
+    let table = header.sections(endian, file)?;
+    if table.is_empty() {
+        image.sections = segments(header, endian, file)?;
+        return Ok(image);
+    }
+    for section in table.iter() {
+        let header = SectionHeader {
+            name: table.section_name(endian, section)?.into(),
+            kind: section.sh_type(endian).0,
+            flags: section.sh_flags(endian).0,
+            entry_size: section.sh_entsize(endian).into(),
+            ..SectionHeader::default()
+        };
+        // A vendor's kind of section may, like zeros, have a size and no bytes.
+        let bytes = section.data(endian, file);
+        image.sections.push(ImageSection {
+            bytes: if header.kind < elf::SHT_LOOS {
+                bytes?
+            } else {
+                bytes.unwrap_or_default()
+            },
+            ordered_by: (header.flags & elf::SHF_LINK_ORDER.0 != 0).then(|| section.link(endian).0),
+            header,
+            address: section.sh_addr(endian).into(),
+            align: section.sh_addralign(endian).into(),
+            size: section.sh_size(endian).into(),
+            relocations: Vec::new(),
+        });
+    }
+    let mut symbols = table.symbols(endian, file, elf::SHT_SYMTAB)?;
+    if symbols.is_empty() {
+        symbols = table.symbols(endian, file, elf::SHT_DYNSYM)?;
+    }
+    image.symbols = read_symbols(&table, &symbols, endian)?;
+    // These names only help a reader, so a damaged table does not stop a listing.
+    image.stubs = stubs(&table, endian, file).unwrap_or_default();
+    for section in table
+        .iter()
+        .filter(|section| section.link(endian) == symbols.section())
+    {
+        if let Some((entries, _)) = section.rela(endian, file)?
+            && let Some(target) = image.sections.get_mut(section.info_link(endian).0)
+        {
+            target
+                .relocations
+                .extend(entries.iter().map(|entry| ImageRelocation {
+                    address: entry.r_offset(endian).into(),
+                    kind: entry.r_type(endian, false).0,
+                    symbol: entry.r_sym(endian, false) as usize,
+                    addend: entry.r_addend(endian).into(),
+                }));
+        } else if let Some((flags, members)) = section.group(endian, file)?
+            && let Some(symbol) = image.symbols.get(section.sh_info(endian) as usize)
+        {
+            let group = Group {
+                signature: symbol.name.into(),
+                comdat: flags == elf::GRP_COMDAT,
+            };
+            for member in members {
+                if let Some(member) = image.sections.get_mut(member.get(endian) as usize) {
+                    member.header.group = Some(group.clone());
+                }
+            }
+        }
+    }
+    for section in &mut image.sections {
+        section
+            .relocations
+            .sort_by_key(|relocation| relocation.address);
+    }
+    Ok(image)
+}
+
+fn stubs<Elf: FileHeader>(
+    sections: &SectionTable<Elf>,
+    endian: Elf::Endian,
+    file: &[u8],
+) -> Option<Vec<Vec<u8>>> {
+    let (_, section) = sections.section_by_name(endian, b".rela.plt")?;
+    let (entries, link) = section.rela(endian, file).ok()??;
+    let symbols = sections.symbol_table_by_index(endian, file, link).ok()?;
+    let name = |entry: &Elf::Rela| {
+        let symbol = symbols.symbol(entry.symbol(endian, false)?).ok()?;
+        Some([symbols.symbol_name(endian, symbol).ok()?, b"@plt"].concat())
+    };
+    Some(
+        entries
+            .iter()
+            .map(|it| name(it).unwrap_or_default())
+            .collect(),
+    )
+}
+
+fn read_symbols<'f, Elf: FileHeader>(
+    sections: &SectionTable<'f, Elf>,
+    symbols: &SymbolTable<'f, Elf>,
+    endian: Elf::Endian,
+) -> object::Result<Vec<ImageSymbol<'f>>> {
+    let read = |(index, symbol): (_, &Elf::Sym)| {
+        let section = symbols.symbol_section(endian, symbol, index)?;
+        let name = match section.filter(|_| symbol.st_type() == elf::STT_SECTION) {
+            Some(section) => sections.section_name(endian, sections.section(section)?)?,
+            None => symbols.symbol_name(endian, symbol)?,
+        };
+        let is_processors =
+            (elf::SHN_LOPROC..=elf::SHN_HIPROC).contains(&symbol.st_shndx(endian).0);
+        let home = match section {
+            Some(section) => Home::Section(section.0),
+            // A processor's own indices are for kinds of common variable, such as small ones.
+            None if symbol.is_common(endian) || is_processors => Home::Common,
+            None if symbol.is_absolute(endian) => Home::Absolute,
+            None => Home::Undefined,
+        };
+        Ok(ImageSymbol {
+            name,
+            home,
+            address: symbol.st_value(endian).into(),
+            size: symbol.st_size(endian).into(),
+            kind: symbol.st_type().0,
+            binding: symbol.st_bind().0,
+            other: symbol.st_other().0,
+        })
+    };
+    symbols.enumerate().map(read).collect()
+}
+
+/// The executable segments and the attributes of a file with no section headers.
+fn segments<'f, Elf: FileHeader>(
+    header: &Elf,
+    endian: Elf::Endian,
+    file: &'f [u8],
+) -> Result<Vec<ImageSection<'f>>, Fault> {
+    let table = header.program_headers(endian, file)?;
+    let headers_end = header
+        .e_phoff(endian)
+        .into()
+        .saturating_add(size_of_val(table) as u64);
+    let mut sections = Vec::new();
+    for (index, segment) in table.iter().enumerate() {
+        let (offset, _) = segment.file_range(endian);
+        let Ok(bytes) = segment.data(endian, file) else {
+            return Err(format!("segment {index} ends past the end of the file").into());
+        };
+        let kind = segment.p_type(endian);
+        if kind == elf::PT_LOAD && segment.p_flags(endian).0 & elf::PF_X.0 != 0 {
+            // The first segment often loads the file's own headers, which are not code.
+            let skip = if offset == 0 {
+                headers_end.min(bytes.len() as u64)
+            } else {
+                0
+            };
+            let address = segment.p_vaddr(endian).into().wrapping_add(skip);
+            let name = format!("segment{index}");
+            sections.push(ImageSection::code(
+                name.as_bytes(),
+                &bytes[skip as usize..],
+                address,
+            ));
+        } else if kind.0 == super::attributes::ATTRIBUTES_KIND {
+            let header = SectionHeader {
+                kind: kind.0,
+                ..SectionHeader::default()
+            };
+            sections.push(ImageSection {
+                header,
+                bytes,
+                ..ImageSection::default()
+            });
+        }
+    }
+    Ok(sections)
+}
