@@ -14,7 +14,7 @@ use crate::model::pool::Distinct;
 const INDEXED: usize = 36;
 
 #[derive(Default)]
-struct Node {
+struct Prefix {
     /// The sets that can be taken here, and the node after each.
     children: Vec<(SetId, usize)>,
     /// The nodes that are reached with no token.
@@ -26,17 +26,17 @@ struct Node {
 }
 
 /// A node, and what is left of a name that has to be read before it.
-type Position = (usize, Option<SetId>);
+type Cursor = (usize, Option<SetId>);
 
 /// The templates of all forms.
 pub(super) struct Trie {
-    nodes: Vec<Node>,
+    nodes: Vec<Prefix>,
     roots: usize,
 }
 
 impl Trie {
     pub fn new<'m>(model: &'m Model, sets: &mut Sets<'m>) -> Self {
-        let mut nodes = Vec::from_iter(model.spaces.iter().map(|_| Node::default()));
+        let mut nodes = Vec::from_iter(model.spaces.iter().map(|_| Prefix::default()));
         let (mut edges, mut parts) = (FxHashMap::default(), Distinct::default());
         let (mut steps, mut skips) = (Vec::new(), Vec::new());
         for (id, form) in model.forms() {
@@ -57,7 +57,7 @@ impl Trie {
                     if node != fresh {
                         nodes[node].is_shared = true;
                     } else {
-                        nodes.push(Node::default());
+                        nodes.push(Prefix::default());
                         nodes[parent]
                             .children
                             .extend(key.ok().map(|set| (set, node)));
@@ -110,7 +110,7 @@ impl Trie {
                         .map(|&next| [(next, None), other]),
                 );
             }
-            let rests = pair.map(|(node, rest): Position| rest.map(|set| (set, node)));
+            let rests = pair.map(|(node, rest): Cursor| rest.map(|set| (set, node)));
             let children = [0, 1].map(|side| match &rests[side] {
                 Some(rest) => std::slice::from_ref(rest),
                 None => &self.nodes[pair[side].0].children[..],

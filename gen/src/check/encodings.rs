@@ -12,7 +12,7 @@ use super::overlap::{
 };
 use crate::model::expression::ExprId;
 use crate::model::logic::{Bit, Formulas, Operands, Undecided, Word, constant, resized};
-use crate::model::patterns::{Pattern, patterns};
+use crate::model::patterns::{FixedBits, patterns};
 use crate::model::{Form, Operand};
 use crate::syntax::diagnostic::Report;
 
@@ -32,7 +32,7 @@ pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) -> Precede
     let mut pairs = Pairs::default();
     for space in &spaces {
         let mut cubes = Vec::from_iter(space.iter().map(
-            |&Pattern {
+            |&FixedBits {
                  form, mask, value, ..
              }| Cube { form, mask, value },
         ));
@@ -49,7 +49,7 @@ pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) -> Precede
 /// What the decoder reads, as inputs of a circuit.
 struct Decoder<'a, 'm> {
     formulas: &'a mut Formulas<'m>,
-    patterns: FxHashMap<FormId, Pattern>,
+    patterns: FxHashMap<FormId, FixedBits>,
     window: Word,
     /// Whether a prefix comes before the word, and its value.
     prefixed: Bit,
@@ -163,7 +163,7 @@ impl Decoder<'_, '_> {
             self.formulas.circuit.all(both),
             forms.map(|it| self.patterns[&it]),
         );
-        let mut takes = |own: Pattern, other: Pattern| {
+        let mut takes = |own: FixedBits, other: FixedBits| {
             let admits = self.admits(own.form)?;
             let only = own.mask & !other.mask;
             let fixed = (0..4).flat_map(|chunk| {

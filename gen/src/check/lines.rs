@@ -14,12 +14,11 @@ use isagen_runtime::FormId;
 use isagen_runtime::tables::form::{ClassKind, Extension, Role};
 use rustc_hash::FxHashMap;
 
+use super::alignment::{Alignment, Move, State};
 use super::templates::{Meeting, NUMBER, SetId, Sets, Step};
 use crate::model::expression::ExprId;
-use crate::model::logic::{
-    Assignment, Bit, Formulas, Operands, Undecided, Word, constant, resized,
-};
-use crate::model::{Class, Form, Part, tokens};
+use crate::model::logic::{Bit, Formulas, Operands, Undecided, Word, constant, resized};
+use crate::model::{Class, Form};
 
 /// The most ways for two templates to line up that are followed apart.
 const MAX_READINGS: usize = 20_000;
@@ -44,21 +43,6 @@ pub(super) struct Slot {
     pub fractional: Bit,
 }
 
-/// How far the source and the reading template have come, and the rest of a name in either. The
-/// flag keeps the source from leaving something out right after the reader did, as the other order
-/// leads to the same place.
-type State = ([usize; 2], [Option<SetId>; 2], bool);
-
-/// A way from one [`State`] to the next.
-enum Move {
-    /// One side enters an optional part, or leaves it out.
-    Optional { side: usize, present: bool },
-    /// One side takes a string with no tokens.
-    Empty { side: usize, choice: u32 },
-    /// Both take tokens.
-    Both(Rc<[Meeting]>, usize),
-}
-
 /// One way to read the start of a line: when it applies, and the operands that will matter later.
 #[derive(Clone)]
 struct Reading {
@@ -75,16 +59,15 @@ impl Reading {
     }
 }
 
-/// Two templates that are run side by side.
+/// The source of a line and its reader, run side by side.
 struct Run<'m> {
     forms: [&'m Form; 2],
-    steps: [Vec<Step>; 2],
+    alignment: Alignment,
     /// A bit for each operand of the reader that a `where`, a span or a tie reads.
     kept: u32,
-    /// The moves from each state that can lead to the end of both; `None` if none does.
-    moves: FxHashMap<State, Option<Vec<(Move, State)>>>,
 }
 
+/// Makes the formulas, and keeps those that are needed again.
 pub(super) struct Lines<'a, 'm> {
     pub formulas: &'a mut Formulas<'m>,
     pub sets: Sets<'m>,
@@ -172,13 +155,15 @@ impl<'a, 'm> Lines<'a, 'm> {
                 }
             });
             let kept = ties.fold(read, |all, it| all | it);
-            let mut run = Run {
-                forms: [model.form(source.0), form],
-                steps,
+            let (forms, alignment) = (
+                [model.form(source.0), form],
+                Alignment::new(&mut self.sets, steps),
+            );
+            let run = Run {
+                forms,
+                alignment,
                 kept,
-                moves: FxHashMap::default(),
             };
-            self.explore(&mut run, State::default());
             let takes = match self.follow(&run, true)? {
                 Some(takes) => takes,
                 None => self.follow(&run, false)?.ok_or(Undecided)?,
@@ -187,58 +172,6 @@ impl<'a, 'm> Lines<'a, 'm> {
         });
         self.taken.insert((source, reader, self.with_spans), takes);
         takes
-    }
-
-    /// Finds the moves from `state` that can lead to the end of both templates, and whether it can.
-    fn explore(&mut self, run: &mut Run<'m>, state @ (at, rests, reader_moved): State) -> bool {
-        if let Some(known) = run.moves.get(&state) {
-            return known.is_some();
-        }
-        let steps = [0, 1].map(|side| {
-            run.steps[side]
-                .get(at[side])
-                .copied()
-                .filter(|_| rests[side].is_none())
-        });
-        let mut moves = Vec::new();
-        for side in usize::from(reader_moved)..2 {
-            let after = |count| {
-                let mut at = at;
-                at[side] += count;
-                (at, rests, side == 1)
-            };
-            match steps[side] {
-                Some(Step::Optional(len)) => moves.extend(
-                    [(true, 1), (false, 1 + len)]
-                        .map(|(present, count)| (Move::Optional { side, present }, after(count))),
-                ),
-                Some(Step::Take(set, _) | Step::Again(set, _)) => moves.extend(
-                    self.sets.sets[set]
-                        .empty
-                        .iter()
-                        .map(|&choice| (Move::Empty { side, choice }, after(1))),
-                ),
-                None => {}
-            }
-        }
-        if let [Some(a), Some(b)] =
-            [0, 1].map(|side| rests[side].or(steps[side].and_then(Step::set)))
-        {
-            let (meetings, after) = (
-                self.sets.meetings([a, b]),
-                [0, 1].map(|side| at[side] + usize::from(rests[side].is_none())),
-            );
-            moves.extend(meetings.iter().enumerate().map(|(index, it)| {
-                (
-                    Move::Both(Rc::clone(&meetings), index),
-                    (after, it.rests, false),
-                )
-            }));
-        }
-        moves.retain(|(_, next)| self.explore(run, *next));
-        let can_end = !moves.is_empty() || steps.iter().all(Option::is_none) && rests == [None; 2];
-        run.moves.insert(state, can_end.then_some(moves));
-        can_end
     }
 
     /// Whether some way through `run` accepts the line. With `merge`, the readings that reach a
@@ -263,7 +196,7 @@ impl<'a, 'm> Lines<'a, 'm> {
         let mut open = BTreeMap::from([(State::default(), vec![first])]);
         let (mut takes, mut clash, mut count) = (Bit::FALSE, Bit::FALSE, 0);
         while let Some((state, readings)) = open.pop_first() {
-            let Some(moves) = &run.moves[&state] else {
+            let Some(moves) = &run.alignment.moves[&state] else {
                 break;
             };
             for reading in readings {
@@ -325,16 +258,11 @@ impl<'a, 'm> Lines<'a, 'm> {
     fn advance(
         &mut self,
         run: &Run<'m>,
-        (at, rests, _): State,
+        state: State,
         way: &Move,
         mut reading: Reading,
     ) -> Result<Reading, Undecided> {
-        let steps = [0, 1].map(|side| {
-            run.steps[side]
-                .get(at[side])
-                .copied()
-                .filter(|_| rests[side].is_none())
-        });
+        let (steps, at) = (run.alignment.steps_at(state), state.0);
         let sets = steps.map(|step| step.and_then(Step::set));
         let applies = match (way, sets) {
             (&Move::Optional { side: 0, present }, _) => self.slot(at[0]).present.is(present),
@@ -429,7 +357,7 @@ impl<'a, 'm> Lines<'a, 'm> {
         name: impl FnOnce(&mut Self) -> Option<Word>,
         is_number: bool,
     ) -> Result<Bit, Undecided> {
-        let (index, is_tie) = match run.steps[1][at[1]] {
+        let (index, is_tie) = match run.alignment.steps[1][at[1]] {
             Step::Take(_, Some(operand)) => (usize::from(operand), false),
             Step::Again(_, operand) => (usize::from(operand), true),
             _ => return Ok(Bit::TRUE),
@@ -446,7 +374,8 @@ impl<'a, 'm> Lines<'a, 'm> {
             None => {
                 let (slot, source) = (
                     self.slot(at[0]),
-                    class_at(self.formulas, run.forms[0], run.steps[0][at[0]]).unwrap_or(class),
+                    class_at(self.formulas, run.forms[0], run.alignment.steps[0][at[0]])
+                        .unwrap_or(class),
                 );
                 (symbolic, marked) = (slot.symbolic, slot.marked);
                 tests.extend((class.known || operand.fixed).then_some(!symbolic));
@@ -519,93 +448,10 @@ impl<'a, 'm> Lines<'a, 'm> {
         }
         Ok(self.formulas.circuit.all(tests))
     }
-
-    /// The plainest line of `source` that `condition` holds for, and the inputs that pick it.
-    pub fn example(
-        &mut self,
-        source: Source,
-        condition: Bit,
-    ) -> Result<Option<(String, Assignment)>, Undecided> {
-        let (steps, mut order) = (self.steps(source), self.formulas.features().to_vec());
-        for (at, step) in steps.iter().enumerate() {
-            let slot = self.slot(at);
-            order.extend([slot.present, slot.symbolic, slot.marked, slot.fractional]);
-            if let Step::Take(_, Some(_)) | Step::Again(..) = step {
-                order.extend(
-                    slot.choice
-                        .iter()
-                        .rev()
-                        .chain(slot.number.iter().rev())
-                        .chain(slot.float.iter().rev()),
-                );
-            }
-        }
-        let Some(found) = self.formulas.circuit.least(condition, &order)? else {
-            return Ok(None);
-        };
-        let (form, mut line) = (self.formulas.model.form(source.0), String::new());
-        self.spell(
-            form,
-            form.templates().nth(source.1).unwrap_or_default(),
-            (&steps, &mut 0),
-            &found,
-            &mut line,
-        );
-        Ok(Some((line.trim().to_owned(), found)))
-    }
-
-    fn spell(
-        &mut self,
-        form: &Form,
-        parts: &[Part],
-        (steps, at): (&[Step], &mut usize),
-        found: &Assignment,
-        line: &mut String,
-    ) {
-        for part in parts {
-            if let Part::Text(text) = part {
-                *line += text;
-                *at += tokens::split(&self.formulas.model.settings.bytes, text).count();
-                continue;
-            }
-            let (slot, step) = (self.slot(*at), steps[*at]);
-            let choice = step.set().map_or(Word::new(), |set| self.choice(*at, set));
-            let class = class_at(self.formulas, form, step);
-            let mut value = |word: &[Bit]| self.formulas.circuit.value(found, word);
-            *at += 1;
-            match (part, step, class) {
-                (_, Step::Optional(len), _) if value(&[slot.present]) == 0 => *at += len,
-                (Part::Optional { parts, .. }, ..) => {
-                    self.spell(form, parts, (steps, at), found, line)
-                }
-                (_, Step::Take(set, _) | Step::Again(set, _), Some(class)) => {
-                    match &self.sets.sets[set].choices[value(&choice) as usize] {
-                        name if name.tokens != [NUMBER] => *line += name.text,
-                        _ => {
-                            *line += if value(&[slot.marked]) == 1 {
-                                &class.mark
-                            } else {
-                                ""
-                            };
-                            match class.kind {
-                                _ if value(&[slot.symbolic]) == 1 => *line += "symbol",
-                                ClassKind::Float if value(&slot.float) != 0 => {
-                                    *line +=
-                                        &format!("{:?}", float(class, value(&slot.float) as u64))
-                                }
-                                _ => *line += &(value(&slot.number) as i64).to_string(),
-                            }
-                        }
-                    }
-                }
-                _ => {}
-            }
-        }
-    }
 }
 
 /// The class of the operand that `step` of `form` reads, if it reads one.
-fn class_at<'m>(formulas: &Formulas<'m>, form: &Form, step: Step) -> Option<&'m Class> {
+pub(super) fn class_at<'m>(formulas: &Formulas<'m>, form: &Form, step: Step) -> Option<&'m Class> {
     let (Step::Take(_, Some(operand)) | Step::Again(_, operand)) = step else {
         return None;
     };
@@ -614,25 +460,4 @@ fn class_at<'m>(formulas: &Formulas<'m>, form: &Form, step: Step) -> Option<&'m 
             .model
             .class(form.operands[usize::from(operand)].class),
     )
-}
-
-/// The number that `bits` are in the float format of `class`.
-fn float(class: &Class, bits: u64) -> f64 {
-    let top = (1 << (class.width - class.fraction - 1)) - 1;
-    let (exponent, fraction) = (
-        (bits >> class.fraction) as i32 & top,
-        (bits & ((1 << class.fraction) - 1)) as f64,
-    );
-    let magnitude = match exponent {
-        _ if exponent == top => f64::INFINITY * f64::from(fraction == 0.0),
-        _ => {
-            (fraction / f64::from(class.fraction).exp2() + f64::from(exponent != 0))
-                * f64::from(exponent.max(1) - top / 2).exp2()
-        }
-    };
-    if bits >> (class.width - 1) == 1 {
-        -magnitude
-    } else {
-        magnitude
-    }
 }

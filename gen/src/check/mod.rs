@@ -2,6 +2,7 @@
 //!
 //! Every check is exact, or reports that it could not decide.
 
+mod alignment;
 mod candidates;
 mod encodings;
 mod lines;
@@ -11,6 +12,7 @@ pub mod select;
 mod shapes;
 mod syntaxes;
 mod templates;
+mod witness;
 
 use crate::model::Model;
 use crate::model::logic::Formulas;

@@ -88,14 +88,9 @@ impl Lines<'_, '_> {
         let (mut is_aligned, mut counts_numbers, mut optional_until) = (true, true, 0);
         for (at, step) in steps.iter().enumerate() {
             let Some(id) = step.set() else {
-                optional_until = optional_until.max(
-                    at + 1
-                        + if let Step::Optional(len) = step {
-                            *len
-                        } else {
-                            0
-                        },
-                );
+                if let Step::Optional(len) = step {
+                    optional_until = optional_until.max(at + 1 + len);
+                }
                 is_aligned = false;
                 continue;
             };

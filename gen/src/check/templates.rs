@@ -46,7 +46,7 @@ pub(super) struct Set<'m> {
 pub(super) enum Step {
     /// Takes a string of the set, which may be the value of the operand with this index.
     Take(SetId, Option<u8>),
-    /// The same for an operand that was read before, and has to have the same value.
+    /// Takes a string for an operand that was read before, and has to have the same value.
     Again(SetId, u8),
     /// This many steps that follow may be left out.
     Optional(usize),

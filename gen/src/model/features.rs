@@ -49,9 +49,9 @@ pub struct Feature {
 /// Features that are all on, with what they imply, and features that are all off.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term {
-    /// Those that are on.
+    /// The features that have to be on.
     pub on: FeatureSet,
-    /// Those that are off.
+    /// The features that have to be off.
     pub off: FeatureSet,
 }
 

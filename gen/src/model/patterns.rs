@@ -6,7 +6,7 @@ use super::Model;
 
 /// A form's fixed bits where the decoder sees them: a big-endian form is aligned at the top.
 #[derive(Clone, Copy, Debug)]
-pub struct Pattern {
+pub struct FixedBits {
     /// The form.
     pub form: FormId,
     /// Its fixed bits.
@@ -29,7 +29,7 @@ pub fn chunks(model: &Model) -> u8 {
 }
 
 /// The patterns of the forms of each space.
-pub fn patterns(model: &Model) -> Vec<Vec<Pattern>> {
+pub fn patterns(model: &Model) -> Vec<Vec<FixedBits>> {
     let (mut spaces, window) = (
         vec![Vec::new(); model.spaces.len()],
         32 * u32::from(chunks(model)),
@@ -48,7 +48,7 @@ pub fn patterns(model: &Model) -> Vec<Vec<Pattern>> {
             encoding.mask << shift,
             (encoding.value & encoding.mask) << shift,
         );
-        spaces[form.space.index()].push(Pattern {
+        spaces[form.space.index()].push(FixedBits {
             form: id,
             mask,
             value,

@@ -12,7 +12,7 @@ pub type Distinct<T> = IndexSet<T, FxBuildHasher>;
 /// A pool of text.
 #[derive(Debug, Default)]
 pub struct Texts {
-    /// All of it.
+    /// Every distinct text, one after another.
     pub text: String,
     known: FxHashMap<String, Span>,
 }
@@ -33,7 +33,7 @@ impl Texts {
 /// A pool of runs of rows.
 #[derive(Debug)]
 pub struct Runs<T> {
-    /// All of them.
+    /// Every distinct run, one after another.
     pub rows: Vec<T>,
     known: FxHashMap<Vec<T>, Span>,
 }

@@ -22,7 +22,7 @@ const MOST_ANSWERS: usize = 8;
 
 /// An operand, in terms of the decoded form's.
 #[derive(Clone, Copy, PartialEq)]
-enum Term {
+enum OperandValue {
     Operand(usize),
     Constant(i64),
 }
@@ -35,7 +35,7 @@ enum Stop {
     Unsure,
 }
 
-struct Follower<'a> {
+struct RewriteTracer<'a> {
     forms: &'a FormTables<'a>,
     tables: &'a RewriteTables<'a>,
     form: FormId,
@@ -63,19 +63,19 @@ pub(super) fn build(
         if *tables.of(form) == Default::default() || !has_room {
             return (*tables.of(form) != Default::default()).then_some((form, 0));
         }
-        let mut follower = Follower {
+        let mut tracer = RewriteTracer {
             forms,
             tables,
             form,
             answers: Vec::new(),
         };
-        follower.branch(unsure(form), layouts, &mut patterns);
+        tracer.branch(unsure(form), layouts, &mut patterns);
         Some((form, start))
     }));
     (starts, patterns)
 }
 
-impl Follower<'_> {
+impl RewriteTracer<'_> {
     /// Adds the patterns of the words that have the bits of `pattern` and none of those before.
     fn branch(
         &mut self,
@@ -128,10 +128,10 @@ impl Follower<'_> {
     }
 
     /// A field that reads `term`.
-    fn field(&self, term: Term) -> Field {
+    fn field(&self, term: OperandValue) -> Field {
         match term {
-            Term::Operand(operand) => *self.forms.field(self.form, operand),
-            Term::Constant(bias) => Field {
+            OperandValue::Operand(operand) => *self.forms.field(self.form, operand),
+            OperandValue::Constant(bias) => Field {
                 segments: Default::default(),
                 more_count: 0,
                 sign: 0,
@@ -143,11 +143,11 @@ impl Follower<'_> {
     }
 
     /// The form and operands that are shown, as [`isagen_runtime::Isa::as_listed`] finds them.
-    fn shown(&self) -> Result<(FormId, Vec<Term>), Stop> {
+    fn shown(&self) -> Result<(FormId, Vec<OperandValue>), Stop> {
         let (tables, mut form) = (self.tables, self.form);
         let term = |(operand, field): (usize, &Field)| match field.coding {
-            Coding::Fixed => Term::Constant(field.default),
-            _ => Term::Operand(operand),
+            Coding::Fixed => OperandValue::Constant(field.default),
+            _ => OperandValue::Operand(operand),
         };
         let mut terms = Vec::from_iter(self.forms.fields(form).enumerate().map(term));
         for meaning in tables.of(form).forwards.of(tables.meanings) {
@@ -157,7 +157,7 @@ impl Follower<'_> {
                     .arguments(call.arguments)?
                     .into_iter()
                     .map(|it| match it {
-                        Term::Operand(operand) => terms[operand],
+                        OperandValue::Operand(operand) => terms[operand],
                         constant => constant,
                     });
                 (form, terms) = (call.form, meant.collect());
@@ -173,23 +173,27 @@ impl Follower<'_> {
     }
 
     /// The arguments of a call, in terms of the operands of the form that has it.
-    fn arguments(&self, arguments: Span) -> Result<Vec<Term>, Stop> {
+    fn arguments(&self, arguments: Span) -> Result<Vec<OperandValue>, Stop> {
         let arguments = arguments.of(self.tables.arguments).iter();
         let terms = arguments.map(|it| match (it.source, it.modifier) {
-            (Source::Operand, None) => Ok(Term::Operand(it.value as usize)),
-            (Source::Constant, None) => Ok(Term::Constant(it.value)),
+            (Source::Operand, None) => Ok(OperandValue::Operand(it.value as usize)),
+            (Source::Constant, None) => Ok(OperandValue::Constant(it.value)),
             _ => Err(Stop::Unsure),
         });
         terms.collect()
     }
 
     /// The operands of the alias that has `meaning`, if it stands for `terms`.
-    fn contracted(&self, meaning: &Meaning, terms: &[Term]) -> Result<Option<Vec<Term>>, Stop> {
+    fn contracted(
+        &self,
+        meaning: &Meaning,
+        terms: &[OperandValue],
+    ) -> Result<Option<Vec<OperandValue>>, Stop> {
         let (forms, call) = (self.forms, &self.tables.calls[meaning.calls.0 as usize]);
         let mut bound = vec![None; forms.fields(meaning.form).len()];
         for (argument, &term) in self.arguments(call.arguments)?.into_iter().zip(terms) {
             let wanted = match argument {
-                Term::Operand(own) => *bound[own].get_or_insert(term),
+                OperandValue::Operand(own) => *bound[own].get_or_insert(term),
                 constant => constant,
             };
             if !self.equal(term, wanted)? {
@@ -201,17 +205,17 @@ impl Follower<'_> {
             if term.is_some_and(|term| !self.always_fits(term, field)) {
                 return Err(Stop::Unsure);
             }
-            own.push(term.unwrap_or(Term::Constant(field.default)));
+            own.push(term.unwrap_or(OperandValue::Constant(field.default)));
         }
         let constraint = forms.constraint(forms.form(meaning.form));
         Ok((self.holds(constraint, &own)? && self.holds(meaning.condition, &own)?).then_some(own))
     }
 
-    fn always_fits(&self, term: Term, field: &Field) -> bool {
+    fn always_fits(&self, term: OperandValue, field: &Field) -> bool {
         let fits = |value| field.is_certain(value) && !field.varies;
         let own = match term {
-            Term::Constant(constant) => return fits(constant),
-            Term::Operand(operand) => self.forms.field(self.form, operand),
+            OperandValue::Constant(constant) => return fits(constant),
+            OperandValue::Operand(operand) => self.forms.field(self.form, operand),
         };
         let class = self.forms.class(own);
         match own.kind {
@@ -236,7 +240,7 @@ impl Follower<'_> {
         }
     }
 
-    fn holds(&self, mut condition: Program, terms: &[Term]) -> Result<bool, Stop> {
+    fn holds(&self, mut condition: Program, terms: &[OperandValue]) -> Result<bool, Stop> {
         loop {
             condition = match first_test(self.forms.nodes, condition).ok_or(Stop::Unsure)? {
                 Test::Decided(holds) => return Ok(holds),
@@ -245,7 +249,7 @@ impl Follower<'_> {
                     constant,
                     equal,
                     unequal,
-                } => match self.equal(terms[operand], Term::Constant(constant))? {
+                } => match self.equal(terms[operand], OperandValue::Constant(constant))? {
                     true => equal,
                     false => unequal,
                 },
@@ -253,12 +257,14 @@ impl Follower<'_> {
         }
     }
 
-    fn equal(&self, a: Term, b: Term) -> Result<bool, Stop> {
+    fn equal(&self, a: OperandValue, b: OperandValue) -> Result<bool, Stop> {
         let (operand, constant) = match (a, b) {
             _ if a == b => return Ok(true),
-            (Term::Constant(_), Term::Constant(_)) => return Ok(false),
-            (Term::Operand(operand), Term::Constant(constant))
-            | (Term::Constant(constant), Term::Operand(operand)) => (operand, constant),
+            (OperandValue::Constant(_), OperandValue::Constant(_)) => return Ok(false),
+            (OperandValue::Operand(operand), OperandValue::Constant(constant))
+            | (OperandValue::Constant(constant), OperandValue::Operand(operand)) => {
+                (operand, constant)
+            }
             _ => return Err(Stop::Unsure),
         };
         let mut own = self.answers.iter().filter(|it| it.0 == operand);

@@ -16,7 +16,7 @@ use super::layouts::{Layouts, column, narrow_forms};
 use super::view::view;
 use crate::model::Model;
 use crate::model::expression::ExprId;
-use crate::model::patterns::{Pattern, chunks, patterns};
+use crate::model::patterns::{FixedBits, chunks, patterns};
 
 view!(decode::DecodeTables {
     chunks: u8,
@@ -50,7 +50,7 @@ pub fn build(description: &Description) -> Data {
         .map(|pattern| pattern.len)
         .min()
         .unwrap_or(1);
-    let mut builder = Builder {
+    let mut builder = TreeBuilder {
         model,
         usual: description
             .feature_tables()
@@ -93,7 +93,7 @@ pub fn build(description: &Description) -> Data {
 }
 
 /// The length of the instructions that start with each byte, if that byte settles it.
-fn lengths(model: &Model, patterns: &[Pattern]) -> Option<Vec<u8>> {
+fn lengths(model: &Model, patterns: &[FixedBits]) -> Option<Vec<u8>> {
     let first = match model.settings.big_endian {
         true => 32 * u32::from(chunks(model)) - 8,
         false => 0,
@@ -111,7 +111,7 @@ fn lengths(model: &Model, patterns: &[Pattern]) -> Option<Vec<u8>> {
     Some(lengths)
 }
 
-struct Builder<'a> {
+struct TreeBuilder<'a> {
     model: &'a Model,
     /// The default CPU.
     usual: Cpu,
@@ -124,7 +124,7 @@ struct Builder<'a> {
 }
 
 /// The values of the `width` bits from `shift` up that `pattern` allows.
-fn keys(pattern: &Pattern, shift: u32, width: u32) -> impl Iterator<Item = usize> {
+fn keys(pattern: &FixedBits, shift: u32, width: u32) -> impl Iterator<Item = usize> {
     let all = (1 << width) - 1;
     let (free, value) = (
         !(pattern.mask >> shift) as usize & all,
@@ -134,8 +134,8 @@ fn keys(pattern: &Pattern, shift: u32, width: u32) -> impl Iterator<Item = usize
     subsets.map(move |subset| value | subset)
 }
 
-impl Builder<'_> {
-    fn node(&mut self, patterns: &[Pattern], tested: u128) -> Link {
+impl TreeBuilder<'_> {
+    fn node(&mut self, patterns: &[FixedBits], tested: u128) -> Link {
         if patterns.is_empty() {
             return Link::NONE;
         }
@@ -166,7 +166,7 @@ impl Builder<'_> {
     }
 
     /// The run of bits after which a form has the fewest others beside it.
-    fn best_run(&mut self, patterns: &[Pattern], tested: u128) -> Option<(u32, u32)> {
+    fn best_run(&mut self, patterns: &[FixedBits], tested: u128) -> Option<(u32, u32)> {
         let ones = patterns.iter().fold(0, |ones, it| ones | it.value);
         let useful = patterns
             .iter()
@@ -179,7 +179,7 @@ impl Builder<'_> {
             .filter_map(|shift| {
                 let mut widths = (1..=widest.min(64 - shift % 64)).rev();
                 let (width, copies) = widths.find_map(|width| {
-                    let free = |it: &Pattern| {
+                    let free = |it: &FixedBits| {
                         (!(it.mask >> shift) as u32 & ((1 << width) - 1)).count_ones()
                     };
                     let ends_well = useful >> (shift + width - 1) & 1 == 1;
@@ -205,7 +205,7 @@ impl Builder<'_> {
 
     /// A last look-up among short forms that differ only in their exceptions, such as a register
     /// that must not be zero. Dense code is full of those, and it spares them every check.
-    fn refined(&mut self, patterns: &[Pattern]) -> Option<Link> {
+    fn refined(&mut self, patterns: &[FixedBits]) -> Option<Link> {
         let (model, forms) = (self.model, self.forms);
         let mut deciding = patterns
             .iter()
@@ -237,7 +237,7 @@ impl Builder<'_> {
         self.tree.resize(position + (1 << width), 0);
         for key in 0..1 << width {
             let window = (key as u128) << shift;
-            let takes = |it: &&Pattern| {
+            let takes = |it: &&FixedBits| {
                 let decoded = Decoded {
                     bits: window >> it.shift,
                     form: it.form,
@@ -257,9 +257,9 @@ impl Builder<'_> {
     }
 
     /// A leaf of `patterns`; if `is_checked`, the way to it has checked their operands.
-    fn leaf(&mut self, patterns: &[Pattern], is_checked: bool) -> Link {
+    fn leaf(&mut self, patterns: &[FixedBits], is_checked: bool) -> Link {
         // Of forms that no CPU has together, the default CPU's comes first.
-        let (mut patterns, needs) = (patterns.to_vec(), |it: &Pattern| {
+        let (mut patterns, needs) = (patterns.to_vec(), |it: &FixedBits| {
             self.forms.form(it.form).needs
         });
         if let Some(usual) = patterns

@@ -8,7 +8,7 @@ use isagen_runtime::{Condition, Le64};
 
 /// An edge whose states have no positions yet.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Draft {
+pub(super) enum PendingEdge {
     /// From a switch to this step.
     Step(u32),
     /// Within a name: the name that ends with it, and the state that it leads to, or 0.
@@ -16,7 +16,7 @@ pub(super) enum Draft {
 }
 
 /// The edges of each state; the state 0 has none.
-pub(super) struct States(pub Vec<Vec<(Symbol, Draft)>>);
+pub(super) struct States(pub Vec<Vec<(Symbol, PendingEdge)>>);
 
 impl States {
     /// A new state.
@@ -56,8 +56,10 @@ impl States {
         for (edges, position) in self.0.iter().zip(&positions) {
             for &(symbol, draft) in edges {
                 let edge = match draft {
-                    Draft::Step(step) => Edge::new(symbol, None, step),
-                    Draft::Name(name, state) => Edge::new(symbol, name, positions[state as usize]),
+                    PendingEdge::Step(step) => Edge::new(symbol, None, step),
+                    PendingEdge::Name(name, state) => {
+                        Edge::new(symbol, name, positions[state as usize])
+                    }
                 };
                 slots[*position as usize + usize::from(symbol)] = edge.0.to_le_bytes();
             }

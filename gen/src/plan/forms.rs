@@ -179,7 +179,9 @@ impl Codes {
                 && (last == code || !self.constant.contains(&last))
         };
         let within = |width: u32| {
-            let (all, holes) = ((1 << width) - 1, (0..1 << width).filter(|&it| !starts(it)));
+            // The 64 codes after the last entry are holes that stand for all later ones.
+            let codes = (0..1 << width).take(self.sure.len() + 64);
+            let (all, holes) = ((1 << width) - 1, codes.filter(|&it| !starts(it)));
             (all, holes.fold(0, |holes, code| holes | 1 << (code % 64)))
         };
         let best = || match within(width.min(16)) {

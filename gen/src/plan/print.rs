@@ -38,7 +38,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         .map(|class| name_run(class, &mut names))
         .collect();
     let starts = model.forms.iter().map(|form| {
-        let mut builder = Builder {
+        let mut builder = PrinterBuilder {
             model,
             form,
             name_runs: &name_runs,
@@ -131,7 +131,7 @@ fn name_run(class: &Class, names: &mut Vec<ShortText>) -> Option<u16> {
     Some(start)
 }
 
-struct Builder<'a> {
+struct PrinterBuilder<'a> {
     name_runs: &'a [Option<u16>],
     model: &'a Model,
     form: &'a Form,
@@ -139,7 +139,7 @@ struct Builder<'a> {
     pieces: Vec<Piece>,
 }
 
-impl Builder<'_> {
+impl PrinterBuilder<'_> {
     fn parts(&mut self, parts: &[Part], last: Then) {
         let mut text = "";
         for (index, part) in parts.iter().enumerate() {

@@ -10,7 +10,7 @@ use isagen_runtime::{ClassId, Condition, FormId, Le32, Le64, Span, Target};
 use rustc_hash::FxHashMap;
 
 use super::Description;
-use super::edges::{Draft, States};
+use super::edges::{PendingEdge, States};
 use super::view::{self, rows, view};
 use crate::model::pool::{Distinct, Runs, Texts};
 use crate::model::{Form, Model, Part};
@@ -47,7 +47,7 @@ struct Key {
     argument: u32,
     operand: u8,
     tied: bool,
-    /// For an optional part, its steps in [`Builder::parts`].
+    /// For an optional part, its steps in [`TrieBuilder::parts`].
     part: u32,
 }
 
@@ -68,13 +68,13 @@ impl Key {
 }
 
 #[derive(Default)]
-struct Node {
+struct TrieNode {
     children: Vec<(Key, usize)>,
     /// The forms below it.
     weight: usize,
 }
 
-struct Builder<'a> {
+struct TrieBuilder<'a> {
     model: &'a Model,
     lexicon: &'a Lexicon<'a>,
     texts: Texts,
@@ -84,7 +84,7 @@ struct Builder<'a> {
     readers: Vec<Reader>,
     states: States,
     parts: Distinct<Vec<Key>>,
-    nodes: Vec<Node>,
+    nodes: Vec<TrieNode>,
     children: FxHashMap<(usize, Key), usize>,
 }
 
@@ -106,7 +106,7 @@ impl Description {
 
 fn build_for(description: &Description, only: Option<FormId>) -> Data {
     let model = &description.model;
-    let mut builder = Builder {
+    let mut builder = TrieBuilder {
         model,
         lexicon: description.lexicon(),
         texts: Texts::default(),
@@ -115,7 +115,7 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
         readers: Vec::new(),
         states: States(vec![Vec::new()]),
         parts: Distinct::default(),
-        nodes: model.spaces.iter().map(|_| Node::default()).collect(),
+        nodes: model.spaces.iter().map(|_| TrieNode::default()).collect(),
         children: FxHashMap::default(),
     };
     let forms = model.forms().filter(|it| only.is_none_or(|id| id == it.0));
@@ -224,7 +224,7 @@ fn row(
     }
 }
 
-impl Builder<'_> {
+impl TrieBuilder<'_> {
     fn insert(&mut self, row: usize, form: &Form, syntax: &[Part]) {
         let mut keys = Vec::new();
         self.keys(form, syntax, false, &mut keys);
@@ -234,7 +234,7 @@ impl Builder<'_> {
             let (parent, fresh) = (node, self.nodes.len());
             node = *self.children.entry((parent, key)).or_insert(fresh);
             if node == fresh {
-                self.nodes.push(Node::default());
+                self.nodes.push(TrieNode::default());
                 self.nodes[parent].children.push((key, fresh));
             }
             self.nodes[node].weight += 1;
@@ -358,7 +358,7 @@ impl Builder<'_> {
             } else {
                 self.name_state(longer, depth + 1)
             };
-            let edge = Draft::Name(ended.first().map(|name| name.1), next);
+            let edge = PendingEdge::Name(ended.first().map(|name| name.1), next);
             self.states.0[state as usize].push((alike[0].0[depth], edge));
         }
         state
@@ -376,7 +376,7 @@ impl Builder<'_> {
         while let Some((mut node, mut child, from)) = open.pop() {
             match (from, steps.len() as u32) {
                 (Some((state, Some(symbol))), here) => {
-                    self.states.0[state as usize].push((symbol, Draft::Step(here)));
+                    self.states.0[state as usize].push((symbol, PendingEdge::Step(here)));
                 }
                 (Some((step, None)), here) => {
                     steps[step as usize].0 |= Step::new(Action::Literal, 0, 0, false, here).0

@@ -10,23 +10,23 @@ use crate::model::expression::Expressions;
 use crate::model::expression::{ExprId, Inputs};
 use crate::model::{Form, Meaning, Model};
 
-/// Registers: a bit for each operand, and those that are not operands.
+/// Some registers: a bit for each operand, and those that are not operands.
 #[derive(Clone, Default, PartialEq)]
-struct Registers {
+struct RegisterUses {
     operands: u32,
     implicit: Vec<Register>,
 }
 
 #[derive(Clone, Default, PartialEq)]
 struct Facts {
-    reads: Registers,
-    writes: Registers,
+    reads: RegisterUses,
+    writes: RegisterUses,
     produces: u32,
     /// An expression for each attribute, or `None` if it depends on the operands of an alias.
     attributes: Vec<Option<ExprId>>,
 }
 
-impl Registers {
+impl RegisterUses {
     fn add(&mut self, other: Self, but: &Self) {
         self.operands |= other.operands & !but.operands;
         for register in other.implicit {
@@ -45,7 +45,7 @@ impl Registers {
 
 impl Facts {
     fn stated(form: &Form) -> Self {
-        let used = |unused: Access, implicit: &[Register]| Registers {
+        let used = |unused: Access, implicit: &[Register]| RegisterUses {
             operands: (form.operands.iter().enumerate())
                 .map(|(index, it)| u32::from(it.access != unused) << index)
                 .sum(),
@@ -112,14 +112,14 @@ fn meant(
         ..Facts::default()
     };
     // What was written for certain, so that a later instruction does not read the old value.
-    let mut overwritten = Registers::default();
+    let mut overwritten = RegisterUses::default();
     let in_order = !model.records.iter().any(|it| it.kind.text == "packet");
     for (id, arguments) in &meaning.calls {
         let (callee, own) = (model.form(*id), known[id.index()].as_ref()?);
         let passed = |used| passed(model, expressions, (alias, callee), arguments, used);
         let (reads, writes) = (passed(&own.reads), passed(&own.writes));
         facts.reads.add(reads, &overwritten);
-        facts.writes.add(writes, &Registers::default());
+        facts.writes.add(writes, &RegisterUses::default());
         let flow = facts.attributes[AttributeId::FLOW.index()];
         if in_order && flow.and_then(|it| expressions.literal(it)) == Some(0) {
             overwritten = facts.writes.clone();
@@ -148,12 +148,12 @@ fn passed(
     expressions: &Expressions,
     (alias, callee): (&Form, &Form),
     arguments: &[Argument],
-    used: &Registers,
-) -> Registers {
+    used: &RegisterUses,
+) -> RegisterUses {
     let is_register = |form: &Form, operand: usize| {
         model.class(form.operands[operand].class).kind == ClassKind::Registers
     };
-    let mut own = Registers {
+    let mut own = RegisterUses {
         operands: 0,
         implicit: used.implicit.clone(),
     };

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use isagen_runtime::tables::program::Op;
 use isagen_runtime::{ClassId, Condition};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::expression::{Site, Typed, Variables};
-use crate::model::Entry;
 use crate::model::expression::{self, Expressions, INTEGER, MAX_WIDTH, counts};
+use crate::model::{Entry, Function};
 use crate::syntax::source::Place;
 use crate::syntax::tree::{Expr, ExprKind, Path};
 
@@ -90,7 +91,7 @@ impl Lowering<'_> {
                 expression::Expr::Constant(_) | expression::Expr::Operand(_)
             )
         };
-        if given.iter().all(is_leaf) && !has_calls(&definition.body) {
+        if given.iter().all(is_leaf) && !has_calls(&definition.body, &self.model.functions) {
             let (width, scope) = (
                 expressions.width(body),
                 Variables(&definition.parameters, &given, None),
@@ -237,17 +238,20 @@ pub(crate) fn is_function(model: &crate::model::Model, name: &str) -> bool {
     model.functions.contains_key(name) || BUILT_IN.iter().any(|it| it.0 == name)
 }
 
-fn has_calls(expr: &Expr) -> bool {
+/// Whether `expr` calls anything but built-in functions, which `functions` may replace.
+fn has_calls(expr: &Expr, functions: &IndexMap<String, Function>) -> bool {
+    let any = |parts: &[Expr]| parts.iter().any(|it| has_calls(it, functions));
     match &expr.kind {
         ExprKind::Number(_) | ExprKind::Text(_) | ExprKind::Path(_) => false,
         ExprKind::Call(path, arguments) => {
-            BUILT_IN.iter().all(|it| it.0 != path.names[0].text) || arguments.iter().any(has_calls)
+            let name = &path.names[0].text;
+            functions.contains_key(name) || BUILT_IN.iter().all(|it| it.0 != name) || any(arguments)
         }
         ExprKind::Binary(_, parts)
         | ExprKind::And(parts)
         | ExprKind::Or(parts)
-        | ExprKind::Let(_, parts) => parts.iter().any(has_calls),
-        ExprKind::Not(inner) => has_calls(inner),
-        ExprKind::If(parts) | ExprKind::Slice(parts) => parts.iter().any(has_calls),
+        | ExprKind::Let(_, parts) => any(&parts[..]),
+        ExprKind::Not(inner) => has_calls(inner, functions),
+        ExprKind::If(parts) | ExprKind::Slice(parts) => any(&parts[..]),
     }
 }

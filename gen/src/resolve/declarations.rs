@@ -185,7 +185,7 @@ impl Lowering<'_> {
         for formula in formulas {
             let (name, expressions) = (&formula.name.text, &mut self.model.expressions);
             let operand = expressions.operand(0);
-            if expressions.reads(self.model.functions[name].body).wide {
+            if expressions.is_wide(self.model.functions[name].body) {
                 self.report
                     .error(
                         formula.body.place,

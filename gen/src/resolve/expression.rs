@@ -5,7 +5,7 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::program::Op;
 
 use super::Lowering;
-use crate::model::expression::{self, ExprId, INTEGER};
+use crate::model::expression::{self, ExprId, INTEGER, MAX_STEPS};
 use crate::syntax::MAX_NESTING;
 use crate::syntax::source::Place;
 use crate::syntax::tree::{Expr, ExprKind, Name, Path, Variable};
@@ -53,9 +53,9 @@ pub trait Scope {
 }
 
 /// Names for the operands 0, 1 and so on.
-pub struct Operands<'a>(pub &'a [&'a str]);
+pub struct OperandNames<'a>(pub &'a [&'a str]);
 
-impl Scope for Operands<'_> {
+impl Scope for OperandNames<'_> {
     fn find(&self, path: &Path, _: usize) -> Option<Local<'_>> {
         let index = self.0.iter().position(|name| *name == path.names[0].text)?;
         Some(Local::Operand(index, None, 1))
@@ -139,7 +139,7 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// The same, for a value of `class`.
+    /// This site for a value of `class`, whose entries may then be named.
     pub fn of(self, class: Option<ClassId>) -> Self {
         Self { class, ..self }
     }
@@ -148,7 +148,10 @@ impl<'a> Site<'a> {
 impl Lowering<'_> {
     /// Compiles `expr`, in which `operands` name the operands 0, 1 and so on.
     pub fn program(&mut self, expr: &Expr, operands: &[&str]) -> Option<ExprId> {
-        Some(self.compile(expr, Site::new(&Operands(operands), 0))?.id)
+        Some(
+            self.compile(expr, Site::new(&OperandNames(operands), 0))?
+                .id,
+        )
     }
 
     /// The value of `expr`, which may not depend on operands or features.
@@ -181,7 +184,7 @@ impl Lowering<'_> {
             return self.wrong_width(expr.place, typed.id, INTEGER);
         }
         let mut id = expressions.resize(typed.id, INTEGER, false);
-        if site.nesting == 0 && expressions.literal(id).is_none() && expressions.reads(id).wide {
+        if site.nesting == 0 && expressions.is_wide(id) {
             let Some(number) = expressions.constant(id) else {
                 let message = "this computes with more than 64 bits on operands or features";
                 return self.refuse(
@@ -245,26 +248,51 @@ impl Lowering<'_> {
                 }
             }
             ExprKind::Slice(parts) => self.slice(parts, plain)?.into(),
-            ExprKind::Let(variable, parts) => {
-                let value = match self.variable_type(variable)? {
-                    Some(ty) => self.of_type(&parts[0], plain, ty)?,
-                    None => self.typed(&parts[0], plain)?,
-                };
-                let scope = Variables(
-                    std::slice::from_ref(variable),
-                    &[value],
-                    Some((site.scope, site.frame)),
-                );
-                self.typed(
-                    &parts[1],
-                    Site {
-                        scope: &scope,
-                        frame: INSIDE_LET,
-                        ..site
-                    },
-                )?
-            }
+            ExprKind::Let(variable, parts) => self.let_in(variable, parts, site)?,
         })
+    }
+
+    fn let_in(
+        &mut self,
+        variable: &Variable,
+        [value, rest]: &[Expr; 2],
+        site: Site<'_>,
+    ) -> Option<Typed> {
+        let plain = Site {
+            width: INTEGER,
+            ..site.of(None)
+        };
+        let value = match self.variable_type(variable)? {
+            Some(ty) => self.of_type(value, plain, ty)?,
+            None => self.typed(value, plain)?,
+        };
+        let scope = Variables(
+            std::slice::from_ref(variable),
+            &[value],
+            Some((site.scope, site.frame)),
+        );
+        let result = self.typed(
+            rest,
+            Site {
+                scope: &scope,
+                frame: INSIDE_LET,
+                ..site
+            },
+        )?;
+        if self
+            .model
+            .expressions
+            .steps(result.id, &mut Default::default())
+            > MAX_STEPS
+        {
+            let hint = "a `let` is worked out at each use; pass the value to a function instead";
+            return self.refuse(
+                rest.place,
+                format!("this takes more than {MAX_STEPS} steps"),
+                hint,
+            );
+        }
+        Some(result)
     }
 
     fn entry(&mut self, text: &str, place: Place, site: Site<'_>) -> Option<Typed> {
@@ -347,7 +375,7 @@ impl Lowering<'_> {
         // The outermost binding is the same for every part that is too large.
         let place = open.first().map_or(name.place, |it| it.0);
         self.report.error(place, "this expression is too large with its bindings written out").hint(format!(
-            "it may use {MAX_EXPANSIONS} bindings, {MAX_NESTING} deep; name a repeated value with `let`"
+            "it may use {MAX_EXPANSIONS} bindings, {MAX_NESTING} deep; pass a repeated value to a function"
         ));
     }
 

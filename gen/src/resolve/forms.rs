@@ -7,9 +7,9 @@ use isagen_runtime::{FormId, SpaceId};
 
 use super::Lowering;
 use super::frames::{Frame, Frames};
-use super::groups::Flat;
+use super::groups::FlatInstruction;
 use super::statements::KEYWORDS;
-use super::template::{Expansion, Library, Spot};
+use super::template::{Expansion, Library, TemplateContext};
 use crate::model::{Form, Instruction};
 use crate::syntax::source::Place;
 use crate::syntax::tree::{Definitions, MemberKind, Name, StatementKind};
@@ -18,7 +18,7 @@ const MAX_FORMS: usize = 65_000;
 const MAX_CHOICES: usize = 4096;
 
 /// A form, and the names that its `means` will see.
-type Draft<'t> = (Form, Frames<'t>);
+type PendingForm<'t> = (Form, Frames<'t>);
 
 /// Each binding by its place, and whether any form may have used it.
 type Uses<'t> = BTreeMap<Place, (&'t Name, bool)>;
@@ -145,9 +145,9 @@ impl Lowering<'_> {
     fn instruction<'t>(
         &mut self,
         library: &Library<'t>,
-        flat: &Flat<'t>,
+        flat: &FlatInstruction<'t>,
         instruction: usize,
-        drafts: &mut Vec<Draft<'t>>,
+        drafts: &mut Vec<PendingForm<'t>>,
         uses: &mut Uses<'t>,
     ) -> Option<()> {
         let (name, first, mut choices) = (&flat.member.name, drafts.len(), Vec::new());
@@ -222,7 +222,12 @@ impl Lowering<'_> {
             return None;
         };
         let mut syntax = Vec::new();
-        self.expand(expansion, &template.pieces, Spot::default(), &mut syntax)?;
+        self.expand(
+            expansion,
+            &template.pieces,
+            TemplateContext::default(),
+            &mut syntax,
+        )?;
         let needs = self.needs(&expansion.scope)?;
         if needs.is_never() {
             return Some(None);

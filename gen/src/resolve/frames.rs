@@ -27,7 +27,7 @@ pub(super) struct Frame<'t> {
     /// The word's bits that its own positions count within, low first.
     pub window: Option<Vec<u8>>,
     pub access: Option<Access>,
-    /// Those that come later win.
+    /// Its bindings; of two with one name, the later wins.
     pub bindings: Vec<Binding<'t>>,
     pub bodies: Vec<&'t [Statement]>,
 }
@@ -89,7 +89,7 @@ impl<'t> Frames<'t> {
         Some((found.value, found.home.unwrap_or(frame)))
     }
 
-    /// The same, through bindings that are only `$other`.
+    /// What `name` is bound to in `frame`, followed through bindings that are only `$other`.
     pub fn resolved(&self, name: &str, frame: usize) -> Option<(&'t Value, usize)> {
         let mut found = self.binding(name, frame)?;
         for _ in 0..crate::syntax::MAX_NESTING {

@@ -11,7 +11,7 @@ use crate::syntax::tree::{Definitions, Member, MemberKind, Statement, StatementK
 
 /// An instruction or an alias with all that it inherits.
 #[derive(Clone)]
-pub(super) struct Flat<'t> {
+pub(super) struct FlatInstruction<'t> {
     pub member: &'t Member,
     /// The bodies that apply to it, outermost first.
     pub bodies: Vec<&'t [Statement]>,
@@ -41,7 +41,7 @@ impl Lowering<'_> {
     pub(super) fn flatten<'t>(
         &mut self,
         definitions: &'t Definitions,
-    ) -> (Vec<Flat<'t>>, Named<'t>) {
+    ) -> (Vec<FlatInstruction<'t>>, Named<'t>) {
         let (mut instructions, mut groups) = (Vec::new(), Vec::new());
         walk(
             &definitions.members,
@@ -86,7 +86,7 @@ impl Lowering<'_> {
             let docs = path[..path.len() - 1]
                 .iter()
                 .filter(|it| !it.doc.is_empty());
-            let mut flat = Flat {
+            let mut flat = FlatInstruction {
                 member: last(path),
                 bodies: Vec::new(),
                 groups: Vec::new(),
@@ -103,7 +103,7 @@ impl Lowering<'_> {
         &mut self,
         path: &[&'t Member],
         named: &Named<'t>,
-        flat: &mut Flat<'t>,
+        flat: &mut FlatInstruction<'t>,
         depth: usize,
     ) {
         for &member in path {
@@ -119,7 +119,7 @@ impl Lowering<'_> {
         &mut self,
         body: &'t [Statement],
         named: &Named<'t>,
-        flat: &mut Flat<'t>,
+        flat: &mut FlatInstruction<'t>,
         depth: usize,
     ) {
         for statement in body {

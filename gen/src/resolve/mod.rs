@@ -6,6 +6,7 @@ mod bits;
 mod calls;
 mod classes;
 mod declarations;
+mod entries;
 pub mod expression;
 mod forms;
 mod frames;

@@ -3,7 +3,7 @@
 use isagen_runtime::{ClassId, FormId, Register};
 
 use super::Lowering;
-use super::expression::{Operands, Site};
+use super::expression::{OperandNames, Site};
 use crate::syntax::source::Place;
 use crate::syntax::tree::{Datum, Expr, ExprKind, Field, Name, Position};
 
@@ -52,7 +52,7 @@ impl Lowering<'_> {
         Fields { fields, place }
     }
 
-    /// The same for a record within a record.
+    /// The fields of a record within a record, checked against `keys`.
     pub fn nested<'f>(&mut self, datum: &'f Datum, keys: &[&str]) -> Option<Fields<'f>> {
         match datum {
             Datum::Record(fields, place) => Some(self.fields(fields, *place, keys)),
@@ -90,7 +90,7 @@ impl Lowering<'_> {
     /// A constant that fits `T`.
     pub fn number<T: TryFrom<i64>>(&mut self, datum: &Datum) -> Option<T> {
         let expr = self.expr(datum)?;
-        let number = self.constant(expr, Site::new(&Operands(&[]), 0))?;
+        let number = self.constant(expr, Site::new(&OperandNames(&[]), 0))?;
         let fitted = T::try_from(number).ok();
         if fitted.is_none() {
             let hint = format!("it has to fit in a {}", std::any::type_name::<T>());

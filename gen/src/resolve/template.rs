@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::frames::{Binding, Frame, Frames};
-use super::groups::{Flat, Named};
+use super::groups::{FlatInstruction, Named};
 use crate::model::expression::ExprId;
 use crate::model::{Operand, Part};
 use crate::syntax::MAX_NESTING;
@@ -30,7 +30,7 @@ pub(super) struct Library<'t> {
 /// One form in the making.
 pub(super) struct Expansion<'a, 't> {
     pub library: &'a Library<'t>,
-    pub flat: &'a Flat<'t>,
+    pub flat: &'a FlatInstruction<'t>,
     pub scope: Frames<'t>,
     /// The alternative to take at each choice, and how many there are. It grows as choices are met.
     pub choices: &'a mut Vec<(usize, usize)>,
@@ -50,7 +50,7 @@ pub(super) struct Written<'t> {
 
 /// Where a piece stands.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Spot {
+pub(super) struct TemplateContext {
     /// The frame that its operands belong to.
     owner: usize,
     /// The frame that its names are looked up in.
@@ -64,7 +64,7 @@ impl Lowering<'_> {
         &mut self,
         form: &mut Expansion<'_, 't>,
         pieces: &'t [Piece],
-        spot: Spot,
+        context: TemplateContext,
         parts: &mut Vec<Part>,
     ) -> Option<()> {
         let mut whole = Some(());
@@ -79,7 +79,7 @@ impl Lowering<'_> {
                     .hint(format!("it may expand to at most {MAX_PIECES} pieces"));
                 return None;
             }
-            whole = self.piece(form, piece, spot, parts).and(whole);
+            whole = self.piece(form, piece, context, parts).and(whole);
         }
         whole
     }
@@ -88,13 +88,13 @@ impl Lowering<'_> {
         &mut self,
         form: &mut Expansion<'_, 't>,
         piece: &'t Piece,
-        spot: Spot,
+        context: TemplateContext,
         parts: &mut Vec<Part>,
     ) -> Option<()> {
         match piece {
             Piece::Text(text) => push_text(parts, &text.text),
-            Piece::Variable(name) => match self.bound(&form.scope, name, spot.frame)? {
-                _ if spot.depth == MAX_NESTING => {
+            Piece::Variable(name) => match self.bound(&form.scope, name, context.frame)? {
+                _ if context.depth == MAX_NESTING => {
                     self.circular(name);
                     return None;
                 }
@@ -102,10 +102,10 @@ impl Lowering<'_> {
                     self.expand(
                         form,
                         &template.pieces,
-                        Spot {
+                        TemplateContext {
                             frame,
-                            depth: spot.depth + 1,
-                            ..spot
+                            depth: context.depth + 1,
+                            ..context
                         },
                         parts,
                     )?;
@@ -126,9 +126,9 @@ impl Lowering<'_> {
                 self.expand(
                     form,
                     pieces,
-                    Spot {
+                    TemplateContext {
                         optional: true,
-                        ..spot
+                        ..context
                     },
                     &mut inner,
                 )?;
@@ -137,7 +137,7 @@ impl Lowering<'_> {
                     parts: inner,
                 });
             }
-            Piece::Again(name) => match form.scope.operand(&name.text, spot.owner) {
+            Piece::Again(name) => match form.scope.operand(&name.text, context.owner) {
                 Some(index) => parts.push(Part::Tie(index as u8)),
                 None => {
                     self.report
@@ -157,16 +157,16 @@ impl Lowering<'_> {
                     text: format!("_{}", form.scope.operands.len()),
                     place: value.place,
                 };
-                let (class, frame) = (self.find_class("s64")?, spot.frame);
+                let (class, frame) = (self.find_class("s64")?, context.frame);
                 let written = Written {
                     frame,
                     span: None,
                     default: Some(value),
                     optional: false,
                 };
-                self.add_operand(form, &name, class, written, spot, parts)?;
+                self.add_operand(form, &name, class, written, context, parts)?;
             }
-            Piece::Operand(operand) => self.placeholder(form, operand, spot, parts)?,
+            Piece::Operand(operand) => self.placeholder(form, operand, context, parts)?,
         }
         Some(())
     }
@@ -260,20 +260,20 @@ impl Lowering<'_> {
         &mut self,
         form: &mut Expansion<'_, 't>,
         operand: &'t Placeholder,
-        spot: Spot,
+        context: TemplateContext,
         parts: &mut Vec<Part>,
     ) -> Option<()> {
-        let path = self.named(&form.scope, &operand.class, spot.frame)?;
+        let path = self.named(&form.scope, &operand.class, context.frame)?;
         let class = &path.names[0];
         let bits = match &operand.positions {
-            Some(positions) => Some(self.positions(&form.scope, positions, spot.frame, 0)?),
+            Some(positions) => Some(self.positions(&form.scope, positions, context.frame, 0)?),
             None => None,
         };
-        let access = operand.access.or(form.scope.frames[spot.owner].access);
+        let access = operand.access.or(form.scope.frames[context.owner].access);
         if let Some(&definition) = form.library.operands.get(class.text.as_str()) {
-            let outer = &form.scope.frames[spot.owner];
+            let outer = &form.scope.frames[context.owner];
             let frame = Frame {
-                parent: Some(spot.owner),
+                parent: Some(context.owner),
                 prefix: format!("{}{}.", outer.prefix, operand.name.text),
                 window: bits.or_else(|| outer.window.clone()),
                 access,
@@ -289,7 +289,7 @@ impl Lowering<'_> {
                 (definition, &only.names[1..]),
                 operand,
                 frame,
-                spot,
+                context,
                 parts,
             );
         }
@@ -322,12 +322,12 @@ impl Lowering<'_> {
         }
         let (span, default) = (operand.span.as_ref(), operand.default.as_ref());
         let written = Written {
-            frame: spot.frame,
+            frame: context.frame,
             span,
             default,
-            optional: spot.optional,
+            optional: context.optional,
         };
-        let added = self.add_operand(form, &operand.name, id, written, spot, parts)?;
+        let added = self.add_operand(form, &operand.name, id, written, context, parts)?;
         added.bits = bits.unwrap_or_default();
         added.access = access.filter(|_| is_register).unwrap_or(Access::In);
         Some(())
@@ -339,10 +339,10 @@ impl Lowering<'_> {
         name: &Name,
         class: isagen_runtime::ClassId,
         written: Written<'t>,
-        spot: Spot,
+        context: TemplateContext,
         parts: &mut Vec<Part>,
     ) -> Option<&'f mut Operand> {
-        let whole = [form.scope.frames[spot.owner].prefix.as_str(), &name.text].concat();
+        let whole = [form.scope.frames[context.owner].prefix.as_str(), &name.text].concat();
         let operands = &mut form.scope.operands;
         if let Some(other) = operands.iter().find(|other| other.name == whole) {
             self.report
@@ -388,11 +388,11 @@ impl Lowering<'_> {
         (definition, only): (&'t OperandDefinition, &[Name]),
         operand: &'t Placeholder,
         mut frame: Frame<'t>,
-        spot: Spot,
+        context: TemplateContext,
         parts: &mut Vec<Part>,
     ) -> Option<()> {
         let (name, all) = (&definition.name, &definition.alternatives);
-        if spot.depth == MAX_NESTING {
+        if context.depth == MAX_NESTING {
             self.circular(name);
             return None;
         }
@@ -440,11 +440,11 @@ impl Lowering<'_> {
         let bind = |(name, value)| Binding {
             name,
             value,
-            home: Some(spot.frame),
+            home: Some(context.frame),
             used: Cell::new(true),
         };
         frame.bindings = arguments.map(bind).collect();
-        let mut flat = Flat {
+        let mut flat = FlatInstruction {
             bodies: Vec::new(),
             groups: Vec::new(),
             docs: Vec::new(),
@@ -453,13 +453,13 @@ impl Lowering<'_> {
         self.add_body(&alternative.statements, &form.library.groups, &mut flat, 0);
         frame.bodies = flat.bodies;
         let owner = form.scope.push(frame);
-        let spot = Spot {
+        let context = TemplateContext {
             owner,
             frame: owner,
-            depth: spot.depth + 1,
-            ..spot
+            depth: context.depth + 1,
+            ..context
         };
-        self.expand(form, &alternative.template.pieces, spot, parts)
+        self.expand(form, &alternative.template.pieces, context, parts)
     }
 }
 

@@ -221,7 +221,7 @@ fn takes_count(op: Op) -> bool {
 
 /// Whether `expr` has no width of its own.
 fn adapts(expr: &Expr, scope: &dyn Scope, frame: usize, depth: usize) -> bool {
-    // A chain of bindings counts for more than an operator, so that repeats cannot multiply.
+    // Only four bindings are followed, so that those which use one another twice stay cheap.
     let inner = |part| adapts(part, scope, frame, depth + 1);
     match &expr.kind {
         _ if depth > MAX_NESTING => false,

@@ -93,6 +93,41 @@ impl Builder<'_> {
         }
     }
 
+    fn function(&mut self, name: Name, mut rest: Children<'_>) -> Option<()> {
+        let (mut parameters, mut result) = (Vec::new(), None);
+        for part in rest.next()?.into_inner() {
+            match part.as_rule() {
+                Rule::typed => parameters.extend(self.variable(part)),
+                Rule::number => result = Some(self.expr(part)),
+                _ => {}
+            }
+        }
+        let body = self.expr(rest.next()?);
+        self.definitions.functions.push(Function {
+            name,
+            parameters,
+            result,
+            body,
+        });
+        Some(())
+    }
+
+    fn class(&mut self, doc: String, name: Name, rest: Children<'_>) {
+        let mut class = Class {
+            doc,
+            name,
+            words: Vec::new(),
+            constraint: None,
+        };
+        for word in rest {
+            match word.as_rule() {
+                Rule::constraint => class.constraint = self.exprs(word).pop(),
+                _ => class.words.push(self.expr(word)),
+            }
+        }
+        self.definitions.classes.push(class);
+    }
+
     fn item(&mut self, pair: Pair<'_>, doc: String) -> Option<()> {
         let (rule, mut rest) = (pair.as_rule(), Children::of(pair));
         let first = rest.next()?;
@@ -118,23 +153,7 @@ impl Builder<'_> {
                 name,
                 features: listed,
             }),
-            Rule::function => {
-                let (mut parameters, mut result) = (Vec::new(), None);
-                for part in rest.next()?.into_inner() {
-                    match part.as_rule() {
-                        Rule::typed => parameters.extend(self.variable(part)),
-                        Rule::number => result = Some(self.expr(part)),
-                        _ => {}
-                    }
-                }
-                let body = self.expr(rest.next()?);
-                self.definitions.functions.push(Function {
-                    name,
-                    parameters,
-                    result,
-                    body,
-                });
-            }
+            Rule::function => self.function(name, rest)?,
             Rule::modifier => {
                 let template = self.template(rest.next()?);
                 let formula = rest.next().map(|formula| self.expr(formula));
@@ -170,21 +189,7 @@ impl Builder<'_> {
                     entries,
                 });
             }
-            Rule::class => {
-                let mut class = Class {
-                    doc,
-                    name,
-                    words: Vec::new(),
-                    constraint: None,
-                };
-                for word in rest {
-                    match word.as_rule() {
-                        Rule::constraint => class.constraint = self.exprs(word).pop(),
-                        _ => class.words.push(self.expr(word)),
-                    }
-                }
-                self.definitions.classes.push(class);
-            }
+            Rule::class => self.class(doc, name, rest),
             Rule::operand => {
                 let alternatives = match rest.take_if(Rule::single) {
                     Some(single) => vec![self.alternative(single)?],

@@ -83,9 +83,9 @@ pub struct Profile {
 
 #[derive(Debug)]
 pub struct Select {
-    /// All of it.
+    /// Where the whole rule is.
     pub place: Place,
-    /// The same, with single spaces.
+    /// The rule's text, with single spaces.
     pub text: String,
     pub pattern: Pattern,
     pub result: Option<Name>,

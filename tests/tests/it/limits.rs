@@ -137,3 +137,18 @@ fn a_file_that_is_not_utf8_is_refused_with_the_line() {
         "{failure}"
     );
 }
+
+#[test]
+fn an_expression_that_the_runtime_would_give_up_on_is_refused() {
+    let doubled = "let v = v + v; ".repeat(20);
+    assert_eq!(
+        refusal(&format!("fn f(v) = {{ {doubled} v }}")),
+        "this takes more than 100000 steps"
+    );
+}
+
+#[test]
+fn a_function_named_after_a_built_in_one_may_call_itself() {
+    let text = "fn min(a, b) = min(a, b)\ninst I { syntax \"op\", @0..7 = min(1, 2) }";
+    assert_eq!(refusal(text), "this has no constant value");
+}

@@ -17,5 +17,6 @@ mod overlaps;
 mod packets;
 mod properties;
 mod renaming;
+mod rule_constants;
 mod select;
 mod stages;

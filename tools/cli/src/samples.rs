@@ -158,7 +158,7 @@ pub fn end_numbers(class: &Class) -> [impl Iterator<Item = i64> + use<>; 2] {
 }
 
 impl<'s> Sample<'s> {
-    /// The same with another value for one operand, if the form takes that with no prefix.
+    /// This sample with another value for one operand, if the form takes that with no prefix.
     fn with(mut self, operand: usize, value: i64) -> Option<Self> {
         let (forms, cpu) = (self.isa.forms(), self.isa.cpu());
         self.inst.values[operand] = value;

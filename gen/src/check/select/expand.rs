@@ -7,7 +7,7 @@
 use isagen_runtime::tables::select::Action;
 
 use crate::model::select::Instance;
-use crate::model::select::body::{Body, Operand, Step, Term};
+use crate::model::select::body::{Body, IrTree, Operand, Step};
 use crate::model::select::grammar::{Grammar, Pattern, Production};
 
 /// What a library call costs, in instructions.
@@ -102,7 +102,7 @@ struct Expander<'a> {
 
 /// A term with the cheapest way to each nonterminal that it has one to.
 struct Labelled<'a> {
-    term: &'a Term,
+    term: &'a IrTree,
     operands: Vec<Labelled<'a>>,
     best: Vec<Derivation<'a>>,
 }
@@ -125,10 +125,10 @@ impl<'a> Labelled<'a> {
     fn cost(&self, pattern: &Pattern) -> Option<u32> {
         match (pattern, self.term) {
             (Pattern::Nonterminal { nonterminal, .. }, _) => Some(self.find(*nonterminal)?.cost),
-            (Pattern::Constant { set, .. }, Term::Constant(_, values, _)) => {
+            (Pattern::Constant { set, .. }, IrTree::Constant(_, values, _)) => {
                 values.outside(set).is_none().then_some(0)
             }
-            (Pattern::Operator { operator, operands }, Term::Operator(root, _))
+            (Pattern::Operator { operator, operands }, IrTree::Operator(root, _))
                 if operator == root =>
             {
                 self.operands
@@ -176,14 +176,14 @@ impl<'a> Expander<'a> {
         Some(Expanded { body: out, cost })
     }
 
-    fn type_of(&self, term: &Term) -> usize {
+    fn type_of(&self, term: &IrTree) -> usize {
         match *term {
-            Term::Held(ty, _) | Term::Constant(ty, ..) => ty,
-            Term::Operator(operator, _) => self.grammar.operators[operator].result,
+            IrTree::Held(ty, _) | IrTree::Constant(ty, ..) => ty,
+            IrTree::Operator(operator, _) => self.grammar.operators[operator].result,
         }
     }
 
-    fn label(&self, term: &'a Term) -> Labelled<'a> {
+    fn label(&self, term: &'a IrTree) -> Labelled<'a> {
         let ty = self.type_of(term);
         let mut labelled = Labelled {
             term,
@@ -191,7 +191,7 @@ impl<'a> Expander<'a> {
             best: Vec::new(),
         };
         match term {
-            Term::Held(..) => {
+            IrTree::Held(..) => {
                 let nonterminal = self.grammar.types[ty].home();
                 labelled.best.push(Derivation {
                     nonterminal,
@@ -199,8 +199,8 @@ impl<'a> Expander<'a> {
                     by: None,
                 });
             }
-            Term::Constant(..) => {}
-            Term::Operator(operator, operands) => {
+            IrTree::Constant(..) => {}
+            IrTree::Operator(operator, operands) => {
                 labelled.operands = operands.iter().map(|operand| self.label(operand)).collect();
                 self.apply(&self.by_root[*operator], &mut labelled);
             }
@@ -246,7 +246,7 @@ impl<'a> Expander<'a> {
         out: &mut Body,
     ) -> Option<Vec<Operand>> {
         let Some((index, pattern)) = node.find(nonterminal)?.by else {
-            let Term::Held(_, fields) = node.term else {
+            let IrTree::Held(_, fields) = node.term else {
                 return None;
             };
             return Some(fields.iter().map(|field| field.renamed(outer)).collect());
@@ -258,7 +258,7 @@ impl<'a> Expander<'a> {
                 (Pattern::Nonterminal { nonterminal, .. }, _) => {
                     slots.extend(self.reduce(node, *nonterminal, outer, out)?);
                 }
-                (_, Term::Constant(_, _, value)) => slots.push(value.renamed(outer)),
+                (_, IrTree::Constant(_, _, value)) => slots.push(value.renamed(outer)),
                 _ => return None,
             }
         }

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use crate::model::features::FeatureSet;
 use crate::model::select::body::Body;
-use crate::model::select::{Pattern, Plan, Production, Rules, Tree};
+use crate::model::select::{Pattern, Production, ProfileRules, Rules, Tree};
 use crate::syntax::diagnostic::Report;
 use automaton::{Automaton, MAX_STATES, MAX_TRANSITIONS, TooLarge};
 use expand::Expanded;
@@ -50,7 +50,7 @@ impl Rules {
         profiles
     }
 
-    fn profile(&self, plan: &Plan, report: &mut Report) -> Option<Profile> {
+    fn profile(&self, plan: &ProfileRules, report: &mut Report) -> Option<Profile> {
         let bodies = expand::expand(&self.grammar, &plan.instances);
         let productions = expand::productions(&plan.instances, &bodies);
         let automaton = Automaton::build(&self.grammar, &productions, &plan.present)
@@ -80,7 +80,7 @@ impl Rules {
 
     fn refuse_tree(
         &self,
-        plan: &Plan,
+        plan: &ProfileRules,
         bodies: &[Option<Expanded>],
         tree: &Tree,
         more: usize,
@@ -121,7 +121,7 @@ impl Rules {
 
     fn refuse_size(
         &self,
-        plan: &Plan,
+        plan: &ProfileRules,
         productions: &[Production],
         fault: &TooLarge,
         report: &mut Report,

@@ -8,7 +8,8 @@ use crate::model::logic::{Bit, Circuit, Word, constant, resized};
 /// The most calls in progress.
 pub const MAX_CALLS: u32 = 64;
 const MAX_DEPTH: u32 = 2000;
-const MAX_STEPS: u32 = 100_000;
+/// The most operations in one evaluation.
+pub const MAX_STEPS: u32 = 100_000;
 
 /// A value of at most 64 bits, extended with its sign, or the bits of a wider one.
 #[derive(Clone)]

@@ -10,7 +10,7 @@ use isagen_runtime::tables::program::{Op, extend};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::features::Terms;
-pub use evaluate::MAX_CALLS;
+pub use evaluate::{MAX_CALLS, MAX_STEPS};
 pub use isagen_runtime::tables::program::{Halt, Inputs};
 
 /// The width of operands, of conditions, and of any number that nothing gives another width.
@@ -88,6 +88,7 @@ pub fn counts(op: Op) -> bool {
 pub struct Expressions {
     nodes: Vec<(Expr, u16)>,
     known: FxHashMap<(Expr, u16), ExprId>,
+    has_wide: bool,
 }
 
 /// What an expression reads.
@@ -108,6 +109,7 @@ impl Default for Expressions {
         let mut pool = Self {
             nodes: Vec::new(),
             known: FxHashMap::default(),
+            has_wide: false,
         };
         pool.number(1);
         pool
@@ -135,6 +137,7 @@ impl Expressions {
 
     /// The expression that is `expr` as it stands, with a value of `width` bits.
     pub fn add(&mut self, expr: Expr, width: u16) -> ExprId {
+        self.has_wide |= width > INTEGER;
         *self.known.entry((expr, width)).or_insert_with_key(|node| {
             self.nodes.push(node.clone());
             ExprId(self.nodes.len() as u32 - 1)
@@ -342,6 +345,27 @@ impl Expressions {
             let closed = reads.operands == 0 && !reads.features;
             closed.then(|| self.evaluate(id, Inputs::default()).ok())?
         })
+    }
+
+    /// Whether a value in `id` is wider than an integer.
+    pub fn is_wide(&self, id: ExprId) -> bool {
+        self.has_wide && self.reads(id).wide
+    }
+
+    /// The most steps that evaluating `id` takes outside its calls. A shared part counts each time.
+    pub fn steps(&self, id: ExprId, known: &mut FxHashMap<ExprId, u32>) -> u32 {
+        if let Some(&steps) = known.get(&id) {
+            return steps;
+        }
+        let mut of = |part| self.steps(part, known);
+        let steps = match self[id] {
+            Expr::Binary(_, a, b) => 1 + of(a) + of(b),
+            Expr::Resize(value) => 1 + of(value),
+            Expr::If(test, then, otherwise) => 1 + of(test) + of(then).max(of(otherwise)),
+            Expr::Call(_, ref arguments) => 1 + arguments.iter().map(|&it| of(it)).sum::<u32>(),
+            _ => 0,
+        };
+        *known.entry(id).or_insert(steps.min(MAX_STEPS + 1))
     }
 
     /// What `id` reads.

@@ -160,7 +160,7 @@ impl<'m> Formulas<'m> {
             depth: 0,
             pruned: 0,
         };
-        blaster.value(id, &mut Frame::default(), Bit::TRUE)
+        blaster.value(id, &mut Activation::default(), Bit::TRUE)
     }
 
     /// The value of the model's expression `id`, and whether it has none.
@@ -181,7 +181,7 @@ impl<'m> Formulas<'m> {
 
 /// One call of a function: its arguments, and the parts of it that are done.
 #[derive(Default)]
-struct Frame {
+struct Activation {
     parameters: Vec<Word>,
     done: FxHashMap<ExprId, Outcome>,
 }
@@ -200,7 +200,12 @@ struct Blaster<'a, 'm> {
 
 impl Blaster<'_, '_> {
     /// The outcome of `id`, which has to be right only where `reached` is set.
-    fn value(&mut self, id: ExprId, frame: &mut Frame, reached: Bit) -> Result<Outcome, Undecided> {
+    fn value(
+        &mut self,
+        id: ExprId,
+        frame: &mut Activation,
+        reached: Bit,
+    ) -> Result<Outcome, Undecided> {
         if let Some(done) = frame.done.get(&id) {
             return Ok(done.clone());
         }
@@ -223,7 +228,7 @@ impl Blaster<'_, '_> {
     fn operation(
         &mut self,
         id: ExprId,
-        frame: &mut Frame,
+        frame: &mut Activation,
         reached: Bit,
     ) -> Result<Outcome, Undecided> {
         let (pool, width) = (self.pool, usize::from(self.pool.width(id)));
@@ -267,7 +272,7 @@ impl Blaster<'_, '_> {
     fn choice(
         &mut self,
         [test, then, otherwise]: [ExprId; 3],
-        frame: &mut Frame,
+        frame: &mut Activation,
         reached: Bit,
     ) -> Result<Outcome, Undecided> {
         let (test, test_fails) = self.value(test, frame, reached)?;
@@ -293,7 +298,7 @@ impl Blaster<'_, '_> {
         &mut self,
         body: ExprId,
         arguments: &[ExprId],
-        frame: &mut Frame,
+        frame: &mut Activation,
         reached: Bit,
     ) -> Result<Outcome, Undecided> {
         let nothing = (constant(0, self.pool.width(body).into()), Bit::TRUE);
@@ -308,9 +313,9 @@ impl Blaster<'_, '_> {
         self.calls.push(body);
         let outcome = self.value(
             body,
-            &mut Frame {
+            &mut Activation {
                 parameters,
-                ..Frame::default()
+                ..Activation::default()
             },
             reached,
         )?;

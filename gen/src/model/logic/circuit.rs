@@ -50,7 +50,7 @@ pub struct Circuit {
     /// Each gate's arguments; `None` for an input, and for the constant at position 0.
     pub(super) gates: Vec<Option<[Bit; 2]>>,
     known: FxHashMap<u64, Bit>,
-    pub(super) solver: super::solve::State,
+    pub(super) solver: super::solve::SolverState,
 }
 
 impl Default for Circuit {

@@ -35,7 +35,7 @@ pub struct Assignment(FxHashSet<usize>);
 
 /// What the solver keeps between questions.
 #[derive(Debug, Default)]
-pub(super) struct State {
+pub(super) struct SolverState {
     steps: u64,
     answers: FxHashMap<Bit, Result<bool, Undecided>>,
     /// For each node, its position in the current [`Cone`], or 0.

@@ -23,7 +23,7 @@ pub(crate) enum Step {
     /// A step that the runtime runs; see [`Action`].
     Run(Action, u32, Vec<Argument>),
     /// The selection of a tree, which makes the fields of its type's home.
-    Select(Term),
+    Select(IrTree),
 }
 
 /// A value in a body.
@@ -35,12 +35,12 @@ pub(crate) enum Operand {
 
 /// A tree of IR in a body.
 #[derive(Clone, Debug)]
-pub(crate) enum Term {
+pub(crate) enum IrTree {
     /// The fields of a type's home.
     Held(usize, Vec<Operand>),
     /// A constant of a type, known to be in a set.
     Constant(usize, Constants, Operand),
-    Operator(usize, Vec<Term>),
+    Operator(usize, Vec<IrTree>),
 }
 
 impl Operand {
@@ -70,7 +70,7 @@ impl Operand {
         }
     }
 
-    /// The same value, once a body's slots have become `slots`.
+    /// This value in another body, where the slot `n` has become `slots[n]`.
     pub fn renamed(self, slots: &[Self]) -> Self {
         match self {
             Self::Slot(slot) => slots[slot],

@@ -23,7 +23,7 @@ pub struct Rules {
     pub grammar: Grammar,
     /// The rules, by [`isagen_runtime::select::RuleId`].
     pub rules: Vec<Rule>,
-    pub(crate) plans: Vec<Plan>,
+    pub(crate) plans: Vec<ProfileRules>,
     pub(crate) names: Vec<String>,
     /// The expressions that bodies compute.
     pub(crate) expressions: Expressions,
@@ -43,7 +43,7 @@ pub struct Rule {
 }
 
 /// A profile, and the rules that it enables.
-pub(crate) struct Plan {
+pub(crate) struct ProfileRules {
     pub name: Name,
     pub features: FeatureSet,
     /// Whether trees may hold each operator.

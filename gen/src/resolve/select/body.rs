@@ -5,10 +5,10 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::select::{Action, Argument, MAX_ARGUMENTS};
 use isagen_runtime::{ClassId, Condition};
 
-use super::Pools;
+use super::SharedByRules;
 use super::declare::Declarations;
 use super::ranges::{Numbers, Ranges};
-use super::value::{Sort, Value, parts};
+use super::value::{Value, ValueKind, parts};
 use crate::model::features::FeatureSet;
 use crate::model::select::body::{Body, Operand};
 use crate::model::select::grammar::{Holder, Pattern};
@@ -19,10 +19,10 @@ use crate::syntax::tree::{ExprKind, Name, Path};
 
 /// A body in the making. A method that gives `None` has reported why, unless the body needs a type
 /// that the target does not hold.
-pub(super) struct Builder<'a, 'l> {
+pub(super) struct BodyBuilder<'a, 'l> {
     pub lowering: &'a mut Lowering<'l>,
     pub declarations: &'a Declarations,
-    pub pools: &'a mut Pools,
+    pub pools: &'a mut SharedByRules,
     /// The profile's features.
     pub features: FeatureSet,
     pub names: Vec<(&'a Name, Value)>,
@@ -37,7 +37,7 @@ pub(super) struct Wanted {
     pub class: Option<ClassId>,
 }
 
-impl<'a> Builder<'a, '_> {
+impl<'a> BodyBuilder<'a, '_> {
     /// The body of `rule`, whose `pattern` has leaves with `names` and derives `result`.
     pub fn build(
         mut self,
@@ -52,7 +52,7 @@ impl<'a> Builder<'a, '_> {
                 &Pattern::Nonterminal { nonterminal, .. } => self.take(nonterminal),
                 Pattern::Constant { set, .. } => {
                     let slot = self.body.take(1)[0];
-                    Sort::Number(slot, Numbers::any_of(slot, set.clone())).into()
+                    ValueKind::Number(slot, Numbers::any_of(slot, set.clone())).into()
                 }
                 Pattern::Operator { .. } => continue,
             };
@@ -144,7 +144,7 @@ impl<'a> Builder<'a, '_> {
                 let values = values
                     .iter()
                     .map(|it| Some((String::new(), self.value(it, Wanted::default())?)));
-                Some(Sort::Fields(values.collect::<Option<_>>()?).into())
+                Some(ValueKind::Fields(values.collect::<Option<_>>()?).into())
             }
             rules::Value::Library(name, call) => self.library(name, call, wanted.ty),
             rules::Value::Call(call) => {
@@ -183,12 +183,12 @@ impl<'a> Builder<'a, '_> {
             return Some(None);
         };
         for name in &path.names[1..] {
-            let known: Vec<(String, Option<Value>)> = match &value.sort {
-                Sort::Fields(fields) => fields
+            let known: Vec<(String, Option<Value>)> = match &value.kind {
+                ValueKind::Fields(fields) => fields
                     .iter()
                     .map(|(name, it)| (name.clone(), Some(it.clone())))
                     .collect(),
-                &Sort::Registers(_, class)
+                &ValueKind::Registers(_, class)
                     if matches!(parts(self.lowering.model, class), Some((_, 2))) =>
                 {
                     vec![("lo".to_owned(), None), ("hi".to_owned(), None)]
@@ -211,12 +211,12 @@ impl<'a> Builder<'a, '_> {
                 );
                 return None;
             };
-            value = match (&known[index].1, &value.sort) {
-                (None, &Sort::Registers(whole, class)) => {
+            value = match (&known[index].1, &value.kind) {
+                (None, &ValueKind::Registers(whole, class)) => {
                     let half = self
                         .body
                         .run(Action::Part, index as u32, vec![whole.argument()])[0];
-                    Sort::Registers(half, parts(self.lowering.model, class)?.0).into()
+                    ValueKind::Registers(half, parts(self.lowering.model, class)?.0).into()
                 }
                 (field, _) => field.clone()?,
             };
@@ -265,7 +265,7 @@ impl<'a> Builder<'a, '_> {
             ..operand.argument()
         });
         Some(
-            Sort::Registers(
+            ValueKind::Registers(
                 self.body.run(Action::Join, 0, arguments.collect())[0],
                 whole,
             )
@@ -277,7 +277,7 @@ impl<'a> Builder<'a, '_> {
     pub fn modifier(&self, call: &Call) -> Option<usize> {
         let is_symbol = match &call.arguments[..] {
             [(None, rules::Value::Expr(expr))] => match expr.name() {
-                Some(name) => matches!(self.find(name)?.sort, Sort::Symbol(_)),
+                Some(name) => matches!(self.find(name)?.kind, ValueKind::Symbol(_)),
                 None => matches!(expr.kind, ExprKind::Text(_)),
             },
             _ => false,
@@ -290,11 +290,12 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn modify(&mut self, modifier: usize, call: &Call) -> Option<Value> {
-        let Sort::Symbol(symbol) = self.value(&call.arguments[0].1, Wanted::default())?.sort else {
+        let ValueKind::Symbol(symbol) = self.value(&call.arguments[0].1, Wanted::default())?.kind
+        else {
             return None;
         };
         Some(
-            Sort::Symbol(
+            ValueKind::Symbol(
                 self.body
                     .run(Action::Modify, modifier as u32, vec![symbol.argument()])[0],
             )
@@ -319,7 +320,7 @@ impl<'a> Builder<'a, '_> {
         }];
         for argument in self.plain(call)? {
             let Value {
-                sort: Sort::Registers(operand, _),
+                kind: ValueKind::Registers(operand, _),
                 ty: Some(ty),
             } = self.value(argument, Wanted::default())?
             else {

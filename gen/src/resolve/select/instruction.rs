@@ -5,9 +5,9 @@ use isagen_runtime::tables::form::{Access, ClassKind};
 use isagen_runtime::tables::select::{Action, Argument, Source};
 use isagen_runtime::{FormId, MAX_OPERANDS};
 
-use super::body::{Builder, Wanted};
+use super::body::{BodyBuilder, Wanted};
 use super::ranges::{Fault, Numbers, Ranges};
-use super::value::{Sort, Value};
+use super::value::{Value, ValueKind};
 use crate::model::Form;
 use crate::model::expression::Halt;
 use crate::model::expression::Inputs;
@@ -28,9 +28,9 @@ struct Refusal {
     hint: String,
 }
 
-impl Builder<'_, '_> {
-    /// Emits the instruction that `call` names, and gives its first `count` outputs.
-    pub fn instruction(&mut self, call: &Call, count: usize) -> Option<Vec<Value>> {
+impl BodyBuilder<'_, '_> {
+    /// The forms that the name in `call` may stand for.
+    fn forms_named(&mut self, call: &Call) -> Option<Vec<FormId>> {
         let (model, name) = (&self.lowering.model, call.target.text());
         let all = &model.instructions[&call.target.names[0].text].forms;
         let mut forms = all.clone();
@@ -51,6 +51,11 @@ impl Builder<'_, '_> {
             return None;
         }
 
+        Some(forms)
+    }
+
+    /// The values of the arguments of `call`. One for an enum's operand in `forms` may name an entry.
+    fn given<'c>(&mut self, call: &'c Call, forms: &[FormId]) -> Option<Vec<Given<'c>>> {
         let mut given: Vec<Given<'_>> = Vec::new();
         for (label, value) in &call.arguments {
             let (model, position) = (
@@ -74,6 +79,13 @@ impl Builder<'_, '_> {
             );
         }
 
+        Some(given)
+    }
+
+    /// Emits the instruction that `call` names, and gives its first `count` outputs.
+    pub fn instruction(&mut self, call: &Call, count: usize) -> Option<Vec<Value>> {
+        let (forms, name) = (self.forms_named(call)?, call.target.text());
+        let given = self.given(call, &forms)?;
         let model = &*self.lowering.model;
         let (mut taking, mut nearest) = (Vec::new(), None::<Refusal>);
         for &form in &forms {
@@ -128,7 +140,7 @@ impl Builder<'_, '_> {
                 .into_iter()
                 .zip(classes)
                 .take(count)
-                .map(|(slot, class)| Sort::Registers(slot, class).into())
+                .map(|(slot, class)| ValueKind::Registers(slot, class).into())
                 .collect(),
         )
     }
@@ -199,6 +211,22 @@ fn assign<'g>(
     Ok(values)
 }
 
+/// The operands that have one value whenever the rule applies, and a bit for each of the others.
+fn known_operands(form: &Form, values: &[Option<&Given<'_>>]) -> ([i64; MAX_OPERANDS], u32) {
+    let (mut numbers, mut symbolic) = ([0; MAX_OPERANDS], 0);
+    for (index, (operand, value)) in form.operands.iter().zip(values).enumerate() {
+        match (value.map(|(_, value, _)| &value.kind), operand.default) {
+            (Some(&ValueKind::Number(Operand::Number(number), _)), _) => numbers[index] = number,
+            (Some(ValueKind::Named(register)), _) => numbers[index] = register.0.into(),
+            (None, Some(default)) if operand.access != Access::Out || operand.fixed => {
+                numbers[index] = default
+            }
+            _ => symbolic |= 1 << index,
+        }
+    }
+    (numbers, symbolic)
+}
+
 /// The arguments of `form` for a call that wants `count` outputs.
 fn arguments(
     ranges: Ranges<'_>,
@@ -208,18 +236,7 @@ fn arguments(
     call: Place,
 ) -> Result<Vec<Argument>, Refusal> {
     let (model, values) = (ranges.model, assign(form, given, call)?);
-    // The operands that are known now, for spans and `where`.
-    let (mut numbers, mut symbolic) = ([0; MAX_OPERANDS], 0);
-    for (index, (operand, value)) in form.operands.iter().zip(&values).enumerate() {
-        match (value.map(|(_, value, _)| &value.sort), operand.default) {
-            (Some(&Sort::Number(Operand::Number(number), _)), _) => numbers[index] = number,
-            (Some(Sort::Named(register)), _) => numbers[index] = register.0.into(),
-            (None, Some(default)) if operand.access != Access::Out || operand.fixed => {
-                numbers[index] = default
-            }
-            _ => symbolic |= 1 << index,
-        }
-    }
+    let (numbers, symbolic) = known_operands(form, &values);
     let inputs = Inputs {
         features: crate::model::features::to_bits(ranges.features),
         operands: &numbers,
@@ -256,7 +273,7 @@ fn arguments(
                     .map_err(|message| refuse(*place, message))?;
                 match operand.access {
                     Access::InOut if is_register => source.tied(class),
-                    Access::Out if is_register && !matches!(value.sort, Sort::Named(_)) => {
+                    Access::Out if is_register && !matches!(value.kind, ValueKind::Named(_)) => {
                         return Err(refuse(
                             *place,
                             "only a register's name can be given as an output".to_owned(),
@@ -320,13 +337,13 @@ fn broken_condition(
     form.constraints.iter().find_map(|&(_, condition)| {
         let (reads, mut varies) = (expressions.reads(condition).operands, false);
         let operands = Vec::from_iter(values.iter().enumerate().map(|(index, value)| {
-            let numbers = match value.map(|it| &it.1.sort) {
+            let numbers = match value.map(|it| &it.1.kind) {
                 _ if reads >> index & 1 == 0 => return None,
                 _ if known.symbolic >> index & 1 == 0 => {
                     return Some(Numbers::only(known.operands[index]));
                 }
-                Some(Sort::Number(_, numbers)) => numbers.clone(),
-                Some(&Sort::Field(operand, class)) => ranges.member(operand, class),
+                Some(ValueKind::Number(_, numbers)) => numbers.clone(),
+                Some(&ValueKind::Field(operand, class)) => ranges.member(operand, class),
                 _ => return None,
             };
             varies = true;

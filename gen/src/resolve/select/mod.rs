@@ -5,9 +5,9 @@ mod declare;
 mod instruction;
 mod number;
 mod pattern;
+mod pattern_names;
 mod profile;
 mod ranges;
-mod resolve;
 mod rules;
 mod term;
 mod value;
@@ -25,7 +25,7 @@ use ranges::{Fault, Verdict};
 
 /// What the bodies of all rules share.
 #[derive(Default)]
-struct Pools {
+struct SharedByRules {
     /// The names of symbols and library functions.
     names: IndexSet<String>,
     expressions: Expressions,

@@ -6,9 +6,9 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::select::{Action, MAX_ARGUMENTS};
 use isagen_runtime::{ClassId, Register};
 
-use super::body::Builder;
+use super::body::BodyBuilder;
 use super::ranges::Fault;
-use super::value::{Sort, Value, takes_symbols};
+use super::value::{Value, ValueKind, takes_symbols};
 use crate::resolve::expression::{Local, Scope, Site};
 use crate::syntax::rules::{self, Call};
 use crate::syntax::tree::{Expr, ExprKind, Name, Path};
@@ -47,7 +47,7 @@ impl Scope for Locals<'_> {
     }
 }
 
-impl Builder<'_, '_> {
+impl BodyBuilder<'_, '_> {
     /// A call that is neither an instruction nor IR.
     pub fn function(&mut self, call: &Call, class: Option<ClassId>) -> Option<Value> {
         let expr = self.as_expression(call)?;
@@ -119,7 +119,8 @@ impl Builder<'_, '_> {
             ExprKind::Text(name) if class.is_none() => {
                 let name = self.pools.names.insert_full(name.clone()).0;
                 return Some(
-                    Sort::Symbol(self.body.run(Action::Symbol, name as u32, Vec::new())[0]).into(),
+                    ValueKind::Symbol(self.body.run(Action::Symbol, name as u32, Vec::new())[0])
+                        .into(),
                 );
             }
             ExprKind::Path(path) => {
@@ -142,7 +143,7 @@ impl Builder<'_, '_> {
                 .class
                 .is_some_and(|class| model.class(class).kind == ClassKind::Registers);
             return Some(if is_register {
-                Sort::Named(Register(number as u16)).into()
+                ValueKind::Named(Register(number as u16)).into()
             } else {
                 Value::number(number)
             });
@@ -157,9 +158,9 @@ impl Builder<'_, '_> {
         let (mut arguments, mut inputs) = (Vec::new(), Vec::new());
         for path in &used {
             let (value, model) = (self.local(path)??, &self.lowering.model);
-            let (operand, numbers) = match value.sort {
-                Sort::Number(operand, numbers) => (operand, numbers),
-                Sort::Field(operand, class) if !takes_symbols(model, class) => {
+            let (operand, numbers) = match value.kind {
+                ValueKind::Number(operand, numbers) => (operand, numbers),
+                ValueKind::Field(operand, class) if !takes_symbols(model, class) => {
                     (operand, self.ranges().member(operand, class))
                 }
                 _ => {
@@ -194,7 +195,7 @@ impl Builder<'_, '_> {
             return self.lowering.refuse(expr.place, message, hint);
         }
         Some(
-            Sort::Number(
+            ValueKind::Number(
                 self.body.run(Action::Compute, program.0, arguments)[0],
                 numbers,
             )

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::declare::Declarations;
-use super::resolve::Resolver;
+use super::pattern_names::PatternResolver;
 use crate::model::select::constants::Constants;
 use crate::model::select::grammar::{Grammar, Pattern};
 use crate::resolve::Lowering;
@@ -52,7 +52,7 @@ pub(super) fn typings<'a>(
     rule: &'a Select,
 ) -> Option<Typings<'a>> {
     let grammar = &declarations.grammar;
-    let mut resolver = Resolver {
+    let mut resolver = PatternResolver {
         lowering,
         declarations,
         names: Vec::new(),

@@ -5,7 +5,7 @@ use isagen_runtime::Condition;
 use super::declare::Declarations;
 use crate::model::Model;
 use crate::model::features::FeatureSet;
-use crate::model::select::Plan;
+use crate::model::select::ProfileRules;
 use crate::model::select::grammar::OperatorKind;
 use crate::resolve::Lowering;
 use crate::syntax::rules::{self, Items};
@@ -18,7 +18,7 @@ pub(super) fn plans(
     lowering: &mut Lowering<'_>,
     declarations: &Declarations,
     items: &Items,
-) -> Vec<Plan> {
+) -> Vec<ProfileRules> {
     let mut plans = Vec::new();
     for profile in lowering.sorted("profile", &items.profiles, |profile| &profile.name) {
         if plans.len() == MAX_PROFILES {
@@ -66,7 +66,7 @@ fn plan(
     lowering: &mut Lowering<'_>,
     declarations: &Declarations,
     profile: &rules::Profile,
-) -> Option<Plan> {
+) -> Option<ProfileRules> {
     let (known, grammar) = (&lowering.model.features, &declarations.grammar);
     let mut features = FeatureSet::default();
     for Name { text, place } in &profile.features {
@@ -120,7 +120,7 @@ fn plan(
                 && !types.any(|&ty| lacks_type(&grammar.types[ty].name))
                 && (is_wanted || operator.kind != OperatorKind::Inner)
         });
-    Some(Plan {
+    Some(ProfileRules {
         name: profile.name.clone(),
         features,
         present: present.collect(),

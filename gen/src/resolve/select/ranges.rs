@@ -8,7 +8,7 @@ use isagen_runtime::ClassId;
 use isagen_runtime::tables::form::{ClassKind, Extension};
 use rustc_hash::FxHashMap;
 
-use super::Pools;
+use super::SharedByRules;
 use crate::model::expression::{ExprId, Inputs};
 use crate::model::features::FeatureSet;
 use crate::model::logic::{Bit, Formulas, Operands, Undecided, Word, constant};
@@ -80,7 +80,7 @@ pub(super) type Verdict = Result<Option<i64>, Undecided>;
 pub(super) struct Ranges<'a> {
     pub model: &'a Model,
     pub features: FeatureSet,
-    pub pools: &'a Pools,
+    pub pools: &'a SharedByRules,
 }
 
 impl Ranges<'_> {
@@ -183,7 +183,7 @@ impl Ranges<'_> {
 /// A search for constants that bring a fault about.
 struct Search<'a> {
     formulas: Formulas<'a>,
-    pools: &'a Pools,
+    pools: &'a SharedByRules,
     /// The inputs for each slot of the body that holds a constant.
     given: FxHashMap<Operand, Word>,
     /// What is known of those.

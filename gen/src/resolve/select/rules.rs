@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 
 use isagen_runtime::tables::select::Action;
 
-use super::Pools;
-use super::body::Builder;
+use super::SharedByRules;
+use super::body::BodyBuilder;
 use super::declare::Declarations;
 use super::pattern::{MAX_CHOICES, typings};
 use super::profile::{plans, satisfies};
 use crate::model::select::Instance;
 use crate::model::select::body::Body;
 use crate::model::select::grammar::Pattern;
-use crate::model::select::{Plan, Rule, Rules};
+use crate::model::select::{ProfileRules, Rule, Rules};
 use crate::resolve::Lowering;
 use crate::syntax::rules::{Items, Select};
 
@@ -39,7 +39,7 @@ impl Rules {
                 .hint(hint);
         }
 
-        let (mut rules, mut pools, mut productions) = (Vec::new(), Pools::default(), 0);
+        let (mut rules, mut pools, mut productions) = (Vec::new(), SharedByRules::default(), 0);
         for select in selects {
             let mut rule = Rule {
                 place: select.pattern.place,
@@ -47,7 +47,7 @@ impl Rules {
                 whole: select.place,
                 forms: Default::default(),
             };
-            let mut resolver = Resolver {
+            let mut resolver = RuleResolver {
                 lowering,
                 declarations: &declarations,
                 pools: &mut pools,
@@ -93,17 +93,22 @@ impl Rules {
     }
 }
 
-struct Resolver<'r, 'l> {
+struct RuleResolver<'r, 'l> {
     lowering: &'r mut Lowering<'l>,
     declarations: &'r Declarations,
-    pools: &'r mut Pools,
+    pools: &'r mut SharedByRules,
     /// The number of the rule.
     number: usize,
 }
 
-impl Resolver<'_, '_> {
+impl RuleResolver<'_, '_> {
     /// Adds the instances of `select` to the profiles that enable them, and counts their patterns.
-    fn add(&mut self, select: &Select, rule: &mut Rule, plans: &mut [Plan]) -> Option<usize> {
+    fn add(
+        &mut self,
+        select: &Select,
+        rule: &mut Rule,
+        plans: &mut [ProfileRules],
+    ) -> Option<usize> {
         let (declarations, errors) = (self.declarations, self.lowering.report.errors());
         let needs = self
             .lowering
@@ -121,7 +126,7 @@ impl Resolver<'_, '_> {
                 .hint("an instruction costs 1");
         }
         let typings = typings(self.lowering, declarations, select)?;
-        let enabled = |model: &_, plan: &Plan| satisfies(model, plan.features, needs);
+        let enabled = |model: &_, plan: &ProfileRules| satisfies(model, plan.features, needs);
         let anywhere = plans.iter().any(|plan| enabled(self.lowering.model, plan));
         let (mut choices, mut added) = (0, 0);
         for (pattern, result) in &typings.readings {
@@ -144,7 +149,7 @@ impl Resolver<'_, '_> {
                 if anywhere && !enabled(self.lowering.model, plan) {
                     continue;
                 }
-                let builder = Builder {
+                let builder = BodyBuilder {
                     lowering: self.lowering,
                     declarations,
                     pools: self.pools,

@@ -1,14 +1,14 @@
 //! Resolves the trees of IR in a rule's body, which the other rules then select.
 
-use super::body::{Builder, Wanted};
+use super::body::{BodyBuilder, Wanted};
 use super::ranges::Fault;
-use super::value::{Sort, Value, misfit};
-use crate::model::select::body::{Operand, Step, Term};
+use super::value::{Value, ValueKind, misfit};
+use crate::model::select::body::{IrTree, Operand, Step};
 use crate::model::select::constants::Constants;
 use crate::model::select::grammar::OperatorKind;
 use crate::syntax::rules::{self, Call};
 
-impl Builder<'_, '_> {
+impl BodyBuilder<'_, '_> {
     /// Whether `call` is IR. `zext(v, n)` is not, since the operator takes one operand.
     pub fn is_operator(&self, call: &Call) -> bool {
         let grammar = &self.declarations.grammar;
@@ -75,7 +75,7 @@ impl Builder<'_, '_> {
     }
 
     /// `value` as a tree of IR, and its type, which is `wanted` if that is given.
-    pub fn term(&mut self, value: &rules::Value, wanted: Option<usize>) -> Option<(Term, usize)> {
+    pub fn term(&mut self, value: &rules::Value, wanted: Option<usize>) -> Option<(IrTree, usize)> {
         let (grammar, place) = (&self.declarations.grammar, value.place());
         let call = match value {
             rules::Value::Call(call) if self.is_operator(call) => call,
@@ -106,10 +106,10 @@ impl Builder<'_, '_> {
                 let operands = arguments
                     .zip(&operator.operands)
                     .map(|(it, &ty)| Some(self.term(it, Some(ty))?.0));
-                Term::Operator(index, operands.collect::<Option<_>>()?)
+                IrTree::Operator(index, operands.collect::<Option<_>>()?)
             }
             _ => match self.leaf(&call.arguments[0].1, operator.result)? {
-                constant @ Term::Constant(..) => constant,
+                constant @ IrTree::Constant(..) => constant,
                 _ => {
                     return self
                         .lowering
@@ -121,7 +121,7 @@ impl Builder<'_, '_> {
     }
 
     /// A value that is not IR as a leaf of the type `ty`.
-    pub fn leaf(&mut self, value: &rules::Value, ty: usize) -> Option<Term> {
+    pub fn leaf(&mut self, value: &rules::Value, ty: usize) -> Option<IrTree> {
         let (grammar, place) = (&self.declarations.grammar, value.place());
         let (value, name) = (
             self.value(
@@ -133,10 +133,10 @@ impl Builder<'_, '_> {
             )?,
             &grammar.types[ty].name,
         );
-        let (Sort::Number(operand, numbers), Some(range)) =
-            (&value.sort, grammar.types[ty].constants)
+        let (ValueKind::Number(operand, numbers), Some(range)) =
+            (&value.kind, grammar.types[ty].constants)
         else {
-            return Some(Term::Held(
+            return Some(IrTree::Held(
                 ty,
                 self.fill(
                     &value.spread(),
@@ -154,7 +154,7 @@ impl Builder<'_, '_> {
                 .as_ref()
                 .and_then(|it| it.of_type(range).iter().next()),
         ) {
-            return Some(Term::Constant(
+            return Some(IrTree::Constant(
                 ty,
                 Constants::listed([number]),
                 Operand::Number(number),
@@ -169,7 +169,7 @@ impl Builder<'_, '_> {
             );
             return self.lowering.refuse(place, message, hint);
         }
-        Some(Term::Constant(
+        Some(IrTree::Constant(
             ty,
             numbers.set.as_ref().map_or(all, |set| set.of_type(range)),
             *operand,

@@ -12,13 +12,13 @@ use crate::model::select::{Holder, Nonterminal};
 /// A value in a body.
 #[derive(Clone, Debug)]
 pub(super) struct Value {
-    pub sort: Sort,
+    pub kind: ValueKind,
     /// The type whose home it is in, if that is known.
     pub ty: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Sort {
+pub(super) enum ValueKind {
     Registers(Operand, Registers),
     /// A register that the rule names.
     Named(Register),
@@ -30,39 +30,39 @@ pub(super) enum Sort {
     Fields(Vec<(String, Value)>),
 }
 
-impl From<Sort> for Value {
-    fn from(sort: Sort) -> Self {
-        Self { sort, ty: None }
+impl From<ValueKind> for Value {
+    fn from(kind: ValueKind) -> Self {
+        Self { kind, ty: None }
     }
 }
 
 impl Value {
     pub fn number(number: i64) -> Self {
-        Sort::Number(Operand::Number(number), Numbers::only(number)).into()
+        ValueKind::Number(Operand::Number(number), Numbers::only(number)).into()
     }
 
     /// The value of `nonterminal` whose fields are in `slots`.
     pub fn of(nonterminal: &Nonterminal, slots: &[Operand], ty: Option<usize>) -> Self {
         let field = |((name, holder), &slot): (&(String, Holder), &Operand)| {
-            let sort = match *holder {
-                Holder::Registers(class) => Sort::Registers(slot, class),
-                Holder::Number(class) => Sort::Field(slot, class),
-                Holder::Symbol => Sort::Symbol(slot),
+            let kind = match *holder {
+                Holder::Registers(class) => ValueKind::Registers(slot, class),
+                Holder::Number(class) => ValueKind::Field(slot, class),
+                Holder::Symbol => ValueKind::Symbol(slot),
             };
-            (name.clone(), Self::from(sort))
+            (name.clone(), Self::from(kind))
         };
         let mut fields: Vec<_> = nonterminal.fields.iter().zip(slots).map(field).collect();
-        let sort = match &fields[..] {
-            [(name, _)] if name.is_empty() => fields.remove(0).1.sort,
-            _ => Sort::Fields(fields),
+        let kind = match &fields[..] {
+            [(name, _)] if name.is_empty() => fields.remove(0).1.kind,
+            _ => ValueKind::Fields(fields),
         };
-        Self { sort, ty }
+        Self { kind, ty }
     }
 
     /// Its fields, or itself.
     pub fn spread(self) -> Vec<Self> {
-        match self.sort {
-            Sort::Fields(fields) => fields
+        match self.kind {
+            ValueKind::Fields(fields) => fields
                 .into_iter()
                 .flat_map(|(_, field)| field.spread())
                 .collect(),
@@ -72,13 +72,13 @@ impl Value {
 
     /// What messages call it.
     pub fn describe(&self, model: &Model) -> String {
-        match &self.sort {
-            Sort::Registers(_, class) => describe(model, Holder::Registers(*class)),
-            Sort::Named(register) => format!("`{}`", model.registers[register.index()].name),
-            Sort::Number(..) => "a number".to_owned(),
-            Sort::Field(_, class) => describe(model, Holder::Number(*class)),
-            Sort::Symbol(_) => "a symbol".to_owned(),
-            Sort::Fields(fields) => format!("{} values", fields.len()),
+        match &self.kind {
+            ValueKind::Registers(_, class) => describe(model, Holder::Registers(*class)),
+            ValueKind::Named(register) => format!("`{}`", model.registers[register.index()].name),
+            ValueKind::Number(..) => "a number".to_owned(),
+            ValueKind::Field(_, class) => describe(model, Holder::Number(*class)),
+            ValueKind::Symbol(_) => "a symbol".to_owned(),
+            ValueKind::Fields(fields) => format!("{} values", fields.len()),
         }
     }
 
@@ -96,8 +96,8 @@ impl Value {
             let verdict = ranges.find(Fault::OperandError(numbers, class));
             misfit(verdict, &model.class(class).name).map_or(Ok(operand), Err)
         };
-        match (&self.sort, holder) {
-            (&Sort::Registers(operand, given), Holder::Registers(wanted)) => {
+        match (&self.kind, holder) {
+            (&ValueKind::Registers(operand, given), Holder::Registers(wanted)) => {
                 let (entries, class) =
                     (&model.class(given.class).entries, model.class(wanted.class));
                 let is_subset = given.class == wanted.class
@@ -106,24 +106,26 @@ impl Value {
                     .then_some(operand)
                     .ok_or_else(mismatch)
             }
-            (Sort::Named(register), Holder::Registers(wanted))
+            (ValueKind::Named(register), Holder::Registers(wanted))
                 if model.class(wanted.class).holds(register.0.into()) =>
             {
                 Ok(Operand::Number(register.0.into()))
             }
-            (Sort::Number(operand, given), Holder::Number(class)) => {
+            (ValueKind::Number(operand, given), Holder::Number(class)) => {
                 numbers(*operand, given.clone(), class)
             }
-            (&Sort::Field(operand, given), Holder::Number(class)) if given == class => Ok(operand),
-            (&Sort::Field(operand, given), Holder::Number(class))
+            (&ValueKind::Field(operand, given), Holder::Number(class)) if given == class => {
+                Ok(operand)
+            }
+            (&ValueKind::Field(operand, given), Holder::Number(class))
                 if takes_symbols(model, class) || !takes_symbols(model, given) =>
             {
                 numbers(operand, ranges.member(operand, given), class)
             }
-            (&Sort::Symbol(operand), Holder::Number(class)) if takes_symbols(model, class) => {
+            (&ValueKind::Symbol(operand), Holder::Number(class)) if takes_symbols(model, class) => {
                 Ok(operand)
             }
-            (&Sort::Symbol(operand), Holder::Symbol) => Ok(operand),
+            (&ValueKind::Symbol(operand), Holder::Symbol) => Ok(operand),
             _ => Err(mismatch()),
         }
     }

@@ -1,4 +1,4 @@
-//! Expressions as JSON. They share subtrees and call themselves, so they are a pool, not trees.
+//! NodePool as JSON. They share subtrees and call themselves, so they are a pool, not trees.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::variant;
 
-pub struct Expressions<'a> {
+pub struct NodePool<'a> {
     model: &'a Model,
     /// The model's expressions, on integers alone.
     integers: expression::Expressions,
@@ -17,7 +17,7 @@ pub struct Expressions<'a> {
     pool: RefCell<(Vec<u32>, HashMap<u32, usize>)>,
 }
 
-impl<'a> Expressions<'a> {
+impl<'a> NodePool<'a> {
     pub fn new(model: &'a Model) -> Self {
         let pool = RefCell::default();
         Self {

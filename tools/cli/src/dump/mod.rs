@@ -17,7 +17,7 @@ use crate::places::Places;
 use crate::samples::Samples;
 use crate::targets::Choice;
 use crate::{description, files, workbench};
-use expressions::Expressions;
+use expressions::NodePool;
 
 /// It goes up when a key is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -37,7 +37,7 @@ struct Dump<'a> {
     model: &'a Model,
     places: Places,
     samples: Samples<'a>,
-    expressions: Expressions<'a>,
+    expressions: NodePool<'a>,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<()> {
         model: &description.model,
         places: Places::new(&description.sources),
         samples: Samples::new(description, args.target.isa(description)?),
-        expressions: Expressions::new(&description.model),
+        expressions: NodePool::new(&description.model),
     };
     let inputs = description::inputs(description);
     files::write_with(args.output.as_deref(), &inputs, |out| {

@@ -14,14 +14,14 @@ use crate::syntax::tree::Name;
 
 const MAX_NODES: usize = 16;
 
-pub(super) struct Resolver<'r, 'l, 'a> {
+pub(super) struct PatternResolver<'r, 'l, 'a> {
     pub lowering: &'r mut Lowering<'l>,
     pub declarations: &'r Declarations,
     pub names: Vec<&'a Name>,
     pub nodes: usize,
 }
 
-impl<'a> Resolver<'_, '_, 'a> {
+impl<'a> PatternResolver<'_, '_, 'a> {
     pub fn shape(&mut self, pattern: &'a rules::Pattern) -> Option<Shape> {
         let (grammar, place) = (&self.declarations.grammar, pattern.place);
         self.nodes += 1;
