@@ -3,8 +3,8 @@
 use std::fs;
 
 use anyhow::Result;
-use xtask::process::Run;
-use xtask::{command, workspace};
+use isagen_harness::process::Run;
+use isagen_harness::{command, workspace};
 
 pub fn run() -> Result<()> {
     let isagen = workspace::isagen()?;

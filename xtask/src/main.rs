@@ -1,16 +1,14 @@
 //! The project's own tasks: `cargo xtask --help` lists them.
 
-mod bench;
-mod conform;
 mod generate;
-mod probe;
 mod setup;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Parser;
+use isagen_harness::{command, workspace};
 
 /// The project's own tasks.
 #[derive(Parser)]
@@ -21,66 +19,37 @@ enum Task {
     /// Installs the outside tools (on Debian) and fetches the corpora.
     Setup,
     /// Compares isagen with outside tools.
-    Conform {
-        /// An area, or one check as AREA/CHECK. The default is everything.
-        names: Vec<String>,
-        #[command(flatten)]
-        options: conform::Options,
-    },
+    Conform(Forwarded),
     /// Measures a release build beside its peers.
-    Bench {
-        /// An area, or one benchmark as AREA/BENCHMARK. The default is everything.
-        names: Vec<String>,
-    },
+    Bench(Forwarded),
     /// Finds the opcodes and fields of a SASS architecture by asking nvdisasm.
-    Probe(probe::Args),
-    #[command(hide = true)]
-    Launch {
-        program: OsString,
-        arguments: Vec<OsString>,
-    },
+    Probe(Forwarded),
 }
 
-fn main() -> ExitCode {
-    let result = match Task::parse() {
-        Task::Gen => generate::run(),
-        Task::Setup => setup::run(),
-        Task::Conform { names, options } => conform::run(&names, &options),
-        Task::Bench { names } => bench::run(&names),
-        Task::Probe(args) => probe::run(&args),
-        Task::Launch { program, arguments } => xtask::measure::launch(&program, &arguments),
-    };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
+/// The arguments of a task that is a program under `tests/`. That program answers `--help`.
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+struct Forwarded {
+    #[arg(allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+impl Forwarded {
+    fn to(self, program: &'static str, profile: &'static str) -> Result<ExitCode> {
+        let mut program = command!(workspace::program(program, profile)?);
+        Ok(match program.args(self.arguments).status()?.success() {
+            true => ExitCode::SUCCESS,
+            false => ExitCode::FAILURE,
+        })
     }
 }
 
-/// A name, and the named jobs under it.
-type Area<Job> = (&'static str, &'static [(&'static str, Job)]);
-
-/// The jobs that `names` ask for, each with its full name, `AREA/JOB`.
-fn choose<Job: Copy>(areas: &[Area<Job>], names: &[String]) -> Result<Vec<(String, Job)>> {
-    let mut jobs = Vec::new();
-    for (area, members) in areas {
-        jobs.extend(
-            members
-                .iter()
-                .map(|(name, job)| (format!("{area}/{name}"), *job)),
-        );
+fn main() -> Result<ExitCode> {
+    match Task::parse() {
+        Task::Gen => generate::run().map(|()| ExitCode::SUCCESS),
+        Task::Setup => setup::run().map(|()| ExitCode::SUCCESS),
+        Task::Conform(task) => task.to("conform", "dev"),
+        Task::Bench(task) => task.to("bench", "release"),
+        Task::Probe(task) => task.to("probe", "dev"),
     }
-    let covers = |name: &str, job: &str| job == name || job.split('/').next() == Some(name);
-    for name in names {
-        let known: Vec<&str> = jobs.iter().map(|(job, _)| job.as_str()).collect();
-        ensure!(
-            known.iter().any(|job| covers(name, job)),
-            "nothing is called `{name}`; there are: {}",
-            known.join(", ")
-        );
-    }
-    jobs.retain(|(job, _)| names.is_empty() || names.iter().any(|name| covers(name, job)));
-    Ok(jobs)
 }

@@ -1,9 +1,9 @@
 //! `cargo xtask setup`: installs the outside tools and fetches the corpora.
 
 use anyhow::{Context, Result};
-use xtask::corpus::{self, Program};
-use xtask::process::Run;
-use xtask::{cache, command, packages};
+use isagen_harness::corpus::{self, Program};
+use isagen_harness::process::Run;
+use isagen_harness::{cache, command, packages};
 
 pub fn run() -> Result<()> {
     install_debian_packages().with_context(|| {

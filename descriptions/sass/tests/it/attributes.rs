@@ -1,7 +1,7 @@
 //! What the IR says of a kernel beside its instructions: bounds, annotations and the denormal mode.
 
 use isagen_backend::Format;
-use xtask::simulator::Listing;
+use isagen_simulator::Listing;
 
 use crate::assemble;
 use crate::compile::{compile, kernel, pairs, run, text};

@@ -1,11 +1,11 @@
-//! LLVM IR to cubins. Kernels run in xtask's simulator, whose approximations err at random.
+//! LLVM IR to cubins. Kernels run in the simulator, whose approximations err at random.
 
+use fastrand::Rng;
 use isagen_backend::{Compiler, Error, Format};
 use isagen_sass::control::hazards;
 use isagen_sass::{Cubins, Sass};
+use isagen_simulator::{self as simulator, Device, Launch, Listing};
 use object::{Object, ObjectSection};
-use xtask::random::Random;
-use xtask::simulator::{self, Device, Launch, Listing};
 
 pub fn compile(cpu: &str, ir: &str, format: Format) -> Result<Vec<u8>, Error> {
     let isa = Sass::cpu(cpu).unwrap().erased();
@@ -70,11 +70,11 @@ pub fn run(ir: &str, operands: &[[u64; 2]], rest: &[u8]) -> Vec<u64> {
 
 /// Each pair of `values`, and then random pairs.
 pub fn pairs(values: &[u64]) -> Vec<[u64; 2]> {
-    let mut random = Random(1);
+    let mut random = Rng::with_seed(1);
     let all = values
         .iter()
         .flat_map(|&a| values.iter().map(move |&b| [a, b]));
-    all.chain((0..1500).map(|_| [random.bits(), random.bits() >> random.below(3)]))
+    all.chain((0..1500).map(|_| [random.u64(..), random.u64(..) >> random.usize(..3)]))
         .collect()
 }
 

@@ -1,0 +1,98 @@
+//! What the generator costs: as a command, and in a downstream crate.
+
+use std::fs;
+
+use anyhow::Result;
+use isagen_harness::downstream::{self, Crate, DERIVE, RUNTIME};
+use isagen_harness::report::{self, Goal};
+use isagen_harness::{command, measure, workspace};
+
+pub const BENCHES: &[crate::Bench] = &[("tables", tables), ("derive", derive), ("size", size)];
+
+fn tables() -> Result<()> {
+    let (isagen, hexagon) = (
+        workspace::isagen_release()?,
+        downstream::description("hexagon"),
+    );
+    let line = workspace::scratch("tables")?.join("line.s");
+    fs::write(&line, "r0 = add(r1,r2)\n")?;
+    let load = command!(isagen, "asm", "--isa", hexagon, line);
+    let [load, write] = measure::side_by_side(7, [&load, &command!(isagen, "gen", hexagon)])?;
+    report::figure(
+        "Hexagon, text to checked tables",
+        load.seconds,
+        "s",
+        Goal::AtMost(0.15),
+    );
+    report::figure("its peak memory", load.megabytes, "MB", Goal::AtMost(100.0));
+    report::figure(
+        "Hexagon, text to Rust",
+        write.seconds,
+        "s",
+        Goal::AtMost(0.55),
+    );
+    Ok(())
+}
+
+/// The CPU seconds of a debug build of a crate with `items`, once its dependencies are built.
+fn debug_build(name: &str, items: &str) -> Result<f64> {
+    let mut best = f64::INFINITY;
+    for _ in 0..3 {
+        let program = Crate::new(name, &[RUNTIME, DERIVE], &format!("{items}fn main() {{}}"))?;
+        best =
+            best.min(measure::usage(program.build("dev").env("CARGO_INCREMENTAL", "0"))?.seconds);
+    }
+    Ok(best)
+}
+
+fn derive() -> Result<()> {
+    if Crate::target().exists() {
+        fs::remove_dir_all(Crate::target())?;
+    }
+    let cold =
+        measure::usage(&Crate::new("empty", &[RUNTIME, DERIVE], "fn main() {}")?.build("dev"))?;
+    println!(
+        "  a cold debug build of the runtime and the derive: {:.1} s",
+        cold.seconds
+    );
+    let empty = debug_build("empty", "")?;
+    for name in ["hexagon", "riscv", "sass"] {
+        let tables = debug_build("tables", &downstream::derive("Target", name, false))?;
+        let automata = debug_build("automata", &downstream::derive("Target", name, true))?;
+        report::figure(
+            &format!("the derive on {name} adds"),
+            tables - empty,
+            "s",
+            Goal::AtMost(3.0),
+        );
+        report::figure(
+            "and its automata add",
+            automata - tables,
+            "s",
+            Goal::AtMost(3.0),
+        );
+    }
+    Ok(())
+}
+
+const LISTER: &str = "fn main() {
+    let bytes = std::fs::read(std::env::args().nth(1).unwrap()).unwrap();
+    let isa = Hexagon::cpu(\"hexagonv68\").unwrap();
+    isa.decode_all(&bytes, 0).flatten().for_each(|inst| println!(\"{inst}\"));
+}";
+
+fn size() -> Result<()> {
+    let lister = downstream::derive("Hexagon", "hexagon", false) + LISTER;
+    let kilobytes = |name, main| -> Result<f64> {
+        let program = Crate::new(name, &[RUNTIME, DERIVE], main)?.program("release")?;
+        Ok(fs::metadata(program)?.len() as f64 / 1e3)
+    };
+    let added = kilobytes("lister", &lister)? - kilobytes("empty", "fn main() {}")?;
+    report::figure(
+        "decoding and printing Hexagon add",
+        added,
+        "KB",
+        Goal::AtMost(300.0),
+    );
+    Ok(())
+}

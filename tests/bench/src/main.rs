@@ -1,0 +1,63 @@
+//! `cargo xtask bench`: speed and size beside the peers, by area.
+
+mod asm;
+mod backend;
+mod generator;
+mod hexagon;
+mod riscv;
+mod sass;
+mod scale;
+mod select;
+mod tools;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use isagen_harness::{jobs, measure};
+
+use sass::kernels;
+
+/// Measures a release build beside its peers.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask bench")]
+struct Arguments {
+    /// An area, or one benchmark as AREA/BENCHMARK. The default is everything.
+    names: Vec<String>,
+    /// Takes the names for a command to measure: see `measure::usage`.
+    #[arg(long, hide = true)]
+    launch: bool,
+}
+
+/// A named benchmark. It prints its figures through `report`; a missed goal is not an error.
+pub type Bench = (&'static str, fn() -> Result<()>);
+
+fn main() -> Result<()> {
+    let Arguments { names, launch } = Arguments::parse();
+    if launch {
+        return measure::launch(&names);
+    }
+    let areas = [
+        ("asm", asm::BENCHES),
+        ("backend", backend::BENCHES),
+        ("generator", generator::BENCHES),
+        ("hexagon", hexagon::BENCHES),
+        ("kernels", kernels::BENCHES),
+        ("riscv", riscv::BENCHES),
+        ("sass", sass::BENCHES),
+        ("scale", scale::BENCHES),
+        ("select", select::BENCHES),
+        ("tools", tools::BENCHES),
+    ];
+    let mut areas = Vec::from(areas);
+    let asked = names.iter().any(|name| name == "kernels/gpu");
+    areas.extend(asked.then_some(("kernels", kernels::ON_REQUEST)));
+    let mut failed = 0;
+    for (name, bench) in jobs::choose(&areas, &names)? {
+        println!("{name}");
+        if let Err(error) = bench() {
+            println!("  FAILED: {error:#}");
+            failed += 1;
+        }
+    }
+    ensure!(failed == 0, "{failed} of the benchmarks did not run");
+    Ok(())
+}

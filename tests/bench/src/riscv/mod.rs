@@ -1,0 +1,36 @@
+//! RISC-V's library beside two hand-written decoders, and the start-up of `--isa FILE`.
+
+mod library;
+
+use std::fs;
+
+use anyhow::Result;
+use isagen_harness::corpus::{Emit, Program};
+use isagen_harness::cross::Target;
+use isagen_harness::process::Run;
+use isagen_harness::report::{self, Goal};
+use isagen_harness::{command, measure, workspace};
+
+pub const BENCHES: &[crate::Bench] = &[("library", library), ("start-up", start_up)];
+
+fn library() -> Result<()> {
+    let source = Program::Sqlite.compile(Target::Riscv64, Emit::Assembly, &[])?;
+    let folder = workspace::scratch("riscv/library")?;
+    let (object, code) = (folder.join("sqlite.o"), folder.join("sqlite.bin"));
+    command!("llvm-mc-22", source[0], "-filetype=obj", "-o", object)
+        .args(["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"])
+        .run()?;
+    command!("llvm-objcopy-22", "-Obinary", "-j.text", object, code).run()?;
+    library::decode(&fs::read(code)?)
+}
+
+fn start_up() -> Result<()> {
+    let line = workspace::scratch("riscv/start-up")?.join("line.s");
+    fs::write(&line, "addi a0, a0, 1\n")?;
+    let description = workspace::root().join("descriptions/riscv/riscv.isa");
+    let isagen = workspace::isagen_release()?;
+    let [used] = measure::side_by_side(10, [&command!(isagen, "asm", "--isa", description, line)])?;
+    let what = "one line with --isa riscv.isa";
+    report::figure(what, used.seconds * 1e3, "ms", Goal::AtMost(50.0));
+    Ok(())
+}

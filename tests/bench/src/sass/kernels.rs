@@ -1,0 +1,118 @@
+//! Benchmarks of the `kernels` area: `isagen compile` beside llc and ptxas.
+
+use anyhow::{Context, Result, ensure};
+use isagen_harness::measure::side_by_side;
+use isagen_harness::process::Run;
+use isagen_harness::report::{self, Goal};
+use isagen_harness::workspace;
+use isagen_simulator::{self as simulator, instruction_lines};
+
+use isagen_conform::sass::kernels::build::{self, Compiler, Module};
+use isagen_conform::sass::kernels::samples;
+
+pub const BENCHES: &[crate::Bench] = &[("compile", compile), ("code", code)];
+
+/// It needs hardware, and so runs only when it is named in full.
+pub const ON_REQUEST: &[crate::Bench] = &[("gpu", gpu)];
+
+const CPU: u32 = 90;
+const BOTH: [Compiler; 2] = [Compiler::Ours, Compiler::Ptxas];
+
+/// From IR to a cubin. Each process's start-up is its time on a kernel that does nothing.
+fn compile() -> Result<()> {
+    let isagen = workspace::isagen_release()?;
+    let empty = Module::of_ir(
+        "empty",
+        "define ptx_kernel void @empty() {\n  ret void\n}\n",
+        Vec::new(),
+    )?;
+    let commands = |module: &Module| -> Result<_> {
+        let [ptx, cubin] = ["ptx", "cubin"].map(|it| module.ir.with_extension(it));
+        Ok([
+            build::compile(isagen, CPU, &module.ir, &cubin),
+            build::llc(CPU, &module.ir, &ptx),
+            build::ptxas(CPU, &ptx, &cubin)?,
+        ])
+    };
+    let (idle, mut totals) = (commands(&empty)?, [0.0; 2]);
+    for module in samples::measured(256)? {
+        let busy = commands(&module)?;
+        // Ours differ by far less than one run does from the next, so they need many more rounds.
+        let [ours, ours_idle] = side_by_side(200, [&busy[0], &idle[0]])?.map(|it| it.seconds * 1e3);
+        let [llc, llc_idle, ptxas, ptxas_idle] =
+            side_by_side(12, [&busy[1], &idle[1], &busy[2], &idle[2]])?.map(|it| it.seconds * 1e3);
+        let (net, peer) = (
+            (ours - ours_idle).max(0.0),
+            llc - llc_idle + ptxas - ptxas_idle,
+        );
+        report::speed(
+            &workspace::stem(&module.ir),
+            "ms",
+            net,
+            ("llc and ptxas", peer),
+            20.0,
+        );
+        println!(
+            "    with start-up: {ours:.2} ms, llc and ptxas {:.1} ms",
+            llc + ptxas
+        );
+        totals = [totals[0] + net, totals[1] + peer];
+    }
+    report::speed("all", "ms", totals[0], ("llc and ptxas", totals[1]), 20.0);
+    Ok(())
+}
+
+/// The instructions in each kernel, and those that its warps issue in the simulator.
+fn code() -> Result<()> {
+    for module in samples::measured(256)? {
+        let launch = &module.cases[0].launch;
+        let [ours, theirs] = BOTH.map(|compiler| -> Result<_> {
+            let cubin = module.cubin(compiler, CPU)?;
+            let (listing, device) = (
+                build::listing(&cubin)?,
+                build::device(&cubin, CPU, &launch.kernel)?,
+            );
+            let count = instruction_lines(&listing, &launch.kernel)?.len();
+            Ok((
+                count as f64,
+                simulator::run(&listing, &device, launch)?.issued,
+            ))
+        });
+        let (ours, theirs) = (ours?, theirs?);
+        report::size(
+            &launch.kernel,
+            "instructions",
+            ours.0,
+            ("ptxas", theirs.0),
+            1.3,
+        );
+        println!(
+            "    issued in the simulator: {}, ptxas {}",
+            ours.1, theirs.1
+        );
+    }
+    Ok(())
+}
+
+fn gpu() -> Result<()> {
+    let launcher = build::gpu_launcher()?;
+    for module in samples::measured(1 << 19)? {
+        let [ours, theirs] = BOTH.map(|compiler| -> Result<f64> {
+            let (mut command, input) = module.cases[0].command(&launcher);
+            let run = command
+                .arg(module.cubin(compiler, CPU)?)
+                .env("LAUNCHES", "1000")
+                .attempt(&input)?;
+            let message = String::from_utf8_lossy(&run.stderr);
+            ensure!(run.status.success(), "{message}");
+            message.trim().parse().context("no time was shown")
+        });
+        report::figure(
+            &workspace::stem(&module.ir),
+            ours? / theirs?,
+            "times ptxas's run time",
+            Goal::AtMost(1.5),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! Compares our listing of an object with llvm-objdump's.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use isagen_harness::command;
+use isagen_harness::process::Run;
+use isagen_harness::workspace::isagen;
+
+use super::objects::same;
+
+pub fn compare(object: &Path, hvx: bool) -> Result<()> {
+    let mut llvm = llvm_objdump();
+    let theirs = llvm
+        .args(hvx.then_some("--mattr=+hvx"))
+        .arg(object)
+        .text()?;
+    same_rows(&command!(isagen()?, "disasm", object).text()?, &theirs).map(drop)
+}
+
+pub fn llvm_objdump() -> Command {
+    let mut llvm = command!("llvm-objdump-22", "-d", "-z");
+    llvm.args(["--no-print-imm-hex", "--no-show-raw-insn"]);
+    llvm
+}
+
+/// Compares the instructions of two listings, and counts them.
+pub fn same_rows(ours: &str, theirs: &str) -> Result<usize> {
+    let (ours, theirs) = (rows(ours, after_bytes), rows(theirs, after_data));
+    same("lines", &ours, &theirs)?;
+    Ok(ours.len())
+}
+
+fn after_bytes(text: &str) -> &str {
+    text.split('\t').nth(2).unwrap_or("")
+}
+
+/// llvm-objdump shows the bytes of data even when it is asked for none.
+fn after_data(text: &str) -> &str {
+    text.find("\t.").map_or(text, |start| &text[start..])
+}
+
+/// Each instruction's address and text, less white space and the name after a target.
+fn rows(listing: &str, text_of: fn(&str) -> &str) -> Vec<(u64, String)> {
+    let row = |line: &str| {
+        let (address, rest) = line.split_once(':')?;
+        let address = u64::from_str_radix(address.trim_start(), 16).ok()?;
+        let text = text_of(rest);
+        let name = text
+            .rfind(" <")
+            .filter(|&start| !text[..start].trim().is_empty());
+        let name = name.and_then(|start| Some((start, start + text[start..].find('>')? + 1)));
+        let (start, end) = name.unwrap_or((0, 0));
+        Some((
+            address,
+            [&text[..start], &text[end..]]
+                .concat()
+                .split_whitespace()
+                .collect(),
+        ))
+    };
+    listing.lines().filter_map(row).collect()
+}

@@ -1,0 +1,178 @@
+//! Compares two objects by what they mean to a linker and a debugger.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use isagen_harness::command;
+use isagen_harness::process::Run;
+use object::{File, Object, ObjectSection, ObjectSymbol, RelocationTarget, SymbolSection};
+use object::{SectionFlags, SymbolFlags, SymbolKind};
+
+/// Tables whose bytes may differ, since they are compared by the rows that they decode to.
+const DECODED: [&str; 4] = [
+    ".debug_line",
+    ".debug_line_str",
+    ".debug_frame",
+    ".eh_frame",
+];
+
+/// Sections that are compared through what they describe. We write no `.llvm_addrsig`, a hint.
+fn is_bookkeeping(name: &str) -> bool {
+    let tables = [
+        "",
+        ".symtab",
+        ".strtab",
+        ".shstrtab",
+        ".group",
+        ".llvm_addrsig",
+    ];
+    tables.contains(&name) || name.starts_with(".rela")
+}
+
+/// Fails with the first item that differs.
+pub fn same<T: PartialEq + Debug>(what: &str, ours: &[T], theirs: &[T]) -> Result<()> {
+    let count = ours.len().max(theirs.len());
+    match (0..count).find(|&index| ours.get(index) != theirs.get(index)) {
+        Some(index) => {
+            let (ours, theirs) = (ours.get(index), theirs.get(index));
+            bail!("{what}, item {index:#x}: ours {ours:x?}, expected {theirs:x?}")
+        }
+        None => Ok(()),
+    }
+}
+
+/// Code, data, relocations, named symbols, and the rows of the debug tables.
+pub fn compare(ours: &Path, theirs: &Path) -> Result<()> {
+    compare_sections(ours, theirs, |section| {
+        !DECODED.contains(&section.name().unwrap_or(""))
+    })?;
+    same("debug rows", &debug_rows(ours)?, &debug_rows(theirs)?)
+}
+
+/// The same, for the code and data that a program loads.
+pub fn compare_loaded(ours: &Path, theirs: &Path) -> Result<()> {
+    compare_sections(ours, theirs, |section| {
+        let loaded =
+            matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.0 & 2 != 0);
+        loaded && section.name() != Ok(".eh_frame")
+    })
+}
+
+fn compare_sections(
+    ours: &Path,
+    theirs: &Path,
+    wanted: fn(&object::Section) -> bool,
+) -> Result<()> {
+    let (ours, theirs) = (fs::read(ours)?, fs::read(theirs)?);
+    let (ours, theirs) = (File::parse(&*ours)?, File::parse(&*theirs)?);
+    let header = |file: &File| (file.architecture(), file.is_64(), file.flags());
+    ensure!(
+        header(&ours) == header(&theirs),
+        "{:x?} is not {:x?}",
+        header(&ours),
+        header(&theirs)
+    );
+    let (our_sections, their_sections) = (sections(&ours, wanted)?, sections(&theirs, wanted)?);
+    let names = |all: &BTreeMap<String, _>| all.keys().cloned().collect::<Vec<_>>();
+    same("sections", &names(&our_sections), &names(&their_sections))?;
+    for ((name, our), their) in our_sections.iter().zip(their_sections.values()) {
+        same(name, our.data()?, their.data()?)?;
+        let header =
+            |section: &object::Section| [(section.flags(), section.size(), section.align())];
+        same(
+            &format!("the header of {name}"),
+            &header(our),
+            &header(their),
+        )?;
+        let what = format!("the relocations of {name}");
+        same(
+            &what,
+            &relocations(&ours, our)?,
+            &relocations(&theirs, their)?,
+        )?;
+    }
+    same("symbols", &symbols(&ours)?, &symbols(&theirs)?)
+}
+
+fn sections<'d, 'f>(
+    file: &'f File<'d>,
+    wanted: fn(&object::Section) -> bool,
+) -> Result<BTreeMap<String, object::Section<'d, 'f>>> {
+    let mut sections = BTreeMap::new();
+    for section in file.sections().filter(wanted) {
+        let mut name = section.name()?.to_owned();
+        if !is_bookkeeping(&name) {
+            while sections.contains_key(&name) {
+                name.push('\'');
+            }
+            sections.insert(name, section);
+        }
+    }
+    Ok(sections)
+}
+
+fn home(file: &File, symbol: &object::Symbol) -> Result<String> {
+    Ok(match symbol.section() {
+        SymbolSection::Section(index) => file.section_by_index(index)?.name()?.to_owned(),
+        other => format!("{other:?}"),
+    })
+}
+
+/// Each relocation's offset, type and meaning: a local symbol counts as a place in its section.
+fn relocations(file: &File, section: &object::Section) -> Result<Vec<(u64, String, String, i64)>> {
+    let mut all = Vec::new();
+    for (offset, relocation) in section.relocations() {
+        let (referent, value) = match relocation.target() {
+            RelocationTarget::Symbol(index) => match file.symbol_by_index(index)? {
+                local if local.is_local() => (home(file, &local)?, local.address() as i64),
+                global => (global.name()?.to_owned(), 0),
+            },
+            other => (format!("{other:?}"), 0),
+        };
+        let kind = format!("{:?}", relocation.flags());
+        all.push((offset, kind, referent, value + relocation.addend()));
+    }
+    all.sort_by_key(|relocation| relocation.0);
+    Ok(all)
+}
+
+fn symbols(file: &File) -> Result<Vec<String>> {
+    let mut all = Vec::new();
+    for symbol in file
+        .symbols()
+        .filter(|symbol| symbol.kind() != SymbolKind::Section)
+    {
+        let name = symbol.name().context("a symbol's name")?;
+        let private = [".L", "$x", "$d"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix));
+        if let (false, flags @ SymbolFlags::Elf { .. }) =
+            (private || name.is_empty(), symbol.flags())
+        {
+            let (home, value, size) = (home(file, &symbol)?, symbol.address(), symbol.size());
+            all.push(format!(
+                "{name} in {home} at {value:#x}, {size} bytes, {flags:?}"
+            ));
+        }
+    }
+    all.sort();
+    Ok(all)
+}
+
+/// The rows of the line and unwind tables and the file names, as llvm-dwarfdump decodes them.
+fn debug_rows(object: &Path) -> Result<Vec<String>> {
+    let text = command!("llvm-dwarfdump-22", "--debug-line", "--debug-frame", object).text()?;
+    let row = |line: &str| match line.trim_start() {
+        row if ["0x", "name:", "md5_checksum:", "CFA="]
+            .iter()
+            .any(|s| row.starts_with(s)) =>
+        {
+            Some(row.to_owned())
+        }
+        other => other.split_once(" pc=").map(|(_, range)| range.to_owned()),
+    };
+    Ok(text.lines().filter_map(row).collect())
+}

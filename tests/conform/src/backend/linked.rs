@@ -1,0 +1,178 @@
+//! Programs in two halves, for what shows only once an object is linked with others: unwinding,
+//! shared libraries, sections and code models. The half under `OURS` is compiled by isagen and by
+//! llc, the other by clang, and both programs have to print the same.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use isagen_harness::backend::{self, drivers};
+use isagen_harness::command;
+use isagen_harness::cross::Target::{self, HexagonMusl, Riscv64};
+use isagen_harness::process::Run;
+use isagen_harness::report::Tally;
+use isagen_harness::workspace::{isagen, scratch};
+
+use super::{Options, compare, ir};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    /// With the C library, and without the sections that nothing refers to.
+    Static,
+    /// With the C and the C++ library.
+    Cxx,
+    /// Our half is a shared library, which the other half loads.
+    Library,
+    /// With no library, at the addresses that these options of the linker give.
+    Bare(&'static [&'static str]),
+}
+
+/// A file in `drivers/backend/linked`, its targets, clang's flags for each build, and its link.
+type Program = (
+    &'static str,
+    &'static [Target],
+    &'static [&'static str],
+    Link,
+);
+
+const BOTH: &[Target] = &[Riscv64, HexagonMusl];
+const UNWINDING: &[&str] = &[
+    "-O2 -fexceptions",
+    "-O0 -fexceptions",
+    "-O2 -fexceptions -fno-omit-frame-pointer -fstack-protector-strong",
+    "-O2 -fexceptions -fomit-frame-pointer -fstack-clash-protection",
+];
+const ANY: &[&str] = &["-O2 -fPIE", "-O0 -fPIC", "-O1 -fno-pic"];
+/// With this, C++ that throws nothing needs no C++ library.
+const STATICS: &str = "-fno-threadsafe-statics";
+const HIGH: &[&str] = &["--image-base=0x180000000"];
+const APART: &[&str] = &["-Tbss=0x380000000"];
+
+const PROGRAMS: &[Program] = &[
+    ("exception.cpp", BOTH, UNWINDING, Link::Cxx),
+    // musl has no `backtrace`, and neither it nor Hexagon's unwinder passes a signal's frame.
+    ("thread-exit.c", &[Riscv64], UNWINDING, Link::Static),
+    ("signal.c", &[Riscv64], UNWINDING, Link::Static),
+    (
+        "chain.c",
+        BOTH,
+        &["-O2 -fno-omit-frame-pointer", "-O0"],
+        Link::Static,
+    ),
+    (
+        "library.c",
+        &[Riscv64],
+        &["-O2 -fPIC", "-O0 -fPIC"],
+        Link::Library,
+    ),
+    ("threads.c", BOTH, ANY, Link::Static),
+    ("sections.cpp", BOTH, ANY, Link::Static),
+    ("builtins.c", BOTH, ANY, Link::Static),
+    (
+        "probes.c",
+        &[Riscv64],
+        &["-O2 -fstack-clash-protection"],
+        Link::Static,
+    ),
+    (
+        "far.c",
+        &[Riscv64],
+        &["-O2 -fno-pic -mcmodel=medany"],
+        Link::Bare(HIGH),
+    ),
+    (
+        "far.c",
+        &[Riscv64],
+        &["-O2 -fno-pic -mcmodel=large"],
+        Link::Bare(APART),
+    ),
+];
+
+pub fn check(options: &Options) -> Result<String> {
+    let (mut tally, folder) = (Tally::default(), scratch("backend-linked")?);
+    for &(file, targets, builds, link) in PROGRAMS {
+        let source = drivers().join("linked").join(file);
+        // zig takes minutes to build Hexagon's C++ library.
+        let is_slow = |target: &&Target| (**target, link) == (HexagonMusl, Link::Cxx);
+        for &target in targets.iter().filter(|it| !options.quick || !is_slow(it)) {
+            for build in &builds[..if options.quick { 1 } else { builds.len() }] {
+                let plain = for_llvm(target, build);
+                let half = |build: &str| {
+                    let flags = Vec::from_iter(build.split(' ').chain([STATICS, "-DOURS"]));
+                    ir(target, &source, &flags)
+                };
+                let (module, llc) = (half(build)?, backend::theirs_as_asked(&half(&plain)?)?);
+                let other = folder.join("other.o");
+                let mut clang = target.clang()?;
+                clang
+                    .args(plain.split(' '))
+                    .args([STATICS, "-w", "-c"])
+                    .arg(&source);
+                clang.arg("-o").arg(&other).run()?;
+                let what = format!("{file} {build} on {}", target.name());
+                let theirs = outcome(target, link, [&other, &llc], &folder)?;
+                ensure!(theirs.is_some(), "llc's {what} fails");
+                let ours = backend::ours(isagen()?, target, &module, &folder)?;
+                let ours = outcome(target, link, [&other, &ours], &folder)?;
+                compare(
+                    &mut tally,
+                    &what,
+                    ours.as_deref(),
+                    &theirs.unwrap_or_default(),
+                );
+            }
+        }
+    }
+    tally.finish("programs")
+}
+
+/// The flags with which LLVM's own code works. llc 22 cannot unwind a frame that it probes, and lld
+/// cannot link its general-dynamic variables statically for Hexagon.
+fn for_llvm(target: Target, build: &str) -> String {
+    match target {
+        _ if build.contains("-fexceptions") => build.replace(" -fstack-clash-protection", ""),
+        HexagonMusl => build.replace("-fPIC", "-fPIE"),
+        _ => build.into(),
+    }
+}
+
+/// What the program prints; `None` if it fails.
+fn outcome(
+    target: Target,
+    link: Link,
+    [other, ours]: [&PathBuf; 2],
+    folder: &Path,
+) -> Result<Option<String>> {
+    let program = folder.join("program");
+    let mut linker = target.linker()?;
+    match (link, target) {
+        (Link::Static, _) => linker
+            .args(["-static", "-Wl,--gc-sections"])
+            .arg(other)
+            .arg(ours),
+        (Link::Cxx, Riscv64) => linker.arg("-static").arg(other).arg(ours).arg("-lstdc++"),
+        (Link::Cxx, _) => linker.arg("-static").arg(other).arg(ours).arg("-lc++"),
+        (Link::Library, _) => {
+            let library = folder.join("library.so");
+            target
+                .linker()?
+                .arg("-shared")
+                .arg(ours)
+                .arg("-o")
+                .arg(library)
+                .run()?;
+            linker.arg("-rdynamic").arg(other)
+        }
+        (Link::Bare(options), _) => {
+            linker = command!("ld.lld-22", other, ours);
+            linker.args(options)
+        }
+    };
+    linker.arg("-o").arg(&program).run()?;
+    // With one instruction to a block, qemu delivers a signal at any of them.
+    let mut qemu = backend::limited(target, 20);
+    qemu.args(["-singlestep", "-L", "/usr/riscv64-linux-gnu"])
+        .arg(&program);
+    let output = qemu.current_dir(folder).attempt(b"")?;
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    Ok(output.status.success().then_some(text))
+}

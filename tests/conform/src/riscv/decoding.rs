@@ -1,0 +1,106 @@
+//! Raw words give llvm-objdump's text, and `<unknown>` where it does.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+use isagen_harness::process::Run;
+use isagen_harness::report::Tally;
+use isagen_harness::{command, round_trip, workspace};
+
+use super::machine::{self, FULL, Machine, PARTIAL};
+use crate::Options;
+
+pub fn halfwords(_: &Options) -> Result<String> {
+    let mut tally = Tally::default();
+    for machine in FULL.into_iter().chain(PARTIAL) {
+        compare(machine, &machine::all_halfwords(), &mut tally)?;
+    }
+    tally.finish("halfwords")
+}
+
+pub fn words(options: &Options) -> Result<String> {
+    let (batches, count) = if options.quick {
+        (1, 100_000)
+    } else {
+        (10, 1_000_000)
+    };
+    let random = &mut Rng::with_seed(5);
+    let mut tally = Tally::default();
+    for machine in FULL {
+        for _ in 0..batches {
+            compare(machine, &machine::random_words(random, count), &mut tally)?;
+        }
+    }
+    for machine in FULL.into_iter().chain(PARTIAL) {
+        compare(
+            machine,
+            &machine::pointed_words(random, count / 2),
+            &mut tally,
+        )?;
+        compare(machine, &machine::swept_words(), &mut tally)?;
+    }
+    tally.finish("words")
+}
+
+/// Every halfword and random words come back from `isagen disasm --source`.
+pub fn source(options: &Options) -> Result<String> {
+    let (count, random) = (
+        if options.quick { 50_000 } else { 500_000 },
+        &mut Rng::with_seed(7),
+    );
+    let (mut bytes, mut raw) = (0, 0);
+    for machine in FULL {
+        let (uniform, pointed) = (
+            machine::random_words(random, count),
+            machine::pointed_words(random, count),
+        );
+        let code = [machine::all_halfwords(), uniform, pointed].concat();
+        raw += round_trip::survives(&machine.options().each_ref().map(String::as_str), &code)?;
+        bytes += code.len();
+    }
+    Ok(format!(
+        "{bytes} bytes come back, with {raw} lines of `.inst`"
+    ))
+}
+
+fn compare(machine: Machine, code: &[u8], tally: &mut Tally) -> Result<()> {
+    let folder = workspace::scratch("riscv/decoding")?;
+    let (raw, object) = (folder.join("words.bin"), folder.join("words.o"));
+    fs::write(&raw, code)?;
+    command!("llvm-objcopy-22", "-I", "binary", raw, object)
+        .arg(format!("-Oelf{}-littleriscv", machine.xlen))
+        .arg("--rename-section=.data=.text,code")
+        .run()?;
+    let ours = machine
+        .isagen("disasm")?
+        .args(["-f", "bin"])
+        .arg(raw)
+        .text()?;
+    let theirs = machine.llvm_objdump().arg(object).text()?;
+    let (ours, theirs) = (rows(&ours), rows(&theirs));
+    ensure!(
+        ours.len() == theirs.len(),
+        "{machine}: {} instructions, expected {}",
+        ours.len(),
+        theirs.len()
+    );
+    for ((bytes, ours), (_, theirs)) in ours.into_iter().zip(theirs) {
+        tally.case(
+            ours.split_whitespace().eq(theirs.split_whitespace()),
+            || format!("{machine}: {bytes}: ours `{ours}`, expected `{theirs}`"),
+        );
+    }
+    Ok(())
+}
+
+/// The bytes and the text of each instruction in a listing, without the name after a target.
+pub fn rows(listing: &str) -> Vec<(&str, &str)> {
+    let rows = listing.lines().filter_map(|line| {
+        let (address, rest) = line.split_once(':')?;
+        u64::from_str_radix(address.trim(), 16).ok()?;
+        let (bytes, text) = rest.trim_start().split_once('\t')?;
+        Some((bytes, text.split(" <").next()?))
+    });
+    rows.collect()
+}

@@ -1,0 +1,122 @@
+//! What the test code needs of each target besides its rules.
+
+use isagen_harness::cross::Target;
+
+/// A target's calling convention, as far as the tests need it.
+pub struct Machine {
+    /// Its folder in `descriptions`.
+    pub name: &'static str,
+    pub target: Target,
+    /// clang's options for assembling.
+    pub options: &'static [&'static str],
+    /// The type of an address.
+    pub pointer: &'static str,
+    /// Registers that calls keep, and some that they do not. Neither holds arguments.
+    pub kept: &'static str,
+    pub temporary: &'static str,
+    /// The registers of a library call's two or three arguments. The first takes the result too.
+    pub arguments: fn(ty: &str) -> [&'static str; 3],
+    pub copy: fn(to: &str, from: &str) -> String,
+    /// What stands before and after a call, to keep the return address.
+    pub around_call: [&'static str; 2],
+    /// Operators that make or drop a frame, with what stands before and after each. That leaves in
+    /// `out` the room that was made, or how far the stack pointer is from where it began.
+    pub around_frame: &'static [(&'static str, [&'static str; 2])],
+    /// The operators that are not run. `tls_index` has no value of its own to compare, and
+    /// `backend/linked` runs it.
+    pub left_out: &'static [&'static str],
+    /// The mnemonic that leaves for another function.
+    pub leave: &'static str,
+    /// `run(function)`, which saves the kept registers around a call.
+    pub trampoline: &'static str,
+}
+
+const HEXAGON_FRAMES: &[(&str, [&str; 2])] = &[
+    (
+        "enter",
+        ["", "r0 = sub(r30,r29); memw(##out) = r0; deallocframe"],
+    ),
+    (
+        "leave",
+        [
+            "r1 = r29; allocframe(#24); r31 = #0",
+            "r0 = sub(r1,r29); memw(##out) = r0",
+        ],
+    ),
+    (
+        "leave_return",
+        [
+            "r1 = r29; r2 = r31; call 2f; r31 = r2; r0 = sub(r1,r29); memw(##out) = r0; jump fell
+2:  allocframe(#24); r31 = #0",
+            "jump reached",
+        ],
+    ),
+];
+
+pub const HEXAGON: Machine = Machine {
+    name: "hexagon",
+    target: Target::HexagonMusl,
+    options: &[],
+    pointer: "i32",
+    kept: "r16 r17 r18 r19 r20 r21 r22 r23 r24 r25 r26 r27",
+    temporary: "r6 r7 r8 r9 r10 r11 r12 r13 r14 r15 p0 p1 p2 p3",
+    arguments: |ty| match ty {
+        "i64" | "f64" => ["r1:0", "r3:2", "r5:4"],
+        _ => ["r0", "r1", "r2"],
+    },
+    copy: |to, from| format!("{to} = {from}"),
+    around_call: ["allocframe(#0)", "deallocframe"],
+    around_frame: HEXAGON_FRAMES,
+    // qemu 7.2 aborts on `brkpt`.
+    left_out: &["tls_index", "debug_trap"],
+    leave: "jump",
+    trampoline: "
+.globl run
+run:
+    allocframe(#48)
+    memd(sp+#0) = r17:16; memd(sp+#8) = r19:18; memd(sp+#16) = r21:20
+    memd(sp+#24) = r23:22; memd(sp+#32) = r25:24; memd(sp+#40) = r27:26
+    callr r0
+    r17:16 = memd(sp+#0); r19:18 = memd(sp+#8); r21:20 = memd(sp+#16)
+    r23:22 = memd(sp+#24); r25:24 = memd(sp+#32); r27:26 = memd(sp+#40)
+    dealloc_return
+",
+};
+
+pub const RISCV: Machine = Machine {
+    name: "riscv",
+    target: Target::Riscv64,
+    options: &["-march=rv64gc_zba_zbb_zbs", "-mno-relax"],
+    pointer: "i64",
+    kept: "s1 s2 s3 fs0 fs1 fs2",
+    temporary: "t2 t3 t4 t5 t6 a3 a4 a5 a6 a7 ft0 ft1 ft2 ft3 ft4 ft5",
+    arguments: |ty| match ty {
+        "f32" | "f64" => ["fa0", "fa1", "fa2"],
+        _ => ["a0", "a1", "a2"],
+    },
+    copy: |to, from| {
+        format!(
+            "{} {to}, {from}",
+            if to.starts_with('f') { "fmv.d" } else { "mv" }
+        )
+    },
+    around_call: [
+        "addi sp, sp, -16; sd ra, 0(sp)",
+        "ld ra, 0(sp); addi sp, sp, 16",
+    ],
+    around_frame: &[],
+    left_out: &["tls_index"],
+    leave: "tail",
+    trampoline: "
+.globl run
+run:
+    addi sp, sp, -64
+    sd ra, 0(sp); sd s1, 8(sp); sd s2, 16(sp); sd s3, 24(sp)
+    fsd fs0, 32(sp); fsd fs1, 40(sp); fsd fs2, 48(sp)
+    jalr a0
+    ld ra, 0(sp); ld s1, 8(sp); ld s2, 16(sp); ld s3, 24(sp)
+    fld fs0, 32(sp); fld fs1, 40(sp); fld fs2, 48(sp)
+    addi sp, sp, 64
+    ret
+",
+};

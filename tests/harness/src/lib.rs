@@ -1,0 +1,15 @@
+//! What `cargo xtask conform` and `cargo xtask bench` share: outside tools, corpora, a cache of
+//! their results, measurement and reports. It links no isagen crate, so it builds quickly.
+
+pub mod backend;
+pub mod cache;
+pub mod corpus;
+pub mod cross;
+pub mod downstream;
+pub mod jobs;
+pub mod measure;
+pub mod packages;
+pub mod process;
+pub mod report;
+pub mod round_trip;
+pub mod workspace;
