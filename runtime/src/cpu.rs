@@ -2,34 +2,57 @@
 
 use crate::id::Condition;
 
-/// A set of features, with every condition of the description worked out for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A set of features, with every condition of the description evaluated for it.
+///
+/// A bit for each possible condition makes [`Self::satisfies`] one load, and a `Cpu` over a
+/// kilobyte. Hot paths therefore take a `Cpu` or an `Isa` by reference.
+#[derive(Clone, Copy)]
 pub struct Cpu {
-    pub(crate) features: [u64; 2],
-    pub(crate) conditions: [u64; 4],
+    pub(crate) features: FeatureSet,
+    pub(crate) conditions: [u64; Condition::CAPACITY / 64],
     pub(crate) address_mask: u64,
 }
 
+/// The features decide everything else about a CPU of one target, so only they are compared.
+impl PartialEq for Cpu {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.features == other.features
+    }
+}
+
+impl Eq for Cpu {}
+
+impl core::fmt::Debug for Cpu {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_tuple("Cpu").field(&self.features).finish()
+    }
+}
+
 impl Cpu {
+    /// The [unconditional](Self::unconditional) CPU with no features.
+    pub const UNCONDITIONAL: &'static Self = &Self::unconditional(FeatureSet::EMPTY);
+
     /// A CPU on which every condition holds at once, for checking a description.
-    pub const fn unconditional(features: u128) -> Self {
+    pub const fn unconditional(features: FeatureSet) -> Self {
         Self {
-            features: [features as u64, (features >> 64) as u64],
-            conditions: [u64::MAX; 4],
+            features,
+            conditions: [u64::MAX; Condition::CAPACITY / 64],
             address_mask: u64::MAX,
         }
     }
 
-    /// A bit for each feature that is on.
+    /// The features that are on.
     #[inline]
-    pub const fn features(&self) -> u128 {
-        (self.features[1] as u128) << 64 | self.features[0] as u128
+    pub const fn features(&self) -> FeatureSet {
+        self.features
     }
 
     /// Whether the features satisfy `condition`.
     #[inline]
     pub const fn satisfies(&self, condition: Condition) -> bool {
-        self.conditions[condition.index() / 64] >> (condition.0 % 64) & 1 == 1
+        let index = condition.index() % Condition::CAPACITY;
+        self.conditions[index / 64] >> (index % 64) & 1 == 1
     }
 
     /// `address`, cut to the width of this CPU's addresses.
@@ -54,17 +77,27 @@ impl FeatureSet {
 
     /// The set of only `feature`.
     pub const fn of(feature: usize) -> Self {
-        Self::listing(&[feature])
+        let mut set = Self::EMPTY;
+        set.insert(feature);
+        set
     }
 
-    /// The set of `features`. Generated code calls this to make constants.
-    pub const fn listing(mut features: &[usize]) -> Self {
+    /// The set whose bits are `words`, low word first. Generated code makes its sets with this.
+    pub const fn from_words(words: &[u64]) -> Self {
         let mut set = Self::EMPTY;
-        while let [first, rest @ ..] = features {
-            set.insert(*first);
-            features = rest;
-        }
+        set.0.split_at_mut(words.len()).0.copy_from_slice(words);
         set
+    }
+
+    /// The bits of the set, low word first, up to the last word that is not zero.
+    pub fn words(&self) -> &[u64] {
+        let last = self.0.iter().rposition(|&word| word != 0);
+        &self.0[..last.map_or(0, |last| last + 1)]
+    }
+
+    /// How many features the set has.
+    pub fn len(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
     /// Whether `feature` is in the set.

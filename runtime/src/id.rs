@@ -14,7 +14,7 @@ pub struct ClassId(pub u16);
 
 /// A condition on features.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Condition(pub u8);
+pub struct Condition(pub u16);
 
 /// A set of forms with their own bits and syntax.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,6 +44,8 @@ indices!(FormId, Register, ClassId, Condition);
 indices!(SpaceId, ModifierId, AttributeId);
 
 impl Condition {
+    /// The most distinct conditions that a description can have.
+    pub const CAPACITY: usize = 8192;
     /// Holds on every CPU.
     pub const ALWAYS: Self = Self(0);
 }

@@ -1,4 +1,4 @@
-//! Runs the generator, and turns its text or its errors into tokens.
+//! Runs the generator, and gives its tokens or its errors.
 
 use std::path::{Path, PathBuf};
 
@@ -11,10 +11,10 @@ use syn::{DeriveInput, Error};
 
 use crate::attribute;
 
-pub fn expand(input: &DeriveInput) -> proc_macro::TokenStream {
+pub fn expand(input: &DeriveInput) -> TokenStream {
     let attribute = match attribute::read(input) {
         Ok(attribute) => attribute,
-        Err(error) => return error.into_compile_error().into(),
+        Err(error) => return error.into_compile_error(),
     };
     let base = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let path = base.join(attribute.path.value());
@@ -49,15 +49,7 @@ pub fn expand(input: &DeriveInput) -> proc_macro::TokenStream {
         error.map(Error::into_compile_error),
         embed(input, &path, &sources),
     );
-    // The compiler's own lexer: proc-macro2 would first read the text again, unoptimised.
-    let rust = rust
-        .parse::<proc_macro::TokenStream>()
-        .unwrap_or_else(|error| {
-            Error::new(input.ident.span(), error)
-                .into_compile_error()
-                .into()
-        });
-    proc_macro::TokenStream::from_iter([quote!(#error #sources).into(), rust])
+    quote!(#error #sources #rust)
 }
 
 /// Embeds every file that was read, which is also what makes Cargo rebuild after an edit.

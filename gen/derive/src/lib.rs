@@ -36,5 +36,5 @@ use proc_macro::TokenStream;
 #[proc_macro_derive(InstrTable, attributes(isa))]
 pub fn derive_instr_table(input: TokenStream) -> TokenStream {
     let input = syn::parse_macro_input!(input as syn::DeriveInput);
-    expand::expand(&input)
+    expand::expand(&input).into()
 }

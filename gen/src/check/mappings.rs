@@ -58,7 +58,7 @@ fn lost_value(formulas: &mut Formulas<'_>, class: &Class) -> Result<Option<Strin
     let number = class.number(formulas.circuit.value(&found, &field) as i64);
     let value = formulas.circuit.value(&found, &value) as i64;
     let inputs = Inputs {
-        features: crate::model::features::to_bits(formulas.features_in(&found)),
+        features: &formulas.features_in(&found),
         operands: &[value],
         symbolic: 0,
     };

@@ -1,67 +1,108 @@
 //! A typed constructor for each form.
-
-use std::fmt::Write;
+//!
+//! Forms with the same operands share a body, since rustc's time goes by the number of expressions.
 
 use heck::ToSnakeCase;
+use isagen_runtime::ClassId;
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
+use rustc_hash::FxHashMap;
 
 use super::names::{self, Names};
-use crate::model::Model;
 use crate::model::expression::ExprId;
-use crate::model::pool::Distinct;
+use crate::model::{Form, Model};
 
-pub(super) fn write(model: &Model, names: &Names, out: &mut String) {
-    *out +=
-        "/// A constructor for each form. It takes the operands that have no default, and gives a
-/// `Result` if some values of their types do not fit.
-pub mod build {
-    use super::{class, tables::form_tables::VIEW};
-    use ::isagen_runtime::{FormId, Inst};
-    type Checked = Result<Inst, ::isagen_runtime::InstError>;
-";
-    let functions = names::distinct(
-        model.forms.iter().map(|form| form.name.to_snake_case()),
-        &[],
-    );
-    // Forms with the same operands share a body, since rustc's time goes by the number of expressions.
-    let mut bodies = Distinct::default();
-    for ((id, form), function) in model.forms().zip(functions) {
-        let operands = names::operands(&form.operands);
-        let (mut parameters, mut values, mut given) = (Vec::new(), Vec::new(), 0u32);
-        let mut arguments = String::new();
+/// What two forms must have in common to share a body.
+#[derive(PartialEq, Eq, Hash)]
+struct Signature {
+    /// The index, the name and the [type](names::class_of) of each operand that has no default.
+    parameters: Vec<(usize, String, Option<ClassId>)>,
+    /// Whether some values of those types do not fit.
+    can_fail: bool,
+}
+
+/// A shared body, and the tokens that each constructor that calls it repeats.
+struct Body {
+    name: Ident,
+    /// The parameters and the result type.
+    head: TokenStream,
+    arguments: TokenStream,
+}
+
+pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
+    let functions = names::distinct(model.forms.iter().map(|it| it.name.to_snake_case()), &[]);
+    let (mut bodies, mut definitions) = (FxHashMap::default(), TokenStream::new());
+    let constructors = model.forms().zip(functions).map(|((id, form), function)| {
+        let count = bodies.len();
+        let body = bodies
+            .entry(Signature::of(model, form))
+            .or_insert_with_key(|it| it.define(names, count, &mut definitions));
+        let Body {
+            name,
+            head,
+            arguments,
+        } = &*body;
+        let id = Literal::u16_unsuffixed(id.0);
+        quote!(#[inline] pub fn #function #head { #name(#id #arguments) })
+    });
+    let constructors = TokenStream::from_iter(constructors);
+    quote! {
+        /// A constructor for each form. It takes the operands that have no default, and gives a
+        /// `Result` if some values of their types do not fit.
+        pub mod build {
+            use super::{class, tables::form_tables::VIEW};
+            use ::isagen_runtime::{FormId, Inst};
+            type Checked = Result<Inst, ::isagen_runtime::InstError>;
+            #constructors
+            #definitions
+        }
+    }
+}
+
+impl Signature {
+    fn of(model: &Model, form: &Form) -> Self {
+        let (mut names, mut parameters) = (names::operands(&form.operands), Vec::new());
         let mut can_fail = form.constraint != ExprId::TRUE;
         for index in form.required() {
-            let (operand, name) = (&form.operands[index], &operands[index]);
-            let (rust_type, is_class) = names.type_of(model, operand);
-            parameters.push(format!("{name}: {rust_type}"));
-            values.push(if is_class {
-                format!("{name}.0 as i64")
-            } else {
-                name.clone()
-            });
-            can_fail |= !is_class || operand.span != ExprId::TRUE;
-            given |= 1 << index;
-            arguments.extend([", ", name]);
+            let operand = &form.operands[index];
+            let class = names::class_of(model, operand);
+            can_fail |= class.is_none() || operand.span != ExprId::TRUE;
+            parameters.push((index, std::mem::take(&mut names[index]), class));
         }
-        let (result, method) = if can_fail {
-            ("Checked", "checked_instance")
-        } else {
-            ("Inst", "instance")
+        Self {
+            parameters,
+            can_fail,
+        }
+    }
+
+    /// Appends the body with this `number` to `definitions`.
+    fn define(&self, names: &Names, number: usize, definitions: &mut TokenStream) -> Body {
+        let (mut parameters, mut values, mut given) = (Vec::new(), Vec::new(), 0);
+        let mut arguments = TokenStream::new();
+        for (index, name, class) in &self.parameters {
+            let (name, rust_type) = (format_ident!("{name}"), names.rust_type(*class));
+            parameters.push(quote!(#name: #rust_type));
+            values.push(class.map_or(quote!(#name), |_| quote!(#name.0 as i64)));
+            arguments.extend(quote!(, #name));
+            given |= 1u32 << index;
+        }
+        let (result, method) = match self.can_fail {
+            true => (quote!(Checked), quote!(checked_instance)),
+            false => (quote!(Inst), quote!(instance)),
         };
-        let parameters = parameters.join(", ");
-        let (body, _) = bodies.insert_full(format!(
-            "(__form: u16, {parameters}) -> {result} \
-             {{ VIEW.{method}(FormId(__form), {given:#b}, &[{}]) }}",
-            values.join(", ")
-        ));
-        _ = writeln!(
-            out,
-            "    #[inline] pub fn {function}({parameters}) -> {result} \
-             {{ __{body}({}{arguments}) }}",
-            id.0
-        );
+        let name = format_ident!("__{number}");
+        definitions.extend(quote! {
+            #[inline]
+            fn #name(__form: u16, #(#parameters),*) -> #result {
+                VIEW.#method(FormId(__form), #given, &[#(#values),*])
+            }
+        });
+        let head = quote!((#(#parameters),*) -> #result);
+        Body {
+            name,
+            head,
+            arguments,
+        }
     }
-    for (index, body) in bodies.iter().enumerate() {
-        _ = writeln!(out, "    #[inline] fn __{index}{body}");
-    }
-    *out += "}\n\n";
 }

@@ -1,18 +1,19 @@
 //! Tables to Rust: the statics, and a typed interface over them. The derive and `isagen gen` both
-//! write this text.
+//! expand to these tokens.
 
 mod accessors;
 mod classes;
 mod constructors;
 mod names;
 mod opcodes;
-
-use std::fmt::Write;
+mod tables;
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
 
 use crate::plan::Description;
-use crate::plan::view::Writer;
+use crate::plan::view::Audience;
 use names::Names;
 
 /// The type that becomes the target.
@@ -20,79 +21,72 @@ use names::Names;
 pub struct Item<'a> {
     /// Its name. Its items go in a module with this name in snake case.
     pub name: &'a str,
-    /// Its visibility, which the module has too.
+    /// Its visibility, such as `pub(crate)`, which the module has too.
     pub visibility: &'a str,
 }
 
 impl Description {
-    /// A file of readable Rust that declares a target named after the description.
-    pub fn to_rust_file(&self) -> String {
+    /// A file that declares a target named after the description. Its rows have comments and its
+    /// long literals are broken into lines, so that people can read it once it is formatted.
+    pub fn to_rust_file(&self) -> TokenStream {
         let name = names::identifier(self.model.settings.name.to_upper_camel_case());
-        format!(
-            "// Written by `isagen gen`. Edit the description, not this file.\n\n\
-             /// The `{}` instruction set.\n#[derive(Clone, Copy, Debug)]\npub struct {name};\n\n{}",
-            self.model.settings.name,
-            self.write_rust(
-                Item {
-                    name: &name,
-                    visibility: "pub"
-                },
-                true
-            )
-        )
+        let item = Item {
+            name: &name,
+            visibility: "pub",
+        };
+        let module = self.module(item, Audience::People(&self.model));
+        let doc = format!(" The `{}` instruction set.", self.model.settings.name);
+        let name = format_ident!("{name}");
+        quote! {
+            #[doc = #doc]
+            #[derive(Clone, Copy, Debug)]
+            pub struct #name;
+
+            #module
+        }
     }
 
     /// The Rust that makes `item`, a unit struct, this description's target.
-    pub fn to_rust(&self, item: Item<'_>) -> String {
-        self.write_rust(item, false)
+    ///
+    /// # Panics
+    /// If the name or the visibility of `item` is not Rust.
+    pub fn to_rust(&self, item: Item<'_>) -> TokenStream {
+        self.module(item, Audience::Compiler)
     }
 
-    fn write_rust(&self, Item { name, visibility }: Item<'_>, explain: bool) -> String {
+    fn module(&self, Item { name, visibility }: Item<'_>, audience: Audience<'_>) -> TokenStream {
         let mut module = names::identifier(name.to_snake_case());
         module += if module == name { "_isa" } else { "" };
-        let mut out = Writer {
-            text: String::new(),
-            explain: explain.then_some(&self.model),
-        };
-        _ = write!(
-            out.text,
-            "/// The opcodes, registers, constructors and accessors of [`{name}`].\n\
-             #[allow(warnings, clippy::all, clippy::pedantic)]\n#[rustfmt::skip]\n\
-             {visibility} mod {module} {{\n\
-             use ::isagen_runtime as runtime;\n\
-             use super::{name} as __Target;\n\n"
-        );
+        let doc = format!(" The opcodes, registers, constructors and accessors of [`{name}`].");
+        let (name, module) = (format_ident!("{name}"), format_ident!("{module}"));
+        let visibility: TokenStream = visibility.parse().expect("a visibility");
         let names = Names::new(&self.model);
-        opcodes::write(&self.model, &names, &mut out);
-        classes::write(&self.model, &names, &mut out.text);
-        constructors::write(&self.model, &names, &mut out.text);
-        accessors::write(self, &names, &mut out.text);
-        out.text += "#[doc(hidden)]\npub mod tables {\n";
-        let methods = self.write_views(&mut out);
-        out.text += "}\n\nimpl runtime::Target for __Target {\n";
-        for (method, view) in methods {
-            _ = writeln!(
-                out.text,
-                "    #[inline]\n    fn {method}(&self) -> &{view} {{ tables::{method}::KNOWN }}"
-            );
+        let items = [
+            opcodes::tokens(&self.model, &names, audience),
+            classes::tokens(&self.model, &names),
+            constructors::tokens(&self.model, &names),
+            accessors::tokens(self, &names),
+            tables::tokens(self, audience),
+        ];
+        quote! {
+            #[doc = #doc]
+            #[allow(warnings, clippy::all, clippy::pedantic)]
+            #[rustfmt::skip]
+            #visibility mod #module {
+                use ::isagen_runtime as runtime;
+                use super::#name as __Target;
+
+                impl __Target {
+                    /// This target on the CPU with this name; `""` is the description's default.
+                    pub fn cpu(
+                        name: &str,
+                    ) -> Result<runtime::Isa<'static, Self>, runtime::CpuError<'static>> {
+                        runtime::Isa::new(&__Target {}, name)
+                    }
+                }
+
+                #(#items)*
+            }
         }
-        out.text += "}
-
-impl runtime::Opcodes for __Target {
-    type Opcode = Opcode;
-
-    #[inline]
-    fn opcode(form: runtime::FormId) -> Opcode { Opcode::ALL[form.index()] }
-}
-
-impl __Target {
-    /// This target on the CPU with this name; `\"\"` is the description's default.
-    pub fn cpu(name: &str) -> Result<runtime::Isa<'static, Self>, runtime::CpuError<'static>> {
-        runtime::Isa::new(&__Target {}, name)
-    }
-}
-}
-";
-        out.text
     }
 }

@@ -1,10 +1,13 @@
 //! Rust identifiers for a description's names, and its text as documentation.
 
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
-use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::{ClassId, ClassKind};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
 use rustc_hash::FxHashSet;
 
 use crate::model::{Model, Operand};
+use crate::plan::row::word;
 
 const KEYWORDS: &str = "_ Self abstract as async await become box break const continue crate do \
     dyn else enum extern false final fn for gen if impl in let loop macro match mod move mut \
@@ -28,9 +31,16 @@ fn is_keyword(name: &str) -> bool {
 }
 
 /// Identifiers for `names`. One that is already taken, or is in `reserved`, gains `_`s.
-pub(super) fn distinct(names: impl IntoIterator<Item = String>, reserved: &[&str]) -> Vec<String> {
+pub(super) fn distinct(names: impl IntoIterator<Item = String>, reserved: &[&str]) -> Vec<Ident> {
+    Vec::from_iter(distinct_text(names, reserved).iter().map(|name| word(name)))
+}
+
+fn distinct_text(names: impl IntoIterator<Item = String>, reserved: &[&str]) -> Vec<String> {
     let mut taken: FxHashSet<_> = reserved.iter().map(|&name| name.to_owned()).collect();
-    let names = names.into_iter().map(|name| {
+    let names = names.into_iter().map(|mut name| {
+        if !name.is_ascii() {
+            name = name.replace(|letter: char| !letter.is_ascii(), "_");
+        }
         let mut name = identifier(name);
         while !taken.insert(name.clone()) {
             name.push('_');
@@ -40,23 +50,23 @@ pub(super) fn distinct(names: impl IntoIterator<Item = String>, reserved: &[&str
     names.collect()
 }
 
-/// A doc attribute in which `text` is only text, never Markdown or a doc test.
+/// `text` escaped for a doc attribute, so that it is never Markdown or a doc test.
 pub(super) fn doc(text: &str) -> String {
-    let mut escaped = String::new();
+    let mut escaped = String::from(" ");
     for letter in text.trim().chars() {
         if "\\`*_[]<>#~&|:".contains(letter) {
             escaped.push('\\');
         }
         escaped.push(if letter.is_whitespace() { ' ' } else { letter });
     }
-    format!("#[doc = {escaped:?}]")
+    escaped
 }
 
 /// The identifiers of a model's forms, classes and registers, by their ids.
 pub(super) struct Names {
-    pub opcodes: Vec<String>,
-    pub classes: Vec<String>,
-    pub registers: Vec<String>,
+    pub opcodes: Vec<Ident>,
+    pub classes: Vec<Ident>,
+    pub registers: Vec<Ident>,
 }
 
 impl Names {
@@ -78,21 +88,18 @@ impl Names {
         }
     }
 
-    /// The type of `operand`'s values, from within a module beside `class`, and whether that is a
-    /// class's own.
-    pub fn type_of(&self, model: &Model, operand: &Operand) -> (String, bool) {
-        let class = model.class(operand.class);
-        match class.kind {
-            ClassKind::Registers | ClassKind::Enum => (
-                format!(
-                    "class::{}",
-                    self.classes[class.base.unwrap_or(operand.class).index()]
-                ),
-                true,
-            ),
-            _ => ("i64".to_owned(), false),
-        }
+    /// The type that [`class_of`] stands for, from within a module beside `class`.
+    pub fn rust_type(&self, class: Option<ClassId>) -> TokenStream {
+        let name = class.map(|class| &self.classes[class.index()]);
+        name.map_or(quote!(i64), |name| quote!(class::#name))
     }
+}
+
+/// The class whose Rust type the values of `operand` have; `None` if they are plain `i64`s.
+pub(super) fn class_of(model: &Model, operand: &Operand) -> Option<ClassId> {
+    let class = model.class(operand.class);
+    matches!(class.kind, ClassKind::Registers | ClassKind::Enum)
+        .then(|| class.base.unwrap_or(operand.class))
 }
 
 /// The names of `operands` as parameters and methods.
@@ -103,7 +110,7 @@ pub(super) fn operands(operands: &[Operand]) -> Vec<String> {
             false => name.to_snake_case(),
         }
     });
-    distinct(names, &["of"])
+    distinct_text(names, &["of"])
 }
 
 /// The name of a constant for an enum's entry with this text.

@@ -10,18 +10,6 @@ use crate::syntax::tree::{Expr, ExprKind, Name};
 
 const MAX_TERMS: usize = 256;
 
-/// `set` as the runtime's tables and evaluator have it.
-pub fn to_bits(set: FeatureSet) -> u128 {
-    set.iter().fold(0, |bits, feature| bits | 1 << feature)
-}
-
-/// The reverse of [`to_bits`].
-pub fn from_bits(bits: u128) -> FeatureSet {
-    (0..128)
-        .filter(|feature| bits >> feature & 1 == 1)
-        .collect()
-}
-
 /// The features, CPUs and conditions of a description.
 #[derive(Debug, Default)]
 pub struct Features {
@@ -166,16 +154,17 @@ impl Features {
 
     /// The id of `terms`, which are written at `place`.
     pub fn intern(&mut self, terms: Terms, place: Place, report: &mut Report) -> Option<Condition> {
-        if !self.conditions.contains(&terms) && self.conditions.len() > u8::MAX.into() {
+        if !self.conditions.contains(&terms) && self.conditions.len() >= Condition::CAPACITY {
+            let most = Condition::CAPACITY;
             report
                 .error(
                     place,
-                    "there are more than 256 distinct conditions on features",
+                    format!("there are more than {most} distinct conditions on features"),
                 )
                 .hint("name common combinations with `feature NAME when CONDITION`");
             return None;
         }
-        Some(Condition(self.conditions.insert_full(terms).0 as u8))
+        Some(Condition(self.conditions.insert_full(terms).0 as u16))
     }
 
     /// The id of the condition that `expr` states; with none, of the one that always holds.

@@ -1,9 +1,8 @@
 //! The tables of the back end's records.
 
-use isagen_runtime::tables::abi::ConventionRow;
-
 use super::Description;
-use super::view::{rows, view};
+use super::row::rows;
+use super::view::view;
 pub use crate::model::abi::Abi as Data;
 
 view!(abi::AbiTables lends {
@@ -13,7 +12,13 @@ view!(abi::AbiTables lends {
     allocate, code_align, near, constant_bits, jump_reach, branch_for_select, branch_for_logic,
     constants_before_branches, frameless_leaves, opposites, forwarded,
 });
-rows!(ConventionRow);
+
+rows! {
+    abi::ConventionRow { name, needs, environment, default, arguments, float_arguments, results,
+        float_results, result_parts, float_bits, preserved, reserved, by_value_on_stack,
+        least_by_value, wide_by_reference, variadic_on_stack, separate_va_list, clear_cache,
+        quad_suffix };
+}
 
 /// Builds the view.
 pub fn build(description: &Description) -> Data {

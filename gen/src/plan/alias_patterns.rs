@@ -13,9 +13,6 @@ use isagen_runtime::{Condition, Cpu, FormId, Span};
 
 use super::layouts::{Layouts, column, narrow_forms};
 use super::programs::{Test, first_test};
-use super::view::rows;
-
-rows!(AliasPattern);
 
 /// The most answers on the way to one pattern.
 const MOST_ANSWERS: usize = 8;
@@ -278,7 +275,7 @@ impl RewriteTracer<'_> {
             .place(field, constant.wrapping_sub(field.bias) as u64);
         let read = self
             .forms
-            .read(&Cpu::unconditional(0), field, bits, &Default::default());
+            .read(Cpu::UNCONDITIONAL, field, bits, &Default::default());
         match field.coding {
             Coding::Linear | Coding::Sparse if read == Some(constant) => {
                 Err(Stop::Asks(operand, constant))

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::Description;
 use super::alias_patterns;
 use super::layouts::{Layouts, column, narrow_forms};
+use super::row::rows;
 use super::view::view;
 use crate::model::Model;
 use crate::model::expression::ExprId;
@@ -32,6 +33,13 @@ view!(decode::DecodeTables {
     alias_patterns_of: Vec<Le16>,
     alias_patterns: Vec<AliasPattern>,
 });
+
+rows! {
+    layout::Layout { small_fields, wide, segments, further, sign, addend, count };
+    layout::SmallField(shift, mask, start);
+    layout::Segments(masks, rotations);
+    layout::AliasPattern { mask, value, form, layout };
+}
 
 /// The most bits that one node looks up; 11 take the whole major opcode of common 32-bit words.
 const WIDEST: u32 = 11;
@@ -55,7 +63,7 @@ pub fn build(description: &Description) -> Data {
         usual: description
             .feature_tables()
             .cpu("")
-            .unwrap_or(Cpu::unconditional(0)),
+            .unwrap_or(*Cpu::UNCONDITIONAL),
         forms: description.form_tables(),
         chunks,
         tree: vec![0; spaces.len()],
@@ -244,7 +252,7 @@ impl TreeBuilder<'_> {
                     ..Decoded::default()
                 };
                 (window ^ it.value) & it.mask & deciding == 0
-                    && forms.admits(&Cpu::unconditional(0), &decoded)
+                    && forms.admits(Cpu::UNCONDITIONAL, &decoded)
             };
             let takers = Vec::from_iter(patterns.iter().filter(takes).copied());
             let ids = Vec::from_iter(takers.iter().map(|it| it.form));

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 
 use isagen_runtime::tables::lexicon::Symbol;
-use isagen_runtime::tables::trie::Edge;
+use isagen_runtime::tables::trie::{Edge, Name};
 use isagen_runtime::{Condition, Le64};
+
+use crate::model::pool::Distinct;
 
 /// An edge whose states have no positions yet.
 #[derive(Clone, Copy, Debug)]
@@ -25,8 +27,9 @@ impl States {
         self.0.len() as u32 - 1
     }
 
-    /// Each state's position, and the array. States with many edges go first, each where it first fits.
-    pub fn pack(&self) -> (Vec<u32>, Vec<Le64>) {
+    /// Each state's position, the array, and the names that only some CPUs have. States with many
+    /// edges go first, each where it first fits.
+    pub fn pack(&self) -> (Vec<u32>, Vec<Le64>, Vec<(u16, Condition)>) {
         let mut order: Vec<_> = (1..self.0.len()).collect();
         order.sort_by_key(|&state| Reverse(self.0[state].len()));
         let (mut positions, mut filled, mut started) =
@@ -52,18 +55,23 @@ impl States {
                 positions[state] = position as u32;
             }
         }
+        let mut gated = Distinct::default();
+        let mut held = |name| match name {
+            (value, Condition::ALWAYS) => Name::Always(value),
+            _ => Name::Gated(gated.insert_full(name).0 as u32),
+        };
         let mut slots = vec![Edge::NONE.0.to_le_bytes(); filled.len()];
         for (edges, position) in self.0.iter().zip(&positions) {
             for &(symbol, draft) in edges {
                 let edge = match draft {
                     PendingEdge::Step(step) => Edge::new(symbol, None, step),
                     PendingEdge::Name(name, state) => {
-                        Edge::new(symbol, name, positions[state as usize])
+                        Edge::new(symbol, name.map(&mut held), positions[state as usize])
                     }
                 };
                 slots[*position as usize + usize::from(symbol)] = edge.0.to_le_bytes();
             }
         }
-        (positions, slots)
+        (positions, slots, gated.into_iter().collect())
     }
 }

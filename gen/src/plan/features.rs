@@ -5,7 +5,8 @@ use isagen_runtime::tables::features::{ConditionRow, CpuRow, FeatureRow};
 use isagen_runtime::tables::program::{Node, Program};
 
 use super::Description;
-use super::view::{rows, view};
+use super::row::rows;
+use super::view::view;
 use crate::model::expression::Expressions;
 use crate::model::pool::Texts;
 
@@ -21,7 +22,11 @@ view!(features::FeatureTables {
     text: String,
 });
 
-rows!(FeatureRow; CpuRow; ConditionRow);
+rows! {
+    features::FeatureRow { name, implies, when };
+    features::CpuRow { name, features };
+    features::ConditionRow { text, test };
+}
 
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
@@ -40,12 +45,12 @@ pub fn build(Description { model, .. }: &Description) -> Data {
             .program(),
         features: Vec::from_iter(features.features.iter().map(|(name, feature)| FeatureRow {
             name: texts.add(name),
-            implies: crate::model::features::to_bits(feature.implies),
+            implies: feature.implies,
             when: expressions.condition(&feature.when).program(),
         })),
         cpus: Vec::from_iter(features.cpus.iter().map(|(name, &features)| CpuRow {
             name: texts.add(name),
-            features: crate::model::features::to_bits(features),
+            features,
         })),
         conditions: Vec::from_iter(
             features
@@ -53,7 +58,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
                 .iter()
                 .enumerate()
                 .map(|(index, terms)| {
-                    let text = texts.add(&features.text(Condition(index as u8)));
+                    let text = texts.add(&features.text(Condition(index as u16)));
                     ConditionRow {
                         text,
                         test: expressions.condition(terms).program(),

@@ -10,7 +10,8 @@ use isagen_runtime::{Condition, Le16, Le32, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Description;
-use super::view::{Row, rows, view};
+use super::row::rows;
+use super::view::view;
 use crate::model::expression::ExprId;
 use crate::model::pool::{Distinct, Runs};
 use crate::model::{self, Model, Operand};
@@ -31,22 +32,28 @@ view!(form::FormTables {
     nodes: Vec<Node>,
 });
 
-rows!(Field: ClassKind, Coding, Access; Segment; Entry; Constraints);
-
-impl Row for Form {
-    const USES: &[&str] = &["Role"];
-
-    fn note(&self, index: usize, model: &Model) -> Option<String> {
-        Some(model.forms[index].name.clone())
-    }
-}
-
-impl Row for Class {
-    const USES: &[&str] = &["ClassKind", "Extension"];
-
-    fn note(&self, index: usize, model: &Model) -> Option<String> {
-        Some(model.classes[index].name.clone())
-    }
+rows! {
+    form::Form { operands, count, width, needs, constraints, space, extended, role } with {
+        fn note(&self, index: usize, model: &Model) -> Option<String> {
+            Some(model.forms[index].name.clone())
+        }
+    };
+    form::Role[Ordinary, Prefix, Prefixed, Container];
+    form::Constraints { constraint, checks };
+    form::Field { segments, more, more_count, sign, certain, holes, bias, default, span, class,
+        kind, coding, access, varies };
+    form::Segment { mask, rotate, high };
+    form::ClassKind[Registers, Enum, Integer, Relative, Address, Float, SubWord];
+    form::Coding[Linear, Sparse, Fixed, Listed, Computed, Distance, Produced];
+    form::Access[In, Out, InOut];
+    form::Class { kind, min, max, scale, size, fraction, wraps, known, extension, constraint,
+        decode, encode, entries, by_code, by_value } with {
+        fn note(&self, index: usize, model: &Model) -> Option<String> {
+            Some(model.classes[index].name.clone())
+        }
+    };
+    form::Extension[Never, Optional, Always];
+    form::Entry { code, value, needs, constant };
 }
 
 /// Builds the view.

@@ -4,7 +4,8 @@ use isagen_runtime::tables::info::{Attribute, Effects, FormInfo, RegisterInfo, S
 use isagen_runtime::{Le16, Le32, Register, Span, Target};
 
 use super::Description;
-use super::view::{rows, view};
+use super::row::rows;
+use super::view::view;
 use crate::model::Model;
 use crate::model::pool::{Distinct, Runs, Texts};
 
@@ -23,7 +24,13 @@ view!(info::InfoTables {
     text: String,
 });
 
-rows!(FormInfo; Effects; RegisterInfo; Spelling; Attribute);
+rows! {
+    info::FormInfo(name, effects);
+    info::Effects { attributes, reads, writes, produces };
+    info::RegisterInfo { name, width, units, constant, dwarf };
+    info::Spelling(text, register);
+    info::Attribute { name, values };
+}
 
 /// The registers with no parts that `register` is made of, low first.
 pub fn units(model: &Model, register: Register) -> Vec<Register> {

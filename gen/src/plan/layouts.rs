@@ -5,12 +5,9 @@ use isagen_runtime::tables::layout::{LAYOUT_OPERANDS, Layout, NUMBERS, Segments,
 use isagen_runtime::{Condition, Context, Cpu, FormId, Le16};
 use rustc_hash::FxHashMap;
 
-use super::view::rows;
 use crate::model::Model;
 use crate::model::expression::ExprId;
 use crate::model::pool::Distinct;
-
-rows!(Layout; Segments);
 
 /// The most bits in a field whose values are listed.
 const SMALL: u32 = 6;
@@ -148,12 +145,7 @@ impl<'a> Layouts<'a> {
         let mask =
             Some(bits >> shift).filter(|mask| self.is_settled(field) && mask >> SMALL == 0)?;
         let value = |code: u128| {
-            let value = forms.read(
-                &Cpu::unconditional(0),
-                field,
-                code << shift,
-                &Context::at(0),
-            );
+            let value = forms.read(Cpu::UNCONDITIONAL, field, code << shift, &Context::at(0));
             i16::try_from(value.unwrap_or(0)).ok()
         };
         let values: Vec<_> = (0..=mask).map(value).collect::<Option<_>>()?;

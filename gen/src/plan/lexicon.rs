@@ -6,14 +6,17 @@ use isagen_runtime::tables::lexicon::{FIRST_WORD, WordRow};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Description;
-use super::view::{rows, view};
+use super::row::rows;
+use super::view::view;
 use crate::model::pool::{Texts, hash_table};
 use crate::model::tokens::split;
 use crate::model::{Model, Part};
 
 view!(lexicon::Lexicon { bytes: Vec<u8>, slots: Vec<Le16>, words: Vec<WordRow>, text: String });
 
-rows!(WordRow);
+rows! {
+    lexicon::WordRow { key, text };
+}
 
 /// The distinct words, each as it is first spelt and with its key.
 pub fn words(model: &Model) -> Vec<(String, u64)> {

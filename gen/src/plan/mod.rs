@@ -16,22 +16,23 @@ pub mod packet;
 pub mod print;
 mod programs;
 pub mod rewrite;
+pub(crate) mod row;
 pub mod select;
 pub mod text;
 pub mod trie;
 pub mod view;
 
-use std::fmt::Write;
 use std::sync::OnceLock;
 
 use isagen_runtime::Target;
+use proc_macro2::TokenStream;
 
 use crate::check::Precedence;
 use crate::check::select::Profile;
 use crate::model::Model;
 use crate::syntax::diagnostic::Report;
 use crate::syntax::source::Sources;
-use view::Writer;
+use view::Audience;
 
 /// A description that has passed every check. It builds each of its tables on first use.
 pub struct Description {
@@ -71,14 +72,15 @@ macro_rules! views {
         }
 
         impl Description {
-            /// Writes each view as a module with a static, and gives the methods that return them.
-            pub(crate) fn write_views(&self, out: &mut Writer<'_>) -> Vec<(&'static str, String)> {
+            /// For each view: the method that lends it, the path of its type, and its value.
+            pub(crate) fn view_tokens(
+                &self,
+                audience: Audience<'_>,
+            ) -> Vec<(&'static str, (&'static str, &'static str), TokenStream)> {
                 vec![$({
                     self.$method();
-                    let write = |out: &mut Writer<'_>| {
-                        self.views.$method.get().map(|cell| cell.borrow_owner().write(out));
-                    };
-                    write_view(stringify!($method), $($module)::+::Data::PATH, out, write)
+                    let data = self.views.$method.get().expect("it was just built").borrow_owner();
+                    (stringify!($method), $($module)::+::Data::PATH, data.tokens(audience))
                 }),*]
             }
         }
@@ -101,27 +103,4 @@ views! {
     abi_tables: abi => build,
     packet_tables: packet => build,
     object_tables: object => build,
-}
-
-fn write_view(
-    method: &'static str,
-    (module, view): (&str, &str),
-    out: &mut Writer<'_>,
-    fields: impl FnOnce(&mut Writer<'_>),
-) -> (&'static str, String) {
-    _ = writeln!(
-        out.text,
-        "pub mod {method} {{\n    use ::isagen_runtime::{{*, tables::{{layout::*, program::*, {module}::*}}}};\n    \
-         pub static VIEW: {view}<'static> = {view} {{"
-    );
-    fields(out);
-    // The optimiser sees the scalars and lengths of a constant, but not of another crate's static.
-    _ = writeln!(
-        out.text,
-        "    }};\n    pub const KNOWN: &{view}<'static> = &{{ VIEW }};\n}}\n"
-    );
-    (
-        method,
-        format!("::isagen_runtime::tables::{module}::{view}<'_>"),
-    )
 }

@@ -1,13 +1,8 @@
 //! The tables of the records about whole files.
 
-use isagen_runtime::ClassId;
-use isagen_runtime::tables::object::{
-    AbiRow, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow, RelocationRow,
-    SectionFlag, SymbolFlag, Synonym,
-};
-
 use super::Description;
-use super::view::{rows, view};
+use super::row::rows;
+use super::view::view;
 pub use crate::model::object::Objects as Data;
 
 view!(object::ObjectTables lends {
@@ -16,8 +11,23 @@ view!(object::ObjectTables lends {
     extension_order, section_flags, fillers, directives, symbol_flags, formats, format_fields,
     field_values, field_classes, field_operands, options, literals, relocations, forms, bytes, text,
 });
-rows!(HeaderFlags; LiteralRow; BuildAttribute: AttributeKind; SectionFlag; Synonym; RelocationRow: Site);
-rows!(AbiRow; IsaWord; SymbolFlag; InsnFormat; InsnField; ClassId);
+
+rows! {
+    object::HeaderFlags { feature, cpu, mask, value, anywhere };
+    object::AbiRow { name, needs, mask, value };
+    object::BuildAttribute { name, tag, kind, feature, value };
+    object::AttributeKind[Nothing, Cpu, Version, Feature];
+    object::IsaWord { name, version, when };
+    object::SectionFlag { letter, flag };
+    object::Synonym { name, means };
+    object::SymbolFlag { name, bits };
+    object::InsnFormat { name, length, syntax };
+    object::InsnField { name, bits, values, classes, operands };
+    object::LiteralRow { modifier, size, symbol, section, addresses };
+    object::RelocationRow { name, number, site, modifiers, widths, scale, signed, bits, forms,
+        formula, relative, always, linker, tls, paired, narrow, far, covers, small_data };
+    object::Site[Data, Plus, Minus, Whole, Prefix, Extended, Marker, Unused];
+}
 
 /// Builds the view.
 pub fn build(description: &Description) -> Data {

@@ -6,7 +6,8 @@ use isagen_runtime::tables::print::{NumberFormat, Piece, ShortText, Then};
 use isagen_runtime::{Condition, Le16, Le32, Le64, Span};
 
 use super::Description;
-use super::view::{rows, view};
+use super::row::rows;
+use super::view::view;
 use crate::model::pool::{Distinct, Runs, Texts};
 use crate::model::{Class, Form, Model, Part};
 
@@ -21,7 +22,12 @@ view!(print::PrintTables {
     text: String,
 });
 
-rows!(Piece: Then; NumberFormat; ShortText);
+rows! {
+    print::ShortText(bytes);
+    print::Piece { text, then, names, operand, count, exact_count, skip };
+    print::Then[End, Text, Name, Decimal, Operand, Optional, Hidden];
+    print::NumberFormat { hex, is_plain, digits, mark };
+}
 
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {

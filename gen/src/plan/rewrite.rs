@@ -4,7 +4,8 @@ use isagen_runtime::tables::rewrite::{Argument, Call, Meaning, Rewrites, Source}
 use isagen_runtime::{FormId, Le16, SpaceId, Span};
 
 use super::Description;
-use super::view::{Row, rows, view};
+use super::row::rows;
+use super::view::view;
 use crate::model::pool::Runs;
 use crate::model::{self, Form, Model, Part, is_reversible};
 
@@ -16,12 +17,16 @@ view!(rewrite::RewriteTables {
     arguments: Vec<Argument>,
 });
 
-rows!(Rewrites; Call; Argument: Source);
-
-impl Row for Meaning {
-    fn note(&self, _: usize, model: &Model) -> Option<String> {
-        Some(model.form(self.form).name.clone())
-    }
+rows! {
+    rewrite::Rewrites { forwards, backwards };
+    rewrite::Meaning { form, condition, calls, guard } with {
+        fn note(&self, _: usize, model: &Model) -> Option<String> {
+            Some(model.form(self.form).name.clone())
+        }
+    };
+    rewrite::Call { form, arguments, is_plain };
+    rewrite::Argument { source, value, modifier };
+    rewrite::Source[Constant, Omitted, Operand, Computed, Here];
 }
 
 /// Forwards, every `means`. Backwards, those of forms that are shorter or stand in a space.

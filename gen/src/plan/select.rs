@@ -9,13 +9,14 @@ use isagen_runtime::tables::select::{
 use isagen_runtime::{Condition, Le16, Le64, Span};
 
 use super::Description;
+use super::row::rows;
+use super::view::view;
 use crate::check::select::Profile;
 use crate::check::select::automaton::Table;
 use crate::model::pool::{Distinct, Runs, Texts};
 use crate::model::select::Rule;
 use crate::model::select::body::Step;
 use crate::model::select::grammar::{Grammar, Holder, MAX_OPERANDS, OperatorKind, Pattern};
-use crate::plan::view::{rows, view};
 
 view! {
     select::SelectTables {
@@ -40,8 +41,22 @@ view! {
 }
 
 rows! {
-    ProfileRow; TypeRow; Registers; OperatorTable: Shape; ConstantTable; Production; Leaf;
-    StepRow: Action; Argument: Source; RuleRow;
+    select::Profile { name, features, conditions, operators };
+    select::TypeRow { name, home };
+    select::Registers { class, span };
+    select::OperatorTable { shape, count, fields, calls, result, operands, table, views, strides,
+        choices, nonterminals };
+    select::Shape[Absent, Value, Constant, Inner];
+    select::Type(index);
+    select::ConstantTable { starts, max, columns, width, states };
+    select::Production { rule, cost, leaves, steps, results };
+    select::RuleId(index);
+    select::Leaf { path, nonterminal };
+    select::Step { action, number, arguments };
+    select::Action[Emit, Compute, Part, Join, Symbol, Modify, Call];
+    select::Argument { source, value, class, ty };
+    select::Source[Slot, Number, Omitted, Fresh, TiedSlot, TiedNumber];
+    select::RuleRow { text, file, line };
 }
 
 /// The tables of the description's profiles; empty if those were not built.
@@ -209,7 +224,7 @@ impl Tables {
         );
         self.data.profiles.push(ProfileRow {
             name,
-            features: crate::model::features::to_bits(profile.features),
+            features: profile.features,
             conditions,
             operators,
         });

@@ -4,7 +4,8 @@ use isagen_runtime::Span;
 use isagen_runtime::tables::text::Modifier;
 
 use super::Description;
-use super::view::{rows, view};
+use super::row::rows;
+use super::view::view;
 use crate::model::pool::Texts;
 
 view!(text::TextTables {
@@ -19,7 +20,9 @@ view!(text::TextTables {
     text: String,
 });
 
-rows!(Modifier);
+rows! {
+    text::Modifier { name, before, after, formula };
+}
 
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::Description;
 use super::edges::{PendingEdge, States};
-use super::view::{self, rows, view};
+use super::row::rows;
+use super::view::view;
 use crate::model::pool::{Distinct, Runs, Texts};
 use crate::model::{Form, Model, Part};
 
@@ -19,6 +20,7 @@ view!(trie::MatchTables {
     roots: Vec<Le32>,
     steps: Vec<Le64>,
     edges: Vec<Le64>,
+    gated_names: Vec<(u16, Condition)>,
     readers: Vec<Reader>,
     rows: Vec<Row>,
     conditions: Vec<(Program, Span)>,
@@ -26,18 +28,26 @@ view!(trie::MatchTables {
     text: String,
 });
 
-rows!(Reader);
+rows! {
+    trie::Reader { class, names, mark };
+    trie::Row { form, rank, contested, checks, conditions } with {
+        const ABOUT: &str = "The matcher's rows, one for each form, by `FormId`. The comment on a \
+            row gives the form's name and syntax, the features that it needs, and the match \
+            classes that a line has to consist of. `steps` holds those classes as a trie, whose \
+            leaves are these rows. Of two rows that match a line, the lower `rank` wins. `checks` \
+            has a bit for each operand whose range is checked after the match.";
 
-impl view::Row for Row {
-    fn note(&self, _: usize, model: &Model) -> Option<String> {
-        let form = model.form(self.form);
-        let needs = match form.needs {
-            Condition::ALWAYS => "nothing".to_owned(),
-            needs => model.features.text(needs),
-        };
-        let classes = crate::model::match_classes::of(model, form).join(" ");
-        Some(format!("{}, needs {needs}: {classes}", form.name))
-    }
+        fn note(&self, _: usize, model: &Model) -> Option<String> {
+            let form = model.form(self.form);
+            let needs = match form.needs {
+                Condition::ALWAYS => "nothing".to_owned(),
+                needs => model.features.text(needs),
+            };
+            let classes = crate::model::match_classes::of(model, form).join(" ");
+            let (name, syntax) = (&form.name, model.template(form));
+            Some(format!("{name}: `{syntax}`, needs {needs}\n{classes}"))
+        }
+    };
 }
 
 /// A step with no place in the trie yet.
@@ -134,7 +144,7 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
     let roots = (0..model.spaces.len())
         .map(|root| builder.lay_out(root, &mut steps).to_le_bytes())
         .collect();
-    let (positions, edges) = builder.states.pack();
+    let (positions, edges, gated_names) = builder.states.pack();
     builder
         .readers
         .iter_mut()
@@ -158,6 +168,7 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
         roots,
         steps: steps.collect(),
         edges,
+        gated_names,
         readers: builder.readers,
         rows,
         conditions: conditions.rows,

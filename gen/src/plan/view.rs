@@ -1,111 +1,33 @@
-//! A view's owned rows. One declaration both lends them to the runtime and writes them as Rust, so
-//! tables built at start-up and static ones cannot differ.
+//! The owned columns of a view. One declaration both lends them to the runtime and writes them as
+//! Rust, so tables built at start-up and static ones cannot differ.
 
-use std::fmt::{Debug, Write};
+use proc_macro2::{Literal, TokenStream};
+use quote::{TokenStreamExt, quote};
 
-use isagen_runtime::tables::program::{Node, Program};
-use isagen_runtime::{Condition, FormId, Register, SpaceId, Span};
-
+use super::row::{self, Row};
 use crate::model::Model;
 
-/// Gathers Rust text.
-pub struct Writer<'a> {
-    /// The text so far.
-    pub text: String,
-    /// The model, if rows should have comments that explain them.
-    pub explain: Option<&'a Model>,
+/// Who will read the generated Rust.
+#[derive(Clone, Copy)]
+pub enum Audience<'a> {
+    /// Only rustc, as in the derive.
+    Compiler,
+    /// People too: long literals are broken into lines, and rows get comments from this model.
+    People(&'a Model),
 }
 
-/// A row or a scalar of a view. Its `Debug` text is its Rust expression.
-pub trait Row: Copy + Debug + 'static {
-    /// The enums whose variants that text names.
-    const USES: &'static [&'static str] = &[];
-
-    /// A comment on the row at `index`.
-    fn note(&self, _index: usize, _model: &Model) -> Option<String> {
-        None
-    }
-
-    /// Writes an expression for a slice of `rows`. They stand in a static, since rustc copies a
-    /// bare literal into each unit of code that refers to it.
-    fn write_all(rows: &[Self], out: &mut Writer<'_>) {
-        let paths = std::any::type_name::<Self>().split_inclusive(['<', '(', ' ']);
-        let name: String = paths.filter_map(|path| path.rsplit("::").next()).collect();
-        _ = writeln!(out.text, "{{ static ROWS: [{name}; {}] = [", rows.len());
-        for (index, row) in rows.iter().enumerate() {
-            if let Some(note) = out.explain.and_then(|model| row.note(index, model)) {
-                _ = writeln!(out.text, "            // {note}");
-            }
-            _ = writeln!(out.text, "            {row:?},");
-        }
-        out.text += "        ]; &ROWS }";
-    }
-}
-
-/// Declares rows and scalars, each with the enums that it holds.
-macro_rules! rows {
-    ($($row:ty $(: $($uses:ident),+)?);* $(;)?) => {$(
-        impl $crate::plan::view::Row for $row {
-            const USES: &'static [&'static str] = &[$($(stringify!($uses)),+)?];
-        }
-    )*};
-}
-pub(crate) use rows;
-
-rows!(bool; u16; u32; u64; i64; Span; Program; Node: Op; Condition; FormId; Register; SpaceId);
-
-impl<T: Row> Row for Option<T> {
-    const USES: &'static [&'static str] = T::USES;
-}
-
-impl<A: Row, B: Row> Row for (A, B) {}
-
-impl Row for u8 {
-    fn write_all(rows: &[Self], out: &mut Writer<'_>) {
-        _ = write!(out.text, "{{ static BYTES: [u8; {}] = *b\"", rows.len());
-        for (index, line) in rows
-            .chunks(if out.explain.is_some() { 20 } else { 1 << 16 })
-            .enumerate()
-        {
-            if index != 0 && out.explain.is_some() {
-                out.text += "\\\n            ";
-            }
-            // A line that goes on from another loses the spaces at its start.
-            let space = line.strip_prefix(b" ");
-            out.text += if space.is_some() { "\\x20" } else { "" };
-            _ = write!(out.text, "{}", space.unwrap_or(line).escape_ascii());
-        }
-        out.text += "\"; &BYTES }";
-    }
-}
-
-impl<const N: usize> Row for [u8; N] {
-    fn write_all(rows: &[Self], out: &mut Writer<'_>) {
-        u8::write_all(rows.as_flattened(), out);
-        out.text += ".as_chunks().0";
-    }
-}
-
-/// A field of a view.
+/// A field of a view: a scalar, a slice of rows, or text.
 pub trait Column {
-    /// What the view holds of it.
+    /// The type that the runtime's view holds.
     type Lent<'t>
     where
         Self: 't;
 
-    /// That.
+    /// Borrows the column as the runtime's view holds it.
     fn lend(&self) -> Self::Lent<'_>;
 
-    /// Writes an expression for that.
-    fn write(&self, out: &mut Writer<'_>);
-}
-
-fn using(enums: &[&str], out: &mut Writer<'_>, write: impl FnOnce(&mut Writer<'_>)) {
-    if !enums.is_empty() {
-        _ = write!(out.text, "{{ use {{{}::*}}; ", enums.join("::*, "));
-    }
-    write(out);
-    out.text += if enums.is_empty() { "" } else { " }" };
+    /// A constant expression for what [`Self::lend`] gives.
+    fn tokens(&self, audience: Audience<'_>) -> TokenStream;
 }
 
 impl<T: Row> Column for T {
@@ -115,8 +37,10 @@ impl<T: Row> Column for T {
         *self
     }
 
-    fn write(&self, out: &mut Writer<'_>) {
-        using(T::USES, out, |out| _ = write!(out.text, "{self:?}"));
+    fn tokens(&self, _: Audience<'_>) -> TokenStream {
+        let mut out = TokenStream::new();
+        self.write(&mut out);
+        out
     }
 }
 
@@ -127,8 +51,30 @@ impl<T: Row> Column for Vec<T> {
         self
     }
 
-    fn write(&self, out: &mut Writer<'_>) {
-        using(T::USES, out, |out| T::write_all(self, out));
+    /// The rows stand in a static, since rustc copies a bare literal into each unit of code that
+    /// refers to it.
+    fn tokens(&self, audience: Audience<'_>) -> TokenStream {
+        if let Some((bytes, regroup)) = T::as_bytes(self) {
+            let len = Literal::usize_unsuffixed(bytes.len());
+            let bytes = match audience {
+                Audience::Compiler => Literal::byte_string(bytes),
+                Audience::People(_) => in_lines("b", bytes.iter().map(|byte| byte.escape_ascii())),
+            };
+            return quote!({ static BYTES: [u8; #len] = *#bytes; &BYTES } #regroup);
+        }
+        let (mut about, mut rows) = (TokenStream::new(), TokenStream::new());
+        for (index, row) in self.iter().enumerate() {
+            if let Audience::People(model) = audience {
+                comment(&row.note(index, model).unwrap_or_default(), &mut rows);
+            }
+            row.write(&mut rows);
+            rows.append(row::sign(','));
+        }
+        if let Audience::People(_) = audience {
+            comment(T::ABOUT, &mut about);
+        }
+        let (name, len) = (T::name(), Literal::usize_unsuffixed(self.len()));
+        quote!({ #about static ROWS: [#name; #len] = [#rows]; &ROWS })
     }
 }
 
@@ -139,9 +85,61 @@ impl Column for String {
         self
     }
 
-    fn write(&self, out: &mut Writer<'_>) {
-        _ = write!(out.text, "{self:?}");
+    fn tokens(&self, audience: Audience<'_>) -> TokenStream {
+        let text = match audience {
+            Audience::Compiler => Literal::string(self),
+            Audience::People(_) => in_lines("", self.chars().map(char::escape_default)),
+        };
+        quote!(#text)
     }
+}
+
+/// The columns that a comment or a line of a literal fills, after its indentation.
+const LINE: usize = 72;
+
+/// A string literal of the `escaped` characters, broken into lines that end with a backslash.
+fn in_lines(
+    prefix: &str,
+    escaped: impl Iterator<Item = impl Iterator<Item: Into<char>>>,
+) -> Literal {
+    let (mut text, mut line_start) = (format!("{prefix}\""), 0);
+    for character in escaped {
+        if text.len() - line_start >= LINE {
+            text += "\\\n                    ";
+            line_start = text.len();
+        }
+        text.extend(character.map(Into::into));
+        // A line that continues a literal loses the spaces at its start.
+        if &text[line_start..] == " " {
+            text.replace_range(line_start.., "\\x20");
+        }
+    }
+    text.push('"');
+    text.parse().expect("every character is escaped")
+}
+
+/// Appends `text` as doc comments, the only kind of comment that tokens can hold.
+fn comment(text: &str, out: &mut TokenStream) {
+    for paragraph in text.lines() {
+        let mut words = paragraph.split_whitespace().peekable();
+        while let Some(first) = words.next() {
+            let mut line = format!(" {first}");
+            while let Some(word) = words.next_if(|word| line.len() + word.len() < LINE) {
+                line.extend([" ", word]);
+            }
+            out.extend(quote!(#[doc = #line]));
+        }
+    }
+}
+
+/// The expression for the view `name`, whose fields have these names and values.
+pub fn view_tokens(name: &str, columns: Vec<(&str, TokenStream)>) -> TokenStream {
+    let (name, fields) = (
+        row::word(name),
+        columns.iter().map(|column| row::word(column.0)),
+    );
+    let values = columns.iter().map(|column| &column.1);
+    quote!(#name { #(#fields: #values),* })
 }
 
 /// Declares `Data`, the owned fields of a view of the runtime, and `Cell`, which holds both.
@@ -178,13 +176,14 @@ macro_rules! view {
                 View { $($field: $crate::plan::view::Column::lend(&self.$field)),* }
             }
 
-            /// Writes the view's fields as Rust.
-            pub fn write(&self, out: &mut $crate::plan::view::Writer<'_>) {
-                $(
-                    out.text += concat!("        ", stringify!($field), ": ");
-                    $crate::plan::view::Column::write(&self.$field, out);
-                    out.text += ",\n";
-                )*
+            /// A constant expression for the view.
+            pub fn tokens(
+                &self,
+                audience: $crate::plan::view::Audience<'_>,
+            ) -> proc_macro2::TokenStream {
+                use $crate::plan::view::{Column, view_tokens};
+                let columns = vec![$((stringify!($field), Column::tokens(&self.$field, audience))),*];
+                view_tokens(stringify!($view), columns)
             }
         }
     };

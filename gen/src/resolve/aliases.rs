@@ -192,7 +192,7 @@ fn without_operands(
     }
     let varies = |it: &Argument| !matches!(it.source, Source::Constant | Source::Omitted);
     let inputs = Inputs {
-        features: Default::default(),
+        features: &isagen_runtime::FeatureSet::EMPTY,
         operands: &Vec::from_iter(arguments.iter().map(|it| it.value)),
         symbolic: (arguments.iter().enumerate())
             .map(|(index, it)| u32::from(varies(it)) << index)

@@ -26,7 +26,9 @@ const ATTRIBUTES: [(&str, bool, &[&str]); 4] = [
 impl Lowering<'_> {
     pub(super) fn features(&mut self, definitions: &Definitions) {
         let mut declared = self.sorted("feature", &definitions.features, |it| &it.name);
-        self.at_most(128, "features", &mut declared, |it| &it.name);
+        self.at_most(FeatureSet::CAPACITY, "features", &mut declared, |it| {
+            &it.name
+        });
         self.model.features.conditions.insert(Terms::always());
         for (bit, feature) in declared.iter().enumerate() {
             let (doc, place) = (feature.doc.clone(), feature.name.place);

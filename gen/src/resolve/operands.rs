@@ -136,16 +136,12 @@ impl Lowering<'_> {
         for entry in self.model.class(source).entries.clone().iter() {
             for &condition in &conditions {
                 let both = self.model.features.both(entry.needs, condition);
-                let Some(features) = both
-                    .0
-                    .first()
-                    .map(|term| crate::model::features::to_bits(term.on))
-                else {
+                let Some(features) = both.0.first().map(|term| term.on) else {
                     continue;
                 };
                 let operands = &[entry.value.into(); MAX_OPERANDS];
                 let inputs = Inputs {
-                    features,
+                    features: &features,
                     operands,
                     symbolic: 0,
                 };

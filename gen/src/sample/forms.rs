@@ -174,11 +174,9 @@ impl Description {
         let richest = declared.max_by_key(|features| features.iter().count());
         let mut sets = Vec::from_iter(terms.0.iter().take(4).map(|term| term.on).chain(richest));
         sets.dedup();
-        let cpus = sets.into_iter().map(|it| {
-            self.feature_tables()
-                .cpu_with(crate::model::features::to_bits(it))
-        });
-        cpus.filter(|cpu| terms.holds(crate::model::features::from_bits(cpu.features())))
-            .collect()
+        let cpus = sets
+            .into_iter()
+            .map(|it| self.feature_tables().cpu_with(it));
+        cpus.filter(|cpu| terms.holds(cpu.features())).collect()
     }
 }

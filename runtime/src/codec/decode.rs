@@ -97,7 +97,7 @@ impl DecodeTables<'_> {
         }
         (
             head,
-            differs == 0 && cpu.satisfies(Condition((head >> 16) as u8)),
+            differs == 0 && cpu.satisfies(Condition(((head >> 16) as u8).into())),
         )
     }
 
@@ -148,7 +148,10 @@ impl DecodeTables<'_> {
     ) -> Option<u32> {
         loop {
             let (head, agrees) = self.candidate(position, cpu, window);
-            let takes = |decoded| Candidate(head).is_sure(&context) || forms.admits(cpu, &decoded);
+            let takes = |decoded: Decoded| {
+                Candidate(head).is_sure(&context)
+                    || cpu.satisfies(forms.form(decoded.form).needs) && forms.admits(cpu, &decoded)
+            };
             if agrees && Candidate(head).decoded(&context, own).is_some_and(takes) {
                 return Some(head);
             }

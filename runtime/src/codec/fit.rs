@@ -1,6 +1,6 @@
 //! Whether values fit their operands. The matcher, the encoder and rewrites all ask here.
 
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, FeatureSet};
 use crate::error::{InstError, OperandError};
 use crate::id::FormId;
 use crate::inst::Inst;
@@ -272,8 +272,11 @@ impl<'t> FormTables<'t> {
         values: &[i64],
     ) -> Result<Inst, InstError> {
         let inst = self.instance(form, given, values);
-        let check = |features| self.check(&Cpu::unconditional(features), &inst, given);
-        check(u128::MAX).or_else(|_| check(0)).map(|()| inst)
+        let richest = const { &Cpu::unconditional(FeatureSet::ALL) };
+        let check = |cpu| self.check(cpu, &inst, given);
+        check(richest)
+            .or_else(|_| check(Cpu::UNCONDITIONAL))
+            .map(|()| inst)
     }
 
     /// Whether `inst` has to be encoded after a prefix: it asks for one, its form has one always,

@@ -6,6 +6,7 @@ use super::cached::CachedEncoding;
 use super::error::{Fault, PacketError};
 use super::packer::Packer;
 use crate::codec::symbols::NoSymbols;
+use crate::error::EncodeError;
 use crate::id::SpaceId;
 use crate::inst::Inst;
 use crate::tables::form::{ClassKind, Extension, Form, Role};
@@ -95,7 +96,7 @@ impl<'t> Packer<'t> {
         let Some(operand) = form.extendable() else {
             return match (pending, prefix) {
                 (None, Prefix::Auto | Prefix::Never) => Ok(()),
-                (None, _) => Err(Fault::Encode(crate::EncodeError::Prefix).of(own)),
+                (None, _) => Err(Fault::Encode(EncodeError::Prefix).of(own)),
                 (Some(_), _) => Err(Fault::StrayPrefix.of(own)),
             };
         };

@@ -45,7 +45,7 @@ impl<'t> Selector<'t> {
     pub fn new(tables: &'t SelectTables<'t>, cpu: &Cpu) -> Result<Self, Error> {
         let suits = |profile: &&Profile| {
             let mut conditions = profile.conditions.of(tables.conditions).iter();
-            profile.features & !cpu.features() == 0 && conditions.all(|&it| cpu.satisfies(it))
+            profile.features.is_subset(&cpu.features) && conditions.all(|&it| cpu.satisfies(it))
         };
         let missing = if tables.profiles.is_empty() {
             Error::NoRules

@@ -61,7 +61,8 @@ impl Link {
     }
 }
 
-/// The head of a candidate in a leaf.
+/// The head of a candidate in a leaf. From the low bit: the form (16 bits), its condition (8), its
+/// length in bytes (5), and three flags.
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate(pub u32);
 
@@ -73,10 +74,15 @@ impl Candidate {
 
     /// The form `id`. If `checked`, its mask and value are not enough to accept it.
     pub fn new(id: FormId, form: &Form, checked: bool, last: bool) -> Self {
-        let flags = u32::from(checked) * Self::CHECKED
+        // A condition that the head has no room for is left to the full check.
+        let needs = u8::try_from(form.needs.0).ok();
+        let flags = u32::from(checked || needs.is_none()) * Self::CHECKED
             + u32::from(last) * Self::LAST
             + u32::from(!form.takes(true)) * Self::REFUSES_PREFIX;
-        let (needs, len) = (u32::from(form.needs.0), u32::from(form.width.div_ceil(8)));
+        let (needs, len) = (
+            u32::from(needs.unwrap_or(0)),
+            u32::from(form.width.div_ceil(8)),
+        );
         Self(u32::from(id.0) | needs << 16 | len << 24 | flags)
     }
 

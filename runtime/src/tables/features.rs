@@ -4,7 +4,7 @@ use core::fmt;
 
 use super::pool::Span;
 use super::program::{Inputs, Node, Program, evaluate};
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, FeatureSet};
 use crate::id::Condition;
 
 /// What choosing a CPU needs.
@@ -36,7 +36,7 @@ pub struct FeatureRow {
     /// Its name.
     pub name: Span,
     /// Itself and all that it implies.
-    pub implies: u128,
+    pub implies: FeatureSet,
     /// The condition under which it turns itself on.
     pub when: Program,
 }
@@ -47,7 +47,7 @@ pub struct CpuRow {
     /// Its name.
     pub name: Span,
     /// Its features, with all that they imply.
-    pub features: u128,
+    pub features: FeatureSet,
 }
 
 /// A condition on features.
@@ -61,8 +61,8 @@ pub struct ConditionRow {
 
 impl<'t> FeatureTables<'t> {
     /// The CPU that has these features, those they imply, and those that then turn themselves on.
-    pub fn cpu_with(&self, mut features: u128) -> Cpu {
-        let value = |program, features| {
+    pub fn cpu_with(&self, mut features: FeatureSet) -> Cpu {
+        let value = |program, features: &FeatureSet| {
             let inputs = Inputs {
                 features,
                 ..Inputs::default()
@@ -73,7 +73,7 @@ impl<'t> FeatureTables<'t> {
         while before != features {
             before = features;
             for (bit, feature) in self.features.iter().enumerate() {
-                if before >> bit & 1 == 1 || value(feature.when, before) != 0 {
+                if before.contains(bit) || value(feature.when, &before) != 0 {
                     features |= feature.implies;
                 }
             }
@@ -81,9 +81,9 @@ impl<'t> FeatureTables<'t> {
         let mut cpu = Cpu::unconditional(features);
         for (index, condition) in self.conditions.iter().enumerate() {
             cpu.conditions[index / 64] ^=
-                u64::from(value(condition.test, features) == 0) << (index % 64);
+                u64::from(value(condition.test, &features) == 0) << (index % 64);
         }
-        cpu.address_mask >>= 64 - value(self.address_width, features).clamp(1, 64);
+        cpu.address_mask >>= 64 - value(self.address_width, &features).clamp(1, 64);
         cpu
     }
 
@@ -100,13 +100,13 @@ impl<'t> FeatureTables<'t> {
         });
         match cpus.min() {
             Some((_, features)) => Ok(self.cpu_with(features)),
-            None if name.is_empty() => Ok(self.cpu_with(0)),
+            None if name.is_empty() => Ok(self.cpu_with(FeatureSet::EMPTY)),
             None => Err(CpuError::UnknownCpu(self.cpus, self.text)),
         }
     }
 
-    fn suffix_features(&self, mut suffix: &str) -> Option<u128> {
-        let mut features = 0;
+    fn suffix_features(&self, mut suffix: &str) -> Option<FeatureSet> {
+        let mut features = FeatureSet::EMPTY;
         while !suffix.is_empty() {
             let word = suffix.trim_start_matches('_');
             let found = self.features.iter().filter_map(|feature| {
@@ -131,9 +131,8 @@ impl<'t> FeatureTables<'t> {
                 features |= self.features[bit].implies;
                 continue;
             }
-            for (other, feature) in self.features.iter().enumerate() {
-                features &= !((feature.implies >> bit & 1) << other);
-            }
+            let depends = |&other: &usize| self.features[other].implies.contains(bit);
+            features &= !FeatureSet::from_iter((0..self.features.len()).filter(depends));
         }
         Ok(self.cpu_with(features))
     }
@@ -149,7 +148,7 @@ impl<'t> FeatureTables<'t> {
         let (on, text) = (cpu.features(), self.text);
         let features = self.features.iter().enumerate();
         features
-            .filter(move |(bit, _)| on >> bit & 1 == 1)
+            .filter(move |(bit, _)| on.contains(*bit))
             .map(move |(_, feature)| feature.name.text(text))
     }
 

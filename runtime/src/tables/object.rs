@@ -81,7 +81,7 @@ pub struct ObjectTables<'t> {
 #[derive(Clone, Copy, Debug)]
 pub struct HeaderFlags {
     /// The feature's bit.
-    pub feature: u8,
+    pub feature: u16,
     /// The CPU of a file that has this value.
     pub cpu: Span,
     /// Which bits.

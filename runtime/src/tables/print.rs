@@ -1,7 +1,5 @@
 //! The text of each form, as pieces that alternate literal text with operands.
 
-use core::fmt;
-
 use super::pool::{Le16, Le32, Le64, Span};
 use crate::sink::digits_of_fours;
 
@@ -83,14 +81,8 @@ pub struct NumberFormat {
 }
 
 /// Up to seven bytes of text, and their count in the last byte.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ShortText(pub [u8; 8]);
-
-impl fmt::Debug for ShortText {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ShortText(*b\"{}\")", self.0.escape_ascii())
-    }
-}
 
 impl ShortText {
     /// The most bytes that it holds.

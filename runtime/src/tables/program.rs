@@ -2,7 +2,7 @@
 //!
 //! Expressions are trees in one pool that shares equal subtrees. Plain fields never come here.
 
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, FeatureSet};
 use crate::inst::Inst;
 
 /// The most parameters that a function can have.
@@ -149,20 +149,30 @@ pub enum Halt {
 }
 
 /// What an expression can read.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Inputs<'a> {
-    /// A bit for each feature that is on.
-    pub features: u128,
+    /// The features that are on.
+    pub features: &'a FeatureSet,
     /// The operands' values.
     pub operands: &'a [i64],
     /// A bit for each operand that is symbolic.
     pub symbolic: u32,
 }
 
+impl Default for Inputs<'_> {
+    fn default() -> Self {
+        Self {
+            features: &FeatureSet::EMPTY,
+            operands: &[],
+            symbolic: 0,
+        }
+    }
+}
+
 impl<'a> Inputs<'a> {
     /// The operands of `inst`.
     #[inline]
-    pub fn of(cpu: &Cpu, inst: &'a Inst) -> Self {
+    pub fn of(cpu: &'a Cpu, inst: &'a Inst) -> Self {
         Self {
             symbolic: inst.symbolic,
             ..Self::numbers(cpu, inst.values())
@@ -171,9 +181,9 @@ impl<'a> Inputs<'a> {
 
     /// Operands that are all known, such as a class's `value`.
     #[inline]
-    pub fn numbers(cpu: &Cpu, operands: &'a [i64]) -> Self {
+    pub fn numbers(cpu: &'a Cpu, operands: &'a [i64]) -> Self {
         Self {
-            features: cpu.features(),
+            features: &cpu.features,
             operands,
             symbolic: 0,
         }
@@ -280,7 +290,7 @@ impl Evaluation<'_> {
             Op::Symbolic => Some((self.symbols >> a & 1).into()),
             Op::Compare => Some(Node(op, a, b).admits(self.operand(a & 0xff)).into()),
             Op::Parameter => parameters.get(a as usize).copied(),
-            Op::Feature => Some((self.inputs.features >> a & 1) as i64),
+            Op::Feature => Some(self.inputs.features.contains(a as usize).into()),
             Op::Body => Some(self.value(a, parameters)),
             Op::Call => self.call(a, b, parameters),
             Op::If => {

@@ -2,6 +2,7 @@
 
 use super::pool::{Le16, Le64, Span};
 use super::program::Node;
+use crate::cpu::FeatureSet;
 use crate::id::{ClassId, Condition};
 
 /// The most operands that an operator can have.
@@ -60,7 +61,7 @@ pub struct Profile {
     /// Its name.
     pub name: Span,
     /// The features that a CPU must have.
-    pub features: u128,
+    pub features: FeatureSet,
     /// The conditions that a CPU must satisfy.
     pub conditions: Span,
     /// Its run in [`SelectTables::transitions`].

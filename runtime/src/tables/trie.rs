@@ -19,6 +19,8 @@ pub struct MatchTables<'t> {
     /// The [`Edge`]s of all switches and names. A state's edge on a symbol is at the sum of the two,
     /// and states interleave, so a slot is that edge only if it has the symbol.
     pub edges: &'t [Le64],
+    /// The value and the condition of each name that only some CPUs have.
+    pub gated_names: &'t [(u16, Condition)],
     /// The ways to read an operand.
     pub readers: &'t [Reader],
     /// The forms at the trie's leaves.
@@ -146,12 +148,14 @@ pub struct Edge(pub u64);
 impl Edge {
     /// A slot with no edge.
     pub const NONE: Self = Self(0xffff);
-    const ENDS: u64 = 1 << 32;
+    const ENDS: u64 = 1 << 39;
+    const GATED: u64 = 1 << 40;
 
     /// An edge to the step or state `to`, or with 0 to none. A name may end with it.
-    pub const fn new(symbol: Symbol, name: Option<(u16, Condition)>, to: u32) -> Self {
+    pub const fn new(symbol: Symbol, name: Option<Name>, to: u32) -> Self {
         let name = match name {
-            Some((value, needs)) => (value as u64) << 16 | Self::ENDS | (needs.0 as u64) << 33,
+            Some(Name::Always(value)) => (value as u64) << 16 | Self::ENDS,
+            Some(Name::Gated(row)) => (row as u64) << 16 | Self::ENDS | Self::GATED,
             None => 0,
         };
         Self(symbol as u64 | name | (to as u64) << 41)
@@ -163,22 +167,23 @@ impl Edge {
         self.0 as Symbol
     }
 
-    /// The value and condition of the name that ends with it.
+    /// The name that ends with this edge, which [`MatchTables::name`] resolves.
     #[inline]
-    pub const fn name(self) -> Option<(u16, Condition)> {
-        match self.0 & Self::ENDS {
+    pub const fn name(self) -> Option<Name> {
+        match self.0 & (Self::ENDS | Self::GATED) {
             0 => None,
-            _ => Some(((self.0 >> 16) as u16, Condition((self.0 >> 33) as u8))),
+            Self::ENDS => Some(Name::Always((self.0 >> 16) as u16)),
+            _ => Some(Name::Gated(((self.0 % Self::ENDS) >> 16) as u32)),
         }
     }
 
-    /// That value, if every CPU has the name and no longer one starts with it.
+    /// The value of the name that ends with this edge, if every CPU has the name and no longer one
+    /// starts with it.
     #[inline]
     pub const fn only_value(self) -> Option<u16> {
-        if self.0 >> 32 == 1 {
-            Some((self.0 >> 16) as u16)
-        } else {
-            None
+        match self.0 >> 32 == Self::ENDS >> 32 {
+            true => Some((self.0 >> 16) as u16),
+            false => None,
         }
     }
 
@@ -189,7 +194,25 @@ impl Edge {
     }
 }
 
+/// The name of a register or of an enum's entry, as an [`Edge`] holds it.
+#[derive(Clone, Copy, Debug)]
+pub enum Name {
+    /// Every CPU has the name, and this is its value.
+    Always(u16),
+    /// The name's position in [`MatchTables::gated_names`], less than [`Step::POSITIONS`].
+    Gated(u32),
+}
+
 impl MatchTables<'_> {
+    /// The value and the condition of the name that ends with `edge`.
+    #[inline]
+    pub fn name(&self, edge: Edge) -> Option<(u16, Condition)> {
+        Some(match edge.name()? {
+            Name::Always(value) => (value, Condition::ALWAYS),
+            Name::Gated(row) => self.gated_names[row as usize],
+        })
+    }
+
     /// The step at `position`.
     #[inline(always)]
     pub fn step(&self, position: u32) -> Step {

@@ -348,7 +348,7 @@ impl Parser<'_> {
             [b'\\', b't'] => (b'\t', quote + 3),
             [b'\\', b'b'] => (8, quote + 3),
             [b'\\', b'f'] => (12, quote + 3),
-            [b'\\', b'0'] => (0, quote + 3),
+
             [b'\\', byte] => (byte, quote + 3),
             [byte, _] => (byte, quote + 2),
         };

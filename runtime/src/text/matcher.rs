@@ -312,7 +312,7 @@ impl<O: Observer> Walk<'_, O> {
         mut edge: Edge,
         (first, rest): (usize, usize),
     ) -> bool {
-        while let Some((value, needs)) = edge.name() {
+        while let Some((value, needs)) = self.views.tables.name(edge) {
             let (operand, value) = (step.operand(), i64::from(value));
             if !self.cpu.satisfies(needs) {
                 self.miss(first, Miss::NameNeeds(needs));

@@ -150,9 +150,7 @@ fn trees() -> Result<()> {
         }
         let isa = Isa::on(
             &description,
-            description
-                .feature_tables()
-                .cpu_with(isagen_gen::model::features::to_bits(profile.features)),
+            description.feature_tables().cpu_with(profile.features),
         );
         let (mut selector, mut code) = (isa.selector()?, Code::default());
         let seconds = measure::seconds(15, || {

@@ -27,7 +27,7 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 #[test]
 fn a_file_gives_the_same_tables_however_it_was_saved() {
     let text = crate::engines::TEXT;
-    let clean = load(text).unwrap().to_rust_file();
+    let clean = load(text).unwrap().to_rust_file().to_string();
     for saved in [
         text.replace('\n', "\r\n"),
         format!("\u{feff}{text}"),
@@ -35,7 +35,10 @@ fn a_file_gives_the_same_tables_however_it_was_saved() {
         text.trim_end().to_owned(),
         text.replace("}\n", "} // größer ≥ \"{\n"),
     ] {
-        assert!(load(&saved).unwrap().to_rust_file() == clean, "{saved:?}");
+        assert!(
+            load(&saved).unwrap().to_rust_file().to_string() == clean,
+            "{saved:?}"
+        );
     }
 }
 
@@ -84,8 +87,8 @@ fn huge_classes_and_too_many_features_are_refused() {
         "this makes more than 16,384 entries, or a code past 65,535"
     );
     assert_eq!(
-        refusal(&lines(129, |n| format!("feature f{n}"))),
-        "there are more than 128 features"
+        refusal(&lines(1025, |n| format!("feature f{n}"))),
+        "there are more than 1024 features"
     );
 }
 

@@ -280,7 +280,12 @@ fn damaged_descriptions_load_or_get_located_errors() {
         let mut damaged = words.clone();
         damaged[index] = piece;
         match Description::parse("damaged.isa", &damaged.concat(), &Options::default()) {
-            Ok(description) => prop_assert!(description.to_rust_file().contains("pub enum Opcode")),
+            Ok(description) => prop_assert!(
+                description
+                    .to_rust_file()
+                    .to_string()
+                    .contains("pub enum Opcode")
+            ),
             Err(failure) => {
                 prop_assert!(
                     failure.to_string().contains("--> damaged.isa:"),

@@ -57,7 +57,8 @@ fn shuffling_definitions_and_rows_changes_no_table() {
             &definitions.concat().join("\n"),
             &Options::default(),
         );
-        let [before, after] = [description, &shuffled.unwrap()].map(|it| it.to_rust(item));
+        let [before, after] = [description, &shuffled.unwrap()]
+            .map(|it| it.to_rust(item).to_string().replace(';', ";\n"));
         let differing = before.lines().zip(after.lines()).find(|(a, b)| a != b);
         let start = |line: &str| line.chars().take(200).collect::<String>();
         assert_eq!(

@@ -4,12 +4,34 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The source folder of each crate, and its stages in order.
-const CRATES: &[(&str, &[&str])] = &[(
-    "gen/src",
-    &[
-        "syntax", "model", "resolve", "check", "plan", "sample", "emit",
-    ],
-)];
+const CRATES: &[(&str, &[&str])] = &[
+    (
+        "gen/src",
+        &[
+            "syntax", "model", "resolve", "check", "plan", "sample", "emit",
+        ],
+    ),
+    (
+        "runtime/src",
+        &[
+            "id",
+            "inst",
+            "cpu",
+            "sink",
+            "tables",
+            "error",
+            "target",
+            "isa",
+            "codec",
+            "text",
+            "facts",
+            "instruction",
+            "packet",
+            "select",
+            "stream",
+        ],
+    ),
+];
 
 /// The Rust files of the module at `path`, each with how many modules deep it lies in the crate.
 fn files(path: &Path, depth: usize) -> Vec<(PathBuf, usize)> {

@@ -6,6 +6,8 @@ use anyhow::{Result, ensure};
 
 use crate::{description, files};
 
+const HEADING: &str = "// Written by `isagen gen`. Edit the description, not this file.\n\n";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The description
@@ -24,7 +26,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let description = description::load(&args.file, args.select)?;
-    let rust = description.to_rust_file();
+    let rust =
+        HEADING.to_owned() + &prettyplease::unparse(&syn::parse2(description.to_rust_file())?);
     let Some(output) = args.output.as_deref().filter(|_| args.check) else {
         let inputs = description::inputs(&description);
         return files::write(args.output.as_deref(), &inputs, rust.as_bytes());

@@ -60,7 +60,7 @@ impl<'d> Samples<'d> {
                 Some(host(isa, format!("--features {changes}")))
             });
             let all = named.iter().cloned().chain(changed);
-            all.filter(|host| host.cpu.satisfies(isagen_runtime::Condition(id as u8)))
+            all.filter(|host| host.cpu.satisfies(isagen_runtime::Condition(id as u16)))
                 .collect()
         });
         Self {

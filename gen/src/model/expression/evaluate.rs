@@ -77,7 +77,7 @@ impl Evaluation<'_> {
                 .get(index as usize)
                 .ok_or(Halt::Fault)?,
             Expr::Symbolic(index) => (self.inputs.symbolic >> index & 1).into(),
-            Expr::Feature(index) => (self.inputs.features >> index & 1) as i64,
+            Expr::Feature(index) => self.inputs.features.contains(index as usize).into(),
             Expr::Parameter(index) => {
                 return parameters.get(index as usize).cloned().ok_or(Halt::Fault);
             }

@@ -37,7 +37,7 @@ impl Objects {
         lowering: &mut Lowering,
     ) -> Option<()> {
         let name = name_of(record, lowering)?;
-        let feature = lowering.model.features.bit(name, lowering.report)? as u8;
+        let feature = lowering.model.features.bit(name, lowering.report)? as u16;
         let (mask, value) = flag_bits(fields, lowering)?;
         let is_cpu = lowering.model.features.cpus.contains_key(&name.text);
         let own = is_cpu.then(|| name.text.clone());

@@ -238,7 +238,7 @@ fn arguments(
     let (model, values) = (ranges.model, assign(form, given, call)?);
     let (numbers, symbolic) = known_operands(form, &values);
     let inputs = Inputs {
-        features: crate::model::features::to_bits(ranges.features),
+        features: &ranges.features,
         operands: &numbers,
         symbolic,
     };

@@ -315,7 +315,7 @@ pub(super) fn members(model: &Model, features: FeatureSet, id: ClassId) -> Optio
             .evaluate(
                 program,
                 Inputs {
-                    features: crate::model::features::to_bits(features),
+                    features: &features,
                     operands: &[value],
                     symbolic: 0,
                 },

@@ -122,9 +122,7 @@ fn tests(
     let grammar = &description.model.rules.grammar;
     let isa = Isa::on(
         description,
-        description
-            .feature_tables()
-            .cpu_with(isagen_gen::model::features::to_bits(profile.features)),
+        description.feature_tables().cpu_with(profile.features),
     );
     let mut selector = isa.selector()?;
     let mut seed = Rng::with_seed(6);

@@ -95,9 +95,7 @@ fn the_automatons_cover_costs_what_dynamic_programmings_does_and_its_operands_fi
         for profile in &description.profiles {
             let isa = Isa::on(
                 &description,
-                description
-                    .feature_tables()
-                    .cpu_with(isagen_gen::model::features::to_bits(profile.features)),
+                description.feature_tables().cpu_with(profile.features),
             );
             assert_eq!(isa.selector().unwrap().profile(), profile.name);
             let mut random = random(8);

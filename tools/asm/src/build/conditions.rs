@@ -3,7 +3,7 @@
 
 use isagen_runtime::tables::program::evaluate;
 use isagen_runtime::tables::program::{Halt, Inputs};
-use isagen_runtime::{Cpu, Inst, Isa};
+use isagen_runtime::{Inst, Isa};
 
 use super::{Assembler, Place};
 use crate::error::Location;
@@ -11,7 +11,8 @@ use crate::error::Location;
 /// An instruction whose `where` waits for a symbol.
 pub(crate) struct Undecided {
     pub inst: Inst,
-    pub cpu: Cpu,
+    /// The position of its CPU in the assembler's `cpus`.
+    pub cpu: usize,
     /// The start of the instruction or of its packet, which its branch targets count from.
     pub place: Place,
     pub location: Location,
@@ -33,7 +34,7 @@ impl Assembler<'_> {
         if is_undecided(&self.isa, inst) {
             self.undecided.push(Undecided {
                 inst: *inst,
-                cpu: *self.isa.cpu(),
+                cpu: self.cpus.len() - 1,
                 place: self.place(),
                 location: self.location,
             });

@@ -2,7 +2,7 @@
 //! tell code from data and one CPU's code from another's.
 
 use isagen_runtime::tables::object::AbiRow;
-use isagen_runtime::{Cpu, Isa};
+use isagen_runtime::{Cpu, FeatureSet, Isa};
 
 use super::{Assembler, SymbolId};
 use crate::error::{Result, fail};
@@ -13,7 +13,7 @@ use crate::target::Facts;
 pub(crate) struct Identity {
     abi: Option<AbiRow>,
     /// The features that are on for any code.
-    used_features: u128,
+    used_features: FeatureSet,
     /// The mapping symbols that start code, each with its position in the assembler's `cpus`.
     code_marks: Vec<(SymbolId, u32)>,
 }
@@ -37,8 +37,8 @@ impl Assembler<'_> {
     pub(crate) fn header_flags(&self) -> Result<u32> {
         let (tables, cpu) = (self.isa.objects(), self.file_isa.cpu());
         let on = tables.flags.iter().filter(|row| {
-            let used = self.identity.used_features * u128::from(row.anywhere);
-            (cpu.features() | used) >> row.feature & 1 == 1
+            let has = |features: FeatureSet| features.contains(row.feature.into());
+            has(cpu.features()) || row.anywhere && has(self.identity.used_features)
         });
         let flags = on.fold(0, |flags, row| flags & !row.mask | row.value);
         match self.identity.abi {

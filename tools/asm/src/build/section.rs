@@ -5,8 +5,8 @@
 
 use std::num::NonZeroU8;
 
-use isagen_runtime::FormId;
 use isagen_runtime::tables::object::Site;
+use isagen_runtime::{FeatureSet, FormId};
 
 use super::Expr;
 use crate::error::{Location, Result, fail};
@@ -43,7 +43,7 @@ pub(crate) struct Section {
     /// Whether the last thing written was an instruction.
     pub in_code: Option<bool>,
     /// The features of the CPU that its last instruction is for.
-    pub code_features: Option<u128>,
+    pub code_features: Option<FeatureSet>,
     /// Whether a label stands anywhere but at its start.
     pub has_labels: bool,
 }

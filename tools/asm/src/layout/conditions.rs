@@ -75,7 +75,7 @@ impl Assembler<'_> {
     /// operands that are still symbolic. It sees through `&&`, `||` and comparisons with constants.
     fn decide(&self, condition: Program, waiting: &Undecided, known: &Inst) -> Option<bool> {
         let nodes = self.isa.forms().nodes;
-        let inputs = Inputs::of(&waiting.cpu, known);
+        let inputs = Inputs::of(&self.cpus[waiting.cpu], known);
         match evaluate_resolved(nodes, condition, inputs, waiting.inst.symbolic) {
             Err(Halt::Unknown) => {}
             result => return Some(result.is_ok_and(|value| value != 0)),

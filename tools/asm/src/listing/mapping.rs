@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use isagen_runtime::tables::object::ObjectTables;
-use isagen_runtime::{Cpu, Isa};
+use isagen_runtime::{Cpu, FeatureSet, Isa};
 
 use super::outline::section_of;
 use crate::object::isa_string::cpu_named;
@@ -68,7 +68,7 @@ impl Mapping {
         let (file, unnamed) = (*isa.cpu(), unnamed_features(image, &isa));
         let (mut cpus, mut switches) = (vec![file], Vec::<Switch>::new());
         let mut by_features = HashMap::from([(file.features(), 0)]);
-        let mut position = |cpus: &mut Vec<Cpu>, features: u128| {
+        let mut position = |cpus: &mut Vec<Cpu>, features: FeatureSet| {
             *by_features.entry(features).or_insert_with(|| {
                 cpus.push(choose(isa.features().cpu_with(features)));
                 cpus.len() - 1
@@ -131,11 +131,13 @@ fn marks<'f>(image: &Image<'f>, tables: &ObjectTables) -> Vec<((usize, u64), Mar
 
 /// The features of `isa` that the CPU in the file's attributes lacks. They come from the header or
 /// from the caller, so a name in a symbol does not take them away.
-fn unnamed_features(image: &Image, isa: &Isa) -> u128 {
+fn unnamed_features(image: &Image, isa: &Isa) -> FeatureSet {
     let Attributes(attributes) = Attributes::read(image, isa.target().object_tables());
     let named = attributes.iter().find_map(|(_, value)| match value {
         Attribute::Text(name) => cpu_named(isa, &String::from_utf8_lossy(name)).ok(),
         Attribute::Number(_) => None,
     });
-    named.map_or(0, |named| isa.cpu().features() & !named.features())
+    named.map_or(FeatureSet::EMPTY, |named| {
+        isa.cpu().features() & !named.features()
+    })
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use isagen_runtime::tables::object::{AttributeKind, ObjectTables};
-use isagen_runtime::{Cpu, Isa, Target};
+use isagen_runtime::{Cpu, FeatureSet, Isa, Target};
 use object::read::elf::AttributesSection;
 use object::write::elf::AttributesWriter;
 use object::{Endianness, elf};
@@ -156,7 +156,9 @@ impl Image<'_> {
         );
         let isa = isa.map_err(Error::new)?;
         let Attributes(attributes) = Attributes::read(self, tables);
-        let mut on = flags().fold(isa.cpu().features(), |all, row| all | 1 << row.feature);
+        let mut on = flags().fold(isa.cpu().features(), |all, row| {
+            all | FeatureSet::of(row.feature.into())
+        });
         for (tag, value) in &attributes {
             let Some(row) = tables.attributes.iter().find(|row| row.tag == *tag) else {
                 continue;
@@ -168,14 +170,19 @@ impl Image<'_> {
                 (AttributeKind::Feature, Attribute::Number(1..)) => text(row.feature).into(),
                 (AttributeKind::Cpu, Attribute::Text(name)) => {
                     let named = cpu_named(&isa, &String::from_utf8_lossy(name));
-                    let flagged =
-                        |cpu: Cpu| flags().fold(cpu.features(), |all, row| all | 1 << row.feature);
+                    let flagged = |cpu: Cpu| {
+                        flags().fold(cpu.features(), |all, row| {
+                            all | FeatureSet::of(row.feature.into())
+                        })
+                    };
                     on = named.map_or(on, flagged);
                     continue;
                 }
                 _ => continue,
             };
-            on |= features.feature(&feature).map_or(0, |bit| 1 << bit);
+            on |= features
+                .feature(&feature)
+                .map_or(FeatureSet::EMPTY, FeatureSet::of);
         }
         let assumed = if attributes.is_empty() && self.machine.is_some() {
             tables.assume

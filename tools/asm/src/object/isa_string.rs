@@ -3,7 +3,7 @@
 //! CPU for a set of extensions. Linkers read only the full form.
 
 use isagen_runtime::tables::object::ObjectTables;
-use isagen_runtime::{Cpu, Isa};
+use isagen_runtime::{Cpu, FeatureSet, Isa};
 
 use crate::error::{Error, Result, fail};
 use crate::target::Facts;
@@ -81,7 +81,7 @@ fn parse<'s>(isa: &Isa, text: &'s str) -> Result<(Cpu, Vec<Extension<'s>>)> {
     let cpu = features.cpu(cpu).map_err(Error::new)?;
     extensions.extend(words.filter(|it| !it.is_empty()).map(split_version));
     let known = extensions.iter().filter_map(|it| features.feature(it.0));
-    let cpu = features.cpu_with(known.fold(cpu.features(), |all, bit| all | 1 << bit));
+    let cpu = features.cpu_with(cpu.features() | known.collect());
     Ok((cpu, extensions))
 }
 
@@ -93,16 +93,19 @@ pub(crate) fn cpu_named(isa: &Isa, text: &str) -> Result<Cpu> {
 
 /// The features of `isa`'s CPU that an ISA string does not speak of, such as a mode of the
 /// assembler. They stay on when a string chooses another CPU.
-pub(crate) fn unnamed_features(isa: &Isa) -> u128 {
+pub(crate) fn unnamed_features(isa: &Isa) -> FeatureSet {
     let (tables, features) = (isa.objects(), isa.features());
     let bits = tables
         .extensions
         .iter()
         .filter_map(|it| features.feature(it.name.text(tables.text)));
-    let of_cpus = features.cpus.iter().fold(0, |all, cpu| all | cpu.features);
-    let named = bits.fold(of_cpus, |all, bit| all | 1 << bit);
+    let of_cpus = features
+        .cpus
+        .iter()
+        .fold(FeatureSet::EMPTY, |all, cpu| all | cpu.features);
+    let named = of_cpus | bits.collect();
     if tables.bases.is_empty() {
-        0
+        FeatureSet::EMPTY
     } else {
         isa.cpu().features() & !named
     }
@@ -144,7 +147,7 @@ fn write<'s>(isa: &Isa<'s>, mut extensions: Vec<(&'s str, String)>) -> Option<St
     for row in tables.extensions {
         let name = row.name.text(tables.text);
         let bit = isa.features().feature(name);
-        if cpu.satisfies(row.when) || bit.is_some_and(|bit| cpu.features() >> bit & 1 == 1) {
+        if cpu.satisfies(row.when) || bit.is_some_and(|bit| cpu.features().contains(bit)) {
             extensions.push((name, row.version.text(tables.text).into()));
         }
     }

@@ -1,8 +1,8 @@
 //! Directives whose meaning comes from the description: `.option`, `.attribute` and `.reloc`.
 
-use isagen_runtime::CpuError;
 use isagen_runtime::tables::object::{AttributeKind, Site};
 use isagen_runtime::{Cpu, Isa};
+use isagen_runtime::{CpuError, FeatureSet};
 
 use super::arguments::Arguments;
 use super::reader::Reader;
@@ -107,7 +107,9 @@ impl Reader<'_, '_> {
             fail!("this changes the width of addresses; put it before the first instruction");
         }
         // What the command line added to the default CPU stays.
-        let usual = features.cpu("").map_or(0, |cpu| cpu.features());
+        let usual = features
+            .cpu("")
+            .map_or(FeatureSet::EMPTY, |cpu| cpu.features());
         let added =
             self.asm.cpus[0].features() & !usual | isa_string::unnamed_features(&self.asm.isa);
         self.asm

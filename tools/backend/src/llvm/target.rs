@@ -5,7 +5,7 @@ use super::no_effect::Kind;
 use super::scan::decimal;
 use crate::error::{Fault, Result};
 use crate::ir::{Attributes, Setting, TypeId};
-use isagen_runtime::Cpu;
+use isagen_runtime::{Cpu, FeatureSet};
 use std::rc::Rc;
 
 /// The parts of a triple after the architecture, each without its version.
@@ -148,7 +148,7 @@ impl<'s> Reader<'s> {
                 .transpose()?
                 .flatten()
             {
-                let (before, place) = common.unwrap_or((u128::MAX, at));
+                let (before, place) = common.unwrap_or((FeatureSet::ALL, at));
                 let after = before & cpu.features();
                 common = Some((after, if after == before { place } else { at }));
             }

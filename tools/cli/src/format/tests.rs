@@ -102,12 +102,7 @@ fn disarranged(text: &str) -> String {
 #[test]
 fn shipped_descriptions_format_alike_however_spaced_and_give_the_same_tables() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../descriptions");
-    let tables = |description: &Description| {
-        // Places in the source appear only in comments.
-        let rust = description.to_rust_file();
-        let code = rust.lines().filter(|it| !it.trim_start().starts_with("//"));
-        code.collect::<String>()
-    };
+    let tables = |description: &Description| description.to_rust_file().to_string();
     for folder in fs::read_dir(root).unwrap() {
         let folder = folder.unwrap().path();
         let name = PathBuf::from(folder.file_name().unwrap()).with_extension("isa");

@@ -213,8 +213,8 @@ fn classes_and_conditions_are_bounded() {
         "past the end of a class",
     );
     description(
-        &chain(129, |at, _| format!("feature f{at}")),
-        "more than 128 features",
+        &chain(1025, |at, _| format!("feature f{at}")),
+        "more than 1024 features",
     );
     let features = chain(60, |at, _| format!("feature a{at}\nfeature b{at}"));
     let needs = chain(60, |at, _| format!("needs a{at} || b{at}"));

@@ -1,0 +1,37 @@
+//! The tables as statics, and the implementation of `Target` that lends them.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::plan::Description;
+use crate::plan::row::word;
+use crate::plan::view::Audience;
+
+pub(super) fn tokens(description: &Description, audience: Audience<'_>) -> TokenStream {
+    let (mut modules, mut methods) = (TokenStream::new(), TokenStream::new());
+    for (method, (module, view), value) in description.view_tokens(audience) {
+        let [method, module, view] = [method, module, view].map(word);
+        // The optimiser sees the scalars and lengths of a constant, but not those of another
+        // crate's static. Hence `KNOWN` beside `VIEW`.
+        modules.extend(quote! {
+            pub mod #method {
+                use ::isagen_runtime::{*, tables::{layout::*, program::*, #module::*}};
+                pub static VIEW: #view<'static> = #value;
+                pub const KNOWN: &#view<'static> = &{ VIEW };
+            }
+        });
+        methods.extend(quote! {
+            #[inline]
+            fn #method(&self) -> &runtime::tables::#module::#view<'_> {
+                tables::#method::KNOWN
+            }
+        });
+    }
+    quote! {
+        impl runtime::Target for __Target { #methods }
+
+        /// The tables that the engines run. `isagen_runtime::tables` documents every field.
+        #[doc(hidden)]
+        pub mod tables { #modules }
+    }
+}
