@@ -176,7 +176,7 @@ fn a_thread_local_variable_takes_the_fastest_model_that_serves() {
         (own, &[][..], ["%tprel_hi(t)", "t@TPREL"]),
         (own, &[PIC, PIE], ["%tprel_hi(t)", "t@TPREL"]),
         (foreign, &[PIC, PIE], ["la.tls.ie", "t@IEGOT"]),
-        (own, &[PIC], ["call __tls_get_addr", "call t@GDPLT"]),
+        (own, &[PIC], ["call __tls_get_addr", "call __tls_get_addr"]),
         (
             "thread_local(initialexec) global i8 0",
             &[PIC],

@@ -74,19 +74,14 @@ impl Lowerer<'_, '_> {
             }
             TlsModel::LocalExec | TlsModel::InitialExec => self.address_by(Op::Tls, symbol),
             TlsModel::GeneralDynamic => {
-                if !self.operators.has(Op::TlsIndex, self.word)
-                    || !self.operators.has(Op::CallTls, Ty::Void)
-                {
+                if !self.operators.has(Op::TlsIndex, self.word) {
                     let what = "a thread-local variable of a shared library, without the \
-                        operators `tls_index` and `call_tls`";
+                        operator `tls_index`";
                     self.refused
                         .get_or_insert(Fault::unsupported(global.at, what));
                 }
-                let (index, symbol) = (
-                    self.address_by(Op::TlsIndex, symbol),
-                    self.symbol(symbol, 0),
-                );
-                self.call_with((Op::CallTls, symbol), &[&[index]], &[self.word])[0]
+                let index = self.address_by(Op::TlsIndex, symbol);
+                self.call_library("__tls_get_addr", &[&[index]], &[self.word])[0]
             }
         }
     }

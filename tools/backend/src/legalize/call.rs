@@ -87,17 +87,7 @@ impl<'a> Lowerer<'a, '_> {
             return results.iter().map(|&ty| self.number(ty, 0)).collect();
         }
         let callee = self.symbols.named(name);
-        let callee = self.callee_named(callee);
-        self.call_with(callee, arguments, results)
-    }
-
-    /// [`Self::call_library`] with the operator and the operand that call the function.
-    pub fn call_with(
-        &mut self,
-        (op, callee): (Op, Id),
-        arguments: &[&[Id]],
-        results: &[Ty],
-    ) -> Parts {
+        let (op, callee) = self.callee_named(callee);
         let limbs = results.iter().zip(0..).map(|(&ty, limb)| Shape {
             offset: 8 * limb,
             ..Shape::whole(ty)

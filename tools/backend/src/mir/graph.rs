@@ -158,7 +158,6 @@ operators! {
         Jump = "jump", JumpIndirect = "jump_indirect", Brif = "brif",
         /// Operators that a description may declare, beyond the prelude's.
         JumpFar = "jump_far", RoundingMode = "rounding_mode", DebugTrap = "debug_trap",
-        CallTls = "call_tls",
         AtomicSwap = "atomic_swap", AtomicAdd = "atomic_add",
         AtomicAnd = "atomic_and", AtomicOr = "atomic_or", AtomicXor = "atomic_xor",
         AtomicSmin = "atomic_smin", AtomicSmax = "atomic_smax",

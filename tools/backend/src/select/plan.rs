@@ -51,8 +51,7 @@ impl Plan {
                 match node.motion {
                     Motion::Effect => {
                         writes += u32::from(!matches!(node.op, Op::Argument | Op::Set));
-                        calls +=
-                            u32::from(matches!(node.op, Op::Call | Op::CallIndirect | Op::CallTls));
+                        calls += u32::from(matches!(node.op, Op::Call | Op::CallIndirect));
                     }
                     Motion::Free if node.op == Op::Const => continue,
                     _ if demand.uses == 0 && node.op != Op::Received => continue,
