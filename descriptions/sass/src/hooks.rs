@@ -8,8 +8,8 @@ use isagen_asm::{Arguments, Assembler, Error, Home, Hooks, Location, Object, Res
 use isagen_runtime::{FormId, Target};
 
 use crate::WORD;
-use crate::control::step::Reader;
-use crate::control::{self, UNTOLD};
+use crate::control::reader::Reader;
+use crate::control::{self, UNKNOWN_FORM};
 use crate::cubin::{self, Builder};
 
 /// Starts the name of a symbol that marks a run of lines.
@@ -99,7 +99,7 @@ impl<'t> SassHooks<'t> {
         let forms = match runs {
             [(0, run)] => Cow::Borrowed(&self.forms[run.lines.clone()]),
             _ => (runs.iter()).fold(Cow::default(), |mut all: Cow<[FormId]>, (start, run)| {
-                all.to_mut().resize(*start, UNTOLD);
+                all.to_mut().resize(*start, UNKNOWN_FORM);
                 all.to_mut().extend(&self.forms[run.lines.clone()]);
                 all
             }),
@@ -140,6 +140,7 @@ impl Hooks for SassHooks<'_> {
     }
 
     fn end(&mut self, asm: &mut Assembler) -> Result<()> {
+        crate::check_roles(self.target).map_err(Error::new)?;
         self.builder.end(asm)
     }
 

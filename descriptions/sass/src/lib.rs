@@ -17,13 +17,14 @@ pub mod control;
 mod cubin;
 #[cfg(feature = "asm")]
 mod hooks;
+mod roles;
 
 #[cfg(feature = "compile")]
 pub use compile::Cubins;
 #[cfg(feature = "asm")]
 pub use {cubin::Bounds, cubin::Kernel, cubin::Module, hooks::SassHooks};
 
-use isagen_runtime::{FormId, Isa};
+pub use roles::check_roles;
 
 /// NVIDIA's machine code.
 #[derive(isagen_derive::InstrTable)]
@@ -32,9 +33,3 @@ pub struct Sass;
 
 /// The bytes in an instruction.
 const WORD: usize = 16;
-
-/// The position of the operand of `form` whose name is `name`, or ends in it after a dot.
-fn operand(isa: &Isa, form: FormId, name: &str) -> Option<usize> {
-    isa.operand_names(form)
-        .position(|full| full.rsplit('.').next() == Some(name))
-}

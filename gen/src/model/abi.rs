@@ -1,6 +1,6 @@
 //! The back end's records, resolved.
 
-use isagen_runtime::tables::abi::ConventionRow;
+use isagen_runtime::tables::abi::{ConventionRow, Setting};
 use isagen_runtime::{FormId, Register, Span};
 
 /// The back end's records. [`isagen_runtime::tables::abi::AbiTables`] documents the fields.
@@ -14,15 +14,8 @@ pub struct Abi {
     pub max_align: u32,
     pub no_effect: Vec<Span>,
     pub other_cpus: String,
-    pub annotations: String,
-    pub kernel: String,
-    pub shared_space: u32,
-    pub global_spaces: Vec<u32>,
-    pub local_space: u32,
-    pub parties: Vec<Register>,
-    pub guard: String,
-    pub unless: String,
-    pub guarded: u32,
+    pub settings: Vec<Setting>,
+    pub calls: bool,
     pub invariant: Vec<FormId>,
     pub stack_pointer: Register,
     pub frame_pointer: Register,
@@ -41,6 +34,10 @@ pub struct Abi {
     pub branch_for_logic: bool,
     pub constants_before_branches: bool,
     pub frameless_leaves: bool,
+    pub free_signs: bool,
+    pub keep_conditions: bool,
+    pub early_loads: bool,
+    pub parts_in_place: bool,
     pub opposites: Vec<(FormId, FormId)>,
     pub forwarded: Vec<(FormId, FormId)>,
 }

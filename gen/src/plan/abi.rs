@@ -6,8 +6,8 @@ use super::view::view;
 pub use crate::model::abi::Abi as Data;
 
 view!(abi::AbiTables lends {
-    architecture, conventions, registers, text, max_align, no_effect, other_cpus, annotations,
-    kernel, shared_space, global_spaces, local_space, parties, guard, unless, guarded, invariant,
+    architecture, conventions, registers, text, max_align, no_effect, other_cpus, settings,
+    calls, invariant, free_signs, keep_conditions, early_loads, parts_in_place,
     stack_pointer, frame_pointer, link, scratch, tail, stack_align, linked_bytes, first_step,
     allocate, code_align, near, constant_bits, jump_reach, branch_for_select, branch_for_logic,
     constants_before_branches, frameless_leaves, opposites, forwarded,
@@ -17,7 +17,9 @@ rows! {
     abi::ConventionRow { name, needs, environment, default, arguments, float_arguments, results,
         float_results, result_parts, float_bits, preserved, reserved, by_value_on_stack,
         least_by_value, wide_by_reference, variadic_on_stack, separate_va_list, clear_cache,
-        quad_suffix };
+        clear_cache_flags, even_variadic_pairs, spare_floats_in_words, nan_boxed_halves,
+        sign_extended_words, quad_suffix };
+    abi::Setting { key, text, number };
 }
 
 /// Builds the view.

@@ -39,6 +39,8 @@ const RECORDS: &[&str] = &[
     "frame",
     "tuning",
     "llvm",
+    "kernels",
+    "roles",
     "packet",
     "spelling",
 ];

@@ -16,7 +16,7 @@ pub struct ConventionRow {
     pub environment: Span,
     /// Whether it wins where a module leaves the choice open.
     pub default: bool,
-    /// The registers of integer arguments, and of floats when their own run out.
+    /// The registers of integer arguments.
     pub arguments: Span,
     /// The registers of float arguments.
     pub float_arguments: Span,
@@ -42,10 +42,32 @@ pub struct ConventionRow {
     pub variadic_on_stack: bool,
     /// Whether a `va_list` has a pointer to saved registers, their end and one to the stack.
     pub separate_va_list: bool,
-    /// The function that makes freshly written code visible, given its start, its end and 0.
+    /// Whether a variadic scalar of two words starts at an even register, or a doubly aligned slot.
+    pub even_variadic_pairs: bool,
+    /// Whether a float takes an integer register, and not the stack, once those for floats run out.
+    pub spare_floats_in_words: bool,
+    /// Whether a 16-bit float in a float register has all its other bits set.
+    pub nan_boxed_halves: bool,
+    /// Whether an integer with no `signext` or `zeroext` fills a 64-bit word with its bit 31, and
+    /// not with zeros.
+    pub sign_extended_words: bool,
+    /// The function that makes freshly written code visible, given its start and its end.
     pub clear_cache: Span,
+    /// Whether `clear_cache` takes a third argument, which is 0.
+    pub clear_cache_flags: bool,
     /// What the name of a C math function ends in when it takes 128-bit floats.
     pub quad_suffix: Span,
+}
+
+/// One value of a key, checked by the generator. A list has a row for each of its values, in order.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    /// The kind of record or the section, a dot and the key: `classes.hint`.
+    pub key: Span,
+    /// A string, or the name of a definition; empty for a number.
+    pub text: Span,
+    /// A number, or the id of a definition.
+    pub number: i64,
 }
 
 /// What the back end needs besides selection rules.
@@ -57,7 +79,7 @@ pub struct AbiTables<'t> {
     pub conventions: &'t [ConventionRow],
     /// The pool of the conventions' registers.
     pub registers: &'t [Register],
-    /// The pool of the conventions' texts, and of `no_effect`.
+    /// The pool of the conventions' texts, and of `no_effect` and `settings`.
     pub text: &'t str,
     /// The greatest alignment of an integer.
     pub max_align: u32,
@@ -66,24 +88,11 @@ pub struct AbiTables<'t> {
     /// The CPU that stands for a `target-cpu` which the description does not name; `""` if such a
     /// name is refused.
     pub other_cpus: &'t str,
-    /// The named metadata whose entries are attributes of kernels and their variables.
-    pub annotations: &'t str,
-    /// The calling convention that marks a kernel; `""` unless the target runs only kernels.
-    pub kernel: &'t str,
-    /// The address space of a kernel's shared memory.
-    pub shared_space: u32,
-    /// The address spaces of a kernel's global memory.
-    pub global_spaces: &'t [u32],
-    /// The address space of a thread's own memory; 0 if there is none.
-    pub local_space: u32,
-    /// The registers that note which threads are to converge.
-    pub parties: &'t [Register],
-    /// The operand that holds an instruction's guard.
-    pub guard: &'t str,
-    /// The operand that inverts a guard.
-    pub unless: &'t str,
-    /// The most instructions that run under a guard in place of a branch.
-    pub guarded: u32,
+    /// The entries of the records that only a target's Rust or an extension of the back end reads.
+    pub settings: &'t [Setting],
+    /// Whether functions call and return to each other. If not, each is an entry point, and
+    /// `frame_pointer`, `link` and `tail` mean nothing.
+    pub calls: bool,
     /// The forms that load only from memory that never changes.
     pub invariant: &'t [FormId],
     /// The stack pointer.
@@ -120,13 +129,28 @@ pub struct AbiTables<'t> {
     pub constants_before_branches: bool,
     /// Whether a function that needs no frame makes none, though it asks for a frame pointer.
     pub frameless_leaves: bool,
+    /// Whether instructions negate a float operand, or take its absolute value, at no cost.
+    pub free_signs: bool,
+    /// Whether a comparison's result is kept for all its users, and not computed again for each.
+    pub keep_conditions: bool,
+    /// Whether a load stays where the IR has it, and does not sink to its use.
+    pub early_loads: bool,
+    /// Whether a part of a wide register is used where it is, and not copied out.
+    pub parts_in_place: bool,
     /// Branches with the same operands, of which exactly one is taken.
     pub opposites: &'t [(FormId, FormId)],
     /// Instructions, each with the form that takes an operand from its own packet.
     pub forwarded: &'t [(FormId, FormId)],
 }
 
-impl AbiTables<'_> {
+impl<'t> AbiTables<'t> {
+    /// The text and the number of each value that the setting `key` lists.
+    pub fn setting<'k>(&self, key: &'k str) -> impl Iterator<Item = (&'t str, i64)> + use<'t, 'k> {
+        let (text, all) = (self.text, self.settings.iter());
+        let own = all.filter(move |it| it.key.text(text) == key);
+        own.map(move |it| (it.text.text(text), it.number))
+    }
+
     /// The tables of a description with no calling convention.
     pub const NONE: Self = Self {
         architecture: "",
@@ -136,15 +160,8 @@ impl AbiTables<'_> {
         max_align: 0,
         no_effect: &[],
         other_cpus: "",
-        annotations: "",
-        kernel: "",
-        shared_space: 0,
-        global_spaces: &[],
-        local_space: 0,
-        parties: &[],
-        guard: "",
-        unless: "",
-        guarded: 0,
+        settings: &[],
+        calls: false,
         invariant: &[],
         stack_pointer: Register(0),
         frame_pointer: Register(0),
@@ -163,6 +180,10 @@ impl AbiTables<'_> {
         branch_for_logic: false,
         constants_before_branches: false,
         frameless_leaves: false,
+        free_signs: false,
+        keep_conditions: false,
+        early_loads: false,
+        parts_in_place: false,
         opposites: &[],
         forwarded: &[],
     };

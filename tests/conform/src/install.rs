@@ -14,12 +14,13 @@ use crate::Options;
 pub const CHECKS: &[crate::Check] = &[("packages", packages), ("git", git)];
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PUBLISHED: [&str; 9] = [
+const PUBLISHED: [&str; 10] = [
     "isagen-asm",
     "isagen-backend",
     "isagen-cli",
     "isagen-derive",
     "isagen-gen",
+    "isagen-gpu",
     "isagen-hexagon",
     "isagen-riscv",
     "isagen-runtime",

@@ -12,7 +12,7 @@ use isagen_runtime::{Context, Inst, Isa, NoSymbols, SpaceId, Style};
 use crate::properties::{AnySymbol, TARGETS};
 
 /// The definitions of all files of `description`, each with its lines, and without includes.
-fn definitions(description: &Description) -> Vec<Vec<&str>> {
+pub(crate) fn definitions(description: &Description) -> Vec<Vec<&str>> {
     let own = description
         .sources
         .files
@@ -72,7 +72,7 @@ fn shuffling_definitions_and_rows_changes_no_table() {
 
 /// `text` with a new name for each instruction, group, class, operand definition and function,
 /// which reverses their order, and those names. Names that assembly text has too are kept.
-fn renamed(description: &Description, text: &str) -> (String, BTreeMap<String, String>) {
+pub(crate) fn renamed(description: &Description, text: &str) -> (String, BTreeMap<String, String>) {
     use Rule::{alias, class, enumeration, function, group, inst, operand, registers, space};
     let (model, outline) = (&description.model, Vec::from_iter(outline(text)));
     let defines = |rule| {

@@ -31,6 +31,24 @@ const CRATES: &[(&str, &[&str])] = &[
             "stream",
         ],
     ),
+    (
+        "tools/backend/src",
+        &[
+            "error", "lists", "ir", "llvm", "mir", "target", "legalize", "select", "allocate",
+            "frame", "emit", "pipeline", "compiler", "explain",
+        ],
+    ),
+    (
+        "tools/gpu/src",
+        &[
+            "container",
+            "vocabulary",
+            "prepare",
+            "legalize",
+            "passes",
+            "kernels",
+        ],
+    ),
 ];
 
 /// The Rust files of the module at `path`, each with how many modules deep it lies in the crate.

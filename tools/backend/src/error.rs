@@ -4,11 +4,13 @@ use std::fmt;
 
 /// A failure inside the back end: a message and a byte offset in the source.
 #[derive(Debug)]
-pub(crate) struct Fault(Box<(usize, String)>);
+pub struct Fault(Box<(usize, String)>);
 
-pub(crate) type Result<T> = std::result::Result<T, Fault>;
+/// The result of a stage.
+pub type Result<T> = std::result::Result<T, Fault>;
 
 impl Fault {
+    /// A failure at the byte `at`.
     #[cold]
     pub fn new(at: usize, message: impl ToString) -> Self {
         Self(Box::new((at, message.to_string())))
@@ -20,6 +22,7 @@ impl Fault {
         Self::new(at, format!("unsupported: {construct}"))
     }
 
+    /// Turns the offset into a line and a column of `source`.
     pub fn locate(self, source: &[u8]) -> Error {
         let (at, message) = *self.0;
         let before = &source[..at.min(source.len())];

@@ -1,7 +1,8 @@
 //! Tells which rule covered which line of a function.
 
+use crate::compiler::{Compiler, Module};
 use crate::error::{Error, Fault};
-use crate::{Compiler, Format, Module};
+use crate::pipeline::Format;
 use isagen_runtime::select::Rule;
 use std::fmt;
 
@@ -52,8 +53,8 @@ impl<'t> Compiler<'t> {
         name: Option<&str>,
     ) -> Result<Vec<Explanation<'t>>, Fault> {
         let source = module.source;
-        let (mut work, mut explanations) = (self.start(module)?, Vec::new());
-        let mut kernels = work.kernels(&self.target, &mut self.container, Format::Assembly)?;
+        let (mut work, mut stages) = self.start(module, Format::Assembly)?;
+        let (selector, mut explanations) = (work.target.operators.selector(), Vec::new());
         let (mut line, mut counted) = (1, 0);
         for id in std::mem::take(&mut work.reader.defined) {
             if name.is_some_and(|name| {
@@ -61,9 +62,9 @@ impl<'t> Compiler<'t> {
             }) {
                 continue;
             }
-            let flow = work.read(id, &mut kernels)?;
+            let flow = stages.read(&mut work, id)?;
             work.scratch.covers = Some(Vec::new());
-            work.select(&self.target, &flow, &mut kernels)?;
+            stages.select(&mut work, &flow)?;
             let (global, function) = (&work.reader.module.globals[id as usize], &work.function);
             let mut covers = work.scratch.covers.take().unwrap_or_default();
             covers.sort_by_key(|cover| cover.at);
@@ -87,7 +88,7 @@ impl<'t> Compiler<'t> {
                     .unwrap_or_default();
                 let own = std::iter::from_fn(|| covers.next_if(|cover| cover.at as usize <= at));
                 let rules = own
-                    .map(|cover| (self.selector.rule(cover.rule), cover.cost))
+                    .map(|cover| (selector.rule(cover.rule), cover.cost))
                     .collect();
                 lines.push(Covered {
                     line,

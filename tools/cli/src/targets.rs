@@ -73,8 +73,16 @@ pub fn hooks<'t>(target: &'t dyn Target) -> Box<dyn Hooks + 't> {
     }
 }
 
-/// Refuses a description that names a hook that this program does not have.
+/// Refuses a description whose hook this program does not have, or that lacks what its hook needs.
 pub fn check_hook(target: &dyn Target) -> Result<()> {
+    #[cfg(feature = "sass")]
+    if target.feature_tables().hook == "sass" {
+        isagen_sass::check_roles(target).map_err(anyhow::Error::msg)?;
+    }
+    check_hook_name(target)
+}
+
+fn check_hook_name(target: &dyn Target) -> Result<()> {
     let hook = target.feature_tables().hook;
     if !hook.is_empty() && !HOOKS.contains(&hook) {
         bail!(
@@ -153,7 +161,7 @@ impl Choice {
             bail!(usage(&format!("`{}` is not a target", path.display())));
         }
         let description = description::load(path, select)?;
-        check_hook(&description)?;
+        check_hook_name(&description)?;
         Ok(Loaded::File(Box::new(description)))
     }
 

@@ -4,12 +4,13 @@ mod nvvm;
 
 use std::fmt::Write;
 
-use isagen_backend::{Container, Format, Refusal};
+use isagen_backend::{Extension, Format};
+use isagen_gpu::{Container, Kernels, Refusal};
 use isagen_runtime::sink::{Sink, Special};
 use isagen_runtime::{Context, Inst, Isa, Register, Style, Value};
 
 use crate::cubin::{SPARE_REGISTERS, architecture};
-use crate::{Kernel, Module, WORD, operand};
+use crate::{Kernel, Module, WORD, roles};
 
 const ROUTINES: &[&str] = &[
     include_str!("../../routines/launch.ll"),
@@ -133,22 +134,29 @@ impl<'t> Cubins<'t> {
     }
 }
 
+impl<'t> From<Cubins<'t>> for Box<dyn Extension<'t> + 't> {
+    fn from(cubins: Cubins<'t>) -> Self {
+        Kernels::new(cubins).into()
+    }
+}
+
 impl Container for Cubins<'_> {
     fn routines(&self) -> &'static [&'static str] {
         ROUTINES
     }
 
-    fn start(&mut self, format: Format) {
+    fn start(&mut self, format: Format) -> Result<(), Refusal> {
+        roles::check_roles(self.isa.target())?;
         *self = Self::new(self.isa);
         if format == Format::Assembly {
-            let mut on = self.isa.features().enabled(self.isa.cpu());
-            let suffix = if on.any(|name| name == "specific") {
+            let suffix = if roles::is_specific(&self.isa) {
                 "a"
             } else {
                 ""
             };
             self.text = Some(format!(".target sm_{}{suffix}\n", architecture(&self.isa)));
         }
+        Ok(())
     }
 
     fn marks_kernel(&self, key: &[u8], value: &[u8]) -> bool {
@@ -230,17 +238,13 @@ impl Container for Cubins<'_> {
     fn close(&mut self, stack: u32, code: &[Inst]) -> Result<(), Refusal> {
         self.kernel.set_stack(stack)?;
         let mut words = Vec::with_capacity((code.len() + 16) * WORD);
-        let flushing = self
-            .isa
-            .info()
-            .attribute("flushing")
-            .filter(|_| self.flushes);
+        let flushing = roles::attribute(&self.isa, "attributes.flushing").filter(|_| self.flushes);
         for inst in code {
             let mut inst = *inst;
             if let Some(mode @ 1..) = flushing.map(|id| self.isa.attribute(&inst, id)) {
-                let at = operand(&self.isa, inst.form, "ftz");
+                let at = roles::operand(&self.isa, inst.form, "operands.flush_mode");
                 inst.set(
-                    at.ok_or("`flushing` needs an operand `ftz`")?,
+                    at.ok_or("`flushing` needs the operand that `roles` names as `flush_mode`")?,
                     Value::Number(mode),
                 );
             }

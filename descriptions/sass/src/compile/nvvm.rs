@@ -1,6 +1,6 @@
 //! What NVVM's function attributes, and the older entries of `!nvvm.annotations`, say of a kernel.
 
-use isagen_backend::Refusal;
+use isagen_gpu::Refusal;
 
 use crate::Bounds;
 use crate::cubin::Bound;

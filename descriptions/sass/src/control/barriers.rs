@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::fields::{ALL_BARRIERS, BARRIER_DELAY, BARRIERS, DRAIN};
 use super::graph::Graph;
-use super::step::{Role, SLOTS, Use};
+use super::reader::{Role, SLOTS, Use};
 use super::timing::Overlap;
 
 /// Estimates, in cycles: from one word to the next, and until a late instruction has read its sources.
@@ -179,7 +179,7 @@ struct Pending {
     uses: Vec<(Use, u8)>,
     /// The barriers that the next word has to wait on, whatever it is.
     due: u8,
-    /// The same, if that word is unstated.
+    /// The barriers that are due at that word only if its source line states no fields.
     due_if_unstated: u8,
 }
 

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use isagen_runtime::Flow;
 
-use super::fields::{ALL_BARRIERS, DRAIN, Fields};
-use super::step::{Reader, Use, words};
+use super::fields::{ALL_BARRIERS, DRAIN, Fields, Layout};
+use super::reader::{Reader, Use, words};
 use super::timing::{Overlap, Timing};
 use crate::WORD;
 
 /// What the words of one shape have in common.
 #[derive(Clone, Copy, Default)]
-pub struct Kind {
+pub struct ShapeFacts {
     pub timing: Timing,
     /// The bits of the reuse flags, and of the hint, which does not go with a drain.
     pub reuse: u128,
@@ -22,7 +22,7 @@ pub struct Kind {
     pub counts_writes: bool,
 }
 
-pub struct Node {
+pub struct Word {
     pub fields: Fields,
     /// Whether its fields were written in the source.
     pub is_stated: bool,
@@ -42,19 +42,19 @@ pub struct Node {
 }
 
 pub struct Graph {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<Word>,
     /// Each branch's target and its own index, sorted.
     pub branches: Vec<(u32, u32)>,
     /// The first is for words that do not decode.
-    kinds: Vec<Option<Kind>>,
+    kinds: Vec<Option<ShapeFacts>>,
     uses: Vec<Use>,
 }
 
-fn kind(reader: &Reader, shape: usize, word: u128) -> Kind {
-    let (shape, own) = (&reader.shapes[shape], Fields::of(word));
-    let takes = |fields: Fields| reader.form(fields.put(word)) == Some(shape.form);
+fn kind(reader: &Reader, shape: usize, word: u128) -> ShapeFacts {
+    let (shape, own) = (&reader.shapes[shape], reader.layout.fields(word));
+    let takes = |fields: Fields| reader.form(reader.layout.put(fields, word)) == Some(shape.form);
     let timing = shape.timing;
-    Kind {
+    ShapeFacts {
         timing,
         reuse: shape.reuse,
         hint: shape.hint,
@@ -79,8 +79,8 @@ impl Graph {
     pub fn new(reader: &mut Reader, code: &[u8], is_unstated: &dyn Fn(usize) -> bool) -> Self {
         let count = code.len() / WORD;
         let (mut nodes, mut branches) =
-            (Vec::<Node>::with_capacity(count), Vec::<(u32, u32)>::new());
-        let (mut kinds, mut uses) = (vec![Some(Kind::default())], Vec::new());
+            (Vec::<Word>::with_capacity(count), Vec::<(u32, u32)>::new());
+        let (mut kinds, mut uses) = (vec![Some(ShapeFacts::default())], Vec::new());
         // Whether stated words jump where no edge shows.
         let mut jumps_anywhere = false;
         for (index, word) in words(code).enumerate() {
@@ -102,9 +102,9 @@ impl Graph {
             let is_open = matches!(flow, Flow::Jump | Flow::Branch) && target.is_none();
             jumps_anywhere |= is_stated && is_open;
             branches.extend(target.map(|target| (target, index as u32)));
-            nodes.push(Node {
+            nodes.push(Word {
                 fields: match is_stated {
-                    true => Fields::of(word),
+                    true => reader.layout.fields(word),
                     false => Fields::default(),
                 },
                 is_stated,
@@ -140,7 +140,7 @@ impl Graph {
         graph
     }
 
-    pub fn kind(&self, index: usize) -> &Kind {
+    pub fn kind(&self, index: usize) -> &ShapeFacts {
         let kind = self.kinds[self.nodes[index].kind as usize].as_ref();
         kind.expect("each node's kind was added with it")
     }
@@ -188,14 +188,14 @@ impl Graph {
     }
 
     /// Puts the nodes' fields in their words.
-    pub fn write(&self, code: &mut [u8]) {
+    pub fn write(&self, layout: &Layout, code: &mut [u8]) {
         for (index, bytes) in code.as_chunks_mut::<WORD>().0.iter_mut().enumerate() {
             let (node, word) = (&self.nodes[index], u128::from_le_bytes(*bytes));
-            let Kind { reuse, hint, .. } = *self.kind(index);
+            let ShapeFacts { reuse, hint, .. } = *self.kind(index);
             let dropped = if node.reuses { 0 } else { reuse }
                 | if node.fields.stall == DRAIN { hint } else { 0 };
             if node.kind != 0 {
-                *bytes = node.fields.put(word & !dropped).to_le_bytes();
+                *bytes = layout.put(node.fields, word & !dropped).to_le_bytes();
             }
         }
     }

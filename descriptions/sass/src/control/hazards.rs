@@ -5,18 +5,18 @@
 //! an unknown word, a jump through a table or a call, nothing counts as under way.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fmt;
 
-use isagen_runtime::{Flow, FormId, Register};
+use isagen_runtime::{Flow, FormId};
 
 use super::fields::{BARRIER_DELAY, BARRIERS, DRAIN, Fields};
-use super::flights::{Carried, Flight, Guard, Outcome, State};
-use super::step::{Reader, Role, Shape, Use};
+use super::outstanding::{EdgeState, LateAccess, PendingResult, State};
+use super::reader::{Reader, Role, Shape, Use};
 use super::timing::Row;
-use crate::{WORD, operand};
+use super::warning::{Hazard, Missing};
+use crate::{WORD, roles};
 
-/// Stands among the forms that are told for one that is not.
-pub const UNTOLD: FormId = FormId(u16::MAX);
+/// In a list of the forms of words, it stands for a word that still has to be decoded.
+pub const UNKNOWN_FORM: FormId = FormId(u16::MAX);
 
 const MOST_HAZARDS: usize = 1000;
 /// A path that branches backwards more often than this is not followed further.
@@ -26,79 +26,6 @@ const MOST_CALLERS: usize = 16;
 /// No result of a fixed latency is under way for more words.
 const LONGEST_LATENCY: usize = 16;
 
-/// An instruction that may run too soon after another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Hazard {
-    /// The index of its word.
-    pub word: usize,
-    /// The index of the other's.
-    pub cause: usize,
-    /// What would make it right.
-    pub missing: Missing,
-}
-
-/// What control fields lack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Missing {
-    /// A wait for a late access to a register.
-    Wait {
-        /// The register.
-        register: Register,
-        /// Whether the late access writes it.
-        written: bool,
-        /// A barrier that counts the access, if any does.
-        barrier: Option<u8>,
-    },
-    /// Cycles of stall.
-    Stall {
-        /// The register that is not written yet; none if a barrier does not count yet.
-        register: Option<Register>,
-        /// The cycles between the two.
-        found: u8,
-        /// The cycles that have to be.
-        needed: u8,
-    },
-}
-
-impl Hazard {
-    /// Says what is wrong, for a message that points at both instructions.
-    pub fn describe(&self, isa: &isagen_runtime::Isa) -> impl fmt::Display + use<> {
-        let name = |register| isa.info().register_name(register);
-        match self.missing {
-            Missing::Wait {
-                register,
-                written,
-                barrier,
-            } => {
-                let (access, kind) = if written {
-                    ("written", "write")
-                } else {
-                    ("read", "read")
-                };
-                let advice = match barrier {
-                    Some(barrier) => format!("wait on barrier {barrier}"),
-                    None => format!("give that one a {kind} barrier, and wait on it"),
-                };
-                format!(
-                    "an earlier instruction may not have {access} {} yet; {advice}",
-                    name(register)
-                )
-            }
-            Missing::Stall {
-                register,
-                found,
-                needed,
-            } => {
-                let what = match register {
-                    Some(register) => format!("{} is ready {needed} cycles after", name(register)),
-                    None => format!("a barrier can be waited on {needed} cycles after"),
-                };
-                format!("{what} the instruction that sets it, but the stalls add up to {found}")
-            }
-        }
-    }
-}
-
 struct Checker<'a> {
     code: &'a [[u8; WORD]],
     forms: &'a [FormId],
@@ -106,9 +33,9 @@ struct Checker<'a> {
     /// Whether this is the first sweep, in which instructions add to what is under way.
     is_first: bool,
     /// What branches bring to words in this sweep, and in the next.
-    ahead: BTreeMap<usize, Carried>,
-    behind: BTreeMap<usize, Carried>,
-    /// The flights that have gone backwards to each word.
+    ahead: BTreeMap<usize, EdgeState>,
+    behind: BTreeMap<usize, EdgeState>,
+    /// The late accesses that have gone backwards to each word.
     followed: HashSet<(usize, u32, Use, u8)>,
     /// For the first word of each function, the words after the calls to it.
     callers: BTreeMap<usize, Vec<usize>>,
@@ -117,7 +44,7 @@ struct Checker<'a> {
     unseen: u8,
 }
 
-/// `forms` may tell the forms of some words, which spares decoding them.
+/// `forms` may give the forms of some words, which spares decoding them.
 pub fn find(reader: &mut Reader, code: &[u8], forms: &[FormId]) -> Vec<Hazard> {
     let (ahead, behind, followed, callers, found) = Default::default();
     let mut checker = Checker {
@@ -155,7 +82,7 @@ impl Checker<'_> {
         let (mut index, mut arrival, mut busy_until) = (0, first_key(&self.ahead), 0);
         self.state.clear();
         while self.found.len() < MOST_HAZARDS {
-            if !self.is_first && !self.state.has_flights() && index >= busy_until {
+            if !self.is_first && !self.state.has_accesses() && index >= busy_until {
                 index = arrival;
                 self.forget();
             }
@@ -167,8 +94,12 @@ impl Checker<'_> {
                     .arrive(&self.ahead.remove(&index).unwrap_or_default());
                 (arrival, busy_until) = (first_key(&self.ahead), index + LONGEST_LATENCY);
             }
-            let told = self.forms.get(index).copied().filter(|&it| it != UNTOLD);
-            if let Some(form) = told.or_else(|| reader.form(word)) {
+            let known = self
+                .forms
+                .get(index)
+                .copied()
+                .filter(|&it| it != UNKNOWN_FORM);
+            if let Some(form) = known.or_else(|| reader.form(word)) {
                 let shape = reader.shape(form, word);
                 let current = Current {
                     reader,
@@ -202,14 +133,14 @@ impl Checker<'_> {
             word,
             ..
         } = current;
-        let (fields, timing) = (Fields::of(word), &shape.timing);
+        let (fields, timing) = (reader.layout.fields(word), &shape.timing);
         if fields.wait != 0 {
             self.wait(current.index, fields.wait);
         }
         if timing.counts_down {
             self.count_down(current);
         }
-        let runs = !Guard::of(word).is_never();
+        let runs = !reader.layout.guard(word).is_never();
         if runs {
             reader.uses(
                 shape,
@@ -223,7 +154,7 @@ impl Checker<'_> {
         }
         self.unseen = 0;
         if fields.counted() != 0 || timing.reads_late || timing.writes_late {
-            self.launch(current, fields, runs);
+            self.issue(current, fields, runs);
         }
         match fields.stall {
             DRAIN => self.state.drain(),
@@ -254,9 +185,12 @@ impl Checker<'_> {
         }: &Current,
     ) {
         let inst = reader.inst(shape.form, word, 0);
-        let value = |name| Some(inst.values[operand(&reader.isa, shape.form, name)?] as u8);
-        self.state.wait(value("set").unwrap_or(0));
-        if let (Some(barrier), Some(limit)) = (value("barrier"), value("limit")) {
+        let value = |key| Some(inst.values[roles::operand(&reader.isa, shape.form, key)?] as u8);
+        self.state.wait(value("operands.waited_set").unwrap_or(0));
+        if let (Some(barrier), Some(limit)) = (
+            value("operands.counted_barrier"),
+            value("operands.count_limit"),
+        ) {
             self.state
                 .count_down(usize::from(barrier) % BARRIERS, limit);
         }
@@ -273,11 +207,11 @@ impl Checker<'_> {
             #[inline(always)]
             |slot| {
                 if self.state.is_being_written(slot) {
-                    self.check_flights(current, own, slot);
+                    self.check_accesses(current, own, slot);
                 }
-                let outcome = self.state.outcome(slot);
-                if self.state.age(outcome) < outcome.cycles.get(column).into() {
-                    self.check_outcome(current, own, slot, column);
+                let result = self.state.result(slot);
+                if self.state.age(result) < result.cycles.get(column).into() {
+                    self.check_result(current, own, slot, column);
                 }
             },
         );
@@ -286,7 +220,7 @@ impl Checker<'_> {
     #[inline(always)]
     fn write(&mut self, current: &Current, own: Use) {
         let timing = &current.shape.timing;
-        let outcome = Outcome {
+        let result = PendingResult {
             origin: current.index as u32,
             issued: self.state.now,
             cycles: if own.is_predicate() {
@@ -299,10 +233,10 @@ impl Checker<'_> {
             #[inline(always)]
             |slot| {
                 if self.state.is_busy(slot) {
-                    self.check_flights(current, own, slot);
+                    self.check_accesses(current, own, slot);
                 }
                 if self.is_first && !timing.writes_late {
-                    self.state.set_outcome(slot, outcome);
+                    self.state.set_result(slot, result);
                 }
             },
         );
@@ -310,20 +244,20 @@ impl Checker<'_> {
 
     /// A register is read sooner than its row says. That is right in a few cases.
     #[cold]
-    fn check_outcome(&mut self, current: &Current, own: Use, slot: usize, column: u8) {
-        let (reader, outcome) = (current.reader, *self.state.outcome(slot));
-        let cause = u128::from_le_bytes(self.code[outcome.origin as usize]);
-        let told = self
+    fn check_result(&mut self, current: &Current, own: Use, slot: usize, column: u8) {
+        let (reader, result) = (current.reader, *self.state.result(slot));
+        let cause = u128::from_le_bytes(self.code[result.origin as usize]);
+        let known = self
             .forms
-            .get(outcome.origin as usize)
+            .get(result.origin as usize)
             .copied()
-            .filter(|&it| it != UNTOLD);
+            .filter(|&it| it != UNKNOWN_FORM);
         let mut slack = if slot > own.first.into() {
             current.shape.timing.stagger
         } else {
             0
         };
-        if let Some(shape) = told
+        if let Some(shape) = known
             .or_else(|| reader.form(cause))
             .and_then(|it| reader.known_shape(it, cause))
         {
@@ -335,49 +269,57 @@ impl Checker<'_> {
             });
         }
         let (found, needed) = (
-            self.state.age(&outcome) as u8,
-            outcome.cycles.get(column).saturating_sub(slack),
+            self.state.age(&result) as u8,
+            result.cycles.get(column).saturating_sub(slack),
         );
-        if found < needed && !Guard::of(cause).excludes(Guard::of(current.word)) {
+        if found < needed
+            && !reader
+                .layout
+                .guard(cause)
+                .excludes(reader.layout.guard(current.word))
+        {
             let missing = Missing::Stall {
                 register: reader.register(slot),
                 found,
                 needed,
             };
-            self.report(current.index, outcome.origin as usize, missing);
+            self.report(current.index, result.origin as usize, missing);
         }
     }
 
     #[cold]
-    fn check_flights(&mut self, current: &Current, own: Use, slot: usize) {
+    fn check_accesses(&mut self, current: &Current, own: Use, slot: usize) {
         let timing = &current.shape.timing;
         let follows = own.writes() && timing.writes_late;
-        let matters = |flight: &&Flight| {
-            let conflicts = match flight.access.writes() {
-                true => !(follows && flight.queue.finishes_with(timing.queue)),
-                false => own.writes() && !(follows && flight.queue.reads_with(timing.queue)),
+        let matters = |late: &&LateAccess| {
+            let conflicts = match late.access.writes() {
+                true => !(follows && late.queue.finishes_with(timing.queue)),
+                false => own.writes() && !(follows && late.queue.reads_with(timing.queue)),
             };
-            conflicts && !flight.guard.excludes(Guard::of(current.word))
+            conflicts
+                && !late
+                    .guard
+                    .excludes(current.reader.layout.guard(current.word))
         };
-        let flight = self.state.flights_on(slot).find(matters).copied();
-        if let Some(flight) = flight
+        let late = self.state.accesses_to(slot).find(matters).copied();
+        if let Some(late) = late
             && let Some(register) = current.reader.register(slot)
         {
-            let barrier = (flight.barriers != 0).then(|| flight.barriers.trailing_zeros() as u8);
+            let barrier = (late.barriers != 0).then(|| late.barriers.trailing_zeros() as u8);
             let missing = Missing::Wait {
                 register,
-                written: flight.access.writes(),
+                written: late.access.writes(),
                 barrier,
             };
-            self.report(current.index, flight.origin as usize, missing);
+            self.report(current.index, late.origin as usize, missing);
             // One missing wait is one mistake.
-            self.state.land(|it| it.origin == flight.origin);
+            self.state.retire(|it| it.origin == late.origin);
         }
     }
 
     /// Notes a word's barriers and, if it `runs`, its late accesses.
     #[inline(never)]
-    fn launch(
+    fn issue(
         &mut self,
         &Current {
             reader,
@@ -388,7 +330,7 @@ impl Checker<'_> {
         fields: Fields,
         runs: bool,
     ) {
-        let (timing, origin, guard) = (&shape.timing, index as u32, Guard::of(word));
+        let (timing, origin, guard) = (&shape.timing, index as u32, reader.layout.guard(word));
         if fields.counted() != 0 {
             self.state.count(fields, timing.queue);
         }
@@ -397,7 +339,7 @@ impl Checker<'_> {
         }
         if !self.is_first {
             // From here on, the first sweep has followed them.
-            return self.state.land(|it| it.origin == origin);
+            return self.state.retire(|it| it.origin == origin);
         } else if !runs || !timing.queue.is_known() {
             return;
         }
@@ -411,7 +353,7 @@ impl Checker<'_> {
                 _ => return,
             };
             let (queue, since) = (timing.queue, [0; BARRIERS]);
-            self.state.launch(Flight {
+            self.state.issue(LateAccess {
                 origin,
                 access,
                 queue,
@@ -453,27 +395,28 @@ impl Checker<'_> {
             }
             _ => {}
         }
-        let may_skip = matches!(flow, Flow::Call | Flow::Return) && !Guard::of(word).is_always();
+        let may_skip =
+            matches!(flow, Flow::Call | Flow::Return) && !reader.layout.guard(word).is_always();
         if !matches!(flow, Flow::Next | Flow::Branch) && !may_skip {
             self.forget();
         }
     }
 
-    /// Takes what is under way to `target`, but for the flights of words before `oldest`.
+    /// Takes what is under way to `target`, but for the late accesses of words before `oldest`.
     fn send(&mut self, index: usize, target: usize, oldest: usize) {
         let goes_back = target <= index;
-        let carried = self.state.depart(|it| {
+        let edge = self.state.depart(|it| {
             let key = (target, it.origin, it.access, it.barriers);
             it.origin as usize >= oldest
                 && (!goes_back || self.is_first || self.followed.insert(key))
         });
-        if !carried.is_empty() && target < self.code.len() {
+        if !edge.is_empty() && target < self.code.len() {
             let waiting = if goes_back {
                 &mut self.behind
             } else {
                 &mut self.ahead
             };
-            waiting.entry(target).or_default().add(carried);
+            waiting.entry(target).or_default().add(edge);
         }
     }
 

@@ -3,31 +3,35 @@
 //! The hardware does not track dependences. An instruction states how long to stall after it, and one
 //! whose latency varies counts itself on a barrier that others wait on. [`assign`] chooses these fields
 //! (`graph`, then `barriers`, then `stalls`), and [`hazards`] checks them. The two share what an
-//! instruction reads and writes (`step`) and what the description declares (`timing`), and nothing else.
+//! instruction reads and writes (`reader`) and what the description declares (`timing`), and nothing else.
 
 mod barriers;
 mod fields;
-mod flights;
 mod graph;
 mod hazards;
+mod outstanding;
+pub(crate) mod reader;
 mod stalls;
-pub(crate) mod step;
 mod timing;
+mod warning;
 
 use isagen_runtime::Isa;
 
 #[cfg(feature = "asm")]
-pub(crate) use self::hazards::UNTOLD;
+pub(crate) use self::hazards::UNKNOWN_FORM;
 pub(crate) use self::hazards::find as hazards_with;
-pub use self::hazards::{Hazard, Missing};
-use self::step::Reader;
+use self::reader::Reader;
+pub use self::warning::{Hazard, Missing};
 
 /// Chooses the control fields of the words of `code` for whose index `is_unstated` holds. They have
 /// their defaults so far. Branch targets count from the start of `code`.
 ///
 /// The other words state their fields, and change only where they meet these. Nothing is reordered.
+///
+/// # Panics
+/// If the description of `isa` fails [`check_roles`](crate::check_roles).
 pub fn assign(isa: Isa, code: &mut [u8], is_unstated: impl Fn(usize) -> bool) {
-    assign_with(&mut Reader::new(isa), code, &is_unstated);
+    assign_with(&mut checked_reader(isa), code, &is_unstated);
 }
 
 pub(crate) fn assign_with(
@@ -39,11 +43,21 @@ pub(crate) fn assign_with(
     barriers::allocate(&mut graph);
     barriers::wait(&mut graph);
     stalls::choose(&mut graph);
-    graph.write(code);
+    graph.write(&reader.layout, code);
 }
 
 /// The missing waits and the stalls that are too short in `code`, in order. Each instruction is
 /// blamed once, and after a thousand the search stops.
+///
+/// # Panics
+/// If the description of `isa` fails [`check_roles`](crate::check_roles).
 pub fn hazards(isa: Isa, code: &[u8]) -> Vec<Hazard> {
-    hazards_with(&mut Reader::new(isa), code, &[])
+    hazards_with(&mut checked_reader(isa), code, &[])
+}
+
+fn checked_reader(isa: Isa) -> Reader {
+    if let Err(why) = crate::check_roles(isa.target()) {
+        panic!("{why}");
+    }
+    Reader::new(isa)
 }

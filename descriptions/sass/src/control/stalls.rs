@@ -5,7 +5,7 @@
 
 use super::fields::{BARRIER_DELAY, DRAIN, LONGEST_STALL, LONGEST_WITHOUT_YIELD};
 use super::graph::Graph;
-use super::step::{Role, Use};
+use super::reader::{Role, Use};
 use super::timing::{Overlap, Row, Timing};
 
 /// No instruction that drains is under way for more words than this.

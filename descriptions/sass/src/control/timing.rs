@@ -89,31 +89,31 @@ pub struct Timing {
     pub queue: Queue,
 }
 
-const NAMES: [&str; 16] = [
-    "reads_late",
-    "writes_late",
-    "drains",
-    "counts_down",
-    "overlap",
-    "unit",
-    "value_cycles",
-    "predicate_cycles",
-    "margin",
-    "stagger",
-    "holds",
-    "interval",
-    "least_stall",
-    "latency",
-    "queue",
-    "in_order",
+const KEYS: [&str; 16] = [
+    "attributes.reads_late",
+    "attributes.writes_late",
+    "attributes.drains",
+    "attributes.counts_down",
+    "attributes.overlap",
+    "attributes.unit",
+    "attributes.value_cycles",
+    "attributes.predicate_cycles",
+    "attributes.margin",
+    "attributes.stagger",
+    "attributes.holds",
+    "attributes.interval",
+    "attributes.least_stall",
+    "attributes.latency",
+    "attributes.queue",
+    "attributes.in_order",
 ];
 
-/// The attributes' numbers. One that a description lacks is 0 for all its forms.
-pub struct Attributes([Option<AttributeId>; NAMES.len()]);
+/// The attribute of each of [`KEYS`].
+pub struct Attributes([Option<AttributeId>; KEYS.len()]);
 
 impl Attributes {
     pub fn new(isa: &Isa) -> Self {
-        Self(NAMES.map(|name| isa.info().attribute(name)))
+        Self(KEYS.map(|key| crate::roles::attribute(isa, key)))
     }
 
     pub fn timing(&self, isa: &Isa, inst: &Inst) -> Timing {

@@ -4,21 +4,13 @@ use isagen_runtime::Isa;
 
 use super::file::{self, Cubin, Header, put};
 use super::records::{self, Record, Value};
+pub use crate::roles::architecture;
 
 /// CUDA 13.0.
 pub const API_VERSION: u32 = 130;
 
 /// The record in `.nv.compat` that is 1 for the `a` of `sm_90a`.
 const SPECIFIC: u8 = 9;
-
-/// The number in the name of the architecture.
-pub fn architecture(isa: &Isa) -> u32 {
-    let numbers = isa
-        .features()
-        .enabled(isa.cpu())
-        .filter_map(|name| name.strip_prefix("sm_")?.parse().ok());
-    numbers.max().unwrap_or(80)
-}
 
 /// The CPU that `cubin` is for.
 pub fn cpu_name(cubin: &Cubin) -> String {
@@ -116,10 +108,7 @@ pub fn notes(isa: &Isa) -> [Vec<u8>; 3] {
             (4, API_VERSION.into()),
         ],
     );
-    let specific = isa
-        .features()
-        .enabled(isa.cpu())
-        .any(|name| name == "specific");
+    let specific = crate::roles::is_specific(isa);
     let bytes = [(SPECIFIC, specific.into()), (2, 1), (5, 5), (3, 0), (6, 1)];
     let mut compatibility =
         Vec::from(bytes.map(|(attribute, value)| Record(attribute, Value::Byte(value))));

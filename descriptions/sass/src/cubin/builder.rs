@@ -11,7 +11,7 @@ use super::kernel::{self, CODE_ALIGN, Kernel};
 use super::variables::Variables;
 use super::{module, number, records, resources};
 use crate::WORD;
-use crate::control::step::Reader;
+use crate::control::reader::Reader;
 
 /// Collects what the directives say. A file has either `.part`s or `.kernel`s.
 pub struct Builder<'t> {

@@ -15,7 +15,7 @@ use super::records::{self, Record, Value};
 use super::resources;
 use super::symbols::{self, Kind, Symbols};
 use super::variables::Variables;
-use crate::control::step::Reader;
+use crate::control::reader::Reader;
 use crate::{WORD, control};
 
 // The sections that every cubin has.
@@ -77,6 +77,7 @@ impl<'t> Module<'t> {
 
     /// The cubin.
     pub fn write(mut self) -> Result<Vec<u8>> {
+        crate::check_roles(self.reader.isa.target()).map_err(Error::new)?;
         let ending = kernel::ending(&self.reader.isa)?;
         for (_, code) in &mut self.kernels {
             if !code.len().is_multiple_of(WORD) {

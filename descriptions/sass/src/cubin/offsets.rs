@@ -11,12 +11,12 @@ use isagen_runtime::{Flow, Inst, Isa};
 use super::file::{Cubin, INFO, REL, RELA, SYMTAB, Symbol};
 use super::records::{self, EXIT_INSTR_OFFSETS, Layout, Record, Value};
 use super::{decode, frames, number};
-use crate::{WORD, operand};
+use crate::{WORD, roles};
 
 /// How far before a call its return address is looked for, in instructions.
 const CALL_SEQUENCE: usize = 256;
 
-/// What is known of one section.
+/// The labels and expressions that the source text of one section needs.
 #[derive(Debug, Default)]
 pub struct Notes {
     /// The instructions that need a label.
@@ -158,7 +158,7 @@ impl Finder<'_> {
         }
     }
 
-    /// The same for an instruction, even the first.
+    /// [`Self::address`] by an instruction's own label, also where it is the first of its section.
     fn instruction(&mut self, section: usize, offset: u64) -> String {
         if offset < WORD as u64 && self.cubin.sections[section].data.len() >= WORD {
             self.notes[section].labels.insert(0);
@@ -167,7 +167,7 @@ impl Finder<'_> {
         self.distance(section, 0, offset)
     }
 
-    /// The same as [`Self::address`], but what follows a call stays just behind that call.
+    /// Like [`Self::address`], but what follows a call stays just behind that call.
     fn return_address(&mut self, section: usize, offset: u64) -> String {
         let call = offset.wrapping_sub(WORD as u64);
         if !self.notes[section].calls.contains(&call) {
@@ -194,7 +194,7 @@ impl Finder<'_> {
     }
 
     fn role(&self, inst: &Inst, name: &str) -> bool {
-        let attribute = self.isa.info().attribute("offsets");
+        let attribute = roles::attribute(self.isa, "attributes.offsets");
         attribute.is_some_and(|it| {
             self.isa.info().attribute_value(it, name) == Some(self.isa.attribute(inst, it))
         })
@@ -202,7 +202,8 @@ impl Finder<'_> {
 
     fn code(&mut self, section: usize, functions: &HashSet<(usize, u64)>) {
         let (isa, code) = (self.isa, &self.cubin.sections[section].data[..]);
-        let [exits, offsets] = ["exits", "offsets"].map(|name| isa.info().attribute(name));
+        let [exits, offsets] =
+            ["attributes.exits", "attributes.offsets"].map(|key| roles::attribute(isa, key));
         let (mut targets, mut counter) = (Vec::new(), None);
         for offset in (0..code.len() as u64).step_by(WORD) {
             let Some(inst) = decode(isa, code, offset as usize) else {
@@ -246,8 +247,8 @@ impl Finder<'_> {
             if !has(offsets) || self.role(&inst, "loaded") {
             } else if self.role(&inst, "read") && counter.is_none() {
                 counter = Some(offset);
-            } else if let Some(by) =
-                operand(isa, inst.form, "by").filter(|_| self.role(&inst, "table"))
+            } else if let Some(by) = roles::operand(isa, inst.form, "operands.table_displacement")
+                .filter(|_| self.role(&inst, "table"))
             {
                 let base = self.address(section, next.wrapping_add_signed(inst.values[by]));
                 let notes = &mut self.notes[section];
@@ -293,7 +294,7 @@ impl Finder<'_> {
                 continue;
             };
             if self.role(&inst, "loaded")
-                && let Some(at) = operand(self.isa, inst.form, "value")
+                && let Some(at) = roles::operand(self.isa, inst.form, "operands.loaded_offset")
                 && inst.values[at] as u64 == value
             {
                 let address = self.return_address(section, value);

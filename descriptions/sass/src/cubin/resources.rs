@@ -10,8 +10,8 @@ use super::file::{Cubin, INFO};
 use super::records::{
     self, CTAIDZ_USED, EXIT_INSTR_OFFSETS, MAXREG_COUNT, NUM_BARRIERS, REGCOUNT, Record, Value,
 };
-use crate::control::step::{Reader, words};
-use crate::{WORD, operand};
+use crate::control::reader::{Reader, words};
+use crate::{WORD, roles};
 
 /// The hardware needs two registers above the highest that is used.
 pub const SPARE_REGISTERS: u32 = 2;
@@ -34,11 +34,16 @@ pub struct Usage {
 
 pub fn usage(reader: &mut Reader, code: &[u8]) -> Usage {
     let (isa, mut usage, mut uses) = (reader.isa, Usage::default(), Vec::new());
-    let attributes = ["exits", "synchronizes", "reallocates", "reads_special"];
-    let attributes = attributes.map(|name| isa.info().attribute(name));
+    let attributes = [
+        "attributes.exits",
+        "attributes.synchronizes",
+        "attributes.reallocates",
+        "attributes.reads_special",
+    ];
+    let attributes = attributes.map(|key| roles::attribute(&isa, key));
     // Those attributes, for each form that was met.
-    let mut roles = vec![None; isa.forms().forms.len()];
-    let block_z = isa.info().attribute("reads_block_z");
+    let mut known = vec![None; isa.forms().forms.len()];
+    let block_z = roles::attribute(&isa, "attributes.reads_block_z");
     let block_z = block_z.filter(|_| architecture(&isa) < 90);
     for (index, word) in words(code).enumerate() {
         let Some(form) = reader.form(word) else {
@@ -52,7 +57,7 @@ pub fn usage(reader: &mut Reader, code: &[u8]) -> Usage {
             let needed = own.slots().end as u32 + SPARE_REGISTERS;
             usage.registers = usage.registers.max(needed.min(MOST_REGISTERS));
         }
-        let [exits, synchronizes, reallocates, reads_special] = *roles[form.index()]
+        let [exits, synchronizes, reallocates, reads_special] = *known[form.index()]
             .get_or_insert_with(|| {
                 let inst = reader.inst(form, word, index);
                 attributes.map(|id| id.is_some_and(|id| isa.attribute(&inst, id) != 0))
@@ -64,7 +69,8 @@ pub fn usage(reader: &mut Reader, code: &[u8]) -> Usage {
             usage.exits.push((index * WORD) as u32);
         }
         if synchronizes {
-            let field = operand(&isa, form, "barrier").map(|at| isa.forms().field(form, at));
+            let field = roles::operand(&isa, form, "operands.block_barrier")
+                .map(|at| isa.forms().field(form, at));
             match field.filter(|it| it.kind != ClassKind::Registers) {
                 Some(it) => {
                     usage.barriers = usage.barriers.max(isa.forms().take(it, word) as u16 + 1)

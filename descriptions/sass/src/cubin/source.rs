@@ -13,6 +13,7 @@ use super::{architecture, decode, number};
 use crate::WORD;
 
 pub fn write_source(target: &dyn Target, file: &[u8], out: &mut dyn Write) -> Result<()> {
+    crate::check_roles(target).map_err(Error::new)?;
     let cubin = Cubin::read(file)?;
     let cpu = architecture::cpu_name(&cubin);
     let isa = Isa::new(target, &cpu).map_err(Error::new)?;

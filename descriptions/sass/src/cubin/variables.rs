@@ -11,7 +11,7 @@ use super::module::{SYMBOLS, section};
 const ADDRESS_SIZE: usize = 8;
 /// A constant bank has 64 KiB.
 const MOST_VARIABLES: usize = (64 << 10) / ADDRESS_SIZE;
-/// The most bytes of those with initial values, and of the others.
+/// The most bytes of the variables with initial values, and of the others.
 const LIMITS: [(u64, &str); 2] = [(256 << 20, "initialised variables"), (1 << 40, "variables")];
 /// The relocation for an address of 64 bits.
 const ADDRESS: u64 = 2;
@@ -91,7 +91,7 @@ impl Variables {
         self.iter().map(|it| &it.name[..])
     }
 
-    /// The section of those with initial values, and that of the others.
+    /// The section of the variables with initial values, and that of the others.
     pub fn sections(&self) -> [Option<Section<'_>>; 2] {
         let empty = |home: usize, name, kind| {
             (self.sizes[home] > 0).then(|| Section {

@@ -2,6 +2,8 @@
 
 use isagen_sass::Sass;
 use isagen_sass::control::hazards;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::{collection::vec, prelude::any, sample::select};
 
 use crate::{assemble, lines};
 
@@ -157,25 +159,28 @@ const TEMPLATES: &[&str] = &[
 
 #[test]
 fn random_programs_have_no_hazards() {
-    const LENGTH: u64 = 40;
-    let mut seed = 1u64;
-    let mut below = |count: u64| {
-        seed = seed
-            .wrapping_mul(6364136223846793005)
-            .wrapping_add(1442695040888963407);
-        (seed >> 33) % count
+    const LENGTH: usize = 40;
+    // Each line is a template, and a choice for each of its signs.
+    let program = vec((select(TEMPLATES), any::<[u8; 8]>()), 1..=LENGTH);
+    let config = Config {
+        cases: 1000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
     };
-    for _ in 0..500 {
+    let outcome = TestRunner::new(config).run(&program, |program| {
         let mut text = String::new();
-        for label in 0..LENGTH {
+        for (label, (template, choices)) in program.iter().enumerate() {
             text += &format!("\nL{label}: ");
-            for sign in TEMPLATES[below(TEMPLATES.len() as u64) as usize].chars() {
+            let mut choices = choices.iter().cycle();
+            let mut below = |count: usize| usize::from(*choices.next().unwrap()) % count;
+            for sign in template.chars() {
                 text += &match sign {
                     '#' => format!("R{}", below(12)),
                     '%' => format!("R{}", 2 * below(6)),
                     '?' => format!("P{}", below(3)),
                     '~' => format!("UR{}", below(3)),
-                    '$' => format!("L{}", below(LENGTH)),
+                    '$' => format!("L{}", below(program.len())),
                     _ => sign.to_string(),
                 };
             }
@@ -183,5 +188,7 @@ fn random_programs_have_no_hazards() {
         let code = assemble(&text, false).unwrap();
         let found = hazards(Sass::cpu("sm_90").unwrap().erased(), &code);
         assert_eq!(found, [], "{:#?}", lines(&code));
-    }
+        Ok(())
+    });
+    outcome.unwrap();
 }

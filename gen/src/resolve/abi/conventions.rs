@@ -1,7 +1,7 @@
 //! The `convention` records: what each inherits, and that every module has one to choose.
 
 use isagen_runtime::Register;
-use isagen_runtime::tables::abi::ConventionRow;
+use isagen_runtime::tables::abi::{ConventionRow, Setting};
 
 use crate::model::pool::{Runs, Texts};
 use crate::resolve::Lowering;
@@ -10,14 +10,7 @@ use crate::syntax::tree::{Field, Record};
 
 /// The keys that are needed to read a module, before its convention is known. One convention states
 /// each of them for all.
-pub const SHARED: &[&str] = &[
-    "architecture",
-    "max_align",
-    "kernel",
-    "shared_space",
-    "global_spaces",
-    "local_space",
-];
+pub const SHARED: &[&str] = &["architecture", "max_align"];
 /// The keys that say when a convention is chosen, and that no other inherits.
 const CHOICE: &[&str] = &["base", "default", "environment"];
 /// The keys that a convention takes from its `base` unless it states them.
@@ -35,15 +28,32 @@ const INHERITED: &[&str] = &[
     "wide_by_reference",
     "variadic_on_stack",
     "separate_va_list",
+    "even_variadic_pairs",
+    "spare_floats_in_words",
+    "nan_boxed_halves",
+    "sign_extended_words",
     "clear_cache",
+    "clear_cache_flags",
     "quad_suffix",
 ];
 
-/// What the rows of conventions point into.
+/// What the rows of conventions and settings point into.
 #[derive(Default)]
 pub struct Pools {
     pub registers: Runs<Register>,
     pub texts: Texts,
+    pub settings: Vec<Setting>,
+}
+
+impl Pools {
+    /// Adds one value of the setting `section.key`.
+    pub fn set(&mut self, (section, key): (&str, &str), text: &str, number: i64) {
+        let (key, text) = (
+            self.texts.add(&format!("{section}.{key}")),
+            self.texts.add(text),
+        );
+        self.settings.push(Setting { key, text, number });
+    }
 }
 
 fn name_of(record: &Record) -> &str {
@@ -109,7 +119,9 @@ impl Lowering<'_> {
         &mut self,
         record: &Record,
         [own, fields]: [Fields<'_>; 2],
-        Pools { registers, texts }: &mut Pools,
+        Pools {
+            registers, texts, ..
+        }: &mut Pools,
     ) -> Option<ConventionRow> {
         let features = &mut self.model.features;
         Some(ConventionRow {
@@ -131,6 +143,11 @@ impl Lowering<'_> {
             variadic_on_stack: self.flag(fields, "variadic_on_stack"),
             separate_va_list: self.flag(fields, "separate_va_list"),
             clear_cache: texts.add(&self.text_in(fields, "clear_cache", "__clear_cache")),
+            clear_cache_flags: self.flag_or(fields, "clear_cache_flags", true),
+            even_variadic_pairs: self.flag_or(fields, "even_variadic_pairs", true),
+            spare_floats_in_words: self.flag_or(fields, "spare_floats_in_words", true),
+            nan_boxed_halves: self.flag_or(fields, "nan_boxed_halves", true),
+            sign_extended_words: self.flag_or(fields, "sign_extended_words", true),
             quad_suffix: texts.add(&self.text_in(fields, "quad_suffix", "l")),
         })
     }

@@ -1,6 +1,8 @@
 //! The `convention`, `frame`, `tuning` and `llvm` records: their checks, and the back end's tables.
 
 mod conventions;
+mod kernels;
+mod roles;
 
 use isagen_runtime::tables::abi::ConventionRow;
 use isagen_runtime::{FormId, Register, Span};
@@ -11,7 +13,7 @@ use crate::resolve::record::Fields;
 use crate::syntax::tree::{Datum, Record};
 use conventions::Pools;
 
-const LLVM: &[&str] = &["no_effect", "other_cpus", "annotations"];
+const LLVM: &[&str] = &["no_effect", "other_cpus"];
 const FRAME: &[&str] = &[
     "stack_pointer",
     "frame_pointer",
@@ -22,7 +24,6 @@ const FRAME: &[&str] = &[
     "linked_bytes",
     "first_step",
     "allocate",
-    "parties",
 ];
 const TUNING: &[&str] = &[
     "code_align",
@@ -35,26 +36,47 @@ const TUNING: &[&str] = &[
     "frameless_leaves",
     "opposites",
     "forwarded",
-    "guard",
-    "unless",
-    "guarded",
+    "free_signs",
+    "keep_conditions",
+    "early_loads",
+    "parts_in_place",
     "invariant",
 ];
 
 impl Lowering<'_> {
     /// The back end's records; the default has no architecture, and stands for none.
     pub fn abi(&mut self) -> Abi {
-        let conventions: Vec<_> = self.model.records("convention").cloned().collect();
-        let [frame, tuning, llvm] = ["frame", "tuning", "llvm"].map(|kind| self.only_record(kind));
-        let others = [&frame, &tuning, &llvm].into_iter().flatten();
+        let mut pools = Pools::default();
+        self.roles(&mut pools);
+        let abi = self.back_end(&mut pools).unwrap_or_default();
+        Abi {
+            registers: pools.registers.rows,
+            text: pools.texts.text,
+            settings: pools.settings,
+            ..abi
+        }
+    }
+
+    fn back_end(&mut self, pools: &mut Pools) -> Option<Abi> {
+        let mut conventions: Vec<_> = self.model.records("convention").cloned().collect();
+        let [mut frame, mut tuning, mut llvm, kernels] =
+            ["frame", "tuning", "llvm", "kernels"].map(|kind| self.only_record(kind));
+        let others = [&mut frame, &mut tuning, &mut llvm].into_iter().flatten();
+        let older = kernels::take_older_keys(conventions.iter_mut().chain(others));
+        let calls = !self.kernels(kernels.as_ref(), older, pools);
+        let others = [&frame, &tuning, &llvm, &kernels].into_iter().flatten();
         match (
             &conventions[..],
             &frame,
             conventions.iter().chain(others).next(),
         ) {
-            ([_, ..], Some(frame), _) => {
-                self.abi_records(&conventions, frame, [tuning.as_ref(), llvm.as_ref()])
-            }
+            ([_, ..], Some(frame), _) => self.abi_records(
+                &conventions,
+                frame,
+                [tuning.as_ref(), llvm.as_ref()],
+                calls,
+                pools,
+            ),
             (.., Some(alone)) => {
                 self.report
                     .error(
@@ -66,7 +88,6 @@ impl Lowering<'_> {
             }
             _ => None,
         }
-        .unwrap_or_default()
     }
 
     fn only_record(&mut self, kind: &str) -> Option<Record> {
@@ -83,13 +104,14 @@ impl Lowering<'_> {
         conventions: &[Record],
         frame: &Record,
         [tuning, llvm]: [Option<&Record>; 2],
+        calls: bool,
+        pools: &mut Pools,
     ) -> Option<Abi> {
-        let mut pools = Pools::default();
-        let (rows, shared) = self.conventions(conventions, &mut pools)?;
-        let calls = self.fields(&shared, conventions[0].kind.place, conventions::SHARED);
+        let (rows, shared) = self.conventions(conventions, pools)?;
+        let shared = self.fields(&shared, conventions[0].kind.place, conventions::SHARED);
         let frame = self.fields(&frame.fields, frame.kind.place, FRAME);
-        let tuning = self.fields(tuning.map_or(&[], |it| &it.fields), calls.place, TUNING);
-        let llvm = self.fields(llvm.map_or(&[], |it| &it.fields), calls.place, LLVM);
+        let tuning = self.fields(tuning.map_or(&[], |it| &it.fields), shared.place, TUNING);
+        let llvm = self.fields(llvm.map_or(&[], |it| &it.fields), shared.place, LLVM);
         let no_effect = llvm.list("no_effect").iter();
         let no_effect = no_effect.filter_map(|it| Some(pools.texts.add(&self.text(it)?)));
         let mut no_effect: Vec<_> = no_effect.collect();
@@ -97,19 +119,18 @@ impl Lowering<'_> {
             // A feature that the description lacks adds instructions, which no rule selects.
             no_effect.extend(["+*", "-*"].map(|it| pools.texts.add(it)));
         }
-        let global_spaces = calls.list("global_spaces").iter();
-        let global_spaces = global_spaces.filter_map(|it| self.number(it)).collect();
+
         let architecture = self
-            .required(calls, "architecture")
+            .required(shared, "architecture")
             .and_then(|it| self.text(it));
-        let kernel = self.text_in(calls, "kernel", "");
+
         let [stack_pointer, scratch] = ["stack_pointer", "scratch"].map(|key| {
             self.required(frame, key)
                 .and_then(|it| self.register_in(it))
         });
-        // A kernel makes no calls.
+        // Without calls, no register has these jobs.
         let [frame_pointer, link, tail] =
-            ["frame_pointer", "link", "tail"].map(|key| match kernel.is_empty() {
+            ["frame_pointer", "link", "tail"].map(|key| match calls {
                 true => self
                     .required(frame, key)
                     .and_then(|it| self.register_in(it)),
@@ -117,20 +138,10 @@ impl Lowering<'_> {
             });
         let data = Abi {
             conventions: rows,
-            registers: pools.registers.rows,
-            text: pools.texts.text,
-            max_align: self.alignment_in(calls, "max_align", 8),
+            max_align: self.alignment_in(shared, "max_align", 8),
             no_effect,
             other_cpus: self.cpu_in(llvm, "other_cpus"),
-            annotations: self.text_in(llvm, "annotations", ""),
-            kernel,
-            shared_space: self.number_in(calls, "shared_space", 0),
-            global_spaces,
-            local_space: self.number_in(calls, "local_space", 0),
-            parties: self.registers_in(frame, "parties"),
-            guard: self.text_in(tuning, "guard", ""),
-            unless: self.text_in(tuning, "unless", ""),
-            guarded: self.number_in(tuning, "guarded", 0),
+            calls,
             invariant: self.forms_in(tuning, "invariant"),
             stack_align: self.alignment_in(frame, "align", 8).max(8),
             linked_bytes: self.number_in(frame, "linked_bytes", 0),
@@ -144,6 +155,10 @@ impl Lowering<'_> {
             branch_for_logic: self.flag(tuning, "branch_for_logic"),
             constants_before_branches: self.flag(tuning, "constants_before_branches"),
             frameless_leaves: self.flag(tuning, "frameless_leaves"),
+            free_signs: self.flag_or(tuning, "free_signs", !calls),
+            keep_conditions: self.flag_or(tuning, "keep_conditions", !calls),
+            early_loads: self.flag_or(tuning, "early_loads", !calls),
+            parts_in_place: self.flag_or(tuning, "parts_in_place", !calls),
             opposites: self.pairs_in(tuning, "opposites"),
             forwarded: self.pairs_in(tuning, "forwarded"),
             architecture: architecture?,
@@ -152,16 +167,17 @@ impl Lowering<'_> {
             link: link?,
             scratch: scratch?,
             tail: tail?,
+            ..Abi::default()
         };
-        self.check_roles(&data, frame);
+        self.check_jobs(&data, &pools.registers.rows, frame);
         Some(data)
     }
 
     /// Refuses registers with two jobs that would destroy each other's values.
-    fn check_roles(&mut self, data: &Abi, frame: Fields<'_>) {
+    fn check_jobs(&mut self, data: &Abi, registers: &[Register], frame: Fields<'_>) {
         let listed = |register, list: fn(&ConventionRow) -> Span| {
             let mut lists = data.conventions.iter().map(list);
-            lists.any(|list| list.of(&data.registers).contains(register))
+            lists.any(|list| list.of(registers).contains(register))
         };
         let carried = |it| listed(it, |row| row.arguments) || listed(it, |row| row.results);
         let preserved = |it| listed(it, |row| row.preserved);
@@ -203,6 +219,10 @@ impl Lowering<'_> {
             .iter()
             .filter_map(|datum| self.register_in(datum))
             .collect()
+    }
+
+    fn flag_or(&mut self, fields: Fields<'_>, key: &str, default: bool) -> bool {
+        fields.get(key).map_or(default, |_| self.flag(fields, key))
     }
 
     fn text_in(&mut self, fields: Fields<'_>, key: &str, default: &str) -> String {

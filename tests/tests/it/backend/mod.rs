@@ -3,12 +3,18 @@
 mod atomics;
 mod calls;
 mod frames;
+mod keys;
 mod objects;
 mod reading;
+mod roles;
 
 use isagen_backend::{Compiler, Error, Format, Machine};
 use isagen_hexagon::{Hexagon, Rules};
 use isagen_riscv::Riscv;
+use proptest::{prelude::any, sample::Index};
+use std::cell::{Cell, RefCell};
+
+use crate::properties::seeded;
 
 const SAMPLE: &str = include_str!("../../../data/backend/sample.ll");
 
@@ -165,6 +171,27 @@ fn a_tree_that_comes_again_gets_its_own_constants_and_symbols() {
             alone.each_ref().map(|it| &*it[target]).join("; ")
         );
     }
+}
+
+#[test]
+fn the_caches_of_trees_and_of_packets_change_no_code() {
+    // Each copy of the function meets the same trees and packets, with other constants and registers.
+    let step = |n: u32| {
+        format!(
+            "define i64 @step{n}(ptr %p, i64 %x, i32 %y) {{
+         %q = getelementptr i64, ptr %p, i32 {n}\n%a = load i64, ptr %q\n%b = mul i64 %a, {n}
+         %c = and i64 %x, {mask}\n%d = add i32 %y, {far}\nstore i32 %d, ptr %p
+         %e = icmp ult i64 %b, %c\n%f = select i1 %e, i64 %b, i64 {far}\nret i64 %f\n}}\n",
+            mask = (1u64 << (n % 63)) - 1,
+            far = n * n * n,
+        )
+    };
+    let source = SAMPLE.to_owned() + &String::from_iter((1..100).map(step));
+    on_both(|compiler| {
+        let cached = assembly(compiler, &source);
+        compiler.set_caches(false);
+        assert!(assembly(compiler, &source) == cached);
+    });
 }
 
 #[test]
@@ -360,36 +387,31 @@ fn another_targets_module_is_refused() {
 #[test]
 fn damaged_ir_never_panics() {
     let words: Vec<_> = SAMPLE.split_inclusive([' ', '\n', ',', '(', ')']).collect();
-    let mut state = 1u64;
-    let mut below = |limit: usize| {
-        state = state
-            .wrapping_mul(6364136223846793005)
-            .wrapping_add(1442695040888963407);
-        (state >> 33) as usize % limit
-    };
     let accepted = on_both(|compiler| {
-        let mut accepted = 0;
-        for _ in 0..2000 {
+        let (compiler, accepted) = (RefCell::new(compiler), Cell::new(0));
+        let damage = (0..words.len(), 0..8, any::<Index>());
+        let outcome = seeded(2000).run(&damage, |(at, kind, other)| {
             let mut damaged = words.clone();
-            let at = below(words.len());
             // A word that starts the same way is likely to get past the reader.
-            let alike: Vec<_> = words
-                .iter()
-                .filter(|word| word[..1] == words[at][..1])
-                .collect();
-            match below(8) {
+            let alike = Vec::from_iter(words.iter().filter(|word| word[..1] == words[at][..1]));
+            match kind {
                 0 => damaged.truncate(at),
                 1 => damaged[at] = "",
-                2 => damaged[at] = words[below(words.len())],
-                _ => damaged[at] = alike[below(alike.len())],
+                2 => damaged[at] = words[other.index(words.len())],
+                _ => damaged[at] = alike[other.index(alike.len())],
             }
             let source = damaged.concat();
-            match compiler.compile(source.as_bytes(), Format::Object) {
-                Ok(_) => accepted += 1,
+            match compiler
+                .borrow_mut()
+                .compile(source.as_bytes(), Format::Object)
+            {
+                Ok(_) => accepted.update(|it| it + 1),
                 Err(error) => assert!(error.line <= source.lines().count() + 1, "{error}"),
             }
-        }
-        accepted
+            Ok(())
+        });
+        outcome.unwrap();
+        accepted.get()
     });
     assert!(
         accepted.iter().all(|count| (150..1850).contains(count)),

@@ -1,6 +1,6 @@
 //! Lets the two sides of a copy share a register.
 
-use super::live::{Segment, Segments, Shape, copy};
+use super::live::{Numbering, Segment, Segments, copy};
 use crate::mir::code::Code;
 use smallvec::SmallVec;
 
@@ -8,14 +8,14 @@ use smallvec::SmallVec;
 /// first. Returns the register that now stands for each.
 pub fn coalesce(
     code: &Code,
-    shape: &Shape,
+    numbering: &Numbering,
     segments: &mut [Segments],
     variables_too: bool,
 ) -> Vec<u32> {
     let copies = (0..code.insts.len() as u32).filter_map(|inst| Some((inst, copy(code, inst)?)));
     let mut copies: Vec<_> = copies.collect();
     // Weights count only by their magnitude, so that most merges go in order and only append.
-    copies.sort_by_key(|&(inst, _)| !(shape.weights[inst as usize].to_bits() >> 22));
+    copies.sort_by_key(|&(inst, _)| !(numbering.weights[inst as usize].to_bits() >> 22));
     let mut leaders: Vec<u32> = (0..segments.len() as u32).collect();
     for (_, (to, from)) in copies {
         let [a, b] = [to, from].map(|register| leader(&mut leaders, register) as usize);

@@ -20,28 +20,28 @@ pub type Segments = SmallVec<[Segment; 2]>;
 
 /// An operand that names a virtual register.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Mention {
+pub struct Occurrence {
     pub inst: u32,
     pub operand: u32,
 }
 
 /// The control flow, with blocks numbered in the order of their instructions.
-pub struct Shape {
+pub struct Numbering {
     pub predecessors: Lists<u32>,
     pub block_of: Vec<u32>,
     /// Each block's first point, and then the end.
     pub starts: Vec<u32>,
-    /// For each instruction, what an instruction beside it would cost in time and space.
+    /// For each instruction, what a load or store of spill code next to it would cost in time and space.
     pub weights: Vec<f32>,
 }
 
-/// What an instruction costs for its size alone, beside one run in each call.
+/// What an instruction costs for its size alone, where running once in each call costs 1.
 const SIZE_WEIGHT: f32 = 0.3;
 
-impl Shape {
+impl Numbering {
     pub fn new(code: &Code) -> Self {
         let mut rank = vec![0; code.blocks.len()];
-        let mut shape = Self {
+        let mut numbering = Self {
             predecessors: Lists::default(),
             block_of: Vec::with_capacity(code.insts.len()),
             starts: Vec::with_capacity(code.order.len() + 1),
@@ -50,13 +50,13 @@ impl Shape {
         for (&label, position) in code.order.iter().zip(0..) {
             let block = &code.blocks[label as usize];
             rank[label as usize] = position;
-            shape.starts.push(block.body.start * 2);
-            shape.block_of.resize(block.body.end as usize, position);
-            shape
+            numbering.starts.push(block.body.start * 2);
+            numbering.block_of.resize(block.body.end as usize, position);
+            numbering
                 .weights
                 .resize(block.body.end as usize, block.frequency + SIZE_WEIGHT);
         }
-        shape.starts.push(code.insts.len() as u32 * 2);
+        numbering.starts.push(code.insts.len() as u32 * 2);
         let mut edges = Vec::with_capacity(code.order.len() * 2);
         for (&label, from) in code.order.iter().zip(0..) {
             edges.extend(
@@ -66,8 +66,8 @@ impl Shape {
                     .map(|to| (rank[to as usize], from)),
             );
         }
-        shape.predecessors = Lists::new(code.order.len(), edges.iter().copied());
-        shape
+        numbering.predecessors = Lists::new(code.order.len(), edges.iter().copied());
+        numbering
     }
 }
 
@@ -82,15 +82,15 @@ pub fn copy(code: &Code, inst: u32) -> Option<(u32, u32)> {
     }
 }
 
-/// Every mention in order, with its virtual register.
-pub fn mentions(code: &Code) -> Vec<(u32, Mention)> {
+/// Every occurrence in order, with its virtual register.
+pub fn occurrences(code: &Code) -> Vec<(u32, Occurrence)> {
     let mut all = Vec::with_capacity(code.operands.len());
     for (inst, index) in code.insts.iter().zip(0..) {
         for operand in inst.operands() {
             if let Some(register) = code.operands[operand].as_virtual() {
                 all.push((
                     register,
-                    Mention {
+                    Occurrence {
                         inst: index,
                         operand: operand as u32,
                     },
@@ -101,18 +101,18 @@ pub fn mentions(code: &Code) -> Vec<(u32, Mention)> {
     all
 }
 
-pub fn segments(code: &Code, shape: &Shape, all: &[(u32, Mention)]) -> Vec<Segments> {
+pub fn segments(code: &Code, numbering: &Numbering, all: &[(u32, Occurrence)]) -> Vec<Segments> {
     // The value that each written operand gets, and the last that each register got.
     let mut values = vec![NONE; code.operands.len()];
     let mut last: Vec<u32> = (0..code.virtuals.len() as u32)
         .map(|register| NONE - 1 - register)
         .collect();
-    for &(register, mention) in all {
-        if code.operands[mention.operand as usize].writes {
+    for &(register, occurrence) in all {
+        if code.operands[occurrence.operand as usize].writes {
             let source =
-                copy(code, mention.inst).filter(|copy| !code.virtuals[copy.1 as usize].variable);
-            let value = source.map_or(mention.operand, |(_, source)| last[source as usize]);
-            values[mention.operand as usize] = value;
+                copy(code, occurrence.inst).filter(|copy| !code.virtuals[copy.1 as usize].variable);
+            let value = source.map_or(occurrence.operand, |(_, source)| last[source as usize]);
+            values[occurrence.operand as usize] = value;
             if !code.virtuals[register as usize].variable {
                 last[register as usize] = value;
             }
@@ -120,11 +120,11 @@ pub fn segments(code: &Code, shape: &Shape, all: &[(u32, Mention)]) -> Vec<Segme
     }
     let by_register = Lists::new(code.virtuals.len(), all.iter().copied());
     let blocks = code.order.len();
-    let mut walk = Walk {
+    let mut walk = Liveness {
         code,
-        shape,
+        numbering,
         values,
-        marks: vec![Marks::default(); blocks],
+        marks: vec![BlockLiveness::default(); blocks],
         touched: vec![0; blocks.div_ceil(64)],
         work: vec![0; blocks.div_ceil(64)],
         low: 0,
@@ -133,17 +133,17 @@ pub fn segments(code: &Code, shape: &Shape, all: &[(u32, Mention)]) -> Vec<Segme
     let mut segments = vec![Segments::new(); last.len()];
     let mut batch = Vec::with_capacity(BATCH);
     for (register, &entering) in (0..).zip(&last) {
-        let mentions = by_register.of(register);
-        let (Some(first), Some(last)) = (mentions.first(), mentions.last()) else {
+        let occurrences = by_register.of(register);
+        let (Some(first), Some(last)) = (occurrences.first(), occurrences.last()) else {
             continue;
         };
         if walk.block(first) == walk.block(last) && !code.operands[first.operand as usize].reads {
-            walk.within_block(mentions, &mut segments[register as usize]);
+            walk.within_block(occurrences, &mut segments[register as usize]);
             continue;
         }
         batch.push(Member {
             register: register as usize,
-            mentions,
+            occurrences,
             entering,
         });
         if batch.len() == BATCH {
@@ -159,30 +159,31 @@ const BATCH: usize = 64;
 
 struct Member<'a> {
     register: usize,
-    /// Those in blocks that have no segments yet.
-    mentions: &'a [Mention],
-    /// The value that it holds on entry to a block.
+    /// The register's occurrences in the blocks that have no segments yet.
+    occurrences: &'a [Occurrence],
+    /// The value that the register holds on entry to a block.
     entering: u32,
 }
 
-/// What one block does with the members of a batch.
+/// One block's liveness sets, with a bit for each register of a batch.
 #[derive(Clone, Copy, Default)]
-struct Marks {
+struct BlockLiveness {
     mentioned: u64,
     written: u64,
     live_in: u64,
     live_out: u64,
 }
 
-struct Walk<'a> {
+struct Liveness<'a> {
     code: &'a Code,
-    shape: &'a Shape,
+    numbering: &'a Numbering,
     values: Vec<u32>,
-    marks: Vec<Marks>,
-    /// A bit for each block that has marks, and for each whose predecessors have yet to hear of them.
+    marks: Vec<BlockLiveness>,
+    /// A bit for each block whose sets are not empty.
     touched: Vec<u64>,
+    /// The worklist: a bit for each block whose live-in set has yet to reach its predecessors.
     work: Vec<u64>,
-    /// The first and last words of those that have a bit.
+    /// The first and the last word of `touched` that is not 0.
     low: usize,
     high: usize,
 }
@@ -195,14 +196,14 @@ fn bits(mut set: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-impl Walk<'_> {
+impl Liveness<'_> {
     fn batch(&mut self, batch: &mut Vec<Member>, segments: &mut [Segments]) {
         (self.low, self.high) = (usize::MAX, 0);
         for (member, bit) in batch.iter().zip((0..).map(|bit| 1 << bit)) {
-            for mention in member.mentions {
+            for occurrence in member.occurrences {
                 let (block, operand) = (
-                    self.block(mention),
-                    &self.code.operands[mention.operand as usize],
+                    self.block(occurrence),
+                    &self.code.operands[occurrence.operand as usize],
                 );
                 let marks = &mut self.marks[block];
                 marks.mentioned |= bit;
@@ -245,7 +246,7 @@ impl Walk<'_> {
             self.work[word] ^= 1 << bit;
             let block = word as u32 * 64 + bit;
             let live = self.marks[block as usize].live_in;
-            for &before in self.shape.predecessors.of(block) {
+            for &before in self.numbering.predecessors.of(block) {
                 let marks = &mut self.marks[before as usize];
                 let new = live & !marks.written & !marks.live_in;
                 marks.live_out |= live;
@@ -273,7 +274,7 @@ impl Walk<'_> {
         for word in self.low..=self.high {
             for block in bits(std::mem::take(&mut self.touched[word])).map(|bit| word * 64 + bit) {
                 let (start, marks) = (
-                    self.shape.starts[block],
+                    self.numbering.starts[block],
                     std::mem::take(&mut self.marks[block]),
                 );
                 let passing = if start == end {
@@ -294,37 +295,37 @@ impl Walk<'_> {
                         });
                     }
                     let own = member
-                        .mentions
+                        .occurrences
                         .iter()
-                        .take_while(|mention| self.block(mention) == block)
+                        .take_while(|occurrence| self.block(occurrence) == block)
                         .count();
-                    self.within_block(&member.mentions[..own], segments);
-                    member.mentions = &member.mentions[own..];
+                    self.within_block(&member.occurrences[..own], segments);
+                    member.occurrences = &member.occurrences[own..];
                     let same = segments.last().is_some_and(|last| last.value == value);
                     unchanged = unchanged & !(1 << bit) | u64::from(same) << bit;
                 }
-                (open, end) = (marks.live_out, self.shape.starts[block + 1]);
+                (open, end) = (marks.live_out, self.numbering.starts[block + 1]);
             }
         }
         close(batch, segments, open, end);
     }
 
-    fn block(&self, mention: &Mention) -> usize {
-        self.shape.block_of[mention.inst as usize] as usize
+    fn block(&self, occurrence: &Occurrence) -> usize {
+        self.numbering.block_of[occurrence.inst as usize] as usize
     }
 
     #[inline]
-    fn within_block(&self, mentions: &[Mention], segments: &mut Segments) {
-        for mention in mentions {
+    fn within_block(&self, occurrences: &[Occurrence], segments: &mut Segments) {
+        for occurrence in occurrences {
             let (operand, point) = (
-                &self.code.operands[mention.operand as usize],
-                mention.inst * 2,
+                &self.code.operands[occurrence.operand as usize],
+                occurrence.inst * 2,
             );
             if let (Some(last), true) = (segments.last_mut(), operand.reads) {
                 last.end = last.end.max(point + 1);
             }
             if operand.writes && segments.last().is_none_or(|last| last.start != point + 1) {
-                let value = self.values[mention.operand as usize];
+                let value = self.values[occurrence.operand as usize];
                 segments.push(Segment {
                     start: point + 1,
                     end: point + 2,

@@ -16,24 +16,24 @@ use std::ops::Range;
 
 /// Where a value is kept when it has no register.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Home {
-    /// This many bytes into the spill area.
+pub enum SpillLocation {
+    /// The spill slot that starts this many bytes into the spill area.
     Slot(u32),
-    /// Nowhere: this instruction makes it again.
-    Recipe(u32),
+    /// Nowhere: the instruction with this index computes the value again at each use.
+    Rematerialised(u32),
 }
 
-/// What happens around one operand.
+/// The spill code around one operand: a load before its instruction, or a store after.
 #[derive(Clone, Copy, Default)]
 struct Transfer {
-    home: Option<Home>,
+    home: Option<SpillLocation>,
     load: bool,
     store: bool,
-    /// It is the source of a move, and goes from its home straight to the destination.
+    /// The operand is the source of a move, and goes from its spill location straight to the destination.
     direct: bool,
 }
 
-/// One step of the allocated code.
+/// One step of the allocated code. A store names the offset of its spill slot.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     /// An instruction, with the registers of [`Allocation::assigned`].
@@ -44,7 +44,7 @@ pub enum Step {
     },
     Load {
         to: Physical,
-        from: Home,
+        from: SpillLocation,
     },
     Store {
         to: u32,
@@ -63,6 +63,7 @@ pub struct Allocation {
     /// The preserved units that the code uses.
     pub preserved: Vec<Physical>,
     transfers: Vec<Transfer>,
+    /// For each instruction, whether coalescing or rematerialisation has removed it.
     dropped: Vec<bool>,
 }
 
@@ -88,10 +89,10 @@ fn allocate_in<const W: usize>(
     registers: &Registers,
     options: Options,
 ) -> Option<Allocation> {
-    let shape = live::Shape::new(code);
-    let mut mentions = live::mentions(code);
-    let mut segments = live::segments(code, &shape, &mentions);
-    let leaders = coalesce::coalesce(code, &shape, &mut segments, options.coalesce);
+    let numbering = live::Numbering::new(code);
+    let mut occurrences = live::occurrences(code);
+    let mut segments = live::segments(code, &numbering, &occurrences);
+    let leaders = coalesce::coalesce(code, &numbering, &mut segments, options.coalesce);
     let merged = |(to, from): (u32, u32)| leaders[to as usize] == leaders[from as usize];
     let mut result = Allocation {
         assigned: vec![0; code.operands.len()],
@@ -101,19 +102,19 @@ fn allocate_in<const W: usize>(
             .collect(),
         ..Allocation::default()
     };
-    mentions.retain_mut(|(register, mention)| {
+    occurrences.retain_mut(|(register, occurrence)| {
         *register = leaders[*register as usize];
-        !result.dropped[mention.inst as usize]
+        !result.dropped[occurrence.inst as usize]
     });
-    let mentions = Lists::new(leaders.len(), mentions.iter().copied());
-    let mut assigner = Assigner::<W>::new(code, &shape, registers, &mut result);
+    let occurrences = Lists::new(leaders.len(), occurrences.iter().copied());
+    let mut assigner = Assigner::<W>::new(code, &numbering, registers, &mut result);
     assigner.take_fixed(options.reserved);
     for (segments, register) in segments.into_iter().zip(0..) {
-        if !mentions.of(register).is_empty() {
+        if !occurrences.of(register).is_empty() {
             assigner.add(
                 code.virtuals[register as usize].bank,
                 segments,
-                mentions.of(register),
+                occurrences.of(register),
             );
         }
     }
@@ -175,7 +176,7 @@ impl Allocation {
         }
         for operand in inst.operands() {
             if let Transfer {
-                home: Some(Home::Slot(to)),
+                home: Some(SpillLocation::Slot(to)),
                 store: true,
                 ..
             } = self.transfers[operand]
@@ -241,7 +242,7 @@ impl Allocation {
                 self.steps[step] = Step::Store { to: slot, from };
                 self.steps.push(Step::Load {
                     to,
-                    from: Home::Slot(slot),
+                    from: SpillLocation::Slot(slot),
                 });
             }
         }

@@ -49,17 +49,18 @@ impl<const W: usize> Units<W> {
     }
 }
 
+/// A node of the tree, which stands for an interval of points.
 #[derive(Clone, Copy)]
-struct Node<const W: usize> {
-    /// Taken at all its points by intervals that end their descent here.
+struct Summary<const W: usize> {
+    /// The units taken by intervals that cover all of this node, and not all of its parent.
     whole: Units<W>,
-    /// That, and whatever is taken at a node below.
+    /// `whole`, and the units that are taken at any node below.
     any: Units<W>,
 }
 
 pub struct Occupancy<const W: usize> {
     /// The points, then each coarser level.
-    levels: Vec<Vec<Node<W>>>,
+    levels: Vec<Vec<Summary<W>>>,
 }
 
 /// The nodes of one level that an interval covers but whose parents it does not; the interval then
@@ -80,7 +81,7 @@ impl<const W: usize> Occupancy<W> {
         let sizes = std::iter::successors(Some(points + 1), |&size| {
             (size > FAN).then(|| size.div_ceil(FAN))
         });
-        let empty = Node {
+        let empty = Summary {
             whole: Units::NONE,
             any: Units::NONE,
         };

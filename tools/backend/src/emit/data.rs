@@ -315,7 +315,7 @@ impl Data<'_, '_> {
         Ok(expr)
     }
 
-    /// Writes what is in hand, and zeros up to `offset`.
+    /// Writes the pending bytes, and zeros up to `offset`.
     fn flush(&mut self, image: &mut Image, offset: u64) -> Result<()> {
         for line in image.bytes.chunks(1 << 12) {
             within(image.global, self.out.bytes(line))?;

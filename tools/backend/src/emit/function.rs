@@ -2,7 +2,7 @@
 
 use super::{JumpTable, Writer, section::Content, within};
 use crate::emit::layout::only_returns;
-use crate::emit::schedule::Needs;
+use crate::emit::schedule::Constraints;
 use crate::error::Result;
 use crate::ir::{GlobalId, Module};
 use crate::mir::code::{self, Code, Kind, Operand, Role};
@@ -210,7 +210,7 @@ impl<'a> Writer<'a, '_> {
         self.out.call_frame(&code.unwind[rule])
     }
 
-    /// Writes the instructions in hand, in packets if the target has them.
+    /// Writes the pending instructions, in packets if the target has them.
     fn flush(&mut self, code: &Code) -> isagen_asm::Result<()> {
         let insts = &mut self.insts[..self.needs.len()];
         let Some(scheduler) = &mut self.scheduler else {
@@ -246,14 +246,14 @@ impl<'a> Writer<'a, '_> {
     fn push_own(&mut self, symbols: &Symbols, code: &Code, inst: &code::Inst) {
         let index = self.needs.len();
         self.push(symbols, code, inst.form, code.operands_of(inst), None);
-        self.needs[index] = Needs {
+        self.needs[index] = Constraints {
             ordered: inst.role == Role::Ordered,
             far: inst.role == Role::TailCall,
             changes_rule: false,
         };
     }
 
-    /// Adds an instruction to the block in hand; a label among its operands becomes `to`, if given.
+    /// Adds an instruction to the current block; a label among its operands becomes `to`, if given.
     fn push(
         &mut self,
         symbols: &Symbols,
@@ -266,7 +266,7 @@ impl<'a> Writer<'a, '_> {
         if index == self.insts.len() {
             self.insts.push(Default::default());
         }
-        self.needs.push(Needs::default());
+        self.needs.push(Constraints::default());
         self.insts[index].reset(form, operands.len() as u8);
         for (position, operand) in operands.iter().enumerate() {
             let expr = match operand.kind {

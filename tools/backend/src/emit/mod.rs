@@ -14,7 +14,7 @@ use isagen_asm::{SectionHeader, SymbolId};
 use isagen_runtime::Inst;
 use isagen_runtime::packet::MAX_WORDS;
 use output::Output;
-use schedule::{Needs, Scheduler};
+use schedule::{Constraints, Scheduler};
 
 struct JumpTable {
     section: SectionHeader,
@@ -26,15 +26,15 @@ pub struct Writer<'a, 't> {
     target: &'a Target<'t>,
     out: Output<'t>,
     scheduler: Option<Scheduler<'a, 't>>,
-    /// The block in hand, and what each of its instructions needs of its packet. Instructions
-    /// are large, so those past the last need are kept for the next block.
+    /// The current block, and what each of its instructions needs of its packet. Instructions
+    /// are large, so `insts` only grows, and `needs` has the true length.
     insts: Vec<Inst>,
-    needs: Vec<Needs>,
+    needs: Vec<Constraints>,
     packet: Box<[Inst; MAX_WORDS]>,
     labels: Vec<Option<SymbolId>>,
     /// At most how many instructions precede each block; empty if every jump reaches.
     starts: Vec<usize>,
-    /// The unwind rules of the instructions in hand, each after the index of its instruction.
+    /// The unwind rules of the pending instructions, each after the index of its instruction.
     rules: Vec<(u32, usize)>,
     /// Jump tables, which are written after all the code.
     tables: Vec<JumpTable>,

@@ -14,7 +14,7 @@ pub struct Output<'t> {
     text: Option<Vec<u8>>,
     ids: Vec<Option<SymbolId>>,
     labels: u32,
-    /// The expressions of the instructions in hand, for text.
+    /// The expressions of the pending instructions, for text.
     pending: Vec<Expr>,
     section: Option<SectionHeader>,
 }

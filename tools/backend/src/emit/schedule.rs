@@ -15,16 +15,16 @@ const WINDOW: usize = 12;
 pub struct Bundle {
     /// Positions in the block's instructions.
     pub members: SmallVec<[u32; 4]>,
-    /// Stands for its members' forms; 0 for none.
+    /// A number for the sequence of its members' forms, by which `transitions` is keyed; 0 if it is empty.
     state: u32,
     words: u8,
     /// Words kept free for a branch's prefix.
     spare: u8,
 }
 
-/// What an instruction's form does not tell.
+/// Constraints on one instruction's packet that do not follow from its form.
 #[derive(Clone, Copy, Default)]
-pub struct Needs {
+pub struct Constraints {
     /// It is a volatile or atomic access, and keeps its place among all others.
     pub ordered: bool,
     /// It is a branch that may take a prefix to reach its target.
@@ -92,7 +92,7 @@ pub struct Scheduler<'a, 't> {
     units: Vec<Touch>,
     /// The units of each register.
     parts: Lists<Register>,
-    /// The units that the instruction in hand reads and writes.
+    /// The units that the current instruction reads and writes.
     reads: Vec<Register>,
     writes: Vec<Register>,
     /// Packets in earlier blocks.
@@ -126,7 +126,7 @@ impl<'a, 't> Scheduler<'a, 't> {
     }
 
     /// Fills [`Self::bundles`].
-    pub fn block(&mut self, insts: &mut [Inst], needs: &[Needs]) {
+    pub fn block(&mut self, insts: &mut [Inst], needs: &[Constraints]) {
         self.past += self.bundles.len();
         self.bundles.clear();
         // The first packet open to anything, to a load and to a store.
@@ -286,6 +286,9 @@ impl<'a, 't> Scheduler<'a, 't> {
             | u64::from(inst.form.0) << 8
             | u64::from(producer) << 1
             | u64::from(prefixed);
+        if !self.target.caches {
+            self.transitions.clear();
+        }
         let fresh = self.transitions.len() as u32 + 1;
         let state = self.transitions.entry(key).or_insert_with(|| {
             self.packet.clear();

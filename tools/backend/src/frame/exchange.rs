@@ -4,12 +4,12 @@
 //! access to memory and no backward branch between the two. So the loop is written after registers
 //! have been allocated, and lies within one block, which layout moves as a whole.
 
-use super::{Result, Writer, number, register};
+use super::{FrameWriter, Result, number, register};
 use crate::ir::Compare;
 use crate::mir::code::{Kind, Operand, Physical, Role};
 use crate::mir::graph::{Block, Id, Label, Node, Op, Ty};
 
-impl Writer<'_, '_> {
+impl FrameWriter<'_, '_> {
     /// Writes the code of [`Role::CompareExchange`].
     pub(super) fn compare_exchange(
         &mut self,

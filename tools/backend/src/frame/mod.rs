@@ -5,10 +5,10 @@ mod exchange;
 mod plan;
 mod prologue;
 
-pub use plan::{Request, probe_interval};
+pub use plan::Request;
 
-use crate::allocate::{Allocation, Home, Step};
-use crate::kernel::Space;
+use crate::allocate::{Allocation, SpillLocation, Step};
+
 use crate::mir::code::{Code, Inst, Kind, Physical, Role};
 use crate::mir::graph::{Id, Node, Op, Ty};
 use crate::select::{Emitter, Memo};
@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 /// An error is the reason why the description cannot make the frame.
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-struct Writer<'a, 't> {
+struct FrameWriter<'a, 't> {
     request: &'a Request,
     frame: &'a Frame,
     selector: &'a mut Memo<'t>,
@@ -37,7 +37,7 @@ pub fn write<'t>(
     std::mem::swap(&mut out.code.operands, &mut code.operands);
     std::mem::swap(&mut out.code.references, &mut code.references);
     std::mem::swap(&mut out.code.blocks, &mut code.blocks);
-    let mut writer = Writer {
+    let mut writer = FrameWriter {
         request,
         frame,
         selector,
@@ -58,7 +58,7 @@ pub fn write<'t>(
     Ok(writer.frame.total)
 }
 
-impl Writer<'_, '_> {
+impl FrameWriter<'_, '_> {
     fn step(&mut self, code: &Code, allocation: &Allocation, step: Step) -> Result {
         let (base, spills) = self.frame.spills;
         let (index, result) = match step {
@@ -71,14 +71,14 @@ impl Writer<'_, '_> {
             }
             Step::Load {
                 to,
-                from: Home::Slot(slot),
+                from: SpillLocation::Slot(slot),
             } => return self.access(Op::Load, to, base, spills + i64::from(slot)),
             Step::Store { to, from } => {
                 return self.access(Op::Store, from, base, spills + i64::from(to));
             }
             Step::Load {
                 to,
-                from: Home::Recipe(index),
+                from: SpillLocation::Rematerialised(index),
             } => (index, Some(to)),
             Step::Inst(index) => (index, None),
         };
@@ -153,7 +153,7 @@ impl Writer<'_, '_> {
     }
 
     fn sum(&self, base: Physical, offset: i64) -> [Node; 3] {
-        let word = self.out.target.convention.stack_word();
+        let word = self.request.stack_word;
         [
             register(base, word),
             number(offset, word),
@@ -167,11 +167,7 @@ impl Writer<'_, '_> {
             SmallVec::<[_; 6]>::from_slice(&self.sum(base, offset)),
             target.type_of(value),
         );
-        if let Some(local) = target
-            .vocabulary
-            .as_ref()
-            .and_then(|it| it.pointer(Space::Local))
-        {
+        if let Some(local) = self.request.stack_pointer_cast {
             let node = Node::new(Op::Declared, target.convention.word, &[Id(2)]);
             nodes.push(Node {
                 value: local.0.into(),

@@ -6,24 +6,15 @@
 
 use crate::allocate::Allocation;
 use crate::error::{Fault, Result};
-use crate::ir::{Attributes, FramePointer, Global};
+use crate::ir::{FramePointer, Global};
 use crate::mir::code::{Code, Physical, Role};
-use crate::mir::graph::{Graph, Needs};
+use crate::mir::graph::{FrameNeeds, Graph, Ty};
 use crate::target::Target;
-
-/// The bytes between two probes of the stack, unless the function says otherwise.
-const PAGE: u32 = 4096;
-
-/// How far apart a function has to touch its stack as that grows, if it has to.
-pub fn probe_interval(attributes: &Attributes, stack_align: u32) -> Option<i64> {
-    let bytes = attributes.probe_size.unwrap_or(PAGE).max(stack_align);
-    let aligned = bytes / stack_align * stack_align;
-    attributes.probe_stack.then_some(aligned.into())
-}
+use isagen_runtime::select::Operator;
 
 /// What a function's code and its attributes ask of its frame, before registers are allocated.
 pub struct Request {
-    pub needs: Needs,
+    pub needs: FrameNeeds,
     calls: bool,
     /// The frame joins the chain if it is needed for any other reason.
     chain_if_framed: bool,
@@ -36,22 +27,23 @@ pub struct Request {
     pub probe_interval: Option<i64>,
     /// Whether the function has unwind tables.
     pub unwinds: bool,
+    /// The type of the stack pointer.
+    pub stack_word: Ty,
+    /// The operator that makes a pointer of an address in the stack, if those differ.
+    pub stack_pointer_cast: Option<Operator>,
 }
 
 impl Request {
     pub fn new(target: &Target, function: &Global, graph: &Graph, code: &Code) -> Result<Self> {
         let (abi, attributes, mut needs) = (&target.convention, function.attributes(), graph.needs);
         let calls = code.insts.iter().any(|inst| inst.role == Role::Call);
-        let asked = if abi.kernel {
-            FramePointer::None
-        } else {
-            attributes.frame_pointer
-        };
+        let asked = attributes.frame_pointer;
         let chain_if_framed = asked == FramePointer::All;
         needs.chain |= calls && asked == FramePointer::NonLeaf
             || chain_if_framed && (calls || !target.abi.frameless_leaves);
         // Past large locals, the frame pointer reaches spill slots in one instruction.
-        needs.frame_pointer |= needs.chain || !abi.kernel && needs.bytes as u64 > abi.near / 4 * 3;
+        needs.frame_pointer |=
+            needs.chain || target.abi.calls && needs.bytes as u64 > abi.near / 4 * 3;
         // A frame pointer that a walk may come upon has to lead somewhere.
         needs.chain |= needs.frame_pointer && asked != FramePointer::None;
 
@@ -92,16 +84,16 @@ impl Request {
             reserved,
             untouched,
             clobbered,
-            probe_interval: probe_interval(attributes, abi.stack_align).filter(|_| !abi.kernel),
-            unwinds: has_tables
-                && !abi.kernel
-                && (attributes.unwind_table || !attributes.no_unwind),
+            probe_interval: attributes.probe_interval(abi.stack_align),
+            stack_word: abi.word,
+            stack_pointer_cast: None,
+            unwinds: has_tables && (attributes.unwind_table || !attributes.no_unwind),
         })
     }
 }
 
 pub struct Frame {
-    pub needs: Needs,
+    pub needs: FrameNeeds,
     /// `enter` and `leave` keep the link and the frame pointer.
     pub linked: bool,
     /// How far below the top the frame pointer points.
@@ -154,7 +146,7 @@ impl Frame {
         let saves = saves.collect();
         let total = align(top + spills + below, abi.stack_align);
         let is_probed = request.probe_interval.is_some_and(|it| total > it / 2);
-        let first = if total <= abi.first_step && !is_probed || abi.kernel {
+        let first = if total <= abi.first_step && !is_probed {
             total
         } else {
             align(top, abi.stack_align)

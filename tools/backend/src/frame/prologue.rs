@@ -1,12 +1,12 @@
 //! Prologues and epilogues, and the unwind rules that are right at each of their instructions.
 
-use super::{Result, Writer, number};
+use super::{FrameWriter, Result, number};
 use crate::mir::code::{Kind, Operand, Physical, Role};
 use crate::mir::graph::{Id, Node, Op, Ty};
 use isagen_asm::CallFrame;
 use isagen_runtime::Register;
 
-impl Writer<'_, '_> {
+impl FrameWriter<'_, '_> {
     pub(super) fn prologue(&mut self) -> Result {
         let (target, frame) = (self.out.target, self.frame);
         let (abi, word) = (
@@ -20,12 +20,12 @@ impl Writer<'_, '_> {
                 self.top_is(stack, 0)?;
             }
         }
-        if frame.linked || abi.kernel {
+        if frame.linked || !target.abi.calls {
             let enter = Node {
                 from: Ty::Void,
                 ..Node::new(Op::Enter, Ty::Void, &[Id(0)])
             };
-            let bytes = number(frame.first - abi.linked_bytes, abi.stack_word());
+            let bytes = number(frame.first - abi.linked_bytes, self.request.stack_word);
             self.tree(&[bytes, enter], None)?;
             self.top_is(abi.frame_pointer, frame.pointer_depth)?;
             self.saved(abi.link, frame.pointer_depth - word)?;
@@ -71,7 +71,8 @@ impl Writer<'_, '_> {
     pub(super) fn epilogue(&mut self, exit: impl FnOnce(&mut Self)) -> Result {
         let (abi, frame) = (&self.out.target.convention, self.frame);
         let (stack, first) = (abi.stack_pointer, frame.first);
-        if abi.kernel || frame.total == 0 {
+        // An entry point has no caller that wants its stack pointer back.
+        if !self.out.target.abi.calls || frame.total == 0 {
             exit(self);
             return Ok(());
         }

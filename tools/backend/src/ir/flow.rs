@@ -1,4 +1,4 @@
-//! What the shape of a function's control flow tells: an order, dominators, loops and frequencies.
+//! Analyses a function's control flow: reverse postorder, dominators, loops and frequencies.
 
 use crate::ir::{BlockId, Function, Module, Op};
 use crate::lists::Lists;
@@ -9,19 +9,20 @@ const TRIPS: f32 = 8.0;
 /// The relative chance of a path that ends in `unreachable`.
 const COLD: f32 = 1.0 / 1024.0;
 
+/// A block's position among the dominators and the loops.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct BlockFacts {
     /// The position in reverse postorder; [`NONE`] if the block is unreachable.
     pub rank: u32,
     pub dominator: BlockId,
     /// The header of the innermost loop that holds it, which may be the block itself.
     pub header: BlockId,
-    /// For a header, that of the loop around its own.
+    /// For a loop's header, the header of the enclosing loop.
     pub outer: BlockId,
     pub depth: u32,
-    /// Runs for each call of the function, by estimate.
+    /// How often the block is estimated to run in one call of the function.
     pub frequency: f32,
-    /// Its subtree of the dominator tree, as an interval of a preorder.
+    /// The block's subtree of the dominator tree, as an interval of a preorder.
     first: u32,
     size: u32,
 }
@@ -29,7 +30,7 @@ pub struct Place {
 pub struct Flow {
     /// The reachable blocks in reverse postorder.
     pub order: Vec<BlockId>,
-    pub places: Vec<Place>,
+    pub blocks: Vec<BlockFacts>,
     /// Each block's successors, without repeats.
     pub successors: Lists<BlockId>,
     pub predecessors: Lists<BlockId>,
@@ -55,9 +56,9 @@ impl Flow {
         flow
     }
 
-    /// The same but for frequencies, of any graph whose entry is 0.
+    /// Analyses any graph whose entry is block 0. The frequencies stay 0.
     pub fn of_edges(count: usize, edges: &[(BlockId, BlockId)]) -> Self {
-        let place = Place {
+        let facts = BlockFacts {
             rank: NONE,
             dominator: NONE,
             header: NONE,
@@ -69,38 +70,38 @@ impl Flow {
         };
         let mut flow = Self {
             order: Vec::with_capacity(count),
-            places: vec![place; count],
+            blocks: vec![facts; count],
             successors: Lists::new(count, edges.iter().copied()),
             predecessors: Lists::default(),
         };
         flow.find_order();
         let reached = edges
             .iter()
-            .filter(|edge| flow.places[edge.0 as usize].rank != NONE);
+            .filter(|edge| flow.blocks[edge.0 as usize].rank != NONE);
         flow.predecessors = Lists::new(count, reached.map(|&(from, to)| (to, from)));
         flow.find_dominators();
         flow.find_loops();
         flow
     }
 
-    pub fn place(&self, block: BlockId) -> &Place {
-        &self.places[block as usize]
+    pub fn block(&self, block: BlockId) -> &BlockFacts {
+        &self.blocks[block as usize]
     }
 
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
-        let above = self.place(above);
-        self.place(below).first.wrapping_sub(above.first) < above.size
+        let above = self.block(above);
+        self.block(below).first.wrapping_sub(above.first) < above.size
     }
 
     /// Whether an edge leaves the innermost loop around its source.
     pub fn leaves_loop(&self, from: BlockId, to: BlockId) -> bool {
-        let (from, to) = (self.place(from), self.place(to));
+        let (from, to) = (self.block(from), self.block(to));
         from.header != NONE && from.header != to.header && to.depth <= from.depth
     }
 
     fn find_order(&mut self) {
         let mut stack = vec![(0, 0)];
-        self.places[0].rank = 0;
+        self.blocks[0].rank = 0;
         while let Some((block, next)) = stack.last_mut() {
             let Some(&successor) = self.successors.of(*block).get(*next) else {
                 self.order.push(*block);
@@ -108,21 +109,21 @@ impl Flow {
                 continue;
             };
             *next += 1;
-            if std::mem::replace(&mut self.places[successor as usize].rank, 0) == NONE {
+            if std::mem::replace(&mut self.blocks[successor as usize].rank, 0) == NONE {
                 stack.push((successor, 0));
             }
         }
         self.order.reverse();
         for (rank, &block) in self.order.iter().enumerate() {
-            self.places[block as usize].rank = rank as u32;
+            self.blocks[block as usize].rank = rank as u32;
         }
     }
 
     fn find_dominators(&mut self) {
-        self.places[0].dominator = 0;
+        self.blocks[0].dominator = 0;
         // A walk stops at a block that an earlier walk for the same join has passed, so that a
         // join of many predecessors along one chain takes linear time.
-        let (mut passed, mut stamp) = (vec![0u32; self.places.len()], 0);
+        let (mut passed, mut stamp) = (vec![0u32; self.blocks.len()], 0);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &self.order[1..] {
@@ -130,55 +131,55 @@ impl Flow {
                 let mut common = NONE;
                 for &predecessor in self.predecessors.of(block) {
                     let mut other = predecessor;
-                    if self.place(other).dominator == NONE {
+                    if self.block(other).dominator == NONE {
                         continue;
                     } else if common == NONE {
                         common = other;
                     }
                     while other != common && passed[other as usize] != stamp {
-                        let later = self.place(other).rank > self.place(common).rank;
+                        let later = self.block(other).rank > self.block(common).rank;
                         if later {
                             passed[other as usize] = stamp;
-                            other = self.place(other).dominator;
+                            other = self.block(other).dominator;
                         } else {
                             passed[common as usize] = stamp;
-                            common = self.place(common).dominator;
+                            common = self.block(common).dominator;
                         }
                     }
                 }
                 changed |=
-                    std::mem::replace(&mut self.places[block as usize].dominator, common) != common;
+                    std::mem::replace(&mut self.blocks[block as usize].dominator, common) != common;
             }
         }
         for &block in self.order[1..].iter().rev() {
-            let Place {
+            let BlockFacts {
                 dominator, size, ..
-            } = *self.place(block);
-            self.places[dominator as usize].size += size;
+            } = *self.block(block);
+            self.blocks[dominator as usize].size += size;
         }
-        let mut next = vec![1; self.places.len()];
+        let mut next = vec![1; self.blocks.len()];
         for &block in &self.order[1..] {
-            let place = &mut self.places[block as usize];
-            place.first = next[place.dominator as usize];
-            next[place.dominator as usize] += place.size;
-            next[block as usize] = place.first + 1;
+            let facts = &mut self.blocks[block as usize];
+            facts.first = next[facts.dominator as usize];
+            next[facts.dominator as usize] += facts.size;
+            next[block as usize] = facts.first + 1;
         }
     }
 
     fn find_loops(&mut self) {
         let mut work = Vec::new();
         // For a header, that of a loop around it; followed to the outermost found so far.
-        let mut around = vec![NONE; self.places.len()];
+        let mut around = vec![NONE; self.blocks.len()];
         for &header in self.order.iter().rev() {
             let latches = self.predecessors.of(header).iter();
             work.extend(latches.filter(|&&latch| self.dominates(header, latch)));
             if !work.is_empty() {
-                self.places[header as usize].header = header;
+                self.blocks[header as usize].header = header;
             }
             while let Some(mut block) = work.pop() {
-                let inner = self.place(block).header;
+                let inner = self.block(block).header;
                 if inner == NONE {
-                    self.places[block as usize].header = header;
+                    self.blocks[block as usize].header = header;
                 } else {
                     block = inner;
                     while around[block as usize] != NONE {
@@ -188,24 +189,24 @@ impl Flow {
                         continue;
                     }
                     around[block as usize] = header;
-                    self.places[block as usize].outer = header;
+                    self.blocks[block as usize].outer = header;
                 }
                 work.extend(self.predecessors.of(block));
             }
         }
         for &block in &self.order {
-            self.places[block as usize].depth = match *self.place(block) {
-                Place { header: NONE, .. } => 0,
-                Place { header, .. } if header != block => self.place(header).depth,
-                Place { outer: NONE, .. } => 1,
-                Place { outer, .. } => self.place(outer).depth + 1,
+            self.blocks[block as usize].depth = match *self.block(block) {
+                BlockFacts { header: NONE, .. } => 0,
+                BlockFacts { header, .. } if header != block => self.block(header).depth,
+                BlockFacts { outer: NONE, .. } => 1,
+                BlockFacts { outer, .. } => self.block(outer).depth + 1,
             };
         }
     }
 
     /// Shares each block's frequency among its successors; a loop's exits share what entered it.
     fn estimate(&mut self, module: &Module, function: &Function) {
-        let mut exits = vec![0f32; self.places.len()];
+        let mut exits = vec![0f32; self.blocks.len()];
         for &from in &self.order {
             for &to in self
                 .successors
@@ -213,28 +214,28 @@ impl Flow {
                 .iter()
                 .filter(|&&to| self.leaves_loop(from, to))
             {
-                exits[self.place(from).header as usize] += odds(module, function, from, to);
+                exits[self.block(from).header as usize] += odds(module, function, from, to);
             }
         }
-        let trips = |place: &Place| if place.depth <= 6 { TRIPS } else { 1.0 };
-        self.places[0].frequency = 1.0;
+        let trips = |facts: &BlockFacts| if facts.depth <= 6 { TRIPS } else { 1.0 };
+        self.blocks[0].frequency = 1.0;
         for &from in &self.order {
-            if self.place(from).header == from {
-                self.places[from as usize].frequency *= trips(self.place(from));
+            if self.block(from).header == from {
+                self.blocks[from as usize].frequency *= trips(self.block(from));
             }
-            let (place, successors) = (*self.place(from), self.successors.of(from));
+            let (facts, successors) = (*self.block(from), self.successors.of(from));
             let staying = successors.iter().filter(|&&to| !self.leaves_loop(from, to));
             let total: f32 = staying.map(|&to| odds(module, function, from, to)).sum();
             for &to in successors {
-                let share = if self.place(to).rank <= place.rank {
+                let share = if self.block(to).rank <= facts.rank {
                     continue;
                 } else if self.leaves_loop(from, to) {
-                    let header = self.place(place.header);
-                    header.frequency / trips(header) / exits[place.header as usize].max(0.25)
+                    let header = self.block(facts.header);
+                    header.frequency / trips(header) / exits[facts.header as usize].max(0.25)
                 } else {
-                    place.frequency / total
+                    facts.frequency / total
                 };
-                self.places[to as usize].frequency += share * odds(module, function, from, to);
+                self.blocks[to as usize].frequency += share * odds(module, function, from, to);
             }
         }
     }

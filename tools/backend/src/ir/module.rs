@@ -142,8 +142,8 @@ pub struct Global<'s> {
     pub local: bool,
     /// The model that the text states, if it is thread-local.
     pub thread_local: Option<TlsModel>,
-    /// It is a function with the convention of kernels.
-    pub kernel: bool,
+    /// It is a function with the calling convention that the reader's dialect adds.
+    pub has_dialect_convention: bool,
     /// Its address space.
     pub space: u32,
     /// `llvm.used` lists it, so the linker keeps it though nothing refers to it.
@@ -258,8 +258,8 @@ pub struct Attributes<'s> {
     pub features: Option<Setting<'s>>,
     /// The registers that `target-features` reserves.
     pub reserved: Vec<Register>,
-    /// On a target for kernels, the string attributes and annotations that its container judges.
-    pub for_container: Vec<Setting<'s>>,
+    /// The string attributes and annotations that the reader leaves for an extension to obey or refuse.
+    pub for_extension: Vec<Setting<'s>>,
 }
 
 /// Inline assembly with no instruction in it. Its operands are a call's arguments.
@@ -281,4 +281,14 @@ pub enum Output {
     Input(usize),
     /// Whatever this register, which is never allocated, holds.
     Register(Register),
+}
+
+impl Attributes<'_> {
+    /// How far apart the function has to touch its stack as that grows, if it has to.
+    pub fn probe_interval(&self, stack_align: u32) -> Option<i64> {
+        const PAGE: u32 = 4096;
+        let bytes = self.probe_size.unwrap_or(PAGE).max(stack_align);
+        self.probe_stack
+            .then_some((bytes / stack_align * stack_align).into())
+    }
 }

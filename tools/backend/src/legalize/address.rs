@@ -44,8 +44,8 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn global_address(&mut self, id: GlobalId, addend: i64) -> Id {
-        if self.abi.kernel {
-            return self.kernel_global(id, addend);
+        if let Some(custom) = self.custom {
+            return custom.global_address(self, id, addend);
         }
         let (global, flags) = (&self.module.globals[id as usize], &self.module.flags);
         // In a library the linker lets others replace any symbol that it exports.

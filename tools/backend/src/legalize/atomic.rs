@@ -55,9 +55,9 @@ impl Lowerer<'_, '_> {
 
     /// Stores `new` if the cell's word is `expected`, and gives the word as it was.
     fn exchange_word(&mut self, cell: &Cell, expected: Id, new: Id) -> Id {
-        match self.abi.kernel {
-            true => self.exchange(cell.address, expected, new)[0],
-            false => self.node(Op::CompareExchange, cell.ty, &[cell.address, expected, new]),
+        match self.custom {
+            Some(custom) => custom.compare_exchange(self, cell.address, expected, new),
+            None => self.node(Op::CompareExchange, cell.ty, &[cell.address, expected, new]),
         }
     }
 

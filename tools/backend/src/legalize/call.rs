@@ -82,8 +82,8 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Calls a C function. Each argument is a scalar, and so is the result.
     pub fn call_library(&mut self, name: &str, arguments: &[&[Id]], results: &[Ty]) -> Parts {
-        if self.abi.kernel {
-            self.refuse(format!("a call to `{name}`"));
+        if let Some(custom) = self.custom {
+            custom.refuse_call(self, name);
             return results.iter().map(|&ty| self.number(ty, 0)).collect();
         }
         let callee = self.symbols.named(name);

@@ -31,7 +31,7 @@ pub struct Input {
 /// For each block, the phi inputs that it gives, by their blocks.
 pub fn inputs(function: &ir::Function, flow: &Flow) -> Lists<Input> {
     let mut inputs = Vec::new();
-    for block in (0..function.blocks.len() as u32).filter(|&block| flow.place(block).rank != NONE) {
+    for block in (0..function.blocks.len() as u32).filter(|&block| flow.block(block).rank != NONE) {
         let insts = function
             .insts_of(block)
             .iter()
@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a, '_> {
     /// A comparison is repeated at each user, which is cheaper than keeping its result.
     fn fresh_condition(&mut self, condition: Id) -> Id {
         let node = self.graph[condition];
-        if node.op == Op::Compare && !node.from.is_float() && !self.abi.kernel {
+        if node.op == Op::Compare && !node.from.is_float() && !self.abi.keep_conditions {
             self.push(node)
         } else {
             condition
@@ -197,9 +197,12 @@ impl<'a> Lowerer<'a, '_> {
         let phi = &self.function.insts[index as usize];
         if self.slots[phi.result as usize].variable.is_none() {
             self.slots[phi.result as usize].variable = Some(self.graph.variables.len() as u32);
-            let space = self.space_of_value(phi.result);
+
             for shape in &self.shapes(phi.ty) {
-                self.variable(space.address(shape.ty));
+                self.variable(
+                    self.custom
+                        .map_or(shape.ty, |it| it.phi_type(phi.result, shape.ty)),
+                );
             }
         }
         self.slots[phi.result as usize].variable.unwrap_or_default()
@@ -266,8 +269,8 @@ impl<'a> Lowerer<'a, '_> {
                 }
             } else if self.plain_bits(inst.ty).is_some() {
                 let mut node = self.scalar(value)?;
-                if self.abi.kernel && inst.ty == ir::TypeId::PTR {
-                    node = self.address_within(self.space_of_value(inst.result), node);
+                if let Some(custom) = self.custom.filter(|_| inst.ty == ir::TypeId::PTR) {
+                    node = custom.phi_input(self, inst.result, node);
                 }
                 let node = extension.map_or(node, |(bits, signed)| {
                     self.extend_within(node, bits, signed)
@@ -334,7 +337,7 @@ impl<'a> Lowerer<'a, '_> {
         for (label, other) in labels.iter_mut().zip([targets[1], targets[0]]) {
             // Setting phis ahead of the branch saves a jump, at a cost to the other path.
             let back =
-                flow.place(*label).rank <= flow.place(from).rank && flow.leaves_loop(from, other);
+                flow.block(*label).rank <= flow.block(from).rank && flow.leaves_loop(from, other);
             let cheap = match self.inputs_for(*label) {
                 [input] => {
                     self.function.int(input.value).is_some() && !flow.leaves_loop(from, *label)
@@ -424,10 +427,7 @@ impl<'a> Lowerer<'a, '_> {
             return self.end(Exit::Jump(default));
         }
         let span = cases[cases.len() - 1].high.abs_diff(cases[0].low);
-        if span / TABLE_SPREAD < cases.len() as u64
-            && !self.abi.kernel
-            && !self.attributes.no_jump_tables
-        {
+        if span / TABLE_SPREAD < cases.len() as u64 && !self.attributes.no_jump_tables {
             return self.jump_table(value, cases, default, certain);
         }
         // A wide gap parts clusters that may each make a table.

@@ -159,8 +159,8 @@ impl Lowerer<'_, '_> {
             Some(op) if self.is_native(bits) && !is_far => {
                 let operands: Parts = operands.iter().map(|operand| operand[0]).collect();
                 let node = self.node(op, self.ty(a[0]), &operands);
-                // A kernel's instructions change their operands' signs for nothing.
-                if self.abi.kernel
+                // Each user can then take the change of sign into its own instruction.
+                if self.abi.free_signs
                     && matches!((op, self.graph[a[0]].op), (Op::Fneg | Op::Fabs, inner) if inner != op && inner != Op::Fneg)
                 {
                     self.node_mut(node).motion = crate::mir::graph::Motion::Free;

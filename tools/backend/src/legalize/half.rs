@@ -29,7 +29,11 @@ impl Lowerer<'_, '_> {
         // A product corrects the bias, and normalises a subnormal too. Where singles flush, it is
         // one of doubles.
         let scale = self.power_of_two(32, (127 - bias(16, fraction)) as u32);
-        let bits = if self.flushes() { 64 } else { 32 };
+        let bits = if self.custom.is_some_and(|it| it.flushes_singles()) {
+            64
+        } else {
+            32
+        };
         let [moved, scale] = [moved, scale[0]].map(|it| self.float_resize(&[it], bits));
         let scaled = self.float_binary(Binary::Fmul, &moved, &scale);
         let scaled = self.float_resize(&scaled, 32)[0];

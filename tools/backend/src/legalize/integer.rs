@@ -70,7 +70,7 @@ impl Lowerer<'_, '_> {
         Int::new(self.ty(node).bits(), node)
     }
 
-    /// The same integer with the spare bits of its last node filled.
+    /// `a` with the spare bits of its highest node filled with its sign or with zeros.
     pub fn filled(&mut self, a: &Int, signed: bool) -> Int {
         let mut a = a.clone();
         let last = a.parts.len() - 1;
@@ -103,7 +103,7 @@ impl Lowerer<'_, '_> {
         Int { bits, parts }
     }
 
-    /// The same from and to at most 64 bits.
+    /// [`Self::resize`] from and to at most 64 bits.
     pub fn plain_resize(&mut self, a: Id, from: u32, to: u32, signed: bool) -> Id {
         if to <= from {
             return self.convert(Op::Trunc, Ty::holding(to), a);
@@ -142,7 +142,7 @@ impl Lowerer<'_, '_> {
         Int::new(bits, self.plain_binary(binary, bits, a.low(), b.low()))
     }
 
-    /// The same for 2 to 64 bits.
+    /// [`Self::binary`] for integers of 2 to 64 bits.
     pub fn plain_binary(&mut self, binary: Binary, bits: u32, a: Id, b: Id) -> Id {
         use Binary::*;
         let (op, signed) = (operator(binary), matches!(binary, Sdiv | Srem | Ashr));
@@ -188,7 +188,7 @@ impl Lowerer<'_, '_> {
         self.plain_compare(compare, a.bits, a.low(), b.low())
     }
 
-    /// The same for 2 to 64 bits.
+    /// [`Self::compare`] for integers of 2 to 64 bits.
     pub fn plain_compare(&mut self, compare: Compare, bits: u32, a: Id, b: Id) -> Id {
         // Sign extension keeps the unsigned order too, so use it where it is already done.
         let spare = self.ty(a).bits() - bits;

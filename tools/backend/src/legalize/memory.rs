@@ -3,7 +3,7 @@
 use super::{Lowerer, Parts, integer::Int};
 use crate::error::{Fault, Result};
 use crate::ir::{Access, Compare, TypeId};
-use crate::kernel::Space;
+
 use crate::mir::graph::{Exit, Id, Motion, Node, Op, Ty};
 
 /// The largest frame.
@@ -53,10 +53,9 @@ impl Pointer {
 impl Lowerer<'_, '_> {
     /// The address as a tree of its own, so that the selector can fold it into the access.
     pub fn address(&mut self, at: Pointer) -> Id {
-        if self.abi.kernel {
-            self.kernel_address(at)
-        } else {
-            self.near_address(at)
+        match self.custom {
+            Some(custom) => custom.access_address(self, at),
+            None => self.near_address(at),
         }
     }
 
@@ -97,8 +96,7 @@ impl Lowerer<'_, '_> {
         let address = self.address(at);
         let motion = if at.exact {
             Motion::Effect
-        } else if self.abi.kernel {
-            // It takes long, so it is not put off until its use.
+        } else if self.abi.early_loads {
             Motion::Pinned
         } else {
             Motion::Read
@@ -242,16 +240,19 @@ impl Lowerer<'_, '_> {
         self.locals =
             offset.saturating_add_unsigned(bytes.saturating_add((align - granted).into()));
         self.check_frame(self.locals)?;
-        let address = match self.abi.kernel {
-            true => self.op_by(Op::Add, self.base, offset),
-            false => self.local_from(self.base, offset),
+        let address = match self.custom {
+            // With no calls, no outgoing arguments lie below the locals.
+            Some(_) => self.op_by(Op::Add, self.base, offset),
+            None => self.local_from(self.base, offset),
         };
         let address = if align > granted {
             self.round_up(address, align)
         } else {
             address
         };
-        Ok(self.pointer_into(Space::Local, address))
+        Ok(self
+            .custom
+            .map_or(address, |it| it.stack_pointer_cast(self, address)))
     }
 
     pub fn check_frame(&self, bytes: i64) -> Result<()> {

@@ -11,11 +11,12 @@ mod bulk;
 mod call;
 mod classify;
 mod control;
+mod custom;
 mod float;
 mod half;
+mod instruction;
 mod integer;
 mod intrinsic;
-mod kernel;
 mod memory;
 mod parameters;
 mod passing;
@@ -26,30 +27,33 @@ mod value;
 mod wide;
 
 pub use bulk::MAX_PIECES;
-pub use kernel::Kernel;
+pub use classify::Intrinsic;
+pub use custom::Custom;
+pub use memory::Pointer;
+pub use value::Shape;
 
 use crate::error::{Fault, Result};
 use crate::ir::flow::{Flow, NONE};
-use crate::ir::{self, BlockId, Constant, Extension, Function, Module, TypeId};
+use crate::ir::{self, BlockId, Constant, Function, Module, TypeId};
 use crate::lists::Lists;
-use crate::mir::graph::{Block, Exit, Graph, Id, Label, Op, Ty};
+use crate::mir::graph::{Block, Graph, Id, Label, Ty};
 use crate::mir::symbols::{Symbol, Symbols};
 use crate::target::Target;
 use crate::target::convention::Convention;
 use crate::target::operators::Operators;
-use classify::Intrinsic;
 use smallvec::{SmallVec, smallvec};
-use value::{Shape, Shapes, Slot};
+use value::{Lowered, Shapes};
 
 /// The most nodes in a function. The later stages need a few hundred bytes for each.
 const MAX_NODES: usize = 1 << 22;
 /// Where the stack is probed, a local of more pages than this is made by a loop.
 const MAX_PROBES: u64 = 8;
 
-type Parts = SmallVec<[Id; 4]>;
+/// The nodes that stand for one value of the IR.
+pub type Parts = SmallVec<[Id; 4]>;
 type Variables = SmallVec<[u32; 4]>;
 
-/// What each global is to a call, if it is an intrinsic that can be lowered.
+/// For each global, the intrinsic that it names and its signature, if lowering knows it.
 pub struct Intrinsics(Vec<Option<(Intrinsic, &'static str)>>);
 
 impl Intrinsics {
@@ -62,24 +66,25 @@ impl Intrinsics {
     }
 }
 
-struct Lowerer<'a, 's> {
-    module: &'a Module<'s>,
-    function: &'a Function<'s>,
+/// The state of one function. What is public is there for a [`Custom`] lowering.
+pub struct Lowerer<'a, 's> {
+    pub module: &'a Module<'s>,
+    pub function: &'a Function<'s>,
     intrinsics: &'a Intrinsics,
     attributes: &'a ir::Attributes<'s>,
-    abi: &'a Convention,
-    operators: &'a Operators<'a>,
-    flow: &'a Flow,
+    pub abi: &'a Convention,
+    pub operators: &'a Operators<'a>,
+    pub flow: &'a Flow,
     symbols: &'a mut Symbols,
-    graph: &'a mut Graph,
+    pub graph: &'a mut Graph,
     /// The type of a pointer.
-    word: Ty,
-    slots: Vec<Slot>,
+    pub word: Ty,
+    pub slots: Vec<Lowered>,
     /// The parts of the values that have none or several.
     pool: Vec<Id>,
     /// The IR block and instruction being lowered, and the block being filled.
-    source: BlockId,
-    at: u32,
+    pub source: BlockId,
+    pub at: u32,
     current: Label,
     /// For each IR block, the phi inputs that it gives.
     inputs: &'a Lists<control::Input>,
@@ -87,7 +92,7 @@ struct Lowerer<'a, 's> {
     edges: Vec<(BlockId, Label)>,
     pending_edges: Vec<BlockId>,
     /// The stack pointer as the prologue left it.
-    base: Id,
+    pub base: Id,
     locals: i64,
     outgoing: i64,
     local_offsets: Vec<Id>,
@@ -97,21 +102,17 @@ struct Lowerer<'a, 's> {
     unnamed: Option<parameters::Unnamed>,
     /// The address of the stack protector's word.
     guard: Option<Id>,
-    kernel: Option<Kernel<'a>>,
-    /// Where a kernel's shared memory starts.
-    shared_base: Id,
-    /// The values that point into a kernel's parameters, with their addresses there.
-    in_parameters: rustc_hash::FxHashMap<ir::ValueId, u32>,
+    custom: Option<&'a dyn Custom>,
     /// How far apart the stack is touched as it grows, if it is.
     probe_interval: Option<i64>,
     /// The first thing that could not be lowered, found where no error can be returned.
-    refused: Option<Fault>,
+    pub refused: Option<Fault>,
 }
 
 pub fn lower(
     (module, function, flow): (&Module, &Function, &Flow),
     intrinsics: &Intrinsics,
-    (target, kernel): (&Target, Option<Kernel>),
+    (target, custom): (&Target, Option<&dyn Custom>),
     symbols: &mut Symbols,
     graph: &mut Graph,
 ) -> Result<()> {
@@ -120,7 +121,7 @@ pub fn lower(
     let blocks = function
         .blocks
         .iter()
-        .zip(&flow.places)
+        .zip(&flow.blocks)
         .map(|(block, place)| Block {
             frequency: place.frequency,
             address: block.address.map(Symbol),
@@ -139,8 +140,7 @@ pub fn lower(
     let lowerer = Lowerer {
         attributes,
         operators: &target.operators,
-        probe_interval: crate::frame::probe_interval(attributes, abi.stack_align)
-            .filter(|_| !abi.kernel),
+        probe_interval: attributes.probe_interval(abi.stack_align),
         module,
         function,
         intrinsics,
@@ -149,7 +149,7 @@ pub fn lower(
         symbols,
         graph,
         word: abi.word,
-        slots: vec![Slot::default(); function.values.len()],
+        slots: vec![Lowered::default(); function.values.len()],
         pool: Vec::new(),
         source: 0,
         at: module.globals[function.global as usize].at as u32,
@@ -165,9 +165,7 @@ pub fn lower(
         link: None,
         unnamed: None,
         guard: None,
-        kernel,
-        shared_base: Id::default(),
-        in_parameters: Default::default(),
+        custom,
         refused: None,
     };
     lowerer.run()
@@ -180,14 +178,14 @@ impl Lowerer<'_, '_> {
         let mut ends = vec![0; self.function.blocks.len()];
         for &block in &self.flow.order {
             self.source = block;
-            let header = self.flow.place(block).header;
+            let header = self.flow.block(block).header;
             if header != NONE {
-                let before = self.flow.place(header).dominator;
+                let before = self.flow.block(header).dominator;
                 self.graph.blocks[block as usize].preheader = Some(ends[before as usize]);
             }
             self.start(block);
-            if let (0, Some(kernel)) = (block, self.kernel) {
-                self.kernel_parameters(&kernel.entry.parameters)?;
+            if let (0, Some(custom)) = (block, self.custom) {
+                custom.parameters(&mut self)?;
                 self.fixed_allocas()?;
             } else if block == 0 {
                 self.parameters()?;
@@ -212,7 +210,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// The size of an `alloca` of the entry block that needs no code.
-    fn fixed_size(&self, inst: &ir::Inst) -> Option<(u64, u32)> {
+    pub fn fixed_size(&self, inst: &ir::Inst) -> Option<(u64, u32)> {
         let ir::Op::Alloca { ty, align } = inst.op else {
             return None;
         };
@@ -249,12 +247,9 @@ impl Lowerer<'_, '_> {
             let inst = &function.insts[index as usize];
             (self.at, last) = (inst.at, self.current);
             let first = self.graph.nodes.len() as u32;
-            let special = if self.abi.kernel {
-                self.in_kernel(index, inst)?
-            } else {
-                None
-            };
-            if let Some(parts) = special {
+            if let Some(custom) = self.custom
+                && let Some(parts) = custom.instruction(self, index, inst)?
+            {
                 self.give(inst, parts, first);
                 continue;
             } else if let Some(node) = self.plain(index, inst)? {
@@ -314,7 +309,7 @@ impl Lowerer<'_, '_> {
         node.steps |= steps;
     }
 
-    fn callee(&self, inst: &ir::Inst) -> Option<usize> {
+    pub fn callee(&self, inst: &ir::Inst) -> Option<usize> {
         let ir::Op::Call(_) = inst.op else {
             return None;
         };
@@ -324,7 +319,7 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn intrinsic_of(&self, inst: &ir::Inst) -> Option<(Intrinsic, &'static str)> {
+    pub fn intrinsic_of(&self, inst: &ir::Inst) -> Option<(Intrinsic, &'static str)> {
         self.intrinsics.0[self.callee(inst)?]
     }
 
@@ -378,126 +373,5 @@ impl Lowerer<'_, '_> {
             }
         }
         false
-    }
-
-    fn terminator(&mut self, inst: &ir::Inst) -> Result<()> {
-        let operands = self.function.operands_of(inst);
-        match inst.op {
-            ir::Op::Jump => {
-                self.set_phis(operands[0])?;
-                self.end(Exit::Jump(operands[0]));
-            }
-            ir::Op::Branch { .. } => {
-                let condition = self.scalar(operands[0])?;
-                self.conditional(condition, [operands[1], operands[2]])?;
-            }
-            ir::Op::Switch => self.switch(operands)?,
-            ir::Op::IndirectJump => {
-                let address = self.scalar(operands[0])?;
-                let targets = self.flow.successors.of(self.source);
-                targets
-                    .iter()
-                    .try_for_each(|&target| self.set_phis(target))?;
-                self.jump_indirect(address, targets.to_vec());
-            }
-            ir::Op::Return if self.abi.kernel => self.leave_kernel(),
-            ir::Op::Return => {
-                let parts = operands
-                    .first()
-                    .map(|&value| self.parts(value))
-                    .transpose()?;
-                self.leave(&parts.unwrap_or_default());
-            }
-            _ => self.end(Exit::None),
-        }
-        Ok(())
-    }
-
-    fn instruction(&mut self, inst: &ir::Inst) -> Result<Parts> {
-        use ir::Op::*;
-        let function = self.function;
-        let operands = function.operands_of(inst);
-        Ok(match inst.op {
-            Load(access) => {
-                let address = self.scalar(operands[0])?;
-                let signed = self.slots[inst.result as usize].extension() == Extension::Sign;
-                self.load(inst.ty, address, access, signed)
-            }
-            Store(access) => {
-                let (value, address) = (self.parts(operands[0])?, self.scalar(operands[1])?);
-                self.store(function.ty(operands[0]), &value, address, access);
-                Parts::new()
-            }
-
-            Compare(compare) => {
-                let (a, b) = (self.integer(operands[0])?, self.integer(operands[1])?);
-                smallvec![if compare.has(ir::Compare::FLOAT) {
-                    let [a, b] = [a, b].map(|it| self.promote(function.ty(operands[0]), it.parts));
-                    self.float_compare(compare, &a, &b)
-                } else {
-                    self.compare(compare, &a, &b)
-                }]
-            }
-            Binary(op) => {
-                let (a, b) = (self.integer(operands[0])?, self.integer(operands[1])?);
-                let parts = self.arithmetic(op, inst.ty, &a, &b);
-                if inst.contract
-                    && matches!(inst.ty, TypeId::F32 | TypeId::F64)
-                    && !self.abi.soft_float
-                {
-                    self.contract(parts[0])
-                } else {
-                    parts
-                }
-            }
-            Cast(cast) => {
-                let value = self.integer(operands[0])?;
-                self.cast(cast, &value, function.ty(operands[0]), inst.ty)?
-            }
-            Negate => {
-                let value = self.parts(operands[0])?;
-                self.float_function(Some(Op::Fneg), "", &[&value])
-            }
-            Select => {
-                let condition = self.scalar(operands[0])?;
-                let (a, b) = (self.parts(operands[1])?, self.parts(operands[2])?);
-                self.choose(condition, &a, &b)
-            }
-            Alloca { ty, align } => {
-                let count = self.integer(operands[0])?;
-                smallvec![self.allocate(ty, &count, align)]
-            }
-            Extract => self.parts(operands[0])?
-                [self.member_range(function.ty(operands[0]), &operands[1..])]
-            .into(),
-            Insert => {
-                let (mut whole, member) = (self.parts(operands[0])?, self.parts(operands[1])?);
-                whole[self.member_range(inst.ty, &operands[2..])].copy_from_slice(&member);
-                whole
-            }
-            VaArg => {
-                let list = self.scalar(operands[0])?;
-                self.va_arg(list, inst.ty)
-            }
-            Barrier(index) => self.barrier(inst, &self.module.barriers[index as usize])?,
-            Fence(_) => {
-                self.fence_if(true);
-                Parts::new()
-            }
-            Update(update, order) => {
-                let (address, value) = (self.scalar(operands[0])?, self.scalar(operands[1])?);
-                self.ordered_update((update, order), inst.ty, address, value)
-            }
-            CompareExchange(order) => {
-                let address = self.scalar(operands[0])?;
-                let (expected, new) = (self.integer(operands[1])?, self.integer(operands[2])?);
-                self.fence_if(!order.is_relaxed());
-                let parts = self.compare_exchange(address, &expected, &new);
-                self.fence_if(!order.is_relaxed());
-                parts
-            }
-            // What is left is `freeze`, and every node already has one value.
-            _ => self.parts(operands[0])?,
-        })
     }
 }

@@ -10,7 +10,7 @@ use crate::target::convention::{Location, Placer};
 /// Where a variadic function finds its unnamed arguments.
 #[derive(Clone, Copy)]
 pub struct Unnamed {
-    /// The start and end of those that came in registers.
+    /// The start and end of the variadic arguments that came in registers.
     first: Id,
     end: Id,
     /// The offset of the rest among the incoming arguments.
@@ -159,7 +159,12 @@ impl Lowerer<'_, '_> {
             return self.load(ty, address, Access::plain(8), false);
         }
         let (word, layout) = (self.word_bytes(), self.module.types.layout(ty));
-        let align = (layout.align as u32).clamp(word, 2 * word);
+        let most = if self.abi.even_variadic_pairs {
+            2 * word
+        } else {
+            8
+        };
+        let align = (layout.align as u32).clamp(word, most);
         let size = layout.size.next_multiple_of(word.into()) as i64;
         let list = Pointer::new(list, word);
         let next = self.load_word(list);

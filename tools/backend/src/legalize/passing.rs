@@ -30,15 +30,20 @@ impl Lowerer<'_, '_> {
     /// A part as a register or stack slot of type `to` holds it.
     pub fn widen(&mut self, part: Id, shape: &Shape, extension: Extension, to: Ty) -> Id {
         if to.is_float() && shape.half {
-            let boxed = self.op_by(Op::Or, part, -1 << 16);
-            return self.convert(Op::Bitcast, to, boxed);
+            let filling = if self.abi.nan_boxed_halves {
+                -1 << 16
+            } else {
+                0
+            };
+            let filled = self.op_by(Op::Or, part, filling);
+            return self.convert(Op::Bitcast, to, filled);
         } else if to.is_float() {
             return part;
         }
         let part = self.convert(Op::Bitcast, Ty::holding(shape.ty.bits()), part);
         let stated = extension != Extension::Any || shape.bits == 1;
         let bits = if stated { shape.bits } else { shape.ty.bits() };
-        let signed = extension == Extension::Sign || !stated;
+        let signed = extension == Extension::Sign || !stated && self.abi.sign_extended_words;
         let part = self.extend_within(part, bits, signed);
         self.convert(if signed { Op::Sext } else { Op::Zext }, to, part)
     }
@@ -52,8 +57,8 @@ impl Lowerer<'_, '_> {
                 continue;
             };
             // An extended value is already as a 32-bit register holds it.
-            let extended =
-                extension == Extension::Sign || extension == Extension::Zero && shape.bits < 32;
+            let extended = extension == Extension::Sign && self.abi.sign_extended_words
+                || extension == Extension::Zero && shape.bits < 32;
             if extended && matches!(shape.ty, Ty::I1 | Ty::I32) {
                 ty = Ty::I32;
             }

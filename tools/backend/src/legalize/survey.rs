@@ -9,7 +9,7 @@ impl Lowerer<'_, '_> {
         let function = self.function;
 
         for block in
-            (0..function.blocks.len() as u32).filter(|&block| self.flow.place(block).rank != NONE)
+            (0..function.blocks.len() as u32).filter(|&block| self.flow.block(block).rank != NONE)
         {
             for index in function.blocks[block as usize].insts.clone() {
                 let inst = &function.insts[index as usize];
@@ -28,9 +28,9 @@ impl Lowerer<'_, '_> {
                     Op::Switch | Op::Cast(Cast::ExtendPositive) => (1, 0),
                     Op::Phi => {
                         for pair in operands.chunks_exact(2) {
-                            let source = self.flow.place(pair[1]).rank;
+                            let source = self.flow.block(pair[1]).rank;
                             self.slots[pair[0] as usize].steps |=
-                                source >= self.flow.place(block).rank;
+                                source >= self.flow.block(block).rank;
                         }
                         continue;
                     }
@@ -61,7 +61,7 @@ impl Lowerer<'_, '_> {
     }
 }
 
-impl super::Slot {
+impl super::Lowered {
     /// How the value's users would have its spare bits filled.
     pub fn extension(&self) -> Extension {
         match self.votes {

@@ -7,10 +7,10 @@ use crate::mir::graph::{Id, Ty};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
-/// What is known of a value of the IR.
+/// The nodes that a value of the IR has become, and how it is used.
 #[derive(Clone, Copy, Default)]
-pub struct Slot {
-    /// Its only part, or where its parts start in the pool.
+pub struct Lowered {
+    /// The value's only node, or where its nodes start in the lowerer's `pool`.
     first: u32,
     count: u32,
     /// The block that defines it, once that has been lowered.
@@ -19,20 +19,20 @@ pub struct Slot {
     pub variable: Option<u32>,
     /// Users that want it sign-extended, less those that want zeros; `None` if none minds.
     pub votes: Option<i8>,
-    /// It feeds a phi around a loop.
+    /// The value feeds a phi around a loop.
     pub steps: bool,
 }
 
-/// One part of a type.
+/// One register-sized part of a type: a scalar member, or 64 bits of a wide one.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub ty: Ty,
     pub bits: u32,
-    /// Its place in memory.
+    /// The part's byte offset within the value in memory.
     pub offset: i64,
     /// For the first part of a scalar, how many parts that has; 0 for the others.
     pub limbs: u16,
-    /// It is a 16-bit float, which calls pass like an `f32` whose other bits are all set.
+    /// The part is a 16-bit float, which calls pass where they would pass an `f32`.
     pub half: bool,
 }
 
@@ -143,7 +143,7 @@ impl Lowerer<'_, '_> {
 
     /// A value's slot, if it is defined on every path to here.
     #[inline]
-    fn defined(&self, id: ValueId) -> Option<&Slot> {
+    fn defined(&self, id: ValueId) -> Option<&Lowered> {
         let slot = &self.slots[id as usize];
         self.flow
             .dominates(slot.block?, self.source)
@@ -272,7 +272,10 @@ impl Lowerer<'_, '_> {
             }
             Cast::Bits if self.ty(value.low()).is_float() => self.float_as_int(&value.parts).parts,
             Cast::Bits => value.parts.clone(),
-            Cast::Space => smallvec![self.change_space(value.low(), from, to)],
+            Cast::Space => match self.custom {
+                Some(custom) => smallvec![custom.change_space(self, value.low(), from, to)],
+                None => value.parts.clone(),
+            },
             Cast::Float if bits == 16 => self.demote(to, value.parts.clone()),
             Cast::Float => {
                 let value = self.promote(from, value.parts.clone());

@@ -1,6 +1,6 @@
 //! Reads the attributes of functions, variables, calls and values.
 
-use super::no_effect::Kind;
+use super::no_effect::NameKind;
 use super::{Reader, refusal};
 use crate::error::{Fault, Result};
 use crate::ir::{Attributes, Extension, FramePointer, Passing, Protection, Setting};
@@ -64,7 +64,7 @@ impl<'s> Reader<'s> {
                 attributes.protection = attributes.protection.max(Protection::Exposed);
             }
             b"sspreq" => attributes.protection = Protection::Always,
-            _ => self.ignore_word(Kind::Attribute, word, at)?,
+            _ => self.ignore_word(NameKind::Attribute, word, at)?,
         }
         self.scan.take(word);
         if self.scan.peek() == b'(' {
@@ -83,7 +83,7 @@ impl<'s> Reader<'s> {
 
     fn string_attribute(&self, setting: Setting<'s>, into: &mut Attributes<'s>) -> Result<()> {
         let (sections, text) = (&mut into.sections, || Some(setting.value.clone()));
-        let is_kernel = !self.model.abi.kernel.is_empty();
+        let has_dialect = self.dialect.is_some();
         match (&*setting.key, &*setting.value) {
             (b"target-cpu", _) => into.cpu = Some(setting),
             (b"target-features", _) => self.features(setting, into)?,
@@ -112,11 +112,11 @@ impl<'s> Reader<'s> {
             | (b"function-instrument", b"xray-never")
             | (b"zero-call-used-regs", b"skip") => {}
             // On a CPU this describes a mode that the program sets, and no instruction depends on it.
-            (b"denormal-fp-math" | b"denormal-fp-math-f32", _) if !is_kernel => {}
+            (b"denormal-fp-math" | b"denormal-fp-math-f32", _) if !has_dialect => {}
             (b"frame-pointer" | b"probe-stack", _) => return Err(unsupported_value(&setting)),
-            (key, _) if self.has_no_effect(Kind::StringAttribute, key) => {}
-            _ if is_kernel => into.for_container.push(setting),
-            (key, _) => return Err(refusal(Kind::StringAttribute, key, setting.at)),
+            (key, _) if self.has_no_effect(NameKind::StringAttribute, key) => {}
+            _ if has_dialect => into.for_extension.push(setting),
+            (key, _) => return Err(refusal(NameKind::StringAttribute, key, setting.at)),
         }
         Ok(())
     }
@@ -127,7 +127,7 @@ impl<'s> Reader<'s> {
         loop {
             if self.scan.peek() == b'"' {
                 let Setting { key, at, .. } = self.setting()?;
-                self.ignore(Kind::StringAttribute, &key, at)?;
+                self.ignore(NameKind::StringAttribute, &key, at)?;
                 continue;
             } else if !self.scan.peek().is_ascii_lowercase() {
                 return Ok(passing);
@@ -150,9 +150,15 @@ impl<'s> Reader<'s> {
                     passing.by_value = Some(self.sized_type()?);
                     self.scan.expect(b')')?;
                 }
-                _ if word == self.model.abi.kernel.as_bytes() => self.kernel = true,
+                _ if self
+                    .dialect
+                    .as_ref()
+                    .is_some_and(|it| word == it.convention.as_bytes()) =>
+                {
+                    self.saw_dialect_convention = true
+                }
                 _ => {
-                    self.ignore_word(Kind::ValueAttribute, word, at)?;
+                    self.ignore_word(NameKind::ValueAttribute, word, at)?;
                     if self.scan.peek() == b'(' {
                         self.scan.skip_group()?;
                     }

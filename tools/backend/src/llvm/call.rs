@@ -1,7 +1,7 @@
 //! Reads calls, with their attributes and operand bundles.
 
 use super::instruction::Read;
-use super::no_effect::Kind;
+use super::no_effect::NameKind;
 use super::{Reader, refusal};
 use crate::error::Result;
 use crate::ir::{Attributes, Call, Constant, Extension, Function, Global, Op, Tail, Type, TypeId};
@@ -105,7 +105,7 @@ impl<'s> Reader<'s> {
                 b'[' => {
                     self.scan.expect(b'[')?;
                     let at = self.scan.at;
-                    return Err(refusal(Kind::Bundle, &self.scan.string()?, at));
+                    return Err(refusal(NameKind::Bundle, &self.scan.string()?, at));
                 }
                 b'#' if self.scan.byte(self.scan.at + 1).is_ascii_digit() => {
                     self.scan.expect(b'#')?;

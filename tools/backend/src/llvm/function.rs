@@ -163,9 +163,9 @@ impl<'s> Reader<'s> {
             self.attachment()?;
         }
         let (mut global, _) = self.prefixes()?;
-        self.kernel = false;
+        self.saw_dialect_convention = false;
         function.result_extension = self.value_attributes()?.extension;
-        global.kernel = self.kernel;
+        global.has_dialect_convention = self.saw_dialect_convention;
         function.result = self.ty()?;
         if has_body && function.result != TypeId::VOID {
             self.check_value_type(function.result, at)?;

@@ -1,7 +1,7 @@
-//! Reads metadata: the module's flags, the weights of branches and the annotations of kernels.
+//! Reads metadata: the module's flags, the weights of branches and a dialect's annotations.
 
 use super::Reader;
-use super::no_effect::Kind;
+use super::no_effect::NameKind;
 use super::scan::decimal;
 use crate::error::{Fault, Result};
 use crate::ir::{CodeModel, Constant, Setting};
@@ -41,7 +41,7 @@ impl<'s> Reader<'s> {
         let at = self.scan.at;
         self.scan.expect(b'!')?;
         let name = self.scan.word();
-        self.ignore_word(Kind::Attachment, name, at)?;
+        self.ignore_word(NameKind::Attachment, name, at)?;
         self.scan.expect(b'!')?;
         let node = decimal(self.scan.word());
         if matches!(self.scan.peek(), b'(' | b'{') && node.is_none() {
@@ -73,12 +73,16 @@ impl<'s> Reader<'s> {
             }
             Some(_) => {}
             None if name == b"llvm.module.flags" => self.metadata.flags.push(start),
-            None if name == self.model.abi.annotations.as_bytes() => {
+            None if self
+                .dialect
+                .as_ref()
+                .is_some_and(|it| name == it.annotations.as_bytes()) =>
+            {
                 self.metadata.annotations.push(start);
             }
             // clang writes an empty `llvm.linker.options` for all C++.
             None if line.starts_with(b"{}") => {}
-            None => self.ignore(Kind::NamedMetadata, name, at)?,
+            None => self.ignore(NameKind::NamedMetadata, name, at)?,
         }
         Ok(())
     }
@@ -180,7 +184,7 @@ impl<'s> Reader<'s> {
                 flags.guard = Some(String::from_utf8_lossy(name).into());
             }
             (b"cf-protection-branch" | b"cf-protection-return", Some(0), _) => {}
-            _ => self.ignore(Kind::ModuleFlag, key, at)?,
+            _ => self.ignore(NameKind::ModuleFlag, key, at)?,
         }
         Ok(())
     }
@@ -211,7 +215,7 @@ impl<'s> Reader<'s> {
             let value = numbers.collect::<Result<Vec<_>>>()?.join(",");
             let (key, value) = (key.clone(), value.into_bytes().into());
             let attributes = self.module.globals[id as usize].own_attributes();
-            attributes.for_container.push(Setting { key, value, at });
+            attributes.for_extension.push(Setting { key, value, at });
         }
         Ok(())
     }

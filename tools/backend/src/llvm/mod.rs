@@ -27,7 +27,7 @@ use crate::error::{Fault, Result};
 use crate::ir::{Attributes, GlobalId, GlobalKind, Module, Name, Type, TypeId, Types};
 use isagen_runtime::Isa;
 use isagen_runtime::tables::abi::AbiTables;
-use no_effect::Kind;
+use no_effect::NameKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use scan::{Scanner, show};
 use std::borrow::Cow;
@@ -41,6 +41,17 @@ pub struct DataModel<'t> {
     pub pointer_bits: u32,
 }
 
+/// What an extension lets a module say beyond plain IR. With a dialect, the reader also leaves the
+/// string attributes that it does not obey in [`Attributes::for_extension`].
+pub struct Dialect<'t> {
+    /// A calling convention besides C's.
+    pub convention: &'t str,
+    /// The named metadata whose entries are further attributes of globals.
+    pub annotations: &'t str,
+    /// The address spaces besides 0.
+    pub address_spaces: Vec<u32>,
+}
+
 pub struct Reader<'s> {
     scan: Scanner<'s>,
     pub module: Module<'s>,
@@ -49,8 +60,9 @@ pub struct Reader<'s> {
     model: DataModel<'s>,
     /// The address spaces whose pointers the data layout makes unlike the others.
     odd_spaces: Vec<u64>,
-    /// The last attributes that were read had the convention of kernels.
-    kernel: bool,
+    dialect: Option<Dialect<'s>>,
+    /// The last attributes that were read had the dialect's calling convention.
+    saw_dialect_convention: bool,
     depth: u32,
     /// The instruction being read allows contraction.
     contract: bool,
@@ -72,7 +84,11 @@ pub struct Reader<'s> {
     locals: function::Locals<'s>,
 }
 
-pub fn read<'s>(text: &'s [u8], model: DataModel<'s>) -> Result<Reader<'s>> {
+pub fn read<'s>(
+    text: &'s [u8],
+    model: DataModel<'s>,
+    dialect: Option<Dialect<'s>>,
+) -> Result<Reader<'s>> {
     if text.starts_with(b"BC\xc0\xde") {
         return Err(Fault::unsupported(
             0,
@@ -96,7 +112,8 @@ pub fn read<'s>(text: &'s [u8], model: DataModel<'s>) -> Result<Reader<'s>> {
         defined: Vec::new(),
         model,
         odd_spaces: Vec::new(),
-        kernel: false,
+        dialect,
+        saw_dialect_convention: false,
         depth: 0,
         contract: false,
         atomic_bytes: 0,
@@ -160,18 +177,18 @@ impl<'s> Reader<'s> {
     }
 
     /// Whether the back end's list or the description's has this name.
-    fn has_no_effect(&self, kind: Kind, name: &[u8]) -> bool {
+    fn has_no_effect(&self, kind: NameKind, name: &[u8]) -> bool {
         let abi = self.model.abi;
         let general = kind.names().iter().flat_map(|names| names.split(' '));
         let own = abi.no_effect.iter().map(|it| it.text(abi.text));
         // A feature's sign keeps `-*` from standing for names of other kinds.
-        let mut patterns =
-            general.chain(own.filter(|it| it.starts_with(['+', '-']) == (kind == Kind::Feature)));
+        let mut patterns = general
+            .chain(own.filter(|it| it.starts_with(['+', '-']) == (kind == NameKind::Feature)));
         patterns.any(|pattern| no_effect::fits(pattern, name))
     }
 
     /// Refuses a name that the reader does not obey, unless it has no effect.
-    fn ignore(&self, kind: Kind, name: &[u8], at: usize) -> Result<()> {
+    fn ignore(&self, kind: NameKind, name: &[u8], at: usize) -> Result<()> {
         match self.has_no_effect(kind, name) {
             true => Ok(()),
             false => Err(refusal(kind, name, at)),
@@ -180,7 +197,7 @@ impl<'s> Reader<'s> {
 
     /// [`Self::ignore`] for a word of the text, which is likely to come again.
     #[inline]
-    fn ignore_word(&mut self, kind: Kind, word: &'s [u8], at: usize) -> Result<()> {
+    fn ignore_word(&mut self, kind: NameKind, word: &'s [u8], at: usize) -> Result<()> {
         if !self.harmless.contains(&(kind as u8, word)) {
             self.ignore(kind, word, at)?;
             self.harmless.insert((kind as u8, word));
@@ -263,7 +280,7 @@ impl<'s> Reader<'s> {
 }
 
 #[cold]
-fn refusal(kind: Kind, name: &[u8], at: usize) -> Fault {
+fn refusal(kind: NameKind, name: &[u8], at: usize) -> Fault {
     let (noun, name) = (kind.noun(), String::from_utf8_lossy(name));
     Fault::unsupported(at, format!("the {noun} `{}`", name.escape_debug()))
 }

@@ -5,7 +5,7 @@
 
 /// Where a name stands in the IR.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum NameKind {
     /// A word after a function's parameters or a variable's value, or in an attribute group.
     Attribute,
     /// The key of `"key"="value"`, wherever that stands.
@@ -24,7 +24,7 @@ pub enum Kind {
     Bundle,
 }
 
-impl Kind {
+impl NameKind {
     /// What a message calls a name of this kind.
     pub fn noun(self) -> &'static str {
         match self {

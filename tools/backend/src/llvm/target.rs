@@ -1,7 +1,7 @@
 //! Reads what a module says of its target: the triple, the data layout, the CPU and its features.
 
 use super::Reader;
-use super::no_effect::Kind;
+use super::no_effect::NameKind;
 use super::scan::decimal;
 use crate::error::{Fault, Result};
 use crate::ir::{Attributes, Setting, TypeId};
@@ -46,7 +46,7 @@ impl<'s> Reader<'s> {
             let mut conventions = self.model.abi.conventions.iter();
             if !conventions.any(|it| it.environment.text(self.model.abi.text).as_bytes() == system)
             {
-                self.ignore(Kind::System, system, at)?;
+                self.ignore(NameKind::System, system, at)?;
             }
         }
         let key = key.into();
@@ -114,7 +114,7 @@ impl<'s> Reader<'s> {
                 into.reserved
                     .extend(entry.starts_with('+').then_some(register));
             } else {
-                self.ignore(Kind::Feature, entry.as_bytes(), list.at)?;
+                self.ignore(NameKind::Feature, entry.as_bytes(), list.at)?;
             }
         }
         let value = declared.join(",").into_bytes().into();

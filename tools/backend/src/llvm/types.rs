@@ -159,10 +159,9 @@ impl Reader<'_> {
     /// The `(3)` after `addrspace`.
     pub fn address_space(&mut self) -> Result<u32> {
         self.scan.expect(b'(')?;
-        let (at, space, abi) = (self.scan.at, self.scan.number()?, self.model.abi);
-        let named = [0, abi.shared_space, abi.local_space];
-        let mut known = named.iter().chain(abi.global_spaces);
-        if !known.any(|&it| u64::from(it) == space) {
+        let (at, space) = (self.scan.at, self.scan.number()?);
+        let mut known = self.dialect.iter().flat_map(|it| &it.address_spaces);
+        if space != 0 && !known.any(|&it| u64::from(it) == space) {
             return Err(Fault::unsupported(at, format!("address space {space}")));
         } else if self.odd_spaces.contains(&space) {
             let what = format!("the size that the data layout gives `ptr addrspace({space})`");

@@ -279,7 +279,7 @@ pub struct Block {
 
 /// What a function needs of its stack frame, before registers are allocated.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Needs {
+pub struct FrameNeeds {
     /// Bytes of outgoing arguments and locals, from the stack pointer up.
     pub bytes: i64,
     /// Bytes just under the incoming arguments, where variadic ones from registers are stored.
@@ -291,8 +291,6 @@ pub struct Needs {
     pub dynamic: bool,
     /// A call may return a second time, so no two values may share a stack slot.
     pub returns_twice: bool,
-    /// A thread of a kernel may be waiting for others, so none may wait for it to converge.
-    pub waits: bool,
 }
 
 #[derive(Debug, Default)]
@@ -308,7 +306,7 @@ pub struct Graph {
     pub literals: Vec<(Symbol, Symbol)>,
     /// The registers that inline assembly says it destroys.
     pub clobbers: Vec<Physical>,
-    pub needs: Needs,
+    pub needs: FrameNeeds,
 }
 
 impl Index<Id> for Graph {

@@ -219,21 +219,21 @@ impl Sink for Emitter<'_, '_> {
     }
 
     fn emit(&mut self, inst: &Inst) {
-        let outline = self.target.outline(inst);
+        let facts = self.target.facts(inst);
         let operands = inst.values().iter().enumerate().map(|(index, &value)| {
             let has = |mask: u32| mask >> index & 1 == 1;
             let plain = match has(inst.symbolic) {
                 true => operand(Value::Symbol(value as u32)),
-                false if has(outline.registers) => Operand::new(Kind::Physical, value),
+                false if has(facts.registers) => Operand::new(Kind::Physical, value),
                 false => Operand::new(Kind::Number, value),
             };
             Operand {
-                reads: has(outline.reads),
-                writes: has(outline.writes),
+                reads: has(facts.reads),
+                writes: has(facts.writes),
                 ..plain
             }
         });
-        self.code.push(inst.form, outline.role, operands);
+        self.code.push(inst.form, facts.role, operands);
     }
 
     fn covered(&mut self, rule: RuleId, cost: u32, node: usize) {

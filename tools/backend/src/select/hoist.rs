@@ -53,7 +53,8 @@ fn constant(code: &Code, inst: &Inst) -> Option<(usize, Operands)> {
     ))
 }
 
-/// Reading `stack`, if given, is not constant.
+/// Shares and hoists the constants of `code`. `stack` is the stack pointer if the function moves that,
+/// so that an address in the frame is no constant.
 pub fn hoist(code: &mut Code, stack: Option<i64>) {
     // A constant that is only moved is best made straight into the register that it is moved to.
     let mut computed_with = vec![false; code.virtuals.len()];

@@ -1,4 +1,4 @@
-//! What tells one tree from another, to a [`Memo`](super::Memo).
+//! The key under which a [`Memo`](super::Memo) caches a tree's instructions.
 
 use super::emitter::Handle;
 use super::tree::Tree;
@@ -8,8 +8,9 @@ use std::ops::Range;
 
 /// The most nodes of a tree that has a key.
 pub const MAX_NODES: usize = 16;
-/// So many of a key's words are zero if the tree has fewer nodes.
-pub const FEW: usize = 4;
+/// The most nodes, and the most operands, of a tree whose cache entry has a fixed size. A shorter key
+/// is padded with zeros to this many words.
+pub const INLINE: usize = 4;
 /// A *hole* says what to add to an operand. Each leaf is the hole of its position in the tree.
 pub const HOLES: usize = 32;
 
@@ -50,7 +51,7 @@ impl<'t> Key<'t> {
         // Each word is mixed in one to one, so equal words and hashes mean an equal start.
         (self.general, self.count, self.hash) =
             (general, 0, u64::from(general) << 1 | u64::from(in_place));
-        self.words[..FEW].fill(0);
+        self.words[..INLINE].fill(0);
         self.add(tree, root).then(|| self.hash.rotate_left(26))
     }
 

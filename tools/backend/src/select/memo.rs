@@ -1,11 +1,11 @@
-//! Remembers the instructions of each tree, with holes for its leaves and its own registers.
+//! Caches the instructions of each tree, with holes for its leaves and its own registers.
 //!
 //! A few thousand different trees make up all of a large program. So the automaton runs once for
 //! each, and a tree that comes again costs one walk and a copy. Constants are holes too, except
 //! in a tree whose rules compute with them.
 
 use super::emitter::{Emitter, Handle};
-use super::key::{FEW, HOLES, Key, MAX_NODES};
+use super::key::{HOLES, INLINE, Key, MAX_NODES};
 use super::tree::{Tree, leaf};
 use crate::mir::code::{Code, Inst, Kind, Operand, Reference, Virtual};
 use crate::mir::graph::{Id, Node};
@@ -37,16 +37,16 @@ struct Entry {
 /// whole, with no loop whose end has to be guessed.
 #[derive(Clone, Copy)]
 struct Single {
-    words: [u64; FEW],
+    words: [u64; INLINE],
     inst: Inst,
-    operands: [Operand; FEW],
-    holes: [u8; FEW],
+    operands: [Operand; INLINE],
+    holes: [u8; INLINE],
     /// The register that it makes, and how many that is: 0 or 1.
     own: (Virtual, u8),
     result: Option<(Handle, u8)>,
 }
 
-enum Known {
+enum Cached {
     Single(Single),
     Any(Entry),
     /// The key is general, and the tree's rules compute with its constants.
@@ -61,18 +61,18 @@ fn run<'a, T>(pool: &'a [T], range: &Range<u32>) -> &'a [T] {
 pub struct Memo<'t> {
     key: Key<'t>,
     entries: FxHashMap<u64, u32>,
-    known: Vec<Known>,
+    known: Vec<Cached>,
     words: Vec<u64>,
-    /// Its first registers and references stand for leaves.
+    /// The cached instructions. The first [`MAX_NODES`] registers and references stand for leaves.
     code: Code,
-    /// The hole of each of its operands.
+    /// The hole of each operand of `code`.
     holes: Vec<u8>,
     /// The tree that is being remembered, with stand-ins for its leaves.
     nodes: Vec<Node>,
     handles: Vec<Handle>,
 }
 
-/// The symbol of the reference that stands for a leaf, and the other way round.
+/// Turns a leaf's position into the symbol of its placeholder reference, and such a symbol back.
 fn stand_in(position: u32) -> u32 {
     !position
 }
@@ -123,9 +123,11 @@ impl<'t> Memo<'t> {
         root: Id,
         out: &mut Emitter<'_, 't>,
     ) -> Result<Option<Handle>, Error> {
+        if out.covered.is_some() || !out.target.caches {
+            return self.select_afresh(tree, root, out);
+        }
         for general in [true, false] {
-            let hash = self.key.set(tree, root, general, out.in_place);
-            let Some(hash) = hash.filter(|_| out.covered.is_none()) else {
+            let Some(hash) = self.key.set(tree, root, general, out.in_place) else {
                 break;
             };
             let index = match self.entries.get(&hash) {
@@ -135,10 +137,12 @@ impl<'t> Memo<'t> {
             };
             let key = &mut self.key;
             match &self.known[index as usize] {
-                Known::Single(single) if key.count <= FEW && key.words[..FEW] == single.words => {
+                Cached::Single(single)
+                    if key.count <= INLINE && key.words[..INLINE] == single.words =>
+                {
                     return Ok(single.write(&mut key.fillings, out.code));
                 }
-                Known::Any(entry) if run(&self.words, &entry.words) == &key.words[..key.count] => {
+                Cached::Any(entry) if run(&self.words, &entry.words) == &key.words[..key.count] => {
                     return Ok(entry.write((&self.code, &self.holes), &mut key.fillings, out.code));
                 }
                 _ => {}
@@ -184,13 +188,15 @@ impl<'t> Memo<'t> {
         Id(position as u32)
     }
 
-    /// Adds the tree of the key in hand, and gives its position.
+    /// Adds the tree of the current key, and gives its position.
     #[inline(never)]
     fn learn(&mut self, hash: u64, tree: &Tree, root: Id, out: &mut Emitter<'_, 't>) -> u32 {
         // Any other error comes again when the tree is selected afresh.
         let known = match self.remember(tree, root, out) {
-            Ok(entry) => self.single(&entry).map_or(Known::Any(entry), Known::Single),
-            Err(_) => Known::Computed,
+            Ok(entry) => self
+                .single(&entry)
+                .map_or(Cached::Any(entry), Cached::Single),
+            Err(_) => Cached::Computed,
         };
         self.entries.insert(hash, self.known.len() as u32);
         self.known.push(known);
@@ -198,8 +204,9 @@ impl<'t> Memo<'t> {
     }
 
     fn single(&self, entry: &Entry) -> Option<Single> {
-        fn padded<T: Copy>(items: &[T], rest: T) -> Option<[T; FEW]> {
-            (items.len() <= FEW).then(|| std::array::from_fn(|at| *items.get(at).unwrap_or(&rest)))
+        fn padded<T: Copy>(items: &[T], rest: T) -> Option<[T; INLINE]> {
+            (items.len() <= INLINE)
+                .then(|| std::array::from_fn(|at| *items.get(at).unwrap_or(&rest)))
         }
         let (code, own) = (&self.code, run(&self.code.virtuals, &entry.virtuals));
         let (&[inst], 0 | 1, 0) = (
@@ -350,7 +357,7 @@ impl Single {
             ..self.inst
         });
         to.operands.extend_from_slice(&self.operands);
-        for (operand, hole) in to.operands[first..][..FEW].iter_mut().zip(self.holes) {
+        for (operand, hole) in to.operands[first..][..INLINE].iter_mut().zip(self.holes) {
             operand.value += filling(hole);
         }
         to.operands.truncate(first + usize::from(self.inst.count));

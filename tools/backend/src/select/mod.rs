@@ -5,11 +5,13 @@ mod hoist;
 mod key;
 mod memo;
 mod plan;
+mod template;
 mod tree;
 
 pub use emitter::Emitter;
 pub use hoist::hoist;
 pub use memo::Memo;
+pub use template::{alone, with_templates};
 
 use crate::error::{Fault, Result};
 use crate::mir::code::{Kind, Operand, Role};
@@ -54,10 +56,7 @@ pub fn select<'t>(
     scratch.plan.make(graph);
     out.covered = scratch.covers.as_ref().map(|_| Vec::new());
     out.code.clear();
-    if out.target.convention.kernel {
-        // Its instructions have many operands, and growing would copy them into fresh pages.
-        out.code.operands.reserve(graph.nodes.len() * 16);
-    }
+
     std::mem::swap(&mut out.code.blocks, &mut graph.blocks);
     out.code.order.clone_from(&graph.order);
     let graph = &*graph;
@@ -164,9 +163,9 @@ impl Driver<'_, '_> {
                 return Ok(value);
             }
             _ => {
-                // A part on its own would keep the whole alive. A kernel has registers to spare.
+                // A part that is not copied out keeps the whole register alive.
                 return Ok(self.tree(id)?.map(|value| match value.operand() {
-                    part @ Operand { part: Some(_), .. } if !self.out.target.convention.kernel => {
+                    part @ Operand { part: Some(_), .. } if !self.out.target.abi.parts_in_place => {
                         self.out.copy(node.ty, part)
                     }
                     _ => value,

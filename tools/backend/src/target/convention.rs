@@ -57,23 +57,23 @@ pub fn choose<'t>(isa: &Isa<'t>, module: Option<&Module>) -> Result<&'t Conventi
     Err(Fault::new(at, message))
 }
 
-/// The registers that carry values one way across a call.
+/// The registers of arguments, or those of results.
 #[derive(Clone, Debug, Default)]
-pub struct Carriers {
+pub struct PassingRegisters {
     pub words: Vec<Physical>,
     /// For each even word, the pair that starts there, if 64 bits take a pair.
     pub pairs: Vec<Physical>,
     pub floats: Vec<Physical>,
 }
 
-/// A description's `convention`, `frame` and `tuning` records.
+/// A description's `convention`, `frame` and `tuning` records. [`ConventionRow`] and [`AbiTables`]
+/// explain the fields that are only copied from them.
 #[derive(Clone, Debug)]
 pub struct Convention {
     pub word: Ty,
-    /// Every function is a kernel.
-    pub kernel: bool,
-    pub arguments: Carriers,
-    pub results: Carriers,
+
+    pub arguments: PassingRegisters,
+    pub results: PassingRegisters,
     /// The most registers that a result takes.
     pub result_parts: usize,
     /// The widest float that goes in a float register.
@@ -87,7 +87,12 @@ pub struct Convention {
     pub wide_by_reference: bool,
     pub variadic_on_stack: bool,
     pub va_list_words: u32,
+    pub even_variadic_pairs: bool,
+    pub spare_floats_in_words: bool,
+    pub nan_boxed_halves: bool,
+    pub sign_extended_words: bool,
     pub clear_cache: String,
+    pub clear_cache_flags: bool,
     /// What the name of a C math function ends in when it takes `fp128`.
     pub quad_suffix: String,
     pub stack_pointer: Physical,
@@ -105,6 +110,9 @@ pub struct Convention {
     pub branch_for_select: bool,
     pub branch_for_logic: bool,
     pub constants_before_branches: bool,
+    pub free_signs: bool,
+    pub keep_conditions: bool,
+    pub early_loads: bool,
 }
 
 impl Convention {
@@ -118,9 +126,9 @@ impl Convention {
         let load = selector.operator("load.i32");
         let pointer = load.and_then(|it| selector.signature(it).0.first().copied());
         let is_wide = pointer == selector.type_named("i64");
-        let carriers = |words: Span, floats: Span| {
+        let registers = |words: Span, floats: Span| {
             let words = numbers(words.of(abi.registers));
-            Carriers {
+            PassingRegisters {
                 pairs: words.iter().copied().step_by(2).map_while(&pair).collect(),
                 floats: numbers(floats.of(abi.registers)),
                 words,
@@ -128,9 +136,9 @@ impl Convention {
         };
         Self {
             word: if is_wide { Ty::I64 } else { Ty::I32 },
-            kernel: !abi.kernel.is_empty(),
-            arguments: carriers(row.arguments, row.float_arguments),
-            results: carriers(row.results, row.float_results),
+
+            arguments: registers(row.arguments, row.float_arguments),
+            results: registers(row.results, row.float_results),
             result_parts: row.result_parts as usize,
             float_bits: row.float_bits,
             soft_float: selector.operator("value.f64").is_none(),
@@ -140,6 +148,11 @@ impl Convention {
             variadic_on_stack: row.variadic_on_stack,
             va_list_words: if row.separate_va_list { 3 } else { 1 },
             clear_cache: row.clear_cache.text(abi.text).into(),
+            clear_cache_flags: row.clear_cache_flags,
+            even_variadic_pairs: row.even_variadic_pairs,
+            spare_floats_in_words: row.spare_floats_in_words,
+            nan_boxed_halves: row.nan_boxed_halves,
+            sign_extended_words: row.sign_extended_words,
             quad_suffix: row.quad_suffix.text(abi.text).into(),
             stack_pointer: abi.stack_pointer.0,
             frame_pointer: abi.frame_pointer.0,
@@ -147,18 +160,20 @@ impl Convention {
             tail_register: abi.tail.0,
             stack_align: abi.stack_align,
             linked_bytes: abi.linked_bytes.into(),
-            first_step: abi.first_step.into(),
+            first_step: if abi.calls {
+                abi.first_step.into()
+            } else {
+                i64::MAX
+            },
             near: abi.near.into(),
             constant_bits: abi.constant_bits,
             branch_for_select: abi.branch_for_select,
+            free_signs: abi.free_signs,
+            keep_conditions: abi.keep_conditions,
+            early_loads: abi.early_loads,
             branch_for_logic: abi.branch_for_logic,
             constants_before_branches: abi.constants_before_branches,
         }
-    }
-
-    /// The type of the stack pointer. A kernel's is an address within local memory.
-    pub fn stack_word(&self) -> Ty {
-        if self.kernel { Ty::I32 } else { self.word }
     }
 }
 
@@ -172,7 +187,7 @@ pub enum Location {
 /// Hands out registers and stack slots in order.
 pub struct Placer<'a> {
     convention: &'a Convention,
-    carriers: &'a Carriers,
+    registers: &'a PassingRegisters,
     words: usize,
     floats: usize,
     /// Bytes of the stack used so far.
@@ -183,7 +198,7 @@ impl<'a> Placer<'a> {
     pub fn for_arguments(convention: &'a Convention) -> Self {
         Self {
             convention,
-            carriers: &convention.arguments,
+            registers: &convention.arguments,
             words: 0,
             floats: 0,
             stack: 0,
@@ -192,33 +207,36 @@ impl<'a> Placer<'a> {
 
     pub fn for_results(convention: &'a Convention) -> Self {
         Self {
-            carriers: &convention.results,
+            registers: &convention.results,
             ..Self::for_arguments(convention)
         }
     }
 
-    /// Places a part; `paired` if it is the first of a scalar's two.
+    /// Places one part of a value. It is `paired` if it is the first of a scalar's two.
     pub fn place(&mut self, ty: Ty, paired: bool, variadic: bool) -> Location {
-        let word = self.convention.word;
-        if let (Some(&register), true) = (
-            self.carriers.floats.get(self.floats),
-            ty.is_float() && ty.bits() <= self.convention.float_bits && !variadic,
-        ) {
+        let (convention, word) = (self.convention, self.convention.word);
+        let is_float = ty.is_float() && ty.bits() <= convention.float_bits && !variadic;
+        if let Some(&register) = self.registers.floats.get(self.floats).filter(|_| is_float) {
             self.floats += 1;
             return Location::Register(register, ty);
         }
         let double = ty.bits() > word.bits();
-        if variadic && self.convention.variadic_on_stack {
-            self.words = self.carriers.words.len();
+        let held = if double { Ty::I64 } else { word };
+        let paired = paired && (!variadic || convention.even_variadic_pairs);
+        if variadic && convention.variadic_on_stack {
+            self.words = self.registers.words.len();
         }
-        if double || paired && variadic {
-            self.words = self.words.next_multiple_of(2);
+        let mut register = None;
+        if !is_float || self.registers.floats.is_empty() || convention.spare_floats_in_words {
+            if double || paired && variadic {
+                self.words = self.words.next_multiple_of(2);
+            }
+            register = match double {
+                true => self.registers.pairs.get(self.words / 2),
+                false => self.registers.words.get(self.words),
+            };
+            self.words += 1 + usize::from(double);
         }
-        let (held, register) = match double {
-            true => (Ty::I64, self.carriers.pairs.get(self.words / 2)),
-            false => (word, self.carriers.words.get(self.words)),
-        };
-        self.words += 1 + usize::from(double);
         match register {
             Some(&register) => Location::Register(register, held),
             None => {
@@ -243,7 +261,7 @@ impl<'a> Placer<'a> {
 
     /// The word registers that are left for variadic arguments.
     pub fn rest(&self) -> &'a [Physical] {
-        let rest = self.carriers.words.get(self.words..);
+        let rest = self.registers.words.get(self.words..);
         rest.filter(|_| !self.convention.variadic_on_stack)
             .unwrap_or_default()
     }

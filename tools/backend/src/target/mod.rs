@@ -5,13 +5,11 @@ pub mod convention;
 pub mod operators;
 pub mod registers;
 
-use crate::kernel::Vocabulary;
 use crate::llvm::DataModel;
 use crate::mir::code::{BankId, Code, Kind, Operand, Physical, Role};
-use crate::mir::graph::{Node, Op, Ty};
-use crate::mir::symbols::Symbols;
-use crate::select::{Emitter, Memo};
-use convention::{Carriers, Convention};
+use crate::mir::graph::Ty;
+
+use convention::{Convention, PassingRegisters};
 use isagen_asm::Machine;
 use isagen_runtime::packet::Packer;
 use isagen_runtime::select::{Registers as Spans, Selector};
@@ -42,14 +40,14 @@ impl Template {
     }
 }
 
-/// A form's operands, with a bit for each.
+/// What selection needs to know of a form. Each mask has a bit for each operand.
 #[derive(Clone, Copy)]
-pub struct Outline {
+pub struct FormFacts {
     pub registers: u32,
     pub reads: u32,
     pub writes: u32,
     pub role: Role,
-    /// It reads memory, and does no more.
+    /// The form reads memory, and does not write it.
     pub loads: bool,
 }
 
@@ -61,14 +59,16 @@ pub struct Target<'t> {
     pub abi: &'t AbiTables<'t>,
     /// The calling convention in use, as the description has it.
     pub row: &'t ConventionRow,
-    /// What kernels need, if the target is for those.
-    pub vocabulary: Option<Vocabulary>,
+
     pub operators: Operators<'t>,
     pub convention: Convention,
     pub registers: Registers,
     pub packer: Option<Packer<'t>>,
     pub packet_words: u8,
     pub code_align: u64,
+    /// Whether selection and scheduling remember their answers.
+    pub caches: bool,
+    /// The templates, which `select::with_templates` fills in.
     pub jump: Template,
     pub call: Template,
     /// The jump over more instructions than this number, if `jump` cannot reach so far.
@@ -76,7 +76,7 @@ pub struct Target<'t> {
     /// Each bank's class, and the widest type that it holds.
     banks: Vec<(Spans, Ty)>,
     homes: [BankId; 5],
-    outlines: Vec<OnceCell<Outline>>,
+    form_facts: Vec<OnceCell<FormFacts>>,
     forwarded: Vec<Option<(FormId, u8)>>,
 }
 
@@ -109,13 +109,13 @@ impl<'t> Target<'t> {
                 .or(first);
             forwarded[plain.index()] = operand.map(|operand| (early, operand as u8));
         }
-        let mut target = Self {
+        let target = Self {
             machine,
             isa,
             forms,
             info,
             abi,
-            vocabulary: None,
+
             row,
             operators: Operators::new(selector),
             convention,
@@ -126,39 +126,30 @@ impl<'t> Target<'t> {
                 .map(|hook| Packer::new(isa, hook)),
             packet_words,
             code_align: abi.code_align.into(),
+            caches: true,
             jump: Template::default(),
             call: Template::default(),
             far_jump: None,
             banks,
             homes,
-            outlines: vec![OnceCell::new(); forms.forms.len()],
+            form_facts: vec![OnceCell::new(); forms.forms.len()],
             forwarded,
         };
-        target.jump = target.template(selector, Op::Jump)?;
-        if target.convention.kernel {
-            target.vocabulary = Some(Vocabulary::new(&target, selector)?);
-        } else {
-            target.check_carriers()?;
-            target.call = target.template(selector, Op::Call)?;
-        }
-        if abi.jump_reach > 0 {
-            target.far_jump = Some((
-                abi.jump_reach as usize,
-                target.template(selector, Op::JumpFar)?,
-            ));
+        if abi.calls {
+            target.check_passing()?;
         }
         Ok(target)
     }
 
     /// A rule may call the library with up to three values of any type, and has no stack for them.
-    fn check_carriers(&self) -> Result<(), String> {
+    fn check_passing(&self) -> Result<(), String> {
         let Convention {
             word,
             arguments,
             results,
             ..
         } = &self.convention;
-        let wide = |it: &Carriers| {
+        let wide = |it: &PassingRegisters| {
             if *word == Ty::I64 {
                 it.words.len()
             } else {
@@ -201,26 +192,6 @@ impl<'t> Target<'t> {
                 self.info.register_name(stray)
             )),
             None => Ok(()),
-        }
-    }
-
-    fn template(&self, selector: &Selector<'t>, op: Op) -> Result<Template, String> {
-        let (mut code, mut symbols) = (Code::default(), Symbols::default());
-        let nodes = [
-            Node::new(Op::Label, Ty::Symbol, &[]),
-            Node::new(op, Ty::Void, &[Default::default()]),
-        ];
-        let selected = Memo::new(selector.clone())
-            .select_all(&nodes, &mut Emitter::new(self, &mut code, &mut symbols));
-        match (selected, &code.insts[..]) {
-            (Ok(_), [inst]) if code.virtuals.is_empty() => Ok(Template {
-                form: inst.form,
-                operands: code.operands,
-            }),
-            _ => Err(format!(
-                "`{}` must select one instruction",
-                Op::NAMES[op as usize]
-            )),
         }
     }
 
@@ -283,8 +254,8 @@ impl<'t> Target<'t> {
     }
 
     #[inline]
-    pub fn outline(&self, inst: &Inst) -> &Outline {
-        self.outlines[inst.form.index()].get_or_init(|| {
+    pub fn facts(&self, inst: &Inst) -> &FormFacts {
+        self.form_facts[inst.form.index()].get_or_init(|| {
             let (isa, form) = (&self.isa, inst.form);
             let quiet = isa.flow(inst) == Flow::Next
                 && (isa.memory(inst) == Memory::None || self.abi.invariant.contains(&form));
@@ -301,7 +272,7 @@ impl<'t> Target<'t> {
                     .map(|(index, field)| u32::from(test(field)) << index)
                     .sum()
             };
-            Outline {
+            FormFacts {
                 registers: mask(|field| field.kind == ClassKind::Registers),
                 reads: mask(|field| field.access != Access::Out),
                 writes: mask(|field| field.access != Access::In),
@@ -313,7 +284,9 @@ impl<'t> Target<'t> {
 
     /// Whether a form that has been selected only loads.
     pub fn loads(&self, form: FormId) -> bool {
-        self.outlines[form.index()].get().is_some_and(|it| it.loads)
+        self.form_facts[form.index()]
+            .get()
+            .is_some_and(|it| it.loads)
     }
 
     /// The branch that is taken when this one is not.

@@ -1,4 +1,4 @@
-//! Gives ranges registers, the most valuable first.
+//! Gives live ranges their registers, in order of spill weight.
 //!
 //! A range that finds none lives in a stack slot, and is cut into *pieces* that each stay within
 //! straight-line code between calls. A piece that finds none is cut into single instructions, and
@@ -6,15 +6,15 @@
 
 mod spill;
 
-use super::live::{Mention, Segments, Shape};
+use super::live::{Numbering, Occurrence, Segments};
 use super::occupancy::{Occupancy, Units};
-use super::{Allocation, Home};
+use super::{Allocation, SpillLocation};
 use crate::mir::code::{BankId, Code, Kind, Physical, Role};
 use crate::target::registers::Registers;
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BinaryHeap};
 
-/// Owns the units that an instruction names itself.
+/// Stands for a range as the owner of a physical register that an instruction names itself.
 const FIXED: u32 = u32::MAX;
 /// What saving and restoring one more preserved register costs, in instructions at the entry.
 const SAVE_COST: f32 = 1.6;
@@ -30,26 +30,26 @@ enum Stage {
 
 struct Range {
     segments: Segments,
-    /// Its place in [`Assigner::mentions`].
-    mentions: std::ops::Range<u32>,
+    /// The operands that name its value, as a run of [`Assigner::occurrences`].
+    occurrences: std::ops::Range<u32>,
     bank: BankId,
     stage: Stage,
     weight: f32,
     register: Option<Physical>,
     /// Where the value is when it is in no register.
-    home: Option<Home>,
+    home: Option<SpillLocation>,
 }
 
 pub struct Assigner<'a, const W: usize> {
     code: &'a Code,
-    shape: &'a Shape,
+    numbering: &'a Numbering,
     registers: &'a Registers,
     result: &'a mut Allocation,
     ranges: Vec<Range>,
-    mentions: Vec<Mention>,
+    occurrences: Vec<Occurrence>,
     /// For each operand that needs a register, its range.
     range_of: Vec<u32>,
-    /// For each instruction, a number that it shares with those that a piece may reach.
+    /// For each instruction, the number of its stretch of straight-line code between calls.
     stretches: Vec<u32>,
     occupancy: Occupancy<W>,
     used: Units<W>,
@@ -62,17 +62,17 @@ pub struct Assigner<'a, const W: usize> {
 impl<'a, const W: usize> Assigner<'a, W> {
     pub fn new(
         code: &'a Code,
-        shape: &'a Shape,
+        numbering: &'a Numbering,
         registers: &'a Registers,
         result: &'a mut Allocation,
     ) -> Self {
         Self {
             code,
-            shape,
+            numbering,
             registers,
             result,
             ranges: Vec::with_capacity(code.virtuals.len()),
-            mentions: Vec::with_capacity(code.operands.len()),
+            occurrences: Vec::with_capacity(code.operands.len()),
             range_of: vec![FIXED; code.operands.len()],
             stretches: Vec::with_capacity(code.insts.len()),
             occupancy: Occupancy::new(code.insts.len() * 2 + SPREAD as usize),
@@ -91,10 +91,10 @@ impl<'a, const W: usize> Assigner<'a, W> {
             .fold(Units::NONE, |units, &id| units.with(registers.get(id).span));
         let (mut stretch, mut moves) = (0, 0);
         for (inst, index) in code.insts.iter().zip(0..) {
-            let block = self.shape.block_of[index as usize];
-            if self.shape.starts[block as usize] == index * 2 {
-                let previous = self.shape.block_of[index.saturating_sub(1) as usize];
-                stretch += u32::from(self.shape.predecessors.of(block) != [previous]);
+            let block = self.numbering.block_of[index as usize];
+            if self.numbering.starts[block as usize] == index * 2 {
+                let previous = self.numbering.block_of[index.saturating_sub(1) as usize];
+                stretch += u32::from(self.numbering.predecessors.of(block) != [previous]);
             }
             self.stretches.push(stretch);
             if inst.role == Role::Moves {
@@ -130,27 +130,29 @@ impl<'a, const W: usize> Assigner<'a, W> {
         }
     }
 
-    pub fn add(&mut self, bank: BankId, mut segments: Segments, mentions: &[Mention]) {
+    pub fn add(&mut self, bank: BankId, mut segments: Segments, occurrences: &[Occurrence]) {
         segments.dedup_by(|next, run| {
             let joins = next.start == run.end;
             run.end = if joins { next.end } else { run.end };
             joins
         });
-        let start = self.mentions.len() as u32;
-        self.mentions.extend_from_slice(mentions);
-        let home = self.recipe(mentions).map(Home::Recipe);
+        let start = self.occurrences.len() as u32;
+        self.occurrences.extend_from_slice(occurrences);
+        let home = self
+            .rematerialisable(occurrences)
+            .map(SpillLocation::Rematerialised);
         let id = self.add_range(
             bank,
             segments,
-            start..self.mentions.len() as u32,
+            start..self.occurrences.len() as u32,
             Stage::Whole,
             home,
         );
         // A constant that is only passed on is best made where it goes.
         if home.is_some()
-            && mentions[1..]
+            && occurrences[1..]
                 .iter()
-                .all(|mention| self.goes_to_fixed(mention))
+                .all(|occurrence| self.goes_to_fixed(occurrence))
         {
             self.split(id);
         }
@@ -160,22 +162,22 @@ impl<'a, const W: usize> Assigner<'a, W> {
         &mut self,
         bank: BankId,
         segments: Segments,
-        mentions: std::ops::Range<u32>,
+        occurrences: std::ops::Range<u32>,
         stage: Stage,
-        home: Option<Home>,
+        home: Option<SpillLocation>,
     ) -> u32 {
         let (id, mut weight) = (self.ranges.len() as u32, 0.0);
-        for mention in &self.mentions[mentions.start as usize..mentions.end as usize] {
-            self.range_of[mention.operand as usize] = id;
-            weight += self.shape.weights[mention.inst as usize];
+        for occurrence in &self.occurrences[occurrences.start as usize..occurrences.end as usize] {
+            self.range_of[occurrence.operand as usize] = id;
+            weight += self.numbering.weights[occurrence.inst as usize];
         }
-        if let (Some(Home::Recipe(inst)), Stage::Whole) = (home, stage) {
+        if let (Some(SpillLocation::Rematerialised(inst)), Stage::Whole) = (home, stage) {
             // Without a register its first instruction goes away, and no memory is needed.
-            weight = (weight - 2.0 * self.shape.weights[inst as usize]).max(0.01) * 0.8;
+            weight = (weight - 2.0 * self.numbering.weights[inst as usize]).max(0.01) * 0.8;
         }
         self.ranges.push(Range {
             segments,
-            mentions,
+            occurrences,
             bank,
             stage,
             weight,
@@ -185,9 +187,9 @@ impl<'a, const W: usize> Assigner<'a, W> {
         id
     }
 
-    /// The instruction that makes a value, if it can be repeated anywhere.
-    fn recipe(&self, mentions: &[Mention]) -> Option<u32> {
-        let (first, rest) = mentions.split_first()?;
+    /// The instruction that defines a value, if it can be repeated anywhere in place of a reload.
+    fn rematerialisable(&self, occurrences: &[Occurrence]) -> Option<u32> {
+        let (first, rest) = occurrences.split_first()?;
         let inst = &self.code.insts[first.inst as usize];
         let independent = |index: usize| {
             let operand = &self.code.operands[index];
@@ -199,35 +201,36 @@ impl<'a, const W: usize> Assigner<'a, W> {
         };
         let once = || {
             rest.iter()
-                .all(|mention| !self.code.operands[mention.operand as usize].writes)
+                .all(|occurrence| !self.code.operands[occurrence.operand as usize].writes)
         };
         (inst.role == Role::Pure && inst.operands().all(independent) && once())
             .then_some(first.inst)
     }
 
     /// The other side of a move.
-    fn partner(&self, mention: &Mention) -> Option<usize> {
-        let inst = &self.code.insts[mention.inst as usize];
+    fn partner(&self, occurrence: &Occurrence) -> Option<usize> {
+        let inst = &self.code.insts[occurrence.inst as usize];
         (inst.role == Role::Moves)
-            .then(|| (inst.first + ((mention.operand - inst.first) ^ 1)) as usize)
+            .then(|| (inst.first + ((occurrence.operand - inst.first) ^ 1)) as usize)
     }
 
-    fn goes_to_fixed(&self, mention: &Mention) -> bool {
-        let own = &self.code.operands[mention.operand as usize];
+    fn goes_to_fixed(&self, occurrence: &Occurrence) -> bool {
+        let own = &self.code.operands[occurrence.operand as usize];
         let fixed = |partner: usize| self.code.operands[partner].kind == Kind::Physical;
-        own.reads && own.part.is_none() && self.partner(mention).is_some_and(fixed)
+        own.reads && own.part.is_none() && self.partner(occurrence).is_some_and(fixed)
     }
 
-    fn mentions_of(&self, id: u32) -> &[Mention] {
-        let range = &self.ranges[id as usize].mentions;
-        &self.mentions[range.start as usize..range.end as usize]
+    fn occurrences_of(&self, id: u32) -> &[Occurrence] {
+        let range = &self.ranges[id as usize].occurrences;
+        &self.occurrences[range.start as usize..range.end as usize]
     }
 
     /// Returns `None` if some instruction needs more registers than there are.
     pub fn run(mut self) -> Option<()> {
         let mut waiting = std::mem::take(&mut self.queue).into_vec();
         for id in 0..self.ranges.len() as u32 {
-            if self.ranges[id as usize].stage != Stage::Whole || self.mentions_of(id).is_empty() {
+            if self.ranges[id as usize].stage != Stage::Whole || self.occurrences_of(id).is_empty()
+            {
                 continue;
             }
             // Arguments and results go first, before others take their registers.
@@ -297,8 +300,8 @@ impl<'a, const W: usize> Assigner<'a, W> {
             self.ranges[id as usize].bank,
             SmallVec::<[(Physical, f32); 4]>::new(),
         );
-        for mention in self.mentions_of(id) {
-            let Some(partner) = self.partner(mention) else {
+        for occurrence in self.occurrences_of(id) {
+            let Some(partner) = self.partner(occurrence) else {
                 continue;
             };
             let other = &self.code.operands[partner];
@@ -311,7 +314,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
                     .and_then(|range| range.register),
             };
             let register = register.map(|register| self.registers.part(register, other.part));
-            let register = match self.code.operands[mention.operand as usize].part {
+            let register = match self.code.operands[occurrence.operand as usize].part {
                 Some(part) => register.and_then(|unit| self.registers.around(bank, unit, part)),
                 None => register,
             };
@@ -321,7 +324,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
             let Some(register) = register.filter(suits) else {
                 continue;
             };
-            let weight = self.shape.weights[mention.inst as usize];
+            let weight = self.numbering.weights[occurrence.inst as usize];
             match hints.iter_mut().find(|hint| hint.0 == register) {
                 Some(hint) => hint.1 += weight,
                 None => hints.push((register, weight)),
@@ -347,8 +350,8 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 .iter()
                 .copied()
                 .find(|it| free(it) && self.used.meets(registers.get(*it).span));
-            let worth =
-                range.stage == Stage::Single || range.weight > SAVE_COST * self.shape.weights[0];
+            let worth = range.stage == Stage::Single
+                || range.weight > SAVE_COST * self.numbering.weights[0];
             return paid.or(worth.then_some(first));
         } else if let (true, [only]) = (registers.spread, &range.segments[..]) {
             let near = self

@@ -1,9 +1,9 @@
 //! What happens to a range that finds no register: it is split, or it evicts others.
 
 use super::{Assigner, FIXED, Stage};
-use crate::allocate::live::{Mention, Segment};
+use crate::allocate::live::{Occurrence, Segment};
 use crate::allocate::occupancy::Units;
-use crate::allocate::{Home, Transfer};
+use crate::allocate::{SpillLocation, Transfer};
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ impl<const W: usize> Assigner<'_, W> {
     /// Replaces a range by smaller ones, with the loads and stores between them.
     pub(super) fn split(&mut self, id: u32) {
         let range = &mut self.ranges[id as usize];
-        let (bank, mut all) = (range.bank, std::mem::take(&mut range.mentions));
+        let (bank, mut all) = (range.bank, std::mem::take(&mut range.occurrences));
         let stage = if range.stage == Stage::Whole {
             Stage::Piece
         } else {
@@ -20,14 +20,14 @@ impl<const W: usize> Assigner<'_, W> {
         let bytes = self.registers.bank(bank).bytes;
         let home = range
             .home
-            .unwrap_or_else(|| Home::Slot(self.result.add_slot(bytes)));
-        if let (Home::Recipe(inst), Stage::Piece) = (home, stage) {
+            .unwrap_or_else(|| SpillLocation::Slot(self.result.add_slot(bytes)));
+        if let (SpillLocation::Rematerialised(inst), Stage::Piece) = (home, stage) {
             self.result.dropped[inst as usize] = true;
             all.start += 1;
         }
         while !all.is_empty() {
-            let rest = &self.mentions[all.start as usize..all.end as usize];
-            let key = |it: &Mention| {
+            let rest = &self.occurrences[all.start as usize..all.end as usize];
+            let key = |it: &Occurrence| {
                 if stage == Stage::Piece {
                     self.stretches[it.inst as usize]
                 } else {
@@ -38,13 +38,13 @@ impl<const W: usize> Assigner<'_, W> {
                 .iter()
                 .take_while(|it| key(it) == key(&rest[0]))
                 .count()];
-            let mentions = all.start..all.start + own.len() as u32;
-            all.start = mentions.end;
+            let occurrences = all.start..all.start + own.len() as u32;
+            all.start = occurrences.end;
             let (first, last) = (own[0].inst, own[own.len() - 1].inst);
-            if own.iter().all(|mention| self.goes_to_fixed(mention)) {
-                for mention in own {
-                    self.range_of[mention.operand as usize] = FIXED;
-                    self.result.transfers[mention.operand as usize] = Transfer {
+            if own.iter().all(|occurrence| self.goes_to_fixed(occurrence)) {
+                for occurrence in own {
+                    self.range_of[occurrence.operand as usize] = FIXED;
+                    self.result.transfers[occurrence.operand as usize] = Transfer {
                         home: Some(home),
                         direct: true,
                         ..Transfer::default()
@@ -53,13 +53,14 @@ impl<const W: usize> Assigner<'_, W> {
                 continue;
             }
             let (mut start, mut end, mut loaded) = (first * 2 + 1, last * 2 + 1, false);
-            for mention in own {
-                let operand = &self.code.operands[mention.operand as usize];
-                let load =
-                    mention.inst == first && operand.reads && !std::mem::replace(&mut loaded, true);
+            for occurrence in own {
+                let operand = &self.code.operands[occurrence.operand as usize];
+                let load = occurrence.inst == first
+                    && operand.reads
+                    && !std::mem::replace(&mut loaded, true);
                 start -= u32::from(load);
-                end = end.max(mention.inst * 2 + 1 + u32::from(operand.writes));
-                self.result.transfers[mention.operand as usize] = Transfer {
+                end = end.max(occurrence.inst * 2 + 1 + u32::from(operand.writes));
+                self.result.transfers[occurrence.operand as usize] = Transfer {
                     home: Some(home),
                     load,
                     store: operand.writes,
@@ -74,7 +75,7 @@ impl<const W: usize> Assigner<'_, W> {
                     end,
                     value: 0
                 }],
-                mentions,
+                occurrences,
                 stage,
                 Some(home),
             );

@@ -1,0 +1,83 @@
+//! Finds definitions through the description's `roles` record, so that no name or bit position of the
+//! description stands in Rust. A key that is missing finds nothing; [`check_roles`] reports it.
+
+use isagen_runtime::{AttributeId, ClassId, FormId, Isa, Target};
+
+use crate::Sass;
+
+/// Refuses a description whose `roles` record does not give all that this crate needs. The message
+/// has the record to add.
+pub fn check_roles(target: &dyn Target) -> Result<(), String> {
+    let (own, model) = (target.abi_tables(), Sass.abi_tables());
+    let count = |key| own.setting(key).count();
+    let keys = model.settings.iter().map(|it| it.key.text(model.text));
+    for key in keys.filter(|it| !it.starts_with("kernels.")) {
+        let (found, wanted) = (count(key), model.setting(key).count());
+        if found == 0 {
+            let record = include_str!("../roles.isa").trim_end();
+            return Err(format!(
+                "the hook `sass` needs `{key}` in the record `roles`; add this to the description:\n\n{record}"
+            ));
+        } else if key.starts_with("fields.") && found != wanted {
+            return Err(format!(
+                "`{key}` in the record `roles` has to have {wanted} bits, and has {found}"
+            ));
+        }
+    }
+    if count("features.architectures") != count("numbers.architectures") {
+        return Err("the record `roles` needs one number for each of its `architectures`".into());
+    }
+    Ok(())
+}
+
+fn numbers<'a>(isa: &Isa<'a>, key: &'a str) -> impl Iterator<Item = i64> + use<'a> {
+    isa.target().abi_tables().setting(key).map(|it| it.1)
+}
+
+pub fn classes<'a>(isa: &Isa<'a>, key: &'a str) -> impl Iterator<Item = ClassId> + use<'a> {
+    numbers(isa, key).map(|id| ClassId(id as u16))
+}
+
+pub fn attribute(isa: &Isa, key: &str) -> Option<AttributeId> {
+    numbers(isa, key).next().map(|id| AttributeId(id as u16))
+}
+
+/// The position of the lowest bit of a field.
+pub fn first_bit(isa: &Isa, key: &str) -> u32 {
+    numbers(isa, key).next().unwrap_or(0) as u32
+}
+
+/// The position of the operand of `form`, nested or not, that has the first name among those of `key`.
+pub fn operand(isa: &Isa, form: FormId, key: &str) -> Option<usize> {
+    isa.target()
+        .abi_tables()
+        .setting(key)
+        .find_map(|(name, _)| {
+            isa.operand_names(form)
+                .position(|full| full.rsplit('.').next() == Some(name))
+        })
+}
+
+/// Whether the CPU has each of the features that `key` lists.
+#[cfg(feature = "asm")]
+fn has_features<'a>(isa: &'a Isa, key: &'a str) -> impl Iterator<Item = bool> {
+    let names = isa.target().abi_tables().setting(key);
+    names.map(|(name, _)| isa.features().enabled(isa.cpu()).any(|it| it == name))
+}
+
+/// The number of the CPU's architecture: 90 for `sm_90a`.
+#[cfg(feature = "asm")]
+pub fn architecture(isa: &Isa) -> u32 {
+    let all =
+        numbers(isa, "numbers.architectures").zip(has_features(isa, "features.architectures"));
+    all.filter(|it| it.1)
+        .map(|it| it.0 as u32)
+        .max()
+        .unwrap_or(80)
+}
+
+/// Whether code is for the CPU's architecture alone, as the `a` of `sm_90a` says.
+#[cfg(feature = "asm")]
+pub fn is_specific(isa: &Isa) -> bool {
+    has_features(isa, "features.specific").any(|it| it)
+}

@@ -1,0 +1,204 @@
+//! The interface: a compiler for one target, which runs each function of a module through the stages.
+
+use crate::error::{self, Error, Fault};
+use crate::llvm;
+use crate::pipeline::{Extension, Format, Objects, Stages, Work};
+use crate::select;
+use crate::target::{Target, convention};
+use isagen_asm::Machine;
+use isagen_runtime::Cpu;
+use isagen_runtime::select::Selector;
+use std::time::{Duration, Instant};
+
+const NO_CONTAINER: &str = "this target needs a container, which the description's hook gives";
+
+/// Why a target cannot be compiled for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unsuitable(String);
+
+impl std::fmt::Display for Unsuitable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unsuitable {}
+
+/// The time that each stage took in the last compilation.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Times {
+    /// Reading the text, and finding its dominators and loops.
+    pub read: Duration,
+    /// Legalising, building trees and selecting.
+    pub select: Duration,
+    /// Allocating registers and laying out frames.
+    pub allocate: Duration,
+    /// Ordering blocks, packing, assembling and writing.
+    pub emit: Duration,
+}
+
+/// A compiler for one target and CPU.
+pub struct Compiler<'t> {
+    target: Target<'t>,
+    selector: Selector<'t>,
+    extension: Option<Box<dyn Extension<'t> + 't>>,
+    caches: bool,
+    times: Times,
+}
+
+/// A module of which all but the functions' bodies has been read. Any [`Compiler`] for the same
+/// target can compile it, whatever its CPU.
+pub struct Module<'s> {
+    pub(crate) source: &'s [u8],
+    reader: llvm::Reader<'s>,
+    reading: Duration,
+}
+
+/// The CPU that the attributes of a module's functions ask for.
+#[derive(Clone, Copy, Debug)]
+pub struct RequestedCpu {
+    /// It has the features that all of the functions may use.
+    pub cpu: Cpu,
+    /// The line, from 1, of the last attribute that took a feature away.
+    pub line: usize,
+}
+
+impl Module<'_> {
+    /// The CPU that `target-cpu` and `target-features` ask for; `None` if no function has them.
+    pub fn cpu(&self) -> Result<Option<RequestedCpu>, Error> {
+        let requested = self.reader.requested_cpu();
+        let requested = requested.map_err(|fault| fault.locate(self.source))?;
+        Ok(requested.map(|(cpu, at)| RequestedCpu {
+            cpu,
+            line: error::line_of(self.source, at),
+        }))
+    }
+}
+
+impl<'t> Compiler<'t> {
+    /// A compiler for `machine`, whose description needs selection rules and a `convention`.
+    pub fn new(machine: impl Into<Machine<'t>>) -> Result<Self, Unsuitable> {
+        let machine = machine.into();
+        if machine.isa.target().abi_tables().architecture.is_empty() {
+            return Err(Unsuitable(
+                "the description has no `convention` record".into(),
+            ));
+        }
+        let selector = machine
+            .isa
+            .selector()
+            .map_err(|error| Unsuitable(error.to_string()))?;
+        let convention = convention::choose(&machine.isa, None);
+        let convention = convention.map_err(|fault| Unsuitable(fault.locate(b"").message))?;
+        let target = Target::new(machine, &selector, convention)
+            .and_then(select::with_templates)
+            .map_err(Unsuitable)?;
+        Ok(Self {
+            target,
+            selector,
+            extension: None,
+            caches: true,
+            times: Times::default(),
+        })
+    }
+
+    /// Has `container` write the code, for a target whose functions do not go into an ELF object.
+    pub fn with_container(self, container: impl Into<Box<dyn Extension<'t> + 't>>) -> Self {
+        Self {
+            extension: Some(container.into()),
+            ..self
+        }
+    }
+
+    /// Compiles a module of LLVM IR for this compiler's CPU, whichever the module names.
+    pub fn compile(&mut self, source: &[u8], format: Format) -> Result<Vec<u8>, Error> {
+        self.compile_module(self.read(source)?, format)
+    }
+
+    /// Reads a module, so that [`Module::cpu`] can choose the compiler for it.
+    pub fn read<'s>(&self, source: &'s [u8]) -> Result<Module<'s>, Error>
+    where
+        't: 's,
+    {
+        let start = Instant::now();
+        let dialect = self.extension.as_ref().map(|it| it.dialect(&self.target));
+        if dialect.is_none() && !self.target.abi.calls {
+            return Err(Fault::new(0, NO_CONTAINER).locate(source));
+        }
+        let reader = llvm::read(source, self.target.data_model(), dialect);
+        Ok(Module {
+            source,
+            reader: reader.map_err(|fault| fault.locate(source))?,
+            reading: start.elapsed(),
+        })
+    }
+
+    /// Compiles a module that has been [read](Self::read).
+    pub fn compile_module(&mut self, module: Module, format: Format) -> Result<Vec<u8>, Error> {
+        let source = module.source;
+        self.module(module, format)
+            .map_err(|fault| fault.locate(source))
+    }
+
+    /// Takes up the calling convention that `module` asks for, and starts work on it.
+    pub(crate) fn start<'a, 's: 'a>(
+        &'a mut self,
+        module: Module<'s>,
+        format: Format,
+    ) -> error::Result<(Work<'a, 's, 't>, Box<dyn Stages<'s> + 'a>)> {
+        let (reader, target) = (module.reader, &self.target);
+        if !reader.is_for(target.abi) {
+            return Err(Fault::new(0, "the module was read for another target"));
+        }
+        let convention = convention::choose(&target.isa, Some(&reader.module))?;
+        if convention.name != target.row.name {
+            let target = Target::new(target.machine, &self.selector, convention);
+            self.target = target
+                .and_then(select::with_templates)
+                .map_err(|why| Fault::new(0, why))?;
+        }
+        self.target.caches = self.caches;
+        let mut work = Work::new(reader, &self.target);
+        let stages = match &mut self.extension {
+            Some(extension) => extension.start(&mut work, format)?,
+            None if self.target.abi.calls => Box::new(Objects::new(&self.target, format)?),
+            None => return Err(Fault::new(0, NO_CONTAINER)),
+        };
+        Ok((work, stages))
+    }
+
+    /// Turns the caches of selected trees and of legal packets on or off. They change no output.
+    #[doc(hidden)]
+    pub fn set_caches(&mut self, on: bool) {
+        self.caches = on;
+    }
+
+    /// How long the stages of the last [`Self::compile`] took.
+    pub fn times(&self) -> Times {
+        self.times
+    }
+
+    fn module(&mut self, module: Module, format: Format) -> error::Result<Vec<u8>> {
+        let mut times = Times {
+            read: module.reading,
+            ..Times::default()
+        };
+        let (mut work, mut stages) = self.start(module, format)?;
+        let mut last = Instant::now();
+        let mut lap = || std::mem::replace(&mut last, Instant::now()).elapsed();
+        for id in std::mem::take(&mut work.reader.defined) {
+            let flow = stages.read(&mut work, id)?;
+            times.read += lap();
+            stages.select(&mut work, &flow)?;
+            times.select += lap();
+            stages.allocate(&mut work)?;
+            times.allocate += lap();
+            stages.write(&mut work)?;
+            times.emit += lap();
+        }
+        let bytes = stages.finish(&work)?;
+        times.emit += lap();
+        self.times = times;
+        Ok(bytes)
+    }
+}
