@@ -6,6 +6,7 @@ use crate::id::Condition;
 ///
 /// A bit for each possible condition makes [`Self::satisfies`] one load, and a `Cpu` over a
 /// kilobyte. Hot paths therefore take a `Cpu` or an `Isa` by reference.
+#[doc(hidden)]
 #[derive(Clone, Copy)]
 pub struct Cpu {
     pub(crate) features: FeatureSet,

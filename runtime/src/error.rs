@@ -5,6 +5,7 @@ use core::fmt;
 use crate::tables::form::span_alignment;
 
 /// Why an operand cannot have a value.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OperandError {
     /// The number is not one of `min`, `min + step`, and so on up to `max`.

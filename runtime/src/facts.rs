@@ -16,6 +16,7 @@ use crate::target::Target;
 
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// The names of the operands of `form`.
+    #[doc(hidden)]
     pub fn operand_names(&self, form: FormId) -> impl Iterator<Item = &'t str> + use<'t, T> {
         self.info().operand_names(self.forms(), form)
     }
@@ -28,7 +29,7 @@ enum Use {
     Write,
 }
 
-/// All of these panic if the instruction is another target's.
+/// The methods of this block panic if the instruction is another target's.
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// The value of `attribute` for `inst`; 0 if it depends on a symbolic operand. An alias that
     /// states none has [that of its instructions](AttributeId::of_sequence).
@@ -76,11 +77,13 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// Where execution goes after `inst`.
+    #[doc(hidden)]
     pub fn flow(&self, inst: &Inst) -> Flow {
         Flow::of(self.attribute(inst, AttributeId::FLOW))
     }
 
     /// What `inst` does to memory.
+    #[doc(hidden)]
     pub fn memory(&self, inst: &Inst) -> Memory {
         match self.attribute(inst, AttributeId::MEMORY) {
             1 => Memory::Load,
@@ -92,6 +95,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 
     /// The absolute address that a branch-target operand of `inst` names, counting from `address`.
     /// For an alias it is that of the last of its instructions to have such an operand.
+    #[doc(hidden)]
     pub fn branch_target(&self, inst: &Inst, mut address: u64) -> Option<u64> {
         self.assert_own(inst.stamp);
         let (forms, mut target) = (self.forms(), None);
@@ -119,11 +123,13 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 
     /// The registers that `inst` reads, each of a span by itself. Constant ones are left out, and
     /// so are those that an alias writes before it reads them.
+    #[doc(hidden)]
     pub fn reads<I: Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
         self.registers(inst, Use::Read)
     }
 
     /// The registers that `inst` writes, each of a span by itself. Constant ones are left out.
+    #[doc(hidden)]
     pub fn writes<I: Borrow<Inst>>(&self, inst: I) -> impl Iterator<Item = Register> {
         self.registers(inst, Use::Write)
     }

@@ -9,10 +9,12 @@ pub struct FormId(pub u16);
 pub struct Register(pub u16);
 
 /// A class of registers, names or immediates.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClassId(pub u16);
 
 /// A condition on features.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Condition(pub u16);
 

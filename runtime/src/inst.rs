@@ -35,8 +35,9 @@ pub struct Inst {
     pub marked: u32,
     /// A bit for each operand that took its default because its part was left out.
     pub omitted: u32,
-    /// The [`FormTables::stamp`](crate::form::FormTables::stamp) of the target that parsed, built or
-    /// decoded it, which lets any other target refuse it. With 0, every target takes it for its own.
+    /// A hash that identifies the target that parsed, built or decoded the instruction, so that any
+    /// other target can refuse it. Every target accepts 0.
+    #[doc(hidden)]
     pub stamp: u32,
     /// The operands' numbers or handles.
     pub values: [i64; MAX_OPERANDS],
@@ -63,6 +64,7 @@ impl Inst {
     }
 
     /// Starts over as `form` with `count` operands, which the caller then sets.
+    #[doc(hidden)]
     #[inline]
     pub fn reset(&mut self, form: FormId, count: u8) {
         (self.form, self.count) = (form, count);
@@ -130,7 +132,8 @@ impl core::fmt::Debug for Inst {
     }
 }
 
-/// What an instruction's bits mean only together with their surroundings.
+/// The surroundings that an instruction needs in order to be encoded or decoded: its address, and
+/// in a packet its prefix and its producer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Context {
     /// What branch targets count from: the instruction's address, or its packet's.
@@ -161,7 +164,7 @@ impl Context {
 pub struct Decoded {
     /// The instruction as one integer.
     pub bits: u128,
-    /// Its surroundings.
+    /// The address, prefix and new value that the instruction was decoded with.
     pub context: Context,
     /// The form.
     pub form: FormId,

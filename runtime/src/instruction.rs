@@ -44,6 +44,7 @@ impl Operand {
 }
 
 /// What [`Inst`] and [`Decoded`] have in common.
+#[doc(hidden)]
 pub trait Operands: Copy {
     /// The text that it displays as.
     const STYLE: Style;
@@ -63,13 +64,13 @@ pub trait Operands: Copy {
     /// The value of the operand with this index and row.
     fn value<T: Target + ?Sized>(&self, isa: &Isa<'_, T>, operand: usize, field: &Field) -> i64;
 
-    /// Its operands and their count, if they are few, plain and quicker to get all at once.
+    /// The operands and their count, if a layout reads them all at once.
     #[inline]
     fn by_layout<T: Target + ?Sized>(&self, _: &Isa<'_, T>) -> Option<(LayoutValues, u8)> {
         None
     }
 
-    /// The same for the form that a listing shows.
+    /// The form that a listing shows and its operands, if a layout gives them.
     #[inline]
     fn listed_by_layout<T: Target + ?Sized>(
         &self,

@@ -6,7 +6,8 @@ use crate::tables::form::FormTables;
 use crate::tables::info::InfoTables;
 use crate::target::Target;
 
-/// A target and a CPU. Every engine is a method of this.
+/// A target and a CPU. Every engine is a method of this type, which is large enough to be worth
+/// passing by reference.
 pub struct Isa<'t, T: Target + ?Sized = dyn Target + 't> {
     target: &'t T,
     /// Every engine reads these, so `dyn Target` is asked for them only once.
@@ -38,6 +39,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// `target` on `cpu`, which comes from its own [`FeatureTables`].
+    #[doc(hidden)]
     pub fn on(target: &'t T, cpu: Cpu) -> Self {
         Self {
             target,
@@ -46,7 +48,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         }
     }
 
-    /// The same after changes such as `+a,-b`.
+    /// This target and CPU after changes to the features, such as `+a,-b`.
     pub fn with_features(&self, changes: &str) -> Result<Self, CpuError<'t>> {
         Ok(Self::on(
             self.target,
@@ -55,24 +57,28 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// The target.
+    #[doc(hidden)]
     #[inline]
     pub const fn target(&self) -> &'t T {
         self.target
     }
 
     /// The CPU.
+    #[doc(hidden)]
     #[inline]
     pub const fn cpu(&self) -> &Cpu {
         &self.cpu
     }
 
     /// The target's features and CPUs.
+    #[doc(hidden)]
     #[inline]
     pub fn features(&self) -> &'t FeatureTables<'t> {
         self.target.feature_tables()
     }
 
     /// The target's forms, operands and classes.
+    #[doc(hidden)]
     #[inline]
     pub fn forms(&self) -> &'t FormTables<'t> {
         // Where the type is known, so are the tables' lengths and scalars.
@@ -92,7 +98,8 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 }
 
 impl<'t, T: Target> Isa<'t, T> {
-    /// The same with the target's type forgotten, for code that serves every target.
+    /// This `Isa` with the target's type forgotten, for code that serves every target. A program
+    /// that calls this links all the target's tables.
     pub const fn erased(&self) -> Isa<'t> {
         Isa {
             target: self.target,

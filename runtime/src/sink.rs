@@ -3,6 +3,7 @@
 use core::fmt;
 
 /// Short text is copied this many bytes at a time and then cut, which needs no call or branch.
+#[doc(hidden)]
 pub const CHUNK: usize = 16;
 
 /// An operand that the caller may print better than the printer can.
@@ -90,7 +91,7 @@ const fn decimal_digits(value: u64) -> u64 {
     digits_of_fours((value / 10_000) | (value % 10_000) << 32)
 }
 
-/// The same for a number of four digits in each half.
+/// Spreads two numbers of four digits, one in each half of `fours`, to a digit a byte.
 #[inline(always)]
 pub(crate) const fn digits_of_fours(fours: u64) -> u64 {
     let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
@@ -139,6 +140,7 @@ impl Sink for alloc::vec::Vec<u8> {
 }
 
 /// A sink that hands text to a [`fmt::Write`].
+#[doc(hidden)]
 pub struct Formatted<'w, W: fmt::Write + ?Sized> {
     writer: &'w mut W,
     result: fmt::Result,

@@ -11,9 +11,9 @@ use crate::target::Target;
 /// Bytes that start no instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unknown {
-    /// Their address.
+    /// The address of the first skipped byte.
     pub address: u64,
-    /// How many were skipped.
+    /// The number of bytes skipped.
     pub len: usize,
 }
 

@@ -18,44 +18,61 @@ use crate::tables::trie::MatchTables;
 
 /// The tables of one description, static or built at start-up.
 ///
+/// The derive and `isagen_gen::Description` implement this trait; its methods are not for users.
 /// Each job has its own view, so a program that names its target's type links only the views of
 /// the jobs that it does. `dyn Target` links them all.
 pub trait Target: Sync {
     /// Features and CPUs.
+    #[doc(hidden)]
     fn feature_tables(&self) -> &FeatureTables<'_>;
     /// Forms, operands and classes.
+    #[doc(hidden)]
     fn form_tables(&self) -> &FormTables<'_>;
     /// The decode tree.
+    #[doc(hidden)]
     fn decode_tables(&self) -> &DecodeTables<'_>;
     /// The forms' fixed bits.
+    #[doc(hidden)]
     fn encode_tables(&self) -> &EncodeTables<'_>;
     /// The forms' text.
+    #[doc(hidden)]
     fn print_tables(&self) -> &PrintTables<'_>;
     /// The words that the matcher knows.
+    #[doc(hidden)]
     fn lexicon(&self) -> &Lexicon<'_>;
     /// The matcher's trie.
+    #[doc(hidden)]
     fn match_tables(&self) -> &MatchTables<'_>;
     /// How expressions and statements are written.
+    #[doc(hidden)]
     fn text_tables(&self) -> &TextTables<'_>;
     /// The rewrites that assembling uses.
+    #[doc(hidden)]
     fn rewrite_tables(&self) -> &RewriteTables<'_>;
     /// The rewrites that listings use.
+    #[doc(hidden)]
     fn listing_tables(&self) -> &RewriteTables<'_>;
     /// Names, attributes and implicit registers.
+    #[doc(hidden)]
     fn info_tables(&self) -> &InfoTables<'_>;
     /// The selector's automata; empty unless they were asked for.
+    #[doc(hidden)]
     fn select_tables(&self) -> &SelectTables<'_>;
     /// Calling conventions and frames.
+    #[doc(hidden)]
     fn abi_tables(&self) -> &AbiTables<'_> {
         &AbiTables::NONE
     }
     /// How words make packets.
+    #[doc(hidden)]
     fn packet_tables(&self) -> &PacketTables<'_>;
     /// ELF, directives and relocations.
+    #[doc(hidden)]
     fn object_tables(&self) -> &ObjectTables<'_>;
 }
 
 /// A target whose forms have an enum, as the derive gives them.
+#[doc(hidden)]
 pub trait Opcodes: Target {
     /// The enum.
     type Opcode: Copy;

@@ -20,8 +20,18 @@ const MAX_EXPANSION: u32 = 4096;
 /// Stands for an operand whose value cannot be worked out.
 const UNKNOWN: Value = Value::Symbol(0);
 
-/// Applies a modifier, or with `None` gives the address of the first instruction.
-type Resolve<'a> = dyn FnMut(Option<(ModifierId, Value)>) -> Option<Value> + 'a;
+/// An argument of a meaning whose value only the caller can give.
+enum Request {
+    /// The address of the first instruction.
+    Here,
+    /// This modifier applied to this value.
+    Modify(ModifierId, Value),
+    /// An expression that has no value, as when it reads a symbol.
+    Unevaluated,
+}
+
+/// Answers a [`Request`], or with `None` refuses the meaning.
+type Resolve<'a> = dyn FnMut(Request) -> Option<Value> + 'a;
 
 impl Meaning {
     #[inline(always)]
@@ -89,11 +99,13 @@ impl<'t> RewriteTables<'t> {
                     made.omitted |= (from.omitted >> argument.value & 1) << operand;
                     Some(from.get(argument.value as usize))
                 }
-                Source::Computed => computed(forms, cpu, argument, from).map(Value::Number),
-                Source::Here => resolve(None),
+                Source::Computed => computed(forms, cpu, argument, from)
+                    .map(Value::Number)
+                    .or_else(|| resolve(Request::Unevaluated)),
+                Source::Here => resolve(Request::Here),
             };
             if let Some(modifier) = argument.modifier {
-                value = value.and_then(|value| resolve(Some((modifier, value))));
+                value = value.and_then(|value| resolve(Request::Modify(modifier, value)));
             }
             made.set(
                 operand,
@@ -103,8 +115,8 @@ impl<'t> RewriteTables<'t> {
         Ok(())
     }
 
-    /// Whether `insts`, which have its forms, are what `meaning` stands for; if so,
-    /// `made` is the form that has it.
+    /// Runs `meaning` backwards: whether it stands for `insts`, which have the forms of its calls.
+    /// If so, `made` is the one instruction that means them.
     #[inline]
     fn contract(
         &self,
@@ -188,6 +200,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 
     /// Gives `emit` the instructions of the first `means` of `inst` that applies, with aliases
     /// expanded. For a form with bits, that is its longer spelling or its far branch.
+    #[doc(hidden)]
     pub fn meaning(
         &self,
         inst: &Inst,
@@ -198,12 +211,15 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             self.forms().check(self.cpu(), inst, u32::MAX)?;
         }
         let mut resolve = |request| match request {
-            Some((modifier, value)) => self.modify(modifier, value, symbols),
-            None => symbols.here(),
+            Request::Modify(modifier, value) => self.modify(modifier, value, symbols),
+            Request::Here => symbols.here(),
+            Request::Unevaluated => None,
         };
         self.expand_meaning(inst, &mut resolve, emit, 0, &mut { MAX_EXPANSION })
     }
 
+    /// Expands `inst` by the first `means` that applies and fits. `room` counts down the instructions
+    /// that the statement may still expand to.
     fn expand_meaning(
         &self,
         inst: &Inst,
@@ -248,10 +264,11 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// lacks a feature or a virtual register has no halves yet, the first that might is used.
     pub(crate) fn likely_meaning(&self, inst: &Inst, emit: &mut dyn FnMut(&Inst)) {
         let mut resolve = |request| match request {
-            Some((modifier, value)) => self
+            Request::Modify(modifier, value) => self
                 .modify(modifier, value, &mut NoSymbols)
                 .or(Some(UNKNOWN)),
-            None => Some(UNKNOWN),
+            Request::Here => Some(UNKNOWN),
+            Request::Unevaluated => None,
         };
         let mut expand = |emit: &mut dyn FnMut(&Inst)| {
             self.expand_meaning(inst, &mut resolve, emit, 0, &mut { MAX_EXPANSION })
@@ -261,6 +278,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         }
     }
 
+    /// Expands `inst` by the first `means` whose condition may hold, whether or not its operands fit.
     fn expand_unchecked(
         &self,
         inst: &Inst,
@@ -281,25 +299,15 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
                 return;
             }
             *room -= 1;
-            forms.start(&mut made, call.form, call.arguments.1 as u8);
-            for (operand, argument) in call.arguments.of(tables.arguments).iter().enumerate() {
-                let value = match (argument.source, argument.modifier) {
-                    (Source::Here, _) | (_, Some(_)) => None,
-                    (Source::Constant | Source::Omitted, _) => Some(Value::Number(argument.value)),
-                    (Source::Operand, _) => Some(inst.get(argument.value as usize)),
-                    (Source::Computed, _) => {
-                        computed(forms, cpu, argument, inst).map(Value::Number)
-                    }
-                };
-                made.set(operand, value.unwrap_or(UNKNOWN));
-            }
+            // Every request is answered, so this cannot fail.
+            _ = tables.instantiate(forms, cpu, (call, inst), &mut |_| Some(UNKNOWN), &mut made);
             self.expand_unchecked(&made, emit, depth + 1, room);
         }
     }
 
-    /// Makes `made` the first form that `accepts` takes of those that mean exactly `insts` and are
-    /// shorter or stand in a space, shortest first. A symbolic operand is taken to fit any class
-    /// that is not `known`.
+    /// Runs `means` backwards: finds one instruction that means exactly `insts` and is shorter or
+    /// stands in a space. Candidates are written to `made`, shortest first, until `accepts` takes
+    /// one. A symbolic operand is taken to fit any class that is not `known`.
     #[inline]
     #[must_use]
     pub fn shorter(
@@ -312,7 +320,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             && self.shorter_among(insts, |_| true, made, accepts)
     }
 
-    /// The same among the forms that are `wanted`.
+    /// Like [`Self::shorter`], but tries only the forms that are `wanted`.
     #[inline]
     pub(crate) fn shorter_among(
         &self,
@@ -343,6 +351,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// Gives `show` the instruction that a listing prints for `inst`.
+    #[doc(hidden)]
     #[inline]
     pub fn as_listed(&self, inst: &Inst, show: impl FnOnce(&Inst)) {
         let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().listing_tables());

@@ -41,6 +41,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     }
 
     /// Decodes a sub-word: `bits` as a form of `space`, which is not the main one.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn decode_bits(&self, space: SpaceId, bits: u128, context: &Context) -> Option<Decoded> {
         let tables = self.target().decode_tables();
@@ -50,6 +51,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     }
 
     /// How many of `bytes` to show as data when they start no instruction.
+    #[doc(hidden)]
     #[cold]
     pub fn unknown_length(&self, bytes: &[u8]) -> usize {
         let (forms, tables) = (self.forms(), self.target().decode_tables());
@@ -101,8 +103,9 @@ impl DecodeTables<'_> {
         )
     }
 
-    /// `own` gives the bits and length of a form with so many bytes, if `window` has them. This is
-    /// always inlined, so that its result can stay in registers, and what is rare is not.
+    /// Walks the tree from `root` with `window`, the next bits of the input. `own` cuts an
+    /// instruction of so many bytes out of the window, if the input has that many. This is always
+    /// inlined, so that its result can stay in registers; the rare cases are in [`Self::search`].
     #[inline(always)]
     fn decode(
         &self,

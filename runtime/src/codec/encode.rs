@@ -28,13 +28,16 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 
     /// Encodes one instruction with zeros for its symbolic operands, which
     /// [`Self::encode_operand`] gives later.
+    #[doc(hidden)]
     #[inline]
     pub fn encode_known(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
         let bits = self.encode_bits(inst, context)?;
         Ok(self.forms().word(inst.form, bits))
     }
 
-    /// The same for an instruction whose `where` is known to hold, as the matcher's and a rewrite's are.
+    /// Like [`Self::encode_known`], but does not check the form's `where`. Use it only where that
+    /// is known to hold, as it does for an instruction from the matcher or from a `means`.
+    #[doc(hidden)]
     #[inline]
     pub fn encode_skipping_where(
         &self,
@@ -46,7 +49,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         Ok(forms.word(inst.form, tables.place(forms, self.cpu(), inst, context)?))
     }
 
-    /// The same as one integer.
+    /// Like [`Self::encode_known`], but gives the instruction as one integer.
     #[inline]
     pub(crate) fn encode_bits(
         &self,
@@ -60,6 +63,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// The bits of one operand of `form`, in place in the word.
+    #[doc(hidden)]
     pub fn encode_operand(
         &self,
         form: FormId,
@@ -77,6 +81,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// Refuses a form whose features the CPU lacks.
+    #[doc(hidden)]
     #[inline]
     pub fn require(&self, form: FormId) -> Result<(), EncodeError<'t>> {
         let row = self.forms().forms.get(form.index());

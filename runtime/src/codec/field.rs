@@ -21,7 +21,8 @@ impl FormTables<'_> {
         taken
     }
 
-    /// The reverse of [`Self::take`]. Placing `u64::MAX` gives the field's mask.
+    /// Scatters a scaled field to its bits in the word; the reverse of [`Self::take`]. Placing
+    /// `u64::MAX` gives the field's mask.
     #[inline(always)]
     pub fn place(&self, field: &Field, scaled: u64) -> u128 {
         let mut halves = [0; 2];

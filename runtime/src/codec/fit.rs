@@ -263,8 +263,8 @@ impl<'t> FormTables<'t> {
         inst
     }
 
-    /// The same, unless it is wrong both with every feature and with none. The encoder, which
-    /// knows the CPU, checks it again.
+    /// Like [`Self::instance`], but refuses values that are wrong both with every feature and with
+    /// none. The encoder, which knows the CPU, checks them again.
     pub fn checked_instance(
         &self,
         form: FormId,

@@ -1,4 +1,7 @@
 //! Reads the operands of a decoded instruction.
+//!
+//! [`FormTables::operand`] reads any operand. A simple form also has a precomputed
+//! [layout](crate::tables::layout), which gives the same values for all its operands at once.
 
 use crate::cpu::Cpu;
 use crate::id::FormId;
@@ -60,21 +63,18 @@ impl FormTables<'_> {
     fn read_into(&self, cpu: &Cpu, decoded: &Decoded, inst: &mut Inst) {
         let form = self.form(decoded.form);
         self.start(inst, decoded.form, form.count);
-        for (field, slot) in self.fields(decoded.form).zip(&mut inst.values) {
-            *slot = self
-                .read(cpu, field, decoded.bits, &decoded.context)
-                .unwrap_or(0);
+        let slots = self.fields(decoded.form).zip(&mut inst.values);
+        for (operand, (field, slot)) in slots.enumerate() {
+            *slot = self.operand(cpu, decoded, operand, field);
         }
-        if let (Some(prefix), Some(operand)) = (decoded.context.prefix, form.extendable()) {
-            inst.values[operand] =
-                self.read_extended(self.field(decoded.form, operand), decoded.bits, prefix);
+        if let (Some(_), Some(operand)) = (decoded.context.prefix, form.extendable()) {
             inst.marked = 1 << operand;
         }
     }
 }
 
 impl<T: Target + ?Sized> Isa<'_, T> {
-    /// The operands of `decoded` and their count, if it has a [`Layout`] and no prefix.
+    /// The operands of `decoded` and their count, if it has a layout and no prefix.
     #[inline(always)]
     pub(crate) fn operands_by_layout(&self, decoded: &Decoded) -> Option<(LayoutValues, u8)> {
         let tables = self.target().decode_tables();
@@ -84,7 +84,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
         )
     }
 
-    /// The form that a listing shows for `decoded` and its operands, if a [`Layout`] gives them.
+    /// The form that a listing shows for `decoded` and its operands, if a layout gives them.
     #[inline(always)]
     pub(crate) fn listed_by_layout(&self, decoded: &Decoded) -> Option<(FormId, LayoutValues)> {
         let (tables, word) = (self.target().decode_tables(), decoded.bits as u32);
@@ -111,6 +111,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     }
 
     /// Reads every operand of `decoded` into `inst`.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn read_into(&self, decoded: &Decoded, inst: &mut Inst) {
         match self.operands_by_layout(decoded) {

@@ -31,13 +31,15 @@ pub trait Symbols {
     /// The address of the first instruction that the current statement expands to.
     fn here(&mut self) -> Option<Value>;
 
-    /// Says that only a part of the mark for a prefix stood before this value, which forbids one.
+    /// Forbids a prefix for the symbol `handle`. The matcher calls this when only a part of the
+    /// mark for a prefix stood before the symbol, such as one `#` of `##`.
     fn pin(&mut self, handle: u32) {
         let _ = handle;
     }
 }
 
 /// [`Symbols`] for text that has none.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct NoSymbols;
 
@@ -79,6 +81,7 @@ pub(crate) fn modify(
 
 impl<T: Target + ?Sized> Isa<'_, T> {
     /// `modifier` applied to `value`: by its formula if it has one and the value is a number.
+    #[doc(hidden)]
     pub fn modify(&self, id: ModifierId, value: Value, symbols: &mut dyn Symbols) -> Option<Value> {
         let formula = |program, value| self.forms().compute(self.cpu(), program, value);
         modify(self.target().text_tables(), &formula, id, value, symbols)

@@ -1,4 +1,4 @@
-//! What an instruction comes to in any packet, for a caller that meets the same one many times.
+//! Encodes an instruction ahead of its packets, for a caller that meets the same one many times.
 
 use super::error::PacketError;
 use super::formed::Encoded;
@@ -10,6 +10,7 @@ use crate::tables::form::Role;
 
 /// The bits of an instruction that has no prefix, as a whole word and as a half. It holds for the
 /// CPU of the [`Packer`] that made it, whatever the instruction's symbols are.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CachedEncoding {
     whole: u32,
@@ -40,9 +41,9 @@ impl CachedEncoding {
 }
 
 impl<'t> Packer<'t> {
-    /// The digest of `inst`, if [`super::Prefix::Auto`] gives it no prefix, it has at most one
-    /// symbol, and its bits are few. Its operands must not depend on the packet's address. `half` is
-    /// room to work in.
+    /// Encodes `inst` once, for [`Self::push_digested`]. Gives `None` if `inst` needs a prefix, has
+    /// more than one symbol, or is longer than 32 bits. Its operands must not depend on the
+    /// packet's address. `half` is scratch space.
     pub fn digest(&self, inst: &Inst, half: &mut Inst) -> Option<CachedEncoding> {
         let form = self.admit(inst).ok()?;
         let is_plain =
@@ -66,7 +67,7 @@ impl<'t> Packer<'t> {
         Some(digest)
     }
 
-    /// Does what [`Self::push`] does, with the `digest` of `inst`.
+    /// Like [`Self::push`], but reuses `digest`, which [`Self::digest`] gave for `inst`.
     #[inline]
     pub fn push_digested(
         &self,

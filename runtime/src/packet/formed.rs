@@ -11,7 +11,8 @@ use crate::inst::{Context, Inst};
 use crate::tables::packet::MAX_WORDS;
 use crate::tables::pool::set_bits;
 
-/// What [`Packer::form`] makes. It is small, and no longer refers to the written instructions.
+/// A legal packet with its order settled, from [`Packer::form`]. It is small, and no longer refers
+/// to the written instructions.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Formed {
     pub(super) arrangement: Arrangement,
@@ -22,6 +23,7 @@ pub struct Formed {
 }
 
 /// One instruction's bits, without framing, symbols or a new value's distance.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Encoded {
     pub(super) bits: u64,
@@ -59,6 +61,7 @@ impl Part {
 }
 
 /// An encoded packet. It derefs to its bytes.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct PacketBytes {
     bytes: [u8; 8 * MAX_WORDS],
@@ -89,13 +92,15 @@ impl Formed {
         self.split().1.iter().any(|encoded| encoded.symbolic != 0)
     }
 
-    /// What it consists of, for a caller that keeps many and has no room for their unused parts.
+    /// The packet's arrangement and encodings, for a caller that stores many packets compactly.
+    #[doc(hidden)]
     #[inline]
     pub fn split(&self) -> (&Arrangement, &[Encoded]) {
         (&self.arrangement, &self.encoded[..self.written.into()])
     }
 
-    /// The reverse of [`Self::split`].
+    /// Rebuilds a packet from the results of [`Self::split`].
+    #[doc(hidden)]
     pub fn join(arrangement: Arrangement, parts: &[Encoded]) -> Self {
         let mut encoded = [Encoded::default(); MAX_WORDS];
         encoded[..parts.len()].copy_from_slice(parts);

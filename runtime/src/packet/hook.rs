@@ -29,8 +29,8 @@ pub trait Hook<'t>: Sync {
     /// After an error they are as they were. A pair has to come last.
     fn order(&self, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>>;
 
-    /// Does the same after making what compounds and pairs it likes. By default it pairs the last
-    /// two members if it can.
+    /// Merges members into the compounds and pairs that the target prefers, and then does what
+    /// [`Self::order`] does. By default it pairs the last two members if it can.
     fn arrange(
         &self,
         arrangement: &mut Arrangement,
@@ -60,7 +60,7 @@ pub struct Member {
     pub source: u8,
     /// Whether a prefix comes before it.
     pub prefixed: bool,
-    /// What else it holds.
+    /// Whether the word is one instruction, padding, a compound or a pair.
     pub kind: Kind,
 }
 
@@ -90,7 +90,7 @@ impl Member {
     }
 }
 
-/// The members of a packet in some order. It derefs to them.
+/// The words of a packet in one order, which a [`Hook`] may change. It derefs to its members.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Arrangement {
     members: [Member; MAX_WORDS],

@@ -4,6 +4,7 @@
 //! what is legal, and in which order, to a [`Hook`]. Nothing here allocates.
 
 mod cached;
+mod check;
 mod error;
 mod formed;
 mod hook;
@@ -12,6 +13,7 @@ mod read;
 mod text;
 mod written;
 
+#[doc(inline)]
 pub use crate::tables::packet::{MAX_WORDS, Suffixes};
 pub use cached::CachedEncoding;
 pub use error::{Fault, PacketError};

@@ -18,6 +18,7 @@ use crate::text::print::Style;
 pub const JOIN: &str = "::";
 
 /// Why some text is not a packet.
+#[doc(hidden)]
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "the runtime does not allocate")]
 pub enum ParseError<'t> {

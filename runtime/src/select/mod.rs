@@ -13,7 +13,10 @@ use core::fmt;
 
 use crate::id::ModifierId;
 use crate::inst::{Inst, Value};
-pub use crate::tables::select::{Registers, RuleId, Type};
+#[doc(hidden)]
+pub use crate::tables::select::RuleId;
+#[doc(inline)]
+pub use crate::tables::select::{Registers, Type};
 #[cfg(feature = "alloc")]
 pub use selector::Selector;
 
@@ -109,6 +112,7 @@ pub trait Sink {
 }
 
 /// Where a rule stands, and what it says.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rule<'t> {
     /// Its pattern, as written.

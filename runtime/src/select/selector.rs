@@ -42,6 +42,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 
 impl<'t> Selector<'t> {
     /// A selector with the best profile that `cpu` satisfies.
+    #[doc(hidden)]
     pub fn new(tables: &'t SelectTables<'t>, cpu: &Cpu) -> Result<Self, Error> {
         let suits = |profile: &&Profile| {
             let mut conditions = profile.conditions.of(tables.conditions).iter();
@@ -136,6 +137,7 @@ impl<'t> Selector<'t> {
     }
 
     /// Where `rule` stands.
+    #[doc(hidden)]
     pub fn rule(&self, rule: RuleId) -> Rule<'t> {
         let (row, text) = (&self.tables.rules[usize::from(rule.0)], self.tables.text);
         Rule {

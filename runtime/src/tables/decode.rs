@@ -29,13 +29,13 @@ pub struct DecodeTables<'t> {
     pub layout_of: &'t [Le16],
     /// The distinct layouts.
     pub layouts: &'t [Layout],
-    /// The values of their small fields.
+    /// The values of the layouts' small fields, by code.
     pub numbers: &'t [Le16],
-    /// The segments that their wide fields have no room for.
+    /// The segments that the layouts' wide fields have no room for.
     pub further: &'t [Segments],
     /// Where each form's run starts in `alias_patterns`; past their end if listings show it as it is.
     pub alias_patterns_of: &'t [Le16],
-    /// Runs of alias_patterns. The first that a word has is its own, and every word has the last.
+    /// For each form, the alias patterns to try when printing, best first. The last always applies.
     pub alias_patterns: &'t [AliasPattern],
 }
 

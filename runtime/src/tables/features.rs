@@ -7,7 +7,7 @@ use super::program::{Inputs, Node, Program, evaluate};
 use crate::cpu::{Cpu, FeatureSet};
 use crate::id::Condition;
 
-/// What choosing a CPU needs.
+/// The features, CPUs and conditions of a description.
 #[derive(Clone, Copy, Debug)]
 pub struct FeatureTables<'t> {
     /// The name after `isa`.
@@ -35,7 +35,7 @@ pub struct FeatureTables<'t> {
 pub struct FeatureRow {
     /// Its name.
     pub name: Span,
-    /// Itself and all that it implies.
+    /// The feature itself and all that it implies.
     pub implies: FeatureSet,
     /// The condition under which it turns itself on.
     pub when: Program,

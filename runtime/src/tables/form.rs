@@ -20,7 +20,7 @@ pub struct FormTables<'t> {
     pub prefix_width: u8,
     /// The forms, by [`FormId`].
     pub forms: &'t [Form],
-    /// What forms ask beyond their fixed bits; the first row asks nothing.
+    /// The distinct constraints of forms; the first row has none.
     pub constraints: &'t [Constraints],
     /// Runs of positions in `fields`, one run for each list of operands.
     pub operands: &'t [Le32],
@@ -59,7 +59,7 @@ pub struct Form {
     pub role: Role,
 }
 
-/// What a form asks of its operands.
+/// What a form requires of its operands, beyond fitting their fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Constraints {
     /// Its `where`.
@@ -140,21 +140,22 @@ pub(crate) const fn halves(bits: u128) -> [u64; 2] {
     [bits as u64, (bits >> 64) as u64]
 }
 
-/// An operand of a form.
+/// An operand of a form, and where its bits are. Its *scaled field* is those bits gathered into one
+/// number and shifted left by the class's scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     /// Its first two segments; one that it lacks is empty.
     pub segments: [Segment; 2],
-    /// Where the others start in [`FormTables::segments`].
+    /// Where its segments after the first two start in [`FormTables::segments`].
     pub more: u32,
-    /// How many they are.
+    /// The number of those further segments.
     pub more_count: u8,
     /// The sign bit of the scaled field; 0 if unsigned.
     pub sign: u64,
-    /// The bits that the scaled field may have, plus its sign, for a value that fits for certain.
-    /// Other values need a look at the class.
+    /// A quick range check. With `n = value - bias + sign`, a value fits for certain if `n` has
+    /// only these bits and is not among the `holes`. Any other value needs a look at the class.
     pub certain: u64,
-    /// A bit for each of those numbers, modulo 64, that needs that look all the same.
+    /// Bit `n % 64` is set if some such `n` needs a look at the class after all.
     pub holes: u64,
     /// Added to the scaled, sign-extended field.
     pub bias: i64,
@@ -193,9 +194,9 @@ impl Field {
 /// How an operand's value follows from its scaled and biased field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Coding {
-    /// It is that number, and the class has all that lie in its range.
+    /// The value is that number, and the class has every number in its range.
     Linear,
-    /// It is that number, but the class lacks some.
+    /// The value is that number, but the class lacks some numbers in its range.
     Sparse,
     /// It has one value and no bits.
     Fixed,
@@ -203,7 +204,7 @@ pub enum Coding {
     Listed,
     /// It is the result of the class's `decode`.
     Computed,
-    /// It is that distance from the instruction's address.
+    /// The value is an address, and that number its distance from the instruction.
     Distance,
     /// It is the register that the context gives.
     Produced,
@@ -223,13 +224,13 @@ pub enum Access {
 /// The values that an operand can take.
 #[derive(Clone, Copy, Debug)]
 pub struct Class {
-    /// What they are.
+    /// Whether the values are registers, names or numbers.
     pub kind: ClassKind,
-    /// The least of them, before any `decode`.
+    /// The least value, before any `decode`.
     pub min: i64,
-    /// The greatest of them, before any `decode`.
+    /// The greatest value, before any `decode`.
     pub max: i64,
-    /// They are `1 << scale` apart.
+    /// Neighbouring values are `1 << scale` apart.
     pub scale: u8,
     /// An immediate's bits, with the scale; a float's exponent; a sub-word's [`SpaceId`].
     pub size: u8,
@@ -251,7 +252,7 @@ pub struct Class {
     pub entries: Span,
     /// For each code, 1 + its first entry, or 0; in [`FormTables::lookup`].
     pub by_code: Span,
-    /// The same for each register from `min` on.
+    /// For each register from `min` on, 1 + its first entry, or 0; in [`FormTables::lookup`].
     pub by_value: Span,
 }
 
@@ -277,18 +278,18 @@ pub enum ClassKind {
 /// Whether a prefix widens an immediate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Extension {
-    /// It does not.
+    /// A prefix never widens the immediate.
     Never,
-    /// It does when asked to, or when the value needs it.
+    /// A prefix widens it when the text asks for one, or when the value needs one.
     Optional,
-    /// It always does.
+    /// The immediate always has a prefix.
     Always,
 }
 
 /// A register or a name in a class.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
-    /// Its bits.
+    /// The code that stands for the entry in an instruction.
     pub code: u16,
     /// The register's number, or the code again.
     pub value: u16,

@@ -5,32 +5,44 @@ use super::pool::{Le16, Le32, Span};
 use super::program::Program;
 use crate::id::{AttributeId, ClassId, FormId, Register, SpaceId};
 
-/// Names, attributes and implicit registers.
+/// The names of a target's forms, registers, spaces and attributes, from `Isa::info`.
 #[derive(Clone, Copy, Debug)]
 pub struct InfoTables<'t> {
     /// The forms, by [`FormId`] and so sorted by name.
+    #[doc(hidden)]
     pub forms: &'t [FormInfo],
-    /// What forms share.
+    /// The distinct sets of attributes and implicit registers.
+    #[doc(hidden)]
     pub effects: &'t [Effects],
-    /// The name of each of [`crate::form::FormTables::fields`].
+    /// The name of each of [`FormTables::fields`].
+    #[doc(hidden)]
     pub operand_names: &'t [Span],
     /// The name of each class.
+    #[doc(hidden)]
     pub class_names: &'t [Span],
     /// The name of each space.
+    #[doc(hidden)]
     pub space_names: &'t [Span],
     /// The registers, by [`Register`].
+    #[doc(hidden)]
     pub registers: &'t [RegisterInfo],
     /// Every spelling of a register, sorted by text.
+    #[doc(hidden)]
     pub spellings: &'t [Spelling],
     /// The attributes, by [`AttributeId`].
+    #[doc(hidden)]
     pub attributes: &'t [Attribute],
     /// The names of attributes' values.
+    #[doc(hidden)]
     pub value_names: &'t [Span],
     /// Runs of one [`Program`] for each attribute.
+    #[doc(hidden)]
     pub values: &'t [Le32],
     /// Runs of registers and of operands' indices.
+    #[doc(hidden)]
     pub lists: &'t [Le16],
     /// The pool of names.
+    #[doc(hidden)]
     pub text: &'t str,
 }
 
@@ -43,9 +55,9 @@ pub struct FormInfo(pub Span, pub u32);
 pub struct Effects {
     /// Where their attributes start in [`InfoTables::values`].
     pub attributes: u32,
-    /// The registers that they read without naming.
+    /// The registers that the forms read without naming them.
     pub reads: Span,
-    /// Those that they write.
+    /// The registers that the forms write without naming them.
     pub writes: Span,
     /// The operands that they `produce`.
     pub produces: Span,
@@ -162,6 +174,7 @@ impl<'t> InfoTables<'t> {
     }
 
     /// The names of the operands of `form`.
+    #[doc(hidden)]
     pub fn operand_names(
         &self,
         forms: &FormTables<'t>,
@@ -172,6 +185,7 @@ impl<'t> InfoTables<'t> {
     }
 
     /// The class with this name.
+    #[doc(hidden)]
     pub fn class(&self, name: &str) -> Option<ClassId> {
         self.position(self.class_names, name)
             .map(|index| ClassId(index as u16))
@@ -227,6 +241,7 @@ impl<'t> InfoTables<'t> {
 
     /// The expression for `attribute` of `form`. An alias has one only where its operands make no
     /// difference; [`Isa::attribute`] is always exact.
+    #[doc(hidden)]
     #[inline]
     pub fn attribute_program(&self, form: FormId, attribute: AttributeId) -> Program {
         let position = self.effects_of(form).attributes as usize + attribute.index();

@@ -3,7 +3,7 @@
 //! Which form comes next cannot be predicted, so a loop over its operands and their segments costs
 //! more in wrong guesses than in work. Most forms of up to 32 bits have a few small fields and one
 //! wide one, and a [`Layout`] does that much work for all of them. The generator fills it in from
-//! what [`FormTables::read`](crate::form::FormTables::read) gives.
+//! what [`FormTables::read`](super::form::FormTables::read) gives.
 
 use core::hint::select_unpredictable as select;
 
@@ -12,8 +12,7 @@ use crate::id::{Condition, FormId};
 
 /// The most operands of a form that has a [`Layout`].
 pub const LAYOUT_OPERANDS: usize = 4;
-/// The length of [`DecodeTables::numbers`](crate::decode::DecodeTables::numbers): all that a
-/// [`SmallField`] can reach.
+/// The length of the decode tables' `numbers`: all that a [`SmallField`] can reach.
 pub const NUMBERS: usize = (SmallField::STEP + 1) * 256;
 
 /// The values of at most [`LAYOUT_OPERANDS`] operands. Those that the form does not have mean nothing.
@@ -48,16 +47,18 @@ impl Segments {
     }
 }
 
-/// How a listing shows the words of one form that have some bits.
+/// A pattern of bits, and the alias that a listing shows for the words of one form that match it.
+/// The generator finds these by running the listing's `means` ahead of time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AliasPattern {
-    /// Those bits.
+    /// The bits of the word that the pattern tests.
     pub mask: u32,
-    /// Their values.
+    /// The values that those bits must have.
     pub value: u32,
-    /// The form that it shows, and the features that this needs.
+    /// The form to show, and the condition that it needs.
     pub form: (FormId, Condition),
-    /// The position of the layout that reads its operands from the word; past the end if none does.
+    /// The position of the layout that reads the shown form's operands from the word. If this is
+    /// past the end, the alias engine decides as the word is printed.
     pub layout: u16,
 }
 
@@ -66,11 +67,12 @@ pub struct AliasPattern {
 pub struct Layout {
     /// The small fields, in order.
     pub small_fields: [SmallField; LAYOUT_OPERANDS - 1],
-    /// The operand that the rest describes, which may be wide, split and signed.
+    /// The index of the one operand that may be wide, split and signed. The fields below describe
+    /// it.
     pub wide: u8,
     /// Its first segments.
     pub segments: Segments,
-    /// The position of its others in [`DecodeTables::further`](crate::decode::DecodeTables), or
+    /// The position of its others in [`DecodeTables::further`](super::decode::DecodeTables), or
     /// [`u8::MAX`].
     pub further: u8,
     /// The sign bit of the scaled field, or 0.

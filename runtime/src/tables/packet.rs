@@ -15,17 +15,17 @@ pub struct PacketTables<'t> {
     pub word_bytes: u8,
     /// The bits of each word that frame the packet.
     pub frame: Run,
-    /// Their value in a word that another follows.
+    /// The value of the framing bits in a word that another follows.
     pub more: u8,
-    /// Their value in the last word.
+    /// The value of the framing bits in the last word.
     pub last: u8,
-    /// What starts a packet in assembly.
+    /// The text that starts a packet in assembly.
     pub open: &'t str,
-    /// What ends it.
+    /// The text that ends a packet.
     pub close: &'t str,
-    /// What separates its instructions on a line.
+    /// The text between the instructions of a packet.
     pub separator: &'t str,
-    /// The instruction that pads it.
+    /// The instruction that pads a packet.
     pub filler: Option<FormId>,
     /// The instruction that is a prefix.
     pub prefix: Option<FormId>,
@@ -48,14 +48,14 @@ pub struct PacketTables<'t> {
 /// Adjacent bits of a word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Run {
-    /// The lowest of them.
+    /// The position of the lowest bit.
     pub shift: u8,
-    /// How many there are; less than 64.
+    /// The number of bits; less than 64.
     pub width: u8,
 }
 
 impl Run {
-    /// Their value in `word`.
+    /// The value of these bits in `word`.
     #[inline]
     pub const fn take(self, word: u64) -> u64 {
         word >> self.shift & ((1 << self.width) - 1)
@@ -86,7 +86,7 @@ pub struct Pair {
 pub struct Suffix {
     /// How it is written.
     pub text: Span,
-    /// What it stands for.
+    /// The suffixes that this text sets.
     pub set: Suffixes,
     /// The word that holds it, and that word's framing bits; `None` if it is not encoded.
     pub mark: Option<(u8, u8)>,
@@ -106,7 +106,8 @@ impl Suffixes {
     }
 }
 
-/// What a form has to do with the rest of its packet. Operands are given by index.
+/// How a form relates to the rest of its packet: through new values, or as a compound. Operands are
+/// given by index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Traits {
     /// Its operand of a `produced` class.

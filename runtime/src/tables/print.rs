@@ -20,7 +20,7 @@ pub struct PrintTables<'t> {
     /// The name of each register, and then runs of the names of small enums, by code. Each is a
     /// [`ShortText`]; a class that has a longer name does not use these.
     pub names: &'t [Le64],
-    /// The text of each of [`FormTables::entries`].
+    /// The text of each of the form tables' `entries`.
     pub entries: &'t [Span],
     /// How each class prints numbers.
     pub formats: &'t [NumberFormat],
@@ -28,23 +28,23 @@ pub struct PrintTables<'t> {
     pub text: &'t str,
 }
 
-/// Some text and what follows it.
+/// Literal text of a form, and the operand or part that follows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Piece {
     /// The text.
     pub text: ShortText,
-    /// What follows.
+    /// The kind of thing that follows the text.
     pub then: Then,
     /// Where the names of the operand that follows start in [`PrintTables::names`]. Before a hidden
     /// part, how many more of those there are.
     pub names: u16,
     /// The operand that follows, or the first one of the part that does.
     pub operand: u8,
-    /// The operands that decide whether that part prints in a listing.
+    /// The number of operands that decide whether an optional or hidden part prints in a listing.
     pub count: u8,
-    /// Those that decide it in source text.
+    /// The number of operands that decide whether the part prints in source text.
     pub exact_count: u8,
-    /// The pieces of that part.
+    /// The number of pieces in that part, to skip if it does not print.
     pub skip: u16,
 }
 

@@ -21,14 +21,14 @@ pub struct RewriteTables<'t> {
     pub meanings: &'t [Meaning],
     /// The instructions of meanings.
     pub calls: &'t [Call],
-    /// Their operands.
+    /// The operands of those instructions.
     pub arguments: &'t [Argument],
 }
 
 /// The rewrites that start from one form.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rewrites {
-    /// What it means.
+    /// The form's own `means`, as a run in [`RewriteTables::meanings`].
     pub forwards: Span,
     /// The meanings whose first instruction has this form.
     pub backwards: Span,
@@ -37,14 +37,15 @@ pub struct Rewrites {
 /// One `means`.
 #[derive(Clone, Copy, Debug)]
 pub struct Meaning {
-    /// The form that has it.
+    /// The form that states this `means`.
     pub form: FormId,
     /// Its `if`.
     pub condition: Program,
     /// Its instructions.
     pub calls: Span,
-    /// An operand of its first instruction that is a constant, and that constant's low bits.
-    /// Most instructions that it does not stand for differ there.
+    /// A quick test for running it backwards: the index of a constant operand of its first
+    /// instruction, and the low bits of that constant. Most instructions that do not match differ
+    /// there.
     pub guard: Option<(u8, i32)>,
 }
 

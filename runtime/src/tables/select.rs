@@ -248,11 +248,12 @@ impl SelectTables<'_> {
     }
 }
 
-/// A type of the IR, from [`Selector::type_named`].
+/// A type of the IR, from `Selector::type_named`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Type(pub u8);
 
 /// A `select` rule of the description.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RuleId(pub u16);
 

@@ -18,7 +18,7 @@ pub struct TextTables<'t> {
     pub binary: u8,
     /// Whether a modifier that starts an expression applies to all of it.
     pub greedy_modifiers: bool,
-    /// The modifiers, by [`ModifierId`].
+    /// The modifiers, by `ModifierId`.
     pub modifiers: &'t [Modifier],
     /// For each byte, bit 0 if it starts the text before some modifier's expression, and bit 1 if it
     /// starts the text after one.

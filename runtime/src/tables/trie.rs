@@ -36,7 +36,7 @@ pub struct MatchTables<'t> {
 /// A way to read an operand. Classes that read alike share one, and so share trie paths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reader {
-    /// One of those classes.
+    /// Any one of the classes that are read this way.
     pub class: ClassId,
     /// The first state of its names, or 0.
     pub names: u32,
@@ -68,7 +68,7 @@ pub enum Action {
     Switch,
     /// Takes a name, starting from this state.
     Name,
-    /// The same, where one name has no text.
+    /// Like `Name`, for a class in which one name has no text.
     MaybeName,
     /// Tries the part that follows, and then what follows the part. The argument is 64 times the
     /// steps of the part, plus its operands.

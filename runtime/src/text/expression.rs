@@ -64,6 +64,7 @@ type Parsed = Result<(Value, usize), ExpressionError>;
 
 impl<T: Target + ?Sized> Isa<'_, T> {
     /// Parses the expression at `text[start..]`, and gives its value and the offset after it.
+    #[doc(hidden)]
     pub fn expression(&self, text: &[u8], start: usize, symbols: &mut dyn Symbols) -> Parsed {
         let formula = |program, value| self.forms().compute(self.cpu(), program, value);
         parse(self.target().text_tables(), &formula, text, start, symbols)

@@ -24,7 +24,8 @@ impl<'s> Line<'s> {
         }
     }
 
-    /// `len` for a caller that keeps it in a register, with room after it for two short texts.
+    /// Makes room for two short texts after `len`, flushing if need be, and gives the new length.
+    /// The printer keeps the length in a register, and so passes it in.
     #[inline(always)]
     pub fn with_room(&mut self, len: usize) -> usize {
         if len < Self::ROOM - ShortText::BYTES {

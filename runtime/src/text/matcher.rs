@@ -49,6 +49,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// Whether `name` can only be a symbol: no template, modifier or number takes its start.
+    #[doc(hidden)]
     pub fn is_plain_name(&self, name: &[u8]) -> bool {
         let Views { lexicon, text, .. } = self.match_views();
         let format = float::Format {
@@ -77,6 +78,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 
     /// Shows `observer` every step that fails and every form that accepts `line`.
+    #[doc(hidden)]
     pub fn observe_match(
         &self,
         space: SpaceId,

@@ -57,6 +57,7 @@ pub struct Mismatch<'t> {
     /// The length of the token there.
     pub len: usize,
     /// What is wrong.
+    #[doc(hidden)]
     pub cause: Cause<'t>,
 }
 

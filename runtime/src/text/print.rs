@@ -72,7 +72,8 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     }
 }
 
-/// An [`Inst`] whose values may be fewer than the most.
+/// The parts of an [`Inst`] that the printer reads, with a slice of values so that a layout's few
+/// values need no `Inst`.
 struct Shown<'a> {
     form: FormId,
     symbolic: u32,

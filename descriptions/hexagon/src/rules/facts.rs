@@ -18,12 +18,13 @@ pub struct Facts {
     pub slots: u8,
     /// Its position in [`PIPES`].
     pub pipes: u8,
-    /// The same number for forms whose [`Self::for_order`] is the same, or 0.
+    /// A number that two forms share if their [`Self::for_order`] facts are equal; 0 if there was
+    /// none left.
     pub kind: u8,
 }
 
 impl Facts {
-    /// Those that decide a packet's order.
+    /// Only the facts that decide a packet's order.
     pub fn for_order(self) -> Self {
         const OTHERS: u32 =
             XTYPE | IF_TRUE | IF_FALSE | GUARD_NEW | LATE | ONLY_WITH_ALU | SECOND_HALF;
@@ -36,7 +37,7 @@ impl Facts {
         }
     }
 
-    /// Those of a duplex, which may hold a branch.
+    /// The facts of a duplex word, which may hold a branch.
     pub fn of_duplex(branches: bool) -> Self {
         Self {
             flags: Flags(DUPLEX | if branches { BRANCH } else { 0 }),
@@ -124,7 +125,7 @@ pub const PIPES: [(&str, &[u8]); 10] = [
     ("all", &[0b1111]),
 ];
 
-/// Where one description keeps those attributes.
+/// The ids that one description has for the attributes behind [`Facts`].
 pub struct Attributes {
     /// For each flag, its attribute and the value that sets it.
     flags: [(AttributeId, i64); NAMES.len()],

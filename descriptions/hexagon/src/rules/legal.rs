@@ -183,7 +183,7 @@ impl<'t> Packet<'_, 't> {
         self.insts[self.with(STICKY).trailing_zeros() as usize].form
     }
 
-    /// Whether it can be that at most one of `writers` runs.
+    /// Whether predicates may let at most one of `writers` run.
     fn may_be_exclusive(self, writers: u32) -> bool {
         let guard = |at: usize| guard(self.rules, &self.insts[at]);
         set_bits(writers).all(|at| {

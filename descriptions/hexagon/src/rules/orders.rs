@@ -1,5 +1,5 @@
-//! Remembers the order of each kind of packet. It depends on a few facts of the members, and real
-//! code has few combinations of those.
+//! Caches the memory order of packets. The order depends on only a few facts of each member, and
+//! real code has few combinations of those.
 
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -68,7 +68,9 @@ impl Orders {
             cell.load(Relaxed),
         );
         if all_known && found >> 8 == tag {
-            return Ok([0, 2, 4, 6].map(|shift| (found >> shift) as u8 & 3));
+            let cached = [0, 2, 4, 6].map(|shift| (found >> shift) as u8 & 3);
+            debug_assert!(rank().is_ok_and(|ranking| ranking == cached));
+            return Ok(cached);
         }
         let ranking = rank()?;
         if all_known {
