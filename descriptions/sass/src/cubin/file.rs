@@ -6,12 +6,13 @@ use isagen_asm::limits::MAX_OUTPUT;
 use isagen_asm::{Error, Result};
 use object::LittleEndian as Le;
 use object::Object;
-use object::elf::{FileHeader64, SHT_NOBITS};
+use object::elf::{self, FileHeader64, SHT_NOBITS};
+use object::write::elf::{self as encode, Encoder};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
 use super::number;
 
-const MACHINE: u64 = 190;
+const EM_CUDA: elf::Machine = elf::Machine(190);
 
 pub const PROGBITS: u32 = 1;
 pub const SYMTAB: u32 = 2;
@@ -47,6 +48,28 @@ pub struct Header {
     pub flags: u32,
     /// The section that holds the sections' names.
     pub names: u16,
+}
+
+impl Header {
+    fn encode(self, encoder: Encoder<Le>, layout: &encode::FileHeaderLayout) -> Result<Vec<u8>> {
+        let header = encode::FileHeader {
+            os_abi: elf::OsAbi(self.abi),
+            abi_version: self.abi_version,
+            e_type: elf::FileType(self.kind),
+            e_machine: EM_CUDA,
+            e_entry: 0,
+            e_flags: elf::FileFlags(self.flags),
+        };
+        let mut bytes = Vec::new();
+        encoder.file_header(&mut bytes, &header, layout).map_err(Error::new)?;
+        // Unlike other files, a cubin may have a version other than 1, and always states the size
+        // of a segment's header.
+        if let Ok((raw, _)) = object::from_bytes_mut::<FileHeader64<Le>>(&mut bytes) {
+            raw.e_version.set(Le, self.version);
+            raw.e_phentsize.set(Le, encoder.program_header_size() as u16);
+        }
+        Ok(bytes)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -93,7 +116,7 @@ pub struct Cubin<'a> {
 }
 
 pub fn is_cubin(file: &[u8]) -> bool {
-    file.starts_with(b"\x7fELF") && number(file, 18, 2) == Some(MACHINE)
+    file.starts_with(b"\x7fELF") && number(file, 18, 2) == Some(EM_CUDA.0.into())
 }
 
 /// Whether `file` is a fat binary, or a host's file that holds one.
@@ -267,75 +290,50 @@ impl<'a> Cubin<'a> {
         }
         file.resize(file.len().next_multiple_of(8), 0);
 
+        let encoder = Encoder::new(Le, true, EM_CUDA);
         let section_table = file.len() as u64;
         for ((section, name), &(offset, size)) in self.sections.iter().zip(name_at).zip(&places) {
-            put(
-                &mut file,
-                &[
-                    (4, name),
-                    (4, section.kind.into()),
-                    (8, section.flags),
-                    (8, 0),
-                ],
-            );
-            put(
-                &mut file,
-                &[
-                    (8, offset),
-                    (8, size),
-                    (4, section.link.into()),
-                    (4, section.info.into()),
-                ],
-            );
-            put(&mut file, &[(8, section.align), (8, section.entry_size)]);
+            let header = encode::SectionHeader {
+                sh_name: name as u32,
+                sh_type: elf::SectionType(section.kind),
+                sh_flags: elf::SectionFlags(section.flags),
+                sh_addr: 0,
+                sh_offset: offset,
+                sh_size: size,
+                sh_link: section.link,
+                sh_info: section.info,
+                sh_addralign: section.align,
+                sh_entsize: section.entry_size,
+            };
+            encoder.section_header(&mut file, &header);
         }
-        let segment_table = file.len() as u64;
+        let (segment_table, segments) = (file.len() as u64, self.segments.len() as u64);
         for segment in &self.segments {
             let (offset, size, memory) = match segment.sections {
-                None => (segment_table, 56 * self.segments.len() as u64, 0),
+                None => (segment_table, encoder.program_header_size() * segments, 0),
                 Some((first, last)) => self.extent(first, last, &places)?,
             };
-            put(
-                &mut file,
-                &[
-                    (4, segment.kind.into()),
-                    (4, segment.flags.into()),
-                    (8, offset),
-                ],
-            );
-            put(
-                &mut file,
-                &[(8, 0), (8, 0), (8, size), (8, size.max(memory)), (8, 8)],
-            );
+            let header = encode::ProgramHeader {
+                p_type: elf::ProgramType(segment.kind),
+                p_flags: elf::ProgramFlags(segment.flags),
+                p_offset: offset,
+                p_vaddr: 0,
+                p_paddr: 0,
+                p_filesz: size,
+                p_memsz: size.max(memory),
+                p_align: 8,
+            };
+            encoder.program_header(&mut file, &header);
         }
-
-        let (mut start, segments) = (b"\x7fELF\x02\x01\x01".to_vec(), self.segments.len() as u64);
-        put(
-            &mut start,
-            &[(1, header.abi.into()), (8, header.abi_version.into())],
-        );
-        put(
-            &mut start,
-            &[
-                (2, header.kind.into()),
-                (2, MACHINE),
-                (4, header.version.into()),
-                (8, 0),
-            ],
-        );
-        put(
-            &mut start,
-            &[(8, segment_table * segments.min(1)), (8, section_table)],
-        );
-        put(
-            &mut start,
-            &[(4, header.flags.into()), (2, 64), (2, 56), (2, segments)],
-        );
-        put(
-            &mut start,
-            &[(2, 64), (2, count as u64), (2, header.names.into())],
-        );
-        file[..64].copy_from_slice(&start);
+        let layout = encode::FileHeaderLayout {
+            e_phoff: segment_table * segments.min(1),
+            segment_num: segments as u32,
+            e_shoff: section_table,
+            section_num: count as u32,
+            shstrtab_index: header.names.into(),
+        };
+        let start = header.encode(encoder, &layout)?;
+        file[..start.len()].copy_from_slice(&start);
         Ok(file)
     }
 
