@@ -40,13 +40,11 @@ pub(super) fn write(
     page: &mut Page,
 ) -> Result<()> {
     page.text.push(b'[');
-    page.share(&jobs(machine, outline, parts), |share| {
-        let mut decoder = Decoder::new(machine);
-        share.run(|job, page| {
-            job.iter()
-                .try_for_each(|it| rows(outline, it, &mut decoder, page))
-        })
-    })?;
+    page.write_jobs(
+        &jobs(machine, outline, parts),
+        || Decoder::new(machine),
+        |decoder, job, page| job.iter().try_for_each(|it| rows(outline, it, decoder, page)),
+    )?;
     page.line(format_args!("\n]"))
 }
 

@@ -1,15 +1,15 @@
 //! Text that is gathered in memory and written out in large pieces, by several threads if need be.
 
 use std::io;
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread;
+
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 
 /// The bytes of code that make a job worth a thread's while.
 pub(super) const JOB: usize = 1 << 16;
-/// The pages that a thread may be ahead by, which is more than a job makes.
-const AHEAD: usize = 32;
+/// The jobs that each thread does while the text of the ones before is written out.
+const JOBS_IN_A_ROUND: usize = 2;
 /// More threads than this only wait for the one that writes.
 const THREADS: usize = 8;
 
@@ -49,91 +49,44 @@ impl<'a> Page<'a> {
         Ok(())
     }
 
-    /// Writes the text of each of `jobs` in turn. Each thread runs `worker`, which sets itself up and
-    /// then lets its [`Share`] run the jobs.
-    pub fn share<J: Sync>(
+    /// Writes the text that `write` makes of each of `jobs`, in their order. Each thread keeps a
+    /// state, which `new_state` makes, from one job to the next.
+    pub fn write_jobs<J: Sync, S: Send>(
         &mut self,
         jobs: &[J],
-        worker: impl Fn(Share<J>) -> Result<()> + Sync,
+        new_state: impl Fn() -> S,
+        write: impl Fn(&mut S, &J, &mut Page) -> Result<()> + Sync,
     ) -> Result<()> {
-        let threads = match jobs.len() {
-            ..4 => 1,
-            count => thread::available_parallelism()
-                .map_or(1, usize::from)
-                .min(THREADS)
-                .min(count),
+        let Some(pool) = thread_pool(jobs.len()) else {
+            let mut state = new_state();
+            return jobs.iter().try_for_each(|job| write(&mut state, job, self));
         };
         self.flush()?;
-        if threads == 1 {
-            return worker(Share {
-                jobs: jobs.iter().step_by(1),
-                out: self.out,
-            });
-        }
-        thread::scope(|scope| {
-            let start = |first: usize| {
-                let (sender, receiver) = sync_channel(AHEAD);
-                let (jobs, worker) = (jobs[first..].iter().step_by(threads), &worker);
-                let work = move || {
-                    worker(Share {
-                        jobs,
-                        out: &mut Pipe(sender),
-                    })
-                };
-                thread::Builder::new()
-                    .spawn_scoped(scope, work)
-                    .map(|it| (it, receiver))
-            };
-            let mut workers: Vec<_> = (0..threads)
-                .map(start)
-                .collect::<io::Result<_>>()
-                .map_err(Error::new)?;
-            for turn in (0..threads).cycle().take(jobs.len()) {
-                loop {
-                    match workers[turn].1.recv() {
-                        Ok(Some(text)) => self.out.write_all(&text).map_err(Error::new)?,
-                        Ok(None) => break,
-                        Err(_) => {
-                            let ended = workers.swap_remove(turn).0.join();
-                            return ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                        }
-                    }
-                }
-            }
-            Ok(())
-        })
-    }
-}
-
-/// The jobs of one thread.
-pub(super) struct Share<'a, J> {
-    jobs: std::iter::StepBy<std::slice::Iter<'a, J>>,
-    out: &'a mut dyn io::Write,
-}
-
-impl<J> Share<'_, J> {
-    /// Lets `write` make the text of each job.
-    pub fn run(self, mut write: impl FnMut(&J, &mut Page) -> Result<()>) -> Result<()> {
-        let mut page = Page::new(self.out);
-        for job in self.jobs {
-            write(job, &mut page)?;
-            page.flush()?;
-            page.out.flush().map_err(Error::new)?;
+        let text_of = |(state, jobs): (&mut S, &[J])| {
+            let mut text = Vec::new();
+            let mut page = Page::new(&mut text);
+            jobs.iter().try_for_each(|job| write(state, job, &mut page))?;
+            page.flush().map(|()| text)
+        };
+        let mut states = Vec::from_iter((0..pool.current_num_threads()).map(|_| new_state()));
+        let mut texts: Vec<Result<Vec<u8>>> = Vec::new();
+        // The empty round at the end writes out the last texts.
+        for round in jobs.chunks(states.len() * JOBS_IN_A_ROUND).chain([&[][..]]) {
+            let mut finished = std::mem::take(&mut texts).into_iter();
+            let work = states.par_iter_mut().zip(round.par_chunks(JOBS_IN_A_ROUND));
+            pool.in_place_scope(|scope| {
+                scope.spawn(|_| texts = work.map(text_of).collect());
+                finished.try_for_each(|text| self.out.write_all(&text?).map_err(Error::new))
+            })?;
         }
         Ok(())
     }
 }
 
-/// Sends text to the thread that writes it. Flushing it ends a job.
-struct Pipe(SyncSender<Option<Vec<u8>>>);
-
-impl io::Write for Pipe {
-    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
-        self.0.send(Some(text.to_vec())).map_err(io::Error::other)?;
-        Ok(text.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.send(None).map_err(io::Error::other)
-    }
+/// Threads for this many `jobs`, if more than one is worth having and can be started.
+fn thread_pool(jobs: usize) -> Option<rayon::ThreadPool> {
+    let wanted = Some((jobs / JOBS_IN_A_ROUND).min(THREADS)).filter(|&it| it > 1)?;
+    let threads = wanted.min(std::thread::available_parallelism().ok()?.into());
+    let builder = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads));
+    builder?.build().ok()
 }

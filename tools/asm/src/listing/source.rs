@@ -88,7 +88,7 @@ pub(super) fn write(machine: Machine, code: &Code, cpus: &[&Cpu], page: &mut Pag
     let cpus = cpus.iter().copied().chain(std::iter::repeat(file_cpu));
     let (targets, jobs) = survey(&code, cpus, &mut Decoder::new(machine));
     let local_labels = Vec::from_iter(code.labels.iter().filter(|it| it.1.starts_with(".L")));
-    page.share(&jobs, |share| {
+    let write_job = |(): &mut (), job: &Job, page: &mut Page| {
         let (mut asm, mut sources, mut hooks) =
             (Assembler::at(machine, 0), Sources::default(), NoHooks);
         asm.set_exact(true);
@@ -102,8 +102,9 @@ pub(super) fn write(machine: Machine, code: &Code, cpus: &[&Cpu], page: &mut Pag
             checker: Reader::new(&mut asm, &mut sources, &mut hooks),
             text: Vec::new(),
         };
-        share.run(|job, page| writer.job(job, page))
-    })
+        writer.job(job, page)
+    };
+    page.write_jobs(&jobs, || (), write_job)
 }
 
 /// Some of the code, which one thread writes.
@@ -207,14 +208,19 @@ fn take<'a, T>(items: &mut &'a [T], address: u64, size: usize, key: fn(&T) -> u6
         .unwrap_or_default()
 }
 
+/// Drops the items at `address` and before it.
+fn skip_through<T>(items: &mut &[T], address: u64, key: fn(&T) -> u64) {
+*items = &items[items.partition_point(|it| key(it) <= address)..];
+}
+
 impl Writer<'_, '_> {
     fn job(&mut self, job: &Job, page: &mut Page) -> Result<()> {
         let code = self.code;
         let address = |offset: usize| code.address.wrapping_add(offset as u64);
         if let Some(last) = job.after.map(|it| address(it.0 - 1)) {
-            take(&mut self.left.labels, last, 1, |it| it.0);
-            take(&mut self.left.operands, last, 1, |it| it.0);
-            take(&mut self.left.relocations, last, 1, |it| it.0);
+            skip_through(&mut self.left.labels, last, |it| it.0);
+            skip_through(&mut self.left.operands, last, |it| it.0);
+            skip_through(&mut self.left.relocations, last, |it| it.0);
         }
         let file_isa = self.file_isa;
         self.set_cpu(job.after.map_or(file_isa.cpu(), |it| it.1));

@@ -37,8 +37,7 @@ pub(super) fn write(
         true => &[],
         false => target.decode_tables().lengths,
     };
-    page.share(&jobs(machine, outline, parts), |share| {
-        let mut lister = Lister {
+    let new_lister = || Lister {
             outline,
             decoder: Decoder::new(machine),
             lengths,
@@ -46,8 +45,7 @@ pub(super) fn write(
             known: Cache::default(),
             last_named: 0,
         };
-        share.run(|job, page| job.iter().try_for_each(|it| lister.stretch(it, page)))
-    })
+        page.write_jobs(&jobs(machine, outline, parts), new_lister, |lister, job, page| job.iter().try_for_each(|it| lister.stretch(it, page)))
 }
 
 impl Lister<'_, '_> {
