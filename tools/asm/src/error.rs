@@ -63,6 +63,7 @@ pub struct Diagnostic {
     pub message: String,
     /// Where, the main place first. Empty if the input was not text.
     pub excerpts: Vec<Excerpt>,
+    pub(crate) is_warning: bool,
     pub(crate) locations: Vec<Location>,
 }
 
@@ -90,6 +91,7 @@ impl Error {
         let diagnostic = Diagnostic {
             message,
             excerpts: Vec::new(),
+            is_warning: false,
             locations: Vec::new(),
         };
         Self {
@@ -175,36 +177,61 @@ impl Errors {
     }
 }
 
-impl fmt::Display for Excerpt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A generated line can be megabytes long; show the part around the column.
-        const CONTEXT: usize = 100;
-        let before = self.column - 1;
-        let shown = || self.text.chars().skip(before.saturating_sub(CONTEXT));
-        let printable = |c: char| if c.is_control() && c != '\t' { '?' } else { c };
-        let line: String = shown().take(2 * CONTEXT).map(printable).collect();
-        let blank = |c| if c == '\t' { c } else { ' ' };
-        let indent: String = shown().take(before.min(CONTEXT)).map(blank).collect();
-        write!(f, "    {line}\n    {indent}^")
+#[cfg(feature = "elf")]
+impl Diagnostic {
+    /// An error that says `message` about a place in text that the assembler did not read.
+    pub fn error_at(message: String, excerpt: Excerpt) -> Self {
+        Self {
+            message,
+            excerpts: vec![excerpt],
+            is_warning: false,
+            locations: Vec::new(),
+        }
+    }
+
+    /// The message in the generator's format: `error:` or `warning:`, then each source line with a
+    /// caret. With `colour`, it has a terminal's escapes.
+    pub fn render(&self, colour: bool) -> String {
+        use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+        let snippets = self.excerpts.iter().enumerate().map(|(index, excerpt)| {
+            let text = &excerpt.text;
+            let offset = |column| {
+                text.char_indices()
+                    .nth(column)
+                    .map_or(text.len(), |it| it.0)
+            };
+            let span = offset(excerpt.column.saturating_sub(1))..offset(excerpt.column);
+            // A generated line can be megabytes long, and only what is near the caret is shown.
+            Snippet::source(&text[..offset(excerpt.column + 200)])
+                .path(&excerpt.file)
+                .line_start(excerpt.line)
+                .annotation(match index {
+                    0 => AnnotationKind::Primary.span(span),
+                    _ => AnnotationKind::Context.span(span).label("also here"),
+                })
+        });
+        let level = if self.is_warning {
+            Level::WARNING
+        } else {
+            Level::ERROR
+        };
+        let renderer = if colour {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
+        renderer.render(&[level.primary_title(&self.message).elements(snippets)])
     }
 }
 
+/// Only the message if it has no place in source text, and otherwise its plain rendering.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some((first, others)) = self.excerpts.split_first() else {
-            return f.write_str(&self.message);
-        };
-        let Excerpt {
-            file, line, column, ..
-        } = first;
-        write!(f, "{file}:{line}:{column}: {}\n{first}", self.message)?;
-        for other @ Excerpt {
-            file, line, column, ..
-        } in others
-        {
-            write!(f, "\n{file}:{line}:{column}: also here\n{other}")?;
+        #[cfg(feature = "elf")]
+        if !self.excerpts.is_empty() {
+            return f.write_str(&self.render(false));
         }
-        Ok(())
+        f.write_str(&self.message)
     }
 }
 

@@ -62,10 +62,10 @@ pub fn base(format: Format, base: Option<u64>) -> Result<Option<u64>> {
     }
 }
 
-/// The assembler's messages, each marked as an error.
+/// The assembler's messages, in colour, which [`show`] takes out where it is not wanted.
 pub fn rendered(error: isagen_asm::Error) -> Rendered {
-    let messages = error.diagnostics().iter().map(|it| format!("error: {it}"));
-    Rendered(messages.collect::<Vec<_>>().join("\n"))
+    let messages = error.diagnostics().iter().map(|it| it.render(true));
+    Rendered(messages.collect::<Vec<_>>().join("\n\n"))
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -98,7 +98,7 @@ pub fn run(args: Args) -> Result<()> {
     sources
         .warnings
         .iter()
-        .for_each(|warning| show(format_args!("warning: {warning}")));
+        .for_each(|warning| show(format_args!("{}\n", warning.render(true))));
     let object = object.map_err(rendered)?;
 
     let bytes = match format {

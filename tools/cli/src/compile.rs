@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
+use isagen_asm::{Diagnostic, Excerpt};
 use isagen_backend::{Compiler, Error, Module, RequestedCpu, Times};
 use isagen_runtime::Isa;
 
-use crate::failure::{Usage, show};
+use crate::failure::{Rendered, Usage, show};
 use crate::{files, progress, targets};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -43,13 +44,13 @@ fn with_compiler(
     work: impl FnOnce(&mut Compiler, Module) -> Result<Vec<u8>, Error>,
 ) -> Result<()> {
     let (loaded, name) = (target.load(true)?, files::name(file).display());
-    let located = |error: Error| anyhow!("{name}:{error}");
     let isa = target.isa(loaded.target())?;
     let bytes = targets::with_machine(isa, |machine| {
         let compiler = targets::compiler(machine);
         let mut compiler =
             compiler.map_err(|why| Usage(format!("cannot compile for this target: {why}")))?;
         let source = files::read(file)?;
+        let located = |error| rendered(error, name.to_string(), &source);
         let module = compiler.read(&source).map_err(located)?;
         let requested = target.cpu.is_none().then(|| module.cpu());
         if let Some(RequestedCpu { cpu, line }) = requested.transpose().map_err(located)?.flatten()
@@ -114,4 +115,18 @@ pub fn explain(target: &targets::Choice, file: &Path, function: Option<&str>) ->
         let texts: Vec<_> = functions.iter().map(ToString::to_string).collect();
         Ok(texts.join("\n").into())
     })
+}
+
+/// `error` with its line of `source`, in the format of all other messages.
+fn rendered(error: Error, file: String, source: &[u8]) -> anyhow::Error {
+    let text = source
+        .split(|&byte| byte == b'\n')
+        .nth(error.line.saturating_sub(1));
+    let excerpt = Excerpt {
+        file,
+        line: error.line,
+        column: error.column,
+        text: String::from_utf8_lossy(text.unwrap_or_default().trim_ascii_end()).into(),
+    };
+    Rendered(Diagnostic::error_at(error.message, excerpt).render(true)).into()
 }

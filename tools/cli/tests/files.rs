@@ -66,7 +66,7 @@ fn a_failed_run_leaves_the_old_output_and_nothing_else() {
     let folder = folder(&[("a.s", "nop\nnope"), ("out", "old")]);
     let (status, messages) = run(&folder, "asm --isa toy.isa -f bin -o out a.s");
     assert!(
-        status == 1 && messages.starts_with("error: a.s:2:1: "),
+        status == 1 && messages.starts_with("error: ") && messages.contains("\n --> a.s:2:1\n"),
         "{messages}"
     );
     assert_eq!(

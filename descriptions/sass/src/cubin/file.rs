@@ -7,8 +7,8 @@ use isagen_asm::{Error, Result};
 use object::LittleEndian as Le;
 use object::Object;
 use object::elf::{self, FileHeader64, SHT_NOBITS};
-use object::write::elf::{self as encode, Encoder};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::write::elf::{self as encode, Encoder};
 
 use super::number;
 
@@ -61,12 +61,15 @@ impl Header {
             e_flags: elf::FileFlags(self.flags),
         };
         let mut bytes = Vec::new();
-        encoder.file_header(&mut bytes, &header, layout).map_err(Error::new)?;
+        encoder
+            .file_header(&mut bytes, &header, layout)
+            .map_err(Error::new)?;
         // Unlike other files, a cubin may have a version other than 1, and always states the size
         // of a segment's header.
         if let Ok((raw, _)) = object::from_bytes_mut::<FileHeader64<Le>>(&mut bytes) {
             raw.e_version.set(Le, self.version);
-            raw.e_phentsize.set(Le, encoder.program_header_size() as u16);
+            raw.e_phentsize
+                .set(Le, encoder.program_header_size() as u16);
         }
         Ok(bytes)
     }

@@ -33,14 +33,14 @@ fn cubins(options: &Options) -> Result<Vec<PathBuf>> {
     Ok(lists.collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// Assembles `lines`, and gives the first line of each warning.
+/// Assembles `lines`, and gives the line of each warning that says where it is.
 fn warnings(lines: &[String], cubin: &Path) -> Result<Vec<String>> {
     let output = assembler(&lines.join("\n"), cubin)?.output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{messages}");
     Ok(messages
         .lines()
-        .filter(|it| it.starts_with("warning"))
+        .filter(|it| it.trim_start().starts_with("-->"))
         .map(String::from)
         .collect())
 }

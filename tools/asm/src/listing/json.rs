@@ -43,7 +43,10 @@ pub(super) fn write(
     page.write_jobs(
         &jobs(machine, outline, parts),
         || Decoder::new(machine),
-        |decoder, job, page| job.iter().try_for_each(|it| rows(outline, it, decoder, page)),
+        |decoder, job, page| {
+            job.iter()
+                .try_for_each(|it| rows(outline, it, decoder, page))
+        },
     )?;
     page.line(format_args!("\n]"))
 }

@@ -65,7 +65,8 @@ impl<'a> Page<'a> {
         let text_of = |(state, jobs): (&mut S, &[J])| {
             let mut text = Vec::new();
             let mut page = Page::new(&mut text);
-            jobs.iter().try_for_each(|job| write(state, job, &mut page))?;
+            jobs.iter()
+                .try_for_each(|job| write(state, job, &mut page))?;
             page.flush().map(|()| text)
         };
         let mut states = Vec::from_iter((0..pool.current_num_threads()).map(|_| new_state()));

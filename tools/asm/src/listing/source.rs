@@ -210,7 +210,7 @@ fn take<'a, T>(items: &mut &'a [T], address: u64, size: usize, key: fn(&T) -> u6
 
 /// Drops the items at `address` and before it.
 fn skip_through<T>(items: &mut &[T], address: u64, key: fn(&T) -> u64) {
-*items = &items[items.partition_point(|it| key(it) <= address)..];
+    *items = &items[items.partition_point(|it| key(it) <= address)..];
 }
 
 impl Writer<'_, '_> {

@@ -38,14 +38,18 @@ pub(super) fn write(
         false => target.decode_tables().lengths,
     };
     let new_lister = || Lister {
-            outline,
-            decoder: Decoder::new(machine),
-            lengths,
-            cpu: *machine.isa.cpu(),
-            known: Cache::default(),
-            last_named: 0,
-        };
-        page.write_jobs(&jobs(machine, outline, parts), new_lister, |lister, job, page| job.iter().try_for_each(|it| lister.stretch(it, page)))
+        outline,
+        decoder: Decoder::new(machine),
+        lengths,
+        cpu: *machine.isa.cpu(),
+        known: Cache::default(),
+        last_named: 0,
+    };
+    page.write_jobs(
+        &jobs(machine, outline, parts),
+        new_lister,
+        |lister, job, page| job.iter().try_for_each(|it| lister.stretch(it, page)),
+    )
 }
 
 impl Lister<'_, '_> {

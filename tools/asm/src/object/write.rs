@@ -21,8 +21,14 @@ impl Object {
             fail!("the name {} holds a zero byte", quoted(&symbol.name));
         }
         let with_contents = self.sections.iter().filter(|it| !it.header.is_zeros());
-        if with_contents.fold(0, |end: u64, it| end.next_multiple_of(it.align.max(1)) + it.size) > MAX_OUTPUT {
-            fail!("with its padding, the file is larger than {} MiB", MAX_OUTPUT >> 20);
+        if with_contents.fold(0, |end: u64, it| {
+            end.next_multiple_of(it.align.max(1)) + it.size
+        }) > MAX_OUTPUT
+        {
+            fail!(
+                "with its padding, the file is larger than {} MiB",
+                MAX_OUTPUT >> 20
+            );
         }
         let mut writer = Writer::new(self);
         writer.file.header.e_type = elf::ET_REL;
@@ -70,7 +76,8 @@ fn number(id: impl Id) -> u32 {
 
 impl<'o> Writer<'o> {
     fn new(object: &'o Object) -> Self {
-        let names_symbol = |it: &ObjectSection| it.header.group.is_some() || it.header.linked_to.is_some();
+        let names_symbol =
+            |it: &ObjectSection| it.header.group.is_some() || it.header.linked_to.is_some();
         let mut by_name = HashMap::new();
         if object.sections.iter().any(names_symbol) {
             by_name.extend(object.symbols.iter().map(|it| &it.name[..]).zip(0..));
@@ -112,7 +119,10 @@ impl<'o> Writer<'o> {
         }
         for section @ ObjectSection { header, .. } in sections {
             let grouped = header.group.as_ref().map_or(0, |_| elf::SHF_GROUP.0);
-            let ordered = header.linked_to.as_ref().map_or(0, |_| elf::SHF_LINK_ORDER.0);
+            let ordered = header
+                .linked_to
+                .as_ref()
+                .map_or(0, |_| elf::SHF_LINK_ORDER.0);
             let data = match header.is_zeros() {
                 true => SectionData::UninitializedData(section.size),
                 false => SectionData::Data(section.data[..].into()),
@@ -133,7 +143,9 @@ impl<'o> Writer<'o> {
         }
         let needs_wide_indices = self.file.sections.count() >= elf::SHN_LORESERVE.into();
         let sizes = [word, self.file.encoder().sym_size()];
-        let symbols = self.add_table(b".symtab", elf::SHT_SYMTAB, sizes, SectionData::Symbol).id();
+        let symbols = self
+            .add_table(b".symtab", elf::SHT_SYMTAB, sizes, SectionData::Symbol)
+            .id();
         if needs_wide_indices {
             let indices = SectionData::SymbolSectionIndex;
             self.add_table(b".symtab_shndx", elf::SHT_SYMTAB_SHNDX, [4, 4], indices);
@@ -145,8 +157,7 @@ impl<'o> Writer<'o> {
             [1, 0],
             SectionData::SectionString,
         );
-        let relocations = self.sections.iter().filter_map(|it| it.1);
-        for id in self.groups.iter().map(|it| it.1).chain(relocations) {
+        for &(_, id) in &self.groups {
             self.file.sections.get_mut(id).sh_link_section = Some(symbols);
         }
     }
@@ -194,7 +205,9 @@ impl<'o> Writer<'o> {
                 Home::Undefined => {}
                 Home::Section(section) => symbol.section = Some(self.sections[section].0),
                 Home::Absolute => symbol.st_shndx = elf::SHN_ABS,
-                Home::Common => symbol.st_shndx = own.small_common.map_or(elf::SHN_COMMON, elf::SymbolSection),
+                Home::Common => {
+                    symbol.st_shndx = own.small_common.map_or(elf::SHN_COMMON, elf::SymbolSection)
+                }
             }
         }
     }
@@ -219,12 +232,23 @@ impl<'o> Writer<'o> {
     /// Lists the members of each group, and links each section to the one that it is ordered by.
     fn link_sections(&mut self) -> Result<()> {
         let mut members = HashMap::<_, Vec<_>>::new();
-        for (ObjectSection { header, .. }, &(own, relocations)) in self.object.sections.iter().zip(&self.sections) {
+        for (ObjectSection { header, .. }, &(own, relocations)) in
+            self.object.sections.iter().zip(&self.sections)
+        {
             if let Some(group) = &header.group {
-                members.entry(group).or_default().extend([own].into_iter().chain(relocations).map(number));
+                members
+                    .entry(group)
+                    .or_default()
+                    .extend([own].into_iter().chain(relocations).map(number));
             }
-            let Some(name) = &header.linked_to else { continue };
-            let leader = match self.by_name.get(&name[..]).map(|&it| self.object.symbols[it].home) {
+            let Some(name) = &header.linked_to else {
+                continue;
+            };
+            let leader = match self
+                .by_name
+                .get(&name[..])
+                .map(|&it| self.object.symbols[it].home)
+            {
                 Some(Home::Section(section)) => Some(self.sections[section].0),
                 // `0` stands for a section that is gone.
                 _ if name == b"0" => None,

@@ -130,8 +130,11 @@ impl Sources {
     /// Keeps a warning, unless there are enough to read already.
     pub(super) fn warn(&mut self, warning: Error) {
         if self.warnings.len() < crate::error::MAX_DIAGNOSTICS {
-            let warning = self.quote(warning);
-            self.warnings.extend(*warning.diagnostics);
+            let found = self.quote(warning).diagnostics.into_iter();
+            self.warnings.extend(found.map(|it| Diagnostic {
+                is_warning: true,
+                ..it
+            }));
         }
     }
 

@@ -55,7 +55,7 @@ fn an_atomic_may_be_written_with_a_zero_offset_but_is_listed_without() {
 fn the_register_width_decides_what_a_word_is() {
     assert_eq!(list(RV64, "0060"), ["ld s0, 0(s0)"]);
     assert_eq!(list(RV32, "0060"), ["flw fs0, 0(s0)"]);
-    assert_refused(RV32, "slli a0, a0, 32", "<stdin>:1:14:");
+    assert_refused(RV32, "slli a0, a0, 32", "--> <stdin>:1:14");
     assert_refused(RV32, "ld a0, 0(a1)", "needs rv64");
 }
 
