@@ -15,7 +15,6 @@ pub(crate) struct Key<const WORDS: usize>(pub [u64; WORDS]);
 impl<const WORDS: usize> Key<WORDS> {
     /// The first `len` of `bytes`, padded with zeros, and in the last byte their count and `flag`.
     /// It is quicker to make if more bytes follow.
-    #[cfg(feature = "elf")]
     #[inline(always)]
     pub fn new(bytes: &[u8], len: usize, flag: bool) -> Option<Self> {
         const LONGEST: usize = 128;

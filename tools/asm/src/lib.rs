@@ -22,6 +22,7 @@
 
 mod buffer;
 mod build;
+#[cfg(feature = "elf")]
 mod cache;
 mod error;
 pub mod hex;

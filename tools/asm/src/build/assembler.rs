@@ -7,11 +7,10 @@ use isagen_runtime::{Cpu, Inst, Isa};
 
 use super::switch::SectionKey;
 use super::{
-    Expr, Fixup, FixupKind, Folding, Identity, Known, Node, Numbered, Packets, Section, SectionId,
+    Expr, Fixup, FixupKind, Folding, Identity, Node, Numbered, Packets, Section, SectionId,
     SymbolId, SymbolTable, Undecided, Unit,
 };
 use crate::error::{Error, Location, Result, fail};
-use crate::layout::Choices;
 use crate::limits::MAX_OUTPUT;
 use crate::target::{Facts, Machine};
 use std::fmt;
@@ -45,8 +44,6 @@ pub struct Assembler<'t> {
     pub(crate) expanded: Vec<Inst>,
     /// Room for a shorter form.
     pub(crate) short: Inst,
-    /// For each form that was looked at, a bit for each operand that is written as an address.
-    pub(crate) address_operands: Vec<Option<u32>>,
     /// Whether any operand is a branch target that is written as an address.
     pub(crate) has_addresses: bool,
     /// Whether line or unwind tables refer to places in the code.
@@ -58,8 +55,6 @@ pub struct Assembler<'t> {
     pub(crate) folding: Folding,
     /// The instructions whose `where` waits for a symbol.
     pub(crate) undecided: Vec<Undecided>,
-    pub(crate) known: Known,
-    pub(crate) choices: Choices<'t>,
     pub(crate) identity: Identity,
     #[cfg(feature = "elf")]
     pub(crate) attributes: crate::object::Attributes,
@@ -97,7 +92,6 @@ impl<'t> Assembler<'t> {
             packets: Packets::new(machine),
             expanded: Vec::new(),
             short: Inst::default(),
-            address_operands: Vec::new(),
             has_addresses: isa
                 .forms()
                 .classes
@@ -108,8 +102,6 @@ impl<'t> Assembler<'t> {
             used_position: false,
             folding: Folding::new(&isa),
             undecided: Vec::new(),
-            known: Known::default(),
-            choices: Choices::default(),
             identity: Identity::default(),
             #[cfg(feature = "elf")]
             attributes: Default::default(),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::object::Site;
-use isagen_runtime::{Context, FormId, Inst, Isa, set_bits};
+use isagen_runtime::{Context, FormId, Inst, Isa, OperandError, set_bits};
 
 use super::{Assembler, Expr, Fixup, FixupKind, Fragment, FragmentKind, Operand, is_undecided};
 use crate::error::{Error, Location, Result};
@@ -92,7 +92,31 @@ impl Output<'_> {
 }
 
 impl Assembler<'_> {
-    /// Does what [`Self::instruction`] does, from nothing, for one whose `where` holds.
+    /// Writes an instruction, whose symbolic operands are [`Expr`]s. An alias is expanded, a shorter
+    /// form is used if there is one, and a branch grows if it has to. On a target with packets, the
+    /// instruction is a packet by itself.
+    #[inline]
+    pub fn instruction(&mut self, inst: &Inst) -> Result<()> {
+        self.check_handles(inst)?;
+        let checked = self.isa.forms().check(self.isa.cpu(), inst, u32::MAX);
+        checked.map_err(Error::new)?;
+        self.new_instruction(inst)
+    }
+
+    /// Checks that `inst` is this target's, and that each of its symbols is an expression of this
+    /// assembler in an operand that takes a number.
+    #[inline]
+    pub(super) fn check_handles(&self, inst: &Inst) -> Result<()> {
+        let forms = self.isa.forms();
+        forms.form_of(inst).map_err(Error::new)?;
+        set_bits(inst.symbolic).try_for_each(|operand| match forms.field(inst.form, operand).kind {
+            ClassKind::Registers => Err(Error::new(OperandError::VirtualRegister)),
+            ClassKind::Enum | ClassKind::Float => Err(Error::new(OperandError::Symbolic)),
+            _ => self.check_expr(Expr(inst.values[operand] as u32)),
+        })
+    }
+
+    /// Like [`Self::instruction`], for an instruction that is known to be valid.
     #[inline]
     pub(crate) fn new_instruction(&mut self, inst: &Inst) -> Result<()> {
         if self.packets.exist() {
@@ -146,16 +170,9 @@ impl Assembler<'_> {
     /// with that operand made to wait for the layout.
     #[inline]
     pub(crate) fn with_addresses(&mut self, inst: &Inst) -> Option<Box<Inst>> {
-        let (forms, known) = (self.isa.forms(), &mut self.address_operands);
-        known.resize(forms.forms.len(), None);
-        let operands = known[inst.form.index()].get_or_insert_with(|| {
-            let fields = forms.fields(inst.form).enumerate();
-            fields
-                .map(|(at, it)| u32::from(it.kind == ClassKind::Address) << at)
-                .sum()
-        });
-        let mut changed = None;
-        for operand in set_bits(*operands & !inst.symbolic) {
+        let (fields, mut changed) = (self.isa.forms().fields(inst.form).enumerate(), None);
+        let addresses = fields.filter(|(_, field)| field.kind == ClassKind::Address);
+        for (operand, _) in addresses.filter(|(operand, _)| inst.symbolic >> operand & 1 == 0) {
             let address = self.constant(inst.values[operand]);
             changed
                 .get_or_insert_with(|| Box::new(*inst))

@@ -12,7 +12,6 @@ mod code;
 mod conditions;
 mod data;
 mod define;
-mod encodings;
 mod evaluate;
 mod expression;
 #[cfg(feature = "elf")]
@@ -34,9 +33,6 @@ pub use self::call_frame::{CallFrame, EncodedPointer};
 pub(crate) use self::code::{Output, Unit, is_target, save_inst};
 pub(crate) use self::conditions::{Undecided, is_undecided};
 pub(crate) use self::data::{checked_alignment, padding};
-#[cfg(feature = "elf")]
-pub(crate) use self::encodings::Bytes;
-pub(crate) use self::encodings::Known;
 pub(crate) use self::evaluate::Sum;
 pub use self::expression::Expr;
 pub(crate) use self::expression::{Folding, Node, Scope};
@@ -45,7 +41,7 @@ pub(crate) use self::frames::Frames;
 pub(crate) use self::gap::{address_in, fills_too_much, moves_back, negative};
 pub(crate) use self::identity::Identity;
 pub(crate) use self::ids::Numbered;
-pub(crate) use self::offsets::{Layout, Shifts, Slack};
+pub(crate) use self::offsets::{Layout, Shifts};
 pub(crate) use self::packet::Packets;
 pub use self::section::SectionId;
 pub(crate) use self::section::{

@@ -17,8 +17,6 @@ pub(crate) struct Shifts {
     pub growth: Vec<i64>,
     /// During a sweep, a shift that the entries of `growth` in this range still lack.
     pub pending: (std::ops::Range<usize>, i64),
-    /// For each fragment.
-    pub slack: Vec<Slack>,
     pub address: u64,
 }
 
@@ -39,7 +37,6 @@ impl Shifts {
         });
         Self {
             growth: [0].into_iter().chain(growth).collect(),
-            slack: vec![Slack::NONE; ends.len()],
             ends,
             index,
             ..Self::default()
@@ -71,54 +68,6 @@ impl Shifts {
                 0
             }
     }
-
-    /// How much the code between the fragment at `index` and its target has grown.
-    #[inline]
-    pub fn stretch(&self, index: usize, slack: &Slack) -> i64 {
-        self.shift(slack.before_target as usize) - self.shift(index)
-    }
-
-    /// The slack of the fragment at `index`, whose distance to `target` may now change by `room`.
-    #[inline]
-    pub fn slack(&self, index: usize, target: u64, room: [i64; 2]) -> Slack {
-        let slack = Slack {
-            before_target: self.before(target) as u32,
-            ..Slack::NONE
-        };
-        let bound = |room: i64| {
-            room.saturating_add(self.stretch(index, &slack))
-                .clamp(i32::MIN.into(), i32::MAX.into())
-        };
-        let [least, most] = room.map(|room| bound(room) as i32);
-        Slack {
-            least,
-            most,
-            ..slack
-        }
-    }
-}
-
-/// How much the way from a branch to its target may stretch while the branch still reaches. It
-/// spares later rounds a new look at nearly every branch.
-#[derive(Clone, Copy)]
-pub(crate) struct Slack {
-    /// How many fragments lie before the target.
-    before_target: u32,
-    pub least: i32,
-    pub most: i32,
-}
-
-impl Slack {
-    pub const NONE: Self = Self {
-        before_target: 0,
-        least: 1,
-        most: 0,
-    };
-    pub const ANY: Self = Self {
-        before_target: 0,
-        least: i32::MIN,
-        most: i32::MAX,
-    };
 }
 
 /// The offset of every place, and in raw output the address of every section.

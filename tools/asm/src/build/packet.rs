@@ -159,7 +159,10 @@ impl<'t> Assembler<'t> {
             fail!("this target has no packets");
         }
         self.open_packet();
-        insts.iter().try_for_each(|inst| self.add_known(inst))?;
+        for inst in insts {
+            self.check_handles(inst)?;
+            self.add_to_packet(inst)?;
+        }
         self.close_packet(suffixes)
     }
 

@@ -7,7 +7,7 @@
 use super::Reach;
 use crate::build::{
     Assembler, Definition, FixupKind, Fragment, FragmentKind, Layout, Operand, Place, SectionId,
-    Shifts, Slack, leb128, padding, too_large,
+    Shifts, leb128, padding, too_large,
 };
 use crate::error::{Errors, Result, fail};
 use crate::limits::MAX_OUTPUT;
@@ -128,20 +128,12 @@ impl Assembler<'_> {
         let mut changed = false;
         for step in 0..count {
             let index = if downwards { count - 1 - step } else { step };
-            let (shifts, give_up) = (&layout.0[id.index()], round >= MAX_ROUNDS);
-            let slack = &shifts.slack[index];
-            let room = i64::from(slack.least)..=slack.most.into();
-            let mut grown = 0;
-            if give_up || !room.contains(&shifts.stretch(index, slack)) {
-                let before = self.sections[id.index()].fragments[index];
-                match self.relax_fragment((id, index), &before, layout, round) {
-                    Ok(slack) => layout.0[id.index()].slack[index] = slack,
-                    Err(error) => errors.note(Err(error.at(before.location)))?,
-                }
-                grown = i64::from(self.sections[id.index()].fragments[index].size)
-                    - i64::from(before.size);
-                changed |= grown != 0;
-            }
+            let before = self.sections[id.index()].fragments[index];
+            let relaxed = self.relax_fragment((id, index), &before, layout, round);
+            errors.note(relaxed.map_err(|error| error.at(before.location)))?;
+            let size = self.sections[id.index()].fragments[index].size;
+            let grown = i64::from(size) - i64::from(before.size);
+            changed |= grown != 0;
             if sweeps {
                 // Only distances matter here, so going down, growth moves what lies before it.
                 let Shifts {
@@ -166,26 +158,25 @@ impl Assembler<'_> {
         fragment: &Fragment,
         layout: &Layout,
         round: u32,
-    ) -> Result<Slack> {
+    ) -> Result<()> {
         let give_up = round >= MAX_ROUNDS;
         let unit = match fragment.kind {
             FragmentKind::Leb128 { expr, signed } => {
                 let size = leb128(self.known(expr, layout)?, signed, fragment.size as usize).len();
                 self.sections[at.0.index()].fragments[at.1].size = size as u32;
-                return Ok(Slack::NONE);
+                return Ok(());
             }
             FragmentKind::Code(unit) => unit as usize,
-            FragmentKind::Align { .. } => return Ok(Slack::NONE),
+            FragmentKind::Align { .. } => return Ok(()),
             FragmentKind::Org { .. } | FragmentKind::Fill { .. } => {
                 let size = self.gap_size(at.0, fragment, layout);
                 if size != fragment.size && round >= MAX_GAP_ROUNDS {
                     fail!("this size depends on itself, and does not settle");
                 }
                 self.sections[at.0.index()].fragments[at.1].size = size;
-                return Ok(Slack::NONE);
+                return Ok(());
             }
         };
-        let (mut slack, mut branches) = (Slack::NONE, 0);
         for index in self.units[unit].fixups.clone() {
             let fixup = &self.sections[at.0.index()].fixups[index as usize];
             let FixupKind::Operand(
@@ -196,26 +187,21 @@ impl Assembler<'_> {
             else {
                 continue;
             };
-            branches += 1;
             match self.reach(at.0, fixup, &operand, layout) {
-                Reach::Label(place, room) if !give_up => {
-                    slack = layout.0[at.0.index()].slack(at.1, place.offset, room)
-                }
-                Reach::Linked if !give_up => slack = Slack::ANY,
-                Reach::Enough if !give_up => {}
+                Reach::Enough | Reach::Linked if !give_up => {}
                 _ if !self.packets.exist() => {
-                    return self.grow_branch(at, unit).map(|()| Slack::NONE);
+                    return self.grow_branch(at, unit);
                 }
                 reach => {
                     let (location, needed) = (fixup.location, reach == Reach::Short);
                     let extended = self.extend_packet(at, unit, item, needed);
                     if extended.map_err(|error| error.at(location))? {
-                        return Ok(Slack::NONE);
+                        return Ok(());
                     }
                 }
             }
         }
-        Ok(if branches == 1 { slack } else { Slack::NONE })
+        Ok(())
     }
 
     /// Moves padding into the packet before it, where it costs no time. To give LLVM's bytes, this

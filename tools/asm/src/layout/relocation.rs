@@ -1,15 +1,11 @@
 //! Whether a value is known here or only to a linker, and which relocation leaves it to one.
 
-use std::cell::Cell;
-
 use isagen_runtime::ModifierId;
-use isagen_runtime::tables::form::{ClassKind, Coding};
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::object::{RelocationRow, Site};
 use isagen_runtime::tables::program::extend;
 
-use crate::build::{
-    Assembler, Definition, Expr, Fixup, Layout, Node, Operand, Place, SectionId, Sum,
-};
+use crate::build::{Assembler, Definition, Expr, Fixup, Layout, Operand, Place, SectionId, Sum};
 use crate::error::{Error, Result};
 use crate::object::{Binding, SymbolKind};
 use crate::target::{Facts, modifier_bit};
@@ -19,9 +15,6 @@ use crate::target::{Facts, modifier_bit};
 pub(crate) enum Reach {
     /// It reaches it.
     Enough,
-    /// It reaches this place of its own section, and would if the distance changed by anything from
-    /// the first number to the second.
-    Label(Place, [i64; 2]),
     /// A linker can make it reach.
     Linked,
     /// It does not.
@@ -29,9 +22,6 @@ pub(crate) enum Reach {
     /// Only a linker will know.
     Unknown,
 }
-
-/// The relocations last chosen for operands, by a hash of what they were chosen for.
-pub(crate) type Choices<'t> = [Cell<Option<(u64, Option<&'t RelocationRow>)>>; 32];
 
 impl<'t> Assembler<'t> {
     /// The value of `expr`, which has to be a number once everything is laid out.
@@ -107,20 +97,10 @@ impl<'t> Assembler<'t> {
             (None, None) => return linked(),
         };
         let code = self.isa.forms().code(self.isa.cpu(), field, value, origin);
-        let label = match (self.nodes[fixup.expr], field.coding) {
-            (Node::Symbol(symbol, _), Coding::Linear) => self.symbols[symbol].definition,
-            _ => Definition::Undefined,
-        };
-        match label {
-            _ if code.is_err() => Reach::Short,
-            Definition::Label(place) if place.section == section => {
-                let class = self.isa.forms().class(field);
-                Reach::Label(
-                    place,
-                    [class.min, class.max].map(|it| it.saturating_sub(value)),
-                )
-            }
-            _ => Reach::Enough,
+        if code.is_ok() {
+            Reach::Enough
+        } else {
+            Reach::Short
         }
     }
 
@@ -156,23 +136,7 @@ impl<'t> Assembler<'t> {
 
     #[inline]
     pub(crate) fn operand_row(&self, operand: &Operand, sum: &Sum) -> Option<&'t RelocationRow> {
-        let [low, high] = operand.form.0.to_le_bytes();
-        let modifier = sum.modifier.map_or([0, 0], |id| [1, id.0]);
-        let key = [
-            low,
-            high,
-            operand.operand,
-            operand.site as u8,
-            modifier[0],
-            modifier[1],
-            0,
-            0,
-        ];
-        let key = u64::from_le_bytes(key);
-        let choice = &self.choices[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59) as usize];
-        let known = choice.get().filter(|&(own, _)| own == key);
-        let row = known.map_or_else(|| self.choose_row(operand, sum), |(_, row)| row);
-        choice.set(Some((key, row)));
+        let row = self.choose_row(operand, sum);
         match sum.formula {
             Some(outer) if sum.modifier != Some(outer) => {
                 row.filter(|row| self.outer_modifier_agrees(operand, outer, row))

@@ -134,33 +134,13 @@ impl<'f> Outline<'f> {
         })
     }
 
-    /// The symbol at or before `address`, which an instruction of `section` names. `last_named`
-    /// keeps the position of the last one that was looked up.
+    /// The symbol at or before `address`, which an instruction of `section` names.
     #[inline]
-    pub fn name_of(
-        &self,
-        address: u64,
-        section: usize,
-        last_named: &mut usize,
-    ) -> Option<&'f ImageSymbol<'f>> {
+    pub fn name_of(&self, address: u64, section: usize) -> Option<&'f ImageSymbol<'f>> {
         let holds = |it: &ImageSection| {
             address.wrapping_sub(it.address) < it.size
                 && it.header.flags & SectionHeader::ALLOC != 0
         };
-        // Most branches stay in the function of the one before.
-        let last = *last_named;
-        let is_before = |index: usize| {
-            self.names
-                .get(index)
-                .is_some_and(|it| (section_of(it), it.address) <= (section, address))
-        };
-        if is_before(last)
-            && !is_before(last + 1)
-            && section_of(self.names[last]) == section
-            && holds(&self.image.sections[section])
-        {
-            return Some(self.names[last]);
-        }
         let section = match self.image.relocatable || holds(&self.image.sections[section]) {
             true => section,
             false => {
@@ -171,7 +151,6 @@ impl<'f> Outline<'f> {
         let after = self
             .names
             .partition_point(|it| (section_of(it), it.address) <= (section, address));
-        *last_named = after.saturating_sub(1);
         self.names[..after]
             .last()
             .copied()

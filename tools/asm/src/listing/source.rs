@@ -136,7 +136,6 @@ fn survey<'a>(
     let mut mark = |offset: usize| starts[offset / 8] |= 1 << (offset % 8);
     mark(code.bytes.len());
     let (mut jobs, mut job) = (Vec::new(), Job::default());
-    let mut has_target = vec![None; decoder.isa().forms().forms.len()];
     for (&(ref range, is_data), cpu) in code.runs.iter().zip(cpus) {
         let (mut first, mut offset) = (range.start, range.start);
         let piece = |lines| Piece {
@@ -156,17 +155,12 @@ fn survey<'a>(
             let address = code.address.wrapping_add(offset as u64);
             decoder.decode(&code.bytes[offset..range.end], address, false);
             for inst in (0..decoder.lines()).flat_map(|line| decoder.insts(line)) {
-                let target = || isa.bind(*inst).target();
                 let is_relocated = || {
                     code.relocations
                         .binary_search_by_key(&inst.address(), |it| it.0)
                         .is_ok()
                 };
-                if *has_target[inst.form.index()].get_or_insert_with(|| target().is_some())
-                    && !is_relocated()
-                {
-                    targets.extend(target());
-                }
+                targets.extend(isa.bind(*inst).target().filter(|_| !is_relocated()));
             }
             mark(offset);
             offset += decoder.size;

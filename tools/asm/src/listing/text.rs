@@ -23,7 +23,6 @@ struct Lister<'o, 't> {
     cpu: Cpu,
     /// The text of that CPU's words that have no target, which is the same wherever they stand.
     known: Cache<3, { 1 << 13 }, Known>,
-    last_named: usize,
 }
 
 pub(super) fn write(
@@ -43,7 +42,6 @@ pub(super) fn write(
         lengths,
         cpu: *machine.isa.cpu(),
         known: Cache::default(),
-        last_named: 0,
     };
     page.write_jobs(
         &jobs(machine, outline, parts),
@@ -115,12 +113,12 @@ impl Lister<'_, '_> {
 
     /// Writes the text of what was decoded, and tells whether it is the same at every address.
     #[inline]
-    fn body(&mut self, index: usize, line: &Line, section: usize, text: &mut Vec<u8>) -> bool {
+    fn body(&self, index: usize, line: &Line, section: usize, text: &mut Vec<u8>) -> bool {
         let (outline, target) = (self.outline, self.decoder.print(index, line.bytes, text));
         // Until it is linked, a relocated branch points nowhere in particular.
         if let Some(target) =
             target.filter(|_| line.relocations.is_empty() || !outline.image.relocatable)
-            && let Some(symbol) = outline.name_of(target, section, &mut self.last_named)
+            && let Some(symbol) = outline.name_of(target, section)
         {
             text.put(b" <");
             print_name(

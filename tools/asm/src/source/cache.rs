@@ -4,8 +4,7 @@
 use isagen_runtime::packet::CachedEncoding;
 use isagen_runtime::{FormId, Inst};
 
-use super::template::Stencil;
-use crate::build::Bytes;
+use super::template::{Bytes, Stencil};
 use crate::cache::{Cache, Key};
 
 /// An instruction with a few small operands.

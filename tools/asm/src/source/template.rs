@@ -2,10 +2,27 @@
 
 use isagen_runtime::ModifierId;
 
-use crate::build::{
-    Assembler, Bytes, Definition, Expr, Fixup, FixupKind, Node, Operand, Place, SymbolId,
-};
+use crate::build::{Assembler, Definition, Expr, Fixup, FixupKind, Node, Operand, Place, SymbolId};
 use crate::error::Result;
+
+/// The bytes of an instruction, with zeros after them.
+#[derive(Clone, Copy)]
+pub(super) struct Bytes {
+    len: u8,
+    padded: [u8; 16],
+}
+
+impl Bytes {
+    #[inline]
+    pub fn new(bytes: &[u8]) -> Option<Self> {
+        let mut padded = [0; 16];
+        padded.get_mut(..bytes.len())?.copy_from_slice(bytes);
+        Some(Self {
+            len: bytes.len() as u8,
+            padded,
+        })
+    }
+}
 
 /// A symbol, and the modifier around it.
 pub(super) type Named = (SymbolId, Option<ModifierId>);
@@ -31,6 +48,28 @@ struct Hole {
 }
 
 impl Assembler<'_> {
+    /// How many bytes and fixups the current section has.
+    #[inline]
+    pub(super) fn mark(&mut self) -> (usize, usize) {
+        (self.current().data.len(), self.current().fixups.len())
+    }
+
+    /// What was written since `mark`, if it would be the same anywhere.
+    #[inline]
+    pub(super) fn bytes_since(&mut self, (start, fixups): (usize, usize)) -> Option<Bytes> {
+        let is_settled = !self.used_position && self.current().fixups.len() == fixups;
+        Bytes::new(&self.current().data[start..]).filter(|it| is_settled && it.len != 0)
+    }
+
+    /// Writes the bytes of an instruction again.
+    #[inline]
+    pub(super) fn repeat(&mut self, Bytes { len, padded }: &Bytes) -> Result<()> {
+        let data = &mut self.begin(true, 16)?.data;
+        data.extend_from_slice(padded);
+        data.truncate(data.len() - padded.len() + usize::from(*len));
+        Ok(())
+    }
+
     /// What `expr` names, if it is no more than that.
     pub(super) fn lone_symbol(&self, expr: Expr) -> Option<Named> {
         let (inner, modifier) = match self.nodes[expr] {
