@@ -4,11 +4,16 @@ mod builder;
 mod cases;
 mod conditions;
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use isagen_asm::{Assembler, CodeBuffer, Error, Home, Machine, Object, Referent, assemble, hex};
 use isagen_gen::{Description, Options};
 use isagen_runtime::Isa;
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use crate::properties::seeded;
 
 static RISCV: LazyLock<Description> = LazyLock::new(|| {
     let path = concat!(
@@ -342,6 +347,31 @@ fn mistakes_are_shown_where_they_are() {
 }
 
 #[test]
+fn a_message_shows_its_line_with_a_caret() {
+    let error = raw("nop\n.byte 1, 256\n", 0).unwrap_err();
+    let expected = "\
+error: 256 does not fit 8 bits
+ --> <text>:2:10
+  |
+2 | .byte 1, 256
+  |          ^";
+    assert_eq!(error.to_string(), expected);
+    let long = format!(".byte {0}256, {0}1", "1, ".repeat(10_000));
+    let shown = raw(long, 0).unwrap_err().to_string();
+    assert!(
+        shown.len() < 1000 && shown.contains("<text>:1:30007"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn padding_between_sections_counts_against_the_limit() {
+    let sections = ".rept 70; .section .data.\\+; .p2align 24; .byte 1; .endr";
+    let error = object(sections).to_elf().unwrap_err();
+    assert!(error.to_string().contains("with its padding"), "{error}");
+}
+
+#[test]
 fn one_run_reports_every_wrong_line() {
     assert_eq!(
         raw("what\nnop\n.byte 300\n", 0)
@@ -422,29 +452,22 @@ fn shuffled_words_of_source_never_panic() {
     });
     let text = texts.concat() + &include_str!("../../assembly/cases/riscv.txt").replace("> ", "");
     let words: Vec<_> = text.split_inclusive([' ', '\t', '\n', ',', '(']).collect();
-    let mut state = 0x2545_f491_4f6c_dd1d_u64;
-    let mut below = |limit: usize| {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1);
-        (state >> 33) as usize % limit
-    };
-    let mut accepted = 0;
-    for round in 0..4000 {
-        let start = below(words.len() - 20);
-        let mut chosen = words[start..start + 1 + below(20)].to_vec();
-        let changed = below(chosen.len());
-        chosen[changed] = words[below(words.len())];
-        let asm = if round % 2 == 0 {
-            Assembler::new(riscv())
-        } else {
-            Assembler::at(riscv(), 2)
+    let accepted = Cell::new(0);
+    let runs = (0..words.len() - 20, 1..=20usize);
+    let edits = (runs, any::<Index>(), 0..words.len(), any::<bool>());
+    let outcome = seeded(4000).run(&edits, |((start, count), changed, other, is_raw)| {
+        let mut chosen = words[start..start + count].to_vec();
+        *changed.get_mut(&mut chosen) = words[other];
+        let asm = match is_raw {
+            true => Assembler::at(riscv(), 2),
+            false => Assembler::new(riscv()),
         };
-        accepted += usize::from(
-            assemble(asm, chosen.concat())
-                .and_then(|it| it.to_elf())
-                .is_ok(),
-        );
-    }
-    assert!((1..4000).contains(&accepted));
+        let file = assemble(asm, chosen.concat()).and_then(|it| it.to_elf());
+        accepted.set(accepted.get() + usize::from(file.is_ok()));
+        // Rendering a message must not panic either.
+        prop_assert!(file.err().is_none_or(|it| !it.to_string().is_empty()));
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!((1..4000).contains(&accepted.get()));
 }

@@ -7,8 +7,11 @@ use isagen_asm::{
     Assembler, Home, Image, ImageSection, ImageSymbol, Machine, SectionHeader, assemble,
 };
 use isagen_hexagon::{Hexagon, Rules};
+use proptest::collection::vec;
+use proptest::prelude::*;
 
 use crate::asm::{object, riscv};
+use crate::properties::seeded;
 
 const PROGRAM: &str = "
     .globl twice
@@ -149,28 +152,14 @@ fn the_source_of_an_object_keeps_its_data_and_relocations() {
 
 #[test]
 fn random_bytes_survive_source_text() {
-    let next = |state: &u64| {
-        Some(
-            state
-                .wrapping_mul(6_364_136_223_846_793_005)
-                .wrapping_add(1),
-        )
-    };
-    let bytes: Vec<_> = std::iter::successors(Some(1), next)
-        .map(|it| (it >> 56) as u8)
-        .take(40_001)
-        .collect();
-    let source = list(
-        &Image::raw(&bytes, 0x8000),
-        &Selection::default(),
-        Format::Source,
-    );
-    assert_eq!(
-        assemble(Assembler::at(riscv(), 0x8000), source)
-            .unwrap()
-            .into_image(),
-        bytes
-    );
+    let outcome = seeded(100).run(&vec(any::<u8>(), 0..800), |bytes| {
+        let image = Image::raw(&bytes, 0x8000);
+        let source = list(&image, &Selection::default(), Format::Source);
+        let again = assemble(Assembler::at(riscv(), 0x8000), source).unwrap();
+        prop_assert_eq!(again.into_image(), bytes);
+        Ok(())
+    });
+    outcome.unwrap();
 }
 
 #[test]

@@ -1,17 +1,20 @@
-//! Long inputs, where lines and words are remembered and threads share the work, give what short
-//! ones do.
+//! The cache of statements, the cache of listed words, and threads change no result.
 
 use isagen_asm::listing::{self, Format, Selection};
 use isagen_asm::{Assembler, Image, Machine, assemble};
 use isagen_hexagon::{Hexagon, Rules};
 use isagen_runtime::Isa;
 use isagen_sass::Sass;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 
 use crate::asm::riscv;
+use crate::properties::seeded;
 
 /// Assembles `block` many times, with `N` counting, as it is and with a macro defined before each of
-/// its lines, after which nothing that was remembered holds.
-fn assert_memo_changes_nothing(machine: Machine, block: &str) {
+/// its lines. That empties the cache of statements, so every line then takes the uncached path.
+fn assert_cache_changes_nothing(machine: Machine, block: &str) {
     let object = |between: &str| {
         let blocks = (0..400).map(|n| block.replace('N', &n.to_string()).replace('\n', between));
         let text = String::from_iter(blocks);
@@ -25,7 +28,7 @@ fn assert_memo_changes_nothing(machine: Machine, block: &str) {
 }
 
 #[test]
-fn a_remembered_line_gives_the_same_object() {
+fn a_cached_line_gives_the_same_object() {
     let block = "
         .LtopN: addi a0, a0, 1
         addi a0, a0, 1
@@ -44,11 +47,11 @@ fn a_remembered_line_gives_the_same_object() {
         mv a4, zero
         .LendN:
     ";
-    assert_memo_changes_nothing(riscv().into(), block);
+    assert_cache_changes_nothing(riscv().into(), block);
 }
 
 #[test]
-fn a_remembered_line_follows_what_its_names_and_options_now_mean() {
+fn a_cached_line_follows_what_its_names_and_options_now_mean() {
     let warm = "addi a0, a0, 1\nj target\ntarget:\n".replace("target", "firstN");
     let warm = String::from_iter((0..400).map(|n| warm.replace('N', &n.to_string())));
     let tail = |text: &str| {
@@ -72,7 +75,7 @@ fn a_remembered_line_follows_what_its_names_and_options_now_mean() {
 }
 
 #[test]
-fn a_remembered_member_gives_the_same_packet() {
+fn a_cached_member_gives_the_same_packet() {
     let isa = Isa::new(&Hexagon, "hexagonv68").unwrap().erased();
     let rules = Rules::new(isa).unwrap();
     let block = "
@@ -93,7 +96,7 @@ fn a_remembered_member_gives_the_same_packet() {
         r5 = ##dataN
         if (p1) jump .LtopN
     ";
-    assert_memo_changes_nothing(
+    assert_cache_changes_nothing(
         Machine {
             isa,
             packet_hook: Some(&rules),
@@ -102,10 +105,80 @@ fn a_remembered_member_gives_the_same_packet() {
     );
 }
 
+#[test]
+fn a_cached_long_line_gives_the_same_code() {
+    let isa = Isa::new(&Sass, "sm_90").unwrap().erased();
+    let block = "
+        .LtopN: [B------:R-:W-:-:S02] IADD3 R1, R2, 0xN, RZ
+        [B------:R-:W-:-:S02] IADD3 R1, R2, R3, RZ
+        [B------:R-:W-:-:S04] IADD3 R1, R2, R3, RZ
+        [B------:R-:W-:-:S05] @P0 BRA .LtopN
+    ";
+    assert_cache_changes_nothing(isa.into(), block);
+}
+
+#[test]
+fn any_order_of_lines_gives_the_same_object_with_the_cache_and_without() {
+    let lines = [
+        "addi a0, a0, 1",
+        "addi a0, a0, step",
+        "li a1, step",
+        "beqz a0, first",
+        "beqz a0, .Llast",
+        "call first",
+        "call outside",
+        "la a2, outside",
+        "lui a2, %hi(outside)",
+        "1: j 1b",
+        ".set step, 2",
+        ".set step, 100",
+        ".option norvc",
+        ".option rvc",
+        ".option pic",
+        ".option nopic",
+        ".exact",
+        ".noexact",
+        ".section .text.cold",
+        ".text",
+        ".word 0",
+    ];
+    // The cache starts once it has been offered a few hundred different lines.
+    let warm = String::from_iter((0..300).map(|n| format!("addi a0, a1, {n}\n")));
+    let outcome = seeded(40).run(&vec(select(lines.to_vec()), 0..60), |lines| {
+        let object = |between| {
+            let body = lines.join(between);
+            let text = format!("{warm}.set step, 1\nfirst:\n{body}\n.Llast:");
+            let file = assemble(Assembler::new(riscv()), text).and_then(|it| it.to_elf());
+            file.map_err(|error| error.diagnostics()[0].message.clone())
+        };
+        prop_assert_eq!(
+            object("\n"),
+            object("\n.macro unused\n.endm\n.purgem unused\n")
+        );
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
 fn list(isa: Isa, image: &Image, format: Format) -> String {
     let mut text = Vec::new();
     listing::write(isa, image, &Selection::default(), format, &mut text).unwrap();
     String::from_utf8(text).unwrap()
+}
+
+/// A listing of one word never reaches the cache, which starts after a few hundred.
+#[test]
+fn a_cached_word_has_the_text_that_it_has_alone() {
+    let word = any::<u32>().prop_map(|it| (it & !0x10 | 3).to_le_bytes());
+    let outcome = seeded(4).run(&vec(word, 600), |words| {
+        let (code, mut alone) = (words.concat().repeat(2), String::new());
+        for (address, word) in (0..).step_by(4).zip(code.chunks(4)) {
+            alone += &list(riscv(), &Image::raw(word, address), Format::Listing);
+        }
+        prop_assert_eq!(list(riscv(), &Image::raw(&code, 0), Format::Listing), alone);
+        Ok(())
+    });
+    outcome.unwrap();
 }
 
 #[test]

@@ -6,6 +6,13 @@ use std::path::{Path, PathBuf};
 /// The source folder of each crate, and its stages in order.
 const CRATES: &[(&str, &[&str])] = &[
     (
+        "tools/asm/src",
+        &[
+            "limits", "error", "cache", "target", "hex", "object", "build", "layout", "buffer",
+            "source", "listing",
+        ],
+    ),
+    (
         "gen/src",
         &[
             "syntax", "model", "resolve", "check", "plan", "sample", "emit",

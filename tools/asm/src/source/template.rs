@@ -132,13 +132,14 @@ impl Assembler<'_> {
     #[inline]
     pub(super) fn trace(&mut self, stencil: &Stencil, expr: Expr) -> Result<()> {
         let (here, (start, fixups)) = (self.place(), self.mark());
+        // As on the uncached path, the label comes before any mapping symbol that writing adds.
+        let needs_label = stencil.holes.iter().flatten().any(|it| it.is_here);
+        let label = needs_label.then(|| self.label_at(here));
         self.repeat(&stencil.bytes)?;
         for hole in stencil.holes.iter().flatten() {
-            let mut expr = expr;
-            if hole.is_here {
-                let label = self.label_at(here);
-                expr = self.address(label, 0);
-            }
+            let expr = label
+                .filter(|_| hole.is_here)
+                .map_or(expr, |it| self.address(it, 0));
             let expr = hole.modifier.map_or(expr, |it| self.modify(it, expr));
             self.fixup(
                 here.offset + u64::from(hole.start),
