@@ -19,6 +19,7 @@ pub struct Objects {
     pub code_symbol: String,
     pub data_symbol: String,
     pub small_data: u32,
+    pub small_data_section: String,
     pub small_common: u16,
     pub plt_entry: u32,
     pub return_address: Option<u16>,

@@ -7,9 +7,10 @@ pub use crate::model::object::Objects as Data;
 
 view!(object::ObjectTables lends {
     machine, attributes_section, vendor, cpu32, cpu64, assume, code_symbol, data_symbol, small_data,
-    small_common, plt_entry, return_address, frame, flags, abis, attributes, bases, extensions,
-    extension_order, section_flags, fillers, directives, symbol_flags, formats, format_fields,
-    field_values, field_classes, field_operands, options, literals, relocations, forms, bytes, text,
+    small_data_section, small_common, plt_entry, return_address, frame, flags, abis, attributes,
+    bases, extensions, extension_order, section_flags, fillers, directives, symbol_flags, formats,
+    format_fields, field_values, field_classes, field_operands, options, literals, relocations,
+    forms, bytes, text,
 });
 
 rows! {

@@ -24,6 +24,9 @@ pub struct ObjectTables<'t> {
     pub data_symbol: &'t str,
     /// The size of the largest variable that counts as small data.
     pub small_data: u32,
+    /// The name of the section for a small local variable of zeros, where `{access}` stands for its
+    /// access size.
+    pub small_data_section: &'t str,
     /// The section index of a small common symbol of no usual access size; 0 if there is none. Those
     /// for accesses of 1, 2, 4 and more bytes follow it.
     pub small_common: u16,

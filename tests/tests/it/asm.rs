@@ -3,6 +3,7 @@
 mod builder;
 mod cases;
 mod conditions;
+mod keys;
 
 use std::cell::Cell;
 use std::sync::LazyLock;

@@ -40,6 +40,7 @@ const ELF_KEYS: &[&str] = &[
     "code_symbol",
     "data_symbol",
     "small_data",
+    "small_data_section",
     "small_common",
     "plt_entry",
     "section_flags",
@@ -183,6 +184,9 @@ impl Objects {
                 .unwrap_or(0)
         };
         (self.small_data, self.plt_entry) = (size("small_data"), size("plt_entry"));
+        let section = fields.get("small_data_section");
+        let section = section.and_then(|it| self.small_data_section(it, lowering));
+        self.small_data_section = section.unwrap_or_else(|| ".sbss".into());
         let small_common = fields.get("small_common");
         self.small_common = small_common.and_then(|it| lowering.number(it)).unwrap_or(0);
         self.machine = required_number(fields, "machine", lowering)?;
@@ -200,6 +204,21 @@ impl Objects {
             });
         }
         Some(())
+    }
+
+    /// The name of a section, in which `{access}` may stand for a variable's access size.
+    fn small_data_section(&self, datum: &Datum, lowering: &mut Lowering) -> Option<String> {
+        let name = lowering.text(datum)?;
+        if self.small_data == 0 {
+            let hint = "give the size of the largest small variable, as in `small_data = 8`";
+            return lowering.refuse(datum.place(), "no variable is small data", hint);
+        }
+        let is_in_name = |c: char| c.is_ascii_graphic() && !"{}\",".contains(c);
+        if name.is_empty() || !name.replace("{access}", "").chars().all(is_in_name) {
+            let what = "a section's name, with nothing in braces but `{access}`";
+            return lowering.expected(datum.place(), what, "\".sbss.{access}\"");
+        }
+        Some(name)
     }
 
     fn literal(&mut self, fields: Fields, record: &Record, lowering: &mut Lowering) -> Option<()> {

@@ -50,7 +50,7 @@ pub(super) fn write(
         false => code.to_vec(),
     };
     let mut module = Module::new(machine, outline, is_object)?;
-    preamble(machine, outline, page)?;
+    preamble(outline, page)?;
     for (symbol, name) in image.symbols.iter().zip(&module.names) {
         if let Some(name) = name.as_ref().filter(|_| is_object) {
             declare(outline.tables, symbol, &spelling(name.as_bytes()), page)?;
@@ -78,16 +78,12 @@ pub(super) fn write(
 }
 
 /// Writes the directives that make an assembler take the text for the file's CPU.
-fn preamble(machine: Machine, outline: &Outline, page: &mut Page) -> Result<()> {
+fn preamble(outline: &Outline, page: &mut Page) -> Result<()> {
     page.line(format_args!("\t.exact"))?;
     let Attributes(attributes) = Attributes::read(outline.image, outline.tables);
     // With no attributes, the file was read with more features than an assembler starts with.
     let assumed = outline.tables.assume;
-    if attributes.is_empty()
-        && outline.image.machine.is_some()
-        && machine.packet_hook.is_none()
-        && !assumed.is_empty()
-    {
+    if attributes.is_empty() && outline.image.machine.is_some() && !assumed.is_empty() {
         page.line(format_args!("\t.option arch, {assumed}"))?;
     }
     for (tag, value) in attributes {

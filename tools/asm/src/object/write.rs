@@ -157,7 +157,8 @@ impl<'o> Writer<'o> {
             [1, 0],
             SectionData::SectionString,
         );
-        for &(_, id) in &self.groups {
+        let relocations = self.sections.iter().filter_map(|it| it.1);
+        for id in self.groups.iter().map(|it| it.1).chain(relocations) {
             self.file.sections.get_mut(id).sh_link_section = Some(symbols);
         }
     }

@@ -144,15 +144,14 @@ impl Reader<'_, '_> {
             self.asm.symbols[symbol].access = access;
             return self.asm.common(symbol, size, align);
         }
-        let small = access != 0 && (1..=self.asm.isa.objects().small_data.into()).contains(&size);
-        let name = if small {
-            format!(".sbss.{access}")
-        } else {
-            ".bss".into()
-        };
-        let section = self
-            .asm
-            .declare_section(SectionHeader::named(name.as_bytes()));
+        let (tables, mut header) = (self.asm.isa.objects(), SectionHeader::named(b".bss"));
+        if access != 0 && (1..=tables.small_data.into()).contains(&size) {
+            header.name = tables
+                .small_data_section
+                .replace("{access}", &access.to_string())
+                .into();
+        }
+        let section = self.asm.declare_section(header);
         self.asm.allocate(section, symbol, size, align)
     }
 
