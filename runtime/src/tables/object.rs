@@ -27,8 +27,8 @@ pub struct ObjectTables<'t> {
     /// The name of the section for a small local variable of zeros, where `{access}` stands for its
     /// access size.
     pub small_data_section: &'t str,
-    /// The section index of a small common symbol of no usual access size; 0 if there is none. Those
-    /// for accesses of 1, 2, 4 and more bytes follow it.
+    /// The section index of a small common symbol of no usual access size; 0 if there is none.
+    /// Those for accesses of 1, 2, 4 and more bytes follow it.
     pub small_common: u16,
     /// The bytes in an entry of the procedure linkage table; 0 if that is not known.
     pub plt_entry: u32,

@@ -12,8 +12,8 @@ use proptest::sample::select;
 use crate::asm::riscv;
 use crate::properties::seeded;
 
-/// Assembles `block` many times, with `N` counting, as it is and with a macro defined before each of
-/// its lines. That empties the cache of statements, so every line then takes the uncached path.
+/// Assembles `block` many times, with `N` counting, as it is and with a macro defined before each
+/// of its lines. That empties the cache of statements, so every line then takes the uncached path.
 fn assert_cache_changes_nothing(machine: Machine, block: &str) {
     let object = |between: &str| {
         let blocks = (0..400).map(|n| block.replace('N', &n.to_string()).replace('\n', between));

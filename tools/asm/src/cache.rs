@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
 
-/// How many entries are worth keeping before the slots are worth making.
+/// How many entries are dropped before the slots are allocated, so that a short input pays nothing.
 const WARM_UP: u32 = 256;
 
 /// What an entry is found by.

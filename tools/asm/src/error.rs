@@ -117,7 +117,7 @@ impl Error {
         self.at_each([location])
     }
 
-    /// The same with several places, the main one first.
+    /// Gives several places, the main one first, to the messages that have none yet.
     pub fn at_each(mut self, locations: impl IntoIterator<Item = Location> + Clone) -> Self {
         for diagnostic in self
             .diagnostics

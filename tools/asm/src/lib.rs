@@ -1,8 +1,8 @@
 //! Assembles and lists whole files for any isagen target.
 //!
-//! An [`Assembler`] takes instructions, data and symbols, and gives an [`Object`]. [`CodeBuffer`] is
-//! the part of it that a JIT needs. The default feature, `elf`, adds source text (`Sources`), ELF
-//! files, debug tables and listings.
+//! An [`Assembler`] takes instructions, data and symbols, and gives an [`Object`]. [`CodeBuffer`]
+//! is the part of it that a JIT needs. The default feature, `elf`, adds source text (`Sources`),
+//! ELF files, debug tables and listings.
 //!
 //! ```
 //! use isagen_asm::CodeBuffer;

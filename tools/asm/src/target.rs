@@ -35,7 +35,8 @@ impl<'t> Machine<'t> {
     }
 }
 
-pub(crate) trait Facts<'t> {
+/// What the assembler and the listing derive from a target's tables.
+pub(crate) trait IsaExt<'t> {
     fn isa(&self) -> &Isa<'t>;
 
     #[inline]
@@ -87,7 +88,7 @@ pub(crate) trait Facts<'t> {
     }
 }
 
-impl<'t> Facts<'t> for Isa<'t> {
+impl<'t> IsaExt<'t> for Isa<'t> {
     #[inline]
     fn isa(&self) -> &Isa<'t> {
         self

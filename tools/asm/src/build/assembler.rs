@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{Cpu, Inst, Isa};
 
-use super::switch::SectionKey;
+use super::section_table::SectionKey;
 use super::{
-    Expr, Fixup, FixupKind, Folding, Identity, Node, Numbered, Packets, Section, SectionId,
-    SymbolId, SymbolTable, Undecided, Unit,
+    CodeIdentity, Expr, Fixup, FixupKind, Folding, IdList, Packets, PendingCondition, Relaxable,
+    Section, SectionId, SymbolId, SymbolTable, Term,
 };
 use crate::error::{Error, Location, Result, fail};
 use crate::limits::MAX_OUTPUT;
-use crate::target::{Facts, Machine};
+use crate::target::{IsaExt, Machine};
 use std::fmt;
 
 /// Collects instructions, data, symbols and sections, and lays them out. It starts in `.text`.
@@ -30,32 +30,33 @@ pub struct Assembler<'t> {
     pub(crate) symbols: SymbolTable,
     /// Where symbols got their values and sizes, for messages.
     pub(crate) origins: Vec<(SymbolId, Location)>,
-    pub(crate) nodes: Numbered<Node>,
+    pub(crate) terms: IdList<Term>,
     pub(crate) sections: Vec<Section>,
-    pub(crate) units: Vec<Unit>,
-    /// The bytes of those that have changed.
-    pub(crate) grown: Vec<u8>,
-    /// The instructions of the units, packed.
-    pub(crate) stored: Vec<i64>,
-    /// The CPUs of the units; the last is that of `isa`.
+    pub(crate) relaxables: Vec<Relaxable>,
+    /// The bytes of the relaxables that have grown.
+    pub(crate) relaxed_bytes: Vec<u8>,
+    /// The instructions of the relaxables: each one's form, and then its operands.
+    pub(crate) saved_insts: Vec<i64>,
+    /// Every CPU that was chosen, in order; the last is that of `isa`.
     pub(crate) cpus: Vec<Cpu>,
     pub(crate) packets: Packets<'t>,
-    /// Room for what an alias expands to.
+    /// A reused buffer for the instructions that an alias expands to.
     pub(crate) expanded: Vec<Inst>,
-    /// Room for a shorter form.
+    /// A reused buffer for an instruction's compressed form.
     pub(crate) short: Inst,
     /// Whether any operand is a branch target that is written as an address.
     pub(crate) has_addresses: bool,
     /// Whether line or unwind tables refer to places in the code.
     pub(crate) has_debug_tables: bool,
-    /// Counts the changes after which the same text may mean something else.
-    pub(crate) revision: u32,
+    /// Counts the changes after which the same text may mean something else, such as a new CPU or a
+    /// `.set`. A cached statement is valid only in its own generation.
+    pub(crate) generation: u32,
     /// Set when an expression depends on where it stands, through `.` or a numbered label.
     pub(crate) used_position: bool,
     pub(crate) folding: Folding,
     /// The instructions whose `where` waits for a symbol.
-    pub(crate) undecided: Vec<Undecided>,
-    pub(crate) identity: Identity,
+    pub(crate) undecided: Vec<PendingCondition>,
+    pub(crate) identity: CodeIdentity,
     #[cfg(feature = "elf")]
     pub(crate) attributes: crate::object::Attributes,
     #[cfg(feature = "elf")]
@@ -83,11 +84,11 @@ impl<'t> Assembler<'t> {
             location: Location::default(),
             symbols: SymbolTable::default(),
             origins: Vec::new(),
-            nodes: Numbered::default(),
+            terms: IdList::default(),
             sections: Vec::new(),
-            units: Vec::new(),
-            grown: Vec::new(),
-            stored: Vec::new(),
+            relaxables: Vec::new(),
+            relaxed_bytes: Vec::new(),
+            saved_insts: Vec::new(),
             cpus: vec![*isa.cpu()],
             packets: Packets::new(machine),
             expanded: Vec::new(),
@@ -98,11 +99,11 @@ impl<'t> Assembler<'t> {
                 .iter()
                 .any(|it| it.kind == ClassKind::Address),
             has_debug_tables: false,
-            revision: 0,
+            generation: 0,
             used_position: false,
             folding: Folding::new(&isa),
             undecided: Vec::new(),
-            identity: Identity::default(),
+            identity: CodeIdentity::default(),
             #[cfg(feature = "elf")]
             attributes: Default::default(),
             #[cfg(feature = "elf")]
@@ -152,7 +153,7 @@ impl<'t> Assembler<'t> {
             self.cpus.push(cpu);
             self.packets.set_isa(self.isa);
             self.notice_cpu();
-            self.revise();
+            self.invalidate_cache();
         }
     }
 
@@ -165,11 +166,11 @@ impl<'t> Assembler<'t> {
     /// pairing, compression and relaxation.
     pub fn set_exact(&mut self, exact: bool) {
         self.exact = exact;
-        self.revise();
+        self.invalidate_cache();
     }
 
-    pub(crate) fn revise(&mut self) {
-        self.revision = self.revision.wrapping_add(1);
+    pub(crate) fn invalidate_cache(&mut self) {
+        self.generation = self.generation.wrapping_add(1);
     }
 
     /// Fails if the file is of the 32-bit class, and `value` fits neither as signed nor as

@@ -4,7 +4,7 @@ use super::Assembler;
 use crate::error::{Result, fail};
 use crate::object::isa_string::{self};
 use crate::object::{ATTRIBUTES_KIND, Attribute, FileAttribute, SectionHeader};
-use crate::target::Facts;
+use crate::target::IsaExt;
 use isagen_runtime::tables::object::{AttributeKind, BuildAttribute};
 
 impl Assembler<'_> {

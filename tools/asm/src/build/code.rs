@@ -1,5 +1,5 @@
-//! Instructions become bytes and fixups. A branch that may not reach is also kept as a [`Unit`],
-//! to be encoded again in a longer form.
+//! Instructions become bytes and fixups. A branch that may not reach is also saved as a
+//! [`Relaxable`], to be encoded again in a longer form.
 
 use std::ops::Range;
 
@@ -11,25 +11,25 @@ use super::{Assembler, Expr, Fixup, FixupKind, Fragment, FragmentKind, Operand, 
 use crate::error::{Error, Location, Result};
 
 /// An instruction or a packet whose size is not settled.
-pub(crate) struct Unit {
-    /// Where its instruction is in the assembler's `stored`, or its packet in `packets`.
+pub(crate) struct Relaxable {
+    /// Where its instruction is in the assembler's `saved_insts`, or its packet in `packets`.
     pub kept: u32,
-    /// Its fixups, in its section's.
+    /// The range of its fixups among those of its section.
     pub fixups: Range<u32>,
-    /// Its position in the assembler's `cpus`.
+    /// The index of its CPU in the assembler's `cpus`.
     pub cpu: u32,
-    /// Where its bytes start in the assembler's `grown`, once they differ from those in the section's
-    /// data. Its fragment has their count.
+    /// Where its bytes start in the assembler's `relaxed_bytes`, once they differ from those in the
+    /// section's data. Its fragment has their count.
     pub bytes: Option<u32>,
 }
 
 /// Where encoded instructions go.
-pub(crate) struct Output<'a> {
+pub(crate) struct CodeWriter<'a> {
     pub bytes: &'a mut Vec<u8>,
     pub fixups: &'a mut Vec<Fixup>,
-    /// The offset of the first in its section's data.
+    /// The offset of the first instruction in its section's data.
     pub start: u32,
-    /// The same in `bytes`.
+    /// The offset of the first instruction in `bytes`.
     pub first: usize,
 }
 
@@ -40,15 +40,16 @@ pub(crate) fn is_target(isa: &Isa, form: FormId, operand: usize) -> bool {
     )
 }
 
-/// Packs an instruction away, as most of an [`Inst`] is unused, and gives its position.
-pub(crate) fn save_inst(stored: &mut Vec<i64>, inst: &Inst) -> u32 {
-    let start = stored.len() as u32;
-    stored.push(inst.form.0.into());
-    stored.extend(inst.values().iter().copied());
+/// Appends the form and the operands of `inst`, which are far smaller than an [`Inst`], and gives
+/// their position.
+pub(crate) fn save_inst(saved_insts: &mut Vec<i64>, inst: &Inst) -> u32 {
+    let start = saved_insts.len() as u32;
+    saved_insts.push(inst.form.0.into());
+    saved_insts.extend(inst.values().iter().copied());
     start
 }
 
-impl Output<'_> {
+impl CodeWriter<'_> {
     /// Appends an instruction whose `where` holds, and tells whether it can grow.
     #[inline]
     pub fn word(
@@ -92,15 +93,15 @@ impl Output<'_> {
 }
 
 impl Assembler<'_> {
-    /// Writes an instruction, whose symbolic operands are [`Expr`]s. An alias is expanded, a shorter
-    /// form is used if there is one, and a branch grows if it has to. On a target with packets, the
-    /// instruction is a packet by itself.
+    /// Writes an instruction, whose symbolic operands are [`Expr`]s. An alias is expanded, a
+    /// shorter form is used if there is one, and a branch grows if it has to. On a target with
+    /// packets, the instruction is a packet by itself.
     #[inline]
     pub fn instruction(&mut self, inst: &Inst) -> Result<()> {
         self.check_handles(inst)?;
         let checked = self.isa.forms().check(self.isa.cpu(), inst, u32::MAX);
         checked.map_err(Error::new)?;
-        self.new_instruction(inst)
+        self.valid_instruction(inst)
     }
 
     /// Checks that `inst` is this target's, and that each of its symbols is an expression of this
@@ -118,7 +119,7 @@ impl Assembler<'_> {
 
     /// Like [`Self::instruction`], for an instruction that is known to be valid.
     #[inline]
-    pub(crate) fn new_instruction(&mut self, inst: &Inst) -> Result<()> {
+    pub(crate) fn valid_instruction(&mut self, inst: &Inst) -> Result<()> {
         if self.packets.exist() {
             return self.packet(std::slice::from_ref(inst));
         }
@@ -166,8 +167,8 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// `inst`, if any operand is a number that needs the instruction's own address to be encoded,
-    /// with that operand made to wait for the layout.
+    /// A copy of `inst` in which each number that needs the instruction's own address to be encoded
+    /// is an expression, and so waits for the layout. `None` if it has no such number.
     #[inline]
     pub(crate) fn with_addresses(&mut self, inst: &Inst) -> Option<Box<Inst>> {
         let (fields, mut changed) = (self.isa.forms().fields(inst.form).enumerate(), None);
@@ -204,22 +205,25 @@ impl Assembler<'_> {
         let inst = if is_short { &self.short } else { inst };
         let (first, fixups) = (section.data.len(), section.fixups.len());
         let (bytes, start) = (&mut section.data, first as u32);
-        let mut output = Output {
+        let mut writer = CodeWriter {
             bytes,
             fixups: &mut section.fixups,
             start,
             first,
         };
-        if output.word(isa, inst, may_grow, location)? {
-            let kept = save_inst(&mut self.stored, inst);
-            self.add_unit(start, fixups, kept);
+        if writer.word(isa, inst, may_grow, location)? {
+            let kept = save_inst(&mut self.saved_insts, inst);
+            self.add_relaxable(start, fixups, kept);
         }
         Ok(())
     }
 
-    /// Makes a unit of the data from `start` on, whose fixups are those from `fixups` on.
-    pub(crate) fn add_unit(&mut self, start: u32, fixups: usize, kept: u32) {
-        let (kind, location) = (FragmentKind::Code(self.units.len() as u32), self.location);
+    /// Makes a relaxable of the data from `start` on, whose fixups are those from `fixups` on.
+    pub(crate) fn add_relaxable(&mut self, start: u32, fixups: usize, kept: u32) {
+        let (kind, location) = (
+            FragmentKind::Code(self.relaxables.len() as u32),
+            self.location,
+        );
         let (cpu, section) = (self.cpus.len() as u32 - 1, self.current());
         let (end, fixups) = (
             section.data.len() as u32,
@@ -232,7 +236,7 @@ impl Assembler<'_> {
             location,
             kind,
         });
-        self.units.push(Unit {
+        self.relaxables.push(Relaxable {
             kept,
             fixups,
             cpu,

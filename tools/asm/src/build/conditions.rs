@@ -5,16 +5,16 @@ use isagen_runtime::tables::program::evaluate;
 use isagen_runtime::tables::program::{Halt, Inputs};
 use isagen_runtime::{Inst, Isa};
 
-use super::{Assembler, Place};
+use super::{Assembler, SectionOffset};
 use crate::error::Location;
 
 /// An instruction whose `where` waits for a symbol.
-pub(crate) struct Undecided {
+pub(crate) struct PendingCondition {
     pub inst: Inst,
     /// The position of its CPU in the assembler's `cpus`.
     pub cpu: usize,
     /// The start of the instruction or of its packet, which its branch targets count from.
-    pub place: Place,
+    pub place: SectionOffset,
     pub location: Location,
 }
 
@@ -32,7 +32,7 @@ impl Assembler<'_> {
     #[inline]
     pub(crate) fn keep_if_undecided(&mut self, inst: &Inst) {
         if is_undecided(&self.isa, inst) {
-            self.undecided.push(Undecided {
+            self.undecided.push(PendingCondition {
                 inst: *inst,
                 cpu: self.cpus.len() - 1,
                 place: self.place(),
@@ -41,7 +41,7 @@ impl Assembler<'_> {
         }
     }
 
-    /// Whether the current statement has such an instruction, so that its bytes cannot serve another.
+    /// Whether the current statement has an undecided `where`, so that it cannot become a template.
     #[inline]
     pub(crate) fn statement_is_undecided(&self) -> bool {
         (self.undecided.last()).is_some_and(|it| it.location == self.location)

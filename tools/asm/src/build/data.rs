@@ -1,12 +1,12 @@
 //! The builder's data, filling and alignment.
 
 use super::{
-    Assembler, Expr, FixupKind, Fragment, FragmentKind, Node, Pattern, SectionId, fills_too_much,
+    Assembler, Expr, FixupKind, Fragment, FragmentKind, Pattern, SectionId, Term, fills_too_much,
     leb128, store,
 };
 use crate::error::{Error, Result, fail};
 use crate::limits::{MAX_ALIGN, MAX_FILL, MAX_ZEROS};
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 impl Assembler<'_> {
     /// Writes `bytes` as data.
@@ -35,7 +35,7 @@ impl Assembler<'_> {
     /// Writes the value of `expr` in `width` bytes, from 1 to 8.
     pub fn value(&mut self, width: u8, expr: Expr) -> Result<()> {
         self.check_expr(expr)?;
-        if let Node::Constant(number) = self.nodes[expr] {
+        if let Term::Constant(number) = self.terms[expr] {
             return self.integer(width, number);
         }
         let start = self.begin(false, width.into())?.len();
@@ -54,7 +54,7 @@ impl Assembler<'_> {
     /// Writes the value of `expr` in LEB128.
     pub fn leb128(&mut self, expr: Expr, signed: bool) -> Result<()> {
         self.check_expr(expr)?;
-        let Node::Constant(number) = self.nodes[expr] else {
+        let Term::Constant(number) = self.terms[expr] else {
             self.begin(false, 1)?;
             self.placeholder(FragmentKind::Leb128 { expr, signed }, 1);
             return Ok(());
@@ -102,7 +102,8 @@ impl Assembler<'_> {
         self.align_with(bytes, None, u64::MAX)
     }
 
-    /// The same with `fill`, and not at all if that takes more than `most` bytes.
+    /// Pads to a multiple of `bytes` with `fill`, or by default as [`Self::align`] does. It pads
+    /// nothing if that would take more than `most` bytes.
     pub fn align_with(&mut self, bytes: u64, fill: Option<u8>, most: u64) -> Result<()> {
         self.align_with_pattern(bytes, fill.map(Pattern::byte), most)
     }

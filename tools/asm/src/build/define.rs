@@ -1,6 +1,8 @@
 //! Gives symbols their definitions: a place, a value, or room for a variable.
 
-use super::{Assembler, Definition, Expr, Place, SectionId, Symbol, SymbolId, checked_alignment};
+use super::{
+    Assembler, Definition, Expr, SectionId, SectionOffset, Symbol, SymbolId, checked_alignment,
+};
 use crate::error::{Result, fail, quoted};
 use crate::object::{Binding, SymbolKind};
 
@@ -49,7 +51,7 @@ impl Assembler<'_> {
         if known.is_none() {
             self.origins.push((symbol, self.location));
         }
-        self.revise();
+        self.invalidate_cache();
         self.give(symbol, Definition::Assigned(value))
     }
 
@@ -116,7 +118,7 @@ impl Assembler<'_> {
     #[inline]
     fn set_definition(&mut self, symbol: SymbolId, definition: Definition) {
         self.symbols[symbol].definition = definition;
-        if let Definition::Label(Place {
+        if let Definition::Label(SectionOffset {
             section,
             offset: 1..,
         }) = definition
@@ -129,7 +131,7 @@ impl Assembler<'_> {
         self.label_at(self.place())
     }
 
-    pub(crate) fn label_at(&mut self, place: Place) -> SymbolId {
+    pub(crate) fn label_at(&mut self, place: SectionOffset) -> SymbolId {
         let definition = Definition::Label(place);
         let last = self
             .last_label

@@ -4,11 +4,11 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::program::Op;
 use isagen_runtime::{ModifierId, Value};
 
-use super::{Assembler, Definition, Expr, Layout, Node, Role, SectionId, SymbolId};
+use super::{Assembler, Definition, Expr, Layout, Role, SectionId, SymbolId, Term};
 use crate::error::{Error, Result, fail, quoted};
 use crate::limits::MAX_TERMS;
 use crate::object::{Binding, SymbolKind};
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 /// An expression reduced to what a relocation can say: `plus - minus + constant`.
 #[derive(Clone, Copy, Default)]
@@ -40,7 +40,7 @@ impl Assembler<'_> {
     /// The value of `expr`, as far as it is known: after layout, or with `None`, as of now.
     #[inline]
     pub(crate) fn evaluate(&self, expr: Expr, layout: Option<&Layout>) -> Result<Sum> {
-        if let Node::Symbol(symbol, constant) = self.nodes[expr]
+        if let Term::Symbol(symbol, constant) = self.terms[expr]
             && !matches!(self.symbols[symbol].definition, Definition::Assigned(_))
         {
             return Ok(Sum {
@@ -58,7 +58,8 @@ impl Assembler<'_> {
         .sum(expr)
     }
 
-    /// The same, in terms of labels and undefined symbols only.
+    /// Like [`Self::evaluate`], but replaces every alias by the label or undefined symbol behind
+    /// it.
     pub(crate) fn evaluate_fully(&self, expr: Expr, layout: Option<&Layout>) -> Result<Sum> {
         Evaluator {
             asm: self,
@@ -158,14 +159,14 @@ impl Assembler<'_> {
     fn is_named_constant(&self, expr: Expr) -> bool {
         let (mut waiting, mut found) = (vec![expr], false);
         while let Some(expr) = waiting.pop() {
-            match self.nodes[expr] {
-                Node::Constant(_) => {}
-                Node::Symbol(symbol, _) => match self.symbols[symbol].definition {
+            match self.terms[expr] {
+                Term::Constant(_) => {}
+                Term::Symbol(symbol, _) => match self.symbols[symbol].definition {
                     Definition::Assigned(_) => found = true,
                     _ => return false,
                 },
-                Node::Binary(_, left, right) => waiting.extend([left, right]),
-                Node::Modified(_, inner) => waiting.push(inner),
+                Term::Binary(_, left, right) => waiting.extend([left, right]),
+                Term::Modified(_, inner) => waiting.push(inner),
             }
         }
         found
@@ -216,14 +217,14 @@ impl Evaluator<'_, '_> {
             fail!("this depends on itself, or has more than {MAX_TERMS} terms");
         };
         self.terms = terms;
-        match self.asm.nodes[expr] {
-            Node::Constant(constant) => Ok(Sum::of(constant)),
-            Node::Symbol(symbol, addend) => self.symbol(symbol, addend),
-            Node::Binary(op, left, right) => {
+        match self.asm.terms[expr] {
+            Term::Constant(constant) => Ok(Sum::of(constant)),
+            Term::Symbol(symbol, addend) => self.symbol(symbol, addend),
+            Term::Binary(op, left, right) => {
                 let (left, right) = (self.sum(left)?, self.sum(right)?);
                 self.binary(op, left, right)
             }
-            Node::Modified(modifier, inner) => {
+            Term::Modified(modifier, inner) => {
                 let inner = self.sum(inner)?;
                 self.modified(modifier, inner)
             }

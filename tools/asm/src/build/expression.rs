@@ -5,8 +5,8 @@ use std::fmt;
 use isagen_runtime::tables::program::Op;
 use isagen_runtime::{Isa, ModifierId, Symbols, Value};
 
-use super::{Assembler, Definition, Place, SymbolId};
-use crate::target::{Facts, is_of_address, modifier_bit};
+use super::{Assembler, Definition, SectionOffset, SymbolId};
+use crate::target::{IsaExt, is_of_address, modifier_bit};
 
 /// An expression of one [`Assembler`]. As a [`Value`], it is an instruction's operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +25,9 @@ impl From<Expr> for Value {
     }
 }
 
+/// A node of an expression's tree.
 #[derive(Clone, Copy)]
-pub(crate) enum Node {
+pub(crate) enum Term {
     Constant(i64),
     /// A symbol and an addend.
     Symbol(SymbolId, i64),
@@ -36,15 +37,16 @@ pub(crate) enum Node {
 
 impl Assembler<'_> {
     #[inline]
-    fn node(&mut self, node: Node) -> Expr {
-        Expr(self.nodes.push(node))
+    fn term(&mut self, term: Term) -> Expr {
+        Expr(self.terms.push(term))
     }
 
-    /// `node`, if all that it refers to `is_own`. If not, the error waits for a call that uses it.
+    /// Adds `term` if its parts are this assembler's. Otherwise gives an expression that every call
+    /// refuses.
     #[inline]
-    fn node_if(&mut self, is_own: bool, node: Node) -> Expr {
+    fn term_if(&mut self, is_own: bool, term: Term) -> Expr {
         if is_own {
-            self.node(node)
+            self.term(term)
         } else {
             Expr::FOREIGN
         }
@@ -52,12 +54,12 @@ impl Assembler<'_> {
 
     /// A number.
     pub fn constant(&mut self, value: i64) -> Expr {
-        self.node(Node::Constant(value))
+        self.term(Term::Constant(value))
     }
 
     /// The address of `symbol`, plus `addend`.
     pub fn address(&mut self, symbol: SymbolId, addend: i64) -> Expr {
-        self.node_if(self.symbols.has(symbol), Node::Symbol(symbol, addend))
+        self.term_if(self.symbols.has(symbol), Term::Symbol(symbol, addend))
     }
 
     /// The address of what is written next.
@@ -68,15 +70,15 @@ impl Assembler<'_> {
 
     /// `left - right`.
     pub fn subtract(&mut self, left: Expr, right: Expr) -> Expr {
-        let is_own = self.nodes.has(left.0) && self.nodes.has(right.0);
-        self.node_if(is_own, Node::Binary(Op::Subtract, left, right))
+        let is_own = self.terms.has(left.0) && self.terms.has(right.0);
+        self.term_if(is_own, Term::Binary(Op::Subtract, left, right))
     }
 
     /// `expr` inside one of the description's modifiers.
     pub fn modify(&mut self, modifier: ModifierId, expr: Expr) -> Expr {
         let modifiers = self.isa.target().text_tables().modifiers;
-        let is_own = self.nodes.has(expr.0) && modifier.index() < modifiers.len();
-        self.node_if(is_own, Node::Modified(modifier, expr))
+        let is_own = self.terms.has(expr.0) && modifier.index() < modifiers.len();
+        self.term_if(is_own, Term::Modified(modifier, expr))
     }
 
     /// The description's modifier with this name.
@@ -91,7 +93,7 @@ impl Assembler<'_> {
 
     /// `expr` as assembly text.
     pub fn display(&self, expr: Expr) -> impl fmt::Display {
-        Shown {
+        DisplayExpr {
             asm: self,
             expr,
             bracketed: false,
@@ -106,7 +108,7 @@ impl Assembler<'_> {
     }
 }
 
-/// What the parser turned into numbers in the current instruction.
+/// Records, and steers, the parser's constant folding in the current instruction.
 #[derive(Default)]
 pub(crate) struct Folding {
     /// The first few names of constants, each by the address of its text.
@@ -115,7 +117,7 @@ pub(crate) struct Folding {
     pub kept: Option<usize>,
     /// Whether a modifier's formula was applied.
     pub has_modifier: bool,
-    /// The modifiers whose formulas wait for an instruction's address, as a relocation's set.
+    /// The modifiers whose formulas wait for an instruction's address, one bit for each.
     pub waiting: u64,
 }
 
@@ -155,7 +157,7 @@ impl Folding {
 pub(crate) struct Scope<'a, 't> {
     pub asm: &'a mut Assembler<'t>,
     /// Where the current statement starts.
-    pub here: Place,
+    pub here: SectionOffset,
 }
 
 impl<'t> Assembler<'t> {
@@ -179,7 +181,7 @@ impl Symbols for Scope<'_, '_> {
             _ => self.asm.symbols.intern(name),
         };
         if let Definition::Assigned(expr) = self.asm.symbols[symbol].definition
-            && let Node::Constant(number) = self.asm.nodes[expr]
+            && let Term::Constant(number) = self.asm.terms[expr]
             && self.asm.folding.takes(name)
         {
             return Some(Value::Number(number));
@@ -189,24 +191,24 @@ impl Symbols for Scope<'_, '_> {
 
     fn binary(&mut self, op: Op, left: Value, right: Value) -> Option<Value> {
         let asm = &mut *self.asm;
-        let node = |value| match value {
-            Value::Number(number) => Node::Constant(number),
-            Value::Symbol(handle) => asm.nodes[Expr(handle)],
+        let term = |value| match value {
+            Value::Number(number) => Term::Constant(number),
+            Value::Symbol(handle) => asm.terms[Expr(handle)],
         };
-        let expr = match (op, node(left), node(right)) {
-            (Op::Add | Op::Subtract, Node::Symbol(symbol, addend), Node::Constant(number))
-            | (Op::Add, Node::Constant(addend), Node::Symbol(symbol, number)) => {
+        let expr = match (op, term(left), term(right)) {
+            (Op::Add | Op::Subtract, Term::Symbol(symbol, addend), Term::Constant(number))
+            | (Op::Add, Term::Constant(addend), Term::Symbol(symbol, number)) => {
                 asm.address(symbol, op.apply(addend, number)?)
             }
-            (_, left_node, right_node) => {
-                if let (Op::Subtract, Node::Symbol(to, a), Node::Symbol(from, b)) =
-                    (op, left_node, right_node)
+            (_, left_term, right_term) => {
+                if let (Op::Subtract, Term::Symbol(to, a), Term::Symbol(from, b)) =
+                    (op, left_term, right_term)
                     && let Some(distance) = asm.distance_now(to, from)
                 {
                     return Some(Value::Number(distance.wrapping_add(a).wrapping_sub(b)));
                 }
                 let (left, right) = (asm.expr_of(left), asm.expr_of(right));
-                asm.node(Node::Binary(op, left, right))
+                asm.term(Term::Binary(op, left, right))
             }
         };
         Some(expr.into())
@@ -239,35 +241,35 @@ impl Symbols for Scope<'_, '_> {
     }
 
     fn pin(&mut self, handle: u32) {
-        // The handle is this statement's own, so its outcome cannot serve another.
+        // The pin belongs to this statement's expression, so the statement cannot be cached.
         self.asm.used_position = true;
         self.asm.packets.pinned.insert(handle);
     }
 }
 
-struct Shown<'a, 't> {
+struct DisplayExpr<'a, 't> {
     asm: &'a Assembler<'t>,
     expr: Expr,
     /// Whether a sum needs parentheses here.
     bracketed: bool,
 }
 
-impl fmt::Display for Shown<'_, '_> {
+impl fmt::Display for DisplayExpr<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (asm, [open, close]) = (self.asm, if self.bracketed { ["(", ")"] } else { ["", ""] });
-        let inner = |expr, bracketed| Shown {
+        let inner = |expr, bracketed| DisplayExpr {
             asm,
             expr,
             bracketed,
         };
-        match asm.nodes[self.expr] {
-            Node::Constant(number) => write!(f, "{number}"),
-            Node::Symbol(symbol, 0) => asm.symbols.display(symbol).fmt(f),
-            Node::Symbol(symbol, addend) => {
+        match asm.terms[self.expr] {
+            Term::Constant(number) => write!(f, "{number}"),
+            Term::Symbol(symbol, 0) => asm.symbols.display(symbol).fmt(f),
+            Term::Symbol(symbol, addend) => {
                 write!(f, "{open}{}{addend:+}{close}", asm.symbols.display(symbol))
             }
             // The builder makes no other operation.
-            Node::Binary(op, left, right) => {
+            Term::Binary(op, left, right) => {
                 let sign = if op == Op::Subtract { "-" } else { "?" };
                 write!(
                     f,
@@ -276,7 +278,7 @@ impl fmt::Display for Shown<'_, '_> {
                     inner(right, true)
                 )
             }
-            Node::Modified(modifier, expr) => {
+            Term::Modified(modifier, expr) => {
                 let tables = asm.isa.target().text_tables();
                 let modifier = tables.modifiers[modifier.index()];
                 let [before, after] =

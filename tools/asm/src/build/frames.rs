@@ -3,23 +3,23 @@
 use gimli::write::{Address, CallFrameInstruction as Rule, Expression};
 use gimli::{DwEhPe, Register};
 
-use super::{Assembler, Place};
+use super::{Assembler, SectionOffset};
 use super::{CallFrame, EncodedPointer};
 use crate::error::{Error, Location, Result, fail};
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 /// A procedure, from `.cfi_startproc` to `.cfi_endproc`.
 pub(crate) struct Frame {
     location: Location,
-    pub start: Place,
-    pub end: Place,
+    pub start: SectionOffset,
+    pub end: SectionOffset,
     /// Whether the rules that hold on entry are left out.
     pub simple: bool,
     pub signal: bool,
     pub return_address: Register,
     pub personality: Option<(DwEhPe, Address)>,
     pub lsda: Option<(DwEhPe, Address)>,
-    pub rules: Vec<(Place, Rule)>,
+    pub rules: Vec<(SectionOffset, Rule)>,
     /// The distance of the frame's address from its register, and those that were remembered.
     offset: i32,
     remembered: Vec<i32>,
@@ -157,7 +157,7 @@ impl Frame {
     }
 
     /// Adds the rule that `instruction` states, if it states one.
-    fn add_rule(&mut self, place: Place, instruction: &CallFrame) -> Result<()> {
+    fn add_rule(&mut self, place: SectionOffset, instruction: &CallFrame) -> Result<()> {
         let too_far = || Error::new("the offset does not fit 32 bits");
         let rule = match *instruction {
             CallFrame::Offset(register, at) => Rule::Offset(Register(register), at),

@@ -7,10 +7,10 @@ use isagen_runtime::{Cpu, FeatureSet, Isa};
 use super::{Assembler, SymbolId};
 use crate::error::{Result, fail};
 use crate::object::isa_string;
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 #[derive(Default)]
-pub(crate) struct Identity {
+pub(crate) struct CodeIdentity {
     abi: Option<AbiRow>,
     /// The features that are on for any code.
     used_features: FeatureSet,

@@ -7,7 +7,7 @@
 use std::ops::{Index, IndexMut};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Assembler, Expr, Node, Symbol, SymbolId};
+use super::{Assembler, Expr, Symbol, SymbolId, Term};
 use crate::error::{Result, fail};
 
 /// No list has an id below this.
@@ -16,12 +16,12 @@ const LOWEST: u32 = 1 << 24;
 const STEP: u32 = 0x9e37_79b9;
 
 /// Items with consecutive ids. No output may depend on an id, only on a position.
-pub(crate) struct Numbered<T> {
+pub(crate) struct IdList<T> {
     first: u32,
     items: Vec<T>,
 }
 
-impl<T> Default for Numbered<T> {
+impl<T> Default for IdList<T> {
     fn default() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         Self {
@@ -31,7 +31,7 @@ impl<T> Default for Numbered<T> {
     }
 }
 
-impl<T> Numbered<T> {
+impl<T> IdList<T> {
     /// Appends `item`, and gives its id.
     #[inline]
     pub fn push(&mut self, item: T) -> u32 {
@@ -59,17 +59,17 @@ impl<T> Numbered<T> {
     }
 }
 
-impl Index<Expr> for Numbered<Node> {
-    type Output = Node;
+impl Index<Expr> for IdList<Term> {
+    type Output = Term;
 
     #[inline]
-    fn index(&self, expr: Expr) -> &Node {
-        let node = self.items.get(self.position(expr.0));
-        node.expect("this expression belongs to another assembler")
+    fn index(&self, expr: Expr) -> &Term {
+        let term = self.items.get(self.position(expr.0));
+        term.expect("this expression belongs to another assembler")
     }
 }
 
-impl Index<SymbolId> for Numbered<Symbol> {
+impl Index<SymbolId> for IdList<Symbol> {
     type Output = Symbol;
 
     #[inline]
@@ -79,7 +79,7 @@ impl Index<SymbolId> for Numbered<Symbol> {
     }
 }
 
-impl IndexMut<SymbolId> for Numbered<Symbol> {
+impl IndexMut<SymbolId> for IdList<Symbol> {
     #[inline]
     fn index_mut(&mut self, id: SymbolId) -> &mut Symbol {
         let position = self.position(id.0);
@@ -106,7 +106,7 @@ impl Assembler<'_> {
     /// Fails unless this assembler made `expr`, and all that it is made of.
     #[inline]
     pub(crate) fn check_expr(&self, expr: Expr) -> Result<()> {
-        if !self.nodes.has(expr.0) {
+        if !self.terms.has(expr.0) {
             fail!("this value is no label or expression of this buffer or assembler");
         }
         Ok(())

@@ -2,29 +2,29 @@
 
 use isagen_runtime::tables::object::LiteralRow;
 
-use super::{Assembler, Definition, Expr, Node};
+use super::{Assembler, Definition, Expr, Term};
 use crate::error::Result;
 use crate::object::{Binding, SectionHeader};
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 impl Assembler<'_> {
     /// The address of `value` in memory. Asking again for an equal value gives the same address.
     pub(crate) fn literal(&mut self, row: &LiteralRow, value: Expr) -> Result<Expr> {
         let text = self.isa.objects().text;
-        let (name, section, binding) = match self.nodes[value] {
-            Node::Constant(number) => {
+        let (name, section, binding) = match self.terms[value] {
+            Term::Constant(number) => {
                 let digits = 2 * usize::from(row.size);
                 let bits = number as u64 & u64::MAX >> (64 - 4 * digits);
                 let name = format!("{}{bits:0digits$X}", row.symbol.text(text));
                 let section = format!("{}{name}", row.section.text(text));
                 (name, section, Binding::Global)
             }
-            node => {
-                let key = match node {
-                    Node::Symbol(symbol, addend) => {
+            term => {
+                let key = match term {
+                    Term::Symbol(symbol, addend) => {
                         format!("{}{addend:+}", self.symbols.position(symbol))
                     }
-                    _ => format!("e{}", self.nodes.position(value.0)),
+                    _ => format!("e{}", self.terms.position(value.0)),
                 };
                 (
                     format!(".Lliteral{} {key}", row.size),

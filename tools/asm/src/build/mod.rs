@@ -23,30 +23,30 @@ mod literal;
 mod offsets;
 mod packet;
 mod section;
-mod switch;
+mod section_table;
 mod symbol;
 
 pub use self::assembler::Assembler;
 pub(crate) use self::assembler::too_large;
 #[cfg(feature = "elf")]
 pub use self::call_frame::{CallFrame, EncodedPointer};
-pub(crate) use self::code::{Output, Unit, is_target, save_inst};
-pub(crate) use self::conditions::{Undecided, is_undecided};
+pub(crate) use self::code::{CodeWriter, Relaxable, is_target, save_inst};
+pub(crate) use self::conditions::{PendingCondition, is_undecided};
 pub(crate) use self::data::{checked_alignment, padding};
 pub(crate) use self::evaluate::Sum;
 pub use self::expression::Expr;
-pub(crate) use self::expression::{Folding, Node, Scope};
+pub(crate) use self::expression::{Folding, Scope, Term};
 #[cfg(feature = "elf")]
 pub(crate) use self::frames::Frames;
 pub(crate) use self::gap::{address_in, fills_too_much, moves_back, negative};
-pub(crate) use self::identity::Identity;
-pub(crate) use self::ids::Numbered;
-pub(crate) use self::offsets::{Layout, Shifts};
+pub(crate) use self::identity::CodeIdentity;
+pub(crate) use self::ids::IdList;
+pub(crate) use self::offsets::{Layout, SectionLayout};
 pub(crate) use self::packet::Packets;
 pub use self::section::SectionId;
 pub(crate) use self::section::{
-    Fixup, FixupKind, Fragment, FragmentKind, Operand, Pattern, Place, Section, leb128, read_word,
-    store,
+    Fixup, FixupKind, Fragment, FragmentKind, Operand, Pattern, Section, SectionOffset, leb128,
+    read_word, store,
 };
 pub(crate) use self::symbol::{Definition, Role, SymbolTable, spelling};
 pub use self::symbol::{Symbol, SymbolId};

@@ -1,26 +1,26 @@
 //! Where each place of a section ends up once its fragments have their sizes. Expressions read this
 //! table, and the layout stage fills it in.
 
-use super::{Place, Section, SectionId};
+use super::{Section, SectionId, SectionOffset};
 
-/// The logarithm of the bytes that one entry of a [`Shifts::index`] covers.
+/// The logarithm of the bytes that one entry of a [`SectionLayout::index`] covers.
 const BLOCK: u32 = 5;
 
 /// How far the places of one section have moved.
 #[derive(Default)]
-pub(crate) struct Shifts {
+pub(crate) struct SectionLayout {
     /// Where each fragment ends in the data.
     ends: Vec<u32>,
     /// For each block of the data, how many fragments end before it.
     index: Vec<u32>,
-    /// How much the first so many fragments have grown.
+    /// At index `n`, how much the first `n` fragments have grown in all.
     pub growth: Vec<i64>,
     /// During a sweep, a shift that the entries of `growth` in this range still lack.
     pub pending: (std::ops::Range<usize>, i64),
     pub address: u64,
 }
 
-impl Shifts {
+impl SectionLayout {
     pub fn new(section: &Section) -> Self {
         let ends: Vec<_> = section
             .fragments
@@ -72,29 +72,27 @@ impl Shifts {
 
 /// The offset of every place, and in raw output the address of every section.
 #[derive(Default)]
-pub(crate) struct Layout(pub Vec<Shifts>);
+pub(crate) struct Layout(pub Vec<SectionLayout>);
 
 impl Layout {
     #[inline]
-    pub fn offset(&self, place: Place) -> u64 {
-        let shifts = self.0.get(place.section.index());
-        let shift = shifts.map_or(0, |shifts| shifts.shift(shifts.before(place.offset)));
+    pub fn offset(&self, place: SectionOffset) -> u64 {
+        let table = self.0.get(place.section.index());
+        let shift = table.map_or(0, |table| table.shift(table.before(place.offset)));
         place.offset.wrapping_add_signed(shift)
     }
 
     #[inline]
     pub fn address(&self, section: SectionId) -> u64 {
-        self.0
-            .get(section.index())
-            .map_or(0, |shifts| shifts.address)
+        self.0.get(section.index()).map_or(0, |table| table.address)
     }
 
     /// The layout of one section at `address` that has no fragments.
     pub fn fixed(address: u64) -> Self {
-        Self(vec![Shifts {
+        Self(vec![SectionLayout {
             address,
             growth: vec![0],
-            ..Shifts::default()
+            ..SectionLayout::default()
         }])
     }
 }

@@ -10,10 +10,13 @@ use isagen_runtime::tables::object::Site;
 use isagen_runtime::tables::packet::PacketTables;
 use isagen_runtime::{Inst, Isa};
 
-use super::{Assembler, Expr, Fixup, FixupKind, Operand, Output, Place, is_target, is_undecided};
+use super::{
+    Assembler, CodeWriter, Expr, Fixup, FixupKind, Operand, SectionOffset, is_target, is_undecided,
+};
 use crate::error::{Error, Location, Result, fail};
-use crate::target::{Facts, Machine, modifier_bit};
+use crate::target::{IsaExt, Machine, modifier_bit};
 
+/// The builder's state on a target with packets.
 pub(crate) struct Packets<'t> {
     pub tables: &'t PacketTables<'t>,
     hook: Option<&'t dyn Hook<'t>>,
@@ -27,7 +30,7 @@ pub(crate) struct Packets<'t> {
     pub kept_parts: Vec<Encoded>,
     last: Formed,
     /// Where `last` starts and ends, and its first fixup, unless it is kept already.
-    last_place: Option<(Place, u64, usize)>,
+    last_place: Option<(SectionOffset, u64, usize)>,
     /// The modifiers of values that are made to fit an operand, and so ask for no prefix.
     narrow: u64,
     /// The handles of the branch targets that take no prefix, however far they are.
@@ -57,7 +60,7 @@ impl<'t> Packets<'t> {
         self.tables.exist()
     }
 
-    /// Notes where the next instruction stands, and gives what it is added with and to.
+    /// Notes the next instruction's location, and gives the packer and the open packet.
     #[inline]
     fn ready(&mut self, location: Location) -> Result<(&Packer<'t>, &mut Packet)> {
         if let Some(slot) = self.locations.get_mut(self.open.insts().len()) {
@@ -81,7 +84,7 @@ fn located(error: PacketError, locations: &[Location]) -> Error {
     Error::new(error).at_each(places)
 }
 
-impl Output<'_> {
+impl CodeWriter<'_> {
     /// Appends a packet, and tells whether it can grow.
     #[inline]
     pub fn packet(
@@ -153,7 +156,8 @@ impl<'t> Assembler<'t> {
         self.packet_with(insts, Suffixes::default())
     }
 
-    /// The same, with what follows a packet's closing bracket.
+    /// Like [`Self::packet`], with the suffixes that follow the closing bracket, such as
+    /// `:endloop0`.
     pub fn packet_with(&mut self, insts: &[Inst], suffixes: Suffixes) -> Result<()> {
         if !self.packets.exist() {
             fail!("this target has no packets");
@@ -204,8 +208,8 @@ impl<'t> Assembler<'t> {
         packer.push(packet, inst, prefix).map_err(Error::new)
     }
 
-    /// What spares [`Self::add_digested`] the work that `inst` takes.
-    pub(crate) fn digest(&mut self, inst: &Inst) -> Option<CachedEncoding> {
+    /// The encoding of `inst` as a member of a packet, which [`Self::add_with_encoding`] can reuse.
+    pub(crate) fn encoding(&mut self, inst: &Inst) -> Option<CachedEncoding> {
         let packer = self.packets.packer.as_ref().ok();
         packer
             .filter(|_| !self.has_addresses && !is_undecided(&self.isa, inst))?
@@ -213,10 +217,14 @@ impl<'t> Assembler<'t> {
     }
 
     #[inline]
-    pub(crate) fn add_digested(&mut self, inst: &Inst, digest: CachedEncoding) -> Result<()> {
+    pub(crate) fn add_with_encoding(
+        &mut self,
+        inst: &Inst,
+        encoding: CachedEncoding,
+    ) -> Result<()> {
         let (packer, packet) = self.packets.ready(self.location)?;
         packer
-            .push_digested(packet, inst, digest)
+            .push_digested(packet, inst, encoding)
             .map_err(Error::new)
     }
 
@@ -233,7 +241,7 @@ impl<'t> Assembler<'t> {
         let mode = if exact { Mode::Exact } else { Mode::Arrange };
         let formed = packer.form_into(&packets.open, mode, &mut packets.last);
         formed.map_err(|error| located(error, &packets.locations))?;
-        let mut output = Output {
+        let mut writer = CodeWriter {
             bytes: &mut section.data,
             fixups: &mut section.fixups,
             start: first as u32,
@@ -241,7 +249,7 @@ impl<'t> Assembler<'t> {
         };
         let at = |item: usize, _| packets.locations[item];
         let may_grow = |handle| !exact && !packets.pinned.contains(&handle);
-        let grows = output.packet(packer, &packets.last, may_grow, at)?;
+        let grows = writer.packet(packer, &packets.last, may_grow, at)?;
         packets.last_place =
             (!exact && section.data.len() > first).then_some((start, section.len(), fixups));
         if grows {
@@ -253,7 +261,7 @@ impl<'t> Assembler<'t> {
     /// Keeps the packet that ends here, if one does and padding may go into it.
     pub(crate) fn keep_for_padding(&mut self) {
         let (here, packets) = (self.place(), &self.packets);
-        let ends_here = |&(start, end, _): &(Place, u64, usize)| {
+        let ends_here = |&(start, end, _): &(SectionOffset, u64, usize)| {
             start.section == here.section && end == here.offset
         };
         if packets.last_place.as_ref().is_some_and(ends_here)
@@ -266,7 +274,7 @@ impl<'t> Assembler<'t> {
 
     fn keep_last_packet(&mut self) {
         if let Some((start, _, fixups)) = self.packets.last_place.take() {
-            self.add_unit(start.offset as u32, fixups, self.packets.kept.len() as u32);
+            self.add_relaxable(start.offset as u32, fixups, self.packets.kept.len() as u32);
             let Packets {
                 kept,
                 kept_parts,

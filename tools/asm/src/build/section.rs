@@ -1,7 +1,8 @@
 //! A section while it is being written.
 //!
 //! Its data holds every piece at its first size. A piece whose size depends on addresses is also a
-//! [`Fragment`], and a [`Place`] is an offset in that data, so nothing moves when a fragment grows.
+//! [`Fragment`], and a [`SectionOffset`] is an offset in that data, so nothing moves when a
+//! fragment grows.
 
 use std::num::NonZeroU8;
 
@@ -26,7 +27,7 @@ impl SectionId {
 /// An offset in a section, before layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
-pub(crate) struct Place {
+pub(crate) struct SectionOffset {
     pub section: SectionId,
     pub offset: u64,
 }
@@ -96,7 +97,7 @@ pub(crate) enum FragmentKind {
         expr: Expr,
         signed: bool,
     },
-    /// An instruction or a packet that may grow, by its position in the assembler's units.
+    /// An instruction or a packet that may grow, by its index in the assembler's `relaxables`.
     Code(u32),
 }
 

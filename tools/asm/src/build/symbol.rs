@@ -8,11 +8,11 @@ use std::ops::{Index, IndexMut};
 use hashbrown::HashTable;
 use isagen_runtime::text::is_name_byte;
 
-use super::{Expr, Numbered, Place};
+use super::{Expr, IdList, SectionOffset};
 use crate::object::{Binding, SymbolKind, Visibility};
 
-/// Names a symbol of one [`Assembler`](crate::Assembler). Any other refuses it, with an error if the
-/// call can give one and else with a panic.
+/// Names a symbol of one [`Assembler`](crate::Assembler). Any other refuses it, with an error if
+/// the call can give one and else with a panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SymbolId(pub(crate) u32);
 
@@ -20,7 +20,7 @@ pub struct SymbolId(pub(crate) u32);
 pub(crate) enum Definition {
     #[default]
     Undefined,
-    Label(Place),
+    Label(SectionOffset),
     Assigned(Expr),
     /// The linker allocates it, with this alignment.
     Common(u32),
@@ -87,7 +87,7 @@ impl Symbol {
 
 #[derive(Default)]
 pub(crate) struct SymbolTable {
-    symbols: Numbered<Symbol>,
+    symbols: IdList<Symbol>,
     names: Vec<u8>,
     /// Each entry keeps its hash, so that growing the table reads no names.
     index: HashTable<(u32, SymbolId)>,

@@ -1,6 +1,6 @@
 //! Symbols that `.set` makes names for the addresses of others.
 
-use crate::build::{Assembler, Definition, Node, Role, SymbolId};
+use crate::build::{Assembler, Definition, Role, SymbolId, Term};
 use crate::limits::MAX_TERMS;
 use crate::object::SymbolKind;
 
@@ -10,8 +10,8 @@ impl Assembler<'_> {
         let Definition::Assigned(expr) = self.symbols[alias].definition else {
             return None;
         };
-        match self.nodes[expr] {
-            Node::Symbol(original, _) => Some(original),
+        match self.terms[expr] {
+            Term::Symbol(original, _) => Some(original),
             _ => {
                 let sum = self.evaluate_fully(expr, None).ok()?;
                 sum.plus.filter(|_| sum.minus.is_none())

@@ -1,8 +1,9 @@
-//! Checks each `where` that waited for a symbol, now that the layout has given symbols their values.
+//! Checks each `where` that waited for a symbol, now that the layout has given symbols their
+//! values.
 
-use crate::build::{Assembler, Expr, Layout, Undecided};
+use crate::build::{Assembler, Expr, Layout, PendingCondition};
 use crate::error::{Error, Errors, Result};
-use crate::target::Facts;
+use crate::target::IsaExt;
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::program::evaluate_resolved;
 use isagen_runtime::tables::program::{Halt, Inputs, Node, Op, Program};
@@ -14,7 +15,7 @@ impl Assembler<'_> {
     pub(super) fn check_undecided(&self, layout: &Layout) -> Result<Errors> {
         let (tables, forms) = (self.isa.target().match_tables(), self.isa.forms());
         let (mut broken, mut unknown) = (Errors::default(), Errors::default());
-        for waiting @ Undecided { inst, .. } in &self.undecided {
+        for waiting @ PendingCondition { inst, .. } in &self.undecided {
             let mut known = *inst;
             for operand in set_bits(inst.symbolic) {
                 if let Some(number) = self.final_value(waiting, operand, layout) {
@@ -47,7 +48,12 @@ impl Assembler<'_> {
     }
 
     /// The number that a symbolic operand holds, unless that is left to the linker.
-    fn final_value(&self, waiting: &Undecided, operand: usize, layout: &Layout) -> Option<i64> {
+    fn final_value(
+        &self,
+        waiting: &PendingCondition,
+        operand: usize,
+        layout: &Layout,
+    ) -> Option<i64> {
         let (inst, section) = (&waiting.inst, waiting.place.section);
         let expr = Expr(inst.values[operand] as u32);
         let kind = self.isa.forms().field(inst.form, operand).kind;
@@ -73,7 +79,7 @@ impl Assembler<'_> {
 
     /// Whether `condition` holds for `known`, if that is the same whatever a linker makes of the
     /// operands that are still symbolic. It sees through `&&`, `||` and comparisons with constants.
-    fn decide(&self, condition: Program, waiting: &Undecided, known: &Inst) -> Option<bool> {
+    fn decide(&self, condition: Program, waiting: &PendingCondition, known: &Inst) -> Option<bool> {
         let nodes = self.isa.forms().nodes;
         let inputs = Inputs::of(&self.cpus[waiting.cpu], known);
         match evaluate_resolved(nodes, condition, inputs, waiting.inst.symbolic) {

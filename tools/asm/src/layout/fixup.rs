@@ -6,15 +6,15 @@ use isagen_runtime::tables::program::Program;
 use isagen_runtime::{Context, Decoded, ModifierId, Word};
 
 use crate::build::{
-    Assembler, Definition, Fixup, FixupKind, Layout, Operand, Place, SectionId, Sum, SymbolId,
-    read_word, store,
+    Assembler, Definition, Fixup, FixupKind, Layout, Operand, SectionId, SectionOffset, Sum,
+    SymbolId, read_word, store,
 };
 use crate::error::{Error, Errors, Location, Result, fail};
 use crate::object::Binding;
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 /// A relocation, before the symbol table is made.
-pub(crate) struct Request {
+pub(crate) struct PendingRelocation {
     pub offset: u64,
     pub kind: u32,
     pub symbol: Option<SymbolId>,
@@ -25,24 +25,24 @@ pub(crate) struct Request {
     pub small_data: bool,
 }
 
-/// What became of a relative fixup, for those that are paired with it.
+/// How a relative fixup such as `%pcrel_hi` was resolved, for a paired one such as `%pcrel_lo`.
 #[derive(Clone, Copy)]
-enum Outcome {
+enum PairStart {
     Distance(i64),
     Relocated,
-    /// Its relocation also changes what is paired with it. Until something is, this has its place.
+    /// Its relocation also changes the paired instruction. It has a location until one is found.
     Covers(Option<Location>),
 }
 
 /// Fixes up one section.
-pub(crate) struct Fixer<'a, 't> {
+pub(crate) struct FixupResolver<'a, 't> {
     asm: &'a Assembler<'t>,
     layout: &'a Layout,
     section: SectionId,
     data: &'a mut [u8],
-    requests: Vec<Request>,
-    outcomes: Vec<(u64, Outcome)>,
-    /// The fixups that wait for the others, with their labels' offsets.
+    requests: Vec<PendingRelocation>,
+    pair_starts: Vec<(u64, PairStart)>,
+    /// The paired fixups, which are resolved after all the others.
     paired: Vec<(Fixup, Sum, &'t RelocationRow)>,
 }
 
@@ -54,42 +54,46 @@ impl<'t> Assembler<'t> {
         fixups: &[Fixup],
         layout: &Layout,
         errors: &mut Errors,
-    ) -> Result<Vec<Request>> {
-        let (requests, outcomes, paired) = Default::default();
-        let mut fixer = Fixer {
+    ) -> Result<Vec<PendingRelocation>> {
+        let (requests, pair_starts, paired) = Default::default();
+        let mut resolver = FixupResolver {
             asm: self,
             layout,
             section,
             data,
             requests,
-            outcomes,
+            pair_starts,
             paired,
         };
         for fixup in fixups {
-            errors.note(fixer.fixup(fixup).map_err(|error| error.at(fixup.location)))?;
-        }
-        fixer.outcomes.sort_by_key(|outcome| outcome.0);
-        for (fixup, sum, row) in std::mem::take(&mut fixer.paired) {
             errors.note(
-                fixer
+                resolver
+                    .fixup(fixup)
+                    .map_err(|error| error.at(fixup.location)),
+            )?;
+        }
+        resolver.pair_starts.sort_by_key(|pair_start| pair_start.0);
+        for (fixup, sum, row) in std::mem::take(&mut resolver.paired) {
+            errors.note(
+                resolver
                     .pair(&fixup, &sum, row)
                     .map_err(|error| error.at(fixup.location)),
             )?;
         }
-        for (_, outcome) in &fixer.outcomes {
-            if let Outcome::Covers(Some(location)) = *outcome {
+        for (_, pair_start) in &resolver.pair_starts {
+            if let PairStart::Covers(Some(location)) = *pair_start {
                 let message = "a linker would also change the next instruction for this modifier";
                 errors.note(Err(Error::new(message).at(location)))?;
             }
         }
-        fixer.requests.sort_by_key(|request| request.offset);
-        Ok(fixer.requests)
+        resolver.requests.sort_by_key(|request| request.offset);
+        Ok(resolver.requests)
     }
 }
 
-impl<'t> Fixer<'_, 't> {
+impl<'t> FixupResolver<'_, 't> {
     fn start(&self, fixup: &Fixup) -> u64 {
-        self.layout.offset(Place {
+        self.layout.offset(SectionOffset {
             section: self.section,
             offset: fixup.start.into(),
         })
@@ -119,7 +123,7 @@ impl<'t> Fixer<'_, 't> {
                 (self.asm).check_fits_file(format_args!("the addend"), addend as u64)?;
                 let mut rows = self.asm.isa.objects().relocations.iter();
                 let row = rows.find(|row| row.number == kind);
-                self.requests.push(Request {
+                self.requests.push(PendingRelocation {
                     offset: start + u64::from(offset),
                     kind,
                     symbol,
@@ -241,16 +245,16 @@ impl<'t> Fixer<'_, 't> {
             Some(_) => own,
         };
         let Some(target) = target else {
-            let outcome = match row {
-                Some(row) if row.covers => Outcome::Covers(Some(fixup.location)),
-                _ => Outcome::Relocated,
+            let pair_start = match row {
+                Some(row) if row.covers => PairStart::Covers(Some(fixup.location)),
+                _ => PairStart::Relocated,
             };
-            self.outcomes.push((word, outcome));
+            self.pair_starts.push((word, pair_start));
             return self.request(word, row, sum, i64::from(operand.offset - operand.origin));
         };
         let distance = asm.distance(origin, target);
         if !plain {
-            self.outcomes.push((word, Outcome::Distance(distance)));
+            self.pair_starts.push((word, PairStart::Distance(distance)));
         }
         let value = if kind == ClassKind::Address {
             target as i64
@@ -276,21 +280,21 @@ impl<'t> Fixer<'_, 't> {
         let label =
             label.filter(|it| it.0 == self.section && sum.constant == 0 && sum.minus.is_none());
         let found =
-            label.and_then(|(_, at)| self.outcomes.binary_search_by_key(&at, |it| it.0).ok());
-        match found.map(|index| &mut self.outcomes[index].1) {
-            Some(&mut Outcome::Distance(distance)) if !row.linker => {
+            label.and_then(|(_, at)| self.pair_starts.binary_search_by_key(&at, |it| it.0).ok());
+        match found.map(|index| &mut self.pair_starts[index].1) {
+            Some(&mut PairStart::Distance(distance)) if !row.linker => {
                 self.patch(start, &operand, self.formula(distance, sum, Some(row))?)
             }
-            Some(Outcome::Covers(waiting)) => {
+            Some(PairStart::Covers(waiting)) => {
                 *waiting = None;
                 Ok(())
             }
             // Raw output has had an error for the first part.
-            Some(Outcome::Relocated) if self.asm.base.is_some() => Ok(()),
-            Some(Outcome::Relocated) => {
+            Some(PairStart::Relocated) if self.asm.base.is_some() => Ok(()),
+            Some(PairStart::Relocated) => {
                 self.request(start + u64::from(operand.offset), Some(row), sum, 0)
             }
-            Some(Outcome::Distance(_)) | None => {
+            Some(PairStart::Distance(_)) | None => {
                 fail!("expected the label of the instruction that has the rest of this distance")
             }
         }
@@ -339,7 +343,7 @@ impl<'t> Fixer<'_, 't> {
         let (kind, addend) = (row.number, sum.constant.wrapping_add(extra));
         asm.check_fits_file(format_args!("the addend"), addend as u64)?;
         let needs_symbol = row.linker || row.paired;
-        self.requests.push(Request {
+        self.requests.push(PendingRelocation {
             offset,
             kind,
             symbol: sum.plus,

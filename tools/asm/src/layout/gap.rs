@@ -1,8 +1,8 @@
 //! The sizes of the gaps that `.org`, `.space` and `.fill` leave to the layout.
 
 use crate::build::{
-    Assembler, Fragment, FragmentKind, Layout, Place, SectionId, address_in, fills_too_much,
-    moves_back, negative,
+    Assembler, Fragment, FragmentKind, Layout, SectionId, SectionOffset, address_in,
+    fills_too_much, moves_back, negative,
 };
 use crate::error::{Result, fail};
 use crate::limits::MAX_FILL;
@@ -15,7 +15,7 @@ impl Assembler<'_> {
             FragmentKind::Org { expr, .. } => expr,
             FragmentKind::Fill { expr, fill } => {
                 return Ok(self
-                    .known(expr, layout)?
+                    .final_number(expr, layout)?
                     .saturating_mul(fill.width() as i64));
             }
             _ => return Ok(gap.size.into()),
@@ -25,10 +25,10 @@ impl Assembler<'_> {
         let end = match label {
             Some((own, offset)) if own == section => sum.constant.wrapping_add_unsigned(offset),
             Some(_) => fail!("`.org` cannot move to another section"),
-            None => (self.known(place, layout)?).wrapping_sub_unsigned(self.origin(section)),
+            None => (self.final_number(place, layout)?).wrapping_sub_unsigned(self.origin(section)),
         };
         let offset = gap.start.into();
-        Ok(end.wrapping_sub_unsigned(layout.offset(Place { section, offset })))
+        Ok(end.wrapping_sub_unsigned(layout.offset(SectionOffset { section, offset })))
     }
 
     /// The size to give a gap in `layout`. [`Self::check_gap`] reports what is wrong with it.

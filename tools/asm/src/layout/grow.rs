@@ -4,21 +4,22 @@ use isagen_runtime::packet::{Formed, Packer};
 use isagen_runtime::{FormId, Inst, Isa};
 
 use crate::build::{
-    Assembler, Expr, Fixup, FixupKind, Fragment, Output, Place, Scope, SectionId, Unit, save_inst,
+    Assembler, CodeWriter, Expr, Fixup, FixupKind, Fragment, Relaxable, Scope, SectionId,
+    SectionOffset, save_inst,
 };
 use crate::error::{Error, Result, fail};
 
 impl Assembler<'_> {
-    /// The instruction of a unit in `section`. Units share what [`save_inst`] kept, so each one's symbols
-    /// are those of its fixups.
-    fn load(&self, section: SectionId, unit: &Unit) -> Inst {
-        let stored = &self.stored[unit.kept as usize..];
-        let form = FormId(stored[0] as u16);
+    /// The instruction of a relaxable in `section`. Several may share one saved instruction, so the
+    /// symbols come from the relaxable's own fixups.
+    fn load(&self, section: SectionId, relaxable: &Relaxable) -> Inst {
+        let saved_insts = &self.saved_insts[relaxable.kept as usize..];
+        let form = FormId(saved_insts[0] as u16);
         let mut inst = Inst::new(
             form,
-            &stored[1..][..self.isa.forms().form(form).count.into()],
+            &saved_insts[1..][..self.isa.forms().form(form).count.into()],
         );
-        for index in unit.fixups.clone() {
+        for index in relaxable.fixups.clone() {
             let fixup = &self.sections[section.index()].fixups[index as usize];
             if let FixupKind::Operand(operand) = fixup.kind {
                 inst.set(operand.operand.into(), fixup.expr.into());
@@ -27,45 +28,53 @@ impl Assembler<'_> {
         inst
     }
 
-    /// Gives a fragment's unit other bytes and fixups.
+    /// Gives a fragment's relaxable other bytes and fixups.
     fn replace(
         &mut self,
         (section, fragment): (SectionId, usize),
-        unit: usize,
-        encode: impl FnOnce(&mut Output) -> Result<()>,
+        relaxable: usize,
+        encode: impl FnOnce(&mut CodeWriter) -> Result<()>,
     ) -> Result<()> {
-        let (section, unit) = (&mut self.sections[section.index()], &mut self.units[unit]);
+        let (section, relaxable) = (
+            &mut self.sections[section.index()],
+            &mut self.relaxables[relaxable],
+        );
         let (fragment, first) = (
             &mut section.fragments[fragment],
             section.fixups.len() as u32,
         );
-        let (from, start) = (self.grown.len(), fragment.start);
-        encode(&mut Output {
-            bytes: &mut self.grown,
+        let (from, start) = (self.relaxed_bytes.len(), fragment.start);
+        encode(&mut CodeWriter {
+            bytes: &mut self.relaxed_bytes,
             fixups: &mut section.fixups,
             start,
             first: from,
         })?;
-        for dropped in std::mem::replace(&mut unit.fixups, first..section.fixups.len() as u32) {
+        for dropped in std::mem::replace(&mut relaxable.fixups, first..section.fixups.len() as u32)
+        {
             section.fixups[dropped as usize].kind = FixupKind::Dropped;
         }
-        (fragment.size, unit.bytes) = ((self.grown.len() - from) as u32, Some(from as u32));
+        (fragment.size, relaxable.bytes) =
+            ((self.relaxed_bytes.len() - from) as u32, Some(from as u32));
         Ok(())
     }
 
-    /// Replaces a branch by what it means, which reaches further.
-    pub(super) fn grow_branch(&mut self, at: (SectionId, usize), unit: usize) -> Result<()> {
+    /// Replaces a branch by the instructions of its `means`, which reach further.
+    pub(super) fn grow_branch(&mut self, at: (SectionId, usize), relaxable: usize) -> Result<()> {
         let Fragment {
             start,
             size,
             location,
             ..
         } = self.sections[at.0.index()].fragments[at.1];
-        let isa = Isa::on(self.isa.target(), self.cpus[self.units[unit].cpu as usize]);
-        let (inst, mut longer) = (self.load(at.0, &self.units[unit]), Vec::new());
+        let isa = Isa::on(
+            self.isa.target(),
+            self.cpus[self.relaxables[relaxable].cpu as usize],
+        );
+        let (inst, mut longer) = (self.load(at.0, &self.relaxables[relaxable]), Vec::new());
         let mut scope = Scope {
             asm: self,
-            here: Place {
+            here: SectionOffset {
                 section: at.0,
                 offset: start.into(),
             },
@@ -73,28 +82,28 @@ impl Assembler<'_> {
         isa.meaning(&inst, &mut scope, &mut |it| longer.push(*it))
             .map_err(Error::new)?;
         if let [only] = &longer[..] {
-            self.units[unit].kept = save_inst(&mut self.stored, only);
+            self.relaxables[relaxable].kept = save_inst(&mut self.saved_insts, only);
         }
-        self.replace(at, unit, |output| {
+        self.replace(at, relaxable, |writer| {
             for inst in &longer {
-                output.word(&isa, inst, longer.len() == 1, location)?;
+                writer.word(&isa, inst, longer.len() == 1, location)?;
             }
-            if output.bytes.len() - output.first <= size as usize {
+            if writer.bytes.len() - writer.first <= size as usize {
                 fail!("the target is out of reach, and this branch has no longer form");
             }
             Ok(())
         })
     }
 
-    /// Changes a unit's packet, and encodes it again if `change` says that it did.
+    /// Changes a relaxable's packet, and encodes it again if `change` says that it did.
     fn reform(
         &mut self,
         at: (SectionId, usize),
-        unit: usize,
+        relaxable: usize,
         change: impl FnOnce(&Packer, &mut Formed) -> Result<bool>,
     ) -> Result<bool> {
         let packer = self.packets.packer.clone()?;
-        let (arrangement, parts) = &mut self.packets.kept[self.units[unit].kept as usize];
+        let (arrangement, parts) = &mut self.packets.kept[self.relaxables[relaxable].kept as usize];
         let parts = &self.packets.kept_parts[parts.start as usize..parts.end as usize];
         let mut formed = Formed::join(*arrangement, parts);
         if !change(&packer, &mut formed)? {
@@ -103,7 +112,7 @@ impl Assembler<'_> {
         *arrangement = *formed.split().0;
         let fixups = &self.sections[at.0.index()].fixups;
         let old = Vec::from_iter(
-            self.units[unit]
+            self.relaxables[relaxable]
                 .fixups
                 .clone()
                 .map(|it| fixups[it as usize]),
@@ -116,24 +125,24 @@ impl Assembler<'_> {
             let grew = |it: &Fixup| matches!(it.kind, FixupKind::Operand(it) if it.grows.is_some());
             old.iter().any(|it| it.expr == Expr(handle) && grew(it))
         };
-        self.replace(at, unit, |output| {
-            output
+        self.replace(at, relaxable, |writer| {
+            writer
                 .packet(&packer, &formed, may_grow, location)
                 .map(drop)
         })?;
         Ok(true)
     }
 
-    /// Gives a prefix to the branch that was written as `item`. A full packet is an error only if the
-    /// prefix is `needed`: a linker may yet find the target close by.
+    /// Gives a prefix to the branch that was written as `item`. A full packet is an error only if
+    /// the prefix is `needed`: a linker may yet find the target close by.
     pub(super) fn extend_packet(
         &mut self,
         at: (SectionId, usize),
-        unit: usize,
+        relaxable: usize,
         item: u8,
         needed: bool,
     ) -> Result<bool> {
-        self.reform(at, unit, |packer, formed| {
+        self.reform(at, relaxable, |packer, formed| {
             let part = packer
                 .parts(formed)
                 .find(|part| part.sources >> item & 1 == 1);
@@ -146,20 +155,20 @@ impl Assembler<'_> {
         })
     }
 
-    /// Puts up to `size` bytes of fillers in a unit's packet, and tells whether it took any.
+    /// Puts up to `size` bytes of fillers in a relaxable's packet, and tells whether it took any.
     pub(super) fn pad_packet(
         &mut self,
         at: (SectionId, usize),
-        unit: usize,
+        relaxable: usize,
         size: u32,
     ) -> Result<bool> {
         let word = u32::from(self.packets.tables.word_bytes);
-        let size = if self.units[unit].fixups.is_empty() {
+        let size = if self.relaxables[relaxable].fixups.is_empty() {
             size
         } else {
             0
         };
-        self.reform(at, unit, |packer, formed| {
+        self.reform(at, relaxable, |packer, formed| {
             Ok(size.is_multiple_of(word) && packer.pad(formed, (size / word) as usize) != 0)
         })
     }

@@ -16,7 +16,7 @@ mod resolve;
 
 #[cfg(feature = "elf")]
 pub(crate) use self::debug::{LineEntry, LineFile, Lines};
-pub(crate) use self::fixup::Request;
+pub(crate) use self::fixup::PendingRelocation;
 pub(crate) use self::relocation::Reach;
 use crate::build::{Assembler, Layout};
 use crate::error::Result;

@@ -6,8 +6,8 @@
 
 use super::Reach;
 use crate::build::{
-    Assembler, Definition, FixupKind, Fragment, FragmentKind, Layout, Operand, Place, SectionId,
-    Shifts, leb128, padding, too_large,
+    Assembler, Definition, FixupKind, Fragment, FragmentKind, Layout, Operand, SectionId,
+    SectionLayout, SectionOffset, leb128, padding, too_large,
 };
 use crate::error::{Errors, Result, fail};
 use crate::limits::MAX_OUTPUT;
@@ -24,7 +24,7 @@ impl Assembler<'_> {
     }
 
     pub(crate) fn lay_out(&mut self) -> Result<Layout> {
-        let mut layout = Layout(self.sections.iter().map(Shifts::new).collect());
+        let mut layout = Layout(self.sections.iter().map(SectionLayout::new).collect());
         self.settle(&mut layout)?;
         if self.packets.exist() && self.pad_packets(&layout)? {
             self.settle(&mut layout)?;
@@ -60,8 +60,8 @@ impl Assembler<'_> {
         let mut total = 0;
         for id in self.section_ids() {
             let origin = self.origin(id);
-            let (shifts, mut growth) = (&mut layout.0[id.index()], 0);
-            (shifts.growth[0], shifts.pending) = (0, (0..0, 0));
+            let (table, mut growth) = (&mut layout.0[id.index()], 0);
+            (table.growth[0], table.pending) = (0, (0..0, 0));
             for index in 0..self.sections[id.index()].fragments.len() {
                 let fragment = &self.sections[id.index()].fragments[index];
                 let size = match fragment.kind {
@@ -136,7 +136,7 @@ impl Assembler<'_> {
             changed |= grown != 0;
             if sweeps {
                 // Only distances matter here, so going down, growth moves what lies before it.
-                let Shifts {
+                let SectionLayout {
                     growth, pending, ..
                 } = &mut layout.0[id.index()];
                 pending.1 += if downwards { -grown } else { grown };
@@ -160,13 +160,18 @@ impl Assembler<'_> {
         round: u32,
     ) -> Result<()> {
         let give_up = round >= MAX_ROUNDS;
-        let unit = match fragment.kind {
+        let relaxable = match fragment.kind {
             FragmentKind::Leb128 { expr, signed } => {
-                let size = leb128(self.known(expr, layout)?, signed, fragment.size as usize).len();
+                let size = leb128(
+                    self.final_number(expr, layout)?,
+                    signed,
+                    fragment.size as usize,
+                )
+                .len();
                 self.sections[at.0.index()].fragments[at.1].size = size as u32;
                 return Ok(());
             }
-            FragmentKind::Code(unit) => unit as usize,
+            FragmentKind::Code(relaxable) => relaxable as usize,
             FragmentKind::Align { .. } => return Ok(()),
             FragmentKind::Org { .. } | FragmentKind::Fill { .. } => {
                 let size = self.gap_size(at.0, fragment, layout);
@@ -177,7 +182,7 @@ impl Assembler<'_> {
                 return Ok(());
             }
         };
-        for index in self.units[unit].fixups.clone() {
+        for index in self.relaxables[relaxable].fixups.clone() {
             let fixup = &self.sections[at.0.index()].fixups[index as usize];
             let FixupKind::Operand(
                 operand @ Operand {
@@ -188,13 +193,13 @@ impl Assembler<'_> {
                 continue;
             };
             match self.reach(at.0, fixup, &operand, layout) {
-                Reach::Enough | Reach::Linked if !give_up => {}
+                Reach::InRange | Reach::Linked if !give_up => {}
                 _ if !self.packets.exist() => {
-                    return self.grow_branch(at, unit);
+                    return self.grow_branch(at, relaxable);
                 }
                 reach => {
-                    let (location, needed) = (fixup.location, reach == Reach::Short);
-                    let extended = self.extend_packet(at, unit, item, needed);
+                    let (location, needed) = (fixup.location, reach == Reach::OutOfRange);
+                    let extended = self.extend_packet(at, relaxable, item, needed);
                     if extended.map_err(|error| error.at(location))? {
                         return Ok(());
                     }
@@ -226,18 +231,19 @@ impl Assembler<'_> {
             for index in 1..self.sections[section.index()].fragments.len() {
                 let fragments = &self.sections[section.index()].fragments;
                 let (packet, padding) = (fragments[index - 1], fragments[index]);
-                if layout.offset(Place {
+                if layout.offset(SectionOffset {
                     section,
                     offset: packet.end.into(),
                 }) >= first_label
                 {
                     break;
                 }
-                if let (FragmentKind::Code(unit), FragmentKind::Align { fill: None, .. }) =
+                if let (FragmentKind::Code(relaxable), FragmentKind::Align { fill: None, .. }) =
                     (packet.kind, padding.kind)
                     && packet.end == padding.start
                 {
-                    padded |= self.pad_packet((section, index - 1), unit as usize, padding.size)?;
+                    padded |=
+                        self.pad_packet((section, index - 1), relaxable as usize, padding.size)?;
                 }
             }
         }

@@ -5,27 +5,29 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::object::{RelocationRow, Site};
 use isagen_runtime::tables::program::extend;
 
-use crate::build::{Assembler, Definition, Expr, Fixup, Layout, Operand, Place, SectionId, Sum};
+use crate::build::{
+    Assembler, Definition, Expr, Fixup, Layout, Operand, SectionId, SectionOffset, Sum,
+};
 use crate::error::{Error, Result};
 use crate::object::{Binding, SymbolKind};
-use crate::target::{Facts, modifier_bit};
+use crate::target::{IsaExt, modifier_bit};
 
-/// How a branch stands to its target.
+/// Whether a branch reaches its target.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
-    /// It reaches it.
-    Enough,
+    /// The distance fits the operand.
+    InRange,
     /// A linker can make it reach.
     Linked,
-    /// It does not.
-    Short,
+    /// The distance does not fit the operand.
+    OutOfRange,
     /// Only a linker will know.
     Unknown,
 }
 
 impl<'t> Assembler<'t> {
     /// The value of `expr`, which has to be a number once everything is laid out.
-    pub(crate) fn known(&self, expr: Expr, layout: &Layout) -> Result<i64> {
+    pub(crate) fn final_number(&self, expr: Expr, layout: &Layout) -> Result<i64> {
         let sum = self.evaluate(expr, Some(layout))?;
         if sum.number().is_none() && (self.base.is_none() || sum.modifier.is_some()) {
             let mut symbols = [sum.plus, sum.minus].into_iter().flatten();
@@ -73,9 +75,9 @@ impl<'t> Assembler<'t> {
     ) -> Reach {
         // A wrong expression is reported when its fixup is decided.
         let Ok(sum) = self.evaluate(fixup.expr, Some(layout)) else {
-            return Reach::Enough;
+            return Reach::InRange;
         };
-        let start = layout.offset(Place {
+        let start = layout.offset(SectionOffset {
             section,
             offset: fixup.start.into(),
         });
@@ -98,9 +100,9 @@ impl<'t> Assembler<'t> {
         };
         let code = self.isa.forms().code(self.isa.cpu(), field, value, origin);
         if code.is_ok() {
-            Reach::Enough
+            Reach::InRange
         } else {
-            Reach::Short
+            Reach::OutOfRange
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::Request;
+use super::PendingRelocation;
 use crate::build::{
     Assembler, Definition, FragmentKind, Layout, Role, Section, SectionId, Symbol, SymbolId, leb128,
 };
@@ -11,7 +11,7 @@ use crate::object::{
     Binding, Home, Object, ObjectSection, ObjectSymbol, Referent, Relocation, SectionHeader,
     SymbolKind,
 };
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 impl Assembler<'_> {
     pub(crate) fn resolve(mut self, layout: &Layout) -> Result<Object> {
@@ -55,7 +55,7 @@ impl Assembler<'_> {
         }
         errors.finish().and(unchecked.finish())?;
         for (section, requests) in sections.iter_mut().zip(requests) {
-            let relocation = |request: Request| {
+            let relocation = |request: PendingRelocation| {
                 let (referent, offset) = match request.symbol {
                     None => (Referent::Nothing, 0),
                     Some(symbol) => match self
@@ -104,7 +104,8 @@ impl Assembler<'_> {
         }
         let (mut out, mut copied) = (Vec::with_capacity(size as usize), 0);
         for fragment in &section.fragments {
-            if matches!(fragment.kind, FragmentKind::Code(unit) if self.units[unit as usize].bytes.is_none())
+            if let FragmentKind::Code(index) = fragment.kind
+                && self.relaxables[index as usize].bytes.is_none()
             {
                 continue;
             }
@@ -112,9 +113,9 @@ impl Assembler<'_> {
             copied = fragment.end as usize;
             let size = fragment.size as usize;
             match fragment.kind {
-                FragmentKind::Code(unit) => {
-                    let start = self.units[unit as usize].bytes.unwrap_or(0);
-                    out.extend_from_slice(&self.grown[start as usize..][..size]);
+                FragmentKind::Code(relaxable) => {
+                    let start = self.relaxables[relaxable as usize].bytes.unwrap_or(0);
+                    out.extend_from_slice(&self.relaxed_bytes[start as usize..][..size]);
                 }
                 FragmentKind::Align { fill: None, .. } => self.isa.pad_code(size, &mut out),
                 FragmentKind::Align {
@@ -123,7 +124,7 @@ impl Assembler<'_> {
                 | FragmentKind::Fill { fill, .. } => fill.pad(size, &mut out),
                 FragmentKind::Org { fill, .. } => out.resize(out.len() + size, fill),
                 FragmentKind::Leb128 { expr, signed } => {
-                    out.extend(leb128(self.known(expr, layout)?, signed, size));
+                    out.extend(leb128(self.final_number(expr, layout)?, signed, size));
                 }
             }
         }
@@ -134,7 +135,7 @@ impl Assembler<'_> {
     /// A relocation names a local symbol by its section, unless a linker needs to know the symbol.
     fn choose_referent(
         &mut self,
-        request: &mut Request,
+        request: &mut PendingRelocation,
         sections: &[ObjectSection],
         layout: &Layout,
     ) {
@@ -204,12 +205,15 @@ impl Assembler<'_> {
                 }
             }
         };
-        if matches!(home, Home::Section(index) if sections[index].header.flags & SectionHeader::TLS != 0)
+        if let Home::Section(index) = home
+            && sections[index].header.flags & SectionHeader::TLS != 0
             && kind != SymbolKind::Function
         {
             kind = SymbolKind::Tls;
         }
-        let size = symbol.size.map_or(Ok(0), |size| self.known(size, layout))? as u64;
+        let size = symbol
+            .size
+            .map_or(Ok(0), |size| self.final_number(size, layout))? as u64;
         for (what, number) in [("value", value), ("size", size)] {
             if self.base.is_none() && number > u32::MAX.into() {
                 let name = quoted(self.name(id));

@@ -6,9 +6,9 @@ use isagen_runtime::tables::print::Then;
 use isagen_runtime::{Context, Cpu, Decoded, Inst, Isa, Sink, Style};
 
 use crate::build::read_word;
-use crate::target::{Facts, Machine};
+use crate::target::{IsaExt, Machine};
 
-/// What some bytes turned out to be.
+/// What the decoder found at an address.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Found {
     Word,
@@ -21,10 +21,10 @@ pub(super) struct Decoder<'t> {
     pub machine: Machine<'t>,
     pub found: Found,
     pub word: Decoded,
-    /// Its operands, where hidden parts have it printed twice.
+    /// The operands of `word`, read once if it is printed twice: its text, and its hidden parts.
     inst: Inst,
     pub packet: DecodedPacket,
-    /// The bytes of what was found, and of each of its lines.
+    /// The size in bytes of what was found, and of each of its lines.
     pub size: usize,
     pub line_size: usize,
     pub scratch: Packet,
@@ -146,7 +146,7 @@ impl<'t> Decoder<'t> {
             }
             false
         };
-        let sink = &mut Watching { out, special };
+        let sink = &mut OperandSink { out, special };
         match self.found {
             Found::Word if self.has_hidden => {
                 isa.print(&self.inst, self.word.context.address, Style::Listing, sink)
@@ -181,13 +181,13 @@ impl<'t> Decoder<'t> {
     }
 }
 
-/// A sink that lets `special` print, or just see, the operands that it may know better.
-pub(super) struct Watching<'a, F> {
+/// A sink that shows branch targets and symbols to `special`, which returns true if it printed one.
+pub(super) struct OperandSink<'a, F> {
     pub out: &'a mut Vec<u8>,
     pub special: F,
 }
 
-impl<F: FnMut(&mut Vec<u8>, Special) -> bool> Sink for Watching<'_, F> {
+impl<F: FnMut(&mut Vec<u8>, Special) -> bool> Sink for OperandSink<'_, F> {
     #[inline]
     fn put(&mut self, text: &[u8]) {
         self.out.put(text);

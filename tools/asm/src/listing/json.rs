@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use super::Page;
+use super::TextBuffer;
 use super::decoder::Decoder;
-use super::lines::{Cursor, Stretch, jobs};
+use super::lines::{Chunk, Cursor, jobs};
 use super::outline::{Outline, Part};
 use crate::error::{Error, Result};
 use crate::hex;
@@ -37,35 +37,35 @@ pub(super) fn write(
     machine: Machine,
     outline: &Outline,
     parts: &[Part],
-    page: &mut Page,
+    buffer: &mut TextBuffer,
 ) -> Result<()> {
-    page.text.push(b'[');
-    page.write_jobs(
+    buffer.text.push(b'[');
+    buffer.write_jobs(
         &jobs(machine, outline, parts),
         || Decoder::new(machine),
-        |decoder, job, page| {
+        |decoder, job, buffer| {
             job.iter()
-                .try_for_each(|it| rows(outline, it, decoder, page))
+                .try_for_each(|it| rows(outline, it, decoder, buffer))
         },
     )?;
-    page.line(format_args!("\n]"))
+    buffer.line(format_args!("\n]"))
 }
 
 fn rows(
     outline: &Outline,
-    stretch: &Stretch,
+    chunk: &Chunk,
     decoder: &mut Decoder,
-    page: &mut Page,
+    buffer: &mut TextBuffer,
 ) -> Result<()> {
-    let (image, run, info) = (outline.image, &stretch.run, decoder.isa().info());
-    let section = &image.sections[stretch.section];
+    let (image, run, info) = (outline.image, &chunk.run, decoder.isa().info());
+    let section = &image.sections[chunk.section];
     let (mut cursor, section_name) = (
         Cursor::new(section, run),
         String::from_utf8_lossy(&section.header.name),
     );
-    let (mut names, mut is_first) = (run.names, stretch.starts_part == Some(0));
+    let (mut names, mut is_first) = (run.names, chunk.starts_part == Some(0));
     let (mut texts, mut forms) = ([const { Vec::new() }; 3], Vec::new());
-    let mut skipped = stretch.skipped;
+    let mut skipped = chunk.skipped;
     decoder.set_cpu(run.cpu);
     while cursor.has_more() {
         decoder.decode(cursor.bytes, cursor.address, run.is_data);
@@ -112,10 +112,11 @@ fn rows(
                 target,
                 text,
             };
-            page.text
+            buffer
+                .text
                 .extend((!std::mem::take(&mut is_first)).then_some(b','));
-            page.end_line()?;
-            serde_json::to_writer(&mut page.text, &row).map_err(Error::new)?;
+            buffer.end_line()?;
+            serde_json::to_writer(&mut buffer.text, &row).map_err(Error::new)?;
         }
     }
     Ok(())

@@ -1,12 +1,12 @@
 //! Cuts the code to be listed into jobs, and a job into lines.
 
+use super::buffer::JOB;
 use super::outline::{Outline, Part, Run};
-use super::page::JOB;
 use crate::object::{ImageRelocation, ImageSection};
 use crate::target::Machine;
 
 /// A run, or a piece of a long one.
-pub(super) struct Stretch<'o> {
+pub(super) struct Chunk<'o> {
     pub section: usize,
     /// The position of its part among all, if it is the first of that part.
     pub starts_part: Option<usize>,
@@ -20,7 +20,7 @@ pub(super) fn jobs<'o>(
     machine: Machine,
     outline: &'o Outline,
     parts: &[Part],
-) -> Vec<Vec<Stretch<'o>>> {
+) -> Vec<Vec<Chunk<'o>>> {
     // Only where every word is a whole instruction is it known where one starts without decoding.
     let (target, mut jobs, mut room) = (machine.isa.target(), Vec::<Vec<_>>::new(), 0usize);
     let tables = target.decode_tables();
@@ -48,7 +48,7 @@ pub(super) fn jobs<'o>(
                     names: if skipped == 0 { names } else { &[] },
                     ..run
                 };
-                let stretch = Stretch {
+                let chunk = Chunk {
                     section: part.section,
                     starts_part: starts_part.take(),
                     skipped,
@@ -56,7 +56,7 @@ pub(super) fn jobs<'o>(
                 };
                 jobs.last_mut()
                     .into_iter()
-                    .zip([stretch])
+                    .zip([chunk])
                     .for_each(|(job, it)| job.push(it));
             }
         }

@@ -1,12 +1,12 @@
-//! Disassembly of whole files: a listing, the same as JSON, or source text.
+//! Disassembly of whole files: a listing as text or as JSON, or source text.
 
+mod buffer;
 mod decoder;
+mod file;
 mod json;
 mod lines;
 mod mapping;
-mod module;
 mod outline;
-mod page;
 mod selection;
 mod source;
 mod text;
@@ -15,7 +15,7 @@ use std::io;
 
 use isagen_runtime::Cpu;
 
-use self::page::Page;
+use self::buffer::TextBuffer;
 pub use self::source::{Code, write_source};
 use crate::error::Result;
 use crate::object::Image;
@@ -66,7 +66,7 @@ pub fn write_with<'t>(
     format: Format,
     out: &mut dyn io::Write,
 ) -> Result<()> {
-    let (machine, mut page) = (machine.into(), Page::new(out));
+    let (machine, mut buffer) = (machine.into(), TextBuffer::new(out));
     let tables = machine.isa.target().object_tables();
     let stubs = image
         .stub_symbols(tables.plt_entry.into())
@@ -75,15 +75,15 @@ pub fn write_with<'t>(
     let outline = outline::Outline::new(image, &stubs, tables, mapping);
     let parts = selection.parts(machine, &outline)?;
     match format {
-        Format::Listing => text::write(machine, &outline, &parts, &mut page)?,
-        Format::Json => json::write(machine, &outline, &parts, &mut page)?,
-        Format::Source => module::write(
+        Format::Listing => text::write(machine, &outline, &parts, &mut buffer)?,
+        Format::Json => json::write(machine, &outline, &parts, &mut buffer)?,
+        Format::Source => file::write(
             machine,
             &outline,
             &parts,
             *selection == Selection::default(),
-            &mut page,
+            &mut buffer,
         )?,
     }
-    page.flush()
+    buffer.flush()
 }

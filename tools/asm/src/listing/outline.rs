@@ -44,7 +44,7 @@ pub(super) struct Run<'o> {
 pub(super) struct Outline<'f> {
     pub image: &'f Image<'f>,
     pub tables: &'f ObjectTables<'f>,
-    /// The symbols that people know things by, by section and address. The best of several is last.
+    /// The symbols that listings show, by section and address. The best at an address is last.
     names: Vec<&'f ImageSymbol<'f>>,
     mapping: Mapping,
     /// The address and index of each section that takes up memory, in order.
@@ -89,7 +89,7 @@ impl<'f> Outline<'f> {
         outline
     }
 
-    /// Whether only tools know `symbol`.
+    /// Whether `symbol` is left out of listings: a section's, a `.L` label or a mapping symbol.
     pub fn is_private(&self, symbol: &ImageSymbol) -> bool {
         let is_label = symbol.name.starts_with(b".L") && symbol.binding == 0;
         symbol.name.is_empty()

@@ -10,14 +10,14 @@ use isagen_runtime::packet::Packer;
 use isagen_runtime::sink::Special;
 use isagen_runtime::{Cpu, Isa, MAX_OPERANDS, Sink, Style, Value};
 
-use super::Page;
-use super::decoder::{Decoder, Found, Watching};
-use super::page::JOB;
+use super::TextBuffer;
+use super::buffer::JOB;
+use super::decoder::{Decoder, Found, OperandSink};
 use crate::build::{Assembler, Layout, read_word, spelling};
 use crate::error::{Errors, Location, Result, fail};
 use crate::hex;
 use crate::source::{NoHooks, Reader, Sources};
-use crate::target::{Facts, Machine};
+use crate::target::{IsaExt, Machine};
 
 /// Some code, and what its caller knows about it. Every list is sorted by address.
 #[derive(Clone, Copy, Debug, Default)]
@@ -68,13 +68,18 @@ pub fn write_source<'t>(
     out: &mut dyn io::Write,
 ) -> Result<()> {
     code.check()?;
-    let mut page = Page::new(out);
-    write(machine.into(), code, &[], &mut page)?;
-    page.flush()
+    let mut buffer = TextBuffer::new(out);
+    write(machine.into(), code, &[], &mut buffer)?;
+    buffer.flush()
 }
 
 /// `cpus` has the CPU of each run, or nothing if all have that of `machine`.
-pub(super) fn write(machine: Machine, code: &Code, cpus: &[&Cpu], page: &mut Page) -> Result<()> {
+pub(super) fn write(
+    machine: Machine,
+    code: &Code,
+    cpus: &[&Cpu],
+    buffer: &mut TextBuffer,
+) -> Result<()> {
     let whole = [(0..code.bytes.len(), false)];
     let code = Code {
         runs: if code.runs.is_empty() {
@@ -88,11 +93,11 @@ pub(super) fn write(machine: Machine, code: &Code, cpus: &[&Cpu], page: &mut Pag
     let cpus = cpus.iter().copied().chain(std::iter::repeat(file_cpu));
     let (targets, jobs) = survey(&code, cpus, &mut Decoder::new(machine));
     let local_labels = Vec::from_iter(code.labels.iter().filter(|it| it.1.starts_with(".L")));
-    let write_job = |(): &mut (), job: &Job, page: &mut Page| {
+    let write_job = |(): &mut (), job: &Job, buffer: &mut TextBuffer| {
         let (mut asm, mut sources, mut hooks) =
             (Assembler::at(machine, 0), Sources::default(), NoHooks);
         asm.set_exact(true);
-        let mut writer = Writer {
+        let mut writer = SourceWriter {
             code,
             left: code,
             file_isa: machine.isa,
@@ -102,9 +107,9 @@ pub(super) fn write(machine: Machine, code: &Code, cpus: &[&Cpu], page: &mut Pag
             checker: Reader::new(&mut asm, &mut sources, &mut hooks),
             text: Vec::new(),
         };
-        writer.job(job, page)
+        writer.job(job, buffer)
     };
-    page.write_jobs(&jobs, || (), write_job)
+    buffer.write_jobs(&jobs, || (), write_job)
 }
 
 /// Some of the code, which one thread writes.
@@ -112,12 +117,12 @@ pub(super) fn write(machine: Machine, code: &Code, cpus: &[&Cpu], page: &mut Pag
 struct Job<'a> {
     /// The offset at which the job before it ends, and the CPU that is in force there.
     after: Option<(usize, &'a Cpu)>,
-    pieces: Vec<Piece<'a>>,
+    slices: Vec<RunSlice<'a>>,
     is_last: bool,
 }
 
-/// A run, or some of one.
-struct Piece<'a> {
+/// The part of a run that belongs to one job.
+struct RunSlice<'a> {
     /// Where its lines start.
     range: Range<usize>,
     /// The end of its run.
@@ -138,7 +143,7 @@ fn survey<'a>(
     let (mut jobs, mut job) = (Vec::new(), Job::default());
     for (&(ref range, is_data), cpu) in code.runs.iter().zip(cpus) {
         let (mut first, mut offset) = (range.start, range.start);
-        let piece = |lines| Piece {
+        let slice = |lines| RunSlice {
             range: lines,
             limit: range.end,
             is_data,
@@ -148,7 +153,7 @@ fn survey<'a>(
         let isa = *decoder.isa();
         while offset < range.end && !is_data {
             if offset - job.after.map_or(0, |it| it.0) >= JOB && offset > first {
-                job.pieces.push(piece(first..offset));
+                job.slices.push(slice(first..offset));
                 jobs.push(std::mem::take(&mut job));
                 (job.after, first) = (Some((offset, cpu)), offset);
             }
@@ -165,7 +170,7 @@ fn survey<'a>(
             mark(offset);
             offset += decoder.size;
         }
-        job.pieces.push(piece(first..range.end));
+        job.slices.push(slice(first..range.end));
     }
     jobs.push(Job {
         is_last: true,
@@ -180,9 +185,9 @@ fn survey<'a>(
     (targets, jobs)
 }
 
-struct Writer<'a, 't> {
+struct SourceWriter<'a, 't> {
     code: Code<'a>,
-    /// The same, less the labels, operands and relocations that were written.
+    /// `code` without the labels, operands and relocations that have been written.
     left: Code<'a>,
     /// The CPU that the text starts and ends with.
     file_isa: Isa<'t>,
@@ -207,8 +212,8 @@ fn skip_through<T>(items: &mut &[T], address: u64, key: fn(&T) -> u64) {
     *items = &items[items.partition_point(|it| key(it) <= address)..];
 }
 
-impl Writer<'_, '_> {
-    fn job(&mut self, job: &Job, page: &mut Page) -> Result<()> {
+impl SourceWriter<'_, '_> {
+    fn job(&mut self, job: &Job, buffer: &mut TextBuffer) -> Result<()> {
         let code = self.code;
         let address = |offset: usize| code.address.wrapping_add(offset as u64);
         if let Some(last) = job.after.map(|it| address(it.0 - 1)) {
@@ -218,22 +223,22 @@ impl Writer<'_, '_> {
         }
         let file_isa = self.file_isa;
         self.set_cpu(job.after.map_or(file_isa.cpu(), |it| it.1));
-        for piece in &job.pieces {
-            if !piece.is_data {
-                self.switch_cpu(piece.cpu, page)?;
+        for slice in &job.slices {
+            if !slice.is_data {
+                self.switch_cpu(slice.cpu, buffer)?;
             }
-            let mut offset = piece.range.start;
-            while offset < piece.range.end {
-                let (bytes, address) = (&code.bytes[offset..piece.limit], address(offset));
-                offset += match piece.is_data {
-                    true => self.data(bytes, address, page)?,
-                    false => self.code(bytes, address, page)?,
+            let mut offset = slice.range.start;
+            while offset < slice.range.end {
+                let (bytes, address) = (&code.bytes[offset..slice.limit], address(offset));
+                offset += match slice.is_data {
+                    true => self.data(bytes, address, buffer)?,
+                    false => self.code(bytes, address, buffer)?,
                 };
             }
         }
         if job.is_last {
-            self.switch_cpu(file_isa.cpu(), page)?;
-            self.annotate(address(code.bytes.len()), 1, page)?;
+            self.switch_cpu(file_isa.cpu(), buffer)?;
+            self.annotate(address(code.bytes.len()), 1, buffer)?;
         }
         Ok(())
     }
@@ -244,14 +249,14 @@ impl Writer<'_, '_> {
     }
 
     /// Writes the directives that make `cpu` the assembler's.
-    fn switch_cpu(&mut self, cpu: &Cpu, page: &mut Page) -> Result<()> {
+    fn switch_cpu(&mut self, cpu: &Cpu, buffer: &mut TextBuffer) -> Result<()> {
         let (file, features) = (*self.file_isa.cpu(), self.file_isa.features());
         let before = *self.decoder.isa().cpu();
         if *cpu == before {
             return Ok(());
         }
         if before != file {
-            page.line(format_args!("\t.option pop"))?;
+            buffer.line(format_args!("\t.option pop"))?;
         }
         if *cpu != file {
             let only_in = |sign: char, has: &Cpu, lacks: &Cpu| {
@@ -262,7 +267,7 @@ impl Writer<'_, '_> {
             };
             let changes =
                 String::from_iter(only_in('-', &file, cpu).chain(only_in('+', cpu, &file)));
-            page.line(format_args!("\t.option push\n\t.option arch{changes}"))?;
+            buffer.line(format_args!("\t.option push\n\t.option arch{changes}"))?;
         }
         self.set_cpu(cpu);
         Ok(())
@@ -289,29 +294,29 @@ impl Writer<'_, '_> {
     }
 
     /// Writes the labels and relocations of `size` bytes at `address`.
-    fn annotate(&mut self, address: u64, size: usize, page: &mut Page) -> Result<()> {
+    fn annotate(&mut self, address: u64, size: usize, buffer: &mut TextBuffer) -> Result<()> {
         for (at, name) in take(&mut self.left.labels, address, size, |it| it.0) {
             match (spelling(name.as_bytes()), at.wrapping_sub(address) as i64) {
-                (name, 0) => page.line(format_args!("{name}:"))?,
-                (name, offset) => page.line(format_args!("\t.set {name}, .{offset:+}"))?,
+                (name, 0) => buffer.line(format_args!("{name}:"))?,
+                (name, offset) => buffer.line(format_args!("\t.set {name}, .{offset:+}"))?,
             }
         }
         if self.is_target(address) && self.given_label(address).is_none() {
             let label = self.label(address);
-            page.line(format_args!("{label}:"))?;
+            buffer.line(format_args!("{label}:"))?;
         }
         for (at, text) in take(&mut self.left.relocations, address, size, |it| it.0) {
             match at.wrapping_sub(address) {
-                0 => page.line(format_args!("\t.reloc ., {text}"))?,
-                offset => page.line(format_args!("\t.reloc .+{offset}, {text}"))?,
+                0 => buffer.line(format_args!("\t.reloc ., {text}"))?,
+                offset => buffer.line(format_args!("\t.reloc .+{offset}, {text}"))?,
             }
         }
         Ok(())
     }
 
     /// Writes a line of data, and gives its size.
-    fn data(&mut self, bytes: &[u8], address: u64, page: &mut Page) -> Result<usize> {
-        self.annotate(address, 1, page)?;
+    fn data(&mut self, bytes: &[u8], address: u64, buffer: &mut TextBuffer) -> Result<usize> {
+        self.annotate(address, 1, buffer)?;
         let next = [
             self.left.labels.first().map(|it| it.0),
             self.left.relocations.first().map(|it| it.0),
@@ -324,37 +329,38 @@ impl Writer<'_, '_> {
         let bytes = &bytes[..room.min(bytes.len() as u64) as usize];
         let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
         if zeros >= 16 {
-            return page.line(format_args!("\t.zero {zeros}")).map(|()| zeros);
+            return buffer.line(format_args!("\t.zero {zeros}")).map(|()| zeros);
         }
         let bytes = &bytes[..bytes.len().min(16)];
-        self.bytes(bytes, page);
-        page.end_line().map(|()| bytes.len())
+        self.bytes(bytes, buffer);
+        buffer.end_line().map(|()| bytes.len())
     }
 
-    fn bytes(&mut self, bytes: &[u8], page: &mut Page) {
+    fn bytes(&mut self, bytes: &[u8], buffer: &mut TextBuffer) {
         for (count, byte) in bytes.iter().enumerate() {
-            page.text
+            buffer
+                .text
                 .put(if count == 0 { b"\t.byte 0x" } else { b", 0x" });
-            hex::write(&[*byte], &mut page.text);
+            hex::write(&[*byte], &mut buffer.text);
         }
     }
 
     /// Writes an instruction or a packet, and gives its size.
-    fn code(&mut self, bytes: &[u8], address: u64, page: &mut Page) -> Result<usize> {
+    fn code(&mut self, bytes: &[u8], address: u64, buffer: &mut TextBuffer) -> Result<usize> {
         self.decoder.decode(bytes, address, false);
         let bytes = &bytes[..self.decoder.size];
-        self.annotate(address, bytes.len(), page)?;
+        self.annotate(address, bytes.len(), buffer)?;
         let operands = take(&mut self.left.operands, address, bytes.len(), |it| it.0);
         let has_target = self.print(address, None);
         if has_target.is_none() || !self.assembles_to(bytes, address) {
-            return self.raw(bytes, page).map(|()| bytes.len());
+            return self.raw(bytes, buffer).map(|()| bytes.len());
         }
         if has_target == Some(true) || !operands.is_empty() {
             self.print(address, Some(operands));
         }
-        page.text.push(b'\t');
-        page.text.put(&self.text);
-        page.end_line().map(|()| bytes.len())
+        buffer.text.push(b'\t');
+        buffer.text.put(&self.text);
+        buffer.end_line().map(|()| bytes.len())
     }
 
     /// Prints what was decoded, and tells whether a label can stand for a target of it. With
@@ -392,7 +398,7 @@ impl Writer<'_, '_> {
             _ => false,
         };
         text.clear();
-        let sink = &mut Watching {
+        let sink = &mut OperandSink {
             out: &mut text,
             special,
         };
@@ -435,25 +441,25 @@ impl Writer<'_, '_> {
         data.clear();
         asm.sections[0].data = data;
         asm.sections[0].fixups.clear();
-        asm.nodes.clear();
+        asm.terms.clear();
         asm.undecided.clear();
         same
     }
 
     /// Writes what has no exact spelling as numbers, with its listing's text as a comment.
-    fn raw(&mut self, bytes: &[u8], page: &mut Page) -> Result<()> {
+    fn raw(&mut self, bytes: &[u8], buffer: &mut TextBuffer) -> Result<()> {
         let isa = *self.decoder.isa();
         for (line, word) in bytes.chunks(self.decoder.line_size).enumerate() {
             if word.len() <= 16 && isa.unknown_length(&[word, &[0; 64]].concat()) == word.len() {
                 let (bits, digits) = (read_word(word, isa.is_big_endian()), 2 * word.len());
-                let _ = write!(page.text, "\t.inst 0x{bits:0digits$x}");
+                let _ = write!(buffer.text, "\t.inst 0x{bits:0digits$x}");
             } else {
-                self.bytes(word, page);
+                self.bytes(word, buffer);
             }
-            page.text.put(b" /* ");
-            self.decoder.print(line, word, &mut page.text);
-            page.text.put(b" */");
-            page.end_line()?;
+            buffer.text.put(b" /* ");
+            self.decoder.print(line, word, &mut buffer.text);
+            buffer.text.put(b" */");
+            buffer.end_line()?;
         }
         Ok(())
     }

@@ -2,17 +2,17 @@
 
 use isagen_runtime::{Cpu, Sink};
 
-use super::Page;
+use super::TextBuffer;
 use super::decoder::{Decoder, Found};
-use super::lines::{Cursor, Line, Stretch, jobs};
+use super::lines::{Chunk, Cursor, Line, jobs};
 use super::outline::{Outline, Part, print_name};
 use crate::cache::{Cache, Key};
 use crate::error::Result;
 use crate::hex;
 use crate::target::Machine;
 
-/// The length of a word's text, and that text.
-type Known = (u8, [u8; 103]);
+/// The length of a word's text, and the text padded so that an entry fills two cache lines.
+type CachedText = (u8, [u8; 103]);
 
 struct Lister<'o, 't> {
     outline: &'o Outline<'o>,
@@ -22,14 +22,14 @@ struct Lister<'o, 't> {
     /// The CPU of the file as a whole.
     cpu: Cpu,
     /// The text of that CPU's words that have no target, which is the same wherever they stand.
-    known: Cache<3, { 1 << 13 }, Known>,
+    cache: Cache<3, { 1 << 13 }, CachedText>,
 }
 
 pub(super) fn write(
     machine: Machine,
     outline: &Outline,
     parts: &[Part],
-    page: &mut Page,
+    buffer: &mut TextBuffer,
 ) -> Result<()> {
     let target = machine.isa.target();
     let lengths = match target.packet_tables().exist() {
@@ -41,33 +41,33 @@ pub(super) fn write(
         decoder: Decoder::new(machine),
         lengths,
         cpu: *machine.isa.cpu(),
-        known: Cache::default(),
+        cache: Cache::default(),
     };
-    page.write_jobs(
+    buffer.write_jobs(
         &jobs(machine, outline, parts),
         new_lister,
-        |lister, job, page| job.iter().try_for_each(|it| lister.stretch(it, page)),
+        |lister, job, buffer| job.iter().try_for_each(|it| lister.chunk(it, buffer)),
     )
 }
 
 impl Lister<'_, '_> {
-    fn stretch(&mut self, stretch: &Stretch, page: &mut Page) -> Result<()> {
-        let (image, run) = (self.outline.image, &stretch.run);
-        let section = &image.sections[stretch.section];
-        if let Some(position) = stretch.starts_part.filter(|_| image.machine.is_some()) {
-            page.text.put(if position == 0 {
+    fn chunk(&mut self, chunk: &Chunk, buffer: &mut TextBuffer) -> Result<()> {
+        let (image, run) = (self.outline.image, &chunk.run);
+        let section = &image.sections[chunk.section];
+        if let Some(position) = chunk.starts_part.filter(|_| image.machine.is_some()) {
+            buffer.text.put(if position == 0 {
                 b"Section "
             } else {
                 b"\nSection "
             });
-            print_name(&section.header.name, 0, &mut page.text);
-            page.end_line()?;
+            print_name(&section.header.name, 0, &mut buffer.text);
+            buffer.end_line()?;
         }
         for (count, symbol) in run.names.iter().enumerate() {
-            page.text.put(if count == 0 { b"\n<" } else { b"<" });
-            print_name(symbol.name, 0, &mut page.text);
-            page.text.put(b">");
-            page.end_line()?;
+            buffer.text.put(if count == 0 { b"\n<" } else { b"<" });
+            print_name(symbol.name, 0, &mut buffer.text);
+            buffer.text.put(b">");
+            buffer.end_line()?;
         }
         self.decoder.set_cpu(run.cpu);
         let lengths = if *run.cpu == self.cpu {
@@ -75,7 +75,7 @@ impl Lister<'_, '_> {
         } else {
             &[]
         };
-        let (mut cursor, mut skipped) = (Cursor::new(section, run), stretch.skipped);
+        let (mut cursor, mut skipped) = (Cursor::new(section, run), chunk.skipped);
         while cursor.has_more() {
             let size = lengths.get(usize::from(cursor.bytes[0]));
             let size = size
@@ -83,12 +83,12 @@ impl Lister<'_, '_> {
                 .filter(|&it| !run.is_data && it <= cursor.bytes.len());
             let key = size.and_then(|size| Key::new(cursor.bytes, size, false));
             if let (Some(size), Some((len, text))) =
-                (size, key.and_then(|key| self.known.get(&key)))
+                (size, key.and_then(|key| self.cache.get(&key)))
             {
                 let line = cursor.line(size);
-                head(&line, &mut page.text);
-                page.text.put_prefix(text, (*len).into());
-                self.tail(&line, page)?;
+                start_line(&line, &mut buffer.text);
+                buffer.text.put_prefix(text, (*len).into());
+                self.end_with_relocations(&line, buffer)?;
                 continue;
             }
             self.decoder
@@ -99,13 +99,13 @@ impl Lister<'_, '_> {
                     skipped -= 1;
                     continue;
                 }
-                head(&line, &mut page.text);
-                let start = page.text.len();
-                let is_fixed = self.body(index, &line, stretch.section, &mut page.text);
+                start_line(&line, &mut buffer.text);
+                let start = buffer.text.len();
+                let is_fixed = self.body(index, &line, chunk.section, &mut buffer.text);
                 if let Some(key) = key.filter(|_| is_fixed && self.decoder.found == Found::Word) {
-                    self.remember(key, &page.text[start..]);
+                    self.add_to_cache(key, &buffer.text[start..]);
                 }
-                self.tail(&line, page)?;
+                self.end_with_relocations(&line, buffer)?;
             }
         }
         Ok(())
@@ -136,29 +136,30 @@ impl Lister<'_, '_> {
     }
 
     #[inline]
-    fn remember(&mut self, key: Key<3>, text: &[u8]) {
-        let mut known: Known = (text.len() as u8, [0; 103]);
-        if let Some(room) = known.1.get_mut(..text.len()) {
+    fn add_to_cache(&mut self, key: Key<3>, text: &[u8]) {
+        let mut cache: CachedText = (text.len() as u8, [0; 103]);
+        if let Some(room) = cache.1.get_mut(..text.len()) {
             room.copy_from_slice(text);
-            self.known.put(key, known);
+            self.cache.put(key, cache);
         }
     }
 
     #[inline(always)]
-    fn tail(&self, line: &Line, page: &mut Page) -> Result<()> {
+    fn end_with_relocations(&self, line: &Line, buffer: &mut TextBuffer) -> Result<()> {
         for relocation in line.relocations {
-            page.text.put(b"\n\t\t\t");
-            page.text
+            buffer.text.put(b"\n\t\t\t");
+            buffer
+                .text
                 .put(self.outline.relocation_name(relocation.kind).as_bytes());
-            page.text.push(b' ');
-            self.outline.print_referent(relocation, &mut page.text);
+            buffer.text.push(b' ');
+            self.outline.print_referent(relocation, &mut buffer.text);
         }
-        page.end_line()
+        buffer.end_line()
     }
 }
 
 #[inline(always)]
-fn head(line: &Line, text: &mut Vec<u8>) {
+fn start_line(line: &Line, text: &mut Vec<u8>) {
     text.put_hex(line.address, 1);
     text.put(b":\t");
     hex::write(line.bytes, text);

@@ -67,7 +67,7 @@ impl SectionHeader {
     /// A section whose kind and flags follow from its name, by ELF's conventions.
     pub fn named(name: &[u8]) -> Self {
         let (read, write) = (Self::ALLOC, Self::ALLOC | Self::WRITE);
-        let (kind, flags) = match (name, stem(name)) {
+        let (kind, flags) = match (name, base_name(name)) {
             (b".init" | b".fini", _) | (_, b".text") => (Self::PROGBITS, read | Self::EXECUTE),
             (b".rodata1", _) | (_, b".rodata" | b".srodata") => (Self::PROGBITS, read),
             (b".data1", _) | (_, b".data" | b".sdata") => (Self::PROGBITS, write),
@@ -101,7 +101,7 @@ impl SectionHeader {
     /// Whether raw output holds the section: all do but those that only tools read.
     pub(crate) fn is_in_image(&self) -> bool {
         let for_tools = [&b".debug"[..], b".comment", b".note", b".llvm"];
-        self.flags & Self::ALLOC != 0 || !for_tools.iter().any(|stem| self.name.starts_with(stem))
+        self.flags & Self::ALLOC != 0 || !for_tools.iter().any(|start| self.name.starts_with(start))
     }
 }
 
@@ -116,7 +116,7 @@ pub(crate) const KINDS: [(&str, u32); 6] = [
 ];
 
 /// `.text` for `.text.hot`.
-pub(crate) fn stem(name: &[u8]) -> &[u8] {
+pub(crate) fn base_name(name: &[u8]) -> &[u8] {
     let end = name.iter().skip(1).position(|&byte| byte == b'.');
     &name[..end.map_or(name.len(), |end| end + 1)]
 }

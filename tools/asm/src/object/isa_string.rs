@@ -6,7 +6,7 @@ use isagen_runtime::tables::object::ObjectTables;
 use isagen_runtime::{Cpu, FeatureSet, Isa};
 
 use crate::error::{Error, Result, fail};
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 /// An extension's name, and its version if the text has one.
 type Extension<'s> = (&'s str, Option<&'s str>);

@@ -16,7 +16,7 @@ pub(crate) use self::attributes::{ATTRIBUTES_KIND, Attributes};
 #[cfg(feature = "elf")]
 pub use self::attributes::{Attribute, FileAttribute};
 pub use self::header::{Group, SectionHeader};
-pub(crate) use self::header::{KINDS, stem};
+pub(crate) use self::header::{KINDS, base_name};
 #[cfg(feature = "elf")]
 pub use self::read::{Image, ImageRelocation, ImageSection, ImageSymbol};
 pub use self::symbol::{Binding, Home, ObjectSymbol, SymbolKind, Visibility};

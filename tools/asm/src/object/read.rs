@@ -7,7 +7,7 @@ use object::{Endianness, FileKind, elf};
 use super::{Group, Home, SectionHeader};
 use crate::error::{Error, Result, fail};
 
-type Fault = Box<dyn std::error::Error>;
+type ReadError = Box<dyn std::error::Error>;
 
 /// A symbol of an [`Image`].
 #[derive(Clone, Copy, Debug)]
@@ -150,7 +150,7 @@ impl<'f> ImageSection<'f> {
     }
 }
 
-fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>, Fault> {
+fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>, ReadError> {
     let header = Elf::parse(file)?;
     let endian = header.endian()?;
     let mut image = Image {
@@ -292,7 +292,7 @@ fn segments<'f, Elf: FileHeader>(
     header: &Elf,
     endian: Elf::Endian,
     file: &'f [u8],
-) -> Result<Vec<ImageSection<'f>>, Fault> {
+) -> Result<Vec<ImageSection<'f>>, ReadError> {
     let table = header.program_headers(endian, file)?;
     let headers_end = header
         .e_phoff(endian)

@@ -201,7 +201,7 @@ impl<'s> Arguments<'s> {
         }
     }
 
-    /// The same, in the range of `T`. Messages call it `what`.
+    /// Takes a known value in the range of `T`. Messages call it `what`.
     #[inline]
     pub fn number<T: TryFrom<i64>>(&mut self, asm: &mut Assembler, what: &str) -> Result<T> {
         let location = self.location;

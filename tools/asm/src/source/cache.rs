@@ -1,23 +1,23 @@
-//! Remembers what statements came to. Most of a compiler's lines have stood earlier in the file,
-//! at least but for the label that they end with.
+//! Caches the encoding of each statement, since most of a compiler's lines repeat an earlier one.
+//! Lines that differ only in a final symbol, such as `call f` and `call g`, share an entry.
 
 use isagen_runtime::packet::CachedEncoding;
 use isagen_runtime::{FormId, Inst};
 
-use super::template::{Bytes, Stencil};
+use super::template::{InstBytes, Template};
 use crate::cache::{Cache, Key};
 
 /// An instruction with a few small operands.
 #[derive(Clone, Copy)]
 #[repr(Rust, packed)]
-pub(super) struct Matched {
+pub(super) struct PackedInst {
     values: [i32; 4],
     form: FormId,
     /// A bit for each marked operand, and four bits higher for the symbolic one.
     flags: u8,
 }
 
-impl Matched {
+impl PackedInst {
     #[inline]
     pub fn new(inst: &Inst) -> Option<Self> {
         let mut values = [0; 4];
@@ -42,70 +42,73 @@ impl Matched {
     }
 }
 
-/// What a statement came to.
+/// What the cache holds for a statement.
 #[derive(Clone, Copy)]
-pub(super) enum Outcome {
-    Bytes(FormId, Bytes),
-    /// The stencil at this position.
-    Stencil(FormId, u32),
-    Matched(Matched),
+pub(super) enum CachedStatement {
+    /// The bytes of an instruction with no symbol.
+    Bytes(FormId, InstBytes),
+    /// The index of its template.
+    Template(FormId, u32),
+    /// An instruction that is matched, but has to be encoded again.
+    Matched(PackedInst),
     /// An instruction of a packet.
-    Digested(Matched, CachedEncoding),
+    InPacket(PackedInst, CachedEncoding),
 }
 
-impl Outcome {
+impl CachedStatement {
     #[inline]
     pub fn form(&self) -> FormId {
         match *self {
-            Self::Bytes(form, ..) | Self::Stencil(form, _) => form,
-            Self::Matched(matched) | Self::Digested(matched, _) => matched.form,
+            Self::Bytes(form, ..) | Self::Template(form, _) => form,
+            Self::Matched(matched) | Self::InPacket(matched, _) => matched.form,
         }
     }
 }
 
-// With its key and its revision, it fills a line of the processor's cache, or two.
-const _: () = assert!(size_of::<Outcome>() == 28);
+// With its key and its generation, it fills a line of the processor's cache, or two.
+const _: () = assert!(size_of::<CachedStatement>() == 28);
 
-/// A statement, or its *stem*: what stands before the name that it ends with.
+/// The text that an entry is found by: a whole statement, or what precedes its final symbol.
 #[derive(Clone, Copy)]
-pub(super) struct Text<'a> {
-    /// The text from its start on.
+pub(super) struct KeyText<'a> {
+    /// The source from the statement's start on. A key is quicker to make if more bytes follow.
     pub rest: &'a [u8],
     pub len: usize,
-    pub is_stem: bool,
+    pub omits_symbol: bool,
 }
 
-/// Outcomes, each with the assembler's revision. More slots than fit a processor's cache cost more
-/// than they save.
+/// Statements, each with the assembler's generation. More slots than fit a processor's cache cost
+/// more than they save.
 #[derive(Default)]
-pub(super) struct Memo {
-    pub stencils: Vec<Stencil>,
-    short: Cache<4, { 1 << 15 }, (u32, Outcome)>,
-    long: Cache<12, { 1 << 13 }, (u32, Outcome)>,
+pub(super) struct StatementCache {
+    pub templates: Vec<Template>,
+    short: Cache<4, { 1 << 15 }, (u32, CachedStatement)>,
+    long: Cache<12, { 1 << 13 }, (u32, CachedStatement)>,
 }
 
-impl Memo {
-    /// What `text` came to, unless what gives it meaning has had a new `revision` since.
+impl StatementCache {
+    /// The entry for `text`, if it was made in this `generation`.
     #[inline(always)]
-    pub fn get(&self, text: Text, revision: u32) -> Option<&Outcome> {
-        let (own, outcome) = match Key::new(text.rest, text.len, text.is_stem) {
+    pub fn get(&self, text: KeyText, generation: u32) -> Option<&CachedStatement> {
+        let (own, cached) = match Key::new(text.rest, text.len, text.omits_symbol) {
             Some(key) => self.short.get(&key)?,
             None => self.get_long(text)?,
         };
-        (*own == revision).then_some(outcome)
+        (*own == generation).then_some(cached)
     }
 
     #[inline(never)]
-    fn get_long(&self, text: Text) -> Option<&(u32, Outcome)> {
-        self.long.get(&Key::new(text.rest, text.len, text.is_stem)?)
+    fn get_long(&self, text: KeyText) -> Option<&(u32, CachedStatement)> {
+        self.long
+            .get(&Key::new(text.rest, text.len, text.omits_symbol)?)
     }
 
     #[inline]
-    pub fn put(&mut self, text: Text, revision: u32, outcome: Outcome) {
-        if let Some(key) = Key::new(text.rest, text.len, text.is_stem) {
-            self.short.put(key, (revision, outcome));
-        } else if let Some(key) = Key::new(text.rest, text.len, text.is_stem) {
-            self.long.put(key, (revision, outcome));
+    pub fn put(&mut self, text: KeyText, generation: u32, cached: CachedStatement) {
+        if let Some(key) = Key::new(text.rest, text.len, text.omits_symbol) {
+            self.short.put(key, (generation, cached));
+        } else if let Some(key) = Key::new(text.rest, text.len, text.omits_symbol) {
+            self.long.put(key, (generation, cached));
         }
     }
 }

@@ -8,7 +8,7 @@ use super::reader::Reader;
 use crate::build::{Expr, Pattern};
 use crate::error::{Error, Result, fail};
 use crate::limits::MAX_ALIGN;
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 impl Reader<'_, '_> {
     /// Runs `item` for each of the arguments, which commas separate.

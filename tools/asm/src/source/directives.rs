@@ -12,16 +12,16 @@ use super::reader::{Flow, Reader};
 use super::scan::Scanner;
 use crate::error::{Error, Result, fail, quoted};
 use crate::object::{Binding, Visibility};
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 type Run = for<'a, 't> fn(&mut Reader<'a, 't>, &mut Arguments, &mut Scanner) -> Result<()>;
 
-/// What a directive has to do with the bytes around it.
+/// Whether a directive can stand inside a packet.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
-    /// Nothing, so it can stand inside a packet.
-    Remark,
-    /// It writes, or changes where or how things are written.
+    /// It writes nothing here, so it can.
+    Declares,
+    /// It writes, or changes where or how things are written, so it cannot.
     Writes,
     /// It writes integers. They may stand between brackets in place of a packet's instructions.
     Integers,
@@ -29,7 +29,7 @@ enum Kind {
 
 /// The names of each directive, without their dots, and what it does.
 const DIRECTIVES: &[(&str, Kind, Run)] = {
-    use Kind::{Integers, Remark, Writes};
+    use Kind::{Declares, Integers, Writes};
     &[
         ("byte dc.b", Integers, |r, args, _| r.integers(args, 1)),
         (
@@ -78,63 +78,63 @@ const DIRECTIVES: &[(&str, Kind, Run)] = {
         ("pushsection", Writes, |r, args, _| r.push_section(args)),
         ("popsection", Writes, |r, _, _| r.pop_section()),
         ("previous", Writes, |r, _, _| r.enter(r.previous)),
-        ("ident", Remark, |r, args, _| r.ident(args)),
-        ("globl global", Remark, |r, args, _| {
+        ("ident", Declares, |r, args, _| r.ident(args)),
+        ("globl global", Declares, |r, args, _| {
             r.mark(args, |it| it.bind(Binding::Global))
         }),
-        ("weak", Remark, |r, args, _| {
+        ("weak", Declares, |r, args, _| {
             r.mark(args, |it| it.bind(Binding::Weak))
         }),
-        ("local", Remark, |r, args, _| r.local(args)),
-        ("weakref", Remark, |r, args, _| r.weak_reference(args)),
-        ("symver", Remark, |r, args, _| r.symbol_version(args)),
-        ("hidden", Remark, |r, args, _| {
+        ("local", Declares, |r, args, _| r.local(args)),
+        ("weakref", Declares, |r, args, _| r.weak_reference(args)),
+        ("symver", Declares, |r, args, _| r.symbol_version(args)),
+        ("hidden", Declares, |r, args, _| {
             r.mark(args, |it| it.visibility = Visibility::Hidden)
         }),
-        ("internal", Remark, |r, args, _| {
+        ("internal", Declares, |r, args, _| {
             r.mark(args, |it| it.visibility = Visibility::Internal)
         }),
-        ("protected", Remark, |r, args, _| {
+        ("protected", Declares, |r, args, _| {
             r.mark(args, |it| it.visibility = Visibility::Protected)
         }),
         // Every name that is not defined is external anyway.
-        ("extern", Remark, |r, args, _| r.mark(args, |_| {})),
+        ("extern", Declares, |r, args, _| r.mark(args, |_| {})),
         // With no table of them, a linker takes every address to be significant, which is safe.
-        ("addrsig", Remark, |_, _, _| Ok(())),
-        ("addrsig_sym", Remark, |r, args, _| r.mark(args, |_| {})),
-        ("type", Remark, |r, args, _| r.symbol_type(args)),
-        ("size", Remark, |r, args, _| r.symbol_size(args)),
-        ("set equ", Remark, |r, args, _| r.set(args, false)),
-        ("equiv", Remark, |r, args, _| r.set(args, true)),
-        ("unreq", Remark, |r, args, _| r.forget_register(args)),
-        ("comm", Remark, |r, args, _| r.common(args, false)),
-        ("lcomm", Remark, |r, args, _| r.common(args, true)),
-        ("macro", Remark, |r, args, scanner| {
+        ("addrsig", Declares, |_, _, _| Ok(())),
+        ("addrsig_sym", Declares, |r, args, _| r.mark(args, |_| {})),
+        ("type", Declares, |r, args, _| r.symbol_type(args)),
+        ("size", Declares, |r, args, _| r.symbol_size(args)),
+        ("set equ", Declares, |r, args, _| r.set(args, false)),
+        ("equiv", Declares, |r, args, _| r.set(args, true)),
+        ("unreq", Declares, |r, args, _| r.forget_register(args)),
+        ("comm", Declares, |r, args, _| r.common(args, false)),
+        ("lcomm", Declares, |r, args, _| r.common(args, true)),
+        ("macro", Declares, |r, args, scanner| {
             r.define_macro(args, scanner)
         }),
-        ("purgem", Remark, |r, args, _| r.purge_macro(args)),
-        ("exitm", Remark, |r, _, _| r.leave(Flow::LeaveMacro)),
-        ("endm endmacro", Remark, |_, _, _| {
+        ("purgem", Declares, |r, args, _| r.purge_macro(args)),
+        ("exitm", Declares, |r, _, _| r.leave(Flow::LeaveMacro)),
+        ("endm endmacro", Declares, |_, _, _| {
             fail!("there is no open `.macro`")
         }),
-        ("rept rep", Remark, |r, args, scanner| {
+        ("rept rep", Declares, |r, args, scanner| {
             r.repeat(args, scanner)
         }),
-        ("irp", Remark, |r, args, scanner| {
+        ("irp", Declares, |r, args, scanner| {
             r.iterate(args, scanner, false)
         }),
-        ("irpc", Remark, |r, args, scanner| {
+        ("irpc", Declares, |r, args, scanner| {
             r.iterate(args, scanner, true)
         }),
-        ("endr", Remark, |_, _, _| {
+        ("endr", Declares, |_, _, _| {
             fail!("there is no open `.rept` or `.irp`")
         }),
-        ("include", Remark, |r, args, _| r.include(args)),
-        ("end", Remark, |r, _, _| r.leave(Flow::End)),
-        ("error err", Remark, |_, args, _| Err(message(args)?)),
-        ("warning", Remark, |r, args, _| r.warn(args)),
-        ("file", Remark, |r, args, _| r.file(args)),
-        ("loc", Remark, |r, args, _| r.lines.loc(args, r.asm)),
+        ("include", Declares, |r, args, _| r.include(args)),
+        ("end", Declares, |r, _, _| r.leave(Flow::End)),
+        ("error err", Declares, |_, args, _| Err(message(args)?)),
+        ("warning", Declares, |r, args, _| r.warn(args)),
+        ("file", Declares, |r, args, _| r.file(args)),
+        ("loc", Declares, |r, args, _| r.lines.loc(args, r.asm)),
         ("exact", Writes, |r, _, _| r.exact(true)),
         ("noexact", Writes, |r, _, _| r.exact(false)),
         ("option", Writes, |r, args, _| r.option(args)),
@@ -179,7 +179,7 @@ impl Reader<'_, '_> {
             frames::directive(rest, args, self.asm)?
         } else if let Some(&(kind, run)) = BY_NAME.get(built_in) {
             match (kind, &mut self.packet) {
-                (Kind::Remark, _) | (_, None) => {}
+                (Kind::Declares, _) | (_, None) => {}
                 (Kind::Integers, Some(packet)) => packet.has_data = true,
                 (Kind::Writes, Some(_)) => self.check_outside_packet()?,
             }

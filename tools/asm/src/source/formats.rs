@@ -9,7 +9,7 @@ use super::reader::Reader;
 use super::scan::name_length;
 use crate::build::{Expr, FixupKind, Operand};
 use crate::error::{Error, Result, fail, quoted};
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 /// The fields of an instruction that have been read.
 #[derive(Default)]

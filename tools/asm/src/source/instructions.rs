@@ -6,10 +6,10 @@ use isagen_runtime::text::is_name_byte;
 use isagen_runtime::{Inst, SpaceId, Symbols, Value, set_bits};
 
 use super::Arguments;
-use super::cache::{Matched, Outcome, Text};
+use super::cache::{CachedStatement, KeyText, PackedInst};
 use super::reader::Reader;
 use super::registers::RegisterNames;
-use super::template::Named;
+use super::template::SymbolOperand;
 use crate::build::{Assembler, Expr};
 use crate::error::{Error, Location, Result, fail, quoted};
 
@@ -23,14 +23,14 @@ pub(super) struct OpenPacket {
     pub has_data: bool,
 }
 
-/// The stem of `text`, and the name that it ends with, in parentheses if the stem opens them.
-/// Registers, which most statements end with, are too short to count.
+/// Splits `call f` into `call ` and `f`, and `lui a0, %hi(f)` into `lui a0, %hi(` and `f`.
+/// A name of up to three bytes is most likely a register, and is not split off.
 #[inline]
 fn split_last_name(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let inner = text.strip_suffix(b")");
     let text = inner.unwrap_or(text);
-    let (stem, name) = text.split_at(text.iter().rposition(|&byte| !is_name_byte(byte))? + 1);
-    (name.len() > 3 && inner.is_some() == stem.ends_with(b"(")).then_some((stem, name))
+    let (before, name) = text.split_at(text.iter().rposition(|&byte| !is_name_byte(byte))? + 1);
+    (name.len() > 3 && inner.is_some() == before.ends_with(b"(")).then_some((before, name))
 }
 
 /// The handle of `name`, if the matcher can take it for nothing but an address.
@@ -47,67 +47,76 @@ fn emit(
     asm: &mut Assembler,
     inst: &Inst,
     in_packet: bool,
-    digest: Option<CachedEncoding>,
+    encoding: Option<CachedEncoding>,
 ) -> Result<()> {
-    match (in_packet, digest) {
-        (true, Some(digest)) => asm.add_digested(inst, digest),
+    match (in_packet, encoding) {
+        (true, Some(encoding)) => asm.add_with_encoding(inst, encoding),
         (true, None) => asm.add_to_packet(inst),
-        (false, _) => asm.new_instruction(inst),
+        (false, _) => asm.valid_instruction(inst),
     }
 }
 
 impl Reader<'_, '_> {
-    /// Writes the statement `text`, which `rest` starts with, if the memo knows it.
+    /// Writes the statement `text`, which `rest` starts with, if the cache has it.
     #[inline(always)]
-    pub(super) fn recall(&mut self, text: &[u8], rest: &[u8]) -> Option<Result<()>> {
-        let (revision, asm) = (self.asm.revision, &mut *self.asm);
-        let known = |len, is_stem| self.memo.get(Text { rest, len, is_stem }, revision);
-        let (outcome, symbol) = match known(text.len(), false) {
-            Some(outcome) => (outcome, 0),
+    pub(super) fn write_cached(&mut self, text: &[u8], rest: &[u8]) -> Option<Result<()>> {
+        let (generation, asm) = (self.asm.generation, &mut *self.asm);
+        let known = |len, omits_symbol| {
+            self.cache.get(
+                KeyText {
+                    rest,
+                    len,
+                    omits_symbol,
+                },
+                generation,
+            )
+        };
+        let (cached, symbol) = match known(text.len(), false) {
+            Some(cached) => (cached, 0),
             None => {
-                let (stem, name) = split_last_name(text)?;
+                let (before, name) = split_last_name(text)?;
                 (
-                    known(stem.len(), true)?,
+                    known(before.len(), true)?,
                     plain_symbol(asm, &self.register_names, name)?,
                 )
             }
         };
         self.lines.flush(asm);
-        let heard = self.hooks.instruction(text, outcome.form(), asm);
+        let notified = self.hooks.instruction(text, cached.form(), asm);
         let (inst, in_packet) = (&mut self.inst, self.packet.is_some());
-        Some(heard.and_then(|()| {
-            let (matched, digest) = match outcome {
-                Outcome::Bytes(_, bytes) => return asm.repeat(bytes),
-                Outcome::Stencil(_, at) => {
-                    return asm.trace(&self.memo.stencils[*at as usize], Expr(symbol));
+        Some(notified.and_then(|()| {
+            let (matched, encoding) = match cached {
+                CachedStatement::Bytes(_, bytes) => return asm.repeat(bytes),
+                CachedStatement::Template(_, at) => {
+                    return asm.write_template(&self.cache.templates[*at as usize], Expr(symbol));
                 }
-                Outcome::Matched(matched) => (matched, None),
-                Outcome::Digested(matched, digest) => (matched, Some(*digest)),
+                CachedStatement::Matched(matched) => (matched, None),
+                CachedStatement::InPacket(matched, encoding) => (matched, Some(*encoding)),
             };
-            matched.unpack(self.forms.form(outcome.form()).count, symbol, inst);
-            emit(asm, inst, in_packet, digest)
+            matched.unpack(self.forms.form(cached.form()).count, symbol, inst);
+            emit(asm, inst, in_packet, encoding)
         }))
     }
 
-    /// What of `text`, which was just matched, settles its outcome, if anything does. With a stem
-    /// come the symbol after it and the modifier around that.
+    /// The key under which `text`, which was just matched, can be cached, if there is one. A key
+    /// that omits the final symbol comes with that symbol and its modifier.
     #[inline]
-    fn cause<'s>(&self, text: &'s [u8]) -> Option<(Text<'s>, Option<Named>)> {
+    fn cache_key<'s>(&self, text: &'s [u8]) -> Option<(KeyText<'s>, Option<SymbolOperand>)> {
         let (asm, symbolic) = (&*self.asm, self.inst.symbolic);
-        let part = |len, is_stem| Text {
+        let part = |len, omits_symbol| KeyText {
             rest: text,
             len,
-            is_stem,
+            omits_symbol,
         };
         if asm.used_position || symbolic == 0 {
             return (!asm.used_position).then_some((part(text.len(), false), None));
         }
-        let (stem, name) = split_last_name(text).filter(|_| symbolic.is_power_of_two())?;
+        let (before, name) = split_last_name(text).filter(|_| symbolic.is_power_of_two())?;
         let named = asm.lone_symbol(Expr(self.inst.values[symbolic.ilog2() as usize] as u32))?;
         let is_operand = asm.name(named.0) == name
             && asm.isa.is_plain_name(name)
-            && !stem.windows(name.len()).any(|it| it == name);
-        is_operand.then_some((part(stem.len(), true), Some(named)))
+            && !before.windows(name.len()).any(|it| it == name);
+        is_operand.then_some((part(before.len(), true), Some(named)))
     }
 
     #[inline]
@@ -131,35 +140,35 @@ impl Reader<'_, '_> {
         if self.asm.folding.has_modifier && self.inst.symbolic == 0 && !self.asm.packets.exist() {
             return self.unshortened(text);
         }
-        let cause = self.cause(text);
+        let cache_key = self.cache_key(text);
         self.lines.flush(self.asm);
         self.hooks.instruction(text, self.inst.form, self.asm)?;
-        let Some((cause, named)) = cause else {
+        let Some((cache_key, named)) = cache_key else {
             return emit(self.asm, &self.inst, self.packet.is_some(), None);
         };
         let mark = self.asm.mark();
-        let digest = self.packet.and_then(|_| self.asm.digest(&self.inst));
-        emit(self.asm, &self.inst, self.packet.is_some(), digest)?;
+        let encoding = self.packet.and_then(|_| self.asm.encoding(&self.inst));
+        emit(self.asm, &self.inst, self.packet.is_some(), encoding)?;
         let (asm, form) = (&mut *self.asm, self.inst.form);
         let written = match named {
             _ if asm.packets.exist() => None,
             None => asm
                 .bytes_since(mark)
-                .map(|bytes| Outcome::Bytes(form, bytes)),
-            Some((symbol, _)) => asm.stencil(mark, symbol).map(|stencil| {
-                self.memo.stencils.push(stencil);
-                Outcome::Stencil(form, self.memo.stencils.len() as u32 - 1)
+                .map(|bytes| CachedStatement::Bytes(form, bytes)),
+            Some((symbol, _)) => asm.template(mark, symbol).map(|template| {
+                self.cache.templates.push(template);
+                CachedStatement::Template(form, self.cache.templates.len() as u32 - 1)
             }),
         };
         let matched = || {
             let matched =
-                Matched::new(&self.inst).filter(|_| !matches!(named, Some((_, Some(_)))))?;
-            Some(digest.map_or(Outcome::Matched(matched), |it| {
-                Outcome::Digested(matched, it)
+                PackedInst::new(&self.inst).filter(|_| !matches!(named, Some((_, Some(_)))))?;
+            Some(encoding.map_or(CachedStatement::Matched(matched), |it| {
+                CachedStatement::InPacket(matched, it)
             }))
         };
-        if let Some(outcome) = written.or_else(matched) {
-            self.memo.put(cause, asm.revision, outcome);
+        if let Some(cached) = written.or_else(matched) {
+            self.cache.put(cache_key, asm.generation, cached);
         }
         Ok(())
     }
@@ -200,7 +209,7 @@ impl Reader<'_, '_> {
         self.lines.flush(self.asm);
         self.hooks.instruction(text, self.inst.form, self.asm)?;
         let exact = std::mem::replace(&mut self.asm.exact, true);
-        let written = self.asm.new_instruction(&self.inst);
+        let written = self.asm.valid_instruction(&self.inst);
         self.asm.exact = exact;
         written
     }

@@ -104,7 +104,7 @@ impl Reader<'_, '_> {
                 quoted(name)
             );
         }
-        self.asm.revise();
+        self.asm.invalidate_cache();
         self.macros.insert(
             name.to_vec(),
             Rc::new(Macro {
@@ -320,12 +320,12 @@ impl Bindings<'_> {
         };
         let find = |name: &[u8]| self.values.iter().find(|(parameter, _)| *parameter == name);
         // Where it can be no escape, `\name.suffix` is the parameter `name` and the suffix.
-        let stem = || {
+        let before_dot = || {
             name.split(|&byte| byte == b'.')
                 .next()
                 .filter(|_| !in_string)
         };
-        let (name, value) = find(name).or_else(|| find(stem()?))?;
+        let (name, value) = find(name).or_else(|| find(before_dot()?))?;
         Some((value[..].into(), name.len()))
     }
 }

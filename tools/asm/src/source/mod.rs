@@ -45,7 +45,7 @@ pub trait Hooks {
         Ok(false)
     }
 
-    /// Hears of each instruction just before it is written, in source order.
+    /// Is called for each instruction just before it is written, in source order.
     fn instruction(&mut self, _text: &[u8], _form: FormId, _asm: &mut Assembler) -> Result<()> {
         Ok(())
     }
@@ -60,7 +60,7 @@ pub trait Hooks {
         Ok(())
     }
 
-    /// What it has to warn of, once [`Self::finish`] has run.
+    /// The target's warnings, once [`Self::finish`] has run.
     fn warnings(&mut self) -> Vec<Error> {
         Vec::new()
     }
@@ -99,7 +99,7 @@ impl Sources {
         self.assemble_held(asm, name, text, hooks)
     }
 
-    /// The same for text that is held in any other way.
+    /// Like [`Self::assemble`], for text that is held in any other way, such as a mapped file.
     pub fn assemble_held(
         &mut self,
         asm: Assembler,

@@ -11,7 +11,7 @@ use crate::build::{Definition, FixupKind};
 use crate::error::{Error, Result, fail, quoted};
 use crate::object::isa_string::{self, cpu_named};
 use crate::object::{Attribute, FileAttribute};
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 impl Reader<'_, '_> {
     pub(super) fn option(&mut self, args: &mut Arguments) -> Result<()> {

@@ -9,7 +9,7 @@ use isagen_runtime::packet::JOIN;
 use isagen_runtime::tables::form::FormTables;
 use isagen_runtime::{Cpu, Inst, SpaceId};
 
-use super::cache::Memo;
+use super::cache::StatementCache;
 use super::conditions::Condition;
 use super::instructions::OpenPacket;
 use super::macros::Macro;
@@ -17,11 +17,12 @@ use super::registers::RegisterNames;
 use super::scan::{Piece, Punctuation, Scanner, name_length};
 use super::versions::Version;
 use super::{Arguments, Hooks, Sources};
-use crate::build::{Assembler, Definition, Layout, Place, SectionId, SymbolId};
+use crate::build::{Assembler, Definition, Layout, SectionId, SectionOffset, SymbolId};
 use crate::error::{Error, Errors, Location, Result, fail};
 use crate::layout::Lines;
 use crate::limits::MAX_NESTING;
 
+/// Whether to read on, or to stop for `.exitm` or `.end`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flow {
     Read,
@@ -29,6 +30,7 @@ pub(super) enum Flow {
     End,
 }
 
+/// The state of reading source text, across its macros and includes.
 pub(crate) struct Reader<'a, 't> {
     pub(crate) asm: &'a mut Assembler<'t>,
     pub(super) sources: &'a mut Sources,
@@ -53,7 +55,7 @@ pub(crate) struct Reader<'a, 't> {
     depth: usize,
     pub(super) forms: &'t FormTables<'t>,
     pub(super) inst: Inst,
-    pub(super) memo: Memo,
+    pub(super) cache: StatementCache,
 }
 
 impl<'a, 't> Reader<'a, 't> {
@@ -73,7 +75,7 @@ impl<'a, 't> Reader<'a, 't> {
             signs: Punctuation::new(&comments, &[text.separator, packets.separator], brackets),
             previous: asm.current_section(),
             forms: asm.isa.forms(),
-            memo: Memo::default(),
+            cache: StatementCache::default(),
             asm,
             sources,
             hooks,
@@ -108,7 +110,7 @@ impl<'a, 't> Reader<'a, 't> {
                     let may_repeat =
                         matches!(statement, Cow::Borrowed([first, ..]) if *first != b'.');
                     let recalled = may_repeat && !self.is_skipping();
-                    let recalled = recalled.then(|| self.recall(&statement, scanner.rest()));
+                    let recalled = recalled.then(|| self.write_cached(&statement, scanner.rest()));
                     recalled
                         .flatten()
                         .unwrap_or_else(|| self.statement(&statement, &mut scanner))
@@ -170,7 +172,7 @@ impl<'a, 't> Reader<'a, 't> {
                 && let symbol = &mut asm.symbols[id]
                 && symbol.definition == Definition::Undefined
             {
-                symbol.definition = Definition::Label(Place {
+                symbol.definition = Definition::Label(SectionOffset {
                     section: SectionId(index),
                     offset: 0,
                 });

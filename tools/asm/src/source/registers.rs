@@ -50,7 +50,7 @@ impl Reader<'_, '_> {
                 quoted(name)
             );
         }
-        self.asm.revise();
+        self.asm.invalidate_cache();
         self.register_names.0.insert(name.to_vec(), register);
         Ok(())
     }

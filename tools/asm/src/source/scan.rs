@@ -22,7 +22,8 @@ const IS_BLANK: [bool; 256] = {
 pub(super) struct Punctuation<'t> {
     /// Which bytes may start something other than a statement's own text.
     special: [bool; 256],
-    /// The same bytes in groups, each byte filling a window.
+    /// The special bytes in groups of eight, each repeated to fill a window for a vector
+    /// comparison.
     spread: Vec<[[u8; WINDOW]; 8]>,
     comments: Vec<&'t [u8]>,
     separators: Vec<&'t [u8]>,
@@ -249,7 +250,7 @@ impl<'s> Scanner<'s> {
         Ok(Cow::Borrowed(text[start..end].trim_ascii_end()))
     }
 
-    /// The same, where no byte before `end` is special.
+    /// Reads the rest of a statement that has no special byte before `end`.
     fn statement_from(&mut self, signs: &Punctuation, mut end: usize) -> Result<Cow<'s, [u8]>> {
         let (text, start) = (self.text, self.position);
         let mut copy: Option<Vec<u8>> = None;
@@ -307,7 +308,7 @@ pub(super) fn line_ends(text: &[u8]) -> usize {
     ends.filter(|&at| !text[at..].starts_with(b"\r\n")).count()
 }
 
-/// Compilers line their comments up with many spaces.
+/// Trims white space eight bytes at a time, as compilers line up their comments with many spaces.
 #[inline]
 fn trim_end(mut text: &[u8]) -> &[u8] {
     while let Some((rest, &last)) = text.split_last_chunk() {

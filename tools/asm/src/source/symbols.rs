@@ -2,10 +2,10 @@
 
 use super::arguments::Arguments;
 use super::reader::Reader;
-use crate::build::{Definition, Node, Role, Symbol};
+use crate::build::{Definition, Role, Symbol, Term};
 use crate::error::{Result, fail, quoted};
 use crate::object::{Binding, SectionHeader, SymbolKind};
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 impl Reader<'_, '_> {
     /// Changes each of the symbols named.
@@ -61,8 +61,8 @@ impl Reader<'_, '_> {
         for &original in &self.weak_references {
             *direct_uses.entry(original).or_default() -= 1;
         }
-        for expr in self.asm.nodes.ids().map(crate::build::Expr) {
-            if let Node::Symbol(symbol, _) = self.asm.nodes[expr] {
+        for expr in self.asm.terms.ids().map(crate::build::Expr) {
+            if let Term::Symbol(symbol, _) = self.asm.terms[expr] {
                 direct_uses.entry(symbol).and_modify(|count| *count += 1);
             }
         }

@@ -1,18 +1,20 @@
-//! Statements that differ only in the symbol that they name are written from one stencil.
+//! Writes cached statements: bytes as they are, or a template's bytes and fixups for a new symbol.
 
 use isagen_runtime::ModifierId;
 
-use crate::build::{Assembler, Definition, Expr, Fixup, FixupKind, Node, Operand, Place, SymbolId};
+use crate::build::{
+    Assembler, Definition, Expr, Fixup, FixupKind, Operand, SectionOffset, SymbolId, Term,
+};
 use crate::error::Result;
 
 /// The bytes of an instruction, with zeros after them.
 #[derive(Clone, Copy)]
-pub(super) struct Bytes {
+pub(super) struct InstBytes {
     len: u8,
     padded: [u8; 16],
 }
 
-impl Bytes {
+impl InstBytes {
     #[inline]
     pub fn new(bytes: &[u8]) -> Option<Self> {
         let mut padded = [0; 16];
@@ -25,25 +27,25 @@ impl Bytes {
 }
 
 /// A symbol, and the modifier around it.
-pub(super) type Named = (SymbolId, Option<ModifierId>);
+pub(super) type SymbolOperand = (SymbolId, Option<ModifierId>);
 
-/// What was written for a statement with one symbol, such that it can be written for another.
+/// The bytes and fixups of a statement such as `call f`, which can be written again for `call g`.
 #[derive(Clone, Copy)]
-pub(super) struct Stencil {
-    bytes: Bytes,
-    holes: [Option<Hole>; 2],
-    /// If it is one instruction that can grow, its place in the assembler's `stored`.
+pub(super) struct Template {
+    bytes: InstBytes,
+    fixups: [Option<TemplateFixup>; 2],
+    /// If it is one instruction that can grow, its place in the assembler's `saved_insts`.
     kept: Option<u32>,
 }
 
-/// A fixup in a stencil.
+/// A fixup in a template.
 #[derive(Clone, Copy)]
-struct Hole {
-    /// From the stencil's start to its instruction.
+struct TemplateFixup {
+    /// From the template's start to its instruction.
     start: u8,
     operand: Operand,
     modifier: Option<ModifierId>,
-    /// Whether it names the stencil's own place, and not the symbol.
+    /// Whether it names the statement's own address, and not the symbol.
     is_here: bool,
 }
 
@@ -54,49 +56,49 @@ impl Assembler<'_> {
         (self.current().data.len(), self.current().fixups.len())
     }
 
-    /// What was written since `mark`, if it would be the same anywhere.
+    /// The bytes written since `mark`, unless they have fixups or depend on their address.
     #[inline]
-    pub(super) fn bytes_since(&mut self, (start, fixups): (usize, usize)) -> Option<Bytes> {
+    pub(super) fn bytes_since(&mut self, (start, fixups): (usize, usize)) -> Option<InstBytes> {
         let is_settled = !self.used_position && self.current().fixups.len() == fixups;
-        Bytes::new(&self.current().data[start..]).filter(|it| is_settled && it.len != 0)
+        InstBytes::new(&self.current().data[start..]).filter(|it| is_settled && it.len != 0)
     }
 
     /// Writes the bytes of an instruction again.
     #[inline]
-    pub(super) fn repeat(&mut self, Bytes { len, padded }: &Bytes) -> Result<()> {
+    pub(super) fn repeat(&mut self, InstBytes { len, padded }: &InstBytes) -> Result<()> {
         let data = &mut self.begin(true, 16)?.data;
         data.extend_from_slice(padded);
         data.truncate(data.len() - padded.len() + usize::from(*len));
         Ok(())
     }
 
-    /// What `expr` names, if it is no more than that.
-    pub(super) fn lone_symbol(&self, expr: Expr) -> Option<Named> {
-        let (inner, modifier) = match self.nodes[expr] {
-            Node::Modified(modifier, inner) => (self.nodes[inner], Some(modifier)),
-            node => (node, None),
+    /// The symbol and modifier of `expr`, if it is `f` or `%modifier(f)` with no addend.
+    pub(super) fn lone_symbol(&self, expr: Expr) -> Option<SymbolOperand> {
+        let (inner, modifier) = match self.terms[expr] {
+            Term::Modified(modifier, inner) => (self.terms[inner], Some(modifier)),
+            term => (term, None),
         };
         match inner {
-            Node::Symbol(symbol, 0) => Some((symbol, modifier)),
+            Term::Symbol(symbol, 0) => Some((symbol, modifier)),
             _ => None,
         }
     }
 
-    /// The stencil of what was written since a [mark](Self::mark), for a statement with `symbol`.
-    pub(super) fn stencil(
+    /// The template of what was written since a [mark](Self::mark), for a statement with `symbol`.
+    pub(super) fn template(
         &self,
         (start, fixups): (usize, usize),
         symbol: SymbolId,
-    ) -> Option<Stencil> {
+    ) -> Option<Template> {
         if self.statement_is_undecided() {
             return None;
         }
         let section = &self.sections[self.current_section().index()];
-        let here = Definition::Label(Place {
+        let here = Definition::Label(SectionOffset {
             offset: start as u64,
             ..self.place()
         });
-        let hole = |fixup: &Fixup| {
+        let slot = |fixup: &Fixup| {
             let (FixupKind::Operand(operand), (own, modifier)) =
                 (fixup.kind, self.lone_symbol(fixup.expr)?)
             else {
@@ -104,7 +106,7 @@ impl Assembler<'_> {
             };
             let is_here = own != symbol;
             let start = (fixup.start as usize - start) as u8;
-            (!is_here || self.symbols[own].definition == here).then_some(Hole {
+            (!is_here || self.symbols[own].definition == here).then_some(TemplateFixup {
                 start,
                 operand,
                 modifier,
@@ -112,43 +114,43 @@ impl Assembler<'_> {
             })
         };
         let (written, fixups) = (&section.data[start..], &section.fixups[fixups..]);
-        let mut stencil = Stencil {
-            bytes: Bytes::new(written)?,
-            holes: [None; 2],
+        let mut template = Template {
+            bytes: InstBytes::new(written)?,
+            fixups: [None; 2],
             kept: None,
         };
         for (at, fixup) in fixups.iter().enumerate() {
-            let hole = hole(fixup)?;
-            *stencil.holes.get_mut(at)? = Some(hole);
-            if hole.operand.grows.is_some() {
-                let is_alone = usize::from(hole.operand.len) == written.len();
-                stencil.kept = Some(self.units.last().filter(|_| is_alone)?.kept);
+            let slot = slot(fixup)?;
+            *template.fixups.get_mut(at)? = Some(slot);
+            if slot.operand.grows.is_some() {
+                let is_alone = usize::from(slot.operand.len) == written.len();
+                template.kept = Some(self.relaxables.last().filter(|_| is_alone)?.kept);
             }
         }
-        Some(stencil)
+        Some(template)
     }
 
-    /// Writes `stencil` for the symbol that `expr` is.
+    /// Writes `template` for the symbol that `expr` is.
     #[inline]
-    pub(super) fn trace(&mut self, stencil: &Stencil, expr: Expr) -> Result<()> {
+    pub(super) fn write_template(&mut self, template: &Template, expr: Expr) -> Result<()> {
         let (here, (start, fixups)) = (self.place(), self.mark());
         // As on the uncached path, the label comes before any mapping symbol that writing adds.
-        let needs_label = stencil.holes.iter().flatten().any(|it| it.is_here);
+        let needs_label = template.fixups.iter().flatten().any(|it| it.is_here);
         let label = needs_label.then(|| self.label_at(here));
-        self.repeat(&stencil.bytes)?;
-        for hole in stencil.holes.iter().flatten() {
+        self.repeat(&template.bytes)?;
+        for slot in template.fixups.iter().flatten() {
             let expr = label
-                .filter(|_| hole.is_here)
+                .filter(|_| slot.is_here)
                 .map_or(expr, |it| self.address(it, 0));
-            let expr = hole.modifier.map_or(expr, |it| self.modify(it, expr));
+            let expr = slot.modifier.map_or(expr, |it| self.modify(it, expr));
             self.fixup(
-                here.offset + u64::from(hole.start),
+                here.offset + u64::from(slot.start),
                 expr,
-                FixupKind::Operand(hole.operand),
+                FixupKind::Operand(slot.operand),
             );
         }
-        if let Some(kept) = stencil.kept {
-            self.add_unit(start as u32, fixups, kept);
+        if let Some(kept) = template.kept {
+            self.add_relaxable(start as u32, fixups, kept);
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use gimli::LineEncoding;
 use gimli::write::{Address, DebugLine, FileId, FileInfo, LineProgram, LineString};
 
 use super::{Table, encoding};
-use crate::build::{Assembler, Layout, Place};
+use crate::build::{Assembler, Layout, SectionOffset};
 use crate::error::{Error, Result};
 
 /// What a numbered `.file` says.
@@ -34,7 +34,7 @@ pub(crate) struct LineEntry {
 #[derive(Default)]
 pub(crate) struct Lines {
     pub files: BTreeMap<u32, LineFile>,
-    rows: Vec<(Place, LineEntry)>,
+    rows: Vec<(SectionOffset, LineEntry)>,
     pub last: LineEntry,
     /// Whether `last` waits for the next instruction, which padding may still move.
     pub pending: bool,
@@ -109,7 +109,7 @@ impl Lines {
         self.rows.sort_by_key(|(place, _)| place.section);
         for rows in self.rows.chunk_by(|a, b| a.0.section == b.0.section) {
             let section = rows[0].0.section;
-            let symbol = asm.label_at(Place { section, offset: 0 }).0 as usize;
+            let symbol = asm.label_at(SectionOffset { section, offset: 0 }).0 as usize;
             program.begin_sequence(Some(Address::Symbol { symbol, addend: 0 }));
             for &(place, row) in rows {
                 *program.row() = gimli::write::LineRow {

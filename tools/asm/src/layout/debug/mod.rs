@@ -9,7 +9,7 @@ use gimli::{Encoding, Format, RunTimeEndian};
 pub(crate) use self::lines::{LineEntry, LineFile, Lines};
 use crate::build::{Assembler, FixupKind, SectionId, SymbolId};
 use crate::error::Result;
-use crate::target::Facts;
+use crate::target::IsaExt;
 
 fn encoding(asm: &Assembler, version: u16) -> Encoding {
     Encoding {

@@ -5,7 +5,7 @@ use crate::build::Frames;
 use crate::build::{Assembler, Layout, SectionId};
 use crate::error::{Error, Result};
 use crate::object::SectionHeader;
-use crate::target::Facts;
+use crate::target::IsaExt;
 use gimli::Register;
 use gimli::write::{
     Address, CallFrameInstruction as Rule, CommonInformationEntry, DebugFrame, EhFrame,

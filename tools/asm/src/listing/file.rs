@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use isagen_runtime::tables::object::ObjectTables;
 use object::elf::STB_GNU_UNIQUE;
 
-use super::Page;
+use super::TextBuffer;
 use super::outline::{Outline, Part, Run};
 use super::source::{self, Code};
 use crate::build::{Assembler, spelling};
@@ -17,7 +17,7 @@ use crate::object::{
 };
 use crate::target::Machine;
 
-struct Module<'a, 't> {
+struct FileWriter<'a, 't> {
     outline: &'a Outline<'a>,
     /// Spells the headers of sections.
     asm: Assembler<'t>,
@@ -41,7 +41,7 @@ pub(super) fn write(
     outline: &Outline,
     code: &[Part],
     is_whole: bool,
-    page: &mut Page,
+    buffer: &mut TextBuffer,
 ) -> Result<()> {
     let (image, is_object) = (outline.image, is_whole && outline.image.relocatable);
     let kept = image.sections.iter().enumerate().filter(|it| is_kept(it.1));
@@ -49,15 +49,15 @@ pub(super) fn write(
         true => Vec::from_iter(kept.map(|(index, it)| Part::new(index, 0..it.bytes.len()))),
         false => code.to_vec(),
     };
-    let mut module = Module::new(machine, outline, is_object)?;
-    preamble(outline, page)?;
-    for (symbol, name) in image.symbols.iter().zip(&module.names) {
+    let mut writer = FileWriter::new(machine, outline, is_object)?;
+    preamble(outline, buffer)?;
+    for (symbol, name) in image.symbols.iter().zip(&writer.names) {
         if let Some(name) = name.as_ref().filter(|_| is_object) {
-            declare(outline.tables, symbol, &spelling(name.as_bytes()), page)?;
+            declare(outline.tables, symbol, &spelling(name.as_bytes()), buffer)?;
         }
     }
-    let relocations: Vec<_> = parts.iter().map(|part| module.relocations(part)).collect();
-    for labels in module.labels.values_mut() {
+    let relocations: Vec<_> = parts.iter().map(|part| writer.relocations(part)).collect();
+    for labels in writer.labels.values_mut() {
         labels.sort();
         labels.dedup();
     }
@@ -66,30 +66,32 @@ pub(super) fn write(
         let section = outline.section(part);
         if image.machine.is_some() {
             let is_new = declared.insert((&section.header.name, &section.header.group));
-            module.heading(section, (is_object && !is_new).then_some(count), page)?;
+            writer.heading(section, (is_object && !is_new).then_some(count), buffer)?;
         }
         let prefix = match parts.len() {
             1 => String::new(),
             _ => format!("{}_", part.section),
         };
-        module.contents(machine, part, (&prefix, relocations), page)?;
+        writer.contents(machine, part, (&prefix, relocations), buffer)?;
     }
     Ok(())
 }
 
 /// Writes the directives that make an assembler take the text for the file's CPU.
-fn preamble(outline: &Outline, page: &mut Page) -> Result<()> {
-    page.line(format_args!("\t.exact"))?;
+fn preamble(outline: &Outline, buffer: &mut TextBuffer) -> Result<()> {
+    buffer.line(format_args!("\t.exact"))?;
     let Attributes(attributes) = Attributes::read(outline.image, outline.tables);
     // With no attributes, the file was read with more features than an assembler starts with.
     let assumed = outline.tables.assume;
     if attributes.is_empty() && outline.image.machine.is_some() && !assumed.is_empty() {
-        page.line(format_args!("\t.option arch, {assumed}"))?;
+        buffer.line(format_args!("\t.option arch, {assumed}"))?;
     }
     for (tag, value) in attributes {
         match value {
-            Attribute::Number(number) => page.line(format_args!("\t.attribute {tag}, {number}"))?,
-            Attribute::Text(text) => page.line(format_args!(
+            Attribute::Number(number) => {
+                buffer.line(format_args!("\t.attribute {tag}, {number}"))?
+            }
+            Attribute::Text(text) => buffer.line(format_args!(
                 "\t.attribute {tag}, \"{}\"",
                 text.escape_ascii()
             ))?,
@@ -104,27 +106,37 @@ fn within<T>(items: &[T], address: u64, size: u64, key: fn(&T) -> u64) -> &[T] {
     &from[..from.partition_point(|it| key(it) - address < size)]
 }
 
-fn zeros(labels: &[(u64, String)], mut address: u64, size: u64, page: &mut Page) -> Result<()> {
+fn zeros(
+    labels: &[(u64, String)],
+    mut address: u64,
+    size: u64,
+    buffer: &mut TextBuffer,
+) -> Result<()> {
     let end = (address.wrapping_add(size), String::new());
     for (at, name) in labels.iter().chain([&end]) {
         if let gap @ 1.. = at.wrapping_sub(std::mem::replace(&mut address, *at)) {
-            page.line(format_args!("\t.zero {gap}"))?;
+            buffer.line(format_args!("\t.zero {gap}"))?;
         }
         if !name.is_empty() {
-            page.line(format_args!("{}:", spelling(name.as_bytes())))?;
+            buffer.line(format_args!("{}:", spelling(name.as_bytes())))?;
         }
     }
     Ok(())
 }
 
-fn declare(tables: &ObjectTables, symbol: &ImageSymbol, name: &str, page: &mut Page) -> Result<()> {
+fn declare(
+    tables: &ObjectTables,
+    symbol: &ImageSymbol,
+    name: &str,
+    buffer: &mut TextBuffer,
+) -> Result<()> {
     let ImageSymbol { address, size, .. } = symbol;
     match symbol.home {
         _ if symbol.kind == SymbolKind::File as u8 => {
-            return page.line(format_args!("\t.file \"{}\"", symbol.name.escape_ascii()));
+            return buffer.line(format_args!("\t.file \"{}\"", symbol.name.escape_ascii()));
         }
-        Home::Common => page.line(format_args!("\t.comm {name}, {size}, {address}"))?,
-        Home::Absolute => page.line(format_args!("\t.set {name}, {address:#x}"))?,
+        Home::Common => buffer.line(format_args!("\t.comm {name}, {size}, {address}"))?,
+        Home::Absolute => buffer.line(format_args!("\t.set {name}, {address:#x}"))?,
         Home::Undefined | Home::Section(_) => {}
     }
     let binding = ["", "globl", "weak"]
@@ -139,7 +151,7 @@ fn declare(tables: &ObjectTables, symbol: &ImageSymbol, name: &str, page: &mut P
         .chain(flags)
         .filter(|it| !it.is_empty())
     {
-        page.line(format_args!("\t.{directive} {name}"))?;
+        buffer.line(format_args!("\t.{directive} {name}"))?;
     }
     let kinds = [
         (1, "object"),
@@ -148,19 +160,19 @@ fn declare(tables: &ObjectTables, symbol: &ImageSymbol, name: &str, page: &mut P
         (10, "gnu_indirect_function"),
     ];
     if let Some((_, kind)) = kinds.iter().find(|it| it.0 == symbol.kind) {
-        page.line(format_args!("\t.type {name}, @{kind}"))?;
+        buffer.line(format_args!("\t.type {name}, @{kind}"))?;
     }
     if symbol.binding == STB_GNU_UNIQUE.0 {
-        page.line(format_args!("\t.type {name}, @gnu_unique_object"))?;
+        buffer.line(format_args!("\t.type {name}, @gnu_unique_object"))?;
     }
     match size {
         0 => Ok(()),
         // A function's size follows an edit.
-        _ if matches!(symbol.home, Home::Section(_)) => page.line(format_args!(
+        _ if matches!(symbol.home, Home::Section(_)) => buffer.line(format_args!(
             "\t.size {name}, {} - {name}",
             end_label(symbol)
         )),
-        _ => page.line(format_args!("\t.size {name}, {size}")),
+        _ => buffer.line(format_args!("\t.size {name}, {size}")),
     }
 }
 
@@ -177,10 +189,10 @@ fn end_label(symbol: &ImageSymbol) -> String {
     label_at(section, symbol.address.wrapping_add(symbol.size))
 }
 
-impl<'a, 't> Module<'a, 't> {
+impl<'a, 't> FileWriter<'a, 't> {
     fn new(machine: Machine<'t>, outline: &'a Outline<'a>, is_object: bool) -> Result<Self> {
         let symbols = &outline.image.symbols;
-        let mut module = Self {
+        let mut writer = Self {
             outline,
             asm: Assembler::new(machine),
             is_object,
@@ -211,24 +223,24 @@ impl<'a, 't> Module<'a, 't> {
                 if !outline.image.sections.get(section).is_some_and(is_kept) {
                     continue;
                 }
-                let labels = module.labels.entry(section).or_default();
+                let labels = writer.labels.entry(section).or_default();
                 labels.push((symbol.address, name.clone()));
                 if is_object && symbol.size != 0 {
                     labels.push((symbol.address.wrapping_add(symbol.size), end_label(symbol)));
                 }
             }
-            module.names[index] = Some(name);
+            writer.names[index] = Some(name);
         }
         let sections = &outline.image.sections;
         for section in sections
             .iter()
-            .filter_map(|it| module.leader(it))
+            .filter_map(|it| writer.leader(it))
             .collect::<Vec<_>>()
         {
-            let labels = module.labels.entry(section).or_default();
+            let labels = writer.labels.entry(section).or_default();
             labels.push((0, label_at(section, 0)));
         }
-        Ok(module)
+        Ok(writer)
     }
 
     /// The section that a linker orders `section` by, if the text has that one too.
@@ -245,7 +257,7 @@ impl<'a, 't> Module<'a, 't> {
         machine: Machine,
         part: &Part,
         (prefix, relocations): (&str, &[(u64, String)]),
-        page: &mut Page,
+        buffer: &mut TextBuffer,
     ) -> Result<()> {
         let (section, start) = (self.outline.section(part), part.range.start);
         let address = section.address.wrapping_add(start as u64);
@@ -261,7 +273,7 @@ impl<'a, 't> Module<'a, 't> {
             .map_or(&[][..], Vec::as_slice);
         let labels = within(labels, address, reach, |it| it.0);
         if section.header.is_zeros() {
-            return zeros(labels, address, size, page);
+            return zeros(labels, address, size, buffer);
         }
         let run = |it: Run<'a>| {
             (
@@ -279,7 +291,7 @@ impl<'a, 't> Module<'a, 't> {
             relocations,
             runs: &runs,
         };
-        source::write(machine, &code, &cpus, page)
+        source::write(machine, &code, &cpus, buffer)
     }
 
     fn relocations(&mut self, part: &Part) -> Vec<(u64, String)> {
@@ -350,16 +362,16 @@ impl<'a, 't> Module<'a, 't> {
         &self,
         section: &ImageSection,
         unique: Option<usize>,
-        page: &mut Page,
+        buffer: &mut TextBuffer,
     ) -> Result<()> {
         let header = SectionHeader {
             unique: unique.map(|number| number as u32),
             linked_to: self.leader(section).map(|it| label_at(it, 0).into()),
             ..section.header.clone()
         };
-        page.line(format_args!("\n\t{}", self.asm.section_directive(&header)))?;
+        buffer.line(format_args!("\n\t{}", self.asm.section_directive(&header)))?;
         match section.align {
-            align @ 2.. if self.is_object => page.line(format_args!("\t.balign {align}")),
+            align @ 2.. if self.is_object => buffer.line(format_args!("\t.balign {align}")),
             _ => Ok(()),
         }
     }

@@ -6,19 +6,20 @@ use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 
-/// The bytes of code that make a job worth a thread's while.
+/// The bytes of code in one job.
 pub(super) const JOB: usize = 1 << 16;
 /// The jobs that each thread does while the text of the ones before is written out.
 const JOBS_IN_A_ROUND: usize = 2;
 /// More threads than this only wait for the one that writes.
 const THREADS: usize = 8;
 
-pub(super) struct Page<'a> {
+/// Text on its way to `out`.
+pub(super) struct TextBuffer<'a> {
     pub text: Vec<u8>,
     out: &'a mut dyn io::Write,
 }
 
-impl<'a> Page<'a> {
+impl<'a> TextBuffer<'a> {
     const SIZE: usize = 1 << 16;
 
     pub fn new(out: &'a mut dyn io::Write) -> Self {
@@ -55,7 +56,7 @@ impl<'a> Page<'a> {
         &mut self,
         jobs: &[J],
         new_state: impl Fn() -> S,
-        write: impl Fn(&mut S, &J, &mut Page) -> Result<()> + Sync,
+        write: impl Fn(&mut S, &J, &mut TextBuffer) -> Result<()> + Sync,
     ) -> Result<()> {
         let Some(pool) = thread_pool(jobs.len()) else {
             let mut state = new_state();
@@ -64,10 +65,10 @@ impl<'a> Page<'a> {
         self.flush()?;
         let text_of = |(state, jobs): (&mut S, &[J])| {
             let mut text = Vec::new();
-            let mut page = Page::new(&mut text);
+            let mut buffer = TextBuffer::new(&mut text);
             jobs.iter()
-                .try_for_each(|job| write(state, job, &mut page))?;
-            page.flush().map(|()| text)
+                .try_for_each(|job| write(state, job, &mut buffer))?;
+            buffer.flush().map(|()| text)
         };
         let mut states = Vec::from_iter((0..pool.current_num_threads()).map(|_| new_state()));
         let mut texts: Vec<Result<Vec<u8>>> = Vec::new();

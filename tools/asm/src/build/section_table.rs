@@ -1,10 +1,10 @@
 //! Declares sections, and chooses the one that is being written.
 
-use super::{Assembler, Place, Section, SectionId, spelling, too_large};
+use super::{Assembler, Section, SectionId, SectionOffset, spelling, too_large};
 use crate::error::{Result, fail, quoted};
 use crate::limits::MAX_OUTPUT;
-use crate::object::{Group, KINDS, SectionHeader, stem};
-use crate::target::Facts;
+use crate::object::{Group, KINDS, SectionHeader, base_name};
+use crate::target::IsaExt;
 use std::fmt::Write;
 
 /// What tells sections apart: the name, the group, the number and the symbol that orders it.
@@ -41,7 +41,7 @@ impl<'t> Assembler<'t> {
     pub fn section_header(&self, name: &[u8], letters: &[u8]) -> Result<SectionHeader> {
         let mut header = SectionHeader::named(name);
         // Unlike the usual sections, those of small data have no flags that they must have.
-        if matches!(stem(name), b".sdata" | b".sbss" | b".srodata") {
+        if matches!(base_name(name), b".sdata" | b".sbss" | b".srodata") {
             header.flags = 0;
         }
         for &letter in letters.iter().filter(|it| !b"Go".contains(it)) {
@@ -168,19 +168,20 @@ impl<'t> Assembler<'t> {
     }
 
     #[inline]
-    pub(crate) fn place(&self) -> Place {
+    pub(crate) fn place(&self) -> SectionOffset {
         self.end_of(self.current)
     }
 
     #[inline]
-    pub(crate) fn end_of(&self, section: SectionId) -> Place {
-        Place {
+    pub(crate) fn end_of(&self, section: SectionId) -> SectionOffset {
+        SectionOffset {
             section,
             offset: self.sections[section.index()].len(),
         }
     }
 
-    /// Gets the current section ready for `size` bytes of instructions or of data.
+    /// Checks the limit, adds any mapping symbol, and gives the current section, ready for `size`
+    /// bytes of instructions or of data.
     #[inline]
     pub(crate) fn begin(&mut self, code: bool, size: u64) -> Result<&mut Section> {
         if self.current().in_code != Some(code) {
