@@ -1,6 +1,6 @@
 //! Turns the description of an instruction set into checked tables.
 //!
-//! Text becomes a [syntax tree](syntax), then a [model], which is checked and turned into
+//! Text becomes a [syntax tree](syntax), is resolved to a [model], which is checked and turned into
 //! [tables](plan). A [`Description`] runs those as a [`isagen_runtime::Target`], or writes them as
 //! [Rust](emit).
 //!
@@ -93,7 +93,7 @@ impl Description {
             true => model.rules.build(&mut report),
             false => Vec::new(),
         };
-        let Some([words, lines]) = check::check(&model, &mut report) else {
+        let Some(found) = check::check(&model, &mut report) else {
             return Err(Box::new(Failure { sources, report }));
         };
         let (warnings, views) = Default::default();
@@ -102,8 +102,9 @@ impl Description {
             sources,
             warnings,
             profiles,
-            words,
-            lines,
+            words: found.words,
+            lines: found.lines,
+            fixed_bits: found.fixed_bits,
             views,
         };
         plan::limits::check(&description, &mut report);

@@ -16,9 +16,14 @@ use crate::model::patterns::{FixedBits, patterns};
 use crate::model::{Form, Operand};
 use crate::syntax::diagnostic::Report;
 
-pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) -> Precedence {
+/// Gives who wins each word, and the fixed bits of each space's forms. Where many forms have the same,
+/// those include the bits that a form's classes and `where` leave only one value.
+pub(super) fn check(
+    formulas: &mut Formulas<'_>,
+    report: &mut Report,
+) -> (Precedence, Vec<Vec<FixedBits>>) {
     let (model, circuit) = (formulas.model, &mut formulas.circuit);
-    let spaces = patterns(model);
+    let mut spaces = patterns(model);
     let mut decoder = Decoder {
         patterns: spaces.iter().flatten().map(|it| (it.form, *it)).collect(),
         window: circuit.inputs(128),
@@ -30,7 +35,7 @@ pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) -> Precede
         formulas,
     };
     let mut pairs = Pairs::default();
-    for space in &spaces {
+    for space in &mut spaces {
         let mut cubes = Vec::from_iter(space.iter().map(
             |&FixedBits {
                  form, mask, value, ..
@@ -42,8 +47,12 @@ pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) -> Precede
             }
             pairs.add_agreeing(model, group);
         });
+        cubes.sort_by_key(|cube| cube.form);
+        for (bits, cube) in space.iter_mut().zip(cubes) {
+            (bits.mask, bits.value) = (cube.mask, cube.value);
+        }
     }
-    settle(model, &mut decoder, pairs, report)
+    (settle(model, &mut decoder, pairs, report), spaces)
 }
 
 /// What the decoder reads, as inputs of a circuit.

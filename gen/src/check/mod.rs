@@ -16,13 +16,23 @@ mod witness;
 
 use crate::model::Model;
 use crate::model::logic::Formulas;
+use crate::model::patterns::FixedBits;
 use crate::syntax::diagnostic::Report;
 pub use overlap::Precedence;
 pub use syntaxes::{Reach, reach};
 
-/// Runs every check but those of selection. Gives who wins a word and who wins a line, unless the
-/// forms are not fit to be compared.
-pub(crate) fn check(model: &Model, report: &mut Report) -> Option<[Precedence; 2]> {
+/// What the checks found out that the tables are built from.
+pub(crate) struct Findings {
+    /// Who wins where forms take the same word.
+    pub words: Precedence,
+    /// Who wins where forms take the same line.
+    pub lines: Precedence,
+    /// For each space, bits that all words of each form have.
+    pub fixed_bits: Vec<Vec<FixedBits>>,
+}
+
+/// Runs every check but those of selection. It finds nothing if the forms are not fit to be compared.
+pub(crate) fn check(model: &Model, report: &mut Report) -> Option<Findings> {
     shapes::listed_aliases(model, report);
     shapes::word_boundaries(model, report);
     if !shapes::template_lengths(model, report) {
@@ -30,8 +40,10 @@ pub(crate) fn check(model: &Model, report: &mut Report) -> Option<[Precedence; 2
     }
     let mut formulas = Formulas::new(model);
     mappings::check(&mut formulas, report);
-    Some([
-        encodings::check(&mut formulas, report),
-        syntaxes::check(&mut formulas, report),
-    ])
+    let (words, fixed_bits) = encodings::check(&mut formulas, report);
+    Some(Findings {
+        words,
+        lines: syntaxes::check(&mut formulas, report),
+        fixed_bits,
+    })
 }

@@ -13,6 +13,8 @@ use crate::syntax::diagnostic::Report;
 const MAX_PAIRS: usize = 1 << 20;
 /// The most errors about overlaps; the description is refused whatever the other pairs are.
 const MAX_ERRORS: usize = 200;
+/// The most of those about pairs that could not be decided, each of which took a whole budget.
+const MAX_UNDECIDED: usize = 4;
 /// From this many forms that look alike, it pays to work out the inputs that each one forces.
 pub(super) const CROWD: usize = 12;
 
@@ -157,10 +159,12 @@ pub(super) fn settle<C: Comparison>(
     pairs.pairs.sort_unstable();
     pairs.pairs.dedup();
     // The forms of two instructions tend to overlap all for one reason.
-    let mut reported = FxHashSet::default();
+    let (mut reported, mut undecided) = (FxHashSet::default(), 0);
     for pair @ [a, b] in pairs.pairs {
         let instructions = pair.map(|form| model.form(form).instruction);
-        if reported.len() == MAX_ERRORS || reported.contains(&instructions) {
+        if reported.len() == MAX_ERRORS || undecided == MAX_UNDECIDED {
+            break;
+        } else if reported.contains(&instructions) {
             continue;
         }
         let beats = [model.beats(a, b), model.beats(b, a)];
@@ -175,6 +179,7 @@ pub(super) fn settle<C: Comparison>(
             Ok([true, false]) if beats != [true; 2] => winners[a.index()].push(b),
             _ => {
                 reported.insert(instructions);
+                undecided += usize::from(has_more.is_err());
                 let fault =
                     has_more.and_then(|it| Ok((comparison.witness(pair)?, advice(beats[0], it))));
                 refuse(model, C::WHAT, pair, fault, report);

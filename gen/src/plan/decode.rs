@@ -17,7 +17,7 @@ use super::row::rows;
 use super::view::view;
 use crate::model::Model;
 use crate::model::expression::ExprId;
-use crate::model::patterns::{FixedBits, chunks, patterns};
+use crate::model::patterns::{FixedBits, chunks};
 
 view!(decode::DecodeTables {
     chunks: u8,
@@ -52,7 +52,7 @@ fn has_gaps(forms: &FormTables<'_>, form: FormId) -> bool {
 /// Builds the view.
 pub fn build(description: &Description) -> Data {
     let model = &description.model;
-    let (mut spaces, chunks) = (patterns(model), chunks(model));
+    let (mut spaces, chunks) = (description.fixed_bits.clone(), chunks(model));
     let shortest = spaces[0]
         .iter()
         .map(|pattern| pattern.len)

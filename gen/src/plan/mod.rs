@@ -30,6 +30,7 @@ use proc_macro2::TokenStream;
 use crate::check::Precedence;
 use crate::check::select::Profile;
 use crate::model::Model;
+use crate::model::patterns::FixedBits;
 use crate::syntax::diagnostic::Report;
 use crate::syntax::source::Sources;
 use view::Audience;
@@ -48,6 +49,8 @@ pub struct Description {
     pub words: Precedence,
     /// Who wins where forms take the same line.
     pub lines: Precedence,
+    /// For each space, bits that all words of each form have.
+    pub(crate) fixed_bits: Vec<Vec<FixedBits>>,
     pub(crate) views: Views,
 }
 

@@ -351,6 +351,30 @@ fn an_overlap_within_a_crowd_of_like_forms_is_found() {
 }
 
 #[test]
+fn each_of_many_forms_on_one_opcode_decodes_as_itself() {
+    let form = |n| {
+        format!(
+            "inst I{n:03} {{ syntax \"op{n} {{v: u16 @0..15}}\", where v == {n} * 7 || v == {n} * 7 + 4096 }}\n"
+        )
+    };
+    let text = format!(
+        "isa t {{ word = 16 }}\n{}",
+        String::from_iter((0..300).map(form))
+    );
+    let description = Description::parse("t.isa", &text, &Options::default()).unwrap();
+    let isa = cpu(&description, "");
+    for word in 0..=u16::MAX {
+        let own = Some(word & !4096).filter(|it| it % 7 == 0 && it / 7 < 300);
+        let decoded = isa.decode_word(&word.to_le_bytes(), &Context::at(0));
+        assert_eq!(
+            decoded.map(|it| it.form),
+            own.map(|it| FormId(it / 7)),
+            "{word}"
+        );
+    }
+}
+
+#[test]
 fn the_form_that_takes_a_symbol_does_not_depend_on_its_name() {
     let winner = |forms: &str| {
         let text = format!(

@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Bit, Circuit};
 
-/// The most steps of the solver on one question, and on all that one circuit is asked.
-const STEPS: [u64; 2] = [100_000, 4_000_000];
+/// The most steps of the solver on one question.
+const MAX_STEPS: u64 = 20_000;
 /// The most gates in a circuit that is still solved.
 pub(super) const MAX_GATES: usize = 8 << 20;
 /// The most free inputs whose values are all tried, 64 at a time.
@@ -36,7 +36,6 @@ pub struct Assignment(FxHashSet<usize>);
 /// What the solver keeps between questions.
 #[derive(Debug, Default)]
 pub(super) struct SolverState {
-    steps: u64,
     answers: FxHashMap<Bit, Result<bool, Undecided>>,
     /// For each node, its position in the current [`Cone`], or 0.
     positions: Vec<u32>,
@@ -92,7 +91,7 @@ impl Circuit {
         let cone = self.cone(&conjuncts);
         let values = match cone.simulate() {
             Ok(values) => values,
-            Err(Undecided) => self.ask_solver(&cone)?,
+            Err(Undecided) => Self::ask_solver(&cone)?,
         };
         Ok(values.map(|values| {
             let set = cone
@@ -199,9 +198,8 @@ impl Circuit {
     }
 
     /// Values of the nodes of `cone` that set all its roots, from the SAT solver.
-    fn ask_solver(&mut self, cone: &Cone) -> Result<Option<Vec<bool>>, Undecided> {
-        let budget = STEPS[0].min(STEPS[1] - self.solver.steps);
-        let mut solver = Solver::new(SolverOpts::default(), Budget(Cell::new(budget)));
+    fn ask_solver(cone: &Cone) -> Result<Option<Vec<bool>>, Undecided> {
+        let mut solver = Solver::new(SolverOpts::default(), Budget(Cell::new(MAX_STEPS)));
         let variables = Vec::from_iter(cone.gates.iter().map(|_| solver.new_var_default()));
         let literal = |bit: Bit| Lit::new(variables[bit.node()], !bit.is_inverted());
         let mut clause = Vec::new();
@@ -223,7 +221,6 @@ impl Circuit {
             }
         }
         let answer = solver.solve_limited(&[]);
-        self.solver.steps += budget - solver.cb().0.get();
         match answer {
             _ if answer == lbool::FALSE => Ok(None),
             _ if answer == lbool::TRUE => Ok(Some(

@@ -23,6 +23,9 @@ use crate::model::features::FeatureSet;
 use crate::model::select::Constants;
 use ranges::{Fault, Verdict};
 
+/// An expression, and the values that each of its operands can have.
+type Application = (ExprId, Vec<Constants>);
+
 /// What the bodies of all rules share.
 #[derive(Default)]
 struct SharedByRules {
@@ -30,7 +33,7 @@ struct SharedByRules {
     names: IndexSet<String>,
     expressions: Expressions,
     /// What each expression gives for some sets of arguments, if that can be listed.
-    results: RefCell<FxHashMap<(ExprId, Vec<Constants>), Option<Constants>>>,
+    results: RefCell<FxHashMap<Application, Option<Constants>>>,
     /// The solver's answers.
     verdicts: RefCell<FxHashMap<(Fault, FeatureSet), Verdict>>,
 }
