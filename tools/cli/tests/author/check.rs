@@ -72,7 +72,7 @@ fn a_form_whose_condition_never_holds_is_a_warning() {
 fn a_form_that_loses_every_line_is_a_warning() {
     check(r#"inst BUMP { syntax "inc {inout x: R}", bits 0000 00xx, beats INC }"#).expect(
         0,
-        &["warning: `INC` can never match", "`BUMP` takes `inc r1`"],
+        &["warning: `INC` can never match", "`BUMP` takes `inc r0`"],
     );
 }
 
