@@ -7,7 +7,12 @@ use isagen_harness::downstream::{self, Crate, DERIVE, RUNTIME};
 use isagen_harness::report::{self, Goal};
 use isagen_harness::{command, measure, workspace};
 
-pub const BENCHES: &[crate::Bench] = &[("tables", tables), ("derive", derive), ("size", size)];
+pub const BENCHES: &[crate::Bench] = &[
+    ("tables", tables),
+    ("derive", derive),
+    ("size", size),
+    ("crowds", crowds),
+];
 
 fn tables() -> Result<()> {
     let (isagen, hexagon) = (
@@ -94,5 +99,49 @@ fn size() -> Result<()> {
         "KB",
         Goal::AtMost(300.0),
     );
+    Ok(())
+}
+
+/// How `check` grows with the number of forms on one opcode and one mnemonic.
+fn crowds() -> Result<()> {
+    let kinds = [
+        (
+            "`where v == N`",
+            "inst I# { syntax \"op {v: u16 @0..15}\", rest = 0, where v == # }",
+        ),
+        (
+            "a fixed immediate",
+            "inst I# { syntax \"op {#}\", @0..15 = #, rest = 0 }",
+        ),
+        (
+            "an enum",
+            "enum E# { e# = # }\ninst I# { syntax \"op {v: E# @0..15}\", rest = 0 }",
+        ),
+    ];
+    let folder = workspace::scratch("crowds")?;
+    for (kind, form) in kinds {
+        let check = |count: usize| -> Result<_> {
+            let path = folder.join(format!("{count}.isa"));
+            let forms = (0..count).map(|number| form.replace('#', &number.to_string()) + "\n");
+            fs::write(
+                &path,
+                format!("isa crowd {{ word = 32 }}\n{}", String::from_iter(forms)),
+            )?;
+            Ok(command!(workspace::isagen_release()?, "check", path))
+        };
+        let [few, many] = measure::side_by_side(5, [&check(250)?, &check(1000)?])?;
+        report::figure(
+            &format!("checking 1,000 forms that differ by {kind}"),
+            many.seconds,
+            "s",
+            Goal::AtMost(0.5),
+        );
+        report::figure(
+            "as a multiple of 250",
+            many.seconds / few.seconds,
+            "times",
+            Goal::AtMost(8.0),
+        );
+    }
     Ok(())
 }

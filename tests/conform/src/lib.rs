@@ -9,6 +9,7 @@ mod generator;
 pub mod hexagon;
 mod install;
 mod mos6502;
+mod released;
 mod riscv;
 pub mod sass;
 mod select;
@@ -57,8 +58,10 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
         ("tools", tools::CHECKS),
     ];
     let mut areas = Vec::from(areas);
-    // Each of these builds everything again.
-    areas.extend((!options.quick).then_some(("install", install::CHECKS)));
+    if !options.quick {
+        // The first builds everything again, and the second needs a clone with its history.
+        areas.extend([("install", install::CHECKS), ("released", released::CHECKS)]);
+    }
     for (area, checks) in [("kernels", kernels::ON_REQUEST), ("sass", sass::ON_REQUEST)] {
         let asked = names.contains(&format!("{area}/gpu"));
         areas.extend(asked.then_some((area, checks)));

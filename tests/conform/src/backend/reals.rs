@@ -117,6 +117,12 @@ fn bodies((ty, _, bits): Float) -> Vec<String> {
     all
 }
 
+/// Takes the place of zig's routine for soft floats, which cuts a subnormal quotient where it should
+/// round. A double is wide enough that rounding twice changes no quotient of floats.
+const DIVIDE: &str = "define float @__divsf3(float %a, float %b) {\n\
+    %x = fpext float %a to double\n%y = fpext float %b to double\n\
+    %q = fdiv double %x, %y\n%r = fptrunc double %q to float\nret float %r\n}\n";
+
 /// A module that prints a hash of each operation's results.
 fn module(float: Float) -> Result<String> {
     let mut text = String::from(
@@ -149,7 +155,7 @@ fn module(float: Float) -> Result<String> {
             "call i32 (ptr, ...) @printf(ptr @format, i32 {index}, i64 {hash})"
         )?;
     }
-    Ok((text + &main + "ret i32 0\n}\n")
+    Ok((text + DIVIDE + &main + "ret i32 0\n}\n")
         .replace('T', float.0)
         .replace('S', float.1))
 }

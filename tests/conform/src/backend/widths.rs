@@ -80,7 +80,7 @@ fn bodies(bits: u32) -> Vec<String> {
     // The bytes past the value are not zero, and a shift shows any that are read.
     all.extend([1, 4, 8].map(|align| {
         format!(
-            "%m = alloca [80 x i8], align 8\n%p = getelementptr i8, ptr %m, i32 {align}\n\
+            "%m = alloca [96 x i8], align 8\n%p = getelementptr i8, ptr %m, i32 {align}\n\
              %q = getelementptr i8, ptr %p, i32 {}\nstore i32 -1, ptr %q, align 1\n\
              store T %a, ptr %p, align {align}\n%v = load T, ptr %p, align {align}\n%r = lshr T %v, %n",
             bits.div_ceil(8)
