@@ -4,11 +4,12 @@ mod generate;
 mod setup;
 
 use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use isagen_harness::{command, workspace};
+use isagen_harness::{command, report, workspace};
 
 /// The project's own tasks.
 #[derive(Parser)]
@@ -35,21 +36,19 @@ struct Forwarded {
 }
 
 impl Forwarded {
-    fn to(self, program: &'static str, profile: &'static str) -> Result<ExitCode> {
+    /// Builds `program` and becomes it.
+    fn to(self, program: &'static str, profile: &'static str) -> Result<()> {
         let mut program = command!(workspace::program(program, profile)?);
-        Ok(match program.args(self.arguments).status()?.success() {
-            true => ExitCode::SUCCESS,
-            false => ExitCode::FAILURE,
-        })
+        Err(program.args(self.arguments).exec().into())
     }
 }
 
-fn main() -> Result<ExitCode> {
-    match Task::parse() {
-        Task::Gen => generate::run().map(|()| ExitCode::SUCCESS),
-        Task::Setup => setup::run().map(|()| ExitCode::SUCCESS),
+fn main() -> ExitCode {
+    report::exit(match Task::parse() {
+        Task::Gen => generate::run(),
+        Task::Setup => setup::run(),
         Task::Conform(task) => task.to("conform", "dev"),
         Task::Bench(task) => task.to("bench", "release"),
         Task::Probe(task) => task.to("probe", "dev"),
-    }
+    })
 }

@@ -10,9 +10,11 @@ mod scale;
 mod select;
 mod tools;
 
+use std::process::ExitCode;
+
 use anyhow::{Result, ensure};
 use clap::Parser;
-use isagen_harness::{jobs, measure};
+use isagen_harness::{jobs, measure, report};
 
 use sass::kernels;
 
@@ -30,11 +32,16 @@ struct Arguments {
 /// A named benchmark. It prints its figures through `report`; a missed goal is not an error.
 pub type Bench = (&'static str, fn() -> Result<()>);
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
     let Arguments { names, launch } = Arguments::parse();
-    if launch {
-        return measure::launch(&names);
-    }
+    report::exit(if launch {
+        measure::launch(&names)
+    } else {
+        run(&names)
+    })
+}
+
+fn run(names: &[String]) -> Result<()> {
     let areas = [
         ("asm", asm::BENCHES),
         ("backend", backend::BENCHES),
@@ -51,7 +58,7 @@ fn main() -> Result<()> {
     let asked = names.iter().any(|name| name == "kernels/gpu");
     areas.extend(asked.then_some(("kernels", kernels::ON_REQUEST)));
     let mut failed = 0;
-    for (name, bench) in jobs::choose(&areas, &names)? {
+    for (name, bench) in jobs::choose(&areas, names)? {
         println!("{name}");
         if let Err(error) = bench() {
             println!("  FAILED: {error:#}");

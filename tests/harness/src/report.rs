@@ -1,10 +1,20 @@
 //! How comparisons and measurements are shown.
 
 use std::fmt::{self, Display};
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
 use crate::measure::Usage;
+
+/// Prints a task's error, if it has one, and gives the exit status.
+pub fn exit(result: Result<()>) -> ExitCode {
+    let Err(error) = result else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
 
 /// Counts the cases of a comparison, and keeps the first few that differ.
 #[derive(Debug, Default)]

@@ -1,6 +1,9 @@
 //! The program behind `cargo xtask conform`.
 
+use std::process::ExitCode;
+
 use clap::Parser;
+use isagen_harness::report;
 
 /// Compares isagen with outside tools.
 #[derive(Parser)]
@@ -12,7 +15,7 @@ struct Arguments {
     options: isagen_conform::Options,
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> ExitCode {
     let Arguments { names, options } = Arguments::parse();
-    isagen_conform::run(&names, &options)
+    report::exit(isagen_conform::run(&names, &options))
 }

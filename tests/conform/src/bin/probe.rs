@@ -1,8 +1,11 @@
 //! The program behind `cargo xtask probe`.
 
+use std::process::ExitCode;
+
 use clap::Parser;
 use isagen_conform::sass::probe;
+use isagen_harness::report;
 
-fn main() -> anyhow::Result<()> {
-    probe::run(&probe::Args::parse())
+fn main() -> ExitCode {
+    report::exit(probe::run(&probe::Args::parse()))
 }

@@ -4,7 +4,12 @@
 
 #ifdef OURS
 void *volatile second;
-__attribute__((noinline)) int look(void) { second = __builtin_return_address(1); return 0; }
+// It calls, since llc gives a Hexagon leaf no frame and then follows the chain one link too far.
+int (*volatile callee)(void);
+__attribute__((noinline)) int look(void) {
+    second = __builtin_return_address(1);
+    return callee && callee();
+}
 #else
 #include <stdio.h>
 

@@ -55,7 +55,10 @@ __attribute__((noinline)) int many(next_t *next, long a, long b, long c, long d,
                                    long g, long h, long i, struct block j) {
     return next() + a + b + c + d + e + f + g + h + i + j.words[8];
 }
-APART stacked(next_t *next, int n) { return many(next, n, 1, 2, 3, 4, 5, 6, 7, 8, (struct block){{1}}); }
+// Every word is given, since glibc's memset has no unwind table.
+APART stacked(next_t *next, int n) {
+    return many(next, n, 1, 2, 3, 4, 5, 6, 7, 8, (struct block){{n, n, n, n, n, n, n, n, n}});
+}
 
 // The call stands after an early return's epilogue, and before a tail call's.
 APART exits(next_t *next, int n) {

@@ -48,5 +48,6 @@ int main(void) {
     }
     signal(SIGALRM, SIG_IGN);
     printf("%d lost\n", lost);
+    return lost != 0;
 }
 #endif

@@ -88,6 +88,17 @@ fn a_cpu_with_no_float_instructions_calls_the_library() {
 }
 
 #[test]
+fn floats_in_software_round_to_nearest() {
+    let source = "declare i32 @llvm.get.rounding()
+    define i32 @f() {
+        %mode = call i32 @llvm.get.rounding()
+        ret i32 %mode
+    }";
+    let code = instructions(&assembly(&mut riscv_compiler("rv64imac"), source));
+    assert!(code.starts_with("addi a0, zero, 1;"), "{code}");
+}
+
+#[test]
 fn a_declarations_extension_holds_at_each_call() {
     let code = riscv(
         "declare i32 @take(i8 zeroext)

@@ -230,9 +230,7 @@ impl Driver<'_, '_> {
         let value = self
             .memo
             .select(&tree, root, &mut self.out)
-            .map_err(|error| {
-                Fault::new(graph[root].at as usize, format!("cannot select: {error}"))
-            })?;
+            .map_err(|error| tree.explain(root, &error))?;
         if let (Some(covers), Some(covered)) = (&mut self.scratch.covers, &mut self.out.covered) {
             let mut order = Vec::new();
             tree.preorder(root, &mut order);

@@ -1,10 +1,13 @@
 //! A tree of a graph, as the selector sees it.
 
 use super::emitter::Handle;
+use crate::error::Fault;
 use crate::mir::graph::{Id, Node, Op};
 use crate::target::Target;
+use crate::target::operators::MISSING;
 use isagen_runtime::Value;
 use isagen_runtime::select::{Ir, Operator};
+use std::fmt::Display;
 
 /// Nodes, of which those with a handle are leaves.
 pub struct Tree<'a, 't> {
@@ -37,6 +40,25 @@ impl Tree<'_, '_> {
                 self.preorder(operand, order);
             }
         }
+    }
+
+    /// Why the tree at `root` could not be selected. The selector cannot name an operator that the
+    /// description lacks, since it knows operators only by number.
+    #[cold]
+    pub fn explain(&self, root: Id, error: &dyn Display) -> Fault {
+        let mut order = Vec::new();
+        self.preorder(root, &mut order);
+        let missing = order.into_iter().find(|&id| self.operator(id) == MISSING);
+        let node = &self.nodes[missing.unwrap_or(root).0 as usize];
+        let message = match missing {
+            Some(_) => format!(
+                "cannot select: the description has no operator `{}` of type `{}` for this CPU",
+                Op::NAMES[node.op as usize],
+                node.ty.name()
+            ),
+            None => format!("cannot select: {error}"),
+        };
+        Fault::new(node.at as usize, message)
     }
 }
 

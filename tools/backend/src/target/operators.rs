@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 
 const TYPES: usize = Ty::Void as usize + 1;
 /// Stands for an operator that the description lacks, which the selector then refuses.
-const MISSING: Operator = Operator(u16::MAX);
+pub const MISSING: Operator = Operator(u16::MAX);
 
 /// The selector's operators, each looked up when it is first needed.
 pub struct Operators<'t> {

@@ -104,6 +104,11 @@ impl Lowerer<'_, '_> {
             | Canonical | ToHalf | FromHalf | Clamp(_) => {
                 self.float_intrinsic(intrinsic, (first, result), values)?
             }
+            // Floats in software always round to nearest, which is mode 1.
+            Declared(Op::RoundingMode) if self.abi.soft_float => {
+                let nearest = self.number(Ty::I32, 1);
+                self.resize(&self.whole(nearest), bits, true).parts
+            }
             Declared(op) => {
                 let value = self.node(
                     op,
