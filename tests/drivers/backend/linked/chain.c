@@ -5,10 +5,12 @@
 #ifdef OURS
 void *volatile second;
 // It calls, since llc gives a Hexagon leaf no frame and then follows the chain one link too far.
-int (*volatile callee)(void);
+static int nothing(void) { return 0; }
+int (*volatile callee)(void) = nothing;
 __attribute__((noinline)) int look(void) {
+    callee();
     second = __builtin_return_address(1);
-    return callee && callee();
+    return 0;
 }
 #else
 #include <stdio.h>
