@@ -18,25 +18,9 @@ pub struct Facts {
     pub slots: u8,
     /// Its position in [`PIPES`].
     pub pipes: u8,
-    /// A number that two forms share if their [`Self::for_order`] facts are equal; 0 if there was
-    /// none left.
-    pub kind: u8,
 }
 
 impl Facts {
-    /// Only the facts that decide a packet's order.
-    pub fn for_order(self) -> Self {
-        const OTHERS: u32 =
-            XTYPE | IF_TRUE | IF_FALSE | GUARD_NEW | LATE | ONLY_WITH_ALU | SECOND_HALF;
-        const RESULTS: u32 = FLOAT | STICKY | TEMPORARY | ACCUMULATES | IMPLICIT;
-        Self {
-            flags: Flags(self.flags.0 & !(OTHERS | RESULTS)),
-            slots: self.slots,
-            pipes: self.pipes,
-            ..Self::default()
-        }
-    }
-
     /// The facts of a duplex word, which may hold a branch.
     pub fn of_duplex(branches: bool) -> Self {
         Self {
@@ -192,7 +176,6 @@ impl Attributes {
                 .any(|it| forms.form(it.form).space != SpaceId::MAIN),
             slots: value(AttributeId::SLOTS).unwrap_or(0) as u8 & 0b1111,
             pipes: self.pipes.iter().position(holds).unwrap_or(0) as u8,
-            kind: 0,
         }
     }
 }

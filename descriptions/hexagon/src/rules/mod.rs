@@ -4,7 +4,6 @@ mod arrange;
 mod facts;
 mod legal;
 mod order;
-mod orders;
 
 use core::fmt;
 
@@ -12,7 +11,6 @@ use isagen_runtime::packet::{Arrangement, Hook, PacketError, Shapes, Suffixes};
 use isagen_runtime::{ClassId, FormId, Inst, Isa, Register};
 
 use facts::{Attributes, Facts};
-use orders::{Kinds, Orders};
 
 /// The forms whose facts are worked out in advance. A larger description reads the rest each time.
 const CACHED: usize = 3072;
@@ -27,7 +25,6 @@ pub struct Rules<'t> {
     facts: [Facts; CACHED],
     /// The facts of a duplex without a branch, and with one.
     duplexes: [Facts; 2],
-    orders: Orders,
     /// For each register, a bit for each of its parts. Rare registers share bits.
     footprints: [u64; CACHED_REGISTERS],
     predicates: ClassId,
@@ -63,15 +60,9 @@ impl<'t> Rules<'t> {
             let found = packets.suffix(text.as_bytes());
             found.map(|(set, _)| set).ok_or(Undeclared(text))
         };
-        let mut kinds = Kinds::new();
-        let mut with_kind = |facts| Facts {
-            kind: kinds.of(facts),
-            ..facts
-        };
         let mut rules = Self {
             isa,
-            duplexes: [false, true].map(|it| with_kind(Facts::of_duplex(it))),
-            orders: Orders::new(),
+            duplexes: [false, true].map(Facts::of_duplex),
             attributes: Attributes::find(info)?,
             facts: [Facts::default(); CACHED],
             footprints: [u64::MAX; CACHED_REGISTERS],
@@ -85,7 +76,7 @@ impl<'t> Rules<'t> {
         };
         for ((id, facts), form) in (0..).zip(&mut rules.facts).zip(isa.forms().forms) {
             if !form.is_alias() {
-                *facts = with_kind(rules.attributes.read(&isa, FormId(id)));
+                *facts = rules.attributes.read(&isa, FormId(id));
             }
         }
         let common = [

@@ -27,12 +27,7 @@ pub fn order<'t>(rules: &Rules<'t>, arrangement: &mut Arrangement) -> Result<(),
         return Err(Fault::Full(SLOTS as u8).of(arrangement.sources()));
     }
     let in_order = arrangement.suffixes.meets(rules.in_order);
-    let kinds = arrangement
-        .iter()
-        .map(|member| member_facts(rules, member).kind);
-    let ranking = rules
-        .orders
-        .ranking(kinds, in_order, || rank(rules, arrangement, in_order))?;
+    let ranking = rank(rules, arrangement, in_order)?;
     let before = *arrangement;
     for (member, from) in arrangement.iter_mut().zip(ranking) {
         *member = before[usize::from(from)];
@@ -40,7 +35,7 @@ pub fn order<'t>(rules: &Rules<'t>, arrangement: &mut Arrangement) -> Result<(),
     Ok(())
 }
 
-#[inline(never)]
+/// The present positions of the members, in memory order.
 fn rank<'t>(
     rules: &Rules<'t>,
     arrangement: &Arrangement,
@@ -52,7 +47,7 @@ fn rank<'t>(
         all: Flags(0),
     };
     for (facts, member) in bids.facts.iter_mut().zip(arrangement.iter()) {
-        *facts = member_facts(rules, member).for_order();
+        *facts = member_facts(rules, member);
         bids.all.0 |= facts.flags.0;
     }
     let sources = |members| set_bits(members).fold(0, |all, at| all | arrangement[at].sources());
