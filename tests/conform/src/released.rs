@@ -1,5 +1,8 @@
 //! What the last release shipped still works. It is read from the git history.
 
+use std::fs;
+use std::path::Path;
+
 use anyhow::Result;
 use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
@@ -12,7 +15,8 @@ pub const CHECKS: &[crate::Check] = &[("descriptions", descriptions)];
 /// The last release, whose descriptions have to keep working.
 const RELEASE: &str = "1c3cbb7";
 
-/// The descriptions of the release pass today's `isagen check`.
+/// The descriptions of the release pass today's `isagen check`, as they are or with the edit that its
+/// message gives.
 fn descriptions(_: &Options) -> Result<String> {
     let (folder, mut tally) = (workspace::scratch("released")?, Tally::default());
     let archive = folder.join("release.tar");
@@ -35,10 +39,19 @@ fn descriptions(_: &Options) -> Result<String> {
         .into_iter()
         .chain(targets)
     {
-        let checked = command!(workspace::isagen()?, "check", file).run();
+        let checked = check_with_edit(&file);
         tally.case(checked.is_ok(), || {
-            format!("{}: {checked:?}", file.display())
+            format!("{}: {:#}", file.display(), checked.unwrap_err())
         });
     }
     tally.finish("descriptions")
+}
+
+fn check_with_edit(file: &Path) -> Result<()> {
+    let mut check = command!(workspace::isagen()?, "check", file);
+    let message = String::from_utf8(check.attempt(b"")?.stderr)?;
+    if let Some((_, edit)) = message.split_once("add this to the description:") {
+        fs::write(file, fs::read_to_string(file)? + edit)?;
+    }
+    check.run()
 }

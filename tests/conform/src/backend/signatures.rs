@@ -278,22 +278,32 @@ pub fn check(options: &Options) -> Result<String> {
             fs::write(&source, program(target, seed))?;
             let common = "-O1 -ffreestanding -Xclang -fexperimental-max-bitint-width=512";
             let flags: Vec<_> = convention.split(' ').chain(common.split(' ')).collect();
-            let side = |source: &Path, role| {
-                let module = ir(target, source, &[&flags[..], &[role]].concat())?;
+            let side = |source: &Path, role: &[&str]| {
+                let module = ir(target, source, &[&flags, role].concat())?;
                 anyhow::Ok((backend::theirs_as_asked(&module)?, module))
             };
-            let driver = side(&drivers().join("signatures.c"), "-DDRIVER")?.0;
+            let driver = side(&drivers().join("signatures.c"), &["-DDRIVER"])?.0;
             let [mut caller, mut callee] = [Vec::new(), Vec::new()];
             for (objects, role) in [(&mut caller, "-DCALLER"), (&mut callee, "-DCALLEE")] {
                 let ((theirs, module), ours) =
-                    (side(&source, role)?, folder.join(format!("{role}.o")));
+                    (side(&source, &[role])?, folder.join(format!("{role}.o")));
                 fs::rename(backend::ours(isagen()?, target, &module, &folder)?, &ours)?;
                 objects.extend([theirs, ours]);
             }
             let run = |from: usize, to: usize| {
                 results(target, [&driver, &caller[from], &callee[to]], &folder)
             };
-            let [reference, calls, called, both] = [run(0, 0)?, run(1, 0)?, run(0, 1)?, run(1, 1)?];
+            let [mut reference, calls, called, both] =
+                [run(0, 0)?, run(1, 0)?, run(0, 1)?, run(1, 1)?];
+            // llc's callee may read a register that its caller sets only by chance. A caller that
+            // llc compiles another way shows that.
+            if (0..BATCH).any(|number| reference[number] && !calls[number]) {
+                let plain = side(&source, &["-DCALLER", "-O0"])?.0;
+                let again = results(target, [&driver, &plain, &callee[0]], &folder)?;
+                for (agrees, again) in reference.iter_mut().zip(again) {
+                    *agrees &= again;
+                }
+            }
             for number in 0..BATCH {
                 if !reference[number] {
                     left_out += 1;
