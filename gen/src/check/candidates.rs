@@ -86,7 +86,8 @@ impl Trie {
         &self.nodes[node].ends
     }
 
-    /// The pairs of nodes with templates that the same tokens lead to; one with several is also paired with itself.
+    /// The pairs of nodes with templates that the same tokens lead to; one with several is also
+    /// paired with itself.
     pub fn meeting_ends(&self, sets: &mut Sets<'_>) -> Vec<[usize; 2]> {
         let mut open = Vec::from_iter((0..self.roots).map(|root| [(root, None); 2]));
         let (mut seen, mut found, mut indexes) =

@@ -16,8 +16,8 @@ use crate::model::patterns::{FixedBits, patterns};
 use crate::model::{Form, Operand};
 use crate::syntax::diagnostic::Report;
 
-/// Gives who wins each word, and the fixed bits of each space's forms. Where many forms have the same,
-/// those include the bits that a form's classes and `where` leave only one value.
+/// Gives who wins each word, and the fixed bits of each space's forms. Where many forms have the
+/// same, those include the bits that a form's classes and `where` leave only one value.
 pub(super) fn check(
     formulas: &mut Formulas<'_>,
     report: &mut Report,

@@ -71,7 +71,8 @@ struct Run<'m> {
 pub(super) struct Lines<'a, 'm> {
     pub formulas: &'a mut Formulas<'m>,
     pub sets: Sets<'m>,
-    /// Whether registers have to start their spans. Without, a form takes more, but is much simpler.
+    /// Whether registers have to start their spans. Without, a form takes more, but is much
+    /// simpler.
     pub with_spans: bool,
     slots: Vec<Rc<Slot>>,
     taken: FxHashMap<(Source, FormId, bool), Result<Bit, Undecided>>,
@@ -175,7 +176,8 @@ impl<'a, 'm> Lines<'a, 'm> {
     }
 
     /// Whether some way through `run` accepts the line. With `merge`, the readings that reach a
-    /// state become one, which is right unless two apply to one line and differ; then this gives `None`.
+    /// state become one, which is right unless two apply to one line and differ; then this gives
+    /// `None`.
     fn follow(&mut self, run: &Run<'m>, merge: bool) -> Result<Option<Bit>, Undecided> {
         let form = run.forms[1];
         let defaults = form.operands.iter().enumerate().map(|(index, it)| {
@@ -386,7 +388,8 @@ impl<'a, 'm> Lines<'a, 'm> {
                 tests.extend((class.kind != ClassKind::Float).then_some(!slot.fractional));
                 let format = |it: &Class| (it.kind, it.width, it.fraction);
                 match class.kind {
-                    // The circuit does not convert between formats, so a condition cannot be followed through that.
+                    // The circuit does not convert between formats, so a condition cannot be
+                    // followed through that.
                     ClassKind::Float
                         if format(class) != format(source)
                             && (is_kept || operand.fixed || class.constraint != ExprId::TRUE) =>

@@ -1,6 +1,7 @@
 //! Which of two overlapping forms wins, in bits or in syntax alike.
 //!
-//! A form wins if it `beats` the other, or else if it takes a strict subset of what the other takes.
+//! A form wins if it `beats` the other, or else if it takes a strict subset of what the other
+//! takes.
 
 use isagen_runtime::FormId;
 use rustc_hash::{FxHashMap, FxHashSet};

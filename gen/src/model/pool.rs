@@ -60,8 +60,9 @@ impl<T: Copy + Eq + Hash> Runs<T> {
     }
 }
 
-/// An open hash table of `entries`, each with its key, for [`isagen_runtime::tables::lexicon::slot`]. Empty
-/// slots hold the default value, and at least half are empty.
+/// An open hash table of `entries`, each with its key, for
+/// [`isagen_runtime::tables::lexicon::slot`]. Empty slots hold the default value, and at least half
+/// are empty.
 pub fn hash_table<T: Copy + Default + Eq>(entries: &[(u64, T)]) -> Vec<T> {
     let mut slots = vec![T::default(); (entries.len() * 4 + 1).next_power_of_two()];
     for &(key, entry) in entries {

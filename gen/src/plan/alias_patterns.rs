@@ -2,8 +2,8 @@
 //!
 //! The rewrites of listings nearly always ask only whether operands are certain constants, which is
 //! a question about bits. They are followed here with the operands left open, once for each answer.
-//! A word for which they ask anything else gets a [`AliasPattern`] with no layout, and is rewritten as it
-//! is printed.
+//! A word for which they ask anything else gets an [`AliasPattern`] with no layout, and is rewritten
+//! as it is printed.
 
 use isagen_runtime::tables::form::{ClassKind, Coding, Field, FormTables};
 use isagen_runtime::tables::layout::AliasPattern;

@@ -181,8 +181,9 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
     }
 }
 
-/// The order in which forms are tried. It matters only for a symbol, which forms that take different
-/// numbers all accept until its value is known. Wider operands come first, and names play no part.
+/// The order in which forms are tried. It matters only for a symbol, which forms that take
+/// different numbers all accept until its value is known. Wider operands come first, and names play
+/// no part.
 fn order_for_symbols(model: &Model, form: &Form) -> impl Ord + use<> {
     let classes = form
         .operands
@@ -382,7 +383,8 @@ impl TrieBuilder<'_> {
         } else {
             steps.len() as u32
         };
-        // A node, its first child that is left, and the step, or the state and symbol, that lead there.
+        // A node, its first child that is left, and the step, or the state and symbol, that lead
+        // there.
         let mut open = vec![(root, 0, None)];
         while let Some((mut node, mut child, from)) = open.pop() {
             match (from, steps.len() as u32) {

@@ -36,7 +36,8 @@ impl RegisterUses {
         }
     }
 
-    /// Joins two meanings. An operand is used if either uses it, and an implicit register if both do.
+    /// Joins two meanings. An operand is used if either uses it, and an implicit register if both
+    /// do.
     fn join(&mut self, other: &Self) {
         self.operands |= other.operands;
         self.implicit.retain(|it| other.implicit.contains(it));

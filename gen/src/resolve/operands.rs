@@ -64,7 +64,8 @@ impl Lowering<'_> {
         Some(ties)
     }
 
-    /// Refuses a constant that a class of registers or names does not hold, or that is out of range.
+    /// Refuses a constant that a class of registers or names does not hold, or that is out of
+    /// range.
     pub(super) fn check_value(&mut self, class: ClassId, value: i64, place: Place) -> Option<()> {
         let class = self.model.class(class);
         let (min, max) = class.range();
@@ -122,8 +123,8 @@ impl Lowering<'_> {
         Some(())
     }
 
-    /// For each entry of `source`, with its code, the entries of `class` that `program` makes of it.
-    /// There can be several, for different features.
+    /// For each entry of `source`, with its code, the entries of `class` that `program` makes of
+    /// it. There can be several, for different features.
     fn following_entries(
         &mut self,
         source: ClassId,

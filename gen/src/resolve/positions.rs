@@ -1,4 +1,5 @@
-//! Resolves `@` positions to bits of the word, through bindings and the windows of operand definitions.
+//! Resolves `@` positions to bits of the word, through bindings and the windows of operand
+//! definitions.
 
 use super::Lowering;
 use super::frames::{Frame, Frames};

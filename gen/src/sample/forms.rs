@@ -1,5 +1,5 @@
-//! Seeded instances of forms, for examples and tests. Values lean to the edges of their ranges and to
-//! the constants that conditions name, since that is where forms differ.
+//! Seeded instances of forms, for examples and tests. Values lean to the edges of their ranges and
+//! to the constants that conditions name, since that is where forms differ.
 
 use isagen_runtime::InstError;
 use isagen_runtime::tables::form::{FormTables, Role};

@@ -54,7 +54,8 @@ impl BodyBuilder<'_, '_> {
         Some(forms)
     }
 
-    /// The values of the arguments of `call`. One for an enum's operand in `forms` may name an entry.
+    /// The values of the arguments of `call`. One for an enum's operand in `forms` may name an
+    /// entry.
     fn given<'c>(&mut self, call: &'c Call, forms: &[FormId]) -> Option<Vec<Given<'c>>> {
         let mut given: Vec<Given<'_>> = Vec::new();
         for (label, value) in &call.arguments {

@@ -145,7 +145,8 @@ impl RuleResolver<'_, '_> {
                 if self.lowering.report.errors() > errors {
                     return None;
                 }
-                // An operand's span can depend on features, so the body may not suit other profiles.
+                // An operand's span can depend on features, so the body may not suit other
+                // profiles.
                 if anywhere && !enabled(self.lowering.model, plan) {
                     continue;
                 }

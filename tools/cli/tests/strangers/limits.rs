@@ -210,7 +210,7 @@ fn a_group_expands_only_so_far() {
 fn classes_and_conditions_are_bounded() {
     description(
         "registers R: 8 = r0..r99999999999",
-        "past the end of a class",
+        "more than 16,384 entries",
     );
     description(
         &chain(1025, |at, _| format!("feature f{at}")),
