@@ -1,0 +1,173 @@
+//! The faults of LLVM's disassembler.
+
+use super::{C5_4, Kind, PHYS, SYSTEM, UPDATE, V62, V65};
+use super::{first_proven, has_early_system, on, overlooked_predicates, overlooked_update};
+use crate::hexagon::llvm::Answer;
+use crate::hexagon::tools::Tools;
+use crate::hexagon::{bare, disassemble};
+
+/// Words that gave two different answers.
+#[derive(Clone, Copy)]
+pub struct Words<'a, 't> {
+    pub tools: Tools<'a, 't>,
+    pub bytes: &'a [u8],
+    pub ours: &'a Answer<String>,
+    pub theirs: &'a Answer<String>,
+}
+
+impl Words<'_, '_> {
+    /// The fault that explains the difference.
+    pub fn fault(self) -> Option<&'static str> {
+        let kinds: [Kind<Self>; 7] = [
+            (
+                "it prints a new value of the wrong kind",
+                Self::wrong_new_value,
+            ),
+            (
+                "it prints v62's control registers on an older CPU",
+                Self::later_register,
+            ),
+            (UPDATE, |it| {
+                overlooked_update(it.tools, &it.only_ours_refuses()?)
+            }),
+            (C5_4, |it| {
+                overlooked_predicates(it.tools, &it.only_ours_refuses()?)
+            }),
+            (PHYS, Self::physical_load),
+            (SYSTEM, Self::early_system),
+            (
+                "`vrmpy` by a pair is assembled, but not decoded, before v65",
+                Self::early_vrmpy,
+            ),
+        ];
+        first_proven(&kinds, self)
+    }
+
+    /// LLVM's text, if we refuse that just as we refuse the words.
+    fn only_ours_refuses(self) -> Option<String> {
+        let text = as_source(self.theirs.as_ref().ok()?);
+        (self.tools.culprits(&text)?.1 == *self.ours.as_ref().err()?).then_some(text)
+    }
+
+    /// Whether both tools give the words of `twin` one answer, or differ only by another fault.
+    fn agree_on(tools: Tools<'_, '_>, twin: &[u8]) -> Option<bool> {
+        let (ours, theirs) = (&disassemble(tools.packer, twin), &tools.llvm_text(twin)?);
+        let case = Words {
+            tools,
+            bytes: twin,
+            ours,
+            theirs,
+        };
+        let text = |answer: &Answer<String>| answer.as_deref().ok().map(bare);
+        Some(text(ours) == text(theirs) || case.fault().is_some())
+    }
+
+    /// LLVM prints an instruction that does not exist. Both give one answer once a `nop` takes the
+    /// place of that instruction.
+    fn wrong_new_value(self) -> Option<bool> {
+        let count = |text: &str| {
+            let lines = text.split(['\n', ';']);
+            lines
+                .filter(|line| has_wrong_new_value(line) == Some(true))
+                .count()
+        };
+        let wrong = count(self.theirs.as_ref().ok()?);
+        (wrong > 0 && self.ours.is_err()).then_some(())?;
+        let words = self.bytes.as_chunks::<4>().0.iter();
+        let words: Vec<u32> = words.map(|&it| u32::from_le_bytes(it)).collect();
+        let mut twins = (0..words.len()).filter_map(|at| with_nop(&words, at));
+        let twin = twins.rfind(|twin| {
+            let text = self.tools.llvm_text(twin).and_then(Result::ok);
+            text.is_some_and(|text| count(&text) < wrong)
+        })?;
+        Self::agree_on(self.tools, &twin)
+    }
+
+    /// LLVM's text has a transfer that it refuses on this CPU, and takes on v62. There both give the
+    /// words one answer.
+    fn later_register(self) -> Option<bool> {
+        const LATER: [&str; 6] = ["frame", "pktcount", "utimer", "c17:16", "c19:18", "c31:30"];
+        let is_early = ["hexagonv5", "hexagonv55", "hexagonv60"].contains(&self.tools.machine.0);
+        let mut lines = self.theirs.as_ref().ok().filter(|_| is_early)?.lines();
+        let names = |side: &str| LATER.iter().any(|it| side.trim().starts_with(it));
+        let line = lines.find(|line| line.split('=').any(names))?;
+        let takes = |tools: Tools<'_, '_>| Some(tools.llvm_bytes(line)?.is_ok());
+        (self.ours.is_err() && !takes(self.tools)? && takes(on(self.tools, V62))?).then_some(())?;
+        V62.with_packer(|packer| {
+            Ok(Self::agree_on(
+                Tools {
+                    machine: V62,
+                    packer,
+                },
+                self.bytes,
+            ))
+        })
+        .ok()?
+    }
+
+    fn physical_load(self) -> Option<bool> {
+        let ours = self
+            .ours
+            .as_ref()
+            .ok()
+            .filter(|it| it.contains("memw_phys"))?;
+        (self.tools.machine.0 == "hexagonv60" && self.theirs.is_err()).then_some(())?;
+        Some(bare(&on(self.tools, V62).llvm_text(self.bytes)?.ok()?) == bare(ours))
+    }
+
+    /// LLVM does not decode the words on this CPU, and prints our text on v65.
+    fn early_system(self) -> Option<bool> {
+        let ours = self.ours.as_ref().ok()?;
+        (has_early_system(self.tools, ours) && self.theirs.is_err()).then_some(())?;
+        Some(bare(&on(self.tools, V65).llvm_text(self.bytes)?.ok()?) == bare(ours))
+    }
+
+    /// LLVM assembles our text on this CPU, and prints it for these words on v65.
+    fn early_vrmpy(self) -> Option<bool> {
+        let ours = self.ours.as_ref().ok().filter(|it| it.contains("vrmpy("))?;
+        let is_early = ["hexagonv60", "hexagonv62"].contains(&self.tools.machine.0);
+        (is_early && self.theirs.is_err()).then_some(())?;
+        let later = on(self.tools, V65).llvm_text(self.bytes)?.ok()?;
+        Some(bare(&later) == bare(ours) && self.tools.llvm_bytes(&as_source(ours))?.is_ok())
+    }
+}
+
+/// Whether `line` takes a new value of a kind that it cannot: a vector store's is a vector, and any
+/// other is a general register. `None` if it takes none.
+fn has_wrong_new_value(line: &str) -> Option<bool> {
+    let (before, _) = line.rsplit_once(".new")?;
+    let is_guard = before.trim_start().starts_with("if (") && before.matches('(').count() == 1;
+    let name = before
+        .rsplit([' ', '(', ',', '!'])
+        .next()
+        .filter(|_| !is_guard)?;
+    let number = name.strip_prefix(if line.contains("vmem(") { 'v' } else { 'r' });
+    Some(!number.is_some_and(|it| it == "tmp" || it.parse::<u8>().is_ok()))
+}
+
+/// The bytes of `words` with a `nop` in place of the instruction at `at` and of its extender.
+/// `None` if that word is an extender or a duplex.
+fn with_nop(words: &[u32], at: usize) -> Option<Vec<u8>> {
+    const PARSE_BITS: u32 = 0xc000;
+    const NOP: u32 = 0x7f00_0000;
+    let is_extender = |word: u32| word >> 28 == 0;
+    (words[at] & PARSE_BITS != 0 && !is_extender(words[at])).then_some(())?;
+    let twin = words.iter().enumerate().map(|(index, &word)| {
+        match index == at || index + 1 == at && is_extender(word) {
+            true => NOP | word & PARSE_BITS,
+            false => word,
+        }
+    });
+    Some(twin.flat_map(u32::to_le_bytes).collect())
+}
+
+/// A printed packet on one line. Branch targets, which llvm-mc does not read as it prints them,
+/// become zero.
+fn as_source(printed: &str) -> String {
+    let mut pieces = printed.trim().split("0x");
+    let start = pieces.next().unwrap_or("").to_owned();
+    let rest = pieces.map(|piece| piece.trim_start_matches(|it: char| it.is_ascii_hexdigit()));
+    rest.fold(start, |text, piece| text + "0" + piece)
+        .replace('\n', ";")
+        .replace('\t', " ")
+}
