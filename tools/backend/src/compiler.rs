@@ -151,7 +151,7 @@ impl<'t> Compiler<'t> {
             return Err(Fault::new(0, "the module was read for another target"));
         }
         let convention = convention::choose(&target.isa, Some(&reader.module))?;
-        if convention.name != target.row.name {
+        if convention.name != target.convention.row.name {
             let target = Target::new(target.machine, &self.selector, convention);
             self.target = target
                 .and_then(select::with_templates)

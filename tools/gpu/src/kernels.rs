@@ -125,7 +125,6 @@ impl<'s> Stages<'s> for KernelStages<'_, 's> {
         let opened = self.container.open(&global.name);
         opened.map_err(|why| Fault::new(global.at, why))?;
         self.entry.flushes = attributes::kernel(global, &work.function, self.container)?;
-
         work.function = self.routines.inline(&mut work.reader, &work.function)?;
         let (module, function) = (&work.reader.module, &work.function);
         work.intrinsics = Intrinsics::new(module);

@@ -3,7 +3,6 @@
 use isagen_backend::ir::{TypeId, Types};
 use isagen_backend::mir::code::{Inst, Kind, Operand, Physical};
 use isagen_backend::mir::graph::{Id, Node, Op, Ty};
-
 use isagen_backend::select;
 use isagen_backend::target::{Target, Template};
 use isagen_runtime::select::Operator;

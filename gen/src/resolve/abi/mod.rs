@@ -119,11 +119,9 @@ impl Lowering<'_> {
             // A feature that the description lacks adds instructions, which no rule selects.
             no_effect.extend(["+*", "-*"].map(|it| pools.texts.add(it)));
         }
-
         let architecture = self
             .required(shared, "architecture")
             .and_then(|it| self.text(it));
-
         let [stack_pointer, scratch] = ["stack_pointer", "scratch"].map(|key| {
             self.required(frame, key)
                 .and_then(|it| self.register_in(it))

@@ -43,7 +43,7 @@ pub struct Writer<'a, 't> {
 impl<'a, 't> Writer<'a, 't> {
     pub fn new(target: &'a Target<'t>, text: bool) -> Result<Self> {
         let mut out = Output::new(target.machine, text);
-        let identified = out.identify(target.row.name.text(target.abi.text));
+        let identified = out.identify(target.convention.row.name.text(target.abi.text));
         identified.map_err(|error| Fault::new(0, error))?;
         Ok(Self {
             target,

@@ -90,7 +90,7 @@ impl Lowerer<'_, '_> {
     pub fn constant_in_memory(&mut self, ty: Ty, bits: i64) -> Option<Id> {
         let significant = bits >> bits.trailing_zeros().min(63);
         let spare = significant.leading_zeros().max(significant.leading_ones());
-        if !ty.is_float() || ty.bits() < 64 || 65 - spare <= self.abi.constant_bits {
+        if !ty.is_float() || ty.bits() < 64 || 65 - spare <= self.abi.tables.constant_bits {
             return None;
         }
         let symbol = self.symbols.constant(bits);

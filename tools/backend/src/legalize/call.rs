@@ -116,7 +116,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// The alignment beyond its own that the stack pointer needs for a call's `byval` arguments.
     pub fn realignment(&self, inst: &ir::Inst, call: ir::Call) -> Option<u32> {
-        if !self.abi.by_value_on_stack {
+        if !self.abi.row.by_value_on_stack {
             return None;
         }
         let passings = &self.function.passings[call.passings as usize..][..inst.operands.len() - 1];
@@ -132,7 +132,7 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Result<()> {
         let parts = self.parts(value)?;
         if let Some((size, align)) = self.by_value(passing) {
-            let copy = match self.abi.by_value_on_stack {
+            let copy = match self.abi.row.by_value_on_stack {
                 true => self
                     .outgoing()
                     .plus(site.placer.place_by_value(size, align)),
@@ -140,7 +140,7 @@ impl<'a> Lowerer<'a, '_> {
             };
             let size = self.number(self.word, size as i64);
             self.copy_bytes("memcpy", copy, Pointer::new(parts[0], align), size);
-            if !self.abi.by_value_on_stack {
+            if !self.abi.row.by_value_on_stack {
                 self.place_pointer(site, copy.base, variadic);
             }
             site.copied = true;

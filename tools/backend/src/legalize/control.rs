@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a, '_> {
     /// A comparison is repeated at each user, which is cheaper than keeping its result.
     fn fresh_condition(&mut self, condition: Id) -> Id {
         let node = self.graph[condition];
-        if node.op == Op::Compare && !node.from.is_float() && !self.abi.keep_conditions {
+        if node.op == Op::Compare && !node.from.is_float() && !self.abi.tables.keep_conditions {
             self.push(node)
         } else {
             condition
@@ -91,7 +91,7 @@ impl<'a> Lowerer<'a, '_> {
             Op::Xor if depth > 0 && self.known(b) == Some(1) => {
                 self.branch_within(a, [no, yes], 1.0 - chance, depth - 1);
             }
-            Op::And | Op::Or if depth > 0 && node.sole && self.abi.branch_for_logic => {
+            Op::And | Op::Or if depth > 0 && node.sole && self.abi.tables.branch_for_logic => {
                 let second = self.new_block(0.7);
                 let first = if node.op == Op::And {
                     [second, no]
@@ -130,7 +130,7 @@ impl<'a> Lowerer<'a, '_> {
         {
             return Parts::from_slice(&[chosen]);
         }
-        let chosen: Parts = if self.abi.branch_for_select {
+        let chosen: Parts = if self.abi.tables.branch_for_select {
             let variables = self.variables_for(a);
             let (other, join) = (self.new_block(0.5), self.new_block(1.0));
             // The value set first shares a register with the result, so a constant goes second.
@@ -178,7 +178,7 @@ impl<'a> Lowerer<'a, '_> {
                 return self.choose_by_arithmetic(inverse, b, a);
             }
             (Some(x), Some(y))
-                if self.abi.branch_for_select && !ty.is_float() && x.abs_diff(y) == 1 =>
+                if self.abi.tables.branch_for_select && !ty.is_float() && x.abs_diff(y) == 1 =>
             {
                 let greater = if x > y {
                     condition
@@ -197,7 +197,6 @@ impl<'a> Lowerer<'a, '_> {
         let phi = &self.function.insts[index as usize];
         if self.slots[phi.result as usize].variable.is_none() {
             self.slots[phi.result as usize].variable = Some(self.graph.variables.len() as u32);
-
             for shape in &self.shapes(phi.ty) {
                 self.variable(
                     self.custom
@@ -344,7 +343,7 @@ impl<'a> Lowerer<'a, '_> {
                 }
                 _ => false,
             };
-            if back || cheap && self.abi.constants_before_branches {
+            if back || cheap && self.abi.tables.constants_before_branches {
                 self.set_phis(*label)?;
             } else {
                 *label = self.edge(*label);

@@ -160,7 +160,7 @@ impl Lowerer<'_, '_> {
                 let operands: Parts = operands.iter().map(|operand| operand[0]).collect();
                 let node = self.node(op, self.ty(a[0]), &operands);
                 // Each user can then take the change of sign into its own instruction.
-                if self.abi.free_signs
+                if self.abi.tables.free_signs
                     && matches!((op, self.graph[a[0]].op), (Op::Fneg | Op::Fabs, inner) if inner != op && inner != Op::Fneg)
                 {
                     self.node_mut(node).motion = crate::mir::graph::Motion::Free;

@@ -58,7 +58,6 @@ impl Lowerer<'_, '_> {
                 self.store(function.ty(operands[0]), &value, address, access);
                 Parts::new()
             }
-
             Compare(compare) => {
                 let (a, b) = (self.integer(operands[0])?, self.integer(operands[1])?);
                 smallvec![if compare.has(ir::Compare::FLOAT) {

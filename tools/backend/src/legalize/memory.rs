@@ -3,7 +3,6 @@
 use super::{Lowerer, Parts, integer::Int};
 use crate::error::{Fault, Result};
 use crate::ir::{Access, Compare, TypeId};
-
 use crate::mir::graph::{Exit, Id, Motion, Node, Op, Ty};
 
 /// The largest frame.
@@ -96,7 +95,7 @@ impl Lowerer<'_, '_> {
         let address = self.address(at);
         let motion = if at.exact {
             Motion::Effect
-        } else if self.abi.early_loads {
+        } else if self.abi.tables.early_loads {
             Motion::Pinned
         } else {
             Motion::Read

@@ -72,7 +72,7 @@ pub struct Lowerer<'a, 's> {
     pub function: &'a Function<'s>,
     intrinsics: &'a Intrinsics,
     attributes: &'a ir::Attributes<'s>,
-    pub abi: &'a Convention,
+    pub abi: &'a Convention<'a>,
     pub operators: &'a Operators<'a>,
     pub flow: &'a Flow,
     symbols: &'a mut Symbols,

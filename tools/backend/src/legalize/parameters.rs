@@ -32,7 +32,7 @@ impl Lowerer<'_, '_> {
         for (passing, value) in function.params.iter().zip(0..) {
             if let Some((size, align)) = self
                 .by_value(passing)
-                .filter(|_| self.abi.by_value_on_stack)
+                .filter(|_| self.abi.row.by_value_on_stack)
             {
                 copies.push((value, placer.place_by_value(size, align)));
                 continue;
@@ -159,7 +159,7 @@ impl Lowerer<'_, '_> {
             return self.load(ty, address, Access::plain(8), false);
         }
         let (word, layout) = (self.word_bytes(), self.module.types.layout(ty));
-        let most = if self.abi.even_variadic_pairs {
+        let most = if self.abi.row.even_variadic_pairs {
             2 * word
         } else {
             8

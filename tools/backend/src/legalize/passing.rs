@@ -30,7 +30,7 @@ impl Lowerer<'_, '_> {
     /// A part as a register or stack slot of type `to` holds it.
     pub fn widen(&mut self, part: Id, shape: &Shape, extension: Extension, to: Ty) -> Id {
         if to.is_float() && shape.half {
-            let filling = if self.abi.nan_boxed_halves {
+            let filling = if self.abi.row.nan_boxed_halves {
                 -1 << 16
             } else {
                 0
@@ -43,7 +43,7 @@ impl Lowerer<'_, '_> {
         let part = self.convert(Op::Bitcast, Ty::holding(shape.ty.bits()), part);
         let stated = extension != Extension::Any || shape.bits == 1;
         let bits = if stated { shape.bits } else { shape.ty.bits() };
-        let signed = extension == Extension::Sign || !stated && self.abi.sign_extended_words;
+        let signed = extension == Extension::Sign || !stated && self.abi.row.sign_extended_words;
         let part = self.extend_within(part, bits, signed);
         self.convert(if signed { Op::Sext } else { Op::Zext }, to, part)
     }
@@ -57,7 +57,7 @@ impl Lowerer<'_, '_> {
                 continue;
             };
             // An extended value is already as a 32-bit register holds it.
-            let extended = extension == Extension::Sign && self.abi.sign_extended_words
+            let extended = extension == Extension::Sign && self.abi.row.sign_extended_words
                 || extension == Extension::Zero && shape.bits < 32;
             if extended && matches!(shape.ty, Ty::I1 | Ty::I32) {
                 ty = Ty::I32;
@@ -102,7 +102,7 @@ impl Lowerer<'_, '_> {
             .iter()
             .map(|shape| placer.place(shape.passed(), shape.is_paired(), false));
         Some(locations.collect())
-            .filter(|_| placer.stack == 0 && shapes.len() <= self.abi.result_parts)
+            .filter(|_| placer.stack == 0 && shapes.len() <= self.abi.row.result_parts as usize)
     }
 
     /// The size and the alignment of a `byval` argument.
@@ -139,7 +139,7 @@ impl Lowerer<'_, '_> {
 
     /// Whether the scalar that starts with this part is passed as a pointer to a copy.
     pub fn is_indirect(&self, first: &Shape) -> bool {
-        self.abi.wide_by_reference && u32::from(first.limbs) * 64 > 2 * self.word.bits()
+        self.abi.row.wide_by_reference && u32::from(first.limbs) * 64 > 2 * self.word.bits()
     }
 }
 

@@ -66,35 +66,20 @@ pub struct PassingRegisters {
     pub floats: Vec<Physical>,
 }
 
-/// A description's `convention`, `frame` and `tuning` records. [`ConventionRow`] and [`AbiTables`]
-/// explain the fields that are only copied from them.
+/// A description's `convention`, `frame` and `tuning` records, and what follows from them.
 #[derive(Clone, Debug)]
-pub struct Convention {
+pub struct Convention<'t> {
+    pub row: &'t ConventionRow,
+    pub tables: &'t AbiTables<'t>,
+    /// The type of a pointer.
     pub word: Ty,
-
     pub arguments: PassingRegisters,
     pub results: PassingRegisters,
-    /// The most registers that a result takes.
-    pub result_parts: usize,
-    /// The widest float that goes in a float register.
-    pub float_bits: u32,
     /// The CPU has no float instructions, so floats are held as integers and computed by calls.
     pub soft_float: bool,
-    pub by_value_on_stack: bool,
-    /// The fewest bytes that a `byval` argument takes on the stack.
-    pub least_by_value: u64,
-    /// A scalar of more than two words is passed as a pointer to a copy.
-    pub wide_by_reference: bool,
-    pub variadic_on_stack: bool,
     pub va_list_words: u32,
-    pub even_variadic_pairs: bool,
-    pub spare_floats_in_words: bool,
-    pub nan_boxed_halves: bool,
-    pub sign_extended_words: bool,
-    pub clear_cache: String,
-    pub clear_cache_flags: bool,
     /// What the name of a C math function ends in when it takes `fp128`.
-    pub quad_suffix: String,
+    pub quad_suffix: &'t str,
     pub stack_pointer: Physical,
     pub frame_pointer: Physical,
     pub link: Physical,
@@ -106,20 +91,13 @@ pub struct Convention {
     pub first_step: i64,
     /// Offsets below this fold into a load or store.
     pub near: u64,
-    pub constant_bits: u32,
-    pub branch_for_select: bool,
-    pub branch_for_logic: bool,
-    pub constants_before_branches: bool,
-    pub free_signs: bool,
-    pub keep_conditions: bool,
-    pub early_loads: bool,
 }
 
-impl Convention {
+impl<'t> Convention<'t> {
     /// `pair` gives the register of 64 bits that starts at a word's.
     pub fn new(
-        abi: &AbiTables,
-        row: &ConventionRow,
+        abi: &'t AbiTables<'t>,
+        row: &'t ConventionRow,
         selector: &Selector,
         pair: impl Fn(Physical) -> Option<Physical>,
     ) -> Self {
@@ -136,24 +114,13 @@ impl Convention {
         };
         Self {
             word: if is_wide { Ty::I64 } else { Ty::I32 },
-
+            row,
+            tables: abi,
             arguments: registers(row.arguments, row.float_arguments),
             results: registers(row.results, row.float_results),
-            result_parts: row.result_parts as usize,
-            float_bits: row.float_bits,
             soft_float: selector.operator("value.f64").is_none(),
-            by_value_on_stack: row.by_value_on_stack,
-            least_by_value: row.least_by_value.into(),
-            wide_by_reference: row.wide_by_reference,
-            variadic_on_stack: row.variadic_on_stack,
             va_list_words: if row.separate_va_list { 3 } else { 1 },
-            clear_cache: row.clear_cache.text(abi.text).into(),
-            clear_cache_flags: row.clear_cache_flags,
-            even_variadic_pairs: row.even_variadic_pairs,
-            spare_floats_in_words: row.spare_floats_in_words,
-            nan_boxed_halves: row.nan_boxed_halves,
-            sign_extended_words: row.sign_extended_words,
-            quad_suffix: row.quad_suffix.text(abi.text).into(),
+            quad_suffix: row.quad_suffix.text(abi.text),
             stack_pointer: abi.stack_pointer.0,
             frame_pointer: abi.frame_pointer.0,
             link: abi.link.0,
@@ -166,13 +133,6 @@ impl Convention {
                 i64::MAX
             },
             near: abi.near.into(),
-            constant_bits: abi.constant_bits,
-            branch_for_select: abi.branch_for_select,
-            free_signs: abi.free_signs,
-            keep_conditions: abi.keep_conditions,
-            early_loads: abi.early_loads,
-            branch_for_logic: abi.branch_for_logic,
-            constants_before_branches: abi.constants_before_branches,
         }
     }
 }
@@ -186,7 +146,7 @@ pub enum Location {
 
 /// Hands out registers and stack slots in order.
 pub struct Placer<'a> {
-    convention: &'a Convention,
+    convention: &'a Convention<'a>,
     registers: &'a PassingRegisters,
     words: usize,
     floats: usize,
@@ -215,19 +175,19 @@ impl<'a> Placer<'a> {
     /// Places one part of a value. It is `paired` if it is the first of a scalar's two.
     pub fn place(&mut self, ty: Ty, paired: bool, variadic: bool) -> Location {
         let (convention, word) = (self.convention, self.convention.word);
-        let is_float = ty.is_float() && ty.bits() <= convention.float_bits && !variadic;
+        let is_float = ty.is_float() && ty.bits() <= convention.row.float_bits && !variadic;
         if let Some(&register) = self.registers.floats.get(self.floats).filter(|_| is_float) {
             self.floats += 1;
             return Location::Register(register, ty);
         }
         let double = ty.bits() > word.bits();
         let held = if double { Ty::I64 } else { word };
-        let paired = paired && (!variadic || convention.even_variadic_pairs);
-        if variadic && convention.variadic_on_stack {
+        let paired = paired && (!variadic || convention.row.even_variadic_pairs);
+        if variadic && convention.row.variadic_on_stack {
             self.words = self.registers.words.len();
         }
         let mut register = None;
-        if !is_float || self.registers.floats.is_empty() || convention.spare_floats_in_words {
+        if !is_float || self.registers.floats.is_empty() || convention.row.spare_floats_in_words {
             if double || paired && variadic {
                 self.words = self.words.next_multiple_of(2);
             }
@@ -250,7 +210,7 @@ impl<'a> Placer<'a> {
 
     /// The offset of a `byval` argument on the stack.
     pub fn place_by_value(&mut self, size: u64, align: u32) -> i64 {
-        self.place_bytes(size.max(self.convention.least_by_value), align)
+        self.place_bytes(size.max(self.convention.row.least_by_value.into()), align)
     }
 
     fn place_bytes(&mut self, size: u64, align: u32) -> i64 {
@@ -262,7 +222,7 @@ impl<'a> Placer<'a> {
     /// The word registers that are left for variadic arguments.
     pub fn rest(&self) -> &'a [Physical] {
         let rest = self.registers.words.get(self.words..);
-        rest.filter(|_| !self.convention.variadic_on_stack)
+        rest.filter(|_| !self.convention.row.variadic_on_stack)
             .unwrap_or_default()
     }
 }

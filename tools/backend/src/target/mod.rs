@@ -8,7 +8,6 @@ pub mod registers;
 use crate::llvm::DataModel;
 use crate::mir::code::{BankId, Code, Kind, Operand, Physical, Role};
 use crate::mir::graph::Ty;
-
 use convention::{Convention, PassingRegisters};
 use isagen_asm::Machine;
 use isagen_runtime::packet::Packer;
@@ -57,11 +56,8 @@ pub struct Target<'t> {
     pub forms: &'t FormTables<'t>,
     pub info: &'t InfoTables<'t>,
     pub abi: &'t AbiTables<'t>,
-    /// The calling convention in use, as the description has it.
-    pub row: &'t ConventionRow,
-
     pub operators: Operators<'t>,
-    pub convention: Convention,
+    pub convention: Convention<'t>,
     pub registers: Registers,
     pub packer: Option<Packer<'t>>,
     pub packet_words: u8,
@@ -115,8 +111,6 @@ impl<'t> Target<'t> {
             forms,
             info,
             abi,
-
-            row,
             operators: Operators::new(selector),
             convention,
             registers,
@@ -144,6 +138,7 @@ impl<'t> Target<'t> {
     /// A rule may call the library with up to three values of any type, and has no stack for them.
     fn check_passing(&self) -> Result<(), String> {
         let Convention {
+            row,
             word,
             arguments,
             results,
@@ -176,10 +171,10 @@ impl<'t> Target<'t> {
             abi.tail,
         ];
         let lists = [
-            self.row.arguments.of(abi.registers),
-            self.row.results.of(abi.registers),
-            self.row.float_arguments.of(abi.registers),
-            self.row.float_results.of(abi.registers),
+            row.arguments.of(abi.registers),
+            row.results.of(abi.registers),
+            row.float_arguments.of(abi.registers),
+            row.float_results.of(abi.registers),
             &named,
         ];
         match lists

@@ -7,7 +7,6 @@ mod programs;
 
 use super::{Allocation, Options, SpillLocation, Step, allocate};
 use crate::mir::code::{Code, Kind, Operand, Physical, Role};
-
 use crate::target::registers::Registers;
 use programs::Generator;
 use proptest::test_runner::{Config, RngSeed, TestRunner};

@@ -43,7 +43,7 @@ impl Lowerer<'_, '_> {
 
     fn extreme(&mut self, op: Op, compare: Compare, a: &Int, b: &Int) -> Int {
         let [a, b] = [a, b].map(|x| self.filled(x, compare.has(Compare::SIGNED)));
-        if (2..=64).contains(&a.bits) && !self.abi.branch_for_select {
+        if (2..=64).contains(&a.bits) && !self.abi.tables.branch_for_select {
             return Int::new(a.bits, self.op(op, a.low(), b.low()));
         }
         let first = self.compare(compare, &a, &b);

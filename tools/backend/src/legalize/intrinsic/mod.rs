@@ -124,8 +124,12 @@ impl Lowerer<'_, '_> {
             ClearCache => {
                 let flags = [self.number(self.word, 0)];
                 let arguments = &[&values[0].parts[..], &values[1].parts, &flags]
-                    [..2 + usize::from(self.abi.clear_cache_flags)];
-                self.call_library(&self.abi.clear_cache, arguments, &[])
+                    [..2 + usize::from(self.abi.row.clear_cache_flags)];
+                self.call_library(
+                    self.abi.row.clear_cache.text(self.abi.tables.text),
+                    arguments,
+                    &[],
+                )
             }
             VaStart => self.va_start(values[0].low()).map(|()| none)?,
             VaCopy => {
