@@ -218,7 +218,7 @@ impl Lowerer<'_, '_> {
     /// Calls the variant of a C function that takes the first operand's type.
     pub fn call_math(&mut self, name: &str, operands: &[&[Id]], results: &[Ty]) -> Parts {
         let suffix =
-            ["f", "", &self.abi.quad_suffix][self.float_bits(operands[0]).ilog2() as usize - 5];
+            ["f", "", self.abi.quad_suffix][self.float_bits(operands[0]).ilog2() as usize - 5];
         self.call_library(&format!("{name}{suffix}"), operands, results)
     }
 

@@ -2,27 +2,20 @@
 
 use super::emitter::Handle;
 use super::tree::Tree;
-use crate::mir::graph::{Id, Node, Op, Ty};
+use crate::mir::graph::{Id, Node, Op};
 use isagen_runtime::select::Selector;
-use std::ops::Range;
 
 /// The most nodes of a tree that has a key.
 pub const MAX_NODES: usize = 16;
-/// The most nodes, and the most operands, of a tree whose cache entry has a fixed size. A shorter key
-/// is padded with zeros to this many words.
-pub const INLINE: usize = 4;
 /// A *hole* says what to add to an operand. Each leaf is the hole of its position in the tree.
 pub const HOLES: usize = 32;
 
-/// The constants whose kinds are kept in a table.
-const SMALL: Range<i64> = -1024..3072;
+/// The kind of a constant that the selector has none for.
 const UNKNOWN: u16 = u16::MAX;
 
 /// All that decides a tree's instructions, and what fills its holes.
 pub struct Key<'t> {
     pub selector: Selector<'t>,
-    /// The kinds of small constants, by type.
-    kinds: Vec<u16>,
     /// A constant counts by its kind, and not by its value.
     pub general: bool,
     /// One for each node, in pre-order.
@@ -36,7 +29,6 @@ impl<'t> Key<'t> {
     pub fn new(selector: Selector<'t>) -> Self {
         Self {
             selector,
-            kinds: vec![UNKNOWN; SMALL.count() * Ty::VALUES.len()],
             general: true,
             words: [0; MAX_NODES],
             count: 0,
@@ -51,7 +43,6 @@ impl<'t> Key<'t> {
         // Each word is mixed in one to one, so equal words and hashes mean an equal start.
         (self.general, self.count, self.hash) =
             (general, 0, u64::from(general) << 1 | u64::from(in_place));
-        self.words[..INLINE].fill(0);
         self.add(tree, root).then(|| self.hash.rotate_left(26))
     }
 
@@ -94,20 +85,8 @@ impl<'t> Key<'t> {
     }
 
     #[inline(always)]
-    fn kind(&mut self, tree: &Tree, node: &Node) -> u16 {
-        let find = || {
-            self.selector
-                .kind(tree.target.operators.of(node), node.value)
-                .unwrap_or(UNKNOWN)
-        };
-        if !SMALL.contains(&node.value) {
-            return find();
-        }
-        let kind = &mut self.kinds
-            [(node.value - SMALL.start) as usize * Ty::VALUES.len() + node.ty as usize];
-        if *kind == UNKNOWN {
-            *kind = find();
-        }
-        *kind
+    fn kind(&self, tree: &Tree, node: &Node) -> u16 {
+        let operator = tree.target.operators.of(node);
+        self.selector.kind(operator, node.value).unwrap_or(UNKNOWN)
     }
 }

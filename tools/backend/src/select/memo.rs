@@ -5,9 +5,9 @@
 //! in a tree whose rules compute with them.
 
 use super::emitter::{Emitter, Handle};
-use super::key::{HOLES, INLINE, Key, MAX_NODES};
+use super::key::{HOLES, Key, MAX_NODES};
 use super::tree::{Tree, leaf};
-use crate::mir::code::{Code, Inst, Kind, Operand, Reference, Virtual};
+use crate::mir::code::{Code, Inst, Kind, Operand, Reference};
 use crate::mir::graph::{Id, Node};
 use crate::mir::symbols::Symbol;
 use isagen_runtime::select::{Error, Selector};
@@ -33,26 +33,6 @@ struct Entry {
     result: Option<(Handle, u8)>,
 }
 
-/// The entry of a small tree that is one instruction, which most are. It is compared and copied
-/// whole, with no loop whose end has to be guessed.
-#[derive(Clone, Copy)]
-struct Single {
-    words: [u64; INLINE],
-    inst: Inst,
-    operands: [Operand; INLINE],
-    holes: [u8; INLINE],
-    /// The register that it makes, and how many that is: 0 or 1.
-    own: (Virtual, u8),
-    result: Option<(Handle, u8)>,
-}
-
-enum Cached {
-    Single(Single),
-    Any(Entry),
-    /// The key is general, and the tree's rules compute with its constants.
-    Computed,
-}
-
 fn run<'a, T>(pool: &'a [T], range: &Range<u32>) -> &'a [T] {
     &pool[range.start as usize..range.end as usize]
 }
@@ -61,7 +41,8 @@ fn run<'a, T>(pool: &'a [T], range: &Range<u32>) -> &'a [T] {
 pub struct Memo<'t> {
     key: Key<'t>,
     entries: FxHashMap<u64, u32>,
-    known: Vec<Cached>,
+    /// The entry of each tree; `None` if its key is general, and its rules compute with its constants.
+    known: Vec<Option<Entry>>,
     words: Vec<u64>,
     /// The cached instructions. The first [`MAX_NODES`] registers and references stand for leaves.
     code: Code,
@@ -136,16 +117,10 @@ impl<'t> Memo<'t> {
                 None => self.learn(hash, tree, root, out),
             };
             let key = &mut self.key;
-            match &self.known[index as usize] {
-                Cached::Single(single)
-                    if key.count <= INLINE && key.words[..INLINE] == single.words =>
-                {
-                    return Ok(single.write(&mut key.fillings, out.code));
-                }
-                Cached::Any(entry) if run(&self.words, &entry.words) == &key.words[..key.count] => {
-                    return Ok(entry.write((&self.code, &self.holes), &mut key.fillings, out.code));
-                }
-                _ => {}
+            if let Some(entry) = &self.known[index as usize]
+                && run(&self.words, &entry.words) == &key.words[..key.count]
+            {
+                return Ok(entry.write((&self.code, &self.holes), &mut key.fillings, out.code));
             }
         }
         self.select_afresh(tree, root, out)
@@ -192,41 +167,10 @@ impl<'t> Memo<'t> {
     #[inline(never)]
     fn learn(&mut self, hash: u64, tree: &Tree, root: Id, out: &mut Emitter<'_, 't>) -> u32 {
         // Any other error comes again when the tree is selected afresh.
-        let known = match self.remember(tree, root, out) {
-            Ok(entry) => self
-                .single(&entry)
-                .map_or(Cached::Any(entry), Cached::Single),
-            Err(_) => Cached::Computed,
-        };
+        let known = self.remember(tree, root, out).ok();
         self.entries.insert(hash, self.known.len() as u32);
         self.known.push(known);
         self.known.len() as u32 - 1
-    }
-
-    fn single(&self, entry: &Entry) -> Option<Single> {
-        fn padded<T: Copy>(items: &[T], rest: T) -> Option<[T; INLINE]> {
-            (items.len() <= INLINE)
-                .then(|| std::array::from_fn(|at| *items.get(at).unwrap_or(&rest)))
-        }
-        let (code, own) = (&self.code, run(&self.code.virtuals, &entry.virtuals));
-        let (&[inst], 0 | 1, 0) = (
-            run(&code.insts, &entry.insts),
-            own.len(),
-            entry.references.len(),
-        ) else {
-            return None;
-        };
-        Some(Single {
-            words: padded(run(&self.words, &entry.words), 0)?,
-            inst,
-            operands: padded(
-                run(&code.operands, &entry.operands),
-                Operand::new(Kind::Number, 0),
-            )?,
-            holes: padded(run(&self.holes, &entry.operands), NOTHING)?,
-            own: (*own.first().unwrap_or(&code.virtuals[0]), own.len() as u8),
-            result: entry.result,
-        })
     }
 
     fn remember(
@@ -339,28 +283,6 @@ impl Entry {
                 value: operand.value + filling(hole),
                 ..operand
             }));
-        self.result
-            .map(|(handle, hole)| Handle(handle.0 + filling(hole) as u32))
-    }
-}
-
-impl Single {
-    #[inline(always)]
-    fn write(&self, fillings: &mut [i64; HOLES], to: &mut Code) -> Option<Handle> {
-        let (virtuals, first) = (to.virtuals.len(), to.operands.len());
-        fillings[usize::from(OWN_REGISTER)] = virtuals as i64;
-        let filling = |hole: u8| fillings[usize::from(hole) % HOLES];
-        to.virtuals.push(self.own.0);
-        to.virtuals.truncate(virtuals + usize::from(self.own.1));
-        to.insts.push(Inst {
-            first: first as u32,
-            ..self.inst
-        });
-        to.operands.extend_from_slice(&self.operands);
-        for (operand, hole) in to.operands[first..][..INLINE].iter_mut().zip(self.holes) {
-            operand.value += filling(hole);
-        }
-        to.operands.truncate(first + usize::from(self.inst.count));
         self.result
             .map(|(handle, hole)| Handle(handle.0 + filling(hole) as u32))
     }
