@@ -20,13 +20,13 @@ const SHOWN: usize = 8;
 
 /// A set of features, its rules and their automaton.
 pub struct Profile {
-    /// Its words.
+    /// The words after `profile`.
     pub name: String,
-    /// Its features.
+    /// The features that those words name or imply.
     pub features: FeatureSet,
     /// Whether trees may hold each operator.
     pub present: Vec<bool>,
-    /// Its productions, in order of preference.
+    /// The productions that these features allow, in order of preference.
     pub productions: Vec<Production>,
     /// The positions of those that are part of some tree's cheapest cover.
     pub winners: Vec<usize>,

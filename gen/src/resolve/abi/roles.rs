@@ -92,8 +92,7 @@ impl Lowering<'_> {
         let known = operands.map(|it| last_part(&it.name));
         if !known.clone().any(|it| it == name) && self.failed.is_empty() {
             let known = std::collections::BTreeSet::from_iter(known);
-            self.report
-                .unknown(datum.place(), "operand", &name, known.into_iter());
+            self.report.unknown(datum.place(), "operand", &name, known);
         }
         Some(name)
     }
