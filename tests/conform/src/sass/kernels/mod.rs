@@ -58,7 +58,7 @@ const UNSEEN: &[&str] = &[
     "enter(const(bytes))",
     "enter(bytes)",
     "diverge(to)",
-    "converge(party)",
+    "converge(convergence)",
     "load.i1(p: InLocal)",
     "store.i1(p: InLocal, c)",
     "load.i1(p)",
