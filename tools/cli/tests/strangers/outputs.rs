@@ -61,12 +61,17 @@ impl Folder {
     }
 }
 
+/// The writing end of a pipe that nothing reads.
+fn closed_pipe() -> std::io::PipeWriter {
+    std::io::pipe().unwrap().1
+}
+
 #[test]
 fn a_closed_pipe_ends_every_command_quietly() {
     let folder = folder();
     for arguments in COMMANDS.map(|it| it.0).into_iter().chain(["--help"]) {
         let mut shell = folder.shell(&format!("isagen {arguments}"));
-        let output = shell.stdout(std::io::pipe().unwrap().1).output().unwrap();
+        let output = shell.stdout(closed_pipe()).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert_eq!((output.status.code(), &*said), (Some(0), ""), "{arguments}");
     }
@@ -82,7 +87,7 @@ fn messages_to_a_closed_pipe_change_no_status() {
         ("asm", 2),
     ] {
         let mut shell = folder.shell(&format!("isagen {arguments}"));
-        let ended = shell.stderr(std::io::pipe().unwrap().1).status().unwrap();
+        let ended = shell.stderr(closed_pipe()).status().unwrap();
         assert_eq!(ended.code(), Some(status), "{arguments}");
     }
 }
