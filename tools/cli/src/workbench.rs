@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use isagen_asm::{Assembler, Sources};
+use isagen_asm::{Assembler, Object, Sources};
 use isagen_gen::{Description, Options};
 use isagen_runtime::Isa;
 
@@ -28,11 +28,25 @@ pub fn describe(choice: &Choice) -> Result<Description> {
 
 /// The bytes that `isagen asm -f bin` gives for `text`. The error is one line, with no place.
 pub fn assemble(isa: Isa, text: &str, base: u64) -> Result<Vec<u8>> {
+    object(isa, text, Some(base)).map(Object::into_image)
+}
+
+/// Whether an object file of `text` leaves some of its bits to the linker.
+pub fn needs_linker(isa: Isa, text: &str) -> bool {
+    let sections = object(isa, text, None).map(|object| object.sections);
+    sections.is_ok_and(|all| all.iter().any(|it| !it.relocations.is_empty()))
+}
+
+/// Assembles `text` at a fixed address, or for a linker.
+fn object(isa: Isa, text: &str, base: Option<u64>) -> Result<Object> {
     let mut hooks = targets::hooks(isa.target());
     targets::with_machine(isa, |machine| {
-        let (asm, name) = (Assembler::at(machine, base), Path::new("<line>"));
-        match Sources::default().assemble(asm, name, text.into(), &mut *hooks) {
-            Ok(object) => Ok(object.into_image()),
+        let asm = match base {
+            Some(base) => Assembler::at(machine, base),
+            None => Assembler::new(machine),
+        };
+        match Sources::default().assemble(asm, Path::new("<line>"), text.into(), &mut *hooks) {
+            Ok(object) => Ok(object),
             Err(error) => bail!("{}", error.diagnostics()[0].message),
         }
     })

@@ -15,7 +15,7 @@ use isagen_runtime::{FormId, Isa, SpaceId};
 
 use crate::progress;
 use crate::samples::Samples;
-use crate::workbench::{assemble, spaced_hex};
+use crate::workbench::{assemble, needs_linker, spaced_hex};
 
 /// The comparison stops after this many forms have differed.
 const MAX_FAILURES: usize = 50;
@@ -54,7 +54,7 @@ pub fn check(
     })
 }
 
-/// The text of each sample that assembles by itself on this CPU.
+/// The text of each sample that assembles by itself on this CPU, and whose bytes need no linker.
 fn lines(description: &Description, isa: Isa, samples: &Samples) -> Vec<(FormId, String)> {
     let forms = description.model.forms();
     let alone = forms.filter(|(_, form)| form.space == SpaceId::MAIN);
@@ -62,7 +62,9 @@ fn lines(description: &Description, isa: Isa, samples: &Samples) -> Vec<(FormId,
     let enabled = typical.filter(|sample| sample.isa.cpu() == isa.cpu());
     let all = enabled.flat_map(|sample| samples.boundaries(sample));
     let lines = all.map(|sample| (sample.inst.form, sample.text()));
-    lines.filter(|it| assemble(isa, &it.1, 0).is_ok()).collect()
+    lines
+        .filter(|it| assemble(isa, &it.1, 0).is_ok() && !needs_linker(isa, &it.1))
+        .collect()
 }
 
 struct Comparison<'a> {
