@@ -328,3 +328,17 @@ fn values_up_to_the_limits_compile_in_little_code() {
         "unsupported: values of over 4096 members"
     );
 }
+
+#[test]
+fn the_inliners_note_on_a_call_changes_nothing() {
+    let calling = |note: &str| {
+        let call = format!("call void @g() {note}");
+        riscv(&format!(
+            "declare void @g()\ndefine void @f() {{\n{call}\nret void\n}}"
+        ))
+    };
+    assert_eq!(
+        calling(r#""function-inline-cost-multiplier"="2""#),
+        calling("")
+    );
+}

@@ -87,6 +87,8 @@ const STRING_ATTRIBUTES: &[&str] = &[
      alloc-family alloc-variant-zeroed modular-format null-pointer-is-valid \
      uniform-work-group-size use-sample-profile profile-sample-accurate \
      sample-profile-suffix-elision-policy no-inline-line-tables cfi-canonical-jump-table",
+    // What the inliner is told, and the notes that it leaves on calls.
+    "function-inline-* call-inline-cost call-threshold-bonus inline-remark inline-max-stacksize",
     // Every buffer is protected, whatever its size; the other two ask for less than is done.
     "stack-protector-buffer-size no-realign-stack no-stack-arg-probe",
     // Warnings.
