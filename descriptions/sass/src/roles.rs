@@ -5,16 +5,26 @@ use isagen_runtime::{AttributeId, ClassId, FormId, Isa, Target};
 
 use crate::Sass;
 
+/// Attributes that a description may lack. `roles.isa` names them on one line.
+const OPTIONAL: [&str; 3] = ["flushing", "reads_special", "reads_block_z"];
+
 /// Refuses a description whose `roles` record does not give all that this crate needs. The message
 /// has the record to add.
 pub fn check_roles(target: &dyn Target) -> Result<(), String> {
     let (own, model) = (target.abi_tables(), Sass.abi_tables());
     let count = |key| own.setting(key).count();
     let keys = model.settings.iter().map(|it| it.key.text(model.text));
-    for key in keys.filter(|it| !it.starts_with("kernels.")) {
+    let is_undeclared =
+        |name: &str| OPTIONAL.contains(&name) && target.info_tables().attribute(name).is_none();
+    let is_excused = |key: &str| {
+        key.starts_with("kernels.") || key.strip_prefix("attributes.").is_some_and(is_undeclared)
+    };
+    for key in keys.filter(|it| !is_excused(it)) {
         let (found, wanted) = (count(key), model.setting(key).count());
         if found == 0 {
-            let record = include_str!("../roles.isa").trim_end();
+            let lines = include_str!("../roles.isa").lines();
+            let applies = |line: &&str| !line.split_whitespace().next().is_some_and(is_undeclared);
+            let record = Vec::from_iter(lines.filter(applies)).join("\n");
             return Err(format!(
                 "the hook `sass` needs `{key}` in the record `roles`; add this to the description:\n\n{record}"
             ));

@@ -36,9 +36,9 @@ void *memset(void *to, int byte, size_t size) {
 void *__hexagon_memcpy_likely_aligned_min32bytes_mult8bytes(void *, const void *, size_t)
     __attribute__((alias("memcpy")));
 
-// The stack pointer takes each alignment that it may have.
-__attribute__((noinline)) static void run(int index) {
-    volatile char room[1 + index % 8 * 8];
+// Each call runs with every alignment that the stack pointer may have, and so on other stale bytes.
+__attribute__((noinline)) static void run(int index, int gap) {
+    volatile char room[1 + gap];
     room[0] = 0;
     calls[index]();
     room[0] = 1;
@@ -49,7 +49,7 @@ void _start(void) {
     system_call(READ, 0, &index, sizeof index);
     for (; calls[index]; index++) {
         wrong = 0;
-        run(index);
+        for (int gap = 0; gap < 64; gap += 8) run(index, gap);
         system_call(WRITE, 1, wrong ? "x" : ".", 1);
     }
     system_call(EXIT, 0, 0, 0);

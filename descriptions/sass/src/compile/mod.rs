@@ -215,6 +215,9 @@ impl Container for Cubins<'_> {
     }
 
     fn flush_subnormals(&mut self) -> Result<(), Refusal> {
+        roles::attribute(&self.isa, "attributes.flushing").ok_or(
+            "flushing subnormal numbers needs the attribute `flushing` in the description",
+        )?;
         self.flushes = true;
         Ok(())
     }
