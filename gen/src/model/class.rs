@@ -11,11 +11,11 @@ use crate::syntax::source::Place;
 /// A register.
 #[derive(Debug, Default)]
 pub struct RegisterDefinition {
-    /// Its name in expressions.
+    /// The name by which expressions refer to the register.
     pub name: String,
     /// How it prints.
     pub text: String,
-    /// Its other spellings.
+    /// Other spellings that the assembler takes for the register.
     pub also: Vec<String>,
     /// Where it is first listed.
     pub place: Place,

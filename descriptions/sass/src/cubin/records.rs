@@ -37,7 +37,7 @@ pub enum Layout {
     Branches,
     /// In the second of two words, if the first is 1.
     Annotations,
-    /// This is not known.
+    /// Where the record holds offsets of code is not known.
     Unknown,
 }
 
