@@ -8,7 +8,7 @@ use isagen_riscv::Riscv;
 use isagen_runtime::{Isa, Target};
 use isagen_sass::{Sass, SassHooks};
 
-/// An input's first byte picks one of these; `seed.sh` counts on the order.
+/// The CPUs that an input's first byte picks from. `seed.sh` counts on their order.
 pub const CPUS: [(&dyn Target, &str); 8] = [
     (&Hexagon, "hexagonv68"),
     (&Hexagon, "hexagonv81_hvx"),

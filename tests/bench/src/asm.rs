@@ -19,50 +19,48 @@ pub const BENCHES: &[crate::Bench] = &[
     ("one-line", one_line),
 ];
 
-struct Peer {
-    isa: &'static str,
+/// A target, and what `isagen asm` aims at beside llvm-mc.
+struct Goals {
     target: Target,
-    llvm: [&'static str; 2],
-    /// The goals of `asm`: times as fast, and a share of the memory.
-    goals: (f64, Option<f64>),
+    times_as_fast: f64,
+    share_of_memory: Option<f64>,
 }
 
-const HEXAGON: Peer = Peer {
-    isa: "hexagon",
+const HEXAGON: Goals = Goals {
     target: Target::Hexagon,
-    llvm: ["-triple=hexagon", "-mcpu=hexagonv68"],
-    goals: (40.0, Some(0.5)),
+    times_as_fast: 40.0,
+    share_of_memory: Some(0.5),
 };
 
-const RISCV: Peer = Peer {
-    isa: "riscv",
+const RISCV: Goals = Goals {
     target: Target::Riscv64,
-    llvm: ["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"],
-    goals: (5.0, None),
+    times_as_fast: 5.0,
+    share_of_memory: None,
 };
 
-impl Peer {
+impl Goals {
     /// Assembles and lists the largest file of `program`.
     fn largest(&self, program: Program, flags: &[&str]) -> Result<()> {
         let sources = program.compile(self.target, Emit::Assembly, flags)?;
         let length = |path: &&_| fs::metadata(path).map_or(0, |it| it.len());
         let source = sources.iter().max_by_key(length).context("no assembly")?;
-        let folder = scratch(&format!("bench-asm-{}", self.isa))?;
+        let isa = self.target.isa();
+        let folder = scratch(&format!("bench-asm-{isa}"))?;
         let object = folder.join("llvm.o");
         let what = format!("{}, {} KB of it", program.name(), length(&source) / 1000);
 
-        let mut ours = command!(isagen_release()?, "asm", "--isa", self.isa, source);
+        let mut ours = command!(isagen_release()?, "asm", "--isa", isa, source);
         ours.arg("-o").arg(folder.join("ours.o"));
-        let mut theirs = command!("llvm-mc-22", "-filetype=obj", source, "-o", object);
-        theirs.args(self.llvm);
+        let mut theirs = self.target.llvm_mc();
+        theirs.arg(source).arg("-o").arg(&object);
         let [ours, theirs] = side_by_side(4, [&ours, &theirs])?;
         processes(
             &format!("asm on {what}"),
             ours,
             ("llvm-mc-22", theirs),
-            self.goals.0,
+            self.times_as_fast,
         );
-        if let Some(goal) = self.goals.1 {
+        if let Some(goal) = self.share_of_memory {
             size(
                 "its memory",
                 "MB",

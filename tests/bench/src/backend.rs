@@ -43,6 +43,7 @@ fn whole(program: Program, target: Target) -> Result<PathBuf> {
     })
 }
 
+/// Calls `bench` for each program on each target, with a name for that pair.
 fn each(mut bench: impl FnMut(&str, Program, Target) -> Result<()>) -> Result<()> {
     let mut cases = TARGETS
         .into_iter()
@@ -56,6 +57,7 @@ fn each(mut bench: impl FnMut(&str, Program, Target) -> Result<()>) -> Result<()
     })
 }
 
+/// The time and memory of a whole compilation, beside `llc -O0`.
 fn speed() -> Result<()> {
     let object = scratch("backend-bench")?.join("out.o");
     each(|what, program, target| {
@@ -118,6 +120,7 @@ fn llc_selection(target: Target, module: &Path, flags: &[&str], passes: &[&str])
     Ok(seconds - others)
 }
 
+/// The time of selection alone, beside llc's two selectors.
 fn selection() -> Result<()> {
     each(|what, program, target| {
         let (module, object) = (
@@ -182,24 +185,15 @@ fn text_size(objects: &[PathBuf]) -> Result<f64> {
     Ok(bytes as f64)
 }
 
+/// The size of the code and the instructions that it executes, beside `llc -O2`.
 fn code() -> Result<()> {
     each(|what, program, target| {
         let (workload, folder) = (
             Workload::new(program, target, &[])?,
             scratch("backend-bench")?,
         );
-        let ours = workload
-            .modules
-            .iter()
-            .map(|module| backend::ours(isagen_release()?, target, module, &folder));
-        let theirs = workload
-            .modules
-            .iter()
-            .map(|module| backend::theirs(target, "-O2", module));
-        let (ours, theirs) = (
-            ours.collect::<Result<Vec<_>>>()?,
-            theirs.collect::<Result<Vec<_>>>()?,
-        );
+        let ours = workload.ours(isagen_release()?, &folder)?;
+        let theirs = workload.theirs("-O2")?;
         let (size, count, unit) = if target == Target::Riscv64 {
             (1.25, 1.3, "M instructions")
         } else {
@@ -256,6 +250,7 @@ fn long_function(size: usize) -> Result<String> {
     Ok(text + &format!("ret i32 %x{steps}\n}}\n"))
 }
 
+/// How the time grows with a function's length.
 fn growth() -> Result<()> {
     let folder = scratch("backend-bench")?;
     for target in TARGETS {

@@ -63,7 +63,7 @@ fn forms() -> Result<()> {
     })
 }
 
-/// Copies of SQLite, each with names of its own.
+/// Assembles copies of SQLite, each with names of its own.
 fn lines(isa: &str, target: Target) -> Result<()> {
     let source = Program::Sqlite.compile(target, Emit::Assembly, &[])?;
     let text = fs::read_to_string(&source[0])?;

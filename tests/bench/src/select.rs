@@ -64,7 +64,7 @@ impl Ir for Trees {
     }
 }
 
-/// Keeps every instruction's form and operands.
+/// A sink that keeps every instruction's form and operands.
 #[derive(Default)]
 struct Code {
     handles: u32,

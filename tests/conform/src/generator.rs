@@ -25,7 +25,9 @@ fn exercise<T: Opcodes<Opcode: std::fmt::Debug>>(isa: Isa<T>) {
     for low in isa.target().encode_tables().low.iter().cycle().take(20_000) {
         state = state.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1);
         let bits = u128::from(u64::from_le_bytes(*low)) | state >> 64 & state >> 96 & !0xfff;
-        let Some(decoded) = isa.decode_word(&bits.to_le_bytes(), &Context::at(64)) else { continue };
+        let Some(decoded) = isa.decode_word(&bits.to_le_bytes(), &Context::at(64)) else {
+            continue;
+        };
         let (inst, mut source) = (isa.bind(decoded), Vec::new());
         inst.print(Style::Source, &mut source);
         let again = isa.parse(str::from_utf8(&source).unwrap()).map(|it| isa.encode_alone(&it, 64));

@@ -103,7 +103,7 @@ fn git(_: &Options) -> Result<String> {
     Ok("the command installs, and new crates build with the derive and each target".into())
 }
 
-/// What these checks keep, which has to be outside the checkout for Cargo not to see the workspace.
+/// The folder of these checks. It lies outside the checkout, or Cargo would see the workspace.
 fn home() -> Result<PathBuf> {
     Ok(std::path::absolute(cache::root()?)?
         .join("install")
@@ -144,7 +144,8 @@ const LINES: [(&str, &str, &str, &str); 4] = [
 ];
 
 impl Origin {
-    /// `include_needs` are the crates that `include <riscv>` takes beside the derive.
+    /// Installs the command, and builds a new crate and a program on each target. `include_needs`
+    /// are the crates that `include <riscv>` takes beside the derive.
     fn serves_a_stranger(&self, include_needs: &[&str]) -> Result<()> {
         let extension = root().join("examples/extension.isa");
         fs::copy(&extension, self.folder.join("extension.isa"))?;

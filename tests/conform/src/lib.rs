@@ -34,7 +34,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// How many cases to try.
+    /// The number of cases to try in this mode.
     fn count(&self, quick: usize, full: usize) -> usize {
         if self.quick { quick } else { full }
     }

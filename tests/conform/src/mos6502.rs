@@ -22,8 +22,8 @@ const MNEMONICS: &str = "adc and asl bcc bcs beq bit bmi bne bpl brk bvc bvs clc
 const OPERANDS: &str = " A #$12 #%101 #<$1234 #>$1234 $12 $12,X $12,Y $1034 $1034,X $1034,Y \
     $ff0 a:$12 2*(3+4) 2*(3+4),Y later later,X small,X small,Y ($12,X) ($1034,X)";
 
-/// Without such a mode, ca65 refuses a leading parenthesis and isagen reads an expression. So these
-/// are tried only on the mnemonics that have the mode.
+/// Indirect operands, after the mnemonics that have such a mode. On any other mnemonic, ca65
+/// refuses a leading parenthesis where isagen reads an expression.
 const INDIRECT: [(&str, &str); 2] = [
     (
         "adc and cmp eor lda ora sbc sta",
@@ -36,7 +36,7 @@ const INDIRECT: [(&str, &str); 2] = [
 const AFTER: &str = "\nlater:\nsmall = $12\n";
 
 fn opcodes(_: &Options) -> Result<String> {
-    let folder = workspace::scratch("riscv/6502")?;
+    let folder = workspace::scratch("mos6502")?;
     let mut tally = Tally::default();
     let mut opcodes = BTreeSet::new();
     for (mnemonics, operands) in INDIRECT.into_iter().chain([(MNEMONICS, OPERANDS)]) {
@@ -45,8 +45,8 @@ fn opcodes(_: &Options) -> Result<String> {
                 let line = format!("{mnemonic} {operand}");
                 let theirs = ca65(&folder, &line)?;
                 opcodes.extend(theirs.as_ref().map(|bytes| bytes[0]));
-                let ours = isagen("asm")?.attempt((line.clone() + AFTER).as_bytes())?;
-                tally.equal(line, ours.status.success().then_some(ours.stdout), theirs);
+                let ours = isagen("asm")?.output_or_refusal((line.clone() + AFTER).as_bytes())?;
+                tally.equal(line, ours, theirs);
             }
         }
     }

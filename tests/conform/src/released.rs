@@ -15,8 +15,8 @@ pub const CHECKS: &[crate::Check] = &[("descriptions", descriptions)];
 /// The last release, whose descriptions have to keep working.
 const RELEASE: &str = "1c3cbb7";
 
-/// The descriptions of the release pass today's `isagen check`, as they are or with the edit that its
-/// message gives.
+/// The descriptions of the release pass today's `isagen check`, as they are or with the edit that
+/// its message gives.
 fn descriptions(_: &Options) -> Result<String> {
     let (folder, mut tally) = (workspace::scratch("released")?, Tally::default());
     let archive = folder.join("release.tar");

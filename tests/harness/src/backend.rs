@@ -29,18 +29,9 @@ pub fn clang_flags(target: Target) -> &'static [&'static str] {
     }
 }
 
-/// The name that `--isa` takes.
-pub fn isa(target: Target) -> &'static str {
-    if matches!(target, Target::Riscv64 | Target::Riscv64Soft) {
-        "riscv"
-    } else {
-        "hexagon"
-    }
-}
-
 /// `isagen compile`, without its files.
 pub fn isagen(program: &Path, target: Target) -> Command {
-    let mut isagen = command!(program, "compile", "--isa", isa(target));
+    let mut isagen = command!(program, "compile", "--isa", target.isa());
     match target {
         Target::Riscv64 => &mut isagen,
         Target::Riscv64Soft => isagen.args(["--cpu", "rv64imac"]),
@@ -119,7 +110,7 @@ pub fn limited(target: Target, seconds: u32) -> Command {
     limited
 }
 
-/// Runs a program for at most `seconds` of CPU time. Gives its output if it ends well.
+/// Runs a program for at most `seconds` of CPU time. Gives its output if its status is 0.
 pub fn run(target: Target, executable: &Path, seconds: u32) -> Result<Option<String>> {
     let output = limited(target, seconds).arg(executable).attempt(b"")?;
     Ok(output
@@ -130,10 +121,11 @@ pub fn run(target: Target, executable: &Path, seconds: u32) -> Result<Option<Str
 
 /// A real program with a job to do.
 pub struct Workload {
-    /// The program's own IR.
+    /// The IR of each of the program's files.
     pub modules: Vec<PathBuf>,
-    /// clang's object for its `main`, if the program has none.
+    /// clang's object for a `main` that does the job, if the program has none.
     driver: Option<PathBuf>,
+    /// The script that Lua runs.
     script: Option<PathBuf>,
     target: Target,
 }
@@ -151,6 +143,18 @@ impl Workload {
             script: (program == Program::Lua).then(|| drivers().join("workload.lua")),
             target,
         })
+    }
+
+    /// The objects that `isagen` makes of the modules, written in `folder`.
+    pub fn ours(&self, isagen: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
+        let compile = |module: &PathBuf| ours(isagen, self.target, module, folder);
+        self.modules.iter().map(compile).collect()
+    }
+
+    /// llc's objects for the modules at an optimisation level, from the cache.
+    pub fn theirs(&self, level: &str) -> Result<Vec<PathBuf>> {
+        let compile = |module: &PathBuf| theirs(self.target, level, module);
+        self.modules.iter().map(compile).collect()
     }
 
     /// Links `objects`, and gives the command that does the job; `options` are qemu's.

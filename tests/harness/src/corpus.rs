@@ -45,7 +45,7 @@ impl Program {
         }
     }
 
-    /// The folder of its sources and headers.
+    /// The folder of the program's sources and headers.
     pub fn folder(self) -> Result<PathBuf> {
         let (name, version, folder) = match self {
             Self::Zlib => ("libz-sys", "1.1.33", "src/zlib"),
@@ -55,7 +55,7 @@ impl Program {
         Ok(packages::crate_source(name, version)?.join(folder))
     }
 
-    /// Its C files.
+    /// The program's C files.
     pub fn sources(self) -> Result<Vec<PathBuf>> {
         let suffix = match self {
             Self::Sqlite => "sqlite3.c",
@@ -68,7 +68,7 @@ impl Program {
         Ok(sources)
     }
 
-    /// clang's output for each of its files. `flags` come after `-O2`, and so can override it.
+    /// clang's output for each C file. `flags` come after `-O2`, and so can override that level.
     pub fn compile(self, target: Target, emit: Emit, flags: &[&str]) -> Result<Vec<PathBuf>> {
         let compile = |source: &PathBuf| self.compile_file(source, target, emit, flags);
         self.sources()?.iter().map(compile).collect()

@@ -32,6 +32,26 @@ impl Target {
         }
     }
 
+    /// The name that `--isa` takes.
+    pub fn isa(self) -> &'static str {
+        match self {
+            Self::Hexagon | Self::HexagonMusl => "hexagon",
+            Self::Riscv64 | Self::Riscv64Soft => "riscv",
+        }
+    }
+
+    /// llvm-mc, set up to write an object for this target. Like isagen, it leaves nothing for the
+    /// linker to relax.
+    pub fn llvm_mc(self) -> Command {
+        let [triple, cpu] = match self {
+            Self::Hexagon => ["-triple=hexagon", "-mcpu=hexagonv68"],
+            Self::HexagonMusl => ["-triple=hexagon", "-mcpu=hexagonv67"],
+            Self::Riscv64 => ["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"],
+            Self::Riscv64Soft => ["-triple=riscv64", "-mattr=+m,+a,+c,-relax"],
+        };
+        command!("llvm-mc-22", "-filetype=obj", triple, cpu)
+    }
+
     /// clang, set up for this target and its C library's headers.
     pub fn clang(self) -> Result<Command> {
         let mut clang = command!("clang-22");
@@ -60,7 +80,7 @@ impl Target {
         Ok(clang)
     }
 
-    /// A compiler driver that links with the C library. The first link with musl builds that.
+    /// A compiler driver that links with the C library. zig builds musl during its first link.
     pub fn linker(self) -> Result<Command> {
         let mut linker;
         match self {

@@ -9,10 +9,10 @@ use anyhow::Result;
 use crate::process::Run;
 use crate::{command, workspace};
 
-/// A program in `target/scratch/NAME`. All of them share one build folder.
+/// A binary crate in `target/scratch/NAME`.
 pub struct Crate {
     name: String,
-    /// Its folder.
+    /// The folder of the crate's manifest.
     pub folder: PathBuf,
 }
 
@@ -40,12 +40,12 @@ impl Crate {
         })
     }
 
-    /// The build folder that they share.
+    /// The build folder that all downstream crates share.
     pub fn target() -> PathBuf {
         workspace::target().join("downstream")
     }
 
-    /// The command that builds it.
+    /// The command that builds the crate.
     pub fn build(&self, profile: &str) -> Command {
         let mut cargo = workspace::cargo();
         cargo.args(["build", "-q", "--profile", profile, "--manifest-path"]);
@@ -54,14 +54,14 @@ impl Crate {
         cargo
     }
 
-    /// Builds it, and gives the program's path.
+    /// Builds the crate, and gives the program's path.
     pub fn program(&self, profile: &str) -> Result<PathBuf> {
         self.build(profile).run()?;
         let folder = workspace::profile_folder(profile);
         Ok(Self::target().join(folder).join(&self.name))
     }
 
-    /// Builds and runs it, and gives what it prints.
+    /// Builds and runs the program, and gives what it prints.
     pub fn output(&self) -> Result<String> {
         command!(self.program("dev")?).text()
     }
@@ -84,6 +84,7 @@ pub fn derive(name: &str, description_name: &str, select: bool) -> String {
         if select { ", select" } else { "" },
     );
     format!(
-        "#[derive(isagen_derive::InstrTable)]\n#[isa(path = {path:?}{select})]\npub struct {name};\n"
+        "#[derive(isagen_derive::InstrTable)]\n\
+         #[isa(path = {path:?}{select})]\npub struct {name};\n"
     )
 }

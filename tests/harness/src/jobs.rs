@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-/// A name, and the named jobs under it.
+/// The name of an area, such as `riscv`, and its named checks or benchmarks.
 pub type Area<Job> = (&'static str, &'static [(&'static str, Job)]);
 
 /// The jobs that `names` ask for, each with its full name, `AREA/JOB`.

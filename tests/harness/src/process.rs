@@ -19,21 +19,34 @@ macro_rules! command {
 
 /// Ways to run a [`Command`] to its end.
 pub trait Run {
-    /// Feeds it `input` and returns its status and both outputs, whether or not it succeeded.
+    /// Feeds the command `input`, and returns its status and both outputs even if it fails.
     fn attempt(&mut self, input: &[u8]) -> Result<Output>;
 
-    /// Feeds it `input` and returns its standard output.
+    /// Feeds the command `input`, and returns its standard output. A failure is an error.
     fn pipe(&mut self, input: &[u8]) -> Result<Vec<u8>>;
 
-    /// Lets it write to the terminal.
+    /// Runs the command with its outputs on the terminal.
     fn show(&mut self) -> Result<()>;
 
-    /// Returns its standard output as text.
+    /// Returns the command's standard output as text.
     fn text(&mut self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.pipe(b"")?).into_owned())
     }
 
-    /// Runs it for its effects. Its messages are shown only if it fails.
+    /// Feeds `isagen` its `input`. Returns the standard output, or `None` if the input is refused.
+    /// A crash or a wrong command line is an error, and so never passes for a refusal.
+    fn output_or_refusal(&mut self, input: &[u8]) -> Result<Option<Vec<u8>>> {
+        let output = self.attempt(input)?;
+        let messages = String::from_utf8_lossy(&output.stderr);
+        ensure!(
+            matches!(output.status.code(), Some(0 | 1)),
+            "isagen ended with {}\n{messages}",
+            output.status
+        );
+        Ok(output.status.success().then_some(output.stdout))
+    }
+
+    /// Runs the command for its effects. Its messages are shown only if it fails.
     fn run(&mut self) -> Result<()> {
         self.pipe(b"").map(drop)
     }
@@ -76,5 +89,22 @@ pub(crate) fn not_started(command: &Command, error: std::io::Error) -> anyhow::E
     match error.kind() {
         ErrorKind::NotFound => anyhow!("`{program}` is not installed; run `cargo xtask setup`"),
         _ => anyhow!("cannot start `{program}`: {error}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_status_1_is_a_refusal() {
+        let ending = |status| {
+            let mut shell = command!("sh", "-c", format!("printf out; exit {status}"));
+            shell.output_or_refusal(b"").ok()
+        };
+        assert_eq!(ending(0), Some(Some(b"out".to_vec())));
+        assert_eq!(ending(1), Some(None));
+        assert_eq!(ending(2), None);
+        assert_eq!(ending(101), None);
     }
 }

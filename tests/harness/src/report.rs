@@ -45,6 +45,12 @@ impl Tally {
         });
     }
 
+    /// Counts a case that passes if `result` is no error, so that one failure hides no other.
+    pub fn succeeds(&mut self, input: impl Display, result: Result<()>) {
+        let error = result.err().map(|error| format!("{input}: {error:#}"));
+        self.case(error.is_none(), || error.unwrap_or_default());
+    }
+
     /// Says how many `things` agree. It is an error if any differed, or if there were none.
     pub fn finish(self, things: &str) -> Result<String> {
         let (cases, failures) = (self.cases, self.failures);
@@ -61,9 +67,9 @@ impl Tally {
 /// A bound on a figure or a ratio.
 #[derive(Clone, Copy, Debug)]
 pub enum Goal {
-    /// No less than this.
+    /// The value is to reach this bound.
     AtLeast(f64),
-    /// No more than this.
+    /// The value is to stay within this bound.
     AtMost(f64),
 }
 
@@ -123,6 +129,17 @@ mod tests {
     #[test]
     fn a_comparison_of_nothing_fails() {
         assert!(Tally::default().finish("words").is_err());
+    }
+
+    #[test]
+    fn an_error_counts_as_a_difference() {
+        let mut tally = Tally::default();
+        tally.succeeds("a.s", Ok(()));
+        tally.succeeds("b.s", Err(anyhow::anyhow!("no symbols")));
+        assert_eq!(
+            tally.finish("files").unwrap_err().to_string(),
+            "1 of 2 files differ:\n  b.s: no symbols"
+        );
     }
 
     #[test]

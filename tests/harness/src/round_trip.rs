@@ -6,8 +6,8 @@ use crate::command;
 use crate::process::Run;
 use crate::workspace::isagen;
 
-/// Checks that for raw `code`, and counts the lines that had no exact spelling. `target` holds the
-/// options that choose a target and a CPU.
+/// Checks that raw `code` comes back from its source text, and counts the lines that are written as
+/// `.inst`. `target` holds the options that choose a target and a CPU.
 pub fn survives(target: &[&str], code: &[u8]) -> Result<usize> {
     let run = |verb: &[&str], input: &[u8]| {
         let mut isagen = command!(isagen()?);

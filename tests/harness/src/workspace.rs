@@ -74,7 +74,7 @@ pub fn isagen_release() -> Result<&'static Path> {
 }
 
 /// Builds a program of the workspace once, and gives its path. If `$ISAGEN` names a built command,
-/// the programs beside that are used as they are.
+/// the programs in its folder are used as they are.
 pub fn program(name: &'static str, profile: &'static str) -> Result<&'static Path> {
     static BUILT: Mutex<BTreeMap<[&str; 2], &Path>> = Mutex::new(BTreeMap::new());
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);

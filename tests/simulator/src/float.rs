@@ -1,4 +1,6 @@
 //! Floating-point arithmetic and conversions. Every value passes through an `f64`.
+//!
+//! A `count` is a value's number of registers: 1 for a single and 2 for a double.
 
 use anyhow::{Result, ensure};
 use rustc_apfloat::ieee::{Double, Single};
@@ -91,7 +93,7 @@ impl Step<'_> {
         }
     }
 
-    /// Runs the instruction, or says that it is of another kind.
+    /// Runs a floating-point instruction. Gives `false` for any other.
     pub fn float(&mut self) -> Result<bool> {
         let inst = self.inst;
         let count = if inst.name.starts_with('D') || inst.has("F64") {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use anyhow::{Result, bail};
 
 use super::memory::SHARED_WINDOW;
-use super::parse::Place;
+use super::parse::Kind;
 use super::thread::Step;
 use super::warp::WARP;
 
@@ -21,7 +21,7 @@ pub fn satisfies(test: &str, order: Ordering) -> bool {
     }
 }
 
-/// The function with this truth table, of each bit.
+/// Applies the function with this truth table to each bit of three words.
 fn look_up(table: u32, [a, b, c]: [u32; 3]) -> u32 {
     let pick = |input: u32, set: u32| if set != 0 { input } else { !input };
     let rows = (0..8).filter(|row| table >> row & 1 == 1);
@@ -64,7 +64,7 @@ impl Step<'_> {
         self.put(0, count, value)
     }
 
-    /// Runs the instruction, or says that it is of another kind.
+    /// Runs an integer instruction or a move. Gives `false` for any other.
     pub fn integer(&mut self) -> Result<bool> {
         let inst = self.inst;
         let first = || 1 + inst.predicates(1);
@@ -83,23 +83,7 @@ impl Step<'_> {
                 let sum = sum + self.carries(end)?;
                 self.summed(1, sum, sum >> 32)?;
             }
-            "IMAD" => {
-                let (at, count) = (
-                    first(),
-                    if inst.has("WIDE") || inst.has("HI") {
-                        2
-                    } else {
-                        1
-                    },
-                );
-                let product = self.number(at)?.wrapping_mul(self.number(at + 1)?) as u64;
-                let sum =
-                    u128::from(product) + self.addend(at + 2, count)? + self.carries(at + 3)?;
-                match inst.has("HI") {
-                    true => self.summed(1, sum >> 32, sum >> 64)?,
-                    false => self.summed(count, sum, sum >> 64)?,
-                }
-            }
+            "IMAD" => self.multiply_and_add(first())?,
             "LEA" => self.shift_and_add(first())?,
             "ISETP" => {
                 let (order, test) = (self.number(2)?.cmp(&self.number(3)?), &inst.modifiers[0]);
@@ -110,21 +94,7 @@ impl Step<'_> {
                 };
                 self.compared([result, !result])?;
             }
-            "IMNMX" | "VIMNMX" | "VIADDMNMX" => {
-                let mut a = self.number(1)?;
-                let last = inst.operands.len() - 1;
-                if last == 4 {
-                    a = a.wrapping_add(self.number(2)?);
-                    a = if inst.has("U32") {
-                        (a as u32).into()
-                    } else {
-                        (a as i32).into()
-                    };
-                }
-                let b = self.number(last - 1)?;
-                let extreme = if self.test(last)? { a.min(b) } else { a.max(b) };
-                self.set(0, extreme as u32)?;
-            }
+            "IMNMX" | "VIMNMX" | "VIADDMNMX" => self.extreme()?,
             "LOP3" => {
                 let at = inst.predicates(0);
                 let value = look_up(self.word(at + 4)?, self.three(at + 1)?);
@@ -188,6 +158,37 @@ impl Step<'_> {
         Ok(true)
     }
 
+    /// `IMAD`, whose sources start at operand `at`.
+    fn multiply_and_add(&mut self, at: usize) -> Result<()> {
+        let inst = self.inst;
+        let count = 1 + usize::from(inst.has("WIDE") || inst.has("HI"));
+        let product = self.number(at)?.wrapping_mul(self.number(at + 1)?) as u64;
+        let sum = u128::from(product) + self.addend(at + 2, count)? + self.carries(at + 3)?;
+        match inst.has("HI") {
+            true => self.summed(1, sum >> 32, sum >> 64),
+            false => self.summed(count, sum, sum >> 64),
+        }
+    }
+
+    /// The lesser or the greater of two sources, of which the first may be a sum.
+    fn extreme(&mut self) -> Result<()> {
+        let inst = self.inst;
+        let mut a = self.number(1)?;
+        let last = inst.operands.len() - 1;
+        if last == 4 {
+            a = a.wrapping_add(self.number(2)?);
+            a = if inst.has("U32") {
+                (a as u32).into()
+            } else {
+                (a as i32).into()
+            };
+        }
+        let b = self.number(last - 1)?;
+        let extreme = if self.test(last)? { a.min(b) } else { a.max(b) };
+        self.set(0, extreme as u32)
+    }
+
+    /// `LEA`, whose sources start at operand `at`.
     fn shift_and_add(&mut self, at: usize) -> Result<()> {
         let inst = self.inst;
         let has_high = inst.has("HI") && !inst.has("SX32");
@@ -244,7 +245,7 @@ impl Step<'_> {
     }
 
     fn special(&mut self) -> Result<()> {
-        let Place::Name(name) = &self.inst.operands[1].place else {
+        let Kind::Name(name) = &self.inst.operands[1].kind else {
             bail!("expected a special register");
         };
         let value = match name.as_str() {

@@ -24,13 +24,13 @@ use warp::{WARP, Warp};
 pub struct Launch {
     /// The kernel's name.
     pub kernel: String,
-    /// How many blocks there are.
+    /// The number of blocks.
     pub blocks: u32,
-    /// How many threads each has.
+    /// The number of threads in each block.
     pub threads: u32,
-    /// The bytes behind the first parameter.
+    /// The bytes that the first parameter points to.
     pub input: Vec<u8>,
-    /// How many bytes, all zero, lie behind the second.
+    /// The number of bytes that the second parameter points to. They start as zeros.
     pub output: usize,
     /// The bytes of the other parameters.
     pub rest: Vec<u8>,
@@ -49,12 +49,15 @@ pub struct Device {
     pub literals: Vec<u8>,
     /// Whether `MUFU` errs at random, by at least as much as NVIDIA's documents allow.
     pub perturbs: bool,
+    /// The number of the uniform register that has to hold the descriptor of global memory before
+    /// sm_90, where the text does not show it. `None` leaves that descriptor unchecked.
+    pub hidden_descriptor: Option<usize>,
 }
 
-/// What a launch came to.
+/// The result of a launch.
 #[derive(Clone, Debug)]
 pub struct Outcome {
-    /// The bytes behind the second parameter.
+    /// The bytes that the second parameter points to, once the kernel has ended.
     pub output: Vec<u8>,
     /// How many instructions the warps issued.
     pub issued: u64,
@@ -65,6 +68,8 @@ struct Machine {
     memory: Memory,
     /// The source of errors for `MUFU`.
     noise: Option<Rng>,
+    hidden_descriptor: Option<usize>,
+    /// The index of the block that is running.
     block: u32,
     issued: u64,
 }
@@ -75,6 +80,9 @@ pub fn run(listing: &Listing, device: &Device, launch: &Launch) -> Result<Outcom
     let mut machine = Machine {
         memory: Memory::new(device, launch),
         noise: device.perturbs.then_some(Rng::with_seed(1)),
+        hidden_descriptor: device
+            .hidden_descriptor
+            .filter(|_| device.architecture < 90),
         block: 0,
         issued: 0,
     };
@@ -90,7 +98,7 @@ pub fn run(listing: &Listing, device: &Device, launch: &Launch) -> Result<Outcom
                 let run = warp.run(&code, &mut machine);
                 run.with_context(|| format!("{}, block {block}", launch.kernel))?;
             }
-            let mut waiting = warps.iter().filter_map(Warp::barrier);
+            let mut waiting = warps.iter().filter_map(Warp::block_barrier);
             let Some(first) = waiting.next() else { break };
             ensure!(
                 waiting.all(|it| it == first),

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::parse::{Place, Register};
+use super::parse::{Kind, Register};
 use super::thread::{JUNK, Step};
 use super::{Device, Launch};
 
@@ -13,8 +13,10 @@ const STACK_TOP: u64 = 0x00ff_fdc0;
 const DESCRIPTOR: u64 = 0x1234_5678_9abc_def0;
 /// Buffers lie this far apart. Each starts just below a multiple, so that addresses carry.
 const SPACING: u64 = 1 << 32;
+/// How far below its multiple of [`SPACING`] a buffer starts.
 const LEAD: u64 = 256;
 
+/// Global, shared and constant memory. Each thread holds its own local memory.
 pub struct Memory {
     architecture: u32,
     /// The input, the output and the variables.
@@ -39,6 +41,7 @@ fn number(bytes: &[u8]) -> u128 {
         .fold(0, |value, &byte| value << 8 | u128::from(byte))
 }
 
+/// The `size` bytes at offset `at`, which has to be aligned.
 fn piece(bytes: &mut [u8], at: u64, size: usize) -> Result<&mut [u8]> {
     ensure!(at.is_multiple_of(size as u64), "{at:#x} is not aligned");
     let piece = bytes
@@ -130,6 +133,7 @@ impl Memory {
 }
 
 impl Step<'_> {
+    /// The bytes at `address` of local memory, which have to lie above the stack pointer, R1.
     fn local(&mut self, address: u64, size: usize) -> Result<&mut [u8]> {
         let bottom = self.read(
             Register {
@@ -156,20 +160,16 @@ impl Step<'_> {
     /// The bytes at the address in operand `index`.
     fn cell(&mut self, index: usize, size: usize) -> Result<&mut [u8]> {
         let inst = self.inst;
-        let Place::Memory(address) = &inst.operands[index].place else {
+        let Kind::Memory(address) = &inst.operands[index].kind else {
             bail!("expected an address");
         };
         let at = self.sum(address, if inst.has("E") { 2 } else { 1 })?;
-        // Before sm_90 the text does not show the descriptor. isagen's is in UR4.
-        let hidden = self.machine.memory.architecture < 90 && inst.text.contains(".64]");
-        let usual = Register {
+        let hidden = self.machine.hidden_descriptor.map(|index| Register {
             uniform: true,
-            index: Some(4),
-        };
-        let descriptor = address
-            .descriptor
-            .or((hidden && self.machine.noise.is_some()).then_some(usual));
-        if let Some(register) = descriptor {
+            index: Some(index),
+        });
+        let hidden = hidden.filter(|_| inst.text.contains(".64]"));
+        if let Some(register) = address.descriptor.or(hidden) {
             ensure!(
                 self.read(register, 2)? == DESCRIPTOR.into(),
                 "the descriptor is not loaded"
@@ -189,7 +189,7 @@ impl Step<'_> {
         }
     }
 
-    /// Runs the instruction, or says that it is of another kind.
+    /// Runs an instruction that accesses memory. Gives `false` for any other.
     pub fn access(&mut self) -> Result<bool> {
         let inst = self.inst;
         let sizes = [
@@ -205,8 +205,8 @@ impl Step<'_> {
         let count = size.div_ceil(4);
         match inst.name.as_str() {
             "LD" | "LDG" | "LDS" | "LDL" | "LDC" => {
-                let value = match &inst.operands[1].place {
-                    Place::Constant(bank, address) => {
+                let value = match &inst.operands[1].kind {
+                    Kind::Constant(bank, address) => {
                         let at = self.sum(address, 1)?;
                         self.machine.memory.constant(*bank, at, size)?
                     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 /// The text of some kernels.
 pub struct Listing(HashMap<String, Vec<String>>);
 
-/// A register of a thread or of its warp. The index is `None` for one that is constant.
+/// A register of a thread or of its warp. The index is `None` for `RZ`, `URZ`, `PT` and `UPT`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Register {
     pub uniform: bool,
@@ -17,31 +17,36 @@ pub(super) struct Register {
 /// Registers and an offset that are added up.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Address {
+    /// Each register, with its scale.
     pub terms: Vec<(Register, i64)>,
     pub offset: i64,
     pub descriptor: Option<Register>,
 }
 
+/// What an operand names.
 #[derive(Clone, Debug)]
-pub(super) enum Place {
+pub(super) enum Kind {
     Register(Register),
     Predicate(Register),
     Integer(i64),
     Real(f64),
+    /// A constant bank, and an address in it.
     Constant(usize, Address),
     Memory(Address),
     /// The position of an instruction.
     Target(usize),
+    /// Any other word, such as a special register or a convergence barrier.
     Name(String),
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Operand {
-    pub place: Place,
-    /// It follows `-`.
+    pub kind: Kind,
+    /// Whether `-` stands before the operand.
     pub minus: bool,
-    /// It follows `~` or `!`.
+    /// Whether `~` or `!` stands before the operand.
     pub inverse: bool,
+    /// Whether the operand stands between `|` and `|`.
     pub absolute: bool,
 }
 
@@ -49,7 +54,7 @@ pub(super) struct Operand {
 pub(super) struct Inst {
     pub text: String,
     pub guard: Option<Operand>,
-    /// The mnemonic; for a uniform instruction, that of its ordinary kin.
+    /// The mnemonic. A uniform instruction has that of its ordinary form: `MOV` for `UMOV`.
     pub name: String,
     pub uniform: bool,
     pub modifiers: Vec<String>,
@@ -64,7 +69,7 @@ impl Inst {
     /// How many predicates stand in a row from operand `from` on.
     pub fn predicates(&self, from: usize) -> usize {
         let rest = self.operands[from..].iter();
-        rest.take_while(|it| matches!(it.place, Place::Predicate(_)))
+        rest.take_while(|it| matches!(it.kind, Kind::Predicate(_)))
             .count()
     }
 }
@@ -176,7 +181,7 @@ impl Listing {
     }
 }
 
-/// A kernel's instructions, with single spaces and with positions in place of labels, and without
+/// A kernel's instructions, with single spaces and with positions in kind of labels, and without
 /// the branch to itself and the padding that end it in a cubin.
 pub fn instruction_lines(listing: &Listing, name: &str) -> Result<Vec<String>> {
     let (lines, labels) = listing.lines(name)?;
@@ -290,43 +295,43 @@ fn address(text: &str) -> Result<Address> {
 
 fn operand(word: &str, labels: &HashMap<&str, usize>) -> Result<Operand> {
     let word = word.trim_end_matches(".reuse");
-    if let Some(place) = integer(word)
-        .map(Place::Integer)
-        .or(real(word).map(Place::Real))
+    if let Some(kind) = integer(word)
+        .map(Kind::Integer)
+        .or(real(word).map(Kind::Real))
     {
         return Ok(Operand {
-            place,
+            kind,
             minus: false,
             inverse: false,
             absolute: false,
         });
     }
     let text = word.trim_matches(['-', '~', '!', '|']);
-    let place = if let Some(register) = register(text, 'R', "Z") {
-        Place::Register(register)
+    let kind = if let Some(register) = register(text, 'R', "Z") {
+        Kind::Register(register)
     } else if let Some(predicate) = register(text, 'P', "T") {
-        Place::Predicate(predicate)
+        Kind::Predicate(predicate)
     } else if let Some(&target) = labels.get(label(text)) {
-        Place::Target(target)
+        Kind::Target(target)
     } else if let Some(inside) = text.strip_prefix('[') {
-        Place::Memory(address(inside)?)
+        Kind::Memory(address(inside)?)
     } else if let Some((first, inside)) = text.split_once("][") {
         match first.split_once('[') {
             Some(("c", bank)) => {
-                Place::Constant(integer(bank).context("no bank")? as usize, address(inside)?)
+                Kind::Constant(integer(bank).context("no bank")? as usize, address(inside)?)
             }
-            Some(("desc", name)) => Place::Memory(Address {
+            Some(("desc", name)) => Kind::Memory(Address {
                 descriptor: register(name, 'R', "Z"),
                 ..address(inside)?
             }),
             _ => bail!("the simulator lacks the operand `{word}`"),
         }
     } else {
-        Place::Name(text.to_owned())
+        Kind::Name(text.to_owned())
     };
     let (minus, inverse) = (word.starts_with('-'), word.starts_with(['~', '!']));
     Ok(Operand {
-        place,
+        kind,
         minus,
         inverse,
         absolute: word.contains('|'),

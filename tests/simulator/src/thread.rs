@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use super::Machine;
-use super::parse::{Address, Inst, Operand, Place, Register};
+use super::parse::{Address, Inst, Kind, Operand, Register};
 
 /// What memory and registers hold before anything is written to them.
 pub const JUNK: u8 = 0xa5;
@@ -25,7 +25,7 @@ impl File {
 pub struct Thread {
     pub id: u32,
     pub file: File,
-    /// Its local memory, from the top down.
+    /// The thread's local memory, from its stack pointer up.
     pub stack: Vec<u8>,
 }
 
@@ -75,12 +75,12 @@ impl Step<'_> {
     /// The bits of a source of `count` words, before any sign.
     pub fn bits(&mut self, index: usize, count: usize) -> Result<u128> {
         let inst = self.inst;
-        Ok(match &inst.operands[index].place {
-            &Place::Register(register) => self.read(register, count)?,
-            &Place::Integer(value) if count == 1 => (value as u32).into(),
-            &Place::Real(value) if count == 1 => (value as f32).to_bits().into(),
-            &Place::Real(value) => value.to_bits().into(),
-            Place::Constant(bank, address) => {
+        Ok(match &inst.operands[index].kind {
+            &Kind::Register(register) => self.read(register, count)?,
+            &Kind::Integer(value) if count == 1 => (value as u32).into(),
+            &Kind::Real(value) if count == 1 => (value as f32).to_bits().into(),
+            &Kind::Real(value) => value.to_bits().into(),
+            Kind::Constant(bank, address) => {
                 let at = self.sum(address, 1)?;
                 self.machine.memory.constant(*bank, at, 4 * count)?
             }
@@ -105,7 +105,7 @@ impl Step<'_> {
     }
 
     pub fn holds(&mut self, operand: &Operand) -> Result<bool> {
-        let Place::Predicate(register) = operand.place else {
+        let Kind::Predicate(register) = operand.kind else {
             bail!("{operand:?} is no predicate");
         };
         let value = register
@@ -121,13 +121,13 @@ impl Step<'_> {
 
     /// Writes `count` words, or the lowest bit to a predicate.
     pub fn put(&mut self, index: usize, count: usize, value: u128) -> Result<()> {
-        match self.inst.operands[index].place {
-            Place::Register(register) => {
+        match self.inst.operands[index].kind {
+            Kind::Register(register) => {
                 for (word, at) in self.span(register, count)?.iter_mut().zip(0..) {
                     *word = (value >> (32 * at)) as u32;
                 }
             }
-            Place::Predicate(register) => {
+            Kind::Predicate(register) => {
                 if let Some(index) = register.index {
                     self.file(register).predicates[index] = value & 1 == 1;
                 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Machine;
-use super::parse::{Inst, Place};
+use super::parse::{Inst, Kind};
 use super::thread::{File, Step, Thread};
 
 pub const WARP: usize = 32;
@@ -22,19 +22,22 @@ struct Group {
 /// What a group is waiting for.
 #[derive(Clone, Copy, PartialEq)]
 enum Wait {
-    Party(usize),
+    /// The threads of this convergence barrier, at a `BSYNC`.
+    Barrier(usize),
+    /// All living threads of the warp, at a `WARPSYNC`.
     Warp,
 }
 
 pub struct Warp {
     threads: Vec<Thread>,
     uniform: File,
+    /// A bit for each thread that has not exited.
     alive: u32,
     ready: VecDeque<Group>,
     waiting: Vec<(Wait, Group)>,
     /// For each convergence barrier, the threads that are expected and where they go on.
-    parties: [Group; 16],
-    barrier: Option<u32>,
+    barriers: [Group; 16],
+    block_barrier: Option<u32>,
 }
 
 fn lanes(mask: u32) -> impl Iterator<Item = usize> {
@@ -42,15 +45,16 @@ fn lanes(mask: u32) -> impl Iterator<Item = usize> {
 }
 
 fn target(inst: &Inst) -> Result<usize> {
-    match inst.operands.last().map(|it| &it.place) {
-        Some(&Place::Target(target)) => Ok(target),
+    match inst.operands.last().map(|it| &it.kind) {
+        Some(&Kind::Target(target)) => Ok(target),
         _ => bail!("expected a label"),
     }
 }
 
-fn party(inst: &Inst) -> Result<usize> {
-    let named = inst.operands.iter().find_map(|it| match &it.place {
-        Place::Name(name) => name.strip_prefix('B')?.parse().ok(),
+/// The number of the convergence barrier that `inst` names.
+fn barrier(inst: &Inst) -> Result<usize> {
+    let named = inst.operands.iter().find_map(|it| match &it.kind {
+        Kind::Name(name) => name.strip_prefix('B')?.parse().ok(),
         _ => None,
     });
     named
@@ -79,20 +83,20 @@ impl Warp {
             }]
             .into(),
             waiting: Vec::new(),
-            parties: [Group { lanes: 0, next: 0 }; 16],
-            barrier: None,
+            barriers: [Group { lanes: 0, next: 0 }; 16],
+            block_barrier: None,
         }
     }
 
-    /// The block's barrier that it waits at; `None` if it has ended.
-    pub fn barrier(&self) -> Option<u32> {
-        self.barrier
+    /// The barrier of the block that the warp waits at; `None` if the warp has ended.
+    pub fn block_barrier(&self) -> Option<u32> {
+        self.block_barrier
     }
 
     /// Runs up to the next barrier of the block, or to the end.
     pub fn run(&mut self, code: &[Inst], machine: &mut Machine) -> Result<()> {
-        self.barrier = None;
-        while self.barrier.is_none() {
+        self.block_barrier = None;
+        while self.block_barrier.is_none() {
             let Some(group) = self.ready.pop_front() else {
                 ensure!(self.alive == 0, "the threads of a warp wait for each other");
                 break;
@@ -146,9 +150,13 @@ impl Warp {
                 return Ok(());
             }
             "RET" => {
-                let offset = self.step(inst, first, machine).bits(0, 2)? as usize;
+                let offset = self.step(inst, first, machine).bits(0, 2)?;
+                for lane in lanes(active) {
+                    let own = self.step(inst, lane, machine).bits(0, 2)?;
+                    ensure!(own == offset, "the simulator lacks a divergent return");
+                }
                 self.resume(idle, next);
-                self.resume(active, target(inst)? + offset / 16);
+                self.resume(active, target(inst)? + offset as usize / 16);
                 return Ok(());
             }
             "EXIT" | "BSYNC" | "WARPSYNC" => {
@@ -158,7 +166,7 @@ impl Warp {
                 };
                 match name {
                     "EXIT" => self.alive &= !active,
-                    "BSYNC" => self.waiting.push((Wait::Party(party(inst)?), group)),
+                    "BSYNC" => self.waiting.push((Wait::Barrier(barrier(inst)?), group)),
                     _ => self.waiting.push((Wait::Warp, group)),
                 }
                 self.resume(idle, next);
@@ -169,29 +177,23 @@ impl Warp {
                 return Ok(());
             }
             "BSSY" => {
-                let party = &mut self.parties[party(inst)?];
-                ensure!(party.lanes & self.alive == 0, "the barrier is in use");
-                *party = Group {
+                let barrier = &mut self.barriers[barrier(inst)?];
+                ensure!(barrier.lanes & self.alive == 0, "the barrier is in use");
+                *barrier = Group {
                     lanes: active,
                     next: target(inst)?,
                 };
             }
             "BREAK" => {
-                self.parties[party(inst)?].lanes &= !active;
+                self.barriers[barrier(inst)?].lanes &= !active;
                 self.release()?;
             }
             "BAR" => {
                 ensure!(active == self.alive, "only a part of the warp is here");
-                self.barrier = Some(self.step(inst, first, machine).word(0)?);
+                self.block_barrier = Some(self.step(inst, first, machine).word(0)?);
             }
             "BPT" => bail!("it traps"),
-            "VOTE" => {
-                let mut votes = 0u32;
-                for lane in lanes(active) {
-                    votes |= u32::from(self.step(inst, lane, machine).test(2)?) << lane;
-                }
-                lanes(active).try_for_each(|lane| self.step(inst, lane, machine).set(0, votes))?;
-            }
+            "VOTE" => self.vote(inst, active, machine)?,
             _ => {
                 for lane in lanes(if inst.uniform { 1 << first } else { active }) {
                     let mut step = self.step(inst, lane, machine);
@@ -206,7 +208,26 @@ impl Warp {
         Ok(())
     }
 
-    /// Lets the groups go on whose company is complete.
+    /// Gives each `active` thread the mask of those whose predicate holds, and whether all or any
+    /// do.
+    fn vote(&mut self, inst: &Inst, active: u32, machine: &mut Machine) -> Result<()> {
+        let mut votes = 0u32;
+        for lane in lanes(active) {
+            votes |= u32::from(self.step(inst, lane, machine).test(2)?) << lane;
+        }
+        let holds = if inst.has("ALL") {
+            votes == active
+        } else {
+            votes != 0
+        };
+        lanes(active).try_for_each(|lane| {
+            let mut step = self.step(inst, lane, machine);
+            step.set(0, votes)?;
+            step.set(1, holds)
+        })
+    }
+
+    /// Joins and resumes the waiting groups for which every expected thread has arrived.
     fn release(&mut self) -> Result<()> {
         let kinds: Vec<Wait> = self.waiting.iter().map(|it| it.0).collect();
         for wait in kinds {
@@ -216,7 +237,7 @@ impl Warp {
             };
             let here = groups().fold(0, |all, group| all | group.lanes);
             let expected = match wait {
-                Wait::Party(index) => self.parties[index],
+                Wait::Barrier(index) => self.barriers[index],
                 Wait::Warp => Group {
                     lanes: u32::MAX,
                     next,
@@ -233,8 +254,8 @@ impl Warp {
             if here == expected.lanes & self.alive {
                 self.waiting.retain(|it| it.0 != wait);
                 self.resume(here, next);
-                if let Wait::Party(index) = wait {
-                    self.parties[index].lanes = 0;
+                if let Wait::Barrier(index) = wait {
+                    self.barriers[index].lanes = 0;
                 }
             }
         }

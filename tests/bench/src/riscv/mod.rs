@@ -17,9 +17,8 @@ fn library() -> Result<()> {
     let source = Program::Sqlite.compile(Target::Riscv64, Emit::Assembly, &[])?;
     let folder = workspace::scratch("riscv/library")?;
     let (object, code) = (folder.join("sqlite.o"), folder.join("sqlite.bin"));
-    command!("llvm-mc-22", source[0], "-filetype=obj", "-o", object)
-        .args(["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"])
-        .run()?;
+    let mut assemble = Target::Riscv64.llvm_mc();
+    assemble.arg(&source[0]).arg("-o").arg(&object).run()?;
     command!("llvm-objcopy-22", "-Obinary", "-j.text", object, code).run()?;
     library::decode(&fs::read(code)?)
 }

@@ -12,7 +12,7 @@ use isagen_conform::sass::kernels::samples;
 
 pub const BENCHES: &[crate::Bench] = &[("compile", compile), ("code", code)];
 
-/// It needs hardware, and so runs only when it is named in full.
+/// Benchmarks that need hardware, and so run only when they are named in full.
 pub const ON_REQUEST: &[crate::Bench] = &[("gpu", gpu)];
 
 const CPU: u32 = 90;

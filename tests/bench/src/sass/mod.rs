@@ -27,7 +27,7 @@ pub fn million(library: &Path) -> Result<Vec<u8>> {
     Ok(code.into_iter().cycle().take(16_000_000).collect())
 }
 
-/// Those through both commands and nvdisasm.
+/// Lists and assembles a [`million`] words of `library`, beside nvdisasm.
 fn words(library: &Path) -> Result<()> {
     let folder = workspace::scratch("sass-bench")?;
     let [words, source, listing] =

@@ -20,24 +20,18 @@ pub fn check(isa: Isa) -> Result<String> {
     for case in cases.split("\n\n").skip(1) {
         let lines = Vec::from_iter(case.lines().filter_map(|line| line.strip_prefix("> ")));
         fs::write(&input.path, lines.join("\n") + "\n")?;
-        let assembled = input
-            .isagen("asm")?
-            .arg(&input.path)
-            .arg("-o")
-            .arg(&ours)
-            .run();
         let compare = || {
+            let mut assemble = input.isagen("asm")?;
+            assemble.arg(&input.path).arg("-o").arg(&ours);
             if !case.contains("\nerror ") {
-                return assembled.and_then(|()| objects::compare(&ours, &input.reference()?));
+                assemble.run()?;
+                return objects::compare(&ours, &input.reference()?);
             }
-            ensure!(assembled.is_err(), "we take it");
+            ensure!(assemble.output_or_refusal(b"")?.is_none(), "we take it");
             ensure!(input.reference().is_err(), "llvm-mc takes it");
             Ok(())
         };
-        let fault = compare()
-            .err()
-            .map(|error| format!("{}: {error:#}", lines.join("; ")));
-        tally.case(fault.is_none(), || fault.unwrap_or_default());
+        tally.succeeds(lines.join("; "), compare());
     }
     tally.finish("cases")
 }

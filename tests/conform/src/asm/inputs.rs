@@ -19,21 +19,19 @@ pub enum Isa {
 
 type Flags = &'static [&'static str];
 
+/// An assembly file, and the CPU that it is for.
 pub struct Input {
     pub path: PathBuf,
     pub hvx: bool,
     isa: Isa,
     cpu: &'static str,
-    /// The C file that clang made it from.
+    /// The C file that clang made the assembly from, with its program and clang's flags.
     origin: Option<(Program, PathBuf, Flags)>,
 }
 
 impl Isa {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Hexagon => "hexagon",
-            Self::Riscv => "riscv",
-        }
+        self.target().isa()
     }
 
     pub fn target(self) -> Target {
@@ -91,11 +89,10 @@ impl Isa {
                     Program::Lua => !quick,
                     Program::Sqlite => !quick && (self == Self::Riscv || flags.is_empty()),
                 };
-                for source in if wanted {
-                    program.sources()?
-                } else {
-                    Vec::new()
-                } {
+                if !wanted {
+                    continue;
+                }
+                for source in program.sources()? {
                     let path =
                         program.compile_file(&source, self.target(), Emit::Assembly, flags)?;
                     let (hvx, origin) = (flags.contains(&"-mhvx"), Some((program, source, flags)));

@@ -86,7 +86,8 @@ fn named_targets(listing: &str) -> Vec<(&str, &str)> {
     listing.lines().filter_map(target).collect()
 }
 
-/// The code of `executable` as raw bytes: its listing, one function of that, and its source text.
+/// Compares the listing of `raw`, which is the code of `executable`, whole and for one function.
+/// Its source text has to give the same bytes.
 fn firmware(isa: Isa, raw: &Path, executable: &Path) -> Result<usize> {
     let bytes = fs::read(executable)?;
     let file = object::File::parse(&*bytes)?;
@@ -119,8 +120,11 @@ fn firmware(isa: Isa, raw: &Path, executable: &Path) -> Result<usize> {
     let theirs = llvm()
         .args(range("--start-address", "--stop-address"))
         .text()?;
-    lines += same_rows(&ours, &theirs)?;
-    lines += same_rows(&by_name, &theirs)?;
+    for ours in [ours, by_name] {
+        let count = same_rows(&ours, &theirs)?;
+        ensure!(count > 0, "neither listing of compress2 has an instruction");
+        lines += count;
+    }
 
     let source = isagen("disasm")?.arg("--source").arg(raw).text()?;
     // The linker pads between objects with zeros, which need not be an instruction.

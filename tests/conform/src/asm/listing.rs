@@ -1,22 +1,30 @@
 //! Compares our listing of an object with llvm-objdump's.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use isagen_harness::command;
 use isagen_harness::process::Run;
 use isagen_harness::workspace::isagen;
+use object::{Object, ObjectSection, SectionKind};
 
 use super::objects::same;
 
+/// Compares the two listings of `object`, which are empty only if it has no code.
 pub fn compare(object: &Path, hvx: bool) -> Result<()> {
     let mut llvm = llvm_objdump();
     let theirs = llvm
         .args(hvx.then_some("--mattr=+hvx"))
         .arg(object)
         .text()?;
-    same_rows(&command!(isagen()?, "disasm", object).text()?, &theirs).map(drop)
+    let count = same_rows(&command!(isagen()?, "disasm", object).text()?, &theirs)?;
+    let bytes = fs::read(object)?;
+    let is_code = |it: object::Section| it.kind() == SectionKind::Text && it.size() > 0;
+    let has_code = object::File::parse(&*bytes)?.sections().any(is_code);
+    ensure!(count > 0 || !has_code, "neither listing has an instruction");
+    Ok(())
 }
 
 pub fn llvm_objdump() -> Command {

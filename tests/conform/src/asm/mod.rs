@@ -53,7 +53,7 @@ pub const CHECKS: &[crate::Check] = &[
     }),
 ];
 
-/// Runs `compare` on each input, so that one failure hides no other.
+/// Runs `compare` on each input, and counts those that pass.
 fn each(
     isa: Isa,
     options: &Options,
@@ -62,10 +62,7 @@ fn each(
 ) -> Result<String> {
     let mut tally = Tally::default();
     for input in isa.inputs(options.quick)? {
-        let fault = compare(&input)
-            .err()
-            .map(|error| format!("{}: {error:#}", input.path.display()));
-        tally.case(fault.is_none(), || fault.unwrap_or_default());
+        tally.succeeds(input.path.display(), compare(&input));
     }
     tally.finish(things)
 }
@@ -89,6 +86,8 @@ fn same_listings(isa: Isa, options: &Options) -> Result<String> {
     })
 }
 
+/// The `--source` text of llvm-mc's and clang's objects has no raw word, and assembles to the same
+/// code and data.
 fn source_survives(isa: Isa, options: &Options) -> Result<String> {
     let folder = scratch(&format!("{}-source", isa.name()))?;
     let (text, again) = (folder.join("source.s"), folder.join("again.o"));
@@ -115,13 +114,15 @@ fn source_survives(isa: Isa, options: &Options) -> Result<String> {
     })
 }
 
+/// Lua, assembled by isagen from clang's text, runs a script. `isa` holds the options of `asm`.
 fn lua_runs(target: Target, isa: &[&str]) -> Result<String> {
     const SCRIPT: &str = r#"
         local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
         local words = {}
         for word in ("one description five jobs"):gmatch("%a+") do words[#words + 1] = word end
         table.sort(words)
-        local next_square = coroutine.wrap(function() for i = 2, 9 do coroutine.yield(i * i) end end)
+        local function squares() for i = 2, 9 do coroutine.yield(i * i) end end
+        local next_square = coroutine.wrap(squares)
         print(fib(20), table.concat(words, ","), ("%.4f"):format(math.sqrt(2)))
         print(next_square() + next_square(), select(2, pcall(error, "caught")), 1 << 40)
     "#;

@@ -1,6 +1,6 @@
 //! Compares two objects by what they mean to a linker and a debugger.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::fs;
 use std::path::Path;
@@ -8,8 +8,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use isagen_harness::command;
 use isagen_harness::process::Run;
+use object::read::elf::SectionHeader;
 use object::{File, Object, ObjectSection, ObjectSymbol, RelocationTarget, SymbolSection};
-use object::{SectionFlags, SymbolFlags, SymbolKind};
+use object::{ObjectComdat, SectionFlags, SectionKind, SymbolFlags, SymbolKind};
 
 /// Tables whose bytes may differ, since they are compared by the rows that they decode to.
 const DECODED: [&str; 4] = [
@@ -44,7 +45,7 @@ pub fn same<T: PartialEq + Debug>(what: &str, ours: &[T], theirs: &[T]) -> Resul
     }
 }
 
-/// Code, data, relocations, named symbols, and the rows of the debug tables.
+/// Compares code, data, relocations, symbols, comdat groups and the rows of the debug tables.
 pub fn compare(ours: &Path, theirs: &Path) -> Result<()> {
     compare_sections(ours, theirs, |section| {
         !DECODED.contains(&section.name().unwrap_or(""))
@@ -52,7 +53,7 @@ pub fn compare(ours: &Path, theirs: &Path) -> Result<()> {
     same("debug rows", &debug_rows(ours)?, &debug_rows(theirs)?)
 }
 
-/// The same, for the code and data that a program loads.
+/// Like [`compare`], but only for the code and data that a program loads.
 pub fn compare_loaded(ours: &Path, theirs: &Path) -> Result<()> {
     compare_sections(ours, theirs, |section| {
         let loaded =
@@ -80,12 +81,10 @@ fn compare_sections(
     same("sections", &names(&our_sections), &names(&their_sections))?;
     for ((name, our), their) in our_sections.iter().zip(their_sections.values()) {
         same(name, our.data()?, their.data()?)?;
-        let header =
-            |section: &object::Section| [(section.flags(), section.size(), section.align())];
         same(
             &format!("the header of {name}"),
-            &header(our),
-            &header(their),
+            &[section_header(&ours, our)?],
+            &[section_header(&theirs, their)?],
         )?;
         let what = format!("the relocations of {name}");
         same(
@@ -94,7 +93,68 @@ fn compare_sections(
             &relocations(&theirs, their)?,
         )?;
     }
+    same("comdat groups", &groups(&ours)?, &groups(&theirs)?)?;
+    // We may have more, since we mark the filling of `.org` as data.
+    let missing = &mapping_symbols(&theirs)? - &mapping_symbols(&ours)?;
+    ensure!(missing.is_empty(), "no mapping symbols for {missing:x?}");
     same("symbols", &symbols(&ours)?, &symbols(&theirs)?)
+}
+
+/// A section's type, flags, size, alignment and size of an entry, and the section that it links to.
+fn section_header(file: &File, section: &object::Section) -> Result<String> {
+    let (index, endian) = (section.index(), file.endianness());
+    let (entry, link) = match file {
+        File::Elf32(elf) => {
+            let header = elf.elf_section_table().section(index)?;
+            (header.sh_entsize(endian).into(), header.link(endian))
+        }
+        File::Elf64(elf) => {
+            let header = elf.elf_section_table().section(index)?;
+            (header.sh_entsize(endian), header.link(endian))
+        }
+        _ => bail!("it is no ELF file"),
+    };
+    let link = file.section_by_index(link).and_then(|it| it.name()).ok();
+    let (flags, size, align) = (section.flags(), section.size(), section.align());
+    Ok(format!(
+        "{flags:x?}, {size} bytes at {align}, entries of {entry}, linked to {link:?}"
+    ))
+}
+
+/// Each comdat group's signature and sections.
+fn groups(file: &File) -> Result<Vec<(String, Vec<String>)>> {
+    let mut all = Vec::new();
+    for group in file.comdats() {
+        let mut members = Vec::new();
+        for index in group.sections() {
+            members.push(file.section_by_index(index)?.name()?.to_owned());
+        }
+        members.sort();
+        let signature = file.symbol_by_index(group.symbol())?;
+        let signature = match signature.kind() {
+            SymbolKind::Section => home(file, &signature)?,
+            _ => signature.name()?.to_owned(),
+        };
+        all.push((signature, members));
+    }
+    all.sort();
+    Ok(all)
+}
+
+/// The section and the offset of each mapping symbol in code, with `$x` or `$d`. An ISA string
+/// after `$x` is left out, since llvm-mc writes none.
+fn mapping_symbols<'d>(file: &File<'d>) -> Result<BTreeSet<(&'d str, u64, &'d str)>> {
+    let mut all = BTreeSet::new();
+    for symbol in file.symbols() {
+        if let Some(kind @ ("$x" | "$d")) = symbol.name()?.get(..2)
+            && let Some(index) = symbol.section_index()
+            && let section = file.section_by_index(index)?
+            && section.kind() == SectionKind::Text
+        {
+            all.insert((section.name()?, symbol.address(), kind));
+        }
+    }
+    Ok(all)
 }
 
 fn sections<'d, 'f>(
@@ -114,6 +174,7 @@ fn sections<'d, 'f>(
     Ok(sections)
 }
 
+/// The name of the section that holds `symbol`, or what stands for one, such as `Undefined`.
 fn home(file: &File, symbol: &object::Symbol) -> Result<String> {
     Ok(match symbol.section() {
         SymbolSection::Section(index) => file.section_by_index(index)?.name()?.to_owned(),
@@ -164,14 +225,17 @@ fn symbols(file: &File) -> Result<Vec<String>> {
 
 /// The rows of the line and unwind tables and the file names, as llvm-dwarfdump decodes them.
 fn debug_rows(object: &Path) -> Result<Vec<String>> {
+    const STARTS: [&str; 6] = [
+        "0x",
+        "name:",
+        "md5_checksum:",
+        "CFA=",
+        "Augmentation:",
+        "Return address column:",
+    ];
     let text = command!("llvm-dwarfdump-22", "--debug-line", "--debug-frame", object).text()?;
     let row = |line: &str| match line.trim_start() {
-        row if ["0x", "name:", "md5_checksum:", "CFA="]
-            .iter()
-            .any(|s| row.starts_with(s)) =>
-        {
-            Some(row.to_owned())
-        }
+        row if STARTS.iter().any(|it| row.starts_with(it)) => Some(row.to_owned()),
         other => other.split_once(" pc=").map(|(_, range)| range.to_owned()),
     };
     Ok(text.lines().filter_map(row).collect())

@@ -1,5 +1,5 @@
-//! clang's flags for code generation. One that changes llc's object has to change ours, or be refused
-//! by name, or be listed here with the reason why it need do neither.
+//! clang's flags for code generation. One that changes llc's object has to change ours, or be
+//! refused by name, or be listed here with the reason why it need do neither.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -14,7 +14,8 @@ use isagen_harness::workspace::isagen;
 
 use super::{Options, ir};
 
-/// Each is tried by itself after `-O2`. A `+` joins flags that work only together.
+/// The flags of both targets. Each is tried by itself after `-O2`. A `+` joins flags that work only
+/// together.
 const COMMON: &str = "-O0 -O1 -O3 -Os -Oz -g -gline-tables-only -fPIC -fpic -fno-pic \
     -fomit-frame-pointer -fno-omit-frame-pointer -fno-omit-frame-pointer+-momit-leaf-frame-pointer \
     -funwind-tables -fasynchronous-unwind-tables -fno-asynchronous-unwind-tables -fexceptions \
@@ -39,13 +40,24 @@ const COMMON: &str = "-O0 -O1 -O3 -Os -Oz -g -gline-tables-only -fPIC -fpic -fno
 const RISCV: &str = "-march=rv64g -march=rv64gc_zba_zbb_zbs -march=rv64imac+-mabi=lp64 \
     -march=rv64ic+-mabi=lp64 -march=rva22u64 -march=rv64gc_zicond -mabi=lp64 -mabi=lp64f \
     -march=rv64emac+-mabi=lp64e -mcpu=sifive-u74 -mtune=sifive-7-series -mrelax -msave-restore \
-    -mno-strict-align -msmall-data-limit=8+-fno-pic -fno-pic+-mcmodel=medany -fno-pic+-mcmodel=large \
-    -ffixed-x18 -ffixed-x9 -ffixed-x6 -fpatchable-function-entry=4 -fsanitize=shadow-call-stack \
-    -fsanitize=address -fcf-protection=return+-march=rv64gc_zicfiss1p0+-menable-experimental-extensions \
-    -fstack-protector-all+-mstack-protector-guard=tls+-mstack-protector-guard-reg=tp+-mstack-protector-guard-offset=8";
+    -mno-strict-align -msmall-data-limit=8+-fno-pic -fno-pic+-mcmodel=medany \
+    -fno-pic+-mcmodel=large -ffixed-x18 -ffixed-x9 -ffixed-x6 -fpatchable-function-entry=4 \
+    -fsanitize=shadow-call-stack -fsanitize=address \
+    -fcf-protection=return+-march=rv64gc_zicfiss1p0+-menable-experimental-extensions \
+    -fstack-protector-all+-mstack-protector-guard=tls+\
+    -mstack-protector-guard-reg=tp+-mstack-protector-guard-offset=8";
 
-const HEXAGON: &str = "-mv68 -mv73 -mv66 -mv67t -mhvx -mlong-calls -mno-packets -mno-memops -mno-nvj \
-    -mno-nvs -mcabac -ffixed-r19";
+const HEXAGON: &str = "-mv68 -mv73 -mv66 -mv67t -mhvx -mlong-calls -mno-packets -mno-memops \
+    -mno-nvj -mno-nvs -mcabac -ffixed-r19";
+
+/// The flags that may be refused, since they ask for something that the back end lacks.
+const REFUSED: &str = "-frounding-math -ffp-exception-behavior=strict -ftrap-function=fail -pg \
+    -finstrument-functions-after-inlining -finstrument-function-entry-bare \
+    -fprofile-instr-generate -fsanitize=kcfi -fsanitize=shadow-call-stack -fsanitize=address \
+    -fsplit-stack -fxray-instrument -mstackrealign -mstack-alignment=64 \
+    -mspeculative-load-hardening -march=rv64ic -march=rv64emac -ffixed-x6 \
+    -fpatchable-function-entry=4 -fcf-protection=return -mstack-protector-guard=tls \
+    -mv67t -mlong-calls -mno-packets -mno-nvs";
 
 /// The flags that change llc's object and may leave ours as it is.
 const NO_EFFECT: &[(&str, &str)] = &[
@@ -81,16 +93,8 @@ pub fn check(options: &Options) -> Result<String> {
                 .collect();
             let module = ir(target, &source, &flags)?;
             let theirs = backend::theirs_as_asked(&module)?;
-            let ours = command!(
-                isagen()?,
-                "compile",
-                "--isa",
-                backend::isa(target),
-                "-f",
-                "elf",
-                module
-            )
-            .attempt(b"")?;
+            let ours = command!(isagen()?, "compile", "--isa", target.isa(), "-felf", module)
+                .attempt(b"")?;
             anyhow::Ok((fs::read(theirs)?, ours))
         };
         let (their_base, our_base) = objects("")?;
@@ -107,13 +111,15 @@ pub fn check(options: &Options) -> Result<String> {
                 Some(0) => true,
                 Some(1) => {
                     refused += 1;
-                    message.contains(".ll:") && message.contains('`')
+                    let mut may_be = REFUSED.split(' ');
+                    let may_be = may_be.any(|listed| flag.split('+').any(|it| it == listed));
+                    may_be && message.contains(".ll:") && message.contains('`')
                 }
                 _ => false,
             };
             tally.case(passed, || {
                 format!(
-                    "{flag} on {} is neither obeyed nor refused by name. {message}",
+                    "{flag} on {} is neither obeyed, nor listed and refused by name. {message}",
                     target.name()
                 )
             });

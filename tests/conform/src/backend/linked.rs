@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use isagen_harness::backend::{self, drivers};
 use isagen_harness::command;
 use isagen_harness::cross::Target::{self, HexagonMusl, Riscv64};
@@ -12,8 +12,9 @@ use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
 use isagen_harness::workspace::{isagen, scratch};
 
-use super::{Options, compare, ir};
+use super::{Options, SECONDS, compare, ir};
 
+/// How the two halves become a program.
 #[derive(Clone, Copy, PartialEq)]
 enum Link {
     /// With the C library, and without the sections that nothing refers to.
@@ -42,8 +43,9 @@ const UNWINDING: &[&str] = &[
     "-O2 -fexceptions -fomit-frame-pointer -fstack-clash-protection",
 ];
 const ANY: &[&str] = &["-O2 -fPIE", "-O0 -fPIC", "-O1 -fno-pic"];
-/// With this, C++ that throws nothing needs no C++ library.
+/// The flag with which C++ that throws nothing needs no C++ library.
 const STATICS: &str = "-fno-threadsafe-statics";
+/// The linker's options for a program above 4 GB, and for one whose data is far from its code.
 const HIGH: &[&str] = &["--image-base=0x180000000"];
 const APART: &[&str] = &["-Tbss=0x380000000"];
 
@@ -94,7 +96,7 @@ pub fn check(options: &Options) -> Result<String> {
         // zig takes minutes to build Hexagon's C++ library.
         let is_slow = |target: &&Target| (**target, link) == (HexagonMusl, Link::Cxx);
         for &target in targets.iter().filter(|it| !options.quick || !is_slow(it)) {
-            for build in &builds[..if options.quick { 1 } else { builds.len() }] {
+            for build in &builds[..options.count(1, builds.len())] {
                 let plain = for_llvm(target, build);
                 let half = |build: &str| {
                     let flags = Vec::from_iter(build.split(' ').chain([STATICS, "-DOURS"]));
@@ -110,15 +112,10 @@ pub fn check(options: &Options) -> Result<String> {
                 clang.arg("-o").arg(&other).run()?;
                 let what = format!("{file} {build} on {}", target.name());
                 let theirs = outcome(target, link, [&other, &llc], &folder)?;
-                ensure!(theirs.is_some(), "llc's {what} fails");
+                let theirs = theirs.with_context(|| format!("llc's {what} fails"))?;
                 let ours = backend::ours(isagen()?, target, &module, &folder)?;
                 let ours = outcome(target, link, [&other, &ours], &folder)?;
-                compare(
-                    &mut tally,
-                    &what,
-                    ours.as_deref(),
-                    &theirs.unwrap_or_default(),
-                );
+                compare(&mut tally, &what, ours.as_deref(), &theirs);
             }
         }
     }
@@ -169,7 +166,7 @@ fn outcome(
     };
     linker.arg("-o").arg(&program).run()?;
     // With one instruction to a block, qemu delivers a signal at any of them.
-    let mut qemu = backend::limited(target, 20);
+    let mut qemu = backend::limited(target, SECONDS);
     qemu.args(["-singlestep", "-L", "/usr/riscv64-linux-gnu"])
         .arg(&program);
     let output = qemu.current_dir(folder).attempt(b"")?;

@@ -50,10 +50,10 @@ const VARIANTS: [[&str; 2]; 6] = [
 ];
 
 fn variants(options: &Options) -> &'static [[&'static str; 2]] {
-    &VARIANTS[..if options.quick { 2 } else { VARIANTS.len() }]
+    &VARIANTS[..options.count(2, VARIANTS.len())]
 }
 
-/// The targets whose code runs. Building musl for one with no floats takes too long for `--quick`.
+/// The targets whose code runs. `--quick` leaves out soft floats, whose musl is slow to build.
 fn targets(options: &Options) -> Vec<Target> {
     let soft = (!options.quick).then_some(Target::Riscv64Soft);
     TARGETS.into_iter().chain(soft).collect()
@@ -74,7 +74,10 @@ fn ir(target: Target, source: &Path, flags: &[&str]) -> Result<PathBuf> {
     cache::entry(&name, |out| clang.arg(source).arg("-o").arg(out).run())
 }
 
-/// What these objects print when linked; `None` if they crash or do not end in time.
+/// The CPU time after which a program is taken never to end.
+const SECONDS: u32 = 20;
+
+/// What `objects` print when linked; `None` if they crash or do not end in time.
 fn outcome(
     target: Target,
     objects: &[PathBuf],
@@ -86,27 +89,31 @@ fn outcome(
     backend::run(target, &executable, seconds)
 }
 
-/// The same for objects that are in the cache, which then holds the outcome too.
-fn reference(
+/// The [`outcome`] of objects that are in the cache, which then holds that outcome too.
+fn cached_outcome(
     target: Target,
     objects: &[PathBuf],
     folder: &Path,
     seconds: u32,
 ) -> Result<Option<String>> {
-    let entry = cache::entry(
-        &format!("llc/outcomes/{}", cache::digest((objects, seconds))),
-        |out| {
-            let printed = outcome(target, objects, folder, seconds)?;
-            Ok(fs::write(
-                out,
-                printed.map(|text| format!("+{text}")).unwrap_or_default(),
-            )?)
-        },
-    )?;
+    let name = format!("llc/outcomes/{}", cache::digest((objects, seconds)));
+    let entry = cache::entry(&name, |out| {
+        let printed = outcome(target, objects, folder, seconds)?;
+        let marked = printed.map(|text| format!("+{text}"));
+        Ok(fs::write(out, marked.unwrap_or_default())?)
+    })?;
     Ok(fs::read_to_string(entry)?.strip_prefix('+').map(Into::into))
 }
 
-/// Counts a case in which `ours` has to be `theirs`, and names the first line that is not.
+/// What llc's `objects` print. It is an error if they fail or print nothing.
+fn expected(target: Target, objects: &[PathBuf], folder: &Path) -> Result<String> {
+    let printed = cached_outcome(target, objects, folder, SECONDS)?;
+    printed
+        .filter(|text| !text.is_empty())
+        .with_context(|| format!("llc's program fails or prints nothing: {objects:?}"))
+}
+
+/// Counts a case in which `ours` has to be `theirs`, and names the first line that differs.
 fn compare(tally: &mut Tally, what: &str, ours: Option<&str>, theirs: &str) {
     tally.case(ours == Some(theirs), || {
         let Some(ours) = ours else {
@@ -137,16 +144,11 @@ fn same_as_llc(
 ) -> Result<()> {
     let folder = scratch("backend")?;
     let theirs = [&[backend::theirs(target, "-O1", module)?], rest].concat();
-    let theirs =
-        reference(target, &theirs, &folder, 20)?.with_context(|| format!("llc's {what} fails"))?;
+    let theirs = expected(target, &theirs, &folder)?;
     let ours = [&[backend::ours(isagen()?, target, module, &folder)?], rest].concat();
     let what = format!("{what} on {}", target.name());
-    compare(
-        tally,
-        &what,
-        outcome(target, &ours, &folder, 20)?.as_deref(),
-        &theirs,
-    );
+    let ours = outcome(target, &ours, &folder, SECONDS)?;
+    compare(tally, &what, ours.as_deref(), &theirs);
     Ok(())
 }
 
@@ -197,7 +199,8 @@ fn far(_: &Options) -> Result<String> {
         module += &format!("%x{} = mul i64 %x{n}, {}\n", n + 1, term | 1);
     }
     module += &format!(
-        "br label %join\njoin:\n%y = phi i64 [%x0, %top], [%x{steps}, %long]\n%next = add i32 %n, 1\n\
+        "br label %join\njoin:\n%y = phi i64 [%x0, %top], [%x{steps}, %long]\n\
+         %next = add i32 %n, 1\n\
          %more = icmp ult i32 %next, 3\nbr i1 %more, label %top, label %end\nend:\n\
          call i32 (ptr, ...) @printf(ptr @format, i64 %y)\nret i32 0\n}}\n"
     );
@@ -213,7 +216,7 @@ fn far(_: &Options) -> Result<String> {
             fs::metadata(&object)?.len() > 1 << 20,
             "the function is too short to tell"
         );
-        let ours = outcome(target, &[object], &folder, 20)?;
+        let ours = outcome(target, &[object], &folder, SECONDS)?;
         compare(
             &mut tally,
             target.name(),
@@ -276,7 +279,8 @@ fn floats(_: &Options) -> Result<String> {
     }
     for n in (0..200).rev() {
         module += &format!(
-            "%p{n} = getelementptr double, double* %out, i32 {n}\nstore double %v{n}, double* %p{n}\n"
+            "%p{n} = getelementptr double, double* %out, i32 {n}\n\
+             store double %v{n}, double* %p{n}\n"
         );
     }
     let (mut tally, path) = (
@@ -299,35 +303,23 @@ fn floats(_: &Options) -> Result<String> {
 fn text(options: &Options) -> Result<String> {
     let (mut tally, folder) = (Tally::default(), scratch("backend")?);
     for target in TARGETS {
-        let mut mc = command!("llvm-mc-22", "-filetype=obj");
-        match target {
-            Target::Riscv64 => mc.args(["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"]),
-            _ => mc.args(["-triple=hexagon", "-mcpu=hexagonv67"]),
-        };
         for source in files(&drivers().join("features"), ".c")? {
-            for flags in &variants(options)[..if options.quick { 1 } else { 2 }] {
+            for flags in &VARIANTS[..options.count(1, 2)] {
                 let (module, object) = (ir(target, &source, flags)?, folder.join("text.o"));
                 let assembly = backend::isagen(isagen()?, target).arg(&module).text()?;
-                fs::write(&object, mc.pipe(assembly.as_bytes())?)?;
-                let theirs = reference(
-                    target,
-                    &[backend::theirs(target, "-O1", &module)?],
-                    &folder,
-                    20,
-                )?;
+                fs::write(&object, target.llvm_mc().pipe(assembly.as_bytes())?)?;
+                let theirs =
+                    expected(target, &[backend::theirs(target, "-O1", &module)?], &folder)?;
+                let ours = outcome(target, &[object], &folder, SECONDS)?;
                 let what = format!("{} {} on {}", stem(&source), flags.join(" "), target.name());
-                compare(
-                    &mut tally,
-                    &what,
-                    outcome(target, &[object], &folder, 20)?.as_deref(),
-                    &theirs.unwrap_or_default(),
-                );
+                compare(&mut tally, &what, ours.as_deref(), &theirs);
             }
         }
     }
     tally.finish("programs assembled by llvm-mc")
 }
 
+/// zlib, Lua and SQLite do a job as they do with llc.
 fn programs(options: &Options) -> Result<String> {
     let mut tally = Tally::default();
     let mut builds = vec![(Program::Zlib, &[][..])];
@@ -342,28 +334,11 @@ fn programs(options: &Options) -> Result<String> {
         for target in TARGETS {
             let (workload, folder) = (Workload::new(program, target, flags)?, scratch("backend")?);
             let level = if flags.is_empty() { "-O2" } else { "-O0" };
-            let theirs = workload
-                .modules
-                .iter()
-                .map(|module| backend::theirs(target, level, module));
-            let theirs = workload
-                .link(
-                    &theirs.collect::<Result<Vec<_>>>()?,
-                    &folder.join("theirs"),
-                    &[],
-                )?
-                .text()?;
-            let ours = workload
-                .modules
-                .iter()
-                .map(|module| backend::ours(isagen()?, target, module, &folder));
-            let ours = workload
-                .link(
-                    &ours.collect::<Result<Vec<_>>>()?,
-                    &folder.join("ours"),
-                    &[],
-                )?
-                .text();
+            let run = |objects: Vec<PathBuf>, name| {
+                anyhow::Ok(workload.link(&objects, &folder.join(name), &[])?.text())
+            };
+            let theirs = run(workload.theirs(level)?, "theirs")??;
+            let ours = run(workload.ours(isagen()?, &folder)?, "ours")?;
             let what = format!(
                 "{} {} on {}",
                 program.name(),
@@ -393,32 +368,21 @@ fn csmith(options: &Options) -> Result<String> {
         let [level, pic] = VARIANTS[seed % VARIANTS.len()];
         for target in TARGETS {
             let module = ir(target, &source, &[level, pic, "-I/usr/include/csmith"])?;
-            let Some(theirs) = reference(
-                target,
-                &[backend::theirs(target, "-O0", &module)?],
-                &folder,
-                2,
-            )?
-            else {
+            let theirs = [backend::theirs(target, "-O0", &module)?];
+            let Some(theirs) = cached_outcome(target, &theirs, &folder, 2)? else {
                 endless += 1;
                 continue;
             };
-            let ours = outcome(
-                target,
-                &[backend::ours(isagen()?, target, &module, &folder)?],
-                &folder,
-                10,
-            )?;
-            compare(
-                &mut tally,
-                &format!("{} on {}", module.display(), target.name()),
-                ours.as_deref(),
-                &theirs,
-            );
+            let ours = [backend::ours(isagen()?, target, &module, &folder)?];
+            let ours = outcome(target, &ours, &folder, 10)?;
+            let what = format!("{} on {}", module.display(), target.name());
+            compare(&mut tally, &what, ours.as_deref(), &theirs);
         }
     }
-    Ok(format!(
-        "{}; {endless} more do not end within 2 s with llc",
-        tally.finish("checksums")?
-    ))
+    let summary = tally.finish("checksums")?;
+    let summary = format!("{summary}; {endless} more do not end within 2 s with llc");
+    // About one of csmith's programs in eight never ends.
+    let most = (1 + seeds / 4) * TARGETS.len();
+    ensure!(endless <= most, "too many are left out: {summary}");
+    Ok(summary)
 }

@@ -68,7 +68,11 @@ fn bodies((ty, _, bits): Float) -> Vec<String> {
     floats.extend(
         ["minimum", "maximum"].map(|name| format!("%f = call T @llvm.{name}.S(T %a, T %b)")),
     );
-    floats.push("%c = fcmp ord T %b, %b\n%d = select i1 %c, T %b, T %a\n%f = call T @llvm.copysign.S(T %a, T %d)".into());
+    floats.push(
+        "%c = fcmp ord T %b, %b\n%d = select i1 %c, T %b, T %a\n\
+         %f = call T @llvm.copysign.S(T %a, T %d)"
+            .into(),
+    );
     floats.push("%f = call T @second(T %b, T %a)".into());
     // opt does not fold these for the other types.
     if !matches!(ty, "bfloat" | "fp128") {
@@ -85,15 +89,18 @@ fn bodies((ty, _, bits): Float) -> Vec<String> {
     for (op, int) in [("s", "i64"), ("u", "i64"), ("s", "i13"), ("u", "i32")] {
         // The sum has a tie of each narrow type in its high bits, and a last bit that breaks it.
         floats.push(format!(
-            "%i = bitcast double %x to i64\n%j = shl i64 %i, 11\n%k = or i64 %j, -9223372036854775807\n\
-             %l = lshr i64 %k, 1\n%m = xor i64 %l, 1\n%w = zext i64 %m to i65\n%n = trunc i65 %w to {int}\n\
+            "%i = bitcast double %x to i64\n%j = shl i64 %i, 11\n\
+             %k = or i64 %j, -9223372036854775807\n\
+             %l = lshr i64 %k, 1\n%m = xor i64 %l, 1\n%w = zext i64 %m to i65\n\
+             %n = trunc i65 %w to {int}\n\
              %f = {op}itofp {int} %n to {ty}"
         ));
     }
     // A NaN's sign and payload are the target's.
     let as_bits = format!(
         "%u = fcmp uno T %f, %f\n%p = bitcast T %f to i{bits}\n%q = zext i{bits} %p to i129\n\
-         %h = lshr i129 %q, 64\n%o = add i129 %h, %q\n%t = trunc i129 %o to i64\n%r = select i1 %u, i64 -1, i64 %t"
+         %h = lshr i129 %q, 64\n%o = add i129 %h, %q\n%t = trunc i129 %o to i64\n\
+         %r = select i1 %u, i64 -1, i64 %t"
     );
     let mut all: Vec<_> = floats
         .iter()
@@ -111,14 +118,15 @@ fn bodies((ty, _, bits): Float) -> Vec<String> {
         .flat_map(|sign| [1, 8, 32, 64].map(|int| (sign, int)))
     {
         all.push(format!(
-            "%i = call i{int} @llvm.fpto{sign}i.sat.i{int}.S(T %a)\n%w = zext i{int} %i to i65\n%r = trunc i65 %w to i64"
+            "%i = call i{int} @llvm.fpto{sign}i.sat.i{int}.S(T %a)\n%w = zext i{int} %i to i65\n\
+             %r = trunc i65 %w to i64"
         ));
     }
     all
 }
 
-/// Takes the place of zig's routine for soft floats, which cuts a subnormal quotient where it should
-/// round. A double is wide enough that rounding twice changes no quotient of floats.
+/// Takes the place of zig's routine for soft floats, which cuts a subnormal quotient where it
+/// should round. A double is wide enough that rounding twice changes no quotient of floats.
 const DIVIDE: &str = "define float @__divsf3(float %a, float %b) {\n\
     %x = fpext float %a to double\n%y = fpext float %b to double\n\
     %q = fdiv double %x, %y\n%r = fptrunc double %q to float\nret float %r\n}\n";
@@ -146,7 +154,8 @@ fn module(float: Float) -> Result<String> {
             let [x, y] = [a, b].map(|at| values[at].to_bits());
             writeln!(
                 main,
-                "%r{index}.{a}.{b} = call i64 @f{index}(i64 {hash}, double {x:#018x}, double {y:#018x})"
+                "%r{index}.{a}.{b} = call i64 @f{index}(i64 {hash}, double {x:#018x}, \
+                 double {y:#018x})"
             )?;
             hash = format!("%r{index}.{a}.{b}");
         }
@@ -162,7 +171,7 @@ fn module(float: Float) -> Result<String> {
 
 pub fn check(options: &Options) -> Result<String> {
     let mut tally = Tally::default();
-    for float in &FLOATS[..if options.quick { 1 } else { FLOATS.len() }] {
+    for float in &FLOATS[..options.count(1, FLOATS.len())] {
         // Hexagon's C library has no `fp128`.
         let mut targets = super::targets(options);
         targets.retain(|&it| float.2 < 128 || it != Target::HexagonMusl);

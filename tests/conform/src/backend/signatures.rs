@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fastrand::Rng;
 use isagen_harness::backend::{self, drivers};
 use isagen_harness::command;
@@ -20,6 +20,8 @@ use super::{Options, ir};
 
 /// The signatures in one program.
 const BATCH: usize = 100;
+/// The most signatures of one program that may be left out. More would point to a broken driver.
+const MOST_LEFT_OUT: usize = 15;
 
 /// Each calling convention: its target, clang's flags for it, and how many programs try it.
 /// clang has `_Float16` for Hexagon from v68 on.
@@ -31,17 +33,20 @@ const CONVENTIONS: [(Target, &str, u64); 5] = [
     (HexagonMusl, "-mv68 --target=hexagon-unknown-elf", 4),
 ];
 
-/// What a float is set and compared through, so that no side needs a library.
-const HEADER: &str = "typedef unsigned long long u64;\nextern volatile u64 zero;\nextern int wrong;\n\
+/// Macros that set and compare values, so that no side needs a library.
+const HEADER: &str = "typedef unsigned long long u64;\nextern volatile u64 zero;\n\
+    extern int wrong;\n\
     #define WIDE(high, low) ((unsigned _BitInt(128))(high ^ zero) << 64 | (low ^ zero))\n\
     #define FLOAT(T, high, low) (union { u64 bits[2]; T value; }){{low ^ zero, high}}.value\n\
     #define SAME(a, b) ({ __typeof(a) x_ = a, y_ = b; same(&x_, &y_, sizeof x_); })\n\
     __attribute__((noinline)) static int same(const void *a, const void *b, int size) {\n\
-    while (size--) if (((const char *)a)[size] != ((const char *)b)[size]) return 0;\nreturn 1;\n}\n";
+    while (size--) if (((const char *)a)[size] != ((const char *)b)[size]) return 0;\n\
+    return 1;\n}\n";
 
-/// A type, and each scalar in it as the path to that and its own type.
+/// A C type.
 struct Type {
     name: String,
+    /// Each scalar in the type, with the path that leads to it, such as `.f0[2]`.
     scalars: Vec<(String, Scalar)>,
 }
 
@@ -217,7 +222,8 @@ impl Generator {
         );
         format!(
             "{}#ifdef CALLEE\n{header} {{\n{callee}{set}\nreturn result;\n}}\n#else\n{header};\n\
-             static void call{number}(void) {{\n{caller}{ty} result = f{number}({arguments});\n{check}\n}}\n#endif\n",
+             static void call{number}(void) {{\n{caller}{ty} result = f{number}({arguments});\n\
+             {check}\n}}\n#endif\n",
             std::mem::take(&mut self.declarations)
         )
     }
@@ -304,11 +310,14 @@ pub fn check(options: &Options) -> Result<String> {
                     *agrees &= again;
                 }
             }
-            for number in 0..BATCH {
-                if !reference[number] {
-                    left_out += 1;
-                    continue;
-                }
+            let unusable = reference.iter().filter(|&&agrees| !agrees).count();
+            ensure!(
+                unusable <= MOST_LEFT_OUT,
+                "llc disagrees with itself on {unusable} signatures of {}",
+                source.display()
+            );
+            left_out += unusable;
+            for number in (0..BATCH).filter(|&it| reference[it]) {
                 let ours = [calls[number], called[number], both[number]];
                 tally.case(ours == [true; 3], || {
                     format!(

@@ -1,5 +1,5 @@
-//! Every integer operation at odd and wide widths, on boundary values, against LLVM's interpreter of
-//! constants: `opt` folds the same calls that our code runs.
+//! Every integer operation at odd and wide widths, on boundary values, against LLVM's interpreter
+//! of constants: `opt` folds the same calls that our code runs.
 
 use std::fmt::Write;
 use std::fs;
@@ -13,8 +13,9 @@ use isagen_harness::report::Tally;
 use isagen_harness::workspace::{isagen, scratch};
 use isagen_harness::{cache, command};
 
-use super::{Options, compare, outcome, reference};
+use super::{Options, SECONDS, compare, expected, outcome};
 
+/// The passes of `opt` that leave only the printing of constants.
 const FOLD: &str = "-passes=always-inline,function(sroa,early-cse,sccp,instsimplify)";
 
 /// Bodies that compute `%r` from `%a` and `%b`. `T` is the type.
@@ -46,7 +47,8 @@ fn bodies(bits: u32) -> Vec<String> {
     }
     for name in ["uadd", "usub", "umul", "sadd", "ssub", "smul"] {
         all.push(format!(
-            "%p = call {{T, i1}} @llvm.{name}.with.overflow.T(T %a, T %b)\n%v = extractvalue {{T, i1}} %p, 0\n\
+            "%p = call {{T, i1}} @llvm.{name}.with.overflow.T(T %a, T %b)\n\
+             %v = extractvalue {{T, i1}} %p, 0\n\
              %o = extractvalue {{T, i1}} %p, 1\n%f = xor T %v, -1\n%r = select i1 %o, T %f, T %v"
         ));
     }
@@ -67,7 +69,10 @@ fn bodies(bits: u32) -> Vec<String> {
         .filter(|_| (8..=128).contains(&bits))
     {
         for (sign, shift) in [("s", "ashr"), ("u", "lshr")] {
-            all.push(format!("%h = {shift} T %a, 2\n%f = {sign}itofp T %h to {float}\n%r = fpto{sign}i {float} %f to T"));
+            all.push(format!(
+                "%h = {shift} T %a, 2\n%f = {sign}itofp T %h to {float}\n\
+                 %r = fpto{sign}i {float} %f to T"
+            ));
         }
     }
     if bits > 2 {
@@ -82,7 +87,8 @@ fn bodies(bits: u32) -> Vec<String> {
         format!(
             "%m = alloca [96 x i8], align 8\n%p = getelementptr i8, ptr %m, i32 {align}\n\
              %q = getelementptr i8, ptr %p, i32 {}\nstore i32 -1, ptr %q, align 1\n\
-             store T %a, ptr %p, align {align}\n%v = load T, ptr %p, align {align}\n%r = lshr T %v, %n",
+             store T %a, ptr %p, align {align}\n%v = load T, ptr %p, align {align}\n\
+             %r = lshr T %v, %n",
             bits.div_ceil(8)
         )
     }));
@@ -123,7 +129,8 @@ fn module(bits: u32) -> Result<String> {
         )?;
         writeln!(
             main,
-            "%u{value} = xor {wide} %w{value}.{limbs}, %t{value}\n%x{value} = trunc {wide} %u{value} to T"
+            "%u{value} = xor {wide} %w{value}.{limbs}, %t{value}\n\
+             %x{value} = trunc {wide} %u{value} to T"
         )?;
     }
     for (index, body) in bodies(bits).iter().enumerate() {
@@ -169,7 +176,8 @@ fn module(bits: u32) -> Result<String> {
         }
         writeln!(
             main,
-            "call i32 (ptr, ...) @printf(ptr @format, i32 {index}, i64 {hash})\ncall i32 @putchar(i32 10)"
+            "call i32 (ptr, ...) @printf(ptr @format, i32 {index}, i64 {hash})\n\
+             call i32 @putchar(i32 10)"
         )?;
     }
     Ok((text + &main + "ret i32 0\n}\n").replace('T', &format!("i{bits}")))
@@ -208,24 +216,11 @@ pub fn same_as_folded(tally: &mut Tally, what: &str, text: &str, targets: &[Targ
     let path = folder.join("widths.ll");
     command!("opt-22", "-S", "-o", &path).pipe(text.as_bytes())?;
     for &target in targets {
-        let theirs = reference(
-            target,
-            &[backend::theirs(target, "-O0", &folded)?],
-            &folder,
-            20,
-        )?;
-        let ours = outcome(
-            target,
-            &[backend::ours(isagen()?, target, &path, &folder)?],
-            &folder,
-            20,
-        )?;
-        compare(
-            tally,
-            &format!("{what} on {}", target.name()),
-            ours.as_deref(),
-            &theirs.unwrap_or_default(),
-        );
+        let theirs = expected(target, &[backend::theirs(target, "-O0", &folded)?], &folder)?;
+        let ours = [backend::ours(isagen()?, target, &path, &folder)?];
+        let ours = outcome(target, &ours, &folder, SECONDS)?;
+        let what = format!("{what} on {}", target.name());
+        compare(tally, &what, ours.as_deref(), &theirs);
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use isagen_harness::workspace;
 
 use super::{Machine, assemble, bare, disassemble, llvm};
 
-/// LLVM assembles these without their `.tmp`: see docs/hexagon.md.
+/// The aliases that LLVM assembles without their `.tmp`: see docs/hexagon.md.
 const LLVM_DROPS_TMP: [&str; 2] = ["V6_ldtnp0", "V6_ldtnpnt0"];
 
 /// The files that `cargo test` reads, checked against llvm-mc as it is today.
@@ -22,7 +22,7 @@ pub fn check_vectors() -> Result<String> {
         let mut machines = BTreeMap::<_, Vec<_>>::new();
         for line in text.lines().filter(|line| !line.starts_with('#')) {
             let cells: Vec<_> = line.split('\t').collect();
-            let [name, cpu, features, source, ..] = cells[..] else {
+            let [name, cpu, features, source, bytes, ..] = cells[..] else {
                 anyhow::bail!("too few columns: {line}");
             };
             let features = match features {
@@ -34,44 +34,48 @@ pub fn check_vectors() -> Result<String> {
                 machines
                     .entry(Machine(cpu, features))
                     .or_default()
-                    .push(source.to_owned());
+                    .push((source.to_owned(), bytes != "-"));
             }
         }
         for (machine, packets) in machines {
-            compare(machine, &packets, &mut tally)?;
+            let (texts, recorded): (Vec<_>, Vec<_>) = packets.into_iter().unzip();
+            let taken = compare(machine, &texts, &mut tally)?;
+            for ((text, taken), recorded) in texts.iter().zip(taken).zip(recorded) {
+                tally.equal(
+                    format_args!("whether llvm-mc takes {text}"),
+                    taken,
+                    recorded,
+                );
+            }
         }
     }
     tally.finish("packets and listings")
 }
 
+/// Every packet with no symbol in clang's output for zlib.
 pub(super) fn check_zlib() -> Result<String> {
-    let (mut words, mut all) = (Tally::default(), Tally::default());
-    let (lines, packets) = (zlib_words()?, known_packets(Program::Zlib)?);
+    let packets = known_packets(Program::Zlib)?;
     let texts: Vec<_> = packets.into_iter().map(|(text, _)| text).collect();
-    compare(Machine::DEFAULT, &lines, &mut words)?;
-    compare(Machine::DEFAULT, &texts, &mut all)?;
-    words.finish("packets and listings")?;
-    all.finish("packets and listings")?;
-    let (lines, texts) = (lines.len(), texts.len());
-    Ok(format!(
-        "{lines} single words, and all {texts} packets with no symbol, agree both ways"
-    ))
+    let mut tally = Tally::default();
+    compare(Machine::DEFAULT, &texts, &mut tally)?;
+    tally.finish("packets and listings")
 }
 
-fn compare(machine: Machine<'_>, packets: &[String], tally: &mut Tally) -> Result<()> {
+/// Compares the bytes of `packets` and the text of those bytes. Says which packets llvm-mc takes.
+fn compare(machine: Machine<'_>, packets: &[String], tally: &mut Tally) -> Result<Vec<bool>> {
     let answers = llvm::assemble(machine, packets)?;
     let valid: Vec<_> = answers.iter().flatten().cloned().collect();
     let listings = llvm::disassemble(machine, &valid)?;
     machine.with_packer(|packer| {
-        for (text, theirs) in packets.iter().zip(answers) {
-            tally.equal(text, assemble(packer, text).ok(), theirs.ok());
+        for (text, theirs) in packets.iter().zip(&answers) {
+            tally.equal(text, assemble(packer, text).ok(), theirs.clone().ok());
         }
         for (bytes, theirs) in valid.iter().zip(listings) {
             let [ours, theirs] =
                 [disassemble(packer, bytes), theirs].map(|it| it.ok().map(|it| bare(&it)));
             tally.equal(format_args!("{bytes:02x?}"), ours, theirs);
         }
-        Ok(())
+        Ok(answers.iter().map(Result::is_ok).collect())
     })
 }
 

@@ -15,6 +15,7 @@ const SUFFIXES: [&str; 5] = [
     ":mem_noshuf",
 ];
 
+/// Draws packets from one seed.
 pub struct Generator<'t> {
     isa: Isa<'t>,
     random: Rng,
@@ -67,8 +68,8 @@ impl<'t> Generator<'t> {
         kind[self.random.usize(..kind.len())]
     }
 
-    /// Half of these are one word of random bits. The rest are words of random forms with random
-    /// operand bits and now and then a wrong bit, under framing that ends at the last one.
+    /// A packet's bytes. Half of the packets are one word of random bits. The rest are words of
+    /// random forms, with random operand bits and now and then a wrong bit.
     pub fn words(&mut self) -> Vec<u8> {
         let len = if self.one_in(2) {
             0
@@ -92,6 +93,7 @@ impl<'t> Generator<'t> {
         words.into_iter().flat_map(u32::to_le_bytes).collect()
     }
 
+    /// A word of a random form or an extender, with its parse bits clear.
     fn near_word(&mut self) -> u32 {
         if self.one_in(10) {
             return self.random.u64(..) as u32 & 0x0fff_3fff;
@@ -109,7 +111,7 @@ impl<'t> Generator<'t> {
         ((fixed | self.random.u64(..) & operands as u64) ^ wrong) as u32 & !0xc000
     }
 
-    /// One to four instructions that favour the registers and constants of duplexes.
+    /// A packet's text: one to four instructions that favour the operands of duplexes.
     pub fn text(&mut self) -> String {
         let pairing = self.random.usize(..3);
         let len = [1, 2, 2, 3, 3, 3, 4, 4][self.random.usize(..8)];
@@ -169,6 +171,8 @@ impl<'t> Generator<'t> {
         inst
     }
 
+    /// A register for `field`. A new value or a predicate is often one that the instructions
+    /// `before` write, and another source is often one of the instruction's `own` operands.
     fn register(&mut self, field: &Field, before: &[Inst], own: &[i64]) -> i64 {
         let (isa, forms) = (self.isa, self.isa.forms());
         let class = forms.class(field);

@@ -14,7 +14,13 @@ use super::Machine;
 /// What llvm-mc made of one packet, or its message.
 pub type Answer<T> = Result<T, String>;
 
-pub(super) const CRASH: &str = "llvm-mc crashed";
+/// The message that stands for a packet on which llvm-mc crashes.
+const CRASH: &str = "llvm-mc crashed";
+
+/// Whether llvm-mc crashed, and so neither took nor refused the packet.
+pub(super) fn is_crash<T>(answer: &Answer<T>) -> bool {
+    answer.as_ref().is_err_and(|message| message == CRASH)
+}
 
 /// A packet that separates the others, and its text. Its `nop` also takes an extender that ends the
 /// packet before it, which would otherwise leak into the next one's text.
@@ -31,8 +37,8 @@ pub fn llvm_mc(Machine(cpu, features): Machine<'_>) -> Command {
     command
 }
 
-/// Runs llvm-mc on `source`, and gives its messages too if they are `wanted`. Those come a few bytes
-/// at a time, and reading them from a pipe would take most of the run.
+/// Runs llvm-mc on `source`, and gives its messages too if they are `wanted`. Messages come a few
+/// bytes at a time, and reading them from a pipe would take most of the run.
 fn run(llvm_mc: &mut Command, source: &str, wanted: bool) -> Result<(Output, String)> {
     let (mut input, mut messages) = (tempfile::tempfile()?, tempfile::tempfile()?);
     input.write_all(source.as_bytes())?;
@@ -48,7 +54,7 @@ fn run(llvm_mc: &mut Command, source: &str, wanted: bool) -> Result<(Output, Str
     Ok((output, std::io::read_to_string(messages)?))
 }
 
-/// The bytes of each packet. One that holds a symbol has none.
+/// llvm-mc's bytes for each packet. A packet that holds a symbol counts as refused.
 pub fn assemble(machine: Machine<'_>, packets: &[String]) -> Result<Vec<Answer<Vec<u8>>>> {
     let source = packets.join("\n") + "\n";
     let (output, messages) = run(llvm_mc(machine).arg("-show-encoding"), &source, true)?;
@@ -90,7 +96,7 @@ pub fn needs_duplex(machine: Machine<'_>, packet: &str) -> Result<bool> {
     Ok(output.status.code() == Some(1))
 }
 
-/// The text of each packet.
+/// llvm-mc's text for each packet.
 pub fn disassemble(machine: Machine<'_>, packets: &[Vec<u8>]) -> Result<Vec<Answer<String>>> {
     let mut source = String::new();
     for bytes in packets {

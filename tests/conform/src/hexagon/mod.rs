@@ -15,6 +15,7 @@ use isagen_runtime::packet::{DecodedPacket, Mode, Packer, Packet};
 pub(crate) const CHECKS: &[crate::Check] = &[
     ("vectors", |_| corpus::check_vectors()),
     ("zlib", |_| corpus::check_zlib()),
+    ("listed", |_| listed::check_examples()),
     ("random-text", |options| {
         random::check_text(options.count(30_000, 1_000_000))
     }),

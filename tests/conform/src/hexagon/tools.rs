@@ -3,9 +3,11 @@
 use isagen_runtime::packet::{DecodedPacket, Mode, Packer, Packet};
 use isagen_runtime::{Inst, Memory, Style};
 
+use super::Machine;
 use super::llvm::{self, Answer};
-use super::{Machine, bare, disassemble};
 
+/// LLVM and our packet rules, set to one machine.
+///
 /// A method gives `None` where a tool cannot be run or its input is not what it expects.
 #[derive(Clone, Copy)]
 pub struct Tools<'a, 't> {
@@ -16,9 +18,9 @@ pub struct Tools<'a, 't> {
 /// The instructions of a packet in long form, whichever way they are paired.
 #[derive(PartialEq)]
 pub struct Contents {
-    /// Their text, sorted, without padding.
+    /// The text of each instruction, sorted, without padding.
     pub all: Vec<String>,
-    /// The text of those that access memory, in order.
+    /// The text of the instructions that access memory, in order.
     pub accesses: Vec<String>,
 }
 
@@ -31,12 +33,6 @@ impl Tools<'_, '_> {
         llvm::disassemble(self.machine, &[bytes.to_vec()])
             .ok()?
             .pop()
-    }
-
-    /// Whether both take `bytes` for a legal packet, and print it alike.
-    pub fn decode_alike(self, bytes: &[u8]) -> Option<bool> {
-        let ours = disassemble(self.packer, bytes).ok()?;
-        Some(bare(&ours) == bare(&self.llvm_text(bytes)?.ok()?))
     }
 
     pub fn parse(self, text: &str) -> Option<Packet> {
@@ -66,10 +62,12 @@ impl Tools<'_, '_> {
         is_packet.then_some(packet)
     }
 
+    /// The instructions that `text` spells.
     pub fn written(self, text: &str) -> Option<Contents> {
         Some(self.contents(&self.parse(text)?))
     }
 
+    /// The instructions that `bytes` hold.
     pub fn encoded(self, bytes: &[u8]) -> Option<Contents> {
         let mut packet = Packet::default();
         self.packer.unpack(&self.decode(bytes)?, &mut packet).ok()?;

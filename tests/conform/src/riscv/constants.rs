@@ -24,7 +24,7 @@ fn constants(options: &Options) -> Vec<i64> {
         }
     }
     let random = &mut Rng::with_seed(7);
-    for _ in 0..if options.quick { 1_000 } else { 25_000 } {
+    for _ in 0..options.count(1_000, 25_000) {
         let bits = random.u64(..);
         let run = (bits >> random.usize(..64) << random.usize(..64)) as i64;
         values.extend([
@@ -41,6 +41,7 @@ fn lines(values: impl Iterator<Item = i64>) -> Vec<String> {
     values.map(|value| format!("li a0, {value}")).collect()
 }
 
+/// `li` of a 32-bit value gives llvm-mc's bytes.
 pub fn bytes(options: &Options) -> Result<String> {
     let mut tally = Tally::default();
     let values = constants(options);
@@ -54,6 +55,7 @@ pub fn bytes(options: &Options) -> Result<String> {
     tally.finish("32-bit constants")
 }
 
+/// `li` of any value takes at most eight instructions, and loads that value under qemu.
 pub fn values(options: &Options) -> Result<String> {
     let mut tally = Tally::default();
     let values = constants(options);

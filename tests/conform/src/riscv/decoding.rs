@@ -45,10 +45,7 @@ pub fn words(options: &Options) -> Result<String> {
 
 /// Every halfword and random words come back from `isagen disasm --source`.
 pub fn source(options: &Options) -> Result<String> {
-    let (count, random) = (
-        if options.quick { 50_000 } else { 500_000 },
-        &mut Rng::with_seed(7),
-    );
+    let (count, random) = (options.count(50_000, 500_000), &mut Rng::with_seed(7));
     let (mut bytes, mut raw) = (0, 0);
     for machine in FULL {
         let (uniform, pointed) = (
@@ -59,9 +56,10 @@ pub fn source(options: &Options) -> Result<String> {
         raw += round_trip::survives(&machine.options().each_ref().map(String::as_str), &code)?;
         bytes += code.len();
     }
-    Ok(format!(
-        "{bytes} bytes come back, with {raw} lines of `.inst`"
-    ))
+    let summary = format!("{bytes} bytes come back, with {raw} lines of `.inst`");
+    // Raw words always come back. About half of these are no instruction.
+    ensure!(raw <= bytes / 5, "too many are raw: {summary}");
+    Ok(summary)
 }
 
 fn compare(machine: Machine, code: &[u8], tally: &mut Tally) -> Result<()> {

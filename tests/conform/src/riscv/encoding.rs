@@ -34,7 +34,7 @@ pub fn instructions(options: &Options) -> Result<String> {
         }
         let mut lines = BTreeSet::new();
         for style in [&[][..], &["-M", "no-aliases"]] {
-            // It warns of each word that does not decode, and leaves it out.
+            // llvm-mc warns of each word that does not decode, and leaves it out.
             let mut llvm = machine.llvm_mc();
             let output = llvm
                 .arg("--disassemble")
@@ -74,6 +74,7 @@ pub fn pseudo_instructions(_: &Options) -> Result<String> {
 /// Stands between the lines' bytes, which have no fixed length.
 const MARK: [u8; 8] = *b"--line--";
 
+/// Counts the `lines` for which isagen gives llvm-mc's bytes. Both have to take them all.
 pub fn compare(machine: Machine, lines: &[String], tally: &mut Tally) -> Result<()> {
     let source = source(lines);
     let mut llvm = machine.llvm_mc();

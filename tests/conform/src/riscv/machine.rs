@@ -7,6 +7,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use isagen_harness::{command, workspace};
 
+/// A register width and a set of extensions.
 #[derive(Clone, Copy)]
 pub struct Machine {
     pub xlen: u32,
@@ -34,7 +35,7 @@ impl Machine {
         Self { xlen, extensions }
     }
 
-    /// The options that tell isagen of it.
+    /// The options that set isagen to this machine.
     pub fn options(self) -> [String; 3] {
         let (xlen, extensions) = (self.xlen, self.extensions);
         [

@@ -21,6 +21,7 @@ pub const DIVIDE: &str = include_str!("divide.ptx");
 /// A kernel with no control prefixes.
 pub const BY_HAND: &str = include_str!("../../../../descriptions/sass/examples/axpy.s");
 
+/// The cubins that are checked for `cpu`: those of the libraries, and two that ptxas makes.
 pub fn all(cpu: &str, options: &Options) -> Result<Vec<PathBuf>> {
     let mut cubins = corpus::cubins(&packages::nvjpeg()?, cpu)?;
     cubins.extend([snippets::compile(cpu, DIVIDE)?, snippets::cubin(cpu)?]);
@@ -33,6 +34,7 @@ pub fn all(cpu: &str, options: &Options) -> Result<Vec<PathBuf>> {
     Ok(cubins)
 }
 
+/// What `isagen disasm --source` prints for `cubin`.
 pub fn source(cubin: &Path) -> Result<String> {
     command!(workspace::isagen()?, "disasm", "--source", cubin).text()
 }
@@ -49,15 +51,13 @@ pub fn assemble(source: &str, cubin: &Path) -> Result<()> {
     assembler(source, cubin)?.run()
 }
 
-/// All that a cubin holds, but for where it stands in the file.
+/// A cubin's header, sections and segments, each with its bytes, without their offsets in the file.
 fn contents(path: &Path) -> Result<Vec<(String, Vec<u8>)>> {
     let file = fs::read(path)?;
     let elf = ElfFile64::<Le>::parse(&*file)?;
     let (table, mut all) = (elf.elf_section_table(), Vec::new());
-    all.push((
-        "header".to_owned(),
-        [&file[..32], &file[48..]].concat()[..48].to_vec(),
-    ));
+    // Bytes 32 to 47 say where the tables of segments and sections stand.
+    all.push(("header".to_owned(), [&file[..32], &file[48..64]].concat()));
     for section in table.iter() {
         let name = table.section_name(Le, section)?.escape_ascii().to_string();
         let (kind, flags) = (section.sh_type(Le), section.sh_flags(Le));
@@ -87,6 +87,7 @@ fn contents(path: &Path) -> Result<Vec<(String, Vec<u8>)>> {
     Ok(all)
 }
 
+/// Each cubin comes back from its source text, which has no raw word.
 pub fn unchanged(options: &Options) -> Result<String> {
     let (again, mut tally) = (
         workspace::scratch("sass-cubins")?.join("again.cubin"),
@@ -126,6 +127,7 @@ pub fn lengthen(source: &str, random: &mut Rng) -> (String, Moves) {
     (text, moves)
 }
 
+/// With NOPs put into each cubin, every offset still points where it did.
 pub fn lengthened(options: &Options) -> Result<String> {
     let longer = workspace::scratch("sass-edits")?.join("longer.cubin");
     let (mut tally, mut random, mut refused) = (Tally::default(), Rng::with_seed(4), 0);
@@ -140,7 +142,8 @@ pub fn lengthened(options: &Options) -> Result<String> {
         }
         for cubin in cubins {
             let (text, moves) = lengthen(&source(&cubin)?, &mut random);
-            // Code that is fixed has to be refused. All that is understood still has to follow.
+            // An edit to code marked `.fixed` has to be refused. Without the marks, every offset
+            // that isagen understands still has to follow.
             let (fixed, free): (Vec<&str>, Vec<&str>) =
                 text.lines().partition(|it| it.contains(".fixed"));
             if !fixed.is_empty() {

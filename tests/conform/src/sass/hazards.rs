@@ -12,9 +12,11 @@ use super::CPUS;
 use super::cubins::{all, assembler, source};
 use crate::Options;
 
-/// The length of `[B------:R-:W-:-:S01`, and where its parts are.
+/// The length of a control prefix up to the end of its stall: `[B------:R-:W-:-:S01`.
 const PREFIX: usize = 20;
+/// The column of a prefix that says whether it waits on barrier 0.
 const WAITS: usize = 2;
+/// The column of a prefix that names the barrier of the result.
 const WRITE_BARRIER: usize = 13;
 
 /// `isagen asm` shows 50 warnings, and one removal can draw several.
@@ -33,14 +35,14 @@ fn cubins(options: &Options) -> Result<Vec<PathBuf>> {
     Ok(lists.collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// Assembles `lines`, and gives the line of each warning that says where it is.
+/// Assembles `lines`, and gives the lines of the messages that start a warning or give a place.
 fn warnings(lines: &[String], cubin: &Path) -> Result<Vec<String>> {
     let output = assembler(&lines.join("\n"), cubin)?.output()?;
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{messages}");
     Ok(messages
         .lines()
-        .filter(|it| it.trim_start().starts_with("-->"))
+        .filter(|it| it.starts_with("warning") || it.trim_start().starts_with("-->"))
         .map(String::from)
         .collect())
 }
@@ -49,7 +51,7 @@ fn lines(cubin: &Path) -> Result<Vec<String>> {
     Ok(source(cubin)?.lines().map(String::from).collect())
 }
 
-/// Where a line's prefix starts, and its words.
+/// The column at which a line's control prefix starts, and the words of its instruction.
 fn instruction(line: &str) -> Option<(usize, Vec<&str>)> {
     let start = line.find("\t[B")? + 1;
     let words = line[start..]
@@ -59,8 +61,9 @@ fn instruction(line: &str) -> Option<(usize, Vec<&str>)> {
     Some((start, words.filter(|word| !word.is_empty()).collect()))
 }
 
-/// A wait that is needed for certain, found in the text alone: the line and the column of the first wait
-/// on the barrier of the load at `index`, if that line names the register and straight code leads there.
+/// A wait that is needed for certain, found in the text alone: the line and the column of the first
+/// wait on the barrier of the load at `index`, if that line names the register and straight code
+/// leads there.
 fn needed_wait(lines: &[String], index: usize) -> Option<(usize, usize)> {
     let (start, load) = instruction(&lines[index])?;
     let barrier = char::from(lines[index].as_bytes()[start + WRITE_BARRIER]).to_digit(10)?;
@@ -122,6 +125,7 @@ pub fn nvidias(options: &Options) -> Result<String> {
     ))
 }
 
+/// The sum of the stalls in `lines`.
 fn stalls(lines: &[String]) -> f64 {
     let stall = |line: &String| {
         line[instruction(line)?.0..][PREFIX - 2..PREFIX]
@@ -131,8 +135,8 @@ fn stalls(lines: &[String]) -> f64 {
     lines.iter().filter_map(stall).sum()
 }
 
-/// NVIDIA's kernels without their prefixes, all or some, get fields that nvdisasm takes and that draw no
-/// warning.
+/// NVIDIA's kernels without their prefixes, all or some, get fields that nvdisasm takes and that
+/// draw no warning.
 pub fn ours(options: &Options) -> Result<String> {
     let folder = workspace::scratch("sass-control")?;
     let (out, again) = (folder.join("k.cubin"), folder.join("again.cubin"));

@@ -26,3 +26,17 @@ pub(crate) const ON_REQUEST: &[crate::Check] = &[("gpu", gpu::kernels)];
 
 /// The architectures that are checked. nvdisasm reads the same code with and without the `a`.
 const CPUS: [&str; 6] = ["sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120a"];
+
+/// Every way to choose among what stands between `<` and `>`: `a<b|c>` gives `ab` and `ac`.
+fn choices(text: &str) -> Vec<String> {
+    let split = text
+        .split_once('<')
+        .and_then(|(head, rest)| Some((head, rest.split_once('>')?)));
+    let Some((head, (options, tail))) = split else {
+        return vec![text.to_owned()];
+    };
+    options
+        .split('|')
+        .flat_map(|option| choices(&format!("{head}{option}{tail}")))
+        .collect()
+}

@@ -15,18 +15,21 @@ pub type Moves = HashMap<String, Vec<i64>>;
 
 /// How the offsets of one section have changed.
 struct Map<'a> {
+    /// The new offset of each instruction.
     moves: &'a [i64],
+    /// The new size of the section.
     size: i64,
 }
 
 impl Map<'_> {
+    /// The new offset of the byte at `offset`.
     fn instruction(&self, offset: i64) -> i64 {
         self.moves
             .get(offset as usize / 16)
             .map_or(self.size, |moved| moved + offset % 16)
     }
 
-    /// The same, but the start stays the start.
+    /// The new offset of a label at `offset`. The section's start stays 0, even before a new NOP.
     fn place(&self, offset: i64) -> i64 {
         if offset == 0 {
             0
@@ -35,6 +38,7 @@ impl Map<'_> {
         }
     }
 
+    /// The new end of the instruction that ended at `offset`, such as a return address.
     fn after(&self, offset: i64) -> i64 {
         self.instruction(offset - 16) + 16
     }
@@ -45,6 +49,20 @@ fn number(text: &str) -> Option<i64> {
     Some(sign * i64::from_str_radix(text.strip_prefix("0x")?, 16).ok()?)
 }
 
+/// The items of an old and a new cubin, side by side. It is an error if one has more.
+fn paired<T>(
+    things: &str,
+    old: impl IntoIterator<Item = T>,
+    new: impl IntoIterator<Item = T>,
+) -> Result<Vec<(T, T)>> {
+    let (old, new) = (Vec::from_iter(old), Vec::from_iter(new));
+    let (before, after) = (old.len(), new.len());
+    ensure!(before == after, "{before} {things} became {after}");
+    Ok(old.into_iter().zip(new).collect())
+}
+
+/// Counts the symbols, instructions, attributes, frames and jump tables of `new` that are those of
+/// `old`, with their offsets changed by `moves`.
 pub fn compare(old: &Path, new: &Path, moves: &Moves, tally: &mut Tally) -> Result<()> {
     let bytes = [fs::read(old)?, fs::read(new)?];
     let [before, after] = [
@@ -53,21 +71,18 @@ pub fn compare(old: &Path, new: &Path, moves: &Moves, tally: &mut Tally) -> Resu
     ];
     let mut maps = HashMap::new();
     for section in after.sections() {
-        if let Some(moves) = moves.get(section.name()?) {
-            maps.insert(
-                &section.name()?[".text.".len()..],
-                Map {
-                    moves,
-                    size: section.size() as i64,
-                },
-            );
+        let (name, size) = (section.name()?, section.size() as i64);
+        if let Some(kernel) = name.strip_prefix(".text.") {
+            let moves = moves.get(name);
+            let moves = moves.with_context(|| format!("no source for {name}"))?;
+            maps.insert(kernel, Map { moves, size });
         }
     }
     if maps.is_empty() {
         return Ok(());
     }
     let mut functions = HashMap::new();
-    for (old, new) in before.symbols().zip(after.symbols()) {
+    for (old, new) in paired("symbols", before.symbols(), after.symbols())? {
         let section = old
             .section_index()
             .and_then(|index| before.section_by_index(index).ok());
@@ -88,7 +103,7 @@ pub fn compare(old: &Path, new: &Path, moves: &Moves, tally: &mut Tally) -> Resu
     code(&dump("-sass", old)?, &dump("-sass", new)?, &maps, tally)?;
     let (old, new) = (dump("-elf", old)?, dump("-elf", new)?);
     let targets = attributes(&old, &new, &maps, tally)?;
-    frames(&old, &new, &functions, tally);
+    frames(&old, &new, &functions, tally)?;
     for (kernel, targets) in targets {
         let name = format!(".nv.constant2.{kernel}");
         let words = |file: &object::File| -> Result<Vec<i64>> {
@@ -139,8 +154,11 @@ fn functions(dump: &str) -> impl Iterator<Item = (&str, Vec<Vec<&str>>)> {
     })
 }
 
+/// Compares the instructions of two listings, in which only offsets into the code may change.
 fn code(old: &str, new: &str, maps: &HashMap<&str, Map>, tally: &mut Tally) -> Result<()> {
-    for ((name, old), (_, new)) in functions(old).zip(functions(new)) {
+    let functions = paired("functions", functions(old), functions(new))?;
+    ensure!(functions.len() == maps.len(), "cuobjdump omits a function");
+    for ((name, old), (_, new)) in functions {
         let map = maps
             .get(name)
             .with_context(|| format!("no source for {name}"))?;
@@ -186,22 +204,20 @@ fn code(old: &str, new: &str, maps: &HashMap<&str, Map>, tally: &mut Tally) -> R
 /// Checks the attributes that list offsets, and returns each kernel's indirect targets.
 fn attributes<'a>(
     old: &'a str,
-    new: &str,
+    new: &'a str,
     maps: &HashMap<&str, Map>,
     tally: &mut Tally,
 ) -> Result<HashMap<&'a str, Vec<i64>>> {
     let mut targets = HashMap::<_, Vec<_>>::new();
-    for (old, new) in old
-        .split("\n.nv.info.")
-        .zip(new.split("\n.nv.info."))
-        .skip(1)
-    {
+    let sections = |dump: &'a str| dump.split("\n.nv.info.").skip(1);
+    for (old, new) in paired("`.nv.info` sections", sections(old), sections(new))? {
         let kernel = old.lines().next().unwrap_or_default().trim();
         let map = maps
             .get(kernel)
             .with_context(|| format!("no source for {kernel}"))?;
         let [old, new] = [old, new].map(|text| text.split("\n.").next().unwrap_or_default());
-        for (old, new) in old.split("Attribute:").zip(new.split("Attribute:")).skip(1) {
+        let [old, new] = [old, new].map(|text| text.split("Attribute:").skip(1));
+        for (old, new) in paired("attributes", old, new)? {
             let name = old.split_whitespace().next().unwrap_or_default();
             let [old, new] = [old, new].map(|text| {
                 text.split_whitespace()
@@ -260,17 +276,14 @@ fn rows(dump: &str) -> impl Iterator<Item = (&str, Vec<i64>)> {
         })
 }
 
-fn frames(old: &str, new: &str, functions: &HashMap<&str, &Map>, tally: &mut Tally) {
-    tally.case(rows(old).next().is_some(), || {
-        "cuobjdump shows no frames".to_owned()
-    });
-    for ((name, old), (_, new)) in rows(old).zip(rows(new)) {
-        if let Some(map) = functions.get(name) {
-            tally.equal(
-                format!("frames of {name}"),
-                new,
-                old.iter().map(|&row| map.place(row)).collect(),
-            );
-        }
+fn frames(old: &str, new: &str, functions: &HashMap<&str, &Map>, tally: &mut Tally) -> Result<()> {
+    let frames = paired("frames", rows(old), rows(new))?;
+    ensure!(!frames.is_empty(), "cuobjdump shows no frames");
+    for ((name, old), (_, new)) in frames {
+        let map = functions.get(name);
+        let map = map.with_context(|| format!("no symbol for the frame of {name}"))?;
+        let moved = old.iter().map(|&row| map.place(row)).collect();
+        tally.equal(format!("frames of {name}"), new, moved);
     }
+    Ok(())
 }

@@ -8,6 +8,9 @@ use anyhow::Result;
 use isagen_harness::process::Run;
 use isagen_harness::{cache, command, packages};
 
+use super::choices;
+
+/// What the kernels of the snippets may refer to.
 const SHARED: &str = "
 .address_size 64
 .global .texref texture;
@@ -50,20 +53,7 @@ pub fn compile(cpu: &str, ptx: &str) -> Result<PathBuf> {
     )
 }
 
-fn choices(text: &str) -> Vec<String> {
-    let split = text
-        .split_once('<')
-        .and_then(|(head, rest)| Some((head, rest.split_once('>')?)));
-    let Some((head, (options, tail))) = split else {
-        return vec![text.to_owned()];
-    };
-    options
-        .split('|')
-        .flat_map(|option| choices(&format!("{head}{option}{tail}")))
-        .collect()
-}
-
-/// The kind, the numbers and the rest of what follows a `%`.
+/// Splits the text after a `%`: `r0-3, x` gives `r`, `0..=3` and `, x`.
 fn registers(text: &str) -> Option<(&str, std::ops::RangeInclusive<u32>, &str)> {
     fn number(text: &str) -> Option<(u32, &str)> {
         let end = text.find(|c: char| !c.is_ascii_digit())?;
@@ -80,6 +70,7 @@ fn registers(text: &str) -> Option<(&str, std::ops::RangeInclusive<u32>, &str)> 
     Some((kind, first..=last, rest))
 }
 
+/// A kernel that loads the registers which `body` names, runs it, and stores them again.
 fn kernel((index, body): (usize, String)) -> String {
     let body = body.replace('&', "|");
     let mut pieces = body.split('%');

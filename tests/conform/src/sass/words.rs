@@ -19,7 +19,8 @@ const UNSHOWN: u128 = 0x1ffef << 105;
 /// Words that are checked in one run, to bound the memory for their text.
 const BATCH: usize = 1 << 20;
 
-/// Every word of the libraries and of the snippets. `$ISAGEN_SASS_LIBRARIES` may list other libraries.
+/// Every word of the libraries and of the snippets. `$ISAGEN_SASS_LIBRARIES` may list other
+/// libraries.
 pub fn libraries(options: &Options) -> Result<String> {
     let mut libraries = vec![packages::nvjpeg()?];
     if options.large {

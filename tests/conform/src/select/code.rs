@@ -15,6 +15,7 @@ use isagen_runtime::{Inst, Isa, ModifierId, Register, Style, Value};
 use super::machine::Machine;
 use super::{inputs, nodes, symbol_for, type_of};
 
+/// The function for one tree.
 pub struct Code {
     pub text: String,
     /// The rules that cover the tree itself.
@@ -23,16 +24,19 @@ pub struct Code {
 
 /// What a [`Value::Symbol`] stands for.
 enum Handle {
+    /// A virtual register of this class.
     Virtual(Registers),
+    /// A part of a register, by its index.
     Part(Value, usize),
     Symbol(String),
 }
 
+/// A step of the function, before its registers are chosen.
 enum Line {
     Inst(Box<Inst>),
-    /// To a register from another.
+    /// A copy: the destination, then the source.
     Copy([Value; 2]),
-    /// A function, its arguments and then its result.
+    /// A library call: the function's name, then its arguments followed by its result.
     Call(String, Vec<(Type, Value)>),
 }
 
@@ -63,6 +67,7 @@ impl<'t> Ir for Leaves<'t> {
     }
 }
 
+/// Collects what the selector emits for a tree.
 struct Function<'a> {
     description: &'a Description,
     grammar: &'a Grammar,
@@ -134,7 +139,7 @@ impl Sink for Function<'_> {
 }
 
 impl Code {
-    /// `None` if the tree needs more registers than the machine lists.
+    /// Selects code for `tree`. `None` if that needs more registers than the machine lists.
     pub fn select(
         machine: &Machine,
         isa: &Isa<'_, Description>,
@@ -427,6 +432,7 @@ impl Function<'_> {
     }
 }
 
+/// An instruction's text, with the names of the function's symbols.
 struct Printed<'a>(&'a Function<'a>, Vec<u8>);
 
 impl isagen_runtime::Sink for Printed<'_> {

@@ -4,23 +4,25 @@ use isagen_harness::cross::Target;
 
 /// A target's calling convention, as far as the tests need it.
 pub struct Machine {
-    /// Its folder in `descriptions`.
+    /// The target's folder in `descriptions`.
     pub name: &'static str,
     pub target: Target,
     /// clang's options for assembling.
     pub options: &'static [&'static str],
     /// The type of an address.
     pub pointer: &'static str,
-    /// Registers that calls keep, and some that they do not. Neither holds arguments.
+    /// Registers that calls keep.
     pub kept: &'static str,
+    /// Registers that calls do not keep, and that hold no argument.
     pub temporary: &'static str,
     /// The registers of a library call's two or three arguments. The first takes the result too.
     pub arguments: fn(ty: &str) -> [&'static str; 3],
+    /// The text of a copy between two registers.
     pub copy: fn(to: &str, from: &str) -> String,
     /// What stands before and after a call, to keep the return address.
     pub around_call: [&'static str; 2],
-    /// Operators that make or drop a frame, with what stands before and after each. That leaves in
-    /// `out` the room that was made, or how far the stack pointer is from where it began.
+    /// Operators that make or drop a frame, with what stands before and after each. That code
+    /// leaves in `out` the room that was made, or how far the stack pointer is from where it began.
     pub around_frame: &'static [(&'static str, [&'static str; 2])],
     /// The operators that are not run. `tls_index` has no value of its own to compare, and
     /// `backend/linked` runs it.

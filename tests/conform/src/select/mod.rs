@@ -41,6 +41,7 @@ pub const CHECKS: &[crate::Check] = &[
     ("riscv", |options| rules(&machine::RISCV, options.quick)),
 ];
 
+/// Runs trees that between them take every rule that can win, on each profile.
 fn rules(machine: &Machine, quick: bool) -> Result<String> {
     let path = format!("descriptions/{0}/{0}.isa", machine.name);
     let options = Options {
@@ -112,7 +113,7 @@ fn can_run(machine: &Machine, grammar: &Grammar, operator: usize) -> bool {
         .contains(&grammar.operators[operator].base.as_str())
 }
 
-/// For each production, a tree at each edge of its constants, and small ones that it wins.
+/// For each production, a tree at each edge of its constants, and small trees that it covers.
 fn tests(
     machine: &Machine,
     description: &Description,
@@ -196,7 +197,7 @@ fn symbol_for(operator: &str) -> &'static str {
     }
 }
 
-/// Builds and runs the driver. It prints a line for each test.
+/// Builds and runs the driver, and gives its output: a line for each test.
 fn run(machine: &Machine, grammar: &Grammar, tests: &[Test]) -> Result<String> {
     let (mut ours, mut theirs) = (machine.trampoline.to_owned(), reference::HEADER.to_owned());
     let (mut declarations, mut table) = (String::new(), String::new());

@@ -1,7 +1,7 @@
 //! A tree as a function in LLVM IR, which also says whether its result is defined for its inputs.
 //!
-//! It runs first. Where an address is a sum with an input in it, it changes that input so that the
-//! sum points into `memory`.
+//! This function runs before ours. Where an address is a sum with an input in it, it changes that
+//! input so that the sum points into `memory`.
 
 use std::fmt::Write;
 
@@ -17,6 +17,7 @@ pub const HEADER: &str = "@in = external global i8\n@out = external global i8\n\
     @memory = external global i8\n@local = external thread_local(initialexec) global i8\n\
     declare void @fell()\ndeclare void @reached()\n";
 
+/// The text of `theirs{number}`, which computes `tree`. `pointer` is the type of an address.
 pub fn function(grammar: &Grammar, pointer: &str, number: usize, tree: &Tree) -> Result<String> {
     let (inputs, text) = (
         inputs(grammar, tree),
@@ -67,7 +68,9 @@ struct Function<'a> {
     pointer: &'a str,
     inputs: Vec<&'a Tree>,
     text: String,
+    /// How many values have been named.
     values: usize,
+    /// The `i1` value that says whether the result is defined so far.
     defined: String,
 }
 
@@ -89,6 +92,7 @@ impl Function<'_> {
         holds
     }
 
+    /// The address in `in` of the input `leaf`.
     fn slot(&self, leaf: &Tree) -> String {
         let slot = self
             .inputs
@@ -184,7 +188,7 @@ impl Function<'_> {
         self.value(format!("load volatile {ty}, ptr %between, align 8"))
     }
 
-    /// The function that control goes on to, if it leaves.
+    /// Writes an operator that has no result, and gives the function that control may leave for.
     fn control(&mut self, name: &str, tree: &Tree) -> Result<String> {
         let p = self.pointer;
         if name.ends_with("_indirect") {
@@ -217,6 +221,7 @@ impl Function<'_> {
         Ok("@reached".to_owned())
     }
 
+    /// Writes a load, a store or a change in place, and gives its value.
     fn access(&mut self, name: &str, tree: &Tree) -> Result<String> {
         let ty = type_of(self.grammar, tree.operands.get(1).unwrap_or(tree));
         let kind = name.trim_end_matches(|it: char| it.is_ascii_digit());
@@ -253,6 +258,26 @@ impl Function<'_> {
         Ok("true".to_owned())
     }
 
+    /// The instruction for a quotient or a remainder. Where the result is not defined, it divides
+    /// by 1, and so never traps.
+    fn division(&mut self, name: &str, t: &str, [a, b]: [&str; 2]) -> String {
+        let width = bits(t);
+        let least = self.value(format!("icmp eq {t} {a}, {}", -1i64 << (width - 1)));
+        let barred = self.value(format!(
+            "select i1 {least}, {t} {}, {t} 0",
+            -i32::from(name.starts_with('s'))
+        ));
+        let (one, other) = (
+            self.value(format!("icmp ne {t} {b}, 0")),
+            self.value(format!("icmp ne {t} {b}, {barred}")),
+        );
+        let safe = self.require(format!("and i1 {one}, {other}"));
+        format!(
+            "{name} {t} {a}, {}",
+            self.value(format!("select i1 {safe}, {t} {b}, {t} 1"))
+        )
+    }
+
     /// The instruction for an operator that gives `ty`, and whose last operand is a `from`.
     fn arithmetic(
         &mut self,
@@ -280,22 +305,7 @@ impl Function<'_> {
                     self.value(format!("select i1 {fits}, {t} {b}, {t} 0"))
                 )
             }
-            "sdiv" | "srem" | "udiv" | "urem" => {
-                let least = self.value(format!("icmp eq {t} {a}, {}", -1i64 << (width - 1)));
-                let barred = self.value(format!(
-                    "select i1 {least}, {t} {}, {t} 0",
-                    -i32::from(name.starts_with('s'))
-                ));
-                let (one, other) = (
-                    self.value(format!("icmp ne {t} {b}, 0")),
-                    self.value(format!("icmp ne {t} {b}, {barred}")),
-                );
-                let safe = self.require(format!("and i1 {one}, {other}"));
-                format!(
-                    "{name} {t} {a}, {}",
-                    self.value(format!("select i1 {safe}, {t} {b}, {t} 1"))
-                )
-            }
+            "sdiv" | "srem" | "udiv" | "urem" => self.division(name, ty, [a, b]),
             "smulh" | "umulh" => {
                 let (extend, wide) = (if name == "smulh" { "sext" } else { "zext" }, 2 * width);
                 let [a, b] = [a, b].map(|it| self.value(format!("{extend} {t} {it} to i{wide}")));

@@ -2,10 +2,14 @@
 //!
 //! That a packet could set a fault off is not enough, since a fault of ours could hide behind it.
 //! So each kind has a proof: LLVM's answer shows just that fault, and LLVM bears our answer out on
-//! a *twin*, the same packet with only the trigger changed, or by reading our bytes.
+//! a *twin*, the same packet with only the trigger changed, or by reading our bytes. A twin may
+//! differ in turn by another listed fault, so a packet can set off several.
 
 mod text;
 mod words;
+
+use anyhow::Result;
+use isagen_harness::report::Tally;
 
 use super::Machine;
 use super::tools::Tools;
@@ -13,12 +17,47 @@ use super::tools::Tools;
 pub use text::Text;
 pub use words::Words;
 
-/// A fault's name and its proof.
-type Kind<Case> = (&'static str, fn(Case) -> Option<bool>);
+/// One of LLVM's faults.
+struct Fault<Proof, Input: 'static> {
+    name: &'static str,
+    /// Packets that set the fault off. They keep each proof running, however rare its fault.
+    examples: &'static [(Machine<'static>, Input)],
+    /// Gives `Some(true)` for a difference that this fault explains.
+    proof: Proof,
+}
 
-fn first_proven<Case: Copy>(kinds: &[Kind<Case>], case: Case) -> Option<&'static str> {
-    let found = kinds.iter().find(|(_, proof)| proof(case) == Some(true));
-    found.map(|(kind, _)| *kind)
+/// How our answer for a packet compares with LLVM's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Same,
+    /// The fault with this name explains the difference.
+    Listed(&'static str),
+    Different,
+}
+
+/// Each fault's examples still differ, and by that fault.
+pub fn check_examples() -> Result<String> {
+    let mut tally = Tally::default();
+    check_each(&text::FAULTS, Text::judge, &mut tally)?;
+    let judge = |tools: Tools<'_, '_>, words: &[u32]| Words::judge(tools, &words::bytes_of(words));
+    check_each(&words::FAULTS, judge, &mut tally)?;
+    tally.finish("examples of LLVM's faults")
+}
+
+fn check_each<Proof, Input: Copy + std::fmt::Debug>(
+    faults: &[Fault<Proof, Input>],
+    judge: impl Fn(Tools<'_, '_>, Input) -> Option<Verdict>,
+    tally: &mut Tally,
+) -> Result<()> {
+    for fault in faults {
+        for &(machine, input) in fault.examples {
+            let verdict =
+                machine.with_packer(|packer| Ok(judge(Tools { machine, packer }, input)))?;
+            let expected = Some(Verdict::Listed(fault.name));
+            tally.equal(format_args!("{input:x?}"), verdict, expected);
+        }
+    }
+    Ok(())
 }
 
 const UPDATE: &str = "a `.tmp` load's address update is overlooked";
@@ -28,13 +67,14 @@ const SYSTEM: &str = "system instructions of v55 and v60 are taken only from v65
 
 /// Whether `text` has a system instruction that LLVM holds back from this CPU.
 fn has_early_system(tools: Tools<'_, '_>, text: &str) -> bool {
-    const NAMES: &str = "ciad cswi iassignw l2gclean l2gcleaninv l2gunlock l2kill nmi resume siad start stop swi \
-         tlbw wait";
+    const NAMES: &str = "ciad cswi iassignw l2gclean l2gcleaninv l2gunlock l2kill nmi resume \
+        siad start stop swi tlbw wait";
     let mut words = text.split(|it: char| !it.is_ascii_alphanumeric());
     ["hexagonv55", "hexagonv60", "hexagonv62"].contains(&tools.machine.0)
         && words.any(|word| NAMES.split(' ').any(|name| name == word))
 }
 
+const V60: Machine<'_> = Machine("hexagonv60", "+hvxv60");
 const V62: Machine<'_> = Machine("hexagonv62", "+hvxv62");
 const V65: Machine<'_> = Machine("hexagonv65", "+hvxv65");
 
@@ -43,7 +83,8 @@ fn on<'a, 't>(tools: Tools<'a, 't>, machine: Machine<'a>) -> Tools<'a, 't> {
     Tools { machine, ..tools }
 }
 
-/// LLVM refuses the instructions that we point at for the same register, once their load is plain.
+/// We refuse `text` for two writes to a `.tmp` load's address register. LLVM refuses those
+/// instructions for that register too, once the load has no `.tmp`.
 fn overlooked_update(tools: Tools<'_, '_>, text: &str) -> Option<bool> {
     let (culprits, message) = tools.culprits(text)?;
     let register = message
@@ -76,7 +117,8 @@ fn overlooked_update(tools: Tools<'_, '_>, text: &str) -> Option<bool> {
     )))
 }
 
-/// LLVM refuses the instructions that we point at for a predicate, once `c5:4` is `p3:0`.
+/// We refuse `text` for a predicate that `c5:4` writes. LLVM refuses those instructions for a
+/// predicate too, once `c5:4` is `p3:0`.
 fn overlooked_predicates(tools: Tools<'_, '_>, text: &str) -> Option<bool> {
     let (culprits, message) = tools.culprits(text)?;
     let is_transfer = |line: &String| line.starts_with("c5:4 =");

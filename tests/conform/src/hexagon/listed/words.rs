@@ -1,12 +1,59 @@
 //! The faults of LLVM's disassembler.
 
-use super::{C5_4, Kind, PHYS, SYSTEM, UPDATE, V62, V65};
-use super::{first_proven, has_early_system, on, overlooked_predicates, overlooked_update};
-use crate::hexagon::llvm::Answer;
+use super::{C5_4, Fault, PHYS, SYSTEM, UPDATE, V60, V62, V65, Verdict};
+use super::{has_early_system, on, overlooked_predicates, overlooked_update};
+use crate::hexagon::llvm::{Answer, is_crash};
 use crate::hexagon::tools::Tools;
-use crate::hexagon::{bare, disassemble};
+use crate::hexagon::{Machine, bare, disassemble};
 
-/// Words that gave two different answers.
+type Proof = fn(Words<'_, '_>) -> Option<bool>;
+
+pub(super) const FAULTS: [Fault<Proof, &[u32]>; 7] = [
+    Fault {
+        name: "it prints a new value of the wrong kind",
+        // v7.w += vmpyi(v3.w,r24.h); if (cmp.gt(v7.new,r0)) jump:t
+        examples: &[(Machine::FULL, &[0x1958_6367, 0x20a2_e0aa])],
+        proof: |it| it.wrong_new_value(),
+    },
+    Fault {
+        name: "it prints v62's control registers on an older CPU",
+        // r0 = framekey
+        examples: &[(V60, &[0x6a11_c000])],
+        proof: |it| it.later_register(),
+    },
+    Fault {
+        name: UPDATE,
+        // r0 = #1; v0.tmp = vmem(r0++#1)
+        examples: &[(Machine::FULL, &[0x7800_4020, 0x2900_c140])],
+        proof: |it| overlooked_update(it.tools, &it.only_ours_refuses()?),
+    },
+    Fault {
+        name: C5_4,
+        // c5:4 = r1:0; p0 = cmp.eq(r2,r3)
+        examples: &[(Machine::FULL, &[0x6320_4004, 0xf202_c300])],
+        proof: |it| overlooked_predicates(it.tools, &it.only_ours_refuses()?),
+    },
+    Fault {
+        name: PHYS,
+        // r0 = memw_phys(r1,r2)
+        examples: &[(V60, &[0x9201_e200])],
+        proof: |it| it.physical_load(),
+    },
+    Fault {
+        name: SYSTEM,
+        // tlbw(r1:0,r2)
+        examples: &[(V60, &[0x6c00_c200])],
+        proof: |it| it.early_system(),
+    },
+    Fault {
+        name: "`vrmpy` by a pair is assembled, but not decoded, before v65",
+        // v31:30.uw = vrmpy(v7.ub,r1:0.ub)
+        examples: &[(V62, &[0x19c0_c79e])],
+        proof: |it| it.early_vrmpy(),
+    },
+];
+
+/// A packet's bytes, and the text or the refusal that each tool gives for them.
 #[derive(Clone, Copy)]
 pub struct Words<'a, 't> {
     pub tools: Tools<'a, 't>,
@@ -16,50 +63,35 @@ pub struct Words<'a, 't> {
 }
 
 impl Words<'_, '_> {
-    /// The fault that explains the difference.
-    pub fn fault(self) -> Option<&'static str> {
-        let kinds: [Kind<Self>; 7] = [
-            (
-                "it prints a new value of the wrong kind",
-                Self::wrong_new_value,
-            ),
-            (
-                "it prints v62's control registers on an older CPU",
-                Self::later_register,
-            ),
-            (UPDATE, |it| {
-                overlooked_update(it.tools, &it.only_ours_refuses()?)
-            }),
-            (C5_4, |it| {
-                overlooked_predicates(it.tools, &it.only_ours_refuses()?)
-            }),
-            (PHYS, Self::physical_load),
-            (SYSTEM, Self::early_system),
-            (
-                "`vrmpy` by a pair is assembled, but not decoded, before v65",
-                Self::early_vrmpy,
-            ),
-        ];
-        first_proven(&kinds, self)
+    pub fn verdict(self) -> Verdict {
+        let text = |answer: &Answer<String>| answer.as_deref().ok().map(bare);
+        if text(self.ours) == text(self.theirs) && !is_crash(self.theirs) {
+            return Verdict::Same;
+        }
+        let fault = FAULTS.iter().find(|it| (it.proof)(self) == Some(true));
+        fault.map_or(Verdict::Different, |it| Verdict::Listed(it.name))
     }
 
-    /// LLVM's text, if we refuse that just as we refuse the words.
+    /// Asks both tools about `bytes`.
+    pub(super) fn judge(tools: Tools<'_, '_>, bytes: &[u8]) -> Option<Verdict> {
+        let case = Words {
+            tools,
+            bytes,
+            ours: &disassemble(tools.packer, bytes),
+            theirs: &tools.llvm_text(bytes)?,
+        };
+        Some(case.verdict())
+    }
+
+    /// Whether both tools give `bytes` one answer, or differ only by a listed fault.
+    pub(super) fn agree_on(tools: Tools<'_, '_>, bytes: &[u8]) -> Option<bool> {
+        Some(Self::judge(tools, bytes)? != Verdict::Different)
+    }
+
+    /// LLVM's text, if we refuse that text with the message that we give for the words.
     fn only_ours_refuses(self) -> Option<String> {
         let text = as_source(self.theirs.as_ref().ok()?);
         (self.tools.culprits(&text)?.1 == *self.ours.as_ref().err()?).then_some(text)
-    }
-
-    /// Whether both tools give the words of `twin` one answer, or differ only by another fault.
-    fn agree_on(tools: Tools<'_, '_>, twin: &[u8]) -> Option<bool> {
-        let (ours, theirs) = (&disassemble(tools.packer, twin), &tools.llvm_text(twin)?);
-        let case = Words {
-            tools,
-            bytes: twin,
-            ours,
-            theirs,
-        };
-        let text = |answer: &Answer<String>| answer.as_deref().ok().map(bare);
-        Some(text(ours) == text(theirs) || case.fault().is_some())
     }
 
     /// LLVM prints an instruction that does not exist. Both give one answer once a `nop` takes the
@@ -83,8 +115,8 @@ impl Words<'_, '_> {
         Self::agree_on(self.tools, &twin)
     }
 
-    /// LLVM's text has a transfer that it refuses on this CPU, and takes on v62. There both give the
-    /// words one answer.
+    /// LLVM prints a transfer that its assembler refuses on this CPU, and takes on v62. On v62 both
+    /// give the words one answer.
     fn later_register(self) -> Option<bool> {
         const LATER: [&str; 6] = ["frame", "pktcount", "utimer", "c17:16", "c19:18", "c31:30"];
         let is_early = ["hexagonv5", "hexagonv55", "hexagonv60"].contains(&self.tools.machine.0);
@@ -105,6 +137,7 @@ impl Words<'_, '_> {
         .ok()?
     }
 
+    /// LLVM does not decode the words on v60, and prints our text on v62.
     fn physical_load(self) -> Option<bool> {
         let ours = self
             .ours
@@ -158,7 +191,11 @@ fn with_nop(words: &[u32], at: usize) -> Option<Vec<u8>> {
             false => word,
         }
     });
-    Some(twin.flat_map(u32::to_le_bytes).collect())
+    Some(bytes_of(&Vec::from_iter(twin)))
+}
+
+pub(super) fn bytes_of(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 /// A printed packet on one line. Branch targets, which llvm-mc does not read as it prints them,

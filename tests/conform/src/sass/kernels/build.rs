@@ -25,7 +25,7 @@ pub enum Compiler {
 pub struct Module {
     /// The file of IR.
     pub ir: PathBuf,
-    /// The launches.
+    /// The launches of the file's kernels.
     pub cases: Vec<Case>,
 }
 
@@ -197,7 +197,7 @@ impl Module {
 }
 
 impl Case {
-    /// The command that launches it through `main.c`, and that command's input.
+    /// The command that launches this case through `main.c`, and that command's input.
     pub fn command(&self, program: &Path) -> (Command, Vec<u8>) {
         let Launch {
             kernel,
@@ -262,6 +262,6 @@ pub fn device(cubin: &Path, architecture: u32, kernel: &str) -> Result<Device> {
         literals,
         shared: shared.map_or(0, |it| it.size() as usize),
         variables,
-        perturbs: false,
+        ..Device::default()
     })
 }

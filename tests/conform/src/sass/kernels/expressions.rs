@@ -1,8 +1,8 @@
 //! Kernels of small expressions, one to a column, which between them take every rule.
 //!
 //! An expression is a line of IR in which braces hold further ones. `%a`, `%b` and `%c` are the
-//! thread's own operands, `%k` is a parameter, and `%p` and `%q` are conditions. `T` is the operands'
-//! type, and `.S` its suffix in an intrinsic's name.
+//! thread's own operands, `%k` is a parameter, and `%p` and `%q` are conditions. `T` is the
+//! operands' type, and `.S` its suffix in an intrinsic's name.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -13,6 +13,7 @@ use fastrand::Rng;
 use super::build::Module;
 use super::values::{Case, Kind, THREADS, boundaries};
 use crate::Options;
+use crate::sass::choices;
 
 /// The most expressions in one kernel.
 const COLUMNS: usize = 48;
@@ -37,20 +38,6 @@ fn is_float(ty: &str) -> bool {
     !ty.starts_with('i')
 }
 
-/// Every way to choose among what stands between `<` and `>`, with `|` between the choices.
-fn choices(text: &str) -> Vec<String> {
-    let Some((before, (inside, after))) = text
-        .split_once('<')
-        .and_then(|it| Some((it.0, it.1.split_once('>')?)))
-    else {
-        return vec![text.to_owned()];
-    };
-    inside
-        .split('|')
-        .flat_map(|choice| choices(&format!("{before}{choice}{after}")))
-        .collect()
-}
-
 impl List {
     fn new(ty: &'static str) -> Self {
         Self {
@@ -59,6 +46,7 @@ impl List {
         }
     }
 
+    /// Adds each choice of each of `texts`, as an expression whose type is `result`.
     fn add(&mut self, result: &str, texts: &[&str]) {
         let suffix = format!(
             ".{}{}(",
@@ -128,7 +116,7 @@ fn integers(ty: &'static str) -> List {
     list
 }
 
-/// What involves both widths of integer, or only conditions.
+/// The expressions that involve both widths of integer, or only conditions.
 fn mixed() -> [List; 2] {
     let (mut word, mut long) = (List::new("i32"), List::new("i64"));
     for extend in ["sext", "zext"] {
@@ -137,7 +125,8 @@ fn mixed() -> [List; 2] {
             format!("{{{extend} T %b to i64}}"),
         );
         let scaled = format!(
-            "<mul i64 {a}, {b}|mul i64 {a}, 12|mul i64 {a}, -12|shl i64 {a}, 30|{extend} T %a to i64>"
+            "<mul i64 {a}, {b}|mul i64 {a}, 12|mul i64 {a}, -12|shl i64 {a}, 30|\
+             {extend} T %a to i64>"
         );
         word.add(
             "i64",
@@ -170,10 +159,14 @@ fn mixed() -> [List; 2] {
             "call T @llvm.nvvm.read.ptx.sreg.laneid()",
         ],
     );
-    long.add("T", &[
-        "<add|mul|and|or|xor> T %a, <81985529216486895|-4294967296>",
-        "trunc i128 {lshr i128 {mul i128 {<sext|zext> T %a to i128}, {zext T %b to i128}}, 64} to T",
-    ]);
+    long.add(
+        "T",
+        &[
+            "<add|mul|and|or|xor> T %a, <81985529216486895|-4294967296>",
+            "trunc i128 {lshr i128 {mul i128 {<sext|zext> T %a to i128}, \
+         {zext T %b to i128}}, 64} to T",
+        ],
+    );
     long.add("i32", &["trunc T {<lshr|ashr> T %a, <5|32|40>} to i32"]);
     [word, long]
 }
@@ -182,7 +175,8 @@ fn floats(ty: &'static str) -> List {
     let mut list = List::new(ty);
     let signed = |x: &str| {
         format!(
-            "{x}|{{fneg T {x}}}|{{call T @llvm.fabs.S(T {x})}}|{{fneg T {{call T @llvm.fabs.S(T {x})}}}}"
+            "{x}|{{fneg T {x}}}|{{call T @llvm.fabs.S(T {x})}}|\
+             {{fneg T {{call T @llvm.fabs.S(T {x})}}}}"
         )
     };
     let (a, b, c) = (signed("%a"), signed("%b"), signed("%c"));
@@ -285,7 +279,10 @@ impl Writer {
                 special("tid")
             ));
             for (name, offset) in [("a", 0), ("b", 8), ("c", 16)] {
-                let at = self.value(&format!("getelementptr i8, ptr {{getelementptr i64, ptr %in, i32 {{mul i32 {id}, 3}}}}, i32 {offset}"));
+                let at = self.value(&format!(
+                    "getelementptr i8, ptr {{getelementptr i64, ptr %in, \
+                     i32 {{mul i32 {id}, 3}}}}, i32 {offset}"
+                ));
                 writeln!(self.ir, "  %{name} = load {ty}, ptr {at}")?;
             }
             let less = if is_float(ty) { "fcmp olt" } else { "icmp slt" };
@@ -360,11 +357,12 @@ fn lists() -> Vec<List> {
         .collect()
 }
 
+/// Every expression, on boundary values.
 pub fn rules(options: &Options) -> Result<Module> {
-    on_boundaries("rules", lists(), if options.quick { 1 } else { 6 })
+    on_boundaries("rules", lists(), options.count(1, 6))
 }
 
-/// The same expressions at the widths of registers, for the simulator's own check.
+/// The expressions of [`rules`] at the widths of registers, for the simulator's own check.
 pub fn for_ptxas() -> Result<Module> {
     on_boundaries("rules-ptxas", lists().split_off(2), 1)
 }
@@ -379,7 +377,7 @@ pub fn flushing(options: &Options) -> Result<Module> {
     }
     let mut list = List::new("float");
     list.add("T", &["fdiv T %a, %b", "call T @llvm.sqrt.S(T %a)"]);
-    let count = if options.quick { 10_000 } else { 200_000 };
+    let count = options.count(10_000, 200_000);
     let operands = Vec::from_iter((0..count).map(|_| hard_floats("float", &mut random)));
     writer.kernels(&list, &operands)?;
     // Doubles around the least normal single.
@@ -434,7 +432,7 @@ fn hard_floats(ty: &str, random: &mut Rng) -> [u64; 3] {
 /// Division, square root and `exp` on many operands.
 pub fn routines(options: &Options) -> Result<Module> {
     let (mut writer, mut random) = (Writer::default(), Rng::with_seed(2));
-    let count = if options.quick { 20_000 } else { 600_000 };
+    let count = options.count(20_000, 600_000);
     for ty in ["float", "double"] {
         let mut list = List::new(ty);
         list.add(

@@ -73,7 +73,10 @@ fn simulated(module: &Module, compiler: Compiler, cpu: u32) -> Result<Vec<Vec<u8
     let listing = build::listing(&cubin)?;
     let run = |case: &Case| {
         let mut device = build::device(&cubin, cpu, &case.launch.kernel)?;
-        device.perturbs = compiler == Compiler::Ours;
+        if compiler == Compiler::Ours {
+            device.perturbs = true;
+            device.hidden_descriptor = Some(4);
+        }
         Ok(simulator::run(&listing, &device, &case.launch)?.output)
     };
     module.cases.iter().map(run).collect()
@@ -95,6 +98,7 @@ fn compare_with(
     Ok(())
 }
 
+/// Compares what `modules` write in the simulator with what they write on the CPU.
 fn compare(modules: &[Module], compiler: Compiler, cpus: &[u32]) -> Result<String> {
     let mut tally = Tally::default();
     for module in modules {
@@ -109,7 +113,7 @@ fn unlike_the_cpu(options: &Options) -> Result<[Module; 2]> {
     Ok([expressions::flushing(options)?, spaces])
 }
 
-/// Those kernels, against ptxas's code.
+/// The kernels of [`unlike_the_cpu`], against ptxas's code in the simulator.
 fn modes(options: &Options) -> Result<String> {
     let mut tally = Tally::default();
     for module in unlike_the_cpu(options)? {
@@ -175,6 +179,7 @@ fn rules(options: &Options) -> Result<String> {
     Ok(format!("{agreed}, through {reached} rules"))
 }
 
+/// Every module that the CPU runs alike.
 fn everything(options: &Options) -> Result<Vec<Module>> {
     let mut modules = samples::all()?;
     modules.extend([
@@ -185,8 +190,8 @@ fn everything(options: &Options) -> Result<Vec<Module>> {
     Ok(modules)
 }
 
-/// nvdisasm prints what `-f asm` gave, that text assembles to the same cubin, and the hazard checker
-/// finds nothing in the cubin's own control fields.
+/// nvdisasm prints what `-f asm` gave, that text assembles to the same cubin, and the hazard
+/// checker finds nothing in the cubin's own control fields.
 fn text(options: &Options) -> Result<String> {
     let (isagen, mut tally) = (workspace::isagen()?, Tally::default());
     for module in everything(options)?
@@ -235,6 +240,7 @@ fn text(options: &Options) -> Result<String> {
     tally.finish("listings, cubins and hazard checks")
 }
 
+/// Compares what the modules write on an sm_90 GPU with what they write on the CPU.
 fn gpu(options: &Options) -> Result<String> {
     let (launcher, mut tally) = (build::gpu_launcher()?, Tally::default());
     for module in everything(options)? {

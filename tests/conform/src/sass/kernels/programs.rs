@@ -70,7 +70,7 @@ impl Writer {
         format!("{{\n{}\n}}", statements.join("\n"))
     }
 
-    /// `exits` are the statements that may leave it.
+    /// A random statement. `exits` are the jumps that may leave it, such as `break`.
     fn statement(&mut self, depth: u32, exits: &[&str]) -> String {
         self.labels += 1;
         let name = self.labels;
@@ -130,6 +130,7 @@ impl Writer {
     }
 }
 
+/// A module of random kernels for each seed.
 pub fn all(options: &Options) -> Result<Vec<Module>> {
     let module = |seed| {
         let mut writer = Writer {

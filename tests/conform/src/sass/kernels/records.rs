@@ -23,8 +23,9 @@ const LEFT_OUT: [&str; 5] = [
     "unknown Attribute Format: EIFMT_HVAL",
 ];
 
-/// The CPUs that are compiled for, and those that only source text can be written for.
+/// The CPUs that `isagen compile` serves.
 const COMPILED: [u32; 4] = [80, 86, 89, 90];
+/// The CPUs for which kernels can only be written as source text.
 const WRITTEN: [u32; 2] = [100, 120];
 
 /// Kernels with launch bounds on both sides of each step in the count of registers.

@@ -4,10 +4,10 @@ use fastrand::Rng;
 use isagen_harness::report::Tally;
 use isagen_simulator::Launch;
 
-/// How two results may differ. A NaN stands for any other.
+/// What a result is, and so how it may differ from the expected one. Any two NaNs agree.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// Not at all.
+    /// Bits that have to be equal.
     Bits,
     /// A float of this many bits.
     Float(u32),
@@ -100,9 +100,13 @@ impl Case {
             for (row, (ours, theirs)) in ours.zip(theirs).enumerate() {
                 let agree = kind.accepts(ours, theirs);
                 tally.case(agree, || {
-                    let inputs = self.launch.input.chunks(8).skip(3 * row).take(if self.cell == 8 { 3 } else { 0 });
-                    let (inputs, kernel): (Vec<_>, _) = (inputs.map(number).collect(), &self.launch.kernel);
-                    format!("{kernel} on {place}, {name}, row {row} {inputs:x?}: ours {ours:#x}, expected {theirs:#x}")
+                    let inputs = self.launch.input.chunks(8).skip(3 * row).map(number);
+                    let inputs = Vec::from_iter(inputs.take(if self.cell == 8 { 3 } else { 0 }));
+                    let kernel = &self.launch.kernel;
+                    format!(
+                        "{kernel} on {place}, {name}, row {row} {inputs:x?}: \
+                         ours {ours:#x}, expected {theirs:#x}"
+                    )
                 });
                 if !agree {
                     break;

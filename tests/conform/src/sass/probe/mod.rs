@@ -25,7 +25,8 @@ pub struct Args {
     #[arg(long, value_name = "CPU")]
     against: Option<String>,
     /// Bits to set in every word that probing starts from, to reach fields that depend on them.
-    #[arg(long, value_name = "BIT", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(16..105))]
+    #[arg(long, value_name = "BIT", value_delimiter = ',')]
+    #[arg(value_parser = clap::value_parser!(u32).range(16..105))]
     set: Vec<u32>,
 }
 

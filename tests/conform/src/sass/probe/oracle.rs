@@ -43,7 +43,7 @@ impl Oracle {
         self.lines.get(&word)?.as_ref()
     }
 
-    /// The same, unless the text marks a value as undefined.
+    /// Like [`Self::line`], but `None` also where the text marks a value as undefined.
     pub fn valid(&self, word: u128) -> Option<&Line> {
         self.line(word).filter(|line| !line.is_invalid())
     }

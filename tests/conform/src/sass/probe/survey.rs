@@ -151,7 +151,8 @@ fn legal_words(oracle: &mut Oracle, set: u128) -> Result<Vec<u128>> {
     Ok(words)
 }
 
-/// A neighbour that has fewer undefined values, or that shows an offset which is left out when zero.
+/// A neighbour that has fewer undefined values, or that shows an offset which is left out when
+/// zero.
 fn improve(oracle: &Oracle, word: u128) -> u128 {
     let Some(base) = oracle.line(word) else {
         return word;
