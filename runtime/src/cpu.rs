@@ -66,7 +66,7 @@ impl Cpu {
 /// A set of features, each named by its position in the description's sorted list.
 #[doc(hidden)]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct FeatureSet([u64; Self::CAPACITY / 64]);
+pub struct FeatureSet(pub(crate) [u64; Self::CAPACITY / 64]);
 
 impl FeatureSet {
     /// The most features that a description can declare.

@@ -1,33 +1,33 @@
-//! Why operands do not fit a form, and why an instruction has no encoding.
+//! Why a value does not fit an operand, and why an instruction or a packet has no encoding.
 
 use core::fmt;
 
 use crate::tables::form::span_alignment;
+use crate::tables::pool::set_bits;
 
 /// Why an operand cannot have a value.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OperandError {
     /// The number is not one of `min`, `min + step`, and so on up to `max`.
     Range {
         /// The number; for a branch target, its distance.
         value: i64,
-        /// The least that fits.
+        /// The least number that fits.
         min: i64,
-        /// The greatest that fits.
+        /// The greatest number that fits.
         max: i64,
-        /// The distance between those that fit.
+        /// The distance between the numbers that fit.
         step: u64,
     },
-    /// The class does not hold it.
+    /// The operand's class does not have the value.
     NotInClass,
-    /// The operand has only one value, which is another.
+    /// The form fixes the operand at another value.
     Fixed,
     /// The operand needs a value that is known now.
     Symbolic,
     /// The operand cannot be widened by a prefix.
     NotExtendable,
-    /// The register cannot start a span of this many.
+    /// The register cannot be the first of this many consecutive registers.
     Span(u32),
     /// The operand names a register that nothing before it in the packet produces.
     NoProducer,
@@ -72,9 +72,11 @@ impl fmt::Display for OperandError {
     }
 }
 
-/// Why a form does not take some operand values.
+/// Why an instruction has no encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum InstError {
+pub enum EncodeError<'t> {
+    /// The CPU lacks these features.
+    Needs(&'t str),
     /// The operand with this index cannot have its value.
     Operand(u8, OperandError),
     /// The form's `where` does not hold.
@@ -83,47 +85,22 @@ pub enum InstError {
     OtherTarget,
     /// The form has this many operands, and the instruction has more or fewer.
     OperandCount(u8),
-}
-
-impl fmt::Display for InstError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Operand(_, misfit) => misfit.fmt(f),
-            Self::Constraint => f.write_str("these operands cannot be used together"),
-            Self::OtherTarget => f.write_str("this instruction is for another target"),
-            Self::OperandCount(count) => write!(f, "this instruction takes {count} operands"),
-        }
-    }
-}
-
-impl core::error::Error for InstError {}
-
-/// Why an instruction has no encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EncodeError<'t> {
-    /// The CPU lacks these features.
-    Needs(&'t str),
-    /// The form does not take the operand values.
-    Refused(InstError),
-    /// It is an alias, so it has to be expanded first.
+    /// The instruction is an alias, which has to be expanded first.
     Alias,
-    /// It needs a prefix and has none, or the reverse.
+    /// The instruction needs a prefix and has none, or the reverse.
     Prefix,
-    /// None of its `means` applies, or they nest too deep.
+    /// No `means` of the alias applies, or aliases nest too deep.
     NoMeaning,
-}
-
-impl From<InstError> for EncodeError<'_> {
-    fn from(refusal: InstError) -> Self {
-        Self::Refused(refusal)
-    }
 }
 
 impl fmt::Display for EncodeError<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Needs(features) => write!(f, "this instruction needs {features}"),
-            Self::Refused(refusal) => refusal.fmt(f),
+            Self::Operand(_, error) => error.fmt(f),
+            Self::Constraint => f.write_str("these operands cannot be used together"),
+            Self::OtherTarget => f.write_str("this instruction is for another target"),
+            Self::OperandCount(count) => write!(f, "this instruction takes {count} operands"),
             Self::Alias => f.write_str("an alias has no bits of its own; expand it first"),
             Self::Prefix => f.write_str("this instruction and its prefix do not go together"),
             Self::NoMeaning => f.write_str("no instructions stand for these operands"),
@@ -132,3 +109,83 @@ impl fmt::Display for EncodeError<'_> {
 }
 
 impl core::error::Error for EncodeError<'_> {}
+
+/// A rule of packets that is broken, and the instructions that break it.
+///
+/// A hook makes one with, say, `PacketError::rule("a packet has at most one load").of(0b101)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PacketError<'t> {
+    reason: Reason<'t>,
+    /// A bit for each instruction involved, by its position as written; 0 for the whole packet.
+    pub sources: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reason<'t> {
+    Rule(&'t str),
+    /// A name in quotes, between two parts of a sentence.
+    Quoting([&'t str; 3]),
+    Full(u8),
+    SuffixNeeds(&'t str, &'t str),
+    Encode(EncodeError<'t>),
+}
+
+impl<'t> PacketError<'t> {
+    /// The instructions cannot each have a slot.
+    pub const NO_SLOT: Self = Self::rule("these instructions cannot each have a slot");
+
+    const fn new(reason: Reason<'t>) -> Self {
+        Self { reason, sources: 0 }
+    }
+
+    /// The error whose message is `rule`.
+    pub const fn rule(rule: &'t str) -> Self {
+        Self::new(Reason::Rule(rule))
+    }
+
+    /// The error whose message has `name` in quotes between `before` and `after`.
+    pub const fn quoting(before: &'t str, name: &'t str, after: &'t str) -> Self {
+        Self::new(Reason::Quoting([before, name, after]))
+    }
+
+    /// The packet needs more than `words` words.
+    pub const fn full(words: u8) -> Self {
+        Self::new(Reason::Full(words))
+    }
+
+    pub(crate) const fn suffix_needs(suffix: &'t str, features: &'t str) -> Self {
+        Self::new(Reason::SuffixNeeds(suffix, features))
+    }
+
+    /// This error, blamed on the instructions that have a bit in `sources`.
+    pub const fn of(self, sources: u8) -> Self {
+        Self { sources, ..self }
+    }
+
+    /// The positions, as written, of the instructions involved.
+    pub fn items(&self) -> impl Iterator<Item = usize> + use<> {
+        set_bits(self.sources.into())
+    }
+}
+
+impl<'t> From<EncodeError<'t>> for PacketError<'t> {
+    fn from(error: EncodeError<'t>) -> Self {
+        Self::new(Reason::Encode(error))
+    }
+}
+
+impl fmt::Display for PacketError<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.reason {
+            Reason::Rule(rule) => f.write_str(rule),
+            Reason::Quoting([before, name, after]) => write!(f, "{before}`{name}`{after}"),
+            Reason::Full(most) => {
+                write!(f, "a packet holds at most {most} words, prefixes included")
+            }
+            Reason::SuffixNeeds(suffix, features) => write!(f, "`{suffix}` needs {features}"),
+            Reason::Encode(error) => error.fmt(f),
+        }
+    }
+}
+
+impl core::error::Error for PacketError<'_> {}

@@ -14,14 +14,6 @@ use crate::tables::pool::set_bits;
 use crate::tables::program::{Halt, Inputs, evaluate};
 use crate::target::Target;
 
-impl<'t, T: Target + ?Sized> Isa<'t, T> {
-    /// The names of the operands of `form`.
-    #[doc(hidden)]
-    pub fn operand_names(&self, form: FormId) -> impl Iterator<Item = &'t str> + use<'t, T> {
-        self.info().operand_names(self.forms(), form)
-    }
-}
-
 /// One way to use a register.
 #[derive(Clone, Copy, PartialEq)]
 enum Use {
@@ -29,8 +21,14 @@ enum Use {
     Write,
 }
 
-/// The methods of this block panic if the instruction is another target's.
+/// The methods of this block panic if they are given another target's instruction.
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// The names of the operands of `form`.
+    #[doc(hidden)]
+    pub fn operand_names(&self, form: FormId) -> impl Iterator<Item = &'t str> + use<'t, T> {
+        self.info().operand_names(self.forms(), form)
+    }
+
     /// The value of `attribute` for `inst`; 0 if it depends on a symbolic operand. An alias that
     /// states none has [that of its instructions](AttributeId::of_sequence).
     #[inline]
@@ -161,7 +159,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         let mut count = 0;
         self.likely_meaning(alias, &mut |_| count += 1);
         let meant = || (0..count).flat_map(|position| self.first_uses(alias, position, used));
-        let implicit = self.implicit_registers(alias, used);
+        let implicit = self.info().implicit(alias.form, used == Use::Write);
         let more = implicit.filter(|register| meant().all(|it| it != *register));
         meant().chain(more).nth(index)
     }
@@ -194,40 +192,20 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             .filter(move |&it| position == 0 || !self.info().units(it).all(is_covered))
     }
 
-    fn stated_registers(
-        &self,
-        inst: impl Borrow<Inst>,
-        used: Use,
-    ) -> impl Iterator<Item = Register> {
-        let implicit = self.implicit_registers(inst.borrow(), used);
-        self.named_registers(inst, used).chain(implicit)
-    }
+    /// The registers that the form of `inst` names or states, with no look at what an alias means.
+    fn stated_registers<I>(&self, inst: I, used: Use) -> impl Iterator<Item = Register>
+    where
+        I: Borrow<Inst>,
+    {
+        let implicit = self.info().implicit(inst.borrow().form, used == Use::Write);
 
-    fn implicit_registers(
-        &self,
-        inst: &Inst,
-        used: Use,
-    ) -> impl Iterator<Item = Register> + use<'t, T> {
-        let effects = self.info().effects_of(inst.form);
-        let span = match used {
-            Use::Read => effects.reads,
-            Use::Write => effects.writes,
-        };
-        self.info().list(span).map(Register)
-    }
-
-    fn named_registers(
-        &self,
-        inst: impl Borrow<Inst>,
-        used: Use,
-    ) -> impl Iterator<Item = Register> {
         let (forms, cpu) = (self.forms(), self.cpu());
         let unused = match used {
             Use::Read => Access::Out,
             Use::Write => Access::In,
         };
         let fields = forms.fields(inst.borrow().form).enumerate();
-        fields.flat_map(move |(operand, field)| {
+        let named = fields.flat_map(move |(operand, field)| {
             let (inst, class) = (inst.borrow(), forms.class(field));
             let counts = class.kind == ClassKind::Registers
                 && field.access != unused
@@ -243,6 +221,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
                 .filter_map(move |code| forms.entry_with_code(cpu, class, code.into()))
                 .map(|index| &forms.entries[index])
                 .filter_map(|entry| (!entry.constant).then_some(Register(entry.value)))
-        })
+        });
+        named.chain(implicit)
     }
 }

@@ -4,12 +4,11 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FormId(pub u16);
 
-/// A register. It is the same in every class that holds it, whatever its code there.
+/// A register. Every class that holds a register gives it this one number, whatever its code there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Register(pub u16);
 
 /// A class of registers, names or immediates.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClassId(pub u16);
 
@@ -33,7 +32,7 @@ pub struct AttributeId(pub u16);
 macro_rules! indices {
     ($($id:ty),*) => {$(
         impl $id {
-            /// The position in its table.
+            /// The position of the row that this id names.
             #[inline]
             pub const fn index(self) -> usize {
                 self.0 as usize
@@ -48,11 +47,11 @@ indices!(SpaceId, ModifierId, AttributeId);
 impl Condition {
     /// The most distinct conditions that a description can have.
     pub const CAPACITY: usize = 8192;
-    /// Holds on every CPU.
+    /// The condition that holds on every CPU.
     pub const ALWAYS: Self = Self(0);
 }
 
 impl SpaceId {
-    /// The forms that stand in no `space`.
+    /// The space of the forms that stand in no `space` block.
     pub const MAIN: Self = Self(0);
 }

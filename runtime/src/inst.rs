@@ -22,7 +22,7 @@ impl From<Register> for Value {
 
 /// A form and its operand values, in the order of its template.
 ///
-/// Two instructions are equal when their forms and values are; how they were spelt is left out.
+/// Two instructions are equal when their forms and values are, however they were spelt.
 #[derive(Clone, Copy)]
 pub struct Inst {
     /// The form.
@@ -71,7 +71,8 @@ impl Inst {
         (self.symbolic, self.marked, self.omitted, self.stamp) = (0, 0, 0, 0);
     }
 
-    /// Becomes `other`, quicker than by assignment if that has few operands.
+    /// Overwrites this instruction with `other`. With few operands, that is quicker than
+    /// assignment.
     #[inline]
     pub fn copy_from(&mut self, other: &Self) {
         (self.form, self.count, self.stamp) = (other.form, other.count, other.stamp);
@@ -138,7 +139,7 @@ impl core::fmt::Debug for Inst {
 pub struct Context {
     /// What branch targets count from: the instruction's address, or its packet's.
     pub address: u64,
-    /// The value of the prefix before it. Encoding only asks whether there is one.
+    /// The value of the prefix before the instruction. Encoding asks only whether there is one.
     pub prefix: Option<u32>,
     /// The register that a `produced` operand refers to.
     pub produced: Register,
@@ -168,14 +169,14 @@ pub struct Decoded {
     pub context: Context,
     /// The form.
     pub form: FormId,
-    /// Its length in bytes.
+    /// The instruction's length in bytes.
     pub len: u8,
-    /// Its distance in bytes from the start of its packet.
+    /// The bytes from the start of the packet to the instruction.
     pub offset: u8,
 }
 
 impl Decoded {
-    /// Its own address.
+    /// The address of the instruction itself, not that of its packet.
     #[inline]
     pub const fn address(&self) -> u64 {
         self.context.address.wrapping_add(self.offset as u64)

@@ -8,17 +8,17 @@ use crate::id::{FormId, Register, SpaceId};
 use crate::inst::{Decoded, Inst};
 use crate::isa::Isa;
 use crate::sink::{Formatted, Sink};
-use crate::tables::form::{Access, ClassKind, Field, Segment, halves};
+use crate::tables::form::{Access, ClassKind, Segment, halves};
 use crate::tables::info::{Flow, Memory};
 use crate::tables::layout::{LAYOUT_OPERANDS, LayoutValues};
-use crate::target::{Opcodes, Target};
+use crate::target::Target;
 use crate::text::mismatch::Mismatch;
 use crate::text::print::Style;
 
 /// An [`Inst`] or a [`Decoded`], which it derefs to, with the tables that give it meaning.
 ///
 /// An `Inst` displays as source text, and a `Decoded` as a listing shows it. An alias has its own
-/// name, text and operands, and the other facts of the instructions that it means.
+/// name, text and operands; its other facts are those of the instructions that it means.
 pub struct Instruction<'i, T: Target + ?Sized, I = Inst> {
     isa: &'i Isa<'i, T>,
     inner: I,
@@ -27,135 +27,47 @@ pub struct Instruction<'i, T: Target + ?Sized, I = Inst> {
 /// An operand of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operand {
-    /// Its number, code or [`Register`].
+    /// The immediate, the enum's code or the number of the [`Register`].
     pub value: i64,
-    /// Which of those it is.
+    /// What the operand's class holds, and so how to take `value`.
     pub kind: ClassKind,
-    /// Whether it is read or written.
+    /// Whether the instruction reads or writes the operand.
     pub access: Access,
 }
 
 impl Operand {
-    /// The register, if it is one.
+    /// The operand's register, if its class holds registers.
     #[inline]
     pub fn register(&self) -> Option<Register> {
         (self.kind == ClassKind::Registers).then_some(Register(self.value as u16))
     }
 }
 
-/// What [`Inst`] and [`Decoded`] have in common.
-#[doc(hidden)]
+/// What [`Isa::bind`] takes: an [`Inst`] or a [`Decoded`]. It is not for other types to implement.
 pub trait Operands: Copy {
-    /// The text that it displays as.
-    const STYLE: Style;
+    /// Tells which of the two this is. The answer is known at compile time.
+    #[doc(hidden)]
+    fn either(&self) -> Either<'_>;
+}
 
-    /// Its form.
-    fn form(&self) -> FormId;
-
-    /// Its [`Inst::stamp`].
-    #[inline]
-    fn stamp(&self) -> u32 {
-        0
-    }
-
-    /// The address that its branch targets count from.
-    fn base(&self) -> u64;
-
-    /// The value of the operand with this index and row.
-    fn value<T: Target + ?Sized>(&self, isa: &Isa<'_, T>, operand: usize, field: &Field) -> i64;
-
-    /// The operands and their count, if a layout reads them all at once.
-    #[inline]
-    fn by_layout<T: Target + ?Sized>(&self, _: &Isa<'_, T>) -> Option<(LayoutValues, u8)> {
-        None
-    }
-
-    /// The form that a listing shows and its operands, if a layout gives them.
-    #[inline]
-    fn listed_by_layout<T: Target + ?Sized>(
-        &self,
-        _: &Isa<'_, T>,
-    ) -> Option<(FormId, LayoutValues)> {
-        None
-    }
-
-    /// Gives `read` all its operands.
-    fn with_inst<T: Target + ?Sized, R>(
-        &self,
-        isa: &Isa<'_, T>,
-        read: impl FnOnce(&Inst) -> R,
-    ) -> R;
+/// An instruction in one of its two representations.
+#[derive(Clone, Copy)]
+pub enum Either<'a> {
+    Values(&'a Inst),
+    Bits(&'a Decoded),
 }
 
 impl Operands for Inst {
-    const STYLE: Style = Style::Source;
-
-    #[inline]
-    fn form(&self) -> FormId {
-        self.form
-    }
-
-    #[inline]
-    fn stamp(&self) -> u32 {
-        self.stamp
-    }
-
-    #[inline]
-    fn base(&self) -> u64 {
-        0
-    }
-
-    #[inline]
-    fn value<T: Target + ?Sized>(&self, _: &Isa<'_, T>, operand: usize, _: &Field) -> i64 {
-        self.values[operand]
-    }
-
-    #[inline]
-    fn with_inst<T: Target + ?Sized, R>(&self, _: &Isa<'_, T>, read: impl FnOnce(&Inst) -> R) -> R {
-        read(self)
+    #[inline(always)]
+    fn either(&self) -> Either<'_> {
+        Either::Values(self)
     }
 }
 
 impl Operands for Decoded {
-    const STYLE: Style = Style::Listing;
-
-    #[inline]
-    fn form(&self) -> FormId {
-        self.form
-    }
-
-    #[inline]
-    fn base(&self) -> u64 {
-        self.context.address
-    }
-
     #[inline(always)]
-    fn value<T: Target + ?Sized>(&self, isa: &Isa<'_, T>, operand: usize, field: &Field) -> i64 {
-        isa.forms().operand(isa.cpu(), self, operand, field)
-    }
-
-    #[inline(always)]
-    fn by_layout<T: Target + ?Sized>(&self, isa: &Isa<'_, T>) -> Option<(LayoutValues, u8)> {
-        isa.operands_by_layout(self)
-    }
-
-    #[inline(always)]
-    fn listed_by_layout<T: Target + ?Sized>(
-        &self,
-        isa: &Isa<'_, T>,
-    ) -> Option<(FormId, LayoutValues)> {
-        isa.listed_by_layout(self)
-    }
-
-    #[inline(always)]
-    fn with_inst<T: Target + ?Sized, R>(
-        &self,
-        isa: &Isa<'_, T>,
-        read: impl FnOnce(&Inst) -> R,
-    ) -> R {
-        let mut inst = Inst::default();
-        isa.read_into(self, &mut inst);
-        read(&inst)
+    fn either(&self) -> Either<'_> {
+        Either::Bits(self)
     }
 }
 
@@ -174,48 +86,74 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// An [`Inst`] or a [`Decoded`] of this target, ready to print and to ask about.
     ///
     /// # Panics
-    /// If it is an `Inst` of another target.
+    /// If `inner` is an `Inst` of another target.
     #[inline]
     #[track_caller]
     pub fn bind<I: Operands>(&self, inner: I) -> Instruction<'_, T, I> {
-        self.assert_own(inner.stamp());
+        if let Either::Values(inst) = inner.either() {
+            self.assert_own(inst.stamp);
+        }
         Instruction { isa: self, inner }
     }
 }
 
 impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
-    /// The target and CPU that it belongs to.
+    #[inline(always)]
+    fn form_id(&self) -> FormId {
+        match self.inner.either() {
+            Either::Values(inst) => inst.form,
+            Either::Bits(decoded) => decoded.form,
+        }
+    }
+
+    /// Gives `read` the operand values, and the address that branch targets count from.
+    #[inline(always)]
+    fn with_inst<R>(&self, read: impl FnOnce(&Inst, u64) -> R) -> R {
+        match self.inner.either() {
+            Either::Values(inst) => read(inst, 0),
+            Either::Bits(decoded) => {
+                let mut inst = Inst::default();
+                self.isa.read_into(decoded, &mut inst);
+                read(&inst, decoded.context.address)
+            }
+        }
+    }
+
+    /// The target and CPU that the instruction belongs to.
     #[inline]
     pub const fn isa(&self) -> &'i Isa<'i, T> {
         self.isa
     }
 
-    /// Its form, as a variant of the derive's enum.
+    /// The instruction's form, as a variant of the derive's enum.
     #[inline]
     pub fn opcode(&self) -> T::Opcode
     where
-        T: Opcodes,
+        T: Sized,
     {
-        T::opcode(self.inner.form())
+        T::opcode(self.form_id())
     }
 
-    /// The name of its form.
+    /// The name of the instruction's form in the description.
     pub fn name(&self) -> &'i str {
-        self.isa.info().form_name(self.inner.form())
+        self.isa.info().form_name(self.form_id())
     }
 
-    /// Its form and operand values.
+    /// The instruction's form and operand values.
     #[inline]
     pub fn to_inst(&self) -> Inst {
-        self.inner.with_inst(self.isa, |inst| *inst)
+        self.with_inst(|inst, _| *inst)
     }
 
-    /// Its operands, in the order of its template.
+    /// The operands, in the order of the form's template.
     #[inline(always)]
     pub fn operands(&self) -> impl ExactSizeIterator<Item = Operand> {
-        let by_layout = self.inner.by_layout(self.isa);
+        let by_layout = match self.inner.either() {
+            Either::Values(_) => None,
+            Either::Bits(decoded) => self.isa.operands_by_layout(decoded),
+        };
         let count =
-            by_layout.map_or_else(|| self.isa.forms().form(self.inner.form()).count, |it| it.1);
+            by_layout.map_or_else(|| self.isa.forms().form(self.form_id()).count, |it| it.1);
         OperandIter {
             of: self,
             left: 0..count.into(),
@@ -223,59 +161,56 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
         }
     }
 
-    /// The value of the operand with this index.
+    /// The value of the operand with this index, which the form must have.
     #[inline(always)]
     pub fn operand(&self, index: usize) -> i64 {
-        self.inner.value(
-            self.isa,
-            index,
-            self.isa.forms().field(self.inner.form(), index),
-        )
+        let (forms, cpu) = (self.isa.forms(), self.isa.cpu());
+        match self.inner.either() {
+            Either::Values(inst) => inst.values()[index],
+            Either::Bits(it) => forms.operand(cpu, it, index, forms.field(it.form, index)),
+        }
     }
 
-    /// The registers that it reads.
+    /// The registers that the instruction reads, without constant ones.
     pub fn reads(&self) -> impl Iterator<Item = Register> {
         self.isa.reads(self.to_inst())
     }
 
-    /// The registers that it writes.
+    /// The registers that the instruction writes, without constant ones.
     pub fn writes(&self) -> impl Iterator<Item = Register> {
         self.isa.writes(self.to_inst())
     }
 
-    /// Where execution goes after it.
+    /// Where execution goes after the instruction.
     pub fn flow(&self) -> Flow {
-        self.inner.with_inst(self.isa, |inst| self.isa.flow(inst))
+        self.with_inst(|inst, _| self.isa.flow(inst))
     }
 
-    /// What it does to memory.
+    /// What the instruction does to memory.
     pub fn memory(&self) -> Memory {
-        self.inner.with_inst(self.isa, |inst| self.isa.memory(inst))
+        self.with_inst(|inst, _| self.isa.memory(inst))
     }
 
-    /// The address that it branches to, if an operand gives one.
+    /// The address that the instruction branches to, if an operand gives one.
     pub fn target(&self) -> Option<u64> {
-        self.inner.with_inst(self.isa, |inst| {
-            self.isa.branch_target(inst, self.inner.base())
-        })
+        self.with_inst(|inst, address| self.isa.branch_target(inst, address))
     }
 
-    /// Prints it. Into a `Vec<u8>`, this is faster than `Display`.
+    /// Prints the instruction. Into a `Vec<u8>`, this is faster than `Display`.
     #[inline(always)]
     pub fn print(&self, style: Style, sink: &mut impl Sink) {
-        if style == Style::Listing
-            && let Some((form, values)) = self.inner.listed_by_layout(self.isa)
+        if let (Style::Listing, Either::Bits(decoded)) = (style, self.inner.either())
+            && let Some((form, values)) = self.isa.listed_by_layout(decoded)
         {
-            return self.isa.print_values(form, values, self.inner.base(), sink);
+            let address = decoded.context.address;
+            return self.isa.print_values(form, values, address, sink);
         }
         { *self }.print_in_full(style, sink);
     }
 
     #[inline(never)]
     fn print_in_full(&self, style: Style, sink: &mut impl Sink) {
-        self.inner.with_inst(self.isa, |inst| {
-            self.isa.print(inst, self.inner.base(), style, sink)
-        });
+        self.with_inst(|inst, address| self.isa.print(inst, address, style, sink));
     }
 }
 
@@ -290,8 +225,8 @@ impl<T: Target + ?Sized, I: Operands> OperandIter<'_, '_, T, I> {
     #[inline(always)]
     fn described(&self, operand: usize, value: i64) -> Operand {
         let forms = self.of.isa.forms();
-        let form = forms.forms.get(self.of.inner.form().index());
-        let id = form.and_then(|form| forms.operands.get(form.operands as usize + operand));
+        let form = forms.forms.get(self.of.form_id().index());
+        let id = form.and_then(|form| forms.operands.get(form.operand_run().0 as usize + operand));
         let field = id.and_then(|&id| forms.fields.get(u32::from_le_bytes(id) as usize));
         Operand {
             value,
@@ -372,7 +307,13 @@ impl<T: Target + ?Sized, I> Deref for Instruction<'_, T, I> {
 
 impl<T: Target + ?Sized, I: Operands> fmt::Display for Instruction<'_, T, I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Formatted::write(f, |sink| self.print(I::STYLE, sink))
+        let style = match self.inner.either() {
+            Either::Values(_) => Style::Source,
+            Either::Bits(_) => Style::Listing,
+        };
+        let mut sink = Formatted(f, Ok(()));
+        self.print(style, &mut sink);
+        sink.1
     }
 }
 

@@ -10,7 +10,7 @@ use crate::target::Target;
 /// passing by reference.
 pub struct Isa<'t, T: Target + ?Sized = dyn Target + 't> {
     target: &'t T,
-    /// Every engine reads these, so `dyn Target` is asked for them only once.
+    /// Every engine reads the form tables, so `dyn Target` is asked for them only once.
     forms: &'t FormTables<'t>,
     cpu: Cpu,
 }
@@ -26,9 +26,8 @@ impl<T: Target + ?Sized> Copy for Isa<'_, T> {}
 impl<T: Target + ?Sized> core::fmt::Debug for Isa<'_, T> {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         write!(f, "{} ", self.features().name)?;
-        f.debug_set()
-            .entries(self.features().enabled(&self.cpu))
-            .finish()
+        let enabled = self.features().enabled(&self.cpu);
+        f.debug_set().entries(enabled).finish()
     }
 }
 
@@ -50,10 +49,8 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 
     /// This target and CPU after changes to the features, such as `+a,-b`.
     pub fn with_features(&self, changes: &str) -> Result<Self, CpuError<'t>> {
-        Ok(Self::on(
-            self.target,
-            self.features().change(&self.cpu, changes)?,
-        ))
+        let cpu = self.features().change(&self.cpu, changes)?;
+        Ok(Self::on(self.target, cpu))
     }
 
     /// The target.
@@ -83,10 +80,9 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     pub fn forms(&self) -> &'t FormTables<'t> {
         // Where the type is known, so are the tables' lengths and scalars.
         let is_erased = size_of::<&T>() > size_of::<usize>();
-        if is_erased {
-            self.forms
-        } else {
-            self.target.form_tables()
+        match is_erased {
+            true => self.forms,
+            false => self.target.form_tables(),
         }
     }
 
@@ -94,6 +90,14 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     #[inline]
     pub fn info(&self) -> &'t InfoTables<'t> {
         self.target.info_tables()
+    }
+
+    /// Keeps a call that cannot give an error from describing another target's instruction wrongly.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn assert_own(&self, stamp: u32) {
+        let is_own = self.forms().is_own(stamp);
+        assert!(is_own, "this instruction is for another target");
     }
 }
 
@@ -106,15 +110,5 @@ impl<'t, T: Target> Isa<'t, T> {
             forms: self.forms,
             cpu: self.cpu,
         }
-    }
-}
-
-impl<T: Target + ?Sized> Isa<'_, T> {
-    /// Keeps a call that cannot give an error from describing another target's instruction wrongly.
-    #[inline(always)]
-    #[track_caller]
-    pub(crate) fn assert_own(&self, stamp: u32) {
-        let is_own = self.forms().is_own(stamp);
-        assert!(is_own, "this instruction is for another target");
     }
 }

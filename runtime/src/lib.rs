@@ -49,7 +49,7 @@ pub mod text;
 pub use codec::symbols::{NoSymbols, Symbols};
 pub use codec::word::Word;
 pub use cpu::{Cpu, FeatureSet};
-pub use error::{EncodeError, InstError, OperandError};
+pub use error::{EncodeError, OperandError};
 pub use id::*;
 pub use inst::{Context, Decoded, Inst, MAX_OPERANDS, Value};
 pub use instruction::{Instruction, Operand, Operands};
@@ -58,13 +58,14 @@ pub use isa::Isa;
 pub use sink::Sink;
 pub use stream::Unknown;
 #[doc(hidden)]
-pub use tables::pool::{Ids, Le16, Le32, Le64, Span, set_bits};
+pub use tables::pool::{Le16, Le32, Le64, Span, set_bits};
 #[doc(inline)]
 pub use tables::{
     features::CpuError,
     form::{Access, ClassKind},
     info::{Flow, InfoTables, Memory},
+    program::Op,
 };
-pub use target::{Opcodes, Target};
+pub use target::Target;
 #[doc(inline)]
 pub use text::{mismatch::Mismatch, print::Style};

@@ -11,19 +11,19 @@ pub const CHUNK: usize = 16;
 pub enum Special {
     /// A branch target, which may have a label.
     Target {
-        /// Its absolute address.
+        /// The target's absolute address.
         address: u64,
     },
     /// A symbolic operand.
     Symbol {
-        /// Its index.
+        /// The operand's index.
         operand: usize,
         /// The caller's handle.
         handle: u32,
     },
     /// An operand that is itself an instruction.
     SubWord {
-        /// Its index.
+        /// The operand's index.
         operand: usize,
     },
 }
@@ -75,10 +75,9 @@ pub trait Sink {
             .div_ceil(4)
             .max(digits.clamp(1, 16).into());
         let raised = value << (64 - 4 * len);
-        let low = if len > 8 {
-            hex_digits(raised as u32)
-        } else {
-            0
+        let low = match len {
+            ..=8 => 0,
+            _ => hex_digits(raised as u32),
         };
         let text = u128::from(hex_digits((raised >> 32) as u32)) << 64 | u128::from(low);
         self.put_prefix(&text.to_be_bytes(), len as usize);
@@ -127,10 +126,8 @@ impl Sink for alloc::vec::Vec<u8> {
     #[inline(always)]
     fn put_prefix(&mut self, text: &[u8], len: usize) {
         let end = self.len() + len;
-        match (
-            text.first_chunk::<CHUNK>(),
-            text.first_chunk::<{ 5 * CHUNK }>(),
-        ) {
+        let line = text.first_chunk::<{ 5 * CHUNK }>();
+        match (text.first_chunk::<CHUNK>(), line) {
             (_, Some(line)) if len <= line.len() => self.extend_from_slice(line),
             (Some(chunk), _) if len <= CHUNK => self.extend_from_slice(chunk),
             _ => self.put(&text[..len]),
@@ -139,27 +136,10 @@ impl Sink for alloc::vec::Vec<u8> {
     }
 }
 
-/// A sink that hands text to a [`fmt::Write`].
-#[doc(hidden)]
-pub struct Formatted<'w, W: fmt::Write + ?Sized> {
-    writer: &'w mut W,
-    result: fmt::Result,
-}
+/// A sink that hands text to a formatter, and the first error that the formatter gave.
+pub(crate) struct Formatted<'a, 'f>(pub &'a mut fmt::Formatter<'f>, pub fmt::Result);
 
-impl<'w, W: fmt::Write + ?Sized> Formatted<'w, W> {
-    /// Runs `print` on a sink that writes to `writer`.
-    #[inline]
-    pub fn write(writer: &'w mut W, print: impl FnOnce(&mut Self)) -> fmt::Result {
-        let mut sink = Self {
-            writer,
-            result: Ok(()),
-        };
-        print(&mut sink);
-        sink.result
-    }
-}
-
-impl<W: fmt::Write + ?Sized> Sink for Formatted<'_, W> {
+impl Sink for Formatted<'_, '_> {
     #[inline]
     fn has_specials(&self) -> bool {
         false
@@ -167,10 +147,7 @@ impl<W: fmt::Write + ?Sized> Sink for Formatted<'_, W> {
 
     fn put(&mut self, text: &[u8]) {
         let text = core::str::from_utf8(text).map_err(|_| fmt::Error);
-        self.result = self
-            .result
-            .and(text)
-            .and_then(|text| self.writer.write_str(text));
+        self.1 = self.1.and(text).and_then(|text| self.0.write_str(text));
     }
 }
 

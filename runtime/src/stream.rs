@@ -67,11 +67,8 @@ impl<'i, T: Target + ?Sized> Iterator for Stream<'i, '_, T> {
         let decoded = self.isa.decode_word(bytes, &Context::at(address));
         let len = decoded.map_or_else(|| self.isa.unknown_length(bytes), |it| it.len.into());
         (self.bytes, self.address) = (&bytes[len..], address.wrapping_add(len as u64));
-        Some(
-            decoded
-                .map(|it| self.isa.bind(it))
-                .ok_or(Unknown { address, len }),
-        )
+        let bound = decoded.map(|it| self.isa.bind(it));
+        Some(bound.ok_or(Unknown { address, len }))
     }
 }
 
@@ -83,10 +80,9 @@ impl<'i, T: Target + ?Sized> Stream<'i, '_, T> {
             bytes.first()?;
             let known = self.isa.decode_packet(bytes, address, &mut self.packet);
             let word = usize::from(self.isa.target().packet_tables().word_bytes);
-            let len = if known {
-                self.packet.size()
-            } else {
-                word.min(bytes.len())
+            let len = match known {
+                true => self.packet.size(),
+                false => word.min(bytes.len()),
             };
             (self.bytes, self.address) = (&bytes[len..], address.wrapping_add(len as u64));
             self.given = 0;

@@ -22,6 +22,17 @@ use crate::tables::trie::MatchTables;
 /// Each job has its own view, so a program that names its target's type links only the views of
 /// the jobs that it does. `dyn Target` links them all.
 pub trait Target: Sync {
+    /// The derive's enum of forms, or [`FormId`] for a description that is loaded at start-up.
+    type Opcode: Copy
+    where
+        Self: Sized;
+
+    /// The opcode of `form`.
+    #[doc(hidden)]
+    fn opcode(form: FormId) -> Self::Opcode
+    where
+        Self: Sized;
+
     /// Features and CPUs.
     #[doc(hidden)]
     fn feature_tables(&self) -> &FeatureTables<'_>;
@@ -60,23 +71,11 @@ pub trait Target: Sync {
     fn select_tables(&self) -> &SelectTables<'_>;
     /// Calling conventions and frames.
     #[doc(hidden)]
-    fn abi_tables(&self) -> &AbiTables<'_> {
-        &AbiTables::NONE
-    }
+    fn abi_tables(&self) -> &AbiTables<'_>;
     /// How words make packets.
     #[doc(hidden)]
     fn packet_tables(&self) -> &PacketTables<'_>;
     /// ELF, directives and relocations.
     #[doc(hidden)]
     fn object_tables(&self) -> &ObjectTables<'_>;
-}
-
-/// A target whose forms have an enum, as the derive gives them.
-#[doc(hidden)]
-pub trait Opcodes: Target {
-    /// The enum.
-    type Opcode: Copy;
-
-    /// The variant for `form`.
-    fn opcode(form: FormId) -> Self::Opcode;
 }

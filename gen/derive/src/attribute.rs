@@ -2,26 +2,23 @@
 
 use syn::{Data, DeriveInput, Error, LitStr, Result};
 
+/// What `#[isa(...)]` says.
 pub struct Attribute {
+    /// The description, relative to `Cargo.toml`.
     pub path: LitStr,
+    /// Whether to build the selector's automata.
     pub select: bool,
 }
 
 pub fn read(input: &DeriveInput) -> Result<Attribute> {
     let is_unit = matches!(&input.data, Data::Struct(data) if data.fields.is_empty());
     if !is_unit || !input.generics.params.is_empty() {
-        let message = format!(
-            "`InstrTable` needs a unit struct: `struct {};`",
-            input.ident
-        );
-        return Err(Error::new(input.ident.span(), message));
+        let name = &input.ident;
+        let message = format!("`InstrTable` needs a unit struct: `struct {name};`");
+        return Err(Error::new(name.span(), message));
     }
     let (mut path, mut select) = (None, false);
-    for attribute in input
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("isa"))
-    {
+    for attribute in input.attrs.iter().filter(|it| it.path().is_ident("isa")) {
         attribute.parse_nested_meta(|meta| {
             if meta.path.is_ident("select") {
                 select = true;

@@ -23,14 +23,9 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
         shipped: &shipped,
         select: attribute.select,
     };
-    let (name, visibility) = (
-        input.ident.to_string(),
-        input.vis.to_token_stream().to_string(),
-    );
-    let item = Item {
-        name: &name,
-        visibility: &visibility,
-    };
+    let name = &input.ident.to_string();
+    let visibility = &input.vis.to_token_stream().to_string();
+    let item = Item { name, visibility };
     let (rust, sources, error) = match Description::load(&path, &options) {
         Ok(description) => (description.to_rust(item), description.sources, None),
         Err(failure) => {
@@ -38,17 +33,11 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
             let stub = Description::parse("", "isa stub { }", &Options::default());
             let message = format!("this description has errors\n\n{failure}");
             let rust = stub.map(|stub| stub.to_rust(item)).unwrap_or_default();
-            (
-                rust,
-                failure.sources,
-                Some(Error::new(attribute.path.span(), message)),
-            )
+            let error = Error::new(attribute.path.span(), message).into_compile_error();
+            (rust, failure.sources, Some(error))
         }
     };
-    let (error, sources) = (
-        error.map(Error::into_compile_error),
-        embed(input, &path, &sources),
-    );
+    let sources = embed(input, &path, &sources);
     quote!(#error #sources #rust)
 }
 
@@ -78,8 +67,6 @@ fn shipped(name: &str) -> Option<Shipped> {
         beside.join(format!("isagen-{name}-{}", env!("CARGO_PKG_VERSION"))),
         beside.join(format!("isagen-{name}")),
     ];
-    folders
-        .into_iter()
-        .find(|it| it.join(format!("{name}.isa")).is_file())
-        .map(Shipped::Folder)
+    let has_it = |folder: &PathBuf| folder.join(format!("{name}.isa")).is_file();
+    folders.into_iter().find(has_it).map(Shipped::Folder)
 }

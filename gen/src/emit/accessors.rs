@@ -18,7 +18,7 @@ use crate::plan::row::{sign, word};
 #[derive(PartialEq, Eq, Hash)]
 struct Accessor {
     name: String,
-    /// The [type](names::class_of) that it returns.
+    /// The [type](names::class_of) that the accessor returns.
     class: Option<ClassId>,
     value: Value,
 }
@@ -26,9 +26,9 @@ struct Accessor {
 /// How an accessor gets its operand's value.
 #[derive(PartialEq, Eq, Hash)]
 enum Value {
-    /// It gathers these segments, extends this sign bit, and adds this bias.
+    /// The accessor gathers these segments, extends this sign bit, and adds this bias.
     Bits(Vec<Segment>, u64, i64),
-    /// It asks the tables for the operand with this index.
+    /// The accessor asks the tables for the operand with this index.
     Operand(usize),
 }
 
@@ -57,10 +57,8 @@ pub(super) fn tokens(description: &Description, names: &Names) -> TokenStream {
             views.append(layer.clone());
             views.append(sign(','));
         }
-        let (id, ends) = (
-            Literal::u16_unsuffixed(id.0),
-            form.operands.iter().map(|_| sign('>')),
-        );
+        let ends = form.operands.iter().map(|_| sign('>'));
+        let id = Literal::u16_unsuffixed(id.0);
         views.extend(quote!(__F<'i, #id> #(#ends)*;));
     }
     let layers = accessors.iter().enumerate().map(|(layer, accessor)| {
@@ -99,9 +97,7 @@ impl Value {
     /// The value of `field`, if its bits alone give that.
     fn bits(forms: &FormTables<'_>, field: &Field) -> Option<Self> {
         let [first, second] = &field.segments;
-        let others = [second]
-            .into_iter()
-            .chain(field.further().of(forms.segments));
+        let others = std::iter::once(second).chain(field.further().of(forms.segments));
         let segments = [first].into_iter().chain(others.filter(|it| it.mask != 0));
         matches!(field.coding, Coding::Linear | Coding::Sparse)
             .then(|| Self::Bits(segments.copied().collect(), field.sign, field.bias))

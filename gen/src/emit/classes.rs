@@ -13,10 +13,8 @@ pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
         .map(|(class, name)| class_type(model, names, class, name));
     let registers = model.registers.iter().zip(&names.registers).enumerate();
     let registers = registers.map(|(id, (register, name))| {
-        let (class, id) = (
-            &names.classes[register.class.index()],
-            Literal::usize_unsuffixed(id),
-        );
+        let class = &names.classes[register.class.index()];
+        let id = Literal::usize_unsuffixed(id);
         quote!(pub const #name: class::#class = class::#class(#id);)
     });
     quote! {
@@ -33,10 +31,9 @@ pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
 
 fn class_type(model: &Model, names: &Names, class: &Class, name: &Ident) -> TokenStream {
     let is_registers = class.kind == ClassKind::Registers;
-    let doc = doc(if class.doc.is_empty() {
-        &class.called
-    } else {
-        &class.doc
+    let doc = doc(match &*class.doc {
+        "" => &class.called,
+        own => own,
     });
     let mut entries: Vec<_> = class.entries.iter().collect();
     entries.sort_by_key(|entry| entry.value);

@@ -4,7 +4,6 @@
 
 use heck::ToSnakeCase;
 use isagen_runtime::ClassId;
-
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 use rustc_hash::FxHashMap;
@@ -35,14 +34,9 @@ pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
     let (mut bodies, mut definitions) = (FxHashMap::default(), TokenStream::new());
     let constructors = model.forms().zip(functions).map(|((id, form), function)| {
         let count = bodies.len();
-        let body = bodies
-            .entry(Signature::of(model, form))
-            .or_insert_with_key(|it| it.define(names, count, &mut definitions));
-        let Body {
-            name,
-            head,
-            arguments,
-        } = &*body;
+        let body = bodies.entry(Signature::of(model, form));
+        let body = body.or_insert_with_key(|it| it.define(names, count, &mut definitions));
+        let (name, head, arguments) = (&body.name, &body.head, &body.arguments);
         let id = Literal::u16_unsuffixed(id.0);
         quote!(#[inline] pub fn #function #head { #name(#id #arguments) })
     });
@@ -53,7 +47,7 @@ pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
         pub mod build {
             use super::{class, tables::form_tables::VIEW};
             use ::isagen_runtime::{FormId, Inst};
-            type Checked = Result<Inst, ::isagen_runtime::InstError>;
+            type Checked = Result<Inst, ::isagen_runtime::EncodeError<'static>>;
             #constructors
             #definitions
         }
@@ -98,10 +92,9 @@ impl Signature {
                 VIEW.#method(FormId(__form), #given, &[#(#values),*])
             }
         });
-        let head = quote!((#(#parameters),*) -> #result);
         Body {
             name,
-            head,
+            head: quote!((#(#parameters),*) -> #result),
             arguments,
         }
     }

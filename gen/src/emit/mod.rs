@@ -19,9 +19,9 @@ use names::Names;
 /// The type that becomes the target.
 #[derive(Clone, Copy, Debug)]
 pub struct Item<'a> {
-    /// Its name. Its items go in a module with this name in snake case.
+    /// The type's name. The generated items go in a module with this name in snake case.
     pub name: &'a str,
-    /// Its visibility, such as `pub(crate)`, which the module has too.
+    /// The type's visibility, such as `pub(crate)`, which the module has too.
     pub visibility: &'a str,
 }
 

@@ -71,19 +71,15 @@ pub(super) struct Names {
 
 impl Names {
     pub fn new(model: &Model) -> Self {
+        let opcodes = model.forms.iter().map(|it| it.name.to_upper_camel_case());
+        let classes = model.classes.keys().map(|it| it.to_upper_camel_case());
         let registers = model
             .registers
             .iter()
-            .map(|register| register.name.to_ascii_uppercase());
+            .map(|it| it.name.to_ascii_uppercase());
         Self {
-            opcodes: distinct(
-                model.forms.iter().map(|it| it.name.to_upper_camel_case()),
-                &["ALL"],
-            ),
-            classes: distinct(
-                model.classes.keys().map(|it| it.to_upper_camel_case()),
-                &["Self"],
-            ),
+            opcodes: distinct(opcodes, &["ALL"]),
+            classes: distinct(classes, &["Self"]),
             registers: distinct(registers, &["ALL"]),
         }
     }

@@ -17,10 +17,8 @@ pub(super) fn tokens(model: &Model, names: &Names, audience: Audience<'_>) -> To
         starts.push((runs.len() as u32).to_le_bytes());
     }
     let (runs, starts) = (runs.tokens(audience), starts.tokens(audience));
-    let (opcodes, classes) = (
-        &names.opcodes,
-        Vec::from_iter(classes.iter().map(|it| word(it))),
-    );
+    let classes = Vec::from_iter(classes.iter().map(|it| word(it)));
+    let opcodes = &names.opcodes;
     let docs = model.forms.iter().map(|form| {
         let about = &model.instructions[form.instruction].doc;
         doc(&format!("{}  {about}", model.template(form)))
@@ -55,21 +53,33 @@ pub(super) fn tokens(model: &Model, names: &Names, audience: Audience<'_>) -> To
             }
 
             /// The form's match classes, in the order of its template.
-            pub fn match_classes(self) -> runtime::Ids<'static, MatchClass> {
+            pub fn match_classes(self) -> MatchClasses {
                 static STARTS: &[runtime::Le32] = #starts;
                 static RUNS: &[runtime::Le32] = #runs;
                 let start = |form: usize| u32::from_le_bytes(STARTS[form]) as usize;
-                let run = &RUNS[start(self as usize)..start(self as usize + 1)];
-                runtime::Ids::new(run, MatchClass::ALL)
+                MatchClasses(&RUNS[start(self as usize)..start(self as usize + 1)])
             }
         }
 
-        impl runtime::Opcodes for __Target {
-            type Opcode = Opcode;
+        /// The match classes of one form.
+        #[derive(Clone, Copy)]
+        pub struct MatchClasses(&'static [runtime::Le32]);
 
-            #[inline]
-            fn opcode(form: runtime::FormId) -> Opcode {
-                Opcode::ALL[form.index()]
+        impl MatchClasses {
+            /// The classes, in the order of the form's template.
+            pub fn iter(&self) -> impl ExactSizeIterator<Item = MatchClass> + use<> {
+                self.0.iter().map(|&id| MatchClass::ALL[u32::from_le_bytes(id) as usize])
+            }
+
+            /// Whether the form has `class`.
+            pub fn contains(&self, class: &MatchClass) -> bool {
+                self.iter().any(|it| it == *class)
+            }
+        }
+
+        impl ::core::fmt::Debug for MatchClasses {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                f.debug_list().entries(self.iter()).finish()
             }
         }
 
@@ -86,7 +96,7 @@ fn enum_impls(name: &Ident, variants: &[Ident], audience: Audience<'_>) -> Token
     quote! {
         impl #name {
             /// Every variant, in order.
-            pub const ALL: &'static [Self] = &[#(#name::#variants),*];
+            pub const ALL: &'static [Self] = &[#(#name::#variants,)*];
         }
 
         impl ::core::fmt::Debug for #name {

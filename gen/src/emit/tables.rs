@@ -28,7 +28,16 @@ pub(super) fn tokens(description: &Description, audience: Audience<'_>) -> Token
         });
     }
     quote! {
-        impl runtime::Target for __Target { #methods }
+        impl runtime::Target for __Target {
+            type Opcode = Opcode;
+
+            #[inline]
+            fn opcode(form: runtime::FormId) -> Opcode {
+                Opcode::ALL[form.index()]
+            }
+
+            #methods
+        }
 
         /// The tables that the engines run. `isagen_runtime::tables` documents every field.
         #[doc(hidden)]

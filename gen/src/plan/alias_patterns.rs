@@ -17,21 +17,22 @@ use super::programs::{Test, first_test};
 /// The most answers on the way to one pattern.
 const MOST_ANSWERS: usize = 8;
 
-/// An operand, in terms of the decoded form's.
+/// An operand's value, in terms of the operands of the decoded form.
 #[derive(Clone, Copy, PartialEq)]
-enum OperandValue {
+enum Term {
     Operand(usize),
     Constant(i64),
 }
 
 /// Why following the rewrites stopped.
 enum Stop {
-    /// They ask whether this operand is this constant.
+    /// The rewrites ask whether this operand is this constant.
     Asks(usize, i64),
-    /// They ask something else.
+    /// The rewrites ask what a pattern of bits cannot answer.
     Unsure,
 }
 
+/// Follows the listing's rewrites of `form` with its operands left open.
 struct RewriteTracer<'a> {
     forms: &'a FormTables<'a>,
     tables: &'a RewriteTables<'a>,
@@ -52,20 +53,22 @@ pub(super) fn build(
         form: (form, Condition::ALWAYS),
         layout: u16::MAX,
     };
+    // The forms that get no patterns of their own share the first.
     let (mut patterns, mut narrow) = (vec![unsure(FormId(0))], narrow_forms(forms).peekable());
     let ids = (0..=u16::MAX).take(forms.forms.len()).map(FormId);
     let starts = column(ids.filter_map(|form| {
         let has_room = narrow.next_if_eq(&form).is_some() && patterns.len() < 1 << 15;
-        let start = patterns.len() as u16;
-        if *tables.of(form) == Default::default() || !has_room {
-            return (*tables.of(form) != Default::default()).then_some((form, 0));
-        }
+        (*tables.of(form) != Default::default()).then_some(())?;
+        let (start, answers) = (patterns.len() as u16, Vec::new());
         let mut tracer = RewriteTracer {
             forms,
             tables,
             form,
-            answers: Vec::new(),
+            answers,
         };
+        if !has_room {
+            return Some((form, 0));
+        }
         tracer.branch(unsure(form), layouts, &mut patterns);
         Some((form, start))
     }));
@@ -89,19 +92,10 @@ impl RewriteTracer<'_> {
             Err(Stop::Asks(operand, constant)) if self.answers.len() < MOST_ANSWERS => {
                 let field = self.forms.field(self.form, operand);
                 let place = |scaled| self.forms.place(field, scaled) as u32;
-                let mask = pattern.mask | place(u64::MAX);
-                let value = pattern.value | place(constant.wrapping_sub(field.bias) as u64);
-                for (answer, pattern) in [
-                    (
-                        true,
-                        AliasPattern {
-                            mask,
-                            value,
-                            ..pattern
-                        },
-                    ),
-                    (false, pattern),
-                ] {
+                let mut narrower = pattern;
+                narrower.mask |= place(u64::MAX);
+                narrower.value |= place(constant.wrapping_sub(field.bias) as u64);
+                for (answer, pattern) in [(true, narrower), (false, pattern)] {
                     self.answers.push((operand, constant, answer));
                     self.branch(pattern, layouts, patterns);
                     self.answers.pop();
@@ -117,18 +111,15 @@ impl RewriteTracer<'_> {
                 && it.mask & pattern.mask == pattern.mask
                 && it.value & pattern.mask == pattern.value
         };
-        while patterns
-            .pop_if(|it| is_alike(it) && is_within(it))
-            .is_some()
-        {}
+        while let Some(_needless) = patterns.pop_if(|it| is_alike(it) && is_within(it)) {}
         patterns.push(pattern);
     }
 
     /// A field that reads `term`.
-    fn field(&self, term: OperandValue) -> Field {
+    fn field(&self, term: Term) -> Field {
         match term {
-            OperandValue::Operand(operand) => *self.forms.field(self.form, operand),
-            OperandValue::Constant(bias) => Field {
+            Term::Operand(operand) => *self.forms.field(self.form, operand),
+            Term::Constant(bias) => Field {
                 segments: Default::default(),
                 more_count: 0,
                 sign: 0,
@@ -140,23 +131,21 @@ impl RewriteTracer<'_> {
     }
 
     /// The form and operands that are shown, as [`isagen_runtime::Isa::as_listed`] finds them.
-    fn shown(&self) -> Result<(FormId, Vec<OperandValue>), Stop> {
+    fn shown(&self) -> Result<(FormId, Vec<Term>), Stop> {
         let (tables, mut form) = (self.tables, self.form);
         let term = |(operand, field): (usize, &Field)| match field.coding {
-            Coding::Fixed => OperandValue::Constant(field.default),
-            _ => OperandValue::Operand(operand),
+            Coding::Fixed => Term::Constant(field.default),
+            _ => Term::Operand(operand),
         };
         let mut terms = Vec::from_iter(self.forms.fields(form).enumerate().map(term));
         for meaning in tables.of(form).forwards.of(tables.meanings) {
             if self.holds(meaning.condition, &terms)? {
                 let call = &tables.calls[meaning.calls.0 as usize];
-                let meant = self
-                    .arguments(call.arguments)?
-                    .into_iter()
-                    .map(|it| match it {
-                        OperandValue::Operand(operand) => terms[operand],
-                        constant => constant,
-                    });
+                let arguments = self.arguments(call.arguments)?;
+                let meant = arguments.into_iter().map(|it| match it {
+                    Term::Operand(operand) => terms[operand],
+                    constant => constant,
+                });
                 (form, terms) = (call.form, meant.collect());
                 break;
             }
@@ -170,27 +159,23 @@ impl RewriteTracer<'_> {
     }
 
     /// The arguments of a call, in terms of the operands of the form that has it.
-    fn arguments(&self, arguments: Span) -> Result<Vec<OperandValue>, Stop> {
+    fn arguments(&self, arguments: Span) -> Result<Vec<Term>, Stop> {
         let arguments = arguments.of(self.tables.arguments).iter();
         let terms = arguments.map(|it| match (it.source, it.modifier) {
-            (Source::Operand, None) => Ok(OperandValue::Operand(it.value as usize)),
-            (Source::Constant, None) => Ok(OperandValue::Constant(it.value)),
+            (Source::Operand, None) => Ok(Term::Operand(it.value as usize)),
+            (Source::Constant, None) => Ok(Term::Constant(it.value)),
             _ => Err(Stop::Unsure),
         });
         terms.collect()
     }
 
     /// The operands of the alias that has `meaning`, if it stands for `terms`.
-    fn contracted(
-        &self,
-        meaning: &Meaning,
-        terms: &[OperandValue],
-    ) -> Result<Option<Vec<OperandValue>>, Stop> {
+    fn contracted(&self, meaning: &Meaning, terms: &[Term]) -> Result<Option<Vec<Term>>, Stop> {
         let (forms, call) = (self.forms, &self.tables.calls[meaning.calls.0 as usize]);
         let mut bound = vec![None; forms.fields(meaning.form).len()];
         for (argument, &term) in self.arguments(call.arguments)?.into_iter().zip(terms) {
             let wanted = match argument {
-                OperandValue::Operand(own) => *bound[own].get_or_insert(term),
+                Term::Operand(own) => *bound[own].get_or_insert(term),
                 constant => constant,
             };
             if !self.equal(term, wanted)? {
@@ -202,66 +187,49 @@ impl RewriteTracer<'_> {
             if term.is_some_and(|term| !self.always_fits(term, field)) {
                 return Err(Stop::Unsure);
             }
-            own.push(term.unwrap_or(OperandValue::Constant(field.default)));
+            own.push(term.unwrap_or(Term::Constant(field.default)));
         }
         let constraint = forms.constraint(forms.form(meaning.form));
         Ok((self.holds(constraint, &own)? && self.holds(meaning.condition, &own)?).then_some(own))
     }
 
-    fn always_fits(&self, term: OperandValue, field: &Field) -> bool {
+    fn always_fits(&self, term: Term, field: &Field) -> bool {
         let fits = |value| field.is_certain(value) && !field.varies;
         let own = match term {
-            OperandValue::Constant(constant) => return fits(constant),
-            OperandValue::Operand(operand) => self.forms.field(self.form, operand),
+            Term::Constant(constant) => return fits(constant),
+            Term::Operand(operand) => self.forms.field(self.form, operand),
         };
-        let class = self.forms.class(own);
-        match own.kind {
-            _ if (own.class, own.coding, Program::TRUE)
-                == (field.class, field.coding, field.span) =>
-            {
-                true
-            }
-            ClassKind::Registers | ClassKind::Enum => class
-                .entries
-                .of(self.forms.entries)
-                .iter()
-                .all(|it| fits(it.value.into())),
-            _ => {
-                let ends = [
-                    class.min,
-                    class.min.saturating_add(1 << class.scale),
-                    class.max,
-                ];
-                [own.coding, field.coding] == [Coding::Linear; 2] && ends.into_iter().all(fits)
-            }
+        if (own.class, own.coding, Program::TRUE) == (field.class, field.coding, field.span) {
+            return true;
         }
+        let class = self.forms.class(own);
+        if let ClassKind::Registers | ClassKind::Enum = own.kind {
+            let mut entries = class.entries.of(self.forms.entries).iter();
+            return entries.all(|it| fits(it.value.into()));
+        }
+        let second = class.min.saturating_add(1 << class.scale);
+        [own.coding, field.coding] == [Coding::Linear; 2]
+            && [class.min, second, class.max].into_iter().all(fits)
     }
 
-    fn holds(&self, mut condition: Program, terms: &[OperandValue]) -> Result<bool, Stop> {
+    fn holds(&self, mut condition: Program, terms: &[Term]) -> Result<bool, Stop> {
         loop {
             condition = match first_test(self.forms.nodes, condition).ok_or(Stop::Unsure)? {
                 Test::Decided(holds) => return Ok(holds),
-                Test::Equality {
-                    operand,
-                    constant,
-                    equal,
-                    unequal,
-                } => match self.equal(terms[operand], OperandValue::Constant(constant))? {
-                    true => equal,
-                    false => unequal,
-                },
+                Test::Equality(operand, constant, [equal, unequal]) => {
+                    let is_equal = self.equal(terms[operand], Term::Constant(constant))?;
+                    if is_equal { equal } else { unequal }
+                }
             };
         }
     }
 
-    fn equal(&self, a: OperandValue, b: OperandValue) -> Result<bool, Stop> {
+    fn equal(&self, a: Term, b: Term) -> Result<bool, Stop> {
         let (operand, constant) = match (a, b) {
             _ if a == b => return Ok(true),
-            (OperandValue::Constant(_), OperandValue::Constant(_)) => return Ok(false),
-            (OperandValue::Operand(operand), OperandValue::Constant(constant))
-            | (OperandValue::Constant(constant), OperandValue::Operand(operand)) => {
-                (operand, constant)
-            }
+            (Term::Constant(_), Term::Constant(_)) => return Ok(false),
+            (Term::Operand(operand), Term::Constant(constant))
+            | (Term::Constant(constant), Term::Operand(operand)) => (operand, constant),
             _ => return Err(Stop::Unsure),
         };
         let mut own = self.answers.iter().filter(|it| it.0 == operand);
@@ -269,13 +237,9 @@ impl RewriteTracer<'_> {
             return Ok(answer && known == constant);
         }
         // Here one pattern of bits gives the constant, or none does.
-        let field = self.forms.field(self.form, operand);
-        let bits = self
-            .forms
-            .place(field, constant.wrapping_sub(field.bias) as u64);
-        let read = self
-            .forms
-            .read(Cpu::UNCONDITIONAL, field, bits, &Default::default());
+        let (forms, field) = (self.forms, self.forms.field(self.form, operand));
+        let bits = forms.place(field, constant.wrapping_sub(field.bias) as u64);
+        let read = forms.read(Cpu::UNCONDITIONAL, field, bits, &Default::default());
         match field.coding {
             Coding::Linear | Coding::Sparse if read == Some(constant) => {
                 Err(Stop::Asks(operand, constant))

@@ -44,26 +44,15 @@ rows! {
 /// The most bits that one node looks up; 11 take the whole major opcode of common 32-bit words.
 const WIDEST: u32 = 11;
 
-/// Whether some words with the fixed bits of `form` are still not that form.
-fn has_gaps(forms: &FormTables<'_>, form: FormId) -> bool {
-    forms.form(form).constraints != 0
-}
-
 /// Builds the view.
 pub fn build(description: &Description) -> Data {
     let model = &description.model;
     let (mut spaces, chunks) = (description.fixed_bits.clone(), chunks(model));
-    let shortest = spaces[0]
-        .iter()
-        .map(|pattern| pattern.len)
-        .min()
-        .unwrap_or(1);
+    let shortest = spaces[0].iter().map(|it| it.len).min().unwrap_or(1);
+    let usual = description.feature_tables().cpu("");
     let mut builder = TreeBuilder {
         model,
-        usual: description
-            .feature_tables()
-            .cpu("")
-            .unwrap_or(*Cpu::UNCONDITIONAL),
+        usual: usual.unwrap_or(*Cpu::UNCONDITIONAL),
         forms: description.form_tables(),
         chunks,
         tree: vec![0; spaces.len()],
@@ -75,12 +64,8 @@ pub fn build(description: &Description) -> Data {
         builder.tree[space] = builder.node(patterns, 0).0;
     }
     let (forms, mut layouts) = (builder.forms, Layouts::new(model, builder.forms));
-    let layout = |form| {
-        Some((
-            form,
-            layouts.add(&Vec::from_iter(forms.fields(form).copied()))?,
-        ))
-    };
+    let fields = |form| Vec::from_iter(forms.fields(form).copied());
+    let layout = |form| Some((form, layouts.add(&fields(form))?));
     let layout_of = column(narrow_forms(forms).filter_map(layout));
     let (alias_patterns_of, alias_patterns) =
         alias_patterns::build(forms, description.listing_tables(), &mut layouts);
@@ -134,10 +119,8 @@ struct TreeBuilder<'a> {
 /// The values of the `width` bits from `shift` up that `pattern` allows.
 fn keys(pattern: &FixedBits, shift: u32, width: u32) -> impl Iterator<Item = usize> {
     let all = (1 << width) - 1;
-    let (free, value) = (
-        !(pattern.mask >> shift) as usize & all,
-        (pattern.value >> shift) as usize & all,
-    );
+    let free = !(pattern.mask >> shift) as usize & all;
+    let value = (pattern.value >> shift) as usize & all;
     let subsets = std::iter::successors(Some(free), move |&it| (it != 0).then(|| (it - 1) & free));
     subsets.map(move |subset| value | subset)
 }
@@ -162,9 +145,9 @@ impl TreeBuilder<'_> {
                     keys(pattern, shift, width).for_each(|key| groups[key].push(*pattern));
                 }
                 self.tree.resize(position + groups.len(), 0);
+                let tested = tested | ((1 << width) - 1) << shift;
                 for (key, group) in groups.iter().enumerate() {
-                    self.tree[position + key] =
-                        self.node(group, tested | ((1 << width) - 1) << shift).0;
+                    self.tree[position + key] = self.node(group, tested).0;
                 }
                 Link::new(position, shift, width)
             }
@@ -173,38 +156,28 @@ impl TreeBuilder<'_> {
         link
     }
 
-    /// The run of bits after which a form has the fewest others beside it.
+    /// The lowest bit and the width of the run after which a form has the fewest others beside it.
     fn best_run(&mut self, patterns: &[FixedBits], tested: u128) -> Option<(u32, u32)> {
-        let ones = patterns.iter().fold(0, |ones, it| ones | it.value);
-        let useful = patterns
-            .iter()
-            .fold(0, |zeros, it| zeros | it.mask & !it.value)
-            & ones
-            & !tested;
+        let any = |bits: fn(&FixedBits) -> u128| patterns.iter().fold(0, |all, it| all | bits(it));
+        let useful = any(|it| it.value) & any(|it| it.mask & !it.value) & !tested;
         let widest = (patterns.len().ilog2() + 2).min(WIDEST);
-        let runs = (0..128)
-            .filter(|shift| useful >> shift & 1 == 1)
-            .filter_map(|shift| {
-                let mut widths = (1..=widest.min(64 - shift % 64)).rev();
-                let (width, copies) = widths.find_map(|width| {
-                    let free = |it: &FixedBits| {
-                        (!(it.mask >> shift) as u32 & ((1 << width) - 1)).count_ones()
-                    };
-                    let ends_well = useful >> (shift + width - 1) & 1 == 1;
-                    let copies: usize =
-                        ends_well.then(|| patterns.iter().map(|it| 1 << free(it)).sum())?;
-                    (copies <= 8 * patterns.len()).then_some((width, copies))
-                })?;
-                let mut sizes = vec![0; 1 << width];
-                patterns
-                    .iter()
-                    .flat_map(|it| keys(it, shift, width))
-                    .for_each(|key| sizes[key] += 1);
-                let crowd = patterns
-                    .iter()
-                    .map(|it| keys(it, shift, width).map(|key| sizes[key]).max());
-                Some((crowd.flatten().sum::<usize>(), copies, width, shift))
-            });
+        let starts = (0..128).filter(|shift| useful >> shift & 1 == 1);
+        let runs = starts.filter_map(|shift| {
+            let widths = (1..=widest.min(64 - shift % 64)).rev();
+            let mut widths = widths.filter(|width| useful >> (shift + width - 1) & 1 == 1);
+            let (width, copies) = widths.find_map(|width| {
+                let free = |it: &FixedBits| !(it.mask >> shift) as u32 & ((1 << width) - 1);
+                let copies: usize = patterns.iter().map(|it| 1 << free(it).count_ones()).sum();
+                (copies <= 8 * patterns.len()).then_some((width, copies))
+            })?;
+            let (mut sizes, keys) = (vec![0; 1 << width], |it| keys(it, shift, width));
+            for key in patterns.iter().flat_map(keys) {
+                sizes[key] += 1;
+            }
+            let crowd = |it| keys(it).map(|key| sizes[key]).max();
+            let crowds: usize = patterns.iter().filter_map(crowd).sum();
+            Some((crowds, copies, width, shift))
+        });
         let (_, copies, width, shift) = runs.min()?;
         let cost = (1 << width) + (copies - patterns.len()) * (1 + 2 * usize::from(self.chunks));
         self.spare = self.spare.checked_sub(cost)?;
@@ -215,10 +188,9 @@ impl TreeBuilder<'_> {
     /// that must not be zero. Dense code is full of those, and it spares them every check.
     fn refined(&mut self, patterns: &[FixedBits]) -> Option<Link> {
         let (model, forms) = (self.model, self.forms);
-        let mut deciding = patterns
-            .iter()
-            .fold(0, |all, it| all | it.mask ^ patterns[0].mask);
+        let mut deciding = 0;
         for pattern in patterns {
+            deciding |= pattern.mask ^ patterns[0].mask;
             let form = forms.form(pattern.form);
             let constraints = forms.constraints[usize::from(form.constraints)];
             let is_settled = |it: Program| !model.expressions.reads(ExprId(it.0)).features;
@@ -256,54 +228,36 @@ impl TreeBuilder<'_> {
             };
             let takers = Vec::from_iter(patterns.iter().filter(takes).copied());
             let ids = Vec::from_iter(takers.iter().map(|it| it.form));
-            self.tree[position + key] = leaves
+            let leaf = leaves
                 .entry(ids)
-                .or_insert_with(|| self.leaf(&takers, true))
-                .0;
+                .or_insert_with(|| self.leaf(&takers, true));
+            self.tree[position + key] = leaf.0;
         }
         Some(Link::new(position, shift, width))
     }
 
     /// A leaf of `patterns`; if `is_checked`, the way to it has checked their operands.
     fn leaf(&mut self, patterns: &[FixedBits], is_checked: bool) -> Link {
-        // Of forms that no CPU has together, the default CPU's comes first.
-        let (mut patterns, needs) = (patterns.to_vec(), |it: &FixedBits| {
-            self.forms.form(it.form).needs
-        });
-        if let Some(usual) = patterns
-            .iter()
-            .position(|it| self.usual.satisfies(needs(it)))
-        {
-            let is_apart = |it| {
-                !self
-                    .model
-                    .features
-                    .can_meet(needs(it), needs(&patterns[usual]))
-            };
-            if patterns[..usual].iter().all(is_apart) {
-                patterns[..=usual].rotate_right(1);
-            }
+        if patterns.is_empty() {
+            return Link::NONE;
         }
-        let link = Link::new(
-            if patterns.is_empty() {
-                0
-            } else {
-                self.tree.len()
-            },
-            0,
-            0,
-        );
+        // Of forms that no CPU has together, the default CPU's comes first.
+        let (mut patterns, features) = (patterns.to_vec(), &self.model.features);
+        let needs = Vec::from_iter(patterns.iter().map(|it| self.forms.form(it.form).needs));
+        if let Some(usual) = needs.iter().position(|&it| self.usual.satisfies(it))
+            && !(0..usual).any(|at| features.can_meet(needs[at], needs[usual]))
+        {
+            patterns[..=usual].rotate_right(1);
+        }
+        let link = Link::new(self.tree.len(), 0, 0);
         for (index, pattern) in patterns.iter().enumerate() {
             let (form, last) = (self.forms.form(pattern.form), index + 1 == patterns.len());
-            let checked =
-                !is_checked && (form.role == Role::Prefixed || has_gaps(self.forms, pattern.form));
-            self.tree
-                .push(Candidate::new(pattern.form, form, checked, last).0);
+            let checked = !is_checked && (form.role == Role::Prefixed || form.constraints != 0);
+            let head = Candidate::new(pattern.form, form, checked, last);
+            self.tree.push(head.0);
             for shift in (0..self.chunks).map(|chunk| 32 * chunk) {
-                self.tree.extend([
-                    (pattern.mask >> shift) as u32,
-                    (pattern.value >> shift) as u32,
-                ]);
+                let chunk = |bits: u128| (bits >> shift) as u32;
+                self.tree.extend([pattern.mask, pattern.value].map(chunk));
             }
         }
         link

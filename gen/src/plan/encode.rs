@@ -4,27 +4,22 @@ use isagen_runtime::Le64;
 
 use super::Description;
 use super::view::view;
+use crate::model::Form;
 
 view!(encode::EncodeTables { low: Vec<Le64>, high: Vec<Le64> });
 
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
-    let encodings = model
-        .forms
-        .iter()
-        .map(|form| form.encoding.unwrap_or_default());
-    let words: Vec<_> = encodings
-        .map(|it| it.value | it.framing & model.settings.lone_framing)
-        .collect();
-    let half = |shift: u32| {
-        words
-            .iter()
-            .map(|word| ((word >> shift) as u64).to_le_bytes())
-            .collect()
-    };
+    let encoding = |form: &Form| form.encoding.unwrap_or_default();
+    let (encodings, lone) = (
+        model.forms.iter().map(encoding),
+        model.settings.lone_framing,
+    );
+    let words = Vec::from_iter(encodings.map(|it| it.value | it.framing & lone));
+    let half = |by| Vec::from_iter(words.iter().map(|it| ((it >> by) as u64).to_le_bytes()));
     let is_wide = words.iter().any(|word| word >> 64 != 0);
     Data {
-        low: half(0),
+        low: half(0u32),
         high: if is_wide { half(64) } else { Vec::new() },
     }
 }

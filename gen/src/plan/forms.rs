@@ -1,12 +1,10 @@
 //! Forms, fields and classes.
 
-use isagen_runtime::tables::form::span_alignment;
 use isagen_runtime::tables::form::{
-    Class, ClassKind, Coding, Constraints, Entry, Extension, Field, Form, Segment,
+    Class, ClassKind, Coding, Constraints, Entry, Extension, Field, Form, Segment, span_alignment,
 };
 use isagen_runtime::tables::program::Node;
 use isagen_runtime::{Condition, Le16, Le32, Span};
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Description;
@@ -59,43 +57,29 @@ rows! {
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
     let (mut entries, mut lookup) = (Vec::new(), Runs::default());
-    let classes = model
-        .classes
-        .values()
-        .map(|it| class(model, it, &mut entries, &mut lookup))
-        .collect();
-    let mut codes: Vec<_> = model
-        .classes
-        .values()
-        .map(|it| Codes::of(model, it))
-        .collect();
-    let (mut operands, mut segments, mut fields) =
-        (Runs::default(), Runs::default(), Distinct::default());
+    let class = |it| class(model, it, &mut entries, &mut lookup);
+    let classes = model.classes.values().map(class).collect();
+    let mut codes = Vec::from_iter(model.classes.values().map(|it| Codes::of(model, it)));
+    let (mut operands, mut segments) = (Runs::default(), Runs::default());
+    let mut fields = Distinct::default();
     let mut constraints = Distinct::from_iter([Constraints::default()]);
     let forms = model.forms.iter().map(|form| {
         let mut checks = model.expressions.reads(form.constraint).operands;
-        let ids = form.operands.iter().enumerate().map(|(index, operand)| {
-            let (field, has_gaps) = field(
-                model,
-                operand,
-                &mut codes[operand.class.index()],
-                &mut segments,
-            );
+        let ids = operands.add(form.operands.iter().enumerate().map(|(index, operand)| {
+            let codes = &mut codes[operand.class.index()];
+            let (field, has_gaps) = field(model, operand, codes, &mut segments);
             checks |= u32::from(has_gaps) << index;
             // The name is part of the key, so that each field has one for `InfoTables`.
             (fields.insert_full((field, operand.name.as_str())).0 as u32).to_le_bytes()
-        });
+        }));
+        let constraint = form.constraint.program();
+        let (row, _) = constraints.insert_full(Constraints { constraint, checks });
         Form {
-            operands: operands.add(ids).0,
+            operands: [0, 8, 16].map(|shift| (ids.0 >> shift) as u8),
             count: form.operands.len() as u8,
             width: form.encoding.map_or(0, |encoding| encoding.width),
             needs: form.needs,
-            constraints: constraints
-                .insert_full(Constraints {
-                    constraint: form.constraint.program(),
-                    checks,
-                })
-                .0 as u16,
+            constraints: row as u16,
             space: form.space,
             extended: form.extended.unwrap_or(Form::NO_OPERAND),
             role: form.role,
@@ -136,11 +120,11 @@ fn stamp(model: &Model) -> u32 {
 struct Codes {
     /// What is added to the first code to give its value.
     bias: i64,
-    /// Whether that is the same for all codes.
+    /// Whether `bias` is the same for all codes.
     is_linear: bool,
     /// How many codes have an entry on every CPU.
     count: usize,
-    /// For each code, whether it and the code plus the bias stand for one another on every CPU.
+    /// For each code, whether the code and its sum with `bias` stand for one another on every CPU.
     sure: Vec<bool>,
     /// The codes of constant registers, which end no span.
     constant: FxHashSet<u64>,
@@ -160,11 +144,10 @@ impl Codes {
             values.extend(alike.iter().map(|it| it.value));
             count += usize::from(alike.iter().any(|it| it.needs == Condition::ALWAYS));
         }
-        let is_constant = |it: &&model::Entry| {
-            class.kind == ClassKind::Registers
-                && model.registers[usize::from(it.value)].constant.is_some()
-        };
-        let constant = class.entries.iter().filter(is_constant);
+        let constant = class
+            .entries
+            .iter()
+            .filter(|it| is_constant(model, class, it));
         Self {
             bias,
             constant: constant.map(|it| it.code.into()).collect(),
@@ -199,15 +182,18 @@ impl Codes {
     }
 }
 
+fn is_constant(model: &Model, class: &model::Class, entry: &model::Entry) -> bool {
+    let register = || &model.registers[usize::from(entry.value)];
+    class.kind == ClassKind::Registers && register().constant.is_some()
+}
+
 /// The segments that gather `bits` into a field whose lowest bit has the weight `1 << scale`.
 fn segments(bits: &[u8], scale: u8) -> Vec<Segment> {
     let mut segments = Vec::<Segment>::new();
     for (&bit, weight) in bits.iter().zip(scale..) {
         let (rotate, high, mask) = (bit.wrapping_sub(weight) % 64, bit >= 64, 1 << weight);
-        match segments
-            .iter_mut()
-            .find(|it| (it.rotate, it.high) == (rotate, high))
-        {
+        let is_alike = |it: &&mut Segment| (it.rotate, it.high) == (rotate, high);
+        match segments.iter_mut().find(is_alike) {
             Some(segment) => segment.mask |= mask,
             None => segments.push(Segment { mask, rotate, high }),
         }
@@ -238,6 +224,7 @@ fn field(
         _ => Coding::Linear,
     };
     let span = model.expressions.literal(operand.span);
+    let all = u64::MAX.unbounded_shr(64 - width.min(64));
     let (bias, (certain, holes)) = match coding {
         Coding::Fixed => (operand.default.unwrap_or(0), (0, 0)),
         Coding::Produced => (0, (0, u64::MAX)),
@@ -245,10 +232,7 @@ fn field(
             let span = span.unwrap_or(1).clamp(0, u16::MAX.into());
             (codes.bias, codes.certain(width, span as u32))
         }
-        Coding::Linear => (
-            class.bias,
-            (u64::MAX.unbounded_shr(64 - width) << class.scale, 0),
-        ),
+        Coding::Linear => (class.bias, (all << class.scale, 0)),
         _ => (class.bias, (0, u64::MAX)),
     };
     let segments = segments(&operand.bits, class.scale);
@@ -260,10 +244,9 @@ fn field(
         more: more.0,
         more_count: more.1 as u8,
         varies: span.is_none(),
-        sign: if class.signed && !operand.fixed {
-            1 << (class.width + class.scale - 1)
-        } else {
-            0
+        sign: match class.signed && !operand.fixed {
+            true => 1 << (class.width + class.scale - 1),
+            false => 0,
         },
         bias,
         default: operand.default.unwrap_or(0),
@@ -284,15 +267,8 @@ fn class(
 ) -> Class {
     let (min, max) = class.range();
     let mut index = |place: &dyn Fn(&model::Entry) -> usize| {
-        let mut firsts = vec![
-            [0; 2];
-            class
-                .entries
-                .iter()
-                .map(|it| place(it) + 1)
-                .max()
-                .unwrap_or(0)
-        ];
+        let len = class.entries.iter().map(|it| place(it) + 1).max();
+        let mut firsts = vec![[0; 2]; len.unwrap_or(0)];
         for (position, entry) in class.entries.iter().enumerate().rev() {
             firsts[place(entry)] = (position as u16 + 1).to_le_bytes();
         }
@@ -303,20 +279,13 @@ fn class(
         true => index(&|entry| usize::from(entry.value) - min as usize),
         false => Span(0, 0),
     };
-    let is_register = class.kind == ClassKind::Registers;
-    entries.extend(class.entries.iter().map(
-        |&model::Entry {
-             code, value, needs, ..
-         }| {
-            let constant = is_register && model.registers[usize::from(value)].constant.is_some();
-            Entry {
-                code,
-                value,
-                needs,
-                constant,
-            }
-        },
-    ));
+    let own = Span(entries.len() as u32, class.entries.len() as u32);
+    entries.extend(class.entries.iter().map(|it| Entry {
+        code: it.code,
+        value: it.value,
+        needs: it.needs,
+        constant: is_constant(model, class, it),
+    }));
     let extends = class.extension != Extension::Never;
     let (decode, encode) = class.mapping.unwrap_or((ExprId::TRUE, ExprId::TRUE));
     Class {
@@ -337,10 +306,7 @@ fn class(
         constraint: class.constraint.program(),
         decode: decode.program(),
         encode: encode.program(),
-        entries: Span(
-            (entries.len() - class.entries.len()) as u32,
-            class.entries.len() as u32,
-        ),
+        entries: own,
         by_code,
         by_value,
     }

@@ -33,7 +33,7 @@ rows! {
 }
 
 /// The registers with no parts that `register` is made of, low first.
-pub fn units(model: &Model, register: Register) -> Vec<Register> {
+fn units(model: &Model, register: Register) -> Vec<Register> {
     match &model.registers[register.index()].parts[..] {
         [] => vec![register],
         parts => parts.iter().flat_map(|&part| units(model, part)).collect(),
@@ -44,25 +44,25 @@ pub fn units(model: &Model, register: Register) -> Vec<Register> {
 pub fn build(description: &Description) -> Data {
     let (model, tables) = (&description.model, description.form_tables());
     let (mut texts, mut effects) = (Texts::default(), Distinct::default());
-    let (mut values, mut lists, mut value_names) =
-        (Runs::default(), Runs::default(), Runs::default());
+    let (mut values, mut value_names) = (Runs::default(), Runs::default());
+    let mut lists = Runs::default();
     let mut operand_names = vec![None; tables.fields.len()];
     let forms = model.forms().map(|(id, form)| {
         for (field, operand) in tables.field_ids(id).iter().zip(&form.operands) {
             operand_names[u32::from_le_bytes(*field) as usize]
                 .get_or_insert_with(|| texts.add(&operand.name));
         }
+        let attributes = form.attributes.iter().map(|it| it.0.to_le_bytes());
         let shared = Effects {
-            attributes: values
-                .add(form.attributes.iter().map(|it| it.0.to_le_bytes()))
-                .0,
+            attributes: values.add(attributes).0,
             reads: lists.add(form.reads.iter().map(|it| it.0.to_le_bytes())),
             writes: lists.add(form.writes.iter().map(|it| it.0.to_le_bytes())),
             produces: lists.add(form.produces.iter().map(|&it| [it, 0])),
         };
         FormInfo(texts.add(&form.name), effects.insert_full(shared).0 as u32)
     });
-    let mut spellings: Vec<_> = model.register_names.iter().collect();
+    let mut spellings = Vec::from_iter(model.register_names.iter());
+    let registers = model.registers.iter().zip((0..=u16::MAX).map(Register));
     spellings.sort_unstable();
     Data {
         forms: forms.collect(),
@@ -70,25 +70,14 @@ pub fn build(description: &Description) -> Data {
         operand_names: operand_names.into_iter().flatten().collect(),
         class_names: model.classes.keys().map(|name| texts.add(name)).collect(),
         space_names: model.spaces.iter().map(|name| texts.add(name)).collect(),
-        registers: Vec::from_iter(model.registers.iter().zip(0..=u16::MAX).map(
-            |(register, id)| {
-                RegisterInfo {
-                    name: texts.add(&register.name),
-                    width: register.width,
-                    units: lists.add(
-                        units(model, Register(id))
-                            .iter()
-                            .map(|it| it.0.to_le_bytes()),
-                    ),
-                    constant: register.constant,
-                    dwarf: register.dwarf,
-                }
-            },
-        )),
-        spellings: spellings
-            .into_iter()
-            .map(|(name, &register)| Spelling(texts.add(name), register))
-            .collect(),
+        registers: Vec::from_iter(registers.map(|(register, id)| RegisterInfo {
+            name: texts.add(&register.name),
+            width: register.width,
+            units: lists.add(units(model, id).iter().map(|it| it.0.to_le_bytes())),
+            constant: register.constant,
+            dwarf: register.dwarf,
+        })),
+        spellings: Vec::from_iter(spellings.iter().map(|it| Spelling(texts.add(it.0), *it.1))),
         attributes: Vec::from_iter(model.attributes.iter().map(|(name, attribute)| Attribute {
             name: texts.add(name),
             values: value_names.add(attribute.values.iter().map(|value| texts.add(value))),

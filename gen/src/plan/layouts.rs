@@ -1,6 +1,6 @@
 //! The [`Layout`] of each form that can have one.
 
-use isagen_runtime::tables::form::{Coding, Field, FormTables};
+use isagen_runtime::tables::form::{Coding, Field, Form, FormTables};
 use isagen_runtime::tables::layout::{LAYOUT_OPERANDS, Layout, NUMBERS, Segments, SmallField};
 use isagen_runtime::{Condition, Context, Cpu, FormId, Le16};
 use rustc_hash::FxHashMap;
@@ -25,10 +25,9 @@ pub(super) struct Layouts<'a> {
 
 /// The forms that are short enough for a layout, and have few enough operands.
 pub(super) fn narrow_forms(forms: &FormTables<'_>) -> impl Iterator<Item = FormId> {
+    let is_narrow = |it: &Form| (1..=32).contains(&it.width) && it.count <= LAYOUT_OPERANDS as u8;
     let rows = forms.forms.iter().zip(0..=u16::MAX);
-    let narrow = rows
-        .filter(|(it, _)| (1..=32).contains(&it.width) && usize::from(it.count) <= LAYOUT_OPERANDS);
-    narrow.map(|(_, id)| FormId(id))
+    rows.filter_map(move |(form, id)| is_narrow(form).then_some(FormId(id)))
 }
 
 /// A column that has `rows` for some forms, in order, and the greatest number for the others.
@@ -59,8 +58,9 @@ impl<'a> Layouts<'a> {
         }
         let mut used = Vec::from_iter(uses.into_iter().zip(forms.fields).filter(|it| it.0 != 0));
         used.sort_by_key(|it| -it.0);
-        used.into_iter()
-            .for_each(|(_, field)| _ = layouts.small_field(field));
+        for (_, field) in used {
+            layouts.small_field(field);
+        }
         layouts
     }
 
@@ -78,9 +78,8 @@ impl<'a> Layouts<'a> {
             *small_fields.get_mut(at)? = self.small_field(field);
         }
         let layout = (0..LAYOUT_OPERANDS).rev().find_map(|wide| {
-            let mut others = (0..LAYOUT_OPERANDS)
-                .filter(|&at| at != wide)
-                .map(|at| small_fields[at]);
+            let others = (0..LAYOUT_OPERANDS).filter(|&at| at != wide);
+            let mut others = others.map(|at| small_fields[at]);
             let mut layout = Layout {
                 small_fields: [others.next()??, others.next()??, others.next()??],
                 wide: wide as u8,
@@ -90,38 +89,26 @@ impl<'a> Layouts<'a> {
                 addend: 0,
                 count: fields.len() as u8,
             };
-            fields
-                .get(wide)
-                .map_or(Some(()), |field| self.widen(&mut layout, field))?;
-            Some(layout)
+            let widened = fields.get(wide).map(|it| self.widen(&mut layout, it));
+            widened.unwrap_or(Some(())).map(|()| layout)
         });
-        u16::try_from(self.rows.insert_full(layout?).0)
-            .ok()
-            .filter(|&it| it != u16::MAX)
+        let position = self.rows.insert_full(layout?).0;
+        (position < u16::MAX.into()).then_some(position as u16)
     }
 
     /// Makes `field` the wide operand of `layout`, if it can be.
     fn widen(&mut self, layout: &mut Layout, field: &Field) -> Option<()> {
-        matches!(
-            field.coding,
-            Coding::Linear | Coding::Sparse | Coding::Fixed
-        )
-        .then_some(())?;
-        let (further, mut groups) = (
-            field.further().of(self.forms.segments),
-            [Segments::default(); 2],
-        );
+        field.coding.is_direct().then_some(())?;
+        let further = field.further().of(self.forms.segments);
+        let mut groups = [Segments::default(); 2];
         for (at, segment) in field.segments.iter().chain(further).enumerate() {
             let group = groups.get_mut(at / 4)?;
             (group.0[at % 4], group.1[at % 4]) =
                 ({ segment.mask }.try_into().ok()?, segment.rotate % 32);
         }
         (layout.segments, layout.sign) = (groups[0], field.sign.try_into().ok()?);
-        layout.addend = field
-            .bias
-            .checked_sub(layout.sign.into())?
-            .try_into()
-            .ok()?;
+        let addend = field.bias.checked_sub(layout.sign.into())?;
+        layout.addend = addend.try_into().ok()?;
         if groups[1] != Segments::default() {
             (self.further.len() < u8::MAX.into()).then_some(())?;
             layout.further = self.further.insert_full(groups[1]).0 as u8;
@@ -162,20 +149,14 @@ impl<'a> Layouts<'a> {
 
     /// Whether the value of `field` is the same on every CPU and in every context.
     fn is_settled(&self, field: &Field) -> bool {
-        let class = self.forms.class(field);
+        let (class, expressions) = (self.forms.class(field), &self.model.expressions);
         match field.coding {
             Coding::Linear | Coding::Sparse | Coding::Fixed => true,
             Coding::Listed => {
                 let mut entries = class.entries.of(self.forms.entries).iter();
                 entries.all(|it| it.needs == Condition::ALWAYS)
             }
-            Coding::Computed => {
-                !self
-                    .model
-                    .expressions
-                    .reads(ExprId(class.decode.0))
-                    .features
-            }
+            Coding::Computed => !expressions.reads(ExprId(class.decode.0)).features,
             Coding::Distance | Coding::Produced => false,
         }
     }

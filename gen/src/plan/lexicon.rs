@@ -1,14 +1,13 @@
 //! The words of all templates and names.
 
-use indexmap::IndexMap;
 use isagen_runtime::Le16;
 use isagen_runtime::tables::lexicon::{FIRST_WORD, WordRow};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::Description;
 use super::row::rows;
 use super::view::view;
-use crate::model::pool::{Texts, hash_table};
+use crate::model::pool::{Distinct, Texts, hash_table};
 use crate::model::tokens::split;
 use crate::model::{Model, Part};
 
@@ -19,62 +18,41 @@ rows! {
 }
 
 /// The distinct words, each as it is first spelt and with its key.
-pub fn words(model: &Model) -> Vec<(String, u64)> {
-    let bytes = &model.settings.bytes;
-    let (mut seen, mut words) = (FxHashSet::default(), IndexMap::with_hasher(FxBuildHasher));
-    let mut add = |text| {
-        let text: &str = text;
-        for (word, key) in
-            split(bytes, if seen.insert(text) { text } else { "" }).filter(|it| it.1 != 0)
-        {
-            let folded = if model.settings.ignore_case {
-                word.to_ascii_lowercase()
-            } else {
-                word.to_owned()
-            };
-            words
-                .entry(folded)
-                .or_insert_with(|| (word.to_owned(), key));
-        }
-    };
+fn words(model: &Model) -> Vec<(&str, u64)> {
+    let mut texts = Distinct::<&str>::default();
     let templates = model.forms.iter().map(|form| &form.syntax);
     for syntax in templates.chain(model.forms.iter().flat_map(|form| &form.spellings)) {
         Part::leaves(syntax, &mut |part| {
             if let Part::Text(text) = part {
-                add(text);
+                texts.insert(text);
             }
         });
     }
-    model
-        .classes
-        .values()
-        .flat_map(|class| &*class.entries)
-        .for_each(|entry| add(&entry.text));
-    model
-        .registers
-        .iter()
-        .flat_map(|register| &register.also)
-        .for_each(|text| add(text));
-    words.into_values().collect()
+    let entries = model.classes.values().flat_map(|class| &*class.entries);
+    texts.extend(entries.map(|entry| &*entry.text));
+    let spellings = model.registers.iter().flat_map(|register| &register.also);
+    texts.extend(spellings.map(String::as_str));
+    let (settings, mut seen) = (&model.settings, FxHashSet::default());
+    let fold = |word: &str| match settings.ignore_case {
+        true => word.to_ascii_lowercase(),
+        false => word.to_owned(),
+    };
+    let words = texts.iter().flat_map(|text| split(&settings.bytes, text));
+    Vec::from_iter(words.filter(|&(word, key)| key != 0 && seen.insert(fold(word))))
 }
 
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
     let (words, mut texts) = (words(model), Texts::default());
-    let symbols = words
-        .iter()
-        .zip(FIRST_WORD..=u16::MAX)
-        .map(|(word, symbol)| (word.1, symbol.to_le_bytes()));
+    let symbols = (FIRST_WORD..=u16::MAX).map(u16::to_le_bytes);
+    let keyed = Vec::from_iter(words.iter().map(|word| word.1).zip(symbols));
     Data {
         bytes: model.settings.bytes.clone(),
-        slots: hash_table(&symbols.collect::<Vec<_>>()),
-        words: words
-            .iter()
-            .map(|(word, key)| WordRow {
-                key: *key,
-                text: texts.add(word),
-            })
-            .collect(),
+        slots: hash_table(&keyed),
+        words: Vec::from_iter(words.into_iter().map(|(word, key)| WordRow {
+            key,
+            text: texts.add(word),
+        })),
         text: texts.text,
     }
 }

@@ -10,26 +10,14 @@ use crate::syntax::source::Place;
 
 /// Reports a description whose tables cannot hold it.
 pub(crate) fn check(description: &Description, report: &mut Report) {
-    let model = &description.model;
+    let (print, trie) = (description.print_tables(), description.match_tables());
     let too_large = description.lexicon().words.len() >= usize::from(u16::MAX - FIRST_WORD)
-        || model
-            .classes
-            .len()
-            .max(description.print_tables().pieces.len())
-            > u16::MAX.into()
-        || description
-            .match_tables()
-            .steps
-            .len()
-            .max(description.match_tables().edges.len())
-            .max(description.print_tables().runs.len())
-            >= Step::POSITIONS;
+        || description.model.classes.len().max(print.pieces.len()) > u16::MAX.into()
+        || trie.steps.len().max(trie.edges.len()).max(print.runs.len()) >= Step::POSITIONS;
     if too_large {
+        let message = "this description is too large for the tables";
         report
-            .error(
-                Place::default(),
-                "this description is too large for the tables",
-            )
+            .error(Place::default(), message)
             .hint("its templates may have 65,000 distinct words and pieces, and 8 million tokens");
     }
 }

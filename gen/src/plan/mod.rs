@@ -24,7 +24,7 @@ pub mod view;
 
 use std::sync::OnceLock;
 
-use isagen_runtime::Target;
+use isagen_runtime::{FormId, Target};
 use proc_macro2::TokenStream;
 
 use crate::check::Precedence;
@@ -37,17 +37,17 @@ use view::Audience;
 
 /// A description that has passed every check. It builds each of its tables on first use.
 pub struct Description {
-    /// What it says.
+    /// What the description says.
     pub model: Model,
-    /// Its files.
+    /// The description's files.
     pub sources: Sources,
-    /// Its warnings.
+    /// What the checks found that is no error.
     pub warnings: Report,
-    /// Its selection profiles, best first, if [`crate::Options::select`] asked for them.
+    /// The selection profiles, best first, if [`crate::Options::select`] asked for them.
     pub profiles: Vec<Profile>,
-    /// Who wins where forms take the same word.
+    /// Which form wins where several take the same word.
     pub words: Precedence,
-    /// Who wins where forms take the same line.
+    /// Which form wins where several take the same line.
     pub lines: Precedence,
     /// For each space, bits that all words of each form have.
     pub(crate) fixed_bits: Vec<Vec<FixedBits>>,
@@ -64,6 +64,11 @@ macro_rules! views {
         }
 
         impl Target for Description {
+            type Opcode = FormId;
+
+            fn opcode(form: FormId) -> FormId {
+                form
+            }
             $(
                 #[inline]
                 fn $method(&self) -> &$($module)::+::View<'_> {

@@ -9,11 +9,12 @@ use super::Description;
 use super::row::rows;
 use super::view::view;
 use crate::model::pool::{Distinct, Runs, Texts};
-use crate::model::{Class, Form, Model, Part};
+use crate::model::{Class, Entry, Form, Model, Part};
 
 view!(print::PrintTables {
     leads: Vec<ShortText>,
-    has_floats: bool, starts: Vec<Le32>,
+    has_floats: bool,
+    starts: Vec<Le32>,
     runs: Vec<Le16>,
     pieces: Vec<Piece>,
     names: Vec<Le64>,
@@ -31,70 +32,43 @@ rows! {
 
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
-    let (mut texts, mut runs, mut distinct) =
-        (Texts::default(), Runs::default(), Distinct::default());
-    let mut names: Vec<_> = model
-        .registers
-        .iter()
-        .map(|register| ShortText::new(&register.text).unwrap_or_default())
-        .collect();
-    let name_runs: Vec<_> = model
-        .classes
-        .values()
-        .map(|class| name_run(class, &mut names))
-        .collect();
+    let (mut texts, mut runs) = (Texts::default(), Runs::default());
+    let (classes, mut distinct) = (|| model.classes.values(), Distinct::default());
+    let short = |text: &str| ShortText::new(text).unwrap_or_default();
+    let mut names = Vec::from_iter(model.registers.iter().map(|it| short(&it.text)));
+    let name_runs = &Vec::from_iter(classes().map(|class| name_run(class, &mut names)));
     let starts = model.forms.iter().map(|form| {
-        let mut builder = PrinterBuilder {
+        let mut builder = PieceBuilder {
             model,
             form,
-            name_runs: &name_runs,
-
+            name_runs,
             pieces: Vec::new(),
         };
         builder.parts(&form.syntax, Then::End);
-        let hidden = builder
-            .pieces
-            .iter_mut()
-            .filter(|it| it.then == Then::Hidden);
-        hidden
-            .rev()
-            .zip(0..)
-            .for_each(|(piece, later)| piece.names = later);
-        let is_silent = builder
-            .pieces
-            .last()
-            .is_some_and(|it| it.text == ShortText::default());
-        let len = (builder.pieces.len() - usize::from(is_silent)).min(255) as u32;
-        let ids = builder
-            .pieces
-            .into_iter()
-            .map(|piece| distinct.insert_full(piece).0 as u16);
-        (len << 24 | runs.add(ids.map(u16::to_le_bytes)).0).to_le_bytes()
+        let mut pieces = builder.pieces;
+        let hidden = pieces.iter_mut().filter(|it| it.then == Then::Hidden);
+        for (piece, later) in hidden.rev().zip(0..) {
+            piece.names = later;
+        }
+        let is_silent = pieces.last().is_some_and(|it| it.text == short(""));
+        let len = (pieces.len() - usize::from(is_silent)).min(255) as u32;
+        let id = |piece| (distinct.insert_full(piece).0 as u16).to_le_bytes();
+        (len << 24 | runs.add(pieces.into_iter().map(id)).0).to_le_bytes()
     });
+    let entries = classes().flat_map(|class| &*class.entries);
     let hex = match model.settings.hex {
         0 => "0x".to_owned(),
         sign => char::from(sign).into(),
     };
     Data {
-        leads: ["", "-", &hex, &format!("-{hex}")]
-            .into_iter()
-            .filter_map(ShortText::new)
-            .collect(),
-        has_floats: model
-            .classes
-            .values()
-            .any(|class| class.kind == ClassKind::Float),
+        leads: ["", "-", &hex, &format!("-{hex}")].map(short).into(),
+        has_floats: classes().any(|class| class.kind == ClassKind::Float),
         starts: starts.collect(),
         runs: runs.rows,
         pieces: distinct.into_iter().collect(),
         names: names.iter().map(|name| name.0).collect(),
-        entries: model
-            .classes
-            .values()
-            .flat_map(|it| &*it.entries)
-            .map(|it| texts.add(&it.text))
-            .collect(),
-        formats: Vec::from_iter(model.classes.values().map(|class| NumberFormat {
+        entries: entries.map(|it| texts.add(&it.text)).collect(),
+        formats: Vec::from_iter(classes().map(|class| NumberFormat {
             hex: class.hex,
             is_plain: is_plain(class),
             digits: class.digits,
@@ -113,39 +87,33 @@ fn is_plain(class: &Class) -> bool {
 
 /// Where the names of `class` start in `names`, if its values can pick them on every CPU.
 fn name_run(class: &Class, names: &mut Vec<ShortText>) -> Option<u16> {
-    class
-        .entries
-        .iter()
-        .try_for_each(|entry| ShortText::new(&entry.text).map(drop))?;
+    let is_short = |entry: &Entry| entry.text.len() <= ShortText::BYTES;
+    class.entries.iter().all(is_short).then_some(())?;
     if class.kind != ClassKind::Enum {
         return (class.kind == ClassKind::Registers).then_some(0);
     }
     let firsts = class.entries.chunk_by(|a, b| a.code == b.code);
-    let varies = firsts
-        .clone()
-        .any(|it| it.len() > 1 && it[0].needs != Condition::ALWAYS);
-    let start = u16::try_from(names.len())
-        .ok()
-        .filter(|_| !varies && class.width <= 8)?;
+    let varies = |it: &[Entry]| it.len() > 1 && it[0].needs != Condition::ALWAYS;
+    (class.width <= 8 && !firsts.clone().any(varies)).then_some(())?;
+    let start = u16::try_from(names.len()).ok()?;
     for first in firsts.map(|entries| &entries[0]) {
-        names.resize(
-            usize::from(start) + usize::from(first.code),
-            ShortText::default(),
-        );
+        let position = usize::from(start) + usize::from(first.code);
+        names.resize(position, ShortText::default());
         names.extend(ShortText::new(&first.text));
     }
     Some(start)
 }
 
-struct PrinterBuilder<'a> {
-    name_runs: &'a [Option<u16>],
+/// Turns the template of one form into pieces.
+struct PieceBuilder<'a> {
     model: &'a Model,
     form: &'a Form,
-
+    /// The [`name_run`] of each class.
+    name_runs: &'a [Option<u16>],
     pieces: Vec<Piece>,
 }
 
-impl PrinterBuilder<'_> {
+impl PieceBuilder<'_> {
     fn parts(&mut self, parts: &[Part], last: Then) {
         let mut text = "";
         for (index, part) in parts.iter().enumerate() {
@@ -169,19 +137,11 @@ impl PrinterBuilder<'_> {
                     hidden,
                     parts: inner,
                 } => {
-                    let alike = parts[index..]
-                        .iter()
-                        .take_while(|next| self.reads_alike(part, next));
+                    let rest = parts[index..].iter();
+                    let alike = rest.take_while(|next| self.reads_alike(part, next));
                     let exact_count = alike.map(|part| part.operands().len()).sum::<usize>() as u8;
-                    let operands = part.operands();
-                    let piece = self.push(
-                        text,
-                        if *hidden {
-                            Then::Hidden
-                        } else {
-                            Then::Optional
-                        },
-                    );
+                    let then = [Then::Optional, Then::Hidden][usize::from(*hidden)];
+                    let (operands, piece) = (part.operands(), self.push(text, then));
                     (piece.operand, piece.count) = (operands.start as u8, operands.len() as u8);
                     piece.exact_count = exact_count;
                     let start = self.pieces.len();
@@ -198,10 +158,8 @@ impl PrinterBuilder<'_> {
 
     /// Whether text meant for `b` would be taken by `a`.
     fn reads_alike(&self, a: &Part, b: &Part) -> bool {
-        let class = |operand: &u8| {
-            self.model
-                .class(self.form.operands[usize::from(*operand)].class)
-        };
+        let operand = |index: &u8| &self.form.operands[usize::from(*index)];
+        let class = |index| self.model.class(operand(index).class);
         match (a, b) {
             (Part::Operand(a), Part::Operand(b)) => {
                 let (a, b) = (class(a), class(b));

@@ -51,11 +51,8 @@ pub(super) fn pack(expressions: &Expressions) -> Vec<Node> {
             }
             Expr::Call(body, ref arguments) => {
                 let link = |rest, first: &ExprId| packer.add(Node(Op::Pair, first.0, rest));
-                Node(
-                    Op::Call,
-                    body.0,
-                    arguments.iter().rev().fold(Program::TRUE.0, link),
-                )
+                let list = arguments.iter().rev().fold(Program::TRUE.0, link);
+                Node(Op::Call, body.0, list)
             }
         };
     }
@@ -118,13 +115,9 @@ impl Packer {
 pub(super) enum Test {
     /// The condition's result.
     Decided(bool),
-    /// The condition goes on with `equal` if the operand has the constant, else with `unequal`.
-    Equality {
-        operand: usize,
-        constant: i64,
-        equal: Program,
-        unequal: Program,
-    },
+    /// The operand with this index is compared with this constant. The condition goes on with the
+    /// first program if they are equal, and else with the second.
+    Equality(usize, i64, [Program; 2]),
 }
 
 /// The first step of `condition`, if it is such a test.
@@ -136,14 +129,10 @@ pub(super) fn first_test(nodes: &[Node], condition: Program) -> Option<Test> {
     };
     let (operand, constant) = (test.1 % 256, test.2 as i32);
     let is = |op| Node::compare(operand, op, constant) == Some(test);
-    let (equal, unequal) = match is(Op::Equal) {
-        true => (then, otherwise),
-        false => is(Op::NotEqual).then_some((otherwise, then))?,
-    };
-    Some(Test::Equality {
-        operand: operand as usize,
-        constant: constant.into(),
-        equal: Program(equal),
-        unequal: Program(unequal),
-    })
+    let next = match is(Op::Equal) {
+        true => [then, otherwise],
+        false => is(Op::NotEqual).then_some([otherwise, then])?,
+    }
+    .map(Program);
+    Some(Test::Equality(operand as usize, constant.into(), next))
 }

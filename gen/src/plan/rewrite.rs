@@ -31,16 +31,9 @@ rows! {
 
 /// Forwards, every `means`. Backwards, those of forms that are shorter or stand in a space.
 pub fn for_assembling(Description { model, .. }: &Description) -> Data {
-    let width = |form: &Form| {
-        form.encoding
-            .map_or(0, |encoding| usize::from(encoding.width))
-    };
+    let width = |form: &Form| form.encoding.map_or(0, |it| usize::from(it.width));
     let is_shorter = |form: &Form, meaning: &model::Meaning| {
-        let meant: usize = meaning
-            .calls
-            .iter()
-            .map(|(call, _)| width(model.form(*call)))
-            .sum();
+        let meant: usize = meaning.calls.iter().map(|it| width(model.form(it.0))).sum();
         form.encoding.is_some() && (form.space != SpaceId::MAIN || width(form) < meant)
     };
     build(model, |_, _| true, is_shorter)
@@ -86,44 +79,40 @@ fn build(
         }
     }
     let (mut calls, mut arguments) = (Runs::default(), Runs::default());
-    let mut data = Data {
-        rows: vec![Rewrites::default()],
-        ..Data::default()
+    let mut row = |(form, meaning): (FormId, &model::Meaning)| Meaning {
+        form,
+        condition: meaning.condition.program(),
+        guard: guard(meaning),
+        calls: calls.add(meaning.calls.iter().map(|(form, given)| Call {
+            form: *form,
+            arguments: arguments.add(given.clone()),
+            is_plain: given.iter().all(is_plain),
+        })),
     };
+    let (mut index, mut rows, mut meanings) = (Vec::new(), vec![Rewrites::default()], Vec::new());
     for (form, [forwards, mut backwards]) in chosen.into_iter().enumerate() {
         if forwards.is_empty() && backwards.is_empty() {
             continue;
         }
         best_first(model, &mut backwards);
-        let [forwards, backwards] = [forwards, backwards].map(|meanings| {
-            let span = Span(data.meanings.len() as u32, meanings.len() as u32);
-            data.meanings
-                .extend(meanings.into_iter().map(|(form, meaning)| {
-                    let call = |(form, given): &(_, Vec<Argument>)| Call {
-                        is_plain: given.iter().all(is_plain),
-                        form: *form,
-                        arguments: arguments.add(given.clone()),
-                    };
-                    Meaning {
-                        form,
-                        condition: meaning.condition.program(),
-                        guard: guard(meaning),
-                        calls: calls.add(meaning.calls.iter().map(call)),
-                    }
-                }));
+        let [forwards, backwards] = [forwards, backwards].map(|run| {
+            let span = Span(meanings.len() as u32, run.len() as u32);
+            meanings.extend(run.into_iter().map(&mut row));
             span
         });
-        data.index.resize(form, [0; 2]);
-        data.index.push((data.rows.len() as u16).to_le_bytes());
-        data.rows.push(Rewrites {
+        index.resize(form, [0; 2]);
+        index.push((rows.len() as u16).to_le_bytes());
+        rows.push(Rewrites {
             forwards,
             backwards,
         });
     }
     Data {
+        index,
+        rows,
+        meanings,
         calls: calls.rows,
         arguments: arguments.rows,
-        ..data
     }
 }
 
@@ -134,31 +123,20 @@ fn best_first(model: &Model, chosen: &mut Chosen<'_>) {
         let (form, encoding) = (model.form(id), model.form(id).encoding);
         let free = form.operands.iter().filter(|it| !it.fixed).count();
         let mut text = String::new();
-        Part::leaves(&form.syntax, &mut |part| {
-            text += if let Part::Text(text) = part {
-                text
-            } else {
-                "{}"
-            }
+        Part::leaves(&form.syntax, &mut |part| match part {
+            Part::Text(literal) => text += literal,
+            _ => text += "{}",
         });
-        let arguments = meaning
-            .calls
-            .iter()
-            .flat_map(|it| &it.1)
-            .filter(|it| it.source == Source::Operand);
-        (
-            encoding.map(|it| it.width),
-            free,
-            text,
-            encoding.map(|it| it.value),
-            Vec::from_iter(arguments.map(|it| it.value)),
-        )
+        let arguments = meaning.calls.iter().flat_map(|it| &it.1);
+        let passed = arguments.filter(|it| it.source == Source::Operand);
+        let (width, bits) = encoding.map(|it| (it.width, it.value)).unzip();
+        let passed = Vec::from_iter(passed.map(|it| it.value));
+        (width, free, text, bits, passed)
     });
     for next in 0..chosen.len() {
         let rest = &mut chosen[next..];
-        let unbeaten = rest
-            .iter()
-            .position(|loser| !rest.iter().any(|it| model.beats(it.0, loser.0)));
+        let is_beaten = |loser| rest.iter().any(|it| model.beats(it.0, loser));
+        let unbeaten = rest.iter().position(|it| !is_beaten(it.0));
         rest[..=unbeaten.unwrap_or(0)].rotate_right(1);
     }
 }

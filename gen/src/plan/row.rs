@@ -38,10 +38,12 @@ pub trait Row: Copy + 'static {
     }
 }
 
+/// The identifier or keyword `text`.
 pub fn word(text: &str) -> Ident {
     Ident::new(text, proc_macro2::Span::call_site())
 }
 
+/// A punctuation mark that stands alone.
 pub fn sign(sign: char) -> Punct {
     Punct::new(sign, Spacing::Alone)
 }
@@ -206,11 +208,8 @@ impl<T: Row> Row for Option<T> {
     fn write(&self, out: &mut TokenStream) {
         out.append(word(if self.is_some() { "Some" } else { "None" }));
         if let Some(inner) = self {
-            list(
-                Delimiter::Parenthesis,
-                &[(None, &|out| inner.write(out))],
-                out,
-            );
+            let inner: Write<'_> = &|out| inner.write(out);
+            list(Delimiter::Parenthesis, &[(None, inner)], out);
         }
     }
 }
@@ -234,7 +233,8 @@ impl<T: Row, const N: usize> Row for [T; N] {
     }
 
     fn write(&self, out: &mut TokenStream) {
-        if let Some(bytes) = T::bytes_of(self) {
+        // A few bytes are a number, and more are text.
+        if let Some(bytes) = T::bytes_of(self).filter(|_| N > 4) {
             out.append(sign('*'));
             return out.append(Literal::byte_string(bytes));
         }

@@ -69,25 +69,16 @@ pub fn build(description: &Description) -> Data {
     let grammar = &rules.grammar;
     for ty in &grammar.types {
         let fields = grammar.nonterminals[ty.home()].fields.iter();
-        let home = tables
-            .registers
-            .add(fields.filter_map(|(_, holder)| match holder {
-                Holder::Registers(registers) => Some(*registers),
-                _ => None,
-            }));
-        let name = tables.text.add(&ty.name);
+        let registers = fields.filter_map(|(_, holder)| match holder {
+            Holder::Registers(registers) => Some(*registers),
+            _ => None,
+        });
+        let (name, home) = (tables.text.add(&ty.name), tables.registers.add(registers));
         tables.data.types.push(TypeRow { name, home });
     }
-    tables.data.operators = grammar
-        .operators
-        .iter()
-        .map(|it| tables.text.add(&it.name))
-        .collect();
-    tables.data.names = rules
-        .names
-        .iter()
-        .map(|name| tables.text.add(name))
-        .collect();
+    let (text, operators) = (&mut tables.text, grammar.operators.iter());
+    tables.data.operators = operators.map(|it| text.add(&it.name)).collect();
+    tables.data.names = rules.names.iter().map(|name| text.add(name)).collect();
     for profile in &description.profiles {
         tables.add_profile(grammar, profile);
     }
@@ -95,11 +86,8 @@ pub fn build(description: &Description) -> Data {
         let words: Vec<&str> = sources.text(place).split_whitespace().collect();
         let text = tables.text.add(&words.join(" "));
         let file = tables.text.add(&sources.file(place).shown);
-        tables.data.rules.push(RuleRow {
-            text,
-            file,
-            line: sources.line(place) as u32,
-        });
+        let line = sources.line(place) as u32;
+        tables.data.rules.push(RuleRow { text, file, line });
     }
     Data {
         conditions: tables.conditions.rows,
@@ -130,13 +118,11 @@ struct Tables {
 }
 
 impl Tables {
+    /// Appends `numbers` to the pool of numbers, and gives where they start.
     fn numbers(&mut self, numbers: impl IntoIterator<Item = usize>) -> u32 {
-        let start = self.data.numbers.len() as u32;
-        self.data.numbers.extend(
-            numbers
-                .into_iter()
-                .map(|number| (number as u16).to_le_bytes()),
-        );
+        let (start, numbers) = (self.data.numbers.len() as u32, numbers.into_iter());
+        let numbers = numbers.map(|number| (number as u16).to_le_bytes());
+        self.data.numbers.extend(numbers);
         start
     }
 
@@ -167,19 +153,12 @@ impl Tables {
             })));
         }
         let projections = automaton.projections.iter();
-        let views: Vec<u32> = projections
-            .map(|it| self.numbers(it.view_of.iter().copied()))
-            .collect();
+        let views = Vec::from_iter(projections.map(|it| self.numbers(it.view_of.iter().copied())));
 
-        let operators = Span(
-            self.data.transitions.len() as u32,
-            grammar.operators.len() as u32,
-        );
+        let first = self.data.transitions.len() as u32;
         for (index, operator) in grammar.operators.iter().enumerate() {
-            let (ty, states) = (
-                &grammar.types[operator.result],
-                &automaton.states[operator.result],
-            );
+            let ty = &grammar.types[operator.result];
+            let states = &automaton.states[operator.result];
             let operand = |at: usize| Type(operator.operands.get(at).map_or(0, |&ty| ty as u8));
             let mut row = OperatorTable {
                 shape: Shape::Absent,
@@ -202,10 +181,9 @@ impl Tables {
                 (OperatorKind::Constant, _, Some((partition, cells))) => {
                     (row.shape, row.fields, row.table) =
                         (Shape::Constant, 1, self.data.constants.len() as u32);
+                    let starts = partition.starts.iter().map(|it| it.to_le_bytes());
                     let table = ConstantTable {
-                        starts: self
-                            .starts
-                            .add(partition.starts.iter().map(|it| it.to_le_bytes())),
+                        starts: self.starts.add(starts),
                         max: ty.constants.map_or(0, |(_, max)| max),
                         columns: self.numbers((0..=64).map(|zeros| partition.column(zeros))),
                         width: partition.zeros.len() as u32,
@@ -218,15 +196,11 @@ impl Tables {
             }
             self.data.transitions.push(row);
         }
-        let (name, conditions) = (
-            self.text.add(&profile.name),
-            self.conditions.add(conditions),
-        );
         self.data.profiles.push(ProfileRow {
-            name,
+            name: self.text.add(&profile.name),
             features: profile.features,
-            conditions,
-            operators,
+            conditions: self.conditions.add(conditions),
+            operators: Span(first, grammar.operators.len() as u32),
         });
     }
 
@@ -244,10 +218,8 @@ impl Tables {
         }
         let mut cells = vec![0; size];
         for (views, state) in &table.transitions {
-            let cell = views
-                .iter()
-                .zip(row.strides)
-                .map(|(view, stride)| view * stride as usize);
+            let steps = views.iter().zip(row.strides);
+            let cell = steps.map(|(view, stride)| view * stride as usize);
             cells[cell.sum::<usize>()] = *state;
         }
         (row.shape, row.table) = (Shape::Inner, self.numbers(cells));
@@ -255,42 +227,35 @@ impl Tables {
 
     fn add_production(&mut self, grammar: &Grammar, profile: &Profile, index: usize) -> usize {
         let (production, body) = (&profile.productions[index], profile.body(index));
-        let leaves = production
-            .pattern
-            .leaves()
-            .into_iter()
-            .map(|(leaf, path)| Leaf {
-                path: path
-                    .iter()
-                    .rev()
-                    .fold(0, |below, &index| below << 2 | (index as u32 + 1)),
-                nonterminal: match leaf {
-                    Pattern::Nonterminal { nonterminal, .. } => {
-                        let all = &grammar.types[grammar.type_of(leaf)].nonterminals;
-                        all.iter().take_while(|&other| other != nonterminal).count() as u8
-                    }
-                    _ => CONSTANT,
-                },
-            });
+        let step_down = |below, &index: &usize| below << 2 | (index as u32 + 1);
+        let leaves = production.pattern.leaves();
+        let leaves = leaves.into_iter().map(|(leaf, path)| Leaf {
+            path: path.iter().rev().fold(0, step_down),
+            nonterminal: match leaf {
+                Pattern::Nonterminal { nonterminal, .. } => {
+                    let all = &grammar.types[grammar.type_of(leaf)].nonterminals;
+                    all.iter().take_while(|&other| other != nonterminal).count() as u8
+                }
+                _ => CONSTANT,
+            },
+        });
         let steps = body.steps.iter().filter_map(|step| {
             let Step::Run(action, number, arguments) = step else {
                 return None;
             };
-            let arguments = self.arguments.add(arguments.iter().copied());
             Some(StepRow {
                 action: *action,
                 number: *number,
-                arguments,
+                arguments: self.arguments.add(arguments.iter().copied()),
             })
         });
+        let results = body.results.iter().map(|result| result.argument());
         let row = Production {
             rule: RuleId(production.rule as u16),
             cost: production.cost,
             leaves: self.leaves.add(leaves),
             steps: self.steps.add(steps),
-            results: self
-                .arguments
-                .add(body.results.iter().map(|result| result.argument())),
+            results: self.arguments.add(results),
         };
         self.productions.insert_full(row).0
     }

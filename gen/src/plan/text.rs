@@ -37,11 +37,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     }
     Data {
         modifier_starts,
-        comments: settings
-            .comments
-            .iter()
-            .map(|comment| texts.add(comment))
-            .collect(),
+        comments: settings.comments.iter().map(|it| texts.add(it)).collect(),
         separator: settings.separator.clone(),
         ignore_case: settings.ignore_case,
         hex: settings.hex,

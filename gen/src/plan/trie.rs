@@ -14,7 +14,7 @@ use super::edges::{PendingEdge, States};
 use super::row::rows;
 use super::view::view;
 use crate::model::pool::{Distinct, Runs, Texts};
-use crate::model::{Form, Model, Part};
+use crate::model::{Class, Form, Model, Part};
 
 view!(trie::MatchTables {
     roots: Vec<Le32>,
@@ -73,14 +73,14 @@ impl Key {
     }
 
     fn step(self) -> Step {
-        Step::new(self.action, self.argument, self.operand, self.tied, 0)
+        Step::new(self.action, self.argument, self.operand, self.tied)
     }
 }
 
 #[derive(Default)]
 struct TrieNode {
     children: Vec<(Key, usize)>,
-    /// The forms below it.
+    /// How many forms lie below the node.
     weight: usize,
 }
 
@@ -129,41 +129,31 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
         children: FxHashMap::default(),
     };
     let forms = model.forms().filter(|it| only.is_none_or(|id| id == it.0));
-    let mut conditions = Runs::default();
+    let (mut conditions, texts) = (Runs::default(), &mut builder.texts);
     let mut forms = Vec::from_iter(forms.enumerate());
-    let rows = forms
-        .iter()
-        .map(|(_, (id, _))| row(description, *id, &mut builder.texts, &mut conditions))
-        .collect();
+    let ids = forms.iter().map(|&(_, (id, _))| id);
+    let rows = Vec::from_iter(ids.map(|id| row(description, id, texts, &mut conditions)));
     forms.sort_by_cached_key(|(_, (_, form))| order_for_symbols(model, form));
     for (position, (_, form)) in forms {
-        form.templates()
-            .for_each(|template| builder.insert(position, form, template));
+        for template in form.templates() {
+            builder.insert(position, form, template);
+        }
     }
     let mut steps = vec![Step(0)];
     let roots = (0..model.spaces.len())
         .map(|root| builder.lay_out(root, &mut steps).to_le_bytes())
         .collect();
     let (positions, edges, gated_names) = builder.states.pack();
-    builder
-        .readers
-        .iter_mut()
-        .for_each(|it| it.names = positions[it.names as usize]);
-    let steps = steps.into_iter().map(|step| {
-        let (action, mut argument) = (step.action(), step.argument());
-        if let Action::Switch | Action::Name | Action::MaybeName = action {
-            argument = positions[argument as usize];
+    for reader in &mut builder.readers {
+        reader.names = positions[reader.names as usize];
+    }
+    let steps = steps.into_iter().map(|mut step| {
+        if let Action::Switch | Action::Name | Action::MaybeName = step.action() {
+            step = step.with(positions[step.argument() as usize], step.otherwise());
         }
-        Step::new(
-            action,
-            argument,
-            step.operand() as u8,
-            step.tied(),
-            step.otherwise(),
-        )
-        .0
-        .to_le_bytes()
+        step.0.to_le_bytes()
     });
+    let classes = model.classes.values();
     Data {
         roots,
         steps: steps.collect(),
@@ -172,11 +162,7 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
         readers: builder.readers,
         rows,
         conditions: conditions.rows,
-        called: model
-            .classes
-            .values()
-            .map(|class| builder.texts.add(&class.called))
-            .collect(),
+        called: classes.map(|it| builder.texts.add(&it.called)).collect(),
         text: builder.texts.text,
     }
 }
@@ -185,23 +171,12 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
 /// different numbers all accept until its value is known. Wider operands come first, and names play
 /// no part.
 fn order_for_symbols(model: &Model, form: &Form) -> impl Ord + use<> {
-    let classes = form
-        .operands
-        .iter()
-        .map(|it| model.class(it.class))
-        .filter(|it| !it.is_named());
-    let ranges = Vec::from_iter(
-        classes.map(|it| (Reverse(it.width + it.scale), it.scale, it.signed, it.bias)),
-    );
-    let constants = form
-        .encoding
-        .is_none()
-        .then(|| model.expressions.reads(form.constraint).constants);
-    (
-        ranges,
-        form.encoding.map(|it| (it.width, it.value)),
-        constants,
-    )
+    let classes = form.operands.iter().map(|it| model.class(it.class));
+    let range = |it: &Class| (Reverse(it.width + it.scale), it.scale, it.signed, it.bias);
+    let ranges = Vec::from_iter(classes.filter(|it| !it.is_named()).map(range));
+    let bits = form.encoding.map(|it| (it.width, it.value));
+    let constants = || model.expressions.reads(form.constraint).constants;
+    (ranges, bits, bits.is_none().then(constants))
 }
 
 fn row(
@@ -210,23 +185,17 @@ fn row(
     texts: &mut Texts,
     conditions: &mut Runs<(Program, Span)>,
 ) -> Row {
-    let (forms, rank) = (
-        description.form_tables(),
-        description.lines.ranks[form.index()],
-    );
+    let forms = description.form_tables();
+    let rank = description.lines.ranks[form.index()];
     let checks = forms.fields(form).enumerate().filter(|(_, field)| {
         let is_named = matches!(field.kind, ClassKind::Registers | ClassKind::Enum);
         !is_named || field.coding == Coding::Fixed || field.span != Program::TRUE
     });
-    let wheres = description
-        .model
-        .form(form)
-        .constraints
-        .iter()
-        .map(|&(place, program)| {
-            let words = Vec::from_iter(description.sources.text(place).split_whitespace());
-            (program.program(), texts.add(&words.join(" ")))
-        });
+    let wheres = description.model.form(form).constraints.iter();
+    let wheres = wheres.map(|&(place, program)| {
+        let words = Vec::from_iter(description.sources.text(place).split_whitespace());
+        (program.program(), texts.add(&words.join(" ")))
+    });
     Row {
         form,
         rank,
@@ -258,32 +227,23 @@ impl TrieBuilder<'_> {
         for part in parts {
             match part {
                 Part::Text(text) => {
-                    keys.extend(
-                        self.lexicon
-                            .symbols(text)
-                            .map(|it| Key::new(Action::Literal, it.into())),
-                    );
+                    let symbols = self.lexicon.symbols(text);
+                    keys.extend(symbols.map(|it| Key::new(Action::Literal, it.into())));
                 }
                 Part::Operand(operand) | Part::Tie(operand) => {
                     let (action, reader) = self.reader(form.operands[usize::from(*operand)].class);
-                    let tied = matches!(part, Part::Tie(_));
-                    keys.push(Key {
-                        operand: *operand,
-                        tied,
-                        ..Key::new(action, reader)
-                    });
+                    let mut key = Key::new(action, reader);
+                    (key.operand, key.tied) = (*operand, matches!(part, Part::Tie(_)));
+                    keys.push(key);
                 }
                 Part::Optional { parts, .. } => {
                     let (mut inner, operands) = (Vec::new(), part.operands());
                     self.keys(form, parts, true, &mut inner);
-                    let key =
-                        Key::new(Action::Optional, (64 * inner.len() + operands.len()) as u32);
+                    let argument = 64 * inner.len() + operands.len();
+                    let mut key = Key::new(Action::Optional, argument as u32);
                     let part = self.parts.insert_full(inner).0;
-                    keys.push(Key {
-                        operand: operands.start as u8,
-                        part: part as u32,
-                        ..key
-                    });
+                    (key.operand, key.part) = (operands.start as u8, part as u32);
+                    keys.push(key);
                     keys.extend(self.parts[part].iter().filter(|_| inline));
                 }
             }
@@ -295,35 +255,23 @@ impl TrieBuilder<'_> {
             return reader;
         }
         let class = self.model.class(id);
-        let names = if class.entries.is_empty() {
-            0
-        } else {
-            self.name_root(class.base.unwrap_or(id))
+        let names = match class.entries.is_empty() {
+            true => 0,
+            false => self.name_root(class.base.unwrap_or(id)),
         };
-        let reader = Reader {
-            class: id,
-            names,
-            mark: self.texts.add(&class.mark),
+        let (model, mark) = (self.model, self.texts.add(&class.mark));
+        let float = |it: &Class| (it.kind == ClassKind::Float).then_some((it.width, it.fraction));
+        let reads_alike = |reader: &Reader| {
+            let other = model.class(reader.class);
+            (reader.names, reader.mark, &other.called) == (names, mark, &class.called)
+                && (other.is_named(), float(other)) == (class.is_named(), float(class))
         };
-        let reads_alike = |other: &Reader| {
-            let (other_class, is_float) = (
-                self.model.class(other.class),
-                class.kind == ClassKind::Float,
-            );
-            (other.names, other.mark, &other_class.called) == (names, reader.mark, &class.called)
-                && other_class.is_named() == class.is_named()
-                && (other_class.kind == ClassKind::Float) == is_float
-                && (!is_float
-                    || (other_class.width, other_class.fraction) == (class.width, class.fraction))
-        };
-        let index = self
-            .readers
-            .iter()
-            .position(reads_alike)
-            .unwrap_or_else(|| {
-                self.readers.push(reader);
-                self.readers.len() - 1
-            });
+        let known = self.readers.iter().position(reads_alike);
+        let index = known.unwrap_or_else(|| {
+            let class = id;
+            self.readers.push(Reader { class, names, mark });
+            self.readers.len() - 1
+        });
         let reader = match class.kind {
             _ if class.is_named() && class.value_named("").is_some() => (Action::MaybeName, names),
             _ if class.is_named() => (Action::Name, names),
@@ -365,10 +313,9 @@ impl TrieBuilder<'_> {
         let state = self.states.add();
         for alike in names.chunk_by(|a, b| a.0[depth] == b.0[depth]) {
             let (ended, longer) = alike.split_at(usize::from(alike[0].0.len() == depth + 1));
-            let next = if longer.is_empty() {
-                0
-            } else {
-                self.name_state(longer, depth + 1)
+            let next = match longer {
+                [] => 0,
+                _ => self.name_state(longer, depth + 1),
             };
             let edge = PendingEdge::Name(ended.first().map(|name| name.1), next);
             self.states.0[state as usize].push((alike[0].0[depth], edge));
@@ -378,11 +325,10 @@ impl TrieBuilder<'_> {
 
     /// Appends the steps of the trie at `root`, and gives the position of the first, or 0.
     fn lay_out(&mut self, root: usize, steps: &mut Vec<Step>) -> u32 {
-        let first = if self.nodes[root].children.is_empty() {
+        if self.nodes[root].children.is_empty() {
             return 0;
-        } else {
-            steps.len() as u32
-        };
+        }
+        let first = steps.len() as u32;
         // A node, its first child that is left, and the step, or the state and symbol, that lead
         // there.
         let mut open = vec![(root, 0, None)];
@@ -392,7 +338,8 @@ impl TrieBuilder<'_> {
                     self.states.0[state as usize].push((symbol, PendingEdge::Step(here)));
                 }
                 (Some((step, None)), here) => {
-                    steps[step as usize].0 |= Step::new(Action::Literal, 0, 0, false, here).0
+                    let step = &mut steps[step as usize];
+                    *step = step.with(step.argument(), here);
                 }
                 (None, _) => {}
             }
@@ -405,11 +352,8 @@ impl TrieBuilder<'_> {
                     self.nodes[node].children = children;
                 }
                 let (rest, here) = (&self.nodes[node].children[child..], steps.len() as u32);
-                let taken = rest
-                    .iter()
-                    .take_while(|(key, _)| key.action == Action::Literal)
-                    .count()
-                    .max(1);
+                let literals = rest.iter().take_while(|it| it.0.action == Action::Literal);
+                let taken = literals.count().max(1);
                 if taken < rest.len() {
                     open.push((node, child + taken, Some((here, None))));
                 }

@@ -134,18 +134,15 @@ fn comment(text: &str, out: &mut TokenStream) {
 
 /// The expression for the view `name`, whose fields have these names and values.
 pub fn view_tokens(name: &str, columns: Vec<(&str, TokenStream)>) -> TokenStream {
-    let (name, fields) = (
-        row::word(name),
-        columns.iter().map(|column| row::word(column.0)),
-    );
-    let values = columns.iter().map(|column| &column.1);
+    let (fields, values): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+    let (name, fields) = (row::word(name), fields.into_iter().map(row::word));
     quote!(#name { #(#fields: #values),* })
 }
 
 /// Declares `Data`, the owned fields of a view of the runtime, and `Cell`, which holds both.
 macro_rules! view {
     ($module:ident :: $view:ident { $($field:ident : $type:ty),* $(,)? }) => {
-        #[doc = concat!("The owned fields of [`isagen_runtime::tables::", stringify!($module), "::", stringify!($view), "`].")]
+        /// The owned fields of [`View`].
         #[derive(Clone, Debug, Default)]
         #[allow(missing_docs, reason = "the view documents them")]
         pub struct Data {

@@ -1,12 +1,10 @@
-//! The `packet` record: its checks, and the tables that frame packets.
+//! Reads and checks the `packet` record.
 
-use isagen_runtime::tables::form::Role;
-use isagen_runtime::tables::packet::{MAX_WORDS, Pair, Run, Suffix, Suffixes, Traits};
-use isagen_runtime::{FormId, SpaceId, Span};
+use isagen_runtime::tables::packet::{MAX_WORDS, Pair, Run};
+use isagen_runtime::{AttributeId, FormId, SpaceId};
 
-use crate::model::packet::Packets;
-use crate::model::pool::Distinct;
-use crate::model::{Form, Model, Part};
+use crate::model::Form;
+use crate::model::packet::{Packets, Suffix};
 use crate::resolve::Lowering;
 use crate::resolve::record::Fields;
 use crate::syntax::source::Place;
@@ -31,8 +29,8 @@ impl Lowering<'_> {
     pub fn packets(&mut self) -> Packets {
         let records: Vec<_> = self.model.records("packet").cloned().collect();
         if let [first, second, ..] = &records[..] {
-            self.report
-                .duplicate("record", "packet", first.kind.place, second.kind.place);
+            let (first, second) = (first.kind.place, second.kind.place);
+            self.report.duplicate("record", "packet", first, second);
         }
         let packets = records.first().and_then(|record| {
             let fields = self.fields(&record.fields, record.kind.place, KEYS);
@@ -52,7 +50,6 @@ impl Lowering<'_> {
         let (words, frame) = (words?, frame?);
         let mut packets = Packets {
             words: self.number(words)?,
-            word_bytes: width / 8,
             frame: self.runs::<1>(frame)?[0],
             open: self.bracket(fields, "open", "{")?,
             close: self.bracket(fields, "close", "}")?,
@@ -74,34 +71,16 @@ impl Lowering<'_> {
         if let Some(filler) = fields.get("filler") {
             packets.filler = Some(self.filler(filler)?);
         }
-        let counted = match fields.get("counted") {
-            Some(datum) => {
-                let names: Vec<_> = self.model.attributes.keys().cloned().collect();
-                Some(self.choice(datum, &names.iter().map(String::as_str).collect::<Vec<_>>())?)
-            }
-            None => None,
-        };
-        self.check_words(packets.frame, frame.place());
-        let model = &*self.model;
-        let prefixes = model.forms().filter(|(_, form)| form.role == Role::Prefix);
-        packets.prefix = prefixes.map(|(id, _)| id).next();
-        let rows = model
-            .forms
-            .iter()
-            .map(|form| traits(model, form, counted, &packets.separator));
-        let mut distinct = Distinct::default();
-        packets.traits_of = rows
-            .map(|it| (distinct.insert_full(it).0 as u16).to_le_bytes())
-            .collect();
-        packets.traits = distinct.into_iter().collect();
-        for (id, register) in (0u16..).zip(&model.registers) {
-            let halves = match register.parts[..] {
-                [low, high] => [low.0, high.0],
-                _ => [id, id],
-            };
-            packets.halves.extend(halves.map(u16::to_le_bytes));
+        if let Some(datum) = fields.get("counted") {
+            let names = Vec::from_iter(self.model.attributes.keys().cloned());
+            packets.counted = Some(AttributeId(self.one_of(datum, &names)? as u16));
         }
+        self.check_words(packets.frame, frame.place());
         Some(packets)
+    }
+
+    fn one_of(&mut self, datum: &Datum, names: &[String]) -> Option<usize> {
+        self.choice(datum, &Vec::from_iter(names.iter().map(String::as_str)))
     }
 
     fn bracket(&mut self, fields: Fields<'_>, key: &str, default: &str) -> Option<String> {
@@ -109,14 +88,10 @@ impl Lowering<'_> {
             return Some(default.to_owned());
         };
         let text = self.text(datum)?;
-        match !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_punctuation()) {
-            true => Some(text),
-            false => self.expected(
-                datum.place(),
-                "one or more signs",
-                &format!("\"{default}\""),
-            ),
+        if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_punctuation()) {
+            return self.expected(datum.place(), "one or more signs", &format!("{default:?}"));
         }
+        Some(text)
     }
 
     /// Positions in a word as at most `N` runs, the lowest part last.
@@ -129,19 +104,13 @@ impl Lowering<'_> {
         let mut runs = [Run::default(); N];
         let mut parts = bits.chunk_by(|low, high| low + 1 == *high);
         for (run, part) in runs.iter_mut().rev().zip(&mut parts) {
-            *run = Run {
-                shift: part[0],
-                width: part.len() as u8,
-            };
+            (run.shift, run.width) = (part[0], part.len() as u8);
         }
-        match parts.next() {
-            None => Some(runs),
-            Some(_) => self.refuse(
-                datum.place(),
-                "these bits are too scattered",
-                format!("use at most {N} range(s)"),
-            ),
+        if parts.next().is_some() {
+            let hint = format!("use at most {N} range(s)");
+            return self.refuse(datum.place(), "these bits are too scattered", hint);
         }
+        Some(runs)
     }
 
     /// A value of the framing bits that means nothing else.
@@ -149,19 +118,13 @@ impl Lowering<'_> {
         let value: u8 = self.number(datum)?;
         if u64::from(value) >> frame.width != 0 || frame.width > 8 {
             let hint = "`frame` has at most 8 bits, and the value has to fit them";
-            return self.refuse(
-                datum.place(),
-                format!("{value} does not fit the framing bits"),
-                hint,
-            );
+            let message = format!("{value} does not fit the framing bits");
+            return self.refuse(datum.place(), message, hint);
         }
         if taken.contains(&value) {
             let message = format!("the framing value {value} already has a meaning");
-            return self.refuse(
-                datum.place(),
-                message,
-                "choose a value that nothing else uses",
-            );
+            let hint = "choose a value that nothing else uses";
+            return self.refuse(datum.place(), message, hint);
         }
         Some(value)
     }
@@ -170,14 +133,11 @@ impl Lowering<'_> {
         let name = self.name(datum)?;
         let id = self.form_named(&name)?;
         let form = self.model.form(id);
-        match form.operands.is_empty() && form.encoding.is_some() && form.space == SpaceId::MAIN {
-            true => Some(id),
-            false => self.refuse(
-                name.place,
-                "this cannot pad a packet",
-                "name an `inst` with no operands",
-            ),
+        if !form.operands.is_empty() || form.encoding.is_none() || form.space != SpaceId::MAIN {
+            let hint = "name an `inst` with no operands";
+            return self.refuse(name.place, "this cannot pad a packet", hint);
         }
+        Some(id)
     }
 
     fn pair(&mut self, datum: &Datum, taken: &[u8], packets: &mut Packets) -> Option<()> {
@@ -185,76 +145,55 @@ impl Lowering<'_> {
         let fields = self.nested(datum, &keys)?;
         let [frame, first, second, spaces] =
             ["frame", "first", "second", "spaces"].map(|key| self.required(fields, key));
-        let pair = Pair {
-            frame: self.framing(frame?, packets.frame, taken)?,
-            first: self.runs::<1>(first?)?[0],
-            second: self.runs::<1>(second?)?[0],
-            select: fields
-                .get("select")
-                .map_or(Some(Default::default()), |it| self.runs(it))?,
-        };
-        let runs = [
-            packets.frame,
-            pair.first,
-            pair.second,
-            pair.select[0],
-            pair.select[1],
-        ];
+        let frame = self.framing(frame?, packets.frame, taken)?;
+        let ([first], [second]) = (self.runs(first?)?, self.runs(second?)?);
+        let select = fields.get("select").map(|it| self.runs(it));
+        let select @ [high, low] = select.unwrap_or(Some(Default::default()))?;
+        let runs = [packets.frame, first, second, high, low];
         let covered = runs.iter().fold(0, |bits, run| bits | run.place(u64::MAX));
-        let (word, total) = (
-            self.model.settings.word,
-            runs.iter().map(|run| u32::from(run.width)).sum(),
-        );
-        if covered.count_ones() != total || total != u32::from(word) {
+        let total = runs.iter().map(|run| u32::from(run.width)).sum();
+        if covered.count_ones() != total || total != u32::from(self.model.settings.word) {
+            let message = "the parts of this pair do not make a word";
             let hint = "`frame`, `first`, `second` and `select` have to name each bit once";
-            return self.refuse(
-                fields.place,
-                "the parts of this pair do not make a word",
-                hint,
-            );
+            return self.refuse(fields.place, message, hint);
         }
         let rows = spaces?.items();
-        if (rows.len().max(1) - 1) >> (pair.select[0].width + pair.select[1].width) != 0 {
-            return self.refuse(
-                spaces?.place(),
-                "`select` cannot pick this many rows",
-                "give it more bits",
-            );
+        if (rows.len().max(1) - 1) >> (high.width + low.width) != 0 {
+            let message = "`select` cannot pick this many rows";
+            return self.refuse(spaces?.place(), message, "give it more bits");
         }
         for row in rows {
-            let [first, second] = row.items() else {
+            let [a, b] = row.items() else {
                 return self.expected(row.place(), "two spaces", "[First, Second]");
             };
-            packets.spaces.push((
-                self.half_space(first, pair.first)?,
-                self.half_space(second, pair.second)?,
-            ));
+            let spaces = (self.half_space(a, first)?, self.half_space(b, second)?);
+            packets.spaces.push(spaces);
         }
-        packets.pair = pair;
+        packets.pair = Pair {
+            frame,
+            first,
+            second,
+            select,
+        };
         Some(())
     }
 
     /// A space whose forms are as wide as `half`.
     fn half_space(&mut self, datum: &Datum, half: Run) -> Option<SpaceId> {
         let names = self.model.spaces[1..].to_vec();
-        let position = self.choice(datum, &names.iter().map(String::as_str).collect::<Vec<_>>())?;
-        let space = SpaceId(position as u8 + 1);
+        let space = SpaceId(self.one_of(datum, &names)? as u8 + 1);
         let misfit = |form: &&Form| {
             form.space == space && form.encoding.is_some_and(|it| it.width != half.width)
         };
         let Some(form) = self.model.forms.iter().find(misfit) else {
             return Some(space);
         };
+        let (name, width) = (&form.name, half.width);
+        let message = format!("`{name}` does not have this half's {width} bits");
         self.report
-            .error(
-                datum.place(),
-                format!(
-                    "`{}` does not have this half's {} bits",
-                    form.name, half.width
-                ),
-            )
+            .error(datum.place(), message)
             .label(form.place, "it is defined here")
-            .hint(format!("give the space `width {}`", half.width));
+            .hint(format!("give the space `width {width}`"));
         None
     }
 
@@ -266,59 +205,41 @@ impl Lowering<'_> {
         for (position, fields) in items.into_iter().enumerate() {
             let datum = self.required(fields, "text")?;
             let text = self.text(datum)?;
-            let find = |text: &str| {
-                packets
-                    .suffixes
-                    .iter()
-                    .find(|it| it.text.text(&packets.text).eq_ignore_ascii_case(text))
-            };
+            let known = &packets.suffixes;
+            let find = |text: &str| known.iter().find(|it| it.text.eq_ignore_ascii_case(text));
             if text.is_empty() || find(&text).is_some() {
-                return self.refuse(
-                    datum.place(),
-                    "this suffix has no text of its own",
-                    "give it another",
-                );
+                let message = "this suffix has no text of its own";
+                return self.refuse(datum.place(), message, "give it another");
             }
             let (mut set, mut mark) = (0, None);
             if let Some(means) = fields.get("means") {
                 for part in means.items() {
                     let Some(found) = find(&self.text(part)?) else {
-                        return self.refuse(
-                            part.place(),
-                            "no suffix has this text",
-                            "name one that has no `means`",
-                        );
+                        let hint = "name one that has no `means`";
+                        return self.refuse(part.place(), "no suffix has this text", hint);
                     };
-                    set |= found.set.0;
+                    set |= found.set;
                 }
             } else if let Some(own) = 1u8.checked_shl(position as u32) {
                 (set, mark) = (own, self.suffix_mark(fields, taken, packets)?);
             } else {
-                return self.refuse(
-                    fields.place,
-                    "there are more than 8 suffixes",
-                    "use `means` for those that combine others",
-                );
+                let hint = "use `means` for those that combine others";
+                return self.refuse(fields.place, "there are more than 8 suffixes", hint);
             }
-            let needs = fields
-                .get("needs")
-                .map_or(Some(None), |datum| self.expr(datum).map(Some))?;
+            let needs = fields.get("needs");
+            let needs = needs.map_or(Some(None), |datum| self.expr(datum).map(Some))?;
             let needs = self.model.features.condition(needs, self.report)?;
-            let span = Span(packets.text.len() as u32, text.len() as u32);
             packets.suffixes.push(Suffix {
-                text: span,
-                set: Suffixes(set),
+                text,
+                set,
                 mark,
                 needs,
             });
-            packets.text += &text;
         }
-        packets
-            .suffixes
-            .sort_by_key(|suffix| std::cmp::Reverse(suffix.set.0.count_ones()));
         Some(())
     }
 
+    /// The `word` and `frame` of a suffix, if it has them; `None` after an error.
     fn suffix_mark(
         &mut self,
         fields: Fields<'_>,
@@ -328,71 +249,35 @@ impl Lowering<'_> {
         if fields.get("word").or(fields.get("frame")).is_none() {
             return Some(None);
         }
-        let (word, frame) = (
-            self.required(fields, "word")?,
-            self.required(fields, "frame")?,
-        );
-        let mark = (
-            self.number::<u8>(word)?,
-            self.framing(frame, packets.frame, taken)?,
-        );
-        let shared = packets
-            .suffixes
-            .iter()
-            .any(|other| other.mark.is_some_and(|it| it.0 == mark.0));
-        if shared || mark.0 >= packets.words - 1 {
+        let [word, frame] = ["word", "frame"].map(|key| self.required(fields, key));
+        let (word, frame) = (word?, self.framing(frame?, packets.frame, taken)?);
+        let mark = (self.number::<u8>(word)?, frame);
+        let mut marks = packets.suffixes.iter().filter_map(|it| it.mark);
+        if marks.any(|it| it.0 == mark.0) || mark.0 >= packets.words - 1 {
             let hint = "each suffix needs a word of its own that is not the last";
             return self.refuse(word.place(), "this word cannot hold the suffix", hint);
         }
         Some(Some(mark))
     }
 
-    /// Every whole instruction is one word that leaves the framing bits alone.
+    /// Checks that every whole instruction is one word that leaves the framing bits alone.
     fn check_words(&mut self, frame: Run, place: Place) {
-        let word = self.model.settings.word;
-        for form in &self.model.forms {
+        let (word, framing) = (self.model.settings.word, frame.place(u64::MAX).into());
+        for form @ Form { name, .. } in &self.model.forms {
             let whole = form.encoding.filter(|_| form.space == SpaceId::MAIN);
-            if whole
-                .is_some_and(|it| it.width != word || it.framing != frame.place(u64::MAX).into())
-            {
+            if whole.is_some_and(|it| it.width != word || it.framing != framing) {
                 self.report
-                    .error(
-                        form.place,
-                        format!("`{}` is not a word of a packet", form.name),
-                    )
+                    .error(form.place, format!("`{name}` is not a word of a packet"))
                     .label(place, "these bits frame the packet")
                     .hint(format!("give it {word} bits, with `.` for exactly those"));
             }
-            let consumed = form
-                .operands
-                .iter()
-                .filter(|it| self.model.class(it.class).produced);
-            if form.produces.len() > 2
-                || consumed.count() > usize::from(form.space == SpaceId::MAIN)
-            {
+            let classes = form.operands.iter().map(|it| self.model.class(it.class));
+            let consumed = classes.filter(|class| class.produced).count();
+            if form.produces.len() > 2 || consumed > usize::from(form.space == SpaceId::MAIN) {
                 self.report
-                    .error(
-                        form.place,
-                        format!("`{}` has too many new values", form.name),
-                    )
+                    .error(form.place, format!("`{name}` has too many new values"))
                     .hint("a word produces at most two and takes at most one; a half takes none");
             }
         }
-    }
-}
-
-fn traits(model: &Model, form: &Form, counted: Option<usize>, separator: &str) -> Traits {
-    let consumes = form
-        .operands
-        .iter()
-        .position(|it| model.class(it.class).produced);
-    let counted =
-        counted.and_then(|attribute| model.expressions.constant(form.attributes[attribute]));
-    let separates = |part: &Part| matches!(part, Part::Text(text) if text.contains(separator));
-    Traits {
-        consumes: consumes.map(|operand| operand as u8),
-        produces: [0, 1].map(|at| form.produces.get(at).copied()),
-        counted: counted.is_some_and(|value| value != 0),
-        compound: form.syntax.iter().any(separates) && !form.meanings.is_empty(),
     }
 }

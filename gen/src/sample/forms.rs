@@ -1,9 +1,8 @@
 //! Seeded instances of forms, for examples and tests. Values lean to the edges of their ranges and
 //! to the constants that conditions name, since that is where forms differ.
 
-use isagen_runtime::InstError;
 use isagen_runtime::tables::form::{FormTables, Role};
-use isagen_runtime::{Cpu, FormId, Inst, Target, set_bits};
+use isagen_runtime::{Cpu, EncodeError, FeatureSet, FormId, Inst, Target, set_bits};
 
 use crate::model::expression::ExprId;
 use crate::model::features::Terms;
@@ -32,32 +31,17 @@ impl<'a> Sampler<'a> {
 
     /// Leans, from now on, to the values that the conditions and fixed operands of `forms` name.
     pub fn favour(&mut self, forms: &[FormId]) {
-        self.favourites.clear();
-        for form in forms.iter().map(|&form| self.model.form(form)) {
-            let classes = form
-                .operands
-                .iter()
-                .map(|operand| self.model.class(operand.class).constraint);
-            for condition in classes
-                .chain([form.constraint])
-                .filter(|&it| it != ExprId::TRUE)
-            {
-                let constants = self
-                    .model
-                    .expressions
-                    .reads(condition)
-                    .constants
-                    .into_iter();
-                self.favourites.extend(
-                    constants.flat_map(|it| [it, it, it.wrapping_sub(1), it.wrapping_add(1)]),
-                );
+        let (model, favourites) = (self.model, &mut self.favourites);
+        favourites.clear();
+        for form in forms.iter().map(|&form| model.form(form)) {
+            let classes = form.operands.iter().map(|it| model.class(it.class));
+            let conditions = classes.map(|it| it.constraint).chain([form.constraint]);
+            let conditions = conditions.filter(|&it| it != ExprId::TRUE);
+            for it in conditions.flat_map(|it| model.expressions.reads(it).constants) {
+                favourites.extend([it, it, it.wrapping_sub(1), it.wrapping_add(1)]);
             }
-            self.favourites.extend(
-                form.operands
-                    .iter()
-                    .filter(|it| it.fixed)
-                    .filter_map(|it| it.default),
-            );
+            let fixed = form.operands.iter().filter(|it| it.fixed);
+            favourites.extend(fixed.filter_map(|it| it.default));
         }
     }
 
@@ -72,7 +56,7 @@ impl<'a> Sampler<'a> {
 
     /// An instance of `id` that needs a prefix only if the form always does, unless none was found.
     pub fn inst(&mut self, cpu: &Cpu, id: FormId) -> Option<Inst> {
-        let (form, mut inst) = (self.model.form(id), self.forms.blank(id));
+        let (forms, form, mut inst) = (self.forms, self.model.form(id), self.forms.blank(id));
         let mut again = ((1u64 << form.operands.len()) - 1) as u32;
         for _ in 0..200 {
             for index in set_bits(again) {
@@ -82,31 +66,24 @@ impl<'a> Sampler<'a> {
                 let Some(source) = operand.follows.map(usize::from) else {
                     continue;
                 };
-                let code =
-                    self.forms
-                        .code(cpu, self.forms.field(id, source), inst.values[source], 0);
-                let field = self.forms.field(id, index);
-                let bits = self.forms.place(field, code.unwrap_or(0));
-                inst.values[index] = self
-                    .forms
-                    .read(cpu, field, bits, &Default::default())
-                    .unwrap_or(-1);
+                let code = forms.code(cpu, forms.field(id, source), inst.values[source], 0);
+                let field = forms.field(id, index);
+                let bits = forms.place(field, code.unwrap_or(0));
+                let value = forms.read(cpu, field, bits, &Default::default());
+                inst.values[index] = value.unwrap_or(-1);
             }
-            let mut fields = self.forms.fields(id).zip(inst.values());
-            let misfit =
-                fields.position(|(field, &value)| self.forms.code(cpu, field, value, 0).is_err());
+            let mut fields = forms.fields(id).zip(inst.values());
+            let misfit = fields.position(|(it, &value)| forms.code(cpu, it, value, 0).is_err());
             let reads = |program| self.model.expressions.reads(program).operands;
-            again = match (misfit, self.forms.check(cpu, &inst, u32::MAX)) {
+            again = match (misfit, forms.check(cpu, &inst, u32::MAX)) {
                 (Some(index), _) => 1 << form.operands[index].follows.map_or(index, usize::from),
-                (_, Err(InstError::Operand(index, _))) => {
+                (_, Err(EncodeError::Operand(index, _))) => {
                     1 << index | reads(form.operands[usize::from(index)].span)
                 }
                 (_, Err(_)) => reads(form.constraint) & self.bits() as u32,
                 (None, Ok(())) => {
-                    inst.marked = form
-                        .extended
-                        .filter(|_| form.role == Role::Prefixed)
-                        .map_or(0, |it| 1 << it);
+                    let prefixed = form.extended.filter(|_| form.role == Role::Prefixed);
+                    inst.marked = prefixed.map_or(0, |it| 1 << it);
                     return Some(inst);
                 }
             };
@@ -134,49 +111,29 @@ impl<'a> Sampler<'a> {
         }
         if class.is_named() {
             let last = class.entries.len().saturating_sub(1);
-            let entry = class
-                .entries
-                .get([0, last].get(way).copied().unwrap_or(pick % (last + 1)));
-            return entry.map_or(0, |entry| entry.value.into());
+            let index = [0, last].get(way).copied().unwrap_or(pick % (last + 1));
+            return class.entries.get(index).map_or(0, |it| it.value.into());
         }
         let top = 1u64 << (class.width - 1);
-        let edges = [
-            0,
-            1,
-            u64::MAX,
-            top,
-            top - 1,
-            top >> (pick / 8 % usize::from(class.width)),
-        ];
-        let field = if way < 5 {
-            edges[pick % edges.len()]
-        } else {
-            random
-        };
-        let number = class.number(field as i64);
-        class
-            .mapping
-            .and_then(|(decode, _)| self.forms.compute(cpu, decode.program(), number))
-            .unwrap_or(number)
+        let one_bit = top >> (pick / 8 % usize::from(class.width));
+        let edges = [0, 1, u64::MAX, top, top - 1, one_bit];
+        let edge = edges[pick % edges.len()];
+        let number = class.number(if way < 5 { edge } else { random } as i64);
+        let decode = |(decode, _): (ExprId, _)| self.forms.compute(cpu, decode.program(), number);
+        class.mapping.and_then(decode).unwrap_or(number)
     }
 }
 
 impl Description {
     /// CPUs that satisfy `terms`: the barest for each term, and the richest that is declared.
     pub fn cpus_for(&self, terms: &Terms) -> Vec<Cpu> {
-        let declared = self
-            .model
-            .features
-            .cpus
-            .values()
-            .copied()
-            .filter(|&it| terms.holds(it));
-        let richest = declared.max_by_key(|features| features.iter().count());
+        let declared = self.model.features.cpus.values().copied();
+        let richest = declared
+            .filter(|&it| terms.holds(it))
+            .max_by_key(FeatureSet::len);
         let mut sets = Vec::from_iter(terms.0.iter().take(4).map(|term| term.on).chain(richest));
         sets.dedup();
-        let cpus = sets
-            .into_iter()
-            .map(|it| self.feature_tables().cpu_with(it));
+        let cpus = sets.iter().map(|&it| self.feature_tables().cpu_with(it));
         cpus.filter(|cpu| terms.holds(cpu.features())).collect()
     }
 }

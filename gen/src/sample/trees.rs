@@ -10,11 +10,11 @@ const PATIENCE: usize = 6;
 /// Which member of its set a constant is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edge {
-    /// The least.
+    /// The least member.
     Lowest,
-    /// The greatest.
+    /// The greatest member.
     Highest,
-    /// Any; as often as not, one at an end of a range or next to zero.
+    /// Any member; half the time, one at an end of a range or next to zero.
     Any,
 }
 
@@ -55,12 +55,8 @@ impl<'a> Sampler<'a> {
                 };
                 user.pattern.leaves().iter().any(is_wanted)
             })?;
-            tree = self.fill(
-                &user.pattern,
-                Edge::Any,
-                &mut Some((result, tree)),
-                PATIENCE,
-            )?;
+            let given = &mut Some((result, tree));
+            tree = self.fill(&user.pattern, Edge::Any, given, PATIENCE)?;
             result = user.result;
         }
         None
@@ -75,25 +71,17 @@ impl<'a> Sampler<'a> {
     }
 
     fn choose(&mut self, suits: impl Fn(&Production) -> bool) -> Option<&'a Production> {
-        let winners = self
-            .profile
-            .winners
-            .iter()
-            .map(|&index| &self.profile.productions[index]);
-        let suited: Vec<_> = winners.filter(|production| suits(production)).collect();
-        suited
-            .get(self.below(suited.len() as u128) as usize)
-            .copied()
+        let profile = self.profile;
+        let winners = profile.winners.iter().map(|&it| &profile.productions[it]);
+        let suited = Vec::from_iter(winners.filter(|production| suits(production)));
+        let index = self.below(suited.len() as u128) as usize;
+        suited.get(index).copied()
     }
 
     fn leaf(&self, kind: OperatorKind, ty: usize, constant: Option<i64>) -> Option<Tree> {
-        let operator = self
-            .grammar
-            .operators
-            .iter()
-            .position(|it| it.kind == kind && it.result == ty)?;
+        let mut operators = self.grammar.operators.iter();
         Some(Tree {
-            operator,
+            operator: operators.position(|it| it.kind == kind && it.result == ty)?,
             constant,
             operands: Vec::new(),
         })
@@ -117,36 +105,27 @@ impl<'a> Sampler<'a> {
         given: &mut Option<(usize, Tree)>,
         depth: usize,
     ) -> Option<Tree> {
-        match *pattern {
-            Pattern::Operator {
-                operator,
-                ref operands,
-            } => {
-                let operands = operands
-                    .iter()
-                    .map(|operand| self.fill(operand, edge, given, depth));
+        match pattern {
+            Pattern::Operator { operator, operands } => {
+                let operands = operands.iter().map(|it| self.fill(it, edge, given, depth));
                 Some(Tree {
-                    operator,
+                    operator: *operator,
                     constant: None,
                     operands: operands.collect::<Option<_>>()?,
                 })
             }
-            Pattern::Constant { ty, ref set, .. } => {
+            Pattern::Constant { ty, set, .. } => {
                 let constant = self.member(set, edge)?;
-                self.leaf(OperatorKind::Constant, ty, Some(constant))
+                self.leaf(OperatorKind::Constant, *ty, Some(constant))
             }
-            Pattern::Nonterminal { nonterminal, .. } => {
+            &Pattern::Nonterminal { nonterminal, .. } => {
                 if let Some((_, tree)) = given.take_if(|(wanted, _)| *wanted == nonterminal) {
                     return Some(tree);
                 }
                 match self.choose(|production| production.result == nonterminal) {
-                    Some(production) if depth > PATIENCE || !self.is_home(nonterminal) => self
-                        .fill(
-                            &production.pattern,
-                            Edge::Any,
-                            &mut None,
-                            depth.checked_sub(1)?,
-                        ),
+                    Some(rule) if depth > PATIENCE || !self.is_home(nonterminal) => {
+                        self.fill(&rule.pattern, Edge::Any, &mut None, depth.checked_sub(1)?)
+                    }
                     _ => self.leaf(OperatorKind::Value, self.grammar.type_of(pattern), None),
                 }
             }

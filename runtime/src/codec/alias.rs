@@ -5,7 +5,7 @@ use core::hint::select_unpredictable;
 
 use super::symbols::{NoSymbols, Symbols};
 use crate::cpu::Cpu;
-use crate::error::{EncodeError, InstError, OperandError};
+use crate::error::{EncodeError, OperandError};
 use crate::id::{FormId, ModifierId};
 use crate::inst::{Inst, MAX_OPERANDS, Value};
 use crate::isa::Isa;
@@ -22,9 +22,9 @@ const UNKNOWN: Value = Value::Symbol(0);
 
 /// An argument of a meaning whose value only the caller can give.
 enum Request {
-    /// The address of the first instruction.
+    /// The address of the first instruction of the expansion.
     Here,
-    /// This modifier applied to this value.
+    /// The result of applying a modifier to a value.
     Modify(ModifierId, Value),
     /// An expression that has no value, as when it reads a symbol.
     Unevaluated,
@@ -32,13 +32,15 @@ enum Request {
 
 /// Answers a [`Request`], or with `None` refuses the meaning.
 type Resolve<'a> = dyn FnMut(Request) -> Option<Value> + 'a;
+/// Takes each instruction of an expansion.
+type Emit<'a> = dyn FnMut(&Inst) + 'a;
 
 impl Meaning {
+    /// A quick test before [`Engine::contract`]; `inst` has the form of the meaning's first call.
     #[inline(always)]
     fn may_stand_for(&self, inst: &Inst) -> bool {
-        self.guard.is_none_or(|(operand, low)| {
-            inst.values[usize::from(operand) % MAX_OPERANDS] as i32 == low
-        })
+        let low = |operand| inst.values[usize::from(operand) % MAX_OPERANDS] as i32;
+        self.guard.is_none_or(|(at, wanted)| low(at) == wanted)
     }
 }
 
@@ -46,47 +48,59 @@ impl<'t> RewriteTables<'t> {
     /// The rewrites that start from `form`.
     #[inline]
     pub fn of(&self, form: FormId) -> &'t Rewrites {
-        let row = self
-            .index
-            .get(form.index())
-            .map_or(0, |row| u16::from_le_bytes(*row));
-        &self.rows[usize::from(row)]
+        let row = self.index.get(form.index());
+        &self.rows[row.map_or(0, |row| u16::from_le_bytes(*row).into())]
+    }
+}
+
+/// One set of rewrites, on one CPU.
+#[derive(Clone, Copy)]
+struct Engine<'a> {
+    tables: &'a RewriteTables<'a>,
+    forms: &'a FormTables<'a>,
+    cpu: &'a Cpu,
+}
+
+impl<'a> Engine<'a> {
+    /// The `means` of `form`.
+    #[inline]
+    fn forwards(self, form: FormId) -> &'a [Meaning] {
+        self.tables.of(form).forwards.of(self.tables.meanings)
     }
 
-    /// Makes the instruction that `call` stands for, given the operands of `from`.
+    /// The `means` whose first instruction has `form`.
+    #[inline]
+    fn backwards(self, form: FormId) -> &'a [Meaning] {
+        self.tables.of(form).backwards.of(self.tables.meanings)
+    }
+
+    /// Makes `made` the instruction that `call` stands for, given the operands of `from`.
     #[inline(always)]
     fn instantiate(
-        &self,
-        forms: &FormTables<'_>,
-        cpu: &Cpu,
+        self,
         (call, from): (&Call, &Inst),
         resolve: &mut Resolve<'_>,
         made: &mut Inst,
-    ) -> Result<(), InstError> {
-        forms.start(made, call.form, call.arguments.1 as u8);
-        let arguments = call.arguments.of(self.arguments);
+    ) -> Result<(), EncodeError<'static>> {
+        self.forms.start(made, call.form, call.arguments.1 as u8);
+        let arguments = call.arguments.of(self.tables.arguments);
         if call.is_plain && from.symbolic | from.marked | from.omitted == 0 {
             for (argument, value) in arguments.iter().zip(&mut made.values) {
                 let passed = from.values[argument.value as usize % MAX_OPERANDS];
-                *value = select_unpredictable(
-                    argument.source == Source::Operand,
-                    passed,
-                    argument.value,
-                );
+                let is_passed = argument.source == Source::Operand;
+                *value = select_unpredictable(is_passed, passed, argument.value);
             }
             return Ok(());
         }
-        self.compute_arguments(forms, cpu, (arguments, from), resolve, made)
+        self.compute_arguments((arguments, from), resolve, made)
     }
 
     fn compute_arguments(
-        &self,
-        forms: &FormTables<'_>,
-        cpu: &Cpu,
+        self,
         (arguments, from): (&[Argument], &Inst),
         resolve: &mut Resolve<'_>,
         made: &mut Inst,
-    ) -> Result<(), InstError> {
+    ) -> Result<(), EncodeError<'static>> {
         for (operand, argument) in arguments.iter().enumerate() {
             let mut value = match argument.source {
                 Source::Constant => Some(Value::Number(argument.value)),
@@ -99,18 +113,16 @@ impl<'t> RewriteTables<'t> {
                     made.omitted |= (from.omitted >> argument.value & 1) << operand;
                     Some(from.get(argument.value as usize))
                 }
-                Source::Computed => computed(forms, cpu, argument, from)
-                    .map(Value::Number)
+                Source::Computed => self
+                    .computed(argument, from)
                     .or_else(|| resolve(Request::Unevaluated)),
                 Source::Here => resolve(Request::Here),
             };
             if let Some(modifier) = argument.modifier {
                 value = value.and_then(|value| resolve(Request::Modify(modifier, value)));
             }
-            made.set(
-                operand,
-                value.ok_or(InstError::Operand(operand as u8, OperandError::Symbolic))?,
-            );
+            let unknown = EncodeError::Operand(operand as u8, OperandError::Symbolic);
+            made.set(operand, value.ok_or(unknown)?);
         }
         Ok(())
     }
@@ -118,21 +130,16 @@ impl<'t> RewriteTables<'t> {
     /// Runs `meaning` backwards: whether it stands for `insts`, which have the forms of its calls.
     /// If so, `made` is the one instruction that means them.
     #[inline]
-    fn contract(
-        &self,
-        forms: &FormTables<'_>,
-        cpu: &Cpu,
-        (meaning, insts): (&Meaning, &[&Inst]),
-        made: &mut Inst,
-    ) -> bool {
-        let (calls, form) = (meaning.calls.of(self.calls), forms.form(meaning.form));
+    fn contract(self, meaning: &Meaning, insts: &[&Inst], made: &mut Inst) -> bool {
+        let Self { tables, forms, cpu } = self;
+        let (calls, form) = (meaning.calls.of(tables.calls), forms.form(meaning.form));
         if !cpu.satisfies(form.needs) {
             return false;
         }
         forms.start(made, meaning.form, form.count);
         let (mut bound, mut has_computed) = (0u32, false);
         for (call, inst) in calls.iter().zip(insts) {
-            for (operand, argument) in call.arguments.of(self.arguments).iter().enumerate() {
+            for (operand, argument) in call.arguments.of(tables.arguments).iter().enumerate() {
                 let (value, marked) = (inst.get(operand), inst.marked >> operand & 1);
                 let own = argument.value as usize % MAX_OPERANDS;
                 match argument.source {
@@ -153,36 +160,57 @@ impl<'t> RewriteTables<'t> {
             made.values[operand] = forms.field(meaning.form, operand).default;
         }
         let agrees = |(call, inst): (&Call, &&Inst)| {
-            let arguments = call.arguments.of(self.arguments).iter().enumerate();
-            arguments
-                .filter(|(_, it)| it.source == Source::Computed)
-                .all(|(operand, argument)| {
-                    computed(forms, cpu, argument, made).map(Value::Number)
-                        == Some(inst.get(operand))
-                })
+            let arguments = call.arguments.of(tables.arguments).iter().enumerate();
+            let mut computed = arguments.filter(|(_, it)| it.source == Source::Computed);
+            computed.all(|(at, argument)| self.computed(argument, made) == Some(inst.get(at)))
         };
         (!has_computed || calls.iter().zip(insts).all(agrees))
             && forms.check(cpu, made, bound).is_ok()
-            && applies(forms, cpu, meaning, made)
+            && self.applies(meaning, made)
+    }
+
+    fn evaluate(self, program: Program, inst: &Inst) -> Option<i64> {
+        evaluate(self.forms.nodes, program, Inputs::of(self.cpu, inst)).ok()
+    }
+
+    fn computed(self, argument: &Argument, from: &Inst) -> Option<Value> {
+        let number = self.evaluate(Program(argument.value as u32), from);
+        number.map(Value::Number)
+    }
+
+    /// Whether the `if` of `meaning` holds for `inst`.
+    #[inline]
+    fn applies(self, &Meaning { condition, .. }: &Meaning, inst: &Inst) -> bool {
+        condition == Program::TRUE || self.evaluate(condition, inst).is_some_and(|it| it != 0)
+    }
+
+    /// Expands `inst` by the first `means` whose condition may hold, whether or not operands fit.
+    fn expand_unchecked(self, inst: &Inst, emit: &mut Emit<'_>, depth: u32, room: &mut u32) {
+        if !self.forms.form(inst.form).is_alias() {
+            return emit(inst);
+        }
+        let (inputs, mut made) = (Inputs::of(self.cpu, inst), Inst::default());
+        let mut meanings = self.forwards(inst.form).iter();
+        let meaning = meanings.find(|it| may_hold(self.forms.nodes, it.condition, inputs));
+        for call in meaning.map_or(&[][..], |it| it.calls.of(self.tables.calls)) {
+            if depth == MAX_DEPTH || *room == 0 {
+                return;
+            }
+            *room -= 1;
+            // Every request is answered, so this cannot fail.
+            _ = self.instantiate((call, inst), &mut |_| Some(UNKNOWN), &mut made);
+            self.expand_unchecked(&made, emit, depth + 1, room);
+        }
     }
 }
 
-fn computed(forms: &FormTables<'_>, cpu: &Cpu, argument: &Argument, from: &Inst) -> Option<i64> {
-    evaluate(
-        forms.nodes,
-        Program(argument.value as u32),
-        Inputs::of(cpu, from),
-    )
-    .ok()
-}
-
-#[inline]
-fn applies(forms: &FormTables<'_>, cpu: &Cpu, meaning: &Meaning, inst: &Inst) -> bool {
-    meaning.condition == Program::TRUE
-        || evaluate(forms.nodes, meaning.condition, Inputs::of(cpu, inst)).is_ok_and(|it| it != 0)
-}
-
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    #[inline(always)]
+    fn engine(&self, tables: &'t RewriteTables<'t>) -> Engine<'_> {
+        let (forms, cpu) = (self.forms(), self.cpu());
+        Engine { tables, forms, cpu }
+    }
+
     /// Gives `emit` the instructions with bits that `inst` stands for: itself, unless it is an alias.
     #[inline]
     pub fn expand(
@@ -228,26 +256,26 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         depth: u32,
         room: &mut u32,
     ) -> Result<(), EncodeError<'t>> {
-        let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().rewrite_tables());
+        let engine = self.engine(self.target().rewrite_tables());
+        let Engine { tables, forms, cpu } = engine;
         let (mut made, mut error) = (Inst::default(), EncodeError::NoMeaning);
-        let meanings = tables.of(inst.form).forwards.of(tables.meanings).iter();
-        for meaning in meanings.filter(|it| depth < MAX_DEPTH && applies(forms, cpu, it, inst)) {
+        let meanings = engine.forwards(inst.form).iter();
+        for meaning in meanings.filter(|it| depth < MAX_DEPTH && engine.applies(it, inst)) {
             let calls = meaning.calls.of(tables.calls);
             let fits = calls.iter().try_for_each(|call| {
                 self.require(call.form)?;
-                tables.instantiate(forms, cpu, (call, inst), resolve, &mut made)?;
-                Ok(forms.check(cpu, &made, u32::MAX)?)
+                engine.instantiate((call, inst), resolve, &mut made)?;
+                forms.check(cpu, &made, u32::MAX)
             });
             if let Err(refused) = fits {
                 error = refused;
                 continue;
             }
-            *room = room
-                .checked_sub(calls.len() as u32)
-                .ok_or(EncodeError::NoMeaning)?;
+            let left = room.checked_sub(calls.len() as u32);
+            *room = left.ok_or(EncodeError::NoMeaning)?;
             for call in calls {
                 if calls.len() > 1 {
-                    tables.instantiate(forms, cpu, (call, inst), resolve, &mut made)?;
+                    engine.instantiate((call, inst), resolve, &mut made)?;
                 }
                 match forms.form(made.form).is_alias() {
                     true => self.expand_meaning(&made, resolve, emit, depth + 1, room)?,
@@ -264,9 +292,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// lacks a feature or a virtual register has no halves yet, the first that might is used.
     pub(crate) fn likely_meaning(&self, inst: &Inst, emit: &mut dyn FnMut(&Inst)) {
         let mut resolve = |request| match request {
-            Request::Modify(modifier, value) => self
-                .modify(modifier, value, &mut NoSymbols)
-                .or(Some(UNKNOWN)),
+            Request::Modify(id, value) => self.modify(id, value, &mut NoSymbols).or(Some(UNKNOWN)),
             Request::Here => Some(UNKNOWN),
             Request::Unevaluated => None,
         };
@@ -274,34 +300,8 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             self.expand_meaning(inst, &mut resolve, emit, 0, &mut { MAX_EXPANSION })
         };
         if expand(&mut |_| {}).and_then(|()| expand(emit)).is_err() {
-            self.expand_unchecked(inst, emit, 0, &mut { MAX_EXPANSION });
-        }
-    }
-
-    /// Expands `inst` by the first `means` whose condition may hold, whether or not its operands fit.
-    fn expand_unchecked(
-        &self,
-        inst: &Inst,
-        emit: &mut dyn FnMut(&Inst),
-        depth: u32,
-        room: &mut u32,
-    ) {
-        let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().rewrite_tables());
-        if !forms.form(inst.form).is_alias() {
-            return emit(inst);
-        }
-        let mut meanings = tables.of(inst.form).forwards.of(tables.meanings).iter();
-        let meaning =
-            meanings.find(|it| may_hold(forms.nodes, it.condition, Inputs::of(cpu, inst)));
-        let mut made = Inst::default();
-        for call in meaning.map_or(&[][..], |it| it.calls.of(tables.calls)) {
-            if depth == MAX_DEPTH || *room == 0 {
-                return;
-            }
-            *room -= 1;
-            // Every request is answered, so this cannot fail.
-            _ = tables.instantiate(forms, cpu, (call, inst), &mut |_| Some(UNKNOWN), &mut made);
-            self.expand_unchecked(&made, emit, depth + 1, room);
+            let engine = self.engine(self.target().rewrite_tables());
+            engine.expand_unchecked(inst, emit, 0, &mut { MAX_EXPANSION });
         }
     }
 
@@ -329,49 +329,39 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         made: &mut Inst,
         mut accepts: impl FnMut(&Inst) -> bool,
     ) -> bool {
-        let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().rewrite_tables());
-        let meanings = |first: &&Inst| tables.of(first.form).backwards.of(tables.meanings);
-        insts
-            .first()
-            .map_or(&[][..], meanings)
-            .iter()
-            .any(|meaning| {
-                let calls = meaning.calls.of(tables.calls);
-                calls.len() == insts.len()
-                    && calls
-                        .iter()
-                        .zip(insts)
-                        .skip(1)
-                        .all(|(call, inst)| call.form == inst.form)
-                    && wanted(meaning.form)
-                    && meaning.may_stand_for(insts[0])
-                    && tables.contract(forms, cpu, (meaning, insts), made)
-                    && accepts(made)
-            })
+        let engine = self.engine(self.target().rewrite_tables());
+        let Some(first) = insts.first() else {
+            return false;
+        };
+        engine.backwards(first.form).iter().any(|meaning| {
+            let calls = meaning.calls.of(engine.tables.calls);
+            calls.len() == insts.len()
+                && (1..insts.len()).all(|at| calls[at].form == insts[at].form)
+                && wanted(meaning.form)
+                && meaning.may_stand_for(first)
+                && engine.contract(meaning, insts, made)
+                && accepts(made)
+        })
     }
 
     /// Gives `show` the instruction that a listing prints for `inst`.
     #[doc(hidden)]
     #[inline]
     pub fn as_listed(&self, inst: &Inst, show: impl FnOnce(&Inst)) {
-        let (forms, cpu, tables) = (self.forms(), self.cpu(), self.target().listing_tables());
-        let (mut inst, mut row) = (inst, tables.of(inst.form));
+        let engine = self.engine(self.target().listing_tables());
+        let (mut inst, mut meanings) = (inst, engine.forwards(inst.form).iter());
         let (mut meant, mut alias);
-        let forwards = row.forwards.of(tables.meanings);
-        if let Some(meaning) = forwards.iter().find(|it| applies(forms, cpu, it, inst)) {
-            let call = &tables.calls[meaning.calls.0 as usize];
+        if let Some(meaning) = meanings.find(|it| engine.applies(it, inst)) {
+            let call = &engine.tables.calls[meaning.calls.0 as usize];
             meant = Inst::default();
-            if tables
-                .instantiate(forms, cpu, (call, inst), &mut |_| None, &mut meant)
-                .is_ok()
-            {
-                (inst, row) = (&meant, tables.of(call.form));
+            if let Ok(()) = engine.instantiate((call, inst), &mut |_| None, &mut meant) {
+                inst = &meant;
             }
         }
-        for meaning in row.backwards.of(tables.meanings) {
+        for meaning in engine.backwards(inst.form) {
             if meaning.may_stand_for(inst) {
                 alias = Inst::default();
-                if tables.contract(forms, cpu, (meaning, &[inst]), &mut alias) {
+                if engine.contract(meaning, &[inst], &mut alias) {
                     inst = &alias;
                     break;
                 }

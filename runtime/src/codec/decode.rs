@@ -61,9 +61,8 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             true => first.iter().fold(0, push),
             false => first.iter().rev().fold(0, push),
         };
-        let length = tables
-            .unknown_length
-            .and_then(|it| forms.compute(self.cpu(), it, bits));
+        let compute = |program| forms.compute(self.cpu(), program, bits);
+        let length = tables.unknown_length.and_then(compute);
         (length.unwrap_or(tables.shortest.into()).clamp(1, 64) as usize).min(bytes.len())
     }
 }
@@ -79,11 +78,8 @@ impl DecodeTables<'_> {
     /// The link that `link`, which is no leaf, has for `window`.
     #[inline(always)]
     fn follow(&self, link: u32, window: u128) -> u32 {
-        let half = if self.chunks > 2 && link & 64 != 0 {
-            window >> 64
-        } else {
-            window
-        } as u64;
+        let is_high = self.chunks > 2 && link & 64 != 0;
+        let half = if is_high { window >> 64 } else { window } as u64;
         let key = (half >> (link & 63)) as usize & ((1 << (link >> 7 & 15)) - 1);
         u32::from_le_bytes(self.tree[(link >> 11) as usize + key])
     }
@@ -97,10 +93,8 @@ impl DecodeTables<'_> {
         for chunk in 1..usize::from(self.chunks) {
             differs |= (window >> (32 * chunk)) as u32 & word(1 + 2 * chunk) ^ word(2 + 2 * chunk);
         }
-        (
-            head,
-            differs == 0 && cpu.satisfies(Condition(((head >> 16) as u8).into())),
-        )
+        let needs = Condition(((head >> 16) as u8).into());
+        (head, differs == 0 && cpu.satisfies(needs))
     }
 
     /// Walks the tree from `root` with `window`, the next bits of the input. `own` cuts an
@@ -117,10 +111,9 @@ impl DecodeTables<'_> {
         own: impl Fn(u8) -> Option<(u128, u8)> + Copy,
     ) -> Option<Decoded> {
         // How deep a form lies cannot be predicted, so the first levels take no branch.
-        let mut link = if Link(root).is_leaf() {
-            root
-        } else {
-            self.follow(root, window)
+        let mut link = match Link(root).is_leaf() {
+            true => root,
+            false => self.follow(root, window),
         };
         for _ in 0..2 {
             link = select_unpredictable(Link(link).is_leaf(), link, self.follow(link, window));

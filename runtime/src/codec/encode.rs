@@ -3,14 +3,13 @@
 use super::symbols::NoSymbols;
 use super::word::Word;
 use crate::cpu::Cpu;
-use crate::error::{EncodeError, InstError, OperandError};
+use crate::error::{EncodeError, OperandError};
 use crate::id::FormId;
 use crate::inst::{Context, Inst, MAX_OPERANDS};
 use crate::isa::Isa;
 use crate::tables::encode::EncodeTables;
 use crate::tables::form::{Coding, Form, FormTables};
 use crate::tables::pool::{Le64, set_bits};
-use crate::tables::program::{Inputs, may_hold};
 use crate::target::Target;
 
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
@@ -21,7 +20,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             self.forms().form_of(inst)?;
             self.forms().check_registers(self.cpu(), inst)?;
             let operand = inst.symbolic.trailing_zeros() as u8;
-            return Err(InstError::Operand(operand, OperandError::Symbolic).into());
+            return Err(EncodeError::Operand(operand, OperandError::Symbolic));
         }
         self.encode_known(inst, context)
     }
@@ -33,6 +32,24 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     pub fn encode_known(&self, inst: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
         let bits = self.encode_bits(inst, context)?;
         Ok(self.forms().word(inst.form, bits))
+    }
+
+    /// Encodes an instruction, or an alias of one, that stands alone at `address`.
+    #[inline]
+    pub fn encode_alone(&self, inst: &Inst, address: u64) -> Result<Word, EncodeError<'t>> {
+        match self.forms().form_of(inst)?.is_alias() {
+            true => self.encode_alias(inst, &Context::at(address)),
+            false => self.encode(inst, &Context::at(address)),
+        }
+    }
+
+    fn encode_alias(&self, alias: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
+        let (mut word, mut count) = (Err(EncodeError::Alias), 0);
+        self.forms().check_registers(self.cpu(), alias)?;
+        self.meaning(alias, &mut NoSymbols, &mut |meant| {
+            (word, count) = (self.encode(meant, context), count + 1)
+        })?;
+        (count == 1).then_some(word).ok_or(EncodeError::Alias)?
     }
 
     /// Like [`Self::encode_known`], but does not check the form's `where`. Use it only where that
@@ -57,9 +74,8 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         context: &Context,
     ) -> Result<u128, EncodeError<'t>> {
         self.require_row(self.forms().form_of(inst)?)?;
-        self.target()
-            .encode_tables()
-            .encode(self.forms(), self.cpu(), inst, context)
+        let tables = self.target().encode_tables();
+        tables.encode(self.forms(), self.cpu(), inst, context)
     }
 
     /// The bits of one operand of `form`, in place in the word.
@@ -85,7 +101,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     #[inline]
     pub fn require(&self, form: FormId) -> Result<(), EncodeError<'t>> {
         let row = self.forms().forms.get(form.index());
-        self.require_row(row.ok_or(InstError::OtherTarget)?)
+        self.require_row(row.ok_or(EncodeError::OtherTarget)?)
     }
 
     #[inline]
@@ -114,13 +130,8 @@ impl EncodeTables<'_> {
         inst: &Inst,
         context: &Context,
     ) -> Result<u128, EncodeError<'static>> {
-        let (bits, form) = (
-            self.place(forms, cpu, inst, context)?,
-            forms.form(inst.form),
-        );
-        let holds = form.constraints == 0
-            || may_hold(forms.nodes, forms.constraint(form), Inputs::of(cpu, inst));
-        holds.then_some(bits).ok_or(InstError::Constraint.into())
+        let bits = self.place(forms, cpu, inst, context)?;
+        forms.check_where(cpu, inst).map(|()| bits)
     }
 
     #[inline]
@@ -139,12 +150,8 @@ impl EncodeTables<'_> {
         if !form.takes(prefixed) || inst.marked != 0 && !prefixed {
             return Err(EncodeError::Prefix);
         }
-        let half = |halves: &[Le64]| {
-            halves
-                .get(inst.form.index())
-                .map_or(0, |it| u64::from_le_bytes(*it))
-        };
-        let mut halves = [half(self.low), half(self.high)];
+        let half = |row: Option<&Le64>| row.map_or(0, |it| u64::from_le_bytes(*it));
+        let mut halves = [self.low, self.high].map(|rows| half(rows.get(inst.form.index())));
         let extended = form.extendable().filter(|_| prefixed);
         let skipped = inst.symbolic | extended.map_or(0, |operand| 1 << operand);
         let mut unusual = 0;
@@ -159,7 +166,8 @@ impl EncodeTables<'_> {
         }
         let mut bits = u128::from(halves[1]) << 64 | u128::from(halves[0]);
         for operand in set_bits(unusual & !inst.symbolic) {
-            bits |= unusual_field(forms, cpu, inst, operand, context)?;
+            let placed = unusual_field(forms, cpu, inst, operand, context);
+            bits |= placed.map_err(|error| EncodeError::Operand(operand as u8, error))?;
         }
         Ok(bits)
     }
@@ -172,13 +180,10 @@ fn unusual_field(
     inst: &Inst,
     operand: usize,
     context: &Context,
-) -> Result<u128, InstError> {
+) -> Result<u128, OperandError> {
     let (field, value) = (forms.field(inst.form, operand), inst.values[operand]);
-    let refuse = |misfit| InstError::Operand(operand as u8, misfit);
-    let scaled = scaled_field(forms, cpu, (inst.form, operand), value, context).map_err(refuse)?;
-    forms
-        .check_span(cpu, inst, operand, field)
-        .map_err(refuse)?;
+    let scaled = scaled_field(forms, cpu, (inst.form, operand), value, context)?;
+    forms.check_span(cpu, inst, operand, field)?;
     Ok(forms.place(field, scaled))
 }
 
@@ -197,30 +202,5 @@ fn scaled_field(
         (_, Coding::Produced, 0) => Err(OperandError::NoProducer),
         (_, Coding::Produced, distance) => Ok(distance.into()),
         _ => forms.code(cpu, field, value, context.address),
-    }
-}
-
-impl<'t, T: Target + ?Sized> Isa<'t, T> {
-    /// Encodes an instruction, or an alias of one, that stands alone at `address`.
-    #[inline]
-    pub fn encode_alone(&self, inst: &Inst, address: u64) -> Result<Word, EncodeError<'t>> {
-        let context = Context::at(address);
-        if !self.forms().form_of(inst)?.is_alias() {
-            return self.encode(inst, &context);
-        }
-        self.encode_alias(inst, &context)
-    }
-
-    fn encode_alias(&self, alias: &Inst, context: &Context) -> Result<Word, EncodeError<'t>> {
-        let (mut word, mut count) = (Err(EncodeError::Alias), 0);
-        self.forms().check_registers(self.cpu(), alias)?;
-        self.meaning(alias, &mut NoSymbols, &mut |meant| {
-            (word, count) = (self.encode(meant, context), count + 1)
-        })?;
-        if count == 1 {
-            word
-        } else {
-            Err(EncodeError::Alias)
-        }
     }
 }

@@ -46,25 +46,16 @@ impl FormTables<'_> {
     pub fn read(&self, cpu: &Cpu, field: &Field, bits: u128, context: &Context) -> Option<i64> {
         let signed = (self.take(field, bits) ^ field.sign).wrapping_sub(field.sign);
         let number = (signed as i64).wrapping_add(field.bias);
-        if matches!(
-            field.coding,
-            Coding::Linear | Coding::Sparse | Coding::Fixed
-        ) || field.is_certain(number)
-        {
+        if field.coding.is_direct() || field.is_certain(number) {
             return Some(number);
         }
-        self.map(cpu, field, number, context.address, context.produced)
+        self.map(cpu, field, number, (context.address, context.produced))
     }
 
+    /// The value that `number` stands for, given the instruction's address and its produced register.
     #[inline(never)]
-    fn map(
-        &self,
-        cpu: &Cpu,
-        field: &Field,
-        number: i64,
-        address: u64,
-        produced: Register,
-    ) -> Option<i64> {
+    fn map(&self, cpu: &Cpu, field: &Field, number: i64, context: (u64, Register)) -> Option<i64> {
+        let (address, produced) = context;
         match field.coding {
             Coding::Linear | Coding::Sparse | Coding::Fixed => Some(number),
             Coding::Distance => Some(address.wrapping_add_signed(number) as i64),
@@ -96,11 +87,8 @@ impl FormTables<'_> {
     pub fn read_extended(&self, field: &Field, bits: u128, prefix: u32) -> i64 {
         let code = self.take(field, bits) >> self.class(field).scale;
         let low = extend(code as i64, self.prefix_shift.into(), false);
-        extend(
-            i64::from(prefix) | low,
-            self.prefix_width.into(),
-            field.sign != 0,
-        )
+        let whole = i64::from(prefix) | low;
+        extend(whole, self.prefix_width.into(), field.sign != 0)
     }
 
     /// The result of an expression whose one operand is `value`.

@@ -1,9 +1,9 @@
 //! Whether values fit their operands. The matcher, the encoder and rewrites all ask here.
 
 use crate::cpu::{Cpu, FeatureSet};
-use crate::error::{InstError, OperandError};
+use crate::error::{EncodeError, OperandError};
 use crate::id::FormId;
-use crate::inst::Inst;
+use crate::inst::{Inst, MAX_OPERANDS};
 use crate::tables::form::{
     Class, ClassKind, Coding, Extension, Field, Form, FormTables, Role, span_alignment,
 };
@@ -21,21 +21,17 @@ fn in_range(class: &Class, field: &Field, number: i64) -> Result<i64, OperandErr
     if fits(number) {
         return Ok(number);
     }
-    let wrapped = class
-        .wraps
-        .then(|| wrap(number, class.size, field.sign != 0));
-    wrapped
-        .flatten()
-        .filter(|&number| fits(number))
-        .ok_or(OperandError::Range {
-            value: number,
-            min: class.min,
-            max: class.max,
-            step: 1 << class.scale,
-        })
+    let wrapped = || wrap(number, class.size, field.sign != 0).filter(|&it| fits(it));
+    let wrapped = class.wraps.then(wrapped).flatten();
+    wrapped.ok_or(OperandError::Range {
+        value: number,
+        min: class.min,
+        max: class.max,
+        step: 1 << class.scale,
+    })
 }
 
-/// `number` as a signed or unsigned one of `width` bits, if it is either.
+/// `number` as a `signed` or unsigned number of `width` bits, if it fits either reading.
 fn wrap(number: i64, width: u8, signed: bool) -> Option<i64> {
     let read = |signed| extend(number, width.into(), signed);
     (read(true) == number || read(false) == number).then(|| read(signed))
@@ -44,31 +40,28 @@ fn wrap(number: i64, width: u8, signed: bool) -> Option<i64> {
 impl<'t> FormTables<'t> {
     /// The form of `inst`, if `inst` is one of this target's and has that form's operands.
     #[inline]
-    pub fn form_of(&self, inst: &Inst) -> Result<&'t Form, InstError> {
+    pub fn form_of(&self, inst: &Inst) -> Result<&'t Form, EncodeError<'t>> {
         let form = self.forms.get(inst.form.index());
-        match form.filter(|_| self.is_own(inst.stamp)) {
-            None => Err(InstError::OtherTarget),
-            Some(form)
-                if form.count == inst.count && u64::from(inst.symbolic) >> form.count == 0 =>
-            {
-                Ok(form)
-            }
-            Some(form) => Err(InstError::OperandCount(form.count)),
+        let form = form.filter(|_| self.is_own(inst.stamp));
+        let form = form.ok_or(EncodeError::OtherTarget)?;
+        match form.count == inst.count && u64::from(inst.symbolic) >> form.count == 0 {
+            true => Ok(form),
+            false => Err(EncodeError::OperandCount(form.count)),
         }
     }
 
     /// Checks that each register operand of `inst` is a real register of its class.
-    #[inline]
-    pub fn check_registers(&self, cpu: &Cpu, inst: &Inst) -> Result<(), InstError> {
-        for ((operand, field), &value) in (0..).zip(self.fields(inst.form)).zip(&inst.values) {
-            let checked = match field.kind {
-                ClassKind::Registers if inst.symbolic >> operand & 1 == 1 => {
-                    Err(OperandError::VirtualRegister)
-                }
-                ClassKind::Registers => self.code(cpu, field, value, 0).map(drop),
-                _ => Ok(()),
+    #[inline(always)]
+    pub fn check_registers(&self, cpu: &Cpu, inst: &Inst) -> Result<(), EncodeError<'static>> {
+        for (operand, field) in self.fields(inst.form).enumerate() {
+            let value = inst.values[operand % MAX_OPERANDS];
+            let checked = match inst.symbolic >> (operand % MAX_OPERANDS) & 1 {
+                _ if field.kind != ClassKind::Registers => continue,
+                0 if field.is_certain(value) => continue,
+                0 => self.unusual_code(cpu, field, value, 0),
+                _ => Err(OperandError::VirtualRegister),
             };
-            checked.map_err(|misfit| InstError::Operand(operand, misfit))?;
+            checked.map_err(|error| EncodeError::Operand(operand as u8, error))?;
         }
         Ok(())
     }
@@ -97,18 +90,13 @@ impl<'t> FormTables<'t> {
     ) -> Result<u64, OperandError> {
         let class = self.class(field);
         let number = match field.coding {
-            Coding::Fixed => {
-                return (value == field.default)
-                    .then_some(0)
-                    .ok_or(OperandError::Fixed);
-            }
+            Coding::Fixed if value == field.default => return Ok(0),
+            Coding::Fixed => return Err(OperandError::Fixed),
             _ if matches!(field.kind, ClassKind::Registers | ClassKind::Enum) => {
                 let entry = self.entry_with_value(cpu, class, value);
-                return Ok(self.entries[entry.ok_or(OperandError::NotInClass)?]
-                    .code
-                    .into());
+                let entry = &self.entries[entry.ok_or(OperandError::NotInClass)?];
+                return Ok(entry.code.into());
             }
-
             Coding::Distance => in_range(class, field, value.wrapping_sub_unsigned(address))?,
             Coding::Computed => self
                 .compute(cpu, class.encode, value)
@@ -134,38 +122,25 @@ impl<'t> FormTables<'t> {
             });
         };
         let low = extend(whole, self.prefix_shift.into(), false);
-        Ok((
-            (whole - low) as u32,
-            (low as u64) << self.class(field).scale,
-        ))
+        let scaled = (low as u64) << self.class(field).scale;
+        Ok(((whole - low) as u32, scaled))
     }
 
     /// Whether an operand of `inst` fits, with a prefix if it can have one. What depends on a
     /// symbol's value or on the instruction's address is left to the encoder.
     #[inline]
-    pub fn check_operand(
-        &self,
-        cpu: &Cpu,
-        inst: &Inst,
-        operand: usize,
-    ) -> Result<(), OperandError> {
+    fn check_operand(&self, cpu: &Cpu, inst: &Inst, operand: usize) -> Result<(), OperandError> {
         let field = self.field(inst.form, operand);
-        match (inst.symbolic | inst.marked) >> operand & 1 == 0
-            && field.is_certain(inst.values[operand])
-        {
+        let is_number = (inst.symbolic | inst.marked) >> operand & 1 == 0;
+        match is_number && field.is_certain(inst.values[operand]) {
             true if !field.varies => Ok(()),
             true => self.check_span(cpu, inst, operand, field),
-            false => self.check_unusual(cpu, inst, operand, field),
+            false => self.check_unusual(cpu, inst, operand),
         }
     }
 
-    fn check_unusual(
-        &self,
-        cpu: &Cpu,
-        inst: &Inst,
-        operand: usize,
-        field: &Field,
-    ) -> Result<(), OperandError> {
+    fn check_unusual(&self, cpu: &Cpu, inst: &Inst, operand: usize) -> Result<(), OperandError> {
+        let field = self.field(inst.form, operand);
         let (class, value) = (self.class(field), inst.values[operand]);
         if (inst.symbolic | inst.marked) >> operand & 1 == 1 {
             let (symbolic, marked) = (inst.symbolic >> operand & 1, inst.marked >> operand & 1);
@@ -186,18 +161,20 @@ impl<'t> FormTables<'t> {
             {
                 self.split(field, value).map(drop)
             }
-            Err(misfit) => Err(misfit),
+            Err(error) => Err(error),
         }
     }
 
-    /// A value in range that is only misaligned is a mistake, unless it has a prefix anyway.
+    /// Whether a prefix is to carry `value`, which does not fit its field. A value in range that is
+    /// only misaligned is a mistake, unless the form has a prefix anyway.
     fn widens(&self, inst: &Inst, value: i64, min: i64, max: i64) -> bool {
-        !(min..=max).contains(&value) || self.always_prefixed(inst)
+        !(min..=max).contains(&value) || self.always_prefixed(inst.form)
     }
 
-    fn always_prefixed(&self, inst: &Inst) -> bool {
-        let form = self.form(inst.form);
-        let class = |operand| self.class(self.field(inst.form, operand));
+    /// Whether `id` has a prefix whatever its operands are.
+    pub(crate) fn always_prefixed(&self, id: FormId) -> bool {
+        let form = self.form(id);
+        let class = |operand| self.class(self.field(id, operand));
         form.role == Role::Prefixed
             || (form.extendable()).is_some_and(|at| class(at).extension == Extension::Always)
     }
@@ -211,44 +188,39 @@ impl<'t> FormTables<'t> {
         operand: usize,
         field: &Field,
     ) -> Result<(), OperandError> {
-        match self.span(cpu, inst, field) {
-            0 | 1 => Ok(()),
-            count => self.starts_span(cpu, self.class(field), inst.values[operand], count),
+        let count = self.span(cpu, inst, field);
+        if count < 2 {
+            return Ok(());
         }
-    }
-
-    fn starts_span(
-        &self,
-        cpu: &Cpu,
-        class: &Class,
-        register: i64,
-        count: u32,
-    ) -> Result<(), OperandError> {
+        let (class, register) = (self.class(field), inst.values[operand]);
         let entry = |found: Option<usize>| found.map(|index| &self.entries[index]);
         let first = entry(self.entry_with_value(cpu, class, register));
         let first = first.ok_or(OperandError::NotInClass)?;
         let last = i64::from(first.code) + i64::from(count) - 1;
         let fits = u32::from(first.code) & (span_alignment(count) - 1) == 0
             && entry(self.entry_with_code(cpu, class, last)).is_some_and(|it| !it.constant);
-        (fits || first.constant)
-            .then_some(())
-            .ok_or(OperandError::Span(count))
+        let fits = fits || first.constant;
+        fits.then_some(()).ok_or(OperandError::Span(count))
     }
 
     /// Checks the operands of `inst` that have a bit in `operands`, and its `where`.
     #[inline]
-    pub fn check(&self, cpu: &Cpu, inst: &Inst, operands: u32) -> Result<(), InstError> {
+    pub fn check(&self, cpu: &Cpu, inst: &Inst, operands: u32) -> Result<(), EncodeError<'static>> {
         let form = self.form(inst.form);
         for operand in set_bits(operands).take_while(|&operand| operand < form.count.into()) {
             self.check_operand(cpu, inst, operand)
-                .map_err(|misfit| InstError::Operand(operand as u8, misfit))?;
+                .map_err(|error| EncodeError::Operand(operand as u8, error))?;
         }
-        match form.constraints == 0
-            || may_hold(self.nodes, self.constraint(form), Inputs::of(cpu, inst))
-        {
-            true => Ok(()),
-            false => Err(InstError::Constraint),
-        }
+        self.check_where(cpu, inst)
+    }
+
+    /// Checks the `where` of `inst`, as far as its symbols allow.
+    #[inline]
+    pub(crate) fn check_where(&self, cpu: &Cpu, inst: &Inst) -> Result<(), EncodeError<'static>> {
+        let form = self.form(inst.form);
+        let holds = || may_hold(self.nodes, self.constraint(form), Inputs::of(cpu, inst));
+        let holds = form.constraints == 0 || holds();
+        holds.then_some(()).ok_or(EncodeError::Constraint)
     }
 
     /// An instance of `form` with `values` for the operands that have a bit in `given`, and
@@ -270,13 +242,12 @@ impl<'t> FormTables<'t> {
         form: FormId,
         given: u32,
         values: &[i64],
-    ) -> Result<Inst, InstError> {
+    ) -> Result<Inst, EncodeError<'t>> {
         let inst = self.instance(form, given, values);
         let richest = const { &Cpu::unconditional(FeatureSet::ALL) };
         let check = |cpu| self.check(cpu, &inst, given);
-        check(richest)
-            .or_else(|_| check(Cpu::UNCONDITIONAL))
-            .map(|()| inst)
+        check(richest).or_else(|_| check(Cpu::UNCONDITIONAL))?;
+        Ok(inst)
     }
 
     /// Whether `inst` has to be encoded after a prefix: it asks for one, its form has one always,
@@ -285,7 +256,7 @@ impl<'t> FormTables<'t> {
         self.form(inst.form).extendable().is_some_and(|operand| {
             let field = self.field(inst.form, operand);
             inst.marked >> operand & 1 == 1
-                || self.always_prefixed(inst)
+                || self.always_prefixed(inst.form)
                 || inst.symbolic >> operand & 1 == 0
                     && self.code(cpu, field, inst.values[operand], 0).is_err()
         })

@@ -22,32 +22,23 @@ impl FormTables<'_> {
         if !form.takes(decoded.context.prefix.is_some()) {
             return false;
         }
-        let (mut values, ids) = ([0; MAX_OPERANDS], self.field_ids(decoded.form));
+        let mut values = [0; MAX_OPERANDS];
         let constraints = &self.constraints[usize::from(form.constraints)];
         for operand in set_bits(constraints.checks) {
-            let field = &self.fields[u32::from_le_bytes(ids[operand]) as usize];
+            let field = self.field(decoded.form, operand);
             match self.try_operand(cpu, decoded, operand, field) {
                 Some(value) if self.holds(cpu, field, value) => values[operand] = value,
                 _ => return false,
             }
         }
-        may_hold(
-            self.nodes,
-            constraints.constraint,
-            Inputs::numbers(cpu, &values),
-        )
+        let inputs = Inputs::numbers(cpu, &values);
+        may_hold(self.nodes, constraints.constraint, inputs)
     }
 
     #[inline(always)]
-    fn try_operand(
-        &self,
-        cpu: &Cpu,
-        decoded: &Decoded,
-        operand: usize,
-        field: &Field,
-    ) -> Option<i64> {
+    fn try_operand(&self, cpu: &Cpu, decoded: &Decoded, at: usize, field: &Field) -> Option<i64> {
         match decoded.context.prefix {
-            Some(prefix) if self.form(decoded.form).extendable() == Some(operand) => {
+            Some(prefix) if self.form(decoded.form).extendable() == Some(at) => {
                 Some(self.read_extended(field, decoded.bits, prefix))
             }
             _ => self.read(cpu, field, decoded.bits, &decoded.context),
@@ -78,34 +69,28 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     #[inline(always)]
     pub(crate) fn operands_by_layout(&self, decoded: &Decoded) -> Option<(LayoutValues, u8)> {
         let tables = self.target().decode_tables();
-        tables.read(
-            u16::from_le_bytes(*tables.layout_of.get(decoded.form.index())?),
-            decoded,
-        )
+        let layout = tables.layout_of.get(decoded.form.index())?;
+        tables.read(u16::from_le_bytes(*layout), decoded)
     }
 
     /// The form that a listing shows for `decoded` and its operands, if a layout gives them.
     #[inline(always)]
     pub(crate) fn listed_by_layout(&self, decoded: &Decoded) -> Option<(FormId, LayoutValues)> {
         let (tables, word) = (self.target().decode_tables(), decoded.bits as u32);
-        let start = tables
-            .alias_patterns_of
-            .get(decoded.form.index())
-            .map(|&it| u16::from_le_bytes(it));
-        let (form, layout) = match start.and_then(|start| tables.alias_patterns.get(start.into()..))
-        {
-            Some(alias_patterns) => {
-                let own = alias_patterns
-                    .iter()
-                    .find(|it| word & it.mask == it.value)?;
+        let start = tables.alias_patterns_of.get(decoded.form.index());
+        let start = start.map(|&it| usize::from(u16::from_le_bytes(it)));
+        let (form, layout) = match start.and_then(|start| tables.alias_patterns.get(start..)) {
+            Some(patterns) => {
+                let found = patterns.iter().find(|it| word & it.mask == it.value)?;
+                let (form, needs) = found.form;
                 self.cpu()
-                    .satisfies(own.form.1)
-                    .then_some((own.form.0, own.layout))?
+                    .satisfies(needs)
+                    .then_some((form, found.layout))?
             }
-            None => (
-                decoded.form,
-                u16::from_le_bytes(*tables.layout_of.get(decoded.form.index())?),
-            ),
+            None => {
+                let layout = tables.layout_of.get(decoded.form.index())?;
+                (decoded.form, u16::from_le_bytes(*layout))
+            }
         };
         Some((form, tables.read(layout, decoded)?.0))
     }
@@ -127,16 +112,12 @@ impl<T: Target + ?Sized> Isa<'_, T> {
 impl DecodeTables<'_> {
     #[inline(always)]
     fn read(&self, layout: u16, decoded: &Decoded) -> Option<(LayoutValues, u8)> {
-        let (layout, numbers) = (
-            self.layouts.get(usize::from(layout))?,
-            self.numbers.first_chunk()?,
-        );
+        let layout = self.layouts.get(usize::from(layout))?;
+        let numbers = self.numbers.first_chunk()?;
         if decoded.context.prefix.is_some() {
             return None;
         }
-        Some((
-            layout.read(numbers, self.further, decoded.bits as u32),
-            layout.count,
-        ))
+        let values = layout.read(numbers, self.further, decoded.bits as u32);
+        Some((values, layout.count))
     }
 }

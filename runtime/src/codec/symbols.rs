@@ -1,8 +1,10 @@
 //! The caller's interface for values that are not known yet, and modifiers applied to them.
 
+use crate::cpu::Cpu;
 use crate::id::ModifierId;
 use crate::inst::Value;
 use crate::isa::Isa;
+use crate::tables::form::FormTables;
 use crate::tables::program::{Op, Program};
 use crate::tables::text::TextTables;
 use crate::target::Target;
@@ -38,8 +40,7 @@ pub trait Symbols {
     }
 }
 
-/// [`Symbols`] for text that has none.
-#[doc(hidden)]
+/// [`Symbols`] for text that has none: every name is refused.
 #[derive(Clone, Copy, Debug)]
 pub struct NoSymbols;
 
@@ -61,29 +62,36 @@ impl Symbols for NoSymbols {
     }
 }
 
-/// Evaluates a modifier's formula.
-pub(crate) type Formula<'a> = dyn Fn(Program, i64) -> Option<i64> + 'a;
+/// What it takes to read expressions and to apply modifiers.
+#[derive(Clone, Copy)]
+pub(crate) struct Syntax<'a> {
+    pub tables: &'a TextTables<'a>,
+    pub forms: &'a FormTables<'a>,
+    pub cpu: &'a Cpu,
+}
 
-pub(crate) fn modify(
-    tables: &TextTables<'_>,
-    formula: &Formula<'_>,
-    id: ModifierId,
-    value: Value,
-    symbols: &mut dyn Symbols,
-) -> Option<Value> {
-    match (tables.modifiers[id.index()].formula, value) {
-        (program, Value::Number(number)) if program != Program::TRUE && symbols.folds(id) => {
-            formula(program, number).map(Value::Number)
+impl Syntax<'_> {
+    pub fn modify(self, id: ModifierId, value: Value, symbols: &mut dyn Symbols) -> Option<Value> {
+        let formula = self.tables.modifiers[id.index()].formula;
+        match value {
+            Value::Number(number) if formula != Program::TRUE && symbols.folds(id) => {
+                let folded = self.forms.compute(self.cpu, formula, number);
+                folded.map(Value::Number)
+            }
+            _ => symbols.modify(id, value),
         }
-        _ => symbols.modify(id, value),
     }
 }
 
 impl<T: Target + ?Sized> Isa<'_, T> {
-    /// `modifier` applied to `value`: by its formula if it has one and the value is a number.
+    pub(crate) fn syntax(&self) -> Syntax<'_> {
+        let (tables, forms, cpu) = (self.target().text_tables(), self.forms(), self.cpu());
+        Syntax { tables, forms, cpu }
+    }
+
+    /// The modifier `id` applied to `value`: by its formula if it has one and `value` is a number.
     #[doc(hidden)]
     pub fn modify(&self, id: ModifierId, value: Value, symbols: &mut dyn Symbols) -> Option<Value> {
-        let formula = |program, value| self.forms().compute(self.cpu(), program, value);
-        modify(self.target().text_tables(), &formula, id, value, symbols)
+        self.syntax().modify(id, value, symbols)
     }
 }

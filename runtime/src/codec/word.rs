@@ -1,14 +1,14 @@
-//! The bytes of one encoded instruction.
+//! The bytes of one encoded instruction or packet.
 
 use core::fmt;
 
-/// An encoded instruction. It derefs to its bytes in memory order.
+/// An encoded instruction, or with a larger `ROOM` a packet. It derefs to its bytes in memory order.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(align(8))]
-pub struct Word {
-    bytes: [u8; 16],
-    len: u8,
-    big_endian: bool,
+pub struct Word<const ROOM: usize = 16> {
+    pub(crate) bytes: [u8; ROOM],
+    pub(crate) len: u8,
+    pub(crate) big_endian: bool,
 }
 
 impl Word {
@@ -34,15 +34,17 @@ impl Word {
             false => u128::from_le_bytes(self.bytes),
         }
     }
+}
 
-    /// Its bytes followed by zeros, for callers that copy a fixed amount and then truncate.
+impl<const ROOM: usize> Word<ROOM> {
+    /// The bytes followed by zeros, for callers that copy a fixed amount and then truncate.
     #[inline]
-    pub const fn padded(&self) -> &[u8; 16] {
+    pub const fn padded(&self) -> &[u8; ROOM] {
         &self.bytes
     }
 }
 
-impl core::ops::Deref for Word {
+impl<const ROOM: usize> core::ops::Deref for Word<ROOM> {
     type Target = [u8];
 
     #[inline]
@@ -51,7 +53,7 @@ impl core::ops::Deref for Word {
     }
 }
 
-impl fmt::Debug for Word {
+impl<const ROOM: usize> fmt::Debug for Word<ROOM> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
     }

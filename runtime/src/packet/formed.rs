@@ -1,11 +1,9 @@
 //! A packet whose order is settled and whose known operands are encoded.
 
-use core::ops::Deref;
-
-use super::error::{Fault, PacketError};
 use super::hook::{Arrangement, Kind, Member};
 use super::packer::Packer;
-use crate::error::{EncodeError, InstError, OperandError};
+use crate::codec::word::Word;
+use crate::error::{EncodeError, OperandError, PacketError};
 use crate::id::FormId;
 use crate::inst::{Context, Inst};
 use crate::tables::packet::MAX_WORDS;
@@ -16,7 +14,8 @@ use crate::tables::pool::set_bits;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Formed {
     pub(super) arrangement: Arrangement,
-    /// By the place as written of a member's first instruction, or of a second half.
+    /// Each instruction's bits, by its position as written. A compound's are at its first
+    /// instruction.
     pub(super) encoded: [Encoded; MAX_WORDS],
     /// How many instructions were written.
     pub(super) written: u8,
@@ -27,27 +26,30 @@ pub struct Formed {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Encoded {
     pub(super) bits: u64,
-    /// The value of its prefix.
+    /// The value of the instruction's prefix.
     high: u32,
     pub(super) symbols: [u32; 2],
     pub(super) symbolic: u32,
-    /// The place as written of its producer, and the low bit of the distance to it.
+    /// The position as written of the instruction's producer, and the low bit of the distance to
+    /// it.
     pub(super) producer: Option<(u8, bool)>,
 }
 
 /// An instruction in a [`Formed`] packet.
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
-    /// Its form, which for a compound or a half is not the one written.
+    /// The form, which for a compound or a half is not the one that was written.
     pub form: FormId,
-    /// A bit for each written instruction that it stands for; 0 for padding.
+    /// A bit for each written instruction that the part stands for; 0 for padding.
     pub sources: u8,
-    /// The bytes in the packet before its word.
+    /// The bytes in the packet before the part's word.
     pub offset: u8,
-    /// Where its bits start in that word.
+    /// The position in that word of the part's lowest bit.
     pub shift: u8,
-    /// Whether the word before is its prefix.
+    /// Whether the word before is the part's prefix.
     pub prefixed: bool,
+    /// The part's position in [`Formed::encoded`].
+    source: u8,
     symbols: [u32; 2],
     symbolic: u32,
 }
@@ -57,31 +59,6 @@ impl Part {
     #[inline]
     pub fn symbols(&self) -> impl Iterator<Item = (usize, u32)> + use<> {
         set_bits(self.symbolic).zip(self.symbols)
-    }
-}
-
-/// An encoded packet. It derefs to its bytes.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug)]
-pub struct PacketBytes {
-    bytes: [u8; 8 * MAX_WORDS],
-    len: usize,
-}
-
-impl PacketBytes {
-    /// Its bytes followed by zeros, for callers that copy a fixed amount and then truncate.
-    #[inline]
-    pub const fn padded(&self) -> &[u8; 8 * MAX_WORDS] {
-        &self.bytes
-    }
-}
-
-impl Deref for PacketBytes {
-    type Target = [u8];
-
-    #[inline]
-    fn deref(&self) -> &[u8] {
-        &self.bytes[..self.len]
     }
 }
 
@@ -117,34 +94,31 @@ impl<'t> Packer<'t> {
     #[inline]
     pub fn parts<'f>(&self, formed: &'f Formed) -> impl Iterator<Item = Part> + use<'f> {
         let (pair, step) = (self.tables.pair, self.tables.word_bytes);
-        let (mut members, mut end, mut second) =
-            (formed.arrangement.iter(), 0, None::<(u8, FormId)>);
+        let (mut members, mut end, mut second) = (formed.arrangement.iter(), 0, None);
         core::iter::from_fn(move || {
-            let (form, source, sources, shift, prefixed) = match second.take() {
-                Some((other, form)) => (form, other, 1u8 << other, pair.second.shift, false),
+            let (mut member, mut shift) = match second.take() {
+                Some(half) => (half, pair.second.shift),
                 None => {
-                    let member @ &Member {
-                        form,
-                        source,
-                        prefixed,
-                        kind,
-                    } = members.next()?;
-                    end += (1 + u8::from(prefixed)) * step;
-                    if let Kind::Pair(other, other_form) = kind {
-                        second = Some((other, other_form));
-                        (form, source, 1 << source, pair.first.shift, prefixed)
-                    } else {
-                        (form, source, member.sources(), 0, prefixed)
-                    }
+                    let member = *members.next()?;
+                    end += (1 + u8::from(member.prefixed)) * step;
+                    (member, 0)
                 }
             };
-            let encoded = &formed.encoded[usize::from(source)];
+            if let Kind::Pair(other, form) = member.kind {
+                second = Some(Member::single(form, other, false));
+                (member.kind, shift) = (Kind::Single, pair.first.shift);
+            }
+            let (sources, encoded) = (
+                member.sources(),
+                &formed.encoded[usize::from(member.source)],
+            );
             Some(Part {
-                form,
+                form: member.form,
                 sources,
                 offset: end - step,
                 shift,
-                prefixed,
+                prefixed: member.prefixed,
+                source: member.source,
                 symbols: encoded.symbols,
                 symbolic: if sources == 0 { 0 } else { encoded.symbolic },
             })
@@ -159,28 +133,27 @@ impl<'t> Packer<'t> {
         let mut members = formed.arrangement.iter_mut();
         match members.find(|it| it.kind != Kind::Filler && part.sources >> it.source & 1 == 1) {
             Some(member) if member.prefixed => Ok(()),
-            Some(_) if widens && full => Err(Fault::Full(self.tables.words).of(part.sources)),
+            Some(_) if widens && full => Err(PacketError::full(self.tables.words).of(part.sources)),
             Some(member) if widens => {
                 member.prefixed = true;
                 Ok(())
             }
-            _ => Err(Fault::Encode(EncodeError::Prefix).of(part.sources)),
+            _ => Err(PacketError::from(EncodeError::Prefix).of(part.sources)),
         }
     }
 
-    /// Adds as many fillers as it can, up to `most`, orders the packet again, and says how many.
+    /// Adds as many fillers as fit, up to `most`, and orders the packet again. Gives their number.
     pub fn pad(&self, formed: &mut Formed, most: usize) -> usize {
         let (mut padded, before) = (formed.arrangement, formed.arrangement.words());
         while padded.words() < (before + most).min(self.tables.words.into()) {
-            let Some(filler) = self.filler() else { break };
-            padded.push(filler);
-            let mut ordered = Formed {
-                arrangement: padded,
-                ..*formed
+            let Some(filler) = self.tables.filler else {
+                break;
             };
-            if self.order(&mut ordered.arrangement).is_err()
-                || self.check_distances(&ordered).is_err()
-            {
+            padded.push(Member::filler(filler));
+            let mut ordered = *formed;
+            ordered.arrangement = padded;
+            let legal = self.order(&mut ordered.arrangement);
+            if legal.and_then(|()| self.check_distances(&ordered)).is_err() {
                 break;
             }
             *formed = ordered;
@@ -196,7 +169,7 @@ impl<'t> Packer<'t> {
         formed: &Formed,
         address: u64,
         mut value: impl FnMut(&Part, usize, u32) -> Option<i64>,
-    ) -> Result<PacketBytes, PacketError<'t>> {
+    ) -> Result<Word<{ 8 * MAX_WORDS }>, PacketError<'t>> {
         if !formed.has_symbols() {
             return self.encode_known(formed);
         }
@@ -206,42 +179,28 @@ impl<'t> Packer<'t> {
                 let Some(value) = value(&part, operand, handle) else {
                     continue;
                 };
-                let source = formed
-                    .arrangement
-                    .iter()
-                    .find(|it| it.sources() == part.sources);
-                let source = source.map_or(part.sources.trailing_zeros() as u8, |it| it.source);
-                let encoded = &mut filled.encoded[usize::from(source)];
-                self.fill(encoded, &part, operand, value, address)
-                    .map_err(|misfit| {
-                        let refusal = InstError::Operand(operand as u8, misfit);
-                        Fault::from(refusal).of(part.sources)
-                    })?;
+                let encoded = &mut filled.encoded[usize::from(part.source)];
+                let refuse = |error| EncodeError::Operand(operand as u8, error);
+                self.fill(encoded, &part, (operand, value), address)
+                    .map_err(|error| PacketError::from(refuse(error)).of(part.sources))?;
             }
         }
         self.encode_known(&filled)
     }
 
+    /// Puts the value of a symbolic operand of `part` into `encoded`.
     fn fill(
         &self,
         encoded: &mut Encoded,
         part: &Part,
-        operand: usize,
-        value: i64,
+        (operand, value): (usize, i64),
         address: u64,
     ) -> Result<(), OperandError> {
-        let context = Context {
-            prefix: part.prefixed.then_some(0),
-            ..Context::at(address)
-        };
-        encoded.bits |= self
-            .isa
-            .encode_operand(part.form, operand, value, &context)? as u64;
-        if part.prefixed && self.forms.form(part.form).extendable() == Some(operand) {
-            encoded.high = self
-                .forms
-                .split(self.forms.field(part.form, operand), value)?
-                .0;
+        let (isa, forms, mut context) = (&self.isa, self.forms, Context::at(address));
+        context.prefix = part.prefixed.then_some(0);
+        encoded.bits |= isa.encode_operand(part.form, operand, value, &context)? as u64;
+        if part.prefixed && forms.form(part.form).extendable() == Some(operand) {
+            encoded.high = forms.split(forms.field(part.form, operand), value)?.0;
         }
         Ok(())
     }
@@ -254,110 +213,88 @@ impl<'t> Packer<'t> {
         prefixed: bool,
         address: u64,
         encoded: &mut Encoded,
-    ) -> Result<(), Fault<'t>> {
+    ) -> Result<(), PacketError<'t>> {
+        let (forms, mut context) = (self.forms, Context::at(address));
         // Any distance will do here: `encode_known` replaces it once the order is final.
-        let context = Context {
-            prefix: prefixed.then_some(0),
-            distance: 1,
-            ..Context::at(address)
-        };
-        encoded.bits = self
-            .isa
-            .encode_bits(inst, &context)
-            .map_err(Fault::Encode)? as u64;
-        let extended = self.forms.form(inst.form).extendable().filter(|_| prefixed);
+        (context.prefix, context.distance) = (prefixed.then_some(0), 1);
+        encoded.bits = self.isa.encode_bits(inst, &context)? as u64;
+        let extended = forms.form(inst.form).extendable().filter(|_| prefixed);
         if let Some(operand) = extended.filter(|operand| inst.symbolic >> operand & 1 == 0) {
-            let split = self
-                .forms
-                .split(self.forms.field(inst.form, operand), inst.values[operand]);
+            let split = forms.split(forms.field(inst.form, operand), inst.values[operand]);
             encoded.high = split.map_or(0, |(high, _)| high);
         }
         encoded.symbolic = inst.symbolic;
         for (count, operand) in set_bits(inst.symbolic).enumerate() {
-            *encoded.symbols.get_mut(count).ok_or(Fault::ManySymbols)? =
-                inst.values[operand] as u32;
+            let too_many = PacketError::rule("at most two operands can be symbols");
+            *encoded.symbols.get_mut(count).ok_or(too_many)? = inst.values[operand] as u32;
         }
         Ok(())
     }
 
     /// The bytes of `formed`, with zeros for its symbols.
     #[inline]
-    pub fn encode_known(&self, formed: &Formed) -> Result<PacketBytes, PacketError<'t>> {
-        let (tables, pair) = (self.tables, &self.tables.pair);
-        let mut out = PacketBytes {
-            bytes: [0; 8 * MAX_WORDS],
-            len: 0,
-        };
-        let mut index = 0;
+    pub fn encode_known(
+        &self,
+        formed: &Formed,
+    ) -> Result<Word<{ 8 * MAX_WORDS }>, PacketError<'t>> {
+        let (forms, tables, pair) = (self.forms, self.tables, &self.tables.pair);
+        let (mut bytes, mut index) = ([0; 8 * MAX_WORDS], 0);
         let mut put = |bits: u64, last: Option<u8>| {
             let frame = last.unwrap_or_else(|| self.frame(formed, index));
-            let (word, len) = (
-                bits & !tables.frame.place(u64::MAX) | tables.frame.place(frame.into()),
-                usize::from(tables.word_bytes),
-            );
-            let bytes = match self.forms.big_endian {
-                true => (word << (64 - 8 * len)).to_be_bytes(),
+            let word = bits & !tables.frame.place(u64::MAX) | tables.frame.place(frame.into());
+            let word = match forms.big_endian {
+                true => (word << (64 - 8 * tables.word_bytes)).to_be_bytes(),
                 false => word.to_le_bytes(),
             };
-            out.bytes[out.len..][..8].copy_from_slice(&bytes);
-            (out.len, index) = (out.len + len, index + 1);
+            bytes[usize::from(index * tables.word_bytes)..][..8].copy_from_slice(&word);
+            index += 1;
         };
         for (at, member) in formed.arrangement.iter().enumerate() {
             let encoded = &formed.encoded[usize::from(member.source)];
             let last = (at + 1 == formed.arrangement.len()).then_some(tables.last);
             if let Some(prefix) = tables.prefix.filter(|_| member.prefixed) {
-                let field = self
-                    .forms
-                    .field(prefix, self.forms.form(prefix).extended.into());
-                put(
-                    self.fixed_bits(prefix) | self.forms.place(field, encoded.high.into()) as u64,
-                    None,
-                );
+                let field = forms.field(prefix, forms.form(prefix).extended.into());
+                let value = forms.place(field, encoded.high.into()) as u64;
+                put(self.fixed_bits(prefix) | value, None);
             }
             match member.kind {
                 Kind::Filler => put(self.fixed_bits(member.form), last),
                 Kind::Pair(other, second) => {
                     let select = self.select(member.form, second).unwrap_or(0) as u64;
-                    let ([high, low], second) =
-                        (pair.select, formed.encoded[usize::from(other)].bits);
+                    let [high, low] = pair.select;
+                    let select = high.place(select >> low.width) | low.place(select);
+                    let second = formed.encoded[usize::from(other)].bits;
                     let halves = pair.first.place(encoded.bits) | pair.second.place(second);
-                    put(
-                        halves | high.place(select >> low.width) | low.place(select),
-                        Some(pair.frame),
-                    );
+                    put(halves | select, Some(pair.frame));
                 }
                 _ if encoded.producer.is_none() => put(encoded.bits, last),
                 _ => put(self.with_distance(formed, at)?, last),
             }
         }
-        Ok(out)
+        Ok(Word {
+            bytes,
+            len: index * tables.word_bytes,
+            big_endian: forms.big_endian,
+        })
     }
 
     /// The framing bits of a word that is not the last.
     #[inline]
     fn frame(&self, formed: &Formed, word: u8) -> u8 {
         let suffixes = formed.arrangement.suffixes;
-        if suffixes.0 == 0 {
+        if suffixes == 0 {
             return self.tables.more;
         }
-        let rows = self
-            .tables
-            .suffixes
-            .iter()
-            .filter(|row| suffixes.meets(row.set));
-        let mut marks = rows.filter_map(|row| row.mark);
-        marks
-            .find(|mark| mark.0 == word)
-            .map_or(self.tables.more, |mark| mark.1)
+        let mut marks = self.tables.suffixes_in(suffixes).filter_map(|row| row.mark);
+        let mark = marks.find(|mark| mark.0 == word);
+        mark.map_or(self.tables.more, |mark| mark.1)
     }
 
     /// The bits of the member at `at`, with the distance to its producer.
     fn with_distance(&self, formed: &Formed, at: usize) -> Result<u64, PacketError<'t>> {
         let member = &formed.arrangement[at];
-        let (encoded, traits) = (
-            &formed.encoded[usize::from(member.source)],
-            self.tables.traits(member.form),
-        );
+        let encoded = &formed.encoded[usize::from(member.source)];
+        let traits = self.tables.traits(member.form);
         let (Some((source, odd)), Some(operand)) = (encoded.producer, traits.consumes) else {
             return Ok(encoded.bits);
         };
@@ -370,7 +307,7 @@ impl<'t> Packer<'t> {
         let distance = back.map(|back| (back as u64 + 1) << 1 | u64::from(odd));
         let Some(distance) = distance.filter(|distance| distance >> mask.count_ones() == 0) else {
             let rule = "the producer of a new value has to come shortly before its consumer";
-            return Err(Fault::Rule(rule).of(1 << source | member.sources()));
+            return Err(PacketError::rule(rule).of(1 << source | member.sources()));
         };
         Ok(encoded.bits & !mask | self.forms.place(field, distance) as u64)
     }

@@ -2,19 +2,20 @@
 
 use core::ops::{Deref, DerefMut};
 
-use super::error::{Fault, PacketError};
+use super::cached;
 use super::packer::Packer;
 use super::written::Packet;
+use crate::error::PacketError;
 use crate::id::{AttributeId, FormId, SpaceId};
 use crate::inst::Inst;
 use crate::isa::Isa;
-use crate::tables::packet::{MAX_WORDS, Suffixes};
+use crate::tables::packet::MAX_WORDS;
 use crate::tables::pool::set_bits;
 
 /// The rules of one target's packets. A hook is made for one CPU, and reads its attributes.
 pub trait Hook<'t>: Sync {
     /// Checks the instructions as written, for what depends on their operands.
-    fn check(&self, insts: &[Inst], suffixes: Suffixes) -> Result<(), PacketError<'t>> {
+    fn check(&self, insts: &[Inst], suffixes: u8) -> Result<(), PacketError<'t>> {
         let _ = (insts, suffixes);
         Ok(())
     }
@@ -25,22 +26,21 @@ pub trait Hook<'t>: Sync {
         true
     }
 
-    /// Checks that the members, two or more, can issue together, and puts them in memory order.
-    /// After an error they are as they were. A pair has to come last.
+    /// Checks that the members, two or more, can issue together, and puts them in memory order. A
+    /// pair has to come last. After an error, `arrangement` is unchanged.
     fn order(&self, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>>;
 
     /// Merges members into the compounds and pairs that the target prefers, and then does what
-    /// [`Self::order`] does. By default it pairs the last two members if it can.
+    /// [`Self::order`] does. [`Packer::compound`], [`Packer::half`] and [`Packer::pair`] offer the
+    /// choices for `packet`. The default pairs the last two members if it can.
     fn arrange(
         &self,
         arrangement: &mut Arrangement,
-        shapes: &Shapes<'_, 't>,
+        packer: &Packer<'t>,
+        packet: &Packet,
     ) -> Result<(), PacketError<'t>> {
         let last = arrangement.len() - 1;
-        let halves = shapes
-            .half(&arrangement[last - 1])
-            .zip(shapes.half(&arrangement[last]));
-        if let Some(pair) = halves.and_then(|(first, second)| shapes.pair(&first, &second)) {
+        if let Some(pair) = packer.paired(packet, &arrangement[last - 1], &arrangement[last]) {
             let mut paired = arrangement.merged(last - 1, last, pair);
             if self.order(&mut paired).is_ok() {
                 *arrangement = paired;
@@ -54,32 +54,55 @@ pub trait Hook<'t>: Sync {
 /// One word of a packet, with its prefix if it has one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Member {
-    /// Its form, or that of its first half.
+    /// The word's form, or that of its first half.
     pub form: FormId,
-    /// The place as written of its instruction, or of the first of two.
+    /// The position as written of the word's instruction, or of the first of its two.
     pub source: u8,
-    /// Whether a prefix comes before it.
+    /// Whether a prefix comes before the word.
     pub prefixed: bool,
-    /// Whether the word is one instruction, padding, a compound or a pair.
-    pub kind: Kind,
+    pub(super) kind: Kind,
 }
 
 /// What a [`Member`] is made from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Kind {
+pub(super) enum Kind {
     /// One instruction.
     #[default]
     Single,
-    /// None: it is padding.
+    /// No instruction: the word is padding.
     Filler,
-    /// Its form also stands for the instruction written at this place.
+    /// Two instructions in one form; the second is written at this position.
     Compound(u8),
-    /// Its second half is the instruction written at this place, in this form.
+    /// Two halves; the second is written at this position, and takes this form.
     Pair(u8, FormId),
 }
 
 impl Member {
-    /// A bit for each written instruction that it holds.
+    #[inline]
+    pub(super) const fn single(form: FormId, source: u8, prefixed: bool) -> Self {
+        Self {
+            form,
+            source,
+            prefixed,
+            kind: Kind::Single,
+        }
+    }
+
+    pub(super) const fn filler(form: FormId) -> Self {
+        let (kind, single) = (Kind::Filler, Self::single(form, 0, false));
+        Self { kind, ..single }
+    }
+
+    /// The form of the word's second half, if the word is a pair.
+    #[inline]
+    pub const fn second_half(&self) -> Option<FormId> {
+        match self.kind {
+            Kind::Pair(_, form) => Some(form),
+            _ => None,
+        }
+    }
+
+    /// A bit for each written instruction that the word holds.
     #[inline]
     pub const fn sources(&self) -> u8 {
         match self.kind {
@@ -96,22 +119,19 @@ pub struct Arrangement {
     members: [Member; MAX_WORDS],
     len: u8,
     /// The packet's suffixes.
-    pub suffixes: Suffixes,
+    pub suffixes: u8,
 }
 
 impl Arrangement {
-    /// How many words it takes, with prefixes.
+    /// The number of words in the packet, prefixes included.
     #[inline]
     pub fn words(&self) -> usize {
-        self.iter()
-            .map(|member| 1 + usize::from(member.prefixed))
-            .sum()
+        self.len() + self.iter().filter(|it| it.prefixed).count()
     }
 
-    /// A bit for each written instruction that it holds.
+    /// A bit for each written instruction that the members hold.
     pub fn sources(&self) -> u8 {
-        self.iter()
-            .fold(0, |sources, member| sources | member.sources())
+        self.iter().fold(0, |all, member| all | member.sources())
     }
 
     /// A copy with `member` at the position `kept`, and without the one at `dropped`.
@@ -137,6 +157,13 @@ impl Arrangement {
         self.members[usize::from(self.len)] = member;
         self.len += 1;
     }
+
+    /// Moves a pair behind whatever follows it.
+    pub(super) fn sort_pair_last(&mut self) {
+        if let Some(at) = self.iter().position(|it| it.second_half().is_some()) {
+            self[at..].rotate_left(1);
+        }
+    }
 }
 
 impl Deref for Arrangement {
@@ -155,42 +182,32 @@ impl DerefMut for Arrangement {
     }
 }
 
-/// The shorter forms that the instructions of one packet have, by their `means`.
-pub struct Shapes<'p, 't> {
-    pub(super) packer: &'p Packer<'t>,
-    pub(super) packet: &'p Packet,
-}
-
-impl Shapes<'_, '_> {
+/// The shorter forms that the members of a packet have by their `means`, for [`Hook::arrange`].
+impl Packer<'_> {
     /// The one word that means `first` and then `second`. Only `second` may have a prefix or symbols.
     #[inline]
-    pub fn compound(&self, first: &Member, second: &Member) -> Option<Member> {
-        let (packer, insts) = (self.packer, [self.single(first)?, self.single(second)?]);
+    pub fn compound(&self, packet: &Packet, first: &Member, second: &Member) -> Option<Member> {
+        let insts = [packet.single(first)?, packet.single(second)?];
         if first.prefixed || insts[0].symbolic != 0 {
             return None;
         }
-        let made = &mut *self.packet.scratch.borrow_mut();
-        let is_whole = |it: &Inst| packer.forms.form(it.form).space == SpaceId::MAIN;
-        packer.isa.shorter(&insts, made, is_whole).then(|| Member {
+        let made = &mut *packet.scratch.borrow_mut();
+        let is_whole = |it: &Inst| self.forms.form(it.form).space == SpaceId::MAIN;
+        self.isa.shorter(&insts, made, is_whole).then(|| Member {
             form: made.form,
             source: first.source,
-            prefixed: packer.needs_prefix(made),
+            prefixed: self.needs_prefix(made),
             kind: Kind::Compound(second.source),
         })
     }
 
     /// `member` as a sub-word, which needs a prefix only if `member` has one.
     #[inline]
-    pub fn half(&self, member: &Member) -> Option<Member> {
-        let inst = self.single(member)?;
-        let form = match &self.packet.cached[usize::from(member.source)] {
-            Some(digest) => digest.half_of(inst.form)?,
-            None => {
-                let made = &mut *self.packet.scratch.borrow_mut();
-                self.packer
-                    .half(inst, member.prefixed, made)
-                    .then_some(made.form)?
-            }
+    pub fn half(&self, packet: &Packet, member: &Member) -> Option<Member> {
+        let inst = packet.single(member)?;
+        let form = match packet.cached[usize::from(member.source)] {
+            Some(digest) => cached::half_form(digest, inst)?,
+            None => self.make_half(inst, member.prefixed, &mut packet.scratch.borrow_mut())?,
         };
         Some(Member { form, ..*member })
     }
@@ -199,15 +216,26 @@ impl Shapes<'_, '_> {
     #[inline]
     pub fn pair(&self, first: &Member, second: &Member) -> Option<Member> {
         let kind = Kind::Pair(second.source, second.form);
-        self.packer
-            .select(first.form, second.form)
-            .filter(|_| !second.prefixed)?;
-        Some(Member { kind, ..*first })
+        self.select(first.form, second.form)?;
+        (!second.prefixed).then_some(Member { kind, ..*first })
     }
 
+    /// The word whose halves mean `first` and `second`.
+    pub(super) fn paired(
+        &self,
+        packet: &Packet,
+        first: &Member,
+        second: &Member,
+    ) -> Option<Member> {
+        self.pair(&self.half(packet, first)?, &self.half(packet, second)?)
+    }
+}
+
+impl Packet {
+    /// The instruction of `member`, unless that is padding or two instructions.
     #[inline]
     fn single(&self, member: &Member) -> Option<&Inst> {
-        (member.kind == Kind::Single).then(|| &self.packet.insts[usize::from(member.source)])
+        (member.kind == Kind::Single).then(|| &self.insts[usize::from(member.source)])
     }
 }
 
@@ -219,14 +247,9 @@ impl<'t> Hook<'t> for Slots<'_, 't> {
     fn order(&self, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>> {
         let (mut wanted, mut count, mut sources) = ([0; MAX_WORDS + 1], 0, 0);
         for member in arrangement.iter() {
-            let second = match member.kind {
-                Kind::Pair(_, form) => Some(form),
-                _ => None,
-            };
-            for form in [member.form].into_iter().chain(second) {
-                let slots = self
-                    .0
-                    .attribute(&self.0.forms().blank(form), AttributeId::SLOTS);
+            for form in [member.form].into_iter().chain(member.second_half()) {
+                let inst = self.0.forms().blank(form);
+                let slots = self.0.attribute(&inst, AttributeId::SLOTS);
                 if slots != 0 {
                     wanted[count] = slots as u32;
                     (count, sources) = (count + 1, sources | member.sources());
@@ -234,19 +257,10 @@ impl<'t> Hook<'t> for Slots<'_, 't> {
             }
         }
         if !assignable(&wanted[..count]) {
-            return Err(Fault::NoSlot.of(sources));
+            return Err(PacketError::NO_SLOT.of(sources));
         }
         arrangement.sort_pair_last();
         Ok(())
-    }
-}
-
-impl Arrangement {
-    /// Moves a pair behind whatever follows it.
-    pub(super) fn sort_pair_last(&mut self) {
-        if let Some(at) = self.iter().position(|it| matches!(it.kind, Kind::Pair(..))) {
-            self[at..].rotate_left(1);
-        }
     }
 }
 

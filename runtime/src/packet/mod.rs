@@ -2,10 +2,12 @@
 //!
 //! Decoding a packet needs only the description. Forming one goes through a [`Packer`], which leaves
 //! what is legal, and in which order, to a [`Hook`]. Nothing here allocates.
+//!
+//! A set of *suffixes*, such as `:endloop0`, is a `u8` with a bit for each suffix of the `packet`
+//! record that has no `means`, in the record's order.
 
 mod cached;
 mod check;
-mod error;
 mod formed;
 mod hook;
 mod packer;
@@ -13,13 +15,13 @@ mod read;
 mod text;
 mod written;
 
+pub use crate::error::PacketError;
 #[doc(inline)]
-pub use crate::tables::packet::{MAX_WORDS, Suffixes};
+pub use crate::tables::packet::MAX_WORDS;
 pub use cached::CachedEncoding;
-pub use error::{Fault, PacketError};
-pub use formed::{Encoded, Formed, PacketBytes, Part};
-pub use hook::{Arrangement, Hook, Kind, Member, Shapes};
+pub use formed::{Encoded, Formed, Part};
+pub use hook::{Arrangement, Hook, Member};
 pub use packer::{Mode, Packer};
 pub use read::DecodedPacket;
-pub use text::{JOIN, ParseError};
+pub use text::JOIN;
 pub use written::{Packet, Prefix};

@@ -1,20 +1,28 @@
 //! Turns written instructions into a packet: checks, pairs, orders, pads and encodes them.
 
-use super::error::{Fault, PacketError};
+use super::cached;
 use super::formed::{Encoded, Formed};
-use super::hook::{Arrangement, Hook, Kind, Member, Shapes, Slots};
-use super::written::Packet;
-use crate::error::InstError;
+use super::hook::{Arrangement, Hook, Kind, Member, Slots};
+use super::written::{Packet, STRAY_PREFIX};
+use crate::error::{EncodeError, PacketError};
 use crate::id::{FormId, Register};
 use crate::inst::Inst;
 use crate::isa::Isa;
 use crate::tables::form::FormTables;
 use crate::tables::packet::{MAX_WORDS, PacketTables};
 
+const NO_JOIN: PacketError<'_> = PacketError::rule("these instructions cannot share a word");
+
+/// The error for a write to `register` that a consumer cannot take as its new value.
+pub(super) const fn bad_producer(register: &str) -> PacketError<'_> {
+    let rest = " cannot be used as a new value here";
+    PacketError::quoting("this write to ", register, rest)
+}
+
 /// How much a [`Packer`] may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
-    /// It pairs and orders as the hook says.
+    /// The packer pairs and orders instructions as the hook says.
     Arrange,
     /// The order stays, and only what is joined shares a word.
     Exact,
@@ -33,10 +41,8 @@ impl<'t> Packer<'t> {
     /// A packer that follows `hook`, which the description names. On a target with no packets, it
     /// refuses every instruction.
     pub fn new(isa: Isa<'t>, hook: &'t dyn Hook<'t>) -> Self {
-        Self {
-            hook: Some(hook),
-            ..Self::by_slots(isa)
-        }
+        let (hook, plain) = (Some(hook), Self::by_slots(isa));
+        Self { hook, ..plain }
     }
 
     /// A packer for a description that names no hook. The order stays, and each instruction that
@@ -57,7 +63,7 @@ impl<'t> Packer<'t> {
         question(self.hook.unwrap_or(&slots))
     }
 
-    /// Its target and CPU.
+    /// The packer's target and CPU.
     #[inline]
     pub const fn isa(&self) -> &Isa<'t> {
         &self.isa
@@ -79,20 +85,20 @@ impl<'t> Packer<'t> {
         formed: &mut Formed,
     ) -> Result<(), PacketError<'t>> {
         formed.arrangement.clear();
-        self.line_up(packet, mode, &mut formed.arrangement)?;
+        self.arrange(packet, mode, &mut formed.arrangement)?;
         formed.written = packet.len;
         let mut consumes = false;
         for ((at, inst), encoded) in packet.insts().iter().enumerate().zip(&mut formed.encoded) {
             *encoded = Encoded::default();
             if let Some(operand) = self.tables.traits(inst.form).consumes {
-                encoded.producer =
-                    Some(self.producer(packet.insts(), &formed.arrangement, at, operand)?);
+                let producer = self.producer(packet.insts(), &formed.arrangement, at, operand)?;
+                encoded.producer = Some(producer);
                 consumes = true;
             }
         }
         for member in formed.arrangement.iter() {
             let encoded = self.encode_member(packet, member, &mut formed.encoded);
-            encoded.map_err(|fault| fault.of(member.sources()))?;
+            encoded.map_err(|error| error.of(member.sources()))?;
         }
         if consumes {
             self.check_distances(formed)?;
@@ -101,46 +107,37 @@ impl<'t> Packer<'t> {
     }
 
     #[inline]
-    fn line_up(
+    fn arrange(
         &self,
         packet: &Packet,
         mode: Mode,
         arrangement: &mut Arrangement,
     ) -> Result<(), PacketError<'t>> {
         if packet.pending.is_some() {
-            return Err(Fault::StrayPrefix.of(0));
+            return Err(STRAY_PREFIX);
         }
         if !packet.insts().iter().all(|it| self.forms.is_own(it.stamp)) {
-            return Err(Fault::from(InstError::OtherTarget).of(0));
+            return Err(EncodeError::OtherTarget.into());
         }
         self.ask(|hook| hook.check(packet.insts(), packet.suffixes))?;
         arrangement.suffixes = packet.suffixes;
         for (source, inst) in (0..).zip(packet.insts()) {
             let prefixed = packet.prefixed >> source & 1 == 1;
-            arrangement.push(Member {
-                form: inst.form,
-                source,
-                prefixed,
-                kind: Kind::Single,
-            });
+            arrangement.push(Member::single(inst.form, source, prefixed));
         }
-        let shapes = Shapes {
-            packer: self,
-            packet,
-        };
         let exact = mode == Mode::Exact || packet.joined != 0;
         if exact {
-            join(arrangement, packet.joined, &shapes)?;
+            self.join(packet, arrangement)?;
             self.order(&mut { *arrangement })?;
         } else if arrangement.len() > 1 {
-            self.ask(|hook| hook.arrange(arrangement, &shapes))?;
+            self.ask(|hook| hook.arrange(arrangement, self, packet))?;
         }
-        if packet.suffixes.0 != 0 {
+        if packet.suffixes != 0 {
             self.make_room_for_suffixes(arrangement, exact)?;
         }
         match arrangement.words() <= self.tables.words.into() {
             true => Ok(()),
-            false => Err(Fault::Full(self.tables.words).of(arrangement.sources())),
+            false => Err(PacketError::full(self.tables.words).of(arrangement.sources())),
         }
     }
 
@@ -150,21 +147,30 @@ impl<'t> Packer<'t> {
         exact: bool,
     ) -> Result<(), PacketError<'t>> {
         let (tables, suffixes) = (self.tables, arrangement.suffixes);
-        let mut rows = tables.suffixes.iter().filter(|row| suffixes.meets(row.set));
-        if suffixes.0 & !rows.clone().fold(0, |all, row| all | row.set.0) != 0 {
-            return Err(Fault::Rule("this target's packets have no such suffix").of(0));
+        let rows = tables.suffixes_in(suffixes);
+        if suffixes & !rows.clone().fold(0, |all, row| all | row.set) != 0 {
+            return Err(PacketError::rule(
+                "this target's packets have no such suffix",
+            ));
         }
-        if let Some(row) = rows.find(|row| !self.isa.cpu().satisfies(row.needs)) {
-            let features = self.isa.features().condition_text(row.needs);
-            return Err(Fault::SuffixNeeds(row.text.text(tables.text), features).of(0));
+        if let Some(row) = rows
+            .clone()
+            .find(|row| !self.isa.cpu().satisfies(row.needs))
+        {
+            let (text, features) = (row.text.text(tables.text), self.isa.features());
+            return Err(PacketError::suffix_needs(
+                text,
+                features.condition_text(row.needs),
+            ));
         }
-        let missing = tables
-            .words_for(suffixes)
-            .saturating_sub(arrangement.words());
+        // A word that holds a suffix is never the last.
+        let words = rows.filter_map(|row| Some(usize::from(row.mark?.0) + 2));
+        let missing = words.max().unwrap_or(0).saturating_sub(arrangement.words());
         if missing == 0 {
             return Ok(());
         }
-        let filler = self.filler().ok_or(Fault::NoFiller.of(0))?;
+        let no_filler = PacketError::rule("this packet needs more words to hold its suffix");
+        let filler = Member::filler(tables.filler.ok_or(no_filler)?);
         (0..missing).for_each(|_| arrangement.push(filler));
         if exact {
             arrangement.sort_pair_last();
@@ -181,13 +187,19 @@ impl<'t> Packer<'t> {
         }
     }
 
-    pub(super) fn filler(&self) -> Option<Member> {
-        let form = self.tables.filler?;
-        Some(Member {
-            form,
-            kind: Kind::Filler,
-            ..Member::default()
-        })
+    /// Merges each member that `packet` joins to the next.
+    fn join(&self, packet: &Packet, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>> {
+        let joins = (0..arrangement.len()).filter(|at| packet.joined >> at & 1 == 1);
+        for at in joins.rev() {
+            let first = &arrangement[at];
+            let second = arrangement.get(at + 1).ok_or(NO_JOIN.of(first.sources()))?;
+            let is_last = at + 2 == arrangement.len();
+            let pair = || self.paired(packet, first, second).filter(|_| is_last);
+            let merged = self.compound(packet, first, second).or_else(pair);
+            let merged = merged.ok_or(NO_JOIN.of(first.sources() | second.sources()))?;
+            *arrangement = arrangement.merged(at, at + 1, merged);
+        }
+        Ok(())
     }
 
     /// The number that picks the spaces of these two halves.
@@ -197,8 +209,9 @@ impl<'t> Packer<'t> {
         self.tables.spaces.iter().position(|&row| row == spaces)
     }
 
-    /// The place of the instruction that gives `insts[at]` its new value, and which of its results
-    /// that is. Of several, it is the nearest before it in `arrangement`.
+    /// The position of the instruction that gives `insts[at]` its new value, and whether that value
+    /// is its second result. Of several producers, it is the nearest before the consumer in
+    /// `arrangement`.
     fn producer(
         &self,
         insts: &[Inst],
@@ -208,44 +221,29 @@ impl<'t> Packer<'t> {
     ) -> Result<(u8, bool), PacketError<'t>> {
         let (consumer, info) = (&insts[at], self.isa.info());
         let register = Register(consumer.values[usize::from(operand)] as u16);
-        let others = || {
-            (0..)
-                .zip(insts)
-                .filter(|&(place, _)| usize::from(place) != at)
-        };
-        let feeders = others().filter_map(|(place, inst): (u8, _)| {
-            let result = |odd| {
-                self.tables
-                    .result(inst.form, odd, |operand| inst.values[operand])
-            };
+        let mut others = (0..).zip(insts).filter(|it| usize::from(it.0) != at);
+        let feeders = others.clone().filter_map(|(place, inst): (u8, _)| {
+            let result = |odd| self.tables.result(inst.form, odd, |it| inst.values[it]);
             let odd = [false, true]
                 .into_iter()
-                .find(|&odd| result(odd) == Some(register))?;
-            self.ask(|hook| hook.feeds(inst, consumer))
-                .then_some((place, odd))
+                .find(|&it| result(it) == Some(register))?;
+            let feeds = self.ask(|hook| hook.feeds(inst, consumer));
+            feeds.then_some((place, odd))
         });
         let position = |place: usize| {
-            arrangement
-                .iter()
-                .position(|it| it.sources() >> place & 1 == 1)
-                .unwrap_or(0)
+            let holds = |it: &Member| it.sources() >> place & 1 == 1;
+            arrangement.iter().position(holds).unwrap_or(0)
         };
-        let back = |(place, _): (u8, bool)| position(at).wrapping_sub(position(place.into()));
-        if let Some(nearest) = feeders.reduce(|a, b| if back(b) < back(a) { b } else { a }) {
+        let back = |&(place, _): &(u8, bool)| position(at).wrapping_sub(position(place.into()));
+        if let Some(nearest) = feeders.min_by_key(back) {
             return Ok(nearest);
         }
-        let writes = |inst| {
-            self.isa
-                .writes(inst)
-                .any(|it| info.units(it).any(|it| it == register))
-        };
-        let name = info
-            .registers
-            .get(register.index())
-            .map_or("", |it| it.name.text(info.text));
-        Err(match others().find(|&(_, inst)| writes(inst)) {
-            Some((place, _)) => Fault::BadProducer(name).of(1 << place | 1 << at),
-            None => Fault::NoProducer(name).of(1 << at),
+        let covers = |written| info.units(written).any(|it| it == register);
+        let name = info.register_name(register);
+        let missing = "nothing in this packet produces a new value of ";
+        Err(match others.find(|it| self.isa.writes(it.1).any(covers)) {
+            Some((place, _)) => bad_producer(name).of(1 << place | 1 << at),
+            None => PacketError::quoting(missing, name, "").of(1 << at),
         })
     }
 
@@ -255,42 +253,27 @@ impl<'t> Packer<'t> {
         packet: &Packet,
         member: &Member,
         encoded: &mut [Encoded; MAX_WORDS],
-    ) -> Result<(), Fault<'t>> {
-        let Member {
-            form,
-            source,
-            prefixed,
-            kind,
-        } = *member;
-        let mut one = |source: u8, form, prefixed| {
+    ) -> Result<(), PacketError<'t>> {
+        let shape = (member.form, member.prefixed);
+        let mut one = |source: u8, shape: (FormId, bool)| {
             let at = usize::from(source) % MAX_WORDS;
-            match &packet.cached[at] {
-                Some(digest) => {
-                    digest.encode(&packet.insts[at], form, &mut encoded[at]);
-                    Ok(())
-                }
-                None => self.encode_as(
-                    packet,
-                    &[&packet.insts[at]],
-                    (form, prefixed),
-                    &mut encoded[at],
-                ),
-            }
+            let (inst, encoded) = (&packet.insts[at], &mut encoded[at]);
+            let Some(digest) = packet.cached[at] else {
+                return self.encode_as(packet, &[inst], shape, encoded);
+            };
+            cached::encode(digest, inst, shape.0, encoded);
+            Ok(())
         };
-        match kind {
-            Kind::Single => one(source, form, prefixed),
+        match member.kind {
+            Kind::Single => one(member.source, shape),
             Kind::Filler => Ok(()),
             Kind::Pair(other, second) => {
-                one(source, form, prefixed).and_then(|()| one(other, second, false))
+                one(member.source, shape).and_then(|()| one(other, (second, false)))
             }
             Kind::Compound(other) => {
-                let insts = [source, other].map(|it| &packet.insts[usize::from(it)]);
-                self.encode_as(
-                    packet,
-                    &insts,
-                    (form, prefixed),
-                    &mut encoded[usize::from(source)],
-                )
+                let [first, other] = [member.source, other].map(usize::from);
+                let insts = [&packet.insts[first], &packet.insts[other]];
+                self.encode_as(packet, &insts, shape, &mut encoded[first])
             }
         }
     }
@@ -302,43 +285,13 @@ impl<'t> Packer<'t> {
         insts: &[&Inst],
         (form, prefixed): (FormId, bool),
         encoded: &mut Encoded,
-    ) -> Result<(), Fault<'t>> {
-        let made = &mut *packet.scratch.borrow_mut();
+    ) -> Result<(), PacketError<'t>> {
+        let (isa, made) = (&self.isa, &mut *packet.scratch.borrow_mut());
         let inst = match insts {
             [inst] if inst.form == form => *inst,
-            _ if self
-                .isa
-                .shorter_among(insts, |it| it == form, made, |_| true) =>
-            {
-                made
-            }
-            _ => return Err(Fault::NoJoin),
+            _ if isa.shorter_among(insts, |it| it == form, made, |_| true) => made,
+            _ => return Err(NO_JOIN),
         };
         self.encode_inst(inst, prefixed, packet.address, encoded)
     }
-}
-
-/// Merges each member that has a bit in `joined` with the next.
-fn join<'t>(
-    arrangement: &mut Arrangement,
-    joined: u8,
-    shapes: &Shapes<'_, 't>,
-) -> Result<(), PacketError<'t>> {
-    for at in (0..arrangement.len())
-        .rev()
-        .filter(|at| joined >> at & 1 == 1)
-    {
-        let first = arrangement[at];
-        let second = *arrangement
-            .get(at + 1)
-            .ok_or(Fault::NoJoin.of(first.sources()))?;
-        let pair = || shapes.pair(&shapes.half(&first)?, &shapes.half(&second)?);
-        let is_last = at + 2 == arrangement.len();
-        let merged = shapes
-            .compound(&first, &second)
-            .or_else(|| pair().filter(|_| is_last));
-        let merged = merged.ok_or(Fault::NoJoin.of(first.sources() | second.sources()))?;
-        *arrangement = arrangement.merged(at, at + 1, merged);
-    }
-    Ok(())
 }

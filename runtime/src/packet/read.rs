@@ -3,7 +3,7 @@
 use crate::inst::{Context, Decoded};
 use crate::isa::Isa;
 use crate::sink::Sink;
-use crate::tables::packet::{MAX_WORDS, PacketTables, Suffixes};
+use crate::tables::packet::{MAX_WORDS, PacketTables};
 use crate::target::Target;
 use crate::text::print::Style;
 
@@ -14,17 +14,17 @@ pub struct DecodedPacket {
     count: u8,
     words: u8,
     size: u8,
-    suffixes: Suffixes,
+    suffixes: u8,
 }
 
 impl DecodedPacket {
-    /// Its instructions. The two halves of a pair have the same `offset`.
+    /// The packet's instructions. The two halves of a pair have the same `offset`.
     #[inline]
     pub fn insts(&self) -> &[Decoded] {
         &self.insts[..self.count.into()]
     }
 
-    /// How many words it has.
+    /// The number of words in the packet.
     #[inline]
     pub const fn words(&self) -> usize {
         self.words as usize
@@ -39,15 +39,15 @@ impl DecodedPacket {
         }
     }
 
-    /// Its length in bytes.
+    /// The packet's length in bytes.
     #[inline]
     pub const fn size(&self) -> usize {
         self.size as usize
     }
 
-    /// The suffixes that its framing holds.
+    /// The suffixes that the packet's framing bits hold.
     #[inline]
-    pub const fn suffixes(&self) -> Suffixes {
+    pub const fn suffixes(&self) -> u8 {
         self.suffixes
     }
 }
@@ -70,7 +70,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
         let (tables, forms) = (self.target().packet_tables(), self.forms());
         let step = usize::from(tables.word_bytes);
         let (insts, mut prefix) = (&mut packet.insts, None);
-        packet.suffixes = Suffixes::default();
+        packet.suffixes = 0;
         for index in 0..usize::from(tables.words).min(MAX_WORDS) {
             let rest = bytes.get(index * step..)?;
             let word = word_at(rest, step, forms.big_endian)?;
@@ -106,39 +106,28 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             insts[index] = placed(decoded, prefix);
             if let Some(operand) = tables.traits(form).consumes {
                 let (consumer, before) = insts[..=index].split_last_mut()?;
-                self.find_producer(before, operand.into(), consumer)?;
+                self.find_producer(before, operand, consumer)?;
             }
-            prefix = tables
-                .prefix
-                .filter(|&prefix| prefix == form)
-                .map(|prefix| {
-                    let operand = forms.form(prefix).extended.into();
-                    forms.take(forms.field(prefix, operand), bits) as u32
-                });
+            prefix = (tables.prefix == Some(form)).then(|| {
+                let operand = forms.form(form).extended.into();
+                forms.take(forms.field(form, operand), bits) as u32
+            });
             if frame == tables.last {
                 packet.count = index as u8 + 1;
                 return Some(());
             }
             if frame != tables.more {
-                let mut rows = tables.suffixes.iter();
-                packet.suffixes.0 |= rows
-                    .find(|row| row.mark == Some((index as u8, frame)))?
-                    .set
-                    .0;
+                let (mut rows, mark) = (tables.suffixes.iter(), Some((index as u8, frame)));
+                packet.suffixes |= rows.find(|row| row.mark == mark)?.set;
             }
         }
         None
     }
 
     /// Follows the distance in `operand` of `consumer` back through `before`.
-    fn find_producer(
-        &self,
-        before: &[Decoded],
-        operand: usize,
-        consumer: &mut Decoded,
-    ) -> Option<()> {
+    fn find_producer(&self, before: &[Decoded], operand: u8, consumer: &mut Decoded) -> Option<()> {
         let (tables, forms, cpu) = (self.target().packet_tables(), self.forms(), self.cpu());
-        let field = forms.field(consumer.form, operand);
+        let field = forms.field(consumer.form, operand.into());
         let distance = forms.take(field, consumer.bits) as u8;
         let producer = &before[self.producer_at(before, consumer, distance)?];
         let value = |at| forms.operand(cpu, producer, at, forms.field(producer.form, at));
@@ -192,10 +181,8 @@ impl<T: Target + ?Sized> Isa<'_, T> {
         sink.put(tables.open.as_bytes());
         sink.put(b" ");
         let insts = packet.insts().iter();
-        for (at, decoded) in insts
-            .filter(|it| Some(it.form) != tables.prefix)
-            .enumerate()
-        {
+        let insts = insts.filter(|it| Some(it.form) != tables.prefix);
+        for (at, decoded) in insts.enumerate() {
             if at != 0 {
                 tables.print_separator(sink);
             }
@@ -213,13 +200,13 @@ impl PacketTables<'_> {
     }
 
     #[inline]
-    pub(super) fn print_close(&self, mut suffixes: Suffixes, sink: &mut impl Sink) {
+    pub(super) fn print_close(&self, mut suffixes: u8, sink: &mut impl Sink) {
         sink.put(b" ");
         sink.put(self.close.as_bytes());
         let mut rows = self.suffixes.iter();
-        while let Some(row) = rows.next().filter(|_| suffixes.0 != 0) {
-            if row.set.0 != 0 && row.set.0 & !suffixes.0 == 0 {
-                suffixes.0 &= !row.set.0;
+        while let Some(row) = rows.next().filter(|_| suffixes != 0) {
+            if row.set != 0 && row.set & !suffixes == 0 {
+                suffixes &= !row.set;
                 sink.put(b" ");
                 sink.put(row.text.text(self.text).as_bytes());
             }

@@ -1,60 +1,30 @@
 //! One packet as text, for programs that need no labels or directives.
 
-use core::fmt;
-
-use super::error::{Fault, PacketError};
-use super::formed::PacketBytes;
 use super::packer::{Mode, Packer};
 use super::read::DecodedPacket;
 use super::written::{Packet, Prefix};
 use crate::codec::symbols::NoSymbols;
+use crate::codec::word::Word;
+use crate::error::PacketError;
 use crate::id::SpaceId;
 use crate::inst::Inst;
 use crate::sink::Sink;
+use crate::tables::packet::MAX_WORDS;
 use crate::text::mismatch::Mismatch;
 use crate::text::print::Style;
 
 /// Stands in place of the separator between two instructions that share a word.
 pub const JOIN: &str = "::";
 
-/// Why some text is not a packet.
-#[doc(hidden)]
-#[derive(Debug)]
-#[allow(clippy::large_enum_variant, reason = "the runtime does not allocate")]
-pub enum ParseError<'t> {
-    /// The instruction that starts this many bytes into the text matches no form.
-    Mismatch(usize, Mismatch<'t>),
-    /// This bracket is missing.
-    Unclosed(&'t str),
-    /// What stands this many bytes into the text is no suffix.
-    Suffix(usize),
-    /// The instructions do not make a packet.
-    Packet(PacketError<'t>),
-}
-
-impl fmt::Display for ParseError<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Mismatch(_, mismatch) => mismatch.fmt(f),
-            Self::Unclosed(close) => write!(f, "expected `{close}` to end the packet"),
-            Self::Suffix(_) => f.write_str("expected a suffix of a packet, or the end of the line"),
-            Self::Packet(error) => error.fmt(f),
-        }
-    }
-}
-
-impl core::error::Error for ParseError<'_> {}
-
 #[allow(clippy::result_large_err, reason = "the runtime does not allocate")]
 impl<'t> Packer<'t> {
     /// Reads `text`, one packet with or without its brackets, into `packet`.
-    pub fn parse(&self, text: &str, packet: &mut Packet) -> Result<(), ParseError<'t>> {
-        let tables = self.tables;
+    pub fn parse(&self, text: &str, packet: &mut Packet) -> Result<(), Mismatch<'t>> {
+        let (isa, tables) = (&self.isa, self.tables);
         let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
+        let unclosed = || Mismatch::expected(text.len(), tables.close, true);
         let (body, mut rest) = match text.trim_ascii_start().strip_prefix(tables.open) {
-            Some(inner) => inner
-                .rsplit_once(tables.close)
-                .ok_or(ParseError::Unclosed(tables.close))?,
+            Some(inner) => inner.rsplit_once(tables.close).ok_or_else(unclosed)?,
             None => text.split_at(text.len()),
         };
         packet.clear();
@@ -67,17 +37,12 @@ impl<'t> Packer<'t> {
                     continue;
                 }
                 let line = line.trim_ascii();
-                if !self
-                    .isa
-                    .match_into(SpaceId::MAIN, line.as_bytes(), &mut NoSymbols, &mut inst)
-                {
-                    let mismatch =
-                        self.isa
-                            .mismatch(SpaceId::MAIN, line.as_bytes(), &mut NoSymbols);
-                    return Err(ParseError::Mismatch(offset(line), mismatch));
+                if !isa.match_into(SpaceId::MAIN, line.as_bytes(), &mut NoSymbols, &mut inst) {
+                    let mut mismatch = isa.mismatch(SpaceId::MAIN, line.as_bytes(), &mut NoSymbols);
+                    mismatch.offset += offset(line);
+                    return Err(mismatch);
                 }
-                self.push(packet, &inst, Prefix::Auto)
-                    .map_err(ParseError::Packet)?;
+                self.push(packet, &inst, Prefix::Auto)?;
             }
         }
         loop {
@@ -85,10 +50,11 @@ impl<'t> Packer<'t> {
             if rest.is_empty() {
                 return Ok(());
             }
-            let (set, len) = tables
-                .suffix(rest.as_bytes())
-                .ok_or(ParseError::Suffix(offset(rest)))?;
-            (packet.suffixes.0, rest) = (packet.suffixes.0 | set.0, &rest[len..]);
+            let Some((set, len)) = tables.suffix(rest.as_bytes()) else {
+                let wanted = "a suffix of a packet, or the end of the line";
+                return Err(Mismatch::expected(offset(rest), wanted, false));
+            };
+            (packet.suffixes, rest) = (packet.suffixes | set, &rest[len..]);
         }
     }
 
@@ -98,15 +64,13 @@ impl<'t> Packer<'t> {
         text: &str,
         address: u64,
         mode: Mode,
-    ) -> Result<PacketBytes, ParseError<'t>> {
+    ) -> Result<Word<{ 8 * MAX_WORDS }>, Mismatch<'t>> {
         let mut packet = Packet {
             address,
             ..Packet::default()
         };
         self.parse(text, &mut packet)?;
-        let formed = self.form(&packet, mode).map_err(ParseError::Packet)?;
-        self.encode(&formed, address, |_, _, _| None)
-            .map_err(ParseError::Packet)
+        Ok(self.encode(&self.form(&packet, mode)?, address, |_, _, _| None)?)
     }
 
     /// Fills `packet` with what `decoded` is written as, so that [`Mode::Exact`] gives the same
@@ -134,15 +98,13 @@ impl<'t> Packer<'t> {
                 continue;
             }
             let (first, mut pushed) = (packet.len, Ok(()));
-            let meant = self.isa.meaning(&inst, &mut NoSymbols, &mut |meant| {
+            self.isa.meaning(&inst, &mut NoSymbols, &mut |meant| {
                 if packet.len != first {
                     packet.join();
                 }
                 pushed = pushed.and_then(|()| self.push(packet, meant, Prefix::Auto));
-            });
-            meant
-                .map_err(|error| Fault::Encode(error).of(0))
-                .and(pushed)?;
+            })?;
+            pushed?;
         }
         Ok(())
     }
@@ -153,9 +115,9 @@ impl<'t> Packer<'t> {
         sink.put(b" ");
         for (at, inst) in packet.insts().iter().enumerate() {
             if (u16::from(packet.joined) << 1) >> at & 1 == 1 {
-                [" ", JOIN, " "]
-                    .iter()
-                    .for_each(|text| sink.put(text.as_bytes()));
+                for text in [" ", JOIN, " "] {
+                    sink.put(text.as_bytes());
+                }
             } else if at != 0 {
                 self.tables.print_separator(sink);
             }

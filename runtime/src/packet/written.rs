@@ -3,25 +3,28 @@
 use core::cell::RefCell;
 
 use super::cached::CachedEncoding;
-use super::error::{Fault, PacketError};
 use super::packer::Packer;
 use crate::codec::symbols::NoSymbols;
-use crate::error::EncodeError;
-use crate::id::SpaceId;
+use crate::error::{EncodeError, PacketError};
+use crate::id::{FormId, SpaceId};
 use crate::inst::Inst;
 use crate::tables::form::{ClassKind, Extension, Form, Role};
-use crate::tables::packet::{MAX_WORDS, Suffixes};
+use crate::tables::packet::MAX_WORDS;
 use crate::tables::program::extend;
+
+pub(super) const STRAY_PREFIX: PacketError<'_> =
+    PacketError::rule("expected an instruction that this prefix extends after it");
 
 /// Whether an instruction's extendable operand gets a prefix when its value is a symbol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Prefix {
-    /// It does, unless it is a branch target, which [`Packer::extend`] may widen later.
+    /// A symbol gets a prefix, unless it is a branch target, which [`Packer::extend`] may widen
+    /// later.
     #[default]
     Auto,
-    /// It does, and so does a number.
+    /// A symbol gets a prefix, and so does a number.
     Always,
-    /// Only if it is marked or its form always has one.
+    /// A symbol gets a prefix only if it is marked, or if the form always has one.
     Never,
 }
 
@@ -30,8 +33,8 @@ pub enum Prefix {
 pub struct Packet {
     /// The address that known operands of an `address` class count from.
     pub address: u64,
-    /// What follows its closing bracket.
-    pub suffixes: Suffixes,
+    /// The suffixes that follow the closing bracket.
+    pub suffixes: u8,
     pub(super) insts: [Inst; MAX_WORDS],
     pub(super) cached: [Option<CachedEncoding>; MAX_WORDS],
     pub(super) len: u8,
@@ -41,19 +44,19 @@ pub struct Packet {
     pub(super) joined: u8,
     /// The value of a prefix that was written out and awaits its instruction.
     pub(super) pending: Option<i64>,
-    /// Room for a shorter form of one of them.
+    /// Room for a shorter form of one of the instructions.
     pub(super) scratch: RefCell<Inst>,
 }
 
 impl Packet {
-    /// Empties it.
+    /// Removes all instructions and suffixes.
     #[inline]
     pub fn clear(&mut self) {
         (self.len, self.prefixed, self.joined) = (0, 0, 0);
-        (self.suffixes, self.pending) = (Suffixes::default(), None);
+        (self.suffixes, self.pending) = (0, None);
     }
 
-    /// Its instructions. A prefix that was written out is not among them.
+    /// The instructions so far. A prefix that was written out is not among them.
     #[inline]
     pub fn insts(&self) -> &[Inst] {
         &self.insts[..self.len.into()]
@@ -82,12 +85,12 @@ impl<'t> Packer<'t> {
         prefix: Prefix,
     ) -> Result<(), PacketError<'t>> {
         let forms = self.forms;
-        let form = self.admit(inst).map_err(|fault| fault.of(0))?;
+        let form = self.admit(inst)?;
         if form.is_alias() || form.role == Role::Prefix {
             return self.push_indirect(packet, inst, prefix);
         }
         let Some(slot) = packet.insts.get_mut(usize::from(packet.len)) else {
-            return Err(Fault::Full(self.tables.words).of(0));
+            return Err(PacketError::full(self.tables.words));
         };
         slot.copy_from(inst);
         (slot.omitted, packet.cached[usize::from(packet.len)]) = (0, None);
@@ -96,8 +99,8 @@ impl<'t> Packer<'t> {
         let Some(operand) = form.extendable() else {
             return match (pending, prefix) {
                 (None, Prefix::Auto | Prefix::Never) => Ok(()),
-                (None, _) => Err(Fault::Encode(EncodeError::Prefix).of(own)),
-                (Some(_), _) => Err(Fault::StrayPrefix.of(own)),
+                (None, _) => Err(PacketError::from(EncodeError::Prefix).of(own)),
+                (Some(_), _) => Err(STRAY_PREFIX.of(own)),
             };
         };
         let field = forms.field(inst.form, operand);
@@ -113,13 +116,13 @@ impl<'t> Packer<'t> {
             if field.kind == ClassKind::Relative
                 && value.trailing_zeros() < forms.class(field).scale.into()
             {
-                return Err(Fault::Rule("this branch target is not aligned").of(own));
+                return Err(PacketError::rule("this branch target is not aligned").of(own));
             }
         }
         if let (Some(high), false) = (pending, symbolic) {
             let split = forms.split(field, slot.values[operand]);
             if !split.is_ok_and(|(own, _)| own == 0 || own == high as u32) {
-                return Err(Fault::StrayPrefix.of(own));
+                return Err(STRAY_PREFIX.of(own));
             }
             slot.values[operand] |= high;
         }
@@ -134,9 +137,9 @@ impl<'t> Packer<'t> {
 
     /// The form of `inst`, if a hook can safely be shown `inst`: hooks index by its registers.
     #[inline]
-    pub(super) fn admit(&self, inst: &Inst) -> Result<&'t Form, Fault<'t>> {
+    pub(super) fn admit(&self, inst: &Inst) -> Result<&'t Form, PacketError<'t>> {
         if !self.tables.exist() {
-            return Err(Fault::Rule("this target has no packets"));
+            return Err(PacketError::rule("this target has no packets"));
         }
         let form = self.forms.form_of(inst)?;
         self.forms.check_registers(self.isa.cpu(), inst)?;
@@ -155,27 +158,25 @@ impl<'t> Packer<'t> {
             let field = self.forms.field(inst.form, operand);
             inst.symbolic == 1 << operand && field.kind == ClassKind::Relative
         };
+        let extendable = self.forms.form(inst.form).extendable();
         self.is_plainly_short(inst)
-            || self
-                .forms
-                .form(inst.form)
-                .extendable()
-                .is_some_and(is_near_branch)
-                && !self.forms.needs_prefix(self.isa.cpu(), inst)
+            || extendable.is_some_and(is_near_branch) && !self.needs_prefix(inst)
     }
 
-    /// Makes `made` the sub-word that means `inst` and needs a prefix only if `prefixed`.
+    /// Makes `made` the sub-word that means `inst` and needs a prefix only if `prefixed`, and gives
+    /// its form.
     #[inline]
-    pub(super) fn half(&self, inst: &Inst, prefixed: bool, made: &mut Inst) -> bool {
-        self.isa.shorter(&[inst], made, |made| {
+    pub(super) fn make_half(&self, inst: &Inst, prefixed: bool, made: &mut Inst) -> Option<FormId> {
+        let suits = |made: &Inst| {
             self.forms.form(made.form).space != SpaceId::MAIN
                 && made.symbolic & !made.marked == 0
                 && self.needs_prefix(made) == prefixed
-        })
+        };
+        self.isa.shorter(&[inst], made, suits).then_some(made.form)
     }
 
     /// The common case of an instruction that needs no prefix, which takes no look at ranges.
-    #[inline]
+    #[inline(always)]
     fn is_plainly_short(&self, inst: &Inst) -> bool {
         let form = self.forms.form(inst.form);
         form.extendable().is_none_or(|operand| {
@@ -198,17 +199,14 @@ impl<'t> Packer<'t> {
             let mut pushed = Ok(());
             let mut push =
                 |meant: &Inst| pushed = pushed.and_then(|()| self.push(packet, meant, prefix));
-            let expanded = self.isa.meaning(inst, &mut NoSymbols, &mut push);
-            return expanded
-                .map_err(|error| Fault::Encode(error).of(0))
-                .and(pushed);
+            self.isa.meaning(inst, &mut NoSymbols, &mut push)?;
+            return pushed;
         }
-        let checked = self.forms.check(self.isa.cpu(), inst, u32::MAX);
-        checked.map_err(|refusal| Fault::from(refusal).of(0))?;
+        self.forms.check(self.isa.cpu(), inst, u32::MAX)?;
         let value = inst.values[usize::from(form.extended)];
         match packet.pending.replace(value) {
             None if inst.symbolic == 0 => Ok(()),
-            _ => Err(Fault::StrayPrefix.of(0)),
+            _ => Err(STRAY_PREFIX),
         }
     }
 }

@@ -105,21 +105,22 @@ pub trait Sink {
 
     /// Says that the instructions up to the next such notice come from `rule`, which costs `cost`
     /// and whose pattern starts at the tree's `node`th node in pre-order.
+    #[doc(hidden)]
     #[inline]
     fn covered(&mut self, rule: RuleId, cost: u32, node: usize) {
         let _ = (rule, cost, node);
     }
 }
 
-/// Where a rule stands, and what it says.
+/// A rule's text and its place in the description.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rule<'t> {
-    /// Its pattern, as written.
+    /// The rule's pattern, as written.
     pub text: &'t str,
-    /// The name of its file.
+    /// The name of the rule's file.
     pub file: &'t str,
-    /// Its first line, counted from 1.
+    /// The rule's first line, counted from 1.
     pub line: u32,
 }
 
@@ -138,10 +139,11 @@ pub enum Error {
     Constant(i64),
     /// The tree is deeper than [`MAX_DEPTH`].
     TooDeep,
-    /// An expression of this rule has no value, as when it divides by zero.
-    Expression(RuleId),
-    /// This rule needs a tied operand, a register's parts, a symbol or a call, and the sink gave none.
-    Declined(RuleId),
+    /// An expression of the rule on this line has no value, as when it divides by zero.
+    Expression(u32),
+    /// The rule on this line needs a tied operand, a register's parts, a symbol or a call, and the
+    /// sink gave none.
+    Declined(u32),
 }
 
 impl fmt::Display for Error {
@@ -158,12 +160,12 @@ impl fmt::Display for Error {
                 write!(f, "an operand of operator {number} has the wrong type")
             }
             Self::Constant(value) => write!(f, "the constant {value} is outside its type"),
-            Self::Declined(RuleId(rule)) => {
-                write!(f, "the sink lacks a method that rule {rule} needs")
+            Self::Declined(line) => {
+                write!(f, "the sink lacks a method for the rule on line {line}")
             }
             Self::TooDeep => write!(f, "the tree is more than {MAX_DEPTH} deep"),
-            Self::Expression(RuleId(rule)) => {
-                write!(f, "an expression of rule {rule} has no value")
+            Self::Expression(line) => {
+                write!(f, "an expression of the rule on line {line} has no value")
             }
         }
     }

@@ -61,8 +61,8 @@ impl Selector<'_> {
         sink.covered(production.rule, production.cost, position as usize);
         for step in production.steps.of(tables.steps) {
             if step.action == Action::Emit {
-                self.emit(step, base, sink)
-                    .ok_or(Error::Declined(production.rule))?;
+                let declined = || Error::Declined(tables.line(production.rule));
+                self.emit(step, base, sink).ok_or_else(declined)?;
             } else {
                 let value = self.make(step, base, production.rule, sink)?;
                 self.values.push(value);
@@ -93,8 +93,8 @@ impl Selector<'_> {
     #[inline]
     fn emit<S: Sink + ?Sized>(&mut self, step: &Step, base: usize, sink: &mut S) -> Option<()> {
         let arguments = step.arguments.of(self.tables.arguments);
-        self.inst
-            .reset(FormId(step.number as u16), arguments.len() as u8);
+        let form = FormId(step.number as u16);
+        self.inst.reset(form, arguments.len() as u8);
         let (mut symbolic, mut omitted) = (0, 0);
         for ((operand, argument), slot) in arguments.iter().enumerate().zip(&mut self.inst.values) {
             let source = argument.source;
@@ -140,13 +140,14 @@ impl Selector<'_> {
         let name = || tables.names[number as usize].text(tables.text);
         let made = match step.action {
             Action::Compute if values.iter().any(|&value| split(value).1) => {
-                return Err(Error::Expression(rule));
+                return Err(Error::Expression(tables.line(rule)));
             }
             Action::Emit | Action::Compute => {
                 let numbers = values.map(|value| split(value).0);
                 let inputs = Inputs::numbers(&self.cpu, &numbers);
                 let result = evaluate(tables.nodes, Program(number), inputs);
-                Some(Value::Number(result.map_err(|_| Error::Expression(rule))?))
+                let result = result.map_err(|_| Error::Expression(tables.line(rule)))?;
+                Some(Value::Number(result))
             }
             Action::Part => sink.part(values[0], number as usize),
             Action::Join => sink.join(arguments[0].class, &values[..arguments.len()]),
@@ -160,6 +161,6 @@ impl Selector<'_> {
                 sink.call(name(), &typed[1..arguments.len()], arguments[0].ty)
             }
         };
-        made.ok_or(Error::Declined(rule))
+        made.ok_or_else(|| Error::Declined(tables.line(rule)))
     }
 }

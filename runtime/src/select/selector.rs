@@ -14,9 +14,9 @@ use crate::target::Target;
 /// A node with its state looked up.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Labelled {
-    /// Where its state's productions start in [`SelectTables::numbers`].
+    /// Where the productions of the node's state start in [`SelectTables::numbers`].
     pub(super) choices: u32,
-    /// Its operands' positions; for a leaf, where its values start and end.
+    /// The positions of the node's operands; for a leaf, where its values start and end.
     pub(super) operands: [u32; MAX_OPERANDS],
 }
 
@@ -36,25 +36,16 @@ pub struct Selector<'t> {
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// A selector with the best profile that this CPU satisfies.
     pub fn selector(&self) -> Result<Selector<'t>, Error> {
-        Selector::new(self.target().select_tables(), self.cpu())
-    }
-}
-
-impl<'t> Selector<'t> {
-    /// A selector with the best profile that `cpu` satisfies.
-    #[doc(hidden)]
-    pub fn new(tables: &'t SelectTables<'t>, cpu: &Cpu) -> Result<Self, Error> {
+        let (tables, cpu) = (self.target().select_tables(), self.cpu());
         let suits = |profile: &&Profile| {
             let mut conditions = profile.conditions.of(tables.conditions).iter();
             profile.features.is_subset(&cpu.features) && conditions.all(|&it| cpu.satisfies(it))
         };
-        let missing = if tables.profiles.is_empty() {
-            Error::NoRules
-        } else {
-            Error::NoProfile
-        };
-        let profile = tables.profiles.iter().find(suits).ok_or(missing)?;
-        Ok(Self {
+        if tables.profiles.is_empty() {
+            return Err(Error::NoRules);
+        }
+        let profile = tables.profiles.iter().find(suits).ok_or(Error::NoProfile)?;
+        Ok(Selector {
             tables,
             profile,
             operators: profile.operators.of(tables.transitions),
@@ -64,7 +55,9 @@ impl<'t> Selector<'t> {
             inst: Inst::default(),
         })
     }
+}
 
+impl<'t> Selector<'t> {
     /// The name of the profile in use.
     pub fn profile(&self) -> &'t str {
         self.profile.name.text(self.tables.text)
@@ -72,19 +65,15 @@ impl<'t> Selector<'t> {
 
     /// The operator with this full name, such as `zext.i64.i32`, if the profile has it.
     pub fn operator(&self, name: &str) -> Option<Operator> {
-        let names = self.tables.operators;
-        let found = names
-            .binary_search_by(|other| other.text(self.tables.text).cmp(name))
-            .ok()?;
+        let (names, text) = (self.tables.operators, self.tables.text);
+        let found = names.binary_search_by(|it| it.text(text).cmp(name)).ok()?;
         (self.operators[found].shape != Shape::Absent).then_some(Operator(found as u16))
     }
 
     /// The operators of the profile, by name.
     pub fn operators(&self) -> impl Iterator<Item = Operator> + use<'t> {
         let numbered = (0..).map(Operator).zip(self.operators);
-        numbered
-            .filter(|(_, table)| table.shape != Shape::Absent)
-            .map(|(operator, _)| operator)
+        numbered.filter_map(|(operator, it)| (it.shape != Shape::Absent).then_some(operator))
     }
 
     /// The full name of `operator`.
@@ -98,7 +87,7 @@ impl<'t> Selector<'t> {
         (&table.operands[..usize::from(table.count)], table.result)
     }
 
-    /// Whether a tree with `operator` in it can come to a [`Sink::call`] on its account.
+    /// Whether some rule for `operator` calls a library function through [`Sink::call`].
     pub fn may_call(&self, operator: Operator) -> bool {
         self.operators[usize::from(operator.0)].calls
     }
@@ -106,34 +95,28 @@ impl<'t> Selector<'t> {
     /// A number that two constants of the `const` operator share only if the same rules cover them,
     /// in any tree.
     pub fn kind(&self, operator: Operator, constant: i64) -> Option<u16> {
-        let table = self
-            .operators
-            .get(usize::from(operator.0))
-            .filter(|it| it.shape == Shape::Constant)?;
+        let table = self.operators.get(usize::from(operator.0));
+        let table = table.filter(|it| it.shape == Shape::Constant)?;
         Some(self.tables.constant_state(table, constant)? as u16)
     }
 
     /// The type with this name.
     pub fn type_named(&self, name: &str) -> Option<Type> {
-        let mut types = self.tables.types.iter();
-        types
-            .position(|ty| ty.name.text(self.tables.text) == name)
-            .map(|at| Type(at as u8))
+        let (mut types, text) = (self.tables.types.iter(), self.tables.text);
+        Some(Type(types.position(|ty| ty.name.text(text) == name)? as u8))
     }
 
     /// The name of `ty`.
     pub fn type_name(&self, ty: Type) -> &'t str {
-        self.tables.types[usize::from(ty.0)]
-            .name
-            .text(self.tables.text)
+        let row = &self.tables.types[usize::from(ty.0)];
+        row.name.text(self.tables.text)
     }
 
     /// The registers that hold a value of `ty` between trees: one for most types, none for `void`
     /// and `symbol`.
     pub fn home(&self, ty: Type) -> &'t [Registers] {
-        self.tables.types[usize::from(ty.0)]
-            .home
-            .of(self.tables.registers)
+        let row = &self.tables.types[usize::from(ty.0)];
+        row.home.of(self.tables.registers)
     }
 
     /// Where `rule` stands.
@@ -174,10 +157,8 @@ impl<'t> Selector<'t> {
         depth: usize,
     ) -> Result<(Type, u32), Error> {
         let (operator, tables) = (ir.operator(node), self.tables);
-        let table = self
-            .operators
-            .get(usize::from(operator.0))
-            .ok_or(Error::Unknown(operator))?;
+        let table = self.operators.get(usize::from(operator.0));
+        let table = table.ok_or(Error::Unknown(operator))?;
         let (position, start) = (self.nodes.len(), self.values.len() as u32);
         let operands = [start, start + u32::from(table.fields), 0];
         self.nodes.push(Labelled {
@@ -199,9 +180,8 @@ impl<'t> Selector<'t> {
             Shape::Constant => {
                 let value = ir.constant(node);
                 self.values.push(ir.immediate(node));
-                tables
-                    .constant_state(table, value)
-                    .ok_or(Error::Constant(value))?
+                let state = tables.constant_state(table, value);
+                state.ok_or(Error::Constant(value))?
             }
             Shape::Inner if depth == MAX_DEPTH => return Err(Error::TooDeep),
             Shape::Inner => self.label_operands(ir, node, table, position, depth)?,

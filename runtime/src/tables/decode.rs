@@ -31,7 +31,7 @@ pub struct DecodeTables<'t> {
     pub layouts: &'t [Layout],
     /// The values of the layouts' small fields, by code.
     pub numbers: &'t [Le16],
-    /// The segments that the layouts' wide fields have no room for.
+    /// The segments of the layouts' wide fields after the first four.
     pub further: &'t [Segments],
     /// Where each form's run starts in `alias_patterns`; past their end if listings show it as it is.
     pub alias_patterns_of: &'t [Le16],
@@ -69,24 +69,21 @@ pub struct Candidate(pub u32);
 impl Candidate {
     const CHECKED: u32 = 1 << 29;
     pub(crate) const LAST: u32 = 1 << 30;
-
     const REFUSES_PREFIX: u32 = 1 << 31;
 
-    /// The form `id`. If `checked`, its mask and value are not enough to accept it.
+    /// The candidate for the form `id`. If `checked`, its mask and value are not enough to accept a
+    /// word.
     pub fn new(id: FormId, form: &Form, checked: bool, last: bool) -> Self {
         // A condition that the head has no room for is left to the full check.
         let needs = u8::try_from(form.needs.0).ok();
         let flags = u32::from(checked || needs.is_none()) * Self::CHECKED
             + u32::from(last) * Self::LAST
             + u32::from(!form.takes(true)) * Self::REFUSES_PREFIX;
-        let (needs, len) = (
-            u32::from(needs.unwrap_or(0)),
-            u32::from(form.width.div_ceil(8)),
-        );
-        Self(u32::from(id.0) | needs << 16 | len << 24 | flags)
+        let (needs, len) = (needs.unwrap_or(0), form.width.div_ceil(8));
+        Self(u32::from(id.0) | u32::from(needs) << 16 | u32::from(len) << 24 | flags)
     }
 
-    /// Whether its mask and value are enough to accept it.
+    /// Whether the candidate's mask and value are enough to accept a word.
     #[inline(always)]
     pub(crate) fn is_sure(self, context: &Context) -> bool {
         let refusal = u32::from(context.prefix.is_some()) * Self::REFUSES_PREFIX;

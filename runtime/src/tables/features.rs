@@ -24,8 +24,12 @@ pub struct FeatureTables<'t> {
     pub cpus: &'t [CpuRow],
     /// The conditions, by [`Condition`].
     pub conditions: &'t [ConditionRow],
-    /// The nodes of the expressions above.
+    /// The terms of conditions: the features that have to be on, and those that have to be off.
+    pub terms: &'t [(Span, Span)],
+    /// The nodes of `address_width`.
     pub nodes: &'t [Node],
+    /// The pool of sets of features, each as the [words](FeatureSet::words) that it needs.
+    pub sets: &'t [u64],
     /// The pool of names.
     pub text: &'t str,
 }
@@ -33,78 +37,87 @@ pub struct FeatureTables<'t> {
 /// A feature.
 #[derive(Clone, Copy, Debug)]
 pub struct FeatureRow {
-    /// Its name.
+    /// The feature's name.
     pub name: Span,
-    /// The feature itself and all that it implies.
-    pub implies: FeatureSet,
-    /// The condition under which it turns itself on.
-    pub when: Program,
+    /// The feature itself and all that it implies, in [`FeatureTables::sets`].
+    pub implies: Span,
+    /// The condition under which the feature turns itself on, in [`FeatureTables::terms`].
+    pub when: Span,
 }
 
 /// A CPU.
 #[derive(Clone, Copy, Debug)]
 pub struct CpuRow {
-    /// Its name.
+    /// The CPU's name.
     pub name: Span,
-    /// Its features, with all that they imply.
-    pub features: FeatureSet,
+    /// The CPU's features with all that they imply, in [`FeatureTables::sets`].
+    pub features: Span,
 }
 
 /// A condition on features.
 #[derive(Clone, Copy, Debug)]
 pub struct ConditionRow {
-    /// How the description spells it.
+    /// How the description spells the condition.
     pub text: Span,
-    /// Whether it holds.
-    pub test: Program,
+    /// The condition holds if any of these [`FeatureTables::terms`] does.
+    pub terms: Span,
 }
 
 impl<'t> FeatureTables<'t> {
+    /// The set of features that `span` stands for.
+    pub fn set(&self, span: Span) -> FeatureSet {
+        FeatureSet::from_words(span.of(self.sets))
+    }
+
+    /// Whether `features` satisfy any of `terms`.
+    fn satisfies(&self, features: &FeatureSet, terms: Span) -> bool {
+        let words = |set: Span| set.of(self.sets).iter().zip(&features.0);
+        terms.of(self.terms).iter().any(|&(on, off)| {
+            words(on).all(|(on, has)| on & !has == 0) && words(off).all(|(off, has)| off & has == 0)
+        })
+    }
+
     /// The CPU that has these features, those they imply, and those that then turn themselves on.
     pub fn cpu_with(&self, mut features: FeatureSet) -> Cpu {
-        let value = |program, features: &FeatureSet| {
-            let inputs = Inputs {
-                features,
-                ..Inputs::default()
-            };
-            evaluate(self.nodes, program, inputs).unwrap_or(0)
-        };
         let mut before = !features;
         while before != features {
             before = features;
             for (bit, feature) in self.features.iter().enumerate() {
-                if before.contains(bit) || value(feature.when, &before) != 0 {
-                    features |= feature.implies;
+                if before.contains(bit) || self.satisfies(&before, feature.when) {
+                    features |= self.set(feature.implies);
                 }
             }
         }
         let mut cpu = Cpu::unconditional(features);
         for (index, condition) in self.conditions.iter().enumerate() {
-            cpu.conditions[index / 64] ^=
-                u64::from(value(condition.test, &features) == 0) << (index % 64);
+            let fails = !self.satisfies(&features, condition.terms);
+            cpu.conditions[index / 64] ^= u64::from(fails) << (index % 64);
         }
-        cpu.address_mask >>= 64 - value(self.address_width, &features).clamp(1, 64);
+        let width = evaluate(self.nodes, self.address_width, Inputs::numbers(&cpu, &[]));
+        cpu.address_mask >>= 64 - width.unwrap_or(0).clamp(1, 64);
         cpu
     }
 
     /// The CPU of this name, which feature names may follow. `""` is the default CPU.
-    pub fn cpu(&self, name: &str) -> Result<Cpu, CpuError<'t>> {
-        let name = if name.is_empty() {
-            self.default_cpu
-        } else {
-            name
+    pub fn cpu(&'t self, name: &str) -> Result<Cpu, CpuError<'t>> {
+        let name = match name {
+            "" => self.default_cpu,
+            _ => name,
         };
-        let cpus = self.cpus.iter().filter_map(|cpu| {
-            let rest = strip_name(name, cpu.name.text(self.text))?;
-            Some((rest.len(), cpu.features | self.suffix_features(rest)?))
-        });
-        match cpus.min() {
-            Some((_, features)) => Ok(self.cpu_with(features)),
-            None if name.is_empty() => Ok(self.cpu_with(FeatureSet::EMPTY)),
-            None => Err(CpuError::UnknownCpu(self.cpus, self.text)),
+        let (mut features, mut shortest) =
+            (name.is_empty().then_some(FeatureSet::EMPTY), usize::MAX);
+        for cpu in self.cpus {
+            if let Some(suffix) = strip_name(name, cpu.name.text(self.text))
+                && suffix.len() < shortest
+                && let Some(more) = self.suffix_features(suffix)
+            {
+                (features, shortest) = (Some(self.set(cpu.features) | more), suffix.len());
+            }
         }
+        Ok(self.cpu_with(features.ok_or(CpuError(self, None))?))
     }
 
+    /// The features that `suffix` names one after another, each by the longest name that fits.
     fn suffix_features(&self, mut suffix: &str) -> Option<FeatureSet> {
         let mut features = FeatureSet::EMPTY;
         while !suffix.is_empty() {
@@ -114,24 +127,23 @@ impl<'t> FeatureTables<'t> {
                 Some((rest, feature.implies))
             });
             let (rest, implied) = found.min_by_key(|(rest, _)| rest.len())?;
-            (suffix, features) = (rest, features | implied);
+            (suffix, features) = (rest, features | self.set(implied));
         }
         Some(features)
     }
 
     /// `cpu` after changes such as `+a,-b`, applied from left to right.
-    pub fn change(&self, cpu: &Cpu, changes: &str) -> Result<Cpu, CpuError<'t>> {
+    pub fn change(&'t self, cpu: &Cpu, changes: &str) -> Result<Cpu, CpuError<'t>> {
         let mut features = cpu.features();
         let changes = changes.split(',').map(str::trim_ascii).enumerate();
         for (position, change) in changes.filter(|(_, change)| !change.is_empty()) {
-            let Some(bit) = self.feature(change.trim_start_matches(['+', '-'])) else {
-                return Err(CpuError::UnknownFeature(position, self.features, self.text));
-            };
+            let bit = self.feature(change.trim_start_matches(['+', '-']));
+            let bit = bit.ok_or(CpuError(self, Some(position)))?;
             if !change.starts_with('-') {
-                features |= self.features[bit].implies;
+                features |= self.set(self.features[bit].implies);
                 continue;
             }
-            let depends = |&other: &usize| self.features[other].implies.contains(bit);
+            let depends = |&other: &usize| self.set(self.features[other].implies).contains(bit);
             features &= !FeatureSet::from_iter((0..self.features.len()).filter(depends));
         }
         Ok(self.cpu_with(features))
@@ -145,11 +157,8 @@ impl<'t> FeatureTables<'t> {
 
     /// The names of the features that are on.
     pub fn enabled(&self, cpu: &Cpu) -> impl Iterator<Item = &'t str> + use<'t> {
-        let (on, text) = (cpu.features(), self.text);
-        let features = self.features.iter().enumerate();
-        features
-            .filter(move |(bit, _)| on.contains(*bit))
-            .map(move |(_, feature)| feature.name.text(text))
+        let (features, text, on) = (self.features, self.text, cpu.features().iter());
+        on.filter_map(move |bit| Some(features.get(bit)?.name.text(text)))
     }
 
     /// How the description spells `condition`.
@@ -167,25 +176,26 @@ fn strip_name<'a>(text: &'a str, name: &str) -> Option<&'a str> {
 
 /// A CPU or feature that the description does not declare. It prints those that it does.
 #[derive(Clone, Copy)]
-pub enum CpuError<'t> {
-    /// No CPU has the name.
-    UnknownCpu(&'t [CpuRow], &'t str),
-    /// The change at this position in the list, counted from 0, names no feature.
-    UnknownFeature(usize, &'t [FeatureRow], &'t str),
+pub struct CpuError<'t>(&'t FeatureTables<'t>, Option<usize>);
+
+impl CpuError<'_> {
+    /// For an unknown feature, its position in the list of changes, counted from 0.
+    pub const fn change(&self) -> Option<usize> {
+        self.1
+    }
 }
 
 impl fmt::Display for CpuError<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (what, text, names): (_, _, &mut dyn Iterator<Item = Span>) = match *self {
-            Self::UnknownCpu(rows, text) => ("CPU", text, &mut rows.iter().map(|row| row.name)),
-            Self::UnknownFeature(_, rows, text) => {
-                ("feature", text, &mut rows.iter().map(|row| row.name))
-            }
+        let Self(tables, change) = self;
+        let (what, names): (_, &mut dyn Iterator<Item = Span>) = match change {
+            None => ("CPU", &mut tables.cpus.iter().map(|row| row.name)),
+            Some(_) => ("feature", &mut tables.features.iter().map(|row| row.name)),
         };
         write!(f, "unknown {what}; the description declares")?;
         let mut separator = " ";
         for name in names {
-            write!(f, "{separator}{}", name.text(text))?;
+            write!(f, "{separator}{}", name.text(tables.text))?;
             separator = ", ";
         }
         f.write_str(if separator == " " { " none" } else { "" })

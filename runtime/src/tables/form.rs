@@ -41,28 +41,29 @@ pub struct FormTables<'t> {
 /// One syntax and one encoding of an instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Form {
-    /// Where its operands start in [`FormTables::operands`].
-    pub operands: u32,
-    /// How many operands it has.
+    /// Where the form's operands start in [`FormTables::operands`], low byte first. Three bytes
+    /// hold the most that a description can have, and keep the row at twelve.
+    pub operands: [u8; 3],
+    /// The number of operands.
     pub count: u8,
-    /// Its length in bits; 0 for an alias.
+    /// The form's length in bits; 0 for an alias.
     pub width: u8,
-    /// The features that it needs.
+    /// The features that the form needs.
     pub needs: Condition,
-    /// Its position in [`FormTables::constraints`].
+    /// The form's row in [`FormTables::constraints`].
     pub constraints: u16,
-    /// The space that it stands in.
+    /// The space that the form stands in.
     pub space: SpaceId,
     /// The operand that a prefix widens or supplies, or [`Form::NO_OPERAND`].
     pub extended: u8,
-    /// What it has to do with prefixes and sub-words.
+    /// What the form has to do with prefixes and sub-words.
     pub role: Role,
 }
 
 /// What a form requires of its operands, beyond fitting their fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Constraints {
-    /// Its `where`.
+    /// The form's `where`.
     pub constraint: Program,
     /// A bit for each operand that decoding has to read: its class has gaps, or `where` names it.
     pub checks: u32,
@@ -71,13 +72,13 @@ pub struct Constraints {
 /// What a form has to do with prefixes and sub-words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
-    /// It may follow a prefix if it has an operand to widen.
+    /// The form may follow a prefix if it has an operand to widen.
     Ordinary,
-    /// It is a prefix.
+    /// The form is a prefix.
     Prefix,
-    /// It stands only after a prefix.
+    /// The form stands only after a prefix.
     Prefixed,
-    /// It holds sub-words, so a prefix before it belongs to one of those.
+    /// The form holds sub-words, so a prefix before it belongs to one of those.
     Container,
 }
 
@@ -85,7 +86,17 @@ impl Form {
     /// Stands for no operand.
     pub const NO_OPERAND: u8 = u8::MAX;
 
-    /// Whether it is an alias, which has no bits of its own.
+    /// The form's operands, in [`FormTables::operands`].
+    #[inline(always)]
+    pub const fn operand_run(&self) -> Span {
+        let [low, middle, high] = self.operands;
+        Span(
+            u32::from_le_bytes([low, middle, high, 0]),
+            self.count as u32,
+        )
+    }
+
+    /// Whether the form is an alias, which has no bits of its own.
     #[inline]
     pub const fn is_alias(&self) -> bool {
         self.width == 0
@@ -98,7 +109,7 @@ impl Form {
         widens.then_some(self.extended.into())
     }
 
-    /// Whether it can stand after a prefix, or with none before it.
+    /// Whether the form can stand after a prefix or, if `prefix` is false, without one.
     #[inline(always)]
     pub fn takes(&self, prefix: bool) -> bool {
         match prefix {
@@ -112,11 +123,11 @@ impl Form {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(Rust, packed(2))]
 pub struct Segment {
-    /// The bits of the scaled field that it holds.
+    /// The bits of the scaled field that the segment holds.
     pub mask: u64,
-    /// How far the half is rotated right to bring them there.
+    /// How far the half of the word is rotated right to bring the segment's bits to `mask`.
     pub rotate: u8,
-    /// Whether it is in bits 64 to 127.
+    /// Whether the segment is in bits 64 to 127 of the word.
     pub high: bool,
 }
 
@@ -144,34 +155,34 @@ pub(crate) const fn halves(bits: u128) -> [u64; 2] {
 /// number and shifted left by the class's scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
-    /// Its first two segments; one that it lacks is empty.
+    /// The field's first two segments; one that it lacks is empty.
     pub segments: [Segment; 2],
-    /// Where its segments after the first two start in [`FormTables::segments`].
+    /// Where the segments after the first two start in [`FormTables::segments`].
     pub more: u32,
-    /// The number of those further segments.
+    /// The number of segments after the first two.
     pub more_count: u8,
     /// The sign bit of the scaled field; 0 if unsigned.
     pub sign: u64,
     /// A quick range check. With `n = value - bias + sign`, a value fits for certain if `n` has
     /// only these bits and is not among the `holes`. Any other value needs a look at the class.
     pub certain: u64,
-    /// Bit `n % 64` is set if some such `n` needs a look at the class after all.
+    /// Bit `n % 64` is set if some `n` that passes `certain` needs a look at the class after all.
     pub holes: u64,
     /// Added to the scaled, sign-extended field.
     pub bias: i64,
-    /// Its value when its part is left out, or its only value if it is fixed.
+    /// The operand's value when its part is left out, or its only value if it is fixed.
     pub default: i64,
-    /// How many consecutive registers it spans.
+    /// How many consecutive registers the operand spans.
     pub span: Program,
-    /// Its class.
+    /// The operand's class.
     pub class: ClassId,
-    /// What its class holds.
+    /// What the operand's class holds.
     pub kind: ClassKind,
-    /// How its value follows from the field.
+    /// How the operand's value follows from its bits.
     pub coding: Coding,
-    /// Whether it is read or written.
+    /// Whether the instruction reads or writes the operand.
     pub access: Access,
-    /// Whether its span depends on other operands.
+    /// Whether `span` depends on other operands.
     pub varies: bool,
 }
 
@@ -184,7 +195,7 @@ impl Field {
         number & !self.certain | self.holes >> (number % 64) & 1 == 0
     }
 
-    /// Its segments after the first two, in [`FormTables::segments`].
+    /// The segments after the first two, in [`FormTables::segments`].
     #[inline]
     pub const fn further(&self) -> Span {
         Span(self.more, self.more_count as u32)
@@ -194,30 +205,38 @@ impl Field {
 /// How an operand's value follows from its scaled and biased field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Coding {
-    /// The value is that number, and the class has every number in its range.
+    /// The value is the biased field, and the class has every number in its range.
     Linear,
-    /// The value is that number, but the class lacks some numbers in its range.
+    /// The value is the biased field, but the class lacks some numbers in its range.
     Sparse,
-    /// It has one value and no bits.
+    /// The operand has one value and no bits.
     Fixed,
-    /// It is the value of the class's entry whose code is the field before its bias.
+    /// The value is that of the class's entry whose code is the field before its bias.
     Listed,
-    /// It is the result of the class's `decode`.
+    /// The value is the result of the class's `decode`.
     Computed,
-    /// The value is an address, and that number its distance from the instruction.
+    /// The value is an address, and the biased field is its distance from the instruction.
     Distance,
-    /// It is the register that the context gives.
+    /// The value is the register that the context gives.
     Produced,
+}
+
+impl Coding {
+    /// Whether the value is the biased field itself.
+    #[inline(always)]
+    pub const fn is_direct(self) -> bool {
+        matches!(self, Self::Linear | Self::Sparse | Self::Fixed)
+    }
 }
 
 /// What an instruction does with an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
-    /// It reads it.
+    /// The instruction reads the operand.
     In,
-    /// It writes it.
+    /// The instruction writes the operand.
     Out,
-    /// It reads and writes it.
+    /// The instruction reads and writes the operand.
     InOut,
 }
 
@@ -234,21 +253,21 @@ pub struct Class {
     pub scale: u8,
     /// An immediate's bits, with the scale; a float's exponent; a sub-word's [`SpaceId`].
     pub size: u8,
-    /// A float's fraction.
+    /// The bits in a float's fraction.
     pub fraction: u8,
-    /// Whether it takes both the signed and the unsigned reading of its bits.
+    /// Whether the class takes both the signed and the unsigned reading of its bits.
     pub wraps: bool,
-    /// Whether it refuses symbols.
+    /// Whether the class refuses symbols.
     pub known: bool,
-    /// Whether a prefix widens it.
+    /// Whether a prefix widens operands of the class.
     pub extension: Extension,
-    /// Its `where`, on operand 0.
+    /// The class's `where`, which reads the value as operand 0.
     pub constraint: Program,
-    /// Its `decode`, on operand 0.
+    /// The class's `decode`, which reads the field as operand 0.
     pub decode: Program,
-    /// Its `encode`, on operand 0.
+    /// The class's `encode`, which reads the value as operand 0.
     pub encode: Program,
-    /// Its entries in [`FormTables::entries`].
+    /// The class's registers or names, in [`FormTables::entries`].
     pub entries: Span,
     /// For each code, 1 + its first entry, or 0; in [`FormTables::lookup`].
     pub by_code: Span,
@@ -280,7 +299,7 @@ pub enum ClassKind {
 pub enum Extension {
     /// A prefix never widens the immediate.
     Never,
-    /// A prefix widens it when the text asks for one, or when the value needs one.
+    /// A prefix widens the immediate when the text asks for one, or when the value needs one.
     Optional,
     /// The immediate always has a prefix.
     Always,
@@ -293,9 +312,9 @@ pub struct Entry {
     pub code: u16,
     /// The register's number, or the code again.
     pub value: u16,
-    /// The features that it needs.
+    /// The features that the entry needs.
     pub needs: Condition,
-    /// Whether it is a constant register.
+    /// Whether the entry is a constant register.
     pub constant: bool,
 }
 
@@ -315,8 +334,7 @@ impl<'t> FormTables<'t> {
     /// The positions in `fields` of the operands of `form`.
     #[inline]
     pub fn field_ids(&self, form: FormId) -> &'t [Le32] {
-        let form = self.form(form);
-        Span(form.operands, form.count.into()).of(self.operands)
+        self.form(form).operand_run().of(self.operands)
     }
 
     /// The operands of `form`.
@@ -359,47 +377,42 @@ impl<'t> FormTables<'t> {
     /// The position in `entries` of the entry of `class` that has `code` on this CPU.
     #[inline]
     pub fn entry_with_code(&self, cpu: &Cpu, class: &Class, code: i64) -> Option<usize> {
-        self.find(
-            cpu,
-            class,
-            class.by_code,
-            code,
-            |entry| entry.code.into(),
-            code,
-        )
+        let first = class
+            .by_code
+            .of(self.lookup)
+            .get(usize::try_from(code).ok()?)?;
+        self.find(cpu, class, *first, |it| i64::from(it.code) == code)
     }
 
     /// The position in `entries` of the entry of `class` that has `value` on this CPU.
     #[inline]
     pub fn entry_with_value(&self, cpu: &Cpu, class: &Class, value: i64) -> Option<usize> {
-        let place = value.wrapping_sub(class.min);
-        self.find(
-            cpu,
-            class,
-            class.by_value,
-            place,
-            |entry| entry.value.into(),
-            value,
-        )
+        let place = usize::try_from(value.wrapping_sub(class.min)).ok()?;
+        let first = class.by_value.of(self.lookup).get(place)?;
+        self.find(cpu, class, *first, |it| i64::from(it.value) == value)
     }
 
+    /// The first entry that `cpu` has and that `suits`, from the row `first` of `lookup` on.
     #[inline]
     fn find(
         &self,
         cpu: &Cpu,
         class: &Class,
-        lookup: Span,
-        place: i64,
-        key: impl Fn(&Entry) -> i64,
-        wanted: i64,
+        first: Le16,
+        suits: impl Fn(&Entry) -> bool,
     ) -> Option<usize> {
-        let found = lookup.of(self.lookup).get(usize::try_from(place).ok()?)?;
-        let first = usize::from(u16::from_le_bytes(*found)).checked_sub(1)?;
+        let first = usize::from(u16::from_le_bytes(first)).checked_sub(1)?;
         let entries = class.entries.range();
         (entries.start + first..entries.end).find(|&index| {
             let entry = &self.entries[index];
-            cpu.satisfies(entry.needs) && key(entry) == wanted
+            cpu.satisfies(entry.needs) && suits(entry)
         })
+    }
+
+    /// Whether an instruction with this [`Inst::stamp`] can be one of this target's.
+    #[inline(always)]
+    pub(crate) fn is_own(&self, stamp: u32) -> bool {
+        stamp == self.stamp || stamp == 0
     }
 }
 
@@ -409,13 +422,5 @@ pub const fn span_alignment(count: u32) -> u32 {
         0 | 1 => 1,
         2 => 2,
         _ => 4,
-    }
-}
-
-impl FormTables<'_> {
-    /// Whether an instruction with this [`Inst::stamp`] can be one of this target's.
-    #[inline(always)]
-    pub(crate) fn is_own(&self, stamp: u32) -> bool {
-        stamp == self.stamp || stamp == 0
     }
 }

@@ -53,28 +53,28 @@ pub struct FormInfo(pub Span, pub u32);
 /// The attributes and implicit registers of some forms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Effects {
-    /// Where their attributes start in [`InfoTables::values`].
+    /// Where the forms' attributes start in [`InfoTables::values`].
     pub attributes: u32,
     /// The registers that the forms read without naming them.
     pub reads: Span,
     /// The registers that the forms write without naming them.
     pub writes: Span,
-    /// The operands that they `produce`.
+    /// The operands that the forms `produce`.
     pub produces: Span,
 }
 
 /// A register.
 #[derive(Clone, Copy, Debug)]
 pub struct RegisterInfo {
-    /// Its name in the description.
+    /// The register's name in the description.
     pub name: Span,
-    /// Its width in bits.
+    /// The register's width in bits.
     pub width: u16,
-    /// The registers with no parts that it is made of, low first; itself if it has none.
+    /// The registers with no parts that this one is made of, low first; itself if it has no parts.
     pub units: Span,
-    /// The value that it always has.
+    /// The value of a constant register.
     pub constant: Option<i64>,
-    /// Its DWARF number.
+    /// The register's DWARF number.
     pub dwarf: Option<u16>,
 }
 
@@ -85,9 +85,9 @@ pub struct Spelling(pub Span, pub Register);
 /// An attribute.
 #[derive(Clone, Copy, Debug)]
 pub struct Attribute {
-    /// Its name.
+    /// The attribute's name.
     pub name: Span,
-    /// The names of its values, if they have any.
+    /// The names of the attribute's values, in [`InfoTables::value_names`]; none for a number.
     pub values: Span,
 }
 
@@ -149,13 +149,13 @@ impl Flow {
 /// What an instruction does to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Memory {
-    /// Nothing.
+    /// The instruction does not touch memory.
     None,
-    /// It reads it.
+    /// The instruction reads memory.
     Load,
-    /// It writes it.
+    /// The instruction writes memory.
     Store,
-    /// It reads and writes it.
+    /// The instruction reads and writes memory.
     Both,
 }
 
@@ -167,9 +167,8 @@ impl<'t> InfoTables<'t> {
 
     /// The form with this name.
     pub fn form(&self, name: &str) -> Option<FormId> {
-        let found = self
-            .forms
-            .binary_search_by_key(&name, |form| form.0.text(self.text));
+        let text = |form: &FormInfo| form.0.text(self.text);
+        let found = self.forms.binary_search_by_key(&name, text);
         found.ok().map(|index| FormId(index as u16))
     }
 
@@ -185,16 +184,13 @@ impl<'t> InfoTables<'t> {
     }
 
     /// The class with this name.
-    #[doc(hidden)]
     pub fn class(&self, name: &str) -> Option<ClassId> {
-        self.position(self.class_names, name)
-            .map(|index| ClassId(index as u16))
+        Some(ClassId(self.position(self.class_names, name)? as u16))
     }
 
     /// The space with this name.
     pub fn space(&self, name: &str) -> Option<SpaceId> {
-        self.position(self.space_names, name)
-            .map(|index| SpaceId(index as u8))
+        Some(SpaceId(self.position(self.space_names, name)? as u8))
     }
 
     fn position(&self, names: &[Span], name: &str) -> Option<usize> {
@@ -203,9 +199,10 @@ impl<'t> InfoTables<'t> {
 
     /// The register with this name or spelling.
     pub fn register(&self, name: &str) -> Option<Register> {
+        let text = |it: &Spelling| it.0.of(self.text.as_bytes());
         let found = self
             .spellings
-            .binary_search_by(|it| it.0.of(self.text.as_bytes()).iter().cmp(name.as_bytes()));
+            .binary_search_by(|it| text(it).iter().cmp(name.as_bytes()));
         found.ok().map(|index| self.spellings[index].1)
     }
 
@@ -218,29 +215,24 @@ impl<'t> InfoTables<'t> {
     /// share one.
     #[inline]
     pub fn units(&self, register: Register) -> impl Iterator<Item = Register> + Clone + use<'t> {
-        self.list(self.registers[register.index()].units)
-            .map(Register)
+        let units = self.registers[register.index()].units;
+        self.list(units).map(Register)
     }
 
     /// The attribute with this name.
     pub fn attribute(&self, name: &str) -> Option<AttributeId> {
-        let found = self
-            .attributes
-            .iter()
-            .position(|it| it.name.text(self.text) == name);
-        found.map(|index| AttributeId(index as u16))
+        let mut names = self.attributes.iter().map(|it| it.name.text(self.text));
+        Some(AttributeId(names.position(|it| it == name)? as u16))
     }
 
     /// The number of the value of `attribute` that has this name.
     pub fn attribute_value(&self, attribute: AttributeId, name: &str) -> Option<i64> {
-        let names = self.attributes[attribute.index()]
-            .values
-            .of(self.value_names);
-        self.position(names, name).map(|index| index as i64)
+        let names = self.attributes[attribute.index()].values;
+        Some(self.position(names.of(self.value_names), name)? as i64)
     }
 
     /// The expression for `attribute` of `form`. An alias has one only where its operands make no
-    /// difference; [`Isa::attribute`] is always exact.
+    /// difference; `Isa::attribute` is always exact.
     #[doc(hidden)]
     #[inline]
     pub fn attribute_program(&self, form: FormId, attribute: AttributeId) -> Program {
@@ -251,13 +243,13 @@ impl<'t> InfoTables<'t> {
     /// The registers that `form` reads without naming them.
     #[inline]
     pub fn implicit_reads(&self, form: FormId) -> impl Iterator<Item = Register> + use<'t> {
-        self.list(self.effects_of(form).reads).map(Register)
+        self.implicit(form, false)
     }
 
     /// The registers that `form` writes without naming them.
     #[inline]
     pub fn implicit_writes(&self, form: FormId) -> impl Iterator<Item = Register> + use<'t> {
-        self.list(self.effects_of(form).writes).map(Register)
+        self.implicit(form, true)
     }
 
     /// The operands that `form` `produces`.
@@ -266,15 +258,25 @@ impl<'t> InfoTables<'t> {
         self.list(self.effects_of(form).produces).map(usize::from)
     }
 
+    /// The registers that `form` writes, or else reads, without naming them.
     #[inline]
-    pub(crate) fn effects_of(&self, form: FormId) -> &'t Effects {
+    pub(crate) fn implicit(
+        &self,
+        form: FormId,
+        written: bool,
+    ) -> impl Iterator<Item = Register> + use<'t> {
+        let &Effects { reads, writes, .. } = self.effects_of(form);
+        self.list(if written { writes } else { reads })
+            .map(Register)
+    }
+
+    #[inline]
+    fn effects_of(&self, form: FormId) -> &'t Effects {
         &self.effects[self.forms[form.index()].1 as usize]
     }
 
     #[inline]
-    pub(crate) fn list(&self, span: Span) -> impl Iterator<Item = u16> + Clone + use<'t> {
-        span.of(self.lists)
-            .iter()
-            .map(|item| u16::from_le_bytes(*item))
+    fn list(&self, span: Span) -> impl Iterator<Item = u16> + Clone + use<'t> {
+        span.of(self.lists).iter().copied().map(u16::from_le_bytes)
     }
 }

@@ -67,17 +67,16 @@ pub struct AliasPattern {
 pub struct Layout {
     /// The small fields, in order.
     pub small_fields: [SmallField; LAYOUT_OPERANDS - 1],
-    /// The index of the one operand that may be wide, split and signed. The fields below describe
-    /// it.
+    /// The index of the one operand that may be wide, split and signed.
     pub wide: u8,
-    /// Its first segments.
+    /// The wide field's first four segments.
     pub segments: Segments,
-    /// The position of its others in [`DecodeTables::further`](super::decode::DecodeTables), or
-    /// [`u8::MAX`].
+    /// The position of the wide field's other segments in
+    /// [`DecodeTables::further`](super::decode::DecodeTables), or [`u8::MAX`].
     pub further: u8,
-    /// The sign bit of the scaled field, or 0.
+    /// The sign bit of the wide field once it is scaled, or 0.
     pub sign: u32,
-    /// Its bias, less the sign bit.
+    /// The wide field's bias, less its sign bit.
     pub addend: i32,
     /// How many operands the form has.
     pub count: u8,
@@ -92,12 +91,8 @@ impl Layout {
         further: &[Segments],
         word: u32,
     ) -> LayoutValues {
-        let [a, b, c] = &self.small_fields;
-        let [a, b, c] = [
-            a.read(numbers, word),
-            b.read(numbers, word),
-            c.read(numbers, word),
-        ];
+        let small = |at: usize| self.small_fields[at].read(numbers, word);
+        let [a, b, c] = [small(0), small(1), small(2)];
         let mut field = self.segments.take(word);
         if let Some(rest) = further.get(usize::from(self.further)) {
             field |= rest.take(word);

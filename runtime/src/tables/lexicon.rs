@@ -32,25 +32,25 @@ pub struct Lexicon<'t> {
     pub slots: &'t [Le16],
     /// The words.
     pub words: &'t [WordRow],
-    /// The pool of their text.
+    /// The pool of the words' text.
     pub text: &'t str,
 }
 
 /// A word.
 #[derive(Clone, Copy, Debug)]
 pub struct WordRow {
-    /// Its [`Scanned::key`].
+    /// The word's [`Scanned::key`].
     pub key: u64,
-    /// Its text.
+    /// The word's text.
     pub text: Span,
 }
 
 /// A token's place in a line, before it is looked up.
 #[derive(Clone, Copy, Debug)]
 pub struct Scanned {
-    /// Its first byte.
+    /// The offset of the token's first byte.
     pub start: usize,
-    /// The byte after it.
+    /// The offset of the byte after the token.
     pub end: usize,
     /// A word's bytes, if there are at most eight, and otherwise a hash of them; 0 for a sign.
     pub key: u64,
@@ -113,10 +113,8 @@ impl Lexicon<'_> {
         let mut at = slot(key, self.slots.len());
         loop {
             let symbol = u16::from_le_bytes(self.slots[at]);
-            let Some(word) = self
-                .words
-                .get(usize::from(symbol).wrapping_sub(FIRST_WORD.into()))
-            else {
+            let index = usize::from(symbol).wrapping_sub(FIRST_WORD.into());
+            let Some(word) = self.words.get(index) else {
                 return UNKNOWN;
             };
             if word.key == key && (key >> 63 == 0 || self.spells(word, &line[start..end])) {
@@ -129,11 +127,8 @@ impl Lexicon<'_> {
     #[inline(never)]
     fn spells(&self, word: &WordRow, text: &[u8]) -> bool {
         let fold = |&byte: &u8| self.bytes[usize::from(byte)];
-        word.text
-            .of(self.text.as_bytes())
-            .iter()
-            .map(fold)
-            .eq(text.iter().map(fold))
+        let own = word.text.of(self.text.as_bytes());
+        own.iter().map(fold).eq(text.iter().map(fold))
     }
 
     /// The text of `symbol`.

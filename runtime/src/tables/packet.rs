@@ -37,7 +37,7 @@ pub struct PacketTables<'t> {
     pub spaces: &'t [(SpaceId, SpaceId)],
     /// Each form's position in `traits`.
     pub traits_of: &'t [Le16],
-    /// The distinct traits.
+    /// The distinct traits of forms.
     pub traits: &'t [Traits],
     /// For each register, its two parts, or twice itself if it does not have two.
     pub halves: &'t [Le16],
@@ -71,82 +71,44 @@ impl Run {
 /// The layout of a word that holds two sub-words.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pair {
-    /// Its framing bits.
+    /// The framing bits of such a word.
     pub frame: u8,
     /// The half that is written first.
     pub first: Run,
     /// The other half.
     pub second: Run,
-    /// The high and the low bits of the number that picks their spaces.
+    /// The high and the low bits of the number that picks the spaces of the halves.
     pub select: [Run; 2],
 }
 
 /// Text after a packet.
 #[derive(Clone, Copy, Debug)]
 pub struct Suffix {
-    /// How it is written.
+    /// The suffix's text, in [`PacketTables::text`].
     pub text: Span,
-    /// The suffixes that this text sets.
-    pub set: Suffixes,
-    /// The word that holds it, and that word's framing bits; `None` if it is not encoded.
+    /// A bit for each basic suffix that the text stands for.
+    pub set: u8,
+    /// The word that holds the suffix, and that word's framing bits; `None` if it is not encoded.
     pub mark: Option<(u8, u8)>,
-    /// The features that it needs.
+    /// The features that the suffix needs.
     pub needs: Condition,
-}
-
-/// A set of suffixes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Suffixes(pub u8);
-
-impl Suffixes {
-    /// Whether it has any of `other`.
-    #[inline]
-    pub const fn meets(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
 }
 
 /// How a form relates to the rest of its packet: through new values, or as a compound. Operands are
 /// given by index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Traits {
-    /// Its operand of a `produced` class.
+    /// The form's operand of a `produced` class.
     pub consumes: Option<u8>,
-    /// The operands that it `produces`.
+    /// The operands that the form `produces`.
     pub produces: [Option<u8>; 2],
-    /// Whether it has the attribute that `counted` names.
+    /// Whether the form has the attribute that the record's `counted` names.
     pub counted: bool,
-    /// Whether it is written as two instructions.
+    /// Whether the form is written as two instructions.
     pub compound: bool,
 }
 
 impl PacketTables<'_> {
-    /// The tables of a target that has no packets.
-    pub const NONE: PacketTables<'static> = PacketTables {
-        words: 0,
-        word_bytes: 0,
-        frame: Run { shift: 0, width: 0 },
-        more: 0,
-        last: 0,
-        open: "",
-        close: "",
-        separator: "",
-        filler: None,
-        prefix: None,
-        suffixes: &[],
-        pair: Pair {
-            frame: 0,
-            first: Run { shift: 0, width: 0 },
-            second: Run { shift: 0, width: 0 },
-            select: [Run { shift: 0, width: 0 }; 2],
-        },
-        spaces: &[],
-        traits_of: &[],
-        traits: &[],
-        halves: &[],
-        text: "",
-    };
-
     /// Whether the target has packets.
     #[inline]
     pub const fn exist(&self) -> bool {
@@ -180,7 +142,7 @@ impl PacketTables<'_> {
 
     /// The suffix that `text` starts with, and its length there. Case makes no difference, and nor
     /// do blanks after a sign.
-    pub fn suffix(&self, text: &[u8]) -> Option<(Suffixes, usize)> {
+    pub fn suffix(&self, text: &[u8]) -> Option<(u8, usize)> {
         let length = |row: &Suffix| {
             let mut rest = text;
             for own in row.text.text(self.text).bytes() {
@@ -196,11 +158,11 @@ impl PacketTables<'_> {
         found.max_by_key(|&(_, len)| len)
     }
 
-    /// The fewest words that can hold `suffixes`: a marked word is never the last.
+    /// The rows that have any of `suffixes`.
     #[inline]
-    pub(crate) fn words_for(&self, suffixes: Suffixes) -> usize {
-        let rows = self.suffixes.iter().filter(|row| suffixes.meets(row.set));
-        let words = rows.filter_map(|row| Some(usize::from(row.mark?.0) + 2));
-        words.max().unwrap_or(0)
+    pub(crate) fn suffixes_in(&self, suffixes: u8) -> impl Iterator<Item = &Suffix> + Clone {
+        self.suffixes
+            .iter()
+            .filter(move |it| it.set & suffixes != 0)
     }
 }

@@ -5,19 +5,19 @@
 pub struct Span(pub u32, pub u32);
 
 impl Span {
-    /// The positions that it covers.
+    /// The positions in the pool that the run covers.
     #[inline]
     pub const fn range(self) -> core::ops::Range<usize> {
         self.0 as usize..self.0 as usize + self.1 as usize
     }
 
-    /// Its rows in `pool`.
+    /// The run's rows in `pool`.
     #[inline]
     pub fn of<T>(self, pool: &[T]) -> &[T] {
         &pool[self.range()]
     }
 
-    /// Its text in `pool`.
+    /// The run's text in `pool`.
     #[inline]
     pub fn text(self, pool: &str) -> &str {
         &pool[self.range()]
@@ -40,37 +40,4 @@ pub fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
         mask &= mask.wrapping_sub(1);
         lowest
     })
-}
-
-/// A run of ids, each of which stands for one of `all`.
-#[derive(Clone, Copy)]
-pub struct Ids<'t, T> {
-    ids: &'t [Le32],
-    all: &'t [T],
-}
-
-impl<'t, T: Copy + PartialEq> Ids<'t, T> {
-    /// The items of `all` at the positions `ids`.
-    pub const fn new(ids: &'t [Le32], all: &'t [T]) -> Self {
-        Self { ids, all }
-    }
-
-    /// The items, in order.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = T> + use<'t, T> {
-        let all = self.all;
-        self.ids
-            .iter()
-            .map(move |id| all[u32::from_le_bytes(*id) as usize])
-    }
-
-    /// Whether `item` is one of them.
-    pub fn contains(&self, item: &T) -> bool {
-        self.iter().any(|other| other == *item)
-    }
-}
-
-impl<T: Copy + PartialEq + core::fmt::Debug> core::fmt::Debug for Ids<'_, T> {
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        f.debug_list().entries(self.iter()).finish()
-    }
 }

@@ -44,7 +44,7 @@ pub struct Piece {
     pub count: u8,
     /// The number of operands that decide whether the part prints in source text.
     pub exact_count: u8,
-    /// The number of pieces in that part, to skip if it does not print.
+    /// The number of pieces in the part that follows, to skip if the part does not print.
     pub skip: u16,
 }
 
@@ -70,9 +70,9 @@ pub enum Then {
 /// How a class prints its numbers.
 #[derive(Clone, Copy, Debug)]
 pub struct NumberFormat {
-    /// In hexadecimal, not decimal.
+    /// Whether numbers print in hexadecimal, and not in decimal.
     pub hex: bool,
-    /// Whether all its values print as signed numbers.
+    /// Whether all the class's values print as signed numbers.
     pub is_plain: bool,
     /// The fewest digits.
     pub digits: u8,
@@ -85,17 +85,15 @@ pub struct NumberFormat {
 pub struct ShortText(pub [u8; 8]);
 
 impl ShortText {
-    /// The most bytes that it holds.
+    /// The most bytes of text that fit.
     pub const BYTES: usize = 7;
 
     /// A number of at most four digits.
     #[inline(always)]
     pub(crate) fn decimal(value: i32) -> Self {
         let spread = digits_of_fours(value.unsigned_abs().into()) as u32;
-        let (zeros, negative) = (
-            (spread | 1 << 24).trailing_zeros() / 8,
-            u32::from(value < 0),
-        );
+        let zeros = (spread | 1 << 24).trailing_zeros() / 8;
+        let negative = u32::from(value < 0);
         let digits = u64::from((spread + u32::from_le_bytes([b'0'; 4])) >> (8 * zeros));
         let text = digits << (8 * negative) | u64::from(negative * u32::from(b'-'));
         Self((text | u64::from(4 - zeros + negative) << 56).to_le_bytes())
@@ -104,9 +102,8 @@ impl ShortText {
     /// `text`, unless it is too long.
     pub fn new(text: &str) -> Option<Self> {
         let mut bytes = [0; 8];
-        bytes[..Self::BYTES]
-            .get_mut(..text.len())?
-            .copy_from_slice(text.as_bytes());
+        let room = bytes[..Self::BYTES].get_mut(..text.len())?;
+        room.copy_from_slice(text.as_bytes());
         bytes[Self::BYTES] = text.len() as u8;
         Some(Self(bytes))
     }

@@ -40,32 +40,43 @@ impl Node {
     }
 }
 
-/// What a [`Node`] does. Unless stated, its arguments are other nodes.
+/// An operator of expressions. Each does what its name says, as
+/// [`Self::apply`] defines it.
+///
+/// The hidden variants are the other nodes of packed expressions. Unless stated, the arguments of a
+/// node are other nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(
-    missing_docs,
-    reason = "the arithmetic ones are named after what they do"
-)]
+#[allow(missing_docs, reason = "the operators are named after what they do")]
 pub enum Op {
     /// The low and high halves of a number.
+    #[doc(hidden)]
     Constant,
     /// The value of the operand with this index.
+    #[doc(hidden)]
     Operand,
     /// Whether the operand with this index is symbolic.
+    #[doc(hidden)]
     Symbolic,
     /// The parameter with this index.
+    #[doc(hidden)]
     Parameter,
     /// Whether the feature with this index is on.
+    #[doc(hidden)]
     Feature,
     /// A condition and a [`Op::Pair`] of results.
+    #[doc(hidden)]
     If,
     /// Two nodes; part of an `If` or of a list.
+    #[doc(hidden)]
     Pair,
     /// A function's body, and its arguments as a list of pairs that ends in any other node.
+    #[doc(hidden)]
     Call,
     /// Compares an operand with a constant; see [`Node::compare`]. Only tables have these.
+    #[doc(hidden)]
     Compare,
-    /// Stands for its first argument; it lets a function refer to itself.
+    /// Stands for its first argument, which lets a function refer to itself.
+    #[doc(hidden)]
     Body,
     Add,
     Subtract,
@@ -142,9 +153,9 @@ pub const fn extend(value: i64, width: u32, signed: bool) -> i64 {
 /// Why an expression has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Halt {
-    /// It reads a symbolic operand.
+    /// The expression reads a symbolic operand.
     Unknown,
-    /// It divides by zero, or passes the limit on calls or steps.
+    /// The expression divides by zero, or passes the limit on calls or steps.
     Fault,
 }
 
@@ -161,11 +172,7 @@ pub struct Inputs<'a> {
 
 impl Default for Inputs<'_> {
     fn default() -> Self {
-        Self {
-            features: &FeatureSet::EMPTY,
-            operands: &[],
-            symbolic: 0,
-        }
+        Self::numbers(Cpu::UNCONDITIONAL, &[])
     }
 }
 
@@ -247,7 +254,8 @@ struct Evaluation<'a> {
     inputs: Inputs<'a>,
     /// A bit for each operand that was written as a symbol.
     symbols: u32,
-    /// Why it has no value; once this is set, results mean nothing and no function is entered.
+    /// Why the expression has no value. Once this is set, results mean nothing and no function is
+    /// entered.
     halt: Option<Halt>,
     calls: u32,
     depth: u32,

@@ -21,7 +21,7 @@ pub struct RewriteTables<'t> {
     pub meanings: &'t [Meaning],
     /// The instructions of meanings.
     pub calls: &'t [Call],
-    /// The operands of those instructions.
+    /// The operands of `calls`.
     pub arguments: &'t [Argument],
 }
 
@@ -39,11 +39,11 @@ pub struct Rewrites {
 pub struct Meaning {
     /// The form that states this `means`.
     pub form: FormId,
-    /// Its `if`.
+    /// The `if` of the `means`.
     pub condition: Program,
-    /// Its instructions.
+    /// The instructions that the form means, in [`RewriteTables::calls`].
     pub calls: Span,
-    /// A quick test for running it backwards: the index of a constant operand of its first
+    /// A quick test for running the `means` backwards: the index of a constant operand of its first
     /// instruction, and the low bits of that constant. Most instructions that do not match differ
     /// there.
     pub guard: Option<(u8, i32)>,
@@ -52,36 +52,36 @@ pub struct Meaning {
 /// An instruction in a meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
-    /// Its form.
+    /// The instruction's form.
     pub form: FormId,
-    /// One argument for each of its operands.
+    /// One argument for each of the form's operands, in [`RewriteTables::arguments`].
     pub arguments: Span,
-    /// Whether each of them is a constant or an operand, with no modifier.
+    /// Whether each argument is a constant or an operand, with no modifier.
     pub is_plain: bool,
 }
 
 /// An operand of a [`Call`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Argument {
-    /// Where its value comes from.
+    /// Where the argument's value comes from.
     pub source: Source,
     /// The constant, the operand's index or the [`Program`].
     pub value: i64,
-    /// The modifier around it.
+    /// The modifier that is applied to the value.
     pub modifier: Option<ModifierId>,
 }
 
 /// Where an [`Argument`]'s value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
-    /// It is a constant.
+    /// A constant.
     Constant,
-    /// It is the default of an operand that the meaning leaves out.
+    /// The default of an operand that the meaning leaves out.
     Omitted,
-    /// It is an operand of the form that has the meaning.
+    /// An operand of the form that has the meaning.
     Operand,
-    /// It is computed from those operands.
+    /// An expression over the operands of the form that has the meaning.
     Computed,
-    /// It is the address of the first instruction.
+    /// The address of the first instruction of the expansion.
     Here,
 }

@@ -39,9 +39,9 @@ pub struct SelectTables<'t> {
     pub numbers: &'t [Le16],
     /// The productions of all profiles.
     pub productions: &'t [Production],
-    /// The leaves of their patterns.
+    /// The leaves of the productions' patterns.
     pub leaves: &'t [Leaf],
-    /// The steps of their bodies.
+    /// The steps of the productions' bodies.
     pub steps: &'t [Step],
     /// The arguments of steps, and the results of productions.
     pub arguments: &'t [Argument],
@@ -58,22 +58,22 @@ pub struct SelectTables<'t> {
 /// A set of features with an automaton of its own.
 #[derive(Clone, Copy, Debug)]
 pub struct Profile {
-    /// Its name.
+    /// The profile's name.
     pub name: Span,
     /// The features that a CPU must have.
     pub features: FeatureSet,
     /// The conditions that a CPU must satisfy.
     pub conditions: Span,
-    /// Its run in [`SelectTables::transitions`].
+    /// The profile's operators, in [`SelectTables::transitions`].
     pub operators: Span,
 }
 
 /// A type.
 #[derive(Clone, Copy, Debug)]
 pub struct TypeRow {
-    /// Its name.
+    /// The type's name.
     pub name: Span,
-    /// Its run in [`SelectTables::registers`].
+    /// The registers that hold a value of the type between trees, in [`SelectTables::registers`].
     pub home: Span,
 }
 
@@ -93,21 +93,22 @@ pub enum Shape {
 /// An operator in one profile.
 #[derive(Clone, Copy, Debug)]
 pub struct OperatorTable {
-    /// How its nodes get their states.
+    /// How the operator's nodes get their states.
     pub shape: Shape,
-    /// How many operands it has.
+    /// The number of operands.
     pub count: u8,
     /// How many values a leaf has.
     pub fields: u8,
-    /// Whether one of its rules calls a library function.
+    /// Whether one of the operator's rules calls a library function.
     pub calls: bool,
-    /// Its result's type.
+    /// The type of the result.
     pub result: Type,
-    /// Its operands' types.
+    /// The types of the operands.
     pub operands: [Type; MAX_OPERANDS],
-    /// See [`Shape`].
+    /// A state, or where states are looked up, as [`Shape`] says.
     pub table: u32,
-    /// For each operand, where in `numbers` the views of its type's states start.
+    /// For each operand, where in `numbers` the map from its states to its *views* starts. States
+    /// that the operator's rules cannot tell apart share a view.
     pub views: [u32; MAX_OPERANDS],
     /// For each operand, how far apart its views are in the table.
     pub strides: [u32; MAX_OPERANDS],
@@ -120,7 +121,7 @@ pub struct OperatorTable {
 /// The states of one type's constants, by interval and then by column.
 #[derive(Clone, Copy, Debug)]
 pub struct ConstantTable {
-    /// Its run in [`SelectTables::starts`].
+    /// The least constant of each interval, in [`SelectTables::starts`].
     pub starts: Span,
     /// The greatest constant.
     pub max: i64,
@@ -134,18 +135,19 @@ pub struct ConstantTable {
 
 /// A rule for one choice of types and one order of operands.
 ///
-/// It runs on a list of values, its *slots*: first its leaves', and then what each step makes.
+/// A production runs on a list of values, its *slots*: first those of its leaves, and then what
+/// each step makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Production {
-    /// Its rule.
+    /// The rule that the production comes from.
     pub rule: RuleId,
-    /// Its cost.
+    /// The production's cost.
     pub cost: u32,
-    /// Its leaves.
+    /// The pattern's named leaves, in [`SelectTables::leaves`].
     pub leaves: Span,
-    /// Its steps.
+    /// The body, in [`SelectTables::steps`].
     pub steps: Span,
-    /// Its results, in [`SelectTables::arguments`].
+    /// The body's results, in [`SelectTables::arguments`].
     pub results: Span,
 }
 
@@ -154,18 +156,18 @@ pub struct Production {
 pub struct Leaf {
     /// The way down from the root, low bits first: two bits for 1 + each operand's index.
     pub path: u32,
-    /// Which of its type's nonterminals it is, or [`CONSTANT`].
+    /// Which of its type's nonterminals the leaf is, or [`CONSTANT`].
     pub nonterminal: u8,
 }
 
 /// One thing that a rule does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Step {
-    /// What it does.
+    /// What the step does.
     pub action: Action,
-    /// See [`Action`].
+    /// The form, expression, part, name or modifier, as [`Action`] says.
     pub number: u32,
-    /// Its arguments.
+    /// The step's arguments, in [`SelectTables::arguments`].
     pub arguments: Span,
 }
 
@@ -191,52 +193,57 @@ pub enum Action {
 /// An argument of a [`Step`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Argument {
-    /// Where its value comes from.
+    /// Where the argument's value comes from.
     pub source: Source,
     /// The number or the slot.
     pub value: i64,
-    /// The registers that it makes.
+    /// The class of a new register.
     pub class: Registers,
-    /// Its type, in a call.
+    /// The argument's type, in a library call.
     pub ty: Type,
 }
 
 /// Where an [`Argument`]'s value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
-    /// It is in a slot.
+    /// The value in a slot.
     Slot,
-    /// It is a number.
+    /// A number.
     Number,
-    /// It is the default of an operand that the rule leaves out.
+    /// The default of an operand that the rule leaves out.
     Omitted,
-    /// It is a new register, which takes the next slot.
+    /// A new register, which takes the next slot.
     Fresh,
-    /// It is a copy of the register in a slot, and takes the next slot.
+    /// A copy of the register in a slot. The copy takes the next slot.
     TiedSlot,
-    /// It is a copy of the register with that number, and takes the next slot.
+    /// A copy of the register with the argument's number. The copy takes the next slot.
     TiedNumber,
 }
 
 /// Where a rule stands.
 #[derive(Clone, Copy, Debug)]
 pub struct RuleRow {
-    /// Its pattern.
+    /// The rule's pattern, as written.
     pub text: Span,
-    /// The name of its file.
+    /// The name of the rule's file.
     pub file: Span,
-    /// Its first line.
+    /// The rule's first line, counted from 1.
     pub line: u32,
 }
 
 #[cfg(feature = "alloc")]
 impl SelectTables<'_> {
+    #[cold]
+    pub(crate) fn line(&self, rule: RuleId) -> u32 {
+        self.rules[usize::from(rule.0)].line
+    }
+
     #[inline]
     pub(crate) fn number(&self, position: u32) -> u32 {
         u16::from_le_bytes(self.numbers[position as usize]).into()
     }
 
-    /// `None` if `value` is outside the type.
+    /// The state of the constant `value`; `None` if it is outside its type.
     #[inline]
     pub(crate) fn constant_state(&self, operator: &OperatorTable, value: i64) -> Option<u32> {
         let table = &self.constants[operator.table as usize];
@@ -262,6 +269,6 @@ pub struct RuleId(pub u16);
 pub struct Registers {
     /// The class.
     pub class: ClassId,
-    /// How many; 1 unless the description says `R[2]`.
+    /// The number of registers; 1 unless the description says `R[2]`.
     pub span: u8,
 }

@@ -31,21 +31,20 @@ impl TextTables<'_> {
     /// Whether a modifier's text may start with `byte`: on side 0 before the expression, on 1 after.
     #[inline]
     pub(crate) fn may_modify(&self, side: u8, byte: u8) -> bool {
-        self.modifier_starts
-            .get(usize::from(byte))
-            .is_some_and(|sides| sides >> side & 1 == 1)
+        let sides = self.modifier_starts.get(usize::from(byte));
+        sides.is_some_and(|sides| sides >> side & 1 == 1)
     }
 }
 
 /// An expression modifier.
 #[derive(Clone, Copy, Debug)]
 pub struct Modifier {
-    /// Its name in the description.
+    /// The modifier's name in the description.
     pub name: Span,
     /// The text before the expression, with any `(`.
     pub before: Span,
-    /// The text after it, with any `)`.
+    /// The text after the expression, with any `)`.
     pub after: Span,
-    /// Its value for the constant in operand 0; [`Program::TRUE`] if it has no formula.
+    /// The modifier's value for the constant in operand 0; [`Program::TRUE`] if it has no formula.
     pub formula: Program,
 }

@@ -38,7 +38,7 @@ pub struct MatchTables<'t> {
 pub struct Reader {
     /// Any one of the classes that are read this way.
     pub class: ClassId,
-    /// The first state of its names, or 0.
+    /// The state from which the class's names start, or 0 if it has none.
     pub names: u32,
     /// The mark that asks for a prefix.
     pub mark: Span,
@@ -55,7 +55,7 @@ pub struct Row {
     pub contested: bool,
     /// A bit for each operand that the trie alone does not check.
     pub checks: u32,
-    /// Its run in [`MatchTables::conditions`].
+    /// The form's `where`s, in [`MatchTables::conditions`].
     pub conditions: Span,
 }
 
@@ -89,19 +89,17 @@ impl Step {
     /// One more than the greatest position of a step or a state.
     pub const POSITIONS: usize = 1 << 23;
 
-    /// A step that sets `operand`, or with `tied` compares it.
-    pub const fn new(
-        action: Action,
-        argument: u32,
-        operand: u8,
-        tied: bool,
-        otherwise: u32,
-    ) -> Self {
-        let head = action as u64 | (tied as u64) << 3 | (operand as u64) << 8;
-        Self(head | (argument as u64) << 16 | (otherwise as u64) << 40)
+    /// A step with no sibling that sets `operand`, or with `tied` compares it.
+    pub const fn new(action: Action, argument: u32, operand: u8, tied: bool) -> Self {
+        Self(action as u64 | (tied as u64) << 3 | (operand as u64) << 8 | (argument as u64) << 16)
     }
 
-    /// What it does.
+    /// This step with another argument and another [sibling](Self::otherwise).
+    pub const fn with(self, argument: u32, otherwise: u32) -> Self {
+        Self(self.0 & 0xffff | (argument as u64) << 16 | (otherwise as u64) << 40)
+    }
+
+    /// What the step does.
     #[inline]
     pub const fn action(self) -> Action {
         match self.0 & 7 {
@@ -116,19 +114,19 @@ impl Step {
         }
     }
 
-    /// Whether its operand was read before and has to be the same.
+    /// Whether the step's operand was read earlier in the line, and has to have that value again.
     #[inline]
     pub const fn tied(self) -> bool {
         self.0 & 8 != 0
     }
 
-    /// The operand that it reads, or the first one of its part.
+    /// The operand that the step reads, or the first operand of an optional part.
     #[inline]
     pub const fn operand(self) -> usize {
         (self.0 >> 8) as usize % MAX_OPERANDS
     }
 
-    /// Its action's argument.
+    /// The argument of the step's [`Action`].
     #[inline]
     pub const fn argument(self) -> u32 {
         (self.0 >> 16) as u32 & 0xff_ffff
@@ -161,7 +159,7 @@ impl Edge {
         Self(symbol as u64 | name | (to as u64) << 41)
     }
 
-    /// Its symbol.
+    /// The symbol that the edge is for.
     #[inline]
     pub const fn symbol(self) -> Symbol {
         self.0 as Symbol
@@ -187,7 +185,7 @@ impl Edge {
         }
     }
 
-    /// Where it leads.
+    /// The step or state that the edge leads to, or 0.
     #[inline]
     pub const fn to(self) -> u32 {
         (self.0 >> 41) as u32

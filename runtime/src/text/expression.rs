@@ -5,13 +5,13 @@
 
 use core::fmt;
 
-use crate::codec::symbols::{Formula, Symbols, modify};
+use crate::codec::symbols::{Symbols, Syntax};
 use crate::id::ModifierId;
 use crate::inst::Value;
 use crate::isa::Isa;
 use crate::tables::pool::Span;
 use crate::tables::program::Op;
-use crate::tables::text::{Modifier, TextTables};
+use crate::tables::text::Modifier;
 use crate::target::Target;
 
 const MAX_NESTING: u32 = 64;
@@ -21,7 +21,7 @@ const MAX_NESTING: u32 = 64;
 pub struct ExpressionError {
     /// The offset in the text.
     pub offset: usize,
-    /// What is wrong.
+    /// What is wrong at that offset.
     pub fault: Fault,
 }
 
@@ -36,9 +36,9 @@ pub enum Fault {
     Digit,
     /// A number needs more than 64 bits.
     TooLarge,
-    /// It divides by zero.
+    /// The expression divides by zero.
     DivisionByZero,
-    /// It nests more than 64 deep.
+    /// The expression nests more than 64 deep.
     TooDeep,
     /// The caller's [`Symbols`] refused a name or an operation.
     Symbol,
@@ -66,22 +66,19 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     /// Parses the expression at `text[start..]`, and gives its value and the offset after it.
     #[doc(hidden)]
     pub fn expression(&self, text: &[u8], start: usize, symbols: &mut dyn Symbols) -> Parsed {
-        let formula = |program, value| self.forms().compute(self.cpu(), program, value);
-        parse(self.target().text_tables(), &formula, text, start, symbols)
+        parse(self.syntax(), text, start, symbols)
     }
 }
 
 #[inline]
-pub(crate) fn parse(
-    tables: &TextTables<'_>,
-    formula: &Formula<'_>,
+pub(super) fn parse(
+    syntax: Syntax,
     text: &[u8],
     start: usize,
     symbols: &mut dyn Symbols,
 ) -> Parsed {
     let mut parser = Parser {
-        tables,
-        formula,
+        syntax,
         text,
         symbols,
         start,
@@ -94,21 +91,14 @@ pub(crate) fn parse(
         && let Ok((Value::Number(number), end)) = parser.number(digits)
         && matches!(parser.byte(end), 0 | b',' | b')' | b'(' | b']')
     {
-        return Ok((
-            Value::Number(if negative {
-                number.wrapping_neg()
-            } else {
-                number
-            }),
-            end,
-        ));
+        let sign = if negative { -1 } else { 1 };
+        return Ok((Value::Number(number.wrapping_mul(sign)), end));
     }
     parser.binary(start, 0)
 }
 
 struct Parser<'a> {
-    tables: &'a TextTables<'a>,
-    formula: &'a Formula<'a>,
+    syntax: Syntax<'a>,
     text: &'a [u8],
     symbols: &'a mut dyn Symbols,
     /// Where the whole expression starts.
@@ -250,8 +240,8 @@ impl Parser<'_> {
     /// The longest modifier whose `side` stands at `at`, and the offset after that text.
     fn modifier(&self, at: usize, side: impl Fn(&Modifier) -> Span) -> Option<(ModifierId, usize)> {
         let (mut longest, rest) = (None, self.text.get(at..)?);
-        for (index, modifier) in self.tables.modifiers.iter().enumerate() {
-            let spelling = side(modifier).of(self.tables.text.as_bytes());
+        for (index, modifier) in self.syntax.tables.modifiers.iter().enumerate() {
+            let spelling = side(modifier).of(self.syntax.tables.text.as_bytes());
             // White space may stand before an opening parenthesis.
             let word = spelling.strip_suffix(b"(").unwrap_or(spelling);
             let same = |(a, b): (&u8, &u8)| a.eq_ignore_ascii_case(b);
@@ -276,16 +266,18 @@ impl Parser<'_> {
         longest.map(|(end, id)| (id, end))
     }
 
+    /// A primary expression with the modifier, if any, that stands before or after it.
     fn modified(&mut self, at: usize) -> Parsed {
+        let tables = self.syntax.tables;
         let apply = |parser: &mut Self, id, value| {
-            let modified = modify(parser.tables, parser.formula, id, value, parser.symbols);
+            let modified = parser.syntax.modify(id, value, parser.symbols);
             modified.map_or(fail(at, Fault::Symbol), Ok)
         };
-        if self.tables.may_modify(0, self.byte(at))
+        if tables.may_modify(0, self.byte(at))
             && let Some((id, inner)) = self.modifier(at, |modifier| modifier.before)
         {
             let (value, end) = match self.byte(inner - 1) {
-                b'(' if self.tables.greedy_modifiers && at == self.skip_blanks(self.start) => {
+                b'(' if tables.greedy_modifiers && at == self.skip_blanks(self.start) => {
                     self.binary(inner - 1, 0)?
                 }
                 b'(' => self.parenthesised(inner - 1)?,
@@ -294,7 +286,7 @@ impl Parser<'_> {
             return Ok((apply(self, id, value)?, end));
         }
         let (value, end) = self.primary(at)?;
-        if !self.tables.may_modify(1, self.byte(end)) {
+        if !tables.may_modify(1, self.byte(end)) {
             return Ok((value, end));
         }
         let suffix = |modifier: &Modifier| match modifier.before.1 {
@@ -330,8 +322,10 @@ impl Parser<'_> {
                     _ => fail(at, Fault::Unclosed),
                 }
             }
-            sign if sign == self.tables.hex && starts_digits => self.digits(at, at + 1, 16),
-            sign if sign == self.tables.binary && starts_digits => self.digits(at, at + 1, 2),
+            sign if sign == self.syntax.tables.hex && starts_digits => self.digits(at, at + 1, 16),
+            sign if sign == self.syntax.tables.binary && starts_digits => {
+                self.digits(at, at + 1, 2)
+            }
             byte if is_name_byte(byte) => self.symbol(at, self.skip(at, is_name_byte)),
             _ => fail(at, Fault::Missing),
         }
@@ -349,7 +343,6 @@ impl Parser<'_> {
             [b'\\', b't'] => (b'\t', quote + 3),
             [b'\\', b'b'] => (8, quote + 3),
             [b'\\', b'f'] => (12, quote + 3),
-
             [b'\\', byte] => (byte, quote + 3),
             [byte, _] => (byte, quote + 2),
         };
@@ -364,7 +357,7 @@ impl Parser<'_> {
         let (radix, digits) = match [self.byte(at), self.byte(at + 1), self.byte(at + 2)] {
             [b'0', b'x' | b'X', _] => (16, at + 2),
             [b'0', b'b' | b'B', b'0' | b'1'] => (2, at + 2),
-            [b'0', b'0'..=b'9', _] if self.tables.hex == 0 => (8, at + 1),
+            [b'0', b'0'..=b'9', _] if self.syntax.tables.hex == 0 => (8, at + 1),
             _ => (10, at),
         };
         self.digits(at, digits, radix).or_else(|error| {
@@ -380,10 +373,8 @@ impl Parser<'_> {
     fn digits(&self, start: usize, first: usize, radix: u32) -> Parsed {
         let (mut value, mut at) = (0u64, first);
         while let Some(digit) = char::from(self.byte(at)).to_digit(radix) {
-            let next = value
-                .checked_mul(radix.into())
-                .and_then(|it| it.checked_add(digit.into()));
-            let Some(next) = next else {
+            let shifted = value.checked_mul(radix.into());
+            let Some(next) = shifted.and_then(|it| it.checked_add(digit.into())) else {
                 return fail(start, Fault::TooLarge);
             };
             (value, at) = (next, at + 1);

@@ -6,6 +6,8 @@
 
 use core::fmt::{self, Write};
 
+use crate::tables::form::Class;
+
 /// A binary format: a sign, an exponent of at most 11 bits and a fraction of at most 52.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
@@ -15,12 +17,21 @@ pub struct Format {
     pub fraction: u8,
 }
 
+pub(super) const DOUBLE: Format = Format {
+    exponent: 11,
+    fraction: 52,
+};
 const SINGLE: Format = Format {
     exponent: 8,
     fraction: 23,
 };
 
 impl Format {
+    /// The format of the numbers of `class`.
+    pub(super) fn of(class: &Class) -> Self {
+        let (exponent, fraction) = (class.size, class.fraction);
+        Self { exponent, fraction }
+    }
     fn sign(self) -> u64 {
         1 << (self.exponent + self.fraction)
     }
@@ -75,37 +86,29 @@ pub fn parse(text: &[u8], format: Format) -> Option<(u64, usize)> {
             let (payload, length) = match after {
                 [b'(', b'0', b'x', digits @ ..] => {
                     let end = digits.iter().position(|&byte| byte == b')')?;
-                    (
-                        u64::from_str_radix(str::from_utf8(&digits[..end]).ok()?, 16).ok()?,
-                        end + 8,
-                    )
+                    let digits = str::from_utf8(&digits[..end]).ok()?;
+                    (u64::from_str_radix(digits, 16).ok()?, end + 8)
                 }
                 _ => (u64::from(signalling), 4),
             };
             if payload >= format.quiet() || signalling && payload == 0 {
                 return None;
             }
-            (
-                format.infinity() | if signalling { 0 } else { format.quiet() } | payload,
-                length,
-            )
+            let quiet = if signalling { 0 } else { format.quiet() };
+            (format.infinity() | quiet | payload, length)
         }
         [b'0'..=b'9', ..] => decimal(rest, format)?,
         _ => return None,
     };
     let continues = rest
         .get(length)
-        .is_some_and(|&b| b.is_ascii_alphanumeric() || b == b'_');
+        .is_some_and(|&it| it.is_ascii_alphanumeric() || it == b'_');
     (!continues).then_some((sign | bits, start + length))
 }
 
 fn decimal(text: &[u8], format: Format) -> Option<(u64, usize)> {
-    let digits = |from: usize| {
-        from + text[from..]
-            .iter()
-            .take_while(|b| b.is_ascii_digit())
-            .count()
-    };
+    let count = |text: &[u8]| text.iter().take_while(|it| it.is_ascii_digit()).count();
+    let digits = |from: usize| from + count(&text[from..]);
     let mut end = digits(0);
     if let [b'.', b'0'..=b'9', ..] = text[end..] {
         end = digits(end + 1);
@@ -131,10 +134,7 @@ fn decimal(text: &[u8], format: Format) -> Option<(u64, usize)> {
 pub fn print(bits: u64, format: Format, exact: bool, put: &mut dyn FnMut(&[u8])) {
     let negative = bits & format.sign() != 0;
     let bits = bits & (format.sign() - 1);
-    let mut text = Buffer {
-        bytes: [0; 32],
-        length: 0,
-    };
+    let mut text = Buffer::default();
     if bits >= format.infinity() {
         let (quiet, payload) = (bits & format.quiet() != 0, bits & (format.quiet() - 1));
         put(if negative { b"-" } else { b"+" });
@@ -162,10 +162,8 @@ pub fn print(bits: u64, format: Format, exact: bool, put: &mut dyn FnMut(&[u8]))
     let large = value >= 1e9;
     let text = text.format(format_args!("{value:.*e}", 19 + usize::from(large)));
     let (mut digits, exponent) = text.split_at(21 + usize::from(large));
-    let exponent = str::from_utf8(&exponent[1..])
-        .ok()
-        .and_then(|text| text.parse().ok());
-    let exponent: i32 = exponent.unwrap_or(0);
+    let exponent = str::from_utf8(&exponent[1..]).unwrap_or_default();
+    let exponent: i32 = exponent.parse().unwrap_or(0);
     while let (false, [kept @ .., b'0' | b'.']) = (large, digits) {
         digits = kept;
     }
@@ -180,16 +178,13 @@ pub fn print(bits: u64, format: Format, exact: bool, put: &mut dyn FnMut(&[u8]))
             .for_each(put),
         _ => {
             put(digits);
-            put(Buffer {
-                bytes: [0; 32],
-                length: 0,
-            }
-            .format(format_args!("e{exponent:+03}")));
+            put(Buffer::default().format(format_args!("e{exponent:+03}")));
         }
     }
 }
 
 /// Room for the longest piece that [`print`] formats.
+#[derive(Default)]
 struct Buffer {
     bytes: [u8; 32],
     length: usize,
@@ -206,10 +201,8 @@ impl Buffer {
 impl Write for Buffer {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let end = self.length + text.len();
-        self.bytes
-            .get_mut(self.length..end)
-            .ok_or(fmt::Error)?
-            .copy_from_slice(text.as_bytes());
+        let room = self.bytes.get_mut(self.length..end).ok_or(fmt::Error)?;
+        room.copy_from_slice(text.as_bytes());
         self.length = end;
         Ok(())
     }
@@ -235,10 +228,6 @@ mod tests {
     const HIGH: Format = Format {
         exponent: 11,
         fraction: 20,
-    };
-    const DOUBLE: Format = Format {
-        exponent: 11,
-        fraction: 52,
     };
 
     fn text(bits: u64, format: Format, exact: bool) -> String {

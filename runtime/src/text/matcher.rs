@@ -3,12 +3,11 @@
 //! The first row that accepts a line wins, unless the generator found that a better one may accept
 //! it too, or an expression swallowed a name. Then the walk goes on and keeps the best.
 
-use super::expression;
-use super::expression::is_name_byte;
+use super::expression::{self, Fault, is_name_byte};
 use super::float;
 use super::mismatch::{Mismatch, Miss, NearMisses};
 use super::tokens::Tokens;
-use crate::codec::symbols::Symbols;
+use crate::codec::symbols::{Symbols, Syntax};
 use crate::cpu::Cpu;
 use crate::id::{FormId, SpaceId};
 use crate::inst::{Inst, Value};
@@ -44,57 +43,27 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         symbols: &mut dyn Symbols,
         inst: &mut Inst,
     ) -> bool {
-        self.match_views()
-            .walk(self.cpu(), space, line, symbols, inst, &mut ())
+        let views = self.match_views();
+        views.walk(self.cpu(), space, line, symbols, inst, &mut ())
     }
 
     /// Whether `name` can only be a symbol: no template, modifier or number takes its start.
     #[doc(hidden)]
     pub fn is_plain_name(&self, name: &[u8]) -> bool {
         let Views { lexicon, text, .. } = self.match_views();
-        let format = float::Format {
-            exponent: 11,
-            fraction: 52,
-        };
         matches!(name, [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.', ..])
             && !text.may_modify(0, name[0])
             && lexicon.token(name, 0).is_some_and(|it| it.0 == UNKNOWN)
-            && float::parse(name, format).is_none()
+            && float::parse(name, float::DOUBLE).is_none()
     }
 
     /// Why `line` matches no form of `space`, worked out from the nearest ones.
     #[cold]
     pub fn mismatch(&self, space: SpaceId, line: &[u8], symbols: &mut dyn Symbols) -> Mismatch<'t> {
         let (views, mut misses) = (self.match_views(), NearMisses::default());
-        views.walk(
-            self.cpu(),
-            space,
-            line,
-            symbols,
-            &mut Inst::default(),
-            &mut misses,
-        );
+        let inst = &mut Inst::default();
+        views.walk(self.cpu(), space, line, symbols, inst, &mut misses);
         misses.conclude(views, self.features(), line)
-    }
-
-    /// Shows `observer` every step that fails and every form that accepts `line`.
-    #[doc(hidden)]
-    pub fn observe_match(
-        &self,
-        space: SpaceId,
-        line: &[u8],
-        symbols: &mut dyn Symbols,
-        mut observer: &mut dyn Observer,
-    ) {
-        let views = self.match_views();
-        views.walk(
-            self.cpu(),
-            space,
-            line,
-            symbols,
-            &mut Inst::default(),
-            &mut observer,
-        );
     }
 
     #[inline]
@@ -109,43 +78,19 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     }
 }
 
-/// Watches a walk of the trie.
-pub trait Observer {
-    /// Whether it wants to see anything. If so, the walk does not stop at the first match.
-    fn watches(&self) -> bool {
-        true
-    }
+/// Watches a walk of the trie. `()` sees nothing, and costs nothing.
+pub(super) trait Observer {
+    /// Whether the walk is to go on after a match, and to work out the details of each miss.
+    const WATCHES: bool = false;
 
     /// The operand with this index starts at `offset`.
     fn operand(&mut self, _operand: usize, _offset: usize) {}
 
     /// A path through the trie ends at `offset`.
     fn miss(&mut self, _offset: usize, _miss: Miss) {}
-
-    /// A form accepts the line.
-    fn accept(&mut self, _inst: &Inst) {}
 }
 
-impl Observer for () {
-    #[inline(always)]
-    fn watches(&self) -> bool {
-        false
-    }
-}
-
-impl Observer for &mut dyn Observer {
-    fn operand(&mut self, operand: usize, offset: usize) {
-        (**self).operand(operand, offset);
-    }
-
-    fn miss(&mut self, offset: usize, miss: Miss) {
-        (**self).miss(offset, miss);
-    }
-
-    fn accept(&mut self, inst: &Inst) {
-        (**self).accept(inst);
-    }
-}
+impl Observer for () {}
 
 impl Views<'_> {
     #[inline(always)]
@@ -179,10 +124,8 @@ impl Views<'_> {
         if walk.run(root, 0) {
             return true;
         }
-        walk.best
-            .as_ref()
-            .map(|(_, best)| walk.inst.copy_from(best))
-            .is_some()
+        let best = walk.best.as_ref();
+        best.map(|(_, best)| walk.inst.copy_from(best)).is_some()
     }
 }
 
@@ -195,8 +138,10 @@ struct Walk<'a, O> {
     /// The operands read on the current path.
     inst: &'a mut Inst,
     observer: &'a mut O,
-    /// The bytes of that path that symbolic expressions took, and the `(` that open others.
+    /// The bytes of the current path that symbolic expressions took, plus one for each other
+    /// expression that opens with `(`.
     swallowed: usize,
+    /// The best match so far, after its `swallowed` and its rank; lower is better.
     best: Option<((usize, u16), Inst)>,
 }
 
@@ -207,16 +152,16 @@ impl<O: Observer> Walk<'_, O> {
         let tables = *self.views.tables;
         loop {
             let (step, symbol) = (tables.step(at), self.tokens.symbol(token));
-            if step.0 == Step::new(Action::Literal, symbol.into(), 0, false, 0).0 {
+            if step.0 == Step::new(Action::Literal, symbol.into(), 0, false).0 {
                 (at, token) = (at + 1, token + 1);
                 continue;
             }
             let (action, argument) = (step.action(), step.argument());
             let taken = if let Action::Name | Action::MaybeName = action {
-                self.observer
-                    .operand(step.operand(), self.tokens.start(token));
-                let (mut edge, mut rest, is_only) = match (tables.follow(argument, symbol), action)
-                {
+                let (operand, start) = (step.operand(), self.tokens.start(token));
+                self.observer.operand(operand, start);
+                let first = tables.follow(argument, symbol);
+                let (mut edge, mut rest, is_only) = match (first, action) {
                     (None, Action::MaybeName) => (tables.follow(argument, EMPTY), token, true),
                     (edge, _) => (edge, token + 1, action == Action::Name),
                 };
@@ -230,7 +175,7 @@ impl<O: Observer> Walk<'_, O> {
                 }
                 match edge.map(Edge::only_value) {
                     Some(Some(value)) if is_only && !step.tied() => {
-                        self.inst.values[step.operand()] = value.into();
+                        self.inst.values[operand] = value.into();
                         Some((at + 1, rest))
                     }
                     Some(_) if self.any_name(at, step, token) => return true,
@@ -288,14 +233,8 @@ impl<O: Observer> Walk<'_, O> {
     }
 
     /// Goes on from `state` with a name that started at the first of `tokens`, longest first.
-    fn name(
-        &mut self,
-        at: u32,
-        step: Step,
-        mut state: u32,
-        (first, mut token): (usize, usize),
-    ) -> bool {
-        let tables = self.views.tables;
+    fn name(&mut self, at: u32, step: Step, mut state: u32, tokens: (usize, usize)) -> bool {
+        let (tables, (first, mut token)) = (self.views.tables, tokens);
         while let Some(edge) = tables.follow(state, self.tokens.symbol(token)) {
             (state, token) = (edge.to(), token + 1);
             if edge.name().is_some() {
@@ -306,15 +245,11 @@ impl<O: Observer> Walk<'_, O> {
         false
     }
 
+    /// Goes on after the name that `edge` ends, which has the tokens from `first` up to `rest`.
     #[inline(always)]
-    fn take_name(
-        &mut self,
-        at: u32,
-        step: Step,
-        mut edge: Edge,
-        (first, rest): (usize, usize),
-    ) -> bool {
-        while let Some((value, needs)) = self.views.tables.name(edge) {
+    fn take_name(&mut self, at: u32, step: Step, mut edge: Edge, tokens: (usize, usize)) -> bool {
+        let (tables, (first, rest)) = (self.views.tables, tokens);
+        while let Some((value, needs)) = tables.name(edge) {
             let (operand, value) = (step.operand(), i64::from(value));
             if !self.cpu.satisfies(needs) {
                 self.miss(first, Miss::NameNeeds(needs));
@@ -324,11 +259,7 @@ impl<O: Observer> Walk<'_, O> {
             } else {
                 self.miss(first, Miss::Tie);
             }
-            edge = self
-                .views
-                .tables
-                .follow(edge.to(), ANOTHER)
-                .unwrap_or(Edge::NONE);
+            edge = tables.follow(edge.to(), ANOTHER).unwrap_or(Edge::NONE);
         }
         false
     }
@@ -357,11 +288,8 @@ impl<O: Observer> Walk<'_, O> {
             return true;
         }
         let mark = reader.mark.of(tables.text.as_bytes());
-        let signs = mark
-            .iter()
-            .zip(&line[start..])
-            .take_while(|(a, b)| a == b)
-            .count();
+        let pairs = mark.iter().zip(&line[start..]);
+        let signs = pairs.take_while(|(a, b)| a == b).count();
         start += signs;
         let runs_on = start != 0 && line.get(start) == Some(&b'.') && is_name_byte(line[start - 1]);
         let read = match runs_on {
@@ -425,22 +353,15 @@ impl<O: Observer> Walk<'_, O> {
         let (line, forms, cpu) = (self.line, self.views.forms, self.cpu);
         let expected = (start, Miss::Class(step.argument()));
         if step.action() == Action::Float {
-            let class = &forms.classes[reader.class.index()];
-            let format = float::Format {
-                exponent: class.size,
-                fraction: class.fraction,
-            };
+            let format = float::Format::of(&forms.classes[reader.class.index()]);
             let (bits, len) = float::parse(&line[start..], format).ok_or(expected)?;
             return Ok((Value::Number(bits as i64), start + len));
         }
-        let formula = |program, value| forms.compute(cpu, program, value);
-        expression::parse(self.views.text, &formula, line, start, self.symbols).map_err(|error| {
-            match error.fault {
-                expression::Fault::Missing | expression::Fault::Symbol if error.offset == start => {
-                    expected
-                }
-                fault => (error.offset, Miss::Expression(fault)),
-            }
+        let tables = self.views.text;
+        let parsed = expression::parse(Syntax { tables, forms, cpu }, line, start, self.symbols);
+        parsed.map_err(|error| match error.fault {
+            Fault::Missing | Fault::Symbol if error.offset == start => expected,
+            fault => (error.offset, Miss::Expression(fault)),
         })
     }
 
@@ -450,7 +371,7 @@ impl<O: Observer> Walk<'_, O> {
         let form = forms.form(row.form);
         let enabled = self.cpu.satisfies(form.needs);
         let unmarked = form.role == Role::Prefixed && self.inst.marked == 0;
-        if unmarked || !enabled && !self.observer.watches() {
+        if unmarked || !enabled && !O::WATCHES {
             return false;
         }
         let inst = &mut *self.inst;
@@ -463,18 +384,17 @@ impl<O: Observer> Walk<'_, O> {
         if checked.is_err() || !enabled {
             let mut conditions = row.conditions.of(self.views.tables.conditions).iter();
             let is_broken = |it: &&(_, _)| !may_hold(forms.nodes, it.0, Inputs::of(self.cpu, inst));
-            let broken = self.observer.watches().then(|| conditions.find(is_broken));
+            let broken = O::WATCHES.then(|| conditions.find(is_broken));
             let miss = Miss::Form {
                 form: row.form,
                 needs: (!enabled).then_some(form.needs),
-                refusal: checked.err(),
+                error: checked.err(),
                 constraint: broken.flatten().map(|it| it.1).unwrap_or_default(),
             };
             self.observer.miss(self.line.len(), miss);
             return false;
         }
-        self.observer.accept(inst);
-        if !row.contested && self.swallowed == 0 && !self.observer.watches() {
+        if !row.contested && self.swallowed == 0 && !O::WATCHES {
             return true;
         }
         let key = (self.swallowed, row.rank);

@@ -5,7 +5,7 @@ use core::fmt;
 use super::expression::{ExpressionError, Fault};
 use super::matcher::{MAX_LINE, Observer, Views};
 use super::speller::Speller;
-use crate::error::{EncodeError, InstError, OperandError};
+use crate::error::{EncodeError, OperandError, PacketError};
 use crate::id::{Condition, FormId};
 use crate::inst::MAX_OPERANDS;
 use crate::tables::features::FeatureTables;
@@ -19,18 +19,18 @@ const NAMED: usize = 6;
 
 /// Why one path through the trie ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Miss {
-    /// It wanted this symbol.
+pub(super) enum Miss {
+    /// The path wanted this token.
     Literal(Symbol),
-    /// It wanted one of the symbols of the switch with this state.
+    /// The path wanted one of the tokens of the switch with this state.
     Switch(u32),
-    /// It wanted one of the names that start from this state.
+    /// The path wanted one of the names that start from this state.
     Names(u32),
-    /// It wanted an operand that this reader takes.
+    /// The path wanted an operand that this reader takes.
     Class(u32),
-    /// It wanted the end of the line.
+    /// The path wanted the end of the line.
     End,
-    /// It wanted the same value as before.
+    /// The path wanted an operand to repeat the value that it had earlier in the line.
     Tie,
     /// The name needs other features.
     NameNeeds(Condition),
@@ -40,21 +40,21 @@ pub enum Miss {
     Form {
         /// The form.
         form: FormId,
-        /// Its features, if the CPU lacks them.
+        /// The features that the form needs, if the CPU lacks them.
         needs: Option<Condition>,
-        /// Why it refuses the operands, if it does.
-        refusal: Option<InstError>,
+        /// Why the form refuses the operands, if it does.
+        error: Option<EncodeError<'static>>,
         /// The text of the `where` that does not hold, if one does not.
         constraint: Span,
     },
 }
 
-/// A line that matches no form. It prints as a message of one line.
+/// Text that is no instruction, or no packet. It prints as a message of one line.
 #[derive(Clone, Copy)]
 pub struct Mismatch<'t> {
-    /// The byte of the line that the message is about.
+    /// The byte of the text that the message is about.
     pub offset: usize,
-    /// The length of the token there.
+    /// The length of the token at `offset`.
     pub len: usize,
     /// What is wrong.
     #[doc(hidden)]
@@ -80,12 +80,39 @@ pub enum Cause<'t> {
     Expression(Fault),
     /// The line has more than [`MAX_LINE`] bytes.
     TooLong,
+    /// The instructions are right, but do not make a packet.
+    Packet(PacketError<'t>),
+}
+
+impl<'t> Mismatch<'t> {
+    /// The rule that is broken, if the text has instructions that do not make a packet.
+    pub fn packet_error(&self) -> Option<PacketError<'t>> {
+        match self.cause {
+            Cause::Packet(error) => Some(error),
+            _ => None,
+        }
+    }
+
+    /// The text has something other than `wanted` at `offset`; `literal` puts `wanted` in quotes.
+    pub(crate) fn expected(offset: usize, wanted: &'t str, literal: bool) -> Self {
+        let mut expected = Expected::default();
+        expected.add(wanted, literal);
+        let (len, cause) = (1, Cause::Expected(expected));
+        Self { offset, len, cause }
+    }
+}
+
+impl<'t> From<PacketError<'t>> for Mismatch<'t> {
+    fn from(error: PacketError<'t>) -> Self {
+        let (offset, len, cause) = (0, 0, Cause::Packet(error));
+        Self { offset, len, cause }
+    }
 }
 
 /// What the nearest forms have where a line has something else.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Expected<'t> {
-    /// The first few, each with whether it is literal text.
+    /// The first few expectations, each with whether it is literal text.
     named: [(&'t str, bool); NAMED],
     count: usize,
     /// Whether the line goes wrong at its first token.
@@ -136,19 +163,23 @@ impl fmt::Display for Cause<'_> {
             Self::Expected(expected) => expected.fmt(f),
             Self::Needs(features) => EncodeError::Needs(features).fmt(f),
             Self::NameNeeds(features) => write!(f, "this name needs {features}"),
-            Self::Operand(misfit) => misfit.fmt(f),
-            Self::Constraint("") => InstError::Constraint.fmt(f),
+            Self::Operand(error) => error.fmt(f),
+            Self::Constraint("") => EncodeError::Constraint.fmt(f),
             Self::Constraint(text) => write!(f, "this instruction requires `{text}`"),
             Self::Tie => f.write_str("this operand must be the same as the one written before"),
             Self::Expression(fault) => ExpressionError { offset: 0, fault }.fmt(f),
             Self::TooLong => write!(f, "this statement is longer than {MAX_LINE} bytes"),
+            Self::Packet(error) => error.fmt(f),
         }
     }
 }
 
 impl fmt::Display for Mismatch<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "column {}: {}", self.offset + 1, self.cause)
+        match self.cause {
+            Cause::Packet(error) => error.fmt(f),
+            cause => write!(f, "column {}: {cause}", self.offset + 1),
+        }
     }
 }
 
@@ -166,7 +197,7 @@ pub(crate) struct NearMisses {
     furthest: usize,
     misses: [Miss; KEPT],
     count: usize,
-    /// How near it is, lower being nearer; where it fails; and how.
+    /// The nearest form that has the line's shape: its distance, where it fails, and how.
     form: Option<((u8, i128), usize, Miss)>,
 }
 
@@ -183,20 +214,18 @@ impl Default for NearMisses {
 }
 
 impl Observer for NearMisses {
+    const WATCHES: bool = true;
     fn operand(&mut self, operand: usize, offset: usize) {
         self.starts[operand] = offset;
     }
 
     fn miss(&mut self, offset: usize, miss: Miss) {
-        if let Miss::Form { needs, refusal, .. } = miss {
+        if let Miss::Form { needs, error, .. } = miss {
             let disabled = u8::from(needs.is_some());
-            let (distance, offset) = match refusal {
+            let (distance, offset) = match error {
                 None => ((0, 0), 0),
-                Some(
-                    InstError::Constraint | InstError::OtherTarget | InstError::OperandCount(_),
-                ) => ((1 + 2 * disabled, 0), 0),
-                Some(InstError::Operand(operand, misfit)) => {
-                    let distance = match misfit {
+                Some(EncodeError::Operand(operand, error)) => {
+                    let distance = match error {
                         OperandError::Range { min, max, .. } => {
                             (2 + 2 * disabled, i128::from(min) - i128::from(max))
                         }
@@ -205,6 +234,7 @@ impl Observer for NearMisses {
                     };
                     (distance, self.starts[usize::from(operand)])
                 }
+                Some(_) => ((1 + 2 * disabled, 0), 0),
             };
             if self.form.is_none_or(|(nearest, ..)| distance < nearest) {
                 self.form = Some((distance, offset, miss));
@@ -230,55 +260,39 @@ impl NearMisses {
         line: &[u8],
     ) -> Mismatch<'t> {
         if line.len() > MAX_LINE {
-            return Mismatch {
-                offset: 0,
-                len: 1,
-                cause: Cause::TooLong,
-            };
+            let (offset, len, cause) = (0, 1, Cause::TooLong);
+            return Mismatch { offset, len, cause };
         }
-        let token = |at| {
-            views
-                .lexicon
-                .token(line, at)
-                .map_or(line.len()..line.len(), |(_, it)| it.start..it.end)
+        let (tables, end) = (views.tables, line.len());
+        let token = |at| match views.lexicon.token(line, at) {
+            Some((_, token)) => token.start..token.end,
+            None => end..end,
         };
         let place = token(self.form.map_or(self.furthest, |(_, offset, _)| offset));
         let cause = |miss: &Miss| match *miss {
             Miss::Form {
                 form,
-                refusal: Some(InstError::Operand(operand, OperandError::NotInClass)),
-                ..
-            } => {
-                let (class, mut expected) = (
-                    views.forms.field(form, operand.into()).class,
-                    Expected::default(),
-                );
-                expected.add(
-                    views.tables.called[class.index()].text(views.tables.text),
-                    false,
-                );
-                Some(Cause::Expected(expected))
-            }
-            Miss::Form {
-                refusal: Some(InstError::Operand(_, misfit)),
-                ..
-            } => Some(Cause::Operand(misfit)),
-            Miss::Form {
-                needs: Some(needs), ..
-            } => Some(Cause::Needs(features.condition_text(needs))),
-            Miss::Form { constraint, .. } => {
-                Some(Cause::Constraint(constraint.text(views.tables.text)))
-            }
+                needs,
+                error,
+                constraint,
+            } => Some(match (error, needs) {
+                (Some(EncodeError::Operand(operand, OperandError::NotInClass)), _) => {
+                    let class = views.forms.field(form, operand.into()).class;
+                    Mismatch::expected(0, tables.called[class.index()].text(tables.text), false)
+                        .cause
+                }
+                (Some(EncodeError::Operand(_, error)), _) => Cause::Operand(error),
+                (_, Some(needs)) => Cause::Needs(features.condition_text(needs)),
+                _ => Cause::Constraint(constraint.text(tables.text)),
+            }),
             Miss::NameNeeds(needs) => Some(Cause::NameNeeds(features.condition_text(needs))),
             Miss::Expression(fault) => Some(Cause::Expression(fault)),
             Miss::Tie => Some(Cause::Tie),
             _ => None,
         };
         let form = self.form.map(|(.., miss)| miss);
-        let cause = form
-            .iter()
-            .chain(&self.misses[..self.count])
-            .find_map(cause);
+        let mut misses = form.iter().chain(&self.misses[..self.count]);
+        let cause = misses.find_map(cause);
         let (word, at_start) = (&line[place.clone()], place == token(0));
         Mismatch {
             offset: place.start,
@@ -306,9 +320,8 @@ impl NearMisses {
                 expected.add(tables.called[reader.class.index()].text(tables.text), false);
                 let names = tables.symbols_from(lexicon, reader.names).map(spell);
                 // A register of another class or number is no slip of the pen.
-                names
-                    .filter(|name| name.len() > 3)
-                    .for_each(|name| speller.consider(name));
+                let long = names.filter(|name| name.len() > 3);
+                long.for_each(|name| speller.consider(name));
             }
         }
         for miss in misses {

@@ -1,7 +1,7 @@
 //! Between assembly text and operand values: the matcher, its messages, and the printer.
 
 mod expression;
-pub mod float;
+mod float;
 mod line;
 mod matcher;
 pub(crate) mod mismatch;
@@ -10,6 +10,6 @@ mod speller;
 mod tokens;
 
 pub use expression::{ExpressionError, Fault, is_name_byte};
-pub use matcher::{MAX_LINE, Observer};
-pub use mismatch::{Cause, Expected, Miss};
+pub use matcher::MAX_LINE;
+pub use mismatch::{Cause, Expected};
 pub use speller::Speller;

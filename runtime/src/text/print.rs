@@ -39,7 +39,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
         }
     }
 
-    /// Prints `form` with `values`, as it is.
+    /// Prints `form` with `values` for a listing, with no search for an alias.
     #[inline(always)]
     pub(crate) fn print_values(
         &self,
@@ -98,7 +98,8 @@ impl<'a> From<&'a Inst> for Shown<'a> {
 type PrintFloat = fn(u64, float::Format, bool, &mut dyn FnMut(&[u8]));
 
 struct Printer<'a> {
-    /// Named only where the tables are known, so that a target with no floats does not link it.
+    /// The printer of floats. It is named only where the tables are known, so that a target with no
+    /// floats does not link it.
     float: Option<PrintFloat>,
     forms: &'a FormTables<'a>,
     tables: &'a PrintTables<'a>,
@@ -155,8 +156,8 @@ impl Printer<'_> {
         }
     }
 
-    /// Takes pieces off `run` and prints them, up to one whose text is followed by what needs more
-    /// than a look-up, which it gives.
+    /// Takes pieces off `run` and prints them. It stops at, and gives, the first piece whose
+    /// operand or part needs more than a look-up.
     #[inline(always)]
     fn plain_pieces(
         &self,
@@ -165,11 +166,8 @@ impl Printer<'_> {
         sink: &mut Line<'_>,
     ) -> Option<&Piece> {
         let PrintTables { pieces, names, .. } = *self.tables;
-        let values = if inst.symbolic | inst.marked == 0 {
-            inst.values
-        } else {
-            &[]
-        };
+        let is_plain = inst.symbolic | inst.marked == 0;
+        let values = if is_plain { inst.values } else { &[] };
         let mut len = sink.len;
         let rest = loop {
             let Some(id) = run.split_off_first() else {
@@ -211,10 +209,8 @@ impl Printer<'_> {
 
     #[inline(always)]
     fn text(&self, text: Span, sink: &mut Line<'_>) {
-        sink.put_prefix(
-            &self.tables.text.as_bytes()[text.0 as usize..],
-            text.1 as usize,
-        );
+        let rest = &self.tables.text.as_bytes()[text.0 as usize..];
+        sink.put_prefix(rest, text.1 as usize);
     }
 
     #[cold]
@@ -239,25 +235,19 @@ impl Printer<'_> {
     fn operand(&self, inst: &Shown<'_>, operand: usize, sink: &mut Line<'_>) {
         let field = self.forms.field(inst.form, operand);
         let (class, value) = (self.forms.class(field), inst.values[operand]);
-        if inst.symbolic | inst.marked != 0 {
-            self.unusual_operand(inst, operand, field, sink);
-        } else if self.tables.formats[field.class.index()].is_plain {
+        let is_known = inst.symbolic | inst.marked == 0;
+        if is_known && self.tables.formats[field.class.index()].is_plain {
             self.number(field, value, true, sink);
-        } else if field.kind == ClassKind::Relative && class.entries.1 == 0 {
+        } else if is_known && field.kind == ClassKind::Relative && class.entries.1 == 0 {
             self.target(field, class, value, sink);
         } else {
-            self.unusual_operand(inst, operand, field, sink);
+            self.unusual_operand(inst, operand, sink);
         }
     }
 
     #[inline(never)]
-    fn unusual_operand(
-        &self,
-        inst: &Shown<'_>,
-        operand: usize,
-        field: &Field,
-        sink: &mut Line<'_>,
-    ) {
+    fn unusual_operand(&self, inst: &Shown<'_>, operand: usize, sink: &mut Line<'_>) {
+        let field = self.forms.field(inst.form, operand);
         let (class, value) = (self.forms.class(field), inst.values[operand]);
         let entry = match field.kind {
             _ if inst.symbolic >> operand & 1 == 1 => return self.symbol(inst, operand, sink),
@@ -272,11 +262,7 @@ impl Printer<'_> {
             ClassKind::Relative | ClassKind::Address => self.target(field, class, value, sink),
             ClassKind::Float => {
                 let Some(print) = self.float else { return };
-                let format = float::Format {
-                    exponent: class.size,
-                    fraction: class.fraction,
-                };
-                let exact = self.style != Style::Listing;
+                let (format, exact) = (float::Format::of(class), self.style != Style::Listing);
                 print(value as u64, format, exact, &mut |text| sink.put(text));
             }
             ClassKind::SubWord if sink.special(Special::SubWord { operand }) => {}
@@ -306,14 +292,13 @@ impl Printer<'_> {
         sink.len = sink.with_room(sink.len);
         sink.len = sink.short(sink.len, *lead);
         let magnitude = if negative {
-            value.unsigned_abs()
+            value.wrapping_neg()
         } else {
-            value as u64
-        };
-        if format.hex {
-            sink.put_hex(magnitude, format.digits);
-        } else {
-            sink.put_decimal(magnitude, 1);
+            value
+        } as u64;
+        match format.hex {
+            true => sink.put_hex(magnitude, format.digits),
+            false => sink.put_decimal(magnitude, 1),
         }
     }
 }

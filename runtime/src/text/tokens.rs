@@ -6,7 +6,8 @@ use crate::tables::lexicon::{END, Lexicon, MAX_TOKENS, Symbol, UNKNOWN};
 #[derive(Clone, Copy)]
 pub(crate) struct Tokens {
     tokens: [(Symbol, u16); MAX_TOKENS],
-    /// Whether the line has more, in which case the last is [`UNKNOWN`] and not [`END`].
+    /// Whether the line has more tokens than fit, in which case the last is [`UNKNOWN`] and not
+    /// [`END`].
     pub cut: bool,
 }
 

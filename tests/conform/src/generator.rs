@@ -18,9 +18,9 @@ pub const CHECKS: &[crate::Check] = &[
 
 /// Decodes random words and words near each form's own, prints them, and assembles the text again.
 const EXERCISE: &str = r#"
-use isagen_runtime::{Context, Isa, Opcodes, Style};
+use isagen_runtime::{Context, Isa, Style, Target};
 
-fn exercise<T: Opcodes<Opcode: std::fmt::Debug>>(isa: Isa<T>) {
+fn exercise<T: Target<Opcode: std::fmt::Debug>>(isa: Isa<T>) {
     let mut state = 1u128;
     for low in isa.target().encode_tables().low.iter().cycle().take(20_000) {
         state = state.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1);

@@ -3,8 +3,8 @@
 use isagen_gen::{Description, Options};
 use isagen_hexagon::hexagon::MatchClass;
 use isagen_hexagon::{Hexagon, Rules};
-use isagen_runtime::packet::{DecodedPacket, Mode, Packer, Packet, ParseError};
-use isagen_runtime::{FormId, Isa, Opcodes, Target};
+use isagen_runtime::packet::{DecodedPacket, Mode, Packer, Packet, Prefix};
+use isagen_runtime::{FormId, Inst, Isa, Target};
 
 const ALL: &str = "+hvxv81,+hvx-length128b,+hvx-ieee-fp,+hvx-qfloat,+zreg,+audio,+cabac";
 
@@ -146,6 +146,31 @@ fn packets_are_ordered_paired_and_refused_as_llvm_does() {
 }
 
 #[test]
+fn digests_give_the_recorded_words_too() {
+    let mut digests = 0;
+    for_each_row(&[FORMS, PACKETS].concat(), |packer, row| {
+        let (mut written, mut packet) = (Packet::default(), Packet::default());
+        if packer.parse(row.source, &mut written).is_err() {
+            return;
+        }
+        packet.suffixes = written.suffixes;
+        for inst in written.insts() {
+            let digest = packer.digest(inst, &mut Inst::default());
+            digests += usize::from(digest.is_some());
+            match digest {
+                Some(digest) => packer.push_digested(&mut packet, inst, digest).unwrap(),
+                None => packer.push(&mut packet, inst, Prefix::Auto).unwrap(),
+            }
+        }
+        let formed = packer.form(&packet, Mode::Arrange);
+        let bytes = formed.and_then(|formed| packer.encode_known(&formed));
+        let bytes = bytes.map_or("-".to_owned(), |bytes| hex(&bytes));
+        assert_eq!(bytes, row.bytes, "{}", row.source);
+    });
+    assert!(digests > 2000, "{digests}");
+}
+
+#[test]
 fn a_decoded_packet_has_text_that_gives_the_same_words() {
     for_each_row(&[FORMS, PACKETS].concat(), |packer, row| {
         if row.bytes != "-" {
@@ -168,8 +193,10 @@ fn a_decoded_packet_has_text_that_gives_the_same_words() {
 fn refusal(text: &str) -> (String, Vec<usize>) {
     on("hexagonv68", "+hvx", |packer| {
         match packer.assemble_text(text, 0, Mode::Arrange) {
-            Err(ParseError::Packet(error)) => (error.to_string(), error.items().collect()),
-            Err(error) => (error.to_string(), Vec::new()),
+            Err(error) => {
+                let items = error.packet_error().into_iter().flat_map(|it| it.items());
+                (error.to_string(), items.collect())
+            }
             Ok(bytes) => panic!("{text} gave {}", hex(&bytes)),
         }
     })

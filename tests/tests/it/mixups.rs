@@ -4,7 +4,7 @@ use isagen_asm::listing::{Code, write_source};
 use isagen_asm::{Assembler, CodeBuffer, Machine, assemble};
 use isagen_hexagon::{Hexagon, Rules};
 use isagen_riscv::Riscv;
-use isagen_runtime::packet::{Mode, Packer, Packet, Prefix, Suffixes};
+use isagen_runtime::packet::{Mode, Packer, Packet, Prefix};
 use isagen_runtime::{Context, FormId, Inst, Isa, ModifierId, NoSymbols, Value};
 use isagen_sass::Sass;
 
@@ -200,7 +200,7 @@ fn packets_refuse_what_the_target_does_not_have() {
     with_hexagon(|hexagon| {
         let (nop, mut packet) = (parsed(&hexagon.isa, "nop"), Packet::default());
         says(
-            Assembler::new(hexagon).packet_with(&[nop], Suffixes(0x80)),
+            Assembler::new(hexagon).packet_with(&[nop], 0x80),
             "no such suffix",
         );
         hexagon

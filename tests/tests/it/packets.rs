@@ -2,13 +2,14 @@
 
 use isagen_gen::{Description, Options};
 use isagen_runtime::packet::{DecodedPacket, Mode, Packer, Packet, Prefix};
-use isagen_runtime::{Isa, Value};
+use isagen_runtime::{Inst, Isa, Value};
 
 const VLIW: &str = r##"
 isa vliw { word = 16, endian = big }
 registers Gpr: 16 = r0..r7
 class New = produced Gpr 3
 class imm = unsigned 4 extends "#"
+class near = signed 8 address
 
 packet { words = 3, open = "[", close = "]", frame = @15, more = 0, last = 1, filler = NOP }
 
@@ -17,6 +18,7 @@ inst ADD  { syntax "add {out d: Gpr}, {s: Gpr}, {t: Gpr}", bits .000 001t ttss s
 inst LD   { syntax "ld {out d: Gpr}, ({s: Gpr})",          bits .000 0100 00ss sddd, slots 0 }
 inst OUT  { syntax "out {n: New}",                         bits .000 0101 0000 0nnn }
 inst LI   { syntax "li {out d: Gpr}, {i: imm}",            bits .000 0110 0iii iddd }
+inst JMP  { syntax "jmp {t: near}",                        bits .000 0111 tttt tttt }
 inst HIGH { syntax "high {i: u12x16}",                     bits .111 iiii iiii iiii, prefix i }
 "##;
 
@@ -63,7 +65,9 @@ fn what_cannot_issue_together_is_refused() {
             ("[ out r1; add r1, r2, r3 ]", "shortly before its consumer"),
             ("[ ld r1, (r2); out r1 ]", "this write to `r1`"),
             ("[ nop :: nop ]", "cannot share a word"),
-            ("[ nop ] x", "a suffix"),
+            ("[ nop ] x", "column 9: expected a suffix"),
+            ("[ nop; ld r1, r2 ]", "column 15: expected `(`"),
+            ("[ nop", "column 6: expected `]`"),
         ] {
             let error = packer.assemble_text(text, 0, Mode::Arrange).unwrap_err();
             assert!(error.to_string().contains(message), "{text}: {error}");
@@ -108,6 +112,16 @@ fn a_symbol_is_extended_padded_and_filled_in_later() {
         assert_eq!(packer.pad(&mut formed, 5), 1);
         let bytes = packer.encode(&formed, 0, |_, _, _| Some(0x1234)).unwrap();
         assert_eq!(*bytes, [0x71, 0x23, 0x06, 0x21, 0x80, 0x00]);
+    });
+}
+
+#[test]
+fn an_instruction_whose_bits_depend_on_its_address_has_no_digest() {
+    with_packer(|packer| {
+        let bytes = packer.assemble_text("jmp 0x24", 0x20, Mode::Arrange);
+        assert_eq!(*bytes.unwrap(), [0x87, 0x04]);
+        let digest = |line| packer.digest(&packer.isa().parse(line).unwrap(), &mut Inst::default());
+        assert!(digest("jmp 0x24").is_none() && digest("nop").is_some());
     });
 }
 

@@ -1,32 +1,30 @@
 //! The rules of "Compounds" and "Duplexes".
 
-use isagen_runtime::packet::{Arrangement, MAX_WORDS, Member, PacketError, Shapes};
+use isagen_runtime::packet::{Arrangement, MAX_WORDS, Member, Packer, Packet, PacketError};
 use isagen_runtime::set_bits;
 
 use super::Rules;
 use super::facts::*;
 use super::order::order;
 
+/// Makes every compound that can be ordered, then a duplex if there is one, and orders the result.
 pub fn arrange<'t>(
     rules: &Rules<'t>,
     arrangement: &mut Arrangement,
-    shapes: &Shapes<'_, 't>,
+    packer: &Packer<'t>,
+    packet: &Packet,
 ) -> Result<(), PacketError<'t>> {
     let mut fused = *arrangement;
     let mut ordered = order(rules, arrangement);
-    while let Some(next) = with_compound(rules, &fused, shapes) {
+    while let Some(next) = with_compound(rules, &fused, packer, packet) {
         fused = next;
         let mut candidate = next;
-        let result = if candidate.len() == 1 {
-            Ok(())
-        } else {
-            order(rules, &mut candidate)
-        };
+        let result = order(rules, &mut candidate);
         if result.is_ok() || ordered.is_err() {
             (*arrangement, ordered) = (candidate, result);
         }
     }
-    match with_duplex(rules, arrangement, shapes) {
+    match with_duplex(rules, arrangement, packer, packet) {
         Some(paired) => *arrangement = paired,
         None => ordered?,
     }
@@ -37,21 +35,16 @@ pub fn arrange<'t>(
 fn with_compound(
     rules: &Rules<'_>,
     arrangement: &Arrangement,
-    shapes: &Shapes<'_, '_>,
+    packer: &Packer<'_>,
+    packet: &Packet,
 ) -> Option<Arrangement> {
-    let direct = |member: &Member| {
-        rules
-            .facts(member.form)
-            .flags
-            .has(SECOND_DUAL | EITHER_DUAL)
-    };
-    set_bits(bits(arrangement.iter().map(direct))).find_map(|jump| {
-        (0..arrangement.len())
-            .filter(|&other| other != jump)
-            .find_map(|other| {
-                let compound = shapes.compound(&arrangement[other], &arrangement[jump])?;
-                Some(arrangement.merged(jump, other, compound))
-            })
+    let is_direct = |it: &Member| rules.facts(it.form).flags.has(SECOND_DUAL | EITHER_DUAL);
+    set_bits(bits(arrangement.iter().map(is_direct))).find_map(|jump| {
+        let mut others = (0..arrangement.len()).filter(|&other| other != jump);
+        others.find_map(|other| {
+            let compound = packer.compound(packet, &arrangement[other], &arrangement[jump])?;
+            Some(arrangement.merged(jump, other, compound))
+        })
     })
 }
 
@@ -59,7 +52,8 @@ fn with_compound(
 fn with_duplex(
     rules: &Rules<'_>,
     arrangement: &Arrangement,
-    shapes: &Shapes<'_, '_>,
+    packer: &Packer<'_>,
+    packet: &Packet,
 ) -> Option<Arrangement> {
     let (mut halves, mut words) = ([Member::default(); MAX_WORDS], [0; MAX_WORDS]);
     let (mut found, mut accesses, mut word) = (0u32, 0, 0);
@@ -76,7 +70,7 @@ fn with_duplex(
         if !possible(found) {
             return None;
         }
-        match shapes.half(&arrangement[at]) {
+        match packer.half(packet, &arrangement[at]) {
             Some(half) => halves[at] = half,
             None => found &= !(1 << at),
         }
@@ -84,32 +78,28 @@ fn with_duplex(
     if !possible(found) {
         return None;
     }
-    let fixed = arrangement.suffixes.meets(rules.in_order);
+    let fixed = arrangement.suffixes & rules.in_order != 0;
     let try_pair = |early: usize, late: usize| {
         let stores = [early, late].map(|at| rules.facts(halves[at].form).flags.has(STORE_UNIT));
         let may_swap = !fixed && stores != [true, true];
         let pair = |first: usize, second: usize| {
-            let allowed = in_order(rules, &halves[first], &halves[second], may_swap);
-            let pair = shapes
-                .pair(&halves[first], &halves[second])
-                .filter(|_| allowed)?;
-            Some(arrangement.merged(first, second, pair))
+            let (a, b) = (&halves[first], &halves[second]);
+            let pair = packer.pair(a, b)?;
+            in_order(rules, a, b, may_swap).then(|| arrangement.merged(first, second, pair))
         };
         let mut paired = pair(early, late).or_else(|| pair(late, early).filter(|_| may_swap))?;
-        (paired.len() == 1 || order(rules, &mut paired).is_ok()).then_some(paired)
+        order(rules, &mut paired).is_ok().then_some(paired)
     };
     if found.count_ones() == 2 {
         return try_pair(found.trailing_zeros() as usize, found.ilog2() as usize);
     }
     (1..word).rev().find_map(|distance| {
         let mut earlier = (0..arrangement.len())
-            .rev()
-            .filter(|at| found >> at & 1 == 1);
+            .filter(|at| found >> at & 1 == 1)
+            .rev();
         earlier.find_map(|early| {
-            try_pair(
-                early,
-                set_bits(found).find(|&late| words[late] == words[early] + distance)?,
-            )
+            let late = set_bits(found).find(|&late| words[late] == words[early] + distance);
+            try_pair(early, late?)
         })
     })
 }

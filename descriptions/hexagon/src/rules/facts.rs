@@ -11,12 +11,13 @@ use super::Undeclared;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Facts {
     pub flags: Flags,
-    /// A bit for each register operand that it writes. A `.tmp` result is not written.
+    /// A bit for each register operand that the form writes. A `.tmp` result is not written.
     pub writes: u8,
-    /// Whether some half of a duplex means it.
+    /// Whether some half of a duplex means the form.
     pub has_half: bool,
+    /// A bit for each slot that the form can issue in.
     pub slots: u8,
-    /// Its position in [`PIPES`].
+    /// The row of [`PIPES`] with the vector pipes that the form can use.
     pub pipes: u8,
 }
 
@@ -36,7 +37,7 @@ impl Facts {
 pub struct Flags(pub u32);
 
 impl Flags {
-    /// Whether it has any of `flags`.
+    /// Whether the set has any of `flags`.
     #[inline]
     pub const fn has(self, flags: u32) -> bool {
         self.0 & flags != 0
@@ -85,9 +86,9 @@ flags! {
     ACCUMULATES = "accumulates",
 }
 
-/// It writes registers that it does not name.
+/// The form writes registers that it does not name.
 pub const IMPLICIT: u32 = 1 << Bit::Next as u32;
-/// It is a duplex. No form has this; see [`super::order`].
+/// The word is a duplex. No form has this flag; see [`super::order`].
 pub const DUPLEX: u32 = IMPLICIT << 1;
 pub const BRANCH: u32 = NEVER_DUAL | SECOND_DUAL | EITHER_DUAL;
 pub const LOADS: u32 = LOAD_UNIT | GATHER | MEMOP;
@@ -120,14 +121,11 @@ impl Attributes {
     pub fn find(info: &InfoTables<'_>) -> Result<Self, Undeclared> {
         let find = |name, value| {
             let attribute = info.attribute(name).ok_or(Undeclared(name))?;
-            Ok(match value {
-                "" => (attribute, 1),
-                _ => (
-                    attribute,
-                    info.attribute_value(attribute, value)
-                        .ok_or(Undeclared(value))?,
-                ),
-            })
+            let number = match value {
+                "" => Some(1),
+                _ => info.attribute_value(attribute, value),
+            };
+            Ok((attribute, number.ok_or(Undeclared(value))?))
         };
         let mut found = Self {
             flags: [Default::default(); NAMES.len()],
@@ -148,9 +146,7 @@ impl Attributes {
         let inputs = Inputs::numbers(isa.cpu(), &[]);
         let value =
             |attribute| evaluate(forms.nodes, info.attribute_program(form, attribute), inputs);
-        let holds = |&(attribute, wanted): &(AttributeId, i64)| {
-            value(attribute).is_ok_and(|it| it == wanted)
-        };
+        let holds = |&(attribute, wanted): &(AttributeId, i64)| value(attribute) == Ok(wanted);
         let mut flags = Flags(bits(self.flags.iter().map(holds)));
         if flags.has(MEMOP) {
             flags.0 |= READS_MEMORY | WRITES_MEMORY;
@@ -162,18 +158,13 @@ impl Attributes {
         let outputs =
             bits(fields.map(|it| it.kind == ClassKind::Registers && it.access != Access::In));
         let rewrites = isa.target().rewrite_tables();
-        let shorter = rewrites.of(form).backwards.of(rewrites.meanings);
-        let kept = if flags.has(TEMPORARY) {
-            outputs.wrapping_sub(1)
-        } else {
-            outputs
-        };
+        let mut shorter = rewrites.of(form).backwards.of(rewrites.meanings).iter();
+        // A `.tmp` result is the first output.
+        let kept = outputs.wrapping_sub(flags.has(TEMPORARY).into());
         Facts {
             flags,
             writes: (outputs & kept) as u8,
-            has_half: shorter
-                .iter()
-                .any(|it| forms.form(it.form).space != SpaceId::MAIN),
+            has_half: shorter.any(|it| forms.form(it.form).space != SpaceId::MAIN),
             slots: value(AttributeId::SLOTS).unwrap_or(0) as u8 & 0b1111,
             pipes: self.pipes.iter().position(holds).unwrap_or(0) as u8,
         }
@@ -183,7 +174,6 @@ impl Attributes {
 /// A bit for each true value, the first lowest.
 #[inline]
 pub fn bits(values: impl Iterator<Item = bool>) -> u32 {
-    values
-        .enumerate()
-        .fold(0, |bits, (at, value)| bits | u32::from(value) << at)
+    let placed = values.enumerate().map(|(at, it)| u32::from(it) << at);
+    placed.fold(0, |bits, bit| bits | bit)
 }

@@ -1,6 +1,6 @@
 //! The rules of "Legal packets": what may stand together, whatever the order.
 
-use isagen_runtime::packet::{Fault, PacketError, Suffixes};
+use isagen_runtime::packet::PacketError;
 use isagen_runtime::tables::form::Access;
 use isagen_runtime::{Inst, Register, set_bits};
 
@@ -22,11 +22,13 @@ struct Write {
     unit: Register,
     /// The register that the instruction names; `None` if it names none.
     named: Option<Register>,
+    /// The position of the instruction in the packet.
     at: usize,
 }
 
-/// Each rule runs only if one pass over the packet finds something for it to look at.
-pub fn check<'t>(rules: &Rules<'t>, insts: &[Inst], suffixes: Suffixes) -> Checked<'t> {
+/// Checks what does not depend on the order. Each rule runs only if one pass over the packet finds
+/// something for it to look at.
+pub fn check<'t>(rules: &Rules<'t>, insts: &[Inst], suffixes: u8) -> Checked<'t> {
     let packet = Packet { rules, insts };
     let (mut all, mut branches) = (Flags(0), 0);
     let (mut written, mut twice, mut unready, mut awaited) = (READ_ONLY, 0, 0, 0);
@@ -58,7 +60,7 @@ pub fn check<'t>(rules: &Rules<'t>, insts: &[Inst], suffixes: Suffixes) -> Check
     if all.has(TEMPORARY) {
         packet.temporaries()?;
     }
-    if suffixes.0 != 0 {
+    if suffixes != 0 {
         packet.loop_ends(suffixes, branches)?;
     }
     packet.branch_order(branches)
@@ -92,34 +94,25 @@ impl<'t> Packet<'_, 't> {
     }
 
     #[inline]
-    fn writes_of(self, at: usize, facts: Facts, mut visit: impl FnMut(Write)) {
-        let (inst, info) = (&self.insts[at], self.rules.isa.info());
-        for operand in set_bits(u32::from(facts.writes) & !inst.symbolic) {
-            let register = Register(inst.values[operand] as u16);
-            if register.index() < info.registers.len() {
-                let named = Some(register);
-                info.units(register)
-                    .for_each(|unit| visit(Write { unit, named, at }));
-            }
-        }
-        if facts.flags.has(IMPLICIT) {
-            let units = info
-                .implicit_writes(inst.form)
-                .flat_map(|register| info.units(register));
-            units.for_each(|unit| {
-                visit(Write {
-                    unit,
-                    named: None,
-                    at,
-                })
-            });
-        }
-    }
-
-    #[inline]
     fn writes(self, mut visit: impl FnMut(Write)) {
+        let info = self.rules.isa.info();
         for (at, inst) in self.insts.iter().enumerate() {
-            self.writes_of(at, self.rules.facts(inst.form), &mut visit);
+            let mut write = |register, named| {
+                for unit in info.units(register) {
+                    visit(Write { unit, named, at });
+                }
+            };
+            let facts = self.rules.facts(inst.form);
+            for operand in set_bits(u32::from(facts.writes) & !inst.symbolic) {
+                let register = Register(inst.values[operand] as u16);
+                if register.index() < info.registers.len() {
+                    write(register, Some(register));
+                }
+            }
+            if facts.flags.has(IMPLICIT) {
+                info.implicit_writes(inst.form)
+                    .for_each(|it| write(it, None));
+            }
         }
     }
 
@@ -131,9 +124,10 @@ impl<'t> Packet<'_, 't> {
         writers
     }
 
+    /// The error whose message ends with `rule`, the rest of a sentence about `register`.
     fn refuse(self, register: Register, rule: &'static str, sources: u32) -> Checked<'t> {
         let name = self.rules.isa.info().register_name(register);
-        Err(Fault::Register(name, rule).of(sources as u8))
+        Err(PacketError::quoting("", name, rule).of(sources as u8))
     }
 
     fn single_writes(self) -> Checked<'t> {
@@ -152,35 +146,28 @@ impl<'t> Packet<'_, 't> {
             }
         });
         if unit == self.rules.pc {
-            return self.refuse(unit, "is read-only", writers);
+            return self.refuse(unit, " is read-only", writers);
         }
         let (isa, forms) = (&self.rules.isa, self.rules.isa.forms());
         let predicates = &forms.classes[self.rules.predicates.index()];
+        let predicate = forms.entry_with_value(isa.cpu(), predicates, unit.0.into());
+        let is_sticky = || {
+            let first = &self.insts[self.with(STICKY).trailing_zeros() as usize];
+            isa.info().implicit_writes(first.form).any(|it| it == unit)
+        };
         let shared = if count == 1 {
             true
-        } else if forms
-            .entry_with_value(isa.cpu(), predicates, unit.0.into())
-            .is_some()
-        {
+        } else if predicate.is_some() {
             !as_part && writers & self.with(LATE) == 0
-        } else if writers & self.with(STICKY) != 0
-            && isa
-                .info()
-                .implicit_writes(self.sticky_form())
-                .any(|it| it == unit)
-        {
+        } else if writers & self.with(STICKY) != 0 && is_sticky() {
             !named
         } else {
             count == writers.count_ones() && self.may_be_exclusive(writers)
         };
         match shared {
             true => Ok(()),
-            false => self.refuse(unit, "is written more than once in this packet", writers),
+            false => self.refuse(unit, " is written more than once in this packet", writers),
         }
-    }
-
-    fn sticky_form(self) -> isagen_runtime::FormId {
-        self.insts[self.with(STICKY).trailing_zeros() as usize].form
     }
 
     /// Whether predicates may let at most one of `writers` run.
@@ -205,28 +192,16 @@ impl<'t> Packet<'_, 't> {
             {
                 continue;
             }
-            let (mut writers, mut unready) = (0, 0);
-            self.writes(|write| {
-                if write.unit == predicate {
-                    writers |= 1 << write.at;
-                    unready |=
-                        u32::from(write.named != Some(predicate) || self.has(write.at, LATE))
-                            << write.at;
-                }
-            });
+            let writers = self.writers(|write| write.unit == predicate);
             if writers == 0 {
-                return self.refuse(
-                    predicate,
-                    "has no new value: this packet does not write it",
-                    1 << at,
-                );
+                let rule = " has no new value: this packet does not write it";
+                return self.refuse(predicate, rule, 1 << at);
             }
+            let as_part = self.writers(|it| it.unit == predicate && it.named != Some(predicate));
+            let unready = as_part | writers & self.with(LATE);
             if unready != 0 {
-                return self.refuse(
-                    predicate,
-                    "is written too late for `.new`",
-                    1 << at | unready,
-                );
+                let rule = " is written too late for `.new`";
+                return self.refuse(predicate, rule, 1 << at | unready);
             }
         }
         Ok(())
@@ -251,36 +226,22 @@ impl<'t> Packet<'_, 't> {
             let result = Register(result.map_or(0, |(_, value)| value) as u16);
             let adders = self.writers(|write| write.unit == result) & self.with(ACCUMULATES);
             if adders != 0 {
-                return self.refuse(
-                    result,
-                    "is a `.tmp` load and cannot be added to",
-                    adders | 1 << at,
-                );
+                let rule = " is a `.tmp` load and cannot be added to";
+                return self.refuse(result, rule, adders | 1 << at);
             }
         }
         Ok(())
     }
 
-    fn loop_ends(self, suffixes: Suffixes, branches: u32) -> Checked<'t> {
-        for (_, registers) in self
-            .rules
-            .loops
-            .iter()
-            .filter(|(end, _)| suffixes.meets(*end))
-        {
-            refuse_if(
-                branches != 0,
-                "a packet that ends a loop cannot also branch",
-                branches,
-            )?;
+    fn loop_ends(self, suffixes: u8, branches: u32) -> Checked<'t> {
+        for (_, registers) in self.rules.loops.iter().filter(|it| suffixes & it.0 != 0) {
+            let rule = "a packet that ends a loop cannot also branch";
+            refuse_if(branches != 0, rule, branches)?;
             for &register in registers {
                 let writers = self.writers(|write| write.unit == register);
                 if writers != 0 {
-                    return self.refuse(
-                        register,
-                        "is also written by the end of its loop",
-                        writers,
-                    );
+                    let rule = " is also written by the end of its loop";
+                    return self.refuse(register, rule, writers);
                 }
             }
         }
@@ -292,26 +253,20 @@ impl<'t> Packet<'_, 't> {
         if branches & branches.wrapping_sub(1) == 0 {
             return Ok(());
         }
-        refuse_if(
-            branches.count_ones() > 2,
-            "a packet has at most two branches",
-            branches,
-        )?;
+        let rule = "a packet has at most two branches";
+        refuse_if(branches.count_ones() > 2, rule, branches)?;
         let rule = "this kind of branch has to be the only one in its packet";
         refuse_if(self.with(NEVER_DUAL) != 0, rule, branches)?;
         let first = branches.trailing_zeros() as usize;
-        refuse_if(
-            !self.has(first, EITHER_DUAL),
-            "the first of two branches has to be conditional",
-            branches,
-        )
+        let rule = "the first of two branches has to be conditional";
+        refuse_if(!self.has(first, EITHER_DUAL), rule, branches)
     }
 }
 
 #[inline]
-fn refuse_if<'t>(broken: bool, rule: &'static str, sources: u32) -> Checked<'t> {
+pub fn refuse_if<'t>(broken: bool, rule: &'static str, sources: u32) -> Checked<'t> {
     match broken {
-        true => Err(Fault::Rule(rule).of(sources as u8)),
+        true => Err(PacketError::rule(rule).of(sources as u8)),
         false => Ok(()),
     }
 }

@@ -7,7 +7,7 @@ mod order;
 
 use core::fmt;
 
-use isagen_runtime::packet::{Arrangement, Hook, PacketError, Shapes, Suffixes};
+use isagen_runtime::packet::{Arrangement, Hook, Packer, Packet, PacketError};
 use isagen_runtime::{ClassId, FormId, Inst, Isa, Register};
 
 use facts::{Attributes, Facts};
@@ -30,9 +30,9 @@ pub struct Rules<'t> {
     predicates: ClassId,
     pc: Register,
     /// Each `:endloop`, and the registers of its loop.
-    loops: [(Suffixes, [Register; 2]); 2],
-    /// `:mem_noshuf`.
-    in_order: Suffixes,
+    loops: [(u8, [Register; 2]); 2],
+    /// The suffix `:mem_noshuf`, which keeps memory accesses in their written order.
+    in_order: u8,
 }
 
 /// A name that the rules need, and that the description does not declare.
@@ -41,10 +41,10 @@ pub struct Undeclared(pub &'static str);
 
 impl fmt::Display for Undeclared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(name) = self;
         write!(
             f,
-            "the hook `hexagon` needs the description to declare `{}`",
-            self.0
+            "the hook `hexagon` needs the description to declare `{name}`"
         )
     }
 }
@@ -79,14 +79,12 @@ impl<'t> Rules<'t> {
                 *facts = rules.attributes.read(&isa, FormId(id));
             }
         }
-        let common = [
-            info.class("IntRegs").ok_or(Undeclared("IntRegs"))?,
-            rules.predicates,
-        ];
+        let general = info.class("IntRegs").ok_or(Undeclared("IntRegs"))?;
+        let common = [general, rules.predicates];
         let (forms, pc) = (isa.forms(), rules.pc);
         let code = |class: ClassId, unit: Register| {
-            let entry =
-                forms.entry_with_value(isa.cpu(), &forms.classes[class.index()], unit.0.into());
+            let class = &forms.classes[class.index()];
+            let entry = forms.entry_with_value(isa.cpu(), class, unit.0.into());
             entry.map(|entry| forms.entries[entry].code)
         };
         let bit = |unit| match common.map(|class| code(class, unit)) {
@@ -96,20 +94,15 @@ impl<'t> Rules<'t> {
             _ => 1 << (36 + unit.0 % 27),
         };
         for (id, footprint) in (0..info.registers.len() as u16).zip(&mut rules.footprints) {
-            *footprint = info
-                .units(Register(id))
-                .fold(0, |bits, unit| bits | bit(unit));
+            *footprint = info.units(Register(id)).fold(0, |bits, it| bits | bit(it));
         }
         Ok(rules)
     }
 
-    /// Registers whose footprints do not meet do not overlap.
+    /// A bit for each part of `register`. Registers whose footprints do not meet do not overlap.
     #[inline]
     fn footprint(&self, register: i64) -> u64 {
-        self.footprints
-            .get(register as usize)
-            .copied()
-            .unwrap_or(u64::MAX)
+        *self.footprints.get(register as usize).unwrap_or(&u64::MAX)
     }
 
     #[inline]
@@ -120,7 +113,7 @@ impl<'t> Rules<'t> {
 }
 
 impl<'t> Hook<'t> for Rules<'t> {
-    fn check(&self, insts: &[Inst], suffixes: Suffixes) -> Result<(), PacketError<'t>> {
+    fn check(&self, insts: &[Inst], suffixes: u8) -> Result<(), PacketError<'t>> {
         legal::check(self, insts, suffixes)
     }
 
@@ -135,8 +128,9 @@ impl<'t> Hook<'t> for Rules<'t> {
     fn arrange(
         &self,
         arrangement: &mut Arrangement,
-        shapes: &Shapes<'_, 't>,
+        packer: &Packer<'t>,
+        packet: &Packet,
     ) -> Result<(), PacketError<'t>> {
-        arrange::arrange(self, arrangement, shapes)
+        arrange::arrange(self, arrangement, packer, packet)
     }
 }

@@ -1,10 +1,11 @@
 //! The rules of "Slots" and "Order".
 
-use isagen_runtime::packet::{Arrangement, Fault, Kind, Member, PacketError};
+use isagen_runtime::packet::{Arrangement, Member, PacketError};
 use isagen_runtime::set_bits;
 
 use super::Rules;
 use super::facts::*;
+use super::legal::refuse_if;
 
 const SLOTS: usize = 4;
 const SLOT_0: u8 = 0b0001;
@@ -19,28 +20,16 @@ struct Bids {
     all: Flags,
 }
 
-/// A rule that is broken, and a bit for each member that breaks it.
-type Broken = (Fault<'static>, u32);
+/// The errors of [`Bids`] have a bit for each member, by its present position.
+type Checked = Result<(), PacketError<'static>>;
 
+/// Checks that the members can each have a slot, and puts them in memory order.
 pub fn order<'t>(rules: &Rules<'t>, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>> {
-    if arrangement.len() > SLOTS {
-        return Err(Fault::Full(SLOTS as u8).of(arrangement.sources()));
+    match arrangement.len() {
+        ..=1 => return Ok(()),
+        ..=SLOTS => {}
+        _ => return Err(PacketError::full(SLOTS as u8).of(arrangement.sources())),
     }
-    let in_order = arrangement.suffixes.meets(rules.in_order);
-    let ranking = rank(rules, arrangement, in_order)?;
-    let before = *arrangement;
-    for (member, from) in arrangement.iter_mut().zip(ranking) {
-        *member = before[usize::from(from)];
-    }
-    Ok(())
-}
-
-/// The present positions of the members, in memory order.
-fn rank<'t>(
-    rules: &Rules<'t>,
-    arrangement: &Arrangement,
-    in_order: bool,
-) -> Result<[u8; SLOTS], PacketError<'t>> {
     let mut bids = Bids {
         facts: [Facts::default(); SLOTS],
         len: arrangement.len(),
@@ -50,16 +39,20 @@ fn rank<'t>(
         *facts = member_facts(rules, member);
         bids.all.0 |= facts.flags.0;
     }
-    let sources = |members| set_bits(members).fold(0, |all, at| all | arrangement[at].sources());
-    bids.narrow(in_order)
-        .map_err(|(fault, members)| fault.of(sources(members)))?;
-    Ok(bids.ranking())
+    let before = *arrangement;
+    let sources = |error: PacketError| error.items().fold(0, |all, at| all | before[at].sources());
+    let narrowed = bids.narrow(before.suffixes & rules.in_order != 0);
+    narrowed.map_err(|error| error.of(sources(error)))?;
+    for (member, from) in arrangement.iter_mut().zip(bids.ranking()) {
+        *member = before[usize::from(from)];
+    }
+    Ok(())
 }
 
 #[inline]
 fn member_facts(rules: &Rules<'_>, member: &Member) -> Facts {
     let facts = rules.facts(member.form);
-    let Kind::Pair(_, second) = member.kind else {
+    let Some(second) = member.second_half() else {
         return facts;
     };
     rules.duplexes[usize::from(facts.flags.has(BRANCH) | rules.facts(second).flags.has(BRANCH))]
@@ -89,11 +82,9 @@ impl Bids {
     }
 
     #[inline]
-    fn narrow(&mut self, in_order: bool) -> Result<(), Broken> {
-        if self.all.has(SOLO) {
-            let rule = "one of these instructions has to be alone in its packet";
-            return Err((Fault::Rule(rule), self.everyone()));
-        }
+    fn narrow(&mut self, in_order: bool) -> Checked {
+        let rule = "one of these instructions has to be alone in its packet";
+        refuse_if(self.all.has(SOLO), rule, self.everyone())?;
         if self.all.has(ACCESSES) {
             self.place_accesses(in_order)?;
         }
@@ -114,17 +105,16 @@ impl Bids {
                 self.place_branches(branches)
             }
         };
-        if placed {
-            Ok(())
-        } else {
-            Err((Fault::NoSlot, self.rivals()))
+        match placed {
+            true => Ok(()),
+            false => Err(PacketError::NO_SLOT.of(self.rivals() as u8)),
         }
     }
 
-    fn place_accesses(&mut self, in_order: bool) -> Result<(), Broken> {
+    fn place_accesses(&mut self, in_order: bool) -> Checked {
         let (accesses, loads, stores) = (self.with(ACCESSES), self.with(LOADS), self.with(STORES));
         if self.all.has(DUPLEX) || self.all.has(MEMOP) && !stores.is_power_of_two() {
-            return Err((Fault::NoSlot, accesses | self.with(DUPLEX)));
+            return Err(PacketError::NO_SLOT.of((accesses | self.with(DUPLEX)) as u8));
         }
         let store_holds_slot_0 = stores & self.confined_to(SLOT_0) != 0;
         let (readers, writers) = (self.with(READS_MEMORY), self.with(WRITES_MEMORY));
@@ -134,11 +124,9 @@ impl Bids {
         if self.all.has(NO_SLOT1_STORE) {
             self.keep(writers, !SLOT_1);
         }
-        if in_order {
+        if in_order && !(readers | writers).is_power_of_two() {
             for (at, slot) in set_bits(readers | writers).zip([SLOT_1, SLOT_0, 0, 0]) {
-                if !(readers | writers).is_power_of_two() {
-                    self.keep(1 << at, slot);
-                }
+                self.keep(1 << at, slot);
             }
         }
         if accesses.is_power_of_two() {
@@ -148,52 +136,45 @@ impl Bids {
             return Ok(());
         }
         let unopposed = loads == 0 || self.confined_to(SLOT_0) & !stores == 0;
-        let first = if stores.is_power_of_two() && unopposed {
-            SLOT_0
-        } else {
-            SLOT_1
-        };
+        let is_alone = stores.is_power_of_two() && unopposed;
+        let first = if is_alone { SLOT_0 } else { SLOT_1 };
         for (at, slot) in set_bits(writers).zip([first, SLOT_0, 0, 0]) {
             self.keep(1 << at, slot);
         }
         Ok(())
     }
 
-    fn share_pipes(&self) -> Result<(), Broken> {
+    fn share_pipes(&self) -> Checked {
         let loads = self.with(VECTOR) & self.with(LOADS);
         let buffer = self.with(Z_BUFFER);
-        if let Some(rivals) = [loads & !buffer, buffer]
-            .into_iter()
-            .find(|it| it.count_ones() > 1)
-        {
-            return Err((Fault::Rule("a packet has at most one vector load"), rivals));
+        for rivals in [loads & !buffer, buffer] {
+            let rule = "a packet has at most one vector load";
+            refuse_if(rivals.count_ones() > 1, rule, rivals)?;
         }
         let rule = "these instructions cannot each have a vector pipe";
         let users = bits(self.facts.iter().map(|facts| facts.pipes != 0));
-        if pipes_suffice(&self.facts, 0) {
-            Ok(())
-        } else {
-            Err((Fault::Rule(rule), users))
-        }
+        refuse_if(!pipes_suffice(&self.facts, 0), rule, users)
     }
 
     /// Gives two branches the highest slots that work, the first above the second.
     fn place_branches(&mut self, branches: u32) -> bool {
         let first = branches & branches.wrapping_neg();
-        (1..SLOTS).rev().any(|high| {
-            (0..high)
-                .rev()
-                .any(|low| self.try_keep(&[(first, 1 << high), (branches ^ first, 1 << low)]))
-        })
+        let second = branches ^ first;
+        let mut place = |high: usize, low: usize| {
+            self.try_keep(&[(first, SLOT_0 << high), (second, SLOT_0 << low)])
+        };
+        (1..SLOTS)
+            .rev()
+            .any(|high| (0..high).rev().any(|low| place(high, low)))
     }
 
     /// Narrows members to slots, if all can then still have one.
     #[inline]
     fn try_keep(&mut self, changes: &[(u32, u8)]) -> bool {
         let before = self.facts;
-        changes
-            .iter()
-            .for_each(|&(members, slots)| self.keep(members, slots));
+        for &(members, slots) in changes {
+            self.keep(members, slots);
+        }
         let fits = self.fits();
         if !fits {
             self.facts = before;
@@ -212,11 +193,8 @@ impl Bids {
     fn fit(&self, members: u32) -> bool {
         /// For each slot, the sets that lack it.
         const WITHOUT: [u16; SLOTS] = [0x5555, 0x3333, 0x0f0f, 0x00ff];
-        let mut reached: u16 = if self.all.has(DUPLEX | UNALIGNED) {
-            1 << SLOT_1
-        } else {
-            1
-        };
+        let blocks_slot_1 = self.all.has(DUPLEX | UNALIGNED);
+        let mut reached: u16 = if blocks_slot_1 { 1 << SLOT_1 } else { 1 };
         for at in set_bits(members) {
             let slots = self.facts[at % SLOTS].slots;
             let taking = |slot: usize| {
@@ -231,9 +209,8 @@ impl Bids {
     #[cold]
     fn rivals(&self) -> u32 {
         let crowded = (1..=self.everyone()).filter(|&members| !self.fit(members));
-        let crowded = crowded
-            .min_by_key(|members| members.count_ones())
-            .unwrap_or(self.everyone());
+        let fewest = crowded.min_by_key(|members| members.count_ones());
+        let crowded = fewest.unwrap_or(self.everyone());
         match crowded.is_power_of_two() {
             true => crowded | self.with(ACCESSES | DUPLEX),
             false => crowded,
@@ -254,12 +231,9 @@ impl Bids {
         for slot in (0..SLOTS).rev() {
             let can = |at| facts(at).slots >> slot & 1 == 1;
             if rest.len() > 1 && rest.iter().any(|&at| can(at)) {
-                sort(rest, |at| {
-                    if can(at) {
-                        facts(at).slots.count_ones()
-                    } else {
-                        u32::MAX
-                    }
+                sort(rest, |at| match can(at) {
+                    true => facts(at).slots.count_ones(),
+                    false => u32::MAX,
                 });
                 rest = &mut rest[1..];
             }
@@ -284,10 +258,9 @@ fn pipes_suffice(members: &[Facts], taken: u8) -> bool {
     let Some((first, rest)) = members.split_first() else {
         return true;
     };
+    let works = |pipes: &u8| pipes & taken == 0 && pipes_suffice(rest, taken | pipes);
     match PIPES[usize::from(first.pipes)].1 {
-        [] => pipes_suffice(rest, taken),
-        choices => choices
-            .iter()
-            .any(|pipes| pipes & taken == 0 && pipes_suffice(rest, taken | pipes)),
+        [] => works(&0),
+        choices => choices.iter().any(works),
     }
 }

@@ -217,10 +217,10 @@ fn a_sink_needs_only_the_methods_that_its_rules_do() {
             .err()
     });
     assert_eq!(sum, None);
-    let Some(Error::Declined(rule)) = product else {
+    let Some(Error::Declined(line)) = product else {
         panic!("{product:?}")
     };
-    assert!(selector.rule(rule).text.contains("mul"));
+    assert!(TOY.lines().nth(line as usize - 1).unwrap().contains("mul"));
 }
 
 #[test]

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use isagen_runtime::packet::{Arrangement, CachedEncoding, Encoded, Suffixes};
+use isagen_runtime::packet::{Arrangement, CachedEncoding, Encoded};
 use isagen_runtime::packet::{Formed, Hook, MAX_WORDS, Mode, Packer, Packet, PacketError, Prefix};
 use isagen_runtime::tables::object::Site;
 use isagen_runtime::tables::packet::PacketTables;
@@ -153,12 +153,12 @@ impl CodeWriter<'_> {
 impl<'t> Assembler<'t> {
     /// Writes `insts` as one packet, with the prefixes, pairs and order that it needs.
     pub fn packet(&mut self, insts: &[Inst]) -> Result<()> {
-        self.packet_with(insts, Suffixes::default())
+        self.packet_with(insts, 0)
     }
 
     /// Like [`Self::packet`], with the suffixes that follow the closing bracket, such as
     /// `:endloop0`.
-    pub fn packet_with(&mut self, insts: &[Inst], suffixes: Suffixes) -> Result<()> {
+    pub fn packet_with(&mut self, insts: &[Inst], suffixes: u8) -> Result<()> {
         if !self.packets.exist() {
             fail!("this target has no packets");
         }
@@ -229,7 +229,7 @@ impl<'t> Assembler<'t> {
     }
 
     #[inline]
-    pub(crate) fn close_packet(&mut self, suffixes: Suffixes) -> Result<()> {
+    pub(crate) fn close_packet(&mut self, suffixes: u8) -> Result<()> {
         let (exact, section) = (self.exact, self.current_section());
         self.begin(true, 8 * MAX_WORDS as u64)?;
         let (start, packets) = (self.place(), &mut self.packets);

@@ -99,10 +99,9 @@ pub(crate) fn unnamed_features(isa: &Isa) -> FeatureSet {
         .extensions
         .iter()
         .filter_map(|it| features.feature(it.name.text(tables.text)));
-    let of_cpus = features
-        .cpus
-        .iter()
-        .fold(FeatureSet::EMPTY, |all, cpu| all | cpu.features);
+    let of_cpus = features.cpus.iter().fold(FeatureSet::EMPTY, |all, cpu| {
+        all | features.set(cpu.features)
+    });
     let named = of_cpus | bits.collect();
     if tables.bases.is_empty() {
         FeatureSet::EMPTY

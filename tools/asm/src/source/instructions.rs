@@ -1,6 +1,6 @@
 //! Statements that are instructions, and the packets around them.
 
-use isagen_runtime::packet::{CachedEncoding, JOIN, Suffixes};
+use isagen_runtime::packet::{CachedEncoding, JOIN};
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::text::is_name_byte;
 use isagen_runtime::{Inst, SpaceId, Symbols, Value, set_bits};
@@ -289,12 +289,12 @@ impl Reader<'_, '_> {
         let Some(packet) = self.packet.take() else {
             fail!("no packet is open")
         };
-        let mut suffixes = Suffixes::default();
+        let mut suffixes = 0;
         while !text.is_empty() {
             let Some((set, length)) = self.asm.packets.tables.suffix(text) else {
                 fail!("{} is not a suffix of a packet", quoted(text));
             };
-            (suffixes.0, text) = (suffixes.0 | set.0, text[length..].trim_ascii_start());
+            (suffixes, text) = (suffixes | set, text[length..].trim_ascii_start());
         }
         self.asm.location = packet.location;
         if packet.broken {

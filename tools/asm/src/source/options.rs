@@ -1,8 +1,8 @@
 //! Directives whose meaning comes from the description: `.option`, `.attribute` and `.reloc`.
 
+use isagen_runtime::FeatureSet;
 use isagen_runtime::tables::object::{AttributeKind, Site};
 use isagen_runtime::{Cpu, Isa};
-use isagen_runtime::{CpuError, FeatureSet};
 
 use super::arguments::Arguments;
 use super::reader::Reader;
@@ -173,8 +173,8 @@ impl Reader<'_, '_> {
 fn changed_cpu(isa: &Isa, changes: &str) -> Result<Cpu> {
     isa.features()
         .change(isa.cpu(), changes)
-        .map_err(|error| match error {
-            CpuError::UnknownFeature(position, ..) => {
+        .map_err(|error| match error.change() {
+            Some(position) => {
                 let change = changes.split(',').nth(position).unwrap_or_default();
                 Error::new(format_args!(
                     "{}: {error}",
