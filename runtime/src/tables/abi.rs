@@ -8,13 +8,14 @@ use crate::id::{Condition, FormId, Register};
 /// [`AbiTables::text`].
 #[derive(Clone, Copy, Debug)]
 pub struct ConventionRow {
-    /// The name by which a module's `target-abi` flag asks for it.
+    /// The name by which a module's `target-abi` flag asks for the convention.
     pub name: Span,
-    /// The features that it needs.
+    /// The features that the convention needs.
     pub needs: Condition,
-    /// The part of a triple that asks for it, such as `musl`; empty if it suits any triple.
+    /// The part of a triple that asks for the convention, such as `musl`; empty if any triple will
+    /// do.
     pub environment: Span,
-    /// Whether it wins where a module leaves the choice open.
+    /// Whether the convention is chosen where a module leaves the choice open.
     pub default: bool,
     /// The registers of integer arguments.
     pub arguments: Span,
@@ -44,7 +45,8 @@ pub struct ConventionRow {
     pub separate_va_list: bool,
     /// Whether a variadic scalar of two words starts at an even register, or a doubly aligned slot.
     pub even_variadic_pairs: bool,
-    /// Whether a float takes an integer register, and not the stack, once those for floats run out.
+    /// Whether a float takes an integer register, and not the stack, once the float registers run
+    /// out.
     pub spare_floats_in_words: bool,
     /// Whether a 16-bit float in a float register has all its other bits set.
     pub nan_boxed_halves: bool,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
 use isagen_harness::{command, workspace};
@@ -52,6 +52,15 @@ fn check_with_edit(file: &Path) -> Result<()> {
     let message = String::from_utf8(check.attempt(b"")?.stderr)?;
     if let Some((_, edit)) = message.split_once("add this to the description:") {
         fs::write(file, fs::read_to_string(file)? + edit)?;
+    } else if let Some((before, edit)) = message.split_once("add this line to the record:") {
+        // The message points at the first line of the record, as in `--> abi.isa:3:1`.
+        let (_, place) = before.rsplit_once("--> ").context("no place")?;
+        let mut parts = place.split(':');
+        let (path, line) = parts.next().zip(parts.next()).context("no line")?;
+        let text = fs::read_to_string(path)?;
+        let mut lines: Vec<_> = text.lines().collect();
+        lines.insert(line.parse()?, edit.lines().next().unwrap_or_default());
+        fs::write(path, lines.join("\n") + "\n")?;
     }
     check.run()
 }

@@ -37,6 +37,17 @@ const INHERITED: &[&str] = &[
     "quad_suffix",
 ];
 
+/// The keys that have no default, because ABIs differ in them. Each comes with the key whose presence
+/// makes it matter, and with the value that isagen 0.1 assumed.
+const REQUIRED: &[(&str, &str, &str)] = &[
+    ("even_variadic_pairs", "arguments", "1"),
+    ("sign_extended_words", "arguments", "1"),
+    ("quad_suffix", "arguments", "\"l\""),
+    ("spare_floats_in_words", "float_arguments", "1"),
+    ("nan_boxed_halves", "float_arguments", "1"),
+    ("clear_cache_flags", "clear_cache", "1"),
+];
+
 /// What the rows of conventions and settings point into.
 #[derive(Default)]
 pub struct Pools {
@@ -48,10 +59,8 @@ pub struct Pools {
 impl Pools {
     /// Adds one value of the setting `section.key`.
     pub fn set(&mut self, (section, key): (&str, &str), text: &str, number: i64) {
-        let (key, text) = (
-            self.texts.add(&format!("{section}.{key}")),
-            self.texts.add(text),
-        );
+        let key = self.texts.add(&format!("{section}.{key}"));
+        let text = self.texts.add(text);
         self.settings.push(Setting { key, text, number });
     }
 }
@@ -75,6 +84,7 @@ impl Lowering<'_> {
             let own = self.fields(&record.fields, record.kind.place, &keys);
             let inherited = self.inherited(record, own, records);
             let fields = self.fields(&inherited, own.place, INHERITED);
+            self.check_required(fields);
             rows.push(self.convention(record, [own, fields], pools)?);
         }
         let defaults = sorted.iter().zip(&rows).filter(|(_, row)| row.default);
@@ -87,6 +97,22 @@ impl Lowering<'_> {
         let fields = records.iter().flat_map(|record| &record.fields);
         let shared = fields.filter(|field| SHARED.contains(&&*field.key.text));
         Some((rows, shared.cloned().collect()))
+    }
+
+    /// Refuses a convention that lacks some of the [`REQUIRED`] keys, and gives the line to add.
+    fn check_required(&mut self, fields: Fields<'_>) {
+        let mut missing = REQUIRED.to_vec();
+        missing.retain(|it| fields.get(it.0).is_none() && fields.get(it.1).is_some());
+        if !missing.is_empty() {
+            let keys = Vec::from_iter(missing.iter().map(|it| format!("`{}`", it.0))).join(", ");
+            let line =
+                Vec::from_iter(missing.iter().map(|it| format!("{} = {}", it.0, it.2))).join(", ");
+            self.report
+                .error(fields.place, format!("this convention has to state {keys}"))
+                .hint(format!(
+                    "for what isagen 0.1 assumed, add this line to the record: {line}"
+                ));
+        }
     }
 
     /// A convention's own [`INHERITED`] fields, and those of its `base` that it does not state.
@@ -115,14 +141,14 @@ impl Lowering<'_> {
         INHERITED.iter().filter_map(field).collect()
     }
 
+    /// The row of a convention, from its `own` fields and from the [`INHERITED`] `fields`.
     fn convention(
         &mut self,
         record: &Record,
         [own, fields]: [Fields<'_>; 2],
-        Pools {
-            registers, texts, ..
-        }: &mut Pools,
+        pools: &mut Pools,
     ) -> Option<ConventionRow> {
+        let (registers, texts) = (&mut pools.registers, &mut pools.texts);
         let features = &mut self.model.features;
         Some(ConventionRow {
             needs: features.condition(record.when.as_ref(), self.report)?,
@@ -143,12 +169,12 @@ impl Lowering<'_> {
             variadic_on_stack: self.flag(fields, "variadic_on_stack"),
             separate_va_list: self.flag(fields, "separate_va_list"),
             clear_cache: texts.add(&self.text_in(fields, "clear_cache", "__clear_cache")),
-            clear_cache_flags: self.flag_or(fields, "clear_cache_flags", true),
-            even_variadic_pairs: self.flag_or(fields, "even_variadic_pairs", true),
-            spare_floats_in_words: self.flag_or(fields, "spare_floats_in_words", true),
-            nan_boxed_halves: self.flag_or(fields, "nan_boxed_halves", true),
-            sign_extended_words: self.flag_or(fields, "sign_extended_words", true),
-            quad_suffix: texts.add(&self.text_in(fields, "quad_suffix", "l")),
+            clear_cache_flags: self.flag(fields, "clear_cache_flags"),
+            even_variadic_pairs: self.flag(fields, "even_variadic_pairs"),
+            spare_floats_in_words: self.flag(fields, "spare_floats_in_words"),
+            nan_boxed_halves: self.flag(fields, "nan_boxed_halves"),
+            sign_extended_words: self.flag(fields, "sign_extended_words"),
+            quad_suffix: texts.add(&self.text_in(fields, "quad_suffix", "")),
         })
     }
 }

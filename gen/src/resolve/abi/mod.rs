@@ -44,7 +44,8 @@ const TUNING: &[&str] = &[
 ];
 
 impl Lowering<'_> {
-    /// The back end's records; the default has no architecture, and stands for none.
+    /// Resolves the back end's records. For a description that has none, the result has no
+    /// architecture.
     pub fn abi(&mut self) -> Abi {
         let mut pools = Pools::default();
         self.roles(&mut pools);
@@ -65,29 +66,16 @@ impl Lowering<'_> {
         let older = kernels::take_older_keys(conventions.iter_mut().chain(others));
         let calls = !self.kernels(kernels.as_ref(), older, pools);
         let others = [&frame, &tuning, &llvm, &kernels].into_iter().flatten();
-        match (
-            &conventions[..],
-            &frame,
-            conventions.iter().chain(others).next(),
-        ) {
-            ([_, ..], Some(frame), _) => self.abi_records(
-                &conventions,
-                frame,
-                [tuning.as_ref(), llvm.as_ref()],
-                calls,
-                pools,
-            ),
-            (.., Some(alone)) => {
-                self.report
-                    .error(
-                        alone.kind.place,
-                        "the back end needs a `convention` and a `frame` record",
-                    )
-                    .hint("add the one that is missing");
-                None
-            }
-            _ => None,
-        }
+        let place = conventions.iter().chain(others).next()?.kind.place;
+        let Some(frame) = frame.filter(|_| !conventions.is_empty()) else {
+            let message = "the back end needs a `convention` and a `frame` record";
+            self.report
+                .error(place, message)
+                .hint("add the one that is missing");
+            return None;
+        };
+        let optional = [tuning.as_ref(), llvm.as_ref()];
+        self.abi_records(&conventions, &frame, optional, calls, pools)
     }
 
     fn only_record(&mut self, kind: &str) -> Option<Record> {
@@ -119,21 +107,18 @@ impl Lowering<'_> {
             // A feature that the description lacks adds instructions, which no rule selects.
             no_effect.extend(["+*", "-*"].map(|it| pools.texts.add(it)));
         }
-        let architecture = self
-            .required(shared, "architecture")
-            .and_then(|it| self.text(it));
-        let [stack_pointer, scratch] = ["stack_pointer", "scratch"].map(|key| {
+        let architecture = self.required(shared, "architecture");
+        let architecture = architecture.and_then(|it| self.text(it));
+        let mut register = |key| {
             self.required(frame, key)
                 .and_then(|it| self.register_in(it))
-        });
-        // Without calls, no register has these jobs.
-        let [frame_pointer, link, tail] =
-            ["frame_pointer", "link", "tail"].map(|key| match calls {
-                true => self
-                    .required(frame, key)
-                    .and_then(|it| self.register_in(it)),
-                false => stack_pointer,
-            });
+        };
+        let [stack_pointer, scratch] = ["stack_pointer", "scratch"].map(&mut register);
+        let [frame_pointer, link, tail] = match calls {
+            true => ["frame_pointer", "link", "tail"].map(register),
+            // Without calls, no register has these jobs.
+            false => [stack_pointer; 3],
+        };
         let data = Abi {
             conventions: rows,
             max_align: self.alignment_in(shared, "max_align", 8),
@@ -179,18 +164,11 @@ impl Lowering<'_> {
         };
         let carried = |it| listed(it, |row| row.arguments) || listed(it, |row| row.results);
         let preserved = |it| listed(it, |row| row.preserved);
+        let allocated = |it| data.allocate.contains(it);
         let checks = [
-            (
-                "stack_pointer",
-                data.allocate.contains(&data.stack_pointer),
-                "allocated",
-            ),
-            ("link", data.allocate.contains(&data.link), "allocated"),
-            (
-                "scratch",
-                data.allocate.contains(&data.scratch),
-                "allocated",
-            ),
+            ("stack_pointer", allocated(&data.stack_pointer), "allocated"),
+            ("link", allocated(&data.link), "allocated"),
+            ("scratch", allocated(&data.scratch), "allocated"),
             ("scratch", preserved(&data.scratch), "preserved"),
             ("scratch", carried(&data.scratch), "an argument or result"),
             ("tail", preserved(&data.tail), "preserved"),
@@ -198,11 +176,9 @@ impl Lowering<'_> {
             ("tail", data.tail == data.scratch, "the scratch register"),
         ];
         for (key, _, job) in checks.into_iter().filter(|check| check.1) {
+            let place = frame.get(key).map_or(frame.place, Datum::place);
             self.report
-                .error(
-                    frame.get(key).map_or(frame.place, Datum::place),
-                    format!("`{key}` cannot also be {job}"),
-                )
+                .error(place, format!("`{key}` cannot also be {job}"))
                 .hint("choose another register");
         }
     }
@@ -212,11 +188,8 @@ impl Lowering<'_> {
     }
 
     fn registers_in(&mut self, fields: Fields<'_>, key: &str) -> Vec<Register> {
-        fields
-            .list(key)
-            .iter()
-            .filter_map(|datum| self.register_in(datum))
-            .collect()
+        let registers = fields.list(key).iter();
+        registers.filter_map(|it| self.register_in(it)).collect()
     }
 
     fn flag_or(&mut self, fields: Fields<'_>, key: &str, default: bool) -> bool {
@@ -224,10 +197,8 @@ impl Lowering<'_> {
     }
 
     fn text_in(&mut self, fields: Fields<'_>, key: &str, default: &str) -> String {
-        fields
-            .get(key)
-            .and_then(|it| self.text(it))
-            .unwrap_or(default.into())
+        let text = fields.get(key).and_then(|it| self.text(it));
+        text.unwrap_or(default.into())
     }
 
     /// The name of a CPU of the description; `""` if the key is missing.
@@ -243,18 +214,18 @@ impl Lowering<'_> {
         name.text
     }
 
+    fn form_in(&mut self, datum: &Datum) -> Option<FormId> {
+        self.name(datum).and_then(|name| self.form_named(&name))
+    }
+
     fn forms_in(&mut self, fields: Fields<'_>, key: &str) -> Vec<FormId> {
         let forms = fields.list(key).iter();
-        forms
-            .filter_map(|it| self.name(it).and_then(|name| self.form_named(&name)))
-            .collect()
+        forms.filter_map(|it| self.form_in(it)).collect()
     }
 
     fn number_in(&mut self, fields: Fields<'_>, key: &str, default: u32) -> u32 {
-        fields
-            .get(key)
-            .and_then(|datum| self.number::<u16>(datum))
-            .map_or(default, u32::from)
+        let number = fields.get(key).and_then(|it| self.number::<u16>(it));
+        number.map_or(default, u32::from)
     }
 
     fn alignment_in(&mut self, fields: Fields<'_>, key: &str, default: u32) -> u32 {
@@ -273,15 +244,10 @@ impl Lowering<'_> {
             let [first, second] = pair.items() else {
                 return self.expected(pair.place(), "two instructions", "[BEQ, BNE]");
             };
-            let [first, second] =
-                [first, second].map(|it| self.name(it).and_then(|name| self.form_named(&name)));
-            let (first, second) = first.zip(second)?;
+            let (first, second) = self.form_in(first).zip(self.form_in(second))?;
             if self.model.form(first).operands.len() != self.model.form(second).operands.len() {
-                return self.expected(
-                    pair.place(),
-                    "instructions with the same operands",
-                    "[BEQ, BNE]",
-                );
+                let wanted = "instructions with the same operands";
+                return self.expected(pair.place(), wanted, "[BEQ, BNE]");
             }
             Some((first, second))
         });

@@ -57,23 +57,15 @@ impl Lowering<'_> {
         let name = self.name(datum)?;
         let (noun, known) = match section {
             "attributes" => ("attribute", Vec::from_iter(self.model.attributes.keys())),
-            "features" => (
-                "feature",
-                Vec::from_iter(self.model.features.features.keys()),
-            ),
+            "features" => ("feature", self.model.features.features.keys().collect()),
             _ => {
-                return self
-                    .class_named(&name)
-                    .map(|id| (name.text, vec![id.0.into()]));
+                let class = self.class_named(&name)?;
+                return Some((name.text, vec![class.0.into()]));
             }
         };
         let Some(id) = known.iter().position(|it| **it == name.text) else {
-            self.report.unknown(
-                name.place,
-                noun,
-                &name.text,
-                known.iter().map(|it| it.as_str()),
-            );
+            let known = known.iter().map(|it| it.as_str());
+            self.report.unknown(name.place, noun, &name.text, known);
             return None;
         };
         Some((name.text, vec![id as i64]))
@@ -104,10 +96,8 @@ impl Lowering<'_> {
         let mut own = operands.filter(|it| it.name == name && !it.bits.is_empty());
         let first = own.next()?;
         let is_split = first.bits.windows(2).any(|it| it[0] + 1 != it[1]);
-        if let Some(stray) = own
-            .find(|it| it.bits != first.bits)
-            .or(is_split.then_some(first))
-        {
+        let stray = own.find(|it| it.bits != first.bits);
+        if let Some(stray) = stray.or(is_split.then_some(first)) {
             let message = format!("`{name}` has to lie in the same adjacent bits of every form");
             self.report
                 .error(stray.place, message)

@@ -34,6 +34,26 @@ fn with_and_without(source: &str) -> [String; 2] {
     ]
 }
 
+#[test]
+fn a_convention_has_to_state_what_abis_differ_in() {
+    let text = definitions(&TARGETS[1].0).concat().join("\n");
+    let stated =
+        "even_variadic_pairs, spare_floats_in_words, nan_boxed_halves, sign_extended_words";
+    let error = Description::parse(
+        "lacking.isa",
+        &text.replace(stated, ""),
+        &Options::default(),
+    );
+    let error = error.unwrap_err().to_string();
+    // `lp64` has no float registers, and `lp64d` has.
+    for line in [
+        "record: even_variadic_pairs = 1, sign_extended_words = 1\n",
+        "sign_extended_words = 1, spare_floats_in_words = 1, nan_boxed_halves = 1",
+    ] {
+        assert!(error.contains(line), "{error}");
+    }
+}
+
 /// A function with these parameters that calls `@g`.
 fn call(parameters: &str, signature: &str, arguments: &str) -> [String; 2] {
     with_and_without(&format!(
