@@ -1,13 +1,12 @@
 //! The interface: a compiler for one target, which runs each function of a module through the stages.
 
-use crate::error::{self, Error, Fault};
+use crate::error::{self, At, Error, Fault};
 use crate::llvm;
 use crate::pipeline::{Extension, Format, Objects, Stages, Work};
 use crate::select;
 use crate::target::{Target, convention};
 use isagen_asm::Machine;
 use isagen_runtime::Cpu;
-use isagen_runtime::select::Selector;
 use std::time::{Duration, Instant};
 
 const NO_CONTAINER: &str = "this target needs a container, which the description's hook gives";
@@ -40,7 +39,6 @@ pub struct Times {
 /// A compiler for one target and CPU.
 pub struct Compiler<'t> {
     target: Target<'t>,
-    selector: Selector<'t>,
     extension: Option<Box<dyn Extension<'t> + 't>>,
     caches: bool,
     times: Times,
@@ -57,7 +55,7 @@ pub struct Module<'s> {
 /// The CPU that the attributes of a module's functions ask for.
 #[derive(Clone, Copy, Debug)]
 pub struct RequestedCpu {
-    /// It has the features that all of the functions may use.
+    /// The CPU with the features that all of the functions may use.
     pub cpu: Cpu,
     /// The line, from 1, of the last attribute that took a feature away.
     pub line: usize,
@@ -79,23 +77,20 @@ impl<'t> Compiler<'t> {
     /// A compiler for `machine`, whose description needs selection rules and a `convention`.
     pub fn new(machine: impl Into<Machine<'t>>) -> Result<Self, Unsuitable> {
         let machine = machine.into();
-        if machine.isa.target().abi_tables().architecture.is_empty() {
-            return Err(Unsuitable(
-                "the description has no `convention` record".into(),
-            ));
+        let isa = machine.isa;
+        if isa.target().abi_tables().architecture.is_empty() {
+            let message = "the description has no `convention` record";
+            return Err(Unsuitable(message.into()));
         }
-        let selector = machine
-            .isa
-            .selector()
-            .map_err(|error| Unsuitable(error.to_string()))?;
-        let convention = convention::choose(&machine.isa, None);
+        let selector = isa.selector().map_err(|it| Unsuitable(it.to_string()))?;
+        let convention = convention::choose(&isa, None);
         let convention = convention.map_err(|fault| Unsuitable(fault.locate(b"").message))?;
-        let target = Target::new(machine, &selector, convention)
+        let target = Target::new(machine, &selector, convention);
+        let target = target
             .and_then(select::with_templates)
             .map_err(Unsuitable)?;
         Ok(Self {
             target,
-            selector,
             extension: None,
             caches: true,
             times: Times::default(),
@@ -152,10 +147,8 @@ impl<'t> Compiler<'t> {
         }
         let convention = convention::choose(&target.isa, Some(&reader.module))?;
         if convention.name != target.convention.row.name {
-            let target = Target::new(target.machine, &self.selector, convention);
-            self.target = target
-                .and_then(select::with_templates)
-                .map_err(|why| Fault::new(0, why))?;
+            let target = Target::new(target.machine, target.operators.selector(), convention);
+            self.target = target.and_then(select::with_templates).at(0)?;
         }
         self.target.caches = self.caches;
         let mut work = Work::new(reader, &self.target);

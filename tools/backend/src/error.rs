@@ -7,7 +7,7 @@ use std::fmt;
 pub struct Fault(Box<(usize, String)>);
 
 /// The result of a stage.
-pub type Result<T> = std::result::Result<T, Fault>;
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
 impl Fault {
     /// A failure at the byte `at`.
@@ -35,6 +35,18 @@ impl Fault {
     }
 }
 
+/// Turns any error into a [`Fault`].
+pub trait At<T> {
+    /// Locates the error, if there is one, at the byte `at` of the source.
+    fn at(self, at: usize) -> Result<T>;
+}
+
+impl<T, E: ToString> At<T> for Result<T, E> {
+    fn at(self, at: usize) -> Result<T> {
+        self.map_err(|error| Fault::new(at, error))
+    }
+}
+
 /// The line, from 1, that holds the byte at `at`.
 pub(crate) fn line_of(source: &[u8], at: usize) -> usize {
     memchr::memchr_iter(b'\n', &source[..at.min(source.len())]).count() + 1
@@ -47,7 +59,7 @@ pub struct Error {
     pub line: usize,
     /// The column in characters, from 1.
     pub column: usize,
-    /// What is wrong there.
+    /// What is wrong at that place.
     pub message: String,
 }
 

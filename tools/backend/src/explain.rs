@@ -9,11 +9,12 @@ use std::fmt;
 /// A line of IR, and the rules whose patterns start at it, each with its cost.
 #[derive(Clone, Debug)]
 pub struct Covered<'t> {
-    /// Its number, from 1.
+    /// The line's number, from 1.
     pub line: usize,
-    /// Its text.
+    /// The line's text.
     pub text: String,
-    /// Empty if it is inside another line's pattern, is unused, or needs no instruction.
+    /// The rules; none if the line is inside another line's pattern, is unused, or needs no
+    /// instruction.
     pub rules: Vec<(Rule<'t>, u32)>,
 }
 
@@ -22,7 +23,7 @@ pub struct Covered<'t> {
 pub struct Explanation<'t> {
     /// The function's name.
     pub name: String,
-    /// Its header and instructions, in the order of the text.
+    /// The function's header and instructions, in the order of the text.
     pub lines: Vec<Covered<'t>>,
 }
 
@@ -57,39 +58,29 @@ impl<'t> Compiler<'t> {
         let (selector, mut explanations) = (work.target.operators.selector(), Vec::new());
         let (mut line, mut counted) = (1, 0);
         for id in std::mem::take(&mut work.reader.defined) {
-            if name.is_some_and(|name| {
-                name.as_bytes() != &*work.reader.module.globals[id as usize].name
-            }) {
+            let own_name =
+                String::from_utf8_lossy(&work.reader.module.global(id).name).into_owned();
+            if name.is_some_and(|name| name != own_name) {
                 continue;
             }
             let flow = stages.read(&mut work, id)?;
             work.scratch.covers = Some(Vec::new());
             stages.select(&mut work, &flow)?;
-            let (global, function) = (&work.reader.module.globals[id as usize], &work.function);
             let mut covers = work.scratch.covers.take().unwrap_or_default();
             covers.sort_by_key(|cover| cover.at);
             let (mut covers, mut lines) = (covers.into_iter().peekable(), Vec::new());
             // The instructions of an inlined routine all stand at the line that it replaces.
-            let mut places: Vec<_> = function
-                .insts
-                .iter()
-                .map(|inst| inst.at as usize)
-                .chain([global.at])
-                .collect();
+            let mut places = Vec::from_iter(work.function.insts.iter().map(|it| it.at as usize));
+            places.push(work.global().at);
             places.sort_unstable();
             places.dedup();
             for at in places {
-                line +=
-                    memchr::memchr_iter(b'\n', &source[std::mem::replace(&mut counted, at)..at])
-                        .count();
-                let text = source[at..]
-                    .split(|&byte| byte == b'\n')
-                    .next()
-                    .unwrap_or_default();
+                line += memchr::memchr_iter(b'\n', &source[counted..at]).count();
+                counted = at;
+                let mut rest = source[at..].split(|&byte| byte == b'\n');
+                let text = rest.next().unwrap_or_default();
                 let own = std::iter::from_fn(|| covers.next_if(|cover| cover.at as usize <= at));
-                let rules = own
-                    .map(|cover| (selector.rule(cover.rule), cover.cost))
-                    .collect();
+                let rules = own.map(|it| (selector.rule(it.rule), it.cost)).collect();
                 lines.push(Covered {
                     line,
                     text: String::from_utf8_lossy(text.trim_ascii_end()).into(),
@@ -97,17 +88,15 @@ impl<'t> Compiler<'t> {
                 });
             }
             explanations.push(Explanation {
-                name: String::from_utf8_lossy(&global.name).into(),
+                name: own_name,
                 lines,
             });
         }
-        match name {
-            Some(name) if explanations.is_empty() => Err(Fault::new(
-                0,
-                format!("the module defines no function @{name}"),
-            )),
-            _ => Ok(explanations),
+        if let (Some(name), []) = (name, &explanations[..]) {
+            let message = format!("the module defines no function @{name}");
+            return Err(Fault::new(0, message));
         }
+        Ok(explanations)
     }
 }
 
@@ -117,11 +106,10 @@ impl fmt::Display for Explanation<'_> {
         for Covered { line, text, rules } in &self.lines {
             writeln!(f, "{line:>5}  {text}")?;
             for (rule, cost) in rules {
-                writeln!(
-                    f,
-                    "{:11}{}  ({}:{}, cost {cost})",
-                    "", rule.text, rule.file, rule.line
-                )?;
+                let Rule {
+                    text, file, line, ..
+                } = rule;
+                writeln!(f, "{:11}{text}  ({file}:{line}, cost {cost})", "")?;
                 total += u64::from(*cost);
             }
         }

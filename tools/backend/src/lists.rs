@@ -11,9 +11,8 @@ impl<T: Copy + Default> Lists<T> {
     /// Groups items by index, keeping their order.
     pub fn new(count: usize, pairs: impl Iterator<Item = (u32, T)> + Clone) -> Self {
         let mut starts = vec![0u32; count + 2];
-        pairs
-            .clone()
-            .for_each(|(index, _)| starts[index as usize + 2] += 1);
+        let count_item = |(index, _)| starts[index as usize + 2] += 1;
+        pairs.clone().for_each(count_item);
         for index in 2..starts.len() {
             starts[index] += starts[index - 1];
         }
@@ -26,6 +25,7 @@ impl<T: Copy + Default> Lists<T> {
         Self { starts, items }
     }
 
+    /// The list with this index.
     #[inline]
     pub fn of(&self, index: u32) -> &[T] {
         let index = index as usize;

@@ -1,12 +1,12 @@
 //! The stages that each function passes through, and how an [`Extension`] puts its own in their place.
 
 use crate::emit::{self, layout};
-use crate::error::{Fault, Result};
+use crate::error::{At, Fault, Result};
 use crate::ir::flow::Flow;
 use crate::ir::{Function, Global, GlobalId};
 use crate::llvm::{Dialect, Reader};
 use crate::mir::{code::Code, graph::Graph, symbols::Symbols};
-use crate::select::{self, Emitter, Memo};
+use crate::select::{self, CachedSelector, Emitter};
 use crate::target::Target;
 use crate::{allocate, frame, legalize};
 
@@ -27,7 +27,7 @@ pub trait Extension<'t> {
     /// What modules for `target` may say beyond plain IR.
     fn dialect(&self, target: &Target<'t>) -> Dialect<'t>;
 
-    /// Starts a module. It may change which functions `work.reader.defined` lists.
+    /// Starts a module, and may change which functions `work.reader.defined` lists.
     fn start<'a, 's: 'a>(
         &'a mut self,
         work: &mut Work<'a, 's, 't>,
@@ -65,7 +65,7 @@ pub struct Work<'a, 's, 't> {
     /// The function on physical registers, with its frame.
     pub finished: Code,
     pub(crate) scratch: select::Scratch,
-    memo: Memo<'t>,
+    selector: CachedSelector<'t>,
     symbols: Symbols,
 }
 
@@ -73,7 +73,7 @@ impl<'a, 's, 't> Work<'a, 's, 't> {
     pub(crate) fn new(reader: Reader<'s>, target: &'a Target<'t>) -> Self {
         Self {
             target,
-            memo: Memo::new(target.operators.selector().clone()),
+            selector: CachedSelector::new(target.operators.selector().clone()),
             function: Default::default(),
             intrinsics: legalize::Intrinsics::new(&reader.module),
             symbols: Symbols::new(&reader.module),
@@ -87,37 +87,29 @@ impl<'a, 's, 't> Work<'a, 's, 't> {
 
     /// The name and the attributes of the current function.
     pub fn global(&self) -> &Global<'s> {
-        &self.reader.module.globals[self.function.global as usize]
+        self.reader.module.global(self.function.global)
     }
 
-    /// Makes `graph` of `function`.
+    /// Lowers `self.function` into `self.graph`.
     pub fn legalize(&mut self, flow: &Flow, custom: Option<&dyn legalize::Custom>) -> Result<()> {
         let source = (&self.reader.module, &self.function, flow);
-        legalize::lower(
-            source,
-            &self.intrinsics,
-            (self.target, custom),
-            &mut self.symbols,
-            &mut self.graph,
-        )
+        let out = (&mut self.symbols, &mut self.graph);
+        legalize::lower(source, &self.intrinsics, (self.target, custom), out)
     }
 
-    /// Makes `selected` of `graph`, whose blocks it takes.
+    /// Selects `self.graph` into `self.selected`, which takes the graph's blocks.
     pub fn select(&mut self) -> Result<()> {
         let out = Emitter::new(self.target, &mut self.selected, &mut self.symbols);
-        select::select(&mut self.graph, &mut self.memo, &mut self.scratch, out)
+        select::select(&mut self.graph, &mut self.selector, &mut self.scratch, out)
     }
 
-    /// Makes `finished` of `selected`, and gives the size of the frame. `adjust` runs just before
-    /// registers are allocated.
+    /// Allocates the registers of `self.selected`, writes the result with its frame to
+    /// `self.finished`, and gives the size of the frame. `adjust` runs just before allocation.
     pub fn allocate(&mut self, adjust: impl FnOnce(&mut frame::Request, &mut Code)) -> Result<i64> {
         let (target, at) = (self.target, self.global().at);
         let mut request = frame::Request::new(target, self.global(), &self.graph, &self.selected)?;
-        let moving = request
-            .needs
-            .dynamic
-            .then_some(target.convention.stack_pointer.into());
-        select::hoist(&mut self.selected, moving);
+        let stack = target.convention.stack_pointer.into();
+        select::hoist(&mut self.selected, request.needs.dynamic.then_some(stack));
         adjust(&mut request, &mut self.selected);
         let options = allocate::Options {
             reserved: &request.reserved,
@@ -127,13 +119,9 @@ impl<'a, 's, 't> Work<'a, 's, 't> {
         let allocation = allocation
             .ok_or_else(|| Fault::new(at, "an instruction needs more registers than there are"))?;
         let out = Emitter::new(target, &mut self.finished, &mut self.symbols);
-        frame::write(
-            (&mut self.selected, &allocation),
-            &request,
-            &mut self.memo,
-            out,
-        )
-        .map_err(|error| Fault::new(at, format!("cannot select the frame's code: {error}")))
+        let allocated = (&mut self.selected, &allocation);
+        frame::write(allocated, &request, &mut self.selector, out)
+            .map_err(|error| Fault::new(at, format!("cannot select the frame's code: {error}")))
     }
 }
 
@@ -164,9 +152,14 @@ impl<'s> Stages<'s> for Objects<'_, '_> {
     fn write(&mut self, work: &mut Work) -> Result<()> {
         layout::thread(&mut work.finished, &mut work.graph.tables);
         layout::arrange(&mut work.finished);
-        let function = (&work.reader.module, work.function.global);
-        self.0
-            .function(&work.symbols, function, &work.finished, &work.graph)
+        let function = emit::FinishedFunction {
+            module: &work.reader.module,
+            id: work.function.global,
+            symbols: &work.symbols,
+            code: &work.finished,
+            graph: &work.graph,
+        };
+        self.0.function(&function).at(work.global().at)
     }
 
     fn finish(self: Box<Self>, work: &Work) -> Result<Vec<u8>> {

@@ -3,7 +3,7 @@
 use isagen_backend::Format;
 use isagen_runtime::{Inst, Register};
 
-/// Why a container does not take something.
+/// Why a container refuses a name, a size or an attribute.
 pub type Refusal = Box<dyn std::error::Error>;
 
 /// The file that holds a module's kernels, and the layout that its loader expects.
@@ -34,8 +34,8 @@ pub trait Container {
         bytes: &[u8],
     ) -> Result<u32, Refusal>;
 
-    /// Obeys an attribute of the variable `name`. Gives false for one that it does not know, which
-    /// the back end then refuses.
+    /// Obeys an attribute of the variable `name`. Gives false for an unknown attribute, which the
+    /// back end then refuses.
     fn variable_attribute(
         &mut self,
         _name: &[u8],
@@ -48,7 +48,7 @@ pub trait Container {
     /// Starts a kernel.
     fn open(&mut self, name: &[u8]) -> Result<(), Refusal>;
 
-    /// Obeys an attribute of the kernel. Gives false for one that it does not know, which the back
+    /// Obeys an attribute of the open kernel. Gives false for an unknown attribute, which the back
     /// end then refuses.
     fn kernel_attribute(&mut self, _key: &[u8], _value: &[u8]) -> Result<bool, Refusal> {
         Ok(false)
@@ -60,12 +60,13 @@ pub trait Container {
         Err("this target does not flush subnormal numbers".into())
     }
 
-    /// The registers that the kernel's attributes do not leave it.
+    /// The registers that the open kernel may not use, because of its attributes.
     fn withheld(&self) -> Vec<Register> {
         Vec::new()
     }
 
-    /// Adds a parameter, and gives the operand of `constant` that reads it.
+    /// Adds a parameter, and gives the operand with which the operator `constant` reads the
+    /// parameter.
     fn parameter(&mut self, size: u32, align: u32) -> Result<u32, Refusal>;
 
     /// Sets shared memory aside, and gives its offset from `shared_base`. A `size` of 0 asks where

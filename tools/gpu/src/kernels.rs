@@ -4,10 +4,10 @@ use crate::container::Container;
 use crate::legalize::Kernel;
 use crate::passes::{converge, divergence, guard, join, lift, write};
 use crate::prepare::inline::Routines;
-use crate::prepare::{Entry, attributes, spaces, storage};
+use crate::prepare::{KernelFacts, attributes, spaces, storage};
 use crate::vocabulary::{self, Space, Vocabulary};
 use isagen_backend::emit::layout;
-use isagen_backend::error::{Fault, Result};
+use isagen_backend::error::{At, Fault, Result};
 use isagen_backend::ir::flow::Flow;
 use isagen_backend::ir::{FramePointer, GlobalId, TypeId};
 use isagen_backend::legalize::Intrinsics;
@@ -34,13 +34,11 @@ impl<'t, C: Container + 't> From<Kernels<C>> for Box<dyn Extension<'t> + 't> {
 
 impl<'t, C: Container> Extension<'t> for Kernels<C> {
     fn dialect(&self, target: &Target<'t>) -> Dialect<'t> {
+        let spaces = vocabulary::address_spaces(target);
         Dialect {
-            convention: vocabulary::text(target, "kernels.convention"),
-            annotations: vocabulary::text(target, "kernels.annotations"),
-            address_spaces: vocabulary::address_spaces(target)
-                .iter()
-                .map(|it| it.0)
-                .collect(),
+            convention: vocabulary::text(target, "convention"),
+            annotations: vocabulary::text(target, "annotations"),
+            address_spaces: spaces.iter().map(|it| it.0).collect(),
         }
     }
 
@@ -50,8 +48,8 @@ impl<'t, C: Container> Extension<'t> for Kernels<C> {
         format: Format,
     ) -> Result<Box<dyn Stages<'s> + 'a>> {
         let container = &mut self.0;
-        let vocabulary = Vocabulary::new(work.target).map_err(|why| Fault::new(0, why))?;
-        container.start(format).map_err(|why| Fault::new(0, why))?;
+        let vocabulary = Vocabulary::new(work.target).at(0)?;
+        container.start(format).at(0)?;
         work.reader.defined = find_kernels(work, container)?;
         let module = &work.reader.module;
         storage::refuse_aliases(module, &work.reader.defined)?;
@@ -60,11 +58,12 @@ impl<'t, C: Container> Extension<'t> for Kernels<C> {
             routines: Routines::new(container.routines()),
             container,
             vocabulary,
-            entry: Entry {
+            facts: KernelFacts {
                 storage,
-                ..Entry::default()
+                ..KernelFacts::default()
             },
             divergent: None,
+            synchronises: Vec::new(),
             frame_bytes: 0,
         }))
     }
@@ -100,10 +99,12 @@ struct KernelStages<'a, 's> {
     container: &'a mut dyn Container,
     vocabulary: Vocabulary,
     routines: Routines<'s>,
-    entry: Entry,
+    facts: KernelFacts,
     /// For each block, whether the threads that reach its branch may go different ways. `None` if
     /// they must not wait to converge.
     divergent: Option<Vec<bool>>,
+    /// For each block, whether it waits for all the threads of the warp.
+    synchronises: Vec<bool>,
     frame_bytes: i64,
 }
 
@@ -112,39 +113,39 @@ impl<'s> Stages<'s> for KernelStages<'_, 's> {
         work.reader.function(id, &mut work.function)?;
         let global = &mut work.reader.module.globals[id as usize];
         if work.function.result != TypeId::VOID || work.function.variadic {
-            return Err(Fault::new(
-                global.at,
-                "a kernel has no result and no variadic parameters",
-            ));
+            let message = "a kernel has no result and no variadic parameters";
+            return Err(Fault::new(global.at, message));
         }
         // Nothing walks or unwinds a kernel's stack, which has a fixed size, and no container has
         // room for jump tables.
         let own = global.own_attributes();
         (own.frame_pointer, own.probe_stack) = (FramePointer::None, false);
         (own.unwind_table, own.no_unwind, own.no_jump_tables) = (false, true, true);
-        let opened = self.container.open(&global.name);
-        opened.map_err(|why| Fault::new(global.at, why))?;
-        self.entry.flushes = attributes::kernel(global, &work.function, self.container)?;
+        self.container.open(&global.name).at(global.at)?;
+        self.facts.flushes = attributes::kernel(global, &work.function, self.container)?;
         work.function = self.routines.inline(&mut work.reader, &work.function)?;
         let (module, function) = (&work.reader.module, &work.function);
         work.intrinsics = Intrinsics::new(module);
-        storage::kernel(
+        let (vocabulary, facts) = (&self.vocabulary, &mut self.facts);
+        facts.parameters = storage::parameters(module, function, vocabulary, self.container)?;
+        storage::shared(
             module,
             function,
-            &self.vocabulary,
+            vocabulary,
             self.container,
-            &mut self.entry,
+            &mut facts.storage,
         )?;
         let flow = Flow::new(module, function);
-        self.entry.spaces = spaces::infer(module, function, &flow, &self.vocabulary);
+        facts.spaces = spaces::infer(module, function, &flow, vocabulary);
         Ok(flow)
     }
 
     fn select(&mut self, work: &mut Work, flow: &Flow) -> Result<()> {
-        let kernel = Kernel::new(&self.entry, &self.vocabulary);
+        let kernel = Kernel::new(&self.facts, &self.vocabulary);
         work.legalize(flow, Some(&kernel))?;
         let converges = !kernel.waits.get();
         self.divergent = converges.then(|| divergence::branches(&work.graph, &self.vocabulary));
+        self.synchronises = self.vocabulary.synchronising_blocks(&work.graph);
         // The instructions have many operands, and growing would copy them into fresh pages.
         work.selected.clear();
         work.selected.operands.reserve(work.graph.nodes.len() * 16);
@@ -154,9 +155,8 @@ impl<'s> Stages<'s> for KernelStages<'_, 's> {
     fn allocate(&mut self, work: &mut Work) -> Result<()> {
         let target = work.target;
         self.frame_bytes = work.allocate(|request, code| {
-            request
-                .reserved
-                .extend(self.container.withheld().iter().map(|it| it.0));
+            let withheld = self.container.withheld();
+            request.reserved.extend(withheld.iter().map(|it| it.0));
             request.stack_word = Space::Local.address(target.convention.word);
             request.stack_pointer_cast = self.vocabulary.pointer(Space::Local);
             lift::loads(code, target);
@@ -168,19 +168,18 @@ impl<'s> Stages<'s> for KernelStages<'_, 's> {
     fn write(&mut self, work: &mut Work) -> Result<()> {
         let (code, vocabulary) = (&mut work.finished, &self.vocabulary);
         layout::thread(code, &mut work.graph.tables);
-        guard::absorb(code, work.target, vocabulary);
+        layout::prune(code);
+        guard::absorb(code, work.target, vocabulary, &self.synchronises);
         layout::prune(code);
         if let Some(divergent) = &self.divergent {
-            converge::insert(code, divergent, vocabulary);
+            converge::insert(code, divergent, &self.synchronises, vocabulary);
         }
         let insts = write::instructions(code, work.target, vocabulary);
-        let closed = self
-            .container
-            .close(self.frame_bytes.try_into().unwrap_or(u32::MAX), &insts);
-        closed.map_err(|why| Fault::new(work.global().at, why))
+        let stack = self.frame_bytes.try_into().unwrap_or(u32::MAX);
+        self.container.close(stack, &insts).at(work.global().at)
     }
 
     fn finish(self: Box<Self>, _: &Work) -> Result<Vec<u8>> {
-        self.container.finish().map_err(|why| Fault::new(0, why))
+        self.container.finish().at(0)
     }
 }

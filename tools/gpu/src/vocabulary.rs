@@ -1,8 +1,8 @@
 //! The operators and operands that a description declares for kernels, looked up once.
 
 use isagen_backend::ir::{TypeId, Types};
-use isagen_backend::mir::code::{Inst, Kind, Operand, Physical};
-use isagen_backend::mir::graph::{Id, Node, Op, Ty};
+use isagen_backend::mir::code::Physical;
+use isagen_backend::mir::graph::{Graph, Id, Node, Op, Ty};
 use isagen_backend::select;
 use isagen_backend::target::{Target, Template};
 use isagen_runtime::select::Operator;
@@ -17,7 +17,7 @@ pub enum Space {
     Global,
     Shared,
     Local,
-    /// Any of the three.
+    /// Global, shared or local memory.
     Any,
 }
 
@@ -43,30 +43,34 @@ impl Space {
 
 /// The text of a key of the `kernels` record; empty if the key is missing.
 pub fn text<'t>(target: &Target<'t>, key: &str) -> &'t str {
-    target.abi.setting(key).next().map_or("", |it| it.0)
+    values(target, key).next().map_or("", |it| it.0)
+}
+
+/// The numbers that a key of the `kernels` record lists.
+fn numbers(target: &Target, key: &str) -> impl Iterator<Item = i64> {
+    values(target, key).map(|it| it.1)
+}
+
+fn values<'t>(target: &Target<'t>, key: &str) -> impl Iterator<Item = (&'t str, i64)> {
+    Vec::from_iter(target.abi.setting(&format!("kernels.{key}"))).into_iter()
 }
 
 /// The memory that each address space of the IR stands for, but for the generic one.
 pub fn address_spaces(target: &Target) -> Vec<(u32, Space)> {
-    let keys = [
-        "kernels.global_spaces",
-        "kernels.shared_space",
-        "kernels.local_space",
-    ];
-    let numbered = |(key, space)| target.abi.setting(key).map(move |it| (it.1 as u32, space));
-    keys.into_iter()
-        .zip(SPACES)
-        .flat_map(numbered)
-        .filter(|it| it.0 != 0)
-        .collect()
+    let keys = ["global_spaces", "shared_space", "local_space"];
+    let numbered = |(key, space)| numbers(target, key).map(move |it| (it as u32, space));
+    let all = keys.into_iter().zip(SPACES).flat_map(numbered);
+    all.filter(|it| it.0 != 0).collect()
 }
 
 /// Where a form has its guard.
 #[derive(Clone, Copy)]
 pub struct Guard {
-    /// The operand that names the predicate, and the one that is 1 if that is inverted.
+    /// The position of the operand that names the predicate.
     pub predicate: usize,
+    /// The position of the operand that is 1 if the predicate is inverted.
     pub inverted: usize,
+    /// The class of the predicate's operand.
     pub class: ClassId,
     /// The predicate of an instruction that always runs.
     pub always: i64,
@@ -80,13 +84,17 @@ pub struct Vocabulary {
     numbered: Vec<(u32, Space)>,
     /// The operators that give each thread its own value.
     varying: Vec<Operator>,
+    /// The operators that wait for all the threads of the warp which have not ended.
+    synchronising: Vec<Operator>,
+    /// The instruction that records the active threads in a convergence barrier.
     pub diverge: Template,
+    /// The instruction that waits for the threads of a convergence barrier.
     pub converge: Template,
     /// The convergence barrier registers.
     pub barriers: Vec<Physical>,
     /// The most instructions that run under a guard in place of a branch.
     pub most_guarded: usize,
-    /// For each form, where it has its guard.
+    /// The answers of [`Self::guard`], by form.
     guards: Vec<OnceCell<Option<Guard>>>,
 }
 
@@ -94,52 +102,32 @@ const SPACES: [Space; 3] = [Space::Global, Space::Shared, Space::Local];
 
 impl Vocabulary {
     pub fn new(target: &Target) -> Result<Self, String> {
-        let (abi, selector) = (target.abi, target.operators.selector());
-        if abi.calls {
+        let selector = target.operators.selector();
+        if target.abi.calls {
             return Err("the description has no `kernels` record".into());
         }
-        let find = |name| {
-            selector
-                .operator(name)
-                .ok_or_else(|| format!("kernels need the operator `{name}`"))
-        };
-        let declared = |name, operand| {
-            let node = Node::new(Op::Declared, Ty::Void, &[Id(operand)]);
-            find(name).map(|operator| Node {
-                value: operator.0.into(),
-                ..node
-            })
-        };
+        let missing = |name| format!("kernels need the operator `{name}`");
+        let find = |name| selector.operator(name).ok_or_else(|| missing(name));
         let nodes = [
             Node::new(Op::Label, Ty::Symbol, &[]),
-            declared("diverge", 0)?,
-            declared("converge", 1)?,
+            Node::declared(find("diverge")?, Ty::Void, &[Id(0)]),
+            Node::declared(find("converge")?, Ty::Void, &[Id(1)]),
         ];
         let code = select::alone(target, &nodes).unwrap_or_default();
         let [diverge, converge] = &code.insts[..] else {
             return Err("`diverge` and `converge` must each select one instruction".into());
         };
-        let template = |inst: &Inst| Template {
-            form: inst.form,
-            operands: code.operands_of(inst).into(),
-        };
-        let varying = abi
-            .setting("kernels.varying")
-            .filter_map(|it| selector.operator(it.0));
+        let operators = |key| values(target, key).filter_map(|it| selector.operator(it.0));
+        let barriers = numbers(target, "convergence_barriers").map(|it| it as Physical);
         Ok(Self {
             numbered: address_spaces(target),
             spaces: [find("global")?, find("shared")?, find("local")?],
-            varying: varying.collect(),
-            diverge: template(diverge),
-            converge: template(converge),
-            barriers: abi
-                .setting("kernels.convergence_barriers")
-                .map(|it| it.1 as Physical)
-                .collect(),
-            most_guarded: abi
-                .setting("kernels.guarded")
-                .next()
-                .map_or(0, |it| it.1 as usize),
+            varying: operators("varying").collect(),
+            synchronising: operators("synchronising").collect(),
+            diverge: Template::of(&code, diverge),
+            converge: Template::of(&code, converge),
+            barriers: barriers.collect(),
+            most_guarded: numbers(target, "guarded").next().unwrap_or(0) as usize,
             guards: vec![OnceCell::new(); target.forms.forms.len()],
         })
     }
@@ -162,24 +150,30 @@ impl Vocabulary {
 
     /// The memory that a node is known to point into.
     pub fn space(&self, node: &Node) -> Space {
-        let is = |it: &Operator| node.op == Op::Declared && node.value == i64::from(it.0);
-        self.spaces
-            .iter()
-            .position(is)
-            .map_or(Space::Any, |index| SPACES[index])
+        let found = self.spaces.iter().position(|&it| node.is(it));
+        found.map_or(Space::Any, |index| SPACES[index])
     }
 
+    /// Whether `node` is one of the operators that give each thread its own value.
     pub fn varies(&self, node: &Node) -> bool {
-        node.op == Op::Declared && self.varying.contains(&Operator(node.value as u16))
+        self.varying.iter().any(|&it| node.is(it))
     }
 
+    /// For each block of `graph`, whether it waits for all the threads of the warp.
+    pub fn synchronising_blocks(&self, graph: &Graph) -> Vec<bool> {
+        let waits = |node: &Node| self.synchronising.iter().any(|&it| node.is(it));
+        let blocks = 0..graph.blocks.len() as u32;
+        blocks.map(|it| graph.body(it).iter().any(waits)).collect()
+    }
+
+    /// Where `form` has its guard; `None` if it cannot be guarded.
     pub fn guard(&self, target: &Target, form: FormId) -> Option<Guard> {
         *self.guards[form.index()].get_or_init(|| {
             let position = |key| {
                 let name = text(target, key);
                 target.isa.operand_names(form).position(|it| it == name)
             };
-            let (predicate, inverted) = (position("kernels.guard")?, position("kernels.unless")?);
+            let (predicate, inverted) = (position("guard")?, position("unless")?);
             let field = target.forms.field(form, predicate);
             Some(Guard {
                 predicate,
@@ -189,23 +183,4 @@ impl Vocabulary {
             })
         })
     }
-}
-
-/// A template's operands, with `barrier` for its register and `label` for its label.
-pub fn filled(template: &Template, barrier: Physical, label: u32) -> impl Iterator<Item = Operand> {
-    template
-        .operands
-        .iter()
-        .map(move |&operand| match operand.kind {
-            Kind::Virtual => Operand {
-                kind: Kind::Physical,
-                value: barrier.into(),
-                ..operand
-            },
-            Kind::Label => Operand {
-                value: label.into(),
-                ..operand
-            },
-            _ => operand,
-        })
 }

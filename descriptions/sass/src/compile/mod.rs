@@ -2,7 +2,7 @@
 
 mod nvvm;
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use isagen_backend::{Extension, Format};
 use isagen_gpu::{Container, Kernels, Refusal};
@@ -31,8 +31,9 @@ pub struct Cubins<'t> {
     kernel: Kernel,
     /// Whether `kernel` flushes subnormal singles.
     flushes: bool,
+    /// The source text so far, if the output is text.
     text: Option<String>,
-    /// How many names the text has made up.
+    /// How many labels the text has made up.
     names: usize,
 }
 
@@ -58,12 +59,9 @@ impl Sink for Printer<'_> {
 
 /// A name as source text and CUDA's driver take it.
 fn symbol(name: &[u8]) -> Result<&str, Refusal> {
-    let plain = |name: &&str| {
-        !name.starts_with(|first: char| first.is_ascii_digit())
-            && name
-                .chars()
-                .all(|it| it.is_ascii_alphanumeric() || "_.$".contains(it))
-    };
+    let in_name = |it: char| it.is_ascii_alphanumeric() || "_.$".contains(it);
+    let starts_well = !name.first().is_some_and(u8::is_ascii_digit);
+    let plain = |name: &&str| starts_well && name.chars().all(in_name);
     let refused = || format!("`{}` cannot be a name in a cubin", name.escape_ascii()).into();
     str::from_utf8(name).ok().filter(plain).ok_or_else(refused)
 }
@@ -81,16 +79,20 @@ impl<'t> Cubins<'t> {
         }
     }
 
+    /// Adds a line to the output, if the output is text.
+    fn line(&mut self, line: fmt::Arguments) {
+        if let Some(text) = &mut self.text {
+            let _ = writeln!(text, "{line}");
+        }
+    }
+
     /// Writes `.param` or `.shared`. The code has the address as a number, so the name is unused.
     fn declare(&mut self, directive: &str, size: u32, align: u32) {
-        if let Some(text) = &mut self.text {
-            self.names += 1;
-            let _ = writeln!(
-                text,
-                ".{directive} .L{directive}{}, {size}, {align}",
-                self.names
-            );
-        }
+        self.names += 1;
+        let name = self.names;
+        self.line(format_args!(
+            ".{directive} .L{directive}{name}, {size}, {align}"
+        ));
     }
 
     /// Prints what the words decode to, since their values may choose another mnemonic.
@@ -110,22 +112,15 @@ impl<'t> Cubins<'t> {
             if labelled {
                 writeln!(text, ".L{}:", self.names + index)?;
             }
-            let offset = index * WORD;
+            let (offset, first) = (index * WORD, self.names);
             if let Some(decoded) = self
                 .isa
                 .decode_word(&words[offset..], &Context::at(offset as u64))
             {
                 let inst = self.isa.bind(decoded).to_inst();
                 text.push('\t');
-                self.isa.print(
-                    &inst,
-                    0,
-                    Style::Listing,
-                    &mut Printer {
-                        text,
-                        first: self.names,
-                    },
-                );
+                let printer = &mut Printer { text, first };
+                self.isa.print(&inst, 0, Style::Listing, printer);
                 text.push('\n');
             }
         }
@@ -148,14 +143,10 @@ impl Container for Cubins<'_> {
     fn start(&mut self, format: Format) -> Result<(), Refusal> {
         roles::check_roles(self.isa.target())?;
         *self = Self::new(self.isa);
-        if format == Format::Assembly {
-            let suffix = if roles::is_specific(&self.isa) {
-                "a"
-            } else {
-                ""
-            };
-            self.text = Some(format!(".target sm_{}{suffix}\n", architecture(&self.isa)));
-        }
+        self.text = (format == Format::Assembly).then(String::new);
+        let (number, is_specific) = (architecture(&self.isa), roles::is_specific(&self.isa));
+        let suffix = if is_specific { "a" } else { "" };
+        self.line(format_args!(".target sm_{number}{suffix}"));
         Ok(())
     }
 
@@ -172,13 +163,12 @@ impl Container for Cubins<'_> {
     ) -> Result<u32, Refusal> {
         let symbol = symbol(name)?;
         if let Some(text) = &mut self.text {
-            let value: String = bytes.iter().map(|byte| format!("\\{byte:03o}")).collect();
-            let value = if value.is_empty() {
-                value
-            } else {
-                format!(", \"{value}\"")
-            };
-            writeln!(text, ".variable {symbol}, {size}, {align}{value}")?;
+            write!(text, ".variable {symbol}, {size}, {align}")?;
+            if !bytes.is_empty() {
+                let value: String = bytes.iter().map(|byte| format!("\\{byte:03o}")).collect();
+                write!(text, ", \"{value}\"")?;
+            }
+            text.push('\n');
         }
         Ok(self.module.variable(name, size, align, bytes)?)
     }
@@ -191,18 +181,13 @@ impl Container for Cubins<'_> {
     ) -> Result<bool, Refusal> {
         if key == b"managed" && value != b"0" {
             self.module.manage(name)?;
-            if let Some(text) = &mut self.text {
-                writeln!(text, ".managed {}", symbol(name)?)?;
-            }
+            self.line(format_args!(".managed {}", symbol(name)?));
         }
         Ok(key == b"managed")
     }
 
     fn open(&mut self, name: &[u8]) -> Result<(), Refusal> {
-        let symbol = symbol(name)?;
-        if let Some(text) = &mut self.text {
-            writeln!(text, "\n.kernel {symbol}")?;
-        }
+        self.line(format_args!("\n.kernel {}", symbol(name)?));
         (self.kernel, self.flushes) = (Kernel::new(&self.isa, name), false);
         Ok(())
     }
@@ -246,10 +231,8 @@ impl Container for Cubins<'_> {
             let mut inst = *inst;
             if let Some(mode @ 1..) = flushing.map(|id| self.isa.attribute(&inst, id)) {
                 let at = roles::operand(&self.isa, inst.form, "operands.flush_mode");
-                inst.set(
-                    at.ok_or("`flushing` needs the operand that `roles` names as `flush_mode`")?,
-                    Value::Number(mode),
-                );
+                let missing = "`flushing` needs the operand that `roles` names as `flush_mode`";
+                inst.set(at.ok_or(missing)?, Value::Number(mode));
             }
             for operand in isagen_runtime::set_bits(inst.symbolic) {
                 inst.set(operand, Value::Number(inst.values[operand] * WORD as i64));

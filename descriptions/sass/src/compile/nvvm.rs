@@ -22,7 +22,7 @@ pub fn marks_kernel(key: &[u8], value: &[u8]) -> bool {
 }
 
 /// Enters an attribute or an annotation in the `bounds` of a kernel for `architecture`. Gives false
-/// for one that it does not know.
+/// for an unknown key.
 pub fn apply(
     bounds: &mut Bounds,
     architecture: u32,

@@ -5,8 +5,9 @@ use super::conventions::Pools;
 use crate::resolve::Lowering;
 use crate::syntax::tree::{Datum, Field, Record};
 
-/// Each key, then the kind of record in which it may stand instead, and its name there.
-const KEYS: [(&str, &str, &str); 10] = [
+/// Each key of the `kernels` record, then the other record in which the key may stand instead, and
+/// its name there.
+const KEYS: [(&str, &str, &str); 11] = [
     ("convention", "convention", "kernel"),
     ("annotations", "llvm", "annotations"),
     ("global_spaces", "convention", "global_spaces"),
@@ -17,6 +18,7 @@ const KEYS: [(&str, &str, &str); 10] = [
     ("unless", "tuning", "unless"),
     ("guarded", "tuning", "guarded"),
     ("varying", "", ""),
+    ("synchronising", "", ""),
 ];
 
 /// Removes the keys of kernels from the back end's other records, and gives them their own names.
@@ -42,10 +44,8 @@ impl Lowering<'_> {
         pools: &mut Pools,
     ) -> bool {
         let convention = older.iter().find(|it| it.key.text == "convention");
-        let Some(place) = record
-            .map(|it| it.kind.place)
-            .or(convention.map(|it| it.key.place))
-        else {
+        let place = record.map(|it| it.kind.place);
+        let Some(place) = place.or(convention.map(|it| it.key.place)) else {
             return false;
         };
         older.extend(record.iter().flat_map(|it| it.fields.clone()));
@@ -60,28 +60,28 @@ impl Lowering<'_> {
             }
         }
         if record.is_none() {
-            let operators = self.model.rules.grammar.operators.iter();
-            for operator in operators.filter(|it| it.base.starts_with("thread_")) {
-                pools.set(("kernels", "varying"), &operator.name, 0);
+            for operator in &self.model.rules.grammar.operators {
+                let key = match &*operator.base {
+                    "barrier" => "synchronising",
+                    base if base.starts_with("thread_") => "varying",
+                    _ => continue,
+                };
+                pools.set(("kernels", key), &operator.name, 0);
             }
         }
         true
     }
 
+    /// One value of the key `key`, as the text and the number of a setting.
     fn kernel_value(&mut self, key: &str, datum: &Datum) -> Option<(String, i64)> {
         Some(match key {
             "convention" | "annotations" => (self.text(datum)?, 0),
             "convergence_barriers" => (String::new(), self.register_in(datum)?.0.into()),
             "guard" | "unless" => (self.operand_in(datum)?, 0),
-            "varying" => {
+            "varying" | "synchronising" => {
                 let name = self.name(datum)?;
-                let known = self
-                    .model
-                    .rules
-                    .grammar
-                    .operators
-                    .iter()
-                    .map(|it| &*it.name);
+                let operators = self.model.rules.grammar.operators.iter();
+                let known = operators.map(|it| &*it.name);
                 if !known.clone().any(|it| it == name.text) {
                     self.report
                         .unknown(name.place, "operator", &name.text, known);

@@ -3,6 +3,7 @@
 mod atomics;
 mod calls;
 mod frames;
+mod kernels;
 mod keys;
 mod objects;
 mod reading;

@@ -5,13 +5,8 @@ use crate::mir::code::Code;
 use smallvec::SmallVec;
 
 /// Merges the two sides of each copy that never hold different values at once, the most frequent
-/// first. Returns the register that now stands for each.
-pub fn coalesce(
-    code: &Code,
-    numbering: &Numbering,
-    segments: &mut [Segments],
-    variables_too: bool,
-) -> Vec<u32> {
+/// copy first. Gives, for each virtual register, the one that now stands for it.
+pub fn coalesce(code: &Code, numbering: &Numbering, segments: &mut [Segments]) -> Vec<u32> {
     let copies = (0..code.insts.len() as u32).filter_map(|inst| Some((inst, copy(code, inst)?)));
     let mut copies: Vec<_> = copies.collect();
     // Weights count only by their magnitude, so that most merges go in order and only append.
@@ -19,21 +14,16 @@ pub fn coalesce(
     let mut leaders: Vec<u32> = (0..segments.len() as u32).collect();
     for (_, (to, from)) in copies {
         let [a, b] = [to, from].map(|register| leader(&mut leaders, register) as usize);
-        let allowed = variables_too && code.virtuals[a].bank == code.virtuals[b].bank;
-        let (large, small) = if segments[a].len() >= segments[b].len() {
-            (a, b)
-        } else {
-            (b, a)
-        };
+        let allowed = code.virtuals[a].bank == code.virtuals[b].bank;
+        let is_longer = segments[a].len() >= segments[b].len();
+        let (large, small) = if is_longer { (a, b) } else { (b, a) };
         if a != b && allowed && !conflict(&segments[large], &segments[small]) {
             let small_segments = std::mem::take(&mut segments[small]);
             merge(&mut segments[large], &small_segments);
             leaders[small] = large as u32;
         }
     }
-    (0..leaders.len() as u32)
-        .map(|register| leader(&mut leaders, register))
-        .collect()
+    Vec::from_iter((0..leaders.len() as u32).map(|it| leader(&mut leaders, it)))
 }
 
 fn leader(leaders: &mut [u32], mut register: u32) -> u32 {
@@ -44,13 +34,12 @@ fn leader(leaders: &mut [u32], mut register: u32) -> u32 {
     register
 }
 
+/// Whether two registers with these segments ever hold different values at once.
 fn conflict(mut large: &[Segment], small: &[Segment]) -> bool {
     small.iter().any(|own| {
         large = &large[large.partition_point(|other| other.end <= own.start)..];
-        large
-            .iter()
-            .take_while(|other| other.start < own.end)
-            .any(|other| other.value != own.value)
+        let mut overlapping = large.iter().take_while(|other| other.start < own.end);
+        overlapping.any(|other| other.value != own.value)
     })
 }
 
@@ -64,11 +53,9 @@ fn merge(large: &mut Segments, small: &[Segment]) {
     middle.sort_by_key(|segment| segment.start);
     middle.dedup_by(|next, run| {
         let joins = next.start <= run.end && next.value == run.value;
-        run.end = if joins {
-            run.end.max(next.end)
-        } else {
-            run.end
-        };
+        if joins {
+            run.end = run.end.max(next.end);
+        }
         joins
     });
     large.drain(from..to);

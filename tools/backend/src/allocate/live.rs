@@ -4,11 +4,12 @@
 //! holds, so a copy and its source may overlap and still be merged.
 
 use crate::lists::Lists;
-use crate::mir::code::{Code, Role};
+use crate::mir::code::{Code, Operand, Role};
 use smallvec::SmallVec;
 
 const NONE: u32 = u32::MAX;
 
+/// The points from `start` up to `end`, at which a register holds one value.
 #[derive(Clone, Copy, Debug)]
 pub struct Segment {
     pub start: u32,
@@ -25,9 +26,18 @@ pub struct Occurrence {
     pub operand: u32,
 }
 
+impl Occurrence {
+    /// The operand itself.
+    #[inline]
+    pub fn of<'c>(&self, code: &'c Code) -> &'c Operand {
+        &code.operands[self.operand as usize]
+    }
+}
+
 /// The control flow, with blocks numbered in the order of their instructions.
 pub struct Numbering {
     pub predecessors: Lists<u32>,
+    /// The number of each instruction's block.
     pub block_of: Vec<u32>,
     /// Each block's first point, and then the end.
     pub starts: Vec<u32>,
@@ -41,33 +51,24 @@ const SIZE_WEIGHT: f32 = 0.3;
 impl Numbering {
     pub fn new(code: &Code) -> Self {
         let mut rank = vec![0; code.blocks.len()];
-        let mut numbering = Self {
-            predecessors: Lists::default(),
-            block_of: Vec::with_capacity(code.insts.len()),
-            starts: Vec::with_capacity(code.order.len() + 1),
-            weights: Vec::with_capacity(code.insts.len()),
-        };
+        let mut starts = Vec::with_capacity(code.order.len() + 1);
+        let mut block_of = Vec::with_capacity(code.insts.len());
+        let mut weights = Vec::with_capacity(code.insts.len());
         for (&label, position) in code.order.iter().zip(0..) {
-            let block = &code.blocks[label as usize];
+            let block = code.block(label);
             rank[label as usize] = position;
-            numbering.starts.push(block.body.start * 2);
-            numbering.block_of.resize(block.body.end as usize, position);
-            numbering
-                .weights
-                .resize(block.body.end as usize, block.frequency + SIZE_WEIGHT);
+            starts.push(block.body.start * 2);
+            block_of.resize(block.body.end as usize, position);
+            weights.resize(block.body.end as usize, block.frequency + SIZE_WEIGHT);
         }
-        numbering.starts.push(code.insts.len() as u32 * 2);
-        let mut edges = Vec::with_capacity(code.order.len() * 2);
-        for (&label, from) in code.order.iter().zip(0..) {
-            edges.extend(
-                code.blocks[label as usize]
-                    .exit
-                    .successors()
-                    .map(|to| (rank[to as usize], from)),
-            );
+        starts.push(code.insts.len() as u32 * 2);
+        let reversed = |(from, to)| (rank[to as usize], rank[from as usize]);
+        Self {
+            predecessors: Lists::new(code.order.len(), code.edges().map(reversed)),
+            block_of,
+            starts,
+            weights,
         }
-        numbering.predecessors = Lists::new(code.order.len(), edges.iter().copied());
-        numbering
     }
 }
 
@@ -85,30 +86,24 @@ pub fn copy(code: &Code, inst: u32) -> Option<(u32, u32)> {
 /// Every occurrence in order, with its virtual register.
 pub fn occurrences(code: &Code) -> Vec<(u32, Occurrence)> {
     let mut all = Vec::with_capacity(code.operands.len());
-    for (inst, index) in code.insts.iter().zip(0..) {
-        for operand in inst.operands() {
+    for (each, inst) in code.insts.iter().zip(0..) {
+        for operand in each.operands() {
             if let Some(register) = code.operands[operand].as_virtual() {
-                all.push((
-                    register,
-                    Occurrence {
-                        inst: index,
-                        operand: operand as u32,
-                    },
-                ));
+                let operand = operand as u32;
+                all.push((register, Occurrence { inst, operand }));
             }
         }
     }
     all
 }
 
+/// The segments of each virtual register, given `all` the occurrences.
 pub fn segments(code: &Code, numbering: &Numbering, all: &[(u32, Occurrence)]) -> Vec<Segments> {
     // The value that each written operand gets, and the last that each register got.
     let mut values = vec![NONE; code.operands.len()];
-    let mut last: Vec<u32> = (0..code.virtuals.len() as u32)
-        .map(|register| NONE - 1 - register)
-        .collect();
+    let mut last = Vec::from_iter((0..code.virtuals.len() as u32).map(|it| NONE - 1 - it));
     for &(register, occurrence) in all {
-        if code.operands[occurrence.operand as usize].writes {
+        if occurrence.of(code).writes {
             let source =
                 copy(code, occurrence.inst).filter(|copy| !code.virtuals[copy.1 as usize].variable);
             let value = source.map_or(occurrence.operand, |(_, source)| last[source as usize]);
@@ -137,11 +132,11 @@ pub fn segments(code: &Code, numbering: &Numbering, all: &[(u32, Occurrence)]) -
         let (Some(first), Some(last)) = (occurrences.first(), occurrences.last()) else {
             continue;
         };
-        if walk.block(first) == walk.block(last) && !code.operands[first.operand as usize].reads {
+        if walk.block(first) == walk.block(last) && !first.of(code).reads {
             walk.within_block(occurrences, &mut segments[register as usize]);
             continue;
         }
-        batch.push(Member {
+        batch.push(BatchMember {
             register: register as usize,
             occurrences,
             entering,
@@ -157,7 +152,8 @@ pub fn segments(code: &Code, numbering: &Numbering, all: &[(u32, Occurrence)]) -
 /// Registers that live in several blocks are followed this many at once, a bit for each.
 const BATCH: usize = 64;
 
-struct Member<'a> {
+/// A register of a batch.
+struct BatchMember<'a> {
     register: usize,
     /// The register's occurrences in the blocks that have no segments yet.
     occurrences: &'a [Occurrence],
@@ -177,6 +173,7 @@ struct BlockLiveness {
 struct Liveness<'a> {
     code: &'a Code,
     numbering: &'a Numbering,
+    /// The value that each written operand gets.
     values: Vec<u32>,
     marks: Vec<BlockLiveness>,
     /// A bit for each block whose sets are not empty.
@@ -197,21 +194,15 @@ fn bits(mut set: u64) -> impl Iterator<Item = usize> {
 }
 
 impl Liveness<'_> {
-    fn batch(&mut self, batch: &mut Vec<Member>, segments: &mut [Segments]) {
+    /// Finds the segments of the registers in `batch`, and empties it.
+    fn batch(&mut self, batch: &mut Vec<BatchMember>, segments: &mut [Segments]) {
         (self.low, self.high) = (usize::MAX, 0);
         for (member, bit) in batch.iter().zip((0..).map(|bit| 1 << bit)) {
             for occurrence in member.occurrences {
-                let (block, operand) = (
-                    self.block(occurrence),
-                    &self.code.operands[occurrence.operand as usize],
-                );
+                let (block, operand) = (self.block(occurrence), occurrence.of(self.code));
                 let marks = &mut self.marks[block];
                 marks.mentioned |= bit;
-                marks.live_in |= if operand.reads {
-                    bit & !marks.written
-                } else {
-                    0
-                };
+                marks.live_in |= if operand.reads { bit } else { 0 } & !marks.written;
                 marks.written |= if operand.writes { bit } else { 0 };
                 self.touch(block);
             }
@@ -261,10 +252,11 @@ impl Liveness<'_> {
 
     /// Turns the marks into segments, and clears them. A value that only passes through a block
     /// costs nothing there.
-    fn sweep(&mut self, batch: &mut [Member], segments: &mut [Segments]) {
-        // Those whose last segment runs on to `end`, and those for which it holds the entering value.
+    fn sweep(&mut self, batch: &mut [BatchMember], segments: &mut [Segments]) {
+        // The registers whose last segment runs on to `end`, and the ones whose last segment holds
+        // their entering value.
         let (mut open, mut end, mut unchanged) = (0, 0, 0);
-        let close = |batch: &[Member], segments: &mut [Segments], set, end| {
+        let close = |batch: &[BatchMember], segments: &mut [Segments], set, end| {
             for bit in bits(set) {
                 if let Some(last) = segments[batch[bit].register].last_mut() {
                     last.end = end;
@@ -273,32 +265,21 @@ impl Liveness<'_> {
         };
         for word in self.low..=self.high {
             for block in bits(std::mem::take(&mut self.touched[word])).map(|bit| word * 64 + bit) {
-                let (start, marks) = (
-                    self.numbering.starts[block],
-                    std::mem::take(&mut self.marks[block]),
-                );
-                let passing = if start == end {
-                    open & unchanged & marks.live_in & !marks.mentioned
-                } else {
-                    0
-                };
+                let start = self.numbering.starts[block];
+                let marks = std::mem::take(&mut self.marks[block]);
+                let running = if start == end { open & unchanged } else { 0 };
+                let passing = running & marks.live_in & !marks.mentioned;
                 close(batch, segments, open & !passing, end);
                 for bit in bits((marks.live_in | marks.mentioned) & !passing) {
                     let member = &mut batch[bit];
                     let (segments, value) = (&mut segments[member.register], member.entering);
                     let continues = |last: &Segment| last.end == start && last.value == value;
                     if marks.live_in >> bit & 1 == 1 && !segments.last().is_some_and(continues) {
-                        segments.push(Segment {
-                            start,
-                            end: start,
-                            value,
-                        });
+                        let end = start;
+                        segments.push(Segment { start, end, value });
                     }
-                    let own = member
-                        .occurrences
-                        .iter()
-                        .take_while(|occurrence| self.block(occurrence) == block)
-                        .count();
+                    let rest = member.occurrences.iter();
+                    let own = rest.take_while(|it| self.block(it) == block).count();
                     self.within_block(&member.occurrences[..own], segments);
                     member.occurrences = &member.occurrences[own..];
                     let same = segments.last().is_some_and(|last| last.value == value);
@@ -314,23 +295,18 @@ impl Liveness<'_> {
         self.numbering.block_of[occurrence.inst as usize] as usize
     }
 
+    /// Extends `segments` by occurrences that all lie in one block.
     #[inline]
     fn within_block(&self, occurrences: &[Occurrence], segments: &mut Segments) {
         for occurrence in occurrences {
-            let (operand, point) = (
-                &self.code.operands[occurrence.operand as usize],
-                occurrence.inst * 2,
-            );
+            let (operand, point) = (occurrence.of(self.code), occurrence.inst * 2);
             if let (Some(last), true) = (segments.last_mut(), operand.reads) {
                 last.end = last.end.max(point + 1);
             }
             if operand.writes && segments.last().is_none_or(|last| last.start != point + 1) {
+                let (start, end) = (point + 1, point + 2);
                 let value = self.values[occurrence.operand as usize];
-                segments.push(Segment {
-                    start: point + 1,
-                    end: point + 2,
-                    value,
-                });
+                segments.push(Segment { start, end, value });
             }
         }
     }

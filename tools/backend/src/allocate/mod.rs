@@ -23,14 +23,15 @@ pub enum SpillLocation {
     Rematerialised(u32),
 }
 
-/// The spill code around one operand: a load before its instruction, or a store after.
+/// The spill code of one operand.
 #[derive(Clone, Copy, Default)]
-struct Transfer {
-    home: Option<SpillLocation>,
-    load: bool,
-    store: bool,
-    /// The operand is the source of a move, and goes from its spill location straight to the destination.
-    direct: bool,
+struct SpillCode {
+    /// Where the value is loaded from before the instruction.
+    load: Option<SpillLocation>,
+    /// Where the value is stored after the instruction.
+    store: Option<SpillLocation>,
+    /// For the source of a move: where the value is loaded from, straight into the destination.
+    direct: Option<SpillLocation>,
 }
 
 /// One step of the allocated code. A store names the offset of its spill slot.
@@ -52,6 +53,7 @@ pub enum Step {
     },
 }
 
+/// A function's code with its registers, copies and spills.
 #[derive(Default)]
 pub struct Allocation {
     pub steps: Vec<Step>,
@@ -59,10 +61,12 @@ pub struct Allocation {
     pub bodies: Vec<Range<u32>>,
     /// For each virtual operand, the whole register.
     pub assigned: Vec<Physical>,
+    /// The size of the spill area.
     pub spill_bytes: u32,
     /// The preserved units that the code uses.
     pub preserved: Vec<Physical>,
-    transfers: Vec<Transfer>,
+    /// The spill code of each operand.
+    spill_code: Vec<SpillCode>,
     /// For each instruction, whether coalescing or rematerialisation has removed it.
     dropped: Vec<bool>,
 }
@@ -75,7 +79,8 @@ pub struct Options<'a> {
     pub coalesce: bool,
 }
 
-/// Returns `None` if some instruction needs more registers than there are.
+/// Allocates the registers of `code`. Gives `None` if some instruction needs more registers than
+/// there are.
 pub fn allocate(code: &Code, registers: &Registers, options: Options) -> Option<Allocation> {
     if registers.units <= 64 {
         allocate_in::<1>(code, registers, options)
@@ -84,6 +89,7 @@ pub fn allocate(code: &Code, registers: &Registers, options: Options) -> Option<
     }
 }
 
+/// [`allocate`], with sets of units that have `W` words.
 fn allocate_in<const W: usize>(
     code: &Code,
     registers: &Registers,
@@ -92,14 +98,16 @@ fn allocate_in<const W: usize>(
     let numbering = live::Numbering::new(code);
     let mut occurrences = live::occurrences(code);
     let mut segments = live::segments(code, &numbering, &occurrences);
-    let leaders = coalesce::coalesce(code, &numbering, &mut segments, options.coalesce);
+    let leaders = match options.coalesce {
+        true => coalesce::coalesce(code, &numbering, &mut segments),
+        false => (0..segments.len() as u32).collect(),
+    };
     let merged = |(to, from): (u32, u32)| leaders[to as usize] == leaders[from as usize];
+    let is_dropped = |inst| live::copy(code, inst).is_some_and(merged);
     let mut result = Allocation {
         assigned: vec![0; code.operands.len()],
-        transfers: vec![Transfer::default(); code.operands.len()],
-        dropped: (0..code.insts.len() as u32)
-            .map(|inst| live::copy(code, inst).is_some_and(merged))
-            .collect(),
+        spill_code: vec![SpillCode::default(); code.operands.len()],
+        dropped: (0..code.insts.len() as u32).map(is_dropped).collect(),
         ..Allocation::default()
     };
     occurrences.retain_mut(|(register, occurrence)| {
@@ -110,12 +118,8 @@ fn allocate_in<const W: usize>(
     let mut assigner = Assigner::<W>::new(code, &numbering, registers, &mut result);
     assigner.take_fixed(options.reserved);
     for (segments, register) in segments.into_iter().zip(0..) {
-        if !occurrences.of(register).is_empty() {
-            assigner.add(
-                code.virtuals[register as usize].bank,
-                segments,
-                occurrences.of(register),
-            );
+        if let own @ [_, ..] = occurrences.of(register) {
+            assigner.add(code.virtuals[register as usize].bank, segments, own);
         }
     }
     assigner.run()?;
@@ -157,16 +161,9 @@ impl Allocation {
     fn write_inst(&mut self, code: &Code, registers: &Registers, index: u32) {
         let inst = &code.insts[index as usize];
         for operand in inst.operands() {
-            if let Transfer {
-                home: Some(from),
-                load: true,
-                ..
-            } = self.transfers[operand]
-            {
-                self.steps.push(Step::Load {
-                    to: self.assigned[operand],
-                    from,
-                });
+            if let Some(from) = self.spill_code[operand].load {
+                let to = self.assigned[operand];
+                self.steps.push(Step::Load { to, from });
             }
         }
         match inst.role {
@@ -175,16 +172,9 @@ impl Allocation {
             _ => self.steps.push(Step::Inst(index)),
         }
         for operand in inst.operands() {
-            if let Transfer {
-                home: Some(SpillLocation::Slot(to)),
-                store: true,
-                ..
-            } = self.transfers[operand]
-            {
-                self.steps.push(Step::Store {
-                    to,
-                    from: self.assigned[operand],
-                });
+            if let Some(SpillLocation::Slot(to)) = self.spill_code[operand].store {
+                let from = self.assigned[operand];
+                self.steps.push(Step::Store { to, from });
             }
         }
     }
@@ -195,36 +185,24 @@ impl Allocation {
         let mut last = SmallVec::<[Step; 8]>::new();
         for operand in operands.step_by(2) {
             let to = self.register(code, registers, operand);
-            match self.transfers[operand + 1] {
-                Transfer {
-                    home: Some(from),
-                    direct: true,
-                    ..
-                } => last.push(Step::Load { to, from }),
-                _ => pending.push((to, self.register(code, registers, operand + 1))),
+            match self.spill_code[operand + 1].direct {
+                Some(from) => last.push(Step::Load { to, from }),
+                None => pending.push((to, self.register(code, registers, operand + 1))),
             }
         }
         pending.retain(|(to, from)| to != from);
         // The sources that were set aside to break cycles, and where that happened.
         let mut aside = SmallVec::<[(usize, Physical, Physical); 2]>::new();
+        let overlap = |a, b| registers.get(a).mask.overlaps(registers.get(b).mask);
         while !pending.is_empty() {
+            let mut indices = 0..pending.len();
             let needed = |index: usize| {
-                let to = registers.get(pending[index].0).span;
-                let mut others = pending.iter().enumerate().filter(|other| other.0 != index);
-                others.any(|(_, other)| registers.get(other.1).span.overlaps(to))
+                let mut others = indices.clone().filter(|&other| other != index);
+                others.any(|other| overlap(pending[other].1, pending[index].0))
             };
-            let ready = (0..pending.len()).find(|&index| !needed(index));
-            let blocks = |&index: &usize| {
-                let from = registers.get(pending[index].1).span;
-                pending
-                    .iter()
-                    .any(|other| registers.get(other.0).span.overlaps(from))
-            };
-            let (to, from) = pending.remove(
-                ready
-                    .or_else(|| (0..pending.len()).find(blocks))
-                    .unwrap_or(0),
-            );
+            let ready = indices.clone().find(|&index| !needed(index));
+            let blocks = |&index: &usize| pending.iter().any(|it| overlap(it.0, pending[index].1));
+            let (to, from) = pending.remove(ready.or_else(|| indices.find(blocks)).unwrap_or(0));
             if ready.is_none() {
                 aside.push((self.steps.len(), to, from));
             }
@@ -240,10 +218,8 @@ impl Allocation {
             } else {
                 let slot = self.add_slot(registers.bank(bank.unwrap_or(0)).bytes);
                 self.steps[step] = Step::Store { to: slot, from };
-                self.steps.push(Step::Load {
-                    to,
-                    from: SpillLocation::Slot(slot),
-                });
+                let from = SpillLocation::Slot(slot);
+                self.steps.push(Step::Load { to, from });
             }
         }
         self.steps.extend(last);

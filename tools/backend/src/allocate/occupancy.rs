@@ -3,8 +3,9 @@
 //! A tree over the points answers "what is taken anywhere in this interval" for all units at once,
 //! in time logarithmic in the interval's length.
 
-use crate::target::registers::Span;
+use crate::target::registers::UnitMask;
 
+/// How many children each node of the tree has.
 const FAN: usize = 8;
 
 /// A set of units.
@@ -15,37 +16,28 @@ impl<const W: usize> Units<W> {
     pub const NONE: Self = Self([0; W]);
 
     #[inline]
-    pub fn with(mut self, span: Span) -> Self {
-        self.0[usize::from(span.word) % W] |= span.bits;
+    pub fn with(mut self, mask: UnitMask) -> Self {
+        self.0[usize::from(mask.word) % W] |= mask.bits;
         self
     }
 
     #[inline]
-    pub fn meets(&self, span: Span) -> bool {
-        self.0[usize::from(span.word) % W] & span.bits != 0
+    pub fn meets(&self, mask: UnitMask) -> bool {
+        self.0[usize::from(mask.word) % W] & mask.bits != 0
     }
 
     #[inline]
     pub fn add(&mut self, other: &Self) {
-        self.0
-            .iter_mut()
-            .zip(&other.0)
-            .for_each(|(own, other)| *own |= other);
+        (0..W).for_each(|word| self.0[word] |= other.0[word]);
     }
 
     #[inline]
     fn holds(&self, other: &Self) -> bool {
-        self.0
-            .iter()
-            .zip(&other.0)
-            .all(|(own, other)| other & !own == 0)
+        (0..W).all(|word| other.0[word] & !self.0[word] == 0)
     }
 
     fn remove(&mut self, other: &Self) {
-        self.0
-            .iter_mut()
-            .zip(&other.0)
-            .for_each(|(own, other)| *own &= !other);
+        (0..W).for_each(|word| self.0[word] &= !other.0[word]);
     }
 }
 
@@ -63,8 +55,8 @@ pub struct Occupancy<const W: usize> {
     levels: Vec<Vec<Summary<W>>>,
 }
 
-/// The nodes of one level that an interval covers but whose parents it does not; the interval then
-/// becomes that of the parents that it covers.
+/// The nodes of one level that the interval from `start` to `end` covers, but whose parents it does
+/// not. The bounds then become those of the covered parents.
 #[inline]
 fn edges(start: &mut usize, end: &mut usize) -> [std::ops::Range<usize>; 2] {
     let (low, high) = (*start, *end);
@@ -108,6 +100,7 @@ impl<const W: usize> Occupancy<W> {
         taken
     }
 
+    /// Takes `units` from the point `start` up to `end`.
     #[inline]
     pub fn take(&mut self, start: u32, end: u32, units: &Units<W>) {
         let (mut start, mut end) = (start as usize, end as usize);
@@ -136,25 +129,17 @@ impl<const W: usize> Occupancy<W> {
         let (mut first, mut last) = (start, end - 1);
         for depth in 0..self.levels.len() {
             let (below, level) = self.levels.split_at_mut(depth);
-            let covered = (start < end)
-                .then(|| edges(&mut start, &mut end))
-                .into_iter()
-                .flatten()
-                .flatten();
-            for (index, own) in covered
-                .map(|node| (node, true))
-                .chain([(first, false), (last, false)])
-            {
+            let covered = (start < end).then(|| edges(&mut start, &mut end));
+            let covered = covered.into_iter().flatten().flatten().map(|it| (it, true));
+            for (index, own) in covered.chain([(first, false), (last, false)]) {
                 let node = &mut level[0][index];
                 if own {
                     node.whole.remove(units);
                 }
                 node.any = node.whole;
                 let children = below.last().map_or(&[][..], |below| &below[index * FAN..]);
-                children
-                    .iter()
-                    .take(FAN)
-                    .for_each(|child| node.any.add(&child.any));
+                let children = children.iter().take(FAN);
+                children.for_each(|child| node.any.add(&child.any));
             }
             (first, last) = (first / FAN, last / FAN);
         }

@@ -1,18 +1,21 @@
 //! Writes variables, aliases, jump tables and pooled constants.
 
-use super::{JumpTable, Writer, output::Output, section::Content, within};
-use crate::error::{Fault, Result};
+use super::{JumpTable, Writer, output::Output, section::Content};
+use crate::error::{At, Fault, Result};
 use crate::ir::{
     Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Type, TypeId, Visibility,
 };
 use crate::mir::symbols::{Symbol, Symbols};
-use isagen_asm::{Expr, SymbolKind};
+use isagen_asm::{Expr, SymbolId, SymbolKind};
+
+/// The outcome of writing a part of a global. [`Writer::finish`] locates an error at the global.
+type Written<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// The priority of a constructor that states none.
 const LAST_PRIORITY: i64 = 65535;
 
-/// An address that a linker can work out.
-#[derive(Clone, Copy, Default)]
+/// An address that a linker can work out: `plus - minus + offset`.
+#[derive(Clone, Copy)]
 struct Sum {
     plus: Option<GlobalId>,
     minus: Option<GlobalId>,
@@ -20,89 +23,78 @@ struct Sum {
 }
 
 fn sum(constant: &Constant) -> Option<Sum> {
-    Some(match constant {
-        Constant::Zero | Constant::Undefined => Sum::default(),
-        &Constant::Int(offset) => Sum {
-            offset,
-            ..Sum::default()
-        },
-        &Constant::Address(global, offset) => Sum {
-            plus: Some(global),
-            minus: None,
-            offset,
-        },
-        Constant::Cast(Cast::Resize, _, inner) => sum(inner).filter(|sum| sum.plus.is_some())?,
+    let (plus, minus, offset) = match constant {
+        Constant::Zero | Constant::Undefined => (None, None, 0),
+        &Constant::Int(offset) => (None, None, offset),
+        &Constant::Address(global, offset) => (Some(global), None, offset),
+        Constant::Cast(Cast::Resize, _, inner) => return sum(inner).filter(|it| it.plus.is_some()),
         Constant::Binary(op @ (Binary::Add | Binary::Sub), operands) => {
             let (a, mut b) = (sum(&operands[0])?, sum(&operands[1])?);
             if *op == Binary::Sub {
-                b = Sum {
-                    plus: b.minus,
-                    minus: b.plus,
-                    offset: b.offset.wrapping_neg(),
-                };
+                (b.plus, b.minus, b.offset) = (b.minus, b.plus, b.offset.wrapping_neg());
             }
             if a.plus.and(b.plus).or(a.minus.and(b.minus)).is_some() {
                 return None;
             }
-            Sum {
-                plus: a.plus.or(b.plus),
-                minus: a.minus.or(b.minus),
-                offset: a.offset.wrapping_add(b.offset),
-            }
+            let offset = a.offset.wrapping_add(b.offset);
+            (a.plus.or(b.plus), a.minus.or(b.minus), offset)
         }
         _ => return None,
+    };
+    Some(Sum {
+        plus,
+        minus,
+        offset,
     })
 }
 
-fn any_leaf(constant: &Constant, test: &impl Fn(&Constant) -> bool) -> bool {
+fn any_leaf(constant: &Constant, test: fn(&Constant) -> bool) -> bool {
     match constant {
         Constant::Aggregate(members) => members.iter().any(|member| any_leaf(member, test)),
         leaf => test(leaf),
     }
 }
 
-fn is_zero(constant: &Constant) -> bool {
-    !any_leaf(constant, &|leaf| {
-        !matches!(
-            leaf,
-            Constant::Zero | Constant::Undefined | Constant::Int(0)
-        )
-    })
+fn is_all_zeros(constant: &Constant) -> bool {
+    !any_leaf(constant, |leaf| !leaf.is_zero())
 }
 
-fn variable_kind(global: &Global) -> SymbolKind {
-    global
-        .thread_local
-        .map_or(SymbolKind::Object, |_| SymbolKind::Tls)
+/// Whether a leaf is an address that changes with the place at which the program is loaded.
+fn is_absolute(leaf: &Constant) -> bool {
+    sum(leaf).is_some_and(|it| it.plus.is_some() && it.minus.is_none())
 }
 
-/// A variable's value as it is being written.
-struct Image<'g> {
-    global: &'g Global<'g>,
-    /// Bytes not yet written, and the offset of their end.
-    bytes: Vec<u8>,
-    end: u64,
+/// The kind of the symbol of `global`, which is `usual` unless the global is thread-local.
+fn kind_of(global: &Global, usual: SymbolKind) -> SymbolKind {
+    global.thread_local.map_or(usual, |_| SymbolKind::Tls)
 }
 
 /// Writes what follows the code.
 struct Data<'a, 't> {
     module: &'a Module<'a>,
+    symbols: &'a Symbols,
     out: Output<'t>,
+    /// The bytes of the current variable that are not yet written.
+    pending: Vec<u8>,
+    /// The offset in the current variable at which `pending` starts.
+    written: u64,
 }
 
 impl Writer<'_, '_> {
+    /// Writes the module's data, and gives the whole output.
     pub fn finish(self, module: &Module, symbols: &Symbols) -> Result<Vec<u8>> {
         let mut data = Data {
             module,
+            symbols,
             out: self.out,
+            pending: Vec::new(),
+            written: 0,
         };
         for (global, id) in module.globals.iter().zip(0..) {
             data.out.assembler.set_origin(global.at);
-            data.global(symbols, global, Symbol(id))?;
+            data.global(global, id).at(global.at)?;
         }
-        let bytes = data
-            .own_data(symbols, self.tables)
-            .and_then(|()| data.out.finish());
+        let bytes = data.own_data(self.tables).and_then(|()| data.out.finish());
         bytes.map_err(|error| {
             let first = &error.diagnostics()[0];
             Fault::new(first.offset().unwrap_or(0), &first.message)
@@ -112,17 +104,17 @@ impl Writer<'_, '_> {
 
 impl Data<'_, '_> {
     /// Writes the jump tables and the pooled constants.
-    fn own_data(&mut self, symbols: &Symbols, tables: Vec<JumpTable>) -> isagen_asm::Result<()> {
+    fn own_data(&mut self, tables: Vec<JumpTable>) -> isagen_asm::Result<()> {
+        let width = self.pointer_bytes();
         for table in tables {
             self.out.section(table.section)?;
             let mut label = Some(table.label);
             for entry in table.entries {
-                self.out
-                    .pointer(label.take(), self.pointer_bytes(), entry)?;
+                self.out.pointer(label.take(), width, entry)?;
             }
         }
-        for &(symbol, bits) in &symbols.pool {
-            let symbol = self.out.id(symbols, symbol);
+        for &(symbol, bits) in &self.symbols.pool {
+            let symbol = self.out.id(self.symbols, symbol);
             self.out.section(Content::ReadOnly.header())?;
             self.out.align(8)?;
             self.out.define(symbol)?;
@@ -135,28 +127,24 @@ impl Data<'_, '_> {
         (self.module.types.bits(TypeId::PTR) / 8) as u8
     }
 
-    fn global(&mut self, symbols: &Symbols, global: &Global, symbol: Symbol) -> Result<()> {
-        match &global.kind {
-            GlobalKind::Variable {
-                value: Some(value), ..
-            } if global.linkage == Linkage::Appending => self.special_list(symbols, global, value),
+    fn symbol(&mut self, id: GlobalId) -> SymbolId {
+        self.out.id(self.symbols, Symbol(id))
+    }
+
+    fn global(&mut self, global: &Global, id: GlobalId) -> Written {
+        match (&global.kind, global.initializer()) {
+            (_, Some((_, list))) if global.linkage == Linkage::Appending => self.list(global, list),
             // The texts of annotations are for passes over the IR.
             _ if global.section.as_deref() == Some(b"llvm.metadata") => Ok(()),
-            &GlobalKind::Variable {
-                ty,
-                constant,
-                value: Some(ref value),
-            } => self.variable(symbols, (global, symbol), (ty, value), constant),
-            GlobalKind::Alias(ty, value) => self.alias(symbols, (global, symbol), *ty, value),
-            GlobalKind::Variable { .. } | GlobalKind::Function { defined: false } => {
-                let kind = global
-                    .thread_local
-                    .map_or(SymbolKind::None, |_| SymbolKind::Tls);
+            (_, Some((ty, value))) => self.variable(id, ty, value),
+            (GlobalKind::Alias(ty, value), _) => self.alias(id, *ty, value),
+            (GlobalKind::Variable { .. } | GlobalKind::Function { defined: false }, _) => {
+                let kind = kind_of(global, SymbolKind::None);
                 if global.linkage == Linkage::ExternWeak
                     || global.visibility != Visibility::Default
                     || kind != SymbolKind::None
                 {
-                    let symbol = self.out.id(symbols, symbol);
+                    let symbol = self.symbol(id);
                     self.out.declare(symbol, global, kind);
                 }
                 Ok(())
@@ -165,100 +153,73 @@ impl Data<'_, '_> {
         }
     }
 
-    fn variable(
-        &mut self,
-        symbols: &Symbols,
-        (global, symbol): (&Global, Symbol),
-        (ty, value): (TypeId, &Constant),
-        constant: bool,
-    ) -> Result<()> {
-        let (symbol, layout) = (self.out.id(symbols, symbol), self.module.types.layout(ty));
-        let align = Some(global.align)
-            .filter(|&it| it > 0)
-            .unwrap_or(layout.align);
-        let is_plain = global.section.is_none() && global.thread_local.is_none();
-        if global.linkage == Linkage::Common && is_plain {
-            self.out.declare(symbol, global, SymbolKind::Object);
-            return within(global, self.out.common(symbol, layout.size.max(1), align));
-        } else if global.linkage == Linkage::Common {
-            return Err(Fault::unsupported(
-                global.at,
-                "`common` with a section or a thread",
-            ));
-        }
-        self.out.declare(symbol, global, variable_kind(global));
-        let zero = is_zero(value);
-        let has_addresses = || {
-            any_leaf(value, &|leaf| {
-                sum(leaf).is_some_and(|it| it.plus.is_some() && it.minus.is_none())
-            })
+    fn variable(&mut self, id: GlobalId, ty: TypeId, value: &Constant) -> Written {
+        let (module, symbol) = (self.module, self.symbol(id));
+        let (global, layout) = (module.global(id), module.types.layout(ty));
+        let align = match global.align {
+            0 => layout.align,
+            stated => stated,
         };
+        let kind = kind_of(global, SymbolKind::Object);
+        self.out.declare(symbol, global, kind);
+        if global.linkage == Linkage::Common {
+            if global.section.is_some() || global.thread_local.is_some() {
+                return Err("unsupported: `common` with a section or a thread".into());
+            }
+            return Ok(self.out.common(symbol, layout.size.max(1), align)?);
+        }
+        let is_constant = matches!(global.kind, GlobalKind::Variable { constant: true, .. });
         // Other objects may put contents into a named section.
-        let content = match (
-            global.thread_local,
-            constant,
-            zero && global.section.is_none(),
-        ) {
+        let is_blank = is_all_zeros(value) && global.section.is_none();
+        let content = match (global.thread_local, is_constant, is_blank) {
             (Some(_), _, true) => Content::ThreadZeros,
             (Some(_), ..) => Content::ThreadData,
-            (_, true, _) if self.module.flags.pic && has_addresses() => Content::Relocated,
+            (_, true, _) if module.flags.pic && any_leaf(value, is_absolute) => Content::Relocated,
             (_, true, _) => Content::ReadOnly,
             (.., true) => Content::Zeros,
             _ => Content::Data,
         };
-        let started = (self.out.section(content.header_for(global)))
-            .and_then(|()| self.out.align(align))
-            .and_then(|()| self.out.define(symbol));
-        within(global, started)?;
-        let mut image = Image {
-            global,
-            bytes: Vec::new(),
-            end: 0,
-        };
-        if !zero {
-            self.constant(symbols, &mut image, value, ty, 0)?;
+        self.out.section(content.header_for(global))?;
+        self.out.align(align)?;
+        self.out.define(symbol)?;
+        self.written = 0;
+        if !is_all_zeros(value) {
+            let write = &mut |leaf: &_, ty, offset| self.leaf(leaf, ty, offset);
+            value.try_for_each_leaf(&module.types, (ty, 0), write)?;
         }
-        self.flush(&mut image, layout.size)?;
-        within(global, self.out.close(symbol))
+        self.flush(layout.size)?;
+        Ok(self.out.close(symbol)?)
     }
 
-    fn alias(
-        &mut self,
-        symbols: &Symbols,
-        (global, symbol): (&Global, Symbol),
-        ty: TypeId,
-        value: &Constant,
-    ) -> Result<()> {
-        let (module, symbol) = (self.module, self.out.id(symbols, symbol));
-        let base = module
-            .base_of(value)
-            .map(|id| &module.globals[id as usize].kind);
+    fn alias(&mut self, id: GlobalId, ty: TypeId, value: &Constant) -> Written {
+        let (module, symbol) = (self.module, self.symbol(id));
+        let base = module.base_of(value).map(|id| &module.global(id).kind);
         if base.is_some_and(|kind| !kind.is_defined()) {
-            return Err(Fault::new(global.at, "an alias has to name a definition"));
+            return Err("an alias has to name a definition".into());
         }
-        let address = self.expression(symbols, global, value)?;
+        let (global, address) = (module.global(id), self.expression(value)?);
         let is_function = matches!(base, Some(GlobalKind::Function { .. }))
             || matches!(module.types.get(ty), Type::Function { .. });
         let kind = match is_function {
             true => SymbolKind::Function,
-            false => variable_kind(global),
+            false => kind_of(global, SymbolKind::Object),
         };
         self.out.declare(symbol, global, kind);
-        within(global, self.out.assign(symbol, address))?;
-        match module.types.size(ty).filter(|_| !is_function) {
-            Some(bytes) => within(global, self.out.size(symbol, bytes)),
-            None => Ok(()),
+        self.out.assign(symbol, address)?;
+        if let Some(bytes) = module.types.size(ty).filter(|_| !is_function) {
+            self.out.size(symbol, bytes)?;
         }
+        Ok(())
     }
 
-    /// `llvm.global_ctors` and the like.
-    fn special_list(&mut self, symbols: &Symbols, global: &Global, list: &Constant) -> Result<()> {
+    /// Writes an `appending` list, such as `llvm.global_ctors`.
+    fn list(&mut self, global: &Global, list: &Constant) -> Written {
         let content = match &*global.name {
             b"llvm.global_ctors" => Content::Constructors,
             b"llvm.global_dtors" => Content::Destructors,
             // The reader has marked what the first lists, and the others are for passes.
             b"llvm.used" | b"llvm.compiler.used" | b"llvm.global.annotations" => return Ok(()),
-            _ => return Err(Fault::unsupported(global.at, "`appending` variables")),
+            _ => return Err("unsupported: `appending` variables".into()),
         };
         let Constant::Aggregate(entries) = list else {
             return Ok(());
@@ -268,15 +229,12 @@ impl Data<'_, '_> {
                 continue;
             };
             let [Constant::Int(priority), function, rest @ ..] = &fields[..] else {
-                return Err(Fault::new(
-                    global.at,
-                    "each entry needs a priority and a function",
-                ));
+                return Err("each entry needs a priority and a function".into());
             };
             // An entry that names a global runs only if this module's copy of that is kept.
             let key = rest.first().and_then(|key| self.module.base_of(key));
-            let mut header = match key.map(|id| &self.module.globals[id as usize]) {
-                _ if is_zero(function) => continue,
+            let mut header = match key.map(|id| self.module.global(id)) {
+                _ if is_all_zeros(function) => continue,
                 Some(key) if !key.kind.is_defined() => continue,
                 Some(key) => content.header_beside(key),
                 None => content.header(),
@@ -284,31 +242,22 @@ impl Data<'_, '_> {
             if *priority != LAST_PRIORITY {
                 header.name.extend(format!(".{priority}").bytes());
             }
-            let (address, width) = (
-                self.expression(symbols, global, function)?,
-                self.pointer_bytes(),
-            );
-            let written = (self.out.section(header))
-                .and_then(|()| self.out.align(width.into()))
-                .and_then(|()| self.out.value(width, address));
-            within(global, written)?;
+            let (address, width) = (self.expression(function)?, self.pointer_bytes());
+            self.out.section(header)?;
+            self.out.align(width.into())?;
+            self.out.value(width, address)?;
         }
         Ok(())
     }
 
-    fn expression(
-        &mut self,
-        symbols: &Symbols,
-        global: &Global,
-        constant: &Constant,
-    ) -> Result<Expr> {
-        let refused = || Fault::unsupported(global.at, "a constant that no relocation can express");
-        let sum = sum(constant).ok_or_else(refused)?;
-        let mut expr = match sum.plus.map(|plus| self.out.id(symbols, Symbol(plus))) {
+    /// The assembler's expression for an address.
+    fn expression(&mut self, constant: &Constant) -> Written<Expr> {
+        let sum = sum(constant).ok_or("unsupported: a constant that no relocation can express")?;
+        let mut expr = match sum.plus.map(|plus| self.symbol(plus)) {
             Some(plus) => self.out.assembler.address(plus, sum.offset),
             None => self.out.assembler.constant(sum.offset),
         };
-        if let Some(minus) = sum.minus.map(|minus| self.out.id(symbols, Symbol(minus))) {
+        if let Some(minus) = sum.minus.map(|minus| self.symbol(minus)) {
             let minus = self.out.assembler.address(minus, 0);
             expr = self.out.assembler.subtract(expr, minus);
         }
@@ -316,63 +265,34 @@ impl Data<'_, '_> {
     }
 
     /// Writes the pending bytes, and zeros up to `offset`.
-    fn flush(&mut self, image: &mut Image, offset: u64) -> Result<()> {
-        for line in image.bytes.chunks(1 << 12) {
-            within(image.global, self.out.bytes(line))?;
+    fn flush(&mut self, offset: u64) -> Written {
+        for line in self.pending.chunks(1 << 12) {
+            self.out.bytes(line)?;
         }
-        image.bytes.clear();
-        within(
-            image.global,
-            self.out
-                .zeros(offset - std::mem::replace(&mut image.end, offset)),
-        )
+        let end = self.written + self.pending.len() as u64;
+        self.out.zeros(offset - end)?;
+        self.pending.clear();
+        self.written = offset;
+        Ok(())
     }
 
-    fn constant(
-        &mut self,
-        symbols: &Symbols,
-        image: &mut Image,
-        value: &Constant,
-        ty: TypeId,
-        offset: u64,
-    ) -> Result<()> {
-        let types = &self.module.types;
-        let bits = types.bits(ty);
-        let width = bits.div_ceil(8) as usize;
+    /// Writes a constant that is no aggregate, at `offset` in the current variable.
+    fn leaf(&mut self, value: &Constant, ty: TypeId, offset: u64) -> Written {
+        let (types, length) = (&self.module.types, offset - self.written);
         match value {
             Constant::Zero | Constant::Undefined => return Ok(()),
-            Constant::Aggregate(members) => {
-                let mut members = members.iter().zip(types.members(ty));
-                return members.try_for_each(|(member, (ty, at))| {
-                    self.constant(symbols, image, member, ty, offset + at)
-                });
-            }
-            _ if offset - image.end > 16 => self.flush(image, offset)?,
-            _ => image
-                .bytes
-                .resize(image.bytes.len() + (offset - image.end) as usize, 0),
+            _ if length > self.pending.len() as u64 + 16 => self.flush(offset)?,
+            _ => self.pending.resize(length as usize, 0),
         }
-        let start = image.bytes.len();
-        match value {
-            Constant::Int(_) | Constant::Wide(_) => {
-                image.bytes.extend(value.bytes(bits).into_iter().flatten())
-            }
-            Constant::Bytes(bytes) => image.bytes.extend_from_slice(bytes),
-            _ if matches!(bits, 32 | 64) && bits <= types.bits(TypeId::PTR) => {
-                let expr = self.expression(symbols, image.global, value)?;
-                image.end = offset;
-                self.flush(image, offset)?;
-                image.end += width as u64;
-                return within(image.global, self.out.value(width as u8, expr));
-            }
-            _ => {
-                return Err(Fault::unsupported(
-                    image.global.at,
-                    format!("an address in {}", types.show(ty)),
-                ));
-            }
+        let bits = types.bits(ty);
+        if value.append_bytes(bits, &mut self.pending).is_some() {
+            return Ok(());
+        } else if !matches!(bits, 32 | 64) || bits > types.bits(TypeId::PTR) {
+            return Err(format!("unsupported: an address in {}", types.show(ty)).into());
         }
-        image.end = offset + (image.bytes.len() - start) as u64;
-        Ok(())
+        let expr = self.expression(value)?;
+        self.flush(offset)?;
+        self.written += u64::from(bits / 8);
+        Ok(self.out.value((bits / 8) as u8, expr)?)
     }
 }

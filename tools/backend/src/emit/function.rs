@@ -1,15 +1,13 @@
 //! Writes a function's blocks, with the jumps that their order needs.
 
-use super::{JumpTable, Writer, section::Content, within};
-use crate::emit::layout::only_returns;
-use crate::emit::schedule::Constraints;
-use crate::error::Result;
+use super::layout::{ending, only_returns};
+use super::{JumpTable, Writer, schedule::Constraints, section::Content};
 use crate::ir::{GlobalId, Module};
 use crate::mir::code::{self, Code, Kind, Operand, Role};
 use crate::mir::graph::{Exit, Graph, Label};
 use crate::mir::symbols::{Symbol, Symbols};
 use crate::target::Template;
-use isagen_asm::{CallFrame, SymbolId, SymbolKind};
+use isagen_asm::{CallFrame, Result, SymbolId, SymbolKind};
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{FormId, Value};
 
@@ -19,64 +17,55 @@ const NEAR: usize = 6000;
 /// The most instructions that ending a block adds to it.
 const JUMPS: usize = 3;
 
-impl<'a> Writer<'a, '_> {
-    pub fn function(
-        &mut self,
-        symbols: &Symbols,
-        (module, id): (&Module, GlobalId),
-        code: &Code,
-        graph: &Graph,
-    ) -> Result<()> {
-        let global = &module.globals[id as usize];
-        self.out.assembler.set_origin(global.at);
-        within(global, self.write(symbols, (module, id), code, graph))
-    }
+/// A function that is ready to be written.
+pub struct FinishedFunction<'a> {
+    pub module: &'a Module<'a>,
+    pub id: GlobalId,
+    pub symbols: &'a Symbols,
+    /// The instructions, on physical registers and with the blocks in their final order.
+    pub code: &'a Code,
+    /// Holds the jump tables and the literals.
+    pub graph: &'a Graph,
+}
 
-    fn write(
-        &mut self,
-        symbols: &Symbols,
-        (module, id): (&Module, GlobalId),
-        code: &Code,
-        graph: &Graph,
-    ) -> isagen_asm::Result<()> {
-        let (global, symbol) = (
-            &module.globals[id as usize],
-            self.out.id(symbols, Symbol(id)),
-        );
+impl<'a> Writer<'a, '_> {
+    pub fn function(&mut self, function: &FinishedFunction) -> Result<()> {
+        let (module, symbols, code) = (function.module, function.symbols, function.code);
+        let global = module.global(function.id);
+        self.out.assembler.set_origin(global.at);
+        let symbol = self.out.id(symbols, Symbol(function.id));
         self.out.section(Content::Code.header_for(global))?;
         self.out.declare(symbol, global, SymbolKind::Function);
-        self.out.align(global.align.max(self.target.code_align))?;
+        let align = self.target.abi.code_align.into();
+        self.out.align(global.align.max(align))?;
         self.out.define(symbol)?;
         self.labels.clear();
         self.labels.resize(code.blocks.len(), None);
         self.measure(code);
         let next = |position: usize| code.order.get(position + 1).copied();
         for (position, &block) in code.order.iter().enumerate() {
-            let exit = &code.blocks[block as usize].exit;
-            for to in exit
-                .successors()
-                .filter(|&to| Some(to) != next(position) || matches!(exit, Exit::Indirect(_)))
-            {
+            let exit = &code.block(block).exit;
+            let is_jumped_to =
+                |&to: &Label| Some(to) != next(position) || matches!(exit, Exit::Indirect(_));
+            for to in exit.successors().filter(is_jumped_to) {
                 self.label(to);
             }
         }
-        for (table, entries) in &graph.tables {
+        for (table, entries) in &function.graph.tables {
             // A table in a block that nothing reaches has nowhere to point.
-            let entries = entries
-                .iter()
-                .map(|&to| self.labels[to as usize].unwrap_or(symbol));
+            let entry = |&to: &Label| self.labels[to as usize].unwrap_or(symbol);
             let content = match module.flags.pic {
                 true => Content::Relocated,
                 false => Content::ReadOnly,
             };
             self.tables.push(JumpTable {
                 section: content.header_beside(global),
-                entries: entries.collect(),
+                entries: entries.iter().map(entry).collect(),
                 label: self.out.id(symbols, *table),
             });
         }
         for (position, &block) in code.order.iter().enumerate() {
-            self.block(symbols, code, block, next(position))?;
+            self.block(function, block, next(position))?;
         }
         // A block that cannot be reached may still have its address taken.
         let unreachable = code.blocks.iter().filter(|block| block.unreachable);
@@ -89,7 +78,7 @@ impl<'a> Writer<'a, '_> {
         }
         self.out.close(symbol)?;
         let width = self.target.convention.word.bits() as u8 / 8;
-        for &(literal, of) in &graph.literals {
+        for &(literal, of) in &function.graph.literals {
             let [literal, of] = [literal, of].map(|it| self.out.id(symbols, it));
             self.out.pointer(Some(literal), width, of)?;
         }
@@ -100,12 +89,7 @@ impl<'a> Writer<'a, '_> {
     fn measure(&mut self, code: &Code) {
         self.starts.clear();
         let longest = code.insts.len() + JUMPS * code.order.len();
-        if self
-            .target
-            .far_jump
-            .as_ref()
-            .is_some_and(|far| longest > far.0)
-        {
+        if self.target.far_jump.is_some() && longest > self.target.abi.jump_reach as usize {
             self.starts.resize(code.blocks.len(), 0);
             let mut start = 0;
             for &block in &code.order {
@@ -118,47 +102,30 @@ impl<'a> Writer<'a, '_> {
     /// The jump for an edge that an ordinary one may not span.
     fn far_jump(&self, code: &Code, from: Label, to: Label) -> Option<&'a Template> {
         let end = self.starts.get(from as usize)? + code.body(from).len();
-        let (reach, jump) = self.target.far_jump.as_ref()?;
-        (end.abs_diff(self.starts[to as usize]) + JUMPS > *reach).then_some(jump)
+        let distance = end.abs_diff(self.starts[to as usize]) + JUMPS;
+        let is_far = distance > self.target.abi.jump_reach as usize;
+        self.target.far_jump.as_ref().filter(|_| is_far)
     }
 
     fn label(&mut self, block: Label) -> SymbolId {
         *self.labels[block as usize].get_or_insert_with(|| self.out.label())
     }
 
+    /// Writes the block `label`, which `next` is to follow.
     fn block(
         &mut self,
-        symbols: &Symbols,
-        code: &Code,
+        function: &FinishedFunction,
         label: Label,
         next: Option<Label>,
-    ) -> isagen_asm::Result<()> {
-        let (block, mut body) = (&code.blocks[label as usize], code.body(label));
-        let address = block.address.map(|address| self.out.id(symbols, address));
+    ) -> Result<()> {
+        let (target, code) = (self.target, function.code);
+        let address = code.block(label).address;
+        let address = address.map(|it| self.out.id(function.symbols, it));
         for symbol in self.labels[label as usize].into_iter().chain(address) {
             self.out.define(symbol)?;
         }
-        let (mut branch, mut jump) = (None, None);
-        match (&block.exit, body) {
-            (&Exit::Jump(to), _) => jump = Some(to),
-            (
-                &Exit::Branch {
-                    taken,
-                    other,
-                    chance,
-                },
-                [before @ .., last],
-            ) => {
-                let wanted = Some(taken) == next || Some(other) != next && chance < 0.5;
-                let (form, to, rest) = match self.target.opposite(last.form).filter(|_| wanted) {
-                    Some(opposite) => (opposite, other, taken),
-                    None => (last.form, taken, other),
-                };
-                (body, branch, jump) = (before, Some((last, form, to)), Some(rest));
-            }
-            _ => {}
-        }
-        for inst in body {
+        let ending = ending(code, label, next, |branch| target.opposite(branch.form));
+        for inst in ending.body {
             match inst.role {
                 Role::Barrier => self.flush(code)?,
                 Role::Label => {
@@ -167,25 +134,27 @@ impl<'a> Writer<'a, '_> {
                     self.out.define(label)?;
                 }
                 Role::Unwind => self.rule(code, code.operands_of(inst)[0].value as usize)?,
-                _ => self.push_own(symbols, code, inst),
+                _ => self.push_own(function, inst),
             }
         }
 
         // A branch that cannot reach its block goes to a far jump, after the block's own.
         let mut relay = None;
-        if let Some((inst, form, mut to)) = branch {
+        if let Some((inst, mut to, opposite)) = ending.branch {
             if let Some(far) = self.far_jump(code, label, to) {
                 relay = Some((far, to));
                 to = self.labels.len() as Label;
                 self.labels.push(None);
             }
-            self.push(symbols, code, form, code.operands_of(inst), Some(to));
+            let form = opposite.unwrap_or(inst.form);
+            self.push(function, form, code.operands_of(inst), Some(to));
         }
-        match jump.filter(|&to| Some(to) != next || relay.is_some()) {
-            Some(to) if only_returns(code, to) => self.push_own(symbols, code, &code.body(to)[0]),
+        let needs_jump = |&to: &Label| Some(to) != next || relay.is_some();
+        match ending.jump.filter(needs_jump) {
+            Some(to) if only_returns(code, to) => self.push_own(function, &code.body(to)[0]),
             Some(to) => {
                 let jump = self.far_jump(code, label, to).unwrap_or(&self.target.jump);
-                self.push(symbols, code, jump.form, &jump.operands, Some(to));
+                self.push(function, jump.form, &jump.operands, Some(to));
             }
             None => {}
         }
@@ -193,14 +162,14 @@ impl<'a> Writer<'a, '_> {
         if let Some((far, to)) = relay {
             let relay = self.label(self.labels.len() as Label - 1);
             self.out.define(relay)?;
-            self.push(symbols, code, far.form, &far.operands, Some(to));
+            self.push(function, far.form, &far.operands, Some(to));
             self.flush(code)?;
         }
         Ok(())
     }
 
     /// Makes an unwind rule hold after the last instruction, wherever that is scheduled.
-    fn rule(&mut self, code: &Code, rule: usize) -> isagen_asm::Result<()> {
+    fn rule(&mut self, code: &Code, rule: usize) -> Result<()> {
         if let (Some(_), Some(last)) = (&self.scheduler, self.needs.last_mut()) {
             last.changes_rule = true;
             self.rules.push((self.needs.len() as u32 - 1, rule));
@@ -211,7 +180,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// Writes the pending instructions, in packets if the target has them.
-    fn flush(&mut self, code: &Code) -> isagen_asm::Result<()> {
+    fn flush(&mut self, code: &Code) -> Result<()> {
         let insts = &mut self.insts[..self.needs.len()];
         let Some(scheduler) = &mut self.scheduler else {
             self.needs.clear();
@@ -223,18 +192,11 @@ impl<'a> Writer<'a, '_> {
                 let from = &insts[member as usize];
                 to.reset(from.form, from.count);
                 (to.symbolic, to.marked) = (from.symbolic, from.marked);
-                to.values
-                    .iter_mut()
-                    .zip(from.values())
-                    .for_each(|(to, from)| *to = *from);
+                to.values[..from.values().len()].copy_from_slice(from.values());
             }
-            self.out
-                .instructions(&self.packet[..bundle.members.len()], true)?;
-            for &(_, rule) in self
-                .rules
-                .iter()
-                .filter(|it| bundle.members.contains(&it.0))
-            {
+            let members = &bundle.members;
+            self.out.instructions(&self.packet[..members.len()], true)?;
+            for &(_, rule) in self.rules.iter().filter(|it| members.contains(&it.0)) {
                 self.out.call_frame(&code.unwind[rule])?;
             }
         }
@@ -243,9 +205,10 @@ impl<'a> Writer<'a, '_> {
         Ok(())
     }
 
-    fn push_own(&mut self, symbols: &Symbols, code: &Code, inst: &code::Inst) {
+    /// Adds one of the function's own instructions to the pending ones.
+    fn push_own(&mut self, function: &FinishedFunction, inst: &code::Inst) {
         let index = self.needs.len();
-        self.push(symbols, code, inst.form, code.operands_of(inst), None);
+        self.push(function, inst.form, function.code.operands_of(inst), None);
         self.needs[index] = Constraints {
             ordered: inst.role == Role::Ordered,
             far: inst.role == Role::TailCall,
@@ -253,16 +216,15 @@ impl<'a> Writer<'a, '_> {
         };
     }
 
-    /// Adds an instruction to the current block; a label among its operands becomes `to`, if given.
+    /// Adds an instruction to the pending ones. If `to` is given, it replaces the instruction's label.
     fn push(
         &mut self,
-        symbols: &Symbols,
-        code: &Code,
+        function: &FinishedFunction,
         form: FormId,
         operands: &[Operand],
         to: Option<Label>,
     ) {
-        let index = self.needs.len();
+        let (code, index) = (function.code, self.needs.len());
         if index == self.insts.len() {
             self.insts.push(Default::default());
         }
@@ -277,7 +239,7 @@ impl<'a> Writer<'a, '_> {
                 }
                 Kind::Reference => {
                     let reference = code.references[operand.value as usize];
-                    let symbol = self.out.id(symbols, reference.symbol);
+                    let symbol = self.out.id(function.symbols, reference.symbol);
                     let address = self.out.assembler.address(symbol, reference.addend);
                     reference.modifier.map_or(address, |modifier| {
                         self.out.assembler.modify(modifier, address)

@@ -1,6 +1,6 @@
 //! Orders the blocks so that the likeliest edges need no jump, and drops those that do nothing.
 
-use crate::mir::code::{Code, Role};
+use crate::mir::code::{Code, Inst, Role};
 use crate::mir::graph::{Exit, Label};
 use crate::mir::symbols::Symbol;
 
@@ -13,10 +13,8 @@ pub fn thread(code: &mut Code, tables: &mut [(Symbol, Box<[Label]>)]) {
     // only to a block that stays, which also keeps an empty loop.
     for &label in code.order[1..].iter().rev() {
         let block = &code.blocks[label as usize];
-        if let (&Exit::Jump(to), true) = (
-            &block.exit,
-            block.body.is_empty() && block.address.is_none(),
-        ) {
+        let is_empty = block.body.is_empty() && block.address.is_none();
+        if let (&Exit::Jump(to), true) = (&block.exit, is_empty) {
             let target = &code.blocks[forward[to as usize] as usize];
             if !target.body.is_empty() || !matches!(target.exit, Exit::Jump(_)) {
                 forward[label as usize] = forward[to as usize];
@@ -44,16 +42,50 @@ pub fn only_returns(code: &Code, block: Label) -> bool {
         && code.blocks[block as usize].exit == Exit::None
 }
 
+/// The instructions of a block, and the transfers that end it.
+pub struct Ending<'c, T> {
+    /// The instructions before `branch`.
+    pub body: &'c [Inst],
+    /// The conditional branch, its target, and how to invert it if it has to be inverted.
+    pub branch: Option<(&'c Inst, Label, Option<T>)>,
+    /// Where control goes otherwise. That needs a jump unless it is the next block.
+    pub jump: Option<Label>,
+}
+
+/// How `block` ends when `next` follows it. `invert` says how a branch is inverted, if it can be.
+#[inline]
+pub fn ending<T>(
+    code: &Code,
+    block: Label,
+    next: Option<Label>,
+    invert: impl FnOnce(&Inst) -> Option<T>,
+) -> Ending<'_, T> {
+    let (mut body, mut branch, mut jump) = (code.body(block), None, None);
+    if let Exit::Jump(to) = code.block(block).exit {
+        jump = Some(to);
+    } else if let Exit::Branch {
+        taken,
+        other,
+        chance,
+    } = code.block(block).exit
+        && let [before @ .., last] = body
+    {
+        let wanted = Some(taken) == next || Some(other) != next && chance < 0.5;
+        let inversion = wanted.then(|| invert(last)).flatten();
+        let (to, rest) = inversion
+            .as_ref()
+            .map_or((taken, other), |_| (other, taken));
+        (body, branch, jump) = (before, Some((last, to, inversion)), Some(rest));
+    }
+    Ending { body, branch, jump }
+}
+
 /// Leaves out the blocks that nothing reaches.
 pub fn prune(code: &mut Code) {
-    let count = code.blocks.len();
-    let mut reached = vec![false; count];
+    let mut reached = vec![false; code.blocks.len()];
     let mut work = vec![code.order[0]];
-    work.extend(
-        code.order
-            .iter()
-            .filter(|&&block| code.blocks[block as usize].address.is_some()),
-    );
+    let blocks = code.order.iter();
+    work.extend(blocks.filter(|&&it| code.block(it).address.is_some()));
     while let Some(block) = work.pop() {
         if !std::mem::replace(&mut reached[block as usize], true) {
             work.extend(code.blocks[block as usize].exit.successors());
@@ -99,15 +131,8 @@ pub fn arrange(code: &mut Code) {
             (ends[first as usize], ends[last as usize]) = (last, first);
         }
     }
-    let chain = |&first: &Label| {
-        std::iter::successors(Some(first), |&at| {
-            Some(next[at as usize]).filter(|&it| it != NONE)
-        })
-    };
-    code.order = code
-        .order
-        .iter()
-        .filter(|&&block| !joined[block as usize])
-        .flat_map(chain)
-        .collect();
+    let following = |&at: &Label| Some(next[at as usize]).filter(|&it| it != NONE);
+    let chain = |&first: &Label| std::iter::successors(Some(first), following);
+    let firsts = code.order.iter().filter(|&&it| !joined[it as usize]);
+    code.order = firsts.flat_map(chain).collect();
 }

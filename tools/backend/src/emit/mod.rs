@@ -7,8 +7,9 @@ mod output;
 mod schedule;
 mod section;
 
-use crate::error::{Fault, Result};
-use crate::ir::Global;
+pub use function::FinishedFunction;
+
+use crate::error::{At, Result};
 use crate::target::Target;
 use isagen_asm::{SectionHeader, SymbolId};
 use isagen_runtime::Inst;
@@ -22,15 +23,18 @@ struct JumpTable {
     entries: Vec<SymbolId>,
 }
 
+/// Writes one module: its functions in turn, and then its data.
 pub struct Writer<'a, 't> {
     target: &'a Target<'t>,
     out: Output<'t>,
     scheduler: Option<Scheduler<'a, 't>>,
-    /// The current block, and what each of its instructions needs of its packet. Instructions
-    /// are large, so `insts` only grows, and `needs` has the true length.
+    /// The pending instructions. They are large, so this only grows, and `needs` has the true length.
     insts: Vec<Inst>,
+    /// What each pending instruction needs of its packet.
     needs: Vec<Constraints>,
+    /// Room for the packet that is being written.
     packet: Box<[Inst; MAX_WORDS]>,
+    /// The label of each block of the current function that needs one.
     labels: Vec<Option<SymbolId>>,
     /// At most how many instructions precede each block; empty if every jump reaches.
     starts: Vec<usize>,
@@ -41,10 +45,11 @@ pub struct Writer<'a, 't> {
 }
 
 impl<'a, 't> Writer<'a, 't> {
+    /// A writer of assembly if `text` is set, and otherwise of an object.
     pub fn new(target: &'a Target<'t>, text: bool) -> Result<Self> {
         let mut out = Output::new(target.machine, text);
-        let identified = out.identify(target.convention.row.name.text(target.abi.text));
-        identified.map_err(|error| Fault::new(0, error))?;
+        let abi = target.convention.row.name.text(target.abi.text);
+        out.identify(abi).at(0)?;
         Ok(Self {
             target,
             out,
@@ -58,9 +63,4 @@ impl<'a, 't> Writer<'a, 't> {
             tables: Vec::new(),
         })
     }
-}
-
-/// Places an assembler's error at the global that caused it.
-fn within<T>(global: &Global, result: isagen_asm::Result<T>) -> Result<T> {
-    result.map_err(|error| Fault::new(global.at, error))
 }

@@ -9,10 +9,13 @@ use isagen_runtime::{Inst, Style};
 use std::io::Write;
 
 pub struct Output<'t> {
-    /// With text, it only holds symbols and expressions.
+    /// Builds the object. For text, it only holds the symbols and the expressions.
     pub assembler: Assembler<'t>,
+    /// The assembly so far, if the output is text.
     text: Option<Vec<u8>>,
+    /// The assembler's id for each symbol that has been used.
     ids: Vec<Option<SymbolId>>,
+    /// How many labels have been made.
     labels: u32,
     /// The expressions of the pending instructions, for text.
     pending: Vec<Expr>,
@@ -31,17 +34,11 @@ macro_rules! directive {
 
 /// Bytes as the inside of an assembly string.
 fn quoted(bytes: &[u8]) -> String {
-    let plain = |byte: u8| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte);
-    bytes
-        .iter()
-        .map(|&byte| {
-            if plain(byte) {
-                char::from(byte).into()
-            } else {
-                format!("\\{byte:03o}")
-            }
-        })
-        .collect()
+    let spelt = |&byte: &u8| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    };
+    bytes.iter().map(spelt).collect()
 }
 
 impl<'t> Output<'t> {
@@ -68,12 +65,12 @@ impl<'t> Output<'t> {
         *self.ids[index].get_or_insert_with(|| self.assembler.symbol(symbols.name(symbol)))
     }
 
+    /// A new local label.
     pub fn label(&mut self) -> SymbolId {
         self.labels += 1;
-        match self.text {
-            Some(_) => self
-                .assembler
-                .symbol(format!(".LB{}", self.labels).as_bytes()),
+        let name = self.text.as_ref().map(|_| format!(".LB{}", self.labels));
+        match name {
+            Some(name) => self.assembler.symbol(name.as_bytes()),
             None => self.assembler.label(),
         }
     }
@@ -99,11 +96,8 @@ impl<'t> Output<'t> {
     /// Says which CPU and which ABI the file is for.
     pub fn identify(&mut self, abi: &str) -> Result<()> {
         let tables = self.assembler.isa().target().object_tables();
-        if tables
-            .abis
-            .iter()
-            .any(|it| it.name.text(tables.text) == abi)
-        {
+        let mut abis = tables.abis.iter();
+        if abis.any(|it| it.name.text(tables.text) == abi) {
             self.assembler.set_abi(abi)?;
         }
         let mut attributes = self.assembler.cpu_attributes().into_iter();
@@ -113,7 +107,7 @@ impl<'t> Output<'t> {
         })
     }
 
-    /// Switches to a section. One whose name is in use with other flags becomes a second section
+    /// Switches to a section. If its name is in use with other flags, it becomes a second section
     /// of that name, which the linker joins to the first.
     pub fn section(&mut self, wanted: SectionHeader) -> Result<()> {
         if self.section.as_ref() == Some(&wanted) {
@@ -173,7 +167,7 @@ impl<'t> Output<'t> {
         self.assembler.define(symbol)
     }
 
-    /// Gives a symbol the size of what was written since it was defined.
+    /// Gives `symbol` the size of what was written since its definition.
     pub fn close(&mut self, symbol: SymbolId) -> Result<()> {
         let name = self.spell(symbol);
         directive!(self, "\t.size {name},.-{name}");
@@ -189,7 +183,8 @@ impl<'t> Output<'t> {
         Ok(())
     }
 
-    /// Writes a word that holds the address of `symbol`; with a `label`, aligned and after that.
+    /// Writes a word that holds the address of `symbol`. With a `label`, first aligns the word and
+    /// defines the label.
     pub fn pointer(&mut self, label: Option<SymbolId>, width: u8, symbol: SymbolId) -> Result<()> {
         if let Some(label) = label {
             self.align(width.into())?;
@@ -241,12 +236,10 @@ impl<'t> Output<'t> {
     /// Writes instructions one after another, or as one packet.
     pub fn instructions(&mut self, insts: &[Inst], packet: bool) -> Result<()> {
         let Some(text) = &mut self.text else {
-            return match packet {
-                true => self.assembler.packet(insts),
-                false => insts
-                    .iter()
-                    .try_for_each(|inst| self.assembler.instruction(inst)),
-            };
+            if packet {
+                return self.assembler.packet(insts);
+            }
+            return (insts.iter()).try_for_each(|inst| self.assembler.instruction(inst));
         };
         let isa = self.assembler.isa();
         let tables = isa.target().packet_tables();
@@ -256,16 +249,11 @@ impl<'t> Output<'t> {
             expressions: &self.pending,
         };
         for (index, inst) in insts.iter().enumerate() {
-            let open = if packet && index == 0 {
-                tables.open
-            } else {
-                ""
+            let _ = match (packet, index) {
+                (false, _) => write!(printer.text, "\t"),
+                (true, 0) => write!(printer.text, "\t{:2}", tables.open),
+                (true, _) => write!(printer.text, "\t  "),
             };
-            let _ = write!(
-                printer.text,
-                "\t{open:width$}",
-                width = 2 * usize::from(packet)
-            );
             isa.print(inst, 0, Style::Source, &mut printer);
             let _ = match packet && index + 1 == insts.len() {
                 true => writeln!(printer.text, " {}", tables.close),
@@ -291,11 +279,7 @@ impl Sink for Printer<'_, '_> {
         let Special::Symbol { handle, .. } = operand else {
             return false;
         };
-        write!(
-            self.text,
-            "{}",
-            self.assembler.display(self.expressions[handle as usize])
-        )
-        .is_ok()
+        let shown = self.assembler.display(self.expressions[handle as usize]);
+        write!(self.text, "{shown}").is_ok()
     }
 }

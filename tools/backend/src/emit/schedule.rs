@@ -1,22 +1,23 @@
 //! Packs a block's instructions into packets: each goes into the earliest that it may share.
 
 use crate::lists::Lists;
-use crate::target::Target;
+use crate::target::{FormFacts, Target};
 use isagen_runtime::packet::{Mode, Packer, Packet, Prefix};
-use isagen_runtime::tables::form::{Access, ClassKind};
-use isagen_runtime::{AttributeId, Flow, Inst, Memory, Register};
+use isagen_runtime::{Flow, Inst, Memory, Register, set_bits};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// How many packets back an instruction may move.
 const WINDOW: usize = 12;
 
+/// A packet that is being filled.
 #[derive(Clone, Default)]
 pub struct Bundle {
-    /// Positions in the block's instructions.
+    /// The positions of the members among the block's instructions.
     pub members: SmallVec<[u32; 4]>,
-    /// A number for the sequence of its members' forms, by which `transitions` is keyed; 0 if it is empty.
+    /// Names the sequence of the members' forms in [`Scheduler::transitions`]; 0 for none.
     state: u32,
+    /// The words that the members take, with their prefixes.
     words: u8,
     /// Words kept free for a branch's prefix.
     spare: u8,
@@ -25,99 +26,65 @@ pub struct Bundle {
 /// Constraints on one instruction's packet that do not follow from its form.
 #[derive(Clone, Copy, Default)]
 pub struct Constraints {
-    /// It is a volatile or atomic access, and keeps its place among all others.
+    /// The instruction is a volatile or atomic access, and keeps its place among all other
+    /// accesses.
     pub ordered: bool,
-    /// It is a branch that may take a prefix to reach its target.
+    /// The instruction is a branch that may take a prefix to reach its target.
     pub far: bool,
-    /// It changes an unwind rule, which has to be in force at any later call's return address.
+    /// The instruction changes an unwind rule, which has to be in force at any later call's return
+    /// address.
     pub changes_rule: bool,
 }
 
-/// When a unit was last touched, as the number of its packet plus one.
+/// When a unit was last read and last written, each as the number of the packet plus one.
 #[derive(Clone, Copy, Default)]
-struct Touch {
+struct LastAccess {
     read: usize,
     written: usize,
     /// The writer's position in its packet.
     writer: u8,
 }
 
-/// What every instruction of a form does.
-struct Facts {
-    flow: Flow,
-    memory: Memory,
-    barrier: bool,
-    /// The operands that are registers.
-    reads: SmallVec<[u8; 8]>,
-    writes: SmallVec<[u8; 8]>,
-    /// The units that it touches without naming them.
-    hidden_reads: Vec<Register>,
-    hidden_writes: Vec<Register>,
-}
-
-impl Facts {
-    fn new(target: &Target, inst: &Inst) -> Self {
-        let (isa, info) = (&target.isa, target.info);
-        let named = |but: Access| {
-            let fields = target.forms.fields(inst.form).zip(0..);
-            let registers = fields
-                .filter(|(field, _)| field.kind == ClassKind::Registers && field.access != but);
-            registers.map(|(_, operand)| operand).collect()
-        };
-        Self {
-            flow: isa.flow(inst),
-            memory: isa.memory(inst),
-            barrier: isa.attribute(inst, AttributeId::EFFECTS) != 0,
-            reads: named(Access::Out),
-            writes: named(Access::In),
-            hidden_reads: info
-                .implicit_reads(inst.form)
-                .flat_map(|it| info.units(it))
-                .collect(),
-            hidden_writes: info
-                .implicit_writes(inst.form)
-                .flat_map(|it| info.units(it))
-                .collect(),
-        }
-    }
-}
-
+/// Schedules the blocks of one module.
 pub struct Scheduler<'a, 't> {
     target: &'a Target<'t>,
     packer: Packer<'t>,
+    /// The most words in a packet.
+    most_words: u8,
     /// For a packet's state and one more member, the next state if the packet stays legal.
     transitions: FxHashMap<u64, Option<u32>>,
+    /// Room for the packer's work.
     packet: Box<Packet>,
-    facts: Vec<Option<Box<Facts>>>,
-    units: Vec<Touch>,
+    /// For each unit, when it was last used.
+    units: Vec<LastAccess>,
     /// The units of each register.
     parts: Lists<Register>,
     /// The units that the current instruction reads and writes.
     reads: Vec<Register>,
     writes: Vec<Register>,
-    /// Packets in earlier blocks.
+    /// The number of packets in earlier blocks.
     past: usize,
     pub bundles: Vec<Bundle>,
 }
 
 impl<'a, 't> Scheduler<'a, 't> {
     pub fn new(target: &'a Target<'t>, packer: Packer<'t>) -> Self {
-        let registers = 0..target.info.registers.len() as u16;
-        let parts = registers.flat_map(|it| {
+        let count = target.info.registers.len();
+        let units = |it| {
             target
                 .info
                 .units(Register(it))
                 .map(move |unit| (it.into(), unit))
-        });
-        let parts: Vec<_> = parts.collect();
+        };
+        let parts: Vec<_> = (0..count as u16).flat_map(units).collect();
         Self {
             target,
             packer,
+            most_words: target.isa.target().packet_tables().words,
             transitions: FxHashMap::default(),
             packet: Box::default(),
-            units: vec![Touch::default(); target.info.registers.len()],
-            parts: Lists::new(target.info.registers.len(), parts.iter().copied()),
-            facts: target.forms.forms.iter().map(|_| None).collect(),
+            units: vec![LastAccess::default(); count],
+            parts: Lists::new(count, parts.iter().copied()),
             reads: Vec::new(),
             writes: Vec::new(),
             past: 0,
@@ -125,7 +92,8 @@ impl<'a, 't> Scheduler<'a, 't> {
         }
     }
 
-    /// Fills [`Self::bundles`].
+    /// Packs `insts` into [`Self::bundles`]. An instruction that takes a value from its own packet
+    /// gets the form for that.
     pub fn block(&mut self, insts: &mut [Inst], needs: &[Constraints]) {
         self.past += self.bundles.len();
         self.bundles.clear();
@@ -136,11 +104,16 @@ impl<'a, 't> Scheduler<'a, 't> {
         for index in 0..insts.len() {
             let (form, count) = (insts[index].form, self.bundles.len());
             let forwarded = self.target.forwarded(form);
-            let (flow, memory, barrier) = self.touch(&insts[index], forwarded.map(|it| it.1));
-            let memory = if needs[index].ordered {
-                Memory::Both
-            } else {
-                memory
+            let facts = self.target.facts(&insts[index]);
+            let (flow, barrier) = (facts.flow, facts.has_effects);
+            self.list_units(&insts[index], facts, forwarded.map(|it| it.1));
+            // Nothing may touch the stack while it lies below the stack pointer.
+            let moves_stack = self.writes.contains(&self.target.abi.stack_pointer);
+            let memory = match facts.memory {
+                _ if needs[index].ordered => Memory::Both,
+                Memory::None if moves_stack => Memory::Store,
+                Memory::Load if moves_stack => Memory::Both,
+                memory => memory,
             };
             let mut earliest = floor.max(count.saturating_sub(WINDOW)).max(match memory {
                 _ if barrier => count,
@@ -160,17 +133,14 @@ impl<'a, 't> Scheduler<'a, 't> {
                 earliest = earliest.max(since(self.units[unit.index()].written));
             }
             for touch in self.writes.iter().map(|unit| &self.units[unit.index()]) {
-                earliest = earliest
-                    .max(since(touch.written))
-                    .max(since(touch.read).saturating_sub(1));
+                let last_read = since(touch.read).saturating_sub(1);
+                earliest = earliest.max(since(touch.written)).max(last_read);
             }
             // The first packet that needs no forwarding, and the position of the value's writer.
             let (mut plain, mut writer) = (0, 0);
             if let Some((_, operand)) = forwarded {
-                for &unit in self
-                    .parts
-                    .of(insts[index].values[usize::from(operand)] as u32)
-                {
+                let register = insts[index].values[usize::from(operand)] as u32;
+                for &unit in self.parts.of(register) {
                     let touch = self.units[unit.index()];
                     (plain, writer) = (plain, writer).max((since(touch.written), touch.writer));
                     self.reads.push(unit);
@@ -180,26 +150,19 @@ impl<'a, 't> Scheduler<'a, 't> {
             loop {
                 let early = forwarded.filter(|_| place < plain);
                 insts[index].form = early.map_or(form, |it| it.0);
-                if self.join(
-                    insts,
-                    index,
-                    place,
-                    early.map_or(0, |_| writer + 1),
-                    needs[index].far.into(),
-                ) {
+                let producer = early.map_or(0, |_| writer + 1);
+                if self.join(&insts[..=index], place, producer, needs[index].far.into()) {
                     break;
                 }
                 place += 1;
             }
-            let (written, writer) = (
-                self.past + place + 1,
-                self.bundles[place].members.len() as u8 - 1,
-            );
+            let written = self.past + place + 1;
+            let writer = self.bundles[place].members.len() as u8 - 1;
             for unit in &self.reads {
                 self.units[unit.index()].read = self.units[unit.index()].read.max(written);
             }
             for unit in &self.writes {
-                self.units[unit.index()] = Touch {
+                self.units[unit.index()] = LastAccess {
                     read: 0,
                     written,
                     writer,
@@ -218,58 +181,27 @@ impl<'a, 't> Scheduler<'a, 't> {
         }
     }
 
-    /// Lists the units that an instruction writes, and those that it reads but for one operand's.
-    /// Gives its flow, its use of memory and whether it has other effects.
-    fn touch(&mut self, inst: &Inst, except: Option<u8>) -> (Flow, Memory, bool) {
-        let target = self.target;
-        let facts =
-            self.facts[inst.form.index()].get_or_insert_with(|| Box::new(Facts::new(target, inst)));
-        self.reads.clear();
-        self.writes.clear();
-        facts
-            .hidden_reads
-            .iter()
-            .for_each(|&unit| self.reads.push(unit));
-        facts
-            .hidden_writes
-            .iter()
-            .for_each(|&unit| self.writes.push(unit));
-        let units = |operand: u8| self.parts.of(inst.values[usize::from(operand)] as u32);
-        for &operand in facts
-            .reads
-            .iter()
-            .filter(|&&operand| Some(operand) != except)
-        {
-            units(operand)
-                .iter()
-                .for_each(|&unit| self.reads.push(unit));
+    /// Fills `self.reads` and `self.writes` for `inst`, but leaves out what the operand `except` reads.
+    fn list_units(&mut self, inst: &Inst, facts: &FormFacts, except: Option<u8>) {
+        let reads = facts.reads & !except.map_or(0, |it| 1 << it);
+        for (units, implicit, named) in [
+            (&mut self.reads, &facts.implicit_reads, reads),
+            (&mut self.writes, &facts.implicit_writes, facts.writes),
+        ] {
+            units.clear();
+            implicit.iter().for_each(|&unit| units.push(unit));
+            for operand in set_bits(named & facts.registers) {
+                let parts = self.parts.of(inst.values[operand] as u32);
+                parts.iter().for_each(|&unit| units.push(unit));
+            }
         }
-        for &operand in &facts.writes {
-            units(operand)
-                .iter()
-                .for_each(|&unit| self.writes.push(unit));
-        }
-        // Nothing may touch the stack while it lies below the stack pointer.
-        let moves_stack = self
-            .writes
-            .contains(&Register(target.convention.stack_pointer));
-        let memory = match facts.memory {
-            Memory::None if moves_stack => Memory::Store,
-            Memory::Load if moves_stack => Memory::Both,
-            memory => memory,
-        };
-        (facts.flow, memory, facts.barrier)
     }
 
-    /// Adds an instruction to a packet if it fits; it always fits a new one.
-    fn join(
-        &mut self,
-        insts: &[Inst],
-        index: usize,
-        place: usize,
-        producer: u8,
-        spare: u8,
-    ) -> bool {
+    /// Adds the last of `insts` to the packet `place` if it fits; it always fits a new packet.
+    /// `producer` is the position, from 1, of the member whose result it takes, or 0. `spare` words
+    /// are kept free for its prefix.
+    fn join(&mut self, insts: &[Inst], place: usize, producer: u8, spare: u8) -> bool {
+        let index = insts.len() - 1;
         if place == self.bundles.len() {
             self.bundles.push(Bundle::default());
         }
@@ -277,7 +209,7 @@ impl<'a, 't> Scheduler<'a, 't> {
         let prefixed = inst.marked != 0;
         let (words, spare) = (bundle.words + 1 + u8::from(prefixed), bundle.spare + spare);
         let alone = bundle.members.is_empty();
-        if words + spare > self.target.packet_words && !alone {
+        if words + spare > self.most_words && !alone {
             return false;
         }
         // Whether forms can share a packet does not depend on their registers, as long as no
@@ -292,16 +224,9 @@ impl<'a, 't> Scheduler<'a, 't> {
         let fresh = self.transitions.len() as u32 + 1;
         let state = self.transitions.entry(key).or_insert_with(|| {
             self.packet.clear();
-            let mut members = bundle
-                .members
-                .iter()
-                .map(|&member| &insts[member as usize])
-                .chain([inst]);
-            let pushed = members.all(|member| {
-                self.packer
-                    .push(&mut self.packet, member, Prefix::Auto)
-                    .is_ok()
-            });
+            let members = bundle.members.iter().map(|&it| &insts[it as usize]);
+            let push = |it| self.packer.push(&mut self.packet, it, Prefix::Auto).is_ok();
+            let pushed = members.chain([inst]).all(push);
             (alone || pushed && self.packer.form(&self.packet, Mode::Exact).is_ok())
                 .then_some(fresh)
         });

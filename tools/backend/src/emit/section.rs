@@ -8,16 +8,17 @@ use isagen_asm::{Group, SectionHeader};
 pub enum Content {
     Code,
     ReadOnly,
-    /// Read-only once addresses in it are filled in.
+    /// Data that is read-only once the loader has filled in its addresses.
     Relocated,
     Data,
     Zeros,
     ThreadData,
     ThreadZeros,
-    /// Functions to run at the start, and at the end.
+    /// The functions to run at the start.
     Constructors,
+    /// The functions to run at the end.
     Destructors,
-    /// Nothing; its presence tells the linker that the stack holds no code.
+    /// Nothing. The section's presence tells the linker that the stack holds no code.
     StackNote,
 }
 
@@ -36,17 +37,15 @@ impl Content {
             Self::Destructors => ".fini_array",
             Self::StackNote => ".note.GNU-stack",
         };
-        match self {
-            Self::StackNote => SectionHeader {
-                kind: SectionHeader::PROGBITS,
-                ..SectionHeader::named(name.as_bytes())
-            },
-            _ => SectionHeader::named(name.as_bytes()),
+        let mut header = SectionHeader::named(name.as_bytes());
+        if self == Self::StackNote {
+            header.kind = SectionHeader::PROGBITS;
         }
+        header
     }
 
-    /// The section for this content of `global`: one that it names, or else the usual one, but in
-    /// its comdat and with the flag that keeps it from the linker's collection.
+    /// The section for this content of `global`: the one that it names, or else the usual one. The
+    /// section is in the global's comdat, and is retained if the global is.
     pub fn header_for(self, global: &Global) -> SectionHeader {
         let pragmas = &global.attributes().sections;
         let pragma = match self {

@@ -8,10 +8,9 @@ mod prologue;
 pub use plan::Request;
 
 use crate::allocate::{Allocation, SpillLocation, Step};
-
 use crate::mir::code::{Code, Inst, Kind, Physical, Role};
 use crate::mir::graph::{Id, Node, Op, Ty};
-use crate::select::{Emitter, Memo};
+use crate::select::{CachedSelector, Emitter};
 use plan::Frame;
 use smallvec::SmallVec;
 
@@ -21,7 +20,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 struct FrameWriter<'a, 't> {
     request: &'a Request,
     frame: &'a Frame,
-    selector: &'a mut Memo<'t>,
+    selector: &'a mut CachedSelector<'t>,
     out: Emitter<'a, 't>,
 }
 
@@ -29,7 +28,7 @@ struct FrameWriter<'a, 't> {
 pub fn write<'t>(
     (code, allocation): (&mut Code, &Allocation),
     request: &Request,
-    selector: &mut Memo<'t>,
+    selector: &mut CachedSelector<'t>,
     out: Emitter<'_, 't>,
 ) -> Result<i64> {
     let frame = &Frame::new(out.target, request, allocation);
@@ -61,25 +60,18 @@ pub fn write<'t>(
 impl FrameWriter<'_, '_> {
     fn step(&mut self, code: &Code, allocation: &Allocation, step: Step) -> Result {
         let (base, spills) = self.frame.spills;
+        let slot = |offset: u32| spills + i64::from(offset);
         let (index, result) = match step {
             Step::Copy { to, from } => {
                 let ty = self.out.target.type_of(to);
-                return self.tree(
-                    &[register(from, ty), Node::new(Op::Copy, ty, &[Id(0)])],
-                    Some(to),
-                );
+                let copy = Node::new(Op::Copy, ty, &[Id(0)]);
+                return self.tree(&[register(from, ty), copy], Some(to));
             }
-            Step::Load {
-                to,
-                from: SpillLocation::Slot(slot),
-            } => return self.access(Op::Load, to, base, spills + i64::from(slot)),
-            Step::Store { to, from } => {
-                return self.access(Op::Store, from, base, spills + i64::from(to));
-            }
-            Step::Load {
-                to,
-                from: SpillLocation::Rematerialised(index),
-            } => (index, Some(to)),
+            Step::Load { to, from } => match from {
+                SpillLocation::Slot(from) => return self.access(Op::Load, to, base, slot(from)),
+                SpillLocation::Rematerialised(index) => (index, Some(to)),
+            },
+            Step::Store { to, from } => return self.access(Op::Store, from, base, slot(to)),
             Step::Inst(index) => (index, None),
         };
         let inst = &code.insts[index as usize];
@@ -103,15 +95,14 @@ impl FrameWriter<'_, '_> {
         Ok(())
     }
 
-    /// Writes an instruction with its registers, or again with `result` as its only one.
+    /// Writes `inst` with its allocated registers. With a `result`, the instruction is being
+    /// rematerialised into that register.
     #[inline(always)]
     fn allocated(&mut self, mut inst: Inst, allocation: &Allocation, result: Option<Physical>) {
         // An instruction keeps its operands, but one that is repeated needs a copy of them.
         let (registers, out) = (&self.out.target.registers, &mut *self.out.code);
         if result.is_some() {
-            let first = out.operands.len() as u32;
-            out.operands.extend_from_within(inst.operands());
-            inst.first = first;
+            inst = out.with_own_operands(inst);
         }
         for index in inst.operands() {
             if out.operands[index].kind == Kind::Virtual {
@@ -124,7 +115,8 @@ impl FrameWriter<'_, '_> {
         out.insts.push(inst);
     }
 
-    /// Selects a small tree of physical registers. Its temporaries all become the scratch register.
+    /// Selects the tree whose root is the last of `nodes`, with its value in `to`. Its leaves are
+    /// physical registers, and its temporaries all become the scratch register.
     fn tree(&mut self, nodes: &[Node], to: Option<Physical>) -> Result {
         self.tree_with(nodes, to, self.out.target.registers.scratch)
     }
@@ -132,15 +124,11 @@ impl FrameWriter<'_, '_> {
     /// [`Self::tree`], with `spare` for the temporaries that its bank can hold.
     fn tree_with(&mut self, nodes: &[Node], to: Option<Physical>, spare: Physical) -> Result {
         let start = self.out.code.operands.len();
-        let result = self
-            .selector
-            .select_all(nodes, &mut self.out)?
-            .and_then(|value| value.operand().as_virtual());
+        let result = self.selector.select_all(nodes, &mut self.out)?;
+        let result = result.and_then(|value| value.operand().as_virtual());
         let (registers, code) = (&self.out.target.registers, &mut *self.out.code);
-        for operand in code.operands[start..]
-            .iter_mut()
-            .filter(|it| it.kind == Kind::Virtual)
-        {
+        let operands = code.operands[start..].iter_mut();
+        for operand in operands.filter(|it| it.kind == Kind::Virtual) {
             let bank = code.virtuals[operand.value as usize].bank;
             let register = match to {
                 Some(to) if operand.as_virtual() == result => to,
@@ -152,27 +140,24 @@ impl FrameWriter<'_, '_> {
         Ok(())
     }
 
+    /// The nodes of the address `base + offset`.
     fn sum(&self, base: Physical, offset: i64) -> [Node; 3] {
         let word = self.request.stack_word;
+        let add = Node::new(Op::Add, word, &[Id(0), Id(1)]);
         [
             register(base, word),
-            number(offset, word),
-            Node::new(Op::Add, word, &[Id(0), Id(1)]),
+            Node::leaf(Op::Const, word, offset),
+            add,
         ]
     }
 
+    /// Loads or stores the register `value` at `base + offset`.
     fn access(&mut self, op: Op, value: Physical, base: Physical, offset: i64) -> Result {
         let target = self.out.target;
-        let (mut nodes, ty) = (
-            SmallVec::<[_; 6]>::from_slice(&self.sum(base, offset)),
-            target.type_of(value),
-        );
+        let mut nodes = SmallVec::<[_; 6]>::from_slice(&self.sum(base, offset));
+        let ty = target.type_of(value);
         if let Some(local) = self.request.stack_pointer_cast {
-            let node = Node::new(Op::Declared, target.convention.word, &[Id(2)]);
-            nodes.push(Node {
-                value: local.0.into(),
-                ..node
-            });
+            nodes.push(Node::declared(local, target.convention.word, &[Id(2)]));
         }
         let address = nodes.len() as u32 - 1;
         if op == Op::Load {
@@ -180,29 +165,19 @@ impl FrameWriter<'_, '_> {
             return self.tree(&nodes, Some(value));
         }
         let store = Node::new(op, Ty::Void, &[Id(address), Id(address + 1)]);
-        nodes.extend([register(value, ty), Node { from: ty, ..store }]);
+        nodes.extend([register(value, ty), store.with_from(ty)]);
         self.tree(&nodes, None)
     }
 
+    /// Sets `to` to `base + offset`.
     fn add(&mut self, to: Physical, base: Physical, offset: i64) -> Result {
         if to == base && offset == 0 {
-            Ok(())
-        } else {
-            self.tree(&self.sum(base, offset), Some(to))
+            return Ok(());
         }
+        self.tree(&self.sum(base, offset), Some(to))
     }
 }
 
 fn register(register: Physical, ty: Ty) -> Node {
-    Node {
-        value: register.into(),
-        ..Node::new(Op::Register, ty, &[])
-    }
-}
-
-fn number(value: i64, ty: Ty) -> Node {
-    Node {
-        value,
-        ..Node::new(Op::Const, ty, &[])
-    }
+    Node::leaf(Op::Register, ty, register)
 }

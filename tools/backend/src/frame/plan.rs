@@ -15,8 +15,9 @@ use isagen_runtime::select::Operator;
 /// What a function's code and its attributes ask of its frame, before registers are allocated.
 pub struct Request {
     pub needs: FrameNeeds,
+    /// Whether the function calls another.
     calls: bool,
-    /// The frame joins the chain if it is needed for any other reason.
+    /// Whether the frame joins the chain of frame pointers if the function has a frame at all.
     chain_if_framed: bool,
     /// The registers that the allocator may not use.
     pub reserved: Vec<Physical>,
@@ -24,6 +25,7 @@ pub struct Request {
     untouched: Vec<Physical>,
     /// The preserved registers that inline assembly destroys.
     clobbered: Vec<Physical>,
+    /// How many bytes apart the growing stack has to be touched, if it has to be.
     pub probe_interval: Option<i64>,
     /// Whether the function has unwind tables.
     pub unwinds: bool,
@@ -48,29 +50,18 @@ impl Request {
         needs.chain |= needs.frame_pointer && asked != FramePointer::None;
 
         let untouched: Vec<_> = attributes.reserved.iter().map(|it| it.0).collect();
-        let carried = [&abi.arguments, &abi.results].map(|it| it.words.iter().chain(&it.floats));
-        let roles = [
-            abi.stack_pointer,
-            abi.link,
-            abi.tail_register,
-            target.registers.scratch,
-        ];
-        let mut needed = (carried.into_iter().flatten().chain(&roles))
-            .chain(needs.frame_pointer.then_some(&abi.frame_pointer));
-        if let Some(&register) = needed.find(|it| untouched.contains(it)) {
-            let name = target
-                .info
-                .register_name(isagen_runtime::Register(register));
+        let frame_pointer = needs.frame_pointer.then_some(abi.frame_pointer);
+        let mut needed = abi.needed_registers().chain(frame_pointer);
+        if let Some(register) = needed.find(|it| untouched.contains(it)) {
+            let name = target.name(register);
             let at = attributes.features.as_ref().map_or(function.at, |it| it.at);
             let what = format!("reserving `{name}`, which calls or frames need");
             return Err(Fault::unsupported(at, what));
         }
         let parts = graph.clobbers.iter().map(|&it| target.registers.get(it));
         let clobbered = parts.filter(|it| it.preserved).flat_map(|it| &it.parts);
-        let clobbered: Vec<_> = clobbered
-            .filter(|it| !untouched.contains(it))
-            .copied()
-            .collect();
+        let mut clobbered: Vec<_> = clobbered.copied().collect();
+        clobbered.retain(|it| !untouched.contains(it));
         let mut reserved = [&untouched[..], &clobbered].concat();
         if needs.frame_pointer || asked != FramePointer::None {
             reserved.push(abi.frame_pointer);
@@ -92,16 +83,18 @@ impl Request {
     }
 }
 
+/// The layout of a frame, once registers are allocated. Its *top* is the stack pointer on entry.
 pub struct Frame {
     pub needs: FrameNeeds,
-    /// `enter` and `leave` keep the link and the frame pointer.
+    /// Whether the operators `enter` and `leave` keep the link and the frame pointer.
     pub linked: bool,
     /// How far below the top the frame pointer points.
     pub pointer_depth: i64,
-    /// Registers, each with its distance below the top.
+    /// The saved registers, each with its distance below the top.
     pub saves: Vec<(Physical, i64)>,
-    /// How far the stack pointer falls before the saves, and in all.
+    /// How far the stack pointer falls before the registers are saved.
     pub first: i64,
+    /// How far the stack pointer falls in all.
     pub total: i64,
     /// The register and offset of the spill area.
     pub spills: (Physical, i64),
@@ -115,10 +108,8 @@ impl Frame {
     pub fn new(target: &Target, request: &Request, allocation: &Allocation) -> Self {
         let (abi, registers, mut needs) = (&target.convention, &target.registers, request.needs);
         let preserved = allocation.preserved.iter().chain(&request.clobbered);
-        let (below, spills) = (
-            align(needs.bytes, 8),
-            align(allocation.spill_bytes.into(), 8),
-        );
+        let below = align(needs.bytes, 8);
+        let spills = align(allocation.spill_bytes.into(), 8);
         if request.chain_if_framed && (below + spills > 0 || preserved.clone().count() > 0) {
             (needs.chain, needs.frame_pointer) = (true, true);
         }
@@ -130,16 +121,14 @@ impl Frame {
             let widest = target.widest_preserved(unit, &request.untouched);
             saved.extend((!saved.contains(&widest)).then_some(widest));
         }
-        let pointer_depth = if linked {
-            abi.linked_bytes
-        } else {
-            needs.variadic_bytes
+        let pointer_depth = match linked {
+            true => abi.linked_bytes,
+            false => needs.variadic_bytes,
         };
         let mut top = pointer_depth;
         let saves = saved.into_iter().map(|register| {
-            let bytes = registers
-                .bank(registers.get(register).bank.unwrap_or(0))
-                .bytes;
+            let bank = registers.get(register).bank.unwrap_or(0);
+            let bytes = registers.bank(bank).bytes;
             top = align(top + i64::from(bytes), bytes);
             (register, top)
         });

@@ -1,18 +1,15 @@
 //! Prologues and epilogues, and the unwind rules that are right at each of their instructions.
 
-use super::{FrameWriter, Result, number};
+use super::{FrameWriter, Result};
 use crate::mir::code::{Kind, Operand, Physical, Role};
 use crate::mir::graph::{Id, Node, Op, Ty};
 use isagen_asm::CallFrame;
-use isagen_runtime::Register;
 
 impl FrameWriter<'_, '_> {
     pub(super) fn prologue(&mut self) -> Result {
         let (target, frame) = (self.out.target, self.frame);
-        let (abi, word) = (
-            &target.convention,
-            i64::from(target.convention.word.bits() / 8),
-        );
+        let abi = &target.convention;
+        let word = i64::from(target.convention.word.bits() / 8);
         let stack = abi.stack_pointer;
         if self.request.unwinds {
             self.rule(CallFrame::Start);
@@ -21,11 +18,9 @@ impl FrameWriter<'_, '_> {
             }
         }
         if frame.linked || !target.abi.calls {
-            let enter = Node {
-                from: Ty::Void,
-                ..Node::new(Op::Enter, Ty::Void, &[Id(0)])
-            };
-            let bytes = number(frame.first - abi.linked_bytes, self.request.stack_word);
+            let enter = Node::new(Op::Enter, Ty::Void, &[Id(0)]);
+            let bytes = frame.first - abi.linked_bytes;
+            let bytes = Node::leaf(Op::Const, self.request.stack_word, bytes);
             self.tree(&[bytes, enter], None)?;
             self.top_is(abi.frame_pointer, frame.pointer_depth)?;
             self.saved(abi.link, frame.pointer_depth - word)?;
@@ -115,6 +110,7 @@ impl FrameWriter<'_, '_> {
         Ok(())
     }
 
+    /// Restores the saved registers of a linked frame, and takes it down with the operator `op`.
     fn leave(&mut self, op: Op) -> Result {
         let (abi, frame) = (&self.out.target.convention, self.frame);
         match frame.needs.dynamic || frame.first < frame.total {
@@ -130,6 +126,7 @@ impl FrameWriter<'_, '_> {
         saves.try_for_each(|&(register, depth)| self.access(Op::Load, register, base, top - depth))
     }
 
+    /// Adds an unwind rule, which holds after the last instruction.
     fn rule(&mut self, rule: CallFrame) {
         if self.request.unwinds {
             let index = Operand::new(Kind::Number, self.out.code.unwind.len() as u32);
@@ -141,7 +138,7 @@ impl FrameWriter<'_, '_> {
     fn dwarf(&self, register: Physical) -> Result<u16> {
         let info = self.out.target.info;
         info.registers[usize::from(register)].dwarf.ok_or_else(|| {
-            let name = info.register_name(Register(register));
+            let name = self.out.target.name(register);
             format!("`{name}` has no DWARF number, which unwind tables need").into()
         })
     }
@@ -161,7 +158,8 @@ impl FrameWriter<'_, '_> {
         })
     }
 
-    /// Adds a rule for each part of `register`, made from its DWARF number and its offset within.
+    /// Adds a rule for each part of `register`. `rule` gets the part's DWARF number and its offset
+    /// in the register.
     fn rules_for(&mut self, register: Physical, rule: impl Fn(u16, i32) -> CallFrame) -> Result {
         if self.request.unwinds {
             let target = self.out.target;

@@ -1,6 +1,6 @@
 //! Analyses a function's control flow: reverse postorder, dominators, loops and frequencies.
 
-use crate::ir::{BlockId, Function, Module, Op};
+use crate::ir::{BlockId, Function, Inst, Module, Op};
 use crate::lists::Lists;
 
 pub const NONE: u32 = u32::MAX;
@@ -15,10 +15,11 @@ pub struct BlockFacts {
     /// The position in reverse postorder; [`NONE`] if the block is unreachable.
     pub rank: u32,
     pub dominator: BlockId,
-    /// The header of the innermost loop that holds it, which may be the block itself.
+    /// The header of the innermost loop that holds the block, which may be the block itself.
     pub header: BlockId,
     /// For a loop's header, the header of the enclosing loop.
     pub outer: BlockId,
+    /// How many loops hold the block.
     pub depth: u32,
     /// How often the block is estimated to run in one call of the function.
     pub frequency: f32,
@@ -27,6 +28,7 @@ pub struct BlockFacts {
     size: u32,
 }
 
+/// The control flow of one function.
 pub struct Flow {
     /// The reachable blocks in reverse postorder.
     pub order: Vec<BlockId>,
@@ -75,10 +77,9 @@ impl Flow {
             predecessors: Lists::default(),
         };
         flow.find_order();
-        let reached = edges
-            .iter()
-            .filter(|edge| flow.blocks[edge.0 as usize].rank != NONE);
-        flow.predecessors = Lists::new(count, reached.map(|&(from, to)| (to, from)));
+        let reversed = edges.iter().map(|&(from, to)| (to, from));
+        let reached = reversed.filter(|edge| flow.block(edge.1).rank != NONE);
+        flow.predecessors = Lists::new(count, reached);
         flow.find_dominators();
         flow.find_loops();
         flow
@@ -86,6 +87,11 @@ impl Flow {
 
     pub fn block(&self, block: BlockId) -> &BlockFacts {
         &self.blocks[block as usize]
+    }
+
+    /// The instructions of the reachable blocks of `function`, with the blocks in reverse postorder.
+    pub fn insts<'f>(&self, function: &'f Function) -> impl Iterator<Item = &'f Inst> {
+        self.order.iter().flat_map(|&it| function.insts_of(it))
     }
 
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
@@ -152,10 +158,8 @@ impl Flow {
             }
         }
         for &block in self.order[1..].iter().rev() {
-            let BlockFacts {
-                dominator, size, ..
-            } = *self.block(block);
-            self.blocks[dominator as usize].size += size;
+            let facts = *self.block(block);
+            self.blocks[facts.dominator as usize].size += facts.size;
         }
         let mut next = vec![1; self.blocks.len()];
         for &block in &self.order[1..] {
@@ -208,12 +212,8 @@ impl Flow {
     fn estimate(&mut self, module: &Module, function: &Function) {
         let mut exits = vec![0f32; self.blocks.len()];
         for &from in &self.order {
-            for &to in self
-                .successors
-                .of(from)
-                .iter()
-                .filter(|&&to| self.leaves_loop(from, to))
-            {
+            let successors = self.successors.of(from).iter();
+            for &to in successors.filter(|&&to| self.leaves_loop(from, to)) {
                 exits[self.block(from).header as usize] += odds(module, function, from, to);
             }
         }
@@ -241,20 +241,17 @@ impl Flow {
     }
 }
 
-/// How likely an edge is beside the others from its block.
+/// The weight of an edge among the edges that leave the block `from`. An ordinary edge has 1.
 pub fn odds(module: &Module, function: &Function, from: BlockId, to: BlockId) -> f32 {
     let terminator = function.terminator(from);
-    if let Op::Branch {
-        profile: Some(node),
-    } = terminator.op
-        && let Some(&chance) = module.chances.get(&node)
+    if let Op::Branch { profile } = terminator.op
+        && let Some(&chance) = profile.and_then(|node| module.chances.get(&node))
     {
         let first = function.operands_of(terminator)[1] == to;
         return (2.0 * if first { chance } else { 1.0 - chance }).max(COLD);
     }
-    if function.terminator(to).op == Op::Unreachable {
-        COLD
-    } else {
-        1.0
+    match function.terminator(to).op {
+        Op::Unreachable => COLD,
+        _ => 1.0,
     }
 }

@@ -5,7 +5,7 @@ mod module;
 mod types;
 
 pub use module::{Attributes, Barrier, CodeModel, Comdat, FramePointer, Global, GlobalKind};
-pub use module::{Linkage, Module, Output, Protection, Setting, TlsModel, Visibility};
+pub use module::{BarrierOutput, Linkage, Module, Protection, Setting, TlsModel, Visibility};
 pub use types::{MAX_BITS, MAX_DEPTH, Type, TypeId, Types};
 
 use std::{borrow::Cow, ops::Range};
@@ -28,28 +28,56 @@ pub enum Constant {
     Zero,
     /// `undef` or `poison`.
     Undefined,
+    /// The address of a global, plus a number of bytes.
     Address(GlobalId, i64),
     Bytes(Box<[u8]>),
     Aggregate(Box<[Constant]>),
     Binary(Binary, Box<[Constant; 2]>),
+    /// A cast from the given type.
     Cast(Cast, TypeId, Box<Constant>),
 }
 
 impl Constant {
-    /// The bytes of a number of `bits` bits, low first, with zeros past those bits.
-    pub fn bytes(&self, bits: u32) -> Option<impl Iterator<Item = u8>> {
-        let byte = move |index: u32| {
-            let byte = match self {
-                Self::Wide(limbs) => (limbs[index as usize / 8] >> (index % 8 * 8)) as u8,
-                Self::Int(int) => (int >> (index * 8).min(63)) as u8,
-                _ => 0,
-            };
-            byte & u8::MAX >> (index * 8 + 8).saturating_sub(bits)
+    /// Whether the constant is a scalar or `zeroinitializer` that zeros can stand for.
+    pub fn is_zero(&self) -> bool {
+        matches!(self, Self::Zero | Self::Undefined | Self::Int(0))
+    }
+
+    /// Calls `visit` with each constant that is no aggregate, its type and its offset in memory. The
+    /// whole has the type `ty` and starts at `offset`.
+    pub fn try_for_each_leaf<E>(
+        &self,
+        types: &Types,
+        (ty, offset): (TypeId, u64),
+        visit: &mut impl FnMut(&Self, TypeId, u64) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Self::Aggregate(members) = self else {
+            return visit(self, ty, offset);
         };
-        matches!(self, Self::Int(_) | Self::Wide(_)).then(|| (0..bits.div_ceil(8)).map(byte))
+        for (member, (ty, at)) in members.iter().zip(types.members(ty)) {
+            member.try_for_each_leaf(types, (ty, offset + at), visit)?;
+        }
+        Ok(())
+    }
+
+    /// Appends a string, or a number of `bits` bits with its low byte first and zeros past those bits.
+    /// Gives `None` for any other constant.
+    pub fn append_bytes(&self, bits: u32, out: &mut Vec<u8>) -> Option<()> {
+        let bytes = 0..bits.div_ceil(8) as usize;
+        match self {
+            Self::Bytes(text) => out.extend_from_slice(text),
+            Self::Int(int) => out.extend(bytes.map(|it| (int >> (it * 8).min(63)) as u8)),
+            Self::Wide(limbs) => out.extend(bytes.map(|it| limbs[it / 8].to_le_bytes()[it % 8])),
+            _ => return None,
+        }
+        if let Some(last) = out.last_mut() {
+            *last &= u8::MAX >> (bits.wrapping_neg() % 8);
+        }
+        Some(())
     }
 }
 
+/// A parameter, a constant or the result of an instruction.
 #[derive(Clone, Debug)]
 pub struct Value {
     pub ty: TypeId,
@@ -77,7 +105,7 @@ pub struct Block<'s> {
 pub struct Function<'s> {
     pub global: GlobalId,
     pub result: TypeId,
-    pub result_extension: Extension,
+    pub result_extension: IntExtension,
     /// The first values are the parameters.
     pub params: Vec<Passing>,
     pub variadic: bool,
@@ -92,8 +120,39 @@ pub struct Function<'s> {
     pub terms: Vec<(ValueId, i64)>,
 }
 
-impl Function<'_> {
-    /// Empties it, but keeps its memory.
+impl<'s> Function<'s> {
+    /// Adds a value. A constant starts with one use, since each use gets a value of its own.
+    #[inline]
+    pub fn add_value(&mut self, ty: TypeId, constant: Option<Constant>) -> ValueId {
+        let uses = constant.is_some().into();
+        self.values.push(Value { ty, uses, constant });
+        self.values.len() as u32 - 1
+    }
+
+    /// Adds a block with no instructions.
+    pub fn add_block(&mut self, name: Name<'s>) -> BlockId {
+        self.blocks.push(Block {
+            name,
+            insts: 0..0,
+            address: None,
+        });
+        self.blocks.len() as u32 - 1
+    }
+
+    /// The global whose very address `value` is.
+    pub fn named_global(&self, value: ValueId) -> Option<GlobalId> {
+        match self.values[value as usize].constant {
+            Some(Constant::Address(global, 0)) => Some(global),
+            _ => None,
+        }
+    }
+
+    /// The indices and strides of the `getelementptr` with these operands.
+    pub fn terms_of(&self, operands: &[u32]) -> &[(ValueId, i64)] {
+        &self.terms[operands[1] as usize..operands[2] as usize]
+    }
+
+    /// Empties the function, but keeps its memory.
     pub fn clear(&mut self) {
         self.variadic = false;
         self.params.clear();
@@ -128,11 +187,8 @@ impl Function<'_> {
             Op::Switch => (1, 2),
             _ => (usize::MAX, 1),
         };
-        self.operands_of(inst)
-            .iter()
-            .copied()
-            .skip(skip)
-            .step_by(step)
+        let operands = self.operands_of(inst).iter().copied();
+        operands.skip(skip).step_by(step)
     }
 
     pub fn ty(&self, value: ValueId) -> TypeId {
@@ -149,8 +205,9 @@ impl Function<'_> {
     }
 }
 
+/// What fills a register past the width of a narrow integer: `zeroext`, `signext` or neither.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Extension {
+pub enum IntExtension {
     #[default]
     Any,
     Zero,
@@ -160,8 +217,8 @@ pub enum Extension {
 /// The attributes of a parameter or argument that change how it is passed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Passing {
-    pub extension: Extension,
-    /// 0 if none is stated.
+    pub extension: IntExtension,
+    /// The `align` attribute; 0 if there is none.
     pub align: u32,
     /// The pointer stands for a copy of a value of this type.
     pub by_value: Option<TypeId>,
@@ -173,11 +230,12 @@ pub struct Call {
     pub passings: u32,
     /// How many arguments come before the variadic ones.
     pub fixed: u32,
-    pub result_extension: Extension,
+    pub result_extension: IntExtension,
     pub tail: Tail,
     pub returns_twice: bool,
 }
 
+/// Whether a call is marked `tail` (`May`) or `musttail` (`Must`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tail {
     No,
@@ -190,12 +248,12 @@ pub struct Inst {
     pub op: Op,
     /// The result's type.
     pub ty: TypeId,
-    /// Meaningless if the type is `void`.
+    /// The result's value; meaningless if the type is `void`.
     pub result: ValueId,
     pub operands: Range<u32>,
-    /// It has the flag `contract` or `fast`.
+    /// Whether the instruction has the flag `contract` or `fast`.
     pub contract: bool,
-    /// The byte offset of its line.
+    /// The byte offset of the instruction in the source.
     pub at: u32,
 }
 
@@ -208,11 +266,12 @@ pub enum Op {
     Cast(Cast),
     Select,
     Freeze,
-    /// Pairs of a value and a block.
+    /// The operands are pairs of a value and a block.
     Phi,
-    /// A base, then the start and end of its [`Function::terms`].
+    /// `getelementptr`, with the sum of its constant indices in bytes. The operands are the base,
+    /// and the start and end of a run of [`Function::terms`].
     Offset(i64),
-    /// The operand is the count.
+    /// The operand is the number of elements.
     Alloca {
         ty: TypeId,
         align: u32,
@@ -224,23 +283,23 @@ pub enum Op {
     CompareExchange(Order),
     /// Empty inline assembly; holds an index into [`Module::barriers`].
     Barrier(u32),
-    /// An aggregate, then indices.
+    /// `extractvalue`. The operands are an aggregate and indices.
     Extract,
-    /// An aggregate and a member, then indices.
+    /// `insertvalue`. The operands are an aggregate, a member and indices.
     Insert,
     /// The callee, then the arguments; holds an index into [`Function::calls`].
     Call(u32),
     VaArg,
     Return,
-    /// A block.
+    /// The operand is a block.
     Jump,
-    /// A condition and two blocks; `profile` is its `!prof` node.
+    /// The operands are a condition and two blocks. `profile` is the number of the `!prof` node.
     Branch {
         profile: Option<u32>,
     },
-    /// A value and the default block, then pairs of a constant and a block.
+    /// The operands are a value and the default block, then pairs of a constant and a block.
     Switch,
-    /// An address, then blocks.
+    /// `indirectbr`. The operands are an address and blocks.
     IndirectJump,
     Unreachable,
 }
@@ -258,7 +317,7 @@ impl Op {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
     pub align: u32,
-    /// Volatile or atomic: it happens exactly once and in order.
+    /// Whether the access is volatile or atomic, and so happens exactly once and in order.
     pub exact: bool,
     pub order: Order,
 }
@@ -411,7 +470,8 @@ pub enum Update {
     Exchange,
     Nand,
     Binary(Binary),
-    /// Keeps the old value if this holds between it and the operand.
+    /// A minimum or maximum: keeps the old value if this comparison holds between that value and
+    /// the operand.
     Keep(Compare),
     FloatMin,
     FloatMax,

@@ -1,6 +1,6 @@
 //! A module's globals, and what its flags and attributes ask of their code.
 
-use super::{Constant, Extension, GlobalId, MAX_DEPTH, Passing, TypeId, Types};
+use super::{Constant, GlobalId, IntExtension, MAX_DEPTH, Passing, TypeId, Types};
 use isagen_runtime::Register;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -12,7 +12,7 @@ static NO_ATTRIBUTES: LazyLock<Attributes<'static>> = LazyLock::new(Attributes::
 pub struct Module<'s> {
     pub types: Types,
     pub globals: Vec<Global<'s>>,
-    /// The target's triple, as the value; it is empty if the module states none.
+    /// The target triple is this setting's value, which is empty if the module states none.
     pub triple: Setting<'s>,
     pub flags: Flags<'s>,
     /// For each `branch_weights` node of two weights, the chance of the first.
@@ -23,14 +23,17 @@ pub struct Module<'s> {
     pub barriers: Vec<Barrier>,
 }
 
-impl Module<'_> {
+impl<'s> Module<'s> {
+    pub fn global(&self, id: GlobalId) -> &Global<'s> {
+        &self.globals[id as usize]
+    }
     /// The function or variable that an address lies in, past any aliases and casts.
     pub fn base_of<'m>(&'m self, mut address: &'m Constant) -> Option<GlobalId> {
         // A longer chain than this goes round in a circle.
         for _ in 0..self.globals.len() + MAX_DEPTH as usize {
             address = match address {
                 Constant::Cast(_, _, inner) => inner,
-                &Constant::Address(id, _) => match &self.globals[id as usize].kind {
+                &Constant::Address(id, _) => match &self.global(id).kind {
                     GlobalKind::Alias(_, inner) => inner,
                     _ => return Some(id),
                 },
@@ -114,7 +117,7 @@ pub enum Visibility {
 /// How code finds a thread-local variable, from the most general way to the fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TlsModel {
-    /// By a call. It serves `localdynamic` too.
+    /// By a call. This model serves `localdynamic` too.
     GeneralDynamic,
     /// By an offset from the thread pointer that the loader writes.
     InitialExec,
@@ -133,35 +136,44 @@ pub struct Comdat<'s> {
 #[derive(Debug, Default)]
 pub struct Global<'s> {
     pub name: Cow<'s, [u8]>,
-    /// Where it is defined, or else first named.
+    /// The byte offset at which the global is defined, or else first named.
     pub at: usize,
     pub kind: GlobalKind,
     pub linkage: Linkage,
     pub visibility: Visibility,
-    /// It cannot be replaced by another module's definition when the program loads.
+    /// Whether no other module's definition can replace the global when the program loads.
     pub local: bool,
-    /// The model that the text states, if it is thread-local.
+    /// For a thread-local variable, the model that the text states.
     pub thread_local: Option<TlsModel>,
-    /// It is a function with the calling convention that the reader's dialect adds.
+    /// Whether the global is a function with the calling convention that the reader's dialect adds.
     pub has_dialect_convention: bool,
-    /// Its address space.
+    /// The address space.
     pub space: u32,
-    /// `llvm.used` lists it, so the linker keeps it though nothing refers to it.
+    /// Whether `llvm.used` lists the global, so that the linker keeps it though nothing refers to
+    /// it.
     pub retained: bool,
     pub section: Option<Cow<'s, [u8]>>,
     pub comdat: Option<Comdat<'s>>,
-    /// 0 if none is stated.
+    /// The alignment; 0 if none is stated.
     pub align: u64,
-    /// Globals with one attribute group share it.
+    /// The attributes, which the globals of one attribute group share.
     pub attributes: Option<Rc<Attributes<'s>>>,
-    /// For a function, how its result is extended and how its parameters are passed. These hold
-    /// at each call too. The list is empty if it would say nothing.
-    pub signature: (Extension, Box<[Passing]>),
+    /// For a function, how its result is extended and how its parameters are passed. These hold at
+    /// each call too. The list is empty if no parameter has such an attribute.
+    pub signature: (IntExtension, Box<[Passing]>),
 }
 
 impl<'s> Global<'s> {
     pub fn attributes(&self) -> &Attributes<'s> {
         self.attributes.as_deref().unwrap_or(&NO_ATTRIBUTES)
+    }
+
+    /// The type and the first value of a variable that this module defines.
+    pub fn initializer(&self) -> Option<(TypeId, &Constant)> {
+        match &self.kind {
+            GlobalKind::Variable { ty, value, .. } => Some((*ty, value.as_ref()?)),
+            _ => None,
+        }
     }
 
     /// The attributes, to be changed for this global alone.
@@ -239,7 +251,7 @@ pub struct Attributes<'s> {
     pub returns_twice: bool,
     /// `nounwind`: no exception passes through the function.
     pub no_unwind: bool,
-    /// `uwtable` or a personality: the function has unwind tables even so.
+    /// `uwtable` or a personality: the function has unwind tables even with `nounwind`.
     pub unwind_table: bool,
     pub no_jump_tables: bool,
     pub no_tail_calls: bool,
@@ -247,7 +259,7 @@ pub struct Attributes<'s> {
     pub frame_pointer: FramePointer,
     /// Whether each page of the stack is touched as the frame grows.
     pub probe_stack: bool,
-    /// `stack-probe-size`: the bytes in such a page, if not 4096.
+    /// `stack-probe-size`: the bytes in a page of the stack, if not 4096.
     pub probe_size: Option<u32>,
     /// `dontcall-error`: a call of the function is an error with this message.
     pub forbidden: Option<Cow<'s, [u8]>>,
@@ -262,20 +274,20 @@ pub struct Attributes<'s> {
     pub for_extension: Vec<Setting<'s>>,
 }
 
-/// Inline assembly with no instruction in it. Its operands are a call's arguments.
+/// Inline assembly with no instruction in it, such as `asm volatile("" ::: "memory")`.
 #[derive(Debug, Default)]
 pub struct Barrier {
     /// What each member of the result holds.
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<BarrierOutput>,
     /// Outputs in memory that are tied to an input: the operands of the value and of the address.
     pub stores: Vec<(usize, usize)>,
-    /// The registers that the statement says it destroys.
+    /// The registers that the statement lists as clobbered.
     pub clobbers: Vec<Register>,
 }
 
 /// What an output of a [`Barrier`] holds.
 #[derive(Clone, Copy, Debug)]
-pub enum Output {
+pub enum BarrierOutput {
     Undefined,
     /// The value of this operand.
     Input(usize),
@@ -284,7 +296,7 @@ pub enum Output {
 }
 
 impl Attributes<'_> {
-    /// How far apart the function has to touch its stack as that grows, if it has to.
+    /// With `probe-stack`, how many bytes apart the function has to touch its growing stack.
     pub fn probe_interval(&self, stack_align: u32) -> Option<i64> {
         const PAGE: u32 = 4096;
         let bytes = self.probe_size.unwrap_or(PAGE).max(stack_align);

@@ -1,7 +1,6 @@
 //! Interned types and their layout in memory.
 
 use rustc_hash::FxHashMap;
-use std::fmt::Write;
 
 /// The widest integer type.
 pub const MAX_BITS: u32 = 16_384;
@@ -24,16 +23,16 @@ impl TypeId {
     pub const I64: Self = Self(5 + 64);
     pub const I128: Self = Self(5 + 128);
     pub const F16: Self = Self(6 + 128);
-    /// `bfloat`, which only its id tells from `half`.
+    /// `bfloat`. Its [`Type`] is that of `half`, so only the id tells them apart.
     pub const BF16: Self = Self(7 + 128);
 
-    /// The width of an integer of at most 128 bits; for any other type, 0 or more than that.
+    /// The width of an integer of at most 128 bits. Any other type gives 0, or more than 128.
     #[inline]
     pub fn small_int(self) -> u32 {
         self.0.saturating_sub(5)
     }
 
-    /// For a 16-bit float, the bits of its fraction.
+    /// For a 16-bit float, how many bits its fraction has.
     pub fn half_fraction(self) -> Option<u32> {
         match self {
             Self::F16 => Some(10),
@@ -60,8 +59,8 @@ pub enum Type {
     Opaque,
     Function {
         result: TypeId,
-        fixed: u32,
-        variadic: bool,
+        /// For a variadic function, how many parameters come before `...`.
+        fixed: Option<u32>,
     },
 }
 
@@ -73,7 +72,7 @@ pub struct Layout {
     pub align: u64,
     /// A structure's field offsets.
     pub offsets: Box<[u64]>,
-    /// How many scalars and aggregates it holds, itself included; saturates.
+    /// How many scalars and aggregates the type holds, itself included. The count saturates.
     pub members: u64,
     depth: u32,
 }
@@ -96,12 +95,11 @@ impl Types {
             pointer_bits,
             max_align,
         };
+        // In the order of the constants of `TypeId`.
         let fixed = [Type::Void, Type::Ptr(0), Type::Metadata].into_iter();
-        for ty in fixed
-            .chain([32, 64, 128].map(Type::Float))
-            .chain((1..=128).map(Type::Int))
-            .chain([16, 16].map(Type::Float))
-        {
+        let fixed = fixed.chain([32, 64, 128].map(Type::Float));
+        let fixed = fixed.chain((1..=128).map(Type::Int));
+        for ty in fixed.chain([16, 16].map(Type::Float)) {
             let id = types.opaque();
             types.define(id, ty);
             types.lay_out(id);
@@ -133,14 +131,12 @@ impl Types {
     }
 
     pub fn pointer(&mut self, space: u32) -> TypeId {
-        match space {
-            0 => TypeId::PTR,
-            _ => {
-                let id = self.intern(Type::Ptr(space));
-                self.lay_out(id);
-                id
-            }
+        if space == 0 {
+            return TypeId::PTR;
         }
+        let id = self.intern(Type::Ptr(space));
+        self.lay_out(id);
+        id
     }
 
     /// The address space of a pointer; `None` for any other type.
@@ -217,7 +213,7 @@ impl Types {
             .expect("the reader lays out every type that it uses")
     }
 
-    /// The size of a type, if it has been laid out.
+    /// The size of a type that has been laid out; `None` for any other.
     pub fn size(&self, id: TypeId) -> Option<u64> {
         self.layouts[id.0 as usize].as_ref().map(|it| it.size)
     }
@@ -280,23 +276,21 @@ impl Types {
 
     /// The type as a message shows it.
     pub fn show(&self, id: TypeId) -> String {
-        let mut text = String::new();
-        let _ = match self.get(id) {
-            Type::Void => write!(text, "void"),
-            Type::Ptr(0) => write!(text, "ptr"),
-            Type::Ptr(space) => write!(text, "ptr addrspace({space})"),
-            Type::Metadata => write!(text, "metadata"),
-            Type::Float(16) if id == TypeId::BF16 => write!(text, "bfloat"),
-            Type::Float(16) => write!(text, "half"),
-            Type::Float(32) => write!(text, "float"),
-            Type::Float(64) => write!(text, "double"),
-            Type::Float(bits) => write!(text, "fp{bits}"),
-            Type::Int(bits) => write!(text, "i{bits}"),
-            Type::Array(count, _) => write!(text, "an array of {count}"),
-            Type::Struct { fields, .. } => write!(text, "a structure of {} fields", fields.len()),
-            Type::Opaque => write!(text, "an undefined or opaque structure"),
-            Type::Function { .. } => write!(text, "a function type"),
-        };
-        text
+        match self.get(id) {
+            Type::Void => "void".into(),
+            Type::Ptr(0) => "ptr".into(),
+            Type::Ptr(space) => format!("ptr addrspace({space})"),
+            Type::Metadata => "metadata".into(),
+            Type::Float(16) if id == TypeId::BF16 => "bfloat".into(),
+            Type::Float(16) => "half".into(),
+            Type::Float(32) => "float".into(),
+            Type::Float(64) => "double".into(),
+            Type::Float(bits) => format!("fp{bits}"),
+            Type::Int(bits) => format!("i{bits}"),
+            Type::Array(count, _) => format!("an array of {count}"),
+            Type::Struct { fields, .. } => format!("a structure of {} fields", fields.len()),
+            Type::Opaque => "an undefined or opaque structure".into(),
+            Type::Function { .. } => "a function type".into(),
+        }
     }
 }

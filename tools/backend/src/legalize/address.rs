@@ -36,18 +36,17 @@ impl Lowerer<'_, '_> {
         self.node(op, self.word, &[symbol])
     }
 
+    /// A load from memory that never changes.
     fn load_constant(&mut self, ty: Ty, address: Id) -> Id {
-        self.push(Node {
-            motion: Motion::Pure,
-            ..Node::new(Op::Load, ty, &[address])
-        })
+        self.push(Node::new(Op::Load, ty, &[address]).with_motion(Motion::Pure))
     }
 
+    /// The address `addend` bytes past the start of a global.
     pub fn global_address(&mut self, id: GlobalId, addend: i64) -> Id {
         if let Some(custom) = self.custom {
             return custom.global_address(self, id, addend);
         }
-        let (global, flags) = (&self.module.globals[id as usize], &self.module.flags);
+        let (global, flags) = (self.module.global(id), &self.module.flags);
         // In a library the linker lets others replace any symbol that it exports.
         let is_exported = global.visibility == Visibility::Default && !global.linkage.is_local();
         let is_near = !flags.pic || global.local && !(flags.shared() && is_exported);
@@ -86,7 +85,7 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// A load of a constant that would take many instructions to build.
+    /// A load of the float with these `bits`, if building it would take many instructions.
     pub fn constant_in_memory(&mut self, ty: Ty, bits: i64) -> Option<Id> {
         let significant = bits >> bits.trailing_zeros().min(63);
         let spare = significant.leading_zeros().max(significant.leading_ones());

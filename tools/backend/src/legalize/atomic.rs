@@ -3,21 +3,24 @@
 
 use super::{Lowerer, Parts, build::mask, integer::Int, memory::Pointer};
 use crate::ir::{Binary, Compare, Order, TypeId, Update};
-use crate::mir::graph::{Exit, Id, Op, Ty};
+use crate::mir::graph::{Id, Op, Ty};
 use smallvec::smallvec;
 
 /// The aligned word of 32 or 64 bits that holds an atomic value.
-struct Cell {
+struct AtomicWord {
     address: Id,
     ty: Ty,
-    /// The value's width and its place in the word, and a mask of the bits around it.
+    /// The value's width.
     bits: u32,
+    /// The position of the value's lowest bit in the word.
     shift: Id,
+    /// A mask of the word's bits around the value.
     others: Id,
 }
 
 impl Lowerer<'_, '_> {
-    fn cell(&mut self, mut address: Id, bits: u32) -> Cell {
+    /// The word that holds the value of `bits` bits at `address`.
+    fn word_around(&mut self, mut address: Id, bits: u32) -> AtomicWord {
         let ty = Ty::holding(bits);
         let mut shift = self.number(ty, 0);
         if bits < 32 {
@@ -29,7 +32,7 @@ impl Lowerer<'_, '_> {
         let own = self.number(ty, mask(bits));
         let own = self.op(Op::Shl, own, shift);
         let others = self.not(own);
-        Cell {
+        AtomicWord {
             address,
             ty,
             bits,
@@ -38,65 +41,62 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// A value at its place in the cell's word, with zeros around it.
-    fn placed(&mut self, cell: &Cell, value: Id) -> Id {
-        let value = self.extend_within(value, cell.bits, false);
-        self.op(Op::Shl, value, cell.shift)
+    /// A value at its place in the atomic word, with zeros around it.
+    fn placed(&mut self, atomic: &AtomicWord, value: Id) -> Id {
+        let value = self.extend_within(value, atomic.bits, false);
+        self.op(Op::Shl, value, atomic.shift)
     }
 
-    /// `word` with the cell's value replaced.
-    fn merged(&mut self, cell: &Cell, word: Id, value: Id) -> Id {
-        let (kept, value) = (
-            self.op(Op::And, word, cell.others),
-            self.placed(cell, value),
-        );
+    /// `word` with the atomic value replaced.
+    fn merged(&mut self, atomic: &AtomicWord, word: Id, value: Id) -> Id {
+        let kept = self.op(Op::And, word, atomic.others);
+        let value = self.placed(atomic, value);
         self.op(Op::Or, kept, value)
     }
 
-    /// Stores `new` if the cell's word is `expected`, and gives the word as it was.
-    fn exchange_word(&mut self, cell: &Cell, expected: Id, new: Id) -> Id {
+    /// Stores `new` if the atomic word is `expected`, and gives the word as it was.
+    fn exchange_word(&mut self, atomic: &AtomicWord, expected: Id, new: Id) -> Id {
         match self.custom {
-            Some(custom) => custom.compare_exchange(self, cell.address, expected, new),
-            None => self.node(Op::CompareExchange, cell.ty, &[cell.address, expected, new]),
+            Some(custom) => custom.compare_exchange(self, atomic.address, expected, new),
+            None => self.node(
+                Op::CompareExchange,
+                atomic.ty,
+                &[atomic.address, expected, new],
+            ),
         }
     }
 
-    /// Runs `attempt` on the cell's word as it was last seen, until it gives a true condition.
-    /// `attempt` also gives the word as it found it, and so does this.
-    fn retry(&mut self, cell: &Cell, attempt: impl FnOnce(&mut Self, Id) -> (Id, Id)) -> Id {
-        let (variable, bytes) = (self.variable(cell.ty), cell.ty.bits() / 8);
-        let at = Pointer {
-            exact: true,
-            ..Pointer::new(cell.address, bytes)
-        };
-        let first = self.load_aligned(cell.ty, at, bytes, false);
-        self.set(variable, first);
-        let (again, done) = (self.new_block(2.0), self.new_block(1.0));
-        self.end(Exit::Jump(again));
-        self.start(again);
-        let word = self.get(variable);
-        let (found, finished) = attempt(self, word);
-        self.set(variable, found);
-        self.branch(finished, done, again, 0.9);
-        self.start(done);
-        found
+    /// Runs `attempt` on the atomic word as it was last seen, until it succeeds. `attempt` gives the word
+    /// that it found, and whether it succeeded. The result is the last word found.
+    fn retry(
+        &mut self,
+        atomic: &AtomicWord,
+        attempt: impl FnOnce(&mut Self, Id) -> (Id, Id),
+    ) -> Id {
+        let bytes = atomic.ty.bits() / 8;
+        let at = Pointer::new(atomic.address, bytes).exact_if(true);
+        let first = self.load_aligned(atomic.ty, at, bytes, false);
+        self.repeat_until(&[first], (2.0, 0.9), |lowerer, word| {
+            let (found, finished) = attempt(lowerer, word[0]);
+            (smallvec![found], finished)
+        })[0]
     }
 
-    /// `cmpxchg`: the value that was found, and whether that was `expected`.
+    /// `cmpxchg`. Gives the value that was found, and whether it was `expected`.
     pub fn compare_exchange(&mut self, address: Id, expected: &Int, new: &Int) -> Parts {
-        let cell = self.cell(address, new.bits);
+        let atomic = self.word_around(address, new.bits);
         let found = match new.bits {
-            32.. => self.exchange_word(&cell, expected.low(), new.low()),
+            32.. => self.exchange_word(&atomic, expected.low(), new.low()),
             // The exchange may have failed only because a neighbour changed.
-            _ => self.retry(&cell, |lowerer, word| {
-                let [old, new] = [expected, new].map(|it| lowerer.merged(&cell, word, it.low()));
-                let found = lowerer.exchange_word(&cell, old, new);
+            _ => self.retry(&atomic, |lowerer, word| {
+                let [old, new] = [expected, new].map(|it| lowerer.merged(&atomic, word, it.low()));
+                let found = lowerer.exchange_word(&atomic, old, new);
                 let changed = lowerer.op(Op::Xor, found, word);
-                let changed = lowerer.op(Op::And, changed, cell.others);
+                let changed = lowerer.op(Op::And, changed, atomic.others);
                 (found, lowerer.test_by(Compare::EQ, changed, 0))
             }),
         };
-        let old = Int::new(new.bits, self.op(Op::Lshr, found, cell.shift));
+        let old = Int::new(new.bits, self.op(Op::Lshr, found, atomic.shift));
         smallvec![old.low(), self.compare(Compare::EQ, &old, expected)]
     }
 
@@ -127,61 +127,60 @@ impl Lowerer<'_, '_> {
             self.fence_if(!order.is_relaxed());
             return old;
         };
-        let cell = self.cell(address, bits);
-        let operand = self.convert(Op::Bitcast, cell.ty, value);
-        let mut operand = self.placed(&cell, operand);
+        let atomic = self.word_around(address, bits);
+        let operand = self.convert(Op::Bitcast, atomic.ty, value);
+        let mut operand = self.placed(&atomic, operand);
         if update == Update::Binary(Binary::Sub) {
-            let zero = self.number(cell.ty, 0);
+            let zero = self.number(atomic.ty, 0);
             operand = self.op(Op::Sub, zero, operand);
         } else if op == Op::AtomicAnd {
-            operand = self.op(Op::Or, operand, cell.others);
+            operand = self.op(Op::Or, operand, atomic.others);
         }
-        let word = self.node(op, cell.ty, &[cell.address, operand]);
-        smallvec![self.value_in(&cell, word, self.ty(value))]
+        let word = self.node(op, atomic.ty, &[atomic.address, operand]);
+        smallvec![self.value_in(&atomic, word, self.ty(value))]
     }
 
-    /// The cell's value in `word`, as a node of type `ty`.
-    fn value_in(&mut self, cell: &Cell, word: Id, ty: Ty) -> Id {
-        let bits = self.op(Op::Lshr, word, cell.shift);
+    /// The atomic's value in `word`, as a node of type `ty`.
+    fn value_in(&mut self, atomic: &AtomicWord, word: Id, ty: Ty) -> Id {
+        let bits = self.op(Op::Lshr, word, atomic.shift);
         self.convert(Op::Bitcast, ty, bits)
     }
 
     /// Any update, as a loop with no fences. Gives the old value.
     pub fn update(&mut self, update: Update, ty: TypeId, address: Id, value: Id) -> Parts {
         let (bits, held) = (self.module.types.bits(ty), self.ty(value));
-        let cell = self.cell(address, bits);
-        let found = self.retry(&cell, |lowerer, word| {
-            let old = lowerer.value_in(&cell, word, held);
+        let atomic = self.word_around(address, bits);
+        let found = self.retry(&atomic, |lowerer, word| {
+            let old = lowerer.value_in(&atomic, word, held);
             let new = match lowerer.module.types.is_float(ty) {
                 true => lowerer.updated_float(update, ty, old, value),
-                false => lowerer
-                    .updated(update, &Int::new(bits, old), Int::new(bits, value))
-                    .low(),
+                false => lowerer.updated_integer(update, bits, old, value),
             };
-            let new = lowerer.convert(Op::Bitcast, cell.ty, new);
-            let new = lowerer.merged(&cell, word, new);
-            let found = lowerer.exchange_word(&cell, word, new);
+            let new = lowerer.convert(Op::Bitcast, atomic.ty, new);
+            let new = lowerer.merged(&atomic, word, new);
+            let found = lowerer.exchange_word(&atomic, word, new);
             (found, lowerer.test(Compare::EQ, found, word))
         });
-        smallvec![self.value_in(&cell, found, held)]
+        smallvec![self.value_in(&atomic, found, held)]
     }
 
-    /// What an update makes of an integer.
-    pub fn updated(&mut self, update: Update, old: &Int, value: Int) -> Int {
+    /// The new value that an update makes of the integer `old`, which has `bits` bits.
+    fn updated_integer(&mut self, update: Update, bits: u32, old: Id, value: Id) -> Id {
         match update {
-            Update::Binary(op) => self.binary(op, old, &value),
+            Update::Binary(op) => self.op(op.into(), old, value),
             Update::Nand => {
-                let both = self.binary(Binary::And, old, &value);
-                self.binary_by(Binary::Xor, &both, -1)
+                let both = self.op(Op::And, old, value);
+                self.not(both)
             }
             Update::Keep(compare) => {
-                let keep = self.compare(compare, old, &value);
-                self.choose_int(keep, old, &value)
+                let keep = self.plain_compare(compare, bits, old, value);
+                self.choose(keep, &[old], &[value])[0]
             }
             _ => value,
         }
     }
 
+    /// The new value that an update makes of the float `old`.
     fn updated_float(&mut self, update: Update, ty: TypeId, old: Id, value: Id) -> Id {
         if update == Update::Exchange {
             return value;

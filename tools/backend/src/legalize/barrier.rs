@@ -2,11 +2,12 @@
 
 use super::{Lowerer, Parts, integer::Int};
 use crate::error::Result;
-use crate::ir::{self, Access, Output, TypeId};
+use crate::ir::{self, BarrierOutput, TypeId};
 use crate::mir::graph::{Op, Ty};
 
 impl Lowerer<'_, '_> {
-    /// The inputs are computed, nothing is known of the outputs, and no access moves across.
+    /// Lowers an empty `asm` statement. Its inputs are computed, nothing is known of its outputs,
+    /// and no access to memory moves across it.
     pub fn barrier(&mut self, inst: &ir::Inst, barrier: &ir::Barrier) -> Result<Parts> {
         let (function, types) = (self.function, &self.module.types);
         let operands = function.operands_of(inst);
@@ -17,37 +18,26 @@ impl Lowerer<'_, '_> {
             self.set_all(&inputs[inputs.len() - 1], &parts);
         }
         self.node(Op::Barrier, Ty::Void, &[]);
-        self.graph
-            .clobbers
-            .extend(barrier.clobbers.iter().map(|it| it.0));
-        let input = |lowerer: &mut Self, index: usize| -> Parts {
-            inputs[index].iter().map(|&it| lowerer.get(it)).collect()
-        };
+        let clobbers = barrier.clobbers.iter().map(|it| it.0);
+        self.graph.clobbers.extend(clobbers);
         for &(value, address) in &barrier.stores {
-            let (ty, parts) = (function.ty(operands[value]), input(self, value));
+            let (ty, parts) = (function.ty(operands[value]), self.get_all(&inputs[value]));
             let address = self.scalar(operands[address])?;
-            self.store(
-                ty,
-                &parts,
-                address,
-                Access::plain(types.layout(ty).align as u32),
-            );
+            self.store(ty, &parts, address, self.natural_access(ty));
         }
         let mut result = Parts::new();
         for (index, &output) in barrier.outputs.iter().enumerate() {
-            let ty = types
-                .member(inst.ty, index as u64)
-                .map_or(inst.ty, |it| it.0);
+            let (ty, _) = types.member(inst.ty, index as u64).unwrap_or((inst.ty, 0));
             let value = match output {
-                Output::Input(index) => Int {
+                BarrierOutput::Input(index) => Int {
                     bits: types.bits(function.ty(operands[index])),
-                    parts: input(self, index),
+                    parts: self.get_all(&inputs[index]),
                 },
-                Output::Register(register) => {
+                BarrierOutput::Register(register) => {
                     let word = self.node_with(Op::GetRegister, self.word, &[], register.0.into());
                     self.whole(word)
                 }
-                Output::Undefined => self.int(types.bits(ty), 0),
+                BarrierOutput::Undefined => self.int(types.bits(ty), 0),
             };
             result.extend(self.reinterpreted(value, ty));
         }

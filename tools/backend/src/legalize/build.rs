@@ -1,6 +1,6 @@
 //! Adds nodes and blocks to the graph, folding constants and tracking known high bits.
 
-use super::Lowerer;
+use super::{Lowerer, Parts, Variables};
 use crate::ir::Compare;
 use crate::mir::graph::{Block, Exit, Id, Label, Node, Op, Ty};
 use crate::mir::symbols::Symbol;
@@ -10,6 +10,7 @@ pub fn mask(bits: u32) -> i64 {
     (u64::MAX >> (64 - bits)) as i64
 }
 
+/// The result of an operation on two constants, for the operations that are folded.
 fn fold(op: Op, ty: Ty, a: i64, b: i64) -> Option<i64> {
     let shift = b as u32 % ty.bits();
     Some(match op {
@@ -28,11 +29,9 @@ fn fold(op: Op, ty: Ty, a: i64, b: i64) -> Option<i64> {
 
 impl Lowerer<'_, '_> {
     #[inline]
-    pub fn push(&mut self, node: Node) -> Id {
-        self.graph.nodes.push(Node {
-            at: self.at,
-            ..node
-        });
+    pub fn push(&mut self, mut node: Node) -> Id {
+        node.at = self.at;
+        self.graph.nodes.push(node);
         Id(self.graph.nodes.len() as u32 - 1)
     }
 
@@ -43,10 +42,7 @@ impl Lowerer<'_, '_> {
 
     #[inline]
     pub fn node_with(&mut self, op: Op, ty: Ty, operands: &[Id], value: i64) -> Id {
-        self.push(Node {
-            value,
-            ..Node::new(op, ty, operands)
-        })
+        self.push(Node::new(op, ty, operands).with_value(value))
     }
 
     pub fn node_mut(&mut self, id: Id) -> &mut Node {
@@ -57,7 +53,8 @@ impl Lowerer<'_, '_> {
         self.graph[id].ty
     }
 
-    /// Records that a new node has at least this many high zeros, and equal high bits.
+    /// Records that the new node `id` has at least `zeros` high bits that are 0, and `signs` that
+    /// are equal.
     #[inline]
     pub fn knowing(&mut self, id: Id, zeros: u32, signs: u32) -> Id {
         let node = self.node_mut(id);
@@ -65,6 +62,15 @@ impl Lowerer<'_, '_> {
         node.zeros = zeros.min(bits) as u8;
         node.signs = signs.max(zeros).clamp(1, bits) as u8;
         id
+    }
+
+    /// Records that the `spare` high bits of the new node `id` extend it with its sign, or with zeros.
+    #[inline]
+    pub fn knowing_extended(&mut self, id: Id, spare: u32, signed: bool) -> Id {
+        match signed {
+            true => self.knowing(id, 0, spare + 1),
+            false => self.knowing(id, spare, 1),
+        }
     }
 
     pub fn zeros(&self, id: Id) -> u32 {
@@ -84,6 +90,7 @@ impl Lowerer<'_, '_> {
         self.knowing(id, if high < 0 { 0 } else { same }, same)
     }
 
+    /// The value of `id`, if it is a constant.
     pub fn known(&self, id: Id) -> Option<i64> {
         let node = &self.graph[id];
         (node.op == Op::Const).then_some(node.value)
@@ -108,28 +115,25 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// An integer operation.
+    /// An integer operation, simplified if an operand is a constant.
     pub fn op(&mut self, op: Op, a: Id, b: Id) -> Id {
         use Op::*;
         let ty = self.ty(a);
-        match (self.known(a), self.known(b)) {
-            (Some(a), Some(b)) if fold(op, ty, a, b).is_some() => {
-                return self.number(ty, fold(op, ty, a, b).unwrap_or_default());
-            }
+        let simpler = match (self.known(a), self.known(b)) {
             (Some(_), None) if matches!(op, Add | Mul | And | Or | Xor | Smulh | Umulh) => {
-                return self.op(op, b, a);
+                Some(self.op(op, b, a))
             }
-            (Some(0), _) if matches!(op, Shl | Lshr | Ashr) => return a,
-            (_, Some(constant)) => {
-                if let Some(simpler) = self.simplify(op, a, constant) {
-                    return simpler;
-                }
-            }
-            _ => {}
-        }
-        self.op_as_it_is(op, a, b)
+            (Some(0), _) if matches!(op, Shl | Lshr | Ashr) => Some(a),
+            (left, Some(right)) => match left.and_then(|left| fold(op, ty, left, right)) {
+                Some(folded) => Some(self.number(ty, folded)),
+                None => self.simplify(op, a, right),
+            },
+            _ => None,
+        };
+        simpler.unwrap_or_else(|| self.op_as_it_is(op, a, b))
     }
 
+    /// An integer operation that is not simplified.
     #[inline(always)]
     fn op_as_it_is(&mut self, op: Op, a: Id, b: Id) -> Id {
         use Op::*;
@@ -153,14 +157,13 @@ impl Lowerer<'_, '_> {
         self.knowing(id, zeros, signs)
     }
 
+    /// A simpler node for `a op b`, if there is one.
     fn simplify(&mut self, op: Op, a: Id, b: i64) -> Option<Id> {
         use Op::*;
         let node = self.graph[a];
         let (ty, bits) = (node.ty, node.ty.bits());
         let unsigned = (b & mask(bits)) as u64;
-        let possible = (mask(bits) as u64)
-            .checked_shr(node.zeros.into())
-            .unwrap_or(0);
+        let possible = (u128::from(mask(bits) as u64) >> node.zeros) as u64;
         Some(match (op, b) {
             (Add | Sub | Or | Xor | Shl | Lshr | Ashr, 0) | (Mul, 1) => a,
             (Mul | Umulh | Smulh, 0) => self.number(ty, 0),
@@ -169,20 +172,17 @@ impl Lowerer<'_, '_> {
             (Shl | Lshr | Ashr, _) if unsigned >= bits.into() => self.number(ty, 0),
             (Sub, _) => self.op_by(Add, a, b.wrapping_neg()),
             (Mul, _) if unsigned.is_power_of_two() => self.op_by(Shl, a, unsigned.ilog2().into()),
-            (Xor, 1) if node.op == Compare => self.push(Node {
-                value: node.compare().inverse().0.into(),
-                ..node
-            }),
+            (Xor, 1) if node.op == Compare => {
+                self.push(node.with_value(node.compare().inverse().0))
+            }
             (Add, _) if node.op == Local => {
                 let offset = self.graph[node.operands[1]].value;
                 self.local_from(node.operands[0], offset.wrapping_add(b))
             }
             (Add, _) if matches!(node.op, Absolute | Pcrel) => {
                 let symbol = self.graph[node.operands[0]];
-                let addend = symbol
-                    .value
-                    .checked_add(b)
-                    .filter(|sum| sum.unsigned_abs() < 1 << 24)?;
+                let sum = symbol.value.checked_add(b);
+                let addend = sum.filter(|sum| sum.unsigned_abs() < 1 << 24)?;
                 let symbol = self.symbol(symbol.symbol(), addend);
                 self.node(node.op, ty, &[symbol])
             }
@@ -198,11 +198,11 @@ impl Lowerer<'_, '_> {
         self.op_by(Op::Xor, a, -1)
     }
 
-    /// A node whose operator is named by its operand's type.
+    /// The conversion `op` of `a` to the type `to`; `a` itself if it has that type.
     pub fn convert(&mut self, op: Op, to: Ty, a: Id) -> Id {
         let node = self.graph[a];
         let (from, wider) = (node.ty, to.bits().saturating_sub(node.ty.bits()));
-        let narrower = from.bits().saturating_sub(to.bits());
+        let kept = |high: u32| (high + to.bits()).saturating_sub(from.bits());
         let (zeros, signs) = (self.zeros(a), self.signs(a));
         let (op, zeros, signs) = match (op, self.known(a)) {
             _ if from == to => return a,
@@ -214,29 +214,15 @@ impl Lowerer<'_, '_> {
             }
             (Op::Zext | Op::Sext, _) if from == Ty::I32 && zeros > 0 => {
                 // Either is right: a 64-bit machine keeps 32-bit values sign-extended.
-                (
-                    if self.word == Ty::I64 {
-                        Op::Sext
-                    } else {
-                        Op::Zext
-                    },
-                    zeros + wider,
-                    1,
-                )
+                let is_wide = self.word == Ty::I64;
+                (if is_wide { Op::Sext } else { Op::Zext }, zeros + wider, 1)
             }
             (Op::Zext, _) => (op, wider, 1),
             (Op::Sext, _) => (op, 0, signs + wider),
-            (Op::Trunc, _) => (
-                op,
-                zeros.saturating_sub(narrower),
-                signs.saturating_sub(narrower),
-            ),
+            (Op::Trunc, _) => (op, kept(zeros), kept(signs)),
             _ => (op, 0, 1),
         };
-        let id = self.push(Node {
-            from,
-            ..Node::new(op, to, &[a])
-        });
+        let id = self.push(Node::new(op, to, &[a]).with_from(from));
         self.knowing(id, zeros, signs)
     }
 
@@ -248,27 +234,20 @@ impl Lowerer<'_, '_> {
                 return self.number(Ty::I1, compare.0.into());
             }
             (Some(a), Some(b)) if !float => {
-                let signed = compare.has(Compare::SIGNED);
-                let order = if signed {
-                    a.cmp(&b)
-                } else {
-                    (a as u64).cmp(&(b as u64))
+                let order = match compare.has(Compare::SIGNED) {
+                    true => a.cmp(&b),
+                    false => (a as u64).cmp(&(b as u64)),
                 };
                 let outcomes = [Compare::LESS, Compare::EQUAL, Compare::GREATER];
-                return self.number(
-                    Ty::I1,
-                    compare.has(outcomes[(order as i8 + 1) as usize]).into(),
-                );
+                let holds = compare.has(outcomes[(order as i8 + 1) as usize]);
+                return self.number(Ty::I1, holds.into());
             }
             (Some(_), None) => return self.test(compare.swapped(), b, a),
             (_, Some(0)) if compare == Compare::ULT => return self.number(Ty::I1, 0),
             _ => {}
         }
-        self.push(Node {
-            from,
-            value: compare.0.into(),
-            ..Node::new(Op::Compare, Ty::I1, &[a, b])
-        })
+        let node = Node::new(Op::Compare, Ty::I1, &[a, b]).with_from(from);
+        self.push(node.with_value(compare.0))
     }
 
     pub fn test_by(&mut self, compare: Compare, a: Id, b: i64) -> Id {
@@ -276,17 +255,16 @@ impl Lowerer<'_, '_> {
         self.test(compare, a, b)
     }
 
-    /// The value with its bits from `bits` up filled with zeros, or with copies of the last.
+    /// `a` with its bits from `bits` up filled with copies of the bit below them if `signed`, and
+    /// otherwise with zeros.
     pub fn extend_within(&mut self, a: Id, bits: u32, signed: bool) -> Id {
         let ty = self.ty(a);
         let spare = ty.bits() - bits;
-        if spare == 0
-            || if signed {
-                self.signs(a) > spare
-            } else {
-                self.zeros(a) >= spare
-            }
-        {
+        let is_done = match signed {
+            true => self.signs(a) > spare,
+            false => self.zeros(a) >= spare,
+        };
+        if spare == 0 || is_done {
             a
         } else if !signed {
             self.op_by(Op::And, a, mask(bits))
@@ -300,12 +278,9 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn symbol(&mut self, symbol: Symbol, addend: i64) -> Id {
-        let operands = [Id(symbol.0); 3];
-        self.push(Node {
-            operands,
-            value: addend,
-            ..Node::new(Op::Symbol, Ty::Symbol, &[])
-        })
+        let mut node = Node::leaf(Op::Symbol, Ty::Symbol, addend);
+        node.operands[0] = Id(symbol.0);
+        self.push(node)
     }
 
     /// The address `offset` bytes past the outgoing arguments, which start at `base`.
@@ -317,25 +292,23 @@ impl Lowerer<'_, '_> {
 
     /// A new block that runs about `share` times as often as the current one.
     pub fn new_block(&mut self, share: f32) -> Label {
-        let Block {
-            frequency,
-            preheader,
-            ..
-        } = self.graph.blocks[self.current as usize];
+        let current = &self.graph.blocks[self.current as usize];
         self.graph.blocks.push(Block {
-            frequency: frequency * share,
-            preheader,
+            frequency: current.frequency * share,
+            preheader: current.preheader,
             ..Block::default()
         });
         self.graph.blocks.len() as u32 - 1
     }
 
+    /// Makes `block` the current block, and the next in the order.
     pub fn start(&mut self, block: Label) {
         self.current = block;
         self.graph.order.push(block);
         self.graph.blocks[block as usize].body.start = self.graph.nodes.len() as u32;
     }
 
+    /// Ends the current block.
     pub fn end(&mut self, exit: Exit) {
         let block = &mut self.graph.blocks[self.current as usize];
         (block.body.end, block.exit) = (self.graph.nodes.len() as u32, exit);
@@ -351,11 +324,22 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn get(&mut self, variable: u32) -> Id {
-        self.node_with(
-            Op::Get,
-            self.graph.variables[variable as usize],
-            &[],
-            variable.into(),
-        )
+        let ty = self.graph.variables[variable as usize];
+        self.node_with(Op::Get, ty, &[], variable.into())
+    }
+
+    /// New variables with the types of `parts`.
+    pub fn variables_for(&mut self, parts: &[Id]) -> Variables {
+        Variables::from_iter(parts.iter().map(|&part| self.variable(self.ty(part))))
+    }
+
+    pub fn set_all(&mut self, variables: &[u32], parts: &[Id]) {
+        for (&variable, &part) in variables.iter().zip(parts) {
+            self.set(variable, part);
+        }
+    }
+
+    pub fn get_all(&mut self, variables: &[u32]) -> Parts {
+        variables.iter().map(|&it| self.get(it)).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! Copies and fills of memory: a few accesses, a call, or a loop where a call is forbidden.
 
-use super::{Lowerer, Parts, classify::Intrinsic, integer::Int, memory::Pointer};
+use super::memory::{Pointer, pieces};
+use super::{Lowerer, Parts, classify::Intrinsic, integer::Int};
 use crate::ir::{Compare, Passing};
 use crate::mir::graph::{Exit, Id, Op, Ty};
 
@@ -12,10 +13,8 @@ impl Lowerer<'_, '_> {
     pub fn bulk(&mut self, intrinsic: Intrinsic, values: &[Int], passings: &[Passing]) {
         let is_volatile = |flag: &Int| flag.bits == 1 && self.known(flag.low()) != Some(0);
         let to = Pointer::new(values[0].low(), passings[0].align);
-        let from = Pointer {
-            exact: values.get(3).is_some_and(is_volatile),
-            ..Pointer::new(values[1].low(), passings[1].align)
-        };
+        let from = Pointer::new(values[1].low(), passings[1].align);
+        let from = from.exact_if(values.get(3).is_some_and(is_volatile));
         let size = self.resize_to(&values[2], self.word, false);
         match intrinsic {
             Intrinsic::Copy(name) => self.copy_bytes(name, to, from, size),
@@ -30,13 +29,9 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// `memcpy` or `memmove`.
+    /// Copies `size` bytes as the C function `name` does, which is `memcpy` or `memmove`.
     pub fn copy_bytes(&mut self, name: &str, to: Pointer, from: Pointer, size: Id) {
-        let both = Pointer {
-            align: to.align.min(from.align),
-            ..to
-        };
-        let Some(pieces) = self.few_pieces(both, size) else {
+        let Some(pieces) = self.few_pieces(to.align.min(from.align), size) else {
             let [to, from] = [to, from].map(|at| self.address(at));
             self.call_library(name, &[&[to], &[from], &[size]], &[]);
             return;
@@ -53,7 +48,7 @@ impl Lowerer<'_, '_> {
     }
 
     fn fill_bytes(&mut self, to: Pointer, byte: Id, size: Id) {
-        let Some((pieces, byte)) = self.few_pieces(to, size).zip(self.known(byte)) else {
+        let Some((pieces, byte)) = self.few_pieces(to.align, size).zip(self.known(byte)) else {
             let to = self.address(to);
             self.call_library("memset", &[&[to], &[byte], &[size]], &[]);
             return;
@@ -66,24 +61,20 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn few_pieces(&self, at: Pointer, size: Id) -> Option<Vec<(i64, u32)>> {
-        let pieces: Vec<_> = at
-            .pieces(self.known(size)? as u64)
-            .take(MAX_PIECES + 1)
-            .collect();
+    /// The offsets and sizes of the accesses that cover `size` bytes, if it is known and they are few.
+    fn few_pieces(&self, align: u32, size: Id) -> Option<Vec<(i64, u32)>> {
+        let pieces = pieces(align, self.known(size)? as u64);
+        let pieces: Vec<_> = pieces.take(MAX_PIECES + 1).collect();
         (pieces.len() <= MAX_PIECES).then_some(pieces)
     }
 
     /// `llvm.memcpy.inline`, which may be the body of `memcpy` itself.
     fn copy_inline(&mut self, to: Pointer, from: Pointer, size: Id) {
-        let both = Pointer {
-            align: to.align.min(from.align),
-            ..to
-        };
-        if self.few_pieces(both, size).is_some() {
+        let align = to.align.min(from.align);
+        if self.few_pieces(align, size).is_some() {
             return self.copy_bytes("memcpy", to, from, size);
         }
-        self.for_each_piece(size, both.align, |lowerer, offset, bytes| {
+        self.for_each_piece(size, align, |lowerer, offset, bytes| {
             let [to, from] = [to, from].map(|at| lowerer.displaced(at, offset));
             let value = lowerer.load_aligned(Ty::holding(bytes * 8), from, bytes, false);
             lowerer.store_aligned(to, value, bytes);
@@ -92,7 +83,7 @@ impl Lowerer<'_, '_> {
 
     /// `llvm.memset.inline`.
     fn fill_inline(&mut self, to: Pointer, byte: Id, size: Id) {
-        if self.few_pieces(to, size).is_some() && self.known(byte).is_some() {
+        if self.few_pieces(to.align, size).is_some() && self.known(byte).is_some() {
             return self.fill_bytes(to, byte, size);
         }
         let byte = self.plain_resize(byte, 8, 64, false);
@@ -114,11 +105,7 @@ impl Lowerer<'_, '_> {
         let multiple = self.known(size).unwrap_or(1) | i64::from(align) | 8;
         let bytes = 1 << multiple.trailing_zeros();
         let (variable, zero) = (self.variable(self.word), self.number(self.word, 0));
-        let (test, step, done) = (
-            self.new_block(8.0),
-            self.new_block(8.0),
-            self.new_block(1.0),
-        );
+        let [test, step, done] = [8.0, 8.0, 1.0].map(|share| self.new_block(share));
         self.set(variable, zero);
         self.end(Exit::Jump(test));
         self.start(test);

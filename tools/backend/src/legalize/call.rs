@@ -1,9 +1,9 @@
 //! Calls, with their arguments and results placed as the calling convention says.
 
-use super::passing::{Registers, scalars};
+use super::passing::{BoundValues, scalars};
 use super::{Lowerer, Parts, Shape, Shapes, memory::Pointer};
-use crate::error::{Fault, Result};
-use crate::ir::{self, CodeModel, Constant, Extension, Passing, Tail};
+use crate::error::Result;
+use crate::ir::{self, CodeModel, IntExtension, Passing, Tail};
 use crate::mir::graph::{Exit, Id, Op, Ty};
 use crate::mir::symbols::Symbol;
 use crate::target::convention::{Location, Placer};
@@ -12,9 +12,9 @@ use smallvec::SmallVec;
 /// A call whose arguments are being placed.
 struct Site<'a> {
     placer: Placer<'a>,
-    registers: Registers,
+    registers: BoundValues,
     result: Returned,
-    /// An argument points into the caller's frame.
+    /// Whether an argument points into the caller's frame.
     copied: bool,
 }
 
@@ -25,6 +25,7 @@ enum Returned {
 }
 
 impl<'a> Lowerer<'a, '_> {
+    /// Puts values in their `registers`, and then calls, jumps or returns with `op`.
     pub fn transfer(&mut self, op: Op, operands: &[Id], registers: &[(u16, Id)]) {
         for &(register, value) in registers {
             self.node_with(Op::Argument, Ty::Void, &[value], register.into());
@@ -32,32 +33,33 @@ impl<'a> Lowerer<'a, '_> {
         self.node(op, Ty::Void, operands);
     }
 
-    /// Starts a call whose result has these parts, and in memory this size and alignment.
+    /// Starts a call whose result has the parts `result`. If the result goes through memory, it has
+    /// this size and alignment there.
     fn site(&mut self, result: &[Shape], size: u64, align: u32) -> Result<Site<'a>> {
         let locations = self.result_locations(result);
         let mut site = Site {
-            placer: Placer::for_arguments(self.abi),
-            registers: Registers::new(),
+            placer: self.abi.place_arguments(),
+            registers: BoundValues::new(),
             copied: locations.is_none(),
             result: Returned::InRegisters(locations.unwrap_or_default()),
         };
         if site.copied {
             let address = self.reserve(size, align)?;
-            self.place_pointer(&mut site, address, false);
+            self.place_plain(&mut site, address, false, false);
             site.result = Returned::InMemory(Pointer::new(address, align));
         }
         Ok(site)
     }
 
-    fn place_pointer(&mut self, site: &mut Site, pointer: Id, variadic: bool) {
-        let (shape, to) = (
-            Shape::whole(self.word),
-            site.placer.place(self.word, false, variadic),
-        );
-        self.pass(pointer, (&shape, Extension::Any), to, &mut site.registers);
+    /// Places a part that has no attributes. It is `paired` if it is the low half of a scalar.
+    fn place_plain(&mut self, site: &mut Site, part: Id, paired: bool, variadic: bool) {
+        let shape = Shape::whole(self.ty(part));
+        let to = site.placer.place(shape.ty, paired, variadic);
+        self.pass(part, (&shape, IntExtension::Any), to, &mut site.registers);
     }
 
-    fn results(&mut self, site: &Site, shapes: &[Shape], extension: Extension) -> Parts {
+    /// The parts of the result of the call that has just been made.
+    fn results(&mut self, site: &Site, shapes: &[Shape], extension: IntExtension) -> Parts {
         match site.result {
             Returned::InRegisters(ref locations) => {
                 let sources = locations.iter().zip(shapes);
@@ -102,19 +104,16 @@ impl<'a> Lowerer<'a, '_> {
         };
         for argument in arguments {
             for (index, &part) in argument.iter().enumerate() {
-                let shape = Shape::whole(self.ty(part));
-                let to = site
-                    .placer
-                    .place(shape.ty, index + 2 == argument.len(), false);
-                self.pass(part, (&shape, Extension::Any), to, &mut site.registers);
+                self.place_plain(&mut site, part, index + 2 == argument.len(), false);
             }
         }
         self.outgoing = self.outgoing.max(site.placer.stack);
         self.transfer(op, &[callee], &site.registers);
-        self.results(&site, &shapes, Extension::Any)
+        self.results(&site, &shapes, IntExtension::Any)
     }
 
-    /// The alignment beyond its own that the stack pointer needs for a call's `byval` arguments.
+    /// The alignment that the stack pointer needs for a call's `byval` arguments, if it is more
+    /// than the usual one.
     pub fn realignment(&self, inst: &ir::Inst, call: ir::Call) -> Option<u32> {
         if !self.abi.row.by_value_on_stack {
             return None;
@@ -132,16 +131,15 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Result<()> {
         let parts = self.parts(value)?;
         if let Some((size, align)) = self.by_value(passing) {
-            let copy = match self.abi.row.by_value_on_stack {
-                true => self
-                    .outgoing()
-                    .plus(site.placer.place_by_value(size, align)),
-                false => Pointer::new(self.reserve(size, align)?, align),
+            let on_stack = self.abi.row.by_value_on_stack;
+            let copy = match on_stack.then(|| site.placer.place_by_value(size, align)) {
+                Some(offset) => self.outgoing().plus(offset),
+                None => Pointer::new(self.reserve(size, align)?, align),
             };
             let size = self.number(self.word, size as i64);
             self.copy_bytes("memcpy", copy, Pointer::new(parts[0], align), size);
-            if !self.abi.row.by_value_on_stack {
-                self.place_pointer(site, copy.base, variadic);
+            if !on_stack {
+                self.place_plain(site, copy.base, false, variadic);
             }
             site.copied = true;
             return Ok(());
@@ -150,9 +148,7 @@ impl<'a> Lowerer<'a, '_> {
         for scalar in scalars(&self.shapes(self.function.ty(value))) {
             if !self.is_indirect(&scalar[0]) {
                 for (shape, part) in scalar.iter().zip(&mut parts) {
-                    let to = site
-                        .placer
-                        .place(shape.passed(), shape.is_paired(), variadic);
+                    let to = shape.place(&mut site.placer, variadic);
                     self.pass(part, (shape, passing.extension), to, &mut site.registers);
                 }
                 continue;
@@ -162,13 +158,14 @@ impl<'a> Lowerer<'a, '_> {
                 let part = self.widen(part, shape, passing.extension, Ty::I64);
                 self.store_aligned(Pointer::new(copy, 8).plus(8 * limb), part, 8);
             }
-            self.place_pointer(site, copy, variadic);
+            self.place_plain(site, copy, false, variadic);
             site.copied = true;
         }
         Ok(())
     }
 
-    /// Lowers a call; `None` if it became a jump that ends the block.
+    /// Lowers a call, and gives its result. `last` says that only a return follows. `None` if the
+    /// call became a jump that ends the block.
     pub fn call(&mut self, inst: &ir::Inst, call: ir::Call, last: bool) -> Result<Option<Parts>> {
         let (function, shapes) = (self.function, self.shapes(inst.ty));
         let operands = function.operands_of(inst);
@@ -187,11 +184,12 @@ impl<'a> Lowerer<'a, '_> {
             self.check_frame(site.placer.stack)?;
         }
         self.outgoing = self.outgoing.max(site.placer.stack);
-        let (op, callee) = match function.values[operands[0] as usize].constant {
-            Some(Constant::Address(global, 0)) => self.callee_named(Symbol(global)),
+        let (op, callee) = match function.named_global(operands[0]) {
+            Some(global) => self.callee_named(Symbol(global)),
             _ => (Op::CallIndirect, self.scalar(operands[0])?),
         };
-        let extends = [Extension::Any, call.result_extension].contains(&function.result_extension);
+        let extends =
+            [IntExtension::Any, call.result_extension].contains(&function.result_extension);
         // A `va_list` may outlive its function's code, and it points into the frame.
         let frame_is_free = site.placer.stack == 0
             && !site.copied
@@ -202,16 +200,13 @@ impl<'a> Lowerer<'a, '_> {
             self.tail_call(op, callee, site.registers);
             return Ok(None);
         } else if call.tail == Tail::Must {
-            return Err(Fault::unsupported(
-                inst.at as usize,
-                "`musttail` with values on the stack",
-            ));
+            return Err(self.unsupported("`musttail` with values on the stack"));
         }
         self.transfer(op, &[callee], &site.registers);
         Ok(Some(self.results(&site, &shapes, call.result_extension)))
     }
 
-    fn tail_call(&mut self, op: Op, callee: Id, mut registers: Registers) {
+    fn tail_call(&mut self, op: Op, callee: Id, mut registers: BoundValues) {
         self.check_guard();
         if op == Op::Call {
             self.transfer(Op::TailCall, &[callee], &registers);

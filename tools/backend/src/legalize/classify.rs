@@ -3,15 +3,16 @@
 use super::Lowerer;
 use crate::ir::{self, Binary, Compare, TypeId};
 use crate::mir::graph::Op;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
+/// An intrinsic function, or a family of them that is lowered alike.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Intrinsic {
     /// A hint that needs no code.
     Nothing,
-    /// It returns its first argument.
+    /// Returns its first argument.
     Same,
-    /// It returns this number.
+    /// Returns this number.
     Number(i64),
     ObjectSize,
     Trap,
@@ -19,16 +20,22 @@ pub enum Intrinsic {
     /// `memcpy` or `memmove`.
     Copy(&'static str),
     Fill,
-    /// The variants that may not call the C library.
+    /// `memcpy.inline`, which may not call the C library.
     CopyInline,
+    /// `memset.inline`, which may not call the C library.
     FillInline,
+    /// An integer minimum or maximum: the operator, and the comparison by which the first operand
+    /// wins.
     Extreme(Op, Compare),
     Abs,
     Count(Op),
     Reverse(Op),
     Funnel(Op),
+    /// Such as `sadd.with.overflow`: the operation, and whether it is signed.
     Overflow(Binary, bool),
+    /// Such as `sadd.sat`: the operation, and whether it is signed.
     Saturate(Binary, bool),
+    /// `scmp` or `ucmp`, by the comparison that gives 1.
     Order(Compare),
     /// An operator, if there is one, and the C function.
     Math(Option<Op>, &'static str),
@@ -61,33 +68,9 @@ pub enum Intrinsic {
     Mask,
 }
 
-const UNARY_MATH: [&str; 25] = [
-    "floor",
-    "ceil",
-    "trunc",
-    "rint",
-    "nearbyint",
-    "round",
-    "roundeven",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "exp",
-    "exp2",
-    "exp10",
-    "log",
-    "log2",
-    "log10",
-    "cbrt",
-    "erf",
-    "erfc",
-];
+/// The intrinsics that are calls of the C function of their name, on one float.
+const UNARY_MATH: &str = "floor ceil trunc rint nearbyint round roundeven sin cos tan asin acos \
+    atan sinh cosh tanh exp exp2 exp10 log log2 log10 cbrt erf erfc";
 
 /// The intrinsic named after `llvm.`, and its signature.
 ///
@@ -177,27 +160,23 @@ pub fn classify(name: &[u8]) -> Option<(Intrinsic, &'static str)> {
         ("load", "relative") => (LoadRelative, "ppn"),
         ("ptrmask", _) => (Mask, "ppn"),
         _ => (
-            Math(None, UNARY_MATH.iter().find(|&&known| known == first)?),
+            Math(None, UNARY_MATH.split(' ').find(|&it| it == first)?),
             "ff",
         ),
     })
 }
 
 impl Lowerer<'_, '_> {
+    /// Whether the call `inst` with these `arguments` fits a signature of [`classify`].
     pub fn has_signature(&self, inst: &ir::Inst, arguments: &[u32], signature: &str) -> bool {
         let types = &self.module.types;
-        let (letters, results): (_, smallvec::SmallVec<[_; 2]>) = match signature.strip_prefix('2')
-        {
+        let (letters, results) = match signature.strip_prefix('2') {
             Some(_) if types.count(inst.ty) != Some(2) => return false,
-            Some(rest) => (
-                rest,
-                types.members(inst.ty).map(|member| member.0).collect(),
-            ),
-            None => (signature, smallvec![inst.ty]),
+            Some(rest) => (rest, types.members(inst.ty).map(|it| it.0).collect()),
+            None => (signature, SmallVec::<[_; 2]>::from_slice(&[inst.ty])),
         };
-        let mut found = results
-            .into_iter()
-            .chain(arguments.iter().map(|&value| self.function.ty(value)));
+        let arguments = arguments.iter().map(|&value| self.function.ty(value));
+        let mut found = results.into_iter().chain(arguments);
         let (mut integer, mut float) = (None, None);
         for letter in letters.bytes() {
             let fits = match (letter, found.next()) {

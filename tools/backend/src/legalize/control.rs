@@ -1,11 +1,11 @@
 //! Branches, phis, selects and switches.
 
-use super::{Lowerer, Parts, Variables, build::mask, memory::Pointer};
+use super::{Lowerer, Parts, build::mask, memory::Pointer};
 use crate::error::{Fault, Result};
 use crate::ir::flow::{Flow, NONE, odds};
-use crate::ir::{self, BlockId, Compare, Constant, Extension, ValueId};
+use crate::ir::{self, BlockId, Compare, Constant, IntExtension, ValueId};
 use crate::lists::Lists;
-use crate::mir::graph::{Exit, Id, Label, Node, Op, Ty};
+use crate::mir::graph::{Exit, Id, Label, Op, Ty};
 
 /// The fewest ranges of cases that get a jump table, and the most entries for each.
 const TABLE_CASES: usize = 4;
@@ -22,53 +22,53 @@ struct Cases {
 /// One input of a phi, listed under the block that it comes from.
 #[derive(Clone, Copy, Default)]
 pub struct Input {
+    /// The block that the phi is in.
     pub block: BlockId,
     /// The phi's index among the instructions.
     pub phi: u32,
     pub value: ValueId,
 }
 
-/// For each block, the phi inputs that it gives, by their blocks.
+/// For each block, the inputs that it gives to phis, sorted by the phis' blocks.
 pub fn inputs(function: &ir::Function, flow: &Flow) -> Lists<Input> {
     let mut inputs = Vec::new();
     for block in (0..function.blocks.len() as u32).filter(|&block| flow.block(block).rank != NONE) {
-        let insts = function
-            .insts_of(block)
-            .iter()
-            .zip(function.blocks[block as usize].insts.clone());
+        let first = function.blocks[block as usize].insts.start;
+        let insts = function.insts_of(block).iter().zip(first..);
         for (inst, phi) in insts.take_while(|(inst, _)| inst.op == ir::Op::Phi) {
-            let pairs = function.operands_of(inst).chunks_exact(2);
-            inputs.extend(pairs.map(|pair| {
-                (
-                    pair[1],
-                    Input {
-                        block,
-                        phi,
-                        value: pair[0],
-                    },
-                )
-            }));
+            for pair in function.operands_of(inst).chunks_exact(2) {
+                let (value, from) = (pair[0], pair[1]);
+                inputs.push((from, Input { block, phi, value }));
+            }
         }
     }
     Lists::new(function.blocks.len(), inputs.iter().copied())
 }
 
 impl<'a> Lowerer<'a, '_> {
-    pub fn variables_for(&mut self, parts: &[Id]) -> Variables {
-        parts
-            .iter()
-            .map(|&part| self.variable(self.ty(part)))
-            .collect()
+    /// A loop on the values `initial`. `step` gives their next values, and whether the loop has finished.
+    /// The loop runs about `trips` times, and finishes with this `chance`. Gives the last values.
+    pub fn repeat_until(
+        &mut self,
+        initial: &[Id],
+        (trips, chance): (f32, f32),
+        step: impl FnOnce(&mut Self, &[Id]) -> (Parts, Id),
+    ) -> Parts {
+        let variables = self.variables_for(initial);
+        let (body, done) = (self.new_block(trips), self.new_block(1.0));
+        self.set_all(&variables, initial);
+        self.end(Exit::Jump(body));
+        self.start(body);
+        let values = self.get_all(&variables);
+        let (next, finished) = step(self, &values);
+        self.set_all(&variables, &next);
+        self.branch(finished, done, body, chance);
+        self.start(done);
+        next
     }
 
-    pub fn set_all(&mut self, variables: &[u32], parts: &[Id]) {
-        variables
-            .iter()
-            .zip(parts)
-            .for_each(|(&variable, &part)| self.set(variable, part));
-    }
-
-    /// A comparison is repeated at each user, which is cheaper than keeping its result.
+    /// A copy of `condition` if it is an integer comparison, since repeating one is cheaper than
+    /// keeping its result.
     fn fresh_condition(&mut self, condition: Id) -> Id {
         let node = self.graph[condition];
         if node.op == Op::Compare && !node.from.is_float() && !self.abi.tables.keep_conditions {
@@ -83,6 +83,7 @@ impl<'a> Lowerer<'a, '_> {
         self.branch_within(condition, [yes, no], chance, 4);
     }
 
+    /// [`Self::branch`], which looks through at most `depth` levels of `not`, `and` and `or`.
     fn branch_within(&mut self, condition: Id, [yes, no]: [Label; 2], chance: f32, depth: u32) {
         let node = self.graph[condition];
         let [a, b, _] = node.operands;
@@ -93,19 +94,13 @@ impl<'a> Lowerer<'a, '_> {
             }
             Op::And | Op::Or if depth > 0 && node.sole && self.abi.tables.branch_for_logic => {
                 let second = self.new_block(0.7);
-                let first = if node.op == Op::And {
-                    [second, no]
-                } else {
-                    [yes, second]
+                let (first, chance) = match node.op {
+                    Op::And => ([second, no], chance.sqrt()),
+                    _ => ([yes, second], 1.0 - (1.0 - chance).sqrt()),
                 };
-                let (to_yes, rest) = if node.op == Op::And {
-                    (chance.sqrt(), chance.sqrt())
-                } else {
-                    (1.0 - (1.0 - chance).sqrt(), 1.0 - (1.0 - chance).sqrt())
-                };
-                self.branch_within(a, first, to_yes, depth - 1);
+                self.branch_within(a, first, chance, depth - 1);
                 self.start(second);
-                self.branch_within(b, [yes, no], rest, depth - 1);
+                self.branch_within(b, [yes, no], chance, depth - 1);
             }
             _ => {
                 let condition = self.fresh_condition(condition);
@@ -134,40 +129,30 @@ impl<'a> Lowerer<'a, '_> {
             let variables = self.variables_for(a);
             let (other, join) = (self.new_block(0.5), self.new_block(1.0));
             // The value set first shares a register with the result, so a constant goes second.
-            let swap = a.first().is_some_and(|&a| self.known(a).is_some());
-            let (first, second) = if swap { (b, a) } else { (a, b) };
+            let (first, second, targets) = match a.first().and_then(|&a| self.known(a)) {
+                Some(_) => (b, a, [other, join]),
+                None => (a, b, [join, other]),
+            };
             self.set_all(&variables, first);
-            self.branch_within(
-                condition,
-                if swap { [other, join] } else { [join, other] },
-                0.5,
-                0,
-            );
+            self.branch_within(condition, targets, 0.5, 0);
             self.start(other);
             self.set_all(&variables, second);
             self.end(Exit::Jump(join));
             self.start(join);
-            variables
-                .iter()
-                .map(|&variable| self.get(variable))
-                .collect()
+            self.get_all(&variables)
         } else {
             let condition = self.fresh_condition(condition);
-            let pairs = a.iter().zip(b);
-            pairs
-                .map(|(&a, &b)| self.node(Op::Select, self.ty(a), &[condition, a, b]))
-                .collect()
+            let select = |(&a, &b)| self.node(Op::Select, self.ty(a), &[condition, a, b]);
+            a.iter().zip(b).map(select).collect()
         };
         for ((&id, &a), &b) in chosen.iter().zip(a).zip(b) {
-            self.knowing(
-                id,
-                self.zeros(a).min(self.zeros(b)),
-                self.signs(a).min(self.signs(b)),
-            );
+            let zeros = self.zeros(a).min(self.zeros(b));
+            self.knowing(id, zeros, self.signs(a).min(self.signs(b)));
         }
         chosen
     }
 
+    /// `select` as logic or an addition, where constants make that possible.
     fn choose_by_arithmetic(&mut self, condition: Id, a: Id, b: Id) -> Option<Id> {
         let ty = self.ty(a);
         Some(match (self.known(a), self.known(b)) {
@@ -180,11 +165,7 @@ impl<'a> Lowerer<'a, '_> {
             (Some(x), Some(y))
                 if self.abi.tables.branch_for_select && !ty.is_float() && x.abs_diff(y) == 1 =>
             {
-                let greater = if x > y {
-                    condition
-                } else {
-                    self.not(condition)
-                };
+                let greater = self.op_by(Op::Xor, condition, (x < y).into());
                 let step = self.convert(Op::Zext, ty, greater);
                 self.op_by(Op::Add, step, x.min(y))
             }
@@ -195,32 +176,31 @@ impl<'a> Lowerer<'a, '_> {
     /// The first of the variables for a phi's parts.
     fn phi_variables(&mut self, index: u32) -> u32 {
         let phi = &self.function.insts[index as usize];
-        if self.slots[phi.result as usize].variable.is_none() {
-            self.slots[phi.result as usize].variable = Some(self.graph.variables.len() as u32);
-            for shape in &self.shapes(phi.ty) {
-                self.variable(
-                    self.custom
-                        .map_or(shape.ty, |it| it.phi_type(phi.result, shape.ty)),
-                );
-            }
+        if let Some(first) = self.slots[phi.result as usize].variable {
+            return first;
         }
-        self.slots[phi.result as usize].variable.unwrap_or_default()
+        let first = self.graph.variables.len() as u32;
+        for shape in &self.shapes(phi.ty) {
+            let custom = self.custom.map(|it| it.phi_type(phi.result, shape.ty));
+            self.variable(custom.unwrap_or(shape.ty));
+        }
+        *self.slots[phi.result as usize].variable.insert(first)
     }
 
-    /// How a narrow phi's spare bits are filled on every edge.
+    /// For a phi that is narrower than its register and is extended on every edge: its width, and
+    /// whether it is sign-extended.
     fn phi_extension(&self, phi: &ir::Inst) -> Option<(u32, bool)> {
         let bits = self.plain_bits(phi.ty)?;
         let extension = self.slots[phi.result as usize].extension();
         let narrow = bits < Ty::holding(bits).bits();
-        (narrow && extension != Extension::Any).then_some((bits, extension == Extension::Sign))
+        (narrow && extension != IntExtension::Any)
+            .then_some((bits, extension == IntExtension::Sign))
     }
 
     pub fn phi(&mut self, index: u32) -> Parts {
         let count = self.shapes(self.function.insts[index as usize].ty).len() as u32;
         let first = self.phi_variables(index);
-        (first..first + count)
-            .map(|variable| self.get(variable))
-            .collect()
+        (first..first + count).map(|it| self.get(it)).collect()
     }
 
     /// [`Self::phi`] for a pointer, or an integer of 2 to 64 bits.
@@ -229,11 +209,7 @@ impl<'a> Lowerer<'a, '_> {
         let node = self.get(variable);
         if let Some((bits, signed)) = self.phi_extension(&self.function.insts[index as usize]) {
             let spare = self.ty(node).bits() - bits;
-            self.knowing(
-                node,
-                if signed { 0 } else { spare },
-                spare + u32::from(signed),
-            );
+            self.knowing_extended(node, spare, signed);
         }
         node
     }
@@ -271,9 +247,9 @@ impl<'a> Lowerer<'a, '_> {
                 if let Some(custom) = self.custom.filter(|_| inst.ty == ir::TypeId::PTR) {
                     node = custom.phi_input(self, inst.result, node);
                 }
-                let node = extension.map_or(node, |(bits, signed)| {
-                    self.extend_within(node, bits, signed)
-                });
+                if let Some((bits, signed)) = extension {
+                    node = self.extend_within(node, bits, signed);
+                }
                 self.set(first, node);
             } else {
                 for (variable, part) in (first..).zip(self.parts(value)?) {
@@ -284,10 +260,8 @@ impl<'a> Lowerer<'a, '_> {
         self.at = at;
         let missed = &function.insts[next as usize];
         if missed.op == ir::Op::Phi {
-            return Err(Fault::new(
-                missed.at as usize,
-                "the `phi` has no value for a predecessor",
-            ));
+            let message = "the `phi` has no value for a predecessor";
+            return Err(Fault::new(missed.at as usize, message));
         }
         Ok(())
     }
@@ -297,16 +271,15 @@ impl<'a> Lowerer<'a, '_> {
         if self.function.insts_of(to)[0].op != ir::Op::Phi {
             return to;
         }
-        if let (true, label) = (
-            self.edges[to as usize].0 == self.source,
-            self.edges[to as usize].1,
-        ) {
+        if let (source, label) = self.edges[to as usize]
+            && source == self.source
+        {
             return label;
         }
         let label = self.new_block(1.0 / self.flow.successors.of(self.source).len() as f32);
-        let target = self.graph.blocks[to as usize].clone();
+        let most = self.graph.blocks[to as usize].frequency;
         let block = &mut self.graph.blocks[label as usize];
-        block.frequency = block.frequency.min(target.frequency);
+        block.frequency = block.frequency.min(most);
         self.edges[to as usize] = (self.source, label);
         self.pending_edges.push(to);
         label
@@ -322,15 +295,12 @@ impl<'a> Lowerer<'a, '_> {
         Ok(())
     }
 
+    /// `br` on `condition`, to the first of `targets` if it holds.
     pub fn conditional(&mut self, condition: Id, targets: [BlockId; 2]) -> Result<()> {
         let (from, flow) = (self.source, self.flow);
         let [yes, no] = targets.map(|to| {
-            odds(self.module, self.function, from, to)
-                * if flow.leaves_loop(from, to) {
-                    0.125
-                } else {
-                    1.0
-                }
+            let leaves = flow.leaves_loop(from, to);
+            odds(self.module, self.function, from, to) * if leaves { 0.125 } else { 1.0 }
         });
         let mut labels = targets;
         for (label, other) in labels.iter_mut().zip([targets[1], targets[0]]) {
@@ -373,23 +343,13 @@ impl<'a> Lowerer<'a, '_> {
         let mut cases = Vec::with_capacity(pairs.len());
         for pair in pairs {
             let case = self.function.int(pair[0]).unwrap_or_default();
-            let case = if signed {
-                case
-            } else {
-                case & mask(value.bits)
-            };
-            cases.push(Cases {
-                low: case,
-                high: case,
-                target: self.edge(pair[1]),
-            });
+            let low = case & if signed { -1 } else { mask(value.bits) };
+            let (high, target) = (low, self.edge(pair[1]));
+            cases.push(Cases { low, high, target });
         }
         cases.sort_unstable_by_key(|case| case.low);
         if cases.windows(2).any(|pair| pair[0].low == pair[1].low) {
-            return Err(Fault::new(
-                self.at as usize,
-                "two cases have the same value",
-            ));
+            return Err(self.error("two cases have the same value"));
         }
         cases.dedup_by(|next, run| {
             let joins = next.target == run.target && next.low - 1 == run.high;
@@ -402,6 +362,7 @@ impl<'a> Lowerer<'a, '_> {
         Ok(())
     }
 
+    /// Branches to `target` if `condition` holds, and otherwise goes on in a new block.
     fn branch_or_continue(&mut self, condition: Id, target: Label) {
         let next = self.new_block(0.7);
         self.branch(condition, target, next, 0.3);
@@ -443,10 +404,10 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn jump_table(&mut self, value: Id, cases: &[Cases], default: Label, certain: bool) {
-        let low = if (0..4).contains(&cases[0].low) {
-            0
-        } else {
-            cases[0].low
+        // A few more entries save the subtraction.
+        let low = match cases[0].low {
+            0..4 => 0,
+            low => low,
         };
         let mut entries = vec![default; (cases[cases.len() - 1].high - low) as usize + 1];
         for case in cases {
@@ -468,7 +429,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub fn jump_indirect(&mut self, address: Id, mut targets: Vec<Label>) {
-        self.push(Node::new(Op::JumpIndirect, Ty::Void, &[address]));
+        self.node(Op::JumpIndirect, Ty::Void, &[address]);
         targets.sort_unstable();
         targets.dedup();
         self.end(Exit::Indirect(targets.into()));

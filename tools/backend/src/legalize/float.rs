@@ -1,14 +1,16 @@
 //! Floats. Registers hold 32 and 64 bits; `fp128` is two integer limbs and a library. On a CPU with
 //! no float instructions, the library computes with all three.
 
-use super::{Lowerer, Parts, integer::Int};
-use crate::error::{Fault, Result};
+use super::{Lowerer, Parts, build::mask, integer::Int};
+use crate::error::Result;
 use crate::ir::{Binary, CodeModel, Compare};
-use crate::mir::graph::{Id, Node, Op, Ty};
+use crate::mir::graph::{Id, Motion, Op, Ty};
 use smallvec::smallvec;
 
+const TOO_WIDE: &str = "converting between fp128 and so wide an integer";
 const QUAD: &[Ty] = &[Ty::I64; 2];
 
+/// The types of the parts of a float of this width.
 fn float_type(bits: u32) -> &'static [Ty] {
     match bits {
         32 => &[Ty::F32],
@@ -17,15 +19,17 @@ fn float_type(bits: u32) -> &'static [Ty] {
     }
 }
 
-/// How the helpers' names spell a float and an integer.
+/// How the names of libgcc's helpers spell a float of this width.
 pub fn float_mode(bits: u32) -> &'static str {
     ["sf", "df", "tf"][bits.ilog2() as usize - 5]
 }
 
+/// How many bits the fraction of a float of this width has.
 pub fn fraction_bits(bits: u32) -> u32 {
     [23, 52, 112][bits.ilog2() as usize - 5]
 }
 
+/// The width at which libgcc's helpers take an integer, and how their names spell it.
 fn int_mode(bits: u32) -> (u32, &'static str) {
     if bits <= 64 { (64, "di") } else { (128, "ti") }
 }
@@ -36,8 +40,8 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn float_constant(&mut self, ty: Ty, bits: i64) -> Id {
-        self.constant_in_memory(ty, bits)
-            .unwrap_or_else(|| self.number(ty, bits))
+        let loaded = self.constant_in_memory(ty, bits);
+        loaded.unwrap_or_else(|| self.number(ty, bits))
     }
 
     /// Whether the selector computes with floats of this width. Otherwise the library does.
@@ -46,31 +50,22 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn float_binary(&mut self, op: Binary, a: &[Id], b: &[Id]) -> Parts {
-        let (op, verb) = match op {
-            Binary::Fadd => (Op::Fadd, "add"),
-            Binary::Fsub => (Op::Fsub, "sub"),
-            Binary::Fmul => (Op::Fmul, "mul"),
-            Binary::Fdiv => (Op::Fdiv, "div"),
-            _ => return self.float_function(Some(Op::Frem), "fmod", &[a, b]),
-        };
-        match self.float_bits(a) {
-            bits if self.is_native(bits) => smallvec![self.node(op, self.ty(a[0]), &[a[0], b[0]])],
-            bits => {
-                let helper = format!("__{verb}{}3", float_mode(bits));
-                self.call_library(&helper, &[a, b], float_type(bits))
-            }
+        let (op, bits) = (Op::from(op), self.float_bits(a));
+        if op == Op::Frem {
+            return self.float_function(Some(op), "fmod", &[a, b]);
+        } else if self.is_native(bits) {
+            return smallvec![self.node(op, self.ty(a[0]), &[a[0], b[0]])];
         }
+        // The helper for `fadd` of singles is `__addsf3`.
+        let helper = format!("__{}{}3", &Op::NAMES[op as usize][1..], float_mode(bits));
+        self.call_library(&helper, &[a, b], float_type(bits))
     }
 
-    /// Applies the flag `contract` to a new node: a product may then be fused, and a sum fuses
-    /// with such a product if it is the only user, in the same block.
+    /// Applies the flag `contract` to the new node `id`. A product may then be fused; a sum fuses
+    /// with such a product of the same block, if it is the product's only user.
     pub fn contract(&mut self, id: Id) -> Parts {
-        let Node {
-            op,
-            ty,
-            operands: [a, b, _],
-            ..
-        } = self.graph[id];
+        let node = self.graph[id];
+        let (op, ty, [a, b, _]) = (node.op, node.ty, node.operands);
         self.node_mut(id).contract = op == Op::Fmul;
         let start = self.graph.blocks[self.current as usize].body.start;
         let fuses = |it: Id| self.graph[it].contract && self.graph[it].sole && it.0 >= start;
@@ -93,15 +88,10 @@ impl Lowerer<'_, '_> {
         let chosen = self.choose(first, a, b);
         // Equal numbers differ at most in their signs.
         let [x, y] = [a, b].map(|it| self.float_as_int(it));
-        let both = self.binary(
-            if outcome == Compare::LESS {
-                Binary::Or
-            } else {
-                Binary::And
-            },
-            &x,
-            &y,
-        );
+        let both = match outcome {
+            Compare::LESS => self.binary(Binary::Or, &x, &y),
+            _ => self.binary(Binary::And, &x, &y),
+        };
         let both = self.int_as_float(&both);
         let equal = self.float_compare(Compare::float(Compare::EQUAL), a, b);
         let chosen = self.choose(equal, &both, &chosen);
@@ -123,17 +113,12 @@ impl Lowerer<'_, '_> {
     pub fn float_to_int_saturating(&mut self, a: &[Id], signed: bool, bits: u32) -> Result<Int> {
         let limit = self.power_of_two(self.float_bits(a), bits - u32::from(signed));
         let ones = self.int(bits, -1);
-        let greatest = if signed && bits == 1 {
-            self.int(1, 0)
-        } else {
-            self.binary_by(Binary::Lshr, &ones, signed.into())
+        let greatest = match signed && bits == 1 {
+            true => self.int(1, 0),
+            false => self.binary_by(Binary::Lshr, &ones, signed.into()),
         };
         let least = self.binary(Binary::Xor, &greatest, &ones);
-        let floor = if signed {
-            limit.clone()
-        } else {
-            self.power_of_two(self.float_bits(a), 0)
-        };
+        let floor = self.power_of_two(self.float_bits(a), if signed { bits - 1 } else { 0 });
         let floor = self.float_function(Some(Op::Fneg), "", &[&floor]);
         let mut result = self.float_to_int(a, signed, bits)?;
         for (outcomes, bound, value) in [
@@ -153,21 +138,28 @@ impl Lowerer<'_, '_> {
         // A rule's call of `fmod` would not reach as far as the large code model asks.
         let is_far = op == Some(Op::Frem) && self.module.flags.code_model == CodeModel::Large;
         match op {
-            Some(Op::Fneg | Op::Fabs | Op::Copysign) if self.ty(a[0]) == Ty::I32 => {
-                smallvec![self.half_sign(op, operands)]
+            // A 16-bit float.
+            Some(op @ (Op::Fneg | Op::Fabs | Op::Copysign)) if self.ty(a[0]) == Ty::I32 => {
+                let other = operands.get(1).map(|it| it[0]);
+                self.change_sign(op, Int::new(16, a[0]), other).parts
             }
             Some(op) if self.is_native(bits) && !is_far => {
                 let operands: Parts = operands.iter().map(|operand| operand[0]).collect();
                 let node = self.node(op, self.ty(a[0]), &operands);
                 // Each user can then take the change of sign into its own instruction.
-                if self.abi.tables.free_signs
-                    && matches!((op, self.graph[a[0]].op), (Op::Fneg | Op::Fabs, inner) if inner != op && inner != Op::Fneg)
-                {
-                    self.node_mut(node).motion = crate::mir::graph::Motion::Free;
+                let inner = self.graph[a[0]].op;
+                let is_sign = matches!(op, Op::Fneg | Op::Fabs) && inner != op && inner != Op::Fneg;
+                if is_sign && self.abi.tables.free_signs {
+                    self.node_mut(node).motion = Motion::Free;
                 }
                 smallvec![node]
             }
-            Some(op @ (Op::Fneg | Op::Fabs | Op::Copysign)) => self.change_sign(op, operands),
+            Some(op @ (Op::Fneg | Op::Fabs | Op::Copysign)) => {
+                let pattern = self.float_as_int(a);
+                let other = operands.get(1).map(|it| self.float_as_int(it).high());
+                let changed = self.change_sign(op, pattern, other);
+                self.int_as_float(&changed)
+            }
             Some(Op::Fmuladd) => {
                 let product = self.float_binary(Binary::Fmul, a, operands[1]);
                 self.float_binary(Binary::Fadd, &product, operands[2])
@@ -176,32 +168,27 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// `fneg`, `fabs` or `copysign`, on the bits of a float.
-    fn change_sign(&mut self, op: Op, operands: &[&[Id]]) -> Parts {
-        let mut pattern = self.float_as_int(operands[0]);
-        let (high, sign) = (pattern.high(), -1 << (pattern.high_bits() - 1));
+    /// `fneg`, `fabs` or `copysign` on the bits of a float. For `copysign`, `other` is the highest part of
+    /// the bits that give the sign.
+    fn change_sign(&mut self, op: Op, mut pattern: Int, other: Option<Id>) -> Int {
+        let (high, position) = (pattern.high(), pattern.high_bits() - 1);
         let mut high = match op {
-            Op::Fneg => self.op_by(Op::Xor, high, sign),
-            _ => self.op_by(Op::And, high, !sign),
+            Op::Fneg => self.op_by(Op::Xor, high, 1 << position),
+            _ => self.op_by(Op::And, high, mask(position)),
         };
-        if let Some(other) = operands.get(1) {
-            let other = self.float_as_int(other).high();
-            let sign = self.op_by(Op::And, other, sign);
+        if let Some(other) = other {
+            let sign = self.op_by(Op::And, other, 1 << position);
             high = self.op(Op::Or, high, sign);
         }
-        let last = pattern.parts.len() - 1;
-        pattern.parts[last] = high;
-        self.int_as_float(&pattern)
+        *pattern.high_mut() = high;
+        pattern
     }
 
     /// Makes an integer of every float, once nothing but copies, loads and stores is left of them.
     pub fn hold_floats_as_integers(&mut self) {
-        let held = |ty: Ty| {
-            if ty.is_float() {
-                Ty::holding(ty.bits())
-            } else {
-                ty
-            }
+        let held = |ty: Ty| match ty.is_float() {
+            true => Ty::holding(ty.bits()),
+            false => ty,
         };
         for node in &mut self.graph.nodes {
             (node.ty, node.from) = (held(node.ty), held(node.from));
@@ -209,16 +196,18 @@ impl Lowerer<'_, '_> {
                 node.op = Op::Copy;
             }
         }
-        self.graph
-            .variables
-            .iter_mut()
-            .for_each(|ty| *ty = held(*ty));
+        for ty in &mut self.graph.variables {
+            *ty = held(*ty);
+        }
     }
 
     /// Calls the variant of a C function that takes the first operand's type.
     pub fn call_math(&mut self, name: &str, operands: &[&[Id]], results: &[Ty]) -> Parts {
-        let suffix =
-            ["f", "", self.abi.quad_suffix][self.float_bits(operands[0]).ilog2() as usize - 5];
+        let suffix = match self.float_bits(operands[0]) {
+            32 => "f",
+            64 => "",
+            _ => self.abi.row.quad_suffix.text(self.abi.tables.text),
+        };
         self.call_library(&format!("{name}{suffix}"), operands, results)
     }
 
@@ -254,16 +243,14 @@ impl Lowerer<'_, '_> {
 
     pub fn float_resize(&mut self, a: &[Id], bits: u32) -> Parts {
         let from = self.float_bits(a);
-        let (op, verb) = if bits > from {
-            (Op::Fpext, "extend")
-        } else {
-            (Op::Fptrunc, "trunc")
+        let (op, verb) = match bits > from {
+            true => (Op::Fpext, "extend"),
+            false => (Op::Fptrunc, "trunc"),
         };
-        if from == bits || self.is_native(from.max(bits)) {
-            return a
-                .iter()
-                .map(|&it| self.convert(op, float_type(bits)[0], it))
-                .collect();
+        if from == bits {
+            return a.into();
+        } else if self.is_native(from.max(bits)) {
+            return smallvec![self.convert(op, float_type(bits)[0], a[0])];
         }
         let helper = format!("__{verb}{}{}2", float_mode(from), float_mode(bits));
         self.call_library(&helper, &[a], float_type(bits))
@@ -272,53 +259,35 @@ impl Lowerer<'_, '_> {
     /// The bits of a float.
     pub fn float_as_int(&mut self, a: &[Id]) -> Int {
         let bits = self.float_bits(a);
-        let parts = a
-            .iter()
-            .map(|&part| self.convert(Op::Bitcast, Ty::holding(bits), part));
-        Int {
-            bits,
-            parts: parts.collect(),
-        }
+        let cast = |&part| self.convert(Op::Bitcast, Ty::holding(bits), part);
+        Int::of(bits, a.iter().map(cast))
     }
 
+    /// The float with the bits `a`.
     pub fn int_as_float(&mut self, a: &Int) -> Parts {
-        a.parts
-            .iter()
-            .map(|&part| self.convert(Op::Bitcast, float_type(a.bits)[0], part))
-            .collect()
+        let cast = |&part| self.convert(Op::Bitcast, float_type(a.bits)[0], part);
+        a.parts.iter().map(cast).collect()
     }
 
-    fn too_wide(&self) -> Fault {
-        Fault::unsupported(
-            self.at as usize,
-            "converting between fp128 and so wide an integer",
-        )
-    }
-
+    /// `sitofp` or `uitofp`, to a float of 32, 64 or 128 `bits`.
     pub fn int_to_float(&mut self, a: &Int, signed: bool, bits: u32) -> Result<Parts> {
         let ty = float_type(bits);
         if a.bits <= 64 && self.is_native(bits) {
             let a = self.resize_to(a, Ty::holding(a.bits.max(2)), signed);
-            let op = if signed || self.zeros(a) > 0 {
-                Op::Sitofp
-            } else {
-                Op::Uitofp
-            };
+            let as_signed = signed || self.zeros(a) > 0;
+            let op = if as_signed { Op::Sitofp } else { Op::Uitofp };
             return Ok(smallvec![self.convert(op, ty[0], a)]);
         } else if self.has_helpers_for(a.bits) {
             let (width, mode) = int_mode(a.bits);
             let a = self.resize(a, width, signed);
-            let helper = format!(
-                "__float{}{mode}{}",
-                if signed { "" } else { "un" },
-                float_mode(bits)
-            );
+            let sign = if signed { "" } else { "un" };
+            let helper = format!("__float{sign}{mode}{}", float_mode(bits));
             return Ok(self.call_library(&helper, &[&a.parts], ty));
         } else if bits == 128 {
-            return Err(self.too_wide());
+            return Err(self.unsupported(TOO_WIDE));
         }
         // Convert the top 64 bits, with a last bit that stands for all below them, and scale.
-        let size = if signed { self.magnitude(a) } else { a.clone() };
+        let size = self.magnitude_if(a, signed);
         let zeros = self.count_bits(Op::Ctlz, &size).low();
         let room = self.number(Ty::I64, i64::from(a.bits) - 64);
         let dropped = self.op(Op::Sub, room, zeros);
@@ -345,29 +314,22 @@ impl Lowerer<'_, '_> {
         Ok(self.float_binary(Binary::Fmul, &top, &scale))
     }
 
+    /// `fptosi` or `fptoui`, to an integer of `bits` bits.
     pub fn float_to_int(&mut self, a: &[Id], signed: bool, bits: u32) -> Result<Int> {
         let from = self.float_bits(a);
         let whole = if bits <= 64 && self.is_native(from) {
             let ty = Ty::holding(bits.max(2));
-            let op = if signed || bits < ty.bits() {
-                Op::Fptosi
-            } else {
-                Op::Fptoui
-            };
+            let as_signed = signed || bits < ty.bits();
+            let op = if as_signed { Op::Fptosi } else { Op::Fptoui };
             Int::new(ty.bits(), self.convert(op, ty, a[0]))
         } else if self.has_helpers_for(bits) {
             let (width, mode) = int_mode(bits);
-            let helper = format!(
-                "__fix{}{}{mode}",
-                if signed { "" } else { "uns" },
-                float_mode(from)
-            );
-            Int {
-                bits: width,
-                parts: self.call_library(&helper, &[a], &QUAD[..width as usize / 64]),
-            }
+            let sign = if signed { "" } else { "uns" };
+            let helper = format!("__fix{sign}{}{mode}", float_mode(from));
+            let parts = self.call_library(&helper, &[a], &QUAD[..width as usize / 64]);
+            Int::of(width, parts)
         } else if from == 128 {
-            return Err(self.too_wide());
+            return Err(self.unsupported(TOO_WIDE));
         } else {
             let double = self.float_resize(a, 64)[0];
             let pattern = self.convert(Op::Bitcast, Ty::I64, double);
@@ -388,7 +350,8 @@ impl Lowerer<'_, '_> {
         Ok(self.resize(&whole, bits, false))
     }
 
-    /// `llvm.is.fpclass`: each class is a range of the bits below the sign.
+    /// `llvm.is.fpclass` on the bits `pattern` of a float, of which `fraction` are its fraction.
+    /// Each class is a range of the bits below the sign.
     pub fn float_class(&mut self, pattern: Int, fraction: u32, classes: i64) -> Id {
         let bits = pattern.bits;
         let negative = self.compare_by(Compare::SLT, &pattern, 0);
@@ -413,13 +376,8 @@ impl Lowerer<'_, '_> {
             };
             let [low, span] = [low, high - low].map(|bound| {
                 let limbs = (0..size.parts.len()).map(|limb| (bound >> (64 * limb)) as i64);
-                let parts = limbs
-                    .map(|limb| self.number(Ty::holding(bits), limb))
-                    .collect();
-                Int {
-                    bits: bits - 1,
-                    parts,
-                }
+                let limbs = limbs.map(|limb| self.number(Ty::holding(bits), limb));
+                Int::of(bits - 1, limbs)
             });
             let distance = self.binary(Binary::Sub, &size, &low);
             let within = self.compare(Compare::ULE, &distance, &span);

@@ -29,11 +29,8 @@ impl Lowerer<'_, '_> {
         // A product corrects the bias, and normalises a subnormal too. Where singles flush, it is
         // one of doubles.
         let scale = self.power_of_two(32, (127 - bias(16, fraction)) as u32);
-        let bits = if self.custom.is_some_and(|it| it.flushes_singles()) {
-            64
-        } else {
-            32
-        };
+        let flushes = self.custom.is_some_and(|it| it.flushes_singles());
+        let bits = if flushes { 64 } else { 32 };
         let [moved, scale] = [moved, scale[0]].map(|it| self.float_resize(&[it], bits));
         let scaled = self.float_binary(Binary::Fmul, &moved, &scale);
         let scaled = self.float_resize(&scaled, 32)[0];
@@ -47,7 +44,7 @@ impl Lowerer<'_, '_> {
         smallvec![self.convert(Op::Bitcast, Ty::F32, pattern)]
     }
 
-    /// A wider float rounded to `ty`, if that has 16 bits; otherwise as it is.
+    /// A wider float rounded to `ty`, if `ty` is a 16-bit float; otherwise `parts` unchanged.
     pub fn demote(&mut self, ty: TypeId, mut parts: Parts) -> Parts {
         let Some(fraction) = ty.half_fraction() else {
             return parts;
@@ -105,28 +102,12 @@ impl Lowerer<'_, '_> {
         self.op(Op::Lshr, sum, shift)
     }
 
-    /// `fneg`, `fabs` or `copysign`, which change nothing but the sign.
-    pub fn half_sign(&mut self, op: Option<Op>, operands: &[&[Id]]) -> Id {
-        if op == Some(Op::Fneg) {
-            return self.op_by(Op::Xor, operands[0][0], 0x8000);
-        }
-        let size = self.op_by(Op::And, operands[0][0], 0x7fff);
-        operands.get(1).map_or(size, |other| {
-            let sign = self.op_by(Op::And, other[0], 0x8000);
-            self.op(Op::Or, size, sign)
-        })
-    }
-
-    /// Converts through `f64`. Bits that it cannot hold are first folded into its last, so that only
-    /// the second step rounds.
+    /// Converts an integer to the 16-bit float `ty`, through `f64`. The bits that `f64` cannot hold
+    /// are first folded into its last bit, so that only the second step rounds.
     pub fn int_to_half(&mut self, a: &Int, signed: bool, ty: TypeId) -> Result<Parts> {
         let mut a = a.clone();
         if a.bits > 53 {
-            let size = if signed {
-                self.magnitude(&a)
-            } else {
-                a.clone()
-            };
+            let size = self.magnitude_if(&a, signed);
             let zeros = self.count_bits(Op::Ctlz, &size);
             let last = self.int(a.bits, i64::from(a.bits) - 53);
             let small = self.compare(Compare::UGT, &zeros, &last);

@@ -2,7 +2,7 @@
 
 use super::{Lowerer, Parts};
 use crate::error::Result;
-use crate::ir::{self, Extension, TypeId};
+use crate::ir::{self, IntExtension, TypeId};
 use crate::mir::graph::{Exit, Op};
 use smallvec::smallvec;
 
@@ -22,9 +22,7 @@ impl Lowerer<'_, '_> {
             ir::Op::IndirectJump => {
                 let address = self.scalar(operands[0])?;
                 let targets = self.flow.successors.of(self.source);
-                targets
-                    .iter()
-                    .try_for_each(|&target| self.set_phis(target))?;
+                targets.iter().try_for_each(|&it| self.set_phis(it))?;
                 self.jump_indirect(address, targets.to_vec());
             }
             ir::Op::Return if self.custom.is_some() => {
@@ -32,11 +30,8 @@ impl Lowerer<'_, '_> {
                 self.end(Exit::None);
             }
             ir::Op::Return => {
-                let parts = operands
-                    .first()
-                    .map(|&value| self.parts(value))
-                    .transpose()?;
-                self.leave(&parts.unwrap_or_default());
+                let result = operands.first().map(|&value| self.parts(value));
+                self.leave(&result.transpose()?.unwrap_or_default());
             }
             _ => self.end(Exit::None),
         }
@@ -50,7 +45,7 @@ impl Lowerer<'_, '_> {
         Ok(match inst.op {
             Load(access) => {
                 let address = self.scalar(operands[0])?;
-                let signed = self.slots[inst.result as usize].extension() == Extension::Sign;
+                let signed = self.slots[inst.result as usize].extension() == IntExtension::Sign;
                 self.load(inst.ty, address, access, signed)
             }
             Store(access) => {
@@ -70,13 +65,11 @@ impl Lowerer<'_, '_> {
             Binary(op) => {
                 let (a, b) = (self.integer(operands[0])?, self.integer(operands[1])?);
                 let parts = self.arithmetic(op, inst.ty, &a, &b);
-                if inst.contract
-                    && matches!(inst.ty, TypeId::F32 | TypeId::F64)
-                    && !self.abi.soft_float
-                {
-                    self.contract(parts[0])
-                } else {
-                    parts
+                let is_native =
+                    matches!(inst.ty, TypeId::F32 | TypeId::F64) && !self.abi.soft_float;
+                match inst.contract && is_native {
+                    true => self.contract(parts[0]),
+                    false => parts,
                 }
             }
             Cast(cast) => {
@@ -96,9 +89,10 @@ impl Lowerer<'_, '_> {
                 let count = self.integer(operands[0])?;
                 smallvec![self.allocate(ty, &count, align)]
             }
-            Extract => self.parts(operands[0])?
-                [self.member_range(function.ty(operands[0]), &operands[1..])]
-            .into(),
+            Extract => {
+                let member = self.member_range(function.ty(operands[0]), &operands[1..]);
+                self.parts(operands[0])?[member].into()
+            }
             Insert => {
                 let (mut whole, member) = (self.parts(operands[0])?, self.parts(operands[1])?);
                 whole[self.member_range(inst.ty, &operands[2..])].copy_from_slice(&member);

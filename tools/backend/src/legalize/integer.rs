@@ -5,8 +5,9 @@ use crate::ir::{Binary, Compare};
 use crate::mir::graph::{Id, Op, Ty};
 use smallvec::smallvec;
 
-/// An integer in one node, or in 64-bit limbs with the low one first. The last node's bits past the
-/// width can be anything; they are filled only for an operation that would see them.
+/// An integer in one node, or in 64-bit limbs with the low one first. The last node's *spare* bits,
+/// those past the width, can be anything; they are filled only for an operation that would see
+/// them.
 #[derive(Clone, Debug)]
 pub struct Int {
     pub bits: u32,
@@ -15,10 +16,14 @@ pub struct Int {
 
 impl Int {
     pub fn new(bits: u32, part: Id) -> Self {
-        Self {
-            bits,
-            parts: smallvec![part],
-        }
+        let parts = smallvec![part];
+        Self { bits, parts }
+    }
+
+    /// The integer with these limbs, the low one first.
+    pub fn of(bits: u32, limbs: impl IntoIterator<Item = Id>) -> Self {
+        let parts = limbs.into_iter().collect();
+        Self { bits, parts }
     }
 
     pub fn low(&self) -> Id {
@@ -29,40 +34,21 @@ impl Int {
         self.parts[self.parts.len() - 1]
     }
 
+    pub fn high_mut(&mut self) -> &mut Id {
+        self.parts.last_mut().expect("an integer has a part")
+    }
+
     /// How many bits of the last node count.
     pub fn high_bits(&self) -> u32 {
         (self.bits - 1) % 64 + 1
     }
 }
 
-fn operator(binary: Binary) -> Op {
-    use Binary::*;
-    match binary {
-        Add | Fadd => Op::Add,
-        Sub | Fsub => Op::Sub,
-        Mul | Fmul => Op::Mul,
-        Sdiv | Fdiv => Op::Sdiv,
-        Srem | Frem => Op::Srem,
-        Udiv => Op::Udiv,
-        Urem => Op::Urem,
-        Shl => Op::Shl,
-        Lshr => Op::Lshr,
-        Ashr => Op::Ashr,
-        And => Op::And,
-        Or => Op::Or,
-        Xor => Op::Xor,
-    }
-}
-
 impl Lowerer<'_, '_> {
+    /// The constant `value`, sign-extended to `bits` bits.
     pub fn int(&mut self, bits: u32, value: i64) -> Int {
         let limbs = (0..bits.div_ceil(64)).map(|limb| if limb == 0 { value } else { value >> 63 });
-        Int {
-            bits,
-            parts: limbs
-                .map(|limb| self.number(Ty::holding(bits), limb))
-                .collect(),
-        }
+        Int::of(bits, limbs.map(|limb| self.number(Ty::holding(bits), limb)))
     }
 
     /// A node as an integer of its own width.
@@ -73,11 +59,11 @@ impl Lowerer<'_, '_> {
     /// `a` with the spare bits of its highest node filled with its sign or with zeros.
     pub fn filled(&mut self, a: &Int, signed: bool) -> Int {
         let mut a = a.clone();
-        let last = a.parts.len() - 1;
-        a.parts[last] = self.extend_within(a.high(), a.high_bits(), signed);
+        *a.high_mut() = self.extend_within(a.high(), a.high_bits(), signed);
         a
     }
 
+    /// `a`, truncated or extended to `bits` bits.
     pub fn resize(&mut self, a: &Int, bits: u32, signed: bool) -> Int {
         let (ty, limbs) = (Ty::holding(bits), bits.div_ceil(64) as usize);
         if a.bits.max(bits) <= 64 {
@@ -92,15 +78,19 @@ impl Lowerer<'_, '_> {
             parts[0] = self.convert(if signed { Op::Sext } else { Op::Zext }, ty, parts[0]);
             if parts.len() < limbs {
                 let high = parts[parts.len() - 1];
-                let fill = if signed {
-                    self.op_by(Op::Ashr, high, 63)
-                } else {
-                    self.number(ty, 0)
-                };
+                let fill = self.sign_fill(high, signed);
                 parts.resize(limbs, fill);
             }
         }
         Int { bits, parts }
+    }
+
+    /// The node that would extend `a`: copies of its sign if `signed`, and otherwise zeros.
+    pub fn sign_fill(&mut self, a: Id, signed: bool) -> Id {
+        match signed {
+            true => self.op_by(Op::Ashr, a, i64::from(self.ty(a).bits()) - 1),
+            false => self.number(self.ty(a), 0),
+        }
     }
 
     /// [`Self::resize`] from and to at most 64 bits.
@@ -124,14 +114,11 @@ impl Lowerer<'_, '_> {
 
     pub fn binary(&mut self, binary: Binary, a: &Int, b: &Int) -> Int {
         use Binary::*;
-        let op = operator(binary);
+        let op = Op::from(binary);
         let (bits, signed) = (a.bits, matches!(binary, Sdiv | Srem | Ashr));
         if matches!(binary, And | Or | Xor) {
             let pairs = a.parts.iter().zip(&b.parts);
-            return Int {
-                bits,
-                parts: pairs.map(|(&a, &b)| self.op(op, a, b)).collect(),
-            };
+            return Int::of(bits, pairs.map(|(&a, &b)| self.op(op, a, b)));
         } else if bits == 1 {
             let [a, b] = [a, b].map(|x| self.resize(x, 32, signed));
             let result = self.binary(binary, &a, &b);
@@ -145,13 +132,12 @@ impl Lowerer<'_, '_> {
     /// [`Self::binary`] for integers of 2 to 64 bits.
     pub fn plain_binary(&mut self, binary: Binary, bits: u32, a: Id, b: Id) -> Id {
         use Binary::*;
-        let (op, signed) = (operator(binary), matches!(binary, Sdiv | Srem | Ashr));
+        let (op, signed) = (Op::from(binary), matches!(binary, Sdiv | Srem | Ashr));
         match binary {
             Shl | Lshr | Ashr => {
-                let a = if binary == Shl {
-                    a
-                } else {
-                    self.extend_within(a, bits, signed)
+                let a = match binary {
+                    Shl => a,
+                    _ => self.extend_within(a, bits, signed),
                 };
                 let b = self.extend_within(b, bits, false);
                 self.op(op, a, b)
@@ -174,11 +160,7 @@ impl Lowerer<'_, '_> {
         if a.bits == 1 {
             if compare.is_equality() {
                 let differ = self.op(Op::Xor, a.low(), b.low());
-                return if compare == Compare::EQ {
-                    self.not(differ)
-                } else {
-                    differ
-                };
+                return self.op_by(Op::Xor, differ, (compare == Compare::EQ).into());
             }
             let [a, b] = [a, b].map(|x| self.resize_to(x, Ty::I32, signed));
             return self.test(compare, a, b);
@@ -202,13 +184,10 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn choose_int(&mut self, condition: Id, a: &Int, b: &Int) -> Int {
-        Int {
-            bits: a.bits,
-            parts: self.choose(condition, &a.parts, &b.parts),
-        }
+        Int::of(a.bits, self.choose(condition, &a.parts, &b.parts))
     }
 
-    /// Divides or takes the remainder; by a constant, with a multiplication.
+    /// The division or remainder `op`. By a constant, it is done with a multiplication.
     fn divide(&mut self, op: Op, a: Id, b: Id) -> Id {
         let Some(divisor) = self.known(b).filter(|&divisor| divisor != 0) else {
             return self.op(op, a, b);
@@ -260,11 +239,8 @@ impl Lowerer<'_, '_> {
         let quotient = if size == 1 {
             a
         } else if size.is_power_of_two() {
-            let sign = if log == 1 {
-                a
-            } else {
-                self.op_by(Op::Ashr, a, bits - 1)
-            };
+            // For a divisor of 2, the sign bit itself is the bias.
+            let sign = self.op_by(Op::Ashr, a, if log == 1 { 0 } else { bits - 1 });
             let bias = self.op_by(Op::Lshr, sign, bits - log);
             let biased = self.op(Op::Add, a, bias);
             self.op_by(Op::Ashr, biased, log)

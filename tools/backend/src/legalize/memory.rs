@@ -1,9 +1,10 @@
 //! Loads, stores, addresses and the function's own stack.
 
 use super::{Lowerer, Parts, integer::Int};
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::ir::{Access, Compare, TypeId};
-use crate::mir::graph::{Exit, Id, Motion, Node, Op, Ty};
+use crate::mir::graph::{Id, Motion, Node, Op, Ty};
+use smallvec::smallvec;
 
 /// The largest frame.
 const MAX_FRAME: i64 = 1 << 30;
@@ -14,7 +15,7 @@ pub struct Pointer {
     pub base: Id,
     pub offset: i64,
     pub align: u32,
-    /// Each access is volatile or atomic.
+    /// Whether each access through the pointer is volatile or atomic.
     pub exact: bool,
 }
 
@@ -37,16 +38,21 @@ impl Pointer {
         }
     }
 
-    /// Aligned pieces that cover `bytes` bytes, as offsets and sizes.
-    pub fn pieces(self, bytes: u64) -> impl Iterator<Item = (i64, u32)> {
-        let mut done = 0;
-        std::iter::from_fn(move || {
-            let left = (bytes - done).min(self.align.min(8).into());
-            let size = 1 << left.checked_ilog2()?;
-            done += u64::from(size);
-            Some((done as i64 - i64::from(size), size))
-        })
+    /// This pointer, for volatile or atomic accesses if `exact` is set.
+    pub fn exact_if(self, exact: bool) -> Self {
+        Self { exact, ..self }
     }
+}
+
+/// The offsets and sizes of aligned accesses that cover `bytes` bytes, whose start has this alignment.
+pub fn pieces(align: u32, bytes: u64) -> impl Iterator<Item = (i64, u32)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let left = (bytes - done).min(align.min(8).into());
+        let size = 1 << left.checked_ilog2()?;
+        done += u64::from(size);
+        Some((done as i64 - i64::from(size), size))
+    })
 }
 
 impl Lowerer<'_, '_> {
@@ -58,22 +64,24 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// The base and the constant of a node that adds them, unless the node steps a loop's variable.
+    #[inline]
+    pub fn as_displaced(&self, address: Id) -> Option<(Id, i64)> {
+        let node = Some(&self.graph[address]).filter(|it| it.op == Op::Add && !it.steps)?;
+        Some((node.operands[0], self.known(node.operands[1])?))
+    }
+
+    /// [`Self::address`] on a CPU. Constants that were added to the base join the offset, while that
+    /// stays small enough for an access to take.
     pub fn near_address(&mut self, at: Pointer) -> Id {
         let (mut base, mut offset) = (at.base, at.offset);
         for _ in 0..3 {
-            let Node {
-                op: Op::Add,
-                operands: [inner, step, _],
-                steps: false,
-                ..
-            } = self.graph[base]
-            else {
+            let Some((inner, step)) = self.as_displaced(base) else {
                 break;
             };
-            let sum = self.known(step).and_then(|step| step.checked_add(offset));
-            match sum.filter(|sum| sum.unsigned_abs() < self.abi.near) {
-                Some(sum) => (base, offset) = (inner, sum),
-                None => break,
+            match step.checked_add(offset) {
+                Some(sum) if sum.unsigned_abs() < self.abi.near => (base, offset) = (inner, sum),
+                _ => break,
             }
         }
         self.op_by(Op::Add, base, offset)
@@ -93,23 +101,13 @@ impl Lowerer<'_, '_> {
             _ => Op::Load,
         };
         let address = self.address(at);
-        let motion = if at.exact {
-            Motion::Effect
-        } else if self.abi.tables.early_loads {
-            Motion::Pinned
-        } else {
-            Motion::Read
+        let motion = match (at.exact, self.abi.tables.early_loads) {
+            (true, _) => Motion::Effect,
+            (_, true) => Motion::Pinned,
+            _ => Motion::Read,
         };
-        let id = self.push(Node {
-            motion,
-            ..Node::new(op, ty, &[address])
-        });
-        let spare = ty.bits() - bytes * 8;
-        if signed {
-            self.knowing(id, 0, spare + 1)
-        } else {
-            self.knowing(id, spare, 1)
-        }
+        let id = self.push(Node::new(op, ty, &[address]).with_motion(motion));
+        self.knowing_extended(id, ty.bits() - bytes * 8, signed)
     }
 
     pub fn store_aligned(&mut self, at: Pointer, mut value: Id, bytes: u32) {
@@ -118,14 +116,16 @@ impl Lowerer<'_, '_> {
         }
         let op = [Op::Store8, Op::Store16, Op::Store, Op::Store][bytes.ilog2() as usize];
         let address = self.address(at);
-        self.push(Node {
-            from: self.ty(value),
-            ..Node::new(op, Ty::Void, &[address, value])
-        });
+        self.push(Node::new(op, Ty::Void, &[address, value]).with_from(self.ty(value)));
     }
 
     pub fn load_word(&mut self, at: Pointer) -> Id {
         self.load_aligned(self.word, at, self.word_bytes(), false)
+    }
+
+    /// A load of a word that is never dropped, shared or moved.
+    pub fn load_word_exactly(&mut self, address: Id) -> Id {
+        self.load_word(Pointer::new(address, self.word_bytes()).exact_if(true))
     }
 
     pub fn store_word(&mut self, at: Pointer, value: Id) {
@@ -136,7 +136,7 @@ impl Lowerer<'_, '_> {
         self.word.bits() / 8
     }
 
-    /// Loads the `bytes` bytes that a node of this type holds.
+    /// Loads `bytes` bytes into a node of the type `ty`, in pieces if they are not aligned.
     pub fn load_part(&mut self, ty: Ty, at: Pointer, bytes: u32, signed: bool) -> Id {
         if ty == Ty::I1 {
             let byte = self.load_aligned(Ty::I32, at, 1, false);
@@ -146,7 +146,7 @@ impl Lowerer<'_, '_> {
         }
         let integer = Ty::holding(ty.bits());
         let mut value = self.number(integer, 0);
-        for (offset, size) in at.pieces(bytes.into()) {
+        for (offset, size) in pieces(at.align, bytes.into()) {
             let piece = self.load_aligned(Ty::holding(size * 8), at.plus(offset), size, false);
             let piece = self.convert(Op::Zext, integer, piece);
             let piece = self.op_by(Op::Shl, piece, offset * 8);
@@ -163,7 +163,7 @@ impl Lowerer<'_, '_> {
             return self.store_aligned(at, value, bytes);
         }
         let value = self.convert(Op::Bitcast, Ty::holding(self.ty(value).bits()), value);
-        for (offset, size) in at.pieces(bytes.into()) {
+        for (offset, size) in pieces(at.align, bytes.into()) {
             let piece = self.op_by(Op::Lshr, value, offset * 8);
             self.store_aligned(at.plus(offset), piece, size);
         }
@@ -175,11 +175,14 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// An ordinary access to a value of the type `ty`, at the type's own alignment.
+    pub fn natural_access(&self, ty: TypeId) -> Access {
+        Access::plain(self.module.types.layout(ty).align as u32)
+    }
+
+    /// Loads a value of any type. `signed` says how a narrow integer is best extended.
     pub fn load(&mut self, ty: TypeId, address: Id, access: Access, signed: bool) -> Parts {
-        let at = Pointer {
-            exact: access.exact,
-            ..Pointer::new(address, access.align)
-        };
+        let at = Pointer::new(address, access.align).exact_if(access.exact);
         self.fence_if(!access.order.is_relaxed());
         let mut parts = Parts::new();
         for shape in self.shapes(ty) {
@@ -190,17 +193,12 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn store(&mut self, ty: TypeId, parts: &[Id], address: Id, access: Access) {
-        let at = Pointer {
-            exact: access.exact,
-            ..Pointer::new(address, access.align)
-        };
+        let at = Pointer::new(address, access.align).exact_if(access.exact);
         self.fence_if(!access.order.is_relaxed());
         for (shape, &part) in self.shapes(ty).into_iter().zip(parts) {
-            let odd = shape.bits % 8 != 0;
-            let part = if odd {
-                self.extend_within(part, shape.bits, false)
-            } else {
-                part
+            let part = match shape.bits % 8 {
+                0 => part,
+                _ => self.extend_within(part, shape.bits, false),
             };
             self.store_part(at.plus(shape.offset), part, shape.bytes());
         }
@@ -208,13 +206,12 @@ impl Lowerer<'_, '_> {
     }
 
     /// `getelementptr`.
-    pub fn offset(&mut self, operands: &[u32], offset: i64) -> Result<Id> {
+    pub fn offset(&mut self, operands: &[u32], mut offset: i64) -> Result<Id> {
         let mut address = self.scalar(operands[0])?;
-        let mut offset = offset;
         if self.graph[address].motion == Motion::Free {
             address = self.op_by(Op::Add, address, std::mem::take(&mut offset));
         }
-        for &(index, stride) in &self.function.terms[operands[1] as usize..operands[2] as usize] {
+        for &(index, stride) in self.function.terms_of(operands) {
             let index = match self.plain_bits(self.function.ty(index)) == Some(self.word.bits()) {
                 true => self.scalar(index)?,
                 false => {
@@ -228,6 +225,7 @@ impl Lowerer<'_, '_> {
         Ok(self.op_by(Op::Add, address, offset))
     }
 
+    /// A word in a physical register that does not change within the function's body.
     pub fn register(&mut self, register: u16) -> Id {
         self.node_with(Op::Register, self.word, &[], register.into())
     }
@@ -239,27 +237,21 @@ impl Lowerer<'_, '_> {
         self.locals =
             offset.saturating_add_unsigned(bytes.saturating_add((align - granted).into()));
         self.check_frame(self.locals)?;
-        let address = match self.custom {
+        let mut address = match self.custom {
             // With no calls, no outgoing arguments lie below the locals.
             Some(_) => self.op_by(Op::Add, self.base, offset),
             None => self.local_from(self.base, offset),
         };
-        let address = if align > granted {
-            self.round_up(address, align)
-        } else {
-            address
-        };
-        Ok(self
-            .custom
-            .map_or(address, |it| it.stack_pointer_cast(self, address)))
+        if align > granted {
+            address = self.round_up(address, align);
+        }
+        let cast = self.custom.map(|it| it.stack_pointer_cast(self, address));
+        Ok(cast.unwrap_or(address))
     }
 
     pub fn check_frame(&self, bytes: i64) -> Result<()> {
         if bytes > MAX_FRAME {
-            return Err(Fault::unsupported(
-                self.at as usize,
-                "stack frames of over 1 GiB",
-            ));
+            return Err(self.unsupported("stack frames of over 1 GiB"));
         }
         Ok(())
     }
@@ -270,46 +262,28 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn stack_pointer(&mut self) -> Id {
-        self.node_with(
-            Op::GetRegister,
-            self.word,
-            &[],
-            self.abi.stack_pointer.into(),
-        )
+        let register = self.abi.stack_pointer.into();
+        self.node_with(Op::GetRegister, self.word, &[], register)
     }
 
     pub fn set_stack_pointer(&mut self, value: Id) {
-        self.node_with(
-            Op::SetRegister,
-            Ty::Void,
-            &[value],
-            self.abi.stack_pointer.into(),
-        );
+        let register = self.abi.stack_pointer.into();
+        self.node_with(Op::SetRegister, Ty::Void, &[value], register);
     }
 
     /// Moves the stack pointer from `top` to `bottom`, and touches the stack after each step.
     fn grow_probing(&mut self, top: Id, bottom: Id, interval: i64) {
-        let variable = self.variable(self.word);
-        let (step, done) = (self.new_block(2.0), self.new_block(1.0));
-        self.set(variable, top);
-        self.end(Exit::Jump(step));
-        self.start(step);
-        let reached = self.get(variable);
-        self.probe(reached);
-        let next = self.op_by(Op::Sub, reached, interval);
-        self.set(variable, next);
-        let more = self.test(Compare::UGT, next, bottom);
-        self.branch(more, step, done, 0.5);
-        self.start(done);
+        self.repeat_until(&[top], (2.0, 0.5), |lowerer, reached| {
+            lowerer.probe(reached[0]);
+            let next = lowerer.op_by(Op::Sub, reached[0], interval);
+            (smallvec![next], lowerer.test(Compare::ULE, next, bottom))
+        });
         self.probe(bottom);
     }
 
     fn probe(&mut self, address: Id) {
         self.set_stack_pointer(address);
-        self.load_word(Pointer {
-            exact: true,
-            ..Pointer::new(address, self.word_bytes())
-        });
+        self.load_word_exactly(address);
     }
 
     /// An `alloca` that moves the stack pointer.
@@ -326,10 +300,9 @@ impl Lowerer<'_, '_> {
             None => self.set_stack_pointer(bottom),
         }
         let address = self.local_from(bottom, 0);
-        if extra > 0 {
-            self.round_up(address, align)
-        } else {
-            address
+        match extra {
+            0 => address,
+            _ => self.round_up(address, align),
         }
     }
 }

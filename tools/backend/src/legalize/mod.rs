@@ -34,7 +34,7 @@ pub use value::Shape;
 
 use crate::error::{Fault, Result};
 use crate::ir::flow::{Flow, NONE};
-use crate::ir::{self, BlockId, Constant, Function, Module, TypeId};
+use crate::ir::{self, BlockId, Function, Global, Module, TypeId};
 use crate::lists::Lists;
 use crate::mir::graph::{Block, Graph, Id, Label, Ty};
 use crate::mir::symbols::{Symbol, Symbols};
@@ -53,20 +53,17 @@ const MAX_PROBES: u64 = 8;
 pub type Parts = SmallVec<[Id; 4]>;
 type Variables = SmallVec<[u32; 4]>;
 
-/// For each global, the intrinsic that it names and its signature, if lowering knows it.
+/// For each global that is an intrinsic which lowering knows, the intrinsic and its signature.
 pub struct Intrinsics(Vec<Option<(Intrinsic, &'static str)>>);
 
 impl Intrinsics {
     pub fn new(module: &Module) -> Self {
-        let names = module
-            .globals
-            .iter()
-            .map(|global| global.name.strip_prefix(b"llvm."));
-        Self(names.map(|name| classify::classify(name?)).collect())
+        let known = |global: &Global| classify::classify(global.name.strip_prefix(b"llvm.")?);
+        Self(module.globals.iter().map(known).collect())
     }
 }
 
-/// The state of one function. What is public is there for a [`Custom`] lowering.
+/// The state of lowering one function. The public fields are there for a [`Custom`] lowering.
 pub struct Lowerer<'a, 's> {
     pub module: &'a Module<'s>,
     pub function: &'a Function<'s>,
@@ -79,23 +76,33 @@ pub struct Lowerer<'a, 's> {
     pub graph: &'a mut Graph,
     /// The type of a pointer.
     pub word: Ty,
+    /// What each value of the IR has become.
     pub slots: Vec<Lowered>,
     /// The parts of the values that have none or several.
     pool: Vec<Id>,
-    /// The IR block and instruction being lowered, and the block being filled.
+    /// The IR block that is being lowered.
     pub source: BlockId,
+    /// The byte offset of the instruction that is being lowered.
     pub at: u32,
+    /// The graph's block that is being filled.
     current: Label,
-    /// For each IR block, the phi inputs that it gives.
+    /// For each IR block, the inputs that it gives to phis.
     inputs: &'a Lists<control::Input>,
-    /// For each IR block, the last source with a block on its edge here, and that block.
+    /// For each IR block with phis, the last source that needed a block on its edge to there, and
+    /// that block.
     edges: Vec<(BlockId, Label)>,
+    /// The targets of the edge blocks that are yet to be filled.
     pending_edges: Vec<BlockId>,
     /// The stack pointer as the prologue left it.
     pub base: Id,
+    /// The bytes of the frame that locals take so far.
     locals: i64,
+    /// The most bytes of the stack that a call's arguments take.
     outgoing: i64,
+    /// The constants of the [`Op::Local`](crate::mir::graph::Op::Local) nodes, to which `outgoing`
+    /// is added at the end.
     local_offsets: Vec<Id>,
+    /// Where the result is stored, if it does not fit its registers.
     result_memory: Option<Id>,
     /// The return address, if the function asks for it.
     link: Option<Id>,
@@ -103,40 +110,35 @@ pub struct Lowerer<'a, 's> {
     /// The address of the stack protector's word.
     guard: Option<Id>,
     custom: Option<&'a dyn Custom>,
-    /// How far apart the stack is touched as it grows, if it is.
+    /// How many bytes apart the growing stack has to be touched, if it has to be.
     probe_interval: Option<i64>,
     /// The first thing that could not be lowered, found where no error can be returned.
     pub refused: Option<Fault>,
 }
 
+/// Lowers `function` into `graph`, whose memory is reused.
 pub fn lower(
     (module, function, flow): (&Module, &Function, &Flow),
     intrinsics: &Intrinsics,
     (target, custom): (&Target, Option<&dyn Custom>),
-    symbols: &mut Symbols,
-    graph: &mut Graph,
+    (symbols, graph): (&mut Symbols, &mut Graph),
 ) -> Result<()> {
     let mut nodes = std::mem::take(&mut graph.nodes);
     nodes.clear();
-    let blocks = function
-        .blocks
-        .iter()
-        .zip(&flow.blocks)
-        .map(|(block, place)| Block {
-            frequency: place.frequency,
-            address: block.address.map(Symbol),
-            unreachable: place.rank == NONE,
-            ..Block::default()
-        });
+    let blocks = function.blocks.iter().zip(&flow.blocks);
+    let blocks = blocks.map(|(block, facts)| Block {
+        frequency: facts.frequency,
+        address: block.address.map(Symbol),
+        unreachable: facts.rank == NONE,
+        ..Block::default()
+    });
     *graph = Graph {
         nodes,
         blocks: blocks.collect(),
         ..Graph::default()
     };
-    let (abi, attributes) = (
-        &target.convention,
-        module.globals[function.global as usize].attributes(),
-    );
+    let (abi, global) = (&target.convention, module.global(function.global));
+    let attributes = global.attributes();
     let lowerer = Lowerer {
         attributes,
         operators: &target.operators,
@@ -152,7 +154,7 @@ pub fn lower(
         slots: vec![Lowered::default(); function.values.len()],
         pool: Vec::new(),
         source: 0,
-        at: module.globals[function.global as usize].at as u32,
+        at: global.at as u32,
         current: 0,
         inputs: &control::inputs(function, flow),
         edges: vec![(NONE, 0); function.blocks.len()],
@@ -171,7 +173,17 @@ pub fn lower(
     lowerer.run()
 }
 
-impl Lowerer<'_, '_> {
+impl<'a, 's> Lowerer<'a, 's> {
+    /// An error at the current instruction.
+    pub fn error(&self, message: impl ToString) -> Fault {
+        Fault::new(self.at as usize, message)
+    }
+
+    /// Refuses the current instruction, which is valid IR.
+    pub fn unsupported(&self, what: impl std::fmt::Display) -> Fault {
+        Fault::unsupported(self.at as usize, what)
+    }
+
     fn run(mut self) -> Result<()> {
         self.survey();
         // For each IR block, the last of its own blocks.
@@ -209,7 +221,7 @@ impl Lowerer<'_, '_> {
         self.refused.map_or(Ok(()), Err)
     }
 
-    /// The size of an `alloca` of the entry block that needs no code.
+    /// The size and the alignment of an `alloca`, if it could lie in the fixed part of the frame.
     pub fn fixed_size(&self, inst: &ir::Inst) -> Option<(u64, u32)> {
         let ir::Op::Alloca { ty, align } = inst.op else {
             return None;
@@ -218,18 +230,15 @@ impl Lowerer<'_, '_> {
         let bits = self.module.types.bits(self.function.ty(count)).min(64);
         let count = (self.function.int(count)? & build::mask(bits)) as u64;
         let size = self.module.types.layout(ty).size.saturating_mul(count);
-        let is_small = |interval: i64| size <= MAX_PROBES * interval as u64;
-        self.probe_interval
-            .is_none_or(is_small)
-            .then_some((size, align))
+        let is_large = |interval: i64| size > MAX_PROBES * interval as u64;
+        (!self.probe_interval.is_some_and(is_large)).then_some((size, align))
     }
 
-    /// Small locals come first, where short offsets reach them.
+    /// Puts the `alloca`s of the entry block in the frame. Small ones come first, where short
+    /// offsets reach them.
     fn fixed_allocas(&mut self) -> Result<()> {
-        let insts = self.function.insts_of(0).iter();
-        let mut allocas: Vec<_> = insts
-            .filter_map(|inst| Some((self.fixed_size(inst)?, inst)))
-            .collect();
+        let sized = |inst| Some((self.fixed_size(inst)?, inst));
+        let mut allocas: Vec<_> = self.function.insts_of(0).iter().filter_map(sized).collect();
         allocas.sort_by_key(|alloca| alloca.0);
         for ((size, align), inst) in allocas {
             self.at = inst.at;
@@ -261,7 +270,7 @@ impl Lowerer<'_, '_> {
             }
             if first as usize > MAX_NODES {
                 let what = format!("functions of over {MAX_NODES} machine operations");
-                return Err(Fault::unsupported(inst.at as usize, what));
+                return Err(self.unsupported(what));
             }
             let parts = match inst.op {
                 ir::Op::Phi => self.phi(index),
@@ -291,6 +300,7 @@ impl Lowerer<'_, '_> {
         Ok(last)
     }
 
+    /// Makes `parts` the result of `inst`, whose nodes start at `first`.
     #[inline]
     fn give(&mut self, inst: &ir::Inst, parts: Parts, first: u32) {
         if inst.ty != TypeId::VOID {
@@ -309,39 +319,44 @@ impl Lowerer<'_, '_> {
         node.steps |= steps;
     }
 
-    pub fn callee(&self, inst: &ir::Inst) -> Option<usize> {
+    /// The function that `inst` calls by name, if it is such a call.
+    fn callee_id(&self, inst: &ir::Inst) -> Option<ir::GlobalId> {
         let ir::Op::Call(_) = inst.op else {
             return None;
         };
-        match self.function.values[self.function.operands_of(inst)[0] as usize].constant {
-            Some(Constant::Address(global, _)) => Some(global as usize),
-            _ => None,
-        }
+        (self.function).named_global(self.function.operands_of(inst)[0])
     }
 
+    /// The global of the function that `inst` calls by name, if it is such a call.
+    pub fn callee(&self, inst: &ir::Inst) -> Option<&'a Global<'s>> {
+        Some(self.module.global(self.callee_id(inst)?))
+    }
+
+    /// The intrinsic that `inst` calls, and its signature.
     pub fn intrinsic_of(&self, inst: &ir::Inst) -> Option<(Intrinsic, &'static str)> {
-        self.intrinsics.0[self.callee(inst)?]
+        self.intrinsics.0[self.callee_id(inst)? as usize]
     }
 
     /// Refuses a call of an unknown intrinsic, or of a function that may not be called.
     fn check_callee(&self, inst: &ir::Inst) -> Result<()> {
-        let Some(callee) = self.callee(inst).map(|it| &self.module.globals[it]) else {
+        let Some(callee) = self.callee(inst) else {
             return Ok(());
         };
-        let (at, name) = (inst.at as usize, callee.name.escape_ascii());
+        let name = callee.name.escape_ascii();
         if callee.name.starts_with(b"llvm.") {
-            return Err(Fault::unsupported(at, format!("the intrinsic `{name}`")));
+            return Err(self.unsupported(format!("the intrinsic `{name}`")));
         } else if let Some(why) = &callee.attributes().forbidden {
             let why = String::from_utf8_lossy(why);
-            return Err(Fault::new(
-                at,
-                format!("`{name}` may not be called: {}", why.escape_debug()),
-            ));
+            return Err(self.error(format!(
+                "`{name}` may not be called: {}",
+                why.escape_debug()
+            )));
         }
         Ok(())
     }
 
-    /// Whether the function does nothing after this call but return its result.
+    /// Whether the function does nothing after the call with this index but return the call's
+    /// result.
     fn only_returns_after(&self, index: u32) -> bool {
         let function = self.function;
         let call = &function.insts[index as usize];
@@ -356,10 +371,8 @@ impl Lowerer<'_, '_> {
                     return operands.is_empty() || operands.first().copied() == result;
                 }
                 ir::Op::Jump if !jumped => {
-                    (next, jumped) = (
-                        function.blocks[operands[0] as usize].insts.start as usize,
-                        true,
-                    );
+                    next = function.blocks[operands[0] as usize].insts.start as usize;
+                    jumped = true;
                 }
                 ir::Op::Phi => {
                     let inputs = self.inputs.of(self.source).iter();

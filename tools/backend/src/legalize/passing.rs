@@ -1,13 +1,13 @@
 //! How one value crosses a call: its parts, their places and what fills their spare bits.
 
 use super::{Lowerer, Parts, Shape, memory::Pointer};
-use crate::ir::{Compare, Extension, Passing};
+use crate::ir::{Compare, IntExtension, Passing};
 use crate::mir::graph::{Id, Op, Ty};
-use crate::target::convention::{Location, Placer};
+use crate::target::convention::Location;
 use smallvec::SmallVec;
 
 /// Values, each bound for a register.
-pub type Registers = SmallVec<[(u16, Id); 8]>;
+pub type BoundValues = SmallVec<[(u16, Id); 8]>;
 
 impl Lowerer<'_, '_> {
     /// The incoming arguments on the stack.
@@ -27,29 +27,27 @@ impl Lowerer<'_, '_> {
         self.op_by(Op::Add, at.base, at.offset)
     }
 
-    /// A part as a register or stack slot of type `to` holds it.
-    pub fn widen(&mut self, part: Id, shape: &Shape, extension: Extension, to: Ty) -> Id {
+    /// Extends or casts `part` to the type `to` of the register or stack slot in which it is
+    /// passed.
+    pub fn widen(&mut self, part: Id, shape: &Shape, extension: IntExtension, to: Ty) -> Id {
         if to.is_float() && shape.half {
-            let filling = if self.abi.row.nan_boxed_halves {
-                -1 << 16
-            } else {
-                0
-            };
-            let filled = self.op_by(Op::Or, part, filling);
+            let is_boxed = self.abi.row.nan_boxed_halves;
+            let filled = self.op_by(Op::Or, part, if is_boxed { -1 << 16 } else { 0 });
             return self.convert(Op::Bitcast, to, filled);
         } else if to.is_float() {
             return part;
         }
         let part = self.convert(Op::Bitcast, Ty::holding(shape.ty.bits()), part);
-        let stated = extension != Extension::Any || shape.bits == 1;
+        let stated = extension != IntExtension::Any || shape.bits == 1;
         let bits = if stated { shape.bits } else { shape.ty.bits() };
-        let signed = extension == Extension::Sign || !stated && self.abi.row.sign_extended_words;
+        let signed = extension == IntExtension::Sign || !stated && self.abi.row.sign_extended_words;
         let part = self.extend_within(part, bits, signed);
         self.convert(if signed { Op::Sext } else { Op::Zext }, to, part)
     }
 
-    /// Takes values from their registers, all at once.
-    pub fn receive(&mut self, from: &[(Location, Shape, Extension)]) -> Parts {
+    /// Takes the parts of parameters or of a result from their locations. All the registers are
+    /// read at once.
+    pub fn receive(&mut self, from: &[(Location, Shape, IntExtension)]) -> Parts {
         let mut parts = Parts::new();
         for &(location, shape, extension) in from {
             let Location::Register(register, mut ty) = location else {
@@ -57,28 +55,24 @@ impl Lowerer<'_, '_> {
                 continue;
             };
             // An extended value is already as a 32-bit register holds it.
-            let extended = extension == Extension::Sign && self.abi.row.sign_extended_words
-                || extension == Extension::Zero && shape.bits < 32;
+            let extended = extension == IntExtension::Sign && self.abi.row.sign_extended_words
+                || extension == IntExtension::Zero && shape.bits < 32;
             if extended && matches!(shape.ty, Ty::I1 | Ty::I32) {
                 ty = Ty::I32;
             }
             let part = self.node_with(Op::Received, ty, &[], register.into());
             let spare = ty.bits() - shape.bits;
-            parts.push(match extension {
-                Extension::Zero if !ty.is_float() => self.knowing(part, spare, 1),
-                Extension::Sign if !ty.is_float() => self.knowing(part, 0, spare + 1),
-                _ => part,
-            });
+            if extension != IntExtension::Any && !ty.is_float() {
+                self.knowing_extended(part, spare, extension == IntExtension::Sign);
+            }
+            parts.push(part);
         }
         for (part, &(location, shape, _)) in parts.iter_mut().zip(from) {
             *part = match location {
                 Location::Stack(offset, _) => {
                     let at = self.incoming().plus(offset);
-                    let ty = if shape.ty == Ty::I1 {
-                        Ty::I32
-                    } else {
-                        shape.ty
-                    };
+                    let is_bit = shape.ty == Ty::I1;
+                    let ty = if is_bit { Ty::I32 } else { shape.ty };
                     let value = self.load_aligned(ty, at, ty.bits() / 8, false);
                     self.convert(Op::Trunc, shape.ty, value)
                 }
@@ -97,33 +91,29 @@ impl Lowerer<'_, '_> {
 
     /// Where the parts of a result go; `None` if the caller passes memory for them.
     pub fn result_locations(&self, shapes: &[Shape]) -> Option<SmallVec<[Location; 2]>> {
-        let mut placer = Placer::for_results(self.abi);
-        let locations = shapes
-            .iter()
-            .map(|shape| placer.place(shape.passed(), shape.is_paired(), false));
-        Some(locations.collect())
-            .filter(|_| placer.stack == 0 && shapes.len() <= self.abi.row.result_parts as usize)
+        let mut placer = self.abi.place_results();
+        let locations = SmallVec::from_iter(shapes.iter().map(|it| it.place(&mut placer, false)));
+        let fits = placer.stack == 0 && shapes.len() <= self.abi.row.result_parts as usize;
+        fits.then_some(locations)
     }
 
     /// The size and the alignment of a `byval` argument.
     pub fn by_value(&self, passing: &Passing) -> Option<(u64, u32)> {
         let layout = self.module.types.layout(passing.by_value?);
-        Some((
-            layout.size,
-            if passing.align > 0 {
-                passing.align
-            } else {
-                layout.align as u32
-            },
-        ))
+        match passing.align {
+            0 => Some((layout.size, layout.align as u32)),
+            stated => Some((layout.size, stated)),
+        }
     }
 
+    /// Stores an argument's `part` at the location `to`, or adds it to the values that are bound
+    /// for `registers`.
     pub fn pass(
         &mut self,
         part: Id,
-        (shape, extension): (&Shape, Extension),
+        (shape, extension): (&Shape, IntExtension),
         to: Location,
-        registers: &mut Registers,
+        registers: &mut BoundValues,
     ) {
         match to {
             Location::Register(register, ty) => {

@@ -1,8 +1,9 @@
-//! The short way for nearly every instruction: one whose operands and result are each one node.
+//! The fast path of lowering. Nearly every instruction is *plain*: its operands and its result are
+//! each one integer or pointer node.
 
 use super::{Lowerer, memory::Pointer};
 use crate::error::Result;
-use crate::ir::{Cast, Extension, Inst, Op, TypeId};
+use crate::ir::{Cast, Inst, IntExtension, Op, TypeId};
 use crate::mir::graph::{Id, Ty};
 
 impl Lowerer<'_, '_> {
@@ -22,16 +23,12 @@ impl Lowerer<'_, '_> {
     pub fn plain(&mut self, index: u32, inst: &Inst) -> Result<Option<Id>> {
         let function = self.function;
         let operands = function.operands_of(inst);
-        let source = || {
-            operands
-                .first()
-                .and_then(|&value| self.plain_bits(function.ty(value)))
-        };
+        let source = || self.plain_bits(function.ty(*operands.first()?));
         Ok(Some(match (inst.op, self.plain_bits(inst.ty)) {
             (Op::Offset(offset), _) => self.offset(operands, offset)?,
             (Op::Load(access), Some(bits)) if !access.exact => {
                 let at = Pointer::new(self.scalar(operands[0])?, access.align);
-                let signed = self.slots[inst.result as usize].extension() == Extension::Sign;
+                let signed = self.slots[inst.result as usize].extension() == IntExtension::Sign;
                 self.load_part(Ty::holding(bits), at, bits.div_ceil(8), signed)
             }
             (Op::Store(access), _) if !access.exact => {

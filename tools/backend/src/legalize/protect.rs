@@ -45,25 +45,18 @@ impl Lowerer<'_, '_> {
         harmless.count() < uses
     }
 
-    /// A load that is never shared, so that no copy of the secret waits in a register or a slot.
-    fn load_guard(&mut self, address: Id) -> Id {
-        self.load_word(Pointer {
-            exact: true,
-            ..Pointer::new(address, self.word_bytes())
-        })
-    }
-
+    /// Loads the secret afresh, so that no copy of it waits in a register or a spill slot.
     fn secret(&mut self) -> Id {
         let name = self.module.flags.guard.as_deref();
         let symbol = self.symbols.named(name.unwrap_or("__stack_chk_guard"));
         let address = self.foreign_address(symbol);
-        self.load_guard(address)
+        self.load_word_exactly(address)
     }
 
-    /// Goes on only if the guard, if there is one, is as it was.
+    /// Calls `__stack_chk_fail` if the function has a guard and the guard has changed.
     pub fn check_guard(&mut self) {
         let Some(slot) = self.guard else { return };
-        let (found, secret) = (self.load_guard(slot), self.secret());
+        let (found, secret) = (self.load_word_exactly(slot), self.secret());
         let intact = self.test(Compare::EQ, found, secret);
         let (fail, fine) = (self.new_block(0.001), self.new_block(1.0));
         self.branch(intact, fine, fail, 0.999);

@@ -1,19 +1,17 @@
-//! One look over a function before lowering, for what a value's users would like of it.
+//! A pass over a function before lowering, which finds how each value is used.
 
 use super::{Lowerer, classify::Intrinsic};
-use crate::ir::flow::NONE;
-use crate::ir::{Binary, Cast, Compare, Extension, Op};
+use crate::ir::{Binary, Cast, Compare, IntExtension, Op};
+use crate::mir::graph::Id;
 
 impl Lowerer<'_, '_> {
+    /// Notes how each value is best extended, which values step a loop, and what the frame needs.
     pub fn survey(&mut self) {
         let function = self.function;
-
-        for block in
-            (0..function.blocks.len() as u32).filter(|&block| self.flow.block(block).rank != NONE)
-        {
-            for index in function.blocks[block as usize].insts.clone() {
-                let inst = &function.insts[index as usize];
+        for &block in &self.flow.order {
+            for inst in function.insts_of(block) {
                 let operands = function.operands_of(inst);
+                // How many operands want their spare bits filled, and their vote on how.
                 let (voters, vote) = match inst.op {
                     Op::Cast(Cast::SignExtend | Cast::FromSigned) | Op::Binary(Binary::Ashr) => {
                         (1, 2)
@@ -40,12 +38,11 @@ impl Lowerer<'_, '_> {
                     }
                     Op::Call(call) => {
                         let call = function.calls[call as usize];
-                        let restores =
-                            matches!(self.intrinsic_of(inst), Some((Intrinsic::StackRestore, _)));
-                        self.graph.needs.dynamic |=
-                            restores || self.realignment(inst, call).is_some();
-                        if let Some((Intrinsic::ReturnAddress, _)) = self.intrinsic_of(inst) {
-                            self.link = Some(Default::default());
+                        self.graph.needs.dynamic |= self.realignment(inst, call).is_some();
+                        match self.intrinsic_of(inst) {
+                            Some((Intrinsic::StackRestore, _)) => self.graph.needs.dynamic = true,
+                            Some((Intrinsic::ReturnAddress, _)) => self.link = Some(Id::default()),
+                            _ => {}
                         }
                         self.graph.needs.returns_twice |= call.returns_twice;
                         continue;
@@ -63,11 +60,11 @@ impl Lowerer<'_, '_> {
 
 impl super::Lowered {
     /// How the value's users would have its spare bits filled.
-    pub fn extension(&self) -> Extension {
+    pub fn extension(&self) -> IntExtension {
         match self.votes {
-            None => Extension::Any,
-            Some(1..) => Extension::Sign,
-            Some(_) => Extension::Zero,
+            None => IntExtension::Any,
+            Some(1..) => IntExtension::Sign,
+            Some(_) => IntExtension::Zero,
         }
     }
 }

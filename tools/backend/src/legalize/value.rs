@@ -1,9 +1,10 @@
 //! The parts that stand for each value and constant of the IR.
 
 use super::{Lowerer, Parts, integer::Int};
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::ir::{Binary, BlockId, Cast, Constant, Type, TypeId, ValueId};
 use crate::mir::graph::{Id, Ty};
+use crate::target::convention::{Location, Placer};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
@@ -13,13 +14,14 @@ pub struct Lowered {
     /// The value's only node, or where its nodes start in the lowerer's `pool`.
     first: u32,
     count: u32,
-    /// The block that defines it, once that has been lowered.
+    /// The block that defines the value, once the definition has been lowered.
     block: Option<BlockId>,
     /// For a phi, the variable of its first part.
     pub variable: Option<u32>,
-    /// Users that want it sign-extended, less those that want zeros; `None` if none minds.
+    /// The votes of the users for sign extension, less those for zero extension; `None` if no user
+    /// minds.
     pub votes: Option<i8>,
-    /// The value feeds a phi around a loop.
+    /// Whether the value feeds a phi around a loop.
     pub steps: bool,
 }
 
@@ -32,7 +34,7 @@ pub struct Shape {
     pub offset: i64,
     /// For the first part of a scalar, how many parts that has; 0 for the others.
     pub limbs: u16,
-    /// The part is a 16-bit float, which calls pass where they would pass an `f32`.
+    /// Whether the part is a 16-bit float, which calls pass where they would pass an `f32`.
     pub half: bool,
 }
 
@@ -49,14 +51,10 @@ impl Shape {
         }
     }
 
-    /// The type that decides where a call puts it.
-    pub fn passed(&self) -> Ty {
-        if self.half { Ty::F32 } else { self.ty }
-    }
-
-    /// Whether it is the low half of a scalar of two parts.
-    pub fn is_paired(&self) -> bool {
-        self.limbs == 2
+    /// Takes the next location of `placer` for this part.
+    pub fn place(&self, placer: &mut Placer, variadic: bool) -> Location {
+        let ty = if self.half { Ty::F32 } else { self.ty };
+        placer.place(ty, self.limbs == 2, variadic)
     }
 
     pub fn bytes(&self) -> u32 {
@@ -65,6 +63,7 @@ impl Shape {
 }
 
 impl Lowerer<'_, '_> {
+    /// The parts of a value of the type `ty`, in the order of their offsets.
     #[inline]
     pub fn shapes(&self, ty: TypeId) -> Shapes {
         let mut shapes = Shapes::new();
@@ -81,47 +80,32 @@ impl Lowerer<'_, '_> {
 
     fn add_shapes(&self, ty: TypeId, offset: i64, shapes: &mut Shapes) {
         let types = &self.module.types;
-        match (ty, types.bits(ty)) {
-            (TypeId::F32, _) => shapes.push(Shape {
-                offset,
-                ..Shape::whole(Ty::F32)
-            }),
-            (TypeId::F64, _) => shapes.push(Shape {
-                offset,
-                ..Shape::whole(Ty::F64)
-            }),
-            (_, 0) => {
-                for (member, at) in types.members(ty) {
-                    self.add_shapes(member, offset + at as i64, shapes);
-                }
-            }
-            (_, bits) => shapes.extend((0..bits.div_ceil(64)).map(|limb| Shape {
-                ty: Ty::holding(bits),
-                bits: (bits - limb * 64).min(64),
-                offset: offset + i64::from(limb) * 8,
-                limbs: if limb == 0 {
-                    bits.div_ceil(64) as u16
-                } else {
-                    0
-                },
-                half: ty.half_fraction().is_some(),
-            })),
+        let bits = types.bits(ty);
+        for (member, at) in types.members(ty) {
+            self.add_shapes(member, offset + at as i64, shapes);
         }
+        let held = match ty {
+            TypeId::F32 => Ty::F32,
+            TypeId::F64 => Ty::F64,
+            _ => Ty::holding(bits),
+        };
+        let limbs = bits.div_ceil(64);
+        shapes.extend((0..limbs).map(|limb| Shape {
+            ty: held,
+            bits: (bits - limb * 64).min(64),
+            offset: offset + i64::from(limb) * 8,
+            limbs: if limb == 0 { limbs as u16 } else { 0 },
+            half: ty.half_fraction().is_some(),
+        }));
     }
 
     /// Which of an aggregate's parts belong to the member at these indices.
     pub fn member_range(&self, mut ty: TypeId, indices: &[u32]) -> Range<usize> {
-        let mut start = 0;
+        let (types, mut start) = (&self.module.types, 0);
         for &index in indices {
-            let members = self.module.types.members(ty).take(index as usize + 1);
-            for (position, (member, _)) in members.enumerate() {
-                start += if position < index as usize {
-                    self.shapes(member).len()
-                } else {
-                    0
-                };
-                ty = member;
-            }
+            let before = types.members(ty).take(index as usize);
+            start += before.map(|it| self.shapes(it.0).len()).sum::<usize>();
+            ty = types.member(ty, index.into()).map_or(ty, |it| it.0);
         }
         start..start + self.shapes(ty).len()
     }
@@ -141,13 +125,12 @@ impl Lowerer<'_, '_> {
         self.pool.extend(parts);
     }
 
-    /// A value's slot, if it is defined on every path to here.
+    /// What the value `id` has become, if it is defined on every path to the current block.
     #[inline]
     fn defined(&self, id: ValueId) -> Option<&Lowered> {
         let slot = &self.slots[id as usize];
-        self.flow
-            .dominates(slot.block?, self.source)
-            .then_some(slot)
+        let dominates = self.flow.dominates(slot.block?, self.source);
+        dominates.then_some(slot)
     }
 
     pub fn parts(&mut self, id: ValueId) -> Result<Parts> {
@@ -159,14 +142,11 @@ impl Lowerer<'_, '_> {
         let value = &self.function.values[id as usize];
         match &value.constant {
             Some(constant) => self.constant(constant, value.ty),
-            None => Err(Fault::new(
-                self.at as usize,
-                "an operand is not defined on every path to here",
-            )),
+            None => Err(self.error("an operand is not defined on every path to here")),
         }
     }
 
-    /// A value of one part.
+    /// The node of a value that has one part.
     #[inline]
     pub fn scalar(&mut self, value: ValueId) -> Result<Id> {
         match self.defined(value) {
@@ -183,7 +163,7 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// A value with its width.
+    /// The parts of a value, with its width.
     #[inline]
     pub fn integer(&mut self, value: ValueId) -> Result<Int> {
         Ok(Int {
@@ -203,19 +183,11 @@ impl Lowerer<'_, '_> {
                 _ => self.int(bits, value).parts,
             },
             &Constant::Address(global, addend) => smallvec![self.global_address(global, addend)],
-            Constant::Zero | Constant::Undefined => self
-                .shapes(ty)
-                .iter()
-                .map(|shape| self.number(shape.ty, 0))
-                .collect(),
-            Constant::Wide(limbs) => limbs
-                .iter()
-                .map(|&limb| self.number(Ty::I64, limb as i64))
-                .collect(),
-            Constant::Bytes(bytes) => bytes
-                .iter()
-                .map(|&byte| self.number(Ty::I32, byte.into()))
-                .collect(),
+            Constant::Zero | Constant::Undefined => {
+                self.numbers(self.shapes(ty).iter().map(|it| (it.ty, 0)))
+            }
+            Constant::Wide(limbs) => self.numbers(limbs.iter().map(|&it| (Ty::I64, it as i64))),
+            Constant::Bytes(bytes) => self.numbers(bytes.iter().map(|&it| (Ty::I32, it.into()))),
             Constant::Aggregate(members) => {
                 let mut parts = Parts::new();
                 for (member, (ty, _)) in members.iter().zip(types.members(ty)) {
@@ -224,26 +196,22 @@ impl Lowerer<'_, '_> {
                 parts
             }
             Constant::Binary(op, operands) => {
-                let a = Int {
-                    bits,
-                    parts: self.constant(&operands[0], ty)?,
-                };
-                let b = Int {
-                    bits,
-                    parts: self.constant(&operands[1], ty)?,
-                };
+                let a = Int::of(bits, self.constant(&operands[0], ty)?);
+                let b = Int::of(bits, self.constant(&operands[1], ty)?);
                 self.arithmetic(*op, ty, &a, &b)
             }
             Constant::Cast(cast, from, value) => {
-                let value = Int {
-                    bits: types.bits(*from),
-                    parts: self.constant(value, *from)?,
-                };
+                let value = Int::of(types.bits(*from), self.constant(value, *from)?);
                 self.cast(*cast, &value, *from, ty)?
             }
         })
     }
 
+    fn numbers(&mut self, values: impl Iterator<Item = (Ty, i64)>) -> Parts {
+        values.map(|(ty, value)| self.number(ty, value)).collect()
+    }
+
+    /// A binary operation on integers or floats of the type `ty`.
     pub fn arithmetic(&mut self, op: Binary, ty: TypeId, a: &Int, b: &Int) -> Parts {
         if self.module.types.is_float(ty) {
             let [a, b] = [a, b].map(|it| self.promote(ty, it.parts.clone()));
@@ -254,7 +222,8 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// Whether a cast is best done by sign extension, for a value whose last node has `bits` bits.
+    /// Whether `cast` is best done by sign extension. `high` is the last node of its operand, and
+    /// `bits` of that node count.
     pub fn extends_sign(&self, cast: Cast, high: Id, bits: u32) -> bool {
         let done = || self.ty(high) != Ty::I1 && self.signs(high) > self.ty(high).bits() - bits;
         cast == Cast::SignExtend || cast == Cast::ExtendPositive && done()

@@ -2,7 +2,7 @@
 
 use super::{Lowerer, Parts, integer::Int};
 use crate::ir::{Binary, Compare};
-use crate::mir::graph::{Exit, Id, Op, Ty};
+use crate::mir::graph::{Id, Op, Ty};
 
 /// The most limbs in a product that is written out in full, which takes their square in code.
 const MAX_UNROLLED: usize = 8;
@@ -11,7 +11,7 @@ impl Lowerer<'_, '_> {
     pub fn wide_binary(&mut self, op: Op, a: &Int, b: &Int) -> Int {
         let parts = match op {
             Op::Add | Op::Sub => self.wide_sum(op, &a.parts, &b.parts),
-            Op::Mul if a.parts.len() > MAX_UNROLLED => self.long_product(a, b).parts,
+            Op::Mul if a.parts.len() > MAX_UNROLLED => self.long_product(a, b),
             Op::Mul => self.wide_product(&a.parts, &b.parts),
             Op::Shl => self.wide_shift(op, &a.parts, b.low()),
             Op::Lshr | Op::Ashr => {
@@ -20,17 +20,14 @@ impl Lowerer<'_, '_> {
             }
             _ => self.wide_divide(op, a, b).parts,
         };
-        Int {
-            bits: a.bits,
-            parts,
-        }
+        Int::of(a.bits, parts)
     }
 
+    /// The sum or the difference of two lists of limbs.
     fn wide_sum(&mut self, op: Op, a: &[Id], b: &[Id]) -> Parts {
-        let wrapped = if op == Op::Add {
-            Compare::ULT
-        } else {
-            Compare::UGT
+        let wrapped = match op {
+            Op::Add => Compare::ULT,
+            _ => Compare::UGT,
         };
         let mut carry = self.number(Ty::I64, 0);
         let mut sum = Parts::new();
@@ -64,7 +61,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// A loop that multiplies by one limb of `b` each time round, from the highest down.
-    fn long_product(&mut self, a: &Int, b: &Int) -> Int {
+    fn long_product(&mut self, a: &Int, b: &Int) -> Parts {
         let (limbs, zero) = (a.parts.len(), self.number(Ty::I64, 0));
         let initial = [&vec![zero; limbs][..], &b.parts].concat();
         let state = self.repeat(limbs as u32, &initial, |lowerer, state| {
@@ -75,48 +72,35 @@ impl Lowerer<'_, '_> {
             next.extend(shifted(factors));
             next
         });
-        Int {
-            bits: a.bits,
-            parts: state[..limbs].into(),
-        }
+        state[..limbs].into()
     }
 
-    /// A loop that applies `step` to some values `count` times. Gives their last values.
+    /// A loop that applies `step` to the values `initial` `count` times. Gives their last values.
     fn repeat(
         &mut self,
         count: u32,
         initial: &[Id],
         step: impl FnOnce(&mut Self, &[Id]) -> Parts,
     ) -> Parts {
-        let (variables, counter) = (self.variables_for(initial), self.variable(Ty::I32));
-        let (body, done) = (self.new_block(8.0), self.new_block(1.0));
-        let count = self.number(Ty::I32, count.into());
-        self.set_all(&variables, initial);
-        self.set(counter, count);
-        self.end(Exit::Jump(body));
-        self.start(body);
-        let state: Parts = variables.iter().map(|&it| self.get(it)).collect();
-        let (count, next) = (self.get(counter), step(self, &state));
-        let count = self.op_by(Op::Add, count, -1);
-        self.set_all(&variables, &next);
-        self.set(counter, count);
-        let again = self.test_by(Compare::NE, count, 0);
-        self.branch(again, body, done, 0.9);
-        self.start(done);
-        next
+        let initial = [initial, &[self.number(Ty::I32, count.into())]].concat();
+        let mut last = self.repeat_until(&initial, (8.0, 0.1), |lowerer, values| {
+            let (values, count) = values.split_at(values.len() - 1);
+            let mut next = step(lowerer, values);
+            let count = lowerer.op_by(Op::Add, count[0], -1);
+            next.push(count);
+            (next, lowerer.test_by(Compare::EQ, count, 0))
+        });
+        last.pop();
+        last
     }
 
     fn wide_shift(&mut self, op: Op, a: &[Id], amount: Id) -> Parts {
         let left = op == Op::Shl;
-        let fill = match op {
-            Op::Ashr => self.op_by(op, a[a.len() - 1], 63),
-            _ => self.number(Ty::I64, 0),
-        };
+        let fill = self.sign_fill(a[a.len() - 1], op == Op::Ashr);
         let moved = |limbs: &[Id], by: usize| -> Parts {
             let from = |to: usize| if left { to.wrapping_sub(by) } else { to + by };
-            (0..limbs.len())
-                .map(|to| limbs.get(from(to)).copied().unwrap_or(fill))
-                .collect()
+            let limb = |to| limbs.get(from(to)).copied().unwrap_or(fill);
+            (0..limbs.len()).map(limb).collect()
         };
         let mut limbs = Parts::from_slice(a);
         for step in 0..a.len().next_power_of_two().ilog2() {
@@ -124,11 +108,8 @@ impl Lowerer<'_, '_> {
             let set = self.test_by(Compare::NE, bit, 0);
             limbs = self.choose(set, &moved(&limbs, 1 << step), &limbs);
         }
-        let (along, against) = if left {
-            (Op::Shl, Op::Lshr)
-        } else {
-            (Op::Lshr, Op::Shl)
-        };
+        let along = if left { Op::Shl } else { Op::Lshr };
+        let against = if left { Op::Lshr } else { Op::Shl };
         let amount = self.op_by(Op::And, amount, 63);
         let rest = self.op_by(Op::Xor, amount, 63);
         let pairs = limbs.iter().zip(moved(&limbs, 1));
@@ -160,11 +141,8 @@ impl Lowerer<'_, '_> {
         }
         let mut holds = self.test(compare.unsigned(), a[0], b[0]);
         for limb in 1..a.len() {
-            let compare = if limb == a.len() - 1 {
-                compare
-            } else {
-                compare.unsigned()
-            };
+            let is_last = limb == a.len() - 1;
+            let compare = if is_last { compare } else { compare.unsigned() };
             let beyond = self.test(Compare(compare.0 & !Compare::EQUAL), a[limb], b[limb]);
             let equal = self.test(Compare::EQ, a[limb], b[limb]);
             let below = self.op(Op::And, equal, holds);
@@ -185,28 +163,28 @@ impl Lowerer<'_, '_> {
             let name = ["__udivti3", "__umodti3", "__divti3", "__modti3"];
             let name = name[usize::from(signed) * 2 + usize::from(remainder)];
             let [x, y] = [a, b].map(|x| self.filled(x, signed).parts);
-            return Int {
-                bits: a.bits,
-                parts: self.call_library(name, &[&x, &y], &[Ty::I64; 2]),
-            };
+            return Int::of(a.bits, self.call_library(name, &[&x, &y], &[Ty::I64; 2]));
         } else if !signed {
             return self.long_division(a, b, remainder);
         }
-        let [x, y] = [a, b].map(|x| self.magnitude(x));
+        let [x, y] = [a, b].map(|x| self.magnitude_if(x, true));
         let result = self.long_division(&x, &y, remainder);
-        let sign = if remainder {
-            a.clone()
-        } else {
-            self.binary(Binary::Xor, a, b)
+        let sign = match remainder {
+            true => a.clone(),
+            false => self.binary(Binary::Xor, a, b),
         };
         self.with_sign_of(&result, &sign)
     }
 
-    pub fn magnitude(&mut self, a: &Int) -> Int {
-        self.with_sign_of(a, a)
+    /// The absolute value of `a` if it is `signed`, and otherwise `a`.
+    pub fn magnitude_if(&mut self, a: &Int, signed: bool) -> Int {
+        match signed {
+            true => self.with_sign_of(a, a),
+            false => a.clone(),
+        }
     }
 
-    /// The value, negated if `sign`, of the same width, is negative.
+    /// `a`, negated if `sign` is negative. Both have one width.
     pub fn with_sign_of(&mut self, a: &Int, sign: &Int) -> Int {
         let sign = self.binary_by(Binary::Ashr, sign, i64::from(a.bits) - 1);
         let flipped = self.binary(Binary::Xor, a, &sign);
@@ -220,10 +198,7 @@ impl Lowerer<'_, '_> {
         let zero = self.int(bits + 1, 0);
         let split = |state: &[Id]| {
             let (quotient, rest) = state.split_at(limbs);
-            [(bits, quotient), (bits + 1, rest)].map(|(bits, parts)| Int {
-                bits,
-                parts: parts.into(),
-            })
+            [(bits, quotient), (bits + 1, rest)].map(|it| Int::of(it.0, it.1.iter().copied()))
         };
         let initial = [&a.parts[..], &zero.parts].concat();
         let state = self.repeat(bits, &initial, |lowerer, state| {
@@ -242,11 +217,7 @@ impl Lowerer<'_, '_> {
             next
         });
         let [quotient, rest] = split(&state);
-        if remainder {
-            self.resize(&rest, bits, false)
-        } else {
-            quotient
-        }
+        self.resize(if remainder { &rest } else { &quotient }, bits, false)
     }
 
     /// `ctpop`, `ctlz` or `cttz` at any width.
@@ -257,12 +228,12 @@ impl Lowerer<'_, '_> {
             a = self.binary_by(Binary::Xor, &a, 1);
             return self.resize(&a, 1, false);
         }
-        let (ty, last) = (self.ty(a.high()), a.parts.len() - 1);
+        let ty = self.ty(a.high());
         let spare = ty.bits() - a.high_bits();
         if op != Op::Cttz {
             a = self.filled(&a, false);
         } else if spare > 0 {
-            a.parts[last] = self.op_by(Op::Or, a.high(), 1 << a.high_bits());
+            *a.high_mut() = self.op_by(Op::Or, a.high(), 1 << a.high_bits());
         }
         if op == Op::Cttz {
             a.parts.reverse();
@@ -292,20 +263,9 @@ impl Lowerer<'_, '_> {
         if ty == Ty::I1 {
             return a.clone();
         }
-        let parts: Parts = a
-            .parts
-            .iter()
-            .rev()
-            .map(|&limb| self.node(op, ty, &[limb]))
-            .collect();
-        let all = Int {
-            bits: ty.bits() * parts.len() as u32,
-            parts,
-        };
+        let reversed = a.parts.iter().rev().map(|&limb| self.node(op, ty, &[limb]));
+        let all = Int::of(ty.bits() * a.parts.len() as u32, reversed);
         let lowered = self.binary_by(Binary::Lshr, &all, (all.bits - a.bits).into());
-        Int {
-            bits: a.bits,
-            ..lowered
-        }
+        Int::of(a.bits, lowered.parts)
     }
 }

@@ -3,10 +3,10 @@
 
 use super::Reader;
 use crate::error::{Fault, Result};
-use crate::ir::{Barrier, Function, Output, TypeId};
+use crate::ir::{Barrier, BarrierOutput, Function, TypeId};
 use isagen_runtime::Register;
 
-/// An output's place among the results, or for one in memory its address among the operands.
+/// Where an output goes: the index of a result, or of the operand that is its address in memory.
 #[derive(Clone, Copy)]
 enum Destination {
     Result(usize),
@@ -53,6 +53,8 @@ impl<'s> Reader<'s> {
         Ok(self.module.barriers.len() as u32 - 1)
     }
 
+    /// What a list of constraints, such as `=r,0,~{memory}`, asks of a statement whose operands
+    /// have these types.
     fn constraints(&self, list: &str, operands: &[TypeId], at: usize) -> Result<Barrier> {
         let (types, mut barrier) = (&self.module.types, Barrier::default());
         let mismatch = || Fault::new(at, "the arguments do not suit the constraints");
@@ -68,10 +70,10 @@ impl<'s> Reader<'s> {
                 destinations.push(Destination::Result(barrier.outputs.len()));
                 barrier.outputs.push(match register {
                     Some(register) if !self.model.abi.allocate.contains(&register) => {
-                        Output::Register(register)
+                        BarrierOutput::Register(register)
                     }
                     _ if code.starts_with('{') => return Err(fixed_register(constraint, at)),
-                    _ => Output::Undefined,
+                    _ => BarrierOutput::Undefined,
                 });
             } else if code.starts_with('{') {
                 return Err(fixed_register(constraint, at));
@@ -83,14 +85,12 @@ impl<'s> Reader<'s> {
                 let Ok(tied) = code.parse::<usize>() else {
                     continue;
                 };
-                match destinations
-                    .get(tied)
-                    .filter(|_| types.bits(operands[input]) > 0)
-                {
+                let is_scalar = types.bits(operands[input]) > 0;
+                match destinations.get(tied).filter(|_| is_scalar) {
                     Some(&Destination::Memory(address)) => barrier.stores.push((input, address)),
                     Some(&Destination::Result(index)) => match &mut barrier.outputs[index] {
-                        Output::Register(_) => return Err(fixed_register(list, at)),
-                        output => *output = Output::Input(input),
+                        BarrierOutput::Register(_) => return Err(fixed_register(list, at)),
+                        output => *output = BarrierOutput::Input(input),
                     },
                     None => return Err(mismatch()),
                 }
@@ -99,6 +99,7 @@ impl<'s> Reader<'s> {
         next.next().map_or(Ok(barrier), |_| Err(mismatch()))
     }
 
+    /// The register that a constraint such as `{a0}` names.
     fn register_in_braces(&self, code: &str) -> Option<Register> {
         let name = code.strip_prefix('{')?.strip_suffix('}')?;
         self.model.isa.info().register(&name.to_ascii_lowercase())

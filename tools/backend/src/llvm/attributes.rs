@@ -3,10 +3,11 @@
 use super::no_effect::NameKind;
 use super::{Reader, refusal};
 use crate::error::{Fault, Result};
-use crate::ir::{Attributes, Extension, FramePointer, Passing, Protection, Setting};
+use crate::ir::{Attributes, FramePointer, IntExtension, Passing, Protection, Setting};
 use std::rc::Rc;
 
 impl<'s> Reader<'s> {
+    /// Reads `attributes #1 = { ... }`.
     pub fn attribute_group(&mut self) -> Result<()> {
         self.scan.word();
         self.scan.expect(b'#')?;
@@ -81,7 +82,7 @@ impl<'s> Reader<'s> {
         Ok(Setting { key, value, at })
     }
 
-    fn string_attribute(&self, setting: Setting<'s>, into: &mut Attributes<'s>) -> Result<()> {
+    fn string_attribute(&mut self, setting: Setting<'s>, into: &mut Attributes<'s>) -> Result<()> {
         let (sections, text) = (&mut into.sections, || Some(setting.value.clone()));
         let has_dialect = self.dialect.is_some();
         match (&*setting.key, &*setting.value) {
@@ -124,6 +125,7 @@ impl<'s> Reader<'s> {
     /// The attributes and the calling convention before a value or its type.
     pub fn value_attributes(&mut self) -> Result<Passing> {
         let mut passing = Passing::default();
+        let convention = self.dialect.as_ref().map(|it| it.convention.as_bytes());
         loop {
             if self.scan.peek() == b'"' {
                 let Setting { key, at, .. } = self.setting()?;
@@ -141,8 +143,8 @@ impl<'s> Reader<'s> {
             self.scan.take(word);
             match word {
                 b"nonnull" => {}
-                b"signext" => passing.extension = Extension::Sign,
-                b"zeroext" => passing.extension = Extension::Zero,
+                b"signext" => passing.extension = IntExtension::Sign,
+                b"zeroext" => passing.extension = IntExtension::Zero,
                 b"align" => passing.align = self.alignment()?,
                 b"addrspace" => drop(self.address_space()?),
                 b"byval" => {
@@ -150,13 +152,7 @@ impl<'s> Reader<'s> {
                     passing.by_value = Some(self.sized_type()?);
                     self.scan.expect(b')')?;
                 }
-                _ if self
-                    .dialect
-                    .as_ref()
-                    .is_some_and(|it| word == it.convention.as_bytes()) =>
-                {
-                    self.saw_dialect_convention = true
-                }
+                _ if Some(word) == convention => self.saw_dialect_convention = true,
                 _ => {
                     self.ignore_word(NameKind::ValueAttribute, word, at)?;
                     if self.scan.peek() == b'(' {
@@ -177,37 +173,19 @@ fn unsupported_value(Setting { key, value, at }: &Setting) -> Fault {
     )
 }
 
+/// Whether `word`, which the byte `next` follows, ends a list of attributes.
 fn starts_type_or_value(word: &[u8], next: u8) -> bool {
     match word {
         [b'i', digit, ..] if digit.is_ascii_digit() => true,
         b"c" => next == b'"',
-        b"ptr"
-        | b"void"
-        | b"float"
-        | b"double"
-        | b"fp128"
-        | b"half"
-        | b"bfloat"
-        | b"x86_fp80"
-        | b"ppc_fp128"
-        | b"token"
-        | b"target"
-        | b"metadata"
-        | b"label"
-        | b"null"
-        | b"true"
-        | b"false"
-        | b"undef"
-        | b"poison"
-        | b"zeroinitializer"
-        | b"getelementptr"
-        | b"blockaddress"
-        | b"dso_local_equivalent"
-        | b"no_cfi"
-        | b"splat"
-        | b"asm"
-        | b"icmp"
-        | b"select" => true,
-        _ => super::constant::binary(word).is_some() || super::constant::cast(word).is_some(),
+        // Types.
+        b"ptr" | b"void" | b"float" | b"double" | b"fp128" | b"half" | b"bfloat" | b"x86_fp80"
+        | b"ppc_fp128" | b"token" | b"target" | b"metadata" | b"label" => true,
+        // Constants.
+        b"null" | b"true" | b"false" | b"undef" | b"poison" | b"zeroinitializer" | b"splat"
+        | b"icmp" | b"select" => true,
+        // Addresses and callees.
+        b"getelementptr" | b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"asm" => true,
+        _ => super::expression::binary(word).is_some() || super::expression::cast(word).is_some(),
     }
 }

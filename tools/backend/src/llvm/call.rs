@@ -4,32 +4,24 @@ use super::instruction::Read;
 use super::no_effect::NameKind;
 use super::{Reader, refusal};
 use crate::error::Result;
-use crate::ir::{Attributes, Call, Constant, Extension, Function, Global, Op, Tail, Type, TypeId};
+use crate::ir::{Attributes, Call, Function, IntExtension, Op, Tail, Type, TypeId};
 
-/// The instructions that may follow a call on its line with no name for their result.
-const UNNAMED: [&[u8]; 8] = [
-    b"ret",
-    b"br",
-    b"switch",
-    b"call",
-    b"tail",
-    b"store",
-    b"fence",
-    b"unreachable",
-];
+/// Whether `word` starts an instruction that may follow a call on its line with no name for a result.
+fn starts_unnamed(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"ret" | b"br" | b"switch" | b"call" | b"tail" | b"store" | b"fence" | b"unreachable"
+    )
+}
 
 impl<'s> Reader<'s> {
+    /// Reads what follows the word `call`.
     pub fn call(&mut self, f: &mut Function<'s>, tail: Tail) -> Read {
         self.flags();
         let mut result_extension = self.value_attributes()?.extension;
         let (at, ty) = (self.scan.at, self.ty()?);
         let (ty, fixed) = match *self.module.types.get(ty) {
-            Type::Function {
-                result,
-                fixed,
-                variadic: true,
-            } => (result, fixed),
-            Type::Function { result, .. } => (result, u32::MAX),
+            Type::Function { result, fixed } => (result, fixed.unwrap_or(u32::MAX)),
             _ => (ty, u32::MAX),
         };
         if ty != TypeId::VOID {
@@ -45,27 +37,22 @@ impl<'s> Reader<'s> {
         let passings = f.passings.len();
         self.arguments(f)?;
         let (mut returns_twice, mut assumes) = (false, false);
-        if let Some(Constant::Address(id, 0)) = f.values[callee as usize].constant {
+        if let Some(global) = f.named_global(callee).map(|id| self.module.global(id)) {
             // What the function's own header says holds at each call.
-            let global @ Global {
-                signature: (result, parameters),
-                ..
-            } = &self.module.globals[id as usize];
-            if result_extension == Extension::Any {
+            let (result, parameters) = &global.signature;
+            if result_extension == IntExtension::Any {
                 result_extension = *result;
             }
             for (argument, parameter) in f.passings[passings..].iter_mut().zip(parameters) {
-                if argument.extension == Extension::Any {
+                if argument.extension == IntExtension::Any {
                     argument.extension = parameter.extension;
                 }
                 if argument.by_value.is_none() && parameter.by_value.is_some() {
                     *argument = *parameter;
                 }
             }
-            (returns_twice, assumes) = (
-                global.attributes().returns_twice,
-                *global.name == *b"llvm.assume",
-            );
+            returns_twice = global.attributes().returns_twice;
+            assumes = *global.name == *b"llvm.assume";
         }
         returns_twice |= self.call_attributes(assumes)?;
         f.calls.push(Call {
@@ -78,7 +65,7 @@ impl<'s> Reader<'s> {
         Ok((Op::Call(f.calls.len() as u32 - 1), ty))
     }
 
-    /// The arguments in their parentheses. Metadata is left out: only hints take it.
+    /// Reads the arguments in their parentheses. Metadata is left out, since only hints take it.
     pub fn arguments(&mut self, f: &mut Function<'s>) -> Result<()> {
         self.scan.expect(b'(')?;
         self.list(b')', |reader| {
@@ -113,7 +100,7 @@ impl<'s> Reader<'s> {
                     returns_twice |= group.is_some_and(|group| group.0.returns_twice);
                 }
                 b'"' | b'a'..=b'z'
-                    if !self.scan.new_line && !UNNAMED.contains(&self.scan.peek_word()) =>
+                    if !self.scan.new_line && !starts_unnamed(self.scan.peek_word()) =>
                 {
                     let mut attributes = Attributes::default();
                     self.attribute(&mut attributes)?;

@@ -4,12 +4,13 @@ use super::Reader;
 use super::scan::{Scanner, show};
 use crate::error::{Fault, Result};
 use crate::ir::{
-    Block, BlockId, Extension, Function, Global, GlobalId, GlobalKind, Linkage, Name, Op, Passing,
-    TypeId, Value, ValueId,
+    BlockId, Function, Global, GlobalId, GlobalKind, IntExtension, Linkage, Name, Op, Passing,
+    TypeId, ValueId,
 };
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
+/// What a local name stands for.
 #[derive(Clone, Copy, Default)]
 struct Slot {
     /// A value's or block's id plus one; 0 if the name is new.
@@ -25,7 +26,7 @@ pub struct Locals<'s> {
     named: FxHashMap<Name<'s>, Slot>,
     /// The number of the next value or block that has no name.
     next: u32,
-    /// Names that were used before they were defined.
+    /// The names that were used before they were defined, each with the offset of that use.
     early: Vec<(Name<'s>, u32)>,
 }
 
@@ -48,37 +49,37 @@ impl<'s> Locals<'s> {
         self.named.entry(name.clone()).or_default()
     }
 
-    /// The id of a number that has been met before, as a block or as a value.
+    /// The id of the value `%number`, if that name has been met before.
     #[inline(always)]
-    fn known(&self, number: u32, is_block: bool) -> Option<u32> {
-        let slot = self
-            .numbered
-            .get(number as usize)
-            .filter(|slot| slot.is_block == is_block)?;
-        slot.id.checked_sub(1)
+    fn known_value(&self, number: u32) -> Option<u32> {
+        let slot = self.numbered.get(number as usize)?;
+        slot.id.checked_sub(1).filter(|_| !slot.is_block)
     }
 
-    /// The id of a name, which becomes `fresh` if the name is new.
+    /// The id of a block or a value that is being used, or being defined if `defines` is set. A new name
+    /// gets the id `fresh`.
     #[inline(always)]
-    fn id(&mut self, name: &Name<'s>, fresh: usize, role: Role, at: usize) -> Result<u32> {
+    fn id(
+        &mut self,
+        name: &Name<'s>,
+        (fresh, is_block): (usize, bool),
+        defines: bool,
+        at: usize,
+    ) -> Result<u32> {
         let slot = self.slot(name);
         let new = slot.id == 0;
         if new {
-            *slot = Slot {
-                id: fresh as u32 + 1,
-                is_block: role.is_block,
-                defined: false,
-            };
-        } else if slot.is_block != role.is_block {
+            (slot.id, slot.is_block) = (fresh as u32 + 1, is_block);
+        } else if slot.is_block != is_block {
             return Err(misnamed(name, at, "is both a block and a value"));
         }
-        if role.defines && std::mem::replace(&mut slot.defined, true) {
+        if defines && std::mem::replace(&mut slot.defined, true) {
             return Err(misnamed(name, at, "is defined twice"));
         }
         let id = slot.id - 1;
         match *name {
-            Name::Number(number) if role.defines => self.next = number.saturating_add(1),
-            _ if new && !role.defines => self.early.push((name.clone(), at as u32)),
+            Name::Number(number) if defines => self.next = number.saturating_add(1),
+            _ if new && !defines => self.early.push((name.clone(), at as u32)),
             _ => {}
         }
         Ok(id)
@@ -90,12 +91,6 @@ fn misnamed(name: &Name, at: usize, why: &str) -> Fault {
     Fault::new(at, format!("%{} {why}", show(name)))
 }
 
-#[derive(Clone, Copy)]
-struct Role {
-    is_block: bool,
-    defines: bool,
-}
-
 impl<'s> Reader<'s> {
     /// Declares a function, and skips its body.
     pub fn declaration(&mut self) -> Result<()> {
@@ -103,7 +98,7 @@ impl<'s> Reader<'s> {
         let (mut global, has_body) = self.header(&mut function)?;
         let defined = has_body && global.linkage != Linkage::AvailableExternally;
         global.kind = GlobalKind::Function { defined };
-        let says = |it: &Passing| it.extension != Extension::Any || it.by_value.is_some();
+        let says = |it: &Passing| it.extension != IntExtension::Any || it.by_value.is_some();
         global.signature.0 = function.result_extension;
         if function.params.iter().any(says) {
             global.signature.1 = function.params[..].into();
@@ -112,12 +107,8 @@ impl<'s> Reader<'s> {
         self.defined.extend(defined.then_some(function.global));
         let start = self.scan.at;
         // A block whose address is taken has to be known before its function is compiled.
-        if has_body
-            && self
-                .scan
-                .skip_braces()
-                .is_none_or(|body| memmem::find(body, b"blockaddress").is_some())
-        {
+        let takes_address = |body| memmem::find(body, b"blockaddress").is_some();
+        if has_body && self.scan.skip_braces().is_none_or(takes_address) {
             self.scan.move_to(start);
             self.body(&mut function)?;
         }
@@ -144,18 +135,15 @@ impl<'s> Reader<'s> {
 
     /// Reads the function that `text` starts with, which is no part of the module.
     pub fn routine(&mut self, text: &'s [u8]) -> Result<Function<'s>> {
-        let (own, mut function) = (
-            std::mem::replace(&mut self.scan, Scanner::new(text)),
-            Function::default(),
-        );
-        let read = self
-            .header(&mut function)
-            .and_then(|_| self.body(&mut function));
+        let own = std::mem::replace(&mut self.scan, Scanner::new(text));
+        let mut function = Function::default();
+        let header = self.header(&mut function);
+        let read = header.and_then(|_| self.body(&mut function));
         self.scan = own;
         read.map(|()| function)
     }
 
-    /// Reads up to the body, and says whether there is one.
+    /// Reads a function up to its body. Gives its global, and whether a body follows.
     fn header(&mut self, function: &mut Function<'s>) -> Result<(Global<'s>, bool)> {
         let at = self.scan.at;
         let has_body = self.scan.word() == b"define";
@@ -176,12 +164,9 @@ impl<'s> Reader<'s> {
         self.locals.next = 0;
         self.scan.expect(b'(')?;
         self.list(b')', |reader| reader.parameter(function, has_body))?;
-        let ended = |scan: &Scanner| {
-            if has_body {
-                scan.peek() == b'{'
-            } else {
-                scan.new_line
-            }
+        let ended = |scan: &Scanner| match has_body {
+            true => scan.peek() == b'{',
+            false => scan.new_line,
         };
         while !self.scan.at_end() && !ended(&self.scan) {
             self.suffix(function.global, &mut global)?;
@@ -204,12 +189,9 @@ impl<'s> Reader<'s> {
         };
         function.params.push(self.passing(ty)?);
         let at = self.scan.at;
-        let name = if self.scan.peek() == b'%' {
-            Some(self.scan.name_after(b'%')?)
-        } else {
-            None
-        };
-        self.define_value(function, name, ty, at).map(drop)
+        let name = (self.scan.peek() == b'%').then(|| self.scan.name_after(b'%'));
+        self.define_value(function, name.transpose()?, ty, at)
+            .map(drop)
     }
 
     /// The attributes of a parameter or argument of this type.
@@ -242,16 +224,12 @@ impl<'s> Reader<'s> {
 
     fn block(&mut self, function: &mut Function<'s>) -> Result<()> {
         let at = self.scan.at;
-        let number = self
-            .scan
-            .short_number(at)
-            .filter(|&(_, end)| self.scan.byte(end) == b':');
+        let ends_label = |end| self.scan.byte(end) == b':';
+        let number = self.scan.short_number(at).filter(|it| ends_label(it.1));
         let name = if let Some((number, end)) = number {
             self.scan.move_to(end + 1);
             Name::Number(number)
-        } else if self.scan.peek() == b'"'
-            || self.scan.byte(at + self.scan.peek_word().len()) == b':'
-        {
+        } else if self.scan.peek() == b'"' || ends_label(at + self.scan.peek_word().len()) {
             let name = self.scan.name()?;
             self.scan.expect(b':')?;
             name
@@ -288,21 +266,10 @@ impl<'s> Reader<'s> {
         defines: bool,
         at: usize,
     ) -> Result<BlockId> {
-        let id = self.locals.id(
-            &name,
-            function.blocks.len(),
-            Role {
-                is_block: true,
-                defines,
-            },
-            at,
-        )?;
-        if id as usize == function.blocks.len() {
-            function.blocks.push(Block {
-                name,
-                insts: 0..0,
-                address: None,
-            });
+        let fresh = function.blocks.len();
+        let id = self.locals.id(&name, (fresh, true), defines, at)?;
+        if id as usize == fresh {
+            function.add_block(name);
         }
         Ok(id)
     }
@@ -322,34 +289,22 @@ impl<'s> Reader<'s> {
         (ty, defines): (TypeId, bool),
         at: usize,
     ) -> Result<ValueId> {
-        let id = self.locals.id(
-            name,
-            function.values.len(),
-            Role {
-                is_block: false,
-                defines,
-            },
-            at,
-        )?;
-        if id as usize == function.values.len() {
-            function.values.push(Value {
-                ty,
-                uses: 0,
-                constant: None,
-            });
+        let fresh = function.values.len();
+        let id = self.locals.id(name, (fresh, false), defines, at)?;
+        if id as usize == fresh {
+            function.add_value(ty, None);
         }
         let value = &mut function.values[id as usize];
         value.uses += u32::from(!defines);
         if value.ty != ty {
             let [here, other] = [ty, value.ty].map(|ty| self.module.types.show(ty));
-            return Err(Fault::new(
-                at,
-                format!("%{} is {here} here but {other} above", show(name)),
-            ));
+            let message = format!("%{} is {here} here but {other} above", show(name));
+            return Err(Fault::new(at, message));
         }
         Ok(id)
     }
 
+    /// Defines a parameter or a result. With no `name`, it takes the next number.
     #[inline]
     pub fn define_value(
         &mut self,
@@ -366,7 +321,7 @@ impl<'s> Reader<'s> {
     #[inline]
     pub fn value(&mut self, function: &mut Function<'s>, ty: TypeId) -> Result<ValueId> {
         if let Some((number, end)) = self.scan.local_number()
-            && let Some(id) = self.locals.known(number, false)
+            && let Some(id) = self.locals.known_value(number)
             && let value = &mut function.values[id as usize]
             && value.ty == ty
         {
@@ -377,6 +332,7 @@ impl<'s> Reader<'s> {
         self.new_value(function, ty)
     }
 
+    /// [`Self::value`] for anything but a numbered value that has been met before.
     #[inline(never)]
     fn new_value(&mut self, function: &mut Function<'s>, ty: TypeId) -> Result<ValueId> {
         let at = self.scan.at;
@@ -384,12 +340,6 @@ impl<'s> Reader<'s> {
             let name = self.scan.name_after(b'%')?;
             return self.value_id(function, &name, (ty, false), at);
         }
-        let constant = Some(self.constant(ty)?);
-        function.values.push(Value {
-            ty,
-            uses: 1,
-            constant,
-        });
-        Ok(function.values.len() as u32 - 1)
+        Ok(function.add_value(ty, Some(self.constant(ty)?)))
     }
 }

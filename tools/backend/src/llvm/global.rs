@@ -24,23 +24,20 @@ impl<'s> Reader<'s> {
         if let Some(&id) = self.globals.get(&name) {
             return Ok(id);
         }
-        let text = match &name {
+        let name_text: Cow<[u8]> = match &name {
             Name::Number(number) => format!("__unnamed_{number}").into_bytes().into(),
             Name::Text(text) => unmangled(text.clone()),
         };
-        let global = Global {
-            name: text,
-            at,
-            ..Global::default()
-        };
-        if global.name.is_empty() || global.name.contains(&0) {
-            return Err(Fault::new(
-                at,
-                "a symbol's name cannot be empty or hold a zero byte",
-            ));
+        if name_text.is_empty() || name_text.contains(&0) {
+            let message = "a symbol's name cannot be empty or hold a zero byte";
+            return Err(Fault::new(at, message));
         }
         let id = self.module.globals.len() as u32;
-        self.module.globals.push(global);
+        self.module.globals.push(Global {
+            name: name_text,
+            at,
+            ..Global::default()
+        });
         self.globals.insert(name, id);
         Ok(id)
     }
@@ -98,13 +95,12 @@ impl<'s> Reader<'s> {
         self.scan.expect(b')').map(|()| model)
     }
 
+    /// Fills in the global `id`, which has only been named so far.
     pub fn declare(&mut self, id: GlobalId, global: Global<'s>, at: usize) -> Result<()> {
         let slot = &mut self.module.globals[id as usize];
         if !matches!(slot.kind, GlobalKind::Unknown) {
-            return Err(Fault::new(
-                at,
-                format!("@{} is defined twice", slot.name.escape_ascii()),
-            ));
+            let message = format!("@{} is defined twice", slot.name.escape_ascii());
+            return Err(Fault::new(at, message));
         }
         *slot = Global {
             name: std::mem::take(&mut slot.name),
@@ -114,6 +110,7 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
+    /// Reads a variable or an alias.
     pub fn variable(&mut self) -> Result<()> {
         let at = self.scan.at;
         let id = self.global()?;
@@ -184,7 +181,8 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
-    /// A function with a landing pad is refused there, so no personality is ever called for.
+    /// Checks a function's personality. A landing pad is refused where it stands, so a known
+    /// personality is never needed.
     fn personality(&mut self, at: usize) -> Result<()> {
         let name = match self.typed_constant()?.0 {
             Constant::Address(id, 0) => &*self.module.globals[id as usize].name,
@@ -249,11 +247,8 @@ impl<'s> Reader<'s> {
     /// Marks the globals that `llvm.used` lists.
     pub fn mark_retained(&mut self) {
         let list = self.globals.get(&Name::Text(b"llvm.used"[..].into()));
-        let Some(GlobalKind::Variable {
-            value: Some(Constant::Aggregate(members)),
-            ..
-        }) = list.map(|&id| &self.module.globals[id as usize].kind)
-        else {
+        let list = list.and_then(|&id| self.module.global(id).initializer());
+        let Some((_, Constant::Aggregate(members))) = list else {
             return;
         };
         let bases = members.iter().filter_map(|it| self.module.base_of(it));
@@ -263,7 +258,7 @@ impl<'s> Reader<'s> {
     }
 }
 
-/// A leading 1 asks for no mangling, and there is none.
+/// A name without the leading byte 1, which asks for no mangling. The back end mangles nothing.
 fn unmangled(name: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
     match &*name {
         [1, rest @ ..] => rest.to_vec().into(),

@@ -1,7 +1,7 @@
 //! Reads instructions.
 
 use super::Reader;
-use super::constant::{binary, cast};
+use super::expression::{binary, cast};
 use crate::error::{Fault, Result};
 use crate::ir::{Access, Binary, Cast, Compare, Function, Inst, Op, Tail, TypeId};
 
@@ -9,6 +9,7 @@ use crate::ir::{Access, Binary, Cast, Compare, Function, Inst, Op, Tail, TypeId}
 pub type Read = Result<(Op, TypeId)>;
 
 impl<'s> Reader<'s> {
+    /// Reads one instruction into `f`, and gives its operation.
     pub fn instruction(&mut self, f: &mut Function<'s>) -> Result<Op> {
         let at = self.scan.at;
         let mut name = None;
@@ -64,7 +65,7 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
-    /// Takes a comma if an operand follows it.
+    /// Takes a comma if an operand follows it, and not `align`, `addrspace` or metadata.
     pub fn more(&mut self) -> bool {
         let at = self.scan.at;
         if !self.scan.eat(b',') {
@@ -77,6 +78,7 @@ impl<'s> Reader<'s> {
         more
     }
 
+    /// Reads a value of the type `ty` as the next operand.
     #[inline]
     pub fn operand(&mut self, f: &mut Function<'s>, ty: TypeId) -> Result<()> {
         let value = self.value(f, ty)?;
@@ -84,6 +86,7 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
+    /// Reads a type and a value of it as the next operand, and gives the type.
     #[inline]
     pub fn typed(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
         let ty = self.value_type()?;
@@ -95,10 +98,8 @@ impl<'s> Reader<'s> {
     fn expect_type(&mut self, ty: TypeId) -> Result<()> {
         let at = self.scan.at;
         if self.ty()? != ty {
-            return Err(Fault::new(
-                at,
-                format!("expected {}", self.module.types.show(ty)),
-            ));
+            let message = format!("expected {}", self.module.types.show(ty));
+            return Err(Fault::new(at, message));
         }
         Ok(())
     }
@@ -147,6 +148,10 @@ impl<'s> Reader<'s> {
     fn operation(&mut self, f: &mut Function<'s>) -> Read {
         let at = self.scan.at;
         let word = self.scan.word();
+        let unsupported = |what| {
+            let word = word.escape_ascii();
+            Err(Fault::unsupported(at, format!("{what} (`{word}`)")))
+        };
         match word {
             b"br" => self.branch(f),
             b"load" | b"store" => self.access(f, word == b"load"),
@@ -155,13 +160,11 @@ impl<'s> Reader<'s> {
             b"call" => self.call(f, Tail::No),
             b"tail" | b"musttail" | b"notail" => {
                 self.scan.expect_word("call")?;
-                let tail = [(b't', Tail::May), (b'm', Tail::Must)];
-                self.call(
-                    f,
-                    tail.iter()
-                        .find(|tail| tail.0 == word[0])
-                        .map_or(Tail::No, |tail| tail.1),
-                )
+                match word {
+                    b"tail" => self.call(f, Tail::May),
+                    b"musttail" => self.call(f, Tail::Must),
+                    _ => self.call(f, Tail::No),
+                }
             }
             b"phi" => self.phi(f),
             b"ret" => {
@@ -207,19 +210,14 @@ impl<'s> Reader<'s> {
             b"atomicrmw" => self.update(f),
             b"cmpxchg" => self.compare_exchange(f),
             b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret"
-            | b"cleanuppad" | b"cleanupret" => Err(Fault::unsupported(
-                at,
-                format!("exceptions (`{}`)", word.escape_ascii()),
-            )),
-            b"extractelement" | b"insertelement" | b"shufflevector" => Err(Fault::unsupported(
-                at,
-                format!("vectors (`{}`)", word.escape_ascii()),
-            )),
-            b"callbr" => Err(Fault::unsupported(at, "inline assembly (`callbr`)")),
+            | b"cleanuppad" | b"cleanupret" => unsupported("exceptions"),
+            b"extractelement" | b"insertelement" | b"shufflevector" => unsupported("vectors"),
+            b"callbr" => unsupported("inline assembly"),
             _ => self.arithmetic(f, word, at),
         }
     }
 
+    /// A binary operation or a cast, after its name `word`.
     fn arithmetic(&mut self, f: &mut Function<'s>, word: &[u8], at: usize) -> Read {
         let flags = self.flags();
         self.contract = flags.contract;
@@ -229,7 +227,8 @@ impl<'s> Reader<'s> {
             Ok((Op::Binary(op), ty))
         } else if let Some(op) = cast(word) {
             let from = self.typed(f)?;
-            let op = if word == b"zext" && flags.positive {
+            let is_positive = word == b"zext" && flags.positive;
+            let op = if is_positive {
                 Cast::ExtendPositive
             } else {
                 op
@@ -293,15 +292,12 @@ impl<'s> Reader<'s> {
         self.flags();
         let (at, word) = (self.scan.at, self.scan.peek_word());
         let compare = if float {
-            let outcomes = Compare::FLOAT_NAMES
-                .iter()
-                .position(|name| name.as_bytes() == word);
+            let mut names = Compare::FLOAT_NAMES.iter();
+            let outcomes = names.position(|name| name.as_bytes() == word);
             outcomes.map(|outcomes| Compare::float(outcomes as u8))
         } else {
-            Compare::INTEGERS
-                .iter()
-                .find(|known| known.0.as_bytes() == word)
-                .map(|known| known.1)
+            let mut known = Compare::INTEGERS.iter();
+            known.find(|it| it.0.as_bytes() == word).map(|it| it.1)
         };
         let compare = compare.ok_or_else(|| self.scan.expected("a comparison"))?;
         self.scan.take(word);
@@ -312,6 +308,7 @@ impl<'s> Reader<'s> {
         Ok((Op::Compare(compare), TypeId::I1))
     }
 
+    /// `extractvalue`, or `insertvalue` if `insert` is set.
     fn member(&mut self, f: &mut Function<'s>, insert: bool) -> Read {
         let whole = self.typed(f)?;
         let mut inserted = None;
@@ -325,9 +322,7 @@ impl<'s> Reader<'s> {
             let at = self.scan.at;
             let index = self.scan.number()?;
             let member = self.module.types.member(ty, index);
-            ty = member
-                .ok_or_else(|| Fault::new(at, "there is no such member"))?
-                .0;
+            (ty, _) = member.ok_or_else(|| Fault::new(at, "there is no such member"))?;
             f.operands.push(index as u32);
             if self.more() {
                 continue;

@@ -1,12 +1,13 @@
 //! Reads the instructions that address, access and order memory.
 
-use super::constant::{Walk, binary};
+use super::expression::{Walk, binary};
 use super::{Reader, instruction::Read};
 use crate::error::{Fault, Result};
+use crate::ir::Update;
 use crate::ir::{Access, Binary, Compare, Constant, Function, Op, Order, Scope, Type, TypeId};
-use crate::ir::{Update, Value};
 
 impl<'s> Reader<'s> {
+    /// `load` if `load` is set, and otherwise `store`.
     pub fn access(&mut self, f: &mut Function<'s>, load: bool) -> Read {
         let atomic = self.scan.eat_word("atomic");
         let exact = self.scan.eat_word("volatile") || atomic;
@@ -36,16 +37,13 @@ impl<'s> Reader<'s> {
     }
 
     fn check_atomic(&mut self, ty: TypeId, at: usize) -> Result<()> {
-        match self.module.types.bits(ty) {
-            bits @ (8 | 16 | 32 | 64) => {
-                self.atomic_bytes = bits / 8;
-                Ok(())
-            }
-            _ => Err(Fault::unsupported(
-                at,
-                format!("atomic {}", self.module.types.show(ty)),
-            )),
+        let bits = self.module.types.bits(ty);
+        if !matches!(bits, 8 | 16 | 32 | 64) {
+            let ty = self.module.types.show(ty);
+            return Err(Fault::unsupported(at, format!("atomic {ty}")));
         }
+        self.atomic_bytes = bits / 8;
+        Ok(())
     }
 
     /// A memory ordering, after its `syncscope` if it has one.
@@ -95,6 +93,7 @@ impl<'s> Reader<'s> {
         Ok(ty)
     }
 
+    /// `atomicrmw`.
     pub fn update(&mut self, f: &mut Function<'s>) -> Read {
         use Binary::{Add, And, Fadd, Fsub, Or, Sub, Xor};
         self.scan.eat_word("volatile");
@@ -113,10 +112,8 @@ impl<'s> Reader<'s> {
                     (Update::Binary(op), Some(op))
                 }
                 _ => {
-                    return Err(Fault::unsupported(
-                        at,
-                        format!("`atomicrmw {}`", word.escape_ascii()),
-                    ));
+                    let what = format!("`atomicrmw {}`", word.escape_ascii());
+                    return Err(Fault::unsupported(at, what));
                 }
             },
         };
@@ -154,22 +151,14 @@ impl<'s> Reader<'s> {
             let count = self.integer_type()?;
             self.operand(f, count)?;
         } else {
-            f.operands.push(f.values.len() as u32);
-            f.values.push(Value {
-                ty: TypeId::I32,
-                uses: 1,
-                constant: Some(Constant::Int(1)),
-            });
+            let one = f.add_value(TypeId::I32, Some(Constant::Int(1)));
+            f.operands.push(one);
         }
-        Ok((
-            Op::Alloca {
-                ty,
-                align: self.module.types.layout(ty).align as u32,
-            },
-            TypeId::PTR,
-        ))
+        let align = self.module.types.layout(ty).align as u32;
+        Ok((Op::Alloca { ty, align }, TypeId::PTR))
     }
 
+    /// `getelementptr`. Its constant indices are summed, and the others become terms.
     pub fn offset(&mut self, f: &mut Function<'s>) -> Read {
         self.flags();
         let mut walk = Walk::new(self.sized_type()?);

@@ -51,7 +51,7 @@ impl<'s> Reader<'s> {
         Ok(profile.and_then(|number| number.try_into().ok()))
     }
 
-    /// `!name = ...` or `!1 = ...`. A numbered node matters only through what names it.
+    /// Reads `!name = ...` or `!1 = ...`. A numbered node is read only if something else names it.
     pub fn metadata(&mut self) -> Result<()> {
         let at = self.scan.at;
         self.scan.expect(b'!')?;
@@ -66,6 +66,7 @@ impl<'s> Reader<'s> {
             self.scan.move_to(start);
             self.scan.skip_group()?;
         }
+        let annotations = self.dialect.as_ref().map(|it| it.annotations.as_bytes());
         match decimal(name) {
             Some(number) if line.starts_with(b"{!\"branch_weights\"") => self.weights(number, line),
             Some(number) if line.starts_with(b"{") => {
@@ -73,13 +74,7 @@ impl<'s> Reader<'s> {
             }
             Some(_) => {}
             None if name == b"llvm.module.flags" => self.metadata.flags.push(start),
-            None if self
-                .dialect
-                .as_ref()
-                .is_some_and(|it| name == it.annotations.as_bytes()) =>
-            {
-                self.metadata.annotations.push(start);
-            }
+            None if Some(name) == annotations => self.metadata.annotations.push(start),
             // clang writes an empty `llvm.linker.options` for all C++.
             None if line.starts_with(b"{}") => {}
             None => self.ignore(NameKind::NamedMetadata, name, at)?,
@@ -87,6 +82,7 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
+    /// Notes the chance that the `branch_weights` node in `line` gives, if it has two weights.
     fn weights(&mut self, number: u64, line: &[u8]) {
         let words = line.split(|byte| b" ,}".contains(byte));
         if let [first, second] = words.filter_map(decimal).collect::<Vec<_>>()[..] {
@@ -96,6 +92,7 @@ impl<'s> Reader<'s> {
         }
     }
 
+    /// The members of the tuple whose `{` is at the offset `start`.
     fn tuple(&mut self, start: usize) -> Result<Vec<Item<'s>>> {
         self.scan.move_to(start);
         self.scan.expect(b'{')?;
@@ -141,10 +138,8 @@ impl<'s> Reader<'s> {
         let flags = std::mem::take(&mut self.metadata.flags);
         self.each_entry(flags, Self::module_flag)?;
         if let Some(at) = self.metadata.large.filter(|_| self.module.flags.pic) {
-            return Err(Fault::unsupported(
-                at,
-                "the large code model in position-independent code",
-            ));
+            let what = "the large code model in position-independent code";
+            return Err(Fault::unsupported(at, what));
         }
         let annotations = std::mem::take(&mut self.metadata.annotations);
         self.each_entry(annotations, Self::annotation)?;
@@ -154,10 +149,8 @@ impl<'s> Reader<'s> {
 
     fn module_flag(&mut self, items: &[Item<'s>], at: usize) -> Result<()> {
         let [_, Item::Text(key), value] = items else {
-            return Err(Fault::new(
-                at,
-                "a module flag has a behaviour, a name and a value",
-            ));
+            let message = "a module flag has a behaviour, a name and a value";
+            return Err(Fault::new(at, message));
         };
         let (number, text) = match value {
             &Item::Value(Constant::Int(number)) => (Some(number), None),

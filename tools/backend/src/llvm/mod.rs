@@ -10,9 +10,11 @@ mod assembly;
 mod attributes;
 mod call;
 mod constant;
+mod expression;
 mod function;
 mod global;
 mod instruction;
+mod literal;
 mod memory;
 mod metadata;
 mod no_effect;
@@ -20,7 +22,7 @@ mod scan;
 mod target;
 mod types;
 
-pub use constant::binary;
+pub use expression::binary;
 pub use target::triple_has;
 
 use crate::error::{Fault, Result};
@@ -33,7 +35,7 @@ use scan::{Scanner, show};
 use std::borrow::Cow;
 use std::rc::Rc;
 
-/// What the reader must know of the target. Nothing that it reads depends on the CPU.
+/// What the reader must know of the target. Nothing that the reader does depends on the CPU.
 #[derive(Clone, Copy)]
 pub struct DataModel<'t> {
     pub isa: Isa<'t>,
@@ -52,6 +54,7 @@ pub struct Dialect<'t> {
     pub address_spaces: Vec<u32>,
 }
 
+/// A module's text, of which all but the functions' bodies has been read.
 pub struct Reader<'s> {
     scan: Scanner<'s>,
     pub module: Module<'s>,
@@ -61,13 +64,15 @@ pub struct Reader<'s> {
     /// The address spaces whose pointers the data layout makes unlike the others.
     odd_spaces: Vec<u64>,
     dialect: Option<Dialect<'s>>,
-    /// The last attributes that were read had the dialect's calling convention.
+    /// Whether the last attributes that were read had the dialect's calling convention.
     saw_dialect_convention: bool,
+    /// How deeply the type or the constant being read is nested.
     depth: u32,
-    /// The instruction being read allows contraction.
+    /// Whether the instruction being read has the flag `contract` or `fast`.
     contract: bool,
-    /// The size of its access, if that is atomic; otherwise 0.
+    /// The size of the access of the instruction being read, if that is atomic; otherwise 0.
     atomic_bytes: u32,
+    /// The named types.
     named: FxHashMap<Name<'s>, TypeId>,
     globals: FxHashMap<Name<'s>, GlobalId>,
     /// Whether the linker keeps only one of each comdat.
@@ -80,20 +85,21 @@ pub struct Reader<'s> {
     groups: FxHashMap<u64, (Rc<Attributes<'s>>, usize)>,
     /// The names that have been found to have no effect.
     harmless: FxHashSet<(u8, &'s [u8])>,
+    /// The result of sorting each distinct `target-features`, of which a module has few.
+    feature_lists: FxHashMap<Cow<'s, [u8]>, target::FeatureList>,
     metadata: metadata::Nodes,
     locals: function::Locals<'s>,
 }
 
+/// Reads all of a module but the bodies of its functions.
 pub fn read<'s>(
     text: &'s [u8],
     model: DataModel<'s>,
     dialect: Option<Dialect<'s>>,
 ) -> Result<Reader<'s>> {
     if text.starts_with(b"BC\xc0\xde") {
-        return Err(Fault::unsupported(
-            0,
-            "bitcode; turn it into text with llvm-dis",
-        ));
+        let what = "bitcode; turn it into text with llvm-dis";
+        return Err(Fault::unsupported(0, what));
     }
     if text.len() > i32::MAX as usize {
         return Err(Fault::unsupported(0, "files of over 2 GiB"));
@@ -124,6 +130,7 @@ pub fn read<'s>(
         members: Vec::new(),
         groups: FxHashMap::default(),
         harmless: FxHashSet::default(),
+        feature_lists: FxHashMap::default(),
         metadata: Default::default(),
         locals: function::Locals::default(),
     };
@@ -176,7 +183,7 @@ impl<'s> Reader<'s> {
         }
     }
 
-    /// Whether the back end's list or the description's has this name.
+    /// Whether `name` is on the back end's list of what has no effect, or on the description's.
     fn has_no_effect(&self, kind: NameKind, name: &[u8]) -> bool {
         let abi = self.model.abi;
         let general = kind.names().iter().flat_map(|names| names.split(' '));
@@ -213,21 +220,23 @@ impl<'s> Reader<'s> {
         if self.scan.eat_word("opaque") {
             return Ok(());
         }
-        let twice = Fault::new(
-            at,
-            format!("%{} is defined twice, or too late", show(&name)),
-        );
+        let twice = || {
+            Fault::new(
+                at,
+                format!("%{} is defined twice, or too late", show(&name)),
+            )
+        };
         if !matches!(self.scan.peek(), b'{' | b'<') {
             let ty = self.ty()?;
-            return self.named.insert(name, ty).map_or(Ok(()), |_| Err(twice));
+            let earlier = self.named.insert(name.clone(), ty);
+            return earlier.map_or(Ok(()), |_| Err(twice()));
         }
         let body = self.structure()?;
-        let types = &mut self.module.types;
-        let id = *self.named.entry(name).or_insert_with(|| types.opaque());
-        if *types.get(id) != Type::Opaque {
-            return Err(twice);
+        let id = self.named_type(name.clone());
+        if *self.module.types.get(id) != Type::Opaque {
+            return Err(twice());
         }
-        types.define(id, body);
+        self.module.types.define(id, body);
         Ok(())
     }
 
@@ -237,48 +246,35 @@ impl<'s> Reader<'s> {
         self.apply_metadata()?;
         self.check_declared(0)?;
         self.mark_retained();
-        let globals = &self.module.globals;
-        let bodiless = |id: &GlobalId| {
-            !matches!(
-                globals[*id as usize].kind,
+        let has_body = |id| {
+            matches!(
+                self.module.global(id).kind,
                 GlobalKind::Function { defined: true }
             )
         };
-        let stray = self
-            .labels
-            .iter()
-            .filter(|(function, _)| bodiless(function));
+        let stray = self.labels.iter().filter(|it| !has_body(*it.0));
         self.check_labels(stray.flat_map(|(_, labels)| labels.values().copied()))
     }
 
-    /// Refuses the first of these labels, for which no block was found.
+    /// Refuses the first of the `missing` labels, for which no block was found.
     fn check_labels(&self, missing: impl Iterator<Item = GlobalId>) -> Result<()> {
-        let at = missing
-            .map(|label| self.module.globals[label as usize].at)
-            .min();
-        at.map_or(Ok(()), |at| {
-            Err(Fault::new(
-                at,
-                "`blockaddress` names no block after an entry",
-            ))
-        })
+        let first = missing.map(|label| self.module.global(label).at).min();
+        let message = "`blockaddress` names no block after an entry";
+        first.map_or(Ok(()), |at| Err(Fault::new(at, message)))
     }
 
-    /// Refuses a global from `first` on that has only been named.
+    /// Refuses a global, from the one with the id `first` on, that has been named and not declared.
     fn check_declared(&self, first: usize) -> Result<()> {
-        match self.module.globals[first..]
-            .iter()
-            .find(|global| matches!(global.kind, GlobalKind::Unknown))
-        {
-            Some(global) => Err(Fault::new(
-                global.at,
-                format!("@{} is not declared", global.name.escape_ascii()),
-            )),
-            None => Ok(()),
-        }
+        let mut globals = self.module.globals[first..].iter();
+        let Some(global) = globals.find(|it| matches!(it.kind, GlobalKind::Unknown)) else {
+            return Ok(());
+        };
+        let name = global.name.escape_ascii();
+        Err(Fault::new(global.at, format!("@{name} is not declared")))
     }
 }
 
+/// The error for a name that is neither obeyed nor known to have no effect.
 #[cold]
 fn refusal(kind: NameKind, name: &[u8], at: usize) -> Fault {
     let (noun, name) = (kind.noun(), String::from_utf8_lossy(name));

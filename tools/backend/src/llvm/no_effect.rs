@@ -148,16 +148,14 @@ const SYSTEMS: &[&str] = &[
      serenity managarm mlibc llvm",
 ];
 
-/// Whether `name` fits a pattern, in which one `*` stands for any text and `?` for a space.
+/// Whether `name` fits a pattern. One `*` stands for any text, and a `?` before it for a space.
 pub fn fits(pattern: &str, name: &[u8]) -> bool {
-    let same = |pattern: &str, text: &[u8]| {
-        let spelt = pattern.bytes().map(|it| if it == b'?' { b' ' } else { it });
-        pattern.len() == text.len() && spelt.eq(text.iter().copied())
-    };
-    let Some((start, end)) = pattern.split_once('*') else {
-        return same(pattern, name);
-    };
-    name.len() >= start.len() + end.len()
-        && same(start, &name[..start.len()])
-        && same(end, &name[name.len() - end.len()..])
+    let same = |&(&own, &other): &(&u8, &u8)| own == other || (own, other) == (b'?', b' ');
+    let start = pattern.as_bytes().iter().take_while(|&&it| it != b'*');
+    let common = start.zip(name).take_while(same).count();
+    match &pattern.as_bytes()[common..] {
+        [] => common == name.len(),
+        [b'*', end @ ..] => name[common..].ends_with(end),
+        _ => false,
+    }
 }

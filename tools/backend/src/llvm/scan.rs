@@ -5,6 +5,7 @@ use crate::error::{Fault, Result};
 use crate::ir::Name;
 use std::borrow::Cow;
 
+/// Whether each byte can be part of a bare word.
 const IN_WORD: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
@@ -16,7 +17,7 @@ const IN_WORD: [bool; 256] = {
     table
 };
 
-/// White space, and the start of a comment.
+/// Whether each byte is white space, or starts a comment.
 const BLANK: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
@@ -41,11 +42,8 @@ impl<'s> Scanner<'s> {
             at: 0,
             new_line: true,
         };
-        scanner.move_to(if text.starts_with(b"\xef\xbb\xbf") {
-            3
-        } else {
-            0
-        });
+        let has_mark = text.starts_with(b"\xef\xbb\xbf");
+        scanner.move_to(if has_mark { 3 } else { 0 });
         scanner
     }
 
@@ -89,13 +87,10 @@ impl<'s> Scanner<'s> {
         self.at = at;
     }
 
-    /// Eight bytes, the first lowest; zeros near the end of the text.
+    /// The eight bytes at `at`, the first lowest; 0 if the text has fewer left.
     #[inline(always)]
     fn window(&self, at: usize) -> u64 {
-        let bytes = self
-            .text
-            .get(at..at + 8)
-            .and_then(|bytes| bytes.first_chunk());
+        let bytes = self.text.get(at..at + 8).and_then(<[u8]>::first_chunk);
         bytes.map_or(0, |bytes| u64::from_le_bytes(*bytes))
     }
 
@@ -113,10 +108,8 @@ impl<'s> Scanner<'s> {
         let ones = digits << (64 - 8 * count);
         let twos = ones.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
         let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-        Some((
-            (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32,
-            at + count,
-        ))
+        let eights = fours.wrapping_mul(10_000 << 32 | 1) >> 32;
+        Some((eights as u32, at + count))
     }
 
     /// The number in `%12`, and its end.
@@ -125,12 +118,11 @@ impl<'s> Scanner<'s> {
         (self.peek() == b'%').then(|| self.short_number(self.at + 1))?
     }
 
-    /// Whether these very bytes are next.
+    /// Whether the bytes `text` are next.
     #[inline(always)]
     pub fn sees<const N: usize>(&self, text: &[u8; N]) -> bool {
-        self.text
-            .get(self.at..self.at + N)
-            .is_some_and(|next| next == text)
+        let next = self.text.get(self.at..self.at + N);
+        next.is_some_and(|next| next == text)
     }
 
     fn line_end(&self, at: usize) -> usize {
@@ -170,10 +162,8 @@ impl<'s> Scanner<'s> {
     #[inline]
     fn word_at(&self, at: usize) -> &'s [u8] {
         let rest = self.text.get(at..).unwrap_or_default();
-        &rest[..rest
-            .iter()
-            .position(|&byte| !IN_WORD[byte as usize])
-            .unwrap_or(rest.len())]
+        let end = rest.iter().position(|&byte| !IN_WORD[byte as usize]);
+        &rest[..end.unwrap_or(rest.len())]
     }
 
     /// The next word, which is empty at a sign.
@@ -266,27 +256,20 @@ impl<'s> Scanner<'s> {
             return Err(self.expected("a name"));
         }
         self.take(word);
-        Ok(
-            match decimal(word).and_then(|number| u32::try_from(number).ok()) {
-                Some(number) => Name::Number(number),
-                None => Name::Text(Cow::Borrowed(word)),
-            },
-        )
+        let number = decimal(word).and_then(|number| number.try_into().ok());
+        Ok(number.map_or(Name::Text(Cow::Borrowed(word)), Name::Number))
     }
 
     /// A name after its sign, `%` or `@`.
     #[inline(always)]
     pub fn name_after(&mut self, sign: u8) -> Result<Name<'s>> {
-        match self
-            .short_number(self.at + 1)
-            .filter(|_| self.peek() == sign)
+        if self.peek() == sign
+            && let Some((number, end)) = self.short_number(self.at + 1)
         {
-            Some((number, end)) => {
-                self.move_to(end);
-                Ok(Name::Number(number))
-            }
-            None => self.long_name_after(sign),
+            self.move_to(end);
+            return Ok(Name::Number(number));
         }
+        self.long_name_after(sign)
     }
 
     fn long_name_after(&mut self, sign: u8) -> Result<Name<'s>> {
@@ -297,7 +280,8 @@ impl<'s> Scanner<'s> {
         self.name()
     }
 
-    /// Skips braces and what they hold without reading it, and returns that if they are closed.
+    /// Skips braces and what they hold without reading it. Gives the skipped text, or `None` if the
+    /// braces are not closed.
     pub fn skip_braces(&mut self) -> Option<&'s [u8]> {
         let (start, mut at, mut depth) = (self.at, self.at, 0usize);
         loop {

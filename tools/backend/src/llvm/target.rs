@@ -5,8 +5,11 @@ use super::no_effect::NameKind;
 use super::scan::decimal;
 use crate::error::{Fault, Result};
 use crate::ir::{Attributes, Setting, TypeId};
-use isagen_runtime::{Cpu, FeatureSet};
-use std::rc::Rc;
+use isagen_runtime::{Cpu, FeatureSet, Register};
+use rustc_hash::FxHashSet;
+
+/// The entries of a `target-features` that the description declares, and the registers that it reserves.
+pub type FeatureList = (String, Vec<Register>);
 
 /// The parts of a triple after the architecture, each without its version.
 fn systems(triple: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -22,6 +25,7 @@ pub fn triple_has(triple: &[u8], part: &str) -> bool {
 }
 
 impl<'s> Reader<'s> {
+    /// Reads `target triple = ...` or `target datalayout = ...`.
     pub fn target(&mut self) -> Result<()> {
         self.scan.word();
         let key = self.scan.peek_word();
@@ -97,56 +101,50 @@ impl<'s> Reader<'s> {
         Err(Fault::new(at, message))
     }
 
-    /// Sorts `target-features` into those that the description declares, reserved registers and
-    /// those with no effect, and refuses any other.
-    pub fn features(&self, list: Setting<'s>, into: &mut Attributes<'s>) -> Result<()> {
-        let (isa, mut declared) = (self.model.isa, Vec::new());
-        let text = String::from_utf8_lossy(&list.value);
+    /// Obeys the attribute `target-features`.
+    pub fn features(&mut self, list: Setting<'s>, into: &mut Attributes<'s>) -> Result<()> {
+        if !self.feature_lists.contains_key(&list.value) {
+            let sorted = self.sort_features(&list)?;
+            self.feature_lists.insert(list.value.clone(), sorted);
+        }
+        let (declared, reserved) = self.feature_lists[&list.value].clone();
+        let value = declared.into_bytes().into();
+        (into.features, into.reserved) = (Some(Setting { value, ..list }), reserved);
+        Ok(())
+    }
+
+    /// Keeps the features that the description declares and the reserved registers. Refuses any other
+    /// entry of `list`, unless it has no effect.
+    fn sort_features(&self, list: &Setting) -> Result<FeatureList> {
+        let (isa, text) = (self.model.isa, String::from_utf8_lossy(&list.value));
+        let (mut declared, mut reserved) = (Vec::new(), Vec::new());
         for entry in text.split(',').filter(|it| !it.is_empty()) {
             let name = entry.strip_prefix(['+', '-']).unwrap_or_default();
-            let reserved = name
-                .split_once('-')
-                .filter(|it| it.0.starts_with("reserve"));
             if isa.features().feature(name).is_some() {
                 declared.push(entry);
-            } else if let Some(register) = reserved.and_then(|it| isa.info().register(it.1)) {
-                into.reserved.retain(|&it| it != register);
-                into.reserved
-                    .extend(entry.starts_with('+').then_some(register));
+            } else if let Some((verb, register)) = name.split_once('-')
+                && verb.starts_with("reserve")
+                && let Some(register) = isa.info().register(register)
+            {
+                reserved.retain(|&it| it != register);
+                reserved.extend(entry.starts_with('+').then_some(register));
             } else {
                 self.ignore(NameKind::Feature, entry.as_bytes(), list.at)?;
             }
         }
-        let value = declared.join(",").into_bytes().into();
-        into.features = Some(Setting { value, ..list });
-        Ok(())
+        Ok((declared.join(","), reserved))
     }
 
-    /// The CPU with the features that all the functions may use, and where the last of them was
-    /// asked for; `None` if no function says.
+    /// The CPU with the features that all the functions may use, and the offset of the last attribute
+    /// that took a feature away. `None` if no function names a CPU or features.
     pub fn requested_cpu(&self) -> Result<Option<(Cpu, usize)>> {
-        let globals = self
-            .defined
-            .iter()
-            .map(|&id| &self.module.globals[id as usize]);
-        let mut all: Vec<_> = globals.filter_map(|it| it.attributes.as_ref()).collect();
-        all.dedup_by(|a, b| Rc::ptr_eq(a, b) || (&a.cpu, &a.features) == (&b.cpu, &b.features));
-        let (mut common, mut seen) = (None, rustc_hash::FxHashSet::default());
-        for attributes in all {
-            let Some(at) = attributes
-                .cpu
-                .iter()
-                .chain(&attributes.features)
-                .map(|it| it.at)
-                .max()
-            else {
-                continue;
-            };
-            if let Some(cpu) = seen
-                .insert(at)
-                .then(|| self.cpu_of(attributes))
-                .transpose()?
-                .flatten()
+        let (mut common, mut seen) = (None, FxHashSet::default());
+        for &id in &self.defined {
+            let attributes @ Attributes { cpu, features, .. } = self.module.global(id).attributes();
+            let texts = [cpu, features].map(|it| it.as_ref().map(|it| &it.value));
+            if let Some(at) = cpu.iter().chain(features).map(|it| it.at).max()
+                && seen.insert(texts)
+                && let Some(cpu) = self.cpu_of(attributes)?
             {
                 let (before, place) = common.unwrap_or((FeatureSet::ALL, at));
                 let after = before & cpu.features();
@@ -156,6 +154,7 @@ impl<'s> Reader<'s> {
         Ok(common.map(|(features, at)| (self.model.isa.features().cpu_with(features), at)))
     }
 
+    /// The CPU that one function's attributes ask for, if they decide it.
     fn cpu_of(&self, Attributes { cpu, features, .. }: &Attributes) -> Result<Option<Cpu>> {
         let (tables, other) = (self.model.isa.features(), self.model.abi.other_cpus);
         let text = |it: &Setting| String::from_utf8_lossy(&it.value).into_owned();

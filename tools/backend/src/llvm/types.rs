@@ -2,13 +2,18 @@
 
 use super::{Reader, scan::decimal};
 use crate::error::{Fault, Result};
-use crate::ir::{MAX_BITS, MAX_DEPTH, Type, TypeId};
+use crate::ir::{MAX_BITS, MAX_DEPTH, Name, Type, TypeId};
 
 /// The most members, at any depth, in an aggregate that is held in registers, and the most bytes.
 const MAX_MEMBERS: u64 = 4096;
 const MAX_BYTES: u64 = 1 << 16;
 
-impl Reader<'_> {
+impl<'s> Reader<'s> {
+    /// The type with this name, which is opaque until it is defined.
+    pub fn named_type(&mut self, name: Name<'s>) -> TypeId {
+        let known = self.named.entry(name);
+        *known.or_insert_with(|| self.module.types.opaque())
+    }
     #[inline]
     pub fn ty(&mut self) -> Result<TypeId> {
         let (at, scan) = (self.scan.at, &self.scan);
@@ -32,9 +37,8 @@ impl Reader<'_> {
     /// Runs a recursive step, within the limit on nesting.
     pub fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_DEPTH {
-            return Err(self
-                .scan
-                .error(format!("nested more than {MAX_DEPTH} deep")));
+            let message = format!("nested more than {MAX_DEPTH} deep");
+            return Err(self.scan.error(message));
         }
         self.depth += 1;
         let result = step(self);
@@ -42,16 +46,11 @@ impl Reader<'_> {
         result
     }
 
+    /// A type other than `ptr` and the integers of up to 128 bits, without its suffixes.
     fn rare_type(&mut self) -> Result<TypeId> {
         let at = self.scan.at;
         match self.scan.peek() {
-            b'%' => {
-                let name = self.scan.name_after(b'%')?;
-                return Ok(*self
-                    .named
-                    .entry(name)
-                    .or_insert_with(|| self.module.types.opaque()));
-            }
+            b'%' => return self.scan.name_after(b'%').map(|it| self.named_type(it)),
             b'[' => {
                 self.scan.expect(b'[')?;
                 let count = self.scan.number()?;
@@ -77,17 +76,14 @@ impl Reader<'_> {
             b"half" => TypeId::F16,
             b"bfloat" => TypeId::BF16,
             b"x86_fp80" | b"ppc_fp128" | b"token" | b"target" => {
-                return Err(Fault::unsupported(
-                    at,
-                    format!("the type `{}`", word.escape_ascii()),
-                ));
+                let what = format!("the type `{}`", word.escape_ascii());
+                return Err(Fault::unsupported(at, what));
             }
             _ => match word.strip_prefix(b"i").and_then(decimal) {
                 Some(bits @ 1..) if bits <= MAX_BITS.into() => self.module.types.int(bits as u32),
                 Some(_) => {
-                    return Err(self
-                        .scan
-                        .error(format!("integers have 1 to {MAX_BITS} bits")));
+                    let message = format!("integers have 1 to {MAX_BITS} bits");
+                    return Err(Fault::new(at, message));
                 }
                 None => return Err(self.scan.expected("a type")),
             },
@@ -126,6 +122,7 @@ impl Reader<'_> {
         Ok(items)
     }
 
+    /// Applies what may follow the type `ty`: a `*`, a list of parameters or an address space.
     fn type_suffixes(&mut self, mut ty: TypeId) -> Result<TypeId> {
         loop {
             if self.scan.eat(b'*') {
@@ -140,11 +137,8 @@ impl Reader<'_> {
                     }
                     Ok(())
                 })?;
-                ty = self.module.types.intern(Type::Function {
-                    result: ty,
-                    fixed,
-                    variadic,
-                });
+                let (result, fixed) = (ty, variadic.then_some(fixed));
+                ty = self.module.types.intern(Type::Function { result, fixed });
             } else if self.scan.eat_word("addrspace") {
                 // The `*` of a typed pointer follows its address space.
                 let space = self.address_space()?;
@@ -188,18 +182,15 @@ impl Reader<'_> {
         Ok(ty)
     }
 
+    /// Lays out `ty`, or refuses it. Gives the number of its members, itself included.
     #[inline]
     pub fn check_sized(&mut self, ty: TypeId, at: usize) -> Result<u64> {
-        match self.module.types.lay_out(ty) {
-            Some(layout) => Ok(layout.members),
-            None => {
-                let name = self.module.types.show(ty);
-                Err(Fault::new(
-                    at,
-                    format!("{name} has no size, or is recursive or too large"),
-                ))
-            }
+        if let Some(layout) = self.module.types.lay_out(ty) {
+            return Ok(layout.members);
         }
+        let name = self.module.types.show(ty);
+        let message = format!("{name} has no size, or is recursive or too large");
+        Err(Fault::new(at, message))
     }
 
     /// A type that a local value can have.
@@ -211,23 +202,20 @@ impl Reader<'_> {
         Ok(ty)
     }
 
+    /// Refuses a type that a local value cannot have.
     #[inline]
     pub fn check_value_type(&mut self, ty: TypeId, at: usize) -> Result<()> {
-        let scalar = ty == TypeId::PTR || (1..=128).contains(&ty.small_int());
-        if scalar {
-            Ok(())
-        } else {
-            self.check_members(ty, at)
+        match ty == TypeId::PTR || (1..=128).contains(&ty.small_int()) {
+            true => Ok(()),
+            false => self.check_members(ty, at),
         }
     }
 
     #[inline(never)]
     fn check_members(&mut self, ty: TypeId, at: usize) -> Result<()> {
         if self.check_sized(ty, at)? - 1 > MAX_MEMBERS {
-            return Err(Fault::unsupported(
-                at,
-                format!("values of over {MAX_MEMBERS} members"),
-            ));
+            let what = format!("values of over {MAX_MEMBERS} members");
+            return Err(Fault::unsupported(at, what));
         } else if self.module.types.layout(ty).size > MAX_BYTES {
             return Err(Fault::unsupported(at, "values of over 64 KiB"));
         }
@@ -242,10 +230,8 @@ impl Reader<'_> {
             self.scan.expect(b')')?;
         }
         if !align.is_power_of_two() || align > 1 << 24 {
-            return Err(Fault::new(
-                at,
-                "an alignment is a power of two, at most 16777216",
-            ));
+            let message = "an alignment is a power of two, at most 16777216";
+            return Err(Fault::new(at, message));
         }
         Ok(align as u32)
     }

@@ -10,6 +10,7 @@ pub type Physical = u16;
 /// An index into [`Registers::banks`](crate::target::registers::Registers::banks).
 pub type BankId = u8;
 
+/// What the `value` of an [`Operand`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Number,
@@ -41,6 +42,12 @@ impl Operand {
         }
     }
 
+    /// A use of a physical register.
+    pub fn physical(register: impl Into<i64>) -> Self {
+        Self::new(Kind::Physical, register)
+    }
+
+    /// This operand as one that is written, and not read.
     pub fn written(self) -> Self {
         Self {
             reads: false,
@@ -54,17 +61,20 @@ impl Operand {
     }
 }
 
+/// How the passes after selection may treat an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
-    /// Its result depends only on its operands.
+    /// The result depends only on the operands.
     Pure,
+    /// An instruction that touches memory or has other effects.
     Plain,
     /// A volatile or atomic access.
     Ordered,
-    /// It destroys the registers that are not preserved.
+    /// A call, which destroys the registers that are not preserved.
     Call,
-    /// A return or a tail call: the frame is taken down before it.
+    /// A return. The frame is taken down first.
     Return,
+    /// A tail call. The frame is taken down first.
     TailCall,
     /// Not an instruction: pairs of a destination and a source, all copied at once.
     Moves,
@@ -78,7 +88,8 @@ pub enum Role {
     Barrier,
     /// Not an instruction: the place within a block that its operand names.
     Label,
-    /// Not an instruction: the rule of [`Code::unwind`] that its operand counts to holds from here.
+    /// Not an instruction: from here on, the rule holds whose index in [`Code::unwind`] is the
+    /// operand.
     Unwind,
 }
 
@@ -86,8 +97,9 @@ pub enum Role {
 pub struct Inst {
     pub form: FormId,
     pub role: Role,
+    /// The number of operands.
     pub count: u8,
-    /// Its first operand in [`Code::operands`].
+    /// The index of the first operand in [`Code::operands`].
     pub first: u32,
 }
 
@@ -97,6 +109,7 @@ impl Inst {
     }
 }
 
+/// A symbolic operand, such as `%lo(x+4)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reference {
     pub symbol: Symbol,
@@ -104,10 +117,12 @@ pub struct Reference {
     pub modifier: Option<ModifierId>,
 }
 
+/// A virtual register.
 #[derive(Clone, Copy, Debug)]
 pub struct Virtual {
     pub bank: BankId,
-    /// It is written in several blocks. Any other is written in one, which dominates its uses.
+    /// Whether the register is written in several blocks. Any other is written in one block, which
+    /// dominates its uses.
     pub variable: bool,
 }
 
@@ -157,10 +172,8 @@ impl Code {
     }
 
     pub fn push_moves(&mut self, moves: impl IntoIterator<Item = (Operand, Operand)>) {
-        let operands = moves
-            .into_iter()
-            .flat_map(|(to, from)| [to.written(), from]);
-        self.push_pseudo(Role::Moves, operands);
+        let pairs = moves.into_iter().map(|(to, from)| [to.written(), from]);
+        self.push_pseudo(Role::Moves, pairs.flatten());
     }
 
     pub fn add_virtual(&mut self, bank: BankId, variable: bool) -> Operand {
@@ -173,8 +186,40 @@ impl Code {
         &self.operands[inst.operands()]
     }
 
+    /// The operands of `inst` that are virtual registers, each after its register's number.
+    #[inline]
+    pub fn virtuals_of(&self, inst: &Inst) -> impl Iterator<Item = (usize, &Operand)> {
+        let operands = self.operands_of(inst).iter();
+        operands.filter_map(|it| Some((it.as_virtual()? as usize, it)))
+    }
+
+    /// `inst` with a copy of its operands, which can be changed without changing the original.
+    pub fn with_own_operands(&mut self, inst: Inst) -> Inst {
+        let first = self.operands.len() as u32;
+        self.operands.extend_from_within(inst.operands());
+        Inst { first, ..inst }
+    }
+
+    #[inline]
+    pub fn block(&self, block: Label) -> &Block {
+        &self.blocks[block as usize]
+    }
+
+    /// The instructions of a block.
     pub fn body(&self, block: Label) -> &[Inst] {
-        let body = &self.blocks[block as usize].body;
-        &self.insts[body.start as usize..body.end as usize]
+        &self.insts[self.block(block).range()]
+    }
+
+    /// The edges that leave the blocks of [`Self::order`], as pairs of a source and a target.
+    pub fn edges(&self) -> impl Iterator<Item = (Label, Label)> + Clone {
+        let leaving = |&from: &Label| self.block(from).exit.successors().map(move |to| (from, to));
+        self.order.iter().flat_map(leaving)
+    }
+
+    /// For each block, how many edges lead to it.
+    pub fn entry_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.blocks.len()];
+        self.edges().for_each(|(_, to)| counts[to as usize] += 1);
+        counts
     }
 }

@@ -3,9 +3,10 @@
 //! Nodes stand in the order in which they run, and a node's operands come before it. A phi is a
 //! *variable* that each predecessor sets and the block then gets.
 
-use crate::ir::Compare;
+use crate::ir::{Binary, Compare};
 use crate::mir::code::Physical;
 use crate::mir::symbols::Symbol;
+use isagen_runtime::select::Operator;
 use std::ops::{Index, Range};
 
 /// An index into [`Graph::nodes`].
@@ -15,6 +16,7 @@ pub struct Id(pub u32);
 /// An index into [`Graph::blocks`].
 pub type Label = u32;
 
+/// The type of a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ty {
     I1,
@@ -53,7 +55,8 @@ impl Ty {
         }
     }
 
-    /// A number as a constant of this type holds it.
+    /// `value` as a constant of this type holds it: sign-extended from the type's width, or 0 or 1
+    /// for `i1`.
     pub fn wrap(self, value: i64) -> i64 {
         let spare = self.bits().wrapping_neg() % 64;
         if self == Self::I1 {
@@ -67,15 +70,15 @@ impl Ty {
 /// Where a node may run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
-    /// It is computed afresh in each tree that uses it.
+    /// In each tree that uses the node, afresh.
     Free,
     /// Anywhere after its operands, or nowhere if it is unused.
     Pure,
     /// Anywhere after its operands and before the next write to memory.
     Read,
-    /// Only where it stands, or nowhere if it is unused.
+    /// Only where the node stands, or nowhere if it is unused.
     Pinned,
-    /// Exactly where it stands.
+    /// Exactly where the node stands.
     Effect,
 }
 
@@ -141,10 +144,10 @@ operators! {
     Effect:
         Store = "store", Store8 = "store8", Store16 = "store16",
         LoadReserved = "load_reserved", StoreConditional = "store_conditional", Fence = "fence",
-        /// Stores its third operand at its first if that holds its second, all at once, and gives
-        /// what it held. It becomes a loop only once registers have been allocated.
+        /// An atomic compare-and-exchange of an address, the expected value and the new one. Gives
+        /// the value that was found. The loop is written only once registers have been allocated.
         CompareExchange = "",
-        /// No instruction, but no access to memory moves past it.
+        /// No instruction, but a point that no access to memory moves past.
         Barrier = "",
         /// Sets the variable `value`; with no operand, to anything.
         Set = "",
@@ -162,11 +165,38 @@ operators! {
         AtomicAnd = "atomic_and", AtomicOr = "atomic_or", AtomicXor = "atomic_xor",
         AtomicSmin = "atomic_smin", AtomicSmax = "atomic_smax",
         AtomicUmin = "atomic_umin", AtomicUmax = "atomic_umax",
-        /// The operator with the number `value`, which has a motion of its own.
+        /// The description's operator with the number `value`. Each such node has its own motion.
         Declared = "",
         Enter = "enter", Leave = "leave", LeaveReturn = "leave_return";
 }
 
+impl From<Binary> for Op {
+    #[inline]
+    fn from(binary: Binary) -> Self {
+        match binary {
+            Binary::Add => Self::Add,
+            Binary::Sub => Self::Sub,
+            Binary::Mul => Self::Mul,
+            Binary::Sdiv => Self::Sdiv,
+            Binary::Udiv => Self::Udiv,
+            Binary::Srem => Self::Srem,
+            Binary::Urem => Self::Urem,
+            Binary::Shl => Self::Shl,
+            Binary::Lshr => Self::Lshr,
+            Binary::Ashr => Self::Ashr,
+            Binary::And => Self::And,
+            Binary::Or => Self::Or,
+            Binary::Xor => Self::Xor,
+            Binary::Fadd => Self::Fadd,
+            Binary::Fsub => Self::Fsub,
+            Binary::Fmul => Self::Fmul,
+            Binary::Fdiv => Self::Fdiv,
+            Binary::Frem => Self::Frem,
+        }
+    }
+}
+
+/// One operation of a graph.
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
     pub op: Op,
@@ -177,17 +207,19 @@ pub struct Node {
     pub arity: u8,
     /// How many high bits are known to be zero.
     pub zeros: u8,
-    /// How many high bits are known to be the same.
+    /// How many high bits are known to equal each other.
     pub signs: u8,
-    /// The IR uses its value once.
+    /// Whether the IR uses the node's value only once.
     pub sole: bool,
-    /// It steps a loop's variable, so its users should not reach past it to the old value.
+    /// Whether the node is the next value of a loop's variable. Its users should not reach past it
+    /// to the old value, which would keep both alive.
     pub steps: bool,
-    /// It is a product that may be fused with the sum that uses it.
+    /// Whether the node is a product that may be fused with the sum that uses it.
     pub contract: bool,
     pub operands: [Id; 3],
+    /// A constant, a register, a variable or a block, as the [`Op`] says.
     pub value: i64,
-    /// The byte offset of the IR that it comes from.
+    /// The byte offset of the IR that the node comes from.
     pub at: u32,
 }
 
@@ -209,6 +241,37 @@ impl Node {
             value: 0,
             at: 0,
         }
+    }
+
+    /// A node with no operands, such as a constant or a register.
+    pub fn leaf(op: Op, ty: Ty, value: impl Into<i64>) -> Self {
+        Self::new(op, ty, &[]).with_value(value)
+    }
+
+    /// A node of an operator that the description declares.
+    pub fn declared(operator: Operator, ty: Ty, operands: &[Id]) -> Self {
+        Self::new(Op::Declared, ty, operands).with_value(operator.0)
+    }
+
+    #[inline(always)]
+    pub fn with_value(mut self, value: impl Into<i64>) -> Self {
+        self.value = value.into();
+        self
+    }
+
+    #[inline(always)]
+    pub fn with_from(self, from: Ty) -> Self {
+        Self { from, ..self }
+    }
+
+    #[inline(always)]
+    pub fn with_motion(self, motion: Motion) -> Self {
+        Self { motion, ..self }
+    }
+
+    /// Whether this is a node of the declared `operator`.
+    pub fn is(&self, operator: Operator) -> bool {
+        self.op == Op::Declared && self.value == i64::from(operator.0)
     }
 
     pub fn operands(&self) -> &[Id] {
@@ -242,7 +305,10 @@ pub enum Exit {
 }
 
 impl Exit {
-    /// Replaces each successor by what `to` makes of it.
+    pub fn is_branch(&self) -> bool {
+        matches!(self, Self::Branch { .. })
+    }
+    /// Replaces each successor `s` by `to(s)`.
     pub fn redirect(&mut self, to: impl Fn(Label) -> Label) {
         match self {
             Self::None => {}
@@ -265,16 +331,24 @@ impl Exit {
 
 #[derive(Clone, Debug, Default)]
 pub struct Block {
-    /// Its nodes; after selection, its instructions.
+    /// The block's nodes; after selection, its instructions.
     pub body: Range<u32>,
     pub exit: Exit,
+    /// How often the block is estimated to run in one call of the function.
     pub frequency: f32,
-    /// A block outside the loop around this one, which runs before it.
+    /// For a block in a loop, a block outside that loop which runs before it.
     pub preheader: Option<Label>,
     /// The symbol that `blockaddress` constants name.
     pub address: Option<Symbol>,
-    /// It is not in the order, and has no code.
+    /// Whether nothing reaches the block, so that it is not in the order and has no code.
     pub unreachable: bool,
+}
+
+impl Block {
+    /// [`Self::body`] as indices.
+    pub fn range(&self) -> Range<usize> {
+        self.body.start as usize..self.body.end as usize
+    }
 }
 
 /// What a function needs of its stack frame, before registers are allocated.
@@ -299,14 +373,22 @@ pub struct Graph {
     pub blocks: Vec<Block>,
     /// The blocks in the order of their nodes, each after its dominators.
     pub order: Vec<Label>,
+    /// The type of each variable.
     pub variables: Vec<Ty>,
-    /// Jump tables.
+    /// The jump tables, each with its symbol.
     pub tables: Vec<(Symbol, Box<[Label]>)>,
     /// Words that follow the function's code, each with the symbol whose address it holds.
     pub literals: Vec<(Symbol, Symbol)>,
-    /// The registers that inline assembly says it destroys.
+    /// The registers that inline assembly lists as clobbered.
     pub clobbers: Vec<Physical>,
     pub needs: FrameNeeds,
+}
+
+impl Graph {
+    /// The nodes of a block.
+    pub fn body(&self, block: Label) -> &[Node] {
+        &self.nodes[self.blocks[block as usize].range()]
+    }
 }
 
 impl Index<Id> for Graph {

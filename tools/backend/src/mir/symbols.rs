@@ -3,7 +3,7 @@
 use crate::ir::{Linkage, Module};
 use rustc_hash::FxHashMap;
 
-/// A global's id, or a later number.
+/// A symbol's number. That of a global is its [`GlobalId`](crate::ir::GlobalId).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Symbol(pub u32);
 
@@ -21,11 +21,8 @@ impl Symbols {
         let mut symbols = Self::default();
         for global in &module.globals {
             // The back end's own private names start otherwise, so none can clash.
-            let prefix: &[u8] = if global.linkage == Linkage::Private {
-                b".Lg."
-            } else {
-                b""
-            };
+            let is_private = global.linkage == Linkage::Private;
+            let prefix: &[u8] = if is_private { b".Lg." } else { b"" };
             symbols.add([prefix, &global.name].concat().into());
         }
         symbols
@@ -44,10 +41,8 @@ impl Symbols {
 
     /// The symbol of this name, such as a library function.
     pub fn named(&mut self, name: &str) -> Symbol {
-        self.by_name
-            .get(name.as_bytes())
-            .copied()
-            .unwrap_or_else(|| self.add(name.as_bytes().into()))
+        let known = self.by_name.get(name.as_bytes()).copied();
+        known.unwrap_or_else(|| self.add(name.as_bytes().into()))
     }
 
     /// A new private symbol.
@@ -55,7 +50,7 @@ impl Symbols {
         self.add(format!(".L{kind}{}", self.names.len()).into_bytes().into())
     }
 
-    /// The symbol of eight bytes in read-only memory.
+    /// The symbol of eight bytes in read-only memory that hold `bits`.
     pub fn constant(&mut self, bits: i64) -> Symbol {
         if let Some(&symbol) = self.pooled.get(&bits) {
             return symbol;

@@ -8,7 +8,9 @@ use crate::target::convention::{Location, Placer};
 use isagen_runtime::select::{self, RuleId, Sink, Type};
 use isagen_runtime::{Inst, ModifierId, Value};
 
-/// A register, a label or a symbol in 32 bits. The high two say which, and the next ones which part.
+/// A register, a label or a symbol in 32 bits, which is how the selector carries the back end's
+/// operands. Bits 30 and 31 give the kind, 26 to 29 a register's part plus one, and the rest an
+/// index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Handle(pub u32);
 
@@ -31,8 +33,8 @@ impl Handle {
         Self(LABEL | block as u32)
     }
 
-    /// Stands for the constant at a position in a tree. Its operand is a physical register with a
-    /// part, which nothing else is.
+    /// Stands for the constant at `position` in a cached tree. It looks like a part of a physical
+    /// register, which no real operand is.
     pub fn immediate(position: u32) -> Value {
         Value::Symbol(PHYSICAL | 1 << PART_SHIFT | position)
     }
@@ -78,14 +80,15 @@ impl From<Handle> for Value {
     }
 }
 
-/// Takes the selector's instructions.
+/// The selector's sink, which appends to a [`Code`].
 pub struct Emitter<'a, 't> {
     pub target: &'a Target<'t>,
     pub code: &'a mut Code,
     pub symbols: &'a mut Symbols,
-    /// Registers are already allocated, so an instruction changes its operand where it is.
+    /// Whether registers are already allocated, so that an instruction with a tied operand needs no
+    /// copy.
     pub in_place: bool,
-    /// The rules used and their nodes' positions, if they are wanted.
+    /// Each rule that was used, with its cost and its node's position, if an explanation is wanted.
     pub covered: Option<Vec<(RuleId, u32, usize)>>,
 }
 
@@ -104,6 +107,7 @@ impl<'a, 't> Emitter<'a, 't> {
         }
     }
 
+    /// The handle of `modifier(symbol + addend)`.
     pub fn reference(
         &mut self,
         symbol: Symbol,
@@ -131,6 +135,7 @@ impl<'a, 't> Emitter<'a, 't> {
         to
     }
 
+    /// Gives the last instruction a role.
     pub fn set_role(&mut self, role: Role) {
         if let Some(last) = self.code.insts.last_mut() {
             last.role = role;
@@ -159,27 +164,20 @@ impl Sink for Emitter<'_, '_> {
                 Value::Symbol(handle & Handle::INDEX | (index as u32 + 1) << PART_SHIFT)
             }
             Value::Number(register) => {
-                let part = self
-                    .target
-                    .registers
-                    .part(register as Physical, Some(index as u8));
-                Value::Number(part.into())
+                let (registers, part) = (&self.target.registers, Some(index as u8));
+                Value::Number(registers.part(register as Physical, part).into())
             }
         })
     }
 
     fn join(&mut self, class: select::Registers, parts: &[Value]) -> Option<Value> {
         let whole = self.register(class);
-        let moves = parts.iter().zip(0..).map(|(&from, part)| {
-            (
-                Operand {
-                    part: Some(part),
-                    ..operand(whole)
-                },
-                operand(from),
-            )
+        let targets = (0..).map(|part| Operand {
+            part: Some(part),
+            ..operand(whole)
         });
-        self.code.push_moves(moves);
+        let sources = parts.iter().copied().map(operand);
+        self.code.push_moves(targets.zip(sources));
         Some(whole)
     }
 
@@ -191,30 +189,25 @@ impl Sink for Emitter<'_, '_> {
     fn modify(&mut self, symbol: Value, modifier: ModifierId) -> Option<Value> {
         let symbol = Some(operand(symbol)).filter(|it| it.kind == Kind::Reference)?;
         let plain = self.code.references[symbol.value as usize];
-        Some(
-            self.reference(plain.symbol, plain.addend, Some(modifier))
-                .into(),
-        )
+        let modified = self.reference(plain.symbol, plain.addend, Some(modifier));
+        Some(modified.into())
     }
 
     fn call(&mut self, name: &str, arguments: &[(Type, Value)], result: Type) -> Option<Value> {
         let target = self.target;
-        let place = |placer: &mut Placer, ty: Type| match placer.place(
-            target.operators.ty(ty),
-            false,
-            false,
-        ) {
-            Location::Register(register, _) => Some(Operand::new(Kind::Physical, register)),
-            Location::Stack(..) => None,
-        };
-        let mut placer = Placer::for_arguments(&target.convention);
-        let moves = arguments
-            .iter()
-            .map(|&(ty, value)| Some((place(&mut placer, ty)?, operand(value))));
-        self.code.push_moves(moves.collect::<Option<Vec<_>>>()?);
+        let place =
+            |placer: &mut Placer, ty| match placer.place(target.operators.ty(ty), false, false) {
+                Location::Register(register, _) => Some(Operand::physical(register)),
+                Location::Stack(..) => None,
+            };
+        let mut placer = target.convention.place_arguments();
+        let pass = |&(ty, value)| Some((place(&mut placer, ty)?, operand(value)));
+        let moves: Option<Vec<_>> = arguments.iter().map(pass).collect();
+        self.code.push_moves(moves?);
         let callee = operand(self.symbol(name)?);
-        target.call.push(self.code, callee, Role::Call);
-        let from = place(&mut Placer::for_results(&target.convention), result)?;
+        let fill = |it: Operand| if it.kind == Kind::Label { callee } else { it };
+        target.call.push(self.code, Role::Call, fill);
+        let from = place(&mut target.convention.place_results(), result)?;
         Some(self.copy(target.operators.ty(result), from).into())
     }
 
@@ -224,7 +217,7 @@ impl Sink for Emitter<'_, '_> {
             let has = |mask: u32| mask >> index & 1 == 1;
             let plain = match has(inst.symbolic) {
                 true => operand(Value::Symbol(value as u32)),
-                false if has(facts.registers) => Operand::new(Kind::Physical, value),
+                false if has(facts.registers) => Operand::physical(value),
                 false => Operand::new(Kind::Number, value),
             };
             Operand {

@@ -1,4 +1,4 @@
-//! The key under which a [`Memo`](super::Memo) caches a tree's instructions.
+//! The key under which a [`CachedSelector`](super::CachedSelector) caches a tree's instructions.
 
 use super::emitter::Handle;
 use super::tree::Tree;
@@ -7,19 +7,21 @@ use isagen_runtime::select::Selector;
 
 /// The most nodes of a tree that has a key.
 pub const MAX_NODES: usize = 16;
-/// A *hole* says what to add to an operand. Each leaf is the hole of its position in the tree.
+/// The number of *holes*. A cached operand names a hole, whose filling is added to it at each use.
+/// The hole of a leaf is the leaf's position in the tree.
 pub const HOLES: usize = 32;
 
-/// The kind of a constant that the selector has none for.
+/// Stands for the kind of a constant that fits none of the selector's kinds.
 const UNKNOWN: u16 = u16::MAX;
 
 /// All that decides a tree's instructions, and what fills its holes.
 pub struct Key<'t> {
     pub selector: Selector<'t>,
-    /// A constant counts by its kind, and not by its value.
+    /// Whether a constant counts only by its kind, and not by its value.
     pub general: bool,
-    /// One for each node, in pre-order.
+    /// A word for each node, in pre-order.
     pub words: [u64; MAX_NODES],
+    /// The number of nodes.
     pub count: usize,
     hash: u64,
     pub fillings: [i64; HOLES],
@@ -49,15 +51,10 @@ impl<'t> Key<'t> {
     #[inline(always)]
     fn add(&mut self, tree: &Tree, id: Id) -> bool {
         let (node, handle) = (&tree.nodes[id.0 as usize], tree.handles[id.0 as usize]);
-        let is_leaf = handle != Handle::NONE;
+        let (is_leaf, tag) = (handle != Handle::NONE, handle.with_index(0).0);
         let (op, from, value, filling) = match is_leaf {
             true if handle.is_physical() => (Op::Register, node.ty, handle.0.into(), 0),
-            true => (
-                Op::Register,
-                node.ty,
-                handle.with_index(0).0.into(),
-                handle.index().into(),
-            ),
+            true => (Op::Register, node.ty, tag.into(), handle.index().into()),
             false if node.op == Op::Const && self.general => {
                 (Op::Const, node.ty, self.kind(tree, node).into(), node.value)
             }
@@ -73,15 +70,11 @@ impl<'t> Key<'t> {
         is_leaf || node.arity == 0 || self.add_operands(tree, node)
     }
 
-    /// The recursion is here, so that a leaf costs no call.
+    /// Adds the operands of `node`. The recursion is here and not in `add`, so that a leaf costs no
+    /// call.
     #[inline(never)]
     fn add_operands(&mut self, tree: &Tree, node: &Node) -> bool {
-        for &operand in node.operands() {
-            if !self.add(tree, operand) {
-                return false;
-            }
-        }
-        true
+        node.operands().iter().all(|&it| self.add(tree, it))
     }
 
     #[inline(always)]

@@ -1,16 +1,16 @@
 //! Cuts a graph into trees, and has the description's selector turn each into instructions.
 
+mod cache;
 mod emitter;
 mod hoist;
 mod key;
-mod memo;
 mod plan;
 mod template;
 mod tree;
 
+pub use cache::CachedSelector;
 pub use emitter::Emitter;
 pub use hoist::hoist;
-pub use memo::Memo;
 pub use template::{alone, with_templates};
 
 use crate::error::{Fault, Result};
@@ -22,7 +22,7 @@ use plan::Plan;
 use smallvec::SmallVec;
 use tree::Tree;
 
-/// A rule that covered some IR.
+/// A rule that covered the IR at the byte `at`.
 #[derive(Clone, Copy)]
 pub struct Cover {
     pub at: u32,
@@ -34,22 +34,23 @@ pub struct Cover {
 #[derive(Default)]
 pub struct Scratch {
     plan: Plan,
-    /// What covered what, if that is wanted.
+    /// The rules that have covered the function, if an explanation is wanted.
     pub covers: Option<Vec<Cover>>,
 }
 
 struct Driver<'a, 't> {
     graph: &'a Graph,
-    memo: &'a mut Memo<'t>,
+    selector: &'a mut CachedSelector<'t>,
     scratch: &'a mut Scratch,
     out: Emitter<'a, 't>,
-    /// Arguments or results that are to be moved together, each after its destination.
+    /// The pending moves of arguments or results, as pairs of a destination and a source.
     moves: SmallVec<[Operand; 16]>,
 }
 
+/// Selects `graph` into the code of `out`, which takes the graph's blocks.
 pub fn select<'t>(
     graph: &mut Graph,
-    memo: &mut Memo<'t>,
+    selector: &mut CachedSelector<'t>,
     scratch: &mut Scratch,
     mut out: Emitter<'_, 't>,
 ) -> Result<()> {
@@ -65,7 +66,7 @@ pub fn select<'t>(
     }
     let mut driver = Driver {
         graph,
-        memo,
+        selector,
         scratch,
         out,
         moves: SmallVec::new(),
@@ -78,10 +79,8 @@ pub fn select<'t>(
             driver.scratch.plan.handles[root.0 as usize] = handle.unwrap_or(Handle::NONE);
             let code = &driver.out.code;
             if code.virtuals.len().max(code.references.len()) >= Handle::INDEX as usize / 2 {
-                return Err(Fault::unsupported(
-                    graph[root].at as usize,
-                    "functions of so many values",
-                ));
+                let at = graph[root].at as usize;
+                return Err(Fault::unsupported(at, "functions of so many values"));
             }
         }
         driver.out.code.blocks[block as usize].body = start..driver.out.code.insts.len() as u32;
@@ -90,19 +89,23 @@ pub fn select<'t>(
 }
 
 impl Driver<'_, '_> {
+    fn undefine(&mut self, register: Operand) {
+        (self.out.code).push_pseudo(Role::Undefined, [register.written()]);
+    }
+
     fn flush_moves(&mut self) {
-        self.out
-            .code
-            .push_pseudo(Role::Moves, self.moves.iter().copied());
+        let moves = self.moves.iter().copied();
+        self.out.code.push_pseudo(Role::Moves, moves);
         self.moves.clear();
     }
 
+    /// Copies a parameter or a result from its register. A run of them becomes one parallel move.
     fn received(&mut self, id: Id) -> Handle {
         let node = &self.graph[id];
         let to = self.out.temporary(node.ty);
         if self.scratch.plan.is_used(id) {
             self.moves.push(to.operand().written());
-            self.moves.push(Operand::new(Kind::Physical, node.value));
+            self.moves.push(Operand::physical(node.value));
         }
         let next = self.graph.nodes.get(id.0 as usize + 1);
         if next.is_none_or(|next| next.op != Op::Received) && !self.moves.is_empty() {
@@ -111,21 +114,18 @@ impl Driver<'_, '_> {
         to
     }
 
+    /// Selects a node that is computed where it stands, and gives what holds its value.
     #[inline]
     fn root(&mut self, id: Id, node: &Node) -> Result<Option<Handle>> {
-        let (variable, register) = (
-            Operand::new(Kind::Virtual, node.value),
-            Operand::new(Kind::Physical, node.value),
-        );
+        let variable = Operand::new(Kind::Virtual, node.value);
+        let register = Operand::physical(node.value);
         let role = match node.op {
             Op::Received => return Ok(Some(self.received(id))),
             Op::Symbol => return Ok(Some(self.out.reference(node.symbol(), node.value, None))),
             Op::Get => return Ok(Some(self.out.copy(node.ty, variable))),
             Op::GetRegister => return Ok(Some(self.out.copy(node.ty, register))),
             Op::Set if node.arity == 0 => {
-                self.out
-                    .code
-                    .push_pseudo(Role::Undefined, [variable.written()]);
+                self.undefine(variable);
                 return Ok(None);
             }
             Op::Set | Op::SetRegister | Op::Argument => {
@@ -196,18 +196,14 @@ impl Driver<'_, '_> {
             writes: true,
             ..it.operand()
         });
-        for register in own {
-            self.out
-                .code
-                .push_pseudo(Role::Undefined, [register.written()]);
-        }
+        own.into_iter().for_each(|it| self.undefine(it));
         let bits = Operand::new(Kind::Number, node.ty.bits());
         let operands = own.into_iter().chain(inputs).chain([bits]);
         self.out.code.push_pseudo(Role::CompareExchange, operands);
         Ok(found)
     }
 
-    /// The register that holds a node, computing it if it is folded.
+    /// The register that holds the node `id`. A node that was folded into its user is computed now.
     #[inline]
     fn value(&mut self, id: Id) -> Result<Handle> {
         match self.scratch.plan.handles[id.0 as usize] {
@@ -228,7 +224,7 @@ impl Driver<'_, '_> {
             general: false,
         };
         let value = self
-            .memo
+            .selector
             .select(&tree, root, &mut self.out)
             .map_err(|error| tree.explain(root, &error))?;
         if let (Some(covers), Some(covered)) = (&mut self.scratch.covers, &mut self.out.covered) {

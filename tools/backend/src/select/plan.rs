@@ -9,12 +9,14 @@ const MAX_DEPTH: u8 = 24;
 /// What the users of a node ask of it.
 #[derive(Clone, Copy, Default)]
 struct Demand {
-    /// Saturates at 2.
+    /// The number of uses, which saturates at 2.
     uses: u8,
+    /// How far the node would lie below the root of its user's tree.
     depth: u8,
-    /// At the root of its user's tree: numbers that change at each write to memory, and at each
-    /// call; both at each block.
+    /// At the root of the user's tree, a number that changes at each write to memory and at each
+    /// block.
     writes: u32,
+    /// At the root of the user's tree, a number that changes at each call and at each block.
     calls: u32,
 }
 
@@ -41,8 +43,7 @@ impl Plan {
         let demands = &mut self.demands[..];
         let (mut writes, mut calls) = (0, 0);
         for &block in graph.order.iter().rev() {
-            let body = &graph.blocks[block as usize].body;
-            let body = body.start as usize..body.end as usize;
+            let body = graph.blocks[block as usize].range();
             (writes, calls) = (writes + 1, calls + 1);
             for (node, index) in graph.nodes[body.clone()].iter().zip(body).rev() {
                 let mut demand = demands[index];

@@ -1,6 +1,6 @@
 //! Selects, once for a target, the single instructions that later stages put in by themselves.
 
-use super::{Emitter, Memo};
+use super::{CachedSelector, Emitter};
 use crate::mir::code::Code;
 use crate::mir::graph::{Id, Node, Op, Ty};
 use crate::mir::symbols::Symbols;
@@ -10,12 +10,12 @@ use crate::target::{Target, Template};
 pub fn alone(target: &Target, nodes: &[Node]) -> Option<Code> {
     let (mut code, mut symbols) = (Code::default(), Symbols::default());
     let out = &mut Emitter::new(target, &mut code, &mut symbols);
-    Memo::new(target.operators.selector().clone())
-        .select_all(nodes, out)
-        .ok()?;
+    let mut selector = CachedSelector::new(target.operators.selector().clone());
+    selector.select_all(nodes, out).ok()?;
     Some(code)
 }
 
+/// The one instruction that `op` selects for a label.
 fn template(target: &Target, op: Op) -> Result<Template, String> {
     let nodes = [
         Node::new(Op::Label, Ty::Symbol, &[]),
@@ -24,10 +24,7 @@ fn template(target: &Target, op: Op) -> Result<Template, String> {
     let code = alone(target, &nodes).filter(|it| it.insts.len() == 1 && it.virtuals.is_empty());
     let code =
         code.ok_or_else(|| format!("`{}` must select one instruction", Op::NAMES[op as usize]))?;
-    Ok(Template {
-        form: code.insts[0].form,
-        operands: code.operands,
-    })
+    Ok(Template::of(&code, &code.insts[0]))
 }
 
 /// `target` with its templates for jumps and calls.
@@ -37,10 +34,7 @@ pub fn with_templates(mut target: Target) -> Result<Target, String> {
         target.call = template(&target, Op::Call)?;
     }
     if target.abi.jump_reach > 0 {
-        target.far_jump = Some((
-            target.abi.jump_reach as usize,
-            template(&target, Op::JumpFar)?,
-        ));
+        target.far_jump = Some(template(&target, Op::JumpFar)?);
     }
     Ok(target)
 }

@@ -9,16 +9,16 @@ use isagen_runtime::Value;
 use isagen_runtime::select::{Ir, Operator};
 use std::fmt::Display;
 
-/// Nodes, of which those with a handle are leaves.
+/// A view of nodes in which each node that has a handle is a leaf.
 pub struct Tree<'a, 't> {
     pub nodes: &'a [Node],
     pub handles: &'a [Handle],
     pub target: &'a Target<'t>,
-    /// Each constant stands for any of its kind.
+    /// Whether each constant stands for any constant of its kind.
     pub general: bool,
 }
 
-/// The handle of a node that needs no instruction to have one.
+/// The handle of a physical register or a label; [`Handle::NONE`] for any other node.
 #[inline]
 pub fn leaf(node: &Node) -> Handle {
     match node.op {
@@ -82,10 +82,9 @@ impl Ir for Tree<'_, '_> {
     }
 
     fn immediate(&self, id: Id) -> Value {
-        if self.general {
-            Handle::immediate(id.0)
-        } else {
-            Value::Number(self.constant(id))
+        match self.general {
+            true => Handle::immediate(id.0),
+            false => Value::Number(self.constant(id)),
         }
     }
 

@@ -27,11 +27,9 @@ pub fn choose<'t>(isa: &Isa<'t>, module: Option<&Module>) -> Result<&'t Conventi
         let by_triple = !triple.is_empty() && row.environment.1 != 0;
         (suits(row), by_triple, row.default)
     };
-    let best = asked.iter().map(|row| rank(row)).max();
-    let best: Vec<_> = asked
-        .into_iter()
-        .filter(|it| Some(rank(it)) == best)
-        .collect();
+    let highest = asked.iter().map(|row| rank(row)).max();
+    let mut best = asked;
+    best.retain(|row| Some(rank(row)) == highest);
     let names = |rows: &mut dyn Iterator<Item = &ConventionRow>| {
         Vec::from_iter(rows.map(|row| row.name.text(abi.text))).join(", ")
     };
@@ -39,10 +37,8 @@ pub fn choose<'t>(isa: &Isa<'t>, module: Option<&Module>) -> Result<&'t Conventi
         [row] if suits(row) => return Ok(row),
         [row, ..] if !suits(row) => {
             let needs = isa.features().condition_text(row.needs);
-            format!(
-                "the calling convention `{}` needs {needs}",
-                row.name.text(abi.text)
-            )
+            let name = row.name.text(abi.text);
+            format!("the calling convention `{name}` needs {needs}")
         }
         [] => {
             let asked = named.map_or(triple, |it| &it.value).escape_ascii();
@@ -75,11 +71,9 @@ pub struct Convention<'t> {
     pub word: Ty,
     pub arguments: PassingRegisters,
     pub results: PassingRegisters,
-    /// The CPU has no float instructions, so floats are held as integers and computed by calls.
+    /// Whether the CPU lacks float instructions, so that floats are held as integers and computed
+    /// by calls.
     pub soft_float: bool,
-    pub va_list_words: u32,
-    /// What the name of a C math function ends in when it takes `fp128`.
-    pub quad_suffix: &'t str,
     pub stack_pointer: Physical,
     pub frame_pointer: Physical,
     pub link: Physical,
@@ -94,7 +88,8 @@ pub struct Convention<'t> {
 }
 
 impl<'t> Convention<'t> {
-    /// `pair` gives the register of 64 bits that starts at a word's.
+    /// Looks up the convention `row`. `pair` gives the 64-bit register whose low half is a given
+    /// 32-bit one.
     pub fn new(
         abi: &'t AbiTables<'t>,
         row: &'t ConventionRow,
@@ -112,6 +107,11 @@ impl<'t> Convention<'t> {
                 words,
             }
         };
+        // An entry point saves no registers, so it has no use for a first step.
+        let first_step = match abi.calls {
+            true => abi.first_step.into(),
+            false => i64::MAX,
+        };
         Self {
             word: if is_wide { Ty::I64 } else { Ty::I32 },
             row,
@@ -119,21 +119,34 @@ impl<'t> Convention<'t> {
             arguments: registers(row.arguments, row.float_arguments),
             results: registers(row.results, row.float_results),
             soft_float: selector.operator("value.f64").is_none(),
-            va_list_words: if row.separate_va_list { 3 } else { 1 },
-            quad_suffix: row.quad_suffix.text(abi.text),
             stack_pointer: abi.stack_pointer.0,
             frame_pointer: abi.frame_pointer.0,
             link: abi.link.0,
             tail_register: abi.tail.0,
             stack_align: abi.stack_align,
             linked_bytes: abi.linked_bytes.into(),
-            first_step: if abi.calls {
-                abi.first_step.into()
-            } else {
-                i64::MAX
-            },
+            first_step,
             near: abi.near.into(),
         }
+    }
+
+    /// The registers that any function with a call needs: those of arguments and results, and those
+    /// with a job in the frame. The frame pointer is not among them.
+    pub fn needed_registers(&self) -> impl Iterator<Item = Physical> {
+        let passing = [&self.arguments, &self.results].into_iter();
+        let passing = passing.flat_map(|it| it.words.iter().chain(&it.floats));
+        let (scratch, tail) = (self.tables.scratch.0, self.tail_register);
+        (passing.copied()).chain([self.stack_pointer, self.link, tail, scratch])
+    }
+
+    /// Starts to place the arguments of a call.
+    pub fn place_arguments(&self) -> Placer<'_> {
+        Placer::new(self, &self.arguments)
+    }
+
+    /// Starts to place the parts of a result.
+    pub fn place_results(&self) -> Placer<'_> {
+        Placer::new(self, &self.results)
     }
 }
 
@@ -155,24 +168,19 @@ pub struct Placer<'a> {
 }
 
 impl<'a> Placer<'a> {
-    pub fn for_arguments(convention: &'a Convention) -> Self {
+    /// A placer that hands out `registers`, which are the arguments or the results of `convention`.
+    fn new(convention: &'a Convention, registers: &'a PassingRegisters) -> Self {
         Self {
             convention,
-            registers: &convention.arguments,
+            registers,
             words: 0,
             floats: 0,
             stack: 0,
         }
     }
 
-    pub fn for_results(convention: &'a Convention) -> Self {
-        Self {
-            registers: &convention.results,
-            ..Self::for_arguments(convention)
-        }
-    }
-
-    /// Places one part of a value. It is `paired` if it is the first of a scalar's two.
+    /// Places one part of a value. `paired` says that the part is the low half of a scalar of two
+    /// parts.
     pub fn place(&mut self, ty: Ty, paired: bool, variadic: bool) -> Location {
         let (convention, word) = (self.convention, self.convention.word);
         let is_float = ty.is_float() && ty.bits() <= convention.row.float_bits && !variadic;

@@ -6,7 +6,7 @@ pub mod operators;
 pub mod registers;
 
 use crate::llvm::DataModel;
-use crate::mir::code::{BankId, Code, Kind, Operand, Physical, Role};
+use crate::mir::code::{self, BankId, Code, Operand, Physical, Role};
 use crate::mir::graph::Ty;
 use convention::{Convention, PassingRegisters};
 use isagen_asm::Machine;
@@ -15,12 +15,12 @@ use isagen_runtime::select::{Registers as Spans, Selector};
 use isagen_runtime::tables::abi::{AbiTables, ConventionRow};
 use isagen_runtime::tables::form::{Access, ClassKind, Field, FormTables};
 use isagen_runtime::tables::info::InfoTables;
-use isagen_runtime::{AttributeId, Flow, FormId, Inst, Isa, Memory};
+use isagen_runtime::{AttributeId, Flow, FormId, Inst, Isa, Memory, Register};
 use operators::Operators;
 use registers::Registers;
 use std::cell::OnceCell;
 
-/// An instruction with a hole for a label or symbol.
+/// An instruction whose label, and perhaps a register, are filled in at each use.
 #[derive(Default)]
 pub struct Template {
     pub form: FormId,
@@ -28,28 +28,41 @@ pub struct Template {
 }
 
 impl Template {
-    pub fn push(&self, code: &mut Code, filling: Operand, role: Role) {
-        code.push(
-            self.form,
-            role,
-            self.operands
-                .iter()
-                .map(|&it| if it.kind == Kind::Label { filling } else { it }),
-        );
+    /// The template of an instruction of `code`.
+    pub fn of(code: &Code, inst: &code::Inst) -> Self {
+        Self {
+            form: inst.form,
+            operands: code.operands_of(inst).into(),
+        }
+    }
+
+    /// Adds the instruction to `code`, with each operand passed through `fill`.
+    pub fn push(&self, code: &mut Code, role: Role, fill: impl Fn(Operand) -> Operand) {
+        code.push(self.form, role, self.operands.iter().copied().map(fill));
     }
 }
 
-/// What selection needs to know of a form. Each mask has a bit for each operand.
-#[derive(Clone, Copy)]
+/// What selection and scheduling need to know of a form.
+#[derive(Clone)]
 pub struct FormFacts {
+    /// A bit for each operand that is a register.
     pub registers: u32,
+    /// A bit for each operand that is read.
     pub reads: u32,
+    /// A bit for each operand that is written.
     pub writes: u32,
     pub role: Role,
-    /// The form reads memory, and does not write it.
-    pub loads: bool,
+    pub flow: Flow,
+    pub memory: Memory,
+    /// Whether the form has effects beyond registers and memory, so that nothing may move past it.
+    pub has_effects: bool,
+    /// The units that the form reads without naming them.
+    pub implicit_reads: Vec<Register>,
+    /// The units that the form writes without naming them.
+    pub implicit_writes: Vec<Register>,
 }
 
+/// A target with one CPU and one calling convention.
 pub struct Target<'t> {
     pub machine: Machine<'t>,
     pub isa: Isa<'t>,
@@ -59,20 +72,22 @@ pub struct Target<'t> {
     pub operators: Operators<'t>,
     pub convention: Convention<'t>,
     pub registers: Registers,
+    /// The judge of packets, if the target has them.
     pub packer: Option<Packer<'t>>,
-    pub packet_words: u8,
-    pub code_align: u64,
-    /// Whether selection and scheduling remember their answers.
+    /// Whether selection and scheduling cache their answers.
     pub caches: bool,
-    /// The templates, which `select::with_templates` fills in.
+    /// The unconditional jump. `select::with_templates` fills in this and the next two.
     pub jump: Template,
+    /// The call of a symbol.
     pub call: Template,
-    /// The jump over more instructions than this number, if `jump` cannot reach so far.
-    pub far_jump: Option<(usize, Template)>,
+    /// The jump over more than `abi.jump_reach` instructions, if `jump` has such a limit.
+    pub far_jump: Option<Template>,
     /// Each bank's class, and the widest type that it holds.
     banks: Vec<(Spans, Ty)>,
+    /// The bank of each of [`Ty::VALUES`].
     homes: [BankId; 5],
     form_facts: Vec<OnceCell<FormFacts>>,
+    /// The answers of [`Self::forwarded`], by form.
     forwarded: Vec<Option<(FormId, u8)>>,
 }
 
@@ -87,24 +102,17 @@ impl<'t> Target<'t> {
         let (banks, homes) = banks::of_types(selector)?;
         let mut registers = banks::registers(&isa, &banks, row)
             .ok_or("the registers that hold values overlap irregularly, or are too many")?;
-        let packet_words = isa.target().packet_tables().words;
-        (registers.scratch, registers.spread) = (abi.scratch.0, packet_words > 0);
+        let packets = isa.target().packet_tables();
+        (registers.scratch, registers.spread) = (abi.scratch.0, packets.words > 0);
         let pair = |low: Physical| registers.around(homes[Ty::I64 as usize], low, 0);
         let convention = Convention::new(abi, row, selector, pair);
         let mut forwarded = vec![None; forms.forms.len()];
         for &(plain, early) in abi.forwarded {
-            let first = forms
-                .fields(early)
-                .position(|field| field.kind == ClassKind::Registers);
-            let operand = isa
-                .target()
-                .packet_tables()
-                .traits(early)
-                .consumes
-                .map(usize::from)
-                .or(first);
+            let first = (forms.fields(early)).position(|it| it.kind == ClassKind::Registers);
+            let operand = packets.traits(early).consumes.map(usize::from).or(first);
             forwarded[plain.index()] = operand.map(|operand| (early, operand as u8));
         }
+        let hook = machine.packet_hook.filter(|_| packets.words > 0);
         let target = Self {
             machine,
             isa,
@@ -114,12 +122,7 @@ impl<'t> Target<'t> {
             operators: Operators::new(selector),
             convention,
             registers,
-            packer: machine
-                .packet_hook
-                .filter(|_| packet_words > 0)
-                .map(|hook| Packer::new(isa, hook)),
-            packet_words,
-            code_align: abi.code_align.into(),
+            packer: hook.map(|hook| Packer::new(isa, hook)),
             caches: true,
             jump: Template::default(),
             call: Template::default(),
@@ -135,59 +138,32 @@ impl<'t> Target<'t> {
         Ok(target)
     }
 
-    /// A rule may call the library with up to three values of any type, and has no stack for them.
+    /// Checks that the convention has registers for the library calls in rules, which take up to three
+    /// values of any type and have no stack for them.
     fn check_passing(&self) -> Result<(), String> {
-        let Convention {
-            row,
-            word,
-            arguments,
-            results,
-            ..
-        } = &self.convention;
-        let wide = |it: &PassingRegisters| {
-            if *word == Ty::I64 {
-                it.words.len()
-            } else {
-                it.pairs.len()
-            }
+        let (abi, convention) = (self.abi, &self.convention);
+        let wide = |it: &PassingRegisters| match convention.word {
+            Ty::I64 => it.words.len(),
+            _ => it.pairs.len(),
         };
-        if wide(arguments) < 3 || wide(results) < 1 {
-            return Err(
-                "the convention needs registers for three 64-bit arguments and a result".into(),
-            );
+        let both = [&convention.arguments, &convention.results];
+        if wide(&convention.arguments) < 3 || wide(&convention.results) < 1 {
+            let message = "the convention needs registers for three 64-bit arguments and a result";
+            return Err(message.into());
+        } else if convention.soft_float && both.iter().any(|it| !it.floats.is_empty()) {
+            let message = "the convention has float registers, and the CPU's profile no floats";
+            return Err(message.into());
         }
-        if self.convention.soft_float && !(arguments.floats.is_empty() && results.floats.is_empty())
-        {
-            return Err(
-                "the convention has float registers, and the CPU's profile no floats".into(),
-            );
-        }
-        let abi = self.abi;
-        let named = [
-            abi.stack_pointer,
-            abi.frame_pointer,
-            abi.link,
-            abi.scratch,
-            abi.tail,
-        ];
-        let lists = [
-            row.arguments.of(abi.registers),
-            row.results.of(abi.registers),
-            row.float_arguments.of(abi.registers),
-            row.float_results.of(abi.registers),
-            &named,
-        ];
-        match lists
-            .into_iter()
-            .flatten()
-            .find(|register| self.registers.get(register.0).bank.is_none())
-        {
-            Some(&stray) => Err(format!(
-                "{} holds no type of the IR",
-                self.info.register_name(stray)
-            )),
+        let mut needed = convention.needed_registers().chain([abi.frame_pointer.0]);
+        match needed.find(|&it| self.registers.get(it).bank.is_none()) {
+            Some(stray) => Err(format!("{} holds no type of the IR", self.name(stray))),
             None => Ok(()),
         }
+    }
+
+    /// A register's name in the description.
+    pub fn name(&self, register: Physical) -> &'t str {
+        self.info.register_name(Register(register))
     }
 
     pub fn data_model(&self) -> DataModel<'t> {
@@ -203,26 +179,20 @@ impl<'t> Target<'t> {
         self.homes[ty as usize]
     }
 
-    /// The bank of a class, or of its first register if no type is held in it.
+    /// The bank of a class. A class that holds no type gets the bank of its first register.
     #[inline]
     pub fn bank_of_class(&self, class: Spans) -> BankId {
-        let own = self
-            .banks
-            .iter()
-            .position(|bank| bank.0 == class)
-            .map(|bank| bank as BankId);
-        let entries = || {
-            self.forms.classes[class.class.index()]
-                .entries
-                .of(self.forms.entries)
-                .iter()
-        };
-        own.or_else(|| entries().find_map(|entry| self.registers.get(entry.value).bank))
-            .unwrap_or(0)
+        if let Some(own) = self.banks.iter().position(|bank| bank.0 == class) {
+            return own as BankId;
+        }
+        let entries = self.forms.classes[class.class.index()].entries;
+        let mut entries = entries.of(self.forms.entries).iter();
+        let first = entries.find_map(|entry| self.registers.get(entry.value).bank);
+        first.unwrap_or(0)
     }
 
     /// The description's number for a register, or for the first of a span.
-    pub fn name_of(&self, register: Physical) -> Physical {
+    pub fn number_of(&self, register: Physical) -> Physical {
         let is_span = usize::from(register) >= self.info.registers.len();
         self.registers.part(register, is_span.then_some(0))
     }
@@ -234,68 +204,66 @@ impl<'t> Target<'t> {
 
     /// The largest preserved register that holds a unit and none of `reserved`. One store saves it.
     pub fn widest_preserved(&self, unit: Physical, reserved: &[Physical]) -> Physical {
-        let all = self
-            .registers
-            .banks
-            .iter()
-            .flat_map(|bank| &bank.order)
-            .map(|&id| (self.registers.get(id), id));
-        let around =
-            all.filter(|(register, _)| register.preserved && register.parts.contains(&unit));
-        around
-            .filter(|(register, _)| !register.parts.iter().any(|it| reserved.contains(it)))
-            .max_by_key(|(register, _)| register.parts.len())
-            .map_or(unit, |(_, id)| id)
+        let parts = |id: &Physical| &self.registers.get(*id).parts;
+        let suits = |id: &Physical| {
+            let is_reserved = parts(id).iter().any(|it| reserved.contains(it));
+            self.registers.get(*id).preserved && parts(id).contains(&unit) && !is_reserved
+        };
+        let all = self.registers.banks.iter().flat_map(|bank| &bank.order);
+        let widest = all.copied().filter(suits).max_by_key(|id| parts(id).len());
+        widest.unwrap_or(unit)
     }
 
+    /// The facts of the form of `inst`, worked out when the form is first met.
     #[inline]
     pub fn facts(&self, inst: &Inst) -> &FormFacts {
-        self.form_facts[inst.form.index()].get_or_init(|| {
-            let (isa, form) = (&self.isa, inst.form);
-            let quiet = isa.flow(inst) == Flow::Next
-                && (isa.memory(inst) == Memory::None || self.abi.invariant.contains(&form));
-            let hidden = self
-                .info
-                .implicit_reads(form)
-                .chain(self.info.implicit_writes(form));
-            let pure =
-                quiet && hidden.count() == 0 && isa.attribute(inst, AttributeId::EFFECTS) == 0;
-            let mask = |test: fn(&Field) -> bool| {
-                self.forms
-                    .fields(form)
-                    .enumerate()
-                    .map(|(index, field)| u32::from(test(field)) << index)
-                    .sum()
-            };
-            FormFacts {
-                registers: mask(|field| field.kind == ClassKind::Registers),
-                reads: mask(|field| field.access != Access::Out),
-                writes: mask(|field| field.access != Access::In),
-                role: if pure { Role::Pure } else { Role::Plain },
-                loads: isa.memory(inst) == Memory::Load,
-            }
-        })
+        self.form_facts[inst.form.index()].get_or_init(|| self.find_facts(inst))
     }
 
-    /// Whether a form that has been selected only loads.
+    fn find_facts(&self, inst: &Inst) -> FormFacts {
+        let (isa, info, form) = (&self.isa, self.info, inst.form);
+        let (flow, memory) = (isa.flow(inst), isa.memory(inst));
+        let has_effects = isa.attribute(inst, AttributeId::EFFECTS) != 0;
+        let units = |register| info.units(register);
+        let implicit_reads: Vec<_> = info.implicit_reads(form).flat_map(units).collect();
+        let implicit_writes: Vec<_> = info.implicit_writes(form).flat_map(units).collect();
+        let pure = flow == Flow::Next
+            && (memory == Memory::None || self.abi.invariant.contains(&form))
+            && !has_effects
+            && implicit_reads.is_empty()
+            && implicit_writes.is_empty();
+        let mask = |test: fn(&Field) -> bool| {
+            let fields = self.forms.fields(form).enumerate();
+            fields.map(|(index, it)| u32::from(test(it)) << index).sum()
+        };
+        FormFacts {
+            registers: mask(|field| field.kind == ClassKind::Registers),
+            reads: mask(|field| field.access != Access::Out),
+            writes: mask(|field| field.access != Access::In),
+            role: if pure { Role::Pure } else { Role::Plain },
+            flow,
+            memory,
+            has_effects,
+            implicit_reads,
+            implicit_writes,
+        }
+    }
+
+    /// Whether a form that has been selected reads memory, and does not write it.
     pub fn loads(&self, form: FormId) -> bool {
-        self.form_facts[form.index()]
-            .get()
-            .is_some_and(|it| it.loads)
+        let facts = self.form_facts[form.index()].get();
+        facts.is_some_and(|it| it.memory == Memory::Load)
     }
 
-    /// The branch that is taken when this one is not.
+    /// The branch that is taken exactly when `form` is not.
     pub fn opposite(&self, form: FormId) -> Option<FormId> {
-        self.abi.opposites.iter().find_map(|&(a, b)| {
-            if a == form {
-                Some(b)
-            } else {
-                (b == form).then_some(a)
-            }
-        })
+        let pairs = self.abi.opposites.iter();
+        let mut both_ways = pairs.flat_map(|&(a, b)| [(a, b), (b, a)]);
+        both_ways.find(|it| it.0 == form).map(|it| it.1)
     }
 
-    /// The form that takes one operand from its own packet, and which operand that is.
+    /// The variant of `form` that takes an operand from its own packet, and that operand's
+    /// position.
     #[inline]
     pub fn forwarded(&self, form: FormId) -> Option<(FormId, u8)> {
         self.forwarded[form.index()]

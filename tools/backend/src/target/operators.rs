@@ -25,7 +25,7 @@ impl<'t> Operators<'t> {
         }
     }
 
-    /// Whether the description has an operator that it may leave out.
+    /// Whether the description has one of the optional operators.
     pub fn has(&self, op: Op, ty: Ty) -> bool {
         self.get(op, ty, ty) != MISSING
     }
@@ -34,6 +34,7 @@ impl<'t> Operators<'t> {
         &self.selector
     }
 
+    /// The operator of `node`, or [`MISSING`].
     #[inline]
     pub fn of(&self, node: &Node) -> Operator {
         if node.op == Op::Declared {
@@ -42,17 +43,15 @@ impl<'t> Operators<'t> {
             return self.get(node.op, node.ty, node.from);
         }
         let compare = node.compare();
-        self.find(
-            Op::NAMES.len() + usize::from(compare.0),
-            node.ty,
-            node.from,
-            || match Compare::INTEGERS.iter().find(|known| known.1 == compare) {
-                Some(known) => known.0.into(),
-                None => format!("f{}", Compare::FLOAT_NAMES[usize::from(compare.0 & 15)]),
-            },
-        )
+        let name = || match Compare::INTEGERS.iter().find(|known| known.1 == compare) {
+            Some(known) => known.0.into(),
+            None => format!("f{}", Compare::FLOAT_NAMES[usize::from(compare.0 & 15)]),
+        };
+        let row = Op::NAMES.len() + usize::from(compare.0);
+        self.find(row, node.ty, node.from, name)
     }
 
+    /// The operator `op` with the result `ty` and the operand type `from`, or [`MISSING`].
     #[inline]
     pub fn get(&self, op: Op, ty: Ty, from: Ty) -> Operator {
         self.find(op as usize, ty, from, || Op::NAMES[op as usize].into())
@@ -62,23 +61,16 @@ impl<'t> Operators<'t> {
     fn find(&self, row: usize, ty: Ty, from: Ty, name: impl FnOnce() -> String) -> Operator {
         *self.known[(row * TYPES + ty as usize) * TYPES + from as usize].get_or_init(|| {
             let (name, ty, from) = (name(), ty.name(), from.name());
-            let names = [
-                format!("{name}.{ty}.{from}"),
-                format!("{name}.{from}"),
-                name,
-            ];
-            names
-                .iter()
-                .find_map(|name| self.selector.operator(name))
-                .unwrap_or(MISSING)
+            let find = |name: String| self.selector.operator(&name);
+            let typed =
+                find(format!("{name}.{ty}.{from}")).or_else(|| find(format!("{name}.{from}")));
+            typed.or_else(|| find(name)).unwrap_or(MISSING)
         })
     }
 
+    /// The graph's type for one of the selector's.
     pub fn ty(&self, ty: Type) -> Ty {
-        Ty::VALUES[self
-            .types
-            .iter()
-            .position(|&known| known == Some(ty))
-            .unwrap_or(1)]
+        let position = self.types.iter().position(|&known| known == Some(ty));
+        position.map_or(Ty::I32, |it| Ty::VALUES[it])
     }
 }

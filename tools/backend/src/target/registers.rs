@@ -5,17 +5,17 @@ use crate::mir::code::{BankId, Physical};
 /// The most units that can be allocated.
 pub const MAX_UNITS: usize = 512;
 
-/// The bytes of a bank's registers, and each of them with its units.
-pub type Members = (u32, Vec<(Physical, Vec<Physical>)>);
+/// A register of a bank, and its units.
+pub type Member = (Physical, Vec<Physical>);
 
-/// Some units within one word of a set.
+/// Adjacent units, as bits of one 64-bit word of a set of units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Span {
+pub struct UnitMask {
     pub word: u8,
     pub bits: u64,
 }
 
-impl Span {
+impl UnitMask {
     pub fn overlaps(self, other: Self) -> bool {
         self.word == other.word && self.bits & other.bits != 0
     }
@@ -27,51 +27,53 @@ impl Span {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Register {
-    /// Empty if the back end never names it.
-    pub span: Span,
+pub struct RegisterFacts {
+    /// The register's units; none if the back end never names the register.
+    pub mask: UnitMask,
     pub bank: Option<BankId>,
-    /// The register that each of its units is.
+    /// The register's units, each as a register of its own.
     pub parts: Vec<Physical>,
-    /// Calls leave all of it as it was.
+    /// Whether calls leave all of the register as it was.
     pub preserved: bool,
-    /// It may be allocated.
+    /// Whether the register may be allocated.
     pub free: bool,
 }
 
 /// Registers of one size and kind, any of which can hold the same values.
 #[derive(Clone, Debug, Default)]
 pub struct Bank {
-    /// Those that may be allocated, best first.
+    /// The registers that may be allocated, best first.
     pub order: Vec<Physical>,
-    /// The size of a stack slot for one.
+    /// The size of a spill slot for one of the registers.
     pub bytes: u32,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Registers {
-    pub all: Vec<Register>,
+    pub all: Vec<RegisterFacts>,
     pub banks: Vec<Bank>,
+    /// How many units there are.
     pub units: usize,
     /// The registers of one unit: those that calls destroy, and those that they preserve.
     pub singles: [Vec<Physical>; 2],
-    /// Never allocated, and free between any two instructions.
+    /// The register that is never allocated, and so is free between any two instructions.
     pub scratch: Physical,
     /// Whether neighbouring values should avoid each other's registers, to run side by side.
     pub spread: bool,
 }
 
 impl Registers {
-    /// Registers numbered below `count`. Each bank gives its members' units, which must be aligned
-    /// runs of `units`; those of `allocate` may be handed out, in that order.
+    /// Describes the registers, whose numbers are below `count`. Each of `banks` has the size of a
+    /// spill slot and its members, whose units must be aligned runs of `units`. The units of
+    /// `allocate` may be handed out, in that order.
     pub fn new(
         count: usize,
         units: &[Physical],
-        banks: &[Members],
+        banks: &[(u32, Vec<Member>)],
         allocate: &[Physical],
         preserved: &[Physical],
     ) -> Option<Self> {
-        let mut all = vec![Register::default(); count];
+        let mut all = vec![RegisterFacts::default(); count];
         let mut built = Vec::new();
         for ((bytes, members), bank) in banks.iter().zip(0..) {
             let mut order = Vec::new();
@@ -80,15 +82,12 @@ impl Registers {
                 if !units[first..].starts_with(parts) || first % 64 + parts.len() > 64 {
                     return None;
                 }
-                let ranks = parts
-                    .iter()
-                    .map(|part| allocate.iter().position(|unit| unit == part));
-                let rank = ranks
-                    .collect::<Option<Vec<_>>>()
-                    .and_then(|ranks| ranks.into_iter().max());
+                let rank_of = |part| allocate.iter().position(|unit| unit == part);
+                let rank =
+                    (parts.iter()).try_fold(0, |worst, part| Some(worst.max(rank_of(part)?)));
                 order.extend(rank.map(|rank| (rank, *id)));
-                all[usize::from(*id)] = Register {
-                    span: Span {
+                all[usize::from(*id)] = RegisterFacts {
+                    mask: UnitMask {
                         word: (first / 64) as u8,
                         bits: u64::MAX >> (64 - parts.len()) << (first % 64),
                     },
@@ -105,11 +104,9 @@ impl Registers {
             });
         }
         let singles = [false, true].map(|preserved| {
-            let wanted = all
-                .iter()
-                .zip(0..)
-                .filter(|(it, _)| it.parts.len() == 1 && it.preserved == preserved);
-            wanted.map(|(_, id)| id).collect()
+            let is_wanted = |it: &RegisterFacts| it.parts.len() == 1 && it.preserved == preserved;
+            let ids = 0..count as Physical;
+            ids.filter(|&id| is_wanted(&all[usize::from(id)])).collect()
         });
         let registers = Self {
             singles,
@@ -122,7 +119,7 @@ impl Registers {
     }
 
     #[inline]
-    pub fn get(&self, register: Physical) -> &Register {
+    pub fn get(&self, register: Physical) -> &RegisterFacts {
         &self.all[usize::from(register)]
     }
 
@@ -131,7 +128,7 @@ impl Registers {
         &self.banks[usize::from(bank)]
     }
 
-    /// A register, or one unit of it.
+    /// The given unit of `register`, or all of it for `None`.
     #[inline]
     pub fn part(&self, register: Physical, part: Option<u8>) -> Physical {
         // A constant register stands for a span of any length.
@@ -139,7 +136,7 @@ impl Registers {
         part.copied().unwrap_or(register)
     }
 
-    /// The free register of `bank` that has `unit` as this part.
+    /// The allocatable register of `bank` whose part number `part` is `unit`.
     pub fn around(&self, bank: BankId, unit: Physical, part: u8) -> Option<Physical> {
         let mut members = self.bank(bank).order.iter().copied();
         members.find(|&member| self.get(member).parts.get(usize::from(part)) == Some(&unit))

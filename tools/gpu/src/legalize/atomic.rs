@@ -15,7 +15,8 @@ use smallvec::smallvec;
 const ABSORBS_SUBNORMALS: i64 = 26 << 23;
 
 impl Builder<'_, '_, '_> {
-    /// In a loop, a look at what other threads have written may be a wait for them.
+    /// Lets other threads run before `inst`, if `inst` is in a loop and reads what they may have
+    /// written.
     pub fn pause_before(&mut self, inst: &ir::Inst) {
         let waits = match inst.op {
             ir::Op::Load(access) if access.exact => true,
@@ -31,7 +32,8 @@ impl Builder<'_, '_, '_> {
         }
     }
 
-    /// What was there, and whether that was `expected`.
+    /// Stores `new` if `address` holds `expected`. Gives the value that was found, and whether the
+    /// store happened.
     pub fn exchange(&mut self, address: Id, expected: Id, new: Id) -> Parts {
         let ty = self.ty(new);
         let name = format!("compare_exchange.{}", ty.name());
@@ -53,6 +55,7 @@ impl Builder<'_, '_, '_> {
         }
     }
 
+    /// `atomicrmw` or `cmpxchg`, between the fences that `order` asks for.
     pub fn kernel_atomic(
         &mut self,
         inst: &ir::Inst,
@@ -62,9 +65,8 @@ impl Builder<'_, '_, '_> {
         let (address, value) = (self.scalar(operands[0])?, self.integer(operands[1])?);
         let space = self.opened(address).0;
         if value.bits < 32 || space == Space::Local {
-            return Err(
-                self.refusal("an atomic update of fewer than 32 bits, or of a local variable,")
-            );
+            let what = "an atomic update of fewer than 32 bits, or of a local variable,";
+            return Err(self.refusal(what));
         }
         if order.release {
             self.kernel_fence(order.scope, space);
@@ -85,7 +87,7 @@ impl Builder<'_, '_, '_> {
         Ok(parts)
     }
 
-    /// `atomicrmw` with no fences. Unless it `is_used`, the result may be anything.
+    /// `atomicrmw` with no fences. Gives the old value if `is_used`, and otherwise any value.
     fn kernel_update(
         &mut self,
         (update, ty): (Update, TypeId),

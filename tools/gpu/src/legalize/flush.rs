@@ -12,10 +12,12 @@ use smallvec::smallvec;
 const ROUNDS_TO_NORMAL: i64 = 0x380f_ffff_f000_0000;
 
 impl Builder<'_, '_, '_> {
+    /// Whether the kernel flushes subnormal singles.
     pub fn flushes(&self) -> bool {
-        self.kernel.entry.flushes
+        self.kernel.facts.flushes
     }
 
+    /// `single`, or the zero of its sign if it is subnormal.
     fn flushed(&mut self, single: Id) -> Id {
         // A change of sign is repeated for each user, which can then take it and the flush for
         // nothing.
@@ -29,14 +31,13 @@ impl Builder<'_, '_, '_> {
     fn flushed_sign(&mut self, op: Op, operand: u32) -> Result<Id> {
         let single = self.scalar(operand)?;
         let node = self.graph[single];
-        let flush = self.operator("flush").map(|it| i64::from(it.0));
-        let is_flushed = node.op == Op::Declared && Some(node.value) == flush;
+        let is_flushed = self.operator("flush").is_some_and(|it| node.is(it));
         let single = if is_flushed { node.operands[0] } else { single };
         let changed = self.float_function(Some(op), "", &[&[single]])[0];
         Ok(self.flushed(changed))
     }
 
-    /// `fptrunc`. Whether its result is subnormal is decided after rounding to a single's 24 bits.
+    /// `fptrunc`. Whether the result is subnormal is decided after rounding to a single's 24 bits.
     fn flushed_narrowing(&mut self, double: Id) -> Id {
         let single = self.convert(Op::Fptrunc, Ty::F32, double);
         let size = self.float_function(Some(Op::Fabs), "", &[&[double]])[0];
@@ -48,7 +49,7 @@ impl Builder<'_, '_, '_> {
         self.choose(is_tiny, &[zero], &[single])[0]
     }
 
-    /// Lowers an instruction of a kernel that flushes, unless it is the same as in any other.
+    /// Lowers an instruction that needs the operator `flush`; gives `None` for any other.
     pub fn with_flush(&mut self, inst: &ir::Inst, operands: &[u32]) -> Result<Option<Parts>> {
         use Intrinsic::{FloatExtreme, Math};
         let first = || self.function.ty(operands[0]);

@@ -6,12 +6,12 @@ mod logic;
 mod parameters;
 mod pointers;
 
-use crate::prepare::Entry;
+use crate::prepare::KernelFacts;
 use crate::vocabulary::{Space, Vocabulary};
 use isagen_backend::error::{Fault, Result};
 use isagen_backend::ir::{self, Binary, GlobalId, TypeId, ValueId};
 use isagen_backend::legalize::{Custom, Intrinsic, Lowerer, Parts, Pointer};
-use isagen_backend::mir::graph::{Id, Motion, Node, Op, Ty};
+use isagen_backend::mir::graph::{Id, Motion, Node, Ty};
 use isagen_runtime::select::Operator;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -20,25 +20,25 @@ use std::ops::{Deref, DerefMut};
 
 /// What is known of the kernel that is being lowered.
 pub struct Kernel<'a> {
-    entry: &'a Entry,
+    facts: &'a KernelFacts,
     vocabulary: &'a Vocabulary,
-    /// Where shared memory starts.
+    /// The node that gives the start of shared memory.
     shared_base: Cell<Id>,
-    /// The values that point into the parameters, with their addresses there.
+    /// The values that point into `byval` parameters, with their addresses in constant memory.
     in_parameters: RefCell<FxHashMap<ValueId, u32>>,
-    /// Whether a thread may be waiting for others, so that none may wait for it to converge.
+    /// Whether a thread may be spinning until another acts. No thread may then wait at a
+    /// convergence barrier.
     pub waits: Cell<bool>,
 }
 
 impl<'a> Kernel<'a> {
-    pub fn new(entry: &'a Entry, vocabulary: &'a Vocabulary) -> Self {
-        let (shared_base, in_parameters, waits) = Default::default();
+    pub fn new(facts: &'a KernelFacts, vocabulary: &'a Vocabulary) -> Self {
         Self {
-            entry,
+            facts,
             vocabulary,
-            shared_base,
-            in_parameters,
-            waits,
+            shared_base: Cell::default(),
+            in_parameters: RefCell::default(),
+            waits: Cell::default(),
         }
     }
 
@@ -49,7 +49,7 @@ impl<'a> Kernel<'a> {
 
 impl Custom for Kernel<'_> {
     fn parameters(&self, out: &mut Lowerer) -> Result<()> {
-        self.on(out).kernel_parameters(&self.entry.parameters)
+        self.on(out).kernel_parameters(&self.facts.parameters)
     }
 
     fn instruction(&self, out: &mut Lowerer, index: u32, inst: &ir::Inst) -> Result<Option<Parts>> {
@@ -61,7 +61,7 @@ impl Custom for Kernel<'_> {
     }
 
     fn flushes_singles(&self) -> bool {
-        self.entry.flushes
+        self.facts.flushes
     }
 
     fn global_address(&self, out: &mut Lowerer, global: GlobalId, addend: i64) -> Id {
@@ -85,12 +85,12 @@ impl Custom for Kernel<'_> {
     }
 
     fn phi_type(&self, phi: ValueId, usual: Ty) -> Ty {
-        self.entry.spaces[phi as usize].address(usual)
+        self.facts.spaces[phi as usize].address(usual)
     }
 
     fn phi_input(&self, out: &mut Lowerer, phi: ValueId, pointer: Id) -> Id {
-        self.on(out)
-            .address_within(self.entry.spaces[phi as usize], pointer)
+        let space = self.facts.spaces[phi as usize];
+        self.on(out).address_within(space, pointer)
     }
 }
 
@@ -125,12 +125,9 @@ impl Builder<'_, '_, '_> {
         self.operators.selector().operator(name)
     }
 
+    /// A node of an operator that the description declares.
     fn apply(&mut self, operator: Operator, (ty, motion): (Ty, Motion), operands: &[Id]) -> Id {
-        self.push(Node {
-            motion,
-            value: operator.0.into(),
-            ..Node::new(Op::Declared, ty, operands)
-        })
+        self.push(Node::declared(operator, ty, operands).with_motion(motion))
     }
 
     /// A node of the operator with this name.
@@ -142,7 +139,7 @@ impl Builder<'_, '_, '_> {
         self.apply(operator, kind, operands)
     }
 
-    /// Lowers an instruction, unless it is the same in a kernel as anywhere.
+    /// Lowers an instruction in a kernel's own way, or gives `None` to have it lowered as usual.
     pub fn in_kernel(&mut self, index: u32, inst: &ir::Inst) -> Result<Option<Parts>> {
         let function = self.function;
         let operands = function.operands_of(inst);
@@ -156,7 +153,7 @@ impl Builder<'_, '_, '_> {
             ir::Op::Offset(offset) => self.kernel_offset(inst, operands, offset)?,
             ir::Op::Phi if inst.ty == TypeId::PTR => {
                 let inner = self.plain_phi(index);
-                self.pointer_into(self.space_of_value(inst.result), inner)
+                self.pointer_into(self.kernel.facts.spaces[inst.result as usize], inner)
             }
             ir::Op::Select if inst.ty == TypeId::PTR => {
                 let (condition, (space, [a, b])) = (
@@ -196,16 +193,14 @@ impl Builder<'_, '_, '_> {
     }
 
     fn refusal(&self, what: impl std::fmt::Display) -> Fault {
-        Fault::unsupported(self.at as usize, format!("{what} in a kernel"))
+        self.unsupported(format!("{what} in a kernel"))
     }
 
-    /// A routine's call of an operator. One that gives nothing is there for its effect.
+    /// Lowers a routine's call of an operator, and refuses the intrinsics that need a call stack.
+    /// An operator with no result is there for its effect.
     fn kernel_call(&mut self, inst: &ir::Inst, operands: &[u32]) -> Result<Option<Parts>> {
         use Intrinsic::*;
-        let module = self.module;
-        let name = self
-            .callee(inst)
-            .map_or(&[][..], |it| &module.globals[it].name);
+        let name = self.callee(inst).map_or(&[][..], |it| &it.name);
         let Some(operator) = name.strip_prefix(b"isagen.") else {
             return match self.intrinsic_of(inst) {
                 Some((
@@ -216,19 +211,11 @@ impl Builder<'_, '_, '_> {
                 _ => Ok(None),
             };
         };
-        let arguments = operands[1..]
-            .iter()
-            .map(|&it| self.scalar(it))
-            .collect::<Result<Parts>>()?;
-        let kind = self
-            .shapes(inst.ty)
-            .first()
-            .map_or((Ty::Void, Motion::Effect), |it| (it.ty, Motion::Pure));
+        let arguments = operands[1..].iter().map(|&it| self.scalar(it));
+        let arguments = arguments.collect::<Result<Parts>>()?;
+        let result = self.shapes(inst.ty).first().map(|it| (it.ty, Motion::Pure));
+        let kind = result.unwrap_or((Ty::Void, Motion::Effect));
         let node = self.declared(&String::from_utf8_lossy(operator), kind, &arguments);
         Ok(Some(smallvec![node]))
-    }
-
-    pub fn space_of_value(&self, value: u32) -> Space {
-        self.kernel.entry.spaces[value as usize]
     }
 }

@@ -9,67 +9,46 @@ use isagen_backend::mir::graph::{Id, Motion, Op, Ty};
 use smallvec::smallvec;
 
 impl Builder<'_, '_, '_> {
+    /// An aligned value of type `ty` at the address `at` of constant memory.
     fn constant_word(&mut self, ty: Ty, at: u32) -> Id {
         let at = self.number(Ty::I32, at.into());
-        self.declared(
-            &format!("constant.{}", ty.name()),
-            (ty, Motion::Free),
-            &[at],
-        )
+        let name = format!("constant.{}", ty.name());
+        self.declared(&name, (ty, Motion::Free), &[at])
     }
 
-    /// One part of a parameter, from the words that hold it.
-    fn constant_part(&mut self, shape: &Shape, at: u32) -> Id {
-        let bytes = shape.bytes();
-        if bytes == shape.ty.bits() / 8 && at.is_multiple_of(bytes) {
-            return self.constant_word(shape.ty, at);
+    /// The `bytes` bytes at the address `at` of constant memory, from the words that hold them.
+    fn constant_part(&mut self, ty: Ty, bytes: u32, at: u32) -> Id {
+        if bytes == ty.bits() / 8 && at.is_multiple_of(bytes) {
+            return self.constant_word(ty, at);
         }
-        let integer = Ty::holding(shape.ty.bits().max(2));
+        let integer = Ty::holding(ty.bits().max(2));
         let mut value = self.number(integer, 0);
         for word in (at & !3..at + bytes).step_by(4) {
             let piece = self.constant_word(Ty::I32, word);
             let piece = self.convert(Op::Zext, integer, piece);
-            let piece = self.op_by(
-                if word < at { Op::Lshr } else { Op::Shl },
-                piece,
-                (8 * word.abs_diff(at)).into(),
-            );
+            let shift = if word < at { Op::Lshr } else { Op::Shl };
+            let piece = self.op_by(shift, piece, (8 * word.abs_diff(at)).into());
             value = self.op(Op::Or, value, piece);
         }
-        self.convert(
-            if shape.ty == Ty::I1 {
-                Op::Trunc
-            } else {
-                Op::Bitcast
-            },
-            shape.ty,
-            value,
-        )
+        let cast = if ty == Ty::I1 { Op::Trunc } else { Op::Bitcast };
+        self.convert(cast, ty, value)
     }
 
-    /// A value of type `ty` in constant memory. Like any other, its spare bits can be anything.
+    /// A value of type `ty` at the address `at` of constant memory. Its spare bits can be anything.
     fn constant_value(&mut self, ty: TypeId, at: u32) -> Parts {
         let shapes = self.shapes(ty);
-        shapes
-            .iter()
-            .map(|it| self.constant_part(it, at + it.offset as u32))
-            .collect()
+        let part = |it: &Shape| self.constant_part(it.ty, it.bytes(), at + it.offset as u32);
+        shapes.iter().map(part).collect()
     }
 
-    /// Notes the pointers at known offsets in a `byval` parameter, and says whether loads through
-    /// those are all that is done with it.
+    /// Whether a `byval` parameter of `size` bytes is only loaded from, at known offsets. If so,
+    /// notes the constant address of each pointer into the parameter.
     fn only_loaded(&mut self, parameter: ValueId, (start, size): (u32, u64)) -> bool {
         let function = self.function;
-        let (mut found, mut open) = (
-            vec![(parameter, 0)],
-            function.values[parameter as usize].uses,
-        );
-        for inst in self
-            .flow
-            .order
-            .iter()
-            .flat_map(|&block| function.insts_of(block))
-        {
+        let mut found = vec![(parameter, 0)];
+        // How many uses of the pointers in `found` are not known to be such loads.
+        let mut open = function.values[parameter as usize].uses;
+        for inst in self.flow.insts(function) {
             let operands = function.operands_of(inst);
             let offset = || found.iter().find(|it| it.0 == operands[0]).map(|it| it.1);
             match inst.op {
@@ -85,13 +64,11 @@ impl Builder<'_, '_, '_> {
                 _ => {}
             }
         }
-        let places = found
-            .into_iter()
-            .map(|(value, offset)| (value, start.wrapping_add(offset as u32)));
-        self.kernel
-            .in_parameters
-            .borrow_mut()
-            .extend(places.filter(|_| open == 0));
+        if open == 0 {
+            let address = |(value, offset)| (value, start.wrapping_add(offset as u32));
+            let mut known = self.kernel.in_parameters.borrow_mut();
+            known.extend(found.into_iter().map(address));
+        }
         open == 0
     }
 
@@ -101,13 +78,10 @@ impl Builder<'_, '_, '_> {
         Ok(at.map(|at| self.constant_value(inst.ty, at)))
     }
 
+    /// Defines the parameters, which lie at `addresses` in constant memory.
     pub fn kernel_parameters(&mut self, addresses: &[u32]) -> Result<()> {
-        self.out.base = self.out.node_with(
-            Op::Register,
-            Ty::I32,
-            &[],
-            self.out.abi.stack_pointer.into(),
-        );
+        let stack = self.abi.stack_pointer.into();
+        self.base = self.node_with(Op::Register, Ty::I32, &[], stack);
         let shared_base = self.declared("shared_base", (Ty::I32, Motion::Pure), &[]);
         self.kernel.shared_base.set(shared_base);
         let function = self.function;
@@ -127,13 +101,8 @@ impl Builder<'_, '_, '_> {
             let align = passing.align.max(layout.align as u32).max(4);
             let copy = self.reserve(layout.size.next_multiple_of(4), align)?;
             for offset in (0..layout.size as u32).step_by(4) {
-                let word = self.constant_part(
-                    &Shape {
-                        bits: 8 * (layout.size as u32 - offset).min(4),
-                        ..Shape::whole(Ty::I32)
-                    },
-                    at + offset,
-                );
+                let bytes = (layout.size as u32 - offset).min(4);
+                let word = self.constant_part(Ty::I32, bytes, at + offset);
                 self.store_aligned(Pointer::new(copy, align).plus(offset.into()), word, 4);
             }
             self.define(value, smallvec![copy]);

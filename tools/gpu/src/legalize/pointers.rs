@@ -9,9 +9,10 @@ use crate::vocabulary::Space;
 use isagen_backend::error::Result;
 use isagen_backend::ir::{self, GlobalId, TypeId};
 use isagen_backend::legalize::Pointer;
-use isagen_backend::mir::graph::{Id, Motion, Node, Op, Ty};
+use isagen_backend::mir::graph::{Id, Motion, Op, Ty};
 
 impl Builder<'_, '_, '_> {
+    /// The generic pointer to the address `inner` of the memory `space`.
     pub fn pointer_into(&mut self, space: Space, inner: Id) -> Id {
         match self.kernel.vocabulary.pointer(space) {
             Some(operator) => self.apply(operator, (self.word, Motion::Free), &[inner]),
@@ -19,7 +20,7 @@ impl Builder<'_, '_, '_> {
         }
     }
 
-    /// A pointer's memory, and its address there.
+    /// The memory that a generic pointer leads into, and the address within that memory.
     pub fn opened(&self, pointer: Id) -> (Space, Id) {
         let node = &self.graph[pointer];
         match self.kernel.vocabulary.space(node) {
@@ -28,33 +29,34 @@ impl Builder<'_, '_, '_> {
         }
     }
 
-    /// What a phi in `space` holds of one of its inputs.
+    /// The address within `space` of a generic pointer that leads there.
     pub fn address_within(&mut self, space: Space, pointer: Id) -> Id {
         match self.opened(pointer) {
             (own, inner) if own == space => inner,
-            _ => self
-                .out
-                .convert(Op::Trunc, space.address(self.out.word), pointer),
+            _ => self.narrowed(space, pointer),
         }
+    }
+
+    /// `pointer`, cut to the width of an address within `space`.
+    fn narrowed(&mut self, space: Space, pointer: Id) -> Id {
+        let ty = space.address(self.word);
+        self.convert(Op::Trunc, ty, pointer)
     }
 
     /// Two pointers as addresses within a memory that holds both.
     pub fn within_one_space(&mut self, values: &[u32]) -> Result<(Space, [Id; 2])> {
         let pointers = [self.scalar(values[0])?, self.scalar(values[1])?];
         let [a, b] = pointers.map(|it| self.opened(it));
-        Ok(if a.0 == b.0 {
-            (a.0, [a.1, b.1])
-        } else {
-            (Space::Any, pointers)
+        Ok(match a.0 == b.0 {
+            true => (a.0, [a.1, b.1]),
+            false => (Space::Any, pointers),
         })
     }
 
     /// `addrspacecast`.
     pub fn change_space(&mut self, pointer: Id, from: TypeId, to: TypeId) -> Id {
         let [from, to] = [from, to].map(|ty| self.kernel.vocabulary.typed(&self.module.types, ty));
-        let address = self
-            .out
-            .convert(Op::Trunc, from.address(self.out.word), pointer);
+        let address = self.narrowed(from, pointer);
         let generic = self.pointer_into(from, address);
         let address = match (to, self.opened(generic)) {
             (Space::Any, _) => generic,
@@ -70,7 +72,7 @@ impl Builder<'_, '_, '_> {
         self.out.convert(Op::Zext, self.out.word, address)
     }
 
-    /// The operand of a load or a store.
+    /// The address operand of a load or a store.
     pub fn kernel_address(&mut self, at: Pointer) -> Id {
         let (space, base) = self.opened(at.base);
         let inner = self.near_address(Pointer { base, ..at });
@@ -83,15 +85,12 @@ impl Builder<'_, '_, '_> {
 
     /// The address of a variable, in its own address space.
     pub fn kernel_global(&mut self, id: GlobalId, addend: i64) -> Id {
-        let (space, base, offset) = match self.kernel.entry.storage[id as usize] {
+        let (space, base, offset) = match self.kernel.facts.storage[id as usize] {
             Storage::Shared(offset) => (Space::Shared, self.kernel.shared_base.get(), offset),
             Storage::Global(slot) => {
                 let slot = self.number(Ty::I32, slot.into());
-                (
-                    Space::Global,
-                    self.declared("variable", (self.word, Motion::Free), &[slot]),
-                    0,
-                )
+                let base = self.declared("variable", (self.word, Motion::Free), &[slot]);
+                (Space::Global, base, 0)
             }
             _ => {
                 let name = self.module.globals[id as usize].name.escape_ascii();
@@ -117,25 +116,15 @@ impl Builder<'_, '_, '_> {
     ) -> Result<Id> {
         let pointer = self.scalar(operands[0])?;
         let (space, mut address) = self.opened(pointer);
-        if let Node {
-            op: Op::Add,
-            operands: [inner, step, _],
-            steps: false,
-            ..
-        } = self.graph[address]
-            && let Some(step) = self.known(step)
-        {
+        if let Some((inner, step)) = self.as_displaced(address) {
             (address, offset) = (inner, offset.wrapping_add(step));
         }
-        for &(index, stride) in &self.function.terms[operands[1] as usize..operands[2] as usize] {
+        for &(index, stride) in self.function.terms_of(operands) {
             let index = self.integer(index)?;
             let mut index = self.out.resize_to(&index, self.out.ty(address), true);
             // A multiply-add extends its factor for nothing, so each has an extension of its own.
-            if let node @ Node {
-                op: Op::Sext | Op::Zext,
-                ..
-            } = self.graph[index]
-            {
+            let node = self.graph[index];
+            if matches!(node.op, Op::Sext | Op::Zext) {
                 index = self.push(node);
             }
             let scaled = self.op_by(Op::Mul, index, stride);

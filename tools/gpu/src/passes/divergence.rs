@@ -1,10 +1,10 @@
-//! Finds the branches at which the threads of a warp may part.
+//! Finds the branches at which the threads of a warp may diverge.
 //!
-//! This only decides where they are brought together again, so a wrong guess costs time alone.
+//! Where it cannot tell, a branch counts as divergent.
 
 use crate::vocabulary::{Space, Vocabulary};
 use isagen_backend::ir::flow::{Flow, NONE};
-use isagen_backend::mir::graph::{Block, Exit, Graph, Label, Motion, Op};
+use isagen_backend::mir::graph::{Block, Graph, Label, Motion, Op};
 
 /// Where the paths from each block meet again, before any of them leaves the kernel.
 pub struct PostDominators(Flow);
@@ -15,14 +15,15 @@ impl PostDominators {
         let mut edges = Vec::with_capacity(order.len() * 2);
         for &from in order {
             edges.extend(returns(from).then_some((0, from + 1)));
-            edges.extend(
-                blocks[from as usize]
-                    .exit
-                    .successors()
-                    .map(|to| (to + 1, from + 1)),
-            );
+            let successors = blocks[from as usize].exit.successors();
+            edges.extend(successors.map(|to| (to + 1, from + 1)));
         }
         Self(Flow::of_edges(blocks.len() + 1, &edges))
+    }
+
+    /// Whether any path leads from `block` to the kernel's end.
+    pub fn reaches_end(&self, block: Label) -> bool {
+        self.0.block(block + 1).rank != NONE
     }
 
     /// The immediate post-dominator of `block`; `None` if its paths meet only at the end.
@@ -38,27 +39,51 @@ impl PostDominators {
     }
 }
 
-/// The blocks that can be reached from `start` without passing `end`. It marks them with `stamp`.
-pub fn between(
-    blocks: &[Block],
-    (start, end): (Label, Option<Label>),
-    marks: &mut [u32],
-    stamp: u32,
-) -> Vec<Label> {
-    let (mut found, mut done, mut block) = (Vec::new(), 0, start);
-    loop {
-        for to in blocks[block as usize]
-            .exit
-            .successors()
-            .filter(|&to| Some(to) != end)
-        {
-            found
-                .extend((std::mem::replace(&mut marks[to as usize], stamp) != stamp).then_some(to));
+/// Finds the blocks that can be reached from others. Each search costs only as much as it finds.
+pub struct Search<'a> {
+    blocks: &'a [Block],
+    /// For each block, the number of the last search that found it.
+    marks: Vec<u32>,
+    searches: u32,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(blocks: &'a [Block]) -> Self {
+        Self {
+            blocks,
+            marks: vec![0; blocks.len()],
+            searches: 0,
         }
-        let Some(&next) = found.get(done) else {
-            return found;
-        };
-        (block, done) = (next, done + 1);
+    }
+
+    /// The blocks that can be reached from the successors of `start` without entering `end`.
+    pub fn after(&mut self, start: Label, end: Option<Label>) -> Vec<Label> {
+        let successors = self.blocks[start as usize].exit.successors();
+        self.reached_from(successors, |it| Some(it) == end)
+    }
+
+    /// The blocks that can be reached from `first`, with `first` among them, without entering a
+    /// block for which `stops` holds.
+    pub fn reached_from(
+        &mut self,
+        first: impl IntoIterator<Item = Label>,
+        stops: impl Fn(Label) -> bool,
+    ) -> Vec<Label> {
+        self.searches += 1;
+        let (mut found, mut work) = (Vec::new(), Vec::from_iter(first));
+        while let Some(block) = work.pop() {
+            if !stops(block) && !self.has_found(block) {
+                self.marks[block as usize] = self.searches;
+                found.push(block);
+                work.extend(self.blocks[block as usize].exit.successors());
+            }
+        }
+        found
+    }
+
+    /// Whether the last search found `block`.
+    pub fn has_found(&self, block: Label) -> bool {
+        self.marks[block as usize] == self.searches
     }
 }
 
@@ -66,44 +91,38 @@ pub fn between(
 pub fn branches(graph: &Graph, vocabulary: &Vocabulary) -> Vec<bool> {
     let (blocks, count) = (&graph.blocks[..], graph.blocks.len());
     let mut divergent = vec![false; count];
-    if !blocks
-        .iter()
-        .any(|block| matches!(block.exit, Exit::Branch { .. }))
-    {
+    if !blocks.iter().any(|block| block.exit.is_branch()) {
         return divergent;
     }
-    let nodes = |block: Label| {
-        &graph.nodes
-            [blocks[block as usize].body.start as usize..blocks[block as usize].body.end as usize]
-    };
     let returns = |block| {
-        nodes(block)
+        graph
+            .body(block)
             .last()
-            .is_some_and(|node| node.op == Op::Return)
+            .is_some_and(|it| it.op == Op::Return)
     };
     let post_dominators = PostDominators::new(blocks, &graph.order, returns);
-    let (mut varies, mut variables) = (
-        vec![false; graph.nodes.len()],
-        vec![false; graph.variables.len()],
-    );
+    // The nodes and the variables whose values may differ among the threads.
+    let mut varies = vec![false; graph.nodes.len()];
+    let mut variables = vec![false; graph.variables.len()];
     // The blocks that only some threads may be running.
-    let (mut parted, mut marks) = (vec![false; count], vec![NONE; count]);
+    let (mut parted, mut search) = (vec![false; count], Search::new(blocks));
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in &graph.order {
             let (label, mut last) = (block as usize, false);
-            for (node, index) in nodes(block).iter().zip(blocks[label].body.start as usize..) {
+            for (node, index) in graph
+                .body(block)
+                .iter()
+                .zip(blocks[label].body.start as usize..)
+            {
                 last = node.operands().iter().any(|it| varies[it.0 as usize]);
                 last |= match node.op {
                     Op::Get => variables[node.value as usize],
                     Op::Declared => vocabulary.varies(node) || node.motion == Motion::Effect,
                     Op::Set => parted[label],
                     _ if node.op.motion() == Motion::Read => {
-                        parted[label]
-                            || !matches!(
-                                vocabulary.space(&graph[node.operands[0]]),
-                                Space::Global | Space::Shared
-                            )
+                        let space = vocabulary.space(&graph[node.operands[0]]);
+                        parted[label] || !matches!(space, Space::Global | Space::Shared)
                     }
                     _ => false,
                 };
@@ -113,21 +132,11 @@ pub fn branches(graph: &Graph, vocabulary: &Vocabulary) -> Vec<bool> {
                 }
             }
             let exit = &blocks[label].exit;
-            if last
-                && matches!(exit, Exit::Branch { .. })
-                && !std::mem::replace(&mut divergent[label], true)
-            {
+            if last && exit.is_branch() && !std::mem::replace(&mut divergent[label], true) {
                 // Threads that leave at once do not keep the others apart.
-                let leaves = exit
-                    .successors()
-                    .any(|to| returns(to) && nodes(to).len() == 1);
-                if !leaves && !parted[label] {
-                    let region = between(
-                        blocks,
-                        (block, post_dominators.after(block)),
-                        &mut marks,
-                        block,
-                    );
+                let leaves = |to| returns(to) && graph.body(to).len() == 1;
+                if !exit.successors().any(leaves) && !parted[label] {
+                    let region = search.after(block, post_dominators.after(block));
                     region.into_iter().for_each(|it| parted[it as usize] = true);
                     changed = true;
                 }

@@ -2,7 +2,7 @@
 
 use crate::vocabulary::Vocabulary;
 use isagen_backend::emit::layout::only_returns;
-use isagen_backend::mir::code::{Code, Inst, Kind, Role};
+use isagen_backend::mir::code::{Code, Inst, Kind, Operand, Role};
 use isagen_backend::mir::graph::{Exit, Label};
 use isagen_backend::target::Target;
 
@@ -15,22 +15,21 @@ struct Absorber<'a, 't> {
     code: &'a mut Code,
     target: &'a Target<'t>,
     vocabulary: &'a Vocabulary,
+    /// The blocks that wait for the whole warp. They stay apart, so that convergence finds them.
+    synchronises: &'a [bool],
     /// How many edges lead to each block.
     entries: Vec<u32>,
 }
 
-pub fn absorb(code: &mut Code, target: &Target, vocabulary: &Vocabulary) {
-    let (mut entries, mut work) = (vec![0; code.blocks.len()], vec![code.order[0]]);
-    while let Some(block) = work.pop() {
-        entries[block as usize] += 1;
-        if entries[block as usize] == 1 {
-            work.extend(code.blocks[block as usize].exit.successors());
-        }
-    }
+/// Absorbs the short sides of the branches in `code`, all of whose blocks have to be reachable.
+pub fn absorb(code: &mut Code, target: &Target, vocabulary: &Vocabulary, synchronises: &[bool]) {
+    let mut entries = code.entry_counts();
+    entries[code.order[0] as usize] += 1;
     let mut absorber = Absorber {
         code,
         target,
         vocabulary,
+        synchronises,
         entries,
     };
     for position in (0..absorber.code.order.len()).rev() {
@@ -40,36 +39,40 @@ pub fn absorb(code: &mut Code, target: &Target, vocabulary: &Vocabulary) {
 }
 
 impl Absorber<'_, '_> {
-    /// Whether `inst` can take the guard of `branch`, and leaves that as it is.
-    fn suits(&self, inst: &Inst, branch: &Inst) -> Option<()> {
-        let [own, theirs] = [inst, branch].map(|it| self.vocabulary.guard(self.target, it.form));
-        let (own, theirs, operands) = (own?, theirs?, self.code.operands_of(inst));
+    /// Whether `inst` can take the guard of `branch`, and does not write the guard's predicate.
+    fn suits(&self, inst: &Inst, branch: &Inst) -> bool {
+        let guards = [inst, branch].map(|it| self.vocabulary.guard(self.target, it.form));
+        let [Some(own), Some(theirs)] = guards else {
+            return false;
+        };
+        let operands = self.code.operands_of(inst);
         let predicate = self.code.operands_of(branch)[theirs.predicate].value;
-        let mut written = operands
-            .iter()
-            .filter(|it| it.writes && it.kind == Kind::Physical);
+        let writes_it =
+            |it: &Operand| it.writes && it.kind == Kind::Physical && it.value == predicate;
         let free = operands[own.predicate].value == own.always && operands[own.inverted].value == 0;
-        (own.class == theirs.class && free && written.all(|it| it.value != predicate)).then_some(())
+        own.class == theirs.class && free && !operands.iter().any(writes_it)
     }
 
-    /// The instructions of `side` and where they lead, if nothing else leads to them.
+    /// If the block `side` can run under the guard of `branch`: its length, and the block that
+    /// follows it unless it returns.
     fn side(&self, side: Label, branch: &Inst) -> Option<(usize, Option<Label>)> {
-        let (block, body) = (&self.code.blocks[side as usize], self.code.body(side));
+        let (block, body) = (self.code.block(side), self.code.body(side));
         let next = match block.exit {
             Exit::None if only_returns(self.code, side) => None,
-            _ if self.entries[side as usize] > 1 => return None,
+            _ if self.entries[side as usize] > 1 || self.synchronises[side as usize] => {
+                return None;
+            }
             Exit::None if body.last()?.role == Role::Return => None,
             Exit::Jump(next) => Some(next),
             _ => return None,
         };
         let short = body.len() <= self.vocabulary.most_guarded;
-        (short && body.iter().all(|inst| self.suits(inst, branch).is_some()))
-            .then_some((body.len(), next))
+        (short && body.iter().all(|inst| self.suits(inst, branch))).then_some((body.len(), next))
     }
 
     /// Absorbs one side of the branch that ends `block`, if one is worth it.
     fn branch(&mut self, block: Label) -> Option<()> {
-        let Exit::Branch { taken, other, .. } = self.code.blocks[block as usize].exit else {
+        let Exit::Branch { taken, other, .. } = self.code.block(block).exit else {
             return None;
         };
         let branch = *self.code.body(block).last()?;
@@ -80,7 +83,7 @@ impl Absorber<'_, '_> {
         let choices = sides.into_iter().filter_map(|(side, rest, found)| {
             let (length, next) = found?;
             let closes = next.is_none_or(|next| next == rest);
-            let [own, all] = [side, block].map(|it| self.code.blocks[it as usize].frequency);
+            let [own, all] = [side, block].map(|it| self.code.block(it).frequency);
             let worth = if own < RARE * all {
                 closes && length <= 1
             } else {
@@ -93,39 +96,30 @@ impl Absorber<'_, '_> {
         let guard = self.vocabulary.guard(self.target, branch.form)?;
         let [predicate, inverted] =
             [guard.predicate, guard.inverted].map(|it| self.code.operands_of(&branch)[it].value);
-        let (start, body) = (
-            self.code.insts.len() as u32,
-            self.code.blocks[block as usize].body.clone(),
-        );
-        self.code
-            .insts
-            .extend_from_within(body.start as usize..body.end as usize - 1);
-        for index in self.code.blocks[side as usize].body.clone() {
-            let inst = self.code.insts[index as usize];
-            let (own, first) = (
-                self.vocabulary.guard(self.target, inst.form)?,
-                self.code.operands.len(),
-            );
-            self.code.operands.extend_from_within(inst.operands());
-            self.code.operands[first + own.predicate].value = predicate;
-            self.code.operands[first + own.inverted].value = inverted ^ i64::from(side != taken);
-            self.code.insts.push(Inst {
-                first: first as u32,
-                ..inst
-            });
+        let code = &mut *self.code;
+        let body = code.block(block).range();
+        let start = code.insts.len() as u32;
+        code.insts.extend_from_within(body.start..body.end - 1);
+        for index in code.block(side).range() {
+            let inst = code.insts[index];
+            let own = self.vocabulary.guard(self.target, inst.form)?;
+            let copy = code.with_own_operands(inst);
+            let operands = &mut code.operands[copy.operands()];
+            operands[own.predicate].value = predicate;
+            operands[own.inverted].value = inverted ^ i64::from(side != taken);
+            code.insts.push(copy);
         }
         self.entries[side as usize] -= 1;
-        let block = &mut self.code.blocks[block as usize];
+        let block = &mut code.blocks[block as usize];
         if open {
-            self.code.insts.push(branch);
-            block
-                .exit
-                .redirect(|to| next.filter(|_| to == side).unwrap_or(to));
+            code.insts.push(branch);
+            let next = next.unwrap_or(side);
+            block.exit.redirect(|to| if to == side { next } else { to });
         } else {
             self.entries[rest as usize] -= u32::from(next.is_some());
             block.exit = Exit::Jump(rest);
         }
-        block.body = start..self.code.insts.len() as u32;
+        block.body = start..code.insts.len() as u32;
         Some(())
     }
 }

@@ -1,22 +1,24 @@
 //! Starts loads together, so that a thread waits for them once and not for each in turn.
 //!
-//! It runs while each register but a variable is still written once.
+//! The pass runs while each register but a variable is still written once.
 
-use isagen_backend::mir::code::{Code, Inst, Role};
+use isagen_backend::mir::code::{Code, Inst, Operand, Role};
 use isagen_backend::target::Target;
 
 /// The most loads that are started at once. Each holds a register until its use.
 const BATCH: usize = 12;
-/// How many instructions are searched for them, and how many may move with one for its address.
+/// How many instructions are searched for further loads.
 const REACH: usize = 200;
+/// The most instructions that move with a load, to compute its address.
 const ADDRESS: usize = 6;
 
+/// Whether a virtual register's value can be read at the end of the new order.
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Ready,
-    /// Its instruction is yet to be placed, and has this index.
+    /// The instruction with this index writes the register, and is yet to be placed.
     Due(usize),
-    /// A load of the current batch writes it.
+    /// A load of the current batch writes the register.
     Loading,
 }
 
@@ -24,50 +26,41 @@ struct Lifter<'a> {
     code: &'a Code,
     registers: Vec<State>,
     placed: Vec<bool>,
+    /// The instructions that have been placed, in their new order.
     order: Vec<Inst>,
 }
 
 impl Lifter<'_> {
+    /// Gives `state` to the registers that the instruction `index` writes.
     fn note(&mut self, index: usize, state: State) {
-        let written = self
-            .code
-            .operands_of(&self.code.insts[index])
-            .iter()
-            .filter(|it| it.writes);
-        written
-            .filter_map(|it| it.as_virtual())
-            .for_each(|it| self.registers[it as usize] = state);
+        for (register, operand) in self.code.virtuals_of(&self.code.insts[index]) {
+            if operand.writes {
+                self.registers[register] = state;
+            }
+        }
     }
 
-    fn place(&mut self, index: usize, state: State) {
+    fn place(&mut self, index: usize) {
         if !std::mem::replace(&mut self.placed[index], true) {
             self.order.push(self.code.insts[index]);
-            self.note(index, state);
+            self.note(index, State::Ready);
         }
     }
 
     /// Whether an instruction only computes, from registers that nothing writes again.
     fn computes(&self, inst: &Inst) -> bool {
-        let mut virtuals = self
-            .code
-            .operands_of(inst)
-            .iter()
-            .filter_map(|it| Some((it.as_virtual()?, it)));
-        matches!(inst.role, Role::Pure | Role::Moves)
-            && virtuals.all(|(register, it)| {
-                !(self.code.virtuals[register as usize].variable || it.reads && it.writes)
-            })
+        let is_final = |(register, it): (usize, &Operand)| {
+            !(self.code.virtuals[register].variable || it.reads && it.writes)
+        };
+        matches!(inst.role, Role::Pure | Role::Moves) && self.code.virtuals_of(inst).all(is_final)
     }
 
-    /// Lists what has to come before `index`, and then that. `None` if it has to stay.
+    /// Adds to `moved` the instructions that have to come before `index`, and then `index`. Gives
+    /// `None` if one of them cannot move.
     fn gather(&self, index: usize, depth: usize, moved: &mut Vec<usize>) -> Option<()> {
-        let read = self
-            .code
-            .operands_of(&self.code.insts[index])
-            .iter()
-            .filter(|it| it.reads);
-        for register in read.filter_map(|it| it.as_virtual()) {
-            match self.registers[register as usize] {
+        let named = self.code.virtuals_of(&self.code.insts[index]);
+        for (register, _) in named.filter(|it| it.1.reads) {
+            match self.registers[register] {
                 State::Ready => {}
                 State::Due(source) if moved.contains(&source) => {}
                 State::Due(source)
@@ -83,6 +76,7 @@ impl Lifter<'_> {
     }
 }
 
+/// Moves loads up to an earlier load of their block, past instructions that only compute.
 pub fn loads(code: &mut Code, target: &Target) {
     let count = code.insts.len();
     let registers = vec![State::Ready; code.virtuals.len()];
@@ -95,17 +89,16 @@ pub fn loads(code: &mut Code, target: &Target) {
     let is_load = |inst: &Inst| inst.role == Role::Plain && target.loads(inst.form);
     let (mut batch, mut moved) = (Vec::new(), Vec::new());
     for &block in &code.order {
-        let body = &code.blocks[block as usize].body;
-        let body = body.start as usize..body.end as usize;
-        body.clone()
-            .for_each(|index| lifter.note(index, State::Due(index)));
+        let body = code.block(block).range();
+        for index in body.clone() {
+            lifter.note(index, State::Due(index));
+        }
         for index in body.clone() {
             let starts = is_load(&code.insts[index]) && !lifter.placed[index];
             for ahead in (index..body.end).take(if starts { REACH } else { 0 }) {
                 let inst = &code.insts[ahead];
-                if batch.len() == BATCH
-                    || !(is_load(inst) || matches!(inst.role, Role::Pure | Role::Moves))
-                {
+                let can_pass = is_load(inst) || matches!(inst.role, Role::Pure | Role::Moves);
+                if batch.len() == BATCH || !can_pass {
                     break;
                 }
                 moved.clear();
@@ -113,23 +106,15 @@ pub fn loads(code: &mut Code, target: &Target) {
                     && !lifter.placed[ahead]
                     && lifter.gather(ahead, 0, &mut moved).is_some()
                 {
-                    moved.iter().for_each(|&it| {
-                        lifter.place(
-                            it,
-                            if it == ahead {
-                                State::Loading
-                            } else {
-                                State::Ready
-                            },
-                        )
-                    });
+                    moved.iter().for_each(|&it| lifter.place(it));
+                    lifter.note(ahead, State::Loading);
                     batch.push(ahead);
                 }
             }
-            batch
-                .drain(..)
-                .for_each(|load| lifter.note(load, State::Ready));
-            lifter.place(index, State::Ready);
+            for load in batch.drain(..) {
+                lifter.note(load, State::Ready);
+            }
+            lifter.place(index);
         }
     }
     code.insts = lifter.order;

@@ -2,13 +2,13 @@
 //! own; all others are for the container to judge.
 
 use crate::container::{Container, Refusal};
-use isagen_backend::error::{Fault, Result};
+use isagen_backend::error::{At, Fault, Result};
 use isagen_backend::ir::{Cast, Function, Global, Inst, Op, Setting, TypeId};
 
-/// The denormal mode of all types, and that of singles, which wins for those.
+/// The keys of the denormal mode: for all types, and for singles. The second wins for singles.
 const MODES: [&[u8]; 2] = [b"denormal-fp-math", b"denormal-fp-math-f32"];
 
-/// Gives each attribute of `global` to `obey`, which says whether it knows it.
+/// Gives each attribute of `global` to `obey`, and refuses those for which `obey` gives false.
 pub fn each(
     global: &Global,
     mut obey: impl FnMut(&[u8], &[u8]) -> std::result::Result<bool, Refusal>,
@@ -23,7 +23,8 @@ pub fn each(
     Ok(())
 }
 
-/// Whether a denormal mode flushes. It names the treatment of results, and then that of operands.
+/// Whether a denormal mode flushes. A mode such as `ieee,ieee` names the treatment of results, and
+/// then of operands.
 fn flushes(Setting { key, value, at }: &Setting) -> Result<bool> {
     let all = |modes: &[&[u8]]| value.split(|&it| it == b',').all(|it| modes.contains(&it));
     // `dynamic` leaves the choice to the machine.
@@ -39,7 +40,7 @@ fn flushes(Setting { key, value, at }: &Setting) -> Result<bool> {
     ))
 }
 
-/// The type of float that an instruction computes on, as opposed to one that it only moves.
+/// The type of the values that an instruction computes on; `None` if it only moves them.
 fn computes_on(function: &Function, inst: &Inst) -> Option<TypeId> {
     let operand = match inst.op {
         Op::Binary(_) | Op::Compare(_) | Op::Cast(Cast::Float) => 0,
@@ -50,8 +51,8 @@ fn computes_on(function: &Function, inst: &Inst) -> Option<TypeId> {
     Some(function.ty(*operand))
 }
 
-/// Obeys the attributes of the kernel that `container` has open, and says whether it flushes
-/// subnormal singles.
+/// Obeys the attributes of the kernel that `container` has open, and says whether the kernel
+/// flushes subnormal singles.
 pub fn kernel(global: &Global, function: &Function, container: &mut dyn Container) -> Result<bool> {
     each(global, |key, value| {
         Ok(MODES.contains(&key) || container.kernel_attribute(key, value)?)
@@ -77,8 +78,7 @@ pub fn kernel(global: &Global, function: &Function, container: &mut dyn Containe
         return Err(Fault::unsupported(inst.at as usize, what));
     }
     if singles_flush {
-        let flushed = container.flush_subnormals();
-        flushed.map_err(|why| Fault::new(global.at, why))?;
+        container.flush_subnormals().at(global.at)?;
     }
     Ok(singles_flush)
 }

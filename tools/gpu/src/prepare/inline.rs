@@ -1,13 +1,11 @@
 //! Replaces what has no rule by the description's routine for it.
 //!
-//! The routine for `fdiv float` is `@isagen.fdiv.f32`, and that for `@llvm.exp.f64` is
-//! `@isagen.exp.f64`. It has one `ret`, in its last block. What it calls as `@isagen.NAME` is another
-//! routine, or else the operator `NAME`.
+//! The routine for `fdiv float` is `@isagen.fdiv.f32`, and the one for `@llvm.exp.f64` is
+//! `@isagen.exp.f64`. A routine has one `ret`, in its last block. What it calls as `@isagen.NAME`
+//! is another routine, or else the operator `NAME`.
 
-use isagen_backend::error::{Fault, Result};
-use isagen_backend::ir::{
-    Binary, Block, BlockId, Call, Cast, Constant, Function, Inst, Name, Op, TypeId, Value, ValueId,
-};
+use isagen_backend::error::{Error, Fault, Result};
+use isagen_backend::ir::{Binary, BlockId, Call, Cast, Function, Inst, Name, Op, TypeId, ValueId};
 use isagen_backend::legalize::MAX_PIECES;
 use isagen_backend::llvm::Reader;
 use memchr::memmem;
@@ -21,8 +19,10 @@ const MAX_DEPTH: u32 = 16;
 /// The description's routines, each read when it is first needed.
 pub struct Routines<'s> {
     texts: &'static [&'static str],
-    known: FxHashMap<Vec<u8>, Option<Rc<Function<'s>>>>,
+    known: FxHashMap<Vec<u8>, Found<'s>>,
 }
+
+type Found<'s> = Option<Rc<Function<'s>>>;
 
 struct Inliner<'a, 's> {
     routines: &'a mut Routines<'s>,
@@ -36,19 +36,17 @@ struct Inliner<'a, 's> {
 }
 
 /// What a function's values and blocks have become in its copy.
-struct Copy<'f, 's> {
+struct Renaming<'f, 's> {
     from: &'f Function<'s>,
     arguments: &'f [ValueId],
     first_value: u32,
     blocks: Vec<BlockId>,
 }
 
-impl Copy<'_, '_> {
+impl Renaming<'_, '_> {
     fn value(&self, value: ValueId) -> ValueId {
-        self.arguments
-            .get(value as usize)
-            .copied()
-            .unwrap_or(self.first_value + value)
+        let argument = self.arguments.get(value as usize).copied();
+        argument.unwrap_or(self.first_value + value)
     }
 }
 
@@ -60,41 +58,26 @@ impl<'s> Routines<'s> {
         }
     }
 
-    fn find(
-        &mut self,
-        reader: &mut Reader<'s>,
-        name: &[u8],
-        at: u32,
-    ) -> Result<Option<Rc<Function<'s>>>> {
+    /// The routine `@isagen.NAME`, if there is one; or why its text cannot be read.
+    fn find(&mut self, reader: &mut Reader<'s>, name: &[u8]) -> Result<Found<'s>, Error> {
         if let Some(known) = self.known.get(name) {
             return Ok(known.clone());
         }
         let needle = [b" @isagen.", name, b"("].concat();
         let finder = memmem::Finder::new(&needle);
-        let found = self
-            .texts
-            .iter()
-            .map(|text| text.as_bytes())
-            .find_map(|text| {
-                let line = |end| memchr::memrchr(b'\n', &text[..end]).map_or(0, |it| it + 1);
-                let start = finder
-                    .find_iter(text)
-                    .map(line)
-                    .find(|&it| text[it..].starts_with(b"define"))?;
-                Some(&text[start..])
-            });
-        let read = found
-            .map(|text| reader.routine(text).map_err(|fault| fault.locate(text)))
-            .transpose();
-        let why = |error| format!("cannot read the routine `{}`: {error}", name.escape_ascii());
-        let routine = read
-            .map_err(|error| Fault::new(at as usize, why(error)))?
-            .map(Rc::new);
+        let found = self.texts.iter().find_map(|text| {
+            let text = text.as_bytes();
+            let line = |end| &text[memchr::memrchr(b'\n', &text[..end]).map_or(0, |it| it + 1)..];
+            let mut lines = finder.find_iter(text).map(line);
+            lines.find(|it| it.starts_with(b"define"))
+        });
+        let read = found.map(|text| reader.routine(text).map_err(|fault| fault.locate(text)));
+        let routine = read.transpose()?.map(Rc::new);
         self.known.insert(name.into(), routine.clone());
         Ok(routine)
     }
 
-    /// A copy of `kernel` with its routines in it.
+    /// A copy of `kernel` in which the routines that it needs have been inlined.
     pub fn inline(
         &mut self,
         reader: &mut Reader<'s>,
@@ -124,13 +107,16 @@ impl<'s> Routines<'s> {
 }
 
 impl<'s> Inliner<'_, 's> {
+    fn error(&self, message: impl ToString) -> Fault {
+        Fault::new(self.at as usize, message)
+    }
+
+    fn refusal(&self, what: impl std::fmt::Display) -> Fault {
+        Fault::unsupported(self.at as usize, format!("{what} in a kernel"))
+    }
+
     fn new_block(&mut self) -> BlockId {
-        self.out.blocks.push(Block {
-            name: Name::Number(0),
-            insts: 0..0,
-            address: None,
-        });
-        self.out.blocks.len() as u32 - 1
+        self.out.add_block(Name::Number(0))
     }
 
     fn push(&mut self, inst: &Inst, operands: &[u32]) {
@@ -157,25 +143,17 @@ impl<'s> Inliner<'_, 's> {
         self.push(&inst, &[value]);
     }
 
-    fn new_value(&mut self, ty: TypeId) -> ValueId {
-        self.out.values.push(Value {
-            ty,
-            uses: 1,
-            constant: None,
-        });
-        self.out.values.len() as u32 - 1
-    }
-
     fn resized(&mut self, value: ValueId, ty: TypeId, cast: Cast) -> ValueId {
         if self.out.ty(value) == ty {
             return value;
         }
-        let result = self.new_value(ty);
+        let result = self.out.add_value(ty, None);
         self.derive(Op::Cast(cast), value, result);
         result
     }
 
-    /// Copies `from`, whose entry goes on with the block being filled.
+    /// Copies the function `from`, with `arguments` for its parameters and `result` for what it
+    /// returns. Its entry block continues the block being filled.
     fn copy(
         &mut self,
         from: &Function<'s>,
@@ -190,7 +168,7 @@ impl<'s> Inliner<'_, 's> {
         }
         let mut blocks = vec![self.block];
         blocks.extend((1..from.blocks.len()).map(|_| self.new_block()));
-        let copy = Copy {
+        let copy = Renaming {
             from,
             arguments,
             first_value,
@@ -212,11 +190,8 @@ impl<'s> Inliner<'_, 's> {
                     && from.int(from.operands_of(inst)[0]).is_some()
             };
             let insts = from.insts_of(block).iter();
-            for inst in insts
-                .clone()
-                .filter(early)
-                .chain(insts.filter(|it| !early(it)))
-            {
+            let late = insts.clone().filter(|it| !early(it));
+            for inst in insts.filter(early).chain(late) {
                 self.at = if self.depth == 0 { inst.at } else { self.at };
                 match (inst.op, result) {
                     (Op::Return, Some(result)) => {
@@ -240,23 +215,24 @@ impl<'s> Inliner<'_, 's> {
     /// The operands through which an instruction may access memory. Lowering wants those as generic
     /// pointers, and finds their memory again from the cast.
     fn addresses(&self, op: Op, operands: &[ValueId]) -> Range<usize> {
-        let globals = &self.reader.module.globals;
+        let is_bulk = |callee| {
+            self.reader
+                .module
+                .global(callee)
+                .name
+                .starts_with(b"llvm.mem")
+        };
         match op {
             Op::Load(_) | Op::Update(..) | Op::CompareExchange(_) => 0..1,
             Op::Store(_) => 1..2,
-            Op::Call(_) => match self.out.values[operands[0] as usize].constant {
-                Some(Constant::Address(callee, _))
-                    if globals[callee as usize].name.starts_with(b"llvm.mem") =>
-                {
-                    1..operands.len()
-                }
-                _ => 0..0,
-            },
+            Op::Call(_) if self.out.named_global(operands[0]).is_some_and(is_bulk) => {
+                1..operands.len()
+            }
             _ => 0..0,
         }
     }
 
-    fn instruction(&mut self, copy: &Copy<'_, 's>, inst: &Inst) -> Result<()> {
+    fn instruction(&mut self, copy: &Renaming<'_, 's>, inst: &Inst) -> Result<()> {
         let (from, given) = (copy.from, copy.from.operands_of(inst));
         let operand = |(index, &operand): (usize, &u32)| match (inst.op, index) {
             (Op::Jump, _) | (Op::Branch { .. } | Op::IndirectJump, 1..) => {
@@ -274,13 +250,8 @@ impl<'s> Inliner<'_, 's> {
             ..inst.clone()
         };
         for at in self.addresses(inst.op, &operands) {
-            if self
-                .reader
-                .module
-                .types
-                .space(self.out.ty(operands[at]))
-                .is_some()
-            {
+            let ty = self.out.ty(operands[at]);
+            if self.reader.module.types.space(ty).is_some() {
                 operands[at] = self.resized(operands[at], TypeId::PTR, Cast::Space);
             }
         }
@@ -288,20 +259,17 @@ impl<'s> Inliner<'_, 's> {
             Op::Binary(op) if self.binary(op, &inst, [operands[0], operands[1]])? => return Ok(()),
             Op::Offset(_) => {
                 operands[1] = self.out.terms.len() as u32;
-                let terms = from.terms[given[1] as usize..given[2] as usize].iter();
-                self.out
-                    .terms
-                    .extend(terms.map(|&(index, stride)| (copy.value(index), stride)));
+                let terms = from.terms_of(given).iter();
+                let terms = terms.map(|&(index, stride)| (copy.value(index), stride));
+                self.out.terms.extend(terms);
                 operands[2] = self.out.terms.len() as u32;
             }
             Op::Call(call) => {
                 let call = from.calls[call as usize];
                 let passings = &from.passings[call.passings as usize..][..operands.len() - 1];
-                let align = passings
-                    .iter()
-                    .zip(&operands[1..])
-                    .filter(|it| self.out.ty(*it.1) == TypeId::PTR);
-                let align = align.map(|it| it.0.align.max(1)).min().unwrap_or(1);
+                let arguments = passings.iter().zip(&operands[1..]);
+                let pointers = arguments.filter(|it| self.out.ty(*it.1) == TypeId::PTR);
+                let align = pointers.map(|it| it.0.align.max(1)).min().unwrap_or(1);
                 if self.call(&inst, &operands, align)? {
                     return Ok(());
                 }
@@ -325,20 +293,18 @@ impl<'s> Inliner<'_, 's> {
         arguments: &[ValueId],
         (ty, result): (TypeId, ValueId),
     ) -> Result<bool> {
-        let Some(routine) = self.routines.find(self.reader, name, self.at)? else {
+        let found = self.routines.find(self.reader, name).map_err(|why| {
+            let name = name.escape_ascii();
+            self.error(format!("cannot read the routine `{name}`: {why}"))
+        });
+        let Some(routine) = found? else {
             return Ok(false);
         };
         let wanted = (0..routine.params.len() as u32).map(|it| routine.ty(it));
         if routine.result != ty || !wanted.eq(arguments.iter().map(|&it| self.out.ty(it))) {
-            return Err(Fault::new(
-                self.at as usize,
-                "the intrinsic is called with the wrong types",
-            ));
+            return Err(self.error("the intrinsic is called with the wrong types"));
         } else if self.depth == MAX_DEPTH {
-            return Err(Fault::new(
-                self.at as usize,
-                "the description's routines call each other without end",
-            ));
+            return Err(self.error("the description's routines call each other without end"));
         }
         self.depth += 1;
         self.copy(&routine, arguments, (ty != TypeId::VOID).then_some(result))?;
@@ -346,6 +312,7 @@ impl<'s> Inliner<'_, 's> {
         Ok(true)
     }
 
+    /// Inlines the routine for a division or a remainder. Gives false if the operation needs none.
     fn binary(&mut self, op: Binary, inst: &Inst, operands: [ValueId; 2]) -> Result<bool> {
         let (name, cast) = match op {
             Binary::Fdiv => ("fdiv", Cast::Bits),
@@ -366,43 +333,30 @@ impl<'s> Inliner<'_, 's> {
             _ => ("", inst.ty),
         };
         let arguments = operands.map(|it| self.resized(it, ty, cast));
-        let result = if ty == inst.ty {
-            inst.result
-        } else {
-            self.new_value(ty)
+        let result = match ty == inst.ty {
+            true => inst.result,
+            false => self.out.add_value(ty, None),
         };
-        if !self.routine(
-            format!("{name}.{suffix}").as_bytes(),
-            &arguments,
-            (ty, result),
-        )? {
+        let routine = format!("{name}.{suffix}");
+        if !self.routine(routine.as_bytes(), &arguments, (ty, result))? {
             let ty = self.reader.module.types.show(inst.ty);
-            return Err(Fault::unsupported(
-                self.at as usize,
-                format!("`{name} {ty}` in a kernel"),
-            ));
+            return Err(self.refusal(format!("`{name} {ty}`")));
         } else if result != inst.result {
             self.derive(Op::Cast(Cast::Resize), result, inst.result);
         }
         Ok(true)
     }
 
-    /// Inlines a call if it has a routine, and refuses it unless lowering may know it.
+    /// Inlines the routine for a call, whose pointers have at least the alignment `align`. Gives
+    /// false for an intrinsic or an operator with no routine, and refuses any other call.
     fn call(&mut self, inst: &Inst, operands: &[ValueId], align: u32) -> Result<bool> {
-        let Some(Constant::Address(callee, 0)) = self.out.values[operands[0] as usize].constant
-        else {
-            return Err(Fault::unsupported(
-                self.at as usize,
-                "a call through a pointer in a kernel",
-            ));
+        let Some(callee) = self.out.named_global(operands[0]) else {
+            return Err(self.refusal("a call through a pointer"));
         };
-        let name = self.reader.module.globals[callee as usize].name.clone();
+        let name = self.reader.module.global(callee).name.clone();
         let own = name.strip_prefix(b"isagen.").filter(|_| self.depth > 0);
         let Some(name) = own.or(name.strip_prefix(b"llvm.")) else {
-            return Err(Fault::unsupported(
-                self.at as usize,
-                format!("a call to `{}` in a kernel", name.escape_ascii()),
-            ));
+            return Err(self.refusal(format!("a call to `{}`", name.escape_ascii())));
         };
         let (arguments, result) = (&operands[1..], (inst.ty, inst.result));
         let (Some(kind @ (b"memcpy." | b"memset.")), &[to, from, size, _]) =
@@ -414,16 +368,14 @@ impl<'s> Inliner<'_, 's> {
         let step = u64::from(align.min(8));
         let few = bytes
             .is_some_and(|it| it / step + u64::from((it % step).count_ones()) <= MAX_PIECES as u64);
-        if few && (kind == b"memcpy." || self.out.int(from).is_some())
-            || self.out.ty(size).small_int() == 0
-        {
+        // Lowering refuses a size that is no integer, and the variants for atomic elements.
+        let is_usual = self.reader.module.types.is_int(self.out.ty(size))
+            && !name[7..].starts_with(b"element");
+        if !is_usual || few && (kind == b"memcpy." || self.out.int(from).is_some()) {
             return Ok(false);
         }
-        let piece: &[u8] = if align >= 4 && bytes.is_some_and(|it| it % 4 == 0) {
-            b"i32"
-        } else {
-            b"i8"
-        };
+        let by_words = align >= 4 && bytes.is_some_and(|it| it % 4 == 0);
+        let piece: &[u8] = if by_words { b"i32" } else { b"i8" };
         let size = self.resized(size, TypeId::I64, Cast::Resize);
         self.routine(&[kind, piece].concat(), &[to, from, size], result)
     }

@@ -2,7 +2,7 @@
 
 use crate::vocabulary::{Space, Vocabulary};
 use isagen_backend::ir::flow::Flow;
-use isagen_backend::ir::{Cast, Constant, Function, Module, Op, TypeId};
+use isagen_backend::ir::{Cast, Constant, Function, Module, Op, TypeId, Value};
 
 /// The space of each value. A launch can only pass pointers into global memory.
 pub fn infer(
@@ -12,10 +12,8 @@ pub fn infer(
     vocabulary: &Vocabulary,
 ) -> Vec<Space> {
     let typed = |ty| vocabulary.typed(&module.types, ty);
-    let first = |(index, value): (usize, &isagen_backend::ir::Value)| match (
-        &value.constant,
-        function.params.get(index),
-    ) {
+    let params = &function.params;
+    let first = |(index, value): (usize, &Value)| match (&value.constant, params.get(index)) {
         _ if value.ty != TypeId::PTR => Space::Any,
         (_, Some(passing)) if passing.by_value.is_some() => Space::Local,
         (_, Some(_)) => Space::Global,
@@ -25,11 +23,10 @@ pub fn infer(
         (None, _) => Space::Unseen,
     };
     let mut spaces: Vec<_> = function.values.iter().enumerate().map(first).collect();
-    let insts = flow
-        .order
-        .iter()
-        .flat_map(|&block| function.insts_of(block));
-    let pointers: Vec<_> = insts.filter(|inst| inst.ty == TypeId::PTR).collect();
+    let pointers: Vec<_> = flow
+        .insts(function)
+        .filter(|inst| inst.ty == TypeId::PTR)
+        .collect();
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for inst in &pointers {
@@ -43,12 +40,10 @@ pub fn infer(
                 Op::Offset(_) | Op::Freeze | Op::Cast(Cast::Bits) => of(&operands[0]),
                 Op::Cast(Cast::Space) => typed(function.ty(operands[0])),
                 Op::Select => of(&operands[1]).meet(of(&operands[2])),
-                Op::Phi => operands
-                    .iter()
-                    .step_by(2)
-                    .filter(defined)
-                    .map(of)
-                    .fold(Space::Unseen, Space::meet),
+                Op::Phi => {
+                    let inputs = operands.iter().step_by(2).filter(defined);
+                    inputs.map(of).fold(Space::Unseen, Space::meet)
+                }
                 _ => Space::Any,
             };
             let known = &mut spaces[inst.result as usize];

@@ -1,11 +1,11 @@
 //! Has the container give storage to variables, parameters and shared memory.
 
-use super::{Entry, attributes};
+use super::attributes;
 use crate::container::Container;
 use crate::vocabulary::{Space, Vocabulary};
-use isagen_backend::error::{Fault, Result};
+use isagen_backend::error::{At, Fault, Result};
 use isagen_backend::ir::{
-    Constant, Function, Global, GlobalId, GlobalKind, Linkage, Module, TypeId,
+    Constant, Function, Global, GlobalId, GlobalKind, Linkage, Module, Passing, TypeId,
 };
 
 const MOST_BYTES: u64 = 1 << 30;
@@ -15,12 +15,12 @@ const SIZED_AT_LAUNCH: u32 = 16;
 /// Where a global is stored.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Storage {
-    /// It is a function, or is defined elsewhere.
+    /// The global is a function, or is defined elsewhere.
     #[default]
     Nowhere,
-    /// The operand of `variable`.
+    /// In global memory. The number is the operand of the operator `variable`.
     Global(u32),
-    /// An offset in the shared memory of the current kernel.
+    /// At this offset in the shared memory of the current kernel.
     Shared(u32),
 }
 
@@ -29,54 +29,34 @@ fn size_and_align(module: &Module, global: &Global, ty: TypeId) -> Result<(u32, 
     if layout.size > MOST_BYTES {
         return Err(Fault::unsupported(global.at, "variables of over 1 GiB"));
     }
-    Ok((
-        layout.size.max(1) as u32,
-        global.align.max(layout.align) as u32,
-    ))
+    let align = global.align.max(layout.align);
+    Ok((layout.size.max(1) as u32, align as u32))
 }
 
-/// Writes a constant at `offset`, but for zeros at the end. `None` if it holds an address.
-fn flatten(
-    module: &Module,
-    value: &Constant,
-    (ty, offset): (TypeId, u64),
-    bytes: &mut Vec<u8>,
-) -> Option<()> {
-    let bits = module.types.bits(ty);
-
-    let own: Vec<u8> = match value {
-        Constant::Zero | Constant::Undefined | Constant::Int(0) => return Some(()),
-        Constant::Aggregate(members) => {
-            let mut members = members.iter().zip(module.types.members(ty));
-            return members.try_for_each(|(member, (ty, at))| {
-                flatten(module, member, (ty, offset + at), bytes)
-            });
+/// The bytes of a constant, but for zeros at the end. `None` if the constant holds an address.
+fn flatten(module: &Module, value: &Constant, ty: TypeId) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let written = value.try_for_each_leaf(&module.types, (ty, 0), &mut |leaf, ty, offset| {
+        if !leaf.is_zero() {
+            bytes.resize(offset as usize, 0);
+            leaf.append_bytes(module.types.bits(ty), &mut bytes)
+                .ok_or(())?;
         }
-        Constant::Bytes(bytes) => bytes.to_vec(),
-        _ => value.bytes(bits)?.collect(),
-    };
-    bytes.resize(offset as usize, 0);
-    bytes.extend(own);
-    Some(())
+        Ok::<_, ()>(())
+    });
+    written.ok().map(|()| bytes)
 }
 
 /// Refuses an alias of one of `kernels` or of a variable, since the container would lack its name.
 pub fn refuse_aliases(module: &Module, kernels: &[GlobalId]) -> Result<()> {
-    let is_kept = |id: GlobalId| {
-        kernels.contains(&id)
-            || matches!(
-                module.globals[id as usize].kind,
-                GlobalKind::Variable { .. }
-            )
-    };
+    let is_variable = |id| matches!(module.global(id).kind, GlobalKind::Variable { .. });
+    let is_kept = |id| kernels.contains(&id) || is_variable(id);
     for global in &module.globals {
         if let GlobalKind::Alias(_, address) = &global.kind
             && module.base_of(address).is_some_and(is_kept)
         {
-            return Err(Fault::unsupported(
-                global.at,
-                "an alias of a kernel or of its variables",
-            ));
+            let what = "an alias of a kernel or of its variables";
+            return Err(Fault::unsupported(global.at, what));
         }
     }
     Ok(())
@@ -89,12 +69,7 @@ pub fn variables(
     container: &mut dyn Container,
 ) -> Result<Vec<Storage>> {
     let place = |global: &Global| {
-        let GlobalKind::Variable {
-            ty,
-            value: Some(value),
-            ..
-        } = &global.kind
-        else {
+        let Some((ty, value)) = global.initializer() else {
             return Ok(Storage::Nowhere);
         };
         let refuse = |what| Err(Fault::unsupported(global.at, what));
@@ -114,11 +89,12 @@ pub fn variables(
             }
             _ => {}
         }
-        let ((size, align), mut bytes) = (size_and_align(module, global, *ty)?, Vec::new());
-        flatten(module, value, (*ty, 0), &mut bytes)
-            .ok_or_else(|| Fault::unsupported(global.at, "an address in a variable of a kernel"))?;
+        let (size, align) = size_and_align(module, global, ty)?;
+        let Some(bytes) = flatten(module, value, ty) else {
+            return refuse("an address in a variable of a kernel");
+        };
         let slot = container.variable(&global.name, size.into(), align, &bytes);
-        let slot = slot.map_err(|why| Fault::new(global.at, why))?;
+        let slot = slot.at(global.at)?;
         attributes::each(global, |key, value| {
             container.variable_attribute(&global.name, key, value)
         })?;
@@ -127,6 +103,7 @@ pub fn variables(
     module.globals.iter().map(place).collect()
 }
 
+/// Adds the globals whose addresses `constant` holds to `globals`.
 fn named(constant: &Constant, globals: &mut Vec<GlobalId>) {
     match constant {
         Constant::Address(global, _) => globals.push(*global),
@@ -137,64 +114,61 @@ fn named(constant: &Constant, globals: &mut Vec<GlobalId>) {
     }
 }
 
-/// Gives the open kernel its parameters and the shared memory that it uses.
-pub fn kernel(
+/// Gives the open kernel its parameters, and returns their addresses.
+pub fn parameters(
     module: &Module,
     function: &Function,
     vocabulary: &Vocabulary,
     container: &mut dyn Container,
-    entry: &mut Entry,
-) -> Result<()> {
-    let own = &module.globals[function.global as usize];
-    entry.parameters.clear();
-    for (passing, value) in function.params.iter().zip(0..) {
-        let space = vocabulary.typed(&module.types, function.ty(value));
+) -> Result<Vec<u32>> {
+    let at = module.global(function.global).at;
+    let place = |(passing, value): (&Passing, u32)| {
+        let ty = function.ty(value);
+        let space = vocabulary.typed(&module.types, ty);
         if space != Space::Any && (space != Space::Global || passing.by_value.is_some()) {
             let what = "a parameter in an address space, but for a pointer into global memory";
-            return Err(Fault::unsupported(own.at, what));
+            return Err(Fault::unsupported(at, what));
         }
-        let layout = module
-            .types
-            .layout(passing.by_value.unwrap_or(function.ty(value)));
+        let layout = module.types.layout(passing.by_value.unwrap_or(ty));
         let stated = passing.by_value.map_or(0, |_| passing.align);
         let size = layout.size.try_into().unwrap_or(u32::MAX);
-        let at = container.parameter(size, stated.max(layout.align as u32));
-        entry
-            .parameters
-            .push(at.map_err(|why| Fault::new(own.at, why))?);
-    }
-
-    let mut used = Vec::new();
-    function
-        .values
-        .iter()
-        .filter_map(|it| it.constant.as_ref())
-        .for_each(|it| named(it, &mut used));
-    used.retain(|&id| vocabulary.numbered(module.globals[id as usize].space) == Space::Shared);
-    let defined = |id: GlobalId| match module.globals[id as usize].kind {
-        GlobalKind::Variable {
-            ty, value: Some(_), ..
-        } => Some(ty),
-        _ => None,
+        container
+            .parameter(size, stated.max(layout.align as u32))
+            .at(at)
     };
-    used.sort_unstable_by_key(|&id| (defined(id).is_none(), id));
+    function.params.iter().zip(0..).map(place).collect()
+}
+
+/// Gives the open kernel the shared variables that it uses, and enters their offsets in `storage`.
+pub fn shared(
+    module: &Module,
+    function: &Function,
+    vocabulary: &Vocabulary,
+    container: &mut dyn Container,
+    storage: &mut Vec<Storage>,
+) -> Result<()> {
+    let mut used = Vec::new();
+    let constants = function.values.iter().filter_map(|it| it.constant.as_ref());
+    constants.for_each(|it| named(it, &mut used));
+    used.retain(|&id| vocabulary.numbered(module.global(id).space) == Space::Shared);
+    used.sort_unstable();
     used.dedup();
-    entry.storage.resize(module.globals.len(), Storage::Nowhere);
-    // The arrays that are only declared all start where the others end.
-    let (mut end, declared) = (None, used.iter().filter(|&&id| defined(id).is_none()));
-    let align = declared.fold(SIZED_AT_LAUNCH, |align, &id| {
-        align.max(module.globals[id as usize].align as u32)
-    });
+    storage.resize(module.globals.len(), Storage::Nowhere);
+    let mut declared = Vec::new();
     for id in used {
-        let global = &module.globals[id as usize];
-        let offset = match (defined(id), end) {
-            (Some(ty), _) => size_and_align(module, global, ty)
-                .map(|(size, align)| container.shared(size, align))?,
-            (None, Some(end)) => Ok(end),
-            (None, None) => container.shared(0, align).inspect(|&at| end = Some(at)),
+        let global = module.global(id);
+        let Some((ty, _)) = global.initializer() else {
+            declared.push((id, global));
+            continue;
         };
-        entry.storage[id as usize] =
-            Storage::Shared(offset.map_err(|why| Fault::new(global.at, why))?);
+        let (size, align) = size_and_align(module, global, ty)?;
+        storage[id as usize] = Storage::Shared(container.shared(size, align).at(global.at)?);
+    }
+    // The arrays that are only declared all start where the others end.
+    if let Some(align) = declared.iter().map(|it| it.1.align as u32).max() {
+        let end = container.shared(0, align.max(SIZED_AT_LAUNCH));
+        let end = Storage::Shared(end.at(declared[0].1.at)?);
+        declared.iter().for_each(|it| storage[it.0 as usize] = end);
     }
     Ok(())
 }

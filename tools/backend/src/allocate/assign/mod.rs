@@ -6,7 +6,7 @@
 
 mod spill;
 
-use super::live::{Numbering, Occurrence, Segments};
+use super::live::{Numbering, Occurrence, Segment, Segments};
 use super::occupancy::{Occupancy, Units};
 use super::{Allocation, SpillLocation};
 use crate::mir::code::{BankId, Code, Kind, Physical, Role};
@@ -14,13 +14,15 @@ use crate::target::registers::Registers;
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BinaryHeap};
 
-/// Stands for a range as the owner of a physical register that an instruction names itself.
+/// Stands for the owner of a physical register that an instruction names itself, and for no range.
 const FIXED: u32 = u32::MAX;
 /// What saving and restoring one more preserved register costs, in instructions at the entry.
 const SAVE_COST: f32 = 1.6;
 /// How far apart, in points, values are kept from sharing a register on a machine with packets.
 const SPREAD: u32 = 8;
 
+/// How far a range has been split: not at all, into straight-line code between calls, or down to
+/// one instruction.
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Whole,
@@ -28,12 +30,17 @@ enum Stage {
     Single,
 }
 
-struct Range {
+/// By a unit and the start of a segment, the segment's end and the range that holds the unit there.
+type Owners = BTreeMap<(u32, u32), (u32, u32)>;
+
+/// Where a value is live, and the register that it has there.
+struct LiveRange {
     segments: Segments,
-    /// The operands that name its value, as a run of [`Assigner::occurrences`].
+    /// The operands that name the range's value, as a run of [`Assigner::occurrences`].
     occurrences: std::ops::Range<u32>,
     bank: BankId,
     stage: Stage,
+    /// What spilling the range would cost.
     weight: f32,
     register: Option<Physical>,
     /// Where the value is when it is in no register.
@@ -45,18 +52,21 @@ pub struct Assigner<'a, const W: usize> {
     numbering: &'a Numbering,
     registers: &'a Registers,
     result: &'a mut Allocation,
-    ranges: Vec<Range>,
+    ranges: Vec<LiveRange>,
     occurrences: Vec<Occurrence>,
     /// For each operand that needs a register, its range.
     range_of: Vec<u32>,
     /// For each instruction, the number of its stretch of straight-line code between calls.
     stretches: Vec<u32>,
     occupancy: Occupancy<W>,
+    /// The units that have been assigned to any range.
     used: Units<W>,
+    /// The pieces that wait for a register, each as its priority and its index.
     queue: BinaryHeap<(u32, u32)>,
+    /// The intervals in which a physical register is taken by name.
     fixed: Vec<(u32, u32, Physical)>,
-    /// By unit and start, the end and owner of each segment; built at the first eviction.
-    owners: Option<BTreeMap<(u32, u32), (u32, u32)>>,
+    /// Built at the first eviction.
+    owners: Option<Owners>,
 }
 
 impl<'a, const W: usize> Assigner<'a, W> {
@@ -86,9 +96,8 @@ impl<'a, const W: usize> Assigner<'a, W> {
     /// Takes what calls destroy, what their arguments occupy, and `reserved` throughout.
     pub fn take_fixed(&mut self, reserved: &[Physical]) {
         let (code, registers) = (self.code, self.registers);
-        let lost = registers.singles[0]
-            .iter()
-            .fold(Units::NONE, |units, &id| units.with(registers.get(id).span));
+        let clobbered = registers.singles[0].iter();
+        let lost = clobbered.fold(Units::NONE, |units, &id| units.with(registers.get(id).mask));
         let (mut stretch, mut moves) = (0, 0);
         for (inst, index) in code.insts.iter().zip(0..) {
             let block = self.numbering.block_of[index as usize];
@@ -103,33 +112,24 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 stretch += 1;
                 self.occupancy.take(index * 2 + 1, index * 2 + 2, &lost);
                 // Only a callee in a register has to stay clear of the arguments.
-                if code
-                    .operands_of(inst)
-                    .iter()
-                    .any(|operand| operand.kind == Kind::Virtual)
-                {
-                    let arguments = code
-                        .operands_of(&code.insts[moves as usize])
-                        .iter()
-                        .step_by(2);
-                    let arguments = arguments.filter(|operand| operand.kind == Kind::Physical);
-                    self.fixed.extend(
-                        arguments.map(|to| (moves * 2 + 1, index * 2 + 1, to.value as Physical)),
-                    );
+                if code.virtuals_of(inst).next().is_some() {
+                    let arguments = code.operands_of(&code.insts[moves as usize]).iter();
+                    for to in arguments.step_by(2).filter(|it| it.kind == Kind::Physical) {
+                        let register = to.value as Physical;
+                        self.fixed.push((moves * 2 + 1, index * 2 + 1, register));
+                    }
                 }
             }
         }
-        self.fixed.extend(
-            reserved
-                .iter()
-                .map(|&register| (0, code.insts.len() as u32 * 2 + 1, register)),
-        );
+        let end = code.insts.len() as u32 * 2 + 1;
+        self.fixed.extend(reserved.iter().map(|&it| (0, end, it)));
         for &(start, end, register) in &self.fixed {
-            self.occupancy
-                .take(start, end, &Units::NONE.with(registers.get(register).span));
+            let units = Units::NONE.with(registers.get(register).mask);
+            self.occupancy.take(start, end, &units);
         }
     }
 
+    /// Adds the range of one virtual register.
     pub fn add(&mut self, bank: BankId, mut segments: Segments, occurrences: &[Occurrence]) {
         segments.dedup_by(|next, run| {
             let joins = next.start == run.end;
@@ -138,22 +138,11 @@ impl<'a, const W: usize> Assigner<'a, W> {
         });
         let start = self.occurrences.len() as u32;
         self.occurrences.extend_from_slice(occurrences);
-        let home = self
-            .rematerialisable(occurrences)
-            .map(SpillLocation::Rematerialised);
-        let id = self.add_range(
-            bank,
-            segments,
-            start..self.occurrences.len() as u32,
-            Stage::Whole,
-            home,
-        );
+        let home = self.rematerialisable(occurrences);
+        let run = start..self.occurrences.len() as u32;
+        let id = self.add_range(bank, segments, run, Stage::Whole, home);
         // A constant that is only passed on is best made where it goes.
-        if home.is_some()
-            && occurrences[1..]
-                .iter()
-                .all(|occurrence| self.goes_to_fixed(occurrence))
-        {
+        if home.is_some() && occurrences[1..].iter().all(|it| self.goes_to_fixed(it)) {
             self.split(id);
         }
     }
@@ -175,7 +164,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
             // Without a register its first instruction goes away, and no memory is needed.
             weight = (weight - 2.0 * self.numbering.weights[inst as usize]).max(0.01) * 0.8;
         }
-        self.ranges.push(Range {
+        self.ranges.push(LiveRange {
             segments,
             occurrences,
             bank,
@@ -188,34 +177,26 @@ impl<'a, const W: usize> Assigner<'a, W> {
     }
 
     /// The instruction that defines a value, if it can be repeated anywhere in place of a reload.
-    fn rematerialisable(&self, occurrences: &[Occurrence]) -> Option<u32> {
+    fn rematerialisable(&self, occurrences: &[Occurrence]) -> Option<SpillLocation> {
         let (first, rest) = occurrences.split_first()?;
         let inst = &self.code.insts[first.inst as usize];
-        let independent = |index: usize| {
-            let operand = &self.code.operands[index];
-            if index == first.operand as usize {
-                !operand.reads
-            } else {
-                operand.kind != Kind::Virtual
-            }
-        };
-        let once = || {
-            rest.iter()
-                .all(|occurrence| !self.code.operands[occurrence.operand as usize].writes)
-        };
-        (inst.role == Role::Pure && inst.operands().all(independent) && once())
-            .then_some(first.inst)
+        let is_constant = inst.role == Role::Pure
+            && !first.of(self.code).reads
+            && self.code.virtuals_of(inst).count() == 1
+            && !rest.iter().any(|it| it.of(self.code).writes);
+        is_constant.then_some(SpillLocation::Rematerialised(first.inst))
     }
 
-    /// The other side of a move.
+    /// If `occurrence` is one side of a move, the index of the operand on the other side.
     fn partner(&self, occurrence: &Occurrence) -> Option<usize> {
         let inst = &self.code.insts[occurrence.inst as usize];
         (inst.role == Role::Moves)
             .then(|| (inst.first + ((occurrence.operand - inst.first) ^ 1)) as usize)
     }
 
+    /// Whether `occurrence` is the source of a move into a physical register.
     fn goes_to_fixed(&self, occurrence: &Occurrence) -> bool {
-        let own = &self.code.operands[occurrence.operand as usize];
+        let own = occurrence.of(self.code);
         let fixed = |partner: usize| self.code.operands[partner].kind == Kind::Physical;
         own.reads && own.part.is_none() && self.partner(occurrence).is_some_and(fixed)
     }
@@ -225,7 +206,12 @@ impl<'a, const W: usize> Assigner<'a, W> {
         &self.occurrences[range.start as usize..range.end as usize]
     }
 
-    /// Returns `None` if some instruction needs more registers than there are.
+    /// The register of the range that holds the operand with this index, if it has one yet.
+    fn register_of(&self, operand: usize) -> Option<Physical> {
+        self.ranges.get(self.range_of[operand] as usize)?.register
+    }
+
+    /// Assigns all the ranges. Gives `None` if some instruction needs more registers than there are.
     pub fn run(mut self) -> Option<()> {
         let mut waiting = std::mem::take(&mut self.queue).into_vec();
         for id in 0..self.ranges.len() as u32 {
@@ -235,11 +221,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
             }
             // Arguments and results go first, before others take their registers.
             let hints = self.hints(id, true);
-            let free = |taken: Units<W>| {
-                hints
-                    .iter()
-                    .find(|hint| !taken.meets(self.registers.get(hint.0).span))
-            };
+            let free = |taken: Units<W>| hints.iter().find(|it| self.is_free(it.0, &taken));
             match (!hints.is_empty()).then(|| self.taken(id)).and_then(free) {
                 Some(&(register, _)) => self.assign(id, register),
                 None => waiting.push((self.priority(id), id)),
@@ -260,32 +242,29 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 None => self.split(id),
             }
         }
-        for (operand, &id) in self.range_of.iter().enumerate() {
-            if let Some(register) = self
-                .ranges
-                .get(id as usize)
-                .and_then(|range| range.register)
-            {
-                self.result.assigned[operand] = register;
-            }
+        for operand in 0..self.range_of.len() {
+            self.result.assigned[operand] = self.register_of(operand).unwrap_or(0);
         }
         let preserved = self.registers.singles[1].iter().copied();
-        self.result.preserved = preserved
-            .filter(|&id| self.used.meets(self.registers.get(id).span))
-            .collect();
+        let used = preserved.filter(|&it| !self.is_free(it, &self.used));
+        self.result.preserved = used.collect();
         Some(())
     }
 
+    /// Whether `register` has no unit among `taken`.
+    #[inline]
+    fn is_free(&self, register: Physical, taken: &Units<W>) -> bool {
+        !taken.meets(self.registers.get(register).mask)
+    }
+
+    /// A number that is greater for a range that should get its register sooner.
     fn priority(&self, id: u32) -> u32 {
         let range = &self.ranges[id as usize];
-        let length: u32 = range
-            .segments
-            .iter()
-            .map(|segment| segment.end - segment.start)
-            .sum();
+        let length: u32 = range.segments.iter().map(|it| it.end - it.start).sum();
         (range.weight / (length as f32).sqrt()).to_bits()
     }
 
+    /// The units that are taken anywhere in the range `id`.
     fn taken(&self, id: u32) -> Units<W> {
         let mut taken = Units::NONE;
         for segment in &self.ranges[id as usize].segments {
@@ -294,12 +273,11 @@ impl<'a, const W: usize> Assigner<'a, W> {
         taken
     }
 
-    /// The registers that would make moves vanish, with the best first.
+    /// The registers that would make moves of the range `id` vanish, best first. With `fixed_only`,
+    /// only moves to and from physical registers count.
     fn hints(&self, id: u32, fixed_only: bool) -> SmallVec<[(Physical, f32); 4]> {
-        let (bank, mut hints) = (
-            self.ranges[id as usize].bank,
-            SmallVec::<[(Physical, f32); 4]>::new(),
-        );
+        let bank = self.ranges[id as usize].bank;
+        let mut hints = SmallVec::<[(Physical, f32); 4]>::new();
         for occurrence in self.occurrences_of(id) {
             let Some(partner) = self.partner(occurrence) else {
                 continue;
@@ -308,13 +286,10 @@ impl<'a, const W: usize> Assigner<'a, W> {
             let register = match other.kind {
                 Kind::Physical => Some(other.value as Physical),
                 _ if fixed_only => None,
-                _ => self
-                    .ranges
-                    .get(self.range_of[partner] as usize)
-                    .and_then(|range| range.register),
+                _ => self.register_of(partner),
             };
             let register = register.map(|register| self.registers.part(register, other.part));
-            let register = match self.code.operands[occurrence.operand as usize].part {
+            let register = match occurrence.of(self.code).part {
                 Some(part) => register.and_then(|unit| self.registers.around(bank, unit, part)),
                 None => register,
             };
@@ -336,53 +311,39 @@ impl<'a, const W: usize> Assigner<'a, W> {
         hints
     }
 
+    /// A free register for the range `id`, if there is one that is worth its cost.
     fn choose(&self, id: u32) -> Option<Physical> {
         let (range, taken, registers) = (&self.ranges[id as usize], self.taken(id), self.registers);
-        let free = |register: &Physical| !taken.meets(registers.get(*register).span);
+        let free = |register: &Physical| self.is_free(*register, &taken);
         if let Some(hinted) = self.hints(id, false).iter().map(|hint| hint.0).find(free) {
             return Some(hinted);
         }
-        let order = &registers.bank(range.bank).order;
-        let first = order.iter().copied().find(free)?;
-        let register = registers.get(first);
-        if register.preserved {
-            let paid = order
-                .iter()
-                .copied()
-                .find(|it| free(it) && self.used.meets(registers.get(*it).span));
+        let order = registers.bank(range.bank).order.iter().copied();
+        let first = order.clone().find(free)?;
+        if registers.get(first).preserved {
+            // A preserved register that is in use elsewhere is saved anyway.
+            let is_paid = |&it: &Physical| !self.is_free(it, &self.used);
             let worth = range.stage == Stage::Single
                 || range.weight > SAVE_COST * self.numbering.weights[0];
-            return paid.or(worth.then_some(first));
+            return order.filter(free).find(is_paid).or(worth.then_some(first));
         } else if let (true, [only]) = (registers.spread, &range.segments[..]) {
-            let near = self
-                .occupancy
-                .taken(only.start.saturating_sub(SPREAD), only.end + SPREAD);
-            let mut cheap = order
-                .iter()
-                .copied()
-                .take_while(|&it| !registers.get(it).preserved);
-            return cheap
-                .find(|&it| !near.meets(registers.get(it).span))
-                .or(Some(first));
+            let start = only.start.saturating_sub(SPREAD);
+            let near = self.occupancy.taken(start, only.end + SPREAD);
+            let mut cheap = order.take_while(|&it| !registers.get(it).preserved);
+            return cheap.find(|&it| self.is_free(it, &near)).or(Some(first));
         }
         Some(first)
     }
 
     fn assign(&mut self, id: u32, register: Physical) {
-        let (range, span) = (
-            &mut self.ranges[id as usize],
-            self.registers.get(register).span,
-        );
+        let range = &mut self.ranges[id as usize];
+        let mask = self.registers.get(register).mask;
         range.register = Some(register);
-        self.used = self.used.with(span);
-        for segment in &range.segments {
-            self.occupancy
-                .take(segment.start, segment.end, &Units::NONE.with(span));
+        self.used = self.used.with(mask);
+        for &Segment { start, end, .. } in &range.segments {
+            self.occupancy.take(start, end, &Units::NONE.with(mask));
             if let Some(owners) = &mut self.owners {
-                owners.extend(
-                    span.units()
-                        .map(|unit| ((unit, segment.start), (segment.end, id))),
-                );
+                owners.extend(mask.units().map(|unit| ((unit, start), (end, id))));
             }
         }
     }

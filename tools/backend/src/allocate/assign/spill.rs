@@ -1,161 +1,131 @@
 //! What happens to a range that finds no register: it is split, or it evicts others.
 
-use super::{Assigner, FIXED, Stage};
+use super::{Assigner, FIXED, Owners, Stage};
 use crate::allocate::live::{Occurrence, Segment};
 use crate::allocate::occupancy::Units;
-use crate::allocate::{SpillLocation, Transfer};
+use crate::allocate::{SpillCode, SpillLocation};
+use crate::mir::code::Physical;
 use smallvec::{SmallVec, smallvec};
-use std::collections::BTreeMap;
 
 impl<const W: usize> Assigner<'_, W> {
     /// Replaces a range by smaller ones, with the loads and stores between them.
     pub(super) fn split(&mut self, id: u32) {
         let range = &mut self.ranges[id as usize];
         let (bank, mut all) = (range.bank, std::mem::take(&mut range.occurrences));
-        let stage = if range.stage == Stage::Whole {
-            Stage::Piece
-        } else {
-            Stage::Single
+        let stage = match range.stage {
+            Stage::Whole => Stage::Piece,
+            _ => Stage::Single,
         };
         let bytes = self.registers.bank(bank).bytes;
-        let home = range
-            .home
-            .unwrap_or_else(|| SpillLocation::Slot(self.result.add_slot(bytes)));
+        let new_slot = || SpillLocation::Slot(self.result.add_slot(bytes));
+        let home = range.home.unwrap_or_else(new_slot);
         if let (SpillLocation::Rematerialised(inst), Stage::Piece) = (home, stage) {
             self.result.dropped[inst as usize] = true;
             all.start += 1;
         }
         while !all.is_empty() {
             let rest = &self.occurrences[all.start as usize..all.end as usize];
-            let key = |it: &Occurrence| {
-                if stage == Stage::Piece {
-                    self.stretches[it.inst as usize]
-                } else {
-                    it.inst
-                }
+            let key = |it: &Occurrence| match stage {
+                Stage::Piece => self.stretches[it.inst as usize],
+                _ => it.inst,
             };
-            let own = &rest[..rest
-                .iter()
-                .take_while(|it| key(it) == key(&rest[0]))
-                .count()];
+            let together = rest.iter().take_while(|it| key(it) == key(&rest[0]));
+            let own = &rest[..together.count()];
             let occurrences = all.start..all.start + own.len() as u32;
             all.start = occurrences.end;
             let (first, last) = (own[0].inst, own[own.len() - 1].inst);
             if own.iter().all(|occurrence| self.goes_to_fixed(occurrence)) {
                 for occurrence in own {
                     self.range_of[occurrence.operand as usize] = FIXED;
-                    self.result.transfers[occurrence.operand as usize] = Transfer {
-                        home: Some(home),
-                        direct: true,
-                        ..Transfer::default()
+                    self.result.spill_code[occurrence.operand as usize] = SpillCode {
+                        direct: Some(home),
+                        ..SpillCode::default()
                     };
                 }
                 continue;
             }
             let (mut start, mut end, mut loaded) = (first * 2 + 1, last * 2 + 1, false);
             for occurrence in own {
-                let operand = &self.code.operands[occurrence.operand as usize];
-                let load = occurrence.inst == first
-                    && operand.reads
-                    && !std::mem::replace(&mut loaded, true);
+                let operand = occurrence.of(self.code);
+                let load = occurrence.inst == first && operand.reads && !loaded;
+                loaded |= load;
                 start -= u32::from(load);
                 end = end.max(occurrence.inst * 2 + 1 + u32::from(operand.writes));
-                self.result.transfers[occurrence.operand as usize] = Transfer {
-                    home: Some(home),
-                    load,
-                    store: operand.writes,
-                    direct: false,
+                self.result.spill_code[occurrence.operand as usize] = SpillCode {
+                    load: load.then_some(home),
+                    store: operand.writes.then_some(home),
+                    direct: None,
                 };
             }
             let stage = if first == last { Stage::Single } else { stage };
-            let piece = self.add_range(
-                bank,
-                smallvec![Segment {
-                    start,
-                    end,
-                    value: 0
-                }],
-                occurrences,
-                stage,
-                Some(home),
-            );
+            let segments = smallvec![Segment {
+                start,
+                end,
+                value: 0
+            }];
+            let piece = self.add_range(bank, segments, occurrences, stage, Some(home));
             self.queue.push((self.priority(piece), piece));
         }
     }
 
-    fn find_owners(&self) -> BTreeMap<(u32, u32), (u32, u32)> {
-        let held = self
-            .ranges
-            .iter()
-            .zip(0..)
-            .filter_map(|(range, id)| Some((range, range.register?, id)));
-        let held = held.flat_map(|(range, register, id)| {
-            range
-                .segments
-                .iter()
-                .map(move |it| (it.start, it.end, register, id))
-        });
-        let all = held.chain(
-            self.fixed
-                .iter()
-                .map(|&(start, end, register)| (start, end, register, FIXED)),
-        );
-        let units = |(start, end, register, id)| {
-            self.registers
-                .get(register)
-                .span
-                .units()
-                .map(move |unit| ((unit, start), (end, id)))
+    fn find_owners(&self) -> Owners {
+        let mut owners = Owners::new();
+        let mut add = |start, end, register, id| {
+            let units = self.registers.get(register).mask.units();
+            owners.extend(units.map(|unit| ((unit, start), (end, id))));
         };
-        all.flat_map(units).collect()
+        for (range, id) in self.ranges.iter().zip(0..) {
+            if let Some(register) = range.register {
+                (range.segments.iter()).for_each(|it| add(it.start, it.end, register, id));
+            }
+        }
+        for &(start, end, register) in &self.fixed {
+            add(start, end, register, FIXED);
+        }
+        owners
     }
 
+    /// What it costs to free `register` during `segment`, and the ranges that would lose it. `None` if one
+    /// of those cannot be split.
+    fn eviction(
+        &self,
+        owners: &Owners,
+        register: Physical,
+        segment: Segment,
+    ) -> Option<(f32, SmallVec<[u32; 4]>)> {
+        let mut victims = SmallVec::new();
+        for unit in self.registers.get(register).mask.units() {
+            let before = owners.range((unit, 0)..(unit, segment.end)).rev();
+            let overlapping = before.take_while(|(_, owner)| owner.0 > segment.start);
+            victims.extend(overlapping.map(|(_, owner)| owner.1));
+        }
+        victims.sort_unstable();
+        victims.dedup();
+        let cost = |&victim: &u32| {
+            let range = self.ranges.get(victim as usize)?;
+            (range.stage != Stage::Single).then_some(range.weight)
+        };
+        Some((victims.iter().map(cost).sum::<Option<f32>>()?, victims))
+    }
+
+    /// Gives the range `id`, which spans one instruction, the register that is cheapest to take from others.
     pub(super) fn evict_for(&mut self, id: u32) -> Option<()> {
         let mut owners = self.owners.take().unwrap_or_else(|| self.find_owners());
         let range = &self.ranges[id as usize];
-        let Segment { start, end, .. } = range.segments[0];
+        let priced = |&it| Some((self.eviction(&owners, it, range.segments[0])?, it));
         let candidates = self
             .registers
             .bank(range.bank)
             .order
             .iter()
-            .filter_map(|&register| {
-                let mut victims = SmallVec::<[u32; 4]>::new();
-                for unit in self.registers.get(register).span.units() {
-                    let before = owners
-                        .range((unit, 0)..(unit, end))
-                        .rev()
-                        .map(|entry| *entry.1);
-                    victims.extend(
-                        before
-                            .take_while(|owner| owner.0 > start)
-                            .map(|owner| owner.1),
-                    );
-                }
-                victims.sort_unstable();
-                victims.dedup();
-                let cost = |victim: &u32| {
-                    let range = self
-                        .ranges
-                        .get(*victim as usize)
-                        .filter(|range| range.stage != Stage::Single)?;
-                    Some(range.weight)
-                };
-                Some((
-                    victims.iter().map(cost).sum::<Option<f32>>()?,
-                    register,
-                    victims,
-                ))
-            });
-        let (_, register, victims) = candidates.min_by(|a, b| a.0.total_cmp(&b.0))?;
+            .filter_map(priced);
+        let ((_, victims), register) = candidates.min_by(|a, b| a.0.0.total_cmp(&b.0.0))?;
         for victim in victims {
             let range = &mut self.ranges[victim as usize];
-            let span = self.registers.get(range.register.take()?).span;
-            for segment in &range.segments {
-                self.occupancy
-                    .release(segment.start, segment.end, &Units::NONE.with(span));
-                span.units()
-                    .for_each(|unit| _ = owners.remove(&(unit, segment.start)));
+            let mask = self.registers.get(range.register.take()?).mask;
+            for &Segment { start, end, .. } in &range.segments {
+                self.occupancy.release(start, end, &Units::NONE.with(mask));
+                mask.units().for_each(|it| _ = owners.remove(&(it, start)));
             }
             self.split(victim);
         }

@@ -201,6 +201,20 @@ impl Checker<'_> {
     }
 }
 
+fn allocated(code: &Code, registers: &Registers, coalesce: bool) -> Allocation {
+    let reserved = &[];
+    allocate(code, registers, Options { reserved, coalesce }).unwrap()
+}
+
+fn is_sound(code: &Code, registers: &Registers, allocation: &Allocation) -> bool {
+    let checker = Checker {
+        code,
+        registers,
+        allocation,
+    };
+    checker.is_sound()
+}
+
 /// Single registers and aligned spans of 2 and 4, over `count` units of which `free` are allocated.
 fn machine(count: u16, free: &[Physical]) -> Registers {
     let units: Vec<_> = (0..count).collect();
@@ -252,23 +266,8 @@ fn every_operand_is_found_where_its_instruction_looks() {
         },
     ] {
         on_programs(400, |code, coalesce| {
-            let allocation = &allocate(
-                code,
-                registers,
-                Options {
-                    reserved: &[],
-                    coalesce,
-                },
-            )
-            .unwrap();
-            assert!(
-                Checker {
-                    code,
-                    registers,
-                    allocation
-                }
-                .is_sound()
-            );
+            let allocation = allocated(code, registers, coalesce);
+            assert!(is_sound(code, registers, &allocation));
             spilled.update(|it| it + usize::from(allocation.spill_bytes > 0));
         });
     }
@@ -282,27 +281,13 @@ fn every_operand_is_found_where_its_instruction_looks() {
 fn the_checker_notices_a_missing_store() {
     let (registers, noticed) = (&machine(24, &Vec::from_iter(0..20)), Cell::new(0));
     on_programs(40, |code, coalesce| {
-        let allocation = &mut allocate(
-            code,
-            registers,
-            Options {
-                reserved: &[],
-                coalesce,
-            },
-        )
-        .unwrap();
+        let mut allocation = allocated(code, registers, coalesce);
         for step in &mut allocation.steps {
             if let Step::Store { from, .. } = *step {
                 *step = Step::Copy { to: from, from };
             }
         }
-        let is_sound = Checker {
-            code,
-            registers,
-            allocation,
-        }
-        .is_sound();
-        noticed.update(|it| it + usize::from(!is_sound));
+        noticed.update(|it| it + usize::from(!is_sound(code, registers, &allocation)));
     });
     assert!(noticed.get() > 10, "{noticed:?}");
 }

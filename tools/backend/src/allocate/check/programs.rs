@@ -1,7 +1,7 @@
 //! Random functions on virtual registers, in the form that selection leaves.
 
 use super::ARGUMENTS;
-use crate::mir::code::{Code, Kind, Operand, Role};
+use crate::mir::code::{Code, Operand, Role};
 use crate::mir::graph::{Block, Exit};
 use isagen_runtime::FormId;
 
@@ -58,14 +58,12 @@ impl Generator {
                 }
             }
             3 => {
-                let passed =
-                    ARGUMENTS.map(|unit| (Operand::new(Kind::Physical, unit), self.of_bank(0)));
+                let passed = ARGUMENTS.map(|unit| (Operand::physical(unit), self.of_bank(0)));
                 self.code.push_moves(passed);
                 let callee = Some(b).filter(|_| self.below(2) == 0);
                 self.code.push(form, Role::Call, callee);
                 let result = self.fresh(0);
-                self.code
-                    .push_moves([(result, Operand::new(Kind::Physical, 0))]);
+                self.code.push_moves([(result, Operand::physical(0))]);
             }
             4 => {
                 let parts = [b, self.of_bank(0)];
@@ -98,7 +96,7 @@ impl Generator {
         let phis: Vec<_> = (0..count)
             .map(|_| [0, 0, 1].map(|bank| this.code.add_virtual(bank, true)))
             .collect();
-        let parameters = ARGUMENTS.map(|unit| (this.fresh(0), Operand::new(Kind::Physical, unit)));
+        let parameters = ARGUMENTS.map(|unit| (this.fresh(0), Operand::physical(unit)));
         this.code.push_moves(parameters);
         for bank in [1, 2] {
             let to = this.fresh(bank).written();

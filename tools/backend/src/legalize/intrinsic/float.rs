@@ -18,7 +18,8 @@ impl Lowerer<'_, '_> {
         use Intrinsic::*;
         let floats: smallvec::SmallVec<[&[Id]; 3]> =
             values.iter().map(|value| &value.parts[..]).collect();
-        let bits = self.module.types.bits(result);
+        let types = &self.module.types;
+        let bits = types.bits(result);
         Ok(match intrinsic {
             Math(op, name) => self.float_function(op, name, &floats),
             Round(name) => {
@@ -36,50 +37,30 @@ impl Lowerer<'_, '_> {
                 }
             }
             Frexp | Modf => {
-                let second = self
-                    .module
-                    .types
-                    .member(result, 1)
-                    .map_or(TypeId::I32, |member| member.0);
-                let (name, stored) = if intrinsic == Frexp {
-                    ("frexp", TypeId::I32)
-                } else {
-                    ("modf", first)
+                let (name, stored) = match intrinsic {
+                    Frexp => ("frexp", TypeId::I32),
+                    _ => ("modf", first),
                 };
                 let cell = self.reserve(16, self.abi.stack_align)?;
                 let mut parts = self.float_function(None, name, &[floats[0], &[cell]]);
-                let access = ir::Access::plain(8);
-                let bits = self.module.types.bits(stored);
-                let loaded = Int {
-                    bits,
-                    parts: self.load(stored, cell, access, false),
-                };
-                parts.extend(match intrinsic {
-                    Frexp => {
-                        self.resize(&loaded, self.module.types.bits(second), true)
-                            .parts
-                    }
-                    _ => loaded.parts,
-                });
+                let mut second = self.load(stored, cell, ir::Access::plain(8), false);
+                if let (Frexp, Some((exponent, _))) = (intrinsic, types.member(result, 1)) {
+                    let loaded = Int::new(32, second[0]);
+                    second = self.resize(&loaded, types.bits(exponent), true).parts;
+                }
+                parts.extend(second);
                 parts
             }
-            Sincos => ["sin", "cos"]
-                .iter()
-                .flat_map(|name| self.float_function(None, name, &floats))
-                .collect(),
+            Sincos => {
+                let call = |name| self.float_function(None, name, &floats);
+                ["sin", "cos"].into_iter().flat_map(call).collect()
+            }
             Class => {
-                let pattern = Int {
-                    bits: values[0].bits,
-                    ..self.float_as_int(floats[0])
-                };
-                let fraction = first
-                    .half_fraction()
-                    .unwrap_or_else(|| fraction_bits(pattern.bits));
-                smallvec![self.float_class(
-                    pattern,
-                    fraction,
-                    self.known(values[1].low()).unwrap_or(0)
-                )]
+                let pattern = Int::of(values[0].bits, self.float_as_int(floats[0]).parts);
+                let fraction = first.half_fraction();
+                let fraction = fraction.unwrap_or_else(|| fraction_bits(pattern.bits));
+                let classes = self.known(values[1].low()).unwrap_or(0);
+                smallvec![self.float_class(pattern, fraction, classes)]
             }
             FloatExtreme(outcome) => self.float_extreme(outcome, floats[0], floats[1]),
             Canonical => {
@@ -93,10 +74,9 @@ impl Lowerer<'_, '_> {
             FromHalf => {
                 let half = self.resize(&values[0], 16, false);
                 let single = self.promote(TypeId::F16, half.parts);
-                if bits == 16 {
-                    self.demote(result, single)
-                } else {
-                    self.float_resize(&single, bits)
+                match bits {
+                    16 => self.demote(result, single),
+                    _ => self.float_resize(&single, bits),
                 }
             }
             Clamp(signed) => self.float_to_int_saturating(floats[0], signed, bits)?.parts,

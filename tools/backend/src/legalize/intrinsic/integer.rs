@@ -20,7 +20,7 @@ impl Lowerer<'_, '_> {
                 let value = self.filled(&values[0], true).low();
                 smallvec![self.node(Op::Abs, self.ty(value), &[value])]
             }
-            Abs => self.magnitude(&values[0]).parts,
+            Abs => self.magnitude_if(&values[0], true).parts,
             Count(op) => self.count_bits(op, &values[0]).parts,
             Reverse(op) => self.reverse(op, &values[0]).parts,
             Funnel(op) => self.funnel(op, &values[0], &values[1], &values[2]).parts,
@@ -50,14 +50,11 @@ impl Lowerer<'_, '_> {
         self.choose_int(first, &a, &b)
     }
 
+    /// `fshl` for `Op::Rotl`, and `fshr` for `Op::Rotr`.
     fn funnel(&mut self, op: Op, high: &Int, low: &Int, amount: &Int) -> Int {
         let bits = i64::from(high.bits);
         if bits == 1 {
-            return if op == Op::Rotl {
-                high.clone()
-            } else {
-                low.clone()
-            };
+            return if op == Op::Rotl { high } else { low }.clone();
         } else if matches!(bits, 32 | 64) && high.parts == low.parts {
             return Int::new(high.bits, self.op(op, high.low(), amount.low()));
         }
@@ -79,7 +76,7 @@ impl Lowerer<'_, '_> {
         self.binary(Binary::Or, &near, &far)
     }
 
-    /// The wrapped result, and whether it differs from the true one.
+    /// The wrapped result of `a op b`, and whether it differs from the true result.
     fn checked(&mut self, op: Binary, signed: bool, a: &Int, b: &Int) -> (Int, Id) {
         let result = self.binary(op, a, b);
         let overflow = match (op, signed) {
@@ -87,15 +84,10 @@ impl Lowerer<'_, '_> {
             (Binary::Sub, false) => self.compare(Compare::ULT, a, b),
             (Binary::Add | Binary::Sub, true) => {
                 let fell = self.compare(Compare::SLT, &result, a);
-                let should = self.compare_by(
-                    if op == Binary::Add {
-                        Compare::SLT
-                    } else {
-                        Compare::SGT
-                    },
-                    b,
-                    0,
-                );
+                let should = match op {
+                    Binary::Add => self.compare_by(Compare::SLT, b, 0),
+                    _ => self.compare_by(Compare::SGT, b, 0),
+                };
                 self.op(Op::Xor, fell, should)
             }
             (Binary::Shl, _) => {
@@ -105,12 +97,7 @@ impl Lowerer<'_, '_> {
             }
             _ if matches!(a.bits, 32 | 64) => {
                 let high = self.op(if signed { Op::Smulh } else { Op::Umulh }, a.low(), b.low());
-                let fill = self.op_by(Op::Ashr, result.low(), i64::from(a.bits) - 1);
-                let fill = if signed {
-                    fill
-                } else {
-                    self.number(self.ty(high), 0)
-                };
+                let fill = self.sign_fill(result.low(), signed);
                 self.test(Compare::NE, high, fill)
             }
             _ => {

@@ -4,7 +4,7 @@ mod float;
 mod integer;
 
 use super::{Lowerer, Parts, classify::Intrinsic, integer::Int, memory::Pointer};
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::ir::{self, TypeId};
 use crate::mir::graph::{Id, Op, Ty};
 use smallvec::smallvec;
@@ -13,6 +13,7 @@ use smallvec::smallvec;
 const MAX_FRAMES: i64 = 0xffff;
 
 impl Lowerer<'_, '_> {
+    /// Lowers the call `inst` of an intrinsic. One on 16-bit floats is computed in a wider type.
     pub fn intrinsic(
         &mut self,
         inst: &ir::Inst,
@@ -20,20 +21,16 @@ impl Lowerer<'_, '_> {
         (intrinsic, signature): (Intrinsic, &str),
     ) -> Result<Parts> {
         use Intrinsic::*;
-        let arguments = &self.function.operands_of(inst)[1..];
+        let (function, arguments) = (self.function, &self.function.operands_of(inst)[1..]);
         if !self.has_signature(inst, arguments, signature) {
-            return Err(Fault::new(
-                inst.at as usize,
-                "the intrinsic is called with the wrong types",
-            ));
+            return Err(self.error("the intrinsic is called with the wrong types"));
         } else if intrinsic == Nothing {
             return Ok(Parts::new());
         }
         let values = arguments.iter().map(|&value| self.integer(value));
         let mut values = values.collect::<Result<smallvec::SmallVec<[Int; 4]>>>()?;
-        let ty = arguments
-            .first()
-            .map_or(TypeId::VOID, |&value| self.function.ty(value));
+        let mut types = arguments.iter().map(|&value| function.ty(value));
+        let ty = types.clone().next().unwrap_or(TypeId::VOID);
         let passings = &self.function.passings[call.passings as usize..];
         let on_bits = matches!(
             intrinsic,
@@ -43,24 +40,14 @@ impl Lowerer<'_, '_> {
             return self.expand(intrinsic, (ty, inst.ty), &values, passings);
         }
         // Only `f64` holds enough of a product and a sum.
-        let bits = if matches!(intrinsic, Math(Some(Op::Fma), _)) {
-            64
-        } else {
-            32
+        let (bits, wider) = match intrinsic {
+            Math(Some(Op::Fma), _) => (64, TypeId::F64),
+            _ => (32, TypeId::F32),
         };
-        for (value, _) in values
-            .iter_mut()
-            .zip(arguments)
-            .filter(|it| self.function.ty(*it.1) == ty)
-            .collect::<Vec<_>>()
-        {
+        for value in values.iter_mut().filter(|_| types.next() == Some(ty)) {
             let single = self.promote(ty, value.parts.clone());
-            *value = Int {
-                bits,
-                parts: self.float_resize(&single, bits),
-            };
+            *value = Int::of(bits, self.float_resize(&single, bits));
         }
-        let wider = if bits == 64 { TypeId::F64 } else { TypeId::F32 };
         let mut parts = self.expand(intrinsic, (wider, inst.ty), &values, passings)?;
         for part in &mut parts {
             if self.ty(*part).is_float() {
@@ -86,8 +73,8 @@ impl Lowerer<'_, '_> {
             Same => values[0].parts.clone(),
             Number(number) => self.int(bits, number).parts,
             ObjectSize => {
-                self.int(bits, self.known(values[1].low()).unwrap_or(0) - 1)
-                    .parts
+                let least = self.known(values[1].low()).unwrap_or(0);
+                self.int(bits, least - 1).parts
             }
             Trap | DebugTrap => {
                 let debugs = intrinsic == DebugTrap && self.operators.has(Op::DebugTrap, Ty::Void);
@@ -105,40 +92,24 @@ impl Lowerer<'_, '_> {
                 self.float_intrinsic(intrinsic, (first, result), values)?
             }
             // Floats in software always round to nearest, which is mode 1.
-            Declared(Op::RoundingMode) if self.abi.soft_float => {
-                let nearest = self.number(Ty::I32, 1);
-                self.resize(&self.whole(nearest), bits, true).parts
-            }
+            Declared(Op::RoundingMode) if self.abi.soft_float => self.int(bits, 1).parts,
             Declared(op) => {
-                let value = self.node(
-                    op,
-                    if op == Op::RoundingMode {
-                        Ty::I32
-                    } else {
-                        self.word
-                    },
-                    &[],
-                );
+                let is_mode = op == Op::RoundingMode;
+                let value = self.node(op, if is_mode { Ty::I32 } else { self.word }, &[]);
                 self.resize(&self.whole(value), bits, true).parts
             }
             ClearCache => {
-                let flags = [self.number(self.word, 0)];
-                let arguments = &[&values[0].parts[..], &values[1].parts, &flags]
-                    [..2 + usize::from(self.abi.row.clear_cache_flags)];
-                self.call_library(
-                    self.abi.row.clear_cache.text(self.abi.tables.text),
-                    arguments,
-                    &[],
-                )
+                let (row, flags) = (self.abi.row, [self.number(self.word, 0)]);
+                let arguments = [&values[0].parts[..], &values[1].parts, &flags];
+                let arguments = &arguments[..2 + usize::from(row.clear_cache_flags)];
+                self.call_library(row.clear_cache.text(self.abi.tables.text), arguments, &[])
             }
             VaStart => self.va_start(values[0].low()).map(|()| none)?,
             VaCopy => {
                 let [to, from] =
                     [0, 1].map(|index| Pointer::new(values[index].low(), self.word_bytes()));
-                let size = self.number(
-                    self.word,
-                    (self.abi.va_list_words * self.word_bytes()).into(),
-                );
+                let words = if self.abi.row.separate_va_list { 3 } else { 1 };
+                let size = self.number(self.word, (words * self.word_bytes()).into());
                 self.copy_bytes("memcpy", to, from, size);
                 none
             }
@@ -171,7 +142,7 @@ impl Lowerer<'_, '_> {
     fn walk_frames(&mut self, intrinsic: Intrinsic, depth: Id) -> Result<Id> {
         let Some(depth @ 0..=MAX_FRAMES) = self.known(depth) else {
             let message = format!("the number of frames is a constant from 0 to {MAX_FRAMES}");
-            return Err(Fault::new(self.at as usize, message));
+            return Err(self.error(message));
         };
         (self.graph.needs.frame_pointer, self.graph.needs.chain) = (true, true);
         // The link and the caller's frame pointer are the first two words that a frame saves.

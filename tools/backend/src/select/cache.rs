@@ -18,12 +18,12 @@ use std::ops::Range;
 /// The most trees that are remembered.
 const MAX_TREES: usize = 1 << 16;
 
-/// The holes that are not leaves.
+/// The holes that are no leaves: the tree's first new register, its first new reference, and 0.
 const OWN_REGISTER: u8 = MAX_NODES as u8;
 const OWN_REFERENCE: u8 = OWN_REGISTER + 1;
 const NOTHING: u8 = OWN_REGISTER + 2;
 
-/// A tree's runs in the pools of a [`Memo`].
+/// A tree's runs in the pools of a [`CachedSelector`].
 struct Entry {
     words: Range<u32>,
     insts: Range<u32>,
@@ -37,11 +37,13 @@ fn run<'a, T>(pool: &'a [T], range: &Range<u32>) -> &'a [T] {
     &pool[range.start as usize..range.end as usize]
 }
 
-/// A selector, and what it has selected for one module.
-pub struct Memo<'t> {
+/// A selector, with a cache of the trees that it has selected for one module.
+pub struct CachedSelector<'t> {
     key: Key<'t>,
+    /// For each key's hash, an index into `known`.
     entries: FxHashMap<u64, u32>,
-    /// The entry of each tree; `None` if its key is general, and its rules compute with its constants.
+    /// The entry of each tree. It is `None` for a general key whose rules compute with the
+    /// constants.
     known: Vec<Option<Entry>>,
     words: Vec<u64>,
     /// The cached instructions. The first [`MAX_NODES`] registers and references stand for leaves.
@@ -58,7 +60,7 @@ fn stand_in(position: u32) -> u32 {
     !position
 }
 
-impl<'t> Memo<'t> {
+impl<'t> CachedSelector<'t> {
     pub fn new(selector: Selector<'t>) -> Self {
         let mut code = Code::default();
         for position in 0..MAX_NODES as u32 {
@@ -81,7 +83,8 @@ impl<'t> Memo<'t> {
         }
     }
 
-    /// Selects the last of some nodes, none of which has been computed before.
+    /// Selects the tree whose root is the last of `nodes`. Its only leaves are physical registers
+    /// and labels.
     pub fn select_all(
         &mut self,
         nodes: &[Node],
@@ -133,37 +136,29 @@ impl<'t> Memo<'t> {
         root: Id,
         out: &mut Emitter<'_, 't>,
     ) -> Result<Option<Handle>, Error> {
-        Ok(self
-            .key
-            .selector
-            .select(tree, root, out)?
-            .first()
-            .map(|&value| value.into()))
+        let values = self.key.selector.select(tree, root, out)?;
+        Ok(values.first().map(|&value| value.into()))
     }
 
     /// Copies a tree in pre-order, with each leaf's position in place of its index.
     fn copy(&mut self, tree: &Tree, id: Id) -> Id {
         let (position, handle) = (self.nodes.len(), tree.handles[id.0 as usize]);
         let node = tree.nodes[id.0 as usize];
-        let fixed = handle == Handle::NONE || handle.is_physical();
         self.nodes.push(node);
-        self.handles.push(if fixed {
-            handle
+        if handle == Handle::NONE {
+            self.handles.push(handle);
+            for (index, &operand) in node.operands().iter().enumerate() {
+                self.nodes[position].operands[index] = self.copy(tree, operand);
+            }
+        } else if handle.is_physical() {
+            self.handles.push(handle);
         } else {
-            handle.with_index(position as u32)
-        });
-        for (index, &operand) in node
-            .operands()
-            .iter()
-            .enumerate()
-            .filter(|_| handle == Handle::NONE)
-        {
-            self.nodes[position].operands[index] = self.copy(tree, operand);
+            self.handles.push(handle.with_index(position as u32));
         }
         Id(position as u32)
     }
 
-    /// Adds the tree of the current key, and gives its position.
+    /// Caches the tree of the current key, and gives its index in `known`.
     #[inline(never)]
     fn learn(&mut self, hash: u64, tree: &Tree, root: Id, out: &mut Emitter<'_, 't>) -> u32 {
         // Any other error comes again when the tree is selected afresh.
@@ -203,12 +198,8 @@ impl<'t> Memo<'t> {
             in_place: out.in_place,
             ..Emitter::new(out.target, &mut self.code, out.symbols)
         };
-        let result = self
-            .key
-            .selector
-            .select(&tree, root, &mut own)?
-            .first()
-            .copied();
+        let values = self.key.selector.select(&tree, root, &mut own)?;
+        let result = values.first().copied();
         self.words.extend(&self.key.words[..self.key.count]);
         let ends = lengths(&self.words, &self.code);
         let [words, insts, operands, virtuals, references] =
@@ -246,6 +237,7 @@ impl<'t> Memo<'t> {
 }
 
 impl Entry {
+    /// Appends the cached instructions, which lie in `from`, to `to`. Gives what holds the tree's value.
     #[inline(always)]
     fn write(
         &self,
@@ -256,9 +248,7 @@ impl Entry {
         fillings[usize::from(OWN_REGISTER)] = to.virtuals.len() as i64;
         fillings[usize::from(OWN_REFERENCE)] = to.references.len() as i64;
         let filling = |hole: u8| fillings[usize::from(hole) % HOLES];
-        for &register in run(&from.virtuals, &self.virtuals) {
-            to.virtuals.push(register);
-        }
+        to.virtuals.extend(run(&from.virtuals, &self.virtuals));
         for &reference in run(&from.references, &self.references) {
             to.references.push(match stand_in(reference.symbol.0) {
                 leaf if leaf < MAX_NODES as u32 => Reference {
@@ -270,19 +260,17 @@ impl Entry {
         }
         let shift = (to.operands.len() as u32).wrapping_sub(self.operands.start);
         for &inst in run(&from.insts, &self.insts) {
-            to.insts.push(Inst {
-                first: inst.first.wrapping_add(shift),
-                ..inst
-            });
+            let first = inst.first.wrapping_add(shift);
+            to.insts.push(Inst { first, ..inst });
         }
-        let operands = run(&from.operands, &self.operands)
-            .iter()
-            .zip(run(holes, &self.operands));
-        to.operands
-            .extend(operands.map(|(&operand, &hole)| Operand {
-                value: operand.value + filling(hole),
-                ..operand
-            }));
+        let operands = run(&from.operands, &self.operands).iter();
+        let filled = operands
+            .zip(run(holes, &self.operands))
+            .map(|(&it, &hole)| Operand {
+                value: it.value + filling(hole),
+                ..it
+            });
+        to.operands.extend(filled);
         self.result
             .map(|(handle, hole)| Handle(handle.0 + filling(hole) as u32))
     }
