@@ -6,7 +6,8 @@ use isagen_runtime::tables::object::{
 };
 use isagen_runtime::{ClassId, FormId, Span};
 
-/// The records about whole files. [`isagen_runtime::tables::object::ObjectTables`] documents the fields.
+/// The records about whole files. The runtime's
+/// [`ObjectTables`](isagen_runtime::tables::object::ObjectTables) documents the fields.
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs, reason = "the runtime documents them")]
 pub struct Objects {
@@ -30,6 +31,8 @@ pub struct Objects {
     pub bases: Vec<IsaWord>,
     pub extensions: Vec<IsaWord>,
     pub extension_order: Vec<Span>,
+    pub version_separator: String,
+    pub sections: Vec<Synonym>,
     pub section_flags: Vec<SectionFlag>,
     pub fillers: Vec<Span>,
     pub directives: Vec<Synonym>,

@@ -8,9 +8,9 @@ pub use crate::model::object::Objects as Data;
 view!(object::ObjectTables lends {
     machine, attributes_section, vendor, cpu32, cpu64, assume, code_symbol, data_symbol, small_data,
     small_data_section, small_common, plt_entry, return_address, frame, flags, abis, attributes,
-    bases, extensions, extension_order, section_flags, fillers, directives, symbol_flags, formats,
-    format_fields, field_values, field_classes, field_operands, options, literals, relocations,
-    forms, bytes, text,
+    bases, extensions, extension_order, version_separator, sections, section_flags, fillers,
+    directives, symbol_flags, formats, format_fields, field_values, field_classes, field_operands,
+    options, literals, relocations, forms, bytes, text,
 });
 
 rows! {
@@ -30,7 +30,7 @@ rows! {
     object::Site[Data, Plus, Minus, Whole, Prefix, Extended, Marker, Unused];
 }
 
-/// Builds the view.
+/// Builds the tables about whole files.
 pub fn build(description: &Description) -> Data {
     description.model.objects.clone()
 }

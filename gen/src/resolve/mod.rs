@@ -128,7 +128,7 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
     lowering.model.objects = crate::model::object::Objects::lower(&mut lowering);
     lowering.model.abi = lowering.abi();
     for record in &definitions.records {
-        let kinds = RECORDS.iter().chain(object::RECORDS);
+        let kinds = RECORDS.iter().chain(object::KINDS.iter().map(|it| &it.0));
         if !kinds.clone().any(|kind| *kind == record.kind.text) {
             let keywords = [
                 "inst", "alias", "group", "space", "operand", "enum", "feature",

@@ -10,7 +10,7 @@ pub struct ObjectTables<'t> {
     pub machine: u16,
     /// The name of the section of build attributes.
     pub attributes_section: &'t str,
-    /// Whose attributes those are.
+    /// The vendor name that the build attributes stand under, such as `riscv`.
     pub vendor: &'t str,
     /// The CPU of a 32-bit file that names none.
     pub cpu32: &'t str,
@@ -28,7 +28,7 @@ pub struct ObjectTables<'t> {
     /// access size.
     pub small_data_section: &'t str,
     /// The section index of a small common symbol of no usual access size; 0 if there is none.
-    /// Those for accesses of 1, 2, 4 and more bytes follow it.
+    /// The indices for accesses of 1, 2, 4 and more bytes follow it.
     pub small_common: u16,
     /// The bytes in an entry of the procedure linkage table; 0 if that is not known.
     pub plt_entry: u32,
@@ -48,6 +48,11 @@ pub struct ObjectTables<'t> {
     pub extensions: &'t [IsaWord],
     /// The starts of extensions' names, in the order that an ISA string has them.
     pub extension_order: &'t [Span],
+    /// The letter between the two numbers of a version, as in `2p1`. If it is empty, any letter is.
+    pub version_separator: &'t str,
+    /// The target's own sections, each with the standard section whose kind and flags it has. The
+    /// names lack their first dot.
+    pub sections: &'t [Synonym],
     /// The target's own letters in `.section`.
     pub section_flags: &'t [SectionFlag],
     /// What pads code, longest first, in `bytes`.
@@ -58,7 +63,7 @@ pub struct ObjectTables<'t> {
     pub symbol_flags: &'t [SymbolFlag],
     /// The named formats of `.insn`, one row for each way to write one.
     pub formats: &'t [InsnFormat],
-    /// The fields of those formats.
+    /// The fields that the formats of `.insn` are made of.
     pub format_fields: &'t [InsnField],
     /// The pool of the names of the fields' values.
     pub field_values: &'t [(Span, u32)],
@@ -80,6 +85,28 @@ pub struct ObjectTables<'t> {
     pub text: &'t str,
 }
 
+impl<'t> ObjectTables<'t> {
+    /// Whether the text at `span` is `name`.
+    #[inline]
+    pub fn spells(&self, span: Span, name: &[u8]) -> bool {
+        span.of(self.text.as_bytes()) == name
+    }
+
+    /// Whether the build attribute with this `tag` is a string that names a CPU.
+    pub fn names_cpu(&self, tag: u32) -> bool {
+        self.attributes
+            .iter()
+            .any(|it| it.tag == tag && it.kind == AttributeKind::Cpu)
+    }
+
+    /// What `name` stands for, if one of `synonyms` has that name.
+    #[inline]
+    pub fn meaning(&self, synonyms: &[Synonym], name: &[u8]) -> Option<&'t str> {
+        let found = synonyms.iter().find(|it| self.spells(it.name, name));
+        found.map(|it| it.means.text(self.text))
+    }
+}
+
 /// The value of some bits of the ELF header's flags when a feature is on.
 #[derive(Clone, Copy, Debug)]
 pub struct HeaderFlags {
@@ -87,9 +114,9 @@ pub struct HeaderFlags {
     pub feature: u16,
     /// The CPU of a file that has this value.
     pub cpu: Span,
-    /// Which bits.
+    /// The bits of the header's flags that this row is about.
     pub mask: u32,
-    /// Their value.
+    /// The value of the bits in `mask`.
     pub value: u32,
     /// Whether it is enough that the feature is on for some of the file's code.
     pub anywhere: bool,
@@ -98,20 +125,20 @@ pub struct HeaderFlags {
 /// A named ABI, and the value that it gives some bits of the ELF header's flags.
 #[derive(Clone, Copy, Debug)]
 pub struct AbiRow {
-    /// Its name.
+    /// The name that `--abi` takes.
     pub name: Span,
-    /// The CPUs that it is for.
+    /// What the ABI needs of a CPU.
     pub needs: Condition,
-    /// Which bits.
+    /// The bits of the header's flags that this row is about.
     pub mask: u32,
-    /// Their value.
+    /// The value of the bits in `mask`.
     pub value: u32,
 }
 
 /// A base or an extension in an ISA string such as `base64a2p1_b1p0`.
 #[derive(Clone, Copy, Debug)]
 pub struct IsaWord {
-    /// Its name. An extension has the name of a feature, and is written when that feature is on.
+    /// The word. An extension has the name of a feature, and is written when that feature is on.
     pub name: Span,
     /// The version that follows an extension's name.
     pub version: Span,
@@ -122,28 +149,28 @@ pub struct IsaWord {
 /// A build attribute.
 #[derive(Clone, Copy, Debug)]
 pub struct BuildAttribute {
-    /// Its name.
+    /// The name that `.attribute` takes.
     pub name: Span,
-    /// Its number.
+    /// The attribute's number in the ABI.
     pub tag: u32,
-    /// What its value says about the CPU.
+    /// What the attribute's value says about the CPU.
     pub kind: AttributeKind,
-    /// The feature's name, or the start of it.
+    /// The feature's name; for a [`AttributeKind::Version`], the part before the number.
     pub feature: Span,
-    /// The value that a compiler gives it on every CPU.
+    /// The value that a compiler gives the attribute on every CPU.
     pub value: Option<u32>,
 }
 
 /// What the value of a [`BuildAttribute`] says about the CPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AttributeKind {
-    /// Nothing.
+    /// The value is a number that says nothing about the CPU.
     Nothing,
-    /// It is a string: the CPU's name, and features after `_`, perhaps with versions.
+    /// The value is a string: the CPU's name, and features after `_`, perhaps with versions.
     Cpu,
-    /// It is the number that ends a feature's name.
+    /// The value is the number that ends a feature's name: 68 for `v68`.
     Version,
-    /// Unless it is 0, a feature is on.
+    /// Unless the value is 0, a feature is on.
     Feature,
 }
 
@@ -152,23 +179,23 @@ pub enum AttributeKind {
 pub struct SectionFlag {
     /// The letter.
     pub letter: u8,
-    /// The flag.
+    /// The bits of `sh_flags`.
     pub flag: u64,
 }
 
 /// A directive that sets bits in the `st_other` of the symbols that it names.
 #[derive(Clone, Copy, Debug)]
 pub struct SymbolFlag {
-    /// Its name, without the dot.
+    /// The directive's name, without the dot.
     pub name: Span,
-    /// The bits.
+    /// The bits of `st_other`.
     pub bits: u8,
 }
 
 /// A way to write an instruction as its fields: `.insn NAME SYNTAX`.
 #[derive(Clone, Copy, Debug)]
 pub struct InsnFormat {
-    /// Its name.
+    /// The word after `.insn`.
     pub name: Span,
     /// The instruction's length in bytes.
     pub length: u8,
@@ -179,25 +206,25 @@ pub struct InsnFormat {
 /// A field of an [`InsnFormat`]: an unsigned number, a register, or like an instruction's operand.
 #[derive(Clone, Copy, Debug)]
 pub struct InsnField {
-    /// Its name.
+    /// The field's name in a format's syntax.
     pub name: Span,
     /// The bits that a number or a register's code goes to, in their order.
     pub bits: u128,
-    /// The names that such a number has, in [`ObjectTables::field_values`].
+    /// The names that can stand for numbers, in [`ObjectTables::field_values`].
     pub values: Span,
-    /// The registers that it takes, in [`ObjectTables::field_classes`].
+    /// The classes of the registers that the field takes, in [`ObjectTables::field_classes`].
     pub classes: Span,
-    /// The operands that it is like, in [`ObjectTables::field_operands`]. The first that has a
-    /// relocation for the value's modifier is used.
+    /// The operands that the field is like, in [`ObjectTables::field_operands`]. The first that has
+    /// a relocation for the value's modifier is used.
     pub operands: Span,
 }
 
 /// A word, and the text that it stands for.
 #[derive(Clone, Copy, Debug)]
 pub struct Synonym {
-    /// The word.
+    /// The word, such as `dword`.
     pub name: Span,
-    /// The text.
+    /// What the word stands for, such as `8byte`.
     pub means: Span,
 }
 
@@ -208,9 +235,9 @@ pub struct LiteralRow {
     pub modifier: ModifierId,
     /// The value's size in bytes.
     pub size: u8,
-    /// A number's global symbol is this and its digits.
+    /// What the name of a number's global symbol has before the number's hex digits.
     pub symbol: Span,
-    /// Its section is this and that symbol, so that a linker keeps one copy.
+    /// What the name of a number's section has before the symbol's. A linker keeps one copy.
     pub section: Span,
     /// The section for values that are not numbers.
     pub addresses: Span,
@@ -221,9 +248,9 @@ pub struct LiteralRow {
 pub enum Site {
     /// Data.
     Data,
-    /// Data, to which it adds the first symbol of a difference.
+    /// Data, to which the linker adds the first symbol of a difference.
     Plus,
-    /// Data, from which it takes the second symbol of a difference.
+    /// Data, from which the linker takes the second symbol of a difference.
     Minus,
     /// An operand that has no prefix.
     Whole,
@@ -231,20 +258,20 @@ pub enum Site {
     Prefix,
     /// The bits that an operand keeps after a prefix.
     Extended,
-    /// Nothing: it marks an instruction for the linker.
+    /// Nothing: the relocation marks an instruction for the linker.
     Marker,
-    /// The assembler never chooses it.
+    /// The assembler never chooses the relocation, and only knows its name.
     Unused,
 }
 
 /// A relocation, and the fixups that it is chosen for.
 #[derive(Clone, Copy, Debug)]
 pub struct RelocationRow {
-    /// Its name.
+    /// The name in listings and `.reloc`.
     pub name: Span,
-    /// Its number in the ABI.
+    /// The relocation's number in the ABI.
     pub number: u32,
-    /// What it changes.
+    /// What the relocation changes.
     pub site: Site,
     /// Bit 0 for a value with no modifier, and bit `1 + id` for each modifier.
     pub modifiers: u64,
@@ -260,22 +287,22 @@ pub struct RelocationRow {
     pub forms: Span,
     /// The modifier whose formula applies when the text has none.
     pub formula: Option<ModifierId>,
-    /// Whether its value counts from the place that it changes.
+    /// Whether the value counts from the place that is changed.
     pub relative: bool,
-    /// Whether an object has it even when its value is known.
+    /// Whether an object has the relocation even when the assembler knows the value.
     pub always: bool,
-    /// Whether only a linker can work out its value.
+    /// Whether only a linker can work out the value.
     pub linker: bool,
-    /// Whether its symbol is thread-local.
+    /// Whether the symbol is thread-local.
     pub tls: bool,
-    /// Whether its symbol labels another fixup, whose value it shares.
+    /// Whether the symbol labels another fixup, whose value is shared, as with `%pcrel_lo`.
     pub paired: bool,
-    /// Whether a value with its modifier is meant to fit, and so gets no prefix unless it asks.
+    /// Whether a value with this modifier is meant to fit, and so gets no prefix unless it asks.
     pub narrow: bool,
-    /// Whether a linker can make it reach any target, so that its branch need not grow for one.
+    /// Whether a linker can reach any target, so that a branch need not grow for an unknown one.
     pub far: bool,
-    /// Whether it also changes the fixups that are paired with it.
+    /// Whether the relocation also changes the fixups that are paired with it.
     pub covers: bool,
-    /// Whether it reaches only small data.
+    /// Whether the relocation reaches only small data.
     pub small_data: bool,
 }

@@ -1,0 +1,162 @@
+//! The records about a file's header, sections and directives.
+
+use isagen_runtime::tables::object::{LiteralRow, SectionFlag, SymbolFlag, Synonym};
+use isagen_runtime::{ModifierId, Span};
+
+use super::reader::RecordReader;
+
+pub const ELF_KEYS: &[&str] = &[
+    "machine",
+    "attributes",
+    "vendor",
+    "cpu32",
+    "cpu64",
+    "assume",
+    "code_symbol",
+    "data_symbol",
+    "small_data",
+    "small_data_section",
+    "small_common",
+    "plt_entry",
+    "section_flags",
+];
+pub const LITERAL_KEYS: &[&str] = &["size", "symbol", "section", "addresses"];
+
+pub fn elf(reader: &mut RecordReader) -> Option<()> {
+    reader.objects.attributes_section = reader.optional_text("attributes");
+    reader.objects.vendor = reader.optional_text("vendor");
+    reader.objects.code_symbol = reader.optional_text("code_symbol");
+    reader.objects.data_symbol = reader.optional_text("data_symbol");
+    reader.objects.cpu32 = reader.cpu("cpu32").unwrap_or_default();
+    reader.objects.cpu64 = reader.cpu("cpu64").unwrap_or_default();
+    reader.objects.assume = reader.changes("assume");
+    reader.objects.plt_entry = reader.optional_number("plt_entry").unwrap_or(0);
+    reader.objects.small_data = reader.optional_number("small_data").unwrap_or(0);
+    reader.objects.small_common = reader.optional_number("small_common").unwrap_or(0);
+    reader.objects.small_data_section =
+        small_data_section(reader).unwrap_or(".sbss.{access}".into());
+    reader.objects.machine = reader.number("machine")?;
+    let example = "{ s = 0x10000000 }";
+    for field in reader.entries("section_flags", "letter", example)? {
+        let &[letter] = field.key.text.as_bytes() else {
+            return reader
+                .lowering
+                .expected(field.key.place, "one letter", example);
+        };
+        let flag = reader.lowering.number(&field.value)?;
+        reader
+            .objects
+            .section_flags
+            .push(SectionFlag { letter, flag });
+    }
+    Some(())
+}
+
+/// The name of a section, in which `{access}` may stand for a variable's access size.
+fn small_data_section(reader: &mut RecordReader) -> Option<String> {
+    let datum = reader.fields.get("small_data_section")?;
+    let (name, place) = (reader.lowering.text(datum)?, datum.place());
+    if reader.objects.small_data == 0 {
+        let hint = "give the size of the largest small variable, as in `small_data = 8`";
+        return reader
+            .lowering
+            .refuse(place, "no variable is small data", hint);
+    }
+    let is_in_name = |c: char| c.is_ascii_graphic() && !"{}\",".contains(c);
+    if name.is_empty() || !name.replace("{access}", "").chars().all(is_in_name) {
+        let what = "a section's name, with nothing in braces but `{access}`";
+        return reader.lowering.expected(place, what, "\".sbss.{access}\"");
+    }
+    Some(name)
+}
+
+/// The record's name as a word that stands for `means`.
+fn synonym(reader: &mut RecordReader, means: &str) -> Option<Synonym> {
+    let (name, means) = (reader.name_span()?, reader.span(means));
+    Some(Synonym { name, means })
+}
+
+pub fn section(reader: &mut RecordReader) -> Option<()> {
+    const STANDARD: [&str; 6] = ["text", "rodata", "data", "bss", "tdata", "tbss"];
+    let like = reader.required("like")?;
+    let like = STANDARD[reader.lowering.choice(like, &STANDARD)?];
+    synonym(reader, like).map(|row| reader.objects.sections.push(row))
+}
+
+pub fn option(reader: &mut RecordReader) -> Option<()> {
+    let changes = reader.changes("features");
+    synonym(reader, &changes).map(|row| reader.objects.options.push(row))
+}
+
+pub fn directive(reader: &mut RecordReader) -> Option<()> {
+    if reader.fields.get("symbol_flag").is_none() {
+        let means = reader.optional_text("means");
+        let row = synonym(reader, means.trim_start_matches('.'))?;
+        reader.objects.directives.push(row);
+    } else if reader.fields.get("means").is_none() {
+        let (name, bits) = (reader.name_span()?, reader.number("symbol_flag")?);
+        reader.objects.symbol_flags.push(SymbolFlag { name, bits });
+    } else {
+        let what = "only one of `means` and `symbol_flag`";
+        return reader.expected(what, "{ symbol_flag = 0x80 }");
+    }
+    Some(())
+}
+
+pub fn unwind(reader: &mut RecordReader) -> Option<()> {
+    reader.objects.frame = reader.optional_number("frame");
+    reader.objects.return_address = Some(reader.number("return_address")?);
+    Some(())
+}
+
+pub fn literal(reader: &mut RecordReader) -> Option<()> {
+    let name = reader.name()?;
+    let found = reader.lowering.model.modifiers.get_full(&name.text);
+    let Some((index, ..)) = found.filter(|found| found.2.formula.is_none()) else {
+        let (what, example) = ("a modifier with no formula", "modifier pool \"%pool({x})\"");
+        return reader.lowering.expected(name.place, what, example);
+    };
+    let size @ (1 | 2 | 4 | 8) = reader.number("size")? else {
+        return reader.expected("a size of 1, 2, 4 or 8", "size = 4");
+    };
+    let mut text = |key| {
+        let text = reader
+            .required(key)
+            .and_then(|datum| reader.lowering.text(datum))?;
+        Some(reader.span(&text))
+    };
+    let row = LiteralRow {
+        modifier: ModifierId(index as u8),
+        size,
+        symbol: text("symbol")?,
+        section: text("section")?,
+        addresses: text("addresses")?,
+    };
+    reader.objects.literals.push(row);
+    Some(())
+}
+
+pub fn padding(reader: &mut RecordReader) -> Option<()> {
+    let mut fillers = Vec::new();
+    for datum in reader.required("fillers")?.items() {
+        let text = reader.lowering.text(datum)?;
+        let digits = Vec::from_iter(text.split_whitespace().flat_map(str::chars));
+        let byte =
+            |pair: &[char]| Some((pair[0].to_digit(16)? << 4 | pair.get(1)?.to_digit(16)?) as u8);
+        match digits.chunks(2).map(byte).collect::<Option<Vec<_>>>() {
+            Some(bytes) if !bytes.is_empty() => fillers.push(bytes),
+            _ => {
+                return reader
+                    .lowering
+                    .expected(datum.place(), "bytes in hex", "\"13 00 00 00\"");
+            }
+        }
+    }
+    fillers.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
+    for filler in fillers {
+        let span = Span(reader.objects.bytes.len() as u32, filler.len() as u32);
+        reader.objects.fillers.push(span);
+        reader.objects.bytes.extend(filler);
+    }
+    Some(())
+}
