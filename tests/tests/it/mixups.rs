@@ -1,6 +1,5 @@
 //! The library refuses what belongs elsewhere: instructions, labels, expressions and registers.
 
-use isagen_asm::listing::{Code, write_source};
 use isagen_asm::{Assembler, CodeBuffer, Machine, assemble};
 use isagen_hexagon::{Hexagon, Rules};
 use isagen_riscv::Riscv;
@@ -210,37 +209,6 @@ fn packets_refuse_what_the_target_does_not_have() {
             .unwrap();
         says(packer.form(&packet, Mode::Arrange), "another target");
     });
-}
-
-#[test]
-fn source_text_is_refused_for_code_whose_lists_are_wrong() {
-    let write = |code| write_source(riscv(), &code, &mut Vec::new());
-    let code = Code {
-        bytes: &[1, 0, 1, 0],
-        ..Code::default()
-    };
-    let (labels, operands) = ([(2, "b".into()), (0, "a".into())], [(0, 40, "x".into())]);
-    says(
-        write(Code {
-            runs: &[(0..8, false)],
-            ..code
-        }),
-        "cover the code",
-    );
-    says(
-        write(Code {
-            labels: &labels,
-            ..code
-        }),
-        "sorted",
-    );
-    says(
-        write(Code {
-            operands: &operands,
-            ..code
-        }),
-        "no operand 40",
-    );
 }
 
 #[test]

@@ -2,11 +2,11 @@
 
 use isagen_runtime::{Inst, Value};
 
-use crate::build::{Assembler, SymbolId, is_target};
+use crate::build::{Assembler, SymbolId};
 use crate::error::{Error, Result, fail};
-use crate::target::Machine;
+use crate::target::{IsaExt, Machine};
 
-/// A place in one [`CodeBuffer`], which can be used before it is bound. Any other refuses it.
+/// A place in one [`CodeBuffer`], which can be used before it is bound. Other buffers refuse it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(SymbolId);
 
@@ -25,10 +25,8 @@ pub struct Finished {
 
 impl Finished {
     /// The address that `label` was bound to in this code.
-    pub fn address(&self, label: Label) -> Option<u64> {
-        let found = self
-            .addresses
-            .binary_search_by_key(&label.0.0, |(symbol, _)| symbol.0);
+    pub fn address(&self, Label(symbol): Label) -> Option<u64> {
+        let found = self.addresses.binary_search_by_key(&symbol.0, |it| it.0.0);
         found.ok().map(|index| self.addresses[index].1)
     }
 }
@@ -36,9 +34,8 @@ impl Finished {
 impl<'t> CodeBuffer<'t> {
     /// An empty buffer for code that will run at `address`.
     pub fn new(machine: impl Into<Machine<'t>>, address: u64) -> Self {
-        Self {
-            asm: Assembler::at(machine, address),
-        }
+        let asm = Assembler::at(machine, address);
+        Self { asm }
     }
 
     /// A new label.
@@ -69,16 +66,12 @@ impl<'t> CodeBuffer<'t> {
 
     /// The branch `inst` with `label` for its target.
     pub fn aimed(&mut self, inst: impl Into<Inst>, label: Label) -> Result<Inst> {
-        let mut inst = inst.into();
-        self.asm.isa().forms().form_of(&inst).map_err(Error::new)?;
+        let (mut inst, isa) = (inst.into(), self.asm.isa());
+        isa.forms().form_of(&inst).map_err(Error::new)?;
         self.asm.check_symbol(label.0)?;
         let mut operands = 0..inst.values().len();
-        let Some(target) = operands.find(|&operand| is_target(self.asm.isa(), inst.form, operand))
-        else {
-            fail!(
-                "{} has no branch target",
-                self.asm.isa().info().form_name(inst.form)
-            );
+        let Some(target) = operands.find(|&operand| isa.is_target(inst.form, operand)) else {
+            fail!("{} has no branch target", isa.info().form_name(inst.form));
         };
         inst.set(target, self.operand(label));
         Ok(inst)

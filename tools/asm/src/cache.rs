@@ -8,13 +8,13 @@ use foldhash::fast::FixedState;
 /// How many entries are dropped before the slots are allocated, so that a short input pays nothing.
 const WARM_UP: u32 = 256;
 
-/// What an entry is found by.
+/// The key of a [`Cache`]: a string of fewer than `8 * WORDS` bytes, and a flag.
 #[derive(Clone, Copy)]
 pub(crate) struct Key<const WORDS: usize>(pub [u64; WORDS]);
 
 impl<const WORDS: usize> Key<WORDS> {
     /// The first `len` of `bytes`, padded with zeros, and in the last byte their count and `flag`.
-    /// It is quicker to make if more bytes follow.
+    /// A key is quicker to make if `bytes` goes on past `len`. `None` if `len` is too great.
     #[inline(always)]
     pub fn new(bytes: &[u8], len: usize, flag: bool) -> Option<Self> {
         const LONGEST: usize = 128;
@@ -40,11 +40,12 @@ impl<const WORDS: usize> Key<WORDS> {
 #[repr(align(64))]
 struct Slot<const WORDS: usize, V>(Key<WORDS>, V);
 
-/// A key that collides with another replaces it.
+/// A direct-mapped cache: an entry whose key collides with another's replaces that one.
 pub(crate) struct Cache<const WORDS: usize, const SLOTS: usize, V> {
     slots: Vec<Slot<WORDS, V>>,
     /// A byte of the hash of each key, which spares most misses the wait for their slot.
     tags: Vec<u8>,
+    /// How many entries were dropped while warming up.
     offered: u32,
 }
 
@@ -63,10 +64,8 @@ impl<const WORDS: usize, const SLOTS: usize, V: Copy> Cache<WORDS, SLOTS, V> {
     fn position(key: &Key<WORDS>) -> (usize, u8) {
         let mut hasher = FixedState::default().build_hasher();
         key.0.iter().for_each(|&word| hasher.write_u64(word));
-        (
-            hasher.finish() as usize % SLOTS,
-            (hasher.finish() >> 56) as u8,
-        )
+        let hash = hasher.finish();
+        (hash as usize % SLOTS, (hash >> 56) as u8)
     }
 
     #[inline(always)]

@@ -21,7 +21,7 @@ impl Location {
         Self(offset as u32 + 1)
     }
 
-    /// Text that a macro made has no place of its own, so all of it stands at the macro's use.
+    /// The place of all the text that a macro makes, if the macro is used here.
     pub(crate) fn expanded(self) -> Self {
         Self(self.0 | Self::EXPANDED)
     }
@@ -56,7 +56,7 @@ pub struct Excerpt {
     pub text: String,
 }
 
-/// One thing that is wrong.
+/// An error or a warning.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     /// What is wrong.
@@ -68,7 +68,7 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    /// The byte of the source that it is about, if that is known.
+    /// The byte of the source that the message is about, if that is known.
     pub fn offset(&self) -> Option<usize> {
         self.locations.first()?.offset()
     }
@@ -87,9 +87,8 @@ impl Error {
     /// An error that says `message`. The source reader adds the place.
     #[cold]
     pub fn new(message: impl fmt::Display) -> Self {
-        let message = message.to_string();
         let diagnostic = Diagnostic {
-            message,
+            message: message.to_string(),
             excerpts: Vec::new(),
             is_warning: false,
             locations: Vec::new(),
@@ -105,6 +104,7 @@ impl Error {
         &self.diagnostics
     }
 
+    /// An error for input that passes a limit, after which the reader stops.
     pub(crate) fn limit(message: impl fmt::Display) -> Self {
         Self {
             fatal: true,
@@ -119,11 +119,8 @@ impl Error {
 
     /// Gives several places, the main one first, to the messages that have none yet.
     pub fn at_each(mut self, locations: impl IntoIterator<Item = Location> + Clone) -> Self {
-        for diagnostic in self
-            .diagnostics
-            .iter_mut()
-            .filter(|d| d.locations.is_empty())
-        {
+        let diagnostics = self.diagnostics.iter_mut();
+        for diagnostic in diagnostics.filter(|it| it.locations.is_empty()) {
             diagnostic.locations.extend(locations.clone());
         }
         self
@@ -134,46 +131,42 @@ impl Error {
 #[derive(Default)]
 pub(crate) struct Errors {
     found: Vec<Diagnostic>,
-    /// How many there were, repeats included.
-    count: usize,
+    /// How many errors were noted, repeats included.
+    pub count: usize,
 }
 
 impl Errors {
-    /// Notes the error of `result`, and fails with all of them once it is time to stop.
-    #[inline]
-    pub fn note(&mut self, result: Result<()>) -> Result<()> {
-        let Err(error) = result else { return Ok(()) };
-        for diagnostic in *error.diagnostics {
-            let same = |it: &Diagnostic| {
-                (&it.message, &it.locations) == (&diagnostic.message, &diagnostic.locations)
-            };
+    /// Notes the error of `result`, which is at `location` unless it has a place. Fails with all
+    /// the errors once it is time to stop.
+    #[inline(always)]
+    pub fn note(&mut self, result: Result<()>, location: Location) -> Result<()> {
+        result.or_else(|error| self.add(error.at(location)))
+    }
+
+    /// Does what [`Self::note`] does, for an error that has whatever place it will get.
+    #[cold]
+    pub fn add(&mut self, error: Error) -> Result<()> {
+        for new in *error.diagnostics {
+            let same = |it: &Diagnostic| it.message == new.message && it.locations == new.locations;
             if !self.found.iter().any(same) {
-                self.found.push(diagnostic);
+                self.found.push(new);
             }
             self.count += 1;
         }
         if error.fatal || self.count >= MAX_DIAGNOSTICS {
-            return Err(Error {
-                diagnostics: Box::new(std::mem::take(&mut self.found)),
-                fatal: true,
-            });
+            let (diagnostics, fatal) = (Box::new(std::mem::take(&mut self.found)), true);
+            return Err(Error { diagnostics, fatal });
         }
         Ok(())
     }
 
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
+    /// Fails with the errors that were noted, if there are any.
     pub fn finish(self) -> Result<()> {
         if self.found.is_empty() {
-            Ok(())
-        } else {
-            Err(Error {
-                diagnostics: Box::new(self.found),
-                fatal: false,
-            })
+            return Ok(());
         }
+        let (diagnostics, fatal) = (Box::new(self.found), false);
+        Err(Error { diagnostics, fatal })
     }
 }
 
@@ -195,11 +188,8 @@ impl Diagnostic {
         use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
         let snippets = self.excerpts.iter().enumerate().map(|(index, excerpt)| {
             let text = &excerpt.text;
-            let offset = |column| {
-                text.char_indices()
-                    .nth(column)
-                    .map_or(text.len(), |it| it.0)
-            };
+            let offsets = || text.char_indices().map(|it| it.0);
+            let offset = |column| offsets().nth(column).unwrap_or(text.len());
             let span = offset(excerpt.column.saturating_sub(1))..offset(excerpt.column);
             // A generated line can be megabytes long, and only what is near the caret is shown.
             Snippet::source(&text[..offset(excerpt.column + 200)])
@@ -210,15 +200,13 @@ impl Diagnostic {
                     _ => AnnotationKind::Context.span(span).label("also here"),
                 })
         });
-        let level = if self.is_warning {
-            Level::WARNING
-        } else {
-            Level::ERROR
+        let level = match self.is_warning {
+            true => Level::WARNING,
+            false => Level::ERROR,
         };
-        let renderer = if colour {
-            Renderer::styled()
-        } else {
-            Renderer::plain()
+        let renderer = match colour {
+            true => Renderer::styled(),
+            false => Renderer::plain(),
         };
         renderer.render(&[level.primary_title(&self.message).elements(snippets)])
     }
@@ -237,23 +225,29 @@ impl fmt::Display for Diagnostic {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, diagnostic) in self.diagnostics.iter().enumerate() {
-            let separator = if index == 0 { "" } else { "\n" };
-            write!(f, "{separator}{diagnostic}")?;
-        }
-        Ok(())
+        let messages = Vec::from_iter(self.diagnostics.iter().map(ToString::to_string));
+        f.write_str(&messages.join("\n"))
     }
 }
 
 impl std::error::Error for Error {}
 
-/// Returns an [`Error`] with a formatted message.
+/// Returns from the function with an [`Error`], whose message is formatted as by [`format!`].
+#[macro_export]
 macro_rules! fail {
     ($($format:tt)*) => {
-        return Err($crate::error::Error::new(format_args!($($format)*)))
+        return Err($crate::Error::new(format_args!($($format)*)))
     };
 }
 pub(crate) use fail;
+
+/// The `names` with commas between them, or `none`, for a message.
+pub(crate) fn listed<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
+    let mut names = Vec::from_iter(names);
+    names.dedup();
+    names.extend(names.is_empty().then_some("none"));
+    names.join(", ")
+}
 
 /// Bytes from the input, as a message shows them.
 pub(crate) fn quoted(text: &[u8]) -> String {

@@ -20,9 +20,9 @@ pub fn write(bytes: &[u8], out: &mut Vec<u8>) {
     };
     let digits = |byte: u8| DIGITS[usize::from(byte)];
     let (fours, rest) = bytes.as_chunks::<4>();
-    fours
-        .iter()
-        .for_each(|four| out.extend_from_slice(four.map(digits).as_flattened()));
+    for four in fours {
+        out.extend_from_slice(four.map(digits).as_flattened());
+    }
     rest.iter()
         .for_each(|&byte| out.extend_from_slice(&digits(byte)));
 }
@@ -64,10 +64,8 @@ fn read_groups(text: &[u8], isa: Option<&Isa>) -> Result<Vec<u8>> {
     let lines = (1..).zip(text.split(|&byte| byte == end));
     let lines = lines.filter(|(_, line)| groups(line).next().is_some());
     if let Some((number, offset)) = first_offset(lines.clone()) {
-        fail!(
-            "line {number}: {} is an offset, not code; {PLAIN}",
-            quoted(offset)
-        );
+        let offset = quoted(offset);
+        fail!("line {number}: {offset} is an offset, not code; {PLAIN}");
     }
     let (mut bytes, mut sizes) = (Vec::with_capacity(text.len() / 2), Sizes::new(isa));
     for (number, line) in lines {
@@ -104,17 +102,15 @@ fn first_offset<'t>(mut lines: impl Iterator<Item = (u64, &'t [u8])>) -> Option<
     }
     let size = rest().map(|it| digits(it).len().div_ceil(2) as u64).sum();
     let width = rest().next().map(|it| digits(it).len())?;
-    let (start, next) = (
-        value(first, 16)?,
-        lines.next().and_then(|it| groups(it.1).next()),
-    );
+    let start = value(first, 16)?;
+    let next = lines.next().and_then(|it| groups(it.1).next());
     // The next line starts as many bytes further on as this one has, less a last word's padding.
     let counts_on = |radix| {
         let step = value(next?, radix)?.checked_sub(value(first, radix)?)?;
         Some(step <= size && size - step < (width as u64).div_ceil(2))
     };
     let is_counted = digits(first).len() >= 4 && [16, 10, 8].map(counts_on).contains(&Some(true));
-    // With no such line, it is a round number that is wider than all that follows.
+    // With no such line, an offset is a round number that is wider than all that follows.
     let stands_out = digits(first).len() >= 6
         && start.is_multiple_of(16)
         && (width == 2 || start == 0)
@@ -122,7 +118,7 @@ fn first_offset<'t>(mut lines: impl Iterator<Item = (u64, &'t [u8])>) -> Option<
     (is_counted || stands_out).then_some((number, first))
 }
 
-/// What is known about the sizes of numbers after `0x`.
+/// Checks that the numbers after `0x` are all bytes, or all words of the target.
 struct Sizes {
     /// A bit for each count of bytes that a word may have.
     allowed: u32,
@@ -169,7 +165,7 @@ fn read_group(group: &[u8], sizes: &mut Sizes, bytes: &mut Vec<u8>) -> Result<()
         return Err(match group {
             b"*" => format!("stands for lines that were left out; {PLAIN}"),
             [.., b':'] => format!("is an offset or a heading, not code; {PLAIN}"),
-            _ if group.iter().any(|it| b"{};=".contains(it)) || C_TYPES.contains(&group) => {
+            _ if group.iter().any(|it| b"{};=".contains(it)) || is_c_keyword(group) => {
                 "is not hex; of an array, give only the numbers between the braces".into()
             }
             _ => format!("is not hex; {PLAIN}"),
@@ -187,12 +183,8 @@ fn read_group(group: &[u8], sizes: &mut Sizes, bytes: &mut Vec<u8>) -> Result<()
     Ok(())
 }
 
-/// Words that start the declaration of an array in C.
-const C_TYPES: [&[u8]; 6] = [
-    b"unsigned",
-    b"static",
-    b"const",
-    b"char",
-    b"uint8_t",
-    b"uint32_t",
-];
+/// Whether `word` may start the declaration of an array in C.
+fn is_c_keyword(word: &[u8]) -> bool {
+    let keywords = ["unsigned", "static", "const", "char", "uint8_t", "uint32_t"];
+    keywords.iter().any(|it| it.as_bytes() == word)
+}

@@ -1,8 +1,8 @@
 //! Assembles and lists whole files for any isagen target.
 //!
 //! An [`Assembler`] takes instructions, data and symbols, and gives an [`Object`]. [`CodeBuffer`]
-//! is the part of it that a JIT needs. The default feature, `elf`, adds source text (`Sources`),
-//! ELF files, debug tables and listings.
+//! is the part of an assembler that a JIT needs. The default feature, `elf`, adds source text
+//! (`Sources`), ELF files, debug tables and listings.
 //!
 //! ```
 //! use isagen_asm::CodeBuffer;
@@ -33,19 +33,19 @@ pub mod listing;
 mod object;
 #[cfg(feature = "elf")]
 mod source;
+mod spelling;
 mod target;
 
 pub use crate::buffer::{CodeBuffer, Finished, Label};
 pub use crate::build::{Assembler, Expr, SectionId, Symbol, SymbolId};
-#[cfg(feature = "elf")]
-pub use crate::build::{CallFrame, EncodedPointer};
 pub use crate::error::{Diagnostic, Error, Excerpt, Location, Result};
-#[cfg(feature = "elf")]
-pub use crate::object::{Attribute, FileAttribute};
 pub use crate::object::{Binding, Group, Home, SectionHeader, SymbolKind, Visibility};
-#[cfg(feature = "elf")]
-pub use crate::object::{Image, ImageRelocation, ImageSection, ImageSymbol};
 pub use crate::object::{Object, ObjectSection, ObjectSymbol, Referent, Relocation};
-#[cfg(feature = "elf")]
-pub use crate::source::{Arguments, Hooks, NoHooks, Sources, assemble};
+pub use crate::spelling::string_literal;
 pub use crate::target::Machine;
+#[cfg(feature = "elf")]
+pub use crate::{
+    build::{CallFrame, EncodedPointer},
+    object::{Attribute, FileAttribute, Image, ImageRelocation, ImageSection, ImageSymbol},
+    source::{Arguments, Hooks, NoHooks, Sources, assemble},
+};

@@ -1,8 +1,9 @@
 //! What the assembler asks of a description, beyond matching and encoding.
 
 use isagen_runtime::packet::{Hook, Packer};
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::object::{ObjectTables, RelocationRow, Site};
-use isagen_runtime::{Isa, ModifierId};
+use isagen_runtime::{FormId, Isa, ModifierId};
 
 use crate::error::{Result, fail};
 
@@ -11,7 +12,7 @@ use crate::error::{Result, fail};
 pub struct Machine<'t> {
     /// The target and the CPU.
     pub isa: Isa<'t>,
-    /// The rules of its packets.
+    /// The rules of the target's packets.
     pub packet_hook: Option<&'t dyn Hook<'t>>,
 }
 
@@ -25,7 +26,7 @@ impl<'t> From<Isa<'t>> for Machine<'t> {
 }
 
 impl<'t> Machine<'t> {
-    /// Its packer. A description that names a hook cannot do without it.
+    /// The packer of the target. It is an error if the description names a hook, and there is none.
     pub fn packer(&self) -> Result<Packer<'t>> {
         match (self.packet_hook, self.isa.features().hook) {
             (Some(hook), _) => Ok(Packer::new(self.isa, hook)),
@@ -51,11 +52,27 @@ pub(crate) trait IsaExt<'t> {
 
     /// The bytes in an address of an object file.
     fn address_size(&self) -> u8 {
-        if self.isa().cpu().wrap_address(u64::MAX) > u32::MAX.into() {
-            8
-        } else {
-            4
-        }
+        let is_wide = self.isa().cpu().wrap_address(u64::MAX) > u32::MAX.into();
+        if is_wide { 8 } else { 4 }
+    }
+
+    /// Whether this `operand` of `form` is a branch target.
+    #[inline]
+    fn is_target(&self, form: FormId, operand: usize) -> bool {
+        let kind = self.isa().forms().field(form, operand).kind;
+        matches!(kind, ClassKind::Relative | ClassKind::Address)
+    }
+
+    /// Whether the length that `word` has is the one that its bits say, so that `.inst` can write it.
+    fn states_own_length(&self, word: &[u8]) -> bool {
+        self.isa().unknown_length(&[word, &[0; 64]].concat()) == word.len()
+    }
+
+    /// The text before and after the operand of `modifier`: `%hi(` and `)`.
+    fn modifier_text(&self, modifier: ModifierId) -> [&'t str; 2] {
+        let tables = self.isa().target().text_tables();
+        let row = tables.modifiers[modifier.index()];
+        [row.before, row.after].map(|it| it.text(tables.text))
     }
 
     /// What every instruction's address is a multiple of, on this CPU.

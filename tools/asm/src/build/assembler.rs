@@ -1,6 +1,7 @@
 //! The builder that source text, a compiler and a JIT all write to.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{Cpu, Inst, Isa};
@@ -13,9 +14,8 @@ use super::{
 use crate::error::{Error, Location, Result, fail};
 use crate::limits::MAX_OUTPUT;
 use crate::target::{IsaExt, Machine};
-use std::fmt;
 
-/// Collects instructions, data, symbols and sections, and lays them out. It starts in `.text`.
+/// Collects instructions, data, symbols and sections, and lays them out. Writing starts in `.text`.
 pub struct Assembler<'t> {
     /// The CPU that the next instruction is for.
     pub(crate) isa: Isa<'t>,
@@ -30,6 +30,7 @@ pub struct Assembler<'t> {
     pub(crate) symbols: SymbolTable,
     /// Where symbols got their values and sizes, for messages.
     pub(crate) origins: Vec<(SymbolId, Location)>,
+    /// The nodes of all expressions.
     pub(crate) terms: IdList<Term>,
     pub(crate) sections: Vec<Section>,
     pub(crate) relaxables: Vec<Relaxable>,
@@ -53,12 +54,13 @@ pub struct Assembler<'t> {
     pub(crate) generation: u32,
     /// Set when an expression depends on where it stands, through `.` or a numbered label.
     pub(crate) used_position: bool,
+    /// What the parser has folded into numbers in the current statement.
     pub(crate) folding: Folding,
     /// The instructions whose `where` waits for a symbol.
     pub(crate) undecided: Vec<PendingCondition>,
     pub(crate) identity: CodeIdentity,
     #[cfg(feature = "elf")]
-    pub(crate) attributes: crate::object::Attributes,
+    pub(crate) attributes: Vec<crate::object::FileAttribute>,
     #[cfg(feature = "elf")]
     pub(crate) frames: super::Frames,
     pub(super) current: SectionId,
@@ -67,6 +69,7 @@ pub struct Assembler<'t> {
     pub(super) commons: HashMap<SymbolId, (u64, u32)>,
     /// The last label made for `.`.
     pub(super) last_label: Option<SymbolId>,
+    /// What the address of every instruction of the current CPU is a multiple of.
     pub(super) code_align: u64,
     /// The bytes in all sections but the current one.
     pub(super) elsewhere: u64,
@@ -173,31 +176,26 @@ impl<'t> Assembler<'t> {
         self.generation = self.generation.wrapping_add(1);
     }
 
-    /// Fails if the file is of the 32-bit class, and `value` fits neither as signed nor as
-    /// unsigned.
-    pub(crate) fn check_fits_file(&self, what: fmt::Arguments, value: u64) -> Result<()> {
+    /// Fails if the output is a file of the 32-bit class, and `value` fits neither as signed nor as
+    /// unsigned. Messages call the value `what`.
+    #[inline]
+    pub(crate) fn check_fits_file(&self, what: impl fmt::Display, value: u64) -> Result<()> {
         let fits = (i32::MIN.into()..=u32::MAX.into()).contains(&(value as i64));
-        if !fits && self.file_isa.address_size() == 4 {
+        if !fits && self.base.is_none() && self.file_isa.address_size() == 4 {
             fail!("{what}, {value:#x}, does not fit a 32-bit file");
         }
         Ok(())
     }
 
+    /// Notes that the value of `expr` has to go into what starts at `start` in the current section.
     #[inline]
     pub(crate) fn fixup(&mut self, start: u64, expr: Expr, kind: FixupKind) {
-        let location = self.location;
-        self.current().fixups.push(Fixup {
-            start: start as u32,
-            expr,
-            location,
-            kind,
-        });
+        let fixup = Fixup::new(start as u32, expr, self.location, kind);
+        self.current().fixups.push(fixup);
     }
 }
 
 pub(crate) fn too_large() -> Error {
-    Error::limit(format_args!(
-        "the output is larger than {} MiB",
-        MAX_OUTPUT >> 20
-    ))
+    let limit = MAX_OUTPUT >> 20;
+    Error::limit(format_args!("the output is larger than {limit} MiB"))
 }

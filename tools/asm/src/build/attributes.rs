@@ -1,11 +1,12 @@
 //! The build attributes of the file that is being assembled.
 
+use isagen_runtime::tables::object::{AttributeKind, BuildAttribute};
+
 use super::Assembler;
 use crate::error::{Result, fail};
-use crate::object::isa_string::{self};
 use crate::object::{ATTRIBUTES_KIND, Attribute, FileAttribute, SectionHeader};
+use crate::object::{encode_attributes, isa_string};
 use crate::target::IsaExt;
-use isagen_runtime::tables::object::{AttributeKind, BuildAttribute};
 
 impl Assembler<'_> {
     /// The build attributes that a compiler writes for the file's CPU, by tag.
@@ -19,9 +20,8 @@ impl Assembler<'_> {
                 AttributeKind::Nothing => Attribute::Number(row.value?.into()),
                 AttributeKind::Cpu => Attribute::Text(isa_string::of_cpu(&isa)?.into()),
                 AttributeKind::Version => Attribute::Number(on().filter_map(version).max()?),
-                AttributeKind::Feature => on()
-                    .find(|it| *it == feature)
-                    .and(Some(Attribute::Number(1)))?,
+                AttributeKind::Feature if on().any(|it| it == feature) => Attribute::Number(1),
+                AttributeKind::Feature => return None,
             };
             let tag = row.tag;
             Some(FileAttribute { tag, value })
@@ -31,32 +31,36 @@ impl Assembler<'_> {
         attributes
     }
 
-    /// Gives the file a build attribute, in place of any with its tag. It does not change the CPU.
-    pub fn set_attribute(&mut self, FileAttribute { tag, value }: FileAttribute) -> Result<()> {
+    /// Gives the file a build attribute, in place of any with its tag. The CPU does not change.
+    pub fn set_attribute(&mut self, attribute: FileAttribute) -> Result<()> {
         if self.isa.objects().attributes_section.is_empty() {
             fail!("this target has no build attributes");
         }
-        if matches!(&value, Attribute::Text(text) if text.contains(&0)) {
+        if matches!(&attribute.value, Attribute::Text(text) if text.contains(&0)) {
             fail!("an attribute cannot hold a zero byte");
         }
-        match self.attributes.0.iter_mut().find(|(own, _)| *own == tag) {
-            Some(entry) => entry.1 = value,
-            None => self.attributes.0.push((tag, value)),
+        match self
+            .attributes
+            .iter_mut()
+            .find(|it| it.tag == attribute.tag)
+        {
+            Some(old) => *old = attribute,
+            None => self.attributes.push(attribute),
         }
         Ok(())
     }
 
     /// Adds the section of attributes, if the file has any.
     pub(crate) fn write_attributes(&mut self) -> Result<()> {
-        let (attributes, tables) = (std::mem::take(&mut self.attributes), self.isa.objects());
-        if attributes.0.is_empty() {
+        let (tables, big_endian) = (self.isa.objects(), self.isa.is_big_endian());
+        if self.attributes.is_empty() {
             return Ok(());
         }
         let section = self.declare_section(SectionHeader {
             kind: ATTRIBUTES_KIND,
             ..SectionHeader::named(tables.attributes_section.as_bytes())
         });
-        let contents = attributes.encode(tables.vendor, self.isa.is_big_endian());
+        let contents = encode_attributes(&self.attributes, tables.vendor, big_endian);
         self.within(section, |asm| asm.bytes(&contents))
     }
 }

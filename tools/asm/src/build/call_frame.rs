@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use super::spelling;
+use crate::spelling::spelling;
 
 /// The address of a symbol in an unwind table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,9 +37,9 @@ pub enum CallFrame {
     End,
     /// The CFA is this register plus this offset.
     DefCfa(u16, i32),
-    /// The CFA counts from this register, with the offset that it had.
+    /// The CFA counts from this register, and keeps its offset.
     DefCfaRegister(u16),
-    /// The CFA is this far from the register that it had.
+    /// The CFA has this offset, and keeps its register.
     DefCfaOffset(i32),
     /// The CFA's offset from its register changes by this much.
     AdjustCfaOffset(i32),
@@ -59,7 +59,7 @@ pub enum CallFrame {
     Undefined(u16),
     /// Pushes all the rules on a stack.
     RememberState,
-    /// Takes all the rules from that stack.
+    /// Pops the rules that [`Self::RememberState`] pushed.
     RestoreState,
     /// One rule in DWARF's encoding: an expression, or `DW_CFA_GNU_args_size`.
     Escape(Vec<u8>),
@@ -84,12 +84,17 @@ impl fmt::Display for CallFrame {
             Self::Sections {
                 eh_frame,
                 debug_frame,
-            } => f.write_str(match (eh_frame, debug_frame) {
-                (false, false) => "sections",
-                (true, false) => "sections .eh_frame",
-                (false, true) => "sections .debug_frame",
-                (true, true) => "sections .eh_frame, .debug_frame",
-            }),
+            } => {
+                let names = [
+                    eh_frame.then_some(" .eh_frame"),
+                    debug_frame.then_some(" .debug_frame"),
+                ];
+                write!(
+                    f,
+                    "sections{}",
+                    Vec::from_iter(names.into_iter().flatten()).join(",")
+                )
+            }
             Self::Start => f.write_str("startproc"),
             Self::StartSimple => f.write_str("startproc simple"),
             Self::End => f.write_str("endproc"),

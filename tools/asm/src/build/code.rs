@@ -4,22 +4,24 @@
 use std::ops::Range;
 
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::object::Site;
-use isagen_runtime::{Context, FormId, Inst, Isa, OperandError, set_bits};
 
-use super::{Assembler, Expr, Fixup, FixupKind, Fragment, FragmentKind, Operand, is_undecided};
+use isagen_runtime::{Context, Inst, Isa, OperandError, set_bits};
+
+use super::{Assembler, Expr, Fixup, FixupKind, FragmentKind, Operand, is_undecided};
 use crate::error::{Error, Location, Result};
+use crate::target::IsaExt;
 
 /// An instruction or a packet whose size is not settled.
 pub(crate) struct Relaxable {
-    /// Where its instruction is in the assembler's `saved_insts`, or its packet in `packets`.
-    pub kept: u32,
-    /// The range of its fixups among those of its section.
+    /// The position of the instruction in the assembler's `saved_insts`, or of the packet in
+    /// `packets.kept`.
+    pub saved: u32,
+    /// The range of the relaxable's fixups among those of its section.
     pub fixups: Range<u32>,
-    /// The index of its CPU in the assembler's `cpus`.
+    /// The index of the relaxable's CPU in the assembler's `cpus`.
     pub cpu: u32,
-    /// Where its bytes start in the assembler's `relaxed_bytes`, once they differ from those in the
-    /// section's data. Its fragment has their count.
+    /// Where the bytes start in the assembler's `relaxed_bytes`, once they differ from those in the
+    /// section's data. The fragment has their count.
     pub bytes: Option<u32>,
 }
 
@@ -33,13 +35,6 @@ pub(crate) struct CodeWriter<'a> {
     pub first: usize,
 }
 
-pub(crate) fn is_target(isa: &Isa, form: FormId, operand: usize) -> bool {
-    matches!(
-        isa.forms().field(form, operand).kind,
-        ClassKind::Relative | ClassKind::Address
-    )
-}
-
 /// Appends the form and the operands of `inst`, which are far smaller than an [`Inst`], and gives
 /// their position.
 pub(crate) fn save_inst(saved_insts: &mut Vec<i64>, inst: &Inst) -> u32 {
@@ -49,7 +44,19 @@ pub(crate) fn save_inst(saved_insts: &mut Vec<i64>, inst: &Inst) -> u32 {
     start
 }
 
-impl CodeWriter<'_> {
+impl<'a> CodeWriter<'a> {
+    /// A writer that appends to `bytes` and `fixups`, for code that stands at `start` in its section.
+    #[inline]
+    pub fn new(bytes: &'a mut Vec<u8>, fixups: &'a mut Vec<Fixup>, start: u32) -> Self {
+        let first = bytes.len();
+        Self {
+            bytes,
+            fixups,
+            start,
+            first,
+        }
+    }
+
     /// Appends an instruction whose `where` holds, and tells whether it can grow.
     #[inline]
     pub fn word(
@@ -59,33 +66,24 @@ impl CodeWriter<'_> {
         may_grow: bool,
         location: Location,
     ) -> Result<bool> {
-        let word = isa
-            .encode_skipping_where(inst, &Context::default())
-            .map_err(Error::new)?;
+        let word = isa.encode_skipping_where(inst, &Context::default());
+        let word = word.map_err(Error::new)?;
         let (length, mut grows) = (self.bytes.len(), false);
         self.bytes.extend_from_slice(word.padded());
         self.bytes.truncate(length + word.len());
         for operand in set_bits(inst.symbolic) {
             let longer = isa.target().rewrite_tables().of(inst.form).forwards.1 != 0;
-            let far = may_grow && longer && is_target(isa, inst.form, operand);
+            let far = may_grow && longer && isa.is_target(inst.form, operand);
             let offset = (length - self.first) as u8;
             let kind = FixupKind::Operand(Operand {
-                form: inst.form,
-                operand: operand as u8,
-                site: Site::Whole,
                 offset,
                 origin: offset,
-                len: word.len() as u8,
-                shift: 0,
                 grows: far.then_some(0),
+                ..Operand::whole(inst.form, operand, word.len() as u8)
             });
-            let expr = Expr(inst.values[operand] as u32);
-            self.fixups.push(Fixup {
-                start: self.start,
-                expr,
-                location,
-                kind,
-            });
+            let expr = Expr::of(inst, operand);
+            self.fixups
+                .push(Fixup::new(self.start, expr, location, kind));
             grows |= far;
         }
         Ok(grows)
@@ -113,7 +111,7 @@ impl Assembler<'_> {
         set_bits(inst.symbolic).try_for_each(|operand| match forms.field(inst.form, operand).kind {
             ClassKind::Registers => Err(Error::new(OperandError::VirtualRegister)),
             ClassKind::Enum | ClassKind::Float => Err(Error::new(OperandError::Symbolic)),
-            _ => self.check_expr(Expr(inst.values[operand] as u32)),
+            _ => self.check_expr(Expr::of(inst, operand)),
         })
     }
 
@@ -130,11 +128,10 @@ impl Assembler<'_> {
             let is_marked = inst.symbolic != 0 && insts.iter().all(|it| it.symbolic == 0);
             for operand in set_bits(inst.symbolic).filter(|_| is_marked) {
                 let start = asm.place().offset;
-                asm.fixup(start, Expr(inst.values[operand] as u32), FixupKind::Marker);
+                asm.fixup(start, Expr::of(inst, operand), FixupKind::Marker);
             }
-            insts
-                .iter()
-                .try_for_each(|it| asm.word(it, !asm.exact && !is_marked))
+            let shorten = !asm.exact && !is_marked;
+            insts.iter().try_for_each(|it| asm.word(it, shorten))
         })
     }
 
@@ -161,10 +158,7 @@ impl Assembler<'_> {
 
     /// Writes the bytes of an instruction that has no exact spelling.
     pub fn raw_instruction(&mut self, bytes: &[u8]) -> Result<()> {
-        self.begin(true, bytes.len() as u64)?
-            .data
-            .extend_from_slice(bytes);
-        Ok(())
+        self.append(true, bytes)
     }
 
     /// A copy of `inst` in which each number that needs the instruction's own address to be encoded
@@ -175,9 +169,8 @@ impl Assembler<'_> {
         let addresses = fields.filter(|(_, field)| field.kind == ClassKind::Address);
         for (operand, _) in addresses.filter(|(operand, _)| inst.symbolic >> operand & 1 == 0) {
             let address = self.constant(inst.values[operand]);
-            changed
-                .get_or_insert_with(|| Box::new(*inst))
-                .set(operand, address.into());
+            let changed = changed.get_or_insert_with(|| Box::new(*inst));
+            changed.set(operand, address.into());
         }
         changed
     }
@@ -198,48 +191,29 @@ impl Assembler<'_> {
         let usable = |short: &Inst| {
             short.form != inst.form
                 && isa.forms().form(short.form).space.0 == 0
-                && set_bits(short.symbolic).all(|operand| is_target(isa, short.form, operand))
+                && set_bits(short.symbolic).all(|operand| isa.is_target(short.form, operand))
                 && !is_undecided(isa, short)
         };
         let is_short = shorten && isa.shorter(&[inst], &mut self.short, usable);
         let inst = if is_short { &self.short } else { inst };
-        let (first, fixups) = (section.data.len(), section.fixups.len());
-        let (bytes, start) = (&mut section.data, first as u32);
-        let mut writer = CodeWriter {
-            bytes,
-            fixups: &mut section.fixups,
-            start,
-            first,
-        };
+        let (start, fixups) = (section.data.len() as u32, section.fixups.len());
+        let mut writer = CodeWriter::new(&mut section.data, &mut section.fixups, start);
         if writer.word(isa, inst, may_grow, location)? {
-            let kept = save_inst(&mut self.saved_insts, inst);
-            self.add_relaxable(start, fixups, kept);
+            let saved = save_inst(&mut self.saved_insts, inst);
+            self.add_relaxable(start, fixups, saved);
         }
         Ok(())
     }
 
     /// Makes a relaxable of the data from `start` on, whose fixups are those from `fixups` on.
-    pub(crate) fn add_relaxable(&mut self, start: u32, fixups: usize, kept: u32) {
-        let (kind, location) = (
-            FragmentKind::Code(self.relaxables.len() as u32),
-            self.location,
-        );
-        let (cpu, section) = (self.cpus.len() as u32 - 1, self.current());
-        let (end, fixups) = (
-            section.data.len() as u32,
-            fixups as u32..section.fixups.len() as u32,
-        );
-        section.fragments.push(Fragment {
-            start,
-            end,
-            size: end - start,
-            location,
-            kind,
-        });
+    pub(crate) fn add_relaxable(&mut self, start: u32, fixups: usize, saved: u32) {
+        let kind = FragmentKind::Code(self.relaxables.len() as u32);
+        self.add_fragment(kind, start, None);
+        let fixups = fixups as u32..self.current().fixups.len() as u32;
         self.relaxables.push(Relaxable {
-            kept,
+            saved,
             fixups,
-            cpu,
+            cpu: self.cpus.len() as u32 - 1,
             bytes: None,
         });
     }

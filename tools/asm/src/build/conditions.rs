@@ -1,8 +1,7 @@
 //! A form's `where` that reads a symbol cannot be decided when the instruction is written. Such
 //! instructions are kept, and checked once the layout has given their symbols values.
 
-use isagen_runtime::tables::program::evaluate;
-use isagen_runtime::tables::program::{Halt, Inputs};
+use isagen_runtime::tables::program::{Halt, Inputs, evaluate};
 use isagen_runtime::{Inst, Isa};
 
 use super::{Assembler, SectionOffset};
@@ -11,7 +10,7 @@ use crate::error::Location;
 /// An instruction whose `where` waits for a symbol.
 pub(crate) struct PendingCondition {
     pub inst: Inst,
-    /// The position of its CPU in the assembler's `cpus`.
+    /// The position of the instruction's CPU in the assembler's `cpus`.
     pub cpu: usize,
     /// The start of the instruction or of its packet, which its branch targets count from.
     pub place: SectionOffset,
@@ -29,6 +28,7 @@ pub(crate) fn is_undecided(isa: &Isa, inst: &Inst) -> bool {
 }
 
 impl Assembler<'_> {
+    /// Has the `where` of `inst` checked after the layout, if it needs a symbol's value.
     #[inline]
     pub(crate) fn keep_if_undecided(&mut self, inst: &Inst) {
         if is_undecided(&self.isa, inst) {

@@ -15,10 +15,7 @@ impl Assembler<'_> {
         if self.current().header.is_zeros() && bytes.iter().all(|&byte| byte == 0) {
             return self.zeros(bytes.len() as u64);
         }
-        self.begin(false, bytes.len() as u64)?
-            .data
-            .extend_from_slice(bytes);
-        Ok(())
+        self.append(false, bytes)
     }
 
     /// Writes a number in `width` bytes, from 1 to 8.
@@ -40,14 +37,7 @@ impl Assembler<'_> {
         }
         let start = self.begin(false, width.into())?.len();
         self.integer(width, 0)?;
-        self.fixup(
-            start,
-            expr,
-            FixupKind::Data {
-                width,
-                relative: false,
-            },
-        );
+        self.fixup(start, expr, FixupKind::Data(width));
         Ok(())
     }
 
@@ -59,9 +49,8 @@ impl Assembler<'_> {
             self.placeholder(FragmentKind::Leb128 { expr, signed }, 1);
             return Ok(());
         };
-        self.begin(false, 10)?
-            .data
-            .extend(leb128(number, signed, 1));
+        let section = self.begin(false, 10)?;
+        section.data.extend(leb128(number, signed, 1));
         Ok(())
     }
 
@@ -75,15 +64,12 @@ impl Assembler<'_> {
         let (size, section) = (count.saturating_mul(pattern.len() as u64), self.current());
         let all_zeros = pattern.iter().all(|&byte| byte == 0);
         if section.header.is_zeros() && all_zeros {
-            if section.zeros.saturating_add(size) > MAX_ZEROS {
-                return Err(Error::limit(format_args!(
-                    "a section has at most {MAX_ZEROS} zeros"
-                )));
+            let total = section.zeros.saturating_add(size);
+            if total > MAX_ZEROS {
+                let message = format!("a section has at most {MAX_ZEROS} zeros");
+                return Err(Error::limit(message));
             }
-            let total = section.zeros + size;
-            if self.base.is_none() {
-                self.check_fits_file(format_args!("the section's size"), total)?;
-            }
+            self.check_fits_file("the section's size", total)?;
             self.current().zeros = total;
         } else if size > MAX_FILL {
             return Err(fills_too_much());
@@ -102,7 +88,7 @@ impl Assembler<'_> {
         self.align_with(bytes, None, u64::MAX)
     }
 
-    /// Pads to a multiple of `bytes` with `fill`, or by default as [`Self::align`] does. It pads
+    /// Pads to a multiple of `bytes` with `fill`, or by default as [`Self::align`] does. Pads
     /// nothing if that would take more than `most` bytes.
     pub fn align_with(&mut self, bytes: u64, fill: Option<u8>, most: u64) -> Result<()> {
         self.align_with_pattern(bytes, fill.map(Pattern::byte), most)
@@ -122,12 +108,7 @@ impl Assembler<'_> {
         if fill.is_none() {
             self.keep_for_padding();
         }
-        let size = padding(
-            self.origin(self.current_section())
-                .wrapping_add(self.place().offset),
-            align,
-            most,
-        );
+        let size = padding(self.address_so_far(), align, most);
         match (self.current().fragments.is_empty(), fill) {
             (false, _) => {
                 let power = align.ilog2() as u8;
@@ -146,19 +127,33 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// What alignment counts from. Any section but the first starts at a multiple of its own.
+    /// The address that alignment in `section` counts from: the base for the first section of raw
+    /// output, and otherwise 0, as a section starts at a multiple of its greatest alignment.
     pub(crate) fn origin(&self, section: SectionId) -> u64 {
         self.base.filter(|_| section.0 == 0).unwrap_or(0)
     }
 
+    /// The end of the current section, from its origin, if no fragment were to change its size.
+    pub(crate) fn address_so_far(&self) -> u64 {
+        self.origin(self.current).wrapping_add(self.place().offset)
+    }
+
+    /// Adds a fragment of `size` bytes for now, which one byte of the data stands for.
     pub(crate) fn placeholder(&mut self, kind: FragmentKind, size: u32) {
+        let start = self.current().data.len() as u32;
+        self.current().data.push(0);
+        self.add_fragment(kind, start, Some(size));
+    }
+
+    /// Makes a fragment of the data from `start` on. Without a `size`, it has that of this data.
+    #[inline]
+    pub(crate) fn add_fragment(&mut self, kind: FragmentKind, start: u32, size: Option<u32>) {
         let (location, section) = (self.location, self.current());
-        let start = section.data.len() as u32;
-        section.data.push(0);
+        let end = section.data.len() as u32;
         section.fragments.push(Fragment {
             start,
-            end: start + 1,
-            size,
+            end,
+            size: size.unwrap_or(end - start),
             location,
             kind,
         });
@@ -167,9 +162,8 @@ impl Assembler<'_> {
 
 /// The bytes from `address` to a multiple of `align`; none if they are more than `most`.
 pub(crate) fn padding(address: u64, align: u32, most: u32) -> u32 {
-    Some((address as u32).wrapping_neg() & (align - 1))
-        .filter(|&size| size <= most)
-        .unwrap_or(0)
+    let size = (address as u32).wrapping_neg() & (align - 1);
+    if size <= most { size } else { 0 }
 }
 
 pub(crate) fn checked_alignment(bytes: u64) -> Result<u32> {

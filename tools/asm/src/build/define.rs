@@ -33,7 +33,8 @@ impl Assembler<'_> {
         self.give(symbol, Definition::Label(self.place()))
     }
 
-    /// The symbol that a new value for the name of `symbol` goes to.
+    /// The symbol to [assign](Self::assign) a new value for the name of `symbol` to. If `symbol`
+    /// has a value, that is a fresh symbol, so that earlier uses keep the old value.
     pub fn reassignable(&mut self, symbol: SymbolId) -> SymbolId {
         match self.symbols[symbol].definition {
             Definition::Assigned(_) => self.symbols.supersede(symbol),
@@ -46,7 +47,7 @@ impl Assembler<'_> {
     /// unless it is given others.
     pub fn assign(&mut self, symbol: SymbolId, value: Expr) -> Result<()> {
         self.check_symbol(symbol).and(self.check_expr(value))?;
-        let known = self.evaluate(value, None).ok().and_then(|sum| sum.number());
+        let known = self.known_number(value);
         let value = known.map_or(value, |number| self.constant(number));
         if known.is_none() {
             self.origins.push((symbol, self.location));
@@ -61,10 +62,8 @@ impl Assembler<'_> {
         let align = checked_alignment(align)?;
         if let Some(&declared) = self.commons.get(&symbol) {
             if declared != (size, align) {
-                fail!(
-                    "{} already has another size or alignment",
-                    quoted(self.name(symbol))
-                );
+                let name = quoted(self.name(symbol));
+                fail!("{name} already has another size or alignment");
             }
             return Ok(());
         }
@@ -118,12 +117,8 @@ impl Assembler<'_> {
     #[inline]
     fn set_definition(&mut self, symbol: SymbolId, definition: Definition) {
         self.symbols[symbol].definition = definition;
-        if let Definition::Label(SectionOffset {
-            section,
-            offset: 1..,
-        }) = definition
-        {
-            self.sections[section.index()].has_labels = true;
+        if let Definition::Label(place) = definition {
+            self.sections[place.section.index()].has_labels |= place.offset != 0;
         }
     }
 
@@ -131,6 +126,7 @@ impl Assembler<'_> {
         self.label_at(self.place())
     }
 
+    /// A label with no name at `place`.
     pub(crate) fn label_at(&mut self, place: SectionOffset) -> SymbolId {
         let definition = Definition::Label(place);
         let last = self

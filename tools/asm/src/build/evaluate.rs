@@ -1,8 +1,8 @@
 //! The values of expressions, as far as symbols and the layout are known.
 
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::program::Op;
-use isagen_runtime::{ModifierId, Value};
+use isagen_runtime::tables::program::{Op, Program};
+use isagen_runtime::{ModifierId, NoSymbols, Value};
 
 use super::{Assembler, Definition, Expr, Layout, Role, SectionId, SymbolId, Term};
 use crate::error::{Error, Result, fail, quoted};
@@ -30,6 +30,24 @@ impl Sum {
         }
     }
 
+    /// The address of `symbol`, plus `constant`.
+    #[inline]
+    pub fn at(symbol: SymbolId, constant: i64) -> Self {
+        Self {
+            plus: Some(symbol),
+            ..Self::of(constant)
+        }
+    }
+
+    /// The symbol that the sum counts from, if it is a plain address.
+    #[inline]
+    pub fn address(&self) -> Option<SymbolId> {
+        self.plus
+            .filter(|_| self.minus.is_none() && self.modifier.is_none())
+    }
+
+    /// The sum's value, if it has no symbol and no modifier.
+    #[inline]
     pub fn number(&self) -> Option<i64> {
         (self.plus.is_none() && self.minus.is_none() && self.modifier.is_none())
             .then_some(self.constant)
@@ -38,61 +56,42 @@ impl Sum {
 
 impl Assembler<'_> {
     /// The value of `expr`, as far as it is known: after layout, or with `None`, as of now.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn evaluate(&self, expr: Expr, layout: Option<&Layout>) -> Result<Sum> {
         if let Term::Symbol(symbol, constant) = self.terms[expr]
             && !matches!(self.symbols[symbol].definition, Definition::Assigned(_))
         {
-            return Ok(Sum {
-                plus: Some(symbol),
-                constant,
-                ..Sum::default()
-            });
+            return Ok(Sum::at(symbol, constant));
         }
-        Evaluator {
-            asm: self,
-            layout,
-            terms: MAX_TERMS,
-            keeps_aliases: layout.is_some(),
-        }
-        .sum(expr)
+        Evaluator::new(self, layout, layout.is_some()).sum(expr)
     }
 
     /// Like [`Self::evaluate`], but replaces every alias by the label or undefined symbol behind
     /// it.
     pub(crate) fn evaluate_fully(&self, expr: Expr, layout: Option<&Layout>) -> Result<Sum> {
-        Evaluator {
-            asm: self,
-            layout,
-            terms: MAX_TERMS,
-            keeps_aliases: false,
-        }
-        .sum(expr)
+        Evaluator::new(self, layout, false).sum(expr)
+    }
+
+    /// The value of `expr`, if it is a number that is known before the layout.
+    pub(crate) fn known_number(&self, expr: Expr) -> Option<i64> {
+        self.evaluate(expr, None).ok()?.number()
     }
 
     /// The section and offset of `symbol`, if it is a label or stands for one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn locate(&self, symbol: SymbolId, layout: &Layout) -> Option<(SectionId, u64)> {
-        let (label, addend) = match self.symbols[symbol].definition {
-            Definition::Assigned(expr) => match self.evaluate_fully(expr, Some(layout)).ok()? {
-                Sum {
-                    plus: Some(label),
-                    minus: None,
-                    modifier: None,
-                    constant,
-                    ..
-                } => (label, constant),
-                _ => return None,
-            },
-            _ => (symbol, 0),
-        };
-        let Definition::Label(place) = self.symbols[label].definition else {
-            return None;
-        };
-        Some((
-            place.section,
-            layout.offset(place).wrapping_add_signed(addend),
-        ))
+        match self.symbols[symbol].definition {
+            Definition::Label(place) => Some((place.section, layout.offset(place))),
+            Definition::Assigned(expr) => self.locate_alias(expr, layout),
+            Definition::Undefined | Definition::Common(_) => None,
+        }
+    }
+
+    #[cold]
+    fn locate_alias(&self, value: Expr, layout: &Layout) -> Option<(SectionId, u64)> {
+        let sum = self.evaluate_fully(value, Some(layout)).ok()?;
+        let (section, offset) = self.locate(sum.address()?, layout)?;
+        Some((section, offset.wrapping_add_signed(sum.constant)))
     }
 
     /// The distance between two labels, if nothing between them can still change its size.
@@ -118,9 +117,8 @@ impl Assembler<'_> {
                 None => Err(self.undefined(symbol)),
             },
         };
-        Ok(sum
-            .constant
-            .wrapping_add_unsigned(address(sum.plus)?.wrapping_sub(address(sum.minus)?)))
+        let distance = address(sum.plus)?.wrapping_sub(address(sum.minus)?);
+        Ok(sum.constant.wrapping_add_unsigned(distance))
     }
 
     pub(crate) fn undefined(&self, symbol: SymbolId) -> Error {
@@ -137,13 +135,10 @@ impl Assembler<'_> {
     pub(crate) fn misplaced_register(&self, symbol: SymbolId) -> Option<Error> {
         let name = self.symbols.name(symbol);
         self.isa.info().register(str::from_utf8(name).ok()?)?;
-        (self.symbols[symbol].definition == Definition::Undefined).then(|| {
-            Error::new(format_args!(
-                "{} is a register, which this instruction does not take here \
-                 with these other operands",
-                quoted(name)
-            ))
-        })
+        let fault = "is a register, which this instruction does not take here \
+                     with these other operands";
+        let is_undefined = self.symbols[symbol].definition == Definition::Undefined;
+        is_undefined.then(|| Error::new(format_args!("{} {fault}", quoted(name))))
     }
 
     /// The number that an operand of this kind holds for `expr`, whose value is `sum`, if the
@@ -175,43 +170,58 @@ impl Assembler<'_> {
     /// Whether a relocation has to name `alias` itself, and not the symbol in its `value`: a linker
     /// may replace either one but not the other, or only the alias is a resolver's result.
     fn stands_for_itself(&self, alias: SymbolId, value: &Sum) -> bool {
-        let is_address = value.minus.is_none() && value.modifier.is_none();
-        let Some(original) = value.plus.filter(|_| is_address) else {
+        let Some(original) = value.address() else {
             return false;
         };
         let (alias, original) = (&self.symbols[alias], &self.symbols[original]);
-        matches!(
-            original.definition,
-            Definition::Label(_) | Definition::Assigned(_)
-        ) && alias.role != Role::WeakReference
+        let definition = original.definition;
+        matches!(definition, Definition::Label(_) | Definition::Assigned(_))
+            && alias.role != Role::WeakReference
             && (alias.binding != Binding::Local
                 || original.binding != Binding::Local
                 || alias.kind == SymbolKind::IndirectFunction)
     }
 
+    /// What the modifier of `sum` makes of `address`, unless that takes a linker or an instruction.
+    pub(crate) fn apply_to_address(&self, sum: &Sum, address: i64) -> Option<i64> {
+        let Some(modifier) = sum.modifier else {
+            return Some(address);
+        };
+        let applies = sum.formula == sum.modifier && self.isa.is_absolute(modifier);
+        applies.then(|| self.apply(modifier, address))?
+    }
+
     /// `value` after the formula of `modifier`.
     pub(crate) fn apply(&self, modifier: ModifierId, value: i64) -> Option<i64> {
-        match self.isa.modify(
-            modifier,
-            Value::Number(value),
-            &mut isagen_runtime::NoSymbols,
-        )? {
+        match self
+            .isa
+            .modify(modifier, Value::Number(value), &mut NoSymbols)?
+        {
             Value::Number(number) => Some(number),
             Value::Symbol(_) => None,
         }
     }
 }
 
+/// Reduces an expression's tree to a [`Sum`].
 struct Evaluator<'a, 't> {
     asm: &'a Assembler<'t>,
     layout: Option<&'a Layout>,
-    /// How many more terms it may visit.
+    /// How many more terms may be visited, which also ends a cycle of symbols.
     terms: u32,
     /// Whether an alias stays itself where a linker can tell it from its original.
     keeps_aliases: bool,
 }
 
-impl Evaluator<'_, '_> {
+impl<'a, 't> Evaluator<'a, 't> {
+    fn new(asm: &'a Assembler<'t>, layout: Option<&'a Layout>, keeps_aliases: bool) -> Self {
+        Self {
+            asm,
+            layout,
+            terms: MAX_TERMS,
+            keeps_aliases,
+        }
+    }
     fn sum(&mut self, expr: Expr) -> Result<Sum> {
         let Some(terms) = self.terms.checked_sub(1) else {
             fail!("this depends on itself, or has more than {MAX_TERMS} terms");
@@ -236,34 +246,25 @@ impl Evaluator<'_, '_> {
         if let Definition::Assigned(expr) = symbol.definition {
             let value = self.sum(expr)?;
             if !(self.keeps_aliases && self.asm.stands_for_itself(id, &value)) {
-                return if addend == 0 {
-                    Ok(value)
-                } else {
-                    self.binary(Op::Add, value, Sum::of(addend))
+                return match addend {
+                    0 => Ok(value),
+                    _ => self.binary(Op::Add, value, Sum::of(addend)),
                 };
             }
         }
-        Ok(Sum {
-            plus: Some(id),
-            constant: addend,
-            ..Sum::default()
-        })
+        Ok(Sum::at(id, addend))
     }
 
     fn modified(&self, modifier: ModifierId, mut inner: Sum) -> Result<Sum> {
         if inner.formula.is_some() {
             inner = Sum::of(self.number(inner)?);
         }
-        if let Some(number) = inner
-            .number()
-            .filter(|_| self.asm.folding.folds(modifier))
-            .and_then(|number| self.asm.apply(modifier, number))
-        {
+        let foldable = inner.number().filter(|_| self.asm.folding.folds(modifier));
+        if let Some(number) = foldable.and_then(|number| self.asm.apply(modifier, number)) {
             return Ok(Sum::of(number));
         }
         let formula = self.asm.isa.target().text_tables().modifiers[modifier.index()].formula;
-        let formula =
-            (formula != isagen_runtime::tables::program::Program::TRUE).then_some(modifier);
+        let formula = (formula != Program::TRUE).then_some(modifier);
         if formula.is_none() && inner.modifier.is_some() {
             fail!("no relocation stands for both of these modifiers");
         }
@@ -291,21 +292,16 @@ impl Evaluator<'_, '_> {
         let mut constant = left.constant.wrapping_add(right.constant);
         let (mut plus, mut minus) = ([left.plus, right.plus], [left.minus, right.minus]);
         let modifier = left.modifier.or(right.modifier);
-        for (p, m) in [(0, 1), (1, 0), (0, 0), (1, 1)]
-            .into_iter()
-            .filter(|_| modifier.is_none())
-        {
-            if let Some(distance) = plus[p]
-                .zip(minus[m])
-                .and_then(|(to, from)| self.distance(to, from))
+        for (p, m) in [(0, 1), (1, 0), (0, 0), (1, 1)] {
+            if let (Some(to), Some(from), None) = (plus[p], minus[m], modifier)
+                && let Some(distance) = self.distance(to, from)
             {
                 (plus[p], minus[m], constant) = (None, None, constant.wrapping_add(distance));
             }
         }
         if plus.iter().all(Option::is_some) || minus.iter().all(Option::is_some) {
-            return Ok(Sum::of(
-                self.number(left)?.wrapping_add(self.number(right)?),
-            ));
+            let (left, right) = (self.number(left)?, self.number(right)?);
+            return Ok(Sum::of(left.wrapping_add(right)));
         }
         Ok(Sum {
             plus: plus[0].or(plus[1]),
@@ -329,22 +325,13 @@ impl Evaluator<'_, '_> {
 
     /// A sum as a number. In raw output addresses are known, so any arithmetic applies to them.
     fn number(&self, sum: Sum) -> Result<i64> {
-        match (sum.number(), self.layout) {
-            (Some(number), _) => return Ok(number),
-            (_, Some(layout)) if self.asm.base.is_some() && sum.modifier == sum.formula => {
-                let address = self.asm.absolute(&sum, layout)?;
-                let is_absolute = |&it: &ModifierId| self.asm.isa.is_absolute(it);
-                match sum.formula.map(|it| Some(it).filter(is_absolute)) {
-                    None => return Ok(address),
-                    Some(formula) => {
-                        if let Some(number) = formula.and_then(|it| self.asm.apply(it, address)) {
-                            return Ok(number);
-                        }
-                    }
-                }
-            }
-            _ => {}
+        let (asm, mut number) = (self.asm, sum.number());
+        let is_computable = asm.base.is_some() && sum.modifier == sum.formula;
+        if let (None, Some(layout), true) = (number, self.layout, is_computable) {
+            number = asm.apply_to_address(&sum, asm.absolute(&sum, layout)?);
         }
-        fail!("a linker cannot work this out: it can only add to an address, or take one away")
+        let fault =
+            "a linker cannot work this out: it can only add to an address, or take one away";
+        number.ok_or_else(|| Error::new(fault))
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use isagen_runtime::tables::program::Op;
-use isagen_runtime::{Isa, ModifierId, Symbols, Value};
+use isagen_runtime::{Inst, Isa, ModifierId, Symbols, Value};
 
 use super::{Assembler, Definition, SectionOffset, SymbolId};
 use crate::target::{IsaExt, is_of_address, modifier_bit};
@@ -13,7 +13,13 @@ use crate::target::{IsaExt, is_of_address, modifier_bit};
 pub struct Expr(pub(crate) u32);
 
 impl Expr {
-    /// The value of a symbolic operand that stands for it.
+    /// The expression that this symbolic `operand` of `inst` holds.
+    #[inline]
+    pub(crate) fn of(inst: &Inst, operand: usize) -> Self {
+        Self(inst.values[operand] as u32)
+    }
+
+    /// What [`Inst::values`] holds for a symbolic operand that is this expression.
     pub fn handle(self) -> i64 {
         self.0.into()
     }
@@ -93,10 +99,33 @@ impl Assembler<'_> {
 
     /// `expr` as assembly text.
     pub fn display(&self, expr: Expr) -> impl fmt::Display {
-        DisplayExpr {
-            asm: self,
-            expr,
-            bracketed: false,
+        self.text_of(expr, ["", ""])
+    }
+
+    /// The text of `expr`, between `open` and `close` if it is a sum or a difference.
+    fn text_of(&self, expr: Expr, [open, close]: [&str; 2]) -> String {
+        const BRACKETS: [&str; 2] = ["(", ")"];
+        match self.terms[expr] {
+            Term::Constant(number) => number.to_string(),
+            Term::Symbol(symbol, 0) => self.symbols.spelling(symbol),
+            Term::Symbol(symbol, addend) => {
+                format!("{open}{}{addend:+}{close}", self.symbols.spelling(symbol))
+            }
+            // The builder makes no other operation.
+            Term::Binary(op, left, right) => {
+                let sign = if op == Op::Subtract { "-" } else { "?" };
+                let [left, right] = [left, right].map(|it| self.text_of(it, BRACKETS));
+                format!("{open}{left}{sign}{right}{close}")
+            }
+            Term::Modified(modifier, inner) => {
+                let [before, after] = self.isa.modifier_text(modifier);
+                let brackets = if before.ends_with('(') {
+                    ["", ""]
+                } else {
+                    BRACKETS
+                };
+                format!("{before}{}{after}", self.text_of(inner, brackets))
+            }
         }
     }
 
@@ -111,9 +140,9 @@ impl Assembler<'_> {
 /// Records, and steers, the parser's constant folding in the current instruction.
 #[derive(Default)]
 pub(crate) struct Folding {
-    /// The first few names of constants, each by the address of its text.
+    /// The first few names of constants that were met, each as the address of its text in the line.
     pub constants: Vec<usize>,
-    /// The name, by the address of its text, that stays a symbol though it is a constant.
+    /// The one of `constants` that stays a symbol, because it may be a branch target.
     pub kept: Option<usize>,
     /// Whether a modifier's formula was applied.
     pub has_modifier: bool,
@@ -163,10 +192,8 @@ pub(crate) struct Scope<'a, 't> {
 impl<'t> Assembler<'t> {
     #[inline]
     pub(crate) fn scope(&mut self) -> Scope<'_, 't> {
-        Scope {
-            here: self.place(),
-            asm: self,
-        }
+        let here = self.place();
+        Scope { asm: self, here }
     }
 }
 
@@ -216,14 +243,8 @@ impl Symbols for Scope<'_, '_> {
 
     fn modify(&mut self, modifier: ModifierId, value: Value) -> Option<Value> {
         let inner = self.asm.expr_of(value);
-        match self
-            .asm
-            .isa
-            .objects()
-            .literals
-            .iter()
-            .find(|row| row.modifier == modifier)
-        {
+        let mut literals = self.asm.isa.objects().literals.iter();
+        match literals.find(|row| row.modifier == modifier) {
             Some(row) => self.asm.literal(row, inner).ok().map(Value::from),
             None => Some(self.asm.modify(modifier, inner).into()),
         }
@@ -244,47 +265,5 @@ impl Symbols for Scope<'_, '_> {
         // The pin belongs to this statement's expression, so the statement cannot be cached.
         self.asm.used_position = true;
         self.asm.packets.pinned.insert(handle);
-    }
-}
-
-struct DisplayExpr<'a, 't> {
-    asm: &'a Assembler<'t>,
-    expr: Expr,
-    /// Whether a sum needs parentheses here.
-    bracketed: bool,
-}
-
-impl fmt::Display for DisplayExpr<'_, '_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (asm, [open, close]) = (self.asm, if self.bracketed { ["(", ")"] } else { ["", ""] });
-        let inner = |expr, bracketed| DisplayExpr {
-            asm,
-            expr,
-            bracketed,
-        };
-        match asm.terms[self.expr] {
-            Term::Constant(number) => write!(f, "{number}"),
-            Term::Symbol(symbol, 0) => asm.symbols.display(symbol).fmt(f),
-            Term::Symbol(symbol, addend) => {
-                write!(f, "{open}{}{addend:+}{close}", asm.symbols.display(symbol))
-            }
-            // The builder makes no other operation.
-            Term::Binary(op, left, right) => {
-                let sign = if op == Op::Subtract { "-" } else { "?" };
-                write!(
-                    f,
-                    "{open}{}{sign}{}{close}",
-                    inner(left, true),
-                    inner(right, true)
-                )
-            }
-            Term::Modified(modifier, expr) => {
-                let tables = asm.isa.target().text_tables();
-                let modifier = tables.modifiers[modifier.index()];
-                let [before, after] =
-                    [modifier.before, modifier.after].map(|it| it.text(tables.text));
-                write!(f, "{before}{}{after}", inner(expr, !before.ends_with('(')))
-            }
-        }
     }
 }

@@ -3,8 +3,7 @@
 use gimli::write::{Address, CallFrameInstruction as Rule, Expression};
 use gimli::{DwEhPe, Register};
 
-use super::{Assembler, SectionOffset};
-use super::{CallFrame, EncodedPointer};
+use super::{Assembler, CallFrame, EncodedPointer, SectionOffset};
 use crate::error::{Error, Location, Result, fail};
 use crate::target::IsaExt;
 
@@ -15,16 +14,19 @@ pub(crate) struct Frame {
     pub end: SectionOffset,
     /// Whether the rules that hold on entry are left out.
     pub simple: bool,
+    /// Whether the procedure returns from a signal handler.
     pub signal: bool,
     pub return_address: Register,
     pub personality: Option<(DwEhPe, Address)>,
     pub lsda: Option<(DwEhPe, Address)>,
     pub rules: Vec<(SectionOffset, Rule)>,
-    /// The distance of the frame's address from its register, and those that were remembered.
+    /// The CFA's offset from its register.
     offset: i32,
+    /// The values of `offset` that `.cfi_remember_state` saved.
     remembered: Vec<i32>,
 }
 
+/// The procedures of a file, and the tables that they are wanted in.
 #[derive(Default)]
 pub(crate) struct Frames {
     pub frames: Vec<Frame>,
@@ -56,11 +58,9 @@ fn escape(bytes: &[u8]) -> Result<Rule> {
         })
     }
     let parts = bytes.split_first();
-    parts
-        .and_then(|(&opcode, mut rest)| rule(opcode, &mut rest))
-        .ok_or_else(|| {
-            Error::new("`.cfi_escape` takes one rule: an expression, or the size of the arguments")
-        })
+    let fault = "`.cfi_escape` takes one rule: an expression, or the size of the arguments";
+    let rule = parts.and_then(|(&opcode, mut rest)| rule(opcode, &mut rest));
+    rule.ok_or_else(|| Error::new(fault))
 }
 
 impl Assembler<'_> {

@@ -2,7 +2,7 @@
 
 use isagen_runtime::Value;
 
-use super::{Assembler, Expr, FragmentKind, Pattern, Sum, SymbolId};
+use super::{Assembler, Expr, FragmentKind, Pattern};
 use crate::error::{Error, Result, fail};
 use crate::limits::MAX_FILL;
 
@@ -19,7 +19,7 @@ impl Assembler<'_> {
         match self.distance_to(place) {
             Some(size @ 0..) => self.fill(size as u64, &[fill]),
             Some(_) => Err(moves_back()),
-            None => self.gap(FragmentKind::Org { expr: place, fill }),
+            None => self.gap(FragmentKind::Org(place, fill)),
         }
     }
 
@@ -27,12 +27,10 @@ impl Assembler<'_> {
     fn distance_to(&mut self, place: Expr) -> Option<i64> {
         let sum = self.evaluate(place, None).ok()?;
         let Some(offset) = sum.number() else {
-            let (label, here) = (address_in(&sum)?, self.label_here());
+            let (label, here) = (sum.address()?, self.label_here());
             return Some(self.distance_now(label, here)?.wrapping_add(sum.constant));
         };
-        let here = self
-            .origin(self.current_section())
-            .wrapping_add(self.place().offset);
+        let here = self.address_so_far();
         (self.current().fragments.is_empty()).then(|| offset.wrapping_sub_unsigned(here))
     }
 
@@ -40,15 +38,10 @@ impl Assembler<'_> {
     pub(crate) fn fill_later(&mut self, count: Value, fill: Pattern) -> Result<()> {
         let count = match count {
             Value::Number(count) => count,
-            Value::Symbol(handle) => {
-                match self.evaluate(Expr(handle), None).map(|it| it.number()) {
-                    Ok(Some(count)) => count,
-                    _ => {
-                        let expr = Expr(handle);
-                        return self.gap(FragmentKind::Fill { expr, fill });
-                    }
-                }
-            }
+            Value::Symbol(handle) => match self.known_number(Expr(handle)) {
+                Some(count) => count,
+                None => return self.gap(FragmentKind::Fill(Expr(handle), fill)),
+            },
         };
         let count = u64::try_from(count).map_err(|_| negative(count))?;
         self.fill(count, &fill.bytes())
@@ -62,11 +55,6 @@ impl Assembler<'_> {
         self.placeholder(kind, 0);
         Ok(())
     }
-}
-
-/// The symbol that `sum` counts from, if it is a plain address.
-pub(crate) fn address_in(sum: &Sum) -> Option<SymbolId> {
-    (sum.plus).filter(|_| sum.minus.is_none() && sum.modifier.is_none())
 }
 
 pub(crate) fn moves_back() -> Error {

@@ -5,10 +5,11 @@ use isagen_runtime::tables::object::AbiRow;
 use isagen_runtime::{Cpu, FeatureSet, Isa};
 
 use super::{Assembler, SymbolId};
-use crate::error::{Result, fail};
+use crate::error::{Result, fail, listed};
 use crate::object::isa_string;
 use crate::target::IsaExt;
 
+/// What the header's flags and the mapping symbols will be made from.
 #[derive(Default)]
 pub(crate) struct CodeIdentity {
     abi: Option<AbiRow>,
@@ -25,8 +26,7 @@ impl Assembler<'_> {
         let tables = self.isa.objects();
         let name_of = |abi: &AbiRow| abi.name.text(tables.text);
         let Some(&abi) = tables.abis.iter().find(|abi| name_of(abi) == name) else {
-            let known = Vec::from_iter(tables.abis.iter().map(name_of)).join(", ");
-            let known = if known.is_empty() { "none" } else { &known };
+            let known = listed(tables.abis.iter().map(name_of));
             fail!("unknown ABI `{name}`; the description declares {known}");
         };
         self.identity.abi = Some(abi);
@@ -79,7 +79,7 @@ impl Assembler<'_> {
         self.define(mark)
     }
 
-    /// Has the next instruction start a new run of code, if its CPU is not that of the current run.
+    /// Has the next instruction get a mapping symbol, if its CPU is not that of the code before it.
     pub(crate) fn notice_cpu(&mut self) {
         let (features, section) = (self.isa.cpu().features(), self.current());
         if section.in_code == Some(true) && section.code_features != Some(features) {

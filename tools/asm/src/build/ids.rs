@@ -89,7 +89,7 @@ impl IndexMut<SymbolId> for IdList<Symbol> {
 }
 
 impl Expr {
-    /// What is made from another assembler's symbol or expression. No assembler takes it.
+    /// The expression that is made from another assembler's parts. Every assembler refuses it.
     pub(crate) const FOREIGN: Self = Self(0);
 }
 

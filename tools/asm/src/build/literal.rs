@@ -26,27 +26,21 @@ impl Assembler<'_> {
                     }
                     _ => format!("e{}", self.terms.position(value.0)),
                 };
-                (
-                    format!(".Lliteral{} {key}", row.size),
-                    row.addresses.text(text).into(),
-                    Binding::Local,
-                )
+                let name = format!(".Lliteral{} {key}", row.size);
+                (name, row.addresses.text(text).into(), Binding::Local)
             }
         };
         let symbol = self.symbol(name.as_bytes());
         if self.symbols[symbol].definition == Definition::Undefined {
-            let flags = SectionHeader::ALLOC | SectionHeader::WRITE;
             let section = self.declare_section(SectionHeader {
-                flags,
+                flags: SectionHeader::ALLOC | SectionHeader::WRITE,
                 ..SectionHeader::named(section.as_bytes())
             });
             self.symbols[symbol].binding = binding;
             self.within(section, |asm| {
                 asm.align(row.size.into())?;
-                let place = asm.place();
-                asm.value(row.size, value)?;
-                asm.symbols[symbol].definition = Definition::Label(place);
-                Ok::<_, crate::error::Error>(())
+                asm.symbols[symbol].definition = Definition::Label(asm.place());
+                asm.value(row.size, value)
             })?;
         }
         Ok(self.address(symbol, 0))

@@ -30,7 +30,7 @@ pub use self::assembler::Assembler;
 pub(crate) use self::assembler::too_large;
 #[cfg(feature = "elf")]
 pub use self::call_frame::{CallFrame, EncodedPointer};
-pub(crate) use self::code::{CodeWriter, Relaxable, is_target, save_inst};
+pub(crate) use self::code::{CodeWriter, Relaxable, save_inst};
 pub(crate) use self::conditions::{PendingCondition, is_undecided};
 pub(crate) use self::data::{checked_alignment, padding};
 pub(crate) use self::evaluate::Sum;
@@ -38,7 +38,7 @@ pub use self::expression::Expr;
 pub(crate) use self::expression::{Folding, Scope, Term};
 #[cfg(feature = "elf")]
 pub(crate) use self::frames::Frames;
-pub(crate) use self::gap::{address_in, fills_too_much, moves_back, negative};
+pub(crate) use self::gap::{fills_too_much, moves_back, negative};
 pub(crate) use self::identity::CodeIdentity;
 pub(crate) use self::ids::IdList;
 pub(crate) use self::offsets::{Layout, SectionLayout};
@@ -48,5 +48,5 @@ pub(crate) use self::section::{
     Fixup, FixupKind, Fragment, FragmentKind, Operand, Pattern, Section, SectionOffset, leb128,
     read_word, store,
 };
-pub(crate) use self::symbol::{Definition, Role, SymbolTable, spelling};
+pub(crate) use self::symbol::{Definition, Role, SymbolTable};
 pub use self::symbol::{Symbol, SymbolId};

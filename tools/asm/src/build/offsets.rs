@@ -17,16 +17,13 @@ pub(crate) struct SectionLayout {
     pub growth: Vec<i64>,
     /// During a sweep, a shift that the entries of `growth` in this range still lack.
     pub pending: (std::ops::Range<usize>, i64),
+    /// The section's address in raw output.
     pub address: u64,
 }
 
 impl SectionLayout {
     pub fn new(section: &Section) -> Self {
-        let ends: Vec<_> = section
-            .fragments
-            .iter()
-            .map(|fragment| fragment.end)
-            .collect();
+        let ends = Vec::from_iter(section.fragments.iter().map(|fragment| fragment.end));
         let mut index = Vec::new();
         for (count, end) in ends.iter().enumerate() {
             index.resize((end >> BLOCK) as usize + 1, count as u32);
@@ -48,11 +45,7 @@ impl SectionLayout {
     fn before(&self, offset: u64) -> usize {
         let block = self.index.get((offset >> BLOCK) as usize);
         let mut count = block.map_or(self.ends.len(), |&count| count as usize);
-        while self
-            .ends
-            .get(count)
-            .is_some_and(|&end| u64::from(end) <= offset)
-        {
+        while count < self.ends.len() && u64::from(self.ends[count]) <= offset {
             count += 1;
         }
         count
@@ -61,12 +54,8 @@ impl SectionLayout {
     /// How much the first `count` fragments have grown.
     #[inline]
     fn shift(&self, count: usize) -> i64 {
-        self.growth[count]
-            + if self.pending.0.contains(&count) {
-                self.pending.1
-            } else {
-                0
-            }
+        let (lacking, shift) = &self.pending;
+        self.growth[count] + if lacking.contains(&count) { *shift } else { 0 }
     }
 }
 
@@ -75,6 +64,7 @@ impl SectionLayout {
 pub(crate) struct Layout(pub Vec<SectionLayout>);
 
 impl Layout {
+    /// The offset of `place` in its finished section.
     #[inline]
     pub fn offset(&self, place: SectionOffset) -> u64 {
         let table = self.0.get(place.section.index());
@@ -82,6 +72,7 @@ impl Layout {
         place.offset.wrapping_add_signed(shift)
     }
 
+    /// The address of `section` in raw output; otherwise 0.
     #[inline]
     pub fn address(&self, section: SectionId) -> u64 {
         self.0.get(section.index()).map_or(0, |table| table.address)

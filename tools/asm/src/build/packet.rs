@@ -8,11 +8,9 @@ use isagen_runtime::packet::{Arrangement, CachedEncoding, Encoded};
 use isagen_runtime::packet::{Formed, Hook, MAX_WORDS, Mode, Packer, Packet, PacketError, Prefix};
 use isagen_runtime::tables::object::Site;
 use isagen_runtime::tables::packet::PacketTables;
-use isagen_runtime::{Inst, Isa};
+use isagen_runtime::{Inst, Isa, set_bits};
 
-use super::{
-    Assembler, CodeWriter, Expr, Fixup, FixupKind, Operand, SectionOffset, is_target, is_undecided,
-};
+use super::{Assembler, CodeWriter, Expr, Fixup, FixupKind, Operand, SectionOffset, is_undecided};
 use crate::error::{Error, Location, Result, fail};
 use crate::target::{IsaExt, Machine, modifier_bit};
 
@@ -28,6 +26,7 @@ pub(crate) struct Packets<'t> {
     /// The packets that may change, each with the place of its parts in `kept_parts`.
     pub kept: Vec<(Arrangement, Range<u32>)>,
     pub kept_parts: Vec<Encoded>,
+    /// The last packet that was closed.
     last: Formed,
     /// Where `last` starts and ends, and its first fixup, unless it is kept already.
     last_place: Option<(SectionOffset, u64, usize)>,
@@ -70,11 +69,8 @@ impl<'t> Packets<'t> {
     }
 
     pub fn set_isa(&mut self, isa: Isa<'t>) {
-        self.packer = Machine {
-            isa,
-            packet_hook: self.hook,
-        }
-        .packer();
+        let packet_hook = self.hook;
+        self.packer = Machine { isa, packet_hook }.packer();
     }
 }
 
@@ -85,7 +81,9 @@ fn located(error: PacketError, locations: &[Location]) -> Error {
 }
 
 impl CodeWriter<'_> {
-    /// Appends a packet, and tells whether it can grow.
+    /// Appends a packet, and tells whether it can grow. `may_grow` tells whether a branch to the
+    /// expression with a handle may get a prefix, and `at` gives the place of a fixup from the
+    /// position of its instruction in the source and from its expression.
     #[inline]
     pub fn packet(
         &mut self,
@@ -108,41 +106,26 @@ impl CodeWriter<'_> {
             for (operand, handle) in part.symbols() {
                 let extendable = isa.forms().form(part.form).extendable() == Some(operand);
                 let extended = extendable && part.prefixed;
-                let grows = extendable
-                    && !extended
-                    && is_target(isa, part.form, operand)
-                    && may_grow(handle);
+                let may_extend = extendable && !extended && isa.is_target(part.form, operand);
+                let (grows, expr) = (may_extend && may_grow(handle), Expr(handle));
                 let mut push = |site, offset, shift| {
-                    let (form, operand, grows) = (part.form, operand as u8, grows.then_some(item));
                     let kind = FixupKind::Operand(Operand {
-                        form,
-                        operand,
                         site,
                         offset,
-                        origin: 0,
-                        len,
                         shift,
-                        grows,
+                        grows: grows.then_some(item),
+                        ..Operand::whole(part.form, operand, len)
                     });
-                    self.fixups.push(Fixup {
-                        start: self.start,
-                        expr: Expr(handle),
-                        location: at(item.into(), Expr(handle)),
-                        kind,
-                    });
+                    let location = at(item.into(), expr);
+                    self.fixups
+                        .push(Fixup::new(self.start, expr, location, kind));
                 };
                 if extended {
                     push(Site::Prefix, part.offset - len, 0);
+                    push(Site::Extended, part.offset, part.shift);
+                } else {
+                    push(Site::Whole, part.offset, part.shift);
                 }
-                push(
-                    if extended {
-                        Site::Extended
-                    } else {
-                        Site::Whole
-                    },
-                    part.offset,
-                    part.shift,
-                );
                 any_grows |= grows;
             }
         }
@@ -194,12 +177,13 @@ impl<'t> Assembler<'t> {
         }
         self.keep_if_undecided(inst);
         let is_narrow = |operand: usize| {
-            let sum = self.evaluate(Expr(inst.values[operand] as u32), None);
-            sum.is_ok_and(|sum| {
-                (modifier_bit(sum.modifier) | modifier_bit(sum.formula)) & self.packets.narrow != 0
-            })
+            let sum = self
+                .evaluate(Expr::of(inst, operand), None)
+                .unwrap_or_default();
+            (modifier_bit(sum.modifier) | modifier_bit(sum.formula)) & self.packets.narrow != 0
         };
-        let prefix = if isagen_runtime::set_bits(inst.symbolic).any(is_narrow) {
+        let has_narrow = set_bits(inst.symbolic).any(is_narrow);
+        let prefix = if has_narrow {
             Prefix::Never
         } else {
             Prefix::Auto
@@ -210,10 +194,9 @@ impl<'t> Assembler<'t> {
 
     /// The encoding of `inst` as a member of a packet, which [`Self::add_with_encoding`] can reuse.
     pub(crate) fn encoding(&mut self, inst: &Inst) -> Option<CachedEncoding> {
-        let packer = self.packets.packer.as_ref().ok();
-        packer
-            .filter(|_| !self.has_addresses && !is_undecided(&self.isa, inst))?
-            .digest(inst, &mut self.short)
+        let is_reusable = !self.has_addresses && !is_undecided(&self.isa, inst);
+        let packer = self.packets.packer.as_ref().ok().filter(|_| is_reusable)?;
+        packer.digest(inst, &mut self.short)
     }
 
     #[inline]
@@ -241,12 +224,7 @@ impl<'t> Assembler<'t> {
         let mode = if exact { Mode::Exact } else { Mode::Arrange };
         let formed = packer.form_into(&packets.open, mode, &mut packets.last);
         formed.map_err(|error| located(error, &packets.locations))?;
-        let mut writer = CodeWriter {
-            bytes: &mut section.data,
-            fixups: &mut section.fixups,
-            start: first as u32,
-            first,
-        };
+        let mut writer = CodeWriter::new(&mut section.data, &mut section.fixups, first as u32);
         let at = |item: usize, _| packets.locations[item];
         let may_grow = |handle| !exact && !packets.pinned.contains(&handle);
         let grows = writer.packet(packer, &packets.last, may_grow, at)?;
@@ -275,15 +253,11 @@ impl<'t> Assembler<'t> {
     fn keep_last_packet(&mut self) {
         if let Some((start, _, fixups)) = self.packets.last_place.take() {
             self.add_relaxable(start.offset as u32, fixups, self.packets.kept.len() as u32);
-            let Packets {
-                kept,
-                kept_parts,
-                last,
-                ..
-            } = &mut self.packets;
-            let ((arrangement, parts), first) = (last.split(), kept_parts.len() as u32);
-            kept_parts.extend_from_slice(parts);
-            kept.push((*arrangement, first..kept_parts.len() as u32));
+            let packets = &mut self.packets;
+            let ((arrangement, parts), first) = (packets.last.split(), packets.kept_parts.len());
+            packets.kept_parts.extend_from_slice(parts);
+            let parts = first as u32..packets.kept_parts.len() as u32;
+            packets.kept.push((*arrangement, parts));
         }
     }
 }

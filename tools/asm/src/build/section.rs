@@ -18,7 +18,7 @@ use crate::object::SectionHeader;
 pub struct SectionId(pub(crate) u32);
 
 impl SectionId {
-    /// Its position in [`Object::sections`](crate::Object::sections).
+    /// The section's position in [`Object::sections`](crate::Object::sections).
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -32,6 +32,15 @@ pub(crate) struct SectionOffset {
     pub offset: u64,
 }
 
+impl SectionId {
+    /// The place at `offset` in this section.
+    #[inline]
+    pub(crate) fn at(self, offset: impl Into<u64>) -> SectionOffset {
+        let (section, offset) = (self, offset.into());
+        SectionOffset { section, offset }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Section {
     pub header: SectionHeader,
@@ -43,9 +52,9 @@ pub(crate) struct Section {
     pub fixups: Vec<Fixup>,
     /// Whether the last thing written was an instruction.
     pub in_code: Option<bool>,
-    /// The features of the CPU that its last instruction is for.
+    /// The features of the CPU that the section's last instruction is for.
     pub code_features: Option<FeatureSet>,
-    /// Whether a label stands anywhere but at its start.
+    /// Whether a label stands anywhere but at the section's start.
     pub has_labels: bool,
 }
 
@@ -59,15 +68,17 @@ impl Section {
 /// A piece of a section whose size depends on addresses. It takes at least one byte of the data.
 #[derive(Clone, Copy)]
 pub(crate) struct Fragment {
+    /// The bytes that stand for the fragment in its section's data.
     pub start: u32,
     pub end: u32,
+    /// The fragment's size in the layout so far.
     pub size: u32,
     pub location: Location,
     pub kind: FragmentKind,
 }
 
 impl Fragment {
-    /// How much larger it is than what it takes of the data.
+    /// How much larger the fragment is than the bytes that stand for it in the data.
     #[inline]
     pub fn growth(&self) -> i64 {
         i64::from(self.size) - i64::from(self.end - self.start)
@@ -83,20 +94,12 @@ pub(crate) enum FragmentKind {
         most: u32,
         fill: Option<Pattern>,
     },
-    /// Padding up to the place that `expr` is.
-    Org {
-        expr: Expr,
-        fill: u8,
-    },
-    /// A pattern, as many times as `expr` says.
-    Fill {
-        expr: Expr,
-        fill: Pattern,
-    },
-    Leb128 {
-        expr: Expr,
-        signed: bool,
-    },
+    /// Padding with a byte, up to the place that the expression is.
+    Org(Expr, u8),
+    /// A pattern, as many times as the expression says.
+    Fill(Expr, Pattern),
+    /// A number in LEB128, whose length depends on its value.
+    Leb128 { expr: Expr, signed: bool },
     /// An instruction or a packet that may grow, by its index in the assembler's `relaxables`.
     Code(u32),
 }
@@ -151,13 +154,24 @@ pub(crate) struct Fixup {
     pub kind: FixupKind,
 }
 
+impl Fixup {
+    #[inline]
+    pub fn new(start: u32, expr: Expr, location: Location, kind: FixupKind) -> Self {
+        Self {
+            start,
+            expr,
+            location,
+            kind,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum FixupKind {
-    Data {
-        width: u8,
-        /// Whether the value counts from its own place.
-        relative: bool,
-    },
+    /// Data of this many bytes.
+    Data(u8),
+    /// Data of this many bytes, whose value counts from its own place.
+    RelativeData(u8),
     Operand(Operand),
     /// An operand that has no bits, and only tells the linker something.
     Marker,
@@ -166,7 +180,7 @@ pub(crate) enum FixupKind {
         kind: u32,
         offset: u8,
     },
-    /// Its instruction grew, and has other fixups now.
+    /// The fixup's instruction grew, and has other fixups now.
     Dropped,
 }
 
@@ -189,6 +203,23 @@ pub(crate) struct Operand {
     pub grows: Option<u8>,
 }
 
+impl Operand {
+    /// All of an operand of `form`, in a word of `len` bytes at the fixup's start that cannot grow.
+    #[inline]
+    pub fn whole(form: FormId, operand: usize, len: u8) -> Self {
+        Self {
+            form,
+            operand: operand as u8,
+            site: Site::Whole,
+            offset: 0,
+            origin: 0,
+            len,
+            shift: 0,
+            grows: None,
+        }
+    }
+}
+
 /// Writes `value` to all of `bytes`, if its signed or its unsigned reading fits.
 pub(crate) fn store(bytes: &mut [u8], value: i64, big_endian: bool) -> Result<()> {
     let width = bytes.len();
@@ -207,7 +238,7 @@ pub(crate) fn leb128(value: i64, signed: bool, size: usize) -> impl ExactSizeIte
     let wide = if signed {
         i128::from(value)
     } else {
-        i128::from(value as u64)
+        (value as u64).into()
     };
     let bits = 128 - (wide ^ wide >> 127).leading_zeros() + u32::from(signed);
     let size = size.max(bits.div_ceil(7) as usize).max(1);

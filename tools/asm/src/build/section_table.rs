@@ -1,11 +1,13 @@
 //! Declares sections, and chooses the one that is being written.
 
-use super::{Assembler, Section, SectionId, SectionOffset, spelling, too_large};
+use std::fmt::Write;
+
+use super::{Assembler, Section, SectionId, SectionOffset, too_large};
 use crate::error::{Result, fail, quoted};
 use crate::limits::MAX_OUTPUT;
-use crate::object::{Group, KINDS, SectionHeader, base_name};
+use crate::object::{Group, KINDS, SectionHeader, standard_twin};
+use crate::spelling::spelling;
 use crate::target::IsaExt;
-use std::fmt::Write;
 
 /// What tells sections apart: the name, the group, the number and the symbol that orders it.
 pub(super) type SectionKey = (Vec<u8>, Option<Group>, Option<u32>, Option<Vec<u8>>);
@@ -30,18 +32,16 @@ const LETTERS: [(u8, u64); 8] = [
 impl<'t> Assembler<'t> {
     fn section_letters(&self) -> impl Iterator<Item = (u8, u64)> + use<'t> {
         let own = self.isa.objects().section_flags.iter();
-        LETTERS
-            .into_iter()
-            .chain(own.map(|it| (it.letter, it.flag)))
+        (LETTERS.into_iter()).chain(own.map(|it| (it.letter, it.flag)))
     }
 
-    /// The header that `.section NAME, "LETTERS"` states: it has the flags of the letters and those
-    /// that the name implies. Its kind follows from the name. That, the entry size, the group and
-    /// the rest can then be set.
+    /// The header that `.section NAME, "LETTERS"` states. It has the flags of the letters, those
+    /// that a standard name implies, and the kind that the name implies. The caller can then set the
+    /// kind, the entry size, the group and the rest.
     pub fn section_header(&self, name: &[u8], letters: &[u8]) -> Result<SectionHeader> {
-        let mut header = SectionHeader::named(name);
-        // Unlike the usual sections, those of small data have no flags that they must have.
-        if matches!(base_name(name), b".sdata" | b".sbss" | b".srodata") {
+        let mut header = SectionHeader::named_for(&self.isa, name);
+        // Unlike the standard sections, a target's own have no flags that they must have.
+        if standard_twin(&self.isa, name).is_some() {
             header.flags = 0;
         }
         for &letter in letters.iter().filter(|it| !b"Go".contains(it)) {
@@ -96,7 +96,7 @@ impl<'t> Assembler<'t> {
 
     /// The section with this name. A new one's kind and flags follow from the name.
     pub fn section(&mut self, name: &str) -> SectionId {
-        self.declare_section(SectionHeader::named(name.as_bytes()))
+        self.declare_section(SectionHeader::named_for(&self.isa, name.as_bytes()))
     }
 
     /// The section with this name, group, number and linked symbol. A new one gets all of `header`.
@@ -134,11 +134,9 @@ impl<'t> Assembler<'t> {
 
     /// Writes what follows to `section`.
     pub fn switch_to(&mut self, section: SectionId) {
-        self.elsewhere += self.current().data.len() as u64;
+        let all = self.elsewhere + self.current().data.len() as u64;
         self.current = section;
-        self.elsewhere = self
-            .elsewhere
-            .saturating_sub(self.current().data.len() as u64);
+        self.elsewhere = all.saturating_sub(self.current().data.len() as u64);
         self.notice_cpu();
     }
 
@@ -167,6 +165,7 @@ impl<'t> Assembler<'t> {
         &mut self.sections[self.current.index()]
     }
 
+    /// The place of what is written next.
     #[inline]
     pub(crate) fn place(&self) -> SectionOffset {
         self.end_of(self.current)
@@ -174,10 +173,15 @@ impl<'t> Assembler<'t> {
 
     #[inline]
     pub(crate) fn end_of(&self, section: SectionId) -> SectionOffset {
-        SectionOffset {
-            section,
-            offset: self.sections[section.index()].len(),
-        }
+        section.at(self.sections[section.index()].len())
+    }
+
+    /// Writes `bytes` as instructions, or as data.
+    #[inline]
+    pub(crate) fn append(&mut self, code: bool, bytes: &[u8]) -> Result<()> {
+        let section = self.begin(code, bytes.len() as u64)?;
+        section.data.extend_from_slice(bytes);
+        Ok(())
     }
 
     /// Checks the limit, adds any mapping symbol, and gives the current section, ready for `size`

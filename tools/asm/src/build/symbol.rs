@@ -1,54 +1,56 @@
 //! The symbol table. Names share one buffer, so a symbol costs no allocation.
 
 use std::collections::HashMap;
-use std::fmt;
+
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 
 use hashbrown::HashTable;
-use isagen_runtime::text::is_name_byte;
 
 use super::{Expr, IdList, SectionOffset};
 use crate::object::{Binding, SymbolKind, Visibility};
+use crate::spelling::spelling;
 
-/// Names a symbol of one [`Assembler`](crate::Assembler). Any other refuses it, with an error if
-/// the call can give one and else with a panic.
+/// Names a symbol of one [`Assembler`](crate::Assembler). Other assemblers refuse the id, with an
+/// error if the call can give one and else with a panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SymbolId(pub(crate) u32);
 
+/// What gives a symbol its value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Definition {
     #[default]
     Undefined,
     Label(SectionOffset),
     Assigned(Expr),
-    /// The linker allocates it, with this alignment.
+    /// The linker allocates the symbol, with this alignment.
     Common(u32),
 }
 
 /// What is known about a symbol.
 #[derive(Clone, Debug, Default)]
 pub struct Symbol {
-    /// Which objects see it.
+    /// Which objects see the symbol.
     pub binding: Binding,
-    /// What it names.
+    /// What the symbol names.
     pub kind: SymbolKind,
-    /// Which components see it.
+    /// Which executables and libraries see the symbol.
     pub visibility: Visibility,
     /// The target's own bits of `st_other`.
     pub other: u8,
-    /// The size of what it names.
+    /// The size of what the symbol names.
     pub size: Option<Expr>,
     pub(crate) definition: Definition,
-    /// Whether `.local` named it, so that `.comm` allocates it here.
+    /// Whether `.local` named the symbol, so that `.comm` allocates it in this file.
     pub(crate) declared_local: bool,
-    /// Whether the symbol table leaves it out unless a relocation needs it.
+    /// Whether the symbol table leaves the symbol out unless a relocation needs it.
     pub(crate) private: bool,
-    /// Whether the symbol table has it even if it is never defined.
+    /// Whether the symbol table has the symbol even if it is never defined.
     pub(crate) needed: bool,
     pub(crate) role: Role,
     /// For a common symbol, the bytes of the smallest access to it; 0 if that is not stated.
     pub(crate) access: u8,
+    /// Where the name starts and ends in the table's `names`.
     name: (u32, u32),
 }
 
@@ -57,29 +59,28 @@ pub struct Symbol {
 pub(crate) enum Role {
     #[default]
     Plain,
-    /// It is another name for a symbol, through which that symbol need not exist.
+    /// The alias of a `.weakref`, through which the original need not exist.
     WeakReference,
-    /// Only such references name it.
+    /// A symbol that only the aliases of `.weakref` name.
     WeaklyNamed,
-    /// A relocation that reaches only small data names it.
+    /// A common symbol that is named by a relocation which reaches only small data.
     SmallData,
 }
 
 impl Symbol {
-    /// Gives it `binding`, unless it has one that says more: `.globl` does not undo `.weak`.
+    /// Sets the binding, unless the symbol
+    /// has one that says more: `.globl` does not undo `.weak`.
     pub(crate) fn bind(&mut self, binding: Binding) {
         if binding as u8 > self.binding as u8 {
             self.binding = binding;
         }
     }
 
-    /// Gives it `kind`, unless it has a special case of that kind.
+    /// Sets the kind, unless the symbol has a special case of that kind.
     pub(crate) fn set_kind(&mut self, kind: SymbolKind) {
         use SymbolKind::{Function, IndirectFunction, Object, Tls};
-        if !matches!(
-            (self.kind, kind),
-            (IndirectFunction, Function) | (Tls, Object)
-        ) {
+        let change = (self.kind, kind);
+        if !matches!(change, (IndirectFunction, Function) | (Tls, Object)) {
             self.kind = kind;
         }
     }
@@ -194,8 +195,8 @@ impl SymbolTable {
         id
     }
 
-    /// The symbol as assembly text has it.
-    pub fn display(&self, id: SymbolId) -> impl fmt::Display {
+    /// The name of `id` as assembly text has it. A symbol with no name gets a private one.
+    pub fn spelling(&self, id: SymbolId) -> String {
         match self.name(id) {
             [] => format!(".Lasm{}", self.position(id)),
             name => spelling(name),
@@ -239,17 +240,5 @@ impl Index<SymbolId> for SymbolTable {
 impl IndexMut<SymbolId> for SymbolTable {
     fn index_mut(&mut self, id: SymbolId) -> &mut Symbol {
         &mut self.symbols[id]
-    }
-}
-
-/// A name as assembly text has it: in quotes, unless it needs none.
-pub(crate) fn spelling(name: &[u8]) -> String {
-    let plain = name.iter().all(|&byte| is_name_byte(byte));
-    let text = String::from_utf8_lossy(name)
-        .replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");
-    match name {
-        [] | [b'0'..=b'9' | b'$', ..] | [b'.'] => format!("\"{text}\""),
-        _ if plain => text,
-        _ => format!("\"{text}\""),
     }
 }

@@ -1,13 +1,13 @@
 //! Checks each `where` that waited for a symbol, now that the layout has given symbols their
 //! values.
 
+use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::program::{Halt, Inputs, Node, Op, Program, evaluate_resolved};
+use isagen_runtime::{Inst, Value, set_bits};
+
 use crate::build::{Assembler, Expr, Layout, PendingCondition};
 use crate::error::{Error, Errors, Result};
 use crate::target::IsaExt;
-use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::program::evaluate_resolved;
-use isagen_runtime::tables::program::{Halt, Inputs, Node, Op, Program};
-use isagen_runtime::{Inst, Value, set_bits};
 
 impl Assembler<'_> {
     /// Fails if a symbol's value breaks a condition. Otherwise gives the errors for the conditions
@@ -22,21 +22,21 @@ impl Assembler<'_> {
                     known.set(operand, Value::Number(number));
                 }
             }
-            // In raw output, the fixer checks each such word as it fills in the operand.
+            // In raw output, the fixup's resolver checks each such word as it fills in the operand.
             let is_checked_later =
                 self.base.is_some() && !self.packets.exist() && !forms.form(inst.form).is_alias();
             let row = &tables.rows[inst.form.index()];
             for &(condition, text) in row.conditions.of(tables.conditions) {
                 let text = text.text(tables.text);
-                let at = |message: String| Err(Error::new(message).at(waiting.location));
+                let at = |message: String| Error::new(message).at(waiting.location);
                 match self.decide(condition, waiting, &known) {
-                    Some(false) if known.symbolic == 0 => broken.note(at(format!(
+                    Some(false) if known.symbolic == 0 => broken.add(at(format!(
                         "a symbol here turns out to break the condition `{text}`; \
                          another form may fit if its value is known before this line"
                     )))?,
                     Some(true) => {}
                     None if is_checked_later => {}
-                    _ => unknown.note(at(format!(
+                    _ => unknown.add(at(format!(
                         "only a linker will know the value of a symbol here, and it would not \
                          check the condition `{text}`; define the symbol in this file, or use \
                          another form"
@@ -55,7 +55,7 @@ impl Assembler<'_> {
         layout: &Layout,
     ) -> Option<i64> {
         let (inst, section) = (&waiting.inst, waiting.place.section);
-        let expr = Expr(inst.values[operand] as u32);
+        let expr = Expr::of(inst, operand);
         let kind = self.isa.forms().field(inst.form, operand).kind;
         let sum = self.evaluate(expr, Some(layout)).ok()?;
         if let Some(number) = self.operand_number(kind, expr, &sum) {
@@ -68,13 +68,7 @@ impl Assembler<'_> {
             return (sum.modifier.is_none()).then(|| self.distance(origin, target));
         }
         let address = self.base.and_then(|_| self.absolute(&sum, layout).ok())?;
-        match sum.modifier {
-            None => Some(address),
-            Some(it) if sum.formula == Some(it) && self.isa.is_absolute(it) => {
-                self.apply(it, address)
-            }
-            Some(_) => None,
-        }
+        self.apply_to_address(&sum, address)
     }
 
     /// Whether `condition` holds for `known`, if that is the same whatever a linker makes of the
@@ -114,7 +108,7 @@ impl Assembler<'_> {
     /// The least and the greatest value that a linker can give a symbolic operand.
     fn linked_range(&self, inst: &Inst, operand: usize) -> [i64; 2] {
         let field = self.isa.forms().field(inst.form, operand);
-        let sum = self.evaluate(Expr(inst.values[operand] as u32), None);
+        let sum = self.evaluate(Expr::of(inst, operand), None);
         let is_address = field.kind != ClassKind::Relative
             && sum.is_ok_and(|it| it.minus.is_none() && it.modifier.is_none());
         match i64::try_from(self.isa.cpu().wrap_address(u64::MAX)) {

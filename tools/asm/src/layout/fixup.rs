@@ -3,11 +3,11 @@
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::object::{RelocationRow, Site};
 use isagen_runtime::tables::program::Program;
-use isagen_runtime::{Context, Decoded, ModifierId, Word};
+use isagen_runtime::{Context, Decoded, Word};
 
 use crate::build::{
-    Assembler, Definition, Fixup, FixupKind, Layout, Operand, SectionId, SectionOffset, Sum,
-    SymbolId, read_word, store,
+    Assembler, Definition, Fixup, FixupKind, Layout, Operand, SectionId, Sum, SymbolId, read_word,
+    store,
 };
 use crate::error::{Error, Errors, Location, Result, fail};
 use crate::object::Binding;
@@ -19,28 +19,34 @@ pub(crate) struct PendingRelocation {
     pub kind: u32,
     pub symbol: Option<SymbolId>,
     pub addend: i64,
-    /// Whether the symbol's section and offset cannot stand for it.
+    /// Whether the relocation has to name the symbol, and not its section and an offset.
     pub needs_symbol: bool,
+    /// Whether the symbol is thread-local.
     pub tls: bool,
+    /// Whether the relocation reaches only small data.
     pub small_data: bool,
 }
 
 /// How a relative fixup such as `%pcrel_hi` was resolved, for a paired one such as `%pcrel_lo`.
 #[derive(Clone, Copy)]
 enum PairStart {
+    /// The value is known, and is this distance.
     Distance(i64),
+    /// The value is left to the linker.
     Relocated,
-    /// Its relocation also changes the paired instruction. It has a location until one is found.
+    /// The relocation also changes the paired instruction. Until that one is found, this holds the
+    /// location for the error.
     Covers(Option<Location>),
 }
 
-/// Fixes up one section.
+/// Resolves the fixups of one section.
 pub(crate) struct FixupResolver<'a, 't> {
     asm: &'a Assembler<'t>,
     layout: &'a Layout,
     section: SectionId,
     data: &'a mut [u8],
     requests: Vec<PendingRelocation>,
+    /// The relative fixups that a paired one may refer to, each with its offset.
     pair_starts: Vec<(u64, PairStart)>,
     /// The paired fixups, which are resolved after all the others.
     paired: Vec<(Fixup, Sum, &'t RelocationRow)>,
@@ -66,24 +72,16 @@ impl<'t> Assembler<'t> {
             paired,
         };
         for fixup in fixups {
-            errors.note(
-                resolver
-                    .fixup(fixup)
-                    .map_err(|error| error.at(fixup.location)),
-            )?;
+            errors.note(resolver.fixup(fixup), fixup.location)?;
         }
         resolver.pair_starts.sort_by_key(|pair_start| pair_start.0);
         for (fixup, sum, row) in std::mem::take(&mut resolver.paired) {
-            errors.note(
-                resolver
-                    .pair(&fixup, &sum, row)
-                    .map_err(|error| error.at(fixup.location)),
-            )?;
+            errors.note(resolver.pair(&fixup, &sum, row), fixup.location)?;
         }
         for (_, pair_start) in &resolver.pair_starts {
             if let PairStart::Covers(Some(location)) = *pair_start {
                 let message = "a linker would also change the next instruction for this modifier";
-                errors.note(Err(Error::new(message).at(location)))?;
+                errors.add(Error::new(message).at(location))?;
             }
         }
         resolver.requests.sort_by_key(|request| request.offset);
@@ -92,11 +90,9 @@ impl<'t> Assembler<'t> {
 }
 
 impl<'t> FixupResolver<'_, 't> {
+    /// The offset in the finished section of what `fixup` is in.
     fn start(&self, fixup: &Fixup) -> u64 {
-        self.layout.offset(SectionOffset {
-            section: self.section,
-            offset: fixup.start.into(),
-        })
+        self.layout.offset(self.section.at(fixup.start))
     }
 
     fn address(&self, offset: u64) -> u64 {
@@ -108,44 +104,30 @@ impl<'t> FixupResolver<'_, 't> {
         if let FixupKind::Dropped = fixup.kind {
             return Ok(());
         }
-        let (sum, start) = (
-            self.asm.evaluate(fixup.expr, Some(self.layout))?,
-            self.start(fixup),
-        );
+        let sum = self.asm.evaluate(fixup.expr, Some(self.layout))?;
+        let start = self.start(fixup);
         match fixup.kind {
-            FixupKind::Data { width, relative } => self.data(start, width, relative, &sum),
+            FixupKind::Data(width) => self.data(start, width, false, &sum),
+            FixupKind::RelativeData(width) => self.data(start, width, true, &sum),
             FixupKind::Operand(operand) => self.operand(fixup, start, &operand, &sum),
             FixupKind::Marker => self.marker(start, &sum),
             FixupKind::Stated { kind, offset }
                 if self.asm.base.is_none() && sum.minus.is_none() && sum.modifier.is_none() =>
             {
-                let (symbol, addend) = (sum.plus, sum.constant);
-                (self.asm).check_fits_file(format_args!("the addend"), addend as u64)?;
                 let mut rows = self.asm.isa.objects().relocations.iter();
                 let row = rows.find(|row| row.number == kind);
-                self.requests.push(PendingRelocation {
-                    offset: start + u64::from(offset),
-                    kind,
-                    symbol,
-                    addend,
-                    needs_symbol: true,
-                    tls: row.is_some_and(|row| row.tls),
-                    small_data: row.is_some_and(|row| row.small_data),
-                });
-                Ok(())
+                self.push(start + u64::from(offset), (kind, row), &sum, true)
             }
             FixupKind::Stated { .. } | FixupKind::Dropped => self.request(start, None, &sum, 0),
         }
     }
 
     fn marker(&mut self, start: u64, sum: &Sum) -> Result<()> {
-        let (isa, bytes) = (self.asm.isa, &self.data[start as usize..]);
-        let marked = isa
-            .decode_word(bytes, &Context::default())
-            .map(|it| it.form);
+        let (isa, bytes) = (&self.asm.isa, &self.data[start as usize..]);
+        let marked = isa.decode_word(bytes, &Context::default());
         let row = self.asm.rows(Site::Marker, 0, sum).find(|row| {
             let forms = row.forms.of(isa.objects().forms);
-            forms.is_empty() || marked.is_some_and(|form| forms.contains(&form))
+            forms.is_empty() || marked.is_some_and(|it| forms.contains(&it.form))
         });
         self.request(start, row, sum, 0)
     }
@@ -156,46 +138,26 @@ impl<'t> FixupResolver<'_, 't> {
         let value = match (sum.number(), sum.minus) {
             (Some(number), _) => number,
             _ if asm.base.is_some() => {
-                let origin = row()
-                    .filter(|row| row.relative)
-                    .map_or(0, |_| self.address(start));
-                self.formula(
-                    self.raw_address(sum, row())?.wrapping_sub_unsigned(origin),
-                    sum,
-                    row(),
-                )?
+                let is_relative = row().is_some_and(|row| row.relative);
+                let origin = if is_relative { self.address(start) } else { 0 };
+                let value = self.raw_address(sum, row())?.wrapping_sub_unsigned(origin);
+                self.formula(value, sum, row())?
             }
             (None, None) => return self.request(start, row(), sum, 0),
             (None, Some(minus)) => return self.difference(start, width, sum, minus),
         };
-        store(
-            &mut self.data[start as usize..][..width.into()],
-            value,
-            asm.isa.is_big_endian(),
-        )
+        let bytes = &mut self.data[start as usize..][..width.into()];
+        store(bytes, value, asm.isa.is_big_endian())
     }
 
     /// Leaves to the linker a distance between sections: as two relocations, or as a relative one.
     fn difference(&mut self, start: u64, width: u8, sum: &Sum, minus: SymbolId) -> Result<()> {
-        let (asm, first) = (
-            self.asm,
-            Sum {
-                minus: None,
-                ..*sum
-            },
-        );
+        let (asm, mut first) = (self.asm, *sum);
+        first.minus = None;
         let row = |site, relative| asm.data_row(site, width, sum, relative);
         if let (Some(adds), Some(subtracts)) = (row(Site::Plus, false), row(Site::Minus, false)) {
             self.request(start, Some(adds), &first, 0)?;
-            return self.request(
-                start,
-                Some(subtracts),
-                &Sum {
-                    plus: Some(minus),
-                    ..Sum::default()
-                },
-                0,
-            );
+            return self.request(start, Some(subtracts), &Sum::at(minus, 0), 0);
         }
         match asm.locate(minus, self.layout) {
             Some((section, offset)) if section == self.section => {
@@ -219,10 +181,9 @@ impl<'t> FixupResolver<'_, 't> {
         // Most fixups are branches to a label close by, which need no relocation looked up.
         let plain = is_target && sum.modifier.is_none();
         let own = asm.near(sum, self.section, true, self.layout);
-        let row = if plain && own.is_some() {
-            None
-        } else {
-            asm.operand_row(operand, sum)
+        let row = match own {
+            Some(_) if plain => None,
+            _ => asm.operand_row(operand, sum),
         };
         if let Some(row) = row.filter(|row| row.paired) {
             self.paired.push((*fixup, *sum, row));
@@ -232,11 +193,8 @@ impl<'t> FixupResolver<'_, 't> {
             if asm.base.is_none() {
                 return self.request(word, row, sum, 0);
             }
-            return self.patch(
-                start,
-                operand,
-                self.formula(self.raw_address(sum, row)?, sum, row)?,
-            );
+            let value = self.formula(self.raw_address(sum, row)?, sum, row)?;
+            return self.patch(start, operand, value);
         }
         let target = match row {
             Some(row) if row.linker || row.always && asm.base.is_none() => None,
@@ -256,15 +214,10 @@ impl<'t> FixupResolver<'_, 't> {
         if !plain {
             self.pair_starts.push((word, PairStart::Distance(distance)));
         }
-        let value = if kind == ClassKind::Address {
-            target as i64
-        } else {
-            distance
-        };
-        if row.is_some_and(|row| row.relative)
-            && sum.formula.is_some()
-            && i32::try_from(distance).is_err()
-        {
+        let is_address = kind == ClassKind::Address;
+        let value = if is_address { target as i64 } else { distance };
+        let has_formula = row.is_some_and(|row| row.relative) && sum.formula.is_some();
+        if has_formula && i32::try_from(distance).is_err() {
             fail!("the target is {distance} bytes away, which is out of reach");
         }
         self.patch(start, operand, self.formula(value, sum, row)?)
@@ -276,11 +229,10 @@ impl<'t> FixupResolver<'_, 't> {
         };
         let label = sum
             .plus
-            .and_then(|label| self.asm.locate(label, self.layout));
-        let label =
-            label.filter(|it| it.0 == self.section && sum.constant == 0 && sum.minus.is_none());
-        let found =
-            label.and_then(|(_, at)| self.pair_starts.binary_search_by_key(&at, |it| it.0).ok());
+            .filter(|_| sum.constant == 0 && sum.minus.is_none());
+        let place = label.and_then(|label| self.asm.locate(label, self.layout));
+        let find = |(_, at)| self.pair_starts.binary_search_by_key(&at, |it| it.0).ok();
+        let found = place.filter(|it| it.0 == self.section).and_then(find);
         match found.map(|index| &mut self.pair_starts[index].1) {
             Some(&mut PairStart::Distance(distance)) if !row.linker => {
                 self.patch(start, &operand, self.formula(distance, sum, Some(row))?)
@@ -318,6 +270,7 @@ impl<'t> FixupResolver<'_, 't> {
         }
     }
 
+    /// Leaves `sum` plus `extra` to the linker with the relocation `row`, or says why that cannot be.
     fn request(
         &mut self,
         offset: u64,
@@ -340,19 +293,35 @@ impl<'t> FixupResolver<'_, 't> {
         let Some(row) = row.filter(|_| sum.minus.is_none()) else {
             return Err(self.no_relocation(sum));
         };
-        let (kind, addend) = (row.number, sum.constant.wrapping_add(extra));
-        asm.check_fits_file(format_args!("the addend"), addend as u64)?;
-        let needs_symbol = row.linker || row.paired;
+        let mut sum = *sum;
+        sum.constant = sum.constant.wrapping_add(extra);
+        self.push(
+            offset,
+            (row.number, Some(row)),
+            &sum,
+            row.linker || row.paired,
+        )
+    }
+
+    /// Adds the relocation with the number `kind`, whose `row` the description may have.
+    #[inline]
+    fn push(
+        &mut self,
+        offset: u64,
+        (kind, row): (u32, Option<&RelocationRow>),
+        sum: &Sum,
+        needs_symbol: bool,
+    ) -> Result<()> {
         self.requests.push(PendingRelocation {
             offset,
             kind,
             symbol: sum.plus,
-            addend,
+            addend: sum.constant,
             needs_symbol,
-            tls: row.tls,
-            small_data: row.small_data,
+            tls: row.is_some_and(|row| row.tls),
+            small_data: row.is_some_and(|row| row.small_data),
         });
-        Ok(())
+        self.asm.check_fits_file("the addend", sum.constant as u64)
     }
 
     #[cold]
@@ -361,68 +330,47 @@ impl<'t> FixupResolver<'_, 't> {
             return error;
         }
         let Some(inner) = sum.modifier.filter(|_| sum.minus.is_none()) else {
-            return Error::new(
-                "this value is known only to a linker, and no relocation can put it here",
-            );
+            let fault = "this value is known only to a linker, and no relocation can put it here";
+            return Error::new(fault);
         };
-        let tables = self.asm.isa.target().text_tables();
-        let wrap = |text: String, id: ModifierId| {
-            let modifier = tables.modifiers[id.index()];
-            [
-                modifier.before.text(tables.text),
-                &text,
-                modifier.after.text(tables.text),
-            ]
-            .concat()
-        };
-        let modifiers = [inner]
-            .into_iter()
-            .chain(sum.formula.filter(|&it| it != inner));
-        let text = modifiers.fold("...".into(), wrap);
+        let wrap = |text: String, id| self.asm.isa.modifier_text(id).join(&text);
+        let outer = sum.formula.filter(|&it| it != inner);
+        let text = outer.into_iter().fold(wrap("...".into(), inner), wrap);
         Error::new(format_args!("no relocation can put `{text}` here"))
     }
 
+    /// Encodes `value` into the bits of `operand`, in the instruction or packet at `start`.
     #[inline]
     fn patch(&mut self, start: u64, operand: &Operand, value: i64) -> Result<()> {
         let (isa, forms) = (&self.asm.file_isa, self.asm.isa.forms());
         let (form, index) = (operand.form, usize::from(operand.operand));
         let mut context = Context::at(self.address(start + u64::from(operand.origin)));
         context.prefix = (operand.site == Site::Extended).then_some(0);
-        let bits = match operand.site {
-            Site::Prefix => forms
-                .split(forms.field(form, index), value)
-                .and_then(|(high, _)| {
-                    let prefix = isa.target().packet_tables().prefix.unwrap_or_default();
-                    isa.encode_operand(
-                        prefix,
-                        forms.form(prefix).extended.into(),
-                        high.into(),
-                        &context,
-                    )
-                }),
-            _ => isa.encode_operand(form, index, value, &context),
+        let (holder, index, part) = match operand.site {
+            Site::Prefix => {
+                let halves = forms.split(forms.field(form, index), value);
+                let (high, _) = halves.map_err(Error::new)?;
+                let prefix = isa.target().packet_tables().prefix.unwrap_or_default();
+                (prefix, forms.form(prefix).extended.into(), high.into())
+            }
+            _ => (form, index, value),
         };
-        let field = Word::new(
-            bits.map_err(Error::new)? << operand.shift,
-            operand.len,
-            forms.big_endian,
-        );
+        let bits = isa.encode_operand(holder, index, part, &context);
+        let bits = bits.map_err(Error::new)? << operand.shift;
+        let field = Word::new(bits, operand.len, forms.big_endian);
         let word = &mut self.data[start as usize + usize::from(operand.offset)..][..field.len()];
         word.iter_mut()
             .zip(field.iter())
             .for_each(|(byte, bits)| *byte |= bits);
         if operand.site == Site::Whole && forms.constraint(forms.form(form)) != Program::TRUE {
-            let bits = read_word(word, forms.big_endian) >> operand.shift;
-            if !forms.admits(
-                isa.cpu(),
-                &Decoded {
-                    bits,
-                    context,
-                    form,
-                    len: operand.len,
-                    offset: 0,
-                },
-            ) {
+            let decoded = Decoded {
+                bits: read_word(word, forms.big_endian) >> operand.shift,
+                context,
+                form,
+                len: operand.len,
+                offset: 0,
+            };
+            if !forms.admits(isa.cpu(), &decoded) {
                 fail!("{value} cannot be used with this instruction's other operands");
             }
         }

@@ -5,9 +5,10 @@
 //! round for each, so later rounds sweep up and down in turn and see each growth at once.
 
 use super::Reach;
+use super::grow::CodeFragment;
 use crate::build::{
-    Assembler, Definition, FixupKind, Fragment, FragmentKind, Layout, Operand, SectionId,
-    SectionLayout, SectionOffset, leb128, padding, too_large,
+    Assembler, Definition, FixupKind, Fragment, FragmentKind, Layout, SectionId, SectionLayout,
+    leb128, padding, too_large,
 };
 use crate::error::{Errors, Result, fail};
 use crate::limits::MAX_OUTPUT;
@@ -18,11 +19,13 @@ const PLAIN_ROUNDS: u32 = 16;
 const MAX_ROUNDS: u32 = 80;
 /// The rounds after which a gap whose size still changes is an error.
 const MAX_GAP_ROUNDS: u32 = MAX_ROUNDS + 16;
+
 impl Assembler<'_> {
-    fn section_ids(&self) -> impl Iterator<Item = SectionId> + use<> {
+    pub(crate) fn section_ids(&self) -> impl Iterator<Item = SectionId> + use<> {
         (0..self.sections.len() as u32).map(SectionId)
     }
 
+    /// Gives every fragment its final size.
     pub(crate) fn lay_out(&mut self) -> Result<Layout> {
         let mut layout = Layout(self.sections.iter().map(SectionLayout::new).collect());
         self.settle(&mut layout)?;
@@ -31,7 +34,7 @@ impl Assembler<'_> {
         }
         for section in self.section_ids() {
             for fragment in &self.sections[section.index()].fragments {
-                if let FragmentKind::Org { .. } | FragmentKind::Fill { .. } = fragment.kind {
+                if let FragmentKind::Org(..) | FragmentKind::Fill(..) = fragment.kind {
                     let checked = self.check_gap(section, fragment, &layout);
                     checked.map_err(|error| error.at(fragment.location))?;
                 }
@@ -40,6 +43,7 @@ impl Assembler<'_> {
         Ok(layout)
     }
 
+    /// Relaxes all sections, round after round, until no size changes.
     fn settle(&mut self, layout: &mut Layout) -> Result<()> {
         for round in 0.. {
             self.measure(layout)?;
@@ -70,7 +74,7 @@ impl Assembler<'_> {
                         padding(origin.wrapping_add(start), 1 << power, most)
                     }
                     // All that comes before it is measured, so most gaps are right at once.
-                    FragmentKind::Org { .. } | FragmentKind::Fill { .. } => {
+                    FragmentKind::Org(..) | FragmentKind::Fill(..) => {
                         self.gap_size(id, fragment, layout)
                     }
                     FragmentKind::Leb128 { .. } | FragmentKind::Code(_) => fragment.size,
@@ -121,87 +125,78 @@ impl Assembler<'_> {
         errors: &mut Errors,
     ) -> Result<bool> {
         let count = self.sections[id.index()].fragments.len();
-        let (sweeps, downwards) = (
-            round >= PLAIN_ROUNDS,
-            round >= PLAIN_ROUNDS && round.is_multiple_of(2),
-        );
+        let sweeps = round >= PLAIN_ROUNDS;
+        let downwards = sweeps && round.is_multiple_of(2);
         let mut changed = false;
         for step in 0..count {
             let index = if downwards { count - 1 - step } else { step };
             let before = self.sections[id.index()].fragments[index];
             let relaxed = self.relax_fragment((id, index), &before, layout, round);
-            errors.note(relaxed.map_err(|error| error.at(before.location)))?;
+            errors.note(relaxed, before.location)?;
             let size = self.sections[id.index()].fragments[index].size;
             let grown = i64::from(size) - i64::from(before.size);
             changed |= grown != 0;
             if sweeps {
                 // Only distances matter here, so going down, growth moves what lies before it.
-                let SectionLayout {
-                    growth, pending, ..
-                } = &mut layout.0[id.index()];
-                pending.1 += if downwards { -grown } else { grown };
-                growth[if downwards { index } else { index + 1 }] += pending.1;
-                pending.0 = if downwards {
-                    0..index
-                } else {
-                    index + 2..count + 1
+                let table = &mut layout.0[id.index()];
+                let (shift, entry, lacking) = match downwards {
+                    true => (table.pending.1 - grown, index, 0..index),
+                    false => (table.pending.1 + grown, index + 1, index + 2..count + 1),
                 };
+                table.growth[entry] += shift;
+                table.pending = (lacking, shift);
             }
         }
         Ok(changed)
     }
 
+    /// Gives the fragment at `index` in `section`, which is `old` so far, the size that it needs.
     #[inline]
     fn relax_fragment(
         &mut self,
-        at: (SectionId, usize),
-        fragment: &Fragment,
+        (section, index): (SectionId, usize),
+        old: &Fragment,
         layout: &Layout,
         round: u32,
     ) -> Result<()> {
-        let give_up = round >= MAX_ROUNDS;
-        let relaxable = match fragment.kind {
-            FragmentKind::Leb128 { expr, signed } => {
-                let size = leb128(
-                    self.final_number(expr, layout)?,
-                    signed,
-                    fragment.size as usize,
-                )
-                .len();
-                self.sections[at.0.index()].fragments[at.1].size = size as u32;
-                return Ok(());
-            }
-            FragmentKind::Code(relaxable) => relaxable as usize,
+        let size = match old.kind {
             FragmentKind::Align { .. } => return Ok(()),
-            FragmentKind::Org { .. } | FragmentKind::Fill { .. } => {
-                let size = self.gap_size(at.0, fragment, layout);
-                if size != fragment.size && round >= MAX_GAP_ROUNDS {
+            FragmentKind::Code(relaxable) => {
+                let code = CodeFragment::new(section, index, relaxable);
+                return self.relax_code(code, layout, round >= MAX_ROUNDS);
+            }
+            FragmentKind::Leb128 { expr, signed } => {
+                leb128(self.final_number(expr, layout)?, signed, old.size as usize).len() as u32
+            }
+            FragmentKind::Org(..) | FragmentKind::Fill(..) => {
+                let size = self.gap_size(section, old, layout);
+                if size != old.size && round >= MAX_GAP_ROUNDS {
                     fail!("this size depends on itself, and does not settle");
                 }
-                self.sections[at.0.index()].fragments[at.1].size = size;
-                return Ok(());
+                size
             }
         };
-        for index in self.relaxables[relaxable].fixups.clone() {
-            let fixup = &self.sections[at.0.index()].fixups[index as usize];
-            let FixupKind::Operand(
-                operand @ Operand {
-                    grows: Some(item), ..
-                },
-            ) = fixup.kind
-            else {
+        self.sections[section.index()].fragments[index].size = size;
+        Ok(())
+    }
+
+    /// Grows the first branch of `code` that may not reach; with `give_up`, the first that can grow.
+    #[inline]
+    fn relax_code(&mut self, code: CodeFragment, layout: &Layout, give_up: bool) -> Result<()> {
+        for index in self.relaxables[code.relaxable].fixups.clone() {
+            let fixup = &self.sections[code.section.index()].fixups[index as usize];
+            let FixupKind::Operand(operand) = &fixup.kind else {
                 continue;
             };
-            match self.reach(at.0, fixup, &operand, layout) {
+            let Some(item) = operand.grows else { continue };
+            match self.reach(code.section, fixup, operand, layout) {
                 Reach::InRange | Reach::Linked if !give_up => {}
-                _ if !self.packets.exist() => {
-                    return self.grow_branch(at, relaxable);
-                }
+                _ if !self.packets.exist() => return self.grow_branch(code),
                 reach => {
                     let (location, needed) = (fixup.location, reach == Reach::OutOfRange);
-                    let extended = self.extend_packet(at, relaxable, item, needed);
+                    let extended = self.add_prefix(code, item, needed);
                     if extended.map_err(|error| error.at(location))? {
-                        return Ok(());
+                        break;
                     }
                 }
             }
@@ -219,31 +214,24 @@ impl Assembler<'_> {
             .symbols
             .ids()
             .filter_map(|id| match self.symbols[id].definition {
-                Definition::Label(place) => Some(layout.offset(place)),
+                Definition::Label(place) => Some(layout.offset(place)).filter(|&it| it != 0),
                 _ => None,
             });
-        let first_label = offsets
-            .filter(|&offset| offset != 0)
-            .min()
-            .unwrap_or(u64::MAX);
+        let first_label = offsets.min().unwrap_or(u64::MAX);
         let mut padded = false;
         for section in self.section_ids() {
             for index in 1..self.sections[section.index()].fragments.len() {
                 let fragments = &self.sections[section.index()].fragments;
                 let (packet, padding) = (fragments[index - 1], fragments[index]);
-                if layout.offset(SectionOffset {
-                    section,
-                    offset: packet.end.into(),
-                }) >= first_label
-                {
+                if layout.offset(section.at(packet.end)) >= first_label {
                     break;
                 }
                 if let (FragmentKind::Code(relaxable), FragmentKind::Align { fill: None, .. }) =
                     (packet.kind, padding.kind)
                     && packet.end == padding.start
                 {
-                    padded |=
-                        self.pad_packet((section, index - 1), relaxable as usize, padding.size)?;
+                    let code = CodeFragment::new(section, index - 1, relaxable);
+                    padded |= self.pad_packet(code, padding.size)?;
                 }
             }
         }

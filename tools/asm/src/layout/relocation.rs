@@ -5,9 +5,7 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::object::{RelocationRow, Site};
 use isagen_runtime::tables::program::extend;
 
-use crate::build::{
-    Assembler, Definition, Expr, Fixup, Layout, Operand, SectionId, SectionOffset, Sum,
-};
+use crate::build::{Assembler, Definition, Expr, Fixup, Layout, Operand, SectionId, Sum};
 use crate::error::{Error, Result};
 use crate::object::{Binding, SymbolKind};
 use crate::target::{IsaExt, modifier_bit};
@@ -17,7 +15,7 @@ use crate::target::{IsaExt, modifier_bit};
 pub(crate) enum Reach {
     /// The distance fits the operand.
     InRange,
-    /// A linker can make it reach.
+    /// A linker can make the branch reach.
     Linked,
     /// The distance does not fit the operand.
     OutOfRange,
@@ -38,8 +36,9 @@ impl<'t> Assembler<'t> {
         self.absolute(&sum, layout)
     }
 
-    /// The address of a sum's symbol plus its constant, if no linker can move it away from `from`.
-    #[inline]
+    /// The address of a sum's symbol plus its constant, if no linker can move that away from the
+    /// section `from`. If `replaceable`, a linker may put another file's symbol for a global one.
+    #[inline(always)]
     pub(crate) fn near(
         &self,
         sum: &Sum,
@@ -53,18 +52,19 @@ impl<'t> Assembler<'t> {
         };
         let (symbol, (section, offset)) = (&self.symbols[id], self.locate(id, layout)?);
         let own = symbol.binding == Binding::Local && symbol.kind != SymbolKind::IndirectFunction;
-        let address = layout
-            .address(section)
-            .wrapping_add(offset)
-            .wrapping_add_signed(sum.constant);
+        let address = layout.address(section).wrapping_add(offset);
+        let address = address.wrapping_add_signed(sum.constant);
         (self.base.is_some() || section == from && (own || !replaceable)).then_some(address)
     }
 
+    /// `to - from`, in the width of the CPU's addresses.
+    #[inline]
     pub(crate) fn distance(&self, from: u64, to: u64) -> i64 {
-        let width = self.isa.cpu().wrap_address(u64::MAX).count_ones();
+        let width = 64 - self.isa.cpu().wrap_address(u64::MAX).leading_zeros();
         extend(to.wrapping_sub(from) as i64, width, true)
     }
 
+    /// Whether the branch of `fixup`, in `section`, reaches its target in `layout`.
     #[inline]
     pub(crate) fn reach(
         &self,
@@ -77,13 +77,8 @@ impl<'t> Assembler<'t> {
         let Ok(sum) = self.evaluate(fixup.expr, Some(layout)) else {
             return Reach::InRange;
         };
-        let start = layout.offset(SectionOffset {
-            section,
-            offset: fixup.start.into(),
-        });
-        let origin = layout
-            .address(section)
-            .wrapping_add(start + u64::from(operand.origin));
+        let start = layout.offset(section.at(fixup.start)) + u64::from(operand.origin);
+        let origin = layout.address(section).wrapping_add(start);
         let field = self.isa.forms().field(operand.form, operand.operand.into());
         let replaceable = !self.isa.objects().relocations.is_empty();
         let linked = || match self.operand_row(operand, &sum) {
@@ -98,11 +93,9 @@ impl<'t> Assembler<'t> {
             (_, Some(target)) => self.distance(origin, target),
             (None, None) => return linked(),
         };
-        let code = self.isa.forms().code(self.isa.cpu(), field, value, origin);
-        if code.is_ok() {
-            Reach::InRange
-        } else {
-            Reach::OutOfRange
+        match self.isa.forms().code(self.isa.cpu(), field, value, origin) {
+            Ok(_) => Reach::InRange,
+            Err(_) => Reach::OutOfRange,
         }
     }
 
@@ -118,6 +111,7 @@ impl<'t> Assembler<'t> {
             .find(|row| sum.modifier.is_some() || row.relative == relative)
     }
 
+    /// The relocations for `sum` at this `site` that have this `width`: bytes of data, or bits.
     #[inline]
     pub(crate) fn rows(
         &self,
@@ -125,10 +119,8 @@ impl<'t> Assembler<'t> {
         width: u32,
         sum: &Sum,
     ) -> impl Iterator<Item = &'t RelocationRow> + use<'t> {
-        let (modifier, width) = (
-            modifier_bit(sum.modifier),
-            1u64.unbounded_shl(width.wrapping_sub(1)),
-        );
+        let modifier = modifier_bit(sum.modifier);
+        let width = 1u64.unbounded_shl(width.wrapping_sub(1));
         self.isa.objects().relocations.iter().filter(move |row| {
             row.modifiers & modifier != 0
                 && row.site == site
@@ -136,12 +128,13 @@ impl<'t> Assembler<'t> {
         })
     }
 
+    /// The relocation that puts `sum` in `operand`.
     #[inline]
     pub(crate) fn operand_row(&self, operand: &Operand, sum: &Sum) -> Option<&'t RelocationRow> {
         let row = self.choose_row(operand, sum);
         match sum.formula {
             Some(outer) if sum.modifier != Some(outer) => {
-                row.filter(|row| self.outer_modifier_agrees(operand, outer, row))
+                row.filter(|row| self.agrees(operand, outer, row))
             }
             _ => row,
         }
@@ -150,43 +143,30 @@ impl<'t> Assembler<'t> {
     /// Whether a modifier around the one that chose `row` says what `row` does: it has a relocation
     /// of the same sort for this operand, as `HI` does in `HI(x@GOT)` for the high half.
     #[cold]
-    fn outer_modifier_agrees(
-        &self,
-        operand: &Operand,
-        outer: ModifierId,
-        row: &RelocationRow,
-    ) -> bool {
+    fn agrees(&self, operand: &Operand, outer: ModifierId, row: &RelocationRow) -> bool {
         let alone = Sum {
             modifier: Some(outer),
             ..Sum::default()
         };
-        let rows = self.isa.objects().relocations;
+        let mut rows = self.isa.objects().relocations.iter();
         match self.choose_row(operand, &alone) {
             Some(own) => (own.relative, own.covers) == (row.relative, row.covers),
-            None => rows
-                .iter()
-                .all(|it| it.modifiers & modifier_bit(Some(outer)) == 0),
+            None => rows.all(|it| it.modifiers & modifier_bit(Some(outer)) == 0),
         }
     }
 
     fn choose_row(&self, operand: &Operand, sum: &Sum) -> Option<&'t RelocationRow> {
         let forms = self.isa.forms();
         let field = forms.field(operand.form, operand.operand.into());
-        let (class, is_target) = (
-            forms.class(field),
-            matches!(field.kind, ClassKind::Relative | ClassKind::Address),
-        );
+        let (class, pool) = (forms.class(field), self.isa.objects().forms);
+        let is_target = matches!(field.kind, ClassKind::Relative | ClassKind::Address);
         let mask = forms.place(field, u64::MAX);
         self.rows(operand.site, mask.count_ones(), sum).find(|row| {
             (row.relative == is_target || row.relative && sum.modifier.is_some())
                 && row.scale.is_none_or(|scale| scale == class.scale)
                 && row.signed.is_none_or(|signed| signed == (field.sign != 0))
                 && (row.bits == 0 || row.bits == mask)
-                && (row.forms.1 == 0
-                    || row
-                        .forms
-                        .of(self.isa.objects().forms)
-                        .contains(&operand.form))
+                && (row.forms.1 == 0 || row.forms.of(pool).contains(&operand.form))
         })
     }
 }

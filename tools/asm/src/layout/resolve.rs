@@ -4,7 +4,7 @@ use std::mem::take;
 
 use super::PendingRelocation;
 use crate::build::{
-    Assembler, Definition, FragmentKind, Layout, Role, Section, SectionId, Symbol, SymbolId, leb128,
+    Assembler, Definition, FragmentKind, Layout, Role, Section, Symbol, SymbolId, leb128,
 };
 use crate::error::{Errors, Result, fail, quoted};
 use crate::object::{
@@ -14,28 +14,24 @@ use crate::object::{
 use crate::target::IsaExt;
 
 impl Assembler<'_> {
+    /// Fills in the fixups, and makes the relocations and the symbol table.
     pub(crate) fn resolve(mut self, layout: &Layout) -> Result<Object> {
         let unchecked = self.check_undecided(layout)?;
         let (mut sections, mut requests, mut errors) = (Vec::new(), Vec::new(), Errors::default());
-        for index in 0..self.sections.len() {
-            let id = SectionId(index as u32);
+        for id in self.section_ids() {
             let size = layout.offset(self.end_of(id));
-            let mut section = take(&mut self.sections[index]);
-            for (what, number) in [("size", size), ("entry size", section.header.entry_size)] {
-                if self.base.is_none() && number > u32::MAX.into() {
-                    let name = quoted(&section.header.name);
-                    self.check_fits_file(format_args!("the {what} of {name}"), number)?;
-                }
-            }
+            let mut section = take(&mut self.sections[id.index()]);
+            let header = take(&mut section.header);
+            let sizes = [("size", size), ("entry size", header.entry_size)];
+            self.check_numbers(&header.name, sizes)?;
             let mut data = self.contents(&mut section, size, layout)?;
-            let is_dropped = self.base.is_some() && !section.header.is_in_image();
+            let is_dropped = self.base.is_some() && !header.is_in_image();
             let fixups = if is_dropped { &[][..] } else { &section.fixups };
             requests.push(self.fix((id, &mut data), fixups, layout, &mut errors)?);
-            let (header, align, address) = (section.header, section.align, layout.address(id));
             sections.push(ObjectSection {
                 header,
-                align,
-                address,
+                align: section.align,
+                address: layout.address(id),
                 size,
                 data,
                 relocations: Vec::new(),
@@ -44,56 +40,60 @@ impl Assembler<'_> {
         for request in requests.iter_mut().flatten() {
             self.choose_referent(request, &sections, layout);
         }
-        let (mut symbols, mut indices) = (Vec::new(), vec![0; self.symbols.ids().len()]);
+        let (mut symbols, mut indices) = (Vec::new(), Vec::with_capacity(self.symbols.ids().len()));
         for id in self.symbols.ids() {
-            let finished = self.finish_symbol(id, &sections, layout).map(|symbol| {
-                indices[self.symbols.position(id)] = symbols.len() as u32;
-                symbols.extend(symbol);
-            });
+            indices.push(symbols.len() as u32);
             let origin = || self.origins.iter().rfind(|it| it.0 == id).map(|it| it.1);
-            errors.note(finished.map_err(|error| error.at_each(origin())))?;
+            match self.finish_symbol(id, &sections, layout) {
+                Ok(symbol) => symbols.extend(symbol),
+                Err(error) => errors.add(error.at_each(origin()))?,
+            }
         }
         errors.finish().and(unchecked.finish())?;
         for (section, requests) in sections.iter_mut().zip(requests) {
-            let relocation = |request: PendingRelocation| {
-                let (referent, offset) = match request.symbol {
-                    None => (Referent::Nothing, 0),
-                    Some(symbol) => match self
-                        .locate(symbol, layout)
-                        .filter(|_| !request.needs_symbol)
-                    {
-                        Some((section, offset)) => (Referent::Section(section.index()), offset),
-                        None => (
-                            Referent::Symbol(indices[self.symbols.position(symbol)] as usize),
-                            0,
-                        ),
-                    },
-                };
-                let addend = request.addend.wrapping_add_unsigned(offset);
-                Relocation {
-                    offset: request.offset,
-                    kind: request.kind,
-                    referent,
-                    addend,
-                }
-            };
+            let relocation = |request| self.relocation(request, &indices, layout);
             section.relocations = requests.into_iter().map(relocation).collect();
         }
-        let isa = self.file_isa;
-        let machine = Some(isa.objects().machine).filter(|&machine| machine != 0);
-        let (flags, is_64, big_endian) = (
-            self.header_flags()?,
-            isa.address_size() == 8,
-            isa.is_big_endian(),
-        );
         Ok(Object {
-            machine,
-            flags,
-            is_64,
-            big_endian,
+            machine: Some(self.isa.objects().machine).filter(|&machine| machine != 0),
+            flags: self.header_flags()?,
+            is_64: self.file_isa.address_size() == 8,
+            big_endian: self.isa.is_big_endian(),
             sections,
             symbols,
         })
+    }
+
+    /// Fails if one of the named `numbers` of the section or symbol `owner` does not fit the file.
+    fn check_numbers(&self, owner: &[u8], numbers: [(&str, u64); 2]) -> Result<()> {
+        for (what, number) in numbers.into_iter().filter(|it| it.1 > u32::MAX.into()) {
+            self.check_fits_file(format!("the {what} of {}", quoted(owner)), number)?;
+        }
+        Ok(())
+    }
+
+    /// `indices` has each symbol's index in the finished symbol table.
+    fn relocation(
+        &self,
+        request: PendingRelocation,
+        indices: &[u32],
+        layout: &Layout,
+    ) -> Relocation {
+        let (referent, offset) = request.symbol.map_or((Referent::Nothing, 0), |symbol| {
+            match (!request.needs_symbol).then(|| self.locate(symbol, layout)) {
+                Some(Some((section, offset))) => (Referent::Section(section.index()), offset),
+                _ => (
+                    Referent::Symbol(indices[self.symbols.position(symbol)] as usize),
+                    0,
+                ),
+            }
+        });
+        Relocation {
+            offset: request.offset,
+            kind: request.kind,
+            referent,
+            addend: request.addend.wrapping_add_unsigned(offset),
+        }
     }
 
     /// A section's data with each fragment at its final size.
@@ -117,12 +117,12 @@ impl Assembler<'_> {
                     let start = self.relaxables[relaxable as usize].bytes.unwrap_or(0);
                     out.extend_from_slice(&self.relaxed_bytes[start as usize..][..size]);
                 }
-                FragmentKind::Align { fill: None, .. } => self.isa.pad_code(size, &mut out),
-                FragmentKind::Align {
-                    fill: Some(fill), ..
-                }
-                | FragmentKind::Fill { fill, .. } => fill.pad(size, &mut out),
-                FragmentKind::Org { fill, .. } => out.resize(out.len() + size, fill),
+                FragmentKind::Align { fill, .. } => match fill {
+                    Some(fill) => fill.pad(size, &mut out),
+                    None => self.isa.pad_code(size, &mut out),
+                },
+                FragmentKind::Fill(_, fill) => fill.pad(size, &mut out),
+                FragmentKind::Org(_, fill) => out.resize(out.len() + size, fill),
                 FragmentKind::Leb128 { expr, signed } => {
                     out.extend(leb128(self.final_number(expr, layout)?, signed, size));
                 }
@@ -140,9 +140,8 @@ impl Assembler<'_> {
         layout: &Layout,
     ) {
         let Some(id) = request.symbol else { return };
-        let flags = self
-            .locate(id, layout)
-            .map(|(section, _)| sections[section.index()].header.flags);
+        let place = self.locate(id, layout);
+        let flags = place.map(|(section, _)| sections[section.index()].header.flags);
         let symbol = &mut self.symbols[id];
         // A linker that merges entries takes section plus addend to point into the entry meant.
         let by_section = |flags| {
@@ -214,14 +213,9 @@ impl Assembler<'_> {
         let size = symbol
             .size
             .map_or(Ok(0), |size| self.final_number(size, layout))? as u64;
-        for (what, number) in [("value", value), ("size", size)] {
-            if self.base.is_none() && number > u32::MAX.into() {
-                let name = quoted(self.name(id));
-                self.check_fits_file(format_args!("the {what} of {name}"), number)?;
-            }
-        }
+        self.check_numbers(self.name(id), [("value", value), ("size", size)])?;
         let name = match self.symbols.name(id) {
-            [] => self.symbols.display(id).to_string().into_bytes(),
+            [] => self.symbols.spelling(id).into_bytes(),
             name => name.to_vec(),
         };
         Ok(Some(ObjectSymbol {

@@ -1,6 +1,7 @@
 //! Text that is gathered in memory and written out in large pieces, by several threads if need be.
 
 use std::io;
+use std::mem::take;
 
 use rayon::prelude::*;
 
@@ -12,30 +13,28 @@ pub(super) const JOB: usize = 1 << 16;
 const JOBS_IN_A_ROUND: usize = 2;
 /// More threads than this only wait for the one that writes.
 const THREADS: usize = 8;
+/// The bytes of text that are worth a write.
+const FULL: usize = 1 << 16;
 
 /// Text on its way to `out`.
 pub(super) struct TextBuffer<'a> {
     pub text: Vec<u8>,
-    out: &'a mut dyn io::Write,
+    /// None for a thread's buffer, which keeps all of its text.
+    out: Option<&'a mut dyn io::Write>,
 }
 
 impl<'a> TextBuffer<'a> {
-    const SIZE: usize = 1 << 16;
-
-    pub fn new(out: &'a mut dyn io::Write) -> Self {
-        Self {
-            text: Vec::with_capacity(Self::SIZE + 4096),
-            out,
-        }
+    pub fn new(out: Option<&'a mut dyn io::Write>) -> Self {
+        let text = Vec::new();
+        Self { text, out }
     }
 
     #[inline]
     pub fn end_line(&mut self) -> Result<()> {
         self.text.push(b'\n');
-        if self.text.len() >= Self::SIZE {
-            self.flush()
-        } else {
-            Ok(())
+        match self.text.len() >= FULL && self.out.is_some() {
+            true => self.flush(),
+            false => Ok(()),
         }
     }
 
@@ -45,8 +44,10 @@ impl<'a> TextBuffer<'a> {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.out.write_all(&self.text).map_err(Error::new)?;
-        self.text.clear();
+        if let Some(out) = &mut self.out {
+            out.write_all(&self.text).map_err(Error::new)?;
+            self.text.clear();
+        }
         Ok(())
     }
 
@@ -63,23 +64,31 @@ impl<'a> TextBuffer<'a> {
             return jobs.iter().try_for_each(|job| write(&mut state, job, self));
         };
         self.flush()?;
-        let text_of = |(state, jobs): (&mut S, &[J])| {
-            let mut text = Vec::new();
-            let mut buffer = TextBuffer::new(&mut text);
-            jobs.iter()
-                .try_for_each(|job| write(state, job, &mut buffer))?;
-            buffer.flush().map(|()| text)
+        let fill = |(state, text, jobs): (&mut S, &mut Vec<u8>, &[J])| {
+            let mut buffer = TextBuffer::new(None);
+            buffer.text = take(text);
+            let written = jobs
+                .iter()
+                .try_for_each(|job| write(state, job, &mut buffer));
+            written.map(|()| *text = buffer.text)
         };
         let mut states = Vec::from_iter((0..pool.current_num_threads()).map(|_| new_state()));
-        let mut texts: Vec<Result<Vec<u8>>> = Vec::new();
+        // The threads fill one set of texts while the other is written out. Both sets are reused,
+        // since fresh memory costs a page fault for every hundred lines.
+        let [mut filling, mut ready] = [(); 2].map(|()| vec![Vec::new(); states.len()]);
         // The empty round at the end writes out the last texts.
         for round in jobs.chunks(states.len() * JOBS_IN_A_ROUND).chain([&[][..]]) {
-            let mut finished = std::mem::take(&mut texts).into_iter();
-            let work = states.par_iter_mut().zip(round.par_chunks(JOBS_IN_A_ROUND));
+            let work = (&mut states, &mut filling, round.par_chunks(JOBS_IN_A_ROUND));
+            let mut filled = Ok(());
             pool.in_place_scope(|scope| {
-                scope.spawn(|_| texts = work.map(text_of).collect());
-                finished.try_for_each(|text| self.out.write_all(&text?).map_err(Error::new))
+                scope.spawn(|_| filled = work.into_par_iter().try_for_each(fill));
+                ready.iter_mut().try_for_each(|text| {
+                    std::mem::swap(&mut self.text, text);
+                    self.flush()
+                })
             })?;
+            filled?;
+            std::mem::swap(&mut filling, &mut ready);
         }
         Ok(())
     }

@@ -11,12 +11,16 @@ use crate::target::{IsaExt, Machine};
 /// What the decoder found at an address.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Found {
+    /// An instruction, on a target with no packets.
     Word,
     Packet,
+    /// Bytes that do not decode, or a packet that breaks a rule.
     Unknown,
+    /// Bytes that the file says are data.
     Data,
 }
 
+/// Holds what was decoded last, so that its lines can be printed.
 pub(super) struct Decoder<'t> {
     pub machine: Machine<'t>,
     pub found: Found,
@@ -24,22 +28,25 @@ pub(super) struct Decoder<'t> {
     /// The operands of `word`, read once if it is printed twice: its text, and its hidden parts.
     inst: Inst,
     pub packet: DecodedPacket,
-    /// The size in bytes of what was found, and of each of its lines.
+    /// The size in bytes of what was found.
     pub size: usize,
+    /// The bytes on each line of what was found.
     pub line_size: usize,
+    /// Room for the packer to unpack `packet` in.
     pub scratch: Packet,
     /// The rules of packets, if they are at hand.
     pub packer: Option<Packer<'t>>,
     /// Whether any form has a part that the vendor's text leaves out.
     pub has_hidden: bool,
-    has_packets: bool,
-    word_bytes: usize,
+    /// The bytes in a word of a packet, if the target has packets.
+    packet_word: Option<usize>,
 }
 
 impl<'t> Decoder<'t> {
     pub fn new(machine: Machine<'t>) -> Self {
         let (word, inst, packet, scratch) = Default::default();
-        let has_packets = machine.isa.target().packet_tables().exist();
+        let target = machine.isa.target();
+        let (packets, mut pieces) = (target.packet_tables(), target.print_tables().pieces.iter());
         Self {
             machine,
             found: Found::Unknown,
@@ -47,18 +54,11 @@ impl<'t> Decoder<'t> {
             inst,
             packet,
             size: 0,
-            has_hidden: machine
-                .isa
-                .target()
-                .print_tables()
-                .pieces
-                .iter()
-                .any(|it| it.then == Then::Hidden && it.count != 0),
             line_size: 0,
             scratch,
             packer: machine.packer().ok(),
-            has_packets,
-            word_bytes: machine.isa.target().packet_tables().word_bytes.into(),
+            has_hidden: pieces.any(|it| it.then == Then::Hidden && it.count != 0),
+            packet_word: packets.exist().then_some(packets.word_bytes.into()),
         }
     }
 
@@ -66,15 +66,13 @@ impl<'t> Decoder<'t> {
         &self.machine.isa
     }
 
-    /// Decodes for `cpu` from now on, and tells whether that is a change.
+    /// Decodes for `cpu` from now on.
     #[inline]
-    pub fn set_cpu(&mut self, cpu: &Cpu) -> bool {
-        let changes = cpu != self.machine.isa.cpu();
-        if changes {
+    pub fn set_cpu(&mut self, cpu: &Cpu) {
+        if cpu != self.machine.isa.cpu() {
             self.machine.isa = Isa::on(self.machine.isa.target(), *cpu);
             self.packer = self.machine.packer().ok();
         }
-        changes
     }
 
     /// Decodes what `bytes`, which are not empty, start with.
@@ -83,7 +81,7 @@ impl<'t> Decoder<'t> {
         let isa = &self.machine.isa;
         (self.found, self.size) = if is_data {
             (Found::Data, 1 << bytes.len().min(4).ilog2())
-        } else if !self.has_packets
+        } else if self.packet_word.is_none()
             && let Some(word) = isa.decode_word(bytes, &Context::at(address))
         {
             self.word = word;
@@ -91,7 +89,7 @@ impl<'t> Decoder<'t> {
                 isa.read_into(&word, &mut self.inst);
             }
             (Found::Word, word.len.into())
-        } else if self.has_packets
+        } else if self.packet_word.is_some()
             && isa.decode_packet(bytes, address, &mut self.packet)
             && self.is_legal()
         {
@@ -99,31 +97,23 @@ impl<'t> Decoder<'t> {
         } else {
             (Found::Unknown, self.isa().unknown_length(bytes))
         };
-        self.line_size = if self.found == Found::Packet {
-            self.word_bytes
-        } else {
-            self.size
-        };
+        let word = self.packet_word.filter(|_| self.found == Found::Packet);
+        self.line_size = word.unwrap_or(self.size);
     }
 
     /// Whether the packet's instructions can issue together, as far as the rules are at hand.
     #[inline]
     fn is_legal(&mut self) -> bool {
-        let is_legal = |packer: &Packer| {
-            packer
-                .check_decoded(&self.packet, &mut self.scratch)
-                .is_ok()
-        };
-        self.packer.as_ref().is_none_or(is_legal)
+        let packer = self.packer.as_ref();
+        packer.is_none_or(|it| it.check_decoded(&self.packet, &mut self.scratch).is_ok())
     }
 
-    /// How many lines it takes.
+    /// How many lines the last thing decoded takes.
     #[inline]
     pub fn lines(&self) -> usize {
-        if self.found == Found::Packet {
-            self.packet.words()
-        } else {
-            1
+        match self.found {
+            Found::Packet => self.packet.words(),
+            _ => 1,
         }
     }
 
@@ -156,10 +146,8 @@ impl<'t> Decoder<'t> {
             Found::Unknown => sink.put(b"<unknown>"),
             Found::Data => {
                 sink.put([&b".byte 0x"[..], b".short 0x", b".word 0x"][bytes.len() / 2]);
-                sink.put_hex(
-                    read_word(bytes, isa.is_big_endian()) as u64,
-                    2 * bytes.len() as u8,
-                );
+                let number = read_word(bytes, isa.is_big_endian()) as u64;
+                sink.put_hex(number, 2 * bytes.len() as u8);
             }
         }
         target

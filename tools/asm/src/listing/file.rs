@@ -4,17 +4,15 @@
 use std::collections::{HashMap, HashSet};
 
 use isagen_runtime::tables::object::ObjectTables;
-use object::elf::STB_GNU_UNIQUE;
+use object::elf::{STB_GNU_UNIQUE, STT_SECTION};
 
 use super::TextBuffer;
-use super::outline::{Outline, Part, Run};
+use super::outline::{Outline, Part, section_of};
 use super::source::{self, Code};
-use crate::build::{Assembler, spelling};
+use crate::build::Assembler;
 use crate::error::{Result, fail, quoted};
-use crate::object::{
-    Attribute, Attributes, Home, ImageRelocation, ImageSection, ImageSymbol, SectionHeader,
-    SymbolKind,
-};
+use crate::object::{Home, ImageRelocation, ImageSection, ImageSymbol, SectionHeader, SymbolKind};
+use crate::spelling::{spelling, string_literal};
 use crate::target::Machine;
 
 struct FileWriter<'a, 't> {
@@ -29,7 +27,7 @@ struct FileWriter<'a, 't> {
     labels: HashMap<usize, Vec<(u64, String)>>,
 }
 
-/// Whether an object's section is written: what a program needs to link and run is.
+/// Whether the text of an object has `section`: whether a program needs it to link and run.
 fn is_kept(section: &ImageSection) -> bool {
     let header = &section.header;
     let is_loaded = header.flags & SectionHeader::ALLOC != 0 || header.is_code();
@@ -80,24 +78,15 @@ pub(super) fn write(
 /// Writes the directives that make an assembler take the text for the file's CPU.
 fn preamble(outline: &Outline, buffer: &mut TextBuffer) -> Result<()> {
     buffer.line(format_args!("\t.exact"))?;
-    let Attributes(attributes) = Attributes::read(outline.image, outline.tables);
+    let attributes = outline.image.attributes(outline.tables);
     // With no attributes, the file was read with more features than an assembler starts with.
     let assumed = outline.tables.assume;
     if attributes.is_empty() && outline.image.machine.is_some() && !assumed.is_empty() {
         buffer.line(format_args!("\t.option arch, {assumed}"))?;
     }
-    for (tag, value) in attributes {
-        match value {
-            Attribute::Number(number) => {
-                buffer.line(format_args!("\t.attribute {tag}, {number}"))?
-            }
-            Attribute::Text(text) => buffer.line(format_args!(
-                "\t.attribute {tag}, \"{}\"",
-                text.escape_ascii()
-            ))?,
-        }
-    }
-    Ok(())
+    attributes
+        .iter()
+        .try_for_each(|it| buffer.line(format_args!("\t{it}")))
 }
 
 /// Those of `items`, which are sorted by address, that lie in the `size` bytes at `address`.
@@ -106,6 +95,7 @@ fn within<T>(items: &[T], address: u64, size: u64, key: fn(&T) -> u64) -> &[T] {
     &from[..from.partition_point(|it| key(it) - address < size)]
 }
 
+/// Writes `size` zeros from `address` on, with the `labels` among them.
 fn zeros(
     labels: &[(u64, String)],
     mut address: u64,
@@ -124,6 +114,7 @@ fn zeros(
     Ok(())
 }
 
+/// Writes the directives that give the symbol `name` all that `symbol` has but its place.
 fn declare(
     tables: &ObjectTables,
     symbol: &ImageSymbol,
@@ -133,24 +124,21 @@ fn declare(
     let ImageSymbol { address, size, .. } = symbol;
     match symbol.home {
         _ if symbol.kind == SymbolKind::File as u8 => {
-            return buffer.line(format_args!("\t.file \"{}\"", symbol.name.escape_ascii()));
+            return buffer.line(format_args!("\t.file {}", string_literal(symbol.name)));
         }
         Home::Common => buffer.line(format_args!("\t.comm {name}, {size}, {address}"))?,
         Home::Absolute => buffer.line(format_args!("\t.set {name}, {address:#x}"))?,
         Home::Undefined | Home::Section(_) => {}
     }
-    let binding = ["", "globl", "weak"]
-        .get(usize::from(symbol.binding))
-        .unwrap_or(&"globl");
+    let binding = ["", "globl", "weak"].get(usize::from(symbol.binding));
     let visibility = ["", "internal", "hidden", "protected"][usize::from(symbol.other & 3)];
     let flags = (tables.symbol_flags.iter())
         .filter(|it| symbol.other & it.bits == it.bits)
         .map(|it| it.name.text(tables.text));
-    for directive in [*binding, visibility]
+    let directives = [*binding.unwrap_or(&"globl"), visibility]
         .into_iter()
-        .chain(flags)
-        .filter(|it| !it.is_empty())
-    {
+        .chain(flags);
+    for directive in directives.filter(|it| !it.is_empty()) {
         buffer.line(format_args!("\t.{directive} {name}"))?;
     }
     let kinds = [
@@ -165,15 +153,13 @@ fn declare(
     if symbol.binding == STB_GNU_UNIQUE.0 {
         buffer.line(format_args!("\t.type {name}, @gnu_unique_object"))?;
     }
-    match size {
-        0 => Ok(()),
-        // A function's size follows an edit.
-        _ if matches!(symbol.home, Home::Section(_)) => buffer.line(format_args!(
-            "\t.size {name}, {} - {name}",
-            end_label(symbol)
-        )),
-        _ => buffer.line(format_args!("\t.size {name}, {size}")),
-    }
+    // A function's size follows an edit.
+    let size = match symbol.home {
+        _ if *size == 0 => return Ok(()),
+        Home::Section(_) => format!("{} - {name}", end_label(symbol)),
+        _ => size.to_string(),
+    };
+    buffer.line(format_args!("\t.size {name}, {size}"))
 }
 
 fn label_at(section: usize, address: u64) -> String {
@@ -181,12 +167,7 @@ fn label_at(section: usize, address: u64) -> String {
 }
 
 fn end_label(symbol: &ImageSymbol) -> String {
-    let section = if let Home::Section(section) = symbol.home {
-        section
-    } else {
-        0
-    };
-    label_at(section, symbol.address.wrapping_add(symbol.size))
+    label_at(section_of(symbol), symbol.address.wrapping_add(symbol.size))
 }
 
 impl<'a, 't> FileWriter<'a, 't> {
@@ -201,19 +182,13 @@ impl<'a, 't> FileWriter<'a, 't> {
         };
         let mut taken = HashSet::new();
         // Global names come last in the table, and have the first claim.
-        for (index, symbol) in symbols
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|it| !outline.is_private(it.1))
-        {
+        let symbols = symbols.iter().enumerate().rev();
+        for (index, symbol) in symbols.filter(|it| !outline.is_private(it.1)) {
             let mut name = String::from_utf8_lossy(symbol.name).into_owned();
             let is_spelt = || spelling(symbol.name).trim_matches('"').as_bytes() == symbol.name;
             if is_object && symbol.binding != 0 && !is_spelt() {
-                fail!(
-                    "source text cannot spell the global name {}",
-                    quoted(symbol.name)
-                );
+                let name = quoted(symbol.name);
+                fail!("source text cannot spell the global name {name}");
             }
             while symbol.kind != SymbolKind::File as u8 && !taken.insert(spelling(name.as_bytes()))
             {
@@ -226,21 +201,24 @@ impl<'a, 't> FileWriter<'a, 't> {
                 let labels = writer.labels.entry(section).or_default();
                 labels.push((symbol.address, name.clone()));
                 if is_object && symbol.size != 0 {
-                    labels.push((symbol.address.wrapping_add(symbol.size), end_label(symbol)));
+                    writer.label(section, symbol.address.wrapping_add(symbol.size));
                 }
             }
             writer.names[index] = Some(name);
         }
-        let sections = &outline.image.sections;
-        for section in sections
-            .iter()
-            .filter_map(|it| writer.leader(it))
-            .collect::<Vec<_>>()
-        {
-            let labels = writer.labels.entry(section).or_default();
-            labels.push((0, label_at(section, 0)));
+        for section in &outline.image.sections {
+            if let Some(leader) = writer.leader(section) {
+                writer.label(leader, 0);
+            }
         }
         Ok(writer)
+    }
+
+    /// Has a private label written at `address` in `section`, and gives its name.
+    fn label(&mut self, section: usize, address: u64) -> String {
+        let labels = self.labels.entry(section).or_default();
+        labels.push((address, label_at(section, address)));
+        label_at(section, address)
     }
 
     /// The section that a linker orders `section` by, if the text has that one too.
@@ -267,97 +245,64 @@ impl<'a, 't> FileWriter<'a, 't> {
         };
         // An object's symbol may stand at the very end of its section.
         let reach = size.saturating_add(self.is_object.into());
-        let labels = self
-            .labels
-            .get(&part.section)
-            .map_or(&[][..], Vec::as_slice);
+        let labels = self.labels.get(&part.section).map_or(&[][..], |it| it);
         let labels = within(labels, address, reach, |it| it.0);
         if section.header.is_zeros() {
             return zeros(labels, address, size, buffer);
         }
-        let run = |it: Run<'a>| {
-            (
-                (it.range.start - start..it.range.end - start, it.is_data),
-                it.cpu,
-            )
-        };
-        let (runs, cpus): (Vec<_>, Vec<_>) = self.outline.runs(part).map(run).unzip();
         let code = Code {
-            bytes: &section.bytes[part.range.clone()],
-            address,
+            section,
+            range: part.range.clone(),
             prefix,
             labels,
-            operands: &[],
             relocations,
-            runs: &runs,
         };
-        source::write(machine, &code, &cpus, buffer)
+        source::write(machine, &code, self.outline.runs(part), buffer)
     }
 
+    /// The address of each relocation in `part`, and the last two arguments of its `.reloc`.
     fn relocations(&mut self, part: &Part) -> Vec<(u64, String)> {
         let (outline, section) = (self.outline, self.outline.section(part));
         let address = section.address.wrapping_add(part.range.start as u64);
-        let own = within(
-            &section.relocations,
-            address,
-            part.range.len() as u64,
-            |it| it.address,
-        );
-        let own = own.iter().filter(|_| outline.image.relocatable);
-        own.map(|it| {
-            (
-                it.address,
-                format!(
-                    "{}, {}",
-                    outline.relocation_name(it.kind),
-                    self.referent(it)
-                ),
-            )
-        })
-        .collect()
+        let size = part.range.len() as u64;
+        let own = within(&section.relocations, address, size, |it| it.address).iter();
+        let spell = |it: &ImageRelocation| {
+            let name = outline.relocation_name(it.kind);
+            (it.address, format!("{name}, {}", self.referent(it)))
+        };
+        own.filter(|_| outline.image.relocatable)
+            .map(spell)
+            .collect()
     }
 
+    /// The symbol and the addend of `relocation`, as an expression.
     fn referent(&mut self, relocation: &ImageRelocation) -> String {
         let (image, mut addend) = (self.outline.image, relocation.addend);
-        let name = match (
-            image.symbols.get(relocation.symbol),
-            self.names.get(relocation.symbol),
-        ) {
-            (_, Some(Some(name))) => spelling(name.as_bytes()),
-            (
-                Some(&ImageSymbol {
-                    home: Home::Section(section),
-                    mut address,
-                    kind,
-                    ..
-                }),
-                _,
-            ) if self.is_object => {
-                // A label at the very place that a section's symbol points to follows an edit.
-                let size = image
-                    .sections
-                    .get(section)
-                    .map_or(0, |section| section.size);
-                if kind == 3 && u64::try_from(addend).is_ok_and(|addend| addend <= size) {
-                    address = std::mem::take(&mut addend) as u64;
-                }
-                self.labels
-                    .entry(section)
-                    .or_default()
-                    .push((address, label_at(section, address)));
-                label_at(section, address)
-            }
-            (Some(symbol), _) if !symbol.name.is_empty() => spelling(symbol.name),
-            _ => return addend.to_string(),
+        let Some(symbol) = image.symbols.get(relocation.symbol) else {
+            return addend.to_string();
         };
-        if addend == 0 {
-            name
-        } else {
-            format!("{name}{addend:+}")
+        let name = match (&self.names[relocation.symbol], symbol.home) {
+            (Some(name), _) => spelling(name.as_bytes()),
+            (None, Home::Section(section)) if self.is_object => {
+                // A label at the very place that a section's symbol points to follows an edit.
+                let size = image.sections.get(section).map_or(0, |it| it.size);
+                let is_inside = u64::try_from(addend).is_ok_and(|addend| addend <= size);
+                match symbol.kind == STT_SECTION.0 && is_inside {
+                    true => self.label(section, std::mem::take(&mut addend) as u64),
+                    false => self.label(section, symbol.address),
+                }
+            }
+            _ if symbol.name.is_empty() => return addend.to_string(),
+            _ => spelling(symbol.name),
+        };
+        match addend {
+            0 => name,
+            _ => format!("{name}{addend:+}"),
         }
     }
 
-    /// `unique` is a number that tells `section` from an earlier one of the same name and group.
+    /// Writes the `.section` that starts `section`. `unique` is a number that tells it from an
+    /// earlier one of the same name and group.
     fn heading(
         &self,
         section: &ImageSection,

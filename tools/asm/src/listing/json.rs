@@ -1,6 +1,7 @@
 //! The listing as a JSON array, with one object on each line.
 
 use std::borrow::Cow;
+use std::mem::take;
 
 use serde::Serialize;
 
@@ -40,14 +41,12 @@ pub(super) fn write(
     buffer: &mut TextBuffer,
 ) -> Result<()> {
     buffer.text.push(b'[');
-    buffer.write_jobs(
-        &jobs(machine, outline, parts),
-        || Decoder::new(machine),
-        |decoder, job, buffer| {
-            job.iter()
-                .try_for_each(|it| rows(outline, it, decoder, buffer))
-        },
-    )?;
+    let write_job = |decoder: &mut _, job: &Vec<Chunk>, buffer: &mut TextBuffer| {
+        job.iter()
+            .try_for_each(|it| rows(outline, it, decoder, buffer))
+    };
+    let jobs = jobs(machine, outline, parts);
+    buffer.write_jobs(&jobs, || Decoder::new(machine), write_job)?;
     buffer.line(format_args!("\n]"))
 }
 
@@ -59,22 +58,18 @@ fn rows(
 ) -> Result<()> {
     let (image, run, info) = (outline.image, &chunk.run, decoder.isa().info());
     let section = &image.sections[chunk.section];
-    let (mut cursor, section_name) = (
-        Cursor::new(section, run),
-        String::from_utf8_lossy(&section.header.name),
-    );
+    let (mut cursor, lossy) = (Cursor::new(section, chunk), String::from_utf8_lossy);
+    let section_name = String::from_utf8_lossy(&section.header.name);
     let (mut names, mut is_first) = (run.names, chunk.starts_part == Some(0));
     let (mut texts, mut forms) = ([const { Vec::new() }; 3], Vec::new());
-    let mut skipped = chunk.skipped;
+
     decoder.set_cpu(run.cpu);
     while cursor.has_more() {
         decoder.decode(cursor.bytes, cursor.address, run.is_data);
         for index in 0..decoder.lines() {
-            let line = cursor.line(decoder.line_size);
-            if skipped != 0 {
-                skipped -= 1;
+            let Some(line) = cursor.line(decoder.line_size) else {
                 continue;
-            }
+            };
             texts.iter_mut().for_each(Vec::clear);
             hex::write(line.bytes, &mut texts[0]);
             let target = decoder.print(index, line.bytes, &mut texts[1]);
@@ -95,12 +90,10 @@ fn rows(
                 symbol: image
                     .symbols
                     .get(relocation.symbol)
-                    .map(|it| String::from_utf8_lossy(it.name)),
+                    .map(|it| lossy(it.name)),
                 r#type: outline.relocation_name(relocation.kind),
             });
-            let symbols = std::mem::take(&mut names)
-                .iter()
-                .map(|it| String::from_utf8_lossy(it.name));
+            let symbols = take(&mut names).iter().map(|it| lossy(it.name));
             let row = Row {
                 address: line.address,
                 bytes,
@@ -112,9 +105,7 @@ fn rows(
                 target,
                 text,
             };
-            buffer
-                .text
-                .extend((!std::mem::take(&mut is_first)).then_some(b','));
+            buffer.text.extend((!take(&mut is_first)).then_some(b','));
             buffer.end_line()?;
             serde_json::to_writer(&mut buffer.text, &row).map_err(Error::new)?;
         }

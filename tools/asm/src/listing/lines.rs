@@ -8,9 +8,9 @@ use crate::target::Machine;
 /// A run, or a piece of a long one.
 pub(super) struct Chunk<'o> {
     pub section: usize,
-    /// The position of its part among all, if it is the first of that part.
+    /// If the chunk is the first of a part, that part's position among all.
     pub starts_part: Option<usize>,
-    /// How many of its first lines are left out.
+    /// How many of the first lines lie below the address that was asked for, and are left out.
     pub skipped: usize,
     pub run: Run<'o>,
 }
@@ -22,7 +22,8 @@ pub(super) fn jobs<'o>(
     parts: &[Part],
 ) -> Vec<Vec<Chunk<'o>>> {
     // Only where every word is a whole instruction is it known where one starts without decoding.
-    let (target, mut jobs, mut room) = (machine.isa.target(), Vec::<Vec<_>>::new(), 0usize);
+    let (target, mut jobs) = (machine.isa.target(), Vec::new());
+    let (mut job, mut size) = (Vec::new(), 0);
     let tables = target.decode_tables();
     let is_uniform = tables.lengths == [tables.shortest; 256]
         && tables.unknown_length.is_none()
@@ -36,11 +37,7 @@ pub(super) fn jobs<'o>(
             };
             for start in run.range.clone().step_by(most) {
                 let range = start..start + most.min(run.range.end - start);
-                if room == 0 {
-                    jobs.push(Vec::new());
-                    room = JOB;
-                }
-                room = room.saturating_sub(range.len());
+                size += range.len();
                 let skipped = starts_part.map_or(0, |_| part.early_words);
                 let names = std::mem::take(&mut run.names);
                 let run = Run {
@@ -48,19 +45,20 @@ pub(super) fn jobs<'o>(
                     names: if skipped == 0 { names } else { &[] },
                     ..run
                 };
-                let chunk = Chunk {
+                job.push(Chunk {
                     section: part.section,
                     starts_part: starts_part.take(),
                     skipped,
                     run,
-                };
-                jobs.last_mut()
-                    .into_iter()
-                    .zip([chunk])
-                    .for_each(|(job, it)| job.push(it));
+                });
+                if size >= JOB {
+                    jobs.push(std::mem::take(&mut job));
+                    size = 0;
+                }
             }
         }
     }
+    jobs.extend((!job.is_empty()).then_some(job));
     jobs
 }
 
@@ -78,16 +76,19 @@ pub(super) struct Cursor<'f> {
     pub address: u64,
     /// How many of `bytes` lie past the run's end.
     beyond: usize,
+    /// How many more lines are left out.
+    skipped: usize,
     relocations: &'f [ImageRelocation],
 }
 
 impl<'f> Cursor<'f> {
-    pub fn new(section: &'f ImageSection<'f>, run: &Run) -> Self {
+    pub fn new(section: &'f ImageSection<'f>, Chunk { run, skipped, .. }: &Chunk) -> Self {
         let address = section.address.wrapping_add(run.range.start as u64);
         let before = section
             .relocations
             .partition_point(|it| it.address < address);
         Self {
+            skipped: *skipped,
             bytes: &section.bytes[run.range.start..run.limit],
             address,
             beyond: run.limit - run.range.end,
@@ -100,20 +101,22 @@ impl<'f> Cursor<'f> {
         self.bytes.len() > self.beyond
     }
 
-    /// Takes a line of `size` bytes.
+    /// Takes a line of `size` bytes, and gives it unless it is to be left out.
     #[inline]
-    pub fn line(&mut self, size: usize) -> Line<'f> {
+    pub fn line(&mut self, size: usize) -> Option<Line<'f>> {
         let (address, end) = (self.address, self.address.wrapping_add(size as u64));
-        let count = self
-            .relocations
-            .iter()
-            .take_while(|it| it.address < end)
-            .count();
+        let own = self.relocations.iter().take_while(|it| it.address < end);
+        let relocations = self.relocations.split_off(..own.count())?;
+        let bytes = self.bytes.split_off(..size).unwrap_or_default();
         self.address = end;
-        Line {
-            address,
-            bytes: self.bytes.split_off(..size).unwrap_or_default(),
-            relocations: self.relocations.split_off(..count).unwrap_or_default(),
+        if self.skipped != 0 {
+            self.skipped -= 1;
+            return None;
         }
+        Some(Line {
+            address,
+            bytes,
+            relocations,
+        })
     }
 }

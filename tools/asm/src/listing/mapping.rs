@@ -10,7 +10,7 @@ use isagen_runtime::{Cpu, FeatureSet, Isa};
 
 use super::outline::section_of;
 use crate::object::isa_string::cpu_named;
-use crate::object::{Attribute, Attributes, Image, ImageSymbol, SymbolKind};
+use crate::object::{Attribute, Image, ImageSymbol, SymbolKind};
 
 /// What starts at an address. Of several at one address, the greatest stands.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,10 +24,9 @@ pub(super) enum Mark<'f> {
 
 /// What `symbol` says, if it is a mapping symbol.
 pub(super) fn mark<'f>(tables: &ObjectTables, symbol: &ImageSymbol<'f>) -> Option<Mark<'f>> {
+    let name = symbol.name;
     let after = |mark: &str| {
-        symbol
-            .name
-            .strip_prefix(mark.as_bytes())
+        name.strip_prefix(mark.as_bytes())
             .filter(|_| !mark.is_empty())
     };
     match (after(tables.data_symbol), after(tables.code_symbol)) {
@@ -40,10 +39,10 @@ pub(super) fn mark<'f>(tables: &ObjectTables, symbol: &ImageSymbol<'f>) -> Optio
 
 /// The start of a [`Region`].
 struct Switch {
-    /// Its section and address.
+    /// The section and the address.
     at: (usize, u64),
     is_data: bool,
-    /// The position of its CPU in [`Mapping::cpus`].
+    /// The position of the region's CPU in [`Mapping::cpus`].
     cpu: usize,
 }
 
@@ -55,6 +54,7 @@ pub(super) struct Region<'m> {
     pub end: Option<u64>,
 }
 
+/// The regions of all of a file's sections.
 pub(super) struct Mapping {
     /// In order of section and address.
     switches: Vec<Switch>,
@@ -65,7 +65,7 @@ pub(super) struct Mapping {
 impl Mapping {
     /// `isa` has the file's CPU, and `choose` has the last word on those that symbols name.
     pub fn new(image: &Image, isa: Isa, choose: &dyn Fn(Cpu) -> Cpu) -> Self {
-        let (file, unnamed) = (*isa.cpu(), unnamed_features(image, &isa));
+        let (file, unnamed) = (*isa.cpu(), features_beyond_attributes(image, &isa));
         let (mut cpus, mut switches) = (vec![file], Vec::<Switch>::new());
         let mut by_features = HashMap::from([(file.features(), 0)]);
         let mut position = |cpus: &mut Vec<Cpu>, features: FeatureSet| {
@@ -88,7 +88,7 @@ impl Mapping {
                 }
                 Mark::Code([]) => 0,
                 Mark::Code(name) => *by_name.entry(name).or_insert_with(|| {
-                    let named = cpu_named(&isa, &String::from_utf8_lossy(name));
+                    let named = cpu_named(&isa, name);
                     named.map_or(0, |cpu| position(&mut cpus, cpu.features() | unnamed))
                 }),
             };
@@ -119,10 +119,8 @@ fn marks<'f>(image: &Image<'f>, tables: &ObjectTables) -> Vec<((usize, u64), Mar
         marks.extend(mark(tables, symbol).map(|mark| ((section, address), mark)));
         if symbol.kind == SymbolKind::Object as u8 && symbol.size != 0 {
             let end = address.saturating_add(symbol.size);
-            marks.extend([
-                ((section, address), Mark::Data),
-                ((section, end), Mark::EndOfVariable),
-            ]);
+            marks.push(((section, address), Mark::Data));
+            marks.push(((section, end), Mark::EndOfVariable));
         }
     }
     marks.sort_unstable();
@@ -131,13 +129,11 @@ fn marks<'f>(image: &Image<'f>, tables: &ObjectTables) -> Vec<((usize, u64), Mar
 
 /// The features of `isa` that the CPU in the file's attributes lacks. They come from the header or
 /// from the caller, so a name in a symbol does not take them away.
-fn unnamed_features(image: &Image, isa: &Isa) -> FeatureSet {
-    let Attributes(attributes) = Attributes::read(image, isa.target().object_tables());
-    let named = attributes.iter().find_map(|(_, value)| match value {
-        Attribute::Text(name) => cpu_named(isa, &String::from_utf8_lossy(name)).ok(),
+fn features_beyond_attributes(image: &Image, isa: &Isa) -> FeatureSet {
+    let attributes = image.attributes(isa.target().object_tables());
+    let named = attributes.iter().find_map(|it| match &it.value {
+        Attribute::Text(name) => cpu_named(isa, name).ok(),
         Attribute::Number(_) => None,
     });
-    named.map_or(FeatureSet::EMPTY, |named| {
-        isa.cpu().features() & !named.features()
-    })
+    isa.cpu().features() & !named.unwrap_or(*isa.cpu()).features()
 }

@@ -16,7 +16,7 @@ use std::io;
 use isagen_runtime::Cpu;
 
 use self::buffer::TextBuffer;
-pub use self::source::{Code, write_source};
+
 use crate::error::Result;
 use crate::object::Image;
 use crate::target::Machine;
@@ -66,7 +66,7 @@ pub fn write_with<'t>(
     format: Format,
     out: &mut dyn io::Write,
 ) -> Result<()> {
-    let (machine, mut buffer) = (machine.into(), TextBuffer::new(out));
+    let (machine, mut buffer) = (machine.into(), TextBuffer::new(Some(out)));
     let tables = machine.isa.target().object_tables();
     let stubs = image
         .stub_symbols(tables.plt_entry.into())
@@ -74,16 +74,11 @@ pub fn write_with<'t>(
     let mapping = mapping::Mapping::new(image, machine.isa, choose);
     let outline = outline::Outline::new(image, &stubs, tables, mapping);
     let parts = selection.parts(machine, &outline)?;
+    let is_whole = *selection == Selection::default();
     match format {
         Format::Listing => text::write(machine, &outline, &parts, &mut buffer)?,
         Format::Json => json::write(machine, &outline, &parts, &mut buffer)?,
-        Format::Source => file::write(
-            machine,
-            &outline,
-            &parts,
-            *selection == Selection::default(),
-            &mut buffer,
-        )?,
+        Format::Source => file::write(machine, &outline, &parts, is_whole, &mut buffer)?,
     }
     buffer.flush()
 }

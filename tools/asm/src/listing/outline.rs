@@ -5,19 +5,18 @@ use std::ops::Range;
 
 use isagen_runtime::tables::object::ObjectTables;
 use isagen_runtime::{Cpu, Sink};
+use object::elf::STT_SECTION;
 
 use super::mapping::{Mapping, mark};
 use crate::object::{Home, Image, ImageRelocation, ImageSection, ImageSymbol, SectionHeader};
-
-const STT_SECTION: u8 = 3;
 
 /// Some of a section's bytes.
 #[derive(Clone)]
 pub(super) struct Part {
     pub section: usize,
-    /// Where its instructions start, as offsets.
+    /// The offsets at which the part's instructions may start.
     pub range: Range<usize>,
-    /// How many words of its first packet lie below the address that was asked for.
+    /// How many words of the first packet lie below the address that was asked for.
     pub early_words: usize,
 }
 
@@ -38,9 +37,11 @@ pub(super) struct Run<'o> {
     pub limit: usize,
     pub is_data: bool,
     pub cpu: &'o Cpu,
+    /// The symbols at the run's start.
     pub names: &'o [&'o ImageSymbol<'o>],
 }
 
+/// An index of a file's symbols, sections and mapping symbols.
 pub(super) struct Outline<'f> {
     pub image: &'f Image<'f>,
     pub tables: &'f ObjectTables<'f>,
@@ -51,11 +52,11 @@ pub(super) struct Outline<'f> {
     loaded: Vec<(u64, usize)>,
 }
 
+/// The index of the section that `symbol` is in, or else a number that no section has.
 pub(super) fn section_of(symbol: &ImageSymbol) -> usize {
-    if let Home::Section(section) = symbol.home {
-        section
-    } else {
-        usize::MAX
+    match symbol.home {
+        Home::Section(section) => section,
+        _ => usize::MAX,
     }
 }
 
@@ -93,7 +94,7 @@ impl<'f> Outline<'f> {
     pub fn is_private(&self, symbol: &ImageSymbol) -> bool {
         let is_label = symbol.name.starts_with(b".L") && symbol.binding == 0;
         symbol.name.is_empty()
-            || symbol.kind == STT_SECTION
+            || symbol.kind == STT_SECTION.0
             || is_label
             || mark(self.tables, symbol).is_some()
     }
@@ -117,11 +118,8 @@ impl<'f> Outline<'f> {
             let here;
             (here, names) = names.split_at(names.partition_point(|it| it.address == address));
             let next = [names.first().map(|it| it.address), region.end];
-            let length = next
-                .into_iter()
-                .flatten()
-                .min()
-                .map_or(u64::MAX, |next| next - address);
+            let next = next.into_iter().flatten().min();
+            let length = next.map_or(u64::MAX, |next| next - address);
             let limit = start + length.min((section.bytes.len() - start) as u64) as usize;
             let range = std::mem::replace(&mut start, limit)..limit.min(stop);
             (!range.is_empty()).then_some(Run {
@@ -148,49 +146,31 @@ impl<'f> Outline<'f> {
                 Some(below.last()?.1).filter(|&it| holds(&self.image.sections[it]))?
             }
         };
-        let after = self
-            .names
-            .partition_point(|it| (section_of(it), it.address) <= (section, address));
-        self.names[..after]
-            .last()
-            .copied()
-            .filter(|it| section_of(it) == section)
+        let is_before = |it: &&ImageSymbol| (section_of(it), it.address) <= (section, address);
+        let last = *self.names[..self.names.partition_point(is_before)].last()?;
+        (section_of(last) == section).then_some(last)
     }
 
     pub fn relocation_name(&self, kind: u32) -> Cow<'f, str> {
-        let row = self
-            .tables
-            .relocations
-            .iter()
-            .find(|row| row.number == kind);
-        row.map_or_else(
-            || kind.to_string().into(),
-            |row| row.name.text(self.tables.text).into(),
-        )
+        match self.tables.relocations.iter().find(|it| it.number == kind) {
+            Some(row) => row.name.text(self.tables.text).into(),
+            None => kind.to_string().into(),
+        }
     }
 
     /// Prints what `relocation` refers to.
     pub fn print_referent(&self, relocation: &ImageRelocation, out: &mut Vec<u8>) {
-        let name = self
-            .image
-            .symbols
-            .get(relocation.symbol)
-            .map_or(&[][..], |symbol| symbol.name);
-        print_name(
-            if name.is_empty() { b"*ABS*" } else { name },
-            relocation.addend,
-            out,
-        );
+        let symbol = self.image.symbols.get(relocation.symbol);
+        let name = symbol.map(|it| it.name).filter(|it| !it.is_empty());
+        print_name(name.unwrap_or(b"*ABS*"), relocation.addend, out);
     }
 }
 
 /// Prints `name+offset`. A name from a file cannot break a line or steer a terminal.
 #[inline]
 pub(super) fn print_name(name: &[u8], offset: i64, out: &mut Vec<u8>) {
-    out.extend(
-        name.iter()
-            .map(|&byte| if byte.is_ascii_control() { b'?' } else { byte }),
-    );
+    let shown = |&byte: &u8| if byte.is_ascii_control() { b'?' } else { byte };
+    out.extend(name.iter().map(shown));
     if offset != 0 {
         out.put(if offset < 0 { b"-0x" } else { b"+0x" });
         out.put_hex(offset.unsigned_abs(), 1);

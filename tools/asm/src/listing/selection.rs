@@ -66,10 +66,10 @@ impl Selection {
 /// `first`. A word can mean something else without the words before it.
 fn start_at_packet(machine: Machine, outline: &Outline, first: usize, part: &mut Part) {
     let (section, wanted) = (outline.section(part), part.range.start);
-    let last_run = outline
+    let last = outline
         .runs(&Part::new(part.section, first..wanted + 1))
         .last();
-    let Some(run) = last_run.filter(|run| !run.is_data) else {
+    let Some(run) = last.filter(|run| !run.is_data) else {
         return;
     };
     let (mut decoder, mut start) = (Decoder::new(machine), run.range.start);

@@ -3,103 +3,60 @@
 //! Each instruction's text is assembled again as it is written, and a word whose text gives other
 //! bytes becomes `.inst`. So the promise rests on a check, not on the description being flawless.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::ops::Range;
 
-use isagen_runtime::packet::Packer;
 use isagen_runtime::sink::Special;
-use isagen_runtime::{Cpu, Isa, MAX_OPERANDS, Sink, Style, Value};
+use isagen_runtime::{Cpu, Isa, Sink, Style};
 
 use super::TextBuffer;
 use super::buffer::JOB;
 use super::decoder::{Decoder, Found, OperandSink};
-use crate::build::{Assembler, Layout, read_word, spelling};
-use crate::error::{Errors, Location, Result, fail};
+use super::outline::Run;
+use crate::build::{Assembler, Layout, read_word};
+use crate::error::{Errors, Location, Result};
 use crate::hex;
+use crate::object::ImageSection;
 use crate::source::{NoHooks, Reader, Sources};
+use crate::spelling::spelling;
 use crate::target::{IsaExt, Machine};
 
-/// Some code, and what its caller knows about it. Every list is sorted by address.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Code<'a> {
-    /// The code.
-    pub bytes: &'a [u8],
-    /// The address of its first byte.
-    pub address: u64,
+/// Some bytes of a section, with their labels and relocations in order of address.
+pub(super) struct Code<'a> {
+    pub section: &'a ImageSection<'a>,
+    /// The offsets of the bytes in `section`.
+    pub range: Range<usize>,
     /// What the labels that are made for branch targets have after `.L`, to tell sections apart.
     pub prefix: &'a str,
-    /// Labels to define. A branch uses one that starts with `.L`.
+    /// The labels to define. A branch uses one that starts with `.L`.
     pub labels: &'a [(u64, String)],
-    /// Text to write for an operand: the instruction's address, the operand's index, and the text.
-    pub operands: &'a [(u64, usize, String)],
-    /// The address, name and value of each relocation, for `.reloc`.
+    /// The address of each relocation, and its name and value for `.reloc`.
     pub relocations: &'a [(u64, String)],
-    /// Runs that cover the code, as offsets, and whether each is data. None means one run of code.
-    pub runs: &'a [(Range<usize>, bool)],
 }
 
 impl Code<'_> {
-    /// Checks what its fields promise.
-    fn check(&self) -> Result<()> {
-        let by_address = |it: &(u64, String)| it.0;
-        if !(self.labels.is_sorted_by_key(by_address)
-            && self.relocations.is_sorted_by_key(by_address)
-            && self.operands.is_sorted_by_key(|it| it.0))
-        {
-            fail!("labels, operands and relocations have to be sorted by address");
-        }
-        if let Some((address, index, _)) = self.operands.iter().find(|it| it.1 >= MAX_OPERANDS) {
-            fail!("the instruction at {address:#x} has no operand {index}");
-        }
-        let follow = |end, (run, _): &(Range<usize>, _)| {
-            (run.start == end && run.end >= end).then_some(run.end)
-        };
-        if !self.runs.is_empty() && self.runs.iter().try_fold(0, follow) != Some(self.bytes.len()) {
-            fail!("the runs have to cover the code, in order and with no gaps");
-        }
-        Ok(())
+    fn address(&self, offset: usize) -> u64 {
+        self.section.address.wrapping_add(offset as u64)
     }
 }
 
-/// Writes `code` as source text. `.exact` has to be in force where the text is assembled.
-pub fn write_source<'t>(
-    machine: impl Into<Machine<'t>>,
-    code: &Code,
-    out: &mut dyn io::Write,
-) -> Result<()> {
-    code.check()?;
-    let mut buffer = TextBuffer::new(out);
-    write(machine.into(), code, &[], &mut buffer)?;
-    buffer.flush()
-}
-
-/// `cpus` has the CPU of each run, or nothing if all have that of `machine`.
-pub(super) fn write(
+/// Writes `code`, which `runs` cover. `.exact` has to be in force where the text is assembled.
+pub(super) fn write<'a>(
     machine: Machine,
     code: &Code,
-    cpus: &[&Cpu],
+    runs: impl Iterator<Item = Run<'a>>,
     buffer: &mut TextBuffer,
 ) -> Result<()> {
-    let whole = [(0..code.bytes.len(), false)];
-    let code = Code {
-        runs: if code.runs.is_empty() {
-            &whole
-        } else {
-            code.runs
-        },
-        ..*code
-    };
-    let file_cpu = machine.isa.cpu();
-    let cpus = cpus.iter().copied().chain(std::iter::repeat(file_cpu));
-    let (targets, jobs) = survey(&code, cpus, &mut Decoder::new(machine));
+    let (targets, jobs) = survey(code, runs, &mut Decoder::new(machine));
     let local_labels = Vec::from_iter(code.labels.iter().filter(|it| it.1.starts_with(".L")));
     let write_job = |(): &mut (), job: &Job, buffer: &mut TextBuffer| {
-        let (mut asm, mut sources, mut hooks) =
-            (Assembler::at(machine, 0), Sources::default(), NoHooks);
+        let (mut asm, mut sources) = (Assembler::at(machine, 0), Sources::default());
+        let mut hooks = NoHooks;
         asm.set_exact(true);
         let mut writer = SourceWriter {
             code,
-            left: code,
+            labels: code.labels,
+            relocations: code.relocations,
             file_isa: machine.isa,
             targets: &targets,
             local_labels: &local_labels,
@@ -115,130 +72,115 @@ pub(super) fn write(
 /// Some of the code, which one thread writes.
 #[derive(Default)]
 struct Job<'a> {
-    /// The offset at which the job before it ends, and the CPU that is in force there.
+    /// The offset at which the job before this one ends, and the CPU that is in force there.
     after: Option<(usize, &'a Cpu)>,
-    slices: Vec<RunSlice<'a>>,
+    /// Runs, or pieces of long ones.
+    runs: Vec<Run<'a>>,
     is_last: bool,
-}
-
-/// The part of a run that belongs to one job.
-struct RunSlice<'a> {
-    /// Where its lines start.
-    range: Range<usize>,
-    /// The end of its run.
-    limit: usize,
-    is_data: bool,
-    cpu: &'a Cpu,
 }
 
 /// The branch targets at which an instruction or a packet starts, in order, and the jobs.
 fn survey<'a>(
     code: &Code,
-    cpus: impl Iterator<Item = &'a Cpu>,
+    runs: impl Iterator<Item = Run<'a>>,
     decoder: &mut Decoder,
 ) -> (Vec<u64>, Vec<Job<'a>>) {
-    let (mut targets, mut starts) = (Vec::new(), vec![0u8; code.bytes.len() / 8 + 1]);
-    let mut mark = |offset: usize| starts[offset / 8] |= 1 << (offset % 8);
-    mark(code.bytes.len());
+    let Range { start, end } = code.range;
+    // A bit for each offset from `start` on at which a label can stand.
+    let (mut targets, mut starts) = (Vec::new(), vec![0u8; (end - start) / 8 + 1]);
+    let mut mark = |offset: usize| starts[(offset - start) / 8] |= 1 << ((offset - start) % 8);
+    mark(end);
     let (mut jobs, mut job) = (Vec::new(), Job::default());
-    for (&(ref range, is_data), cpu) in code.runs.iter().zip(cpus) {
-        let (mut first, mut offset) = (range.start, range.start);
-        let slice = |lines| RunSlice {
-            range: lines,
-            limit: range.end,
-            is_data,
-            cpu,
+    for run in runs {
+        let (mut first, mut offset, limit) = (run.range.start, run.range.start, run.range.end);
+        let piece = |range| Run {
+            range,
+            limit,
+            ..run
         };
-        decoder.set_cpu(cpu);
-        let isa = *decoder.isa();
-        while offset < range.end && !is_data {
-            if offset - job.after.map_or(0, |it| it.0) >= JOB && offset > first {
-                job.slices.push(slice(first..offset));
+        decoder.set_cpu(run.cpu);
+        while offset < limit && !run.is_data {
+            if offset - job.after.map_or(start, |it| it.0) >= JOB && offset > first {
+                job.runs.push(piece(first..offset));
                 jobs.push(std::mem::take(&mut job));
-                (job.after, first) = (Some((offset, cpu)), offset);
+                (job.after, first) = (Some((offset, run.cpu)), offset);
             }
-            let address = code.address.wrapping_add(offset as u64);
-            decoder.decode(&code.bytes[offset..range.end], address, false);
+            let bytes = &code.section.bytes[offset..limit];
+            decoder.decode(bytes, code.address(offset), false);
             for inst in (0..decoder.lines()).flat_map(|line| decoder.insts(line)) {
-                let is_relocated = || {
+                let relocation = || {
                     code.relocations
                         .binary_search_by_key(&inst.address(), |it| it.0)
-                        .is_ok()
                 };
-                targets.extend(isa.bind(*inst).target().filter(|_| !is_relocated()));
+                let target = decoder.isa().bind(*inst).target();
+                targets.extend(target.filter(|_| relocation().is_err()));
             }
             mark(offset);
             offset += decoder.size;
         }
-        job.slices.push(slice(first..range.end));
+        job.runs.push(piece(first..limit));
     }
-    jobs.push(Job {
-        is_last: true,
-        ..job
-    });
+    job.is_last = true;
+    jobs.push(job);
     targets.sort_unstable();
     targets.dedup();
     targets.retain(|target| {
-        let offset = target.wrapping_sub(code.address);
-        offset <= code.bytes.len() as u64 && starts[offset as usize / 8] >> (offset % 8) & 1 == 1
+        let offset = target.wrapping_sub(code.address(start));
+        offset <= (end - start) as u64 && starts[offset as usize / 8] >> (offset % 8) & 1 == 1
     });
     (targets, jobs)
 }
 
+/// Writes the lines of one job.
 struct SourceWriter<'a, 't> {
-    code: Code<'a>,
-    /// `code` without the labels, operands and relocations that have been written.
-    left: Code<'a>,
+    code: &'a Code<'a>,
+    /// The labels and the relocations of `code` that are still to be written.
+    labels: &'a [(u64, String)],
+    relocations: &'a [(u64, String)],
     /// The CPU that the text starts and ends with.
     file_isa: Isa<'t>,
+    /// The branch targets that get a label, in order.
     targets: &'a [u64],
-    /// The caller's labels that a branch can use.
+    /// The labels of `code` that a branch can use.
     local_labels: &'a [&'a (u64, String)],
     decoder: Decoder<'t>,
+    /// Assembles each instruction's `text` again.
     checker: Reader<'a, 't>,
     text: Vec<u8>,
 }
 
 /// Takes the items at the `size` addresses from `address` on, and any before, off the front.
-fn take<'a, T>(items: &mut &'a [T], address: u64, size: usize, key: fn(&T) -> u64) -> &'a [T] {
-    let is_due = |item: &&T| key(item).saturating_sub(address) < size as u64;
-    items
-        .split_off(..items.iter().take_while(is_due).count())
-        .unwrap_or_default()
-}
-
-/// Drops the items at `address` and before it.
-fn skip_through<T>(items: &mut &[T], address: u64, key: fn(&T) -> u64) {
-    *items = &items[items.partition_point(|it| key(it) <= address)..];
+fn take<'a>(items: &mut &'a [(u64, String)], address: u64, size: usize) -> &'a [(u64, String)] {
+    let is_due = |item: &&(u64, _)| item.0.saturating_sub(address) < size as u64;
+    let count = items.iter().take_while(is_due).count();
+    items.split_off(..count).unwrap_or_default()
 }
 
 impl SourceWriter<'_, '_> {
     fn job(&mut self, job: &Job, buffer: &mut TextBuffer) -> Result<()> {
-        let code = self.code;
-        let address = |offset: usize| code.address.wrapping_add(offset as u64);
-        if let Some(last) = job.after.map(|it| address(it.0 - 1)) {
-            skip_through(&mut self.left.labels, last, |it| it.0);
-            skip_through(&mut self.left.operands, last, |it| it.0);
-            skip_through(&mut self.left.relocations, last, |it| it.0);
-        }
-        let file_isa = self.file_isa;
-        self.set_cpu(job.after.map_or(file_isa.cpu(), |it| it.1));
-        for slice in &job.slices {
-            if !slice.is_data {
-                self.switch_cpu(slice.cpu, buffer)?;
+        let (code, file_cpu) = (self.code, *self.file_isa.cpu());
+        if let Some((offset, cpu)) = job.after {
+            for items in [&mut self.labels, &mut self.relocations] {
+                *items = &items[items.partition_point(|it| it.0 <= code.address(offset - 1))..];
             }
-            let mut offset = slice.range.start;
-            while offset < slice.range.end {
-                let (bytes, address) = (&code.bytes[offset..slice.limit], address(offset));
-                offset += match slice.is_data {
-                    true => self.data(bytes, address, buffer)?,
-                    false => self.code(bytes, address, buffer)?,
+            self.set_cpu(cpu);
+        }
+        for run in &job.runs {
+            if !run.is_data {
+                self.switch_cpu(run.cpu, buffer)?;
+            }
+            let mut offset = run.range.start;
+            while offset < run.range.end {
+                let bytes = &code.section.bytes[offset..run.limit];
+                offset += match run.is_data {
+                    true => self.data(bytes, code.address(offset), buffer)?,
+                    false => self.code(bytes, code.address(offset), buffer)?,
                 };
             }
         }
         if job.is_last {
-            self.switch_cpu(file_isa.cpu(), buffer)?;
-            self.annotate(address(code.bytes.len()), 1, buffer)?;
+            self.switch_cpu(&file_cpu, buffer)?;
+            self.annotate(code.address(code.range.end), 1, buffer)?;
         }
         Ok(())
     }
@@ -277,7 +219,7 @@ impl SourceWriter<'_, '_> {
         self.targets.binary_search(&address).is_ok()
     }
 
-    /// The caller's label at `address` that a branch can use.
+    /// The file's own label at `address` that a branch can use.
     fn given_label(&self, address: u64) -> Option<&str> {
         let at = self.local_labels.partition_point(|it| it.0 < address);
         let first = self.local_labels.get(at).filter(|it| it.0 == address);
@@ -285,27 +227,24 @@ impl SourceWriter<'_, '_> {
     }
 
     fn label(&self, address: u64) -> String {
-        let made = || format!(".L{}{address:x}", self.code.prefix);
-        spelling(
-            self.given_label(address)
-                .map_or_else(made, str::to_owned)
-                .as_bytes(),
-        )
+        match self.given_label(address) {
+            Some(name) => spelling(name.as_bytes()),
+            None => format!(".L{}{address:x}", self.code.prefix),
+        }
     }
 
     /// Writes the labels and relocations of `size` bytes at `address`.
     fn annotate(&mut self, address: u64, size: usize, buffer: &mut TextBuffer) -> Result<()> {
-        for (at, name) in take(&mut self.left.labels, address, size, |it| it.0) {
+        for (at, name) in take(&mut self.labels, address, size) {
             match (spelling(name.as_bytes()), at.wrapping_sub(address) as i64) {
                 (name, 0) => buffer.line(format_args!("{name}:"))?,
                 (name, offset) => buffer.line(format_args!("\t.set {name}, .{offset:+}"))?,
             }
         }
         if self.is_target(address) && self.given_label(address).is_none() {
-            let label = self.label(address);
-            buffer.line(format_args!("{label}:"))?;
+            buffer.line(format_args!("{}:", self.label(address)))?;
         }
-        for (at, text) in take(&mut self.left.relocations, address, size, |it| it.0) {
+        for (at, text) in take(&mut self.relocations, address, size) {
             match at.wrapping_sub(address) {
                 0 => buffer.line(format_args!("\t.reloc ., {text}"))?,
                 offset => buffer.line(format_args!("\t.reloc .+{offset}, {text}"))?,
@@ -317,32 +256,18 @@ impl SourceWriter<'_, '_> {
     /// Writes a line of data, and gives its size.
     fn data(&mut self, bytes: &[u8], address: u64, buffer: &mut TextBuffer) -> Result<usize> {
         self.annotate(address, 1, buffer)?;
-        let next = [
-            self.left.labels.first().map(|it| it.0),
-            self.left.relocations.first().map(|it| it.0),
-        ];
-        let room = next
+        let next = [self.labels, self.relocations]
             .into_iter()
-            .flatten()
-            .min()
-            .map_or(u64::MAX, |next| next - address);
+            .filter_map(<[_]>::first);
+        let room = next.map(|it| it.0 - address).min().unwrap_or(u64::MAX);
         let bytes = &bytes[..room.min(bytes.len() as u64) as usize];
         let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
         if zeros >= 16 {
             return buffer.line(format_args!("\t.zero {zeros}")).map(|()| zeros);
         }
         let bytes = &bytes[..bytes.len().min(16)];
-        self.bytes(bytes, buffer);
+        write_bytes(bytes, &mut buffer.text);
         buffer.end_line().map(|()| bytes.len())
-    }
-
-    fn bytes(&mut self, bytes: &[u8], buffer: &mut TextBuffer) {
-        for (count, byte) in bytes.iter().enumerate() {
-            buffer
-                .text
-                .put(if count == 0 { b"\t.byte 0x" } else { b", 0x" });
-            hex::write(&[*byte], &mut buffer.text);
-        }
     }
 
     /// Writes an instruction or a packet, and gives its size.
@@ -350,94 +275,77 @@ impl SourceWriter<'_, '_> {
         self.decoder.decode(bytes, address, false);
         let bytes = &bytes[..self.decoder.size];
         self.annotate(address, bytes.len(), buffer)?;
-        let operands = take(&mut self.left.operands, address, bytes.len(), |it| it.0);
-        let has_target = self.print(address, None);
-        if has_target.is_none() || !self.assembles_to(bytes, address) {
+        let has_label = self.print(address, false);
+        if has_label.is_none() || !self.assembles_to(bytes, address) {
             return self.raw(bytes, buffer).map(|()| bytes.len());
         }
-        if has_target == Some(true) || !operands.is_empty() {
-            self.print(address, Some(operands));
+        if has_label == Some(true) {
+            self.print(address, true);
         }
         buffer.text.push(b'\t');
         buffer.text.put(&self.text);
         buffer.end_line().map(|()| bytes.len())
     }
 
-    /// Prints what was decoded, and tells whether a label can stand for a target of it. With
-    /// `operands`, it uses them and the labels; without, `.` stands in for the labels.
-    fn print(&mut self, address: u64, operands: Option<&[(u64, usize, String)]>) -> Option<bool> {
+    /// Prints what was decoded to `self.text`, and tells whether a label can stand for a target of
+    /// it; `None` if it has no text. Unless `with_labels`, `.` stands in for the labels.
+    fn print(&mut self, address: u64, with_labels: bool) -> Option<bool> {
+        let decoder = &mut self.decoder;
+        let packer = match decoder.found {
+            Found::Word => None,
+            Found::Packet => Some(decoder.packer?),
+            Found::Unknown | Found::Data => return None,
+        };
+        if let Some(packer) = &packer {
+            packer.unpack(&decoder.packet, &mut decoder.scratch).ok()?;
+        }
         let (mut text, mut has_label) = (std::mem::take(&mut self.text), false);
-        let Decoder {
-            machine,
-            found,
-            packer,
-            packet,
-            scratch,
-            ..
-        } = &mut self.decoder;
-        let unpacks = |packer: &Packer| packer.unpack(packet, scratch).is_ok();
-        let packer = packer.filter(|_| *found == Found::Packet).filter(unpacks);
-        let (machine, found) = (*machine, *found);
-        let isa = &machine.isa;
-        let is_absolute = self.checker.asm.has_addresses;
-        let special = |out: &mut Vec<u8>, special| match (special, operands) {
-            (Special::Symbol { handle, .. }, Some(operands)) => out
-                .write_all(operands[handle as usize].2.as_bytes())
-                .is_ok(),
-            (Special::Target { address: target }, _) => {
-                let is_labelled = self.is_target(target);
-                has_label |= is_labelled;
-                match operands {
-                    Some(_) if is_labelled => out.write_all(self.label(target).as_bytes()).is_ok(),
-                    _ if is_labelled || is_absolute => {
-                        write!(out, ".{:+}", self.checker.asm.distance(address, target)).is_ok()
-                    }
-                    _ => false,
-                }
+        let (asm, decoder) = (&*self.checker.asm, &self.decoder);
+        let special = |out: &mut Vec<u8>, special| {
+            let Special::Target { address: target } = special else {
+                return false;
+            };
+            let is_labelled = self.is_target(target);
+            has_label |= is_labelled;
+            if is_labelled && with_labels {
+                return out.write_all(self.label(target).as_bytes()).is_ok();
             }
-            _ => false,
+            (is_labelled || asm.has_addresses)
+                && write!(out, ".{:+}", asm.distance(address, target)).is_ok()
         };
         text.clear();
-        let sink = &mut OperandSink {
-            out: &mut text,
-            special,
-        };
-        let printed = match found {
-            Found::Word => {
-                let mut inst = isa.bind(self.decoder.word).to_inst();
-                for (handle, &(_, operand, _)) in (0..).zip(operands.unwrap_or_default()) {
-                    inst.set(operand, Value::Symbol(handle));
-                }
-                isa.print(&inst, address, Style::Source, sink);
-                Some(())
-            }
-            _ => packer.map(|packer| packer.print(&self.decoder.scratch, sink)),
-        };
+        let (out, isa) = (&mut text, decoder.isa());
+        let sink = &mut OperandSink { out, special };
+        match packer {
+            Some(packer) => packer.print(&decoder.scratch, sink),
+            None => isa.print(
+                &isa.bind(decoder.word).to_inst(),
+                address,
+                Style::Source,
+                sink,
+            ),
+        }
         self.text = text;
-        printed.map(|()| has_label)
+        Some(has_label)
     }
 
+    /// Whether `self.text` assembles to `bytes` at `address`.
     fn assembles_to(&mut self, bytes: &[u8], address: u64) -> bool {
         let read = self
             .checker
-            .read(&self.text, Location::default().expanded())
-            .and(self.checker.check());
+            .read(&self.text, Location::default().expanded());
+        let is_read = read.and(self.checker.check()).is_ok();
         let (asm, mut errors) = (&mut *self.checker.asm, Errors::default());
-        let (mut data, id) = (
-            std::mem::take(&mut asm.sections[0].data),
-            asm.current_section(),
+        let mut data = std::mem::take(&mut asm.sections[0].data);
+        let (section, fixups) = (
+            (asm.current_section(), &mut data[..]),
+            &asm.sections[0].fixups,
         );
-        let fixups = &asm.sections[0].fixups;
-        let fixed = fixups.is_empty()
+        let is_fixed = fixups.is_empty()
             || asm
-                .fix(
-                    (id, &mut data),
-                    fixups,
-                    &Layout::fixed(address),
-                    &mut errors,
-                )
+                .fix(section, fixups, &Layout::fixed(address), &mut errors)
                 .is_ok();
-        let same = read.is_ok() && fixed && errors.finish().is_ok() && data == bytes;
+        let same = is_read && is_fixed && errors.finish().is_ok() && data == bytes;
         data.clear();
         asm.sections[0].data = data;
         asm.sections[0].fixups.clear();
@@ -450,11 +358,11 @@ impl SourceWriter<'_, '_> {
     fn raw(&mut self, bytes: &[u8], buffer: &mut TextBuffer) -> Result<()> {
         let isa = *self.decoder.isa();
         for (line, word) in bytes.chunks(self.decoder.line_size).enumerate() {
-            if word.len() <= 16 && isa.unknown_length(&[word, &[0; 64]].concat()) == word.len() {
+            if word.len() <= 16 && isa.states_own_length(word) {
                 let (bits, digits) = (read_word(word, isa.is_big_endian()), 2 * word.len());
                 let _ = write!(buffer.text, "\t.inst 0x{bits:0digits$x}");
             } else {
-                self.bytes(word, buffer);
+                write_bytes(word, &mut buffer.text);
             }
             buffer.text.put(b" /* ");
             self.decoder.print(line, word, &mut buffer.text);
@@ -462,5 +370,13 @@ impl SourceWriter<'_, '_> {
             buffer.end_line()?;
         }
         Ok(())
+    }
+}
+
+/// Writes `bytes` as one `.byte` directive.
+fn write_bytes(bytes: &[u8], text: &mut Vec<u8>) {
+    for (count, byte) in bytes.iter().enumerate() {
+        text.put(if count == 0 { b"\t.byte 0x" } else { b", 0x" });
+        hex::write(&[*byte], text);
     }
 }

@@ -14,6 +14,7 @@ use crate::target::Machine;
 /// The length of a word's text, and the text padded so that an entry fills two cache lines.
 type CachedText = (u8, [u8; 103]);
 
+/// What one thread needs to write lines.
 struct Lister<'o, 't> {
     outline: &'o Outline<'o>,
     decoder: Decoder<'t>,
@@ -43,11 +44,10 @@ pub(super) fn write(
         cpu: *machine.isa.cpu(),
         cache: Cache::default(),
     };
-    buffer.write_jobs(
-        &jobs(machine, outline, parts),
-        new_lister,
-        |lister, job, buffer| job.iter().try_for_each(|it| lister.chunk(it, buffer)),
-    )
+    let write_job = |lister: &mut Lister, job: &Vec<Chunk>, buffer: &mut TextBuffer| {
+        job.iter().try_for_each(|it| lister.chunk(it, buffer))
+    };
+    buffer.write_jobs(&jobs(machine, outline, parts), new_lister, write_job)
 }
 
 impl Lister<'_, '_> {
@@ -55,11 +55,8 @@ impl Lister<'_, '_> {
         let (image, run) = (self.outline.image, &chunk.run);
         let section = &image.sections[chunk.section];
         if let Some(position) = chunk.starts_part.filter(|_| image.machine.is_some()) {
-            buffer.text.put(if position == 0 {
-                b"Section "
-            } else {
-                b"\nSection "
-            });
+            buffer.text.extend((position != 0).then_some(b'\n'));
+            buffer.text.put(b"Section ");
             print_name(&section.header.name, 0, &mut buffer.text);
             buffer.end_line()?;
         }
@@ -70,22 +67,21 @@ impl Lister<'_, '_> {
             buffer.end_line()?;
         }
         self.decoder.set_cpu(run.cpu);
-        let lengths = if *run.cpu == self.cpu {
-            self.lengths
-        } else {
-            &[]
-        };
-        let (mut cursor, mut skipped) = (Cursor::new(section, run), chunk.skipped);
+        let is_cached = *run.cpu == self.cpu && !run.is_data;
+        let lengths = if is_cached { self.lengths } else { &[] };
+        let mut cursor = Cursor::new(section, chunk);
         while cursor.has_more() {
             let size = lengths.get(usize::from(cursor.bytes[0]));
             let size = size
                 .map(|&it| it.into())
-                .filter(|&it| !run.is_data && it <= cursor.bytes.len());
+                .filter(|&it| it <= cursor.bytes.len());
             let key = size.and_then(|size| Key::new(cursor.bytes, size, false));
             if let (Some(size), Some((len, text))) =
                 (size, key.and_then(|key| self.cache.get(&key)))
             {
-                let line = cursor.line(size);
+                let Some(line) = cursor.line(size) else {
+                    continue;
+                };
                 start_line(&line, &mut buffer.text);
                 buffer.text.put_prefix(text, (*len).into());
                 self.end_with_relocations(&line, buffer)?;
@@ -94,11 +90,9 @@ impl Lister<'_, '_> {
             self.decoder
                 .decode(cursor.bytes, cursor.address, run.is_data);
             for index in 0..self.decoder.lines() {
-                let line = cursor.line(self.decoder.line_size);
-                if skipped != 0 {
-                    skipped -= 1;
+                let Some(line) = cursor.line(self.decoder.line_size) else {
                     continue;
-                }
+                };
                 start_line(&line, &mut buffer.text);
                 let start = buffer.text.len();
                 let is_fixed = self.body(index, &line, chunk.section, &mut buffer.text);
@@ -121,11 +115,8 @@ impl Lister<'_, '_> {
             && let Some(symbol) = outline.name_of(target, section)
         {
             text.put(b" <");
-            print_name(
-                symbol.name,
-                target.wrapping_sub(symbol.address) as i64,
-                text,
-            );
+            let offset = target.wrapping_sub(symbol.address) as i64;
+            print_name(symbol.name, offset, text);
             text.push(b'>');
         }
         if self.decoder.has_hidden {
@@ -148,9 +139,8 @@ impl Lister<'_, '_> {
     fn end_with_relocations(&self, line: &Line, buffer: &mut TextBuffer) -> Result<()> {
         for relocation in line.relocations {
             buffer.text.put(b"\n\t\t\t");
-            buffer
-                .text
-                .put(self.outline.relocation_name(relocation.kind).as_bytes());
+            let name = self.outline.relocation_name(relocation.kind);
+            buffer.text.put(name.as_bytes());
             buffer.text.push(b' ');
             self.outline.print_referent(relocation, &mut buffer.text);
         }

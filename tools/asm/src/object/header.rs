@@ -1,9 +1,11 @@
 //! Section headers, and how they follow from a name and the letters of `.section`.
 
+use isagen_runtime::Isa;
+
 /// What a section is, apart from its contents. Kinds and flags have ELF's numbers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SectionHeader {
-    /// Its name.
+    /// The section's name, such as `.text`.
     pub name: Vec<u8>,
     /// `sh_type`.
     pub kind: u32,
@@ -11,7 +13,7 @@ pub struct SectionHeader {
     pub flags: u64,
     /// The size of the entries that a linker may merge, or 0.
     pub entry_size: u64,
-    /// The group that it belongs to.
+    /// The group that the section belongs to.
     pub group: Option<Group>,
     /// Tells apart sections of one name.
     pub unique: Option<u32>,
@@ -22,7 +24,7 @@ pub struct SectionHeader {
 /// Sections that a linker keeps or drops together.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Group {
-    /// The name of the symbol that identifies it.
+    /// The name of the symbol that identifies the group.
     pub signature: Vec<u8>,
     /// Whether a linker keeps only one group with this signature.
     pub comdat: bool,
@@ -69,9 +71,9 @@ impl SectionHeader {
         let (read, write) = (Self::ALLOC, Self::ALLOC | Self::WRITE);
         let (kind, flags) = match (name, base_name(name)) {
             (b".init" | b".fini", _) | (_, b".text") => (Self::PROGBITS, read | Self::EXECUTE),
-            (b".rodata1", _) | (_, b".rodata" | b".srodata") => (Self::PROGBITS, read),
-            (b".data1", _) | (_, b".data" | b".sdata") => (Self::PROGBITS, write),
-            (_, b".bss" | b".sbss") => (Self::NOBITS, write),
+            (b".rodata1", _) | (_, b".rodata") => (Self::PROGBITS, read),
+            (b".data1", _) | (_, b".data") => (Self::PROGBITS, write),
+            (_, b".bss") => (Self::NOBITS, write),
             (_, b".tdata") => (Self::PROGBITS, write | Self::TLS),
             (_, b".tbss") => (Self::NOBITS, write | Self::TLS),
             (_, b".init_array") => (Self::INIT_ARRAY, write),
@@ -85,6 +87,15 @@ impl SectionHeader {
             kind,
             flags,
             ..Self::default()
+        }
+    }
+
+    /// Like [`Self::named`], but also knows the sections that the description of `isa` names.
+    pub fn named_for(isa: &Isa, name: &[u8]) -> Self {
+        let twin = standard_twin(isa, name);
+        Self {
+            name: name.to_vec(),
+            ..Self::named(twin.as_ref().map_or(name, String::as_bytes))
         }
     }
 
@@ -115,8 +126,16 @@ pub(crate) const KINDS: [(&str, u32); 6] = [
     ("preinit_array", SectionHeader::PREINIT_ARRAY),
 ];
 
+/// The standard section that an `elf_section` record makes the section `name` like: `.bss` for
+/// `.sbss.4`.
+pub(crate) fn standard_twin(isa: &Isa, name: &[u8]) -> Option<String> {
+    let tables = isa.target().object_tables();
+    let twin = tables.meaning(tables.sections, base_name(name).strip_prefix(b".")?);
+    twin.map(|it| format!(".{it}"))
+}
+
 /// `.text` for `.text.hot`.
-pub(crate) fn base_name(name: &[u8]) -> &[u8] {
+fn base_name(name: &[u8]) -> &[u8] {
     let end = name.iter().skip(1).position(|&byte| byte == b'.');
     &name[..end.map_or(name.len(), |end| end + 1)]
 }

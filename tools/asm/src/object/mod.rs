@@ -12,11 +12,11 @@ mod symbol;
 mod write;
 
 #[cfg(feature = "elf")]
-pub(crate) use self::attributes::{ATTRIBUTES_KIND, Attributes};
+pub(crate) use self::attributes::{ATTRIBUTES_KIND, encode_attributes};
 #[cfg(feature = "elf")]
 pub use self::attributes::{Attribute, FileAttribute};
 pub use self::header::{Group, SectionHeader};
-pub(crate) use self::header::{KINDS, base_name};
+pub(crate) use self::header::{KINDS, standard_twin};
 #[cfg(feature = "elf")]
 pub use self::read::{Image, ImageRelocation, ImageSection, ImageSymbol};
 pub use self::symbol::{Binding, Home, ObjectSymbol, SymbolKind, Visibility};
@@ -24,15 +24,15 @@ pub use self::symbol::{Binding, Home, ObjectSymbol, SymbolKind, Visibility};
 /// A finished section.
 #[derive(Clone, Debug)]
 pub struct ObjectSection {
-    /// Its name, kind and flags.
+    /// The section's name, kind and flags.
     pub header: SectionHeader,
-    /// Its alignment in bytes.
+    /// The section's alignment in bytes.
     pub align: u64,
-    /// Where it stands in raw output; 0 in a relocatable object.
+    /// The section's address in raw output; 0 in a relocatable object.
     pub address: u64,
-    /// Its size, which is that of `data` unless it has only zeros.
+    /// The section's size, which is that of `data` unless the section has only zeros.
     pub size: u64,
-    /// Its contents.
+    /// The section's contents.
     pub data: Vec<u8>,
     /// What is left to the linker, by offset.
     pub relocations: Vec<Relocation>,
@@ -54,11 +54,11 @@ pub enum Referent {
 pub struct Relocation {
     /// The offset in its section of the word to change.
     pub offset: u64,
-    /// Its number in the target's ABI.
+    /// The relocation's number in the target's ABI.
     pub kind: u32,
-    /// What it refers to.
+    /// The symbol or section whose address the linker fills in.
     pub referent: Referent,
-    /// What is added to that.
+    /// What is added to the referent's address.
     pub addend: i64,
 }
 
@@ -84,12 +84,7 @@ impl Object {
     /// address, from the base on, with zeros between.
     pub fn into_image(self) -> Vec<u8> {
         let mut sections = self.sections.into_iter();
-        let Some(ObjectSection {
-            address: base,
-            data: mut image,
-            ..
-        }) = sections.next()
-        else {
+        let Some((base, mut image)) = sections.next().map(|it| (it.address, it.data)) else {
             return Vec::new();
         };
         for section in sections.filter(|s| s.header.is_in_image() && !s.data.is_empty()) {

@@ -12,13 +12,13 @@ type ReadError = Box<dyn std::error::Error>;
 /// A symbol of an [`Image`].
 #[derive(Clone, Copy, Debug)]
 pub struct ImageSymbol<'f> {
-    /// Its name; a section's symbol has the section's.
+    /// The symbol's name; a section's symbol has the section's.
     pub name: &'f [u8],
-    /// Where it is defined.
+    /// Where the symbol is defined.
     pub home: Home,
-    /// Its address, which in a relocatable object is its offset.
+    /// The symbol's address, which in a relocatable object is its offset.
     pub address: u64,
-    /// The size of what it names.
+    /// The size of what the symbol names.
     pub size: u64,
     /// `STT_*`.
     pub kind: u8,
@@ -31,11 +31,11 @@ pub struct ImageSymbol<'f> {
 /// A relocation of an [`ImageSection`].
 #[derive(Clone, Copy, Debug)]
 pub struct ImageRelocation {
-    /// The address of the word that it changes.
+    /// The address of the word that the linker changes.
     pub address: u64,
-    /// Its number in the target's ABI.
+    /// The relocation's number in the target's ABI.
     pub kind: u32,
-    /// The index of its symbol.
+    /// The index of the symbol in [`Image::symbols`].
     pub symbol: usize,
     /// What is added to the symbol.
     pub addend: i64,
@@ -44,19 +44,19 @@ pub struct ImageRelocation {
 /// A section of an [`Image`], or in a file that has none, a segment.
 #[derive(Clone, Debug, Default)]
 pub struct ImageSection<'f> {
-    /// Its name, kind and flags.
+    /// The section's name, kind and flags.
     pub header: SectionHeader,
-    /// The address of its first byte.
+    /// The address of the section's first byte.
     pub address: u64,
-    /// Its alignment.
+    /// The section's alignment in bytes.
     pub align: u64,
-    /// Its size, which is that of `bytes` unless it has only zeros.
+    /// The section's size, which is that of `bytes` unless the section has only zeros.
     pub size: u64,
-    /// The index of the section that a linker orders it by, and drops it with.
+    /// The index of the section that a linker orders this one by, and drops it with.
     pub ordered_by: Option<usize>,
-    /// Its contents.
+    /// The section's contents.
     pub bytes: &'f [u8],
-    /// The relocations of its contents, by address.
+    /// The relocations of the contents, by address.
     pub relocations: Vec<ImageRelocation>,
 }
 
@@ -109,12 +109,9 @@ impl<'f> Image<'f> {
         let section = self
             .sections
             .iter()
-            .position(|it| it.header.name == b".plt")?;
+            .position(|it| it.header.name == b".plt" && size != 0)?;
         let table = &self.sections[section];
-        let header = table
-            .size
-            .checked_sub(size * self.stubs.len() as u64)
-            .filter(|_| size != 0)?;
+        let header = table.size.checked_sub(size * self.stubs.len() as u64)?;
         let symbol = |(at, name): (u64, _)| ImageSymbol {
             name,
             home: Home::Section(section),
@@ -124,12 +121,8 @@ impl<'f> Image<'f> {
             binding: elf::STB_LOCAL.0,
             other: 0,
         };
-        Some(
-            (0..)
-                .zip(self.stubs.iter().map(Vec::as_slice))
-                .map(symbol)
-                .collect(),
-        )
+        let names = self.stubs.iter().map(Vec::as_slice);
+        Some((0..).zip(names).map(symbol).collect())
     }
 }
 
@@ -176,11 +169,12 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>,
         };
         // A vendor's kind of section may, like zeros, have a size and no bytes.
         let bytes = section.data(endian, file);
+        let is_vendors = header.kind >= elf::SHT_LOOS;
         image.sections.push(ImageSection {
-            bytes: if header.kind < elf::SHT_LOOS {
-                bytes?
-            } else {
+            bytes: if is_vendors {
                 bytes.unwrap_or_default()
+            } else {
+                bytes?
             },
             ordered_by: (header.flags & elf::SHF_LINK_ORDER.0 != 0).then(|| section.link(endian).0),
             header,
@@ -197,21 +191,18 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>,
     image.symbols = read_symbols(&table, &symbols, endian)?;
     // These names only help a reader, so a damaged table does not stop a listing.
     image.stubs = stubs(&table, endian, file).unwrap_or_default();
-    for section in table
-        .iter()
-        .filter(|section| section.link(endian) == symbols.section())
-    {
+    let uses_symbols = |it: &&Elf::SectionHeader| it.link(endian) == symbols.section();
+    for section in table.iter().filter(uses_symbols) {
         if let Some((entries, _)) = section.rela(endian, file)?
             && let Some(target) = image.sections.get_mut(section.info_link(endian).0)
         {
-            target
-                .relocations
-                .extend(entries.iter().map(|entry| ImageRelocation {
-                    address: entry.r_offset(endian).into(),
-                    kind: entry.r_type(endian, false).0,
-                    symbol: entry.r_sym(endian, false) as usize,
-                    addend: entry.r_addend(endian).into(),
-                }));
+            let relocations = entries.iter().map(|entry| ImageRelocation {
+                address: entry.r_offset(endian).into(),
+                kind: entry.r_type(endian, false).0,
+                symbol: entry.r_sym(endian, false) as usize,
+                addend: entry.r_addend(endian).into(),
+            });
+            target.relocations.extend(relocations);
         } else if let Some((flags, members)) = section.group(endian, file)?
             && let Some(symbol) = image.symbols.get(section.sh_info(endian) as usize)
         {
@@ -227,9 +218,7 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>,
         }
     }
     for section in &mut image.sections {
-        section
-            .relocations
-            .sort_by_key(|relocation| relocation.address);
+        section.relocations.sort_by_key(|it| it.address);
     }
     Ok(image)
 }
@@ -246,12 +235,8 @@ fn stubs<Elf: FileHeader>(
         let symbol = symbols.symbol(entry.symbol(endian, false)?).ok()?;
         Some([symbols.symbol_name(endian, symbol).ok()?, b"@plt"].concat())
     };
-    Some(
-        entries
-            .iter()
-            .map(|it| name(it).unwrap_or_default())
-            .collect(),
-    )
+    let names = entries.iter().map(|it| name(it).unwrap_or_default());
+    Some(names.collect())
 }
 
 fn read_symbols<'f, Elf: FileHeader>(
@@ -294,10 +279,7 @@ fn segments<'f, Elf: FileHeader>(
     file: &'f [u8],
 ) -> Result<Vec<ImageSection<'f>>, ReadError> {
     let table = header.program_headers(endian, file)?;
-    let headers_end = header
-        .e_phoff(endian)
-        .into()
-        .saturating_add(size_of_val(table) as u64);
+    let headers_end = u64::saturating_add(header.e_phoff(endian).into(), size_of_val(table) as u64);
     let mut sections = Vec::new();
     for (index, segment) in table.iter().enumerate() {
         let (offset, _) = segment.file_range(endian);
@@ -307,28 +289,14 @@ fn segments<'f, Elf: FileHeader>(
         let kind = segment.p_type(endian);
         if kind == elf::PT_LOAD && segment.p_flags(endian).0 & elf::PF_X.0 != 0 {
             // The first segment often loads the file's own headers, which are not code.
-            let skip = if offset == 0 {
-                headers_end.min(bytes.len() as u64)
-            } else {
-                0
-            };
+            let skip = if offset == 0 { headers_end } else { 0 }.min(bytes.len() as u64);
             let address = segment.p_vaddr(endian).into().wrapping_add(skip);
-            let name = format!("segment{index}");
-            sections.push(ImageSection::code(
-                name.as_bytes(),
-                &bytes[skip as usize..],
-                address,
-            ));
+            let (name, code) = (format!("segment{index}"), &bytes[skip as usize..]);
+            sections.push(ImageSection::code(name.as_bytes(), code, address));
         } else if kind.0 == super::attributes::ATTRIBUTES_KIND {
-            let header = SectionHeader {
-                kind: kind.0,
-                ..SectionHeader::default()
-            };
-            sections.push(ImageSection {
-                header,
-                bytes,
-                ..ImageSection::default()
-            });
+            let mut section = ImageSection::default();
+            (section.header.kind, section.bytes) = (kind.0, bytes);
+            sections.push(section);
         }
     }
     Ok(sections)

@@ -5,9 +5,9 @@
 pub enum Home {
     /// In another object.
     Undefined,
-    /// Nowhere: it is a number.
+    /// Nowhere: the symbol is a number.
     Absolute,
-    /// By the linker; its value is its alignment.
+    /// By the linker. The symbol's value is the alignment that it asks for.
     Common,
     /// In the section with this index.
     Section(usize),
@@ -16,17 +16,17 @@ pub enum Home {
 /// A finished symbol.
 #[derive(Clone, Debug)]
 pub struct ObjectSymbol {
-    /// Its name.
+    /// The symbol's name.
     pub name: Vec<u8>,
-    /// Where it is defined.
+    /// Where the symbol is defined.
     pub home: Home,
-    /// Its offset in its section, or its value.
+    /// The symbol's offset in its section, or its value.
     pub value: u64,
-    /// The size of what it names.
+    /// The size of what the symbol names.
     pub size: u64,
-    /// Which objects see it.
+    /// Which objects see the symbol.
     pub binding: Binding,
-    /// What it names.
+    /// What the symbol names.
     pub kind: SymbolKind,
     /// `st_other`: the visibility, and the target's own bits.
     pub other: u8,
@@ -37,14 +37,14 @@ pub struct ObjectSymbol {
 /// Which objects see a symbol. The numbers are ELF's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Binding {
-    /// Only this one. A local symbol that is never defined becomes global.
+    /// Only its own object. A local symbol that is never defined becomes global.
     #[default]
     Local = 0,
-    /// All of them.
+    /// All objects.
     Global = 1,
-    /// All of them, and another may define it instead.
+    /// All objects, and another may define the symbol instead.
     Weak = 2,
-    /// All of them, and a process has only one of this name, whatever libraries it loads.
+    /// All objects, and a process has only one symbol of this name, whatever libraries it loads.
     Unique = 10,
 }
 
@@ -69,13 +69,13 @@ pub enum SymbolKind {
 /// Which components see a global symbol. The numbers are ELF's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Visibility {
-    /// All of them.
+    /// All executables and shared libraries.
     #[default]
     Default = 0,
-    /// Only this one, and never through a pointer.
+    /// Only its own executable or library, and no other through a pointer.
     Internal = 1,
-    /// Only this one.
+    /// Only its own executable or library.
     Hidden = 2,
-    /// All of them, but none can replace it.
+    /// All executables and shared libraries, but none can replace the symbol.
     Protected = 3,
 }

@@ -21,14 +21,10 @@ impl Object {
             fail!("the name {} holds a zero byte", quoted(&symbol.name));
         }
         let with_contents = self.sections.iter().filter(|it| !it.header.is_zeros());
-        if with_contents.fold(0, |end: u64, it| {
-            end.next_multiple_of(it.align.max(1)) + it.size
-        }) > MAX_OUTPUT
-        {
-            fail!(
-                "with its padding, the file is larger than {} MiB",
-                MAX_OUTPUT >> 20
-            );
+        let append = |end: u64, it: &ObjectSection| end.next_multiple_of(it.align.max(1)) + it.size;
+        if with_contents.fold(0, append) > MAX_OUTPUT {
+            let limit = MAX_OUTPUT >> 20;
+            fail!("with its padding, the file is larger than {limit} MiB");
         }
         let mut writer = Writer::new(self);
         writer.file.header.e_type = elf::ET_REL;
@@ -54,7 +50,7 @@ impl Object {
     }
 }
 
-/// The file's ids for what the object has.
+/// An ELF file in the making, and its ids for the object's sections and symbols.
 struct Writer<'o> {
     object: &'o Object,
     file: Builder<'o>,
@@ -66,6 +62,7 @@ struct Writer<'o> {
     sections: Vec<(file::SectionId, Option<file::SectionId>)>,
     /// For each of the object's sections, the symbol of its start, if a relocation needs one.
     section_symbols: Vec<Option<file::SymbolId>>,
+    /// For each of the object's symbols, its id once it is added.
     symbols: Vec<Option<file::SymbolId>>,
 }
 
@@ -143,20 +140,15 @@ impl<'o> Writer<'o> {
         }
         let needs_wide_indices = self.file.sections.count() >= elf::SHN_LORESERVE.into();
         let sizes = [word, self.file.encoder().sym_size()];
-        let symbols = self
-            .add_table(b".symtab", elf::SHT_SYMTAB, sizes, SectionData::Symbol)
-            .id();
+        let symbols = self.add_table(b".symtab", elf::SHT_SYMTAB, sizes, SectionData::Symbol);
+        let symbols = symbols.id();
         if needs_wide_indices {
             let indices = SectionData::SymbolSectionIndex;
             self.add_table(b".symtab_shndx", elf::SHT_SYMTAB_SHNDX, [4, 4], indices);
         }
         self.add_table(b".strtab", elf::SHT_STRTAB, [1, 0], SectionData::String);
-        self.add_table(
-            b".shstrtab",
-            elf::SHT_STRTAB,
-            [1, 0],
-            SectionData::SectionString,
-        );
+        let names = SectionData::SectionString;
+        self.add_table(b".shstrtab", elf::SHT_STRTAB, [1, 0], names);
         let relocations = self.sections.iter().filter_map(|it| it.1);
         for id in self.groups.iter().map(|it| it.1).chain(relocations) {
             self.file.sections.get_mut(id).sh_link_section = Some(symbols);
@@ -233,23 +225,17 @@ impl<'o> Writer<'o> {
     /// Lists the members of each group, and links each section to the one that it is ordered by.
     fn link_sections(&mut self) -> Result<()> {
         let mut members = HashMap::<_, Vec<_>>::new();
-        for (ObjectSection { header, .. }, &(own, relocations)) in
-            self.object.sections.iter().zip(&self.sections)
-        {
+        let headers = self.object.sections.iter().map(|it| &it.header);
+        for (header, &(own, relocations)) in headers.zip(&self.sections) {
             if let Some(group) = &header.group {
-                members
-                    .entry(group)
-                    .or_default()
-                    .extend([own].into_iter().chain(relocations).map(number));
+                let numbers = [own].into_iter().chain(relocations).map(number);
+                members.entry(group).or_default().extend(numbers);
             }
             let Some(name) = &header.linked_to else {
                 continue;
             };
-            let leader = match self
-                .by_name
-                .get(&name[..])
-                .map(|&it| self.object.symbols[it].home)
-            {
+            let symbol = self.by_name.get(&name[..]);
+            let leader = match symbol.map(|&it| self.object.symbols[it].home) {
                 Some(Home::Section(section)) => Some(self.sections[section].0),
                 // `0` stands for a section that is gone.
                 _ if name == b"0" => None,

@@ -24,10 +24,16 @@ impl<'s> Arguments<'s> {
         args
     }
 
-    /// What is left, without taking it.
+    /// The text that is left, which stays to be taken.
     #[inline]
     pub fn peek(&self) -> &'s [u8] {
         self.text
+    }
+
+    /// The word that comes next, which stays to be taken. It is empty if something else does.
+    #[inline]
+    pub(super) fn peek_word(&self) -> &'s [u8] {
+        &self.text[..name_length(self.text)]
     }
 
     /// Whether nothing is left.
@@ -59,12 +65,12 @@ impl<'s> Arguments<'s> {
         self.error(format_args!("expected {what}"))
     }
 
+    /// Fails unless nothing is left.
     #[inline]
     pub(super) fn end(&self) -> Result<()> {
-        if self.is_empty() {
-            Ok(())
-        } else {
-            Err(self.expected("the end of the statement"))
+        match self.text {
+            [] => Ok(()),
+            _ => Err(self.expected("the end of the statement")),
         }
     }
 
@@ -76,8 +82,8 @@ impl<'s> Arguments<'s> {
     /// Takes the text before the next comma.
     pub fn until_comma(&mut self) -> &'s [u8] {
         let length = self.text.iter().position(|&byte| byte == b',');
-        self.advance(length.unwrap_or(self.text.len()))
-            .trim_ascii_end()
+        let length = length.unwrap_or(self.text.len());
+        self.advance(length).trim_ascii_end()
     }
 
     /// Takes `sign`, if it comes next.
@@ -94,10 +100,9 @@ impl<'s> Arguments<'s> {
 
     /// Takes `sign`, which has to come next.
     pub fn expect(&mut self, sign: u8) -> Result<()> {
-        if self.eat(sign) {
-            Ok(())
-        } else {
-            Err(self.expected(&quoted(&[sign])))
+        match self.eat(sign) {
+            true => Ok(()),
+            false => Err(self.expected(&quoted(&[sign]))),
         }
     }
 
@@ -111,9 +116,10 @@ impl<'s> Arguments<'s> {
 
     /// Takes `word`, if it comes next.
     pub fn keyword(&mut self, word: &[u8]) -> bool {
-        self.text[..name_length(self.text)] == *word && !self.advance(word.len()).is_empty()
+        self.peek_word() == word && !self.advance(word.len()).is_empty()
     }
 
+    /// Takes a comma and `word`, if both come next.
     pub(super) fn keyword_after_comma(&mut self, word: &[u8]) -> bool {
         let mut after = self.clone();
         let found = after.comma() && after.keyword(word);
@@ -148,24 +154,23 @@ impl<'s> Arguments<'s> {
 
     /// Takes a string in quotes, with C's escapes.
     pub fn string(&mut self) -> Result<Cow<'s, [u8]>> {
-        let length = if self.text.starts_with(b"\"") {
-            string_length(self.text)
-        } else {
-            0
+        let length = match self.text {
+            [b'"', ..] => string_length(self.text),
+            _ => 0,
         };
         let [b'"', inner @ .., b'"'] = &self.text[..length] else {
             return Err(self.expected("a string in quotes"));
         };
         let string = match inner.contains(&b'\\') {
-            true => unescape(inner)
-                .map(Cow::Owned)
-                .ok_or_else(|| self.error("this string has a wrong escape"))?,
-            false => Cow::Borrowed(inner),
+            true => unescape(inner).map(Cow::Owned),
+            false => Some(Cow::Borrowed(inner)),
         };
+        let string = string.ok_or_else(|| self.error("this string has a wrong escape"))?;
         self.advance(length);
         Ok(string)
     }
 
+    /// Takes an expression, which stays a number if it has no symbol.
     #[inline]
     pub(super) fn value(&mut self, asm: &mut Assembler) -> Result<Value> {
         let isa = asm.isa;
@@ -186,44 +191,53 @@ impl<'s> Arguments<'s> {
     /// Takes an expression whose value is known here.
     #[inline]
     pub fn integer(&mut self, asm: &mut Assembler) -> Result<i64> {
-        let location = self.location;
-        match self.value(asm)? {
-            Value::Number(number) => Ok(number),
-            Value::Symbol(handle) => {
-                let number = asm
-                    .evaluate(Expr(handle), None)
-                    .ok()
-                    .and_then(|sum| sum.number());
-                number.ok_or_else(|| {
-                    Error::new("expected a value that is known at this point").at(location)
-                })
-            }
-        }
+        let before = self.clone();
+        let number = match self.value(asm)? {
+            Value::Number(number) => Some(number),
+            Value::Symbol(handle) => asm.known_number(Expr(handle)),
+        };
+        number.ok_or_else(|| before.expected("a value that is known at this point"))
     }
 
-    /// Takes a known value in the range of `T`. Messages call it `what`.
+    /// Takes a known value in the range of `T`. Messages call the value `what`.
     #[inline]
     pub fn number<T: TryFrom<i64>>(&mut self, asm: &mut Assembler, what: &str) -> Result<T> {
-        let location = self.location;
-        let number = self.integer(asm)?;
-        number
-            .try_into()
-            .map_err(|_| Error::new(format_args!("{number} cannot be {what}")).at(location))
+        let (before, number) = (self.clone(), self.integer(asm)?);
+        T::try_from(number).map_err(|_| before.error(format_args!("{number} cannot be {what}")))
+    }
+
+    /// Takes a comma, and then a [number](Self::number).
+    pub fn next_number<T: TryFrom<i64>>(&mut self, asm: &mut Assembler, what: &str) -> Result<T> {
+        self.expect(b',')?;
+        self.number(asm, what)
+    }
+
+    /// Takes a comma and a [number](Self::number), if a comma comes next.
+    pub fn optional_number<T>(&mut self, asm: &mut Assembler, what: &str) -> Result<Option<T>>
+    where
+        T: TryFrom<i64>,
+    {
+        self.comma().then(|| self.number(asm, what)).transpose()
+    }
+
+    /// Takes one [number](Self::number) or more, with commas between them.
+    pub fn numbers<T: TryFrom<i64>>(&mut self, asm: &mut Assembler, what: &str) -> Result<Vec<T>> {
+        let mut numbers = vec![self.number(asm, what)?];
+        while self.comma() {
+            numbers.push(self.number(asm, what)?);
+        }
+        Ok(numbers)
     }
 
     /// Takes decimal digits.
     #[inline]
     pub(crate) fn plain_number(&mut self) -> Result<u32> {
-        let digits = &self.text[..name_length(self.text)];
+        let digits = self.peek_word();
         let push = |number: u32, &digit: &u8| {
-            number
-                .checked_mul(10)?
-                .checked_add(char::from(digit).to_digit(10)?)
+            let digit = char::from(digit).to_digit(10)?;
+            number.checked_mul(10)?.checked_add(digit)
         };
-        let number = digits
-            .iter()
-            .try_fold(0, push)
-            .filter(|_| !digits.is_empty());
+        let number = digits.first().and(digits.iter().try_fold(0, push));
         let number = number.ok_or_else(|| self.expected("a decimal number"))?;
         self.advance(digits.len());
         Ok(number)
@@ -231,7 +245,7 @@ impl<'s> Arguments<'s> {
 
     /// Takes a decimal or hexadecimal number of up to 128 bits.
     pub(crate) fn wide_integer(&mut self) -> Result<u128> {
-        let word = &self.text[..name_length(self.text)];
+        let word = self.peek_word();
         let (digits, radix) = match word {
             [b'0', b'x' | b'X', digits @ ..] => (digits, 16),
             [b'1'..=b'9', ..] => (word, 10),
@@ -245,16 +259,15 @@ impl<'s> Arguments<'s> {
     }
 }
 
+/// The bytes that the inside of a string stands for, unless it has a wrong escape.
 fn unescape(mut text: &[u8]) -> Option<Vec<u8>> {
     let mut bytes = Vec::with_capacity(text.len());
     while let Some(length) = text.iter().position(|&byte| byte == b'\\') {
         bytes.extend_from_slice(&text[..length]);
         text = &text[length + 1..];
         let number = |digits: &[u8], radix, most| {
-            let values = digits
-                .iter()
-                .take(most)
-                .map_while(|&digit| char::from(digit).to_digit(radix));
+            let digits = digits.iter().take(most);
+            let values = digits.map_while(|&digit| char::from(digit).to_digit(radix));
             values.fold((0u32, 0), |(value, count), digit| {
                 (value.saturating_mul(radix).saturating_add(digit), count + 1)
             })

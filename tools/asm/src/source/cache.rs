@@ -47,11 +47,11 @@ impl PackedInst {
 pub(super) enum CachedStatement {
     /// The bytes of an instruction with no symbol.
     Bytes(FormId, InstBytes),
-    /// The index of its template.
+    /// A statement with a final symbol, by the index of its template.
     Template(FormId, u32),
     /// An instruction that is matched, but has to be encoded again.
     Matched(PackedInst),
-    /// An instruction of a packet.
+    /// An instruction of a packet, with as much of its encoding as no other member can change.
     InPacket(PackedInst, CachedEncoding),
 }
 
@@ -65,7 +65,7 @@ impl CachedStatement {
     }
 }
 
-// With its key and its generation, it fills a line of the processor's cache, or two.
+// With its key and its generation, an entry fills a line of the processor's cache, or two.
 const _: () = assert!(size_of::<CachedStatement>() == 28);
 
 /// The text that an entry is found by: a whole statement, or what precedes its final symbol.
@@ -75,6 +75,22 @@ pub(super) struct KeyText<'a> {
     pub rest: &'a [u8],
     pub len: usize,
     pub omits_symbol: bool,
+}
+
+impl<'a> KeyText<'a> {
+    #[inline(always)]
+    pub fn new(rest: &'a [u8], len: usize, omits_symbol: bool) -> Self {
+        Self {
+            rest,
+            len,
+            omits_symbol,
+        }
+    }
+
+    #[inline(always)]
+    fn key<const WORDS: usize>(self) -> Option<Key<WORDS>> {
+        Key::new(self.rest, self.len, self.omits_symbol)
+    }
 }
 
 /// Statements, each with the assembler's generation. More slots than fit a processor's cache cost
@@ -90,7 +106,7 @@ impl StatementCache {
     /// The entry for `text`, if it was made in this `generation`.
     #[inline(always)]
     pub fn get(&self, text: KeyText, generation: u32) -> Option<&CachedStatement> {
-        let (own, cached) = match Key::new(text.rest, text.len, text.omits_symbol) {
+        let (own, cached) = match text.key() {
             Some(key) => self.short.get(&key)?,
             None => self.get_long(text)?,
         };
@@ -99,15 +115,14 @@ impl StatementCache {
 
     #[inline(never)]
     fn get_long(&self, text: KeyText) -> Option<&(u32, CachedStatement)> {
-        self.long
-            .get(&Key::new(text.rest, text.len, text.omits_symbol)?)
+        self.long.get(&text.key()?)
     }
 
     #[inline]
     pub fn put(&mut self, text: KeyText, generation: u32, cached: CachedStatement) {
-        if let Some(key) = Key::new(text.rest, text.len, text.omits_symbol) {
+        if let Some(key) = text.key() {
             self.short.put(key, (generation, cached));
-        } else if let Some(key) = Key::new(text.rest, text.len, text.omits_symbol) {
+        } else if let Some(key) = text.key() {
             self.long.put(key, (generation, cached));
         }
     }

@@ -3,14 +3,14 @@
 use super::arguments::Arguments;
 use super::reader::Reader;
 use crate::build::Definition;
-use crate::error::{Location, Result, fail};
+use crate::error::{Error, Location, Result, fail};
 
 /// An `.if` whose `.endif` is still to come.
 pub(super) struct Condition {
     pub location: Location,
     /// Whether the branch now being read is assembled.
     pub active: bool,
-    /// Whether no later branch can be.
+    /// Whether no later branch can be active: one has been, or the whole `.if` is skipped.
     decided: bool,
     in_else: bool,
 }
@@ -19,11 +19,10 @@ impl Reader<'_, '_> {
     /// Runs the directive `name`, if it is a conditional.
     pub(super) fn conditional(&mut self, name: &[u8], args: &mut Arguments) -> Result<bool> {
         if name.starts_with(b".if") {
-            let (location, decided) = (self.asm.location, self.is_skipping());
             self.conditions.push(Condition {
-                location,
+                location: self.asm.location,
                 active: false,
-                decided,
+                decided: self.is_skipping(),
                 in_else: false,
             });
         } else if !matches!(name, b".elseif" | b".else" | b".endif") {
@@ -36,9 +35,7 @@ impl Reader<'_, '_> {
             return Ok(true);
         }
         let holds = match name {
-            _ if condition.in_else => Err(crate::error::Error::new(
-                "this `.if` already had its `.else`",
-            )),
+            _ if condition.in_else => Err(Error::new("this `.if` already had its `.else`")),
             _ if condition.decided => {
                 args.rest();
                 Ok(false)
@@ -55,9 +52,7 @@ impl Reader<'_, '_> {
 
     #[inline]
     pub(super) fn is_skipping(&self) -> bool {
-        self.conditions
-            .last()
-            .is_some_and(|condition| !condition.active)
+        self.conditions.last().is_some_and(|it| !it.active)
     }
 
     fn test(&mut self, name: &[u8], args: &mut Arguments) -> Result<bool> {
@@ -77,10 +72,8 @@ impl Reader<'_, '_> {
             }
             b".ifb" | b".ifnb" => args.rest().is_empty() == (name == b".ifb"),
             b".ifc" | b".ifnc" => {
-                let mut sides = args
-                    .rest()
-                    .splitn(2, |&byte| byte == b',')
-                    .map(<[u8]>::trim_ascii);
+                let sides = args.rest().splitn(2, |&byte| byte == b',');
+                let mut sides = sides.map(<[u8]>::trim_ascii);
                 let (left, right @ Some(_)) = (sides.next(), sides.next()) else {
                     fail!("expected two texts with a comma between");
                 };

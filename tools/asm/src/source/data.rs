@@ -27,6 +27,7 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn integers(&mut self, args: &mut Arguments, width: u8) -> Result<()> {
+        self.packet.iter_mut().for_each(|it| it.has_data = true);
         self.list(args, |reader, args| match args.value(reader.asm)? {
             Value::Number(number) => reader.asm.integer(width, number),
             Value::Symbol(handle) => reader.asm.value(width, Expr(handle)),
@@ -35,10 +36,8 @@ impl Reader<'_, '_> {
 
     pub(super) fn floats(&mut self, args: &mut Arguments, width: u8) -> Result<()> {
         self.list(args, |reader, args| {
-            let text = String::from_utf8_lossy(args.until_comma());
-            reader
-                .asm
-                .integer(width, floats::parse(&text, width)? as i64)
+            let bits = floats::parse(&String::from_utf8_lossy(args.until_comma()), width)?;
+            reader.asm.integer(width, bits as i64)
         })
     }
 
@@ -98,7 +97,7 @@ impl Reader<'_, '_> {
         self.asm.fill_later(count, Pattern::byte(byte))
     }
 
-    /// A count, which may wait for the layout. Messages call it `what`.
+    /// A count, which may wait for the layout. Messages call the count `what`.
     fn count(&mut self, args: &mut Arguments, what: &str) -> Result<Value> {
         let before = args.clone();
         match args.value(self.asm)? {
@@ -125,8 +124,9 @@ impl Reader<'_, '_> {
     /// An alignment, given in bytes or `as_power` of two, whose filler has `width` bytes.
     pub(super) fn align(&mut self, args: &mut Arguments, as_power: bool, width: u8) -> Result<()> {
         let number: u64 = args.number(self.asm, "an alignment")?;
+        let greatest = u64::from(MAX_ALIGN.ilog2()) + 1;
         let bytes = if as_power {
-            1 << number.min(MAX_ALIGN.ilog2() as u64 + 1)
+            1 << number.min(greatest)
         } else {
             number
         };
@@ -148,9 +148,8 @@ impl Reader<'_, '_> {
         let (_, contents) = self.sources.load(&args.string()?, self.asm.location)?;
         let skip = self.optional(args)?.unwrap_or(0) as usize;
         let count = self.optional(args)?.map(|count| count as usize);
-        let part = contents
-            .get(skip..)
-            .and_then(|rest| rest.get(..count.unwrap_or(rest.len())));
+        let rest = contents.get(skip..);
+        let part = rest.and_then(|rest| rest.get(..count.unwrap_or(rest.len())));
         let too_short = || Error::new(format_args!("the file has only {} bytes", contents.len()));
         self.asm.bytes(part.ok_or_else(too_short)?)
     }

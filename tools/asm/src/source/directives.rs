@@ -3,164 +3,129 @@
 use std::sync::LazyLock;
 
 use hashbrown::HashMap;
-use isagen_runtime::Span;
 use isagen_runtime::text::Speller;
 
 use super::arguments::Arguments;
 use super::frames;
 use super::reader::{Flow, Reader};
 use super::scan::Scanner;
+use crate::build::Symbol;
 use crate::error::{Error, Result, fail, quoted};
 use crate::object::{Binding, Visibility};
 use crate::target::IsaExt;
 
-type Run = for<'a, 't> fn(&mut Reader<'a, 't>, &mut Arguments, &mut Scanner) -> Result<()>;
-
-/// Whether a directive can stand inside a packet.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    /// It writes nothing here, so it can.
-    Declares,
-    /// It writes, or changes where or how things are written, so it cannot.
-    Writes,
-    /// It writes integers. They may stand between brackets in place of a packet's instructions.
-    Integers,
+/// What a directive does.
+#[derive(Clone, Copy)]
+enum Action {
+    /// Writes integers of this many bytes, which may stand in a packet in place of instructions.
+    Integers(u8),
+    /// Writes integers that have the size of an address.
+    Addresses,
+    /// Writes, or changes where or how things are written, and so cannot stand in a packet.
+    Writes(fn(&mut Reader, &mut Arguments) -> Result<()>),
+    /// Switches to the section that has the directive's name.
+    Enters,
+    /// Writes nothing in the current place.
+    Declares(fn(&mut Reader, &mut Arguments) -> Result<()>),
+    /// Changes each symbol of a list.
+    Marks(fn(&mut Symbol)),
+    /// Reads the statements up to the end of its block.
+    Block(fn(&mut Reader, &mut Arguments, &mut Scanner) -> Result<()>),
+    /// Ends a block that one of these directives opens, so it is wrong wherever it is run.
+    Ends(&'static str),
 }
 
 /// The names of each directive, without their dots, and what it does.
-const DIRECTIVES: &[(&str, Kind, Run)] = {
-    use Kind::{Declares, Integers, Writes};
+const DIRECTIVES: &[(&str, Action)] = {
+    use Action::{Addresses, Block, Declares, Ends, Enters, Integers, Marks, Writes};
+    use Visibility::{Hidden, Internal, Protected};
     &[
-        ("byte dc.b", Integers, |r, args, _| r.integers(args, 1)),
-        (
-            "2byte half hword short value dc dc.w",
-            Integers,
-            |r, args, _| r.integers(args, 2),
-        ),
-        ("4byte word long int dc.l", Integers, |r, args, _| {
-            r.integers(args, 4)
-        }),
-        ("8byte quad", Integers, |r, args, _| r.integers(args, 8)),
-        ("dc.a", Integers, |r, args, _| {
-            r.integers(args, r.asm.isa.address_size())
-        }),
-        ("octa", Writes, |r, args, _| {
-            r.list(args, Reader::wide_integer)
-        }),
-        ("float single", Writes, |r, args, _| r.floats(args, 4)),
-        ("double", Writes, |r, args, _| r.floats(args, 8)),
-        ("ascii", Writes, |r, args, _| r.strings(args, b"")),
-        ("asciz string", Writes, |r, args, _| r.strings(args, b"\0")),
-        ("uleb128", Writes, |r, args, _| r.leb128(args, false)),
-        ("sleb128", Writes, |r, args, _| r.leb128(args, true)),
-        ("space skip zero", Writes, |r, args, _| r.space(args)),
-        ("fill", Writes, |r, args, _| r.fill(args)),
-        ("align balign", Writes, |r, args, _| r.align(args, false, 1)),
-        ("balignw", Writes, |r, args, _| r.align(args, false, 2)),
-        ("balignl", Writes, |r, args, _| r.align(args, false, 4)),
-        ("p2align", Writes, |r, args, _| r.align(args, true, 1)),
-        ("p2alignw", Writes, |r, args, _| r.align(args, true, 2)),
-        ("p2alignl", Writes, |r, args, _| r.align(args, true, 4)),
-        ("org", Writes, |r, args, _| r.org(args)),
-        ("incbin", Writes, |r, args, _| r.include_bytes(args)),
-        ("inst", Writes, |r, args, _| {
-            r.list(args, Reader::raw_instruction)
-        }),
-        ("insn", Writes, |r, args, _| r.described_instruction(args)),
-        ("reloc", Writes, |r, args, _| r.relocation(args)),
-        ("text", Writes, |r, _, _| r.enter_named(b".text")),
-        ("data", Writes, |r, _, _| r.enter_named(b".data")),
-        ("bss", Writes, |r, _, _| r.enter_named(b".bss")),
-        ("rodata", Writes, |r, _, _| r.enter_named(b".rodata")),
-        ("tdata", Writes, |r, _, _| r.enter_named(b".tdata")),
-        ("tbss", Writes, |r, _, _| r.enter_named(b".tbss")),
-        ("section", Writes, |r, args, _| r.section(args)),
-        ("pushsection", Writes, |r, args, _| r.push_section(args)),
-        ("popsection", Writes, |r, _, _| r.pop_section()),
-        ("previous", Writes, |r, _, _| r.enter(r.previous)),
-        ("ident", Declares, |r, args, _| r.ident(args)),
-        ("globl global", Declares, |r, args, _| {
-            r.mark(args, |it| it.bind(Binding::Global))
-        }),
-        ("weak", Declares, |r, args, _| {
-            r.mark(args, |it| it.bind(Binding::Weak))
-        }),
-        ("local", Declares, |r, args, _| r.local(args)),
-        ("weakref", Declares, |r, args, _| r.weak_reference(args)),
-        ("symver", Declares, |r, args, _| r.symbol_version(args)),
-        ("hidden", Declares, |r, args, _| {
-            r.mark(args, |it| it.visibility = Visibility::Hidden)
-        }),
-        ("internal", Declares, |r, args, _| {
-            r.mark(args, |it| it.visibility = Visibility::Internal)
-        }),
-        ("protected", Declares, |r, args, _| {
-            r.mark(args, |it| it.visibility = Visibility::Protected)
-        }),
+        ("byte dc.b", Integers(1)),
+        ("2byte half hword short value dc dc.w", Integers(2)),
+        ("4byte word long int dc.l", Integers(4)),
+        ("8byte quad", Integers(8)),
+        ("dc.a", Addresses),
+        ("octa", Writes(|r, args| r.list(args, Reader::wide_integer))),
+        ("float single", Writes(|r, args| r.floats(args, 4))),
+        ("double", Writes(|r, args| r.floats(args, 8))),
+        ("ascii", Writes(|r, args| r.strings(args, b""))),
+        ("asciz string", Writes(|r, args| r.strings(args, b"\0"))),
+        ("uleb128", Writes(|r, args| r.leb128(args, false))),
+        ("sleb128", Writes(|r, args| r.leb128(args, true))),
+        ("space skip zero", Writes(|r, args| r.space(args))),
+        ("fill", Writes(|r, args| r.fill(args))),
+        ("align balign", Writes(|r, args| r.align(args, false, 1))),
+        ("balignw", Writes(|r, args| r.align(args, false, 2))),
+        ("balignl", Writes(|r, args| r.align(args, false, 4))),
+        ("p2align", Writes(|r, args| r.align(args, true, 1))),
+        ("p2alignw", Writes(|r, args| r.align(args, true, 2))),
+        ("p2alignl", Writes(|r, args| r.align(args, true, 4))),
+        ("org", Writes(|r, args| r.org(args))),
+        ("incbin", Writes(|r, args| r.include_bytes(args))),
+        ("inst", Writes(|r, args| r.list(args, Reader::inst))),
+        ("insn", Writes(|r, args| r.insn(args))),
+        ("reloc", Writes(|r, args| r.relocation(args))),
+        ("text data bss rodata tdata tbss", Enters),
+        ("section", Writes(|r, args| r.section(args))),
+        ("pushsection", Writes(|r, args| r.push_section(args))),
+        ("popsection", Writes(|r, _| r.pop_section())),
+        ("previous", Writes(|r, _| r.enter(r.previous))),
+        ("ident", Declares(|r, args| r.ident(args))),
+        ("globl global", Marks(|it| it.bind(Binding::Global))),
+        ("weak", Marks(|it| it.bind(Binding::Weak))),
+        ("local", Declares(|r, args| r.local(args))),
+        ("weakref", Declares(|r, args| r.weak_reference(args))),
+        ("symver", Declares(|r, args| r.symbol_version(args))),
+        ("hidden", Marks(|it| it.visibility = Hidden)),
+        ("internal", Marks(|it| it.visibility = Internal)),
+        ("protected", Marks(|it| it.visibility = Protected)),
         // Every name that is not defined is external anyway.
-        ("extern", Declares, |r, args, _| r.mark(args, |_| {})),
+        ("extern", Marks(|_| {})),
         // With no table of them, a linker takes every address to be significant, which is safe.
-        ("addrsig", Declares, |_, _, _| Ok(())),
-        ("addrsig_sym", Declares, |r, args, _| r.mark(args, |_| {})),
-        ("type", Declares, |r, args, _| r.symbol_type(args)),
-        ("size", Declares, |r, args, _| r.symbol_size(args)),
-        ("set equ", Declares, |r, args, _| r.set(args, false)),
-        ("equiv", Declares, |r, args, _| r.set(args, true)),
-        ("unreq", Declares, |r, args, _| r.forget_register(args)),
-        ("comm", Declares, |r, args, _| r.common(args, false)),
-        ("lcomm", Declares, |r, args, _| r.common(args, true)),
-        ("macro", Declares, |r, args, scanner| {
-            r.define_macro(args, scanner)
-        }),
-        ("purgem", Declares, |r, args, _| r.purge_macro(args)),
-        ("exitm", Declares, |r, _, _| r.leave(Flow::LeaveMacro)),
-        ("endm endmacro", Declares, |_, _, _| {
-            fail!("there is no open `.macro`")
-        }),
-        ("rept rep", Declares, |r, args, scanner| {
-            r.repeat(args, scanner)
-        }),
-        ("irp", Declares, |r, args, scanner| {
-            r.iterate(args, scanner, false)
-        }),
-        ("irpc", Declares, |r, args, scanner| {
-            r.iterate(args, scanner, true)
-        }),
-        ("endr", Declares, |_, _, _| {
-            fail!("there is no open `.rept` or `.irp`")
-        }),
-        ("include", Declares, |r, args, _| r.include(args)),
-        ("end", Declares, |r, _, _| r.leave(Flow::End)),
-        ("error err", Declares, |_, args, _| Err(message(args)?)),
-        ("warning", Declares, |r, args, _| r.warn(args)),
-        ("file", Declares, |r, args, _| r.file(args)),
-        ("loc", Declares, |r, args, _| r.lines.loc(args, r.asm)),
-        ("exact", Writes, |r, _, _| r.exact(true)),
-        ("noexact", Writes, |r, _, _| r.exact(false)),
-        ("option", Writes, |r, args, _| r.option(args)),
-        ("attribute", Writes, |r, args, _| r.attribute(args)),
+        ("addrsig", Declares(|_, _| Ok(()))),
+        ("addrsig_sym", Marks(|_| {})),
+        ("type", Declares(|r, args| r.symbol_type(args))),
+        ("size", Declares(|r, args| r.symbol_size(args))),
+        ("set equ", Declares(|r, args| r.set(args, false))),
+        ("equiv", Declares(|r, args| r.set(args, true))),
+        ("unreq", Declares(|r, args| r.forget_register(args))),
+        ("comm", Declares(|r, args| r.common(args, false))),
+        ("lcomm", Declares(|r, args| r.common(args, true))),
+        ("macro", Block(|r, args, text| r.define_macro(args, text))),
+        ("purgem", Declares(|r, args| r.purge_macro(args))),
+        ("exitm", Declares(|r, _| r.leave(Flow::LeaveMacro))),
+        ("endm endmacro", Ends("`.macro`")),
+        ("rept rep", Block(|r, args, text| r.repeat(args, text))),
+        ("irp", Block(|r, args, text| r.iterate(args, text, false))),
+        ("irpc", Block(|r, args, text| r.iterate(args, text, true))),
+        ("endr", Ends("`.rept` or `.irp`")),
+        ("include", Declares(|r, args| r.include(args))),
+        ("end", Declares(|r, _| r.leave(Flow::End))),
+        ("error err", Declares(|_, args| Err(message(args)?))),
+        ("warning", Declares(|r, args| r.warn(args))),
+        ("file", Declares(|r, args| r.file(args))),
+        ("loc", Declares(|r, args| r.lines.loc(args, r.asm))),
+        ("exact", Writes(|r, _| r.exact(true))),
+        ("noexact", Writes(|r, _| r.exact(false))),
+        ("option", Writes(|r, args| r.option(args))),
+        ("attribute", Writes(|r, args| r.attribute(args))),
     ]
 };
 
-static BY_NAME: LazyLock<HashMap<&[u8], (Kind, Run), foldhash::fast::FixedState>> =
-    LazyLock::new(|| {
-        let spellings = |&(names, kind, run): &(&'static str, _, _)| {
-            names
-                .split(' ')
-                .map(move |name| (name.as_bytes(), (kind, run)))
-        };
-        DIRECTIVES.iter().flat_map(spellings).collect()
-    });
+fn each_directive() -> impl Iterator<Item = (&'static str, Action)> {
+    (DIRECTIVES.iter()).flat_map(|&(names, action)| names.split(' ').map(move |it| (it, action)))
+}
 
+static BY_NAME: LazyLock<HashMap<&[u8], Action, foldhash::fast::FixedState>> =
+    LazyLock::new(|| each_directive().map(|it| (it.0.as_bytes(), it.1)).collect());
+
+/// The error or the warning that `.error` or `.warning` asks for.
 fn message(args: &mut Arguments) -> Result<Error> {
-    let text = if args.is_empty() {
-        b"the source asks for this message".into()
-    } else {
-        args.string()?
+    let text = match args.is_empty() {
+        true => "the source asks for this message".into(),
+        false => String::from_utf8_lossy(&args.string()?).replace(char::is_control, " "),
     };
-    Ok(Error::new(
-        String::from_utf8_lossy(&text).replace(char::is_control, " "),
-    ))
+    Ok(Error::new(text))
 }
 
 impl Reader<'_, '_> {
@@ -171,27 +136,20 @@ impl Reader<'_, '_> {
         args: &mut Arguments,
         scanner: &mut Scanner,
     ) -> Result<bool> {
-        let tables = self.asm.isa.objects();
-        let is_named = |own: Span| own.of(tables.text.as_bytes()) == &name[1..];
-        let synonym = tables.directives.iter().find(|it| is_named(it.name));
-        let built_in = synonym.map_or(&name[1..], |it| it.means.of(tables.text.as_bytes()));
+        let (tables, bare) = (self.asm.isa.objects(), &name[1..]);
+        let synonym = tables.meaning(tables.directives, bare);
+        let built_in = synonym.map_or(bare, str::as_bytes);
+        let mut flags = tables.symbol_flags.iter();
         let found = if let Some(rest) = built_in.strip_prefix(b"cfi_") {
             frames::directive(rest, args, self.asm)?
-        } else if let Some(&(kind, run)) = BY_NAME.get(built_in) {
-            match (kind, &mut self.packet) {
-                (Kind::Declares, _) | (_, None) => {}
-                (Kind::Integers, Some(packet)) => packet.has_data = true,
-                (Kind::Writes, Some(_)) => self.check_outside_packet()?,
-            }
-            run(self, args, scanner).map(|()| true)?
-        } else if let Some(flag) = tables.symbol_flags.iter().find(|it| is_named(it.name)) {
+        } else if let Some(&action) = BY_NAME.get(built_in) {
+            self.run(action, built_in, args, scanner).map(|()| true)?
+        } else if let Some(flag) = flags.find(|it| tables.spells(it.name, bare)) {
             self.mark(args, |it| it.other |= flag.bits).map(|()| true)?
-        } else if name.iter().any(u8::is_ascii_uppercase)
-            && self.directive(&name.to_ascii_lowercase(), args, scanner)?
-        {
-            true
         } else {
-            synonym.is_some() && built_in.is_empty()
+            let has_capitals = name.iter().any(u8::is_ascii_uppercase);
+            has_capitals && self.directive(&name.to_ascii_lowercase(), args, scanner)?
+                || synonym == Some("")
                 || self.conditional(name, args)?
                 || self.hooks.directive(name, args, self.asm)?
         };
@@ -199,6 +157,28 @@ impl Reader<'_, '_> {
             args.end().map(|()| true)
         } else {
             Ok(false)
+        }
+    }
+
+    #[inline]
+    fn run(
+        &mut self,
+        action: Action,
+        name: &[u8],
+        args: &mut Arguments,
+        scanner: &mut Scanner,
+    ) -> Result<()> {
+        if let Action::Writes(_) | Action::Enters = action {
+            self.check_outside_packet()?;
+        }
+        match action {
+            Action::Integers(width) => self.integers(args, width),
+            Action::Addresses => self.integers(args, self.asm.isa.address_size()),
+            Action::Writes(run) | Action::Declares(run) => run(self, args),
+            Action::Enters => self.enter_named(&[b".", name].concat()),
+            Action::Marks(change) => self.mark(args, change),
+            Action::Block(run) => run(self, args, scanner),
+            Action::Ends(opener) => fail!("there is no open {opener}"),
         }
     }
 
@@ -211,18 +191,12 @@ impl Reader<'_, '_> {
 
     pub(super) fn unknown_directive(&self, name: &[u8]) -> Error {
         let mut speller = Speller::new(name.get(1..).unwrap_or(name));
-        DIRECTIVES
-            .iter()
-            .flat_map(|row| row.0.split(' '))
-            .for_each(|known| speller.consider(known));
+        each_directive().for_each(|(known, _)| speller.consider(known));
         let hint = speller
             .nearest()
-            .map(|near| format!("; did you mean `.{near}`?"));
-        Error::new(format_args!(
-            "unknown directive {}{}",
-            quoted(name),
-            hint.unwrap_or_default()
-        ))
+            .map(|it| format!("; did you mean `.{it}`?"));
+        let (name, hint) = (quoted(name), hint.unwrap_or_default());
+        Error::new(format_args!("unknown directive {name}{hint}"))
     }
 
     fn leave(&mut self, flow: Flow) -> Result<()> {

@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use super::scan::{line_ends, line_length};
 use crate::error::{Diagnostic, Error, Excerpt, Location, Result, fail, quoted};
+use crate::hex::BYTE_ORDER_MARK;
+use crate::limits::MAX_OUTPUT;
 
 /// A file's text without its byte-order mark, wherever the caller holds it.
 #[derive(Clone)]
@@ -16,15 +18,14 @@ impl Deref for Contents {
 
     fn deref(&self) -> &[u8] {
         let text = (*self.0).as_ref();
-        text.strip_prefix(crate::hex::BYTE_ORDER_MARK)
-            .unwrap_or(text)
+        text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
     }
 }
 
 struct File {
     path: PathBuf,
     text: Contents,
-    /// The offset of its first byte among all the files.
+    /// The offset of the file's first byte among all the files.
     start: usize,
 }
 
@@ -81,20 +82,12 @@ impl Sources {
         let beside = self.find(from).and_then(|(file, _)| file.path.parent());
         let folders = beside.into_iter().chain([Path::new("")]);
         let folders = folders.chain(self.search.iter().map(PathBuf::as_path));
-        let Some(path) = folders
-            .map(|folder| folder.join(relative))
-            .find(|path| path.is_file())
-        else {
+        let Some(path) = folders.map(|it| it.join(relative)).find(|it| it.is_file()) else {
             fail!("cannot find the file {}", quoted(name));
         };
-        if path
-            .metadata()
-            .is_ok_and(|file| file.len() > crate::limits::MAX_OUTPUT)
-        {
-            return Err(Error::limit(format_args!(
-                "{} is longer than 1 GiB",
-                path.display()
-            )));
+        if path.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT) {
+            let message = format!("{} is longer than 1 GiB", path.display());
+            return Err(Error::limit(message));
         }
         match std::fs::read(&path) {
             Ok(contents) => {
@@ -105,6 +98,7 @@ impl Sources {
         }
     }
 
+    /// The file that holds `location`, and the offset in that file.
     fn find(&self, location: Location) -> Option<(&File, usize)> {
         let offset = location.offset()?;
         let after = self.files.partition_point(|file| file.start <= offset);
@@ -116,13 +110,11 @@ impl Sources {
         let (File { path, text, .. }, offset) = self.find(location)?;
         let start = memchr::memrchr2(b'\n', b'\r', &text[..offset]).map_or(0, |end| end + 1);
         let end = offset + line_length(&text[offset..]);
+        let before = String::from_utf8_lossy(&text[start..offset]);
         Some(Excerpt {
             file: path.display().to_string(),
             line: line_ends(&text[..start]) + 1,
-            column: String::from_utf8_lossy(&text[start..offset])
-                .chars()
-                .count()
-                + 1,
+            column: before.chars().count() + 1,
             text: String::from_utf8_lossy(text[start..end].trim_ascii_end()).into_owned(),
         })
     }
@@ -142,11 +134,8 @@ impl Sources {
     pub(super) fn quote(&self, mut error: Error) -> Error {
         for diagnostic in error.diagnostics.iter_mut() {
             diagnostic.locations.dedup();
-            let excerpts = diagnostic
-                .locations
-                .iter()
-                .filter_map(|&at| self.excerpt(at));
-            diagnostic.excerpts = excerpts.collect();
+            let locations = diagnostic.locations.iter();
+            diagnostic.excerpts = locations.filter_map(|&at| self.excerpt(at)).collect();
         }
         error
     }

@@ -46,12 +46,10 @@ fn hexadecimal(text: &str, fraction: i64, infinity: u64) -> Option<u64> {
     for digit in whole.chars().chain(part.chars()) {
         let (digit, so_far) = (u128::from(digit.to_digit(16)?), significand.unwrap_or(0));
         let is_full = so_far >> 100 != 0;
-        unit += if is_full { 4 } else { 0 };
-        significand = Some(if is_full {
-            so_far | digit.min(1)
-        } else {
-            so_far << 4 | digit
-        });
+        (unit, significand) = match is_full {
+            true => (unit + 4, Some(so_far | digit.min(1))),
+            false => (unit, Some(so_far << 4 | digit)),
+        };
     }
     let significand: u128 = significand?;
     let Some(top) = significand.checked_ilog2() else {

@@ -1,57 +1,51 @@
 //! `.inst` and `.insn`: an instruction as a number, or as the fields of a named format.
 
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::object::{InsnField, InsnFormat, Site};
+use isagen_runtime::tables::object::{InsnField, InsnFormat};
 use isagen_runtime::{Context, Word};
 
 use super::arguments::Arguments;
 use super::reader::Reader;
-use super::scan::name_length;
+
 use crate::build::{Expr, FixupKind, Operand};
-use crate::error::{Error, Result, fail, quoted};
+use crate::error::{Error, Result, fail, listed, quoted};
 use crate::target::IsaExt;
 
 /// The fields of an instruction that have been read.
 #[derive(Default)]
 struct Fields {
     bits: u128,
-    /// Those that wait for symbols.
+    /// The operands that wait for symbols.
     waiting: Vec<(Expr, Operand)>,
 }
 
 impl Reader<'_, '_> {
-    /// An instruction as a number, which says its own length.
-    pub(super) fn raw_instruction(&mut self, args: &mut Arguments) -> Result<()> {
+    /// One argument of `.inst`: an instruction as a number, which says its own length.
+    pub(super) fn inst(&mut self, args: &mut Arguments) -> Result<()> {
         let bits = self.instruction_bits(args)?;
         self.write_instruction(bits, None)
     }
 
     /// `.insn VALUE`, `.insn LENGTH, VALUE` or `.insn FORMAT FIELDS`.
-    pub(super) fn described_instruction(&mut self, args: &mut Arguments) -> Result<()> {
-        let tables = self.asm.isa.objects();
-        let (name, after) = args.peek().split_at(name_length(args.peek()));
-        let is_named = |it: &&InsnFormat| it.name.of(tables.text.as_bytes()) == name;
-        let has_fields = !matches!(after.trim_ascii_start(), [] | [b',', ..]);
-        if has_fields && tables.formats.iter().any(|it| is_named(&it)) {
+    pub(super) fn insn(&mut self, args: &mut Arguments) -> Result<()> {
+        let (tables, name) = (self.asm.isa.objects(), args.peek_word());
+        let next = args.peek()[name.len()..].trim_ascii_start().first();
+        let named = || {
+            tables
+                .formats
+                .iter()
+                .filter(|it| tables.spells(it.name, name))
+        };
+        if next.is_some_and(|&sign| sign != b',') && named().next().is_some() {
             args.word()?;
-            return self.formatted_instruction(tables.formats.iter().filter(is_named), args);
+            return self.formatted_instruction(named(), args);
         }
-        if let ([b'a'..=b'z' | b'A'..=b'Z', ..], Some(next)) =
-            (name, after.trim_ascii_start().first())
-            && next.is_ascii_alphanumeric()
+        if name.first().is_some_and(u8::is_ascii_alphabetic)
+            && next.is_some_and(u8::is_ascii_alphanumeric)
         {
-            let mut known =
-                Vec::from_iter(tables.formats.iter().map(|it| it.name.text(tables.text)));
-            known.dedup();
-            let known = if known.is_empty() {
-                "none".into()
-            } else {
-                known.join(", ")
-            };
-            fail!(
-                "{} is not a format; the description declares {known}",
-                quoted(name)
-            );
+            let known = listed(tables.formats.iter().map(|it| it.name.text(tables.text)));
+            let name = quoted(name);
+            fail!("{name} is not a format; the description declares {known}");
         }
         let first = self.instruction_bits(args)?;
         if !args.comma() {
@@ -62,7 +56,7 @@ impl Reader<'_, '_> {
     }
 
     fn instruction_bits(&mut self, args: &mut Arguments) -> Result<u128> {
-        if name_length(args.peek()) > "0x".len() + 16 && args.peek().starts_with(b"0x") {
+        if args.peek_word().len() > "0x".len() + 16 && args.peek().starts_with(b"0x") {
             return args.wide_integer();
         }
         Ok(u128::from(args.integer(self.asm)? as u64))
@@ -76,7 +70,7 @@ impl Reader<'_, '_> {
             let word = Word::new(bits, length, big_endian);
             stated.is_none_or(|stated| stated == length.into())
                 && bits.unbounded_shr(8 * u32::from(length)) == 0
-                && isa.unknown_length(&[&word[..], &[0; 64]].concat()) == usize::from(length)
+                && isa.states_own_length(&word)
         };
         let length = match ((1..=16).find(holds), stated) {
             (Some(length), _) => length,
@@ -151,21 +145,14 @@ impl Reader<'_, '_> {
 
     fn register_field(&mut self, field: &InsnField, args: &mut Arguments) -> Result<u128> {
         let (isa, forms) = (self.asm.isa, self.forms);
-        let name = &args.peek()[..name_length(args.peek())];
+        let name = args.peek_word();
         let other_name = self.register_names.replace(name);
         let spelling = str::from_utf8(other_name.as_deref().unwrap_or(name)).ok();
-        let entry = spelling
-            .and_then(|it| isa.info().register(it))
-            .and_then(|register| {
-                let mut classes = field.classes.of(isa.objects().field_classes).iter();
-                classes.find_map(|class| {
-                    forms.entry_with_value(
-                        isa.cpu(),
-                        &forms.classes[class.index()],
-                        register.0.into(),
-                    )
-                })
-            });
+        let register = spelling.and_then(|it| isa.info().register(it));
+        let classes = field.classes.of(isa.objects().field_classes).iter();
+        let mut classes = classes.map(|class| &forms.classes[class.index()]);
+        let entry =
+            classes.find_map(|it| forms.entry_with_value(isa.cpu(), it, register?.0.into()));
         let entry = entry.ok_or_else(|| args.expected("a register that this field can hold"))?;
         args.word()?;
         deposit(forms.entries[entry].code.into(), field.bits)
@@ -180,16 +167,7 @@ impl Reader<'_, '_> {
     ) -> Result<u128> {
         let (asm, forms) = (&mut *self.asm, self.forms);
         let like = field.operands.of(asm.isa.objects().field_operands).iter();
-        let operands = Vec::from_iter(like.map(|&(form, operand)| Operand {
-            form,
-            operand: operand as u8,
-            site: Site::Whole,
-            offset: 0,
-            origin: 0,
-            len,
-            shift: 0,
-            grows: None,
-        }));
+        let operands = Vec::from_iter(like.map(|it| Operand::whole(it.0, it.1 as usize, len)));
         let (form, position) = (operands[0].form, operands[0].operand.into());
         let (kind, mut again) = (forms.field(form, position).kind, args.clone());
         asm.folding.constants.clear();

@@ -26,6 +26,7 @@ pub(super) fn directive(name: &[u8], args: &mut Arguments, asm: &mut Assembler) 
     }
 }
 
+/// What the directive `.cfi_NAME` says, if there is one.
 fn instruction(
     name: &[u8],
     args: &mut Arguments,
@@ -33,8 +34,7 @@ fn instruction(
 ) -> Result<Option<CallFrame>> {
     let mut with_offset = |make: fn(u16, i32) -> CallFrame| -> Result<_> {
         let register = register(args, asm)?;
-        args.expect(b',')?;
-        Ok(make(register, args.number(asm, "an offset")?))
+        Ok(make(register, args.next_number(asm, "an offset")?))
     };
     Ok(Some(match name {
         b"offset" => with_offset(CallFrame::Offset)?,
@@ -51,13 +51,7 @@ fn instruction(
         }
         b"remember_state" => CallFrame::RememberState,
         b"restore_state" => CallFrame::RestoreState,
-        b"escape" => {
-            let mut bytes = vec![args.number(asm, "a byte")?];
-            while args.comma() {
-                bytes.push(args.number(asm, "a byte")?);
-            }
-            CallFrame::Escape(bytes)
-        }
+        b"escape" => CallFrame::Escape(args.numbers(asm, "a byte")?),
         b"sections" => sections(args)?,
         b"startproc" if args.keyword(b"simple") => CallFrame::StartSimple,
         b"startproc" => CallFrame::Start,

@@ -17,9 +17,9 @@ use crate::error::{Error, Location, Result, fail, quoted};
 #[derive(Clone, Copy)]
 pub(super) struct OpenPacket {
     pub location: Location,
-    /// Whether one of its instructions was wrong, which makes checking the rest pointless.
+    /// Whether one of the instructions was wrong, which makes checking the rest pointless.
     pub broken: bool,
-    /// Whether a directive wrote its words.
+    /// Whether a directive wrote the packet's words.
     pub has_data: bool,
 }
 
@@ -42,6 +42,7 @@ fn plain_symbol(asm: &mut Assembler, registers: &RegisterNames, name: &[u8]) -> 
     }
 }
 
+/// Writes a valid `inst`, or adds it to the open packet.
 #[inline(always)]
 fn emit(
     asm: &mut Assembler,
@@ -61,24 +62,13 @@ impl Reader<'_, '_> {
     #[inline(always)]
     pub(super) fn write_cached(&mut self, text: &[u8], rest: &[u8]) -> Option<Result<()>> {
         let (generation, asm) = (self.asm.generation, &mut *self.asm);
-        let known = |len, omits_symbol| {
-            self.cache.get(
-                KeyText {
-                    rest,
-                    len,
-                    omits_symbol,
-                },
-                generation,
-            )
-        };
-        let (cached, symbol) = match known(text.len(), false) {
+        let known = |key| self.cache.get(key, generation);
+        let (cached, symbol) = match known(KeyText::new(rest, text.len(), false)) {
             Some(cached) => (cached, 0),
             None => {
                 let (before, name) = split_last_name(text)?;
-                (
-                    known(before.len(), true)?,
-                    plain_symbol(asm, &self.register_names, name)?,
-                )
+                let cached = known(KeyText::new(rest, before.len(), true))?;
+                (cached, plain_symbol(asm, &self.register_names, name)?)
             }
         };
         self.lines.flush(asm);
@@ -103,25 +93,23 @@ impl Reader<'_, '_> {
     #[inline]
     fn cache_key<'s>(&self, text: &'s [u8]) -> Option<(KeyText<'s>, Option<SymbolOperand>)> {
         let (asm, symbolic) = (&*self.asm, self.inst.symbolic);
-        let part = |len, omits_symbol| KeyText {
-            rest: text,
-            len,
-            omits_symbol,
-        };
+        let part = |len, omits_symbol| KeyText::new(text, len, omits_symbol);
         if asm.used_position || symbolic == 0 {
             return (!asm.used_position).then_some((part(text.len(), false), None));
         }
         let (before, name) = split_last_name(text).filter(|_| symbolic.is_power_of_two())?;
-        let named = asm.lone_symbol(Expr(self.inst.values[symbolic.ilog2() as usize] as u32))?;
+        let named = asm.lone_symbol(Expr::of(&self.inst, symbolic.ilog2() as usize))?;
         let is_operand = asm.name(named.0) == name
             && asm.isa.is_plain_name(name)
             && !before.windows(name.len()).any(|it| it == name);
         is_operand.then_some((part(before.len(), true), Some(named)))
     }
 
+    /// Matches and writes `text`, and caches the result. If it is no instruction, `name` and `args`
+    /// are its first word and the rest.
     #[inline]
     pub(super) fn instruction(&mut self, text: &[u8], name: &[u8], args: Arguments) -> Result<()> {
-        let (isa, location) = (self.asm.isa, self.asm.location);
+        let isa = self.asm.isa;
         (self.asm.used_position, self.asm.folding.has_modifier) = (false, false);
         self.asm.folding.constants.clear();
         let mut matched =
@@ -130,19 +118,21 @@ impl Reader<'_, '_> {
             matched = self.match_constant_target(text, matched);
         }
         if !matched {
-            return match memchr::memmem::find(text, JOIN.as_bytes())
-                .filter(|_| self.packet.is_some())
-            {
-                Some(length) => self.joined(text, length, location),
-                None => self.unmatched(text, name, args),
+            return match memchr::memmem::find(text, JOIN.as_bytes()) {
+                Some(length) if self.packet.is_some() => self.joined(text, length),
+                _ => self.unmatched(text, name, args),
             };
-        }
-        if self.asm.folding.has_modifier && self.inst.symbolic == 0 && !self.asm.packets.exist() {
-            return self.unshortened(text);
         }
         let cache_key = self.cache_key(text);
         self.lines.flush(self.asm);
         self.hooks.instruction(text, self.inst.form, self.asm)?;
+        if self.asm.folding.has_modifier && self.inst.symbolic == 0 && !self.asm.packets.exist() {
+            // With a modifier, an instruction has one size whether its value is known or not.
+            let exact = std::mem::replace(&mut self.asm.exact, true);
+            let written = self.asm.valid_instruction(&self.inst);
+            self.asm.exact = exact;
+            return written;
+        }
         let Some((cache_key, named)) = cache_key else {
             return emit(self.asm, &self.inst, self.packet.is_some(), None);
         };
@@ -160,12 +150,11 @@ impl Reader<'_, '_> {
                 CachedStatement::Template(form, self.cache.templates.len() as u32 - 1)
             }),
         };
-        let matched = || {
-            let matched =
-                PackedInst::new(&self.inst).filter(|_| !matches!(named, Some((_, Some(_)))))?;
-            Some(encoding.map_or(CachedStatement::Matched(matched), |it| {
-                CachedStatement::InPacket(matched, it)
-            }))
+        let has_modifier = matches!(named, Some((_, Some(_))));
+        let matched = || match (PackedInst::new(&self.inst)?, encoding) {
+            _ if has_modifier => None,
+            (inst, Some(encoding)) => Some(CachedStatement::InPacket(inst, encoding)),
+            (inst, None) => Some(CachedStatement::Matched(inst)),
         };
         if let Some(cached) = written.or_else(matched) {
             self.cache.put(cache_key, asm.generation, cached);
@@ -190,10 +179,8 @@ impl Reader<'_, '_> {
             asm.folding.kept = Some(name);
             let matches = isa.match_into(SpaceId::MAIN, text, &mut asm.scope(), &mut inst);
             asm.folding.kept = None;
-            let is_constant_target = |at: usize| {
-                let value = asm.evaluate(Expr(inst.values[at] as u32), None);
-                is_relative(&inst, at) && value.is_ok_and(|sum| sum.number().is_some())
-            };
+            let is_constant_target =
+                |at| is_relative(&inst, at) && asm.known_number(Expr::of(&inst, at)).is_some();
             if matches && set_bits(inst.symbolic).any(is_constant_target) {
                 self.inst.copy_from(&inst);
                 return true;
@@ -202,20 +189,9 @@ impl Reader<'_, '_> {
         matched
     }
 
-    /// Writes the instruction that was just matched in the form that it names. With a modifier, it
-    /// has one size whether its value is a number or an address.
-    #[cold]
-    fn unshortened(&mut self, text: &[u8]) -> Result<()> {
-        self.lines.flush(self.asm);
-        self.hooks.instruction(text, self.inst.form, self.asm)?;
-        let exact = std::mem::replace(&mut self.asm.exact, true);
-        let written = self.asm.valid_instruction(&self.inst);
-        self.asm.exact = exact;
-        written
-    }
-
     /// Reads two instructions that share a word; the first takes `length` bytes of `text`.
-    fn joined(&mut self, text: &[u8], length: usize, location: Location) -> Result<()> {
+    fn joined(&mut self, text: &[u8], length: usize) -> Result<()> {
+        let location = self.asm.location;
         let (first, rest) = (text[..length].trim_ascii_end(), length + JOIN.len());
         self.instruction(first, b"", Arguments::new(b"", location))?;
         self.asm.join_in_packet();
@@ -272,18 +248,16 @@ impl Reader<'_, '_> {
     pub(super) fn open_packet(&mut self) -> Result<()> {
         self.lines.flush(self.asm);
         self.asm.open_packet();
-        match self.packet.replace(OpenPacket {
+        let outer = self.packet.replace(OpenPacket {
             location: self.asm.location,
             broken: false,
             has_data: false,
-        }) {
-            None => Ok(()),
-            Some(outer) => {
-                Err(Error::new("this packet is not closed before the next").at(outer.location))
-            }
-        }
+        });
+        let message = "this packet is not closed before the next";
+        outer.map_or(Ok(()), |outer| Err(Error::new(message).at(outer.location)))
     }
 
+    /// Ends the open packet, whose closing bracket has `text` after it.
     #[inline]
     pub(super) fn close_packet(&mut self, mut text: &[u8]) -> Result<()> {
         let Some(packet) = self.packet.take() else {

@@ -18,7 +18,9 @@ const STATEMENT_COST: usize = 32;
 struct Parameter {
     name: Vec<u8>,
     default: Vec<u8>,
+    /// `:req`.
     required: bool,
+    /// `:vararg`.
     takes_rest: bool,
 }
 
@@ -38,13 +40,22 @@ struct Bindings<'v> {
     pass: u64,
 }
 
+impl<'v> Bindings<'v> {
+    fn new(values: &'v [(&[u8], Cow<[u8]>)], serial: u64, pass: u64) -> Self {
+        Self {
+            values,
+            serial,
+            pass,
+        }
+    }
+}
+
 impl Reader<'_, '_> {
     /// The text up to the directive that ends the block just opened.
     fn block<'s>(&self, scanner: &mut Scanner<'s>, end: &str) -> Result<(&'s [u8], Location)> {
-        let openers: &[&str] = if end == ".endm" {
-            &[".macro"]
-        } else {
-            &[".rept", ".rep", ".irp", ".irpc"]
+        let openers: &[&str] = match end {
+            ".endm" => &[".macro"],
+            _ => &[".rept", ".rep", ".irp", ".irpc"],
         };
         let (opened, start) = (scanner.location(), scanner.span().1);
         let mut depth = 0usize;
@@ -61,9 +72,8 @@ impl Reader<'_, '_> {
                 depth += 1;
             } else if is(end) || end == ".endm" && is(".endmacro") {
                 let Some(outer) = depth.checked_sub(1) else {
-                    return Ok(
-                        scanner.slice(start, scanner.span().0 + statement.len() - rest.len())
-                    );
+                    let stop = scanner.span().0 + statement.len() - rest.len();
+                    return Ok(scanner.slice(start, stop));
                 };
                 depth = outer;
             }
@@ -99,20 +109,16 @@ impl Reader<'_, '_> {
             args.comma();
         }
         if self.macros.contains_key(name) {
-            fail!(
-                "the macro {} is already defined; remove it with `.purgem`",
-                quoted(name)
-            );
+            let name = quoted(name);
+            fail!("the macro {name} is already defined; remove it with `.purgem`");
         }
         self.asm.invalidate_cache();
-        self.macros.insert(
-            name.to_vec(),
-            Rc::new(Macro {
-                parameters,
-                body,
-                uses: Cell::new(0),
-            }),
-        );
+        let definition = Macro {
+            parameters,
+            body,
+            uses: Cell::new(0),
+        };
+        self.macros.insert(name.to_vec(), Rc::new(definition));
         Ok(())
     }
 
@@ -126,16 +132,14 @@ impl Reader<'_, '_> {
 
     pub(super) fn expand_macro(&mut self, definition: &Macro, args: &mut Arguments) -> Result<()> {
         let parameters = &definition.parameters;
-        let mut values: Vec<(&[u8], Cow<[u8]>)> = parameters
+        let defaults = parameters
             .iter()
-            .map(|p| (&p.name[..], p.default[..].into()))
-            .collect();
+            .map(|it| (&it.name[..], Cow::from(&it.default)));
+        let mut values = Vec::from_iter(defaults);
         let mut next = 0;
         while !args.is_empty() {
             let (name, after) = args.peek().split_at(name_length(args.peek()));
-            let named = parameters
-                .iter()
-                .position(|parameter| parameter.name == name);
+            let named = parameters.iter().position(|it| it.name == name);
             if let (Some(index), [b'=', value @ ..]) = (named, after.trim_ascii_start())
                 && !value.starts_with(b"=")
             {
@@ -145,10 +149,9 @@ impl Reader<'_, '_> {
             let Some(parameter) = parameters.get(next) else {
                 return Err(args.error(format_args!("the macro takes {next} arguments")));
             };
-            let value = if parameter.takes_rest {
-                args.rest().into()
-            } else {
-                argument(args)
+            let value = match parameter.takes_rest {
+                true => args.rest().into(),
+                false => argument(args),
             };
             if !value.is_empty() {
                 values[next].1 = value;
@@ -160,11 +163,8 @@ impl Reader<'_, '_> {
         if let Some((missing, _)) = given.find(|(p, (_, value))| p.required && value.is_empty()) {
             fail!("the macro needs a value for {}", quoted(&missing.name));
         }
-        let bindings = Bindings {
-            values: &values,
-            serial: self.expansions,
-            pass: definition.uses.replace(definition.uses.get() + 1),
-        };
+        let pass = definition.uses.replace(definition.uses.get() + 1);
+        let bindings = Bindings::new(&values, self.expansions, pass);
         self.expansions += 1;
         let location = self.asm.location;
         self.until_exit(|reader| reader.expand(&definition.body, &bindings, location))
@@ -189,7 +189,7 @@ impl Reader<'_, '_> {
             return self.each(0..count, |reader, _| reader.nested(body, origin));
         }
         self.each(0..count as u64, |reader, pass| {
-            reader.expand_pass(body, &[], pass, origin)
+            reader.expand(body, &Bindings::new(&[], reader.expansions, pass), origin)
         })
     }
 
@@ -207,10 +207,9 @@ impl Reader<'_, '_> {
         let mut values = Vec::new();
         while !args.is_empty() {
             let value = argument(args);
-            if by_character {
-                values.extend(value.iter().map(|&byte| vec![byte].into()))
-            } else {
-                values.push(value)
+            match by_character {
+                true => values.extend(value.iter().map(|&byte| vec![byte].into())),
+                false => values.push(value),
             }
             args.comma();
         }
@@ -218,28 +217,9 @@ impl Reader<'_, '_> {
             values.push(Cow::default());
         }
         self.each((0..).zip(values), |reader, (pass, value)| {
-            reader.expand_pass(body, &[(name, value)], pass, location)
+            let (values, serial) = ([(name, value)], reader.expansions);
+            reader.expand(body, &Bindings::new(&values, serial, pass), location)
         })
-    }
-
-    /// Expands the body of a repeat, which is not a macro that `\@` counts.
-    fn expand_pass(
-        &mut self,
-        body: &[u8],
-        values: &[(&[u8], Cow<[u8]>)],
-        pass: u64,
-        at: Location,
-    ) -> Result<()> {
-        let serial = self.expansions;
-        self.expand(
-            body,
-            &Bindings {
-                values,
-                serial,
-                pass,
-            },
-            at,
-        )
     }
 
     /// Reads a body once for each item, until one pass has an error that all would repeat.
@@ -248,11 +228,11 @@ impl Reader<'_, '_> {
         items: impl IntoIterator<Item = T>,
         read: impl Fn(&mut Self, T) -> Result<()>,
     ) -> Result<()> {
-        let errors = self.errors.count();
+        let errors = self.errors.count;
         self.until_exit(|reader| {
             for item in items {
                 read(reader, item)?;
-                if reader.flow != Flow::Read || reader.errors.count() > errors {
+                if reader.flow != Flow::Read || reader.errors.count > errors {
                     break;
                 }
             }
@@ -260,6 +240,7 @@ impl Reader<'_, '_> {
         })
     }
 
+    /// Reads `body` with the `bindings` put in. All of it stands `at` one place in the source.
     fn expand(&mut self, body: &[u8], bindings: &Bindings, at: Location) -> Result<()> {
         let cost = self.cost(body);
         self.spend(cost)?;
@@ -300,9 +281,9 @@ impl Reader<'_, '_> {
         self.expanded = self.expanded.saturating_add(bytes);
         if self.expanded > MAX_EXPANSION {
             let limit = MAX_EXPANSION >> 20;
-            return Err(Error::limit(format_args!(
-                "macros, repeats and includes make more than {limit} MiB of text"
-            )));
+            let message =
+                format!("macros, repeats and includes make more than {limit} MiB of text");
+            return Err(Error::limit(message));
         }
         Ok(())
     }
@@ -320,12 +301,8 @@ impl Bindings<'_> {
         };
         let find = |name: &[u8]| self.values.iter().find(|(parameter, _)| *parameter == name);
         // Where it can be no escape, `\name.suffix` is the parameter `name` and the suffix.
-        let before_dot = || {
-            name.split(|&byte| byte == b'.')
-                .next()
-                .filter(|_| !in_string)
-        };
-        let (name, value) = find(name).or_else(|| find(before_dot()?))?;
+        let before_dot = name.split(|&byte| byte == b'.').next();
+        let (name, value) = find(name).or_else(|| find(before_dot.filter(|_| !in_string)?))?;
         Some((value[..].into(), name.len()))
     }
 }

@@ -30,7 +30,7 @@ pub use self::arguments::Arguments;
 pub use self::files::Sources;
 pub(crate) use self::reader::Reader;
 use crate::build::Assembler;
-use crate::error::{Error, Result};
+use crate::error::{Error, Location, Result};
 use crate::object::Object;
 
 /// The Rust that a target adds to the assembler: algorithms that no description can state.
@@ -107,22 +107,22 @@ impl Sources {
         text: impl AsRef<[u8]> + 'static,
         hooks: &mut dyn Hooks,
     ) -> Result<Object> {
-        self.assemble_unquoted(asm, name, text, hooks)
+        let (text, origin) = self.add(name, text)?;
+        self.run(asm, &text, origin, hooks)
             .map_err(|error| self.quote(error))
     }
 
-    fn assemble_unquoted(
+    fn run(
         &mut self,
         mut asm: Assembler,
-        name: &Path,
-        text: impl AsRef<[u8]> + 'static,
+        text: &[u8],
+        origin: Location,
         hooks: &mut dyn Hooks,
     ) -> Result<Object> {
-        let (text, origin) = self.add(name, text)?;
         // Compilers write a label for every 200 bytes or so.
         asm.symbols.reserve(text.len().min(1 << 24) / 200);
         let mut reader = Reader::new(&mut asm, self, hooks);
-        reader.read(&text, origin)?;
+        reader.read(text, origin)?;
         let layout = reader.finish()?;
         let mut object = asm.resolve(&layout)?;
         hooks.finish(&mut object)?;

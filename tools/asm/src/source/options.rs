@@ -1,14 +1,13 @@
 //! Directives whose meaning comes from the description: `.option`, `.attribute` and `.reloc`.
 
-use isagen_runtime::FeatureSet;
-use isagen_runtime::tables::object::{AttributeKind, Site};
-use isagen_runtime::{Cpu, Isa};
+use isagen_runtime::tables::object::Site;
+use isagen_runtime::{Cpu, FeatureSet, Isa};
 
 use super::arguments::Arguments;
 use super::reader::Reader;
-use super::scan::name_length;
+
 use crate::build::{Definition, FixupKind};
-use crate::error::{Error, Result, fail, quoted};
+use crate::error::{Error, Result, fail, listed, quoted};
 use crate::object::isa_string::{self, cpu_named};
 use crate::object::{Attribute, FileAttribute};
 use crate::target::IsaExt;
@@ -34,35 +33,30 @@ impl Reader<'_, '_> {
             }
             b"arch" => {
                 args.expect(b',')?;
-                match String::from_utf8_lossy(args.rest()) {
-                    changes if changes.starts_with(['+', '-']) => changed_cpu(&isa, &changes)?,
+                match args.rest() {
+                    changes @ [b'+' | b'-', ..] => {
+                        changed_cpu(&isa, &String::from_utf8_lossy(changes))?
+                    }
                     name => {
-                        let named = cpu_named(&isa, &name)?.features();
+                        let named = cpu_named(&isa, name)?.features();
                         isa.features()
                             .cpu_with(named | isa_string::unnamed_features(&isa))
                     }
                 }
             }
             word => {
-                let text = tables.text;
-                let Some(option) = tables
-                    .options
-                    .iter()
-                    .find(|it| it.name.text(text).as_bytes() == word)
-                else {
-                    let own: String = tables
-                        .options
-                        .iter()
-                        .map(|it| format!(", {}", it.name.text(text)))
-                        .collect();
+                let Some(changes) = tables.meaning(tables.options, word) else {
+                    let own = tables.options.iter().map(|it| it.name.text(tables.text));
+                    let known = ["push", "pop", "arch", "exact", "noexact"]
+                        .into_iter()
+                        .chain(own);
                     fail!(
-                        "{} is not an option; there are push, pop, arch, exact, noexact{own}",
-                        quoted(word)
+                        "{} is not an option; there are {}",
+                        quoted(word),
+                        listed(known)
                     );
                 };
-                *isa.with_features(option.means.text(text))
-                    .map_err(Error::new)?
-                    .cpu()
+                changed_cpu(&isa, changes)?
             }
         };
         self.asm.set_cpu(cpu);
@@ -71,24 +65,17 @@ impl Reader<'_, '_> {
 
     pub(super) fn attribute(&mut self, args: &mut Arguments) -> Result<()> {
         let tables = self.asm.isa.objects();
-        let word = &args.peek()[..name_length(args.peek())];
+        let word = args.peek_word();
         let name = word.strip_prefix(b"Tag_").unwrap_or(word);
         let vendor = format!("{}_", tables.vendor.to_uppercase());
         let name = name.strip_prefix(vendor.as_bytes()).unwrap_or(name);
-        let tag = match tables
-            .attributes
-            .iter()
-            .find(|it| it.name.text(tables.text).as_bytes() == name)
-        {
+        let mut known = tables.attributes.iter();
+        let tag = match known.find(|it| tables.spells(it.name, name)) {
             Some(row) => args.word().map(|_| row.tag)?,
             None => args.number(self.asm, "a tag")?,
         };
         args.expect(b',')?;
-        let value = if tables
-            .attributes
-            .iter()
-            .any(|it| it.tag == tag && it.kind == AttributeKind::Cpu)
-        {
+        let value = if tables.names_cpu(tag) {
             let text = self.choose_file_cpu(&String::from_utf8_lossy(&args.string()?))?;
             Attribute::Text(text.into())
         } else {
@@ -100,20 +87,18 @@ impl Reader<'_, '_> {
     /// Makes the file one for the CPU that the ISA string `text` names, and gives its full form.
     fn choose_file_cpu(&mut self, text: &str) -> Result<String> {
         let (before, features) = (self.asm.file_isa, self.asm.isa.features());
-        let named = cpu_named(&before, text)?;
-        if named.wrap_address(u64::MAX) != before.cpu().wrap_address(u64::MAX)
-            && self.asm.has_code()
-        {
+        let named = cpu_named(&before, text.as_bytes())?;
+        let keeps_width = named.wrap_address(u64::MAX) == before.cpu().wrap_address(u64::MAX);
+        if !keeps_width && self.asm.has_code() {
             fail!("this changes the width of addresses; put it before the first instruction");
         }
         // What the command line added to the default CPU stays.
         let usual = features
             .cpu("")
-            .map_or(FeatureSet::EMPTY, |cpu| cpu.features());
-        let added =
-            self.asm.cpus[0].features() & !usual | isa_string::unnamed_features(&self.asm.isa);
-        self.asm
-            .set_cpu(features.cpu_with(named.features() | added));
+            .map_or(FeatureSet::EMPTY, |it| it.features());
+        let added = self.asm.cpus[0].features() & !usual;
+        let kept = added | isa_string::unnamed_features(&self.asm.isa);
+        self.asm.set_cpu(features.cpu_with(named.features() | kept));
         self.asm.set_file_cpu();
         isa_string::normalize(&self.asm.isa, text)
     }
@@ -131,7 +116,10 @@ impl Reader<'_, '_> {
             b"BFD_RELOC_16" => of_data(2),
             b"BFD_RELOC_32" => of_data(4),
             b"BFD_RELOC_64" => of_data(8),
-            _ => (tables.relocations.iter()).find(|it| it.name.of(tables.text.as_bytes()) == name),
+            _ => tables
+                .relocations
+                .iter()
+                .find(|it| tables.spells(it.name, name)),
         };
         match row {
             Some(row) => Ok(row.number),
@@ -142,11 +130,8 @@ impl Reader<'_, '_> {
     pub(super) fn relocation(&mut self, args: &mut Arguments) -> Result<()> {
         let place = args.expression(self.asm)?;
         let place = self.asm.evaluate_fully(place, None)?;
-        let label = place
-            .plus
-            .filter(|_| place.minus.is_none() && place.modifier.is_none());
-        let Some(Definition::Label(start)) = label.map(|label| self.asm.symbols[label].definition)
-        else {
+        let label = place.address().map(|it| self.asm.symbols[it].definition);
+        let Some(Definition::Label(start)) = label else {
             fail!("expected `.` or an earlier label, and a number of bytes after it");
         };
         let Ok(offset) = u8::try_from(place.constant) else {
@@ -157,10 +142,9 @@ impl Reader<'_, '_> {
             [b'0'..=b'9', ..] => args.number(self.asm, "a relocation")?,
             _ => self.relocation_named(args.word()?)?,
         };
-        let value = if args.comma() {
-            args.expression(self.asm)?
-        } else {
-            self.asm.constant(0)
+        let value = match args.comma() {
+            true => args.expression(self.asm)?,
+            false => self.asm.constant(0),
         };
         self.asm.within(start.section, |asm| {
             asm.fixup(start.offset, value, FixupKind::Stated { kind, offset })
@@ -171,16 +155,10 @@ impl Reader<'_, '_> {
 
 /// The CPU of `isa` after `changes` such as `+a,-b`.
 fn changed_cpu(isa: &Isa, changes: &str) -> Result<Cpu> {
-    isa.features()
-        .change(isa.cpu(), changes)
-        .map_err(|error| match error.change() {
-            Some(position) => {
-                let change = changes.split(',').nth(position).unwrap_or_default();
-                Error::new(format_args!(
-                    "{}: {error}",
-                    quoted(change.trim().as_bytes())
-                ))
-            }
-            _ => Error::new(error),
-        })
+    isa.features().change(isa.cpu(), changes).or_else(|error| {
+        match error.change().and_then(|at| changes.split(',').nth(at)) {
+            Some(change) => fail!("{}: {error}", quoted(change.trim().as_bytes())),
+            None => fail!("{error}"),
+        }
+    })
 }

@@ -17,7 +17,7 @@ use super::registers::RegisterNames;
 use super::scan::{Piece, Punctuation, Scanner, name_length};
 use super::versions::Version;
 use super::{Arguments, Hooks, Sources};
-use crate::build::{Assembler, Definition, Layout, SectionId, SectionOffset, SymbolId};
+use crate::build::{Assembler, Definition, Layout, SectionId, SymbolId};
 use crate::error::{Error, Errors, Location, Result, fail};
 use crate::layout::Lines;
 use crate::limits::MAX_NESTING;
@@ -41,19 +41,27 @@ pub(crate) struct Reader<'a, 't> {
     pub(super) packet: Option<OpenPacket>,
     pub(super) conditions: Vec<Condition>,
     pub(super) macros: HashMap<Vec<u8>, Rc<Macro>, foldhash::fast::RandomState>,
+    /// How many macros and repeats are open, which `.exitm` can leave.
     pub(super) macro_depth: usize,
     pub(super) register_names: RegisterNames,
-    /// How many macros were expanded, and the bytes of all expansions and includes.
+    /// How many macros were expanded.
     pub(super) expansions: u64,
+    /// The bytes of all expansions and includes.
     pub(super) expanded: usize,
+    /// The section that `.previous` goes back to.
     pub(super) previous: SectionId,
+    /// The current and the previous section at each `.pushsection`.
     pub(super) section_stack: Vec<(SectionId, SectionId)>,
+    /// The CPU, and whether `.exact` held, at each `.option push`.
     pub(super) option_stack: Vec<(Cpu, bool)>,
     pub(super) versions: Vec<Version>,
+    /// The original of each `.weakref`.
     pub(super) weak_references: Vec<SymbolId>,
     pub(super) lines: Lines,
+    /// How many macros, repeats and includes are open.
     depth: usize,
     pub(super) forms: &'t FormTables<'t>,
+    /// The instruction that was matched last.
     pub(super) inst: Inst,
     pub(super) cache: StatementCache,
 }
@@ -65,11 +73,7 @@ impl<'a, 't> Reader<'a, 't> {
         hooks: &'a mut dyn Hooks,
     ) -> Self {
         let (text, packets) = (asm.isa.target().text_tables(), asm.packets.tables);
-        let comments: Vec<_> = text
-            .comments
-            .iter()
-            .map(|sign| sign.text(text.text))
-            .collect();
+        let comments = Vec::from_iter(text.comments.iter().map(|sign| sign.text(text.text)));
         let brackets = packets.exist().then_some([packets.open, packets.close]);
         Self {
             signs: Punctuation::new(&comments, &[text.separator, packets.separator], brackets),
@@ -109,11 +113,11 @@ impl<'a, 't> Reader<'a, 't> {
                 Ok(Some(Piece::Statement(statement))) => {
                     let may_repeat =
                         matches!(statement, Cow::Borrowed([first, ..]) if *first != b'.');
-                    let recalled = may_repeat && !self.is_skipping();
-                    let recalled = recalled.then(|| self.write_cached(&statement, scanner.rest()));
-                    recalled
-                        .flatten()
-                        .unwrap_or_else(|| self.statement(&statement, &mut scanner))
+                    let may_hit = may_repeat && !self.is_skipping();
+                    match may_hit.then(|| self.write_cached(&statement, scanner.rest())) {
+                        Some(Some(result)) => result,
+                        _ => self.statement(&statement, &mut scanner),
+                    }
                 }
                 Ok(Some(_)) if self.is_skipping() => Ok(()),
                 Ok(Some(Piece::Open)) => self.open_packet(),
@@ -121,19 +125,20 @@ impl<'a, 't> Reader<'a, 't> {
                 Err(error) => Err(error),
             };
             if let Err(error) = result {
-                self.packet
-                    .iter_mut()
-                    .for_each(|packet| packet.broken = true);
-                self.errors.note(Err(error.at(self.asm.location)))?;
+                self.packet.iter_mut().for_each(|it| it.broken = true);
+                self.errors.add(error.at(self.asm.location))?;
             }
         }
-        let unclosed = self
+        match self
             .conditions
-            .get(conditions)
-            .filter(|_| self.flow == Flow::Read);
-        let error = unclosed.map(|it| Error::new("this `.if` has no `.endif`").at(it.location));
-        self.conditions.truncate(conditions);
-        self.errors.note(error.map_or(Ok(()), Err))
+            .drain(conditions.min(self.conditions.len())..)
+            .next()
+        {
+            Some(open) if self.flow == Flow::Read => self
+                .errors
+                .add(Error::new("this `.if` has no `.endif`").at(open.location)),
+            _ => Ok(()),
+        }
     }
 
     /// Reads the text of a macro, a repeat or an include.
@@ -152,14 +157,17 @@ impl<'a, 't> Reader<'a, 't> {
     pub(crate) fn check(&mut self) -> Result<()> {
         if let Some(OpenPacket { location, .. }) = self.packet.take() {
             let message = format!("this packet has no `{}`", self.asm.packets.tables.close);
-            self.errors.note(Err(Error::new(message).at(location)))?;
+            self.errors.add(Error::new(message).at(location))?;
         }
         take(&mut self.errors).finish()
     }
 
     /// Lays out what was read, and adds the tables that depend on the layout.
     pub(super) fn finish(mut self) -> Result<Layout> {
-        self.errors.note(self.asm.frames.check_closed())?;
+        self.asm
+            .frames
+            .check_closed()
+            .or_else(|error| self.errors.add(error))?;
         self.find_weakly_named();
         self.name_versions()?;
         self.check()?;
@@ -172,10 +180,7 @@ impl<'a, 't> Reader<'a, 't> {
                 && let symbol = &mut asm.symbols[id]
                 && symbol.definition == Definition::Undefined
             {
-                symbol.definition = Definition::Label(SectionOffset {
-                    section: SectionId(index),
-                    offset: 0,
-                });
+                symbol.definition = Definition::Label(SectionId(index).at(0u64));
                 symbol.private = true;
             }
         }
@@ -186,6 +191,7 @@ impl<'a, 't> Reader<'a, 't> {
         Ok(layout)
     }
 
+    /// Reads a statement that the cache does not have, with the labels before it.
     #[inline(never)]
     fn statement(&mut self, mut text: &[u8], scanner: &mut Scanner) -> Result<()> {
         loop {
@@ -204,9 +210,8 @@ impl<'a, 't> Reader<'a, 't> {
                 // As in other assemblers, skipped text has no labels, so `x: .else` is skipped too.
                 [b':', ..] if self.is_skipping() => return Ok(()),
                 _ if self.is_skipping() => {
-                    return self
-                        .conditional(&name.to_ascii_lowercase(), &mut args)
-                        .map(drop);
+                    let name = name.to_ascii_lowercase();
+                    return self.conditional(&name, &mut args).map(drop);
                 }
                 [b':', after @ ..] if !name.is_empty() && self.is_label(text, after) => {
                     self.label(name)?;
@@ -250,9 +255,8 @@ impl<'a, 't> Reader<'a, 't> {
     fn is_label(&mut self, text: &[u8], after: &[u8]) -> bool {
         let next = after.trim_ascii_start();
         if next.first().is_some_and(u8::is_ascii_digit) {
-            return next[name_length(next)..]
-                .trim_ascii_start()
-                .starts_with(b":");
+            let after_number = next[name_length(next)..].trim_ascii_start();
+            return after_number.starts_with(b":");
         }
         if !after.first().is_some_and(u8::is_ascii_alphanumeric) {
             return true;
@@ -266,12 +270,9 @@ impl<'a, 't> Reader<'a, 't> {
 
     fn label(&mut self, name: &[u8]) -> Result<()> {
         let symbol = match name {
-            [b'0'..=b'9', ..] => match str::from_utf8(name)
-                .ok()
-                .and_then(|digits| digits.parse().ok())
-            {
-                Some(number) => self.asm.symbols.next_numbered(number),
-                None => fail!("a label is a number, or a name that starts with no digit"),
+            [b'0'..=b'9', ..] => match str::from_utf8(name).map(str::parse) {
+                Ok(Ok(number)) => self.asm.symbols.next_numbered(number),
+                _ => fail!("a label is a number, or a name that starts with no digit"),
             },
             b"." => fail!("`.` cannot be a label"),
             _ => self.asm.symbol(name),
@@ -279,16 +280,12 @@ impl<'a, 't> Reader<'a, 't> {
         self.asm.define(symbol)
     }
 
+    /// Reads `name = VALUE`, where `args` starts with the `=`.
     pub(super) fn assignment(&mut self, name: &[u8], mut args: Arguments) -> Result<()> {
         args.advance(1);
         let value = args.expression(self.asm)?;
         args.end()?;
-        if name == b"." {
-            self.check_outside_packet()?;
-            return self.asm.org_at(value, 0);
-        }
         let symbol = self.asm.symbol(name);
-        let symbol = self.asm.reassignable(symbol);
-        self.asm.assign(symbol, value)
+        self.assign(symbol, value, false)
     }
 }

@@ -6,6 +6,7 @@ use super::arguments::Arguments;
 use super::reader::Reader;
 use crate::error::{Result, fail, quoted};
 
+/// For each name that `.req` gave, the register's own.
 #[derive(Default)]
 pub(super) struct RegisterNames(HashMap<Vec<u8>, Vec<u8>, foldhash::fast::RandomState>);
 
@@ -34,10 +35,7 @@ impl RegisterNames {
 impl Reader<'_, '_> {
     pub(super) fn name_register(&mut self, name: &[u8], args: &mut Arguments) -> Result<()> {
         let (info, text) = (self.asm.isa.info(), args.rest());
-        let register = self
-            .register_names
-            .replace(text)
-            .unwrap_or_else(|| text.to_vec());
+        let register = self.register_names.replace(text).unwrap_or(text.to_vec());
         let is_register = |text| {
             str::from_utf8(text).is_ok_and(|text| info.register(&text.replace(':', "_")).is_some())
         };
@@ -45,10 +43,8 @@ impl Reader<'_, '_> {
             fail!("{} is not a register", quoted(text));
         }
         if is_register(name) || !name.iter().all(is_in_word) || name[0].is_ascii_digit() {
-            fail!(
-                "{} cannot name a register; use a word that is not one already",
-                quoted(name)
-            );
+            let name = quoted(name);
+            fail!("{name} cannot name a register; use a word that is not one already");
         }
         self.asm.invalidate_cache();
         self.register_names.0.insert(name.to_vec(), register);

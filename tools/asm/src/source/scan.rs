@@ -36,12 +36,13 @@ impl<'t> Punctuation<'t> {
         separators: &[&'t str],
         brackets: Option<[&'t str; 2]>,
     ) -> Self {
-        let bytes = |signs: &[&'t str]| -> Vec<_> {
-            signs
-                .iter()
-                .filter(|sign| !sign.is_empty())
-                .map(|sign| sign.as_bytes())
-                .collect()
+        let bytes = |signs: &[&'t str]| {
+            Vec::from_iter(
+                signs
+                    .iter()
+                    .filter(|it| !it.is_empty())
+                    .map(|it| it.as_bytes()),
+            )
         };
         let (comments, separators) = (bytes(comments), bytes(separators));
         let brackets = brackets.map(|pair| pair.map(str::as_bytes));
@@ -77,10 +78,8 @@ impl<'t> Punctuation<'t> {
                 return at;
             }
         }
-        at + text[at..]
-            .iter()
-            .take_while(|&&byte| !self.special[usize::from(byte)])
-            .count()
+        let is_plain = |byte: &&u8| !self.special[usize::from(**byte)];
+        at + text[at..].iter().take_while(is_plain).count()
     }
 }
 
@@ -101,6 +100,7 @@ fn first_of(window: &[u8; WINDOW], signs: &[[u8; WINDOW]; 8]) -> usize {
     low + high * (low / 16)
 }
 
+/// What the scanner cuts text into.
 pub(super) enum Piece<'s> {
     /// A statement with its labels, not empty and with no white space around it.
     Statement(Cow<'s, [u8]>),
@@ -153,13 +153,13 @@ impl<'s> Scanner<'s> {
         (self.start, self.position)
     }
 
+    /// The text between two offsets, and the place of its start.
     pub fn slice(&self, start: usize, end: usize) -> (&'s [u8], Location) {
         (&self.text[start..end], self.origin.advance(start))
     }
 
     fn skip_line(&mut self) {
-        let rest = &self.text[self.position..];
-        self.position += line_length(rest);
+        self.position += line_length(&self.text[self.position..]);
     }
 
     #[inline(always)]
@@ -209,6 +209,7 @@ impl<'s> Scanner<'s> {
         }
     }
 
+    /// Reads what follows a closing bracket, such as `:endloop0`, if it starts with a colon.
     #[inline(always)]
     fn suffixes(&mut self, signs: &Punctuation) -> Result<Cow<'s, [u8]>> {
         let rest = &self.text[self.position..];
@@ -255,10 +256,7 @@ impl<'s> Scanner<'s> {
         let (text, start) = (self.text, self.position);
         let mut copy: Option<Vec<u8>> = None;
         let next = loop {
-            if text
-                .get(end)
-                .is_some_and(|&byte| !signs.special[usize::from(byte)])
-            {
+            if end < text.len() && !signs.special[usize::from(text[end])] {
                 end = signs.next_special(text, end);
             }
             let rest = &text[end..];
@@ -337,7 +335,5 @@ pub(super) fn string_length(text: &[u8]) -> usize {
 /// The length of the symbol's or directive's name that `text` starts with.
 #[inline]
 pub(super) fn name_length(text: &[u8]) -> usize {
-    text.iter()
-        .position(|&byte| !is_name_byte(byte))
-        .unwrap_or(text.len())
+    text.iter().take_while(|&&byte| is_name_byte(byte)).count()
 }

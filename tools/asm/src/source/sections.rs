@@ -1,9 +1,11 @@
 //! Directives that choose the section.
 
+use std::borrow::Cow;
+
 use super::arguments::Arguments;
 use super::reader::Reader;
 use crate::build::SectionId;
-use crate::error::{Result, fail, quoted};
+use crate::error::{Error, Result, fail, quoted};
 use crate::object::{Group, SectionHeader};
 
 impl Reader<'_, '_> {
@@ -14,7 +16,8 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn enter_named(&mut self, name: &[u8]) -> Result<()> {
-        let section = self.asm.declare_section(SectionHeader::named(name));
+        let header = SectionHeader::named_for(&self.asm.isa, name);
+        let section = self.asm.declare_section(header);
         self.enter(section)
     }
 
@@ -39,8 +42,7 @@ impl Reader<'_, '_> {
             [] | [b',', ..] => return Err(args.expected("a section's name")),
             text => {
                 let ends = |byte: &u8| b",\"".contains(byte) || byte.is_ascii_whitespace();
-                args.advance(text.iter().position(ends).unwrap_or(text.len()))
-                    .into()
+                Cow::from(args.advance(text.iter().position(ends).unwrap_or(text.len())))
             }
         };
         if name.contains(&0) {
@@ -61,8 +63,7 @@ impl Reader<'_, '_> {
             header.group = self.asm.header(self.asm.current_section()).group.clone();
         }
         if letters.contains(&b'M') {
-            args.expect(b',')?;
-            header.entry_size = args.number(self.asm, "an entry size")?;
+            header.entry_size = args.next_number(self.asm, "an entry size")?;
         }
         if letters.contains(&b'o') {
             args.expect(b',')?;
@@ -70,15 +71,11 @@ impl Reader<'_, '_> {
         }
         if letters.contains(&b'G') {
             args.expect(b',')?;
-            let signature = name_or_number(args)?;
-            header.group = Some(Group {
-                signature,
-                comdat: args.keyword_after_comma(b"comdat"),
-            });
+            let (signature, comdat) = (name_or_number(args)?, args.keyword_after_comma(b"comdat"));
+            header.group = Some(Group { signature, comdat });
         }
         if args.keyword_after_comma(b"unique") {
-            args.expect(b',')?;
-            header.unique = Some(args.number(self.asm, "a number")?);
+            header.unique = Some(args.next_number(self.asm, "a number")?);
         }
         if let Some(earlier) = self.asm.find_section(&header).filter(|_| !states_kind) {
             if letters.is_empty() {
@@ -96,24 +93,22 @@ impl Reader<'_, '_> {
             return args.number(self.asm, "a section type");
         }
         let name = args.type_name()?;
-        match SectionHeader::kind_named(&name) {
-            Some(kind) => Ok(kind),
-            None => fail!(
+        let message = || {
+            format!(
                 "expected `@progbits`, `@nobits` or the like, not {}",
                 quoted(&name)
-            ),
-        }
+            )
+        };
+        SectionHeader::kind_named(&name).ok_or_else(|| Error::new(message()))
     }
 
     pub(super) fn ident(&mut self, args: &mut Arguments) -> Result<()> {
         let text = args.string()?;
-        let flags = SectionHeader::MERGE | SectionHeader::STRINGS;
-        let header = SectionHeader {
-            flags,
+        let section = self.asm.declare_section(SectionHeader {
+            flags: SectionHeader::MERGE | SectionHeader::STRINGS,
             entry_size: 1,
             ..SectionHeader::named(b".comment")
-        };
-        let section = self.asm.declare_section(header);
+        });
         self.asm.within(section, |asm| {
             let first: &[u8] = if asm.place().offset == 0 { &[0] } else { &[] };
             asm.bytes(&[first, &text, &[0]].concat())

@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::reader::Reader;
-use crate::build::{Definition, Role, Symbol, Term};
+use crate::build::{Definition, Expr, Role, Symbol, SymbolId, Term};
 use crate::error::{Result, fail, quoted};
 use crate::object::{Binding, SectionHeader, SymbolKind};
 use crate::target::IsaExt;
@@ -61,7 +61,7 @@ impl Reader<'_, '_> {
         for &original in &self.weak_references {
             *direct_uses.entry(original).or_default() -= 1;
         }
-        for expr in self.asm.terms.ids().map(crate::build::Expr) {
+        for expr in self.asm.terms.ids().map(Expr) {
             if let Term::Symbol(symbol, _) = self.asm.terms[expr] {
                 direct_uses.entry(symbol).and_modify(|count| *count += 1);
             }
@@ -110,6 +110,11 @@ impl Reader<'_, '_> {
         let symbol = args.name(self.asm)?;
         args.expect(b',')?;
         let value = args.expression(self.asm)?;
+        self.assign(symbol, value, once)
+    }
+
+    /// Gives `symbol` a value, which is its first if `once`. A value for `.` moves to that place.
+    pub(super) fn assign(&mut self, symbol: SymbolId, value: Expr, once: bool) -> Result<()> {
         if self.asm.name(symbol) == b"." {
             self.check_outside_packet()?;
             return self.asm.org_at(value, 0);
@@ -125,18 +130,11 @@ impl Reader<'_, '_> {
     /// `.comm`, or with `local`, `.lcomm`.
     pub(super) fn common(&mut self, args: &mut Arguments, local: bool) -> Result<()> {
         let symbol = args.name(self.asm)?;
-        args.expect(b',')?;
-        let size = args.number(self.asm, "a size")?;
-        let align = if args.comma() {
-            args.number(self.asm, "an alignment")?
-        } else {
-            1
-        };
-        let access = if args.comma() {
-            args.number(self.asm, "an access size")?
-        } else {
-            0u8
-        };
+        let size = args.next_number(self.asm, "a size")?;
+        let align = args.optional_number(self.asm, "an alignment")?.unwrap_or(1);
+        let access = args
+            .optional_number(self.asm, "an access size")?
+            .unwrap_or(0u8);
         if access != 0 && !access.is_power_of_two() {
             fail!("an access size is a power of two, not {access}");
         }
@@ -146,10 +144,8 @@ impl Reader<'_, '_> {
         }
         let (tables, mut header) = (self.asm.isa.objects(), SectionHeader::named(b".bss"));
         if access != 0 && (1..=tables.small_data.into()).contains(&size) {
-            header.name = tables
-                .small_data_section
-                .replace("{access}", &access.to_string())
-                .into();
+            let name = tables.small_data_section;
+            header.name = name.replace("{access}", &access.to_string()).into();
         }
         let section = self.asm.declare_section(header);
         self.asm.allocate(section, symbol, size, align)

@@ -2,9 +2,7 @@
 
 use isagen_runtime::ModifierId;
 
-use crate::build::{
-    Assembler, Definition, Expr, Fixup, FixupKind, Operand, SectionOffset, SymbolId, Term,
-};
+use crate::build::{Assembler, Definition, Expr, Fixup, FixupKind, Operand, SymbolId, Term};
 use crate::error::Result;
 
 /// The bytes of an instruction, with zeros after them.
@@ -19,10 +17,8 @@ impl InstBytes {
     pub fn new(bytes: &[u8]) -> Option<Self> {
         let mut padded = [0; 16];
         padded.get_mut(..bytes.len())?.copy_from_slice(bytes);
-        Some(Self {
-            len: bytes.len() as u8,
-            padded,
-        })
+        let len = bytes.len() as u8;
+        Some(Self { len, padded })
     }
 }
 
@@ -34,8 +30,8 @@ pub(super) type SymbolOperand = (SymbolId, Option<ModifierId>);
 pub(super) struct Template {
     bytes: InstBytes,
     fixups: [Option<TemplateFixup>; 2],
-    /// If it is one instruction that can grow, its place in the assembler's `saved_insts`.
-    kept: Option<u32>,
+    /// If the statement is one instruction that can grow, its place in the assembler's `saved_insts`.
+    saved: Option<u32>,
 }
 
 /// A fixup in a template.
@@ -45,7 +41,7 @@ struct TemplateFixup {
     start: u8,
     operand: Operand,
     modifier: Option<ModifierId>,
-    /// Whether it names the statement's own address, and not the symbol.
+    /// Whether the fixup names the statement's own address, and not the symbol.
     is_here: bool,
 }
 
@@ -94,14 +90,10 @@ impl Assembler<'_> {
             return None;
         }
         let section = &self.sections[self.current_section().index()];
-        let here = Definition::Label(SectionOffset {
-            offset: start as u64,
-            ..self.place()
-        });
+        let here = Definition::Label(self.current_section().at(start as u64));
         let slot = |fixup: &Fixup| {
-            let (FixupKind::Operand(operand), (own, modifier)) =
-                (fixup.kind, self.lone_symbol(fixup.expr)?)
-            else {
+            let (own, modifier) = self.lone_symbol(fixup.expr)?;
+            let FixupKind::Operand(operand) = fixup.kind else {
                 return None;
             };
             let is_here = own != symbol;
@@ -117,14 +109,14 @@ impl Assembler<'_> {
         let mut template = Template {
             bytes: InstBytes::new(written)?,
             fixups: [None; 2],
-            kept: None,
+            saved: None,
         };
         for (at, fixup) in fixups.iter().enumerate() {
             let slot = slot(fixup)?;
             *template.fixups.get_mut(at)? = Some(slot);
             if slot.operand.grows.is_some() {
                 let is_alone = usize::from(slot.operand.len) == written.len();
-                template.kept = Some(self.relaxables.last().filter(|_| is_alone)?.kept);
+                template.saved = Some(self.relaxables.last().filter(|_| is_alone)?.saved);
             }
         }
         Some(template)
@@ -139,18 +131,14 @@ impl Assembler<'_> {
         let label = needs_label.then(|| self.label_at(here));
         self.repeat(&template.bytes)?;
         for slot in template.fixups.iter().flatten() {
-            let expr = label
-                .filter(|_| slot.is_here)
-                .map_or(expr, |it| self.address(it, 0));
+            let label = label.filter(|_| slot.is_here);
+            let expr = label.map_or(expr, |it| self.address(it, 0));
             let expr = slot.modifier.map_or(expr, |it| self.modify(it, expr));
-            self.fixup(
-                here.offset + u64::from(slot.start),
-                expr,
-                FixupKind::Operand(slot.operand),
-            );
+            let start = here.offset + u64::from(slot.start);
+            self.fixup(start, expr, FixupKind::Operand(slot.operand));
         }
-        if let Some(kept) = template.kept {
-            self.add_relaxable(start as u32, fixups, kept);
+        if let Some(saved) = template.saved {
+            self.add_relaxable(start as u32, fixups, saved);
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use super::reader::Reader;
 use crate::build::{Definition, SymbolId};
 use crate::error::{Location, Result, fail, quoted};
 
-/// A `.symver`. It waits for the end of the file, as it depends on whether the symbol is defined.
+/// A `.symver`, which waits for the end of the file to learn whether its symbol is defined.
 pub(super) struct Version {
     location: Location,
     original: SymbolId,
@@ -57,8 +57,7 @@ impl Reader<'_, '_> {
                 }
                 Ok(())
             });
-            self.errors
-                .note(named.map_err(|error| error.at(version.location)))?;
+            self.errors.note(named, version.location)?;
         }
         for (symbol, name) in renamed {
             self.asm.symbols.rename(symbol, &name);

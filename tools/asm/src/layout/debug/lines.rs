@@ -31,10 +31,12 @@ pub(crate) struct LineEntry {
     pub epilogue_begin: bool,
 }
 
+/// The files and the rows of the line table.
 #[derive(Default)]
 pub(crate) struct Lines {
     pub files: BTreeMap<u32, LineFile>,
     rows: Vec<(SectionOffset, LineEntry)>,
+    /// What the last `.loc` said.
     pub last: LineEntry,
     /// Whether `last` waits for the next instruction, which padding may still move.
     pub pending: bool,
@@ -109,7 +111,7 @@ impl Lines {
         self.rows.sort_by_key(|(place, _)| place.section);
         for rows in self.rows.chunk_by(|a, b| a.0.section == b.0.section) {
             let section = rows[0].0.section;
-            let symbol = asm.label_at(SectionOffset { section, offset: 0 }).0 as usize;
+            let symbol = asm.label_at(section.at(0u64)).0 as usize;
             program.begin_sequence(Some(Address::Symbol { symbol, addend: 0 }));
             for &(place, row) in rows {
                 *program.row() = gimli::write::LineRow {
@@ -131,9 +133,8 @@ impl Lines {
         }
         let mut table = DebugLine(Table::new(asm));
         let (line_strings, strings) = &mut Default::default();
-        program
-            .write(&mut table, program.encoding(), line_strings, strings)
-            .map_err(Error::new)?;
+        let written = program.write(&mut table, program.encoding(), line_strings, strings);
+        written.map_err(Error::new)?;
         let section = asm.section(".debug_line");
         table.0.append(asm, section)
     }

@@ -43,11 +43,9 @@ impl RelocateWriter for Table {
 
 impl Table {
     fn new(asm: &Assembler) -> Self {
-        let big = asm.isa.is_big_endian();
-        let endian = if big {
-            RunTimeEndian::Big
-        } else {
-            RunTimeEndian::Little
+        let endian = match asm.isa.is_big_endian() {
+            true => RunTimeEndian::Big,
+            false => RunTimeEndian::Little,
         };
         Self {
             bytes: EndianVec::new(endian),
@@ -59,28 +57,17 @@ impl Table {
         asm.within(section, |asm| {
             let (start, start_label) = (asm.place().offset, asm.label_here());
             asm.bytes(self.bytes.slice())?;
-            for Relocation {
-                offset,
-                size,
-                target,
-                addend,
-                eh_pe,
-            } in self.relocations
-            {
-                let symbol = match target {
+            for relocation in self.relocations {
+                let symbol = match relocation.target {
                     RelocationTarget::Symbol(symbol) => SymbolId(symbol as u32),
                     RelocationTarget::Section(_) => start_label,
                 };
-                let relative = eh_pe.is_some_and(|pe| pe.application() == gimli::DW_EH_PE_pcrel);
-                let expr = asm.address(symbol, addend);
-                asm.fixup(
-                    start + offset as u64,
-                    expr,
-                    FixupKind::Data {
-                        width: size,
-                        relative,
-                    },
-                );
+                let kind = match relocation.eh_pe.map(|it| it.application()) {
+                    Some(gimli::DW_EH_PE_pcrel) => FixupKind::RelativeData(relocation.size),
+                    _ => FixupKind::Data(relocation.size),
+                };
+                let expr = asm.address(symbol, relocation.addend);
+                asm.fixup(start + relocation.offset as u64, expr, kind);
             }
             Ok(())
         })

@@ -1,16 +1,16 @@
 //! Writes the unwind tables, `.eh_frame` and `.debug_frame`.
 
-use super::{Table, encoding};
-use crate::build::Frames;
-use crate::build::{Assembler, Layout, SectionId};
-use crate::error::{Error, Result};
-use crate::object::SectionHeader;
-use crate::target::IsaExt;
 use gimli::Register;
 use gimli::write::{
     Address, CallFrameInstruction as Rule, CommonInformationEntry, DebugFrame, EhFrame,
     FrameDescriptionEntry, FrameTable,
 };
+
+use super::{Table, encoding};
+use crate::build::{Assembler, Frames, Layout, SectionId};
+use crate::error::{Error, Result};
+use crate::object::SectionHeader;
+use crate::target::IsaExt;
 
 impl Frames {
     /// Lays out `asm`, and adds the tables.
