@@ -15,12 +15,12 @@ use crate::cubin::{self, Builder};
 /// Starts the name of a symbol that marks a run of lines.
 const RUN: &str = "\u{1}run ";
 
-/// The assembler shows no more.
+/// The assembler shows no more warnings than this.
 const MOST_WARNINGS: usize = 50;
 
 /// Lines whose words follow one another, and that all have a prefix or all have none.
 struct Run {
-    /// Their positions in `forms` and `locations`.
+    /// The positions of the lines in `forms` and `locations`.
     lines: Range<usize>,
     is_unstated: bool,
 }
@@ -31,7 +31,7 @@ pub struct SassHooks<'t> {
     /// Each line's form, which spares decoding its word, and its place in the source.
     forms: Vec<FormId>,
     locations: Vec<Location>,
-    /// The symbol of each says where layout has put it.
+    /// Each run has a symbol, which says where the layout has put it.
     runs: Vec<Run>,
     /// The section and the offset at which the last run would go on, and whether it is unstated.
     run_end: Option<(usize, u64, bool)>,
@@ -68,10 +68,8 @@ impl<'t> SassHooks<'t> {
         let mut placed = vec![Vec::new(); object.sections.len()];
         for symbol in &object.symbols {
             let run = symbol.name.strip_prefix(RUN.as_bytes());
-            let run = run.and_then(|run| {
-                self.runs
-                    .get(str::from_utf8(run).ok()?.parse::<usize>().ok()?)
-            });
+            let run = run.and_then(|run| str::from_utf8(run).ok()?.parse().ok());
+            let run = run.and_then(|index: usize| self.runs.get(index));
             if let (Some(run), Home::Section(section)) = (run, symbol.home) {
                 placed[section].push((symbol.value as usize, run));
             }
@@ -132,10 +130,9 @@ impl Hooks for SassHooks<'_> {
         self.run_end = Some((section.index(), offset + WORD as u64, is_unstated));
         self.forms.push(form);
         self.locations.push(asm.location());
-        self.runs
-            .last_mut()
-            .into_iter()
-            .for_each(|run| run.lines.end += 1);
+        if let Some(run) = self.runs.last_mut() {
+            run.lines.end += 1;
+        }
         Ok(())
     }
 
@@ -145,7 +142,7 @@ impl Hooks for SassHooks<'_> {
     }
 
     fn finish(&mut self, object: &mut Object) -> Result<()> {
-        let Some(isa) = self.builder.isa() else {
+        let Some(isa) = self.builder.isa else {
             return Ok(());
         };
         let (mut reader, mut warnings) = (Reader::new(isa), Vec::new());

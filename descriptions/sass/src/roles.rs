@@ -6,12 +6,15 @@ use isagen_runtime::{AttributeId, ClassId, FormId, Isa, Target};
 use crate::Sass;
 
 /// Attributes that a description may lack. `roles.isa` names them on one line.
-const OPTIONAL: [&str; 3] = ["flushing", "reads_special", "reads_block_z"];
+const OPTIONAL: [&str; 2] = ["flushing", "reads_block_z"];
 
 /// Refuses a description whose `roles` record does not give all that this crate needs. The message
 /// has the record to add.
 pub fn check_roles(target: &dyn Target) -> Result<(), String> {
     let (own, model) = (target.abi_tables(), Sass.abi_tables());
+    if std::ptr::addr_eq(own, model) {
+        return Ok(());
+    }
     let count = |key| own.setting(key).count();
     let keys = model.settings.iter().map(|it| it.key.text(model.text));
     let is_undeclared =
@@ -44,10 +47,23 @@ fn numbers<'a>(isa: &Isa<'a>, key: &'a str) -> impl Iterator<Item = i64> + use<'
     isa.target().abi_tables().setting(key).map(|it| it.1)
 }
 
+/// The classes that `key` lists.
 pub fn classes<'a>(isa: &Isa<'a>, key: &'a str) -> impl Iterator<Item = ClassId> + use<'a> {
     numbers(isa, key).map(|id| ClassId(id as u16))
 }
 
+/// Each attribute that has a role, with the role's name: `exits` for the key `attributes.exits`.
+pub fn attributes<'t>(isa: &Isa<'t>) -> Vec<(&'t str, AttributeId)> {
+    let tables = isa.target().abi_tables();
+    let named = tables.settings.iter().filter_map(|it| {
+        let role = it.key.text(tables.text).strip_prefix("attributes.")?;
+        Some((role, AttributeId(it.number as u16)))
+    });
+    named.collect()
+}
+
+/// The attribute that `key` names.
+#[cfg(feature = "asm")]
 pub fn attribute(isa: &Isa, key: &str) -> Option<AttributeId> {
     numbers(isa, key).next().map(|id| AttributeId(id as u16))
 }
@@ -59,13 +75,12 @@ pub fn first_bit(isa: &Isa, key: &str) -> u32 {
 
 /// The position of the operand of `form`, nested or not, that has the first name among those of `key`.
 pub fn operand(isa: &Isa, form: FormId, key: &str) -> Option<usize> {
-    isa.target()
-        .abi_tables()
-        .setting(key)
-        .find_map(|(name, _)| {
-            isa.operand_names(form)
-                .position(|full| full.rsplit('.').next() == Some(name))
-        })
+    let mut names = isa.target().abi_tables().setting(key);
+    names.find_map(|(name, _)| {
+        let is_last_part = |outer: &str| outer.is_empty() || outer.ends_with('.');
+        isa.operand_names(form)
+            .position(|full| full.strip_suffix(name).is_some_and(is_last_part))
+    })
 }
 
 /// Whether the CPU has each of the features that `key` lists.
@@ -78,12 +93,11 @@ fn has_features<'a>(isa: &'a Isa, key: &'a str) -> impl Iterator<Item = bool> {
 /// The number of the CPU's architecture: 90 for `sm_90a`.
 #[cfg(feature = "asm")]
 pub fn architecture(isa: &Isa) -> u32 {
-    let all =
-        numbers(isa, "numbers.architectures").zip(has_features(isa, "features.architectures"));
-    all.filter(|it| it.1)
-        .map(|it| it.0 as u32)
-        .max()
-        .unwrap_or(80)
+    let has = has_features(isa, "features.architectures");
+    let own = numbers(isa, "numbers.architectures")
+        .zip(has)
+        .filter(|it| it.1);
+    own.map(|it| it.0 as u32).max().unwrap_or(80)
 }
 
 /// Whether code is for the CPU's architecture alone, as the `a` of `sm_90a` says.

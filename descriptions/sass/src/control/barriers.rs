@@ -26,7 +26,7 @@ struct Plan {
 }
 
 impl Plan {
-    /// The cycles that are lost if one barrier serves both.
+    /// The cycles that are lost if one barrier serves both plans.
     fn cost(self, other: Self) -> u64 {
         let delay = |a: Self, b: Self| b.done.saturating_sub(a.needed.max(a.done));
         // The later of two results that are needed at different times arrives later, too.
@@ -36,7 +36,7 @@ impl Plan {
     }
 }
 
-/// The barrier that is best for `new` at the time `now`.
+/// Chooses the barrier that is best for `new` at the time `now`, and adds `new` to its plan.
 fn pick(plans: &mut [Plan; BARRIERS], now: u64, new: Plan) -> u8 {
     let cost = |plan: Plan| match plan.needed > now {
         true => (plan.cost(new), 0),
@@ -55,18 +55,18 @@ fn pick(plans: &mut [Plan; BARRIERS], now: u64, new: Plan) -> u8 {
     best as u8
 }
 
+/// The slots of those of `uses` that have this `role`.
 fn slots(uses: &[Use], role: Role) -> impl Iterator<Item = usize> {
-    uses.iter()
-        .filter(move |it| it.role == role)
-        .flat_map(|it| it.slots())
+    let own = uses.iter().filter(move |it| it.role == role);
+    own.flat_map(|it| it.slots())
 }
 
 /// For each word, the lowest index that execution can come to from it.
 fn reach(graph: &Graph) -> Vec<u32> {
-    let mut lowest = vec![0; graph.nodes.len()];
+    let mut lowest = vec![0; graph.words.len()];
     let mut target = NEVER;
-    for (index, node) in graph.nodes.iter().enumerate().rev() {
-        target = target.min(node.target.unwrap_or(NEVER));
+    for (index, word) in graph.words.iter().enumerate().rev() {
+        target = target.min(word.target.unwrap_or(NEVER));
         lowest[index] = target.min(index as u32);
     }
     for index in 0..lowest.len() {
@@ -82,12 +82,9 @@ pub fn allocate(graph: &mut Graph) {
     let (mut next_touch, mut next_write) = ([NEVER; SLOTS], [NEVER; SLOTS]);
     let (mut last_write, mut last_handover) = ([None; SLOTS], None);
     let mut late = Vec::new();
-    for index in (0..graph.nodes.len())
-        .rev()
-        .filter(|&it| !graph.nodes[it].is_stated)
-    {
-        let (uses, kind, at) = (graph.uses(index), graph.kind(index), index as u32);
-        if kind.counts_reads || kind.counts_writes {
+    for index in graph.unstated().rev() {
+        let (uses, facts, at) = (graph.uses(index), graph.facts(index), index as u32);
+        if facts.counts_reads || facts.counts_writes {
             let result = slots(uses, Role::Result).map(|it| next_touch[it]).min();
             let source = slots(uses, Role::Source).map(|it| next_write[it]).min();
             late.push((index, result, source));
@@ -102,8 +99,8 @@ pub fn allocate(graph: &mut Graph) {
 
     let (reach, mut plans) = (reach(graph), [Plan::default(); BARRIERS]);
     for (index, result, source) in late.into_iter().rev() {
-        let (kind, now) = (*graph.kind(index), index as u64 * ISSUE);
-        let alone = kind.timing.overlap == Overlap::Alone;
+        let (facts, now) = (*graph.facts(index), index as u64 * ISSUE);
+        let alone = facts.timing.overlap == Overlap::Alone;
         let mut plan = |needed: u32, latency| {
             let needed = if alone {
                 now + ISSUE
@@ -111,26 +108,20 @@ pub fn allocate(graph: &mut Graph) {
                 // What is needed only after a branch backwards is taken to be needed in its order.
                 u64::from(needed) * ISSUE + if needed == NEVER { now } else { 0 }
             };
-            pick(
-                &mut plans,
-                now,
-                Plan {
-                    needed,
-                    done: now + latency,
-                },
-            )
+            let done = now + latency;
+            pick(&mut plans, now, Plan { needed, done })
         };
-        let write = (kind.counts_writes && (alone || result.is_some()))
-            .then(|| plan(result.unwrap_or(NEVER), kind.timing.latency.into()));
+        let write = (facts.counts_writes && (alone || result.is_some()))
+            .then(|| plan(result.unwrap_or(NEVER), facts.timing.latency.into()));
         // A result arrives only after the sources were read, so its barrier can stand for them too.
         let overwritten = match write {
             Some(_) => source.is_some_and(|source| source < result.unwrap_or(NEVER)),
             None => slots(graph.uses(index), Role::Source)
                 .any(|it| last_write[it].max(last_handover) >= Some(reach[index])),
         };
-        let read = (kind.counts_reads && (alone || overwritten))
+        let read = (facts.counts_reads && (alone || overwritten))
             .then(|| plan(source.unwrap_or(NEVER), READING));
-        let fields = &mut graph.nodes[index].fields;
+        let fields = &mut graph.words[index].fields;
         (fields.read, fields.write) = (read, write);
     }
 }
@@ -139,10 +130,10 @@ pub fn allocate(graph: &mut Graph) {
 /// register with an unstated one, which waits on all barriers where it follows stated code.
 fn count_stated(graph: &mut Graph) {
     let (mut touched, mut written) = ([false; SLOTS], [false; SLOTS]);
-    for index in (0..graph.nodes.len()).filter(|&it| !graph.nodes[it].is_stated) {
+    for index in graph.unstated() {
         // A new branch can bring any two stated instructions together.
-        if graph.nodes[index].target.is_some() && graph.hands_over(index)
-            || graph.nodes[index].leaves
+        if graph.words[index].target.is_some() && graph.hands_over(index)
+            || graph.words[index].leaves
         {
             (touched, written) = ([true; SLOTS], [true; SLOTS]);
             break;
@@ -153,15 +144,15 @@ fn count_stated(graph: &mut Graph) {
             .for_each(|it| touched[it.slots()].fill(true));
         slots(graph.uses(index), Role::Result).for_each(|it| written[it] = true);
     }
-    for index in 0..graph.nodes.len() {
-        let (kind, uses) = (graph.kind(index), graph.uses(index));
-        let result = kind.counts_writes && slots(uses, Role::Result).any(|it| touched[it]);
-        let source = kind.counts_reads && slots(uses, Role::Source).any(|it| written[it]);
-        let node = &mut graph.nodes[index];
-        let fields = &mut node.fields;
-        if node.is_stated && result && fields.write.is_none() {
+    for index in 0..graph.words.len() {
+        let (facts, uses) = (graph.facts(index), graph.uses(index));
+        let result = facts.counts_writes && slots(uses, Role::Result).any(|it| touched[it]);
+        let source = facts.counts_reads && slots(uses, Role::Source).any(|it| written[it]);
+        let word = &mut graph.words[index];
+        let fields = &mut word.fields;
+        if word.is_stated && result && fields.write.is_none() {
             fields.write = Some(0);
-        } else if node.is_stated && source && fields.counted() == 0 {
+        } else if word.is_stated && source && fields.counted() == 0 {
             fields.read = Some(1);
         } else {
             continue;
@@ -179,7 +170,7 @@ struct Pending {
     uses: Vec<(Use, u8)>,
     /// The barriers that the next word has to wait on, whatever it is.
     due: u8,
-    /// The barriers that are due at that word only if its source line states no fields.
+    /// The barriers that are due at the next word only if its source line states no fields.
     due_if_unstated: u8,
 }
 
@@ -197,33 +188,31 @@ impl Pending {
 
     /// Makes a word wait for what it depends on, and adds what it leaves unfinished.
     fn pass(&mut self, graph: &mut Graph, index: usize) {
-        let (node, kind, uses) = (&graph.nodes[index], graph.kind(index), graph.uses(index));
-        let mut wait = node.fields.wait | self.due;
-        if !node.is_stated {
-            wait |= if graph.is_fence(index) {
-                ALL_BARRIERS
-            } else {
-                self.due_if_unstated
-            };
+        let (word, facts, uses) = (&graph.words[index], graph.facts(index), graph.uses(index));
+        let mut wait = word.fields.wait | self.due;
+        match word.is_stated {
+            true => {}
+            false if graph.is_fence(index) => wait |= ALL_BARRIERS,
+            false => wait |= self.due_if_unstated,
         }
-        let takes_all = node.is_stated || kind.timing.overlap != Overlap::Any;
+        let takes_all = word.is_stated || facts.timing.overlap != Overlap::Any;
         for &(late, barrier) in &self.uses {
             let depends = |own: &Use| own.overlaps(late) && (own.writes() || late.writes());
             if wait & barrier == 0 && (takes_all || uses.iter().any(depends)) {
                 wait |= barrier;
             }
         }
-        if !kind.can_wait {
-            // It has no registers either, so the next word can wait in its place.
+        if !facts.can_wait {
+            // Such a word has no registers either, so the next word can wait in its place.
             self.due_if_unstated |= wait;
             return;
         }
         self.uses.retain(|it| it.1 & wait == 0);
         (self.due, self.due_if_unstated) = (0, 0);
-        let fields = node.fields;
-        if !node.is_stated && kind.timing.overlap == Overlap::Alone {
+        let fields = word.fields;
+        if !word.is_stated && facts.timing.overlap == Overlap::Alone {
             self.due = fields.counted();
-        } else if !node.is_stated {
+        } else if !word.is_stated {
             for &own in uses {
                 let barrier = match own.role {
                     Role::Guard => None,
@@ -234,7 +223,7 @@ impl Pending {
                 self.uses.extend(late.filter(|it| !self.uses.contains(it)));
             }
         }
-        graph.nodes[index].fields.wait = wait;
+        graph.words[index].fields.wait = wait;
     }
 }
 
@@ -243,13 +232,13 @@ pub fn wait(graph: &mut Graph) {
     let mut at_targets: HashMap<u32, Pending> = HashMap::new();
     for pass in 1.. {
         let (mut pending, mut is_settled) = (Pending::default(), true);
-        for index in 0..graph.nodes.len() {
-            if graph.nodes[index].is_target
+        for index in 0..graph.words.len() {
+            if graph.words[index].is_target
                 && let Some(arriving) = at_targets.get(&(index as u32))
             {
                 pending.merge(arriving);
             }
-            let target = graph.nodes[index].target;
+            let target = graph.words[index].target;
             let goes_back = target.is_some_and(|it| it as usize <= index);
             if goes_back && pass > MOST_PASSES {
                 pending.due |= pending.uses.iter().fold(0, |all, it| all | it.1);
@@ -258,7 +247,7 @@ pub fn wait(graph: &mut Graph) {
             if let Some(target) = target {
                 is_settled &= !(at_targets.entry(target).or_default().merge(&pending) && goes_back);
             }
-            if !graph.nodes[index].goes_on {
+            if !graph.words[index].goes_on {
                 pending = Pending::default();
             }
         }

@@ -14,13 +14,18 @@ pub const DRAIN: u8 = 0;
 /// The cycles until a barrier shows that it counts an instruction.
 pub const BARRIER_DELAY: u8 = 2;
 
+/// The control fields of one word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Fields {
     /// A bit for each barrier to wait on first.
     pub wait: u8,
+    /// The barrier that counts the instruction until it has read its sources.
     pub read: Option<u8>,
+    /// The barrier that counts the instruction until it has written its results.
     pub write: Option<u8>,
+    /// The cycles until the next instruction may issue, or [`DRAIN`].
     pub stall: u8,
+    /// Whether another warp may run next.
     pub yields: bool,
 }
 
@@ -43,7 +48,7 @@ impl Guard {
         self.0 == Self::TRUE | Self::NEGATED
     }
 
-    /// Whether no thread runs instructions with both.
+    /// Whether one guard is the other's inverse, so that no thread runs both instructions.
     #[inline]
     pub fn excludes(self, other: Self) -> bool {
         self.0 ^ other.0 == Self::NEGATED

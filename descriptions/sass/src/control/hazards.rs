@@ -8,14 +8,14 @@ use std::collections::{BTreeMap, HashSet};
 
 use isagen_runtime::{Flow, FormId};
 
-use super::fields::{BARRIER_DELAY, BARRIERS, DRAIN, Fields};
+use super::fields::{BARRIER_DELAY, BARRIERS, DRAIN, Fields, Guard};
 use super::outstanding::{EdgeState, LateAccess, PendingResult, State};
 use super::reader::{Reader, Role, Shape, Use};
 use super::timing::Row;
 use super::warning::{Hazard, Missing};
 use crate::{WORD, roles};
 
-/// In a list of the forms of words, it stands for a word that still has to be decoded.
+/// In a list of the forms of words, stands for a word that still has to be decoded.
 pub const UNKNOWN_FORM: FormId = FormId(u16::MAX);
 
 const MOST_HAZARDS: usize = 1000;
@@ -32,19 +32,21 @@ struct Checker<'a> {
     state: State,
     /// Whether this is the first sweep, in which instructions add to what is under way.
     is_first: bool,
-    /// What branches bring to words in this sweep, and in the next.
+    /// What branches bring to words in this sweep.
     ahead: BTreeMap<usize, EdgeState>,
+    /// What branches backwards bring to words in the next sweep.
     behind: BTreeMap<usize, EdgeState>,
     /// The late accesses that have gone backwards to each word.
     followed: HashSet<(usize, u32, Use, u8)>,
     /// For the first word of each function, the words after the calls to it.
     callers: BTreeMap<usize, Vec<usize>>,
+    /// The first hazard of each word.
     found: BTreeMap<usize, Hazard>,
     /// The barriers that the word before has set too late for this one to see.
     unseen: u8,
 }
 
-/// `forms` may give the forms of some words, which spares decoding them.
+/// The hazards in `code`. `forms` may give the forms of some words, which spares decoding them.
 pub fn find(reader: &mut Reader, code: &[u8], forms: &[FormId]) -> Vec<Hazard> {
     let (ahead, behind, followed, callers, found) = Default::default();
     let mut checker = Checker {
@@ -75,6 +77,13 @@ struct Current<'a, 't> {
     word: u128,
 }
 
+impl Current<'_, '_> {
+    #[inline]
+    fn guard(&self) -> Guard {
+        self.reader.layout.guard(self.word)
+    }
+}
+
 impl Checker<'_> {
     fn sweep(&mut self, reader: &mut Reader) {
         let first_key =
@@ -94,12 +103,7 @@ impl Checker<'_> {
                     .arrive(&self.ahead.remove(&index).unwrap_or_default());
                 (arrival, busy_until) = (first_key(&self.ahead), index + LONGEST_LATENCY);
             }
-            let known = self
-                .forms
-                .get(index)
-                .copied()
-                .filter(|&it| it != UNKNOWN_FORM);
-            if let Some(form) = known.or_else(|| reader.form(word)) {
+            if let Some(form) = self.form_at(reader, index, word) {
                 let shape = reader.shape(form, word);
                 let current = Current {
                     reader,
@@ -119,6 +123,14 @@ impl Checker<'_> {
         }
     }
 
+    /// The form of `word`, which has this index.
+    #[inline(always)]
+    fn form_at(&self, reader: &Reader, index: usize, word: u128) -> Option<FormId> {
+        let known = self.forms.get(index).filter(|&&it| it != UNKNOWN_FORM);
+        known.copied().or_else(|| reader.form(word))
+    }
+
+    /// Takes nothing to be under way.
     fn forget(&mut self) {
         self.state.clear();
         self.unseen = 0;
@@ -127,12 +139,7 @@ impl Checker<'_> {
     /// Checks one word, and notes what it starts.
     #[inline(always)]
     fn run(&mut self, current: &Current) {
-        let &Current {
-            reader,
-            shape,
-            word,
-            ..
-        } = current;
+        let (reader, shape, word) = (current.reader, current.shape, current.word);
         let (fields, timing) = (reader.layout.fields(word), &shape.timing);
         if fields.wait != 0 {
             self.wait(current.index, fields.wait);
@@ -140,7 +147,7 @@ impl Checker<'_> {
         if timing.counts_down {
             self.count_down(current);
         }
-        let runs = !reader.layout.guard(word).is_never();
+        let runs = !current.guard().is_never();
         if runs {
             reader.uses(
                 shape,
@@ -174,34 +181,24 @@ impl Checker<'_> {
         self.state.wait(mask);
     }
 
+    /// Runs a wait that the instruction's operands state: for a set of barriers, or for a count.
     #[cold]
-    fn count_down(
-        &mut self,
-        &Current {
-            reader,
-            shape,
-            word,
-            ..
-        }: &Current,
-    ) {
-        let inst = reader.inst(shape.form, word, 0);
-        let value = |key| Some(inst.values[roles::operand(&reader.isa, shape.form, key)?] as u8);
+    fn count_down(&mut self, current: &Current) {
+        let (isa, form) = (&current.reader.isa, current.shape.form);
+        let inst = current.reader.inst(form, current.word, 0);
+        let value = |key| Some(inst.values[roles::operand(isa, form, key)?] as u8);
         self.state.wait(value("operands.waited_set").unwrap_or(0));
-        if let (Some(barrier), Some(limit)) = (
-            value("operands.counted_barrier"),
-            value("operands.count_limit"),
-        ) {
-            self.state
-                .count_down(usize::from(barrier) % BARRIERS, limit);
+        let barrier = value("operands.counted_barrier").map(|it| usize::from(it) % BARRIERS);
+        if let (Some(barrier), Some(limit)) = (barrier, value("operands.count_limit")) {
+            self.state.count_down(barrier, limit);
         }
     }
 
     #[inline(always)]
     fn read(&mut self, current: &Current, own: Use) {
-        let column = if own.role == Role::Guard {
-            Row::GUARD
-        } else {
-            current.shape.timing.unit
+        let column = match own.role {
+            Role::Guard => Row::GUARD,
+            _ => current.shape.timing.unit,
         };
         own.each(
             #[inline(always)]
@@ -223,11 +220,7 @@ impl Checker<'_> {
         let result = PendingResult {
             origin: current.index as u32,
             issued: self.state.now,
-            cycles: if own.is_predicate() {
-                timing.predicate_cycles
-            } else {
-                timing.value_cycles
-            },
+            cycles: timing.cycles(own.is_predicate()),
         };
         own.each(
             #[inline(always)]
@@ -242,25 +235,20 @@ impl Checker<'_> {
         );
     }
 
-    /// A register is read sooner than its row says. That is right in a few cases.
+    /// Reports a register that is read sooner than its writer's row says, unless it is the later one
+    /// of a span, or no thread runs both instructions.
     #[cold]
     fn check_result(&mut self, current: &Current, own: Use, slot: usize, column: u8) {
         let (reader, result) = (current.reader, *self.state.result(slot));
         let cause = u128::from_le_bytes(self.code[result.origin as usize]);
-        let known = self
-            .forms
-            .get(result.origin as usize)
-            .copied()
-            .filter(|&it| it != UNKNOWN_FORM);
-        let mut slack = if slot > own.first.into() {
+        let is_later_part = slot > own.first.into();
+        let mut slack = if is_later_part {
             current.shape.timing.stagger
         } else {
             0
         };
-        if let Some(shape) = known
-            .or_else(|| reader.form(cause))
-            .and_then(|it| reader.known_shape(it, cause))
-        {
+        let form = self.form_at(reader, result.origin as usize, cause);
+        if let Some(shape) = form.and_then(|it| reader.known_shape(it, cause)) {
             let shape = &reader.shapes[shape];
             reader.uses(shape, cause, |it| {
                 if it.writes() && it.is_general() && usize::from(it.first) == slot {
@@ -268,16 +256,9 @@ impl Checker<'_> {
                 }
             });
         }
-        let (found, needed) = (
-            self.state.age(&result) as u8,
-            result.cycles.get(column).saturating_sub(slack),
-        );
-        if found < needed
-            && !reader
-                .layout
-                .guard(cause)
-                .excludes(reader.layout.guard(current.word))
-        {
+        let found = self.state.age(&result) as u8;
+        let needed = result.cycles.get(column).saturating_sub(slack);
+        if found < needed && !reader.layout.guard(cause).excludes(current.guard()) {
             let missing = Missing::Stall {
                 register: reader.register(slot),
                 found,
@@ -287,6 +268,7 @@ impl Checker<'_> {
         }
     }
 
+    /// Reports a late access to `slot` that `own` may overtake.
     #[cold]
     fn check_accesses(&mut self, current: &Current, own: Use, slot: usize) {
         let timing = &current.shape.timing;
@@ -296,10 +278,7 @@ impl Checker<'_> {
                 true => !(follows && late.queue.finishes_with(timing.queue)),
                 false => own.writes() && !(follows && late.queue.reads_with(timing.queue)),
             };
-            conflicts
-                && !late
-                    .guard
-                    .excludes(current.reader.layout.guard(current.word))
+            conflicts && !late.guard.excludes(current.guard())
         };
         let late = self.state.accesses_to(slot).find(matters).copied();
         if let Some(late) = late
@@ -319,18 +298,8 @@ impl Checker<'_> {
 
     /// Notes a word's barriers and, if it `runs`, its late accesses.
     #[inline(never)]
-    fn issue(
-        &mut self,
-        &Current {
-            reader,
-            shape,
-            index,
-            word,
-        }: &Current,
-        fields: Fields,
-        runs: bool,
-    ) {
-        let (timing, origin, guard) = (&shape.timing, index as u32, reader.layout.guard(word));
+    fn issue(&mut self, current: &Current, fields: Fields, runs: bool) {
+        let (timing, origin) = (&current.shape.timing, current.index as u32);
         if fields.counted() != 0 {
             self.state.count(fields, timing.queue);
         }
@@ -343,7 +312,7 @@ impl Checker<'_> {
         } else if !runs || !timing.queue.is_known() {
             return;
         }
-        reader.uses(shape, word, |access| {
+        current.reader.uses(current.shape, current.word, |access| {
             let barriers = match access.role {
                 // An atomic tells whether it could go ahead as soon as it has its address.
                 Role::Result if timing.writes_late && access.is_predicate() => fields.counted(),
@@ -352,29 +321,22 @@ impl Checker<'_> {
                 Role::Source if timing.reads_late && access.is_general() => fields.counted(),
                 _ => return,
             };
-            let (queue, since) = (timing.queue, [0; BARRIERS]);
             self.state.issue(LateAccess {
                 origin,
                 access,
-                queue,
-                guard,
+                queue: timing.queue,
+                guard: current.guard(),
                 barriers,
-                since,
+                since: [0; BARRIERS],
             });
         });
     }
 
+    /// Sends what is under way to wherever the word may lead.
     #[inline(never)]
-    fn branch(
-        &mut self,
-        &Current {
-            reader,
-            shape,
-            index,
-            word,
-        }: &Current,
-    ) {
-        let (flow, target) = reader.flow(shape.form, word, index);
+    fn branch(&mut self, current: &Current) {
+        let index = current.index;
+        let (flow, target) = current.reader.flow(current.shape, current.word, index);
         if let Some(target) = target {
             // What is older than a loop has been at its top already.
             self.send(index, target, if target <= index { target } else { 0 });
@@ -387,16 +349,14 @@ impl Checker<'_> {
             (Flow::Return, _) => {
                 if let Some((&start, callers)) = self.callers.range(..=index).next_back() {
                     // What came from one caller does not go back to another.
-                    callers
-                        .clone()
-                        .into_iter()
-                        .for_each(|it| self.send(index, it, start));
+                    for caller in callers.clone() {
+                        self.send(index, caller, start);
+                    }
                 }
             }
             _ => {}
         }
-        let may_skip =
-            matches!(flow, Flow::Call | Flow::Return) && !reader.layout.guard(word).is_always();
+        let may_skip = matches!(flow, Flow::Call | Flow::Return) && !current.guard().is_always();
         if !matches!(flow, Flow::Next | Flow::Branch) && !may_skip {
             self.forget();
         }
@@ -411,10 +371,9 @@ impl Checker<'_> {
                 && (!goes_back || self.is_first || self.followed.insert(key))
         });
         if !edge.is_empty() && target < self.code.len() {
-            let waiting = if goes_back {
-                &mut self.behind
-            } else {
-                &mut self.ahead
+            let waiting = match goes_back {
+                true => &mut self.behind,
+                false => &mut self.ahead,
             };
             waiting.entry(target).or_default().add(edge);
         }

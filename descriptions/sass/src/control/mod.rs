@@ -23,15 +23,21 @@ pub(crate) use self::hazards::find as hazards_with;
 use self::reader::Reader;
 pub use self::warning::{Hazard, Missing};
 
-/// Chooses the control fields of the words of `code` for whose index `is_unstated` holds. They have
-/// their defaults so far. Branch targets count from the start of `code`.
+/// Chooses the control fields of the words of `code` for whose index `is_unstated` holds. Those
+/// words have their defaults so far. Branch targets count from the start of `code`.
 ///
-/// The other words state their fields, and change only where they meet these. Nothing is reordered.
+/// The other words state their fields, and change only where they meet unstated ones.
+/// Nothing is reordered.
 ///
-/// # Panics
-/// If the description of `isa` fails [`check_roles`](crate::check_roles).
-pub fn assign(isa: Isa, code: &mut [u8], is_unstated: impl Fn(usize) -> bool) {
-    assign_with(&mut checked_reader(isa), code, &is_unstated);
+/// It is an error if the description of `isa` fails [`check_roles`](crate::check_roles).
+pub fn assign(
+    isa: Isa,
+    code: &mut [u8],
+    is_unstated: impl Fn(usize) -> bool,
+) -> Result<(), String> {
+    crate::check_roles(isa.target())?;
+    assign_with(&mut Reader::new(isa), code, &is_unstated);
+    Ok(())
 }
 
 pub(crate) fn assign_with(
@@ -49,15 +55,8 @@ pub(crate) fn assign_with(
 /// The missing waits and the stalls that are too short in `code`, in order. Each instruction is
 /// blamed once, and after a thousand the search stops.
 ///
-/// # Panics
-/// If the description of `isa` fails [`check_roles`](crate::check_roles).
-pub fn hazards(isa: Isa, code: &[u8]) -> Vec<Hazard> {
-    hazards_with(&mut checked_reader(isa), code, &[])
-}
-
-fn checked_reader(isa: Isa) -> Reader {
-    if let Err(why) = crate::check_roles(isa.target()) {
-        panic!("{why}");
-    }
-    Reader::new(isa)
+/// It is an error if the description of `isa` fails [`check_roles`](crate::check_roles).
+pub fn hazards(isa: Isa, code: &[u8]) -> Result<Vec<Hazard>, String> {
+    crate::check_roles(isa.target())?;
+    Ok(hazards_with(&mut Reader::new(isa), code, &[]))
 }

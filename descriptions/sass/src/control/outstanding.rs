@@ -19,12 +19,12 @@ const WRITTEN: u32 = 1 << 16;
 /// A late read or write that nothing has waited for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LateAccess {
-    /// The index of its word.
+    /// The index of the word that started the access.
     pub origin: u32,
     pub access: Use,
     pub queue: Queue,
     pub guard: Guard,
-    /// A bit for each barrier that cannot reach zero before it is over.
+    /// A bit for each barrier that cannot reach zero before the access is over.
     pub barriers: u8,
     /// For each of `barriers`, how many instructions the barrier has counted since.
     pub since: [u8; BARRIERS],
@@ -33,8 +33,9 @@ pub struct LateAccess {
 /// A result that takes a fixed time.
 #[derive(Clone, Copy, Default)]
 pub struct PendingResult {
+    /// The index of the word that writes the result.
     pub origin: u32,
-    /// When its instruction issued.
+    /// When that word issued.
     pub issued: u32,
     pub cycles: Row,
 }
@@ -46,13 +47,18 @@ pub struct EdgeState {
     pub results: Vec<(u16, PendingResult)>,
 }
 
+/// What is under way at one point of the code.
 pub struct State {
+    /// The current cycle.
     pub now: u32,
     accesses: Vec<LateAccess>,
     /// For each register, how many late accesses read and write it.
     counts: Box<[u32; SLOTS]>,
+    /// The latest result for each register.
     results: Box<[PendingResult; SLOTS]>,
+    /// A ring of the slots of the latest results.
     recent: [u16; RECENT],
+    /// How many results there have been.
     written: usize,
 }
 
@@ -66,10 +72,9 @@ impl EdgeState {
             *self = other;
             return;
         }
-        other
-            .accesses
-            .into_iter()
-            .for_each(|it| _ = join(&mut self.accesses, it));
+        for access in other.accesses {
+            join(&mut self.accesses, access);
+        }
         let room = MOST_ACCESSES.saturating_sub(self.results.len());
         self.results.extend(other.results.into_iter().take(room));
     }
@@ -136,7 +141,7 @@ impl State {
         }
     }
 
-    /// The cycles since `outcome` issued.
+    /// The cycles since the instruction of `result` issued.
     #[inline]
     pub fn age(&self, result: &PendingResult) -> u32 {
         self.now.wrapping_sub(result.issued)
@@ -171,7 +176,8 @@ impl State {
             .filter(move |it| it.access.slots().contains(&slot))
     }
 
-    /// Adds an access. One like it in the same queue is over before it, and need not be kept.
+    /// Adds a late access. An earlier read of the same registers in the same queue is over first, and
+    /// so need not be kept.
     pub fn issue(&mut self, new: LateAccess) {
         let key = |it: &LateAccess| (it.access, it.queue, it.guard);
         let is_ordered = !new.access.writes() && new.queue.reads_with(new.queue);
@@ -223,13 +229,9 @@ impl State {
             (issued < result.cycles.longest().into())
                 .then_some((slot, PendingResult { issued, ..*result }))
         });
+        let accesses = self.accesses.iter().filter(|it| kept(it));
         EdgeState {
-            accesses: self
-                .accesses
-                .iter()
-                .filter(|it| kept(it))
-                .copied()
-                .collect(),
+            accesses: accesses.copied().collect(),
             results: results.collect(),
         }
     }

@@ -1,17 +1,17 @@
 //! The registers that a word reads and writes, taken straight from its bits.
 //!
-//! Whole libraries pass through here, so what a form's operands are is worked out once, as a [`Shape`].
+//! Whole libraries pass through here, so what a form's operands are is worked out once, as a
+//! [`Shape`]. The registers of all four files are numbered together, and such a number is a *slot*.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use isagen_runtime::tables::form::{Access, ClassKind, Field};
-use isagen_runtime::tables::program::{Node, Op};
-use isagen_runtime::{
-    AttributeId, ClassId, Context, Decoded, Flow, FormId, Inst, Isa, Register, set_bits,
-};
+use isagen_runtime::tables::program::{Halt, Inputs, Program, evaluate_resolved};
+use isagen_runtime::{AttributeId, ClassId, Context, Decoded, Flow, FormId, Inst, Isa, Register};
 
 use super::fields::Layout;
-use super::timing::{Attributes, Timing};
+use super::timing::Timing;
 use crate::{WORD, roles};
 
 /// The role of each register file's class, and the slot of its first register. The gaps leave room for spans.
@@ -28,6 +28,7 @@ const NO_SLOT: u16 = u16::MAX;
 pub const SLOTS: usize = 1024;
 const LONGEST_SPAN: u32 = 128;
 
+/// What an instruction uses a register as.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     #[default]
@@ -39,6 +40,7 @@ pub enum Role {
 /// Consecutive registers that an instruction reads or writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Use {
+    /// The slot of the first register.
     pub first: u16,
     pub count: u8,
     pub role: Role,
@@ -70,7 +72,7 @@ impl Use {
         self.role == Role::Result
     }
 
-    /// Whether they are a thread's own registers of 32 bits.
+    /// Whether the registers are a thread's own, of 32 bits.
     #[inline]
     pub fn is_general(self) -> bool {
         self.first < UNIFORM
@@ -95,27 +97,36 @@ struct RegisterField {
 }
 
 /// A register that is no plain [`RegisterField`]. These are rare.
-enum Other<'t> {
+enum RareRegister<'t> {
+    /// An operand whose bits are not adjacent.
     Split(&'t Field, RegisterField),
     /// A register that the instruction does not name, and the mask operand that says whether it is used.
     Implicit(Use, Option<&'t Field>),
 }
 
-/// What is the same for all words of a form that have the same spans.
+/// What is the same for all words of a form that have the same spans and attributes.
 pub struct Shape<'t> {
     pub form: FormId,
     pub timing: Timing,
-    /// The bits of its reuse flags, and of the hint that stands in their place.
+    /// The bits of the reuse flags.
     pub reuse: u128,
+    /// The bits of the hint that stands in the place of reuse flags.
     pub hint: u128,
-    /// Whether some of its words do not go on to the next.
+    /// Whether some of the words do not go on to the next.
     pub may_branch: bool,
+    // These four are the attributes of their names.
+    pub exits: bool,
+    pub synchronizes: bool,
+    pub reallocates: bool,
+    pub reads_block_z: bool,
     /// The register operands, sources before results.
-    places: Vec<RegisterField>,
-    others: Vec<Other<'t>>,
-    /// The bits that decide the spans, what they hold here, and the form's next shape.
+    fields: Vec<RegisterField>,
+    others: Vec<RareRegister<'t>>,
+    /// The bits of the operands that the spans and the attributes depend on.
     deciding: u128,
+    /// What the words have in the `deciding` bits.
     decided: u128,
+    /// 1 + the position of the form's shape before this one, or 0.
     next: u32,
 }
 
@@ -123,8 +134,11 @@ pub struct Shape<'t> {
 pub struct Reader<'t> {
     pub isa: Isa<'t>,
     pub layout: Layout,
-    attributes: Attributes,
-    exits: Option<AttributeId>,
+    /// Each attribute with its role.
+    attributes: Vec<(&'t str, AttributeId)>,
+    /// The classes of reuse flags, and those of hints.
+    flag_classes: [Vec<ClassId>; 2],
+    /// The class of each of [`FILES`].
     files: [Option<ClassId>; FILES.len()],
     /// For each form, 1 + the position of its latest shape, or 0.
     latest: Vec<u32>,
@@ -136,20 +150,26 @@ pub struct Reader<'t> {
 
 /// The words of `code`.
 pub fn words(code: &[u8]) -> impl ExactSizeIterator<Item = u128> {
-    code.as_chunks::<WORD>()
-        .0
-        .iter()
-        .map(|it| u128::from_le_bytes(*it))
+    let (words, _) = code.as_chunks::<WORD>();
+    words.iter().map(|it| u128::from_le_bytes(*it))
 }
 
-/// A bit for each operand that the expression at `node` reads.
-fn operands_read(nodes: &[Node], node: u32) -> u32 {
-    match nodes[node as usize] {
-        Node(Op::Constant | Op::Feature | Op::Parameter | Op::Body, ..) => 0,
-        Node(Op::Operand | Op::Symbolic | Op::Compare, operand, _) => 1 << (operand & 31),
-        Node(Op::TrailingZeros | Op::LeadingZeros | Op::CountOnes, a, _) => operands_read(nodes, a),
-        Node(_, a, b) => operands_read(nodes, a) | operands_read(nodes, b),
+/// The bits of the operands that `program` reads when it runs on `inst`. It has the same value for
+/// every word of that form which has the same contents there.
+fn bits_read(isa: &Isa, inst: &Inst, program: Program) -> u128 {
+    let (forms, inputs) = (isa.forms(), Inputs::of(isa.cpu(), inst));
+    // The evaluator stops when it needs an operand that is marked as a symbol.
+    let reads_any = |symbolic| {
+        let inputs = Inputs { symbolic, ..inputs };
+        evaluate_resolved(forms.nodes, program, inputs, 0) == Err(Halt::Unknown)
+    };
+    if !reads_any(u32::MAX) {
+        return 0;
     }
+    let read = (0..)
+        .zip(forms.fields(inst.form))
+        .filter(|it| reads_any(1 << it.0));
+    read.fold(0, |bits, (_, field)| bits | forms.place(field, u64::MAX))
 }
 
 impl<'t> Reader<'t> {
@@ -157,8 +177,9 @@ impl<'t> Reader<'t> {
         Self {
             isa,
             layout: Layout::new(&isa),
-            attributes: Attributes::new(&isa),
-            exits: roles::attribute(&isa, "attributes.exits"),
+            attributes: roles::attributes(&isa),
+            flag_classes: ["classes.reuse", "classes.hint"]
+                .map(|key| roles::classes(&isa, key).collect()),
             files: FILES.map(|(key, _)| roles::classes(&isa, key).next()),
             latest: vec![0; isa.forms().forms.len()],
             shapes: Vec::new(),
@@ -169,10 +190,8 @@ impl<'t> Reader<'t> {
 
     #[inline]
     pub fn form(&self, word: u128) -> Option<FormId> {
-        let decoded = self
-            .isa
-            .decode_word(&word.to_le_bytes(), &Context::default());
-        decoded.map(|it| it.form)
+        let (bytes, context) = (word.to_le_bytes(), Context::default());
+        self.isa.decode_word(&bytes, &context).map(|it| it.form)
     }
 
     /// All the operands of the word with this index.
@@ -188,15 +207,11 @@ impl<'t> Reader<'t> {
     }
 
     /// Where execution goes after the word with this index, and the index of its target if it names one.
-    pub fn flow(&self, form: FormId, word: u128, index: usize) -> (Flow, Option<usize>) {
-        let inst = self.inst(form, word, index);
+    pub fn flow(&self, shape: &Shape, word: u128, index: usize) -> (Flow, Option<usize>) {
+        let inst = self.inst(shape.form, word, index);
         let (flow, target) = (self.isa.flow(&inst), self.isa.branch_target(&inst, 0));
         // The threads that take a guarded exit go nowhere.
-        if flow == Flow::Branch
-            && self
-                .exits
-                .is_some_and(|it| self.isa.attribute(&inst, it) != 0)
-        {
+        if flow == Flow::Branch && shape.exits {
             return (Flow::Next, None);
         }
         let target = target.filter(|it| it % WORD as u64 == 0);
@@ -230,8 +245,8 @@ impl<'t> Reader<'t> {
     #[inline(always)]
     pub fn uses(&self, shape: &Shape, word: u128, mut visit: impl FnMut(Use)) {
         let halves = [word as u64, (word >> 64) as u64];
-        for &place in &shape.places {
-            let own = self.place(place, halves[usize::from(place.is_high)] >> place.shift);
+        for &field in &shape.fields {
+            let own = self.use_of(field, halves[usize::from(field.is_high)] >> field.shift);
             if own.first != NO_SLOT {
                 visit(own);
             }
@@ -245,8 +260,8 @@ impl<'t> Reader<'t> {
     fn other_uses(&self, shape: &Shape, word: u128, visit: &mut dyn FnMut(Use)) {
         let forms = self.isa.forms();
         let all = shape.others.iter().filter_map(|other| match *other {
-            Other::Split(field, place) => Some(self.place(place, forms.take(field, word))),
-            Other::Implicit(own, picks) => {
+            RareRegister::Split(bits, field) => Some(self.use_of(field, forms.take(bits, word))),
+            RareRegister::Implicit(own, picks) => {
                 let picked = picks.map_or(u64::MAX, |it| forms.take(it, word));
                 (picked >> (own.first % 8) & 1 == 1).then_some(own)
             }
@@ -254,47 +269,37 @@ impl<'t> Reader<'t> {
         all.filter(|it| it.first != NO_SLOT).for_each(visit);
     }
 
+    /// The registers that `field` names if it holds `code`.
     #[inline(always)]
-    fn place(
-        &self,
-        RegisterField {
-            slots,
-            mask,
-            count,
-            role,
-            ..
-        }: RegisterField,
-        code: u64,
-    ) -> Use {
-        let first = self.slots[usize::from(slots)][usize::from(code as u8 & mask)];
-        Use { first, count, role }
+    fn use_of(&self, field: RegisterField, code: u64) -> Use {
+        Use {
+            first: self.slots[usize::from(field.slots)][usize::from(code as u8 & field.mask)],
+            count: field.count,
+            role: field.role,
+        }
     }
 
     /// The register in `slot`.
     pub fn register(&self, slot: usize) -> Option<Register> {
         let file = FILES.iter().rposition(|it| usize::from(it.1) <= slot)?;
         let forms = self.isa.forms();
-        let (class, code) = (
-            &forms.classes[self.files[file]?.index()],
-            slot as u16 - FILES[file].1,
-        );
+        let class = &forms.classes[self.files[file]?.index()];
+        let code = slot as u16 - FILES[file].1;
         let entry = forms.entry_with_code(self.isa.cpu(), class, code.into())?;
         Some(Register(forms.entries[entry].value))
     }
 
+    /// The slot of `register`, unless it is constant.
     fn slot(&self, register: u16) -> Option<u16> {
-        let forms = self.isa.forms();
-        self.files
-            .iter()
-            .zip(FILES)
-            .find_map(|(class, (_, first))| {
-                let class = &forms.classes[(*class)?.index()];
-                let entry = forms.entries
-                    [forms.entry_with_value(self.isa.cpu(), class, register.into())?];
-                (!entry.constant).then_some(first + entry.code % 256)
-            })
+        let (forms, mut files) = (self.isa.forms(), self.files.iter().zip(FILES));
+        files.find_map(|(class, (_, first))| {
+            let class = &forms.classes[(*class)?.index()];
+            let entry = forms.entry_with_value(self.isa.cpu(), class, register.into())?;
+            (!forms.entries[entry].constant).then_some(first + forms.entries[entry].code % 256)
+        })
     }
 
+    /// The position in `slots` of the table for `class`, which is added if need be.
     fn slots_of(&mut self, class: ClassId) -> usize {
         if let Some(known) = self.classes.iter().position(|&it| it == class) {
             return known;
@@ -302,94 +307,95 @@ impl<'t> Reader<'t> {
         let (forms, cpu) = (self.isa.forms(), self.isa.cpu());
         let slots = std::array::from_fn(|code| {
             let entry = forms.entry_with_code(cpu, &forms.classes[class.index()], code as i64);
-            entry
-                .and_then(|it| self.slot(forms.entries[it].value))
-                .unwrap_or(NO_SLOT)
+            let slot = entry.and_then(|it| self.slot(forms.entries[it].value));
+            slot.unwrap_or(NO_SLOT)
         });
         self.slots.push(slots);
         self.classes.push(class);
         self.classes.len() - 1
     }
 
-    #[cold]
-    fn add_shape(&mut self, form: FormId, word: u128) -> usize {
-        let (isa, inst) = (self.isa, self.inst(form, word, 0));
+    /// The register operands of `inst` whose bits are adjacent, and all its other registers.
+    fn registers_of(&mut self, inst: &Inst) -> (Vec<RegisterField>, Vec<RareRegister<'t>>) {
+        let (isa, form) = (self.isa, inst.form);
         let (forms, info) = (isa.forms(), isa.info());
-        let (mut places, mut others) = (Vec::<RegisterField>::new(), Vec::new());
-        let (mut deciding, mut reuse, mut hint) = (0, 0, 0);
+        let (mut plain, mut others) = (Vec::<RegisterField>::new(), Vec::new());
         let guard = roles::operand(&isa, form, "operands.guard");
-        for (index, field) in forms.fields(form).enumerate() {
-            if field.kind != ClassKind::Registers {
-                let has_role = |key| roles::classes(&isa, key).any(|it| it == field.class);
-                if has_role("classes.reuse") {
-                    reuse |= forms.place(field, u64::MAX);
-                } else if has_role("classes.hint") {
-                    hint = forms.place(field, u64::MAX);
-                }
-                continue;
-            }
-            for operand in set_bits(operands_read(forms.nodes, field.span.0)) {
-                deciding |= forms.place(forms.field(form, operand), u64::MAX);
-            }
+        let fields = forms.fields(form).enumerate();
+        for (index, field) in fields.filter(|it| it.1.kind == ClassKind::Registers) {
             let uses: &[Role] = match field.access {
                 Access::In if guard == Some(index) => &[Role::Guard],
                 Access::In => &[Role::Source],
                 Access::Out => &[Role::Result],
                 Access::InOut => &[Role::Source, Role::Result],
             };
-            let (all, shift) = (
-                forms.take(field, u128::MAX),
-                forms.place(field, 1).trailing_zeros() % 128,
-            );
+            let all = forms.take(field, u128::MAX);
+            let shift = forms.place(field, 1).trailing_zeros() % 128;
             let is_plain = forms.place(field, all) == u128::from(all) << shift
                 && all.leading_zeros() >= shift % 64;
             for &role in uses {
-                let place = RegisterField {
+                let own = RegisterField {
                     slots: self.slots_of(field.class) as u16,
                     is_high: shift >= 64,
                     shift: (shift % 64) as u8,
                     mask: all as u8,
-                    count: forms.span(isa.cpu(), &inst, field).min(LONGEST_SPAN) as u8,
+                    count: forms.span(isa.cpu(), inst, field).min(LONGEST_SPAN) as u8,
                     role,
                 };
                 match is_plain {
-                    true => places.push(place),
-                    false => others.push(Other::Split(field, place)),
+                    true => plain.push(own),
+                    false => others.push(RareRegister::Split(field, own)),
                 }
             }
         }
-        places.sort_by_key(|it| it.role);
-        let picks = roles::operand(&isa, form, "operands.predicate_mask");
-        let picks = picks
-            .map(|it| forms.field(form, it))
-            .filter(|it| it.kind == ClassKind::Integer);
+        plain.sort_by_key(|it| it.role);
         let reads = info.implicit_reads(form).map(|it| (it, Role::Source));
         let implicit = reads.chain(info.implicit_writes(form).map(|it| (it, Role::Result)));
         others.extend(implicit.filter_map(|(register, role)| {
-            let first = self.slot(register.0)?;
-            Some(Other::Implicit(
-                Use {
-                    first,
-                    count: 1,
-                    role,
-                },
-                picks,
-            ))
+            let (first, count) = (self.slot(register.0)?, 1);
+            let mask = roles::operand(&isa, form, "operands.predicate_mask");
+            let mask = mask
+                .map(|it| forms.field(form, it))
+                .filter(|it| it.kind == ClassKind::Integer);
+            Some(RareRegister::Implicit(Use { first, count, role }, mask))
         }));
-        let flow = info.attribute_program(form, AttributeId::FLOW);
-        let shape = Shape {
+        (plain, others)
+    }
+
+    #[cold]
+    fn add_shape(&mut self, form: FormId, word: u128) -> usize {
+        let (isa, inst) = (self.isa, self.inst(form, word, 0));
+        let (forms, info, (fields, others)) = (isa.forms(), isa.info(), self.registers_of(&inst));
+        let [reuse, hint] = self.flag_classes.each_ref().map(|classes| {
+            let own = forms.fields(form).filter(|it| classes.contains(&it.class));
+            own.fold(0, |bits, field| bits | forms.place(field, u64::MAX))
+        });
+        let spans = forms.fields(form).filter(|it| it.span != Program::TRUE);
+        let deciding = Cell::new(spans.fold(0, |bits, it| bits | bits_read(&isa, &inst, it.span)));
+        let bits_for = |attribute| bits_read(&isa, &inst, info.attribute_program(form, attribute));
+        let value = |role: &str| {
+            let found = self.attributes.iter().find(|it| it.0 == role);
+            found.map_or(0, |&(_, attribute)| {
+                deciding.set(deciding.get() | bits_for(attribute));
+                isa.attribute(&inst, attribute)
+            })
+        };
+        self.shapes.push(Shape {
             form,
-            timing: self.attributes.timing(&isa, &inst),
+            timing: Timing::new(value),
             reuse,
             hint,
-            may_branch: operands_read(forms.nodes, flow.0) != 0 || isa.flow(&inst) != Flow::Next,
-            places,
+            may_branch: bits_for(AttributeId::FLOW) != 0 || isa.flow(&inst) != Flow::Next,
+            exits: value("exits") != 0,
+            synchronizes: value("synchronizes") != 0,
+            reallocates: value("reallocates") != 0,
+            reads_block_z: value("reads_block_z") != 0,
+            fields,
             others,
-            deciding,
-            decided: word & deciding,
+            deciding: deciding.get(),
+            decided: word & deciding.get(),
             next: self.latest[form.index()],
-        };
-        self.shapes.push(shape);
+        });
         self.latest[form.index()] = self.shapes.len() as u32;
         self.shapes.len() - 1
     }

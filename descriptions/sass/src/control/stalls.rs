@@ -10,7 +10,7 @@ use super::timing::{Overlap, Row, Timing};
 
 /// No instruction that drains is under way for more words than this.
 const LONGEST_DRAIN: usize = 64;
-/// Nor does a reuse flag reach further.
+/// No reuse flag reaches past this many words.
 const LONGEST_REUSE: usize = 3;
 /// The cycles from any write to a late one of the same register.
 const BEFORE_LATE_WRITE: u8 = 6;
@@ -19,10 +19,7 @@ const LONGEST_BUSY_STALL: u8 = 2;
 
 /// The cycles that have to lie between two instructions, because of one register of each.
 fn distance((first, earlier): (&Timing, Use), (second, later): (&Timing, Use)) -> u8 {
-    let row = match earlier.is_predicate() {
-        true => first.predicate_cycles,
-        false => first.value_cycles,
-    };
+    let row = first.cycles(earlier.is_predicate());
     let cycles = match (earlier.role, later.role) {
         (Role::Result, _) if first.writes_late && row.is_empty() => return 0,
         (Role::Result, Role::Guard) => row.get(Row::GUARD),
@@ -39,7 +36,7 @@ fn distance((first, earlier): (&Timing, Use), (second, later): (&Timing, Use)) -
 
 /// The cycles after which anything may follow a word.
 fn longest(graph: &Graph, index: usize) -> u8 {
-    let timing = &graph.kind(index).timing;
+    let timing = &graph.facts(index).timing;
     let cycles = |it: &Use| match it.role {
         Role::Result if timing.writes_late && timing.value_cycles.is_empty() => 0,
         Role::Result => LONGEST_STALL,
@@ -58,10 +55,10 @@ fn shortfall(
     reader: Option<usize>,
     stale: &mut Vec<usize>,
 ) -> u8 {
-    let node = &graph.nodes[writer];
+    let word = &graph.words[writer];
     let mut needed = reader.map_or_else(|| longest(graph, writer), |_| 0);
     if let Some(reader) = reader {
-        let (first, second) = (&graph.kind(writer).timing, &graph.kind(reader).timing);
+        let (first, second) = (&graph.facts(writer).timing, &graph.facts(reader).timing);
         if first.unit == second.unit {
             needed = first.interval.min(second.interval);
         }
@@ -69,16 +66,16 @@ fn shortfall(
             for &earlier in graph.uses(writer).iter().filter(|it| it.overlaps(later)) {
                 needed = needed.max(distance((first, earlier), (second, later)));
                 stale
-                    .extend((node.reuses && later.writes() && !earlier.writes()).then_some(writer));
+                    .extend((word.reuses && later.writes() && !earlier.writes()).then_some(writer));
             }
         }
     }
     let mut most = needed.saturating_sub(elapsed);
     for before in graph
         .predecessors(writer)
-        .filter(|&it| !graph.nodes[it].is_stated)
+        .filter(|&it| graph.is_unstated(it))
     {
-        let elapsed = elapsed + graph.nodes[before].fields.stall;
+        let elapsed = elapsed + graph.words[before].fields.stall;
         if elapsed + 1 < LONGEST_STALL {
             most = most.max(shortfall(graph, before, elapsed, reader, stale));
         }
@@ -88,26 +85,20 @@ fn shortfall(
 
 /// Sets the stalls and the yield flags, and drops the reuse flags that cannot stay.
 pub fn choose(graph: &mut Graph) {
-    let unstated: Vec<usize> = (0..graph.nodes.len())
-        .filter(|&it| !graph.nodes[it].is_stated)
-        .collect();
+    let unstated = Vec::from_iter(graph.unstated());
     for &index in &unstated {
-        let (timing, counted) = (
-            graph.kind(index).timing,
-            graph.nodes[index].fields.counted(),
-        );
+        let (timing, words) = (graph.facts(index).timing, &graph.words);
+        let counted = words[index].fields.counted();
         let waits = |next: usize| {
-            graph
-                .nodes
+            words
                 .get(next)
                 .is_none_or(|it| it.fields.wait & counted != 0)
         };
         let is_awaited = counted != 0 && graph.successors(index).any(waits);
-        graph.nodes[index].fields.stall = match timing.overlap {
+        graph.words[index].fields.stall = match timing.overlap {
             Overlap::Alone => LONGEST_STALL,
-            _ => timing
-                .least_stall
-                .max(if is_awaited { BARRIER_DELAY } else { 1 }),
+            _ if is_awaited => timing.least_stall.max(BARRIER_DELAY),
+            _ => timing.least_stall.max(1),
         };
     }
 
@@ -116,33 +107,25 @@ pub fn choose(graph: &mut Graph) {
         // Each word is visited as the one before its successors, whose own stalls do not matter.
         let mut needed = 0;
         for next in graph.successors(index) {
-            let is_known =
-                graph.nodes.get(next).is_some_and(|it| !it.is_stated) && !graph.is_fence(next);
-            needed = needed.max(shortfall(
-                graph,
-                index,
-                0,
-                is_known.then_some(next),
-                &mut stale,
-            ));
+            let reader = Some(next).filter(|&it| graph.is_unstated(it) && !graph.is_fence(it));
+            needed = needed.max(shortfall(graph, index, 0, reader, &mut stale));
         }
-        let stall = &mut graph.nodes[index].fields.stall;
+        let stall = &mut graph.words[index].fields.stall;
         *stall = needed.max(*stall);
     }
     stale
         .into_iter()
-        .for_each(|it| graph.nodes[it].reuses = false);
+        .for_each(|it| graph.words[it].reuses = false);
 
     for index in unstated {
-        let (timing, node) = (graph.kind(index).timing, &mut graph.nodes[index]);
-        let stall = node.fields.stall;
-        node.reuses &= stall <= LONGEST_WITHOUT_YIELD;
-        node.fields.yields = !node.reuses
-            && stall
-                > LONGEST_BUSY_STALL
-                    .max(timing.least_stall)
-                    .min(LONGEST_WITHOUT_YIELD);
-        node.fields.stall = if timing.drains { DRAIN } else { stall };
+        let (timing, word) = (graph.facts(index).timing, &mut graph.words[index]);
+        let stall = word.fields.stall;
+        word.reuses &= stall <= LONGEST_WITHOUT_YIELD;
+        let busy = timing
+            .least_stall
+            .clamp(LONGEST_BUSY_STALL, LONGEST_WITHOUT_YIELD);
+        word.fields.yields = !word.reuses && stall > busy;
+        word.fields.stall = if timing.drains { DRAIN } else { stall };
     }
     slow_down_stated(graph);
 }
@@ -150,22 +133,20 @@ pub fn choose(graph: &mut Graph) {
 /// A stated word that an unstated one may follow stalls until all that is under way has finished.
 fn slow_down_stated(graph: &mut Graph) {
     let mut draining_until = 0;
-    for index in 0..graph.nodes.len() {
-        if graph.kind(index).timing.drains {
+    for index in 0..graph.words.len() {
+        if graph.facts(index).timing.drains {
             draining_until = index + LONGEST_DRAIN;
         }
-        let is_unstated = |next: usize| graph.nodes.get(next).is_some_and(|it| !it.is_stated);
-        let node = &graph.nodes[index];
-        if !node.is_stated
-            || !(node.leaves && node.target.is_none() || graph.successors(index).any(is_unstated))
-        {
+        let word = &graph.words[index];
+        let is_followed = graph.successors(index).any(|it| graph.is_unstated(it));
+        if !word.is_stated || !(word.leaves && word.target.is_none() || is_followed) {
             continue;
         }
-        let drains = index < draining_until || node.fields.stall == DRAIN;
-        let fields = &mut graph.nodes[index].fields;
+        let drains = index < draining_until || word.fields.stall == DRAIN;
+        let fields = &mut graph.words[index].fields;
         (fields.stall, fields.yields) = (if drains { DRAIN } else { LONGEST_STALL }, true);
         // A source stays in the cache past instructions that have none in its place.
-        let recent = &mut graph.nodes[index.saturating_sub(LONGEST_REUSE)..=index];
+        let recent = &mut graph.words[index.saturating_sub(LONGEST_REUSE)..=index];
         recent.iter_mut().for_each(|it| it.reuses = false);
     }
 }

@@ -1,13 +1,14 @@
-//! The attributes of `timing.isa`, for one form on one CPU.
-
-use isagen_runtime::{AttributeId, Inst, Isa};
+//! The attributes of `timing.isa`, for one instruction on one CPU.
 
 /// What may be under way beside an instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Overlap {
+    /// Nothing: all that came before has finished, and what follows waits for the instruction.
     #[default]
     Alone,
+    /// Only what follows the instruction.
     Later,
+    /// Anything that shares no register with the instruction.
     Any,
 }
 
@@ -19,6 +20,7 @@ impl Row {
     /// The column after those of the units.
     pub const GUARD: u8 = 11;
 
+    /// The lowest of the bits that hold the greatest column.
     const LONGEST: u8 = 60;
 
     /// The row with these columns, of five bits each. The four bits above keep the greatest.
@@ -46,7 +48,9 @@ impl Row {
 /// Where a late instruction waits its turn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Queue {
+    /// 0 if nothing is known; 1 if the instruction has no order with any other.
     number: u8,
+    /// Whether the queue's instructions also finish in order.
     in_order: bool,
 }
 
@@ -56,13 +60,13 @@ impl Queue {
         self.number >= 1
     }
 
-    /// Whether instructions of both read their sources in order.
+    /// Whether instructions of both queues read their sources in order.
     #[inline]
     pub fn reads_with(self, other: Self) -> bool {
         self.number >= 2 && self.number == other.number
     }
 
-    /// Whether they finish in order.
+    /// Whether instructions of both queues finish in order.
     #[inline]
     pub fn finishes_with(self, other: Self) -> bool {
         self.in_order && self == other
@@ -89,76 +93,43 @@ pub struct Timing {
     pub queue: Queue,
 }
 
-const KEYS: [&str; 16] = [
-    "attributes.reads_late",
-    "attributes.writes_late",
-    "attributes.drains",
-    "attributes.counts_down",
-    "attributes.overlap",
-    "attributes.unit",
-    "attributes.value_cycles",
-    "attributes.predicate_cycles",
-    "attributes.margin",
-    "attributes.stagger",
-    "attributes.holds",
-    "attributes.interval",
-    "attributes.least_stall",
-    "attributes.latency",
-    "attributes.queue",
-    "attributes.in_order",
-];
-
-/// The attribute of each of [`KEYS`].
-pub struct Attributes([Option<AttributeId>; KEYS.len()]);
-
-impl Attributes {
-    pub fn new(isa: &Isa) -> Self {
-        Self(KEYS.map(|key| crate::roles::attribute(isa, key)))
-    }
-
-    pub fn timing(&self, isa: &Isa, inst: &Inst) -> Timing {
-        let [
-            reads_late,
-            writes_late,
-            drains,
-            counts_down,
-            overlap,
-            unit,
-            value_cycles,
-            predicate_cycles,
-            margin,
-            stagger,
-            holds,
-            interval,
-            least_stall,
-            latency,
-            queue,
-            in_order,
-        ] = self.0.map(|id| id.map_or(0, |id| isa.attribute(inst, id)));
-        let cycles = |count: i64| count.clamp(0, 15) as u8;
-        Timing {
-            reads_late: reads_late != 0,
-            writes_late: writes_late != 0,
-            drains: drains != 0,
-            counts_down: counts_down != 0,
-            overlap: match overlap {
+impl Timing {
+    /// `value` gives the instruction's value for the attribute with a role.
+    pub fn new(value: impl Fn(&str) -> i64) -> Self {
+        let cycles = |role| value(role).clamp(0, 15) as u8;
+        Self {
+            reads_late: value("reads_late") != 0,
+            writes_late: value("writes_late") != 0,
+            drains: value("drains") != 0,
+            counts_down: value("counts_down") != 0,
+            overlap: match value("overlap") {
                 1 => Overlap::Later,
                 2 => Overlap::Any,
                 _ => Overlap::Alone,
             },
-            unit: (unit as u8).min(Row::GUARD),
-            value_cycles: Row::new(value_cycles as u64),
-            predicate_cycles: Row::new(predicate_cycles as u64),
-            margin: cycles(margin),
-            stagger: cycles(stagger),
-            holds: cycles(holds).max(1),
-            interval: cycles(interval),
-            least_stall: cycles(least_stall),
-            latency: latency as u16,
+            unit: (value("unit") as u8).min(Row::GUARD),
+            value_cycles: Row::new(value("value_cycles") as u64),
+            predicate_cycles: Row::new(value("predicate_cycles") as u64),
+            margin: cycles("margin"),
+            stagger: cycles("stagger"),
+            holds: cycles("holds").max(1),
+            interval: cycles("interval"),
+            least_stall: cycles("least_stall"),
+            latency: value("latency") as u16,
             queue: Queue {
-                number: queue as u8,
-                in_order: in_order != 0,
+                number: value("queue") as u8,
+                in_order: value("in_order") != 0,
             },
+        }
+    }
+
+    /// The cycles from the instruction to a reader of a predicate, or of another register, that it writes.
+    #[inline]
+    pub fn cycles(&self, is_predicate: bool) -> Row {
+        if is_predicate {
+            self.predicate_cycles
+        } else {
+            self.value_cycles
         }
     }
 }

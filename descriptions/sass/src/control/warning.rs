@@ -7,11 +7,11 @@ use isagen_runtime::Register;
 /// An instruction that may run too soon after another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hazard {
-    /// The index of its word.
+    /// The index of the instruction's word.
     pub word: usize,
-    /// The index of the other's.
+    /// The index of the earlier instruction's word.
     pub cause: usize,
-    /// What would make it right.
+    /// What the control fields lack.
     pub missing: Missing,
 }
 
@@ -31,9 +31,9 @@ pub enum Missing {
     Stall {
         /// The register that is not written yet; none if a barrier does not count yet.
         register: Option<Register>,
-        /// The cycles between the two.
+        /// The cycles between the two instructions.
         found: u8,
-        /// The cycles that have to be.
+        /// The cycles that have to lie between them.
         needed: u8,
     },
 }
@@ -48,19 +48,16 @@ impl Hazard {
                 written,
                 barrier,
             } => {
-                let (access, kind) = if written {
-                    ("written", "write")
-                } else {
-                    ("read", "read")
+                let (access, kind) = match written {
+                    true => ("written", "write"),
+                    false => ("read", "read"),
                 };
                 let advice = match barrier {
                     Some(barrier) => format!("wait on barrier {barrier}"),
                     None => format!("give that one a {kind} barrier, and wait on it"),
                 };
-                format!(
-                    "an earlier instruction may not have {access} {} yet; {advice}",
-                    name(register)
-                )
+                let name = name(register);
+                format!("an earlier instruction may not have {access} {name} yet; {advice}")
             }
             Missing::Stall {
                 register,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use isagen_asm::{Error, Result};
+use isagen_asm::{Error, Result, fail};
 
 use super::architecture::resident;
 use super::records::{self, Record, Value};
@@ -56,9 +56,9 @@ impl Bound<'_> {
             }
             (Self::Count(count), 1) => *count = Some(numbers[0]),
             (Self::Flag(flag), 0) => *flag = true,
-            (Self::Shape(_), _) => return Err(Error::new("expected one to three numbers")),
-            (Self::Count(_), _) => return Err(Error::new("expected one number")),
-            (Self::Flag(_), _) => return Err(Error::new("expected no value")),
+            (Self::Shape(_), _) => fail!("expected one to three numbers"),
+            (Self::Count(_), _) => fail!("expected one number"),
+            (Self::Flag(_), _) => fail!("expected no value"),
         }
         Ok(())
     }
@@ -78,36 +78,25 @@ impl Bounds {
     fn fields(&mut self) -> [(&'static str, Bound<'_>, Option<u8>); 8] {
         use Bound::{Count, Flag, Shape};
         use records::*;
-        let Self {
-            most_threads,
-            threads,
-            cluster,
-            ..
-        } = self;
-        let (rank, explicit) = (&mut self.most_cluster_blocks, &mut self.explicit_cluster);
-        let in_clusters = &mut self.blocks_are_clusters;
+        let (most, exact) = (&mut self.most_threads, &mut self.threads);
+        let (cluster, rank) = (&mut self.cluster, &mut self.most_cluster_blocks);
+        let (explicit, grid) = (&mut self.explicit_cluster, &mut self.blocks_are_clusters);
         [
-            (".maxntid", Shape(most_threads), Some(MAX_THREADS)),
-            (".reqntid", Shape(threads), Some(REQNTID)),
+            (".maxntid", Shape(most), Some(MAX_THREADS)),
+            (".reqntid", Shape(exact), Some(REQNTID)),
             (".minnctapersm", Count(&mut self.least_blocks), None),
             (".maxnreg", Count(&mut self.most_registers), None),
             (".explicitcluster", Flag(explicit), Some(EXPLICIT_CLUSTER)),
             (".reqnctapercluster", Shape(cluster), Some(CTA_PER_CLUSTER)),
             (".maxclusterrank", Count(rank), Some(MAX_CLUSTER_RANK)),
-            (
-                ".blocksareclusters",
-                Flag(in_clusters),
-                Some(BLOCKS_ARE_CLUSTERS),
-            ),
+            (".blocksareclusters", Flag(grid), Some(BLOCKS_ARE_CLUSTERS)),
         ]
     }
 
     /// The field that a directive sets.
     pub(super) fn field(&mut self, directive: &[u8]) -> Option<Bound<'_>> {
         let mut fields = self.fields().into_iter();
-        fields
-            .find(|it| it.0.as_bytes() == directive)
-            .map(|it| it.1)
+        Some(fields.find(|it| it.0.as_bytes() == directive)?.1)
     }
 
     /// Refuses bounds that no launch on `architecture` can meet, or that contradict each other.
@@ -131,14 +120,15 @@ impl Bounds {
         Err(Error::new(fault))
     }
 
-    /// The most registers that a thread may have. Like ptxas, it passes over a number of blocks
+    /// The most registers that a thread may have. Like ptxas, this passes over a number of blocks
     /// that no count of registers would let a multiprocessor hold.
     pub(super) fn register_limit(&self, architecture: u32) -> u32 {
         let (most_threads, most_blocks) = resident(architecture);
         let product = |shape: [u32; 3]| {
             shape
-                .iter()
-                .fold(1u64, |all, &it| all.saturating_mul(it.into()))
+                .map(u64::from)
+                .into_iter()
+                .fold(1, u64::saturating_mul)
         };
         let warps = self
             .most_threads
@@ -158,24 +148,18 @@ impl Bounds {
     /// The attributes that tell the driver of the bounds.
     pub(super) fn records(mut self, architecture: u32) -> Result<Vec<Record>> {
         if self.blocks_are_clusters && (self.threads.is_none() || self.cluster.is_none()) {
-            return Err(Error::new(
-                "a grid can count clusters only if the shapes of a block and a cluster are stated",
-            ));
+            fail!(
+                "a grid can count clusters only if the shapes of a block and a cluster are stated"
+            );
         }
         let limit = Value::Half(self.register_limit(architecture) as u16);
-        let stated = self
-            .fields()
-            .into_iter()
-            .filter_map(|(_, bound, attribute)| {
-                let value = match bound.numbers()? {
-                    [] => Value::Flag,
-                    numbers => Value::Words(numbers.into()),
-                };
-                Some(Record(attribute?, value))
-            });
-        Ok(stated
-            .chain([Record(records::MAXREG_COUNT, limit)])
-            .collect())
+        let fields = self.fields().into_iter();
+        let stated = fields.filter_map(|(_, bound, attribute)| match bound.numbers()? {
+            [] => Some(Record(attribute?, Value::Flag)),
+            numbers => Some(Record::words(attribute?, numbers)),
+        });
+        let limit = Record(records::MAXREG_COUNT, limit);
+        Ok(stated.chain([limit]).collect())
     }
 }
 

@@ -2,22 +2,23 @@
 
 use std::borrow::Cow;
 
-use isagen_asm::{Arguments, Assembler, Error, Object, Result, SectionHeader, SectionId};
+use isagen_asm::{Arguments, Assembler, Error, Object, Result, SectionHeader, SectionId, fail};
 use isagen_runtime::{Isa, Target};
 
 use super::bounds::Bound;
 use super::file::{ALLOC, Cubin, EXECUTE, Header, MOST_ALIGN, NOBITS, PROGBITS, Section, Segment};
 use super::kernel::{self, CODE_ALIGN, Kernel};
+use super::records::{self, MOST_WORDS};
 use super::variables::Variables;
-use super::{module, number, records, resources};
-use crate::WORD;
+use super::{module, number, resources};
+
 use crate::control::reader::Reader;
 
 /// Collects what the directives say. A file has either `.part`s or `.kernel`s.
 pub struct Builder<'t> {
     target: &'t dyn Target,
-    /// Known once the source has ended.
-    isa: Option<Isa<'t>>,
+    /// The file's CPU, once the source has ended.
+    pub isa: Option<Isa<'t>>,
     /// Whether there is anything yet that depends on the CPU.
     pub has_begun: bool,
     header: Option<Header>,
@@ -26,17 +27,12 @@ pub struct Builder<'t> {
     parts: Vec<(SectionId, Section<'static>)>,
     kernels: Vec<(SectionId, Kernel)>,
     variables: Variables,
-    /// Why each fixed part may not move.
+    /// The number of each part that may not move, and the reason.
     fixed: Vec<(usize, String)>,
     /// For each label that may not move, its offset and its position in `fixed`. Where it has
     /// really come to stand is written to a section of its own.
     pins: Vec<(u64, usize)>,
     pin_section: Option<SectionId>,
-}
-
-fn next<T: TryFrom<i64>>(args: &mut Arguments, asm: &mut Assembler, what: &str) -> Result<T> {
-    args.expect(b',')?;
-    args.number(asm, what)
 }
 
 impl<'t> Builder<'t> {
@@ -57,88 +53,62 @@ impl<'t> Builder<'t> {
         }
     }
 
-    pub fn isa(&self) -> Option<Isa<'t>> {
-        self.isa
-    }
-
+    /// Runs the directive `name`, and tells whether it is one of a cubin's.
     pub fn directive(
         &mut self,
         name: &[u8],
         args: &mut Arguments,
         asm: &mut Assembler,
     ) -> Result<bool> {
+        let is_new = self.header.is_none();
         match name {
             b".target" => self.set_target(args, asm)?,
-            b".kernel" if self.header.is_none() => self.kernel(args, asm)?,
-            b".variable" if self.header.is_none() => self.declare(name, args, asm)?,
-            b".param" | b".shared" => self.declare(name, args, asm)?,
+            b".kernel" if is_new => self.kernel(args, asm)?,
+            b".variable" if is_new => self.variable(args, asm)?,
+            b".param" => self.declare(args, asm, 8, Kernel::parameter)?,
+            b".shared" => self.declare(args, asm, 16, Kernel::shared)?,
             b".managed" => {
                 let symbol = args.name(asm)?;
                 self.variables.manage(asm.name(symbol))?;
             }
-            b".stack" => {
-                let kernel = self.last_kernel(args)?;
-                kernel.set_stack(args.number(asm, "a size")?)?;
-            }
-            b".cubin"
-                if self.kernels.is_empty()
-                    && self.variables.is_empty()
-                    && self.header.is_none() =>
-            {
+            b".stack" => self
+                .last_kernel(args)?
+                .set_stack(args.number(asm, "a size")?)?,
+            b".cubin" if is_new && self.kernels.is_empty() && self.variables.all.is_empty() => {
                 self.header = Some(Header {
                     kind: args.number(asm, "a file type")?,
-                    abi: next(args, asm, "an ABI")?,
-                    abi_version: next(args, asm, "an ABI version")?,
-                    version: next(args, asm, "a version")?,
-                    flags: next(args, asm, "flags")?,
-                    names: next(args, asm, "a section number")?,
+                    abi: args.next_number(asm, "an ABI")?,
+                    abi_version: args.next_number(asm, "an ABI version")?,
+                    version: args.next_number(asm, "a version")?,
+                    flags: args.next_number(asm, "flags")?,
+                    names: args.next_number(asm, "a section number")?,
                 });
             }
             b".kernel" | b".variable" | b".cubin" => {
-                return Err(
-                    args.error("a file has one `.cubin`, or else `.kernel`s and `.variable`s")
-                );
+                let rule = "a file has one `.cubin`, or else `.kernel`s and `.variable`s";
+                return Err(args.error(rule));
             }
-            b".segment" => {
-                let (kind, flags) = (
-                    args.number(asm, "a segment type")?,
-                    next(args, asm, "flags")?,
-                );
-                let first = args
-                    .comma()
-                    .then(|| args.number(asm, "a section number"))
-                    .transpose()?;
-                let last = first
-                    .map(|_| next(args, asm, "a section number"))
-                    .transpose()?;
-                self.segments.push(Segment {
-                    kind,
-                    flags,
-                    sections: first.zip(last),
-                });
-            }
+            b".segment" => self.segments.push(Segment {
+                kind: args.number(asm, "a segment type")?,
+                flags: args.next_number(asm, "flags")?,
+                sections: match args.optional_number(asm, "a section number")? {
+                    Some(first) => Some((first, args.next_number(asm, "a section number")?)),
+                    None => None,
+                },
+            }),
             b".part" => self.part(args, asm)?,
             b".fixed" => {
-                self.fixed.push((
-                    self.parts.len(),
-                    String::from_utf8_lossy(&args.string()?).into_owned(),
-                ));
-                let size = next(args, asm, "a size")?;
-                self.pin("end", size, asm)?;
+                let why = String::from_utf8_lossy(&args.string()?).into_owned();
+                self.fixed.push((self.parts.len(), why));
+                self.pin("end", args.next_number(asm, "a size")?, asm)?;
             }
-            b".stays" => loop {
-                let offset: u64 = args.number(asm, "an offset")?;
-                if self
-                    .fixed
-                    .last()
-                    .is_some_and(|fixed| fixed.0 == self.parts.len())
-                {
+            b".stays" => {
+                let is_fixed = self.fixed.last().is_some_and(|it| it.0 == self.parts.len());
+                let offsets = args.numbers::<u64>(asm, "an offset")?.into_iter();
+                for offset in offsets.filter(|_| is_fixed) {
                     self.pin(&format!("{offset:x}"), offset, asm)?;
                 }
-                if !args.comma() {
-                    break;
-                }
-            },
+            }
             b".symbol" => {
                 for (index, width) in [4, 1, 1, 2, 8, 8].into_iter().enumerate() {
                     (index > 0).then(|| args.expect(b',')).transpose()?;
@@ -163,38 +133,28 @@ impl<'t> Builder<'t> {
             .cpu(&name)
             .map_err(Error::new)?;
         if self.has_begun && cpu != *asm.isa().cpu() {
-            return Err(Error::new(
-                "a file is for one CPU: put `.target` before all kernels and code",
-            ));
+            fail!("a file is for one CPU: put `.target` before all kernels and code");
         }
         asm.set_cpu(cpu);
         asm.set_file_cpu();
         Ok(())
     }
 
-    /// Runs `directive` if it states a launch bound.
-    fn bound(
-        &mut self,
-        directive: &[u8],
-        args: &mut Arguments,
-        asm: &mut Assembler,
-    ) -> Result<bool> {
+    /// Runs the directive `name` if it states a launch bound.
+    fn bound(&mut self, name: &[u8], args: &mut Arguments, asm: &mut Assembler) -> Result<bool> {
         let mut bounds = self
             .kernels
             .last()
             .map(|it| it.1.bounds())
             .unwrap_or_default();
-        let Some(bound) = bounds.field(directive) else {
+        let Some(bound) = bounds.field(name) else {
             return Ok(false);
         };
-        let (kernel, mut numbers) = (self.last_kernel(args)?, Vec::new());
-        if !matches!(bound, Bound::Flag(_)) {
-            numbers.push(args.number(asm, "a count")?);
-            while args.comma() {
-                numbers.push(args.number(asm, "a count")?);
-            }
+        let kernel = self.last_kernel(args)?;
+        match bound {
+            Bound::Flag(flag) => *flag = true,
+            _ => bound.set(&args.numbers(asm, "a count")?)?,
         }
-        bound.set(&numbers)?;
         kernel.set_bounds(bounds).map(|()| true)
     }
 
@@ -215,53 +175,31 @@ impl<'t> Builder<'t> {
         kernel.ok_or_else(|| args.error("this belongs after `.kernel NAME`"))
     }
 
-    /// Runs `.param`, `.shared` or `.variable`, which make a name stand for an address.
+    /// Runs `.param` or `.shared`: makes a name stand for the address that `add` gives for a size
+    /// and an alignment. An alignment that is not stated is at most `usual`.
     fn declare(
         &mut self,
-        directive: &[u8],
         args: &mut Arguments,
         asm: &mut Assembler,
+        usual: u32,
+        add: fn(&mut Kernel, u32, u32) -> Result<u32>,
     ) -> Result<()> {
-        if directive != b".variable" {
-            self.last_kernel(args)?;
-        }
-        let symbol = args.name(asm)?;
-        let size: u64 = next(args, asm, "a size")?;
-        let align = args
-            .comma()
-            .then(|| args.number::<u32>(asm, "an alignment"))
-            .transpose()?;
-        let natural = size
-            .trailing_zeros()
-            .min(if directive == b".param" { 3 } else { 4 });
-        let (align, small) = (
-            align.unwrap_or(1 << natural),
-            size.try_into().unwrap_or(u32::MAX),
-        );
-        let (symbol, address) = match directive {
-            // The next kernel may use the name again.
-            b".param" => (
-                asm.reassignable(symbol),
-                self.last_kernel(args)?.parameter(small, align)?,
-            ),
-            b".shared" => (
-                asm.reassignable(symbol),
-                self.last_kernel(args)?.shared(small, align)?,
-            ),
-            _ => {
-                let bytes = args
-                    .comma()
-                    .then(|| args.string())
-                    .transpose()?
-                    .unwrap_or_default();
-                (
-                    symbol,
-                    self.variables.add(asm.name(symbol), size, align, &bytes)?,
-                )
-            }
-        };
-        let address = asm.constant(address.into());
+        let (kernel, symbol) = (self.last_kernel(args)?, args.name(asm)?);
+        let (size, align) = size_and_alignment(args, asm, usual)?;
+        let address = add(kernel, size.try_into().unwrap_or(u32::MAX), align)?;
+        // The next kernel may use the name again.
+        let (symbol, address) = (asm.reassignable(symbol), asm.constant(address.into()));
         asm.assign(symbol, address)
+    }
+
+    /// Runs `.variable`: makes a name stand for the offset of a variable's address in its bank.
+    fn variable(&mut self, args: &mut Arguments, asm: &mut Assembler) -> Result<()> {
+        let (symbol, (size, align)) = (args.name(asm)?, size_and_alignment(args, asm, 16)?);
+        let bytes = args.comma().then(|| args.string()).transpose()?;
+        let bytes = bytes.unwrap_or_default();
+        let offset = self.variables.add(asm.name(symbol), size, align, &bytes)?;
+        let offset = asm.constant(offset.into());
+        asm.assign(symbol, offset)
     }
 
     fn close_kernel(&self, asm: &mut Assembler) -> Result<()> {
@@ -270,9 +208,7 @@ impl<'t> Builder<'t> {
         };
         let ending = kernel::ending(asm.isa())?;
         asm.within(section, |asm| {
-            ending
-                .chunks(WORD)
-                .try_for_each(|word| asm.raw_instruction(word))?;
+            asm.raw_instruction(&ending)?;
             asm.align(CODE_ALIGN)
         })
     }
@@ -280,38 +216,28 @@ impl<'t> Builder<'t> {
     fn part(&mut self, args: &mut Arguments, asm: &mut Assembler) -> Result<()> {
         let index = self.parts.len() + 1;
         if self.header.is_none() || args.number::<usize>(asm, "a section number")? != index {
-            return Err(Error::new(format!(
-                "expected part {index}: they follow `.cubin`, in order"
-            )));
+            fail!("expected part {index}: they follow `.cubin`, in order");
         }
         args.expect(b',')?;
         let part = Section {
             name: args.string()?.into_owned(),
-            kind: next(args, asm, "a section type")?,
-            flags: next(args, asm, "flags")?,
-            link: next(args, asm, "a link")?,
-            info: next(args, asm, "a number")?,
-            align: next(args, asm, "an alignment")?,
-            entry_size: next(args, asm, "an entry size")?,
-            same_as: args
-                .comma()
-                .then(|| args.number(asm, "a section number"))
-                .transpose()?,
+            kind: args.next_number(asm, "a section type")?,
+            flags: args.next_number(asm, "flags")?,
+            link: args.next_number(asm, "a link")?,
+            info: args.next_number(asm, "a number")?,
+            align: args.next_number(asm, "an alignment")?,
+            entry_size: args.next_number(asm, "an entry size")?,
+            same_as: args.optional_number(asm, "a section number")?,
             ..Section::default()
         };
         if part.align > MOST_ALIGN || part.same_as.is_some_and(|same| same >= index) {
-            let rule =
-                format!("is aligned to at most {MOST_ALIGN}, and can share only an earlier one");
-            return Err(Error::new(format!("a part {rule}")));
+            fail!("a part is aligned to at most {MOST_ALIGN}, and can share only an earlier one");
         }
         self.close_part(asm)?;
+        let is_zeros = part.kind == NOBITS;
         let section = asm.declare_section(SectionHeader {
             name: part.name.clone(),
-            kind: if part.kind == NOBITS {
-                NOBITS
-            } else {
-                PROGBITS
-            },
+            kind: if is_zeros { NOBITS } else { PROGBITS },
             flags: if part.is_code() { ALLOC | EXECUTE } else { 0 },
             unique: Some(index as u32),
             ..SectionHeader::default()
@@ -330,6 +256,7 @@ impl<'t> Builder<'t> {
         asm.within(*section, |asm| asm.define(end))
     }
 
+    /// Has the label `.LPART_{label}` of the last part checked for standing at `offset`.
     fn pin(&mut self, label: &str, offset: u64, asm: &mut Assembler) -> Result<()> {
         let [start, label] = [String::new(), format!("_{label}")].map(|suffix| {
             let symbol = asm.symbol(format!(".L{}{suffix}", self.parts.len()).as_bytes());
@@ -342,15 +269,13 @@ impl<'t> Builder<'t> {
     }
 
     pub fn end(&mut self, asm: &mut Assembler) -> Result<()> {
-        self.isa = Some(super::isa(self.target, asm));
+        self.isa = Some(Isa::on(self.target, *asm.isa().cpu()));
         self.close_part(asm)?;
         self.close_kernel(asm)
     }
 
     pub fn cubin(&self, object: &Object) -> Result<Vec<u8>> {
-        let isa = self
-            .isa
-            .ok_or_else(|| Error::new("the source has not ended"))?;
+        let isa = self.isa.ok_or(Error::new("the source has not ended"))?;
         self.check(object)?;
         let reader = &mut Reader::new(isa);
         let Some(header) = self.header else {
@@ -381,51 +306,50 @@ impl<'t> Builder<'t> {
     /// Refuses what the cubin would lose or get wrong.
     fn check(&self, object: &Object) -> Result<()> {
         let mut is_kept = vec![false; object.sections.len()];
-        let parts = self
-            .parts
-            .iter()
-            .filter(|part| part.1.same_as.is_none())
-            .map(|part| part.0);
-        let kept = parts
-            .chain(self.kernels.iter().map(|it| it.0))
-            .chain(self.pin_section);
-        kept.for_each(|section| is_kept[section.index()] = true);
+        let parts = self.parts.iter().filter(|it| it.1.same_as.is_none());
+        let kept = parts.map(|it| it.0).chain(self.pin_section);
+        for section in kept.chain(self.kernels.iter().map(|it| it.0)) {
+            is_kept[section.index()] = true;
+        }
         for (section, is_kept) in object.sections.iter().zip(is_kept) {
             let name = section.header.name.escape_ascii();
             if section.size > 0 && !is_kept {
                 let advice = "start each kernel with `.kernel NAME`, or ask for `-f bin`";
-                return Err(Error::new(format!(
-                    "the cubin has no place for what is in {name}: {advice}"
-                )));
-            } else if let Some(relocation) = section.relocations.first() {
-                let (at, rule) = (
-                    relocation.offset,
-                    "write a label's offset as a difference of two",
-                );
-                return Err(Error::new(format!(
-                    "{name} needs an address at {at:#x}: {rule}"
-                )));
+                fail!("the cubin has no place for what is in {name}: {advice}");
+            } else if let Some(at) = section.relocations.first().map(|it| it.offset) {
+                let rule = "write a label's offset as a difference of two";
+                fail!("{name} needs an address at {at:#x}: {rule}");
             }
         }
         let found = self
             .pin_section
             .map_or(&[][..], |it| &object.sections[it.index()].data);
-        let moved = (0..)
-            .zip(&self.pins)
-            .find(|(at, pin)| number(found, 8 * at, 8) != Some(pin.0));
+        let mut pins = self.pins.iter().enumerate();
+        let moved = pins.find(|(at, pin)| number(found, 8 * at, 8) != Some(pin.0));
         let Some((part, why)) = moved.map(|(_, pin)| &self.fixed[pin.1]) else {
             return Ok(());
         };
         let name = self.parts[part - 1].1.name.escape_ascii();
-        Err(Error::new(format!(
+        fail!(
             "the code in {name} has moved, but {why} may hold offsets that cannot follow; \
              change instructions in place, and add or remove none"
-        )))
+        )
     }
 }
 
+/// Reads `, SIZE[, ALIGNMENT]`. The default is the greatest power of two, up to `usual`, that
+/// divides the size.
+fn size_and_alignment(args: &mut Arguments, asm: &mut Assembler, usual: u32) -> Result<(u64, u32)> {
+    let size: u64 = args.next_number(asm, "a size")?;
+    let align = args.optional_number(asm, "an alignment")?;
+    Ok((
+        size,
+        align.unwrap_or(1 << size.trailing_zeros().min(usual.ilog2())),
+    ))
+}
+
 /// Writes one attribute in the format with this number.
-fn record(format: i64, args: &mut Arguments, asm: &mut Assembler) -> Result<()> {
+fn record(format: u8, args: &mut Arguments, asm: &mut Assembler) -> Result<()> {
     let attribute = match args.peek().first() {
         Some(b'A'..=b'Z') => {
             let unknown = args.error("no attribute has this name; give its number");
@@ -437,20 +361,13 @@ fn record(format: i64, args: &mut Arguments, asm: &mut Assembler) -> Result<()> 
     while format == 4 && args.comma() {
         words.push(args.expression(asm)?);
     }
-    if words.len() > records::MOST_WORDS {
-        return Err(Error::new(format!(
-            "an attribute has at most {} words",
-            records::MOST_WORDS
-        )));
+    if words.len() > MOST_WORDS {
+        fail!("an attribute has at most {MOST_WORDS} words");
     }
-    let half: u16 = if matches!(format, 2 | 3) {
-        next(args, asm, "a value")?
-    } else {
-        4 * words.len() as u16
+    let half: u16 = match format {
+        2 | 3 => args.next_number(asm, "a value")?,
+        _ => 4 * words.len() as u16,
     };
-    asm.integer(
-        4,
-        format | i64::from(attribute) << 8 | i64::from(half) << 16,
-    )?;
+    asm.bytes(&[[format, attribute], half.to_le_bytes()].concat())?;
     words.into_iter().try_for_each(|word| asm.value(4, word))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use isagen_asm::limits::MAX_OUTPUT;
-use isagen_asm::{Error, Result};
+use isagen_asm::{Error, Result, fail};
 use object::LittleEndian as Le;
 use object::Object;
 use object::elf::{self, FileHeader64, SHT_NOBITS};
@@ -96,12 +96,13 @@ pub struct Section<'a> {
 pub struct Segment {
     pub kind: u32,
     pub flags: u32,
-    /// Its first and last section; without them it is the table of program headers.
+    /// The first and the last section; none for the segment of the table of program headers.
     pub sections: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Symbol {
+    /// The offset of the name in the table of strings.
     pub name: u32,
     pub info: u8,
     pub other: u8,
@@ -136,12 +137,11 @@ impl Section<'_> {
     pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
         self.data.as_chunks::<24>().0.iter().map(|entry| {
             let field = |at, width| number(entry, at, width).unwrap_or(0);
-            let (name, section) = (field(0, 4) as u32, field(6, 2) as usize);
             Symbol {
-                name,
+                name: field(0, 4) as u32,
                 info: entry[4],
                 other: entry[5],
-                section,
+                section: field(6, 2) as usize,
                 value: field(8, 8),
                 size: field(16, 8),
             }
@@ -154,24 +154,20 @@ impl<'a> Cubin<'a> {
         let damaged = |error: object::Error| Error::new(format!("the cubin is damaged: {error}"));
         let elf = FileHeader64::<Le>::parse(file).map_err(damaged)?;
         let table = elf.sections(Le, file).map_err(damaged)?;
-        let places: Vec<(u64, u64)> = table
-            .iter()
-            .map(|it| (it.sh_offset(Le), it.sh_size(Le)))
-            .collect();
+        let offsets = Vec::from_iter(table.iter().map(|it| it.sh_offset(Le)));
         let mut first_at = std::collections::HashMap::new();
         let (mut sections, mut name_bytes) = (Vec::new(), 0);
         for (index, header) in table.iter().enumerate() {
             let name = table.section_name(Le, header).map_err(damaged)?;
             name_bytes += name.len();
             if name_bytes / MOST_SHARING > file.len() {
-                return Err(Error::new(
-                    "the cubin is damaged: its sections' names overlap",
-                ));
+                fail!("the cubin is damaged: its sections' names overlap");
             }
             let data = header.data(Le, file).map_err(damaged)?;
             let first = *first_at
-                .entry((places[index].0, data.len()))
+                .entry((offsets[index], data.len()))
                 .or_insert(index);
+            let is_zeros = header.sh_type(Le) == SHT_NOBITS;
             let same_as = Some(first).filter(|&first| first != index && !data.is_empty());
             sections.push(Section {
                 name: name.to_vec(),
@@ -182,28 +178,19 @@ impl<'a> Cubin<'a> {
                 align: header.sh_addralign(Le),
                 entry_size: header.sh_entsize(Le),
                 same_as,
-                zeros: if header.sh_type(Le) == SHT_NOBITS {
-                    places[index].1
-                } else {
-                    0
-                },
+                zeros: if is_zeros { header.sh_size(Le) } else { 0 },
                 data: if same_as.is_some() { &[] } else { data }.into(),
             });
         }
-        if sections
-            .iter()
-            .map(|section| section.data.len())
-            .sum::<usize>()
-            > file.len()
-        {
-            return Err(Error::new("the cubin is damaged: its sections overlap"));
+        if sections.iter().map(|it| it.data.len()).sum::<usize>() > file.len() {
+            fail!("the cubin is damaged: its sections overlap");
         }
         let mut segments = Vec::new();
         for header in elf.program_headers(Le, file).map_err(damaged)? {
             let (start, size) = header.file_range(Le);
             let (end, has_zeros) = (start.saturating_add(size), header.p_memsz(Le) > size);
             let is_inside = |&index: &usize| {
-                let (section, offset): (&Section, _) = (&sections[index], places[index].0);
+                let (section, offset): (&Section, _) = (&sections[index], offsets[index]);
                 match section.kind {
                     NOBITS => (has_zeros || size == 0) && (start..=end).contains(&offset),
                     _ => !section.data.is_empty() && (start..end).contains(&offset),
@@ -215,15 +202,12 @@ impl<'a> Cubin<'a> {
                 .map(|first| (first, inside.next_back().unwrap_or(first)));
             let is_table = start == elf.e_phoff(Le) && size != 0;
             if range.is_none() && !is_table {
-                return Err(Error::new(
-                    "the cubin is damaged: a segment holds no section",
-                ));
+                fail!("the cubin is damaged: a segment holds no section");
             }
-            let sections = range.filter(|_| !is_table);
             segments.push(Segment {
                 kind: header.p_type(Le).0,
                 flags: header.p_flags(Le).0,
-                sections,
+                sections: range.filter(|_| !is_table),
             });
         }
         let header = Header {
@@ -247,37 +231,33 @@ impl<'a> Cubin<'a> {
         table.into_iter().flat_map(Section::symbols).collect()
     }
 
-    /// The file. The sections' names are added to what their table holds.
+    /// Adds the sections' names to what their table holds, and gives the offset of each.
+    fn add_names(&mut self) -> Result<Vec<u32>> {
+        let index = usize::from(self.header.names);
+        let Some(table) = self.sections.get(index).filter(|it| it.kind == STRTAB) else {
+            fail!("`.cubin` has to name a table of strings");
+        };
+        let (mut names, mut offsets) = (table.data.to_vec(), vec![0]);
+        names.resize(names.len().max(1), 0);
+        for section in &self.sections[1..] {
+            offsets.push(names.len() as u32);
+            names.extend(section.name.iter().chain(&[0]));
+        }
+        self.sections[index].data = names.into();
+        Ok(offsets)
+    }
+
+    /// The bytes of the file.
     pub fn write(mut self) -> Result<Vec<u8>> {
         let (count, header) = (self.sections.len(), self.header);
         if count >= MOST_SECTIONS || self.segments.len() >= MOST_SECTIONS {
-            return Err(Error::new(format!(
-                "a cubin can have at most {MOST_SECTIONS} sections"
-            )));
+            fail!("a cubin can have at most {MOST_SECTIONS} sections");
         }
-        let table = self
-            .sections
-            .get(usize::from(header.names))
-            .filter(|it| it.kind == STRTAB);
-        let table = table.ok_or_else(|| Error::new("`.cubin` has to name a table of strings"))?;
-        let mut names = if table.data.is_empty() {
-            vec![0]
-        } else {
-            table.data.to_vec()
-        };
-        let mut name_at = vec![0];
-        for section in &self.sections[1..] {
-            name_at.push(names.len() as u64);
-            names.extend(section.name.iter().chain(&[0]));
-        }
-        self.sections[usize::from(header.names)].data = names.into();
-
+        let name_at = self.add_names()?;
         let padded = |it: &Section| it.data.len() as u64 + it.align;
         if self.sections.iter().map(padded).sum::<u64>() > MAX_OUTPUT {
-            return Err(Error::new(format!(
-                "with its padding, the cubin is larger than {} MiB",
-                MAX_OUTPUT >> 20
-            )));
+            let limit = MAX_OUTPUT >> 20;
+            fail!("with its padding, the cubin is larger than {limit} MiB");
         }
         let mut file = vec![0; 64];
         let mut places = vec![(0, 0)];
@@ -297,7 +277,7 @@ impl<'a> Cubin<'a> {
         let section_table = file.len() as u64;
         for ((section, name), &(offset, size)) in self.sections.iter().zip(name_at).zip(&places) {
             let header = encode::SectionHeader {
-                sh_name: name as u32,
+                sh_name: name,
                 sh_type: elf::SectionType(section.kind),
                 sh_flags: elf::SectionFlags(section.flags),
                 sh_addr: 0,
@@ -342,11 +322,9 @@ impl<'a> Cubin<'a> {
 
     /// The offset of some sections, their size in the file and their size in memory.
     fn extent(&self, first: usize, last: usize, places: &[(u64, u64)]) -> Result<(u64, u64, u64)> {
-        let sections = self
-            .sections
-            .get(first..=last)
-            .filter(|it| first > 0 && !it.is_empty());
-        let sections = sections.ok_or_else(|| Error::new("a `.segment` names no sections"))?;
+        let Some(sections @ [_, ..]) = self.sections.get(first..=last).filter(|_| first > 0) else {
+            fail!("a `.segment` names no sections");
+        };
         let (start, mut size, mut memory) = (places[first].0, 0, 0u64);
         for (section, &(offset, length)) in sections.iter().zip(&places[first..]) {
             if section.kind == NOBITS {
@@ -360,9 +338,8 @@ impl<'a> Cubin<'a> {
     }
 }
 
-/// Appends numbers, each with its width in bytes.
-pub fn put(out: &mut Vec<u8>, fields: &[(usize, u64)]) {
-    fields
-        .iter()
-        .for_each(|&(width, value)| out.extend_from_slice(&value.to_le_bytes()[..width]));
+/// The bytes of numbers, each of which comes after its width in bytes.
+pub fn pack(fields: &[(usize, u64)]) -> Vec<u8> {
+    let bytes = |&(width, value): &(usize, u64)| value.to_le_bytes().into_iter().take(width);
+    fields.iter().flat_map(bytes).collect()
 }

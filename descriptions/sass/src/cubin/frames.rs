@@ -6,10 +6,10 @@ use super::number;
 /// The description of one function's frames.
 #[derive(Debug)]
 pub struct Entry {
-    /// Where its start address stands. Its length follows, and both have 8 bytes.
+    /// Where the function's address stands. Its length follows, and both have 8 bytes.
     pub at: usize,
     pub length: u64,
-    /// The unit of its advances.
+    /// The bytes in a unit of an advance.
     pub factor: u64,
     /// Where each advance of 4 bytes stands, and how far it goes in bytes.
     pub advances: Vec<(usize, u64)>,

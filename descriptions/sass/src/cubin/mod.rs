@@ -19,8 +19,7 @@ mod source;
 mod symbols;
 mod variables;
 
-use isagen_asm::Assembler;
-use isagen_runtime::{Context, Inst, Isa, Target};
+use isagen_runtime::{Context, Inst, Isa};
 
 pub use bounds::Bounds;
 pub(crate) use builder::Builder;
@@ -31,11 +30,6 @@ pub(crate) use source::write_source;
 #[cfg(feature = "compile")]
 pub(crate) use {architecture::architecture, bounds::Bound, resources::SPARE_REGISTERS};
 
-/// `target` on the CPU that `asm` has now.
-pub(crate) fn isa<'t>(target: &'t dyn Target, asm: &Assembler) -> Isa<'t> {
-    Isa::on(target, *asm.isa().cpu())
-}
-
 /// The instruction at `offset` in `code`, whose branch targets count from the start of `code`.
 fn decode(isa: &Isa, code: &[u8], offset: usize) -> Option<Inst> {
     let decoded = isa.decode_word(code.get(offset..)?, &Context::at(offset as u64))?;
@@ -44,11 +38,6 @@ fn decode(isa: &Isa, code: &[u8], offset: usize) -> Option<Inst> {
 
 /// The little-endian number of `width` bytes at `at`.
 fn number(data: &[u8], at: usize, width: usize) -> Option<u64> {
-    let bytes = data.get(at..at.checked_add(width)?)?;
-    Some(
-        bytes
-            .iter()
-            .rev()
-            .fold(0, |value, &byte| value << 8 | u64::from(byte)),
-    )
+    let bytes = data.get(at..at.checked_add(width)?)?.iter().rev();
+    Some(bytes.fold(0, |value, &byte| value << 8 | u64::from(byte)))
 }

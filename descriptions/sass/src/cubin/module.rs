@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use isagen_asm::{Error, Result};
+use isagen_asm::{Error, Result, fail};
 use isagen_runtime::Isa;
 
 use super::architecture::{
@@ -11,7 +11,7 @@ use super::architecture::{
 };
 use super::file::{self, ALLOC, Cubin, EXECUTE, Header, INFO_LINK, Section, Segment, WRITE};
 use super::kernel::{self, CODE_ALIGN, Kernel};
-use super::records::{self, Record, Value};
+use super::records::{self, Record};
 use super::resources;
 use super::symbols::{self, Kind, Symbols};
 use super::variables::Variables;
@@ -57,7 +57,7 @@ impl<'t> Module<'t> {
         }
     }
 
-    /// Adds a global variable that starts with `bytes` and goes on with zeros. It gives the offset in
+    /// Adds a global variable that starts with `bytes` and goes on with zeros. Gives the offset in
     /// constant bank 4 at which the driver puts the variable's address.
     pub fn variable(&mut self, name: &[u8], size: u64, align: u32, bytes: &[u8]) -> Result<u32> {
         self.variables.add(name, size, align, bytes)
@@ -75,13 +75,13 @@ impl<'t> Module<'t> {
         self.kernels.push((kernel, code));
     }
 
-    /// The cubin.
+    /// The bytes of the cubin.
     pub fn write(mut self) -> Result<Vec<u8>> {
         crate::check_roles(self.reader.isa.target()).map_err(Error::new)?;
         let ending = kernel::ending(&self.reader.isa)?;
         for (_, code) in &mut self.kernels {
             if !code.len().is_multiple_of(WORD) {
-                return Err(Error::new("a kernel's code ends within an instruction"));
+                fail!("a kernel's code ends within an instruction");
             }
             code.extend(&ending);
             while !(code.len() as u64).is_multiple_of(CODE_ALIGN) {
@@ -112,10 +112,9 @@ pub(super) fn section(
 fn first_sections(isa: &Isa) -> Vec<Section<'static>> {
     let [tool, target, compatibility] = notes(isa);
     let has_compatibility = architecture(isa) >= 90;
-    let (target_flags, target_info) = if has_compatibility {
-        (INFO_LINK, COMPATIBILITY)
-    } else {
-        (0, 0)
+    let (target_flags, target_info) = match has_compatibility {
+        true => (INFO_LINK, COMPATIBILITY),
+        false => (0, 0),
     };
     let mut sections = vec![
         Section::default(),
@@ -148,13 +147,11 @@ fn first_sections(isa: &Isa) -> Vec<Section<'static>> {
 
 fn check_names<'a>(mut names: impl Iterator<Item = &'a [u8]>) -> Result<()> {
     let mut seen = HashSet::new();
-    match names.find(|name| name.is_empty() || name.contains(&0) || !seen.insert(*name)) {
-        Some(name) => Err(Error::new(format!(
-            "each kernel and variable needs a name of its own, with no zero byte: `{}`",
-            name.escape_ascii()
-        ))),
-        None => Ok(()),
+    if let Some(name) = names.find(|it| it.is_empty() || it.contains(&0) || !seen.insert(*it)) {
+        let name = name.escape_ascii();
+        fail!("each kernel and variable needs a name of its own, with no zero byte: `{name}`");
     }
+    Ok(())
 }
 
 /// The numbers of the sections that others name before they exist.
@@ -193,8 +190,8 @@ impl<'a> Parts<'a> {
     fn new(isa: &Isa, kernels: &[(&Kernel, &[u8])], variables: &'a Variables) -> Self {
         let (architecture, count) = (architecture(isa), kernels.len());
         let mut sections: Vec<Section> = first_sections(isa);
-        let addresses = sections.len() + count + usize::from(!variables.is_empty());
-        let first_code = addresses + usize::from(!variables.is_empty());
+        let addresses = sections.len() + count + usize::from(!variables.all.is_empty());
+        let first_code = addresses + usize::from(!variables.all.is_empty());
         let (first_bank, first_data) = (first_code + count, first_code + 2 * count);
         let [initialised, zeroed] = variables.sections();
         let sharing = kernels.iter().filter(|it| it.0.shared.is_some()).count();
@@ -243,19 +240,15 @@ impl<'a> Parts<'a> {
         let (registers, limit) = (usage.registers.max(4), kernel.register_limit());
         if usage.reallocates {
             let advice = "edit the source of a compiled one, which states the count to launch with";
-            return Err(Error::new(format!(
-                "a new kernel cannot change its count of registers: {advice}"
-            )));
+            fail!("a new kernel cannot change its count of registers: {advice}");
         } else if registers > limit {
             let name = kernel.name.escape_ascii();
-            return Err(Error::new(format!(
-                "`{name}` needs {registers} registers, but its launch bounds leave it {limit}"
-            )));
+            fail!("`{name}` needs {registers} registers, but its launch bounds leave it {limit}");
         }
         let sizes = [records::FRAME_SIZE, records::MIN_STACK_SIZE].map(|it| (it, kernel.stack));
         for (attribute, value) in [(records::REGCOUNT, registers)].into_iter().chain(sizes) {
             self.attributes
-                .push(Record(attribute, Value::Words(vec![symbol, value])));
+                .push(Record::words(attribute, [symbol, value]));
         }
         // The symbols of each kernel's code and bank follow the null symbol.
         let mut records = kernel.records(2 * index as u32 + 2, usage.any_barrier)?;
@@ -269,22 +262,15 @@ impl<'a> Parts<'a> {
             link: SYMBOLS,
             ..owned(".nv.info.", file::INFO, 0, records::write(&records))
         });
-        let stated = if architecture < 90 {
-            registers << 24
-        } else {
-            0
-        };
+        // Before sm_90 the count of registers also stands in the top byte of the code's `sh_info`.
+        let stated = if architecture < 90 { registers } else { 0 };
         self.codes.push(Section {
-            flags: ALLOC | EXECUTE,
             link: SYMBOLS,
-            info: symbol | stated,
+            info: symbol | stated << 24,
+            flags: ALLOC | EXECUTE,
+            align: CODE_ALIGN,
             data: Cow::Borrowed(code),
-            ..section(
-                named(".text.", kernel),
-                file::PROGBITS,
-                CODE_ALIGN,
-                Vec::new(),
-            )
+            ..owned(".text.", file::PROGBITS, 0, Vec::new())
         });
         let bank = vec![0; (first_parameter(architecture) + kernel.parameter_bytes()) as usize];
         self.banks
@@ -310,13 +296,8 @@ impl<'a> Parts<'a> {
         });
         let (symbols, at) = (&mut self.symbols, self.numbers.reserved);
         symbols.add(b".nv.reservedSmem.offset0", Kind::WEAK, 0, size, 4);
-        symbols.add(
-            b"__nv_reservedSMEM_offset_0_alias",
-            Kind::RESERVED_SHARED,
-            at,
-            size,
-            0,
-        );
+        let alias = b"__nv_reservedSMEM_offset_0_alias";
+        symbols.add(alias, Kind::RESERVED_SHARED, at, size, 0);
         if self.architecture >= 100 && is_shared_used {
             let all = reserved_shared(self.architecture).into();
             symbols.add(b".nv.reservedSmem.cap", Kind::WEAK, 0, all, 4);
@@ -329,11 +310,10 @@ impl<'a> Parts<'a> {
         let (first, bank) = (self.symbols.count(), self.numbers.addresses as u32);
         self.sections
             .extend(variables.relocations(self.architecture, first, bank));
-        for it in variables.iter() {
-            let kind = if it.is_managed {
-                Kind::MANAGED
-            } else {
-                Kind::VARIABLE
+        for it in &variables.all {
+            let kind = match it.is_managed {
+                true => Kind::MANAGED,
+                false => Kind::VARIABLE,
             };
             let home = self.numbers.homes[usize::from(it.is_zero)];
             self.symbols.add(&it.name, kind, home, it.offset, it.size);
@@ -386,12 +366,10 @@ pub(super) fn cubin<'a>(
     variables: &'a Variables,
 ) -> Result<Cubin<'a>> {
     if kernels.is_empty() {
-        return Err(Error::new(
-            "a cubin needs a kernel: start one with `.kernel NAME`",
-        ));
+        fail!("a cubin needs a kernel: start one with `.kernel NAME`");
     }
     let names = kernels.iter().map(|it| &it.0.name[..]);
-    check_names(names.chain(variables.names()))?;
+    check_names(names.chain(variables.all.iter().map(|it| &it.name[..])))?;
     let mut parts = Parts::new(&reader.isa, kernels, variables);
     for &(kernel, code) in kernels {
         parts.add_kernel(reader, kernel, code)?;

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{Flow, Inst, Isa};
+use object::elf::STT_FUNC;
 
 use super::file::{Cubin, INFO, REL, RELA, SYMTAB, Symbol};
 use super::records::{self, EXIT_INSTR_OFFSETS, Layout, Record, Value};
@@ -27,7 +28,7 @@ pub struct Notes {
     pub fields: BTreeMap<usize, (usize, String)>,
     /// Why the code may not move.
     pub fixed: Option<String>,
-    /// Where a record lists just the exits, which the assembler then finds by itself.
+    /// The offsets of the records that list just the exits, which the assembler then finds by itself.
     pub automatic: Vec<usize>,
     /// Where exits stand.
     exits: Vec<u32>,
@@ -37,6 +38,7 @@ pub struct Notes {
     tables: BTreeSet<u64>,
 }
 
+/// Fills in the [`Notes`] of all sections.
 struct Finder<'a> {
     isa: &'a Isa<'a>,
     cubin: &'a Cubin<'a>,
@@ -64,19 +66,14 @@ pub fn find(isa: &Isa, cubin: &Cubin) -> Vec<Notes> {
     let functions = finder
         .symbols
         .iter()
-        .filter(|symbol| symbol.info & 0xf == 2);
-    let functions: HashSet<_> = functions
-        .map(|symbol| (symbol.section, symbol.value))
-        .collect();
+        .filter(|it| it.info & 0xf == STT_FUNC.0);
+    let functions = HashSet::from_iter(functions.map(|it| (it.section, it.value)));
     for (index, section) in sections() {
         if section.is_code() {
             finder.code(index, &functions);
         } else if section.name.starts_with(b".nv.constant") {
-            finder
-                .banks
-                .entry(section.info as usize)
-                .or_default()
-                .push(index);
+            let banks = finder.banks.entry(section.info as usize);
+            banks.or_default().push(index);
         }
     }
     for (index, section) in sections() {
@@ -90,19 +87,15 @@ pub fn find(isa: &Isa, cubin: &Cubin) -> Vec<Notes> {
     for (index, section) in sections() {
         let name = String::from_utf8_lossy(&section.name);
         if let Some(kernel) = name.strip_prefix(".nv.capmerc") {
-            let symbol = finder
-                .symbols
-                .get(section.info as usize & 0xff_ffff)
-                .map(|it| it.section);
-            let is_named = |at: &usize| {
+            let symbol = finder.symbols.get(section.info as usize & 0xff_ffff);
+            let is_named = |&at: &usize| {
                 cubin
                     .sections
-                    .get(*at)
+                    .get(at)
                     .is_some_and(|it| it.name == kernel.as_bytes())
             };
-            let code = symbol
-                .filter(is_named)
-                .or_else(|| (0..cubin.sections.len()).find(is_named));
+            let own = symbol.map(|it| it.section).into_iter();
+            let code = own.chain(0..cubin.sections.len()).find(is_named);
             code.into_iter().for_each(|code| finder.fix(code, &name));
         } else if name == ".debug_frame" && finder.frames(index).is_some() {
         } else if name.starts_with(".debug_") || name.starts_with(".nv_debug_") {
@@ -111,10 +104,7 @@ pub fn find(isa: &Isa, cubin: &Cubin) -> Vec<Notes> {
     }
     for index in 0..cubin.sections.len() {
         if let Some(&branch) = finder.notes[index].tables.first() {
-            finder.fix(
-                index,
-                &format!("the table of the indirect branch at {branch:#x}"),
-            );
+            finder.fix_for(index, "the table of the indirect branch", branch);
         }
     }
     finder.notes
@@ -125,15 +115,19 @@ impl Finder<'_> {
         self.cubin
             .sections
             .get(section)
-            .is_some_and(|section| section.is_code())
+            .is_some_and(|it| it.is_code())
     }
 
+    /// Keeps the code of `section` from moving, if it is code. Messages give the first reason `why`.
     fn fix(&mut self, section: usize, why: &str) {
-        if self.is_code(section) {
-            self.notes[section]
-                .fixed
-                .get_or_insert_with(|| why.to_owned());
+        if self.is_code(section) && self.notes[section].fixed.is_none() {
+            self.notes[section].fixed = Some(why.to_owned());
         }
+    }
+
+    /// Does what [`Self::fix`] does, because of `what` at `offset`.
+    fn fix_for(&mut self, section: usize, what: &str, offset: u64) {
+        self.fix(section, &format!("{what} at {offset:#x}"));
     }
 
     /// The address `offset` in `section`, which stays with its instruction.
@@ -143,18 +137,15 @@ impl Finder<'_> {
         if offset == 0 {
             return format!(".L{section}");
         } else if offset >= size || word + WORD as u64 > size {
-            let beyond = offset.wrapping_sub(size) as i64;
-            return if beyond == 0 {
-                format!(".L{section}_end")
-            } else {
-                format!(".L{section}_end{beyond:+}")
+            return match offset.wrapping_sub(size) as i64 {
+                0 => format!(".L{section}_end"),
+                beyond => format!(".L{section}_end{beyond:+}"),
             };
         }
         self.notes[section].labels.insert(word);
-        if within == 0 {
-            format!(".L{section}_{word:x}")
-        } else {
-            format!(".L{section}_{word:x} + {within}")
+        match within {
+            0 => format!(".L{section}_{word:x}"),
+            _ => format!(".L{section}_{word:x} + {within}"),
         }
     }
 
@@ -177,11 +168,13 @@ impl Finder<'_> {
         format!(".L{section}_{call:x} + {WORD}")
     }
 
+    /// The expression for the distance between two offsets in `section`.
     fn distance(&mut self, section: usize, from: u64, to: u64) -> String {
         let to = self.address(section, to);
         self.less(section, &to, from)
     }
 
+    /// The expression `to`, less the address of the offset `from` in `section`.
     fn less(&mut self, section: usize, to: &str, from: u64) -> String {
         match self.address(section, from) {
             from if from.contains(['+', '-']) => format!("{to} - ({from})"),
@@ -189,10 +182,12 @@ impl Finder<'_> {
         }
     }
 
+    /// Has the `width` bytes at `at` in `section` written as `expression`.
     fn field(&mut self, section: usize, at: usize, width: usize, expression: String) {
         self.notes[section].fields.insert(at, (width, expression));
     }
 
+    /// Whether the attribute `offsets` of `inst` has the value `name`.
     fn role(&self, inst: &Inst, name: &str) -> bool {
         let attribute = roles::attribute(self.isa, "attributes.offsets");
         attribute.is_some_and(|it| {
@@ -207,7 +202,7 @@ impl Finder<'_> {
         let (mut targets, mut counter) = (Vec::new(), None);
         for offset in (0..code.len() as u64).step_by(WORD) {
             let Some(inst) = decode(isa, code, offset as usize) else {
-                self.fix(section, &format!("the unknown instruction at {offset:#x}"));
+                self.fix_for(section, "the unknown instruction", offset);
                 continue;
             };
             let has =
@@ -215,10 +210,8 @@ impl Finder<'_> {
             let (next, target) = (offset + WORD as u64, isa.branch_target(&inst, 0));
             let flow = isa.flow(&inst);
             if let Some(target) = target {
-                let at = isa
-                    .forms()
-                    .fields(inst.form)
-                    .position(|it| it.kind == ClassKind::Address);
+                let mut fields = isa.forms().fields(inst.form);
+                let at = fields.position(|it| it.kind == ClassKind::Address);
                 targets.extend(at.map(|at| (offset, at, target, flow == Flow::Next)));
             }
             if has(exits) {
@@ -231,17 +224,11 @@ impl Finder<'_> {
                 if let Some(counter) = counter.take()
                     && !(found && self.loaded(section, offset, counter))
                 {
-                    self.fix(
-                        section,
-                        &format!("the address that is read at {counter:#x}"),
-                    );
+                    self.fix_for(section, "the address that is read", counter);
                 }
                 // A call that enters no function is a long jump, and has no return address.
                 if !found && target.is_some_and(|target| functions.contains(&(section, target))) {
-                    self.fix(
-                        section,
-                        &format!("the return address of the call at {offset:#x}"),
-                    );
+                    self.fix_for(section, "the return address of the call", offset);
                 }
             }
             if !has(offsets) || self.role(&inst, "loaded") {
@@ -253,30 +240,20 @@ impl Finder<'_> {
                 let base = self.address(section, next.wrapping_add_signed(inst.values[by]));
                 let notes = &mut self.notes[section];
                 notes.labels.insert(offset);
-                notes.operands.insert(
-                    offset,
-                    (by, format!("({base} - .L{section}_{offset:x} - {WORD})")),
-                );
+                let displacement = format!("({base} - .L{section}_{offset:x} - {WORD})");
+                notes.operands.insert(offset, (by, displacement));
                 notes.tables.insert(offset);
             } else {
-                self.fix(section, &format!("the computed address at {offset:#x}"));
+                self.fix_for(section, "the computed address", offset);
             }
         }
         if let Some(counter) = counter {
-            self.fix(
-                section,
-                &format!("the address that is read at {counter:#x}"),
-            );
+            self.fix_for(section, "the address that is read", counter);
         }
         for (offset, at, target, may_be_return) in targets {
-            let is_return = may_be_return
-                && self.notes[section]
-                    .calls
-                    .contains(&target.wrapping_sub(WORD as u64));
-            let text = if is_return {
-                self.return_address(section, target)
-            } else {
-                self.address(section, target)
+            let text = match may_be_return {
+                true => self.return_address(section, target),
+                false => self.address(section, target),
             };
             self.notes[section].operands.insert(offset, (at, text));
         }
@@ -285,11 +262,7 @@ impl Finder<'_> {
     /// Looks back from `call` for the instruction that loads the offset `value`, and spells it.
     fn loaded(&mut self, section: usize, call: u64, value: u64) -> bool {
         let code = &self.cubin.sections[section].data[..];
-        for offset in (0..call as usize / WORD)
-            .rev()
-            .take(CALL_SEQUENCE)
-            .map(|index| index * WORD)
-        {
+        for offset in (0..call as usize).step_by(WORD).rev().take(CALL_SEQUENCE) {
             let Some(inst) = decode(self.isa, code, offset) else {
                 continue;
             };
@@ -309,16 +282,8 @@ impl Finder<'_> {
     }
 
     fn symbol_table(&mut self, table: usize) {
-        for (
-            index,
-            Symbol {
-                section,
-                value,
-                size,
-                ..
-            },
-        ) in self.cubin.sections[table].symbols().enumerate()
-        {
+        for (index, symbol) in self.cubin.sections[table].symbols().enumerate() {
+            let (section, value, size) = (symbol.section, symbol.value, symbol.size);
             if self.is_code(section) && value != 0 {
                 let expression = self.distance(section, 0, value);
                 self.field(table, 24 * index + 8, 8, expression);
@@ -337,7 +302,7 @@ impl Finder<'_> {
             .cubin
             .sections
             .get(patched)
-            .map_or(&[][..], |section| &section.data);
+            .map_or(&[][..], |it| &it.data);
         for (index, entry) in this.data.chunks_exact(size).enumerate() {
             let field = |at, width| number(entry, at, width).unwrap_or(0);
             let (offset, kind) = (field(0, 8), field(8, 4));
@@ -352,13 +317,11 @@ impl Finder<'_> {
             };
             // Kinds 1 and 2 are plain words of 32 and 64 bits. They hold the addend, or a copy of it.
             let width = 4 * kind as usize;
-            let in_place = matches!(kind, 1 | 2)
-                .then(|| number(data, offset as usize, width))
-                .flatten();
-            let addend = if this.kind == RELA {
-                field(16, 8)
-            } else {
-                in_place.unwrap_or(0)
+            let in_place =
+                (matches!(kind, 1 | 2).then(|| number(data, offset as usize, width))).flatten();
+            let addend = match this.kind {
+                RELA => field(16, 8),
+                _ => in_place.unwrap_or(0),
             };
             let target = value.wrapping_add(addend);
             self.relocated
@@ -395,76 +358,63 @@ impl Finder<'_> {
             let Value::Words(words) = value else { continue };
             if attribute == EXIT_INSTR_OFFSETS && words == self.notes[section].exits {
                 self.notes[table].automatic.push(at);
-            } else if self
-                .record(table, at, records::layout(attribute), &words)
-                .is_none()
-            {
+            } else if self.record(table, at, attribute, &words).is_none() {
                 self.fix(section, &format!("attribute {attribute:#x} in {name}"));
             }
             at += 4 * words.len();
         }
     }
 
-    /// Spells the offsets among `words`, which stand at `at` in `table`.
-    fn record(&mut self, table: usize, at: usize, layout: Layout, words: &[u32]) -> Option<()> {
-        let section = self.cubin.sections[table].info as usize;
-        let spell = |this: &mut Self, index: usize| {
-            let offset = u64::from(words[index]);
-            let expression = match layout {
-                Layout::Returns => {
-                    let address = this.return_address(section, offset);
-                    this.less(section, &address, 0)
-                }
-                _ => this.instruction(section, offset),
-            };
-            this.field(table, at + 4 * index, 4, expression);
-        };
+    /// Spells the offsets among the `words` of an `attribute`, which stand at `at` in `table`.
+    /// `None` if it is not known where they are.
+    fn record(&mut self, table: usize, at: usize, attribute: u8, words: &[u32]) -> Option<()> {
+        let (section, layout) = (
+            self.cubin.sections[table].info as usize,
+            records::layout(attribute),
+        );
+        let mut indices = Vec::new();
         match layout {
             Layout::Plain => {}
-            Layout::Returns => (0..words.len()).for_each(|index| spell(self, index)),
+            Layout::Returns => indices.extend(0..words.len()),
             Layout::Entries(size) if words.len().is_multiple_of(size) => {
-                (0..words.len())
-                    .step_by(size)
-                    .for_each(|index| spell(self, index));
+                indices.extend((0..words.len()).step_by(size));
             }
             Layout::Annotations if words.chunks(2).all(|pair| matches!(pair, [1, _])) => {
-                (1..words.len())
-                    .step_by(2)
-                    .for_each(|index| spell(self, index));
+                indices.extend((1..words.len()).step_by(2));
             }
             Layout::Branches => {
                 let mut first = 0;
                 while first < words.len() {
                     let end = first + 3 + *words.get(first + 2)? as usize;
-                    let targets = words.get(first + 3..end)?;
-                    [first]
-                        .into_iter()
-                        .chain(first + 3..end)
-                        .for_each(|index| spell(self, index));
-                    if self.jump_table(section, targets) {
+                    if self.jump_table(section, words.get(first + 3..end)?) {
                         self.notes[section].tables.remove(&words[first].into());
                     }
+                    indices.extend([first].into_iter().chain(first + 3..end));
                     first = end;
                 }
             }
             _ => return None,
+        }
+        for index in indices {
+            let expression = if layout == Layout::Returns {
+                let address = self.return_address(section, words[index].into());
+                self.less(section, &address, 0)
+            } else {
+                self.instruction(section, words[index].into())
+            };
+            self.field(table, at + 4 * index, 4, expression);
         }
         Some(())
     }
 
     /// Spells the table of `targets` in the constants of the code `section`, if it is there.
     fn jump_table(&mut self, section: usize, targets: &[u32]) -> bool {
-        let table: Vec<u8> = targets
-            .iter()
-            .flat_map(|target| target.to_le_bytes())
-            .collect();
+        let table = Vec::from_iter(targets.iter().flat_map(|target| target.to_le_bytes()));
         let mut found = false;
         for bank in self.banks.get(&section).cloned().unwrap_or_default() {
             let data = &self.cubin.sections[bank].data;
-            for start in (0..data.len())
-                .step_by(4)
-                .filter(|&at| data[at..].starts_with(&table))
-            {
+            let starts = (0..data.len()).step_by(4);
+            for start in starts.filter(|&at| data[at..].starts_with(&table)) {
                 for (index, &target) in targets.iter().enumerate() {
                     let expression = self.instruction(section, target.into());
                     self.field(bank, start + 4 * index, 4, expression);
@@ -475,6 +425,7 @@ impl Finder<'_> {
         found
     }
 
+    /// Spells the offsets in `.debug_frame`. `None` if it holds something unknown.
     fn frames(&mut self, table: usize) -> Option<()> {
         for entry in frames::entries(&self.cubin.sections[table].data)? {
             // The entry of a function that was dropped has lost its relocation.

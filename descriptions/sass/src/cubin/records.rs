@@ -1,7 +1,6 @@
 //! The records of `.nv.info` sections: a format, an attribute and a value of 16 bits, or that many
 //! bytes. The names are those that `cuobjdump -elf` prints.
 
-use super::file::put;
 use super::number;
 
 pub const CTAIDZ_USED: u8 = 0x04;
@@ -100,28 +99,29 @@ pub enum Value {
     Words(Vec<u32>),
 }
 
+/// An attribute's number, and its value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record(pub u8, pub Value);
 
-pub fn name(attribute: u8) -> Option<&'static str> {
-    KNOWN
-        .iter()
-        .find(|known| known.0 == attribute)
-        .map(|known| known.1)
+impl Record {
+    pub fn words(attribute: u8, words: impl Into<Vec<u32>>) -> Self {
+        Self(attribute, Value::Words(words.into()))
+    }
 }
 
+/// The name of the attribute with this number.
+pub fn name(attribute: u8) -> Option<&'static str> {
+    Some(KNOWN.iter().find(|it| it.0 == attribute)?.1)
+}
+
+/// The number of the attribute with this name.
 pub fn named(name: &[u8]) -> Option<u8> {
-    KNOWN
-        .iter()
-        .find(|known| known.1.as_bytes() == name)
-        .map(|known| known.0)
+    Some(KNOWN.iter().find(|it| it.1.as_bytes() == name)?.0)
 }
 
 pub fn layout(attribute: u8) -> Layout {
-    KNOWN
-        .iter()
-        .find(|known| known.0 == attribute)
-        .map_or(Layout::Unknown, |known| known.2)
+    let known = KNOWN.iter().find(|it| it.0 == attribute);
+    known.map_or(Layout::Unknown, |it| it.2)
 }
 
 /// The records of a section, unless it holds something else too.
@@ -134,11 +134,8 @@ pub fn parse(mut data: &[u8]) -> Option<Vec<Record>> {
             2 => (Value::Byte(half), 0),
             3 => (Value::Half(half), 0),
             4 if half.is_multiple_of(4) => {
-                let words = data[4..].get(..half.into())?.as_chunks().0;
-                (
-                    Value::Words(words.iter().map(|word| u32::from_le_bytes(*word)).collect()),
-                    half,
-                )
+                let words = data[4..].get(..half.into())?.as_chunks().0.iter().copied();
+                (Value::Words(words.map(u32::from_le_bytes).collect()), half)
             }
             _ => return None,
         };
@@ -160,10 +157,7 @@ pub fn write(records: &[Record]) -> Vec<u8> {
             Value::Half(half) => (3, *half, &[][..]),
             Value::Words(words) => (4, 4 * words.len() as u16, &words[..]),
         };
-        put(
-            &mut data,
-            &[(1, format), (1, (*attribute).into()), (2, half.into())],
-        );
+        data.extend([[format, *attribute], half.to_le_bytes()].as_flattened());
         data.extend(words.iter().flat_map(|word| word.to_le_bytes()));
     }
     data

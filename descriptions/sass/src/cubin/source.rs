@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use isagen_asm::{Error, Result};
+use isagen_asm::{Error, Result, string_literal};
 use isagen_runtime::sink::{Sink, Special};
 use isagen_runtime::{Context, Inst, Isa, Style, Target, Value as Operand};
 
@@ -17,14 +17,9 @@ pub fn write_source(target: &dyn Target, file: &[u8], out: &mut dyn Write) -> Re
     let cubin = Cubin::read(file)?;
     let cpu = architecture::cpu_name(&cubin);
     let isa = Isa::new(target, &cpu).map_err(Error::new)?;
-    let mut printer = Printer {
-        isa,
-        cubin: &cubin,
-        out: io::BufWriter::with_capacity(1 << 16, out),
-    };
-    printer
-        .file(&cpu, &offsets::find(&isa, &cubin))
-        .map_err(Error::new)
+    let (cubin, out) = (&cubin, io::BufWriter::with_capacity(1 << 16, out));
+    let notes = offsets::find(&isa, cubin);
+    (Printer { isa, cubin, out }.file(&cpu, &notes)).map_err(Error::new)
 }
 
 struct Printer<'a, W> {
@@ -52,15 +47,6 @@ impl Sink for Line<'_> {
     }
 }
 
-/// `text` as a string of source, which is also safe in a comment.
-fn quoted(text: &[u8]) -> String {
-    let sign = |&byte: &u8| match byte {
-        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    format!("\"{}\"", text.iter().map(sign).collect::<String>())
-}
-
 /// The number of `width` bytes at `at`, or the expression that stands for it.
 fn field(data: &[u8], notes: &Notes, at: usize, width: usize) -> String {
     match notes.fields.get(&at) {
@@ -72,50 +58,30 @@ fn field(data: &[u8], notes: &Notes, at: usize, width: usize) -> String {
 impl<W: Write> Printer<'_, W> {
     fn file(&mut self, cpu: &str, notes: &[Notes]) -> io::Result<()> {
         let (header, out) = (self.cubin.header, &mut self.out);
+        let (kind, abi, flags, names) = (header.kind, header.abi, header.flags, header.names);
+        let versions = format!("{}, {}", header.abi_version, header.version);
         writeln!(out, ".target {cpu}")?;
-        write!(
-            out,
-            ".cubin {}, {:#x}, {}, ",
-            header.kind, header.abi, header.abi_version
-        )?;
         writeln!(
             out,
-            "{}, {:#x}, {}",
-            header.version, header.flags, header.names
+            ".cubin {kind}, {abi:#x}, {versions}, {flags:#x}, {names}"
         )?;
         for segment in &self.cubin.segments {
-            let range = segment
-                .sections
-                .map(|(first, last)| format!(", {first}, {last}"));
-            writeln!(
-                out,
-                ".segment {}, {}{}",
-                segment.kind,
-                segment.flags,
-                range.unwrap_or_default()
-            )?;
+            write!(out, ".segment {}, {}", segment.kind, segment.flags)?;
+            match segment.sections {
+                Some((first, last)) => writeln!(out, ", {first}, {last}")?,
+                None => writeln!(out)?,
+            }
         }
-        for (index, section) in self.cubin.sections.iter().enumerate().skip(1) {
-            let Section {
-                kind,
-                flags,
-                link,
-                info,
-                align,
-                entry_size,
-                ..
-            } = section;
-            write!(
-                self.out,
-                "\n.part {index}, {}, {kind:#x}, {flags:#x}, ",
-                quoted(&section.name)
-            )?;
-            let same = section
-                .same_as
-                .map(|first| format!(", {first}"))
-                .unwrap_or_default();
-            writeln!(self.out, "{link}, {info:#x}, {align}, {entry_size}{same}")?;
-            self.contents(index, section, &notes[index])?;
+        for (index, part) in self.cubin.sections.iter().enumerate().skip(1) {
+            let (out, name, Section { kind, flags, .. }) =
+                (&mut self.out, string_literal(&part.name), part);
+            write!(out, "\n.part {index}, {name}, {kind:#x}, {flags:#x}, ")?;
+            write!(out, "{}, {:#x}, {}, ", part.link, part.info, part.align)?;
+            match part.same_as {
+                Some(first) => writeln!(out, "{}, {first}", part.entry_size)?,
+                None => writeln!(out, "{}", part.entry_size)?,
+            }
+            self.contents(index, part, &notes[index])?;
         }
         self.out.flush()
     }
@@ -123,21 +89,20 @@ impl<W: Write> Printer<'_, W> {
     fn contents(&mut self, index: usize, section: &Section, notes: &Notes) -> io::Result<()> {
         let (data, sections) = (&section.data[..], &self.cubin.sections);
         let is_linked = || sections.iter().any(|other| other.link as usize == index);
-        let parsed = matches!(section.kind, INFO | COMPAT)
-            .then(|| records::parse(data))
-            .flatten();
+
         match section.kind {
             _ if section.is_code() => self.code(index, section, notes),
             _ if index == usize::from(self.cubin.header.names) && !is_linked() => Ok(()),
             NOBITS => writeln!(self.out, "\t.zero {:#x}", section.zeros),
             STRTAB if data.ends_with(&[0]) => data[..data.len() - 1]
                 .split(|&byte| byte == 0)
-                .try_for_each(|text| writeln!(self.out, "\t.asciz {}", quoted(text))),
+                .try_for_each(|text| writeln!(self.out, "\t.asciz {}", string_literal(text))),
             SYMTAB if data.len() % 24 == 0 => self.symbols(section, notes),
-            _ => match parsed {
+            INFO | COMPAT => match records::parse(data) {
                 Some(records) => self.records(section, &records, notes),
                 None => self.data(data, notes),
             },
+            _ => self.data(data, notes),
         }
     }
 
@@ -169,12 +134,8 @@ impl<W: Write> Printer<'_, W> {
             writeln!(self.out, "\t.balign {}", section.align)?;
         }
         if let Some(why) = &notes.fixed {
-            writeln!(
-                self.out,
-                "\t.fixed {}, {:#x}",
-                quoted(why.as_bytes()),
-                code.len()
-            )?;
+            let why = string_literal(why.as_bytes());
+            writeln!(self.out, "\t.fixed {why}, {:#x}", code.len())?;
             for row in notes.labels.iter().collect::<Vec<_>>().chunks(12) {
                 let row: Vec<String> = row.iter().map(|label| format!("{label:#x}")).collect();
                 writeln!(self.out, "\t.stays {}", row.join(", "))?;
@@ -184,25 +145,15 @@ impl<W: Write> Printer<'_, W> {
     }
 
     fn symbols(&mut self, table: &Section, notes: &Notes) -> io::Result<()> {
-        let names = self
-            .cubin
-            .sections
-            .get(table.link as usize)
-            .map_or(&[][..], |it| &it.data);
+        let names = self.cubin.sections.get(table.link as usize);
+        let names = names.map_or(&[][..], |it| &it.data);
         for (index, symbol) in table.symbols().enumerate() {
             let [value, size] = [8, 16].map(|at| field(&table.data, notes, 24 * index + at, 8));
             let name = names.get(symbol.name as usize..).unwrap_or_default();
-            let name = quoted(name.split(|&byte| byte == 0).next().unwrap_or_default());
-            write!(
-                self.out,
-                "\t.symbol {:#x}, {:#x}, {:#x}, ",
-                symbol.name, symbol.info, symbol.other
-            )?;
-            writeln!(
-                self.out,
-                "{}, {value}, {size}\t// {index:#x} {name}",
-                symbol.section
-            )?;
+            let name = string_literal(name.split(|&byte| byte == 0).next().unwrap_or_default());
+            let (at, info, other, home) = (symbol.name, symbol.info, symbol.other, symbol.section);
+            write!(self.out, "\t.symbol {at:#x}, {info:#x}, {other:#x}, ")?;
+            writeln!(self.out, "{home}, {value}, {size}\t// {index:#x} {name}")?;
         }
         Ok(())
     }
@@ -222,7 +173,8 @@ impl<W: Write> Printer<'_, W> {
                     let is_automatic = notes.automatic.contains(&at);
                     for at in (at..)
                         .step_by(4)
-                        .take(if is_automatic { 0 } else { words.len() })
+                        .take(words.len())
+                        .filter(|_| !is_automatic)
                     {
                         write!(self.out, ", {}", field(&section.data, notes, at, 4))?;
                     }
@@ -247,16 +199,15 @@ impl<W: Write> Printer<'_, W> {
                 writeln!(self.out, "\t.zero {:#x}", zeros / 4 * 4)?;
                 zeros / 4 * 4
             } else {
-                let width = if plain.len() >= 4 { 4 } else { 1 };
+                let (width, directive) = if plain.len() >= 4 {
+                    (4, "4byte")
+                } else {
+                    (1, "byte")
+                };
                 let row: Vec<String> = (plain.chunks_exact(width).take(8))
                     .map(|bytes| format!("{:#x}", number(bytes, 0, width).unwrap_or(0)))
                     .collect();
-                writeln!(
-                    self.out,
-                    "\t{} {}",
-                    if width == 4 { ".4byte" } else { ".byte" },
-                    row.join(", ")
-                )?;
+                writeln!(self.out, "\t.{directive} {}", row.join(", "))?;
                 width * row.len()
             };
         }

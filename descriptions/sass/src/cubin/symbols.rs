@@ -1,6 +1,6 @@
 //! The symbol table of a cubin that is written from nothing.
 
-use super::file::put;
+use super::file::pack;
 
 pub const ENTRY_SIZE: usize = 24;
 
@@ -38,14 +38,10 @@ impl Symbols {
     pub fn add(&mut self, name: &[u8], kind: Kind, section: usize, value: u64, size: u64) -> u32 {
         let name_at = self.names.len() as u64;
         self.names.extend(name.iter().chain(&[0]));
-        put(
-            &mut self.table,
-            &[(4, name_at), (1, kind.0.into()), (1, kind.1.into())],
-        );
-        put(
-            &mut self.table,
-            &[(2, section as u64), (8, value), (8, size)],
-        );
+        let (info, other, section) = (kind.0.into(), kind.1.into(), section as u64);
+        self.table
+            .extend(pack(&[(4, name_at), (1, info), (1, other), (2, section)]));
+        self.table.extend(pack(&[(8, value), (8, size)]));
         self.count() - 1
     }
 

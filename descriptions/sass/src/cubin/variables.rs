@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use isagen_asm::{Error, Result};
+use isagen_asm::{Result, fail};
 
-use super::file::{self, ALLOC, INFO_LINK, Section, WRITE, put};
+use super::file::{self, ALLOC, INFO_LINK, Section, WRITE, pack};
 use super::kernel::place;
 use super::module::{SYMBOLS, section};
 
@@ -18,9 +18,9 @@ const ADDRESS: u64 = 2;
 
 pub struct Variable {
     pub name: Vec<u8>,
-    /// Whether it has no initial value, and so stands in the second section.
+    /// Whether the variable has no initial value, and so stands in the second section.
     pub is_zero: bool,
-    /// Whether the host and the device share it.
+    /// Whether the host and the device share the variable.
     pub is_managed: bool,
     pub offset: u64,
     pub size: u64,
@@ -28,25 +28,21 @@ pub struct Variable {
 
 #[derive(Default)]
 pub struct Variables {
-    all: Vec<Variable>,
+    pub all: Vec<Variable>,
+    /// The initial values.
     bytes: Vec<u8>,
-    /// For each of the two sections.
+    /// The size of the section of variables with initial values, and of that of the others.
     sizes: [u64; 2],
     aligns: [u32; 2],
 }
 
 impl Variables {
-    /// Gives the offset of the variable's address in its bank.
+    /// Adds a variable that starts with `bytes`, and gives the offset of its address in the bank.
     pub fn add(&mut self, name: &[u8], size: u64, align: u32, bytes: &[u8]) -> Result<u32> {
         if self.all.len() == MOST_VARIABLES {
-            return Err(Error::new(format!(
-                "there can be at most {MOST_VARIABLES} variables"
-            )));
+            fail!("there can be at most {MOST_VARIABLES} variables");
         } else if bytes.len() as u64 > size {
-            return Err(Error::new(format!(
-                "{} bytes do not fit in a variable of {size}",
-                bytes.len()
-            )));
+            fail!("{} bytes do not fit in a variable of {size}", bytes.len());
         }
         let is_zero = bytes.iter().all(|&byte| byte == 0);
         let home = usize::from(is_zero);
@@ -68,27 +64,11 @@ impl Variables {
 
     /// Marks the variable with this name as managed.
     pub fn manage(&mut self, name: &[u8]) -> Result<()> {
-        let variable = self.all.iter_mut().rfind(|it| it.name == name);
-        let missing = || {
-            Error::new(format!(
-                "no variable before this is named `{}`",
-                name.escape_ascii()
-            ))
-        };
-        variable.ok_or_else(missing)?.is_managed = true;
+        match self.all.iter_mut().rfind(|it| it.name == name) {
+            Some(variable) => variable.is_managed = true,
+            None => fail!("no variable before this is named `{}`", name.escape_ascii()),
+        }
         Ok(())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Variable> {
-        self.all.iter()
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
-        self.iter().map(|it| &it.name[..])
     }
 
     /// The section of the variables with initial values, and that of the others.
@@ -111,19 +91,16 @@ impl Variables {
         ]
     }
 
+    /// Constant bank 4, where the driver puts the variables' addresses.
     pub fn address_bank(&self) -> Option<Section<'static>> {
-        (!self.is_empty()).then(|| Section {
+        let zeros = vec![0; self.all.len() * ADDRESS_SIZE];
+        (!self.all.is_empty()).then(|| Section {
             flags: ALLOC,
-            ..section(
-                ".nv.constant4",
-                file::PROGBITS,
-                8,
-                vec![0; self.all.len() * ADDRESS_SIZE],
-            )
+            ..section(".nv.constant4", file::PROGBITS, 8, zeros)
         })
     }
 
-    /// What fills the section `bank`, if the variables' symbols count up from `first_symbol`.
+    /// The relocations that fill the section `bank`, if the variables' symbols count up from `first_symbol`.
     pub fn relocations(
         &self,
         architecture: u32,
@@ -137,16 +114,10 @@ impl Variables {
         let mut entries = Vec::new();
         for index in (0..self.all.len() as u64).rev() {
             let symbol = u64::from(first_symbol) + index;
-            put(
-                &mut entries,
-                &[
-                    (8, index * ADDRESS_SIZE as u64),
-                    (8, symbol << 32 | ADDRESS),
-                    (addend, 0),
-                ],
-            );
+            let (offset, info) = (index * ADDRESS_SIZE as u64, symbol << 32 | ADDRESS);
+            entries.extend(pack(&[(8, offset), (8, info), (addend, 0)]));
         }
-        (!self.is_empty()).then(|| Section {
+        (!self.all.is_empty()).then(|| Section {
             flags: INFO_LINK,
             link: SYMBOLS,
             info: bank,

@@ -257,7 +257,12 @@ fn a_cubin_has_no_hazard() {
         let file = object::File::parse(&*cubin).unwrap();
         let code = file.section_by_name(".text.k").unwrap().data().unwrap();
         assert!(code.len() > 20 * 16);
-        assert_eq!(hazards(Sass::cpu(cpu).unwrap().erased(), code).len(), 0);
+        assert_eq!(
+            hazards(Sass::cpu(cpu).unwrap().erased(), code)
+                .unwrap()
+                .len(),
+            0
+        );
     }
 }
 

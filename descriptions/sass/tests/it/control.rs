@@ -186,7 +186,7 @@ fn random_programs_have_no_hazards() {
             }
         }
         let code = assemble(&text, false).unwrap();
-        let found = hazards(Sass::cpu("sm_90").unwrap().erased(), &code);
+        let found = hazards(Sass::cpu("sm_90").unwrap().erased(), &code).unwrap();
         assert_eq!(found, [], "{:#?}", lines(&code));
         Ok(())
     });
