@@ -4,9 +4,9 @@ use std::num::ParseIntError;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use isagen_asm::{Assembler, Sources, hex};
+use isagen_asm::{Assembler, Machine, Sources, hex};
 
-use crate::failure::{Rendered, Usage, show};
+use crate::failure::{Failure, Rendered, Usage, show};
 use crate::{files, targets};
 
 /// The formats of files of code.
@@ -53,27 +53,30 @@ pub fn address(text: &str) -> Result<u64, ParseIntError> {
 
 /// The address of the code in a file of `format`, unless the file gives it.
 pub fn base(format: Format, base: Option<u64>) -> Result<Option<u64>> {
-    match (format, base) {
-        (Format::Elf, Some(_)) => bail!(Usage(
-            "`--base` places raw code; add `-f bin` or `-f hex`".into()
-        )),
-        (Format::Elf, None) => Ok(None),
-        (_, base) => Ok(Some(base.unwrap_or(0))),
+    if format == Format::Elf && base.is_some() {
+        let message = "`--base` places raw code; add `-f bin` or `-f hex`";
+        bail!(Usage(message.into()));
+    }
+    Ok((format != Format::Elf).then_some(base.unwrap_or(0)))
+}
+
+/// An assembler of raw code at `base`, or else of an object.
+pub fn assembler(machine: Machine, base: Option<u64>) -> Assembler {
+    match base {
+        Some(base) => Assembler::at(machine, base),
+        None => Assembler::new(machine),
     }
 }
 
 /// The assembler's messages, in colour, which [`show`] takes out where it is not wanted.
-pub fn rendered(error: isagen_asm::Error) -> Rendered {
+fn rendered(error: isagen_asm::Error) -> Failure {
     let messages = error.diagnostics().iter().map(|it| it.render(true));
     Rendered(messages.collect::<Vec<_>>().join("\n\n"))
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let format = args.format.unwrap_or(if args.output.is_some() {
-        Format::Elf
-    } else {
-        Format::Hex
-    });
+    let usual = args.output.as_ref().map_or(Format::Hex, |_| Format::Elf);
+    let format = args.format.unwrap_or(usual);
     let base = base(format, args.base)?;
     let loaded = args.target.load(false)?;
     let isa = args.target.isa(loaded.target())?;
@@ -82,10 +85,7 @@ pub fn run(args: Args) -> Result<()> {
     let (mut sources, mut hooks) = (Sources::default(), targets::hooks(loaded.target()));
     sources.search = args.include;
     let object = targets::with_machine(isa, |machine| {
-        let mut asm = base.map_or_else(
-            || Assembler::new(machine),
-            |base| Assembler::at(machine, base),
-        );
+        let mut asm = assembler(machine, base);
         if let Some(abi) = &args.abi {
             let chosen = asm.set_abi(abi);
             chosen.map_err(|error| Usage(format!("--abi: {error}")))?;
@@ -95,10 +95,9 @@ pub fn run(args: Args) -> Result<()> {
             sources.assemble_held(asm, name, text, &mut *hooks)
         }))
     })?;
-    sources
-        .warnings
-        .iter()
-        .for_each(|warning| show(format_args!("{}\n", warning.render(true))));
+    for warning in &sources.warnings {
+        show(warning.render(true) + "\n");
+    }
     let object = object.map_err(rendered)?;
 
     let bytes = match format {

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
-use isagen_asm::{Diagnostic, Excerpt};
-use isagen_backend::{Compiler, Error, Module, RequestedCpu, Times};
+use anyhow::Result;
+use isagen_backend::{Compiler, Error, Module, RequestedCpu};
 use isagen_runtime::Isa;
 
-use crate::failure::{Rendered, Usage, show};
+use crate::failure::{Usage, located, show};
 use crate::{files, progress, targets};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -43,14 +42,15 @@ fn with_compiler(
     output: Option<&Path>,
     work: impl FnOnce(&mut Compiler, Module) -> Result<Vec<u8>, Error>,
 ) -> Result<()> {
-    let (loaded, name) = (target.load(true)?, files::name(file).display());
+    let (loaded, name) = (target.load(true)?, files::name(file));
     let isa = target.isa(loaded.target())?;
     let bytes = targets::with_machine(isa, |machine| {
         let compiler = targets::compiler(machine);
         let mut compiler =
             compiler.map_err(|why| Usage(format!("cannot compile for this target: {why}")))?;
         let source = files::read(file)?;
-        let located = |error| rendered(error, name.to_string(), &source);
+        let at = |message, place| located(message, name, &source, place);
+        let located = |error: Error| at(error.message, [error.line, error.column]);
         let module = compiler.read(&source).map_err(located)?;
         let requested = target.cpu.is_none().then(|| module.cpu());
         if let Some(RequestedCpu { cpu, line }) = requested.transpose().map_err(located)?.flatten()
@@ -59,12 +59,10 @@ fn with_compiler(
         {
             return targets::with_machine(requested, |machine| {
                 let mut compiler = targets::compiler(machine).map_err(|why| {
-                    let features: Vec<_> = isa.features().enabled(requested.cpu()).collect();
-                    anyhow!(
-                        "{name}:{line}: cannot compile for the module's CPU ({}): {why}; \
-                         `--cpu` chooses another",
-                        features.join(", ")
-                    )
+                    let features =
+                        Vec::from_iter(isa.features().enabled(requested.cpu())).join(", ");
+                    let fault = format!("cannot compile for the module's CPU ({features}): {why}");
+                    at(fault + "; `--cpu` chooses another", [line, 1])
                 })?;
                 work(&mut compiler, module).map_err(located)
             });
@@ -81,30 +79,21 @@ pub fn run(args: Args) -> Result<()> {
         (Some(Format::Elf), _) | (None, Some(_)) => isagen_backend::Format::Object,
         _ => isagen_backend::Format::Assembly,
     };
-    with_compiler(
-        &args.target,
-        &args.file,
-        args.output.as_deref(),
-        |compiler, module| {
-            let bytes = progress::during("compiling", |_| compiler.compile_module(module, format))?;
-            let Times {
-                read,
-                select,
-                allocate,
-                emit,
-            } = compiler.times();
-            let stages = [
-                ("read", read),
-                ("select", select),
-                ("allocate", allocate),
-                ("emit", emit),
-            ];
-            for (stage, time) in stages.into_iter().filter(|_| args.times) {
-                show(format_args!("{stage:8} {:.4} s", time.as_secs_f64()));
-            }
-            Ok(bytes)
-        },
-    )
+    let compile = |compiler: &mut Compiler, module: Module| {
+        let bytes = progress::during("compiling", |_| compiler.compile_module(module, format))?;
+        let times = compiler.times();
+        let stages = [
+            ("read", times.read),
+            ("select", times.select),
+            ("allocate", times.allocate),
+            ("emit", times.emit),
+        ];
+        for (stage, time) in stages.into_iter().filter(|_| args.times) {
+            show(format_args!("{stage:8} {:.4} s", time.as_secs_f64()));
+        }
+        Ok(bytes)
+    };
+    with_compiler(&args.target, &args.file, args.output.as_deref(), compile)
 }
 
 /// Shows which rule covers each line of one function of `file`, or of all.
@@ -115,18 +104,4 @@ pub fn explain(target: &targets::Choice, file: &Path, function: Option<&str>) ->
         let texts: Vec<_> = functions.iter().map(ToString::to_string).collect();
         Ok(texts.join("\n").into())
     })
-}
-
-/// `error` with its line of `source`, in the format of all other messages.
-fn rendered(error: Error, file: String, source: &[u8]) -> anyhow::Error {
-    let text = source
-        .split(|&byte| byte == b'\n')
-        .nth(error.line.saturating_sub(1));
-    let excerpt = Excerpt {
-        file,
-        line: error.line,
-        column: error.column,
-        text: String::from_utf8_lossy(text.unwrap_or_default().trim_ascii_end()).into(),
-    };
-    Rendered(Diagnostic::error_at(error.message, excerpt).render(true)).into()
 }

@@ -14,5 +14,5 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Command::command(), "isagen", &mut script);
-    files::write(None, &[""; 0], &script)
+    files::print(&script)
 }

@@ -23,17 +23,11 @@ pub fn load(path: &Path, select: bool) -> Result<Description> {
 
 /// The files that `description` was read from, which no output may replace.
 pub fn inputs(description: &Description) -> Vec<PathBuf> {
-    let files = description.sources.files.iter();
-    let standard = Path::new("-");
-    let as_given = |path: PathBuf| {
-        if path == files::name(standard) {
-            standard.into()
-        } else {
-            path
-        }
+    let (files, standard) = (description.sources.files.iter(), Path::new("-"));
+    let as_given = |path| match path == files::name(standard) {
+        true => standard.into(),
+        false => path,
     };
-    files
-        .filter_map(|file| file.location.on_disk())
-        .map(as_given)
-        .collect()
+    let paths = files.filter_map(|file| file.location.on_disk());
+    paths.map(as_given).collect()
 }

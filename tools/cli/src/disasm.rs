@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use isagen_asm::listing::{self, Selection};
 use isagen_asm::{Image, hex};
 use isagen_runtime::Isa;
 
 use crate::asm::{Format, address, base};
 use crate::failure::Usage;
-use crate::files;
 use crate::targets::{self, BUILT_IN, Loaded};
+use crate::{files, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,16 +46,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let base = base(args.format, args.base)?;
-    if args
-        .start
-        .zip(args.stop)
-        .is_some_and(|(start, stop)| start >= stop)
-    {
+    if matches!((args.start, args.stop), (Some(start), Some(stop)) if start >= stop) {
         bail!(Usage("`--stop` has to be above `--start`".into()));
     }
-    let named = (base.is_some() || args.target.isa.is_some())
-        .then(|| args.target.load(false))
-        .transpose()?;
+    let is_named = base.is_some() || args.target.isa.is_some();
+    let named = is_named.then(|| args.target.load(false)).transpose()?;
     let name = || files::name(&args.file).display().to_string();
     let mut file = files::read_at_most(&args.file, u64::MAX)?;
     if let (Format::Hex, Some(loaded)) = (args.format, &named) {
@@ -63,7 +58,9 @@ pub fn run(args: Args) -> Result<()> {
     }
     let (image, loaded) = match (base, named) {
         (Some(base), Some(loaded)) => (Image::raw(&file, base), loaded),
-        (_, named) => identify(&file, named).with_context(name)?,
+        (_, named) => identify(&file, named)
+            .map_err(|it| advice(&file, it))
+            .with_context(name)?,
     };
     let target = loaded.target();
     let isa = match args.target.cpu {
@@ -72,13 +69,9 @@ pub fn run(args: Args) -> Result<()> {
     };
 
     // The options also have the last word over a CPU that the file names for some of its code.
-    let choose = |named| match args.target.cpu {
-        Some(_) => *isa.cpu(),
-        None => *args
-            .target
-            .change(Isa::on(target, named))
-            .unwrap_or(isa)
-            .cpu(),
+    let choose = |named| match (&args.target.cpu, args.target.change(Isa::on(target, named))) {
+        (None, Ok(changed)) => *changed.cpu(),
+        _ => *isa.cpu(),
     };
     let format = match (args.source, args.json) {
         (true, _) => listing::Format::Source,
@@ -95,54 +88,37 @@ pub fn run(args: Args) -> Result<()> {
     let write = || {
         files::write_with(args.output.as_deref(), &inputs, |out| {
             targets::with_machine(isa, |machine| {
-                let own = is_whole_source
-                    .then(|| targets::hooks(target).source(&file, out))
-                    .flatten();
+                let own = is_whole_source.then(|| targets::hooks(target).source(&file, out));
                 let list =
                     || listing::write_with(machine, &choose, &image, &selection, format, out);
-                own.unwrap_or_else(list).with_context(name)
+                own.flatten().unwrap_or_else(list).with_context(name)
             })
         })
     };
     // A listing on standard output shows its own progress, and a spinner would draw over it.
-    match args
-        .output
-        .as_ref()
-        .is_some_and(|path| path.as_os_str() != "-")
-    {
-        true => crate::progress::during("disassembling", |_| write()),
-        false => write(),
+    match &args.output {
+        Some(path) if path.as_os_str() != "-" => progress::during("disassembling", |_| write()),
+        _ => write(),
     }
 }
 
 /// Reads an ELF file, and finds its target unless one is `named`.
 fn identify(file: &[u8], named: Option<Loaded>) -> Result<(Image<'_>, Loaded)> {
-    let advised = |error: anyhow::Error| {
-        let advice = BUILT_IN
-            .iter()
-            .find_map(|it| targets::hooks(it.1).advice(file));
-        advice.map_or(error, |advice| anyhow!(advice))
-    };
-    let image = Image::parse(file).map_err(|error| advised(error.into()))?;
+    let image = Image::parse(file)?;
     let machine = image.machine.unwrap_or(0);
-    let built_in = || {
-        BUILT_IN
-            .iter()
-            .find(|it| image.is_for(it.1))
-            .map(|it| Loaded::BuiltIn(it.1))
+    let built_in = BUILT_IN.iter().find(|it| image.is_for(it.1));
+    let Some(loaded) = named.or(built_in.map(|it| Loaded::BuiltIn(it.1))) else {
+        bail!("no built-in target is ELF machine {machine}; name a description with `--isa`");
     };
-    match named.or_else(built_in) {
-        // A description that says nothing about ELF is taken at its user's word.
-        Some(loaded)
-            if image.is_for(loaded.target()) || loaded.target().object_tables().machine == 0 =>
-        {
-            Ok((image, loaded))
-        }
-        Some(_) => Err(advised(anyhow!(
-            "its code is for ELF machine {machine}, not for the target named"
-        ))),
-        None => Err(advised(anyhow!(
-            "no built-in target is ELF machine {machine}; name a description with `--isa`"
-        ))),
+    // A description that says nothing about ELF is taken at its user's word.
+    if !image.is_for(loaded.target()) && loaded.target().object_tables().machine != 0 {
+        bail!("its code is for ELF machine {machine}, not for the target named");
     }
+    Ok((image, loaded))
+}
+
+/// What a built-in target knows to do with a `file` that cannot be read, or else `error`.
+fn advice(file: &[u8], error: anyhow::Error) -> anyhow::Error {
+    let advice = (BUILT_IN.iter()).find_map(|it| targets::hooks(it.1).advice(file));
+    advice.map_or(error, anyhow::Error::msg)
 }

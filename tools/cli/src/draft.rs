@@ -11,30 +11,27 @@ use crate::signals;
 pub struct Draft<'a> {
     target: &'a Path,
     folder: &'a Path,
-    file: File,
+    pub file: File,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(target: &'a Path) -> io::Result<Self> {
         let folder = target.parent().filter(|it| !it.as_os_str().is_empty());
         let folder = folder.unwrap_or(Path::new("."));
-        let removed_at_once = |_| signals::held(|| tempfile::tempfile_in(folder));
+        // Where the system cannot make a file with no name, the name is removed at once.
+        let file = signals::held(|| tempfile::tempfile_in(folder))?;
         Ok(Self {
             target,
             folder,
-            file: unnamed::create(folder).or_else(removed_at_once)?,
+            file,
         })
-    }
-
-    pub fn file(&mut self) -> &mut File {
-        &mut self.file
     }
 
     /// Replaces the target. Without `permissions`, it gets those of any new file.
     pub fn commit(self, permissions: Option<Permissions>) -> io::Result<()> {
         // Only a rename replaces a file in one step, so the draft needs a name for a moment.
         signals::held(|| {
-            let name = |path: &Path| unnamed::link(&self.file, path).or_else(|_| self.copy(path));
+            let name = |path: &Path| link(&self.file, path).or_else(|_| self.copy(path));
             let named = tempfile::Builder::new().make_in(self.folder, name)?;
             if let Some(permissions) = permissions {
                 std::fs::set_permissions(named.path(), permissions)?;
@@ -53,50 +50,19 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// Files that are made with no name and given one later, which spares a copy.
+/// Gives the name `path` to a `file` that was made with none, which spares a copy.
 #[cfg(target_os = "linux")]
-mod unnamed {
-    use std::fs::File;
-    use std::io;
+fn link(file: &File, path: &Path) -> io::Result<()> {
+    use nix::fcntl::{AT_FDCWD, AtFlags};
     use std::os::fd::AsRawFd;
-    use std::os::unix::fs::OpenOptionsExt;
-    use std::path::Path;
 
-    use nix::fcntl::{AT_FDCWD, AtFlags, OFlag};
-
-    pub fn create(folder: &Path) -> io::Result<File> {
-        let mut options = File::options();
-        options.read(true).write(true);
-        options.custom_flags(OFlag::O_TMPFILE.bits()).open(folder)
-    }
-
-    pub fn link(file: &File, path: &Path) -> io::Result<()> {
-        let (own, follow) = (
-            format!("/proc/self/fd/{}", file.as_raw_fd()),
-            AtFlags::AT_SYMLINK_FOLLOW,
-        );
-        Ok(nix::unistd::linkat(
-            AT_FDCWD,
-            Path::new(&own),
-            AT_FDCWD,
-            path,
-            follow,
-        )?)
-    }
+    let own = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let follow = AtFlags::AT_SYMLINK_FOLLOW;
+    nix::unistd::linkat(AT_FDCWD, &*own, AT_FDCWD, path, follow).map_err(io::Error::from)
 }
 
 /// This system cannot give a name to a file that has none.
 #[cfg(not(target_os = "linux"))]
-mod unnamed {
-    use std::fs::File;
-    use std::io::{self, ErrorKind};
-    use std::path::Path;
-
-    pub fn create(_: &Path) -> io::Result<File> {
-        Err(ErrorKind::Unsupported.into())
-    }
-
-    pub fn link(_: &File, _: &Path) -> io::Result<()> {
-        Err(ErrorKind::Unsupported.into())
-    }
+fn link(_: &File, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -18,10 +18,9 @@ fn is_standard(path: &Path) -> bool {
 
 /// What messages call the input `path`.
 pub fn name(path: &Path) -> &Path {
-    if is_standard(path) {
-        Path::new("<stdin>")
-    } else {
-        path
+    match is_standard(path) {
+        true => Path::new("<stdin>"),
+        false => path,
     }
 }
 
@@ -68,18 +67,20 @@ pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
                 .take(limit.saturating_add(1))
                 .read_to_end(&mut bytes)?;
         }
-        ensure!(
-            size.max(bytes.len() as u64) <= limit,
-            "it is larger than {} MiB",
-            limit >> 20
-        );
+        let fits = size.max(bytes.len() as u64) <= limit;
+        ensure!(fits, "it is larger than {} MiB", limit >> 20);
         Ok(bytes)
     };
     read().with_context(|| format!("cannot read {}", name(path).display()))
 }
 
+/// Writes `bytes` to standard output.
+pub fn print(bytes: &[u8]) -> Result<()> {
+    write(None, &[], bytes)
+}
+
 /// Writes `bytes` as [`write_with`] does.
-pub fn write(output: Option<&Path>, inputs: &[impl AsRef<Path>], bytes: &[u8]) -> Result<()> {
+pub fn write(output: Option<&Path>, inputs: &[PathBuf], bytes: &[u8]) -> Result<()> {
     write_with(output, inputs, |out| Ok(out.write_all(bytes)?))
 }
 
@@ -89,21 +90,22 @@ pub fn write(output: Option<&Path>, inputs: &[impl AsRef<Path>], bytes: &[u8]) -
 /// its pipe has seen enough, which is not an error.
 pub fn write_with(
     output: Option<&Path>,
-    inputs: &[impl AsRef<Path>],
+    inputs: &[PathBuf],
     produce: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
     let Some(path) = output.filter(|path| !is_standard(path)) else {
-        return stream(
-            &mut io::stdout().lock(),
-            Path::new("standard output"),
-            produce,
-        );
+        return stream(&mut io::stdout().lock(), "standard output", produce);
     };
-    let cannot = || format!("cannot write {}", path.display());
+    let name = path.display().to_string();
+    let cannot = || format!("cannot write {name}");
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         // A device or a pipe cannot be replaced.
-        return stream(&mut File::create(path).with_context(cannot)?, path, produce);
+        return stream(
+            &mut File::create(path).with_context(cannot)?,
+            &name,
+            produce,
+        );
     }
     // A link stays, and the file that it names is replaced.
     let target = follow_links(path).with_context(cannot)?;
@@ -111,17 +113,13 @@ pub fn write_with(
         true => same_file::Handle::stdin().ok() == same_file::Handle::from_path(&target).ok(),
         false => same_file::is_same_file(input, &target).unwrap_or(false),
     };
-    if old.is_some() && inputs.iter().any(|input| is_target(input.as_ref())) {
-        bail!(
-            "{} is an input; name another file for the output",
-            path.display()
-        );
+    if old.is_some() && inputs.iter().any(|input| is_target(input)) {
+        bail!("{name} is an input; name another file for the output");
     }
     let mut draft = Draft::new(&target).with_context(cannot)?;
-    stream(draft.file(), path, produce)?;
-    draft
-        .commit(old.map(|old| old.permissions()))
-        .with_context(cannot)
+    stream(&mut draft.file, &name, produce)?;
+    let permissions = old.map(|old| old.permissions());
+    draft.commit(permissions).with_context(cannot)
 }
 
 /// The path that `path` leads to, which need not exist.
@@ -164,19 +162,18 @@ impl Write for Watched<'_> {
     }
 }
 
+/// Lets `produce` write to `inner`, which messages call `name`.
 fn stream(
     inner: &mut dyn Write,
-    name: &Path,
+    name: &str,
     produce: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
-    let mut out = Watched {
-        inner,
-        failure: None,
-    };
+    let failure = None;
+    let mut out = Watched { inner, failure };
     let result = produce(&mut out).and_then(|()| Ok(out.flush()?));
     match out.failure {
         Some(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        Some(error) => Err(error).with_context(|| format!("cannot write {}", name.display())),
+        Some(error) => Err(error).with_context(|| format!("cannot write {name}")),
         None => result,
     }
 }

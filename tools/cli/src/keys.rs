@@ -10,10 +10,11 @@ pub fn of(model: &Model, form: &Form) -> Vec<String> {
     let is_optional = |part: &&Part| matches!(part, Part::Optional { .. });
     let parts = &form.syntax[form.syntax.iter().take_while(is_optional).count()..];
     // Variants such as `IADD3_X` go by the mnemonic that their names start with.
-    let stem = name.split('_').next().unwrap_or(name);
-    let is_stem = |text: &str| text.split(|it: char| !it.is_alphanumeric()).next() == Some(stem);
+    let mnemonic = name.split('_').next().unwrap_or(name);
+    let starts_it =
+        |text: &str| text.split(|it: char| !it.is_alphanumeric()).next() == Some(mnemonic);
     let name = match parts.first() {
-        Some(Part::Text(text)) if is_stem(text) => stem,
+        Some(Part::Text(text)) if starts_it(text) => mnemonic,
         _ => name,
     };
     let mut keys = Vec::new();
@@ -35,6 +36,7 @@ pub fn of(model: &Model, form: &Form) -> Vec<String> {
     keys
 }
 
+/// A key in the making.
 struct Key<'a> {
     model: &'a Model,
     form: &'a Form,
@@ -51,10 +53,7 @@ impl Key<'_> {
             match part {
                 Part::Text(text) => self.literal(text),
                 Part::Operand(index) => self.operand(*index),
-                Part::Optional {
-                    hidden: false,
-                    parts,
-                } if self.to_show > 0 => {
+                Part::Optional { hidden, parts } if !hidden && self.to_show > 0 => {
                     self.to_show -= 1;
                     self.parts(parts);
                 }

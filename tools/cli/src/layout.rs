@@ -29,11 +29,10 @@ impl Field {
         usize::from(self.high - self.low) + 1
     }
 
-    /// Its bits in `word`, high first.
+    /// The field's bits in `word`, high first.
     pub fn digits(&self, word: u128) -> String {
         let bits = (self.low..=self.high).rev();
-        bits.map(|bit| if word >> bit & 1 == 1 { '1' } else { '0' })
-            .collect()
+        String::from_iter(bits.map(|bit| if word >> bit & 1 == 1 { '1' } else { '0' }))
     }
 }
 
@@ -59,13 +58,11 @@ pub fn rows(model: &Model, form: &Form, encoding: &Encoding) -> Vec<Vec<Field>> 
             Owner::Ignored => "ignored".to_owned(),
             Owner::Framing => "packet".to_owned(),
             Owner::Operand(index) => {
-                let Operand {
-                    name, class, bits, ..
-                } = &form.operands[index];
-                let [first, last] =
-                    [first, last].map(|it| it + usize::from(model.class(*class).scale));
+                let (operand, name) = (&form.operands[index], &form.operands[index].name);
+                let scale = usize::from(model.class(operand.class).scale);
+                let (first, last) = (first + scale, last + scale);
                 match run.len() {
-                    whole if whole == bits.len() => name.clone(),
+                    whole if whole == operand.bits.len() => name.clone(),
                     1 => format!("{name}[{first}]"),
                     _ => format!("{name}[{last}:{first}]"),
                 }
@@ -118,4 +115,9 @@ pub fn value_text(model: &Model, operand: &Operand, value: i64) -> String {
         _ if class.hex => format!("{value:#x}"),
         _ => value.to_string(),
     }
+}
+
+/// Some of a description's `text` on one line.
+pub fn one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
 }

@@ -42,19 +42,16 @@ pub fn run(args: Args) -> Result<()> {
         .replace("@module@", &item.to_snake_case())
         .replace("@name@", &name);
 
-    ensure!(
-        staging::is_free(folder),
-        "{shown} already exists; name a new folder"
-    );
+    let is_free = staging::is_free(folder);
+    ensure!(is_free, "{shown} already exists; name a new folder");
     let (file, mut files) = (format!("{name}.isa"), Staging::new(folder));
     files.add("Cargo.toml", &manifest);
     files.add(".gitignore", "/target\n");
     files.add(&file, &description);
     files.add("src/lib.rs", &library);
     files.commit()?;
-    show(format_args!(
-        "made {shown}; there, run `cargo test` or `isagen check {file}`"
-    ));
+    let advice = format!("there, run `cargo test` or `isagen check {file}`");
+    show(format_args!("made {shown}; {advice}"));
     Ok(())
 }
 

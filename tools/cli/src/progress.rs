@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 const DELAY: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
 
-/// Runs `work`, which prints nothing. It shows a spinner, or a bar once it has set a length.
+/// Runs `work`, which prints nothing. Shows a spinner, or a bar once `work` has set a length.
 pub fn during<T>(doing: &'static str, work: impl FnOnce(&ProgressBar) -> T) -> T {
     let bar = ProgressBar::hidden().with_message(doing);
     if !stderr().is_terminal() {

@@ -4,18 +4,21 @@ use isagen_gen::Description;
 use isagen_gen::model::{Class, Form};
 use isagen_gen::sample::Sampler;
 use isagen_runtime::tables::form::{ClassKind, Coding, Role};
-use isagen_runtime::{Context, Cpu, EncodeError, FormId, Inst, Isa, NoSymbols, Style, Word};
+use isagen_runtime::{
+    Condition, Context, Cpu, EncodeError, FormId, Inst, Isa, NoSymbols, Style, Word,
+};
 
 /// How many values are tried, from one end of a class inwards, to find one that a form takes.
 const TRIES: usize = 12;
 /// How many random instances join those at the boundaries.
 const RANDOM: usize = 2;
 
-/// A CPU, and the options that name it; none for the chosen one.
+/// A CPU that samples can be made for.
 #[derive(Clone)]
-pub struct Host {
-    pub cpu: Cpu,
-    pub options: String,
+struct Host {
+    cpu: Cpu,
+    /// The command-line options that name the CPU; empty for the one that the user chose.
+    options: String,
 }
 
 /// Makes instances of the forms of a description.
@@ -29,6 +32,7 @@ pub struct Samples<'d> {
 #[derive(Clone, Copy)]
 pub struct Sample<'s> {
     pub isa: Isa<'s>,
+    /// The command-line options that name the CPU; empty for the one that the user chose.
     pub options: &'s str,
     pub inst: Inst,
 }
@@ -48,25 +52,24 @@ impl<'d> Samples<'d> {
         }));
         let hosts = features.conditions.iter().enumerate().map(|(id, terms)| {
             let changed = terms.0.iter().take(TRIES).filter_map(|term| {
-                let names = features.features.keys().enumerate();
-                let changes =
-                    names.filter_map(|(bit, name)| match u8::from(term.off.contains(bit)) {
-                        1 => Some(format!("-{name}")),
-                        _ => (features.strongest(term.on).any(|on| on == bit))
-                            .then(|| format!("+{name}")),
+                let on = Vec::from_iter(features.strongest(term.on));
+                let changes = features
+                    .features
+                    .keys()
+                    .enumerate()
+                    .filter_map(|(bit, name)| {
+                        let off = term.off.contains(bit).then(|| format!("-{name}"));
+                        off.or_else(|| on.contains(&bit).then(|| format!("+{name}")))
                     });
-                let changes = changes.collect::<Vec<_>>().join(",");
+                let changes = Vec::from_iter(changes).join(",");
                 let isa = chosen.with_features(&changes).ok()?;
                 Some(host(isa, format!("--features {changes}")))
             });
             let all = named.iter().cloned().chain(changed);
-            all.filter(|host| host.cpu.satisfies(isagen_runtime::Condition(id as u16)))
-                .collect()
+            Vec::from_iter(all.filter(|host| host.cpu.satisfies(Condition(id as u16))))
         });
-        Self {
-            description,
-            hosts: hosts.collect(),
-        }
+        let hosts = hosts.collect();
+        Self { description, hosts }
     }
 
     /// An instance with defaults, distinct registers and small numbers, as far as the form allows.
@@ -102,6 +105,11 @@ impl<'d> Samples<'d> {
         Some(sample)
     }
 
+    /// The [typical](Self::typical) instance, if it can be shown as a line.
+    pub fn example(&self, id: FormId) -> Option<Sample<'_>> {
+        self.typical(id).filter(|it| !it.holds_sub_words())
+    }
+
     /// `typical`; then each operand in turn at its least and its greatest value, and with a prefix.
     pub fn boundaries<'s>(&self, typical: Sample<'s>) -> Vec<Sample<'s>> {
         let (model, id) = (&self.description.model, typical.inst.form);
@@ -124,7 +132,7 @@ impl<'d> Samples<'d> {
         }
         let mut sampler = self.sampler(id);
         let random = (0..RANDOM).filter_map(|_| sampler.inst(typical.isa.cpu(), id));
-        samples.extend(random.map(|inst| Sample { inst, ..typical }));
+        samples.extend(random.map(|inst| typical.holding(inst)));
         samples
     }
 
@@ -149,7 +157,7 @@ fn free_operands(form: &Form) -> impl Iterator<Item = usize> {
 }
 
 /// The numbers at each end of a class of immediates, before any `decode`, outermost first.
-pub fn end_numbers(class: &Class) -> [impl Iterator<Item = i64> + use<>; 2] {
+fn end_numbers(class: &Class) -> [impl Iterator<Item = i64> + use<>; 2] {
     let ((least, greatest), step) = (class.range(), 1i64 << class.scale);
     let count = 1usize.checked_shl(class.width.into()).unwrap_or(TRIES);
     [(least, step), (greatest, step.wrapping_neg())].map(|(end, step)| {
@@ -158,6 +166,11 @@ pub fn end_numbers(class: &Class) -> [impl Iterator<Item = i64> + use<>; 2] {
 }
 
 impl<'s> Sample<'s> {
+    /// A sample of `inst` on this one's CPU.
+    pub fn holding(&self, inst: Inst) -> Self {
+        Self { inst, ..*self }
+    }
+
     /// This sample with another value for one operand, if the form takes that with no prefix.
     fn with(mut self, operand: usize, value: i64) -> Option<Self> {
         let (forms, cpu) = (self.isa.forms(), self.isa.cpu());
@@ -168,14 +181,14 @@ impl<'s> Sample<'s> {
         Some(self)
     }
 
+    /// The value that `class` has where its field holds `number`.
     fn decoded(&self, class: &Class, number: i64) -> Option<i64> {
-        match class.mapping {
-            Some((decode, _)) => self
-                .isa
-                .forms()
-                .compute(self.isa.cpu(), decode.program(), number),
-            None => Some(number),
-        }
+        let Some((decode, _)) = class.mapping else {
+            return Some(number);
+        };
+        self.isa
+            .forms()
+            .compute(self.isa.cpu(), decode.program(), number)
     }
 
     /// The values at each end of `class`, outermost first.
@@ -187,10 +200,8 @@ impl<'s> Sample<'s> {
         let entries = class.entries.iter();
         let enabled = entries.filter(|entry| self.isa.cpu().satisfies(entry.needs));
         let values = enabled.map(|entry| i64::from(entry.value));
-        [
-            values.clone().take(TRIES).collect(),
-            values.rev().take(TRIES).collect(),
-        ]
+        let first = values.clone().take(TRIES).collect();
+        [first, values.rev().take(TRIES).collect()]
     }
 
     /// Values of `class` that look ordinary, the best first.
@@ -220,12 +231,12 @@ impl<'s> Sample<'s> {
         }
     }
 
-    /// Its source text.
+    /// The sample's source text.
     pub fn text(&self) -> String {
         self.isa.bind(self.inst).to_string()
     }
 
-    /// Its source text without the hidden parts.
+    /// The sample's source text without the hidden parts.
     pub fn brief(&self) -> String {
         let (mut inst, mut text) = (self.inst, Vec::new());
         inst.omitted = u32::MAX;
@@ -233,7 +244,7 @@ impl<'s> Sample<'s> {
         String::from_utf8_lossy(&text).into_owned()
     }
 
-    /// The surroundings that it needs: a prefix, and a producer just before it.
+    /// The surroundings that the sample needs: a prefix, and a producer just before it.
     pub fn context(&self) -> Context {
         let (forms, inst, mut context) = (self.isa.forms(), &self.inst, Context::default());
         if let Some(index) = forms.form(inst.form).extendable()
@@ -250,14 +261,12 @@ impl<'s> Sample<'s> {
         context
     }
 
-    /// Its own word in those surroundings, or the words that it means, at the address 0.
+    /// The sample's word in its [context](Self::context), or the words that it means, at address 0.
     pub fn words(&self) -> Result<Vec<Word>, EncodeError<'s>> {
         let (mut words, mut address) = (Vec::new(), 0);
         self.isa.expand(&self.inst, &mut NoSymbols, &mut |&inst| {
-            let context = Context {
-                address,
-                ..Sample { inst, ..*self }.context()
-            };
+            let mut context = self.holding(inst).context();
+            context.address = address;
             let word = self.isa.encode(&inst, &context);
             address += word.map_or(0, |word| word.len() as u64);
             words.push(word);
@@ -265,7 +274,7 @@ impl<'s> Sample<'s> {
         words.into_iter().collect()
     }
 
-    /// Whether its operands are whole instructions, which a sample does not make.
+    /// Whether the form's operands are whole instructions, which a sample does not make.
     pub fn holds_sub_words(&self) -> bool {
         self.isa.forms().form(self.inst.form).role == Role::Container
     }

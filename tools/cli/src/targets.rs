@@ -46,10 +46,8 @@ pub fn with_machine<T>(isa: Isa, work: impl FnOnce(Machine) -> Result<T>) -> Res
     #[cfg(feature = "hexagon")]
     if isa.features().hook == "hexagon" {
         let rules = isagen_hexagon::Rules::new(isa)?;
-        return work(Machine {
-            isa,
-            packet_hook: Some(&rules),
-        });
+        let packet_hook = Some(&rules as _);
+        return work(Machine { isa, packet_hook });
     }
     work(isa.into())
 }
@@ -85,20 +83,16 @@ pub fn check_hook(target: &dyn Target) -> Result<()> {
 fn check_hook_name(target: &dyn Target) -> Result<()> {
     let hook = target.feature_tables().hook;
     if !hook.is_empty() && !HOOKS.contains(&hook) {
-        bail!(
-            "the description asks for the hook `{hook}`, but there are only: {}",
-            HOOKS.join(", ")
-        );
+        let known = HOOKS.join(", ");
+        bail!("the description asks for the hook `{hook}`, but there are only: {known}");
     }
     Ok(())
 }
 
 /// The files of the built-in target with this name, for `include <name>`.
 pub fn shipped(name: &str) -> Option<Shipped> {
-    BUILT_IN
-        .iter()
-        .find(|it| it.0 == name)
-        .map(|it| Shipped::Embedded(it.2))
+    let built_in = BUILT_IN.iter().find(|it| it.0 == name)?;
+    Some(Shipped::Embedded(built_in.2))
 }
 
 /// The options that choose a target and a CPU.
@@ -110,7 +104,7 @@ pub struct Choice {
     /// The CPU, such as hexagonv68, rv64gc or sm_90a
     #[arg(long)]
     pub cpu: Option<String>,
-    /// Changes to its features, such as +hvxv66,-cabac
+    /// Changes to the CPU's features, such as +hvxv66,-cabac
     #[arg(long, allow_hyphen_values = true)]
     pub features: Vec<String>,
 }
@@ -124,7 +118,7 @@ pub enum Loaded {
 }
 
 impl Loaded {
-    /// The tables.
+    /// The target that the tables describe.
     pub fn target(&self) -> &dyn Target {
         match self {
             Self::BuiltIn(target) => *target,
@@ -132,7 +126,7 @@ impl Loaded {
         }
     }
 
-    /// The files that they were read from, which no output may replace.
+    /// The files that the tables were read from, which no output may replace.
     pub fn inputs(&self) -> Vec<PathBuf> {
         match self {
             Self::BuiltIn(_) => Vec::new(),
@@ -146,9 +140,8 @@ impl Choice {
     pub fn load(&self, select: bool) -> Result<Loaded> {
         let usage = |problem: &str| {
             let names: String = BUILT_IN.iter().map(|it| format!("{}, ", it.0)).collect();
-            Usage(format!(
-                "{problem}; `--isa` takes {names}or the path of a .isa file"
-            ))
+            let choices = format!("`--isa` takes {names}or the path of a .isa file");
+            Usage(format!("{problem}; {choices}"))
         };
         let path = self
             .isa

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use isagen_asm::{Assembler, Object, Sources};
+use isagen_asm::{Object, Sources};
 use isagen_gen::{Description, Options};
 use isagen_runtime::Isa;
 
@@ -19,11 +19,8 @@ pub fn describe(choice: &Choice) -> Result<Description> {
         shipped: &targets::shipped,
         ..Options::default()
     };
-    Ok(Description::parse(
-        "",
-        &format!("include <{name}>"),
-        &options,
-    )?)
+    let text = format!("include <{name}>");
+    Ok(Description::parse("", &text, &options)?)
 }
 
 /// The bytes that `isagen asm -f bin` gives for `text`. The error is one line, with no place.
@@ -41,10 +38,7 @@ pub fn needs_linker(isa: Isa, text: &str) -> bool {
 fn object(isa: Isa, text: &str, base: Option<u64>) -> Result<Object> {
     let mut hooks = targets::hooks(isa.target());
     targets::with_machine(isa, |machine| {
-        let asm = match base {
-            Some(base) => Assembler::at(machine, base),
-            None => Assembler::new(machine),
-        };
+        let asm = crate::asm::assembler(machine, base);
         match Sources::default().assemble(asm, Path::new("<line>"), text.into(), &mut *hooks) {
             Ok(object) => Ok(object),
             Err(error) => bail!("{}", error.diagnostics()[0].message),

@@ -75,6 +75,7 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
+    /// Compares `all` lines, but for any first ones of the form that failed last.
     fn compare(&mut self, all: &[(FormId, String)]) -> Result<()> {
         let failed = self.failures.last().map(|(form, _)| *form);
         let skipped = all.iter().take_while(|it| Some(it.0) == failed).count();
@@ -98,6 +99,7 @@ impl Comparison<'_> {
         Ok(())
     }
 
+    /// How the two assemblers differ on `lines`, if they do.
     fn difference(&self, lines: &[(FormId, String)]) -> Result<Option<String>> {
         let text: String = lines.iter().flat_map(|it| [&it.1, "\n"]).collect();
         // A branch to an address near 0 may not reach from further down.
@@ -114,10 +116,8 @@ impl Comparison<'_> {
             },
             Err(complaint) => format!("refused there: {complaint}"),
         };
-        Ok(Some(format!(
-            "is `{}` here, and {theirs}",
-            spaced_hex(&ours)
-        )))
+        let ours = spaced_hex(&ours);
+        Ok(Some(format!("is `{ours}` here, and {theirs}")))
     }
 }
 
@@ -126,15 +126,12 @@ fn run(command: &str, text: &str) -> Result<Result<Vec<u8>, String>> {
     let mut input = tempfile::tempfile().context("cannot make a temporary file")?;
     input.write_all(text.as_bytes())?;
     input.rewind()?;
-    let (shell, flag) = if cfg!(windows) {
-        ("cmd", "/C")
-    } else {
-        ("sh", "-c")
+    let (shell, flag) = match cfg!(windows) {
+        true => ("cmd", "/C"),
+        false => ("sh", "-c"),
     };
-    let output = Command::new(shell)
-        .args([flag, command])
-        .stdin(input)
-        .output();
+    let mut process = Command::new(shell);
+    let output = process.args([flag, command]).stdin(input).output();
     let output = output.with_context(|| format!("cannot run {shell}"))?;
     if output.status.success() {
         return Ok(Ok(output.stdout));
@@ -156,10 +153,8 @@ fn code(output: Vec<u8>) -> Vec<u8> {
     let text = String::from_utf8_lossy(&output);
     let lists = text.lines().filter_map(|it| it.split_once("encoding: ["));
     let lists: String = lists.map(|(_, list)| list).collect();
-    let digits = if lists.is_empty() {
-        &output
-    } else {
-        lists.as_bytes()
-    };
-    hex::read(digits).unwrap_or(output)
+    match lists.is_empty() {
+        true => hex::read(&output).unwrap_or(output),
+        false => hex::read(lists.as_bytes()).unwrap_or(output),
+    }
 }

@@ -16,9 +16,8 @@ pub fn check(description: &Description, report: &mut Report) {
             continue;
         };
         let Ok(expected) = hex::read(example.bytes.text.as_bytes()) else {
-            report
-                .error(example.bytes.place, "these are not bytes in hex")
-                .hint("write two digits for each byte, in memory order: \"13 05 15 00\"");
+            let error = report.error(example.bytes.place, "these are not bytes in hex");
+            error.hint("write two digits for each byte, in memory order: \"13 05 15 00\"");
             continue;
         };
         match assemble(isa, &example.line.text, 0) {
@@ -33,9 +32,8 @@ pub fn check(description: &Description, report: &mut Report) {
             }
             Err(error) => {
                 let message = format!("this example does not assemble: {error}");
-                report
-                    .error(example.line.place, message)
-                    .hint("`isagen explain` shows the nearest forms");
+                let hint = "`isagen explain` shows the nearest forms";
+                report.error(example.line.place, message).hint(hint);
             }
         }
     }

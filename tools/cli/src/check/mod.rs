@@ -26,7 +26,7 @@ pub struct Args {
     /// The CPU that the command assembles for
     #[arg(long)]
     cpu: Option<String>,
-    /// Changes to its features, such as +hvxv66,-cabac
+    /// Changes to the CPU's features, such as +hvxv66,-cabac
     #[arg(long, allow_hyphen_values = true)]
     features: Vec<String>,
     /// Leaves out the selector's automata, and what they prove

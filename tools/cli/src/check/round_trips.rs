@@ -10,14 +10,13 @@ use crate::workbench::spaced_hex;
 
 /// Reports each form's first failure, and gives the number of instances that were tried.
 pub fn check(description: &Description, samples: &Samples, report: &mut Report) -> usize {
-    let (model, mut tried) = (&description.model, 0);
     progress::during("round trips", |bar| {
-        bar.set_length(model.forms.len() as u64);
-        for (id, _) in bar.wrap_iter(model.forms()) {
-            tried += check_form(description, samples, id, report);
-        }
-    });
-    tried
+        bar.set_length(description.model.forms.len() as u64);
+        let forms = bar.wrap_iter(description.model.forms());
+        forms
+            .map(|it| check_form(description, samples, it.0, report))
+            .sum()
+    })
 }
 
 fn check_form(
@@ -59,10 +58,9 @@ fn check_reach(description: &Description, id: FormId, report: &mut Report) {
         }
         Ok(Reach::Loses(winner, line)) => {
             let winner = description.model.form(winner);
-            (report
-                .warning(form.place, never)
-                .label(winner.place, format!("`{}` takes `{line}`", winner.name)))
-            .hint("other forms win all its lines; give it a syntax of its own");
+            let warning = report.warning(form.place, never);
+            warning.label(winner.place, format!("`{}` takes `{line}`", winner.name));
+            warning.hint("other forms win all its lines; give it a syntax of its own");
         }
         Err(_) => {
             let message = format!("cannot decide whether `{}` can match", form.name);
@@ -83,17 +81,12 @@ fn through_text(sample: &Sample) -> Result<FormId, String> {
             "it prints `{text}`, which does not match: {mismatch}"
         ));
     }
-    let back = Sample {
-        inst: read,
-        ..*sample
-    };
-    match read.form != sample.inst.form || read == sample.inst || back.words() == sample.words() {
-        true => Ok(read.form),
-        false => Err(format!(
-            "it prints `{text}`, which matches {}",
-            change(sample, &back)
-        )),
+    let back = sample.holding(read);
+    if read.form != sample.inst.form || read == sample.inst || back.words() == sample.words() {
+        return Ok(read.form);
     }
+    let change = change(sample, &back);
+    Err(format!("it prints `{text}`, which matches {change}"))
 }
 
 /// Encodes and decodes `sample`, unless it is an alias.
@@ -111,7 +104,7 @@ fn through_bits(sample: &Sample) -> Result<(), String> {
     };
     let outcome = match decoded.map(|decoded| isa.bind(decoded).to_inst()) {
         Some(inst) if inst.form != sample.inst.form || inst == sample.inst => return Ok(()),
-        Some(inst) => format!("decodes {}", change(sample, &Sample { inst, ..*sample })),
+        Some(inst) => format!("decodes {}", change(sample, &sample.holding(inst))),
         None => "does not decode".to_owned(),
     };
     let (text, bytes) = (sample.text(), spaced_hex(&word));

@@ -41,9 +41,9 @@ pub fn check(description: &Description, report: &mut Report) {
                     && (implicit.contains(&entry.value) || is_used(&register.name))
             });
         if !taken.contains(&index) && !is_used(&class.name) && !declares {
-            report
-                .warning(place, format!("the class `{}` is never used", class.name))
-                .hint("give it to an operand, or remove it");
+            let warning =
+                report.warning(place, format!("the class `{}` is never used", class.name));
+            warning.hint("give it to an operand, or remove it");
         }
     }
 }

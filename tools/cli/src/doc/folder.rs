@@ -1,4 +1,4 @@
-//! The site's folder. It keeps a list of the files that were written, and touches no others.
+//! The site's folder, which keeps a list of the files that were written. No others are touched.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -21,10 +21,10 @@ pub struct Folder<'a> {
 impl<'a> Folder<'a> {
     pub fn open(root: &'a Path) -> Result<Self> {
         let list = fs::read_to_string(root.join(LIST));
+        let (is_usable, shown) = (list.is_ok() || staging::is_free(root), root.display());
         ensure!(
-            list.is_ok() || staging::is_free(root),
-            "{} holds other files; name a new or empty folder",
-            root.display()
+            is_usable,
+            "{shown} holds other files; name a new or empty folder"
         );
         let list = list.unwrap_or_default();
         let is_inside = |path: &&str| {
@@ -47,11 +47,8 @@ impl<'a> Folder<'a> {
         let list: String = self.new.paths().flat_map(|it| [it, "\n"]).collect();
         self.new.add(LIST, &list);
         self.new.commit()?;
-        for stale in self
-            .old
-            .iter()
-            .filter(|it| !lower.contains(&it.to_lowercase()))
-        {
+        self.old.retain(|it| !lower.contains(&it.to_lowercase()));
+        for stale in &self.old {
             match fs::remove_file(self.root.join(stale)) {
                 Err(error) if error.kind() != ErrorKind::NotFound => {
                     return Err(error).with_context(|| format!("cannot remove {stale}"));

@@ -1,9 +1,8 @@
 //! What a page says about one form.
 
-use isagen_gen::model::match_classes;
-use isagen_gen::model::{Form, Operand, Part};
+use isagen_gen::model::{Form, Operand, Part, match_classes};
 use isagen_runtime::tables::form::{ClassKind, Role};
-use isagen_runtime::{Condition, FormId, Register, SpaceId};
+use isagen_runtime::{Condition, FormId, Register, SpaceId, set_bits};
 
 use super::{Link, Site};
 use crate::keys;
@@ -14,6 +13,7 @@ use crate::workbench::spaced_hex;
 /// How many colours the style sheet has for operands.
 const COLOURS: usize = 10;
 
+/// What the template `instruction.html` shows of a form.
 pub struct FormView {
     pub name: String,
     /// The template in pieces, each with its style and its tooltip.
@@ -33,6 +33,7 @@ pub struct Cell {
     pub text: String,
 }
 
+/// A row in the table of operands.
 pub struct OperandView {
     pub style: String,
     pub name: String,
@@ -45,13 +46,6 @@ pub struct OperandView {
 
 fn style(operand: usize) -> String {
     format!("c{}", operand % COLOURS)
-}
-
-fn plain(text: impl Into<String>) -> Link {
-    Link {
-        text: text.into(),
-        href: String::new(),
-    }
 }
 
 impl Site<'_> {
@@ -90,12 +84,9 @@ impl Site<'_> {
                     out.push((operand.name.clone(), style((*index).into()), class));
                 }
                 Part::Optional { hidden, parts } => {
-                    let title = if *hidden {
-                        "optional, and not listed"
-                    } else {
-                        "optional"
-                    };
-                    let bracket = |sign: &str| (sign.into(), "optional".into(), title.into());
+                    let title =
+                        "optional".to_owned() + if *hidden { ", and not listed" } else { "" };
+                    let bracket = |sign: &str| (sign.into(), "optional".into(), title.clone());
                     out.push(bracket("{"));
                     self.syntax(form, parts, out);
                     out.push(bracket("}"));
@@ -107,21 +98,17 @@ impl Site<'_> {
     fn operand(&self, id: FormId, index: usize, operand: &Operand) -> OperandView {
         let (model, class) = (self.model, self.model.class(operand.class));
         let text = |value| layout::value_text(model, operand, value);
+        let all = super::pages::values(model, class);
         let values = match operand.default {
             Some(value) if operand.fixed => format!("only {}", text(value)),
-            Some(value) => format!(
-                "{}; default {}",
-                super::pages::values(model, class),
-                text(value)
-            ),
-            None => super::pages::values(model, class),
+            Some(value) => format!("{all}; default {}", text(value)),
+            None => all,
         };
         let registers = match (class.kind, model.expressions.constant(operand.span)) {
             (ClassKind::Registers, Some(count)) => count.to_string(),
             (ClassKind::Registers, None) => {
                 let reads = model.expressions.reads(operand.span).operands;
-                let names =
-                    isagen_runtime::set_bits(reads).map(|it| &*model.form(id).operands[it].name);
+                let names = set_bits(reads).map(|it| &*model.form(id).operands[it].name);
                 let names = names.collect::<Vec<_>>().join(", ");
                 format!("by {}", if names.is_empty() { "CPU" } else { &names })
             }
@@ -130,10 +117,10 @@ impl Site<'_> {
         OperandView {
             style: style(index),
             name: operand.name.clone(),
-            class: Link {
-                text: class.name.clone(),
-                ..self.class_link(&format!("MCK_{}", class.name))
-            },
+            class: Link::new(
+                &class.name,
+                self.class_link(&format!("MCK_{}", class.name)).href,
+            ),
             bits: layout::positions(&operand.bits),
             access: layout::access(model, operand),
             registers,
@@ -146,29 +133,15 @@ impl Site<'_> {
         let example = self.examples[id.index()].as_ref();
         let registers = |list: &[Register]| {
             let texts = list.iter().map(|it| &model.registers[it.index()].text);
-            texts.map(plain).collect()
+            texts.map(Link::plain).collect()
         };
-        let source = |place| {
-            plain(
-                sources
-                    .text(place)
-                    .split_whitespace()
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            )
-        };
+        let source = |place| layout::one_line(sources.text(place));
         let needs = (form.needs != Condition::ALWAYS).then(|| model.features.text(form.needs));
         let space = (form.space != SpaceId::MAIN).then(|| &model.spaces[form.space.index()]);
         let means = form.meanings.iter().map(|meaning| {
-            let href = meaning
-                .calls
-                .first()
-                .map(|call| self.form_link(call.0).href);
-            let text = source(meaning.place).text;
-            Link {
-                text: text.trim_start_matches("means ").to_owned(),
-                href: href.unwrap_or_default(),
-            }
+            let href = meaning.calls.first().map(|it| self.form_link(it.0).href);
+            let text = source(meaning.place);
+            Link::new(text.trim_start_matches("means "), href.unwrap_or_default())
         });
         let mut classes = Vec::<Link>::new();
         for name in match_classes::of(model, form) {
@@ -176,26 +149,19 @@ impl Site<'_> {
                 classes.push(self.class_link(&name));
             }
         }
+        let plain = |texts: Vec<String>| texts.into_iter().map(Link::plain).collect();
+        let conditions = form.constraints.iter().map(|it| source(it.0));
         let mut facts = vec![
-            (
-                "Example",
-                example.map(|it| plain(it.text())).into_iter().collect(),
-            ),
-            ("Bytes", example.map(bytes).unwrap_or_default()),
-            ("Needs", needs.into_iter().map(plain).collect()),
-            ("Space", space.into_iter().map(plain).collect()),
-            (
-                "Where",
-                form.constraints.iter().map(|it| source(it.0)).collect(),
-            ),
+            ("Example", plain(Vec::from_iter(example.map(Sample::text)))),
+            ("Bytes", plain(example.map(bytes).unwrap_or_default())),
+            ("Needs", needs.into_iter().map(Link::plain).collect()),
+            ("Space", space.into_iter().map(Link::plain).collect()),
+            ("Where", plain(conditions.collect())),
             ("Also reads", registers(&form.reads)),
             ("Also writes", registers(&form.writes)),
             ("Attributes", self.attributes(form)),
             ("Means", means.collect()),
-            (
-                "Key",
-                keys::of(model, form).into_iter().map(plain).collect(),
-            ),
+            ("Key", plain(keys::of(model, form))),
             ("Match classes", classes),
             ("Source", vec![self.place_link(form.place)]),
         ];
@@ -212,7 +178,7 @@ impl Site<'_> {
                 None => format!("{name} (varies)"),
                 Some(_) if attribute.is_flag => name.clone(),
                 Some(slots) if name == "slots" => {
-                    let each = isagen_runtime::set_bits(slots as u32).map(|it| format!(" {it}"));
+                    let each = set_bits(slots as u32).map(|it| format!(" {it}"));
                     format!("slots{}", each.collect::<String>())
                 }
                 Some(value) => match attribute.values.get(value as usize) {
@@ -221,19 +187,12 @@ impl Site<'_> {
                 },
             })
         });
-        texts.map(plain).collect()
+        texts.map(Link::plain).collect()
     }
 }
 
 fn cell(field: layout::Field, value: u128) -> Cell {
-    let digits = || {
-        field
-            .digits(value)
-            .chars()
-            .map(String::from)
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
+    let digits = || Vec::from_iter(field.digits(value).chars().map(String::from)).join(" ");
     let (style, text) = match field.owner {
         Owner::Fixed => ("fixed".to_owned(), digits()),
         Owner::Ignored => ("ignored".to_owned(), vec!["-"; field.width()].join(" ")),
@@ -251,30 +210,22 @@ fn cell(field: layout::Field, value: u128) -> Cell {
 }
 
 /// An example's bytes, and what they take for granted.
-fn bytes(sample: &Sample) -> Vec<Link> {
+fn bytes(sample: &Sample) -> Vec<String> {
     let (form, context) = (sample.isa.forms().form(sample.inst.form), sample.context());
     let Ok(words) = sample.words() else {
         return Vec::new();
     };
+    let is_prefixed = context.prefix.is_some() && form.role != Role::Prefix;
+    let options = format!("with {}", sample.options);
     let notes = [
         (form.space != SpaceId::MAIN, "as a sub-word by itself"),
-        (
-            context.prefix.is_some() && form.role != Role::Prefix,
-            "after its prefix",
-        ),
+        (is_prefixed, "after its prefix"),
         (context.distance != 0, "just after its producer"),
-        (
-            !sample.options.is_empty(),
-            &format!("with {}", sample.options),
-        ),
+        (!sample.options.is_empty(), &options),
     ];
     let notes = notes
-        .into_iter()
-        .filter(|note| note.0)
-        .map(|note| plain(format!("({})", note.1)));
-    words
         .iter()
-        .map(|word| plain(spaced_hex(word)))
-        .chain(notes)
-        .collect()
+        .filter(|it| it.0)
+        .map(|it| format!("({})", it.1));
+    words.iter().map(|it| spaced_hex(it)).chain(notes).collect()
 }

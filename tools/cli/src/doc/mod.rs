@@ -11,8 +11,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use isagen_gen::Description;
-use isagen_gen::model::Model;
-use isagen_gen::model::match_classes;
+use isagen_gen::model::{Model, match_classes};
 use isagen_gen::select::Rule;
 use isagen_gen::syntax::source::Place;
 use isagen_runtime::FormId;
@@ -32,11 +31,23 @@ pub struct Args {
     output: PathBuf,
 }
 
-/// Some text, and a path from the top of the site; plain text if that is empty.
+/// Some text that may lead to another page.
 #[derive(Clone, PartialEq)]
 struct Link {
     text: String,
+    /// The path from the top of the site; empty for plain text.
     href: String,
+}
+
+impl Link {
+    fn new(text: impl Into<String>, href: impl Into<String>) -> Self {
+        let (text, href) = (text.into(), href.into());
+        Self { text, href }
+    }
+
+    fn plain(text: impl Into<String>) -> Self {
+        Self::new(text, "")
+    }
 }
 
 /// What every page is made from.
@@ -66,10 +77,8 @@ pub fn run(args: Args) -> Result<()> {
         Site::new(description, &samples).write(&mut folder, bar)
     })?;
     folder.close()?;
-    failure::show(format_args!(
-        "wrote {}",
-        args.output.join("index.html").display()
-    ));
+    let index = args.output.join("index.html");
+    failure::show(format_args!("wrote {}", index.display()));
     Ok(())
 }
 
@@ -77,13 +86,8 @@ impl<'a> Site<'a> {
     fn new(description: &'a Description, samples: &'a Samples<'a>) -> Self {
         let (model, places) = (&description.model, Places::new(&description.sources));
         let mut paths = Paths::default();
-        let mut users = BTreeMap::<_, Vec<_>>::new();
-        users.extend(
-            model
-                .classes
-                .keys()
-                .map(|it| (format!("MCK_{it}"), Vec::new())),
-        );
+        let declared = model.classes.keys().map(|it| format!("MCK_{it}"));
+        let mut users = BTreeMap::from_iter(declared.map(|name| (name, Vec::new())));
         for (id, form) in model.forms() {
             for name in match_classes::of(model, form) {
                 let forms = users.entry(name).or_default();
@@ -96,8 +100,7 @@ impl<'a> Site<'a> {
                 .iter()
                 .for_each(|form| rules[form.index()].push(rule));
         }
-        let example = |(id, _)| samples.typical(id).filter(|it| !it.holds_sub_words());
-        let examples: Vec<_> = model.forms().map(example).collect();
+        let examples = Vec::from_iter(model.forms().map(|(id, _)| samples.example(id)));
         let briefs = model.forms.iter().zip(&examples).map(|(form, example)| {
             example.map_or_else(|| model.template(form), |sample| sample.brief())
         });
@@ -124,28 +127,23 @@ impl<'a> Site<'a> {
     fn form_link(&self, id: FormId) -> Link {
         let form = self.model.form(id);
         let page = &self.instruction_pages[form.instruction];
-        Link {
-            text: form.name.clone(),
-            href: match form.alternatives().next() {
-                Some(_) => format!("{page}#{}", form.name),
-                None => page.clone(),
-            },
+        match form.alternatives().next() {
+            Some(_) => Link::new(&form.name, format!("{page}#{}", form.name)),
+            None => Link::new(&form.name, page),
         }
     }
 
     fn class_link(&self, name: &str) -> Link {
-        Link {
-            text: name.to_owned(),
-            href: self.match_classes[name].0.clone(),
-        }
+        Link::new(name, &self.match_classes[name].0)
     }
 
     fn place_link(&self, place: Place) -> Link {
         let line = self.places.line(place);
-        Link {
-            text: format!("{}:{line}", self.places.path(place.file)),
-            href: format!("{}#L{line}", self.source_pages[place.file as usize]),
-        }
+        let (file, page) = (
+            self.places.path(place.file),
+            &self.source_pages[place.file as usize],
+        );
+        Link::new(format!("{file}:{line}"), format!("{page}#L{line}"))
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use askama::Template;
 use indicatif::ProgressBar;
+use isagen_gen::model::expression::ExprId;
 use isagen_gen::model::{Class, Model};
 use isagen_runtime::tables::form::{ClassKind, Extension};
 use isagen_runtime::{Condition, FormId};
@@ -31,7 +32,7 @@ struct Frame<'a> {
 struct Item<'a> {
     link: Link,
     text: &'a str,
-    /// What else a search finds it by.
+    /// What else a search finds the line by.
     terms: String,
 }
 
@@ -81,12 +82,10 @@ impl<'a> Site<'a> {
         let instructions = model.instructions.iter().zip(&self.instruction_pages);
         for ((name, instruction), path) in bar.wrap_iter(instructions) {
             let groups = instruction.group_docs.iter().map(|doc| &**doc);
-            let docs = groups
-                .chain([&*instruction.doc])
-                .filter(|doc| !doc.is_empty());
+            let docs = groups.chain([&*instruction.doc]);
             let page = InstructionPage {
                 frame: self.frame(name, "../"),
-                docs: docs.collect(),
+                docs: docs.filter(|doc| !doc.is_empty()).collect(),
                 forms: instruction.forms.iter().map(|&id| self.form(id)).collect(),
             };
             folder.write(path, &page.render()?);
@@ -109,6 +108,7 @@ impl<'a> Site<'a> {
         Frame { isa, title, root }
     }
 
+    /// The class behind a match class such as `MCK_Gpr`, unless that is literal text.
     fn declared(&self, match_class: &str) -> Option<&'a Class> {
         self.model.classes.get(match_class.strip_prefix("MCK_")?)
     }
@@ -140,14 +140,11 @@ impl<'a> Site<'a> {
 
     fn class(&'a self, name: &'a str, forms: &[FormId]) -> ClassPage<'a> {
         let (model, class) = (self.model, self.declared(name));
-        let entries = class
-            .iter()
-            .flat_map(|class| class.entries.iter())
-            .map(|entry| {
-                let needs =
-                    (entry.needs != Condition::ALWAYS).then(|| model.features.text(entry.needs));
-                (entry.code, &*entry.text, needs.unwrap_or_default())
-            });
+        let entries = class.iter().flat_map(|it| it.entries.iter()).map(|entry| {
+            let needs =
+                (entry.needs != Condition::ALWAYS).then(|| model.features.text(entry.needs));
+            (entry.code, &*entry.text, needs.unwrap_or_default())
+        });
         let rows = forms.iter().map(|&id| match forms.len() <= MAX_BRIEFS {
             true => {
                 let place = self.place_link(model.form(id).place);
@@ -200,15 +197,10 @@ pub fn values(model: &Model, class: &Class) -> String {
         ClassKind::Relative | ClassKind::Address => format!("a distance, {}", range()),
         ClassKind::Integer => range(),
     };
+    let is_extendable = class.extension != Extension::Never;
     let notes = [
-        (
-            class.constraint != isagen_gen::model::expression::ExprId::TRUE,
-            ", with exceptions",
-        ),
-        (
-            class.extension != Extension::Never,
-            ", or wider with a prefix",
-        ),
+        (class.constraint != ExprId::TRUE, ", with exceptions"),
+        (is_extendable, ", or wider with a prefix"),
         (class.produced, ", produced in the packet"),
     ];
     text.extend(notes.iter().filter(|note| note.0).map(|note| note.1));

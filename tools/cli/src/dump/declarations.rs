@@ -35,9 +35,7 @@ impl Dump<'_> {
     }
 
     fn feature_names(&self, set: FeatureSet) -> Vec<&str> {
-        set.iter()
-            .map(|bit| self.model.features.name(bit))
-            .collect()
+        Vec::from_iter(set.iter().map(|bit| self.model.features.name(bit)))
     }
 
     fn terms(&self, terms: &Terms) -> Value {
@@ -49,7 +47,7 @@ impl Dump<'_> {
         terms.collect()
     }
 
-    /// Null if it always holds.
+    /// The terms of `condition`; null if it always holds.
     pub(super) fn condition(&self, condition: Condition) -> Value {
         match condition {
             Condition::ALWAYS => Value::Null,
@@ -150,10 +148,7 @@ impl Dump<'_> {
 
     pub(super) fn rules(&self) -> impl Iterator<Item = Value> {
         self.model.rules.rules.iter().map(|rule| {
-            let forms = rule
-                .forms
-                .iter()
-                .map(|&it| self.model.form(it).name.as_str());
+            let forms = rule.forms.iter().map(|&it| &*self.model.form(it).name);
             json!({
                 "text": self.description.sources.text(rule.whole),
                 "place": self.place(rule.whole),
@@ -176,10 +171,8 @@ impl Dump<'_> {
     }
 
     fn fields(&self, fields: &[Field]) -> Value {
-        let entries = fields
-            .iter()
-            .map(|it| (it.key.text.clone(), self.datum(&it.value)));
-        entries.collect::<Map<_, _>>().into()
+        let entry = |it: &Field| (it.key.text.clone(), self.datum(&it.value));
+        Map::from_iter(fields.iter().map(entry)).into()
     }
 
     fn datum(&self, datum: &Datum) -> Value {

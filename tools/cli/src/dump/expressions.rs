@@ -1,4 +1,4 @@
-//! NodePool as JSON. They share subtrees and call themselves, so they are a pool, not trees.
+//! Expressions as JSON. They share subtrees and call themselves, so they are a pool, not trees.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::variant;
 
+/// Numbers the nodes of expressions in the order in which the dump refers to them.
 pub struct NodePool<'a> {
     model: &'a Model,
     /// The model's expressions, on integers alone.
@@ -19,11 +20,10 @@ pub struct NodePool<'a> {
 
 impl<'a> NodePool<'a> {
     pub fn new(model: &'a Model) -> Self {
-        let pool = RefCell::default();
         Self {
             model,
             integers: model.expressions.as_integers(),
-            pool,
+            pool: RefCell::default(),
         }
     }
 

@@ -1,8 +1,7 @@
 //! A form as JSON.
 
 use isagen_gen::model::expression::ExprId;
-use isagen_gen::model::match_classes;
-use isagen_gen::model::{Meaning, Operand, Part};
+use isagen_gen::model::{Meaning, Operand, Part, match_classes};
 use isagen_runtime::tables::rewrite::{Argument, Source};
 use isagen_runtime::{FormId, SpaceId};
 use serde_json::{Map, Value, json};
@@ -30,11 +29,9 @@ impl Dump<'_> {
         let attributes = attributes
             .filter(|(_, value)| model.expressions.literal(**value) != Some(0))
             .map(|(name, &value)| (name.clone(), self.expressions.of(value)));
-        let example = self.samples.typical(id).filter(|it| !it.holds_sub_words());
-        let example = example.map(|sample| {
+        let example = self.samples.example(id).map(|sample| {
             let words = sample.words().ok();
-            let bytes =
-                words.map(|it| it.iter().flat_map(|word| word.to_vec()).collect::<Vec<_>>());
+            let bytes = words.map(|it| Vec::from_iter(it.iter().flat_map(|word| word.to_vec())));
             json!({
                 "text": sample.text(),
                 "bytes": bytes.map(|bytes| spaced_hex(&bytes)),
@@ -50,7 +47,7 @@ impl Dump<'_> {
             "place": self.place(form.place),
             "keys": keys::of(model, form),
             "template": model.template(form),
-            "syntax": parts(&form.syntax),
+            "syntax": syntax(&form.syntax),
             "match_classes": match_classes::of(model, form),
             "operands": form.operands.iter().map(|it| self.operand(it)).collect::<Value>(),
             "encoding": encoding,
@@ -110,16 +107,11 @@ impl Dump<'_> {
     }
 }
 
-fn parts(list: &[Part]) -> Value {
+fn syntax(list: &[Part]) -> Value {
     let part = |part: &Part| match part {
         Part::Text(text) => json!({ "text": text }),
         Part::Operand(index) | Part::Tie(index) => json!({ "operand": index }),
-        Part::Optional {
-            hidden,
-            parts: inner,
-        } => {
-            json!({ "optional": parts(inner), "hidden": hidden })
-        }
+        Part::Optional { hidden, parts } => json!({ "optional": syntax(parts), "hidden": hidden }),
     };
     list.iter().map(part).collect()
 }

@@ -19,7 +19,7 @@ use crate::targets::Choice;
 use crate::{description, files, workbench};
 use expressions::NodePool;
 
-/// It goes up when a key is removed or changes its meaning.
+/// The version of the format, which goes up when a key is removed or changes its meaning.
 const VERSION: u32 = 1;
 
 #[derive(clap::Args)]
@@ -75,10 +75,7 @@ impl Dump<'_> {
         list("classes", &mut self.classes())?;
         list("attributes", &mut self.attributes())?;
         list("modifiers", &mut self.modifiers())?;
-        list(
-            "forms",
-            &mut self.model.forms().map(|(id, _)| self.form(id)),
-        )?;
+        list("forms", &mut self.model.forms().map(|it| self.form(it.0)))?;
         list("rules", &mut self.rules())?;
         list("records", &mut self.records())?;
         list("examples", &mut self.examples())?;

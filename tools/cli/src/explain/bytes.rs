@@ -33,16 +33,12 @@ pub fn explain(
     Ok(())
 }
 
+/// Draws an instruction that was `decoded` from the start of `bytes`.
 fn known(description: &Description, isa: Isa, decoded: &Decoded, bytes: &[u8], out: &mut String) {
     let (instruction, hex) = (isa.bind(*decoded), spaced_hex(&bytes[..decoded.len.into()]));
     _ = writeln!(out, "{BOLD}{instruction}{BOLD:#}    {hex}\n");
-    drawing::instruction(
-        description,
-        isa,
-        &instruction.to_inst(),
-        Some(decoded.bits),
-        out,
-    );
+    let (inst, bits) = (instruction.to_inst(), Some(decoded.bits));
+    drawing::instruction(description, isa, &inst, bits, out);
 }
 
 /// The first `len` of `bytes` as one integer, with zeros for those that are missing.
@@ -78,21 +74,13 @@ fn unknown_packet(
             let Some(&(first, second)) = packets.spaces.get(select as usize) else {
                 return ": its framing says that it holds two sub-words, but of no known spaces";
             };
-            for (space, half) in [
-                (first, pair.first.take(bits)),
-                (second, pair.second.take(bits)),
-            ] {
+            for (space, half) in [(first, pair.first), (second, pair.second)] {
+                let half = half.take(bits);
                 match isa.decode_bits(space, half.into(), &Context::default()) {
-                    Some(decoded) => known(
-                        description,
-                        isa,
-                        &Decoded {
-                            len: len as u8,
-                            ..decoded
-                        },
-                        bytes,
-                        out,
-                    ),
+                    Some(mut decoded) => {
+                        decoded.len = len as u8;
+                        known(description, isa, &decoded, bytes, out);
+                    }
                     None => nearest(description, isa, space, bytes, Some(half.into()), out),
                 }
             }
@@ -130,11 +118,8 @@ fn nearest(
         // A short form has few bits that could differ, so the length that was given counts too.
         let misfit = usize::from(sub_word.is_none() && len < bytes.len() && bytes.len() <= 16);
         let distance = wrong.count_ones() as usize + 2 * misfit;
-        let order = (
-            distance,
-            len > bytes.len(),
-            !isa.cpu().satisfies(form.needs),
-        );
+        let lacks_features = !isa.cpu().satisfies(form.needs);
+        let order = (distance, len > bytes.len(), lacks_features);
         Some((order, id, encoding, bits, wrong))
     });
     let mut near: Vec<_> = near.collect();
@@ -155,11 +140,8 @@ fn nearest(
         if faults.is_empty() {
             faults.push(refusal(description, isa, id, form, bits));
         }
-        drawing::fact(
-            "but",
-            &format!("{WRONG}{}{WRONG:#}", faults.join("; ")),
-            out,
-        );
+        let faults = format!("{WRONG}{}{WRONG:#}", faults.join("; "));
+        drawing::fact("but", &faults, out);
         for row in layout::rows(model, form, &encoding) {
             if wrong == 0 || row.iter().any(|field| field.digits(wrong).contains('1')) {
                 drawing::fields(&row, bits, wrong, out);
@@ -186,12 +168,9 @@ fn refusal(description: &Description, isa: Isa, id: FormId, form: &Form, bits: u
     for (field, operand) in forms.fields(id).zip(&form.operands) {
         let value = forms.read(cpu, field, bits, &Context::default());
         if value.is_none_or(|value| forms.code(cpu, field, value, 0).is_err()) {
-            let class = description.model.class(operand.class);
+            let (name, class) = (&operand.name, description.model.class(operand.class));
             let code = forms.take(field, bits) >> class.scale;
-            return format!(
-                "`{}` is {code}, which `{}` does not have",
-                operand.name, class.name
-            );
+            return format!("`{name}` is {code}, which `{}` does not have", class.name);
         }
     }
     if !forms.form(id).takes(false) {
@@ -203,6 +182,6 @@ fn refusal(description: &Description, isa: Isa, id: FormId, form: &Form, bits: u
         .map(|it| description.sources.text(it.0));
     format!(
         "it requires `{}`",
-        conditions.collect::<Vec<_>>().join("` and `")
+        Vec::from_iter(conditions).join("` and `")
     )
 }

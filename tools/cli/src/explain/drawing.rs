@@ -4,8 +4,7 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 use isagen_gen::Description;
-use isagen_gen::model::Form;
-use isagen_gen::model::match_classes;
+use isagen_gen::model::{Form, match_classes};
 use isagen_runtime::{Condition, Inst, Isa, Register, Value};
 
 use crate::layout::{self, Field, Owner};
@@ -50,10 +49,9 @@ pub fn instruction(
     heading(description, form, out);
     let instruction = &model.instructions[form.instruction];
     let group = instruction.group_docs.last().map_or("", |doc| doc);
-    let doc = if instruction.doc.is_empty() {
-        group
-    } else {
-        &instruction.doc
+    let doc = match &*instruction.doc {
+        "" => group,
+        own => own,
     };
     fact("about", &doc.trim().replace('\n', " "), out);
     fact("classes", &match_classes::of(model, form).join(" "), out);
@@ -61,20 +59,13 @@ pub fn instruction(
         fact("needs", &model.features.text(form.needs), out);
     }
     let names = |registers: &mut dyn Iterator<Item = Register>| {
-        let names: Vec<_> = registers
-            .map(|it| &*model.registers[it.index()].text)
-            .collect();
-        names.join(" ")
+        Vec::from_iter(registers.map(|it| &*model.registers[it.index()].text)).join(" ")
     };
     fact("reads", &names(&mut isa.reads(inst)), out);
     fact("writes", &names(&mut isa.writes(inst)), out);
     for meaning in form.meanings.iter().filter(|_| word.is_none()) {
-        let words: Vec<_> = description
-            .sources
-            .text(meaning.place)
-            .split_whitespace()
-            .collect();
-        fact("means", words.join(" ").trim_start_matches("means "), out);
+        let text = layout::one_line(description.sources.text(meaning.place));
+        fact("means", text.trim_start_matches("means "), out);
     }
     out.push('\n');
     if let (Some(word), Some(encoding)) = (word, &form.encoding) {
@@ -88,14 +79,8 @@ pub fn instruction(
 
 /// Draws one row of `word` in boxes, with a caret under each bit that is set in `wrong`.
 pub fn fields(row: &[Field], word: u128, wrong: u128, out: &mut String) {
-    let [
-        mut numbers,
-        mut top,
-        mut digits,
-        mut bottom,
-        mut labels,
-        mut carets,
-    ] = ["   ", "  ┌", "  │", "  └", "   ", "   "].map(String::from);
+    let [mut top, mut digits, mut bottom] = ["  ┌", "  │", "  └"].map(String::from);
+    let [mut numbers, mut labels, mut carets] = ["   "; 3].map(String::from);
     for (index, field) in row.iter().enumerate() {
         let (high, low) = (field.high.to_string(), field.low.to_string());
         let low = if field.width() == 1 { "" } else { &low };
@@ -104,14 +89,12 @@ pub fn fields(row: &[Field], word: u128, wrong: u128, out: &mut String) {
             _ => &field.label,
         };
         let ends = high.len() + low.len() + usize::from(!low.is_empty());
-        let (width, style) = (
-            field.width().max(label.len()).max(ends),
-            colour(field.owner),
-        );
-        let [tee, foot] = if index + 1 == row.len() {
-            ['┐', '┘']
+        let width = field.width().max(label.len()).max(ends);
+        let (style, is_last) = (colour(field.owner), index + 1 == row.len());
+        let (tee, foot) = if is_last {
+            ('┐', '┘')
         } else {
-            ['┬', '┴']
+            ('┬', '┴')
         };
         let marks = field.digits(wrong).replace('0', " ").replace('1', "^");
         _ = match low {
@@ -127,17 +110,15 @@ pub fn fields(row: &[Field], word: u128, wrong: u128, out: &mut String) {
         labels += &" ".repeat(gap.div_ceil(2) + 1);
         _ = write!(carets, "{marks:^width$} ");
     }
-    _ = writeln!(
-        out,
-        "{FAINT}{}{FAINT:#}\n{top}\n{digits}\n{bottom}",
-        numbers.trim_end()
-    );
+    let numbers = numbers.trim_end();
+    _ = writeln!(out, "{FAINT}{numbers}{FAINT:#}\n{top}\n{digits}\n{bottom}");
     if carets.contains('^') {
         _ = writeln!(out, "{WRONG}{}{WRONG:#}", carets.trim_end());
     }
     _ = writeln!(out, "{}", labels.trim_end());
 }
 
+/// The table of the operands of `inst`.
 fn operands(description: &Description, form: &Form, inst: &Inst, out: &mut String) {
     let model = &description.model;
     let mut rows = vec![["operand", "bits", "value", "class", ""].map(String::from)];
@@ -160,9 +141,7 @@ fn operands(description: &Description, form: &Form, inst: &Inst, out: &mut Strin
             .checked_sub(1)
             .map_or(FAINT, |it| colour(Owner::Operand(it)));
         let cells = row.iter().zip(widths);
-        let line: String = cells
-            .map(|(cell, width)| format!("  {cell:width$}"))
-            .collect();
+        let line = String::from_iter(cells.map(|(cell, width)| format!("  {cell:width$}")));
         _ = writeln!(out, "{style}{}{style:#}", line.trim_end());
     }
     out.push('\n');

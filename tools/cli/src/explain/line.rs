@@ -7,7 +7,7 @@ use isagen_gen::Description;
 use isagen_gen::model::Model;
 use isagen_runtime::packet::JOIN;
 use isagen_runtime::tables::program::Op;
-use isagen_runtime::{Context, Cpu, Inst, Isa, ModifierId, SpaceId, Symbols, Value};
+use isagen_runtime::{Cpu, Inst, Isa, ModifierId, SpaceId, Symbols, Value};
 
 use super::drawing::{self, BOLD};
 use super::{bytes, nearest};
@@ -51,53 +51,31 @@ pub fn explain(
     let mut matched = Vec::new();
     for statement in statements(description, isa, line) {
         let (text, mut inst) = (statement.as_bytes(), Inst::default());
-        if isa.match_into(
-            SpaceId::MAIN,
-            text,
-            &mut AnySymbols(&description.model),
-            &mut inst,
-        ) {
+        let symbols = &mut AnySymbols(&description.model);
+        if isa.match_into(SpaceId::MAIN, text, symbols, &mut inst) {
             matched.push((statement, inst));
         } else if assembled.is_err() {
-            let mismatch = isa
-                .mismatch(SpaceId::MAIN, text, &mut AnySymbols(&description.model))
-                .to_string();
+            let mismatch = isa.mismatch(SpaceId::MAIN, text, symbols).to_string();
             nearest::forms(description, cpu, statement, out);
             bail!("no form matches `{statement}`: {mismatch}");
         }
     }
 
     let code = assembled.as_deref().unwrap_or_default();
-    let decoded: Vec<_> = isa
-        .decode_all(code, base)
-        .flatten()
-        .map(|it| it.form)
-        .collect();
+    let decoded = Vec::from_iter(isa.decode_all(code, base).flatten().map(|it| it.form));
     for &(statement, inst) in matched.iter().filter(|it| !decoded.contains(&it.1.form)) {
         _ = writeln!(out, "{BOLD}{statement}{BOLD:#}\n");
-        let context = Sample {
-            isa,
-            options: "",
-            inst,
-        }
-        .context();
-        let word = isa.encode_known(
-            &inst,
-            &Context {
-                address: base,
-                ..context
-            },
-        );
-        let bits = word.ok().map(|word| word.bits());
+        let options = "";
+        let mut context = Sample { isa, options, inst }.context();
+        context.address = base;
+        let bits = isa.encode_known(&inst, &context).ok().map(|it| it.bits());
         drawing::instruction(description, isa, &inst, bits, out);
     }
     match assembled {
         Ok(code) => {
-            *out += if out.is_empty() {
-                ""
-            } else {
-                "It assembles to:\n\n"
-            };
+            if !out.is_empty() {
+                *out += "It assembles to:\n\n";
+            }
             bytes::explain(description, isa, &code, base, out)
         }
         Err(error) if matched.iter().any(|(_, inst)| inst.symbolic != 0) => {

@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<()> {
     if AutoStream::choice(&std::io::stdout()) == ColorChoice::Never {
         out = anstream::adapter::strip_str(&out).to_string();
     }
-    files::write(None, &[""; 0], out.as_bytes())?;
+    files::print(out.as_bytes())?;
     result
 }
 

@@ -7,19 +7,21 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use isagen_gen::Description;
-use isagen_gen::model::tokens;
-use isagen_gen::model::{Form, Model, Part};
+use isagen_gen::model::{Form, Model, Part, tokens};
 use isagen_runtime::text::{Cause, Speller};
 use isagen_runtime::{Cpu, FormId, Isa, SpaceId};
 
 use super::drawing::{self, BOLD, WRONG};
 use super::line::AnySymbols;
 
+/// How many forms the matcher is asked about.
 const CANDIDATES: usize = 64;
+/// How many of the nearest forms are shown.
 pub const SHOWN: usize = 4;
 /// Only this many of a line's tokens are compared.
 const TOKENS: usize = 64;
 
+/// Why one form does not take the line, and where in the line.
 struct Refusal {
     form: FormId,
     /// Greater is nearer.
@@ -29,16 +31,14 @@ struct Refusal {
     cause: String,
 }
 
+/// Draws the forms that are nearest to `line`, each with a caret under what it refuses.
 pub fn forms(description: &mut Description, cpu: Cpu, line: &str, out: &mut String) {
     let candidates = candidates(&description.model, line).into_iter();
     let refusals = candidates.map(|(likeness, form)| {
         let enabled = cpu.satisfies(description.model.form(form).needs);
         description.with_only(form, |narrow| {
-            let mut miss = Isa::on(narrow, cpu).mismatch(
-                SpaceId::MAIN,
-                line.as_bytes(),
-                &mut AnySymbols(&narrow.model),
-            );
+            let symbols = &mut AnySymbols(&narrow.model);
+            let mut miss = Isa::on(narrow, cpu).mismatch(SpaceId::MAIN, line.as_bytes(), symbols);
             if let Cause::Expected(expected) = &mut miss.cause {
                 // With one form, it would only repeat what is expected.
                 expected.suggestion = None;
@@ -69,27 +69,18 @@ pub fn forms(description: &mut Description, cpu: Cpu, line: &str, out: &mut Stri
             .get(..refusal.offset)
             .map_or(0, |it| it.chars().count());
         let (indent, carets) = (" ".repeat(column), "^".repeat(refusal.len));
-        drawing::fact(
-            "",
-            &format!("{indent}{WRONG}{carets} {}{WRONG:#}\n", refusal.cause),
-            out,
-        );
+        let marks = format!("{indent}{WRONG}{carets} {}{WRONG:#}\n", refusal.cause);
+        drawing::fact("", &marks, out);
     }
 }
 
 /// The forms that have the most in common with `line`, each with a score.
 fn candidates(model: &Model, line: &str) -> Vec<(i32, FormId)> {
     let line: Vec<_> = tokens(model, line).take(TOKENS).collect();
-    let classes = model.classes.values().map(|class| {
-        let entries = class.entries.iter();
-        entries
-            .flat_map(|entry| tokens(model, &entry.text))
-            .collect()
-    });
-    let names: Vec<HashSet<_>> = classes.collect();
-    let forms = model
-        .forms()
-        .filter(|(_, form)| form.space == SpaceId::MAIN);
+    let names = Vec::from_iter(model.classes.values().map(|class| {
+        HashSet::from_iter(class.entries.iter().flat_map(|it| tokens(model, &it.text)))
+    }));
+    let forms = model.forms().filter(|it| it.1.space == SpaceId::MAIN);
     let scored = forms.map(|(id, form)| (likeness(model, form, &line, &names), id));
     let mut scored: Vec<_> = scored.filter(|(score, _)| *score > 0).collect();
     scored.sort_by_key(|(score, _)| Reverse(*score));
@@ -133,11 +124,8 @@ fn likeness(model: &Model, form: &Form, line: &[String], names: &[HashSet<String
             true => names.contains(it) && it.contains(char::is_alphabetic),
             false => is_number(it),
         });
-        score += if found {
-            2
-        } else {
-            -i32::from(operand.default.is_none())
-        };
+        let is_required = operand.default.is_none();
+        score += if found { 2 } else { -i32::from(is_required) };
     }
     score
 }

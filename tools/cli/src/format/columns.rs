@@ -9,10 +9,8 @@ const MAX_PADDING: usize = 32;
 
 /// The text of `lines`. A blank line ends a table, and a comment between rows does not.
 pub fn align(mut lines: Vec<Line<'_>>) -> String {
-    let mut rows: Vec<_> = lines
-        .iter_mut()
-        .filter(|line| line.is_blank() || !line.cells.is_empty())
-        .collect();
+    let is_row = |line: &&mut Line<'_>| line.is_blank() || !line.cells.is_empty();
+    let mut rows = Vec::from_iter(lines.iter_mut().filter(is_row));
     for table in rows.chunk_by_mut(|a, b| (a.indent, a.table) == (b.indent, b.table)) {
         let mut open: Vec<_> = table.iter_mut().map(|row| &mut **row).collect();
         while !open.is_empty() {
@@ -35,12 +33,7 @@ pub fn align(mut lines: Vec<Line<'_>>) -> String {
         if !line.is_blank() {
             text += &INDENT.repeat(line.indent);
         }
-        text.extend([
-            code.as_str(),
-            if gap { " " } else { "" },
-            line.comment,
-            "\n",
-        ]);
+        text.extend([&*code, if gap { " " } else { "" }, line.comment, "\n"]);
     }
     text
 }

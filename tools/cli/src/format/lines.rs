@@ -13,7 +13,7 @@ pub enum Table<'a> {
     Shape,
     /// Definitions that start with this word: the first such sign does.
     Definitions(&'a str, &'static str),
-    /// Only their comments align.
+    /// Any other lines, of which only the comments align.
     Prose,
 }
 
@@ -70,16 +70,11 @@ pub fn lay_out<'a>(source: &[Vec<Token<'a>>]) -> Vec<Line<'a>> {
             Some(bracket) if closes => bracket.indent,
             _ => inside.map_or(0, |it| it.indent + 1) + usize::from(continues),
         };
-        let mut bracket = match in_list && !closes {
-            // The body of a register class stands level with the list before it.
-            true => Bracket {
-                indent: indent - 1,
-                owner: "registers",
-            },
-            false => Bracket {
-                indent,
-                owner: first,
-            },
+        // The body of a register class stands level with the list before it.
+        let ends_list = in_list && !closes;
+        let mut bracket = Bracket {
+            indent: indent - usize::from(ends_list),
+            owner: if ends_list { "registers" } else { first },
         };
         let depth = open.len();
         for token in code {
@@ -106,7 +101,7 @@ pub fn lay_out<'a>(source: &[Vec<Token<'a>>]) -> Vec<Line<'a>> {
     lines
 }
 
-/// The table of a line in a block of `owner`. It is `whole` if it leaves no bracket open.
+/// The table of a line in a block of `owner`. The line is `whole` if it leaves no bracket open.
 fn table<'a>(code: &[Token<'a>], owner: Option<&str>, whole: bool) -> Table<'a> {
     let [first, second, ..] = code else {
         return Table::Prose;

@@ -8,7 +8,7 @@ mod tokens;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use isagen_gen::syntax::diagnostic::Report;
 use isagen_gen::syntax::source::{File, Location, Sources};
 use isagen_gen::syntax::{self, Rule, tree::Definitions};
@@ -41,13 +41,23 @@ fn format_file(path: &Path, check: bool) -> Result<()> {
     let old = files::read_description(path)?;
     let new = format(name, &old)?;
     if check && new != old {
-        let pairs = old.split_inclusive('\n').zip(new.split_inclusive('\n'));
-        let line = 1 + pairs.take_while(|(old, new)| old == new).count();
-        bail!("{}:{line}: not formatted; run `isagen fmt`", name.display());
+        let pairs = old.chars().zip(new.chars());
+        let same = String::from_iter(pairs.map_while(|(old, new)| (old == new).then_some(old)));
+        let (line, before) = (1..).zip(same.split('\n')).last().unwrap_or((1, ""));
+        let (message, column) = (
+            "not formatted; run `isagen fmt`",
+            before.chars().count() + 1,
+        );
+        return Err(failure::located(
+            message.into(),
+            name,
+            old.as_bytes(),
+            [line, column],
+        ));
     }
     let is_filter = name != path;
     if !check && (is_filter || new != old) {
-        files::write(Some(path), &[] as &[&Path], new.as_bytes())?;
+        files::write(Some(path), &[], new.as_bytes())?;
     }
     Ok(())
 }
@@ -86,7 +96,7 @@ fn require_syntax(name: &Path, text: &str) -> Result<()> {
     Err(Rendered(report.render(&Sources { files }, true) + "\n").into())
 }
 
-/// All that the generator sees of `text`, and its comments: how it parses, and its tokens.
+/// What formatting must not change: the rules that `text` parses by, and its tokens and comments.
 fn essence(text: &str) -> (Vec<Rule>, Vec<&str>) {
     let rules = syntax::outline(text).map(|(rule, _)| rule);
     let rules = rules.filter(|rule| !matches!(rule, Rule::EOI | Rule::line_end));

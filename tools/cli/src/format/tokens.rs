@@ -19,7 +19,7 @@ pub enum Kind {
 pub struct Token<'a> {
     pub kind: Kind,
     pub text: &'a str,
-    /// Whether white space stood before it.
+    /// Whether white space stood before the token.
     pub spaced: bool,
 }
 
