@@ -135,9 +135,12 @@ fn the_keys_of_kernels_may_stand_in_the_other_records() {
 #[test]
 fn a_missing_role_is_refused_with_the_record_to_add() {
     let lacking = parse(&edited(text(), &[(", hint = Hint", "")]), true);
+    let isa = Isa::new(&lacking as &dyn Target, "sm_90").unwrap();
     for message in [
         assembled(&lacking).unwrap_err(),
         compiled(&lacking).unwrap_err().message,
+        isagen_sass::control::assign(isa, &mut [0; 16], |_| true).unwrap_err(),
+        isagen_sass::control::hazards(isa, &[0; 16]).unwrap_err(),
     ] {
         assert!(
             message.contains("`classes.hint`") && message.contains("hint = Hint"),
