@@ -1,7 +1,7 @@
 //! NVIDIA SASS for isagen, from sm_80 to sm_120.
 //!
-//! The description gives [`Sass`] and its module. [`control`] chooses and checks control fields, and
-//! the `asm` feature adds cubins.
+//! The description gives [`Sass`] and its module. [`control`] chooses and checks control fields,
+//! and the `asm` feature adds cubins.
 //!
 //! ```
 //! let isa = isagen_sass::Sass::cpu("sm_90").unwrap();

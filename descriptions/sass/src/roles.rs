@@ -1,5 +1,5 @@
-//! Finds definitions through the description's `roles` record, so that no name or bit position of the
-//! description stands in Rust. A key that is missing finds nothing; [`check_roles`] reports it.
+//! Finds definitions through the description's `roles` record, so that no name or bit position of
+//! the description stands in Rust. A key that is missing finds nothing; [`check_roles`] reports it.
 
 use isagen_runtime::{AttributeId, ClassId, FormId, Isa, Target};
 
@@ -73,7 +73,8 @@ pub fn first_bit(isa: &Isa, key: &str) -> u32 {
     numbers(isa, key).next().unwrap_or(0) as u32
 }
 
-/// The position of the operand of `form`, nested or not, that has the first name among those of `key`.
+/// The position of the operand of `form`, nested or not, that has the first name among those of
+/// `key`.
 pub fn operand(isa: &Isa, form: FormId, key: &str) -> Option<usize> {
     let mut names = isa.target().abi_tables().setting(key);
     names.find_map(|(name, _)| {

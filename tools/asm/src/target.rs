@@ -63,7 +63,8 @@ pub(crate) trait IsaExt<'t> {
         matches!(kind, ClassKind::Relative | ClassKind::Address)
     }
 
-    /// Whether the length that `word` has is the one that its bits say, so that `.inst` can write it.
+    /// Whether the length that `word` has is the one that its bits say, so that `.inst` can write
+    /// it.
     fn states_own_length(&self, word: &[u8]) -> bool {
         self.isa().unknown_length(&[word, &[0; 64]].concat()) == word.len()
     }

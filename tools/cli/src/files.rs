@@ -29,8 +29,8 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     read_at_most(path, MAX_TEXT)
 }
 
-/// Reads what [`read`] does. A large file goes into huge pages, since the faults of small ones take a
-/// tenth of the time that assembling it does.
+/// Reads what [`read`] does. A large file goes into huge pages, since the faults of small ones take
+/// a tenth of the time that assembling it does.
 pub fn read_large(path: &Path) -> Result<impl AsRef<[u8]> + use<>> {
     let size = fs::metadata(path).map_or(0, |it| it.len());
     if is_standard(path) || !(1 << 22..=MAX_TEXT).contains(&size) {

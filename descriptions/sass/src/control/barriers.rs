@@ -1,7 +1,8 @@
 //! Gives late instructions their barriers, and makes those that depend on them wait.
 //!
-//! Any choice of barriers is right, since a barrier counts all that it is given and the waits follow
-//! from the choice. So [`allocate`] goes by estimates along the text, and only [`wait`] follows branches.
+//! Any choice of barriers is right, since a barrier counts all that it is given and the waits
+//! follow from the choice. So [`allocate`] goes by estimates along the text, and only [`wait`]
+//! follows branches.
 
 use std::collections::HashMap;
 
@@ -10,7 +11,8 @@ use super::graph::Graph;
 use super::reader::{Role, SLOTS, Use};
 use super::timing::Overlap;
 
-/// Estimates, in cycles: from one word to the next, and until a late instruction has read its sources.
+/// Estimates, in cycles: from one word to the next, and until a late instruction has read its
+/// sources.
 const ISSUE: u64 = 2;
 const READING: u64 = 20;
 const NEVER: u32 = u32::MAX;
@@ -78,7 +80,8 @@ fn reach(graph: &Graph) -> Vec<u32> {
 /// Sets the read and the write barriers.
 pub fn allocate(graph: &mut Graph) {
     count_stated(graph);
-    // The next word in the text that touches each register, and the next and the last that write it.
+    // The next word in the text that touches each register, and the next and the last that write
+    // it.
     let (mut next_touch, mut next_write) = ([NEVER; SLOTS], [NEVER; SLOTS]);
     let (mut last_write, mut last_handover) = ([None; SLOTS], None);
     let mut late = Vec::new();
@@ -126,8 +129,8 @@ pub fn allocate(graph: &mut Graph) {
     }
 }
 
-/// A stated instruction may lack a barrier because no stated one needs it. It gets one if it shares a
-/// register with an unstated one, which waits on all barriers where it follows stated code.
+/// A stated instruction may lack a barrier because no stated one needs it. It gets one if it shares
+/// a register with an unstated one, which waits on all barriers where it follows stated code.
 fn count_stated(graph: &mut Graph) {
     let (mut touched, mut written) = ([false; SLOTS], [false; SLOTS]);
     for index in graph.unstated() {
@@ -227,7 +230,8 @@ impl Pending {
     }
 }
 
-/// Sets the waits. They only grow from pass to pass, as does what is pending at each branch's target.
+/// Sets the waits. They only grow from pass to pass, as does what is pending at each branch's
+/// target.
 pub fn wait(graph: &mut Graph) {
     let mut at_targets: HashMap<u32, Pending> = HashMap::new();
     for pass in 1.. {

@@ -52,7 +52,8 @@ pub struct Graph {
     pub words: Vec<Word>,
     /// Each branch's target and its own index, sorted.
     pub branches: Vec<(u32, u32)>,
-    /// The facts of each of the reader's shapes that occurs, after those for words that do not decode.
+    /// The facts of each of the reader's shapes that occurs, after those for words that do not
+    /// decode.
     facts: Vec<Option<ShapeFacts>>,
     uses: Vec<Use>,
 }
@@ -177,7 +178,8 @@ impl Graph {
         before.into_iter().chain(self.branches_to(index))
     }
 
-    /// The words that can run right after the word at `index`. The count of words stands for the end.
+    /// The words that can run right after the word at `index`. The count of words stands for the
+    /// end.
     pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> + use<> {
         let node = &self.words[index];
         let next = node.goes_on.then_some(index + 1);

@@ -1,8 +1,10 @@
-//! The hazard checker: runs through code as a warp would, and notes each register that is used too soon.
+//! The hazard checker: runs through code as a warp would, and notes each register that is used too
+//! soon.
 //!
-//! One sweep covers straight code and branches forwards. What is under way at a branch backwards starts
-//! another sweep, which follows only that and so is short. Where it cannot tell, it says nothing: after
-//! an unknown word, a jump through a table or a call, nothing counts as under way.
+//! One sweep covers straight code and branches forwards. What is under way at a branch backwards
+//! starts another sweep, which follows only that and so is short. Where the checker cannot tell, it
+//! says nothing: after an unknown word, a jump through a table or a call, nothing counts as under
+//! way.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -235,8 +237,8 @@ impl Checker<'_> {
         );
     }
 
-    /// Reports a register that is read sooner than its writer's row says, unless it is the later one
-    /// of a span, or no thread runs both instructions.
+    /// Reports a register that is read sooner than its writer's row says, unless it is the later
+    /// one of a span, or no thread runs both instructions.
     #[cold]
     fn check_result(&mut self, current: &Current, own: Use, slot: usize, column: u8) {
         let (reader, result) = (current.reader, *self.state.result(slot));

@@ -1,9 +1,10 @@
 //! Control fields: choosing them, and checking those that were chosen by hand.
 //!
-//! The hardware does not track dependences. An instruction states how long to stall after it, and one
-//! whose latency varies counts itself on a barrier that others wait on. [`assign`] chooses these fields
-//! (`graph`, then `barriers`, then `stalls`), and [`hazards`] checks them. The two share what an
-//! instruction reads and writes (`reader`) and what the description declares (`timing`), and nothing else.
+//! The hardware does not track dependences. An instruction states how long to stall after it, and
+//! one whose latency varies counts itself on a barrier that others wait on. [`assign`] chooses
+//! these fields (`graph`, then `barriers`, then `stalls`), and [`hazards`] checks them. The two
+//! share what an instruction reads and writes (`reader`) and what the description declares
+//! (`timing`), and nothing else.
 
 mod barriers;
 mod fields;

@@ -1,5 +1,5 @@
-//! The hazard checker's state: the outstanding accesses of instructions with a variable latency, which
-//! are called *late*, and the pending results of those with a fixed one.
+//! The hazard checker's state: the outstanding accesses of instructions with a variable latency,
+//! which are called *late*, and the pending results of those with a fixed one.
 
 use super::fields::{BARRIERS, Fields, Guard};
 use super::reader::{SLOTS, Use};
@@ -176,8 +176,8 @@ impl State {
             .filter(move |it| it.access.slots().contains(&slot))
     }
 
-    /// Adds a late access. An earlier read of the same registers in the same queue is over first, and
-    /// so need not be kept.
+    /// Adds a late access. An earlier read of the same registers in the same queue is over first,
+    /// and so need not be kept.
     pub fn issue(&mut self, new: LateAccess) {
         let key = |it: &LateAccess| (it.access, it.queue, it.guard);
         let is_ordered = !new.access.writes() && new.queue.reads_with(new.queue);

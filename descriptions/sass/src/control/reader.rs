@@ -14,7 +14,8 @@ use super::fields::Layout;
 use super::timing::Timing;
 use crate::{WORD, roles};
 
-/// The role of each register file's class, and the slot of its first register. The gaps leave room for spans.
+/// The role of each register file's class, and the slot of its first register. The gaps leave room
+/// for spans.
 const FILES: [(&str, u16); 4] = [
     ("classes.general", 0),
     ("classes.uniform", UNIFORM),
@@ -100,7 +101,8 @@ struct RegisterField {
 enum RareRegister<'t> {
     /// An operand whose bits are not adjacent.
     Split(&'t Field, RegisterField),
-    /// A register that the instruction does not name, and the mask operand that says whether it is used.
+    /// A register that the instruction does not name, and the mask operand that says whether it is
+    /// used.
     Implicit(Use, Option<&'t Field>),
 }
 
@@ -206,7 +208,8 @@ impl<'t> Reader<'t> {
         self.isa.bind(decoded).to_inst()
     }
 
-    /// Where execution goes after the word with this index, and the index of its target if it names one.
+    /// Where execution goes after the word with this index, and the index of its target if it names
+    /// one.
     pub fn flow(&self, shape: &Shape, word: u128, index: usize) -> (Flow, Option<usize>) {
         let inst = self.inst(shape.form, word, index);
         let (flow, target) = (self.isa.flow(&inst), self.isa.branch_target(&inst, 0));

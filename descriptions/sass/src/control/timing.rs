@@ -123,7 +123,8 @@ impl Timing {
         }
     }
 
-    /// The cycles from the instruction to a reader of a predicate, or of another register, that it writes.
+    /// The cycles from the instruction to a reader of a predicate, or of another register, that it
+    /// writes.
     #[inline]
     pub fn cycles(&self, is_predicate: bool) -> Row {
         if is_predicate {

@@ -37,7 +37,8 @@ pub fn reserved_shared(architecture: u32) -> u32 {
     if architecture >= 90 { 0x400 } else { 0 }
 }
 
-/// How much of the reserved shared memory a cubin describes in a section of its own, if it has that section.
+/// How much of the reserved shared memory a cubin describes in a section of its own, if it has that
+/// section.
 pub fn reserved_section(architecture: u32) -> Option<u64> {
     match architecture {
         ..90 => None,

@@ -29,8 +29,9 @@ pub struct Builder<'t> {
     variables: Variables,
     /// The number of each part that may not move, and the reason.
     fixed: Vec<(usize, String)>,
-    /// For each label that may not move, its offset and its position in `fixed`. Where it has
-    /// really come to stand is written to a section of its own.
+    /// For each label that may not move, its offset and its position in `fixed`. The offsets that
+    /// the
+    /// labels really get are written to `pin_section`.
     pins: Vec<(u64, usize)>,
     pin_section: Option<SectionId>,
 }

@@ -18,7 +18,7 @@ const STACK: (u64, &str) = (512 << 10, "stack");
 const MOST_ALIGN: u32 = 1024;
 
 /// A kernel's name, parameters, memory and launch bounds.
-/// Its registers, barriers and exits follow from its code.
+/// The kernel's registers, barriers and exits follow from its code.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub(super) name: Vec<u8>,
@@ -125,7 +125,8 @@ impl Kernel {
         self.bounds.register_limit(self.architecture)
     }
 
-    /// Gives each thread this much local memory, below the stack pointer that constant bank 0 holds.
+    /// Gives each thread this much local memory, below the stack pointer that constant bank 0
+    /// holds.
     pub fn set_stack(&mut self, bytes: u32) -> Result<()> {
         place(0, bytes.max(1).into(), 1, STACK)?;
         self.stack = bytes.next_multiple_of(8);

@@ -1,9 +1,9 @@
 //! Cubins, the ELF files that the CUDA driver loads.
 //!
-//! A cubin's attributes name sections and symbols by number, and much of it has no known meaning. So
-//! source text keeps every section, in order, and only replaces each code offset by an expression of
-//! labels: `offsets` finds them, `source` prints, and `builder` reads that text. A kernel written from
-//! nothing gets its sections from `module`.
+//! A cubin's attributes name sections and symbols by number, and much of it has no known meaning.
+//! So source text keeps every section, in order, and only replaces each code offset by an
+//! expression of labels: `offsets` finds them, `source` prints, and `builder` reads that text. A
+//! kernel written from nothing gets its sections from `module`.
 
 mod architecture;
 mod bounds;

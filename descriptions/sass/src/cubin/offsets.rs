@@ -1,7 +1,7 @@
 //! Finds every code offset in a cubin, and spells it with labels.
 //!
-//! Section 18 starts at `.L18` and ends at `.L18_end`; its instruction at 0x2b0 is `.L18_2b0`. Where
-//! something may hold an offset that is not understood, the code is *fixed*: it may not move.
+//! Section 18 starts at `.L18` and ends at `.L18_end`; its instruction at 0x2b0 is `.L18_2b0`.
+//! Where something may hold an offset that is not understood, the code is *fixed*: it may not move.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -28,7 +28,8 @@ pub struct Notes {
     pub fields: BTreeMap<usize, (usize, String)>,
     /// Why the code may not move.
     pub fixed: Option<String>,
-    /// The offsets of the records that list just the exits, which the assembler then finds by itself.
+    /// The offsets of the records that list just the exits, which the assembler then finds by
+    /// itself.
     pub automatic: Vec<usize>,
     /// Where exits stand.
     exits: Vec<u32>,
@@ -118,7 +119,8 @@ impl Finder<'_> {
             .is_some_and(|it| it.is_code())
     }
 
-    /// Keeps the code of `section` from moving, if it is code. Messages give the first reason `why`.
+    /// Keeps the code of `section` from moving, if it is code. Messages give the first reason
+    /// `why`.
     fn fix(&mut self, section: usize, why: &str) {
         if self.is_code(section) && self.notes[section].fixed.is_none() {
             self.notes[section].fixed = Some(why.to_owned());
@@ -315,7 +317,8 @@ impl Finder<'_> {
             else {
                 continue;
             };
-            // Kinds 1 and 2 are plain words of 32 and 64 bits. They hold the addend, or a copy of it.
+            // Kinds 1 and 2 are plain words of 32 and 64 bits. They hold the addend, or a copy of
+            // it.
             let width = 4 * kind as usize;
             let in_place =
                 (matches!(kind, 1 | 2).then(|| number(data, offset as usize, width))).flatten();

@@ -100,7 +100,8 @@ impl Variables {
         })
     }
 
-    /// The relocations that fill the section `bank`, if the variables' symbols count up from `first_symbol`.
+    /// The relocations that fill the section `bank`, if the variables' symbols count up from
+    /// `first_symbol`.
     pub fn relocations(
         &self,
         architecture: u32,

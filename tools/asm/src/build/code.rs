@@ -45,7 +45,8 @@ pub(crate) fn save_inst(saved_insts: &mut Vec<i64>, inst: &Inst) -> u32 {
 }
 
 impl<'a> CodeWriter<'a> {
-    /// A writer that appends to `bytes` and `fixups`, for code that stands at `start` in its section.
+    /// A writer that appends to `bytes` and `fixups`, for code that stands at `start` in its
+    /// section.
     #[inline]
     pub fn new(bytes: &'a mut Vec<u8>, fixups: &'a mut Vec<Fixup>, start: u32) -> Self {
         let first = bytes.len();

@@ -1,7 +1,7 @@
 //! The builder, [`Assembler`], which source text, a compiler and a JIT all write to.
 //!
-//! It encodes each instruction at once. A value that is not known yet becomes a fixup, and a piece
-//! whose size is not known yet becomes a fragment. The layout stage settles both.
+//! The builder encodes each instruction at once. A value that is not known yet becomes a fixup, and
+//! a piece whose size is not known yet becomes a fragment. The layout stage settles both.
 
 mod assembler;
 #[cfg(feature = "elf")]

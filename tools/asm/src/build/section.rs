@@ -1,7 +1,7 @@
 //! A section while it is being written.
 //!
-//! Its data holds every piece at its first size. A piece whose size depends on addresses is also a
-//! [`Fragment`], and a [`SectionOffset`] is an offset in that data, so nothing moves when a
+//! A section's data holds every piece at its first size. A piece whose size depends on addresses is
+//! also a [`Fragment`], and a [`SectionOffset`] is an offset in that data, so nothing moves when a
 //! fragment grows.
 
 use std::num::NonZeroU8;

@@ -36,8 +36,8 @@ impl<'t> Assembler<'t> {
     }
 
     /// The header that `.section NAME, "LETTERS"` states. It has the flags of the letters, those
-    /// that a standard name implies, and the kind that the name implies. The caller can then set the
-    /// kind, the entry size, the group and the rest.
+    /// that a standard name implies, and the kind that the name implies. The caller can then set
+    /// the kind, the entry size, the group and the rest.
     pub fn section_header(&self, name: &[u8], letters: &[u8]) -> Result<SectionHeader> {
         let mut header = SectionHeader::named_for(&self.isa, name);
         // Unlike the standard sections, a target's own have no flags that they must have.

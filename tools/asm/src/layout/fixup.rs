@@ -270,7 +270,8 @@ impl<'t> FixupResolver<'_, 't> {
         }
     }
 
-    /// Leaves `sum` plus `extra` to the linker with the relocation `row`, or says why that cannot be.
+    /// Leaves `sum` plus `extra` to the linker with the relocation `row`, or says why that cannot
+    /// be.
     fn request(
         &mut self,
         offset: u64,

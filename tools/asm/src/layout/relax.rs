@@ -180,7 +180,8 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Grows the first branch of `code` that may not reach; with `give_up`, the first that can grow.
+    /// Grows the first branch of `code` that may not reach; with `give_up`, the first that can
+    /// grow.
     #[inline]
     fn relax_code(&mut self, code: CodeFragment, layout: &Layout, give_up: bool) -> Result<()> {
         for index in self.relaxables[code.relaxable].fixups.clone() {

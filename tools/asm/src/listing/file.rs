@@ -89,7 +89,7 @@ fn preamble(outline: &Outline, buffer: &mut TextBuffer) -> Result<()> {
         .try_for_each(|it| buffer.line(format_args!("\t{it}")))
 }
 
-/// Those of `items`, which are sorted by address, that lie in the `size` bytes at `address`.
+/// The `items`, which are sorted by address, that lie in the `size` bytes at `address`.
 fn within<T>(items: &[T], address: u64, size: u64, key: fn(&T) -> u64) -> &[T] {
     let from = &items[items.partition_point(|it| key(it) < address)..];
     &from[..from.partition_point(|it| key(it) - address < size)]

@@ -30,7 +30,8 @@ pub(super) type SymbolOperand = (SymbolId, Option<ModifierId>);
 pub(super) struct Template {
     bytes: InstBytes,
     fixups: [Option<TemplateFixup>; 2],
-    /// If the statement is one instruction that can grow, its place in the assembler's `saved_insts`.
+    /// If the statement is one instruction that can grow, its place in the assembler's
+    /// `saved_insts`.
     saved: Option<u32>,
 }
 

@@ -32,7 +32,7 @@ fn fmt_check_names_the_line_and_writes_nothing() {
     let desk = Desk::with("feature   narrow");
     let before = desk.read("toy.isa");
     desk.run(&["fmt", "--check", "toy.isa"])
-        .expect(1, &["error: not formatted", "--> toy.isa:5:9"]);
+        .expect(1, &["error: not formatted", "--> toy.isa:5:10"]);
     assert_eq!(desk.read("toy.isa"), before);
     desk.run(&["fmt", "toy.isa"]).expect(0, &[]);
     assert!(desk.read("toy.isa").ends_with("\nfeature narrow\n"));
