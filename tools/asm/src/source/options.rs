@@ -7,7 +7,7 @@ use super::arguments::Arguments;
 use super::reader::Reader;
 
 use crate::build::{Definition, FixupKind};
-use crate::error::{Error, Result, fail, listed, quoted};
+use crate::error::{Result, fail, listed, quoted};
 use crate::object::isa_string::{self, cpu_named};
 use crate::object::{Attribute, FileAttribute};
 use crate::target::IsaExt;
