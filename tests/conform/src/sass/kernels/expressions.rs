@@ -164,7 +164,7 @@ fn mixed() -> [List; 2] {
         &[
             "<add|mul|and|or|xor> T %a, <81985529216486895|-4294967296>",
             "trunc i128 {lshr i128 {mul i128 {<sext|zext> T %a to i128}, \
-         {zext T %b to i128}}, 64} to T",
+             {zext T %b to i128}}, 64} to T",
         ],
     );
     long.add("i32", &["trunc T {<lshr|ashr> T %a, <5|32|40>} to i32"]);

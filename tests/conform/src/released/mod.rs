@@ -1,7 +1,9 @@
 //! What the last release shipped still works. It is read from the git history.
 
+mod programs;
+
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use isagen_harness::process::Run;
@@ -10,43 +12,39 @@ use isagen_harness::{command, workspace};
 
 use crate::Options;
 
-pub const CHECKS: &[crate::Check] = &[("descriptions", descriptions)];
+pub const CHECKS: &[crate::Check] = &[
+    ("descriptions", descriptions),
+    ("programs", programs::check),
+];
 
-/// The last release, whose descriptions have to keep working.
+/// The last release, whose descriptions and programs have to keep working.
 const RELEASE: &str = "1c3cbb7";
+
+/// A scratch folder that holds these `paths` of the release.
+fn extract(name: &str, paths: &[&str]) -> Result<PathBuf> {
+    let folder = workspace::scratch(&format!("released/{name}"))?;
+    let mut git = command!("git", "-C", workspace::root(), "archive", RELEASE);
+    command!("tar", "-x", "-C", folder).pipe(&git.args(paths).pipe(b"")?)?;
+    Ok(folder)
+}
 
 /// The descriptions of the release pass today's `isagen check`, as they are or with the edit that
 /// its message gives.
 fn descriptions(_: &Options) -> Result<String> {
-    let (folder, mut tally) = (workspace::scratch("released")?, Tally::default());
-    let archive = folder.join("release.tar");
-    command!(
-        "git",
-        "-C",
-        workspace::root(),
-        "archive",
-        "-o",
-        archive,
-        RELEASE,
-        "descriptions",
-        "examples"
-    )
-    .run()?;
-    command!("tar", "-C", folder, "-xf", archive).run()?;
+    let folder = extract("descriptions", &["descriptions", "examples"])?;
+    let mut tally = Tally::default();
     let targets = ["hexagon", "riscv", "sass"]
         .map(|name| folder.join(format!("descriptions/{name}/{name}.isa")));
     for file in workspace::files(&folder.join("examples"), ".isa")?
         .into_iter()
         .chain(targets)
     {
-        let checked = check_with_edit(&file);
-        tally.case(checked.is_ok(), || {
-            format!("{}: {:#}", file.display(), checked.unwrap_err())
-        });
+        tally.succeeds(file.display(), check_with_edit(&file));
     }
     tally.finish("descriptions")
 }
 
+/// Checks `file`, makes the edit that the message gives if there is one, and checks again.
 fn check_with_edit(file: &Path) -> Result<()> {
     let mut check = command!(workspace::isagen()?, "check", file);
     let message = String::from_utf8(check.attempt(b"")?.stderr)?;
