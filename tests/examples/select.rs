@@ -5,7 +5,7 @@ use std::error::Error;
 use isagen_hexagon::Hexagon;
 use isagen_runtime::select::{Ir, Operator, Registers, Selector, Sink, Type};
 use isagen_runtime::sink::Special;
-use isagen_runtime::{Inst, Isa, ModifierId, Style, Value};
+use isagen_runtime::{Inst, Isa, ModifierId, Register, Style, Value};
 use isagen_sass::Sass;
 
 /// The IR: expressions over three inputs, all of one type.
@@ -75,20 +75,12 @@ impl Listing<'_> {
     fn name(&self, value: Value) -> String {
         match value {
             Value::Symbol(handle) => self.names[handle as usize].clone(),
-            Value::Number(number) => self
-                .isa
-                .info()
-                .register_name(isagen_runtime::Register(number as u16))
-                .to_owned(),
+            Value::Number(id) => self.isa.info().register_name(Register(id as u16)).into(),
         }
     }
 
     fn list(&self, values: impl IntoIterator<Item = Value>) -> String {
-        values
-            .into_iter()
-            .map(|value| self.name(value))
-            .collect::<Vec<_>>()
-            .join(", ")
+        Vec::from_iter(values.into_iter().map(|value| self.name(value))).join(", ")
     }
 
     fn line(&mut self, line: &str) {
@@ -127,16 +119,13 @@ impl Sink for Listing<'_> {
     }
 
     fn modify(&mut self, symbol: Value, modifier: ModifierId) -> Option<Value> {
-        let tables = self.isa.target().text_tables();
-        let name = tables.modifiers[modifier.index()].name.text(tables.text);
+        let name = self.isa.modifier_name(modifier);
         Some(self.named(format!("{name}({})", self.name(symbol))))
     }
 
     fn call(&mut self, name: &str, arguments: &[(Type, Value)], _: Type) -> Option<Value> {
-        Some(self.define(&format!(
-            "{name}({})",
-            self.list(arguments.iter().map(|it| it.1))
-        )))
+        let arguments = self.list(arguments.iter().map(|it| it.1));
+        Some(self.define(&format!("{name}({arguments})")))
     }
 
     fn emit(&mut self, inst: &Inst) {
@@ -182,10 +171,8 @@ fn select(isa: Isa<'_>, ty: &str, expr: &Expr) -> Result<String, Box<dyn Error>>
         ty,
     };
     let result = selector.select(&ir, expr, &mut listing)?;
-    listing.line(&format!(
-        "// the result is {}",
-        listing.list(result.iter().copied())
-    ));
+    let result = listing.list(result.iter().copied());
+    listing.line(&format!("// the result is {result}"));
     Ok(String::from_utf8(listing.text)?)
 }
 

@@ -26,8 +26,8 @@ pub struct Item<'a> {
 }
 
 impl Description {
-    /// A file that declares a target named after the description. Its rows have comments and its
-    /// long literals are broken into lines, so that people can read it once it is formatted.
+    /// A file that declares a target named after the description. The rows of its tables have
+    /// comments, so that people can read it once it is formatted.
     pub fn to_rust_file(&self) -> TokenStream {
         let name = names::identifier(self.model.settings.name.to_upper_camel_case());
         let item = Item {
@@ -62,7 +62,7 @@ impl Description {
         let visibility: TokenStream = visibility.parse().expect("a visibility");
         let names = Names::new(&self.model);
         let items = [
-            opcodes::tokens(&self.model, &names, audience),
+            opcodes::tokens(&self.model, &names),
             classes::tokens(&self.model, &names),
             constructors::tokens(&self.model, &names),
             accessors::tokens(self, &names),

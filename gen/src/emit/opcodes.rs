@@ -9,22 +9,22 @@ use crate::model::{Model, match_classes};
 use crate::plan::row::word;
 use crate::plan::view::{Audience, Column};
 
-pub(super) fn tokens(model: &Model, names: &Names, audience: Audience<'_>) -> TokenStream {
+pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
     let (mut classes, mut runs, mut starts) = (Distinct::default(), Vec::new(), vec![[0; 4]]);
     for form in &model.forms {
         let ids = match_classes::of(model, form).into_iter();
         runs.extend(ids.map(|name| (classes.insert_full(name).0 as u32).to_le_bytes()));
         starts.push((runs.len() as u32).to_le_bytes());
     }
-    let (runs, starts) = (runs.tokens(audience), starts.tokens(audience));
+    let [runs, starts] = [runs, starts].map(|it| it.tokens(Audience::Compiler));
     let classes = Vec::from_iter(classes.iter().map(|it| word(it)));
     let opcodes = &names.opcodes;
     let docs = model.forms.iter().map(|form| {
         let about = &model.instructions[form.instruction].doc;
         doc(&format!("{}  {about}", model.template(form)))
     });
-    let opcode_impls = enum_impls(&format_ident!("Opcode"), opcodes, audience);
-    let class_impls = enum_impls(&format_ident!("MatchClass"), &classes, audience);
+    let opcode_impls = enum_impls(&format_ident!("Opcode"), opcodes);
+    let class_impls = enum_impls(&format_ident!("MatchClass"), &classes);
     quote! {
         /// A form of an instruction or an alias.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -90,9 +90,8 @@ pub(super) fn tokens(model: &Model, names: &Names, audience: Audience<'_>) -> To
 
 /// `ALL` and `Debug` for a fieldless enum. `Debug` reads a string, since a derived one is a large
 /// `match`.
-fn enum_impls(name: &Ident, variants: &[Ident], audience: Audience<'_>) -> TokenStream {
+fn enum_impls(name: &Ident, variants: &[Ident]) -> TokenStream {
     let text = Vec::from_iter(variants.iter().map(Ident::to_string)).join(" ");
-    let text = text.tokens(audience);
     quote! {
         impl #name {
             /// Every variant, in order.

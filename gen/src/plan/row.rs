@@ -12,7 +12,7 @@ use crate::model::Model;
 
 /// A row of a table, a field of a row, or a scalar of a view.
 pub trait Row: Copy + 'static {
-    /// The comment above a table of these rows, for people who read a generated file.
+    /// The comment at the start of a table of these rows, for people who read a generated file.
     const ABOUT: &str = "";
 
     /// The type, as the generated module of its view names it.

@@ -1,7 +1,7 @@
 //! The owned columns of a view. One declaration both lends them to the runtime and writes them as
 //! Rust, so tables built at start-up and static ones cannot differ.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Delimiter, Group, Literal, TokenStream};
 use quote::{TokenStreamExt, quote};
 
 use super::row::{self, Row};
@@ -12,7 +12,7 @@ use crate::model::Model;
 pub enum Audience<'a> {
     /// Only rustc, as in the derive.
     Compiler,
-    /// People too: long literals are broken into lines, and rows get comments from this model.
+    /// People too, so rows get comments from this model.
     People(&'a Model),
 }
 
@@ -56,25 +56,21 @@ impl<T: Row> Column for Vec<T> {
     fn tokens(&self, audience: Audience<'_>) -> TokenStream {
         if let Some((bytes, regroup)) = T::as_bytes(self) {
             let len = Literal::usize_unsuffixed(bytes.len());
-            let bytes = match audience {
-                Audience::Compiler => Literal::byte_string(bytes),
-                Audience::People(_) => in_lines("b", bytes.iter().map(|byte| byte.escape_ascii())),
-            };
+            let bytes = Literal::byte_string(bytes);
             return quote!({ static BYTES: [u8; #len] = *#bytes; &BYTES } #regroup);
         }
-        let (mut about, mut rows) = (TokenStream::new(), TokenStream::new());
+        let mut rows = TokenStream::new();
         for (index, row) in self.iter().enumerate() {
             if let Audience::People(model) = audience {
+                comment(if index == 0 { T::ABOUT } else { "" }, &mut rows);
                 comment(&row.note(index, model).unwrap_or_default(), &mut rows);
             }
             row.write(&mut rows);
             rows.append(row::sign(','));
         }
-        if let Audience::People(_) = audience {
-            comment(T::ABOUT, &mut about);
-        }
         let (name, len) = (T::name(), Literal::usize_unsuffixed(self.len()));
-        quote!({ #about static ROWS: [#name; #len] = [#rows]; &ROWS })
+        let rows = Group::new(Delimiter::Bracket, rows);
+        quote!({ static ROWS: [#name; #len] = #rows; &ROWS })
     }
 }
 
@@ -85,50 +81,15 @@ impl Column for String {
         self
     }
 
-    fn tokens(&self, audience: Audience<'_>) -> TokenStream {
-        let text = match audience {
-            Audience::Compiler => Literal::string(self),
-            Audience::People(_) => in_lines("", self.chars().map(char::escape_default)),
-        };
-        quote!(#text)
+    fn tokens(&self, _: Audience<'_>) -> TokenStream {
+        quote!(#self)
     }
 }
 
-/// The columns that a comment or a line of a literal fills, after its indentation.
-const LINE: usize = 72;
-
-/// A string literal of the `escaped` characters, broken into lines that end with a backslash.
-fn in_lines(
-    prefix: &str,
-    escaped: impl Iterator<Item = impl Iterator<Item: Into<char>>>,
-) -> Literal {
-    let (mut text, mut line_start) = (format!("{prefix}\""), 0);
-    for character in escaped {
-        if text.len() - line_start >= LINE {
-            text += "\\\n                    ";
-            line_start = text.len();
-        }
-        text.extend(character.map(Into::into));
-        // A line that continues a literal loses the spaces at its start.
-        if &text[line_start..] == " " {
-            text.replace_range(line_start.., "\\x20");
-        }
-    }
-    text.push('"');
-    text.parse().expect("every character is escaped")
-}
-
-/// Appends `text` as doc comments, the only kind of comment that tokens can hold.
+/// Appends `text`, if there is any, as a doc comment: the only kind that tokens can hold.
 fn comment(text: &str, out: &mut TokenStream) {
-    for paragraph in text.lines() {
-        let mut words = paragraph.split_whitespace().peekable();
-        while let Some(first) = words.next() {
-            let mut line = format!(" {first}");
-            while let Some(word) = words.next_if(|word| line.len() + word.len() < LINE) {
-                line.extend([" ", word]);
-            }
-            out.extend(quote!(#[doc = #line]));
-        }
+    if !text.is_empty() {
+        out.extend(quote!(#[doc = #text]));
     }
 }
 

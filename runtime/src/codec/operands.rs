@@ -2,6 +2,8 @@
 //!
 //! [`FormTables::operand`] reads any operand. A simple form also has a precomputed
 //! [layout](crate::tables::layout), which gives the same values for all its operands at once.
+//! Without layouts, listing compiled code takes 29% to 90% more instructions; without alias
+//! patterns, up to 60% more.
 
 use crate::cpu::Cpu;
 use crate::id::FormId;

@@ -62,7 +62,7 @@ impl Symbols for NoSymbols {
     }
 }
 
-/// What it takes to read expressions and to apply modifiers.
+/// The tables and the CPU with which expressions are read and modifiers applied.
 #[derive(Clone, Copy)]
 pub(crate) struct Syntax<'a> {
     pub tables: &'a TextTables<'a>,
@@ -83,7 +83,12 @@ impl Syntax<'_> {
     }
 }
 
-impl<T: Target + ?Sized> Isa<'_, T> {
+impl<'t, T: Target + ?Sized> Isa<'t, T> {
+    /// The name of the modifier `id` in the description.
+    pub fn modifier_name(&self, id: ModifierId) -> &'t str {
+        let tables = self.target().text_tables();
+        tables.modifiers[id.index()].name.text(tables.text)
+    }
     pub(crate) fn syntax(&self) -> Syntax<'_> {
         let (tables, forms, cpu) = (self.target().text_tables(), self.forms(), self.cpu());
         Syntax { tables, forms, cpu }

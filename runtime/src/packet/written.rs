@@ -179,13 +179,14 @@ impl<'t> Packer<'t> {
     #[inline(always)]
     fn is_plainly_short(&self, inst: &Inst) -> bool {
         let form = self.forms.form(inst.form);
-        form.extendable().is_none_or(|operand| {
-            let field = self.forms.field(inst.form, operand);
-            inst.symbolic | inst.marked == 0
-                && form.role == Role::Ordinary
-                && field.is_certain(inst.values[operand])
-                && self.forms.class(field).extension == Extension::Optional
-        })
+        let Some(operand) = form.extendable() else {
+            return true;
+        };
+        let field = self.forms.field(inst.form, operand);
+        inst.symbolic | inst.marked == 0
+            && form.role == Role::Ordinary
+            && field.is_certain(inst.values[operand])
+            && self.forms.class(field).extension == Extension::Optional
     }
 
     fn push_indirect(

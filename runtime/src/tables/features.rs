@@ -65,6 +65,7 @@ pub struct ConditionRow {
 
 impl<'t> FeatureTables<'t> {
     /// The set of features that `span` stands for.
+    #[inline(never)]
     pub fn set(&self, span: Span) -> FeatureSet {
         FeatureSet::from_words(span.of(self.sets))
     }
@@ -104,17 +105,14 @@ impl<'t> FeatureTables<'t> {
             "" => self.default_cpu,
             _ => name,
         };
-        let (mut features, mut shortest) =
-            (name.is_empty().then_some(FeatureSet::EMPTY), usize::MAX);
-        for cpu in self.cpus {
-            if let Some(suffix) = strip_name(name, cpu.name.text(self.text))
-                && suffix.len() < shortest
-                && let Some(more) = self.suffix_features(suffix)
-            {
-                (features, shortest) = (Some(self.set(cpu.features) | more), suffix.len());
-            }
-        }
-        Ok(self.cpu_with(features.ok_or(CpuError(self, None))?))
+        let found = self.cpus.iter().filter_map(|cpu| {
+            let suffix = strip_name(name, cpu.name.text(self.text))?;
+            self.suffix_features(suffix).map(|_| (suffix, cpu.features))
+        });
+        let bare = name.is_empty().then_some(("", Span::default()));
+        let found = found.min_by_key(|(suffix, _)| suffix.len()).or(bare);
+        let (suffix, own) = found.ok_or(CpuError(self, None))?;
+        Ok(self.cpu_with(self.set(own) | self.suffix_features(suffix).unwrap_or_default()))
     }
 
     /// The features that `suffix` names one after another, each by the longest name that fits.
