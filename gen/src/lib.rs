@@ -44,7 +44,7 @@ use syntax::diagnostic::Report;
 use syntax::source::Sources;
 pub use syntax::{MAX_NESTING, Options};
 
-/// Everything that is wrong with a description. It displays as messages with source lines.
+/// Everything that is wrong with a description, which displays as messages with source lines.
 pub struct Failure {
     /// The files that were read.
     pub sources: Sources,
@@ -67,7 +67,7 @@ impl Description {
         Self::generate(path.as_ref(), Some(text.to_owned()), options)
     }
 
-    /// Of two forms that take a word, the one with the lower rank wins.
+    /// The rank of `form` in the decoder. Of two forms that take a word, the lower rank wins.
     pub fn decode_rank(&self, form: isagen_runtime::FormId) -> u16 {
         self.words.ranks[form.index()]
     }
@@ -96,39 +96,30 @@ impl Description {
         let Some(found) = check::check(&model, &mut report) else {
             return Err(Box::new(Failure { sources, report }));
         };
-        let (warnings, views) = Default::default();
-        let description = Self {
+        let mut description = Self {
             model,
             sources,
-            warnings,
+            warnings: Report::default(),
             profiles,
             words: found.words,
             lines: found.lines,
             fixed_bits: found.fixed_bits,
-            views,
+            views: Default::default(),
         };
         plan::limits::check(&description, &mut report);
-        match report.errors() {
-            0 => Ok(Self {
-                warnings: report,
-                ..description
-            }),
-            _ => Err(Box::new(Failure {
-                sources: description.sources,
-                report,
-            })),
+        if report.errors() > 0 {
+            let sources = description.sources;
+            return Err(Box::new(Failure { sources, report }));
         }
+        description.warnings = report;
+        Ok(description)
     }
 }
 
 impl fmt::Debug for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} with {} forms",
-            self.model.settings.name,
-            self.model.forms.len()
-        )
+        let (name, forms) = (&self.model.settings.name, self.model.forms.len());
+        write!(f, "{name} with {forms} forms")
     }
 }
 

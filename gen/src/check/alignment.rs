@@ -5,21 +5,26 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::templates::{Meeting, SetId, Sets, Step};
+use super::templates::{SetId, Sets, Step};
 
-/// How far the source and the reading template have come, and the rest of a name in either. The
-/// flag keeps the source from leaving something out right after the reader did, as the other order
-/// leads to the same place.
-pub(super) type State = ([usize; 2], [Option<SetId>; 2], bool);
+/// How far the source and the reader have come.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct State {
+    /// The position of each side's next step.
+    pub at: [usize; 2],
+    /// What each side has left of a name, to read before its next step.
+    rests: [Option<SetId>; 2],
+    /// Whether the reader has just moved alone. The source may not do so next, since the other
+    /// order leads to the same state.
+    reader_moved: bool,
+}
 
 /// A way from one [`State`] to the next.
 pub(super) enum Move {
     /// One side enters an optional part, or leaves it out.
     Optional { side: usize, present: bool },
-    /// One side takes a string with no tokens.
-    Empty { side: usize, choice: u32 },
-    /// Both take tokens.
-    Both(Rc<[Meeting]>, usize),
+    /// Each side that has a set here takes a string of that set: any one of the pairs.
+    Take([Option<SetId>; 2], Rc<[[u32; 2]]>),
 }
 
 /// Two templates, and the ways through both.
@@ -39,59 +44,45 @@ impl Alignment {
         alignment
     }
 
-    /// The next step of each side, unless it has ended or is partway through a name.
-    pub fn steps_at(&self, (at, rests, _): State) -> [Option<Step>; 2] {
-        [0, 1].map(|side| {
-            self.steps[side]
-                .get(at[side])
-                .copied()
-                .filter(|_| rests[side].is_none())
-        })
-    }
-
-    /// Finds the moves from `state` that can lead to the end of both templates, and whether it can.
-    fn explore(&mut self, sets: &mut Sets<'_>, state @ (at, rests, reader_moved): State) -> bool {
+    /// Finds the moves from `state` that can lead to the end of both templates, and whether any can.
+    fn explore(&mut self, sets: &mut Sets<'_>, state: State) -> bool {
         if let Some(known) = self.moves.get(&state) {
             return known.is_some();
         }
-        let steps = self.steps_at(state);
+        let State { at, rests, .. } = state;
+        let steps = [0, 1].map(|it| self.steps[it].get(at[it]).filter(|_| rests[it].is_none()));
+        let taken = steps.map(|step| step?.set());
         let mut moves = Vec::new();
-        for side in usize::from(reader_moved)..2 {
-            let after = |count| {
-                let mut at = at;
-                at[side] += count;
-                (at, rests, side == 1)
+        for side in usize::from(state.reader_moved)..2 {
+            let mut alone = |way, count| {
+                let mut next = state;
+                (next.at[side], next.reader_moved) = (at[side] + count, side == 1);
+                moves.push((way, next));
             };
-            match steps[side] {
-                Some(Step::Optional(len)) => moves.extend(
-                    [(true, 1), (false, 1 + len)]
-                        .map(|(present, count)| (Move::Optional { side, present }, after(count))),
-                ),
-                Some(Step::Take(set, _) | Step::Again(set, _)) => moves.extend(
-                    sets.sets[set]
-                        .empty
-                        .iter()
-                        .map(|&choice| (Move::Empty { side, choice }, after(1))),
-                ),
-                None => {}
+            if let Some(Step::Optional(len)) = steps[side] {
+                for (present, count) in [(true, 1), (false, 1 + len)] {
+                    alone(Move::Optional { side, present }, count);
+                }
+            }
+            for &choice in taken[side].iter().flat_map(|&set| &sets.sets[set].empty) {
+                let (mut own, mut pair) = ([None; 2], [0; 2]);
+                (own[side], pair[side]) = (taken[side], choice);
+                alone(Move::Take(own, [pair].into()), 1);
             }
         }
-        if let [Some(a), Some(b)] =
-            [0, 1].map(|side| rests[side].or(steps[side].and_then(Step::set)))
-        {
-            let (meetings, after) = (
-                sets.meetings([a, b]),
-                [0, 1].map(|side| at[side] + usize::from(rests[side].is_none())),
-            );
-            moves.extend(meetings.iter().enumerate().map(|(index, it)| {
-                (
-                    Move::Both(Rc::clone(&meetings), index),
-                    (after, it.rests, false),
-                )
-            }));
+        if let [Some(a), Some(b)] = [0, 1].map(|side| rests[side].or(taken[side])) {
+            for meeting in sets.meetings([a, b]).iter() {
+                let next = State {
+                    at: [0, 1].map(|side| at[side] + usize::from(rests[side].is_none())),
+                    rests: meeting.rests,
+                    reader_moved: false,
+                };
+                moves.push((Move::Take(taken, Rc::clone(&meeting.pairs)), next));
+            }
         }
+        let has_ended = steps == [None; 2] && rests == [None; 2];
         moves.retain(|(_, next)| self.explore(sets, *next));
-        let can_end = !moves.is_empty() || steps.iter().all(Option::is_none) && rests == [None; 2];
+        let can_end = has_ended || !moves.is_empty();
         self.moves.insert(state, can_end.then_some(moves));
         can_end
     }

@@ -3,12 +3,12 @@
 //! Fixed bits rule out nearly every pair. For the rest, each form becomes a formula of the word,
 //! the features and the packet around it, which says what the decoder would.
 
+use isagen_runtime::FormId;
 use isagen_runtime::tables::form::{ClassKind, Role};
-use isagen_runtime::{FormId, set_bits};
 use rustc_hash::FxHashMap;
 
 use super::overlap::{
-    CROWD, Comparison, Cube, Pairs, Precedence, for_each_group, settle, with_features,
+    CROWD, Comparison, Pairs, Precedence, for_each_group, force, settle, with_features,
 };
 use crate::model::expression::ExprId;
 use crate::model::logic::{Bit, Formulas, Operands, Undecided, Word, constant, resized};
@@ -17,7 +17,7 @@ use crate::model::{Form, Operand};
 use crate::syntax::diagnostic::Report;
 
 /// Gives who wins each word, and the fixed bits of each space's forms. Where many forms have the
-/// same, those include the bits that a form's classes and `where` leave only one value.
+/// same fixed bits, these include the bits that a form's classes and `where` leave only one value.
 pub(super) fn check(
     formulas: &mut Formulas<'_>,
     report: &mut Report,
@@ -36,21 +36,13 @@ pub(super) fn check(
     };
     let mut pairs = Pairs::default();
     for space in &mut spaces {
-        let mut cubes = Vec::from_iter(space.iter().map(
-            |&FixedBits {
-                 form, mask, value, ..
-             }| Cube { form, mask, value },
-        ));
-        for_each_group(&mut cubes, 0, &mut |group| {
+        for_each_group(space, 0, &mut |group| {
             if group.len() >= CROWD {
                 group.iter_mut().for_each(|cube| decoder.narrow(cube));
             }
             pairs.add_agreeing(model, group);
         });
-        cubes.sort_by_key(|cube| cube.form);
-        for (bits, cube) in space.iter_mut().zip(cubes) {
-            (bits.mask, bits.value) = (cube.mask, cube.value);
-        }
+        space.sort_by_key(|cube| cube.form);
     }
     (settle(model, &mut decoder, pairs, report), spaces)
 }
@@ -59,9 +51,11 @@ pub(super) fn check(
 struct Decoder<'a, 'm> {
     formulas: &'a mut Formulas<'m>,
     patterns: FxHashMap<FormId, FixedBits>,
+    /// The bits of the word.
     window: Word,
-    /// Whether a prefix comes before the word, and its value.
+    /// Whether a prefix comes before the word.
     prefixed: Bit,
+    /// The value that the prefix supplies.
     prefix: Word,
     address: Word,
     /// The register that a `produced` operand stands for.
@@ -71,16 +65,18 @@ struct Decoder<'a, 'm> {
 }
 
 impl Decoder<'_, '_> {
-    /// Adds the bits to `cube` that its form's classes and `where` leave one value.
-    fn narrow(&mut self, cube: &mut Cube) {
-        let Ok(admits) = self.admits(cube.form) else {
-            return;
-        };
+    /// Also fixes the bits of `cube` that its form's classes and `where` leave one value.
+    fn narrow(&mut self, cube: &mut FixedBits) {
+        let admits = self.admits(cube.form).unwrap_or(Bit::TRUE);
         for bit in self.formulas.circuit.forced_inputs(admits) {
-            let own = 1u128.unbounded_shl(bit.node().wrapping_sub(self.window[0].node()) as u32);
-            cube.mask |= own;
-            cube.value |= if bit.is_inverted() { 0 } else { own };
+            force(cube, bit.node().wrapping_sub(self.window[0].node()), bit);
         }
+    }
+
+    /// The bits of the window that hold `operand`, in a form that is moved up by `shift`.
+    fn field(&self, operand: &Operand, shift: u32) -> Word {
+        let window = &self.window[shift as usize..];
+        Word::from_iter(operand.bits.iter().map(|&bit| window[usize::from(bit)]))
     }
 
     /// Whether a word that has the fixed bits of `id` also has operands that it takes.
@@ -94,28 +90,19 @@ impl Decoder<'_, '_> {
     }
 
     fn operands_fit(&mut self, form: &Form, shift: u32) -> Result<Bit, Undecided> {
-        let (model, mut operands, mut tests) =
-            (self.formulas.model, Operands::default(), Vec::new());
+        let model = self.formulas.model;
+        let (mut operands, mut tests) = (Operands::default(), Vec::new());
         let read = model.expressions.reads(form.constraint).operands;
         for (index, operand) in form.operands.iter().enumerate() {
-            let class = model.class(operand.class);
-            let field = Word::from_iter(
-                operand
-                    .bits
-                    .iter()
-                    .map(|&bit| self.window[usize::from(bit) + shift as usize]),
-            );
+            let (class, field) = (model.class(operand.class), self.field(operand, shift));
+            let is_plain = class.constraint == ExprId::TRUE && class.mapping.is_none();
             let mut value = Word::new();
-            if read >> index & 1 == 1 || class.constraint != ExprId::TRUE || class.mapping.is_some()
-            {
+            if read >> index & 1 == 1 || !is_plain {
                 let exists;
                 (value, exists) = self.read(operand, &field, form.extendable() == Some(index))?;
                 tests.extend([exists, self.formulas.meets(class, &value)?]);
             } else if class.is_named() && !class.produced && !operand.fixed {
-                tests.push(self.formulas.is_listed(
-                    &field,
-                    class.entries.iter().map(|it| (it.needs, it.code.into())),
-                ));
+                tests.push(self.formulas.has_entry(class, &field, |it| it.code));
             }
             operands.values.push(value);
         }
@@ -123,7 +110,7 @@ impl Decoder<'_, '_> {
         Ok(self.formulas.circuit.all(tests))
     }
 
-    /// The value of `operand`, and whether it has one.
+    /// The value of `operand`, whose bits are `field`, and whether it has one.
     fn read(
         &mut self,
         operand: &Operand,
@@ -144,16 +131,12 @@ impl Decoder<'_, '_> {
         if !extendable {
             return Ok((value, exists));
         }
-        let (shift, width) = (
-            model.settings.prefix_shift.min(32).into(),
-            model.settings.prefix_width.clamp(1, 32).into(),
-        );
+        let shift = model.settings.prefix_shift.min(32).into();
+        let width = model.settings.prefix_width.clamp(1, 32).into();
         let whole = [&resized(field, shift, false), &self.prefix[shift..]].concat();
         let whole = resized(&whole[..width], 64, class.signed);
-        Ok((
-            circuit.select(self.prefixed, &whole, &value),
-            circuit.or(self.prefixed, exists),
-        ))
+        let value = circuit.select(self.prefixed, &whole, &value);
+        Ok((value, circuit.or(self.prefixed, exists)))
     }
 
     /// Whether each form takes the window, on a CPU and in a packet where both could stand. The
@@ -168,16 +151,12 @@ impl Decoder<'_, '_> {
                 _ => !self.prefixed,
             });
         }
-        let (both, [a, b]) = (
-            self.formulas.circuit.all(both),
-            forms.map(|it| self.patterns[&it]),
-        );
+        let both = self.formulas.circuit.all(both);
+        let [a, b] = forms.map(|it| self.patterns[&it]);
         let mut takes = |own: FixedBits, other: FixedBits| {
             let admits = self.admits(own.form)?;
             let only = own.mask & !other.mask;
-            let fixed = (0..4).flat_map(|chunk| {
-                set_bits((only >> (32 * chunk)) as u32).map(move |it| it + 32 * chunk)
-            });
+            let fixed = (0..128 - only.leading_zeros() as usize).filter(|bit| only >> bit & 1 == 1);
             let fixed = fixed.map(|bit| self.window[bit].is(own.value >> bit & 1 == 1));
             Ok(self.formulas.circuit.all(fixed.chain([both, admits])))
         };
@@ -200,38 +179,28 @@ impl Comparison for Decoder<'_, '_> {
     }
 
     fn witness(&mut self, forms: [FormId; 2]) -> Result<String, Undecided> {
-        let (model, takes, [a, b]) = (
-            self.formulas.model,
-            self.takes(forms)?,
-            forms.map(|it| self.patterns[&it]),
-        );
+        let (model, takes) = (self.formulas.model, self.takes(forms)?);
+        let [a, b] = forms.map(|it| self.patterns[&it]);
         let longer = if a.len >= b.len { a } else { b };
         let form = model.form(longer.form);
         // The least values of the operands, in the order of the template.
-        let operands = form.operands.iter().flat_map(|it| it.bits.iter().rev());
-        let operands = operands.map(|&bit| self.window[usize::from(bit) + longer.shift as usize]);
-        let order = [
-            self.formulas.features(),
-            &[self.prefixed],
-            &Word::from_iter(operands),
-            &self.window,
-        ]
-        .concat();
+        let mut order = [self.formulas.features(), &[self.prefixed]].concat();
+        for operand in &form.operands {
+            order.extend(self.field(operand, longer.shift).iter().rev());
+        }
+        order.extend(&self.window);
         let circuit = &mut self.formulas.circuit;
         let both = circuit.all(takes);
         let found = circuit.least(both, &order)?.ok_or(Undecided)?;
         let framing = form.encoding.map_or(0, |it| it.framing) & model.settings.lone_framing;
-        let word =
-            (circuit.value(&found, &self.window) | a.value | b.value) >> longer.shift | framing;
-        let after = if circuit.value(&found, &[self.prefixed]) == 1 {
-            " after a prefix"
-        } else {
-            ""
+        let window = circuit.value(&found, &self.window) | a.value | b.value;
+        let word = window >> longer.shift | framing;
+        let after = match circuit.value(&found, &[self.prefixed]) {
+            0 => "",
+            _ => " after a prefix",
         };
         let digits = 2 + 2 * usize::from(longer.len);
-        Ok(format!(
-            "the word {word:#0digits$x}{after}{}",
-            with_features(self.formulas, &found)
-        ))
+        let features = with_features(self.formulas, &found);
+        Ok(format!("the word {word:#0digits$x}{after}{features}"))
     }
 }

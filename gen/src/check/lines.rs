@@ -8,17 +8,18 @@
 //! not overlap on symbols either.
 
 use std::collections::BTreeMap;
+use std::iter::zip;
 use std::rc::Rc;
 
-use isagen_runtime::FormId;
 use isagen_runtime::tables::form::{ClassKind, Extension, Role};
+use isagen_runtime::{ClassId, FormId};
 use rustc_hash::FxHashMap;
 
 use super::alignment::{Alignment, Move, State};
-use super::templates::{Meeting, NUMBER, SetId, Sets, Step};
+use super::templates::{SetId, Sets, Step};
 use crate::model::expression::ExprId;
 use crate::model::logic::{Bit, Formulas, Operands, Undecided, Word, constant, resized};
-use crate::model::{Class, Form};
+use crate::model::{Class, Form, Operand};
 
 /// The most ways for two templates to line up that are followed apart.
 const MAX_READINGS: usize = 20_000;
@@ -36,6 +37,7 @@ pub(super) struct Slot {
     pub number: Word,
     /// The bits of a number as a float.
     pub float: Word,
+    /// Whether a number is a symbol whose value is still unknown.
     pub symbolic: Bit,
     /// Whether a number has the mark that asks for a prefix.
     pub marked: Bit,
@@ -46,16 +48,25 @@ pub(super) struct Slot {
 /// One way to read the start of a line: when it applies, and the operands that will matter later.
 #[derive(Clone)]
 struct Reading {
-    /// All of these are set. Readings that part and meet again keep what they had in common.
+    /// The reading applies when all of these are set. Readings that part and meet again keep what
+    /// they had in common.
     applies: Vec<Bit>,
     operands: Operands,
+    /// Whether a number so far had the mark that asks for a prefix.
     marked: Bit,
 }
 
 impl Reading {
-    fn also(&mut self, condition: Bit) {
-        self.applies
-            .extend((condition != Bit::TRUE).then_some(condition));
+    /// Narrows the reading to the lines that `condition` holds for.
+    fn require(&mut self, condition: Bit) {
+        if condition != Bit::TRUE {
+            self.applies.push(condition);
+        }
+    }
+
+    /// Whether what follows cannot tell this reading from `other`.
+    fn is_like(&self, other: &Self) -> bool {
+        (&self.operands, self.marked) == (&other.operands, other.marked)
     }
 }
 
@@ -71,14 +82,14 @@ struct Run<'m> {
 pub(super) struct Lines<'a, 'm> {
     pub formulas: &'a mut Formulas<'m>,
     pub sets: Sets<'m>,
-    /// Whether registers have to start their spans. Without, a form takes more, but is much
-    /// simpler.
+    /// Whether a register has to be one that can start its span. Without this test a form takes
+    /// more lines, but its formula is much simpler.
     pub with_spans: bool,
     slots: Vec<Rc<Slot>>,
+    /// The results of [`Self::takes`], with and without spans.
     taken: FxHashMap<(Source, FormId, bool), Result<Bit, Undecided>>,
-    /// The results of [`Self::picks`] and [`Self::name_value`], by step and meeting.
-    picked: FxHashMap<(usize, *const Meeting), Bit>,
-    named: FxHashMap<(Option<usize>, *const Meeting), Word>,
+    /// Whether a class takes a value, with a prefix for certain or not.
+    fitting: FxHashMap<(ClassId, Word, bool), Result<Bit, Undecided>>,
 }
 
 impl<'a, 'm> Lines<'a, 'm> {
@@ -89,11 +100,11 @@ impl<'a, 'm> Lines<'a, 'm> {
             with_spans: true,
             slots: Vec::new(),
             taken: FxHashMap::default(),
-            picked: FxHashMap::default(),
-            named: FxHashMap::default(),
+            fitting: FxHashMap::default(),
         }
     }
 
+    /// The inputs for the step of the source that has this position.
     pub fn slot(&mut self, step: usize) -> Rc<Slot> {
         let circuit = &mut self.formulas.circuit;
         while self.slots.len() <= step {
@@ -110,24 +121,22 @@ impl<'a, 'm> Lines<'a, 'm> {
         Rc::clone(&self.slots[step])
     }
 
+    /// The steps of the template `source`.
     pub fn steps(&mut self, (form, index): Source) -> Vec<Step> {
-        let (form, mut steps) = (self.formulas.model.form(form), Vec::new());
-        self.sets.steps(
-            form,
-            form.templates().nth(index).unwrap_or_default(),
-            &mut steps,
-        );
-        steps
+        let form = self.formulas.model.form(form);
+        let template = form.templates().nth(index).unwrap_or_default();
+        self.sets.steps(form, template)
+    }
+
+    /// Each template of `form`, the printed one first.
+    pub fn sources(&self, form: FormId) -> impl Iterator<Item = Source> + use<> {
+        (0..self.formulas.model.form(form).templates().count()).map(move |index| (form, index))
     }
 
     /// The inputs that pick a string of `set` at `step`.
     pub fn choice(&mut self, step: usize, set: SetId) -> Word {
-        let width = self.sets.sets[set]
-            .choices
-            .len()
-            .next_power_of_two()
-            .ilog2();
-        self.slot(step).choice[..width as usize].to_vec()
+        let count = self.sets.sets[set].choices.len();
+        self.slot(step).choice[..count.next_power_of_two().ilog2() as usize].to_vec()
     }
 
     /// Whether `reader` takes the line of `source`, whatever features it needs itself.
@@ -135,36 +144,8 @@ impl<'a, 'm> Lines<'a, 'm> {
         if let Some(&known) = self.taken.get(&(source, reader, self.with_spans)) {
             return known;
         }
-        let (model, form) = (self.formulas.model, self.formulas.model.form(reader));
-        let spans = form
-            .operands
-            .iter()
-            .enumerate()
-            .filter(|it| it.1.span != ExprId::TRUE && self.with_spans);
-        let spans = spans.map(|(index, it)| 1 << index | model.expressions.reads(it.span).operands);
-        let read = spans.fold(
-            model.expressions.reads(form.constraint).operands,
-            |all, it| all | it,
-        );
-        let takes = (0..form.templates().count()).try_fold(Bit::FALSE, |any, index| {
-            let steps = [self.steps(source), self.steps((reader, index))];
-            let ties = steps[1].iter().map(|it| {
-                if let Step::Again(_, operand) = it {
-                    1 << operand
-                } else {
-                    0
-                }
-            });
-            let kept = ties.fold(read, |all, it| all | it);
-            let (forms, alignment) = (
-                [model.form(source.0), form],
-                Alignment::new(&mut self.sets, steps),
-            );
-            let run = Run {
-                forms,
-                alignment,
-                kept,
-            };
+        let takes = self.sources(reader).try_fold(Bit::FALSE, |any, reader| {
+            let run = self.run([source, reader]);
             let takes = match self.follow(&run, true)? {
                 Some(takes) => takes,
                 None => self.follow(&run, false)?.ok_or(Undecided)?,
@@ -175,17 +156,39 @@ impl<'a, 'm> Lines<'a, 'm> {
         takes
     }
 
+    /// Lines up the source's template and the reader's.
+    fn run(&mut self, templates: [Source; 2]) -> Run<'m> {
+        let model = self.formulas.model;
+        let forms = templates.map(|(form, _)| model.form(form));
+        let steps = templates.map(|it| self.steps(it));
+        let mut kept = model.expressions.reads(forms[1].constraint).operands;
+        for (index, operand) in forms[1].operands.iter().enumerate() {
+            if self.with_spans && operand.span != ExprId::TRUE {
+                kept |= 1 << index | model.expressions.reads(operand.span).operands;
+            }
+        }
+        for step in &steps[1] {
+            if let Step::Again(_, operand) = step {
+                kept |= 1 << operand;
+            }
+        }
+        Run {
+            forms,
+            alignment: Alignment::new(&mut self.sets, steps),
+            kept,
+        }
+    }
+
     /// Whether some way through `run` accepts the line. With `merge`, the readings that reach a
     /// state become one, which is right unless two apply to one line and differ; then this gives
     /// `None`.
     fn follow(&mut self, run: &Run<'m>, merge: bool) -> Result<Option<Bit>, Undecided> {
         let form = run.forms[1];
-        let defaults = form.operands.iter().enumerate().map(|(index, it)| {
-            constant(
-                it.default.unwrap_or(0),
-                64 * (run.kept as usize >> index & 1),
-            )
-        });
+        let defaults =
+            zip(&form.operands, 0..).map(|(operand, index)| match run.kept >> index & 1 {
+                0 => Word::new(),
+                _ => constant(operand.default.unwrap_or(0), 64),
+            });
         let operands = Operands {
             values: defaults.collect(),
             symbolic: vec![Bit::FALSE; form.operands.len()],
@@ -210,11 +213,10 @@ impl<'a, 'm> Lines<'a, 'm> {
                     takes = self.formulas.circuit.or(takes, accepts);
                 }
                 for (way, next) in moves {
-                    let reading = self.advance(run, state, way, reading.clone())?;
+                    let mut reading = reading.clone();
+                    self.advance(run, state.at, way, &mut reading)?;
                     let others = open.entry(*next).or_default();
-                    match others.iter_mut().find(|it| {
-                        merge || (&it.operands, it.marked) == (&reading.operands, reading.marked)
-                    }) {
+                    match others.iter_mut().find(|it| merge || it.is_like(&reading)) {
                         Some(other) => clash = self.merge(other, &reading, clash),
                         None => others.push(reading),
                     }
@@ -224,243 +226,144 @@ impl<'a, 'm> Lines<'a, 'm> {
         Ok((!self.formulas.circuit.is_possible(clash)?).then_some(takes))
     }
 
-    /// Adds `new` to `reading`. Gives `clash`, and the lines that both apply to if they differ.
+    /// Adds `new` to `reading`. Gives the lines in `clash`, and if the two readings differ, also
+    /// the lines that both apply to.
     fn merge(&mut self, reading: &mut Reading, new: &Reading, mut clash: Bit) -> Bit {
         let circuit = &mut self.formulas.circuit;
-        let common = reading
-            .applies
-            .iter()
-            .zip(&new.applies)
-            .take_while(|(a, b)| a == b)
-            .count();
-        let (is_old, is_new) = (
-            circuit.all(reading.applies.drain(common..)),
-            circuit.all(new.applies[common..].iter().copied()),
-        );
-        if (&reading.operands, reading.marked) != (&new.operands, new.marked) {
+        let common = zip(&reading.applies, &new.applies).take_while(|(a, b)| a == b);
+        let common = common.count();
+        let is_old = circuit.all(reading.applies.drain(common..));
+        let is_new = circuit.all(new.applies[common..].iter().copied());
+        if !reading.is_like(new) {
             let both = circuit.and(is_old, is_new);
             clash = circuit.or(clash, both);
             let (own, other) = (&mut reading.operands, &new.operands);
-            for (own, other) in own
-                .values
-                .iter_mut()
-                .chain([&mut own.symbolic])
-                .zip(other.values.iter().chain([&other.symbolic]))
-            {
-                if own != other {
-                    *own = circuit.select(is_new, other, own);
-                }
+            for (own, other) in zip(&mut own.values, &other.values).filter(|(a, b)| a != b) {
+                *own = circuit.select(is_new, other, own);
             }
+            own.symbolic = circuit.select(is_new, &other.symbolic, &own.symbolic);
             reading.marked = circuit.choose(is_new, new.marked, reading.marked);
         }
-        reading.also(circuit.or(is_old, is_new));
+        reading.require(circuit.or(is_old, is_new));
         clash
     }
 
+    /// Takes `reading` along `way`, from the steps `at`.
     fn advance(
         &mut self,
         run: &Run<'m>,
-        state: State,
-        way: &Move,
-        mut reading: Reading,
-    ) -> Result<Reading, Undecided> {
-        let (steps, at) = (run.alignment.steps_at(state), state.0);
-        let sets = steps.map(|step| step.and_then(Step::set));
-        let applies = match (way, sets) {
-            (&Move::Optional { side: 0, present }, _) => self.slot(at[0]).present.is(present),
-            (&Move::Empty { side: 0, choice }, [Some(set), _]) => {
-                let own = self.choice(at[0], set);
-                self.formulas.circuit.is_number(&own, choice.into())
-            }
-            (&Move::Empty { choice, .. }, [_, Some(set)]) => {
-                let choice = self.sets.sets[set].choices[choice as usize].clone();
-                let (is_on, fits) = (
-                    self.formulas.satisfies(choice.needs),
-                    self.read(
-                        run,
-                        at,
-                        &mut reading,
-                        |_| Some(constant(choice.value.into(), 64)),
-                        false,
-                    )?,
-                );
-                self.formulas.circuit.and(is_on, fits)
-            }
-            (Move::Both(meetings, index), _) => {
-                let meeting = &meetings[*index];
-                let picks = sets[0].map_or(Bit::TRUE, |set| self.picks(at[0], set, meeting));
-                let Some(set) = sets[1] else {
-                    reading.also(picks);
-                    return Ok(reading);
-                };
-                let choice = &self.sets.sets[set].choices[meeting.pairs[0][1] as usize];
-                let (needs, is_number) = (choice.needs, choice.tokens == [NUMBER]);
-                let value = |lines: &mut Self| {
-                    (!is_number)
-                        .then(|| lines.name_value(sets[0].map(|it| (at[0], it)), set, meeting))
-                };
-                let (is_on, fits) = (
-                    self.formulas.satisfies(needs),
-                    self.read(run, at, &mut reading, value, is_number)?,
-                );
-                self.formulas.circuit.all([picks, is_on, fits])
-            }
-            _ => Bit::TRUE,
-        };
-        reading.also(applies);
-        Ok(reading)
-    }
-
-    /// Whether the source has one of the strings of `meeting` at `step`.
-    fn picks(&mut self, step: usize, set: SetId, meeting: &Meeting) -> Bit {
-        if self.sets.sets[set].choices.len() == 1 {
-            return Bit::TRUE;
-        } else if let Some(&known) = self.picked.get(&(step, meeting as _)) {
-            return known;
-        }
-        let choice = self.choice(step, set);
-        let picks = self.formulas.circuit.is_among(
-            &choice,
-            &Vec::from_iter(meeting.pairs.iter().map(|it| it[0])),
-        );
-        *self.picked.entry((step, meeting)).or_insert(picks)
-    }
-
-    /// The value of the name in `set` that the source's string meets.
-    fn name_value(
-        &mut self,
-        source: Option<(usize, SetId)>,
-        set: SetId,
-        meeting: &Meeting,
-    ) -> Word {
-        let key = (source.map(|it| it.0), meeting as _);
-        if let Some(known) = self.named.get(&key) {
-            return known.clone();
-        }
-        let choice = source.map_or(Word::new(), |(step, set)| self.choice(step, set));
-        let rows = meeting
-            .pairs
-            .iter()
-            .map(|it| (it[0], self.sets.sets[set].choices[it[1] as usize].value));
-        let value = self
-            .formulas
-            .circuit
-            .look_up(&choice, &Vec::from_iter(rows));
-        self.named.entry(key).or_insert(value).clone()
-    }
-
-    /// Gives the reader's operand, if its step has one, a name's value or else the source's number.
-    /// The result is whether the operand takes that.
-    fn read(
-        &mut self,
-        run: &Run<'m>,
         at: [usize; 2],
+        way: &Move,
         reading: &mut Reading,
-        name: impl FnOnce(&mut Self) -> Option<Word>,
-        is_number: bool,
-    ) -> Result<Bit, Undecided> {
-        let (index, is_tie) = match run.alignment.steps[1][at[1]] {
-            Step::Take(_, Some(operand)) => (usize::from(operand), false),
-            Step::Again(_, operand) => (usize::from(operand), true),
-            _ => return Ok(Bit::TRUE),
-        };
-        let (model, form) = (self.formulas.model, run.forms[1]);
-        let (operand, is_kept) = (&form.operands[index], run.kept >> index & 1 == 1);
-        let class = model.class(operand.class);
-        if class.is_named() && !operand.fixed && !is_kept {
-            return Ok(Bit::TRUE);
-        }
-        let (mut tests, mut symbolic, mut marked) = (Vec::new(), Bit::FALSE, Bit::FALSE);
-        let value = match name(self).filter(|_| !is_number) {
-            Some(value) => value,
-            None => {
-                let (slot, source) = (
-                    self.slot(at[0]),
-                    class_at(self.formulas, run.forms[0], run.alignment.steps[0][at[0]])
-                        .unwrap_or(class),
-                );
-                (symbolic, marked) = (slot.symbolic, slot.marked);
-                tests.extend((class.known || operand.fixed).then_some(!symbolic));
-                tests.extend(
-                    (class.extension == Extension::Never || class.mark != source.mark)
-                        .then_some(!marked),
-                );
-                tests.extend((class.kind != ClassKind::Float).then_some(!slot.fractional));
-                let format = |it: &Class| (it.kind, it.width, it.fraction);
-                match class.kind {
-                    // The circuit does not convert between formats, so a condition cannot be
-                    // followed through that.
-                    ClassKind::Float
-                        if format(class) != format(source)
-                            && (is_kept || operand.fixed || class.constraint != ExprId::TRUE) =>
-                    {
-                        return Err(Undecided);
-                    }
-                    ClassKind::Float => resized(&slot.float[..class.width.into()], 64, false),
-                    _ => slot.number.clone(),
+    ) -> Result<(), Undecided> {
+        let ([source, reader], pairs) = match *way {
+            Move::Take(sets, ref pairs) => (sets, pairs),
+            Move::Optional { side, present } => {
+                if side == 0 {
+                    reading.require(self.slot(at[0]).present.is(present));
                 }
+                return Ok(());
             }
         };
-        if operand.fixed {
-            tests.push(
-                self.formulas
-                    .circuit
-                    .is_number(&value, operand.default.unwrap_or(0)),
-            );
+        let choice = source.map_or(Word::new(), |set| self.choice(at[0], set));
+        let picked = Vec::from_iter(pairs.iter().map(|it| it[0]));
+        reading.require(self.formulas.circuit.is_among(&choice, &picked));
+        let Some(set) = reader else { return Ok(()) };
+        let own = |pair: &[u32; 2]| &self.sets.sets[set].choices[pair[1] as usize];
+        reading.require(self.formulas.satisfies(own(&pairs[0]).needs));
+
+        let (form, step) = (run.forms[1], run.alignment.steps[1][at[1]]);
+        let Some(index) = step.operand().map(usize::from) else {
+            return Ok(());
+        };
+        let (operand, is_kept) = (&form.operands[index], run.kept >> index & 1 == 1);
+        let class = self.formulas.model.class(operand.class);
+        if class.is_named() && !operand.fixed && !is_kept {
+            return Ok(());
+        }
+        let (value, symbolic, marked) = if own(&pairs[0]).is_number() {
+            self.number(run, at[0], operand, is_kept, reading)?
+        } else {
+            let rows = Vec::from_iter(pairs.iter().map(|it| (it[0], own(it).value)));
+            let value = self.formulas.circuit.look_up(&choice, &rows);
+            (value, Bit::FALSE, Bit::FALSE)
+        };
+        let (formulas, prefixed) = (&mut *self.formulas, form.role == Role::Prefixed);
+        if let Some(only) = operand.default.filter(|_| operand.fixed) {
+            reading.require(formulas.circuit.is_number(&value, only));
         } else if !class.is_named() {
-            let mut fits = self
-                .formulas
-                .takes(class, &value, form.role == Role::Prefixed)?;
+            let known = self.fitting.entry((operand.class, value.clone(), prefixed));
+            let mut fits = (*known.or_insert_with(|| formulas.takes(class, &value, prefixed)))?;
             if class.extension != Extension::Never {
-                let splits = self.formulas.fits_prefix(&value);
-                fits = self.formulas.circuit.choose(marked, splits, fits);
+                let splits = formulas.fits_prefix(&value);
+                fits = formulas.circuit.choose(marked, splits, fits);
             }
-            tests.push(fits);
+            reading.require(fits);
         }
-        let (circuit, operands) = (&mut self.formulas.circuit, &mut reading.operands);
-        if is_tie {
-            tests.extend([
-                circuit.equal(&operands.values[index], &value),
-                !circuit.xor(operands.symbolic[index], symbolic),
-            ]);
+        let circuit = &mut formulas.circuit;
+        if let Step::Again(..) = step {
+            reading.require(circuit.equal(&reading.operands.values[index], &value));
+            reading.require(!circuit.xor(reading.operands.symbolic[index], symbolic));
         } else if is_kept {
-            (operands.values[index], operands.symbolic[index]) = (value, symbolic);
+            (
+                reading.operands.values[index],
+                reading.operands.symbolic[index],
+            ) = (value, symbolic);
         }
-        if form.role == Role::Prefixed {
+        if prefixed {
             reading.marked = circuit.or(reading.marked, marked);
         }
-        Ok(circuit.all(tests))
+        Ok(())
+    }
+
+    /// The number at `step` of the source as the reader's `operand` sees it, whether it is a symbol
+    /// and whether it is marked. This narrows `reading` to the kinds of number that `operand` takes.
+    fn number(
+        &mut self,
+        run: &Run<'m>,
+        step: usize,
+        operand: &Operand,
+        is_kept: bool,
+        reading: &mut Reading,
+    ) -> Result<(Word, Bit, Bit), Undecided> {
+        let (model, slot) = (self.formulas.model, self.slot(step));
+        let class = model.class(operand.class);
+        let source = run.alignment.steps[0][step].operand();
+        let source = source.map_or(class, |it| model.operand_class(run.forms[0], it));
+        if class.known || operand.fixed {
+            reading.require(!slot.symbolic);
+        }
+        if class.extension == Extension::Never || class.mark != source.mark {
+            reading.require(!slot.marked);
+        }
+        if class.kind != ClassKind::Float {
+            reading.require(!slot.fractional);
+            return Ok((slot.number.clone(), slot.symbolic, slot.marked));
+        }
+        // The circuit does not convert between formats, so a condition cannot be followed through
+        // a conversion.
+        let format = |it: &Class| (it.kind, it.width, it.fraction);
+        let is_tested = is_kept || operand.fixed || class.constraint != ExprId::TRUE;
+        if is_tested && format(class) != format(source) {
+            return Err(Undecided);
+        }
+        let bits = resized(&slot.float[..class.width.into()], 64, false);
+        Ok((bits, slot.symbolic, slot.marked))
     }
 
     /// Whether `form` accepts a reading of a whole line.
     fn accepts(&mut self, form: &Form, reading: &Reading) -> Result<Bit, Undecided> {
-        let mut tests = reading.applies.clone();
-        tests.push(self.formulas.holds(form.constraint, &reading.operands)?);
+        let (formulas, mut tests) = (&mut *self.formulas, reading.applies.clone());
+        tests.push(formulas.holds(form.constraint, &reading.operands)?);
         tests.extend((form.role == Role::Prefixed).then_some(reading.marked));
-        for (operand, value) in form
-            .operands
-            .iter()
-            .zip(&reading.operands.values)
-            .filter(|it| it.0.span != ExprId::TRUE && self.with_spans)
-        {
-            let (count, fails) = self.formulas.value(operand.span, &reading.operands)?;
-            let starts =
-                self.formulas
-                    .starts_span(self.formulas.model.class(operand.class), value, &count);
-            tests.push(self.formulas.circuit.or(fails, starts));
+        for (operand, value) in zip(&form.operands, &reading.operands.values) {
+            if self.with_spans && operand.span != ExprId::TRUE {
+                let (count, fails) = formulas.value(operand.span, &reading.operands)?;
+                let starts =
+                    formulas.starts_span(formulas.model.class(operand.class), value, &count);
+                tests.push(formulas.circuit.or(fails, starts));
+            }
         }
-        Ok(self.formulas.circuit.all(tests))
+        Ok(formulas.circuit.all(tests))
     }
-}
-
-/// The class of the operand that `step` of `form` reads, if it reads one.
-pub(super) fn class_at<'m>(formulas: &Formulas<'m>, form: &Form, step: Step) -> Option<&'m Class> {
-    let (Step::Take(_, Some(operand)) | Step::Again(_, operand)) = step else {
-        return None;
-    };
-    Some(
-        formulas
-            .model
-            .class(form.operands[usize::from(operand)].class),
-    )
 }

@@ -3,40 +3,25 @@
 
 use crate::model::Class;
 use crate::model::expression::Inputs;
-use crate::model::logic::{Formulas, Undecided, Word};
+use crate::model::logic::{Formulas, Undecided};
 use crate::syntax::diagnostic::Report;
 
+/// Reports each class whose `encode` loses a value that its `decode` gives.
 pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) {
     // A function with an error has no meaning to check.
-    let is_whole = report.errors() == 0;
-    for class in formulas
-        .model
-        .classes
-        .values()
-        .filter(|it| it.mapping.is_some() && is_whole)
-    {
-        let (name, place) = (&class.name, class.place.unwrap_or_default());
-        match lost_value(formulas, class) {
-            Ok(None) => {}
-            Ok(Some(hint)) => drop(
-                report
-                    .error(
-                        place,
-                        format!("`encode` does not undo `decode` in the class `{name}`"),
-                    )
-                    .hint(hint),
+    let (is_whole, classes) = (report.errors() == 0, formulas.model.classes.values());
+    for class in classes.filter(|it| it.mapping.is_some() && is_whole) {
+        let (fault, hint) = match lost_value(formulas, class) {
+            Ok(None) => continue,
+            Ok(Some(hint)) => ("`encode` does not undo", hint),
+            Err(Undecided) => (
+                "cannot decide whether `encode` undoes",
+                "write them with fewer products, quotients and calls, or on fewer bits".into(),
             ),
-            Err(Undecided) => {
-                report
-                    .error(
-                        place,
-                        format!(
-                            "cannot decide whether `encode` undoes `decode` in the class `{name}`"
-                        ),
-                    )
-                    .hint("write them with fewer products, quotients and calls, or on fewer bits");
-            }
-        }
+        };
+        let message = format!("{fault} `decode` in the class `{}`", class.name);
+        let place = class.place.unwrap_or_default();
+        report.error(place, message).hint(hint);
     }
 }
 
@@ -44,29 +29,22 @@ pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) {
 fn lost_value(formulas: &mut Formulas<'_>, class: &Class) -> Result<Option<String>, Undecided> {
     let field = formulas.circuit.inputs(class.width.into());
     let (value, decodes) = formulas.decode(class, &field)?;
-    let (meets, encodes) = (
-        formulas.meets(class, &value)?,
-        formulas.encodes(class, &value)?,
-    );
+    let meets = formulas.meets(class, &value)?;
+    let encodes = formulas.encodes(class, &value)?;
     let is_lost = formulas.circuit.all([decodes, meets, !encodes]);
-    let Some(found) = formulas
-        .circuit
-        .least(is_lost, &Word::from_iter(field.iter().rev().copied()))?
-    else {
+    let Some((field, found)) = formulas.circuit.least_value(is_lost, &field)? else {
         return Ok(None);
     };
-    let number = class.number(formulas.circuit.value(&found, &field) as i64);
     let value = formulas.circuit.value(&found, &value) as i64;
     let inputs = Inputs {
         features: &formulas.features_in(&found),
         operands: &[value],
         symbolic: 0,
     };
-    let back = class
-        .mapping
-        .and_then(|(_, encode)| formulas.model.expressions.evaluate(encode, inputs).ok());
+    let encode = |(_, encode)| formulas.model.expressions.evaluate(encode, inputs).ok();
+    let back = class.mapping.and_then(encode);
     let back = back.map_or("nothing".into(), |it| it.to_string());
-    Ok(Some(format!(
-        "{number} decodes to {value}, which encodes to {back}"
-    )))
+    let number = class.number(field);
+    let hint = format!("{number} decodes to {value}, which encodes to {back}");
+    Ok(Some(hint))
 }

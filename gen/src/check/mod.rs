@@ -31,8 +31,7 @@ pub(crate) struct Findings {
     pub fixed_bits: Vec<Vec<FixedBits>>,
 }
 
-/// Runs every check but those of selection. It finds nothing if the forms are not fit to be
-/// compared.
+/// Runs every check but those of selection. Gives `None` if the forms are not fit to be compared.
 pub(crate) fn check(model: &Model, report: &mut Report) -> Option<Findings> {
     shapes::listed_aliases(model, report);
     shapes::word_boundaries(model, report);

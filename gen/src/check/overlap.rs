@@ -4,10 +4,12 @@
 //! takes.
 
 use isagen_runtime::FormId;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::model::Model;
 use crate::model::logic::{Assignment, Bit, Formulas, Undecided};
+use crate::model::patterns::FixedBits;
+use crate::model::pool::Distinct;
 use crate::syntax::diagnostic::Report;
 
 /// The most pairs of forms that are compared one by one.
@@ -22,9 +24,9 @@ pub(super) const CROWD: usize = 12;
 /// Who wins where forms overlap.
 #[derive(Debug, Default)]
 pub struct Precedence {
-    /// For each form, a number above those of all that win over it; 0 if none does.
+    /// For each form, a number above the ranks of all the forms that win over it; 0 if none does.
     pub ranks: Vec<u16>,
-    /// For each form, those that win over it.
+    /// For each form, the forms that win over it.
     pub winners: Vec<Vec<FormId>>,
 }
 
@@ -36,10 +38,11 @@ pub(super) trait Comparison {
     /// Whether some CPU has both forms take the same input.
     fn overlap(&mut self, forms: [FormId; 2]) -> Result<bool, Undecided>;
 
-    /// Whether each takes an input that the other does not, on a CPU that has both.
+    /// For each of `forms`, whether it takes an input that the other does not, on a CPU that has
+    /// both.
     fn has_more(&mut self, forms: [FormId; 2]) -> Result<[bool; 2], Undecided>;
 
-    /// An input that both take, for a message.
+    /// An input that both `forms` take, for a message.
     fn witness(&mut self, forms: [FormId; 2]) -> Result<String, Undecided>;
 }
 
@@ -47,43 +50,31 @@ pub(super) trait Comparison {
 #[derive(Default)]
 pub(super) struct Pairs {
     pairs: Vec<[FormId; 2]>,
-    /// A pair that there was no room for.
-    excess: Option<[FormId; 2]>,
-}
-
-/// A form, some of the inputs that it tests, and the values that it needs them to have.
-#[derive(Clone, Copy)]
-pub(super) struct Cube {
-    pub form: FormId,
-    pub mask: u128,
-    pub value: u128,
+    /// A form of the first pair that there was no room for.
+    excess: Option<FormId>,
 }
 
 impl Pairs {
-    /// Adds a pair, unless no CPU has both. False once there are too many.
-    pub fn add(&mut self, model: &Model, a: FormId, b: FormId) -> bool {
-        if self.pairs.len() == MAX_PAIRS {
-            self.excess = Some([a, b]);
-        } else if a != b
-            && model
-                .features
-                .can_meet(model.form(a).needs, model.form(b).needs)
-        {
-            self.pairs.push([a.min(b), a.max(b)]);
+    /// Adds those of `pairs` that some CPU has both forms of, until there are too many.
+    pub fn add(&mut self, model: &Model, pairs: impl Iterator<Item = [FormId; 2]>) {
+        for [a, b] in pairs {
+            let needs = [a, b].map(|it| model.form(it).needs);
+            if self.pairs.len() == MAX_PAIRS {
+                self.excess.get_or_insert(a);
+                return;
+            } else if a != b && model.features.can_meet(needs[0], needs[1]) {
+                self.pairs.push([a.min(b), a.max(b)]);
+            }
         }
-        self.excess.is_none()
     }
 
-    /// Adds the pairs of `cubes` that agree.
-    pub fn add_agreeing(&mut self, model: &Model, cubes: &mut [Cube]) {
+    /// Adds the pairs of `cubes` that agree in the bits which both fix.
+    pub fn add_agreeing(&mut self, model: &Model, cubes: &mut [FixedBits]) {
         for_each_group(cubes, 0, &mut |group| {
             for (index, a) in group.iter().enumerate() {
-                let mut agreeing = group[..index]
-                    .iter()
-                    .filter(|b| (a.value ^ b.value) & a.mask & b.mask == 0);
-                if !agreeing.all(|b| self.add(model, a.form, b.form)) {
-                    return;
-                }
+                let agrees = |b: &&FixedBits| (a.value ^ b.value) & a.mask & b.mask == 0;
+                let agreeing = group[..index].iter().filter(agrees);
+                self.add(model, agreeing.map(|b| [a.form, b.form]));
             }
         });
     }
@@ -91,34 +82,35 @@ impl Pairs {
     /// Adds the pairs of `forms` in which neither forces an input that the other rules out.
     pub fn add_unopposed(&mut self, model: &Model, forms: &[(FormId, Vec<Bit>)]) {
         let all: FxHashSet<Bit> = forms.iter().flat_map(|it| &it.1).copied().collect();
-        let (mut positions, mut cubes) = (FxHashMap::default(), Vec::new());
-        for (form, forced) in forms {
-            let mut cube = Cube {
-                form: *form,
-                mask: 0,
-                value: 0,
-            };
-            for bit in forced.iter().filter(|&&it| all.contains(&!it)) {
-                let next = positions.len() as u32;
-                let own = 1u128.unbounded_shl(*positions.entry(bit.node()).or_insert(next));
-                cube.mask |= own;
-                cube.value |= if bit.is_inverted() { 0 } else { own };
+        // Only the inputs that some two forms force apart get a position.
+        let mut positions = Distinct::default();
+        let mut cubes = vec![FixedBits::default(); forms.len()];
+        for (cube, (form, forced)) in cubes.iter_mut().zip(forms) {
+            cube.form = *form;
+            for &bit in forced.iter().filter(|&&it| all.contains(&!it)) {
+                force(cube, positions.insert_full(bit.node()).0, bit);
             }
-            cubes.push(cube);
         }
         self.add_agreeing(model, &mut cubes);
     }
 }
 
-/// Splits `cubes` by the inputs that all of a group test, for as long as there are any.
+/// Fixes `position` of `cube` at the value that sets the input `bit`. A position past 127 stays
+/// free, which only leaves more pairs to compare.
+pub(super) fn force(cube: &mut FixedBits, position: usize, bit: Bit) {
+    let own = 1u128.unbounded_shl(position as u32);
+    cube.mask |= own;
+    cube.value |= if bit.is_inverted() { 0 } else { own };
+}
+
+/// Splits `cubes` by the bits that all of a group fix, for as long as there are any that are not
+/// `tested` yet, and calls `visit` with each group that is left.
 pub(super) fn for_each_group(
-    cubes: &mut [Cube],
+    cubes: &mut [FixedBits],
     tested: u128,
-    visit: &mut impl FnMut(&mut [Cube]),
+    visit: &mut impl FnMut(&mut [FixedBits]),
 ) {
-    let shared = cubes
-        .iter()
-        .fold(!tested, |shared, cube| shared & cube.mask);
+    let shared = cubes.iter().fold(!tested, |shared, it| shared & it.mask);
     if shared == 0 || cubes.len() <= 2 {
         return visit(cubes);
     }
@@ -132,10 +124,9 @@ pub(super) fn for_each_group(
 pub(super) fn with_features(formulas: &mut Formulas<'_>, assignment: &Assignment) -> String {
     let (on, features) = (formulas.features_in(assignment), &formulas.model.features);
     let names = Vec::from_iter(features.strongest(on).map(|it| features.name(it)));
-    if names.is_empty() {
-        String::new()
-    } else {
-        format!(", with {}", names.join(" and "))
+    match names[..] {
+        [] => String::new(),
+        _ => format!(", with {}", names.join(" and ")),
     }
 }
 
@@ -146,15 +137,12 @@ pub(super) fn settle<C: Comparison>(
     mut pairs: Pairs,
     report: &mut Report,
 ) -> Precedence {
-    let mut winners = vec![Vec::new(); model.forms.len()];
-    if let Some([form, _]) = pairs.excess {
-        let message = format!(
-            "cannot decide which forms overlap in {}: more than {MAX_PAIRS} pairs may",
-            C::WHAT
-        );
-        report
-            .error(model.form(form).place, message)
-            .hint("tell forms like this one apart by fixed bits and by words of their templates");
+    let (mut winners, what) = (vec![Vec::new(); model.forms.len()], C::WHAT);
+    if let Some(form) = pairs.excess {
+        let message =
+            format!("cannot decide which forms overlap in {what}: more than {MAX_PAIRS} pairs may");
+        let hint = "tell forms like this one apart by fixed bits and by words of their templates";
+        report.error(model.form(form).place, message).hint(hint);
         pairs.pairs.clear();
     }
     pairs.pairs.sort_unstable();
@@ -171,76 +159,54 @@ pub(super) fn settle<C: Comparison>(
         let beats = [model.beats(a, b), model.beats(b, a)];
         let has_more = match (comparison.overlap(pair), beats) {
             (Ok(false), _) => continue,
-            (_, [true, false] | [false, true]) => Ok([beats[1], beats[0]]),
-            (Ok(true), [true, true]) => Ok(beats),
+            // A form that beats the other counts as the narrower.
+            (_, [true, false] | [false, true]) | (Ok(true), [true, true]) => {
+                Ok([beats[1], beats[0]])
+            }
             (overlap, _) => overlap.and_then(|_| comparison.has_more(pair)),
         };
-        match has_more {
-            Ok([false, true]) if beats != [true; 2] => winners[b.index()].push(a),
-            Ok([true, false]) if beats != [true; 2] => winners[a.index()].push(b),
-            _ => {
-                reported.insert(instructions);
-                undecided += usize::from(has_more.is_err());
-                let fault =
-                    has_more.and_then(|it| Ok((comparison.witness(pair)?, advice(beats[0], it))));
-                refuse(model, C::WHAT, pair, fault, report);
+        let hint = match has_more {
+            Ok([a_has_more, b_has_more]) if a_has_more != b_has_more => {
+                let (winner, loser) = if a_has_more { (b, a) } else { (a, b) };
+                winners[loser.index()].push(winner);
+                continue;
             }
+            _ if beats == [true; 2] => "each `beats` the other; only one can",
+            Ok([false, _]) => {
+                "they match exactly the same; change one, or say which `beats` the other"
+            }
+            _ => "neither lies within the other; narrow one, or say which `beats` the other",
+        };
+        reported.insert(instructions);
+        undecided += usize::from(has_more.is_err());
+        let [mut first, mut second] = pair.map(|form| model.form(form));
+        if !second.place.is_newer_than(first.place) {
+            (first, second) = (second, first);
         }
+        let overlap = format!("`{}` and `{}` overlap in {what}", first.name, second.name);
+        match has_more.and_then(|_| comparison.witness(pair)) {
+            Ok(witness) => report
+                .error(second.place, overlap)
+                .label(first.place, format!("this also matches {witness}"))
+                .hint(hint),
+            Err(Undecided) => report
+                .error(second.place, format!("cannot decide whether {overlap}"))
+                .label(first.place, "the other form")
+                .hint("make their conditions simpler, or say which `beats` the other"),
+        };
     }
-    Precedence {
-        ranks: ranks(model, &winners, report),
-        winners,
-    }
+    let ranks = ranks(model, &winners, report);
+    Precedence { ranks, winners }
 }
 
-fn advice(each_beats: bool, has_more: [bool; 2]) -> &'static str {
-    match (each_beats, has_more) {
-        (true, _) => "each `beats` the other; only one can",
-        (_, [false, false]) => {
-            "they match exactly the same; change one, or say which `beats` the other"
-        }
-        _ => "neither lies within the other; narrow one, or say which `beats` the other",
-    }
-}
-
-/// Reports an overlap with its witness and a hint, or that it could not be decided.
-fn refuse(
-    model: &Model,
-    what: &str,
-    pair: [FormId; 2],
-    fault: Result<(String, &str), Undecided>,
-    report: &mut Report,
-) {
-    let [a, b] = pair.map(|form| model.form(form));
-    let (first, second) = if b.place.is_newer_than(a.place) {
-        (a, b)
-    } else {
-        (b, a)
-    };
-    let overlap = format!("`{}` and `{}` overlap in {what}", first.name, second.name);
-    match fault {
-        Ok((witness, hint)) => report
-            .error(second.place, overlap)
-            .label(first.place, format!("this also matches {witness}"))
-            .hint(hint),
-        Err(Undecided) => report
-            .error(second.place, format!("cannot decide whether {overlap}"))
-            .label(first.place, "the other form")
-            .hint("make their conditions simpler, or say which `beats` the other"),
-    };
-}
-
+/// Ranks each form above its `winners`, and reports a circle of forms that win over one another.
 fn ranks(model: &Model, winners: &[Vec<FormId>], report: &mut Report) -> Vec<u16> {
     let mut losers = vec![Vec::new(); winners.len()];
     for (loser, winners) in winners.iter().enumerate() {
-        winners
-            .iter()
-            .for_each(|winner| losers[winner.index()].push(loser));
+        winners.iter().for_each(|it| losers[it.index()].push(loser));
     }
-    let (mut ranks, mut waiting) = (
-        vec![0; winners.len()],
-        Vec::from_iter(winners.iter().map(Vec::len)),
-    );
+    let mut ranks = vec![0; winners.len()];
+    let mut waiting = Vec::from_iter(winners.iter().map(Vec::len));
     let mut ready = Vec::from_iter((0..waiting.len()).filter(|&form| waiting[form] == 0));
     while let Some(winner) = ready.pop() {
         for &loser in &losers[winner] {
@@ -249,21 +215,12 @@ fn ranks(model: &Model, winners: &[Vec<FormId>], report: &mut Report) -> Vec<u16
             ready.extend((waiting[loser] == 0).then_some(loser));
         }
     }
-    let stuck = model
-        .forms
-        .iter()
-        .zip(waiting)
-        .filter(|(_, waiting)| *waiting != 0);
+    let stuck = model.forms.iter().zip(waiting).filter(|it| it.1 != 0);
     if let Some((form, _)) = stuck.min_by_key(|(form, _)| form.beats.is_empty()) {
-        report
-            .error(
-                form.place,
-                format!(
-                    "`{}` is part of a circle of forms that each win over the next",
-                    form.name
-                ),
-            )
-            .hint("remove a `beats`; a form that lies within another wins without one");
+        let name = &form.name;
+        let message = format!("`{name}` is part of a circle of forms that each win over the next");
+        let hint = "remove a `beats`; a form that lies within another wins without one";
+        report.error(form.place, message).hint(hint);
     }
     ranks
 }

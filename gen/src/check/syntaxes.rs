@@ -8,11 +8,12 @@ use isagen_runtime::FormId;
 use super::candidates::Trie;
 use super::lines::{Lines, Source};
 use super::overlap::{CROWD, Comparison, Pairs, Precedence, settle, with_features};
-use super::templates::{NUMBER, Step};
+use super::templates::Choice;
 use crate::model::Model;
 use crate::model::logic::{Bit, Formulas, Undecided};
 use crate::syntax::diagnostic::Report;
 
+/// Gives who wins each line that several forms take.
 pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) -> Precedence {
     let model = formulas.model;
     let (mut lines, mut pairs) = (Lines::new(formulas), Pairs::default());
@@ -21,10 +22,8 @@ pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) -> Precede
         if a == b && trie.ends(a).len() >= CROWD {
             pairs.add_unopposed(model, &lines.forced_inputs(trie.ends(a)));
         } else {
-            _ = trie
-                .ends(a)
-                .iter()
-                .all(|a| trie.ends(b).iter().all(|b| pairs.add(model, a.0, b.0)));
+            let [a, b] = [a, b].map(|end| trie.ends(end));
+            pairs.add(model, a.iter().flat_map(|a| b.iter().map(|b| [a.0, b.0])));
         }
     }
     settle(model, &mut lines, pairs, report)
@@ -33,11 +32,11 @@ pub(super) fn check(formulas: &mut Formulas<'_>, report: &mut Report) -> Precede
 /// Whether a form is ever what the matcher gives.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Reach {
-    /// It wins this line on some CPU.
+    /// The form wins this line on some CPU.
     Wins(String),
-    /// No values of its operands meet all its conditions.
+    /// No values of the form's operands meet all its conditions.
     NoValues,
-    /// Other forms win all its lines; this one wins over it on this line.
+    /// Other forms win all the form's lines, as this one does this line.
     Loses(FormId, String),
 }
 
@@ -64,44 +63,37 @@ pub fn reach(model: &Model, form: FormId, winners: &[FormId]) -> Result<Reach, U
 }
 
 impl Lines<'_, '_> {
-    fn sources(&self, form: FormId) -> impl Iterator<Item = Source> + use<> {
-        (0..self.formulas.model.form(form).templates().count()).map(move |index| (form, index))
+    /// Whether the CPU has `form`.
+    fn is_on(&mut self, form: FormId) -> Bit {
+        let needs = self.formulas.model.form(form).needs;
+        self.formulas.satisfies(needs)
     }
 
     /// Whether the CPU has all of `forms`, and each takes the line of `source`.
     fn takes_all(&mut self, source: Source, forms: &[FormId]) -> Result<Bit, Undecided> {
         forms.iter().try_fold(Bit::TRUE, |all, &form| {
-            let (takes, is_on) = (
-                self.takes(source, form)?,
-                self.formulas
-                    .satisfies(self.formulas.model.form(form).needs),
-            );
+            let takes = self.takes(source, form)?;
+            let is_on = self.is_on(form);
             Ok(self.formulas.circuit.all([all, is_on, takes]))
         })
     }
 
-    /// For templates with the same steps, the inputs that each forces, among those that the text
-    /// of a line settles.
+    /// The inputs that each of `sources` forces, among those that a line's text leaves one value.
+    /// The templates all have the same steps.
     fn forced_inputs(&mut self, sources: &[Source]) -> Vec<(FormId, Vec<Bit>)> {
         let (steps, mut settled) = (self.steps(sources[0]), Vec::new());
         // A line has one reading as far as each step takes one string that starts no other.
         let (mut is_aligned, mut counts_numbers, mut optional_until) = (true, true, 0);
         for (at, step) in steps.iter().enumerate() {
             let Some(id) = step.set() else {
-                if let Step::Optional(len) = step {
-                    optional_until = optional_until.max(at + 1 + len);
-                }
+                optional_until = optional_until.max(at + 1 + step.optional_len());
                 is_aligned = false;
                 continue;
             };
-            let meetings = self.sets.meetings([id; 2]);
-            let set = &self.sets.sets[id];
-            is_aligned &= set.empty.is_empty()
-                && meetings
-                    .iter()
-                    .flat_map(|it| &it.pairs)
-                    .all(|it| it[0] == it[1]);
-            let is_number = set.choices.iter().any(|it| it.tokens == [NUMBER]);
+            let (meetings, set) = (self.sets.meetings([id; 2]), &self.sets.sets[id]);
+            let mut pairs = meetings.iter().flat_map(|it| it.pairs.iter());
+            is_aligned &= set.empty.is_empty() && pairs.all(|[a, b]| a == b);
+            let is_number = set.choices.iter().any(Choice::is_number);
             counts_numbers &= !is_number || set.choices.len() == 1 && at >= optional_until;
             if is_number && (is_aligned || counts_numbers) {
                 settled.extend(self.slot(at).number.iter().map(|it| it.node()));
@@ -120,32 +112,34 @@ impl Lines<'_, '_> {
         forced.collect()
     }
 
-    fn share_a_line(&mut self, forms: [FormId; 2]) -> Result<bool, Undecided> {
+    /// A template of the first form with a line that both `forms` take, and the formula of those
+    /// lines.
+    fn shared(&mut self, forms: [FormId; 2]) -> Result<Option<(Source, Bit)>, Undecided> {
         for source in self.sources(forms[0]) {
             let both = self.takes_all(source, &forms)?;
             if self.formulas.circuit.is_possible(both)? {
+                return Ok(Some((source, both)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether `own` takes a line that `other` does not, on a CPU that has both. If `is_plain`,
+    /// only the printed template counts, and only with numbers.
+    fn exceeds(&mut self, [own, other]: [FormId; 2], is_plain: bool) -> Result<bool, Undecided> {
+        for source in self.sources(own).filter(|it| !is_plain || it.1 == 0) {
+            let mut given = vec![self.takes_all(source, &[own])?, self.is_on(other)];
+            for (at, step) in self.steps(source).into_iter().enumerate() {
+                if is_plain && step.operand().is_some() {
+                    given.push(!self.slot(at).symbolic);
+                }
+            }
+            let (given, takes) = (self.formulas.circuit.all(given), self.takes(source, other)?);
+            if self.formulas.circuit.exceeds(given, takes)? {
                 return Ok(true);
             }
         }
         Ok(false)
-    }
-
-    /// Whether a line of `source` that `condition` holds for is one that only its form takes.
-    fn exceeds(
-        &mut self,
-        source: Source,
-        other: FormId,
-        condition: Bit,
-    ) -> Result<bool, Undecided> {
-        let (own, takes) = (
-            self.takes_all(source, &[source.0])?,
-            self.takes(source, other)?,
-        );
-        let is_on = self
-            .formulas
-            .satisfies(self.formulas.model.form(other).needs);
-        let own = self.formulas.circuit.all([own, is_on, condition]);
-        self.formulas.circuit.exceeds(own, takes)
     }
 }
 
@@ -154,43 +148,25 @@ impl Comparison for Lines<'_, '_> {
 
     fn overlap(&mut self, forms: [FormId; 2]) -> Result<bool, Undecided> {
         self.with_spans = false;
-        let may_overlap = self.share_a_line(forms);
+        let may_overlap = self.shared(forms) != Ok(None);
         self.with_spans = true;
         // What cannot be decided may show only with the other form as the source.
-        Ok(may_overlap != Ok(false)
-            && self.share_a_line(forms)?
+        Ok(may_overlap
+            && self.shared(forms)?.is_some()
             && self.takes((forms[1], 0), forms[0]).map(|_| true)?)
     }
 
     fn has_more(&mut self, [a, b]: [FormId; 2]) -> Result<[bool; 2], Undecided> {
-        let mut has_more = [false; 2];
-        for (more, (own, other)) in has_more.iter_mut().zip([(a, b), (b, a)]) {
-            let steps = self.steps((own, 0)).into_iter().enumerate();
-            let operands = steps.filter(|it| !matches!(it.1, Step::Take(_, None)));
-            let symbols = Vec::from_iter(operands.map(|(at, _)| self.slot(at).symbolic));
-            let has_symbols = self.formulas.circuit.any(symbols);
-            *more = self.exceeds((own, 0), other, !has_symbols)?;
+        match [self.exceeds([a, b], true)?, self.exceeds([b, a], true)?] {
+            [false, false] => Ok([self.exceeds([a, b], false)?, self.exceeds([b, a], false)?]),
+            has_more => Ok(has_more),
         }
-        if has_more == [false; 2] {
-            for (more, (own, other)) in has_more.iter_mut().zip([(a, b), (b, a)]) {
-                for source in self.sources(own) {
-                    *more = *more || self.exceeds(source, other, Bit::TRUE)?;
-                }
-            }
-        }
-        Ok(has_more)
     }
 
     fn witness(&mut self, forms: [FormId; 2]) -> Result<String, Undecided> {
-        for source in self.sources(forms[0]) {
-            let both = self.takes_all(source, &forms)?;
-            if let Some((line, found)) = self.example(source, both)? {
-                return Ok(format!(
-                    "the line `{line}`{}",
-                    with_features(self.formulas, &found)
-                ));
-            }
-        }
-        Err(Undecided)
+        let (source, both) = self.shared(forms)?.ok_or(Undecided)?;
+        let (line, found) = self.example(source, both)?.ok_or(Undecided)?;
+        let features = with_features(self.formulas, &found);
+        Ok(format!("the line `{line}`{features}"))
     }
 }

@@ -23,21 +23,23 @@ pub(super) const NUMBER: Token = 0;
 pub(super) type SetId = usize;
 
 /// One string of a set.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Choice<'m> {
     pub tokens: Vec<Token>,
-    /// If it is an entry of a class, that entry's text, value and condition.
+    /// How the string is written, if it is an entry of a class.
     pub text: &'m str,
+    /// The value of that entry.
     pub value: u16,
+    /// The features that the entry needs.
     pub needs: Condition,
 }
 
 /// The strings that one step takes.
 pub(super) struct Set<'m> {
     pub choices: Vec<Choice<'m>>,
-    /// The positions of the choices that have tokens, sorted by those.
+    /// The positions of the choices that have tokens, sorted by their tokens.
     pub sorted: Vec<u32>,
-    /// The positions of the choices that have none.
+    /// The positions of the choices that have no tokens.
     pub empty: Vec<u32>,
 }
 
@@ -53,21 +55,38 @@ pub(super) enum Step {
 }
 
 impl Step {
+    /// The set that the step takes a string of.
     pub fn set(self) -> Option<SetId> {
         match self {
             Self::Take(set, _) | Self::Again(set, _) => Some(set),
             Self::Optional(_) => None,
         }
     }
+
+    /// How many of the steps after this one may be left out.
+    pub fn optional_len(self) -> usize {
+        match self {
+            Self::Optional(len) => len,
+            _ => 0,
+        }
+    }
+
+    /// The index of the operand that the step reads.
+    pub fn operand(self) -> Option<u8> {
+        match self {
+            Self::Take(_, Some(operand)) | Self::Again(_, operand) => Some(operand),
+            _ => None,
+        }
+    }
 }
 
-/// Strings of two sets in which one is the start of the other, or all of it.
+/// Pairs of strings from two sets, where one string of each pair starts with the other.
 pub(super) struct Meeting {
-    /// What is left of the longer one.
+    /// What is left of the longer string of every pair.
     pub rests: [Option<SetId>; 2],
-    /// The positions of the strings. Each of the first set occurs once, in order; those of the
-    /// second have one condition, and are all names or all numbers.
-    pub pairs: Vec<[u32; 2]>,
+    /// The positions of the strings. Each string of the first set occurs once, in order. Those of
+    /// the second all need the same features, and are all names or all numbers.
+    pub pairs: Rc<[[u32; 2]]>,
 }
 
 /// The sets of a model, made as they are asked for.
@@ -94,79 +113,68 @@ impl<'m> Sets<'m> {
         }
     }
 
-    /// Appends the steps of `parts`, which are of a template of `form`.
-    pub fn steps(&mut self, form: &Form, parts: &'m [Part], steps: &mut Vec<Step>) {
+    /// The steps of `parts`, which are a template of `form` or a part of one.
+    pub fn steps(&mut self, form: &Form, parts: &'m [Part]) -> Vec<Step> {
+        let class = |operand: u8| form.operands[usize::from(operand)].class;
+        let mut steps = Vec::new();
         for part in parts {
-            let class = |operand: &u8| form.operands[usize::from(*operand)].class;
-            match part {
-                Part::Text(text) => match self.of_text.get(text.as_str()) {
-                    Some(known) => steps.extend_from_slice(known),
-                    None => {
-                        let own = Vec::from_iter(
-                            self.tokens(text)
-                                .into_iter()
-                                .map(|it| Step::Take(self.only(&[it]), None)),
-                        );
-                        steps.extend_from_slice(self.of_text.entry(text).or_insert(own));
-                    }
-                },
-                Part::Operand(operand) => {
-                    steps.push(Step::Take(self.class(class(operand)), Some(*operand)))
-                }
-                Part::Tie(operand) => steps.push(Step::Again(self.class(class(operand)), *operand)),
-                Part::Optional { parts, .. } => {
-                    let start = steps.len();
-                    self.steps(form, parts, steps);
-                    steps.insert(start, Step::Optional(steps.len() - start));
+            match *part {
+                Part::Text(ref text) => steps.extend_from_slice(self.text(text)),
+                Part::Operand(it) => steps.push(Step::Take(self.class(class(it)), Some(it))),
+                Part::Tie(it) => steps.push(Step::Again(self.class(class(it)), it)),
+                Part::Optional { ref parts, .. } => {
+                    let inner = self.steps(form, parts);
+                    steps.push(Step::Optional(inner.len()));
+                    steps.extend(inner);
                 }
             }
         }
+        steps
+    }
+
+    /// A step for each token of a template's literal `text`.
+    fn text(&mut self, text: &'m str) -> &[Step] {
+        if !self.of_text.contains_key(text) {
+            let tokens = self.tokens(text).into_iter();
+            let steps = tokens
+                .map(|it| Step::Take(self.only(&[it]), None))
+                .collect();
+            self.of_text.insert(text, steps);
+        }
+        &self.of_text[text]
     }
 
     fn tokens(&mut self, text: &str) -> Vec<Token> {
         let settings = &self.model.settings;
-        let words =
-            tokens::split(&settings.bytes, text).map(|(word, _)| match settings.ignore_case {
-                true => word.to_ascii_lowercase(),
-                false => word.to_owned(),
-            });
-        words
-            .map(|word| self.words.insert_full(word).0 as Token)
-            .collect()
+        let words = tokens::split(&settings.bytes, text).map(|it| tokens::folded(settings, it.0));
+        Vec::from_iter(words.map(|word| self.words.insert_full(word).0 as Token))
     }
 
+    /// The set whose only string is `tokens`.
     fn only(&mut self, tokens: &[Token]) -> SetId {
         self.add(vec![Choice::of(tokens)])
     }
 
-    fn class(&mut self, id: ClassId) -> SetId {
+    /// The strings that an operand of the class takes: any number, and each spelling of each entry.
+    pub fn class(&mut self, id: ClassId) -> SetId {
         if let Some(&set) = self.of_class.get(&id) {
             return set;
         }
         let (model, class) = (self.model, self.model.class(id));
-        let registers = class
-            .entries
-            .iter()
-            .filter(|_| class.kind == ClassKind::Registers);
-        let others = registers.flat_map(|entry| {
-            model.registers[usize::from(entry.value)]
-                .also
-                .iter()
-                .map(move |text| (entry, text))
-        });
-        let names = class
-            .entries
-            .iter()
-            .map(|entry| (entry, &entry.text))
-            .chain(others);
-        let names = names.map(|(entry, text)| Choice {
+        let mut names = Vec::from_iter(class.entries.iter().map(|entry| (entry, &entry.text)));
+        if class.kind == ClassKind::Registers {
+            for entry in class.entries.iter() {
+                let also = &model.registers[usize::from(entry.value)].also;
+                names.extend(also.iter().map(|text| (entry, text)));
+            }
+        }
+        let mut choices = Vec::from_iter((!class.is_named()).then(|| Choice::of(&[NUMBER])));
+        choices.extend(names.into_iter().map(|(entry, text)| Choice {
             tokens: self.tokens(text),
             text,
             value: entry.value,
             needs: entry.needs,
-        });
-        let number = (!class.is_named()).then(|| Choice::of(&[NUMBER]));
-        let choices = number.into_iter().chain(names).collect();
+        }));
         let set = self.add(choices);
         *self.of_class.entry(id).or_insert(set)
     }
@@ -199,23 +207,23 @@ impl<'m> Sets<'m> {
         let mut groups = IndexMap::<_, Vec<[u32; 2]>, FxBuildHasher>::default();
         for pair in pairs {
             let [a, b] = [0, 1].map(|side| &self.sets[ids[side]].choices[pair[side] as usize]);
-            let (common, kind) = (
-                a.tokens.len().min(b.tokens.len()),
-                (b.needs, b.tokens == [NUMBER]),
-            );
+            let common = a.tokens.len().min(b.tokens.len());
+            let kind = (b.needs, b.is_number());
             let rests = [a, b].map(|it| it.tokens[common..].to_vec());
             let rests = rests.map(|rest| (!rest.is_empty()).then(|| self.only(&rest)));
-            let has_room = |layer: &usize| {
-                groups
-                    .get(&(rests, kind, *layer))
-                    .is_none_or(|it| it[it.len() - 1][0] != pair[0])
-            };
-            let layer = (0..).find(has_room).unwrap_or(0);
-            groups.entry((rests, kind, layer)).or_default().push(pair);
+            // A string of the first set that meets several goes into a meeting with each.
+            for layer in 0.. {
+                let group = groups.entry((rests, kind, layer)).or_default();
+                if group.last().is_none_or(|last| last[0] != pair[0]) {
+                    group.push(pair);
+                    break;
+                }
+            }
         }
-        let meetings = groups
-            .into_iter()
-            .map(|((rests, ..), pairs)| Meeting { rests, pairs });
+        let meetings = groups.into_iter().map(|((rests, ..), pairs)| Meeting {
+            rests,
+            pairs: pairs.into(),
+        });
         Rc::clone(self.meetings.entry(ids).or_insert(meetings.collect()))
     }
 }
@@ -224,10 +232,13 @@ impl Choice<'_> {
     fn of(tokens: &[Token]) -> Self {
         Self {
             tokens: tokens.to_vec(),
-            text: "",
-            value: 0,
-            needs: Condition::ALWAYS,
+            ..Self::default()
         }
+    }
+
+    /// Whether the choice stands for any number.
+    pub fn is_number(&self) -> bool {
+        self.tokens == [NUMBER]
     }
 }
 
@@ -236,19 +247,18 @@ impl Set<'_> {
         &self.choices[choice as usize].tokens
     }
 
-    /// The pairs of its strings and those of `other` in which one starts with the other.
+    /// The pairs of a string of this set and one of `other` in which one starts with the other.
     fn related(&self, other: &Self) -> Vec<[u32; 2]> {
         let mut pairs = Vec::new();
         for &own in &self.sorted {
             let whole = self.tokens(own);
             for start in (1..=whole.len()).map(|len| &whole[..len]) {
-                let from =
-                    &other.sorted[other.sorted.partition_point(|&it| other.tokens(it) < start)..];
-                let is_related = |it: &&u32| {
-                    other.tokens(**it) == start
-                        || other.tokens(**it).starts_with(whole) && start == whole
-                };
-                pairs.extend(from.iter().take_while(is_related).map(|&it| [own, it]));
+                let first = other.sorted.partition_point(|&it| other.tokens(it) < start);
+                let found = other.sorted[first..].iter().take_while(|&&it| {
+                    other.tokens(it) == start
+                        || start == whole && other.tokens(it).starts_with(whole)
+                });
+                pairs.extend(found.map(|&it| [own, it]));
             }
         }
         pairs

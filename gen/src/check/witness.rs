@@ -1,10 +1,10 @@
 //! Writes out the line that an answer of the solver stands for.
 
+use isagen_runtime::ClassId;
 use isagen_runtime::tables::form::ClassKind;
 
-use super::lines::{Lines, Source, class_at};
-use super::templates::{NUMBER, Step};
-use crate::model::logic::{Assignment, Bit, Undecided, Word};
+use super::lines::{Lines, Source};
+use crate::model::logic::{Assignment, Bit, Undecided};
 use crate::model::{Class, Form, Part, tokens};
 
 impl Lines<'_, '_> {
@@ -14,80 +14,66 @@ impl Lines<'_, '_> {
         source: Source,
         condition: Bit,
     ) -> Result<Option<(String, Assignment)>, Undecided> {
-        let (steps, mut order) = (self.steps(source), self.formulas.features().to_vec());
-        for (at, step) in steps.iter().enumerate() {
+        let mut order = self.formulas.features().to_vec();
+        for (at, step) in self.steps(source).into_iter().enumerate() {
             let slot = self.slot(at);
             order.extend([slot.present, slot.symbolic, slot.marked, slot.fractional]);
-            if let Step::Take(_, Some(_)) | Step::Again(..) = step {
-                order.extend(
-                    slot.choice
-                        .iter()
-                        .rev()
-                        .chain(slot.number.iter().rev())
-                        .chain(slot.float.iter().rev()),
-                );
+            if step.operand().is_some() {
+                let words = [&slot.choice, &slot.number, &slot.float];
+                order.extend(words.into_iter().flat_map(|word| word.iter().rev()));
             }
         }
-        let Some(found) = self.formulas.circuit.least(condition, &order)? else {
-            return Ok(None);
-        };
-        let (form, mut line) = (self.formulas.model.form(source.0), String::new());
-        self.spell(
-            form,
-            form.templates().nth(source.1).unwrap_or_default(),
-            (&steps, &mut 0),
-            &found,
-            &mut line,
-        );
-        Ok(Some((line.trim().to_owned(), found)))
+        let form = self.formulas.model.form(source.0);
+        let template = form.templates().nth(source.1).unwrap_or_default();
+        let found = self.formulas.circuit.least(condition, &order)?;
+        Ok(found.map(|it| {
+            (
+                self.spell(form, template, &mut 0, &it).trim().to_owned(),
+                it,
+            )
+        }))
     }
 
-    fn spell(
-        &mut self,
-        form: &Form,
-        parts: &[Part],
-        (steps, at): (&[Step], &mut usize),
-        found: &Assignment,
-        line: &mut String,
-    ) {
+    /// The text that `found` gives `parts`, whose first step is `at`. Moves `at` past their last.
+    fn spell(&mut self, form: &Form, parts: &[Part], at: &mut usize, found: &Assignment) -> String {
+        let mut line = String::new();
         for part in parts {
-            if let Part::Text(text) = part {
-                *line += text;
-                *at += tokens::split(&self.formulas.model.settings.bytes, text).count();
-                continue;
-            }
-            let (slot, step) = (self.slot(*at), steps[*at]);
-            let choice = step.set().map_or(Word::new(), |set| self.choice(*at, set));
-            let class = class_at(self.formulas, form, step);
-            let mut value = |word: &[Bit]| self.formulas.circuit.value(found, word);
-            *at += 1;
-            match (part, step, class) {
-                (_, Step::Optional(len), _) if value(&[slot.present]) == 0 => *at += len,
-                (Part::Optional { parts, .. }, ..) => {
-                    self.spell(form, parts, (steps, at), found, line)
+            match part {
+                Part::Text(text) => {
+                    line += text;
+                    *at += tokens::split(&self.formulas.model.settings.bytes, text).count();
                 }
-                (_, Step::Take(set, _) | Step::Again(set, _), Some(class)) => {
-                    match &self.sets.sets[set].choices[value(&choice) as usize] {
-                        name if name.tokens != [NUMBER] => *line += name.text,
-                        _ => {
-                            *line += if value(&[slot.marked]) == 1 {
-                                &class.mark
-                            } else {
-                                ""
-                            };
-                            match class.kind {
-                                _ if value(&[slot.symbolic]) == 1 => *line += "symbol",
-                                ClassKind::Float if value(&slot.float) != 0 => {
-                                    *line +=
-                                        &format!("{:?}", float(class, value(&slot.float) as u64))
-                                }
-                                _ => *line += &(value(&slot.number) as i64).to_string(),
-                            }
-                        }
+                Part::Operand(index) | Part::Tie(index) => {
+                    line += &self.operand(form.operands[usize::from(*index)].class, *at, found);
+                    *at += 1;
+                }
+                Part::Optional { parts, .. } => {
+                    let present = self.slot(*at).present;
+                    *at += 1;
+                    let text = self.spell(form, parts, at, found);
+                    if self.formulas.circuit.value(found, &[present]) == 1 {
+                        line += &text;
                     }
                 }
-                _ => {}
             }
+        }
+        line
+    }
+
+    /// The text that `found` gives the operand of this class at `step`.
+    fn operand(&mut self, class: ClassId, step: usize, found: &Assignment) -> String {
+        let (set, class) = (self.sets.class(class), self.formulas.model.class(class));
+        let (slot, choice) = (self.slot(step), self.choice(step, set));
+        let mut value = |word: &[Bit]| self.formulas.circuit.value(found, word) as u64;
+        let choice = self.sets.sets[set].choices.get(value(&choice) as usize);
+        if let Some(name) = choice.filter(|it| !it.is_number()) {
+            return name.text.to_owned();
+        }
+        let mark = class.mark.repeat(value(&[slot.marked]) as usize);
+        match (class.kind, value(&slot.float)) {
+            _ if value(&[slot.symbolic]) == 1 => format!("{mark}symbol"),
+            (ClassKind::Float, bits @ 1..) => format!("{mark}{:?}", float(class, bits)),
+            _ => format!("{mark}{}", value(&slot.number) as i64),
         }
     }
 }
@@ -95,20 +81,15 @@ impl Lines<'_, '_> {
 /// The number that `bits` are in the float format of `class`.
 fn float(class: &Class, bits: u64) -> f64 {
     let top = (1 << (class.width - class.fraction - 1)) - 1;
-    let (exponent, fraction) = (
-        (bits >> class.fraction) as i32 & top,
-        (bits & ((1 << class.fraction) - 1)) as f64,
-    );
+    let exponent = (bits >> class.fraction) as i32 & top;
+    let fraction = (bits & ((1 << class.fraction) - 1)) as f64 / f64::from(class.fraction).exp2();
     let magnitude = match exponent {
         _ if exponent == top => f64::INFINITY * f64::from(fraction == 0.0),
-        _ => {
-            (fraction / f64::from(class.fraction).exp2() + f64::from(exponent != 0))
-                * f64::from(exponent.max(1) - top / 2).exp2()
-        }
+        0 => fraction * f64::from(1 - top / 2).exp2(),
+        _ => (1.0 + fraction) * f64::from(exponent - top / 2).exp2(),
     };
-    if bits >> (class.width - 1) == 1 {
-        -magnitude
-    } else {
-        magnitude
+    match bits >> (class.width - 1) {
+        0 => magnitude,
+        _ => -magnitude,
     }
 }

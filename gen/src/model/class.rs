@@ -13,87 +13,87 @@ use crate::syntax::source::Place;
 pub struct RegisterDefinition {
     /// The name by which expressions refer to the register.
     pub name: String,
-    /// How it prints.
+    /// How the register prints.
     pub text: String,
     /// Other spellings that the assembler takes for the register.
     pub also: Vec<String>,
-    /// Where it is first listed.
+    /// Where the register is first listed.
     pub place: Place,
     /// The first of the largest classes that hold this register.
     pub class: ClassId,
-    /// Its width in bits.
+    /// The register's width in bits.
     pub width: u16,
-    /// The registers that it is made of, low first.
+    /// The registers that this one is made of, low first.
     pub parts: Vec<Register>,
-    /// The value that it always has.
+    /// The value that the register always reads as, if it is constant.
     pub constant: Option<i64>,
-    /// Its DWARF number.
+    /// The register's DWARF number.
     pub dwarf: Option<u16>,
 }
 
 /// A class of registers, names or immediates.
 #[derive(Clone, Debug)]
 pub struct Class {
-    /// Its name.
+    /// The name of the class.
     pub name: String,
-    /// Its doc comment.
+    /// The doc comment of the class.
     pub doc: String,
-    /// Where it is declared; `None` for one like `u5`, which needs no declaration.
+    /// Where the class is declared; `None` for one like `u5`, which needs no declaration.
     pub place: Option<Place>,
-    /// What it holds.
+    /// Whether the class holds registers, names or one of the kinds of immediate.
     pub kind: ClassKind,
     /// The bits of an immediate's field, or the fewest that hold every entry's code.
     pub width: u8,
     /// Whether an immediate is signed.
     pub signed: bool,
-    /// Its values are `1 << scale` apart.
+    /// The values of an immediate are `1 << scale` apart.
     pub scale: u8,
-    /// Added to the scaled field.
+    /// What is added to the scaled field to give the value.
     pub bias: i64,
     /// A float's bits of fraction.
     pub fraction: u8,
-    /// Whether it takes both readings of its bits.
+    /// Whether an immediate takes both the signed and the unsigned reading of its bits.
     pub wraps: bool,
-    /// Whether it refuses symbols.
+    /// Whether the class refuses a symbol whose value is still unknown.
     pub known: bool,
-    /// Whether a prefix widens it.
+    /// Whether a prefix widens the immediate.
     pub extension: Extension,
-    /// The mark that asks for a prefix.
+    /// The text before a number that asks for a prefix, such as `#`.
     pub mark: String,
-    /// Whether it prints in hexadecimal.
+    /// Whether numbers print in hexadecimal.
     pub hex: bool,
-    /// The fewest digits that it prints.
+    /// The fewest digits that a number prints with.
     pub digits: u8,
-    /// Its `where`.
+    /// The `where` of the class, in which the value is operand 0.
     pub constraint: ExprId,
-    /// Its `decode` and `encode`.
+    /// The `decode` and the `encode` of the class.
     pub mapping: Option<(ExprId, ExprId)>,
-    /// Its registers or names, by code.
+    /// The registers or names of the class, in the order of their codes.
     pub entries: Arc<[Entry]>,
     /// The names of an enum's columns.
     pub columns: Vec<String>,
-    /// The class that it takes its spellings from, if it is made from another.
+    /// The class that this one takes its spellings from, if it is made from another.
     pub base: Option<ClassId>,
-    /// Whether its field is the distance to a producer.
+    /// Whether the field holds the distance to the instruction that produces the register.
     pub produced: bool,
     /// A sub-word's space.
     pub space: SpaceId,
-    /// What messages call it.
+    /// What messages call a value of the class, such as "a control register".
     pub called: String,
 }
 
 /// A register or a name in a class.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    /// Its bits.
+    /// The bits that encode the entry.
     pub code: u16,
-    /// The register's number, or the code again.
+    /// The value of an operand that is this entry: a register's number, or an enum's code.
     pub value: u16,
-    /// The features that it needs.
+    /// The features that the entry needs.
     pub needs: Condition,
-    /// How it prints.
+    /// How the entry prints.
     pub text: String,
-    /// Its numbers in the enum's columns.
+    /// The entry's numbers in the enum's columns.
     pub columns: Vec<i64>,
 }
 
@@ -127,22 +127,18 @@ impl Class {
         }
     }
 
-    /// Whether its values are only its entries.
+    /// Whether the class has no values but its entries.
     pub fn is_named(&self) -> bool {
         matches!(self.kind, ClassKind::Registers | ClassKind::Enum)
     }
 
-    /// The least and greatest of its values, before any `decode`.
+    /// The least and the greatest value of the class, before any `decode`.
     pub fn range(&self) -> (i64, i64) {
         if self.is_named() {
             let values = self.entries.iter().map(|entry| i64::from(entry.value));
             return (values.clone().min().unwrap_or(0), values.max().unwrap_or(0));
         }
-        let min = if self.signed {
-            -1i128 << (self.width - 1)
-        } else {
-            0
-        };
+        let min = -i128::from(self.signed) << (self.width - 1);
         let value = |field: i128| ((field << self.scale) as i64).wrapping_add(self.bias);
         (value(min), value(min + (1 << self.width) - 1))
     }
@@ -153,18 +149,24 @@ impl Class {
         (field << self.scale).wrapping_add(self.bias)
     }
 
-    /// The value of its entry with this text.
+    /// The value of the entry that prints as `text`.
     pub fn value_named(&self, text: &str) -> Option<i64> {
-        self.entries
-            .iter()
-            .find(|entry| entry.text == text)
-            .map(|entry| entry.value.into())
+        let entry = self.entries.iter().find(|entry| entry.text == text)?;
+        Some(entry.value.into())
     }
 
-    /// Whether one of its entries has this value.
+    /// Whether an entry of the class has this value.
     pub fn holds(&self, value: i64) -> bool {
-        self.entries
-            .iter()
-            .any(|entry| i64::from(entry.value) == value)
+        self.entries.iter().any(|it| i64::from(it.value) == value)
+    }
+
+    /// Whether every entry of this class is also one of `other`.
+    pub fn lies_within(&self, other: &Self) -> bool {
+        self.entries.iter().all(|it| other.holds(it.value.into()))
+    }
+
+    /// Whether an operand of the class can be a symbol whose value is still unknown.
+    pub fn takes_symbols(&self) -> bool {
+        !self.known && !self.is_named()
     }
 }

@@ -24,13 +24,13 @@ pub struct Features {
 /// A feature.
 #[derive(Debug)]
 pub struct Feature {
-    /// Its doc comment.
+    /// The feature's doc comment.
     pub doc: String,
-    /// Where it is declared.
+    /// Where the feature is declared.
     pub place: Place,
-    /// Itself and all that it implies.
+    /// The feature itself and all that it implies.
     pub implies: FeatureSet,
-    /// When it turns itself on.
+    /// The condition that turns the feature on.
     pub when: Terms,
 }
 
@@ -53,30 +53,25 @@ impl Terms {
         Self(vec![Term::default()])
     }
 
-    /// Whether no CPU can satisfy it.
+    /// Whether no CPU can satisfy the condition.
     pub fn is_never(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Whether it holds with exactly these features on.
+    /// Whether the condition holds with exactly these features on.
     pub fn holds(&self, features: FeatureSet) -> bool {
-        self.0
-            .iter()
-            .any(|term| term.on.is_subset(&features) && (features & term.off).is_empty())
+        let holds = |term: &Term| term.on.is_subset(&features) && (features & term.off).is_empty();
+        self.0.iter().any(holds)
     }
 
-    /// The condition that both hold.
+    /// The condition that this one and `other` both hold.
     pub fn and(&self, other: &Self) -> Self {
         let both = |a: &Term, b: &Term| Term {
             on: a.on | b.on,
             off: a.off | b.off,
         };
-        Self::new(
-            self.0
-                .iter()
-                .flat_map(|a| other.0.iter().map(|b| both(a, b)))
-                .collect(),
-        )
+        let with_each = |a| other.0.iter().map(move |b| both(a, b));
+        Self::new(self.0.iter().flat_map(with_each).collect())
     }
 
     /// Drops the terms that cannot hold or that another covers.
@@ -98,11 +93,22 @@ impl Features {
     /// The bit of the feature that `name` names.
     pub fn bit(&self, name: &Name, report: &mut Report) -> Option<usize> {
         let bit = self.features.get_index_of(&name.text);
-        if bit.is_none() {
-            let known = self.features.keys().map(String::as_str);
-            report.unknown(name.place, "feature", &name.text, known);
+        bit.or_else(|| report.refuse_name("feature", name, self.features.keys()))
+    }
+
+    /// Whether `condition` holds with exactly these features on.
+    pub fn satisfied(&self, condition: Condition, features: FeatureSet) -> bool {
+        self.conditions[condition.index()].holds(features)
+    }
+
+    /// `features` with all that their `when`s turn on. As in the runtime, each round tests every
+    /// `when` against the features before that round, so the order of features decides nothing.
+    pub fn closure(&self, features: FeatureSet) -> FeatureSet {
+        let turned_on = self.features.values().filter(|it| it.when.holds(features));
+        match turned_on.fold(features, |all, it| all | it.implies) {
+            more if more != features => self.closure(more),
+            _ => features,
         }
-        bit
     }
 
     /// The condition that `expr` states.
@@ -116,33 +122,23 @@ impl Features {
             (ExprKind::And(sides), _) => (sides, holds),
             (ExprKind::Or(sides), _) => (sides, !holds),
             (_, Some(name)) => {
-                let bit = self.bit(name, report)?;
-                return Some(Terms(vec![match holds {
-                    true => Term {
-                        on: self.features[bit].implies,
-                        off: FeatureSet::default(),
-                    },
-                    false => Term {
-                        on: FeatureSet::default(),
-                        off: FeatureSet::of(bit),
-                    },
-                }]));
+                let (bit, mut term) = (self.bit(name, report)?, Term::default());
+                match holds {
+                    true => term.on = self.features[bit].implies,
+                    false => term.off = FeatureSet::of(bit),
+                }
+                return Some(Terms(vec![term]));
             }
             _ => {
-                report
-                    .error(expr.place, "this is not a condition on features")
-                    .hint("combine features with `&&`, `||` and `!`; use `where` for operands");
-                return None;
+                let hint = "combine features with `&&`, `||` and `!`; use `where` for operands";
+                return report.refuse(expr.place, "this is not a condition on features", hint);
             }
         };
-        let [left, right] = sides
-            .each_ref()
-            .map(|side| self.signed_terms(side, holds, report));
-        let (left, right) = (left?, right?);
-        let terms = if all {
-            left.and(&right)
-        } else {
-            Terms::new([left.0, right.0].concat())
+        let left = self.signed_terms(&sides[0], holds, report);
+        let right = self.signed_terms(&sides[1], holds, report)?;
+        let terms = match all {
+            true => left?.and(&right),
+            false => Terms::new([left?.0, right.0].concat()),
         };
         within_limit(terms, expr.place, report)
     }
@@ -156,13 +152,9 @@ impl Features {
     pub fn intern(&mut self, terms: Terms, place: Place, report: &mut Report) -> Option<Condition> {
         if !self.conditions.contains(&terms) && self.conditions.len() >= Condition::CAPACITY {
             let most = Condition::CAPACITY;
-            report
-                .error(
-                    place,
-                    format!("there are more than {most} distinct conditions on features"),
-                )
-                .hint("name common combinations with `feature NAME when CONDITION`");
-            return None;
+            let message = format!("there are more than {most} distinct conditions on features");
+            let hint = "name common combinations with `feature NAME when CONDITION`";
+            return report.refuse(place, message, hint);
         }
         Some(Condition(self.conditions.insert_full(terms).0 as u16))
     }
@@ -199,10 +191,8 @@ impl Features {
     /// False if the features that `a` and `b` name rule each other out.
     pub fn can_meet(&self, a: Condition, b: Condition) -> bool {
         let [a, b] = [a, b].map(|it| &self.conditions[it.index()].0);
-        a.iter().any(|a| {
-            b.iter()
-                .any(|b| ((a.on | b.on) & (a.off | b.off)).is_empty())
-        })
+        let agree = |a: &Term, b: &Term| ((a.on | b.on) & (a.off | b.off)).is_empty();
+        a.iter().any(|a| b.iter().any(|b| agree(a, b)))
     }
 
     /// `condition` in words; empty if it always holds.
@@ -222,11 +212,7 @@ fn within_limit(terms: Terms, place: Place, report: &mut Report) -> Option<Terms
     if terms.0.len() <= MAX_TERMS {
         return Some(terms);
     }
-    report
-        .error(
-            place,
-            format!("this condition has more than {MAX_TERMS} cases"),
-        )
-        .hint("name parts of it with `feature NAME when CONDITION`");
-    None
+    let message = format!("this condition has more than {MAX_TERMS} cases");
+    let hint = "name parts of it with `feature NAME when CONDITION`";
+    report.refuse(place, message, hint)
 }

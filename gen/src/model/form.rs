@@ -13,60 +13,60 @@ use crate::syntax::tree;
 /// An `inst` or an `alias`.
 #[derive(Debug)]
 pub struct Instruction {
-    /// Where its name is.
+    /// Where the instruction's name is written.
     pub place: Place,
-    /// Its doc comment.
+    /// The instruction's doc comment.
     pub doc: String,
-    /// The doc comments of the groups around it, outermost first.
+    /// The doc comments of the groups around the instruction, outermost first.
     pub group_docs: Vec<Arc<str>>,
-    /// The named groups that it is in or `like`.
+    /// The named groups that the instruction is in or `like`.
     pub groups: Vec<String>,
-    /// Its forms.
+    /// The instruction's forms, one for each choice of alternatives.
     pub forms: Vec<FormId>,
 }
 
 /// One syntax and one encoding of an instruction.
 #[derive(Debug)]
 pub struct Form {
-    /// Its instruction's name, and those of its alternatives after dots.
+    /// The instruction's name, followed by those of the chosen alternatives: `IADD3.reg`.
     pub name: String,
-    /// Its instruction's position in [`super::Model::instructions`].
+    /// The position of the form's instruction in [`super::Model::instructions`].
     pub instruction: usize,
-    /// Where its instruction's name is.
+    /// Where the name of the form's instruction is written.
     pub place: Place,
-    /// Its template.
+    /// The template that the form prints as.
     pub syntax: Vec<Part>,
-    /// Other templates that match it and are never printed, from `spelling` records.
+    /// Other templates that match the form and are never printed, from `spelling` records.
     pub spellings: Vec<Vec<Part>>,
-    /// Its operands, in the order of the template.
+    /// The operands, in the order of the template.
     pub operands: Vec<Operand>,
-    /// Its bits; `None` for an alias.
+    /// The bits that are not operands; `None` for an alias.
     pub encoding: Option<Encoding>,
-    /// Its space.
+    /// The space that the form is decoded in.
     pub space: SpaceId,
-    /// The features that it needs.
+    /// The features that the form needs.
     pub needs: Condition,
-    /// All its `where`s.
+    /// The condition that all the form's `where`s hold.
     pub constraint: ExprId,
-    /// Each of them, with where it is written.
+    /// Each `where` by itself, with the place where it is written.
     pub constraints: Vec<(Place, ExprId)>,
-    /// What it has to do with prefixes and sub-words.
+    /// What the form has to do with prefixes and sub-words.
     pub role: Role,
     /// The operand that a prefix widens or supplies.
     pub extended: Option<u8>,
-    /// The operands that it `produces`.
+    /// The operands that the form `produces` for other instructions of its packet.
     pub produces: Vec<u8>,
-    /// The registers that it reads without naming.
+    /// The registers that the form reads without naming them.
     pub reads: Vec<Register>,
-    /// The registers that it writes without naming.
+    /// The registers that the form writes without naming them.
     pub writes: Vec<Register>,
     /// An expression for each attribute.
     pub attributes: Vec<ExprId>,
-    /// What it `means`.
+    /// What the form `means`, in the order in which to try them.
     pub meanings: Vec<Meaning>,
-    /// Whether listings show it: an `inst` unless `unlisted`, an `alias` only if `listed`.
+    /// Whether listings show the form: an `inst` unless `unlisted`, an `alias` only if `listed`.
     pub listed: bool,
-    /// The instructions, groups and alternatives that it `beats`.
+    /// The instructions, groups and alternatives that the form `beats`.
     pub beats: Vec<tree::Name>,
 }
 
@@ -81,9 +81,9 @@ pub enum Part {
     Tie(u8),
     /// A part that may be left out.
     Optional {
-        /// Whether listings leave it out.
+        /// Whether listings leave the part out.
         hidden: bool,
-        /// Its pieces.
+        /// The pieces within the part.
         parts: Vec<Part>,
     },
 }
@@ -91,34 +91,34 @@ pub enum Part {
 /// An operand of a form.
 #[derive(Clone, Debug)]
 pub struct Operand {
-    /// Its name, after those of the operands that it is nested in.
+    /// The operand's name, after those of the operands that it is nested in: `b.neg`.
     pub name: String,
-    /// Where it is named.
+    /// Where the operand is named.
     pub place: Place,
-    /// Its class.
+    /// The class of the operand's values.
     pub class: ClassId,
-    /// Whether it is read or written.
+    /// Whether the instruction reads the operand, writes it or both.
     pub access: Access,
-    /// Its positions in the word, low bit first.
+    /// The operand's positions in the word, low bit first.
     pub bits: Vec<u8>,
-    /// Its value when it is not given.
+    /// The operand's value when a line does not give one.
     pub default: Option<i64>,
-    /// Whether that is its only value.
+    /// Whether the default is the operand's only value.
     pub fixed: bool,
-    /// The operand that its value follows from, whose bits it shares.
+    /// The operand that this one's value follows from, and whose bits it shares.
     pub follows: Option<u8>,
-    /// How many consecutive registers it spans.
+    /// How many consecutive registers the operand spans.
     pub span: ExprId,
 }
 
 /// The bits of a form that are not operands.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Encoding {
-    /// Its length in bits.
+    /// The length of the word in bits.
     pub width: u8,
     /// The fixed bits.
     pub mask: u128,
-    /// Their values, and those that ignored bits are encoded with.
+    /// The values of the fixed bits, and those that ignored bits are encoded with.
     pub value: u128,
     /// The ignored bits.
     pub ignored: u128,
@@ -129,31 +129,33 @@ pub struct Encoding {
 /// One `means`.
 #[derive(Debug)]
 pub struct Meaning {
-    /// Where it is.
+    /// Where the `means` is written.
     pub place: Place,
-    /// Its `if`.
+    /// The condition after `if`.
     pub condition: ExprId,
-    /// Its instructions, each with an argument for every operand.
+    /// The instructions that are meant, each with an argument for every operand.
     pub calls: Vec<(FormId, Vec<Argument>)>,
 }
 
 impl Form {
-    /// Its template, and then its other spellings.
+    /// The template that the form prints as, and then its other spellings.
     pub fn templates(&self) -> impl Iterator<Item = &[Part]> {
-        [&self.syntax]
-            .into_iter()
-            .chain(&self.spellings)
-            .map(Vec::as_slice)
+        let others = self.spellings.iter().map(Vec::as_slice);
+        std::iter::once(&self.syntax[..]).chain(others)
     }
 
     /// The operand that a prefix can widen.
     pub fn extendable(&self) -> Option<usize> {
-        self.extended
-            .filter(|_| self.role != Role::Prefix)
-            .map(usize::from)
+        (self.role != Role::Prefix).then_some(self.extended?.into())
     }
 
-    /// The names of its alternatives.
+    /// Whether the form has these alternatives among its own, in this order.
+    pub fn has_alternatives<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> bool {
+        let mut own = self.alternatives();
+        names.into_iter().all(|name| own.any(|it| it == name))
+    }
+
+    /// The names of the alternatives that were chosen for the form.
     pub fn alternatives(&self) -> impl Iterator<Item = &str> {
         self.name.split('.').skip(1)
     }
@@ -165,24 +167,20 @@ impl Form {
 }
 
 impl Part {
-    /// The indices of the operands that it is or holds, not counting ties.
+    /// The indices of the operands that the part is or holds, not counting ties.
     pub fn operands(&self) -> std::ops::Range<usize> {
         match self {
             Self::Operand(index) => usize::from(*index)..usize::from(*index) + 1,
             Self::Optional { parts, .. } => {
-                let ranges = parts
-                    .iter()
-                    .map(Self::operands)
-                    .filter(|range| !range.is_empty());
-                ranges
-                    .reduce(|first, last| first.start..last.end)
-                    .unwrap_or_default()
+                let ranges = parts.iter().map(Self::operands).filter(|it| !it.is_empty());
+                let all = ranges.reduce(|first, last| first.start..last.end);
+                all.unwrap_or_default()
             }
             Self::Text(_) | Self::Tie(_) => 0..0,
         }
     }
 
-    /// Calls `visit` with each of `parts` that is not an optional one, and with what those hold.
+    /// Calls `visit` with each text and operand of `parts`, those in optional parts too.
     pub fn leaves<'a>(parts: &'a [Self], visit: &mut impl FnMut(&'a Self)) {
         for part in parts {
             match part {

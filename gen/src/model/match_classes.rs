@@ -16,31 +16,25 @@ const SIGNS: [(char, &str); 31] = [
 /// The name of the match class of a word or a sign.
 pub fn of_token(model: &Model, token: &str) -> String {
     let mut name = "MCK_".to_owned();
+    let token = tokens::folded(&model.settings, token);
     for (at, letter) in token.char_indices() {
         if letter.is_ascii_alphanumeric() || letter == '_' {
-            name.push(if model.settings.ignore_case {
-                letter.to_ascii_lowercase()
-            } else {
-                letter
-            });
+            name.push(letter);
             continue;
         }
         match SIGNS.iter().find(|(sign, _)| *sign == letter) {
             Some((_, word)) => name.extend(["_", word]),
             None => name += &format!("_u{:x}", u32::from(letter)),
         }
-        name += if at + letter.len_utf8() < token.len() {
-            "_"
-        } else {
-            ""
-        };
+        if at + letter.len_utf8() < token.len() {
+            name.push('_');
+        }
     }
     // A word keeps apart from a class of the same name.
     if model.classes.contains_key(&name[4..]) {
-        name + "_"
-    } else {
-        name
+        name.push('_');
     }
+    name
 }
 
 /// The names of the match classes of `form`, in the order of its template.
@@ -51,13 +45,7 @@ pub fn of(model: &Model, form: &Form) -> Vec<String> {
             names.extend(tokens::split(bytes, text).map(|it| of_token(model, it.0)))
         }
         Part::Operand(index) | Part::Tie(index) => {
-            names.push(
-                [
-                    "MCK_",
-                    &model.class(form.operands[usize::from(*index)].class).name,
-                ]
-                .concat(),
-            );
+            names.push(format!("MCK_{}", model.operand_class(form, *index).name));
         }
         Part::Optional { .. } => {}
     });

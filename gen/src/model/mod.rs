@@ -22,8 +22,7 @@ use indexmap::IndexMap;
 use isagen_runtime::{ClassId, FormId, Register};
 use rustc_hash::FxHashMap;
 
-use crate::model::expression::ExprId;
-use crate::model::expression::Expressions;
+use crate::model::expression::{ExprId, Expressions};
 use crate::model::features::Features;
 use crate::syntax::source::Place;
 use crate::syntax::tree::{self, Example, Record};
@@ -47,7 +46,7 @@ pub struct Model {
     pub instructions: IndexMap<String, Instruction>,
     /// The forms, by [`FormId`].
     pub forms: Vec<Form>,
-    /// The spaces' names, by [`isagen_runtime::SpaceId`]; the main one's is empty.
+    /// The spaces' names, by [`isagen_runtime::SpaceId`]. The main space has an empty name.
     pub spaces: Vec<String>,
     /// The attributes, by [`isagen_runtime::AttributeId`] and by name.
     pub attributes: IndexMap<String, Attribute>,
@@ -76,7 +75,7 @@ pub struct Model {
 pub struct Settings {
     /// The name after `isa`.
     pub name: String,
-    /// Its doc comment.
+    /// The doc comment of the `isa` record.
     pub doc: String,
     /// The default width of an instruction.
     pub word: u8,
@@ -90,7 +89,7 @@ pub struct Settings {
     pub ignore_case: bool,
     /// Signs that count as white space.
     pub optional: String,
-    /// What each byte is to the lexer, which follows from the last two.
+    /// What each byte is to the lexer, which follows from `ignore_case` and `optional`.
     pub bytes: Vec<u8>,
     /// Whether numbers print in hexadecimal.
     pub hex_numbers: bool,
@@ -106,7 +105,7 @@ pub struct Settings {
     pub address_width: ExprId,
     /// The bytes to skip after a word that does not decode.
     pub unknown_length: Option<ExprId>,
-    /// The Rust that the target needs, and where it says so.
+    /// The name of the Rust that the target needs, from the key `hook`.
     pub hook: Option<tree::Name>,
     /// The framing bits of a word that is alone in its packet.
     pub lone_framing: u128,
@@ -116,38 +115,38 @@ pub struct Settings {
     pub prefix_width: u8,
 }
 
-/// An attribute.
+/// An attribute of instructions, such as `flow` or a declared `latency`.
 #[derive(Debug, Default)]
 pub struct Attribute {
-    /// Its doc comment.
+    /// The attribute's doc comment.
     pub doc: String,
-    /// Where it is declared; `None` if it is built in.
+    /// Where the attribute is declared; `None` if it is built in.
     pub place: Option<Place>,
-    /// Whether it is only on or off.
+    /// Whether the attribute is only on or off.
     pub is_flag: bool,
-    /// The names of its values, if they have any.
+    /// The names of the attribute's values; empty for a flag or a number.
     pub values: Vec<String>,
 }
 
 /// An expression modifier.
 #[derive(Debug)]
 pub struct Modifier {
-    /// Where it is declared.
+    /// Where the modifier is declared.
     pub place: Place,
     /// The text before the expression.
     pub before: String,
-    /// The text after it.
+    /// The text after the expression.
     pub after: String,
-    /// Its value for the constant in operand 0.
+    /// What the modifier makes of a constant, which is operand 0 of the formula.
     pub formula: Option<ExprId>,
 }
 
-/// A function.
+/// A function that the description defines.
 #[derive(Debug)]
 pub struct Function {
-    /// How it is written.
+    /// The function as it is written.
     pub definition: Arc<tree::Function>,
-    /// Its body.
+    /// The function's [`expression::Expr::Body`].
     pub body: ExprId,
 }
 
@@ -159,17 +158,13 @@ impl Model {
 
     /// Every form with its id.
     pub fn forms(&self) -> impl Iterator<Item = (FormId, &Form)> {
-        self.forms
-            .iter()
-            .enumerate()
-            .map(|(index, form)| (FormId(index as u16), form))
+        let forms = self.forms.iter().enumerate();
+        forms.map(|(index, form)| (FormId(index as u16), form))
     }
 
     /// The form with this whole name.
     pub fn form_named(&self, name: &str) -> Option<FormId> {
-        let found = self
-            .forms
-            .binary_search_by(|form| form.name.as_str().cmp(name));
+        let found = self.forms.binary_search_by_key(&name, |form| &form.name);
         found.ok().map(|index| FormId(index as u16))
     }
 
@@ -178,11 +173,14 @@ impl Model {
         &self.classes[id.index()]
     }
 
+    /// The class of the operand of `form` that has this index.
+    pub fn operand_class(&self, form: &Form, index: u8) -> &Class {
+        self.class(form.operands[usize::from(index)].class)
+    }
+
     /// The records of this kind.
     pub fn records<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Record> {
-        self.records
-            .iter()
-            .filter(move |record| record.kind.text == kind)
+        self.records.iter().filter(move |it| it.kind.text == kind)
     }
 
     /// The template of `form`, with each operand as `{name: Class}`.
@@ -211,23 +209,18 @@ impl Model {
         }
     }
 
-    /// Whether `winner` says that it `beats` `loser`.
+    /// Whether the `beats` of `winner` names `loser`: by an alternative if both are forms of one
+    /// instruction, and otherwise by its instruction or by a group that `winner` is not in.
     pub fn beats(&self, winner: FormId, loser: FormId) -> bool {
         let (winner, loser) = (self.form(winner), self.form(loser));
-        let sibling = winner.instruction == loser.instruction;
-        let (name, instruction) = self.instructions.get_index(loser.instruction).unzip();
-        winner.beats.iter().any(|beaten| match sibling {
-            true => {
-                loser.alternatives().any(|it| it == beaten.text)
-                    && !winner.alternatives().any(|it| it == beaten.text)
-            }
-            false => {
-                name == Some(&beaten.text)
-                    || instruction.is_some_and(|it| it.groups.contains(&beaten.text))
-                        && !self.instructions[winner.instruction]
-                            .groups
-                            .contains(&beaten.text)
-            }
+        winner.beats.iter().any(|tree::Name { text, .. }| {
+            let has_name = |form: &Form| match winner.instruction == loser.instruction {
+                true => form.alternatives().any(|it| it == text),
+                false => self.instructions[form.instruction].groups.contains(text),
+            };
+            let instruction = self.instructions.get_index_of(text);
+            has_name(loser) && !has_name(winner)
+                || instruction == Some(loser.instruction) && winner.instruction != loser.instruction
         })
     }
 }

@@ -18,7 +18,7 @@ pub struct Texts {
 }
 
 impl Texts {
-    /// Where `text` is in the pool.
+    /// Adds `text` if it is new, and gives where it is in the pool.
     pub fn add(&mut self, text: &str) -> Span {
         if let Some(&span) = self.known.get(text) {
             return span;
@@ -48,15 +48,13 @@ impl<T> Default for Runs<T> {
 }
 
 impl<T: Copy + Eq + Hash> Runs<T> {
-    /// Where `run` is in the pool.
+    /// Adds `run` if it is new, and gives where it is in the pool.
     pub fn add(&mut self, run: impl IntoIterator<Item = T>) -> Span {
-        *self
-            .known
-            .entry(run.into_iter().collect())
-            .or_insert_with_key(|run| {
-                self.rows.extend(run);
-                Span((self.rows.len() - run.len()) as u32, run.len() as u32)
-            })
+        let entry = self.known.entry(run.into_iter().collect());
+        *entry.or_insert_with_key(|run| {
+            self.rows.extend(run);
+            Span((self.rows.len() - run.len()) as u32, run.len() as u32)
+        })
     }
 }
 

@@ -14,6 +14,14 @@ pub fn bytes(settings: &Settings) -> Vec<u8> {
     }))
 }
 
+/// `token` as the matcher compares it: in lower case if the description ignores case.
+pub fn folded(settings: &Settings, token: &str) -> String {
+    match settings.ignore_case {
+        true => token.to_ascii_lowercase(),
+        false => token.to_owned(),
+    }
+}
+
 /// The tokens of `text`, each with its key, which is 0 for a sign.
 pub fn split<'a>(bytes: &'a [u8], text: &'a str) -> impl Iterator<Item = (&'a str, u64)> {
     let bytes = bytes.first_chunk().unwrap_or(&[SIGN; 256]);

@@ -2,21 +2,25 @@
 //! it uses each operand, its implicit registers and its attributes. The runtime works out the rest
 //! for each instance.
 
+use std::collections::BTreeSet;
+
 use isagen_runtime::tables::form::{Access, ClassKind};
 use isagen_runtime::tables::rewrite::{Argument, MAX_DEPTH, Source};
 use isagen_runtime::{AttributeId, Register, set_bits};
 
-use crate::model::expression::Expressions;
-use crate::model::expression::{ExprId, Inputs};
+use crate::model::expression::{ExprId, Expressions, Inputs};
 use crate::model::{Form, Meaning, Model};
 
-/// Some registers: a bit for each operand, and those that are not operands.
+/// The registers that a form reads, or those that it writes.
 #[derive(Clone, Default, PartialEq)]
 struct RegisterUses {
+    /// A bit for each operand.
     operands: u32,
-    implicit: Vec<Register>,
+    /// The registers that are not operands.
+    implicit: BTreeSet<Register>,
 }
 
+/// What an alias inherits from an instruction, or from all that the alias means.
 #[derive(Clone, Default, PartialEq)]
 struct Facts {
     reads: RegisterUses,
@@ -27,13 +31,10 @@ struct Facts {
 }
 
 impl RegisterUses {
+    /// Adds the registers of `other` that are not among those of `but`.
     fn add(&mut self, other: Self, but: &Self) {
         self.operands |= other.operands & !but.operands;
-        for register in other.implicit {
-            if !self.implicit.contains(&register) && !but.implicit.contains(&register) {
-                self.implicit.push(register);
-            }
-        }
+        self.implicit.extend(&other.implicit - &but.implicit);
     }
 
     /// Joins two meanings. An operand is used if either uses it, and an implicit register if both
@@ -50,7 +51,7 @@ impl Facts {
             operands: (form.operands.iter().enumerate())
                 .map(|(index, it)| u32::from(it.access != unused) << index)
                 .sum(),
-            implicit: implicit.to_vec(),
+            implicit: implicit.iter().copied().collect(),
         };
         Self {
             reads: used(Access::Out, &form.reads),
@@ -71,6 +72,7 @@ impl Facts {
     }
 }
 
+/// Adds to each alias of `model` the facts of what it means.
 pub(super) fn inherit_facts(model: &mut Model) {
     let mut expressions = std::mem::take(&mut model.expressions);
     let is_alias = |form: &Form| form.encoding.is_none();
@@ -81,11 +83,8 @@ pub(super) fn inherit_facts(model: &mut Model) {
         let aliases = model.forms.iter().enumerate().filter(|it| is_alias(it.1));
         let changed = Vec::from_iter(aliases.filter_map(|(index, form)| {
             let of_meaning = |meaning| meant(model, &mut expressions, &known, form, meaning);
-            let facts = form
-                .meanings
-                .iter()
-                .filter_map(of_meaning)
-                .reduce(Facts::join);
+            let facts = form.meanings.iter().filter_map(of_meaning);
+            let facts = facts.reduce(Facts::join);
             (facts != known[index]).then_some((index, facts))
         }));
         if changed.is_empty() {
@@ -114,7 +113,7 @@ fn meant(
     };
     // What was written for certain, so that a later instruction does not read the old value.
     let mut overwritten = RegisterUses::default();
-    let in_order = !model.records.iter().any(|it| it.kind.text == "packet");
+    let in_order = model.records("packet").next().is_none();
     for (id, arguments) in &meaning.calls {
         let (callee, own) = (model.form(*id), known[id.index()].as_ref()?);
         let passed = |used| passed(model, expressions, (alias, callee), arguments, used);
@@ -151,9 +150,8 @@ fn passed(
     arguments: &[Argument],
     used: &RegisterUses,
 ) -> RegisterUses {
-    let is_register = |form: &Form, operand: usize| {
-        model.class(form.operands[operand].class).kind == ClassKind::Registers
-    };
+    let is_register =
+        |form, it: usize| model.operand_class(form, it as u8).kind == ClassKind::Registers;
     let mut own = RegisterUses {
         operands: 0,
         implicit: used.implicit.clone(),
@@ -165,9 +163,9 @@ fn passed(
             Source::Computed => expressions.reads(ExprId(value as u32)).operands,
             Source::Constant | Source::Omitted => {
                 let register = model.registers.get(value as usize);
-                let varies = register.is_some_and(|it| it.constant.is_none());
-                own.implicit
-                    .extend(varies.then_some(Register(value as u16)));
+                if register.is_some_and(|it| it.constant.is_none()) {
+                    own.implicit.insert(Register(value as u16));
+                }
                 0
             }
             Source::Here => 0,
@@ -193,19 +191,18 @@ fn without_operands(
     }
     let varies = |it: &Argument| !matches!(it.source, Source::Constant | Source::Omitted);
     let inputs = Inputs {
-        features: &isagen_runtime::FeatureSet::EMPTY,
         operands: &Vec::from_iter(arguments.iter().map(|it| it.value)),
-        symbolic: (arguments.iter().enumerate())
-            .map(|(index, it)| u32::from(varies(it)) << index)
-            .sum(),
+        ..Inputs::default()
     };
+    let varying = arguments.iter().enumerate().filter(|it| varies(it.1));
+    let symbolic = varying.map(|(index, _)| 1 << index).sum();
     // `symbolic(x)` would take an operand that only varies for a symbol.
-    let as_numbers = Inputs {
-        symbolic: 0,
-        ..inputs
-    };
-    let value = expressions.evaluate(program, inputs).ok()?;
-    (expressions.evaluate(program, as_numbers) == Ok(value)).then(|| expressions.number(value))
+    let value = expressions.evaluate(program, Inputs { symbolic, ..inputs });
+    let is_certain = expressions.evaluate(program, inputs) == value;
+    value
+        .ok()
+        .filter(|_| is_certain)
+        .map(|it| expressions.number(it))
 }
 
 /// Adds `facts` to what `alias` states itself.
@@ -230,10 +227,7 @@ fn give(alias: &mut Form, facts: Facts, expressions: &Expressions) {
     }
 }
 
-fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
-    for item in items {
-        if !list.contains(&item) {
-            list.push(item);
-        }
-    }
+/// Adds `items` to `list`, which is left sorted and without repeats.
+fn add_new<T: Ord>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    *list = Vec::from_iter(BTreeSet::from_iter(list.drain(..).chain(items)));
 }

@@ -1,5 +1,8 @@
 //! A form's encoding: pictures and positions, with every bit assigned exactly once.
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
 use super::Lowering;
 use super::expression::Site;
 use super::frames::Frames;
@@ -9,72 +12,56 @@ use crate::syntax::tree::{Expr, Name, StatementKind, Value};
 
 /// The low bits of `value` at the positions `bits`, low first.
 pub(super) fn deposit(value: i64, bits: &[u8]) -> u128 {
-    let placed = bits
-        .iter()
-        .enumerate()
-        .map(|(index, &bit)| (((value >> index.min(63)) & 1) as u128) << bit);
-    placed.fold(0, |word, bit| word | bit)
+    let place = |(&bit, index): (&u8, u32)| ((value >> index.min(63) & 1) as u128) << bit;
+    bits.iter().zip(0..).map(place).fold(0, |all, it| all | it)
 }
 
-/// `bits` as positions are written, lowest first.
+/// The set bits of `bits` as a message lists them: "bits 0..3, 7".
 fn describe(mut bits: u128) -> String {
     let (mut runs, plural) = (Vec::new(), if bits.count_ones() == 1 { "" } else { "s" });
     while bits != 0 {
         let low = bits.trailing_zeros();
         let high = low + (bits >> low).trailing_ones() - 1;
-        runs.push(if low == high {
-            low.to_string()
-        } else {
-            format!("{low}..{high}")
+        runs.push(match low == high {
+            true => low.to_string(),
+            false => format!("{low}..{high}"),
         });
         bits &= u128::MAX.unbounded_shl(high + 1);
     }
     format!("bit{plural} {}", runs.join(", "))
 }
 
-/// The bits assigned so far, and by what.
+/// The bits of a form that are assigned so far.
+#[derive(Default)]
 pub(super) struct Layout {
     encoding: Encoding,
+    /// Each set of assigned bits, with what assigns it.
     owners: Vec<(u128, Place)>,
     picture: Option<Place>,
-    /// The instruction's name.
+    /// Where the instruction's name is.
     place: Place,
 }
 
 impl Lowering<'_> {
     /// Fixes the bits that statements fix, and gives operands the bits that statements place.
-    pub(super) fn lay_out(
-        &mut self,
-        scope: &mut Frames<'_>,
-        width: Option<u8>,
-        place: Place,
-    ) -> Option<Layout> {
-        let mut layout = Layout {
-            encoding: Encoding::default(),
-            owners: Vec::new(),
-            picture: None,
-            place,
-        };
+    pub(super) fn lay_out(&mut self, scope: &mut Frames<'_>) -> Option<Layout> {
+        let (width, mut layout) = (self.stated_width(scope)?, Layout::default());
+        layout.place = scope.place;
         layout.encoding.width = width.unwrap_or(self.model.settings.word);
-        let statements: Vec<_> = scope.statements().collect();
-        let picture = statements
-            .iter()
-            .rev()
-            .find_map(|(_, statement)| match &statement.kind {
-                StatementKind::Picture(picture) => Some(picture),
-                _ => None,
-            });
-        let mut whole = picture.map_or(Some(()), |picture| {
-            self.picture(scope, picture, width, &mut layout)
+        let statements = Vec::from_iter(scope.statements());
+        let picture = statements.iter().rev().find_map(|(_, it)| match &it.kind {
+            StatementKind::Picture(picture) => Some(picture),
+            _ => None,
         });
+        let mut whole = picture.map_or(Some(()), |it| self.picture(scope, it, width, &mut layout));
         for (frame, statement) in statements {
-            whole = self
-                .place_bits(scope, frame, &statement.kind, &mut layout)
-                .and(whole);
+            let placed = self.place_bits(scope, frame, &statement.kind, &mut layout);
+            whole = whole.and(placed);
         }
         whole.map(|()| layout)
     }
 
+    /// Carries out a statement, if it is one that gives positions.
     fn place_bits(
         &mut self,
         scope: &mut Frames<'_>,
@@ -82,39 +69,29 @@ impl Lowering<'_> {
         kind: &StatementKind,
         layout: &mut Layout,
     ) -> Option<()> {
+        use StatementKind::{Fixed, Ignored, Placement};
+        let (Fixed(positions, _) | Ignored(positions, _) | Placement(_, positions)) = kind else {
+            return Some(());
+        };
+        let (bits, place) = (self.positions(scope, positions, frame, 0)?, positions.place);
+        let mask = match kind {
+            Placement(path, _) => {
+                let name = Name::new(path.text(), path.place);
+                return self.place_name(scope, &name, frame, bits, layout);
+            }
+            Fixed(_, value) | Ignored(_, Some(value)) => {
+                self.fix(scope, (value, frame), &bits, place, layout)?
+            }
+            _ => self.claim(&bits, place, layout)?,
+        };
         match kind {
-            StatementKind::Fixed(positions, value) => {
-                let bits = self.positions(scope, positions, frame, 0)?;
-                layout.encoding.mask |=
-                    self.fix(scope, (value, frame), &bits, positions.place, layout)?;
-            }
-            StatementKind::Ignored(positions, value) => {
-                let bits = self.positions(scope, positions, frame, 0)?;
-                layout.encoding.ignored |= match value {
-                    Some(value) => {
-                        self.fix(scope, (value, frame), &bits, positions.place, layout)?
-                    }
-                    None => self.claim(&bits, positions.place, layout)?,
-                };
-            }
-            StatementKind::Placement(path, positions) => {
-                let bits = self.positions(scope, positions, frame, 0)?;
-                self.place_name(
-                    scope,
-                    &Name {
-                        text: path.text(),
-                        place: path.place,
-                    },
-                    frame,
-                    bits,
-                    layout,
-                )?;
-            }
-            _ => {}
+            Fixed(..) => layout.encoding.mask |= mask,
+            _ => layout.encoding.ignored |= mask,
         }
         Some(())
     }
 
+    /// Assigns the bits that `picture` draws. `width` is the width that the form states.
     fn picture(
         &mut self,
         scope: &mut Frames<'_>,
@@ -122,68 +99,40 @@ impl Lowering<'_> {
         width: Option<u8>,
         layout: &mut Layout,
     ) -> Option<()> {
-        let signs: Vec<_> = picture
-            .text
-            .bytes()
-            .enumerate()
-            .filter(|it| it.1 != b' ')
-            .rev()
-            .collect();
-        let drawn = self.width(signs.len() as i64, picture.place)?;
+        let signs = picture.text.char_indices().rev().filter(|it| it.1 != ' ');
+        let drawn = self.width(signs.clone().count() as i64, picture.place)?;
         if width.map_or(drawn % 8 != 0, |width| width != drawn) {
-            let wanted = width.map_or("a whole number of bytes".to_owned(), |width| {
-                width.to_string()
-            });
-            self.report
-                .error(
-                    picture.place,
-                    format!("this picture has {drawn} bits, not {wanted}"),
-                )
-                .hint("draw every bit; groups of four make them easy to count");
-            return None;
+            let wanted = width.map_or("a whole number of bytes".into(), |it| it.to_string());
+            let message = format!("this picture has {drawn} bits, not {wanted}");
+            let hint = "draw every bit; groups of four make them easy to count";
+            return self.refuse(picture.place, message, hint);
         }
         (layout.encoding.width, layout.picture) = (drawn, Some(picture.place));
-        let mut kinds: Vec<(u8, Place, Vec<u8>)> = Vec::new();
-        for (bit, &(offset, sign)) in signs.iter().enumerate() {
+        // For each sign, the stretch of the picture that has it, and its bits.
+        let mut kinds = IndexMap::<char, (Place, Vec<u8>), FxBuildHasher>::default();
+        for ((offset, sign), bit) in signs.zip(0..) {
             let start = picture.place.start + offset as u32;
-            match kinds.iter_mut().find(|kind| kind.0 == sign) {
-                Some((_, place, bits)) => {
-                    place.start = start;
-                    bits.push(bit as u8);
-                }
-                None => kinds.push((
-                    sign,
-                    Place {
-                        start,
-                        end: start + 1,
-                        ..picture.place
-                    },
-                    vec![bit as u8],
-                )),
+            let (place, bits) = kinds.entry(sign).or_insert((picture.place, Vec::new()));
+            place.start = start;
+            if bits.is_empty() {
+                place.end = start + 1;
             }
+            bits.push(bit);
         }
         let mut whole = Some(());
-        for (sign, place, bits) in kinds.into_iter().filter(|kind| kind.0 != b'?') {
+        for (sign, (place, bits)) in kinds.into_iter().filter(|kind| kind.0 != '?') {
             if sign.is_ascii_alphabetic() {
-                let name = Name {
-                    text: char::from(sign).into(),
-                    place,
-                };
+                let name = Name::new(sign, place);
                 whole = self.place_name(scope, &name, 0, bits, layout).and(whole);
                 continue;
             }
-            let (mask, encoding) = (
-                self.claim(&bits, picture.place, layout)?,
-                &mut layout.encoding,
-            );
+            let mask = self.claim(&bits, picture.place, layout)?;
             match sign {
-                b'-' => encoding.ignored |= mask,
-                b'.' => encoding.framing |= mask,
-                b'0' => encoding.mask |= mask,
-                _ => {
-                    (encoding.mask, encoding.value) = (encoding.mask | mask, encoding.value | mask)
-                }
+                '-' => layout.encoding.ignored |= mask,
+                '.' => layout.encoding.framing |= mask,
+                _ => layout.encoding.mask |= mask,
             }
+            layout.encoding.value |= if sign == '1' { mask } else { 0 };
         }
         whole
     }
@@ -197,14 +146,12 @@ impl Lowering<'_> {
         bits: Vec<u8>,
         layout: &mut Layout,
     ) -> Option<()> {
-        if let Some(index) = scope.operand(&name.text, frame) {
+        let Name { text, place } = name;
+        if let Some(index) = scope.operand(text, frame) {
             let operand = &mut scope.operands[index];
             if !operand.bits.is_empty() {
                 self.report
-                    .error(
-                        name.place,
-                        format!("the operand `{}` is placed twice", name.text),
-                    )
+                    .error(*place, format!("the operand `{text}` is placed twice"))
                     .label(operand.place, "this operand")
                     .hint("give its bits in one place; a split field is written `@31,7..10`");
                 return None;
@@ -212,23 +159,19 @@ impl Lowering<'_> {
             operand.bits = bits;
             return Some(());
         }
-        let Some((Value::Expr(value), home)) = scope.binding(&name.text, frame) else {
+        let Some((Value::Expr(value), home)) = scope.binding(text, frame) else {
+            let hint = format!("name an operand `{text}`, or bind it as in `{text} = 0`");
             self.report
-                .error(
-                    name.place,
-                    format!("nothing gives the bits of `{}`", name.text),
-                )
+                .error(*place, format!("nothing gives the bits of `{text}`"))
                 .label(layout.place, "in this instruction")
-                .hint(format!(
-                    "name an operand `{0}`, or bind it as in `{0} = 0`",
-                    name.text
-                ));
+                .hint(hint);
             return None;
         };
-        layout.encoding.mask |= self.fix(scope, (value, home), &bits, name.place, layout)?;
+        layout.encoding.mask |= self.fix(scope, (value, home), &bits, *place, layout)?;
         Some(())
     }
 
+    /// Claims `bits` and gives them the value of `expr`. The result is their mask.
     fn fix(
         &mut self,
         scope: &Frames<'_>,
@@ -238,45 +181,34 @@ impl Lowering<'_> {
         layout: &mut Layout,
     ) -> Option<u128> {
         let value = self.constant(expr, Site::new(scope, frame))?;
-        if bits.len() < 64 && !matches!(value >> bits.len(), 0 | -1) {
-            let bound = expr
-                .name()
-                .and_then(|name| scope.binding(&name.text, frame));
+        let count = bits.len();
+        if count < 64 && !matches!(value >> count, 0 | -1) {
+            let bound = expr.name().and_then(|it| scope.binding(&it.text, frame));
+            let written = bound.map_or(expr.place, |it| it.0.place());
+            let most = (1u64 << count) - 1;
             self.report
-                .error(
-                    bound.map_or(expr.place, |it| it.0.place()),
-                    format!("{value} does not fit in {} bits", bits.len()),
-                )
+                .error(written, format!("{value} does not fit in {count} bits"))
                 .label(place, "these bits")
-                .hint(format!(
-                    "the greatest value that fits is {}",
-                    (1u64 << bits.len()) - 1
-                ));
+                .hint(format!("the greatest value that fits is {most}"));
             return None;
         }
         layout.encoding.value |= deposit(value, bits);
         self.claim(bits, place, layout)
     }
 
+    /// Notes that what stands at `place` assigns `bits`, which nothing else may. Gives their mask.
     fn claim(&mut self, bits: &[u8], place: Place, layout: &mut Layout) -> Option<u128> {
         let (mask, width) = (deposit(-1, bits), layout.encoding.width);
         let outside = mask & u128::MAX.unbounded_shl(width.into());
-        let other = layout
-            .owners
-            .iter()
-            .find(|owner| owner.0 & mask != 0)
-            .copied();
+        let other = layout.owners.iter().copied().find(|it| it.0 & mask != 0);
         layout.owners.push((mask, place));
         if outside != 0 {
-            self.report
-                .error(
-                    place,
-                    format!(
-                        "an instruction of {width} bits has no {}",
-                        describe(outside)
-                    ),
-                )
-                .hint("bits are numbered from 0; `width` or a picture sets another length");
+            let message = format!(
+                "an instruction of {width} bits has no {}",
+                describe(outside)
+            );
+            let hint = "bits are numbered from 0; `width` or a picture sets another length";
+            self.complain(place, message, hint);
         } else if let Some((taken, other)) = other {
             self.report
                 .error(place, format!("{} assigned twice", subject(taken & mask)))
@@ -284,9 +216,7 @@ impl Lowering<'_> {
                 .label(layout.place, "in this instruction")
                 .hint("give each bit to one operand or one fixed value");
         } else if mask.count_ones() as usize != bits.len() {
-            self.report
-                .error(place, "these positions repeat a bit")
-                .hint("list each bit once");
+            self.complain(place, "these positions repeat a bit", "list each bit once");
         } else {
             return Some(mask);
         }
@@ -301,55 +231,36 @@ impl Lowering<'_> {
         in_space: bool,
     ) -> Option<Encoding> {
         let mut whole = Some(());
-        for operand in scope
-            .operands
-            .iter()
-            .filter(|it| !it.fixed && it.follows.is_none())
-        {
+        let operands = scope.operands.iter();
+        for operand in operands.filter(|it| !it.fixed && it.follows.is_none()) {
             let claimed = self.claim(&operand.bits, operand.place, &mut layout);
-            whole = self
-                .fits_field(operand, layout.place)
+            whole = whole
                 .and(claimed)
-                .and(whole);
+                .and(self.fits_field(operand, layout.place));
         }
         whole?;
         let mut encoding = layout.encoding;
         if !encoding.width.is_multiple_of(8) && !in_space {
-            self.report
-                .error(
-                    layout.place,
-                    format!("this instruction has {} bits", encoding.width),
-                )
-                .hint("outside a `space`, an instruction is a whole number of bytes");
-            return None;
+            let message = format!("this instruction has {} bits", encoding.width);
+            let hint = "outside a `space`, an instruction is a whole number of bytes";
+            return self.refuse(layout.place, message, hint);
         }
-        let left = layout
-            .owners
-            .iter()
-            .fold(u128::MAX >> (128 - encoding.width), |left, it| left & !it.0);
-        match scope.binding("rest", 0) {
-            Some((Value::Expr(value), frame)) => {
-                encoding.mask |= left;
-                encoding.value |= if self.constant(value, Site::new(scope, frame))? == 0 {
-                    0
-                } else {
-                    left
-                };
+        let all = u128::MAX >> (128 - encoding.width);
+        let left = layout.owners.iter().fold(all, |left, it| left & !it.0);
+        if let Some((Value::Expr(value), frame)) = scope.binding("rest", 0) {
+            encoding.mask |= left;
+            if self.constant(value, Site::new(scope, frame))? != 0 {
+                encoding.value |= left;
             }
-            _ if left != 0 => {
-                self.report
-                    .error(
-                        layout.picture.unwrap_or(layout.place),
-                        format!("{} not assigned", subject(left)),
-                    )
-                    .hint("fix them as in `@0..3 = 0`, `ignore` them, or add `rest = 0`");
-                return None;
-            }
-            _ => {}
+        } else if left != 0 {
+            let message = format!("{} not assigned", subject(left));
+            let hint = "fix them as in `@0..3 = 0`, `ignore` them, or add `rest = 0`";
+            return self.refuse(layout.picture.unwrap_or(layout.place), message, hint);
         }
         Some(encoding)
     }
 
+    /// Checks that `operand` has as many bits as its class needs.
     fn fits_field(&mut self, operand: &Operand, instruction: Place) -> Option<()> {
         let (class, given) = (self.model.class(operand.class), operand.bits.len());
         let needed = usize::from(class.width);
@@ -357,31 +268,22 @@ impl Lowering<'_> {
         {
             return Some(());
         }
-        let name = &operand.name;
+        let (name, class, last) = (&operand.name, &class.name, needed.saturating_sub(1));
+        let message =
+            format!("the operand `{name}` has {given} bits, but `{class}` needs {needed}");
         self.report
-            .error(
-                operand.place,
-                format!(
-                    "the operand `{name}` has {given} bits, but `{}` needs {needed}",
-                    class.name
-                ),
-            )
+            .error(operand.place, message)
             .label(instruction, "in this instruction")
             .hint(match given {
-                0 => format!(
-                    "draw it in the picture, or place it as in `{name} @0..{}`",
-                    needed - 1
-                ),
+                0 => format!("draw it in the picture, or place it as in `{name} @0..{last}`"),
                 _ => "change its bits or its class".to_owned(),
             });
         None
     }
 }
 
+/// `bits` as the start of a sentence: "bit 3 is" or "bits 0..3 are".
 fn subject(bits: u128) -> String {
-    format!(
-        "{} {}",
-        describe(bits),
-        if bits.count_ones() == 1 { "is" } else { "are" }
-    )
+    let verb = if bits.count_ones() == 1 { "is" } else { "are" };
+    format!("{} {verb}", describe(bits))
 }

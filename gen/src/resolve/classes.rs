@@ -7,9 +7,10 @@ use super::Lowering;
 use crate::model::Class;
 use crate::syntax::tree::{self, Datum, Definitions, Expr, Name};
 
+/// What messages call a value of a class that says nothing else.
 const NUMBER: &str = "a number";
 
-/// Each word of a declaration, and how it is written with its arguments.
+/// Each word of a `class` declaration, and how the word is written with its arguments.
 const WORDS: [(&str, &str); 19] = [
     ("signed", "signed 12"),
     ("unsigned", "unsigned 5"),
@@ -43,6 +44,7 @@ impl Lowering<'_> {
         self.at_most(30_000, "classes", &mut names, |name| name);
     }
 
+    /// Adds `class` unless one has its name, and gives the id of that name.
     pub(super) fn add_class(&mut self, class: Class) -> ClassId {
         let entry = self.model.classes.entry(class.name.clone());
         let id = ClassId(entry.index() as u16);
@@ -50,6 +52,7 @@ impl Lowering<'_> {
         id
     }
 
+    /// Resolves each `class` declaration.
     pub(super) fn immediates(&mut self, definitions: &Definitions) {
         let mut declared: Vec<_> = definitions.classes.iter().collect();
         declared.sort_by_key(|class| &class.name.text);
@@ -81,6 +84,7 @@ impl Lowering<'_> {
         Some(self.add_class(class))
     }
 
+    /// A class of integers with the description's defaults, and no width yet.
     fn integers(&self, name: &str) -> Class {
         Class {
             hex: self.model.settings.hex_numbers,
@@ -89,14 +93,11 @@ impl Lowering<'_> {
         }
     }
 
-    /// The class of the sub-words of a space.
+    /// Adds the class of the sub-words of a space, which has the space's name.
     pub(super) fn sub_words(&mut self, name: &Name, space: SpaceId, width: u8) {
-        if let Some(Class {
-            place: Some(other), ..
-        }) = self.model.classes.get(&name.text)
-        {
+        if let Some(other) = self.model.classes.get(&name.text).and_then(|it| it.place) {
             self.report
-                .duplicate("class", &name.text, *other, name.place);
+                .duplicate("class", &name.text, other, name.place);
         }
         let (kind, place) = (ClassKind::SubWord, Some(name.place));
         self.add_class(Class {
@@ -130,7 +131,7 @@ impl Lowering<'_> {
                 _ => self.word(
                     &mut class,
                     word,
-                    &arguments.iter().map(datum).collect::<Vec<_>>(),
+                    &Vec::from_iter(arguments.iter().map(datum)),
                 )?,
             }
             rest = after;
@@ -158,6 +159,7 @@ impl Lowering<'_> {
         self.expected(place, what, example)
     }
 
+    /// Applies a `word` of a declaration to `class`.
     fn word(&mut self, class: &mut Class, word: &str, arguments: &[Datum]) -> Option<()> {
         match (word, arguments) {
             ("signed" | "unsigned", [width]) => {
@@ -175,10 +177,9 @@ impl Lowering<'_> {
             }
             ("produced", [base, width]) => {
                 let base = self.base_class(base, ClassKind::Registers, "a register class")?;
-                let Class {
-                    entries, called, ..
-                } = self.model.class(base).clone();
-                (class.kind, class.entries, class.called) = (ClassKind::Registers, entries, called);
+                let registers = self.model.class(base).clone();
+                (class.kind, class.entries) = (registers.kind, registers.entries);
+                class.called = registers.called;
                 (class.base, class.produced, class.width) = (Some(base), true, self.number(width)?);
             }
             ("names", [base]) => {
@@ -199,10 +200,9 @@ impl Lowering<'_> {
                 }
             }
             ("relative" | "address", _) => {
-                class.kind = if word == "relative" {
-                    ClassKind::Relative
-                } else {
-                    ClassKind::Address
+                class.kind = match word {
+                    "relative" => ClassKind::Relative,
+                    _ => ClassKind::Address,
                 };
                 class.called = "a branch target".to_owned();
             }
@@ -218,10 +218,8 @@ impl Lowering<'_> {
         let name = self.name(datum)?;
         let base = self.class_named(&name)?;
         if self.model.class(base).kind != kind {
-            self.report
-                .error(name.place, format!("`{}` is not {what}", name.text))
-                .hint(format!("name {what} here"));
-            return None;
+            let message = format!("`{}` is not {what}", name.text);
+            return self.refuse(name.place, message, format!("name {what} here"));
         }
         Some(base)
     }

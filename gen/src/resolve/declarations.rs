@@ -7,8 +7,9 @@ use isagen_runtime::tables::program::MAX_PARAMETERS;
 use super::Lowering;
 use super::expression::{Site, Typed, Variables};
 use crate::model::expression::{Expr, INTEGER};
-use crate::model::features::{Feature, FeatureSet, Terms};
+use crate::model::features::{Feature, FeatureSet, Features, Terms};
 use crate::model::{Attribute, Function, Modifier};
+use crate::syntax::diagnostic::Report;
 use crate::syntax::tree::{self, Definitions, Name, Piece};
 
 /// The built-in attributes, in the order of the runtime's ids and enums.
@@ -26,63 +27,43 @@ const ATTRIBUTES: [(&str, bool, &[&str]); 4] = [
 impl Lowering<'_> {
     pub(super) fn features(&mut self, definitions: &Definitions) {
         let mut declared = self.sorted("feature", &definitions.features, |it| &it.name);
-        self.at_most(FeatureSet::CAPACITY, "features", &mut declared, |it| {
-            &it.name
-        });
-        self.model.features.conditions.insert(Terms::always());
-        for (bit, feature) in declared.iter().enumerate() {
-            let (doc, place) = (feature.doc.clone(), feature.name.place);
-            let lowered = Feature {
-                doc,
-                place,
+        let most = FeatureSet::CAPACITY;
+        self.at_most(most, "features", &mut declared, |it| &it.name);
+        let known = &mut self.model.features;
+        known.conditions.insert(Terms::always());
+        for (bit, tree::Feature { doc, name, .. }) in declared.iter().enumerate() {
+            let feature = Feature {
+                doc: doc.clone(),
+                place: name.place,
                 implies: FeatureSet::of(bit),
                 when: Terms::default(),
             };
-            self.model
-                .features
-                .features
-                .insert(feature.name.text.clone(), lowered);
+            known.features.insert(name.text.clone(), feature);
         }
         for (bit, feature) in declared.iter().enumerate() {
-            let implied = self.feature_set(&feature.implies);
-            self.model.features.features[bit].implies = implied | FeatureSet::of(bit);
+            let implied = feature_set(known, &feature.implies, self.report);
+            known.features[bit].implies |= implied;
         }
-        let features = &mut self.model.features.features;
+        let features = &mut known.features;
         for through in 0..features.len() {
             let implied = features[through].implies;
-            for feature in features
-                .values_mut()
-                .filter(|it| it.implies.contains(through))
-            {
-                feature.implies |= implied;
-            }
+            let all = features.values_mut().map(|it| &mut it.implies);
+            all.filter(|it| it.contains(through))
+                .for_each(|it| *it |= implied);
         }
         for (bit, feature) in declared.iter().enumerate() {
-            let when = feature
-                .when
-                .as_ref()
-                .and_then(|it| self.model.features.terms(it, self.report));
-            self.model.features.features[bit].when = when.unwrap_or_default();
+            if let Some(when) = &feature.when {
+                known.features[bit].when = known.terms(when, self.report).unwrap_or_default();
+            }
         }
         for cpu in self.sorted("CPU", &definitions.cpus, |it| &it.name) {
-            let features = self.feature_set(&cpu.features);
-            self.model
-                .features
-                .cpus
-                .insert(cpu.name.text.clone(), features);
+            let known = &mut self.model.features;
+            let features = feature_set(known, &cpu.features, self.report);
+            known.cpus.insert(cpu.name.text.clone(), features);
         }
     }
 
-    fn feature_set(&mut self, names: &[Name]) -> FeatureSet {
-        let features = &self.model.features;
-        let bits = names
-            .iter()
-            .filter_map(|name| features.bit(name, self.report));
-        bits.fold(FeatureSet::default(), |set, bit| {
-            set | features.features[bit].implies
-        })
-    }
-
+    /// Reports and drops what `items` has beyond the `most` that there may be of `what`.
     pub(super) fn at_most<T>(
         &mut self,
         most: usize,
@@ -91,89 +72,65 @@ impl Lowering<'_> {
         name: fn(&T) -> &Name,
     ) {
         if let Some(extra) = items.get(most) {
-            self.report
-                .error(
-                    name(extra).place,
-                    format!("there are more than {most} {what}"),
-                )
-                .hint("merge or remove some");
+            let message = format!("there are more than {most} {what}");
+            self.complain(name(extra).place, message, "merge or remove some");
             items.truncate(most);
         }
     }
 
     pub(super) fn attributes(&mut self, definitions: &Definitions) {
         for (name, is_flag, values) in ATTRIBUTES {
-            let values = values.iter().map(|&value| value.to_owned()).collect();
-            self.model.attributes.insert(
-                name.to_owned(),
-                Attribute {
-                    is_flag,
-                    values,
-                    ..Attribute::default()
-                },
-            );
+            let attribute = self.model.attributes.entry(name.to_owned()).or_default();
+            attribute.is_flag = is_flag;
+            attribute
+                .values
+                .extend(values.iter().map(|&it| it.to_owned()));
         }
         let mut declared = self.sorted("attribute", &definitions.attributes, |it| &it.name);
         self.at_most(1000, "attributes", &mut declared, |it| &it.name);
         for tree::Attribute { doc, name, values } in declared {
             if self.model.attributes.contains_key(&name.text) {
-                self.report
-                    .error(
-                        name.place,
-                        format!("the attribute `{}` is built in", name.text),
-                    )
-                    .hint("remove this declaration, or choose another name");
+                let message = format!("the attribute `{}` is built in", name.text);
+                let hint = "remove this declaration, or choose another name";
+                self.complain(name.place, message, hint);
                 continue;
             }
             self.sorted("value", values, |value| value);
             let is_number = matches!(&values[..], [only] if only.text == "number");
+            let named = if is_number { &[] } else { &values[..] };
             let attribute = Attribute {
                 doc: doc.clone(),
                 place: Some(name.place),
                 is_flag: values.is_empty(),
-                values: values
-                    .iter()
-                    .filter(|_| !is_number)
-                    .map(|it| it.text.clone())
-                    .collect(),
+                values: named.iter().map(|it| it.text.clone()).collect(),
             };
             self.model.attributes.insert(name.text.clone(), attribute);
         }
     }
 
-    /// Functions, and modifiers, whose formulas are functions too.
+    /// Resolves the functions and the modifiers, whose formulas are functions too.
     pub(super) fn functions(&mut self, definitions: &Definitions) {
         let mut declared = self.sorted("modifier", &definitions.modifiers, |it| &it.name);
         self.at_most(255, "modifiers", &mut declared, |it| &it.name);
-        let formulas: Vec<_> = declared
-            .into_iter()
-            .filter_map(|it| self.modifier(it))
-            .collect();
+        let formulas = Vec::from_iter(declared.into_iter().filter_map(|it| self.modifier(it)));
         let all = definitions.functions.iter().chain(&formulas);
         for function in self.sorted("function", all, |it| &it.name) {
             let mut parameters = self.sorted("parameter", &function.parameters, |it| &it.name);
             self.at_most(MAX_PARAMETERS, "parameters", &mut parameters, |it| &it.name);
-            let width = function
-                .result
-                .as_ref()
-                .and_then(|bits| self.stated_bits(bits));
-            let (definition, body) = (
-                Arc::new(function.clone()),
-                self.model.expressions.declare(width.unwrap_or(INTEGER)),
-            );
+            let width = function.result.as_ref().and_then(|it| self.stated_bits(it));
+            let body = self.model.expressions.declare(width.unwrap_or(INTEGER));
+            let (name, definition) = (function.name.text.clone(), Arc::new(function.clone()));
             self.model
                 .functions
-                .insert(function.name.text.clone(), Function { definition, body });
+                .insert(name, Function { definition, body });
         }
         for index in 0..self.model.functions.len() {
             let Function { definition, body } = &self.model.functions[index];
             let (definition, declared) = (Arc::clone(definition), *body);
             let parameters = (0..).zip(&definition.parameters).map(|(index, parameter)| {
                 let (width, class) = self.variable_type(parameter)?.unwrap_or((INTEGER, None));
-                Some(Typed {
-                    id: self.model.expressions.add(Expr::Parameter(index), width),
-                    class,
-                })
+                let id = self.model.expressions.add(Expr::Parameter(index), width);
+                Some(Typed { id, class })
             });
             let Some(parameters) = parameters.collect::<Option<Vec<_>>>() else {
                 continue;
@@ -186,17 +143,12 @@ impl Lowering<'_> {
         }
         for formula in formulas {
             let (name, expressions) = (&formula.name.text, &mut self.model.expressions);
-            let operand = expressions.operand(0);
-            if expressions.is_wide(self.model.functions[name].body) {
-                self.report
-                    .error(
-                        formula.body.place,
-                        "a modifier cannot compute with more than 64 bits",
-                    )
-                    .hint("work on 64 bits at a time");
+            let (body, operand) = (self.model.functions[name].body, expressions.operand(0));
+            self.model.modifiers[name].formula = Some(expressions.call(body, &[operand]));
+            if expressions.is_wide(body) {
+                let message = "a modifier cannot compute with more than 64 bits";
+                self.complain(formula.body.place, message, "work on 64 bits at a time");
             }
-            self.model.modifiers[name].formula =
-                Some(expressions.call(self.model.functions[name].body, &[operand]));
         }
     }
 
@@ -221,16 +173,14 @@ impl Lowering<'_> {
             let what = "text before one `{x}`, after it, or around it with parentheses";
             return self.expected(modifier.template.place, what, "\"%hi({x})\"");
         }
-        let (name, place) = (modifier.name.clone(), modifier.name.place);
-        self.model.modifiers.insert(
-            name.text.clone(),
-            Modifier {
-                place,
-                before,
-                after,
-                formula: None,
-            },
-        );
+        let name = modifier.name.clone();
+        let resolved = Modifier {
+            place: name.place,
+            before,
+            after,
+            formula: None,
+        };
+        self.model.modifiers.insert(name.text.clone(), resolved);
         Some(tree::Function {
             name,
             parameters,
@@ -238,4 +188,12 @@ impl Lowering<'_> {
             body: modifier.formula.clone()?,
         })
     }
+}
+
+/// The features with these `names`, and those that they are known to imply.
+fn feature_set(known: &Features, names: &[Name], report: &mut Report) -> FeatureSet {
+    let bits = names.iter().filter_map(|name| known.bit(name, report));
+    bits.fold(FeatureSet::EMPTY, |all, it| {
+        all | known.features[it].implies
+    })
 }

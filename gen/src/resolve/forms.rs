@@ -11,18 +11,21 @@ use super::groups::FlatInstruction;
 use super::statements::KEYWORDS;
 use super::template::{Expansion, Library, TemplateContext};
 use crate::model::{Form, Instruction};
+use crate::syntax::diagnostic::nearest;
 use crate::syntax::source::Place;
 use crate::syntax::tree::{Definitions, MemberKind, Name, StatementKind};
 
 const MAX_FORMS: usize = 65_000;
+/// The most forms of one instruction.
 const MAX_CHOICES: usize = 4096;
 
-/// A form, and the names that its `means` will see.
+/// A form, and the names that its `means` will see once every form has its id.
 type PendingForm<'t> = (Form, Frames<'t>);
 
 /// Each binding by its place, and whether any form may have used it.
 type Uses<'t> = BTreeMap<Place, (&'t Name, bool)>;
 
+/// Adds the bindings of one form to `uses`. With `all`, each counts as used.
 fn note_uses<'t>(uses: &mut Uses<'t>, scope: &Frames<'t>, all: bool) {
     for (name, used) in scope.uses() {
         uses.entry(name.place).or_insert((name, false)).1 |= used || all;
@@ -30,48 +33,39 @@ fn note_uses<'t>(uses: &mut Uses<'t>, scope: &Frames<'t>, all: bool) {
 }
 
 impl Lowering<'_> {
+    /// Resolves every instruction and alias into its forms.
     pub(super) fn forms(&mut self, definitions: &Definitions) {
         let (flats, groups) = self.flatten(definitions);
         for definition in &definitions.operands {
             self.sorted("alternative", &definition.alternatives, |it| &it.name);
         }
-        let operands = definitions
-            .operands
-            .iter()
-            .map(|it| (it.name.text.as_str(), it))
-            .collect();
+        let operands = definitions.operands.iter();
+        let operands = operands.map(|it| (it.name.text.as_str(), it)).collect();
         let library = Library { operands, groups };
         self.space_classes(&library);
 
         let (mut drafts, mut uses) = (Vec::new(), Uses::new());
-        for (index, flat) in flats.iter().enumerate() {
+        for flat in &flats {
             let (name, first) = (&flat.member.name, drafts.len());
-            if self.failed.contains(&name.text)
-                || self
-                    .instruction(&library, flat, index, &mut drafts, &mut uses)
-                    .is_none()
-            {
+            let has_failed = self.failed.contains(&name.text);
+            if has_failed || (self.instruction(&library, flat, &mut drafts, &mut uses)).is_none() {
                 self.failed.insert(name.text.clone());
                 drafts.truncate(first);
             }
             if drafts.len() > MAX_FORMS {
-                self.report
-                    .error(name.place, format!("there are more than {MAX_FORMS} forms"))
-                    .hint(FEWER_FORMS);
-                return;
+                let message = format!("there are more than {MAX_FORMS} forms");
+                return self.complain(name.place, message, FEWER_FORMS);
             }
             let groups = flat
                 .groups
                 .iter()
-                .filter(|it| matches!(it.kind, MemberKind::Group | MemberKind::Space));
+                .filter(|it| !std::ptr::eq(**it, flat.member));
+            let groups = groups.map(|it| it.name.text.clone());
             let instruction = Instruction {
                 place: name.place,
                 doc: flat.member.doc.clone(),
                 group_docs: flat.docs.clone(),
-                groups: groups
-                    .map(|it| it.name.text.clone())
-                    .filter(|it| !it.is_empty())
-                    .collect(),
+                groups: groups.filter(|it| !it.is_empty()).collect(),
                 forms: Vec::new(),
             };
             self.model
@@ -82,50 +76,36 @@ impl Lowering<'_> {
         drafts.sort_by(|a, b| a.0.name.cmp(&b.0.name));
         let scopes: Vec<_>;
         (self.model.forms, scopes) = drafts.into_iter().unzip();
-        for (index, form) in self.model.forms.iter().enumerate() {
-            self.model.instructions[form.instruction]
-                .forms
-                .push(FormId(index as u16));
+        for (form, id) in self.model.forms.iter().zip((0..).map(FormId)) {
+            self.model.instructions[form.instruction].forms.push(id);
         }
         for (index, scope) in scopes.iter().enumerate() {
             let errors = self.report.errors();
             self.model.forms[index].meanings = self.meanings(scope);
-            self.check_names(
-                index,
-                &library,
-                self.report.errors() == errors && self.failed.is_empty(),
-            );
+            let resolved = self.report.errors() == errors && self.failed.is_empty();
+            self.check_names(index, &library, resolved);
             note_uses(&mut uses, scope, self.report.errors() != errors);
         }
         self.prefixes();
-        for (name, _) in uses
-            .values()
-            .filter(|(_, used)| !used && self.failed.is_empty())
-        {
-            let known = self
-                .model
-                .attributes
-                .keys()
-                .map(String::as_str)
-                .chain(KEYWORDS)
-                .chain(["rest"]);
-            let mut speller = isagen_runtime::text::Speller::new(name.text.as_bytes());
-            known.for_each(|candidate| speller.consider(candidate));
-            self.report
-                .error(name.place, format!("nothing uses `{}`", name.text))
-                .hint(match speller.nearest() {
-                    _ if KEYWORDS.contains(&name.text.as_str()) => {
-                        format!("`{}` takes no `=`", name.text)
-                    }
-                    Some(nearest) => format!("did you mean `{nearest}`?"),
-                    None => format!(
-                        "write `${}` in a template, declare the attribute, or remove this",
-                        name.text
-                    ),
-                });
+        for (name, used) in uses.into_values() {
+            if !used && self.failed.is_empty() {
+                self.refuse_unused(name);
+            }
         }
     }
 
+    /// Reports a binding that no form uses, which is often a misspelt attribute.
+    fn refuse_unused(&mut self, Name { text, place }: &Name) {
+        let attributes = self.model.attributes.keys().map(String::as_str);
+        let hint = match nearest(text, attributes.chain(KEYWORDS).chain(["rest"])) {
+            _ if KEYWORDS.contains(&text.as_str()) => format!("`{text}` takes no `=`"),
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => format!("write `${text}` in a template, declare the attribute, or remove this"),
+        };
+        self.complain(*place, format!("nothing uses `{text}`"), hint);
+    }
+
+    /// Adds the class of each space's sub-words.
     fn space_classes(&mut self, library: &Library<'_>) {
         for index in 1..self.model.spaces.len() {
             let path = &library.groups[self.model.spaces[index].as_str()];
@@ -134,19 +114,17 @@ impl Lowering<'_> {
                 bodies: path.iter().map(|it| &it.statements[..]).collect(),
                 ..Frame::default()
             });
-            let width = self
-                .stated_width(&scope)
-                .flatten()
-                .unwrap_or(self.model.settings.word);
+            let width = self.stated_width(&scope).flatten();
+            let width = width.unwrap_or(self.model.settings.word);
             self.sub_words(&path[path.len() - 1].name, SpaceId(index as u8), width);
         }
     }
 
+    /// Adds to `drafts` a form for each choice of alternatives in the next instruction, `flat`.
     fn instruction<'t>(
         &mut self,
         library: &Library<'t>,
         flat: &FlatInstruction<'t>,
-        instruction: usize,
         drafts: &mut Vec<PendingForm<'t>>,
         uses: &mut Uses<'t>,
     ) -> Option<()> {
@@ -169,86 +147,57 @@ impl Lowering<'_> {
                 bodies: flat.bodies.clone(),
                 ..Frame::default()
             });
-            match self.form(&mut expansion, instruction)? {
+            match self.form(&mut expansion)? {
                 Some(form) => drafts.push((form, expansion.scope)),
                 None => note_uses(uses, &expansion.scope, true),
             }
-            while choices
-                .pop_if(|(chosen, count)| *chosen + 1 >= *count)
-                .is_some()
-            {}
+            while choices.pop_if(|it| it.0 + 1 >= it.1).is_some() {}
             match choices.last_mut() {
                 Some((chosen, _)) => *chosen += 1,
                 None if drafts.len() > first => return Some(()),
                 None => {
-                    self.report
-                        .error(name.place, format!("`{}` can never be used", name.text))
-                        .hint("its `needs` contradict each other, or its `where` is always false");
-                    return None;
+                    let message = format!("`{}` can never be used", name.text);
+                    let hint = "its `needs` contradict each other, or its `where` is always false";
+                    return self.refuse(name.place, message, hint);
                 }
             }
         }
-        self.report
-            .error(
-                name.place,
-                format!("`{}` has more than {MAX_CHOICES} forms", name.text),
-            )
-            .hint(FEWER_FORMS);
-        None
+        let message = format!("`{}` has more than {MAX_CHOICES} forms", name.text);
+        self.refuse(name.place, message, FEWER_FORMS)
     }
 
     /// The form for the current choices; `Some(None)` if it can never be used.
-    fn form(
-        &mut self,
-        expansion: &mut Expansion<'_, '_>,
-        instruction: usize,
-    ) -> Option<Option<Form>> {
+    fn form(&mut self, expansion: &mut Expansion<'_, '_>) -> Option<Option<Form>> {
         let (member, space) = (expansion.flat.member, expansion.flat.space);
         let (place, is_alias) = (member.name.place, member.kind == MemberKind::Alias);
-        let template = expansion
-            .scope
-            .statements()
-            .filter_map(|(_, it)| match &it.kind {
-                StatementKind::Syntax(template) => Some(template),
-                _ => None,
-            });
-        let Some(template) = template.last() else {
+        let statements = expansion.scope.statements();
+        let templates = statements.filter_map(|(_, it)| match &it.kind {
+            StatementKind::Syntax(template) => Some(template),
+            _ => None,
+        });
+        let Some(template) = templates.last() else {
             if let Some((value, _)) = expansion.scope.binding("syntax", 0) {
                 return self.expected(value.place(), "no `=` after `syntax`", "syntax \"nop\"");
             }
-            self.report
-                .error(place, format!("`{}` has no syntax", member.name.text))
-                .hint("add `syntax \"...\"` here or in a group around it");
-            return None;
+            let hint = "add `syntax \"...\"` here or in a group around it";
+            return self.refuse(place, format!("`{}` has no syntax", member.name.text), hint);
         };
-        let mut syntax = Vec::new();
-        self.expand(
-            expansion,
-            &template.pieces,
-            TemplateContext::default(),
-            &mut syntax,
-        )?;
+        let (mut syntax, context) = (Vec::new(), TemplateContext::default());
+        self.expand(expansion, &template.pieces, context, &mut syntax)?;
         let needs = self.needs(&expansion.scope)?;
         if needs.is_never() {
             return Some(None);
         }
         let layout = match is_alias {
             true => None,
-            false => {
-                let width = self.stated_width(&expansion.scope)?;
-                Some(self.lay_out(&mut expansion.scope, width, place)?)
-            }
+            false => Some(self.lay_out(&mut expansion.scope)?),
         };
-        if is_alias {
-            expansion
-                .scope
-                .operands
-                .iter_mut()
-                .for_each(|operand| operand.bits.clear());
+        for operand in expansion.scope.operands.iter_mut().filter(|_| is_alias) {
+            operand.bits.clear();
         }
         let mut form = Form {
             name: std::mem::take(&mut expansion.name),
-            instruction,
+            instruction: self.model.instructions.len(),
             place,
             syntax,
             spellings: Vec::new(),
@@ -280,73 +229,57 @@ impl Lowering<'_> {
         stated.map(|()| Some(form))
     }
 
-    /// Checks what a form `beats`, and with `resolved` that it has the `means` that it relies on.
+    /// Checks the names in the `beats` of the form at `index`. If the form's `means` were
+    /// `resolved` with no error, also checks that an alias has one.
     fn check_names(&mut self, index: usize, library: &Library<'_>, resolved: bool) {
         let (model, form) = (&*self.model, &self.model.forms[index]);
         for name in &form.beats {
-            let siblings = model.instructions[form.instruction].forms.iter();
-            let known = model
-                .instructions
-                .keys()
-                .map(String::as_str)
-                .chain(library.groups.keys().copied());
-            let alternatives = library.operands.values().flat_map(|it| &it.alternatives);
+            let mut alternatives = library.operands.values().flat_map(|it| &it.alternatives);
             let is_known = model.instructions.contains_key(&name.text)
                 || library.groups.contains_key(name.text.as_str())
-                || { alternatives }.any(|it| it.name.text == name.text);
+                || alternatives.any(|it| it.name.text == name.text);
             if !is_known {
-                let known = known.chain(siblings.flat_map(|&it| model.form(it).alternatives()));
+                let siblings = model.instructions[form.instruction].forms.iter();
+                let known = (model.instructions.keys().map(String::as_str))
+                    .chain(library.groups.keys().copied())
+                    .chain(siblings.flat_map(|&it| model.form(it).alternatives()));
                 self.report
-                    .unknown(name.place, "instruction or group", &name.text, known);
+                    .refuse_name::<()>("instruction or group", name, known);
             }
         }
         let name = form.name.split('.').next().unwrap_or("");
         if resolved && form.encoding.is_none() && form.meanings.is_empty() {
-            self.report
-                .error(form.place, format!("the alias `{name}` means nothing"))
-                .hint("add `means INSTRUCTION(operands)`");
+            let message = format!("the alias `{name}` means nothing");
+            self.complain(form.place, message, "add `means INSTRUCTION(operands)`");
         }
     }
 
-    /// Takes the shape of an extended operand from the prefix instructions.
+    /// Takes from the prefix instructions how many low bits a widened operand keeps, and how many
+    /// bits it has in all.
     fn prefixes(&mut self) {
-        let model = &mut *self.model;
-        let mut shapes = model
-            .forms
-            .iter()
-            .filter(|form| form.role == Role::Prefix)
-            .filter_map(|form| {
-                let class =
-                    &model.classes[form.operands[usize::from(form.extended?)].class.index()];
-                Some((form.place, class.scale, class.scale + class.width))
-            });
-        let Some((first, shift, width)) = shapes.next() else {
-            let extendable = model
-                .classes
-                .values()
-                .filter(|class| class.extension != Extension::Never);
-            for place in extendable
-                .filter_map(|class| class.place)
-                .filter(|_| self.failed.is_empty())
-            {
-                self.report
-                    .error(
-                        place,
-                        "this class `extends`, but no instruction is a prefix",
-                    )
-                    .hint("add `prefix OPERAND` to the instruction that supplies the high bits");
+        let model = &*self.model;
+        let prefixes = model.forms.iter().filter(|form| form.role == Role::Prefix);
+        let mut shapes = prefixes.filter_map(|form| {
+            let class = model.operand_class(form, form.extended?);
+            Some((form.place, (class.scale, class.scale + class.width)))
+        });
+        let Some((first, shape @ (_, width))) = shapes.next() else {
+            let classes = model.classes.values().filter(|_| self.failed.is_empty());
+            for class in classes.filter(|it| it.extension != Extension::Never) {
+                let message = "this class `extends`, but no instruction is a prefix";
+                let hint = "add `prefix OPERAND` to the instruction that supplies the high bits";
+                let place = class.place.unwrap_or_default();
+                self.report.error(place, message).hint(hint);
             }
             return;
         };
-        let odd = shapes
-            .find(|shape| (shape.1, shape.2) != (shift, width))
-            .map(|shape| shape.0);
+        let odd = shapes.find(|it| it.1 != shape).map(|it| it.0);
         if let Some(place) = odd.or((width > 32).then_some(first)) {
-            self.report
-                .error(place, "this prefix has an operand of another shape")
-                .hint("all prefixes supply the same high bits of a value of at most 32 bits");
+            let hint = "all prefixes supply the same high bits of a value of at most 32 bits";
+            self.complain(place, "this prefix has an operand of another shape", hint);
         }
-        (model.settings.prefix_shift, model.settings.prefix_width) = (shift, width);
+        let settings = &mut self.model.settings;
+        (settings.prefix_shift, settings.prefix_width) = shape;
     }
 }
 

@@ -13,27 +13,29 @@ use crate::syntax::tree::{Definitions, Member, MemberKind, Statement, StatementK
 #[derive(Clone)]
 pub(super) struct FlatInstruction<'t> {
     pub member: &'t Member,
-    /// The bodies that apply to it, outermost first.
+    /// The bodies that apply to the instruction, outermost first.
     pub bodies: Vec<&'t [Statement]>,
+    /// The members whose bodies those are.
     pub groups: Vec<&'t Member>,
+    /// The doc comments of the groups around the instruction.
     pub docs: Vec<Arc<str>>,
     pub space: SpaceId,
 }
 
-/// The named groups and spaces, each after the groups around it.
+/// For each named group or space, the groups around it and then itself.
 pub(super) type Named<'t> = IndexMap<&'t str, Vec<&'t Member>>;
 
-fn walk<'t>(
-    members: &'t [Member],
-    around: &mut Vec<&'t Member>,
-    visit: &mut impl FnMut(&[&'t Member]),
-) {
+/// Adds to `paths` each of `members` and each member within them, after the groups `around` it.
+fn walk<'t>(members: &'t [Member], around: &[&'t Member], paths: &mut Vec<Vec<&'t Member>>) {
     for member in members {
-        around.push(member);
-        visit(around);
-        walk(&member.members, around, visit);
-        around.pop();
+        let path = [around, &[member]].concat();
+        paths.push(path.clone());
+        walk(&member.members, &path, paths);
     }
+}
+
+fn last<'t>(path: &[&'t Member]) -> &'t Member {
+    path[path.len() - 1]
 }
 
 impl Lowering<'_> {
@@ -42,50 +44,29 @@ impl Lowering<'_> {
         &mut self,
         definitions: &'t Definitions,
     ) -> (Vec<FlatInstruction<'t>>, Named<'t>) {
-        let (mut instructions, mut groups) = (Vec::new(), Vec::new());
-        walk(
-            &definitions.members,
-            &mut Vec::new(),
-            &mut |path| match path[path.len() - 1] {
-                Member {
-                    kind: MemberKind::Inst | MemberKind::Alias,
-                    ..
-                } => instructions.push(path.to_vec()),
-                group if !group.name.text.is_empty() => groups.push(path.to_vec()),
-                _ => {}
-            },
-        );
-        let last = |path: &Vec<&'t Member>| path[path.len() - 1];
-        let groups = self.sorted("group", &groups, |path| &path[path.len() - 1].name);
-        let named: Named<'t> = groups
-            .iter()
-            .map(|&path| (last(path).name.text.as_str(), path.clone()))
-            .collect();
-        let mut spaces: Vec<_> = named
-            .values()
-            .map(last)
-            .filter(|it| it.kind == MemberKind::Space)
-            .collect();
+        let mut paths = Vec::new();
+        walk(&definitions.members, &[], &mut paths);
+        paths.retain(|path| !last(path).name.text.is_empty());
+        let is_group =
+            |it: &&Vec<_>| matches!(last(it).kind, MemberKind::Group | MemberKind::Space);
+        let (groups, instructions): (Vec<_>, Vec<_>) = paths.iter().partition(is_group);
+        let groups = self
+            .sorted("group", groups, |it| &last(it).name)
+            .into_iter();
+        let named = Named::from_iter(groups.map(|it| (last(it).name.text.as_str(), it.clone())));
+        let mut spaces = Vec::from_iter(named.values().map(|it| last(it)));
+        spaces.retain(|it| it.kind == MemberKind::Space);
         self.at_most(255, "spaces", &mut spaces, |space| &space.name);
-        self.model.spaces = vec![String::new()];
-        self.model
-            .spaces
-            .extend(spaces.iter().map(|space| space.name.text.clone()));
+        let names = spaces.iter().map(|space| space.name.text.clone());
+        self.model.spaces = std::iter::once(String::new()).chain(names).collect();
 
-        let instructions = self.sorted("instruction", &instructions, |path| {
-            &path[path.len() - 1].name
-        });
+        let instructions = self.sorted("instruction", instructions, |it| &last(it).name);
         let flats = instructions.into_iter().map(|path| {
             let space = path.iter().rfind(|it| it.kind == MemberKind::Space);
-            let space = space.and_then(|space| {
-                self.model
-                    .spaces
-                    .iter()
-                    .position(|it| *it == space.name.text)
-            });
-            let docs = path[..path.len() - 1]
-                .iter()
-                .filter(|it| !it.doc.is_empty());
+            let name = space.map_or("", |space| &space.name.text);
+            let space = self.model.spaces.iter().position(|it| it == name);
+            let around = &path[..path.len() - 1];
+            let docs = around.iter().filter(|it| !it.doc.is_empty());
             let mut flat = FlatInstruction {
                 member: last(path),
                 bodies: Vec::new(),
@@ -99,6 +80,7 @@ impl Lowering<'_> {
         (flats.collect(), named)
     }
 
+    /// Adds to `flat` the body of each member of `path` that it does not have yet.
     fn inherit<'t>(
         &mut self,
         path: &[&'t Member],
@@ -114,7 +96,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Adds `body` to `flat`, after the groups that it is `like`.
+    /// Adds `body` to `flat`, after the groups that the body is `like`.
     pub(super) fn add_body<'t>(
         &mut self,
         body: &'t [Statement],
@@ -137,10 +119,7 @@ impl Lowering<'_> {
                         self.inherit(path, named, flat, depth + 1);
                         continue;
                     }
-                    None => {
-                        self.report
-                            .unknown(name.place, "group", &name.text, named.keys().copied())
-                    }
+                    None => _ = self.report.refuse_name::<()>("group", name, named.keys()),
                 }
                 self.failed.insert(flat.member.name.text.clone());
             }

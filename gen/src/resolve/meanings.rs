@@ -7,15 +7,14 @@ use isagen_runtime::{ClassId, FormId, ModifierId};
 use super::Lowering;
 use super::expression::Site;
 use super::frames::Frames;
-use crate::model::Meaning;
 use crate::model::expression::{self, ExprId};
-use crate::syntax::tree::{Call, Expr, ExprKind, Name, StatementKind};
+use crate::model::{Meaning, Operand};
+use crate::syntax::tree::{Call, Expr, ExprKind, Name, Statement, StatementKind};
 
 impl Lowering<'_> {
     /// The `means` of the innermost body that has any.
     pub(super) fn meanings(&mut self, scope: &Frames<'_>) -> Vec<Meaning> {
-        let is_means =
-            |it: &crate::syntax::tree::Statement| matches!(it.kind, StatementKind::Means(..));
+        let is_means = |it: &Statement| matches!(it.kind, StatementKind::Means(..));
         let bodies = scope.frames.iter().enumerate();
         let mut bodies =
             bodies.flat_map(|(frame, it)| it.bodies.iter().map(move |body| (frame, *body)));
@@ -26,10 +25,7 @@ impl Lowering<'_> {
             let StatementKind::Means(calls, condition) = &statement.kind else {
                 return None;
             };
-            let calls: Vec<_> = calls
-                .iter()
-                .map(|call| self.meant(scope, frame, call))
-                .collect();
+            let calls = Vec::from_iter(calls.iter().map(|call| self.meant(scope, frame, call)));
             let condition = match condition {
                 Some(condition) => self.compile(condition, Site::new(scope, frame))?.id,
                 None => ExprId::TRUE,
@@ -43,6 +39,7 @@ impl Lowering<'_> {
         meanings.collect()
     }
 
+    /// The form that `call` names, and an argument for each of the form's operands.
     fn meant(
         &mut self,
         scope: &Frames<'_>,
@@ -50,77 +47,48 @@ impl Lowering<'_> {
         call: &Call,
     ) -> Option<(FormId, Vec<Argument>)> {
         let target = self.named(scope, &call.target, frame)?;
-        let mut name = Name {
-            text: target.text(),
-            place: target.place,
-        };
-        if call.target.dollar {
-            name.text
-                .extend(call.target.names[1..].iter().flat_map(|it| [".", &it.text]));
+        let mut name = Name::new(target.text(), target.place);
+        for alternative in call.target.names[1..].iter().filter(|_| call.target.dollar) {
+            name.text.extend([".", &alternative.text]);
         }
         let id = self.form_named(&name)?;
         let form = self.model.form(id);
-        let (operands, required) = (form.operands.clone(), form.required().collect::<Vec<_>>());
-        let by_position = call
-            .arguments
-            .iter()
-            .filter(|(label, _)| label.is_none())
-            .count();
-        let omitted = |it: &crate::model::Operand| {
-            let source = if it.fixed {
-                Source::Constant
-            } else {
-                Source::Omitted
-            };
-            it.default.map(|value| Argument {
-                source,
-                value,
-                modifier: None,
-            })
-        };
-        let mut arguments: Vec<_> = operands.iter().map(omitted).collect();
-        let mut positions = required.iter().copied();
+        let (operands, required) = (form.operands.clone(), Vec::from_iter(form.required()));
+        let (mut given, mut positions) = (vec![None; operands.len()], required.iter().copied());
         for (label, expr) in &call.arguments {
+            let names = operands.iter().map(|it| &it.name);
             let index = match label {
-                Some(label) => operands
-                    .iter()
-                    .position(|it| it.name == label.text)
-                    .or_else(|| {
-                        let known = operands.iter().map(|operand| operand.name.as_str());
-                        self.report
-                            .unknown(label.place, "operand", &label.text, known);
-                        None
-                    })?,
+                Some(label) => (names.clone().position(|it| *it == label.text))
+                    .or_else(|| self.report.refuse_name("operand", label, names))?,
                 None => match positions.next() {
                     Some(index) => index,
                     None => break,
                 },
             };
-            arguments[index] = Some(self.argument(scope, frame, expr, operands[index].class)?);
+            let argument = self.argument(scope, frame, expr, operands[index].class)?;
+            if given[index].replace(argument).is_some() {
+                let message = format!("the operand `{}` is given twice", operands[index].name);
+                return self.refuse(expr.place, message, "give it by name or by position, once");
+            }
         }
-        let complete = arguments
-            .into_iter()
-            .collect::<Option<Vec<_>>>()
-            .filter(|_| by_position <= required.len());
-        if complete.is_none() {
-            let names: Vec<_> = required
-                .iter()
-                .map(|&index| operands[index].name.as_str())
-                .collect();
-            self.report
-                .error(
-                    call.place,
-                    format!(
-                        "`{}` takes {} arguments, not {by_position}",
-                        name.text,
-                        names.len()
-                    ),
-                )
-                .hint(format!("write `{}({})`", name.text, names.join(", ")));
+        let count = call.arguments.iter().filter(|it| it.0.is_none()).count();
+        let arguments = given
+            .iter()
+            .zip(&operands)
+            .map(|(it, own)| it.or(omitted(own)));
+        match arguments.collect::<Option<Vec<_>>>() {
+            Some(arguments) if count <= required.len() => Some((id, arguments)),
+            _ => {
+                let names = Vec::from_iter(required.iter().map(|&it| operands[it].name.as_str()));
+                let (name, wanted) = (name.text, names.len());
+                let message = format!("`{name}` takes {wanted} arguments, not {count}");
+                let hint = format!("write `{name}({})`", names.join(", "));
+                self.refuse(call.place, message, hint)
+            }
         }
-        Some((id, complete?))
     }
 
+    /// `expr` as the argument for an operand of `class`.
     fn argument(
         &mut self,
         scope: &Frames<'_>,
@@ -137,18 +105,15 @@ impl Lowering<'_> {
             if argument.modifier.is_none()
                 && matches!(argument.source, Source::Operand | Source::Here)
             {
+                let modifier = Some(ModifierId(modifier as u8));
                 return Some(Argument {
-                    modifier: Some(ModifierId(modifier as u8)),
+                    modifier,
                     ..argument
                 });
             }
         }
         if expr.name().is_some_and(|name| name.text == "here") {
-            return Some(Argument {
-                source: Source::Here,
-                value: 0,
-                modifier: None,
-            });
+            return Some(plain(Source::Here, 0));
         }
         let typed = self.compile(expr, Site::new(scope, frame).of(Some(class)))?;
         let is_register = |class| self.model.class(class).kind == ClassKind::Registers;
@@ -159,30 +124,37 @@ impl Lowering<'_> {
             _ => (Source::Computed, typed.id.0.into()),
         };
         let wanted = self.model.class(class);
-        let shares = |given: ClassId| {
-            self.model
-                .class(given)
-                .entries
-                .iter()
-                .any(|it| wanted.holds(it.value.into()))
+        let shares = |given| {
+            let mut entries = self.model.class(given).entries.iter();
+            entries.any(|it| wanted.holds(it.value.into()))
         };
         let is_typed = match typed.class.filter(|&given| is_register(given)) {
             Some(given) => is_register(class) && (given == class || shares(given)),
             None => !is_register(class) || source == Source::Computed,
         };
         if !is_typed {
-            self.report
-                .error(expr.place, format!("expected {} here", wanted.called))
-                .hint(format!("this operand's class is `{}`", wanted.name));
-            return None;
-        }
-        if source == Source::Constant {
+            let hint = format!("this operand's class is `{}`", wanted.name);
+            return self.refuse(expr.place, format!("expected {} here", wanted.called), hint);
+        } else if source == Source::Constant {
             self.check_value(class, value, expr.place)?;
         }
-        Some(Argument {
-            source,
-            value,
-            modifier: None,
-        })
+        Some(plain(source, value))
+    }
+}
+
+/// An argument with no modifier.
+fn plain(source: Source, value: i64) -> Argument {
+    Argument {
+        source,
+        value,
+        modifier: None,
+    }
+}
+
+/// The argument for `operand` in a call that leaves it out, if the operand has a default.
+fn omitted(operand: &Operand) -> Option<Argument> {
+    match operand.fixed {
+        true => Some(plain(Source::Constant, operand.default?)),
+        false => Some(plain(Source::Omitted, operand.default?)),
     }
 }

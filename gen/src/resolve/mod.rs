@@ -45,6 +45,11 @@ const RECORDS: &[&str] = &[
     "spelling",
 ];
 
+/// The keywords whose misspelling parses as a record.
+const KEYWORDS: [&str; 7] = [
+    "inst", "alias", "group", "space", "operand", "enum", "feature",
+];
+
 /// A model in the making, and where its errors go. A method that gives `None` has reported why.
 pub struct Lowering<'a> {
     /// The model so far.
@@ -60,7 +65,7 @@ pub struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    /// Goes on with `model`.
+    /// Goes on resolving into `model`.
     pub fn new(model: &'a mut Model, report: &'a mut Report) -> Self {
         Self {
             model,
@@ -71,7 +76,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// `items` in the order of their names, without those that repeat one.
+    /// `items` in the order of their names. One that repeats a name is reported as a duplicate
+    /// `what`, and left out.
     pub fn sorted<'t, T>(
         &mut self,
         what: &str,
@@ -81,14 +87,28 @@ impl<'a> Lowering<'a> {
         let mut items: Vec<_> = items.into_iter().collect();
         items.sort_by(|a, b| name(a).text.cmp(&name(b).text));
         items.dedup_by(|later, first| {
-            let (later, first) = (name(later), name(first));
-            if later.text == first.text {
-                self.report
-                    .duplicate(what, &first.text, first.place, later.place);
+            let (Name { text, place }, first) = (name(later), name(first));
+            if *text == first.text {
+                self.report.duplicate(what, text, first.place, *place);
             }
-            later.text == first.text
+            *text == first.text
         });
         items
+    }
+
+    /// Reports a mistake, and gives `None` for the caller to give up with.
+    pub(crate) fn refuse<T>(
+        &mut self,
+        place: Place,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Option<T> {
+        self.report.refuse(place, message, hint)
+    }
+
+    /// Reports a mistake that the caller can go on after.
+    fn complain(&mut self, place: Place, message: impl Into<String>, hint: impl Into<String>) {
+        self.report.error(place, message).hint(hint);
     }
 }
 
@@ -101,10 +121,8 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
     };
     model.records.sort_by_cached_key(|record| {
         let name = record.name.as_ref().map(|name| name.text.clone());
-        let keys = record
-            .fields
-            .iter()
-            .flat_map(|it| [it.key.place, it.value.place()]);
+        let fields = record.fields.iter();
+        let keys = fields.flat_map(|it| [it.key.place, it.value.place()]);
         let content = record.when.iter().map(|when| when.place).chain(keys);
         let content: Vec<_> = content.map(|place| sources.text(place)).collect();
         (record.kind.text.clone(), name, content)
@@ -122,38 +140,16 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
     lowering.forms(definitions);
     aliases::inherit_facts(lowering.model);
     lowering.spelling_records();
-    lowering.model.rules =
-        crate::model::select::Rules::lower(&mut lowering, &definitions.selection);
+    lowering.model.rules = select::resolve(&mut lowering, &definitions.selection);
     lowering.model.packets = lowering.packets();
     lowering.model.objects = crate::model::object::Objects::lower(&mut lowering);
     lowering.model.abi = lowering.abi();
-    for record in &definitions.records {
-        let kinds = RECORDS.iter().chain(object::KINDS.iter().map(|it| &it.0));
-        if !kinds.clone().any(|kind| *kind == record.kind.text) {
-            let keywords = [
-                "inst", "alias", "group", "space", "operand", "enum", "feature",
-            ];
-            let known = kinds.copied().chain(keywords);
-            lowering.report.unknown(
-                record.kind.place,
-                "kind of definition",
-                &record.kind.text,
-                known,
-            );
+    let kinds = || (RECORDS.iter().copied()).chain(object::KINDS.iter().map(|it| it.0));
+    for Name { text, place } in definitions.records.iter().map(|it| &it.kind) {
+        if !kinds().any(|kind| kind == text) {
+            let known = kinds().chain(KEYWORDS);
+            report.unknown(*place, "kind of definition", text, known);
         }
     }
     model
-}
-
-impl Lowering<'_> {
-    /// Reports a mistake, and gives up on what has it.
-    pub(crate) fn refuse<T>(
-        &mut self,
-        place: Place,
-        message: impl Into<String>,
-        hint: impl Into<String>,
-    ) -> Option<T> {
-        self.report.error(place, message).hint(hint);
-        None
-    }
 }

@@ -25,17 +25,15 @@ impl Lowering<'_> {
             let mut operand = form.scope.operands[index].clone();
             let site = Site::new(&form.scope, written.frame);
             if let Some(span) = written.span {
-                let span = self.compile(span, site)?.id;
-                operand.span = self
-                    .model
-                    .expressions
-                    .constant(span)
-                    .map_or(span, |it| self.model.expressions.number(it));
+                let (span, expressions) =
+                    (self.compile(span, site)?.id, &mut self.model.expressions);
+                let constant = expressions.constant(span);
+                operand.span = constant.map_or(span, |it| expressions.number(it));
             }
             let class = self.model.class(operand.class);
-            operand.default = class
-                .value_named("")
-                .filter(|_| class.kind == ClassKind::Enum);
+            if class.kind == ClassKind::Enum {
+                operand.default = class.value_named("");
+            }
             if let Some(expr) = written.default {
                 let program = self.compile(expr, site.of(Some(operand.class)))?.id;
                 if let Some(value) = self.model.expressions.constant(program) {
@@ -51,13 +49,8 @@ impl Lowering<'_> {
                 }
             }
             if written.optional && operand.default.is_none() {
-                self.report
-                    .error(
-                        operand.place,
-                        "an operand in an optional part needs a default",
-                    )
-                    .hint("write it as in `{p: P = PT}`");
-                return None;
+                let message = "an operand in an optional part needs a default";
+                return self.refuse(operand.place, message, "write it as in `{p: P = PT}`");
             }
             form.scope.operands[index] = operand;
         }
@@ -76,10 +69,8 @@ impl Lowering<'_> {
             false if !is_loose && !(min..=max).contains(&value) => format!("it has {min} to {max}"),
             _ => return Some(()),
         };
-        self.report
-            .error(place, format!("`{}` does not have this value", class.name))
-            .hint(hint);
-        None
+        let message = format!("`{}` does not have this value", class.name);
+        self.refuse(place, message, hint)
     }
 
     /// Makes `operand` a second reading of the bits of the one operand that `program` reads.
@@ -92,9 +83,9 @@ impl Lowering<'_> {
     ) -> Option<()> {
         let reads = self.model.expressions.reads(program).operands;
         let index = reads.trailing_zeros() as usize;
-        let source = operands
-            .get(index)
-            .filter(|it| self.model.class(it.class).is_named() && it.follows.is_none());
+        let can_lead =
+            |it: &&Operand| self.model.class(it.class).is_named() && it.follows.is_none();
+        let source = operands.get(index).filter(can_lead);
         let class = self.model.class(operand.class);
         let is_plain = reads.is_power_of_two() && operand.bits.is_empty();
         let Some(source) = source.filter(|_| is_plain && class.is_named()) else {
@@ -107,16 +98,14 @@ impl Lowering<'_> {
             Some(known) => ClassId(known as u16),
             None => {
                 let base = class.clone();
-                let derived = Class {
+                let entries = self.following_entries(source.class, &base, program, place)?;
+                self.add_class(Class {
                     name,
-                    entries: self
-                        .following_entries(source.class, &base, program, place)?
-                        .into(),
+                    entries: entries.into(),
                     base: Some(operand.class),
                     place: None,
                     ..base
-                };
-                self.add_class(derived)
+                })
             }
         };
         (operand.bits, operand.follows) = (source.bits.clone(), Some(index as u8));
@@ -140,10 +129,9 @@ impl Lowering<'_> {
                 let Some(features) = both.0.first().map(|term| term.on) else {
                     continue;
                 };
-                let operands = &[entry.value.into(); MAX_OPERANDS];
                 let inputs = Inputs {
                     features: &features,
-                    operands,
+                    operands: &[entry.value.into(); MAX_OPERANDS],
                     symbolic: 0,
                 };
                 let value = self.model.expressions.evaluate(program, inputs);

@@ -38,16 +38,18 @@ impl Lowering<'_> {
         Some(bits)
     }
 
+    /// The bit of the word that is `bit` within the window of `frame`.
     fn within(&mut self, frame: &Frame<'_>, bit: u8, place: Place) -> Option<u8> {
         let Some(window) = &frame.window else {
             return Some(bit);
         };
-        let found = window.get(usize::from(bit)).copied();
-        if found.is_none() {
-            self.report
-                .error(place, format!("bit {bit} is outside the {} bits that this operand is given", window.len()))
-                .hint("where a definition is used with `@`, its own positions count within those, from 0");
-        }
-        found
+        window.get(usize::from(bit)).copied().or_else(|| {
+            let count = window.len();
+            let message =
+                format!("bit {bit} is outside the {count} bits that this operand is given");
+            let hint =
+                "where a definition is used with `@`, its own positions count within those, from 0";
+            self.refuse(place, message, hint)
+        })
     }
 }

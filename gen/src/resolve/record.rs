@@ -1,5 +1,7 @@
 //! Reads the values of records, with an error for each that has the wrong shape.
 
+use std::ops::Range;
+
 use isagen_runtime::{ClassId, FormId, Register};
 
 use super::Lowering;
@@ -18,20 +20,18 @@ pub struct Fields<'a> {
 impl<'a> Fields<'a> {
     /// The value of `key`.
     pub fn get(&self, key: &str) -> Option<&'a Datum> {
-        self.fields
-            .iter()
-            .find(|field| field.key.text == key)
-            .map(|field| &field.value)
+        let field = self.fields.iter().find(|field| field.key.text == key)?;
+        Some(&field.value)
     }
 
-    /// The values of `key`: those of its list, itself if it is no list, or none.
+    /// The values of `key`: the items of its list, its one value if that is no list, or none.
     pub fn list(&self, key: &str) -> &'a [Datum] {
         self.get(key).map_or(&[], Datum::items)
     }
 }
 
 impl Datum {
-    /// The values of this list, or itself if it is no list.
+    /// The items of this list, or just this value if it is no list.
     pub fn items(&self) -> &[Datum] {
         match self {
             Self::List(items, _) => items,
@@ -45,8 +45,7 @@ impl Lowering<'_> {
     pub fn fields<'f>(&mut self, fields: &'f [Field], place: Place, keys: &[&str]) -> Fields<'f> {
         for Field { key, .. } in self.sorted("key", fields, |field| &field.key) {
             if !keys.contains(&key.text.as_str()) {
-                self.report
-                    .unknown(key.place, "key", &key.text, keys.iter().copied());
+                self.report.refuse_name::<()>("key", key, keys);
             }
         }
         Fields { fields, place }
@@ -62,24 +61,19 @@ impl Lowering<'_> {
 
     /// The value of `key`, which has to be there.
     pub fn required<'f>(&mut self, fields: Fields<'f>, key: &str) -> Option<&'f Datum> {
-        let datum = fields.get(key);
-        if datum.is_none() {
-            self.report
-                .error(fields.place, format!("this record has no `{key}`"))
-                .hint(format!("add `{key} = ...`"));
-        }
-        datum
+        fields.get(key).or_else(|| {
+            let message = format!("this record has no `{key}`");
+            self.refuse(fields.place, message, format!("add `{key} = ...`"))
+        })
     }
 
     /// Reports that `what`, written as in `example`, should stand at `place`.
     pub fn expected<T>(&mut self, place: Place, what: &str, example: &str) -> Option<T> {
-        self.report
-            .error(place, format!("expected {what}"))
-            .hint(format!("write it as in `{example}`"));
-        None
+        let hint = format!("write it as in `{example}`");
+        self.refuse(place, format!("expected {what}"), hint)
     }
 
-    /// An expression.
+    /// `datum` as an expression.
     pub fn expr<'d>(&mut self, datum: &'d Datum) -> Option<&'d Expr> {
         match datum {
             Datum::Expr(expr) => Some(expr),
@@ -87,29 +81,23 @@ impl Lowering<'_> {
         }
     }
 
-    /// A constant that fits `T`.
+    /// `datum` as a constant that fits `T`.
     pub fn number<T: TryFrom<i64>>(&mut self, datum: &Datum) -> Option<T> {
         let expr = self.expr(datum)?;
         let number = self.constant(expr, Site::new(&OperandNames(&[]), 0))?;
-        let fitted = T::try_from(number).ok();
-        if fitted.is_none() {
+        T::try_from(number).ok().or_else(|| {
             let hint = format!("it has to fit in a {}", std::any::type_name::<T>());
-            self.report
-                .error(expr.place, format!("{number} is out of range here"))
-                .hint(hint);
-        }
-        fitted
+            self.refuse(expr.place, format!("{number} is out of range here"), hint)
+        })
     }
 
     /// Whether the flag `key` is there and not 0.
     pub fn flag(&mut self, fields: Fields<'_>, key: &str) -> bool {
-        fields
-            .get(key)
-            .and_then(|datum| self.number::<i64>(datum))
-            .is_some_and(|it| it != 0)
+        let number = fields.get(key).and_then(|it| self.number::<i64>(it));
+        number.is_some_and(|it| it != 0)
     }
 
-    /// A string.
+    /// `datum` as a string.
     pub fn text(&mut self, datum: &Datum) -> Option<String> {
         match datum {
             Datum::Expr(Expr {
@@ -120,89 +108,61 @@ impl Lowering<'_> {
         }
     }
 
-    /// A name, with any dots in it.
+    /// `datum` as a name, with any dots in it.
     pub fn name(&mut self, datum: &Datum) -> Option<Name> {
         match datum {
-            Datum::Expr(Expr {
-                kind: ExprKind::Path(path),
-                place,
-            }) => Some(Name {
-                text: path.text(),
-                place: *place,
-            }),
+            Datum::Expr(expr) if expr.path().is_some() => {
+                Some(Name::new(expr.path()?.text(), expr.place))
+            }
             _ => self.expected(datum.place(), "a name", "name"),
         }
     }
 
-    /// The position among `choices` of a name.
+    /// The position among `choices` of the name that `datum` is.
     pub fn choice(&mut self, datum: &Datum, choices: &[&str]) -> Option<usize> {
         let name = self.name(datum)?;
         let found = choices.iter().position(|choice| *choice == name.text);
-        if found.is_none() {
-            self.report
-                .unknown(name.place, "value", &name.text, choices.iter().copied());
-        }
-        found
+        found.or_else(|| self.report.refuse_name("value", &name, choices))
     }
 
-    /// Bit positions, low bit first.
+    /// `datum` as bit positions, low bit first.
     pub fn bit_positions(&mut self, datum: &Datum) -> Option<Vec<u8>> {
         let Datum::Positions(positions) = datum else {
             return self.expected(datum.place(), "bit positions", "@14..15");
         };
         let mut bits = Vec::new();
         for part in positions.parts.iter().rev() {
-            match part {
-                Position::Range(low, high) => {
-                    bits.extend(self.bit_range(*low, *high, positions.place)?)
-                }
-                Position::Variable(name) => {
-                    return self.expected(name.place, "a number", "@14..15");
-                }
-            }
+            bits.extend(match *part {
+                Position::Range(low, high) => self.bit_range(low, high, positions.place)?,
+                Position::Variable(ref name) => self.expected(name.place, "a number", "@14..15")?,
+            });
         }
         Some(bits)
     }
 
-    pub(super) fn bit_range(
-        &mut self,
-        low: i64,
-        high: i64,
-        place: Place,
-    ) -> Option<std::ops::RangeInclusive<u8>> {
-        let (message, hint) = match (low, high) {
-            (0..128, 0..128) if low <= high => return Some(low as u8..=high as u8),
-            (0..128, 0..128) => (
-                "this range of bits runs backwards",
-                format!("write `{high}..{low}`"),
-            ),
-            _ => (
-                "a bit is past the longest word",
-                "bits are numbered from 0 to 127".to_owned(),
-            ),
-        };
-        self.report.error(place, message).hint(hint);
-        None
+    /// The bits from `low` to `high`, which are written at `place`.
+    pub(super) fn bit_range(&mut self, low: i64, high: i64, place: Place) -> Option<Range<u8>> {
+        if !(0..128).contains(&low) || !(0..128).contains(&high) {
+            let hint = "bits are numbered from 0 to 127";
+            return self.refuse(place, "a bit is past the longest word", hint);
+        } else if low > high {
+            let hint = format!("write `{high}..{low}`");
+            return self.refuse(place, "this range of bits runs backwards", hint);
+        }
+        Some(low as u8..high as u8 + 1)
     }
 
     /// The register with this name or spelling.
     pub fn register_named(&mut self, name: &Name) -> Option<Register> {
-        let found = self.model.register_names.get(&name.text).copied();
-        if found.is_none() {
-            let known = self.model.register_names.keys().map(String::as_str);
-            self.report
-                .unknown(name.place, "register", &name.text, known);
-        }
-        found
+        let known = &self.model.register_names;
+        let found = known.get(&name.text).copied();
+        found.or_else(|| self.report.refuse_name("register", name, known.keys()))
     }
 
     /// The register that a name or a string spells.
     pub fn register(&mut self, expr: &Expr) -> Option<Register> {
         match (&expr.kind, expr.name()) {
-            (ExprKind::Text(text), _) => self.register_named(&Name {
-                text: text.clone(),
-                place: expr.place,
-            }),
+            (ExprKind::Text(text), _) => self.register_named(&Name::new(text, expr.place)),
             (_, Some(name)) => self.register_named(name),
             _ => self.expected(expr.place, "a register", "r0"),
         }
@@ -212,8 +172,9 @@ impl Lowering<'_> {
     pub fn class_named(&mut self, name: &Name) -> Option<ClassId> {
         let found = self.find_class(&name.text);
         if found.is_none() && !self.failed.contains(&name.text) {
-            let known = self.model.classes.keys().map(String::as_str);
-            self.report.unknown(name.place, "class", &name.text, known);
+            return self
+                .report
+                .refuse_name("class", name, self.model.classes.keys());
         }
         found
     }
@@ -223,36 +184,32 @@ impl Lowering<'_> {
         if let Some(form) = self.model.form_named(&name.text) {
             return Some(form);
         }
-        let (first, rest) = name.text.split_once('.').unwrap_or((&name.text, ""));
-        let Some(instruction) = self.model.instructions.get(first) else {
-            let known = self.model.instructions.keys().map(String::as_str);
-            self.report.unknown(name.place, "instruction", first, known);
-            return None;
-        };
-        let forms = instruction
-            .forms
-            .iter()
-            .map(|&form| (form, self.model.form(form)));
-        let chosen = forms.clone().filter(|(_, form)| {
-            let mut alternatives = form.alternatives();
-            rest.split_terminator('.')
-                .all(|wanted| alternatives.any(|it| it == wanted))
-        });
-        match chosen.collect::<Vec<_>>()[..] {
-            [(form, _)] => return Some(form),
-            _ if self.failed.contains(first) => {}
-            [] => self.report.unknown(
-                name.place,
-                "form",
-                &name.text,
-                forms.map(|it| it.1.name.as_str()),
-            ),
+        match self.forms_named(name)?[..] {
+            [form] => Some(form),
             ref several => {
                 let message = format!("`{}` has {} forms", name.text, several.len());
-                let hint = format!("name one, such as `{}`", several[0].1.name);
-                self.report.error(name.place, message).hint(hint);
+                let hint = format!("name one, such as `{}`", self.model.form(several[0]).name);
+                self.refuse(name.place, message, hint)
             }
         }
-        None
+    }
+
+    /// The forms of the instruction that `name` starts with, which have the alternatives after its
+    /// dots. There is at least one.
+    pub(super) fn forms_named(&mut self, name: &Name) -> Option<Vec<FormId>> {
+        let (model, mut words) = (&*self.model, name.text.split('.'));
+        let first = Name::new(words.next()?, name.place);
+        let Some(instruction) = model.instructions.get(&first.text) else {
+            return self
+                .report
+                .refuse_name("instruction", &first, model.instructions.keys());
+        };
+        let mut forms = instruction.forms.clone();
+        forms.retain(|&it| model.form(it).has_alternatives(words.clone()));
+        if forms.is_empty() && !self.failed.contains(&first.text) {
+            let known = instruction.forms.iter().map(|&it| &model.form(it).name);
+            return self.report.refuse_name("form", name, known);
+        }
+        Some(forms).filter(|it| !it.is_empty())
     }
 }

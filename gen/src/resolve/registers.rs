@@ -2,14 +2,13 @@
 
 use std::cmp::Reverse;
 
-use indexmap::IndexMap;
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{ClassId, Register};
 
 use super::Lowering;
-use super::entries::{Listed, named_class};
+use super::entries::{Listed, RegisterLists, named_class};
 use crate::model::{Entry, RegisterDefinition};
-use crate::syntax::tree::{self, Definitions, Expr, ExprKind, Name};
+use crate::syntax::tree::{self, Definitions, Expr, Name};
 
 /// What a register with this text is called in expressions and in Rust.
 pub(super) fn identifier(text: &str) -> String {
@@ -19,18 +18,12 @@ pub(super) fn identifier(text: &str) -> String {
 impl Lowering<'_> {
     pub(super) fn registers(&mut self, definitions: &Definitions) {
         let mut declared: Vec<_> = definitions.registers.iter().collect();
-        declared.sort_by_key(|class| {
-            (
-                class.entries.iter().any(|it| it.pairs.is_some()),
-                &class.name.text,
-            )
-        });
-        let mut lists = IndexMap::new();
+        let has_pairs = |class: &tree::Registers| class.entries.iter().any(|it| it.pairs.is_some());
+        declared.sort_by_key(|class| (has_pairs(class), &class.name.text));
+        let mut lists = RegisterLists::new();
         for class in declared {
             let list = self.list(&class.entries, &lists);
-            lists
-                .entry(class.name.text.as_str())
-                .or_insert((class, list));
+            lists.entry(&class.name.text).or_insert((class, list));
         }
         // Numbering the largest classes first makes most classes runs of numbers.
         lists.sort_by_cached_key(|name, (_, list)| (Reverse(list.len()), *name));
@@ -42,108 +35,90 @@ impl Lowering<'_> {
         }
         for (class, list) in lists.values() {
             list.iter().for_each(|listed| _ = self.parts(listed));
-            class
-                .constants
-                .iter()
-                .for_each(|entry| _ = self.constant_register(entry));
+            for entry in &class.constants {
+                self.constant_register(entry);
+            }
         }
     }
 
+    /// Adds the class `declared`, whose entries are `list`, and those of its registers that are new.
     fn register_class(&mut self, declared: &tree::Registers, list: &[Listed<'_>]) {
-        let id = ClassId(self.model.classes.len() as u16);
+        let (id, place) = (
+            ClassId(self.model.classes.len() as u16),
+            declared.name.place,
+        );
         let width = u16::try_from(declared.width).unwrap_or(0);
         if width == 0 {
-            self.expected::<()>(
-                declared.name.place,
-                "a width from 1 to 65535 bits",
-                "registers R: 32",
-            );
+            self.expected::<()>(place, "a width from 1 to 65535 bits", "registers R: 32");
         }
         let mut entries = Vec::new();
-        for Listed {
-            name, code, needs, ..
-        } in list
-        {
-            let (registers, key) = (&mut self.model.registers, identifier(&name.text));
+        for listed in list {
+            let (registers, key) = (&mut self.model.registers, identifier(&listed.name.text));
             if registers.len() == u16::MAX.into() {
-                self.report
-                    .error(declared.name.place, "there are too many registers")
-                    .hint("the most is 65535");
+                self.complain(place, "there are too many registers", "the most is 65535");
                 break;
             }
-            let register = *self
-                .model
-                .register_names
-                .entry(key.clone())
-                .or_insert_with(|| {
-                    let (text, place) = (name.text.clone(), name.place);
-                    registers.push(RegisterDefinition {
-                        name: key,
-                        text,
-                        place,
-                        class: id,
-                        width,
-                        ..Default::default()
-                    });
-                    Register(registers.len() as u16 - 1)
-                });
+            let next = Register(registers.len() as u16);
+            let register = *self.model.register_names.entry(key.clone()).or_insert(next);
+            registers.extend((register == next).then(|| RegisterDefinition {
+                name: key,
+                text: listed.name.text.clone(),
+                place: listed.name.place,
+                class: id,
+                width,
+                ..Default::default()
+            }));
             let known = &mut registers[register.index()];
             if known.width != width {
-                self.report
-                    .error(
-                        declared.name.place,
-                        "the registers of this class have another width elsewhere",
-                    )
-                    .label(
-                        known.place,
-                        format!("`{}` has {} bits here", known.text, known.width),
-                    )
-                    .hint("a register named in several classes is one register");
+                let label = format!("`{}` has {} bits here", known.text, known.width);
+                let message = "the registers of this class have another width elsewhere";
+                let error = self.report.error(place, message).label(known.place, label);
+                error.hint("a register named in several classes is one register");
             }
-            known.dwarf = known
-                .dwarf
-                .or(declared.dwarf.map(|base| (base as u16).wrapping_add(*code)));
-            let (text, columns) = (known.text.clone(), Vec::new());
+            if let Some(base) = declared.dwarf {
+                let own = u16::try_from(base.saturating_add(listed.code.into())).ok();
+                let (message, hint) = ("a DWARF number is out of range", "they are 0 to 65535");
+                let own = own.or_else(|| self.report.refuse(place, message, hint));
+                known.dwarf = known.dwarf.or(own);
+            }
             entries.push(Entry {
-                code: *code,
+                code: listed.code,
                 value: register.0,
-                needs: *needs,
-                text,
-                columns,
+                needs: listed.needs,
+                text: known.text.clone(),
+                columns: Vec::new(),
             });
         }
         let mut class = named_class(&declared.name, &declared.doc, ClassKind::Registers, entries);
-        class.called = declared
-            .called
-            .clone()
-            .unwrap_or_else(|| format!("a register of {}", class.name));
+        let called = declared.called.clone();
+        class.called = called.unwrap_or(format!("a register of {}", class.name));
         self.add_class(class);
     }
 
+    /// The register that an entry of a class's list stands for.
+    fn listed_register(&self, listed: &Listed<'_>) -> Option<Register> {
+        let key = identifier(&listed.name.text);
+        self.model.register_names.get(&key).copied()
+    }
+
+    /// Adds the spellings after `also`, and each register's own text, to the names of registers.
     fn spellings(&mut self, class: &tree::Registers, list: &[Listed<'_>]) {
         let mut code = 0;
         for entry in &class.also {
-            let named = entry
-                .code
-                .as_ref()
-                .filter(|it| !matches!(it.kind, ExprKind::Number(_)));
-            if let Some(Expr {
-                kind: ExprKind::Number(first),
-                ..
-            }) = entry.code
-            {
-                code = first;
-            }
+            self.refuse_extras(entry, "also");
+            code = entry.code.as_ref().and_then(Expr::number).unwrap_or(code);
+            let named = entry.code.as_ref().filter(|it| it.number().is_none());
             for name in self.range(entry).unwrap_or_default() {
                 let by_code = list.iter().find(|listed| i64::from(listed.code) == code);
-                let register = match named {
-                    Some(register) => self.register(register),
-                    None => by_code.and_then(|it| {
-                        self.model
-                            .register_names
-                            .get(&identifier(&it.name.text))
-                            .copied()
-                    }),
+                let register = match (named, by_code) {
+                    (Some(register), _) => self.register(register),
+                    (_, Some(listed)) => self.listed_register(listed),
+                    // A range may run over codes that have no register.
+                    _ if entry.last.is_some() || name.text == "_" => None,
+                    _ => {
+                        let message = format!("this class has no register with the code {code}");
+                        self.refuse(name.place, message, "name one, as in `also sp = r2`")
+                    }
                 };
                 code = code.saturating_add(named.is_none().into());
                 if let Some(register) = register.filter(|_| name.text != "_") {
@@ -152,87 +127,70 @@ impl Lowering<'_> {
             }
         }
         for listed in list {
-            if let Some(&register) = self
-                .model
-                .register_names
-                .get(&identifier(&listed.name.text))
-            {
-                self.model
-                    .register_names
-                    .entry(listed.name.text.clone())
-                    .or_insert(register);
+            if let Some(register) = self.listed_register(listed) {
+                let text = listed.name.text.clone();
+                self.model.register_names.entry(text).or_insert(register);
             }
         }
     }
 
-    fn spelling(&mut self, name: Name, register: Register) {
-        let known = *self
-            .model
-            .register_names
-            .entry(name.text.clone())
-            .or_insert(register);
+    /// Reports what only an entry of a class's list can have, in an entry after `keyword`.
+    fn refuse_extras(&mut self, entry: &tree::Entry, keyword: &str) {
+        if entry.condition.is_some() || entry.pairs.is_some() || !entry.arguments.is_empty() {
+            let message = format!("an entry after `{keyword}` takes no `if`, `pairs` or parts");
+            self.complain(entry.first.place, message, "state them in the class's list");
+        }
+    }
+
+    fn spelling(&mut self, Name { text, place }: Name, register: Register) {
+        let known = self.model.register_names.entry(text.clone());
+        let known = *known.or_insert(register);
         let definition = &mut self.model.registers[known.index()];
         if known != register {
             self.report
-                .duplicate("register", &name.text, definition.place, name.place);
-        } else if definition.text != name.text && !definition.also.contains(&name.text) {
-            definition.also.push(name.text);
+                .duplicate("register", &text, definition.place, place);
+        } else if definition.text != text && !definition.also.contains(&text) {
+            definition.also.push(text);
             definition.also.sort();
         }
     }
 
+    /// Gives the register of `listed` the parts that the entry names.
     fn parts(&mut self, listed: &Listed<'_>) -> Option<()> {
-        let mut parts: Vec<_> = listed
-            .source
-            .arguments
-            .iter()
-            .map(|it| self.register(it))
-            .collect();
+        let named = listed.source.arguments.iter();
+        let mut parts = Vec::from_iter(named.map(|it| self.register(it)));
         parts.extend(listed.halves.iter().map(|half| self.register_named(half)));
         let parts: Vec<_> = parts.into_iter().collect::<Option<_>>()?;
-        let whole = *self
-            .model
-            .register_names
-            .get(&listed.name.text)
-            .filter(|_| !parts.is_empty())?;
+        let whole = self.listed_register(listed).filter(|_| !parts.is_empty())?;
         let registers = &mut self.model.registers;
-        let bits: u32 = parts
-            .iter()
-            .map(|part| u32::from(registers[part.index()].width))
-            .sum();
-        let (width, known) = (
-            registers[whole.index()].width,
-            &registers[whole.index()].parts,
-        );
+        let widths = parts.iter().map(|part| registers[part.index()].width);
+        let bits: u32 = widths.map(u32::from).sum();
+        let whole = &mut registers[whole.index()];
         let fault = match parts.len() {
-            _ if !known.is_empty() && *known != parts => "has other parts elsewhere",
+            _ if !whole.parts.is_empty() && whole.parts != parts => "has other parts elsewhere",
             1 => "has only one part",
-            _ if bits > width.into() => "is narrower than its parts",
+            _ if bits > whole.width.into() => "is narrower than its parts",
             _ => {
-                registers[whole.index()].parts = parts;
+                whole.parts = parts;
                 return Some(());
             }
         };
-        self.report
-            .error(listed.name.place, format!("`{}` {fault}", listed.name.text))
-            .hint("list two or more narrower registers, low part first; `also` gives other names");
-        None
+        let message = format!("`{}` {fault}", listed.name.text);
+        let hint = "list two or more narrower registers, low part first; `also` gives other names";
+        self.refuse(listed.name.place, message, hint)
     }
 
+    /// Resolves an entry after `constant`, such as `zero = 0`.
     fn constant_register(&mut self, entry: &tree::Entry) -> Option<()> {
-        let register = self.register_named(&entry.first)?;
-        let Some(Expr {
-            kind: ExprKind::Number(value),
-            ..
-        }) = entry.code
-        else {
-            return self.expected(
-                entry.first.place,
-                "the register's value",
-                "constant zero = 0",
-            );
+        self.refuse_extras(entry, "constant");
+        let Some(value) = entry.code.as_ref().and_then(Expr::number) else {
+            let what = "the register's value";
+            return self.expected(entry.first.place, what, "constant zero = 0");
         };
-        self.model.registers[register.index()].constant = Some(value);
+        for name in self.range(entry)? {
+            let register = self.register_named(&name)?;
+            self.model.registers[register.index()].constant = Some(value);
+        }
         Some(())
     }
 }

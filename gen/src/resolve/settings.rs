@@ -34,53 +34,46 @@ impl Lowering<'_> {
         };
         // An extension may have a record of its own, which then changes the shipped one.
         let is_own = |place| sources.file(place).location.shipped.is_none();
-        let mut records: Vec<_> = definitions
-            .records
-            .iter()
-            .filter(|it| it.kind.text == "isa")
-            .collect();
-        records.sort_by_key(|record| is_own(record.kind.place));
-        if records.is_empty() {
-            self.report
-                .error(Place::default(), "this description has no `isa` record")
-                .hint("start it with `isa NAME { word = 32 }`, or include a file that has one");
+        let records = |kind| {
+            definitions
+                .records
+                .iter()
+                .filter(move |it| it.kind.text == kind)
+        };
+        let mut own = Vec::from_iter(records("isa"));
+        own.sort_by_key(|record| is_own(record.kind.place));
+        if own.is_empty() {
+            let message = "this description has no `isa` record";
+            let hint = "start it with `isa NAME { word = 32 }`, or include a file that has one";
+            self.complain(Place::default(), message, hint);
         }
-        for pair in records.windows(2) {
-            if is_own(pair[0].kind.place) == is_own(pair[1].kind.place) {
-                self.report
-                    .duplicate("record", "isa", pair[0].kind.place, pair[1].kind.place);
+        for [a, b] in own
+            .windows(2)
+            .map(|it| [it[0].kind.place, it[1].kind.place])
+        {
+            if is_own(a) == is_own(b) {
+                self.report.duplicate("record", "isa", a, b);
             }
         }
-        for record in records {
+        for record in own {
+            let place = record.kind.place;
             match &record.name {
                 Some(name) => self.model.settings.name.clone_from(&name.text),
-                None => drop(self.expected::<()>(
-                    record.kind.place,
-                    "a name after `isa`",
-                    "isa toy { }",
-                )),
+                None => drop(self.expected::<()>(place, "a name after `isa`", "isa toy { }")),
+            }
+            if let Some(when) = &record.when {
+                let message = "the `isa` record holds on every CPU";
+                self.complain(when.place, message, "remove the condition");
             }
             self.model.settings.doc.clone_from(&record.doc);
-            let fields = self.fields(&record.fields, record.kind.place, KEYS);
-            for key in KEYS {
-                fields
-                    .get(key)
-                    .and_then(|datum| self.setting(fields, key, datum));
+            let fields = self.fields(&record.fields, place, KEYS);
+            for (key, datum) in KEYS.iter().filter_map(|key| Some((key, fields.get(key)?))) {
+                self.setting(fields, key, datum);
             }
         }
         self.model.settings.bytes = crate::model::tokens::bytes(&self.model.settings);
-        for record in definitions
-            .records
-            .iter()
-            .filter(|it| it.kind.text == "packet")
-        {
-            let get = |key| {
-                record
-                    .fields
-                    .iter()
-                    .find(|it| it.key.text == key)
-                    .map(|it| &it.value)
-            };
+        for record in records("packet") {
+            let get = |key| Some(&record.fields.iter().find(|it| it.key.text == key)?.value);
             if let Some((frame, last)) = get("frame").zip(get("last"))
                 && let Some((bits, last)) = self.bit_positions(frame).zip(self.number::<i64>(last))
             {
@@ -89,6 +82,7 @@ impl Lowering<'_> {
         }
     }
 
+    /// Applies `key = datum`, which is one of `fields`.
     fn setting(&mut self, fields: Fields<'_>, key: &str, datum: &Datum) -> Option<()> {
         match key {
             "word" => {
@@ -116,12 +110,7 @@ impl Lowering<'_> {
                 let name = self.name(datum)?;
                 let cpus = &self.model.features.cpus;
                 if !cpus.contains_key(&name.text) {
-                    self.report.unknown(
-                        name.place,
-                        "CPU",
-                        &name.text,
-                        cpus.keys().map(String::as_str),
-                    );
+                    return self.report.refuse_name("CPU", &name, cpus.keys());
                 }
                 self.model.settings.cpu = name.text;
             }
@@ -133,23 +122,16 @@ impl Lowering<'_> {
                 let expr = self.expr(datum)?;
                 self.model.settings.unknown_length = self.program(expr, &["bits"]);
             }
-            _ => {
-                self.model.settings.hook = Some(Name {
-                    text: self.text(datum)?,
-                    place: datum.place(),
-                })
-            }
+            _ => self.model.settings.hook = Some(Name::new(self.text(datum)?, datum.place())),
         }
         Some(())
     }
 
+    /// A string of at most `most` signs.
     fn signs(&mut self, datum: &Datum, most: usize) -> Option<String> {
         let text = self.text(datum)?;
-        match text.len() <= most
-            && text
-                .bytes()
-                .all(|byte| byte.is_ascii_punctuation() && byte != b'_')
-        {
+        let is_sign = |byte: u8| byte.is_ascii_punctuation() && byte != b'_';
+        match text.len() <= most && text.bytes().all(is_sign) {
             true => Some(text),
             false => self.expected(datum.place(), "a sign", "\"$\""),
         }
@@ -158,10 +140,8 @@ impl Lowering<'_> {
     /// `bits` as the width of an instruction.
     pub(super) fn width(&mut self, bits: i64, place: Place) -> Option<u8> {
         if !(1..=128).contains(&bits) {
-            self.report
-                .error(place, format!("an instruction cannot have {bits} bits"))
-                .hint("it has from 1 to 128");
-            return None;
+            let message = format!("an instruction cannot have {bits} bits");
+            return self.refuse(place, message, "it has from 1 to 128");
         }
         Some(bits as u8)
     }

@@ -3,9 +3,8 @@
 use isagen_runtime::ClassId;
 
 use super::Lowering;
-use crate::model::tokens;
-use crate::model::{Form, Model, Part};
-use crate::syntax::tree::{Datum, Record};
+use crate::model::{Form, Model, Part, tokens};
+use crate::syntax::tree::{Datum, Name, Record};
 
 /// A token of a record's `text` or `also`.
 #[derive(PartialEq)]
@@ -40,10 +39,11 @@ impl Lowering<'_> {
         let (text, also) = (self.tokens(data[0]?)?, self.tokens(data[1]?)?);
         let is_operand = |token: &&Token| matches!(token, Token::Operand(_));
         if !(text.iter().filter(is_operand)).eq(also.iter().filter(is_operand)) {
+            let hint = "name the same classes, in the same order";
             return self.refuse(
                 data[1]?.place(),
                 "this has other operands than `text`",
-                "name the same classes, in the same order",
+                hint,
             );
         }
         let (ignore_case, mut is_used) = (self.model.settings.ignore_case, false);
@@ -53,15 +53,13 @@ impl Lowering<'_> {
             form.spellings.extend(respelt);
         }
         if !is_used && self.failed.is_empty() {
-            return self.refuse(
-                data[0]?.place(),
-                "no template has this text",
-                "write it as a template does, with `{Class}` for each operand",
-            );
+            let hint = "write it as a template does, with `{Class}` for each operand";
+            return self.refuse(data[0]?.place(), "no template has this text", hint);
         }
         Some(())
     }
 
+    /// The tokens of a string such as `"if (!{PredRegs})"`.
     fn tokens(&mut self, datum: &Datum) -> Option<Vec<Token>> {
         let (text, mut tokens) = (self.text(datum)?, Vec::new());
         let mut rest = text.as_str();
@@ -75,11 +73,7 @@ impl Lowering<'_> {
             let Some((name, after)) = operand.split_once('}') else {
                 return self.expected(datum.place(), "`}` after the class", "\"({Gpr})\"");
             };
-            let Some(class) = self.find_class(name) else {
-                let known = self.model.classes.keys().map(String::as_str);
-                self.report.unknown(datum.place(), "class", name, known);
-                return None;
-            };
+            let class = self.class_named(&Name::new(name, datum.place()))?;
             tokens.push(Token::Operand(class));
             rest = after;
         }

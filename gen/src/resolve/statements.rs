@@ -11,6 +11,7 @@ use crate::model::expression::ExprId;
 use crate::model::features::Terms;
 use crate::syntax::tree::{Expr, ExprKind, Name, StatementKind, Value};
 
+/// The words that start a statement, for suggestions.
 pub(super) const KEYWORDS: [&str; 19] = [
     "syntax", "bits", "ignore", "needs", "where", "means", "example", "inst", "like", "width",
     "reads", "writes", "slots", "beats", "listed", "unlisted", "prefix", "prefixed", "produces",
@@ -22,11 +23,8 @@ impl Lowering<'_> {
         let mut terms = Terms::always();
         for (frame, statement) in scope.statements() {
             if let StatementKind::Needs(expr) = &statement.kind {
-                terms = self.model.features.also(
-                    &terms,
-                    through_binding(scope, expr, frame),
-                    self.report,
-                )?;
+                let expr = through_binding(scope, expr, frame);
+                terms = self.model.features.also(&terms, expr, self.report)?;
             }
         }
         Some(terms)
@@ -36,20 +34,20 @@ impl Lowering<'_> {
     pub(super) fn stated_width(&mut self, scope: &Frames<'_>) -> Option<Option<u8>> {
         let mut width = None;
         for (frame, statement) in scope.statements() {
-            match &statement.kind {
-                StatementKind::Words(word, arguments) if word.text == "width" => {
-                    let [bits] = &arguments[..] else {
-                        return self.expected(statement.place, "one number", "width 16");
-                    };
-                    let number = self.constant(bits, Site::new(scope, frame))?;
-                    width = Some(self.width(number, bits.place)?);
-                }
-                _ => {}
+            if let StatementKind::Words(word, arguments) = &statement.kind
+                && word.text == "width"
+            {
+                let [bits] = &arguments[..] else {
+                    return self.expected(statement.place, "one number", "width 16");
+                };
+                let number = self.constant(bits, Site::new(scope, frame))?;
+                width = Some(self.width(number, bits.place)?);
             }
         }
         Some(width)
     }
 
+    /// Gives `form` its `where`s, attributes, implicit registers and role.
     pub(super) fn statements(&mut self, scope: &Frames<'_>, form: &mut Form) -> Option<()> {
         form.attributes = vec![self.model.expressions.number(0); self.model.attributes.len()];
         let mut whole = Some(());
@@ -58,11 +56,9 @@ impl Lowering<'_> {
                 StatementKind::Constraint(expr) => {
                     self.compile(expr, Site::new(scope, frame)).map(|test| {
                         let expressions = &mut self.model.expressions;
-                        let folded = expressions
-                            .constant(test.id)
-                            .map(|it| expressions.number((it != 0).into()));
-                        form.constraint =
-                            expressions.and(form.constraint, folded.unwrap_or(test.id));
+                        let truth = expressions.constant(test.id).map(|it| it != 0);
+                        let folded = truth.map_or(test.id, |it| expressions.number(it.into()));
+                        form.constraint = expressions.and(form.constraint, folded);
                         form.constraints.push((expr.place, test.id));
                     })
                 }
@@ -83,6 +79,7 @@ impl Lowering<'_> {
         whole.and_then(|()| self.role(scope, form))
     }
 
+    /// Sets the attribute `name` of `form` to `value`, if `name` is an attribute.
     fn attribute(
         &mut self,
         scope: &Frames<'_>,
@@ -98,26 +95,28 @@ impl Lowering<'_> {
         let Value::Expr(expr) = value else {
             return self.expected(value.place(), "an attribute's value", "flow = jump");
         };
-        let named = expr
-            .name()
-            .and_then(|name| attribute.values.iter().position(|it| *it == name.text));
-        form.attributes[index] = match named {
-            Some(value) => self.model.expressions.number(value as i64),
-            None => {
-                let values = attribute.values.clone();
-                self.compile(
-                    expr,
-                    Site {
-                        values: &values,
-                        ..Site::new(scope, frame)
-                    },
-                )?
-                .id
-            }
-        };
+        let values = &attribute.values.clone();
+        let site = Site::new(scope, frame);
+        let value = self.compile(expr, Site { values, ..site })?.id;
+        let is_unnamed = |number| !values.is_empty() && !(0..values.len() as i64).contains(&number);
+        if self
+            .model
+            .expressions
+            .literal(value)
+            .is_some_and(is_unnamed)
+        {
+            let hint = format!("expected one of `{}`", values.join("`, `"));
+            return self.refuse(
+                expr.place,
+                format!("this is no value of `{}`", name.text),
+                hint,
+            );
+        }
+        form.attributes[index] = value;
         Some(())
     }
 
+    /// Carries out a statement that is a `word` and its `arguments`, such as `slots 2 3`.
     fn words(
         &mut self,
         scope: &Frames<'_>,
@@ -126,25 +125,24 @@ impl Lowering<'_> {
         arguments: &[Expr],
         form: &mut Form,
     ) -> Option<()> {
-        let arguments = arguments
-            .iter()
-            .map(|argument| through_binding(scope, argument, frame));
+        let arguments = arguments.iter().map(|it| through_binding(scope, it, frame));
         match word.text.as_str() {
             "like" | "width" => {}
+            name @ ("listed" | "unlisted" | "prefixed") if arguments.len() > 0 => {
+                return self.expected(word.place, &format!("nothing after `{name}`"), name);
+            }
             "listed" | "unlisted" => form.listed = word.text == "listed",
             "prefixed" => form.role = Role::Prefixed,
             "reads" => form
                 .reads
-                .extend(arguments.filter_map(|it| self.register(it))),
+                .extend(arguments.flat_map(|it| self.register(it))),
             "writes" => form
                 .writes
-                .extend(arguments.filter_map(|it| self.register(it))),
+                .extend(arguments.flat_map(|it| self.register(it))),
             "beats" => {
                 for argument in arguments {
-                    let name = argument.name().cloned();
-                    form.beats.push(
-                        name.or_else(|| self.expected(argument.place, "a name", "beats ADD"))?,
-                    );
+                    let wrong = || self.expected(argument.place, "a name", "beats ADD");
+                    form.beats.push(argument.name().cloned().or_else(wrong)?);
                 }
             }
             "slots" => {
@@ -174,14 +172,10 @@ impl Lowering<'_> {
                     return self.expected(word.place, "`=` and a value", &format!("{name} = 1"));
                 }
                 None => {
-                    let known = self
-                        .model
-                        .attributes
-                        .keys()
-                        .map(String::as_str)
-                        .chain(KEYWORDS);
-                    self.report.unknown(word.place, "statement", name, known);
-                    return None;
+                    let known = self.model.attributes.keys().map(String::as_str);
+                    return self
+                        .report
+                        .refuse_name("statement", word, known.chain(KEYWORDS));
                 }
             },
         }
@@ -189,18 +183,15 @@ impl Lowering<'_> {
     }
 
     fn operand_named(&mut self, scope: &Frames<'_>, frame: usize, expr: &Expr) -> Option<u8> {
-        let ExprKind::Path(path) = &expr.kind else {
+        let Some(name) = expr.path().map(|path| Name::new(path.text(), expr.place)) else {
             return self.expected(expr.place, "an operand", "produces d");
         };
-        let found = scope.operand(&path.text(), frame);
-        if found.is_none() {
-            let known = scope.operands.iter().map(|operand| operand.name.as_str());
-            self.report
-                .unknown(expr.place, "operand", &path.text(), known);
-        }
-        found.map(|index| index as u8)
+        let found = scope.operand(&name.text, frame).map(|index| index as u8);
+        let known = scope.operands.iter().map(|operand| &operand.name);
+        found.or_else(|| self.report.refuse_name("operand", &name, known))
     }
 
+    /// Works out from its operands what `form` has to do with prefixes and sub-words.
     fn role(&mut self, scope: &Frames<'_>, form: &mut Form) -> Option<()> {
         for (index, operand) in scope.operands.iter().enumerate() {
             let class = self.model.class(operand.class);
@@ -208,35 +199,23 @@ impl Lowering<'_> {
                 form.role = Role::Container;
             }
             if class.extension != Extension::Never && form.extended.replace(index as u8).is_some() {
-                self.report
-                    .error(
-                        operand.place,
-                        "a prefix can widen only one operand of an instruction",
-                    )
-                    .hint("give the others classes without `extends`");
-                return None;
+                let message = "a prefix can widen only one operand of an instruction";
+                let hint = "give the others classes without `extends`";
+                return self.refuse(operand.place, message, hint);
             }
         }
         if form.role == Role::Prefixed && form.extended.is_none() {
-            self.report
-                .error(
-                    form.place,
-                    "this is `prefixed`, but has no operand for the prefix to widen",
-                )
-                .hint("give one operand a class with `extends`");
-            return None;
+            let message = "this is `prefixed`, but has no operand for the prefix to widen";
+            let hint = "give one operand a class with `extends`";
+            return self.refuse(form.place, message, hint);
         }
         Some(())
     }
 }
 
-/// What `expr` is bound to if it is `$name`, or else itself.
+/// The expression that `expr` is bound to if `expr` is `$name`, or else `expr` itself.
 fn through_binding<'t>(scope: &Frames<'t>, expr: &'t Expr, frame: usize) -> &'t Expr {
-    match &expr.kind {
-        ExprKind::Path(path) if path.dollar => match scope.resolved(&path.names[0].text, frame) {
-            Some((Value::Expr(bound), _)) => bound,
-            _ => expr,
-        },
-        _ => expr,
-    }
+    let name = expr.path().filter(|it| it.dollar).map(|it| &it.names[0]);
+    let bound = name.and_then(|name| scope.resolved(&name.text, frame)?.0.expr());
+    bound.unwrap_or(expr)
 }

@@ -3,9 +3,8 @@
 
 use std::cell::Cell;
 
-use isagen_runtime::MAX_OPERANDS;
 use isagen_runtime::tables::form::{Access, ClassKind};
-use isagen_runtime::text::Speller;
+use isagen_runtime::{ClassId, MAX_OPERANDS};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
@@ -14,14 +13,13 @@ use super::groups::{FlatInstruction, Named};
 use crate::model::expression::ExprId;
 use crate::model::{Operand, Part};
 use crate::syntax::MAX_NESTING;
-use crate::syntax::tree::{
-    Expr, ExprKind, Name, OperandDefinition, Path, Piece, Placeholder, Value,
-};
+use crate::syntax::diagnostic::nearest;
+use crate::syntax::tree::{Expr, Name, OperandDefinition, Path, Piece, Placeholder, Value};
 
 /// The most pieces that a template may expand to.
 const MAX_PIECES: usize = 1000;
 
-/// What every form can refer to.
+/// The operand definitions and the named groups, which every form can refer to.
 pub(super) struct Library<'t> {
     pub operands: FxHashMap<&'t str, &'t OperandDefinition>,
     pub groups: Named<'t>,
@@ -32,15 +30,20 @@ pub(super) struct Expansion<'a, 't> {
     pub library: &'a Library<'t>,
     pub flat: &'a FlatInstruction<'t>,
     pub scope: Frames<'t>,
-    /// The alternative to take at each choice, and how many there are. It grows as choices are met.
+    /// For each use of an operand definition, the alternative to take and how many there are. The
+    /// list grows as uses are met.
     pub choices: &'a mut Vec<(usize, usize)>,
+    /// How many of `choices` are taken so far.
     pub chosen: usize,
+    /// The form's name so far.
     pub name: String,
     /// What is written of each operand, and can be compiled only when all are known.
     pub written: Vec<Written<'t>>,
+    /// How many pieces are expanded so far.
     pub pieces: usize,
 }
 
+/// The expressions that are written in an operand, and where they stand.
 pub(super) struct Written<'t> {
     pub frame: usize,
     pub span: Option<&'t Expr>,
@@ -48,18 +51,20 @@ pub(super) struct Written<'t> {
     pub optional: bool,
 }
 
-/// Where a piece stands.
+/// Where a piece of a template stands.
 #[derive(Clone, Copy, Default)]
 pub(super) struct TemplateContext {
-    /// The frame that its operands belong to.
+    /// The frame that the piece's operands belong to.
     owner: usize,
-    /// The frame that its names are looked up in.
+    /// The frame that the piece's names are looked up in.
     frame: usize,
     optional: bool,
+    /// How many bindings and operand definitions the piece is inside of.
     depth: usize,
 }
 
 impl Lowering<'_> {
+    /// Appends to `parts` what `pieces` come to in `form`.
     pub(super) fn expand<'t>(
         &mut self,
         form: &mut Expansion<'_, 't>,
@@ -71,13 +76,9 @@ impl Lowering<'_> {
         for piece in pieces {
             form.pieces += 1;
             if form.pieces > MAX_PIECES {
-                self.report
-                    .error(
-                        form.flat.member.name.place,
-                        "this instruction's template is too long",
-                    )
-                    .hint(format!("it may expand to at most {MAX_PIECES} pieces"));
-                return None;
+                let message = "this instruction's template is too long";
+                let hint = format!("it may expand to at most {MAX_PIECES} pieces");
+                return self.refuse(form.scope.place, message, hint);
             }
             whole = self.piece(form, piece, context, parts).and(whole);
         }
@@ -88,7 +89,7 @@ impl Lowering<'_> {
         &mut self,
         form: &mut Expansion<'_, 't>,
         piece: &'t Piece,
-        context: TemplateContext,
+        mut context: TemplateContext,
         parts: &mut Vec<Part>,
     ) -> Option<()> {
         match piece {
@@ -99,64 +100,32 @@ impl Lowering<'_> {
                     return None;
                 }
                 (Value::Template(template), frame) => {
-                    self.expand(
-                        form,
-                        &template.pieces,
-                        TemplateContext {
-                            frame,
-                            depth: context.depth + 1,
-                            ..context
-                        },
-                        parts,
-                    )?;
+                    (context.frame, context.depth) = (frame, context.depth + 1);
+                    self.expand(form, &template.pieces, context, parts)?;
                 }
-                (
-                    Value::Expr(Expr {
-                        kind: ExprKind::Number(number),
-                        ..
-                    }),
-                    _,
-                ) => {
-                    push_text(parts, &number.to_string());
-                }
-                (value, _) => return self.wrong_binding(name, value, "a string"),
+                (value, _) => match value.expr().and_then(Expr::number) {
+                    Some(number) => push_text(parts, &number.to_string()),
+                    None => return self.wrong_binding(name, value, "a string"),
+                },
             },
-            Piece::Optional { hidden, pieces } => {
+            &Piece::Optional { hidden, ref pieces } => {
                 let mut inner = Vec::new();
-                self.expand(
-                    form,
-                    pieces,
-                    TemplateContext {
-                        optional: true,
-                        ..context
-                    },
-                    &mut inner,
-                )?;
+                context.optional = true;
+                self.expand(form, pieces, context, &mut inner)?;
                 parts.push(Part::Optional {
-                    hidden: *hidden,
+                    hidden,
                     parts: inner,
                 });
             }
-            Piece::Again(name) => match form.scope.operand(&name.text, context.owner) {
-                Some(index) => parts.push(Part::Tie(index as u8)),
-                None => {
-                    self.report
-                        .error(
-                            name.place,
-                            format!("the operand `{}` has no class", name.text),
-                        )
-                        .hint(format!(
-                            "where it first stands, write `{{{}: Class}}`",
-                            name.text
-                        ));
-                    return None;
-                }
-            },
-            Piece::Constant(value) => {
-                let name = Name {
-                    text: format!("_{}", form.scope.operands.len()),
-                    place: value.place,
+            Piece::Again(Name { text, place }) => {
+                let Some(index) = form.scope.operand(text, context.owner) else {
+                    let hint = format!("where it first stands, write `{{{text}: Class}}`");
+                    return self.refuse(*place, format!("the operand `{text}` has no class"), hint);
                 };
+                parts.push(Part::Tie(index as u8));
+            }
+            Piece::Constant(value) => {
+                let name = Name::new(format!("_{}", form.scope.operands.len()), value.place);
                 let (class, frame) = (self.find_class("s64")?, context.frame);
                 let written = Written {
                     frame,
@@ -171,6 +140,8 @@ impl Lowering<'_> {
         Some(())
     }
 
+    /// What `name` is bound to in `frame`, and the frame to read that in. Reports a name that is
+    /// not bound.
     pub(super) fn bound<'t>(
         &mut self,
         scope: &Frames<'t>,
@@ -178,52 +149,37 @@ impl Lowering<'_> {
         frame: usize,
     ) -> Option<(&'t Value, usize)> {
         let found = scope.resolved(&name.text, frame);
-        let missing = match found {
-            Some((
-                Value::Expr(Expr {
-                    kind: ExprKind::Path(path),
-                    ..
-                }),
-                _,
-            )) if path.dollar => &path.names[0],
-            Some(found) => return Some(found),
-            None => name,
+        let path = found.and_then(|(value, _)| value.expr()?.path());
+        let missing = match (path, found) {
+            (Some(path), _) if path.dollar => &path.names[0],
+            (_, Some(found)) => return Some(found),
+            _ => name,
         };
-        let frame = found.map_or(frame, |found| found.1);
-        if scope.binding(&missing.text, frame).is_some() {
+        let (text, frame) = (&missing.text, found.map_or(frame, |found| found.1));
+        if scope.binding(text, frame).is_some() {
             self.circular(missing);
             return None;
         }
-        let mut speller = Speller::new(missing.text.as_bytes());
         let unused = || scope.uses().filter(|(_, used)| !used).map(|(name, _)| name);
-        unused().for_each(|name| speller.consider(&name.text));
-        match unused().find(|name| Some(name.text.as_str()) == speller.nearest()) {
-            Some(near) => self
-                .report
-                .error(
-                    near.place,
-                    format!(
-                        "this binds `{}`, but `{}` is wanted",
-                        near.text, missing.text
-                    ),
-                )
-                .label(missing.place, "wanted here")
-                .hint("spell both alike"),
-            None => self
-                .report
-                .error(
-                    scope.place,
-                    format!("this instruction does not bind `{}`", missing.text),
-                )
-                .label(missing.place, "wanted here")
-                .hint(format!(
-                    "add `{} = ...` to it or to a group around it",
-                    missing.text
-                )),
+        let near = nearest(text, unused().map(|name| name.text.as_str()));
+        let (place, message, hint) = match unused().find(|it| Some(it.text.as_str()) == near) {
+            Some(near) => (
+                near.place,
+                format!("this binds `{}`, but `{text}` is wanted", near.text),
+                "spell both alike".to_owned(),
+            ),
+            None => (
+                scope.place,
+                format!("this instruction does not bind `{text}`"),
+                format!("add `{text} = ...` to it or to a group around it"),
+            ),
         };
+        let error = self.report.error(place, message);
+        error.label(missing.place, "wanted here").hint(hint);
         None
     }
 
+    /// Reports that `name` is bound to `value`, which is not the kind of value that is `wanted`.
     pub(super) fn wrong_binding<T>(
         &mut self,
         name: &Name,
@@ -237,7 +193,8 @@ impl Lowering<'_> {
         None
     }
 
-    /// The path that `path` stands for: itself, or what its binding is.
+    /// The path that `path` stands for: what it is bound to if it is `$name`, or else `path`
+    /// itself.
     pub(super) fn named<'t>(
         &mut self,
         scope: &Frames<'t>,
@@ -247,15 +204,12 @@ impl Lowering<'_> {
         if !path.dollar {
             return Some(path);
         }
-        match self.bound(scope, &path.names[0], frame)?.0 {
-            Value::Expr(Expr {
-                kind: ExprKind::Path(path),
-                ..
-            }) => Some(path),
-            value => self.wrong_binding(&path.names[0], value, "a name"),
-        }
+        let (value, _) = self.bound(scope, &path.names[0], frame)?;
+        let bound = value.expr().and_then(Expr::path);
+        bound.or_else(|| self.wrong_binding(&path.names[0], value, "a name"))
     }
 
+    /// Expands `operand`, whose class may be an operand definition.
     fn placeholder<'t>(
         &mut self,
         form: &mut Expansion<'_, 't>,
@@ -279,52 +233,39 @@ impl Lowering<'_> {
                 access,
                 ..Frame::default()
             };
-            let only = if operand.class.names.len() > 1 {
-                &operand.class
-            } else {
-                path
+            let only = match &operand.class.names[1..] {
+                [] => &path.names[1..],
+                only => only,
             };
-            return self.use_definition(
-                form,
-                (definition, &only.names[1..]),
-                operand,
-                frame,
-                context,
-                parts,
-            );
+            return self.use_definition(form, (definition, only), operand, frame, context, parts);
         }
         let Some(id) = self.find_class(&class.text) else {
             if !self.failed.contains(&class.text) {
                 let known = self.model.classes.keys().map(String::as_str);
                 let known = known.chain(form.library.operands.keys().copied());
-                self.report
-                    .unknown(class.place, "class", &class.text, known);
+                return self.report.refuse_name("class", class, known);
             }
             return None;
         };
         let is_register = self.model.class(id).kind == ClassKind::Registers;
-        let misplaced = match operand {
+        let misplaced = match operand.access {
             _ if !operand.arguments.is_empty() || path.names.len() > 1 => {
                 "arguments or alternatives"
             }
-            Placeholder { span: Some(_), .. } if !is_register => "span",
-            Placeholder {
-                access: Some(Access::Out | Access::InOut),
-                ..
-            } if !is_register => "`out`",
+            _ if operand.span.is_some() && !is_register => "span",
+            Some(Access::Out | Access::InOut) if !is_register => "`out`",
             _ => "",
         };
         if !misplaced.is_empty() {
-            self.report
-                .error(class.place, format!("an operand of `{}` takes no {misplaced}", class.text))
-                .hint("only registers have spans and are written; only operand definitions have arguments");
-            return None;
+            let message = format!("an operand of `{}` takes no {misplaced}", class.text);
+            let hint = "only registers have spans and are written; only operand definitions have \
+                        arguments";
+            return self.refuse(class.place, message, hint);
         }
-        let (span, default) = (operand.span.as_ref(), operand.default.as_ref());
         let written = Written {
             frame: context.frame,
-            span,
-            default,
+            span: operand.span.as_ref(),
+            default: operand.default.as_ref(),
             optional: context.optional,
         };
         let added = self.add_operand(form, &operand.name, id, written, context, parts)?;
@@ -337,34 +278,27 @@ impl Lowering<'_> {
         &mut self,
         form: &'f mut Expansion<'_, 't>,
         name: &Name,
-        class: isagen_runtime::ClassId,
+        class: ClassId,
         written: Written<'t>,
         context: TemplateContext,
         parts: &mut Vec<Part>,
     ) -> Option<&'f mut Operand> {
-        let whole = [form.scope.frames[context.owner].prefix.as_str(), &name.text].concat();
-        let operands = &mut form.scope.operands;
+        let (text, operands) = (&name.text, &mut form.scope.operands);
+        let whole = format!("{}{text}", form.scope.frames[context.owner].prefix);
         if let Some(other) = operands.iter().find(|other| other.name == whole) {
+            let hint = format!("rename one, or write `{{{text}}}` for the same operand again");
             self.report
-                .error(
-                    name.place,
-                    format!("two operands are named `{}`", name.text),
-                )
+                .error(name.place, format!("two operands are named `{text}`"))
                 .label(other.place, "the other one")
-                .hint(format!(
-                    "rename one, or write `{{{}}}` for the same operand again",
-                    name.text
-                ));
+                .hint(hint);
             return None;
-        }
-        if operands.len() == MAX_OPERANDS {
-            self.report
-                .error(
-                    form.flat.member.name.place,
-                    format!("this has more than {MAX_OPERANDS} operands"),
-                )
-                .hint("join neighbouring enums into one");
-            return None;
+        } else if operands.len() == MAX_OPERANDS {
+            let message = format!("this has more than {MAX_OPERANDS} operands");
+            return self.refuse(
+                form.scope.place,
+                message,
+                "join neighbouring enums into one",
+            );
         }
         parts.push(Part::Operand(operands.len() as u8));
         form.written.push(written);
@@ -382,6 +316,8 @@ impl Lowering<'_> {
         operands.last_mut()
     }
 
+    /// Expands the next choice among the alternatives of `definition`, or among `only` those named,
+    /// in a new `frame`.
     fn use_definition<'t>(
         &mut self,
         form: &mut Expansion<'_, 't>,
@@ -398,39 +334,26 @@ impl Lowering<'_> {
         }
         let (wanted, given) = (definition.parameters.len(), operand.arguments.len());
         if wanted != given || operand.span.is_some() || operand.default.is_some() {
+            let text = &name.text;
+            let message = format!("`{text}` takes {wanted} arguments, and no span or default");
             self.report
-                .error(
-                    operand.class.place,
-                    format!(
-                        "`{}` takes {wanted} arguments, and no span or default",
-                        name.text
-                    ),
-                )
+                .error(operand.class.place, message)
                 .label(name.place, "it is defined here")
                 .hint("give one argument for each parameter");
             return None;
         }
-        if let Some(unknown) = only
-            .iter()
-            .find(|it| all.iter().all(|known| known.name.text != it.text))
-        {
-            let known = all.iter().map(|it| it.name.text.as_str());
-            self.report
-                .unknown(unknown.place, "alternative", &unknown.text, known);
-            return None;
+        let known = || all.iter().map(|it| &it.name.text);
+        if let Some(unknown) = only.iter().find(|it| known().all(|own| *own != it.text)) {
+            return self.report.refuse_name("alternative", unknown, known());
         }
-        let open = all
-            .iter()
-            .filter(|it| only.is_empty() || only.iter().any(|one| one.text == it.name.text));
+        let is_wanted = |it: &Name| only.is_empty() || only.iter().any(|one| one.text == it.text);
+        let open = all.iter().filter(|it| is_wanted(&it.name));
         if form.chosen == form.choices.len() {
             form.choices.push((0, open.clone().count()));
         }
         let Some(alternative) = open.clone().nth(form.choices[form.chosen].0) else {
-            return self.expected(
-                name.place,
-                "at least one alternative",
-                "reg \"{r: Gpr @0..4}\"",
-            );
+            let example = "reg \"{r: Gpr @0..4}\"";
+            return self.expected(name.place, "at least one alternative", example);
         };
         form.chosen += 1;
         if all.len() > 1 {
@@ -463,6 +386,7 @@ impl Lowering<'_> {
     }
 }
 
+/// Appends `text` to `parts`, joined to any text that they end with.
 fn push_text(parts: &mut Vec<Part>, text: &str) {
     match parts.last_mut() {
         Some(Part::Text(before)) => before.push_str(text),

@@ -4,7 +4,8 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use indexmap::IndexMap;
 use isagen_runtime::text::Speller;
 
-use crate::syntax::source::{Place, Sources};
+use super::source::{Place, Sources};
+use super::tree::Name;
 
 /// The most diagnostics that are rendered.
 const SHOWN: usize = 100;
@@ -12,20 +13,20 @@ const SHOWN: usize = 100;
 /// One error or warning.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
-    /// Whether it stops the description from being used.
+    /// Whether the diagnostic stops the description from being used.
     pub is_error: bool,
     /// What is wrong.
     pub message: String,
-    /// Where; `None` if no file could be read.
+    /// Where the mistake is; `None` if no file could be read.
     pub place: Option<Place>,
-    /// Other places that have to do with it.
+    /// Other places that have to do with the mistake, each with its label.
     pub labels: Vec<(Place, String)>,
     /// What to do next.
     pub hint: String,
 }
 
 impl Diagnostic {
-    /// Says what to do next.
+    /// Says what to do next. A diagnostic that already has a hint is a repeat, and stays as it is.
     pub fn hint(&mut self, hint: impl Into<String>) -> &mut Self {
         if self.hint.is_empty() {
             self.hint = hint.into();
@@ -33,7 +34,7 @@ impl Diagnostic {
         self
     }
 
-    /// Points at another place.
+    /// Points at another place, unless the diagnostic already has its hint.
     pub fn label(&mut self, place: Place, label: impl Into<String>) -> &mut Self {
         if self.hint.is_empty() {
             self.labels.push((place, label.into()));
@@ -42,17 +43,14 @@ impl Diagnostic {
     }
 
     fn render(&self, sources: &Sources, renderer: &Renderer) -> String {
-        let level = if self.is_error {
-            Level::ERROR
-        } else {
-            Level::WARNING
+        let level = match self.is_error {
+            true => Level::ERROR,
+            false => Level::WARNING,
         };
         let mut by_file = IndexMap::<u32, Vec<_>>::new();
         if let Some(place) = self.place {
-            by_file.insert(
-                place.file,
-                vec![AnnotationKind::Primary.span(place.range())],
-            );
+            let annotation = AnnotationKind::Primary.span(place.range());
+            by_file.insert(place.file, vec![annotation]);
         }
         for (place, label) in &self.labels {
             let annotation = AnnotationKind::Context.span(place.range()).label(label);
@@ -65,10 +63,8 @@ impl Diagnostic {
                 .annotations(annotations)
         });
         let hint = (!self.hint.is_empty()).then(|| Level::HELP.message(&self.hint));
-        renderer.render(&[level
-            .primary_title(&self.message)
-            .elements(snippets)
-            .elements(hint)])
+        let title = level.primary_title(&self.message);
+        renderer.render(&[title.elements(snippets).elements(hint)])
     }
 }
 
@@ -84,6 +80,17 @@ impl Report {
     /// Adds an error. Give it its labels first and its hint last.
     pub fn error(&mut self, place: Place, message: impl Into<String>) -> &mut Diagnostic {
         self.add(true, Some(place), message.into())
+    }
+
+    /// Adds an error with its hint, and gives `None` for the caller to give up with.
+    pub fn refuse<T>(
+        &mut self,
+        place: Place,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Option<T> {
+        self.error(place, message).hint(hint);
+        None
     }
 
     /// Adds a warning.
@@ -117,23 +124,29 @@ impl Report {
         name: &str,
         known: impl IntoIterator<Item = &'k str>,
     ) {
-        let is_new = !self
-            .diagnostics
-            .contains_key(&(Some(place), unknown_message(what, name)));
-        let error = self.error(place, unknown_message(what, name));
-        if !is_new {
+        let error = self.error(place, format!("unknown {what} `{name}`"));
+        if !error.hint.is_empty() {
             return;
         }
-        let known: Vec<_> = known.into_iter().collect();
-        let mut speller = Speller::new(name.as_bytes());
-        known
-            .iter()
-            .for_each(|candidate| speller.consider(candidate));
-        error.hint(match (speller.nearest(), known.len()) {
+        let known = Vec::from_iter(known);
+        error.hint(match (nearest(name, known.iter().copied()), known.len()) {
             (Some(nearest), _) => format!("did you mean `{nearest}`?"),
             (None, 1..=12) => format!("expected one of `{}`", known.join("`, `")),
             (None, _) => "declare it, or include the file that does".to_owned(),
         });
+    }
+
+    /// Adds the error of [`Self::unknown`] at `name`, and gives `None` for the caller to give up
+    /// with.
+    pub fn refuse_name<'k, T>(
+        &mut self,
+        what: &str,
+        name: &Name,
+        known: impl IntoIterator<Item = &'k (impl AsRef<str> + ?Sized + 'k)>,
+    ) -> Option<T> {
+        let known = known.into_iter().map(AsRef::as_ref);
+        self.unknown(name.place, what, &name.text, known);
+        None
     }
 
     /// Adds the error that two definitions have one name.
@@ -158,17 +171,13 @@ impl Report {
 
     /// The diagnostics as text, with source lines and carets.
     pub fn render(&self, sources: &Sources, colour: bool) -> String {
-        let renderer = if colour {
-            Renderer::styled()
-        } else {
-            Renderer::plain()
+        let renderer = match colour {
+            true => Renderer::styled(),
+            false => Renderer::plain(),
         };
         let all = self.diagnostics();
-        let mut texts: Vec<_> = all
-            .iter()
-            .take(SHOWN)
-            .map(|it| it.render(sources, &renderer))
-            .collect();
+        let shown = all.iter().take(SHOWN);
+        let mut texts = Vec::from_iter(shown.map(|it| it.render(sources, &renderer)));
         if all.len() > SHOWN {
             texts.push(format!("and {} more", all.len() - SHOWN));
         }
@@ -176,6 +185,9 @@ impl Report {
     }
 }
 
-fn unknown_message(what: &str, name: &str) -> String {
-    format!("unknown {what} `{name}`")
+/// The one of `known` that `word` is most likely a misspelling of, if any is near enough.
+pub(crate) fn nearest<'k>(word: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    let mut speller = Speller::new(word.as_bytes());
+    known.into_iter().for_each(|it| speller.consider(it));
+    speller.nearest()
 }

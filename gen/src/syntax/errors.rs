@@ -1,9 +1,10 @@
 //! Syntax errors: what was expected, in the author's words and not the grammar's.
 
-use isagen_runtime::text::Speller;
+use indexmap::IndexSet;
 use pest::Parser;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
+use super::diagnostic::nearest;
 use super::{Builder, Grammar, Pair, Rule};
 use crate::syntax::MAX_NESTING;
 
@@ -37,12 +38,6 @@ fn first_word(text: &str) -> &str {
     &text[..end.unwrap_or(text.len())]
 }
 
-fn shape(keyword: &str) -> Option<&'static str> {
-    SHAPES
-        .into_iter()
-        .find(|shape| first_word(shape) == keyword)
-}
-
 impl Builder<'_> {
     /// Refuses brackets that nest deeply enough to overflow the parser's stack.
     pub(super) fn check_nesting(&mut self) -> bool {
@@ -54,10 +49,7 @@ impl Builder<'_> {
                 (b'"' | b'\n', Some(before)) => (depth, before_string) = (before, None),
                 (b'"', None) => before_string = Some(depth),
                 (b'/', None) if bytes.get(at + 1) == Some(&b'/') => {
-                    at += bytes[at..]
-                        .iter()
-                        .take_while(|&&byte| byte != b'\n')
-                        .count();
+                    at += self.text[at..].find('\n').unwrap_or(bytes.len());
                 }
                 (b'{' | b'(' | b'[', _) => depth += 1,
                 (b'}' | b')' | b']', _) => depth = depth.saturating_sub(1),
@@ -65,9 +57,9 @@ impl Builder<'_> {
             }
             if depth > MAX_NESTING {
                 let place = self.between(at, at + 1);
-                self.report
-                    .error(place, format!("brackets nest more than {MAX_NESTING} deep"))
-                    .hint("look for brackets before this one that are never closed");
+                let message = format!("brackets nest more than {MAX_NESTING} deep");
+                let hint = "look for brackets before this one that are never closed";
+                self.report.error(place, message).hint(hint);
                 return false;
             }
             at += 1;
@@ -79,14 +71,9 @@ impl Builder<'_> {
     pub(crate) fn broken(&mut self, pair: &Pair<'_>, rule: Rule) {
         let start = pair.as_span().start();
         let word = first_word(pair.as_str());
-        let mut speller = Speller::new(word.as_bytes());
-        SHAPES
-            .iter()
-            .for_each(|shape| speller.consider(first_word(shape)));
-        if let Some(keyword) = speller
-            .nearest()
-            .filter(|_| shape(word).is_none() && rule == Rule::one_item)
-        {
+        let keyword = nearest(word, SHAPES.map(first_word));
+        let is_keyword = SHAPES.map(first_word).contains(&word);
+        if let Some(keyword) = keyword.filter(|_| !is_keyword && rule == Rule::one_item) {
             let place = self.between(start, start + word.len());
             return self.report.unknown(place, "keyword", word, [keyword]);
         }
@@ -103,15 +90,10 @@ impl Builder<'_> {
             wanted.extend(positives.iter().map(|&rule| describe(rule)));
         }
         // What merely could have continued the last piece is not what the author left out.
-        let nearest = wanted.iter().map(|(rank, _)| *rank).min();
-        wanted.retain(|(rank, _)| Some(*rank) == nearest);
-        let mut names = Vec::new();
-        for (_, name) in wanted {
-            if !names.contains(&name) {
-                names.push(name);
-            }
-        }
-        let wanted = match names.split_last() {
+        let likeliest = wanted.iter().map(|(rank, _)| *rank).min();
+        wanted.retain(|(rank, _)| Some(*rank) == likeliest);
+        let names = IndexSet::<String>::from_iter(wanted.into_iter().map(|(_, name)| name));
+        let wanted = match Vec::from_iter(names).split_last() {
             None => "something else".to_owned(),
             Some((last, [])) => last.clone(),
             Some((last, others)) => format!("{} or {last}", others.join(", ")),
@@ -122,29 +104,26 @@ impl Builder<'_> {
     /// Reports what stands at `at`, in the statement or definition that starts at `start`.
     pub(super) fn unexpected(&mut self, at: usize, wanted: &str, start: usize) {
         let rest = self.text[at..].lines().next().unwrap_or("").trim_end();
-        let found = &rest[..first_word(rest)
-            .len()
-            .max(rest.chars().next().map_or(0, char::len_utf8))];
+        let sign = rest.chars().next().map_or(0, char::len_utf8);
+        let found = &rest[..first_word(rest).len().max(sign)];
         let message = match found {
             "" => format!("expected {wanted} before the end of the line"),
             _ => format!("expected {wanted}, found `{found}`"),
         };
         let place = self.between(at, at + found.len());
-        self.report
-            .error(place, message)
-            .hint(match shape(first_word(&self.text[start..])) {
-                _ if matches!(found, "#" | ";" | "/") => {
-                    "a comment starts with `//`, and a statement ends at `,` or a line break"
-                        .to_owned()
-                }
-                Some(shape) => format!("it is written as in `{shape}`"),
-                None => "statements end at `,` or a line break, and definitions at a line break"
-                    .to_owned(),
-            });
+        let keyword = first_word(&self.text[start..]);
+        let hint = match SHAPES.iter().find(|shape| first_word(shape) == keyword) {
+            _ if matches!(found, "#" | ";" | "/") => {
+                "a comment starts with `//`, and a statement ends at `,` or a line break"
+            }
+            Some(shape) => &format!("it is written as in `{shape}`"),
+            None => "statements end at `,` or a line break, and definitions at a line break",
+        };
+        self.report.error(place, message).hint(hint);
     }
 }
 
-/// What to call `rule`, after how likely it is to be what is missing; lower is likelier.
+/// How likely `rule` is to be what is missing, where lower is likelier, and what messages call it.
 fn describe(rule: Rule) -> (u8, String) {
     let (rank, text) = match rule {
         Rule::close_quote => (1, "a closing `\"`"),
@@ -160,11 +139,12 @@ fn describe(rule: Rule) -> (u8, String) {
         Rule::arrow => (0, "`->`"),
         Rule::wide_arrow => (0, "`=>`"),
         Rule::pattern => (1, "a pattern"),
-        Rule::interval => (1, "a number"),
         Rule::name_choice | Rule::name_run | Rule::typed_name | Rule::holder => (1, "a name"),
         Rule::rule_call | Rule::rule_argument => (1, "an expression"),
         Rule::name | Rule::path | Rule::names | Rule::label => (1, "a name"),
-        Rule::number | Rule::word | Rule::code | Rule::bit_range => (1, "a number"),
+        Rule::number | Rule::word | Rule::code | Rule::bit_range | Rule::interval => {
+            (1, "a number")
+        }
         Rule::string | Rule::template | Rule::single => (1, "a string"),
         Rule::expr | Rule::test | Rule::argument | Rule::reference => (1, "an expression"),
         Rule::class_name | Rule::class_use => (1, "a class"),

@@ -45,7 +45,7 @@ fn is_noise(rule: Rule) -> bool {
     )
 }
 
-/// Gathers doc comments until what they document comes.
+/// Gathers the lines of a doc comment until the definition that they document comes.
 #[derive(Default)]
 pub(super) struct Docs(String);
 
@@ -65,6 +65,7 @@ impl Docs {
 impl Builder<'_> {
     pub(super) fn items<'i>(&mut self, pairs: impl Iterator<Item = Pair<'i>>) {
         let mut docs = Docs::default();
+        let mut selection = std::mem::take(&mut self.definitions.selection);
         for pair in pairs {
             let Some(doc) = docs.before(&pair) else {
                 continue;
@@ -83,7 +84,7 @@ impl Builder<'_> {
                 | Rule::nonterminal_item
                 | Rule::constants_item
                 | Rule::profile_item
-                | Rule::select_item => drop(self.rule_item(&pair)),
+                | Rule::select_item => drop(self.rule_item(&pair, &mut selection)),
                 Rule::inst | Rule::alias | Rule::group | Rule::space => {
                     let member = self.member(pair, doc);
                     self.definitions.members.push(member);
@@ -91,6 +92,7 @@ impl Builder<'_> {
                 _ => drop(self.item(pair, doc)),
             }
         }
+        self.definitions.selection = selection;
     }
 
     fn function(&mut self, name: Name, mut rest: Children<'_>) -> Option<()> {
@@ -132,12 +134,8 @@ impl Builder<'_> {
         let (rule, mut rest) = (pair.as_rule(), Children::of(pair));
         let first = rest.next()?;
         let (shipped, name) = (first.as_rule() == Rule::name, self.string(first));
-        let mut names = |rule| {
-            rest.take_if(rule)
-                .map(|it| self.names(it))
-                .unwrap_or_default()
-        };
-        let (parameters, listed) = (names(Rule::parameters), names(Rule::names));
+        let mut names = |rule| rest.take_if(rule).map_or(Vec::new(), |it| self.names(it));
+        let (parameters, features) = (names(Rule::parameters), names(Rule::names));
         match rule {
             Rule::include => self.includes.push(Include { name, shipped }),
             Rule::feature => {
@@ -145,14 +143,11 @@ impl Builder<'_> {
                 self.definitions.features.push(Feature {
                     doc,
                     name,
-                    implies: listed,
+                    implies: features,
                     when,
                 });
             }
-            Rule::cpu => self.definitions.cpus.push(Cpu {
-                name,
-                features: listed,
-            }),
+            Rule::cpu => self.definitions.cpus.push(Cpu { name, features }),
             Rule::function => self.function(name, rest)?,
             Rule::modifier => {
                 let template = self.template(rest.next()?);
@@ -165,21 +160,10 @@ impl Builder<'_> {
             }
             Rule::attribute => {
                 let values = rest.map(|value| self.name(&value)).collect();
-                self.definitions
-                    .attributes
-                    .push(Attribute { doc, name, values });
+                let attribute = Attribute { doc, name, values };
+                self.definitions.attributes.push(attribute);
             }
-            Rule::registers => {
-                let registers = self.registers(
-                    Registers {
-                        doc,
-                        name,
-                        ..Registers::default()
-                    },
-                    rest,
-                )?;
-                self.definitions.registers.push(registers);
-            }
+            Rule::registers => self.registers(doc, name, rest)?,
             Rule::enumeration => {
                 let entries = rest.filter_map(|entry| self.entry(entry)).collect();
                 self.definitions.enums.push(Enum {
@@ -191,12 +175,14 @@ impl Builder<'_> {
             }
             Rule::class => self.class(doc, name, rest),
             Rule::operand => {
-                let alternatives = match rest.take_if(Rule::single) {
-                    Some(single) => vec![self.alternative(single)?],
-                    None => Children::of(rest.next()?)
-                        .filter_map(|it| self.alternative(it))
-                        .collect(),
+                let all = match rest.take_if(Rule::single) {
+                    Some(single) => vec![single],
+                    None => Children::of(rest.next()?).collect(),
                 };
+                let alternatives = all
+                    .into_iter()
+                    .flat_map(|it| self.alternative(it))
+                    .collect();
                 let definition = OperandDefinition {
                     doc,
                     name,
@@ -219,9 +205,14 @@ impl Builder<'_> {
         Some(())
     }
 
-    fn registers(&mut self, mut class: Registers, mut rest: Children<'_>) -> Option<Registers> {
-        class.width = self.number(&rest.next()?);
-        class.entries = self.entries(rest.next()?);
+    fn registers(&mut self, doc: String, name: Name, mut rest: Children<'_>) -> Option<()> {
+        let mut class = Registers {
+            doc,
+            name,
+            width: self.number(&rest.next()?),
+            entries: self.entries(rest.next()?),
+            ..Registers::default()
+        };
         for property in rest {
             let (rule, value) = (property.as_rule(), Children::of(property).next()?);
             match rule {
@@ -231,7 +222,8 @@ impl Builder<'_> {
                 _ => class.called = Some(self.string(value).text),
             }
         }
-        Some(class)
+        self.definitions.registers.push(class);
+        Some(())
     }
 
     fn entries(&mut self, pair: Pair<'_>) -> Vec<Entry> {
@@ -267,16 +259,12 @@ impl Builder<'_> {
     }
 
     fn alternative(&mut self, pair: Pair<'_>) -> Option<Alternative> {
-        let mut children = Children::of(pair);
+        let mut parts = Children::of(pair);
+        let name = parts.take_if(Rule::name);
         Some(Alternative {
-            name: children
-                .take_if(Rule::name)
-                .map_or_else(Name::default, |name| self.name(&name)),
-            template: self.template(children.next()?),
-            statements: children
-                .next()
-                .map(|body| self.body(body, None))
-                .unwrap_or_default(),
+            name: name.map_or_else(Name::default, |it| self.name(&it)),
+            template: self.template(parts.next()?),
+            statements: parts.next().map_or(Vec::new(), |it| self.body(it, None)),
         })
     }
 

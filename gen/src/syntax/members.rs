@@ -2,7 +2,6 @@
 
 use isagen_runtime::tables::form::Access;
 
-use super::expression::number_at;
 use super::items::{Children, Docs};
 use super::tree::{
     Call, Example, Member, MemberKind, Name, Piece, Placeholder, Statement, StatementKind,
@@ -18,13 +17,12 @@ impl Builder<'_> {
             Rule::space => MemberKind::Space,
             _ => MemberKind::Group,
         };
-        let (statements, members) = (Vec::new(), Vec::new());
         let mut member = Member {
             doc,
             kind,
             name: Name::default(),
-            statements,
-            members,
+            statements: Vec::new(),
+            members: Vec::new(),
         };
         for child in pair.into_inner() {
             match child.as_rule() {
@@ -40,14 +38,15 @@ impl Builder<'_> {
         member
     }
 
-    /// The statements of a `body`. Its members go to `members`, where it may have any.
+    /// The statements of a `body`. The members in the body go to `members`, and are errors if that
+    /// is `None`.
     pub(super) fn body(
         &mut self,
         pair: Pair<'_>,
         mut members: Option<&mut Vec<Member>>,
     ) -> Vec<Statement> {
         let (mut statements, mut docs) = (Vec::new(), Docs::default());
-        let open = pair.as_span().start();
+        let opening = self.between(pair.as_span().start(), pair.as_span().start() + 1);
         for child in pair.into_inner() {
             let Some(doc) = docs.before(&child) else {
                 continue;
@@ -56,9 +55,8 @@ impl Builder<'_> {
             match child.as_rule() {
                 Rule::open_brace | Rule::close_brace => {}
                 Rule::unclosed => {
-                    self.report
-                        .error(self.between(open, open + 1), "this `{` is never closed")
-                        .hint("add a `}` where its contents end");
+                    let error = self.report.error(opening, "this `{` is never closed");
+                    error.hint("add a `}` where its contents end");
                 }
                 Rule::broken => self.broken(&child, Rule::one_statement),
                 Rule::example => self.example(child),
@@ -162,15 +160,9 @@ impl Builder<'_> {
         Some(match pair.as_rule() {
             Rule::text => {
                 let place = self.between(pair.as_span().start(), pair.as_span().end());
-                Piece::Text(Name {
-                    text: pair.as_str().to_owned(),
-                    place,
-                })
+                Piece::Text(Name::new(pair.as_str(), place))
             }
-            Rule::escape => Piece::Text(Name {
-                text: pair.as_str()[1..].to_owned(),
-                place: self.place(&pair),
-            }),
+            Rule::escape => Piece::Text(Name::new(&pair.as_str()[1..], self.place(&pair))),
             Rule::variable => Piece::Variable(self.names(pair).pop()?),
             Rule::optional => Piece::Optional {
                 hidden: pair.as_str().starts_with("{!"),
@@ -185,10 +177,7 @@ impl Builder<'_> {
         let mut operand = Placeholder::default();
         for child in Children::of(pair) {
             match child.as_rule() {
-                Rule::constant => {
-                    let zero = number_at(0, self.place(&child));
-                    return Some(Piece::Constant(self.exprs(child).pop().unwrap_or(zero)));
-                }
+                Rule::constant => return self.exprs(child).pop().map(Piece::Constant),
                 Rule::access => {
                     operand.access = Some(match child.as_str() {
                         "out" => Access::Out,

@@ -79,10 +79,7 @@ impl Builder<'_> {
     }
 
     pub fn name(&self, pair: &Pair<'_>) -> Name {
-        Name {
-            text: pair.as_str().to_owned(),
-            place: self.place(pair),
-        }
+        Name::new(pair.as_str(), self.place(pair))
     }
 
     /// The names among the children of `pair`.
@@ -117,7 +114,7 @@ pub fn parse(
     builder.includes
 }
 
-/// Each rule that matches in `text`, which [`parse`] has accepted, and its bytes; outermost first.
+/// Each grammar rule that matches in `text`, with the bytes that it spans, outermost first.
 pub fn outline(text: &str) -> impl Iterator<Item = (Rule, std::ops::Range<usize>)> {
     let pairs = Grammar::parse(Rule::file, text).into_iter();
     pairs
@@ -142,14 +139,8 @@ pub(crate) fn read(
         open: Vec::new(),
         cycles: 0,
     };
-    reader.file(
-        Location {
-            path: path.to_owned(),
-            shipped: None,
-        },
-        text,
-        None,
-    );
+    let (path, shipped) = (path.to_owned(), None);
+    reader.file(Location { path, shipped }, text, None);
     let is_whole = reader.report.errors() == reader.cycles;
     (reader.sources, is_whole.then_some(reader.definitions))
 }
@@ -170,10 +161,7 @@ impl Reader<'_> {
     fn file(&mut self, location: Location, text: Option<String>, from: Option<Place>) {
         let (identity, shown) = (location.identity(), location.shown(self.options.base));
         if let Some(first) = self.open.iter().position(|(open, _)| *open == identity) {
-            let chain: Vec<_> = self.open[first..]
-                .iter()
-                .map(|(_, name)| name.as_str())
-                .collect();
+            let chain = Vec::from_iter(self.open[first..].iter().map(|(_, name)| name.as_str()));
             let message = format!("a file includes itself: {} -> {shown}", chain.join(" -> "));
             let hint = "remove this `include`: every file sees all definitions, in any order";
             self.report.add(true, from, message).hint(hint);
@@ -182,9 +170,8 @@ impl Reader<'_> {
         }
         if self.open.len() == MAX_NESTING {
             let message = format!("includes nest more than {MAX_NESTING} deep");
-            self.report
-                .add(true, from, message)
-                .hint("include the files side by side");
+            let hint = "include the files side by side";
+            self.report.add(true, from, message).hint(hint);
             return;
         }
         if !self.seen.insert(identity.clone()) {
@@ -193,9 +180,8 @@ impl Reader<'_> {
         let text = match text.map_or_else(|| location.read(), Ok) {
             Ok(text) => text.trim_start_matches('\u{feff}').to_owned(),
             Err(error) => {
-                let error = self
-                    .report
-                    .add(true, from, format!("cannot read {shown}: {error}"));
+                let message = format!("cannot read {shown}: {error}");
+                let error = self.report.add(true, from, message);
                 if from.is_some() {
                     error.hint("the path is relative to the file that has the `include`");
                 }
@@ -223,17 +209,11 @@ impl Reader<'_> {
         if !include.shipped {
             return Some(from.sibling(name));
         }
-        let own = OWN
-            .iter()
-            .any(|(file, _)| file.strip_suffix(".isa") == Some(name));
-        let Some(files) = own
-            .then_some(Shipped::Embedded(OWN))
-            .or_else(|| (self.options.shipped)(name))
-        else {
-            self.report
-                .error(*place, format!("no description named `{name}` is at hand"))
-                .hint("a file of your own is included as `include \"file.isa\"`");
-            return None;
+        let own = (name == "prelude").then_some(Shipped::Embedded(PRELUDE));
+        let Some(files) = own.or_else(|| (self.options.shipped)(name)) else {
+            let message = format!("no description named `{name}` is at hand");
+            let hint = "a file of your own is included as `include \"file.isa\"`";
+            return self.report.refuse(*place, message, hint);
         };
         Some(Location {
             path: format!("{name}.isa").into(),
@@ -242,5 +222,5 @@ impl Reader<'_> {
     }
 }
 
-/// The files that the generator itself ships.
-const OWN: &[(&str, &str)] = &[("prelude.isa", include_str!("prelude.isa"))];
+/// The file that `include <prelude>` names, which the generator itself ships.
+const PRELUDE: &[(&str, &str)] = &[("prelude.isa", include_str!("prelude.isa"))];

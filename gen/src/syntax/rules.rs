@@ -22,25 +22,29 @@ pub struct Items {
     pub rules: Vec<Select>,
 }
 
+/// A `type`: one of the IR, or a set of those.
 #[derive(Debug)]
 pub struct Type {
     pub name: Name,
-    /// Whether its constants are signed, and their bits.
+    /// Whether the type's constants are signed, and how many bits they have.
     pub bits: Option<(bool, i64)>,
-    /// The types that it stands for, if it is a set.
+    /// The types in the set, if the name stands for a set.
     pub members: Vec<Name>,
 }
 
+/// An `operator` item, which declares each of `names` for each choice of its type parameters.
 #[derive(Debug)]
 pub struct Operator {
     pub names: Vec<Name>,
     pub parameters: Vec<(Name, Vec<Name>)>,
     pub operands: Vec<Name>,
     pub result: Name,
-    /// What each name becomes when its operands change places; itself, if it commutes.
+    /// For each name, the operator that it becomes when its first two operands change places. An
+    /// operator that commutes becomes itself.
     pub swaps: Vec<Name>,
 }
 
+/// A `nonterminal` or a `hold`.
 #[derive(Debug)]
 pub struct Nonterminal {
     pub name: Name,
@@ -48,6 +52,7 @@ pub struct Nonterminal {
     pub fields: Vec<Holder>,
 }
 
+/// A field of a nonterminal or of a home, such as `base: Gpr` or `R[2]`.
 #[derive(Debug)]
 pub struct Holder {
     /// Empty in a lone field.
@@ -56,6 +61,7 @@ pub struct Holder {
     pub span: Option<i64>,
 }
 
+/// A set such as `constants Bit = 1 << n for n in 0..63`.
 #[derive(Debug)]
 pub struct Constants {
     pub name: Name,
@@ -64,6 +70,7 @@ pub struct Constants {
     pub range: Interval,
 }
 
+/// A number or a range of numbers, with both ends included.
 #[derive(Clone, Copy, Debug)]
 pub struct Interval {
     pub low: i64,
@@ -71,9 +78,10 @@ pub struct Interval {
     pub place: Place,
 }
 
+/// A `profile`.
 #[derive(Debug)]
 pub struct Profile {
-    /// Its words, joined by spaces.
+    /// The profile's CPUs and features, joined by spaces.
     pub name: Name,
     pub features: Vec<Name>,
     /// The operators after `only` or `without`.
@@ -81,6 +89,7 @@ pub struct Profile {
     pub without: bool,
 }
 
+/// A `select` rule.
 #[derive(Debug)]
 pub struct Select {
     /// Where the whole rule is.
@@ -89,7 +98,7 @@ pub struct Select {
     pub text: String,
     pub pattern: Pattern,
     pub result: Option<Name>,
-    /// Each line of its body, and the names that it binds.
+    /// Each line of the body, after the names that its `let` binds.
     pub body: Vec<(Vec<Name>, Value)>,
     pub cost: Option<(i64, Place)>,
     pub needs: Option<Expr>,
@@ -112,6 +121,7 @@ pub enum PatternKind {
 /// Names joined by dots, each of which may be a choice: `fma|fmuladd.f32`.
 pub type TypedName = Vec<Vec<Name>>;
 
+/// A line of a rule's body, or an argument in one.
 #[derive(Debug)]
 pub enum Value {
     Expr(Expr),
@@ -129,7 +139,7 @@ pub struct Call {
 }
 
 impl Value {
-    /// Where it is written.
+    /// Where the value is written.
     pub fn place(&self) -> Place {
         match self {
             Self::Expr(expr) => expr.place,
@@ -151,94 +161,69 @@ fn first<'i>(pair: &Pair<'i>, rule: Rule) -> Option<Pair<'i>> {
 }
 
 impl Builder<'_> {
-    /// Adds a `rule_item` to the definitions.
-    pub(super) fn rule_item(&mut self, pair: &Pair<'_>) -> Option<()> {
+    /// Adds a `rule_item` to `items`.
+    pub(super) fn rule_item(&mut self, pair: &Pair<'_>, items: &mut Items) -> Option<()> {
         let name = self.name_in(pair);
         match pair.as_rule() {
             Rule::type_item => {
                 let signed = first(pair, Rule::kw_signed).is_some();
-                let bits = self.number_in(pair).map(|bits| (signed, bits));
-                let members = self.names_in(pair, Rule::name_choice);
-                self.definitions.selection.types.push(Type {
+                items.types.push(Type {
                     name,
-                    bits,
-                    members,
+                    bits: self.number_in(pair).map(|bits| (signed, bits)),
+                    members: self.names_in(pair, Rule::name_choice),
                 });
             }
-            Rule::operator_item => {
-                let operator = self.operator(pair, name)?;
-                self.definitions.selection.operators.push(operator);
-            }
-            Rule::hold_item | Rule::nonterminal_item => {
-                let types = self.names_in(pair, Rule::name_choice);
-                let lone = all(pair, Rule::holder).map(|holder| (Name::default(), holder));
-                let named = all(pair, Rule::named_holder)
-                    .filter_map(|field| Some((self.name_in(&field), first(&field, Rule::holder)?)));
-                let fields: Vec<_> = lone.chain(named).collect();
-                let fields = fields.into_iter().map(|(name, holder)| Holder {
-                    name,
-                    class: self.name_in(&holder),
-                    span: self.number_in(&holder),
-                });
-                let item = Nonterminal {
-                    name,
-                    types,
-                    fields: fields.collect(),
-                };
-                match pair.as_rule() {
-                    Rule::hold_item => self.definitions.selection.holds.push(item),
-                    _ => self.definitions.selection.nonterminals.push(item),
-                }
-            }
-            Rule::constants_item => {
-                let formula = self.expr(first(pair, Rule::expr)?);
-                let variable = self.names(pair.clone()).pop()?;
-                let range = self.interval(first(pair, Rule::interval)?);
-                self.definitions.selection.constants.push(Constants {
-                    name,
-                    formula,
-                    variable,
-                    range,
-                });
-            }
+            Rule::operator_item => items.operators.push(self.operator(pair, name)?),
+            Rule::hold_item => items.holds.push(self.nonterminal(pair, name)),
+            Rule::nonterminal_item => items.nonterminals.push(self.nonterminal(pair, name)),
+            Rule::constants_item => items.constants.push(Constants {
+                name,
+                formula: self.expr(first(pair, Rule::expr)?),
+                variable: self.names(pair.clone()).pop()?,
+                range: self.interval(first(pair, Rule::interval)?),
+            }),
             Rule::profile_item => {
                 let features = self.names(pair.clone());
-                let words: Vec<&str> = features.iter().map(|word| word.text.as_str()).collect();
-                let name = Name {
-                    text: words.join(" "),
-                    place: name.place.to(features.last()?.place),
-                };
-                let mut operators = self.names_in(pair, Rule::name_run);
-                operators.extend(self.names_in(pair, Rule::name_lines));
-                let without = first(pair, Rule::kw_without).is_some();
-                self.definitions.selection.profiles.push(Profile {
-                    name,
+                let words = Vec::from_iter(features.iter().map(|word| word.text.as_str()));
+                let lists = [Rule::name_run, Rule::name_lines].map(|it| self.names_in(pair, it));
+                items.profiles.push(Profile {
+                    name: Name::new(words.join(" "), name.place.to(features.last()?.place)),
                     features,
-                    operators,
-                    without,
+                    operators: lists.concat(),
+                    without: first(pair, Rule::kw_without).is_some(),
                 });
             }
-            _ => {
-                let rule = self.select(pair)?;
-                self.definitions.selection.rules.push(rule);
-            }
+            _ => items.rules.push(self.select(pair)?),
         }
         Some(())
     }
 
+    fn nonterminal(&mut self, pair: &Pair<'_>, name: Name) -> Nonterminal {
+        let types = self.names_in(pair, Rule::name_choice);
+        let fields = all(pair, Rule::named_holder).chain(first(pair, Rule::holder));
+        let fields = fields.map(|field| {
+            let (name, holder) = match first(&field, Rule::holder) {
+                Some(holder) => (self.name_in(&field), holder),
+                None => (Name::default(), field),
+            };
+            let (class, span) = (self.name_in(&holder), self.number_in(&holder));
+            Holder { name, class, span }
+        });
+        Nonterminal {
+            name,
+            types,
+            fields: fields.collect(),
+        }
+    }
+
     /// The first name among the children of `pair`; an empty one at `pair` if there is none.
     fn name_in(&self, pair: &Pair<'_>) -> Name {
-        let nameless = || Name {
-            text: String::new(),
-            place: self.place(pair),
-        };
+        let nameless = || Name::new("", self.place(pair));
         first(pair, Rule::name).map_or_else(nameless, |name| self.name(&name))
     }
 
     fn names_in(&self, pair: &Pair<'_>, rule: Rule) -> Vec<Name> {
-        first(pair, rule)
-            .map(|names| self.names(names))
-            .unwrap_or_default()
+        first(pair, rule).map_or(Vec::new(), |names| self.names(names))
     }
 
     fn number_in(&mut self, pair: &Pair<'_>) -> Option<i64> {
@@ -247,20 +232,11 @@ impl Builder<'_> {
 
     fn interval(&mut self, pair: Pair<'_>) -> Interval {
         let place = self.place(&pair);
-        let ends: Vec<i64> = pair.into_inner().map(|end| self.word(&end)).collect();
+        let ends: Vec<i64> = pair.into_inner().map(|end| self.number(&end)).collect();
         Interval {
             low: ends[0],
             high: ends[ends.len() - 1],
             place,
-        }
-    }
-
-    fn word(&mut self, pair: &Pair<'_>) -> i64 {
-        let magnitude = self.number_in(pair).unwrap_or(0);
-        if pair.as_str().starts_with('-') {
-            magnitude.wrapping_neg()
-        } else {
-            magnitude
         }
     }
 
@@ -282,24 +258,18 @@ impl Builder<'_> {
     }
 
     fn select(&mut self, pair: &Pair<'_>) -> Option<Select> {
-        let lines = first(pair, Rule::rule_block)
-            .unwrap_or_else(|| pair.clone())
-            .into_inner();
-        let body = lines.filter_map(|line| match line.as_rule() {
-            Rule::rule_let => Some((
-                self.names_in(&line, Rule::names),
-                self.rule_values(line).pop()?,
-            )),
-            _ => Some((Vec::new(), self.rule_value(line)?)),
+        let block = first(pair, Rule::rule_block).unwrap_or_else(|| pair.clone());
+        let body = block.into_inner().filter_map(|line| {
+            let names = self.names_in(&line, Rule::names);
+            match line.as_rule() {
+                Rule::rule_let => Some((names, self.rule_values(line).pop()?)),
+                _ => Some((names, self.rule_value(line)?)),
+            }
         });
         Some(Select {
             body: body.collect(),
             place: self.place(pair),
-            text: pair
-                .as_str()
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" "),
+            text: Vec::from_iter(pair.as_str().split_whitespace()).join(" "),
             pattern: self.pattern(first(pair, Rule::pattern)?)?,
             result: self.names(pair.clone()).pop(),
             cost: first(pair, Rule::number).map(|cost| (self.number(&cost), self.place(&cost))),
@@ -349,13 +319,9 @@ impl Builder<'_> {
                     let label = first(&argument, Rule::label).map(|label| self.name(&label));
                     Some((label, self.rule_values(argument).pop()?))
                 });
-                let arguments = arguments.collect();
-                let target = first(&pair, Rule::path)
-                    .map(|path| self.path(path))
-                    .unwrap_or_default();
                 let call = Call {
-                    target,
-                    arguments,
+                    arguments: arguments.collect(),
+                    target: first(&pair, Rule::path).map_or(Path::default(), |it| self.path(it)),
                     place,
                 };
                 match first(&pair, Rule::string) {

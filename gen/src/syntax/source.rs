@@ -19,18 +19,18 @@ pub struct Place {
 }
 
 impl Place {
-    /// Its bytes.
+    /// The offsets of the bytes in their file.
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
-    /// Whether a clash between the two is blamed on this one: it is further down its file, or in a
-    /// file nearer to the one that includes all.
+    /// Whether a clash between two places is blamed on this one, because it is further down its
+    /// file, or in a file nearer to the one that includes all.
     pub fn is_newer_than(self, other: Self) -> bool {
         (other.file, self.start) > (self.file, other.start)
     }
 
-    /// From its start to the end of `last`.
+    /// The place from the start of this one to the end of `last`.
     pub fn to(self, last: Self) -> Self {
         Self {
             end: last.end,
@@ -42,18 +42,18 @@ impl Place {
 /// Where the files of a description that isagen ships are.
 #[derive(Clone, Debug)]
 pub enum Shipped {
-    /// In this folder.
+    /// The files are in this folder.
     Folder(PathBuf),
-    /// In the program, as relative paths and their text.
+    /// The files are in the program, as relative paths and their text.
     Embedded(&'static [(&'static str, &'static str)]),
 }
 
 /// Where a file is.
 #[derive(Clone, Debug)]
 pub struct Location {
-    /// Its path; relative to the shipped description, if it is part of one.
+    /// The file's path, which is relative to the shipped description if the file is part of one.
     pub path: PathBuf,
-    /// The name and files of that description.
+    /// The name and files of the shipped description that the file is part of.
     pub shipped: Option<(String, Shipped)>,
 }
 
@@ -74,7 +74,7 @@ impl Location {
         }
     }
 
-    /// Its path in the file system, unless it is embedded.
+    /// The file's path in the file system, unless the file is embedded.
     pub fn on_disk(&self) -> Option<PathBuf> {
         match &self.shipped {
             None => Some(self.path.clone()),
@@ -83,26 +83,24 @@ impl Location {
         }
     }
 
-    /// What messages call it, with a path relative to `base` if it is inside that.
+    /// What messages call the file. A path inside `base` is shown relative to `base`.
     pub fn shown(&self, base: &Path) -> String {
         match &self.shipped {
             Some((name, _)) => format!("<{name}>/{}", self.path.display()),
-            None => self
-                .path
-                .strip_prefix(base)
-                .unwrap_or(&self.path)
-                .display()
-                .to_string(),
+            None => {
+                let path = self.path.strip_prefix(base).unwrap_or(&self.path);
+                path.display().to_string()
+            }
         }
     }
 
-    /// What is the same for every way to name the file.
+    /// A path that is equal for every way to name the file, so that the file is read once.
     pub fn identity(&self) -> PathBuf {
         let real = self.on_disk().and_then(|path| path.canonicalize().ok());
         real.unwrap_or_else(|| self.shown(Path::new("")).into())
     }
 
-    /// Its text.
+    /// Reads the file, which has to be UTF-8 and within [`MAX_FILE`].
     pub fn read(&self) -> io::Result<String> {
         if let Some((_, Shipped::Embedded(files))) = &self.shipped {
             let file = files.iter().find(|(path, _)| Path::new(path) == self.path);
@@ -125,11 +123,11 @@ impl Location {
 /// A file that was read.
 #[derive(Clone, Debug)]
 pub struct File {
-    /// Where it is.
+    /// Where the file is.
     pub location: Location,
-    /// What messages call it.
+    /// What messages call the file.
     pub shown: String,
-    /// Its text, without a byte-order mark.
+    /// The file's text, without a byte-order mark.
     pub text: String,
 }
 

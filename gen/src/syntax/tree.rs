@@ -42,6 +42,7 @@ pub struct Include {
     pub shipped: bool,
 }
 
+/// A `feature`, with the features that it implies and the condition that turns it on.
 #[derive(Debug)]
 pub struct Feature {
     pub doc: String,
@@ -50,12 +51,14 @@ pub struct Feature {
     pub when: Option<Expr>,
 }
 
+/// A `cpu`, with the features that it lists.
 #[derive(Debug)]
 pub struct Cpu {
     pub name: Name,
     pub features: Vec<Name>,
 }
 
+/// A `registers` class: its list of entries, and the properties in its body.
 #[derive(Debug, Default)]
 pub struct Registers {
     pub doc: String,
@@ -68,6 +71,7 @@ pub struct Registers {
     pub called: Option<String>,
 }
 
+/// An `enum`, with the names of its columns.
 #[derive(Debug)]
 pub struct Enum {
     pub doc: String,
@@ -98,6 +102,7 @@ pub struct Class {
     pub constraint: Option<Expr>,
 }
 
+/// An `operand`. One that is a single template has one alternative, with an empty name.
 #[derive(Debug)]
 pub struct OperandDefinition {
     pub doc: String,
@@ -106,6 +111,7 @@ pub struct OperandDefinition {
     pub alternatives: Vec<Alternative>,
 }
 
+/// One template of an operand definition, with the statements that come with it.
 #[derive(Debug)]
 pub struct Alternative {
     pub name: Name,
@@ -113,6 +119,7 @@ pub struct Alternative {
     pub statements: Vec<Statement>,
 }
 
+/// A `fn`, or the formula of a modifier.
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: Name,
@@ -122,6 +129,7 @@ pub struct Function {
     pub body: Expr,
 }
 
+/// A `modifier`, such as `modifier lo "%lo({x})" = x & 0xff`.
 #[derive(Debug)]
 pub struct Modifier {
     pub name: Name,
@@ -129,6 +137,7 @@ pub struct Modifier {
     pub formula: Option<Expr>,
 }
 
+/// An `attribute`. A flag has no values.
 #[derive(Debug)]
 pub struct Attribute {
     pub doc: String,
@@ -136,6 +145,7 @@ pub struct Attribute {
     pub values: Vec<Name>,
 }
 
+/// An `example`: a line of assembly and the bytes that it has to give.
 #[derive(Clone, Debug)]
 pub struct Example {
     pub line: Name,
@@ -161,6 +171,7 @@ pub enum MemberKind {
     Space,
 }
 
+/// A line in the body of a member or of an alternative.
 #[derive(Debug)]
 pub struct Statement {
     pub kind: StatementKind,
@@ -190,6 +201,7 @@ pub enum Value {
     Expr(Expr),
 }
 
+/// An instruction in a `means`, with each argument after its label if it has one.
 #[derive(Debug)]
 pub struct Call {
     pub target: Path,
@@ -197,6 +209,7 @@ pub struct Call {
     pub place: Place,
 }
 
+/// Bit positions, such as `@31,7,25..30`.
 #[derive(Clone, Debug)]
 pub struct Positions {
     /// High part first.
@@ -210,6 +223,7 @@ pub enum Position {
     Variable(Name),
 }
 
+/// A string that may hold operands and bindings, such as `"$op {d: Gpr}"`.
 #[derive(Debug)]
 pub struct Template {
     pub pieces: Vec<Piece>,
@@ -230,6 +244,7 @@ pub enum Piece {
     Constant(Expr),
 }
 
+/// An operand in a template, such as `{out d: R[2] = r0 @0..3}`.
 #[derive(Debug, Default)]
 pub struct Placeholder {
     pub access: Option<Access>,
@@ -282,6 +297,7 @@ pub struct Variable {
     pub ty: Option<Expr>,
 }
 
+/// A block of keys, such as `convention c when rv64 { ... }`.
 #[derive(Clone, Debug)]
 pub struct Record {
     pub doc: String,
@@ -298,6 +314,7 @@ pub struct Field {
     pub value: Datum,
 }
 
+/// The value of a key in a record.
 #[derive(Clone, Debug)]
 pub enum Datum {
     Expr(Expr),
@@ -306,8 +323,16 @@ pub enum Datum {
     Record(Vec<Field>, Place),
 }
 
+impl Name {
+    /// The name `text`, written at `place`.
+    pub fn new(text: impl Into<String>, place: Place) -> Self {
+        let text = text.into();
+        Self { text, place }
+    }
+}
+
 impl Path {
-    /// Its names, joined by dots.
+    /// The path's names, joined by dots: `b.neg`.
     pub fn text(&self) -> String {
         let names: Vec<_> = self.names.iter().map(|name| name.text.as_str()).collect();
         names.join(".")
@@ -315,21 +340,39 @@ impl Path {
 }
 
 impl Expr {
-    /// The name that it consists of, if it is just one.
+    /// The name that the expression consists of, if it is just one name.
     pub fn name(&self) -> Option<&Name> {
+        let path = self.path().filter(|it| !it.dollar && it.names.len() == 1)?;
+        path.names.first()
+    }
+
+    /// The path that the expression consists of, if it is just a path.
+    pub fn path(&self) -> Option<&Path> {
         match &self.kind {
-            ExprKind::Path(Path {
-                dollar: false,
-                names,
-                ..
-            }) if names.len() == 1 => names.first(),
+            ExprKind::Path(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The number that the expression consists of, if it is just a number.
+    pub fn number(&self) -> Option<i64> {
+        match self.kind {
+            ExprKind::Number(number) => Some(number),
             _ => None,
         }
     }
 }
 
 impl Value {
-    /// Where it is written.
+    /// The value as an expression, if it is one.
+    pub fn expr(&self) -> Option<&Expr> {
+        match self {
+            Self::Expr(expr) => Some(expr),
+            _ => None,
+        }
+    }
+
+    /// Where the value is written.
     pub fn place(&self) -> Place {
         match self {
             Self::Template(template) => template.place,
@@ -340,7 +383,7 @@ impl Value {
 }
 
 impl Datum {
-    /// Where it is written.
+    /// Where the value is written.
     pub fn place(&self) -> Place {
         match self {
             Self::Expr(expr) => expr.place,

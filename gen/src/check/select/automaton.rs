@@ -5,13 +5,15 @@
 //! symbols that its own rows name, so its table is indexed by those *views* of its operands'
 //! states, which are far fewer than the states.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use crate::model::pool::Distinct;
 use crate::model::select::constants::{Constants, Partition};
-use crate::model::select::grammar::{Grammar, MAX_OPERANDS, OperatorKind, Pattern, Production};
+use crate::model::select::grammar::{
+    Grammar, MAX_OPERANDS, Operator, OperatorKind, Pattern, Production,
+};
 
 /// The most states that one type may have.
 pub(crate) const MAX_STATES: usize = 20_000;
@@ -20,6 +22,7 @@ pub(crate) const MAX_TRANSITIONS: usize = 1_000_000;
 /// Costs that are this far apart in one state are taken to be drifting apart without end.
 const MAX_SPREAD: u32 = 10_000;
 
+/// The cost of a symbol that does not derive a node. A few of these can be added without overflow.
 const NEVER: u32 = u32::MAX / 8;
 
 /// What a state can derive. The grammar's nonterminals come first, under their own numbers.
@@ -40,6 +43,7 @@ pub(crate) struct Row {
     pub production: Option<usize>,
     /// The symbols of the operands or, in a chain row, the one symbol of the same node.
     pub from: Vec<usize>,
+    /// Whether the row derives one symbol of a node from another, with no operator.
     pub chain: bool,
 }
 
@@ -48,11 +52,12 @@ pub(crate) struct Row {
 pub(crate) struct Item {
     pub symbol: usize,
     pub cost: u32,
-    /// The row that derives it; none at a leaf.
+    /// The row that derives the symbol; none at a leaf.
     pub row: Option<usize>,
 }
 
 /// How the states of a type look to the operands that name one list of symbols.
+#[derive(Default)]
 pub(crate) struct Projection {
     pub ty: usize,
     pub symbols: Vec<usize>,
@@ -60,7 +65,7 @@ pub(crate) struct Projection {
     pub views: Distinct<Vec<u32>>,
     /// The view of each state.
     pub view_of: Vec<usize>,
-    /// The operators and operand positions that look through it.
+    /// Each operator that looks through this projection, with the position of the operand.
     users: Vec<(usize, usize)>,
 }
 
@@ -80,8 +85,9 @@ pub(crate) struct States {
     pub items: Distinct<Vec<Item>>,
     /// The state of a value that is already held.
     pub value: usize,
-    /// The cells of its constants, and the state of each.
+    /// The cells of the type's constants, and the state of each.
     pub constants: Option<(Partition, Vec<usize>)>,
+    /// The chain rows of the type.
     chains: Vec<usize>,
     projections: Vec<usize>,
     /// States by their items before the chain rows were applied.
@@ -95,10 +101,11 @@ pub(crate) struct Automaton {
     pub symbols: Distinct<Symbol>,
     pub rows: Vec<Row>,
     pub projections: Vec<Projection>,
-    /// By operator; none for a leaf and for an operator that the profile leaves out.
+    /// The table of each operator; none for a leaf and for an operator that the profile leaves out.
     pub tables: Vec<Option<Table>>,
-    /// By type.
+    /// The states of each type.
     pub states: Vec<States>,
+    /// How many entries the tables have so far.
     transitions: usize,
 }
 
@@ -111,13 +118,14 @@ pub(crate) struct TooLarge {
 }
 
 impl Automaton {
-    /// `productions` are in order of preference; `present` says which operators trees may hold.
+    /// Builds the automaton of `productions`, which are in order of preference. `present` says
+    /// which operators trees may hold.
     pub fn build(
         grammar: &Grammar,
         productions: &[Production],
         present: &[bool],
     ) -> Result<Self, TooLarge> {
-        let table = |(operator, &present): (&crate::model::select::grammar::Operator, &bool)| {
+        let table = |(operator, &present): (&Operator, &bool)| {
             (present && operator.kind == OperatorKind::Inner).then(Table::default)
         };
         let mut automaton = Self {
@@ -144,100 +152,84 @@ impl Automaton {
         Ok(automaton)
     }
 
-    fn add_production(&mut self, grammar: &Grammar, index: usize, production: &Production) {
-        let (from, operator) = match &production.pattern {
-            Pattern::Operator { operator, operands } => (
-                operands
-                    .iter()
-                    .map(|operand| self.symbol(operand))
-                    .collect(),
-                Some(*operator),
-            ),
-            leaf => (vec![self.symbol(leaf)], None),
-        };
-        if operator.is_none() {
-            self.states[grammar.nonterminals[production.result].ty]
-                .chains
-                .push(self.rows.len());
-        }
-        self.add_row(
-            operator,
-            production.result,
-            production.cost,
-            Some(index),
-            from,
-        );
+    /// What `state` of the type `ty` says of `symbol`, if the symbol derives it.
+    pub fn item(&self, ty: usize, state: usize, symbol: usize) -> Option<&Item> {
+        self.states[ty].items[state]
+            .iter()
+            .find(|it| it.symbol == symbol)
     }
 
-    fn add_row(
-        &mut self,
-        operator: Option<usize>,
-        result: usize,
-        cost: u32,
-        production: Option<usize>,
-        from: Vec<usize>,
-    ) {
+    fn add_production(&mut self, grammar: &Grammar, index: usize, production: &Production) {
+        let (pattern, result) = (&production.pattern, production.result);
+        let row = match *pattern {
+            Pattern::Operator { operator, .. } => {
+                let from = self.operand_symbols(pattern);
+                self.add_row(Some(operator), result, from)
+            }
+            _ => {
+                let (from, ty) = (self.symbol(pattern), grammar.nonterminals[result].ty);
+                self.states[ty].chains.push(self.rows.len());
+                self.add_row(None, result, vec![from])
+            }
+        };
+        (row.cost, row.production) = (production.cost, Some(index));
+    }
+
+    /// Adds a row of `operator`, or else a chain row, that costs nothing and completes nothing.
+    fn add_row(&mut self, operator: Option<usize>, result: usize, from: Vec<usize>) -> &mut Row {
+        let index = self.rows.len();
         if let Some(table) = operator.and_then(|operator| self.tables[operator].as_mut()) {
-            table.rows.push((self.rows.len(), [0; MAX_OPERANDS]));
+            table.rows.push((index, [0; MAX_OPERANDS]));
         }
         self.rows.push(Row {
             result,
-            cost,
-            production,
+            cost: 0,
+            production: None,
             from,
             chain: operator.is_none(),
         });
+        &mut self.rows[index]
     }
 
+    fn operand_symbols(&mut self, pattern: &Pattern) -> Vec<usize> {
+        Vec::from_iter(pattern.operands().iter().map(|it| self.symbol(it)))
+    }
+
+    /// The symbol that derives the trees which `pattern` matches.
     fn symbol(&mut self, pattern: &Pattern) -> usize {
-        match pattern {
-            Pattern::Nonterminal { nonterminal, .. } => *nonterminal,
-            Pattern::Constant { ty, set, .. } => {
-                self.symbols
-                    .insert_full(Symbol::Constant(*ty, set.clone()))
-                    .0
+        let symbol = match *pattern {
+            Pattern::Nonterminal { nonterminal, .. } => return nonterminal,
+            Pattern::Constant { ty, ref set, .. } => Symbol::Constant(ty, set.clone()),
+            Pattern::Operator { operator, .. } => {
+                Symbol::Inner(operator, self.operand_symbols(pattern))
             }
-            Pattern::Operator { operator, operands } => {
-                let from: Vec<usize> = operands
-                    .iter()
-                    .map(|operand| self.symbol(operand))
-                    .collect();
-                let (symbol, new) = self
-                    .symbols
-                    .insert_full(Symbol::Inner(*operator, from.clone()));
-                if new {
-                    self.add_row(Some(*operator), symbol, 0, None, from);
-                }
-                symbol
-            }
+        };
+        let (index, is_new) = self.symbols.insert_full(symbol.clone());
+        if let (true, Symbol::Inner(operator, from)) = (is_new, symbol) {
+            self.add_row(Some(operator), index, from);
         }
+        index
     }
 
+    /// Gives each operand of each table a projection, which operands that name the same symbols
+    /// share.
     fn share_projections(&mut self, grammar: &Grammar) {
         let mut shared = Distinct::default();
         for (operator, table) in self.tables.iter_mut().enumerate() {
             let Some(table) = table else { continue };
             for (position, &ty) in grammar.operators[operator].operands.iter().enumerate() {
-                let named = table
-                    .rows
-                    .iter()
-                    .map(|&(row, _)| self.rows[row].from[position]);
-                let mut symbols: Vec<usize> = named.collect();
-                symbols.sort_unstable();
-                symbols.dedup();
+                let named = table.rows.iter().map(|it| self.rows[it.0].from[position]);
+                let symbols = Vec::from_iter(BTreeSet::from_iter(named));
                 for (row, places) in &mut table.rows {
                     let symbol = self.rows[*row].from[position];
                     places[position] = symbols.partition_point(|&other| other < symbol);
                 }
                 let (index, new) = shared.insert_full((ty, symbols.clone()));
                 if new {
-                    let (views, view_of, users) = Default::default();
                     self.projections.push(Projection {
                         ty,
                         symbols,
-                        views,
-                        view_of,
-                        users,
+                        ..Projection::default()
                     });
                     self.states[ty].projections.push(index);
                 }
@@ -247,6 +239,7 @@ impl Automaton {
         }
     }
 
+    /// Adds the states of values, of constants and of the operators that have no operands.
     fn add_leaves(&mut self, grammar: &Grammar, present: &[bool]) -> Result<(), TooLarge> {
         let leaf = |symbol| Item {
             symbol,
@@ -268,17 +261,10 @@ impl Automaton {
                 .unzip();
             let partition = Partition::new(low, high, &sets);
             let items = |value: i64| -> Vec<Item> {
-                let holding = symbols
-                    .iter()
-                    .zip(&sets)
-                    .filter(|(_, set)| set.contains(value));
+                let holding = symbols.iter().zip(&sets).filter(|it| it.1.contains(value));
                 holding.map(|(&symbol, _)| leaf(symbol)).collect()
             };
-            let cells: Vec<_> = partition
-                .members
-                .iter()
-                .map(|member| member.map(items))
-                .collect();
+            let cells = Vec::from_iter(partition.members.iter().map(|it| it.map(items)));
             let states = (cells.into_iter())
                 .map(|items| items.map_or(Ok(0), |items| self.state(index, items)))
                 .collect::<Result<_, _>>()?;
@@ -295,10 +281,7 @@ impl Automaton {
     /// Finds each view of a state, and fills in the tables for those that are new.
     fn project(&mut self, grammar: &Grammar, ty: usize, state: usize) -> Result<(), TooLarge> {
         let states = &mut self.states[ty];
-        let costs: Vec<_> = states.items[state]
-            .iter()
-            .map(|item| (item.symbol, item.cost))
-            .collect();
+        let costs = Vec::from_iter(states.items[state].iter().map(|it| (it.symbol, it.cost)));
         let alike = *states.by_costs.entry(costs.clone()).or_insert(state);
         if alike != state {
             for &index in &states.projections {
@@ -313,15 +296,9 @@ impl Automaton {
         }
         for index in states.projections.clone() {
             let projection = &mut self.projections[index];
-            let mut view: Vec<u32> = projection
-                .symbols
-                .iter()
-                .map(|&symbol| cost_of[symbol])
-                .collect();
-            let least = view.iter().copied().min().unwrap_or(0);
-            view.iter_mut()
-                .filter(|cost| **cost != NEVER)
-                .for_each(|cost| *cost -= least);
+            let costs = projection.symbols.iter().map(|&symbol| cost_of[symbol]);
+            let least = costs.clone().min().unwrap_or(0);
+            let view = Vec::from_iter(costs.map(|it| if it == NEVER { it } else { it - least }));
             let (view, new) = projection.views.insert_full(view);
             projection.view_of.push(view);
             if new {
@@ -346,10 +323,9 @@ impl Automaton {
             let count = self.projections[projection].views.len();
             // An earlier operand with the same projection has already met the newest view.
             let met = other < position && projection == projections[position];
-            ranges[other] = if other == position {
-                count - 1..count
-            } else {
-                0..count - usize::from(met)
+            ranges[other] = match other == position {
+                true => count - 1..count,
+                false => 0..count - usize::from(met),
             };
         }
         for first in ranges[0].clone() {
@@ -362,6 +338,7 @@ impl Automaton {
         Ok(())
     }
 
+    /// Adds the entry of the table of `operator` for these `views` of its operands.
     fn add_transition(
         &mut self,
         grammar: &Grammar,
@@ -381,15 +358,7 @@ impl Automaton {
         for &(row, [first, second, third]) in &table.rows {
             let operands = costs[0][first] + costs[1][second] + costs[2][third];
             if operands < NEVER {
-                let Row { result, cost, .. } = self.rows[row];
-                improve(
-                    &mut items,
-                    Item {
-                        symbol: result,
-                        cost: cost + operands,
-                        row: Some(row),
-                    },
-                );
+                improve(&mut items, &self.rows, row, operands);
             }
         }
         let state = self.state(grammar.operators[operator].result, items)?;
@@ -411,14 +380,9 @@ impl Automaton {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &chain in &states.chains {
-                let row = &self.rows[chain];
-                if let Some(from) = items.iter().find(|item| item.symbol == row.from[0]) {
-                    let item = Item {
-                        symbol: row.result,
-                        cost: from.cost + row.cost,
-                        row: Some(chain),
-                    };
-                    changed |= improve(&mut items, item);
+                let wanted = self.rows[chain].from[0];
+                if let Some(&Item { cost, .. }) = items.iter().find(|it| it.symbol == wanted) {
+                    changed |= improve(&mut items, &self.rows, chain, cost);
                 }
             }
         }
@@ -450,38 +414,35 @@ impl Automaton {
         let is_drifting = |costs: &&BTreeMap<u32, _>| {
             costs.len() > 100 || costs.keys().any(|&cost| cost > MAX_SPREAD)
         };
-        let dearest = costs
-            .iter()
-            .filter(is_drifting)
-            .filter_map(BTreeMap::last_key_value);
-        let state = dearest
-            .max_by_key(|(cost, _)| **cost)
-            .map(|(_, items)| *items);
+        let drifting = costs.iter().filter(is_drifting);
+        let state = drifting
+            .filter_map(BTreeMap::last_key_value)
+            .max_by_key(|it| *it.0);
         let largest = self
             .tables
             .iter()
             .flatten()
-            .max_by_key(|table| table.transitions.len());
+            .max_by_key(|it| it.transitions.len());
         let rows: Vec<usize> = match state {
-            Some(items) => items.iter().filter_map(|item| item.row).collect(),
-            None => largest
-                .iter()
-                .flat_map(|table| &table.rows)
-                .map(|&(row, _)| row)
-                .collect(),
+            Some((_, items)) => items.iter().filter_map(|item| item.row).collect(),
+            None => Vec::from_iter(largest.iter().flat_map(|it| &it.rows).map(|it| it.0)),
         };
+        let productions = rows.iter().filter_map(|&row| self.rows[row].production);
         TooLarge {
-            productions: rows
-                .iter()
-                .filter_map(|&row| self.rows[row].production)
-                .collect(),
+            productions: productions.collect(),
             is_drifting: state.is_some(),
         }
     }
 }
 
-/// Keeps `item` if it is strictly cheaper, so that ties go to the earlier row and chains end.
-fn improve(items: &mut Vec<Item>, item: Item) -> bool {
+/// Adds to `items` what `row` derives from symbols that cost `from`, and says whether that was
+/// strictly cheaper. Ties so go to the earlier row, and chains end.
+fn improve(items: &mut Vec<Item>, rows: &[Row], row: usize, from: u32) -> bool {
+    let item = Item {
+        symbol: rows[row].result,
+        cost: rows[row].cost + from,
+        row: Some(row),
+    };
     match items.iter_mut().find(|known| known.symbol == item.symbol) {
         Some(known) if known.cost <= item.cost => return false,
         Some(known) => *known = item,

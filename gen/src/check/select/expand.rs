@@ -5,6 +5,7 @@
 //! cheaper. One that only a cycle could finish never gets a price, and is left out.
 
 use isagen_runtime::tables::select::Action;
+use rustc_hash::FxHashMap;
 
 use crate::model::select::Instance;
 use crate::model::select::body::{Body, IrTree, Operand, Step};
@@ -21,7 +22,7 @@ const MAX_COST: u32 = 5_000;
 #[derive(Clone)]
 pub(super) struct Expanded {
     pub body: Body,
-    /// The cost of its steps.
+    /// The cost of the body's steps.
     pub cost: u32,
 }
 
@@ -50,15 +51,9 @@ pub(super) fn expand(grammar: &Grammar, instances: &[Instance]) -> Vec<Option<Ex
             if expander.done[index].is_some() && !instance.body.selects() {
                 continue;
             }
-            let Some(expanded) = expander.body(&instance.body) else {
-                continue;
-            };
-            if expander.done[index]
-                .as_ref()
-                .is_none_or(|known| expanded.cost < known.cost)
-            {
-                expander.done[index] = Some(expanded);
-                changed = true;
+            let known = expander.done[index].as_ref().map_or(u32::MAX, |it| it.cost);
+            if let Some(cheaper) = expander.body(&instance.body).filter(|it| it.cost < known) {
+                (expander.done[index], changed) = (Some(cheaper), true);
             }
         }
     }
@@ -73,23 +68,18 @@ pub(super) fn productions(
     let mut productions = Vec::new();
     for (body, (instance, expanded)) in instances.iter().zip(expanded).enumerate() {
         let Some(expanded) = expanded else { continue };
-        let (rule, result, cost) = (
-            instance.rule,
-            instance.result,
-            instance.cost.unwrap_or(expanded.cost),
-        );
-        let patterns = instance.patterns.iter().cloned();
-        productions.extend(patterns.map(|pattern| Production {
-            rule,
-            pattern,
-            result,
-            cost,
+        productions.extend(instance.patterns.iter().map(|pattern| Production {
+            rule: instance.rule,
+            pattern: pattern.clone(),
+            result: instance.result,
+            cost: instance.cost.unwrap_or(expanded.cost),
             body,
         }));
     }
     productions
 }
 
+/// Selects the IR in bodies, by dynamic programming over the rules that are expanded so far.
 struct Expander<'a> {
     grammar: &'a Grammar,
     instances: &'a [Instance],
@@ -97,45 +87,33 @@ struct Expander<'a> {
     by_root: Vec<Vec<(usize, &'a Pattern)>>,
     /// The patterns that are one leaf, by its type.
     by_type: Vec<Vec<(usize, &'a Pattern)>>,
+    /// The cheapest expansion so far of each instance.
     done: Vec<Option<Expanded>>,
 }
 
-/// A term with the cheapest way to each nonterminal that it has one to.
+/// A tree of IR, with the cheapest way to each nonterminal that derives it.
 struct Labelled<'a> {
     term: &'a IrTree,
     operands: Vec<Labelled<'a>>,
-    best: Vec<Derivation<'a>>,
+    best: FxHashMap<usize, Derivation<'a>>,
 }
 
-struct Derivation<'a> {
-    nonterminal: usize,
-    cost: u32,
-    /// The instance and its pattern; none for a value that is already held.
-    by: Option<(usize, &'a Pattern)>,
-}
+/// A cost, and the instance and pattern that give it; none for a value that is already held.
+type Derivation<'a> = (u32, Option<(usize, &'a Pattern)>);
 
-impl<'a> Labelled<'a> {
-    fn find(&self, nonterminal: usize) -> Option<&Derivation<'a>> {
-        self.best
-            .iter()
-            .find(|best| best.nonterminal == nonterminal)
-    }
-
+impl Labelled<'_> {
     /// The cost of the leaves of `pattern`, if it matches here.
     fn cost(&self, pattern: &Pattern) -> Option<u32> {
         match (pattern, self.term) {
-            (Pattern::Nonterminal { nonterminal, .. }, _) => Some(self.find(*nonterminal)?.cost),
+            (Pattern::Nonterminal { nonterminal, .. }, _) => Some(self.best.get(nonterminal)?.0),
             (Pattern::Constant { set, .. }, IrTree::Constant(_, values, _)) => {
                 values.outside(set).is_none().then_some(0)
             }
             (Pattern::Operator { operator, operands }, IrTree::Operator(root, _))
                 if operator == root =>
             {
-                self.operands
-                    .iter()
-                    .zip(operands)
-                    .map(|(term, pattern)| term.cost(pattern))
-                    .sum()
+                let pairs = self.operands.iter().zip(operands);
+                pairs.map(|(term, pattern)| term.cost(pattern)).sum()
             }
             _ => None,
         }
@@ -143,6 +121,7 @@ impl<'a> Labelled<'a> {
 }
 
 impl<'a> Expander<'a> {
+    /// `body` with its IR selected, if every tree in it has a cover so far.
     fn body(&self, body: &'a Body) -> Option<Expanded> {
         let mut out = Body {
             inputs: body.inputs,
@@ -153,24 +132,15 @@ impl<'a> Expander<'a> {
         let mut cost =
             body.count(Action::Emit) as u32 + body.count(Action::Call) as u32 * CALL_COST;
         for step in &body.steps {
-            match step {
-                Step::Run(action, number, arguments) => {
-                    out.copy(*action, *number, arguments, &mut slots)
-                }
-                Step::Select(term) => {
-                    let labelled = self.label(term);
-                    let home = self.grammar.types[self.type_of(term)].home();
-                    cost = Some(cost + labelled.find(home)?.cost).filter(|&it| it <= MAX_COST)?;
-                    let values = self.reduce(&labelled, home, &slots, &mut out)?;
-                    slots.extend(values);
-                }
+            out.copy(step, &mut slots);
+            if let Step::Select(term) = step {
+                let labelled = self.label(term);
+                let home = self.grammar.types[self.type_of(term)].home();
+                cost = Some(cost + labelled.best.get(&home)?.0).filter(|&it| it <= MAX_COST)?;
+                slots.extend(self.reduce(&labelled, home, &slots, &mut out)?);
             }
         }
-        out.results = body
-            .results
-            .iter()
-            .map(|result| result.renamed(&slots))
-            .collect();
+        out.results = body.results.iter().map(|it| it.renamed(&slots)).collect();
         out.needs.sort_unstable();
         out.needs.dedup();
         Some(Expanded { body: out, cost })
@@ -188,16 +158,13 @@ impl<'a> Expander<'a> {
         let mut labelled = Labelled {
             term,
             operands: Vec::new(),
-            best: Vec::new(),
+            best: FxHashMap::default(),
         };
         match term {
             IrTree::Held(..) => {
-                let nonterminal = self.grammar.types[ty].home();
-                labelled.best.push(Derivation {
-                    nonterminal,
-                    cost: 0,
-                    by: None,
-                });
+                _ = labelled
+                    .best
+                    .insert(self.grammar.types[ty].home(), (0, None))
             }
             IrTree::Constant(..) => {}
             IrTree::Operator(operator, operands) => {
@@ -220,17 +187,9 @@ impl<'a> Expander<'a> {
                 continue;
             };
             let cost = leaves + instance.cost.unwrap_or(expanded.cost);
-            if node
-                .find(instance.result)
-                .is_none_or(|known| cost < known.cost)
-            {
-                node.best
-                    .retain(|known| known.nonterminal != instance.result);
-                node.best.push(Derivation {
-                    nonterminal: instance.result,
-                    cost,
-                    by: Some((index, pattern)),
-                });
+            if node.best.get(&instance.result).is_none_or(|it| cost < it.0) {
+                let derivation = (cost, Some((index, pattern)));
+                node.best.insert(instance.result, derivation);
                 improved = true;
             }
         }
@@ -245,7 +204,7 @@ impl<'a> Expander<'a> {
         outer: &[Operand],
         out: &mut Body,
     ) -> Option<Vec<Operand>> {
-        let Some((index, pattern)) = node.find(nonterminal)?.by else {
+        let Some((index, pattern)) = node.best.get(&nonterminal)?.1 else {
             let IrTree::Held(_, fields) = node.term else {
                 return None;
             };
@@ -263,11 +222,7 @@ impl<'a> Expander<'a> {
             }
         }
         let body = &self.done[index].as_ref()?.body;
-        for step in &body.steps {
-            if let Step::Run(action, number, arguments) = step {
-                out.copy(*action, *number, arguments, &mut slots);
-            }
-        }
+        body.steps.iter().for_each(|it| out.copy(it, &mut slots));
         out.needs.extend(&body.needs);
         (out.steps.len() <= MAX_STEPS)
             .then(|| body.results.iter().map(|it| it.renamed(&slots)).collect())

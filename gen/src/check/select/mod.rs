@@ -1,12 +1,13 @@
 //! Checks that every tree of IR has a cover, by building each profile's tree automaton.
 //!
-//! This is the dear half of selection, so it runs only when asked for.
+//! This is the costly half of selection, so it runs only when asked for.
 
 pub(crate) mod automaton;
 mod coverage;
 mod expand;
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 
 use crate::model::features::FeatureSet;
 use crate::model::select::body::Body;
@@ -22,14 +23,16 @@ const SHOWN: usize = 8;
 pub struct Profile {
     /// The words after `profile`.
     pub name: String,
-    /// The features that those words name or imply.
+    /// The features that the profile names, with all that they imply or turn on.
     pub features: FeatureSet,
     /// Whether trees may hold each operator.
     pub present: Vec<bool>,
     /// The productions that these features allow, in order of preference.
     pub productions: Vec<Production>,
-    /// The positions of those that are part of some tree's cheapest cover.
+    /// The positions of the productions that are part of some tree's cheapest cover.
     pub winners: Vec<usize>,
+    /// For each instance of the profile's rules, its body with the IR selected, if that has a
+    /// cover.
     bodies: Vec<Option<Expanded>>,
     pub(crate) automaton: Automaton,
 }
@@ -39,11 +42,7 @@ impl Rules {
     /// reported.
     pub fn build(&self, report: &mut Report) -> Vec<Profile> {
         let errors = report.errors();
-        let profiles: Vec<Profile> = self
-            .plans
-            .iter()
-            .filter_map(|plan| self.profile(plan, report))
-            .collect();
+        let profiles = Vec::from_iter(self.plans.iter().filter_map(|it| self.profile(it, report)));
         if report.errors() == errors {
             self.warn_of_losers(&profiles, report);
         }
@@ -57,68 +56,53 @@ impl Rules {
             .map_err(|fault| self.refuse_size(plan, &productions, &fault, report))
             .ok()?;
         let uncovered = coverage::uncovered(&self.grammar, &automaton);
-        for (index, tree) in uncovered.iter().take(SHOWN).enumerate() {
-            let more = if index + 1 == SHOWN {
-                uncovered.len() - SHOWN
-            } else {
-                0
-            };
-            self.refuse_tree(plan, &bodies, tree, more, report);
-        }
-        let winners = coverage::winners(&self.grammar, &automaton);
-        let (name, present) = (plan.name.text.clone(), plan.present.clone());
+        self.refuse_trees(plan, &bodies, &uncovered, report);
         Some(Profile {
-            name,
+            name: plan.name.text.clone(),
             features: plan.features,
-            present,
+            present: plan.present.clone(),
             productions,
-            winners,
+            winners: coverage::winners(&self.grammar, &automaton),
             bodies,
             automaton,
         })
     }
 
-    fn refuse_tree(
+    /// Reports the first few of the `trees` that have no cover, with the rules that nearly give one.
+    fn refuse_trees(
         &self,
         plan: &ProfileRules,
         bodies: &[Option<Expanded>],
-        tree: &Tree,
-        more: usize,
+        trees: &[Tree],
         report: &mut Report,
     ) {
-        let (grammar, operator) = (&self.grammar, &self.grammar.operators[tree.operator]);
-        let others = if more > 0 {
-            format!(", nor trees under {more} more operators")
-        } else {
-            String::new()
-        };
-        let error = report.error(
-            plan.name.place,
-            format!("no rule covers `{}`{others}", grammar.show(tree)),
-        );
-        let stuck = plan
-            .instances
-            .iter()
-            .zip(bodies)
-            .filter(|(_, body)| body.is_none());
-        for (instance, _) in stuck {
+        for (tree, number) in trees.iter().zip(1..=SHOWN) {
+            let operator = &self.grammar.operators[tree.operator];
+            let mut message = format!("no rule covers `{}`", self.grammar.show(tree));
+            if number == SHOWN && trees.len() > SHOWN {
+                message += &format!(", nor trees under {} more operators", trees.len() - SHOWN);
+            }
+            let error = report.error(plan.name.place, message);
             let starts = |pattern: &Pattern| match *pattern {
                 Pattern::Operator { operator, .. } => operator == tree.operator,
                 Pattern::Constant { ty, .. } => tree.constant.is_some() && ty == operator.result,
                 Pattern::Nonterminal { .. } => false,
             };
-            if instance.patterns.iter().any(starts) {
-                let label =
-                    "this would, but its IR has no cover, goes round in a cycle or is too long";
-                error.label(self.rules[instance.rule].place, label);
+            for (instance, body) in plan.instances.iter().zip(bodies) {
+                if body.is_none() && instance.patterns.iter().any(starts) {
+                    let label =
+                        "this would, but its IR has no cover, goes round in a cycle or is too long";
+                    error.label(self.rules[instance.rule].place, label);
+                }
             }
+            let name = &operator.name;
+            error.hint(format!(
+                "add a rule for `{name}` that this profile's features enable"
+            ));
         }
-        error.hint(format!(
-            "add a rule for `{}` that this profile's features enable",
-            operator.name
-        ));
     }
 
+    /// Reports that the automaton of `plan` passes a limit.
     fn refuse_size(
         &self,
         plan: &ProfileRules,
@@ -129,16 +113,10 @@ impl Rules {
         let limits = format!(
             "a type has at most {MAX_STATES} states, and a profile {MAX_TRANSITIONS} table entries"
         );
-        let error = report.error(
-            plan.name.place,
-            "the rules of this profile make too many states",
-        );
-        let rules: IndexSet<usize> = fault
-            .productions
-            .iter()
-            .map(|&index| productions[index].rule)
-            .collect();
-        for &rule in rules.iter().take(SHOWN) {
+        let message = "the rules of this profile make too many states";
+        let error = report.error(plan.name.place, message);
+        let rules = fault.productions.iter().map(|&it| productions[it].rule);
+        for rule in IndexSet::<_>::from_iter(rules).into_iter().take(SHOWN) {
             error.label(self.rules[rule].place, "one of the rules at fault");
         }
         error.hint(match fault.is_drifting {
@@ -149,47 +127,38 @@ impl Rules {
         });
     }
 
+    /// Warns of each rule that is part of no cheapest cover in any of `profiles`.
     fn warn_of_losers(&self, profiles: &[Profile], report: &mut Report) {
-        let (mut enabled, mut wins) =
-            (vec![false; self.rules.len()], vec![false; self.rules.len()]);
+        let (mut enabled, mut wins) = (FxHashSet::default(), FxHashSet::default());
         for profile in profiles {
-            profile
-                .productions
-                .iter()
-                .for_each(|production| enabled[production.rule] = true);
-            profile
-                .winners
-                .iter()
-                .for_each(|&index| wins[profile.productions[index].rule] = true);
+            enabled.extend(profile.productions.iter().map(|it| it.rule));
+            wins.extend(
+                profile
+                    .winners
+                    .iter()
+                    .map(|&it| profile.productions[it].rule),
+            );
         }
-        for (index, rule) in self
-            .rules
-            .iter()
-            .enumerate()
-            .filter(|(index, it)| !wins[*index] && !it.is_fallback)
-        {
+        for (index, rule) in self.rules.iter().enumerate() {
+            let hint = match enabled.contains(&index) {
+                _ if wins.contains(&index) || rule.is_fallback => continue,
+                true => "other rules are as cheap wherever it matches; remove it or lower its cost",
+                false => "no profile has the features that it needs",
+            };
             report
                 .warning(rule.place, "this rule never wins")
-                .hint(match enabled[index] {
-                    true => {
-                        "other rules are as cheap wherever it matches; remove it or lower its cost"
-                    }
-                    false => "no profile has the features that it needs",
-                });
+                .hint(hint);
         }
     }
 }
 
 impl Profile {
-    /// How many states its automaton has.
+    /// How many states the profile's automaton has.
     pub fn states(&self) -> usize {
-        self.automaton
-            .states
-            .iter()
-            .map(|states| states.items.len())
-            .sum()
+        self.automaton.states.iter().map(|it| it.items.len()).sum()
     }
 
+    /// The steps of the production that has this position.
     pub(crate) fn body(&self, production: usize) -> &Body {
         let expanded = self.bodies[self.productions[production].body].as_ref();
         &expanded.expect("only expanded rules have productions").body

@@ -16,7 +16,7 @@ const MAX_DEPTH: usize = 600;
 
 /// A circuit, with the features of a model among its inputs.
 pub struct Formulas<'m> {
-    /// The model.
+    /// The model whose features, classes and expressions the formulas are about.
     pub model: &'m Model,
     /// The gates.
     pub circuit: Circuit,
@@ -28,9 +28,9 @@ pub struct Formulas<'m> {
 /// What an expression reads of its operands.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Operands {
-    /// The value of each that it reads; empty for the others.
+    /// The value of each operand that the expression reads; empty for the others.
     pub values: Vec<Word>,
-    /// Whether each is a symbol; none is, past the end.
+    /// Whether each operand is a symbol. An operand past the end is not one.
     pub symbolic: Vec<Bit>,
 }
 
@@ -88,11 +88,7 @@ impl<'m> Formulas<'m> {
                 }
             }
             let mut is_closed = true;
-            for (index, feature) in declared
-                .values()
-                .enumerate()
-                .filter(|it| !it.1.when.is_never())
-            {
+            for (index, feature) in declared.values().enumerate() {
                 let when = self.terms(&feature.when);
                 let missing = self.circuit.and(when, !self.features[index]);
                 if self.circuit.is_possible(missing) == Ok(true) {
@@ -136,11 +132,7 @@ impl<'m> Formulas<'m> {
 
     /// The features that are on under `assignment`.
     pub fn features_in(&mut self, assignment: &Assignment) -> FeatureSet {
-        let is_on = |&index: &usize| {
-            self.circuit
-                .value(assignment, &self.features[index..=index])
-                == 1
-        };
+        let is_on = |&it: &usize| self.circuit.value(assignment, &self.features[it..=it]) == 1;
         (0..self.features.len()).filter(is_on).collect()
     }
 
@@ -179,13 +171,14 @@ impl<'m> Formulas<'m> {
     }
 }
 
-/// One call of a function: its arguments, and the parts of it that are done.
+/// One call of a function: its arguments, and the outcomes of the parts of its body so far.
 #[derive(Default)]
 struct Activation {
     parameters: Vec<Word>,
     done: FxHashMap<ExprId, Outcome>,
 }
 
+/// Turns one expression into gates.
 struct Blaster<'a, 'm> {
     formulas: &'a mut Formulas<'m>,
     pool: &'a Expressions,
@@ -241,13 +234,10 @@ impl Blaster<'_, '_> {
             Expr::Constant(number) => (constant(number, width), Bit::FALSE),
             Expr::Operand(index) => given(self.operands.values.get(index as usize)),
             Expr::Parameter(index) => given(frame.parameters.get(index as usize)),
-            Expr::Symbolic(index) => truth(
-                *self
-                    .operands
-                    .symbolic
-                    .get(index as usize)
-                    .unwrap_or(&Bit::FALSE),
-            ),
+            Expr::Symbolic(index) => {
+                let is_symbol = self.operands.symbolic.get(index as usize);
+                truth(is_symbol.copied().unwrap_or(Bit::FALSE))
+            }
             Expr::Feature(index) => truth(self.formulas.feature(index as usize)),
             Expr::Body(body) => self.value(body, frame, reached)?,
             Expr::Resize(value) => {
@@ -255,10 +245,8 @@ impl Blaster<'_, '_> {
                 (resized(&value, width, true), fails)
             }
             Expr::Binary(op, a, b) => {
-                let (a, b) = (
-                    self.value(a, frame, reached)?,
-                    self.value(b, frame, reached)?,
-                );
+                let a = self.value(a, frame, reached)?;
+                let b = self.value(b, frame, reached)?;
                 let (value, fails) = self.formulas.circuit.apply(op, &a.0, &b.0);
                 (value, self.formulas.circuit.any([a.1, b.1, fails]))
             }
@@ -287,10 +275,8 @@ impl Blaster<'_, '_> {
         let (then, otherwise) = (side(then, holds)?, side(otherwise, !holds)?);
         let circuit = &mut self.formulas.circuit;
         let fails = circuit.choose(holds, then.1, otherwise.1);
-        Ok((
-            circuit.select(holds, &then.0, &otherwise.0),
-            circuit.or(test_fails, fails),
-        ))
+        let value = circuit.select(holds, &then.0, &otherwise.0);
+        Ok((value, circuit.or(test_fails, fails)))
     }
 
     /// Writes a call out. A function that calls itself is followed as deep as some input goes.
@@ -311,14 +297,8 @@ impl Blaster<'_, '_> {
         let arguments = arguments.iter().map(|&it| self.value(it, frame, reached));
         let (parameters, mut fails): (Vec<_>, Vec<_>) = arguments.collect::<Result<_, _>>()?;
         self.calls.push(body);
-        let outcome = self.value(
-            body,
-            &mut Activation {
-                parameters,
-                ..Activation::default()
-            },
-            reached,
-        )?;
+        let done = FxHashMap::default();
+        let outcome = self.value(body, &mut Activation { parameters, done }, reached)?;
         self.calls.pop();
         fails.push(outcome.1);
         Ok((outcome.0, self.formulas.circuit.any(fails)))

@@ -14,12 +14,12 @@ impl Bit {
     /// The bit that is always set.
     pub const TRUE: Self = Self(1);
 
-    /// The position of its gate or input, which it shares with its inverse.
+    /// The position of the bit's gate or input, which the bit shares with its inverse.
     pub const fn node(self) -> usize {
         (self.0 >> 1) as usize
     }
 
-    /// Whether it is the inverse of its gate or input.
+    /// Whether the bit is the inverse of its gate or input.
     pub const fn is_inverted(self) -> bool {
         self.0 & 1 == 1
     }
@@ -75,7 +75,7 @@ impl Circuit {
         bit.node() != 0 && self.gates[bit.node()].is_none()
     }
 
-    /// Set if both are.
+    /// A bit that is set if `a` and `b` both are.
     pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
         let (low, high) = if a.0 < b.0 { (a.0, b.0) } else { (b.0, a.0) };
         if low == 0 || low ^ high == 1 {
@@ -90,19 +90,18 @@ impl Circuit {
         })
     }
 
-    /// Set if either is.
+    /// A bit that is set if `a` or `b` is.
     pub fn or(&mut self, a: Bit, b: Bit) -> Bit {
         !self.and(!a, !b)
     }
 
-    /// Set if exactly one is.
+    /// A bit that is set if exactly one of `a` and `b` is.
     pub fn xor(&mut self, a: Bit, b: Bit) -> Bit {
         // One order for the arguments and their inverses lets equal gates be shared.
         let (low, high) = (Bit(a.0.min(b.0) & !1), Bit(a.0.max(b.0) & !1));
-        let differ = if low == high {
-            Bit::FALSE
-        } else {
-            self.choose(low, !high, high)
+        let differ = match low == high {
+            true => Bit::FALSE,
+            false => self.choose(low, !high, high),
         };
         differ.is(a.is_inverted() == b.is_inverted())
     }
@@ -120,18 +119,18 @@ impl Circuit {
         }
     }
 
-    /// Set if all of `bits` are.
+    /// A bit that is set if all of `bits` are.
     pub fn all(&mut self, bits: impl IntoIterator<Item = Bit>) -> Bit {
         bits.into_iter()
             .fold(Bit::TRUE, |all, bit| self.and(all, bit))
     }
 
-    /// Set if any of `bits` is.
+    /// A bit that is set if any of `bits` is.
     pub fn any(&mut self, bits: impl IntoIterator<Item = Bit>) -> Bit {
         !self.all(bits.into_iter().map(Not::not))
     }
 
-    /// The bits that `bit` is the AND of, as far down as it is one, in order.
+    /// The bits whose AND is `bit`, sorted. None of them is itself an AND.
     pub fn conjuncts(&self, bit: Bit) -> Vec<Bit> {
         let (mut found, mut open, mut seen) = (Vec::new(), vec![bit], FxHashSet::default());
         while let Some(bit) = open.pop() {

@@ -5,24 +5,31 @@ use isagen_runtime::Condition;
 use isagen_runtime::tables::form::{ClassKind, Extension};
 
 use super::{Bit, Formulas, Operands, Undecided, Word, constant, resized};
+use crate::model::select::Constants;
 use crate::model::{Class, Entry};
 
 impl Formulas<'_> {
     /// Whether `key` is that of one of `rows` whose condition holds.
-    pub fn is_listed(&mut self, key: &[Bit], rows: impl Iterator<Item = (Condition, u32)>) -> Bit {
+    fn is_listed(&mut self, key: &[Bit], rows: impl Iterator<Item = (Condition, u32)>) -> Bit {
         let mut rows = Vec::from_iter(rows);
         rows.sort_unstable();
         rows.dedup();
         let mut found = Bit::FALSE;
         for alike in rows.chunk_by(|a, b| a.0 == b.0) {
-            let is_among = self
-                .circuit
-                .is_among(key, &Vec::from_iter(alike.iter().map(|it| it.1)));
+            let keys = Vec::from_iter(alike.iter().map(|it| it.1));
+            let is_among = self.circuit.is_among(key, &keys);
             let is_on = self.satisfies(alike[0].0);
             let here = self.circuit.and(is_among, is_on);
             found = self.circuit.or(found, here);
         }
         found
+    }
+
+    /// Whether the CPU has an entry of `class` whose key is `key`, where `key_of` gives each
+    /// entry's key.
+    pub fn has_entry(&mut self, class: &Class, key: &[Bit], key_of: fn(&Entry) -> u16) -> Bit {
+        let entries = class.entries.iter();
+        self.is_listed(key, entries.map(|it| (it.needs, key_of(it).into())))
     }
 
     /// Looks `key` up among the entries of `class` that the CPU has, where `row` gives each one's
@@ -36,22 +43,17 @@ impl Formulas<'_> {
         let mut rows = Vec::from_iter(class.entries.iter().map(|it| (row(it), it.needs)));
         rows.sort_by_key(|((key, _), _)| *key);
         let alike = || rows.chunk_by(|a, b| a.0.0 == b.0.0);
-        let lasts = alike()
-            .map(|it| it[it.len() - 1].0)
-            .map(|(key, to)| (key.into(), to));
+        let lasts = alike().map(|it| (it[0].0.0.into(), it[it.len() - 1].0.1));
         let mut result = self.circuit.look_up(key, &Vec::from_iter(lasts));
         for alike in alike().filter(|it| it.iter().any(|row| row.0 != it[0].0)) {
             for &((own, to), needs) in alike.iter().rev().skip(1) {
                 let applies = self.is_listed(key, [(needs, own.into())].into_iter());
-                result = self
-                    .circuit
-                    .select(applies, &constant(to.into(), 64), &result);
+                let to = constant(to.into(), 64);
+                result = self.circuit.select(applies, &to, &result);
             }
         }
-        (
-            result,
-            self.is_listed(key, rows.iter().map(|it| (it.1, it.0.0.into()))),
-        )
+        let keys = rows.iter().map(|&((key, _), needs)| (needs, key.into()));
+        (result, self.is_listed(key, keys))
     }
 
     /// The value that the decoder reads from a `field` of `class`, before any address is added,
@@ -61,15 +63,13 @@ impl Formulas<'_> {
             return Ok(self.entry(class, field, |it| (it.code, it.value)));
         }
         let scaled = [&constant(0, class.scale.into()), field].concat();
-        let number = self
-            .circuit
-            .offset(&resized(&scaled, 64, class.signed), class.bias);
-        match class.mapping {
-            Some((decode, _)) => self
-                .value(decode, &Operands::only(&number))
-                .map(|(value, fails)| (value, !fails)),
-            None => Ok((number, Bit::TRUE)),
-        }
+        let scaled = resized(&scaled, 64, class.signed);
+        let number = self.circuit.offset(&scaled, class.bias);
+        let Some((decode, _)) = class.mapping else {
+            return Ok((number, Bit::TRUE));
+        };
+        let (value, fails) = self.value(decode, &Operands::only(&number))?;
+        Ok((value, !fails))
     }
 
     /// Whether `value` meets the `where` of `class`.
@@ -80,10 +80,7 @@ impl Formulas<'_> {
     /// Whether the encoder has a field of `class` for `value`, with no prefix.
     pub fn encodes(&mut self, class: &Class, value: &[Bit]) -> Result<Bit, Undecided> {
         if class.is_named() {
-            return Ok(self.is_listed(
-                value,
-                class.entries.iter().map(|it| (it.needs, it.value.into())),
-            ));
+            return Ok(self.has_entry(class, value, |it| it.value));
         }
         let meets = self.meets(class, value)?;
         let Some((decode, encode)) = class.mapping else {
@@ -94,9 +91,8 @@ impl Formulas<'_> {
         let (number, fits) = self.in_range(class, &number);
         let (back, back_fails) = self.value(decode, &Operands::only(&number))?;
         let is_same = self.circuit.equal(&back, value);
-        Ok(self
-            .circuit
-            .all([!fails, fits, !back_fails, is_same, meets]))
+        let tests = [!fails, fits, !back_fails, is_same, meets];
+        Ok(self.circuit.all(tests))
     }
 
     /// Whether an operand of `class` takes `value`, with a prefix if it can have one. A value
@@ -129,12 +125,19 @@ impl Formulas<'_> {
         self.fits_either_way(value, self.model.settings.prefix_width.max(1).into())
     }
 
+    /// Whether `value` is a member of `set`.
+    pub fn is_member(&mut self, value: &[Bit], set: &Constants) -> Bit {
+        let (ranges, zeros) = set.parts();
+        let within = Vec::from_iter(ranges.iter().map(|it| self.is_between(value, it.0, it.1)));
+        let within = self.circuit.any(within);
+        let misaligned = self.circuit.nonzero(&value[..zeros as usize]);
+        self.circuit.and(within, !misaligned)
+    }
+
     /// Whether `value` is from `min` to `max`.
     pub fn is_between(&mut self, value: &[Bit], min: i64, max: i64) -> Bit {
-        let (below, above) = (
-            self.circuit.less(value, &constant(min, 64), true),
-            self.circuit.less(&constant(max, 64), value, true),
-        );
+        let below = self.circuit.less(value, &constant(min, 64), true);
+        let above = self.circuit.less(&constant(max, 64), value, true);
         self.circuit.and(!below, !above)
     }
 
@@ -144,25 +147,17 @@ impl Formulas<'_> {
     }
 
     fn fits_either_way(&mut self, value: &[Bit], width: usize) -> Bit {
-        let (signed, unsigned) = (
-            self.fits(value, width, true),
-            self.fits(value, width, false),
-        );
+        let [signed, unsigned] = [true, false].map(|signed| self.fits(value, width, signed));
         self.circuit.or(signed, unsigned)
     }
 
     /// `number`, or its other reading if the class wraps, and whether that is in the class's range.
     fn in_range(&mut self, class: &Class, number: &[Bit]) -> (Word, Bit) {
-        let (scale, size) = (
-            usize::from(class.scale),
-            usize::from(class.scale + class.width),
-        );
+        let size = usize::from(class.scale + class.width);
         let fits = |formulas: &mut Self, number: &[Bit]| {
             let field = formulas.circuit.offset(number, class.bias.wrapping_neg());
-            let (fits, misaligned) = (
-                formulas.fits(&field, size, class.signed),
-                formulas.circuit.nonzero(&field[..scale]),
-            );
+            let fits = formulas.fits(&field, size, class.signed);
+            let misaligned = formulas.circuit.nonzero(&field[..class.scale.into()]);
             formulas.circuit.and(fits, !misaligned)
         };
         let plain = fits(self, number);
@@ -174,10 +169,8 @@ impl Formulas<'_> {
         let other = resized(&number[..size], 64, class.signed);
         let (has_other, other_fits) = (self.fits_either_way(number, size), fits(self, &other));
         let wraps = self.circuit.and(has_other, other_fits);
-        (
-            self.circuit.select(plain, number, &other),
-            self.circuit.or(plain, wraps),
-        )
+        let reading = self.circuit.select(plain, number, &other);
+        (reading, self.circuit.or(plain, wraps))
     }
 
     /// Whether the register `value` of `class` can start a span of `count`.
@@ -191,18 +184,14 @@ impl Formulas<'_> {
             [1, 2].map(|it| self.circuit.less(&constant(it, 64), count, true));
         let code = self.entry(class, value, |it| (it.value, it.code)).0;
         let off_four = self.circuit.and(is_longer, code[1]);
-        let (past, huge) = (
-            self.circuit.add(&code[..18], &count[..18]),
-            self.circuit.nonzero(&count[16..]),
-        );
+        let past = self.circuit.add(&code[..18], &count[..18]);
+        let huge = self.circuit.nonzero(&count[16..]);
         let ends = class.entries.iter().filter(|it| !is_constant(it));
         let ends = self.is_listed(&past, ends.map(|it| (it.needs, u32::from(it.code) + 1)));
         let fits = self.circuit.all([!code[0], !off_four, !huge, ends]);
         let constant = class.entries.iter().filter(is_constant);
-        let constant = self.is_listed(
-            value,
-            constant.map(|it| (Condition::ALWAYS, it.value.into())),
-        );
+        let constant = constant.map(|it| (Condition::ALWAYS, it.value.into()));
+        let constant = self.is_listed(value, constant);
         self.circuit.any([!is_long, fits, constant])
     }
 }

@@ -29,7 +29,7 @@ const COMBINATIONS: [u64; 6] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Undecided;
 
-/// The inputs that are set; all others are not.
+/// An answer to a question: the inputs that are set. All others are not.
 #[derive(Clone, Debug, Default)]
 pub struct Assignment(FxHashSet<usize>);
 
@@ -48,6 +48,7 @@ struct Cone {
     roots: Vec<Bit>,
 }
 
+/// The steps that the SAT solver has left for one question.
 struct Budget(Cell<u64>);
 
 impl Callbacks for Budget {
@@ -70,10 +71,8 @@ impl Circuit {
     /// Whether some inputs set `a` and not `b`.
     pub fn exceeds(&mut self, a: Bit, b: Bit) -> Result<bool, Undecided> {
         let given = self.conjuncts(a);
-        let open = self
-            .conjuncts(b)
-            .into_iter()
-            .filter(|it| given.binary_search(it).is_err());
+        let mut open = self.conjuncts(b);
+        open.retain(|it| given.binary_search(it).is_err());
         let rest = self.all(open);
         let beyond = self.and(a, !rest);
         self.is_possible(beyond)
@@ -89,17 +88,11 @@ impl Circuit {
             return Ok(None);
         }
         let cone = self.cone(&conjuncts);
-        let values = match cone.simulate() {
-            Ok(values) => values,
-            Err(Undecided) => Self::ask_solver(&cone)?,
-        };
+        let values = cone.simulate().or_else(|Undecided| cone.ask_solver())?;
         Ok(values.map(|values| {
-            let set = cone
-                .nodes
-                .iter()
-                .zip(values)
-                .filter(|it| it.1 && self.gates[*it.0].is_none());
-            Assignment(set.map(|it| *it.0).collect())
+            let nodes = cone.nodes.iter().zip(values);
+            let set = nodes.filter(|&(&node, is_set)| is_set && self.gates[node].is_none());
+            Assignment(set.map(|(&node, _)| node).collect())
         }))
     }
 
@@ -120,35 +113,34 @@ impl Circuit {
         Ok(Some(best))
     }
 
-    /// The inputs, or their inverses, that are set whenever `bit` is. It may miss some if the
+    /// The least number that `word` can be while `bit` is set, with the inputs that give it.
+    pub fn least_value(
+        &mut self,
+        bit: Bit,
+        word: &[Bit],
+    ) -> Result<Option<(i64, Assignment)>, Undecided> {
+        let found = self.least(bit, &Vec::from_iter(word.iter().rev().copied()))?;
+        Ok(found.map(|found| (self.value(&found, word) as i64, found)))
+    }
+
+    /// The inputs, or their inverses, that are set whenever `bit` is. Some may be missing if the
     /// budget runs out.
     pub fn forced_inputs(&mut self, bit: Bit) -> Vec<Bit> {
-        let (mut forced, others): (Vec<_>, Vec<_>) = self
-            .conjuncts(bit)
-            .into_iter()
-            .partition(|&it| self.is_input(it));
+        let conjuncts = self.conjuncts(bit).into_iter();
+        let (mut forced, others): (Vec<_>, Vec<_>) = conjuncts.partition(|&it| self.is_input(it));
         let Ok(Some(first)) = self.solve(bit) else {
             return forced;
         };
-        let inputs = self
-            .cone(&others)
-            .nodes
-            .into_iter()
-            .map(|node| Bit(2 * node as u32));
-        let as_in = |assignment: &Assignment, it: Bit| {
-            it.is(assignment.0.contains(&it.node()) != it.is_inverted())
-        };
-        let mut open = Vec::from_iter(
-            inputs
-                .filter(|&it| self.is_input(it))
-                .map(|it| as_in(&first, it)),
-        );
+        let as_in = |found: &Assignment, node| Bit(2 * node as u32).is(found.0.contains(&node));
+        let nodes = self.cone(&others).nodes.into_iter();
+        let mut open = Vec::from_iter(nodes.map(|node| as_in(&first, node)));
+        open.retain(|&it| self.is_input(it));
         // Each answer rules out some of the open ones, until no inputs can break any that is left.
         loop {
             let all = self.all(open.iter().copied());
             let broken = self.and(bit, !all);
             match self.solve(broken) {
-                Ok(Some(other)) => open.retain(|&it| as_in(&other, it) == it),
+                Ok(Some(other)) => open.retain(|&it| as_in(&other, it.node()) == it),
                 Ok(None) => break forced.extend(open),
                 Err(Undecided) => break,
             }
@@ -181,13 +173,11 @@ impl Circuit {
             }
         }
         nodes.sort_unstable();
-        (0..)
-            .zip(&nodes)
-            .for_each(|(position, &node)| positions[node] = position);
+        for (position, &node) in (0..).zip(&nodes) {
+            positions[node] = position;
+        }
         let moved = |bit: Bit| Bit(positions[bit.node()] << 1 | bit.0 & 1);
-        let gates = nodes
-            .iter()
-            .map(|&node| self.gates[node].map(|[a, b]| [moved(a), moved(b)]));
+        let gates = nodes.iter().map(|&it| Some(self.gates[it]?.map(moved)));
         let (gates, roots) = (gates.collect(), roots.iter().map(|&it| moved(it)).collect());
         nodes.iter().for_each(|&node| positions[node] = 0);
         Cone {
@@ -196,44 +186,9 @@ impl Circuit {
             roots,
         }
     }
-
-    /// Values of the nodes of `cone` that set all its roots, from the SAT solver.
-    fn ask_solver(cone: &Cone) -> Result<Option<Vec<bool>>, Undecided> {
-        let mut solver = Solver::new(SolverOpts::default(), Budget(Cell::new(MAX_STEPS)));
-        let variables = Vec::from_iter(cone.gates.iter().map(|_| solver.new_var_default()));
-        let literal = |bit: Bit| Lit::new(variables[bit.node()], !bit.is_inverted());
-        let mut clause = Vec::new();
-        let mut require = |bits: &[Bit]| {
-            clause.clear();
-            clause.extend(bits.iter().map(|&it| literal(it)));
-            solver.add_clause_reuse(&mut clause);
-        };
-        cone.roots
-            .iter()
-            .chain([&Bit::TRUE])
-            .for_each(|&root| require(&[root]));
-        for (node, gate) in (0..).zip(&cone.gates) {
-            if let Some([a, b]) = *gate {
-                let own = Bit(2 * node);
-                [&[!own, a][..], &[!own, b], &[own, !a, !b]]
-                    .into_iter()
-                    .for_each(&mut require);
-            }
-        }
-        let answer = solver.solve_limited(&[]);
-        match answer {
-            _ if answer == lbool::FALSE => Ok(None),
-            _ if answer == lbool::TRUE => Ok(Some(
-                variables
-                    .iter()
-                    .map(|&it| solver.value_var(it) == lbool::TRUE)
-                    .collect(),
-            )),
-            _ => Err(Undecided),
-        }
-    }
 }
 
+/// The value of `bit` under each of the 64 assignments that `values` has for every node.
 fn read(values: &[u64], bit: Bit) -> u64 {
     values[(bit.0 >> 1) as usize] ^ ((bit.0 & 1) as u64).wrapping_neg()
 }
@@ -248,23 +203,50 @@ impl Cone {
         }
     }
 
-    /// Values of the nodes that set all the roots. It tries every input if they are few, and
+    /// Values of the nodes that set all the roots, from the SAT solver.
+    fn ask_solver(&self) -> Result<Option<Vec<bool>>, Undecided> {
+        let mut solver = Solver::new(SolverOpts::default(), Budget(Cell::new(MAX_STEPS)));
+        let variables = Vec::from_iter(self.gates.iter().map(|_| solver.new_var_default()));
+        let literal = |bit: &Bit| Lit::new(variables[bit.node()], !bit.is_inverted());
+        let mut clause = Vec::new();
+        let mut require = |bits: &[Bit]| {
+            clause.clear();
+            clause.extend(bits.iter().map(literal));
+            solver.add_clause_reuse(&mut clause);
+        };
+        for &root in self.roots.iter().chain([&Bit::TRUE]) {
+            require(&[root]);
+        }
+        for (node, gate) in (0..).zip(&self.gates) {
+            if let Some([a, b]) = *gate {
+                let own = Bit(2 * node);
+                require(&[!own, a]);
+                require(&[!own, b]);
+                require(&[own, !a, !b]);
+            }
+        }
+        let answer = solver.solve_limited(&[]);
+        if answer == lbool::UNDEF {
+            return Err(Undecided);
+        }
+        let is_set = |&variable| solver.value_var(variable) == lbool::TRUE;
+        Ok((answer == lbool::TRUE).then(|| variables.iter().map(is_set).collect()))
+    }
+
+    /// Values of the nodes that set all the roots. This tries every input if they are few, and
     /// otherwise some that are likely, so that only a hard question needs the solver.
     fn simulate(&self) -> Result<Option<Vec<bool>>, Undecided> {
-        let (mut values, mut free) = (
-            vec![0; self.gates.len()],
-            Vec::from_iter(self.gates.iter().map(Option::is_none)),
-        );
+        let mut values = vec![0; self.gates.len()];
+        let mut free = Vec::from_iter(self.gates.iter().map(Option::is_none));
         for root in self.roots.iter().filter(|it| it.node() != 0) {
-            (values[root.node()], free[root.node()]) =
-                (if root.is_inverted() { 0 } else { u64::MAX }, false);
+            values[root.node()] = if root.is_inverted() { 0 } else { u64::MAX };
+            free[root.node()] = false;
         }
         let free = Vec::from_iter((1..free.len()).filter(|&node| free[node]));
         let (is_complete, mut random) = (free.len() <= ENUMERATED, fastrand::Rng::with_seed(0));
-        let rounds = if is_complete {
-            1 << free.len().saturating_sub(6)
-        } else {
-            4
+        let rounds = match is_complete {
+            true => 1 << free.len().saturating_sub(6),
+            false => 4,
         };
         for round in 0..rounds {
             for (index, &node) in free.iter().enumerate() {
@@ -276,17 +258,11 @@ impl Cone {
                 };
             }
             self.run(&mut values);
-            let found = self
-                .roots
-                .iter()
-                .fold(u64::MAX, |all, &root| all & read(&values, root));
+            let roots = self.roots.iter();
+            let found = roots.fold(u64::MAX, |all, &root| all & read(&values, root));
             if found != 0 {
-                return Ok(Some(
-                    values
-                        .iter()
-                        .map(|it| it >> found.trailing_zeros() & 1 == 1)
-                        .collect(),
-                ));
+                let is_set = |value| value >> found.trailing_zeros() & 1 == 1;
+                return Ok(Some(values.iter().map(is_set).collect()));
             }
         }
         is_complete.then_some(None).ok_or(Undecided)

@@ -1,5 +1,7 @@
 //! Arithmetic on bit vectors of any width, as circuits.
 
+use std::iter::zip;
+
 use isagen_runtime::tables::program::Op;
 
 use super::{Bit, Circuit};
@@ -17,10 +19,8 @@ pub fn constant(number: i64, width: usize) -> Word {
 /// `word` cut to `width` bits, or extended to them with its sign or with zeros.
 pub fn resized(word: &[Bit], width: usize, signed: bool) -> Word {
     let mut resized = word.to_vec();
-    resized.resize(
-        width,
-        *word.last().filter(|_| signed).unwrap_or(&Bit::FALSE),
-    );
+    let sign = word.last().copied().filter(|_| signed);
+    resized.resize(width, sign.unwrap_or(Bit::FALSE));
     resized
 }
 
@@ -40,14 +40,11 @@ impl Circuit {
             Op::Multiply => self.multiply(a, b),
             Op::Divide | Op::Remainder => {
                 let [quotient, remainder] = self.divide(a, b);
-                return (
-                    if op == Op::Divide {
-                        quotient
-                    } else {
-                        remainder
-                    },
-                    !self.nonzero(b),
-                );
+                let result = match op {
+                    Op::Divide => quotient,
+                    _ => remainder,
+                };
+                return (result, !self.nonzero(b));
             }
             Op::And => self.bitwise(a, b, Self::and),
             Op::Or => self.bitwise(a, b, Self::or),
@@ -80,35 +77,27 @@ impl Circuit {
         match test {
             Bit::TRUE => then.to_vec(),
             Bit::FALSE => otherwise.to_vec(),
-            _ => then
-                .iter()
-                .zip(otherwise)
-                .map(|(&a, &b)| self.choose(test, a, b))
-                .collect(),
+            _ => Word::from_iter(zip(then, otherwise).map(|(&a, &b)| self.choose(test, a, b))),
         }
     }
 
-    /// Set if any bit of `word` is.
+    /// A bit that is set if any bit of `word` is.
     pub fn nonzero(&mut self, word: &[Bit]) -> Bit {
         self.any(word.iter().copied())
     }
 
-    /// Set if the two are the same.
+    /// A bit that is set if `a` equals `b`.
     pub fn equal(&mut self, a: &[Bit], b: &[Bit]) -> Bit {
         let differences = self.bitwise(a, b, Self::xor);
         !self.nonzero(&differences)
     }
 
-    /// Set if `word` is `number`.
+    /// A bit that is set if `word` is `number`.
     pub fn is_number(&mut self, word: &[Bit], number: i64) -> Bit {
-        self.all(
-            word.iter()
-                .enumerate()
-                .map(|(at, bit)| bit.is(number >> at.min(63) & 1 == 1)),
-        )
+        self.all(zip(word, 0..).map(|(bit, at)| bit.is(number >> at.min(63) & 1 == 1)))
     }
 
-    /// Set if `a` is less than `b`.
+    /// A bit that is set if `a` is less than `b`.
     pub fn less(&mut self, a: &[Bit], b: &[Bit], signed: bool) -> Bit {
         let mut less = Bit::FALSE;
         for at in 0..a.len() {
@@ -142,12 +131,12 @@ impl Circuit {
         sum.collect()
     }
 
-    /// The sum, which wraps.
+    /// The sum of `a` and `b`, which wraps.
     pub fn add(&mut self, a: &[Bit], b: &[Bit]) -> Word {
         self.add_with(a, b.iter().copied(), Bit::FALSE)
     }
 
-    /// `a` and a number added.
+    /// The sum of `a` and `number`, which wraps.
     pub fn offset(&mut self, a: &[Bit], number: i64) -> Word {
         match number {
             0 => a.to_vec(),
@@ -167,11 +156,9 @@ impl Circuit {
     fn multiply(&mut self, a: &[Bit], b: &[Bit]) -> Word {
         // The side with more zeros picks the rows. One order also makes `a * b` and `b * a` equal.
         let zeros = |word: &[Bit]| word.iter().filter(|&&bit| bit == Bit::FALSE).count();
-        let (a, b) = if (zeros(a), a) > (zeros(b), b) {
-            (b, a)
-        } else {
-            (a, b)
-        };
+        if (zeros(a), a) > (zeros(b), b) {
+            return self.multiply(b, a);
+        }
         let mut product = constant(0, a.len());
         for (at, &bit) in b.iter().enumerate().filter(|it| *it.1 != Bit::FALSE) {
             let row = Word::from_iter(a[..a.len() - at].iter().map(|&it| self.and(it, bit)));
@@ -186,11 +173,7 @@ impl Circuit {
         let (width, signs) = (a.len(), [a, b].map(|it| it[it.len() - 1]));
         let (a, mut b) = (self.negate_if(signs[0], a), self.negate_if(signs[1], b));
         // The remainder stays below the divisor, so one more bit than that has is enough.
-        b.truncate(
-            b.iter()
-                .rposition(|&bit| bit != Bit::FALSE)
-                .map_or(0, |top| top + 1),
-        );
+        while b.pop_if(|bit| *bit == Bit::FALSE).is_some() {}
         b.push(Bit::FALSE);
         let (mut quotient, mut remainder) = (constant(0, width), constant(0, b.len()));
         for at in (0..width).rev() {
@@ -201,19 +184,14 @@ impl Circuit {
             remainder = self.select(quotient[at], &reduced, &remainder);
         }
         let opposite = self.xor(signs[0], signs[1]);
-        [
-            self.negate_if(opposite, &quotient),
-            self.negate_if(signs[0], &resized(&remainder, width, false)),
-        ]
+        let quotient = self.negate_if(opposite, &quotient);
+        let remainder = resized(&remainder, width, false);
+        [quotient, self.negate_if(signs[0], &remainder)]
     }
 
     fn shift_right(&mut self, a: &[Bit], count: &[Bit], fill: Bit) -> Word {
         let (mut word, stages) = (a.to_vec(), a.len().next_power_of_two().ilog2() as usize);
-        for (stage, &bit) in count[..stages]
-            .iter()
-            .enumerate()
-            .filter(|it| *it.1 != Bit::FALSE)
-        {
+        for (stage, &bit) in count[..stages].iter().enumerate() {
             let mut moved = word[1 << stage..].to_vec();
             moved.resize(a.len(), fill);
             word = self.select(bit, &moved, &word);
@@ -223,10 +201,8 @@ impl Circuit {
     }
 
     fn shift_left(&mut self, a: &[Bit], count: &[Bit]) -> Word {
-        let mut word =
-            self.shift_right(&Word::from_iter(a.iter().rev().copied()), count, Bit::FALSE);
-        word.reverse();
-        word
+        let reversed = |word: &[Bit]| Word::from_iter(word.iter().rev().copied());
+        reversed(&self.shift_right(&reversed(a), count, Bit::FALSE))
     }
 
     /// The low `count` bits of `a`, extended.
@@ -260,7 +236,7 @@ impl Circuit {
         self.add(&low, &high)
     }
 
-    /// Set if `word` is one of `members`, which are sorted and distinct.
+    /// A bit that is set if `word` is one of `members`, which are sorted and distinct.
     pub fn is_among(&mut self, word: &[Bit], members: &[u32]) -> Bit {
         let Some(greatest) = members.last() else {
             return Bit::FALSE;
@@ -279,10 +255,7 @@ impl Circuit {
             width => width - 1,
         };
         let (zeros, ones) = members.split_at(members.partition_point(|it| it >> top & 1 == 0));
-        let (zeros, ones) = (
-            self.search(&word[..top], zeros),
-            self.search(&word[..top], ones),
-        );
+        let [zeros, ones] = [zeros, ones].map(|half| self.search(&word[..top], half));
         self.choose(word[top], ones, zeros)
     }
 
@@ -298,23 +271,13 @@ impl Circuit {
         let distance = |row: &(u32, u16)| i64::from(row.1) - i64::from(row.0);
         if rows.iter().all(|row| distance(row) == distance(first)) {
             let width = 32 - last.0.max(last.1.into()).leading_zeros() as usize;
-            return resized(
-                &self.offset(&resized(key, width, false), distance(first)),
-                64,
-                false,
-            );
+            let result = self.offset(&resized(key, width, false), distance(first));
+            return resized(&result, 64, false);
         }
         let top = (first.0 ^ last.0).ilog2() as usize;
         let (zeros, ones) = rows.split_at(rows.partition_point(|it| it.0 >> top & 1 == 0));
         let (zeros, ones) = (self.look_up(key, zeros), self.look_up(key, ones));
-        resized(
-            &self.select(
-                *key.get(top).unwrap_or(&Bit::FALSE),
-                &ones[..16],
-                &zeros[..16],
-            ),
-            64,
-            false,
-        )
+        let bit = key.get(top).copied().unwrap_or(Bit::FALSE);
+        resized(&self.select(bit, &ones[..16], &zeros[..16]), 64, false)
     }
 }

@@ -5,19 +5,22 @@ use isagen_runtime::tables::select::{Action, Argument, Source};
 
 use super::constants::Constants;
 
-/// What a rule does. Its slots are its leaves' values, and then those that its steps make.
+/// What a rule does. The first slots hold the values of the pattern's leaves, and the others what
+/// the steps make.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Body {
-    /// How many slots its leaves fill.
+    /// How many slots the leaves fill.
     pub inputs: usize,
     /// How many slots there are so far.
     pub slots: usize,
     pub steps: Vec<Step>,
+    /// The fields of the nonterminal that the rule derives.
     pub results: Vec<Operand>,
-    /// The conditions of its forms.
+    /// The features that the rule and its forms need.
     pub needs: Vec<isagen_runtime::Condition>,
 }
 
+/// One step of a body, which fills the next slots.
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
     /// A step that the runtime runs; see [`Action`].
@@ -40,10 +43,12 @@ pub(crate) enum IrTree {
     Held(usize, Vec<Operand>),
     /// A constant of a type, known to be in a set.
     Constant(usize, Constants, Operand),
+    /// An operator, and its operands.
     Operator(usize, Vec<IrTree>),
 }
 
 impl Operand {
+    /// The value as the argument of a step.
     pub fn argument(self) -> Argument {
         let (source, value) = match self {
             Self::Slot(slot) => (Source::Slot, slot as i64),
@@ -79,76 +84,67 @@ impl Operand {
     }
 }
 
+/// Whether `argument` is a register that its instruction writes, and that so takes the next slot.
+pub(crate) fn is_output(argument: &Argument) -> bool {
+    use Source::{Fresh, TiedNumber, TiedSlot};
+    matches!(argument.source, Fresh | TiedSlot | TiedNumber)
+}
+
 impl Body {
     /// Takes the next `count` slots.
     pub fn take(&mut self, count: usize) -> Vec<Operand> {
         self.slots += count;
-        (self.slots - count..self.slots)
-            .map(Operand::Slot)
-            .collect()
+        Vec::from_iter((self.slots - count..self.slots).map(Operand::Slot))
     }
 
-    /// Appends a step, and gives the values that it makes.
+    /// Appends a step, and gives the values that the step makes.
     pub fn run(&mut self, action: Action, number: u32, arguments: Vec<Argument>) -> Vec<Operand> {
-        let makes = |argument: &&Argument| {
-            matches!(
-                argument.source,
-                Source::Fresh | Source::TiedSlot | Source::TiedNumber
-            )
-        };
-        let count = if action == Action::Emit {
-            arguments.iter().filter(makes).count()
-        } else {
-            1
+        let count = match action {
+            Action::Emit => arguments.iter().filter(|it| is_output(it)).count(),
+            _ => 1,
         };
         self.steps.push(Step::Run(action, number, arguments));
         self.take(count)
     }
 
-    /// Appends a step of another body, whose slots have become `slots`.
-    pub fn copy(
-        &mut self,
-        action: Action,
-        number: u32,
-        arguments: &[Argument],
-        slots: &mut Vec<Operand>,
-    ) {
-        let rename = |argument: &Argument| match argument.source {
-            Source::Slot => {
-                let Argument { source, value, .. } = slots[argument.value as usize].argument();
-                Argument {
-                    source,
-                    value,
-                    ..*argument
-                }
-            }
-            Source::TiedSlot => slots[argument.value as usize].tied(argument.class),
-            _ => *argument,
+    /// Appends a step that makes one value from `arguments`, and gives that value.
+    pub fn make(&mut self, action: Action, number: usize, arguments: &[Operand]) -> Operand {
+        let arguments = arguments.iter().map(|it| it.argument()).collect();
+        self.run(action, number as u32, arguments)[0]
+    }
+
+    /// Appends `step` of another body, whose slots have become `slots`, unless the step is IR.
+    pub fn copy(&mut self, step: &Step, slots: &mut Vec<Operand>) {
+        let Step::Run(action, number, arguments) = step else {
+            return;
         };
-        let arguments = arguments.iter().map(rename).collect();
-        slots.extend(self.run(action, number, arguments));
+        let arguments = arguments.iter().map(|&(mut own)| {
+            let moved = match own.source {
+                Source::Slot => slots[own.value as usize].argument(),
+                Source::TiedSlot => slots[own.value as usize].tied(own.class),
+                _ => own,
+            };
+            (own.source, own.value) = (moved.source, moved.value);
+            own
+        });
+        slots.extend(self.run(*action, *number, arguments.collect()));
     }
 
-    /// How many steps do this.
-    pub fn count(&self, action: Action) -> usize {
-        self.steps
-            .iter()
-            .filter(|step| matches!(step, Step::Run(it, ..) if *it == action))
-            .count()
-    }
-
-    /// The forms that it emits.
-    pub fn forms(&self) -> impl Iterator<Item = isagen_runtime::FormId> {
-        self.steps.iter().filter_map(|step| match step {
-            Step::Run(Action::Emit, form, _) => Some(isagen_runtime::FormId(*form as u16)),
+    /// The number that each step with this `action` has, such as the form that it emits.
+    pub fn numbers(&self, action: Action) -> impl Iterator<Item = u32> {
+        self.steps.iter().filter_map(move |step| match *step {
+            Step::Run(own, number, _) if own == action => Some(number),
             _ => None,
         })
     }
 
-    /// Whether it holds trees that are yet to be selected.
+    /// How many steps have this `action`.
+    pub fn count(&self, action: Action) -> usize {
+        self.numbers(action).count()
+    }
+
+    /// Whether the body holds trees of IR that are yet to be selected.
     pub fn selects(&self) -> bool {
-        self.steps
-            .iter()
-            .any(|step| matches!(step, Step::Select(_)))
+        self.steps.iter().any(|it| matches!(it, Step::Select(_)))
     }
 }

@@ -3,6 +3,8 @@
 //! Sets are listed, never tested by a predicate. That is what lets the generator know exactly which
 //! combinations of sets a constant can be in, so that its proofs hold for every constant.
 
+use std::collections::BTreeSet;
+
 /// The most members of a set that is listed value by value.
 pub(crate) const MAX_LISTED: u128 = 1 << 16;
 
@@ -24,11 +26,8 @@ impl Constants {
     /// The values from `low` to `high` whose lowest `zeros` bits are zero.
     pub fn multiples(low: i64, high: i64, zeros: u32) -> Self {
         if zeros >= 63 {
-            return Self::listed(
-                [i64::MIN, 0]
-                    .into_iter()
-                    .filter(|it| (low..=high).contains(it)),
-            );
+            let both = [i64::MIN, 0].into_iter();
+            return Self::listed(both.filter(|it| (low..=high).contains(it)));
         }
         let ranges = aligned(low, high, zeros).into_iter().collect();
         Self { ranges, zeros }
@@ -36,16 +35,10 @@ impl Constants {
 
     /// Exactly these values.
     pub fn listed(values: impl IntoIterator<Item = i64>) -> Self {
-        let mut values: Vec<i64> = values.into_iter().collect();
+        let mut values = Vec::from_iter(values);
         values.sort_unstable();
-        values.dedup();
-        let mut ranges: Vec<(i64, i64)> = Vec::new();
-        for value in values {
-            match ranges.last_mut() {
-                Some((_, high)) if *high + 1 == value => *high = value,
-                _ => ranges.push((value, value)),
-            }
-        }
+        let runs = values.chunk_by(|a, b| b.abs_diff(*a) <= 1);
+        let ranges = runs.map(|run| (run[0], run[run.len() - 1])).collect();
         Self { ranges, zeros: 0 }
     }
 
@@ -67,7 +60,7 @@ impl Constants {
         }
     }
 
-    /// Its ranges, and the low bits that are zero in every member.
+    /// The ranges of the set, and how many low bits are zero in every member.
     pub fn parts(&self) -> (&[(i64, i64)], u32) {
         (&self.ranges, self.zeros)
     }
@@ -79,10 +72,7 @@ impl Constants {
 
     fn range_of(&self, value: i64) -> Option<(i64, i64)> {
         let at = self.ranges.partition_point(|&(_, high)| high < value);
-        self.ranges
-            .get(at)
-            .copied()
-            .filter(|&(low, _)| low <= value)
+        self.ranges.get(at).copied().filter(|it| it.0 <= value)
     }
 
     /// The number of members.
@@ -114,16 +104,11 @@ impl Constants {
     /// The members at the ends of each range, next to the ends and next to zero.
     pub fn edges(&self) -> Vec<i64> {
         let step = 1 << self.zeros;
-        let ends = |&(low, high): &(i64, i64)| {
-            [
-                low,
-                low.saturating_add(step),
-                high.saturating_sub(step),
-                high,
-            ]
-        };
-        let mut edges: Vec<i64> = self.ranges.iter().flat_map(ends).collect();
-        edges.extend([-step, 0, step]);
+        let mut edges = vec![-step, 0, step];
+        for &(low, high) in &self.ranges {
+            edges.extend([low, low.saturating_add(step)]);
+            edges.extend([high.saturating_sub(step), high]);
+        }
         edges.retain(|&value| self.contains(value));
         edges.sort_unstable();
         edges.dedup();
@@ -140,11 +125,8 @@ impl Constants {
                     return Some(value);
                 };
                 // A coarser set lacks every other member, so one more step finds one.
-                let last = if other.zeros > self.zeros {
-                    value
-                } else {
-                    end & !(step - 1)
-                };
+                let is_coarser = other.zeros > self.zeros;
+                let last = if is_coarser { value } else { end & !(step - 1) };
                 if last >= high {
                     break;
                 }
@@ -164,7 +146,8 @@ fn aligned(low: i64, high: i64, zeros: u32) -> Option<(i64, i64)> {
 
 /// A type's constants, cut into cells whose members are all in the same sets.
 ///
-/// A cell is an interval and a column. The column counts the `zeros` that a value has, less one.
+/// A cell is an interval and a column. A value's column is that of the coarsest alignment in
+/// `zeros` that the value has.
 pub(crate) struct Partition {
     /// Where each interval starts.
     pub starts: Vec<i64>,
@@ -178,13 +161,10 @@ impl Partition {
     pub fn new(low: i64, high: i64, sets: &[&Constants]) -> Self {
         let ends = |&(first, last): &(i64, i64)| [Some(first), last.checked_add(1)];
         let ranges = sets.iter().flat_map(|set| &set.ranges);
-        let mut starts: Vec<i64> = ranges.flat_map(ends).flatten().chain([low]).collect();
-        starts.retain(|start| (low..=high).contains(start));
-        starts.sort_unstable();
-        starts.dedup();
-        let mut zeros: Vec<u32> = sets.iter().map(|set| set.zeros).chain([0]).collect();
-        zeros.sort_unstable();
-        zeros.dedup();
+        let starts = ranges.flat_map(ends).flatten().chain([low]);
+        let starts = BTreeSet::from_iter(starts.filter(|start| (low..=high).contains(start)));
+        let zeros = BTreeSet::from_iter(sets.iter().map(|set| set.zeros).chain([0]));
+        let (starts, zeros) = (Vec::from_iter(starts), Vec::from_iter(zeros));
 
         let mut members = Vec::new();
         for (index, &start) in starts.iter().enumerate() {
@@ -194,14 +174,10 @@ impl Partition {
                 members.push(aligned(start, end, least).and_then(|(first, last)| {
                     // Of two neighbouring multiples, one is no multiple of anything coarser.
                     let near = 0.clamp(first, last);
-                    [
-                        Some(near),
-                        near.checked_add(1 << least),
-                        near.checked_sub(1 << least),
-                    ]
-                    .into_iter()
-                    .flatten()
-                    .find(|value| (first..=last).contains(value) && value.trailing_zeros() < below)
+                    let near = [0, 1, -1].map(|side| near.checked_add(side << least));
+                    near.into_iter().flatten().find(|value| {
+                        (first..=last).contains(value) && value.trailing_zeros() < below
+                    })
                 }));
             }
         }

@@ -1,5 +1,6 @@
 //! The rules as a tree grammar: every name resolved, and every type chosen.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use isagen_runtime::select::Registers;
@@ -21,18 +22,18 @@ pub struct Grammar {
 /// A type of the IR.
 #[derive(Clone, Debug)]
 pub struct Type {
-    /// Its name.
+    /// The type's name.
     pub name: String,
-    /// Its least and greatest constant, if it has constants.
+    /// The type's least and greatest constant, if it has constants.
     pub constants: Option<(i64, i64)>,
-    /// Whether the target has a place for it. Nothing is selected for other types.
+    /// Whether the target has a home for the type. Nothing is selected for other types.
     pub held: bool,
-    /// Its nonterminals, the home first.
+    /// The type's nonterminals, the home first.
     pub nonterminals: Vec<usize>,
 }
 
 impl Type {
-    /// The nonterminal that holds it between trees.
+    /// The nonterminal that holds a value of the type between trees.
     pub fn home(&self) -> usize {
         self.nonterminals[0]
     }
@@ -41,24 +42,29 @@ impl Type {
 /// An operator with its types.
 #[derive(Clone, Debug)]
 pub struct Operator {
-    /// Its name without types: `zext`.
+    /// The operator's name without types: `zext`.
     pub base: String,
-    /// The types that follow that in its full name.
+    /// The types that follow `base` in the full name.
     pub suffix: Vec<usize>,
-    /// Its full name: `zext.i64.i32`.
+    /// The operator's full name: `zext.i64.i32`.
     pub name: String,
-    /// Whether it is a leaf.
+    /// Whether the operator is a leaf.
     pub kind: OperatorKind,
-    /// Its operands' types.
+    /// The types of the operands.
     pub operands: Vec<usize>,
-    /// Its result's type.
+    /// The type of the result.
     pub result: usize,
     /// The operator that gives the same result with the first two operands exchanged.
     pub swapped: Option<usize>,
 }
 
 impl Operator {
-    /// How many arguments it is written with.
+    /// The types of the operands and of the result.
+    pub(crate) fn types(&self) -> impl Iterator<Item = usize> {
+        self.operands.iter().copied().chain([self.result])
+    }
+
+    /// How many arguments the operator is written with: its operands, or the number of a `const`.
     pub(crate) fn arguments(&self) -> usize {
         self.operands.len() + usize::from(self.kind == OperatorKind::Constant)
     }
@@ -78,11 +84,11 @@ pub enum OperatorKind {
 /// A way in which a value of one type can be at hand.
 #[derive(Clone, Debug)]
 pub struct Nonterminal {
-    /// Its name; a home has its type's.
+    /// The nonterminal's name. A home has the name of its type.
     pub name: String,
-    /// Its type.
+    /// The type of the value.
     pub ty: usize,
-    /// What it consists of, with names if there are several.
+    /// What the value consists of, with names if there are several fields.
     pub fields: Vec<(String, Holder)>,
 }
 
@@ -104,23 +110,23 @@ pub enum Pattern {
     Nonterminal {
         /// The nonterminal.
         nonterminal: usize,
-        /// Its place among the rule's named leaves.
+        /// The leaf's position among the rule's named leaves.
         leaf: usize,
     },
     /// A constant.
     Constant {
-        /// Its type.
+        /// The constant's type.
         ty: usize,
         /// The values that match.
         set: Constants,
-        /// Its place among the rule's named leaves, if it has a name.
+        /// The constant's position among the rule's named leaves, if it has a name.
         leaf: Option<usize>,
     },
     /// An operator.
     Operator {
         /// The operator.
         operator: usize,
-        /// The patterns of its operands.
+        /// The patterns of the operands.
         operands: Vec<Pattern>,
     },
 }
@@ -128,54 +134,47 @@ pub enum Pattern {
 /// A rule for one choice of types and one order of operands, in one profile.
 #[derive(Clone, Debug)]
 pub struct Production {
-    /// Which `select` it comes from.
+    /// The position of the `select` that the production comes from.
     pub rule: usize,
-    /// What it matches.
+    /// The trees that the production matches.
     pub pattern: Pattern,
-    /// The nonterminal that it derives.
+    /// The nonterminal that the production derives.
     pub result: usize,
-    /// What it costs, without its leaves.
+    /// What the production costs, without its leaves.
     pub cost: u32,
-    /// Its position among the profile's bodies.
+    /// The position of the production's body among those of its profile.
     pub(crate) body: usize,
 }
 
 /// A tree of the IR.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tree {
-    /// The operator at its root.
+    /// The operator at the root.
     pub operator: usize,
-    /// The number, if that is `const`.
+    /// The number, if the operator is `const`.
     pub constant: Option<i64>,
-    /// Its operands.
+    /// The trees under the root.
     pub operands: Vec<Tree>,
 }
 
 impl Grammar {
     /// The operator with this full name.
     pub fn operator(&self, name: &str) -> Option<usize> {
-        self.operators
-            .binary_search_by(|operator| operator.name.as_str().cmp(name))
-            .ok()
+        let found = self.operators.binary_search_by_key(&name, |it| &it.name);
+        found.ok()
     }
 
     /// The operators whose name without types is `base`.
     pub fn family<'a>(&'a self, base: &'a str) -> impl Iterator<Item = usize> + 'a {
-        let start = self
-            .operators
-            .partition_point(|operator| operator.name.as_str() < base);
+        let start = self.operators.partition_point(|it| it.name.as_str() < base);
         (start..self.operators.len()).take_while(move |&index| self.operators[index].base == base)
     }
 
     /// Whether the target holds every type of `operator`.
     pub fn holds(&self, operator: usize) -> bool {
-        let Operator {
-            operands, result, ..
-        } = &self.operators[operator];
-        operands
-            .iter()
-            .chain([result])
-            .all(|&ty| self.types[ty].held)
+        self.operators[operator]
+            .types()
+            .all(|ty| self.types[ty].held)
     }
 
     /// The type of what `pattern` matches.
@@ -190,11 +189,7 @@ impl Grammar {
     /// `tree` as a pattern would spell it.
     pub fn show(&self, tree: &Tree) -> String {
         let operator = &self.operators[tree.operator];
-        let operands: Vec<String> = tree
-            .operands
-            .iter()
-            .map(|operand| self.show(operand))
-            .collect();
+        let operands = Vec::from_iter(tree.operands.iter().map(|it| self.show(it)));
         match (operator.kind, tree.constant) {
             (OperatorKind::Value, _) => operator.name.clone(),
             (_, Some(value)) => format!("{}({value})", operator.name),
@@ -207,24 +202,13 @@ impl Grammar {
         let Pattern::Operator { operator, operands } = pattern else {
             return vec![pattern.clone()];
         };
-        let mut lists = vec![Vec::new()];
-        for operand in operands {
-            let orders = self.orders(operand);
-            let extend = |list: &Vec<Pattern>| -> Vec<Vec<Pattern>> {
-                orders
-                    .iter()
-                    .map(|order| [list, std::slice::from_ref(order)].concat())
-                    .collect()
-            };
-            lists = lists.iter().flat_map(extend).collect();
-        }
+        let choices = Vec::from_iter(operands.iter().map(|it| self.orders(it)));
+        let lists = product(choices.iter().map(Vec::as_slice), usize::MAX);
+        let swaps = self.operators[*operator].swapped.map(|it| (it, true));
         let mut orders: Vec<Pattern> = Vec::new();
-        let swaps = self.operators[*operator]
-            .swapped
-            .map(|swapped| (swapped, 1));
-        for (operator, first) in [(*operator, 0)].into_iter().chain(swaps) {
+        for (operator, is_swapped) in [(*operator, false)].into_iter().chain(swaps) {
             for mut operands in lists.iter().cloned() {
-                if first == 1 {
+                if is_swapped {
                     operands.swap(0, 1);
                 }
                 let order = Pattern::Operator { operator, operands };
@@ -258,7 +242,7 @@ impl Grammar {
 }
 
 impl Pattern {
-    /// How many operators and constants it covers.
+    /// How many operators and constants the pattern covers.
     pub fn size(&self) -> usize {
         match self {
             Self::Nonterminal { .. } => 0,
@@ -267,53 +251,64 @@ impl Pattern {
         }
     }
 
-    /// Calls `visit` with itself and each pattern in it, and the operand indices that lead there.
+    /// Calls `visit` with the pattern and each pattern within it, and with the indices of the
+    /// operands that lead there.
     pub fn walk<'a>(&'a self, path: &mut Vec<usize>, visit: &mut impl FnMut(&'a Self, &[usize])) {
         visit(self, path);
-        if let Self::Operator { operands, .. } = self {
-            for (index, operand) in operands.iter().enumerate() {
-                path.push(index);
-                operand.walk(path, visit);
-                path.pop();
-            }
+        for (index, operand) in self.operands().iter().enumerate() {
+            path.push(index);
+            operand.walk(path, visit);
+            path.pop();
         }
     }
 
-    /// Its named leaves in the order in which they were written, each with the way to it.
+    /// The pattern's named leaves in the order in which they were written, each with the indices of
+    /// the operands that lead to it.
     pub fn leaves(&self) -> Vec<(&Self, Vec<usize>)> {
-        let mut leaves = Vec::new();
+        let mut leaves = BTreeMap::new();
         self.walk(&mut Vec::new(), &mut |pattern, path| {
-            if let Self::Nonterminal { leaf, .. }
-            | Self::Constant {
-                leaf: Some(leaf), ..
-            } = pattern
-            {
-                leaves.push((*leaf, (pattern, path.to_vec())));
-            }
+            let leaf = match *pattern {
+                Self::Nonterminal { leaf, .. } => Some(leaf),
+                Self::Constant { leaf, .. } => leaf,
+                Self::Operator { .. } => None,
+            };
+            leaves.extend(leaf.map(|leaf| (leaf, (pattern, path.to_vec()))));
         });
-        leaves.sort_by_key(|(leaf, _)| *leaf);
-        leaves.into_iter().map(|(_, leaf)| leaf).collect()
+        leaves.into_values().collect()
     }
 
-    /// Whether the two are the same but for their names.
+    /// Whether the pattern is `other` but for the names of their leaves.
     fn matches_like(&self, other: &Self) -> bool {
+        use Pattern::{Constant, Nonterminal, Operator};
         match (self, other) {
-            (
-                Self::Nonterminal { nonterminal: a, .. },
-                Self::Nonterminal { nonterminal: b, .. },
-            ) => a == b,
-            (Self::Constant { set: a, .. }, Self::Constant { set: b, .. }) => a == b,
-            (
-                Self::Operator {
-                    operator: a,
-                    operands: x,
-                },
-                Self::Operator {
-                    operator: b,
-                    operands: y,
-                },
-            ) => a == b && x.iter().zip(y).all(|(x, y)| x.matches_like(y)),
+            (Nonterminal { nonterminal: a, .. }, Nonterminal { nonterminal: b, .. }) => a == b,
+            (Constant { set: a, .. }, Constant { set: b, .. }) => a == b,
+            (Operator { operator: a, .. }, Operator { operator: b, .. }) => {
+                let mut pairs = self.operands().iter().zip(other.operands());
+                a == b && pairs.all(|(x, y)| x.matches_like(y))
+            }
             _ => false,
         }
     }
+
+    /// The patterns of the operands; none at a leaf.
+    pub fn operands(&self) -> &[Self] {
+        match self {
+            Self::Operator { operands, .. } => operands,
+            _ => &[],
+        }
+    }
+}
+
+/// Each way to take one item from each of `lists`, up to the `most` first ways.
+pub(crate) fn product<'a, T: Clone + 'a>(
+    lists: impl Iterator<Item = &'a [T]>,
+    most: usize,
+) -> Vec<Vec<T>> {
+    lists.fold(vec![Vec::new()], |ways, list| {
+        let pairs = ways
+            .iter()
+            .flat_map(|way| list.chunks(1).map(move |it| [way, it]));
+        pairs.take(most).map(|pair| pair.concat()).collect()
+    })
 }

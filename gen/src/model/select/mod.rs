@@ -4,10 +4,12 @@ pub(crate) mod body;
 pub(crate) mod constants;
 pub(crate) mod grammar;
 
-use std::fmt;
+use std::collections::BTreeSet;
+
+use isagen_runtime::FormId;
 
 use super::expression::Expressions;
-use crate::model::features::FeatureSet;
+use super::features::FeatureSet;
 use crate::syntax::source::Place;
 use crate::syntax::tree::Name;
 use body::Body;
@@ -17,13 +19,15 @@ pub use grammar::{
 };
 
 /// The selection items of a description, resolved and checked.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Rules {
     /// The types, operators and nonterminals.
     pub grammar: Grammar,
     /// The rules, by [`isagen_runtime::select::RuleId`].
     pub rules: Vec<Rule>,
+    /// The profiles, each with the rules that it enables.
     pub(crate) plans: Vec<ProfileRules>,
+    /// The names of the symbols and library functions that bodies use.
     pub(crate) names: Vec<String>,
     /// The expressions that bodies compute.
     pub(crate) expressions: Expressions,
@@ -32,17 +36,18 @@ pub struct Rules {
 /// A `select`.
 #[derive(Clone, Debug)]
 pub struct Rule {
-    /// Where all of it is.
+    /// Where the whole rule is.
     pub whole: Place,
-    /// The forms that its own body emits.
-    pub forms: std::collections::BTreeSet<isagen_runtime::FormId>,
-    /// Where its pattern is.
+    /// The forms that the rule's own body emits.
+    pub forms: BTreeSet<FormId>,
+    /// Where the rule's pattern is.
     pub place: Place,
-    /// Whether it is only IR or a library call, which a target's own rules are meant to beat.
+    /// Whether the body is only IR or a library call, which a target's own rules are meant to beat.
     pub is_fallback: bool,
 }
 
 /// A profile, and the rules that it enables.
+#[derive(Debug)]
 pub(crate) struct ProfileRules {
     pub name: Name,
     pub features: FeatureSet,
@@ -52,13 +57,16 @@ pub(crate) struct ProfileRules {
 }
 
 /// A rule for one choice of types.
+#[derive(Debug)]
 pub(crate) struct Instance {
+    /// The position of the `select` in [`Rules::rules`].
     pub rule: usize,
-    /// Its pattern, in each order of operands.
+    /// The pattern, in each order of its operands.
     pub patterns: Vec<Pattern>,
+    /// The nonterminal that the rule derives.
     pub result: usize,
     pub body: Body,
-    /// The cost that it states.
+    /// The cost that the rule states.
     pub cost: Option<u32>,
 }
 
@@ -66,14 +74,5 @@ impl Rules {
     /// Whether the description selects nothing.
     pub fn is_empty(&self) -> bool {
         self.plans.is_empty()
-    }
-}
-
-impl fmt::Debug for Rules {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Rules")
-            .field("grammar", &self.grammar)
-            .field("rules", &self.rules)
-            .finish_non_exhaustive()
     }
 }

@@ -1,9 +1,9 @@
 //! Resolves and checks the right side of a rule, for one reading of its pattern in one profile.
 
+use isagen_runtime::ClassId;
 use isagen_runtime::select::{Registers, Type};
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::select::{Action, Argument, MAX_ARGUMENTS};
-use isagen_runtime::{ClassId, Condition};
 
 use super::SharedByRules;
 use super::declare::Declarations;
@@ -25,16 +25,26 @@ pub(super) struct BodyBuilder<'a, 'l> {
     pub pools: &'a mut SharedByRules,
     /// The profile's features.
     pub features: FeatureSet,
+    /// The values of the pattern's leaves and of each `let` so far. Of two with one name, the later
+    /// counts.
     pub names: Vec<(&'a Name, Value)>,
     pub body: Body,
 }
 
-/// What the place of a value says about it.
+/// What the position of a value in a body says about the value.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Wanted {
     pub ty: Option<usize>,
-    /// The class whose entries it may name.
+    /// The class whose entries the value may name.
     pub class: Option<ClassId>,
+}
+
+impl Wanted {
+    /// A value of the type `ty`.
+    pub fn of_type(ty: usize) -> Self {
+        let ty = Some(ty);
+        Self { ty, class: None }
+    }
 }
 
 impl<'a> BodyBuilder<'a, '_> {
@@ -61,45 +71,34 @@ impl<'a> BodyBuilder<'a, '_> {
         self.body.inputs = self.body.slots;
 
         let result = &grammar.nonterminals[result];
-        let last = rule
-            .body
-            .last()
-            .filter(|(names, _)| names.is_empty() && !result.fields.is_empty());
-        for (names, value) in &rule.body[..rule.body.len() - usize::from(last.is_some())] {
+        let (mut lines, mut place) = (&rule.body[..], rule.pattern.place);
+        let mut last = None;
+        if let [before @ .., (names, value)] = lines {
+            place = value.place();
+            if names.is_empty() && !result.fields.is_empty() {
+                (lines, last) = (before, Some(value));
+            }
+        }
+        for (names, value) in lines {
             let ty = Some(self.declarations.void).filter(|_| names.is_empty());
             let values = self.values(value, names.len(), Wanted { ty, class: None })?;
             self.names.extend(names.iter().zip(values));
         }
-        let place = rule
-            .body
-            .last()
-            .map_or(rule.pattern.place, |(_, value)| value.place());
         let values = match last {
-            Some((_, value)) => self
-                .value(
-                    value,
-                    Wanted {
-                        ty: Some(result.ty),
-                        class: None,
-                    },
-                )?
-                .spread(),
+            Some(value) => self.value(value, Wanted::of_type(result.ty))?.spread(),
             None => Vec::new(),
         };
         self.body.results = self.fill(&values, &result.fields, &result.name, place)?;
         Some(self.body)
     }
 
+    /// What answers questions about the numbers in this body.
     pub fn ranges(&self) -> Ranges<'_> {
         Ranges {
             model: self.lowering.model,
             features: self.features,
             pools: self.pools,
         }
-    }
-
-    pub fn satisfies(&self, condition: Condition) -> bool {
-        super::profile::satisfies(self.lowering.model, self.features, condition)
     }
 
     /// The value of `nonterminal` in the next slots.
@@ -123,15 +122,15 @@ impl<'a> BodyBuilder<'a, '_> {
             let message = format!("expected {} values, found {}", fields.len(), values.len());
             return self.lowering.refuse(place, message, hint);
         }
-        let operands = values
-            .iter()
-            .zip(fields)
-            .map(|(value, (_, holder))| value.fit(self.ranges(), *holder));
-        operands
-            .collect::<Result<_, _>>()
-            .map_or_else(|message| self.lowering.refuse(place, message, hint), Some)
+        let pairs = values.iter().zip(fields);
+        let operands = pairs.map(|(value, (_, holder))| value.fit(self.ranges(), *holder));
+        match operands.collect() {
+            Ok(operands) => Some(operands),
+            Err(message) => self.lowering.refuse(place, message, hint),
+        }
     }
 
+    /// The one result of `value`, after the steps that make it.
     pub fn value(&mut self, value: &rules::Value, wanted: Wanted) -> Option<Value> {
         self.values(value, 1, wanted)?.pop()
     }
@@ -141,105 +140,79 @@ impl<'a> BodyBuilder<'a, '_> {
         let result = match value {
             rules::Value::Expr(expr) => self.expression(expr, wanted.class),
             rules::Value::List(values, _) => {
-                let values = values
-                    .iter()
-                    .map(|it| Some((String::new(), self.value(it, Wanted::default())?)));
-                Some(ValueKind::Fields(values.collect::<Option<_>>()?).into())
+                let field = |it| Some((String::new(), self.value(it, Wanted::default())?));
+                let fields = values.iter().map(field).collect::<Option<_>>()?;
+                Some(ValueKind::Fields(fields).into())
             }
             rules::Value::Library(name, call) => self.library(name, call, wanted.ty),
             rules::Value::Call(call) => {
                 let (model, name) = (&self.lowering.model, &call.target.names[0].text);
-                let class = model
-                    .classes
-                    .get_full(name)
-                    .filter(|(.., class)| class.kind == ClassKind::Registers);
+                let class = model.classes.get_index_of(name);
+                let class = class.filter(|&it| model.classes[it].kind == ClassKind::Registers);
                 if model.instructions.contains_key(name) {
                     return self.instruction(call, count);
-                } else if let Some((class, ..)) = class {
+                } else if let Some(class) = class {
                     self.join(ClassId(class as u16), call)
                 } else if let Some(modifier) = self.modifier(call) {
                     self.modify(modifier, call)
                 } else if self.is_operator(call) {
                     self.select(value, wanted.ty.filter(|_| count > 0))
                 } else {
-                    self.function(call, wanted.class)
+                    let expr = self.as_expression(call)?;
+                    self.expression(&expr, wanted.class)
                 }
             }
         };
-        let result = result?;
-        if count > 1 {
-            return self.lowering.refuse(
-                value.place(),
-                format!("this gives one value, not {count}"),
-                "name only one",
-            );
+        if count > 1 && result.is_some() {
+            let message = format!("this gives one value, not {count}");
+            return self
+                .lowering
+                .refuse(value.place(), message, "name only one");
         }
-        Some(vec![result])
+        Some(vec![result?])
     }
 
-    /// The value with this name, or a field or a half of it.
-    pub fn local(&mut self, path: &Path) -> Option<Option<Value>> {
-        let Some(mut value) = self.find(&path.names[0]).cloned() else {
-            return Some(None);
-        };
-        for name in &path.names[1..] {
-            let known: Vec<(String, Option<Value>)> = match &value.kind {
-                ValueKind::Fields(fields) => fields
-                    .iter()
-                    .map(|(name, it)| (name.clone(), Some(it.clone())))
-                    .collect(),
-                &ValueKind::Registers(_, class)
-                    if matches!(parts(self.lowering.model, class), Some((_, 2))) =>
-                {
-                    vec![("lo".to_owned(), None), ("hi".to_owned(), None)]
-                }
-                _ => {
-                    let message = format!("{} has no parts", value.describe(self.lowering.model));
-                    return self.lowering.refuse(
-                        name.place,
-                        message,
-                        "a nonterminal has fields, and a pair has `lo` and `hi`",
-                    );
-                }
-            };
-            let Some(index) = known.iter().position(|(known, _)| *known == name.text) else {
-                self.lowering.report.unknown(
-                    name.place,
-                    "field",
-                    &name.text,
-                    known.iter().map(|it| it.0.as_str()),
-                );
-                return None;
-            };
-            value = match (&known[index].1, &value.kind) {
-                (None, &ValueKind::Registers(whole, class)) => {
-                    let half = self
-                        .body
-                        .run(Action::Part, index as u32, vec![whole.argument()])[0];
-                    ValueKind::Registers(half, parts(self.lowering.model, class)?.0).into()
-                }
-                (field, _) => field.clone()?,
-            };
-        }
-        Some(Some(value))
-    }
-
-    pub fn find(&self, name: &Name) -> Option<&Value> {
-        self.names
+    /// The value that `path` names, which starts with a name of the body and goes on with fields
+    /// and halves.
+    pub fn local(&mut self, path: &Path) -> Option<Value> {
+        let first = self.find(&path.names[0])?.clone();
+        path.names[1..]
             .iter()
-            .rev()
-            .find(|(known, _)| known.text == name.text)
-            .map(|(_, value)| value)
+            .try_fold(first, |value, name| self.part(value, name))
+    }
+
+    /// The field or the half of `value` that has this `name`.
+    fn part(&mut self, value: Value, name: &Name) -> Option<Value> {
+        let (model, report) = (&self.lowering.model, &mut self.lowering.report);
+        if let ValueKind::Fields(fields) = &value.kind {
+            let found = fields.iter().find(|it| it.0 == name.text);
+            let unknown = || report.refuse_name("field", name, fields.iter().map(|it| &it.0));
+            return Some(found.or_else(unknown)?.1.clone());
+        } else if let ValueKind::Registers(whole, class) = value.kind
+            && let Some((half, 2)) = parts(model, class)
+        {
+            let index = ["lo", "hi"].iter().position(|it| *it == name.text);
+            let index = index.or_else(|| report.refuse_name("field", name, ["lo", "hi"]))?;
+            let slot = self.body.make(Action::Part, index, &[whole]);
+            return Some(ValueKind::Registers(slot, half).into());
+        }
+        let message = format!("{} has no parts", value.describe(model));
+        let hint = "a nonterminal has fields, and a pair has `lo` and `hi`";
+        report.refuse(name.place, message, hint)
+    }
+
+    /// The value of a leaf or of a `let` that has this `name`.
+    pub fn find(&self, name: &Name) -> Option<&Value> {
+        Some(&self.names.iter().rfind(|it| it.0.text == name.text)?.1)
     }
 
     /// The arguments of a call that names none of them.
     pub fn plain<'c>(&mut self, call: &'c Call) -> Option<Vec<&'c rules::Value>> {
         if let Some(label) = call.arguments.iter().find_map(|(label, _)| label.as_ref()) {
-            return self.lowering.refuse(
-                label.place,
-                "only an instruction's arguments have names",
-                "leave the name out",
-            );
+            let message = "only an instruction's arguments have names";
+            return self
+                .lowering
+                .refuse(label.place, message, "leave the name out");
         } else if call.arguments.len() >= MAX_ARGUMENTS {
             let message = format!("this has more than {} arguments", MAX_ARGUMENTS - 1);
             return self.lowering.refuse(call.place, message, "split the rule");
@@ -247,6 +220,7 @@ impl<'a> BodyBuilder<'a, '_> {
         Some(call.arguments.iter().map(|(_, value)| value).collect())
     }
 
+    /// One register of `class`, or a span of them, that is made of the arguments of `call`.
     fn join(&mut self, class: ClassId, call: &Call) -> Option<Value> {
         let values = self.plain(call)?;
         let mut whole = Registers { class, span: 1 };
@@ -254,23 +228,16 @@ impl<'a> BodyBuilder<'a, '_> {
             whole.span = values.len().max(2) as u8;
             (Registers { class, span: 1 }, whole.span.into())
         });
-        let values = values
-            .iter()
-            .map(|value| self.value(value, Wanted::default()))
-            .collect::<Option<Vec<_>>>()?;
+        let values = values.iter().map(|it| self.value(it, Wanted::default()));
+        let values = values.collect::<Option<Vec<_>>>()?;
         let fields = vec![(String::new(), Holder::Registers(part)); count];
         let operands = self.fill(&values, &fields, &call.target.text(), call.place)?;
         let arguments = operands.iter().map(|operand| Argument {
             class: whole,
             ..operand.argument()
         });
-        Some(
-            ValueKind::Registers(
-                self.body.run(Action::Join, 0, arguments.collect())[0],
-                whole,
-            )
-            .into(),
-        )
+        let slots = self.body.run(Action::Join, 0, arguments.collect());
+        Some(ValueKind::Registers(slots[0], whole).into())
     }
 
     /// The modifier that `call` applies, if its argument is a symbol.
@@ -282,60 +249,42 @@ impl<'a> BodyBuilder<'a, '_> {
             },
             _ => false,
         };
-        self.lowering
-            .model
-            .modifiers
-            .get_index_of(&call.target.text())
-            .filter(|_| is_symbol)
+        let modifiers = &self.lowering.model.modifiers;
+        is_symbol.then(|| modifiers.get_index_of(&call.target.text()))?
     }
 
+    /// The symbol that is the argument of `call`, under `modifier`.
     fn modify(&mut self, modifier: usize, call: &Call) -> Option<Value> {
-        let ValueKind::Symbol(symbol) = self.value(&call.arguments[0].1, Wanted::default())?.kind
-        else {
-            return None;
-        };
-        Some(
-            ValueKind::Symbol(
-                self.body
-                    .run(Action::Modify, modifier as u32, vec![symbol.argument()])[0],
-            )
-            .into(),
-        )
+        let symbol = self.value(&call.arguments[0].1, Wanted::default())?;
+        let symbol = symbol.fit(self.ranges(), Holder::Symbol).ok()?;
+        Some(ValueKind::Symbol(self.body.make(Action::Modify, modifier, &[symbol])).into())
     }
 
+    /// The result of the library function `name` on the arguments of `call`, which has the type
+    /// `ty`.
     fn library(&mut self, name: &Name, call: &Call, ty: Option<usize>) -> Option<Value> {
         let grammar = &self.declarations.grammar;
         let Some(ty) = ty.filter(|&ty| grammar.nonterminals[ty].fields.len() <= 1) else {
             let hint =
                 "make it the rule's result, or an operand of IR, of a type that one register holds";
-            return self.lowering.refuse(
-                call.place,
-                "the type of this call's result is not known",
-                hint,
-            );
+            let message = "the type of this call's result is not known";
+            return self.lowering.refuse(call.place, message, hint);
         };
-        let mut arguments = vec![Argument {
+        let typed = |ty: usize, operand: Operand| Argument {
             ty: Type(ty as u8),
-            ..Operand::Number(0).argument()
-        }];
+            ..operand.argument()
+        };
+        // The first argument only carries the type of the result.
+        let mut arguments = vec![typed(ty, Operand::Number(0))];
         for argument in self.plain(call)? {
-            let Value {
-                kind: ValueKind::Registers(operand, _),
-                ty: Some(ty),
-            } = self.value(argument, Wanted::default())?
-            else {
+            let value = self.value(argument, Wanted::default())?;
+            let (ValueKind::Registers(operand, _), Some(ty)) = (value.kind, value.ty) else {
+                let message = "the type of this argument is not known";
                 let hint =
                     "pass a leaf of the pattern that is in its home, or IR such as `const.i32(1)`";
-                return self.lowering.refuse(
-                    argument.place(),
-                    "the type of this argument is not known",
-                    hint,
-                );
+                return self.lowering.refuse(argument.place(), message, hint);
             };
-            arguments.push(Argument {
-                ty: Type(ty as u8),
-                ..operand.argument()
-            });
+            arguments.push(typed(ty, operand));
         }
         let name = self.pools.names.insert_full(name.text.clone()).0;
         let slots = self.body.run(Action::Call, name as u32, arguments);

@@ -1,14 +1,17 @@
 //! Resolves `type`, `operator`, `hold`, `nonterminal` and `constants`.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use indexmap::IndexMap;
 use isagen_runtime::select::Registers;
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::select::MAX_ARGUMENTS;
 
-use crate::model::expression::Inputs;
+use super::ranges::inputs;
+use crate::model::features::FeatureSet;
 use crate::model::select::constants::{Constants, MAX_LISTED};
 use crate::model::select::grammar::{
-    Grammar, Holder, MAX_OPERANDS, Nonterminal, Operator, OperatorKind, Type,
+    Grammar, Holder, MAX_OPERANDS, Nonterminal, Operator, OperatorKind, Type, product,
 };
 use crate::resolve::Lowering;
 use crate::syntax::rules::{self, Items};
@@ -18,7 +21,6 @@ use crate::syntax::tree::Name;
 const MAX_TYPES: usize = 255;
 const MAX_NONTERMINALS: usize = 64;
 const MAX_OPERATORS: usize = 65_000;
-const LEAVES: [&str; 2] = ["const", "value"];
 
 /// The types of an operator's suffix, of its operands and of its result.
 type Signature = (Vec<usize>, Vec<usize>, usize);
@@ -29,8 +31,9 @@ pub(super) struct Declarations {
     pub grammar: Grammar,
     /// The types that each name of a type or a set stands for.
     pub types: IndexMap<String, Vec<usize>>,
+    /// The sets that `constants` declares.
     pub constants: IndexMap<String, Constants>,
-    pub symbol: usize,
+    /// The type `void`.
     pub void: usize,
 }
 
@@ -42,32 +45,22 @@ impl Declarations {
         declarations.declare_nonterminals(lowering, items);
         declarations.declare_operators(lowering, items);
         for set in lowering.sorted("set of constants", &items.constants, |set| &set.name) {
-            let members = members(lowering, set).unwrap_or_default();
+            let members = Constants::listed(members(lowering, set).unwrap_or_default());
             declarations
                 .constants
-                .insert(set.name.text.clone(), Constants::listed(members));
+                .insert(set.name.text.clone(), members);
         }
         declarations
     }
 
     /// The types that any of `names` stands for.
     pub fn types_named(&self, lowering: &mut Lowering<'_>, names: &[Name]) -> Option<Vec<usize>> {
-        let mut types = Vec::new();
+        let mut types = BTreeSet::new();
         for name in names {
-            let Some(members) = self.types.get(&name.text) else {
-                lowering.report.unknown(
-                    name.place,
-                    "type",
-                    &name.text,
-                    self.types.keys().map(String::as_str),
-                );
-                return None;
-            };
-            types.extend(members);
+            let unknown = || lowering.report.refuse_name("type", name, self.types.keys());
+            types.extend(self.types.get(&name.text).or_else(unknown)?);
         }
-        types.sort_unstable();
-        types.dedup();
-        Some(types)
+        Some(types.into_iter().collect())
     }
 
     fn declare_types(&mut self, lowering: &mut Lowering<'_>, items: &Items) {
@@ -76,16 +69,14 @@ impl Declarations {
         for ty in lowering.sorted("type", &items.types, |ty| &ty.name) {
             let Name { text, place } = &ty.name;
             if text == "symbol" || text == "void" {
-                lowering
-                    .report
-                    .error(*place, format!("the type `{text}` is built in"))
-                    .hint("remove this");
+                lowering.complain(
+                    *place,
+                    format!("the type `{text}` is built in"),
+                    "remove this",
+                );
             } else if ranges.len() == MAX_TYPES {
                 let message = format!("there are more than {MAX_TYPES} types");
-                lowering
-                    .report
-                    .error(*place, message)
-                    .hint("leave out those that no rule needs");
+                lowering.complain(*place, message, "leave out those that no rule needs");
             } else if ty.members.is_empty() {
                 ranges.push((text, ty.bits.and_then(|bits| range(lowering, bits, *place))));
             } else {
@@ -94,10 +85,8 @@ impl Declarations {
         }
         ranges.sort_unstable();
         for (index, (name, constants)) in ranges.into_iter().enumerate() {
-            let fields = (name == "symbol")
-                .then(|| (String::new(), Holder::Symbol))
-                .into_iter()
-                .collect();
+            let fields =
+                Vec::from_iter((name == "symbol").then(|| (String::new(), Holder::Symbol)));
             let (held, name) = (name == "symbol" || name == "void", name.to_owned());
             self.types.insert(name.clone(), vec![index]);
             self.grammar.nonterminals.push(Nonterminal {
@@ -112,24 +101,21 @@ impl Declarations {
                 nonterminals: vec![index],
             });
         }
-        (self.symbol, self.void) = (self.types["symbol"][0], self.types["void"][0]);
+        self.void = self.types["void"][0];
 
-        let is_waiting =
-            |sets: &[&rules::Type], name: &Name| sets.iter().any(|set| set.name.text == name.text);
-        while let Some(ready) = sets
-            .iter()
-            .position(|set| !set.members.iter().any(|it| is_waiting(&sets, it)))
-        {
+        let is_ready = |sets: &[&rules::Type], set: &rules::Type| {
+            let is_waiting = |name: &Name| sets.iter().any(|it| it.name.text == name.text);
+            !set.members.iter().any(is_waiting)
+        };
+        while let Some(ready) = sets.iter().position(|set| is_ready(&sets, set)) {
             let set = sets.remove(ready);
             let members = self.types_named(lowering, &set.members).unwrap_or_default();
             self.types.insert(set.name.text.clone(), members);
         }
         for set in sets {
             let message = format!("the type `{}` is defined in terms of itself", set.name.text);
-            lowering
-                .report
-                .error(set.name.place, message)
-                .hint("list types that have a range of their own");
+            let hint = "list types that have a range of their own";
+            lowering.complain(set.name.place, message, hint);
             self.types.insert(set.name.text.clone(), Vec::new());
         }
     }
@@ -142,14 +128,9 @@ impl Declarations {
                 continue;
             };
             let place = hold.name.place;
-            if fields
-                .iter()
-                .any(|(_, holder)| !matches!(holder, Holder::Registers(_)))
-            {
-                lowering
-                    .report
-                    .error(place, "a home is made of registers")
-                    .hint("make this a `nonterminal`");
+            if !(fields.iter()).all(|it| matches!(it.1, Holder::Registers(_))) {
+                let hint = "make this a `nonterminal`";
+                lowering.complain(place, "a home is made of registers", hint);
             }
             for ty in types {
                 let name = &self.grammar.types[ty].name;
@@ -157,7 +138,7 @@ impl Declarations {
                     Some(first) => lowering.report.duplicate("home of", name, first, place),
                     None if self.grammar.types[ty].held => {
                         let message = format!("`{name}` is not held in registers");
-                        lowering.report.error(place, message).hint("leave it out");
+                        lowering.complain(place, message, "leave it out");
                     }
                     None => {
                         self.grammar.types[ty].held = true;
@@ -176,26 +157,18 @@ impl Declarations {
             let is_set = items.constants.iter().any(|set| set.name.text == *name);
             if is_set || self.types.contains_key(name) || lowering.model.classes.contains_key(name)
             {
-                lowering
-                    .report
-                    .error(
-                        *place,
-                        format!("`{name}` is also a type, a class or a set of constants"),
-                    )
-                    .hint("patterns could not tell them apart; rename one");
+                let message = format!("`{name}` is also a type, a class or a set of constants");
+                let hint = "patterns could not tell them apart; rename one";
+                lowering.complain(*place, message, hint);
             }
             for ty in types {
-                if self.grammar.types[ty].nonterminals.len() == MAX_NONTERMINALS {
+                let own = &mut self.grammar.types[ty].nonterminals;
+                if own.len() == MAX_NONTERMINALS {
                     let message = format!("a type has more than {MAX_NONTERMINALS} nonterminals");
-                    lowering
-                        .report
-                        .error(*place, message)
-                        .hint("merge some of them");
+                    lowering.complain(*place, message, "merge some of them");
                     continue;
                 }
-                self.grammar.types[ty]
-                    .nonterminals
-                    .push(self.grammar.nonterminals.len());
+                own.push(self.grammar.nonterminals.len());
                 self.grammar.nonterminals.push(Nonterminal {
                     name: name.clone(),
                     ty,
@@ -206,154 +179,100 @@ impl Declarations {
     }
 
     fn declare_operators(&mut self, lowering: &mut Lowering<'_>, items: &Items) {
-        // Each operator, the name of its swapped form, and where it is declared.
-        let mut found: Vec<(Operator, Option<String>, Place)> = Vec::new();
+        // By full name: each operator, the name of its swapped form, and where it is declared.
+        let mut found = BTreeMap::<String, (Operator, Option<String>, Place)>::new();
         for (ty, Type { constants, .. }) in self.grammar.types.iter().enumerate() {
-            let kinds = [
-                (OperatorKind::Constant, constants.is_some()),
-                (OperatorKind::Value, ty != self.void),
-            ];
-            for (base, (kind, _)) in LEAVES
-                .into_iter()
-                .zip(kinds)
-                .filter(|(_, (_, exists))| *exists)
-            {
-                found.push((
-                    Operator {
-                        kind,
-                        ..self.operator(base, &[ty], &[], ty)
-                    },
-                    None,
-                    Place::default(),
-                ));
+            let constant = constants.map(|_| ("const", OperatorKind::Constant));
+            let value = (ty != self.void).then_some(("value", OperatorKind::Value));
+            for (base, kind) in constant.into_iter().chain(value) {
+                let mut leaf = self.operator(base, &(vec![ty], Vec::new(), ty));
+                leaf.kind = kind;
+                found.insert(leaf.name.clone(), (leaf, None, Place::default()));
             }
         }
         for item in &items.operators {
-            let room =
-                MAX_OPERATORS.saturating_sub(found.len()) / (item.names.len() + item.swaps.len());
-            for (suffix, operands, result) in
-                self.signatures(lowering, item, room).unwrap_or_default()
-            {
-                let mut add = |name: &Name, other: Option<&Name>, operands: &[usize]| {
-                    let other = other
-                        .map(|other| self.operator(&other.text, &suffix, operands, result).name);
-                    found.push((
-                        self.operator(&name.text, &suffix, operands, result),
-                        other,
-                        name.place,
-                    ));
-                };
-                for (index, name) in item.names.iter().enumerate() {
-                    let other = item.swaps.get(index);
-                    add(name, other, &operands);
-                    if let Some(other) = other.filter(|other| other.text != name.text) {
-                        add(other, Some(name), &operands);
+            let mut names = Vec::new();
+            for (index, name) in item.names.iter().enumerate() {
+                let other = item.swaps.get(index);
+                names.push((name, other));
+                names.extend(
+                    other
+                        .filter(|it| it.text != name.text)
+                        .map(|it| (it, Some(name))),
+                );
+            }
+            let room = MAX_OPERATORS.saturating_sub(found.len()) / names.len();
+            for signature in self.signatures(lowering, item, room).unwrap_or_default() {
+                for (name, other) in &names {
+                    let own = self.operator(&name.text, &signature);
+                    let other = other.map(|it| self.operator(&it.text, &signature).name);
+                    match found.get(&own.name) {
+                        Some(&(.., first)) => lowering
+                            .report
+                            .duplicate("operator", &own.name, first, name.place),
+                        None => _ = found.insert(own.name.clone(), (own, other, name.place)),
                     }
                 }
             }
         }
-        found.sort_by(|a, b| a.0.name.cmp(&b.0.name));
-        found.dedup_by(|later, first| {
-            if later.0.name == first.0.name {
-                lowering
-                    .report
-                    .duplicate("operator", &first.0.name, first.2, later.2);
-            }
-            later.0.name == first.0.name
-        });
-        let (operators, swaps): (_, Vec<_>) =
-            found.into_iter().map(|(it, swap, _)| (it, swap)).unzip();
-        self.grammar.operators = operators;
-        for (index, swap) in swaps.iter().enumerate() {
-            self.grammar.operators[index].swapped =
-                swap.as_ref().and_then(|name| self.grammar.operator(name));
+        let swaps: Vec<_>;
+        (self.grammar.operators, swaps) = found.into_values().map(|it| (it.0, it.1)).unzip();
+        for (index, swap) in swaps.into_iter().enumerate() {
+            self.grammar.operators[index].swapped = swap.and_then(|it| self.grammar.operator(&it));
         }
     }
 
-    fn operator(
-        &self,
-        base: &str,
-        suffix: &[usize],
-        operands: &[usize],
-        result: usize,
-    ) -> Operator {
+    fn operator(&self, base: &str, (suffix, operands, result): &Signature) -> Operator {
         let types = suffix
             .iter()
-            .flat_map(|&ty| [".", &self.grammar.types[ty].name]);
+            .map(|&ty| self.grammar.types[ty].name.as_str());
         Operator {
             base: base.to_owned(),
-            suffix: suffix.to_vec(),
-            name: std::iter::once(base).chain(types).collect(),
+            suffix: suffix.clone(),
+            name: types.fold(base.to_owned(), |name, ty| name + "." + ty),
             kind: OperatorKind::Inner,
-            operands: operands.to_vec(),
-            result,
+            operands: operands.clone(),
+            result: *result,
             swapped: None,
         }
     }
 
-    /// A signature for each choice of an operator's parameters.
+    /// A signature for each choice of the type parameters of `item`, if there is `room` for all.
     fn signatures(
         &self,
         lowering: &mut Lowering<'_>,
         item: &rules::Operator,
         room: usize,
     ) -> Option<Vec<Signature>> {
-        let place = item.names[0].place;
-        let mut refuse = |message: &str, hint: &str| {
-            lowering.report.error(place, message).hint(hint);
-            None
-        };
+        let (place, mut names) = (item.names[0].place, item.names.iter().chain(&item.swaps));
         let swappable = matches!(&item.operands[..], [a, b, ..] if a.text == b.text);
-        if item
-            .names
-            .iter()
-            .chain(&item.swaps)
-            .any(|name| LEAVES.contains(&name.text.as_str()))
-        {
-            return refuse("`const` and `value` are built in", "choose another name");
+        if names.any(|name| name.text == "const" || name.text == "value") {
+            let message = "`const` and `value` are built in";
+            return lowering.refuse(place, message, "choose another name");
         } else if item.operands.len() > MAX_OPERANDS {
-            return refuse(
-                "an operator takes at most 3 operands",
-                "group some under another operator",
-            );
+            let message = "an operator takes at most 3 operands";
+            return lowering.refuse(place, message, "group some under another operator");
         } else if !item.swaps.is_empty() && !swappable {
-            return refuse(
-                "its first two operands cannot change places",
-                "give them the same type",
-            );
+            let message = "its first two operands cannot change places";
+            return lowering.refuse(place, message, "give them the same type");
         } else if !item.swaps.is_empty() && item.swaps.len() != item.names.len() {
-            return refuse(
-                "`swaps` needs one name for each operator",
-                "list them in the same order",
-            );
+            let message = "`swaps` needs one name for each operator";
+            return lowering.refuse(place, message, "list them in the same order");
         }
-        let mut suffixes = vec![Vec::new()];
-        for (_, names) in &item.parameters {
-            let types = self.types_named(lowering, names)?;
-            if suffixes.len() * types.len() > room {
-                let message =
-                    format!("there are more than {MAX_OPERATORS} operators with their types");
-                lowering
-                    .report
-                    .error(place, message)
-                    .hint("give the parameters fewer types");
-                return None;
-            }
-            let extend = |suffix: &Vec<usize>| -> Vec<_> {
-                types
-                    .iter()
-                    .map(|&ty| [&suffix[..], &[ty]].concat())
-                    .collect()
-            };
-            suffixes = suffixes.iter().flat_map(extend).collect();
+        let choices = item
+            .parameters
+            .iter()
+            .map(|it| self.types_named(lowering, &it.1));
+        let choices: Vec<_> = choices.collect::<Option<_>>()?;
+        let suffixes = product(choices.iter().map(Vec::as_slice), room + 1);
+        if suffixes.len() > room {
+            let message = format!("there are more than {MAX_OPERATORS} operators with their types");
+            return lowering.refuse(place, message, "give the parameters fewer types");
         }
         let signature = |suffix: Vec<usize>| {
             let mut resolve = |name: &Name, is_operand: bool| {
-                let parameter = item
-                    .parameters
-                    .iter()
-                    .position(|(it, _)| it.text == name.text);
-                let types = match parameter {
+                let mut parameters = item.parameters.iter();
+                let types = match parameters.position(|(it, _)| it.text == name.text) {
                     Some(parameter) => vec![suffix[parameter]],
                     None => self.types_named(lowering, std::slice::from_ref(name))?,
                 };
@@ -362,17 +281,10 @@ impl Declarations {
                     [ty] => return Some(ty),
                     _ => "make a set of types a parameter, as in `<T: Int>`",
                 };
-                lowering
-                    .report
-                    .error(name.place, "expected the type of a value")
-                    .hint(hint);
-                None
+                lowering.refuse(name.place, "expected the type of a value", hint)
             };
-            let operands = item
-                .operands
-                .iter()
-                .map(|name| resolve(name, true))
-                .collect::<Option<_>>()?;
+            let operands = item.operands.iter().map(|name| resolve(name, true));
+            let operands = operands.collect::<Option<_>>()?;
             let result = resolve(&item.result, false)?;
             Some((suffix, operands, result))
         };
@@ -380,33 +292,27 @@ impl Declarations {
     }
 }
 
-fn range(
-    lowering: &mut Lowering<'_>,
-    (signed, bits): (bool, i64),
-    place: Place,
-) -> Option<(i64, i64)> {
-    match (signed, bits) {
-        (true, 1..=64) => Some((-1 << (bits - 1), !(-1 << (bits - 1)))),
-        (false, 1..=63) => Some((0, !(-1 << bits))),
+/// The least and the greatest constant of a type that is signed or not and has so many bits.
+fn range(lowering: &mut Lowering<'_>, size: (bool, i64), place: Place) -> Option<(i64, i64)> {
+    match size {
+        (true, bits @ 1..=64) => Some((-1 << (bits - 1), !(-1 << (bits - 1)))),
+        (false, bits @ 1..=63) => Some((0, !(-1 << bits))),
         _ => {
             let hint = "it is `signed 1` to `signed 64`, or `unsigned 1` to `unsigned 63`";
-            lowering
-                .report
-                .error(place, "this type's constants do not fit 64 signed bits")
-                .hint(hint);
-            None
+            lowering.refuse(
+                place,
+                "this type's constants do not fit 64 signed bits",
+                hint,
+            )
         }
     }
 }
 
+/// The fields of a nonterminal or of a home.
 fn fields(lowering: &mut Lowering<'_>, item: &rules::Nonterminal) -> Option<Vec<(String, Holder)>> {
     if let Some(extra) = item.fields.get(MAX_ARGUMENTS) {
         let message = format!("there are more than {MAX_ARGUMENTS} fields");
-        lowering
-            .report
-            .error(extra.name.place, message)
-            .hint("put some in one register");
-        return None;
+        return lowering.refuse(extra.name.place, message, "put some in one register");
     }
     lowering.sorted("field", &item.fields, |field| &field.name);
     let field = |field: &rules::Holder| {
@@ -419,11 +325,7 @@ fn fields(lowering: &mut Lowering<'_>, item: &rules::Nonterminal) -> Option<Vec<
             (_, None) => Holder::Number(class),
             _ => {
                 let hint = "a span is 1 to 255 registers of a register class";
-                lowering
-                    .report
-                    .error(field.class.place, "this cannot have this span")
-                    .hint(hint);
-                return None;
+                return lowering.refuse(field.class.place, "this cannot have this span", hint);
             }
         };
         Some((field.name.text.clone(), holder))
@@ -431,39 +333,22 @@ fn fields(lowering: &mut Lowering<'_>, item: &rules::Nonterminal) -> Option<Vec<
     item.fields.iter().map(field).collect()
 }
 
+/// The value of the formula of `set` for each number in its range.
 fn members(lowering: &mut Lowering<'_>, set: &rules::Constants) -> Option<Vec<i64>> {
     let rules::Interval { low, high, place } = set.range;
     if low > high || u128::from(high.abs_diff(low)) >= MAX_LISTED {
         let message = format!("a set of constants has 1 to {MAX_LISTED} members");
-        lowering
-            .report
-            .error(place, message)
-            .hint("a pattern takes a range of any size: `c: 0..99999`");
-        return None;
+        let hint = "a pattern takes a range of any size: `c: 0..99999`";
+        return lowering.refuse(place, message, hint);
     }
-    let program = lowering.program(&set.formula, &[&set.variable.text])?;
+    let id = lowering.program(&set.formula, &[&set.variable.text])?;
     let expressions = &lowering.model.expressions;
-    let member = |value| {
-        expressions.evaluate(
-            program,
-            Inputs {
-                operands: &[value],
-                ..Inputs::default()
-            },
-        )
-    };
-    let members = (low..=high)
-        .map(|value| member(value).ok())
-        .collect::<Option<_>>();
-    if members.is_none() || expressions.reads(program).features {
+    let member = |value| expressions.evaluate(id, inputs(&FeatureSet::EMPTY, &[value]));
+    let members = (low..=high).map(member).collect::<Result<_, _>>().ok();
+    if members.is_none() || expressions.reads(id).features {
+        let message = "this does not give a constant for each number";
         let hint = "it may not test features, divide by zero or recurse without end";
-        lowering
-            .report
-            .error(
-                set.formula.place,
-                "this does not give a constant for each number",
-            )
-            .hint(hint);
+        return lowering.refuse(set.formula.place, message, hint);
     }
     members
 }

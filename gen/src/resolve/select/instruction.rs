@@ -9,9 +9,8 @@ use super::body::{BodyBuilder, Wanted};
 use super::ranges::{Fault, Numbers, Ranges};
 use super::value::{Value, ValueKind};
 use crate::model::Form;
-use crate::model::expression::Halt;
-use crate::model::expression::Inputs;
-use crate::model::select::body::Operand;
+use crate::model::expression::{Halt, Inputs};
+use crate::model::select::body::{Operand, is_output};
 use crate::model::select::grammar::Holder;
 use crate::syntax::rules::Call;
 use crate::syntax::source::Place;
@@ -29,118 +28,66 @@ struct Refusal {
 }
 
 impl BodyBuilder<'_, '_> {
-    /// The forms that the name in `call` may stand for.
-    fn forms_named(&mut self, call: &Call) -> Option<Vec<FormId>> {
-        let (model, name) = (&self.lowering.model, call.target.text());
-        let all = &model.instructions[&call.target.names[0].text].forms;
-        let mut forms = all.clone();
-        forms.retain(|&form| {
-            let mut alternatives = model.form(form).alternatives();
-            call.target.names[1..]
-                .iter()
-                .all(|wanted| alternatives.any(|it| it == wanted.text))
-        });
-        if all.is_empty() {
-            // Its own definition has an error.
-            return None;
-        } else if forms.is_empty() {
-            let known = all.iter().map(|&form| model.form(form).name.as_str());
-            self.lowering
-                .report
-                .unknown(call.target.place, "form", &name, known);
-            return None;
-        }
-
-        Some(forms)
-    }
-
-    /// The values of the arguments of `call`. One for an enum's operand in `forms` may name an
-    /// entry.
+    /// The values of the arguments of `call`. An argument for an operand that is an enum in one of
+    /// `forms` may name an entry of that enum.
     fn given<'c>(&mut self, call: &'c Call, forms: &[FormId]) -> Option<Vec<Given<'c>>> {
         let mut given: Vec<Given<'_>> = Vec::new();
         for (label, value) in &call.arguments {
-            let (model, position) = (
-                &self.lowering.model,
-                given.iter().filter(|it| it.0.is_none()).count(),
-            );
-            let class = forms.iter().find_map(|&form| {
-                let form = model.form(form);
+            let position = given.iter().filter(|it| it.0.is_none()).count();
+            let model = &self.lowering.model;
+            let mut classes = forms.iter().map(|&it| model.form(it)).filter_map(|form| {
                 let index = match label {
                     Some(label) => form.operands.iter().position(|it| it.name == label.text),
                     None => positional(form).nth(position),
                 };
                 Some(form.operands[index?].class)
-                    .filter(|&class| model.class(class).kind == ClassKind::Enum)
             });
-            let values = self.value(value, Wanted { ty: None, class })?.spread();
-            given.extend(
-                values
-                    .into_iter()
-                    .map(|it| (label.as_ref(), it, value.place())),
-            );
+            let class = classes.find(|&it| model.class(it).kind == ClassKind::Enum);
+            for field in self.value(value, Wanted { ty: None, class })?.spread() {
+                given.push((label.as_ref(), field, value.place()));
+            }
         }
-
         Some(given)
     }
 
     /// Emits the instruction that `call` names, and gives its first `count` outputs.
     pub fn instruction(&mut self, call: &Call, count: usize) -> Option<Vec<Value>> {
-        let (forms, name) = (self.forms_named(call)?, call.target.text());
-        let given = self.given(call, &forms)?;
-        let model = &*self.lowering.model;
-        let (mut taking, mut nearest) = (Vec::new(), None::<Refusal>);
-        for &form in &forms {
-            match arguments(self.ranges(), model.form(form), &given, count, call.place) {
-                Ok(arguments) => taking.push((form, arguments)),
-                Err(refusal)
-                    if nearest
-                        .as_ref()
-                        .is_none_or(|it| it.progress < refusal.progress) =>
-                {
-                    nearest = Some(refusal)
-                }
-                Err(_) => {}
+        let name = Name::new(call.target.text(), call.target.place);
+        let forms = self.lowering.forms_named(&name)?;
+        let (given, model) = (self.given(call, &forms)?, &*self.lowering.model);
+        let (mut taking, mut refusals) = (Vec::new(), Vec::new());
+        for id in forms {
+            let form = model.form(id);
+            let is_on = model.features.satisfied(form.needs, self.features);
+            match arguments(self.ranges(), form, &given, count, call.place) {
+                Ok(arguments) => taking.push((is_on, id, arguments)),
+                Err(refusal) => refusals.push(refusal),
             }
         }
         // A form that the profile lacks is still checked, and then leaves the rule out.
-        let is_enabled = |(form, _): &(FormId, _)| self.satisfies(model.form(*form).needs);
-        let enabled: Vec<&str> = taking
-            .iter()
-            .filter(|it| is_enabled(it))
-            .map(|it| model.form(it.0).name.as_str())
-            .collect();
-        if let [first, second, ..] = enabled[..] {
-            let message = format!("{} forms of `{name}` take these arguments", enabled.len());
-            return self.lowering.refuse(
-                call.target.place,
-                message,
-                format!("name one, such as `{first}` or `{second}`"),
-            );
+        taking.sort_by_key(|(is_on, ..)| !is_on);
+        if let [(_, first, _), (true, second, _), ..] = taking[..] {
+            let count = taking.iter().filter(|(is_on, ..)| *is_on).count();
+            let message = format!("{count} forms of `{}` take these arguments", name.text);
+            let [first, second] = [first, second].map(|it| &model.form(it).name);
+            let hint = format!("name one, such as `{first}` or `{second}`");
+            return self.lowering.refuse(name.place, message, hint);
         }
-        let chosen = taking.iter().position(is_enabled).unwrap_or(0);
-        let Some((form, arguments)) = taking.into_iter().nth(chosen) else {
-            let Refusal {
-                place,
-                message,
-                hint,
-                ..
-            } = nearest?;
-            return self.lowering.refuse(place, message, hint);
+        let Some((_, form, arguments)) = taking.into_iter().next() else {
+            let nearest = refusals.into_iter().rev().max_by_key(|it| it.progress)?;
+            return (self.lowering).refuse(nearest.place, nearest.message, nearest.hint);
         };
-        let made = arguments.iter().filter(|it| {
-            matches!(
-                it.source,
-                Source::Fresh | Source::TiedSlot | Source::TiedNumber
-            )
-        });
-        let classes: Vec<Registers> = made.map(|argument| argument.class).collect();
+        let classes = Vec::from_iter(
+            arguments
+                .iter()
+                .filter(|it| is_output(it))
+                .map(|it| it.class),
+        );
         self.body.needs.push(model.form(form).needs);
         let slots = self.body.run(Action::Emit, form.0.into(), arguments);
+        let outputs = slots.into_iter().zip(classes).take(count);
         Some(
-            slots
-                .into_iter()
-                .zip(classes)
-                .take(count)
+            outputs
                 .map(|(slot, class)| ValueKind::Registers(slot, class).into())
                 .collect(),
         )
@@ -166,6 +113,7 @@ impl Refusal {
     }
 }
 
+/// The names of these `operands` of `form`, joined by commas.
 fn names(form: &Form, operands: impl Iterator<Item = usize>) -> String {
     Vec::from_iter(operands.map(|index| form.operands[index].name.as_str())).join(", ")
 }
@@ -179,18 +127,14 @@ fn assign<'g>(
     let mut values = vec![None; form.operands.len()];
     for argument in given {
         let Some(label) = argument.0 else { continue };
-        let index = form
-            .operands
-            .iter()
-            .position(|it| it.name == label.text && !it.fixed);
+        let mut settable = (0..values.len()).filter(|&index| !form.operands[index].fixed);
+        let all = settable.clone();
+        let index = settable.find(|&index| form.operands[index].name == label.text);
         if index.is_none_or(|index| values[index].replace(argument).is_some()) {
-            let settable = (0..values.len()).filter(|&index| !form.operands[index].fixed);
-            let message = format!(
-                "`{}` has no operand `{}` left to set",
-                form.name, label.text
-            );
+            let (name, operand) = (&form.name, &label.text);
+            let message = format!("`{name}` has no operand `{operand}` left to set");
             return Err(Refusal {
-                hint: format!("it has {}", names(form, settable)),
+                hint: format!("it has {}", names(form, all)),
                 ..Refusal::new(form, 0, label.place, message)
             });
         }
@@ -198,21 +142,18 @@ fn assign<'g>(
     let open = Vec::from_iter(positional(form).filter(|&index| values[index].is_none()));
     let unnamed = Vec::from_iter(given.iter().filter(|argument| argument.0.is_none()));
     if open.len() != unnamed.len() {
-        let message = format!(
-            "`{}` takes {} arguments, not {}",
-            form.name,
-            open.len(),
-            unnamed.len()
-        );
+        let (name, wanted, found) = (&form.name, open.len(), unnamed.len());
+        let message = format!("`{name}` takes {wanted} arguments, not {found}");
         return Err(Refusal::new(form, 1, call, message));
     }
-    open.into_iter()
-        .zip(unnamed)
-        .for_each(|(index, argument)| values[index] = Some(argument));
+    for (index, argument) in open.into_iter().zip(unnamed) {
+        values[index] = Some(argument);
+    }
     Ok(values)
 }
 
-/// The operands that have one value whenever the rule applies, and a bit for each of the others.
+/// The value of each operand that has one whenever the rule applies, and a bit for each of the
+/// others.
 fn known_operands(form: &Form, values: &[Option<&Given<'_>>]) -> ([i64; MAX_OPERANDS], u32) {
     let (mut numbers, mut symbolic) = ([0; MAX_OPERANDS], 0);
     for (index, (operand, value)) in form.operands.iter().zip(values).enumerate() {
@@ -245,82 +186,59 @@ fn arguments(
     };
     let (mut arguments, mut outputs) = (Vec::new(), 0);
     for (index, (operand, value)) in form.operands.iter().zip(&values).enumerate() {
+        let name = &operand.name;
         let refuse = |place, message| Refusal::new(form, 2 + index, place, message);
         let Ok(span @ 0..=255) = model.expressions.evaluate(operand.span, inputs) else {
-            return Err(refuse(
-                call,
-                format!(
-                    "how many registers `{}` spans is not known here",
-                    operand.name
-                ),
-            ));
+            let message = format!("how many registers `{name}` spans is not known here");
+            return Err(refuse(call, message));
         };
         let class = Registers {
             class: operand.class,
             span: span as u8,
         };
         let is_register = model.class(operand.class).kind == ClassKind::Registers;
-        let holder = if is_register {
-            Holder::Registers(class)
-        } else {
-            Holder::Number(operand.class)
+        let holder = match is_register {
+            true => Holder::Registers(class),
+            false => Holder::Number(operand.class),
         };
-        let is_wanted =
-            operand.access == Access::Out && is_register && !operand.fixed && outputs < count;
+        let without_slot = |source, number| Argument {
+            source,
+            ..Operand::Number(number).argument()
+        };
+        let is_wanted = operand.access == Access::Out && is_register && outputs < count;
         arguments.push(match (value, operand.default) {
             (Some((_, value, place)), _) => {
-                let source = value
-                    .fit(ranges, holder)
-                    .map_err(|message| refuse(*place, message))?;
+                let source = value.fit(ranges, holder).map_err(|it| refuse(*place, it))?;
                 match operand.access {
                     Access::InOut if is_register => source.tied(class),
                     Access::Out if is_register && !matches!(value.kind, ValueKind::Named(_)) => {
-                        return Err(refuse(
-                            *place,
-                            "only a register's name can be given as an output".to_owned(),
-                        ));
+                        let message = "only a register's name can be given as an output";
+                        return Err(refuse(*place, message.to_owned()));
                     }
                     _ => source.argument(),
                 }
             }
-            (None, Some(default)) if !is_wanted => {
-                let source = if operand.fixed {
-                    Source::Number
-                } else {
-                    Source::Omitted
-                };
-                Argument {
-                    source,
-                    ..Operand::Number(default).argument()
-                }
-            }
+            (None, Some(default)) if operand.fixed => without_slot(Source::Number, default),
+            (None, Some(default)) if !is_wanted => without_slot(Source::Omitted, default),
             (None, _) if is_register => Argument {
-                source: Source::Fresh,
                 class,
-                ..Operand::Number(0).argument()
+                ..without_slot(Source::Fresh, 0)
             },
             (None, _) => {
                 return Err(refuse(
                     call,
-                    format!("`{}` needs a value, given by name", operand.name),
+                    format!("`{name}` needs a value, given by name"),
                 ));
             }
         });
-        outputs += usize::from(matches!(
-            arguments[index].source,
-            Source::Fresh | Source::TiedSlot | Source::TiedNumber
-        ));
+        outputs += usize::from(is_output(&arguments[index]));
     }
-    let fault = match outputs < count {
-        true => Some(format!(
-            "`{}` gives {outputs} results, not {count}",
-            form.name
-        )),
-        false => broken_condition(ranges, form, &values, inputs),
-    };
-    fault.map_or(Ok(arguments), |it| {
-        Err(Refusal::new(form, 2 + form.operands.len(), call, it))
-    })
+    let too_few = || format!("`{}` gives {outputs} results, not {count}", form.name);
+    let fault = (outputs < count).then(too_few);
+    match fault.or_else(|| broken_condition(ranges, form, &values, inputs)) {
+        Some(message) => Err(Refusal::new(form, 2 + values.len(), call, message)),
+        None => Ok(arguments),
+    }
 }
 
 /// Why some constants in `values` break a `where` of `form`, if any do. `known` has the operands
@@ -350,18 +268,12 @@ fn broken_condition(
             varies = true;
             Some(numbers)
         }));
-        Some(
-            match varies
-                .then(|| ranges.find(Fault::Breaks(condition, operands)))?
-                .transpose()?
-            {
-                Ok(number) => {
-                    format!("an argument can be {number}, which breaks a `where` of `{name}`")
-                }
-                Err(_) => {
-                    format!("cannot decide whether these arguments keep a `where` of `{name}`")
-                }
-            },
-        )
+        let verdict = varies.then(|| ranges.find(Fault::Breaks(condition, operands)))?;
+        Some(match verdict.transpose()? {
+            Ok(number) => {
+                format!("an argument can be {number}, which breaks a `where` of `{name}`")
+            }
+            Err(_) => format!("cannot decide whether these arguments keep a `where` of `{name}`"),
+        })
     })
 }

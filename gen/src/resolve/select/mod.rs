@@ -17,11 +17,11 @@ use std::cell::RefCell;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use crate::model::expression::ExprId;
-use crate::model::expression::Expressions;
+use crate::model::expression::{ExprId, Expressions};
 use crate::model::features::FeatureSet;
 use crate::model::select::Constants;
 use ranges::{Fault, Verdict};
+pub(super) use rules::resolve;
 
 /// An expression, and the values that each of its operands can have.
 type Application = (ExprId, Vec<Constants>);
@@ -31,6 +31,7 @@ type Application = (ExprId, Vec<Constants>);
 struct SharedByRules {
     /// The names of symbols and library functions.
     names: IndexSet<String>,
+    /// The expressions that bodies compute.
     expressions: Expressions,
     /// What each expression gives for some sets of arguments, if that can be listed.
     results: RefCell<FxHashMap<Application, Option<Constants>>>,

@@ -2,36 +2,37 @@
 
 use std::cell::RefCell;
 
+use indexmap::IndexMap;
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::select::{Action, MAX_ARGUMENTS};
 use isagen_runtime::{ClassId, Register};
 
 use super::body::BodyBuilder;
 use super::ranges::Fault;
-use super::value::{Value, ValueKind, takes_symbols};
+use super::value::{Value, ValueKind};
+use crate::model::expression::ExprId;
+use crate::resolve::calls::is_function;
 use crate::resolve::expression::{Local, Scope, Site};
 use crate::syntax::rules::{self, Call};
+use crate::syntax::source::Place;
 use crate::syntax::tree::{Expr, ExprKind, Name, Path};
 
-/// The names of a body. Each that an expression uses becomes its next operand.
+/// The names of a body, as an expression sees them.
 struct Locals<'a> {
     names: &'a [(&'a Name, Value)],
-    used: RefCell<Vec<Path>>,
+    /// The paths that the expression has used so far, by their text. They are its operands.
+    used: RefCell<IndexMap<String, Path>>,
 }
 
 impl Scope for Locals<'_> {
     fn find(&self, path: &Path, _: usize) -> Option<Local<'_>> {
         self.names
             .iter()
-            .find(|(name, _)| name.text == path.names[0].text)?;
-        let mut used = self.used.borrow_mut();
-        let index = used
-            .iter()
-            .position(|known| known.text() == path.text())
-            .unwrap_or_else(|| {
-                used.push(path.clone());
-                used.len() - 1
-            });
+            .find(|it| it.0.text == path.names[0].text)?;
+        let (index, _) = self
+            .used
+            .borrow_mut()
+            .insert_full(path.text(), path.clone());
         Some(Local::Operand(
             index.min(MAX_ARGUMENTS),
             None,
@@ -40,76 +41,44 @@ impl Scope for Locals<'_> {
     }
 
     fn names(&self, _: usize) -> Vec<String> {
-        self.names
-            .iter()
-            .map(|(name, _)| name.text.clone())
-            .collect()
+        self.names.iter().map(|it| it.0.text.clone()).collect()
     }
 }
 
 impl BodyBuilder<'_, '_> {
-    /// A call that is neither an instruction nor IR.
-    pub fn function(&mut self, call: &Call, class: Option<ClassId>) -> Option<Value> {
-        let expr = self.as_expression(call)?;
-        self.expression(&expr, class)
-    }
-
-    fn as_expression(&mut self, call: &Call) -> Option<Expr> {
-        let (model, first) = (&self.lowering.model, &call.target.names[0]);
-        if !crate::resolve::calls::is_function(model, &first.text) {
-            let operators = self
-                .declarations
-                .grammar
-                .operators
-                .iter()
-                .map(|it| &it.base);
-            let known = model
-                .instructions
-                .keys()
-                .chain(operators)
-                .chain(model.functions.keys());
-            if self
-                .declarations
-                .grammar
-                .family(&first.text)
-                .next()
-                .is_some()
-            {
-                let name = vec![vec![first.clone()]];
-                self.declarations.operators_named(
-                    self.lowering,
-                    &name,
-                    call.arguments.len(),
-                    call.place,
-                )?;
-                return self.lowering.refuse(
-                    call.place,
-                    "IR has no value in an expression",
-                    "use the operator for it",
-                );
+    /// `call`, which is neither an instruction nor IR, as the call of a function.
+    pub fn as_expression(&mut self, call: &Call) -> Option<Expr> {
+        let (model, grammar) = (&self.lowering.model, &self.declarations.grammar);
+        let (name, place) = (&call.target.names[0], call.place);
+        if !is_function(model, &name.text) {
+            if grammar.family(&name.text).next().is_some() {
+                self.operators_named(call)?;
+                let message = "IR has no value in an expression";
+                return self
+                    .lowering
+                    .refuse(place, message, "use the operator for it");
             }
+            let known = (model.instructions.keys())
+                .chain(grammar.operators.iter().map(|it| &it.base))
+                .chain(model.functions.keys());
             let what = "instruction, operator or function";
-            self.lowering
-                .report
-                .unknown(first.place, what, &first.text, known.map(String::as_str));
-            return None;
+            return self.lowering.report.refuse_name(what, name, known);
         }
-        let arguments = self
-            .plain(call)?
-            .into_iter()
-            .map(|argument| match argument {
-                rules::Value::Expr(expr) => Some(expr.clone()),
-                rules::Value::Call(call) => self.as_expression(call),
-                _ => self.lowering.refuse(
-                    argument.place(),
-                    "expected a number",
-                    "functions work on constants",
-                ),
+        let mut arguments = Vec::new();
+        for argument in self.plain(call)? {
+            arguments.push(match argument {
+                rules::Value::Expr(expr) => expr.clone(),
+                rules::Value::Call(call) => self.as_expression(call)?,
+                _ => {
+                    let hint = "functions work on constants";
+                    return self
+                        .lowering
+                        .refuse(argument.place(), "expected a number", hint);
+                }
             });
-        Some(Expr {
-            kind: ExprKind::Call(call.target.clone(), arguments.collect::<Option<_>>()?),
-            place: call.place,
-        })
+        }
+        let kind = ExprKind::Call(call.target.clone(), arguments);
+        Some(Expr { kind, place })
     }
 
     /// The value of `expr`, in which the entries of `class` may be named.
@@ -118,49 +87,40 @@ impl BodyBuilder<'_, '_> {
             ExprKind::Number(number) => return Some(Value::number(*number)),
             ExprKind::Text(name) if class.is_none() => {
                 let name = self.pools.names.insert_full(name.clone()).0;
-                return Some(
-                    ValueKind::Symbol(self.body.run(Action::Symbol, name as u32, Vec::new())[0])
-                        .into(),
-                );
+                return Some(ValueKind::Symbol(self.body.make(Action::Symbol, name, &[])).into());
             }
-            ExprKind::Path(path) => {
-                if let Some(value) = self.local(path)? {
-                    return Some(value);
-                }
-            }
+            ExprKind::Path(path) if self.find(&path.names[0]).is_some() => return self.local(path),
             _ => {}
         }
-        let locals = Locals {
-            names: &self.names,
-            used: RefCell::default(),
-        };
-        let typed = self
-            .lowering
-            .compile(expr, Site::new(&locals, 0).of(class))?;
-        let (used, model) = (locals.used.into_inner(), &self.lowering.model);
-        if let Some(number) = model.expressions.constant(typed.id) {
-            let is_register = typed
-                .class
-                .is_some_and(|class| model.class(class).kind == ClassKind::Registers);
-            return Some(if is_register {
-                ValueKind::Named(Register(number as u16)).into()
-            } else {
-                Value::number(number)
-            });
-        } else if used.len() > MAX_ARGUMENTS {
-            return self.lowering.refuse(
-                expr.place,
-                format!("this uses more than {MAX_ARGUMENTS} names"),
-                "split it with `let`",
-            );
+        let (names, used) = (&self.names, RefCell::default());
+        let locals = Locals { names, used };
+        let site = Site::new(&locals, 0).of(class);
+        let (typed, model) = (self.lowering.compile(expr, site)?, &self.lowering.model);
+        let kind = typed.class.map(|class| model.class(class).kind);
+        match (model.expressions.constant(typed.id), kind) {
+            (Some(number), Some(ClassKind::Registers)) => {
+                Some(ValueKind::Named(Register(number as u16)).into())
+            }
+            (Some(number), _) => Some(Value::number(number)),
+            (None, _) => {
+                let used = Vec::from_iter(locals.used.into_inner().into_values());
+                self.compute(typed.id, &used, expr.place)
+            }
         }
+    }
 
-        let (mut arguments, mut inputs) = (Vec::new(), Vec::new());
-        for path in &used {
-            let (value, model) = (self.local(path)??, &self.lowering.model);
-            let (operand, numbers) = match value.kind {
+    /// Adds a step that computes the expression `id`, whose operands are the names in `used`.
+    fn compute(&mut self, id: ExprId, used: &[Path], place: Place) -> Option<Value> {
+        if used.len() > MAX_ARGUMENTS {
+            let message = format!("this uses more than {MAX_ARGUMENTS} names");
+            return self.lowering.refuse(place, message, "split it with `let`");
+        }
+        let mut arguments = Vec::new();
+        for path in used {
+            let (value, model) = (self.local(path)?, &self.lowering.model);
+            arguments.push(match value.kind {
                 ValueKind::Number(operand, numbers) => (operand, numbers),
-                ValueKind::Field(operand, class) if !takes_symbols(model, class) => {
+                ValueKind::Field(operand, class) if !model.class(class).takes_symbols() => {
                     (operand, self.ranges().member(operand, class))
                 }
                 _ => {
@@ -168,38 +128,25 @@ impl BodyBuilder<'_, '_> {
                     let hint = "use IR on a register; a field needs a `known` class";
                     return self.lowering.refuse(path.place, message, hint);
                 }
-            };
-            arguments.push(operand.argument());
-            inputs.push(numbers);
+            });
         }
-        let program = self
-            .pools
-            .expressions
-            .import(&self.lowering.model.expressions, typed.id);
-        let numbers = self.ranges().computed(program, inputs);
-        if let Some(fault) = self
-            .ranges()
-            .find(Fault::NoValue(numbers.clone()))
-            .transpose()
-        {
-            let (message, hint) = match fault {
-                Ok(_) => (
-                    "this has no value for some constants",
-                    "it divides by zero or does not end",
-                ),
-                Err(_) => (
-                    "cannot decide whether this has a value for all constants",
-                    "narrow their ranges, or use fewer calls",
-                ),
-            };
-            return self.lowering.refuse(expr.place, message, hint);
-        }
-        Some(
-            ValueKind::Number(
-                self.body.run(Action::Compute, program.0, arguments)[0],
-                numbers,
-            )
-            .into(),
-        )
+        let (operands, inputs): (Vec<_>, Vec<_>) = arguments.into_iter().unzip();
+        let id = (self.pools.expressions).import(&self.lowering.model.expressions, id);
+        let numbers = self.ranges().computed(id, inputs);
+        let (message, hint) = match self.ranges().find(Fault::NoValue(numbers.clone())) {
+            Ok(None) => {
+                let result = self.body.make(Action::Compute, id.0 as usize, &operands);
+                return Some(ValueKind::Number(result, numbers).into());
+            }
+            Ok(Some(_)) => (
+                "this has no value for some constants",
+                "it divides by zero or does not end",
+            ),
+            Err(_) => (
+                "cannot decide whether this has a value for all constants",
+                "narrow their ranges, or use fewer calls",
+            ),
+        };
+        self.lowering.refuse(place, message, hint)
     }
 }

@@ -1,12 +1,9 @@
 //! Resolves `profile`: which features are on, and which operators trees may hold.
 
-use isagen_runtime::Condition;
-
 use super::declare::Declarations;
-use crate::model::Model;
+
 use crate::model::features::FeatureSet;
-use crate::model::select::ProfileRules;
-use crate::model::select::grammar::OperatorKind;
+use crate::model::select::{OperatorKind, ProfileRules, Type};
 use crate::resolve::Lowering;
 use crate::syntax::rules::{self, Items};
 use crate::syntax::tree::Name;
@@ -19,45 +16,25 @@ pub(super) fn plans(
     declarations: &Declarations,
     items: &Items,
 ) -> Vec<ProfileRules> {
-    let mut plans = Vec::new();
-    for profile in lowering.sorted("profile", &items.profiles, |profile| &profile.name) {
-        if plans.len() == MAX_PROFILES {
-            let message = format!("there are more than {MAX_PROFILES} profiles");
-            lowering
-                .report
-                .error(profile.name.place, message)
-                .hint("each has an automaton; keep the few that matter");
-            break;
+    let mut listed = lowering.sorted("profile", &items.profiles, |it| &it.name);
+    if let Some(extra) = listed.get(MAX_PROFILES) {
+        let message = format!("there are more than {MAX_PROFILES} profiles");
+        let hint = "each has an automaton; keep the few that matter";
+        lowering.complain(extra.name.place, message, hint);
+        listed.truncate(MAX_PROFILES);
+    }
+    let first_home = items.holds.iter().map(|hold| hold.name.place).min();
+    let default = first_home.filter(|_| listed.is_empty()).map(|place| {
+        let cpu = Some(&lowering.model.settings.cpu).filter(|cpu| !cpu.is_empty());
+        rules::Profile {
+            name: Name::new("default", place),
+            features: Vec::from_iter(cpu.map(|cpu| Name::new(cpu, place))),
+            operators: Vec::new(),
+            without: true,
         }
-        plans.extend(plan(lowering, declarations, profile));
-    }
-    if let ([], Some(place)) = (
-        &items.profiles[..],
-        items.holds.iter().map(|hold| hold.name.place).min(),
-    ) {
-        let cpu = Name {
-            text: lowering.model.settings.cpu.clone(),
-            place,
-        };
-        let features = Some(cpu.clone())
-            .filter(|cpu| !cpu.text.is_empty())
-            .into_iter()
-            .collect();
-        let name = Name {
-            text: "default".to_owned(),
-            ..cpu
-        };
-        plans.extend(plan(
-            lowering,
-            declarations,
-            &rules::Profile {
-                name,
-                features,
-                operators: Vec::new(),
-                without: true,
-            },
-        ));
-    }
+    });
+    let profiles = listed.into_iter().chain(&default);
+    let mut plans = Vec::from_iter(profiles.filter_map(|it| plan(lowering, declarations, it)));
     plans.sort_by_key(|plan| std::cmp::Reverse(plan.features.iter().count()));
     plans
 }
@@ -69,65 +46,34 @@ fn plan(
 ) -> Option<ProfileRules> {
     let (known, grammar) = (&lowering.model.features, &declarations.grammar);
     let mut features = FeatureSet::default();
-    for Name { text, place } in &profile.features {
-        let Some(named) = known
-            .cpus
-            .get(text)
-            .or(known.features.get(text).map(|it| &it.implies))
-        else {
+    for name in &profile.features {
+        let feature = known.features.get(&name.text).map(|it| &it.implies);
+        let Some(named) = known.cpus.get(&name.text).or(feature) else {
             let names = known.cpus.keys().chain(known.features.keys());
-            lowering
-                .report
-                .unknown(*place, "CPU or feature", text, names.map(String::as_str));
-            return None;
+            return lowering.report.refuse_name("CPU or feature", name, names);
         };
         features |= *named;
     }
-    while let Some(feature) = known
-        .features
-        .values()
-        .find(|it| !it.implies.is_subset(&features) && it.when.holds(features))
-    {
-        features |= feature.implies;
-    }
+    let is_listed = |name: &str| profile.operators.iter().any(|it| it.text == name);
     // After `without`, a type stands for all the operators that take or give it.
-    let lacks_type = |name: &str| {
-        let is_listed = profile.operators.iter().any(|it| it.text == name);
-        profile.without && is_listed && grammar.types.iter().any(|it| it.name == name)
-    };
-    for Name { text, place } in &profile.operators {
-        if grammar.family(text).next().is_none() && !lacks_type(text) {
-            lowering.report.unknown(
-                *place,
-                "operator",
-                text,
-                grammar.operators.iter().map(|it| it.base.as_str()),
-            );
+    let is_type = |name: &str| profile.without && grammar.types.iter().any(|it| it.name == name);
+    for name in &profile.operators {
+        if grammar.family(&name.text).next().is_none() && !is_type(&name.text) {
+            let known = grammar.operators.iter().map(|it| &it.base);
+            lowering.report.refuse_name::<()>("operator", name, known);
         }
     }
-    let present = grammar
-        .operators
-        .iter()
-        .enumerate()
-        .map(|(index, operator)| {
-            let is_listed = profile
-                .operators
-                .iter()
-                .any(|name| name.text == operator.base);
-            let is_wanted = profile.operators.is_empty() || is_listed != profile.without;
-            let mut types = operator.operands.iter().chain([&operator.result]);
-            grammar.holds(index)
-                && !types.any(|&ty| lacks_type(&grammar.types[ty].name))
-                && (is_wanted || operator.kind != OperatorKind::Inner)
-        });
+    let has_type = |ty: &Type| ty.held && !(profile.without && is_listed(&ty.name));
+    let present = grammar.operators.iter().map(|operator| {
+        let is_wanted =
+            profile.operators.is_empty() || is_listed(&operator.base) != profile.without;
+        operator.types().all(|ty| has_type(&grammar.types[ty]))
+            && (is_wanted || operator.kind != OperatorKind::Inner)
+    });
     Some(ProfileRules {
         name: profile.name.clone(),
-        features,
+        features: known.closure(features),
         present: present.collect(),
         instances: Vec::new(),
     })
-}
-
-pub(super) fn satisfies(model: &Model, features: FeatureSet, condition: Condition) -> bool {
-    model.features.conditions[condition.index()].holds(features)
 }

@@ -1,6 +1,8 @@
 //! The values that a number in a rule's body can have, and whether all of them fit where it goes.
 //!
-//! Listed sets answer most questions. The others go to the solver, over the pattern's constants.
+//! A number is an expression over the constants of the rule's pattern, and each question about one
+//! goes to the solver. The automaton also needs a number's values as a set, which the evaluator
+//! lists where they are few. A set that lies within what is asked spares the solver.
 
 use std::rc::Rc;
 
@@ -22,40 +24,29 @@ const MAX_COMBINATIONS: u128 = 8192;
 /// The numbers that a value can be.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Numbers {
-    /// A set that holds all of them, if one is known.
+    /// A set that holds all the numbers, if one is known.
     pub set: Option<Constants>,
     origin: Origin,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Origin {
-    /// Any member of the set, or if there is none, any number that the class takes.
+    /// Any member of the set, or if there is no set, any number that the class takes.
     Given(Operand, Option<ClassId>),
     /// An expression of the rules' pool, and its operands.
     Computed(ExprId, Rc<[Numbers]>),
 }
 
 impl Numbers {
-    /// A value that can be any of `set`.
+    /// The constant in `operand`, which can be any of `set`.
     pub fn any_of(operand: Operand, set: Constants) -> Self {
-        Self {
-            set: Some(set),
-            origin: Origin::Given(operand, None),
-        }
+        let (set, origin) = (Some(set), Origin::Given(operand, None));
+        Self { set, origin }
     }
 
+    /// A value that is always `number`.
     pub fn only(number: i64) -> Self {
         Self::any_of(Operand::Number(number), Constants::listed([number]))
-    }
-
-    /// Its set, if it can be every member. Two arguments may depend on each other.
-    fn exact_set(&self) -> Option<&Constants> {
-        self.set.as_ref().filter(|_| match &self.origin {
-            Origin::Given(..) => true,
-            Origin::Computed(_, arguments) => {
-                matches!(&arguments[..], [only] if only.exact_set().is_some())
-            }
-        })
     }
 }
 
@@ -63,7 +54,7 @@ impl Numbers {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Fault {
     /// The number is one that the class does not take.
-    OperandError(Numbers, ClassId),
+    Refused(Numbers, ClassId),
     /// The number is outside these bounds.
     Outside(Numbers, (i64, i64)),
     /// The number has no value.
@@ -84,99 +75,87 @@ pub(super) struct Ranges<'a> {
 }
 
 impl Ranges<'_> {
-    /// A value that can be anything that `class` takes.
-    pub fn member(self, operand: Operand, class: ClassId) -> Numbers {
-        Numbers {
-            set: taken(self.model, self.features, class),
-            origin: Origin::Given(operand, Some(class)),
-        }
+    /// The number in `operand`, which can be anything that the class takes.
+    pub fn member(self, operand: Operand, id: ClassId) -> Numbers {
+        let (class, origin) = (self.model.class(id), Origin::Given(operand, Some(id)));
+        let takes_more =
+            class.wraps || class.extension != Extension::Never || class.kind == ClassKind::Address;
+        let set = members(self.model, &self.features, class).filter(|_| !takes_more);
+        Numbers { set, origin }
     }
 
-    /// The result of `id` on `arguments`.
+    /// The result of the expression `id` on `arguments`.
     pub fn computed(self, id: ExprId, arguments: Vec<Numbers>) -> Numbers {
-        let sets = arguments
-            .iter()
-            .map(|it| it.set.clone())
-            .collect::<Option<Vec<_>>>();
+        let sets: Option<Vec<_>> = arguments.iter().map(|it| it.set.clone()).collect();
         let set = sets.and_then(|sets| {
             let mut known = self.pools.results.borrow_mut();
-            known
-                .entry((id, sets))
-                .or_insert_with_key(|(_, sets)| self.results(id, sets))
+            let results = known.entry((id, sets));
+            results
+                .or_insert_with_key(|it| self.results(id, &it.1))
                 .clone()
         });
-        Numbers {
-            set,
-            origin: Origin::Computed(id, arguments.into()),
-        }
+        let origin = Origin::Computed(id, arguments.into());
+        Numbers { set, origin }
     }
 
     /// What `id` gives for each combination of `sets`, if they are few and it always has a value.
     fn results(self, id: ExprId, sets: &[Constants]) -> Option<Constants> {
         let count = sets
             .iter()
-            .fold(1u128, |count, set| count.saturating_mul(set.count()));
+            .map(Constants::count)
+            .fold(1, u128::saturating_mul);
         if count > MAX_COMBINATIONS || self.pools.expressions.reads(id).features {
             return None;
         }
-        let lists = Vec::from_iter(
-            sets.iter()
-                .map(|set| Vec::from_iter(set.iter().take(count as usize))),
-        );
-        let mut operands = vec![0; lists.len()];
+        let list = |set: &Constants| Vec::from_iter(set.iter().take(count as usize));
+        let (lists, mut operands) = (Vec::from_iter(sets.iter().map(list)), vec![0; sets.len()]);
         let results = (0..count as usize).map(|mut combination| {
             for (operand, list) in operands.iter_mut().zip(&lists) {
-                (*operand, combination) =
-                    (list[combination % list.len()], combination / list.len());
+                *operand = list[combination % list.len()];
+                combination /= list.len();
             }
-            self.pools
-                .expressions
-                .evaluate(
-                    id,
-                    Inputs {
-                        operands: &operands,
-                        ..Inputs::default()
-                    },
-                )
-                .ok()
+            let inputs = inputs(&self.features, &operands);
+            self.pools.expressions.evaluate(id, inputs).ok()
         });
         Some(Constants::listed(results.collect::<Option<Vec<_>>>()?))
     }
 
+    /// A set of numbers that an operand of `class` takes, which need not be all of them.
+    fn some_taken(self, class: &Class) -> Option<Constants> {
+        if class.extension == Extension::Never || !is_plain(class) {
+            return members(self.model, &self.features, class);
+        }
+        let most = (1 << self.model.settings.prefix_width.clamp(1, 32) >> 1) - 1;
+        Some(Constants::multiples(!most, most, class.scale.into()))
+    }
+
     /// Whether some constants bring `fault` about.
     pub fn find(self, fault: Fault) -> Verdict {
-        let listed = match &fault {
-            Fault::OperandError(_, class)
-                if self.model.class(*class).kind == ClassKind::Address =>
-            {
-                return Ok(None);
-            }
-            Fault::NoValue(numbers) if numbers.set.is_some() => return Ok(None),
-            Fault::OperandError(numbers, class) => {
-                taken(self.model, self.features, *class).map(|it| (numbers, it))
-            }
-            Fault::Outside(numbers, (low, high)) => Some((numbers, Constants::range(*low, *high))),
-            _ => None,
+        let lies_within = |numbers: &Numbers, allowed: Option<Constants>| {
+            let sets = numbers.set.as_ref().zip(allowed);
+            sets.is_some_and(|(set, allowed)| set.outside(&allowed).is_none())
         };
-        if let Some((numbers @ Numbers { set: Some(set), .. }, allowed)) = listed {
-            let outside = set.outside(&allowed);
-            if outside.is_none() || numbers.exact_set().is_some() {
-                return Ok(outside);
+        if match fault {
+            Fault::Refused(ref numbers, class) => {
+                lies_within(numbers, self.some_taken(self.model.class(class)))
             }
+            Fault::Outside(ref numbers, (low, high)) => {
+                lies_within(numbers, Some(Constants::range(low, high)))
+            }
+            Fault::NoValue(ref numbers) => numbers.set.is_some(),
+            Fault::Breaks(..) => false,
+        } {
+            return Ok(None);
         }
+        let search = Search {
+            formulas: Formulas::with_features(self.model, self.features),
+            pools: self.pools,
+            given: FxHashMap::default(),
+            assumed: Bit::TRUE,
+        };
         let mut known = self.pools.verdicts.borrow_mut();
-        *known
-            .entry((fault, self.features))
-            .or_insert_with_key(|(fault, _)| {
-                let formulas = Formulas::with_features(self.model, self.features);
-                Search {
-                    formulas,
-                    pools: self.pools,
-                    given: FxHashMap::default(),
-                    assumed: Vec::new(),
-                }
-                .find(fault)
-            })
+        let verdict = known.entry((fault, self.features));
+        *verdict.or_insert_with_key(|(fault, _)| search.find(fault))
     }
 }
 
@@ -186,180 +165,123 @@ struct Search<'a> {
     pools: &'a SharedByRules,
     /// The inputs for each slot of the body that holds a constant.
     given: FxHashMap<Operand, Word>,
-    /// What is known of those.
-    assumed: Vec<Bit>,
+    /// Whether each of those constants is in its set or class.
+    assumed: Bit,
 }
 
 impl Search<'_> {
     fn find(mut self, fault: &Fault) -> Verdict {
-        let model = self.formulas.model;
-        let (shown, is_fault) = match fault {
-            Fault::NoValue(numbers) => self.value(numbers)?,
-            Fault::OperandError(numbers, class) => {
-                let value = self.value(numbers)?.0;
-                let takes = self.formulas.takes(model.class(*class), &value, false)?;
+        let (shown, is_fault) = match *fault {
+            Fault::NoValue(ref numbers) => self.value(numbers)?,
+            Fault::Refused(ref numbers, class) => {
+                let (value, class) = (self.value(numbers)?.0, self.formulas.model.class(class));
+                let takes = self.formulas.takes(class, &value, false)?;
                 (value, !takes)
             }
-            Fault::Outside(numbers, (low, high)) => {
+            Fault::Outside(ref numbers, (low, high)) => {
                 let value = self.value(numbers)?.0;
-                let is_between = self.formulas.is_between(&value, *low, *high);
+                let is_between = self.formulas.is_between(&value, low, high);
                 (value, !is_between)
             }
-            Fault::Breaks(condition, operands) => {
-                let values = operands.iter().map(|it| {
-                    it.as_ref()
-                        .map_or(Ok(Word::new()), |it| Ok(self.value(it)?.0))
-                });
-                let values: Vec<Word> = values.collect::<Result<_, _>>()?;
-                let reads = model.expressions.reads(*condition).operands;
-                let read = || {
-                    values
-                        .iter()
-                        .enumerate()
-                        .filter(|it| reads >> it.0 & 1 == 1)
-                        .map(|it| it.1)
-                };
-                let (is_whole, shown) = (
-                    read().all(|it| !it.is_empty()),
-                    read()
-                        .find(|it| it.iter().any(|bit| bit.node() != 0))
-                        .cloned(),
-                );
-                let symbolic = values.iter().map(|it| it.is_empty().into()).collect();
-                let (result, fails) = self
-                    .formulas
-                    .value(*condition, &Operands { values, symbolic })?;
-                let is_zero = !self.formulas.circuit.nonzero(&result);
-                (
-                    shown.unwrap_or_default(),
-                    self.formulas
-                        .circuit
-                        .choose(fails, is_whole.into(), is_zero),
-                )
-            }
+            Fault::Breaks(condition, ref operands) => self.breaks(condition, operands)?,
         };
-        let circuit = &mut self.formulas.circuit;
-        let goal = circuit.all(self.assumed.into_iter().chain([is_fault]));
-        let found = circuit.least(goal, &Word::from_iter(shown.iter().rev().copied()))?;
-        Ok(found.map(|found| circuit.value(&found, &shown) as i64))
+        let goal = self.formulas.circuit.and(self.assumed, is_fault);
+        let found = self.formulas.circuit.least_value(goal, &shown)?;
+        Ok(found.map(|(number, _)| number))
+    }
+
+    /// The first of `numbers` that varies, and whether they break `condition`.
+    fn breaks(
+        &mut self,
+        condition: ExprId,
+        numbers: &[Option<Numbers>],
+    ) -> Result<(Word, Bit), Undecided> {
+        let reads = self.formulas.model.expressions.reads(condition).operands;
+        let (mut operands, mut is_whole) = (Operands::default(), true);
+        for (index, numbers) in numbers.iter().enumerate() {
+            let value = numbers.as_ref().map(|it| self.value(it)).transpose()?;
+            is_whole &= value.is_some() || reads >> index & 1 == 0;
+            operands.symbolic.push(value.is_none().into());
+            operands.values.push(value.map_or(Word::new(), |it| it.0));
+        }
+        let (result, fails) = self.formulas.value(condition, &operands)?;
+        let is_zero = !self.formulas.circuit.nonzero(&result);
+        let varies = |value: &Word| value.iter().any(|bit| bit.node() != 0);
+        let shown = operands.values.into_iter().find(varies).unwrap_or_default();
+        // A condition that needs an unknown operand has no value yet, which is no fault.
+        Ok((
+            shown,
+            self.formulas
+                .circuit
+                .choose(fails, is_whole.into(), is_zero),
+        ))
     }
 
     /// The value of `numbers`, and whether it has none.
     fn value(&mut self, numbers: &Numbers) -> Result<(Word, Bit), Undecided> {
-        let (operand, class) = match &numbers.origin {
-            Origin::Given(Operand::Number(number), _) => {
-                return Ok((constant(*number, 64), Bit::FALSE));
-            }
-            Origin::Given(operand, class) => (*operand, class),
-            Origin::Computed(id, arguments) => {
-                let values = arguments
-                    .iter()
-                    .map(|it| Ok(self.value(it)?.0))
-                    .collect::<Result<_, _>>()?;
-                return self.formulas.value_in(
-                    &self.pools.expressions,
-                    *id,
-                    &Operands {
-                        values,
-                        symbolic: Vec::new(),
-                    },
-                );
+        let (operand, class) = match numbers.origin {
+            Origin::Given(Operand::Number(it), _) => return Ok((constant(it, 64), Bit::FALSE)),
+            Origin::Given(operand, class) => (operand, class),
+            Origin::Computed(id, ref arguments) => {
+                let mut operands = Operands::default();
+                for argument in arguments.iter() {
+                    operands.values.push(self.value(argument)?.0);
+                }
+                return self
+                    .formulas
+                    .value_in(&self.pools.expressions, id, &operands);
             }
         };
-        let value = self
-            .given
-            .entry(operand)
-            .or_insert_with(|| self.formulas.circuit.inputs(64))
-            .clone();
-        if let Some(set) = &numbers.set {
-            let (ranges, zeros) = set.parts();
-            let within = Vec::from_iter(
-                ranges
-                    .iter()
-                    .map(|&(low, high)| self.formulas.is_between(&value, low, high)),
-            );
-            let circuit = &mut self.formulas.circuit;
-            self.assumed.extend([
-                circuit.any(within),
-                !circuit.nonzero(&value[..zeros as usize]),
-            ]);
-        } else if let Some(class) = class {
-            self.assumed.push(self.formulas.takes(
-                self.formulas.model.class(*class),
-                &value,
-                false,
-            )?);
-        }
+        let (formulas, value) = (&mut self.formulas, self.given.entry(operand));
+        let value = value.or_insert_with(|| formulas.circuit.inputs(64)).clone();
+        let holds = match (&numbers.set, class) {
+            (Some(set), _) => formulas.is_member(&value, set),
+            (_, Some(class)) => formulas.takes(formulas.model.class(class), &value, false)?,
+            _ => Bit::TRUE,
+        };
+        self.assumed = formulas.circuit.and(self.assumed, holds);
         Ok((value, Bit::FALSE))
     }
 }
 
-/// The values of `class` with no prefix; `None` if only a formula tells them and they are too many.
-pub(super) fn members(model: &Model, features: FeatureSet, id: ClassId) -> Option<Constants> {
-    let class = model.class(id);
-    let (min, max) = class.range();
-    if class.is_named() {
-        return Some(Constants::listed(
-            class.entries.iter().map(|entry| entry.value.into()),
-        ));
-    } else if min > max && is_plain(class) {
-        return Some(Constants::multiples(i64::MIN, i64::MAX, class.scale.into()));
+/// What an expression reads when it has these `features` and no operand is a symbol.
+pub(super) fn inputs<'a>(features: &'a FeatureSet, operands: &'a [i64]) -> Inputs<'a> {
+    Inputs {
+        features,
+        operands,
+        symbolic: 0,
     }
+}
+
+/// Whether the values of `class` are all the multiples of its scale within its range.
+fn is_plain(class: &Class) -> bool {
     let is_aligned = class.bias.trailing_zeros() >= class.scale.into();
-    if is_plain(class) && is_aligned {
-        return Some(Constants::multiples(min, max, class.scale.into()));
+    is_aligned && class.mapping.is_none() && class.constraint == ExprId::TRUE
+}
+
+/// The values that the fields of `class` decode to; `None` if they are too many to list.
+pub(super) fn members(model: &Model, features: &FeatureSet, class: &Class) -> Option<Constants> {
+    if class.is_named() {
+        let values = class.entries.iter().map(|entry| entry.value.into());
+        return Some(Constants::listed(values));
     }
-    let run = |program, value| {
+    let ((min, max), scale) = (class.range(), class.scale.into());
+    if is_plain(class) {
+        if class.width + class.scale == 64 {
+            return Some(Constants::multiples(i64::MIN, i64::MAX, scale));
+        } else if min <= max {
+            return Some(Constants::multiples(min, max, scale));
+        }
+    }
+    let run = |id, value| {
         model
             .expressions
-            .evaluate(
-                program,
-                Inputs {
-                    features: &features,
-                    operands: &[value],
-                    symbolic: 0,
-                },
-            )
+            .evaluate(id, inputs(features, &[value]))
             .ok()
     };
+    let decode = |value| class.mapping.map_or(Some(value), |it| run(it.0, value));
     let count = Some(1u128 << class.width).filter(|&count| count <= MAX_LISTED)?;
-    let values = (0..count as i64).map(|field| min.wrapping_add(field << class.scale));
-    let values = values.filter_map(|value| {
-        class
-            .mapping
-            .map_or(Some(value), |(decode, _)| run(decode, value))
-    });
-    Some(Constants::listed(values.filter(|&value| {
-        run(class.constraint, value).is_some_and(|it| it != 0)
-    })))
-}
-
-/// The numbers that an operand of `class` takes, with a prefix or under either sign if it can;
-/// `None` if only a formula tells them.
-fn taken(model: &Model, features: FeatureSet, id: ClassId) -> Option<Constants> {
-    let class = model.class(id);
-    let either_sign = |bits: u8, zeros: u8| {
-        let high = (1i128 << bits) - 1;
-        Some(Constants::multiples(
-            -1 << (bits.clamp(1, 64) - 1),
-            high.min(i64::MAX.into()) as i64,
-            zeros.into(),
-        ))
-    };
-    match class.extension {
-        _ if (class.wraps || class.extension != Extension::Never)
-            && !(is_plain(class) && class.bias == 0) =>
-        {
-            None
-        }
-        Extension::Always => either_sign(model.settings.prefix_width, 0),
-        Extension::Optional => either_sign(model.settings.prefix_width, class.scale),
-        Extension::Never if class.kind == ClassKind::Address => None,
-        Extension::Never if class.wraps => either_sign(class.width + class.scale, class.scale),
-        Extension::Never => members(model, features, id),
-    }
-}
-
-fn is_plain(class: &Class) -> bool {
-    class.mapping.is_none() && class.constraint == ExprId::TRUE
+    let values = (0..count as i64).filter_map(|field| decode(class.number(field)));
+    let meets = |&value: &i64| run(class.constraint, value).is_some_and(|it| it != 0);
+    Some(Constants::listed(values.filter(meets)))
 }

@@ -2,188 +2,156 @@
 
 use std::cmp::Reverse;
 
+use isagen_runtime::FormId;
 use isagen_runtime::tables::select::Action;
 
 use super::SharedByRules;
 use super::body::BodyBuilder;
 use super::declare::Declarations;
 use super::pattern::{MAX_CHOICES, typings};
-use super::profile::{plans, satisfies};
-use crate::model::select::Instance;
+use super::profile::plans;
 use crate::model::select::body::Body;
-use crate::model::select::grammar::Pattern;
-use crate::model::select::{ProfileRules, Rule, Rules};
+use crate::model::select::{Instance, Rule, Rules};
 use crate::resolve::Lowering;
 use crate::syntax::rules::{Items, Select};
 
+/// The greatest cost that a rule may state.
 const MAX_COST: i64 = 1_000;
+/// The most rules in all profiles, counting each choice of types and each order of operands.
 const MAX_PRODUCTIONS: usize = 65_000;
 
-impl Rules {
-    /// Resolves and checks `items`.
-    pub(crate) fn lower(lowering: &mut Lowering<'_>, items: &Items) -> Self {
-        // Rules' expressions go in a pool of their own, so that other views do not carry them.
-        let (shared, errors) = (lowering.model.expressions.clone(), lowering.report.errors());
-        let declarations = Declarations::new(lowering, items);
-        let mut plans = plans(lowering, &declarations, items);
-        let mut selects: Vec<&Select> = items.rules.iter().collect();
-        selects.sort_by_key(|select| &select.text);
-        // Rules over a broken declaration would only repeat its error.
-        if lowering.report.errors() > errors {
-            selects.clear();
-        } else if let (Some(select), []) = (selects.first(), &plans[..]) {
-            let hint = "say where values live, as in `hold i32 in Gpr`";
-            lowering
-                .report
-                .error(select.pattern.place, "there are rules, but no type is held")
-                .hint(hint);
-        }
+/// Resolves and checks `items`.
+pub(crate) fn resolve(lowering: &mut Lowering<'_>, items: &Items) -> Rules {
+    // Rules' expressions go in a pool of their own, so that other views do not carry them.
+    let (shared, errors) = (lowering.model.expressions.clone(), lowering.report.errors());
+    let declarations = Declarations::new(lowering, items);
+    let plans = plans(lowering, &declarations, items);
+    let mut selects: Vec<&Select> = items.rules.iter().collect();
+    selects.sort_by_key(|select| &select.text);
+    // Rules over a broken declaration would only repeat its error.
+    if lowering.report.errors() > errors {
+        selects.clear();
+    } else if let (Some(select), []) = (selects.first(), &plans[..]) {
+        let hint = "say where values live, as in `hold i32 in Gpr`";
+        lowering.complain(
+            select.pattern.place,
+            "there are rules, but no type is held",
+            hint,
+        );
+    }
 
-        let (mut rules, mut pools, mut productions) = (Vec::new(), SharedByRules::default(), 0);
-        for select in selects {
-            let mut rule = Rule {
-                place: select.pattern.place,
-                is_fallback: true,
-                whole: select.place,
-                forms: Default::default(),
-            };
-            let mut resolver = RuleResolver {
+    let (mut pools, mut productions) = (SharedByRules::default(), 0);
+    let mut rules = Rules {
+        plans,
+        ..Rules::default()
+    };
+    for select in selects {
+        let added = add(lowering, &declarations, &mut pools, select, &mut rules);
+        productions += added.unwrap_or(0).max(1);
+        if productions > MAX_PRODUCTIONS {
+            let most = MAX_PRODUCTIONS;
+            let message =
+                format!("the rules come to more than {most}, with their types and orders");
+            lowering.complain(
+                select.pattern.place,
+                message,
+                "list fewer profiles, or fewer types",
+            );
+            break;
+        }
+    }
+    lowering.model.expressions = shared;
+    for plan in &mut rules.plans {
+        plan.instances.sort_by_cached_key(|instance| {
+            let (pattern, mut content) = (&instance.patterns[0], String::new());
+            declarations.grammar.content(pattern, &mut content);
+            (
+                Reverse(pattern.size()),
+                rules.rules[instance.rule].is_fallback,
+                content,
+            )
+        });
+    }
+    Rules {
+        grammar: declarations.grammar,
+        names: pools.names.into_iter().collect(),
+        expressions: pools.expressions,
+        ..rules
+    }
+}
+
+/// Adds `select` to `rules`, with its instances in the profiles that enable them. Gives how many
+/// patterns those instances have.
+fn add(
+    lowering: &mut Lowering<'_>,
+    declarations: &Declarations,
+    pools: &mut SharedByRules,
+    select: &Select,
+    Rules { rules, plans, .. }: &mut Rules,
+) -> Option<usize> {
+    let (number, place, errors) = (rules.len(), select.pattern.place, lowering.report.errors());
+    rules.push(Rule {
+        place,
+        is_fallback: true,
+        whole: select.place,
+        forms: Default::default(),
+    });
+    let features = &mut lowering.model.features;
+    let needs = features.condition(select.needs.as_ref(), lowering.report)?;
+    let enables = Vec::from_iter(
+        plans
+            .iter()
+            .map(|it| features.satisfied(needs, it.features)),
+    );
+    if let Some((_, place)) = select.cost.filter(|it| !(0..=MAX_COST).contains(&it.0)) {
+        let message = format!("a cost is 0 to {MAX_COST}");
+        lowering.complain(place, message, "an instruction costs 1");
+    }
+    let typings = typings(lowering, declarations, select)?;
+    let (mut choices, mut added) = (0, 0);
+    for &(ref pattern, result) in &typings.readings {
+        let patterns = declarations.grammar.orders(pattern);
+        choices += patterns.len();
+        if choices > MAX_CHOICES {
+            let message = format!("this has more than {MAX_CHOICES} choices of types and orders");
+            return lowering.refuse(place, message, "state some of its types");
+        }
+        // An operand's span can depend on features, so the body may not suit a profile that lacks
+        // the rule. A rule that every profile lacks is still checked.
+        let plans = plans.iter_mut().zip(&enables);
+        for (plan, _) in plans.filter(|it| *it.1 || !enables.contains(&true)) {
+            // One reading's error stands for the others'.
+            if lowering.report.errors() > errors {
+                return None;
+            }
+            let builder = BodyBuilder {
                 lowering,
-                declarations: &declarations,
-                pools: &mut pools,
-                number: rules.len(),
+                declarations,
+                pools,
+                features: plan.features,
+                names: Vec::new(),
+                body: Body::default(),
             };
-            productions += resolver
-                .add(select, &mut rule, &mut plans)
-                .unwrap_or(0)
-                .max(1);
-            rules.push(rule);
-            if productions > MAX_PRODUCTIONS {
-                let message = format!(
-                    "the rules come to more than {MAX_PRODUCTIONS}, with their types and orders"
-                );
-                lowering
-                    .report
-                    .error(select.pattern.place, message)
-                    .hint("list fewer profiles, or fewer types");
-                break;
+            let Some(mut body) = builder.build(select, &typings.names, pattern, result) else {
+                continue;
+            };
+            body.needs.push(needs);
+            let (rule, emitted) = (&mut rules[number], body.numbers(Action::Emit));
+            rule.forms.extend(emitted.map(|form| FormId(form as u16)));
+            rule.is_fallback =
+                body.count(Action::Emit) == 0 && (body.selects() || body.count(Action::Call) > 0);
+            let has = |&needs| lowering.model.features.satisfied(needs, plan.features);
+            if body.needs.iter().all(has) {
+                added += patterns.len();
+                plan.instances.push(Instance {
+                    rule: number,
+                    patterns: patterns.clone(),
+                    result,
+                    body,
+                    cost: select.cost.map(|(cost, _)| cost as u32),
+                });
             }
-        }
-        lowering.model.expressions = shared;
-
-        let grammar = declarations.grammar;
-        for plan in &mut plans {
-            plan.instances.sort_by_cached_key(|instance| {
-                let (pattern, mut content) = (&instance.patterns[0], String::new());
-                grammar.content(pattern, &mut content);
-                (
-                    Reverse(pattern.size()),
-                    rules[instance.rule].is_fallback,
-                    content,
-                )
-            });
-        }
-        Self {
-            grammar,
-            rules,
-            plans,
-            names: pools.names.into_iter().collect(),
-            expressions: pools.expressions,
         }
     }
-}
-
-struct RuleResolver<'r, 'l> {
-    lowering: &'r mut Lowering<'l>,
-    declarations: &'r Declarations,
-    pools: &'r mut SharedByRules,
-    /// The number of the rule.
-    number: usize,
-}
-
-impl RuleResolver<'_, '_> {
-    /// Adds the instances of `select` to the profiles that enable them, and counts their patterns.
-    fn add(
-        &mut self,
-        select: &Select,
-        rule: &mut Rule,
-        plans: &mut [ProfileRules],
-    ) -> Option<usize> {
-        let (declarations, errors) = (self.declarations, self.lowering.report.errors());
-        let needs = self
-            .lowering
-            .model
-            .features
-            .condition(select.needs.as_ref(), self.lowering.report)?;
-        if let Some((_, place)) = select
-            .cost
-            .filter(|(cost, _)| !(0..=MAX_COST).contains(cost))
-        {
-            let message = format!("a cost is 0 to {MAX_COST}");
-            self.lowering
-                .report
-                .error(place, message)
-                .hint("an instruction costs 1");
-        }
-        let typings = typings(self.lowering, declarations, select)?;
-        let enabled = |model: &_, plan: &ProfileRules| satisfies(model, plan.features, needs);
-        let anywhere = plans.iter().any(|plan| enabled(self.lowering.model, plan));
-        let (mut choices, mut added) = (0, 0);
-        for (pattern, result) in &typings.readings {
-            let patterns: Vec<Pattern> = declarations.grammar.orders(pattern);
-            choices += patterns.len();
-            if choices > MAX_CHOICES {
-                let message =
-                    format!("this has more than {MAX_CHOICES} choices of types and orders");
-                self.lowering
-                    .report
-                    .error(rule.place, message)
-                    .hint("state some of its types");
-            }
-            for plan in plans.iter_mut() {
-                // One reading's error stands for the others'.
-                if self.lowering.report.errors() > errors {
-                    return None;
-                }
-                // An operand's span can depend on features, so the body may not suit other
-                // profiles.
-                if anywhere && !enabled(self.lowering.model, plan) {
-                    continue;
-                }
-                let builder = BodyBuilder {
-                    lowering: self.lowering,
-                    declarations,
-                    pools: self.pools,
-                    features: plan.features,
-                    names: Vec::new(),
-                    body: Body {
-                        needs: vec![needs],
-                        ..Body::default()
-                    },
-                };
-                let Some(body) = builder.build(select, &typings.names, pattern, *result) else {
-                    continue;
-                };
-                rule.forms.extend(body.forms());
-                rule.is_fallback = body.count(Action::Emit) == 0
-                    && (body.selects() || body.count(Action::Call) > 0);
-                if body
-                    .needs
-                    .iter()
-                    .all(|&needs| satisfies(self.lowering.model, plan.features, needs))
-                {
-                    let cost = select.cost.map(|(cost, _)| cost as u32);
-                    plan.instances.push(Instance {
-                        rule: self.number,
-                        patterns: patterns.clone(),
-                        result: *result,
-                        body,
-                        cost,
-                    });
-                    added += patterns.len();
-                }
-            }
-        }
-        Some(added)
-    }
+    Some(added)
 }

@@ -19,56 +19,43 @@ impl BodyBuilder<'_, '_> {
                 || family.any(|it| grammar.operators[it].arguments() == call.arguments.len()))
     }
 
+    /// Adds a step that selects `value` as a tree of IR, whose type is `ty` if that is known.
     pub fn select(&mut self, value: &rules::Value, ty: Option<usize>) -> Option<Value> {
         let (term, ty) = self.term(value, ty)?;
         self.body.steps.push(Step::Select(term));
         Some(self.take(ty))
     }
 
+    /// The operators that have the name of `call` and as many arguments.
+    pub fn operators_named(&mut self, call: &Call) -> Option<Vec<usize>> {
+        let name = Vec::from_iter(call.target.names.iter().map(|it| vec![it.clone()]));
+        let (declarations, count) = (self.declarations, call.arguments.len());
+        declarations.operators_named(self.lowering, &name, count, call.place)
+    }
+
     /// The operators that `call` could be, given what is known of its operands' types.
     fn operators(&mut self, call: &Call) -> Option<Vec<usize>> {
-        let (grammar, name) = (
-            &self.declarations.grammar,
-            call.target.names.iter().map(|it| vec![it.clone()]),
-        );
-        let mut choices = self.declarations.operators_named(
-            self.lowering,
-            &name.collect(),
-            call.arguments.len(),
-            call.place,
-        )?;
+        let (grammar, mut choices) = (&self.declarations.grammar, self.operators_named(call)?);
         for (index, argument) in self.plain(call)?.into_iter().enumerate() {
-            let types: Vec<usize> = match argument {
-                rules::Value::Call(inner) if self.is_operator(inner) => self
-                    .operators(inner)?
-                    .iter()
-                    .map(|&it| grammar.operators[it].result)
-                    .collect(),
-                rules::Value::Expr(expr) => expr
-                    .name()
-                    .and_then(|name| self.find(name)?.ty)
-                    .into_iter()
-                    .collect(),
+            let types = match argument {
+                rules::Value::Call(inner) if self.is_operator(inner) => {
+                    let inner = self.operators(inner)?.into_iter();
+                    inner.map(|it| grammar.operators[it].result).collect()
+                }
+                rules::Value::Expr(it) => {
+                    Vec::from_iter(it.name().and_then(|it| self.find(it)?.ty))
+                }
                 _ => Vec::new(),
             };
-            let takes = |&it: &usize| {
-                grammar.operators[it]
-                    .operands
-                    .get(index)
-                    .is_none_or(|ty| types.contains(ty))
-            };
-            if let [ty, ..] = types[..] {
-                choices.retain(takes);
-                if choices.is_empty() {
-                    let message = format!(
-                        "`{}` does not take `{}` here",
-                        call.target.text(),
-                        grammar.types[ty].name
-                    );
-                    return self
-                        .lowering
-                        .refuse(argument.place(), message, "convert it first");
-                }
+            let [first, ..] = types[..] else { continue };
+            let wanted = |operator: usize| grammar.operators[operator].operands.get(index);
+            choices.retain(|&it| wanted(it).is_none_or(|ty| types.contains(ty)));
+            if choices.is_empty() {
+                let (name, ty) = (call.target.text(), &grammar.types[first].name);
+                let message = format!("`{name}` does not take `{ty}` here");
+                return self
+                    .lowering
+                    .refuse(argument.place(), message, "convert it first");
             }
         }
         Some(choices)
@@ -82,97 +69,58 @@ impl BodyBuilder<'_, '_> {
             _ => return Some((self.leaf(value, wanted?)?, wanted?)),
         };
         let mut choices = self.operators(call)?;
-        if choices.len() > 1
-            && choices
-                .iter()
-                .any(|&it| Some(grammar.operators[it].result) == wanted)
-        {
-            choices.retain(|&it| Some(grammar.operators[it].result) == wanted);
+        let is_wanted = |it: &usize| Some(grammar.operators[*it].result) == wanted;
+        if choices.iter().any(is_wanted) {
+            choices.retain(is_wanted);
         }
         let (index, operator) = (choices[0], &grammar.operators[choices[0]]);
         if choices.len() > 1 {
             let hint = format!("say which, as in `{}`", operator.name);
-            return self.lowering.refuse(
-                place,
-                format!("`{}` could have several types here", call.target.text()),
-                hint,
-            );
+            let message = format!("`{}` could have several types here", call.target.text());
+            return self.lowering.refuse(place, message, hint);
         } else if !grammar.holds(index) {
             return None;
         }
-        let arguments = call.arguments.iter().map(|(_, argument)| argument);
-        let term = match operator.kind {
-            OperatorKind::Inner => {
-                let operands = arguments
-                    .zip(&operator.operands)
-                    .map(|(it, &ty)| Some(self.term(it, Some(ty))?.0));
-                IrTree::Operator(index, operands.collect::<Option<_>>()?)
-            }
-            _ => match self.leaf(&call.arguments[0].1, operator.result)? {
-                constant @ IrTree::Constant(..) => constant,
-                _ => {
-                    return self
-                        .lowering
-                        .refuse(place, "`const` takes a number", "leave it out");
-                }
-            },
+        let term = if operator.kind == OperatorKind::Inner {
+            let typed = call.arguments.iter().zip(&operator.operands);
+            let operands = typed.map(|((_, it), &ty)| Some(self.term(it, Some(ty))?.0));
+            IrTree::Operator(index, operands.collect::<Option<_>>()?)
+        } else {
+            self.leaf(&call.arguments[0].1, operator.result)?
         };
+        if let IrTree::Held(..) = term {
+            return self
+                .lowering
+                .refuse(place, "`const` takes a number", "leave it out");
+        }
         Some((term, operator.result))
     }
 
-    /// A value that is not IR as a leaf of the type `ty`.
+    /// `value`, which is not IR, as a leaf of the type `ty`.
     pub fn leaf(&mut self, value: &rules::Value, ty: usize) -> Option<IrTree> {
         let (grammar, place) = (&self.declarations.grammar, value.place());
-        let (value, name) = (
-            self.value(
-                value,
-                Wanted {
-                    ty: Some(ty),
-                    class: None,
-                },
-            )?,
-            &grammar.types[ty].name,
-        );
-        let (ValueKind::Number(operand, numbers), Some(range)) =
-            (&value.kind, grammar.types[ty].constants)
+        let (value, own) = (self.value(value, Wanted::of_type(ty))?, &grammar.types[ty]);
+        let (&ValueKind::Number(operand, ref numbers), Some(range @ (low, high))) =
+            (&value.kind, own.constants)
         else {
+            let (values, fields) = (value.spread(), &grammar.nonterminals[ty].fields);
             return Some(IrTree::Held(
                 ty,
-                self.fill(
-                    &value.spread(),
-                    &grammar.nonterminals[ty].fields,
-                    name,
-                    place,
-                )?,
+                self.fill(&values, fields, &own.name, place)?,
             ));
         };
-        let all = Constants::range(range.0, range.1);
-        if let (Operand::Number(_), Some(number)) = (
-            operand,
-            numbers
-                .set
-                .as_ref()
-                .and_then(|it| it.of_type(range).iter().next()),
-        ) {
-            return Some(IrTree::Constant(
-                ty,
-                Constants::listed([number]),
-                Operand::Number(number),
-            ));
-        } else if let Some(message) = misfit(
-            self.ranges().find(Fault::Outside(numbers.clone(), range)),
-            name,
-        ) {
-            let hint = format!(
-                "its constants are {} to {}; `sext(v, n)` gives the signed reading",
-                range.0, range.1
-            );
+        let set = numbers.set.as_ref().map(|set| set.of_type(range));
+        let set = set.unwrap_or(Constants::range(low, high));
+        // A number that is written out may be the unsigned reading of the type's bits.
+        if let (Operand::Number(_), Some(number)) = (operand, set.nth(0)) {
+            return Some(IrTree::Constant(ty, set, Operand::Number(number)));
+        }
+        let verdict = self.ranges().find(Fault::Outside(numbers.clone(), range));
+        if let Some(message) = misfit(verdict, &own.name) {
+            let hint =
+                format!("its constants are {low} to {high}; `sext(v, n)` gives the signed reading");
             return self.lowering.refuse(place, message, hint);
         }
-        Some(IrTree::Constant(
-            ty,
-            numbers.set.as_ref().map_or(all, |set| set.of_type(range)),
-            *operand,
-        ))
+        Some(IrTree::Constant(ty, set, operand))
     }
 }

@@ -13,15 +13,18 @@ use crate::model::select::{Holder, Nonterminal};
 #[derive(Clone, Debug)]
 pub(super) struct Value {
     pub kind: ValueKind,
-    /// The type whose home it is in, if that is known.
+    /// The type whose home the value is in, if that is known.
     pub ty: Option<usize>,
 }
 
+/// What a value is, and where the body has it.
 #[derive(Clone, Debug)]
 pub(super) enum ValueKind {
+    /// A register of a class, or a span of them, that the allocator picks.
     Registers(Operand, Registers),
     /// A register that the rule names.
     Named(Register),
+    /// A constant, with the numbers that it can be.
     Number(Operand, Numbers),
     /// A member of a class, which may be a symbol.
     Field(Operand, ClassId),
@@ -37,6 +40,7 @@ impl From<ValueKind> for Value {
 }
 
 impl Value {
+    /// The constant `number`.
     pub fn number(number: i64) -> Self {
         ValueKind::Number(Operand::Number(number), Numbers::only(number)).into()
     }
@@ -59,18 +63,15 @@ impl Value {
         Self { kind, ty }
     }
 
-    /// Its fields, or itself.
+    /// The fields of the value, or just the value if it has none.
     pub fn spread(self) -> Vec<Self> {
         match self.kind {
-            ValueKind::Fields(fields) => fields
-                .into_iter()
-                .flat_map(|(_, field)| field.spread())
-                .collect(),
+            ValueKind::Fields(fields) => fields.into_iter().flat_map(|it| it.1.spread()).collect(),
             _ => vec![self],
         }
     }
 
-    /// What messages call it.
+    /// What messages call the value.
     pub fn describe(&self, model: &Model) -> String {
         match &self.kind {
             ValueKind::Registers(_, class) => describe(model, Holder::Registers(*class)),
@@ -82,52 +83,47 @@ impl Value {
         }
     }
 
-    /// Where it is, if `holder` can take it, and otherwise why not.
+    /// Where the body has the value if `holder` can take it, and otherwise why not.
     pub fn fit(&self, ranges: Ranges<'_>, holder: Holder) -> Result<Operand, String> {
         let model = ranges.model;
-        let mismatch = || {
-            format!(
-                "expected {}, found {}",
-                describe(model, holder),
-                self.describe(model)
-            )
-        };
-        let numbers = |operand, numbers, class| {
-            let verdict = ranges.find(Fault::OperandError(numbers, class));
-            misfit(verdict, &model.class(class).name).map_or(Ok(operand), Err)
-        };
-        match (&self.kind, holder) {
-            (&ValueKind::Registers(operand, given), Holder::Registers(wanted)) => {
-                let (entries, class) =
-                    (&model.class(given.class).entries, model.class(wanted.class));
-                let is_subset = given.class == wanted.class
-                    || entries.iter().all(|it| class.holds(it.value.into()));
-                (is_subset && given.span == wanted.span)
-                    .then_some(operand)
-                    .ok_or_else(mismatch)
+        let takes_symbols = |class| model.class(class).takes_symbols();
+        let (operand, numbers, class) = match (&self.kind, holder) {
+            (&ValueKind::Registers(operand, given), Holder::Registers(wanted))
+                if given == wanted
+                    || given.span == wanted.span
+                        && model
+                            .class(given.class)
+                            .lies_within(model.class(wanted.class)) =>
+            {
+                return Ok(operand);
             }
             (ValueKind::Named(register), Holder::Registers(wanted))
                 if model.class(wanted.class).holds(register.0.into()) =>
             {
-                Ok(Operand::Number(register.0.into()))
+                return Ok(Operand::Number(register.0.into()));
             }
             (ValueKind::Number(operand, given), Holder::Number(class)) => {
-                numbers(*operand, given.clone(), class)
+                (*operand, given.clone(), class)
             }
-            (&ValueKind::Field(operand, given), Holder::Number(class)) if given == class => {
-                Ok(operand)
+            (&ValueKind::Field(it, given), Holder::Number(class)) if given == class => {
+                return Ok(it);
             }
             (&ValueKind::Field(operand, given), Holder::Number(class))
-                if takes_symbols(model, class) || !takes_symbols(model, given) =>
+                if takes_symbols(class) || !takes_symbols(given) =>
             {
-                numbers(operand, ranges.member(operand, given), class)
+                (operand, ranges.member(operand, given), class)
             }
-            (&ValueKind::Symbol(operand), Holder::Number(class)) if takes_symbols(model, class) => {
-                Ok(operand)
+            (&ValueKind::Symbol(it), Holder::Number(class)) if takes_symbols(class) => {
+                return Ok(it);
             }
-            (&ValueKind::Symbol(operand), Holder::Symbol) => Ok(operand),
-            _ => Err(mismatch()),
-        }
+            (&ValueKind::Symbol(it), Holder::Symbol) => return Ok(it),
+            _ => {
+                let (wanted, found) = (describe(model, holder), self.describe(model));
+                return Err(format!("expected {wanted}, found {found}"));
+            }
+        };
+        let verdict = ranges.find(Fault::Refused(numbers, class));
+        misfit(verdict, &model.class(class).name).map_or(Ok(operand), Err)
     }
 }
 
@@ -152,30 +148,19 @@ fn describe(model: &Model, holder: Holder) -> String {
     }
 }
 
-pub(super) fn takes_symbols(model: &Model, class: ClassId) -> bool {
-    !model.class(class).known && !model.class(class).is_named()
-}
-
-/// The registers that those of `class` are made of, and how many; `None` if they have no parts.
+/// The kind of register that each of `class` is made of, and how many of those; `None` if they have
+/// no parts.
 pub(super) fn parts(model: &Model, class: Registers) -> Option<(Registers, usize)> {
     if class.span > 1 {
         return Some((Registers { span: 1, ..class }, class.span.into()));
     }
-    let mut lists = model
-        .class(class.class)
-        .entries
-        .iter()
-        .map(|it| &model.registers[usize::from(it.value)].parts);
+    let entries = model.class(class.class).entries.iter();
+    let mut lists = entries.map(|it| &model.registers[usize::from(it.value)].parts);
     let first = lists.next()?;
-    let part = model.registers[first.first()?.index()].class;
+    let class = model.registers[first.first()?.index()].class;
     let is_alike = |list: &Vec<Register>| {
-        list.len() == first.len() && list.iter().all(|it| model.class(part).holds(it.0.into()))
+        list.len() == first.len() && list.iter().all(|it| model.class(class).holds(it.0.into()))
     };
-    lists.all(is_alike).then_some((
-        Registers {
-            class: part,
-            span: 1,
-        },
-        first.len(),
-    ))
+    let part = Registers { class, span: 1 };
+    lists.all(is_alike).then_some((part, first.len()))
 }

@@ -110,7 +110,7 @@ fn a_mistake_in_a_rule_is_named_where_it_is() {
         ),
         (
             "select add(a, c: s5) => ADDI(a, c)",
-            "this can be -16, which `s4` does not take @ c",
+            "this can be 8, which `s4` does not take @ c",
         ),
         (
             "select sub(a, c: s4) => ADDI(a, -c)",
