@@ -90,7 +90,7 @@ impl Description {
         };
         let model = resolve::lower(&sources, &definitions, &mut report);
         let profiles = match options.select && report.errors() == 0 {
-            true => model.rules.build(&mut report),
+            true => model.build_profiles(&mut report),
             false => Vec::new(),
         };
         let Some(found) = check::check(&model, &mut report) else {

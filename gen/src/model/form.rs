@@ -71,7 +71,7 @@ pub struct Form {
 }
 
 /// A piece of a form's template.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     /// Literal text.
     Text(String),

@@ -25,8 +25,12 @@ impl Lowering<'_> {
             let list = self.list(&class.entries, &lists);
             lists.entry(&class.name.text).or_insert((class, list));
         }
-        // Numbering the largest classes first makes most classes runs of numbers.
-        lists.sort_by_cached_key(|name, (_, list)| (Reverse(list.len()), *name));
+        // Numbering the largest classes first makes most classes runs of numbers. The entries order
+        // those of one size, since a register's number can show in a `where`.
+        lists.sort_by_cached_key(|_, (_, list)| {
+            let entries = list.iter().map(|it| (it.name.text.clone(), it.code));
+            (Reverse(list.len()), Vec::from_iter(entries))
+        });
         for (class, list) in lists.values() {
             self.register_class(class, list);
         }

@@ -124,8 +124,8 @@ fn trees() -> Result<()> {
                 ..Options::default()
             },
         )?;
-        let rules = &description.model.rules;
-        let seconds = measure::seconds(5, || rules.build(&mut Default::default()))?;
+        let model = &description.model;
+        let seconds = measure::seconds(5, || model.build_profiles(&mut Default::default()))?;
         let each = seconds / description.profiles.len() as f64;
         report::figure(
             &format!("{name}, a profile's automaton"),
@@ -139,7 +139,7 @@ fn trees() -> Result<()> {
         let (mut seed, mut choices, mut trees) =
             (Rng::with_seed(1), Rng::with_seed(2), Trees::default());
         let mut random = || seed.u64(..);
-        let mut sampler = Sampler::new(&rules.grammar, profile, &mut random);
+        let mut sampler = Sampler::new(&model.rules.grammar, profile, &mut random);
         while trees.nodes.len() < NODES {
             let production =
                 &profile.productions[profile.winners[choices.usize(..profile.winners.len())]];

@@ -240,6 +240,7 @@ fn damaged_lines_match_or_get_an_error_within_the_line() {
         ),
         Cell::new(0),
     );
+    let encoded = Cell::new(0);
     let result = seeded(12_000).run(&damage, |(index, start, len, piece)| {
         let (isa, mut line) = (lines[index].0, lines[index].1.clone().into_bytes());
         let start = start.index(line.len() + 1);
@@ -253,8 +254,14 @@ fn damaged_lines_match_or_get_an_error_within_the_line() {
                 "{}: {again}",
                 line.escape_ascii()
             );
-            if let Ok(word) = isa.encode(&matched, &Context::at(0)) {
-                prop_assert!(isa.decode_word(&word, &Context::at(0)).is_some(), "{again}");
+            // An alias, an operand that needs a producer and a number that needs a prefix have no
+            // word of their own. Whatever else matches has one, which decodes.
+            match isa.encode(&matched, &Context::at(0)) {
+                Ok(word) => {
+                    prop_assert!(isa.decode_word(&word, &Context::at(0)).is_some(), "{again}");
+                    encoded.set(encoded.get() + 1);
+                }
+                Err(error) => prop_assert!(false, "{again}: {error:?}"),
             }
         } else {
             let mismatch = isa.mismatch(space, &line, &mut NoSymbols);
@@ -265,7 +272,10 @@ fn damaged_lines_match_or_get_an_error_within_the_line() {
         Ok(())
     });
     result.unwrap();
-    assert!(refused.get() > 1000);
+    assert!(
+        refused.get() > 1000 && encoded.get() > 300,
+        "{refused:?} {encoded:?}"
+    );
 }
 
 #[test]

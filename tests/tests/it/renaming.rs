@@ -70,16 +70,17 @@ fn shuffling_definitions_and_rows_changes_no_table() {
     }
 }
 
-/// `text` with a new name for each instruction, group, class, operand definition and function,
-/// which reverses their order, and those names. Names that assembly text has too are kept.
+/// `text` with a new name for each instruction, group, class, operand definition, function,
+/// feature, CPU, nonterminal and set of constants, and the new name of each old one. The new names
+/// sort in the reverse order. A name that also means something else, such as an operand, is kept.
 pub(crate) fn renamed(description: &Description, text: &str) -> (String, BTreeMap<String, String>) {
     use Rule::{alias, class, enumeration, function, group, inst, operand, registers, space};
+    use Rule::{constants_item, cpu, feature, nonterminal_item};
     let (model, outline) = (&description.model, Vec::from_iter(outline(text)));
     let defines = |rule| {
-        matches!(
-            rule,
-            inst | alias | group | space | registers | enumeration | class | operand | function
-        )
+        matches!(rule, inst | alias | group | space | operand | function)
+            || matches!(rule, registers | enumeration | class)
+            || matches!(rule, feature | cpu | nonterminal_item | constants_item)
     };
     let defined = outline
         .windows(3)
@@ -191,6 +192,20 @@ fn renaming_definitions_changes_no_byte_and_no_text() {
         let new_name = |form: String| {
             Vec::from_iter(form.split('.').map(|it| names.get(it).map_or(it, |it| it))).join(".")
         };
+        let [old, new] = [before, &after].map(|it| &it.model.features);
+        assert!(
+            old.cpus.keys().any(|it| names.contains_key(it)),
+            "{before:?}"
+        );
+        let new_bit = |bit| {
+            new.features
+                .get_index_of(&new_name(old.name(bit).to_owned()))
+                .unwrap()
+        };
+        assert!(
+            (0..old.features.len()).any(|bit| new_bit(bit) != bit),
+            "{before:?}"
+        );
         let (mut sampler, mut assembled) = (Sampler::new(before, 29), 0);
         for (id, form) in before.model.forms() {
             let cpus = before.cpus_for(&before.model.features.conditions[form.needs.index()]);
@@ -202,7 +217,8 @@ fn renaming_definitions_changes_no_byte_and_no_text() {
                 Isa::on(before, *cpu).print(&inst, 0, Style::Source, &mut line);
                 let line = String::from_utf8(line).unwrap();
                 // A CPU has the conditions of its own description worked out.
-                let same = isagen_runtime::Target::feature_tables(&after).cpu_with(cpu.features());
+                let features = cpu.features().iter().map(new_bit).collect();
+                let same = isagen_runtime::Target::feature_tables(&after).cpu_with(features);
                 let (words, form) = outcome(Isa::on(before, *cpu), &line);
                 assembled += usize::from(!words.is_empty());
                 assert_eq!(

@@ -27,7 +27,7 @@ pub(super) struct Expanded {
 }
 
 /// The expansion of each instance that has one.
-pub(super) fn expand(grammar: &Grammar, instances: &[Instance]) -> Vec<Option<Expanded>> {
+pub(super) fn expand(grammar: &Grammar, instances: &[&Instance]) -> Vec<Option<Expanded>> {
     let mut expander = Expander {
         grammar,
         instances,
@@ -62,7 +62,7 @@ pub(super) fn expand(grammar: &Grammar, instances: &[Instance]) -> Vec<Option<Ex
 
 /// The productions of the instances that have an expansion, in the same order.
 pub(super) fn productions(
-    instances: &[Instance],
+    instances: &[&Instance],
     expanded: &[Option<Expanded>],
 ) -> Vec<Production> {
     let mut productions = Vec::new();
@@ -82,7 +82,7 @@ pub(super) fn productions(
 /// Selects the IR in bodies, by dynamic programming over the rules that are expanded so far.
 struct Expander<'a> {
     grammar: &'a Grammar,
-    instances: &'a [Instance],
+    instances: &'a [&'a Instance],
     /// The patterns that start with each operator.
     by_root: Vec<Vec<(usize, &'a Pattern)>>,
     /// The patterns that are one leaf, by its type.

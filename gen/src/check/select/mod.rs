@@ -5,13 +5,17 @@
 pub(crate) mod automaton;
 mod coverage;
 mod expand;
+mod preference;
+
+use std::cmp::Reverse;
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+use crate::model::Model;
 use crate::model::features::FeatureSet;
 use crate::model::select::body::Body;
-use crate::model::select::{Pattern, Production, ProfileRules, Rules, Tree};
+use crate::model::select::{Instance, Pattern, Production, ProfileRules, Rules, Tree};
 use crate::syntax::diagnostic::Report;
 use automaton::{Automaton, MAX_STATES, MAX_TRANSITIONS, TooLarge};
 use expand::Expanded;
@@ -37,26 +41,50 @@ pub struct Profile {
     pub(crate) automaton: Automaton,
 }
 
-impl Rules {
-    /// Builds and checks the automata, best profile first. They are whole only if no error was
-    /// reported.
-    pub fn build(&self, report: &mut Report) -> Vec<Profile> {
-        let errors = report.errors();
-        let profiles = Vec::from_iter(self.plans.iter().filter_map(|it| self.profile(it, report)));
+impl Model {
+    /// Builds and checks the automaton of each profile, best profile first. They are whole only if
+    /// no error was reported.
+    pub fn build_profiles(&self, report: &mut Report) -> Vec<Profile> {
+        let (rules, errors) = (&self.rules, report.errors());
+        let plans = rules.plans.iter().map(|plan| {
+            let (instances, outlines) = preference::ordered(self, plan);
+            let operators = plan.present.iter().filter(|&&it| it).count();
+            let sizes = [plan.features.iter().count(), operators, instances.len()];
+            ((Reverse(sizes), outlines), plan, instances)
+        });
+        let mut plans = Vec::from_iter(plans);
+        plans.sort_by(|a, b| a.0.cmp(&b.0));
+        let profiles = plans
+            .iter()
+            .filter_map(|(_, plan, it)| rules.profile(plan, it, report));
+        let profiles = Vec::from_iter(profiles);
         if report.errors() == errors {
-            self.warn_of_losers(&profiles, report);
+            rules.warn_of_losers(&profiles, report);
         }
         profiles
     }
+}
 
-    fn profile(&self, plan: &ProfileRules, report: &mut Report) -> Option<Profile> {
-        let bodies = expand::expand(&self.grammar, &plan.instances);
-        let productions = expand::productions(&plan.instances, &bodies);
+impl Rules {
+    /// Builds and checks the automaton of `plan`, whose `instances` are in order of preference.
+    fn profile(
+        &self,
+        plan: &ProfileRules,
+        instances: &[&Instance],
+        report: &mut Report,
+    ) -> Option<Profile> {
+        let bodies = expand::expand(&self.grammar, instances);
+        let productions = expand::productions(instances, &bodies);
         let automaton = Automaton::build(&self.grammar, &productions, &plan.present)
             .map_err(|fault| self.refuse_size(plan, &productions, &fault, report))
             .ok()?;
         let uncovered = coverage::uncovered(&self.grammar, &automaton);
-        self.refuse_trees(plan, &bodies, &uncovered, report);
+        let stuck = instances
+            .iter()
+            .zip(&bodies)
+            .filter(|(_, body)| body.is_none());
+        let stuck = Vec::from_iter(stuck.map(|(instance, _)| *instance));
+        self.refuse_trees(plan, &stuck, &uncovered, report);
         Some(Profile {
             name: plan.name.text.clone(),
             features: plan.features,
@@ -68,11 +96,12 @@ impl Rules {
         })
     }
 
-    /// Reports the first few of the `trees` that have no cover, with the rules that nearly give one.
+    /// Reports the first few of the `trees` that have no cover. `stuck` has the instances whose own
+    /// IR has none.
     fn refuse_trees(
         &self,
         plan: &ProfileRules,
-        bodies: &[Option<Expanded>],
+        stuck: &[&Instance],
         trees: &[Tree],
         report: &mut Report,
     ) {
@@ -88,8 +117,8 @@ impl Rules {
                 Pattern::Constant { ty, .. } => tree.constant.is_some() && ty == operator.result,
                 Pattern::Nonterminal { .. } => false,
             };
-            for (instance, body) in plan.instances.iter().zip(bodies) {
-                if body.is_none() && instance.patterns.iter().any(starts) {
+            for instance in stuck {
+                if instance.patterns.iter().any(starts) {
                     let label =
                         "this would, but its IR has no cover, goes round in a cycle or is too long";
                     error.label(self.rules[instance.rule].place, label);

@@ -1,7 +1,6 @@
 //! The rules as a tree grammar: every name resolved, and every type chosen.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use isagen_runtime::select::Registers;
 pub(crate) use isagen_runtime::tables::select::MAX_OPERANDS;
@@ -218,26 +217,6 @@ impl Grammar {
             }
         }
         orders
-    }
-
-    /// `pattern` in words that do not depend on the order of definitions.
-    pub(crate) fn content(&self, pattern: &Pattern, text: &mut String) {
-        match pattern {
-            Pattern::Nonterminal { nonterminal, .. } => {
-                let Nonterminal { name, ty, .. } = &self.nonterminals[*nonterminal];
-                let _ = write!(text, "{name}.{},", self.types[*ty].name);
-            }
-            Pattern::Constant { ty, .. } => {
-                let _ = write!(text, "#{},", self.types[*ty].name);
-            }
-            Pattern::Operator { operator, operands } => {
-                let _ = write!(text, "{}(", self.operators[*operator].name);
-                operands
-                    .iter()
-                    .for_each(|operand| self.content(operand, text));
-                text.push(')');
-            }
-        }
     }
 }
 

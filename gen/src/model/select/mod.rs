@@ -25,7 +25,7 @@ pub struct Rules {
     pub grammar: Grammar,
     /// The rules, by [`isagen_runtime::select::RuleId`].
     pub rules: Vec<Rule>,
-    /// The profiles, each with the rules that it enables.
+    /// The profiles in the order of their names, each with the rules that it enables.
     pub(crate) plans: Vec<ProfileRules>,
     /// The names of the symbols and library functions that bodies use.
     pub(crate) names: Vec<String>,

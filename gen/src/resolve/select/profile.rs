@@ -10,7 +10,7 @@ use crate::syntax::tree::Name;
 
 const MAX_PROFILES: usize = 16;
 
-/// The profiles, best first. A description that lists none has one, for its default CPU.
+/// The profiles, with no rules yet. A description that lists none has one, for its default CPU.
 pub(super) fn plans(
     lowering: &mut Lowering<'_>,
     declarations: &Declarations,
@@ -34,9 +34,7 @@ pub(super) fn plans(
         }
     });
     let profiles = listed.into_iter().chain(&default);
-    let mut plans = Vec::from_iter(profiles.filter_map(|it| plan(lowering, declarations, it)));
-    plans.sort_by_key(|plan| std::cmp::Reverse(plan.features.iter().count()));
-    plans
+    Vec::from_iter(profiles.filter_map(|it| plan(lowering, declarations, it)))
 }
 
 fn plan(

@@ -1,6 +1,4 @@
-//! Resolves each `select` into its instances, for each profile, in order of preference.
-
-use std::cmp::Reverse;
+//! Resolves each `select` into its instances, for each profile.
 
 use isagen_runtime::FormId;
 use isagen_runtime::tables::select::Action;
@@ -61,17 +59,7 @@ pub(crate) fn resolve(lowering: &mut Lowering<'_>, items: &Items) -> Rules {
         }
     }
     lowering.model.expressions = shared;
-    for plan in &mut rules.plans {
-        plan.instances.sort_by_cached_key(|instance| {
-            let (pattern, mut content) = (&instance.patterns[0], String::new());
-            declarations.grammar.content(pattern, &mut content);
-            (
-                Reverse(pattern.size()),
-                rules.rules[instance.rule].is_fallback,
-                content,
-            )
-        });
-    }
+
     Rules {
         grammar: declarations.grammar,
         names: pools.names.into_iter().collect(),

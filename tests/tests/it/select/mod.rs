@@ -2,6 +2,7 @@
 
 mod mistakes;
 mod shipped;
+mod ties;
 
 use isagen_gen::select::Tree;
 use isagen_gen::{Description, Options};
