@@ -155,3 +155,38 @@ fn a_function_named_after_a_built_in_one_may_call_itself() {
     let text = "fn min(a, b) = min(a, b)\ninst I { syntax \"op\", @0..7 = min(1, 2) }";
     assert_eq!(refusal(text), "this has no constant value");
 }
+
+#[test]
+fn a_spelling_may_not_make_a_template_too_long() {
+    let also = "+".repeat(130);
+    let record = format!("spelling {{ text = \"a\", also = \"{also}\" }}");
+    assert_eq!(
+        refusal(&format!("inst A {{ syntax \"a\", rest = 0 }}\n{record}")),
+        "the template of `A` is empty or too long"
+    );
+}
+
+#[test]
+fn a_range_of_constant_registers_takes_in_every_one() {
+    let toy = load("isa toy { word = 8 }\nregisters R: 8 = r0..r3 { constant r1..r2 = 7 }");
+    let registers = toy.unwrap().model.registers;
+    assert_eq!(
+        Vec::from_iter(registers.iter().map(|it| it.constant)),
+        [None, Some(7), Some(7), None]
+    );
+}
+
+#[test]
+fn registers_are_numbered_alike_whatever_their_classes_are_called() {
+    for [x, y] in [["A", "B"], ["B", "A"]] {
+        let classes = format!("registers {x}: 8 = x0, x1\nregisters {y}: 8 = y0, y1");
+        let registers = load(&format!("isa toy {{}}\n{classes}"))
+            .unwrap()
+            .model
+            .registers;
+        assert_eq!(
+            Vec::from_iter(registers.iter().map(|it| &it.name)),
+            ["x0", "x1", "y0", "y1"]
+        );
+    }
+}

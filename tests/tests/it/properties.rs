@@ -11,7 +11,9 @@ use isagen_hexagon::Hexagon;
 use isagen_riscv::Riscv;
 use isagen_runtime::tables::form::{Coding, Role};
 use isagen_runtime::tables::program::Op;
-use isagen_runtime::{Context, Inst, Isa, ModifierId, NoSymbols, Style, Symbols, Target, Value};
+use isagen_runtime::{
+    Context, EncodeError, Inst, Isa, ModifierId, NoSymbols, Style, Symbols, Target, Value,
+};
 use isagen_sass::Sass;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -63,6 +65,13 @@ impl Symbols for AnySymbol {
     }
 }
 
+/// The description that the derived tables of `isa` were made from.
+fn description_of(isa: &Isa) -> &'static Description {
+    let mut all = TARGETS.iter().map(|(description, _)| description);
+    all.find(|it| it.model.settings.name == isa.features().name)
+        .unwrap()
+}
+
 fn text(isa: &Isa, inst: &Inst, style: Style) -> String {
     let mut text = Vec::new();
     isa.print(inst, 0, style, &mut text);
@@ -112,10 +121,7 @@ fn random_operands_survive_printing_and_matching() {
             return;
         }
         // Another form has the line: one that wins over this one, or that spells a number out.
-        let own = TARGETS
-            .iter()
-            .find(|it| it.0.model.settings.name == isa.features().name);
-        let winners = &own.unwrap().0.lines.winners[inst.form.index()];
+        let winners = &description_of(isa).lines.winners[inst.form.index()];
         assert!(
             winners.contains(&matched.form) || matched.to_string() == line,
             "{name} came back as {}: {line}",
@@ -254,14 +260,19 @@ fn damaged_lines_match_or_get_an_error_within_the_line() {
                 "{}: {again}",
                 line.escape_ascii()
             );
-            // An alias, an operand that needs a producer and a number that needs a prefix have no
-            // word of their own. Whatever else matches has one, which decodes.
+            // What matches has a word that decodes, unless it is an alias or needs a prefix.
+            let is_alias = description_of(&isa)
+                .model
+                .form(matched.form)
+                .encoding
+                .is_none();
             match isa.encode(&matched, &Context::at(0)) {
                 Ok(word) => {
                     prop_assert!(isa.decode_word(&word, &Context::at(0)).is_some(), "{again}");
                     encoded.set(encoded.get() + 1);
                 }
-                Err(error) => prop_assert!(false, "{again}: {error:?}"),
+                Err(EncodeError::Alias) => prop_assert!(is_alias, "{again}"),
+                Err(error) => prop_assert_eq!(error, EncodeError::Prefix, "{}", again),
             }
         } else {
             let mismatch = isa.mismatch(space, &line, &mut NoSymbols);

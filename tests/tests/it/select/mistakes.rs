@@ -150,6 +150,11 @@ fn a_mistake_in_a_rule_is_named_where_it_is() {
             "constants All = n for n in 0..99999",
             "a set of constants has 1 to 65536 members @ 0..99999",
         ),
+        (
+            "class gated = unsigned 2 decode (value + mul) encode (value - mul)\n\
+             select add(a, c: gated) => ADDI(a, c)",
+            "`gated` is neither a home nor a class with a fixed list of numbers @ gated",
+        ),
         ("profile medium", "unknown CPU or feature `medium` @ medium"),
     ];
     let wrong = cases.map(|(line, expected)| (line, messages(line), expected));
