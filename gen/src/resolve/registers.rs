@@ -142,7 +142,11 @@ impl Lowering<'_> {
     fn refuse_extras(&mut self, entry: &tree::Entry, keyword: &str) {
         if entry.condition.is_some() || entry.pairs.is_some() || !entry.arguments.is_empty() {
             let message = format!("an entry after `{keyword}` takes no `if`, `pairs` or parts");
-            self.complain(entry.first.place, message, "remove that; the entries of the class's own list take them");
+            self.complain(
+                entry.first.place,
+                message,
+                "remove that; the entries of the class's own list take them",
+            );
         }
     }
 

@@ -9,7 +9,7 @@ use isagen_gen::sample::Sampler;
 use isagen_gen::{Description, Options};
 use isagen_hexagon::Hexagon;
 use isagen_riscv::Riscv;
-use isagen_runtime::tables::form::{Coding, Role};
+use isagen_runtime::tables::form::{ClassKind, Coding, Role};
 use isagen_runtime::tables::program::Op;
 use isagen_runtime::{
     Context, EncodeError, Inst, Isa, ModifierId, NoSymbols, Style, Symbols, Target, Value,
@@ -260,18 +260,20 @@ fn damaged_lines_match_or_get_an_error_within_the_line() {
                 "{}: {again}",
                 line.escape_ascii()
             );
-            // What matches has a word that decodes, unless it is an alias or needs a prefix.
-            let is_alias = description_of(&isa)
-                .model
-                .form(matched.form)
-                .encoding
-                .is_none();
+            // What matches has a word that decodes, unless it is an alias, needs a prefix, or has
+            // an absolute target, whose reach depends on the instruction's address.
+            let model = &description_of(&isa).model;
+            let form = model.form(matched.form);
             match isa.encode(&matched, &Context::at(0)) {
                 Ok(word) => {
                     prop_assert!(isa.decode_word(&word, &Context::at(0)).is_some(), "{again}");
                     encoded.set(encoded.get() + 1);
                 }
-                Err(EncodeError::Alias) => prop_assert!(is_alias, "{again}"),
+                Err(EncodeError::Alias) => prop_assert!(form.encoding.is_none(), "{again}"),
+                Err(EncodeError::Operand(index, _)) => {
+                    let is_target = model.operand_class(form, index).kind == ClassKind::Address;
+                    prop_assert!(is_target || form.extended == Some(index), "{again}");
+                }
                 Err(error) => prop_assert_eq!(error, EncodeError::Prefix, "{}", again),
             }
         } else {

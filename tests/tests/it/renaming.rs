@@ -70,10 +70,8 @@ fn shuffling_definitions_and_rows_changes_no_table() {
     }
 }
 
-/// `text` with a new name for each instruction, group, class, operand definition, function,
-/// feature, CPU, nonterminal and set of constants, and the new name of each old one. The new names
-/// sort in the reverse order. A name that also means something else, such as an operand, is kept.
-pub(crate) fn renamed(description: &Description, text: &str) -> (String, BTreeMap<String, String>) {
+/// The names that `text` defines and that mean nothing else in it, such as an operand or a key.
+fn defined_names<'t>(description: &Description, text: &'t str) -> BTreeSet<&'t str> {
     use Rule::{alias, class, enumeration, function, group, inst, operand, registers, space};
     use Rule::{constants_item, cpu, feature, nonterminal_item};
     let (model, outline) = (&description.model, Vec::from_iter(outline(text)));
@@ -82,58 +80,59 @@ pub(crate) fn renamed(description: &Description, text: &str) -> (String, BTreeMa
             || matches!(rule, registers | enumeration | class)
             || matches!(rule, feature | cpu | nonterminal_item | constants_item)
     };
-    let defined = outline
-        .windows(3)
-        .filter(|it| defines(it[0].0) && it[2].0 == Rule::name);
+    let defined = outline.windows(3);
+    let defined = defined.filter(|it| defines(it[0].0) && it[2].0 == Rule::name);
     let mut defined = BTreeSet::from_iter(defined.map(|it| &text[it[2].1.clone()]));
-    let entries = model
-        .classes
-        .values()
-        .flat_map(|it| it.entries.iter())
-        .map(|it| &it.text);
-    let operands = model
-        .forms
-        .iter()
-        .flat_map(|it| &it.operands)
-        .map(|it| &it.name);
-    let others = entries
-        .chain(operands)
+    let entries = model.classes.values().flat_map(|it| it.entries.iter());
+    let operands = model.forms.iter().flat_map(|it| &it.operands);
+    let others = (entries.map(|it| &it.text))
+        .chain(operands.map(|it| &it.name))
         .chain(model.register_names.keys())
-        .chain(model.attributes.keys());
-    let operators = model.rules.grammar.operators.iter().map(|it| &it.base);
-    let types = model
-        .rules
-        .grammar
-        .types
-        .iter()
-        .map(|it| it.name.clone())
-        .chain(["Int", "Float", "Bits", "Any"].map(String::from));
-    let types = Vec::from_iter(types);
-    let keys = outline
-        .windows(2)
-        .filter(|it| it[0].0 == Rule::field)
-        .map(|it| &text[it[1].1.clone()]);
-    for word in others
-        .chain(operators)
-        .chain(&types)
-        .flat_map(|it| it.split('.'))
-        .chain(keys)
-    {
+        .chain(model.attributes.keys())
+        .chain(model.rules.grammar.operators.iter().map(|it| &it.base))
+        .chain(model.rules.grammar.types.iter().map(|it| &it.name));
+    let keys = outline.windows(2).filter(|it| it[0].0 == Rule::field);
+    let keys = keys.map(|it| &text[it[1].1.clone()]);
+    let sets = ["Int", "Float", "Bits", "Any"];
+    for word in others.flat_map(|it| it.split('.')).chain(keys).chain(sets) {
         defined.remove(word);
     }
-    let names = BTreeMap::from_iter(
-        defined
-            .iter()
-            .rev()
-            .enumerate()
-            .map(|(rank, old)| (old.to_string(), format!("N{rank:05}"))),
-    );
+    defined
+}
+
+/// `text` with a new name for each instruction, group, class, operand definition, function, feature,
+/// CPU, nonterminal and set of constants but those that are `kept`, and the new name of each old one.
+/// The new names sort in the reverse order.
+pub(crate) fn renamed(
+    description: &Description,
+    text: &str,
+    kept: impl Fn(&str) -> bool,
+) -> (String, BTreeMap<String, String>) {
+    let defined = defined_names(description, text).into_iter().rev();
+    let defined = defined.filter(|it| !kept(it)).enumerate();
+    let names = BTreeMap::from_iter(defined.map(|(at, old)| (old.to_owned(), format!("N{at:05}"))));
+    let new_name = |old: &str| names.get(old).map_or(old, |it| it).to_owned();
+    let known = &description.model.features;
+    // A CPU's name may run on into that of a feature, as in `rv32gc`.
+    let with_feature = |old: &str| {
+        let mut splits = known
+            .cpus
+            .keys()
+            .filter_map(|it| Some((it, old.strip_prefix(it)?)));
+        let (cpu, feature) = splits.find(|it| known.features.contains_key(it.1))?;
+        Some(format!("{}_{}", new_name(cpu), new_name(feature)))
+    };
     let (mut new, mut done) = (String::new(), 0);
-    for (rule, range) in outline {
+    for (rule, range) in outline(text) {
         let old = &text[range.clone()];
         let changed = match rule {
-            Rule::name => names.get(old).cloned(),
-            // A record names classes in its strings.
+            Rule::name if names.contains_key(old) => Some(new_name(old)),
+            Rule::name if !known.cpus.contains_key(old) => with_feature(old),
+            // A record names features and classes in its strings.
+            Rule::plain if old.split(',').all(|it| it.starts_with(['+', '-'])) => {
+                let change = |it: &str| format!("{}{}", &it[..1], new_name(&it[1..]));
+                Some(Vec::from_iter(old.split(',').map(change)).join(","))
+            }
             Rule::plain if old.contains('{') => {
                 Some(names.iter().fold(old.to_owned(), |text, (old, new)| {
                     text.replace(&format!("{{{old}}}"), &format!("{{{new}}}"))
@@ -186,7 +185,7 @@ fn renaming_definitions_changes_no_byte_and_no_text() {
     for (before, _) in &*TARGETS {
         let mut definitions = definitions(before);
         Rng::with_seed(23).shuffle(&mut definitions);
-        let (text, names) = renamed(before, &definitions.concat().join("\n"));
+        let (text, names) = renamed(before, &definitions.concat().join("\n"), |_| false);
         assert!(names.len() > before.model.instructions.len(), "{before:?}");
         let after = Description::parse("renamed.isa", &text, &Options::default()).unwrap();
         let new_name = |form: String| {

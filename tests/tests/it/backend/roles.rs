@@ -75,7 +75,9 @@ fn compiled(target: &dyn Target) -> Result<Vec<u8>, Error> {
 
 #[test]
 fn renaming_definitions_changes_no_byte_of_a_cubin() {
-    let (text, names) = renamed(&TARGETS[2].0, &text());
+    // This test asks for CPUs by name.
+    let is_cpu = |name: &str| TARGETS[2].0.model.features.cpus.contains_key(name);
+    let (text, names) = renamed(&TARGETS[2].0, &text(), is_cpu);
     assert!(
         ["Reused", "Hint", "UR"]
             .iter()

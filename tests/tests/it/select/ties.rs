@@ -91,7 +91,7 @@ fn a_profile_turns_features_on_as_a_cpu_does() {
 fn renaming_definitions_changes_no_selected_instruction() {
     for (shipped, _) in &*TARGETS {
         let text = definitions(shipped).concat().join("\n");
-        let (new_text, names) = renamed(shipped, &text);
+        let (new_text, names) = renamed(shipped, &text, |_| false);
         let [before, after] =
             [&text, &new_text].map(|it| Description::parse("all.isa", it, &options()).unwrap());
         let new_name = |old: &str| names.get(old).map_or(old, |it| it).to_owned();
