@@ -44,7 +44,8 @@ impl Alignment {
         alignment
     }
 
-    /// Finds the moves from `state` that can lead to the end of both templates, and whether any can.
+    /// Finds the moves from `state` that can lead to the end of both templates, and says whether
+    /// the end can be reached.
     fn explore(&mut self, sets: &mut Sets<'_>, state: State) -> bool {
         if let Some(known) = self.moves.get(&state) {
             return known.is_some();

@@ -317,7 +317,8 @@ impl<'a, 'm> Lines<'a, 'm> {
     }
 
     /// The number at `step` of the source as the reader's `operand` sees it, whether it is a symbol
-    /// and whether it is marked. This narrows `reading` to the kinds of number that `operand` takes.
+    /// and whether it is marked. This narrows `reading` to the kinds of number that `operand`
+    /// takes.
     fn number(
         &mut self,
         run: &Run<'m>,

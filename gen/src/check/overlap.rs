@@ -16,7 +16,7 @@ use crate::syntax::diagnostic::Report;
 const MAX_PAIRS: usize = 1 << 20;
 /// The most errors about overlaps; the description is refused whatever the other pairs are.
 const MAX_ERRORS: usize = 200;
-/// The most of those about pairs that could not be decided, each of which took a whole budget.
+/// The most errors about pairs that could not be decided, each of which took a whole budget.
 const MAX_UNDECIDED: usize = 4;
 /// From this many forms that look alike, it pays to work out the inputs that each one forces.
 pub(super) const CROWD: usize = 12;

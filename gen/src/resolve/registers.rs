@@ -45,7 +45,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Adds the class `declared`, whose entries are `list`, and those of its registers that are new.
+    /// Adds the class `declared`, whose entries are `list`, and the registers that are new in it.
     fn register_class(&mut self, declared: &tree::Registers, list: &[Listed<'_>]) {
         let (id, place) = (
             ClassId(self.model.classes.len() as u16),

@@ -111,13 +111,18 @@ impl Location {
         io::Read::read_to_end(&mut io::Read::take(file, MAX_FILE + 1), &mut bytes)?;
         match bytes.len() as u64 > MAX_FILE {
             true => Err(io::Error::other("it is larger than 64 MiB")),
-            false => String::from_utf8(bytes).map_err(|error| {
-                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
-                io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8"))
-            }),
+            false => as_text(bytes),
         }
     }
+}
+
+/// The bytes of a description's file as text. The error names the first line that is not UTF-8.
+pub fn as_text(bytes: Vec<u8>) -> io::Result<String> {
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
+        io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8"))
+    })
 }
 
 /// A file that was read.

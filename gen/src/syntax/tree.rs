@@ -293,7 +293,7 @@ pub enum ExprKind {
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: Name,
-    /// What follows its colon: a number of bits, or a class.
+    /// What follows the colon after the name: a number of bits, or a class.
     pub ty: Option<Expr>,
 }
 

@@ -100,9 +100,9 @@ fn defined_names<'t>(description: &Description, text: &'t str) -> BTreeSet<&'t s
     defined
 }
 
-/// `text` with a new name for each instruction, group, class, operand definition, function, feature,
-/// CPU, nonterminal and set of constants but those that are `kept`, and the new name of each old one.
-/// The new names sort in the reverse order.
+/// `text` with a new name for each instruction, group, class, operand definition, function,
+/// feature, CPU, nonterminal and set of constants that is not `kept`, and the new name of each old
+/// one. The new names sort in the reverse order.
 pub(crate) fn renamed(
     description: &Description,
     text: &str,

@@ -28,21 +28,22 @@ struct Refusal {
 }
 
 impl BodyBuilder<'_, '_> {
-    /// The values of the arguments of `call`. An argument for an operand that is an enum in one of
-    /// `forms` may name an entry of that enum.
+    /// The values of the arguments of `call`. An argument may name an entry of an enum if all the
+    /// `forms` that take an enum in its position take that one.
     fn given<'c>(&mut self, call: &'c Call, forms: &[FormId]) -> Option<Vec<Given<'c>>> {
         let mut given: Vec<Given<'_>> = Vec::new();
         for (label, value) in &call.arguments {
             let position = given.iter().filter(|it| it.0.is_none()).count();
             let model = &self.lowering.model;
-            let mut classes = forms.iter().map(|&it| model.form(it)).filter_map(|form| {
+            let classes = forms.iter().map(|&it| model.form(it)).filter_map(|form| {
                 let index = match label {
                     Some(label) => form.operands.iter().position(|it| it.name == label.text),
                     None => positional(form).nth(position),
                 };
                 Some(form.operands[index?].class)
             });
-            let class = classes.find(|&it| model.class(it).kind == ClassKind::Enum);
+            let mut enums = classes.filter(|&it| model.class(it).kind == ClassKind::Enum);
+            let class = enums.next().filter(|&first| enums.all(|it| it == first));
             for field in self.value(value, Wanted { ty: None, class })?.spread() {
                 given.push((label.as_ref(), field, value.place()));
             }

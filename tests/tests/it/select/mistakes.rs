@@ -155,6 +155,13 @@ fn a_mistake_in_a_rule_is_named_where_it_is() {
              select add(a, c: gated) => ADDI(a, c)",
             "`gated` is neither a home nor a class with a fixed list of numbers @ gated",
         ),
+        (
+            "enum Up { one, two }\nenum Down { two, one }\n\
+             operand Way { up \"+{w: Up @0}\" { @1 = 0 }, down \"-{w: Down @0}\" { @1 = 1 } }\n\
+             inst TURN { syntax \"turn {out d: R @2..4}, {w: Way}\", @5..15 = 0x7ff }\n\
+             select neg(a) => TURN(one)",
+            "unknown name `one` @ one",
+        ),
         ("profile medium", "unknown CPU or feature `medium` @ medium"),
     ];
     let wrong = cases.map(|(line, expected)| (line, messages(line), expected));
