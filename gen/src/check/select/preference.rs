@@ -12,7 +12,7 @@ use isagen_runtime::tables::select::{Action, Source};
 
 use crate::model::expression::{Expr, ExprId, Expressions};
 use crate::model::select::body::{IrTree, Operand, Step};
-use crate::model::select::{Constants, Instance, Pattern, ProfileRules};
+use crate::model::select::{Constants, Holder, Instance, Nonterminal, Pattern, ProfileRules};
 use crate::model::{Model, Part};
 
 /// Something that can be said of a rule without a name. A lesser one is preferred.
@@ -20,8 +20,9 @@ use crate::model::{Model, Part};
 enum Fact<'m> {
     /// A constant in a set that has so many members.
     Constant(u128, &'m Constants),
-    /// A nonterminal that is not a home.
-    Nonterminal,
+    /// A nonterminal that is not a home, with how many fields it has and how many of those are not
+    /// registers.
+    Nonterminal(usize, usize),
     Operator,
     Home,
     Number(i128),
@@ -121,12 +122,16 @@ impl<'m> Walk<'m> {
     }
 
     fn nonterminal(&mut self, nonterminal: usize) {
+        let grammar = &self.model.rules.grammar;
+        let Nonterminal { ty, fields, .. } = &grammar.nonterminals[nonterminal];
+        let numbers = fields
+            .iter()
+            .filter(|it| !matches!(it.1, Holder::Registers(_)));
         self.named.push(nonterminal);
-        // The homes have the numbers of their types.
         self.facts
-            .push(match nonterminal < self.model.rules.grammar.types.len() {
+            .push(match grammar.types[*ty].home() == nonterminal {
                 true => Fact::Home,
-                false => Fact::Nonterminal,
+                false => Fact::Nonterminal(fields.len(), numbers.count()),
             });
     }
 
