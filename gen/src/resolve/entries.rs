@@ -155,7 +155,8 @@ impl Lowering<'_> {
                 .refuse_name("register class", class, classes.keys());
         };
         let (mut pairs, place) = (Vec::new(), template.place);
-        let is_pair = |it: &&[Listed<'_>]| it[0].code % 2 == 0 && it[1].code == it[0].code + 1;
+        let is_pair =
+            |it: &&[Listed<'_>]| it[0].code.is_multiple_of(2) && it[1].code == it[0].code + 1;
         for pair in list.windows(2).filter(is_pair) {
             let mut text = String::new();
             for piece in &template.pieces {
