@@ -179,7 +179,8 @@ impl Data<'_, '_> {
             (.., true) => Content::Zeros,
             _ => Content::Data,
         };
-        self.out.section(content.header_for(global))?;
+        let header = content.header_for(global, self.out.assembler.isa());
+        self.out.section(header)?;
         self.out.align(align)?;
         self.out.define(symbol)?;
         self.written = 0;

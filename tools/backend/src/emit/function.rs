@@ -34,7 +34,8 @@ impl<'a> Writer<'a, '_> {
         let global = module.global(function.id);
         self.out.assembler.set_origin(global.at);
         let symbol = self.out.id(symbols, Symbol(function.id));
-        self.out.section(Content::Code.header_for(global))?;
+        let header = Content::Code.header_for(global, self.out.assembler.isa());
+        self.out.section(header)?;
         self.out.declare(symbol, global, SymbolKind::Function);
         let align = self.target.abi.code_align.into();
         self.out.align(global.align.max(align))?;

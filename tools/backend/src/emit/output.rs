@@ -32,15 +32,6 @@ macro_rules! directive {
     };
 }
 
-/// Bytes as the inside of an assembly string.
-fn quoted(bytes: &[u8]) -> String {
-    let spelt = |&byte: &u8| match byte {
-        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).into(),
-        _ => format!("\\{byte:03o}"),
-    };
-    bytes.iter().map(spelt).collect()
-}
-
 impl<'t> Output<'t> {
     pub fn new(machine: Machine<'t>, text: bool) -> Self {
         let (assembler, text) = (Assembler::new(machine), text.then(Vec::new));
@@ -223,7 +214,7 @@ impl<'t> Output<'t> {
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        directive!(self, "\t.ascii \"{}\"", quoted(bytes));
+        directive!(self, "\t.ascii {}", isagen_asm::string_literal(bytes));
         self.assembler.bytes(bytes)
     }
 

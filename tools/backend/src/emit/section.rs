@@ -1,7 +1,9 @@
 //! Which section each function and variable goes in.
 
-use crate::ir::Global;
 use isagen_asm::{Group, SectionHeader};
+use isagen_runtime::Isa;
+
+use crate::ir::Global;
 
 /// What a section holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +48,7 @@ impl Content {
 
     /// The section for this content of `global`: the one that it names, or else the usual one. The
     /// section is in the global's comdat, and is retained if the global is.
-    pub fn header_for(self, global: &Global) -> SectionHeader {
+    pub fn header_for(self, global: &Global, isa: &Isa) -> SectionHeader {
         let pragmas = &global.attributes().sections;
         let pragma = match self {
             Self::Code => &pragmas.code,
@@ -58,7 +60,7 @@ impl Content {
         };
         let mut header = self.header_beside(global);
         if let Some(name) = global.section.as_ref().or(pragma.as_ref()) {
-            let named = SectionHeader::named(name);
+            let named = SectionHeader::named_for(isa, name);
             header.name = named.name;
             header.flags |= named.flags;
             if header.kind == SectionHeader::PROGBITS {
