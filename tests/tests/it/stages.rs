@@ -8,8 +8,8 @@ const CRATES: &[(&str, &[&str])] = &[
     (
         "tools/asm/src",
         &[
-            "limits", "error", "cache", "target", "hex", "object", "build", "layout", "buffer",
-            "source", "listing",
+            "limits", "error", "spelling", "cache", "target", "hex", "object", "build", "layout",
+            "buffer", "source", "listing",
         ],
     ),
     (

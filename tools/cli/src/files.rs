@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use either::Either;
+use isagen_gen::syntax::source;
 use memmap2::MmapMut;
 
 use crate::draft::Draft;
@@ -49,7 +50,7 @@ pub fn read_large(path: &Path) -> Result<impl AsRef<[u8]> + use<>> {
 
 /// Reads a whole file of a description.
 pub fn read_description(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read_at_most(path, isagen_gen::syntax::source::MAX_FILE)?);
+    let text = source::as_text(read_at_most(path, source::MAX_FILE)?);
     text.with_context(|| format!("cannot read {}", name(path).display()))
 }
 

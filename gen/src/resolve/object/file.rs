@@ -3,7 +3,8 @@
 use isagen_runtime::tables::object::{LiteralRow, SectionFlag, SymbolFlag, Synonym};
 use isagen_runtime::{ModifierId, Span};
 
-use super::reader::RecordReader;
+use super::reader::{RecordReader, intern};
+use crate::model::object::Objects;
 
 pub const ELF_KEYS: &[&str] = &[
     "machine",
@@ -81,6 +82,15 @@ pub fn section(reader: &mut RecordReader) -> Option<()> {
     let like = reader.required("like")?;
     let like = STANDARD[reader.lowering.choice(like, &STANDARD)?];
     synonym(reader, like).map(|row| reader.objects.sections.push(row))
+}
+
+/// Adds the sections of a description that declares none: the names that ELF targets commonly give
+/// to small data. Without them, `.section .sdata` would silently not be loaded.
+pub fn add_usual_sections(objects: &mut Objects) {
+    for like in ["bss", "data", "rodata"] {
+        let (name, means) = (intern(objects, &format!("s{like}")), intern(objects, like));
+        objects.sections.push(Synonym { name, means });
+    }
 }
 
 pub fn option(reader: &mut RecordReader) -> Option<()> {

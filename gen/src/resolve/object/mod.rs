@@ -68,6 +68,9 @@ impl Objects {
             relocation_places.resize(objects.relocations.len(), place);
             before = Some(record);
         }
+        if objects.sections.is_empty() {
+            file::add_usual_sections(&mut objects);
+        }
         objects
             .flags
             .sort_by_key(|row| (row.value, row.mask, row.feature));

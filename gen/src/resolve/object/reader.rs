@@ -35,9 +35,7 @@ impl<'a, 'm> RecordReader<'a, 'm> {
 
     /// Adds `text` to the pool of text.
     pub fn span(&mut self, text: &str) -> Span {
-        let start = self.objects.text.len() as u32;
-        self.objects.text.push_str(text);
-        Span(start, text.len() as u32)
+        intern(self.objects, text)
     }
 
     /// The name after the record's kind.
@@ -137,6 +135,13 @@ impl<'a, 'm> RecordReader<'a, 'm> {
         }
         changes
     }
+}
+
+/// Adds `text` to the pool of text of `objects`.
+pub fn intern(objects: &mut Objects, text: &str) -> Span {
+    let start = objects.text.len() as u32;
+    objects.text.push_str(text);
+    Span(start, text.len() as u32)
 }
 
 /// The word with these `bits` set.

@@ -43,6 +43,15 @@ fn the_description_names_its_own_sections() {
     );
 }
 
+#[test]
+fn a_description_that_names_no_sections_has_the_usual_small_ones() {
+    let file = object(&toy("").unwrap(), ".section .sdata\n.section .sbss");
+    let headers = file.sections[1..].iter().map(|it| &it.header);
+    let found = Vec::from_iter(headers.map(|it| (it.is_zeros(), it.flags)));
+    let flags = SectionHeader::ALLOC | SectionHeader::WRITE;
+    assert_eq!(found, [(false, flags), (true, flags)]);
+}
+
 const ELF: &str = "elf { machine = 0x7777, attributes = \".toy.attributes\", vendor = \"toy\" }";
 
 #[test]
