@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::Lowering;
+use super::Resolver;
 use super::expression::Site;
 use super::frames::Frames;
 use crate::model::{Encoding, Operand};
@@ -42,7 +42,7 @@ pub(super) struct Layout {
     place: Place,
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// Fixes the bits that statements fix, and gives operands the bits that statements place.
     pub(super) fn lay_out(&mut self, scope: &mut Frames<'_>) -> Option<Layout> {
         let (width, mut layout) = (self.stated_width(scope)?, Layout::default());

@@ -7,7 +7,7 @@ use isagen_runtime::tables::program::Op;
 use isagen_runtime::{ClassId, Condition};
 use rustc_hash::FxHashMap;
 
-use super::Lowering;
+use super::Resolver;
 use super::expression::{Site, Typed, Variables};
 use crate::model::expression::{self, Expressions, INTEGER, MAX_WIDTH, counts};
 use crate::model::{Entry, Function};
@@ -30,7 +30,7 @@ const BUILT_IN: [(&str, Op, usize); 12] = [
     ("popcount", Op::CountOnes, 1),
 ];
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     pub(super) fn call(
         &mut self,
         path: &Path,

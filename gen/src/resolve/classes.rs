@@ -3,7 +3,7 @@
 use isagen_runtime::tables::form::{ClassKind, Extension};
 use isagen_runtime::{ClassId, SpaceId};
 
-use super::Lowering;
+use super::Resolver;
 use crate::model::Class;
 use crate::syntax::tree::{self, Datum, Definitions, Expr, Name};
 
@@ -33,7 +33,7 @@ const WORDS: [(&str, &str); 19] = [
     ("called", "called \"text\""),
 ];
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// Reports names that two classes or operand definitions share.
     pub(super) fn class_names(&mut self, definitions: &Definitions) {
         let names = definitions.registers.iter().map(|it| &it.name);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use isagen_runtime::tables::program::MAX_PARAMETERS;
 
-use super::Lowering;
+use super::Resolver;
 use super::expression::{Site, Typed, Variables};
 use crate::model::expression::{Expr, INTEGER};
 use crate::model::features::{Feature, FeatureSet, Features, Terms};
@@ -24,7 +24,7 @@ const ATTRIBUTES: [(&str, bool, &[&str]); 4] = [
     ("slots", false, &[]),
 ];
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     pub(super) fn features(&mut self, definitions: &Definitions) {
         let mut declared = self.sorted("feature", &definitions.features, |it| &it.name);
         let most = FeatureSet::CAPACITY;

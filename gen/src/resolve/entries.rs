@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use isagen_runtime::Condition;
 use isagen_runtime::tables::form::ClassKind;
 
-use super::Lowering;
+use super::Resolver;
 use super::expression::{OperandNames, Site};
 use crate::model::{Class, Entry};
 use crate::syntax::source::Place;
@@ -26,7 +26,7 @@ pub(super) struct Listed<'t> {
 /// The register classes so far by name, each with its declaration and its entries.
 pub(super) type RegisterLists<'t> = IndexMap<&'t str, (&'t tree::Registers, Vec<Listed<'t>>)>;
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     pub(super) fn enums(&mut self, definitions: &Definitions) {
         let mut declared: Vec<_> = definitions.enums.iter().collect();
         declared.sort_by_key(|it| &it.name.text);

@@ -4,7 +4,7 @@ use isagen_runtime::ClassId;
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::program::Op;
 
-use super::Lowering;
+use super::Resolver;
 use crate::model::expression::{self, ExprId, INTEGER, MAX_STEPS};
 use crate::syntax::MAX_NESTING;
 use crate::syntax::source::Place;
@@ -145,7 +145,7 @@ impl<'a> Site<'a> {
     }
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// Compiles `expr`, in which `operands` name the operands 0, 1 and so on.
     pub fn program(&mut self, expr: &Expr, operands: &[&str]) -> Option<ExprId> {
         Some(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use isagen_runtime::tables::form::{Extension, Role};
 use isagen_runtime::{FormId, SpaceId};
 
-use super::Lowering;
+use super::Resolver;
 use super::frames::{Frame, Frames};
 use super::groups::FlatInstruction;
 use super::statements::KEYWORDS;
@@ -32,7 +32,7 @@ fn note_uses<'t>(uses: &mut Uses<'t>, scope: &Frames<'t>, all: bool) {
     }
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// Resolves every instruction and alias into its forms.
     pub(super) fn forms(&mut self, definitions: &Definitions) {
         let (flats, groups) = self.flatten(definitions);

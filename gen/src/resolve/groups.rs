@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use isagen_runtime::SpaceId;
 
-use super::Lowering;
+use super::Resolver;
 use crate::syntax::MAX_NESTING;
 use crate::syntax::tree::{Definitions, Member, MemberKind, Statement, StatementKind};
 
@@ -38,7 +38,7 @@ fn last<'t>(path: &[&'t Member]) -> &'t Member {
     path[path.len() - 1]
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// The instructions and aliases in the order of their names, and the named groups.
     pub(super) fn flatten<'t>(
         &mut self,

@@ -4,14 +4,14 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::rewrite::{Argument, Source};
 use isagen_runtime::{ClassId, FormId, ModifierId};
 
-use super::Lowering;
+use super::Resolver;
 use super::expression::Site;
 use super::frames::Frames;
 use crate::model::expression::{self, ExprId};
 use crate::model::{Meaning, Operand};
 use crate::syntax::tree::{Call, Expr, ExprKind, Name, Statement, StatementKind};
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// The `means` of the innermost body that has any.
     pub(super) fn meanings(&mut self, scope: &Frames<'_>) -> Vec<Meaning> {
         let is_means = |it: &Statement| matches!(it.kind, StatementKind::Means(..));

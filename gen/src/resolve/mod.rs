@@ -51,7 +51,7 @@ const KEYWORDS: [&str; 7] = [
 ];
 
 /// A model in the making, and where its errors go. A method that gives `None` has reported why.
-pub struct Lowering<'a> {
+pub struct Resolver<'a> {
     /// The model so far.
     pub model: &'a mut Model,
     /// The diagnostics so far.
@@ -64,7 +64,7 @@ pub struct Lowering<'a> {
     open_bindings: Vec<(Place, usize)>,
 }
 
-impl<'a> Lowering<'a> {
+impl<'a> Resolver<'a> {
     /// Goes on resolving into `model`.
     pub fn new(model: &'a mut Model, report: &'a mut Report) -> Self {
         Self {
@@ -128,22 +128,22 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
         (record.kind.text.clone(), name, content)
     });
 
-    let mut lowering = Lowering::new(&mut model, report);
-    lowering.features(definitions);
-    lowering.attributes(definitions);
-    lowering.class_names(definitions);
-    lowering.registers(definitions);
-    lowering.enums(definitions);
-    lowering.functions(definitions);
-    lowering.settings(sources, definitions);
-    lowering.immediates(definitions);
-    lowering.forms(definitions);
-    aliases::inherit_facts(lowering.model);
-    lowering.spelling_records();
-    lowering.model.rules = select::resolve(&mut lowering, &definitions.selection);
-    lowering.model.packets = lowering.packets();
-    lowering.model.objects = crate::model::object::Objects::lower(&mut lowering);
-    lowering.model.abi = lowering.abi();
+    let mut resolver = Resolver::new(&mut model, report);
+    resolver.features(definitions);
+    resolver.attributes(definitions);
+    resolver.class_names(definitions);
+    resolver.registers(definitions);
+    resolver.enums(definitions);
+    resolver.functions(definitions);
+    resolver.settings(sources, definitions);
+    resolver.immediates(definitions);
+    resolver.forms(definitions);
+    aliases::inherit_facts(resolver.model);
+    resolver.spelling_records();
+    resolver.model.rules = select::resolve(&mut resolver, &definitions.selection);
+    resolver.model.packets = resolver.packets();
+    resolver.model.objects = crate::model::object::Objects::lower(&mut resolver);
+    resolver.model.abi = resolver.abi();
     let kinds = || (RECORDS.iter().copied()).chain(object::KINDS.iter().map(|it| it.0));
     for Name { text, place } in definitions.records.iter().map(|it| &it.kind) {
         if !kinds().any(|kind| kind == text) {

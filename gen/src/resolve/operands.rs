@@ -5,14 +5,14 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::program::Op;
 use isagen_runtime::{ClassId, MAX_OPERANDS};
 
-use super::Lowering;
+use super::Resolver;
 use super::expression::Site;
 use super::template::Expansion;
 use crate::model::expression::{ExprId, Inputs};
 use crate::model::{Class, Entry, Operand};
 use crate::syntax::source::Place;
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// Compiles the operands' spans and defaults, once their bits are known. Gives the condition
     /// that ties each operand to the one that it follows from.
     pub(super) fn finish_operands(

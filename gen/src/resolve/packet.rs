@@ -5,7 +5,7 @@ use isagen_runtime::{AttributeId, FormId, SpaceId};
 
 use crate::model::Form;
 use crate::model::packet::{Packets, Suffix};
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::resolve::record::Fields;
 use crate::syntax::source::Place;
 use crate::syntax::tree::Datum;
@@ -24,7 +24,7 @@ const KEYS: &[&str] = &[
     "counted",
 ];
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// The description's packets; the default has no words, and stands for none.
     pub fn packets(&mut self) -> Packets {
         let records: Vec<_> = self.model.records("packet").cloned().collect();

@@ -1,13 +1,13 @@
 //! Resolves `@` positions to bits of the word, through bindings and the windows of operand
 //! definitions.
 
-use super::Lowering;
+use super::Resolver;
 use super::frames::{Frame, Frames};
 use crate::syntax::MAX_NESTING;
 use crate::syntax::source::Place;
 use crate::syntax::tree::{Position, Positions, Value};
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// The bits of the word that `positions` name in `frame`, low first.
     pub(super) fn positions(
         &mut self,

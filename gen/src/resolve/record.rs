@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use isagen_runtime::{ClassId, FormId, Register};
 
-use super::Lowering;
+use super::Resolver;
 use super::expression::{OperandNames, Site};
 use crate::syntax::source::Place;
 use crate::syntax::tree::{Datum, Expr, ExprKind, Field, Name, Position};
@@ -40,7 +40,7 @@ impl Datum {
     }
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// The `fields` of the record at `place`, in which only `keys` may stand, each once.
     pub fn fields<'f>(&mut self, fields: &'f [Field], place: Place, keys: &[&str]) -> Fields<'f> {
         for Field { key, .. } in self.sorted("key", fields, |field| &field.key) {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{ClassId, Register};
 
-use super::Lowering;
+use super::Resolver;
 use super::entries::{Listed, RegisterLists, named_class};
 use crate::model::{Entry, RegisterDefinition};
 use crate::syntax::tree::{self, Definitions, Expr, Name};
@@ -15,7 +15,7 @@ pub(super) fn identifier(text: &str) -> String {
     text.replace(|it: char| !it.is_ascii_alphanumeric(), "_")
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     pub(super) fn registers(&mut self, definitions: &Definitions) {
         let mut declared: Vec<_> = definitions.registers.iter().collect();
         let has_pairs = |class: &tree::Registers| class.entries.iter().any(|it| it.pairs.is_some());

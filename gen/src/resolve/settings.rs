@@ -1,6 +1,6 @@
 //! The `isa` record.
 
-use super::Lowering;
+use super::Resolver;
 use super::record::Fields;
 use crate::model::Settings;
 use crate::syntax::source::{Place, Sources};
@@ -23,7 +23,7 @@ const KEYS: &[&str] = &[
     "hook",
 ];
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     pub(super) fn settings(&mut self, sources: &Sources, definitions: &Definitions) {
         self.model.settings = Settings {
             word: 32,

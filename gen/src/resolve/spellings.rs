@@ -2,7 +2,7 @@
 
 use isagen_runtime::ClassId;
 
-use super::Lowering;
+use super::Resolver;
 use crate::model::{Form, Model, Part, tokens};
 use crate::syntax::tree::{Datum, Name, Record};
 
@@ -14,7 +14,7 @@ enum Token {
     Operand(ClassId),
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     pub(super) fn spelling_records(&mut self) {
         let records = self.model.records.iter();
         let records = Vec::from_iter(records.filter(|it| it.kind.text == "spelling").cloned());

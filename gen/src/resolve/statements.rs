@@ -3,7 +3,7 @@
 use isagen_runtime::AttributeId;
 use isagen_runtime::tables::form::{ClassKind, Extension, Role};
 
-use super::Lowering;
+use super::Resolver;
 use super::expression::Site;
 use super::frames::Frames;
 use crate::model::Form;
@@ -17,7 +17,7 @@ pub(super) const KEYWORDS: [&str; 19] = [
     "reads", "writes", "slots", "beats", "listed", "unlisted", "prefix", "prefixed", "produces",
 ];
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// The condition that all the form's `needs` hold.
     pub(super) fn needs(&mut self, scope: &Frames<'_>) -> Option<Terms> {
         let mut terms = Terms::always();

@@ -7,7 +7,7 @@ use isagen_runtime::tables::form::{Access, ClassKind};
 use isagen_runtime::{ClassId, MAX_OPERANDS};
 use rustc_hash::FxHashMap;
 
-use super::Lowering;
+use super::Resolver;
 use super::frames::{Binding, Frame, Frames};
 use super::groups::{FlatInstruction, Named};
 use crate::model::expression::ExprId;
@@ -63,7 +63,7 @@ pub(super) struct TemplateContext {
     depth: usize,
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// Appends to `parts` what `pieces` come to in `form`.
     pub(super) fn expand<'t>(
         &mut self,

@@ -7,7 +7,7 @@ use isagen_runtime::ClassId;
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::program::{Op, extend};
 
-use super::Lowering;
+use super::Resolver;
 use super::calls::is_extension;
 use super::expression::{Local, Scope, Site, Typed};
 use crate::model::expression::{ExprId, INTEGER, MAX_WIDTH, compares};
@@ -18,7 +18,7 @@ use crate::syntax::tree::{Expr, ExprKind, Variable};
 /// A width, and the class of the values if they are registers or names.
 pub(super) type Type = (u16, Option<ClassId>);
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// The type that `variable` states, if it states one.
     pub(super) fn variable_type(&mut self, variable: &Variable) -> Option<Option<Type>> {
         let Some(ty) = &variable.ty else {

@@ -4,7 +4,7 @@ use isagen_runtime::Register;
 use isagen_runtime::tables::abi::{ConventionRow, Setting};
 
 use crate::model::pool::{Runs, Texts};
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::resolve::record::Fields;
 use crate::syntax::tree::{Field, Record};
 
@@ -69,7 +69,7 @@ fn name_of(record: &Record) -> &str {
     record.name.as_ref().map_or("", |name| &name.text)
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// The conventions in the order of their names, and the [`SHARED`] fields of them all.
     pub(super) fn conventions(
         &mut self,

@@ -2,7 +2,7 @@
 //! Its keys become the settings `kernels.KEY`, which only `isagen-gpu` reads.
 
 use super::conventions::Pools;
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::tree::{Datum, Field, Record};
 
 /// Each key of the `kernels` record, then the other record in which the key may stand instead, and
@@ -35,7 +35,7 @@ pub fn take_older_keys<'r>(records: impl Iterator<Item = &'r mut Record>) -> Vec
     taken
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// Adds the settings of `record` and of the `older` keys. Gives whether the target is for kernels.
     pub(super) fn kernels(
         &mut self,

@@ -8,7 +8,7 @@ use isagen_runtime::tables::abi::ConventionRow;
 use isagen_runtime::{FormId, Register, Span};
 
 use crate::model::abi::Abi;
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::resolve::record::Fields;
 use crate::syntax::tree::{Datum, Record};
 use conventions::Pools;
@@ -43,7 +43,7 @@ const TUNING: &[&str] = &[
     "invariant",
 ];
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     /// Resolves the back end's records. For a description that has none, the result has no
     /// architecture.
     pub fn abi(&mut self) -> Abi {

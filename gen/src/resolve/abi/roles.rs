@@ -4,7 +4,7 @@
 //! `classes.hint`, once `Hint` has been found to be a class.
 
 use super::conventions::Pools;
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::tree::{Datum, Expr, ExprKind};
 
 const SECTIONS: &[&str] = &[
@@ -21,7 +21,7 @@ fn last_part(name: &str) -> &str {
     name.rsplit_once('.').map_or(name, |it| it.1)
 }
 
-impl Lowering<'_> {
+impl Resolver<'_> {
     pub(super) fn roles(&mut self, pools: &mut Pools) {
         let Some(record) = self.only_record("roles") else {
             return;

@@ -23,7 +23,7 @@ fn flag_bits(reader: &mut RecordReader) -> Option<(u32, u32)> {
     if value & !mask != 0 {
         let message = "the value has bits outside the mask";
         return reader
-            .lowering
+            .resolver
             .refuse(reader.fields.place, message, "widen `mask`");
     }
     Some((mask, value))
@@ -32,7 +32,7 @@ fn flag_bits(reader: &mut RecordReader) -> Option<(u32, u32)> {
 pub fn header_flags(reader: &mut RecordReader) -> Option<()> {
     let name = reader.name()?;
     let (feature, (mask, value)) = (reader.feature(name)? as u16, flag_bits(reader)?);
-    let is_cpu = reader.lowering.model.features.cpus.contains_key(&name.text);
+    let is_cpu = reader.resolver.model.features.cpus.contains_key(&name.text);
     let cpu = reader.cpu("cpu").or(is_cpu.then(|| name.text.clone()));
     let row = HeaderFlags {
         feature,
@@ -63,9 +63,9 @@ pub fn attribute(reader: &mut RecordReader) -> Option<()> {
     let (kind, feature) = match (reader.flag("cpu"), feature, numbers, value) {
         (false, None, None, _) => (AttributeKind::Nothing, String::new()),
         (true, None, None, None) => (AttributeKind::Cpu, String::new()),
-        (false, None, Some(start), None) => (AttributeKind::Version, reader.lowering.text(start)?),
+        (false, None, Some(start), None) => (AttributeKind::Version, reader.resolver.text(start)?),
         (false, Some(feature), None, None) => {
-            let name = reader.lowering.name(feature)?;
+            let name = reader.resolver.name(feature)?;
             reader.feature(&name)?;
             (AttributeKind::Feature, name.text)
         }
@@ -79,7 +79,7 @@ pub fn attribute(reader: &mut RecordReader) -> Option<()> {
         if kind != AttributeKind::Cpu || !reader.objects.bases.is_empty() {
             let message = "only one attribute, which has `cpu`, can be an ISA string";
             let hint = "remove `bases`, `order` and `separator`";
-            return reader.lowering.refuse(datum.place(), message, hint);
+            return reader.resolver.refuse(datum.place(), message, hint);
         }
         isa_string(reader)?;
     }
@@ -96,15 +96,15 @@ pub fn attribute(reader: &mut RecordReader) -> Option<()> {
 
 fn isa_string(reader: &mut RecordReader) -> Option<()> {
     let separator = reader.required("bases").and(reader.required("separator"))?;
-    reader.objects.version_separator = reader.lowering.text(separator)?;
+    reader.objects.version_separator = reader.resolver.text(separator)?;
     if !matches!(reader.objects.version_separator.as_bytes(), [b'a'..=b'z']) {
         return reader
-            .lowering
+            .resolver
             .expected(separator.place(), "a small letter", "separator = \"p\"");
     }
     for base in reader.entries("bases", "base", "{ base64 = wide }")? {
         let (name, version) = (reader.span(&base.key.text), reader.span(""));
-        let when = reader.lowering.expr(&base.value)?;
+        let when = reader.resolver.expr(&base.value)?;
         let when = reader.condition(Some(when))?;
         reader.objects.bases.push(IsaWord {
             name,
@@ -114,7 +114,7 @@ fn isa_string(reader: &mut RecordReader) -> Option<()> {
     }
     for datum in reader.fields.list("order") {
         let start = reader
-            .lowering
+            .resolver
             .name(datum)
             .map(|name| reader.span(&name.text))?;
         reader.objects.extension_order.push(start);
@@ -126,13 +126,13 @@ pub fn extension(reader: &mut RecordReader) -> Option<()> {
     let (name, datum) = (reader.name()?, reader.required("version")?);
     reader.feature(name)?;
     let (version, separator) = (
-        reader.lowering.text(datum)?,
+        reader.resolver.text(datum)?,
         &reader.objects.version_separator,
     );
     if separator.is_empty() {
         let hint = "give an `elf_attribute` the keys `cpu`, `bases` and `separator`";
         return reader
-            .lowering
+            .resolver
             .refuse(name.place, "no attribute is an ISA string", hint);
     }
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
@@ -140,12 +140,12 @@ pub fn extension(reader: &mut RecordReader) -> Option<()> {
     if !numbers.is_some_and(|(major, minor)| is_number(major) && is_number(minor)) {
         let example = format!("version = \"2{separator}1\"");
         return reader
-            .lowering
+            .resolver
             .expected(datum.place(), "a major and a minor version", &example);
     }
     let (features, report) = (
-        &mut reader.lowering.model.features,
-        &mut *reader.lowering.report,
+        &mut reader.resolver.model.features,
+        &mut *reader.resolver.report,
     );
     let when = match &reader.record.when {
         Some(expr) => features.condition(Some(expr), report)?,

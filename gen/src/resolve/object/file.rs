@@ -41,10 +41,10 @@ pub fn elf(reader: &mut RecordReader) -> Option<()> {
     for field in reader.entries("section_flags", "letter", example)? {
         let &[letter] = field.key.text.as_bytes() else {
             return reader
-                .lowering
+                .resolver
                 .expected(field.key.place, "one letter", example);
         };
-        let flag = reader.lowering.number(&field.value)?;
+        let flag = reader.resolver.number(&field.value)?;
         reader
             .objects
             .section_flags
@@ -56,17 +56,17 @@ pub fn elf(reader: &mut RecordReader) -> Option<()> {
 /// The name of a section, in which `{access}` may stand for a variable's access size.
 fn small_data_section(reader: &mut RecordReader) -> Option<String> {
     let datum = reader.fields.get("small_data_section")?;
-    let (name, place) = (reader.lowering.text(datum)?, datum.place());
+    let (name, place) = (reader.resolver.text(datum)?, datum.place());
     if reader.objects.small_data == 0 {
         let hint = "give the size of the largest small variable, as in `small_data = 8`";
         return reader
-            .lowering
+            .resolver
             .refuse(place, "no variable is small data", hint);
     }
     let is_in_name = |c: char| c.is_ascii_graphic() && !"{}\",".contains(c);
     if name.is_empty() || !name.replace("{access}", "").chars().all(is_in_name) {
         let what = "a section's name, with nothing in braces but `{access}`";
-        return reader.lowering.expected(place, what, "\".sbss.{access}\"");
+        return reader.resolver.expected(place, what, "\".sbss.{access}\"");
     }
     Some(name)
 }
@@ -80,7 +80,7 @@ fn synonym(reader: &mut RecordReader, means: &str) -> Option<Synonym> {
 pub fn section(reader: &mut RecordReader) -> Option<()> {
     const STANDARD: [&str; 6] = ["text", "rodata", "data", "bss", "tdata", "tbss"];
     let like = reader.required("like")?;
-    let like = STANDARD[reader.lowering.choice(like, &STANDARD)?];
+    let like = STANDARD[reader.resolver.choice(like, &STANDARD)?];
     synonym(reader, like).map(|row| reader.objects.sections.push(row))
 }
 
@@ -121,10 +121,10 @@ pub fn unwind(reader: &mut RecordReader) -> Option<()> {
 
 pub fn literal(reader: &mut RecordReader) -> Option<()> {
     let name = reader.name()?;
-    let found = reader.lowering.model.modifiers.get_full(&name.text);
+    let found = reader.resolver.model.modifiers.get_full(&name.text);
     let Some((index, ..)) = found.filter(|found| found.2.formula.is_none()) else {
         let (what, example) = ("a modifier with no formula", "modifier pool \"%pool({x})\"");
-        return reader.lowering.expected(name.place, what, example);
+        return reader.resolver.expected(name.place, what, example);
     };
     let size @ (1 | 2 | 4 | 8) = reader.number("size")? else {
         return reader.expected("a size of 1, 2, 4 or 8", "size = 4");
@@ -132,7 +132,7 @@ pub fn literal(reader: &mut RecordReader) -> Option<()> {
     let mut text = |key| {
         let text = reader
             .required(key)
-            .and_then(|datum| reader.lowering.text(datum))?;
+            .and_then(|datum| reader.resolver.text(datum))?;
         Some(reader.span(&text))
     };
     let row = LiteralRow {
@@ -149,7 +149,7 @@ pub fn literal(reader: &mut RecordReader) -> Option<()> {
 pub fn padding(reader: &mut RecordReader) -> Option<()> {
     let mut fillers = Vec::new();
     for datum in reader.required("fillers")?.items() {
-        let text = reader.lowering.text(datum)?;
+        let text = reader.resolver.text(datum)?;
         let digits = Vec::from_iter(text.split_whitespace().flat_map(str::chars));
         let byte =
             |pair: &[char]| Some((pair[0].to_digit(16)? << 4 | pair.get(1)?.to_digit(16)?) as u8);
@@ -157,7 +157,7 @@ pub fn padding(reader: &mut RecordReader) -> Option<()> {
             Some(bytes) if !bytes.is_empty() => fillers.push(bytes),
             _ => {
                 return reader
-                    .lowering
+                    .resolver
                     .expected(datum.place(), "bytes in hex", "\"13 00 00 00\"");
             }
         }

@@ -35,24 +35,24 @@ pub fn field(reader: &mut RecordReader) -> Option<()> {
 
 /// Adds the `names` and the `registers` of a field that has `bits`, and gives the field's mask.
 fn number_or_register(reader: &mut RecordReader, bits: &Datum) -> Option<u128> {
-    let positions = reader.lowering.bit_positions(bits)?;
+    let positions = reader.resolver.bit_positions(bits)?;
     if !positions.is_sorted_by(|a, b| a < b) {
         let what = "bits that are in the order of the word's";
-        return reader.lowering.expected(bits.place(), what, "@10..12,5..6");
+        return reader.resolver.expected(bits.place(), what, "@10..12,5..6");
     }
     for field in reader.entries("names", "name", "{ LOAD = 3 }")? {
         let value = (
             reader.span(&field.key.text),
-            reader.lowering.number(&field.value)?,
+            reader.resolver.number(&field.value)?,
         );
         reader.objects.field_values.push(value);
     }
     for datum in reader.fields.list("registers") {
-        let name = reader.lowering.name(datum)?;
-        let class = reader.lowering.class_named(&name)?;
-        if reader.lowering.model.classes[class.index()].kind != ClassKind::Registers {
+        let name = reader.resolver.name(datum)?;
+        let class = reader.resolver.class_named(&name)?;
+        if reader.resolver.model.classes[class.index()].kind != ClassKind::Registers {
             return reader
-                .lowering
+                .resolver
                 .expected(name.place, "a class of registers", "[Gpr]");
         }
         reader.objects.field_classes.push(class);
@@ -62,15 +62,15 @@ fn number_or_register(reader: &mut RecordReader, bits: &Datum) -> Option<u128> {
 
 /// Adds `operand` of each instruction in `of`, and gives the mask of the bits that any of them has.
 fn like_operand(reader: &mut RecordReader, operand: &Datum) -> Option<u128> {
-    let (operand, mut bits) = (reader.lowering.name(operand)?, 0);
+    let (operand, mut bits) = (reader.resolver.name(operand)?, 0);
     for datum in reader.required("of")?.items() {
-        let name = reader.lowering.name(datum)?;
-        let form = reader.lowering.form_named(&name)?;
-        let operands = &reader.lowering.model.form(form).operands;
+        let name = reader.resolver.name(datum)?;
+        let form = reader.resolver.form_named(&name)?;
+        let operands = &reader.resolver.model.form(form).operands;
         let Some(position) = operands.iter().position(|own| own.name == operand.text) else {
             let known = operands.iter().map(|own| own.name.as_str());
             reader
-                .lowering
+                .resolver
                 .report
                 .unknown(operand.place, "operand", &operand.text, known);
             return None;
@@ -78,7 +78,7 @@ fn like_operand(reader: &mut RecordReader, operand: &Datum) -> Option<u128> {
         if operands[position].bits.is_empty() {
             let message = format!("`{}` has no bits in `{}`", operand.text, name.text);
             return reader
-                .lowering
+                .resolver
                 .refuse(name.place, message, "name an `inst` that encodes it");
         }
         bits |= mask(&operands[position].bits);
@@ -96,20 +96,20 @@ pub fn format(reader: &mut RecordReader) -> Option<()> {
         return reader.expected("a length of 1 to 16 bytes", "length = 4");
     };
     for datum in reader.required("syntax")?.items() {
-        let (syntax, place) = (reader.lowering.text(datum)?, datum.place());
+        let (syntax, place) = (reader.resolver.text(datum)?, datum.place());
         let mut taken = !u128::MAX.unbounded_shr(128 - 8 * u32::from(length));
         let words = syntax.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         for word in words.filter(|word| !word.is_empty()) {
             let (fields, text) = (reader.objects.format_fields.iter(), &reader.objects.text);
             let Some(field) = fields.clone().find(|field| field.name.text(text) == word) else {
                 let known = fields.map(|field| field.name.text(text));
-                reader.lowering.report.unknown(place, "field", word, known);
+                reader.resolver.report.unknown(place, "field", word, known);
                 return None;
             };
             if field.bits & taken != 0 {
                 let message = format!("`{word}` overlaps another field, or passes the length");
                 return reader
-                    .lowering
+                    .resolver
                     .refuse(place, message, "give each bit to one field");
             }
             taken |= field.bits;

@@ -8,7 +8,7 @@ mod relocations;
 
 use self::reader::RecordReader;
 use crate::model::object::Objects;
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::tree::Record;
 
 type Read = fn(&mut RecordReader) -> Option<()>;
@@ -32,13 +32,13 @@ pub(super) const KINDS: &[(&str, &[&str], Read)] = &[
 ];
 
 impl Objects {
-    /// Reads the records of the model that `lowering` has. They are sorted by kind and name, so
+    /// Reads the records of the model that `resolver` has. They are sorted by kind and name, so
     /// each can use what the kinds before it declared.
-    pub fn lower(lowering: &mut Lowering) -> Self {
+    pub fn lower(resolver: &mut Resolver) -> Self {
         let (mut objects, mut before) = (Self::default(), None::<Record>);
         let mut relocation_places = Vec::new();
-        for index in 0..lowering.model.records.len() {
-            let record = &lowering.model.records[index];
+        for index in 0..resolver.model.records.len() {
+            let record = &resolver.model.records[index];
             let Some(&(kind, keys, read)) = KINDS.iter().find(|it| it.0 == record.kind.text) else {
                 continue;
             };
@@ -46,14 +46,14 @@ impl Objects {
             let name = |it: &Record| it.name.as_ref().unwrap_or(&it.kind).text.clone();
             let is_twin = |it: &Record| it.kind.text == kind && name(it) == name(&record);
             if let Some(first) = before.filter(|it| kind != "relocation" && is_twin(it)) {
-                lowering
+                resolver
                     .report
                     .duplicate("record", &name(&record), first.kind.place, place);
             }
             let takes_condition = matches!(kind, "elf_abi" | "elf_extension");
             if let Some(condition) = record.when.as_ref().filter(|_| !takes_condition) {
                 let message = format!("a `{kind}` record has no condition");
-                lowering.refuse::<()>(
+                resolver.refuse::<()>(
                     condition.place,
                     message,
                     "remove `when` and what follows it",
@@ -61,7 +61,7 @@ impl Objects {
             }
             read(&mut RecordReader::new(
                 &mut objects,
-                lowering,
+                resolver,
                 &record,
                 keys,
             ));
@@ -74,7 +74,7 @@ impl Objects {
         objects
             .flags
             .sort_by_key(|row| (row.value, row.mask, row.feature));
-        relocations::check_and_sort(&mut objects, &relocation_places, lowering.report);
+        relocations::check_and_sort(&mut objects, &relocation_places, resolver.report);
         objects
     }
 }

@@ -3,7 +3,7 @@
 use isagen_runtime::{Condition, Span};
 
 use crate::model::object::Objects;
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::resolve::record::Fields;
 use crate::syntax::tree::{Datum, Expr, Field, Name, Record};
 
@@ -11,7 +11,7 @@ use crate::syntax::tree::{Datum, Expr, Field, Name, Record};
 /// the value is optional.
 pub(crate) struct RecordReader<'a, 'm> {
     pub objects: &'a mut Objects,
-    pub lowering: &'a mut Lowering<'m>,
+    pub resolver: &'a mut Resolver<'m>,
     pub record: &'a Record,
     pub fields: Fields<'a>,
 }
@@ -20,14 +20,14 @@ impl<'a, 'm> RecordReader<'a, 'm> {
     /// Starts to read `record`, in which only `keys` may stand.
     pub fn new(
         objects: &'a mut Objects,
-        lowering: &'a mut Lowering<'m>,
+        resolver: &'a mut Resolver<'m>,
         record: &'a Record,
         keys: &[&str],
     ) -> Self {
-        let fields = lowering.fields(&record.fields, record.kind.place, keys);
+        let fields = resolver.fields(&record.fields, record.kind.place, keys);
         Self {
             objects,
-            lowering,
+            resolver,
             record,
             fields,
         }
@@ -43,7 +43,7 @@ impl<'a, 'm> RecordReader<'a, 'm> {
         let Record { kind, name, .. } = self.record;
         let example = format!("{} NAME {{ }}", kind.text);
         name.as_ref().or_else(|| {
-            self.lowering
+            self.resolver
                 .expected(kind.place, "a name after this", &example)
         })
     }
@@ -55,29 +55,29 @@ impl<'a, 'm> RecordReader<'a, 'm> {
 
     /// The value of `key`, which has to be there.
     pub fn required(&mut self, key: &str) -> Option<&'a Datum> {
-        self.lowering.required(self.fields, key)
+        self.resolver.required(self.fields, key)
     }
 
     /// The number that `key` has to have.
     pub fn number<T: TryFrom<i64>>(&mut self, key: &str) -> Option<T> {
-        self.required(key).and_then(|it| self.lowering.number(it))
+        self.required(key).and_then(|it| self.resolver.number(it))
     }
 
     /// The number of the optional `key`.
     pub fn optional_number<T: TryFrom<i64>>(&mut self, key: &str) -> Option<T> {
-        self.lowering.number(self.fields.get(key)?)
+        self.resolver.number(self.fields.get(key)?)
     }
 
     /// The string of the optional `key`, or else `""`.
     pub fn optional_text(&mut self, key: &str) -> String {
         let datum = self.fields.get(key);
         datum
-            .and_then(|it| self.lowering.text(it))
+            .and_then(|it| self.resolver.text(it))
             .unwrap_or_default()
     }
 
     pub fn flag(&mut self, key: &str) -> bool {
-        self.lowering.flag(self.fields, key)
+        self.resolver.flag(self.fields, key)
     }
 
     /// The entries of the optional `key`, whose value is a record such as `example`, by name.
@@ -85,36 +85,36 @@ impl<'a, 'm> RecordReader<'a, 'm> {
     pub fn entries(&mut self, key: &str, what: &str, example: &str) -> Option<Vec<&'a Field>> {
         match self.fields.get(key) {
             Some(Datum::Record(entries, _)) => {
-                Some(self.lowering.sorted(what, entries, |it| &it.key))
+                Some(self.resolver.sorted(what, entries, |it| &it.key))
             }
-            Some(other) => self.lowering.expected(other.place(), "a record", example),
+            Some(other) => self.resolver.expected(other.place(), "a record", example),
             None => Some(Vec::new()),
         }
     }
 
     /// Reports that the record should have `what`, as in `example`.
     pub fn expected<T>(&mut self, what: &str, example: &str) -> Option<T> {
-        self.lowering.expected(self.fields.place, what, example)
+        self.resolver.expected(self.fields.place, what, example)
     }
 
     /// The bit of the feature `name`.
     pub fn feature(&mut self, name: &Name) -> Option<usize> {
-        self.lowering.model.features.bit(name, self.lowering.report)
+        self.resolver.model.features.bit(name, self.resolver.report)
     }
 
     pub fn condition(&mut self, expr: Option<&Expr>) -> Option<Condition> {
-        self.lowering
+        self.resolver
             .model
             .features
-            .condition(expr, self.lowering.report)
+            .condition(expr, self.resolver.report)
     }
 
     /// The value of the optional `key`: a CPU's name, which the names of features may follow.
     pub fn cpu(&mut self, key: &str) -> Option<String> {
-        let name = self.lowering.name(self.fields.get(key)?)?;
-        let cpus = self.lowering.model.features.cpus.keys().map(String::as_str);
+        let name = self.resolver.name(self.fields.get(key)?)?;
+        let cpus = self.resolver.model.features.cpus.keys().map(String::as_str);
         if !cpus.clone().any(|cpu| name.text.starts_with(cpu)) {
-            self.lowering
+            self.resolver
                 .report
                 .unknown(name.place, "CPU", &name.text, cpus);
         }

@@ -8,7 +8,7 @@ use isagen_runtime::{FormId, ModifierId};
 
 use super::reader::{RecordReader, mask, since};
 use crate::model::object::Objects;
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::diagnostic::Report;
 use crate::syntax::source::Place;
 use crate::syntax::tree::Datum;
@@ -109,27 +109,27 @@ fn match_alike(a: &RelocationRow, b: &RelocationRow, forms: &[FormId]) -> bool {
 pub fn relocation(reader: &mut RecordReader) -> Option<()> {
     let (fields, first_form) = (reader.fields, reader.objects.forms.len());
     for datum in fields.list("forms") {
-        let name = reader.lowering.name(datum)?;
-        match reader.lowering.model.instructions.get(&name.text) {
+        let name = reader.resolver.name(datum)?;
+        match reader.resolver.model.instructions.get(&name.text) {
             Some(instruction) => reader.objects.forms.extend(&instruction.forms),
             None => reader
                 .objects
                 .forms
-                .push(reader.lowering.form_named(&name)?),
+                .push(reader.resolver.form_named(&name)?),
         }
     }
     if reader.flag("prefixed") {
-        let forms = reader.lowering.model.forms();
+        let forms = reader.resolver.model.forms();
         let prefixed = forms.filter(|(_, form)| form.role == Role::Prefixed);
         reader.objects.forms.extend(prefixed.map(|(id, _)| id));
     }
     let mut modifiers = u64::from(fields.get("modifier").is_none());
     for datum in fields.list("modifier") {
-        modifiers |= 1 << modifier(datum, reader.lowering)?.map_or(0, |id| id.0 + 1);
+        modifiers |= 1 << modifier(datum, reader.resolver)?.map_or(0, |id| id.0 + 1);
     }
     let [bits, scale, formula] = ["bits", "scale", "formula"].map(|key| fields.get(key));
     let bits = bits.map_or(Some(Vec::new()), |datum| {
-        reader.lowering.bit_positions(datum)
+        reader.resolver.bit_positions(datum)
     })?;
     let row = RelocationRow {
         name: reader.name_span()?,
@@ -137,11 +137,11 @@ pub fn relocation(reader: &mut RecordReader) -> Option<()> {
         site: site(reader)?,
         modifiers,
         widths: widths(reader)?,
-        scale: scale.and_then(|datum| scale_logarithm(datum, reader.lowering)),
+        scale: scale.and_then(|datum| scale_logarithm(datum, reader.resolver)),
         signed: (reader.flag("signed") != reader.flag("unsigned")).then(|| reader.flag("signed")),
         bits: mask(&bits),
         forms: since(first_form, &reader.objects.forms),
-        formula: formula.and_then(|datum| modifier(datum, reader.lowering)?),
+        formula: formula.and_then(|datum| modifier(datum, reader.resolver)?),
         relative: reader.flag("relative"),
         always: reader.flag("always"),
         linker: reader.flag("linker") || reader.flag("tls"),
@@ -173,7 +173,7 @@ fn site(reader: &mut RecordReader) -> Option<Site> {
         (&[site @ (Site::Plus | Site::Minus)], true, false)
         | (&[site @ (Site::Prefix | Site::Extended)], false, _)
         | (&[site @ Site::Marker], false, false) => Some(site),
-        _ => reader.lowering.refuse(
+        _ => reader.resolver.refuse(
             reader.fields.place,
             "these conditions do not go together",
             "it changes `data`, perhaps as `plus` or `minus`; or an operand; or is a `marker`",
@@ -186,35 +186,35 @@ fn widths(reader: &mut RecordReader) -> Option<u64> {
     let Some(listed) = reader.fields.get("data").or(reader.fields.get("width")) else {
         return Some(u64::MAX);
     };
-    let add = |all: u64, datum| match reader.lowering.number(datum)? {
+    let add = |all: u64, datum| match reader.resolver.number(datum)? {
         width @ 1..=64u8 => Some(all | 1 << (width - 1)),
         _ => reader
-            .lowering
+            .resolver
             .expected(datum.place(), "a width from 1 to 64", "width = 12"),
     };
     listed.items().iter().try_fold(0, add)
 }
 
-fn scale_logarithm(datum: &Datum, lowering: &mut Lowering) -> Option<u8> {
-    match lowering.number::<u64>(datum)? {
+fn scale_logarithm(datum: &Datum, resolver: &mut Resolver) -> Option<u8> {
+    match resolver.number::<u64>(datum)? {
         scale if scale.is_power_of_two() => Some(scale.ilog2() as u8),
-        _ => lowering.expected(datum.place(), "a power of two", "scale = 4"),
+        _ => resolver.expected(datum.place(), "a power of two", "scale = 4"),
     }
 }
 
 /// A modifier, or for `none`, no modifier.
-fn modifier(datum: &Datum, lowering: &mut Lowering) -> Option<Option<ModifierId>> {
-    let (name, modifiers) = (lowering.name(datum)?, &lowering.model.modifiers);
+fn modifier(datum: &Datum, resolver: &mut Resolver) -> Option<Option<ModifierId>> {
+    let (name, modifiers) = (resolver.name(datum)?, &resolver.model.modifiers);
     match modifiers.get_index_of(&name.text) {
         Some(index @ ..63) => Some(Some(ModifierId(index as u8))),
         Some(_) => {
             let message = "relocations can tell at most 63 modifiers apart";
-            lowering.refuse(name.place, message, "declare fewer modifiers")
+            resolver.refuse(name.place, message, "declare fewer modifiers")
         }
         None if name.text == "none" => Some(None),
         None => {
             let known = modifiers.keys().map(String::as_str).chain(["none"]);
-            lowering
+            resolver
                 .report
                 .unknown(name.place, "modifier", &name.text, known);
             None

@@ -12,7 +12,7 @@ use super::value::{Value, ValueKind, parts};
 use crate::model::features::FeatureSet;
 use crate::model::select::body::{Body, Operand};
 use crate::model::select::grammar::{Holder, Pattern};
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::rules::{self, Call, Select};
 use crate::syntax::source::Place;
 use crate::syntax::tree::{ExprKind, Name, Path};
@@ -20,7 +20,7 @@ use crate::syntax::tree::{ExprKind, Name, Path};
 /// A body in the making. A method that gives `None` has reported why, unless the body needs a type
 /// that the target does not hold.
 pub(super) struct BodyBuilder<'a, 'l> {
-    pub lowering: &'a mut Lowering<'l>,
+    pub resolver: &'a mut Resolver<'l>,
     pub declarations: &'a Declarations,
     pub pools: &'a mut SharedByRules,
     /// The profile's features.
@@ -95,7 +95,7 @@ impl<'a> BodyBuilder<'a, '_> {
     /// What answers questions about the numbers in this body.
     pub fn ranges(&self) -> Ranges<'_> {
         Ranges {
-            model: self.lowering.model,
+            model: self.resolver.model,
             features: self.features,
             pools: self.pools,
         }
@@ -120,13 +120,13 @@ impl<'a> BodyBuilder<'a, '_> {
         let hint = format!("this is where `{name}` is held");
         if values.len() != fields.len() {
             let message = format!("expected {} values, found {}", fields.len(), values.len());
-            return self.lowering.refuse(place, message, hint);
+            return self.resolver.refuse(place, message, hint);
         }
         let pairs = values.iter().zip(fields);
         let operands = pairs.map(|(value, (_, holder))| value.fit(self.ranges(), *holder));
         match operands.collect() {
             Ok(operands) => Some(operands),
-            Err(message) => self.lowering.refuse(place, message, hint),
+            Err(message) => self.resolver.refuse(place, message, hint),
         }
     }
 
@@ -146,7 +146,7 @@ impl<'a> BodyBuilder<'a, '_> {
             }
             rules::Value::Library(name, call) => self.library(name, call, wanted.ty),
             rules::Value::Call(call) => {
-                let (model, name) = (&self.lowering.model, &call.target.names[0].text);
+                let (model, name) = (&self.resolver.model, &call.target.names[0].text);
                 let class = model.classes.get_index_of(name);
                 let class = class.filter(|&it| model.classes[it].kind == ClassKind::Registers);
                 if model.instructions.contains_key(name) {
@@ -166,7 +166,7 @@ impl<'a> BodyBuilder<'a, '_> {
         if count > 1 && result.is_some() {
             let message = format!("this gives one value, not {count}");
             return self
-                .lowering
+                .resolver
                 .refuse(value.place(), message, "name only one");
         }
         Some(vec![result?])
@@ -183,7 +183,7 @@ impl<'a> BodyBuilder<'a, '_> {
 
     /// The field or the half of `value` that has this `name`.
     fn part(&mut self, value: Value, name: &Name) -> Option<Value> {
-        let (model, report) = (&self.lowering.model, &mut self.lowering.report);
+        let (model, report) = (&self.resolver.model, &mut self.resolver.report);
         if let ValueKind::Fields(fields) = &value.kind {
             let found = fields.iter().find(|it| it.0 == name.text);
             let unknown = || report.refuse_name("field", name, fields.iter().map(|it| &it.0));
@@ -211,11 +211,11 @@ impl<'a> BodyBuilder<'a, '_> {
         if let Some(label) = call.arguments.iter().find_map(|(label, _)| label.as_ref()) {
             let message = "only an instruction's arguments have names";
             return self
-                .lowering
+                .resolver
                 .refuse(label.place, message, "leave the name out");
         } else if call.arguments.len() >= MAX_ARGUMENTS {
             let message = format!("this has more than {} arguments", MAX_ARGUMENTS - 1);
-            return self.lowering.refuse(call.place, message, "split the rule");
+            return self.resolver.refuse(call.place, message, "split the rule");
         }
         Some(call.arguments.iter().map(|(_, value)| value).collect())
     }
@@ -224,7 +224,7 @@ impl<'a> BodyBuilder<'a, '_> {
     fn join(&mut self, class: ClassId, call: &Call) -> Option<Value> {
         let values = self.plain(call)?;
         let mut whole = Registers { class, span: 1 };
-        let (part, count) = parts(self.lowering.model, whole).unwrap_or_else(|| {
+        let (part, count) = parts(self.resolver.model, whole).unwrap_or_else(|| {
             whole.span = values.len().max(2) as u8;
             (Registers { class, span: 1 }, whole.span.into())
         });
@@ -249,7 +249,7 @@ impl<'a> BodyBuilder<'a, '_> {
             },
             _ => false,
         };
-        let modifiers = &self.lowering.model.modifiers;
+        let modifiers = &self.resolver.model.modifiers;
         is_symbol.then(|| modifiers.get_index_of(&call.target.text()))?
     }
 
@@ -268,7 +268,7 @@ impl<'a> BodyBuilder<'a, '_> {
             let hint =
                 "make it the rule's result, or an operand of IR, of a type that one register holds";
             let message = "the type of this call's result is not known";
-            return self.lowering.refuse(call.place, message, hint);
+            return self.resolver.refuse(call.place, message, hint);
         };
         let typed = |ty: usize, operand: Operand| Argument {
             ty: Type(ty as u8),
@@ -282,7 +282,7 @@ impl<'a> BodyBuilder<'a, '_> {
                 let message = "the type of this argument is not known";
                 let hint =
                     "pass a leaf of the pattern that is in its home, or IR such as `const.i32(1)`";
-                return self.lowering.refuse(argument.place(), message, hint);
+                return self.resolver.refuse(argument.place(), message, hint);
             };
             arguments.push(typed(ty, operand));
         }

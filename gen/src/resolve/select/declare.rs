@@ -13,7 +13,7 @@ use crate::model::select::constants::{Constants, MAX_LISTED};
 use crate::model::select::grammar::{
     Grammar, Holder, MAX_OPERANDS, Nonterminal, Operator, OperatorKind, Type, product,
 };
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::rules::{self, Items};
 use crate::syntax::source::Place;
 use crate::syntax::tree::Name;
@@ -38,14 +38,14 @@ pub(super) struct Declarations {
 }
 
 impl Declarations {
-    pub fn new(lowering: &mut Lowering<'_>, items: &Items) -> Self {
+    pub fn new(resolver: &mut Resolver<'_>, items: &Items) -> Self {
         let mut declarations = Self::default();
-        declarations.declare_types(lowering, items);
-        declarations.declare_homes(lowering, items);
-        declarations.declare_nonterminals(lowering, items);
-        declarations.declare_operators(lowering, items);
-        for set in lowering.sorted("set of constants", &items.constants, |set| &set.name) {
-            let members = Constants::listed(members(lowering, set).unwrap_or_default());
+        declarations.declare_types(resolver, items);
+        declarations.declare_homes(resolver, items);
+        declarations.declare_nonterminals(resolver, items);
+        declarations.declare_operators(resolver, items);
+        for set in resolver.sorted("set of constants", &items.constants, |set| &set.name) {
+            let members = Constants::listed(members(resolver, set).unwrap_or_default());
             declarations
                 .constants
                 .insert(set.name.text.clone(), members);
@@ -54,31 +54,31 @@ impl Declarations {
     }
 
     /// The types that any of `names` stands for.
-    pub fn types_named(&self, lowering: &mut Lowering<'_>, names: &[Name]) -> Option<Vec<usize>> {
+    pub fn types_named(&self, resolver: &mut Resolver<'_>, names: &[Name]) -> Option<Vec<usize>> {
         let mut types = BTreeSet::new();
         for name in names {
-            let unknown = || lowering.report.refuse_name("type", name, self.types.keys());
+            let unknown = || resolver.report.refuse_name("type", name, self.types.keys());
             types.extend(self.types.get(&name.text).or_else(unknown)?);
         }
         Some(types.into_iter().collect())
     }
 
-    fn declare_types(&mut self, lowering: &mut Lowering<'_>, items: &Items) {
+    fn declare_types(&mut self, resolver: &mut Resolver<'_>, items: &Items) {
         let mut ranges = vec![("symbol", None), ("void", None)];
         let mut sets = Vec::new();
-        for ty in lowering.sorted("type", &items.types, |ty| &ty.name) {
+        for ty in resolver.sorted("type", &items.types, |ty| &ty.name) {
             let Name { text, place } = &ty.name;
             if text == "symbol" || text == "void" {
-                lowering.complain(
+                resolver.complain(
                     *place,
                     format!("the type `{text}` is built in"),
                     "remove this",
                 );
             } else if ranges.len() == MAX_TYPES {
                 let message = format!("there are more than {MAX_TYPES} types");
-                lowering.complain(*place, message, "leave out those that no rule needs");
+                resolver.complain(*place, message, "leave out those that no rule needs");
             } else if ty.members.is_empty() {
-                ranges.push((text, ty.bits.and_then(|bits| range(lowering, bits, *place))));
+                ranges.push((text, ty.bits.and_then(|bits| range(resolver, bits, *place))));
             } else {
                 sets.push(ty);
             }
@@ -109,36 +109,36 @@ impl Declarations {
         };
         while let Some(ready) = sets.iter().position(|set| is_ready(&sets, set)) {
             let set = sets.remove(ready);
-            let members = self.types_named(lowering, &set.members).unwrap_or_default();
+            let members = self.types_named(resolver, &set.members).unwrap_or_default();
             self.types.insert(set.name.text.clone(), members);
         }
         for set in sets {
             let message = format!("the type `{}` is defined in terms of itself", set.name.text);
             let hint = "list types that have a range of their own";
-            lowering.complain(set.name.place, message, hint);
+            resolver.complain(set.name.place, message, hint);
             self.types.insert(set.name.text.clone(), Vec::new());
         }
     }
 
-    fn declare_homes(&mut self, lowering: &mut Lowering<'_>, items: &Items) {
+    fn declare_homes(&mut self, resolver: &mut Resolver<'_>, items: &Items) {
         let mut places: Vec<Option<Place>> = vec![None; self.grammar.types.len()];
         for hold in &items.holds {
-            let types = self.types_named(lowering, &hold.types).unwrap_or_default();
-            let Some(fields) = fields(lowering, hold) else {
+            let types = self.types_named(resolver, &hold.types).unwrap_or_default();
+            let Some(fields) = fields(resolver, hold) else {
                 continue;
             };
             let place = hold.name.place;
             if !(fields.iter()).all(|it| matches!(it.1, Holder::Registers(_))) {
                 let hint = "make this a `nonterminal`";
-                lowering.complain(place, "a home is made of registers", hint);
+                resolver.complain(place, "a home is made of registers", hint);
             }
             for ty in types {
                 let name = &self.grammar.types[ty].name;
                 match places[ty].replace(place) {
-                    Some(first) => lowering.report.duplicate("home of", name, first, place),
+                    Some(first) => resolver.report.duplicate("home of", name, first, place),
                     None if self.grammar.types[ty].held => {
                         let message = format!("`{name}` is not held in registers");
-                        lowering.complain(place, message, "leave it out");
+                        resolver.complain(place, message, "leave it out");
                     }
                     None => {
                         self.grammar.types[ty].held = true;
@@ -149,23 +149,23 @@ impl Declarations {
         }
     }
 
-    fn declare_nonterminals(&mut self, lowering: &mut Lowering<'_>, items: &Items) {
-        for item in lowering.sorted("nonterminal", &items.nonterminals, |item| &item.name) {
+    fn declare_nonterminals(&mut self, resolver: &mut Resolver<'_>, items: &Items) {
+        for item in resolver.sorted("nonterminal", &items.nonterminals, |item| &item.name) {
             let Name { text: name, place } = &item.name;
-            let types = self.types_named(lowering, &item.types).unwrap_or_default();
-            let fields = fields(lowering, item).unwrap_or_default();
+            let types = self.types_named(resolver, &item.types).unwrap_or_default();
+            let fields = fields(resolver, item).unwrap_or_default();
             let is_set = items.constants.iter().any(|set| set.name.text == *name);
-            if is_set || self.types.contains_key(name) || lowering.model.classes.contains_key(name)
+            if is_set || self.types.contains_key(name) || resolver.model.classes.contains_key(name)
             {
                 let message = format!("`{name}` is also a type, a class or a set of constants");
                 let hint = "patterns could not tell them apart; rename one";
-                lowering.complain(*place, message, hint);
+                resolver.complain(*place, message, hint);
             }
             for ty in types {
                 let own = &mut self.grammar.types[ty].nonterminals;
                 if own.len() == MAX_NONTERMINALS {
                     let message = format!("a type has more than {MAX_NONTERMINALS} nonterminals");
-                    lowering.complain(*place, message, "merge some of them");
+                    resolver.complain(*place, message, "merge some of them");
                     continue;
                 }
                 own.push(self.grammar.nonterminals.len());
@@ -178,7 +178,7 @@ impl Declarations {
         }
     }
 
-    fn declare_operators(&mut self, lowering: &mut Lowering<'_>, items: &Items) {
+    fn declare_operators(&mut self, resolver: &mut Resolver<'_>, items: &Items) {
         // By full name: each operator, the name of its swapped form, and where it is declared.
         let mut found = BTreeMap::<String, (Operator, Option<String>, Place)>::new();
         for (ty, Type { constants, .. }) in self.grammar.types.iter().enumerate() {
@@ -202,12 +202,12 @@ impl Declarations {
                 );
             }
             let room = MAX_OPERATORS.saturating_sub(found.len()) / names.len();
-            for signature in self.signatures(lowering, item, room).unwrap_or_default() {
+            for signature in self.signatures(resolver, item, room).unwrap_or_default() {
                 for (name, other) in &names {
                     let own = self.operator(&name.text, &signature);
                     let other = other.map(|it| self.operator(&it.text, &signature).name);
                     match found.get(&own.name) {
-                        Some(&(.., first)) => lowering
+                        Some(&(.., first)) => resolver
                             .report
                             .duplicate("operator", &own.name, first, name.place),
                         None => _ = found.insert(own.name.clone(), (own, other, name.place)),
@@ -240,7 +240,7 @@ impl Declarations {
     /// A signature for each choice of the type parameters of `item`, if there is `room` for all.
     fn signatures(
         &self,
-        lowering: &mut Lowering<'_>,
+        resolver: &mut Resolver<'_>,
         item: &rules::Operator,
         room: usize,
     ) -> Option<Vec<Signature>> {
@@ -248,40 +248,40 @@ impl Declarations {
         let swappable = matches!(&item.operands[..], [a, b, ..] if a.text == b.text);
         if names.any(|name| name.text == "const" || name.text == "value") {
             let message = "`const` and `value` are built in";
-            return lowering.refuse(place, message, "choose another name");
+            return resolver.refuse(place, message, "choose another name");
         } else if item.operands.len() > MAX_OPERANDS {
             let message = "an operator takes at most 3 operands";
-            return lowering.refuse(place, message, "group some under another operator");
+            return resolver.refuse(place, message, "group some under another operator");
         } else if !item.swaps.is_empty() && !swappable {
             let message = "its first two operands cannot change places";
-            return lowering.refuse(place, message, "give them the same type");
+            return resolver.refuse(place, message, "give them the same type");
         } else if !item.swaps.is_empty() && item.swaps.len() != item.names.len() {
             let message = "`swaps` needs one name for each operator";
-            return lowering.refuse(place, message, "list them in the same order");
+            return resolver.refuse(place, message, "list them in the same order");
         }
         let choices = item
             .parameters
             .iter()
-            .map(|it| self.types_named(lowering, &it.1));
+            .map(|it| self.types_named(resolver, &it.1));
         let choices: Vec<_> = choices.collect::<Option<_>>()?;
         let suffixes = product(choices.iter().map(Vec::as_slice), room + 1);
         if suffixes.len() > room {
             let message = format!("there are more than {MAX_OPERATORS} operators with their types");
-            return lowering.refuse(place, message, "give the parameters fewer types");
+            return resolver.refuse(place, message, "give the parameters fewer types");
         }
         let signature = |suffix: Vec<usize>| {
             let mut resolve = |name: &Name, is_operand: bool| {
                 let mut parameters = item.parameters.iter();
                 let types = match parameters.position(|(it, _)| it.text == name.text) {
                     Some(parameter) => vec![suffix[parameter]],
-                    None => self.types_named(lowering, std::slice::from_ref(name))?,
+                    None => self.types_named(resolver, std::slice::from_ref(name))?,
                 };
                 let hint = match types[..] {
                     [ty] if ty == self.void && is_operand => "`void` is only a result",
                     [ty] => return Some(ty),
                     _ => "make a set of types a parameter, as in `<T: Int>`",
                 };
-                lowering.refuse(name.place, "expected the type of a value", hint)
+                resolver.refuse(name.place, "expected the type of a value", hint)
             };
             let operands = item.operands.iter().map(|name| resolve(name, true));
             let operands = operands.collect::<Option<_>>()?;
@@ -293,13 +293,13 @@ impl Declarations {
 }
 
 /// The least and the greatest constant of a type that is signed or not and has so many bits.
-fn range(lowering: &mut Lowering<'_>, size: (bool, i64), place: Place) -> Option<(i64, i64)> {
+fn range(resolver: &mut Resolver<'_>, size: (bool, i64), place: Place) -> Option<(i64, i64)> {
     match size {
         (true, bits @ 1..=64) => Some((-1 << (bits - 1), !(-1 << (bits - 1)))),
         (false, bits @ 1..=63) => Some((0, !(-1 << bits))),
         _ => {
             let hint = "it is `signed 1` to `signed 64`, or `unsigned 1` to `unsigned 63`";
-            lowering.refuse(
+            resolver.refuse(
                 place,
                 "this type's constants do not fit 64 signed bits",
                 hint,
@@ -309,15 +309,15 @@ fn range(lowering: &mut Lowering<'_>, size: (bool, i64), place: Place) -> Option
 }
 
 /// The fields of a nonterminal or of a home.
-fn fields(lowering: &mut Lowering<'_>, item: &rules::Nonterminal) -> Option<Vec<(String, Holder)>> {
+fn fields(resolver: &mut Resolver<'_>, item: &rules::Nonterminal) -> Option<Vec<(String, Holder)>> {
     if let Some(extra) = item.fields.get(MAX_ARGUMENTS) {
         let message = format!("there are more than {MAX_ARGUMENTS} fields");
-        return lowering.refuse(extra.name.place, message, "put some in one register");
+        return resolver.refuse(extra.name.place, message, "put some in one register");
     }
-    lowering.sorted("field", &item.fields, |field| &field.name);
+    resolver.sorted("field", &item.fields, |field| &field.name);
     let field = |field: &rules::Holder| {
-        let class = lowering.class_named(&field.class)?;
-        let holder = match (lowering.model.class(class).kind, field.span) {
+        let class = resolver.class_named(&field.class)?;
+        let holder = match (resolver.model.class(class).kind, field.span) {
             (ClassKind::Registers, None | Some(1..=255)) => Holder::Registers(Registers {
                 class,
                 span: field.span.unwrap_or(1) as u8,
@@ -325,7 +325,7 @@ fn fields(lowering: &mut Lowering<'_>, item: &rules::Nonterminal) -> Option<Vec<
             (_, None) => Holder::Number(class),
             _ => {
                 let hint = "a span is 1 to 255 registers of a register class";
-                return lowering.refuse(field.class.place, "this cannot have this span", hint);
+                return resolver.refuse(field.class.place, "this cannot have this span", hint);
             }
         };
         Some((field.name.text.clone(), holder))
@@ -334,21 +334,21 @@ fn fields(lowering: &mut Lowering<'_>, item: &rules::Nonterminal) -> Option<Vec<
 }
 
 /// The value of the formula of `set` for each number in its range.
-fn members(lowering: &mut Lowering<'_>, set: &rules::Constants) -> Option<Vec<i64>> {
+fn members(resolver: &mut Resolver<'_>, set: &rules::Constants) -> Option<Vec<i64>> {
     let rules::Interval { low, high, place } = set.range;
     if low > high || u128::from(high.abs_diff(low)) >= MAX_LISTED {
         let message = format!("a set of constants has 1 to {MAX_LISTED} members");
         let hint = "a pattern takes a range of any size: `c: 0..99999`";
-        return lowering.refuse(place, message, hint);
+        return resolver.refuse(place, message, hint);
     }
-    let id = lowering.program(&set.formula, &[&set.variable.text])?;
-    let expressions = &lowering.model.expressions;
+    let id = resolver.program(&set.formula, &[&set.variable.text])?;
+    let expressions = &resolver.model.expressions;
     let member = |value| expressions.evaluate(id, inputs(&FeatureSet::EMPTY, &[value]));
     let members = (low..=high).map(member).collect::<Result<_, _>>().ok();
     if members.is_none() || expressions.reads(id).features {
         let message = "this does not give a constant for each number";
         let hint = "it may not test features, divide by zero or recurse without end";
-        return lowering.refuse(set.formula.place, message, hint);
+        return resolver.refuse(set.formula.place, message, hint);
     }
     members
 }

@@ -34,7 +34,7 @@ impl BodyBuilder<'_, '_> {
         let mut given: Vec<Given<'_>> = Vec::new();
         for (label, value) in &call.arguments {
             let position = given.iter().filter(|it| it.0.is_none()).count();
-            let model = &self.lowering.model;
+            let model = &self.resolver.model;
             let classes = forms.iter().map(|&it| model.form(it)).filter_map(|form| {
                 let index = match label {
                     Some(label) => form.operands.iter().position(|it| it.name == label.text),
@@ -54,8 +54,8 @@ impl BodyBuilder<'_, '_> {
     /// Emits the instruction that `call` names, and gives its first `count` outputs.
     pub fn instruction(&mut self, call: &Call, count: usize) -> Option<Vec<Value>> {
         let name = Name::new(call.target.text(), call.target.place);
-        let forms = self.lowering.forms_named(&name)?;
-        let (given, model) = (self.given(call, &forms)?, &*self.lowering.model);
+        let forms = self.resolver.forms_named(&name)?;
+        let (given, model) = (self.given(call, &forms)?, &*self.resolver.model);
         let (mut taking, mut refusals) = (Vec::new(), Vec::new());
         for id in forms {
             let form = model.form(id);
@@ -72,11 +72,11 @@ impl BodyBuilder<'_, '_> {
             let message = format!("{count} forms of `{}` take these arguments", name.text);
             let [first, second] = [first, second].map(|it| &model.form(it).name);
             let hint = format!("name one, such as `{first}` or `{second}`");
-            return self.lowering.refuse(name.place, message, hint);
+            return self.resolver.refuse(name.place, message, hint);
         }
         let Some((_, form, arguments)) = taking.into_iter().next() else {
             let nearest = refusals.into_iter().rev().max_by_key(|it| it.progress)?;
-            return (self.lowering).refuse(nearest.place, nearest.message, nearest.hint);
+            return (self.resolver).refuse(nearest.place, nearest.message, nearest.hint);
         };
         let classes = Vec::from_iter(
             arguments

@@ -48,21 +48,21 @@ impl Scope for Locals<'_> {
 impl BodyBuilder<'_, '_> {
     /// `call`, which is neither an instruction nor IR, as the call of a function.
     pub fn as_expression(&mut self, call: &Call) -> Option<Expr> {
-        let (model, grammar) = (&self.lowering.model, &self.declarations.grammar);
+        let (model, grammar) = (&self.resolver.model, &self.declarations.grammar);
         let (name, place) = (&call.target.names[0], call.place);
         if !is_function(model, &name.text) {
             if grammar.family(&name.text).next().is_some() {
                 self.operators_named(call)?;
                 let message = "IR has no value in an expression";
                 return self
-                    .lowering
+                    .resolver
                     .refuse(place, message, "use the operator for it");
             }
             let known = (model.instructions.keys())
                 .chain(grammar.operators.iter().map(|it| &it.base))
                 .chain(model.functions.keys());
             let what = "instruction, operator or function";
-            return self.lowering.report.refuse_name(what, name, known);
+            return self.resolver.report.refuse_name(what, name, known);
         }
         let mut arguments = Vec::new();
         for argument in self.plain(call)? {
@@ -72,7 +72,7 @@ impl BodyBuilder<'_, '_> {
                 _ => {
                     let hint = "functions work on constants";
                     return self
-                        .lowering
+                        .resolver
                         .refuse(argument.place(), "expected a number", hint);
                 }
             });
@@ -95,7 +95,7 @@ impl BodyBuilder<'_, '_> {
         let (names, used) = (&self.names, RefCell::default());
         let locals = Locals { names, used };
         let site = Site::new(&locals, 0).of(class);
-        let (typed, model) = (self.lowering.compile(expr, site)?, &self.lowering.model);
+        let (typed, model) = (self.resolver.compile(expr, site)?, &self.resolver.model);
         let kind = typed.class.map(|class| model.class(class).kind);
         match (model.expressions.constant(typed.id), kind) {
             (Some(number), Some(ClassKind::Registers)) => {
@@ -113,11 +113,11 @@ impl BodyBuilder<'_, '_> {
     fn compute(&mut self, id: ExprId, used: &[Path], place: Place) -> Option<Value> {
         if used.len() > MAX_ARGUMENTS {
             let message = format!("this uses more than {MAX_ARGUMENTS} names");
-            return self.lowering.refuse(place, message, "split it with `let`");
+            return self.resolver.refuse(place, message, "split it with `let`");
         }
         let mut arguments = Vec::new();
         for path in used {
-            let (value, model) = (self.local(path)?, &self.lowering.model);
+            let (value, model) = (self.local(path)?, &self.resolver.model);
             arguments.push(match value.kind {
                 ValueKind::Number(operand, numbers) => (operand, numbers),
                 ValueKind::Field(operand, class) if !model.class(class).takes_symbols() => {
@@ -126,12 +126,12 @@ impl BodyBuilder<'_, '_> {
                 _ => {
                     let message = format!("expected a constant, found {}", value.describe(model));
                     let hint = "use IR on a register; a field needs a `known` class";
-                    return self.lowering.refuse(path.place, message, hint);
+                    return self.resolver.refuse(path.place, message, hint);
                 }
             });
         }
         let (operands, inputs): (Vec<_>, Vec<_>) = arguments.into_iter().unzip();
-        let id = (self.pools.expressions).import(&self.lowering.model.expressions, id);
+        let id = (self.pools.expressions).import(&self.resolver.model.expressions, id);
         let numbers = self.ranges().computed(id, inputs);
         let (message, hint) = match self.ranges().find(Fault::NoValue(numbers.clone())) {
             Ok(None) => {
@@ -147,6 +147,6 @@ impl BodyBuilder<'_, '_> {
                 "narrow their ranges, or use fewer calls",
             ),
         };
-        self.lowering.refuse(place, message, hint)
+        self.resolver.refuse(place, message, hint)
     }
 }

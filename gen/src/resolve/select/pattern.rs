@@ -7,7 +7,7 @@ use super::declare::Declarations;
 use super::pattern_names::PatternResolver;
 use crate::model::select::constants::Constants;
 use crate::model::select::grammar::{Grammar, Pattern, product};
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::rules::Select;
 use crate::syntax::source::Place;
 use crate::syntax::tree::Name;
@@ -44,13 +44,13 @@ pub(super) enum ShapeKind {
 
 /// Resolves the pattern of `rule`, and finds each way to give it types.
 pub(super) fn typings<'a>(
-    lowering: &mut Lowering<'_>,
+    resolver: &mut Resolver<'_>,
     declarations: &Declarations,
     rule: &'a Select,
 ) -> Option<Typings<'a>> {
     let grammar = &declarations.grammar;
     let mut resolver = PatternResolver {
-        lowering,
+        resolver,
         declarations,
         names: Vec::new(),
         nodes: 0,
@@ -61,7 +61,7 @@ pub(super) fn typings<'a>(
         Some(name) => resolver.nonterminals(name).or_else(|| {
             let known = grammar.nonterminals.iter().map(|it| &it.name);
             resolver
-                .lowering
+                .resolver
                 .report
                 .refuse_name("nonterminal", name, known)
         })?,
@@ -81,7 +81,7 @@ pub(super) fn typings<'a>(
         let message =
             format!("this pattern has the type {found}, but its nonterminal has {wanted}");
         let hint = "add the type to the nonterminal";
-        return resolver.lowering.refuse(shape.place, message, hint);
+        return resolver.resolver.refuse(shape.place, message, hint);
     }
     readings.retain(|(pattern, _)| {
         let mut held = true;

@@ -8,7 +8,7 @@ use super::ranges::members;
 use crate::model::expression::ExprId;
 use crate::model::select::constants::Constants;
 use crate::model::select::grammar::{Holder, OperatorKind};
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::rules::{self, PatternKind, TypedName};
 use crate::syntax::source::Place;
 use crate::syntax::tree::Name;
@@ -17,7 +17,7 @@ const MAX_NODES: usize = 16;
 
 /// Resolves one pattern.
 pub(super) struct PatternResolver<'r, 'l, 'a> {
-    pub lowering: &'r mut Lowering<'l>,
+    pub resolver: &'r mut Resolver<'l>,
     pub declarations: &'r Declarations,
     /// The names of the leaves so far.
     pub names: Vec<&'a Name>,
@@ -33,7 +33,7 @@ impl<'a> PatternResolver<'_, '_, 'a> {
         if self.nodes > MAX_NODES {
             let message = format!("a pattern has at most {MAX_NODES} nodes");
             let hint = "make a part of it a nonterminal";
-            return self.lowering.refuse(place, message, hint);
+            return self.resolver.refuse(place, message, hint);
         }
         let types = (0..grammar.types.len()).collect();
         let kind = match &pattern.kind {
@@ -49,7 +49,7 @@ impl<'a> PatternResolver<'_, '_, 'a> {
             }
             PatternKind::Operator(name, operands) => {
                 let (declarations, count) = (self.declarations, operands.len());
-                let choices = declarations.operators_named(self.lowering, name, count, place);
+                let choices = declarations.operators_named(self.resolver, name, count, place);
                 let operands = Vec::from_iter(operands.iter().map(|it| self.shape(it)));
                 let mut operands: Vec<_> = operands.into_iter().collect::<Option<_>>()?;
                 match grammar.operators[choices.as_ref()?[0]].kind {
@@ -68,7 +68,7 @@ impl<'a> PatternResolver<'_, '_, 'a> {
             let message = format!("`{}` stands twice in this pattern", name.text);
             let hint =
                 "a rule cannot ask that two trees are equal; declare an operator for the whole";
-            let error = self.lowering.report.error(name.place, message);
+            let error = self.resolver.report.error(name.place, message);
             error.label(first.place, "first here").hint(hint);
             return None;
         }
@@ -91,7 +91,7 @@ impl<'a> PatternResolver<'_, '_, 'a> {
             _ => {
                 let hint = "write `const(c)`, `const(c: s8)` or `const(0)`";
                 return self
-                    .lowering
+                    .resolver
                     .refuse(inner.place, "expected a constant", hint);
             }
         };
@@ -102,7 +102,7 @@ impl<'a> PatternResolver<'_, '_, 'a> {
     /// set of types or in a register class.
     pub fn nonterminals(&self, name: &Name) -> Option<Vec<usize>> {
         let Declarations { grammar, types, .. } = self.declarations;
-        let class = self.lowering.model.classes.get_index_of(&name.text);
+        let class = self.resolver.model.classes.get_index_of(&name.text);
         let is_named = |&index: &usize| {
             let nonterminal = &grammar.nonterminals[index];
             let is_in_class = match nonterminal.fields[..] {
@@ -121,11 +121,11 @@ impl<'a> PatternResolver<'_, '_, 'a> {
         let (declarations, grammar) = (self.declarations, &self.declarations.grammar);
         let (name, types) = match (&class[0][..], &class[1..]) {
             ([name], []) => (name, (0..grammar.types.len()).collect()),
-            ([name], [types]) => (name, declarations.types_named(self.lowering, types)?),
+            ([name], [types]) => (name, declarations.types_named(self.resolver, types)?),
             (names, _) => {
                 let hint = "write `x: Low` or `x: Low.i32|i64`";
                 return self
-                    .lowering
+                    .resolver
                     .refuse(names[0].place, "expected one name", hint);
             }
         };
@@ -140,30 +140,30 @@ impl<'a> PatternResolver<'_, '_, 'a> {
 
     /// The numbers of the class `name`, which may not depend on features.
     fn class_members(&mut self, name: &Name) -> Option<Constants> {
-        let declared = self.lowering.model.classes.len();
-        let Some(class) = self.lowering.find_class(&name.text) else {
+        let declared = self.resolver.model.classes.len();
+        let Some(class) = self.resolver.find_class(&name.text) else {
             let nonterminals = self.declarations.grammar.nonterminals.iter();
             let known = (nonterminals.map(|it| &it.name))
                 .chain(self.declarations.constants.keys())
-                .chain(self.lowering.model.classes.keys());
+                .chain(self.resolver.model.classes.keys());
             return self
-                .lowering
+                .resolver
                 .report
                 .refuse_name("class or nonterminal", name, known);
         };
-        let (model, class) = (&self.lowering.model, self.lowering.model.class(class));
+        let (model, class) = (&self.resolver.model, self.resolver.model.class(class));
         let decode = class.mapping.map_or(ExprId::TRUE, |(decode, _)| decode);
         let varies = |id| model.expressions.reads(id).features;
         let is_fixed = !class.is_named() && !varies(class.constraint) && !varies(decode);
         let set = members(model, &Default::default(), class).filter(|_| is_fixed);
         // A class like `s12` that only patterns name stays out of the model.
-        self.lowering.model.classes.truncate(declared);
+        self.resolver.model.classes.truncate(declared);
         set.or_else(|| {
             let Name { text, place } = name;
             let message =
                 format!("`{text}` is neither a home nor a class with a fixed list of numbers");
             let hint = "declare a `hold`, a `nonterminal` or `constants`";
-            self.lowering.refuse(*place, message, hint)
+            self.resolver.refuse(*place, message, hint)
         })
     }
 
@@ -176,7 +176,7 @@ impl<'a> PatternResolver<'_, '_, 'a> {
         let ShapeKind::Operator(choices, operands) = &shape.kind else {
             let message = "nothing of this type matches this";
             return self
-                .lowering
+                .resolver
                 .refuse(shape.place, message, "check its type and its range");
         };
         operands.iter().try_for_each(|it| self.blame(it))?;
@@ -193,7 +193,7 @@ impl<'a> PatternResolver<'_, '_, 'a> {
                 let found = type_list(grammar, types);
                 let message = format!("`{name}` takes {wanted} here, not {found}");
                 let hint = "change a type, or match a conversion";
-                return self.lowering.refuse(operand.place, message, hint);
+                return self.resolver.refuse(operand.place, message, hint);
             }
         }
         None
@@ -204,13 +204,13 @@ impl Declarations {
     /// The operators that `name` could be when it has `count` operands. `const` has one.
     pub fn operators_named(
         &self,
-        lowering: &mut Lowering<'_>,
+        resolver: &mut Resolver<'_>,
         name: &TypedName,
         count: usize,
         place: Place,
     ) -> Option<Vec<usize>> {
         let operators = &self.grammar.operators;
-        let suffix = name[1..].iter().map(|it| self.types_named(lowering, it));
+        let suffix = name[1..].iter().map(|it| self.types_named(resolver, it));
         let suffix = suffix.collect::<Option<Vec<_>>>()?;
         let mut found = Vec::new();
         for base in &name[0] {
@@ -218,7 +218,7 @@ impl Declarations {
             let is_leaf = base.text == "value" || base.text == "const" && name[0].len() > 1;
             if family.is_empty() || is_leaf {
                 let inner = operators.iter().filter(|it| it.kind == OperatorKind::Inner);
-                return lowering
+                return resolver
                     .report
                     .refuse_name("operator", base, inner.map(|it| &it.base));
             }
@@ -232,7 +232,7 @@ impl Declarations {
                 let names = family.iter().take(12).map(|&it| &operators[it].name[..]);
                 let hint = format!("there is `{}`", Vec::from_iter(names).join("`, `"));
                 let message = format!("`{}` has no such types", base.text);
-                return lowering.refuse(base.place, message, hint);
+                return resolver.refuse(base.place, message, hint);
             }
         }
         let first = &operators[found[0]];
@@ -240,7 +240,7 @@ impl Declarations {
         if found.is_empty() {
             let (name, wanted) = (&first.base, first.arguments());
             let message = format!("`{name}` takes {wanted} operands, not {count}");
-            return lowering.refuse(place, message, "give one for each");
+            return resolver.refuse(place, message, "give one for each");
         }
         Some(found)
     }

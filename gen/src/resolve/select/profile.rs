@@ -4,7 +4,7 @@ use super::declare::Declarations;
 
 use crate::model::features::FeatureSet;
 use crate::model::select::{OperatorKind, ProfileRules, Type};
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::rules::{self, Items};
 use crate::syntax::tree::Name;
 
@@ -12,20 +12,20 @@ const MAX_PROFILES: usize = 16;
 
 /// The profiles, with no rules yet. A description that lists none has one, for its default CPU.
 pub(super) fn plans(
-    lowering: &mut Lowering<'_>,
+    resolver: &mut Resolver<'_>,
     declarations: &Declarations,
     items: &Items,
 ) -> Vec<ProfileRules> {
-    let mut listed = lowering.sorted("profile", &items.profiles, |it| &it.name);
+    let mut listed = resolver.sorted("profile", &items.profiles, |it| &it.name);
     if let Some(extra) = listed.get(MAX_PROFILES) {
         let message = format!("there are more than {MAX_PROFILES} profiles");
         let hint = "each has an automaton; keep the few that matter";
-        lowering.complain(extra.name.place, message, hint);
+        resolver.complain(extra.name.place, message, hint);
         listed.truncate(MAX_PROFILES);
     }
     let first_home = items.holds.iter().map(|hold| hold.name.place).min();
     let default = first_home.filter(|_| listed.is_empty()).map(|place| {
-        let cpu = Some(&lowering.model.settings.cpu).filter(|cpu| !cpu.is_empty());
+        let cpu = Some(&resolver.model.settings.cpu).filter(|cpu| !cpu.is_empty());
         rules::Profile {
             name: Name::new("default", place),
             features: Vec::from_iter(cpu.map(|cpu| Name::new(cpu, place))),
@@ -34,21 +34,21 @@ pub(super) fn plans(
         }
     });
     let profiles = listed.into_iter().chain(&default);
-    Vec::from_iter(profiles.filter_map(|it| plan(lowering, declarations, it)))
+    Vec::from_iter(profiles.filter_map(|it| plan(resolver, declarations, it)))
 }
 
 fn plan(
-    lowering: &mut Lowering<'_>,
+    resolver: &mut Resolver<'_>,
     declarations: &Declarations,
     profile: &rules::Profile,
 ) -> Option<ProfileRules> {
-    let (known, grammar) = (&lowering.model.features, &declarations.grammar);
+    let (known, grammar) = (&resolver.model.features, &declarations.grammar);
     let mut features = FeatureSet::default();
     for name in &profile.features {
         let feature = known.features.get(&name.text).map(|it| &it.implies);
         let Some(named) = known.cpus.get(&name.text).or(feature) else {
             let names = known.cpus.keys().chain(known.features.keys());
-            return lowering.report.refuse_name("CPU or feature", name, names);
+            return resolver.report.refuse_name("CPU or feature", name, names);
         };
         features |= *named;
     }
@@ -58,7 +58,7 @@ fn plan(
     for name in &profile.operators {
         if grammar.family(&name.text).next().is_none() && !is_type(&name.text) {
             let known = grammar.operators.iter().map(|it| &it.base);
-            lowering.report.refuse_name::<()>("operator", name, known);
+            resolver.report.refuse_name::<()>("operator", name, known);
         }
     }
     let has_type = |ty: &Type| ty.held && !(profile.without && is_listed(&ty.name));

@@ -10,7 +10,7 @@ use super::pattern::{MAX_CHOICES, typings};
 use super::profile::plans;
 use crate::model::select::body::Body;
 use crate::model::select::{Instance, Rule, Rules};
-use crate::resolve::Lowering;
+use crate::resolve::Resolver;
 use crate::syntax::rules::{Items, Select};
 
 /// The greatest cost that a rule may state.
@@ -19,19 +19,19 @@ const MAX_COST: i64 = 1_000;
 const MAX_PRODUCTIONS: usize = 65_000;
 
 /// Resolves and checks `items`.
-pub(crate) fn resolve(lowering: &mut Lowering<'_>, items: &Items) -> Rules {
+pub(crate) fn resolve(resolver: &mut Resolver<'_>, items: &Items) -> Rules {
     // Rules' expressions go in a pool of their own, so that other views do not carry them.
-    let (shared, errors) = (lowering.model.expressions.clone(), lowering.report.errors());
-    let declarations = Declarations::new(lowering, items);
-    let plans = plans(lowering, &declarations, items);
+    let (shared, errors) = (resolver.model.expressions.clone(), resolver.report.errors());
+    let declarations = Declarations::new(resolver, items);
+    let plans = plans(resolver, &declarations, items);
     let mut selects: Vec<&Select> = items.rules.iter().collect();
     selects.sort_by_key(|select| &select.text);
     // Rules over a broken declaration would only repeat its error.
-    if lowering.report.errors() > errors {
+    if resolver.report.errors() > errors {
         selects.clear();
     } else if let (Some(select), []) = (selects.first(), &plans[..]) {
         let hint = "say where values live, as in `hold i32 in Gpr`";
-        lowering.complain(
+        resolver.complain(
             select.pattern.place,
             "there are rules, but no type is held",
             hint,
@@ -44,13 +44,13 @@ pub(crate) fn resolve(lowering: &mut Lowering<'_>, items: &Items) -> Rules {
         ..Rules::default()
     };
     for select in selects {
-        let added = add(lowering, &declarations, &mut pools, select, &mut rules);
+        let added = add(resolver, &declarations, &mut pools, select, &mut rules);
         productions += added.unwrap_or(0).max(1);
         if productions > MAX_PRODUCTIONS {
             let most = MAX_PRODUCTIONS;
             let message =
                 format!("the rules come to more than {most}, with their types and orders");
-            lowering.complain(
+            resolver.complain(
                 select.pattern.place,
                 message,
                 "list fewer profiles, or fewer types",
@@ -58,7 +58,7 @@ pub(crate) fn resolve(lowering: &mut Lowering<'_>, items: &Items) -> Rules {
             break;
         }
     }
-    lowering.model.expressions = shared;
+    resolver.model.expressions = shared;
 
     Rules {
         grammar: declarations.grammar,
@@ -71,21 +71,21 @@ pub(crate) fn resolve(lowering: &mut Lowering<'_>, items: &Items) -> Rules {
 /// Adds `select` to `rules`, with its instances in the profiles that enable them. Gives how many
 /// patterns those instances have.
 fn add(
-    lowering: &mut Lowering<'_>,
+    resolver: &mut Resolver<'_>,
     declarations: &Declarations,
     pools: &mut SharedByRules,
     select: &Select,
     Rules { rules, plans, .. }: &mut Rules,
 ) -> Option<usize> {
-    let (number, place, errors) = (rules.len(), select.pattern.place, lowering.report.errors());
+    let (number, place, errors) = (rules.len(), select.pattern.place, resolver.report.errors());
     rules.push(Rule {
         place,
         is_fallback: true,
         whole: select.place,
         forms: Default::default(),
     });
-    let features = &mut lowering.model.features;
-    let needs = features.condition(select.needs.as_ref(), lowering.report)?;
+    let features = &mut resolver.model.features;
+    let needs = features.condition(select.needs.as_ref(), resolver.report)?;
     let enables = Vec::from_iter(
         plans
             .iter()
@@ -93,27 +93,27 @@ fn add(
     );
     if let Some((_, place)) = select.cost.filter(|it| !(0..=MAX_COST).contains(&it.0)) {
         let message = format!("a cost is 0 to {MAX_COST}");
-        lowering.complain(place, message, "an instruction costs 1");
+        resolver.complain(place, message, "an instruction costs 1");
     }
-    let typings = typings(lowering, declarations, select)?;
+    let typings = typings(resolver, declarations, select)?;
     let (mut choices, mut added) = (0, 0);
     for &(ref pattern, result) in &typings.readings {
         let patterns = declarations.grammar.orders(pattern);
         choices += patterns.len();
         if choices > MAX_CHOICES {
             let message = format!("this has more than {MAX_CHOICES} choices of types and orders");
-            return lowering.refuse(place, message, "state some of its types");
+            return resolver.refuse(place, message, "state some of its types");
         }
         // An operand's span can depend on features, so the body may not suit a profile that lacks
         // the rule. A rule that every profile lacks is still checked.
         let plans = plans.iter_mut().zip(&enables);
         for (plan, _) in plans.filter(|it| *it.1 || !enables.contains(&true)) {
             // One reading's error stands for the others'.
-            if lowering.report.errors() > errors {
+            if resolver.report.errors() > errors {
                 return None;
             }
             let builder = BodyBuilder {
-                lowering,
+                resolver,
                 declarations,
                 pools,
                 features: plan.features,
@@ -128,7 +128,7 @@ fn add(
             rule.forms.extend(emitted.map(|form| FormId(form as u16)));
             rule.is_fallback =
                 body.count(Action::Emit) == 0 && (body.selects() || body.count(Action::Call) > 0);
-            let has = |&needs| lowering.model.features.satisfied(needs, plan.features);
+            let has = |&needs| resolver.model.features.satisfied(needs, plan.features);
             if body.needs.iter().all(has) {
                 added += patterns.len();
                 plan.instances.push(Instance {

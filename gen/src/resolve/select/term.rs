@@ -30,7 +30,7 @@ impl BodyBuilder<'_, '_> {
     pub fn operators_named(&mut self, call: &Call) -> Option<Vec<usize>> {
         let name = Vec::from_iter(call.target.names.iter().map(|it| vec![it.clone()]));
         let (declarations, count) = (self.declarations, call.arguments.len());
-        declarations.operators_named(self.lowering, &name, count, call.place)
+        declarations.operators_named(self.resolver, &name, count, call.place)
     }
 
     /// The operators that `call` could be, given what is known of its operands' types.
@@ -54,7 +54,7 @@ impl BodyBuilder<'_, '_> {
                 let (name, ty) = (call.target.text(), &grammar.types[first].name);
                 let message = format!("`{name}` does not take `{ty}` here");
                 return self
-                    .lowering
+                    .resolver
                     .refuse(argument.place(), message, "convert it first");
             }
         }
@@ -77,7 +77,7 @@ impl BodyBuilder<'_, '_> {
         if choices.len() > 1 {
             let hint = format!("say which, as in `{}`", operator.name);
             let message = format!("`{}` could have several types here", call.target.text());
-            return self.lowering.refuse(place, message, hint);
+            return self.resolver.refuse(place, message, hint);
         } else if !grammar.holds(index) {
             return None;
         }
@@ -90,7 +90,7 @@ impl BodyBuilder<'_, '_> {
         };
         if let IrTree::Held(..) = term {
             return self
-                .lowering
+                .resolver
                 .refuse(place, "`const` takes a number", "leave it out");
         }
         Some((term, operator.result))
@@ -119,7 +119,7 @@ impl BodyBuilder<'_, '_> {
         if let Some(message) = misfit(verdict, &own.name) {
             let hint =
                 format!("its constants are {low} to {high}; `sext(v, n)` gives the signed reading");
-            return self.lowering.refuse(place, message, hint);
+            return self.resolver.refuse(place, message, hint);
         }
         Some(IrTree::Constant(ty, set, operand))
     }
