@@ -102,6 +102,7 @@ impl Description {
             sources,
             warnings,
             profiles,
+            emulated: false,
             words: found.words,
             lines: found.lines,
             fixed_bits: found.fixed_bits,

@@ -2,6 +2,7 @@
 
 use crate::id::FormId;
 use crate::tables::abi::AbiTables;
+use crate::tables::behaviour::BehaviourTables;
 use crate::tables::decode::DecodeTables;
 use crate::tables::encode::EncodeTables;
 use crate::tables::features::FeatureTables;
@@ -72,6 +73,11 @@ pub trait Target: Sync {
     /// Calling conventions and frames.
     #[doc(hidden)]
     fn abi_tables(&self) -> &AbiTables<'_>;
+    /// What the instructions do; empty unless the emulator was asked for.
+    #[doc(hidden)]
+    fn behaviour_tables(&self) -> &BehaviourTables<'_> {
+        &BehaviourTables::NONE
+    }
     /// How words make packets.
     #[doc(hidden)]
     fn packet_tables(&self) -> &PacketTables<'_>;

@@ -8,6 +8,8 @@ pub struct Attribute {
     pub path: LitStr,
     /// Whether to build the selector's automata.
     pub select: bool,
+    /// Whether to add the behaviours, for the emulator.
+    pub run: bool,
 }
 
 pub fn read(input: &DeriveInput) -> Result<Attribute> {
@@ -17,15 +19,19 @@ pub fn read(input: &DeriveInput) -> Result<Attribute> {
         let message = format!("`InstrTable` needs a unit struct: `struct {name};`");
         return Err(Error::new(name.span(), message));
     }
-    let (mut path, mut select) = (None, false);
+    let (mut path, mut select, mut run) = (None, false, false);
     for attribute in input.attrs.iter().filter(|it| it.path().is_ident("isa")) {
         attribute.parse_nested_meta(|meta| {
             if meta.path.is_ident("select") {
                 select = true;
+            } else if meta.path.is_ident("run") {
+                run = true;
             } else if meta.path.is_ident("path") && path.is_none() {
                 path = Some(meta.value()?.parse()?);
             } else {
-                return Err(meta.error("expected one `path = \"...\"`, and perhaps `select`"));
+                return Err(
+                    meta.error("expected one `path = \"...\"`, and perhaps `select` and `run`")
+                );
             }
             Ok(())
         })?;
@@ -34,5 +40,6 @@ pub fn read(input: &DeriveInput) -> Result<Attribute> {
     Ok(Attribute {
         path: path.ok_or_else(|| Error::new(input.ident.span(), missing))?,
         select,
+        run,
     })
 }

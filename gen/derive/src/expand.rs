@@ -27,7 +27,10 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
     let visibility = &input.vis.to_token_stream().to_string();
     let item = Item { name, visibility };
     let (rust, sources, error) = match Description::load(&path, &options) {
-        Ok(description) => (description.to_rust(item), description.sources, None),
+        Ok(mut description) => {
+            description.emulated = attribute.run;
+            (description.to_rust(item), description.sources, None)
+        }
         Err(failure) => {
             // An empty target stands in, so that its uses add no errors of their own.
             let stub = Description::parse("", "isa stub { }", &Options::default());

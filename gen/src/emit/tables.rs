@@ -9,7 +9,8 @@ use crate::plan::view::Audience;
 
 pub(super) fn tokens(description: &Description, audience: Audience<'_>) -> TokenStream {
     let (mut modules, mut methods) = (TokenStream::new(), TokenStream::new());
-    for (method, (module, view), value) in description.view_tokens(audience) {
+    let wanted = |method: &str| description.emulated || method != "behaviour_tables";
+    for (method, (module, view), value) in description.view_tokens(audience, wanted) {
         let [method, module, view] = [method, module, view].map(word);
         // The optimiser sees the scalars and lengths of a constant, but not those of another
         // crate's static. Hence `KNOWN` beside `VIEW`.

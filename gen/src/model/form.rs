@@ -64,6 +64,8 @@ pub struct Form {
     pub attributes: Vec<ExprId>,
     /// What it `means`.
     pub meanings: Vec<Meaning>,
+    /// The form's own `does`.
+    pub behaviour: Option<super::behaviour::Behaviour>,
     /// Whether listings show it: an `inst` unless `unlisted`, an `alias` only if `listed`.
     pub listed: bool,
     /// The instructions, groups and alternatives that it `beats`.

@@ -3,6 +3,7 @@
 //! Everything is sorted by name, so the order of definitions leaves no trace.
 
 pub mod abi;
+pub mod behaviour;
 mod class;
 pub mod expression;
 pub mod features;
@@ -55,8 +56,10 @@ pub struct Model {
     pub modifiers: IndexMap<String, Modifier>,
     /// The functions, by name.
     pub functions: IndexMap<String, Function>,
-    /// Every expression but those of selection rules.
+    /// Every expression but those of behaviours and selection rules.
     pub expressions: Expressions,
+    /// The trees of `does`, and the `machine` record.
+    pub behaviours: behaviour::Behaviours,
     /// The examples.
     pub examples: Vec<Example>,
     /// The records, by kind and name.

@@ -2,6 +2,7 @@
 
 pub mod abi;
 mod alias_patterns;
+pub mod behaviour;
 pub mod decode;
 mod edges;
 pub mod encode;
@@ -45,6 +46,8 @@ pub struct Description {
     pub warnings: Report,
     /// The selection profiles, best first, if [`crate::Options::select`] asked for them.
     pub profiles: Vec<Profile>,
+    /// Whether the generated Rust is to hold the behaviours, which the emulator runs. Off at first.
+    pub emulated: bool,
     /// Which form wins where several take the same word.
     pub words: Precedence,
     /// Which form wins where several take the same line.
@@ -80,16 +83,19 @@ macro_rules! views {
         }
 
         impl Description {
-            /// For each view: the method that lends it, the path of its type, and its value.
+            /// For each view whose method is `wanted`: that method, the path of the view's type,
+            /// and its value.
             pub(crate) fn view_tokens(
                 &self,
                 audience: Audience<'_>,
+                wanted: impl Fn(&str) -> bool,
             ) -> Vec<(&'static str, (&'static str, &'static str), TokenStream)> {
-                vec![$({
+                let views = [$(wanted(stringify!($method)).then(|| {
                     self.$method();
                     let data = self.views.$method.get().expect("it was just built").borrow_owner();
                     (stringify!($method), $($module)::+::Data::PATH, data.tokens(audience))
-                }),*]
+                })),*];
+                views.into_iter().flatten().collect()
             }
         }
     };
@@ -109,6 +115,7 @@ views! {
     info_tables: info => build,
     select_tables: select => build,
     abi_tables: abi => build,
+    behaviour_tables: behaviour => build,
     packet_tables: packet => build,
     object_tables: object => build,
 }

@@ -49,6 +49,7 @@ pub(super) fn pack(expressions: &Expressions) -> Vec<Node> {
                     None => packer.choice(test.0, [then.0, otherwise.0]),
                 }
             }
+            Expr::Action(..) | Expr::Float(..) => unreachable!("behaviours have their own pool"),
             Expr::Call(body, ref arguments) => {
                 let link = |rest, first: &ExprId| packer.add(Node(Op::Pair, first.0, rest));
                 let list = arguments.iter().rev().fold(Program::TRUE.0, link);

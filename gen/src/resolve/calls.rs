@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::program::Op;
 use isagen_runtime::{ClassId, Condition};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use super::expression::{Site, Typed, Variables};
+use super::behaviour::ACTION_NAMES;
+use super::expression::{Local, Reading, Site, Typed, Variables};
 use crate::model::expression::{self, Expressions, INTEGER, MAX_WIDTH, counts};
 use crate::model::{Entry, Function};
 use crate::syntax::source::Place;
 use crate::syntax::tree::{Expr, ExprKind, Path};
 
 /// Each built-in function, the operation that it rests on, and its number of arguments.
-const BUILT_IN: [(&str, Op, usize); 12] = [
+const BUILT_IN: [(&str, Op, usize); 16] = [
     ("sext", Op::SignExtend, 2),
     ("zext", Op::ZeroExtend, 2),
     ("fits", Op::SignExtend, 2),
@@ -25,6 +27,10 @@ const BUILT_IN: [(&str, Op, usize); 12] = [
     ("max", Op::Max, 2),
     ("ult", Op::Less, 2),
     ("concat", Op::Or, 2),
+    ("same", Op::Equal, 2),
+    ("trunc", Op::SignExtend, 1),
+    ("fill", Op::NotEqual, 1),
+    ("width", Op::Add, 1),
     ("ctz", Op::TrailingZeros, 1),
     ("clz", Op::LeadingZeros, 1),
     ("popcount", Op::CountOnes, 1),
@@ -37,22 +43,56 @@ impl Lowering<'_> {
         arguments: &[Expr],
         site: Site<'_>,
     ) -> Option<Typed> {
-        let name = path.text();
-        let function = self.model.functions.get(&name);
+        let name = function_name(path, site);
+        if let (true, Some(Local::Expr(bound, ..))) =
+            (path.dollar, site.scope.find(path, site.frame))
+        {
+            self.note_binding(path.place, bound);
+        }
+        let sees_state = self.model.behaviours.functions.get(&name).cloned();
+        let action = ACTION_NAMES.into_iter().find(|it| it.0 == name);
+        let is_declared =
+            self.model.functions.contains_key(&name) || self.model.classes.contains_key(&name);
+        match action.filter(|_| sees_state.is_none()) {
+            Some(action) if site.reading != Reading::Pure => {
+                return self
+                    .call_action(action, path.place, arguments, site)
+                    .map(Typed::from);
+            }
+            Some(_) if is_declared => {}
+            None if sees_state.is_none() || site.reading != Reading::Pure => {}
+            _ => return self.only_in_does(path.place),
+        }
+        let function = self
+            .model
+            .functions
+            .get(&name)
+            .map(|it| Arc::clone(&it.definition));
+        let function = function.or(sees_state);
         let built_in = BUILT_IN.iter().find(|(known, ..)| *known == name);
         let class = self
             .model
             .classes
             .get_index_of(&name)
             .filter(|&it| self.model.classes[it].is_named());
-        let wanted = match (function, built_in) {
-            (Some(function), _) => function.definition.parameters.len(),
-            _ if is_extension(&name, arguments) => 1,
+        let wanted = match (&function, built_in) {
+            (Some(function), _) => function.parameters.len(),
+            _ if takes_any_width(&name, arguments) => 1,
             (_, Some(&(.., count))) => count,
             _ if class.is_some() || name == "symbolic" || name == "code" => 1,
             _ => {
                 let known = BUILT_IN.iter().map(|it| it.0).chain(["symbolic", "code"]);
-                let known = known.chain(self.model.functions.keys().map(String::as_str));
+                let declared = self
+                    .model
+                    .functions
+                    .keys()
+                    .chain(self.model.behaviours.functions.keys());
+                let actions = ACTION_NAMES
+                    .iter()
+                    .filter(|_| site.reading != Reading::Pure);
+                let known = known
+                    .chain(declared.map(String::as_str))
+                    .chain(actions.map(|it| it.0));
                 self.report.unknown(path.place, "function", &name, known);
                 return None;
             }
@@ -62,10 +102,18 @@ impl Lowering<'_> {
             return self.refuse(path.place, message, "give one for each parameter");
         }
         match (function, built_in) {
+            (Some(function), _) if self.context.is_some() => {
+                self.written_out(&function, arguments, site)
+            }
             (Some(_), _) => self.call_function(&name, arguments, site),
-            (_, Some(&(name, op, _))) => self.call_built_in(name, op, arguments, site),
+            (_, Some(&(name, op, _))) => self.call_built_in(name, op, arguments, site.within()),
             _ => {
-                let argument = self.exactly(&arguments[0], site, INTEGER)?;
+                let reading = if class.is_some() {
+                    Reading::Contents
+                } else {
+                    Reading::Register
+                };
+                let argument = self.exactly(&arguments[0], site.reading(reading), INTEGER)?;
                 self.convert(&name, class, argument, arguments[0].place)
             }
         }
@@ -112,23 +160,43 @@ impl Lowering<'_> {
         arguments: &[Expr],
         site: Site<'_>,
     ) -> Option<Typed> {
-        let free = Site {
-            width: INTEGER,
-            ..site
-        };
+        let free = site.plain();
         let id = match (name, arguments) {
             (_, [value]) => {
-                let (id, expressions) = (self.typed(value, free)?.id, &mut self.model.expressions);
-                match counts(op) {
-                    true => expressions.binary(op, id, id),
-                    false if expressions.width(id) <= site.width => {
-                        expressions.resize(id, site.width, op == Op::SignExtend)
+                let (id, expressions) = (self.value(value, free)?.id, &mut self.model.expressions);
+                let own = expressions.width(id);
+                match name {
+                    _ if counts(op) => expressions.binary(op, id, id),
+                    "width" => {
+                        return self
+                            .literal(own.into(), site.width, value.place)
+                            .map(Typed::from);
                     }
-                    false => return self.wrong_width(value.place, id, site.width),
+                    "fill" => {
+                        let [ones, zeros] = [-1, 0].map(|it| expressions.sized(it, site.width));
+                        expressions.choose(id, ones, zeros)
+                    }
+                    "trunc" if own >= site.width => expressions.resize(id, site.width, true),
+                    "sext" | "zext" if own <= site.width => {
+                        expressions.resize(id, site.width, name == "sext")
+                    }
+                    _ => return self.wrong_width(value.place, id, site.width),
                 }
             }
+            ("same", [a, b]) => {
+                let mut register = |expr: &Expr| {
+                    let typed = self.value(expr, free.reading(Reading::Register))?;
+                    let kind = typed.class.map(|it| self.model.class(it).kind);
+                    match kind {
+                        Some(ClassKind::Registers) => Some(typed.id),
+                        _ => self.expected(expr.place, "a register", "same(d, r0)"),
+                    }
+                };
+                let (a, b) = (register(a), register(b));
+                self.model.expressions.binary(op, a?, b?)
+            }
             ("concat", [high, low]) => {
-                let (upper, lower) = (self.typed(high, free), self.typed(low, free));
+                let (upper, lower) = (self.value(high, free), self.value(low, free));
                 let (upper, lower, expressions) =
                     (upper?.id, lower?.id, &mut self.model.expressions);
                 let below = expressions.width(lower);
@@ -145,17 +213,11 @@ impl Lowering<'_> {
                 expressions.binary(op, upper, lower)
             }
             ("ult", [a, b]) => {
-                // Flipping both signs turns the unsigned order into the signed one.
-                let (sides, expressions) =
-                    (self.alike([a, b], free, None)?, &mut self.model.expressions);
-                let width = expressions.width(sides[0].id);
-                let one = expressions.sized(1, width);
-                let sign = expressions.with(Op::ShiftLeft, one, (width - 1).into());
-                let [a, b] = sides.map(|it| expressions.binary(Op::Xor, it.id, sign));
-                expressions.binary(op, a, b)
+                let sides = self.alike([a, b], free, None)?;
+                self.less_unsigned(sides.map(|it| it.id))
             }
             ("fits" | "ufits", [value, count]) => {
-                let (value, count) = (self.typed(value, free), self.compile(count, free));
+                let (value, count) = (self.value(value, free), self.compile(count, free));
                 let extended = self.model.expressions.binary(op, value?.id, count?.id);
                 self.model
                     .expressions
@@ -228,9 +290,31 @@ impl Lowering<'_> {
     }
 }
 
-/// Whether this is `sext(v)` or `zext(v)`, which extend to the width that their place asks for.
-pub(super) fn is_extension(name: &str, arguments: &[Expr]) -> bool {
-    matches!((name, arguments), ("sext" | "zext", [_]))
+/// Whether this call of a built-in function gives as many bits as its place asks for.
+pub(super) fn takes_any_width(name: &str, arguments: &[Expr]) -> bool {
+    matches!(
+        (name, arguments),
+        ("sext" | "zext" | "trunc" | "fill" | "width", [_])
+    )
+}
+
+/// The name of the function that a call of `path` calls. With `$`, a binding gives it.
+pub(super) fn function_name(path: &Path, site: Site<'_>) -> String {
+    match path
+        .dollar
+        .then(|| site.scope.find(path, site.frame))
+        .flatten()
+    {
+        Some(Local::Expr(
+            Expr {
+                kind: ExprKind::Path(bound),
+                ..
+            },
+            ..,
+        )) => bound.text(),
+        Some(Local::Text(text)) => text,
+        _ => path.text(),
+    }
 }
 
 /// Whether a call of `name` is an expression.
@@ -250,8 +334,12 @@ fn has_calls(expr: &Expr, functions: &IndexMap<String, Function>) -> bool {
         ExprKind::Binary(_, parts)
         | ExprKind::And(parts)
         | ExprKind::Or(parts)
-        | ExprKind::Let(_, parts) => any(&parts[..]),
-        ExprKind::Not(inner) => has_calls(inner, functions),
-        ExprKind::If(parts) | ExprKind::Slice(parts) => any(&parts[..]),
+        | ExprKind::Assign(_, parts) => any(&parts[..]),
+        ExprKind::Not(inner) | ExprKind::Let(_, inner) => has_calls(inner, functions),
+        ExprKind::If(parts)
+        | ExprKind::Slice(parts)
+        | ExprKind::Lane(parts)
+        | ExprKind::For(_, parts) => any(&parts[..]),
+        ExprKind::Block(steps) => any(steps),
     }
 }

@@ -153,6 +153,11 @@ impl Lowering<'_> {
         for function in self.sorted("function", all, |it| &it.name) {
             let mut parameters = self.sorted("parameter", &function.parameters, |it| &it.name);
             self.at_most(MAX_PARAMETERS, "parameters", &mut parameters, |it| &it.name);
+            if function.sees_state {
+                let functions = &mut self.model.behaviours.functions;
+                functions.insert(function.name.text.clone(), Arc::new(function.clone()));
+                continue;
+            }
             let width = function
                 .result
                 .as_ref()
@@ -210,6 +215,7 @@ impl Lowering<'_> {
                 Piece::Again(name) => parameters.push(tree::Variable {
                     name: name.clone(),
                     ty: None,
+                    mutable: false,
                 }),
                 _ => is_plain = false,
             }
@@ -235,6 +241,7 @@ impl Lowering<'_> {
             name,
             parameters,
             result: None,
+            sees_state: false,
             body: modifier.formula.clone()?,
         })
     }

@@ -5,6 +5,7 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::program::Op;
 
 use super::Lowering;
+use crate::model::behaviour;
 use crate::model::expression::{self, ExprId, INTEGER, MAX_STEPS};
 use crate::syntax::MAX_NESTING;
 use crate::syntax::source::Place;
@@ -37,8 +38,9 @@ pub enum Local<'a> {
     Operand(usize, Option<ClassId>, usize),
     /// An expression that is already compiled.
     Value(Typed),
-    /// An expression, and the frame that its own names are looked up in.
-    Expr(&'a Expr, usize),
+    /// An expression, the frame that its own names are looked up in, and how many names of the
+    /// path spell it.
+    Expr(&'a Expr, usize, usize),
     /// A string.
     Text(String),
 }
@@ -50,6 +52,14 @@ pub trait Scope {
 
     /// The names seen from `frame`, for suggestions.
     fn names(&self, frame: usize) -> Vec<String>;
+
+    /// The string that `path` is bound to, if it is bound to one.
+    fn text(&self, path: &Path, frame: usize) -> Option<String> {
+        match self.find(path, frame)? {
+            Local::Text(text) => Some(text),
+            _ => None,
+        }
+    }
 }
 
 /// Names for the operands 0, 1 and so on.
@@ -106,6 +116,17 @@ impl Scope for Variables<'_> {
 /// The frame of the expression that a `let` gives its name to.
 const INSIDE_LET: usize = usize::MAX;
 
+/// What a register's name gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// The register itself, since the state cannot be seen: this is no `does`.
+    Pure,
+    /// The register's contents.
+    Contents,
+    /// The register itself, as in `code(r)`. Operations inside read contents again.
+    Register,
+}
+
 /// Where an expression stands.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
@@ -123,6 +144,8 @@ pub struct Site<'a> {
     pub depth: usize,
     /// How many operations it is inside of.
     pub nesting: usize,
+    /// What a register's name gives here.
+    pub reading: Reading,
 }
 
 impl<'a> Site<'a> {
@@ -136,12 +159,39 @@ impl<'a> Site<'a> {
             width: INTEGER,
             depth: 0,
             nesting: 0,
+            reading: Reading::Pure,
         }
     }
 
     /// This site for a value of `class`, whose entries may then be named.
     pub fn of(self, class: Option<ClassId>) -> Self {
         Self { class, ..self }
+    }
+
+    /// The site of an operator's argument, which has this site's width.
+    pub fn within(self) -> Self {
+        Self {
+            class: None,
+            ..self.reading(Reading::Contents)
+        }
+    }
+
+    /// The site of an argument whose width does not depend on this site's.
+    pub fn plain(self) -> Self {
+        Self {
+            width: INTEGER,
+            ..self.within()
+        }
+    }
+
+    /// This site with another reading of registers, if it sees the state at all.
+    pub fn reading(self, reading: Reading) -> Self {
+        let reading = if self.reading == Reading::Pure {
+            Reading::Pure
+        } else {
+            reading
+        };
+        Self { reading, ..self }
     }
 }
 
@@ -172,7 +222,7 @@ impl Lowering<'_> {
     /// Compiles `expr` to an integer that the runtime can compute. A narrower value is extended
     /// with zeros.
     pub fn compile(&mut self, expr: &Expr, site: Site<'_>) -> Option<Typed> {
-        let typed = self.typed(
+        let typed = self.value(
             expr,
             Site {
                 width: INTEGER,
@@ -184,7 +234,7 @@ impl Lowering<'_> {
             return self.wrong_width(expr.place, typed.id, INTEGER);
         }
         let mut id = expressions.resize(typed.id, INTEGER, false);
-        if site.nesting == 0 && expressions.is_wide(id) {
+        if site.nesting == 0 && self.context.is_none() && expressions.is_wide(id) {
             let Some(number) = expressions.constant(id) else {
                 let message = "this computes with more than 64 bits on operands or features";
                 return self.refuse(
@@ -199,32 +249,59 @@ impl Lowering<'_> {
     }
 
     /// Compiles `expr` to a value of any width.
+    pub(super) fn value(&mut self, expr: &Expr, site: Site<'_>) -> Option<Typed> {
+        let typed = self.typed(expr, site)?;
+        match self.model.expressions.width(typed.id) {
+            0 => self.wrong_width(expr.place, typed.id, site.width),
+            _ => Some(typed),
+        }
+    }
+
+    /// Compiles `expr` to a value of any width, or in a behaviour to a statement.
     pub(super) fn typed(&mut self, expr: &Expr, site: Site<'_>) -> Option<Typed> {
         if site.nesting == MAX_DEPTH {
             return self.refuse(
                 expr.place,
                 "this expression is too long",
-                "move parts of it into functions",
+                "move parts of it into functions; in `does`, look for one that calls itself",
             );
         }
-        let site = Site {
-            nesting: site.nesting + 1,
-            ..site
-        };
-        let plain = Site {
-            width: INTEGER,
-            ..site.of(None)
-        };
+        if let Some(context) = &mut self.context {
+            context.size += 1;
+            if context.size > behaviour::MAX_STEPS {
+                return self.too_many_steps(expr.place);
+            }
+        }
+        let typed = self.operation(
+            expr,
+            Site {
+                nesting: site.nesting + 1,
+                ..site
+            },
+        )?;
+        let expressions = &mut self.model.expressions;
+        Some(match site.reading {
+            Reading::Contents if typed.class.is_some() => self.contents(typed, expr.place)?,
+            Reading::Contents if site.width != INTEGER && expressions.is_truth(typed.id) => {
+                expressions.resize(typed.id, site.width, true).into()
+            }
+            _ => typed,
+        })
+    }
+
+    fn operation(&mut self, expr: &Expr, site: Site<'_>) -> Option<Typed> {
+        let (plain, in_behaviour) = (site.plain(), self.context.is_some());
         Some(match &expr.kind {
             ExprKind::Number(number) => self.literal(*number, site.width, expr.place)?.into(),
             ExprKind::Text(text) => self.entry(text, expr.place, site)?,
             ExprKind::Path(path) => self.path(path, site)?,
             ExprKind::Call(path, arguments) => self.call(path, arguments, site.of(None))?,
             ExprKind::Binary(op, sides) => {
-                self.binary(*op, sides.each_ref(), site.of(None))?.into()
+                self.binary(*op, sides.each_ref(), site.within())?.into()
             }
             ExprKind::And(sides) | ExprKind::Or(sides) => {
-                let [a, b] = sides.each_ref().map(|side| self.typed(side, plain));
+                let a = self.value(&sides[0], plain);
+                let b = self.conditionally(|this| this.value(&sides[1], plain));
                 match expr.kind {
                     ExprKind::And(_) => self.model.expressions.and(a?.id, b?.id).into(),
                     _ => self.model.expressions.or(a?.id, b?.id).into(),
@@ -232,53 +309,101 @@ impl Lowering<'_> {
             }
             ExprKind::Not(inner) => {
                 let (inner, expressions) =
-                    (self.typed(inner, plain)?.id, &mut self.model.expressions);
+                    (self.value(inner, plain)?.id, &mut self.model.expressions);
                 let zero = expressions.sized(0, expressions.width(inner));
                 expressions.binary(Op::Equal, inner, zero).into()
             }
-            ExprKind::If(parts) => {
-                let test = self.typed(&parts[0], plain);
-                let [then, otherwise] = self.alike([&parts[1], &parts[2]], site, None)?;
-                Typed {
-                    id: self
-                        .model
-                        .expressions
-                        .choose(test?.id, then.id, otherwise.id),
-                    ..then
-                }
-            }
+            ExprKind::If(parts) => self.conditional(parts, site)?,
             ExprKind::Slice(parts) => self.slice(parts, plain)?.into(),
-            ExprKind::Let(variable, parts) => self.let_in(variable, parts, site)?,
+            ExprKind::Block(steps) if in_behaviour => {
+                self.statements_in_order(steps, expr.place, site)?
+            }
+            ExprKind::Block(steps) => self.pure_block(steps, expr.place, site)?,
+            ExprKind::Lane(parts) if in_behaviour => {
+                let (value, bits) = (
+                    self.value(&parts[0], plain)?,
+                    self.constant(&parts[1], plain)?,
+                );
+                self.lane(value.id, bits, &parts[2], plain)?.into()
+            }
+            ExprKind::Assign(op, sides) if in_behaviour => {
+                self.assignment(*op, sides, site)?.into()
+            }
+            ExprKind::For(name, parts) if in_behaviour => self.for_loop(name, parts, site)?.into(),
+            ExprKind::Lane(_) | ExprKind::Assign(..) | ExprKind::For(..) | ExprKind::Let(..) => {
+                return self.only_in_does(expr.place);
+            }
         })
     }
 
-    fn let_in(
+    pub(super) fn only_in_does<T>(&mut self, place: Place) -> Option<T> {
+        let hint = "a function that has such a part is written `fn name(v) does ...`";
+        self.refuse(place, "this can stand only in a `does`", hint)
+    }
+
+    /// Compiles something that runs only under a condition.
+    fn conditionally<T>(&mut self, compile: impl FnOnce(&mut Self) -> T) -> T {
+        self.context.iter_mut().for_each(|it| it.conditions += 1);
+        let compiled = compile(self);
+        self.context.iter_mut().for_each(|it| it.conditions -= 1);
+        compiled
+    }
+
+    fn conditional(
         &mut self,
-        variable: &Variable,
-        [value, rest]: &[Expr; 2],
+        [test, then, otherwise]: &[Expr; 3],
         site: Site<'_>,
     ) -> Option<Typed> {
-        let plain = Site {
-            width: INTEGER,
-            ..site.of(None)
+        let test = self.value(test, site.plain());
+        let known = test.and_then(|it| self.model.expressions.literal(it.id));
+        if let (Some(holds), true) = (known, self.context.is_some()) {
+            return self.typed(if holds != 0 { then } else { otherwise }, site);
+        }
+        let [then, otherwise] =
+            self.conditionally(|this| this.branches([then, otherwise], site, None))?;
+        let id = self
+            .model
+            .expressions
+            .choose(test?.id, then.id, otherwise.id);
+        Some(Typed { id, ..then })
+    }
+
+    /// Compiles `let`s and the expression after them, outside a behaviour.
+    fn pure_block(&mut self, steps: &[Expr], place: Place, site: Site<'_>) -> Option<Typed> {
+        let (variable, value, rest) = match steps {
+            [
+                Expr {
+                    kind: ExprKind::Let(variable, value),
+                    ..
+                },
+                rest @ ..,
+            ] if !variable.mutable => (variable, value, rest),
+            [last] => return self.typed(last, site),
+            [first, ..] => return self.only_in_does(first.place),
+            [] => {
+                return self.refuse(
+                    place,
+                    "this gives no value",
+                    "give each `if` an `else`, and end each block in an expression",
+                );
+            }
         };
         let value = match self.variable_type(variable)? {
-            Some(ty) => self.of_type(value, plain, ty)?,
-            None => self.typed(value, plain)?,
+            Some(ty) => self.of_type(value, site.plain(), ty)?,
+            None => self.typed(value, site.plain())?,
         };
         let scope = Variables(
             std::slice::from_ref(variable),
             &[value],
             Some((site.scope, site.frame)),
         );
-        let result = self.typed(
-            rest,
-            Site {
-                scope: &scope,
-                frame: INSIDE_LET,
-                ..site
-            },
-        )?;
+        let inner = Site {
+            scope: &scope,
+            frame: INSIDE_LET,
+            nesting: (site.nesting + 1).min(MAX_DEPTH),
+            ..site
+        };
+        let result = self.pure_block(rest, place, inner)?;
         if self
             .model
             .expressions
@@ -287,7 +412,7 @@ impl Lowering<'_> {
         {
             let hint = "a `let` is worked out at each use; pass the value to a function instead";
             return self.refuse(
-                rest.place,
+                rest[0].place,
                 format!("this takes more than {MAX_STEPS} steps"),
                 hint,
             );
@@ -323,47 +448,73 @@ impl Lowering<'_> {
         {
             return Some(self.model.expressions.number(value as i64).into());
         }
-        let (mut typed, used) = match site.scope.find(path, site.frame) {
-            Some(Local::Operand(index, class, used)) => (
-                Typed {
-                    id: self.model.expressions.operand(index),
-                    class,
-                },
-                used,
-            ),
+        let (mut typed, used) = match self.find(path, site) {
+            Some(Local::Operand(index, class, used)) => {
+                let id = self.model.expressions.operand(index);
+                (Typed { id, class }, used)
+            }
             Some(Local::Value(typed)) => (typed, 1),
             Some(Local::Text(text)) => (self.entry(&text, path.place, site)?, 1),
-            Some(Local::Expr(expr, frame)) => {
-                self.expansions = if site.depth == 0 {
-                    0
+            Some(Local::Expr(expr, frame, used)) => {
+                let is_whole = used == path.names.len();
+                let site = if is_whole {
+                    site
                 } else {
-                    self.expansions + 1
+                    site.reading(Reading::Register)
                 };
-                if site.depth == MAX_NESTING || self.expansions > MAX_EXPANSIONS {
-                    self.too_nested(first, site);
-                    self.expansions = MAX_EXPANSIONS;
-                    return None;
+                let typed = self.binding_value(path, (expr, frame, used), site)?;
+                if is_whole {
+                    return Some(typed);
                 }
-                self.open_bindings.truncate(site.depth);
-                self.open_bindings.push((expr.place, frame));
-                (
-                    self.typed(
-                        expr,
-                        Site {
-                            frame,
-                            depth: site.depth + 1,
-                            ..site
-                        },
-                    )?,
-                    1,
-                )
+                (typed, used)
             }
-            None => (self.global(path, site)?, 1),
+            None => match self.program_counter(&first.text, site) {
+                Some(address) => (address.into(), 1),
+                None => (self.global(path, site)?, 1),
+            },
         };
         for name in &path.names[used..] {
             typed = self.column(typed, name)?;
         }
-        Some(typed)
+        self.adapted(typed, path, site)
+    }
+
+    /// What the start of `path` stands for: a behaviour's local, or else a name of the site's scope.
+    pub(super) fn find<'s>(&self, path: &Path, site: Site<'s>) -> Option<Local<'s>> {
+        match self.behaviour_local(path) {
+            Some((typed, _)) => Some(Local::Value(typed)),
+            None => site.scope.find(path, site.frame),
+        }
+    }
+
+    /// Compiles the value of the binding that the first `used` names of `path` spell.
+    fn binding_value(
+        &mut self,
+        path: &Path,
+        (expr, frame, used): (&Expr, usize, usize),
+        site: Site<'_>,
+    ) -> Option<Typed> {
+        self.expansions = if site.depth == 0 {
+            0
+        } else {
+            self.expansions + 1
+        };
+        if site.depth == MAX_NESTING || self.expansions > MAX_EXPANSIONS {
+            self.too_nested(&path.names[0], site);
+            self.expansions = MAX_EXPANSIONS;
+            return None;
+        }
+        self.open_bindings.truncate(site.depth);
+        self.open_bindings.push((expr.place, frame));
+        self.note_binding(path.place.to(path.names[used - 1].place), expr);
+        self.typed(
+            expr,
+            Site {
+                frame,
+                depth: site.depth + 1,
+                ..site
+            },
+        )
     }
 
     /// Reports that the binding `name` cannot be expanded at `site`.
@@ -413,7 +564,13 @@ impl Lowering<'_> {
                     .into(),
             );
         }
-        let locals = site.scope.names(site.frame);
+        let mut locals = site.scope.names(site.frame);
+        locals.extend(
+            self.context
+                .iter()
+                .flat_map(|it| it.names())
+                .map(str::to_owned),
+        );
         let locals = locals.iter().chain(site.values);
         if path.dollar || !site.values.is_empty() {
             let what = if path.dollar { "binding" } else { "value" };

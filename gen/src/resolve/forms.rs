@@ -87,8 +87,10 @@ impl Lowering<'_> {
                 .forms
                 .push(FormId(index as u16));
         }
+        self.prefixes();
         for (index, scope) in scopes.iter().enumerate() {
             let errors = self.report.errors();
+            self.form_behaviour(FormId(index as u16), scope);
             self.model.forms[index].meanings = self.meanings(scope);
             self.check_names(
                 index,
@@ -97,7 +99,6 @@ impl Lowering<'_> {
             );
             note_uses(&mut uses, scope, self.report.errors() != errors);
         }
-        self.prefixes();
         for (name, _) in uses
             .values()
             .filter(|(_, used)| !used && self.failed.is_empty())
@@ -265,6 +266,7 @@ impl Lowering<'_> {
             writes: Vec::new(),
             attributes: Vec::new(),
             meanings: Vec::new(),
+            behaviour: None,
             listed: !is_alias,
             beats: Vec::new(),
         };

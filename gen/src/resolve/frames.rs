@@ -125,6 +125,34 @@ impl<'t> Frames<'t> {
             .map(|binding| (binding.name, binding.used.get()))
     }
 
+    /// Counts every binding as used by this form.
+    pub fn mark_all_used(&self) {
+        let all = self.frames.iter().flat_map(|frame| &frame.bindings);
+        all.for_each(|binding| binding.used.set(true));
+    }
+
+    /// For a `path` that starts with the use of an operand definition: the binding of its
+    /// alternative that the rest names, or else the one called `value`.
+    fn alternative_binding(&self, path: &Path, frame: usize) -> Option<Local<'_>> {
+        let (first, rest) = path.names.split_first()?;
+        let inner = self.outwards(frame).find_map(|outer| {
+            let is_use = |it: &Frame<'_>| {
+                let own = it.prefix.strip_prefix(&outer.prefix);
+                own.and_then(|it| it.strip_suffix('.')) == Some(&first.text)
+            };
+            self.frames.iter().position(is_use)
+        })?;
+        let name = rest.first().map_or("value", |it| &it.text);
+        self.frames[inner]
+            .bindings
+            .iter()
+            .find(|it| it.name.text == name)?;
+        match self.resolved(name, inner)? {
+            (Value::Expr(expr), home) => Some(Local::Expr(expr, home, 1 + rest.len().min(1))),
+            _ => None,
+        }
+    }
+
     /// The index of the operand that `name` is in `frame`.
     pub fn operand(&self, name: &str, frame: usize) -> Option<usize> {
         self.outwards(frame).find_map(|frame| {
@@ -148,8 +176,14 @@ impl Scope for Frames<'_> {
                 ));
             }
         }
-        match self.resolved(&path.names[0].text, frame)? {
-            (Value::Expr(expr), home) => Some(Local::Expr(expr, home)),
+        let bound = self.resolved(&path.names[0].text, frame);
+        if !matches!(bound, Some((Value::Expr(_), _)))
+            && let Some(found) = self.alternative_binding(path, frame)
+        {
+            return Some(found);
+        }
+        match bound? {
+            (Value::Expr(expr), home) => Some(Local::Expr(expr, home, 1)),
             (Value::Template(template), _) => {
                 let texts = template.pieces.iter().map(|piece| match piece {
                     Piece::Text(text) => Some(text.text.as_str()),

@@ -2,6 +2,7 @@
 
 mod abi;
 mod aliases;
+mod behaviour;
 mod bits;
 mod calls;
 mod classes;
@@ -41,6 +42,7 @@ const RECORDS: &[&str] = &[
     "llvm",
     "kernels",
     "roles",
+    "machine",
     "packet",
     "spelling",
 ];
@@ -57,6 +59,10 @@ pub struct Lowering<'a> {
     expansions: usize,
     /// The place and frame of each binding that is being expanded, outermost first.
     open_bindings: Vec<(Place, usize)>,
+    /// The behaviour that is being resolved, if one is.
+    context: Option<behaviour::Context>,
+    /// The least and greatest address, if they are the same on every CPU and fit 63 bits.
+    address_range: Option<[i64; 2]>,
 }
 
 impl<'a> Lowering<'a> {
@@ -68,6 +74,8 @@ impl<'a> Lowering<'a> {
             failed: FxHashSet::default(),
             expansions: 0,
             open_bindings: Vec::new(),
+            context: None,
+            address_range: None,
         }
     }
 
@@ -125,6 +133,8 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
     lowering.model.rules =
         crate::model::select::Rules::lower(&mut lowering, &definitions.selection);
     lowering.model.packets = lowering.packets();
+    lowering.machine();
+    lowering.uncalled_functions();
     lowering.model.objects = crate::model::object::Objects::lower(&mut lowering);
     lowering.model.abi = lowering.abi();
     for record in &definitions.records {

@@ -198,7 +198,7 @@ impl Lowering<'_> {
     }
 
     fn suffixes(&mut self, items: &[Datum], taken: &[u8], packets: &mut Packets) -> Option<()> {
-        let keys = ["text", "word", "frame", "means", "needs"];
+        let keys = ["text", "word", "frame", "means", "needs", "does"];
         let items = items.iter().map(|item| self.nested(item, &keys));
         let mut items = items.collect::<Option<Vec<_>>>()?;
         items.sort_by_key(|fields| fields.get("means").is_some());
@@ -225,6 +225,9 @@ impl Lowering<'_> {
             } else {
                 let hint = "use `means` for those that combine others";
                 return self.refuse(fields.place, "there are more than 8 suffixes", hint);
+            }
+            if let Some(datum) = fields.get("does") {
+                self.suffix_behaviour(set, datum)?;
             }
             let needs = fields.get("needs");
             let needs = needs.map_or(Some(None), |datum| self.expr(datum).map(Some))?;

@@ -11,9 +11,10 @@ use crate::model::expression::ExprId;
 use crate::model::features::Terms;
 use crate::syntax::tree::{Expr, ExprKind, Name, StatementKind, Value};
 
-pub(super) const KEYWORDS: [&str; 19] = [
-    "syntax", "bits", "ignore", "needs", "where", "means", "example", "inst", "like", "width",
-    "reads", "writes", "slots", "beats", "listed", "unlisted", "prefix", "prefixed", "produces",
+pub(super) const KEYWORDS: [&str; 20] = [
+    "syntax", "bits", "ignore", "needs", "where", "means", "does", "example", "inst", "like",
+    "width", "reads", "writes", "slots", "beats", "listed", "unlisted", "prefix", "prefixed",
+    "produces",
 ];
 
 impl Lowering<'_> {

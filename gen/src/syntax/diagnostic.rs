@@ -109,6 +109,18 @@ impl Report {
             })
     }
 
+    /// How many diagnostics there are, for [`Self::label_since`].
+    pub(crate) fn len(&self) -> usize {
+        self.diagnostics.len()
+    }
+
+    /// Points each diagnostic after the first `known` at `place` too.
+    pub(crate) fn label_since(&mut self, known: usize, place: Place, label: &str) {
+        for diagnostic in self.diagnostics[known..].values_mut() {
+            diagnostic.labels.push((place, label.to_owned()));
+        }
+    }
+
     /// Adds the error that `name` is no `what`, and suggests the nearest of `known`.
     pub fn unknown<'k>(
         &mut self,

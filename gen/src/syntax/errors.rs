@@ -8,12 +8,13 @@ use super::{Builder, Grammar, Pair, Rule};
 use crate::syntax::MAX_NESTING;
 
 /// An example of each definition and statement that starts with a keyword.
-const SHAPES: [&str; 21] = [
+const SHAPES: [&str; 22] = [
     "alias MV { syntax \"...\", means ADDI(d, s, 0) }",
     "attribute unit: alu | load",
     "bits 0110 ssdd",
     "class offset = signed 12 scale 2",
     "cpu big = wide, float",
+    "does d = s + t",
     "enum Size { \".b\", \".w\" = 2 }",
     "example \"nop\" = \"00 00\"",
     "feature double implies float",
@@ -153,7 +154,9 @@ fn describe(rule: Rule) -> (u8, String) {
         Rule::close_bracket => (0, "`]`"),
         Rule::close_angle => (0, "`>`"),
         Rule::colon => (0, "`:`"),
-        Rule::open_brace | Rule::body | Rule::fields | Rule::alternatives => (1, "`{`"),
+        Rule::open_brace | Rule::block | Rule::body | Rule::fields | Rule::alternatives => {
+            (1, "`{`")
+        }
         Rule::equals => (1, "`=`"),
         Rule::open_paren => (1, "`(`"),
         Rule::comma => (1, "`,`"),

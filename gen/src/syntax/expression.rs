@@ -5,6 +5,7 @@ use std::iter::Peekable;
 use isagen_runtime::tables::program::Op;
 use pest::iterators::Pairs;
 
+use super::items::Children;
 use super::tree::{Expr, ExprKind, Name, Path, Position, Positions, Variable};
 use super::{Builder, Pair, Rule};
 use crate::syntax::source::Place;
@@ -42,6 +43,17 @@ fn operator(text: &str) -> Option<(usize, Op)> {
                 .find(|(sign, _)| *sign == text)
                 .map(|&(_, op)| (precedence, op))
         })
+}
+
+/// The pairs within `pair`. Of a block, only the longest statement counts: the others add no depth.
+fn terms(pair: Pair<'_>) -> usize {
+    let is_block = pair.as_rule() == Rule::block;
+    let inner = pair.into_inner().map(|it| 1 + terms(it));
+    if is_block {
+        inner.max().unwrap_or(0)
+    } else {
+        inner.sum()
+    }
 }
 
 pub(crate) fn number_at(number: i64, place: Place) -> Expr {
@@ -122,7 +134,7 @@ impl Builder<'_> {
     pub fn exprs(&mut self, pair: Pair<'_>) -> Vec<Expr> {
         let exprs = pair
             .into_inner()
-            .filter(|it| matches!(it.as_rule(), Rule::expr | Rule::test | Rule::let_block));
+            .filter(|it| matches!(it.as_rule(), Rule::expr | Rule::test | Rule::block));
         exprs.map(|expr| self.expr(expr)).collect()
     }
 
@@ -150,15 +162,19 @@ impl Builder<'_> {
                 }
             }
             Rule::conditional => return self.conditional(pair),
-            _ if pair.as_str().len() > MAX_TERMS
-                && pair.clone().into_inner().flatten().count() > MAX_TERMS =>
-            {
+            Rule::block => {
+                let mut steps = self.steps(pair.into_inner());
+                match &steps[..] {
+                    [only] if !matches!(only.kind, ExprKind::Let(..)) => return steps.remove(0),
+                    _ => ExprKind::Block(steps),
+                }
+            }
+            _ if pair.as_str().len() > MAX_TERMS && terms(pair.clone()) > MAX_TERMS => {
                 self.report
                     .error(place, "this expression is too long")
                     .hint("move parts of it into functions");
                 ExprKind::Number(0)
             }
-            Rule::let_block => return self.let_block(pair),
             _ => return self.operation(&mut pair.into_inner().peekable(), 0, place),
         };
         Expr { kind, place }
@@ -170,31 +186,61 @@ impl Builder<'_> {
         Some(Variable {
             name: self.name(&parts.next()?),
             ty: parts.nth(1).map(|ty| self.expr(ty)),
+            mutable: false,
         })
     }
 
-    fn let_block(&mut self, pair: Pair<'_>) -> Expr {
-        let place = self.place(&pair);
-        let typed = pair
-            .clone()
-            .into_inner()
-            .filter(|it| it.as_rule() == Rule::typed);
-        let variables = Vec::from_iter(typed.filter_map(|it| self.variable(it)));
-        let mut values = self.exprs(pair);
-        let result = values.pop().unwrap_or(number_at(0, place));
-        variables
-            .into_iter()
-            .zip(values)
-            .rfold(result, |result, (variable, value)| Expr {
-                kind: ExprKind::Let(Box::new(variable), Box::new([value, result])),
-                place,
-            })
+    /// The statements among `pairs`, which are the children of a `block` or a `does`.
+    pub fn steps<'i>(&mut self, pairs: impl Iterator<Item = Pair<'i>>) -> Vec<Expr> {
+        let (mut pairs, mut steps) = (pairs.peekable(), Vec::new());
+        while let Some(pair) = pairs.next() {
+            let place = self.place(&pair);
+            let child = |rule| pair.clone().into_inner().find(|it| it.as_rule() == rule);
+            let kind = match pair.as_rule() {
+                Rule::let_step => {
+                    let mutable = child(Rule::kw_mut).is_some();
+                    let variable = child(Rule::typed).and_then(|it| self.variable(it));
+                    let parts = variable.zip(self.exprs(pair).pop());
+                    parts.map(|(it, value)| {
+                        ExprKind::Let(Box::new(Variable { mutable, ..it }), Box::new(value))
+                    })
+                }
+                Rule::for_loop => {
+                    let name = child(Rule::name).map(|it| self.name(&it));
+                    let parts = name.zip(self.exprs(pair).try_into().ok());
+                    parts.map(|(name, parts)| ExprKind::For(name, parts))
+                }
+                Rule::expr => {
+                    let first = self.expr(pair);
+                    let sign = pairs.next_if(|it| it.as_rule() == Rule::assign);
+                    steps.push(match sign.and_then(|sign| Some((sign, pairs.next()?))) {
+                        Some((sign, value)) => {
+                            let op = operator(sign.as_str().trim_end_matches('='));
+                            let value = self.expr(value);
+                            Expr {
+                                place: first.place.to(value.place),
+                                kind: ExprKind::Assign(op.map(|it| it.1), Box::new([first, value])),
+                            }
+                        }
+                        None => first,
+                    });
+                    None
+                }
+                _ => None,
+            };
+            steps.extend(kind.map(|kind| Expr { kind, place }));
+        }
+        steps
     }
 
     fn conditional(&mut self, pair: Pair<'_>) -> Expr {
         let whole = self.place(&pair);
         let mut parts = self.exprs(pair);
-        let mut result = parts.pop().unwrap_or(number_at(0, whole));
+        let has_else = parts.len() % 2 == 1;
+        let mut result = parts.pop_if(|_| has_else).unwrap_or(Expr {
+            kind: ExprKind::Block(Vec::new()),
+            place: whole,
+        });
         while let (Some(then), Some(test)) = (parts.pop(), parts.pop()) {
             result = Expr {
                 kind: ExprKind::If(Box::new([test, then, result])),
@@ -239,13 +285,21 @@ impl Builder<'_> {
                 .unwrap_or(0);
             result.place = self.between(open, close.as_span().end());
         }
-        if let Some(slice) = pairs.next_if(|it| it.as_rule() == Rule::slice) {
-            let (place, ends) = (result.place.to(self.place(&slice)), self.exprs(slice));
-            let parts = [result, ends[0].clone(), ends[ends.len() - 1].clone()];
-            result = Expr {
-                kind: ExprKind::Slice(Box::new(parts)),
-                place,
+        while let Some(suffix) =
+            pairs.next_if(|it| matches!(it.as_rule(), Rule::slice | Rule::lane))
+        {
+            let (place, is_lane) = (
+                result.place.to(self.place(&suffix)),
+                suffix.as_rule() == Rule::lane,
+            );
+            let parts = Vec::from_iter(Children::of(suffix).map(|it| self.expr(it)));
+            let parts = Box::new([result, parts[0].clone(), parts[parts.len() - 1].clone()]);
+            let kind = if is_lane {
+                ExprKind::Lane(parts)
+            } else {
+                ExprKind::Slice(parts)
             };
+            result = Expr { kind, place };
         }
         for sign in signs.iter().rev() {
             let place = self.place(sign).to(result.place);

@@ -102,8 +102,14 @@ impl Builder<'_> {
                 _ => {}
             }
         }
-        let body = self.expr(rest.next()?);
+        let body = rest.next()?;
+        let sees_state = body.as_rule() == Rule::does;
+        let body = match sees_state {
+            true => self.steps(body.into_inner()).pop()?,
+            false => self.expr(body),
+        };
         self.definitions.functions.push(Function {
+            sees_state,
             name,
             parameters,
             result,

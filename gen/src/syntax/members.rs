@@ -102,6 +102,7 @@ impl Builder<'_> {
             ),
             Rule::needs => StatementKind::Needs(self.expr(children.next()?)),
             Rule::constraint => StatementKind::Constraint(self.expr(children.next()?)),
+            Rule::does => StatementKind::Does(self.steps(children).pop()?),
             Rule::means => {
                 let calls = std::iter::from_fn(|| {
                     children.take_if(Rule::call).and_then(|it| self.call(it))

@@ -120,6 +120,8 @@ pub struct Function {
     /// The number of bits after `->`.
     pub result: Option<Expr>,
     pub body: Expr,
+    /// Whether the body follows `does`, and so may use registers and memory.
+    pub sees_state: bool,
 }
 
 #[derive(Debug)]
@@ -178,6 +180,7 @@ pub enum StatementKind {
     Needs(Expr),
     Constraint(Expr),
     Means(Vec<Call>, Option<Expr>),
+    Does(Expr),
     /// A flag, or a keyword with its arguments: `slots 2 3`.
     Words(Name, Vec<Expr>),
 }
@@ -270,8 +273,16 @@ pub enum ExprKind {
     If(Box<[Expr; 3]>),
     /// A value, and the lowest and highest of the bits to take.
     Slice(Box<[Expr; 3]>),
-    /// A name, its value, and the expression that sees it.
-    Let(Box<Variable>, Box<[Expr; 2]>),
+    /// A value, the width of its lanes, and the index of one.
+    Lane(Box<[Expr; 3]>),
+    /// Statements in braces; the last may give a value. A missing `else` is an empty block.
+    Block(Vec<Expr>),
+    /// In a block, a name and its value. The later statements see the name.
+    Let(Box<Variable>, Box<Expr>),
+    /// A place and its new value, with the operator of `+=` or the like.
+    Assign(Option<Op>, Box<[Expr; 2]>),
+    /// A loop's counter, its first and last values, and the body.
+    For(Name, Box<[Expr; 3]>),
 }
 
 /// A parameter of a function, or the name after `let`.
@@ -280,6 +291,7 @@ pub struct Variable {
     pub name: Name,
     /// What follows its colon: a number of bits, or a class.
     pub ty: Option<Expr>,
+    pub mutable: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -5,6 +5,7 @@
 //! a description that was loaded at start-up.
 
 pub mod abi;
+pub mod behaviour;
 pub mod decode;
 pub mod encode;
 pub mod features;

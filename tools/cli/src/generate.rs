@@ -28,13 +28,17 @@ pub struct Args {
     /// Builds the selector's automata too
     #[arg(long)]
     select: bool,
+    /// Adds the instructions' behaviours, for the emulator
+    #[arg(long)]
+    run: bool,
     /// Writes nothing, and fails unless OUT.rs is up to date
     #[arg(long, requires = "output")]
     check: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let description = description::load(&args.file, args.select)?;
+    let mut description = description::load(&args.file, args.select)?;
+    description.emulated = args.run;
     let rust = format(description.to_rust_file())?;
     let Some(output) = args.output.as_deref().filter(|_| args.check) else {
         let inputs = description::inputs(&description);

@@ -6,6 +6,7 @@
 
 mod evaluate;
 
+use isagen_runtime::tables::behaviour::{Action, FloatOp};
 use isagen_runtime::tables::program::{Op, extend};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -51,6 +52,10 @@ pub enum Expr {
     Call(ExprId, Box<[ExprId]>),
     /// Stands for a function's expression, which can so refer to itself.
     Body(ExprId),
+    /// An operation that only a [behaviour](super::behaviour) has. A statement's width is 0.
+    Action(Action, Box<[ExprId]>),
+    /// Float arithmetic, which only a behaviour has.
+    Float(FloatOp, Box<[ExprId]>),
 }
 
 impl Expr {
@@ -64,6 +69,10 @@ impl Expr {
                 Self::Call(change(*body), all.iter().map(|it| change(*it)).collect())
             }
             &Self::Body(body) => Self::Body(change(body)),
+            Self::Action(action, all) => {
+                Self::Action(*action, all.iter().map(|it| change(*it)).collect())
+            }
+            Self::Float(op, all) => Self::Float(*op, all.iter().map(|it| change(*it)).collect()),
             leaf => leaf.clone(),
         }
     }
@@ -89,6 +98,8 @@ pub struct Expressions {
     nodes: Vec<(Expr, u16)>,
     known: FxHashMap<(Expr, u16), ExprId>,
     has_wide: bool,
+    /// The expressions that have an [`Expr::Action`] or an [`Expr::Float`] in them.
+    dynamic: Vec<bool>,
 }
 
 /// What an expression reads.
@@ -110,6 +121,7 @@ impl Default for Expressions {
             nodes: Vec::new(),
             known: FxHashMap::default(),
             has_wide: false,
+            dynamic: Vec::new(),
         };
         pool.number(1);
         pool
@@ -138,10 +150,26 @@ impl Expressions {
     /// The expression that is `expr` as it stands, with a value of `width` bits.
     pub fn add(&mut self, expr: Expr, width: u16) -> ExprId {
         self.has_wide |= width > INTEGER;
+        let is_static = match expr {
+            Expr::Action(..) | Expr::Float(..) => false,
+            Expr::Binary(_, a, b) => self.is_static(a) && self.is_static(b),
+            Expr::Resize(value) => self.is_static(value),
+            Expr::If(test, a, b) => [test, a, b].into_iter().all(|it| self.is_static(it)),
+            _ => true,
+        };
         *self.known.entry((expr, width)).or_insert_with_key(|node| {
+            if !is_static {
+                self.dynamic.resize(self.nodes.len(), false);
+                self.dynamic.push(true);
+            }
             self.nodes.push(node.clone());
             ExprId(self.nodes.len() as u32 - 1)
         })
+    }
+
+    /// Whether operands and features alone decide `id`, as they do everywhere but in a behaviour.
+    pub fn is_static(&self, id: ExprId) -> bool {
+        self.dynamic.get(id.0 as usize) != Some(&true)
     }
 
     /// A constant integer.
@@ -234,13 +262,17 @@ impl Expressions {
     /// 1 if both are not 0, else 0. `b` is evaluated only if need be.
     pub fn and(&mut self, a: ExprId, b: ExprId) -> ExprId {
         let (b, no) = (self.truth(b), self.number(0));
-        if b == no { no } else { self.choose(a, b, no) }
+        if b == no && self.is_static(a) {
+            no
+        } else {
+            self.choose(a, b, no)
+        }
     }
 
     /// 1 if either is not 0, else 0. `b` is evaluated only if need be.
     pub fn or(&mut self, a: ExprId, b: ExprId) -> ExprId {
         let b = self.truth(b);
-        if b == ExprId::TRUE {
+        if b == ExprId::TRUE && self.is_static(a) {
             b
         } else {
             self.choose(a, ExprId::TRUE, b)
@@ -256,11 +288,13 @@ impl Expressions {
         self.binary(Op::NotEqual, value, zero)
     }
 
-    fn is_truth(&self, id: ExprId) -> bool {
+    /// Whether `id` is an integer that is always 0 or 1.
+    pub fn is_truth(&self, id: ExprId) -> bool {
         match self[id] {
             _ if self.width(id) != INTEGER => false,
             Expr::Constant(0 | 1) | Expr::Feature(_) | Expr::Symbolic(_) => true,
             Expr::Binary(op, ..) => compares(op),
+            Expr::Action(action, _) => action == Action::LessUnsigned,
             Expr::If(_, then, otherwise) => self.is_truth(then) && self.is_truth(otherwise),
             _ => false,
         }
@@ -342,7 +376,7 @@ impl Expressions {
     pub fn constant(&self, id: ExprId) -> Option<i64> {
         self.literal(id).or_else(|| {
             let reads = self.reads(id);
-            let closed = reads.operands == 0 && !reads.features;
+            let closed = reads.operands == 0 && !reads.features && self.is_static(id);
             closed.then(|| self.evaluate(id, Inputs::default()).ok())?
         })
     }

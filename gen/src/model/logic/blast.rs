@@ -250,6 +250,7 @@ impl Blaster<'_, '_> {
             ),
             Expr::Feature(index) => truth(self.formulas.feature(index as usize)),
             Expr::Body(body) => self.value(body, frame, reached)?,
+            Expr::Action(..) | Expr::Float(..) => unreachable!("behaviours have their own pool"),
             Expr::Resize(value) => {
                 let (value, fails) = self.value(value, frame, reached)?;
                 (resized(&value, width, true), fails)

@@ -59,6 +59,7 @@ impl<'a> NodePool<'a> {
                 let feature = self.model.features.features.get_index(index as usize);
                 return json!({ "op": "feature", "name": feature.map(|it| it.0) });
             }
+            Expr::Action(..) | Expr::Float(..) => unreachable!("behaviours have their own pool"),
             Expr::If(test, then, otherwise) => (json!("if"), vec![test, then, otherwise]),
             Expr::Call(body, ref arguments) => (json!("call"), [&[body], &arguments[..]].concat()),
             Expr::Body(value) | Expr::Resize(value) => (json!("body"), vec![value]),

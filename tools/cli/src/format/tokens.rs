@@ -28,7 +28,7 @@ pub fn split(text: &str) -> Vec<Vec<Token<'_>>> {
     let wholes = syntax::outline(text).filter_map(|(rule, range)| match rule {
         Rule::string | Rule::template => Some((Kind::Text, range)),
         Rule::positions | Rule::drawing => Some((Kind::Other, range)),
-        Rule::infix => Some((Kind::Operator, range)),
+        Rule::infix | Rule::assign => Some((Kind::Operator, range)),
         _ => None,
     });
     let mut wholes = wholes.peekable();
