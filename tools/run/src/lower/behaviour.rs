@@ -1,0 +1,384 @@
+//! Works out one behaviour for known operands: unrolls its loops, takes the branches that the
+//! operands decide, and turns the others into choices of values and guards on effects.
+
+use isagen_runtime::tables::behaviour::{Action, BehaviourTables, FloatOp, Kind, Node};
+use isagen_runtime::tables::program::Op;
+use isagen_runtime::{Isa, Register};
+use smallvec::SmallVec;
+
+use super::bits::Bits;
+use super::graph::{self, Graph, Known, Value};
+use super::state::{Moment, PacketState};
+use super::{Address, Effect, EffectKind, Jump, Lowered, Reason};
+use crate::arithmetic::{Alu, Test};
+use crate::float;
+
+/// A scale past this makes every finite float overflow or vanish.
+const MAX_SCALE: i64 = 1 << 20;
+
+pub struct Evaluation<'a, 's> {
+    pub isa: &'a Isa<'a>,
+    pub tables: &'a BehaviourTables<'a>,
+    pub lowered: &'a mut Lowered,
+    pub state: &'a mut PacketState<'s>,
+    /// The instruction's position in its packet.
+    pub member: usize,
+    pub operands: &'a [i64],
+    /// The packet's address.
+    pub address: u64,
+    /// 1 if the state leads to the current node, else 0.
+    pub path: Value,
+    pub locals: Vec<Bits>,
+    /// The exceptions of the float operations so far.
+    pub raised: Value,
+}
+
+impl Evaluation<'_, '_> {
+    fn graph(&mut self) -> &mut Graph {
+        &mut self.lowered.graph
+    }
+
+    /// The value of the node at `position`; an empty one for a statement.
+    pub fn value(&mut self, position: u32) -> Bits {
+        let node = self.tables.node(position);
+        match node.kind {
+            Kind::Constant => {
+                let number = i64::from(node.argument(1)) << 32 | i64::from(node.argument(0));
+                match node.width {
+                    ..=64 => Bits::narrow(number.into(), node.width),
+                    _ => self.graph().constant(number, node.width),
+                }
+            }
+            Kind::Operand => Bits::integer(self.operands[node.argument(0) as usize]),
+            Kind::Feature => Bits::integer(i64::from(
+                self.isa
+                    .cpu()
+                    .features()
+                    .contains(node.argument(0) as usize),
+            )),
+            Kind::Resize => {
+                let value = self.argument(node, 0);
+                self.graph().resize(&value, node.width, true)
+            }
+            Kind::If => self.conditional(node),
+            Kind::Binary(op) => {
+                let a = self.argument(node, 0);
+                let is_unary = matches!(op, Op::LeadingZeros | Op::TrailingZeros | Op::CountOnes);
+                let b = if is_unary {
+                    Bits::default()
+                } else {
+                    self.argument(node, 1)
+                };
+                if matches!(op, Op::Divide | Op::Remainder) {
+                    self.check_divisor(&b);
+                }
+                self.graph().binary(op, &a, &b)
+            }
+            Kind::Action(action) => self.action(action, node),
+            Kind::Float(op) => self.float(op, node),
+        }
+    }
+
+    fn argument(&mut self, node: Node<'_>, index: usize) -> Bits {
+        self.value(node.argument(index))
+    }
+
+    /// An argument that the generator has made sure does not depend on the state.
+    fn number(&mut self, node: Node<'_>, index: usize) -> i64 {
+        self.argument(node, index)
+            .low()
+            .constant()
+            .expect("operands and loop counters decide it")
+    }
+
+    fn conditional(&mut self, node: Node<'_>) -> Bits {
+        let test = self.argument(node, 0).low();
+        let test = self.graph().truth(test);
+        if let Value::Constant(holds) = test {
+            return self.argument(node, if holds != 0 { 1 } else { 2 });
+        }
+        let (outer, opposite) = (self.path, self.graph().not(test));
+        let [then, otherwise] = [(1, test), (2, opposite)].map(|(index, holds)| {
+            self.path = self.graph().both(outer, holds);
+            self.argument(node, index)
+        });
+        self.path = outer;
+        self.graph().select_bits(test, &then, &otherwise)
+    }
+
+    fn action(&mut self, action: Action, node: Node<'_>) -> Bits {
+        match action {
+            Action::Read => self.read(node, Moment::Before),
+            Action::ReadSoFar | Action::ReadNew => self.read(node, Moment::SoFar),
+            Action::Pc => Bits::integer(self.address as i64),
+            Action::NextPc => {
+                let next = self.address.wrapping_add(self.lowered.size as u64);
+                Bits::integer(self.isa.cpu().wrap_address(next) as i64)
+            }
+            Action::Local => self.local(node).clone(),
+            Action::Extract => {
+                let (value, offset) = (self.argument(node, 0), self.argument(node, 1).low());
+                self.graph().extract(&value, offset, node.width, false)
+            }
+            Action::Sequence => node
+                .arguments()
+                .fold(Bits::default(), |_, step| self.value(step)),
+            Action::Load => {
+                let start = self.argument(node, 0).low();
+                self.load(start, node.width)
+            }
+            Action::Outside => {
+                let name = self.number(node, 0) as u32;
+                let values = node
+                    .arguments()
+                    .skip(1)
+                    .map(|it| self.value(it).low())
+                    .collect();
+                Bits::integer(self.effect_with_result(EffectKind::Outside(name, values), 64))
+            }
+            Action::LessUnsigned => {
+                let (a, b) = (self.argument(node, 0), self.argument(node, 1));
+                Bits::integer(self.graph().compare_bits(Test::Below, &a, &b))
+            }
+            Action::DivideUnsigned | Action::RemainderUnsigned => {
+                let (a, b) = (self.argument(node, 0), self.argument(node, 1));
+                self.check_divisor(&b);
+                let alu = if action == Action::DivideUnsigned {
+                    Alu::DivideUnsigned
+                } else {
+                    Alu::RemainderUnsigned
+                };
+                self.graph().unsigned(alu, &a, &b)
+            }
+            Action::Reverse => {
+                let value = self.argument(node, 0);
+                self.graph().reversed(Alu::ReverseBits, &value)
+            }
+            Action::Raised => Bits::integer(self.raised),
+            _ => {
+                self.statement(action, node);
+                Bits::default()
+            }
+        }
+    }
+
+    fn statement(&mut self, action: Action, node: Node<'_>) {
+        match action {
+            Action::Define => *self.local(node) = self.argument(node, 1),
+            Action::Assign => {
+                let value = self.argument(node, 1);
+                self.assign(self.tables.node(node.argument(0)), value, self.path);
+            }
+            Action::Forward => {
+                let (register, value) = (
+                    self.register(self.tables.node(node.argument(0))),
+                    self.argument(node, 1),
+                );
+                self.state
+                    .forward(&mut self.lowered.graph, register, &value, self.path);
+            }
+            Action::For => {
+                for round in self.number(node, 1)..=self.number(node, 2) {
+                    *self.local(node) = Bits::integer(round);
+                    self.argument(node, 3);
+                }
+            }
+            Action::Store => {
+                let (start, value) = (self.argument(node, 0).low(), self.argument(node, 1));
+                self.store(start, &value);
+            }
+            Action::Jump | Action::Call | Action::Return => {
+                let target = self.argument(node, 0).low();
+                if self.path != Value::ZERO {
+                    self.lowered.jumps.push(Jump {
+                        member: self.member,
+                        guard: self.path,
+                        target,
+                    });
+                }
+            }
+            Action::SystemCall => self.effect(EffectKind::SystemCall, self.path, None),
+            Action::Fault => {
+                let reason = Reason::Stated(self.number(node, 0) as u32);
+                self.effect(EffectKind::Fault(reason), self.path, None);
+            }
+            _ => unreachable!("every other action has a value"),
+        }
+    }
+
+    /// The variable whose number is the first argument of `node`.
+    fn local(&mut self, node: Node<'_>) -> &mut Bits {
+        let number = self.number(node, 0) as usize;
+        if self.locals.len() <= number {
+            self.locals.resize_with(number + 1, Bits::default);
+        }
+        &mut self.locals[number]
+    }
+
+    fn register(&mut self, read: Node<'_>) -> Register {
+        Register(self.number(read, 0) as u16)
+    }
+
+    fn read(&mut self, node: Node<'_>, moment: Moment) -> Bits {
+        let register = self.register(node);
+        let contents = self.state.read(&mut self.lowered.graph, register, moment);
+        match contents.width == node.width {
+            true => contents,
+            false => self.graph().resize(&contents, node.width, false),
+        }
+    }
+
+    /// Gives `place` the `value` where `guard` holds.
+    fn assign(&mut self, place: Node<'_>, value: Bits, guard: Value) {
+        match place.kind {
+            Kind::Action(Action::Read) => {
+                let register = self.register(place);
+                self.state
+                    .write(&mut self.lowered.graph, register, &value, guard);
+            }
+            Kind::Action(Action::Local) => {
+                let old = std::mem::take(self.local(place));
+                *self.local(place) = self.graph().select_bits(guard, &value, &old);
+            }
+            _ => {
+                let (outer, offset) = (
+                    self.tables.node(place.argument(0)),
+                    self.argument(place, 1).low(),
+                );
+                let whole = self.underneath(outer);
+                let whole = self.graph().insert(&whole, offset, &value);
+                self.assign(outer, whole, guard);
+            }
+        }
+    }
+
+    /// What `place` holds, for a write of some of its bits.
+    fn underneath(&mut self, place: Node<'_>) -> Bits {
+        match place.kind {
+            Kind::Action(Action::Read) => self.read(place, Moment::Underneath),
+            Kind::Action(Action::Local) => self.local(place).clone(),
+            _ => {
+                let (whole, offset) = (
+                    self.underneath(self.tables.node(place.argument(0))),
+                    self.argument(place, 1).low(),
+                );
+                self.graph().extract(&whole, offset, place.width, false)
+            }
+        }
+    }
+
+    fn effect(&mut self, kind: EffectKind, guard: Value, result: Option<Value>) {
+        if guard != Value::ZERO {
+            self.lowered.effects.push(Effect {
+                member: self.member,
+                guard,
+                kind,
+                result,
+            });
+        }
+    }
+
+    /// Adds an effect on the current path, and gives its result of `bits` bits.
+    fn effect_with_result(&mut self, kind: EffectKind, bits: u32) -> Value {
+        if self.path == Value::ZERO {
+            return Value::ZERO;
+        }
+        let number = self.lowered.effects.len() as u32;
+        let result = self
+            .graph()
+            .add(graph::Node::Effect(number), Known::signed(bits));
+        self.effect(kind, self.path, Some(result));
+        result
+    }
+
+    /// Faults on the current path where `fails` holds.
+    fn check(&mut self, fails: Value, reason: Reason) {
+        let guard = self.lowered.graph.both(self.path, fails);
+        self.effect(EffectKind::Fault(reason), guard, None);
+    }
+
+    fn check_divisor(&mut self, divisor: &Bits) {
+        let is_zero = self.graph().compare(Test::Equal, divisor.low(), 0);
+        self.check(is_zero, Reason::DivisionByZero);
+    }
+
+    /// The accesses that make up one of `width` bits at `start`, each with its offset in bits.
+    fn accesses(&mut self, start: Value, width: u16) -> SmallVec<[(i64, Address); 1]> {
+        let aligned = self.tables.aligned && matches!(width, 16 | 32 | 64);
+        let mut done = 0;
+        let parts = std::iter::from_fn(|| {
+            let bytes = 1 << (width / 8 - done).checked_ilog2()?.min(3);
+            let start = self.lowered.graph.alu(Alu::Add, start, i64::from(done));
+            done += u16::from(bytes);
+            Some((
+                i64::from(done - u16::from(bytes)) * 8,
+                Address {
+                    start,
+                    bytes,
+                    aligned,
+                },
+            ))
+        });
+        parts.collect()
+    }
+
+    /// `bits` as a little-endian access would move them, or the other way round.
+    fn in_byte_order(&mut self, bits: Bits) -> Bits {
+        match self.isa.forms().big_endian && bits.width > 8 {
+            true => self.graph().reversed(Alu::SwapBytes, &bits),
+            false => bits,
+        }
+    }
+
+    fn load(&mut self, start: Value, width: u16) -> Bits {
+        let parts = self.accesses(start, width).into_iter().map(|(_, address)| {
+            let width = u16::from(address.bytes) * 8;
+            Bits::narrow(
+                self.effect_with_result(EffectKind::Load(address), width.into()),
+                width,
+            )
+        });
+        let parts = SmallVec::<[Bits; 1]>::from_iter(parts);
+        let whole = self.graph().concatenate(&parts);
+        self.in_byte_order(whole)
+    }
+
+    fn store(&mut self, start: Value, value: &Bits) {
+        let value = self.in_byte_order(value.clone());
+        for (offset, address) in self.accesses(start, value.width) {
+            let (width, graph) = (u16::from(address.bytes) * 8, self.graph());
+            let part = graph.extract(&value, offset.into(), width, true).low();
+            let part = graph.low(part, width);
+            self.effect(EffectKind::Store(address, part), self.path, None);
+        }
+    }
+
+    fn float(&mut self, op: FloatOp, node: Node<'_>) -> Bits {
+        let mut given = Vec::from_iter(node.arguments().map(|it| self.value(it)));
+        let mut control = given.pop().unwrap_or_default().low();
+        let is_unknown = self.graph().compare(Test::NotBelow, control, float::MODES);
+        self.check(is_unknown, Reason::RoundingMode);
+        let graph = &mut self.lowered.graph;
+        if let Some(scale) = given.get(3) {
+            let steps = [
+                (Alu::Min, MAX_SCALE),
+                (Alu::Max, -MAX_SCALE),
+                (Alu::ShiftLeft, 8),
+            ];
+            let scale = steps
+                .into_iter()
+                .fold(scale.low(), |it, (alu, number)| graph.alu(alu, it, number));
+            control = graph.alu(Alu::Or, control, scale);
+        }
+        let [a, b, c] = [0, 1, 2].map(|index| given.get(index).map_or(Value::ZERO, Bits::low));
+        let operation = float::Operation {
+            op,
+            from: given[0].width as u8,
+            to: node.width as u8,
+        };
+        let (result, exceptions) = graph.float(operation, [a, b, c, control]);
+        let exceptions = graph.select(self.path, exceptions, Value::ZERO);
+        self.raised = graph.alu(Alu::Or, self.raised, exceptions);
+        Bits::narrow(result, node.width)
+    }
+}

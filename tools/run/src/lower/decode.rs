@@ -1,0 +1,117 @@
+//! Decodes a packet, and finds the behaviour of each of its instructions.
+
+use isagen_runtime::packet::DecodedPacket;
+use isagen_runtime::tables::behaviour::Phase;
+use isagen_runtime::tables::form::{ClassKind, Role};
+use isagen_runtime::tables::rewrite::MAX_DEPTH;
+use isagen_runtime::{Context, Inst, Isa, NoSymbols};
+use smallvec::SmallVec;
+
+use crate::stop::Stop;
+
+/// The most bytes in a packet.
+pub const MAX_PACKET: u64 = 64;
+
+/// One behaviour to work out, with the values of its operands.
+pub struct Member {
+    pub root: u32,
+    pub phase: Phase,
+    pub operands: SmallVec<[i64; 6]>,
+}
+
+#[derive(Default)]
+pub struct Packet {
+    pub members: SmallVec<[Member; 4]>,
+    /// Whether each member sees the writes of those before it, as in what a lone instruction `means`.
+    pub in_sequence: bool,
+    pub size: usize,
+    pub count: u16,
+}
+
+pub fn packet(isa: &Isa<'_>, bytes: &[u8], address: u64) -> Result<Packet, Stop> {
+    let mut packet = Packet {
+        in_sequence: !isa.target().packet_tables().exist(),
+        ..Packet::default()
+    };
+    if bytes.is_empty() {
+        return Err(Stop::NotExecutable);
+    } else if packet.in_sequence {
+        let decoded = isa
+            .decode_word(bytes, &Context::at(address))
+            .ok_or(Stop::Unknown)?;
+        (packet.size, packet.count) = (decoded.len.into(), 1);
+        packet.add(isa, &isa.bind(decoded).to_inst(), 0)?;
+        return Ok(packet);
+    }
+    let mut decoded = DecodedPacket::default();
+    if !isa.decode_packet(bytes, address, &mut decoded) {
+        return Err(Stop::Unknown);
+    }
+    packet.size = decoded.size();
+    for inst in decoded
+        .insts()
+        .iter()
+        .filter(|it| isa.forms().form(it.form).role != Role::Prefix)
+    {
+        packet.count += 1;
+        packet.add(isa, &isa.bind(*inst).to_inst(), 0)?;
+    }
+    let mut suffixes = decoded.suffixes().0;
+    for &(set, root) in isa.target().behaviour_tables().suffixes {
+        if set != 0 && suffixes & set == set {
+            suffixes &= !set;
+            packet.members.push(Member {
+                root,
+                phase: Phase::Late,
+                operands: SmallVec::new(),
+            });
+        }
+    }
+    Ok(packet)
+}
+
+impl Packet {
+    /// Adds the behaviour of `inst`, or else those of what it means.
+    fn add(&mut self, isa: &Isa<'_>, inst: &Inst, depth: u32) -> Result<(), Stop> {
+        if let Some((root, phase)) = isa.target().behaviour_tables().of(inst.form) {
+            self.members.push(Member {
+                root,
+                phase,
+                operands: inst.values().into(),
+            });
+            return Ok(());
+        }
+        let mut meant = SmallVec::<[Inst; 2]>::new();
+        let expands = isa
+            .meaning(inst, &mut NoSymbols, &mut |it| meant.push(*it))
+            .is_ok();
+        // What a branch means when it is out of range counts its targets from other addresses.
+        let is_relative = |inst: &Inst| {
+            isa.forms()
+                .fields(inst.form)
+                .any(|it| it.kind == ClassKind::Relative)
+        };
+        let is_far_branch = self.in_sequence && meant.len() > 1 && meant.iter().any(is_relative);
+        if !expands || is_far_branch || depth == MAX_DEPTH {
+            return Err(Stop::NoBehaviour(
+                isa.info().form_name(inst.form).to_owned(),
+            ));
+        }
+        meant.iter().try_for_each(|it| self.add(isa, it, depth + 1))
+    }
+}
+
+/// The text of the packet that `bytes`, which lie at `address`, start with.
+pub fn print(isa: &Isa<'_>, bytes: &[u8], address: u64) -> Option<String> {
+    if !isa.target().packet_tables().exist() {
+        return Some(
+            isa.bind(isa.decode_word(bytes, &Context::at(address))?)
+                .to_string(),
+        );
+    }
+    let (mut decoded, mut text) = (DecodedPacket::default(), Vec::new());
+    isa.decode_packet(bytes, address, &mut decoded).then(|| {
+        isa.print_packet(&decoded, &mut text);
+        String::from_utf8_lossy(&text).into_owned()
+    })
+}

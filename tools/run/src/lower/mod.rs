@@ -1,0 +1,125 @@
+//! From the bytes of a packet to what it does, with its operands and its CPU worked in.
+//!
+//! A target without packets has one instruction in each.
+
+mod behaviour;
+mod bits;
+mod decode;
+pub mod graph;
+mod simplify;
+mod state;
+
+use isagen_runtime::Isa;
+
+use crate::registers::Layout;
+use crate::stop::Stop;
+use behaviour::Evaluation;
+pub use decode::{MAX_PACKET, print};
+use graph::{Graph, Value};
+use state::PacketState;
+
+/// What one packet does: its effects in order, then its writes all at once, then its jumps.
+#[derive(Default)]
+pub struct Lowered {
+    pub graph: Graph,
+    pub effects: Vec<Effect>,
+    /// Each slot that changes, and its new value.
+    pub writes: Vec<(u16, Value)>,
+    /// The first of these whose guard holds is taken.
+    pub jumps: Vec<Jump>,
+    /// The packet's bytes.
+    pub size: usize,
+    /// Its instructions, not counting prefixes.
+    pub count: u16,
+}
+
+/// Something that can stop the run or that the outside sees.
+pub struct Effect {
+    /// Which instruction of the packet it belongs to. Effects happen in that order.
+    pub member: usize,
+    /// 1 if it happens, else 0.
+    pub guard: Value,
+    pub kind: EffectKind,
+    /// The node that stands for what it gives.
+    pub result: Option<Value>,
+}
+
+pub enum EffectKind {
+    Load(Address),
+    Store(Address, Value),
+    Fault(Reason),
+    /// The number of the name's string, and the values.
+    Outside(u32, Vec<Value>),
+    SystemCall,
+}
+
+/// Where 1, 2, 4 or 8 bytes of memory are.
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub start: Value,
+    pub bytes: u8,
+    /// Whether `start` has to be a multiple of `bytes`.
+    pub aligned: bool,
+}
+
+/// Why an instruction faults.
+#[derive(Clone, Copy)]
+pub enum Reason {
+    DivisionByZero,
+    RoundingMode,
+    /// The description's string with this number.
+    Stated(u32),
+}
+
+pub struct Jump {
+    pub member: usize,
+    pub guard: Value,
+    pub target: Value,
+}
+
+impl Lowered {
+    /// Becomes the packet that `bytes`, which lie at `address`, start with.
+    pub fn read(
+        &mut self,
+        isa: &Isa<'_>,
+        layout: &Layout,
+        bytes: &[u8],
+        address: u64,
+    ) -> Result<(), Stop> {
+        let packet = decode::packet(isa, bytes, address)?;
+        self.graph.clear();
+        self.effects.clear();
+        self.jumps.clear();
+        (self.size, self.count) = (packet.size, packet.count);
+
+        let mut state = PacketState::new(layout, isa.target().behaviour_tables().anded);
+        let mut members = Vec::from_iter(packet.members.iter().enumerate());
+        if !packet.in_sequence {
+            members.sort_by_key(|(_, member)| member.phase);
+        }
+        for (position, member) in members {
+            // In a sequence, nothing happens after a jump.
+            let skipped = self.jumps.iter().filter(|_| packet.in_sequence);
+            let skipped = skipped.fold(Value::ZERO, |any, it| {
+                self.graph.alu(crate::arithmetic::Alu::Or, any, it.guard)
+            });
+            let mut evaluation = Evaluation {
+                path: self.graph.not(skipped),
+                isa,
+                tables: isa.target().behaviour_tables(),
+                lowered: self,
+                state: &mut state,
+                member: position,
+                operands: &member.operands,
+                address,
+                locals: Vec::new(),
+                raised: Value::ZERO,
+            };
+            evaluation.value(member.root);
+            state.end_instruction(&mut self.graph, packet.in_sequence);
+        }
+        state.finish(&self.graph, &mut self.writes);
+        self.jumps.sort_by_key(|it| it.member);
+        Ok(())
+    }
+}
