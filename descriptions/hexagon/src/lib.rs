@@ -28,4 +28,5 @@ pub use rules::{Rules, Undeclared};
 /// The tables of `hexagon.isa`.
 #[derive(isagen_derive::InstrTable)]
 #[isa(path = "hexagon.isa", select)]
+#[cfg_attr(feature = "run", isa(run))]
 pub struct Hexagon;

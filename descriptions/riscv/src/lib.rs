@@ -15,4 +15,5 @@
 /// RV32 and RV64, with the G, C and B extensions and the privileged instructions.
 #[derive(Clone, Copy, Debug, isagen_derive::InstrTable)]
 #[isa(path = "riscv.isa", select)]
+#[cfg_attr(feature = "run", isa(run))]
 pub struct Riscv;

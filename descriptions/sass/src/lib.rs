@@ -29,6 +29,7 @@ pub use roles::check_roles;
 /// NVIDIA's machine code.
 #[derive(isagen_derive::InstrTable)]
 #[isa(path = "sass.isa", select)]
+#[cfg_attr(feature = "run", isa(run))]
 pub struct Sass;
 
 /// The bytes in an instruction.
