@@ -56,7 +56,7 @@ pub fn packet(isa: &Isa<'_>, bytes: &[u8], address: u64) -> Result<Packet, Stop>
         packet.count += 1;
         packet.add(isa, &isa.bind(*inst).to_inst(), 0)?;
     }
-    let mut suffixes = decoded.suffixes().0;
+    let mut suffixes = decoded.suffixes();
     for &(set, root) in isa.target().behaviour_tables().suffixes {
         if set != 0 && suffixes & set == set {
             suffixes &= !set;
