@@ -51,12 +51,9 @@ pub struct Change {
 impl<'t> Emulator<'t> {
     /// A processor of `isa` with this memory.
     pub fn new(isa: Isa<'t>, memory: Memory) -> Result<Self, SetupError> {
-        if isa.target().behaviour_tables().forms.is_empty() {
-            return Err(SetupError::NoBehaviours);
-        }
         let slots = vec![0; SLOTS].try_into().expect("it has that length");
         Ok(Self {
-            layout: Layout::new(isa.info())?,
+            layout: Layout::new(&isa)?,
             isa,
             slots,
             memory,

@@ -3,7 +3,7 @@
 //! Each register with no parts takes one slot for every 64 bits, low first. Its last slot is
 //! extended with its top bit, as every value in the emulator is.
 
-use isagen_runtime::{InfoTables, Register};
+use isagen_runtime::{Isa, Register};
 
 use crate::stop::SetupError;
 
@@ -28,7 +28,12 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(info: &InfoTables<'_>) -> Result<Self, SetupError> {
+    /// The layout for `isa`, if it can be emulated.
+    pub fn new(isa: &Isa<'_>) -> Result<Self, SetupError> {
+        if isa.target().behaviour_tables().forms.is_empty() {
+            return Err(SetupError::NoBehaviours);
+        }
+        let info = isa.info();
         let all = || (0..=u16::MAX).map(Register).zip(info.registers);
         let (mut pieces, mut owners) = (vec![Vec::new(); info.registers.len()], Vec::new());
         for (register, row) in all().filter(|(it, _)| info.units(*it).eq([*it])) {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::bits::Bits;
 use super::graph::{self, Graph, Known, Value};
 use super::state::{Moment, PacketState};
-use super::{Address, Effect, EffectKind, Jump, Lowered, Reason};
+use super::{Address, Effect, EffectKind, Jump, Lowered, Note, Reason};
 use crate::arithmetic::{Alu, Test};
 use crate::float;
 
@@ -109,7 +109,12 @@ impl Evaluation<'_, '_> {
     fn action(&mut self, action: Action, node: Node<'_>) -> Bits {
         match action {
             Action::Read => self.read(node, Moment::Before),
-            Action::ReadSoFar | Action::ReadNew => self.read(node, Moment::SoFar),
+            Action::ReadSoFar => self.read(node, Moment::SoFar),
+            Action::ReadNew => {
+                let register = self.register(node);
+                self.note(Note::NewRead(register));
+                self.read(node, Moment::SoFar)
+            }
             Action::Pc => Bits::integer(self.address as i64),
             Action::NextPc => {
                 let next = self.address.wrapping_add(self.lowered.size as u64);
@@ -125,6 +130,7 @@ impl Evaluation<'_, '_> {
                 .fold(Bits::default(), |_, step| self.value(step)),
             Action::Load => {
                 let start = self.argument(node, 0).low();
+                self.note(Note::Access(false, node.width, start));
                 self.load(start, node.width)
             }
             Action::Outside => {
@@ -185,10 +191,12 @@ impl Evaluation<'_, '_> {
             }
             Action::Store => {
                 let (start, value) = (self.argument(node, 0).low(), self.argument(node, 1));
+                self.note(Note::Access(true, value.width, start));
                 self.store(start, &value);
             }
             Action::Jump | Action::Call | Action::Return => {
                 let target = self.argument(node, 0).low();
+                self.note(Note::Transfer(action, target));
                 if self.path != Value::ZERO {
                     self.lowered.jumps.push(Jump {
                         member: self.member,
@@ -233,6 +241,7 @@ impl Evaluation<'_, '_> {
         match place.kind {
             Kind::Action(Action::Read) => {
                 let register = self.register(place);
+                self.note(Note::Write(register));
                 self.state
                     .write(&mut self.lowered.graph, register, &value, guard);
             }
@@ -264,6 +273,14 @@ impl Evaluation<'_, '_> {
                 );
                 self.graph().extract(&whole, offset, place.width, false)
             }
+        }
+    }
+
+    fn note(&mut self, note: Note) {
+        if let Some(notes) = &mut self.lowered.notes
+            && self.path != Value::ZERO
+        {
+            notes.push((note, self.path));
         }
     }
 

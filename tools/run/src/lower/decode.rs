@@ -14,6 +14,8 @@ pub const MAX_PACKET: u64 = 64;
 
 /// One behaviour to work out, with the values of its operands.
 pub struct Member {
+    /// The position among the packet's instructions of the one that it belongs to; `None` for a suffix.
+    pub instruction: Option<usize>,
     pub root: u32,
     pub phase: Phase,
     pub operands: SmallVec<[i64; 6]>,
@@ -24,6 +26,7 @@ pub struct Packet {
     pub members: SmallVec<[Member; 4]>,
     /// Whether each member sees the writes of those before it, as in what a lone instruction `means`.
     pub in_sequence: bool,
+    pub address: u64,
     pub size: usize,
     pub count: u16,
 }
@@ -31,6 +34,7 @@ pub struct Packet {
 pub fn packet(isa: &Isa<'_>, bytes: &[u8], address: u64) -> Result<Packet, Stop> {
     let mut packet = Packet {
         in_sequence: !isa.target().packet_tables().exist(),
+        address,
         ..Packet::default()
     };
     if bytes.is_empty() {
@@ -61,6 +65,7 @@ pub fn packet(isa: &Isa<'_>, bytes: &[u8], address: u64) -> Result<Packet, Stop>
         if set != 0 && suffixes & set == set {
             suffixes &= !set;
             packet.members.push(Member {
+                instruction: None,
                 root,
                 phase: Phase::Late,
                 operands: SmallVec::new(),
@@ -75,6 +80,7 @@ impl Packet {
     fn add(&mut self, isa: &Isa<'_>, inst: &Inst, depth: u32) -> Result<(), Stop> {
         if let Some((root, phase)) = isa.target().behaviour_tables().of(inst.form) {
             self.members.push(Member {
+                instruction: Some(usize::from(self.count) - 1),
                 root,
                 phase,
                 operands: inst.values().into(),

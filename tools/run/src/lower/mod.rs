@@ -4,17 +4,21 @@
 
 mod behaviour;
 mod bits;
-mod decode;
+pub mod decode;
 pub mod graph;
 mod simplify;
 mod state;
 
-use isagen_runtime::Isa;
+use isagen_runtime::tables::behaviour::Action;
+use isagen_runtime::{Isa, Register};
+use smallvec::SmallVec;
 
+use crate::arithmetic::Alu;
 use crate::registers::Layout;
 use crate::stop::Stop;
 use behaviour::Evaluation;
 pub use decode::{MAX_PACKET, print};
+use decode::{Member, Packet};
 use graph::{Graph, Value};
 use state::PacketState;
 
@@ -31,6 +35,8 @@ pub struct Lowered {
     pub size: usize,
     /// Its instructions, not counting prefixes.
     pub count: u16,
+    /// If this is a list, each note is added to it with the condition under which it holds.
+    pub notes: Option<Vec<(Note, Value)>>,
 }
 
 /// Something that can stop the run or that the outside sees.
@@ -77,6 +83,16 @@ pub struct Jump {
     pub target: Value,
 }
 
+/// Something that a behaviour says, whole as it was written. Only analysis asks for these.
+pub enum Note {
+    /// A load or, with `true`, a store of this many bits at this address.
+    Access(bool, u16, Value),
+    Write(Register),
+    NewRead(Register),
+    /// A `Jump`, `Call` or `Return`, and its target.
+    Transfer(Action, Value),
+}
+
 impl Lowered {
     /// Becomes the packet that `bytes`, which lie at `address`, start with.
     pub fn read(
@@ -87,13 +103,25 @@ impl Lowered {
         address: u64,
     ) -> Result<(), Stop> {
         let packet = decode::packet(isa, bytes, address)?;
+        self.evaluate(isa, layout, &packet, packet.members.iter());
+        Ok(())
+    }
+
+    /// Becomes what `members` of `packet` do, were they alone in it.
+    pub fn evaluate<'m>(
+        &mut self,
+        isa: &Isa<'_>,
+        layout: &Layout,
+        packet: &Packet,
+        members: impl Iterator<Item = &'m Member>,
+    ) {
         self.graph.clear();
         self.effects.clear();
         self.jumps.clear();
         (self.size, self.count) = (packet.size, packet.count);
 
         let mut state = PacketState::new(layout, isa.target().behaviour_tables().anded);
-        let mut members = Vec::from_iter(packet.members.iter().enumerate());
+        let mut members = SmallVec::<[_; 4]>::from_iter(members.enumerate());
         if !packet.in_sequence {
             members.sort_by_key(|(_, member)| member.phase);
         }
@@ -101,7 +129,7 @@ impl Lowered {
             // In a sequence, nothing happens after a jump.
             let skipped = self.jumps.iter().filter(|_| packet.in_sequence);
             let skipped = skipped.fold(Value::ZERO, |any, it| {
-                self.graph.alu(crate::arithmetic::Alu::Or, any, it.guard)
+                self.graph.alu(Alu::Or, any, it.guard)
             });
             let mut evaluation = Evaluation {
                 path: self.graph.not(skipped),
@@ -111,7 +139,7 @@ impl Lowered {
                 state: &mut state,
                 member: position,
                 operands: &member.operands,
-                address,
+                address: packet.address,
                 locals: Vec::new(),
                 raised: Value::ZERO,
             };
@@ -120,6 +148,5 @@ impl Lowered {
         }
         state.finish(&self.graph, &mut self.writes);
         self.jumps.sort_by_key(|it| it.member);
-        Ok(())
     }
 }

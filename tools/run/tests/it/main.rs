@@ -1,5 +1,6 @@
 //! Runs small descriptions, each written for one property of the emulator.
 
+mod analysis;
 mod arithmetic;
 mod control;
 mod memory;
