@@ -99,6 +99,9 @@ impl Lowering<'_> {
             );
             note_uses(&mut uses, scope, self.report.errors() != errors);
         }
+        if self.report.errors() == 0 {
+            self.meant_facts(&scopes);
+        }
         for (name, _) in uses
             .values()
             .filter(|(_, used)| !used && self.failed.is_empty())

@@ -279,6 +279,7 @@ impl<'t> Emulator<'t> {
             accesses,
             arguments: Vec::new(),
             calls_system: false,
+            executed: self.executed,
             stop: Stop::Limit,
         };
         let (exit, fuel) = execute(
@@ -311,6 +312,7 @@ struct CarefulBus<'a, 'h> {
     /// The values for the next `outside`.
     arguments: Vec<u64>,
     calls_system: bool,
+    executed: u64,
     stop: Stop,
 }
 
@@ -379,9 +381,11 @@ impl Bus for &mut CarefulBus<'_, '_> {
             (Code::Argument, _) => self.arguments.push(value as u64),
             (Code::SystemCall, _) => self.calls_system = true,
             (Code::Outside, _) => {
-                let result = self
-                    .host
-                    .outside(string(), &std::mem::take(&mut self.arguments));
+                let result = self.host.outside(
+                    string(),
+                    &std::mem::take(&mut self.arguments),
+                    self.executed,
+                );
                 return result
                     .map(|it| it as i64)
                     .or_else(|| self.decline(Stop::Outside(string().to_owned())));

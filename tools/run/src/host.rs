@@ -12,9 +12,9 @@ pub trait Host {
         Err(Stop::Host("nothing serves system calls here".to_owned()))
     }
 
-    /// Serves `outside("name", values...)`, and gives its result.
-    fn outside(&mut self, name: &str, values: &[u64]) -> Option<u64> {
-        let _ = (name, values);
+    /// Serves `outside("name", values...)`, and gives its result. So far, `executed` instructions have run.
+    fn outside(&mut self, name: &str, values: &[u64], executed: u64) -> Option<u64> {
+        let _ = (name, values, executed);
         None
     }
 

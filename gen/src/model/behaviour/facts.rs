@@ -31,7 +31,7 @@ pub struct Facts {
     pub partly_written: u32,
     /// The value of the attribute `memory`.
     pub memory: i64,
-    /// The value of the attribute `flow`, in the behaviours' pool. It may depend on operands.
+    /// The value of the attribute `flow`, in the pool of the tree. It may depend on operands.
     pub flow: ExprId,
     /// Whether it uses `outside` or `system_call`.
     pub reaches_outside: bool,
@@ -224,7 +224,8 @@ impl Walk<'_> {
 }
 
 impl RegisterSet {
-    fn add(&mut self, other: Self) {
+    /// Adds the registers of `other`.
+    pub fn add(&mut self, other: Self) {
         self.operands |= other.operands;
         self.implicit.extend(other.implicit);
         self.implicit.sort_unstable();

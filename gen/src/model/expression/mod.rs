@@ -422,6 +422,28 @@ impl Expressions {
         reads
     }
 
+    /// `id` with each operand replaced by the expression at its index in `values`.
+    pub fn with_operands(&mut self, id: ExprId, values: &[ExprId]) -> ExprId {
+        let expr = self[id].clone();
+        let mut replaced = |part| self.with_operands(part, values);
+        match expr {
+            Expr::Operand(index) => values[index as usize],
+            Expr::Binary(op, a, b) => {
+                let (a, b) = (replaced(a), replaced(b));
+                self.binary(op, a, b)
+            }
+            Expr::If(test, then, otherwise) => {
+                let [test, then, otherwise] = [test, then, otherwise].map(replaced);
+                self.choose(test, then, otherwise)
+            }
+            Expr::Body(_) => id,
+            other => {
+                let expr = other.map(replaced);
+                self.add(expr, self.width(id))
+            }
+        }
+    }
+
     /// A copy in this pool of `id`, which is in `from`.
     pub fn import(&mut self, from: &Self, id: ExprId) -> ExprId {
         self.copy(from, id, &mut FxHashMap::default())

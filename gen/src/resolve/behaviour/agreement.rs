@@ -13,6 +13,7 @@ const FOLLOWS: &str = "remove it, since it follows from `does`";
 
 impl Lowering<'_> {
     /// Holds the form `id` against the `facts` of its behaviour, which is written at `does`.
+    /// Their flow is in the model's own pool.
     pub(super) fn agree(&mut self, id: FormId, scope: &Frames<'_>, facts: &Facts, does: Place) {
         self.agree_on_operands(id, facts, does);
 
@@ -43,9 +44,7 @@ impl Lowering<'_> {
         }
 
         let model = &mut *self.model;
-        let flow = model
-            .expressions
-            .import(&model.behaviours.expressions, facts.flow);
+        let flow = facts.flow;
         let memory = model.expressions.number(facts.memory);
         for (name, attribute, derived) in [
             ("flow", AttributeId::FLOW, flow),

@@ -6,6 +6,7 @@
 
 mod actions;
 mod agreement;
+mod meant;
 mod statements;
 
 use std::sync::Arc;
@@ -100,9 +101,13 @@ impl Lowering<'_> {
         }
         let (place, label) = (form.place, format!("as part of `{}`", form.name));
         let known = self.report.len();
-        if let Some((behaviour, facts)) =
+        if let Some((behaviour, mut facts)) =
             self.behaviour(body, Site::new(scope, frame), &scope.operands)
         {
+            let model = &mut *self.model;
+            facts.flow = model
+                .expressions
+                .import(&model.behaviours.expressions, facts.flow);
             self.agree(id, scope, &facts, body.place);
             self.model.forms[id.index()].behaviour = Some(behaviour);
         }

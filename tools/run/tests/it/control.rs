@@ -106,7 +106,7 @@ fn a_stop_leaves_the_registers_as_they_were() {
 fn the_host_answers_and_a_step_shows_what_it_changed() {
     struct Doubler;
     impl Host for Doubler {
-        fn outside(&mut self, name: &str, values: &[u64]) -> Option<u64> {
+        fn outside(&mut self, name: &str, values: &[u64], _: u64) -> Option<u64> {
             (name == "in").then(|| values[0] * 100 + values[1])
         }
 
