@@ -5,6 +5,7 @@ mod asm;
 mod asm_listing;
 mod asm_repeats;
 mod backend;
+mod behaviours;
 mod derive;
 mod engines;
 mod expressions;
