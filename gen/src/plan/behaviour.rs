@@ -1,9 +1,10 @@
 //! Packs the behaviours for the emulator.
 
-use isagen_runtime::tables::behaviour::Kind;
+use isagen_runtime::tables::behaviour::{CounterRow, GdbRow, Kind, LinuxRow};
 use isagen_runtime::{Le32, Register, Span};
 
 use super::Description;
+use super::row::rows;
 use super::view::view;
 use crate::model::expression::{Expr, ExprId, Expressions};
 use crate::model::pool::Texts;
@@ -17,7 +18,17 @@ view!(behaviour::BehaviourTables {
     anded: Vec<Register>,
     aligned: bool,
     stack: Option<Register>,
+    linux: Option<LinuxRow>,
+    counters: Vec<CounterRow>,
+    gdb: Vec<GdbRow>,
+    gdb_registers: Vec<Option<Register>>,
 });
+
+rows! {
+    behaviour::LinuxRow { number, arguments, result, even_pairs, clear_cache, probe_features };
+    behaviour::CounterRow { needs, outside, with, is_time, shift };
+    behaviour::GdbRow { needs, feature, architecture, registers, bits, float };
+}
 
 /// Builds the view.
 pub fn build(Description { model, .. }: &Description) -> Data {
@@ -44,6 +55,10 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         anded: behaviours.anded.clone(),
         aligned: behaviours.aligned,
         stack: behaviours.stack,
+        linux: behaviours.linux,
+        counters: behaviours.counters.clone(),
+        gdb: behaviours.gdb.clone(),
+        gdb_registers: behaviours.gdb_registers.clone(),
     }
 }
 

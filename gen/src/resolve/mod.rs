@@ -43,6 +43,9 @@ const RECORDS: &[&str] = &[
     "kernels",
     "roles",
     "machine",
+    "linux",
+    "counter",
+    "gdb",
     "packet",
     "spelling",
 ];
@@ -134,6 +137,7 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
         crate::model::select::Rules::lower(&mut lowering, &definitions.selection);
     lowering.model.packets = lowering.packets();
     lowering.machine();
+    lowering.system_records();
     lowering.uncalled_functions();
     lowering.model.objects = crate::model::object::Objects::lower(&mut lowering);
     lowering.model.abi = lowering.abi();

@@ -5,6 +5,7 @@
 
 use super::pool::{Le32, Span};
 use super::program::Op;
+pub use super::system::{CounterRow, GdbRow, LinuxRow};
 use crate::id::{FormId, Register};
 
 /// The behaviours of a target's forms and packet suffixes.
@@ -27,6 +28,14 @@ pub struct BehaviourTables<'t> {
     pub aligned: bool,
     /// The stack pointer.
     pub stack: Option<Register>,
+    /// The `linux` record.
+    pub linux: Option<LinuxRow>,
+    /// The `counter` records.
+    pub counters: &'t [CounterRow],
+    /// The `gdb` records, those with `pc` first.
+    pub gdb: &'t [GdbRow],
+    /// The registers of the `gdb` records. `None` is `pc`.
+    pub gdb_registers: &'t [Option<Register>],
 }
 
 /// When an instruction is worked out, among those of its packet.
@@ -227,6 +236,10 @@ impl<'t> BehaviourTables<'t> {
         anded: &[],
         aligned: false,
         stack: None,
+        linux: None,
+        counters: &[],
+        gdb: &[],
+        gdb_registers: &[],
     };
 
     /// The root of the `does` of `form`, and when it is worked out.

@@ -20,5 +20,6 @@ pub mod print;
 pub mod program;
 pub mod rewrite;
 pub mod select;
+pub mod system;
 pub mod text;
 pub mod trie;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use isagen_runtime::Register;
 use isagen_runtime::tables::behaviour::Phase;
+use isagen_runtime::tables::system::{CounterRow, GdbRow, LinuxRow};
 
 use super::expression::{ExprId, Expressions};
 use crate::syntax::source::{Place, Sources};
@@ -20,7 +21,7 @@ pub struct Behaviours {
     pub expressions: Expressions,
     /// The functions that see the state, by name.
     pub functions: IndexMap<String, Arc<tree::Function>>,
-    /// The strings of `fault` and `outside`.
+    /// The strings of `fault` and `outside`, and of the `gdb` records.
     pub strings: IndexSet<String>,
     /// A set of a packet's suffixes, and what it does.
     pub suffixes: Vec<(u8, Behaviour)>,
@@ -30,6 +31,14 @@ pub struct Behaviours {
     pub aligned: bool,
     /// The stack pointer.
     pub stack: Option<Register>,
+    /// The `linux` record.
+    pub linux: Option<LinuxRow>,
+    /// The `counter` records.
+    pub counters: Vec<CounterRow>,
+    /// The `gdb` records, those with `pc` first.
+    pub gdb: Vec<GdbRow>,
+    /// The registers of the `gdb` records. `None` is `pc`.
+    pub gdb_registers: Vec<Option<Register>>,
 }
 
 /// The `does` of one form or suffix.

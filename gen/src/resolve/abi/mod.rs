@@ -90,7 +90,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn only_record(&mut self, kind: &str) -> Option<Record> {
+    pub(super) fn only_record(&mut self, kind: &str) -> Option<Record> {
         let records: Vec<_> = self.model.records(kind).cloned().collect();
         if let [first, second, ..] = &records[..] {
             self.report
@@ -207,7 +207,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn register_in(&mut self, datum: &Datum) -> Option<Register> {
+    pub(super) fn register_in(&mut self, datum: &Datum) -> Option<Register> {
         self.expr(datum).and_then(|expr| self.register(expr))
     }
 

@@ -8,6 +8,7 @@ mod actions;
 mod agreement;
 mod meant;
 mod statements;
+mod system;
 
 use std::sync::Arc;
 
