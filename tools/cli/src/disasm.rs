@@ -116,7 +116,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// Reads an ELF file, and finds its target unless one is `named`.
-fn identify(file: &[u8], named: Option<Loaded>) -> Result<(Image<'_>, Loaded)> {
+pub fn identify(file: &[u8], named: Option<Loaded>) -> Result<(Image<'_>, Loaded)> {
     let advised = |error: anyhow::Error| {
         let advice = BUILT_IN
             .iter()

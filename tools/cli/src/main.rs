@@ -19,6 +19,7 @@ mod layout;
 mod new;
 mod places;
 mod progress;
+mod run;
 mod samples;
 mod signals;
 mod staging;
@@ -39,6 +40,8 @@ enum Command {
     Disasm(disasm::Args),
     /// Compiles LLVM IR
     Compile(compile::Args),
+    /// Runs a static Linux executable, or raw code
+    Run(run::Args),
     /// Runs every check on a description, and its examples
     Check(check::Args),
     /// Writes a description's tables as readable Rust
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
         Command::Asm(args) => asm::run(args),
         Command::Disasm(args) => disasm::run(args),
         Command::Compile(args) => compile::run(args),
+        Command::Run(args) => return run::run(args).unwrap_or_else(|it| failure::report(&it)),
         Command::Check(args) => check::run(args),
         Command::Gen(args) => generate::run(args),
         Command::Fmt(args) => format::run(args),

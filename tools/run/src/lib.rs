@@ -33,11 +33,16 @@ mod arithmetic;
 mod code;
 mod emulator;
 mod float;
+#[cfg(feature = "gdb")]
+pub mod gdb;
 mod host;
+#[cfg(feature = "linux")]
+pub mod linux;
 mod lower;
 mod memory;
 mod registers;
 mod stop;
+pub mod view;
 
 pub use emulator::{Change, Emulator, Step};
 pub use host::{Access, Host, NoHost};
