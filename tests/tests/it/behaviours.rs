@@ -1,7 +1,7 @@
 //! `does`: the facts that follow from it, its text, and the mistakes in it that `check` finds.
 
 use isagen_gen::Description;
-use isagen_runtime::{Flow, Isa, Memory};
+use isagen_runtime::{AttributeId, Flow, Isa, Memory};
 
 const START: &str = "
 isa toy { word = 16, address_width = 16 }
@@ -113,6 +113,13 @@ fn reads_writes_memory_and_flow_follow_from_a_behaviour() {
         let found = facts(&one(&format!("does {does}")).unwrap(), "a r1, r2");
         assert_eq!(found, (reads.into(), writes.into(), memory, flow), "{does}");
     }
+}
+
+#[test]
+fn a_flow_that_no_operand_changes_is_a_constant() {
+    let toy = one("does if carry { if same(s, r2) { return(s) } else { pc = d } }").unwrap();
+    let flow = toy.model.forms[0].attributes[AttributeId::FLOW.index()];
+    assert_eq!(toy.model.expressions.literal(flow), Some(Flow::Branch as i64));
 }
 
 #[test]

@@ -116,6 +116,10 @@ impl Walk<'_> {
 
     /// What `flow` becomes where the state decides whether it happens.
     fn perhaps(&mut self, flow: ExprId) -> ExprId {
+        if let Expr::If(test, then, otherwise) = self.pool[flow] {
+            let [then, otherwise] = [then, otherwise].map(|it| self.perhaps(it));
+            return if then == otherwise { then } else { self.pool.choose(test, then, otherwise) };
+        }
         let changes = [
             (Flow::Jump, Flow::Branch),
             (Flow::Return, Flow::Branch),
