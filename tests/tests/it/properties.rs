@@ -9,9 +9,11 @@ use isagen_gen::sample::Sampler;
 use isagen_gen::{Description, Options};
 use isagen_hexagon::Hexagon;
 use isagen_riscv::Riscv;
-use isagen_runtime::tables::form::{Coding, Role};
+use isagen_runtime::tables::form::{ClassKind, Coding, Role};
 use isagen_runtime::tables::program::Op;
-use isagen_runtime::{Context, Inst, Isa, ModifierId, NoSymbols, Style, Symbols, Target, Value};
+use isagen_runtime::{
+    Context, EncodeError, Inst, Isa, ModifierId, NoSymbols, Style, Symbols, Target, Value,
+};
 use isagen_sass::Sass;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -63,6 +65,13 @@ impl Symbols for AnySymbol {
     }
 }
 
+/// The description that the derived tables of `isa` were made from.
+fn description_of(isa: &Isa) -> &'static Description {
+    let mut all = TARGETS.iter().map(|(description, _)| description);
+    all.find(|it| it.model.settings.name == isa.features().name)
+        .unwrap()
+}
+
 fn text(isa: &Isa, inst: &Inst, style: Style) -> String {
     let mut text = Vec::new();
     isa.print(inst, 0, style, &mut text);
@@ -112,10 +121,7 @@ fn random_operands_survive_printing_and_matching() {
             return;
         }
         // Another form has the line: one that wins over this one, or that spells a number out.
-        let own = TARGETS
-            .iter()
-            .find(|it| it.0.model.settings.name == isa.features().name);
-        let winners = &own.unwrap().0.lines.winners[inst.form.index()];
+        let winners = &description_of(isa).lines.winners[inst.form.index()];
         assert!(
             winners.contains(&matched.form) || matched.to_string() == line,
             "{name} came back as {}: {line}",
@@ -240,6 +246,7 @@ fn damaged_lines_match_or_get_an_error_within_the_line() {
         ),
         Cell::new(0),
     );
+    let encoded = Cell::new(0);
     let result = seeded(12_000).run(&damage, |(index, start, len, piece)| {
         let (isa, mut line) = (lines[index].0, lines[index].1.clone().into_bytes());
         let start = start.index(line.len() + 1);
@@ -253,8 +260,21 @@ fn damaged_lines_match_or_get_an_error_within_the_line() {
                 "{}: {again}",
                 line.escape_ascii()
             );
-            if let Ok(word) = isa.encode(&matched, &Context::at(0)) {
-                prop_assert!(isa.decode_word(&word, &Context::at(0)).is_some(), "{again}");
+            // What matches has a word that decodes, unless it is an alias, needs a prefix, or has
+            // an absolute target, whose reach depends on the instruction's address.
+            let model = &description_of(&isa).model;
+            let form = model.form(matched.form);
+            match isa.encode(&matched, &Context::at(0)) {
+                Ok(word) => {
+                    prop_assert!(isa.decode_word(&word, &Context::at(0)).is_some(), "{again}");
+                    encoded.set(encoded.get() + 1);
+                }
+                Err(EncodeError::Alias) => prop_assert!(form.encoding.is_none(), "{again}"),
+                Err(EncodeError::Operand(index, _)) => {
+                    let is_target = model.operand_class(form, index).kind == ClassKind::Address;
+                    prop_assert!(is_target || form.extended == Some(index), "{again}");
+                }
+                Err(error) => prop_assert_eq!(error, EncodeError::Prefix, "{}", again),
             }
         } else {
             let mismatch = isa.mismatch(space, &line, &mut NoSymbols);
@@ -265,7 +285,10 @@ fn damaged_lines_match_or_get_an_error_within_the_line() {
         Ok(())
     });
     result.unwrap();
-    assert!(refused.get() > 1000);
+    assert!(
+        refused.get() > 1000 && encoded.get() > 300,
+        "{refused:?} {encoded:?}"
+    );
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn a_mistake_in_a_rule_is_named_where_it_is() {
         ),
         (
             "select add(a, c: s5) => ADDI(a, c)",
-            "this can be -16, which `s4` does not take @ c",
+            "this can be 8, which `s4` does not take @ c",
         ),
         (
             "select sub(a, c: s4) => ADDI(a, -c)",
@@ -149,6 +149,18 @@ fn a_mistake_in_a_rule_is_named_where_it_is() {
         (
             "constants All = n for n in 0..99999",
             "a set of constants has 1 to 65536 members @ 0..99999",
+        ),
+        (
+            "class gated = unsigned 2 decode (value + mul) encode (value - mul)\n\
+             select add(a, c: gated) => ADDI(a, c)",
+            "`gated` is neither a home nor a class with a fixed list of numbers @ gated",
+        ),
+        (
+            "enum Up { one, two }\nenum Down { two, one }\n\
+             operand Way { up \"+{w: Up @0}\" { @1 = 0 }, down \"-{w: Down @0}\" { @1 = 1 } }\n\
+             inst TURN { syntax \"turn {out d: R @2..4}, {w: Way}\", @5..15 = 0x7ff }\n\
+             select neg(a) => TURN(one)",
+            "unknown name `one` @ one",
         ),
         ("profile medium", "unknown CPU or feature `medium` @ medium"),
     ];
