@@ -101,6 +101,7 @@ impl Description {
             sources,
             warnings: Report::default(),
             profiles,
+            emulated: false,
             words: found.words,
             lines: found.lines,
             fixed_bits: found.fixed_bits,

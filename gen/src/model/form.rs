@@ -64,6 +64,8 @@ pub struct Form {
     pub attributes: Vec<ExprId>,
     /// What the form `means`, in the order in which to try them.
     pub meanings: Vec<Meaning>,
+    /// The form's own `does`.
+    pub behaviour: Option<super::behaviour::Behaviour>,
     /// Whether listings show the form: an `inst` unless `unlisted`, an `alias` only if `listed`.
     pub listed: bool,
     /// The instructions, groups and alternatives that the form `beats`.

@@ -117,6 +117,11 @@ impl Resolver<'_> {
         for function in self.sorted("function", all, |it| &it.name) {
             let mut parameters = self.sorted("parameter", &function.parameters, |it| &it.name);
             self.at_most(MAX_PARAMETERS, "parameters", &mut parameters, |it| &it.name);
+            if function.sees_state {
+                let functions = &mut self.model.behaviours.functions;
+                functions.insert(function.name.text.clone(), Arc::new(function.clone()));
+                continue;
+            }
             let width = function.result.as_ref().and_then(|it| self.stated_bits(it));
             let body = self.model.expressions.declare(width.unwrap_or(INTEGER));
             let (name, definition) = (function.name.text.clone(), Arc::new(function.clone()));
@@ -162,6 +167,7 @@ impl Resolver<'_> {
                 Piece::Again(name) => parameters.push(tree::Variable {
                     name: name.clone(),
                     ty: None,
+                    mutable: false,
                 }),
                 _ => is_plain = false,
             }
@@ -185,6 +191,7 @@ impl Resolver<'_> {
             name,
             parameters,
             result: None,
+            sees_state: false,
             body: modifier.formula.clone()?,
         })
     }

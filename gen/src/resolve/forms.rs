@@ -79,14 +79,18 @@ impl Resolver<'_> {
         for (form, id) in self.model.forms.iter().zip((0..).map(FormId)) {
             self.model.instructions[form.instruction].forms.push(id);
         }
+        self.prefixes();
         for (index, scope) in scopes.iter().enumerate() {
             let errors = self.report.errors();
+            self.form_behaviour(FormId(index as u16), scope);
             self.model.forms[index].meanings = self.meanings(scope);
             let resolved = self.report.errors() == errors && self.failed.is_empty();
             self.check_names(index, &library, resolved);
             note_uses(&mut uses, scope, self.report.errors() != errors);
         }
-        self.prefixes();
+        if self.report.errors() == 0 {
+            self.meant_facts(&scopes);
+        }
         for (name, used) in uses.into_values() {
             if !used && self.failed.is_empty() {
                 self.refuse_unused(name);
@@ -214,6 +218,7 @@ impl Resolver<'_> {
             writes: Vec::new(),
             attributes: Vec::new(),
             meanings: Vec::new(),
+            behaviour: None,
             listed: !is_alias,
             beats: Vec::new(),
         };

@@ -2,6 +2,7 @@
 
 mod abi;
 mod aliases;
+mod behaviour;
 mod bits;
 mod calls;
 mod classes;
@@ -41,6 +42,10 @@ const RECORDS: &[&str] = &[
     "llvm",
     "kernels",
     "roles",
+    "machine",
+    "linux",
+    "counter",
+    "gdb",
     "packet",
     "spelling",
 ];
@@ -62,6 +67,10 @@ pub struct Resolver<'a> {
     expansions: usize,
     /// The place and frame of each binding that is being expanded, outermost first.
     open_bindings: Vec<(Place, usize)>,
+    /// The behaviour that is being resolved, if one is.
+    context: Option<behaviour::Context>,
+    /// The least and greatest address, if they are the same on every CPU and fit 63 bits.
+    address_range: Option<[i64; 2]>,
 }
 
 impl<'a> Resolver<'a> {
@@ -73,6 +82,8 @@ impl<'a> Resolver<'a> {
             failed: FxHashSet::default(),
             expansions: 0,
             open_bindings: Vec::new(),
+            context: None,
+            address_range: None,
         }
     }
 
@@ -142,6 +153,9 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
     resolver.spelling_records();
     resolver.model.rules = select::resolve(&mut resolver, &definitions.selection);
     resolver.model.packets = resolver.packets();
+    resolver.machine();
+    resolver.system_records();
+    resolver.uncalled_functions();
     resolver.model.objects = crate::model::object::Objects::lower(&mut resolver);
     resolver.model.abi = resolver.abi();
     let kinds = || (RECORDS.iter().copied()).chain(object::KINDS.iter().map(|it| it.0));

@@ -12,9 +12,10 @@ use crate::model::features::Terms;
 use crate::syntax::tree::{Expr, ExprKind, Name, StatementKind, Value};
 
 /// The words that start a statement, for suggestions.
-pub(super) const KEYWORDS: [&str; 19] = [
-    "syntax", "bits", "ignore", "needs", "where", "means", "example", "inst", "like", "width",
-    "reads", "writes", "slots", "beats", "listed", "unlisted", "prefix", "prefixed", "produces",
+pub(super) const KEYWORDS: [&str; 20] = [
+    "syntax", "bits", "ignore", "needs", "where", "means", "does", "example", "inst", "like",
+    "width", "reads", "writes", "slots", "beats", "listed", "unlisted", "prefix", "prefixed",
+    "produces",
 ];
 
 impl Resolver<'_> {

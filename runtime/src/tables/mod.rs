@@ -5,6 +5,7 @@
 //! a description that was loaded at start-up.
 
 pub mod abi;
+pub mod behaviour;
 pub mod decode;
 pub mod encode;
 pub mod features;
@@ -19,5 +20,6 @@ pub mod print;
 pub mod program;
 pub mod rewrite;
 pub mod select;
+pub mod system;
 pub mod text;
 pub mod trie;

@@ -103,7 +103,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// Reads an ELF file, and finds its target unless one is `named`.
-fn identify(file: &[u8], named: Option<Loaded>) -> Result<(Image<'_>, Loaded)> {
+pub fn identify(file: &[u8], named: Option<Loaded>) -> Result<(Image<'_>, Loaded)> {
     let image = Image::parse(file)?;
     let machine = image.machine.unwrap_or(0);
     let built_in = BUILT_IN.iter().find(|it| image.is_for(it.1));

@@ -78,7 +78,7 @@ impl Resolver<'_> {
         self.abi_records(&conventions, &frame, optional, calls, pools)
     }
 
-    fn only_record(&mut self, kind: &str) -> Option<Record> {
+    pub(super) fn only_record(&mut self, kind: &str) -> Option<Record> {
         let records: Vec<_> = self.model.records(kind).cloned().collect();
         if let [first, second, ..] = &records[..] {
             self.report
@@ -183,7 +183,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn register_in(&mut self, datum: &Datum) -> Option<Register> {
+    pub(super) fn register_in(&mut self, datum: &Datum) -> Option<Register> {
         self.expr(datum).and_then(|expr| self.register(expr))
     }
 
