@@ -87,6 +87,14 @@ impl Behaviour {
         Vec::from_iter(lines).join("\n")
     }
 
+    /// The name and the source of each function that this behaviour calls.
+    pub fn function_texts(&self, sources: &Sources) -> impl Iterator<Item = (&str, String)> {
+        self.functions.iter().map(|function| {
+            let source = sources.text(function.name.place.to(function.body.place));
+            (function.name.text.as_str(), format!("fn {source}"))
+        })
+    }
+
     /// Appends the source at `place`. Each of the `unwritten` uses is written out once.
     fn write(
         &self,

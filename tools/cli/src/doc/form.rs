@@ -22,6 +22,10 @@ pub struct FormView {
     pub operands: Vec<OperandView>,
     pub facts: Vec<(&'static str, Vec<Link>)>,
     pub rules: Vec<(String, Link)>,
+    /// The text of its behaviour, if it has one.
+    pub does: String,
+    /// The source of each function that the behaviour calls.
+    pub functions: Vec<String>,
 }
 
 /// A field in the drawing.
@@ -62,7 +66,11 @@ impl Site<'_> {
         });
         let mut syntax = Vec::new();
         self.syntax(form, &form.syntax, &mut syntax);
+        let (behaviour, sources) = (form.behaviour.as_ref(), &self.description.sources);
+        let functions = behaviour.iter().flat_map(|it| it.function_texts(sources));
         FormView {
+            does: behaviour.map(|it| it.text(sources)).unwrap_or_default(),
+            functions: functions.map(|it| it.1).collect(),
             name: form.name.clone(),
             syntax,
             rows: rows.collect(),

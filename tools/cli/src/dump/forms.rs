@@ -61,6 +61,11 @@ impl Dump<'_> {
             "writes": self.register_names(&form.writes),
             "attributes": attributes.collect::<Map<_, _>>(),
             "means": form.meanings.iter().map(|it| self.meaning(it)).collect::<Value>(),
+            "does": form.behaviour.as_ref().map(|it| {
+                let sources = &self.description.sources;
+                let functions = it.function_texts(sources).map(|(name, text)| (name.to_owned(), text.into()));
+                json!({ "text": it.text(sources), "functions": Map::from_iter(functions) })
+            }),
             "listed": form.listed,
             "beats": form.beats.iter().map(|it| it.text.as_str()).collect::<Value>(),
             "decode_rank": self.description.decode_rank(id),

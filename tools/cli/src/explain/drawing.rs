@@ -63,7 +63,16 @@ pub fn instruction(
     };
     fact("reads", &names(&mut isa.reads(inst)), out);
     fact("writes", &names(&mut isa.writes(inst)), out);
-    for meaning in form.meanings.iter().filter(|_| word.is_none()) {
+    let does = form
+        .behaviour
+        .as_ref()
+        .map(|it| it.text(&description.sources));
+    fact(
+        "does",
+        &does.unwrap_or_default().replace('\n', "\n          "),
+        out,
+    );
+    for meaning in form.meanings.iter().filter(|_| form.behaviour.is_none()) {
         let text = layout::one_line(description.sources.text(meaning.place));
         fact("means", text.trim_start_matches("means "), out);
     }
