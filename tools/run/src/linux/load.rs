@@ -312,6 +312,10 @@ fn read<'f, Elf: FileHeader>(isa: &Isa<'_>, file: &'f [u8]) -> Result<Executable
         }
     }
     executable.segments.sort_by_key(|it| it.address);
+    let overlap = |pair: &[Segment<'_>]| pair[0].pages.end - PAGE > pair[1].pages.start;
+    if executable.segments.windows(2).any(overlap) {
+        return Err(damaged("two segments overlap"));
+    }
     Ok(executable)
 }
 

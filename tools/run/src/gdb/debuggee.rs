@@ -1,114 +1,24 @@
-//! Lets a debugger drive a [`Process`] over GDB's remote protocol.
-//!
-//! The debugger learns the registers from a target description, which is made from the `gdb`
-//! records. So one architecture of gdbstub, whose registers are plain bytes, serves every target.
+//! Carries out a debugger's requests.
 
 use std::convert::Infallible;
-use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::num::NonZeroUsize;
 use std::ops::Range;
-use std::sync::mpsc::{self, TryRecvError};
 
 use gdbstub::common::Signal;
-use gdbstub::stub::state_machine::GdbStubStateMachine as State;
-use gdbstub::stub::{DisconnectReason, GdbStub, SingleThreadStopReason};
+use gdbstub::stub::SingleThreadStopReason;
 use gdbstub::target::ext::base::{BaseOps, single_register_access as one, singlethread as thread};
 use gdbstub::target::ext::breakpoints::{self, WatchKind};
 use gdbstub::target::ext::{section_offsets as offsets, target_description_xml_override as xml};
 use gdbstub::target::{Target, TargetError, TargetResult};
-use gdbstub::{arch, conn};
 
+use super::architecture::{AllRegisters, AnyArchitecture, RegisterNumber, describe};
 use crate::linux::Process;
-use crate::view::{self, Group, Shown};
+use crate::view::{self, Shown};
 use crate::{Access, Rights, Stop};
 
 /// How many instructions run between looks for an interrupt.
 const SLICE: u64 = 1 << 20;
 
-type Reason = SingleThreadStopReason<u64>;
-
-/// How a debugger's session ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// The program exited, or the debugger let it die of this stop.
-    Stopped(Stop),
-    /// The debugger left, and the program may run on.
-    Detached,
-    /// The debugger killed the program.
-    Killed,
-}
-
-/// Serves a debugger whose bytes come from `input`, until its session ends.
-///
-/// A thread reads `input`, so that the debugger can interrupt the program. It ends when `input`
-/// does.
-pub fn serve(
-    process: &mut Process<'_>,
-    input: impl Read + Send + 'static,
-    output: impl Write,
-) -> io::Result<Ending> {
-    let (sender, received) = mpsc::sync_channel(1 << 12);
-    let mut bytes = BufReader::new(input).bytes().map_while(Result::ok);
-    std::thread::spawn(move || bytes.try_for_each(|byte| sender.send(byte)));
-    let closed = || io::Error::other("the debugger closed the connection");
-    let failed = |error: &dyn std::fmt::Display| io::Error::other(error.to_string());
-
-    let mut debuggee = Debuggee::new(process);
-    // One packet may set all the registers, with two digits for each byte.
-    let all: usize = debuggee.registers.iter().map(|it| it.size).sum();
-    let stub = GdbStub::builder(Replies(BufWriter::new(output)));
-    let stub = stub.packet_buffer_size(2 * all + 4096).build();
-    let mut next = stub
-        .map_err(|it| failed(&it))?
-        .run_state_machine(&mut debuggee);
-    loop {
-        next = match next.map_err(|it| failed(&it))? {
-            State::Idle(stub) => {
-                let byte = received.recv().map_err(|_| closed())?;
-                stub.incoming_data(&mut debuggee, byte)
-            }
-            State::Running(mut stub) => {
-                stub.borrow_conn().0.flush()?;
-                loop {
-                    if let Some(reason) = debuggee.advance() {
-                        break stub.report_stop(&mut debuggee, reason);
-                    }
-                    match received.try_recv() {
-                        Ok(byte) => break stub.incoming_data(&mut debuggee, byte),
-                        Err(TryRecvError::Empty) => {}
-                        Err(TryRecvError::Disconnected) => return Err(closed()),
-                    }
-                }
-            }
-            State::CtrlCInterrupt(stub) => {
-                stub.interrupt_handled(&mut debuggee, Some(Reason::Signal(Signal::SIGINT)))
-            }
-            State::Disconnected(mut stub) => {
-                // A debugger that kills the program may have gone already.
-                _ = stub.borrow_conn().0.flush();
-                return Ok(match (stub.get_reason(), debuggee.stop) {
-                    (DisconnectReason::Disconnect, _) => Ending::Detached,
-                    (DisconnectReason::Kill, _) | (_, None) => Ending::Killed,
-                    (_, Some(stop)) => Ending::Stopped(stop),
-                });
-            }
-        };
-    }
-}
-
-struct Replies<W: Write>(BufWriter<W>);
-
-impl<W: Write> conn::Connection for Replies<W> {
-    type Error = io::Error;
-
-    fn write(&mut self, byte: u8) -> io::Result<()> {
-        self.0.write_all(&[byte])
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
-}
+pub type Reason = SingleThreadStopReason<u64>;
 
 /// What the debugger has asked the program to do.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -119,19 +29,20 @@ enum Order {
     Die(Signal),
 }
 
-struct Debuggee<'p, 'a> {
+/// A process, and what the debugger has set in it.
+pub struct Debuggee<'p, 'a> {
     process: &'p mut Process<'a>,
-    registers: Vec<Shown<'a>>,
+    pub registers: Vec<Shown<'a>>,
     description: String,
     breakpoints: Vec<u64>,
     watchpoints: Vec<(Range<u64>, WatchKind)>,
     order: Order,
     /// Why the program last stopped, unless the debugger asked for the stop.
-    stop: Option<Stop>,
+    pub stop: Option<Stop>,
 }
 
 impl<'p, 'a> Debuggee<'p, 'a> {
-    fn new(process: &'p mut Process<'a>) -> Self {
+    pub fn new(process: &'p mut Process<'a>) -> Self {
         let groups = view::groups(&process.emulator);
         Self {
             process,
@@ -152,7 +63,7 @@ impl<'p, 'a> Debuggee<'p, 'a> {
     }
 
     /// Runs for a while, and gives the reason if the program has stopped.
-    fn advance(&mut self) -> Option<Reason> {
+    pub fn advance(&mut self) -> Option<Reason> {
         let stop = match self.order {
             Order::Die(signal) => return Some(Reason::Terminated(signal)),
             Order::Continue if self.watchpoints.is_empty() => self.process.run(SLICE),
@@ -224,94 +135,6 @@ impl<'p, 'a> Debuggee<'p, 'a> {
         addresses
             .take_while(|&it| has(it, Rights::READ) || has(it, Rights::EXECUTE))
             .count()
-    }
-}
-
-/// The target description, in GDB's XML.
-fn describe(groups: &[Group<'_>]) -> String {
-    let escaped = |text: &str| {
-        let safe = |it: char| it.is_ascii_alphanumeric() || "._-:".contains(it);
-        let escape = |it| {
-            if safe(it) {
-                it.into()
-            } else {
-                format!("&#{};", u32::from(it))
-            }
-        };
-        text.chars().map(escape).collect::<String>()
-    };
-    let mut xml = String::from("<?xml version=\"1.0\"?>\n<target version=\"1.0\">\n");
-    if let Some(architecture) = groups.iter().find_map(|it| it.architecture) {
-        xml += &format!("<architecture>{}</architecture>\n", escaped(architecture));
-    }
-    for group in groups {
-        let (mut vectors, mut registers) = (Vec::new(), String::new());
-        for Shown {
-            name,
-            register,
-            size,
-        } in &group.registers
-        {
-            let kind = match size {
-                _ if register.is_none() => "code_ptr".to_owned(),
-                4 if group.float => "ieee_single".to_owned(),
-                8 if group.float => "ieee_double".to_owned(),
-                1 | 2 | 4 | 8 => "int".to_owned(),
-                _ => {
-                    let vector =
-                        format!("<vector id=\"b{size}\" type=\"uint8\" count=\"{size}\"/>");
-                    vectors.extend((!vectors.contains(&vector)).then_some(vector));
-                    format!("b{size}")
-                }
-            };
-            let (name, bits) = (escaped(name), 8 * size);
-            registers += &format!("<reg name=\"{name}\" bitsize=\"{bits}\" type=\"{kind}\"/>\n");
-        }
-        let (feature, vectors) = (escaped(group.feature), vectors.concat());
-        xml += &format!("<feature name=\"{feature}\">{vectors}\n{registers}</feature>\n");
-    }
-    xml + "</target>\n"
-}
-
-enum AnyArchitecture {}
-
-impl arch::Arch for AnyArchitecture {
-    type Usize = u64;
-    type Registers = AllRegisters;
-    type BreakpointKind = usize;
-    type RegId = RegisterNumber;
-}
-
-/// The bytes of all registers, as the protocol has them.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct AllRegisters {
-    bytes: Vec<u8>,
-    pc: u64,
-}
-
-impl arch::Registers for AllRegisters {
-    type ProgramCounter = u64;
-
-    fn pc(&self) -> u64 {
-        self.pc
-    }
-
-    fn gdb_serialize(&self, write_byte: impl FnMut(Option<u8>)) {
-        self.bytes.iter().copied().map(Some).for_each(write_byte);
-    }
-
-    fn gdb_deserialize(&mut self, bytes: &[u8]) -> Result<(), ()> {
-        self.bytes = bytes.to_vec();
-        Ok(())
-    }
-}
-
-#[derive(Debug)]
-struct RegisterNumber(usize);
-
-impl arch::RegId for RegisterNumber {
-    fn from_raw_id(number: usize) -> Option<(Self, Option<NonZeroUsize>)> {
-        Some((Self(number), None))
     }
 }
 
