@@ -86,6 +86,6 @@ fn a_stray_access_is_an_error() {
     let error = run("nop; lw a0, -4(zero)".into(), Vec::new()).unwrap_err();
     assert_eq!(
         format!("{error:#}"),
-        "at 0x4: 4 bytes at 0xfffffffc are not all in memory"
+        "at 0x4: a load of 4 bytes at 0xfffffffc is outside the memory that allows it"
     );
 }
