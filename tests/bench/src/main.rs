@@ -5,6 +5,7 @@ mod backend;
 mod generator;
 mod hexagon;
 mod riscv;
+mod run;
 mod sass;
 mod scale;
 mod select;
@@ -49,6 +50,7 @@ fn run(names: &[String]) -> Result<()> {
         ("hexagon", hexagon::BENCHES),
         ("kernels", kernels::BENCHES),
         ("riscv", riscv::BENCHES),
+        ("run", run::BENCHES),
         ("sass", sass::BENCHES),
         ("scale", scale::BENCHES),
         ("select", select::BENCHES),

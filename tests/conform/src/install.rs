@@ -14,7 +14,7 @@ use crate::Options;
 pub const CHECKS: &[crate::Check] = &[("packages", packages), ("git", git)];
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PUBLISHED: [&str; 10] = [
+const PUBLISHED: [&str; 11] = [
     "isagen-asm",
     "isagen-backend",
     "isagen-cli",
@@ -23,6 +23,7 @@ const PUBLISHED: [&str; 10] = [
     "isagen-gpu",
     "isagen-hexagon",
     "isagen-riscv",
+    "isagen-run",
     "isagen-runtime",
     "isagen-sass",
 ];

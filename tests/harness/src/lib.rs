@@ -6,6 +6,7 @@ pub mod cache;
 pub mod corpus;
 pub mod cross;
 pub mod downstream;
+pub mod emulated;
 pub mod jobs;
 pub mod measure;
 pub mod packages;

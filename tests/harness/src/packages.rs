@@ -14,6 +14,7 @@ pub const DEBIAN: &[&str] = &[
     "chromium",
     "clang-22",
     "csmith",
+    "gdb-multiarch",
     "git",
     "libc6-dev-armhf-cross",
     "libc6-dev-riscv64-cross",
