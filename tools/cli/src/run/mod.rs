@@ -10,9 +10,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 use isagen_asm::hex;
-use isagen_run::Stop;
 use isagen_run::gdb::{self, Ending};
 use isagen_run::linux::{LoadError, Process, Setup};
+use isagen_run::{SetupError, Stop};
 use isagen_runtime::Isa;
 
 use crate::asm::{Format, address, base};
@@ -123,6 +123,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut process = load(&args, isa, &file, base).map_err(|error| match error {
         LoadError::Folder(..) => anyhow!("--dir: {error}"),
         LoadError::TooLarge(_) => anyhow!("{}: {error}; raise `--memory`", name()),
+        LoadError::Setup(SetupError::NoBehaviours) => {
+            anyhow!("`isagen run` cannot run {} code", isa.features().name)
+        }
         LoadError::Memory(_) => anyhow!("{error}; lower `--memory`"),
         _ => anyhow!("{}: {error}", name()),
     })?;
@@ -232,7 +235,8 @@ fn conclude(args: &Args, process: &Process<'_>, stop: &Stop) -> u8 {
         _ => 1,
     };
     // As in a shell, a reader that has closed its pipe is no cause for a message.
-    if !matches!(stop, Stop::Exited(_)) && process.fatal_signal() != Some(SIGPIPE) {
+    let is_quiet = process.fatal_signal() == Some(SIGPIPE);
+    if !matches!(stop, Stop::Exited(_)) && !is_quiet {
         let (instruction, registers) = (lines.instruction(emulator), lines.registers(emulator));
         show(format_args!(
             "error: at {:#x}: {stop}\n{instruction}\n{registers}",
@@ -241,7 +245,7 @@ fn conclude(args: &Args, process: &Process<'_>, stop: &Stop) -> u8 {
     } else if args.registers {
         show(lines.registers(emulator));
     }
-    if let Some(path) = process.refused_path().filter(|_| status != 0) {
+    if let Some(path) = process.refused_path().filter(|_| status != 0 && !is_quiet) {
         show(format_args!(
             "note: the program tried to open {path:?}, which no `--dir` holds"
         ));
