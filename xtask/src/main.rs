@@ -21,6 +21,8 @@ enum Task {
     Setup,
     /// Compares isagen with outside tools.
     Conform(Forwarded),
+    /// Compares some forms of a description with qemu, or asks qemu what some code does.
+    Compare(Forwarded),
     /// Measures a release build beside its peers.
     Bench(Forwarded),
     /// Finds the opcodes and fields of a SASS architecture by asking nvdisasm.
@@ -48,6 +50,7 @@ fn main() -> ExitCode {
         Task::Gen => generate::run(),
         Task::Setup => setup::run(),
         Task::Conform(task) => task.to("conform", "dev"),
+        Task::Compare(task) => task.to("compare", "dev"),
         Task::Bench(task) => task.to("bench", "release"),
         Task::Probe(task) => task.to("probe", "dev"),
     })

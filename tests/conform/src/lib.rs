@@ -1,7 +1,7 @@
 //! `cargo xtask conform`: checks against outside tools.
 //!
-//! Each target has a folder. `asm`, `backend`, `select` and `tools` check what all targets share.
-//! The public modules are those that the benchmarks use too.
+//! Each target has a folder. `asm`, `backend`, `run`, `select` and `tools` check what all targets share.
+//! The public modules are those that the benchmarks or the other programs use too.
 
 mod asm;
 mod backend;
@@ -11,6 +11,7 @@ mod install;
 mod mos6502;
 mod released;
 mod riscv;
+pub mod run;
 pub mod sass;
 mod select;
 mod tools;
@@ -53,6 +54,7 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
         ("kernels", kernels::CHECKS),
         ("mos6502", mos6502::CHECKS),
         ("riscv", riscv::CHECKS),
+        ("run", run::CHECKS),
         ("sass", sass::CHECKS),
         ("select", select::CHECKS),
         ("tools", tools::CHECKS),

@@ -1,7 +1,7 @@
 //! Hexagon's packets against llvm-mc.
 
 pub mod corpus;
-mod generate;
+pub(crate) mod generate;
 mod listed;
 pub mod llvm;
 mod random;

@@ -1,0 +1,21 @@
+//! The emulator and the descriptions' behaviours against qemu.
+
+mod programs;
+pub mod states;
+
+pub(crate) const CHECKS: &[crate::Check] = &[
+    ("riscv", |options| {
+        states::check_forms("riscv", options.count(100, 1_000), !options.quick)
+    }),
+    ("hexagon", |options| {
+        states::check_forms("hexagon", options.count(4, 1_000), !options.quick)
+    }),
+    ("packets", |options| {
+        states::check_packets(options.count(2_000, 100_000), !options.quick)
+    }),
+    ("page", |_| states::check_page()),
+    ("programs", programs::workloads),
+    ("system-calls", programs::system_calls),
+    ("database", programs::database),
+    ("debugger", programs::debugger),
+];
