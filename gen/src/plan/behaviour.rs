@@ -1,7 +1,7 @@
 //! Packs the behaviours for the emulator.
 
 use isagen_runtime::tables::behaviour::{CounterRow, GdbRow, Kind, LinuxRow};
-use isagen_runtime::{Le32, Register, Span};
+use isagen_runtime::{Condition, Le32, Register, Span};
 
 use super::Description;
 use super::row::rows;
@@ -15,6 +15,7 @@ view!(behaviour::BehaviourTables {
     words: Vec<Le32>,
     strings: Vec<Span>,
     text: String,
+    needs: Condition,
     anded: Vec<Register>,
     aligned: bool,
     stack: Option<Register>,
@@ -52,6 +53,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         words: packer.words,
         strings: behaviours.strings.iter().map(|it| texts.add(it)).collect(),
         text: texts.text,
+        needs: behaviours.needs,
         anded: behaviours.anded.clone(),
         aligned: behaviours.aligned,
         stack: behaviours.stack,

@@ -6,7 +6,7 @@
 use super::pool::{Le32, Span};
 use super::program::Op;
 pub use super::system::{CounterRow, GdbRow, LinuxRow};
-use crate::id::{FormId, Register};
+use crate::id::{Condition, FormId, Register};
 
 /// The behaviours of a target's forms and packet suffixes.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,8 @@ pub struct BehaviourTables<'t> {
     pub strings: &'t [Span],
     /// The pool of those strings.
     pub text: &'t str,
+    /// The CPUs of which the behaviours are true.
+    pub needs: Condition,
     /// The registers that take the AND of a packet's writes.
     pub anded: &'t [Register],
     /// Whether small accesses have to be aligned.
@@ -233,6 +235,7 @@ impl<'t> BehaviourTables<'t> {
         words: &[],
         strings: &[],
         text: "",
+        needs: Condition::ALWAYS,
         anded: &[],
         aligned: false,
         stack: None,

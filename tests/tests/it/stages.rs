@@ -46,6 +46,23 @@ const CRATES: &[(&str, &[&str])] = &[
         ],
     ),
     (
+        "tools/run/src",
+        &[
+            "arithmetic",
+            "float",
+            "memory",
+            "stop",
+            "registers",
+            "lower",
+            "code",
+            "emulator",
+            "analysis",
+            "view",
+            "linux",
+            "gdb",
+        ],
+    ),
+    (
         "tools/gpu/src",
         &[
             "container",

@@ -35,7 +35,6 @@ mod emulator;
 mod float;
 #[cfg(feature = "gdb")]
 pub mod gdb;
-mod host;
 #[cfg(feature = "linux")]
 pub mod linux;
 mod lower;
@@ -44,7 +43,7 @@ mod registers;
 mod stop;
 pub mod view;
 
+pub use emulator::host::{Host, NoHost};
 pub use emulator::{Change, Emulator, Step};
-pub use host::{Access, Host, NoHost};
-pub use memory::{Memory, MemoryError, Rights};
+pub use memory::{Access, Memory, MemoryError, Rights};
 pub use stop::{SetupError, Stop};

@@ -30,8 +30,12 @@ pub struct Layout {
 impl Layout {
     /// The layout for `isa`, if it can be emulated.
     pub fn new(isa: &Isa<'_>) -> Result<Self, SetupError> {
-        if isa.target().behaviour_tables().forms.is_empty() {
+        let tables = isa.target().behaviour_tables();
+        if tables.forms.is_empty() {
             return Err(SetupError::NoBehaviours);
+        } else if !isa.cpu().satisfies(tables.needs) {
+            let needs = isa.features().condition_text(tables.needs);
+            return Err(SetupError::OtherCpu(needs.to_owned()));
         }
         let info = isa.info();
         let all = || (0..=u16::MAX).map(Register).zip(info.registers);

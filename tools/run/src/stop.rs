@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::host::Access;
+use crate::memory::Access;
 
 /// Why the emulator stopped. Its `pc` is then the instruction that it did not finish, and no
 /// register holds a write of that instruction.
@@ -56,21 +56,28 @@ impl fmt::Display for Stop {
 impl std::error::Error for Stop {}
 
 /// Why a target cannot be emulated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SetupError {
     /// It was generated without its behaviours.
     NoBehaviours,
+    /// Its behaviours are only for CPUs that meet this condition, the `needs` of its `machine`.
+    OtherCpu(String),
     /// Its registers hold more than 128 KiB.
     TooManyRegisters,
 }
 
 impl fmt::Display for SetupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::NoBehaviours => "this target has no behaviours; derive it with `#[isa(run)]`",
-            Self::TooManyRegisters => "the emulator holds at most 128 KiB of registers",
-        })
+        match self {
+            Self::NoBehaviours => {
+                f.write_str("this target has no behaviours; derive it with `#[isa(run)]`")
+            }
+            Self::OtherCpu(needs) => write!(f, "the emulator needs a CPU with `{needs}`"),
+            Self::TooManyRegisters => {
+                f.write_str("the emulator holds at most 128 KiB of registers")
+            }
+        }
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Behaviours {
     pub strings: IndexSet<String>,
     /// A set of a packet's suffixes, and what it does.
     pub suffixes: Vec<(u8, Behaviour)>,
+    /// The CPUs of which the behaviours are true.
+    pub needs: isagen_runtime::Condition,
     /// The registers that take the AND of a packet's writes.
     pub anded: Vec<Register>,
     /// Whether small accesses have to be aligned.

@@ -184,8 +184,11 @@ impl Resolver<'_> {
         let fields = self.fields(
             &record.fields,
             record.kind.place,
-            &["stack", "aligned", "anded"],
+            &["needs", "stack", "aligned", "anded"],
         );
+        let needs = fields.get("needs").and_then(|it| self.expr(it));
+        let needs = self.model.features.condition(needs, self.report);
+        self.model.behaviours.needs = needs.unwrap_or_default();
         self.model.behaviours.aligned = self.flag(fields, "aligned");
         let stack = fields.get("stack").and_then(|it| self.expr(it));
         self.model.behaviours.stack = stack.and_then(|it| self.register(it));

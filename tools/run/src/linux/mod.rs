@@ -123,7 +123,10 @@ impl Process<'_> {
     /// Turns the stops that are ways to end into [`Stop::Exited`].
     fn explain(&mut self, stop: Stop) -> Stop {
         match (self.kernel.exit_status.take(), stop) {
-            (Some(status), _) => Stop::Exited(status.into()),
+            (Some(status), _) => {
+                self.emulator.count_last_packet();
+                Stop::Exited(status.into())
+            }
             (_, Stop::Breakpoint | Stop::Limit) if self.end == Some(self.emulator.pc()) => {
                 Stop::Exited(0)
             }

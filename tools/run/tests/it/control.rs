@@ -131,3 +131,21 @@ fn the_host_answers_and_a_step_shows_what_it_changed() {
         [(r1, vec![0, 0], vec![7, 0]), (r2, vec![0, 0], vec![14, 0])]
     );
 }
+
+#[test]
+fn a_cpu_of_which_the_behaviours_are_not_true_is_refused() {
+    let toy = describe(
+        r#"isa toy { word = 8 }
+        feature narrow
+        machine { needs = !narrow }
+        inst NOP { syntax "nop", bits 0000 0000, does {} }"#,
+    );
+    let plain = isagen_runtime::Isa::new(&toy as &dyn isagen_runtime::Target, "").unwrap();
+    let refusal = |isa| Emulator::new(isa, isagen_run::Memory::new(0, 256).unwrap()).err();
+    assert_eq!(refusal(plain), None);
+    let narrow = refusal(plain.with_features("+narrow").unwrap()).unwrap();
+    assert_eq!(
+        narrow.to_string(),
+        "the emulator needs a CPU with `!narrow`"
+    );
+}

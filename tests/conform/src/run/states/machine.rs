@@ -25,14 +25,6 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The name of the description.
-    pub fn isa(self) -> &'static str {
-        match self {
-            Self::Riscv32 | Self::Riscv64 => "riscv",
-            Self::Hexagon => "hexagon",
-        }
-    }
-
     /// The name in qemu's program and in reports.
     pub fn name(self) -> &'static str {
         match self {

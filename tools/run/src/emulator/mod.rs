@@ -1,16 +1,20 @@
 //! The emulator: a machine's state, and the two ways to run it.
 
+mod careful;
+pub mod host;
+
 use isagen_runtime::{Isa, Register};
 
 use crate::arithmetic::{Alu, low_mask};
-use crate::code::execute::{Bus, Exit, execute};
-use crate::code::op::{Code, Op, SLOTS, Slots};
+use crate::code::execute::{Exit, execute};
+use crate::code::op::{SLOTS, Slots};
 use crate::code::{Cache, MAX_BLOCK, Source};
-use crate::host::{Access, Host};
 use crate::lower::{self, MAX_PACKET};
-use crate::memory::{Memory, Rights};
+use crate::memory::{Access, Memory};
 use crate::registers::Layout;
 use crate::stop::{SetupError, Stop};
+use careful::CarefulBus;
+use host::Host;
 
 /// One processor and its memory. Its registers and `pc` start as 0.
 pub struct Emulator<'t> {
@@ -243,6 +247,14 @@ impl<'t> Emulator<'t> {
         })
     }
 
+    /// Counts the packet at `pc` as run, for one that has ended the program through its host.
+    #[cfg(feature = "linux")]
+    pub(crate) fn count_last_packet(&mut self) {
+        let bytes = self.memory.instructions(self.pc, MAX_PACKET);
+        let packet = lower::decode::packet(&self.isa, bytes, self.pc);
+        self.executed += packet.map_or(0, |it| u64::from(it.count));
+    }
+
     fn translator(&mut self) -> (&mut Cache, Source<'_, 't>) {
         let source = Source {
             isa: &self.isa,
@@ -300,100 +312,5 @@ impl<'t> Emulator<'t> {
             host.system_call(self).inspect_err(|_| self.pc = address)?;
         }
         Ok(size)
-    }
-}
-
-/// Serves every access and every call of the host, and notes why it declines one.
-struct CarefulBus<'a, 'h> {
-    isa: &'a Isa<'a>,
-    memory: &'a mut Memory,
-    host: &'a mut (dyn Host + 'h),
-    accesses: Option<&'a mut Vec<Access>>,
-    /// The values for the next `outside`.
-    arguments: Vec<u64>,
-    calls_system: bool,
-    executed: u64,
-    stop: Stop,
-}
-
-impl CarefulBus<'_, '_> {
-    fn decline<T>(&mut self, stop: Stop) -> Option<T> {
-        self.stop = stop;
-        None
-    }
-
-    /// Loads `bytes` from `address`, or stores them there.
-    fn access(
-        &mut self,
-        address: u64,
-        alignment: u8,
-        is_store: bool,
-        bytes: &mut [u8],
-    ) -> Option<()> {
-        let wrap = |address| self.isa.cpu().wrap_address(address);
-        let (address, size) = (wrap(address), bytes.len() as u64);
-        if address as u8 & alignment != 0 {
-            return self.decline(Stop::Misaligned(Access::new(address, is_store, bytes)));
-        }
-        // The bytes of an access wrap around the end of the addresses too.
-        let before_end = (wrap(u64::MAX) - address).saturating_add(1).min(size);
-        let (first, second) = bytes.split_at_mut(before_end as usize);
-        let is_served = [(address, first), (0, second)]
-            .into_iter()
-            .all(|(start, part)| match is_store {
-                _ if part.is_empty() => true,
-                true => self.memory.write(start, part).is_ok() || self.host.store(start, part),
-                false => {
-                    let found = self.memory.bytes(start, part.len() as u64, Rights::READ);
-                    found.map(|it| part.copy_from_slice(it)).is_ok() || self.host.load(start, part)
-                }
-            });
-        let access = Access::new(address, is_store, bytes);
-        self.accesses.iter_mut().for_each(|it| it.push(access));
-        if is_served {
-            Some(())
-        } else {
-            self.decline(Stop::Stray(access))
-        }
-    }
-}
-
-impl Bus for &mut CarefulBus<'_, '_> {
-    fn load<const N: usize>(&mut self, address: u64, alignment: u8) -> Option<[u8; N]> {
-        let mut bytes = [0; N];
-        self.access(address, alignment, false, &mut bytes)
-            .map(|()| bytes)
-    }
-
-    fn store<const N: usize>(
-        &mut self,
-        address: u64,
-        alignment: u8,
-        mut bytes: [u8; N],
-    ) -> Option<()> {
-        self.access(address, alignment, true, &mut bytes)
-    }
-
-    fn serve(&mut self, op: Op, value: i64) -> Option<i64> {
-        let isa = self.isa;
-        let string = || isa.target().behaviour_tables().string(op.extra as usize);
-        match (op.code, op.small) {
-            (Code::Argument, _) => self.arguments.push(value as u64),
-            (Code::SystemCall, _) => self.calls_system = true,
-            (Code::Outside, _) => {
-                let result = self.host.outside(
-                    string(),
-                    &std::mem::take(&mut self.arguments),
-                    self.executed,
-                );
-                return result
-                    .map(|it| it as i64)
-                    .or_else(|| self.decline(Stop::Outside(string().to_owned())));
-            }
-            (_, 0) => return self.decline(Stop::Fault(string().to_owned())),
-            (_, 1) => return self.decline(Stop::Fault("a division by zero".to_owned())),
-            _ => return self.decline(Stop::Fault("an unknown rounding mode".to_owned())),
-        }
-        Some(0)
     }
 }

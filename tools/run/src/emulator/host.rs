@@ -1,8 +1,7 @@
 //! What an emulated machine asks of the program around it.
 
-use std::fmt;
-
-use crate::{Emulator, Stop};
+use super::Emulator;
+use crate::stop::Stop;
 
 /// The world outside the emulator. Each method refuses by default, which stops the run.
 pub trait Host {
@@ -38,46 +37,3 @@ pub trait Host {
 pub struct NoHost;
 
 impl Host for NoHost {}
-
-/// A load or a store of at most 8 bytes. A wider one is made of several.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Access {
-    /// Its first byte.
-    pub address: u64,
-    /// Whether it is a store.
-    pub is_store: bool,
-    size: u8,
-    bytes: [u8; 8],
-}
-
-impl Access {
-    pub(crate) fn new(address: u64, is_store: bool, moved: &[u8]) -> Self {
-        let mut bytes = [0; 8];
-        bytes[..moved.len()].copy_from_slice(moved);
-        Self {
-            address,
-            is_store,
-            size: moved.len() as u8,
-            bytes,
-        }
-    }
-
-    /// The bytes that it moves, in memory order; zeros for a load that failed.
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes[..self.size.into()]
-    }
-}
-
-impl fmt::Display for Access {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, plural) = (
-            if self.is_store { "store" } else { "load" },
-            if self.size == 1 { "" } else { "s" },
-        );
-        write!(
-            f,
-            "a {kind} of {} byte{plural} at {:#x}",
-            self.size, self.address
-        )
-    }
-}
