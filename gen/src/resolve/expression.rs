@@ -451,6 +451,9 @@ impl Resolver<'_> {
         let (mut typed, used) = match self.find(path, site) {
             Some(Local::Operand(index, class, used)) => {
                 let id = self.model.expressions.operand(index);
+                if site.frame != 0 {
+                    self.note_operand(path.place.to(path.names[used - 1].place), index);
+                }
                 (Typed { id, class }, used)
             }
             Some(Local::Value(typed)) => (typed, 1),

@@ -132,23 +132,28 @@ impl<'t> Frames<'t> {
     }
 
     /// For a `path` that starts with the use of an operand definition: the binding of its
-    /// alternative that the rest names, or else the one called `value`.
+    /// alternative that the rest names, or else the one called `value`. The path may go on through
+    /// uses within that alternative.
     fn alternative_binding(&self, path: &Path, frame: usize) -> Option<Local<'_>> {
-        let (first, rest) = path.names.split_first()?;
-        let inner = self.outwards(frame).find_map(|outer| {
-            let is_use = |it: &Frame<'_>| {
+        let use_within = |outer: &Frame<'_>, name: &Name| {
+            self.frames.iter().position(|it| {
                 let own = it.prefix.strip_prefix(&outer.prefix);
-                own.and_then(|it| it.strip_suffix('.')) == Some(&first.text)
-            };
-            self.frames.iter().position(is_use)
-        })?;
+                own.and_then(|it| it.strip_suffix('.')) == Some(&name.text)
+            })
+        };
+        let (first, mut rest) = path.names.split_first()?;
+        let mut inner = self.outwards(frame).find_map(|it| use_within(it, first))?;
+        while let Some(nested) = (rest.first()).and_then(|it| use_within(&self.frames[inner], it)) {
+            (inner, rest) = (nested, &rest[1..]);
+        }
+        let used = path.names.len() - rest.len().saturating_sub(1);
         let name = rest.first().map_or("value", |it| &it.text);
         self.frames[inner]
             .bindings
             .iter()
             .find(|it| it.name.text == name)?;
         match self.resolved(name, inner)? {
-            (Value::Expr(expr), home) => Some(Local::Expr(expr, home, 1 + rest.len().min(1))),
+            (Value::Expr(expr), home) => Some(Local::Expr(expr, home, used)),
             _ => None,
         }
     }

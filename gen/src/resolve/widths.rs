@@ -335,7 +335,7 @@ impl Resolver<'_> {
                 "min" | "max" | "udiv" | "urem" => {
                     arguments.iter().map(inner).max().unwrap_or(Rigidity::Own)
                 }
-                "outside" => Rigidity::Unknown,
+                "outside" | "query" => Rigidity::Unknown,
                 _ => Rigidity::Own,
             },
             ExprKind::Binary(op, _) if compares(*op) && !in_behaviour => Rigidity::Own,

@@ -69,7 +69,9 @@ macro_rules! numbered {
 numbered! {
     /// An operation that only `does` has. Each comment lists its arguments.
     Action {
-        /// A register's number and its class's: the contents before the packet.
+        /// A register's number and its class's: the contents before the packet. A third argument
+        /// makes it a span: that many registers with consecutive codes, low first. A constant
+        /// register stands for each register of its span.
         Read,
         /// As for `Read`: the contents with the writes so far.
         ReadSoFar,
@@ -119,6 +121,8 @@ numbered! {
         Reverse,
         /// The exceptions that the instruction's float operations have raised.
         Raised,
+        /// As `Outside`, but the host only answers, and changes nothing.
+        Query,
     }
 }
 

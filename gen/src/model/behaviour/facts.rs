@@ -35,6 +35,8 @@ pub struct Facts {
     pub flow: ExprId,
     /// Whether it uses `outside` or `system_call`.
     pub reaches_outside: bool,
+    /// Whether it uses `query`.
+    pub queries: bool,
     /// When it is worked out within a packet.
     pub phase: Phase,
     /// Its steps, with its loops unrolled.
@@ -170,6 +172,7 @@ impl Walk<'_> {
             Action::Return => own = Flow::Return,
             Action::Fault => own = Flow::Stop,
             Action::SystemCall | Action::Outside => self.facts.reaches_outside = true,
+            Action::Query => self.facts.queries = true,
             _ => {}
         }
         let (first, own) = (self.in_order(arguments), self.pool.number(own as i64));

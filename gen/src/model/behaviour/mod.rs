@@ -59,14 +59,23 @@ pub struct Behaviour {
 }
 
 /// A binding's name within a `does`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct BindingUse {
     /// Where the name stands.
     pub name: Place,
-    /// Where its value is written.
-    pub value: Place,
+    /// What the behaviour's text has in place of the name.
+    pub value: Written,
     /// Whether the value is an operation, which needs parentheses beside another.
     pub is_compound: bool,
+}
+
+/// The text that a name within a `does` stands for.
+#[derive(Clone, Debug)]
+pub enum Written {
+    /// A binding's value, which is written here.
+    Source(Place),
+    /// The whole name of an operand, which its operand definition calls by a shorter one.
+    Operand(Arc<str>),
 }
 
 impl Behaviour {
@@ -133,7 +142,10 @@ impl Behaviour {
                 [""; 2]
             };
             *text += brackets[0];
-            self.write(binding.value, sources, unwritten, text);
+            match &binding.value {
+                Written::Source(value) => self.write(*value, sources, unwritten, text),
+                Written::Operand(name) => *text += name,
+            }
             *text += brackets[1];
         }
     }

@@ -19,7 +19,7 @@ pub(in crate::resolve) enum BuiltIn {
 }
 
 /// Each function, how it is called, and what it becomes.
-pub(in crate::resolve) const NAMES: [(&str, &str, BuiltIn); 25] = {
+pub(in crate::resolve) const NAMES: [(&str, &str, BuiltIn); 27] = {
     use BuiltIn::{Action as A, Float as F};
     [
         ("load", "address, bits", A(Action::Load)),
@@ -29,6 +29,8 @@ pub(in crate::resolve) const NAMES: [(&str, &str, BuiltIn); 25] = {
         ("system_call", "", A(Action::SystemCall)),
         ("fault", "\"reason\"", A(Action::Fault)),
         ("outside", "\"name\"", A(Action::Outside)),
+        ("query", "\"name\"", A(Action::Query)),
+        ("span", "register, count", A(Action::Read)),
         ("new", "register", A(Action::ReadNew)),
         ("forward", "register, value", A(Action::Forward)),
         ("udiv", "a, b", A(Action::DivideUnsigned)),
@@ -60,7 +62,8 @@ impl Resolver<'_> {
         site: Site<'_>,
     ) -> Option<ExprId> {
         let least = parameters.split_terminator(',').count();
-        let most = least + if name == "outside" { MAX_VALUES } else { 0 };
+        let takes_values = matches!(name, "outside" | "query");
+        let most = least + if takes_values { MAX_VALUES } else { 0 };
         if !(least..=most).contains(&arguments.len()) {
             let message = format!("`{name}` takes {most} arguments, not {}", arguments.len());
             return self.refuse(place, message, format!("write `{name}({parameters})`"));
@@ -93,19 +96,13 @@ impl Resolver<'_> {
                 (vec![address, value], 0)
             }
             Action::Call | Action::Return => (vec![self.address(&arguments[0], site)?], 0),
-            Action::Fault | Action::Outside => {
+            Action::Read => return self.span(&arguments[0], &arguments[1], plain),
+            Action::Fault | Action::Outside | Action::Query => {
                 let mut parts = vec![self.string(&arguments[0], site)?];
                 for value in &arguments[1..] {
                     parts.push(self.compile(value, plain)?.id);
                 }
-                (
-                    parts,
-                    if action == Action::Outside {
-                        INTEGER
-                    } else {
-                        0
-                    },
-                )
+                (parts, if action == Action::Fault { 0 } else { INTEGER })
             }
             Action::ReadNew => {
                 let (read, parts) = self.register_read(&arguments[0], plain)?;
@@ -130,6 +127,25 @@ impl Resolver<'_> {
             _ => (Vec::new(), 0),
         };
         Some(self.act(action, &parts, width))
+    }
+
+    /// The read of the first `count` registers of the span that `operand` starts.
+    fn span(&mut self, operand: &Expr, count: &Expr, site: Site<'_>) -> Option<ExprId> {
+        let register = self.value(operand, site.reading(Reading::Register))?;
+        let class = register.class.filter(|&it| self.is_register_class(it));
+        let (Some(class), &expression::Expr::Operand(index)) =
+            (class, &self.model.expressions[register.id])
+        else {
+            return self.expected(operand.place, "a register operand", "span(d, 2)");
+        };
+        let wanted = self.constant(count, site)?;
+        let most = self.context().operands[index as usize].span;
+        if wanted < 1 || most.is_some_and(|it| wanted > it) {
+            let message = format!("this operand does not span {wanted} registers");
+            let hint = "its template gives its span, as in `{d: R[2]}`";
+            return self.refuse(count.place, message, hint);
+        }
+        self.read(register.id, class, wanted, operand.place)
     }
 
     /// The width of `dividend`, unless it is too wide for the emulator to divide.

@@ -51,11 +51,12 @@ impl Resolver<'_> {
             ("memory", AttributeId::MEMORY, memory),
         ] {
             let own = &mut model.forms[id.index()].attributes[attribute.index()];
+            let may_add =
+                facts.reaches_outside || facts.queries && attribute == AttributeId::MEMORY;
             match scope.binding(name, 0) {
                 None => *own = derived,
                 Some(_) if *own == derived => {}
-                Some(_)
-                    if facts.reaches_outside && model.expressions.literal(derived) == Some(0) => {}
+                Some(_) if may_add && model.expressions.literal(derived) == Some(0) => {}
                 Some((stated, _)) => {
                     let values = &model.attributes[attribute.index()].values;
                     let value = model

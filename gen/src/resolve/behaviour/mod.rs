@@ -20,7 +20,7 @@ use super::Resolver;
 use super::expression::{OperandNames, Reading, Site, Typed};
 use super::frames::Frames;
 use crate::model::Operand;
-use crate::model::behaviour::{Behaviour, BindingUse, Facts, MAX_STEPS};
+use crate::model::behaviour::{Behaviour, BindingUse, Facts, MAX_STEPS, Written};
 use crate::syntax::source::Place;
 use crate::syntax::tree::{self, Datum, Expr, ExprKind, Path, StatementKind};
 pub(super) use actions::{NAMES as ACTION_NAMES, program_counter};
@@ -40,8 +40,16 @@ pub(super) struct Context {
     pub conditions: usize,
     /// How many expressions have been resolved, with functions and bindings written out.
     pub size: u64,
+    operands: Vec<FormOperand>,
     bindings: Vec<BindingUse>,
     functions: Vec<Arc<tree::Function>>,
+}
+
+/// An operand of the form whose behaviour is being resolved.
+struct FormOperand {
+    name: Arc<str>,
+    /// How many registers it spans, unless other operands or the features decide that.
+    span: Option<i64>,
 }
 
 /// A name that stands for a value within a behaviour.
@@ -80,8 +88,20 @@ impl Resolver<'_> {
             );
             context.bindings.push(BindingUse {
                 name,
-                value: value.place,
+                value: Written::Source(value.place),
                 is_compound,
+            });
+        }
+    }
+
+    /// Notes that an operand definition names the operand `index` at `name`. The behaviour's text
+    /// then has the operand's whole name there, such as `b.r` for `r`.
+    pub(super) fn note_operand(&mut self, name: Place, index: usize) {
+        if let Some(context) = &mut self.context {
+            context.bindings.push(BindingUse {
+                name,
+                value: Written::Operand(Arc::clone(&context.operands[index].name)),
+                is_compound: false,
             });
         }
     }
@@ -134,8 +154,15 @@ impl Resolver<'_> {
         self.address_range = address_width
             .filter(|it| (1..64).contains(it))
             .map(|it| [0, (1 << it) - 1]);
+        let known = operands.iter().map(|it| FormOperand {
+            name: it.name.as_str().into(),
+            span: model.expressions.literal(it.span),
+        });
+        self.context = Some(Context {
+            operands: known.collect(),
+            ..Context::default()
+        });
         std::mem::swap(&mut model.expressions, &mut model.behaviours.expressions);
-        self.context = Some(Context::default());
         let root = self.statement(
             body,
             Site {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use isagen_runtime::ClassId;
 use isagen_runtime::tables::behaviour::Action;
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::program::Op;
 
 use super::{Context, NamedValue};
-use crate::model::expression::{self, ExprId, INTEGER};
+use crate::model::expression::{self, ExprId, INTEGER, MAX_WIDTH};
 use crate::resolve::Resolver;
 use crate::resolve::expression::{OperandNames, Reading, Site, Typed};
 use crate::syntax::source::Place;
@@ -53,7 +54,7 @@ impl Resolver<'_> {
         self.act(Action::Sequence, &[id, nothing], 0)
     }
 
-    /// Whether the value of `id` is the host's answer to `outside`, which may be dropped.
+    /// Whether the value of `id` is the host's answer, which may be dropped.
     pub(in crate::resolve) fn ends_outside(&self, id: ExprId) -> bool {
         match &self.model.expressions[id] {
             &expression::Expr::If(_, then, otherwise) => {
@@ -62,16 +63,14 @@ impl Resolver<'_> {
             expression::Expr::Action(Action::Sequence, steps) => {
                 steps.last().is_some_and(|&it| self.ends_outside(it))
             }
-            other => matches!(other, expression::Expr::Action(Action::Outside, _)),
+            expression::Expr::Action(Action::Outside | Action::Query, _) => true,
+            _ => false,
         }
     }
 
     /// The contents of `register`, if it is one; any other value stays as it is.
     pub(in crate::resolve) fn contents(&mut self, register: Typed, place: Place) -> Option<Typed> {
-        let Some(class) = register
-            .class
-            .filter(|&it| self.model.class(it).kind == ClassKind::Registers)
-        else {
+        let Some(class) = register.class.filter(|&it| self.is_register_class(it)) else {
             return Some(register);
         };
         if !self.is_known_unrolled(register.id) {
@@ -79,7 +78,27 @@ impl Resolver<'_> {
                 "work it out from operands and loop counters, or choose among registers with `if`";
             return self.refuse(place, "the state decides which register this is", hint);
         }
-        let literal = self.model.expressions.literal(register.id);
+        let count = match self.model.expressions[register.id] {
+            expression::Expr::Operand(index) => self.context().operands[index as usize].span,
+            _ => None,
+        };
+        let read = self.read(register.id, class, count.unwrap_or(1), place);
+        read.map(Typed::from)
+    }
+
+    pub(super) fn is_register_class(&self, class: ClassId) -> bool {
+        self.model.class(class).kind == ClassKind::Registers
+    }
+
+    /// The contents of `count` consecutive registers of `class`, from `register` on.
+    pub(super) fn read(
+        &mut self,
+        register: ExprId,
+        class: ClassId,
+        count: i64,
+        place: Place,
+    ) -> Option<ExprId> {
+        let literal = self.model.expressions.literal(register);
         let first = self
             .model
             .class(class)
@@ -87,8 +106,14 @@ impl Resolver<'_> {
             .first()
             .map(|it| it.value.into());
         let width = self.model.registers[literal.or(first).unwrap_or(0) as usize].width;
-        let class = self.model.expressions.number(class.0.into());
-        Some(self.act(Action::Read, &[register.id, class], width).into())
+        let width = count.saturating_mul(width.into());
+        if !(1..=MAX_WIDTH.into()).contains(&width) {
+            let message = format!("a value has 1 to {MAX_WIDTH} bits, and this span has {width}");
+            return self.refuse(place, message, "take fewer registers, as in `span(d, 2)`");
+        }
+        let [class, number] = [class.0.into(), count].map(|it| self.model.expressions.number(it));
+        let arguments = &[register, class, number][..if count == 1 { 2 } else { 3 }];
+        Some(self.act(Action::Read, arguments, width as u16))
     }
 
     /// Whether operands, features and loop counters alone decide `id`.
@@ -167,9 +192,7 @@ impl Resolver<'_> {
             Some(ty) => self.of_type(value, site.plain(), ty)?,
             None => self.value(value, site.plain())?,
         };
-        let is_register = typed
-            .class
-            .is_some_and(|it| self.model.class(it).kind == ClassKind::Registers);
+        let is_register = typed.class.is_some_and(|it| self.is_register_class(it));
         let is_fixed = stated.is_some() || variable.mutable;
         let range = self.range_of(value, site).filter(|_| !is_fixed);
         let expressions = &self.model.expressions;

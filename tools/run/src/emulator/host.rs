@@ -11,7 +11,8 @@ pub trait Host {
         Err(Stop::Host("nothing serves system calls here".to_owned()))
     }
 
-    /// Serves `outside("name", values...)`, and gives its result. So far, `executed` instructions have run.
+    /// Serves `outside("name", values...)` or such a `query`, and gives its result. So far,
+    /// `executed` instructions have run.
     fn outside(&mut self, name: &str, values: &[u64], executed: u64) -> Option<u64> {
         let _ = (name, values, executed);
         None

@@ -4,7 +4,7 @@
 use isagen_runtime::tables::behaviour::{Action, BehaviourTables, FloatOp, Kind, Node};
 use isagen_runtime::tables::program::Op;
 use isagen_runtime::{Isa, Register};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::bits::Bits;
 use super::graph::{self, Graph, Known, Value};
@@ -111,8 +111,9 @@ impl Evaluation<'_, '_> {
             Action::Read => self.read(node, Moment::Before),
             Action::ReadSoFar => self.read(node, Moment::SoFar),
             Action::ReadNew => {
-                let register = self.register(node);
-                self.note(Note::NewRead(register));
+                for register in self.registers(node) {
+                    self.note(Note::NewRead(register));
+                }
                 self.read(node, Moment::SoFar)
             }
             Action::Pc => Bits::integer(self.address as i64),
@@ -133,7 +134,7 @@ impl Evaluation<'_, '_> {
                 self.note(Note::Access(false, node.width, start));
                 self.load(start, node.width)
             }
-            Action::Outside => {
+            Action::Outside | Action::Query => {
                 let name = self.number(node, 0) as u32;
                 let values = node
                     .arguments()
@@ -176,12 +177,11 @@ impl Evaluation<'_, '_> {
                 self.assign(self.tables.node(node.argument(0)), value, self.path);
             }
             Action::Forward => {
-                let (register, value) = (
-                    self.register(self.tables.node(node.argument(0))),
-                    self.argument(node, 1),
-                );
-                self.state
-                    .forward(&mut self.lowered.graph, register, &value, self.path);
+                let value = self.argument(node, 1);
+                for (register, part) in self.parts(self.tables.node(node.argument(0)), value) {
+                    self.state
+                        .forward(&mut self.lowered.graph, register, &part, self.path);
+                }
             }
             Action::For => {
                 for round in self.number(node, 1)..=self.number(node, 2) {
@@ -223,13 +223,54 @@ impl Evaluation<'_, '_> {
         &mut self.locals[number]
     }
 
-    fn register(&mut self, read: Node<'_>) -> Register {
-        Register(self.number(read, 0) as u16)
+    /// The register that `read` names, or those of its span, low first. A span ends early at a
+    /// code that has no register.
+    fn registers(&mut self, read: Node<'_>) -> SmallVec<[Register; 4]> {
+        let first = self.number(read, 0);
+        if read.arguments().len() < 3 {
+            return smallvec![Register(first as u16)];
+        }
+        let (class, count) = (self.number(read, 1) as usize, self.number(read, 2));
+        let (forms, cpu) = (self.isa.forms(), self.isa.cpu());
+        let class = &forms.classes[class];
+        let entries = (0..count).map_while(|position| {
+            let first = &forms.entries[forms.entry_with_value(cpu, class, first)?];
+            let code = i64::from(first.code) + if first.constant { 0 } else { position };
+            forms.entry_with_code(cpu, class, code)
+        });
+        entries
+            .map(|it| Register(forms.entries[it].value))
+            .collect()
+    }
+
+    /// Each register of `read`, with the bits of `value` that belong in it.
+    fn parts(&mut self, read: Node<'_>, value: Bits) -> SmallVec<[(Register, Bits); 1]> {
+        let registers = self.registers(read);
+        if let [register] = registers[..] {
+            return smallvec![(register, value)];
+        }
+        let mut offset = 0;
+        let parts = registers.into_iter().map(|register| {
+            let width = self.isa.info().registers[register.index()].width;
+            let part = self.graph().extract(&value, offset.into(), width, true);
+            offset += i64::from(width);
+            (register, part)
+        });
+        parts.collect()
     }
 
     fn read(&mut self, node: Node<'_>, moment: Moment) -> Bits {
-        let register = self.register(node);
-        let contents = self.state.read(&mut self.lowered.graph, register, moment);
+        let (registers, graph) = (self.registers(node), &mut self.lowered.graph);
+        let contents = match registers[..] {
+            [register] => self.state.read(graph, register, moment),
+            _ => {
+                let each = registers
+                    .iter()
+                    .map(|&it| self.state.read(graph, it, moment));
+                let each = Vec::from_iter(each);
+                graph.concatenate(&each)
+            }
+        };
         match contents.width == node.width {
             true => contents,
             false => self.graph().resize(&contents, node.width, false),
@@ -240,10 +281,11 @@ impl Evaluation<'_, '_> {
     fn assign(&mut self, place: Node<'_>, value: Bits, guard: Value) {
         match place.kind {
             Kind::Action(Action::Read) => {
-                let register = self.register(place);
-                self.note(Note::Write(register));
-                self.state
-                    .write(&mut self.lowered.graph, register, &value, guard);
+                for (register, part) in self.parts(place, value) {
+                    self.note(Note::Write(register));
+                    self.state
+                        .write(&mut self.lowered.graph, register, &part, guard);
+                }
             }
             Kind::Action(Action::Local) => {
                 let old = std::mem::take(self.local(place));

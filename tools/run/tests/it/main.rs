@@ -5,6 +5,7 @@ mod arithmetic;
 mod control;
 mod memory;
 mod packets;
+mod spans;
 
 use isagen_gen::Description;
 use isagen_run::{Emulator, Memory, Rights};
