@@ -4,7 +4,7 @@ use super::run;
 fn result(lines: &str) -> i32 {
     let source = format!(
         "li a1, -8; li a2, 35; addi sp, sp, -16\n{lines}\n\
-         sw a0, 0(sp); mv a1, sp; li a2, 4; li a7, 64; ecall; li a7, 93; ecall"
+         sw a0, 0(sp); li a0, 1; mv a1, sp; li a2, 4; li a7, 64; ecall; li a7, 93; ecall"
     );
     let mut output = Vec::new();
     run(source.into(), &mut output).unwrap();

@@ -17,6 +17,7 @@ pub struct Abi {
     pub settings: Vec<Setting>,
     pub calls: bool,
     pub invariant: Vec<FormId>,
+    pub float_environment: Vec<Register>,
     pub stack_pointer: Register,
     pub frame_pointer: Register,
     pub link: Register,

@@ -7,7 +7,7 @@ pub use crate::model::abi::Abi as Data;
 
 view!(abi::AbiTables lends {
     architecture, conventions, registers, text, max_align, no_effect, other_cpus, settings,
-    calls, invariant, free_signs, keep_conditions, early_loads, parts_in_place,
+    calls, invariant, float_environment, free_signs, keep_conditions, early_loads, parts_in_place,
     stack_pointer, frame_pointer, link, scratch, tail, stack_align, linked_bytes, first_step,
     allocate, code_align, near, constant_bits, jump_reach, branch_for_select, branch_for_logic,
     constants_before_branches, frameless_leaves, opposites, forwarded,

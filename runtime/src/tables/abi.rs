@@ -97,6 +97,8 @@ pub struct AbiTables<'t> {
     pub calls: bool,
     /// The forms that load only from memory that never changes.
     pub invariant: &'t [FormId],
+    /// The registers with the rounding mode and the exception flags.
+    pub float_environment: &'t [Register],
     /// The stack pointer.
     pub stack_pointer: Register,
     /// The frame pointer.
@@ -165,6 +167,7 @@ impl<'t> AbiTables<'t> {
         settings: &[],
         calls: false,
         invariant: &[],
+        float_environment: &[],
         stack_pointer: Register(0),
         frame_pointer: Register(0),
         link: Register(0),

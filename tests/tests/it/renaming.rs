@@ -93,8 +93,8 @@ fn defined_names<'t>(description: &Description, text: &'t str) -> BTreeSet<&'t s
         .chain(model.rules.grammar.types.iter().map(|it| &it.name));
     let keys = outline.windows(2).filter(|it| it[0].0 == Rule::field);
     let keys = keys.map(|it| &text[it[1].1.clone()]);
-    let sets = ["Int", "Float", "Bits", "Any"];
-    for word in others.flat_map(|it| it.split('.')).chain(keys).chain(sets) {
+    let words = ["Int", "Float", "Bits", "Any", "signed", "unsigned"];
+    for word in others.flat_map(|it| it.split('.')).chain(keys).chain(words) {
         defined.remove(word);
     }
     defined

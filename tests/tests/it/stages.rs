@@ -138,8 +138,10 @@ fn a_stage_uses_only_the_stages_before_it() {
             for (file, depth) in files(&folder.join(stage), 1) {
                 let text = fs::read_to_string(&file).unwrap();
                 let lines = text.lines().take_while(|it| *it != "#[cfg(test)]");
-                let code = Vec::from_iter(lines.filter(|it| !it.trim_start().starts_with("//")))
-                    .join("\n");
+                // An exported macro has to name what it uses by its public path.
+                let is_code =
+                    |it: &&str| !it.trim_start().starts_with("//") && !it.contains("$crate::");
+                let code = Vec::from_iter(lines.filter(is_code)).join("\n");
                 // Generated code in strings has `super::` too.
                 let above = named_after(&"super::".repeat(depth), &code)
                     .into_iter()

@@ -73,7 +73,7 @@ impl fmt::Display for SetupError {
             Self::NoBehaviours => {
                 f.write_str("this target has no behaviours; derive it with `#[isa(run)]`")
             }
-            Self::OtherCpu(needs) => write!(f, "the emulator needs a CPU with `{needs}`"),
+            Self::OtherCpu(needs) => write!(f, "the emulator needs {needs}"),
             Self::TooManyRegisters => {
                 f.write_str("the emulator holds at most 128 KiB of registers")
             }

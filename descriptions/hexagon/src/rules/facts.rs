@@ -151,7 +151,12 @@ impl Attributes {
         if flags.has(MEMOP) {
             flags.0 |= READS_MEMORY | WRITES_MEMORY;
         }
-        if info.implicit_writes(form).next().is_some() {
+        // A scatter that adds, and the release of scatters, keep their order as stores do.
+        if flags.has(VECTOR) && flags.has(STORE_UNIT) {
+            flags.0 |= WRITES_MEMORY;
+        }
+        // No rule counts a float's flags, or what a vector instruction changes without naming it.
+        if !flags.has(FLOAT | VECTOR) && info.implicit_writes(form).next().is_some() {
             flags.0 |= IMPLICIT;
         }
         let fields = forms.fields(form).take(8);

@@ -41,6 +41,7 @@ const TUNING: &[&str] = &[
     "early_loads",
     "parts_in_place",
     "invariant",
+    "float_environment",
 ];
 
 impl Resolver<'_> {
@@ -126,6 +127,7 @@ impl Resolver<'_> {
             other_cpus: self.cpu_in(llvm, "other_cpus"),
             calls,
             invariant: self.forms_in(tuning, "invariant"),
+            float_environment: self.registers_in(tuning, "float_environment"),
             stack_align: self.alignment_in(frame, "align", 8).max(8),
             linked_bytes: self.number_in(frame, "linked_bytes", 0),
             first_step: self.number_in(frame, "first_step", 256),

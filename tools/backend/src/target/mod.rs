@@ -224,7 +224,12 @@ impl<'t> Target<'t> {
         let (isa, info, form) = (&self.isa, self.info, inst.form);
         let (flow, memory) = (isa.flow(inst), isa.memory(inst));
         let has_effects = isa.attribute(inst, AttributeId::EFFECTS) != 0;
-        let units = |register| info.units(register);
+        // The IR assumes the default rounding mode, and does not observe exception flags.
+        let matters = |unit: &Register| {
+            let mut environment = self.abi.float_environment.iter();
+            !environment.any(|&it| info.units(it).any(|it| it == *unit))
+        };
+        let units = |register| info.units(register).filter(matters);
         let implicit_reads: Vec<_> = info.implicit_reads(form).flat_map(units).collect();
         let implicit_writes: Vec<_> = info.implicit_writes(form).flat_map(units).collect();
         let pure = flow == Flow::Next

@@ -146,6 +146,6 @@ fn a_cpu_of_which_the_behaviours_are_not_true_is_refused() {
     let narrow = refusal(plain.with_features("+narrow").unwrap()).unwrap();
     assert_eq!(
         narrow.to_string(),
-        "the emulator needs a CPU with `!narrow`"
+        "the emulator needs a CPU without narrow"
     );
 }

@@ -157,8 +157,8 @@ impl<'m> Comparison<'m> {
         for _ in 0..count.saturating_mul(1000) {
             let bytes = packer.assemble_text(&generator.text(), 0, Mode::Arrange);
             let code = bytes.ok().and_then(|it| Code::decode(self.machine, &it));
-            let Some(code) = code.filter(|it| has_any(it, &favoured) && !has_any(it, &unchecked))
-            else {
+            let code = code.filter(|it| has_any(it, &favoured) && !has_any(it, &unchecked));
+            let Some(code) = code.filter(|it| !may_write_twice(self.machine, it)) else {
                 continue;
             };
             let cases = self.cases(&code, 1, &mut values, &mut score)?;
@@ -244,6 +244,28 @@ impl<'m> Comparison<'m> {
             score.shown.push(text);
         }
     }
+}
+
+/// Whether two instructions write one register under conditions that can both hold. The assembler
+/// takes such a packet, and the architecture leaves its result undefined where they do.
+fn may_write_twice(machine: &Machine<'_>, code: &Code) -> bool {
+    let (isa, info) = (&machine.isa, machine.isa.info());
+    let guard = |inst: &Inst| {
+        let sense = isa.attribute(inst, info.attribute("guard")?);
+        (sense != 0).then(|| (inst.values[0], machine.has(inst, "guard_new"), sense))
+    };
+    let tables = isa.target().behaviour_tables();
+    let whole = code.insts.iter().filter(|it| tables.of(it.form).is_some());
+    let guarded = Vec::from_iter(whole.filter_map(|it| Some((it, guard(it)?))));
+    let units = |inst| BTreeSet::from_iter(isa.writes(inst).flat_map(|it| info.units(it)));
+    guarded.iter().enumerate().any(|(at, (first, a))| {
+        guarded[..at].iter().any(|(second, b)| {
+            let are_opposite = (a.0, a.1) == (b.0, b.1) && a.2 != b.2;
+            let mut shared = &units(*first) & &units(*second);
+            shared.retain(|&it| machine.name(it) != "pc");
+            !are_opposite && !shared.is_empty()
+        })
+    })
 }
 
 /// What random packets have to cover, and whether `code` does.

@@ -70,7 +70,7 @@ impl Kind {
         let (cpu, features) = match self {
             Self::Riscv32 => ("rv32g", "+c,+b"),
             Self::Riscv64 => ("rv64gc", "+b"),
-            Self::Hexagon => ("hexagonv67", "+hvxv66"),
+            Self::Hexagon => ("hexagonv67", "+hvxv66,+audio"),
         };
         let isa = Isa::new(description as &dyn Target, cpu);
         isa.and_then(|isa| isa.with_features(features))

@@ -118,6 +118,7 @@ impl<'m> Ours<'m> {
                 }
                 _ => values.draw(state, code),
             }
+            values.keep_in_regions(state, code);
             state.memory.clear();
             unfit = match self.run(code, state, Some(&mut values.random)) {
                 Ok(Outcome::Traps(reason)) if !keeps_fault && attempt < 8 => {

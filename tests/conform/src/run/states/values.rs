@@ -130,6 +130,33 @@ impl Values<'_> {
         }
     }
 
+    /// Brings the offsets of each gather and scatter into its region, past which qemu does not stop.
+    /// Those of a scatter that adds are aligned too, since qemu rounds them in their register.
+    pub fn keep_in_regions(&self, state: &mut State, code: &Code) {
+        let (machine, isa) = (self.machine, &self.machine.isa);
+        for inst in &code.insts {
+            let form = isa.info().form_name(inst.form);
+            if !form.starts_with("V6_vgather") && !form.starts_with("V6_vscatter") {
+                continue;
+            }
+            let [region, offsets] = ["m", "u"].map(|name| {
+                let index = isa.operand_names(inst.form).position(|it| it == name);
+                Register(inst.values[index.expect("it has a region and offsets")] as u16)
+            });
+            let last = state.number(machine, region) & 0xfff;
+            self.set(state, region, &last.to_le_bytes());
+            let adds = form.ends_with("_add");
+            let allowed = ((1u32 << (last + 1).ilog2()) - 1) & if adds { !3 } else { !0 };
+            let is_narrow = form.contains("mh") && !form.contains("mhw");
+            let allowed = &allowed.to_le_bytes()[..if is_narrow { 2 } else { 4 }];
+            let mut bytes = state.bytes(machine, offsets);
+            for (byte, mask) in bytes.iter_mut().zip(allowed.iter().cycle()) {
+                *byte &= mask;
+            }
+            self.set(state, offsets, &bytes);
+        }
+    }
+
     /// Sets `register` to the nearest value to `bytes` that it can hold.
     pub fn set(&self, state: &mut State, register: Register, bytes: &[u8]) {
         state.set(self.machine, register, bytes);
