@@ -77,6 +77,8 @@ numbered! {
         ReadSoFar,
         /// As `ReadSoFar`, in an instruction of [`Phase::Late`].
         ReadNew,
+        /// As for `Read`: the contents before the packet, whatever is forwarded.
+        ReadOld,
         /// The address of the packet.
         Pc,
         /// The address after the packet.

@@ -143,7 +143,7 @@ impl Walk<'_> {
     fn action(&mut self, action: Action, arguments: &[ExprId]) -> ExprId {
         let mut own = Flow::Next;
         match action {
-            Action::Read | Action::ReadSoFar | Action::ReadNew => {
+            Action::Read | Action::ReadSoFar | Action::ReadNew | Action::ReadOld => {
                 let registers = self.registers(arguments[0], arguments[1]);
                 self.facts.reads.add(registers);
                 if action == Action::ReadNew && self.facts.phase == Phase::Ordinary {

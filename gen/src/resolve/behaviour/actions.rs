@@ -19,7 +19,7 @@ pub(in crate::resolve) enum BuiltIn {
 }
 
 /// Each function, how it is called, and what it becomes.
-pub(in crate::resolve) const NAMES: [(&str, &str, BuiltIn); 27] = {
+pub(in crate::resolve) const NAMES: [(&str, &str, BuiltIn); 28] = {
     use BuiltIn::{Action as A, Float as F};
     [
         ("load", "address, bits", A(Action::Load)),
@@ -32,6 +32,7 @@ pub(in crate::resolve) const NAMES: [(&str, &str, BuiltIn); 27] = {
         ("query", "\"name\"", A(Action::Query)),
         ("span", "register, count", A(Action::Read)),
         ("new", "register", A(Action::ReadNew)),
+        ("old", "register", A(Action::ReadOld)),
         ("forward", "register, value", A(Action::Forward)),
         ("udiv", "a, b", A(Action::DivideUnsigned)),
         ("urem", "a, b", A(Action::RemainderUnsigned)),
@@ -104,7 +105,7 @@ impl Resolver<'_> {
                 }
                 (parts, if action == Action::Fault { 0 } else { INTEGER })
             }
-            Action::ReadNew => {
+            Action::ReadNew | Action::ReadOld => {
                 let (read, parts) = self.register_read(&arguments[0], plain)?;
                 (parts, self.model.expressions.width(read))
             }

@@ -110,6 +110,7 @@ impl Evaluation<'_, '_> {
         match action {
             Action::Read => self.read(node, Moment::Before),
             Action::ReadSoFar => self.read(node, Moment::SoFar),
+            Action::ReadOld => self.read(node, Moment::Old),
             Action::ReadNew => {
                 for register in self.registers(node) {
                     self.note(Note::NewRead(register));

@@ -14,6 +14,8 @@ use crate::registers::{Layout, Piece};
 pub enum Moment {
     /// Those before the packet, unless another instruction has forwarded a value.
     Before,
+    /// Those before the packet, whatever is forwarded.
+    Old,
     /// With all the writes so far.
     SoFar,
     /// What a write of some of its bits leaves in the others.
@@ -65,7 +67,8 @@ impl<'a> PacketState<'a> {
                 Moment::SoFar => written(&self.pending)
                     .or_else(|| written(&self.earlier))
                     .or_else(forwarded),
-                Moment::Underneath => written(&self.pending),
+                Moment::Old => None,
+                Moment::Underneath => written(&self.pending).or_else(forwarded),
             });
             Bits::narrow(value.unwrap_or_else(|| old(graph, piece)), piece.width)
         });

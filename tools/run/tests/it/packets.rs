@@ -24,6 +24,8 @@ const VLIW: &str = r#"
     inst JMP  { syntax "jmp {a: u8}",          bits ..01 1100 aaaa aaaa, does pc = a }
     inst ST   { syntax "st {s: R}",            bits ..10 0000 0000 00ss, does store(0x100, s) }
     inst LD   { syntax "ld {d: R}",            bits ..10 01dd 0000 0000, does d = load(0x100, 16) }
+    inst OLD  { syntax "old {d: R}, {s: R}",   bits ..10 10dd 0000 00ss, does d = old(s) }
+    inst INCB { syntax "incb {x: R}",          bits ..10 11xx 0000 0000, does for k in 0..1 { x.8[k] += 1 } }
 "#;
 
 /// Runs `packets`, of which one that ends in `:loop` has that suffix. Gives r0, r1, p and pc.
@@ -67,6 +69,13 @@ fn a_new_value_is_the_and_of_all_writes_wherever_they_stand() {
 #[test]
 fn a_forwarded_value_is_read_and_not_written() {
     assert_eq!(run(&["li r1, 1", "add r0, r1; tmp r1, 9"]), [9, 1, 0, 6]);
+}
+
+#[test]
+fn a_forwarded_value_is_seen_in_every_lane_and_not_by_old() {
+    assert_eq!(run(&["li r1, 1", "old r0, r1; tmp r1, 9"]), [1, 1, 0, 6]);
+    let changed_by_lanes = run(&["li r1, 255", "incb r1", "incb r1; tmp r1, 9"]);
+    assert_eq!(changed_by_lanes, [0, 0x010a, 0, 8]);
 }
 
 #[test]

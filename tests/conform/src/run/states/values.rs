@@ -136,13 +136,22 @@ impl Values<'_> {
         let (machine, isa) = (self.machine, &self.machine.isa);
         for inst in &code.insts {
             let form = isa.info().form_name(inst.form);
+            let operand = |name| {
+                let index = isa.operand_names(inst.form).position(|it| it == name)?;
+                Some(Register(inst.values[index] as u16))
+            };
+            if form.starts_with("V6_vS32b") && code.text.contains("vtmp.new") {
+                // qemu does not align this store. A few that are not aligned keep its fault in sight.
+                let shown = operand("s").filter(|&it| state.number(machine, it) & 0x380 != 0x380);
+                for base in shown.into_iter().chain(operand("x")) {
+                    let aligned = state.number(machine, base) & !127;
+                    self.set(state, base, &aligned.to_le_bytes());
+                }
+            }
             if !form.starts_with("V6_vgather") && !form.starts_with("V6_vscatter") {
                 continue;
             }
-            let [region, offsets] = ["m", "u"].map(|name| {
-                let index = isa.operand_names(inst.form).position(|it| it == name);
-                Register(inst.values[index.expect("it has a region and offsets")] as u16)
-            });
+            let [region, offsets] = ["m", "u"].map(|it| operand(it).expect("the form has it"));
             let last = state.number(machine, region) & 0xfff;
             self.set(state, region, &last.to_le_bytes());
             let adds = form.ends_with("_add");
