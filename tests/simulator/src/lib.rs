@@ -1,23 +1,24 @@
-//! Runs SASS from its text, for checks where there is no GPU.
+//! Runs the kernels of a cubin, for checks where there is no GPU.
 //!
-//! It knows the instructions that `isagen compile` emits, and those that ptxas emits for the same
-//! kernels; any other mnemonic or modifier is an error. It shares nothing with the description. It
-//! is stricter than the hardware about alignment, bounds, descriptors and convergence, and knows
-//! nothing of time, so control fields are for the hazard checker.
+//! What an instruction does in one thread comes from the description, through the emulator. This
+//! crate is what lies around a thread: warps and their convergence, barriers, the memories and the
+//! special registers. It is stricter than the hardware about alignment, bounds, descriptors and
+//! convergence, and knows nothing of time, so control fields are for the hazard checker.
 
-mod float;
-mod integer;
+mod host;
+mod kernel;
 mod memory;
-mod parse;
-mod thread;
+mod processor;
 mod warp;
 
 use anyhow::{Context, Result, ensure};
 
-use fastrand::Rng;
-use memory::Memory;
-pub use parse::{Listing, instruction_lines};
+pub use kernel::Kernel;
+use processor::Processor;
 use warp::{WARP, Warp};
+
+/// What memory and registers hold before anything is written to them.
+const JUNK: u8 = 0xa5;
 
 /// A kernel's launch: `kernel(input, output, ...)` on a row of blocks.
 #[derive(Clone, Debug, Default)]
@@ -36,22 +37,13 @@ pub struct Launch {
     pub rest: Vec<u8>,
 }
 
-/// What a kernel runs on, beside its code.
-#[derive(Clone, Debug, Default)]
-pub struct Device {
-    /// The number of the architecture, such as 90.
-    pub architecture: u32,
-    /// The size of a block's shared memory, with what the system keeps of it.
-    pub shared: usize,
-    /// Each global variable's place in constant bank 4, and its bytes.
-    pub variables: Vec<(usize, Vec<u8>)>,
-    /// Constant bank 2, in which ptxas keeps some numbers.
-    pub literals: Vec<u8>,
-    /// Whether `MUFU` errs at random, by at least as much as NVIDIA's documents allow.
-    pub perturbs: bool,
-    /// The number of the uniform register that has to hold the descriptor of global memory before
-    /// sm_90, where the text does not show it. `None` leaves that descriptor unchecked.
-    pub hidden_descriptor: Option<usize>,
+/// What `MUFU` gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Approximations {
+    /// The nearest number to the exact result.
+    Nearest,
+    /// One that errs at random, by at least as much as NVIDIA's documents allow.
+    Perturbed,
 }
 
 /// The result of a launch.
@@ -63,39 +55,18 @@ pub struct Outcome {
     pub issued: u64,
 }
 
-/// What the threads of a launch share.
-struct Machine {
-    memory: Memory,
-    /// The source of errors for `MUFU`.
-    noise: Option<Rng>,
-    hidden_descriptor: Option<usize>,
-    /// The index of the block that is running.
-    block: u32,
-    issued: u64,
-}
-
-/// Runs `launch`, one block after another.
-pub fn run(listing: &Listing, device: &Device, launch: &Launch) -> Result<Outcome> {
-    let code = listing.kernel(&launch.kernel)?;
-    let mut machine = Machine {
-        memory: Memory::new(device, launch),
-        noise: device.perturbs.then_some(Rng::with_seed(1)),
-        hidden_descriptor: device
-            .hidden_descriptor
-            .filter(|_| device.architecture < 90),
-        block: 0,
-        issued: 0,
-    };
+/// Runs `launch` of `kernel`, one block after another.
+pub fn run(kernel: &Kernel, launch: &Launch, approximations: Approximations) -> Result<Outcome> {
+    let mut processor = Processor::new(kernel, launch, approximations)?;
     for block in 0..launch.blocks {
-        machine.block = block;
-        machine.memory.clear_shared();
+        processor.world.start_block(block);
         let firsts = (0..launch.threads).step_by(WARP);
         let mut warps: Vec<_> = firsts
-            .map(|first| Warp::new(first, launch.threads))
+            .map(|first| Warp::new(first, launch.threads, &processor))
             .collect();
         loop {
             for warp in &mut warps {
-                let run = warp.run(&code, &mut machine);
+                let run = warp.run(&mut processor);
                 run.with_context(|| format!("{}, block {block}", launch.kernel))?;
             }
             let mut waiting = warps.iter().filter_map(Warp::block_barrier);
@@ -107,7 +78,7 @@ pub fn run(listing: &Listing, device: &Device, launch: &Launch) -> Result<Outcom
         }
     }
     Ok(Outcome {
-        output: machine.memory.into_output(),
-        issued: machine.issued,
+        output: processor.world.memory.into_output(),
+        issued: processor.issued,
     })
 }

@@ -2,21 +2,18 @@
 
 use std::collections::VecDeque;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::Machine;
-use super::parse::{Inst, Kind};
-use super::thread::{File, Step, Thread};
+use crate::host::Request;
+use crate::processor::{Issued, Processor, Threads};
 
 pub const WARP: usize = 32;
-/// A launch that issues more is taken never to end.
-const MOST_ISSUED: u64 = 200_000_000;
 
-/// Threads that run together, and the position of their next instruction.
+/// Threads that run together, and the address of their next instruction.
 #[derive(Clone, Copy)]
 struct Group {
     lanes: u32,
-    next: usize,
+    next: u64,
 }
 
 /// What a group is waiting for.
@@ -24,58 +21,33 @@ struct Group {
 enum Wait {
     /// The threads of this convergence barrier, at a `BSYNC`.
     Barrier(usize),
-    /// All living threads of the warp, at a `WARPSYNC`.
-    Warp,
+    /// The living threads of this mask, at a `WARPSYNC`.
+    Warp(u32),
 }
 
 pub struct Warp {
-    threads: Vec<Thread>,
-    uniform: File,
+    threads: Threads,
     /// A bit for each thread that has not exited.
     alive: u32,
     ready: VecDeque<Group>,
     waiting: Vec<(Wait, Group)>,
     /// For each convergence barrier, the threads that are expected and where they go on.
     barriers: [Group; 16],
-    block_barrier: Option<u32>,
+    block_barrier: Option<u64>,
 }
 
-fn lanes(mask: u32) -> impl Iterator<Item = usize> {
+/// The lanes that `mask` has a bit for.
+pub fn lanes(mask: u32) -> impl Iterator<Item = usize> {
     (0..WARP).filter(move |lane| mask >> lane & 1 == 1)
-}
-
-fn target(inst: &Inst) -> Result<usize> {
-    match inst.operands.last().map(|it| &it.kind) {
-        Some(&Kind::Target(target)) => Ok(target),
-        _ => bail!("expected a label"),
-    }
-}
-
-/// The number of the convergence barrier that `inst` names.
-fn barrier(inst: &Inst) -> Result<usize> {
-    let named = inst.operands.iter().find_map(|it| match &it.kind {
-        Kind::Name(name) => name.strip_prefix('B')?.parse().ok(),
-        _ => None,
-    });
-    named
-        .filter(|&index| index < 16)
-        .context("expected a convergence barrier")
 }
 
 impl Warp {
     /// The warp that starts at thread `first` of a block of `count`.
-    pub fn new(first: u32, count: u32) -> Self {
+    pub fn new(first: u32, count: u32, processor: &Processor) -> Self {
         let ids = first..count.min(first + WARP as u32);
         let alive = u32::MAX >> (WARP - ids.len());
         Self {
-            threads: ids
-                .map(|id| Thread {
-                    id,
-                    file: File::FRESH,
-                    stack: Vec::new(),
-                })
-                .collect(),
-            uniform: File::FRESH,
+            threads: processor.threads(ids),
             alive,
             ready: [Group {
                 lanes: alive,
@@ -89,142 +61,80 @@ impl Warp {
     }
 
     /// The barrier of the block that the warp waits at; `None` if the warp has ended.
-    pub fn block_barrier(&self) -> Option<u32> {
+    pub fn block_barrier(&self) -> Option<u64> {
         self.block_barrier
     }
 
     /// Runs up to the next barrier of the block, or to the end.
-    pub fn run(&mut self, code: &[Inst], machine: &mut Machine) -> Result<()> {
+    pub fn run(&mut self, processor: &mut Processor) -> Result<()> {
         self.block_barrier = None;
         while self.block_barrier.is_none() {
             let Some(group) = self.ready.pop_front() else {
                 ensure!(self.alive == 0, "the threads of a warp wait for each other");
                 break;
             };
-            let inst = code.get(group.next).context("it runs past the end")?;
-            machine.issued += 1;
-            ensure!(machine.issued < MOST_ISSUED, "it does not end");
-            let issued = self.issue(inst, group, machine);
-            issued.with_context(|| format!("at {:#x}: {}", group.next * 16, inst.text))?;
+            let issued = processor.issue(&mut self.threads, group.lanes, group.next)?;
+            let moved = self.move_on(group.lanes, &issued);
+            moved.with_context(|| processor.place(group.next))?;
         }
         Ok(())
     }
 
-    fn step<'a>(&'a mut self, inst: &'a Inst, lane: usize, machine: &'a mut Machine) -> Step<'a> {
-        Step {
-            inst,
-            thread: &mut self.threads[lane],
-            uniform: &mut self.uniform,
-            machine,
-        }
-    }
-
     /// Makes `lanes` the next to run, from `next`.
-    fn resume(&mut self, lanes: u32, next: usize) {
+    fn resume(&mut self, lanes: u32, next: u64) {
         if lanes != 0 {
             self.ready.push_front(Group { lanes, next });
         }
     }
 
-    fn issue(&mut self, inst: &Inst, group: Group, machine: &mut Machine) -> Result<()> {
-        let name = inst.name.as_str();
-        let has_second = matches!(name, "BRA" | "EXIT" | "BREAK") && inst.predicates(0) > 0;
-        let mut active = 0;
-        for lane in lanes(group.lanes) {
-            let mut step = self.step(inst, lane, machine);
-            let guard = inst
-                .guard
-                .as_ref()
-                .map_or(Ok(true), |guard| step.holds(guard))?;
-            active |= u32::from(guard && (!has_second || step.test(0)?)) << lane;
-        }
-        let (next, idle) = (group.next + 1, group.lanes & !active);
-        let Some(first) = lanes(active).next() else {
-            self.resume(idle, next);
+    /// Queues the `lanes` that have just run, as their jumps and their request say.
+    fn move_on(&mut self, lanes: u32, issued: &Issued) -> Result<()> {
+        let next = issued.next;
+        let Some((request, active)) = issued.request else {
+            let jumped = issued.jumps.iter().fold(0, |all, it| all | it.1);
+            self.resume(lanes & !jumped, next);
+            for &(target, lanes) in &issued.jumps {
+                self.resume(lanes, target);
+            }
             return Ok(());
         };
-        match name {
-            "BRA" | "CALL" => {
-                self.resume(idle, next);
-                self.resume(active, target(inst)?);
+        let (arrived, idle) = (
+            Group {
+                lanes: active,
+                next,
+            },
+            lanes & !active,
+        );
+        match request {
+            Request::Exit => self.alive &= !active,
+            Request::Converge(index) => self.waiting.push((Wait::Barrier(index), arrived)),
+            Request::WarpBarrier(mask) => self.waiting.push((Wait::Warp(mask), arrived)),
+            Request::Yield => {
+                self.ready.push_back(Group { lanes, next });
                 return Ok(());
             }
-            "RET" => {
-                let offset = self.step(inst, first, machine).bits(0, 2)?;
-                for lane in lanes(active) {
-                    let own = self.step(inst, lane, machine).bits(0, 2)?;
-                    ensure!(own == offset, "the simulator lacks a divergent return");
-                }
-                self.resume(idle, next);
-                self.resume(active, target(inst)? + offset as usize / 16);
-                return Ok(());
-            }
-            "EXIT" | "BSYNC" | "WARPSYNC" => {
-                let group = Group {
-                    lanes: active,
-                    next,
-                };
-                match name {
-                    "EXIT" => self.alive &= !active,
-                    "BSYNC" => self.waiting.push((Wait::Barrier(barrier(inst)?), group)),
-                    _ => self.waiting.push((Wait::Warp, group)),
-                }
-                self.resume(idle, next);
-                return self.release();
-            }
-            "YIELD" => {
-                self.ready.push_back(Group { next, ..group });
-                return Ok(());
-            }
-            "BSSY" => {
-                let barrier = &mut self.barriers[barrier(inst)?];
+            Request::Diverge(index, meeting) => {
+                let barrier = &mut self.barriers[index];
                 ensure!(barrier.lanes & self.alive == 0, "the barrier is in use");
-                *barrier = Group {
-                    lanes: active,
-                    next: target(inst)?,
-                };
+                (barrier.lanes, barrier.next) = (active, meeting);
+                self.resume(lanes, next);
+                return Ok(());
             }
-            "BREAK" => {
-                self.barriers[barrier(inst)?].lanes &= !active;
+            Request::Leave(index) => {
+                self.barriers[index].lanes &= !active;
                 self.release()?;
+                self.resume(lanes, next);
+                return Ok(());
             }
-            "BAR" => {
+            Request::BlockBarrier(number) => {
                 ensure!(active == self.alive, "only a part of the warp is here");
-                self.block_barrier = Some(self.step(inst, first, machine).word(0)?);
-            }
-            "BPT" => bail!("it traps"),
-            "VOTE" => self.vote(inst, active, machine)?,
-            _ => {
-                for lane in lanes(if inst.uniform { 1 << first } else { active }) {
-                    let mut step = self.step(inst, lane, machine);
-                    ensure!(
-                        step.integer()? || step.float()? || step.access()?,
-                        "the simulator lacks this"
-                    );
-                }
+                self.block_barrier = Some(number);
+                self.resume(lanes, next);
+                return Ok(());
             }
         }
-        self.resume(group.lanes, next);
-        Ok(())
-    }
-
-    /// Gives each `active` thread the mask of those whose predicate holds, and whether all or any
-    /// do.
-    fn vote(&mut self, inst: &Inst, active: u32, machine: &mut Machine) -> Result<()> {
-        let mut votes = 0u32;
-        for lane in lanes(active) {
-            votes |= u32::from(self.step(inst, lane, machine).test(2)?) << lane;
-        }
-        let holds = if inst.has("ALL") {
-            votes == active
-        } else {
-            votes != 0
-        };
-        lanes(active).try_for_each(|lane| {
-            let mut step = self.step(inst, lane, machine);
-            step.set(0, votes)?;
-            step.set(1, holds)
-        })
+        self.resume(idle, next);
+        self.release()
     }
 
     /// Joins and resumes the waiting groups for which every expected thread has arrived.
@@ -238,10 +148,7 @@ impl Warp {
             let here = groups().fold(0, |all, group| all | group.lanes);
             let expected = match wait {
                 Wait::Barrier(index) => self.barriers[index],
-                Wait::Warp => Group {
-                    lanes: u32::MAX,
-                    next,
-                },
+                Wait::Warp(lanes) => Group { lanes, next },
             };
             ensure!(
                 here & !expected.lanes == 0,

@@ -107,6 +107,10 @@ enum RareRegister<'t> {
 }
 
 /// What is the same for all words of a form that have the same spans and attributes.
+#[cfg_attr(
+    not(feature = "asm"),
+    expect(dead_code, reason = "only cubins need some attributes")
+)]
 pub struct Shape<'t> {
     pub form: FormId,
     pub timing: Timing,

@@ -1,10 +1,9 @@
 //! What the IR says of a kernel beside its instructions: bounds, annotations and the denormal mode.
 
 use isagen_backend::Format;
-use isagen_simulator::Listing;
 
 use crate::assemble;
-use crate::compile::{compile, kernel, pairs, run, text};
+use crate::compile::{compile, kernel, kernel_names, pairs, run, text};
 use crate::cubin::words;
 use crate::records::*;
 
@@ -74,7 +73,7 @@ fn annotations_mark_kernels_bounds_and_managed_variables() {
         !0 = !{ptr @k, !"kernel", i32 1, !"maxntidx", i32 64}
         !1 = !{ptr addrspace(1) @m, !"managed", i32 1}
         !2 = !{ptr @k, !"maxntidz", i32 4}"#;
-    assert_eq!(Listing::new(&text("sm_90", ir)).names(), ["k", "new"]);
+    assert_eq!(kernel_names(ir), ["k", "new"]);
     let cubin = cubin(ir);
     assert_eq!(record(&cubin, MAX_THREADS), Some(vec![64, 1, 4]));
     assert_eq!(

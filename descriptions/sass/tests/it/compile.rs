@@ -4,7 +4,7 @@ use fastrand::Rng;
 use isagen_backend::{Compiler, Error, Format};
 use isagen_sass::control::hazards;
 use isagen_sass::{Cubins, Sass};
-use isagen_simulator::{self as simulator, Device, Launch, Listing};
+use isagen_simulator::{self as simulator, Approximations, Kernel, Launch};
 use object::{Object, ObjectSection};
 
 pub fn compile(cpu: &str, ir: &str, format: Format) -> Result<Vec<u8>, Error> {
@@ -15,6 +15,17 @@ pub fn compile(cpu: &str, ir: &str, format: Format) -> Result<Vec<u8>, Error> {
 
 pub fn text(cpu: &str, ir: &str) -> String {
     String::from_utf8(compile(cpu, ir, Format::Assembly).unwrap()).unwrap()
+}
+
+/// The names of the kernels that `ir` compiles to, sorted.
+pub fn kernel_names(ir: &str) -> Vec<String> {
+    let text = text("sm_90", ir);
+    let names = text
+        .lines()
+        .filter_map(|it| it.trim().strip_prefix(".kernel "));
+    let mut names = Vec::from_iter(names.map(str::to_owned));
+    names.sort();
+    names
 }
 
 /// A kernel `k(in, out, parameters)` whose `body` has the thread's own `%from` and `%to`.
@@ -51,14 +62,11 @@ pub fn run(ir: &str, operands: &[[u64; 2]], rest: &[u8]) -> Vec<u64> {
         rest: rest.into(),
     };
     let [old, new] = [89, 90].map(|architecture| {
-        let listing = Listing::new(&text(&format!("sm_{architecture}"), ir));
-        let device = Device {
-            architecture,
-            shared: 4096,
-            perturbs: true,
-            ..Device::default()
-        };
-        simulator::run(&listing, &device, &launch).unwrap().output
+        let cubin = compile(&format!("sm_{architecture}"), ir, Format::Object).unwrap();
+        let mut kernel = Kernel::read(&cubin, "k").unwrap();
+        kernel.shared += 1024;
+        let outcome = simulator::run(&kernel, &launch, Approximations::Perturbed);
+        outcome.unwrap().output
     });
     assert_eq!(old, new);
     new.as_chunks()
@@ -361,9 +369,9 @@ fn a_parameter_is_an_operand_before_sm_90_and_loaded_from_then_on() {
 #[test]
 fn without_marks_the_external_void_functions_are_the_kernels() {
     let ir = "define void @a() { ret void }\ndefine internal void @b() { ret void }\ndefine i32 @c() { ret i32 0 }\n";
-    assert_eq!(Listing::new(&text("sm_90", ir)).names(), ["a"]);
+    assert_eq!(kernel_names(ir), ["a"]);
     let marked = format!("{ir}define ptx_kernel void @d() {{ ret void }}");
-    assert_eq!(Listing::new(&text("sm_90", &marked)).names(), ["d"]);
+    assert_eq!(kernel_names(&marked), ["d"]);
 }
 
 #[test]

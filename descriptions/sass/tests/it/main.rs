@@ -1,12 +1,14 @@
 //! SASS against recorded words, and the assembler's hooks.
 
 mod attributes;
+mod behaviours;
 mod compile;
 mod control;
 mod cubin;
 mod hazards;
 mod memory;
 mod records;
+mod simulator;
 mod vectors;
 
 use std::path::Path;

@@ -5,9 +5,10 @@ use isagen_harness::measure::side_by_side;
 use isagen_harness::process::Run;
 use isagen_harness::report::{self, Goal};
 use isagen_harness::workspace;
-use isagen_simulator::{self as simulator, instruction_lines};
+use isagen_simulator::{self as simulator, Approximations, Kernel};
 
 use isagen_conform::sass::kernels::build::{self, Compiler, Module};
+use isagen_conform::sass::kernels::listing::instruction_lines;
 use isagen_conform::sass::kernels::samples;
 
 pub const BENCHES: &[crate::Bench] = &[("compile", compile), ("code", code)];
@@ -68,15 +69,10 @@ fn code() -> Result<()> {
         let launch = &module.cases[0].launch;
         let [ours, theirs] = BOTH.map(|compiler| -> Result<_> {
             let cubin = module.cubin(compiler, CPU)?;
-            let (listing, device) = (
-                build::listing(&cubin)?,
-                build::device(&cubin, CPU, &launch.kernel)?,
-            );
-            let count = instruction_lines(&listing, &launch.kernel)?.len();
-            Ok((
-                count as f64,
-                simulator::run(&listing, &device, launch)?.issued,
-            ))
+            let count = instruction_lines(&build::listing(&cubin)?, &launch.kernel)?.len();
+            let kernel = Kernel::read(&std::fs::read(&cubin)?, &launch.kernel)?;
+            let outcome = simulator::run(&kernel, launch, Approximations::Nearest)?;
+            Ok((count as f64, outcome.issued))
         });
         let (ours, theirs) = (ours?, theirs?);
         report::size(

@@ -121,7 +121,12 @@ impl<'t> Emulator<'t> {
 
     /// Sets `register` to `value`, cut or extended with zeros. A constant register stays as it is.
     pub fn set_register(&mut self, register: Register, value: u64) {
-        self.set_register_bytes(register, &value.to_le_bytes());
+        let mut rest = value;
+        for piece in self.layout.pieces(register) {
+            self.slots[usize::from(piece.slot)] =
+                Alu::SignExtend.apply(rest as i64, piece.width.into());
+            rest = rest.unbounded_shr(piece.width.into());
+        }
     }
 
     /// The whole contents of `register`, low byte first.

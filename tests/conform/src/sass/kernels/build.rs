@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use isagen_harness::process::Run;
 use isagen_harness::{cache, command, packages, workspace};
-use isagen_simulator::{Device, Launch, Listing};
-use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
+use isagen_simulator::Launch;
 
+use super::listing::Listing;
 use super::values::Case;
 
 /// What turns IR into a cubin.
@@ -228,40 +228,4 @@ pub fn listing(cubin: &Path) -> Result<Listing> {
         )?)
     })?;
     Ok(Listing::new(&fs::read_to_string(text)?))
-}
-
-/// The shared memory and the variables that the driver would set up for a kernel of `cubin`.
-pub fn device(cubin: &Path, architecture: u32, kernel: &str) -> Result<Device> {
-    let bytes = fs::read(cubin)?;
-    let file = object::File::parse(&*bytes)?;
-    let shared = file.section_by_name(&format!(".nv.shared.{kernel}"));
-    let mut variables = Vec::new();
-    for (slot, relocation) in file
-        .section_by_name(".nv.constant4")
-        .iter()
-        .flat_map(|it| it.relocations())
-    {
-        let RelocationTarget::Symbol(symbol) = relocation.target() else {
-            continue;
-        };
-        let symbol = file.symbol_by_index(symbol)?;
-        let section =
-            file.section_by_index(symbol.section_index().context("an undefined variable")?)?;
-        let mut value = section
-            .data()?
-            .get(symbol.address() as usize..)
-            .unwrap_or_default()
-            .to_vec();
-        value.resize(symbol.size() as usize, 0);
-        variables.push((slot as usize, value));
-    }
-    let literals = file.section_by_name(&format!(".nv.constant2.{kernel}"));
-    let literals = literals.map_or(Ok(&[][..]), |it| it.data())?.to_vec();
-    Ok(Device {
-        architecture,
-        literals,
-        shared: shared.map_or(0, |it| it.size() as usize),
-        variables,
-        ..Device::default()
-    })
 }

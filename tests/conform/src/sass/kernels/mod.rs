@@ -2,6 +2,7 @@
 
 pub mod build;
 mod expressions;
+pub mod listing;
 mod programs;
 mod records;
 pub mod samples;
@@ -14,10 +15,11 @@ use anyhow::{Result, ensure};
 use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
 use isagen_harness::{command, workspace};
-use isagen_simulator::{self as simulator, Listing, instruction_lines};
+use isagen_simulator::{self as simulator, Approximations, Kernel};
 
 use crate::Options;
 use build::{Compiler, Module};
+use listing::{Listing, instruction_lines};
 use values::Case;
 
 pub(crate) const CHECKS: &[crate::Check] = &[
@@ -69,15 +71,14 @@ const UNSEEN: &[&str] = &[
 
 /// What each case of `module` writes in the simulator.
 fn simulated(module: &Module, compiler: Compiler, cpu: u32) -> Result<Vec<Vec<u8>>> {
-    let cubin = module.cubin(compiler, cpu)?;
-    let listing = build::listing(&cubin)?;
+    let cubin = fs::read(module.cubin(compiler, cpu)?)?;
+    let approximations = match compiler {
+        Compiler::Ours => Approximations::Perturbed,
+        Compiler::Ptxas => Approximations::Nearest,
+    };
     let run = |case: &Case| {
-        let mut device = build::device(&cubin, cpu, &case.launch.kernel)?;
-        if compiler == Compiler::Ours {
-            device.perturbs = true;
-            device.hidden_descriptor = Some(4);
-        }
-        Ok(simulator::run(&listing, &device, &case.launch)?.output)
+        let kernel = Kernel::read(&cubin, &case.launch.kernel)?;
+        Ok(simulator::run(&kernel, &case.launch, approximations)?.output)
     };
     module.cases.iter().map(run).collect()
 }

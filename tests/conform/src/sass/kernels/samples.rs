@@ -67,13 +67,13 @@ pub fn kernels_of(file: &str, name: &str, left_out: &[&str]) -> Result<Module> {
 }
 
 /// What shows that the simulator runs NVIDIA's own code rightly. It lacks what ptxas makes of
-/// `__constant__` and of rarer atomics, and never gives up waiting for a lock.
+/// `__constant__`, and never gives up waiting for a lock.
 pub fn for_ptxas() -> Result<Vec<Module>> {
     let mut modules = measured(2 * THREADS)?;
     modules.push(kernels_of(
         "features.cu",
         "features-ptxas",
-        &["variables", "atomics", "locked"],
+        &["variables", "locked"],
     )?);
     modules.push(super::expressions::for_ptxas()?);
     Ok(modules)

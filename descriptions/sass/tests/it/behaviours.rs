@@ -1,0 +1,26 @@
+//! The description says what the instructions do.
+
+use isagen_gen::Description;
+
+fn description() -> Description {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/sass.isa");
+    Description::load(path, &Default::default()).unwrap()
+}
+
+#[test]
+fn every_form_that_a_rule_uses_has_a_behaviour() {
+    let model = description().model;
+    let used = model.rules.rules.iter().flat_map(|rule| &rule.forms);
+    let used = Vec::from_iter(used.map(|&it| model.form(it)));
+    assert!(used.iter().any(|it| it.name == "IADD3.short.reg"));
+    let lacking = used.iter().filter(|it| it.behaviour.is_none());
+    assert_eq!(Vec::from_iter(lacking.map(|it| &it.name)), [""; 0]);
+}
+
+#[test]
+fn every_instruction_has_a_sentence_of_its_own_or_of_its_group() {
+    let instructions = description().model.instructions;
+    let silent =
+        (instructions.iter()).filter(|(_, it)| it.doc.is_empty() && it.group_docs.is_empty());
+    assert_eq!(Vec::from_iter(silent.map(|it| it.0)), [""; 0]);
+}
