@@ -13,6 +13,7 @@ mod forms;
 mod frames;
 mod groups;
 mod meanings;
+mod names;
 mod object;
 mod operands;
 mod packet;

@@ -3,6 +3,8 @@
 use isagen_gen::Description;
 use isagen_runtime::{AttributeId, Flow, Isa, Memory};
 
+use crate::properties::TARGETS;
+
 const START: &str = "
 isa toy { word = 16, address_width = 16 }
 registers R: 16 = r0..r7 { constant r0 = 0 }
@@ -245,4 +247,13 @@ fn a_function_that_no_behaviour_calls_gets_a_warning() {
             .render(&toy.sources, false)
             .contains("no `does` calls `lonely`")
     );
+}
+
+#[test]
+fn every_shipped_instruction_has_a_sentence_of_its_own_or_of_its_group() {
+    for (description, _) in &*TARGETS {
+        let instructions = description.model.instructions.iter();
+        let silent = instructions.filter(|(_, it)| it.doc.is_empty() && it.group_docs.is_empty());
+        assert_eq!(Vec::from_iter(silent.map(|it| it.0)), [""; 0]);
+    }
 }

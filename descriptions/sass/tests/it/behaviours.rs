@@ -16,11 +16,3 @@ fn every_form_that_a_rule_uses_has_a_behaviour() {
     let lacking = used.iter().filter(|it| it.behaviour.is_none());
     assert_eq!(Vec::from_iter(lacking.map(|it| &it.name)), [""; 0]);
 }
-
-#[test]
-fn every_instruction_has_a_sentence_of_its_own_or_of_its_group() {
-    let instructions = description().model.instructions;
-    let silent =
-        (instructions.iter()).filter(|(_, it)| it.doc.is_empty() && it.group_docs.is_empty());
-    assert_eq!(Vec::from_iter(silent.map(|it| it.0)), [""; 0]);
-}

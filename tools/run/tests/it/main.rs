@@ -3,6 +3,7 @@
 mod analysis;
 mod arithmetic;
 mod control;
+mod decimal;
 mod memory;
 mod packets;
 mod spans;

@@ -1,5 +1,7 @@
 //! examples/mos6502.isa against ca65: every mnemonic with every shape of operand, both ways.
 
+mod behaviours;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
@@ -13,7 +15,10 @@ use isagen_harness::{command, workspace};
 use crate::Options;
 use crate::riscv::decoding::rows;
 
-pub const CHECKS: &[crate::Check] = &[("opcodes", opcodes)];
+pub const CHECKS: &[crate::Check] = &[("opcodes", opcodes), ("behaviours", behaviours::check)];
+
+/// The address of all code.
+const ORIGIN: u16 = 0x1000;
 
 const MNEMONICS: &str = "adc and asl bcc bcs beq bit bmi bne bpl brk bvc bvs clc cld cli clv cmp \
     cpx cpy dec dex dey eor inc inx iny jmp jsr lda ldx ldy lsr nop ora pha php pla plp rol ror \
@@ -53,29 +58,39 @@ fn opcodes(_: &Options) -> Result<String> {
     ensure!(opcodes.len() == 151, "ca65 gave {} opcodes", opcodes.len());
 
     for opcode in 0..=u8::MAX {
-        let code = [opcode, 0x34, 0x12];
-        let listing = String::from_utf8(isagen("disasm")?.pipe(&code)?)?;
-        let (_, text) = rows(&listing)[0];
-        let passed = match opcodes.contains(&opcode) {
-            true => ca65(&folder, text)?.is_some_and(|bytes| code.starts_with(&bytes)),
-            false => text == "<unknown>",
+        let text = listed(opcode)?;
+        let passed = match &text {
+            Some(text) => ca65(&folder, text)?.is_some_and(|it| sample(opcode).starts_with(&it)),
+            None => !opcodes.contains(&opcode),
         };
-        tally.case(passed, || format!("{opcode:02x} lists as `{text}`"));
+        tally.case(passed, || format!("{opcode:02x} lists as {text:?}"));
     }
     Ok(tally.finish("lines and listings")? + ", with all 151 opcodes")
+}
+
+/// `opcode` with the operand `$34` or `$1234`.
+fn sample(opcode: u8) -> [u8; 3] {
+    [opcode, 0x34, 0x12]
+}
+
+/// The text of `opcode`'s sample, if that is an instruction.
+fn listed(opcode: u8) -> Result<Option<String>> {
+    let listing = String::from_utf8(isagen("disasm")?.pipe(&sample(opcode))?)?;
+    let (_, text) = rows(&listing)[0];
+    Ok((text != "<unknown>").then(|| text.to_owned()))
 }
 
 fn isagen(subcommand: &str) -> Result<Command> {
     let description = workspace::root().join("examples/mos6502.isa");
     let mut isagen = command!(workspace::isagen()?, subcommand, "--isa", description);
-    isagen.args(["--base", "0x1000", "-f", "bin", "-o", "-", "-"]);
+    isagen.args(["--base", &ORIGIN.to_string(), "-f", "bin", "-o", "-", "-"]);
     Ok(isagen)
 }
 
 /// The bytes of `line`, if ca65 accepts it.
 fn ca65(folder: &Path, line: &str) -> Result<Option<Vec<u8>>> {
     let [source, object, code] = ["line.s", "line.o", "line.bin"].map(|name| folder.join(name));
-    fs::write(&source, format!(".org $1000\n{line}{AFTER}"))?;
+    fs::write(&source, format!(".org {ORIGIN}\n{line}{AFTER}"))?;
     let accepted = command!("ca65", source).attempt(b"")?.status.success();
     let mut link = command!("ld65", "-t", "none", object, "-o", code);
     if accepted && link.attempt(b"")?.status.success() {
