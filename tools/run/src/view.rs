@@ -2,7 +2,7 @@
 
 use isagen_runtime::Register;
 
-use crate::Emulator;
+use crate::emulator::Emulator;
 
 /// Registers that are shown together.
 #[derive(Clone, Debug)]

@@ -12,8 +12,9 @@ use gdbstub::target::{Target, TargetError, TargetResult};
 
 use super::architecture::{AllRegisters, AnyArchitecture, RegisterNumber, describe};
 use crate::linux::Process;
+use crate::memory::{Access, Rights};
+use crate::stop::Stop;
 use crate::view::{self, Shown};
-use crate::{Access, Rights, Stop};
 
 /// How many instructions run between looks for an interrupt.
 const SLICE: u64 = 1 << 20;

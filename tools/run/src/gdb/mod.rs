@@ -11,8 +11,8 @@ use gdbstub::conn;
 use gdbstub::stub::state_machine::GdbStubStateMachine as State;
 use gdbstub::stub::{DisconnectReason, GdbStub};
 
-use crate::Stop;
 use crate::linux::Process;
+use crate::stop::Stop;
 use debuggee::{Debuggee, Reason};
 
 /// How a debugger's session ended.

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use isagen_runtime::Isa;
 
 use super::platform;
-use crate::{Memory, MemoryError, Rights, Stop};
+use crate::memory::{Memory, MemoryError, Rights};
+use crate::stop::Stop;
 
 /// The longest path, with its final zero.
 const MAX_PATH: u64 = 4096;

@@ -13,7 +13,9 @@ use super::mappings::Mappings;
 use super::platform;
 use super::signals::{SIGPIPE, Signals};
 use super::time::Clocks;
-use crate::{Emulator, Host, Stop};
+use crate::emulator::Emulator;
+use crate::emulator::host::Host;
+use crate::stop::Stop;
 
 /// The number of the program's user and group.
 pub const USER: u64 = 1000;

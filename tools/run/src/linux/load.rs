@@ -17,7 +17,9 @@ use super::kernel::{Kernel, USER};
 use super::mappings::{self, Mappings, PAGE};
 use super::time::TICKS_PER_SECOND;
 use super::{Process, Setup};
-use crate::{Emulator, Memory, MemoryError, Rights, SetupError};
+use crate::emulator::Emulator;
+use crate::memory::{Memory, MemoryError, Rights};
+use crate::stop::SetupError;
 
 /// Where a position-independent executable is put.
 const MOVABLE_BASE: u64 = 0x40_0000;

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::call::{Call, EACCES, EEXIST, EINVAL, ENODEV, ENOMEM, Result};
 use super::descriptors::{Descriptors, O_ACCMODE, O_WRONLY, Resource};
-use crate::{Memory, Rights};
+use crate::memory::{Memory, Rights};
 
 /// The size of a page, as programs are told it.
 pub const PAGE: u64 = 4096;

@@ -20,7 +20,8 @@ mod time;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Emulator, Step, Stop};
+use crate::emulator::{Emulator, Step};
+use crate::stop::Stop;
 use kernel::Kernel;
 pub use load::LoadError;
 

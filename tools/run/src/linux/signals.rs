@@ -1,7 +1,7 @@
 //! Signals. A program can send itself one, as `abort` does, but no handler is ever run.
 
 use super::call::{Call, EINVAL, Failure, Result};
-use crate::Stop;
+use crate::stop::Stop;
 
 const SIG_DFL: u64 = 0;
 const SIG_IGN: u64 = 1;

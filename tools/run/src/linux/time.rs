@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use super::call::{Call, EAGAIN, EINVAL, ENOSYS, ETIMEDOUT, Failure, Result};
-use crate::Stop;
+use crate::stop::Stop;
 
 pub const CLOCK_REALTIME: u64 = 0;
 pub const CLOCK_MONOTONIC: u64 = 1;
