@@ -102,6 +102,8 @@ impl Description {
             warnings: Report::default(),
             profiles,
             emulated: false,
+            compiled: false,
+            serde: false,
             words: found.words,
             lines: found.lines,
             fixed_bits: found.fixed_bits,

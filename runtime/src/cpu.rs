@@ -49,6 +49,12 @@ impl Cpu {
         self.features
     }
 
+    /// Whether the feature with this position is on.
+    #[inline]
+    pub const fn has(&self, feature: usize) -> bool {
+        self.features.contains(feature)
+    }
+
     /// Whether the features satisfy `condition`.
     #[inline]
     pub const fn satisfies(&self, condition: Condition) -> bool {

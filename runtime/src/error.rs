@@ -7,6 +7,7 @@ use crate::tables::pool::set_bits;
 
 /// Why an operand cannot have a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OperandError {
     /// The number is not one of `min`, `min + step`, and so on up to `max`.
     Range {
@@ -72,8 +73,11 @@ impl fmt::Display for OperandError {
     }
 }
 
+impl core::error::Error for OperandError {}
+
 /// Why an instruction has no encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum EncodeError<'t> {
     /// The CPU lacks these features.
     Needs(&'t str),

@@ -145,6 +145,16 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
         self.with_inst(|inst, _| *inst)
     }
 
+    /// The long form of a compressed instruction or of a sub-word: `addi a0, a0, 1` for
+    /// `c.addi a0, 1`. Any other instruction gives itself.
+    pub fn long(&self) -> Instruction<'i, T> {
+        let inner = self.with_inst(|inst, _| self.isa.longer(inst).unwrap_or(*inst));
+        Instruction {
+            isa: self.isa,
+            inner,
+        }
+    }
+
     /// The operands, in the order of the form's template.
     #[inline(always)]
     pub fn operands(&self) -> impl ExactSizeIterator<Item = Operand> {

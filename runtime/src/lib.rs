@@ -32,6 +32,8 @@ mod codec;
 mod cpu;
 mod error;
 mod facts;
+#[doc(hidden)]
+pub mod generated;
 mod id;
 mod inst;
 mod instruction;
@@ -45,11 +47,14 @@ pub mod tables;
 mod target;
 #[doc(hidden)]
 pub mod text;
+mod word;
 
 pub use codec::symbols::{NoSymbols, Symbols};
-pub use codec::word::Word;
+pub use word::Word;
 pub use cpu::{Cpu, FeatureSet};
 pub use error::{EncodeError, OperandError};
+#[doc(inline)]
+pub use generated::{Buffer, Immediate};
 pub use id::*;
 pub use inst::{Context, Decoded, Inst, MAX_OPERANDS, Value};
 pub use instruction::{Instruction, Operand, Operands};

@@ -1,6 +1,9 @@
 //! The trait through which the engines reach the tables of a description.
 
+use crate::cpu::Cpu;
 use crate::id::FormId;
+use crate::inst::Inst;
+use crate::word::Word;
 use crate::tables::abi::AbiTables;
 use crate::tables::behaviour::BehaviourTables;
 use crate::tables::decode::DecodeTables;
@@ -33,6 +36,14 @@ pub trait Target: Sync {
     fn opcode(form: FormId) -> Self::Opcode
     where
         Self: Sized;
+
+    /// Runs the compiled encoder of `inst`, whose operands are numbers, if it has one.
+    #[doc(hidden)]
+    #[inline]
+    fn encode_compiled(&self, cpu: &Cpu, inst: &Inst) -> Option<Word> {
+        let _ = (cpu, inst);
+        None
+    }
 
     /// Features and CPUs.
     #[doc(hidden)]

@@ -28,5 +28,7 @@ pub use rules::{Rules, Undeclared};
 /// The tables of `hexagon.isa`.
 #[derive(isagen_derive::InstrTable)]
 #[isa(path = "hexagon.isa", select)]
+#[cfg_attr(feature = "compiled", isa(compiled))]
+#[cfg_attr(feature = "serde", isa(serde))]
 #[cfg_attr(feature = "run", isa(run))]
 pub struct Hexagon;

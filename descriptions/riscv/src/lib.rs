@@ -14,6 +14,7 @@
 
 /// RV32 and RV64, with the G, C and B extensions and the privileged instructions.
 #[derive(Clone, Copy, Debug, isagen_derive::InstrTable)]
-#[isa(path = "riscv.isa", select)]
+#[isa(path = "riscv.isa", select, compiled)]
+#[cfg_attr(feature = "serde", isa(serde))]
 #[cfg_attr(feature = "run", isa(run))]
 pub struct Riscv;

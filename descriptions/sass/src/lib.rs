@@ -29,6 +29,8 @@ pub use roles::check_roles;
 /// NVIDIA's machine code.
 #[derive(isagen_derive::InstrTable)]
 #[isa(path = "sass.isa", select)]
+#[cfg_attr(feature = "compiled", isa(compiled))]
+#[cfg_attr(feature = "serde", isa(serde))]
 #[cfg_attr(feature = "run", isa(run))]
 pub struct Sass;
 

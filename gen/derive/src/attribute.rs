@@ -2,6 +2,8 @@
 
 use syn::{Data, DeriveInput, Error, LitStr, Result};
 
+const FLAGS: [&str; 4] = ["select", "run", "compiled", "serde"];
+
 /// What `#[isa(...)]` says.
 pub struct Attribute {
     /// The description, relative to `Cargo.toml`.
@@ -10,6 +12,10 @@ pub struct Attribute {
     pub select: bool,
     /// Whether to add the behaviours, for the emulator.
     pub run: bool,
+    /// Whether to add the compiled codecs.
+    pub compiled: bool,
+    /// Whether to implement serde's traits.
+    pub serde: bool,
 }
 
 pub fn read(input: &DeriveInput) -> Result<Attribute> {
@@ -19,27 +25,28 @@ pub fn read(input: &DeriveInput) -> Result<Attribute> {
         let message = format!("`InstrTable` needs a unit struct: `struct {name};`");
         return Err(Error::new(name.span(), message));
     }
-    let (mut path, mut select, mut run) = (None, false, false);
+    let (mut path, mut flags) = (None, [false; FLAGS.len()]);
     for attribute in input.attrs.iter().filter(|it| it.path().is_ident("isa")) {
         attribute.parse_nested_meta(|meta| {
-            if meta.path.is_ident("select") {
-                select = true;
-            } else if meta.path.is_ident("run") {
-                run = true;
+            if let Some(flag) = FLAGS.iter().position(|name| meta.path.is_ident(name)) {
+                flags[flag] = true;
             } else if meta.path.is_ident("path") && path.is_none() {
                 path = Some(meta.value()?.parse()?);
             } else {
-                return Err(
-                    meta.error("expected one `path = \"...\"`, and perhaps `select` and `run`")
-                );
+                let flags = FLAGS.join("`, `");
+                let message = format!("expected one `path = \"...\"`, and any of `{flags}`");
+                return Err(meta.error(message));
             }
             Ok(())
         })?;
     }
+    let [select, run, compiled, serde] = flags;
     let missing = "name the description with `#[isa(path = \"...\")]`, relative to Cargo.toml";
     Ok(Attribute {
         path: path.ok_or_else(|| Error::new(input.ident.span(), missing))?,
         select,
         run,
+        compiled,
+        serde,
     })
 }

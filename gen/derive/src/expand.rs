@@ -29,6 +29,8 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
     let (rust, sources, error) = match Description::load(&path, &options) {
         Ok(mut description) => {
             description.emulated = attribute.run;
+            description.compiled = attribute.compiled;
+            description.serde = attribute.serde;
             (description.to_rust(item), description.sources, None)
         }
         Err(failure) => {

@@ -2,133 +2,86 @@
 //!
 //! rustc's time goes by the number of methods, and forms have most of theirs in common. So each
 //! distinct accessor is written once, on a layer of its own, and a form's view is a stack of layers.
+//! rustdoc cannot show such a stack, so for it alone each view is a struct with all its methods.
 
-use isagen_runtime::tables::form::{Coding, Field, FormTables, Segment};
-use isagen_runtime::{ClassId, Target};
 use proc_macro2::{Literal, TokenStream};
-use quote::{TokenStreamExt, format_ident, quote};
-use rustc_hash::FxHashMap;
+use quote::{TokenStreamExt, quote};
 
 use super::names::{self, Names};
+use super::readers::Readers;
 use crate::model::pool::Distinct;
 use crate::plan::Description;
 use crate::plan::row::{sign, word};
 
-/// All that decides the text of an accessor.
-#[derive(PartialEq, Eq, Hash)]
-struct Accessor {
-    name: String,
-    /// The [type](names::class_of) that the accessor returns.
-    class: Option<ClassId>,
-    value: Value,
-}
-
-/// How an accessor gets its operand's value.
-#[derive(PartialEq, Eq, Hash)]
-enum Value {
-    /// The accessor gathers these segments, extends this sign bit, and adds this bias.
-    Bits(Vec<Segment>, u64, i64),
-    /// The accessor asks the tables for the operand with this index.
-    Operand(usize),
-}
-
-pub(super) fn tokens(description: &Description, names: &Names) -> TokenStream {
-    let (model, forms) = (&description.model, description.form_tables());
-    let (mut accessors, mut known) = (Distinct::default(), FxHashMap::default());
-    let mut views = TokenStream::new();
+pub(super) fn tokens(
+    Description { model, .. }: &Description,
+    names: &Names,
+    docs: &[TokenStream],
+    readers: &mut Readers<'_>,
+) -> TokenStream {
+    let (mut accessors, mut views, mut shown) = (Distinct::default(), TokenStream::new(), Vec::new());
     for (id, form) in model.forms().filter(|(_, form)| form.encoding.is_some()) {
-        let opcode = &names.opcodes[id.index()];
+        let (opcode, mut methods) = (&names.opcodes[id.index()], TokenStream::new());
         views.extend(quote!(pub type #opcode<'i> =));
         for (index, name) in names::operands(&form.operands).into_iter().enumerate() {
-            let key = (forms.field_ids(id)[index], index, form.extended, name);
-            let layer = known.entry(key).or_insert_with_key(|(.., name)| {
-                let is_extendable = forms.form(id).extendable() == Some(index);
-                let bits = Value::bits(forms, forms.field(id, index)).filter(|_| !is_extendable);
-                let accessor = Accessor {
-                    name: name.clone(),
-                    class: names::class_of(model, &form.operands[index]),
-                    value: bits.unwrap_or(Value::Operand(index)),
-                };
-                Literal::usize_unsuffixed(accessors.insert_full(accessor).0)
-            });
             // This runs for every operand of every form, and `quote!` would make a stream each time.
+            methods.append(word(&name));
+            methods.append(match names::class_of(model, &form.operands[index]) {
+                Some(class) => names.classes[class.index()].clone(),
+                None => word("i64"),
+            });
+            let layer = accessors.insert_full((name, readers.of(id, index))).0;
             views.append(word("__W"));
             views.append(sign('<'));
-            views.append(layer.clone());
+            views.append(Literal::usize_unsuffixed(layer));
             views.append(sign(','));
         }
-        let ends = form.operands.iter().map(|_| sign('>'));
+        let (ends, doc) = (form.operands.iter().map(|_| sign('>')), &docs[id.index()]);
         let id = Literal::u16_unsuffixed(id.0);
         views.extend(quote!(__F<'i, #id> #(#ends)*;));
+        shown.push(quote!(#doc #opcode { #methods }));
     }
-    let layers = accessors.iter().enumerate().map(|(layer, accessor)| {
-        let (layer, method) = (Literal::usize_unsuffixed(layer), accessor.method(names));
-        quote!(impl<'i, V: View<'i>> With<#layer, V> { #method })
+    let layers = accessors.iter().enumerate().map(|(layer, (name, reader))| {
+        let (layer, name) = (Literal::usize_unsuffixed(layer), word(name));
+        let (rust_type, value) = readers.body(*reader);
+        quote! {
+            impl<'i, V: View<'i>> With<#layer, V> {
+                #[inline]
+                pub fn #name(&self) -> #rust_type { let found = View::found(self); #value }
+            }
+        }
     });
-    let support = layer_types();
+    let (support, imports) = (layer_types(), Readers::imports());
+    let doc = " For each form, a view of a decoded instruction with a method for each operand.";
     quote! {
-        /// For each form, a view of a decoded instruction with a method for each operand. `of` gives
-        /// the view if the instruction has that form.
+        #[doc = #doc]
+        #[cfg(not(doc))]
+        pub use layer::views as fields;
+
+        #[doc = #doc]
+        #[cfg(doc)]
         pub mod fields {
-            use super::layer::{Form as __F, With as __W};
-            #views
+            ::isagen_runtime::documented_views! { #(#shown)* }
         }
 
         /// What the types in `fields` are made of.
+        #[doc(hidden)]
         pub mod layer {
+            #imports
             #support
             #(#layers)*
-        }
-    }
-}
 
-impl Accessor {
-    fn method(&self, names: &Names) -> TokenStream {
-        let (name, rust_type) = (format_ident!("{}", self.name), names.rust_type(self.class));
-        let mut value = self.value.tokens();
-        if self.class.is_some() {
-            value = quote!(#rust_type((#value) as u16));
+            pub mod views {
+                use super::{Form as __F, With as __W};
+                #views
+            }
         }
-        quote!(#[inline] pub fn #name(&self) -> #rust_type { #value })
-    }
-}
-
-impl Value {
-    /// The value of `field`, if its bits alone give that.
-    fn bits(forms: &FormTables<'_>, field: &Field) -> Option<Self> {
-        let [first, second] = &field.segments;
-        let others = std::iter::once(second).chain(field.further().of(forms.segments));
-        let segments = [first].into_iter().chain(others.filter(|it| it.mask != 0));
-        matches!(field.coding, Coding::Linear | Coding::Sparse)
-            .then(|| Self::Bits(segments.copied().collect(), field.sign, field.bias))
-    }
-
-    fn tokens(&self) -> TokenStream {
-        let (segments, sign, bias) = match self {
-            Self::Bits(segments, sign, bias) => (segments, *sign, *bias),
-            Self::Operand(index) => return quote!(View::found(self).operand(#index)),
-        };
-        let segments = segments.iter().map(
-            |&Segment { mask, rotate, high }| quote!(View::found(self).take(#high, #rotate, #mask)),
-        );
-        let mut value = quote!(#(#segments)|*);
-        if sign != 0 {
-            let spare = sign.leading_zeros();
-            value = quote!((#value) << #spare >> #spare);
-        }
-        if bias != 0 {
-            value = quote!((#value).wrapping_add(#bias));
-        }
-        value
     }
 }
 
 /// The bottom of every stack, and the layer that the accessors are implemented on.
 fn layer_types() -> TokenStream {
     quote! {
-        use super::{class, runtime};
-        type Found<'i> = runtime::Instruction<'i, super::__Target, runtime::Decoded>;
-
         /// An instruction that has this form.
         pub struct Form<'i, const FORM: u16>(&'i Found<'i>);
 

@@ -2,7 +2,6 @@
 //!
 //! Forms with the same operands share a body, since rustc's time goes by the number of expressions.
 
-use heck::ToSnakeCase;
 use isagen_runtime::ClassId;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
@@ -29,23 +28,22 @@ struct Body {
     arguments: TokenStream,
 }
 
-pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
-    let functions = names::distinct(model.forms.iter().map(|it| it.name.to_snake_case()), &[]);
+pub(super) fn tokens(model: &Model, names: &Names, docs: &[TokenStream]) -> TokenStream {
     let (mut bodies, mut definitions) = (FxHashMap::default(), TokenStream::new());
-    let constructors = model.forms().zip(functions).map(|((id, form), function)| {
+    let constructors = model.forms().zip(&names.functions).map(|((id, form), function)| {
         let count = bodies.len();
         let body = bodies.entry(Signature::of(model, form));
         let body = body.or_insert_with_key(|it| it.define(names, count, &mut definitions));
         let (name, head, arguments) = (&body.name, &body.head, &body.arguments);
-        let id = Literal::u16_unsuffixed(id.0);
-        quote!(#[inline] pub fn #function #head { #name(#id #arguments) })
+        let (doc, id) = (&docs[id.index()], Literal::u16_unsuffixed(id.0));
+        quote!(#doc #[inline] pub fn #function #head { #name(#id #arguments) })
     });
     let constructors = TokenStream::from_iter(constructors);
     quote! {
         /// A constructor for each form. It takes the operands that have no default, and gives a
         /// `Result` if some values of their types do not fit.
         pub mod build {
-            use super::{class, tables::form_tables::VIEW};
+            use super::{class, tables::form_tables::KNOWN};
             use ::isagen_runtime::{FormId, Inst};
             type Checked = Result<Inst, ::isagen_runtime::EncodeError<'static>>;
             #constructors
@@ -89,7 +87,7 @@ impl Signature {
         definitions.extend(quote! {
             #[inline]
             fn #name(__form: u16, #(#parameters),*) -> #result {
-                VIEW.#method(FormId(__form), #given, &[#(#values),*])
+                KNOWN.#method(FormId(__form), #given, &[#(#values),*])
             }
         });
         Body {

@@ -3,9 +3,14 @@
 
 mod accessors;
 mod classes;
+mod compiled;
 mod constructors;
+mod docs;
+mod expression;
 mod names;
 mod opcodes;
+mod readers;
+mod serde;
 mod tables;
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
@@ -15,6 +20,7 @@ use quote::{format_ident, quote};
 use crate::plan::Description;
 use crate::plan::view::Audience;
 use names::Names;
+use readers::Readers;
 
 /// The type that becomes the target.
 #[derive(Clone, Copy, Debug)]
@@ -61,12 +67,18 @@ impl Description {
         let (name, module) = (format_ident!("{name}"), format_ident!("{module}"));
         let visibility: TokenStream = visibility.parse().expect("a visibility");
         let names = Names::new(&self.model);
+        let docs = docs::of_forms(self);
+        let readers = &mut Readers::new(self, &names);
+        let compiled = self.compiled.then(|| compiled::tokens(self, &names, &docs, readers));
+        let (compiled, hooks) = compiled.unwrap_or_default();
         let items = [
-            opcodes::tokens(&self.model, &names),
+            opcodes::tokens(&self.model, &names, &docs),
             classes::tokens(&self.model, &names),
-            constructors::tokens(&self.model, &names),
-            accessors::tokens(self, &names),
-            tables::tokens(self, audience),
+            constructors::tokens(&self.model, &names, &docs),
+            accessors::tokens(self, &names, &docs, readers),
+            compiled,
+            self.serde.then(|| serde::tokens(&self.model, &names)).unwrap_or_default(),
+            tables::tokens(self, audience, hooks),
         ];
         quote! {
             #[doc = #doc]

@@ -65,6 +65,8 @@ pub(super) fn doc(text: &str) -> String {
 /// The identifiers of a model's forms, classes and registers, by their ids.
 pub(super) struct Names {
     pub opcodes: Vec<Ident>,
+    /// The constructor of each form.
+    pub functions: Vec<Ident>,
     pub classes: Vec<Ident>,
     pub registers: Vec<Ident>,
 }
@@ -79,6 +81,7 @@ impl Names {
             .map(|it| it.name.to_ascii_uppercase());
         Self {
             opcodes: distinct(opcodes, &["ALL"]),
+            functions: distinct(model.forms.iter().map(|it| it.name.to_snake_case()), &[]),
             classes: distinct(classes, &["Self"]),
             registers: distinct(registers, &["ALL"]),
         }

@@ -3,13 +3,13 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::names::{Names, doc};
+use super::names::Names;
 use crate::model::pool::Distinct;
 use crate::model::{Model, match_classes};
 use crate::plan::row::word;
 use crate::plan::view::{Audience, Column};
 
-pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
+pub(super) fn tokens(model: &Model, names: &Names, docs: &[TokenStream]) -> TokenStream {
     let (mut classes, mut runs, mut starts) = (Distinct::default(), Vec::new(), vec![[0; 4]]);
     for form in &model.forms {
         let ids = match_classes::of(model, form).into_iter();
@@ -19,16 +19,12 @@ pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
     let [runs, starts] = [runs, starts].map(|it| it.tokens(Audience::Compiler));
     let classes = Vec::from_iter(classes.iter().map(|it| word(it)));
     let opcodes = &names.opcodes;
-    let docs = model.forms.iter().map(|form| {
-        let about = &model.instructions[form.instruction].doc;
-        doc(&format!("{}  {about}", model.template(form)))
-    });
     let opcode_impls = enum_impls(&format_ident!("Opcode"), opcodes);
     let class_impls = enum_impls(&format_ident!("MatchClass"), &classes);
     quote! {
         /// A form of an instruction or an alias.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Opcode { #(#[doc = #docs] #opcodes,)* }
+        pub enum Opcode { #(#docs #opcodes,)* }
 
         /// A word, a sign or a class that the matcher reads.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,6 +54,31 @@ pub(super) fn tokens(model: &Model, names: &Names) -> TokenStream {
                 static RUNS: &[runtime::Le32] = #runs;
                 let start = |form: usize| u32::from_le_bytes(STARTS[form]) as usize;
                 MatchClasses(&RUNS[start(self as usize)..start(self as usize + 1)])
+            }
+        }
+
+        /// Shows the form's name in the description.
+        impl ::core::fmt::Display for Opcode {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl ::core::convert::TryFrom<runtime::FormId> for Opcode {
+            type Error = Unexpected;
+
+            fn try_from(form: runtime::FormId) -> Result<Self, Unexpected> {
+                Self::ALL.get(form.index()).copied().ok_or(Unexpected("the number of a form"))
+            }
+        }
+
+        /// Takes a form's name in the description.
+        impl ::core::convert::TryFrom<&str> for Opcode {
+            type Error = Unexpected;
+
+            fn try_from(name: &str) -> Result<Self, Unexpected> {
+                let form = tables::info_tables::VIEW.form(name);
+                form.ok_or(Unexpected("the name of a form"))?.try_into()
             }
         }
 

@@ -7,8 +7,9 @@ use crate::plan::Description;
 use crate::plan::row::word;
 use crate::plan::view::Audience;
 
-pub(super) fn tokens(description: &Description, audience: Audience<'_>) -> TokenStream {
-    let (mut modules, mut methods) = (TokenStream::new(), TokenStream::new());
+/// `methods` are those of `Target` that lend no table.
+pub(super) fn tokens(description: &Description, audience: Audience<'_>, mut methods: TokenStream) -> TokenStream {
+    let mut modules = TokenStream::new();
     let wanted = |method: &str| description.emulated || method != "behaviour_tables";
     for (method, (module, view), value) in description.view_tokens(audience, wanted) {
         let [method, module, view] = [method, module, view].map(word);

@@ -48,6 +48,10 @@ pub struct Description {
     pub profiles: Vec<Profile>,
     /// Whether the generated Rust is to hold the behaviours, which the emulator runs. Off at first.
     pub emulated: bool,
+    /// Whether the generated Rust is to hold compiled codecs: `Instr` and `Emit`. Off at first.
+    pub compiled: bool,
+    /// Whether the generated registers and opcodes are to implement serde's traits. Off at first.
+    pub serde: bool,
     /// Which form wins where several take the same word.
     pub words: Precedence,
     /// Which form wins where several take the same line.

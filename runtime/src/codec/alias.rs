@@ -51,6 +51,16 @@ impl<'t> RewriteTables<'t> {
         let row = self.index.get(form.index());
         &self.rows[row.map_or(0, |row| u16::from_le_bytes(*row).into())]
     }
+
+    /// The one instruction of `meaning`, if that is the long form of a compressed instruction or of
+    /// a sub-word.
+    pub fn longer(&self, forms: &FormTables<'_>, meaning: &Meaning) -> Option<&'t Call> {
+        let [call] = meaning.calls.of(self.calls) else {
+            return None;
+        };
+        let (short, long) = (forms.form(meaning.form), forms.form(call.form));
+        (!short.is_alias() && short.width < long.width).then_some(call)
+    }
 }
 
 /// One set of rewrites, on one CPU.
@@ -342,6 +352,20 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
                 && engine.contract(meaning, insts, made)
                 && accepts(made)
         })
+    }
+
+    /// The longer instruction that the compressed instruction or sub-word `inst` stands for.
+    pub(crate) fn longer(&self, inst: &Inst) -> Option<Inst> {
+        let engine = self.engine(self.target().rewrite_tables());
+        let (forms, mut made) = (self.forms(), Inst::default());
+        let means_it = |meaning: &Meaning| {
+            engine.tables.longer(forms, meaning).is_some_and(|call| {
+                self.cpu().satisfies(forms.form(call.form).needs)
+                    && engine.applies(meaning, inst)
+                    && (engine.instantiate((call, inst), &mut |_| None, &mut made)).is_ok()
+            })
+        };
+        (engine.forwards(inst.form).iter().any(means_it)).then_some(made)
     }
 
     /// Gives `show` the instruction that a listing prints for `inst`.

@@ -1,7 +1,7 @@
 //! The encoder: a form's fixed bits with each operand placed in its field.
 
 use super::symbols::NoSymbols;
-use super::word::Word;
+use crate::word::Word;
 use crate::cpu::Cpu;
 use crate::error::{EncodeError, OperandError};
 use crate::id::FormId;
@@ -50,6 +50,15 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
             (word, count) = (self.encode(meant, context), count + 1)
         })?;
         (count == 1).then_some(word).ok_or(EncodeError::Alias)?
+    }
+
+    /// The bytes that an assembler writes for `inst`, with aliases expanded and shorter forms
+    /// chosen, if the target has a compiled encoder that covers it. `None` is no error.
+    #[doc(hidden)]
+    #[inline]
+    pub fn encode_compiled(&self, inst: &Inst) -> Option<Word> {
+        let is_plain = inst.symbolic | inst.marked == 0 && self.forms().is_own(inst.stamp);
+        is_plain.then(|| self.target().encode_compiled(self.cpu(), inst))?
     }
 
     /// Like [`Self::encode_known`], but does not check the form's `where`. Use it only where that

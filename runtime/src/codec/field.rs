@@ -86,14 +86,24 @@ impl FormTables<'_> {
     /// The value of `field` in `bits` after a prefix with the value `prefix`.
     pub fn read_extended(&self, field: &Field, bits: u128, prefix: u32) -> i64 {
         let code = self.take(field, bits) >> self.class(field).scale;
+        self.extended(code, prefix, field.sign != 0)
+    }
+
+    /// The value of an operand whose field holds `code`, after a prefix with the value `prefix`.
+    #[inline(always)]
+    pub fn extended(&self, code: u64, prefix: u32, signed: bool) -> i64 {
         let low = extend(code as i64, self.prefix_shift.into(), false);
-        let whole = i64::from(prefix) | low;
-        extend(whole, self.prefix_width.into(), field.sign != 0)
+        extend(i64::from(prefix) | low, self.prefix_width.into(), signed)
     }
 
     /// The result of an expression whose one operand is `value`.
     pub fn compute(&self, cpu: &Cpu, program: Program, value: i64) -> Option<i64> {
-        evaluate(self.nodes, program, Inputs::numbers(cpu, &[value])).ok()
+        self.evaluate(cpu, program, &[value])
+    }
+
+    /// The result of an expression of `operands`.
+    pub fn evaluate(&self, cpu: &Cpu, program: Program, operands: &[i64]) -> Option<i64> {
+        evaluate(self.nodes, program, Inputs::numbers(cpu, operands)).ok()
     }
 
     /// How many consecutive registers `field`, an operand of `inst`, spans.

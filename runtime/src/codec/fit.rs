@@ -2,7 +2,7 @@
 
 use crate::cpu::{Cpu, FeatureSet};
 use crate::error::{EncodeError, OperandError};
-use crate::id::FormId;
+use crate::id::{ClassId, FormId};
 use crate::inst::{Inst, MAX_OPERANDS};
 use crate::tables::form::{
     Class, ClassKind, Coding, Extension, Field, Form, FormTables, Role, span_alignment,
@@ -10,20 +10,52 @@ use crate::tables::form::{
 use crate::tables::pool::set_bits;
 use crate::tables::program::{Inputs, extend, may_hold};
 
-/// `number`, or its other reading if the class wraps, when it is in the class's range.
+/// The numbers that an immediate's field holds. Compiled encoders have these as constants.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    /// The least number.
+    pub min: i64,
+    /// The greatest number.
+    pub max: i64,
+    /// Neighbouring numbers are `1 << scale` apart.
+    pub scale: u8,
+    /// If the class takes both readings of its bits: their count, and whether it is signed itself.
+    pub wraps: Option<(u8, bool)>,
+}
+
+impl Bounds {
+    /// The bounds of `field`, whose class is `class`.
+    #[inline]
+    pub fn of(class: &Class, field: &Field) -> Self {
+        Self {
+            min: class.min,
+            max: class.max,
+            scale: class.scale,
+            wraps: class.wraps.then_some((class.size, field.sign != 0)),
+        }
+    }
+
+    /// `number`, or its other reading if the class wraps, when it is within the bounds.
+    #[inline(always)]
+    pub fn fit(self, number: i64) -> Option<i64> {
+        let fits = |number: i64| {
+            let above = number.wrapping_sub(self.min) as u64;
+            // A rotation turns a number between the steps into a large one.
+            let last = self.max.wrapping_sub(self.min) as u64 >> self.scale;
+            above.rotate_right(self.scale.into()) <= last
+        };
+        if fits(number) {
+            return Some(number);
+        }
+        let (width, signed) = self.wraps?;
+        wrap(number, width, signed).filter(|&it| fits(it))
+    }
+}
+
 #[inline]
 fn in_range(class: &Class, field: &Field, number: i64) -> Result<i64, OperandError> {
-    let fits = |number: i64| {
-        let above = number.wrapping_sub(class.min) as u64;
-        above <= class.max.wrapping_sub(class.min) as u64
-            && above.trailing_zeros() >= class.scale.into()
-    };
-    if fits(number) {
-        return Ok(number);
-    }
-    let wrapped = || wrap(number, class.size, field.sign != 0).filter(|&it| fits(it));
-    let wrapped = class.wraps.then(wrapped).flatten();
-    wrapped.ok_or(OperandError::Range {
+    let fitted = Bounds::of(class, field).fit(number);
+    fitted.ok_or(OperandError::Range {
         value: number,
         min: class.min,
         max: class.max,
@@ -32,6 +64,7 @@ fn in_range(class: &Class, field: &Field, number: i64) -> Result<i64, OperandErr
 }
 
 /// `number` as a `signed` or unsigned number of `width` bits, if it fits either reading.
+#[inline]
 fn wrap(number: i64, width: u8, signed: bool) -> Option<i64> {
     let read = |signed| extend(number, width.into(), signed);
     (read(true) == number || read(false) == number).then(|| read(signed))
@@ -189,10 +222,22 @@ impl<'t> FormTables<'t> {
         field: &Field,
     ) -> Result<(), OperandError> {
         let count = self.span(cpu, inst, field);
+        self.starts_span(cpu, field.class, inst.values[operand], count)
+    }
+
+    /// Whether `register` of `class` can be the first of `count` consecutive registers.
+    #[inline]
+    pub fn starts_span(
+        &self,
+        cpu: &Cpu,
+        class: ClassId,
+        register: i64,
+        count: u32,
+    ) -> Result<(), OperandError> {
         if count < 2 {
             return Ok(());
         }
-        let (class, register) = (self.class(field), inst.values[operand]);
+        let class = &self.classes[class.index()];
         let entry = |found: Option<usize>| found.map(|index| &self.entries[index]);
         let first = entry(self.entry_with_value(cpu, class, register));
         let first = first.ok_or(OperandError::NotInClass)?;
@@ -225,29 +270,51 @@ impl<'t> FormTables<'t> {
 
     /// An instance of `form` with `values` for the operands that have a bit in `given`, and
     /// defaults for the others. The derive's constructors call this.
-    #[inline]
+    #[inline(always)]
     pub fn instance(&self, form: FormId, given: u32, values: &[i64]) -> Inst {
-        let mut inst = self.blank(form);
+        let mut inst = Inst::default();
+        self.start(&mut inst, form, self.form(form).count);
         inst.omitted = !given & ((1u64 << inst.count) - 1) as u32;
-        for (operand, value) in set_bits(given).zip(values) {
-            inst.values[operand] = *value;
+        for operand in set_bits(inst.omitted) {
+            inst.values[operand] = self.field(form, operand).default;
+        }
+        // With constants for `given` and the length, this loop unrolls to stores.
+        let mut rest = given;
+        for &value in values {
+            inst.values[rest.trailing_zeros() as usize % MAX_OPERANDS] = value;
+            rest &= rest.wrapping_sub(1);
         }
         inst
     }
 
     /// Like [`Self::instance`], but refuses values that are wrong both with every feature and with
     /// none. The encoder, which knows the CPU, checks them again.
+    #[inline(always)]
     pub fn checked_instance(
         &self,
         form: FormId,
         given: u32,
         values: &[i64],
     ) -> Result<Inst, EncodeError<'t>> {
+        let mut fields = set_bits(given).map(|operand| self.field(form, operand));
+        let is_certain = |&value| (fields.next()).is_some_and(|it| it.is_certain(value) & !it.varies);
+        if self.form(form).constraints != 0 || !values.iter().all(is_certain) {
+            self.check_on_any_cpu(form, given, values)?;
+        }
+        Ok(self.instance(form, given, values))
+    }
+
+    #[inline(never)]
+    fn check_on_any_cpu(
+        &self,
+        form: FormId,
+        given: u32,
+        values: &[i64],
+    ) -> Result<(), EncodeError<'t>> {
         let inst = self.instance(form, given, values);
         let richest = const { &Cpu::unconditional(FeatureSet::ALL) };
         let check = |cpu| self.check(cpu, &inst, given);
-        check(richest).or_else(|_| check(Cpu::UNCONDITIONAL))?;
-        Ok(inst)
+        check(richest).or_else(|_| check(Cpu::UNCONDITIONAL))
     }
 
     /// Whether `inst` has to be encoded after a prefix: it asks for one, its form has one always,

@@ -4,7 +4,6 @@ mod alias;
 mod decode;
 mod encode;
 mod field;
-mod fit;
+pub(crate) mod fit;
 mod operands;
 pub(crate) mod symbols;
-pub(crate) mod word;

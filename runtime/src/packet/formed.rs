@@ -2,7 +2,7 @@
 
 use super::hook::{Arrangement, Kind, Member};
 use super::packer::Packer;
-use crate::codec::word::Word;
+use crate::word::Word;
 use crate::error::{EncodeError, OperandError, PacketError};
 use crate::id::FormId;
 use crate::inst::{Context, Inst};

@@ -4,7 +4,7 @@ use super::packer::{Mode, Packer};
 use super::read::DecodedPacket;
 use super::written::{Packet, Prefix};
 use crate::codec::symbols::NoSymbols;
-use crate::codec::word::Word;
+use crate::word::Word;
 use crate::error::PacketError;
 use crate::id::SpaceId;
 use crate::inst::Inst;

@@ -86,6 +86,17 @@ pub struct ObjectTables<'t> {
 }
 
 impl<'t> ObjectTables<'t> {
+    /// A [bit](modifier_bit) for each modifier whose formula applies to a distance or to a table's
+    /// entry, and so cannot be applied to a number until the instruction has an address.
+    pub fn waiting_modifiers(&self) -> u64 {
+        let modifiers = |of_addresses| {
+            let rows = self.relocations.iter();
+            let rows = rows.filter(|row| row.is_of_address() == of_addresses);
+            rows.fold(0, |all, row| all | row.modifiers)
+        };
+        modifiers(false) & !modifiers(true)
+    }
+
     /// Whether the text at `span` is `name`.
     #[inline]
     pub fn spells(&self, span: Span, name: &[u8]) -> bool {
@@ -241,6 +252,19 @@ pub struct LiteralRow {
     pub section: Span,
     /// The section for values that are not numbers.
     pub addresses: Span,
+}
+
+impl RelocationRow {
+    /// Whether the relocation's value is an address as it is: no distance, and no table entry.
+    pub fn is_of_address(&self) -> bool {
+        !(self.relative || self.paired || self.linker || self.site == Site::Marker)
+    }
+}
+
+/// The bit of a modifier in a relocation's set.
+#[inline]
+pub fn modifier_bit(modifier: Option<ModifierId>) -> u64 {
+    1u64.unbounded_shl(modifier.map_or(0, |id| u32::from(id.0) + 1))
 }
 
 /// What a relocation changes.

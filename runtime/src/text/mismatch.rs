@@ -51,6 +51,7 @@ pub(super) enum Miss {
 
 /// Text that is no instruction, or no packet. It prints as a message of one line.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct Mismatch<'t> {
     /// The byte of the text that the message is about.
     pub offset: usize,

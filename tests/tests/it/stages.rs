@@ -25,6 +25,7 @@ const CRATES: &[(&str, &[&str])] = &[
             "inst",
             "cpu",
             "sink",
+            "word",
             "tables",
             "error",
             "target",
@@ -36,6 +37,7 @@ const CRATES: &[(&str, &[&str])] = &[
             "packet",
             "select",
             "stream",
+            "generated",
         ],
     ),
     (

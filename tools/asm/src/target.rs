@@ -2,7 +2,7 @@
 
 use isagen_runtime::packet::{Hook, Packer};
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::object::{ObjectTables, RelocationRow, Site};
+use isagen_runtime::tables::object::{ObjectTables, RelocationRow, modifier_bit};
 use isagen_runtime::{FormId, Isa, ModifierId};
 
 use crate::error::{Result, fail};
@@ -88,7 +88,7 @@ pub(crate) trait IsaExt<'t> {
     fn is_absolute(&self, modifier: ModifierId) -> bool {
         let rows = self.objects().relocations.iter();
         let mut own = rows.filter(|row| row.modifiers & modifier_bit(Some(modifier)) != 0);
-        own.all(is_of_address)
+        own.all(RelocationRow::is_of_address)
     }
 
     /// Appends `size` bytes that do nothing: zeros that no filler fits, then the shortest fillers.
@@ -111,15 +111,4 @@ impl<'t> IsaExt<'t> for Isa<'t> {
     fn isa(&self) -> &Isa<'t> {
         self
     }
-}
-
-/// Whether the value of a relocation is an address as it is: no distance, and no table entry.
-pub(crate) fn is_of_address(row: &RelocationRow) -> bool {
-    !(row.relative || row.paired || row.linker || row.site == Site::Marker)
-}
-
-/// The bit of a modifier in a relocation's set.
-#[inline]
-pub(crate) fn modifier_bit(modifier: Option<ModifierId>) -> u64 {
-    1u64.unbounded_shl(modifier.map_or(0, |id| u32::from(id.0) + 1))
 }

@@ -11,8 +11,8 @@ use proc_macro2::{Delimiter, Group, Literal, Spacing, TokenStream, TokenTree};
 
 use crate::{description, files};
 
-/// Stands for a table while the rest is formatted. Generated doc comments escape this text.
-const PLACEHOLDER: &str = "'_'";
+/// Stands for a table while the rest is formatted. No generated text has a raw tab.
+const PLACEHOLDER: &str = "\"\t\"";
 const WIDTH: usize = 100;
 
 const HEADING: &str = "// Written by `isagen gen`. Edit the description, not this file.\n\n";
@@ -31,6 +31,12 @@ pub struct Args {
     /// Adds the instructions' behaviours, for the emulator
     #[arg(long)]
     run: bool,
+    /// Adds compiled codecs: the enum `Instr`, and `Emit` for code buffers
+    #[arg(long)]
+    compiled: bool,
+    /// Implements serde's traits for registers and opcodes
+    #[arg(long)]
+    serde: bool,
     /// Writes nothing, and fails unless OUT.rs is up to date
     #[arg(long, requires = "output")]
     check: bool,
@@ -39,6 +45,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut description = description::load(&args.file, args.select)?;
     description.emulated = args.run;
+    description.compiled = args.compiled;
+    description.serde = args.serde;
     let rust = format(description.to_rust_file())?;
     let Some(output) = args.output.as_deref().filter(|_| args.check) else {
         let inputs = description::inputs(&description);

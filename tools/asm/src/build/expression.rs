@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use isagen_runtime::tables::object::modifier_bit;
 use isagen_runtime::tables::program::Op;
 use isagen_runtime::{Inst, Isa, ModifierId, Symbols, Value};
 
 use super::{Assembler, Definition, SectionOffset, SymbolId};
-use crate::target::{IsaExt, is_of_address, modifier_bit};
+use crate::target::IsaExt;
 
 /// An expression of one [`Assembler`]. As a [`Value`], it is an instruction's operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,13 +155,8 @@ impl Folding {
     const MAX_CONSTANTS: usize = 8;
 
     pub fn new(isa: &Isa) -> Self {
-        let modifiers = |of_addresses| {
-            let rows = isa.objects().relocations.iter();
-            let rows = rows.filter(|row| is_of_address(row) == of_addresses);
-            rows.fold(0, |all, row| all | row.modifiers)
-        };
         Self {
-            waiting: modifiers(false) & !modifiers(true),
+            waiting: isa.objects().waiting_modifiers(),
             ..Self::default()
         }
     }

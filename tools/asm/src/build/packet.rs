@@ -6,13 +6,13 @@ use std::ops::Range;
 
 use isagen_runtime::packet::{Arrangement, CachedEncoding, Encoded};
 use isagen_runtime::packet::{Formed, Hook, MAX_WORDS, Mode, Packer, Packet, PacketError, Prefix};
-use isagen_runtime::tables::object::Site;
+use isagen_runtime::tables::object::{Site, modifier_bit};
 use isagen_runtime::tables::packet::PacketTables;
 use isagen_runtime::{Inst, Isa, set_bits};
 
 use super::{Assembler, CodeWriter, Expr, Fixup, FixupKind, Operand, SectionOffset, is_undecided};
 use crate::error::{Error, Location, Result, fail};
-use crate::target::{IsaExt, Machine, modifier_bit};
+use crate::target::{IsaExt, Machine};
 
 /// The builder's state on a target with packets.
 pub(crate) struct Packets<'t> {

@@ -2,13 +2,13 @@
 
 use isagen_runtime::ModifierId;
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::object::{RelocationRow, Site};
+use isagen_runtime::tables::object::{RelocationRow, Site, modifier_bit};
 use isagen_runtime::tables::program::extend;
 
 use crate::build::{Assembler, Definition, Expr, Fixup, Layout, Operand, SectionId, Sum};
 use crate::error::{Error, Result};
 use crate::object::{Binding, SymbolKind};
-use crate::target::{IsaExt, modifier_bit};
+use crate::target::IsaExt;
 
 /// Whether a branch reaches its target.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -26,6 +26,18 @@ impl Word {
         }
     }
 
+    /// These bytes followed by those of `next`. Together they must be at most 16.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn then(self, next: Self) -> Self {
+        let after = u128::from_le_bytes(next.bytes) << (8 * self.len);
+        Self {
+            bytes: (u128::from_le_bytes(self.bytes) | after).to_le_bytes(),
+            len: self.len + next.len,
+            ..self
+        }
+    }
+
     /// The instruction as one integer.
     #[inline]
     pub const fn bits(&self) -> u128 {
