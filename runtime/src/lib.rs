@@ -50,7 +50,6 @@ pub mod text;
 mod word;
 
 pub use codec::symbols::{NoSymbols, Symbols};
-pub use word::Word;
 pub use cpu::{Cpu, FeatureSet};
 pub use error::{EncodeError, OperandError};
 #[doc(inline)]
@@ -74,3 +73,4 @@ pub use tables::{
 pub use target::Target;
 #[doc(inline)]
 pub use text::{mismatch::Mismatch, print::Style};
+pub use word::Word;

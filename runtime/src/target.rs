@@ -3,7 +3,6 @@
 use crate::cpu::Cpu;
 use crate::id::FormId;
 use crate::inst::Inst;
-use crate::word::Word;
 use crate::tables::abi::AbiTables;
 use crate::tables::behaviour::BehaviourTables;
 use crate::tables::decode::DecodeTables;
@@ -19,6 +18,7 @@ use crate::tables::rewrite::RewriteTables;
 use crate::tables::select::SelectTables;
 use crate::tables::text::TextTables;
 use crate::tables::trie::MatchTables;
+use crate::word::Word;
 
 /// The tables of one description, static or built at start-up.
 ///

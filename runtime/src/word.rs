@@ -49,6 +49,13 @@ impl Word {
 }
 
 impl<const ROOM: usize> Word<ROOM> {
+    /// The number of bytes. Unlike `len`, this needs no check.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn size(&self) -> usize {
+        self.len as usize
+    }
+
     /// The bytes followed by zeros, for callers that copy a fixed amount and then truncate.
     #[inline]
     pub const fn padded(&self) -> &[u8; ROOM] {

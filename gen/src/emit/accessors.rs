@@ -19,7 +19,8 @@ pub(super) fn tokens(
     docs: &[TokenStream],
     readers: &mut Readers<'_>,
 ) -> TokenStream {
-    let (mut accessors, mut views, mut shown) = (Distinct::default(), TokenStream::new(), Vec::new());
+    let (mut accessors, mut views, mut shown) =
+        (Distinct::default(), TokenStream::new(), Vec::new());
     for (id, form) in model.forms().filter(|(_, form)| form.encoding.is_some()) {
         let (opcode, mut methods) = (&names.opcodes[id.index()], TokenStream::new());
         views.extend(quote!(pub type #opcode<'i> =));

@@ -104,7 +104,8 @@ fn number(entries: &[&Entry]) -> TokenStream {
             if entries.len().is_power_of_two()
                 && usize::from(last.value - first.value) == entries.len() - 1 =>
         {
-            let [first, mask] = [first.value, last.value - first.value].map(Literal::u16_unsuffixed);
+            let [first, mask] =
+                [first.value, last.value - first.value].map(Literal::u16_unsuffixed);
             quote!((entry.0 as i64 - #first & #mask) + #first)
         }
         _ => quote!(entry.0 as i64),

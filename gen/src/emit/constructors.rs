@@ -30,14 +30,17 @@ struct Body {
 
 pub(super) fn tokens(model: &Model, names: &Names, docs: &[TokenStream]) -> TokenStream {
     let (mut bodies, mut definitions) = (FxHashMap::default(), TokenStream::new());
-    let constructors = model.forms().zip(&names.functions).map(|((id, form), function)| {
-        let count = bodies.len();
-        let body = bodies.entry(Signature::of(model, form));
-        let body = body.or_insert_with_key(|it| it.define(names, count, &mut definitions));
-        let (name, head, arguments) = (&body.name, &body.head, &body.arguments);
-        let (doc, id) = (&docs[id.index()], Literal::u16_unsuffixed(id.0));
-        quote!(#doc #[inline] pub fn #function #head { #name(#id #arguments) })
-    });
+    let constructors = model
+        .forms()
+        .zip(&names.functions)
+        .map(|((id, form), function)| {
+            let count = bodies.len();
+            let body = bodies.entry(Signature::of(model, form));
+            let body = body.or_insert_with_key(|it| it.define(names, count, &mut definitions));
+            let (name, head, arguments) = (&body.name, &body.head, &body.arguments);
+            let (doc, id) = (&docs[id.index()], Literal::u16_unsuffixed(id.0));
+            quote!(#doc #[inline] pub fn #function #head { #name(#id #arguments) })
+        });
     let constructors = TokenStream::from_iter(constructors);
     quote! {
         /// A constructor for each form. It takes the operands that have no default, and gives a

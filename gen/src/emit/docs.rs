@@ -25,11 +25,17 @@ fn of_form(Description { model, sources, .. }: &Description, form: &Form) -> Str
         code = code + "\ndoes " + &behaviour.text(sources);
     }
     for meaning in form.meanings.iter().filter(|_| form.behaviour.is_none()) {
-        let calls = meaning.calls.iter().map(|it| model.form(it.0).name.as_str());
+        let calls = meaning
+            .calls
+            .iter()
+            .map(|it| model.form(it.0).name.as_str());
         code = code + "\nmeans " + &Vec::from_iter(calls).join(", ");
     }
     // No line of the description's text can close a fence that is longer than all its backticks.
     let fence = "`".repeat(3 + code.matches('`').count());
     let code = code.replace(['\t', '\r'], " ");
-    format!("{}\n\n{fence}text\n{code}\n{fence}", doc(about).trim_start())
+    format!(
+        "{}\n\n{fence}text\n{code}\n{fence}",
+        doc(about).trim_start()
+    )
 }

@@ -56,7 +56,10 @@ impl<'a> ExpressionWriter<'a> {
         };
         inliner.term(ExprId(program.0), &[]).unwrap_or_else(|| {
             let program = program.0;
-            or_fail(quote!(FORMS.evaluate(cpu, Program(#program), &[#(#operands),*])), fail)
+            or_fail(
+                quote!(FORMS.evaluate(cpu, Program(#program), &[#(#operands),*])),
+                fail,
+            )
         })
     }
 }
@@ -98,7 +101,10 @@ impl Inliner<'_> {
                 Term::Constant(0) => self.term(otherwise, parameters)?,
                 Term::Constant(_) => self.term(then, parameters)?,
                 test => {
-                    let (a, b) = (self.term(then, parameters)?, self.term(otherwise, parameters)?);
+                    let (a, b) = (
+                        self.term(then, parameters)?,
+                        self.term(otherwise, parameters)?,
+                    );
                     Term::Rust(quote!((if #test != 0 { #a } else { #b })))
                 }
             },

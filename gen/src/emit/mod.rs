@@ -69,7 +69,9 @@ impl Description {
         let names = Names::new(&self.model);
         let docs = docs::of_forms(self);
         let readers = &mut Readers::new(self, &names);
-        let compiled = self.compiled.then(|| compiled::tokens(self, &names, &docs, readers));
+        let compiled = self
+            .compiled
+            .then(|| compiled::tokens(self, &names, &docs, readers));
         let (compiled, hooks) = compiled.unwrap_or_default();
         let items = [
             opcodes::tokens(&self.model, &names, &docs),
@@ -77,7 +79,9 @@ impl Description {
             constructors::tokens(&self.model, &names, &docs),
             accessors::tokens(self, &names, &docs, readers),
             compiled,
-            self.serde.then(|| serde::tokens(&self.model, &names)).unwrap_or_default(),
+            self.serde
+                .then(|| serde::tokens(&self.model, &names))
+                .unwrap_or_default(),
             tables::tokens(self, audience, hooks),
         ];
         quote! {

@@ -99,7 +99,8 @@ impl<'a> Readers<'a> {
     /// The scaled field.
     fn bits(&self, field: &Field) -> TokenStream {
         let segments = segments(self.forms, field);
-        let segments = segments.map(|Segment { mask, rotate, high }| quote!(found.take(#high, #rotate, #mask)));
+        let segments = segments
+            .map(|Segment { mask, rotate, high }| quote!(found.take(#high, #rotate, #mask)));
         match Vec::from_iter(segments).as_slice() {
             [] => quote!(0i64),
             segments => quote!((#(#segments)|*)),
@@ -147,8 +148,14 @@ pub(super) fn without_use(field: &Field) -> Field {
 }
 
 /// The segments of `field` that have any bits.
-pub(super) fn segments<'a>(forms: &FormTables<'a>, field: &'a Field) -> impl Iterator<Item = Segment> {
-    let all = field.segments.iter().chain(field.further().of(forms.segments));
+pub(super) fn segments<'a>(
+    forms: &FormTables<'a>,
+    field: &'a Field,
+) -> impl Iterator<Item = Segment> {
+    let all = field
+        .segments
+        .iter()
+        .chain(field.further().of(forms.segments));
     all.copied().filter(|it| it.mask != 0)
 }
 
@@ -161,13 +168,17 @@ pub(super) fn look_up(
 ) -> TokenStream {
     let pair = |entry: &Entry| <[u16; 2]>::from(pair(entry)).map(i64::from);
     let follows = |a: &Entry, b: &Entry| a.needs == b.needs && pair(a).map(|it| it + 1) == pair(b);
-    let arms = class.entries.of(forms.entries).chunk_by(follows).map(|run| {
-        let ([first, result], needs) = (pair(&run[0]), run[0].needs);
-        let guard = satisfies(needs).map(|test| quote!(if #test));
-        let last = first + run.len() as i64 - 1;
-        let [first, last, step] = [first, last, result - first].map(Literal::i64_unsuffixed);
-        quote!(#first..=#last #guard => Some(key + #step),)
-    });
+    let arms = class
+        .entries
+        .of(forms.entries)
+        .chunk_by(follows)
+        .map(|run| {
+            let ([first, result], needs) = (pair(&run[0]), run[0].needs);
+            let guard = satisfies(needs).map(|test| quote!(if #test));
+            let last = first + run.len() as i64 - 1;
+            let [first, last, step] = [first, last, result - first].map(Literal::i64_unsuffixed);
+            quote!(#first..=#last #guard => Some(key + #step),)
+        });
     quote!((match key { #(#arms)* _ => None::<i64> }))
 }
 

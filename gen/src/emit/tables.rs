@@ -8,7 +8,11 @@ use crate::plan::row::word;
 use crate::plan::view::Audience;
 
 /// `methods` are those of `Target` that lend no table.
-pub(super) fn tokens(description: &Description, audience: Audience<'_>, mut methods: TokenStream) -> TokenStream {
+pub(super) fn tokens(
+    description: &Description,
+    audience: Audience<'_>,
+    mut methods: TokenStream,
+) -> TokenStream {
     let mut modules = TokenStream::new();
     let wanted = |method: &str| description.emulated || method != "behaviour_tables";
     for (method, (module, view), value) in description.view_tokens(audience, wanted) {

@@ -1,7 +1,6 @@
 //! The encoder: a form's fixed bits with each operand placed in its field.
 
 use super::symbols::NoSymbols;
-use crate::word::Word;
 use crate::cpu::Cpu;
 use crate::error::{EncodeError, OperandError};
 use crate::id::FormId;
@@ -11,6 +10,7 @@ use crate::tables::encode::EncodeTables;
 use crate::tables::form::{Coding, Form, FormTables};
 use crate::tables::pool::{Le64, set_bits};
 use crate::target::Target;
+use crate::word::Word;
 
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// Encodes one instruction whose operands are all known.

@@ -297,7 +297,8 @@ impl<'t> FormTables<'t> {
         values: &[i64],
     ) -> Result<Inst, EncodeError<'t>> {
         let mut fields = set_bits(given).map(|operand| self.field(form, operand));
-        let is_certain = |&value| (fields.next()).is_some_and(|it| it.is_certain(value) & !it.varies);
+        let is_certain =
+            |&value| (fields.next()).is_some_and(|it| it.is_certain(value) & !it.varies);
         if self.form(form).constraints != 0 || !values.iter().all(is_certain) {
             self.check_on_any_cpu(form, given, values)?;
         }

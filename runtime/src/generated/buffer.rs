@@ -41,7 +41,8 @@ pub trait Buffer<T: Target> {
 
     /// Appends `form` with `values` for the operands that have a bit in `given`.
     #[doc(hidden)]
-    fn put_values(&mut self, form: FormId, given: u32, values: &[Value]) -> Result<(), Self::Error>;
+    fn put_values(&mut self, form: FormId, given: u32, values: &[Value])
+    -> Result<(), Self::Error>;
 
     /// Like [`Self::put_values`], but first tries `encode`, which takes numbers alone.
     #[doc(hidden)]

@@ -2,12 +2,12 @@
 
 use super::hook::{Arrangement, Kind, Member};
 use super::packer::Packer;
-use crate::word::Word;
 use crate::error::{EncodeError, OperandError, PacketError};
 use crate::id::FormId;
 use crate::inst::{Context, Inst};
 use crate::tables::packet::MAX_WORDS;
 use crate::tables::pool::set_bits;
+use crate::word::Word;
 
 /// A legal packet with its order settled, from [`Packer::form`]. It is small, and no longer refers
 /// to the written instructions.

@@ -4,7 +4,6 @@ use super::packer::{Mode, Packer};
 use super::read::DecodedPacket;
 use super::written::{Packet, Prefix};
 use crate::codec::symbols::NoSymbols;
-use crate::word::Word;
 use crate::error::PacketError;
 use crate::id::SpaceId;
 use crate::inst::Inst;
@@ -12,6 +11,7 @@ use crate::sink::Sink;
 use crate::tables::packet::MAX_WORDS;
 use crate::text::mismatch::Mismatch;
 use crate::text::print::Style;
+use crate::word::Word;
 
 /// Stands in place of the separator between two instructions that share a word.
 pub const JOIN: &str = "::";

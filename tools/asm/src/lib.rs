@@ -36,7 +36,7 @@ mod source;
 mod spelling;
 mod target;
 
-pub use crate::buffer::{CodeBuffer, Finished, Label};
+pub use crate::buffer::{CodeBuffer, Finished, Label, PatchPoint};
 pub use crate::build::{Assembler, Expr, SectionId, Symbol, SymbolId};
 pub use crate::error::{Diagnostic, Error, Excerpt, Location, Result};
 pub use crate::object::{Binding, Group, Home, SectionHeader, SymbolKind, Visibility};

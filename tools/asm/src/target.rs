@@ -92,16 +92,15 @@ pub(crate) trait IsaExt<'t> {
     }
 
     /// Appends `size` bytes that do nothing: zeros that no filler fits, then the shortest fillers.
-    fn pad_code(&self, mut size: usize, out: &mut Vec<u8>) {
+    fn pad_code(&self, size: usize, out: &mut Vec<u8>) {
         let tables = self.objects();
-        let mut counts = Vec::new();
+        let mut end = out.len() + size;
+        let start = out.len();
+        out.resize(end, 0);
         for filler in tables.fillers.iter().map(|filler| filler.of(tables.bytes)) {
-            counts.push((filler, size / filler.len()));
-            size %= filler.len();
-        }
-        out.resize(out.len() + size, 0);
-        for (filler, count) in counts.into_iter().rev() {
-            (0..count).for_each(|_| out.extend_from_slice(filler));
+            let rooms = out[start..end].rchunks_exact_mut(filler.len());
+            end -= rooms.len() * filler.len();
+            rooms.for_each(|room| room.copy_from_slice(filler));
         }
     }
 }

@@ -71,7 +71,11 @@ struct Writer<'a> {
 }
 
 /// Writes an encoder for each form that can have one. Each takes the operands with no default.
-pub(super) fn write(description: &Description, names: &Names, expressions: &ExpressionWriter<'_>) -> Encoders {
+pub(super) fn write(
+    description: &Description,
+    names: &Names,
+    expressions: &ExpressionWriter<'_>,
+) -> Encoders {
     let (model, forms) = (&description.model, description.form_tables());
     let mut writer = Writer {
         description,
@@ -93,7 +97,10 @@ pub(super) fn write(description: &Description, names: &Names, expressions: &Expr
             Some(default) => Term::Constant(default),
             None => Term::Rust(next.next().into_token_stream()),
         });
-        let (body, name) = (writer.body(id, operands.collect()).ok()?, &names.functions[id.index()]);
+        let (body, name) = (
+            writer.body(id, operands.collect()).ok()?,
+            &names.functions[id.index()],
+        );
         let count = parameters.len();
         Some(quote! {
             #[inline(always)]
@@ -170,9 +177,19 @@ impl Writer<'_> {
     }
 
     /// Adds to `attempt` the tests that the CPU has `form`, and that `operands` fit it.
-    fn test(&mut self, form: FormId, operands: Vec<Term>, attempt: &mut Attempt) -> Result<Tested, Gap> {
-        let (row, encoding) = (self.forms.form(form), self.description.model.form(form).encoding);
-        (row.role == Role::Ordinary).then_some(()).ok_or(Gap::Tables)?;
+    fn test(
+        &mut self,
+        form: FormId,
+        operands: Vec<Term>,
+        attempt: &mut Attempt,
+    ) -> Result<Tested, Gap> {
+        let (row, encoding) = (
+            self.forms.form(form),
+            self.description.model.form(form).encoding,
+        );
+        (row.role == Role::Ordinary)
+            .then_some(())
+            .ok_or(Gap::Tables)?;
         if let Some(test) = satisfies(row.needs) {
             attempt.require(test);
         }
@@ -187,12 +204,17 @@ impl Writer<'_> {
                 continue;
             }
             // A span that has no value is one register, so only the tables can go on from there.
-            match self.expressions.write(field.span, &operands, &quote!(return None)) {
+            match self
+                .expressions
+                .write(field.span, &operands, &quote!(return None))
+            {
                 Term::Constant(..=1) => {}
                 count => {
                     let class = field.class.0;
                     let count = quote!(i64::clamp(#count, 0, 0xffff) as u32);
-                    attempt.require(quote!(FORMS.starts_span(cpu, ClassId(#class), #value, #count).is_ok()));
+                    attempt.require(
+                        quote!(FORMS.starts_span(cpu, ClassId(#class), #value, #count).is_ok()),
+                    );
                 }
             }
         }
@@ -202,17 +224,28 @@ impl Writer<'_> {
         let join = quote!(let Some(#bits) = __join(#fixed, [#(#fields),*]) else { #fail };);
         attempt.statements.extend(join);
         let bits = bits.into_token_stream();
-        Ok(Tested { form, operands, bits })
+        Ok(Tested {
+            form,
+            operands,
+            bits,
+        })
     }
 
     /// The bytes of `inst`: by the first of its `means` that fits if it is an alias, and otherwise
     /// in the first shorter form that fits.
     fn bytes(&mut self, inst: &Tested) -> Result<Bytes, Gap> {
-        let (rewrites, is_alias) = (self.rewrites.of(inst.form), self.forms.form(inst.form).is_alias());
+        let (rewrites, is_alias) = (
+            self.rewrites.of(inst.form),
+            self.forms.form(inst.form).is_alias(),
+        );
         if self.open.contains(&inst.form) || self.open.len() == MOST_NESTED {
             return Err(Gap::Tables);
         }
-        let meanings = if is_alias { rewrites.forwards } else { rewrites.backwards };
+        let meanings = if is_alias {
+            rewrites.forwards
+        } else {
+            rewrites.backwards
+        };
         let (chosen, mut tries) = (self.label("chosen"), TokenStream::new());
         let Bytes(otherwise, mut most) = match is_alias {
             true => Bytes(quote!(return None), 0),
@@ -247,12 +280,20 @@ impl Writer<'_> {
     }
 
     fn word(&self, Tested { form, bits, .. }: &Tested) -> Bytes {
-        let (len, big_endian) = (self.forms.form(*form).width.div_ceil(8), self.forms.big_endian);
+        let (len, big_endian) = (
+            self.forms.form(*form).width.div_ceil(8),
+            self.forms.big_endian,
+        );
         Bytes(quote!(Word::new(#bits, #len, #big_endian)), len)
     }
 
     /// Runs `meaning` forwards from an alias's `operands`.
-    fn expand(&mut self, meaning: &Meaning, operands: &[Term], attempt: &mut Attempt) -> Result<Bytes, Gap> {
+    fn expand(
+        &mut self,
+        meaning: &Meaning,
+        operands: &[Term],
+        attempt: &mut Attempt,
+    ) -> Result<Bytes, Gap> {
         attempt.require_true(self.value(meaning.condition, operands, attempt))?;
         let mut insts = Vec::new();
         for call in meaning.calls.of(self.rewrites.calls) {
@@ -266,11 +307,18 @@ impl Writer<'_> {
         all.try_fold(first, |Bytes(before, so_far), next| {
             let Bytes(next, len) = next?;
             let joined = Bytes(quote!(Word::then(#before, #next)), so_far + len);
-            (joined.1 <= MOST_BYTES).then_some(joined).ok_or(Gap::Tables)
+            (joined.1 <= MOST_BYTES)
+                .then_some(joined)
+                .ok_or(Gap::Tables)
         })
     }
 
-    fn argument(&mut self, argument: &Argument, operands: &[Term], attempt: &mut Attempt) -> Result<Term, Gap> {
+    fn argument(
+        &mut self,
+        argument: &Argument,
+        operands: &[Term],
+        attempt: &mut Attempt,
+    ) -> Result<Term, Gap> {
         let mut value = match argument.source {
             Source::Constant | Source::Omitted => Term::Constant(argument.value),
             Source::Operand => operands[argument.value as usize].clone(),
@@ -296,7 +344,12 @@ impl Writer<'_> {
     }
 
     /// Runs `meaning` backwards, to the shorter instruction that stands for `long`.
-    fn contract(&mut self, meaning: &Meaning, long: &Tested, attempt: &mut Attempt) -> Result<Bytes, Gap> {
+    fn contract(
+        &mut self,
+        meaning: &Meaning,
+        long: &Tested,
+        attempt: &mut Attempt,
+    ) -> Result<Bytes, Gap> {
         let (short, calls) = (meaning.form, meaning.calls.of(self.rewrites.calls));
         if calls.len() != 1 || self.forms.form(short).space != SpaceId::MAIN {
             return Err(Gap::Never);
@@ -305,7 +358,11 @@ impl Writer<'_> {
         if let Some(test) = satisfies(self.forms.form(short).needs) {
             attempt.require(test);
         }
-        let arguments = calls[0].arguments.of(self.rewrites.arguments).iter().zip(&long.operands);
+        let arguments = calls[0]
+            .arguments
+            .of(self.rewrites.arguments)
+            .iter()
+            .zip(&long.operands);
         let mut bound = vec![None; self.forms.fields(short).len()];
         for (argument, value) in arguments.clone() {
             match argument.source {
@@ -321,7 +378,8 @@ impl Writer<'_> {
             }
         }
         let operands = bound.into_iter().zip(self.forms.fields(short));
-        let operands = Vec::from_iter(operands.map(|(it, field)| it.unwrap_or(Term::Constant(field.default))));
+        let operands =
+            Vec::from_iter(operands.map(|(it, field)| it.unwrap_or(Term::Constant(field.default))));
         for (argument, value) in arguments.filter(|it| it.0.source == Source::Computed) {
             let computed = self.value(Program(argument.value as u32), &operands, attempt);
             attempt.require_equal(&computed, value)?;

@@ -57,7 +57,9 @@ impl<'a> Fields<'a> {
         let mut entries = class.entries.of(self.forms.entries).iter();
         let programs = [class.constraint, class.decode, class.encode];
         entries.all(|it| it.needs == Condition::ALWAYS)
-            && !programs.iter().any(|it| self.pool.reads(ExprId(it.0)).features)
+            && !programs
+                .iter()
+                .any(|it| self.pool.reads(ExprId(it.0)).features)
     }
 
     /// The function of each field that was used.
@@ -89,17 +91,24 @@ impl<'a> Fields<'a> {
             let code = look_up(self.forms, class, |it| (it.value, it.code));
             return quote!(#code?);
         }
-        let write = |program, value| expressions.write(program, &[Term::Rust(value)], &quote!(return None));
+        let write =
+            |program, value| expressions.write(program, &[Term::Rust(value)], &quote!(return None));
         let Bounds {
             min,
             max,
             scale,
             wraps,
         } = Bounds::of(class, field);
-        let wraps = wraps.map_or(quote!(None), |(size, signed)| quote!(Some((#size, #signed))));
+        let wraps = wraps.map_or(
+            quote!(None),
+            |(size, signed)| quote!(Some((#size, #signed))),
+        );
         let bounds = quote!(Bounds { min: #min, max: #max, scale: #scale, wraps: #wraps });
         let (encoded, decoded) = match field.coding {
-            Coding::Computed => (write(class.encode, quote!(key)), write(class.decode, quote!(number))),
+            Coding::Computed => (
+                write(class.encode, quote!(key)),
+                write(class.decode, quote!(number)),
+            ),
             _ => (Term::Rust(quote!(key)), Term::Rust(quote!(key))),
         };
         let holds = write(class.constraint, quote!(key));

@@ -1,7 +1,7 @@
 //! The enum `Instr`: a variant for each form that has bits, with a typed field for each operand.
 
-use isagen_runtime::tables::rewrite::{Call, Source};
 use isagen_runtime::tables::program::Program;
+use isagen_runtime::tables::rewrite::{Call, Source};
 use isagen_runtime::{FormId, Target};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{TokenStreamExt, format_ident, quote};
@@ -39,7 +39,10 @@ pub(super) fn tokens(
             bound.append(sign(','));
             numbers.extend(class.map_or_else(|| quote!(#name,), |_| quote!(#name.0 as i64,)));
         }
-        let (long, number) = (longer(description, names, readers, id), Literal::u16_unsuffixed(id.0));
+        let (long, number) = (
+            longer(description, names, readers, id),
+            Literal::u16_unsuffixed(id.0),
+        );
         variants.extend(quote!(#doc #opcode { #declared },));
         reads.extend(quote!(#number => { #long Instr::#opcode { #read } }));
         values.extend(quote!(Instr::#opcode { #bound } => __inst(#number, &[#numbers]),));
@@ -122,7 +125,11 @@ fn longer(
     let write = |program| readers.expressions.write(program, &operands, &fail);
     let instruction = |call: &Call| {
         let (long, opcode) = (model.form(call.form), &names.opcodes[call.form.index()]);
-        let arguments = call.arguments.of(tables.arguments).iter().zip(&long.operands);
+        let arguments = call
+            .arguments
+            .of(tables.arguments)
+            .iter()
+            .zip(&long.operands);
         let values = arguments.map(|(argument, operand)| {
             let value = match argument.source {
                 _ if argument.modifier.is_some() => return None,
@@ -135,7 +142,9 @@ fn longer(
             Some(class.map_or_else(|| quote!(#value), |class| quote!(#class((#value) as u16))))
         });
         let values = values.collect::<Option<Vec<_>>>()?;
-        let fields = names::operands(&long.operands).into_iter().map(|it| word(&it));
+        let fields = names::operands(&long.operands)
+            .into_iter()
+            .map(|it| word(&it));
         Some(quote!(Instr::#opcode { #(#fields: #values),* }))
     };
     let tries = meanings.into_iter().filter_map(|(meaning, call)| {

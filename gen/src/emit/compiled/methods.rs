@@ -10,9 +10,16 @@ use crate::model::Model;
 use crate::plan::row::word;
 
 /// The trait `Emit`. `has_encoder` has an entry for each form.
-pub(super) fn emit(model: &Model, names: &Names, docs: &[TokenStream], has_encoder: &[bool]) -> TokenStream {
+pub(super) fn emit(
+    model: &Model,
+    names: &Names,
+    docs: &[TokenStream],
+    has_encoder: &[bool],
+) -> TokenStream {
     // The packer writes sub-words and prefixes.
-    let forms = model.forms().filter(|(_, it)| it.space == SpaceId::MAIN && it.role != Role::Prefix);
+    let forms = model
+        .forms()
+        .filter(|(_, it)| it.space == SpaceId::MAIN && it.role != Role::Prefix);
     let methods = forms.map(|(id, form)| {
         let operands = names::operands(&form.operands);
         let (mut parameters, mut values, mut given) = (Vec::new(), Vec::new(), 0u32);

@@ -30,6 +30,8 @@ pub struct Assembler<'t> {
     pub(crate) symbols: SymbolTable,
     /// Where symbols got their values and sizes, for messages.
     pub(crate) origins: Vec<(SymbolId, Location)>,
+    /// The line of Rust that made each of a code buffer's labels, for messages.
+    pub(crate) label_origins: Vec<(SymbolId, &'static std::panic::Location<'static>)>,
     /// The nodes of all expressions.
     pub(crate) terms: IdList<Term>,
     pub(crate) sections: Vec<Section>,
@@ -70,7 +72,7 @@ pub struct Assembler<'t> {
     /// The last label made for `.`.
     pub(super) last_label: Option<SymbolId>,
     /// What the address of every instruction of the current CPU is a multiple of.
-    pub(super) code_align: u64,
+    pub(crate) code_align: u64,
     /// The bytes in all sections but the current one.
     pub(super) elsewhere: u64,
 }
@@ -87,6 +89,7 @@ impl<'t> Assembler<'t> {
             location: Location::default(),
             symbols: SymbolTable::default(),
             origins: Vec::new(),
+            label_origins: Vec::new(),
             terms: IdList::default(),
             sections: Vec::new(),
             relaxables: Vec::new(),
@@ -128,6 +131,37 @@ impl<'t> Assembler<'t> {
         Self {
             base: Some(base),
             ..Self::new(machine)
+        }
+    }
+
+    /// Becomes what [`Self::at`] gives for `base`, but keeps its memory.
+    pub(crate) fn restart(&mut self, base: u64) {
+        if self.cpus.len() > 1 {
+            self.set_cpu(self.cpus[0]);
+            self.set_file_cpu();
+            self.cpus.truncate(1);
+        }
+        (self.base, self.exact, self.location) = (Some(base), false, Location::default());
+        (self.current, self.elsewhere, self.last_label) = (SectionId(0), 0, None);
+        self.symbols.renew();
+        self.terms.renew();
+        self.origins.clear();
+        self.label_origins.clear();
+        if self.sections.len() > 1 {
+            self.sections.truncate(1);
+            self.section_ids.retain(|_, id| id.0 == 0);
+        }
+        self.sections[0].clear(self.code_align);
+        self.relaxables.clear();
+        self.relaxed_bytes.clear();
+        self.saved_insts.clear();
+        self.packets.clear();
+        self.undecided.clear();
+        self.commons.clear();
+        self.has_debug_tables = false;
+        #[cfg(feature = "elf")]
+        {
+            (self.attributes, self.frames) = Default::default();
         }
     }
 

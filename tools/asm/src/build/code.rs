@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use isagen_runtime::tables::form::ClassKind;
 
-use isagen_runtime::{Context, Inst, Isa, OperandError, set_bits};
+use isagen_runtime::{Context, Inst, Isa, OperandError, Word, set_bits};
 
 use super::{Assembler, Expr, Fixup, FixupKind, FragmentKind, Operand, is_undecided};
 use crate::error::{Error, Location, Result};
@@ -97,10 +97,39 @@ impl Assembler<'_> {
     /// packets, the instruction is a packet by itself.
     #[inline]
     pub fn instruction(&mut self, inst: &Inst) -> Result<()> {
+        if let Some(word) = self.compiled(inst) {
+            return self.append_word(word);
+        }
         self.check_handles(inst)?;
         let checked = self.isa.forms().check(self.isa.cpu(), inst, u32::MAX);
         checked.map_err(Error::new)?;
-        self.valid_instruction(inst)
+        self.instruction_by_tables(inst)
+    }
+
+    /// The bytes of `inst`, if the target's compiled encoders give them.
+    #[inline]
+    fn compiled(&self, inst: &Inst) -> Option<Word> {
+        (!self.exact).then(|| self.isa.encode_compiled(inst))?
+    }
+
+    #[inline]
+    fn append_word(&mut self, word: Word) -> Result<()> {
+        let data = &mut self.begin(true, 16)?.data;
+        let end = data.len() + word.size();
+        data.extend_from_slice(word.padded());
+        data.truncate(end);
+        Ok(())
+    }
+
+    /// Whether `size` bytes from compiled encoders for the first CPU can follow as they are.
+    pub(crate) fn takes_compiled_code(&mut self, size: u64) -> bool {
+        !self.exact && self.cpus.len() == 1 && self.begin(true, size).is_ok()
+    }
+
+    /// Writes the instructions in `bytes`, for which the current section is known to have room.
+    #[inline]
+    pub(crate) fn append_code(&mut self, bytes: &[u8]) {
+        self.current().data.extend_from_slice(bytes);
     }
 
     /// Checks that `inst` is this target's, and that each of its symbols is an expression of this
@@ -119,6 +148,14 @@ impl Assembler<'_> {
     /// Like [`Self::instruction`], for an instruction that is known to be valid.
     #[inline]
     pub(crate) fn valid_instruction(&mut self, inst: &Inst) -> Result<()> {
+        match self.compiled(inst) {
+            Some(word) => self.append_word(word),
+            None => self.instruction_by_tables(inst),
+        }
+    }
+
+    #[inline]
+    fn instruction_by_tables(&mut self, inst: &Inst) -> Result<()> {
         if self.packets.exist() {
             return self.packet(std::slice::from_ref(inst));
         }

@@ -119,11 +119,16 @@ impl Assembler<'_> {
                 self.zeros(u64::from(size) % fill.width())?;
                 self.fill(u64::from(size) / fill.width(), &fill.bytes())?;
             }
-            (true, None) => {
-                let isa = self.isa;
-                isa.pad_code(size as usize, &mut self.begin(true, size.into())?.data);
-            }
+            (true, None) => self.fillers(size.into())?,
         }
+        Ok(())
+    }
+
+    /// Writes `size` bytes of instructions that do nothing.
+    pub(crate) fn fillers(&mut self, size: u64) -> Result<()> {
+        self.begin(true, size)?;
+        let data = &mut self.sections[self.current.index()].data;
+        self.isa.pad_code(size as usize, data);
         Ok(())
     }
 

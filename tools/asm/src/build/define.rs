@@ -108,7 +108,7 @@ impl Assembler<'_> {
     fn give(&mut self, symbol: SymbolId, definition: Definition) -> Result<()> {
         self.check_symbol(symbol)?;
         if self.symbols[symbol].definition != Definition::Undefined {
-            fail!("{} is already defined", quoted(self.symbols.name(symbol)));
+            fail!("{} is already defined", self.called(symbol));
         }
         self.set_definition(symbol, definition);
         Ok(())

@@ -123,10 +123,23 @@ impl Assembler<'_> {
 
     pub(crate) fn undefined(&self, symbol: SymbolId) -> Error {
         match self.symbols.name(symbol) {
-            [] => Error::new("a label is used but never defined"),
+            [] => Error::new(format_args!(
+                "{} is used but never defined",
+                self.called(symbol)
+            )),
             name => self
                 .misplaced_register(symbol)
                 .unwrap_or_else(|| Error::new(format_args!("{} is not defined", quoted(name)))),
+        }
+    }
+
+    /// What messages call `symbol`.
+    pub(super) fn called(&self, symbol: SymbolId) -> String {
+        let origin = self.label_origins.iter().find(|it| it.0 == symbol);
+        match (self.symbols.name(symbol), origin) {
+            ([], Some((_, origin))) => format!("the label from {origin}"),
+            ([], None) => "a label".to_owned(),
+            (name, _) => quoted(name).to_string(),
         }
     }
 

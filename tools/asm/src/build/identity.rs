@@ -67,7 +67,7 @@ impl Assembler<'_> {
             self.current().code_features = Some(features);
             self.identity.used_features |= features;
         }
-        if !self.current().header.is_code() || name.is_empty() {
+        if !self.current().header.is_code() || name.is_empty() || self.base.is_some() {
             return Ok(());
         }
         let mark = self.symbols.unlisted(name.as_bytes());

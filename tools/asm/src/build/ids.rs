@@ -23,12 +23,16 @@ pub(crate) struct IdList<T> {
 
 impl<T> Default for IdList<T> {
     fn default() -> Self {
-        static NEXT: AtomicU32 = AtomicU32::new(0);
         Self {
-            first: LOWEST + (NEXT.fetch_add(STEP, Ordering::Relaxed) >> 2),
+            first: fresh_start(),
             items: Vec::new(),
         }
     }
+}
+
+fn fresh_start() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    LOWEST + (NEXT.fetch_add(STEP, Ordering::Relaxed) >> 2)
 }
 
 impl<T> IdList<T> {
@@ -56,6 +60,12 @@ impl<T> IdList<T> {
 
     pub fn clear(&mut self) {
         self.items.clear();
+    }
+
+    /// Empties the list, and makes it refuse the ids that it gave so far.
+    pub fn renew(&mut self) {
+        self.clear();
+        self.first = fresh_start();
     }
 }
 

@@ -22,21 +22,18 @@ pub(crate) struct SectionLayout {
 }
 
 impl SectionLayout {
-    pub fn new(section: &Section) -> Self {
-        let ends = Vec::from_iter(section.fragments.iter().map(|fragment| fragment.end));
-        let mut index = Vec::new();
-        for (count, end) in ends.iter().enumerate() {
-            index.resize((end >> BLOCK) as usize + 1, count as u32);
-        }
-        let growth = section.fragments.iter().scan(0, |growth, fragment| {
-            *growth += fragment.growth();
-            Some(*growth)
-        });
-        Self {
-            growth: [0].into_iter().chain(growth).collect(),
-            ends,
-            index,
-            ..Self::default()
+    /// Becomes the table of `section` with the sizes that its fragments have so far.
+    pub fn start(&mut self, section: &Section) {
+        self.ends.clear();
+        self.index.clear();
+        self.growth.clear();
+        self.growth.push(0);
+        (self.pending, self.address) = Default::default();
+        for (count, fragment) in section.fragments.iter().enumerate() {
+            self.ends.push(fragment.end);
+            self.index
+                .resize((fragment.end >> BLOCK) as usize + 1, count as u32);
+            self.growth.push(self.growth[count] + fragment.growth());
         }
     }
 

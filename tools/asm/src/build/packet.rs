@@ -26,6 +26,8 @@ pub(crate) struct Packets<'t> {
     /// The packets that may change, each with the place of its parts in `kept_parts`.
     pub kept: Vec<(Arrangement, Range<u32>)>,
     pub kept_parts: Vec<Encoded>,
+    /// A reused buffer for the fixups of a packet that is being encoded again.
+    pub old_fixups: Vec<Fixup>,
     /// The last packet that was closed.
     last: Formed,
     /// Where `last` starts and ends, and its first fixup, unless it is kept already.
@@ -47,11 +49,20 @@ impl<'t> Packets<'t> {
             locations: Default::default(),
             kept: Vec::new(),
             kept_parts: Vec::new(),
+            old_fixups: Vec::new(),
             last: Formed::default(),
             last_place: None,
             pinned: BTreeSet::new(),
             narrow: narrow.fold(0, |all, row| all | row.modifiers) & !modifier_bit(None),
         }
+    }
+
+    /// Forgets all packets.
+    pub fn clear(&mut self) {
+        self.kept.clear();
+        self.kept_parts.clear();
+        self.pinned.clear();
+        self.last_place = None;
     }
 
     #[inline]
@@ -142,15 +153,25 @@ impl<'t> Assembler<'t> {
     /// Like [`Self::packet`], with the suffixes that follow the closing bracket, such as
     /// `:endloop0`.
     pub fn packet_with(&mut self, insts: &[Inst], suffixes: u8) -> Result<()> {
+        self.begin_packet()?;
+        insts.iter().try_for_each(|inst| self.packet_member(inst))?;
+        self.close_packet(suffixes)
+    }
+
+    /// Opens a packet, unless the target has none.
+    pub(crate) fn begin_packet(&mut self) -> Result<()> {
         if !self.packets.exist() {
             fail!("this target has no packets");
         }
         self.open_packet();
-        for inst in insts {
-            self.check_handles(inst)?;
-            self.add_to_packet(inst)?;
-        }
-        self.close_packet(suffixes)
+        Ok(())
+    }
+
+    /// Adds `inst`, which comes from a caller, to the open packet.
+    #[inline]
+    pub(crate) fn packet_member(&mut self, inst: &Inst) -> Result<()> {
+        self.check_handles(inst)?;
+        self.add_to_packet(inst)
     }
 
     #[inline]

@@ -109,6 +109,14 @@ impl SymbolTable {
         self.index.reserve(count, |&(hash, _)| widen(hash));
     }
 
+    /// Empties the table, which keeps its memory and refuses its old ids.
+    pub fn renew(&mut self) {
+        self.symbols.renew();
+        self.names.clear();
+        self.index.clear();
+        self.numbered.clear();
+    }
+
     pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
         self.find_hashed(name, self.hasher.hash_one(name) as u32)
     }

@@ -46,10 +46,16 @@ pub(crate) struct FixupResolver<'a, 't> {
     section: SectionId,
     data: &'a mut [u8],
     requests: Vec<PendingRelocation>,
+    pairs: &'a mut Pairs<'t>,
+}
+
+/// The fixups of one section that come in pairs, such as `%pcrel_hi` and `%pcrel_lo`.
+#[derive(Default)]
+pub(crate) struct Pairs<'t> {
     /// The relative fixups that a paired one may refer to, each with its offset.
-    pair_starts: Vec<(u64, PairStart)>,
+    starts: Vec<(u64, PairStart)>,
     /// The paired fixups, which are resolved after all the others.
-    paired: Vec<(Fixup, Sum, &'t RelocationRow)>,
+    ends: Vec<(Fixup, Sum, &'t RelocationRow)>,
 }
 
 impl<'t> Assembler<'t> {
@@ -59,26 +65,31 @@ impl<'t> Assembler<'t> {
         (section, data): (SectionId, &mut [u8]),
         fixups: &[Fixup],
         layout: &Layout,
+        pairs: &mut Pairs<'t>,
         errors: &mut Errors,
     ) -> Result<Vec<PendingRelocation>> {
-        let (requests, pair_starts, paired) = Default::default();
+        pairs.starts.clear();
+        pairs.ends.clear();
         let mut resolver = FixupResolver {
             asm: self,
             layout,
             section,
             data,
-            requests,
-            pair_starts,
-            paired,
+            requests: Vec::new(),
+            pairs,
         };
         for fixup in fixups {
             errors.note(resolver.fixup(fixup), fixup.location)?;
         }
-        resolver.pair_starts.sort_by_key(|pair_start| pair_start.0);
-        for (fixup, sum, row) in std::mem::take(&mut resolver.paired) {
+        resolver
+            .pairs
+            .starts
+            .sort_unstable_by_key(|pair_start| pair_start.0);
+        for index in 0..resolver.pairs.ends.len() {
+            let (fixup, sum, row) = resolver.pairs.ends[index];
             errors.note(resolver.pair(&fixup, &sum, row), fixup.location)?;
         }
-        for (_, pair_start) in &resolver.pair_starts {
+        for (_, pair_start) in &resolver.pairs.starts {
             if let PairStart::Covers(Some(location)) = *pair_start {
                 let message = "a linker would also change the next instruction for this modifier";
                 errors.add(Error::new(message).at(location))?;
@@ -186,7 +197,7 @@ impl<'t> FixupResolver<'_, 't> {
             _ => asm.operand_row(operand, sum),
         };
         if let Some(row) = row.filter(|row| row.paired) {
-            self.paired.push((*fixup, *sum, row));
+            self.pairs.ends.push((*fixup, *sum, row));
             return Ok(());
         }
         if !is_target && !row.is_some_and(|row| row.relative) {
@@ -207,12 +218,14 @@ impl<'t> FixupResolver<'_, 't> {
                 Some(row) if row.covers => PairStart::Covers(Some(fixup.location)),
                 _ => PairStart::Relocated,
             };
-            self.pair_starts.push((word, pair_start));
+            self.pairs.starts.push((word, pair_start));
             return self.request(word, row, sum, i64::from(operand.offset - operand.origin));
         };
         let distance = asm.distance(origin, target);
         if !plain {
-            self.pair_starts.push((word, PairStart::Distance(distance)));
+            self.pairs
+                .starts
+                .push((word, PairStart::Distance(distance)));
         }
         let is_address = kind == ClassKind::Address;
         let value = if is_address { target as i64 } else { distance };
@@ -231,9 +244,9 @@ impl<'t> FixupResolver<'_, 't> {
             .plus
             .filter(|_| sum.constant == 0 && sum.minus.is_none());
         let place = label.and_then(|label| self.asm.locate(label, self.layout));
-        let find = |(_, at)| self.pair_starts.binary_search_by_key(&at, |it| it.0).ok();
+        let find = |(_, at)| self.pairs.starts.binary_search_by_key(&at, |it| it.0).ok();
         let found = place.filter(|it| it.0 == self.section).and_then(find);
-        match found.map(|index| &mut self.pair_starts[index].1) {
+        match found.map(|index| &mut self.pairs.starts[index].1) {
             Some(&mut PairStart::Distance(distance)) if !row.linker => {
                 self.patch(start, &operand, self.formula(distance, sum, Some(row))?)
             }

@@ -74,7 +74,8 @@ impl Assembler<'_> {
         let old = self.sections[code.section.index()].fragments[code.fragment];
         let cpu = self.cpus[self.relaxables[code.relaxable].cpu as usize];
         let (isa, here) = (Isa::on(self.isa.target(), cpu), code.section.at(old.start));
-        let (inst, mut longer) = (self.saved_inst(code), Vec::new());
+        let (inst, mut longer) = (self.saved_inst(code), std::mem::take(&mut self.expanded));
+        longer.clear();
         let mut scope = Scope { asm: self, here };
         isa.meaning(&inst, &mut scope, &mut |it| longer.push(*it))
             .map_err(Error::new)?;
@@ -89,7 +90,9 @@ impl Assembler<'_> {
                 fail!("the target is out of reach, and this branch has no longer form");
             }
             Ok(())
-        })
+        })?;
+        self.expanded = longer;
+        Ok(())
     }
 
     /// Changes the packet of `code`, and encodes it again if `change` says that it did.
@@ -109,7 +112,8 @@ impl Assembler<'_> {
             return Ok(false);
         }
         *arrangement = *formed.split().0;
-        let old = self.fixups_of(code).to_vec();
+        let mut old = std::mem::take(&mut self.packets.old_fixups);
+        self.fixups_of(code).clone_into(&mut old);
         let location = |_, expr| {
             let own = old.iter().find(|it| it.expr == expr);
             own.map(|it| it.location).unwrap_or_default()
@@ -119,6 +123,7 @@ impl Assembler<'_> {
             old.iter().any(|it| it.expr == Expr(handle) && grew(it))
         };
         self.replace(code, |it| it.packet(&packer, &formed, may_grow, location))?;
+        self.packets.old_fixups = old;
         Ok(true)
     }
 

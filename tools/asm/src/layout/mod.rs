@@ -10,6 +10,7 @@ mod debug;
 mod fixup;
 mod gap;
 mod grow;
+mod image;
 mod relax;
 mod relocation;
 mod resolve;
@@ -17,6 +18,7 @@ mod resolve;
 #[cfg(feature = "elf")]
 pub(crate) use self::debug::{LineEntry, LineFile, Lines};
 pub(crate) use self::fixup::PendingRelocation;
+pub(crate) use self::image::ImageScratch;
 pub(crate) use self::relocation::Reach;
 use crate::build::{Assembler, Layout};
 use crate::error::Result;

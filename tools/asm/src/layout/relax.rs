@@ -27,20 +27,31 @@ impl Assembler<'_> {
 
     /// Gives every fragment its final size.
     pub(crate) fn lay_out(&mut self) -> Result<Layout> {
-        let mut layout = Layout(self.sections.iter().map(SectionLayout::new).collect());
-        self.settle(&mut layout)?;
-        if self.packets.exist() && self.pad_packets(&layout)? {
-            self.settle(&mut layout)?;
+        let mut layout = Layout::default();
+        self.lay_out_in(&mut layout).map(|()| layout)
+    }
+
+    /// Like [`Self::lay_out`], in the memory of an earlier `layout`.
+    pub(super) fn lay_out_in(&mut self, layout: &mut Layout) -> Result<()> {
+        layout
+            .0
+            .resize_with(self.sections.len(), SectionLayout::default);
+        for (table, section) in layout.0.iter_mut().zip(&self.sections) {
+            table.start(section);
+        }
+        self.settle(layout)?;
+        if self.packets.exist() && self.pad_packets(layout)? {
+            self.settle(layout)?;
         }
         for section in self.section_ids() {
             for fragment in &self.sections[section.index()].fragments {
                 if let FragmentKind::Org(..) | FragmentKind::Fill(..) = fragment.kind {
-                    let checked = self.check_gap(section, fragment, &layout);
+                    let checked = self.check_gap(section, fragment, layout);
                     checked.map_err(|error| error.at(fragment.location))?;
                 }
             }
         }
-        Ok(layout)
+        Ok(())
     }
 
     /// Relaxes all sections, round after round, until no size changes.
