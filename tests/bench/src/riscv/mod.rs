@@ -1,6 +1,7 @@
-//! RISC-V's library beside two hand-written decoders, and the start-up of `--isa FILE`.
+//! RISC-V's library beside hand-written decoders and dynasm-rs, and the start-up of `--isa FILE`.
 
-mod library;
+mod decode;
+mod emit;
 
 use std::fs;
 
@@ -11,16 +12,16 @@ use isagen_harness::process::Run;
 use isagen_harness::report::{self, Goal};
 use isagen_harness::{command, measure, workspace};
 
-pub const BENCHES: &[crate::Bench] = &[("library", library), ("start-up", start_up)];
+pub const BENCHES: &[crate::Bench] = &[("decode", decode), ("emit", emit::emit), ("start-up", start_up)];
 
-fn library() -> Result<()> {
+fn decode() -> Result<()> {
     let source = Program::Sqlite.compile(Target::Riscv64, Emit::Assembly, &[])?;
-    let folder = workspace::scratch("riscv/library")?;
+    let folder = workspace::scratch("riscv/decode")?;
     let (object, code) = (folder.join("sqlite.o"), folder.join("sqlite.bin"));
     let mut assemble = Target::Riscv64.llvm_mc();
     assemble.arg(&source[0]).arg("-o").arg(&object).run()?;
     command!("llvm-objcopy-22", "-Obinary", "-j.text", object, code).run()?;
-    library::decode(&fs::read(code)?)
+    decode::decode(&fs::read(code)?)
 }
 
 fn start_up() -> Result<()> {

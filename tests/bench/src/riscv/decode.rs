@@ -5,7 +5,7 @@ use std::hint::black_box;
 
 use anyhow::Result;
 use isagen_harness::{measure, report};
-use isagen_riscv::Riscv;
+use isagen_riscv::{Riscv, riscv::Instr};
 use isagen_runtime::Style;
 use raki::Decode;
 
@@ -26,12 +26,15 @@ pub fn decode(code: &[u8]) -> Result<()> {
             black_box((std::mem::discriminant(&inst), operands(inst)));
         }
     })?;
-    compare(
-        "decode and read operands",
-        count,
-        ours,
-        ("riscv-decode", theirs),
-    );
+    let typed = measure::seconds(ROUNDS, || {
+        for inst in isa.decode_all(&subset, 0) {
+            let Ok(inst) = inst else { continue };
+            black_box(Instr::of(&inst));
+        }
+    })?;
+    let peer = ("riscv-decode", theirs);
+    compare("decode to `Instr`", count, typed, peer, 2.0);
+    compare("decode and fold `operands()`", count, ours, peer, 2.0);
 
     let (subset, count) = accepted(code, |word| raki_decode(word).is_some());
     let (mut bytes, mut text) = (Vec::new(), String::new());
@@ -50,14 +53,14 @@ pub fn decode(code: &[u8]) -> Result<()> {
             black_box((written.is_ok(), &text));
         }
     })?;
-    compare("decode and print", count, ours, ("raki", theirs));
+    compare("decode and print", count, ours, ("raki", theirs), 4.0);
     Ok(())
 }
 
-fn compare(what: &str, count: usize, ours: f64, (peer, theirs): (&str, f64)) {
+fn compare(what: &str, count: usize, ours: f64, (peer, theirs): (&str, f64), goal: f64) {
     let each = 1e9 / count as f64;
     let what = format!("{what}, {count} instructions");
-    report::speed(&what, "ns", ours * each, (peer, theirs * each), 2.0);
+    report::speed(&what, "ns", ours * each, (peer, theirs * each), goal);
 }
 
 fn length(word: u32) -> usize {
