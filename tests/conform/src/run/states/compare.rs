@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use isagen_run::Stop;
 use isagen_runtime::packet::Mode;
-use isagen_runtime::{ClassKind, Flow, FormId, Inst, SpaceId};
+use isagen_runtime::{ClassKind, Flow, FormId, Inst, Register, SpaceId};
 
 use super::code::{Code, Instances};
 use super::explain;
@@ -158,7 +158,8 @@ impl<'m> Comparison<'m> {
             let bytes = packer.assemble_text(&generator.text(), 0, Mode::Arrange);
             let code = bytes.ok().and_then(|it| Code::decode(self.machine, &it));
             let code = code.filter(|it| has_any(it, &favoured) && !has_any(it, &unchecked));
-            let Some(code) = code.filter(|it| !may_write_twice(self.machine, it)) else {
+            let code = code.filter(|it| !may_write_twice(self.machine, it));
+            let Some(code) = code.filter(|it| !has_wild_gather(self.machine, it)) else {
                 continue;
             };
             let cases = self.cases(&code, 1, &mut values, &mut score)?;
@@ -266,6 +267,26 @@ fn may_write_twice(machine: &Machine<'_>, code: &Code) -> bool {
             !are_opposite && !shared.is_empty()
         })
     })
+}
+
+/// Whether a gather lacks the store that the architecture requires beside it, or a gather or a
+/// scatter takes its offsets from a load of the packet. Those cannot be kept within the region.
+fn has_wild_gather(machine: &Machine<'_>, code: &Code) -> bool {
+    let (isa, info) = (&machine.isa, machine.isa.info());
+    let units = |kinds: [&str; 2], operand: &str| {
+        let is_kind = |it: &&Inst| {
+            kinds
+                .iter()
+                .any(|kind| info.form_name(it.form).contains(kind))
+        };
+        let registers = code.insts.iter().filter(is_kind).filter_map(|inst| {
+            let index = isa.operand_names(inst.form).position(|it| it == operand)?;
+            Some(Register(inst.values[index] as u16))
+        });
+        BTreeSet::from_iter(registers.flat_map(|it| info.units(it)))
+    };
+    code.text.contains("vgather") && !code.text.contains("vtmp.new")
+        || !units(["vgather", "vscatter"], "u").is_disjoint(&units(["_tmp", "_cur"], "d"))
 }
 
 /// What random packets have to cover, and whether `code` does.

@@ -154,6 +154,12 @@ impl Values<'_> {
             let [region, offsets] = ["m", "u"].map(|it| operand(it).expect("the form has it"));
             let last = state.number(machine, region) & 0xfff;
             self.set(state, region, &last.to_le_bytes());
+            if let Some(base) = operand("p").and(operand("s")) {
+                // qemu also touches the lanes that a predicate leaves out, so they share a page.
+                let start = state.number(machine, base);
+                let start = start & !0xfff | (start & 0xfff).min(0xffc_u64.saturating_sub(last));
+                self.set(state, base, &start.to_le_bytes());
+            }
             let adds = form.ends_with("_add");
             let allowed = ((1u32 << (last + 1).ilog2()) - 1) & if adds { !3 } else { !0 };
             let is_narrow = form.contains("mh") && !form.contains("mhw");
