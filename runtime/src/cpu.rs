@@ -34,6 +34,9 @@ impl Cpu {
     /// The [unconditional](Self::unconditional) CPU with no features.
     pub const UNCONDITIONAL: &'static Self = &Self::unconditional(FeatureSet::EMPTY);
 
+    /// The [unconditional](Self::unconditional) CPU with every feature.
+    pub const RICHEST: &'static Self = &Self::unconditional(FeatureSet::ALL);
+
     /// A CPU on which every condition holds at once, for checking a description.
     pub const fn unconditional(features: FeatureSet) -> Self {
         Self {

@@ -73,7 +73,7 @@ impl Inst {
 
     /// Overwrites this instruction with `other`. With few operands, that is quicker than
     /// assignment.
-    #[inline]
+    #[inline(always)]
     pub fn copy_from(&mut self, other: &Self) {
         (self.form, self.count, self.stamp) = (other.form, other.count, other.stamp);
         (self.symbolic, self.marked, self.omitted) = (other.symbolic, other.marked, other.omitted);

@@ -2,7 +2,6 @@
 
 use crate::cpu::Cpu;
 use crate::id::FormId;
-use crate::inst::Inst;
 use crate::tables::abi::AbiTables;
 use crate::tables::behaviour::BehaviourTables;
 use crate::tables::decode::DecodeTables;
@@ -19,6 +18,9 @@ use crate::tables::select::SelectTables;
 use crate::tables::text::TextTables;
 use crate::tables::trie::MatchTables;
 use crate::word::Word;
+
+/// The most operands of a form that [`Target::encode_compiled`] covers.
+pub const MAX_COMPILED_OPERANDS: usize = 5;
 
 /// The tables of one description, static or built at start-up.
 ///
@@ -37,11 +39,11 @@ pub trait Target: Sync {
     where
         Self: Sized;
 
-    /// Runs the compiled encoder of `inst`, whose operands are numbers, if it has one.
+    /// Runs the compiled encoder of `form` on all its operands, if it has one.
     #[doc(hidden)]
     #[inline]
-    fn encode_compiled(&self, cpu: &Cpu, inst: &Inst) -> Option<Word> {
-        let _ = (cpu, inst);
+    fn encode_compiled(&self, cpu: &Cpu, form: FormId, values: &[i64]) -> Option<Word> {
+        let _ = (cpu, form, values);
         None
     }
 

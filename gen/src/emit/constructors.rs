@@ -16,6 +16,8 @@ use crate::model::{Form, Model};
 struct Signature {
     /// The index, the name and the [type](names::class_of) of each operand that has no default.
     parameters: Vec<(usize, String, Option<ClassId>)>,
+    /// The number of operands, with those that have a default.
+    count: u8,
     /// Whether some values of those types do not fit.
     can_fail: bool,
 }
@@ -26,9 +28,17 @@ struct Body {
     /// The parameters and the result type.
     head: TokenStream,
     arguments: TokenStream,
+    /// For a body that can fail, the operands as an array of numbers.
+    checked: Option<TokenStream>,
 }
 
-pub(super) fn tokens(model: &Model, names: &Names, docs: &[TokenStream]) -> TokenStream {
+/// `has_encoder` tells, as far as it goes, which forms have a compiled encoder.
+pub(super) fn tokens(
+    model: &Model,
+    names: &Names,
+    docs: &[TokenStream],
+    has_encoder: &[bool],
+) -> TokenStream {
     let (mut bodies, mut definitions) = (FxHashMap::default(), TokenStream::new());
     let constructors = model
         .forms()
@@ -38,8 +48,18 @@ pub(super) fn tokens(model: &Model, names: &Names, docs: &[TokenStream]) -> Toke
             let body = bodies.entry(Signature::of(model, form));
             let body = body.or_insert_with_key(|it| it.define(names, count, &mut definitions));
             let (name, head, arguments) = (&body.name, &body.head, &body.arguments);
+            // A compiled encoder's tests fold to a few comparisons, which spare the tables' check.
+            let fit = body
+                .checked
+                .as_ref()
+                .map(|values| match has_encoder.get(id.index()) {
+                    Some(true) => {
+                        quote!(, super::encoders::#function(Cpu::RICHEST, #values).is_some())
+                    }
+                    _ => quote!(, false),
+                });
             let (doc, id) = (&docs[id.index()], Literal::u16_unsuffixed(id.0));
-            quote!(#doc #[inline] pub fn #function #head { #name(#id #arguments) })
+            quote!(#doc #[inline] pub fn #function #head { #name(#id #arguments #fit) })
         });
     let constructors = TokenStream::from_iter(constructors);
     quote! {
@@ -47,7 +67,7 @@ pub(super) fn tokens(model: &Model, names: &Names, docs: &[TokenStream]) -> Toke
         /// `Result` if some values of their types do not fit.
         pub mod build {
             use super::{class, tables::form_tables::KNOWN};
-            use ::isagen_runtime::{FormId, Inst};
+            use ::isagen_runtime::{Cpu, FormId, Inst};
             type Checked = Result<Inst, ::isagen_runtime::EncodeError<'static>>;
             #constructors
             #definitions
@@ -67,6 +87,7 @@ impl Signature {
         }
         Self {
             parameters,
+            count: form.operands.len() as u8,
             can_fail,
         }
     }
@@ -82,21 +103,28 @@ impl Signature {
             arguments.extend(quote!(, #name));
             given |= 1u32 << index;
         }
-        let (result, method) = match self.can_fail {
-            true => (quote!(Checked), quote!(checked_instance)),
-            false => (quote!(Inst), quote!(instance)),
+        let (count, values) = (self.count, quote!([#(#values),*]));
+        let (name, shape) = (
+            format_ident!("__{number}"),
+            quote!((FormId(__form), #count, #given)),
+        );
+        let (result, fit, call) = match self.can_fail {
+            true => (
+                quote!(Checked),
+                quote!(__fit: bool),
+                quote!(checked_instance(#shape, #values, __fit)),
+            ),
+            false => (quote!(Inst), quote!(), quote!(instance(#shape, &#values))),
         };
-        let name = format_ident!("__{number}");
         definitions.extend(quote! {
-            #[inline]
-            fn #name(__form: u16, #(#parameters),*) -> #result {
-                KNOWN.#method(FormId(__form), #given, &[#(#values),*])
-            }
+            #[inline(always)]
+            fn #name(__form: u16, #(#parameters,)* #fit) -> #result { KNOWN.#call }
         });
         Body {
             name,
             head: quote!((#(#parameters),*) -> #result),
             arguments,
+            checked: self.can_fail.then_some(values),
         }
     }
 }

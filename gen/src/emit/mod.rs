@@ -72,17 +72,17 @@ impl Description {
         let compiled = self
             .compiled
             .then(|| compiled::tokens(self, &names, &docs, readers));
-        let (compiled, hooks) = compiled.unwrap_or_default();
+        let compiled = compiled.unwrap_or_default();
         let items = [
             opcodes::tokens(&self.model, &names, &docs),
             classes::tokens(&self.model, &names),
-            constructors::tokens(&self.model, &names, &docs),
+            constructors::tokens(&self.model, &names, &docs, &compiled.has_encoder),
             accessors::tokens(self, &names, &docs, readers),
-            compiled,
+            compiled.items,
             self.serde
                 .then(|| serde::tokens(&self.model, &names))
                 .unwrap_or_default(),
-            tables::tokens(self, audience, hooks),
+            tables::tokens(self, audience, compiled.hook),
         ];
         quote! {
             #[doc = #doc]

@@ -9,7 +9,7 @@ use crate::isa::Isa;
 use crate::tables::encode::EncodeTables;
 use crate::tables::form::{Coding, Form, FormTables};
 use crate::tables::pool::{Le64, set_bits};
-use crate::target::Target;
+use crate::target::{MAX_COMPILED_OPERANDS, Target};
 use crate::word::Word;
 
 impl<'t, T: Target + ?Sized> Isa<'t, T> {
@@ -55,10 +55,12 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
     /// The bytes that an assembler writes for `inst`, with aliases expanded and shorter forms
     /// chosen, if the target has a compiled encoder that covers it. `None` is no error.
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn encode_compiled(&self, inst: &Inst) -> Option<Word> {
-        let is_plain = inst.symbolic | inst.marked == 0 && self.forms().is_own(inst.stamp);
-        is_plain.then(|| self.target().encode_compiled(self.cpu(), inst))?
+        (inst.symbolic | inst.marked == 0 && self.forms().is_own(inst.stamp)).then_some(())?;
+        // An instruction that was just built then needs no place in memory.
+        let values: [_; MAX_COMPILED_OPERANDS] = core::array::from_fn(|it| inst.values[it]);
+        (self.target()).encode_compiled(self.cpu(), inst.form, values.get(..inst.count.into())?)
     }
 
     /// Like [`Self::encode_known`], but does not check the form's `where`. Use it only where that

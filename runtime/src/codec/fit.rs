@@ -1,6 +1,6 @@
 //! Whether values fit their operands. The matcher, the encoder and rewrites all ask here.
 
-use crate::cpu::{Cpu, FeatureSet};
+use crate::cpu::Cpu;
 use crate::error::{EncodeError, OperandError};
 use crate::id::{ClassId, FormId};
 use crate::inst::{Inst, MAX_OPERANDS};
@@ -268,54 +268,54 @@ impl<'t> FormTables<'t> {
         holds.then_some(()).ok_or(EncodeError::Constraint)
     }
 
-    /// An instance of `form` with `values` for the operands that have a bit in `given`, and
-    /// defaults for the others. The derive's constructors call this.
+    /// An instance of `form`, which has `count` operands, with `values` for those that have a bit
+    /// in `given` and defaults for the others. The derive's constructors call this with constants.
     #[inline(always)]
-    pub fn instance(&self, form: FormId, given: u32, values: &[i64]) -> Inst {
+    pub fn instance(&self, (form, count, given): (FormId, u8, u32), values: &[i64]) -> Inst {
         let mut inst = Inst::default();
-        self.start(&mut inst, form, self.form(form).count);
-        inst.omitted = !given & ((1u64 << inst.count) - 1) as u32;
-        for operand in set_bits(inst.omitted) {
-            inst.values[operand] = self.field(form, operand).default;
-        }
-        // With constants for `given` and the length, this loop unrolls to stores.
-        let mut rest = given;
-        for &value in values {
-            inst.values[rest.trailing_zeros() as usize % MAX_OPERANDS] = value;
-            rest &= rest.wrapping_sub(1);
+        self.start(&mut inst, form, count);
+        if values.len() == count.into() {
+            inst.values[..values.len()].copy_from_slice(values);
+        } else {
+            self.fill(&mut inst, given, values);
         }
         inst
     }
 
-    /// Like [`Self::instance`], but refuses values that are wrong both with every feature and with
-    /// none. The encoder, which knows the CPU, checks them again.
-    #[inline(always)]
-    pub fn checked_instance(
-        &self,
-        form: FormId,
-        given: u32,
-        values: &[i64],
-    ) -> Result<Inst, EncodeError<'t>> {
-        let mut fields = set_bits(given).map(|operand| self.field(form, operand));
-        let is_certain =
-            |&value| (fields.next()).is_some_and(|it| it.is_certain(value) & !it.varies);
-        if self.form(form).constraints != 0 || !values.iter().all(is_certain) {
-            self.check_on_any_cpu(form, given, values)?;
+    fn fill(&self, inst: &mut Inst, given: u32, values: &[i64]) {
+        inst.omitted = !given & ((1u64 << inst.count) - 1) as u32;
+        for operand in set_bits(inst.omitted) {
+            inst.values[operand] = self.field(inst.form, operand).default;
         }
-        Ok(self.instance(form, given, values))
+        for (operand, value) in set_bits(given).zip(values) {
+            inst.values[operand] = *value;
+        }
+    }
+
+    /// Like [`Self::instance`], but refuses values that are wrong both with every feature and with
+    /// none. The encoder, which knows the CPU, checks them again. The caller may know that they `fit`.
+    #[inline(always)]
+    pub fn checked_instance<const N: usize>(
+        &self,
+        shape: (FormId, u8, u32),
+        values: [i64; N],
+        fit: bool,
+    ) -> Result<Inst, EncodeError<'t>> {
+        if !fit {
+            self.check_on_any_cpu(shape, &{ values })?;
+        }
+        Ok(self.instance(shape, &values))
     }
 
     #[inline(never)]
     fn check_on_any_cpu(
         &self,
-        form: FormId,
-        given: u32,
+        shape: (FormId, u8, u32),
         values: &[i64],
     ) -> Result<(), EncodeError<'t>> {
-        let inst = self.instance(form, given, values);
-        let richest = const { &Cpu::unconditional(FeatureSet::ALL) };
-        let check = |cpu| self.check(cpu, &inst, given);
-        check(richest).or_else(|_| check(Cpu::UNCONDITIONAL))
+        let inst = self.instance(shape, values);
+        let check = |cpu| self.check(cpu, &inst, shape.2);
+        check(Cpu::RICHEST).or_else(|_| check(Cpu::UNCONDITIONAL))
     }
 
     /// Whether `inst` has to be encoded after a prefix: it asks for one, its form has one always,

@@ -2,9 +2,12 @@
 
 use crate::cpu::Cpu;
 use crate::id::FormId;
-use crate::inst::{Inst, Value};
+use crate::inst::Value;
 use crate::target::Target;
 use crate::word::Word;
+
+/// A form's compiled encoder, which takes the operands that have no default.
+pub type Encoder<const N: usize> = fn(&Cpu, [i64; N]) -> Option<Word>;
 
 /// A number, or a code buffer's label, as the operand of a method of a derive's `Emit`.
 pub trait Immediate: Copy {
@@ -39,32 +42,48 @@ pub trait Buffer<T: Target> {
     #[doc(hidden)]
     fn put_word(&mut self, word: Word) -> bool;
 
+    /// Like [`Self::put_word`], for a branch: its form, the index of its target, and the handle of
+    /// the symbol there. `values` has all the form's operands.
+    #[doc(hidden)]
+    fn put_branch<const N: usize>(
+        &mut self,
+        branch: (FormId, usize, u32),
+        values: [i64; N],
+        encode: Encoder<N>,
+    ) -> bool;
+
     /// Appends `form` with `values` for the operands that have a bit in `given`.
     #[doc(hidden)]
     fn put_values(&mut self, form: FormId, given: u32, values: &[Value])
     -> Result<(), Self::Error>;
 
-    /// Like [`Self::put_values`], but first tries `encode`, which takes numbers alone.
+    /// Like [`Self::put_values`], but first tries `encode`. If the form is one instruction that
+    /// takes a distance, `target` is the index of that operand.
     #[doc(hidden)]
     #[inline(always)]
     fn put_encoded<const N: usize>(
         &mut self,
-        form: u16,
-        given: u32,
+        (form, given, target): (u16, u32, Option<usize>),
         values: [Value; N],
-        encode: impl FnOnce(&Cpu, [i64; N]) -> Option<Word>,
+        encode: Encoder<N>,
     ) -> Result<(), Self::Error> {
-        let (mut numbers, mut are_known) = ([0; N], true);
-        for (number, value) in numbers.iter_mut().zip(values) {
-            match value {
-                Value::Number(known) => *number = known,
-                Value::Symbol(_) => are_known = false,
-            }
+        let (mut numbers, mut symbolic) = ([0; N], 0u32);
+        for (index, value) in values.into_iter().enumerate() {
+            (numbers[index], symbolic) = match value {
+                Value::Number(number) => (number, symbolic),
+                Value::Symbol(handle) => (handle.into(), symbolic | 1 << index),
+            };
         }
-        if are_known
-            && let Some(word) = encode(self.cpu(), numbers)
-            && self.put_word(word)
-        {
+        let is_written = match target {
+            _ if symbolic == 0 => encode(self.cpu(), numbers).is_some_and(|it| self.put_word(it)),
+            Some(target) if symbolic == 1 << target => self.put_branch(
+                (FormId(form), target, numbers[target] as u32),
+                numbers,
+                encode,
+            ),
+            _ => false,
+        };
+        if is_written {
             return Ok(());
         }
         // With a copy here, the values need no place in memory on the way above.
@@ -83,12 +102,8 @@ pub fn join<const N: usize>(fixed: u128, fields: [Option<u128>; N]) -> Option<u1
     Some(bits)
 }
 
-/// What `encode` gives for the operands of `inst`, if it takes that many.
+/// What `encode` gives for `values`, if it takes that many.
 #[inline(always)]
-pub fn run_encoder<const N: usize>(
-    cpu: &Cpu,
-    inst: &Inst,
-    encode: impl FnOnce(&Cpu, [i64; N]) -> Option<Word>,
-) -> Option<Word> {
-    encode(cpu, inst.values().try_into().ok()?)
+pub fn run_encoder<const N: usize>(cpu: &Cpu, values: &[i64], encode: Encoder<N>) -> Option<Word> {
+    encode(cpu, values.try_into().ok()?)
 }

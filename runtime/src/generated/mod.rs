@@ -4,7 +4,8 @@ mod buffer;
 mod names;
 
 pub use crate::codec::fit::Bounds;
-pub use buffer::{Buffer, Immediate, join, run_encoder};
+pub use crate::target::MAX_COMPILED_OPERANDS;
+pub use buffer::{Buffer, Encoder, Immediate, join, run_encoder};
 pub use names::{entry_named, entry_text, has_entry};
 
 /// Declares, for rustdoc, a struct with the methods of each view in the module `fields`.

@@ -160,7 +160,7 @@ fn traits() -> TokenStream {
     quote! {
         #[inline]
         fn __inst(form: u16, values: &[i64]) -> runtime::Inst {
-            FORMS.instance(runtime::FormId(form), ((1u64 << values.len()) - 1) as u32, values)
+            FORMS.instance((runtime::FormId(form), values.len() as u8, u32::MAX), values)
         }
 
         impl ::core::clone::Clone for Instr {

@@ -1,12 +1,15 @@
 //! The two ways into the encoders: the trait `Emit` for typed operands, and a hook for an `Inst`.
 
-use isagen_runtime::SpaceId;
+use isagen_runtime::generated::MAX_COMPILED_OPERANDS;
 use isagen_runtime::tables::form::Role;
+use isagen_runtime::tables::rewrite::Source;
+use isagen_runtime::{ClassKind, SpaceId};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use crate::emit::names::{self, Names};
-use crate::model::Model;
+use crate::model::expression::ExprId;
+use crate::model::{Form, Meaning, Model, Operand};
 use crate::plan::row::word;
 
 /// The trait `Emit`. `has_encoder` has an entry for each form.
@@ -35,8 +38,9 @@ pub(super) fn emit(
         }
         let (name, doc) = (&names.functions[id.index()], &docs[id.index()]);
         let (number, given) = (Literal::u16_unsuffixed(id.0), Literal::u32_unsuffixed(given));
+        let target = branch_target(model, form).map_or(quote!(None), |it| quote!(Some(#it)));
         let body = match has_encoder[id.index()] {
-            true => quote!(Buffer::put_encoded(self, #number, #given, [#(#values),*], super::encoders::#name)),
+            true => quote!(Buffer::put_encoded(self, (#number, #given, #target), [#(#values),*], super::encoders::#name)),
             false => quote!(Buffer::put_values(self, FormId(#number), #given, &[#(#values),*])),
         };
         quote! {
@@ -61,17 +65,52 @@ pub(super) fn emit(
     }
 }
 
-/// `Target::encode_compiled`, for the forms whose encoders take every operand.
+/// Whether the encoder of `form` takes every operand, and so serves an `Inst` too.
+fn is_hooked(form: &Form) -> bool {
+    form.required().count() == form.operands.len() && form.operands.len() <= MAX_COMPILED_OPERANDS
+}
+
+/// The operand of `form` in which the distance to a label can stand for that label. It can if the
+/// form is always one instruction, which gets the operand unchanged as its own target.
+fn branch_target(model: &Model, form: &Form) -> Option<usize> {
+    let is_distance = |it: &Operand| model.class(it.class).kind == ClassKind::Relative;
+    let target = form
+        .operands
+        .iter()
+        .position(is_distance)
+        .filter(|_| is_hooked(form))?;
+    let reads_it = |id| model.expressions.reads(id).operands >> target & 1 == 1;
+    let passes_it_on = |meaning: &Meaning| {
+        let [(callee, arguments)] = &meaning.calls[..] else {
+            return false;
+        };
+        let callee = model.form(*callee);
+        let mut arguments = arguments.iter().zip(&callee.operands);
+        callee.encoding.is_some()
+            && !reads_it(meaning.condition)
+            && arguments.all(|(it, operand)| match it.source {
+                _ if it.modifier.is_some() => false,
+                Source::Operand => it.value != target as i64 || is_distance(operand),
+                Source::Computed => !reads_it(ExprId(it.value as u32)),
+                Source::Constant | Source::Omitted => true,
+                Source::Here => false,
+            })
+    };
+    let is_one = form.encoding.is_some() || form.meanings.iter().all(passes_it_on);
+    (is_one && !reads_it(form.constraint)).then_some(target)
+}
+
+/// `Target::encode_compiled`.
 pub(super) fn hook(model: &Model, names: &Names, has_encoder: &[bool]) -> TokenStream {
     let forms = model.forms().filter(|(id, _)| has_encoder[id.index()]);
-    let forms = forms.filter(|(_, form)| form.required().count() == form.operands.len());
+    let forms = forms.filter(|(_, form)| is_hooked(form));
     let arms = forms.map(|(id, _)| {
         let (number, name) = (Literal::u16_unsuffixed(id.0), &names.functions[id.index()]);
-        quote!(#number => runtime::generated::run_encoder(cpu, inst, encoders::#name),)
+        quote!(#number => runtime::generated::run_encoder(cpu, values, encoders::#name),)
     });
     quote! {
-        fn encode_compiled(&self, cpu: &runtime::Cpu, inst: &runtime::Inst) -> Option<runtime::Word> {
-            match inst.form.0 { #(#arms)* _ => None }
+        fn encode_compiled(&self, cpu: &runtime::Cpu, form: runtime::FormId, values: &[i64]) -> Option<runtime::Word> {
+            match form.0 { #(#arms)* _ => None }
         }
     }
 }

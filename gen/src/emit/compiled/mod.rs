@@ -12,17 +12,31 @@ use super::names::Names;
 use super::readers::Readers;
 use crate::plan::Description;
 
-/// The items of the target's module, and the methods that its `Target` gains.
+/// What the option `compiled` adds.
+#[derive(Default)]
+pub(super) struct Compiled {
+    /// Items of the target's module.
+    pub items: TokenStream,
+    /// A method of the target's `Target`.
+    pub hook: TokenStream,
+    /// For each form, whether it has an encoder.
+    pub has_encoder: Vec<bool>,
+}
+
 pub(super) fn tokens(
     description: &Description,
     names: &Names,
     docs: &[TokenStream],
     readers: &mut Readers<'_>,
-) -> (TokenStream, TokenStream) {
+) -> Compiled {
     let instr = instr::tokens(description, names, docs, readers);
     let encoders = encoders::write(description, names, &readers.expressions);
     let methods = methods::emit(&description.model, names, docs, &encoders.exists);
     let hook = methods::hook(&description.model, names, &encoders.exists);
     let module = encoders.module;
-    (quote!(#instr #methods #module), hook)
+    Compiled {
+        items: quote!(#instr #methods #module),
+        hook,
+        has_encoder: encoders.exists,
+    }
 }

@@ -1,40 +1,46 @@
 //! A code buffer with labels, for JITs.
 //!
-//! An instruction that a compiled encoder covers goes to a small array, with no other work. Labels,
-//! packets and all else go to an [`Assembler`], which is made when it is first needed.
+//! What a compiled encoder covers is appended to a vector, with no other work. Everything else, such as
+//! a packet or a branch that has to grow, goes to an [`Assembler`], which is made when first needed.
 
+mod branch;
 mod label;
 mod patch;
 mod typed;
 
 use std::marker::PhantomData;
+use std::mem::take;
 
 use isagen_runtime::{EncodeError, Inst, Target, Word};
 
 pub use self::label::Label;
 pub use self::patch::PatchPoint;
-use crate::build::{Assembler, SymbolId};
+use self::{branch::Event, label::LabelState};
+use crate::build::{Assembler, IdList};
 use crate::error::{Error, Result, fail};
 use crate::layout::ImageScratch;
 use crate::limits::MAX_OUTPUT;
 use crate::target::Machine;
 
-/// The bytes of compiled encoders' output that are gathered before they are moved on.
-const STAGE: usize = 1024;
-/// A length of the stage that sends the next instruction to [`CodeBuffer::reopen`].
-const CLOSED: u32 = 1 << 16;
+/// The room for compiled encoders' words that is made at a time.
+const ROOM: usize = 256;
 
 /// Instructions for one address. Each takes its shortest form, and a branch the shortest that reaches.
 ///
 /// With a target's type as `T`, from [`CodeBuffer::typed`], it has the methods of that target's `Emit`.
 pub struct CodeBuffer<'t, T: ?Sized = dyn Target + 't> {
-    /// Where the next word goes in `stage`, plus [`CLOSED`] if that has to be confirmed first.
-    staged: u32,
-    stage: [u8; STAGE + 16],
-    /// The code before `stage`, as long as there is no assembler.
+    /// The code that the assembler has not seen. While the assembler has to confirm that more may
+    /// follow, this has no capacity, so that one test covers both that and a lack of room.
     plain: Vec<u8>,
+    /// The memory of `plain` while that has none.
+    spare: Vec<u8>,
     machine: Machine<'t>,
     address: u64,
+    labels: IdList<LabelState>,
+    /// The labels and branches of `plain`.
+    events: Vec<Event>,
+    /// Why the assembler could not take over the code, for `finish` to report.
+    refusal: Option<Error>,
     asm: Option<Box<Assembler<'t>>>,
     /// Whether `asm` holds any of the current code.
     uses_assembler: bool,
@@ -50,36 +56,39 @@ pub struct CodeBuffer<'t, T: ?Sized = dyn Target + 't> {
 pub struct Finished {
     /// The code.
     pub bytes: Vec<u8>,
-    addresses: Vec<(SymbolId, u64)>,
+    /// The id of the label whose address comes first in `addresses`.
+    first_label: u32,
+    addresses: Vec<Option<u64>>,
 }
 
 impl Finished {
-    /// The address that `label` was bound to in this code.
+    /// The address that `label` has in this code, if it was bound.
     pub fn address(&self, label: Label) -> Option<u64> {
-        let found = self
+        *self
             .addresses
-            .binary_search_by_key(&label.symbol.0, |it| it.0.0);
-        found.ok().map(|index| self.addresses[index].1)
+            .get(label.0.wrapping_sub(self.first_label) as usize)?
     }
 }
 
 impl<'t> CodeBuffer<'t> {
     /// An empty buffer for code that will run at `address`, on any target.
-    #[inline]
+    #[inline(always)]
     pub fn new(machine: impl Into<Machine<'t>>, address: u64) -> Self {
         Self::on(machine.into(), address)
     }
 }
 
 impl<'t, T: ?Sized> CodeBuffer<'t, T> {
-    #[inline]
+    #[inline(always)]
     fn on(machine: Machine<'t>, address: u64) -> Self {
         Self {
-            staged: 0,
-            stage: [0; STAGE + 16],
             plain: Vec::new(),
+            spare: Vec::new(),
             machine,
             address,
+            labels: IdList::default(),
+            events: Vec::new(),
+            refusal: None,
             asm: None,
             uses_assembler: false,
             in_packet: false,
@@ -91,18 +100,22 @@ impl<'t, T: ?Sized> CodeBuffer<'t, T> {
 
     /// Appends an instruction or an alias. On a target with packets it is a packet of one, except
     /// within [`Self::packet`].
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, inst: impl Into<Inst>) -> Result<()> {
-        let inst = &inst.into();
-        match self.machine.isa.encode_compiled(inst) {
-            Some(word) if self.stage_word(word) => Ok(()),
-            _ => self.assemble(inst),
+        let inst = inst.into();
+        match self.machine.isa.encode_compiled(&inst) {
+            Some(word) if self.append(word) => Ok(()),
+            // With a copy here, the instruction needs no place in memory on the way above.
+            _ => {
+ let mut copy = Inst::default();
+ copy.copy_from(&inst);
+ self.assemble(&mut copy) }
         }
     }
 
     /// Appends a packet.
     pub fn push_packet(&mut self, insts: &[Inst]) -> Result<()> {
-        self.between_packets()?.packet(insts)
+        self.packet(|code| insts.iter().try_for_each(|&inst| code.push(inst)))
     }
 
     /// Appends the instructions that `write` gives as one packet, with the prefixes, pairs and order
@@ -144,17 +157,21 @@ impl<'t, T: ?Sized> CodeBuffer<'t, T> {
 
     /// The assembler behind the buffer, for expressions and for data that refers to labels.
     pub fn assembler(&mut self) -> &mut Assembler<'t> {
-        if !self.uses_assembler {
-            self.start_assembler();
+        if !self.uses_assembler || !self.events.is_empty() {
+            self.hand_over();
         }
         let asm = self.asm.as_mut().expect("it has been started");
         // Whoever gets the assembler may change what the next instruction has to become.
-        let staged = std::mem::replace(&mut self.staged, CLOSED) % CLOSED;
-        asm.append_code(&self.stage[..staged as usize]);
+        if self.plain.capacity() != 0 {
+            asm.append_code(&self.plain);
+            self.plain.clear();
+            self.spare = take(&mut self.plain);
+        }
         asm
     }
 
     /// Lays the code out. It is an error if a label was used but never bound.
+    #[inline(always)]
     pub fn finish(mut self) -> Result<Finished> {
         self.finish_in_place()?;
         Ok(self.finished)
@@ -164,53 +181,69 @@ impl<'t, T: ?Sized> CodeBuffer<'t, T> {
     /// after an error, and refuses its old labels.
     #[inline]
     pub fn finish_in_place(&mut self) -> Result<&Finished> {
-        let last = self.address.checked_add(self.plain_len() as u64);
-        let fits = last.is_some_and(|it| it == self.machine.isa.cpu().wrap_address(it));
-        if self.uses_assembler || !fits {
-            self.lay_out()?;
-        } else {
-            self.move_stage();
-            std::mem::swap(&mut self.plain, &mut self.finished.bytes);
-            self.finished.addresses.clear();
-            self.restart(self.address);
-        }
-        Ok(&self.finished)
+        self.finished.first_label = self.labels.ids().start;
+        self.finished.addresses.clear();
+        let result = self.finish_plain().map_or_else(|| self.lay_out(), Ok);
+        self.restart(self.address);
+        result.map(|()| &self.finished)
     }
 
     /// Empties the buffer but keeps its memory, for code that will run at `address`.
     #[inline]
     pub fn restart(&mut self, address: u64) {
-        (self.staged, self.address, self.uses_assembler) = (0, address, false);
+        (self.address, self.uses_assembler) = (address, false);
+        self.refusal = None;
         self.plain.clear();
+        self.events.clear();
+        self.labels.renew();
+    }
+
+    /// Finishes code that needs no assembler.
+    #[inline(always)]
+    fn finish_plain(&mut self) -> Option<()> {
+        let end = self.address.checked_add(self.plain.len() as u64)?;
+        let fits = self.plain.len() as u64 <= MAX_OUTPUT && end == self.machine.isa.cpu().wrap_address(end);
+        (fits && !self.uses_assembler).then_some(())?;
+        if !self.labels.ids().is_empty() {
+            self.aim_branches()?;
+            let addresses = self.labels.iter().map(|it| it.address);
+            self.finished.addresses.extend(addresses);
+        }
+        std::mem::swap(&mut self.plain, &mut self.finished.bytes);
+        Some(())
     }
 
     #[inline(never)]
     fn lay_out(&mut self) -> Result<()> {
         self.between_packets()?;
-        self.restart(self.address);
+        self.refusal.take().map_or(Ok(()), Err)?;
         let asm = self.asm.as_mut().expect("it has been started");
-        let Finished { bytes, addresses } = &mut self.finished;
-        addresses.clear();
-        let layout = asm.write_image(&mut self.scratch, bytes)?;
-        addresses.extend(asm.symbols.ids().filter_map(|symbol| {
-            let (section, offset) = asm.locate(symbol, layout)?;
-            Some((symbol, layout.address(section).wrapping_add(offset)))
-        }));
+        let layout = asm.write_image(&mut self.scratch, &mut self.finished.bytes)?;
+        self.finished
+            .addresses
+            .extend(self.labels.iter().map(|label| {
+                let place = label
+                    .twin
+                    .and_then(|(symbol, _)| asm.locate(symbol, layout));
+                let bound =
+                    place.map(|(section, offset)| layout.address(section).wrapping_add(offset));
+                bound.or(label.address)
+            }));
         Ok(())
     }
 
+    /// Starts the assembler if it is not in use, and tells it what it has missed.
     #[cold]
-    fn start_assembler(&mut self) {
-        let asm = match &mut self.asm {
-            Some(asm) => {
-                asm.restart(self.address);
-                asm
+    fn hand_over(&mut self) {
+        if !std::mem::replace(&mut self.uses_assembler, true) {
+            match &mut self.asm {
+                Some(asm) => asm.restart(self.address),
+                none => *none = Some(Box::new(Assembler::at(self.machine, self.address))),
             }
-            none => none.insert(Box::new(Assembler::at(self.machine, self.address))),
-        };
-        asm.append_code(&self.plain);
-        self.plain.clear();
-        self.uses_assembler = true;
+        }
+        if let Err(error) = self.replay() {
+            self.refusal.get_or_insert(error);
+        }
     }
 
     fn between_packets(&mut self) -> Result<&mut Assembler<'t>> {
@@ -222,48 +255,43 @@ impl<'t, T: ?Sized> CodeBuffer<'t, T> {
 
     /// Appends a compiled encoder's `word`, unless the assembler has to see its instruction.
     #[inline(always)]
-    fn stage_word(&mut self, word: Word) -> bool {
-        let mut at = self.staged as usize;
-        if at > STAGE {
-            if !self.reopen() {
-                return false;
-            }
-            at = 0;
+    fn append(&mut self, word: Word) -> bool {
+        if self.plain.capacity() - self.plain.len() < 16 {
+            return self.make_room_for(u128::from_le_bytes(*word.padded()), word.size());
         }
-        self.stage[at..at + 16].copy_from_slice(word.padded());
-        self.staged = (at + word.size()) as u32;
+        match word.size() {
+            4 => self.plain.extend_from_slice(&word.padded()[..4]),
+            2 => self.plain.extend_from_slice(&word.padded()[..2]),
+            size => {
+                let end = self.plain.len() + size;
+                self.plain.extend_from_slice(word.padded());
+                self.plain.truncate(end);
+            }
+        }
         true
     }
 
-    /// Empties the stage, and tells whether it may take more words.
+    /// Does what [`Self::append`] does for the first `size` of `bytes`, where `plain` has no room.
     #[cold]
     #[inline(never)]
-    fn reopen(&mut self) -> bool {
-        let room = 2 * STAGE as u64;
+    fn make_room_for(&mut self, bytes: u128, size: usize) -> bool {
         let is_open = match self.uses_assembler {
-            true => self.assembler().takes_compiled_code(room),
-            false => {
-                self.move_stage();
-                self.plain.len() as u64 + room <= MAX_OUTPUT
-            }
+            true => self.assembler().takes_compiled_code(),
+            false => self.plain.len() as u64 <= MAX_OUTPUT,
         };
-        self.staged = if is_open { 0 } else { CLOSED };
+        if is_open {
+            if self.plain.capacity() == 0 {
+                self.plain = take(&mut self.spare);
+            }
+            self.plain.reserve(ROOM);
+            self.plain.extend_from_slice(&bytes.to_le_bytes()[..size]);
+        }
         is_open
     }
 
-    #[inline]
-    fn plain_len(&self) -> usize {
-        self.plain.len() + (self.staged % CLOSED) as usize
-    }
-
-    #[inline]
-    fn move_stage(&mut self) {
-        let staged = std::mem::take(&mut self.staged) % CLOSED;
-        self.plain.extend_from_slice(&self.stage[..staged as usize]);
-    }
-
     #[inline(never)]
-    fn assemble(&mut self, inst: &Inst) -> Result<()> {
+    fn assemble(&mut self, inst: &mut Inst) -> Result<()> {
+        self.translate_labels(inst)?;
         let (in_packet, asm) = (self.in_packet, self.assembler());
         let written = match in_packet {
             true => asm.packet_member(inst),

@@ -58,7 +58,7 @@ impl<T: ?Sized> CodeBuffer<'_, T> {
         site: Range<u64>,
         write: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<&[u8]> {
-        if self.uses_assembler || self.plain_len() != 0 {
+        if self.uses_assembler || !self.plain.is_empty() || !self.labels.ids().is_empty() {
             fail!("finish this buffer's code before making a patch with it");
         }
         let Some(size) = site
@@ -69,7 +69,9 @@ impl<T: ?Sized> CodeBuffer<'_, T> {
             fail!("{site:#x?} is no patch point's site");
         };
         let own = std::mem::replace(&mut self.address, site.start);
-        let written = self.patch_point(size, write).and_then(|_| self.lay_out());
+        let written = self
+            .patch_point(size, write)
+            .and_then(|_| self.finish_in_place().map(drop));
         self.restart(own);
         written.map(|()| &self.finished.bytes[..])
     }

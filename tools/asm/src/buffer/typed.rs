@@ -1,5 +1,6 @@
 //! A code buffer that knows its target's type, and so has a method for each instruction.
 
+use isagen_runtime::generated::Encoder;
 use isagen_runtime::packet::Hook;
 use isagen_runtime::{Buffer, Cpu, FormId, Isa, Target, Value, Word, set_bits};
 
@@ -32,16 +33,27 @@ impl<T: Target> Buffer<T> for CodeBuffer<'_, T> {
 
     #[inline(always)]
     fn put_word(&mut self, word: Word) -> bool {
-        self.stage_word(word)
+        self.append(word)
+    }
+
+    #[inline(always)]
+    fn put_branch<const N: usize>(
+        &mut self,
+        branch: (FormId, usize, u32),
+        values: [i64; N],
+        encode: Encoder<N>,
+    ) -> bool {
+        self.append_branch(branch, values, encode).is_some()
     }
 
     #[cold]
     #[inline(never)]
     fn put_values(&mut self, form: FormId, given: u32, values: &[Value]) -> Result<()> {
-        let mut inst = self.machine.isa.forms().instance(form, given, &[]);
+        let forms = self.machine.isa.forms();
+        let mut inst = forms.instance((form, forms.form(form).count, given), &[]);
         for (operand, &value) in set_bits(given).zip(values) {
             inst.set(operand, value);
         }
-        self.assemble(&inst)
+        self.assemble(&mut inst)
     }
 }

@@ -121,12 +121,12 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Whether `size` bytes from compiled encoders for the first CPU can follow as they are.
-    pub(crate) fn takes_compiled_code(&mut self, size: u64) -> bool {
-        !self.exact && self.cpus.len() == 1 && self.begin(true, size).is_ok()
+    /// Whether words from compiled encoders for the first CPU can follow as they are.
+    pub(crate) fn takes_compiled_code(&mut self) -> bool {
+        !self.exact && self.cpus.len() == 1 && self.begin(true, 16).is_ok()
     }
 
-    /// Writes the instructions in `bytes`, for which the current section is known to have room.
+    /// Writes the instructions in `bytes`, which the current section is known to take.
     #[inline]
     pub(crate) fn append_code(&mut self, bytes: &[u8]) {
         self.current().data.extend_from_slice(bytes);

@@ -10,7 +10,7 @@ use super::{Assembler, Definition, SectionOffset, SymbolId};
 use crate::target::IsaExt;
 
 /// An expression of one [`Assembler`]. As a [`Value`], it is an instruction's operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Expr(pub(crate) u32);
 
 impl Expr {

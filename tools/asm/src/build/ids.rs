@@ -23,16 +23,12 @@ pub(crate) struct IdList<T> {
 
 impl<T> Default for IdList<T> {
     fn default() -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
         Self {
-            first: fresh_start(),
+            first: LOWEST + (NEXT.fetch_add(STEP, Ordering::Relaxed) >> 2),
             items: Vec::new(),
         }
     }
-}
-
-fn fresh_start() -> u32 {
-    static NEXT: AtomicU32 = AtomicU32::new(0);
-    LOWEST + (NEXT.fetch_add(STEP, Ordering::Relaxed) >> 2)
 }
 
 impl<T> IdList<T> {
@@ -54,6 +50,22 @@ impl<T> IdList<T> {
         self.position(id) < self.items.len()
     }
 
+    #[inline]
+    pub fn get(&self, id: u32) -> Option<&T> {
+        self.items.get(self.position(id))
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, id: u32) -> Option<&mut T> {
+        let position = self.position(id);
+        self.items.get_mut(position)
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, T> {
+        self.items.iter()
+    }
+
+    #[inline]
     pub fn ids(&self) -> std::ops::Range<u32> {
         self.first..self.first + self.items.len() as u32
     }
@@ -63,9 +75,10 @@ impl<T> IdList<T> {
     }
 
     /// Empties the list, and makes it refuse the ids that it gave so far.
+    #[inline]
     pub fn renew(&mut self) {
+        self.first = LOWEST + (self.ids().end - LOWEST) % (1 << 30);
         self.clear();
-        self.first = fresh_start();
     }
 }
 
@@ -74,7 +87,7 @@ impl Index<Expr> for IdList<Term> {
 
     #[inline]
     fn index(&self, expr: Expr) -> &Term {
-        let term = self.items.get(self.position(expr.0));
+        let term = self.get(expr.0);
         term.expect("this expression belongs to another assembler")
     }
 }
@@ -84,7 +97,7 @@ impl Index<SymbolId> for IdList<Symbol> {
 
     #[inline]
     fn index(&self, id: SymbolId) -> &Symbol {
-        let symbol = self.items.get(self.position(id.0));
+        let symbol = self.get(id.0);
         symbol.expect("this symbol belongs to another assembler")
     }
 }
@@ -92,8 +105,7 @@ impl Index<SymbolId> for IdList<Symbol> {
 impl IndexMut<SymbolId> for IdList<Symbol> {
     #[inline]
     fn index_mut(&mut self, id: SymbolId) -> &mut Symbol {
-        let position = self.position(id.0);
-        let symbol = self.items.get_mut(position);
+        let symbol = self.get_mut(id.0);
         symbol.expect("this symbol belongs to another assembler")
     }
 }
