@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use crate::id::FormId;
 use crate::inst::{Context, Decoded};
 use crate::instruction::Instruction;
 use crate::isa::Isa;
@@ -33,6 +34,9 @@ struct Stream<'i, 'b, T: Target + ?Sized> {
     packet: DecodedPacket,
     /// How many instructions of `packet` have been given out.
     given: usize,
+    /// Without packets: the bits, form and length of what `bytes` starts with. It is looked up one
+    /// instruction early, so that the look-up overlaps the caller's mispredicted branches.
+    ahead: Option<(u128, FormId, u8)>,
 }
 
 impl<T: Target + ?Sized> Isa<'_, T> {
@@ -50,7 +54,14 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             address,
             packet: DecodedPacket::default(),
             given: 0,
+            ahead: self.look_ahead(bytes, address),
         }
+    }
+
+    #[inline(always)]
+    fn look_ahead(&self, bytes: &[u8], address: u64) -> Option<(u128, FormId, u8)> {
+        let decoded = self.decode_word(bytes, &Context::at(address))?;
+        Some((decoded.bits, decoded.form, decoded.len))
     }
 }
 
@@ -64,9 +75,16 @@ impl<'i, T: Target + ?Sized> Iterator for Stream<'i, '_, T> {
         }
         let (bytes, address) = (self.bytes, self.address);
         bytes.first()?;
-        let decoded = self.isa.decode_word(bytes, &Context::at(address));
+        let decoded = self.ahead.map(|(bits, form, len)| Decoded {
+            bits,
+            context: Context::at(address),
+            form,
+            len,
+            offset: 0,
+        });
         let len = decoded.map_or_else(|| self.isa.unknown_length(bytes), |it| it.len.into());
         (self.bytes, self.address) = (&bytes[len..], address.wrapping_add(len as u64));
+        self.ahead = self.isa.look_ahead(self.bytes, self.address);
         let bound = decoded.map(|it| self.isa.bind(it));
         Some(bound.ok_or(Unknown { address, len }))
     }

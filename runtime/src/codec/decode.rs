@@ -17,14 +17,26 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     /// Decodes the one instruction word that `bytes` starts with, knowing nothing of packets.
     #[inline(always)]
     pub fn decode_word(&self, bytes: &[u8], context: &Context) -> Option<Decoded> {
+        self.decode_word_by(bytes, context, |_, _| None)
+    }
+
+    /// Like [`Self::decode_word`], but first asks a compiled `tree` for the word's candidate.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn decode_word_by(
+        &self,
+        bytes: &[u8],
+        context: &Context,
+        tree: fn(&Cpu, u32) -> Option<u32>,
+    ) -> Option<Decoded> {
         let (forms, tables) = (self.forms(), self.target().decode_tables());
-        let window = bytes.first_chunk().copied();
-        let window = window.unwrap_or_else(|| padded(bytes));
-        let known_len = tables.lengths.get(usize::from(window[0])).copied();
         let width = 32 * u32::from(tables.chunks);
-        let window = match forms.big_endian {
-            true => u128::from_be_bytes(window) >> (128 - width),
-            false => u128::from_le_bytes(window),
+        let known_len = tables.lengths.get(usize::from(*bytes.first()?)).copied();
+        let window = match (bytes.first_chunk(), width, forms.big_endian) {
+            (Some(&word), 32, true) => u32::from_be_bytes(word).into(),
+            (Some(&word), 32, false) => u32::from_le_bytes(word).into(),
+            (_, _, true) => u128::from_be_bytes(padded(bytes)) >> (128 - width),
+            (_, _, false) => u128::from_le_bytes(padded(bytes)),
         };
         let (big_endian, available) = (forms.big_endian, bytes.len());
         let own = move |len: u8| {
@@ -37,6 +49,12 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             };
             (usize::from(len) <= available).then_some((bits, len))
         };
+        if let Some(head) = tree(self.cpu(), window as u32).map(Candidate)
+            && head.is_sure(context)
+            && let Some(decoded) = head.decoded(context, own)
+        {
+            return Some(decoded);
+        }
         tables.decode(forms, self.cpu(), tables.root, window, context, own)
     }
 
@@ -67,11 +85,14 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     }
 }
 
-#[cold]
+/// The first 16 of `bytes`, with zeros for any that it lacks.
+#[inline(always)]
 fn padded(bytes: &[u8]) -> [u8; 16] {
-    let mut window = [0; 16];
-    window[..bytes.len()].copy_from_slice(bytes);
-    window
+    bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut window = [0; 16];
+        window[..bytes.len()].copy_from_slice(bytes);
+        window
+    })
 }
 
 impl DecodeTables<'_> {
@@ -151,7 +172,7 @@ impl DecodeTables<'_> {
             if agrees && Candidate(head).decoded(&context, own).is_some_and(takes) {
                 return Some(head);
             }
-            if head & Candidate::LAST != 0 {
+            if Candidate(head).is_last() {
                 return None;
             }
             position += 1 + 2 * usize::from(self.chunks);

@@ -55,6 +55,11 @@ impl Link {
         Self((position as u32) << 11 | width << 7 | shift)
     }
 
+    /// The arguments of [`Self::new`].
+    pub const fn parts(self) -> (usize, u32, u32) {
+        ((self.0 >> 11) as usize, self.0 & 127, self.0 >> 7 & 15)
+    }
+
     #[inline(always)]
     pub(crate) const fn is_leaf(self) -> bool {
         self.0 >> 7 & 15 == 0
@@ -68,7 +73,7 @@ pub struct Candidate(pub u32);
 
 impl Candidate {
     const CHECKED: u32 = 1 << 29;
-    pub(crate) const LAST: u32 = 1 << 30;
+    const LAST: u32 = 1 << 30;
     const REFUSES_PREFIX: u32 = 1 << 31;
 
     /// The candidate for the form `id`. If `checked`, its mask and value are not enough to accept a
@@ -81,6 +86,18 @@ impl Candidate {
             + u32::from(!form.takes(true)) * Self::REFUSES_PREFIX;
         let (needs, len) = (needs.unwrap_or(0), form.width.div_ceil(8));
         Self(u32::from(id.0) | u32::from(needs) << 16 | u32::from(len) << 24 | flags)
+    }
+
+    /// The candidate's form.
+    #[inline(always)]
+    pub const fn form(self) -> FormId {
+        FormId(self.0 as u16)
+    }
+
+    /// Whether the candidate ends its leaf.
+    #[inline(always)]
+    pub const fn is_last(self) -> bool {
+        self.0 & Self::LAST != 0
     }
 
     /// Whether the candidate's mask and value are enough to accept a word.
@@ -100,7 +117,7 @@ impl Candidate {
         Some(Decoded {
             bits,
             context: *context,
-            form: FormId(self.0 as u16),
+            form: self.form(),
             len,
             offset: 0,
         })

@@ -53,6 +53,8 @@ pub(super) fn tokens(
         quote!(#[inline(always)] fn #name(found: &Found<'_>) -> #rust_type { #value })
     });
     let (imports, traits) = (Readers::imports(), traits());
+    // An instruction of a packet cannot be decoded without its neighbours.
+    let decoders = (!description.packet_tables().exist()).then(|| decoders(description));
     quote! {
         pub use instr::Instr;
 
@@ -91,9 +93,41 @@ pub(super) fn tokens(
                 fn from(instr: Instr) -> Self { match instr { #values } }
             }
 
+            #decoders
             #traits
             #(#functions)*
         }
+    }
+}
+
+/// The functions that go from bytes to an `Instr` at once.
+fn decoders(description: &Description) -> TokenStream {
+    let tree = super::tree::tokens(description);
+    quote! {
+        type Isa<'t> = runtime::Isa<'t, super::__Target>;
+
+        impl Instr {
+            /// The instruction that `bytes` starts with at `address`, and its length in bytes.
+            #[inline]
+            pub fn decode(isa: &Isa<'_>, bytes: &[u8], address: u64) -> Option<(Self, usize)> {
+                decode::<false>(isa, bytes, address)
+            }
+
+            /// Like [`Self::decode`], but a compressed instruction gives its long form, with its
+            /// own length.
+            #[inline]
+            pub fn decode_long(isa: &Isa<'_>, bytes: &[u8], address: u64) -> Option<(Self, usize)> {
+                decode::<true>(isa, bytes, address)
+            }
+        }
+
+        #[inline]
+        fn decode<const LONG: bool>(isa: &Isa<'_>, bytes: &[u8], address: u64) -> Option<(Instr, usize)> {
+            let decoded = isa.decode_word_by(bytes, &runtime::Context::at(address), tree)?;
+            Some((read::<LONG>(&isa.bind(decoded)), decoded.len as usize))
+        }
+
+        #tree
     }
 }
 

@@ -6,7 +6,7 @@ use std::hint::black_box;
 use anyhow::Result;
 use isagen_harness::{measure, report};
 use isagen_riscv::{Riscv, riscv::Instr};
-use isagen_runtime::Style;
+use isagen_runtime::{Decoded, Style};
 use raki::Decode;
 
 const ROUNDS: u32 = 20;
@@ -27,13 +27,33 @@ pub fn decode(code: &[u8]) -> Result<()> {
         }
     })?;
     let typed = measure::seconds(ROUNDS, || {
-        for inst in isa.decode_all(&subset, 0) {
-            let Ok(inst) = inst else { continue };
-            black_box(Instr::of(&inst));
+        let mut rest = &subset[..];
+        while let Some((instr, len)) = Instr::decode(&isa, rest, 0) {
+            rest = &rest[len..];
+            black_box(instr);
+        }
+    })?;
+    let listed = Vec::from_iter(
+        isa.decode_all(&subset, 0)
+            .flatten()
+            .map(|it| (it.form, it.bits as u32)),
+    );
+    let dispatch = measure::seconds(ROUNDS, || {
+        for &(form, bits) in &listed {
+            let decoded = Decoded {
+                bits: bits.into(),
+                form,
+                ..Decoded::default()
+            };
+            black_box(Instr::of(&isa.bind(decoded)));
         }
     })?;
     let peer = ("riscv-decode", theirs);
     compare("decode to `Instr`", count, typed, peer, 2.0);
+    println!(
+        "    of which branching on a known form: {:.1} ns",
+        dispatch * 1e9 / count as f64
+    );
     compare("decode and fold `operands()`", count, ours, peer, 2.0);
 
     let (subset, count) = accepted(code, |word| raki_decode(word).is_some());

@@ -107,9 +107,10 @@ impl<'t, T: ?Sized> CodeBuffer<'t, T> {
             Some(word) if self.append(word) => Ok(()),
             // With a copy here, the instruction needs no place in memory on the way above.
             _ => {
- let mut copy = Inst::default();
- copy.copy_from(&inst);
- self.assemble(&mut copy) }
+                let mut copy = Inst::default();
+                copy.copy_from(&inst);
+                self.assemble(&mut copy)
+            }
         }
     }
 
@@ -202,7 +203,8 @@ impl<'t, T: ?Sized> CodeBuffer<'t, T> {
     #[inline(always)]
     fn finish_plain(&mut self) -> Option<()> {
         let end = self.address.checked_add(self.plain.len() as u64)?;
-        let fits = self.plain.len() as u64 <= MAX_OUTPUT && end == self.machine.isa.cpu().wrap_address(end);
+        let fits = self.plain.len() as u64 <= MAX_OUTPUT
+            && end == self.machine.isa.cpu().wrap_address(end);
         (fits && !self.uses_assembler).then_some(())?;
         if !self.labels.ids().is_empty() {
             self.aim_branches()?;
