@@ -62,20 +62,22 @@ fn derive() -> Result<()> {
     );
     let empty = debug_build("empty", "")?;
     for name in ["hexagon", "riscv", "sass"] {
-        let tables = debug_build("tables", &downstream::derive("Target", name, false))?;
-        let automata = debug_build("automata", &downstream::derive("Target", name, true))?;
+        let with = |options| debug_build("derived", &downstream::derive("Target", name, options));
+        let (tables, goal) = (with("")?, Goal::AtMost(3.0));
         report::figure(
             &format!("the derive on {name} adds"),
             tables - empty,
             "s",
-            Goal::AtMost(3.0),
+            goal,
         );
-        report::figure(
-            "and its automata add",
-            automata - tables,
-            "s",
-            Goal::AtMost(3.0),
-        );
+        for option in ["select", "compiled"] {
+            report::figure(
+                &format!("and `{option}` adds"),
+                with(option)? - tables,
+                "s",
+                goal,
+            );
+        }
     }
     Ok(())
 }
@@ -87,7 +89,7 @@ const LISTER: &str = "fn main() {
 }";
 
 fn size() -> Result<()> {
-    let lister = downstream::derive("Hexagon", "hexagon", false) + LISTER;
+    let lister = downstream::derive("Hexagon", "hexagon", "") + LISTER;
     let kilobytes = |name, main| -> Result<f64> {
         let program = Crate::new(name, &[RUNTIME, DERIVE], main)?.program("release")?;
         Ok(fs::metadata(program)?.len() as f64 / 1e3)

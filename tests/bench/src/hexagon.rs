@@ -10,6 +10,7 @@ use isagen_harness::cross::Target;
 use isagen_harness::measure::{self, seconds};
 use isagen_harness::process::Run;
 use isagen_harness::{cache, command, report, workspace};
+use isagen_hexagon::hexagon::Instr;
 use isagen_runtime::packet::{DecodedPacket, Mode, Packet, Prefix};
 use isagen_runtime::{Inst, NoSymbols, SpaceId};
 use yaxpeax_arch::{Decoder, U8Reader};
@@ -88,6 +89,15 @@ fn encode() -> Result<()> {
     Ok(())
 }
 
+/// What is done with each decoded packet.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Forms,
+    Typed,
+    Folded,
+    Printed,
+}
+
 /// Decodes, and then prints, those of SQLite's packets that yaxpeax-hexagon accepts.
 fn decode() -> Result<()> {
     let (isa, peer) = (Machine::DEFAULT.isa()?, InstDecoder::default());
@@ -111,20 +121,19 @@ fn decode() -> Result<()> {
         }
     }
     let (mut bytes, mut string) = (Vec::with_capacity(1 << 24), String::with_capacity(1 << 24));
-    let mut our_pass = |print: bool| {
+    let mut our_pass = |way: Way| {
         let (mut offset, mut sum) = (0, 0);
         bytes.clear();
         while isa.decode_packet(&code[offset..], offset as u64, &mut ours) {
             offset += ours.size();
-            if print {
-                isa.print_packet(&ours, &mut bytes);
-                continue;
-            }
-            for &inst in ours.insts() {
-                sum = isa
-                    .bind(inst)
-                    .operands()
-                    .fold(sum, |sum, operand| sum ^ operand.value);
+            let insts = ours.insts().iter().map(|&it| isa.bind(it));
+            match way {
+                Way::Forms => _ = black_box(&ours),
+                Way::Typed => insts.for_each(|it| _ = black_box(Instr::of(&it))),
+                Way::Folded => {
+                    insts.for_each(|it| sum = it.operands().fold(sum, |sum, it| sum ^ it.value))
+                }
+                Way::Printed => isa.print_packet(&ours, &mut bytes),
             }
         }
         sum
@@ -139,16 +148,19 @@ fn decode() -> Result<()> {
             black_box(&theirs);
         }
     };
-    for (what, print) in [
-        ("decode a packet and read its operands", false),
-        ("decode and print it", true),
+    for (what, way, goal) in [
+        ("decode a packet, with no operand read", Way::Forms, 2.0),
+        ("decode it to `Instr`s", Way::Typed, 2.0),
+        ("decode it and fold `operands()`", Way::Folded, 2.0),
+        ("decode and print it", Way::Printed, 4.0),
     ] {
         let (mut ours, mut theirs) = (f64::INFINITY, f64::INFINITY);
         for _ in 0..ROUNDS {
-            ours = ours.min(seconds(1, || our_pass(print))? * 1e9 / f64::from(count));
-            theirs = theirs.min(seconds(1, || their_pass(print))? * 1e9 / f64::from(count));
+            ours = ours.min(seconds(1, || our_pass(way))? * 1e9 / f64::from(count));
+            theirs = theirs
+                .min(seconds(1, || their_pass(way == Way::Printed))? * 1e9 / f64::from(count));
         }
-        report::speed(what, "ns", ours, ("yaxpeax-hexagon", theirs), 2.0);
+        report::speed(what, "ns", ours, ("yaxpeax-hexagon", theirs), goal);
     }
     Ok(())
 }

@@ -58,10 +58,15 @@ fn written_rust(options: &Options) -> Result<String> {
             "-o",
             rust
         );
-        isagen.args((!options.quick).then_some("--select")).run()?;
+        isagen.args((!options.quick).then_some("--select"));
+        isagen
+            .args((!options.quick || name == "riscv").then_some("--compiled"))
+            .run()?;
     }
     let derives = targets
-        .map(|(item, name)| downstream::derive(item, name, !options.quick))
+        .map(|(item, name)| {
+            downstream::derive(item, name, if options.quick { "" } else { "select" })
+        })
         .concat();
     let derived = Crate::new("derived", &[RUNTIME, DERIVE], &(derives + EXERCISE))?;
     let (written, derived, mut tally) = (written.output()?, derived.output()?, Tally::default());

@@ -77,14 +77,11 @@ pub fn description(name: &str) -> PathBuf {
     workspace::root().join(format!("descriptions/{name}/{name}.isa"))
 }
 
-/// Rust that derives the target `name` from a shipped description.
-pub fn derive(name: &str, description_name: &str, select: bool) -> String {
-    let (path, select) = (
-        description(description_name),
-        if select { ", select" } else { "" },
-    );
+/// Rust that derives the target `name` from a shipped description, with `options` such as `select`.
+pub fn derive(name: &str, description_name: &str, options: &str) -> String {
+    let path = description(description_name);
     format!(
         "#[derive(isagen_derive::InstrTable)]\n\
-         #[isa(path = {path:?}{select})]\npub struct {name};\n"
+         #[isa(path = {path:?}, {options})]\npub struct {name};\n"
     )
 }

@@ -5,8 +5,8 @@ use isagen_runtime::Register;
 use self::engines::{MatchClass, Opcode, build, class, fields, reg};
 
 #[derive(isagen_derive::InstrTable)]
-#[isa(path = "descriptions/engines.isa")]
-struct Engines;
+#[isa(path = "descriptions/engines.isa", compiled)]
+pub struct Engines;
 
 #[test]
 fn opcodes_know_their_names_and_match_classes() {
@@ -78,4 +78,47 @@ fn registers_convert_to_and_from_their_codes() {
     assert_eq!((class::Ctl::from_code(1), reg::COUNT.code()), (None, 2));
     let isa = Engines::cpu("").unwrap();
     assert_eq!(isa.info().register("sp"), Some(Register::from(reg::R7)));
+}
+
+#[test]
+fn registers_entries_and_opcodes_show_their_names_and_are_found_by_them() {
+    let shown = format!(
+        "{} {:?} {:>5}|{}",
+        reg::R7,
+        reg::R3_2,
+        class::Size::TWO,
+        Opcode::AddImm
+    );
+    assert_eq!(shown, "r7 r3:2  .two|ADD.imm");
+    assert_eq!(class::Gpr::try_from("sp"), Ok(reg::R7));
+    assert_eq!(class::Pair::try_from("r3:2"), Ok(reg::R3_2));
+    assert_eq!(class::Size::try_from(".four"), Ok(class::Size::FOUR));
+    assert_eq!(Opcode::try_from("ADD.imm"), Ok(Opcode::AddImm));
+    assert_eq!(Opcode::try_from(Opcode::Swap.form()), Ok(Opcode::Swap));
+    assert!(Opcode::try_from(isagen_runtime::FormId(999)).is_err());
+
+    assert_eq!(class::Gpr::try_from(Register::from(reg::R2)), Ok(reg::R2));
+    let wrong = [
+        class::Gpr::try_from(Register::from(reg::COUNT)),
+        "count".try_into(),
+    ];
+    assert_eq!(
+        wrong.map(|it| it.unwrap_err().to_string()),
+        ["expected a register"; 2]
+    );
+}
+
+#[test]
+fn serde_stores_registers_and_opcodes_as_their_names() {
+    use isagen_riscv::riscv::{Opcode, class::Gpr, reg};
+    let text = serde_json::to_string(&(Opcode::Addi, reg::A0)).unwrap();
+    assert_eq!(text, r#"["ADDI","a0"]"#);
+    assert_eq!(
+        serde_json::from_str::<(Opcode, Gpr)>(&text).unwrap(),
+        (Opcode::Addi, reg::A0)
+    );
+    let error = serde_json::from_str::<Gpr>(r#""fa0""#)
+        .unwrap_err()
+        .to_string();
+    assert!(error.contains("expected an integer register"), "{error}");
 }

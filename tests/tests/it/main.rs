@@ -6,6 +6,8 @@ mod asm_listing;
 mod asm_repeats;
 mod backend;
 mod behaviours;
+mod buffer;
+mod compiled;
 mod derive;
 mod engines;
 mod expressions;

@@ -100,17 +100,26 @@ fn branch_target(model: &Model, form: &Form) -> Option<usize> {
     (is_one && !reads_it(form.constraint)).then_some(target)
 }
 
-/// `Target::encode_compiled`.
-pub(super) fn hook(model: &Model, names: &Names, has_encoder: &[bool]) -> TokenStream {
-    let forms = model.forms().filter(|(id, _)| has_encoder[id.index()]);
-    let forms = forms.filter(|(_, form)| is_hooked(form));
-    let arms = forms.map(|(id, _)| {
-        let (number, name) = (Literal::u16_unsuffixed(id.0), &names.functions[id.index()]);
-        quote!(#number => runtime::generated::run_encoder(cpu, values, encoders::#name),)
-    });
-    quote! {
-        fn encode_compiled(&self, cpu: &runtime::Cpu, form: runtime::FormId, values: &[i64]) -> Option<runtime::Word> {
-            match form.0 { #(#arms)* _ => None }
+/// `Target::encode_compiled`, and a function through which tests reach every encoder.
+pub(super) fn dispatchers(model: &Model, names: &Names, has_encoder: &[bool]) -> [TokenStream; 2] {
+    let dispatch = |wanted: fn(&Form) -> bool| {
+        let forms = model
+            .forms()
+            .filter(|(id, form)| has_encoder[id.index()] && wanted(form));
+        let arms = forms.map(|(id, _)| {
+            let (number, name) = (Literal::u16_unsuffixed(id.0), &names.functions[id.index()]);
+            quote!(#number => run_encoder(cpu, values, encoders::#name),)
+        });
+        quote! {
+            (&self, cpu: &runtime::Cpu, form: runtime::FormId, values: &[i64]) -> Option<runtime::Word> {
+                use runtime::generated::run_encoder;
+                match form.0 { #(#arms)* _ => None }
+            }
         }
-    }
+    };
+    let (hooked, all) = (dispatch(is_hooked), dispatch(|_| true));
+    [
+        quote!(fn encode_compiled #hooked),
+        quote!(impl __Target { #[doc(hidden)] #[inline] pub fn encode_required #all }),
+    ]
 }

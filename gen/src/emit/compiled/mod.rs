@@ -33,10 +33,10 @@ pub(super) fn tokens(
     let instr = instr::tokens(description, names, docs, readers);
     let encoders = encoders::write(description, names, &readers.expressions);
     let methods = methods::emit(&description.model, names, docs, &encoders.exists);
-    let hook = methods::hook(&description.model, names, &encoders.exists);
+    let [hook, for_tests] = methods::dispatchers(&description.model, names, &encoders.exists);
     let module = encoders.module;
     Compiled {
-        items: quote!(#instr #methods #module),
+        items: quote!(#instr #methods #module #for_tests),
         hook,
         has_encoder: encoders.exists,
     }

@@ -25,6 +25,12 @@ pub struct Contents {
 }
 
 impl Tools<'_, '_> {
+    /// Whether `inst` is ordered as an access to memory. A release of scatters is, though it moves no data.
+    pub fn is_access(self, inst: &Inst) -> bool {
+        let isa = self.packer.isa();
+        isa.memory(inst) != Memory::None || isa.info().form_name(inst.form).contains("_srls_")
+    }
+
     pub fn llvm_bytes(self, text: &str) -> Option<Answer<Vec<u8>>> {
         llvm::assemble(self.machine, &[text.to_owned()]).ok()?.pop()
     }
@@ -86,7 +92,7 @@ impl Tools<'_, '_> {
         let mut all: Vec<_> = insts.clone().map(text).collect();
         all.retain(|line| line != "nop");
         all.sort();
-        let accesses = insts.filter(|inst| isa.memory(inst) != Memory::None);
+        let accesses = insts.filter(|inst| self.is_access(inst));
         Contents {
             all,
             accesses: accesses.map(text).collect(),

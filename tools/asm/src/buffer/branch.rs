@@ -90,7 +90,7 @@ impl<T: ?Sized> CodeBuffer<'_, T> {
                 branch.form,
                 &values[..branch.count.into()],
             )?;
-            (word.size() == branch.size.into()).then_some(())?;
+            (word.size() == usize::from(branch.size)).then_some(())?;
             self.plain[branch.offset as usize..][..word.size()].copy_from_slice(&word);
         }
         Some(())

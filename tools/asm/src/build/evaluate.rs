@@ -165,19 +165,19 @@ impl Assembler<'_> {
     /// Whether `expr`, which evaluates, names a symbol that was assigned, and no label.
     #[cold]
     fn is_named_constant(&self, expr: Expr) -> bool {
-        let (mut waiting, mut found) = (vec![expr], false);
-        while let Some(expr) = waiting.pop() {
-            match self.terms[expr] {
-                Term::Constant(_) => {}
-                Term::Symbol(symbol, _) => match self.symbols[symbol].definition {
-                    Definition::Assigned(_) => found = true,
-                    _ => return false,
-                },
-                Term::Binary(_, left, right) => waiting.extend([left, right]),
-                Term::Modified(_, inner) => waiting.push(inner),
+        self.names_constant(expr) == Some(true)
+    }
+
+    /// Whether `expr` names a symbol that was assigned; `None` if it names any other.
+    fn names_constant(&self, expr: Expr) -> Option<bool> {
+        match self.terms[expr] {
+            Term::Constant(_) => Some(false),
+            Term::Symbol(symbol, _) => {
+                matches!(self.symbols[symbol].definition, Definition::Assigned(_)).then_some(true)
             }
+            Term::Binary(_, a, b) => Some(self.names_constant(a)? | self.names_constant(b)?),
+            Term::Modified(_, inner) => self.names_constant(inner),
         }
-        found
     }
 
     /// Whether a relocation has to name `alias` itself, and not the symbol in its `value`: a linker

@@ -60,6 +60,9 @@ fn check_each<Proof, Input: Copy + std::fmt::Debug>(
     Ok(())
 }
 
+/// What our refusal says of a write that cannot feed a `.new`.
+const BAD_PRODUCER: &str = "cannot be used as a new value";
+
 const UPDATE: &str = "a `.tmp` load's address update is overlooked";
 const C5_4: &str = "`c5:4` is not seen to write the predicates";
 const PHYS: &str = "`memw_phys` has no slot on v60";

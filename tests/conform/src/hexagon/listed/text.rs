@@ -3,7 +3,7 @@
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{AttributeId, Inst, Memory, Style};
 
-use super::{C5_4, Fault, PHYS, SYSTEM, UPDATE, V60, V62, V65, Verdict, Words};
+use super::{BAD_PRODUCER, C5_4, Fault, PHYS, SYSTEM, UPDATE, V60, V62, V65, Verdict, Words};
 use super::{has_early_system, on, overlooked_predicates, overlooked_update};
 use crate::hexagon::llvm::{self, Answer, is_crash};
 use crate::hexagon::tools::Tools;
@@ -79,16 +79,24 @@ pub(super) const FAULTS: [Fault<Proof, &str>; 11] = [
         name: "`:mem_noshuf` beside an access that has only slot 0",
         examples: &[
             (FULL, "{ memw(r1+#0) += #1 }:mem_noshuf"),
+            (
+                FULL,
+                "{ vmem(r4++m0):scatter_release; r10 = memw(r29+#-4) }:mem_noshuf",
+            ),
             (FULL, "{ allocframe(#256); r10 = memw(r11+#0) }:mem_noshuf"),
         ],
         proof: |it| it.ordered_accesses(),
     },
     Fault {
-        name: "`.new` is refused beside a second write that does not feed it",
+        name: "`.new` is refused or misplaced beside a second write that does not feed it",
         examples: &[
             (
                 FULL,
                 "{ v3 = v2; if (p3) v3.tmp = vmem(r0+#0); if (p1) vmem(r1+#0) = v3.new }",
+            ),
+            (
+                FULL,
+                "{ if (p1) v6 = v1; v6.tmp = v6; vmem(r2++#3):nt = v6.new }",
             ),
             // LLVM takes this one if the first two change places.
             (
@@ -274,7 +282,7 @@ impl Text<'_, '_> {
     fn ordered_accesses(self) -> Option<bool> {
         let plain = self.text.strip_suffix(":mem_noshuf")?;
         let (tools, isa, insts) = (self.tools, self.tools.packer.isa(), self.insts()?);
-        let accesses = insts.iter().filter(|inst| isa.memory(inst) != Memory::None);
+        let accesses = insts.iter().filter(|inst| tools.is_access(inst));
         let confined: Vec<_> = accesses
             .map(|it| isa.attribute(it, AttributeId::SLOTS) == 1)
             .collect();
@@ -302,11 +310,19 @@ impl Text<'_, '_> {
     }
 
     /// One instruction writes the vector of a `.new` and another makes it `.tmp`. LLVM's check
-    /// looks at the last of them alone, though its encoder finds the one that feeds the store. Once
-    /// the other writes elsewhere, LLVM gives our bytes but for that register.
+    /// looks at the last of them alone, and its encoder may then take the one that cannot feed the
+    /// store. Once that one writes elsewhere, LLVM gives our bytes but for that register.
     fn idle_write(self) -> Option<bool> {
-        let (ours, refusal) = (self.ours.as_ref().ok()?, self.theirs.as_ref().err()?);
-        (refusal.contains("producer") && self.text.contains(".tmp =")).then_some(())?;
+        let (ours, is_wrong) = match (self.ours.as_ref().ok()?, self.theirs) {
+            (ours, Err(refusal)) => (ours, refusal.contains("producer")),
+            (ours, Ok(bytes)) => (
+                ours,
+                disassemble(self.tools.packer, bytes)
+                    .err()?
+                    .contains(BAD_PRODUCER),
+            ),
+        };
+        (is_wrong && self.text.contains(".tmp =")).then_some(())?;
         let tools = self.tools;
         // The store's word holds its distance from the producer, so that has to stay.
         let changes_one_word = |twin: &String| {

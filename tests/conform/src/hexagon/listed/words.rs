@@ -1,6 +1,6 @@
 //! The faults of LLVM's disassembler.
 
-use super::{C5_4, Fault, PHYS, SYSTEM, UPDATE, V60, V62, V65, Verdict};
+use super::{BAD_PRODUCER, C5_4, Fault, PHYS, SYSTEM, UPDATE, V60, V62, V65, Verdict};
 use super::{has_early_system, on, overlooked_predicates, overlooked_update};
 use crate::hexagon::llvm::{Answer, is_crash};
 use crate::hexagon::tools::Tools;
@@ -8,7 +8,13 @@ use crate::hexagon::{Machine, bare, disassemble};
 
 type Proof = fn(Words<'_, '_>) -> Option<bool>;
 
-pub(super) const FAULTS: [Fault<Proof, &[u32]>; 7] = [
+pub(super) const FAULTS: [Fault<Proof, &[u32]>; 8] = [
+    Fault {
+        name: "a second write, which does not feed a `.new`, makes it pass",
+        // v17 = zextract(r2); if (!p3) v17.tmp = vmem(r16+#0); vmem(r11++m1):nt = v17.new
+        examples: &[(Machine::FULL, &[0x19a2_4131, 0x2890_58f1, 0x2b6b_e022])],
+        proof: |it| it.idle_write(),
+    },
     Fault {
         name: "it prints a new value of the wrong kind",
         // v7.w += vmpyi(v3.w,r24.h); if (cmp.gt(v7.new,r0)) jump:t
@@ -105,14 +111,41 @@ impl Words<'_, '_> {
         };
         let wrong = count(self.theirs.as_ref().ok()?);
         (wrong > 0 && self.ours.is_err()).then_some(())?;
-        let words = self.bytes.as_chunks::<4>().0.iter();
-        let words: Vec<u32> = words.map(|&it| u32::from_le_bytes(it)).collect();
-        let mut twins = (0..words.len()).filter_map(|at| with_nop(&words, at));
+        let mut twins = self.with_each_nop();
         let twin = twins.rfind(|twin| {
             let text = self.tools.llvm_text(twin).and_then(Result::ok);
             text.is_some_and(|text| count(&text) < wrong)
         })?;
         Self::agree_on(self.tools, &twin)
+    }
+
+    /// We refuse the write that feeds a `.new`, and LLVM checks another write to that vector. With
+    /// a `nop` in place of one instruction, we say what we did and LLVM refuses too.
+    fn idle_write(self) -> Option<bool> {
+        let refusal = self
+            .ours
+            .as_ref()
+            .err()
+            .filter(|it| it.contains(BAD_PRODUCER))?;
+        self.theirs
+            .as_ref()
+            .ok()
+            .filter(|it| it.contains(".tmp ="))?;
+        let mut twins = self.with_each_nop();
+        Some(twins.any(|twin| {
+            disassemble(self.tools.packer, &twin).as_ref() == Err(refusal)
+                && self
+                    .tools
+                    .llvm_text(&twin)
+                    .is_some_and(|it| it.is_err() && !is_crash(&it))
+        }))
+    }
+
+    /// The packet with a `nop` in place of each of its instructions in turn.
+    fn with_each_nop(self) -> impl DoubleEndedIterator<Item = Vec<u8>> {
+        let words = self.bytes.as_chunks::<4>().0.iter();
+        let words: Vec<u32> = words.map(|&it| u32::from_le_bytes(it)).collect();
+        (0..words.len()).filter_map(move |at| with_nop(&words, at))
     }
 
     /// LLVM prints a transfer that its assembler refuses on this CPU, and takes on v62. On v62 both
