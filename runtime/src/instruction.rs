@@ -8,7 +8,7 @@ use crate::id::{FormId, Register, SpaceId};
 use crate::inst::{Decoded, Inst};
 use crate::isa::Isa;
 use crate::sink::{Formatted, Sink};
-use crate::tables::form::{Access, ClassKind, Segment, halves};
+use crate::tables::form::{Access, ClassKind};
 use crate::tables::info::{Flow, Memory};
 use crate::tables::layout::{LAYOUT_OPERANDS, LayoutValues};
 use crate::target::Target;
@@ -290,11 +290,6 @@ impl<T: Target + ?Sized> Instruction<'_, T, Decoded> {
     #[inline(always)]
     pub fn with_form(&self, form: u16) -> Option<&Self> {
         (self.inner.form.0 == form).then_some(self)
-    }
-
-    #[inline(always)]
-    pub fn take(&self, high: bool, rotate: u8, mask: u64) -> i64 {
-        Segment { mask, rotate, high }.take(&halves(self.inner.bits)) as i64
     }
 }
 

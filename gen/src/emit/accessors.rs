@@ -6,10 +6,10 @@
 
 use proc_macro2::{Literal, TokenStream};
 use quote::{TokenStreamExt, quote};
+use rustc_hash::FxHashMap;
 
 use super::names::{self, Names};
 use super::readers::Readers;
-use crate::model::pool::Distinct;
 use crate::plan::Description;
 use crate::plan::row::{sign, word};
 
@@ -17,38 +17,54 @@ pub(super) fn tokens(
     Description { model, .. }: &Description,
     names: &Names,
     docs: &[TokenStream],
-    readers: &mut Readers<'_>,
+    readers: &Readers<'_>,
 ) -> TokenStream {
-    let (mut accessors, mut views, mut shown) =
-        (Distinct::default(), TokenStream::new(), Vec::new());
-    for (id, form) in model.forms().filter(|(_, form)| form.encoding.is_some()) {
-        let (opcode, mut methods) = (&names.opcodes[id.index()], TokenStream::new());
-        views.extend(quote!(pub type #opcode<'i> =));
-        for (index, name) in names::operands(&form.operands).into_iter().enumerate() {
-            // This runs for every operand of every form, and `quote!` would make a stream each time.
-            methods.append(word(&name));
-            methods.append(match names::class_of(model, &form.operands[index]) {
+    let forms = Vec::from_iter(model.forms().filter(|(_, form)| form.encoding.is_some()));
+    let (mut known, mut accessors) = (FxHashMap::default(), Vec::new());
+    let stacks = Vec::from_iter(forms.iter().map(|&(id, _)| {
+        Vec::from_iter(
+            names.operands[id.index()]
+                .iter()
+                .enumerate()
+                .map(|(index, name)| {
+                    let reader = readers.of(id, index);
+                    *known.entry((reader, name.to_string())).or_insert_with(|| {
+                        accessors.push((name, reader));
+                        accessors.len() - 1
+                    })
+                }),
+        )
+    }));
+    // The operands that every form starts with, such as a guard, are the bottom of every stack.
+    let first = stacks.first().map_or(&[][..], Vec::as_slice);
+    let shared = stacks
+        .iter()
+        .map(|it| it.iter().zip(first).take_while(|(a, b)| a == b).count());
+    let shared = shared.min().unwrap_or(0);
+    let bottom = stack(&first[..shared], quote!(super::Form<'i, FORM>));
+    let (mut views, mut shown) = (TokenStream::new(), TokenStream::new());
+    for (&(id, form), layers) in forms.iter().zip(&stacks) {
+        let mut methods = TokenStream::new();
+        for (operand, name) in form.operands.iter().zip(&names.operands[id.index()]) {
+            methods.append(name.clone());
+            methods.append(match names::class_of(model, operand) {
                 Some(class) => names.classes[class.index()].clone(),
                 None => word("i64"),
             });
-            let layer = accessors.insert_full((name, readers.of(id, index))).0;
-            views.append(word("__W"));
-            views.append(sign('<'));
-            views.append(Literal::usize_unsuffixed(layer));
-            views.append(sign(','));
         }
-        let (ends, doc) = (form.operands.iter().map(|_| sign('>')), &docs[id.index()]);
+        let (opcode, doc) = (&names.opcodes[id.index()], &docs[id.index()]);
         let id = Literal::u16_unsuffixed(id.0);
-        views.extend(quote!(__F<'i, #id> #(#ends)*;));
-        shown.push(quote!(#doc #opcode { #methods }));
+        let view = stack(&layers[shared..], quote!(__Bottom<'i, #id>));
+        views.extend(quote!(pub type #opcode<'i> = #view;));
+        shown.extend(quote!(#doc #opcode { #methods }));
     }
     let layers = accessors.iter().enumerate().map(|(layer, (name, reader))| {
-        let (layer, name) = (Literal::usize_unsuffixed(layer), word(name));
+        let layer = Literal::usize_unsuffixed(layer);
         let (rust_type, value) = readers.body(*reader);
         quote! {
             impl<'i, V: View<'i>> With<#layer, V> {
                 #[inline]
-                pub fn #name(&self) -> #rust_type { let found = View::found(self); #value }
+                pub fn #name(&self) -> #rust_type { let found = View::found(self); let bits = found.bits; #value }
             }
         }
     });
@@ -62,7 +78,7 @@ pub(super) fn tokens(
         #[doc = #doc]
         #[cfg(doc)]
         pub mod fields {
-            ::isagen_runtime::documented_views! { #(#shown)* }
+            ::isagen_runtime::documented_views! { #shown }
         }
 
         /// What the types in `fields` are made of.
@@ -73,11 +89,27 @@ pub(super) fn tokens(
             #(#layers)*
 
             pub mod views {
-                use super::{Form as __F, With as __W};
+                use super::With as __W;
+                type __Bottom<'i, const FORM: u16> = #bottom;
                 #views
             }
         }
     }
+}
+
+/// The type that has these `layers` over `bottom`.
+fn stack(layers: &[usize], bottom: TokenStream) -> TokenStream {
+    // This runs for every operand of every form, and `quote!` would make a stream each time.
+    let mut stack = TokenStream::new();
+    for &layer in layers {
+        stack.append(word("__W"));
+        stack.append(sign('<'));
+        stack.append(Literal::usize_unsuffixed(layer));
+        stack.append(sign(','));
+    }
+    stack.extend(bottom);
+    stack.append_all(layers.iter().map(|_| sign('>')));
+    stack
 }
 
 /// The bottom of every stack, and the layer that the accessors are implemented on.

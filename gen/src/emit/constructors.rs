@@ -2,7 +2,7 @@
 //!
 //! Forms with the same operands share a body, since rustc's time goes by the number of expressions.
 
-use isagen_runtime::ClassId;
+use isagen_runtime::{ClassId, FormId};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 use rustc_hash::FxHashMap;
@@ -13,9 +13,9 @@ use crate::model::{Form, Model};
 
 /// What two forms must have in common to share a body.
 #[derive(PartialEq, Eq, Hash)]
-struct Signature {
+struct Signature<'a> {
     /// The index, the name and the [type](names::class_of) of each operand that has no default.
-    parameters: Vec<(usize, String, Option<ClassId>)>,
+    parameters: Vec<(usize, &'a str, Option<ClassId>)>,
     /// The number of operands, with those that have a default.
     count: u8,
     /// Whether some values of those types do not fit.
@@ -46,7 +46,8 @@ pub(super) fn tokens(
         .map(|((id, form), function)| {
             let count = bodies.len();
             let body = bodies.entry(Signature::of(model, form));
-            let body = body.or_insert_with_key(|it| it.define(names, count, &mut definitions));
+            let body =
+                body.or_insert_with_key(|it| it.define(names, (id, count), &mut definitions));
             let (name, head, arguments) = (&body.name, &body.head, &body.arguments);
             // A compiled encoder's tests fold to a few comparisons, which spare the tables' check.
             let fit = body
@@ -75,15 +76,15 @@ pub(super) fn tokens(
     }
 }
 
-impl Signature {
-    fn of(model: &Model, form: &Form) -> Self {
-        let (mut names, mut parameters) = (names::operands(&form.operands), Vec::new());
+impl<'a> Signature<'a> {
+    fn of(model: &Model, form: &'a Form) -> Self {
+        let mut parameters = Vec::new();
         let mut can_fail = form.constraint != ExprId::TRUE;
         for index in form.required() {
             let operand = &form.operands[index];
             let class = names::class_of(model, operand);
             can_fail |= class.is_none() || operand.span != ExprId::TRUE;
-            parameters.push((index, std::mem::take(&mut names[index]), class));
+            parameters.push((index, operand.name.as_str(), class));
         }
         Self {
             parameters,
@@ -92,12 +93,20 @@ impl Signature {
         }
     }
 
-    /// Appends the body with this `number` to `definitions`.
-    fn define(&self, names: &Names, number: usize, definitions: &mut TokenStream) -> Body {
+    /// Appends the body with this `number`, which `form` is the first to need, to `definitions`.
+    fn define(
+        &self,
+        names: &Names,
+        (form, number): (FormId, usize),
+        definitions: &mut TokenStream,
+    ) -> Body {
         let (mut parameters, mut values, mut given) = (Vec::new(), Vec::new(), 0);
         let mut arguments = TokenStream::new();
-        for (index, name, class) in &self.parameters {
-            let (name, rust_type) = (format_ident!("{name}"), names.rust_type(*class));
+        for (index, _, class) in &self.parameters {
+            let (name, rust_type) = (
+                &names.operands[form.index()][*index],
+                names.rust_type(*class),
+            );
             parameters.push(quote!(#name: #rust_type));
             values.push(class.map_or(quote!(#name), |_| quote!(#name.0 as i64)));
             arguments.extend(quote!(, #name));

@@ -68,7 +68,7 @@ impl Description {
         let visibility: TokenStream = visibility.parse().expect("a visibility");
         let names = Names::new(&self.model);
         let docs = docs::of_forms(self);
-        let readers = &mut Readers::new(self, &names);
+        let readers = &Readers::new(self, &names);
         let compiled = self
             .compiled
             .then(|| compiled::tokens(self, &names, &docs, readers));

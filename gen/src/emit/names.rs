@@ -4,8 +4,9 @@ use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 use isagen_runtime::{ClassId, ClassKind};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::model::pool::Distinct;
 use crate::model::{Model, Operand};
 use crate::plan::row::word;
 
@@ -67,6 +68,8 @@ pub(super) struct Names {
     pub opcodes: Vec<Ident>,
     /// The constructor of each form.
     pub functions: Vec<Ident>,
+    /// The operands of each form.
+    pub operands: Vec<Vec<Ident>>,
     pub classes: Vec<Ident>,
     pub registers: Vec<Ident>,
 }
@@ -82,6 +85,7 @@ impl Names {
         Self {
             opcodes: distinct(opcodes, &["ALL"]),
             functions: distinct(model.forms.iter().map(|it| it.name.to_snake_case()), &[]),
+            operands: operands(model),
             classes: distinct(classes, &["Self"]),
             registers: distinct(registers, &["ALL"]),
         }
@@ -101,15 +105,30 @@ pub(super) fn class_of(model: &Model, operand: &Operand) -> Option<ClassId> {
         .then(|| class.base.unwrap_or(operand.class))
 }
 
-/// The names of `operands` as parameters and methods.
-pub(super) fn operands(operands: &[Operand]) -> Vec<String> {
-    let names = operands.iter().map(|Operand { name, .. }| {
-        match name.bytes().all(|it| it.is_ascii_lowercase()) {
-            true => name.clone(),
-            false => name.to_snake_case(),
+/// The names of each form's operands, as parameters, fields and methods.
+fn operands(model: &Model) -> Vec<Vec<Ident>> {
+    // Forms share a few hundred names, so each is converted once. Two that become the same
+    // identifier share a number.
+    let (mut known, mut identifiers) =
+        (FxHashMap::default(), Distinct::from_iter(["of".to_owned()]));
+    let forms = model.forms.iter().map(|form| {
+        let (mut taken, mut names) = (vec![0], Vec::new());
+        for Operand { name, .. } in &form.operands {
+            let first = known.entry(name.as_str()).or_insert_with(|| {
+                let text = distinct_text([name.to_snake_case()], &[]).remove(0);
+                (word(&text), identifiers.insert_full(text).0)
+            });
+            let (mut ident, mut number) = first.clone();
+            while taken.contains(&number) {
+                let text = format!("{ident}_");
+                (ident, number) = (word(&text), identifiers.insert_full(text).0);
+            }
+            taken.push(number);
+            names.push(ident);
         }
+        names
     });
-    distinct_text(names, &["of"])
+    forms.collect()
 }
 
 /// The name of a constant for an enum's entry with this text.

@@ -34,45 +34,67 @@ struct Reader {
 
 impl<'a> Readers<'a> {
     pub fn new(description: &'a Description, names: &'a Names) -> Self {
-        Self {
+        let mut readers = Self {
             model: &description.model,
             forms: description.form_tables(),
             names,
             expressions: ExpressionWriter::new(&description.model.expressions),
             readers: Distinct::default(),
             known: FxHashMap::default(),
+        };
+        for (id, form) in description
+            .model
+            .forms()
+            .filter(|it| it.1.encoding.is_some())
+        {
+            (0..form.operands.len()).for_each(|operand| readers.add(id, operand));
         }
+        readers
     }
 
     /// What a module beside `class` needs in scope for the Rust of readers and of expressions.
     pub fn imports() -> TokenStream {
         quote! {
             use super::{class, runtime, tables::form_tables::KNOWN as FORMS};
-            use ::isagen_runtime::{Condition, Op, tables::program::Program};
+            use ::isagen_runtime::{Condition, Op, generated::take, tables::program::Program};
             type Found<'i> = runtime::Instruction<'i, super::__Target, runtime::Decoded>;
         }
     }
 
-    /// The number of the reader of this `operand` of `form`.
-    pub fn of(&mut self, form: FormId, operand: usize) -> usize {
+    /// The number of the reader of this `operand` of `form`, which has bits.
+    pub fn of(&self, form: FormId, operand: usize) -> usize {
+        self.known[&self.key(form, operand)]
+    }
+
+    fn key(&self, form: FormId, operand: usize) -> ([u8; 4], bool) {
         let is_extendable = self.forms.form(form).extendable() == Some(operand);
-        let key = (self.forms.field_ids(form)[operand], is_extendable);
-        *self.known.entry(key).or_insert_with(|| {
+        (self.forms.field_ids(form)[operand], is_extendable)
+    }
+
+    fn add(&mut self, form: FormId, operand: usize) {
+        let key @ (_, is_extendable) = self.key(form, operand);
+        self.known.entry(key).or_insert_with(|| {
             let reader = Reader {
                 field: without_use(self.forms.field(form, operand)),
                 is_extendable,
                 class: names::class_of(self.model, &self.model.form(form).operands[operand]),
             };
             self.readers.insert_full(reader).0
-        })
+        });
     }
 
-    /// How many readers there are so far.
+    /// How many readers there are.
     pub fn count(&self) -> usize {
         self.readers.len()
     }
 
-    /// The type of a reader's value, and the Rust that reads it from `found`, a `&Found`.
+    /// Whether a reader's Rust needs `bits` alone.
+    pub fn is_plain(&self, reader: usize) -> bool {
+        let reader = &self.readers[reader];
+        reader.field.coding.is_direct() && !reader.is_extendable
+    }
+
+    /// The type of a reader's value, and the Rust that reads it from `found`, a `&Found`, and its `bits`.
     pub fn body(&self, reader: usize) -> (TokenStream, TokenStream) {
         let Reader {
             field,
@@ -100,7 +122,7 @@ impl<'a> Readers<'a> {
     fn bits(&self, field: &Field) -> TokenStream {
         let segments = segments(self.forms, field);
         let segments = segments
-            .map(|Segment { mask, rotate, high }| quote!(found.take(#high, #rotate, #mask)));
+            .map(|Segment { mask, rotate, high }| quote!(take(bits, #high, #rotate, #mask)));
         match Vec::from_iter(segments).as_slice() {
             [] => quote!(0i64),
             segments => quote!((#(#segments)|*)),

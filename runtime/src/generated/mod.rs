@@ -3,10 +3,18 @@
 mod buffer;
 mod names;
 
+use crate::tables::form::{Segment, halves};
+
 pub use crate::codec::fit::Bounds;
 pub use crate::target::MAX_COMPILED_OPERANDS;
 pub use buffer::{Buffer, Encoder, Immediate, join, run_encoder};
 pub use names::{entry_named, entry_text, has_entry};
+
+/// The part of a scaled field that one segment of `bits` holds.
+#[inline(always)]
+pub fn take(bits: u128, high: bool, rotate: u8, mask: u64) -> i64 {
+    Segment { mask, rotate, high }.take(&halves(bits)) as i64
+}
 
 /// Declares, for rustdoc, a struct with the methods of each view in the module `fields`.
 #[doc(hidden)]

@@ -10,47 +10,65 @@ use crate::emit::expression::Term;
 use crate::emit::names::{self, Names};
 use crate::emit::readers::{Readers, satisfies};
 use crate::plan::Description;
-use crate::plan::row::{sign, word};
+use crate::plan::row::sign;
 
 pub(super) fn tokens(
     description: &Description,
     names: &Names,
     docs: &[TokenStream],
-    readers: &mut Readers<'_>,
+    readers: &Readers<'_>,
 ) -> TokenStream {
     let model = &description.model;
-    let [mut variants, mut reads, mut values, mut opcodes] = <[TokenStream; 4]>::default();
-    let mut calls = Vec::new();
+    let (mut variants, mut opcodes) = (TokenStream::new(), TokenStream::new());
+    let (mut reads, mut values) = (Vec::new(), Vec::new());
+    let types = Vec::from_iter(names.classes.iter().map(|it| quote!(: class::#it,)));
+    let calls = Vec::from_iter((0..readers.count()).map(|it| reader_call(readers, it)));
+    let (integer, cast) = (quote!(: i64,), quote!(.0 as i64));
     for (id, form) in model.forms().filter(|(_, form)| form.encoding.is_some()) {
         let (opcode, doc) = (&names.opcodes[id.index()], &docs[id.index()]);
+        // This runs for every operand of every form, and `quote!` would make a stream each time.
         let [mut declared, mut read, mut bound, mut numbers] = <[TokenStream; 4]>::default();
-        for (index, name) in names::operands(&form.operands).iter().enumerate() {
-            let (name, reader) = (word(name), readers.of(id, index));
-            while calls.len() <= reader {
-                let function = reader_name(calls.len());
-                calls.push(quote!(: #function(found),));
-            }
+        for (index, name) in names.operands[id.index()].iter().enumerate() {
             let class = names::class_of(model, &form.operands[index]);
-            let rust_type = names.rust_type(class);
-            declared.extend(quote!(#name: #rust_type,));
-            read.append(name.clone());
-            read.extend([calls[reader].clone()]);
-            bound.append(name.clone());
-            bound.append(sign(','));
-            numbers.extend(class.map_or_else(|| quote!(#name,), |_| quote!(#name.0 as i64,)));
+            for list in [&mut declared, &mut read, &mut bound, &mut numbers] {
+                list.append(name.clone());
+            }
+            declared.extend(class.map_or(&integer, |it| &types[it.index()]).clone());
+            read.append(sign(':'));
+            read.extend(calls[readers.of(id, index)].clone());
+            numbers.extend(class.map(|_| cast.clone()));
+            for list in [&mut read, &mut bound, &mut numbers] {
+                list.append(sign(','));
+            }
         }
         let (long, number) = (
             longer(description, names, readers, id),
             Literal::u16_unsuffixed(id.0),
         );
         variants.extend(quote!(#doc #opcode { #declared },));
-        reads.extend(quote!(#number => { #long Instr::#opcode { #read } }));
-        values.extend(quote!(Instr::#opcode { #bound } => __inst(#number, &[#numbers]),));
+        reads.push(quote!(#number => { #long Instr::#opcode { #read } }));
+        values.push(quote!(Instr::#opcode { #bound } => __inst(#number, [#numbers]),));
         opcodes.extend(quote!(Self::#opcode { .. } => Opcode::#opcode,));
     }
     let functions = (0..readers.count()).map(|reader| {
         let (name, (rust_type, value)) = (reader_name(reader), readers.body(reader));
-        quote!(#[inline(always)] fn #name(found: &Found<'_>) -> #rust_type { #value })
+        let found = (!readers.is_plain(reader)).then(|| quote!(found: &Found<'_>));
+        quote!(#[inline(always)] fn #name(bits: u128, #found) -> #rust_type { #value })
+    });
+    let reads = in_parts("read", &reads, |name, arms, next| {
+        quote! {
+            #[inline(always)]
+            fn #name<const LONG: bool>(found: &Found<'_>) -> Instr {
+                let (cpu, bits) = (found.isa().cpu(), found.bits);
+                match found.form.0 { #(#arms)* _ => #next::<LONG>(found) }
+            }
+        }
+    });
+    let values = in_parts("values", &values, |name, arms, next| {
+        quote! {
+            #[inline(always)]
+            fn #name(instr: Instr) -> runtime::Inst { match instr { #(#arms)* _ => #next(instr) } }
+        }
     });
     let (imports, traits) = (Readers::imports(), traits());
     // An instruction of a packet cannot be decoded without its neighbours.
@@ -83,14 +101,20 @@ pub(super) fn tokens(
             }
 
             #[inline]
-            fn read<const LONG: bool>(found: &Found<'_>) -> Instr {
-                let cpu = found.isa().cpu();
-                match found.form.0 { #reads _ => ::core::panic!("this form has no bits") }
+            fn read<const LONG: bool>(found: &Found<'_>) -> Instr { read0::<LONG>(found) }
+
+            fn read_none<const LONG: bool>(_: &Found<'_>) -> Instr {
+                ::core::panic!("this form has no bits")
             }
+
+            fn values_none(_: Instr) -> runtime::Inst { ::core::unreachable!() }
+
+            #reads
+            #values
 
             impl ::core::convert::From<Instr> for runtime::Inst {
                 #[inline]
-                fn from(instr: Instr) -> Self { match instr { #values } }
+                fn from(instr: Instr) -> Self { values0(instr) }
             }
 
             #decoders
@@ -131,6 +155,33 @@ fn decoders(description: &Description) -> TokenStream {
     }
 }
 
+/// One `match` as a chain of functions, which `part` writes from their name, their arms and the name
+/// of the next. The borrow checker is slow on one long function, and the optimiser joins them again.
+fn in_parts(
+    stem: &str,
+    arms: &[TokenStream],
+    part: impl Fn(Ident, &[TokenStream], Ident) -> TokenStream,
+) -> TokenStream {
+    const ARMS: usize = 32;
+    let count = arms.len().div_ceil(ARMS).max(1);
+    let name = |number| match number < count {
+        true => format_ident!("{stem}{number}"),
+        false => format_ident!("{stem}_none"),
+    };
+    let own = |number: usize| &arms[number * ARMS..arms.len().min((number + 1) * ARMS)];
+    (0..count)
+        .map(|it| part(name(it), own(it), name(it + 1)))
+        .collect()
+}
+
+fn reader_call(readers: &Readers<'_>, reader: usize) -> TokenStream {
+    let (name, found) = (
+        reader_name(reader),
+        (!readers.is_plain(reader)).then(|| quote!(, found)),
+    );
+    quote!(#name(bits #found))
+}
+
 fn reader_name(reader: usize) -> Ident {
     format_ident!("operand{reader}")
 }
@@ -139,7 +190,7 @@ fn reader_name(reader: usize) -> Ident {
 fn longer(
     description: &Description,
     names: &Names,
-    readers: &mut Readers<'_>,
+    readers: &Readers<'_>,
     short: FormId,
 ) -> Option<TokenStream> {
     let (model, forms) = (&description.model, description.form_tables());
@@ -149,10 +200,11 @@ fn longer(
     meanings.first()?;
     let operands = model.form(short).operands.iter().enumerate();
     let operands = Vec::from_iter(operands.map(|(index, operand)| {
-        let function = reader_name(readers.of(short, index));
+        let reader = readers.of(short, index);
+        let value = reader_call(readers, reader);
         Term::Rust(match names::class_of(model, operand) {
-            Some(_) => quote!((#function(found).0 as i64)),
-            None => quote!(#function(found)),
+            Some(_) => quote!((#value.0 as i64)),
+            None => value,
         })
     }));
     let fail = quote!(break 'meaning);
@@ -176,9 +228,7 @@ fn longer(
             Some(class.map_or_else(|| quote!(#value), |class| quote!(#class((#value) as u16))))
         });
         let values = values.collect::<Option<Vec<_>>>()?;
-        let fields = names::operands(&long.operands)
-            .into_iter()
-            .map(|it| word(&it));
+        let fields = &names.operands[call.form.index()];
         Some(quote!(Instr::#opcode { #(#fields: #values),* }))
     };
     let tries = meanings.into_iter().filter_map(|(meaning, call)| {
@@ -193,8 +243,8 @@ fn longer(
 fn traits() -> TokenStream {
     quote! {
         #[inline]
-        fn __inst(form: u16, values: &[i64]) -> runtime::Inst {
-            FORMS.instance((runtime::FormId(form), values.len() as u8, u32::MAX), values)
+        fn __inst<const N: usize>(form: u16, values: [i64; N]) -> runtime::Inst {
+            FORMS.instance((runtime::FormId(form), N as u8, u32::MAX), &values)
         }
 
         impl ::core::clone::Clone for Instr {

@@ -10,7 +10,6 @@ use quote::quote;
 use crate::emit::names::{self, Names};
 use crate::model::expression::ExprId;
 use crate::model::{Form, Meaning, Model, Operand};
-use crate::plan::row::word;
 
 /// The trait `Emit`. `has_encoder` has an entry for each form.
 pub(super) fn emit(
@@ -24,10 +23,10 @@ pub(super) fn emit(
         .forms()
         .filter(|(_, it)| it.space == SpaceId::MAIN && it.role != Role::Prefix);
     let methods = forms.map(|(id, form)| {
-        let operands = names::operands(&form.operands);
+        let operands = &names.operands[id.index()];
         let (mut parameters, mut values, mut given) = (Vec::new(), Vec::new(), 0u32);
         for index in form.required() {
-            let (operand, name) = (&form.operands[index], word(&operands[index]));
+            let (operand, name) = (&form.operands[index], &operands[index]);
             let (rust_type, value) = match names::class_of(model, operand) {
                 None => (quote!(impl Immediate), quote!(#name.value())),
                 class => (names.rust_type(class), quote!(Value::from(#name))),

@@ -28,7 +28,7 @@ pub(super) fn tokens(
     description: &Description,
     names: &Names,
     docs: &[TokenStream],
-    readers: &mut Readers<'_>,
+    readers: &Readers<'_>,
 ) -> Compiled {
     let instr = instr::tokens(description, names, docs, readers);
     let encoders = encoders::write(description, names, &readers.expressions);
