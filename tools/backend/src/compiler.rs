@@ -1,12 +1,14 @@
 //! The interface: a compiler for one target, which runs each function of a module through the stages.
 
 use crate::error::{self, At, Error, Fault};
-use crate::llvm;
 use crate::pipeline::{Extension, Format, Objects, Stages, Work};
 use crate::select;
 use crate::target::{Target, convention};
+use crate::workspace::Workspace;
+use crate::{ir, llvm};
 use isagen_asm::Machine;
 use isagen_runtime::Cpu;
+use isagen_runtime::tables::abi::ConventionRow;
 use std::time::{Duration, Instant};
 
 const NO_CONTAINER: &str = "this target needs a container, which the description's hook gives";
@@ -36,9 +38,13 @@ pub struct Times {
     pub emit: Duration,
 }
 
-/// A compiler for one target and CPU.
+/// A compiler for one target and CPU. It keeps its memory and its caches from one compilation to
+/// the next, so make one for each thread and keep it.
 pub struct Compiler<'t> {
-    target: Target<'t>,
+    pub(crate) target: Target<'t>,
+    pub(crate) space: Workspace<'t>,
+    /// The calling convention of a module that asks for none.
+    pub(crate) usual: &'t ConventionRow,
     extension: Option<Box<dyn Extension<'t> + 't>>,
     caches: bool,
     times: Times,
@@ -90,6 +96,8 @@ impl<'t> Compiler<'t> {
             .and_then(select::with_templates)
             .map_err(Unsuitable)?;
         Ok(Self {
+            space: Workspace::new(&target),
+            usual: convention,
             target,
             extension: None,
             caches: true,
@@ -146,18 +154,36 @@ impl<'t> Compiler<'t> {
             return Err(Fault::new(0, "the module was read for another target"));
         }
         let convention = convention::choose(&target.isa, Some(&reader.module))?;
-        if convention.name != target.convention.row.name {
-            let target = Target::new(target.machine, target.operators.selector(), convention);
-            self.target = target.and_then(select::with_templates).at(0)?;
-        }
-        self.target.caches = self.caches;
-        let mut work = Work::new(reader, &self.target);
+        self.prepare(convention, &reader.module)?;
+        let mut work = Work {
+            target: &self.target,
+            reader,
+            function: Default::default(),
+            space: &mut self.space,
+        };
         let stages = match &mut self.extension {
             Some(extension) => extension.start(&mut work, format)?,
             None if self.target.abi.calls => Box::new(Objects::new(&self.target, format)?),
             None => return Err(Fault::new(0, NO_CONTAINER)),
         };
         Ok((work, stages))
+    }
+
+    /// Gets ready for the functions of `module`, under this calling convention.
+    pub(crate) fn prepare(
+        &mut self,
+        convention: &'t ConventionRow,
+        module: &ir::Module,
+    ) -> error::Result<()> {
+        let old = &self.target;
+        if convention.name != old.convention.row.name {
+            let target = Target::new(old.machine, old.operators.selector(), convention);
+            self.target = target.and_then(select::with_templates).at(0)?;
+            self.space = Workspace::new(&self.target);
+        }
+        self.target.caches = self.caches;
+        self.space.start(module);
+        Ok(())
     }
 
     /// Turns the caches of selected trees and of legal packets on or off. They change no output.

@@ -1,8 +1,9 @@
-//! Errors, located in the IR's text.
+//! Errors, located in the source of the IR.
 
 use std::fmt;
 
-/// A failure inside the back end: a message and a byte offset in the source.
+/// A failure inside the back end: a message and a position in the source, which for text is a
+/// byte offset.
 #[derive(Debug)]
 pub struct Fault(Box<(usize, String)>);
 
@@ -22,9 +23,14 @@ impl Fault {
         Self::new(at, format!("unsupported: {construct}"))
     }
 
+    /// The position and the message.
+    pub fn into_parts(self) -> (usize, String) {
+        *self.0
+    }
+
     /// Turns the offset into a line and a column of `source`.
     pub fn locate(self, source: &[u8]) -> Error {
-        let (at, message) = *self.0;
+        let (at, message) = self.into_parts();
         let before = &source[..at.min(source.len())];
         let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
         Error {
@@ -54,6 +60,7 @@ pub(crate) fn line_of(source: &[u8], at: usize) -> usize {
 
 /// Why a module was not compiled.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Error {
     /// The line in the IR, from 1.
     pub line: usize,

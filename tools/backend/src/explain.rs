@@ -64,9 +64,9 @@ impl<'t> Compiler<'t> {
                 continue;
             }
             let flow = stages.read(&mut work, id)?;
-            work.scratch.covers = Some(Vec::new());
+            work.space.scratch.covers = Some(Vec::new());
             stages.select(&mut work, &flow)?;
-            let mut covers = work.scratch.covers.take().unwrap_or_default();
+            let mut covers = work.space.scratch.covers.take().unwrap_or_default();
             covers.sort_by_key(|cover| cover.at);
             let (mut covers, mut lines) = (covers.into_iter().peekable(), Vec::new());
             // The instructions of an inlined routine all stand at the line that it replaces.

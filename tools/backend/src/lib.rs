@@ -15,8 +15,10 @@
 //! assert!(String::from_utf8(text).unwrap().contains("addi a0, a0, 1"));
 //! ```
 
+pub mod builder;
 mod compiler;
 mod explain;
+mod image;
 mod lists;
 
 // The stages are public only for an `Extension`, such as `isagen-gpu`, and may change in any release.
@@ -42,9 +44,12 @@ pub mod pipeline;
 pub mod select;
 #[doc(hidden)]
 pub mod target;
+#[doc(hidden)]
+pub mod workspace;
 
 pub use compiler::{Compiler, Module, RequestedCpu, Times, Unsuitable};
 pub use error::Error;
 pub use explain::{Covered, Explanation};
+pub use image::Image;
 pub use isagen_asm::Machine;
 pub use pipeline::{Extension, Format};

@@ -1,14 +1,15 @@
 //! The stages that each function passes through, and how an [`Extension`] puts its own in their place.
 
-use crate::emit::{self, layout};
-use crate::error::{At, Fault, Result};
+use crate::emit;
+use crate::error::Result;
+use crate::frame::Request;
 use crate::ir::flow::Flow;
 use crate::ir::{Function, Global, GlobalId};
+use crate::legalize::Custom;
 use crate::llvm::{Dialect, Reader};
-use crate::mir::{code::Code, graph::Graph, symbols::Symbols};
-use crate::select::{self, CachedSelector, Emitter};
+use crate::mir::code::Code;
 use crate::target::Target;
-use crate::{allocate, frame, legalize};
+use crate::workspace::Workspace;
 
 /// What to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,11 +20,20 @@ pub enum Format {
     Assembly,
 }
 
+impl From<Format> for emit::Destination {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Object => Self::Object,
+            Format::Assembly => Self::Text,
+        }
+    }
+}
+
 /// Compiles for a target whose functions need stages of their own, and do not go into an ELF object.
 ///
 /// `isagen_gpu::Kernels` is one. The methods see the inside of the back end, which may change in any
 /// release.
-pub trait Extension<'t> {
+pub trait Extension<'t>: Send {
     /// What modules for `target` may say beyond plain IR.
     fn dialect(&self, target: &Target<'t>) -> Dialect<'t>;
 
@@ -40,88 +50,43 @@ pub trait Stages<'s> {
     /// Fills `work.function`.
     fn read(&mut self, work: &mut Work<'_, 's, '_>, id: GlobalId) -> Result<Flow>;
 
-    /// Fills `work.graph` and `work.selected`.
+    /// Fills `work.space.graph` and `work.space.selected`.
     fn select(&mut self, work: &mut Work, flow: &Flow) -> Result<()>;
 
-    /// Fills `work.finished`.
+    /// Fills `work.space.finished`.
     fn allocate(&mut self, work: &mut Work) -> Result<()>;
 
-    /// Orders the blocks of `work.finished`, and adds them to the output.
+    /// Orders the blocks of `work.space.finished`, and adds them to the output.
     fn write(&mut self, work: &mut Work) -> Result<()>;
 
     /// The output.
     fn finish(self: Box<Self>, work: &Work) -> Result<Vec<u8>>;
 }
 
-/// A module, and the memory that its functions pass through in turn.
+/// A module of text, and the memory that its functions pass through in turn.
 pub struct Work<'a, 's, 't> {
     pub target: &'a Target<'t>,
     pub reader: Reader<'s>,
     pub function: Function<'s>,
-    pub intrinsics: legalize::Intrinsics,
-    pub graph: Graph,
-    /// The function on virtual registers.
-    pub selected: Code,
-    /// The function on physical registers, with its frame.
-    pub finished: Code,
-    pub(crate) scratch: select::Scratch,
-    selector: CachedSelector<'t>,
-    symbols: Symbols,
+    pub space: &'a mut Workspace<'t>,
 }
 
-impl<'a, 's, 't> Work<'a, 's, 't> {
-    pub(crate) fn new(reader: Reader<'s>, target: &'a Target<'t>) -> Self {
-        Self {
-            target,
-            selector: CachedSelector::new(target.operators.selector().clone()),
-            function: Default::default(),
-            intrinsics: legalize::Intrinsics::new(&reader.module),
-            symbols: Symbols::new(&reader.module),
-            graph: Default::default(),
-            scratch: Default::default(),
-            selected: Default::default(),
-            finished: Default::default(),
-            reader,
-        }
-    }
-
+impl<'s> Work<'_, 's, '_> {
     /// The name and the attributes of the current function.
     pub fn global(&self) -> &Global<'s> {
         self.reader.module.global(self.function.global)
     }
 
-    /// Lowers `self.function` into `self.graph`.
-    pub fn legalize(&mut self, flow: &Flow, custom: Option<&dyn legalize::Custom>) -> Result<()> {
+    /// Runs [`Workspace::legalize`] on the current function.
+    pub fn legalize(&mut self, flow: &Flow, custom: Option<&dyn Custom>) -> Result<()> {
         let source = (&self.reader.module, &self.function, flow);
-        let out = (&mut self.symbols, &mut self.graph);
-        legalize::lower(source, &self.intrinsics, (self.target, custom), out)
+        self.space.legalize(self.target, source, custom)
     }
 
-    /// Selects `self.graph` into `self.selected`, which takes the graph's blocks.
-    pub fn select(&mut self) -> Result<()> {
-        let out = Emitter::new(self.target, &mut self.selected, &mut self.symbols);
-        select::select(&mut self.graph, &mut self.selector, &mut self.scratch, out)
-    }
-
-    /// Allocates the registers of `self.selected`, writes the result with its frame to
-    /// `self.finished`, and gives the size of the frame. `adjust` runs just before allocation.
-    pub fn allocate(&mut self, adjust: impl FnOnce(&mut frame::Request, &mut Code)) -> Result<i64> {
-        let (target, at) = (self.target, self.global().at);
-        let mut request = frame::Request::new(target, self.global(), &self.graph, &self.selected)?;
-        let stack = target.convention.stack_pointer.into();
-        select::hoist(&mut self.selected, request.needs.dynamic.then_some(stack));
-        adjust(&mut request, &mut self.selected);
-        let options = allocate::Options {
-            reserved: &request.reserved,
-            coalesce: !request.needs.returns_twice,
-        };
-        let allocation = allocate::allocate(&self.selected, &target.registers, options);
-        let allocation = allocation
-            .ok_or_else(|| Fault::new(at, "an instruction needs more registers than there are"))?;
-        let out = Emitter::new(target, &mut self.finished, &mut self.symbols);
-        let allocated = (&mut self.selected, &allocation);
-        frame::write(allocated, &request, &mut self.selector, out)
-            .map_err(|error| Fault::new(at, format!("cannot select the frame's code: {error}")))
+    /// Runs [`Workspace::allocate`] on the current function.
+    pub fn allocate(&mut self, adjust: impl FnOnce(&mut Request, &mut Code)) -> Result<i64> {
+        let function = self.reader.module.global(self.function.global);
+        self.space.allocate(self.target, function, adjust)
     }
 }
 
@@ -130,7 +95,7 @@ pub(crate) struct Objects<'a, 't>(emit::Writer<'a, 't>);
 
 impl<'a, 't> Objects<'a, 't> {
     pub fn new(target: &'a Target<'t>, format: Format) -> Result<Self> {
-        emit::Writer::new(target, format == Format::Assembly).map(Self)
+        emit::Writer::new(target, format.into()).map(Self)
     }
 }
 
@@ -142,7 +107,7 @@ impl<'s> Stages<'s> for Objects<'_, '_> {
 
     fn select(&mut self, work: &mut Work, flow: &Flow) -> Result<()> {
         work.legalize(flow, None)?;
-        work.select()
+        work.space.select(work.target)
     }
 
     fn allocate(&mut self, work: &mut Work) -> Result<()> {
@@ -150,19 +115,12 @@ impl<'s> Stages<'s> for Objects<'_, '_> {
     }
 
     fn write(&mut self, work: &mut Work) -> Result<()> {
-        layout::thread(&mut work.finished, &mut work.graph.tables);
-        layout::arrange(&mut work.finished);
-        let function = emit::FinishedFunction {
-            module: &work.reader.module,
-            id: work.function.global,
-            symbols: &work.symbols,
-            code: &work.finished,
-            graph: &work.graph,
-        };
-        self.0.function(&function).at(work.global().at)
+        let (module, id) = (&work.reader.module, work.function.global);
+        work.space.write(&mut self.0, module, id)
     }
 
     fn finish(self: Box<Self>, work: &Work) -> Result<Vec<u8>> {
-        self.0.finish(&work.reader.module, &work.symbols)
+        self.0
+            .finish(&work.reader.module, &work.space.symbols, |_| ())
     }
 }

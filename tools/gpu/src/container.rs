@@ -12,7 +12,7 @@ pub type Refusal = Box<dyn std::error::Error>;
 ///
 /// An *attribute* is a string attribute of the IR that the back end does not judge itself, or an
 /// entry of the module's annotations. It has a key, and a value that may be empty.
-pub trait Container {
+pub trait Container: Send {
     /// LLVM IR that defines `@isagen.NAME` for each instruction or intrinsic that has no rule.
     fn routines(&self) -> &'static [&'static str];
 

@@ -10,7 +10,6 @@ use isagen_backend::emit::layout;
 use isagen_backend::error::{At, Fault, Result};
 use isagen_backend::ir::flow::Flow;
 use isagen_backend::ir::{FramePointer, GlobalId, TypeId};
-use isagen_backend::legalize::Intrinsics;
 use isagen_backend::llvm::Dialect;
 use isagen_backend::pipeline::{Stages, Work};
 use isagen_backend::target::Target;
@@ -125,7 +124,7 @@ impl<'s> Stages<'s> for KernelStages<'_, 's> {
         self.facts.flushes = attributes::kernel(global, &work.function, self.container)?;
         work.function = self.routines.inline(&mut work.reader, &work.function)?;
         let (module, function) = (&work.reader.module, &work.function);
-        work.intrinsics = Intrinsics::new(module);
+        work.space.intrinsics.start(module);
         let (vocabulary, facts) = (&self.vocabulary, &mut self.facts);
         facts.parameters = storage::parameters(module, function, vocabulary, self.container)?;
         storage::shared(
@@ -144,12 +143,16 @@ impl<'s> Stages<'s> for KernelStages<'_, 's> {
         let kernel = Kernel::new(&self.facts, &self.vocabulary);
         work.legalize(flow, Some(&kernel))?;
         let converges = !kernel.waits.get();
-        self.divergent = converges.then(|| divergence::branches(&work.graph, &self.vocabulary));
-        self.synchronises = self.vocabulary.synchronising_blocks(&work.graph);
+        self.divergent =
+            converges.then(|| divergence::branches(&work.space.graph, &self.vocabulary));
+        self.synchronises = self.vocabulary.synchronising_blocks(&work.space.graph);
         // The instructions have many operands, and growing would copy them into fresh pages.
-        work.selected.clear();
-        work.selected.operands.reserve(work.graph.nodes.len() * 16);
-        work.select()
+        work.space.selected.clear();
+        work.space
+            .selected
+            .operands
+            .reserve(work.space.graph.nodes.len() * 16);
+        work.space.select(work.target)
     }
 
     fn allocate(&mut self, work: &mut Work) -> Result<()> {
@@ -166,8 +169,8 @@ impl<'s> Stages<'s> for KernelStages<'_, 's> {
     }
 
     fn write(&mut self, work: &mut Work) -> Result<()> {
-        let (code, vocabulary) = (&mut work.finished, &self.vocabulary);
-        layout::thread(code, &mut work.graph.tables);
+        let (code, vocabulary) = (&mut work.space.finished, &self.vocabulary);
+        layout::thread(code, &mut work.space.graph.tables);
         layout::prune(code);
         guard::absorb(code, work.target, vocabulary, &self.synchronises);
         layout::prune(code);

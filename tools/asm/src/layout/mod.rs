@@ -10,6 +10,7 @@ mod debug;
 mod fixup;
 mod gap;
 mod grow;
+mod image;
 mod relax;
 mod relocation;
 mod resolve;

@@ -1,6 +1,6 @@
 //! Writes variables, aliases, jump tables and pooled constants.
 
-use super::{JumpTable, Writer, output::Output, section::Content};
+use super::{Destination, JumpTable, Writer, output::Output, section::Content};
 use crate::error::{At, Fault, Result};
 use crate::ir::{
     Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Type, TypeId, Visibility,
@@ -81,8 +81,14 @@ struct Data<'a, 't> {
 }
 
 impl Writer<'_, '_> {
-    /// Writes the module's data, and gives the whole output.
-    pub fn finish(self, module: &Module, symbols: &Symbols) -> Result<Vec<u8>> {
+    /// Writes the module's data, and gives the whole output. For memory, `note` gets the address of
+    /// each global in turn.
+    pub fn finish(
+        self,
+        module: &Module,
+        symbols: &Symbols,
+        note: impl FnMut(Option<u64>),
+    ) -> Result<Vec<u8>> {
         let mut data = Data {
             module,
             symbols,
@@ -94,7 +100,8 @@ impl Writer<'_, '_> {
             data.out.assembler.set_origin(global.at);
             data.global(global, id).at(global.at)?;
         }
-        let bytes = data.own_data(self.tables).and_then(|()| data.out.finish());
+        let written = data.own_data(self.tables);
+        let bytes = written.and_then(|()| data.out.finish(module.globals.len(), note));
         bytes.map_err(|error| {
             let first = &error.diagnostics()[0];
             Fault::new(first.offset().unwrap_or(0), &first.message)
@@ -120,7 +127,10 @@ impl Data<'_, '_> {
             self.out.define(symbol)?;
             self.out.bytes(&bits.to_le_bytes())?;
         }
-        self.out.section(Content::StackNote.header())
+        match self.out.destination {
+            Destination::Memory(_) => Ok(()),
+            _ => self.out.section(Content::StackNote.header()),
+        }
     }
 
     fn pointer_bytes(&self) -> u8 {
@@ -132,6 +142,11 @@ impl Data<'_, '_> {
     }
 
     fn global(&mut self, global: &Global, id: GlobalId) -> Written {
+        // The program's own calls go through a pointer, but those that lowering adds use the name.
+        if let Some((address, symbol)) = global.fixed_address.zip(self.out.used_id(Symbol(id))) {
+            let address = self.out.assembler.constant(address as i64);
+            return Ok(self.out.assign(symbol, address)?);
+        }
         match (&global.kind, global.initializer()) {
             (_, Some((_, list))) if global.linkage == Linkage::Appending => self.list(global, list),
             // The texts of annotations are for passes over the IR.

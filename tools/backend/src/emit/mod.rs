@@ -17,6 +17,15 @@ use isagen_runtime::packet::MAX_WORDS;
 use output::Output;
 use schedule::{Constraints, Scheduler};
 
+/// What a module becomes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Destination {
+    Object,
+    Text,
+    /// Bytes for this address.
+    Memory(u64),
+}
+
 struct JumpTable {
     section: SectionHeader,
     label: SymbolId,
@@ -45,11 +54,12 @@ pub struct Writer<'a, 't> {
 }
 
 impl<'a, 't> Writer<'a, 't> {
-    /// A writer of assembly if `text` is set, and otherwise of an object.
-    pub fn new(target: &'a Target<'t>, text: bool) -> Result<Self> {
-        let mut out = Output::new(target.machine, text);
-        let abi = target.convention.row.name.text(target.abi.text);
-        out.identify(abi).at(0)?;
+    pub fn new(target: &'a Target<'t>, destination: Destination) -> Result<Self> {
+        let mut out = Output::new(target.machine, destination);
+        if !matches!(destination, Destination::Memory(_)) {
+            let abi = target.convention.row.name.text(target.abi.text);
+            out.identify(abi).at(0)?;
+        }
         Ok(Self {
             target,
             out,

@@ -1,5 +1,6 @@
 //! One way to write both an object and assembly text.
 
+use super::Destination;
 use crate::ir::{self, Global, Linkage};
 use crate::mir::symbols::{Symbol, Symbols};
 use isagen_asm::{Assembler, Binding, CallFrame, Expr, Machine, Result, SectionHeader};
@@ -11,6 +12,7 @@ use std::io::Write;
 pub struct Output<'t> {
     /// Builds the object. For text, it only holds the symbols and the expressions.
     pub assembler: Assembler<'t>,
+    pub destination: Destination,
     /// The assembly so far, if the output is text.
     text: Option<Vec<u8>>,
     /// The assembler's id for each symbol that has been used.
@@ -33,11 +35,14 @@ macro_rules! directive {
 }
 
 impl<'t> Output<'t> {
-    pub fn new(machine: Machine<'t>, text: bool) -> Self {
-        let (assembler, text) = (Assembler::new(machine), text.then(Vec::new));
+    pub fn new(machine: Machine<'t>, destination: Destination) -> Self {
         Self {
-            assembler,
-            text,
+            assembler: match destination {
+                Destination::Memory(address) => Assembler::at(machine, address),
+                _ => Assembler::new(machine),
+            },
+            destination,
+            text: (destination == Destination::Text).then(Vec::new),
             ids: Vec::new(),
             labels: 0,
             pending: Vec::new(),
@@ -45,9 +50,21 @@ impl<'t> Output<'t> {
         }
     }
 
-    pub fn finish(self) -> Result<Vec<u8>> {
-        self.text
-            .map_or_else(|| self.assembler.finish()?.to_elf(), Ok)
+    /// Gives the whole output. For memory, `note` gets the address of each of the first `count`
+    /// symbols in turn.
+    pub fn finish(self, count: usize, mut note: impl FnMut(Option<u64>)) -> Result<Vec<u8>> {
+        let Destination::Memory(_) = self.destination else {
+            return (self.text).map_or_else(|| self.assembler.finish()?.to_elf(), Ok);
+        };
+        self.assembler.finish_image(|addresses| {
+            let ids = (0..count).map(|index| self.ids.get(index).copied().flatten());
+            ids.for_each(|id| note(id.and_then(addresses)));
+        })
+    }
+
+    /// The assembler's id of `symbol`, if anything has named it.
+    pub fn used_id(&self, symbol: Symbol) -> Option<SymbolId> {
+        *self.ids.get(symbol.0 as usize)?
     }
 
     pub fn id(&mut self, symbols: &Symbols, symbol: Symbol) -> SymbolId {

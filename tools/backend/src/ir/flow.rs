@@ -1,7 +1,8 @@
 //! Analyses a function's control flow: reverse postorder, dominators, loops and frequencies.
 
 use crate::ir::{BlockId, Function, Inst, Module, Op};
-use crate::lists::Lists;
+use crate::lists::{Lists, refill};
+use std::mem::take;
 
 pub const NONE: u32 = u32::MAX;
 /// How often a loop is taken to run.
@@ -29,6 +30,7 @@ pub struct BlockFacts {
 }
 
 /// The control flow of one function.
+#[derive(Default)]
 pub struct Flow {
     /// The reachable blocks in reverse postorder.
     pub order: Vec<BlockId>,
@@ -36,13 +38,28 @@ pub struct Flow {
     /// Each block's successors, without repeats.
     pub successors: Lists<BlockId>,
     pub predecessors: Lists<BlockId>,
+    /// Every edge, as its source and its target.
+    edges: Vec<(BlockId, BlockId)>,
+    /// A number for each block, which each step of the analysis uses in its own way.
+    numbers: Vec<u32>,
+    /// The blocks that a search has yet to finish, each with the index of its next successor.
+    stack: Vec<(BlockId, usize)>,
+    /// For each loop's header, the sum of the odds of the edges that leave the loop.
+    exits: Vec<f32>,
 }
 
 impl Flow {
     pub fn new(module: &Module, function: &Function) -> Self {
-        let count = function.blocks.len();
-        let mut seen = vec![NONE; count];
-        let mut edges = Vec::with_capacity(count * 2);
+        let mut flow = Self::default();
+        flow.analyse(module, function);
+        flow
+    }
+
+    /// Becomes the flow of `function`, in the memory that it has.
+    pub fn analyse(&mut self, module: &Module, function: &Function) {
+        let (count, edges) = (function.blocks.len(), &mut self.edges);
+        let seen = refill(&mut self.numbers, count, NONE);
+        edges.clear();
         for from in 0..count as u32 {
             let start = edges.len();
             for to in function.successors(from) {
@@ -53,13 +70,21 @@ impl Flow {
             // Visiting the later block first keeps the order close to the text's.
             edges[start..].sort_by_key(|edge| !function.blocks[edge.1 as usize].insts.start);
         }
-        let mut flow = Self::of_edges(count, &edges);
-        flow.estimate(module, function);
-        flow
+        self.analyse_edges(count);
+        self.estimate(module, function);
     }
 
     /// Analyses any graph whose entry is block 0. The frequencies stay 0.
     pub fn of_edges(count: usize, edges: &[(BlockId, BlockId)]) -> Self {
+        let mut flow = Self {
+            edges: edges.into(),
+            ..Self::default()
+        };
+        flow.analyse_edges(count);
+        flow
+    }
+
+    fn analyse_edges(&mut self, count: usize) {
         let facts = BlockFacts {
             rank: NONE,
             dominator: NONE,
@@ -70,19 +95,22 @@ impl Flow {
             first: 0,
             size: 1,
         };
-        let mut flow = Self {
-            order: Vec::with_capacity(count),
-            blocks: vec![facts; count],
-            successors: Lists::new(count, edges.iter().copied()),
-            predecessors: Lists::default(),
-        };
-        flow.find_order();
-        let reversed = edges.iter().map(|&(from, to)| (to, from));
-        let reached = reversed.filter(|edge| flow.block(edge.1).rank != NONE);
-        flow.predecessors = Lists::new(count, reached);
-        flow.find_dominators();
-        flow.find_loops();
-        flow
+        refill(&mut self.blocks, count, facts);
+        self.successors.fill(count, self.edges.iter().copied());
+        self.find_order();
+        let reversed = self.edges.iter().map(|&(from, to)| (to, from));
+        let reached = reversed.filter(|edge| self.blocks[edge.1 as usize].rank != NONE);
+        self.predecessors.fill(count, reached);
+        self.find_dominators();
+        self.find_loops();
+    }
+
+    /// Fills `list` with the reachable blocks, each followed at once by those that it dominates.
+    pub fn dominator_preorder(&self, list: &mut Vec<BlockId>) {
+        let list = refill(list, self.order.len(), 0);
+        for &block in &self.order {
+            list[self.block(block).first as usize] = block;
+        }
     }
 
     pub fn block(&self, block: BlockId) -> &BlockFacts {
@@ -106,7 +134,9 @@ impl Flow {
     }
 
     fn find_order(&mut self) {
-        let mut stack = vec![(0, 0)];
+        let stack = &mut self.stack;
+        stack.push((0, 0));
+        self.order.clear();
         self.blocks[0].rank = 0;
         while let Some((block, next)) = stack.last_mut() {
             let Some(&successor) = self.successors.of(*block).get(*next) else {
@@ -129,9 +159,10 @@ impl Flow {
         self.blocks[0].dominator = 0;
         // A walk stops at a block that an earlier walk for the same join has passed, so that a
         // join of many predecessors along one chain takes linear time.
-        let (mut passed, mut stamp) = (vec![0u32; self.blocks.len()], 0);
+        let mut numbers = take(&mut self.numbers);
+        let (passed, mut stamp) = (refill(&mut numbers, self.blocks.len(), 0), 0);
         let mut changed = true;
-        while std::mem::take(&mut changed) {
+        while take(&mut changed) {
             for &block in &self.order[1..] {
                 stamp += 1;
                 let mut common = NONE;
@@ -161,26 +192,28 @@ impl Flow {
             let facts = *self.block(block);
             self.blocks[facts.dominator as usize].size += facts.size;
         }
-        let mut next = vec![1; self.blocks.len()];
+        let next = refill(&mut numbers, self.blocks.len(), 1);
         for &block in &self.order[1..] {
             let facts = &mut self.blocks[block as usize];
             facts.first = next[facts.dominator as usize];
             next[facts.dominator as usize] += facts.size;
             next[block as usize] = facts.first + 1;
         }
+        self.numbers = numbers;
     }
 
     fn find_loops(&mut self) {
-        let mut work = Vec::new();
+        let (mut work, mut numbers) = (take(&mut self.stack), take(&mut self.numbers));
         // For a header, that of a loop around it; followed to the outermost found so far.
-        let mut around = vec![NONE; self.blocks.len()];
+        let around = refill(&mut numbers, self.blocks.len(), NONE);
         for &header in self.order.iter().rev() {
             let latches = self.predecessors.of(header).iter();
-            work.extend(latches.filter(|&&latch| self.dominates(header, latch)));
+            let latches = latches.filter(|&&latch| self.dominates(header, latch));
+            work.extend(latches.map(|&latch| (latch, 0)));
             if !work.is_empty() {
                 self.blocks[header as usize].header = header;
             }
-            while let Some(mut block) = work.pop() {
+            while let Some((mut block, _)) = work.pop() {
                 let inner = self.block(block).header;
                 if inner == NONE {
                     self.blocks[block as usize].header = header;
@@ -195,9 +228,10 @@ impl Flow {
                     around[block as usize] = header;
                     self.blocks[block as usize].outer = header;
                 }
-                work.extend(self.predecessors.of(block));
+                work.extend(self.predecessors.of(block).iter().map(|&it| (it, 0)));
             }
         }
+        (self.stack, self.numbers) = (work, numbers);
         for &block in &self.order {
             self.blocks[block as usize].depth = match *self.block(block) {
                 BlockFacts { header: NONE, .. } => 0,
@@ -210,7 +244,8 @@ impl Flow {
 
     /// Shares each block's frequency among its successors; a loop's exits share what entered it.
     fn estimate(&mut self, module: &Module, function: &Function) {
-        let mut exits = vec![0f32; self.blocks.len()];
+        let mut exits = take(&mut self.exits);
+        refill(&mut exits, self.blocks.len(), 0.0);
         for &from in &self.order {
             let successors = self.successors.of(from).iter();
             for &to in successors.filter(|&&to| self.leaves_loop(from, to)) {
@@ -238,6 +273,7 @@ impl Flow {
                 self.blocks[to as usize].frequency += share * odds(module, function, from, to);
             }
         }
+        self.exits = exits;
     }
 }
 

@@ -1,9 +1,12 @@
-//! A module as it was read: typed, in SSA form, and not yet fit for any machine.
+//! A module as it was read or built: typed, in SSA form, and not yet fit for any machine.
 
+mod arithmetic;
+pub mod build;
 pub mod flow;
 mod module;
 mod types;
 
+pub use arithmetic::{Binary, Conversion};
 pub use module::{Attributes, Barrier, CodeModel, Comdat, FramePointer, Global, GlobalKind};
 pub use module::{BarrierOutput, Linkage, Module, Protection, Setting, TlsModel, Visibility};
 pub use types::{MAX_BITS, MAX_DEPTH, Type, TypeId, Types};
@@ -118,13 +121,17 @@ pub struct Function<'s> {
     pub passings: Vec<Passing>,
     /// The terms of every `getelementptr`: an index and its stride.
     pub terms: Vec<(ValueId, i64)>,
+    /// The block that instructions are being added to.
+    pub current: BlockId,
+    /// How many of the operands belong to instructions that have been ended.
+    pub taken_operands: u32,
 }
 
 impl<'s> Function<'s> {
-    /// Adds a value. A constant starts with one use, since each use gets a value of its own.
+    /// Adds a value that has no use yet.
     #[inline]
     pub fn add_value(&mut self, ty: TypeId, constant: Option<Constant>) -> ValueId {
-        let uses = constant.is_some().into();
+        let uses = 0;
         self.values.push(Value { ty, uses, constant });
         self.values.len() as u32 - 1
     }
@@ -154,7 +161,7 @@ impl<'s> Function<'s> {
 
     /// Empties the function, but keeps its memory.
     pub fn clear(&mut self) {
-        self.variadic = false;
+        (self.variadic, self.taken_operands) = (false, 0);
         self.params.clear();
         self.values.clear();
         self.blocks.clear();
@@ -253,7 +260,8 @@ pub struct Inst {
     pub operands: Range<u32>,
     /// Whether the instruction has the flag `contract` or `fast`.
     pub contract: bool,
-    /// The byte offset of the instruction in the source.
+    /// The instruction's position in its source: a byte offset in text, or the number of a call
+    /// of the function builder.
     pub at: u32,
 }
 
@@ -356,28 +364,6 @@ pub enum Scope {
     System,
     /// A `syncscope`, by its index in [`Module::scopes`].
     Named(u8),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    Sdiv,
-    Udiv,
-    Srem,
-    Urem,
-    Shl,
-    Lshr,
-    Ashr,
-    And,
-    Or,
-    Xor,
-    Fadd,
-    Fsub,
-    Fmul,
-    Fdiv,
-    Frem,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

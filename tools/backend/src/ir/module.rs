@@ -4,8 +4,7 @@ use super::{Constant, GlobalId, IntExtension, MAX_DEPTH, Passing, TypeId, Types}
 use isagen_runtime::Register;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
-use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 static NO_ATTRIBUTES: LazyLock<Attributes<'static>> = LazyLock::new(Attributes::default);
 
@@ -24,9 +23,23 @@ pub struct Module<'s> {
 }
 
 impl<'s> Module<'s> {
+    /// A module with no globals.
+    pub fn new(types: Types) -> Self {
+        Self {
+            types,
+            globals: Vec::new(),
+            triple: Setting::default(),
+            flags: Flags::default(),
+            chances: FxHashMap::default(),
+            scopes: Vec::new(),
+            barriers: Vec::new(),
+        }
+    }
+
     pub fn global(&self, id: GlobalId) -> &Global<'s> {
         &self.globals[id as usize]
     }
+
     /// The function or variable that an address lies in, past any aliases and casts.
     pub fn base_of<'m>(&'m self, mut address: &'m Constant) -> Option<GlobalId> {
         // A longer chain than this goes round in a circle.
@@ -154,10 +167,12 @@ pub struct Global<'s> {
     pub retained: bool,
     pub section: Option<Cow<'s, [u8]>>,
     pub comdat: Option<Comdat<'s>>,
+    /// The address of a function that lies outside the module, if that is known.
+    pub fixed_address: Option<u64>,
     /// The alignment; 0 if none is stated.
     pub align: u64,
     /// The attributes, which the globals of one attribute group share.
-    pub attributes: Option<Rc<Attributes<'s>>>,
+    pub attributes: Option<Arc<Attributes<'s>>>,
     /// For a function, how its result is extended and how its parameters are passed. These hold at
     /// each call too. The list is empty if no parameter has such an attribute.
     pub signature: (IntExtension, Box<[Passing]>),
@@ -178,7 +193,7 @@ impl<'s> Global<'s> {
 
     /// The attributes, to be changed for this global alone.
     pub fn own_attributes(&mut self) -> &mut Attributes<'s> {
-        Rc::make_mut(self.attributes.get_or_insert_default())
+        Arc::make_mut(self.attributes.get_or_insert_default())
     }
 }
 

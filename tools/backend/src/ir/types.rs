@@ -19,6 +19,8 @@ impl TypeId {
     pub const F64: Self = Self(4);
     pub const F128: Self = Self(5);
     pub const I1: Self = Self(6);
+    pub const I8: Self = Self(5 + 8);
+    pub const I16: Self = Self(5 + 16);
     pub const I32: Self = Self(5 + 32);
     pub const I64: Self = Self(5 + 64);
     pub const I128: Self = Self(5 + 128);
@@ -168,6 +170,12 @@ impl Types {
             Type::Ptr(_) => self.pointer_bits,
             _ => 0,
         }
+    }
+
+    /// `offset`, sign-extended from the width of a pointer.
+    pub fn wrap_offset(&self, offset: i64) -> i64 {
+        let spare = 64 - self.pointer_bits;
+        offset << spare >> spare
     }
 
     pub fn is_int(&self, id: TypeId) -> bool {

@@ -88,7 +88,7 @@ impl<'a> Lowerer<'a, '_> {
             custom.refuse_call(self, name);
             return results.iter().map(|&ty| self.number(ty, 0)).collect();
         }
-        let callee = self.symbols.named(name);
+        let callee = self.symbols.named(name.as_bytes());
         let (op, callee) = self.callee_named(callee);
         let limbs = results.iter().zip(0..).map(|(&ty, limb)| Shape {
             offset: 8 * limb,

@@ -54,12 +54,15 @@ pub type Parts = SmallVec<[Id; 4]>;
 type Variables = SmallVec<[u32; 4]>;
 
 /// For each global that is an intrinsic which lowering knows, the intrinsic and its signature.
+#[derive(Default)]
 pub struct Intrinsics(Vec<Option<(Intrinsic, &'static str)>>);
 
 impl Intrinsics {
-    pub fn new(module: &Module) -> Self {
+    /// Finds the intrinsics of `module`, and forgets any others.
+    pub fn start(&mut self, module: &Module) {
         let known = |global: &Global| classify::classify(global.name.strip_prefix(b"llvm.")?);
-        Self(module.globals.iter().map(known).collect())
+        self.0.clear();
+        self.0.extend(module.globals.iter().map(known));
     }
 }
 

@@ -48,7 +48,9 @@ impl Lowerer<'_, '_> {
     /// Loads the secret afresh, so that no copy of it waits in a register or a spill slot.
     fn secret(&mut self) -> Id {
         let name = self.module.flags.guard.as_deref();
-        let symbol = self.symbols.named(name.unwrap_or("__stack_chk_guard"));
+        let symbol = self
+            .symbols
+            .named(name.unwrap_or("__stack_chk_guard").as_bytes());
         let address = self.foreign_address(symbol);
         self.load_word_exactly(address)
     }

@@ -4,7 +4,7 @@ use super::no_effect::NameKind;
 use super::{Reader, refusal};
 use crate::error::{Fault, Result};
 use crate::ir::{Attributes, FramePointer, IntExtension, Passing, Protection, Setting};
-use std::rc::Rc;
+use std::sync::Arc;
 
 impl<'s> Reader<'s> {
     /// Reads `attributes #1 = { ... }`.
@@ -16,7 +16,7 @@ impl<'s> Reader<'s> {
         self.scan.expect(b'{')?;
         let (start, mut attributes) = (self.scan.at, Attributes::default());
         self.group_body(&mut attributes)?;
-        match self.groups.insert(number, (Rc::new(attributes), start)) {
+        match self.groups.insert(number, (Arc::new(attributes), start)) {
             Some(_) => Err(Fault::new(at, format!("#{number} is defined twice"))),
             None => Ok(()),
         }
@@ -39,7 +39,7 @@ impl<'s> Reader<'s> {
                 None => group,
                 Some(mut own) => {
                     self.scan.move_to(start);
-                    self.group_body(Rc::make_mut(&mut own))?;
+                    self.group_body(Arc::make_mut(&mut own))?;
                     own
                 }
             };

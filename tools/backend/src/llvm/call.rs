@@ -33,7 +33,7 @@ impl<'s> Reader<'s> {
             return Ok((Op::Barrier(barrier), ty));
         }
         let callee = self.value(f, TypeId::PTR)?;
-        f.operands.push(callee);
+        self.builder(f, at).callee(callee)?;
         let passings = f.passings.len();
         self.arguments(f)?;
         let (mut returns_twice, mut assumes) = (false, false);
@@ -55,14 +55,14 @@ impl<'s> Reader<'s> {
             assumes = *global.name == *b"llvm.assume";
         }
         returns_twice |= self.call_attributes(assumes)?;
-        f.calls.push(Call {
+        let call = Call {
             passings: passings as u32,
             fixed,
             result_extension,
             tail,
             returns_twice,
-        });
-        Ok((Op::Call(f.calls.len() as u32 - 1), ty))
+        };
+        Ok(self.builder(f, at).call(call, ty))
     }
 
     /// Reads the arguments in their parentheses. Metadata is left out, since only hints take it.
@@ -76,8 +76,9 @@ impl<'s> Reader<'s> {
                 return Ok(());
             }
             let ty = reader.value_type()?;
-            f.passings.push(reader.passing(ty)?);
-            reader.operand(f, ty)
+            let (passing, value) = (reader.passing(ty)?, reader.value(f, ty)?);
+            reader.builder(f, reader.scan.at).argument(value, passing);
+            Ok(())
         })
         .map(drop)
     }

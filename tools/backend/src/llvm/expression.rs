@@ -1,9 +1,9 @@
 //! Reads constant expressions, and what instructions share with them: the names of operations, their
-//! flags, the checks of their types and the indices of `getelementptr`.
+//! flags and the indices of `getelementptr`.
 
 use super::Reader;
 use crate::error::{Fault, Result};
-use crate::ir::{Binary, Cast, Constant, Type, TypeId};
+use crate::ir::{Binary, Cast, Constant, Conversion, Type, TypeId};
 
 /// Each index of a constant `getelementptr` that is not a number nests its result deeper.
 const MAX_TERMS: u32 = 4;
@@ -33,18 +33,22 @@ pub fn binary(word: &[u8]) -> Option<Binary> {
     })
 }
 
-/// The cast with this name, such as `trunc`.
-pub fn cast(word: &[u8]) -> Option<Cast> {
+/// The conversion with this name, such as `trunc`.
+pub fn cast(word: &[u8]) -> Option<Conversion> {
     Some(match word {
-        b"trunc" | b"zext" | b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" => Cast::Resize,
-        b"sext" => Cast::SignExtend,
-        b"bitcast" => Cast::Bits,
-        b"addrspacecast" => Cast::Space,
-        b"fpext" | b"fptrunc" => Cast::Float,
-        b"fptosi" => Cast::ToSigned,
-        b"fptoui" => Cast::ToUnsigned,
-        b"sitofp" => Cast::FromSigned,
-        b"uitofp" => Cast::FromUnsigned,
+        b"trunc" => Conversion::Trunc,
+        b"zext" => Conversion::Zext,
+        b"sext" => Conversion::Sext,
+        b"ptrtoint" | b"ptrtoaddr" => Conversion::Ptrtoint,
+        b"inttoptr" => Conversion::Inttoptr,
+        b"bitcast" => Conversion::Bitcast,
+        b"addrspacecast" => Conversion::Addrspacecast,
+        b"fpext" => Conversion::Fpext,
+        b"fptrunc" => Conversion::Fptrunc,
+        b"fptosi" => Conversion::Fptosi,
+        b"fptoui" => Conversion::Fptoui,
+        b"sitofp" => Conversion::Sitofp,
+        b"uitofp" => Conversion::Uitofp,
         _ => return None,
     })
 }
@@ -57,17 +61,19 @@ impl Reader<'_> {
             self.flags();
             self.scan.expect(b'(')?;
             let (left, ty) = self.typed_constant()?;
-            self.check_binary(op, ty, at)?;
+            op.check(&self.module.types, ty, at)?;
             self.scan.expect(b',')?;
             let right = self.constant_of(ty)?;
             self.scan.expect(b')')?;
             Ok(Some((Constant::Binary(op, Box::new([left, right])), ty)))
-        } else if let Some(op) = cast(word) {
+        } else if let Some(conversion) = cast(word) {
             self.scan.expect(b'(')?;
             let (value, from) = self.typed_constant()?;
-            let to = self.cast_target(word, from, at)?;
+            self.scan.expect_word("to")?;
+            let to = self.value_type()?;
+            let (types, op) = (&self.module.types, conversion.cast());
+            conversion.check(types, [from, to], at)?;
             self.scan.expect(b')')?;
-            let types = &self.module.types;
             let same =
                 matches!(op, Cast::Resize | Cast::Bits) && types.bits(from) == types.bits(to);
             // A bare address is always in the address space of its global.
@@ -81,47 +87,6 @@ impl Reader<'_> {
         } else {
             Ok(None)
         }
-    }
-
-    /// Checks that `op` takes operands of the type `ty`.
-    pub fn check_binary(&self, op: Binary, ty: TypeId, at: usize) -> Result<()> {
-        use Binary::*;
-        let types = &self.module.types;
-        match op {
-            Fadd | Fsub | Fmul | Fdiv | Frem if types.is_float(ty) => Ok(()),
-            Fadd | Fsub | Fmul | Fdiv | Frem => Err(Fault::new(at, "the operands must be floats")),
-            _ if types.is_int(ty) => Ok(()),
-            _ => Err(Fault::new(at, "the operands must be integers")),
-        }
-    }
-
-    /// Reads `to TYPE`, and checks that the cast named `word` can turn `from` into that type.
-    pub fn cast_target(&mut self, word: &[u8], from: TypeId, at: usize) -> Result<TypeId> {
-        self.scan.expect_word("to")?;
-        let to = self.value_type()?;
-        let types = &self.module.types;
-        let valid = match (word, types.get(from), types.get(to)) {
-            (b"trunc", Type::Int(from), Type::Int(to))
-            | (b"fptrunc", Type::Float(from), Type::Float(to)) => from > to,
-            (b"zext" | b"sext", Type::Int(from), Type::Int(to))
-            | (b"fpext", Type::Float(from), Type::Float(to)) => from < to,
-            (b"bitcast", Type::Int(from) | Type::Float(from), Type::Int(to) | Type::Float(to)) => {
-                from == to
-            }
-            (b"bitcast", Type::Ptr(from), Type::Ptr(to)) => from == to,
-            (b"addrspacecast", Type::Ptr(_), Type::Ptr(_))
-            | (b"ptrtoint" | b"ptrtoaddr", Type::Ptr(_), Type::Int(_))
-            | (b"inttoptr", Type::Int(_), Type::Ptr(_))
-            | (b"fptosi" | b"fptoui", Type::Float(_), Type::Int(_))
-            | (b"sitofp" | b"uitofp", Type::Int(_), Type::Float(_)) => true,
-            _ => false,
-        };
-        if !valid {
-            let (name, from, to) = (word.escape_ascii(), types.show(from), types.show(to));
-            let message = format!("`{name}` cannot turn {from} into {to}");
-            return Err(Fault::new(at, message));
-        }
-        Ok(to)
     }
 
     /// The rest of a constant `getelementptr`, and its type.
@@ -156,7 +121,10 @@ impl Reader<'_> {
             base = Constant::Binary(Binary::Add, Box::new([base, term]));
         }
         self.scan.expect(b')')?;
-        Ok((self.displaced(base, self.wrap_offset(walk.offset)), pointer))
+        Ok((
+            self.displaced(base, self.module.types.wrap_offset(walk.offset)),
+            pointer,
+        ))
     }
 
     /// The address `offset` bytes past `base`.
@@ -165,18 +133,15 @@ impl Reader<'_> {
             Constant::Cast(Cast::Space, from, inner) if matches!(*inner, Constant::Address(..)) => {
                 Constant::Cast(Cast::Space, from, Box::new(self.displaced(*inner, offset)))
             }
-            Constant::Address(global, addend) => {
-                Constant::Address(global, self.wrap_offset(addend.wrapping_add(offset)))
+            Constant::Address(global, addend) => Constant::Address(
+                global,
+                self.module.types.wrap_offset(addend.wrapping_add(offset)),
+            ),
+            Constant::Int(address) => {
+                Constant::Int(self.module.types.wrap_offset(address.wrapping_add(offset)))
             }
-            Constant::Int(address) => Constant::Int(self.wrap_offset(address.wrapping_add(offset))),
             base => Constant::Binary(Binary::Add, Box::new([base, Constant::Int(offset)])),
         }
-    }
-
-    /// `offset`, sign-extended from the width of a pointer.
-    pub fn wrap_offset(&self, offset: i64) -> i64 {
-        let spare = 64 - self.module.types.bits(TypeId::PTR);
-        offset << spare >> spare
     }
 
     /// Applies one index of a `getelementptr` to `walk`, and gives the index's stride. `index` is

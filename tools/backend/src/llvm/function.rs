@@ -4,8 +4,8 @@ use super::Reader;
 use super::scan::{Scanner, show};
 use crate::error::{Fault, Result};
 use crate::ir::{
-    BlockId, Function, Global, GlobalId, GlobalKind, IntExtension, Linkage, Name, Op, Passing,
-    TypeId, ValueId,
+    BlockId, Function, Global, GlobalId, GlobalKind, IntExtension, Linkage, Name, Passing, TypeId,
+    ValueId,
 };
 use memchr::memmem;
 use rustc_hash::FxHashMap;
@@ -237,25 +237,14 @@ impl<'s> Reader<'s> {
             Name::Number(self.locals.next)
         };
         let id = self.block_id(function, name, true, at)?;
-        let start = function.insts.len();
+        function.start_block(id);
         loop {
             if self.scan.sees(b"#dbg_") {
                 self.scan.skip_line();
-                continue;
-            }
-            let op = self.instruction(function)?;
-            if let [.., before, last] = &function.insts[start..]
-                && op == Op::Phi
-                && before.op != Op::Phi
-            {
-                return Err(Fault::new(last.at as usize, "a `phi` must start its block"));
-            }
-            if op.ends_block() {
-                break;
+            } else if self.instruction(function)?.ends_block() {
+                return Ok(());
             }
         }
-        function.blocks[id as usize].insts = start as u32..function.insts.len() as u32;
-        Ok(())
     }
 
     #[inline(always)]
@@ -294,10 +283,8 @@ impl<'s> Reader<'s> {
         if id as usize == fresh {
             function.add_value(ty, None);
         }
-        let value = &mut function.values[id as usize];
-        value.uses += u32::from(!defines);
-        if value.ty != ty {
-            let [here, other] = [ty, value.ty].map(|ty| self.module.types.show(ty));
+        if function.ty(id) != ty {
+            let [here, other] = [ty, function.ty(id)].map(|ty| self.module.types.show(ty));
             let message = format!("%{} is {here} here but {other} above", show(name));
             return Err(Fault::new(at, message));
         }
@@ -322,10 +309,8 @@ impl<'s> Reader<'s> {
     pub fn value(&mut self, function: &mut Function<'s>, ty: TypeId) -> Result<ValueId> {
         if let Some((number, end)) = self.scan.local_number()
             && let Some(id) = self.locals.known_value(number)
-            && let value = &mut function.values[id as usize]
-            && value.ty == ty
+            && function.ty(id) == ty
         {
-            value.uses += 1;
             self.scan.move_to(end);
             return Ok(id);
         }

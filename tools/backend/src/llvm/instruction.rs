@@ -3,12 +3,24 @@
 use super::Reader;
 use super::expression::{binary, cast};
 use crate::error::{Fault, Result};
-use crate::ir::{Access, Binary, Cast, Compare, Function, Inst, Op, Tail, TypeId};
+use crate::ir::build::{Builder, Operation};
+use crate::ir::{Access, BlockId, Cast, Compare, Function, Op, Tail, TypeId, ValueId};
 
-/// An operation and the type of its result.
-pub type Read = Result<(Op, TypeId)>;
+/// An instruction that has been read up to its last operand.
+pub type Read = Result<Operation>;
 
 impl<'s> Reader<'s> {
+    /// The builder of the instruction at the byte `at`.
+    #[inline(always)]
+    pub fn builder<'a>(&'a self, function: &'a mut Function<'s>, at: usize) -> Builder<'a, 's> {
+        let types = &self.module.types;
+        Builder {
+            function,
+            types,
+            at,
+        }
+    }
+
     /// Reads one instruction into `f`, and gives its operation.
     pub fn instruction(&mut self, f: &mut Function<'s>) -> Result<Op> {
         let at = self.scan.at;
@@ -17,7 +29,6 @@ impl<'s> Reader<'s> {
             name = Some(self.scan.name_after(b'%')?);
             self.scan.expect(b'=')?;
         }
-        let start = f.operands.len() as u32;
         self.atomic_bytes = 0;
         let (mut op, ty) = self.operation(f)?;
         self.trailer(&mut op)?;
@@ -26,15 +37,8 @@ impl<'s> Reader<'s> {
             _ if ty == TypeId::VOID => return Err(Fault::new(at, "there is no result to name")),
             name => self.define_value(f, name, ty, at)?,
         };
-        let operands = start..f.operands.len() as u32;
-        f.insts.push(Inst {
-            op,
-            ty,
-            result,
-            operands,
-            contract: std::mem::take(&mut self.contract),
-            at: at as u32,
-        });
+        let contract = std::mem::take(&mut self.contract);
+        self.builder(f, at).append((op, ty), result, contract)?;
         Ok(op)
     }
 
@@ -78,20 +82,16 @@ impl<'s> Reader<'s> {
         more
     }
 
-    /// Reads a value of the type `ty` as the next operand.
+    /// Reads a type, and a value of it.
     #[inline]
-    pub fn operand(&mut self, f: &mut Function<'s>, ty: TypeId) -> Result<()> {
-        let value = self.value(f, ty)?;
-        f.operands.push(value);
-        Ok(())
+    pub fn typed(&mut self, f: &mut Function<'s>) -> Result<ValueId> {
+        let ty = self.value_type()?;
+        self.value(f, ty)
     }
 
     /// Reads a type and a value of it as the next operand, and gives the type.
-    #[inline]
-    pub fn typed(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
-        let ty = self.value_type()?;
-        self.operand(f, ty)?;
-        Ok(ty)
+    pub fn operand(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
+        self.typed(f).map(|value| f.use_value(value))
     }
 
     #[inline]
@@ -104,18 +104,18 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
-    /// An operand after its type, which must be `ty`.
+    /// A value after its type, which must be `ty`.
     #[inline]
-    pub fn typed_as(&mut self, f: &mut Function<'s>, ty: TypeId) -> Result<()> {
+    pub fn typed_as(&mut self, f: &mut Function<'s>, ty: TypeId) -> Result<ValueId> {
         self.expect_type(ty)?;
-        self.operand(f, ty)
+        self.value(f, ty)
     }
 
-    /// An operand after its type, which must be a pointer.
+    /// A value after its type, which must be a pointer.
     #[inline]
-    pub fn pointer(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
+    pub fn pointer(&mut self, f: &mut Function<'s>) -> Result<ValueId> {
         let ty = self.pointer_type()?;
-        self.operand(f, ty).map(|()| ty)
+        self.value(f, ty)
     }
 
     pub fn integer_type(&mut self) -> Result<TypeId> {
@@ -128,21 +128,20 @@ impl<'s> Reader<'s> {
         }
     }
 
-    fn label(&mut self, f: &mut Function<'s>) -> Result<()> {
+    fn label(&mut self, f: &mut Function<'s>) -> Result<BlockId> {
         self.scan.expect_word("label")?;
         let at = self.scan.at;
         match self.block_name(f)? {
-            0 => return Err(Fault::new(at, "nothing may branch to the entry block")),
-            block => f.operands.push(block),
+            0 => Err(Fault::new(at, "nothing may branch to the entry block")),
+            block => Ok(block),
         }
-        Ok(())
     }
 
-    fn two_operands(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
-        let ty = self.typed(f)?;
+    fn two_values(&mut self, f: &mut Function<'s>) -> Result<[ValueId; 2]> {
+        let ty = self.value_type()?;
+        let first = self.value(f, ty)?;
         self.scan.expect(b',')?;
-        self.operand(f, ty)?;
-        Ok(ty)
+        Ok([first, self.value(f, ty)?])
     }
 
     fn operation(&mut self, f: &mut Function<'s>) -> Read {
@@ -153,7 +152,7 @@ impl<'s> Reader<'s> {
             Err(Fault::unsupported(at, format!("{what} (`{word}`)")))
         };
         match word {
-            b"br" => self.branch(f),
+            b"br" => self.branch(f, at),
             b"load" | b"store" => self.access(f, word == b"load"),
             b"getelementptr" => self.offset(f),
             b"icmp" | b"fcmp" => self.compare(f, word == b"fcmp"),
@@ -169,40 +168,37 @@ impl<'s> Reader<'s> {
             b"phi" => self.phi(f),
             b"ret" => {
                 self.expect_type(f.result)?;
-                if f.result != TypeId::VOID {
-                    self.operand(f, f.result)?;
-                }
-                Ok((Op::Return, TypeId::VOID))
+                let value = (f.result != TypeId::VOID).then(|| self.value(f, f.result));
+                self.builder(f, at).ret(value.transpose()?)
             }
             b"select" => {
                 self.flags();
-                self.typed_as(f, TypeId::I1)?;
+                let condition = self.typed_as(f, TypeId::I1)?;
                 self.scan.expect(b',')?;
-                let ty = self.typed(f)?;
+                let first = self.typed(f)?;
                 self.scan.expect(b',')?;
-                self.typed_as(f, ty)?;
-                Ok((Op::Select, ty))
+                let second = self.typed_as(f, f.ty(first))?;
+                self.builder(f, at).select(condition, first, second)
             }
-            b"switch" => self.switch(f),
+            b"switch" => self.switch(f, at),
             b"alloca" => self.alloca(f),
             b"unreachable" => Ok((Op::Unreachable, TypeId::VOID)),
-            b"freeze" => Ok((Op::Freeze, self.typed(f)?)),
+            b"freeze" => Ok((Op::Freeze, self.operand(f)?)),
             b"fneg" => {
                 self.flags();
-                let ty = self.typed(f)?;
-                self.check_binary(Binary::Fsub, ty, at)?;
-                Ok((Op::Negate, ty))
+                let value = self.typed(f)?;
+                self.builder(f, at).negate(value)
             }
             b"extractvalue" | b"insertvalue" => self.member(f, word == b"insertvalue"),
             b"indirectbr" => {
-                self.typed_as(f, TypeId::PTR)?;
+                self.typed_as(f, TypeId::PTR).map(|it| f.use_value(it))?;
                 self.scan.expect(b',')?;
                 self.scan.expect(b'[')?;
-                self.list(b']', |reader| reader.label(f))?;
+                self.list(b']', |reader| reader.label(f).map(|to| f.operands.push(to)))?;
                 Ok((Op::IndirectJump, TypeId::VOID))
             }
             b"va_arg" => {
-                self.typed_as(f, TypeId::PTR)?;
+                self.typed_as(f, TypeId::PTR).map(|it| f.use_value(it))?;
                 self.scan.expect(b',')?;
                 Ok((Op::VaArg, self.value_type()?))
             }
@@ -222,41 +218,41 @@ impl<'s> Reader<'s> {
         let flags = self.flags();
         self.contract = flags.contract;
         if let Some(op) = binary(word) {
-            let ty = self.two_operands(f)?;
-            self.check_binary(op, ty, at)?;
-            Ok((Op::Binary(op), ty))
-        } else if let Some(op) = cast(word) {
-            let from = self.typed(f)?;
-            let is_positive = word == b"zext" && flags.positive;
-            let op = if is_positive {
-                Cast::ExtendPositive
-            } else {
-                op
-            };
-            Ok((Op::Cast(op), self.cast_target(word, from, at)?))
+            let [a, b] = self.two_values(f)?;
+            self.builder(f, at).binary(op, a, b)
+        } else if let Some(conversion) = cast(word) {
+            let value = self.typed(f)?;
+            self.scan.expect_word("to")?;
+            let to = self.value_type()?;
+            let operation = self.builder(f, at).convert(conversion, value, to)?;
+            Ok(match flags.positive && word == b"zext" {
+                true => (Op::Cast(Cast::ExtendPositive), to),
+                false => operation,
+            })
         } else {
             self.scan.at = at;
             Err(self.scan.expected("an instruction"))
         }
     }
 
-    fn branch(&mut self, f: &mut Function<'s>) -> Read {
+    fn branch(&mut self, f: &mut Function<'s>, at: usize) -> Read {
         if self.scan.peek() == b'l' {
-            return self.label(f).map(|()| (Op::Jump, TypeId::VOID));
+            return self.label(f).map(|to| self.builder(f, at).jump(to));
         }
-        self.typed_as(f, TypeId::I1)?;
-        for _ in 0..2 {
+        let (condition, mut targets) = (self.typed_as(f, TypeId::I1)?, [0; 2]);
+        for target in &mut targets {
             self.scan.expect(b',')?;
-            self.label(f)?;
+            *target = self.label(f)?;
         }
-        Ok((Op::Branch { profile: None }, TypeId::VOID))
+        self.builder(f, at).branch(condition, targets)
     }
 
-    fn switch(&mut self, f: &mut Function<'s>) -> Read {
+    fn switch(&mut self, f: &mut Function<'s>, at: usize) -> Read {
         let ty = self.integer_type()?;
-        self.operand(f, ty)?;
+        let value = self.value(f, ty)?;
         self.scan.expect(b',')?;
-        self.label(f)?;
+        let default = self.label(f)?;
+        let switch = self.builder(f, at).switch(value, default)?;
         self.scan.expect(b'[')?;
         while !self.scan.eat(b']') {
             self.expect_type(ty)?;
@@ -265,21 +261,22 @@ impl<'s> Reader<'s> {
             {
                 return Err(self.scan.expected("an integer"));
             }
-            self.operand(f, ty)?;
+            let case = self.value(f, ty)?;
             self.scan.expect(b',')?;
-            self.label(f)?;
+            let to = self.label(f)?;
+            self.builder(f, at).case(case, to);
         }
-        Ok((Op::Switch, TypeId::VOID))
+        Ok(switch)
     }
 
     fn phi(&mut self, f: &mut Function<'s>) -> Read {
         self.flags();
         let ty = self.value_type()?;
         while self.scan.eat(b'[') {
-            self.operand(f, ty)?;
+            let value = self.value(f, ty)?;
             self.scan.expect(b',')?;
             let block = self.block_name(f)?;
-            f.operands.push(block);
+            self.builder(f, self.scan.at).case(value, block);
             self.scan.expect(b']')?;
             if !self.more() {
                 break;
@@ -301,20 +298,17 @@ impl<'s> Reader<'s> {
         };
         let compare = compare.ok_or_else(|| self.scan.expected("a comparison"))?;
         self.scan.take(word);
-        let ty = self.two_operands(f)?;
-        if float || ty != TypeId::PTR && self.module.types.space(ty).is_none() {
-            self.check_binary(if float { Binary::Fsub } else { Binary::Sub }, ty, at)?;
-        }
-        Ok((Op::Compare(compare), TypeId::I1))
+        let [a, b] = self.two_values(f)?;
+        self.builder(f, at).compare(compare, a, b)
     }
 
     /// `extractvalue`, or `insertvalue` if `insert` is set.
     fn member(&mut self, f: &mut Function<'s>, insert: bool) -> Read {
-        let whole = self.typed(f)?;
+        let whole = self.operand(f)?;
         let mut inserted = None;
         if insert {
             self.scan.expect(b',')?;
-            inserted = Some(self.typed(f)?);
+            inserted = Some(self.operand(f)?);
         }
         self.scan.expect(b',')?;
         let mut ty = whole;

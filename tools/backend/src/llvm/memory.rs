@@ -12,13 +12,10 @@ impl<'s> Reader<'s> {
         let atomic = self.scan.eat_word("atomic");
         let exact = self.scan.eat_word("volatile") || atomic;
         let at = self.scan.at;
-        let ty = if load {
-            self.value_type()?
-        } else {
-            self.typed(f)?
-        };
+        let ty = self.value_type()?;
+        let stored = (!load).then(|| self.value(f, ty)).transpose()?;
         self.scan.expect(b',')?;
-        self.pointer(f)?;
+        let address = self.pointer(f)?;
         let mut order = Order::default();
         if atomic {
             order = self.order()?;
@@ -29,11 +26,10 @@ impl<'s> Reader<'s> {
             exact,
             order,
         };
-        Ok(if load {
-            (Op::Load(access), ty)
-        } else {
-            (Op::Store(access), TypeId::VOID)
-        })
+        match stored {
+            None => self.builder(f, at).load(ty, address, access),
+            Some(value) => self.builder(f, at).store(value, address, access),
+        }
     }
 
     fn check_atomic(&mut self, ty: TypeId, at: usize) -> Result<()> {
@@ -85,10 +81,10 @@ impl<'s> Reader<'s> {
     }
 
     fn atomic_operands(&mut self, f: &mut Function<'s>) -> Result<TypeId> {
-        self.pointer(f)?;
+        self.pointer(f).map(|it| f.use_value(it))?;
         self.scan.expect(b',')?;
         let at = self.scan.at;
-        let ty = self.typed(f)?;
+        let ty = self.operand(f)?;
         self.check_atomic(ty, at)?;
         Ok(ty)
     }
@@ -118,7 +114,7 @@ impl<'s> Reader<'s> {
             },
         };
         let ty = self.atomic_operands(f)?;
-        like.map_or(Ok(()), |like| self.check_binary(like, ty, at))?;
+        like.map_or(Ok(()), |like| like.check(&self.module.types, ty, at))?;
         Ok((Op::Update(update, self.order()?), ty))
     }
 
@@ -128,10 +124,10 @@ impl<'s> Reader<'s> {
         self.scan.eat_word("volatile");
         let ty = self.atomic_operands(f)?;
         if self.module.types.space(ty).is_none() {
-            self.check_binary(Binary::Sub, ty, at)?;
+            Binary::Sub.check(&self.module.types, ty, at)?;
         }
         self.scan.expect(b',')?;
-        self.typed_as(f, ty)?;
+        self.typed_as(f, ty).map(|it| f.use_value(it))?;
         let (mut order, failure) = (self.order()?, self.order()?);
         order.acquire |= failure.acquire;
         order.release |= failure.sequential;
@@ -147,15 +143,12 @@ impl<'s> Reader<'s> {
 
     pub fn alloca(&mut self, f: &mut Function<'s>) -> Read {
         let ty = self.sized_type()?;
-        if self.more() {
-            let count = self.integer_type()?;
-            self.operand(f, count)?;
-        } else {
-            let one = f.add_value(TypeId::I32, Some(Constant::Int(1)));
-            f.operands.push(one);
-        }
+        let count = match self.more() {
+            true => self.integer_type().and_then(|ty| self.value(f, ty))?,
+            false => f.add_value(TypeId::I32, Some(Constant::Int(1))),
+        };
         let align = self.module.types.layout(ty).align as u32;
-        Ok((Op::Alloca { ty, align }, TypeId::PTR))
+        Ok(self.builder(f, self.scan.at).alloca(ty, count, align))
     }
 
     /// `getelementptr`. Its constant indices are summed, and the others become terms.
@@ -163,20 +156,22 @@ impl<'s> Reader<'s> {
         self.flags();
         let mut walk = Walk::new(self.sized_type()?);
         self.scan.expect(b',')?;
-        let pointer = self.pointer(f)?;
-        f.operands.push(f.terms.len() as u32);
+        let (start, base, mut terms) = (self.scan.at, self.pointer(f)?, 0);
         while self.more() {
             let at = self.scan.at;
             let ty = self.integer_type()?;
             let index = self.value(f, ty)?;
             let known = f.int(index);
             let stride = self.step(&mut walk, known, at)?;
-            match known {
-                Some(_) => drop(f.values.pop()),
-                None => f.terms.push((index, self.wrap_offset(stride))),
+            if known.is_some() {
+                f.values.pop();
+            } else {
+                self.builder(f, at)
+                    .term(index, self.module.types.wrap_offset(stride))?;
+                terms += 1;
             }
         }
-        f.operands.push(f.terms.len() as u32);
-        Ok((Op::Offset(self.wrap_offset(walk.offset)), pointer))
+        let bytes = self.module.types.wrap_offset(walk.offset);
+        self.builder(f, start).offset(base, bytes, terms)
     }
 }

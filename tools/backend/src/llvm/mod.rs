@@ -1,4 +1,4 @@
-//! Reads LLVM's textual IR, checking types as it goes.
+//! Reads LLVM's textual IR, and gives each instruction to the IR's [builder](crate::ir::build).
 //!
 //! Everything but the functions' bodies is read first. Each body is then read when it is to be
 //! compiled, so only one is in memory, and that one is in the cache.
@@ -33,7 +33,7 @@ use no_effect::NameKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use scan::{Scanner, show};
 use std::borrow::Cow;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// What the reader must know of the target. Nothing that the reader does depends on the CPU.
 #[derive(Clone, Copy)]
@@ -82,7 +82,7 @@ pub struct Reader<'s> {
     /// Globals, and the numbers of their attribute groups.
     members: Vec<(GlobalId, u64)>,
     /// Each attribute group, with the offset of its first attribute.
-    groups: FxHashMap<u64, (Rc<Attributes<'s>>, usize)>,
+    groups: FxHashMap<u64, (Arc<Attributes<'s>>, usize)>,
     /// The names that have been found to have no effect.
     harmless: FxHashSet<(u8, &'s [u8])>,
     /// The result of sorting each distinct `target-features`, of which a module has few.
@@ -106,15 +106,7 @@ pub fn read<'s>(
     }
     let mut reader = Reader {
         scan: Scanner::new(text),
-        module: Module {
-            types: Types::new(model.pointer_bits, model.abi.max_align.into()),
-            globals: Vec::new(),
-            triple: Default::default(),
-            flags: Default::default(),
-            chances: FxHashMap::default(),
-            scopes: Vec::new(),
-            barriers: Vec::new(),
-        },
+        module: Module::new(Types::new(model.pointer_bits, model.abi.max_align.into())),
         defined: Vec::new(),
         model,
         odd_spaces: Vec::new(),

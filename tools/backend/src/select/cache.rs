@@ -9,7 +9,7 @@ use super::key::{HOLES, Key, MAX_NODES};
 use super::tree::{Tree, leaf};
 use crate::mir::code::{Code, Inst, Kind, Operand, Reference};
 use crate::mir::graph::{Id, Node};
-use crate::mir::symbols::Symbol;
+use crate::mir::symbols::{Symbol, Symbols};
 use isagen_runtime::select::{Error, Selector};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -37,7 +37,7 @@ fn run<'a, T>(pool: &'a [T], range: &Range<u32>) -> &'a [T] {
     &pool[range.start as usize..range.end as usize]
 }
 
-/// A selector, with a cache of the trees that it has selected for one module.
+/// A selector, with a cache of the trees that it has selected for one target.
 pub struct CachedSelector<'t> {
     key: Key<'t>,
     /// For each key's hash, an index into `known`.
@@ -48,6 +48,8 @@ pub struct CachedSelector<'t> {
     words: Vec<u64>,
     /// The cached instructions. The first [`MAX_NODES`] registers and references stand for leaves.
     code: Code,
+    /// The symbols that rules name, which each module numbers in its own way.
+    symbols: Symbols,
     /// The hole of each operand of `code`.
     holes: Vec<u8>,
     /// The tree that is being remembered, with stand-ins for its leaves.
@@ -77,6 +79,7 @@ impl<'t> CachedSelector<'t> {
             known: Vec::new(),
             words: Vec::new(),
             code,
+            symbols: Symbols::default(),
             holes: Vec::new(),
             nodes: Vec::new(),
             handles: Vec::new(),
@@ -123,7 +126,8 @@ impl<'t> CachedSelector<'t> {
             if let Some(entry) = &self.known[index as usize]
                 && run(&self.words, &entry.words) == &key.words[..key.count]
             {
-                return Ok(entry.write((&self.code, &self.holes), &mut key.fillings, out.code));
+                let cached = (&self.code, &self.holes[..], &self.symbols);
+                return Ok(entry.write(cached, &mut key.fillings, out));
             }
         }
         self.select_afresh(tree, root, out)
@@ -196,7 +200,7 @@ impl<'t> CachedSelector<'t> {
         let starts = lengths(&self.words, &self.code);
         let mut own = Emitter {
             in_place: out.in_place,
-            ..Emitter::new(out.target, &mut self.code, out.symbols)
+            ..Emitter::new(out.target, &mut self.code, &mut self.symbols)
         };
         let values = self.key.selector.select(&tree, root, &mut own)?;
         let result = values.first().copied();
@@ -237,14 +241,15 @@ impl<'t> CachedSelector<'t> {
 }
 
 impl Entry {
-    /// Appends the cached instructions, which lie in `from`, to `to`. Gives what holds the tree's value.
+    /// Appends the cached instructions, which lie in `from`, to `out`. Gives what holds the tree's value.
     #[inline(always)]
     fn write(
         &self,
-        (from, holes): (&Code, &[u8]),
+        (from, holes, symbols): (&Code, &[u8], &Symbols),
         fillings: &mut [i64; HOLES],
-        to: &mut Code,
+        out: &mut Emitter,
     ) -> Option<Handle> {
+        let to = &mut *out.code;
         fillings[usize::from(OWN_REGISTER)] = to.virtuals.len() as i64;
         fillings[usize::from(OWN_REFERENCE)] = to.references.len() as i64;
         let filling = |hole: u8| fillings[usize::from(hole) % HOLES];
@@ -255,7 +260,10 @@ impl Entry {
                     modifier: reference.modifier,
                     ..to.references[filling(leaf as u8) as usize]
                 },
-                _ => reference,
+                _ => Reference {
+                    symbol: out.symbols.named(symbols.name(reference.symbol)),
+                    ..reference
+                },
             });
         }
         let shift = (to.operands.len() as u32).wrapping_sub(self.operands.start);

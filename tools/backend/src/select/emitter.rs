@@ -182,7 +182,7 @@ impl Sink for Emitter<'_, '_> {
     }
 
     fn symbol(&mut self, name: &str) -> Option<Value> {
-        let symbol = self.symbols.named(name);
+        let symbol = self.symbols.named(name.as_bytes());
         Some(self.reference(symbol, 0, None).into())
     }
 
