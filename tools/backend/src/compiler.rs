@@ -163,7 +163,10 @@ impl<'t> Compiler<'t> {
         };
         let stages = match &mut self.extension {
             Some(extension) => extension.start(&mut work, format)?,
-            None if self.target.abi.calls => Box::new(Objects::new(&self.target, format)?),
+            None if self.target.abi.calls => {
+                work.space.writer.start(&self.target, format.into())?;
+                Box::new(Objects)
+            }
             None => return Err(Fault::new(0, NO_CONTAINER)),
         };
         Ok((work, stages))
@@ -186,7 +189,7 @@ impl<'t> Compiler<'t> {
         Ok(())
     }
 
-    /// Turns the caches of selected trees and of legal packets on or off. They change no output.
+    /// Turns the caches of selected trees, legal packets and encodings on or off. They change no output.
     #[doc(hidden)]
     pub fn set_caches(&mut self, on: bool) {
         self.caches = on;
@@ -215,7 +218,7 @@ impl<'t> Compiler<'t> {
             stages.write(&mut work)?;
             times.emit += lap();
         }
-        let bytes = stages.finish(&work)?;
+        let bytes = stages.finish(&mut work)?;
         times.emit += lap();
         self.times = times;
         Ok(bytes)

@@ -2,7 +2,7 @@
 
 use crate::builder::{BuildError, Program, Symbol};
 use crate::compiler::Compiler;
-use crate::emit::{Destination, Writer};
+use crate::emit::Destination;
 use crate::error::{Fault, Result};
 use crate::ir::Types;
 use crate::pipeline::Format;
@@ -88,7 +88,7 @@ impl Compiler<'_> {
         };
         self.prepare(convention, module)?;
         let (target, space) = (&self.target, &mut self.space);
-        let mut writer = Writer::new(target, destination)?;
+        space.writer.start(target, destination)?;
         let has_tables = !matches!(destination, Destination::Memory(_));
         for body in &program.bodies {
             let id = body.function.global;
@@ -97,8 +97,8 @@ impl Compiler<'_> {
             space.allocate(target, module.global(id), |frame, _| {
                 frame.unwinds &= has_tables
             })?;
-            space.write(&mut writer, module, id)?;
+            space.write(target, module, id)?;
         }
-        writer.finish(module, &space.symbols, note)
+        space.finish(target, module, note)
     }
 }

@@ -60,7 +60,7 @@ pub trait Stages<'s> {
     fn write(&mut self, work: &mut Work) -> Result<()>;
 
     /// The output.
-    fn finish(self: Box<Self>, work: &Work) -> Result<Vec<u8>>;
+    fn finish(self: Box<Self>, work: &mut Work) -> Result<Vec<u8>>;
 }
 
 /// A module of text, and the memory that its functions pass through in turn.
@@ -91,15 +91,9 @@ impl<'s> Work<'_, 's, '_> {
 }
 
 /// The usual stages, which end in an ELF object or in its assembly text.
-pub(crate) struct Objects<'a, 't>(emit::Writer<'a, 't>);
+pub(crate) struct Objects;
 
-impl<'a, 't> Objects<'a, 't> {
-    pub fn new(target: &'a Target<'t>, format: Format) -> Result<Self> {
-        emit::Writer::new(target, format.into()).map(Self)
-    }
-}
-
-impl<'s> Stages<'s> for Objects<'_, '_> {
+impl<'s> Stages<'s> for Objects {
     fn read(&mut self, work: &mut Work<'_, 's, '_>, id: GlobalId) -> Result<Flow> {
         work.reader.function(id, &mut work.function)?;
         Ok(Flow::new(&work.reader.module, &work.function))
@@ -116,11 +110,10 @@ impl<'s> Stages<'s> for Objects<'_, '_> {
 
     fn write(&mut self, work: &mut Work) -> Result<()> {
         let (module, id) = (&work.reader.module, work.function.global);
-        work.space.write(&mut self.0, module, id)
+        work.space.write(work.target, module, id)
     }
 
-    fn finish(self: Box<Self>, work: &Work) -> Result<Vec<u8>> {
-        self.0
-            .finish(&work.reader.module, &work.space.symbols, |_| ())
+    fn finish(self: Box<Self>, work: &mut Work) -> Result<Vec<u8>> {
+        work.space.finish(work.target, &work.reader.module, |_| ())
     }
 }

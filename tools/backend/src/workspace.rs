@@ -17,7 +17,8 @@ pub struct Workspace<'t> {
     /// The function on physical registers, with its frame.
     pub finished: Code,
     pub(crate) scratch: select::Scratch,
-    pub(crate) symbols: Symbols,
+    pub(crate) writer: emit::Writer<'t>,
+    symbols: Symbols,
     selector: CachedSelector<'t>,
 }
 
@@ -25,6 +26,7 @@ impl<'t> Workspace<'t> {
     pub(crate) fn new(target: &Target<'t>) -> Self {
         Self {
             selector: CachedSelector::new(target.operators.selector().clone()),
+            writer: emit::Writer::new(target),
             intrinsics: Default::default(),
             symbols: Default::default(),
             graph: Default::default(),
@@ -84,22 +86,34 @@ impl<'t> Workspace<'t> {
             .map_err(|error| Fault::new(at, format!("cannot select the frame's code: {error}")))
     }
 
-    /// Orders the blocks of `self.finished`, and gives them to `writer` as the function `id`.
+    /// Orders the blocks of `self.finished`, and writes them as the function `id`.
     pub(crate) fn write(
         &mut self,
-        writer: &mut emit::Writer,
+        target: &Target<'t>,
         module: &Module,
         id: GlobalId,
     ) -> Result<()> {
         layout::thread(&mut self.finished, &mut self.graph.tables);
         layout::arrange(&mut self.finished);
         let function = emit::FinishedFunction {
+            target,
             module,
             id,
             symbols: &self.symbols,
             code: &self.finished,
             graph: &self.graph,
         };
-        writer.function(&function).at(module.global(id).at)
+        self.writer.function(&function).at(module.global(id).at)
+    }
+
+    /// Writes the data of `module`, and gives the whole output. For memory, `note` gets the address
+    /// of each global in turn.
+    pub(crate) fn finish(
+        &mut self,
+        target: &Target<'t>,
+        module: &Module,
+        note: impl FnMut(Option<u64>),
+    ) -> Result<Vec<u8>> {
+        self.writer.finish(target, module, &self.symbols, note)
     }
 }

@@ -182,7 +182,7 @@ impl<'s> Stages<'s> for KernelStages<'_, 's> {
         self.container.close(stack, &insts).at(work.global().at)
     }
 
-    fn finish(self: Box<Self>, _: &Work) -> Result<Vec<u8>> {
+    fn finish(self: Box<Self>, _: &mut Work) -> Result<Vec<u8>> {
         self.container.finish().at(0)
     }
 }

@@ -131,6 +131,30 @@ impl<'t> Assembler<'t> {
         }
     }
 
+    /// Empties an assembler of raw code for more code at `base`. The memory stays, and so do the
+    /// CPU and the other settings. Old symbols and expressions are refused from now on.
+    #[doc(hidden)]
+    pub fn restart(&mut self, base: u64) {
+        (self.base, self.location) = (Some(base), Location::default());
+        (self.current, self.last_label, self.elsewhere) = (SectionId(0), None, 0);
+        self.symbols.restart();
+        self.terms.restart();
+        self.origins.clear();
+        if self.sections.len() > 1 {
+            self.sections.truncate(1);
+            self.section_ids.retain(|_, id| id.index() == 0);
+        }
+        self.sections[0].clear(self.code_align);
+        self.relaxables.clear();
+        self.relaxed_bytes.clear();
+        self.saved_insts.clear();
+        self.packets.restart();
+        self.undecided.clear();
+        self.commons.clear();
+        self.identity = CodeIdentity::default();
+        self.invalidate_cache();
+    }
+
     /// The target, and the CPU that the next instruction is for.
     pub fn isa(&self) -> &Isa<'t> {
         &self.isa

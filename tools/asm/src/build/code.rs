@@ -103,6 +103,17 @@ impl Assembler<'_> {
         self.valid_instruction(inst)
     }
 
+    /// Writes an instruction as [`Self::instruction`] does. Gives its bytes if they are final and
+    /// hold at any address, so that [`Self::raw_instruction`] can write them again.
+    #[doc(hidden)]
+    pub fn repeatable_instruction(&mut self, inst: &Inst) -> Result<Option<&[u8]>> {
+        let waiting = |asm: &mut Self| asm.current().fixups.len() + asm.undecided.len();
+        let (start, before) = (self.current().data.len(), waiting(self));
+        self.instruction(inst)?;
+        let is_final = waiting(self) == before && !self.packets.exist();
+        Ok(is_final.then(|| &self.current().data[start..]))
+    }
+
     /// Checks that `inst` is this target's, and that each of its symbols is an expression of this
     /// assembler in an operand that takes a number.
     #[inline]

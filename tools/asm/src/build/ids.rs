@@ -54,6 +54,12 @@ impl<T> IdList<T> {
         self.first..self.first + self.items.len() as u32
     }
 
+    /// Empties the list, and gives the next items other ids than the old ones had.
+    pub fn restart(&mut self) {
+        self.items.clear();
+        self.first = Self::default().first;
+    }
+
     pub fn clear(&mut self) {
         self.items.clear();
     }

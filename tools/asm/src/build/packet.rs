@@ -54,6 +54,15 @@ impl<'t> Packets<'t> {
         }
     }
 
+    /// Forgets all packets, but keeps their memory.
+    pub fn restart(&mut self) {
+        self.open.clear();
+        self.kept.clear();
+        self.kept_parts.clear();
+        self.pinned.clear();
+        self.last_place = None;
+    }
+
     #[inline]
     pub fn exist(&self) -> bool {
         self.tables.exist()

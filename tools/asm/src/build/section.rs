@@ -59,6 +59,15 @@ pub(crate) struct Section {
 }
 
 impl Section {
+    /// Empties the section and gives it this alignment, but keeps its header and its memory.
+    pub fn clear(&mut self, align: u64) {
+        self.data.clear();
+        self.fragments.clear();
+        self.fixups.clear();
+        (self.align, self.zeros, self.has_labels) = (align, 0, false);
+        (self.in_code, self.code_features) = (None, None);
+    }
+
     #[inline]
     pub fn len(&self) -> u64 {
         self.data.len() as u64 + self.zeros

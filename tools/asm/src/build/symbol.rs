@@ -103,6 +103,14 @@ fn widen(hash: u32) -> u64 {
 }
 
 impl SymbolTable {
+    /// Forgets all symbols, but keeps their memory.
+    pub fn restart(&mut self) {
+        self.symbols.restart();
+        self.names.clear();
+        self.index.clear();
+        self.numbered.clear();
+    }
+
     /// Makes room for `count` more names, which spares moving them later.
     #[cfg(feature = "elf")]
     pub fn reserve(&mut self, count: usize) {

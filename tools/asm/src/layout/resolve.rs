@@ -98,11 +98,23 @@ impl Assembler<'_> {
 
     /// A section's data with each fragment at its final size.
     fn contents(&self, section: &mut Section, size: u64, layout: &Layout) -> Result<Vec<u8>> {
-        let data = take(&mut section.data);
         if section.fragments.is_empty() {
-            return Ok(data);
+            return Ok(take(&mut section.data));
         }
-        let (mut out, mut copied) = (Vec::with_capacity(size as usize), 0);
+        let mut out = Vec::with_capacity(size as usize);
+        self.append_contents(section, layout, &mut out)?;
+        section.data = Vec::new();
+        Ok(out)
+    }
+
+    /// Appends the [contents](Self::contents) of `section` to `out`.
+    pub(super) fn append_contents(
+        &self,
+        section: &Section,
+        layout: &Layout,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let (data, mut copied) = (&section.data, 0);
         for fragment in &section.fragments {
             if let FragmentKind::Code(index) = fragment.kind
                 && self.relaxables[index as usize].bytes.is_none()
@@ -118,10 +130,10 @@ impl Assembler<'_> {
                     out.extend_from_slice(&self.relaxed_bytes[start as usize..][..size]);
                 }
                 FragmentKind::Align { fill, .. } => match fill {
-                    Some(fill) => fill.pad(size, &mut out),
-                    None => self.isa.pad_code(size, &mut out),
+                    Some(fill) => fill.pad(size, out),
+                    None => self.isa.pad_code(size, out),
                 },
-                FragmentKind::Fill(_, fill) => fill.pad(size, &mut out),
+                FragmentKind::Fill(_, fill) => fill.pad(size, out),
                 FragmentKind::Org(_, fill) => out.resize(out.len() + size, fill),
                 FragmentKind::Leb128 { expr, signed } => {
                     out.extend(leb128(self.final_number(expr, layout)?, signed, size));
@@ -129,7 +141,7 @@ impl Assembler<'_> {
             }
         }
         out.extend_from_slice(&data[copied..]);
-        Ok(out)
+        Ok(())
     }
 
     /// A relocation names a local symbol by its section, unless a linker needs to know the symbol.

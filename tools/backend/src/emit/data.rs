@@ -6,6 +6,7 @@ use crate::ir::{
     Binary, Cast, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Type, TypeId, Visibility,
 };
 use crate::mir::symbols::{Symbol, Symbols};
+use crate::target::Target;
 use isagen_asm::{Expr, SymbolId, SymbolKind};
 
 /// The outcome of writing a part of a global. [`Writer::finish`] locates an error at the global.
@@ -73,18 +74,19 @@ fn kind_of(global: &Global, usual: SymbolKind) -> SymbolKind {
 struct Data<'a, 't> {
     module: &'a Module<'a>,
     symbols: &'a Symbols,
-    out: Output<'t>,
+    out: &'a mut Output<'t>,
     /// The bytes of the current variable that are not yet written.
     pending: Vec<u8>,
     /// The offset in the current variable at which `pending` starts.
     written: u64,
 }
 
-impl Writer<'_, '_> {
+impl<'t> Writer<'t> {
     /// Writes the module's data, and gives the whole output. For memory, `note` gets the address of
     /// each global in turn.
     pub fn finish(
-        self,
+        &mut self,
+        target: &Target<'t>,
         module: &Module,
         symbols: &Symbols,
         note: impl FnMut(Option<u64>),
@@ -92,7 +94,7 @@ impl Writer<'_, '_> {
         let mut data = Data {
             module,
             symbols,
-            out: self.out,
+            out: &mut self.out,
             pending: Vec::new(),
             written: 0,
         };
@@ -100,8 +102,8 @@ impl Writer<'_, '_> {
             data.out.assembler.set_origin(global.at);
             data.global(global, id).at(global.at)?;
         }
-        let written = data.own_data(self.tables);
-        let bytes = written.and_then(|()| data.out.finish(module.globals.len(), note));
+        let written = data.own_data(std::mem::take(&mut self.tables));
+        let bytes = written.and_then(|()| data.out.finish(target.machine, module.globals.len(), note));
         bytes.map_err(|error| {
             let first = &error.diagnostics()[0];
             Fault::new(first.offset().unwrap_or(0), &first.message)

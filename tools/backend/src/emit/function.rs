@@ -1,12 +1,13 @@
 //! Writes a function's blocks, with the jumps that their order needs.
 
 use super::layout::{ending, only_returns};
-use super::{JumpTable, Writer, schedule::Constraints, section::Content};
+use super::encodings::Key;
+use super::{Destination, JumpTable, Writer, schedule::Constraints, section::Content};
 use crate::ir::{GlobalId, Module};
 use crate::mir::code::{self, Code, Kind, Operand, Role};
 use crate::mir::graph::{Exit, Graph, Label};
 use crate::mir::symbols::{Symbol, Symbols};
-use crate::target::Template;
+use crate::target::{Target, Template};
 use isagen_asm::{CallFrame, Result, SymbolId, SymbolKind};
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{FormId, Value};
@@ -18,7 +19,8 @@ const NEAR: usize = 6000;
 const JUMPS: usize = 3;
 
 /// A function that is ready to be written.
-pub struct FinishedFunction<'a> {
+pub struct FinishedFunction<'a, 't> {
+    pub target: &'a Target<'t>,
     pub module: &'a Module<'a>,
     pub id: GlobalId,
     pub symbols: &'a Symbols,
@@ -28,21 +30,25 @@ pub struct FinishedFunction<'a> {
     pub graph: &'a Graph,
 }
 
-impl<'a> Writer<'a, '_> {
+impl Writer<'_> {
     pub fn function(&mut self, function: &FinishedFunction) -> Result<()> {
         let (module, symbols, code) = (function.module, function.symbols, function.code);
         let global = module.global(function.id);
         self.out.assembler.set_origin(global.at);
         let symbol = self.out.id(symbols, Symbol(function.id));
-        let header = Content::Code.header_for(global, self.out.assembler.isa());
-        self.out.section(header)?;
-        self.out.declare(symbol, global, SymbolKind::Function);
-        let align = self.target.abi.code_align.into();
+        // Raw output has one section of code, and no symbol table.
+        let is_raw = matches!(self.out.destination, Destination::Memory(_));
+        if !is_raw {
+            let header = Content::Code.header_for(global, self.out.assembler.isa());
+            self.out.section(header)?;
+            self.out.declare(symbol, global, SymbolKind::Function);
+        }
+        let align = function.target.abi.code_align.into();
         self.out.align(global.align.max(align))?;
         self.out.define(symbol)?;
         self.labels.clear();
         self.labels.resize(code.blocks.len(), None);
-        self.measure(code);
+        self.measure(function);
         let next = |position: usize| code.order.get(position + 1).copied();
         for (position, &block) in code.order.iter().enumerate() {
             let exit = &code.block(block).exit;
@@ -77,8 +83,10 @@ impl<'a> Writer<'a, '_> {
         if !code.unwind.is_empty() {
             self.out.call_frame(&CallFrame::End)?;
         }
-        self.out.close(symbol)?;
-        let width = self.target.convention.word.bits() as u8 / 8;
+        if !is_raw {
+            self.out.close(symbol)?;
+        }
+        let width = function.target.convention.word.bits() as u8 / 8;
         for &(literal, of) in &function.graph.literals {
             let [literal, of] = [literal, of].map(|it| self.out.id(symbols, it));
             self.out.pointer(Some(literal), width, of)?;
@@ -87,10 +95,11 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// Finds where each block starts, if the function is so long that a jump may fall short.
-    fn measure(&mut self, code: &Code) {
+    fn measure(&mut self, function: &FinishedFunction) {
+        let code = function.code;
         self.starts.clear();
         let longest = code.insts.len() + JUMPS * code.order.len();
-        if self.target.far_jump.is_some() && longest > self.target.abi.jump_reach as usize {
+        if function.target.far_jump.is_some() && longest > function.target.abi.jump_reach as usize {
             self.starts.resize(code.blocks.len(), 0);
             let mut start = 0;
             for &block in &code.order {
@@ -101,11 +110,11 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// The jump for an edge that an ordinary one may not span.
-    fn far_jump(&self, code: &Code, from: Label, to: Label) -> Option<&'a Template> {
-        let end = self.starts.get(from as usize)? + code.body(from).len();
+    fn far_jump<'a>(&self, function: &FinishedFunction<'a, '_>, from: Label, to: Label) -> Option<&'a Template> {
+        let end = self.starts.get(from as usize)? + function.code.body(from).len();
         let distance = end.abs_diff(self.starts[to as usize]) + JUMPS;
-        let is_far = distance > self.target.abi.jump_reach as usize;
-        self.target.far_jump.as_ref().filter(|_| is_far)
+        let is_far = distance > function.target.abi.jump_reach as usize;
+        function.target.far_jump.as_ref().filter(|_| is_far)
     }
 
     fn label(&mut self, block: Label) -> SymbolId {
@@ -119,7 +128,7 @@ impl<'a> Writer<'a, '_> {
         label: Label,
         next: Option<Label>,
     ) -> Result<()> {
-        let (target, code) = (self.target, function.code);
+        let (target, code) = (function.target, function.code);
         let address = code.block(label).address;
         let address = address.map(|it| self.out.id(function.symbols, it));
         for symbol in self.labels[label as usize].into_iter().chain(address) {
@@ -128,66 +137,65 @@ impl<'a> Writer<'a, '_> {
         let ending = ending(code, label, next, |branch| target.opposite(branch.form));
         for inst in ending.body {
             match inst.role {
-                Role::Barrier => self.flush(code)?,
+                Role::Barrier => self.flush(function)?,
                 Role::Label => {
-                    self.flush(code)?;
+                    self.flush(function)?;
                     let label = self.label(code.operands_of(inst)[0].value as Label);
                     self.out.define(label)?;
                 }
-                Role::Unwind => self.rule(code, code.operands_of(inst)[0].value as usize)?,
-                _ => self.push_own(function, inst),
+                Role::Unwind => self.rule(function, code.operands_of(inst)[0].value as usize)?,
+                _ => self.push_own(function, inst)?,
             }
         }
 
         // A branch that cannot reach its block goes to a far jump, after the block's own.
         let mut relay = None;
         if let Some((inst, mut to, opposite)) = ending.branch {
-            if let Some(far) = self.far_jump(code, label, to) {
+            if let Some(far) = self.far_jump(function, label, to) {
                 relay = Some((far, to));
                 to = self.labels.len() as Label;
                 self.labels.push(None);
             }
             let form = opposite.unwrap_or(inst.form);
-            self.push(function, form, code.operands_of(inst), Some(to));
+            self.push(function, form, code.operands_of(inst), to)?;
         }
         let needs_jump = |&to: &Label| Some(to) != next || relay.is_some();
         match ending.jump.filter(needs_jump) {
-            Some(to) if only_returns(code, to) => self.push_own(function, &code.body(to)[0]),
+            Some(to) if only_returns(code, to) => self.push_own(function, &code.body(to)[0])?,
             Some(to) => {
-                let jump = self.far_jump(code, label, to).unwrap_or(&self.target.jump);
-                self.push(function, jump.form, &jump.operands, Some(to));
+                let jump = self.far_jump(function, label, to).unwrap_or(&target.jump);
+                self.push(function, jump.form, &jump.operands, to)?;
             }
             None => {}
         }
-        self.flush(code)?;
+        self.flush(function)?;
         if let Some((far, to)) = relay {
             let relay = self.label(self.labels.len() as Label - 1);
             self.out.define(relay)?;
-            self.push(function, far.form, &far.operands, Some(to));
-            self.flush(code)?;
+            self.push(function, far.form, &far.operands, to)?;
+            self.flush(function)?;
         }
         Ok(())
     }
 
     /// Makes an unwind rule hold after the last instruction, wherever that is scheduled.
-    fn rule(&mut self, code: &Code, rule: usize) -> Result<()> {
+    fn rule(&mut self, function: &FinishedFunction, rule: usize) -> Result<()> {
         if let (Some(_), Some(last)) = (&self.scheduler, self.needs.last_mut()) {
             last.changes_rule = true;
             self.rules.push((self.needs.len() as u32 - 1, rule));
             return Ok(());
         }
-        self.flush(code)?;
-        self.out.call_frame(&code.unwind[rule])
+        self.flush(function)?;
+        self.out.call_frame(&function.code.unwind[rule])
     }
 
     /// Writes the pending instructions, in packets if the target has them.
-    fn flush(&mut self, code: &Code) -> Result<()> {
-        let insts = &mut self.insts[..self.needs.len()];
+    fn flush(&mut self, function: &FinishedFunction) -> Result<()> {
+        let (insts, code) = (&mut self.insts[..self.needs.len()], function.code);
         let Some(scheduler) = &mut self.scheduler else {
-            self.needs.clear();
-            return self.out.instructions(insts, false);
+            return self.out.flush();
         };
-        scheduler.block(insts, &self.needs);
+        scheduler.block(function.target, insts, &self.needs);
         for bundle in &scheduler.bundles {
             for (to, &member) in self.packet.iter_mut().zip(&bundle.members) {
                 let from = &insts[member as usize];
@@ -207,18 +215,48 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// Adds one of the function's own instructions to the pending ones.
-    fn push_own(&mut self, function: &FinishedFunction, inst: &code::Inst) {
-        let index = self.needs.len();
-        self.push(function, inst.form, function.code.operands_of(inst), None);
-        self.needs[index] = Constraints {
-            ordered: inst.role == Role::Ordered,
-            far: inst.role == Role::TailCall,
-            changes_rule: false,
-        };
+    #[inline]
+    fn push_own(&mut self, function: &FinishedFunction, inst: &code::Inst) -> Result<()> {
+        let operands = function.code.operands_of(inst);
+        if self.scheduler.is_some() {
+            self.describe(function, inst.form, operands, None);
+            if let Some(needs) = self.needs.last_mut() {
+                (needs.ordered, needs.far) = (inst.role == Role::Ordered, inst.role == Role::TailCall);
+            }
+            return Ok(());
+        }
+        let is_cached = function.target.caches && self.out.destination != Destination::Text;
+        let key = Key::of(inst.form, operands).filter(|_| is_cached);
+        if key.is_some_and(|key| self.out.encodings.write(key)) {
+            return Ok(());
+        }
+        self.describe(function, inst.form, operands, None);
+        self.write_alone(key)
+    }
+
+    /// Adds a branch or a jump to the pending instructions, with the block `to` for its label.
+    fn push(
+        &mut self,
+        function: &FinishedFunction,
+        form: FormId,
+        operands: &[Operand],
+        to: Label,
+    ) -> Result<()> {
+        self.describe(function, form, operands, Some(to));
+        self.write_alone(None)
+    }
+
+    /// On a target without packets, writes the one pending instruction at once.
+    fn write_alone(&mut self, key: Option<Key>) -> Result<()> {
+        if self.scheduler.is_some() {
+            return Ok(());
+        }
+        self.needs.clear();
+        self.out.instruction(&self.insts[0], key)
     }
 
     /// Adds an instruction to the pending ones. If `to` is given, it replaces the instruction's label.
-    fn push(
+    fn describe(
         &mut self,
         function: &FinishedFunction,
         form: FormId,
@@ -253,12 +291,12 @@ impl<'a> Writer<'a, '_> {
             };
             self.insts[index].set(position, Value::Symbol(self.out.operand(expr)));
         }
-        let (forms, inst) = (self.target.forms, &mut self.insts[index]);
+        let (forms, inst) = (function.target.forms, &mut self.insts[index]);
         if let Some(operand) = forms.form(form).extendable() {
             let symbol = inst.symbolic >> operand & 1 == 1
                 && forms.field(form, operand).kind != ClassKind::Relative;
             inst.marked =
-                u32::from(symbol || forms.needs_prefix(self.target.isa.cpu(), inst)) << operand;
+                u32::from(symbol || forms.needs_prefix(function.target.isa.cpu(), inst)) << operand;
         }
     }
 }

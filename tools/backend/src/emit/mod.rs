@@ -1,6 +1,7 @@
 //! Writes functions and data.
 
 mod data;
+mod encodings;
 mod function;
 pub mod layout;
 mod output;
@@ -32,11 +33,10 @@ struct JumpTable {
     entries: Vec<SymbolId>,
 }
 
-/// Writes one module: its functions in turn, and then its data.
-pub struct Writer<'a, 't> {
-    target: &'a Target<'t>,
+/// Writes the modules of one target: each one's functions in turn, and then its data.
+pub struct Writer<'t> {
     out: Output<'t>,
-    scheduler: Option<Scheduler<'a, 't>>,
+    scheduler: Option<Scheduler<'t>>,
     /// The pending instructions. They are large, so this only grows, and `needs` has the true length.
     insts: Vec<Inst>,
     /// What each pending instruction needs of its packet.
@@ -53,16 +53,10 @@ pub struct Writer<'a, 't> {
     tables: Vec<JumpTable>,
 }
 
-impl<'a, 't> Writer<'a, 't> {
-    pub fn new(target: &'a Target<'t>, destination: Destination) -> Result<Self> {
-        let mut out = Output::new(target.machine, destination);
-        if !matches!(destination, Destination::Memory(_)) {
-            let abi = target.convention.row.name.text(target.abi.text);
-            out.identify(abi).at(0)?;
-        }
-        Ok(Self {
-            target,
-            out,
+impl<'t> Writer<'t> {
+    pub fn new(target: &Target<'t>) -> Self {
+        Self {
+            out: Output::new(target.machine),
             rules: Vec::new(),
             scheduler: target.packer.map(|packer| Scheduler::new(target, packer)),
             insts: Vec::new(),
@@ -71,6 +65,19 @@ impl<'a, 't> Writer<'a, 't> {
             labels: Vec::new(),
             starts: Vec::new(),
             tables: Vec::new(),
-        })
+        }
+    }
+
+    /// Starts a module, and drops what is left of any earlier one.
+    pub fn start(&mut self, target: &Target<'t>, destination: Destination) -> Result<()> {
+        self.needs.clear();
+        self.rules.clear();
+        self.tables.clear();
+        self.out.start(target.machine, destination);
+        let abi = target.convention.row.name.text(target.abi.text);
+        match destination {
+            Destination::Memory(_) => Ok(()),
+            _ => self.out.identify(abi).at(0),
+        }
     }
 }

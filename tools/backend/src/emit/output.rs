@@ -1,6 +1,7 @@
 //! One way to write both an object and assembly text.
 
 use super::Destination;
+use super::encodings::{Encodings, Key};
 use crate::ir::{self, Global, Linkage};
 use crate::mir::symbols::{Symbol, Symbols};
 use isagen_asm::{Assembler, Binding, CallFrame, Expr, Machine, Result, SectionHeader};
@@ -22,6 +23,7 @@ pub struct Output<'t> {
     /// The expressions of the pending instructions, for text.
     pending: Vec<Expr>,
     section: Option<SectionHeader>,
+    pub encodings: Encodings,
 }
 
 /// Writes a line if the output is text, and then returns.
@@ -35,31 +37,49 @@ macro_rules! directive {
 }
 
 impl<'t> Output<'t> {
-    pub fn new(machine: Machine<'t>, destination: Destination) -> Self {
+    pub fn new(machine: Machine<'t>) -> Self {
         Self {
-            assembler: match destination {
-                Destination::Memory(address) => Assembler::at(machine, address),
-                _ => Assembler::new(machine),
-            },
-            destination,
-            text: (destination == Destination::Text).then(Vec::new),
+            assembler: Assembler::at(machine, 0),
+            destination: Destination::Memory(0),
+            text: None,
             ids: Vec::new(),
             labels: 0,
             pending: Vec::new(),
             section: None,
+            encodings: Encodings::default(),
         }
+    }
+
+    /// Starts an output, and drops what is left of any earlier one.
+    pub fn start(&mut self, machine: Machine<'t>, destination: Destination) {
+        match (self.destination, destination) {
+            (Destination::Memory(_), Destination::Memory(at)) => self.assembler.restart(at),
+            (_, Destination::Memory(at)) => self.assembler = Assembler::at(machine, at),
+            _ => self.assembler = Assembler::new(machine),
+        }
+        self.text = (destination == Destination::Text).then(Vec::new);
+        (self.destination, self.labels, self.section) = (destination, 0, None);
+        self.ids.clear();
+        self.pending.clear();
+        self.encodings.pending.clear();
     }
 
     /// Gives the whole output. For memory, `note` gets the address of each of the first `count`
     /// symbols in turn.
-    pub fn finish(self, count: usize, mut note: impl FnMut(Option<u64>)) -> Result<Vec<u8>> {
-        let Destination::Memory(_) = self.destination else {
-            return (self.text).map_or_else(|| self.assembler.finish()?.to_elf(), Ok);
-        };
-        self.assembler.finish_image(|addresses| {
-            let ids = (0..count).map(|index| self.ids.get(index).copied().flatten());
-            ids.for_each(|id| note(id.and_then(addresses)));
-        })
+    pub fn finish(
+        &mut self,
+        machine: Machine<'t>,
+        count: usize,
+        mut note: impl FnMut(Option<u64>),
+    ) -> Result<Vec<u8>> {
+        if let Destination::Memory(_) = self.destination {
+            return self.assembler.finish_image(|address_of| {
+                let ids = (0..count).map(|index| self.ids.get(index).copied().flatten());
+                ids.for_each(|id| note(id.and_then(address_of)));
+            });
+        }
+        let assembler = std::mem::replace(&mut self.assembler, Assembler::new(machine));
+        (self.text.take()).map_or_else(|| assembler.finish()?.to_elf(), Ok)
     }
 
     /// The assembler's id of `symbol`, if anything has named it.
@@ -241,13 +261,32 @@ impl<'t> Output<'t> {
         self.assembler.value(width, value)
     }
 
-    /// Writes instructions one after another, or as one packet.
+    /// Gives the assembler the bytes that were found among the encodings.
+    #[inline]
+    pub fn flush(&mut self) -> Result<()> {
+        if !self.encodings.pending.is_empty() {
+            self.assembler.raw_instruction(&self.encodings.pending)?;
+            self.encodings.pending.clear();
+        }
+        Ok(())
+    }
+
+    /// Writes an instruction of a target without packets, and remembers its bytes under `key`.
+    pub fn instruction(&mut self, inst: &Inst, key: Option<Key>) -> Result<()> {
+        if self.text.is_some() {
+            return self.instructions(std::slice::from_ref(inst), false);
+        }
+        self.flush()?;
+        if let Some((bytes, key)) = self.assembler.repeatable_instruction(inst)?.zip(key) {
+            self.encodings.learn(key, bytes);
+        }
+        Ok(())
+    }
+
+    /// Writes instructions as one packet. Text has them in brackets only if `packet` is set.
     pub fn instructions(&mut self, insts: &[Inst], packet: bool) -> Result<()> {
         let Some(text) = &mut self.text else {
-            if packet {
-                return self.assembler.packet(insts);
-            }
-            return (insts.iter()).try_for_each(|inst| self.assembler.instruction(inst));
+            return self.assembler.packet(insts);
         };
         let isa = self.assembler.isa();
         let tables = isa.target().packet_tables();

@@ -45,9 +45,8 @@ struct LastAccess {
     writer: u8,
 }
 
-/// Schedules the blocks of one module.
-pub struct Scheduler<'a, 't> {
-    target: &'a Target<'t>,
+/// Schedules the blocks for one target.
+pub struct Scheduler<'t> {
     packer: Packer<'t>,
     /// The most words in a packet.
     most_words: u8,
@@ -67,8 +66,8 @@ pub struct Scheduler<'a, 't> {
     pub bundles: Vec<Bundle>,
 }
 
-impl<'a, 't> Scheduler<'a, 't> {
-    pub fn new(target: &'a Target<'t>, packer: Packer<'t>) -> Self {
+impl<'t> Scheduler<'t> {
+    pub fn new(target: &Target<'t>, packer: Packer<'t>) -> Self {
         let count = target.info.registers.len();
         let units = |it| {
             target
@@ -78,7 +77,6 @@ impl<'a, 't> Scheduler<'a, 't> {
         };
         let parts: Vec<_> = (0..count as u16).flat_map(units).collect();
         Self {
-            target,
             packer,
             most_words: target.isa.target().packet_tables().words,
             transitions: FxHashMap::default(),
@@ -94,7 +92,7 @@ impl<'a, 't> Scheduler<'a, 't> {
 
     /// Packs `insts` into [`Self::bundles`]. An instruction that takes a value from its own packet
     /// gets the form for that.
-    pub fn block(&mut self, insts: &mut [Inst], needs: &[Constraints]) {
+    pub fn block(&mut self, target: &Target, insts: &mut [Inst], needs: &[Constraints]) {
         self.past += self.bundles.len();
         self.bundles.clear();
         // The first packet open to anything, to a load and to a store.
@@ -103,12 +101,12 @@ impl<'a, 't> Scheduler<'a, 't> {
         let mut calls = 0;
         for index in 0..insts.len() {
             let (form, count) = (insts[index].form, self.bundles.len());
-            let forwarded = self.target.forwarded(form);
-            let facts = self.target.facts(&insts[index]);
+            let forwarded = target.forwarded(form);
+            let facts = target.facts(&insts[index]);
             let (flow, barrier) = (facts.flow, facts.has_effects);
             self.list_units(&insts[index], facts, forwarded.map(|it| it.1));
             // Nothing may touch the stack while it lies below the stack pointer.
-            let moves_stack = self.writes.contains(&self.target.abi.stack_pointer);
+            let moves_stack = self.writes.contains(&target.abi.stack_pointer);
             let memory = match facts.memory {
                 _ if needs[index].ordered => Memory::Both,
                 Memory::None if moves_stack => Memory::Store,
@@ -151,6 +149,9 @@ impl<'a, 't> Scheduler<'a, 't> {
                 let early = forwarded.filter(|_| place < plain);
                 insts[index].form = early.map_or(form, |it| it.0);
                 let producer = early.map_or(0, |_| writer + 1);
+                if !target.caches {
+                    self.transitions.clear();
+                }
                 if self.join(&insts[..=index], place, producer, needs[index].far.into()) {
                     break;
                 }
@@ -218,9 +219,6 @@ impl<'a, 't> Scheduler<'a, 't> {
             | u64::from(inst.form.0) << 8
             | u64::from(producer) << 1
             | u64::from(prefixed);
-        if !self.target.caches {
-            self.transitions.clear();
-        }
         let fresh = self.transitions.len() as u32 + 1;
         let state = self.transitions.entry(key).or_insert_with(|| {
             self.packet.clear();

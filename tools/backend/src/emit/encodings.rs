@@ -1,0 +1,76 @@
+//! A cache of the bytes of instructions that name no symbol. The assembler checks, expands and
+//! compresses an instruction only the first time, and most instructions of a program are repeats.
+
+use crate::mir::code::{Kind, Operand};
+use isagen_runtime::FormId;
+
+/// The logarithm of the number of entries. A new instruction replaces the one in its entry.
+const BITS: u32 = 13;
+/// The most bytes of an entry.
+const BYTES: usize = 15;
+
+/// A form and its operands, packed. No key is 0.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Key([u64; 2]);
+
+impl Key {
+    /// The key of an instruction, if it has at most three operands, which are all known and each
+    /// fit 32 bits.
+    #[inline]
+    pub fn of(form: FormId, operands: &[Operand]) -> Option<Self> {
+        let mut words = [u64::from(form.0) + 1, 0, 0, 0];
+        let slots = words[1..].get_mut(..operands.len())?;
+        for (word, operand) in slots.iter_mut().zip(operands) {
+            let is_known = matches!(operand.kind, Kind::Number | Kind::Physical);
+            let value = i32::try_from(operand.value).ok().filter(|_| is_known)?;
+            *word = u64::from(value as u32);
+        }
+        Some(Self([words[0] << 32 | words[1], words[2] << 32 | words[3]]))
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        let mix = |word: u64| word.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (mix(mix(self.0[0]).rotate_left(32) ^ self.0[1]) >> (64 - BITS)) as usize
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    key: Key,
+    bytes: [u8; BYTES],
+    len: u8,
+}
+
+/// The encodings for one CPU.
+#[derive(Default)]
+pub struct Encodings {
+    /// Empty until an encoding is added.
+    entries: Vec<Entry>,
+    /// The bytes that have been found, and are yet to be given to the assembler.
+    pub pending: Vec<u8>,
+}
+
+impl Encodings {
+    /// Adds the bytes of an instruction to `self.pending`, and tells whether they were known.
+    #[inline]
+    pub fn write(&mut self, key: Key) -> bool {
+        let Some(entry) = self.entries.get(key.index()).filter(|it| it.key == key) else {
+            return false;
+        };
+        let end = self.pending.len() + usize::from(entry.len);
+        self.pending.extend_from_slice(&entry.bytes);
+        self.pending.truncate(end);
+        true
+    }
+
+    /// Remembers the bytes of an instruction, unless they are too many.
+    pub fn learn(&mut self, key: Key, bytes: &[u8]) {
+        if bytes.len() <= BYTES {
+            self.entries.resize(1 << BITS, Entry::default());
+            let entry = &mut self.entries[key.index()];
+            entry.bytes[..bytes.len()].copy_from_slice(bytes);
+            (entry.key, entry.len) = (key, bytes.len() as u8);
+        }
+    }
+}
