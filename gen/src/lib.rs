@@ -4,19 +4,28 @@
 //! [tables](plan). A [`Description`] runs those as a [`isagen_runtime::Target`], or writes them as
 //! [Rust](emit).
 //!
+//! ```toml
+//! [dependencies]
+//! isagen-gen = "0.1"
+//! isagen-runtime = "0.1"
+//! ```
+//!
 //! ```
 //! use isagen_gen::{Description, Options};
 //! use isagen_runtime::Isa;
 //!
-//! let text = r#"
-//!     isa toy { word = 8 }
-//!     registers R: 8 = r0..r3
-//!     inst INC { syntax "inc {inout x: R}", bits 1010 00xx }
-//! "#;
-//! let toy = Description::parse("toy.isa", text, &Options::default()).unwrap();
-//! let isa = Isa::new(&toy, "").unwrap();
-//! let inc = isa.parse("inc r2").unwrap();
-//! assert_eq!(*isa.encode_alone(&inc, 0).unwrap(), [0b1010_0010]);
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let text = r#"
+//!         isa toy { word = 8 }
+//!         registers R: 8 = r0..r3
+//!         inst INC { syntax "inc {inout x: R}", bits 1010 00xx }
+//!     "#;
+//!     let toy = Description::parse("toy.isa", text, &Options::default())?;
+//!     let isa = Isa::new(&toy, "")?;
+//!     let inc = isa.parse("inc r2")?;
+//!     assert_eq!(*isa.encode_alone(&inc, 0)?, [0b1010_0010]);
+//!     Ok(())
+//! }
 //! ```
 
 mod check;
@@ -35,7 +44,7 @@ pub mod select {
 }
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use check::{Precedence, Reach};
 use model::logic::Undecided;
@@ -65,6 +74,12 @@ impl Description {
         options: &Options<'_>,
     ) -> Result<Self, Box<Failure>> {
         Self::generate(path.as_ref(), Some(text.to_owned()), options)
+    }
+
+    /// The files in the file system that the description was read from, for a build script to watch.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let files = self.sources.files.iter();
+        files.filter_map(|file| file.location.on_disk())
     }
 
     /// The rank of `form` in the decoder. Of two forms that take a word, the lower rank wins.

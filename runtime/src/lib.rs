@@ -5,22 +5,31 @@
 //!
 //! A target comes from `isagen-derive`, or as here from `isagen-gen` at run time.
 //!
+//! ```toml
+//! [dependencies]
+//! isagen-gen = "0.1"
+//! isagen-runtime = "0.1"
+//! ```
+//!
 //! ```
 //! use isagen_runtime::Isa;
 //!
-//! let text = r#"
-//!     isa toy { word = 8 }
-//!     registers R: 8 = r0..r3
-//!     inst MOV { syntax "mov {out d: R}, {s: R}", bits 0001 ddss }
-//! "#;
-//! let toy = isagen_gen::Description::parse("toy.isa", text, &Default::default()).unwrap();
-//! let isa = Isa::new(&toy, "").unwrap();
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let text = r#"
+//!         isa toy { word = 8 }
+//!         registers R: 8 = r0..r3
+//!         inst MOV { syntax "mov {out d: R}, {s: R}", bits 0001 ddss }
+//!     "#;
+//!     let toy = isagen_gen::Description::parse("toy.isa", text, &Default::default())?;
+//!     let isa = Isa::new(&toy, "")?;
 //!
-//! let bytes = isa.encode_alone(&isa.parse("mov r1, r2").unwrap(), 0).unwrap();
-//! assert_eq!(*bytes, [0b0001_0110]);
+//!     let bytes = isa.encode_alone(&*isa.parse("mov r1, r2")?, 0)?;
+//!     assert_eq!(*bytes, [0b0001_0110]);
 //!
-//! let decoded = isa.decode_all(&[0b0001_1100], 0).next().unwrap().unwrap();
-//! assert_eq!(decoded.to_string(), "mov r3, r0");
+//!     let decoded = isa.decode_all(&[0b0001_1100], 0).next().unwrap()?;
+//!     assert_eq!(decoded.to_string(), "mov r3, r0");
+//!     Ok(())
+//! }
 //! ```
 
 #![no_std]

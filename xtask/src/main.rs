@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use isagen_harness::{command, report, workspace};
+use isagen_harness::{command, release, report, workspace};
 
 /// The project's own tasks.
 #[derive(Parser)]
@@ -17,6 +17,8 @@ use isagen_harness::{command, report, workspace};
 enum Task {
     /// Checks every description and writes its Rust and its reference pages under target/gen.
     Gen,
+    /// Makes the packages of a release under target/release-packages.
+    Package,
     /// Installs the outside tools (on Debian) and fetches the corpora.
     Setup,
     /// Compares isagen with outside tools.
@@ -45,9 +47,18 @@ impl Forwarded {
     }
 }
 
+fn package() -> Result<()> {
+    let folder = workspace::target().join("release-packages");
+    for package in release::package(&folder)? {
+        println!("wrote {}", package.archive.display());
+    }
+    Ok(())
+}
+
 fn main() -> ExitCode {
     report::exit(match Task::parse() {
         Task::Gen => generate::run(),
+        Task::Package => package(),
         Task::Setup => setup::run(),
         Task::Conform(task) => task.to("conform", "dev"),
         Task::Compare(task) => task.to("compare", "dev"),

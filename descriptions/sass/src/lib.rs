@@ -3,11 +3,19 @@
 //! The description gives [`Sass`] and its module. [`control`] chooses and checks control fields,
 //! and the `asm` feature adds cubins.
 //!
+//! ```toml
+//! [dependencies]
+//! isagen-sass = "0.1"
 //! ```
-//! let isa = isagen_sass::Sass::cpu("sm_90").unwrap();
-//! let word = isa.encode_alone(&isa.parse("IADD3 R0, R1, R2, RZ").unwrap(), 0).unwrap();
-//! let inst = isa.decode_all(&word, 0).next().unwrap().unwrap();
-//! assert_eq!(inst.to_string(), "IADD3 R0, R1, R2, RZ");
+//!
+//! ```
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let isa = isagen_sass::Sass::cpu("sm_90")?;
+//!     let word = isa.encode_alone(&*isa.parse("IADD3 R0, R1, R2, RZ")?, 0)?;
+//!     let inst = isa.decode_all(&word, 0).next().unwrap()?;
+//!     assert_eq!(inst.to_string(), "IADD3 R0, R1, R2, RZ");
+//!     Ok(())
+//! }
 //! ```
 
 #[cfg(feature = "compile")]

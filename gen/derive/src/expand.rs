@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use isagen_gen::emit::Item;
-use isagen_gen::syntax::source::{Shipped, Sources};
+use isagen_gen::syntax::source::Sources;
 use isagen_gen::{Description, Options};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -20,8 +20,8 @@ pub fn expand(input: &DeriveInput) -> TokenStream {
     let path = base.join(attribute.path.value());
     let options = Options {
         base: &base,
-        shipped: &shipped,
         select: attribute.select,
+        ..Options::default()
     };
     let name = &input.ident.to_string();
     let visibility = &input.vis.to_token_stream().to_string();
@@ -59,17 +59,4 @@ fn embed(input: &DeriveInput, main: &Path, sources: &Sources) -> TokenStream {
             pub const SOURCES: &'static [(&'static str, &'static str)] = &[#(#files),*];
         }
     }
-}
-
-/// Finds a shipped description beside this crate: in the same checkout, or as the package
-/// `isagen-NAME` where Cargo has unpacked or vendored this one.
-fn shipped(name: &str) -> Option<Shipped> {
-    let beside = Path::new(env!("CARGO_MANIFEST_DIR")).parent()?;
-    let folders = [
-        beside.join(format!("../descriptions/{name}")),
-        beside.join(format!("isagen-{name}-{}", env!("CARGO_PKG_VERSION"))),
-        beside.join(format!("isagen-{name}")),
-    ];
-    let has_it = |folder: &PathBuf| folder.join(format!("{name}.isa")).is_file();
-    folders.into_iter().find(has_it).map(Shipped::Folder)
 }

@@ -2,10 +2,16 @@
 //!
 //! With this `toy.isa` beside `Cargo.toml`:
 //!
-//! ```text
+//! ```text toy.isa
 //! isa toy { word = 8 }
 //! registers R: 8 = r0..r3
 //! inst INC { syntax "inc {inout x: R}", bits 1010 00xx }
+//! ```
+//!
+//! ```toml
+//! [dependencies]
+//! isagen-derive = "0.1"
+//! isagen-runtime = "0.1"
 //! ```
 //!
 //! ```
@@ -13,14 +19,15 @@
 //! #[isa(path = "toy.isa")]
 //! struct Toy;
 //!
-//! # fn main() {
-//! let isa = Toy::cpu("").unwrap();
-//! let bytes = isa.encode_alone(&toy::build::inc(toy::reg::R2), 0).unwrap();
-//! assert_eq!(*bytes, [0b1010_0010]);
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let isa = Toy::cpu("")?;
+//!     let bytes = isa.encode_alone(&toy::build::inc(toy::reg::R2), 0)?;
+//!     assert_eq!(*bytes, [0b1010_0010]);
 //!
-//! let decoded = isa.decode_all(&bytes, 0).next().unwrap().unwrap();
-//! assert_eq!(decoded.opcode(), toy::Opcode::Inc);
-//! # }
+//!     let decoded = isa.decode_all(&bytes, 0).next().unwrap()?;
+//!     assert_eq!(decoded.opcode(), toy::Opcode::Inc);
+//!     Ok(())
+//! }
 //! ```
 
 mod attribute;

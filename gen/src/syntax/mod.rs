@@ -6,6 +6,7 @@ mod expression;
 mod items;
 mod members;
 pub mod rules;
+mod shipped;
 pub mod source;
 pub mod tree;
 
@@ -37,7 +38,7 @@ pub const MAX_NESTING: usize = 64;
 pub struct Options<'a> {
     /// Messages show paths relative to this folder.
     pub base: &'a Path,
-    /// Finds the description that `include <name>` names.
+    /// Finds the description that `include <name>` names. By default, those that isagen ships.
     pub shipped: &'a dyn Fn(&str) -> Option<Shipped>,
     /// Whether to build the selector's automata.
     pub select: bool,
@@ -47,7 +48,7 @@ impl Default for Options<'_> {
     fn default() -> Self {
         Self {
             base: Path::new(""),
-            shipped: &|_| None,
+            shipped: &shipped::find,
             select: false,
         }
     }

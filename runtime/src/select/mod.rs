@@ -5,11 +5,11 @@
 //! states name.
 
 #[cfg(feature = "alloc")]
+mod error;
+#[cfg(feature = "alloc")]
 mod reduce;
 #[cfg(feature = "alloc")]
 mod selector;
-
-use core::fmt;
 
 use crate::id::ModifierId;
 use crate::inst::{Inst, Value};
@@ -18,7 +18,7 @@ pub use crate::tables::select::RuleId;
 #[doc(inline)]
 pub use crate::tables::select::{Registers, Type};
 #[cfg(feature = "alloc")]
-pub use selector::Selector;
+pub use {error::Error, error::RuleName, selector::Selector};
 
 /// How deep a tree may be. Cut a deeper one into several.
 pub const MAX_DEPTH: usize = 256;
@@ -123,52 +123,3 @@ pub struct Rule<'t> {
     /// The rule's first line, counted from 1.
     pub line: u32,
 }
-
-/// Why there are no instructions for a tree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Error {
-    /// The target has no automata: it has no rules, or they were not asked for.
-    NoRules,
-    /// The CPU lacks something that each of the description's profiles needs.
-    NoProfile,
-    /// The profile has no such operator.
-    Unknown(Operator),
-    /// An operand of this operator has the wrong type.
-    IllTyped(Operator),
-    /// The constant is outside the range of its type.
-    Constant(i64),
-    /// The tree is deeper than [`MAX_DEPTH`].
-    TooDeep,
-    /// An expression of the rule on this line has no value, as when it divides by zero.
-    Expression(u32),
-    /// The rule on this line needs a tied operand, a register's parts, a symbol or a call, and the
-    /// sink gave none.
-    Declined(u32),
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoRules => {
-                f.write_str("the description has no selection rules, or was built without `select`")
-            }
-            Self::NoProfile => {
-                f.write_str("no selection profile of the description suits this CPU")
-            }
-            Self::Unknown(Operator(number)) => write!(f, "the profile has no operator {number}"),
-            Self::IllTyped(Operator(number)) => {
-                write!(f, "an operand of operator {number} has the wrong type")
-            }
-            Self::Constant(value) => write!(f, "the constant {value} is outside its type"),
-            Self::Declined(line) => {
-                write!(f, "the sink lacks a method for the rule on line {line}")
-            }
-            Self::TooDeep => write!(f, "the tree is more than {MAX_DEPTH} deep"),
-            Self::Expression(line) => {
-                write!(f, "an expression of the rule on line {line} has no value")
-            }
-        }
-    }
-}
-
-impl core::error::Error for Error {}

@@ -1,7 +1,8 @@
 //! The walk down a labelled tree, which runs each chosen rule after those of its leaves.
 
+use super::Sink;
+use super::error::Failure;
 use super::selector::Selector;
-use super::{Error, Sink};
 use crate::id::{FormId, ModifierId};
 use crate::inst::Value;
 use crate::tables::program::{Inputs, Program, evaluate};
@@ -26,7 +27,7 @@ impl Selector<'_> {
         position: u32,
         nonterminal: u8,
         sink: &mut S,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Failure> {
         let node = self.nodes[position as usize];
         if nonterminal != CONSTANT {
             let production = self.tables.number(node.choices + u32::from(nonterminal));
@@ -47,7 +48,7 @@ impl Selector<'_> {
         position: u32,
         production: u32,
         sink: &mut S,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Failure> {
         let (tables, base) = (self.tables, self.values.len());
         let production = &tables.productions[production as usize];
         for leaf in production.leaves.of(tables.leaves) {
@@ -61,8 +62,8 @@ impl Selector<'_> {
         sink.covered(production.rule, production.cost, position as usize);
         for step in production.steps.of(tables.steps) {
             if step.action == Action::Emit {
-                let declined = || Error::Declined(tables.line(production.rule));
-                self.emit(step, base, sink).ok_or_else(declined)?;
+                let declined = Failure::Declined(production.rule);
+                self.emit(step, base, sink).ok_or(declined)?;
             } else {
                 let value = self.make(step, base, production.rule, sink)?;
                 self.values.push(value);
@@ -130,7 +131,7 @@ impl Selector<'_> {
         base: usize,
         rule: RuleId,
         sink: &mut S,
-    ) -> Result<Value, Error> {
+    ) -> Result<Value, Failure> {
         let (tables, number) = (self.tables, step.number);
         let arguments = step.arguments.of(tables.arguments);
         let mut values = [Value::Number(0); MAX_ARGUMENTS];
@@ -140,13 +141,13 @@ impl Selector<'_> {
         let name = || tables.names[number as usize].text(tables.text);
         let made = match step.action {
             Action::Compute if values.iter().any(|&value| split(value).1) => {
-                return Err(Error::Expression(tables.line(rule)));
+                return Err(Failure::Expression(rule));
             }
             Action::Emit | Action::Compute => {
                 let numbers = values.map(|value| split(value).0);
                 let inputs = Inputs::numbers(&self.cpu, &numbers);
                 let result = evaluate(tables.nodes, Program(number), inputs);
-                let result = result.map_err(|_| Error::Expression(tables.line(rule)))?;
+                let result = result.map_err(|_| Failure::Expression(rule))?;
                 Some(Value::Number(result))
             }
             Action::Part => sink.part(values[0], number as usize),
@@ -161,6 +162,6 @@ impl Selector<'_> {
                 sink.call(name(), &typed[1..arguments.len()], arguments[0].ty)
             }
         };
-        made.ok_or_else(|| Error::Declined(tables.line(rule)))
+        made.ok_or(Failure::Declined(rule))
     }
 }

@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use super::error::Failure;
 use super::{Error, Ir, MAX_DEPTH, Operator, Rule, Sink};
 use crate::cpu::Cpu;
 use crate::inst::{Inst, Value};
@@ -142,9 +143,9 @@ impl<'t> Selector<'t> {
     ) -> Result<&[Value], Error> {
         self.nodes.clear();
         self.values.clear();
-        self.label(ir, root, 0)?;
+        self.label(ir, root, 0).map_err(|it| self.explain(it))?;
         let result = self.values.len();
-        self.reduce(0, HOME, sink)?;
+        self.reduce(0, HOME, sink).map_err(|it| self.explain(it))?;
         Ok(&self.values[result..])
     }
 
@@ -155,10 +156,10 @@ impl<'t> Selector<'t> {
         ir: &I,
         node: I::Node,
         depth: usize,
-    ) -> Result<(Type, u32), Error> {
+    ) -> Result<(Type, u32), Failure> {
         let (operator, tables) = (ir.operator(node), self.tables);
         let table = self.operators.get(usize::from(operator.0));
-        let table = table.ok_or(Error::Unknown(operator))?;
+        let table = table.ok_or(Failure::Unknown(operator))?;
         let (position, start) = (self.nodes.len(), self.values.len() as u32);
         let operands = [start, start + u32::from(table.fields), 0];
         self.nodes.push(Labelled {
@@ -166,7 +167,7 @@ impl<'t> Selector<'t> {
             operands,
         });
         let state = match table.shape {
-            Shape::Absent => return Err(Error::Unknown(operator)),
+            Shape::Absent => return Err(Failure::Unknown(operator)),
             Shape::Value if table.fields == 1 => {
                 self.values.push(ir.value(node, 0));
                 table.table
@@ -181,9 +182,9 @@ impl<'t> Selector<'t> {
                 let value = ir.constant(node);
                 self.values.push(ir.immediate(node));
                 let state = tables.constant_state(table, value);
-                state.ok_or(Error::Constant(value))?
+                state.ok_or(Failure::Constant(operator, value))?
             }
-            Shape::Inner if depth == MAX_DEPTH => return Err(Error::TooDeep),
+            Shape::Inner if depth == MAX_DEPTH => return Err(Failure::TooDeep),
             Shape::Inner => self.label_operands(ir, node, table, position, depth)?,
         };
         self.nodes[position].choices = table.choices + state * u32::from(table.nonterminals);
@@ -199,13 +200,13 @@ impl<'t> Selector<'t> {
         table: &OperatorTable,
         position: usize,
         depth: usize,
-    ) -> Result<u32, Error> {
+    ) -> Result<u32, Failure> {
         let mut cell = table.table;
         for index in 0..usize::from(table.count) {
             self.nodes[position].operands[index] = self.nodes.len() as u32;
             let (ty, state) = self.label(ir, ir.operand(node, index), depth + 1)?;
             if ty != table.operands[index] {
-                return Err(Error::IllTyped(ir.operator(node)));
+                return Err(Failure::IllTyped(ir.operator(node), index as u8, ty));
             }
             cell += self.tables.number(table.views[index] + state) * table.strides[index];
         }

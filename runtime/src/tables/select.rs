@@ -233,11 +233,6 @@ pub struct RuleRow {
 
 #[cfg(feature = "alloc")]
 impl SelectTables<'_> {
-    #[cold]
-    pub(crate) fn line(&self, rule: RuleId) -> u32 {
-        self.rules[usize::from(rule.0)].line
-    }
-
     #[inline]
     pub(crate) fn number(&self, position: u32) -> u32 {
         u16::from_le_bytes(self.numbers[position as usize]).into()

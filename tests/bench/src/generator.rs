@@ -5,11 +5,12 @@ use std::fs;
 use anyhow::Result;
 use isagen_harness::downstream::{self, Crate, DERIVE, RUNTIME};
 use isagen_harness::report::{self, Goal};
-use isagen_harness::{command, measure, workspace};
+use isagen_harness::{command, measure, release, workspace};
 
 pub const BENCHES: &[crate::Bench] = &[
     ("tables", tables),
     ("derive", derive),
+    ("packaged", packaged),
     ("size", size),
     ("crowds", crowds),
 ];
@@ -76,6 +77,37 @@ fn derive() -> Result<()> {
             "s",
             Goal::AtMost(3.0),
         );
+    }
+    Ok(())
+}
+
+/// The cold debug build of each packaged target crate, with the runtime that it depends on.
+fn packaged() -> Result<()> {
+    let folder = workspace::scratch("packaged")?;
+    for package in release::package(&folder.join("made"))? {
+        package.unpack(&folder)?;
+    }
+    let unpacked = |name: &str| folder.join(format!("isagen-{name}-{}", release::VERSION));
+    for name in ["hexagon", "riscv", "sass"] {
+        let (package, path) = (format!("isagen-{name}"), unpacked(name));
+        let path = path.to_string_lossy();
+        let user = Crate::new("user", &[(&package, &path)], "fn main() {}")?;
+        let mut build = user.build("dev");
+        // A dependency from a registry is never built incrementally.
+        build.env("CARGO_INCREMENTAL", "0");
+        for sibling in ["runtime", "asm", "backend", "gpu"] {
+            let path = unpacked(sibling);
+            build.arg(format!(
+                "--config=patch.crates-io.isagen-{sibling}.path={path:?}"
+            ));
+        }
+        let mut best = f64::INFINITY;
+        for _ in 0..3 {
+            workspace::empty_folder(&Crate::target())?;
+            best = best.min(measure::usage(&build)?.seconds);
+        }
+        let what = format!("a cold debug build of a program on the package {package}");
+        report::figure(&what, best, "s", Goal::AtMost(4.0));
     }
     Ok(())
 }

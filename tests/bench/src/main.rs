@@ -2,6 +2,7 @@
 
 mod asm;
 mod backend;
+mod builder;
 mod generator;
 mod hexagon;
 mod riscv;
@@ -46,6 +47,7 @@ fn run(names: &[String]) -> Result<()> {
     let areas = [
         ("asm", asm::BENCHES),
         ("backend", backend::BENCHES),
+        ("builder", builder::BENCHES),
         ("generator", generator::BENCHES),
         ("hexagon", hexagon::BENCHES),
         ("kernels", kernels::BENCHES),

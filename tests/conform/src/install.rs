@@ -4,29 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use isagen_harness::process::Run;
+use isagen_harness::release::{self, VERSION};
 use isagen_harness::workspace::{self, root};
-use isagen_harness::{cache, command};
+use isagen_harness::{cache, command, markdown};
 
 use crate::Options;
 
 pub const CHECKS: &[crate::Check] = &[("packages", packages), ("git", git)];
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PUBLISHED: [&str; 11] = [
-    "isagen-asm",
-    "isagen-backend",
-    "isagen-cli",
-    "isagen-derive",
-    "isagen-gen",
-    "isagen-gpu",
-    "isagen-hexagon",
-    "isagen-riscv",
-    "isagen-run",
-    "isagen-runtime",
-    "isagen-sass",
-];
 
 /// Where the crates come from.
 struct Origin {
@@ -41,25 +27,16 @@ struct Origin {
 /// The packages, unpacked side by side as Cargo keeps those of a registry.
 fn packages(_: &Options) -> Result<String> {
     let folder = fresh("packages")?;
-    let mut package = workspace::cargo();
-    package.args(["package", "--no-verify", "--allow-dirty", "--target-dir"]);
-    package.arg(folder.join("made"));
-    package
-        .args(PUBLISHED.map(|name| format!("-p{name}")))
-        .run()?;
-
-    let mut patches = String::from("[patch.crates-io]\n");
-    for name in PUBLISHED {
-        let archive = folder.join(format!("made/package/{name}-{VERSION}.crate"));
-        // With the archive's own dates, Cargo would not see that a file has changed.
-        command!("tar", "-xmzf", archive, "-C", folder).run()?;
-        let unpacked = folder.join(format!("{name}-{VERSION}"));
+    let (mut patches, mut libraries) = (String::from("[patch.crates-io]\n"), Vec::new());
+    for package in release::package(&folder.join("made"))? {
+        let (name, unpacked) = (&package.name, package.unpack(&folder)?);
         for file in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
             let is_whole = fs::read(unpacked.join(file)).ok() == Some(fs::read(root().join(file))?);
             ensure!(is_whole, "the package {name} lacks {file}");
         }
         if name != "isagen-cli" {
             patches += &format!("{name}.path = {unpacked:?}\n");
+            libraries.push((package.name, unpacked));
         }
     }
     fs::create_dir(folder.join(".cargo"))?;
@@ -70,10 +47,27 @@ fn packages(_: &Options) -> Result<String> {
         install: vec![format!("--path=isagen-cli-{VERSION}")],
         folder,
     };
-    origin.serves_a_stranger(&["isagen-riscv"])?;
+    origin.serves_a_stranger()?;
+    for (name, unpacked) in &libraries {
+        let built = origin.builds_first_page(name, unpacked);
+        built.with_context(|| format!("the first page of {name}"))?;
+    }
+    for (target, ..) in &LINES[..3] {
+        let mut tree = cargo(&origin.folder.join(format!("with-{target}")))?;
+        let tree = tree
+            .args(["tree", "--prefix=none", "--format={lib}"])
+            .text()?;
+        let mut crates = tree.lines().skip(1).map(|it| it.trim_end_matches(" (*)"));
+        let own = format!("isagen_{target}");
+        let is_lean = crates.all(|it| it == own || it == "isagen_runtime");
+        ensure!(
+            is_lean,
+            "isagen-{target} needs more than the runtime:\n{tree}"
+        );
+    }
     let mut no_std = cargo(&origin.folder.join(format!("isagen-runtime-{VERSION}")))?;
     no_std.args(["build", "--no-default-features"]).run()?;
-    Ok("the command installs, and new crates build with the derive and each target".into())
+    Ok("the command installs, each first page runs, and the targets need only the runtime".into())
 }
 
 /// A repository that holds the working tree, so that changes are checked before they are committed.
@@ -100,8 +94,11 @@ fn git(_: &Options) -> Result<String> {
         install: vec![format!("--git={url}"), "isagen-cli".into()],
         folder,
     };
-    origin.serves_a_stranger(&[])?;
-    Ok("the command installs, and new crates build with the derive and each target".into())
+    origin.serves_a_stranger()?;
+    Ok(
+        "the command installs, and new crates build with the derive, the generator and each target"
+            .into(),
+    )
 }
 
 /// The folder of these checks. It lies outside the checkout, or Cargo would see the workspace.
@@ -145,9 +142,8 @@ const LINES: [(&str, &str, &str, &str); 4] = [
 ];
 
 impl Origin {
-    /// Installs the command, and builds a new crate and a program on each target. `include_needs`
-    /// are the crates that `include <riscv>` takes beside the derive.
-    fn serves_a_stranger(&self, include_needs: &[&str]) -> Result<()> {
+    /// Installs the command, and builds a new crate and a program on each target.
+    fn serves_a_stranger(&self) -> Result<()> {
         let extension = root().join("examples/extension.isa");
         fs::copy(&extension, self.folder.join("extension.isa"))?;
         let mut install = cargo(&self.folder)?;
@@ -179,8 +175,11 @@ impl Origin {
         let [hexagon, riscv, sass, extended] = LINES;
         let derive = "#[derive(isagen_derive::InstrTable)]\n\
                       #[isa(path = \"../extension.isa\")]\nstruct Extended;\n";
-        let crates = [&["isagen-derive"], include_needs].concat();
-        self.builds("extended", &crates, &program(derive, "Extended", extended))?;
+        self.builds(
+            "extended",
+            &["isagen-derive"],
+            &program(derive, "Extended", extended),
+        )?;
         for (target, line) in [("Hexagon", hexagon), ("Riscv", riscv), ("Sass", sass)] {
             let import = format!("use isagen_{}::{target};\n", line.0);
             let package = format!("isagen-{}", line.0);
@@ -190,23 +189,79 @@ impl Origin {
                 &program(&import, target, line),
             )?;
         }
+        self.follows_the_docs()
+    }
 
-        Ok(())
+    /// Builds the crate of docs/depending.md, whose Rust comes from `build.rs`, and runs its xtask.
+    fn follows_the_docs(&self) -> Result<()> {
+        let page = fs::read_to_string(root().join("docs/depending.md"))?;
+        let folder = self.folder.join("depending");
+        for block in markdown::blocks(page.lines()) {
+            if let Some(file) = block.file {
+                let dependency = format!("{{ {} }}", self.dependency);
+                write(
+                    &folder.join(file),
+                    &block.text.replace("\"0.1\"", &dependency),
+                )?;
+            }
+        }
+        cargo(&folder)?.arg("run").run()?;
+        cargo(&folder)?.arg("xtask").run()?;
+        // As the page says, the file that the xtask wrote takes the place of the build script's.
+        fs::remove_file(folder.join("build.rs"))?;
+        let main = fs::read_to_string(folder.join("src/main.rs"))?;
+        let built = "concat!(env!(\"OUT_DIR\"), \"/dsp.rs\")";
+        write(
+            &folder.join("src/main.rs"),
+            &main.replace(built, "\"dsp.rs\""),
+        )?;
+        cargo(&folder)?.arg("run").run()
+    }
+
+    /// Runs the program on the first page of the crate at `unpacked`, with that page's dependencies.
+    fn builds_first_page(&self, name: &str, unpacked: &Path) -> Result<()> {
+        let library = fs::read_to_string(unpacked.join("src/lib.rs"))?;
+        let page = library.lines().map_while(|line| line.strip_prefix("//!"));
+        let (name, folder) = (format!("page-{name}"), &self.folder);
+        let (folder, mut files) = (folder.join(&name), Vec::new());
+        for block in markdown::blocks(page) {
+            files.push(match (block.language, block.file) {
+                (_, Some(file)) => (file, block.text),
+                ("toml", _) => ("Cargo.toml", manifest(&name) + &block.text),
+                ("" | "rust", _) => ("src/main.rs", block.text),
+                _ => continue,
+            });
+        }
+        for needed in ["Cargo.toml", "src/main.rs"] {
+            let count = files.iter().filter(|file| file.0 == needed).count();
+            ensure!(count == 1, "it has {count} blocks for {needed}");
+        }
+        (files.iter()).try_for_each(|(file, text)| write(&folder.join(file), text))?;
+        cargo(&folder)?.arg("run").run()
     }
 
     /// Builds and runs `main`, in a crate that depends on the runtime and `crates`.
     fn builds(&self, name: &str, crates: &[&str], main: &str) -> Result<()> {
         let folder = self.folder.join(name);
-        let mut manifest =
-            format!("[package]\nname = {name:?}\nedition = \"2021\"\n[dependencies]\n");
+        let mut manifest = manifest(name) + "[dependencies]\n";
         for package in crates.iter().chain(&["isagen-runtime"]) {
             manifest += &format!("{package}.{}\n", self.dependency);
         }
-        fs::create_dir_all(folder.join("src"))?;
-        fs::write(folder.join("Cargo.toml"), manifest)?;
-        fs::write(folder.join("src/main.rs"), main)?;
+        write(&folder.join("Cargo.toml"), &manifest)?;
+        write(&folder.join("src/main.rs"), main)?;
         cargo(&folder)?.arg("run").run()
     }
+}
+
+/// The start of the manifest of the crate `name`.
+fn manifest(name: &str) -> String {
+    format!("[package]\nname = {name:?}\nedition = \"2021\"\n")
+}
+
+/// Writes a file, and makes its folder if there is none.
+fn write(path: &Path, text: &str) -> Result<()> {
+    fs::create_dir_all(path.parent().context("a file has no folder")?)?;
+    Ok(fs::write(path, text)?)
 }
 
 /// A program that fails unless `target` turns `line` into `bytes`, and those into `line` again.

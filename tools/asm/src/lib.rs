@@ -4,17 +4,25 @@
 //! is the part of an assembler that a JIT needs. The default feature, `elf`, adds source text
 //! (`Sources`), ELF files, debug tables and listings.
 //!
+//! ```toml
+//! [dependencies]
+//! isagen-asm = { version = "0.1", default-features = false }
+//! isagen-riscv = "0.1"
+//! ```
+//!
 //! ```
 //! use isagen_asm::CodeBuffer;
 //!
-//! let isa = isagen_riscv::Riscv::cpu("rv64gc").unwrap();
-//! let mut code = CodeBuffer::new(isa.erased(), 0x1000);
-//! let again = code.label();
-//! code.bind(again)?;
-//! code.push(isa.parse("addi a0, a0, -1").unwrap().to_inst())?;
-//! code.branch(isa.parse("bnez a0, 0").unwrap().to_inst(), again)?;
-//! assert_eq!(code.finish()?.bytes, [0x7d, 0x15, 0x7d, 0xfd]);
-//! # Ok::<(), isagen_asm::Error>(())
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let isa = isagen_riscv::Riscv::cpu("rv64gc")?;
+//!     let mut code = CodeBuffer::new(isa.erased(), 0x1000);
+//!     let again = code.label();
+//!     code.bind(again)?;
+//!     code.push(isa.parse("addi a0, a0, -1")?.to_inst())?;
+//!     code.branch(isa.parse("bnez a0, 0")?.to_inst(), again)?;
+//!     assert_eq!(code.finish()?.bytes, [0x7d, 0x15, 0x7d, 0xfd]);
+//!     Ok(())
+//! }
 //! ```
 
 // The source reader uses parts of the builder that a code buffer does not.

@@ -1,18 +1,35 @@
-//! Compiles LLVM's textual IR for any isagen target that has selection rules and a calling
-//! convention.
+//! Compiles functions for any isagen target that has selection rules and a calling convention.
+//! They come from the function [`builder`], or as LLVM's textual IR through [`Compiler::compile`].
 //!
-//! ```text
-//! text -> llvm -> legalize -> select -> allocate -> frame -> emit
+//! ```toml
+//! [dependencies]
+//! isagen-backend = "0.1"
+//! isagen-riscv = "0.1"
 //! ```
 //!
 //! ```
-//! use isagen_backend::{Compiler, Format};
+//! use isagen_backend::Compiler;
+//! use isagen_backend::builder::{Binary, Linkage, Signature, Type};
 //!
-//! let isa = isagen_riscv::Riscv::cpu("rv64gc").unwrap();
-//! let module = b"define i64 @next(i64 %a) {\n %b = add i64 %a, 1\n ret i64 %b\n}";
-//! let mut compiler = Compiler::new(isa.erased()).unwrap();
-//! let text = compiler.compile(module, Format::Assembly).unwrap();
-//! assert!(String::from_utf8(text).unwrap().contains("addi a0, a0, 1"));
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let isa = isagen_riscv::Riscv::cpu("rv64gc")?;
+//!     let mut compiler = Compiler::new(isa.erased())?;
+//!     let mut program = compiler.program();
+//!     let signature = Signature::new(&[Type::I64], Type::I64);
+//!     let next = program.declare("next", Linkage::Export, &signature)?;
+//!
+//!     let mut builder = program.define(next)?;
+//!     let (x, one) = (builder.parameter(0), builder.int(Type::I64, 1));
+//!     let sum = builder.binary(Binary::Add, x, one);
+//!     builder.ret(sum);
+//!     builder.finish()?;
+//!
+//!     let image = compiler.compile_at(&program, 0x1000)?;
+//!     assert_eq!(image.address(next), Some(0x1000));
+//!     // c.addi a0, 1; c.jr ra
+//!     assert_eq!(image.bytes, [0x05, 0x05, 0x82, 0x80]);
+//!     Ok(())
+//! }
 //! ```
 
 pub mod builder;

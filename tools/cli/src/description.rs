@@ -23,11 +23,10 @@ pub fn load(path: &Path, select: bool) -> Result<Description> {
 
 /// The files that `description` was read from, which no output may replace.
 pub fn inputs(description: &Description) -> Vec<PathBuf> {
-    let (files, standard) = (description.sources.files.iter(), Path::new("-"));
+    let standard = Path::new("-");
     let as_given = |path| match path == files::name(standard) {
         true => standard.into(),
         false => path,
     };
-    let paths = files.filter_map(|file| file.location.on_disk());
-    paths.map(as_given).collect()
+    description.paths().map(as_given).collect()
 }

@@ -4,28 +4,37 @@
 //! becomes a few simple operations on one array of 64-bit slots. Those are cached in blocks that
 //! link to one another, and an interpreter runs them.
 //!
+//! ```toml
+//! [dependencies]
+//! isagen-gen = "0.1"
+//! isagen-run = "0.1"
+//! isagen-runtime = "0.1"
+//! ```
+//!
 //! ```
 //! use isagen_run::{Emulator, Memory, NoHost, Rights, Stop};
 //!
-//! let text = r#"
-//!     isa toy { word = 8, address_width = 8 }
-//!     registers R: 8 = r0..r3
-//!     inst ADD  { syntax "add {x: R}, {s: R}", bits 0001 xxss, does x += s }
-//!     inst HALT { syntax "halt", bits 1111 1111, does fault("halted") }
-//! "#;
-//! let toy = isagen_gen::Description::parse("toy.isa", text, &Default::default()).unwrap();
-//! let isa = isagen_runtime::Isa::new(&toy as &dyn isagen_runtime::Target, "").unwrap();
-//! let r1 = isa.info().register("r1").unwrap();
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let text = r#"
+//!         isa toy { word = 8, address_width = 8 }
+//!         registers R: 8 = r0..r3
+//!         inst ADD  { syntax "add {x: R}, {s: R}", bits 0001 xxss, does x += s }
+//!         inst HALT { syntax "halt", bits 1111 1111, does fault("halted") }
+//!     "#;
+//!     let toy = isagen_gen::Description::parse("toy.isa", text, &Default::default())?;
+//!     let isa = isagen_runtime::Isa::new(&toy as &dyn isagen_runtime::Target, "")?;
+//!     let r1 = isa.info().register("r1").unwrap();
 //!
-//! let mut memory = Memory::new(0, 256)?;
-//! memory.map(0, 256, Rights::ALL)?;
-//! memory.write(0, &[0b0001_0101, 0b0001_0101, 0xff])?;
+//!     let mut memory = Memory::new(0, 256)?;
+//!     memory.map(0, 256, Rights::ALL)?;
+//!     memory.write(0, &[0b0001_0101, 0b0001_0101, 0xff])?;
 //!
-//! let mut emulator = Emulator::new(isa, memory)?;
-//! emulator.set_register(r1, 5);
-//! assert_eq!(emulator.run(&mut NoHost, 100), Stop::Fault("halted".into()));
-//! assert_eq!(emulator.register(r1), 20);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//!     let mut emulator = Emulator::new(isa, memory)?;
+//!     emulator.set_register(r1, 5);
+//!     assert_eq!(emulator.run(&mut NoHost, 100), Stop::Fault("halted".into()));
+//!     assert_eq!(emulator.register(r1), 20);
+//!     Ok(())
+//! }
 //! ```
 
 pub mod analysis;

@@ -1,6 +1,7 @@
 //! The back end, as far as it can be checked without running its code.
 
 mod atomics;
+mod builder;
 mod calls;
 mod frames;
 mod kernels;

@@ -175,12 +175,13 @@ fn a_cpu_takes_the_best_profile_that_it_satisfies() {
 
 #[test]
 fn a_bad_tree_is_refused() {
-    assert!(matches!(
-        toy("small", "add value value.half"),
-        Err(Error::IllTyped(_))
-    ));
-    assert_eq!(toy("small", "128"), Err(Error::Constant(128)));
-    assert_eq!(toy("small", "-129"), Err(Error::Constant(-129)));
+    let message = |tree| toy("small", tree).unwrap_err().to_string();
+    assert_eq!(
+        message("add value value.half"),
+        "operand 1 of `add.byte` is `half`, but must be `byte`"
+    );
+    assert_eq!(message("128"), "128 does not fit `const.byte`");
+    assert_eq!(message("-129"), "-129 does not fit `const.byte`");
     assert!(toy("small", &("neg ".repeat(MAX_DEPTH) + "value")).is_ok());
     assert_eq!(
         toy("small", &("neg ".repeat(MAX_DEPTH + 1) + "value")),
@@ -218,10 +219,15 @@ fn a_sink_needs_only_the_methods_that_its_rules_do() {
             .err()
     });
     assert_eq!(sum, None);
-    let Some(Error::Declined(line)) = product else {
+    let Some(Error::Declined(rule)) = product else {
         panic!("{product:?}")
     };
-    assert!(TOY.lines().nth(line as usize - 1).unwrap().contains("mul"));
+    let line = TOY.lines().nth(rule.line as usize - 1).unwrap();
+    assert!(
+        rule.pattern.starts_with("mul") && line.contains(&rule.pattern),
+        "{rule}"
+    );
+    assert_eq!(rule.file, "toy.isa");
 }
 
 #[test]

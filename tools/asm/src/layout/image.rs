@@ -25,7 +25,12 @@ impl Assembler<'_> {
                 image.reserve(start + size as usize - image.len());
                 image.resize(start, 0);
                 self.append_contents(section, &layout, &mut image)?;
-                self.fix((id, &mut image[start..]), &section.fixups, &layout, &mut errors)?;
+                self.fix(
+                    (id, &mut image[start..]),
+                    &section.fixups,
+                    &layout,
+                    &mut errors,
+                )?;
             }
         }
         errors.finish().and(unchecked.finish()).map(|()| image)

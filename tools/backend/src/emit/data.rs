@@ -103,7 +103,8 @@ impl<'t> Writer<'t> {
             data.global(global, id).at(global.at)?;
         }
         let written = data.own_data(std::mem::take(&mut self.tables));
-        let bytes = written.and_then(|()| data.out.finish(target.machine, module.globals.len(), note));
+        let bytes =
+            written.and_then(|()| data.out.finish(target.machine, module.globals.len(), note));
         bytes.map_err(|error| {
             let first = &error.diagnostics()[0];
             Fault::new(first.offset().unwrap_or(0), &first.message)

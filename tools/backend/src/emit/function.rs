@@ -1,7 +1,7 @@
 //! Writes a function's blocks, with the jumps that their order needs.
 
-use super::layout::{ending, only_returns};
 use super::encodings::Key;
+use super::layout::{ending, only_returns};
 use super::{Destination, JumpTable, Writer, schedule::Constraints, section::Content};
 use crate::ir::{GlobalId, Module};
 use crate::mir::code::{self, Code, Kind, Operand, Role};
@@ -110,7 +110,12 @@ impl Writer<'_> {
     }
 
     /// The jump for an edge that an ordinary one may not span.
-    fn far_jump<'a>(&self, function: &FinishedFunction<'a, '_>, from: Label, to: Label) -> Option<&'a Template> {
+    fn far_jump<'a>(
+        &self,
+        function: &FinishedFunction<'a, '_>,
+        from: Label,
+        to: Label,
+    ) -> Option<&'a Template> {
         let end = self.starts.get(from as usize)? + function.code.body(from).len();
         let distance = end.abs_diff(self.starts[to as usize]) + JUMPS;
         let is_far = distance > function.target.abi.jump_reach as usize;
@@ -221,7 +226,8 @@ impl Writer<'_> {
         if self.scheduler.is_some() {
             self.describe(function, inst.form, operands, None);
             if let Some(needs) = self.needs.last_mut() {
-                (needs.ordered, needs.far) = (inst.role == Role::Ordered, inst.role == Role::TailCall);
+                (needs.ordered, needs.far) =
+                    (inst.role == Role::Ordered, inst.role == Role::TailCall);
             }
             return Ok(());
         }

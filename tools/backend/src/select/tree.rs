@@ -43,7 +43,7 @@ impl Tree<'_, '_> {
     }
 
     /// Why the tree at `root` could not be selected. The selector cannot name an operator that the
-    /// description lacks, since it knows operators only by number.
+    /// description does not declare.
     #[cold]
     pub fn explain(&self, root: Id, error: &dyn Display) -> Fault {
         let mut order = Vec::new();
