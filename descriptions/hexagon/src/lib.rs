@@ -18,7 +18,8 @@
 //!     let rules = Rules::new(isa)?;
 //!     let packer = Packer::new(isa, &rules);
 //!
-//!     let bytes = packer.assemble_text("{ r0 = #1; r1 = #2 }", 0, Mode::Arrange)?;
+//!     let packet = packer.assemble_text("{ r0 = #1; r1 = #2 }", 0, Mode::Arrange);
+//!     let bytes = packet.map_err(|error| error.to_string())?;
 //!     assert_eq!(*bytes, [0x21, 0x28, 0x10, 0x28]);
 //!
 //!     let mut decoded = DecodedPacket::default();

@@ -43,7 +43,7 @@ const CRATES: &[(&str, &[&str])] = &[
         &[
             "error",
             "lists",
-            "ir",
+            "ir", "builder",
             "llvm",
             "mir",
             "target",
@@ -56,7 +56,6 @@ const CRATES: &[(&str, &[&str])] = &[
             "pipeline",
             "compiler",
             "explain",
-            "builder",
             "image",
         ],
     ),

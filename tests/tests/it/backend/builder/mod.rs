@@ -208,7 +208,8 @@ fn data_and_stack_slots_hold_what_is_stored() {
         let (code, total) = (image.address(f).unwrap(), image.address(total).unwrap());
         assert_eq!(bench.call(code, [2, 10]), Ok(30));
         assert_eq!(bench.call(code, [0, 7]), Ok(37));
-        assert_eq!(bench.emulator.memory().load(total), Some([37, 0, 0, 0]));
+        let stored = bench.emulator.memory().bytes(total, 4, Rights::ALL);
+        assert_eq!(stored.unwrap(), [37, 0, 0, 0]);
     });
 }
 
