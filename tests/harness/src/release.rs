@@ -213,6 +213,12 @@ fn generate(folder: &Path, name: &str, sources: &[&str]) -> Result<()> {
         // The crate declares the struct itself, with its own documentation.
         let module = rust.split_once(&format!("pub struct {item};\n"));
         let (_, module) = module.with_context(|| format!("the target is not called `{item}`"))?;
+        // Indentation is two fifths of the text, and rustc skips it within a continued string too.
+        let module = String::from_iter(
+            module
+                .lines()
+                .flat_map(|line| [line.trim_ascii_start(), "\n"]),
+        );
         fs::write(folder.join(format!("src/{file}.rs")), module)?;
         let (conditions, file) = (conditions.join(", "), file + ".rs");
         writeln!(root, "\n#[cfg(all({conditions}))]\ninclude!({file:?});")?;

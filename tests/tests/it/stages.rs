@@ -43,7 +43,8 @@ const CRATES: &[(&str, &[&str])] = &[
         &[
             "error",
             "lists",
-            "ir", "builder",
+            "ir",
+            "builder",
             "llvm",
             "mir",
             "target",

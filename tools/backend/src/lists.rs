@@ -48,8 +48,14 @@ impl<T: Copy + Default> Lists<T> {
         &mut self.items[range]
     }
 
+    /// The items of all the lists, in order.
+    pub fn items(&self) -> &[T] {
+        &self.items
+    }
+
+    /// Where the list with this index lies in [`Self::items`].
     #[inline]
-    fn range(&self, index: u32) -> std::ops::Range<usize> {
+    pub fn range(&self, index: u32) -> std::ops::Range<usize> {
         self.starts[index as usize] as usize..self.starts[index as usize + 1] as usize
     }
 }

@@ -20,6 +20,8 @@ pub struct Workspace<'t> {
     pub(crate) writer: emit::Writer<'t>,
     symbols: Symbols,
     selector: CachedSelector<'t>,
+    hoister: select::Hoister,
+    allocator: allocate::Allocator,
 }
 
 impl<'t> Workspace<'t> {
@@ -28,6 +30,8 @@ impl<'t> Workspace<'t> {
             selector: CachedSelector::new(target.operators.selector().clone()),
             writer: emit::Writer::new(target),
             intrinsics: Default::default(),
+            hoister: Default::default(),
+            allocator: Default::default(),
             symbols: Default::default(),
             graph: Default::default(),
             scratch: Default::default(),
@@ -71,17 +75,20 @@ impl<'t> Workspace<'t> {
         let at = function.at;
         let mut request = frame::Request::new(target, function, &self.graph, &self.selected)?;
         let stack = target.convention.stack_pointer.into();
-        select::hoist(&mut self.selected, request.needs.dynamic.then_some(stack));
+        self.hoister
+            .hoist(&mut self.selected, request.needs.dynamic.then_some(stack));
         adjust(&mut request, &mut self.selected);
         let options = allocate::Options {
             reserved: &request.reserved,
             coalesce: !request.needs.returns_twice,
         };
-        let allocation = allocate::allocate(&self.selected, &target.registers, options);
+        let allocation = self
+            .allocator
+            .allocate(&self.selected, &target.registers, options);
         let allocation = allocation
             .ok_or_else(|| Fault::new(at, "an instruction needs more registers than there are"))?;
         let out = Emitter::new(target, &mut self.finished, &mut self.symbols);
-        let allocated = (&mut self.selected, &allocation);
+        let allocated = (&mut self.selected, &*allocation);
         frame::write(allocated, &request, &mut self.selector, out)
             .map_err(|error| Fault::new(at, format!("cannot select the frame's code: {error}")))
     }
@@ -93,8 +100,11 @@ impl<'t> Workspace<'t> {
         module: &Module,
         id: GlobalId,
     ) -> Result<()> {
-        layout::thread(&mut self.finished, &mut self.graph.tables);
-        layout::arrange(&mut self.finished);
+        // A lone block has no edges to thread, and only one order.
+        if self.finished.order.len() > 1 {
+            layout::thread(&mut self.finished, &mut self.graph.tables);
+            layout::arrange(&mut self.finished);
+        }
         let function = emit::FinishedFunction {
             target,
             module,

@@ -3,11 +3,12 @@
 //! Instruction `i` reads at point `2i` and writes at `2i + 1`. Each segment knows the value that it
 //! holds, so a copy and its source may overlap and still be merged.
 
-use crate::lists::Lists;
+use crate::lists::{Lists, refill};
 use crate::mir::code::{Code, Operand, Role};
 use smallvec::SmallVec;
 
 const NONE: u32 = u32::MAX;
+const UNSEEN: u32 = NONE - 1;
 
 /// The points from `start` up to `end`, at which a register holds one value.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +36,7 @@ impl Occurrence {
 }
 
 /// The control flow, with blocks numbered in the order of their instructions.
+#[derive(Default)]
 pub struct Numbering {
     pub predecessors: Lists<u32>,
     /// The number of each instruction's block.
@@ -43,17 +45,21 @@ pub struct Numbering {
     pub starts: Vec<u32>,
     /// For each instruction, what a load or store of spill code next to it would cost in time and space.
     pub weights: Vec<f32>,
+    /// The number of each block, by its label.
+    ranks: Vec<u32>,
 }
 
 /// What an instruction costs for its size alone, where running once in each call costs 1.
 const SIZE_WEIGHT: f32 = 0.3;
 
 impl Numbering {
-    pub fn new(code: &Code) -> Self {
-        let mut rank = vec![0; code.blocks.len()];
-        let mut starts = Vec::with_capacity(code.order.len() + 1);
-        let mut block_of = Vec::with_capacity(code.insts.len());
-        let mut weights = Vec::with_capacity(code.insts.len());
+    /// Becomes the numbering of `code`.
+    pub fn fill(&mut self, code: &Code) {
+        let rank = refill(&mut self.ranks, code.blocks.len(), 0);
+        let (starts, block_of, weights) = (&mut self.starts, &mut self.block_of, &mut self.weights);
+        starts.clear();
+        block_of.clear();
+        weights.clear();
         for (&label, position) in code.order.iter().zip(0..) {
             let block = code.block(label);
             rank[label as usize] = position;
@@ -63,90 +69,139 @@ impl Numbering {
         }
         starts.push(code.insts.len() as u32 * 2);
         let reversed = |(from, to)| (rank[to as usize], rank[from as usize]);
-        Self {
-            predecessors: Lists::new(code.order.len(), code.edges().map(reversed)),
-            block_of,
-            starts,
-            weights,
-        }
+        (self.predecessors).fill(code.order.len(), code.edges().map(reversed));
     }
 }
 
-/// The destination and source of an instruction that copies one whole virtual register.
-pub fn copy(code: &Code, inst: u32) -> Option<(u32, u32)> {
-    let inst = &code.insts[inst as usize];
-    match code.operands_of(inst) {
-        [to, from] if inst.role == Role::Moves && to.part.is_none() && from.part.is_none() => {
-            to.as_virtual().zip(from.as_virtual())
-        }
-        _ => None,
-    }
+/// An instruction that copies one whole virtual register to another.
+#[derive(Clone, Copy)]
+pub struct WholeCopy {
+    pub inst: u32,
+    pub to: u32,
+    pub from: u32,
 }
 
-/// Every occurrence in order, with its virtual register.
-pub fn occurrences(code: &Code) -> Vec<(u32, Occurrence)> {
-    let mut all = Vec::with_capacity(code.operands.len());
-    for (each, inst) in code.insts.iter().zip(0..) {
-        for operand in each.operands() {
-            if let Some(register) = code.operands[operand].as_virtual() {
-                let operand = operand as u32;
-                all.push((register, Occurrence { inst, operand }));
+impl WholeCopy {
+    #[inline]
+    fn of(code: &Code, inst: u32) -> Option<Self> {
+        let own = Some(&code.insts[inst as usize]).filter(|it| it.role == Role::Moves)?;
+        match code.operands_of(own) {
+            [to, from] if to.part.is_none() && from.part.is_none() => {
+                let (to, from) = to.as_virtual().zip(from.as_virtual())?;
+                Some(Self { inst, to, from })
             }
+            _ => None,
         }
     }
-    all
 }
 
-/// The segments of each virtual register, given `all` the occurrences.
-pub fn segments(code: &Code, numbering: &Numbering, all: &[(u32, Occurrence)]) -> Vec<Segments> {
-    // The value that each written operand gets, and the last that each register got.
-    let mut values = vec![NONE; code.operands.len()];
-    let mut last = Vec::from_iter((0..code.virtuals.len() as u32).map(|it| NONE - 1 - it));
-    for &(register, occurrence) in all {
-        if occurrence.of(code).writes {
-            let source =
-                copy(code, occurrence.inst).filter(|copy| !code.virtuals[copy.1 as usize].variable);
-            let value = source.map_or(occurrence.operand, |(_, source)| last[source as usize]);
-            values[occurrence.operand as usize] = value;
-            if !code.virtuals[register as usize].variable {
-                last[register as usize] = value;
-            }
-        }
-    }
-    let by_register = Lists::new(code.virtuals.len(), all.iter().copied());
-    let blocks = code.order.len();
-    let mut walk = Liveness {
-        code,
-        numbering,
-        values,
-        marks: vec![BlockLiveness::default(); blocks],
-        touched: vec![0; blocks.div_ceil(64)],
-        work: vec![0; blocks.div_ceil(64)],
-        low: 0,
-        high: 0,
-    };
-    let mut segments = vec![Segments::new(); last.len()];
-    let mut batch = Vec::with_capacity(BATCH);
-    for (register, &entering) in (0..).zip(&last) {
-        let occurrences = by_register.of(register);
-        let (Some(first), Some(last)) = (occurrences.first(), occurrences.last()) else {
-            continue;
+/// Where the virtual registers of one function are named, copied and live.
+#[derive(Default)]
+pub struct Liveness {
+    /// Every occurrence in order, after its virtual register.
+    pub all: Vec<(u32, Occurrence)>,
+    pub copies: Vec<WholeCopy>,
+    /// The segments of each virtual register.
+    pub segments: Vec<Segments>,
+    /// For each register, the block of its first occurrence; or [`NONE`] if it is live beyond that
+    /// block, and [`UNSEEN`] if it has no occurrence.
+    homes: Vec<u32>,
+    /// The value that each written operand gets, and the last that each register got.
+    values: Vec<u32>,
+    last: Vec<u32>,
+    /// The occurrences of each register that is live in several blocks.
+    by_register: Lists<Occurrence>,
+    marks: Vec<BlockLiveness>,
+    touched: Vec<u64>,
+    work: Vec<u64>,
+}
+
+impl Liveness {
+    /// Becomes the liveness of `code`.
+    pub fn find(&mut self, code: &Code, numbering: &Numbering) {
+        self.scan(code, numbering);
+        let homes = &self.homes;
+        let distant = self.all.iter().filter(|it| homes[it.0 as usize] == NONE);
+        self.by_register.fill(homes.len(), distant.copied());
+        let blocks = code.order.len();
+        let mut walk = Walk {
+            code,
+            numbering,
+            values: &self.values,
+            marks: refill(&mut self.marks, blocks, BlockLiveness::default()),
+            touched: refill(&mut self.touched, blocks.div_ceil(64), 0),
+            work: refill(&mut self.work, blocks.div_ceil(64), 0),
+            low: 0,
+            high: 0,
         };
-        if walk.block(first) == walk.block(last) && !first.of(code).reads {
-            walk.within_block(occurrences, &mut segments[register as usize]);
-            continue;
+        let mut batch = SmallVec::<[_; BATCH]>::new();
+        for register in (0..homes.len()).filter(|&it| homes[it] == NONE) {
+            self.segments[register].clear();
+            batch.push(BatchMember {
+                register,
+                occurrences: self.by_register.of(register as u32),
+                entering: self.last[register],
+            });
+            if batch.len() == BATCH {
+                walk.batch(&mut batch, &mut self.segments);
+                batch.clear();
+            }
         }
-        batch.push(BatchMember {
-            register: register as usize,
-            occurrences,
-            entering,
-        });
-        if batch.len() == BATCH {
-            walk.batch(&mut batch, &mut segments);
+        walk.batch(&mut batch, &mut self.segments);
+    }
+
+    /// Finds the occurrences, the copies and the values, and the segments of each register that stays
+    /// within one block.
+    fn scan(&mut self, code: &Code, numbering: &Numbering) {
+        let count = code.virtuals.len();
+        self.all.clear();
+        self.copies.clear();
+        self.segments.clear();
+        self.segments.resize_with(count, Segments::new);
+        self.last.clear();
+        self.last.extend((0..count as u32).map(|it| NONE - 1 - it));
+        let homes = refill(&mut self.homes, count, UNSEEN);
+        let values = refill(&mut self.values, code.operands.len(), NONE);
+        for ((each, &block), inst) in code.insts.iter().zip(&numbering.block_of).zip(0..) {
+            let copy = WholeCopy::of(code, inst).inspect(|&copy| self.copies.push(copy));
+            let source = copy.filter(|it| !code.virtuals[it.from as usize].variable);
+            for (own, operand) in code.operands_of(each).iter().zip(each.first..) {
+                let Some(register) = own.as_virtual() else {
+                    continue;
+                };
+                self.all.push((register, Occurrence { inst, operand }));
+                let (register, mut value) = (register as usize, NONE);
+                if own.writes {
+                    value = source.map_or(operand, |it| self.last[it.from as usize]);
+                    values[operand as usize] = value;
+                    if !code.virtuals[register].variable {
+                        self.last[register] = value;
+                    }
+                }
+                let home = &mut homes[register];
+                if *home == block || *home == UNSEEN && !own.reads {
+                    *home = block;
+                    extend(&mut self.segments[register], own, inst, value);
+                } else {
+                    *home = NONE;
+                }
+            }
         }
     }
-    walk.batch(&mut batch, &mut segments);
-    segments
+}
+
+/// Extends `segments` by an operand of the instruction `inst`, which if written gets `value`.
+#[inline(always)]
+fn extend(segments: &mut Segments, operand: &Operand, inst: u32, value: u32) {
+    let (start, last) = (inst * 2 + 1, segments.last_mut());
+    let is_new = operand.writes && last.as_ref().is_none_or(|last| last.start != start);
+    if let (Some(last), true) = (last, operand.reads) {
+        last.end = last.end.max(start);
+    }
+    if is_new {
+        let end = start + 1;
+        segments.push(Segment { start, end, value });
+    }
 }
 
 /// Registers that live in several blocks are followed this many at once, a bit for each.
@@ -170,16 +225,17 @@ struct BlockLiveness {
     live_out: u64,
 }
 
-struct Liveness<'a> {
+/// Follows registers from block to block.
+struct Walk<'a> {
     code: &'a Code,
     numbering: &'a Numbering,
     /// The value that each written operand gets.
-    values: Vec<u32>,
-    marks: Vec<BlockLiveness>,
+    values: &'a [u32],
+    marks: &'a mut [BlockLiveness],
     /// A bit for each block whose sets are not empty.
-    touched: Vec<u64>,
+    touched: &'a mut [u64],
     /// The worklist: a bit for each block whose live-in set has yet to reach its predecessors.
-    work: Vec<u64>,
+    work: &'a mut [u64],
     /// The first and the last word of `touched` that is not 0.
     low: usize,
     high: usize,
@@ -193,9 +249,9 @@ fn bits(mut set: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-impl Liveness<'_> {
-    /// Finds the segments of the registers in `batch`, and empties it.
-    fn batch(&mut self, batch: &mut Vec<BatchMember>, segments: &mut [Segments]) {
+impl Walk<'_> {
+    /// Finds the segments of the registers in `batch`.
+    fn batch(&mut self, batch: &mut [BatchMember], segments: &mut [Segments]) {
         (self.low, self.high) = (usize::MAX, 0);
         for (member, bit) in batch.iter().zip((0..).map(|bit| 1 << bit)) {
             for occurrence in member.occurrences {
@@ -211,7 +267,7 @@ impl Liveness<'_> {
             self.propagate();
             self.sweep(batch, segments);
         }
-        for member in batch.drain(..) {
+        for member in batch {
             segments[member.register].retain(|segment| segment.start < segment.end);
         }
     }
@@ -299,15 +355,8 @@ impl Liveness<'_> {
     #[inline]
     fn within_block(&self, occurrences: &[Occurrence], segments: &mut Segments) {
         for occurrence in occurrences {
-            let (operand, point) = (occurrence.of(self.code), occurrence.inst * 2);
-            if let (Some(last), true) = (segments.last_mut(), operand.reads) {
-                last.end = last.end.max(point + 1);
-            }
-            if operand.writes && segments.last().is_none_or(|last| last.start != point + 1) {
-                let (start, end) = (point + 1, point + 2);
-                let value = self.values[occurrence.operand as usize];
-                segments.push(Segment { start, end, value });
-            }
+            let value = self.values[occurrence.operand as usize];
+            extend(segments, occurrence.of(self.code), occurrence.inst, value);
         }
     }
 }

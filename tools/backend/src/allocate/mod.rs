@@ -7,10 +7,11 @@ mod coalesce;
 mod live;
 mod occupancy;
 
-use crate::lists::Lists;
+use crate::lists::{Lists, refill};
 use crate::mir::code::{Code, Kind, Physical, Role};
 use crate::target::registers::{MAX_UNITS, Registers};
 use assign::Assigner;
+use occupancy::Occupancy;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -69,6 +70,8 @@ pub struct Allocation {
     spill_code: Vec<SpillCode>,
     /// For each instruction, whether coalescing or rematerialisation has removed it.
     dropped: Vec<bool>,
+    /// For each instruction, whether any of its operands has spill code.
+    spilled: Vec<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -79,52 +82,72 @@ pub struct Options<'a> {
     pub coalesce: bool,
 }
 
-/// Allocates the registers of `code`. Gives `None` if some instruction needs more registers than
-/// there are.
-pub fn allocate(code: &Code, registers: &Registers, options: Options) -> Option<Allocation> {
-    if registers.units <= 64 {
-        allocate_in::<1>(code, registers, options)
-    } else {
-        allocate_in::<{ MAX_UNITS / 64 }>(code, registers, options)
-    }
+/// The register allocator, with memory that it uses again for each function.
+#[derive(Default)]
+pub struct Allocator {
+    numbering: live::Numbering,
+    liveness: live::Liveness,
+    coalescer: coalesce::Coalescer,
+    /// The occurrences of each register that stands for others after coalescing.
+    occurrences: Lists<live::Occurrence>,
+    ranges: assign::Memory,
+    /// The occupancy for a target of at most 64 units, and that for any other.
+    narrow: Occupancy<1>,
+    wide: Occupancy<{ MAX_UNITS / 64 }>,
+    result: Allocation,
 }
 
-/// [`allocate`], with sets of units that have `W` words.
-fn allocate_in<const W: usize>(
-    code: &Code,
-    registers: &Registers,
-    options: Options,
-) -> Option<Allocation> {
-    let numbering = live::Numbering::new(code);
-    let mut occurrences = live::occurrences(code);
-    let mut segments = live::segments(code, &numbering, &occurrences);
-    let leaders = match options.coalesce {
-        true => coalesce::coalesce(code, &numbering, &mut segments),
-        false => (0..segments.len() as u32).collect(),
-    };
-    let merged = |(to, from): (u32, u32)| leaders[to as usize] == leaders[from as usize];
-    let is_dropped = |inst| live::copy(code, inst).is_some_and(merged);
-    let mut result = Allocation {
-        assigned: vec![0; code.operands.len()],
-        spill_code: vec![SpillCode::default(); code.operands.len()],
-        dropped: (0..code.insts.len() as u32).map(is_dropped).collect(),
-        ..Allocation::default()
-    };
-    occurrences.retain_mut(|(register, occurrence)| {
-        *register = leaders[*register as usize];
-        !result.dropped[occurrence.inst as usize]
-    });
-    let occurrences = Lists::new(leaders.len(), occurrences.iter().copied());
-    let mut assigner = Assigner::<W>::new(code, &numbering, registers, &mut result);
-    assigner.take_fixed(options.reserved);
-    for (segments, register) in segments.into_iter().zip(0..) {
-        if let own @ [_, ..] = occurrences.of(register) {
-            assigner.add(code.virtuals[register as usize].bank, segments, own);
+impl Allocator {
+    /// Allocates the registers of `code`. Gives `None` if some instruction needs more registers than
+    /// there are.
+    pub fn allocate(
+        &mut self,
+        code: &Code,
+        registers: &Registers,
+        options: Options,
+    ) -> Option<&mut Allocation> {
+        let (numbering, liveness, result) =
+            (&mut self.numbering, &mut self.liveness, &mut self.result);
+        numbering.fill(code);
+        liveness.find(code, numbering);
+        let copies = if options.coalesce {
+            &liveness.copies[..]
+        } else {
+            &[]
+        };
+        let leaders = (self.coalescer).coalesce(code, numbering, copies, &mut liveness.segments);
+        refill(
+            &mut result.spill_code,
+            code.operands.len(),
+            SpillCode::default(),
+        );
+        refill(&mut result.spilled, code.insts.len(), false);
+        let dropped = refill(&mut result.dropped, code.insts.len(), false);
+        for copy in &liveness.copies {
+            dropped[copy.inst as usize] = leaders[copy.to as usize] == leaders[copy.from as usize];
         }
+        let kept = liveness
+            .all
+            .iter()
+            .filter(|it| !dropped[it.1.inst as usize]);
+        let led = kept.map(|&(register, occurrence)| (leaders[register as usize], occurrence));
+        self.occurrences.fill(leaders.len(), led);
+        result.spill_bytes = 0;
+        let input = assign::Input {
+            code,
+            numbering,
+            registers,
+            reserved: options.reserved,
+            occurrences: &self.occurrences,
+            segments: &mut liveness.segments,
+        };
+        match registers.units <= 64 {
+            true => Assigner::assign_all(input, &mut self.ranges, &mut self.narrow, result)?,
+            false => Assigner::assign_all(input, &mut self.ranges, &mut self.wide, result)?,
+        }
+        result.write_steps(code, registers);
+        Some(result)
     }
-    assigner.run()?;
-    result.write_steps(code, registers);
-    Some(result)
 }
 
 impl Allocation {
@@ -145,19 +168,28 @@ impl Allocation {
     }
 
     fn write_steps(&mut self, code: &Code, registers: &Registers) {
-        self.bodies = vec![0..0; code.blocks.len()];
-        self.steps.reserve(code.insts.len());
+        refill(&mut self.bodies, code.blocks.len(), 0..0);
+        self.steps.clear();
         for &block in &code.order {
             let start = self.steps.len() as u32;
             for index in code.blocks[block as usize].body.clone() {
-                if !self.dropped[index as usize] {
+                let is_pseudo = matches!(
+                    code.insts[index as usize].role,
+                    Role::Undefined | Role::Moves
+                );
+                if self.dropped[index as usize] {
+                    continue;
+                } else if is_pseudo || self.spilled[index as usize] {
                     self.write_inst(code, registers, index);
+                } else {
+                    self.steps.push(Step::Inst(index));
                 }
             }
             self.bodies[block as usize] = start..self.steps.len() as u32;
         }
     }
 
+    /// Writes an instruction with its spill code, or the copies of a move.
     fn write_inst(&mut self, code: &Code, registers: &Registers, index: u32) {
         let inst = &code.insts[index as usize];
         for operand in inst.operands() {
@@ -187,10 +219,16 @@ impl Allocation {
             let to = self.register(code, registers, operand);
             match self.spill_code[operand + 1].direct {
                 Some(from) => last.push(Step::Load { to, from }),
-                None => pending.push((to, self.register(code, registers, operand + 1))),
+                None => match self.register(code, registers, operand + 1) {
+                    from if from == to => {}
+                    from => pending.push((to, from)),
+                },
             }
         }
-        pending.retain(|(to, from)| to != from);
+        if let [(to, from)] = pending[..] {
+            self.steps.push(Step::Copy { to, from });
+            pending.clear();
+        }
         // The sources that were set aside to break cycles, and where that happened.
         let mut aside = SmallVec::<[(usize, Physical, Physical); 2]>::new();
         let overlap = |a, b| registers.get(a).mask.overlaps(registers.get(b).mask);
@@ -222,6 +260,6 @@ impl Allocation {
                 self.steps.push(Step::Load { to, from });
             }
         }
-        self.steps.extend(last);
+        self.steps.extend_from_slice(&last);
     }
 }

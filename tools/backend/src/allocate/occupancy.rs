@@ -3,6 +3,7 @@
 //! A tree over the points answers "what is taken anywhere in this interval" for all units at once,
 //! in time logarithmic in the interval's length.
 
+use crate::lists::refill;
 use crate::target::registers::UnitMask;
 
 /// How many children each node of the tree has.
@@ -50,9 +51,12 @@ struct Summary<const W: usize> {
     any: Units<W>,
 }
 
+#[derive(Default)]
 pub struct Occupancy<const W: usize> {
     /// The points, then each coarser level.
     levels: Vec<Vec<Summary<W>>>,
+    /// Levels that a longer function has needed.
+    spare: Vec<Vec<Summary<W>>>,
 }
 
 /// The nodes of one level that the interval from `start` to `end` covers, but whose parents it does
@@ -69,7 +73,8 @@ fn edges(start: &mut usize, end: &mut usize) -> [std::ops::Range<usize>; 2] {
 }
 
 impl<const W: usize> Occupancy<W> {
-    pub fn new(points: usize) -> Self {
+    /// Makes all units free at each of this many points.
+    pub fn reset(&mut self, points: usize) {
         let sizes = std::iter::successors(Some(points + 1), |&size| {
             (size > FAN).then(|| size.div_ceil(FAN))
         });
@@ -77,9 +82,12 @@ impl<const W: usize> Occupancy<W> {
             whole: Units::NONE,
             any: Units::NONE,
         };
-        let mut levels: Vec<_> = sizes.map(|size| vec![empty; size]).collect();
-        levels.push(vec![empty]);
-        Self { levels }
+        self.spare.extend(self.levels.drain(..).rev());
+        for size in sizes.chain([1]) {
+            let mut level = self.spare.pop().unwrap_or_default();
+            refill(&mut level, size, empty);
+            self.levels.push(level);
+        }
     }
 
     /// What is taken anywhere from `start` up to `end`.

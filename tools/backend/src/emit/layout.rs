@@ -3,12 +3,16 @@
 use crate::mir::code::{Code, Inst, Role};
 use crate::mir::graph::{Exit, Label};
 use crate::mir::symbols::Symbol;
+use smallvec::{SmallVec, smallvec};
 
 const NONE: Label = Label::MAX;
 
+/// A list about as long as a function has blocks. Most functions are small enough to need no allocation.
+type PerBlock<T> = SmallVec<[T; 32]>;
+
 /// Redirects edges and jump tables past empty blocks.
 pub fn thread(code: &mut Code, tables: &mut [(Symbol, Box<[Label]>)]) {
-    let mut forward: Vec<Label> = (0..code.blocks.len() as u32).collect();
+    let forward = &mut PerBlock::from_iter(0..code.blocks.len() as u32)[..];
     // Later blocks first, so that a forward chain is followed in one step. An edge back is taken
     // only to a block that stays, which also keeps an empty loop.
     for &label in code.order[1..].iter().rev() {
@@ -82,13 +86,17 @@ pub fn ending<T>(
 
 /// Leaves out the blocks that nothing reaches.
 pub fn prune(code: &mut Code) {
-    let mut reached = vec![false; code.blocks.len()];
-    let mut work = vec![code.order[0]];
+    let reached = &mut PerBlock::from_elem(false, code.blocks.len())[..];
+    let mut work: PerBlock<_> = smallvec![code.order[0]];
     let blocks = code.order.iter();
-    work.extend(blocks.filter(|&&it| code.block(it).address.is_some()));
+    work.extend(
+        blocks
+            .filter(|&&it| code.block(it).address.is_some())
+            .copied(),
+    );
     while let Some(block) = work.pop() {
         if !std::mem::replace(&mut reached[block as usize], true) {
-            work.extend(code.blocks[block as usize].exit.successors());
+            (code.block(block).exit.successors()).for_each(|it| work.push(it));
         }
     }
     code.order.retain(|&block| reached[block as usize]);
@@ -100,7 +108,7 @@ pub fn arrange(code: &mut Code) {
     let count = code.blocks.len();
     // An edge's worth is the jump that falling through saves, in time and in space. A branch needs
     // one only if neither of its edges falls through, and then on the rarer.
-    let mut edges = Vec::with_capacity(count * 2);
+    let mut edges = PerBlock::with_capacity(count * 2);
     for &from in &code.order {
         let block = &code.blocks[from as usize];
         match block.exit {
@@ -121,10 +129,11 @@ pub fn arrange(code: &mut Code) {
         }
     }
     edges.sort_by_key(|edge| !edge.0.to_bits());
-    let (mut next, mut joined) = (vec![NONE; count], vec![false; count]);
+    let next = &mut PerBlock::from_elem(NONE, count)[..];
+    let joined = &mut PerBlock::from_elem(false, count)[..];
     // For the first and last block of each chain, the other.
-    let mut ends: Vec<Label> = (0..count as u32).collect();
-    for (_, from, to) in edges {
+    let ends = &mut PerBlock::from_iter(0..count as u32)[..];
+    for &(_, from, to) in &edges {
         let (first, last) = (ends[from as usize], ends[to as usize]);
         if next[from as usize] == NONE && !joined[to as usize] && first != to {
             (next[from as usize], joined[to as usize]) = (to, true);
@@ -134,5 +143,8 @@ pub fn arrange(code: &mut Code) {
     let following = |&at: &Label| Some(next[at as usize]).filter(|&it| it != NONE);
     let chain = |&first: &Label| std::iter::successors(Some(first), following);
     let firsts = code.order.iter().filter(|&&it| !joined[it as usize]);
-    code.order = firsts.flat_map(chain).collect();
+    let mut order = PerBlock::with_capacity(code.order.len());
+    firsts.flat_map(chain).for_each(|it| order.push(it));
+    code.order.clear();
+    code.order.extend_from_slice(&order);
 }

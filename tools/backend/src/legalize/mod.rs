@@ -126,8 +126,7 @@ pub fn lower(
     (target, custom): (&Target, Option<&dyn Custom>),
     (symbols, graph): (&mut Symbols, &mut Graph),
 ) -> Result<()> {
-    let mut nodes = std::mem::take(&mut graph.nodes);
-    nodes.clear();
+    graph.clear();
     let blocks = function.blocks.iter().zip(&flow.blocks);
     let blocks = blocks.map(|(block, facts)| Block {
         frequency: facts.frequency,
@@ -135,11 +134,7 @@ pub fn lower(
         unreachable: facts.rank == NONE,
         ..Block::default()
     });
-    *graph = Graph {
-        nodes,
-        blocks: blocks.collect(),
-        ..Graph::default()
-    };
+    graph.blocks.extend(blocks);
     let (abi, global) = (&target.convention, module.global(function.global));
     let attributes = global.attributes();
     let lowerer = Lowerer {

@@ -23,7 +23,7 @@ impl Lowerer<'_, '_> {
     pub fn parameters(&mut self) -> Result<()> {
         let (function, word) = (self.function, Shape::whole(self.word));
         let mut placer = self.abi.place_arguments();
-        let mut sources = Vec::with_capacity(function.params.len() + 1);
+        let mut sources = smallvec::SmallVec::<[_; 8]>::new();
         let result = self.shapes(function.result);
         let indirect = self.result_locations(&result).is_none();
         if indirect {

@@ -1,5 +1,6 @@
 //! Machine instructions, compact and on virtual or physical registers.
 
+use crate::lists::refill;
 use crate::mir::graph::{Block, Label};
 use crate::mir::symbols::Symbol;
 use isagen_asm::CallFrame;
@@ -218,8 +219,14 @@ impl Code {
 
     /// For each block, how many edges lead to it.
     pub fn entry_counts(&self) -> Vec<u32> {
-        let mut counts = vec![0; self.blocks.len()];
-        self.edges().for_each(|(_, to)| counts[to as usize] += 1);
+        let mut counts = Vec::new();
+        self.count_entries(&mut counts);
         counts
+    }
+
+    /// Puts [`Self::entry_counts`] in `counts`.
+    pub fn count_entries(&self, counts: &mut Vec<u32>) {
+        let counts = refill(counts, self.blocks.len(), 0);
+        self.edges().for_each(|(_, to)| counts[to as usize] += 1);
     }
 }

@@ -385,6 +385,18 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// Empties the graph, but keeps its memory.
+    pub fn clear(&mut self) {
+        self.nodes.clear();
+        self.blocks.clear();
+        self.order.clear();
+        self.variables.clear();
+        self.tables.clear();
+        self.literals.clear();
+        self.clobbers.clear();
+        self.needs = FrameNeeds::default();
+    }
+
     /// The nodes of a block.
     pub fn body(&self, block: Label) -> &[Node] {
         &self.nodes[self.blocks[block as usize].range()]

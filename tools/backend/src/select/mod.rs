@@ -10,7 +10,7 @@ mod tree;
 
 pub use cache::CachedSelector;
 pub use emitter::Emitter;
-pub use hoist::hoist;
+pub use hoist::Hoister;
 pub use template::{alone, with_templates};
 
 use crate::error::{Fault, Result};

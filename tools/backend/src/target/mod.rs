@@ -205,12 +205,9 @@ impl<'t> Target<'t> {
     /// The largest preserved register that holds a unit and none of `reserved`. One store saves it.
     pub fn widest_preserved(&self, unit: Physical, reserved: &[Physical]) -> Physical {
         let parts = |id: &Physical| &self.registers.get(*id).parts;
-        let suits = |id: &Physical| {
-            let is_reserved = parts(id).iter().any(|it| reserved.contains(it));
-            self.registers.get(*id).preserved && parts(id).contains(&unit) && !is_reserved
-        };
-        let all = self.registers.banks.iter().flat_map(|bank| &bank.order);
-        let widest = all.copied().filter(suits).max_by_key(|id| parts(id).len());
+        let holders = self.registers.get(unit).preserved_holders.iter().copied();
+        let allowed = holders.filter(|id| !parts(id).iter().any(|it| reserved.contains(it)));
+        let widest = allowed.max_by_key(|id| parts(id).len());
         widest.unwrap_or(unit)
     }
 

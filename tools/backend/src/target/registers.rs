@@ -33,6 +33,8 @@ pub struct RegisterFacts {
     pub bank: Option<BankId>,
     /// The register's units, each as a register of its own.
     pub parts: Vec<Physical>,
+    /// For a unit, the preserved registers that hold it and may be allocated.
+    pub preserved_holders: Vec<Physical>,
     /// Whether calls leave all of the register as it was.
     pub preserved: bool,
     /// Whether the register may be allocated.
@@ -44,6 +46,8 @@ pub struct RegisterFacts {
 pub struct Bank {
     /// The registers that may be allocated, best first.
     pub order: Vec<Physical>,
+    /// The units of each register of `order`.
+    pub masks: Vec<UnitMask>,
     /// The size of a spill slot for one of the registers.
     pub bytes: u32,
 }
@@ -54,8 +58,10 @@ pub struct Registers {
     pub banks: Vec<Bank>,
     /// How many units there are.
     pub units: usize,
-    /// The registers of one unit: those that calls destroy, and those that they preserve.
-    pub singles: [Vec<Physical>; 2],
+    /// The units that calls destroy, in as few masks as there can be.
+    pub clobbered: Vec<UnitMask>,
+    /// The registers of one unit that calls preserve, each with that unit.
+    pub preserved: Vec<(Physical, UnitMask)>,
     /// The register that is never allocated, and so is free between any two instructions.
     pub scratch: Physical,
     /// Whether neighbouring values should avoid each other's registers, to run side by side.
@@ -95,21 +101,32 @@ impl Registers {
                     parts: parts.clone(),
                     preserved: parts.iter().all(|part| preserved.contains(part)),
                     free: rank.is_some(),
+                    preserved_holders: Vec::new(),
                 };
             }
             order.sort_unstable();
             built.push(Bank {
+                masks: order.iter().map(|it| all[usize::from(it.1)].mask).collect(),
                 order: order.into_iter().map(|entry| entry.1).collect(),
                 bytes: *bytes,
             });
         }
-        let singles = [false, true].map(|preserved| {
-            let is_wanted = |it: &RegisterFacts| it.parts.len() == 1 && it.preserved == preserved;
-            let ids = 0..count as Physical;
-            ids.filter(|&id| is_wanted(&all[usize::from(id)])).collect()
-        });
+        for &id in built.iter().flat_map(|bank: &Bank| &bank.order) {
+            let facts = all[usize::from(id)].clone();
+            for &unit in facts.parts.iter().filter(|_| facts.preserved) {
+                all[usize::from(unit)].preserved_holders.push(id);
+            }
+        }
+        let singles = (0..).zip(&all).filter(|it| it.1.parts.len() == 1);
+        let (kept, lost): (Vec<_>, Vec<_>) = singles.partition(|it| it.1.preserved);
+        let word = |word| {
+            let masks = lost.iter().map(|it| it.1.mask).filter(|it| it.word == word);
+            let bits = masks.fold(0, |bits, it| bits | it.bits);
+            UnitMask { word, bits }
+        };
         let registers = Self {
-            singles,
+            clobbered: (0..units.len().div_ceil(64) as u8).map(word).collect(),
+            preserved: kept.iter().map(|it| (it.0, it.1.mask)).collect(),
             all,
             banks: built,
             units: units.len(),

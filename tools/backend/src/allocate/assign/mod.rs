@@ -9,10 +9,12 @@ mod spill;
 use super::live::{Numbering, Occurrence, Segment, Segments};
 use super::occupancy::{Occupancy, Units};
 use super::{Allocation, SpillLocation};
+use crate::lists::{Lists, refill};
 use crate::mir::code::{BankId, Code, Kind, Physical, Role};
 use crate::target::registers::Registers;
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::mem::take;
 
 /// Stands for the owner of a physical register that an instruction names itself, and for no range.
 const FIXED: u32 = u32::MAX;
@@ -42,9 +44,34 @@ struct LiveRange {
     stage: Stage,
     /// What spilling the range would cost.
     weight: f32,
+    /// Whether any occurrence is a side of a move, and so may suggest a register.
+    is_moved: bool,
     register: Option<Physical>,
     /// Where the value is when it is in no register.
     home: Option<SpillLocation>,
+}
+
+/// A function whose virtual registers have been coalesced.
+pub struct Input<'a> {
+    pub code: &'a Code,
+    pub numbering: &'a Numbering,
+    pub registers: &'a Registers,
+    /// The registers that the function may not use.
+    pub reserved: &'a [Physical],
+    /// The occurrences and the segments of each virtual register.
+    pub occurrences: &'a Lists<Occurrence>,
+    pub segments: &'a mut [Segments],
+}
+
+/// The lists of an [`Assigner`], which the next function uses again.
+#[derive(Default)]
+pub struct Memory {
+    ranges: Vec<LiveRange>,
+    range_of: Vec<u32>,
+    stretches: Vec<u32>,
+    fixed: Vec<(u32, u32, Physical)>,
+    /// The whole ranges that wait for a register, each as its priority above its index.
+    waiting: Vec<u64>,
 }
 
 pub struct Assigner<'a, const W: usize> {
@@ -52,52 +79,66 @@ pub struct Assigner<'a, const W: usize> {
     numbering: &'a Numbering,
     registers: &'a Registers,
     result: &'a mut Allocation,
-    ranges: Vec<LiveRange>,
-    occurrences: Vec<Occurrence>,
+    ranges: &'a mut Vec<LiveRange>,
+    occurrences: &'a [Occurrence],
     /// For each operand that needs a register, its range.
-    range_of: Vec<u32>,
+    range_of: &'a mut [u32],
     /// For each instruction, the number of its stretch of straight-line code between calls.
-    stretches: Vec<u32>,
-    occupancy: Occupancy<W>,
+    stretches: &'a mut [u32],
+    occupancy: &'a mut Occupancy<W>,
     /// The units that have been assigned to any range.
     used: Units<W>,
-    /// The pieces that wait for a register, each as its priority and its index.
-    queue: BinaryHeap<(u32, u32)>,
+    /// The pieces that wait for a register, each as its [priority](Self::priority).
+    queue: BinaryHeap<u64>,
     /// The intervals in which a physical register is taken by name.
-    fixed: Vec<(u32, u32, Physical)>,
+    fixed: &'a mut Vec<(u32, u32, Physical)>,
     /// Built at the first eviction.
     owners: Option<Owners>,
 }
 
 impl<'a, const W: usize> Assigner<'a, W> {
-    pub fn new(
-        code: &'a Code,
-        numbering: &'a Numbering,
-        registers: &'a Registers,
+    /// Gives each virtual operand its register in `result`. Gives `None` if some instruction needs more
+    /// registers than there are.
+    pub fn assign_all(
+        input: Input<'a>,
+        memory: &'a mut Memory,
+        occupancy: &'a mut Occupancy<W>,
         result: &'a mut Allocation,
-    ) -> Self {
-        Self {
+    ) -> Option<()> {
+        let code = input.code;
+        memory.ranges.clear();
+        memory.fixed.clear();
+        occupancy.reset(code.insts.len() * 2 + SPREAD as usize);
+        let mut assigner = Self {
             code,
-            numbering,
-            registers,
+            numbering: input.numbering,
+            registers: input.registers,
             result,
-            ranges: Vec::with_capacity(code.virtuals.len()),
-            occurrences: Vec::with_capacity(code.operands.len()),
-            range_of: vec![FIXED; code.operands.len()],
-            stretches: Vec::with_capacity(code.insts.len()),
-            occupancy: Occupancy::new(code.insts.len() * 2 + SPREAD as usize),
+            ranges: &mut memory.ranges,
+            occurrences: input.occurrences.items(),
+            range_of: refill(&mut memory.range_of, code.operands.len(), FIXED),
+            stretches: refill(&mut memory.stretches, code.insts.len(), 0),
+            occupancy,
             used: Units::NONE,
             queue: BinaryHeap::new(),
-            fixed: Vec::new(),
+            fixed: &mut memory.fixed,
             owners: None,
+        };
+        assigner.take_fixed(input.reserved);
+        for ((segments, own), register) in input.segments.iter_mut().zip(&code.virtuals).zip(0..) {
+            let run = input.occurrences.range(register);
+            if !run.is_empty() {
+                assigner.add(own.bank, take(segments), run.start as u32..run.end as u32);
+            }
         }
+        assigner.run(&mut memory.waiting)
     }
 
     /// Takes what calls destroy, what their arguments occupy, and `reserved` throughout.
-    pub fn take_fixed(&mut self, reserved: &[Physical]) {
+    fn take_fixed(&mut self, reserved: &[Physical]) {
         let (code, registers) = (self.code, self.registers);
-        let clobbered = registers.singles[0].iter();
-        let lost = clobbered.fold(Units::NONE, |units, &id| units.with(registers.get(id).mask));
+        let lost = registers.clobbered.iter().copied();
+        let lost = lost.fold(Units::NONE, Units::with);
         let (mut stretch, mut moves) = (0, 0);
         for (inst, index) in code.insts.iter().zip(0..) {
             let block = self.numbering.block_of[index as usize];
@@ -105,7 +146,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 let previous = self.numbering.block_of[index.saturating_sub(1) as usize];
                 stretch += u32::from(self.numbering.predecessors.of(block) != [previous]);
             }
-            self.stretches.push(stretch);
+            self.stretches[index as usize] = stretch;
             if inst.role == Role::Moves {
                 moves = index;
             } else if inst.role == Role::Call {
@@ -123,23 +164,23 @@ impl<'a, const W: usize> Assigner<'a, W> {
         }
         let end = code.insts.len() as u32 * 2 + 1;
         self.fixed.extend(reserved.iter().map(|&it| (0, end, it)));
-        for &(start, end, register) in &self.fixed {
+        for &(start, end, register) in self.fixed.iter() {
             let units = Units::NONE.with(registers.get(register).mask);
             self.occupancy.take(start, end, &units);
         }
     }
 
-    /// Adds the range of one virtual register.
-    pub fn add(&mut self, bank: BankId, mut segments: Segments, occurrences: &[Occurrence]) {
-        segments.dedup_by(|next, run| {
-            let joins = next.start == run.end;
-            run.end = if joins { next.end } else { run.end };
-            joins
-        });
-        let start = self.occurrences.len() as u32;
-        self.occurrences.extend_from_slice(occurrences);
+    /// Adds the range of one virtual register, which has this `run` of the occurrences.
+    fn add(&mut self, bank: BankId, mut segments: Segments, run: std::ops::Range<u32>) {
+        if segments.len() > 1 {
+            segments.dedup_by(|next, run| {
+                let joins = next.start == run.end;
+                run.end = if joins { next.end } else { run.end };
+                joins
+            });
+        }
+        let occurrences = &self.occurrences[run.start as usize..run.end as usize];
         let home = self.rematerialisable(occurrences);
-        let run = start..self.occurrences.len() as u32;
         let id = self.add_range(bank, segments, run, Stage::Whole, home);
         // A constant that is only passed on is best made where it goes.
         if home.is_some() && occurrences[1..].iter().all(|it| self.goes_to_fixed(it)) {
@@ -147,6 +188,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
         }
     }
 
+    #[inline(always)]
     fn add_range(
         &mut self,
         bank: BankId,
@@ -155,10 +197,11 @@ impl<'a, const W: usize> Assigner<'a, W> {
         stage: Stage,
         home: Option<SpillLocation>,
     ) -> u32 {
-        let (id, mut weight) = (self.ranges.len() as u32, 0.0);
+        let (id, mut weight, mut is_moved) = (self.ranges.len() as u32, 0.0, false);
         for occurrence in &self.occurrences[occurrences.start as usize..occurrences.end as usize] {
             self.range_of[occurrence.operand as usize] = id;
             weight += self.numbering.weights[occurrence.inst as usize];
+            is_moved |= self.code.insts[occurrence.inst as usize].role == Role::Moves;
         }
         if let (Some(SpillLocation::Rematerialised(inst)), Stage::Whole) = (home, stage) {
             // Without a register its first instruction goes away, and no memory is needed.
@@ -170,6 +213,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
             bank,
             stage,
             weight,
+            is_moved,
             register: None,
             home,
         });
@@ -212,42 +256,58 @@ impl<'a, const W: usize> Assigner<'a, W> {
     }
 
     /// Assigns all the ranges. Gives `None` if some instruction needs more registers than there are.
-    pub fn run(mut self) -> Option<()> {
-        let mut waiting = std::mem::take(&mut self.queue).into_vec();
+    fn run(mut self, waiting: &mut Vec<u64>) -> Option<()> {
+        waiting.clear();
+        waiting.extend(self.queue.drain());
         for id in 0..self.ranges.len() as u32 {
-            if self.ranges[id as usize].stage != Stage::Whole || self.occurrences_of(id).is_empty()
-            {
+            let range = &self.ranges[id as usize];
+            if range.stage != Stage::Whole || range.occurrences.is_empty() {
                 continue;
             }
             // Arguments and results go first, before others take their registers.
-            let hints = self.hints(id, true);
-            let free = |taken: Units<W>| hints.iter().find(|it| self.is_free(it.0, &taken));
-            match (!hints.is_empty()).then(|| self.taken(id)).and_then(free) {
-                Some(&(register, _)) => self.assign(id, register),
-                None => waiting.push((self.priority(id), id)),
+            let passed = range
+                .is_moved
+                .then(|| self.hints(id, true))
+                .and_then(|hints| {
+                    let taken = (!hints.is_empty()).then(|| self.taken(id))?;
+                    hints
+                        .iter()
+                        .map(|it| it.0)
+                        .find(|&it| self.is_free(it, &taken))
+                });
+            match passed {
+                Some(register) => self.assign(id, register),
+                None => waiting.push(self.priority(id)),
             }
         }
         // Only the pieces that splitting makes need a heap.
-        waiting.sort_unstable_by_key(|&(priority, id)| u64::from(priority) << 32 | u64::from(id));
+        waiting.sort_unstable();
         loop {
             let next = if self.queue.peek() > waiting.last() {
                 self.queue.pop()
             } else {
                 waiting.pop()
             };
-            let Some((_, id)) = next else { break };
+            let Some(id) = next.map(|it| it as u32) else {
+                break;
+            };
             match self.choose(id) {
                 Some(register) => self.assign(id, register),
                 None if self.ranges[id as usize].stage == Stage::Single => self.evict_for(id)?,
                 None => self.split(id),
             }
         }
-        for operand in 0..self.range_of.len() {
+        refill(&mut self.result.assigned, self.range_of.len(), 0);
+        for operand in self.occurrences.iter().map(|it| it.operand as usize) {
             self.result.assigned[operand] = self.register_of(operand).unwrap_or(0);
         }
-        let preserved = self.registers.singles[1].iter().copied();
-        let used = preserved.filter(|&it| !self.is_free(it, &self.used));
-        self.result.preserved = used.collect();
+        let used = self
+            .registers
+            .preserved
+            .iter()
+            .filter(|it| self.used.meets(it.1));
+        self.result.preserved.clear();
+        self.result.preserved.extend(used.map(|it| it.0));
         Some(())
     }
 
@@ -257,11 +317,11 @@ impl<'a, const W: usize> Assigner<'a, W> {
         !taken.meets(self.registers.get(register).mask)
     }
 
-    /// A number that is greater for a range that should get its register sooner.
-    fn priority(&self, id: u32) -> u32 {
+    /// A number that is greater for a range that should get its register sooner. Its low half is `id`.
+    fn priority(&self, id: u32) -> u64 {
         let range = &self.ranges[id as usize];
         let length: u32 = range.segments.iter().map(|it| it.end - it.start).sum();
-        (range.weight / (length as f32).sqrt()).to_bits()
+        u64::from((range.weight / (length as f32).sqrt()).to_bits()) << 32 | u64::from(id)
     }
 
     /// The units that are taken anywhere in the range `id`.
@@ -315,22 +375,25 @@ impl<'a, const W: usize> Assigner<'a, W> {
     fn choose(&self, id: u32) -> Option<Physical> {
         let (range, taken, registers) = (&self.ranges[id as usize], self.taken(id), self.registers);
         let free = |register: &Physical| self.is_free(*register, &taken);
-        if let Some(hinted) = self.hints(id, false).iter().map(|hint| hint.0).find(free) {
+        let hinted = || self.hints(id, false).iter().map(|hint| hint.0).find(free);
+        if let Some(hinted) = range.is_moved.then(hinted).flatten() {
             return Some(hinted);
         }
-        let order = registers.bank(range.bank).order.iter().copied();
-        let first = order.clone().find(free)?;
+        let bank = registers.bank(range.bank);
+        let order = bank.order.iter().copied().zip(bank.masks.iter().copied());
+        let mut rest = order.clone().filter(|it| !taken.meets(it.1));
+        let (first, _) = rest.clone().next()?;
         if registers.get(first).preserved {
             // A preserved register that is in use elsewhere is saved anyway.
-            let is_paid = |&it: &Physical| !self.is_free(it, &self.used);
+            let paid = rest.find(|it| self.used.meets(it.1)).map(|it| it.0);
             let worth = range.stage == Stage::Single
                 || range.weight > SAVE_COST * self.numbering.weights[0];
-            return order.filter(free).find(is_paid).or(worth.then_some(first));
+            return paid.or(worth.then_some(first));
         } else if let (true, [only]) = (registers.spread, &range.segments[..]) {
             let start = only.start.saturating_sub(SPREAD);
             let near = self.occupancy.taken(start, only.end + SPREAD);
-            let mut cheap = order.take_while(|&it| !registers.get(it).preserved);
-            return cheap.find(|&it| self.is_free(it, &near)).or(Some(first));
+            let mut cheap = order.take_while(|it| !registers.get(it.0).preserved);
+            return Some(cheap.find(|it| !near.meets(it.1)).map_or(first, |it| it.0));
         }
         Some(first)
     }

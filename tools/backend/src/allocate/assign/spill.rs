@@ -33,6 +33,8 @@ impl<const W: usize> Assigner<'_, W> {
             let own = &rest[..together.count()];
             let occurrences = all.start..all.start + own.len() as u32;
             all.start = occurrences.end;
+            own.iter()
+                .for_each(|it| self.result.spilled[it.inst as usize] = true);
             let (first, last) = (own[0].inst, own[own.len() - 1].inst);
             if own.iter().all(|occurrence| self.goes_to_fixed(occurrence)) {
                 for occurrence in own {
@@ -64,7 +66,7 @@ impl<const W: usize> Assigner<'_, W> {
                 value: 0
             }];
             let piece = self.add_range(bank, segments, occurrences, stage, Some(home));
-            self.queue.push((self.priority(piece), piece));
+            self.queue.push(self.priority(piece));
         }
     }
 
@@ -79,7 +81,7 @@ impl<const W: usize> Assigner<'_, W> {
                 (range.segments.iter()).for_each(|it| add(it.start, it.end, register, id));
             }
         }
-        for &(start, end, register) in &self.fixed {
+        for &(start, end, register) in self.fixed.iter() {
             add(start, end, register, FIXED);
         }
         owners

@@ -5,7 +5,7 @@
 
 mod programs;
 
-use super::{Allocation, Options, SpillLocation, Step, allocate};
+use super::{Allocation, Allocator, Options, SpillLocation, Step};
 use crate::mir::code::{Code, Kind, Operand, Physical, Role};
 use crate::target::registers::Registers;
 use programs::Generator;
@@ -203,7 +203,9 @@ impl Checker<'_> {
 
 fn allocated(code: &Code, registers: &Registers, coalesce: bool) -> Allocation {
     let reserved = &[];
-    allocate(code, registers, Options { reserved, coalesce }).unwrap()
+    let mut allocator = Allocator::default();
+    let allocation = allocator.allocate(code, registers, Options { reserved, coalesce });
+    std::mem::take(allocation.unwrap())
 }
 
 fn is_sound(code: &Code, registers: &Registers, allocation: &Allocation) -> bool {
