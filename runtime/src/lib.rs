@@ -41,6 +41,8 @@ mod codec;
 mod cpu;
 mod error;
 mod facts;
+#[doc(hidden)]
+pub mod generated;
 mod id;
 mod inst;
 mod instruction;
@@ -54,11 +56,13 @@ pub mod tables;
 mod target;
 #[doc(hidden)]
 pub mod text;
+mod word;
 
 pub use codec::symbols::{NoSymbols, Symbols};
-pub use codec::word::Word;
 pub use cpu::{Cpu, FeatureSet};
 pub use error::{EncodeError, OperandError};
+#[doc(inline)]
+pub use generated::{Buffer, Immediate};
 pub use id::*;
 pub use inst::{Context, Decoded, Inst, MAX_OPERANDS, Value};
 pub use instruction::{Instruction, Operand, Operands};
@@ -78,3 +82,4 @@ pub use tables::{
 pub use target::Target;
 #[doc(inline)]
 pub use text::{mismatch::Mismatch, print::Style};
+pub use word::Word;

@@ -1,6 +1,8 @@
 //! The trait through which the engines reach the tables of a description.
 
+use crate::cpu::Cpu;
 use crate::id::FormId;
+use crate::inst::Inst;
 use crate::tables::abi::AbiTables;
 use crate::tables::behaviour::BehaviourTables;
 use crate::tables::decode::DecodeTables;
@@ -16,6 +18,7 @@ use crate::tables::rewrite::RewriteTables;
 use crate::tables::select::SelectTables;
 use crate::tables::text::TextTables;
 use crate::tables::trie::MatchTables;
+use crate::word::Word;
 
 /// The tables of one description, static or built at start-up.
 ///
@@ -33,6 +36,14 @@ pub trait Target: Sync {
     fn opcode(form: FormId) -> Self::Opcode
     where
         Self: Sized;
+
+    /// Runs the compiled encoder of `inst`, whose operands are numbers, if it has one.
+    #[doc(hidden)]
+    #[inline]
+    fn encode_compiled(&self, cpu: &Cpu, inst: &Inst) -> Option<Word> {
+        let _ = (cpu, inst);
+        None
+    }
 
     /// Features and CPUs.
     #[doc(hidden)]

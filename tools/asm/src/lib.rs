@@ -44,9 +44,11 @@ mod source;
 mod spelling;
 mod target;
 
-pub use crate::buffer::{CodeBuffer, Finished, Label};
+pub use crate::buffer::{CodeBuffer, Finished, Label, PatchPoint};
 pub use crate::build::{Assembler, Expr, SectionId, Symbol, SymbolId};
 pub use crate::error::{Diagnostic, Error, Excerpt, Location, Result};
+#[doc(hidden)]
+pub use crate::layout::ImageScratch;
 pub use crate::object::{Binding, Group, Home, SectionHeader, SymbolKind, Visibility};
 pub use crate::object::{Object, ObjectSection, ObjectSymbol, Referent, Relocation};
 pub use crate::spelling::string_literal;

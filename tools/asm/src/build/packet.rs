@@ -6,13 +6,13 @@ use std::ops::Range;
 
 use isagen_runtime::packet::{Arrangement, CachedEncoding, Encoded};
 use isagen_runtime::packet::{Formed, Hook, MAX_WORDS, Mode, Packer, Packet, PacketError, Prefix};
-use isagen_runtime::tables::object::Site;
+use isagen_runtime::tables::object::{Site, modifier_bit};
 use isagen_runtime::tables::packet::PacketTables;
 use isagen_runtime::{Inst, Isa, set_bits};
 
 use super::{Assembler, CodeWriter, Expr, Fixup, FixupKind, Operand, SectionOffset, is_undecided};
 use crate::error::{Error, Location, Result, fail};
-use crate::target::{IsaExt, Machine, modifier_bit};
+use crate::target::{IsaExt, Machine};
 
 /// The builder's state on a target with packets.
 pub(crate) struct Packets<'t> {
@@ -26,6 +26,8 @@ pub(crate) struct Packets<'t> {
     /// The packets that may change, each with the place of its parts in `kept_parts`.
     pub kept: Vec<(Arrangement, Range<u32>)>,
     pub kept_parts: Vec<Encoded>,
+    /// A reused buffer for the fixups of a packet that is being encoded again.
+    pub old_fixups: Vec<Fixup>,
     /// The last packet that was closed.
     last: Formed,
     /// Where `last` starts and ends, and its first fixup, unless it is kept already.
@@ -47,6 +49,7 @@ impl<'t> Packets<'t> {
             locations: Default::default(),
             kept: Vec::new(),
             kept_parts: Vec::new(),
+            old_fixups: Vec::new(),
             last: Formed::default(),
             last_place: None,
             pinned: BTreeSet::new(),
@@ -54,9 +57,8 @@ impl<'t> Packets<'t> {
         }
     }
 
-    /// Forgets all packets, but keeps their memory.
-    pub fn restart(&mut self) {
-        self.open.clear();
+    /// Forgets all packets.
+    pub fn clear(&mut self) {
         self.kept.clear();
         self.kept_parts.clear();
         self.pinned.clear();
@@ -151,15 +153,25 @@ impl<'t> Assembler<'t> {
     /// Like [`Self::packet`], with the suffixes that follow the closing bracket, such as
     /// `:endloop0`.
     pub fn packet_with(&mut self, insts: &[Inst], suffixes: u8) -> Result<()> {
+        self.begin_packet()?;
+        insts.iter().try_for_each(|inst| self.packet_member(inst))?;
+        self.close_packet(suffixes)
+    }
+
+    /// Opens a packet, unless the target has none.
+    pub(crate) fn begin_packet(&mut self) -> Result<()> {
         if !self.packets.exist() {
             fail!("this target has no packets");
         }
         self.open_packet();
-        for inst in insts {
-            self.check_handles(inst)?;
-            self.add_to_packet(inst)?;
-        }
-        self.close_packet(suffixes)
+        Ok(())
+    }
+
+    /// Adds `inst`, which comes from a caller, to the open packet.
+    #[inline]
+    pub(crate) fn packet_member(&mut self, inst: &Inst) -> Result<()> {
+        self.check_handles(inst)?;
+        self.add_to_packet(inst)
     }
 
     #[inline]

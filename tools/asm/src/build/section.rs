@@ -59,7 +59,7 @@ pub(crate) struct Section {
 }
 
 impl Section {
-    /// Empties the section and gives it this alignment, but keeps its header and its memory.
+    /// Empties the section, which keeps its header and its memory.
     pub fn clear(&mut self, align: u64) {
         self.data.clear();
         self.fragments.clear();

@@ -103,18 +103,18 @@ fn widen(hash: u32) -> u64 {
 }
 
 impl SymbolTable {
-    /// Forgets all symbols, but keeps their memory.
-    pub fn restart(&mut self) {
-        self.symbols.restart();
-        self.names.clear();
-        self.index.clear();
-        self.numbered.clear();
-    }
-
     /// Makes room for `count` more names, which spares moving them later.
     #[cfg(feature = "elf")]
     pub fn reserve(&mut self, count: usize) {
         self.index.reserve(count, |&(hash, _)| widen(hash));
+    }
+
+    /// Empties the table, which keeps its memory and refuses its old ids.
+    pub fn renew(&mut self) {
+        self.symbols.renew();
+        self.names.clear();
+        self.index.clear();
+        self.numbered.clear();
     }
 
     pub fn find(&self, name: &[u8]) -> Option<SymbolId> {

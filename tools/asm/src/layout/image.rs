@@ -1,38 +1,56 @@
-//! Raw output for a compiler that makes many small pieces of it, with one assembler.
+//! Lays raw code out into the caller's memory, so that a code buffer can be used again with no
+//! allocation.
 
-use crate::build::{Assembler, SymbolId};
+use super::fixup::Pairs;
+use crate::build::{Assembler, Layout, SymbolId};
 use crate::error::{Errors, Result};
 
-impl Assembler<'_> {
-    /// Lays out raw output and gives its bytes, but makes no symbol table: `ask` gets a function
-    /// that gives a symbol's address. Nothing more may be written before [`Self::restart`].
+/// The memory in which raw code is laid out.
+#[derive(Default)]
+pub struct ImageScratch<'t> {
+    layout: Layout,
+    pairs: Pairs<'t>,
+}
+
+impl<'t> Assembler<'t> {
+    /// Makes `image` the bytes of raw output, with no symbol table, and gives a function from a
+    /// symbol to its address. Nothing more may be written before [`Self::restart`].
     #[doc(hidden)]
     pub fn finish_image(
         &mut self,
-        ask: impl FnOnce(&dyn Fn(SymbolId) -> Option<u64>),
-    ) -> Result<Vec<u8>> {
-        let layout = self.lay_out()?;
-        let unchecked = self.check_undecided(&layout)?;
-        ask(&|symbol| {
-            let (section, offset) = self.locate(symbol, &layout)?;
+        scratch: &mut ImageScratch<'t>,
+        image: &mut Vec<u8>,
+    ) -> Result<impl Fn(SymbolId) -> Option<u64>> {
+        let layout = self.write_image(scratch, image)?;
+        Ok(|symbol| {
+            let (section, offset) = self.locate(symbol, layout)?;
             Some(layout.address(section).wrapping_add(offset))
-        });
-        let (mut image, mut errors) = (Vec::new(), Errors::default());
-        for id in self.section_ids() {
-            let (size, section) = (layout.offset(self.end_of(id)), &self.sections[id.index()]);
+        })
+    }
+
+    /// Makes `image` the sections of raw output, with all their fixups filled in.
+    pub(crate) fn write_image<'s>(
+        &mut self,
+        ImageScratch { layout, pairs }: &'s mut ImageScratch<'t>,
+        image: &mut Vec<u8>,
+    ) -> Result<&'s Layout> {
+        self.lay_out_in(layout)?;
+        let (unchecked, mut errors) = (self.check_undecided(layout)?, Errors::default());
+        image.clear();
+        for (id, section) in self.section_ids().zip(&self.sections) {
             if section.header.is_in_image() && !section.data.is_empty() {
                 let start = layout.address(id).wrapping_sub(self.base.unwrap_or(0)) as usize;
-                image.reserve(start + size as usize - image.len());
                 image.resize(start, 0);
-                self.append_contents(section, &layout, &mut image)?;
+                self.write_contents(section, layout, image)?;
                 self.fix(
                     (id, &mut image[start..]),
                     &section.fixups,
-                    &layout,
+                    layout,
+                    pairs,
                     &mut errors,
                 )?;
             }
         }
-        errors.finish().and(unchecked.finish()).map(|()| image)
+        errors.finish().and(unchecked.finish()).map(|()| &*layout)
     }
 }

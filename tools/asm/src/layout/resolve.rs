@@ -27,7 +27,13 @@ impl Assembler<'_> {
             let mut data = self.contents(&mut section, size, layout)?;
             let is_dropped = self.base.is_some() && !header.is_in_image();
             let fixups = if is_dropped { &[][..] } else { &section.fixups };
-            requests.push(self.fix((id, &mut data), fixups, layout, &mut errors)?);
+            requests.push(self.fix(
+                (id, &mut data),
+                fixups,
+                layout,
+                &mut Default::default(),
+                &mut errors,
+            )?);
             sections.push(ObjectSection {
                 header,
                 align: section.align,
@@ -102,13 +108,13 @@ impl Assembler<'_> {
             return Ok(take(&mut section.data));
         }
         let mut out = Vec::with_capacity(size as usize);
-        self.append_contents(section, layout, &mut out)?;
+        self.write_contents(section, layout, &mut out)?;
         section.data = Vec::new();
         Ok(out)
     }
 
-    /// Appends the [contents](Self::contents) of `section` to `out`.
-    pub(super) fn append_contents(
+    /// Appends a section's data with each fragment at its final size.
+    pub(super) fn write_contents(
         &self,
         section: &Section,
         layout: &Layout,

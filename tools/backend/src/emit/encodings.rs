@@ -2,7 +2,8 @@
 //! compresses an instruction only the first time, and most instructions of a program are repeats.
 
 use crate::mir::code::{Kind, Operand};
-use isagen_runtime::FormId;
+use isagen_asm::{Assembler, Result};
+use isagen_runtime::{FormId, Inst};
 
 /// The logarithm of the number of entries. A new instruction replaces the one in its entry.
 const BITS: u32 = 13;
@@ -48,29 +49,52 @@ pub struct Encodings {
     /// Empty until an encoding is added.
     entries: Vec<Entry>,
     /// The bytes that have been found, and are yet to be given to the assembler.
-    pub pending: Vec<u8>,
+    found: Vec<u8>,
+    /// The pending instructions that were not found, each as its place in `found` and its key.
+    missed: Vec<(usize, Option<Key>)>,
 }
 
 impl Encodings {
-    /// Adds the bytes of an instruction to `self.pending`, and tells whether they were known.
+    /// Adds an instruction to the pending ones, and tells whether its bytes are known. If not,
+    /// [`Self::flush`] has to be given the instruction.
     #[inline]
-    pub fn write(&mut self, key: Key) -> bool {
-        let Some(entry) = self.entries.get(key.index()).filter(|it| it.key == key) else {
+    pub fn add(&mut self, key: Option<Key>) -> bool {
+        let entry = key.and_then(|key| self.entries.get(key.index()).filter(|it| it.key == key));
+        let Some(entry) = entry else {
+            self.missed.push((self.found.len(), key));
             return false;
         };
-        let end = self.pending.len() + usize::from(entry.len);
-        self.pending.extend_from_slice(&entry.bytes);
-        self.pending.truncate(end);
+        let end = self.found.len() + usize::from(entry.len);
+        self.found.extend_from_slice(&entry.bytes);
+        self.found.truncate(end);
         true
     }
 
-    /// Remembers the bytes of an instruction, unless they are too many.
-    pub fn learn(&mut self, key: Key, bytes: &[u8]) {
-        if bytes.len() <= BYTES {
-            self.entries.resize(1 << BITS, Entry::default());
-            let entry = &mut self.entries[key.index()];
-            entry.bytes[..bytes.len()].copy_from_slice(bytes);
-            (entry.key, entry.len) = (key, bytes.len() as u8);
+    /// Gives the pending instructions to `assembler`, and remembers the bytes of `missed`.
+    pub fn flush(&mut self, missed: &[Inst], assembler: &mut Assembler) -> Result<()> {
+        let mut start = 0;
+        for (&(end, key), inst) in self.missed.iter().zip(missed) {
+            if start < end {
+                assembler.raw_instruction(&self.found[start..end])?;
+                start = end;
+            }
+            let bytes = assembler.repeatable_instruction(inst)?;
+            if let Some((key, bytes)) = key.zip(bytes.filter(|it| it.len() <= BYTES)) {
+                self.entries.resize(1 << BITS, Entry::default());
+                let entry = &mut self.entries[key.index()];
+                entry.bytes[..bytes.len()].copy_from_slice(bytes);
+                (entry.key, entry.len) = (key, bytes.len() as u8);
+            }
         }
+        if start < self.found.len() {
+            assembler.raw_instruction(&self.found[start..])?;
+        }
+        self.clear_pending();
+        Ok(())
+    }
+
+    pub fn clear_pending(&mut self) {
+        self.found.clear();
+        self.missed.clear();
     }
 }

@@ -149,7 +149,7 @@ impl Writer<'_> {
                     self.out.define(label)?;
                 }
                 Role::Unwind => self.rule(function, code.operands_of(inst)[0].value as usize)?,
-                _ => self.push_own(function, inst)?,
+                _ => self.push_own(function, inst),
             }
         }
 
@@ -162,14 +162,14 @@ impl Writer<'_> {
                 self.labels.push(None);
             }
             let form = opposite.unwrap_or(inst.form);
-            self.push(function, form, code.operands_of(inst), to)?;
+            self.push(function, form, code.operands_of(inst), to);
         }
         let needs_jump = |&to: &Label| Some(to) != next || relay.is_some();
         match ending.jump.filter(needs_jump) {
-            Some(to) if only_returns(code, to) => self.push_own(function, &code.body(to)[0])?,
+            Some(to) if only_returns(code, to) => self.push_own(function, &code.body(to)[0]),
             Some(to) => {
                 let jump = self.far_jump(function, label, to).unwrap_or(&target.jump);
-                self.push(function, jump.form, &jump.operands, to)?;
+                self.push(function, jump.form, &jump.operands, to);
             }
             None => {}
         }
@@ -177,7 +177,7 @@ impl Writer<'_> {
         if let Some((far, to)) = relay {
             let relay = self.label(self.labels.len() as Label - 1);
             self.out.define(relay)?;
-            self.push(function, far.form, &far.operands, to)?;
+            self.push(function, far.form, &far.operands, to);
             self.flush(function)?;
         }
         Ok(())
@@ -198,7 +198,8 @@ impl Writer<'_> {
     fn flush(&mut self, function: &FinishedFunction) -> Result<()> {
         let (insts, code) = (&mut self.insts[..self.needs.len()], function.code);
         let Some(scheduler) = &mut self.scheduler else {
-            return self.out.flush();
+            self.needs.clear();
+            return self.out.sequence(insts);
         };
         scheduler.block(function.target, insts, &self.needs);
         for bundle in &scheduler.bundles {
@@ -221,47 +222,35 @@ impl Writer<'_> {
 
     /// Adds one of the function's own instructions to the pending ones.
     #[inline]
-    fn push_own(&mut self, function: &FinishedFunction, inst: &code::Inst) -> Result<()> {
-        let operands = function.code.operands_of(inst);
-        if self.scheduler.is_some() {
-            self.describe(function, inst.form, operands, None);
-            if let Some(needs) = self.needs.last_mut() {
-                (needs.ordered, needs.far) =
-                    (inst.role == Role::Ordered, inst.role == Role::TailCall);
-            }
-            return Ok(());
-        }
-        let is_cached = function.target.caches && self.out.destination != Destination::Text;
-        let key = Key::of(inst.form, operands).filter(|_| is_cached);
-        if key.is_some_and(|key| self.out.encodings.write(key)) {
-            return Ok(());
+    fn push_own(&mut self, function: &FinishedFunction, inst: &code::Inst) {
+        let (operands, index) = (function.code.operands_of(inst), self.needs.len());
+        let key = || Key::of(inst.form, operands).filter(|_| function.target.caches);
+        if self.encodes_alone() && self.out.encodings.add(key()) {
+            return;
         }
         self.describe(function, inst.form, operands, None);
-        self.write_alone(key)
+        self.needs[index] = Constraints {
+            ordered: inst.role == Role::Ordered,
+            far: inst.role == Role::TailCall,
+            changes_rule: false,
+        };
     }
 
     /// Adds a branch or a jump to the pending instructions, with the block `to` for its label.
-    fn push(
-        &mut self,
-        function: &FinishedFunction,
-        form: FormId,
-        operands: &[Operand],
-        to: Label,
-    ) -> Result<()> {
-        self.describe(function, form, operands, Some(to));
-        self.write_alone(None)
-    }
-
-    /// On a target without packets, writes the one pending instruction at once.
-    fn write_alone(&mut self, key: Option<Key>) -> Result<()> {
-        if self.scheduler.is_some() {
-            return Ok(());
+    fn push(&mut self, function: &FinishedFunction, form: FormId, operands: &[Operand], to: Label) {
+        if self.encodes_alone() {
+            self.out.encodings.add(None);
         }
-        self.needs.clear();
-        self.out.instruction(&self.insts[0], key)
+        self.describe(function, form, operands, Some(to));
     }
 
-    /// Adds an instruction to the pending ones. If `to` is given, it replaces the instruction's label.
+    /// Whether each instruction becomes bytes by itself, and not text or a part of a packet.
+    #[inline]
+    fn encodes_alone(&self) -> bool {
+        self.scheduler.is_none() && self.out.destination != Destination::Text
+    }
+
+    /// Adds an instruction to `self.insts`. If `to` is given, it replaces the instruction's label.
     fn describe(
         &mut self,
         function: &FinishedFunction,

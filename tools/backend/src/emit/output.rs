@@ -1,11 +1,11 @@
 //! One way to write both an object and assembly text.
 
 use super::Destination;
-use super::encodings::{Encodings, Key};
+use super::encodings::Encodings;
 use crate::ir::{self, Global, Linkage};
 use crate::mir::symbols::{Symbol, Symbols};
 use isagen_asm::{Assembler, Binding, CallFrame, Expr, Machine, Result, SectionHeader};
-use isagen_asm::{SymbolId, SymbolKind, Visibility};
+use isagen_asm::{ImageScratch, SymbolId, SymbolKind, Visibility};
 use isagen_runtime::sink::{Sink, Special};
 use isagen_runtime::{Inst, Style};
 use std::io::Write;
@@ -24,6 +24,7 @@ pub struct Output<'t> {
     pending: Vec<Expr>,
     section: Option<SectionHeader>,
     pub encodings: Encodings,
+    scratch: ImageScratch<'t>,
 }
 
 /// Writes a line if the output is text, and then returns.
@@ -47,6 +48,7 @@ impl<'t> Output<'t> {
             pending: Vec::new(),
             section: None,
             encodings: Encodings::default(),
+            scratch: ImageScratch::default(),
         }
     }
 
@@ -61,7 +63,7 @@ impl<'t> Output<'t> {
         (self.destination, self.labels, self.section) = (destination, 0, None);
         self.ids.clear();
         self.pending.clear();
-        self.encodings.pending.clear();
+        self.encodings.clear_pending();
     }
 
     /// Gives the whole output. For memory, `note` gets the address of each of the first `count`
@@ -73,10 +75,12 @@ impl<'t> Output<'t> {
         mut note: impl FnMut(Option<u64>),
     ) -> Result<Vec<u8>> {
         if let Destination::Memory(_) = self.destination {
-            return self.assembler.finish_image(|address_of| {
-                let ids = (0..count).map(|index| self.ids.get(index).copied().flatten());
-                ids.for_each(|id| note(id.and_then(address_of)));
-            });
+            let mut image = Vec::new();
+            let address_of = self.assembler.finish_image(&mut self.scratch, &mut image)?;
+            let ids = (0..count).map(|index| self.ids.get(index).copied().flatten());
+            ids.for_each(|id| note(id.and_then(&address_of)));
+            drop(address_of);
+            return Ok(image);
         }
         let assembler = std::mem::replace(&mut self.assembler, Assembler::new(machine));
         (self.text.take()).map_or_else(|| assembler.finish()?.to_elf(), Ok)
@@ -261,26 +265,13 @@ impl<'t> Output<'t> {
         self.assembler.value(width, value)
     }
 
-    /// Gives the assembler the bytes that were found among the encodings.
-    #[inline]
-    pub fn flush(&mut self) -> Result<()> {
-        if !self.encodings.pending.is_empty() {
-            self.assembler.raw_instruction(&self.encodings.pending)?;
-            self.encodings.pending.clear();
-        }
-        Ok(())
-    }
-
-    /// Writes an instruction of a target without packets, and remembers its bytes under `key`.
-    pub fn instruction(&mut self, inst: &Inst, key: Option<Key>) -> Result<()> {
+    /// Writes the pending code of a target without packets: the bytes that were found among the
+    /// encodings, and between them `insts`, which were not.
+    pub fn sequence(&mut self, insts: &[Inst]) -> Result<()> {
         if self.text.is_some() {
-            return self.instructions(std::slice::from_ref(inst), false);
+            return self.instructions(insts, false);
         }
-        self.flush()?;
-        if let Some((bytes, key)) = self.assembler.repeatable_instruction(inst)?.zip(key) {
-            self.encodings.learn(key, bytes);
-        }
-        Ok(())
+        self.encodings.flush(insts, &mut self.assembler)
     }
 
     /// Writes instructions as one packet. Text has them in brackets only if `packet` is set.
