@@ -60,6 +60,7 @@ fn packages(_: &Options) -> Result<String> {
         let mut crates = tree.lines().skip(1).map(|it| it.trim_end_matches(" (*)"));
         let own = format!("isagen_{target}");
         let is_lean = crates.all(|it| it == own || it == "isagen_runtime");
+        origin.builds_with_each_feature(&format!("isagen-{target}"))?;
         ensure!(
             is_lean,
             "isagen-{target} needs more than the runtime:\n{tree}"
@@ -216,6 +217,33 @@ impl Origin {
             &main.replace(built, "\"dsp.rs\""),
         )?;
         cargo(&folder)?.arg("run").run()
+    }
+
+    /// Checks the unpacked `package` with each of its features alone, and with all.
+    fn builds_with_each_feature(&self, package: &str) -> Result<()> {
+        let unpacked = self.folder.join(format!("{package}-{VERSION}"));
+        let manifest = fs::read_to_string(unpacked.join("Cargo.toml"))?;
+        let table = manifest
+            .lines()
+            .skip_while(|line| *line != "[features]")
+            .skip(1);
+        let table = table.take_while(|line| !line.starts_with('['));
+        let features = Vec::from_iter(table.filter_map(|line| Some(line.split_once(" = ")?.0)));
+        ensure!(!features.is_empty(), "found no features of {package}");
+        let folder = self.folder.join(format!("features-{package}"));
+        let dependency = format!("[dependencies]\n{package}.{}\n", self.dependency);
+        write(
+            &folder.join("Cargo.toml"),
+            &(self::manifest("features") + &dependency),
+        )?;
+        write(&folder.join("src/lib.rs"), "")?;
+        let features = Vec::from_iter(features.iter().map(|it| format!("{package}/{it}")));
+        for chosen in features.iter().chain([&features.join(",")]) {
+            cargo(&folder)?
+                .args(["check", "--features", chosen])
+                .run()?;
+        }
+        Ok(())
     }
 
     /// Runs the program on the first page of the crate at `unpacked`, with that page's dependencies.

@@ -109,9 +109,18 @@ fn by_shifts(out: &mut Vec<u8>, choice: &Choice) {
 }
 
 /// The nanoseconds an instruction that `function` takes. It emits one function of `blocks` blocks.
-fn time(choices: &[Choice], blocks: usize, mut function: impl FnMut(&[Choice]) -> Result<usize>) -> Result<f64> {
+fn time(
+    choices: &[Choice],
+    blocks: usize,
+    mut function: impl FnMut(&[Choice]) -> Result<usize>,
+) -> Result<f64> {
     function(&choices[..blocks])?;
-    let all = || choices.chunks(blocks).flat_map(&mut function).sum::<usize>();
+    let all = || {
+        choices
+            .chunks(blocks)
+            .flat_map(&mut function)
+            .sum::<usize>()
+    };
     Ok(measure::seconds(ROUNDS, all)? * 1e9 / (BLOCK * BLOCKS) as f64)
 }
 
@@ -153,14 +162,26 @@ fn straight(choices: &[Choice], blocks: usize) -> Result<()> {
             function.iter().try_for_each(|it| typed(&mut code, it))?;
             Ok(black_box(&code.finish_in_place()?.bytes).len())
         })?;
-        report::size(&format!("typed, {cpu}"), "ns", ours, ("dynasm-rs", peer), goal);
+        report::size(
+            &format!("typed, {cpu}"),
+            "ns",
+            ours,
+            ("dynasm-rs", peer),
+            goal,
+        );
         let ours = time(choices, blocks, |function| {
             let mut code = CodeBuffer::new(isa.erased(), ADDRESS);
             function.iter().try_for_each(|it| erased(&mut code, it))?;
             last = code.finish()?.bytes;
             Ok(last.len())
         })?;
-        report::size(&format!("`build::`, {cpu}"), "ns", ours, ("shifts and ors", shifts), 15.0);
+        report::size(
+            &format!("`build::`, {cpu}"),
+            "ns",
+            ours,
+            ("shifts and ors", shifts),
+            15.0,
+        );
         let all_agree = last == ops.ops && last == words;
         ensure!(all_agree || cpu == "rv64gc", "the ways give other bytes");
     }
@@ -188,6 +209,12 @@ fn with_labels(choices: &[Choice], blocks: usize) -> Result<()> {
         }
         Ok(black_box(&code.finish_in_place()?.bytes).len())
     })?;
-    report::size("typed, each block a loop", "ns", ours, ("dynasm-rs", peer), 1.0);
+    report::size(
+        "typed, each block a loop",
+        "ns",
+        ours,
+        ("dynasm-rs", peer),
+        1.0,
+    );
     Ok(())
 }

@@ -12,7 +12,11 @@ use isagen_harness::process::Run;
 use isagen_harness::report::{self, Goal};
 use isagen_harness::{command, measure, workspace};
 
-pub const BENCHES: &[crate::Bench] = &[("decode", decode), ("emit", emit::emit), ("start-up", start_up)];
+pub const BENCHES: &[crate::Bench] = &[
+    ("decode", decode),
+    ("emit", emit::emit),
+    ("start-up", start_up),
+];
 
 fn decode() -> Result<()> {
     let source = Program::Sqlite.compile(Target::Riscv64, Emit::Assembly, &[])?;

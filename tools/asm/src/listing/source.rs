@@ -343,7 +343,13 @@ impl SourceWriter<'_, '_> {
         );
         let is_fixed = fixups.is_empty()
             || asm
-                .fix(section, fixups, &Layout::fixed(address), &mut Default::default(), &mut errors)
+                .fix(
+                    section,
+                    fixups,
+                    &Layout::fixed(address),
+                    &mut Default::default(),
+                    &mut errors,
+                )
                 .is_ok();
         let same = is_read && is_fixed && errors.finish().is_ok() && data == bytes;
         data.clear();

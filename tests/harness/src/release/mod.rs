@@ -2,6 +2,8 @@
 //! target crate holds its generated Rust in place of the derive, and the generator embeds the
 //! shipped descriptions.
 
+mod variants;
+
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::process::Run;
 use crate::{command, workspace};
+use variants::{MAX_FEATURES, Merger};
 
 /// The version of every crate.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -169,7 +172,9 @@ impl<'a> Derive<'a> {
             } else if line.starts_with("#[derive(") && line.contains("InstrTable") {
                 let traits = between(line, "(", ")").unwrap_or_default().split(", ");
                 let others = Vec::from_iter(traits.filter(|it| !it.ends_with("InstrTable")));
-                writeln!(derive.rest, "#[derive({})]", others.join(", "))?;
+                if !others.is_empty() {
+                    writeln!(derive.rest, "#[derive({})]", others.join(", "))?;
+                }
                 is_next = true;
             } else if is_next && line.contains("isa(") {
                 bail!("expected `#[isa(...)]` or `#[cfg_attr(feature = ..., isa(...))]`: {line}");
@@ -188,41 +193,49 @@ impl<'a> Derive<'a> {
     }
 }
 
-/// Replaces the derive in the crate at `folder` by its Rust. Each set of the features that change
-/// the Rust gets a file of its own, so that a build reads only what it needs.
+/// The module that `isagen gen` writes for the description at `path`, with the features of `derive`
+/// whose bits are set in `variant`.
+fn module(path: &Path, derive: &Derive, variant: usize) -> Result<String> {
+    let features = derive.features.iter().enumerate();
+    let chosen = features.filter(|(bit, _)| variant >> bit & 1 == 1);
+    let options = derive.options.iter().chain(chosen.flat_map(|it| &it.1.1));
+    // From its own folder, so that no path of this machine gets into the tables.
+    let mut isagen = command!(
+        workspace::isagen()?,
+        "gen",
+        path.file_name().unwrap_or_default()
+    );
+    isagen.args(options.map(|option| format!("--{option}")));
+    let rust = isagen.current_dir(path.with_file_name("")).text()?;
+    // The crate declares the struct itself, with its own documentation.
+    let module = rust.split_once(&format!("pub struct {};\n", derive.item));
+    let (_, module) = module.context("the struct is not named after the description")?;
+    Ok(module.into())
+}
+
+/// Replaces the derive in the crate at `folder` by its Rust, for each set of the crate's features.
 fn generate(folder: &Path, name: &str, sources: &[&str]) -> Result<()> {
     let root = fs::read_to_string(folder.join("src/lib.rs"))?;
     let derive = Derive::read(&root)?;
-    let (item, mut root) = (derive.item, derive.rest.clone());
-    fs::create_dir(folder.join("src/generated"))?;
-    for set in 0..1u32 << derive.features.len() {
-        let (mut options, mut conditions) = (derive.options.clone(), Vec::new());
-        let mut file = format!("generated/{name}");
-        for (index, (feature, more)) in derive.features.iter().enumerate() {
-            if set >> index & 1 == 1 {
-                options.extend(more);
-                write!(file, "-{feature}")?;
-                conditions.push(format!("feature = {feature:?}"));
-            } else {
-                conditions.push(format!("not(feature = {feature:?})"));
-            }
-        }
-        let mut isagen = command!(workspace::isagen()?, "gen", format!("{name}.isa"));
-        isagen.args(options.iter().map(|option| format!("--{option}")));
-        let rust = isagen.current_dir(folder).text()?;
-        // The crate declares the struct itself, with its own documentation.
-        let module = rust.split_once(&format!("pub struct {item};\n"));
-        let (_, module) = module.with_context(|| format!("the target is not called `{item}`"))?;
-        // Indentation is two fifths of the text, and rustc skips it within a continued string too.
-        let module = String::from_iter(
-            module
-                .lines()
-                .flat_map(|line| [line.trim_ascii_start(), "\n"]),
-        );
-        fs::write(folder.join(format!("src/{file}.rs")), module)?;
-        let (conditions, file) = (conditions.join(", "), file + ".rs");
-        writeln!(root, "\n#[cfg(all({conditions}))]\ninclude!({file:?});")?;
+    let features = Vec::from_iter(derive.features.iter().map(|it| it.0));
+    ensure!(
+        features.len() <= MAX_FEATURES,
+        "more than {MAX_FEATURES} features change the Rust"
+    );
+    let path = folder.join(format!("{name}.isa"));
+    let modules = (0..1 << features.len()).map(|variant| module(&path, &derive, variant));
+    let modules = modules.collect::<Result<Vec<_>>>()?;
+    let (features, files) = (&features, Vec::new());
+    let mut merger = Merger { features, files };
+    let merged = merger.merge(&Vec::from_iter(modules.iter().map(String::as_str)), 0);
+    let generated = folder.join("src/generated");
+    fs::create_dir(&generated)?;
+    fs::write(generated.join("target.rs"), merged)?;
+    for (index, text) in merger.files.iter().enumerate() {
+        fs::write(generated.join(format!("{index}.rs")), text)?;
     }
+    let (item, mut root) = (derive.item, derive.rest);
+    root += "\ninclude!(\"generated/target.rs\");\n";
     writeln!(
         root,
         "\nimpl {item} {{\n    \
