@@ -135,7 +135,8 @@ impl<'t> Assembler<'t> {
     }
 
     /// Becomes what [`Self::at`] gives for `base`, but keeps its memory.
-    pub(crate) fn restart(&mut self, base: u64) {
+    #[doc(hidden)]
+    pub fn restart(&mut self, base: u64) {
         if self.cpus.len() > 1 {
             self.set_cpu(self.cpus[0]);
             self.set_file_cpu();

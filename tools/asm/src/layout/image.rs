@@ -2,17 +2,32 @@
 //! allocation.
 
 use super::fixup::Pairs;
-use crate::build::{Assembler, Layout};
+use crate::build::{Assembler, Layout, SymbolId};
 use crate::error::{Errors, Result};
 
-/// The memory that [`Assembler::write_image`] works in.
+/// The memory in which raw code is laid out.
 #[derive(Default)]
-pub(crate) struct ImageScratch<'t> {
+pub struct ImageScratch<'t> {
     layout: Layout,
     pairs: Pairs<'t>,
 }
 
 impl<'t> Assembler<'t> {
+    /// Makes `image` the bytes of raw output, with no symbol table, and gives a function from a
+    /// symbol to its address. Nothing more may be written before [`Self::restart`].
+    #[doc(hidden)]
+    pub fn finish_image(
+        &mut self,
+        scratch: &mut ImageScratch<'t>,
+        image: &mut Vec<u8>,
+    ) -> Result<impl Fn(SymbolId) -> Option<u64>> {
+        let layout = self.write_image(scratch, image)?;
+        Ok(|symbol| {
+            let (section, offset) = self.locate(symbol, layout)?;
+            Some(layout.address(section).wrapping_add(offset))
+        })
+    }
+
     /// Makes `image` the sections of raw output, with all their fixups filled in.
     pub(crate) fn write_image<'s>(
         &mut self,

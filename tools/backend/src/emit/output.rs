@@ -1,9 +1,11 @@
 //! One way to write both an object and assembly text.
 
+use super::Destination;
+use super::encodings::Encodings;
 use crate::ir::{self, Global, Linkage};
 use crate::mir::symbols::{Symbol, Symbols};
 use isagen_asm::{Assembler, Binding, CallFrame, Expr, Machine, Result, SectionHeader};
-use isagen_asm::{SymbolId, SymbolKind, Visibility};
+use isagen_asm::{ImageScratch, SymbolId, SymbolKind, Visibility};
 use isagen_runtime::sink::{Sink, Special};
 use isagen_runtime::{Inst, Style};
 use std::io::Write;
@@ -11,6 +13,7 @@ use std::io::Write;
 pub struct Output<'t> {
     /// Builds the object. For text, it only holds the symbols and the expressions.
     pub assembler: Assembler<'t>,
+    pub destination: Destination,
     /// The assembly so far, if the output is text.
     text: Option<Vec<u8>>,
     /// The assembler's id for each symbol that has been used.
@@ -20,6 +23,8 @@ pub struct Output<'t> {
     /// The expressions of the pending instructions, for text.
     pending: Vec<Expr>,
     section: Option<SectionHeader>,
+    pub encodings: Encodings,
+    scratch: ImageScratch<'t>,
 }
 
 /// Writes a line if the output is text, and then returns.
@@ -33,21 +38,57 @@ macro_rules! directive {
 }
 
 impl<'t> Output<'t> {
-    pub fn new(machine: Machine<'t>, text: bool) -> Self {
-        let (assembler, text) = (Assembler::new(machine), text.then(Vec::new));
+    pub fn new(machine: Machine<'t>) -> Self {
         Self {
-            assembler,
-            text,
+            assembler: Assembler::at(machine, 0),
+            destination: Destination::Memory(0),
+            text: None,
             ids: Vec::new(),
             labels: 0,
             pending: Vec::new(),
             section: None,
+            encodings: Encodings::default(),
+            scratch: ImageScratch::default(),
         }
     }
 
-    pub fn finish(self) -> Result<Vec<u8>> {
-        self.text
-            .map_or_else(|| self.assembler.finish()?.to_elf(), Ok)
+    /// Starts an output, and drops what is left of any earlier one.
+    pub fn start(&mut self, machine: Machine<'t>, destination: Destination) {
+        match (self.destination, destination) {
+            (Destination::Memory(_), Destination::Memory(at)) => self.assembler.restart(at),
+            (_, Destination::Memory(at)) => self.assembler = Assembler::at(machine, at),
+            _ => self.assembler = Assembler::new(machine),
+        }
+        self.text = (destination == Destination::Text).then(Vec::new);
+        (self.destination, self.labels, self.section) = (destination, 0, None);
+        self.ids.clear();
+        self.pending.clear();
+        self.encodings.clear_pending();
+    }
+
+    /// Gives the whole output. For memory, `note` gets the address of each of the first `count`
+    /// symbols in turn.
+    pub fn finish(
+        &mut self,
+        machine: Machine<'t>,
+        count: usize,
+        mut note: impl FnMut(Option<u64>),
+    ) -> Result<Vec<u8>> {
+        if let Destination::Memory(_) = self.destination {
+            let mut image = Vec::new();
+            let address_of = self.assembler.finish_image(&mut self.scratch, &mut image)?;
+            let ids = (0..count).map(|index| self.ids.get(index).copied().flatten());
+            ids.for_each(|id| note(id.and_then(&address_of)));
+            drop(address_of);
+            return Ok(image);
+        }
+        let assembler = std::mem::replace(&mut self.assembler, Assembler::new(machine));
+        (self.text.take()).map_or_else(|| assembler.finish()?.to_elf(), Ok)
+    }
+
+    /// The assembler's id of `symbol`, if anything has named it.
+    pub fn used_id(&self, symbol: Symbol) -> Option<SymbolId> {
+        *self.ids.get(symbol.0 as usize)?
     }
 
     pub fn id(&mut self, symbols: &Symbols, symbol: Symbol) -> SymbolId {
@@ -224,13 +265,19 @@ impl<'t> Output<'t> {
         self.assembler.value(width, value)
     }
 
-    /// Writes instructions one after another, or as one packet.
+    /// Writes the pending code of a target without packets: the bytes that were found among the
+    /// encodings, and between them `insts`, which were not.
+    pub fn sequence(&mut self, insts: &[Inst]) -> Result<()> {
+        if self.text.is_some() {
+            return self.instructions(insts, false);
+        }
+        self.encodings.flush(insts, &mut self.assembler)
+    }
+
+    /// Writes instructions as one packet. Text has them in brackets only if `packet` is set.
     pub fn instructions(&mut self, insts: &[Inst], packet: bool) -> Result<()> {
         let Some(text) = &mut self.text else {
-            if packet {
-                return self.assembler.packet(insts);
-            }
-            return (insts.iter()).try_for_each(|inst| self.assembler.instruction(inst));
+            return self.assembler.packet(insts);
         };
         let isa = self.assembler.isa();
         let tables = isa.target().packet_tables();

@@ -54,12 +54,15 @@ pub type Parts = SmallVec<[Id; 4]>;
 type Variables = SmallVec<[u32; 4]>;
 
 /// For each global that is an intrinsic which lowering knows, the intrinsic and its signature.
+#[derive(Default)]
 pub struct Intrinsics(Vec<Option<(Intrinsic, &'static str)>>);
 
 impl Intrinsics {
-    pub fn new(module: &Module) -> Self {
+    /// Finds the intrinsics of `module`, and forgets any others.
+    pub fn start(&mut self, module: &Module) {
         let known = |global: &Global| classify::classify(global.name.strip_prefix(b"llvm.")?);
-        Self(module.globals.iter().map(known).collect())
+        self.0.clear();
+        self.0.extend(module.globals.iter().map(known));
     }
 }
 
@@ -123,8 +126,7 @@ pub fn lower(
     (target, custom): (&Target, Option<&dyn Custom>),
     (symbols, graph): (&mut Symbols, &mut Graph),
 ) -> Result<()> {
-    let mut nodes = std::mem::take(&mut graph.nodes);
-    nodes.clear();
+    graph.clear();
     let blocks = function.blocks.iter().zip(&flow.blocks);
     let blocks = blocks.map(|(block, facts)| Block {
         frequency: facts.frequency,
@@ -132,11 +134,7 @@ pub fn lower(
         unreachable: facts.rank == NONE,
         ..Block::default()
     });
-    *graph = Graph {
-        nodes,
-        blocks: blocks.collect(),
-        ..Graph::default()
-    };
+    graph.blocks.extend(blocks);
     let (abi, global) = (&target.convention, module.global(function.global));
     let attributes = global.attributes();
     let lowerer = Lowerer {
