@@ -181,6 +181,13 @@ impl Model {
         self.class(form.operands[usize::from(index)].class)
     }
 
+    /// The bits in one register of a class, or in a span of them.
+    pub fn bits_in(&self, registers: isagen_runtime::select::Registers) -> u16 {
+        let first = self.class(registers.class).entries.first();
+        let width = first.map_or(0, |it| self.registers[usize::from(it.value)].width);
+        width.saturating_mul(registers.span.into())
+    }
+
     /// The records of this kind.
     pub fn records<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Record> {
         self.records.iter().filter(move |it| it.kind.text == kind)

@@ -43,6 +43,7 @@ const RECORDS: &[&str] = &[
     "kernels",
     "roles",
     "machine",
+    "proofs",
     "linux",
     "counter",
     "gdb",
@@ -151,11 +152,11 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
     resolver.forms(definitions);
     aliases::inherit_facts(resolver.model);
     resolver.spelling_records();
-    resolver.model.rules = select::resolve(&mut resolver, &definitions.selection);
-    resolver.model.packets = resolver.packets();
     resolver.machine();
+    resolver.model.rules = select::resolve(&mut resolver, sources, &definitions.selection);
+    resolver.model.packets = resolver.packets();
     resolver.system_records();
-    resolver.uncalled_functions();
+    resolver.uncalled_functions(sources);
     resolver.model.objects = crate::model::object::Objects::lower(&mut resolver);
     resolver.model.abi = resolver.abi();
     let kinds = || (RECORDS.iter().copied()).chain(object::KINDS.iter().map(|it| it.0));

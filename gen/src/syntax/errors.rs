@@ -9,7 +9,7 @@ use super::{Builder, Grammar, Pair, Rule};
 use crate::syntax::MAX_NESTING;
 
 /// An example of each definition and statement that starts with a keyword.
-const SHAPES: [&str; 22] = [
+const SHAPES: [&str; 23] = [
     "alias MV { syntax \"...\", means ADDI(d, s, 0) }",
     "attribute unit: alu | load",
     "bits 0110 ssdd",
@@ -24,6 +24,7 @@ const SHAPES: [&str; 22] = [
     "include \"file.isa\"",
     "inst NOP { syntax \"nop\", bits 0000 0000 }",
     "isa toy { word = 16 }",
+    "meaning sub(a, b) = a - b",
     "means ADDI(d, s, 0) if s != r0",
     "modifier lo \"%lo({x})\" = x & 0xff",
     "needs wide && !float",

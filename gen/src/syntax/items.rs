@@ -80,6 +80,7 @@ impl Builder<'_> {
                 Rule::example => self.example(pair),
                 Rule::type_item
                 | Rule::operator_item
+                | Rule::meaning_item
                 | Rule::hold_item
                 | Rule::nonterminal_item
                 | Rule::constants_item

@@ -222,5 +222,8 @@ impl Reader<'_> {
     }
 }
 
-/// The file that `include <prelude>` names, which the generator itself ships.
-const PRELUDE: &[(&str, &str)] = &[("prelude.isa", include_str!("prelude.isa"))];
+/// The files that `include <prelude>` brings, which the generator itself ships.
+const PRELUDE: &[(&str, &str)] = &[
+    ("prelude.isa", include_str!("prelude.isa")),
+    ("meanings.isa", include_str!("meanings.isa")),
+];

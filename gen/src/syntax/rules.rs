@@ -14,6 +14,7 @@ use crate::syntax::source::Place;
 pub struct Items {
     pub types: Vec<Type>,
     pub operators: Vec<Operator>,
+    pub meanings: Vec<Meaning>,
     /// Each `hold`, whose name is empty.
     pub holds: Vec<Nonterminal>,
     pub nonterminals: Vec<Nonterminal>,
@@ -44,12 +45,27 @@ pub struct Operator {
     pub swaps: Vec<Name>,
 }
 
+/// A `meaning`, of some operators or of a modifier.
+#[derive(Debug)]
+pub struct Meaning {
+    pub name: TypedName,
+    /// Where the name is written.
+    pub place: Place,
+    pub is_modifier: bool,
+    pub parameters: Vec<Name>,
+    pub value: Expr,
+    pub assumes: Option<Expr>,
+    pub allows: Option<Expr>,
+}
+
 /// A `nonterminal` or a `hold`.
 #[derive(Debug)]
 pub struct Nonterminal {
     pub name: Name,
     pub types: Vec<Name>,
     pub fields: Vec<Holder>,
+    /// The condition after `where`, which says how the fields stand for a value.
+    pub relation: Option<Expr>,
 }
 
 /// A field of a nonterminal or of a home, such as `base: Gpr` or `R[2]`.
@@ -174,6 +190,7 @@ impl Builder<'_> {
                 });
             }
             Rule::operator_item => items.operators.push(self.operator(pair, name)?),
+            Rule::meaning_item => items.meanings.push(self.meaning(pair)?),
             Rule::hold_item => items.holds.push(self.nonterminal(pair, name)),
             Rule::nonterminal_item => items.nonterminals.push(self.nonterminal(pair, name)),
             Rule::constants_item => items.constants.push(Constants {
@@ -213,7 +230,26 @@ impl Builder<'_> {
             name,
             types,
             fields: fields.collect(),
+            relation: self.expr_after(pair, Rule::constraint),
         }
+    }
+
+    fn meaning(&mut self, pair: &Pair<'_>) -> Option<Meaning> {
+        let name = first(pair, Rule::typed_name)?;
+        Some(Meaning {
+            place: self.place(&name),
+            name: name.into_inner().map(|it| self.names(it)).collect(),
+            is_modifier: first(pair, Rule::kw_modifier).is_some(),
+            parameters: self.names_in(pair, Rule::parameters),
+            value: self.expr(first(pair, Rule::expr)?),
+            assumes: self.expr_after(pair, Rule::assumes),
+            allows: self.expr_after(pair, Rule::allows),
+        })
+    }
+
+    /// The expression in the child of `pair` that is a `rule`, such as `needs`.
+    fn expr_after(&mut self, pair: &Pair<'_>, rule: Rule) -> Option<Expr> {
+        first(pair, rule).and_then(|clause| self.exprs(clause).pop())
     }
 
     /// The first name among the children of `pair`; an empty one at `pair` if there is none.
@@ -273,7 +309,7 @@ impl Builder<'_> {
             pattern: self.pattern(first(pair, Rule::pattern)?)?,
             result: self.names(pair.clone()).pop(),
             cost: first(pair, Rule::number).map(|cost| (self.number(&cost), self.place(&cost))),
-            needs: first(pair, Rule::needs).and_then(|needs| self.exprs(needs).pop()),
+            needs: self.expr_after(pair, Rule::needs),
         })
     }
 

@@ -149,6 +149,11 @@ impl Sources {
         &self.files[place.file as usize]
     }
 
+    /// Whether `place` is in the prelude.
+    pub fn is_in_prelude(&self, place: Place) -> bool {
+        matches!(&self.file(place).location.shipped, Some((name, _)) if name == "prelude")
+    }
+
     /// The text at `place`.
     pub fn text(&self, place: Place) -> &str {
         &self.file(place).text[place.range()]

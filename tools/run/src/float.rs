@@ -17,6 +17,8 @@ const UNDERFLOW_BEFORE_ROUNDING: u8 = 32;
 
 /// The number of rounding modes.
 pub const MODES: i64 = 5;
+/// A scale past this makes every finite float overflow or vanish.
+pub const MAX_SCALE: i64 = 1 << 20;
 
 /// An operation, with the widths of its first argument and of its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -32,7 +32,8 @@ pub mod analysis;
 mod arithmetic;
 mod code;
 mod emulator;
-mod float;
+#[doc(hidden)]
+pub mod float;
 #[cfg(feature = "gdb")]
 pub mod gdb;
 #[cfg(feature = "linux")]

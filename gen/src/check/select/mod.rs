@@ -35,6 +35,8 @@ pub struct Profile {
     pub productions: Vec<Production>,
     /// The positions of the productions that are part of some tree's cheapest cover.
     pub winners: Vec<usize>,
+    /// For each operator at fault, the smallest tree that has no cover. Each one is an error.
+    pub uncovered: Vec<Tree>,
     /// For each instance of the profile's rules, its body with the IR selected, if that has a
     /// cover.
     bodies: Vec<Option<Expanded>>,
@@ -91,6 +93,7 @@ impl Rules {
             present: plan.present.clone(),
             productions,
             winners: coverage::winners(&self.grammar, &automaton),
+            uncovered,
             bodies,
             automaton,
         })

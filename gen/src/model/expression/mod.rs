@@ -422,6 +422,18 @@ impl Expressions {
         reads
     }
 
+    /// Whether `part` is `id` or a part of it.
+    pub fn contains(&self, id: ExprId, part: ExprId) -> bool {
+        let (mut seen, mut open) = (FxHashSet::from_iter([id]), vec![id]);
+        while let Some(id) = open.pop() {
+            self[id].map(|argument| {
+                open.extend(seen.insert(argument).then_some(argument));
+                argument
+            });
+        }
+        seen.contains(&part)
+    }
+
     /// `id` with each operand replaced by the expression at its index in `values`.
     pub fn with_operands(&mut self, id: ExprId, values: &[ExprId]) -> ExprId {
         let expr = self[id].clone();

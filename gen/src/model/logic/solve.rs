@@ -49,9 +49,9 @@ struct Cone {
 }
 
 /// The steps that the SAT solver has left for one question.
-struct Budget(Cell<u64>);
+struct Budget<'a>(&'a Cell<u64>);
 
-impl Callbacks for Budget {
+impl Callbacks for Budget<'_> {
     fn stop(&self) -> bool {
         self.0.replace(self.0.get().saturating_sub(1)) == 0
     }
@@ -80,6 +80,15 @@ impl Circuit {
 
     /// Inputs that set `bit`, if there are any.
     pub fn solve(&mut self, bit: Bit) -> Result<Option<Assignment>, Undecided> {
+        self.solve_within(bit, &mut { MAX_STEPS })
+    }
+
+    /// As [`Self::solve`], with a budget of the caller's. The solver's steps are taken from `steps`.
+    pub fn solve_within(
+        &mut self,
+        bit: Bit,
+        steps: &mut u64,
+    ) -> Result<Option<Assignment>, Undecided> {
         if self.gates.len() > MAX_GATES {
             return Err(Undecided);
         }
@@ -88,7 +97,10 @@ impl Circuit {
             return Ok(None);
         }
         let cone = self.cone(&conjuncts);
-        let values = cone.simulate().or_else(|Undecided| cone.ask_solver())?;
+        let budget = Budget(Cell::from_mut(steps));
+        let values = cone
+            .simulate()
+            .or_else(|Undecided| cone.ask_solver(budget))?;
         Ok(values.map(|values| {
             let nodes = cone.nodes.iter().zip(values);
             let set = nodes.filter(|&(&node, is_set)| is_set && self.gates[node].is_none());
@@ -204,8 +216,8 @@ impl Cone {
     }
 
     /// Values of the nodes that set all the roots, from the SAT solver.
-    fn ask_solver(&self) -> Result<Option<Vec<bool>>, Undecided> {
-        let mut solver = Solver::new(SolverOpts::default(), Budget(Cell::new(MAX_STEPS)));
+    fn ask_solver(&self, budget: Budget<'_>) -> Result<Option<Vec<bool>>, Undecided> {
+        let mut solver = Solver::new(SolverOpts::default(), budget);
         let variables = Vec::from_iter(self.gates.iter().map(|_| solver.new_var_default()));
         let literal = |bit: &Bit| Lit::new(variables[bit.node()], !bit.is_inverted());
         let mut clause = Vec::new();

@@ -8,11 +8,12 @@ use super::constants::Constants;
 /// What a rule does. The first slots hold the values of the pattern's leaves, and the others what
 /// the steps make.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Body {
+pub struct Body {
     /// How many slots the leaves fill.
     pub inputs: usize,
     /// How many slots there are so far.
     pub slots: usize,
+    /// The steps, in order.
     pub steps: Vec<Step>,
     /// The fields of the nonterminal that the rule derives.
     pub results: Vec<Operand>,
@@ -22,7 +23,7 @@ pub(crate) struct Body {
 
 /// One step of a body, which fills the next slots.
 #[derive(Clone, Debug)]
-pub(crate) enum Step {
+pub enum Step {
     /// A step that the runtime runs; see [`Action`].
     Run(Action, u32, Vec<Argument>),
     /// The selection of a tree, which makes the fields of its type's home.
@@ -31,14 +32,16 @@ pub(crate) enum Step {
 
 /// A value in a body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Operand {
+pub enum Operand {
+    /// The value in this slot.
     Slot(usize),
+    /// A constant, or the number of a register that the rule names.
     Number(i64),
 }
 
 /// A tree of IR in a body.
 #[derive(Clone, Debug)]
-pub(crate) enum IrTree {
+pub enum IrTree {
     /// The fields of a type's home.
     Held(usize, Vec<Operand>),
     /// A constant of a type, known to be in a set.
@@ -49,7 +52,7 @@ pub(crate) enum IrTree {
 
 impl Operand {
     /// The value as the argument of a step.
-    pub fn argument(self) -> Argument {
+    pub(crate) fn argument(self) -> Argument {
         let (source, value) = match self {
             Self::Slot(slot) => (Source::Slot, slot as i64),
             Self::Number(number) => (Source::Number, number),
@@ -63,7 +66,7 @@ impl Operand {
     }
 
     /// The argument for an operand that is read and written.
-    pub fn tied(self, class: Registers) -> Argument {
+    pub(crate) fn tied(self, class: Registers) -> Argument {
         let source = match self {
             Self::Slot(_) => Source::TiedSlot,
             Self::Number(_) => Source::TiedNumber,
@@ -76,7 +79,7 @@ impl Operand {
     }
 
     /// This value in another body, where the slot `n` has become `slots[n]`.
-    pub fn renamed(self, slots: &[Self]) -> Self {
+    pub(crate) fn renamed(self, slots: &[Self]) -> Self {
         match self {
             Self::Slot(slot) => slots[slot],
             number => number,
@@ -92,13 +95,18 @@ pub(crate) fn is_output(argument: &Argument) -> bool {
 
 impl Body {
     /// Takes the next `count` slots.
-    pub fn take(&mut self, count: usize) -> Vec<Operand> {
+    pub(crate) fn take(&mut self, count: usize) -> Vec<Operand> {
         self.slots += count;
         Vec::from_iter((self.slots - count..self.slots).map(Operand::Slot))
     }
 
     /// Appends a step, and gives the values that the step makes.
-    pub fn run(&mut self, action: Action, number: u32, arguments: Vec<Argument>) -> Vec<Operand> {
+    pub(crate) fn run(
+        &mut self,
+        action: Action,
+        number: u32,
+        arguments: Vec<Argument>,
+    ) -> Vec<Operand> {
         let count = match action {
             Action::Emit => arguments.iter().filter(|it| is_output(it)).count(),
             _ => 1,
@@ -108,13 +116,13 @@ impl Body {
     }
 
     /// Appends a step that makes one value from `arguments`, and gives that value.
-    pub fn make(&mut self, action: Action, number: usize, arguments: &[Operand]) -> Operand {
+    pub(crate) fn make(&mut self, action: Action, number: usize, arguments: &[Operand]) -> Operand {
         let arguments = arguments.iter().map(|it| it.argument()).collect();
         self.run(action, number as u32, arguments)[0]
     }
 
     /// Appends `step` of another body, whose slots have become `slots`, unless the step is IR.
-    pub fn copy(&mut self, step: &Step, slots: &mut Vec<Operand>) {
+    pub(crate) fn copy(&mut self, step: &Step, slots: &mut Vec<Operand>) {
         let Step::Run(action, number, arguments) = step else {
             return;
         };

@@ -6,6 +6,7 @@ use isagen_runtime::select::Registers;
 pub(crate) use isagen_runtime::tables::select::MAX_OPERANDS;
 
 use super::constants::Constants;
+use crate::syntax::source::Place;
 
 /// What a description declares about its IR. Each list is sorted by name.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +48,8 @@ pub struct Operator {
     pub suffix: Vec<usize>,
     /// The operator's full name: `zext.i64.i32`.
     pub name: String,
+    /// Where the operator's name is declared; nowhere for a leaf.
+    pub place: Place,
     /// Whether the operator is a leaf.
     pub kind: OperatorKind,
     /// The types of the operands.

@@ -3,6 +3,7 @@
 pub(crate) mod body;
 pub(crate) mod constants;
 pub(crate) mod grammar;
+mod meanings;
 
 use std::collections::BTreeSet;
 
@@ -12,25 +13,28 @@ use super::expression::Expressions;
 use super::features::FeatureSet;
 use crate::syntax::source::Place;
 use crate::syntax::tree::Name;
-use body::Body;
+pub use body::{Body, IrTree, Operand, Step};
 pub use constants::Constants;
 pub use grammar::{
     Grammar, Holder, Nonterminal, Operator, OperatorKind, Pattern, Production, Tree, Type,
 };
+pub use meanings::{Definition, Local, Meanings};
 
 /// The selection items of a description, resolved and checked.
 #[derive(Debug, Default)]
 pub struct Rules {
     /// The types, operators and nonterminals.
     pub grammar: Grammar,
+    /// What those mean.
+    pub meanings: Meanings,
     /// The rules, by [`isagen_runtime::select::RuleId`].
     pub rules: Vec<Rule>,
     /// The profiles in the order of their names, each with the rules that it enables.
-    pub(crate) plans: Vec<ProfileRules>,
+    pub plans: Vec<ProfileRules>,
     /// The names of the symbols and library functions that bodies use.
-    pub(crate) names: Vec<String>,
+    pub names: Vec<String>,
     /// The expressions that bodies compute.
-    pub(crate) expressions: Expressions,
+    pub expressions: Expressions,
 }
 
 /// A `select`.
@@ -42,29 +46,35 @@ pub struct Rule {
     pub forms: BTreeSet<FormId>,
     /// Where the rule's pattern is.
     pub place: Place,
+    /// The names of the pattern's leaves, in the order in which they are written.
+    pub leaves: Vec<String>,
     /// Whether the body is only IR or a library call, which a target's own rules are meant to beat.
     pub is_fallback: bool,
 }
 
 /// A profile, and the rules that it enables.
 #[derive(Debug)]
-pub(crate) struct ProfileRules {
+pub struct ProfileRules {
+    /// The words after `profile`.
     pub name: Name,
+    /// The features that the profile names, with all that they imply or turn on.
     pub features: FeatureSet,
     /// Whether trees may hold each operator.
     pub present: Vec<bool>,
+    /// The rules whose features the profile has.
     pub instances: Vec<Instance>,
 }
 
 /// A rule for one choice of types.
 #[derive(Debug)]
-pub(crate) struct Instance {
+pub struct Instance {
     /// The position of the `select` in [`Rules::rules`].
     pub rule: usize,
-    /// The pattern, in each order of its operands.
+    /// The pattern in each order of its operands, first as it is written.
     pub patterns: Vec<Pattern>,
     /// The nonterminal that the rule derives.
     pub result: usize,
+    /// What the rule does.
     pub body: Body,
     /// The cost that the rule states.
     pub cost: Option<u32>,

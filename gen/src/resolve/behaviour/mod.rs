@@ -6,6 +6,7 @@
 
 mod actions;
 mod agreement;
+mod definitions;
 mod meant;
 mod statements;
 mod system;
@@ -21,9 +22,11 @@ use super::expression::{OperandNames, Reading, Site, Typed};
 use super::frames::Frames;
 use crate::model::Operand;
 use crate::model::behaviour::{Behaviour, BindingUse, Facts, MAX_STEPS, Written};
-use crate::syntax::source::Place;
+use crate::model::expression::ExprId;
+use crate::syntax::source::{Place, Sources};
 use crate::syntax::tree::{self, Datum, Expr, ExprKind, Path, StatementKind};
 pub(super) use actions::{NAMES as ACTION_NAMES, program_counter};
+pub(super) use definitions::Named;
 
 /// The behaviour that is being resolved.
 #[derive(Default)]
@@ -149,6 +152,20 @@ impl Resolver<'_> {
         site: Site<'_>,
         operands: &[Operand],
     ) -> Option<(Behaviour, Facts)> {
+        let site = Site {
+            reading: Reading::Contents,
+            ..site
+        };
+        self.seeing_state(body.place, operands, |this| this.statement(body, site))
+    }
+
+    /// Runs `compile`, which resolves the source at `place` into the pool of the behaviours.
+    fn seeing_state(
+        &mut self,
+        place: Place,
+        operands: &[Operand],
+        compile: impl FnOnce(&mut Self) -> Option<ExprId>,
+    ) -> Option<(Behaviour, Facts)> {
         let model = &mut *self.model;
         let address_width = model.expressions.constant(model.settings.address_width);
         self.address_range = address_width
@@ -163,25 +180,19 @@ impl Resolver<'_> {
             ..Context::default()
         });
         std::mem::swap(&mut model.expressions, &mut model.behaviours.expressions);
-        let root = self.statement(
-            body,
-            Site {
-                reading: Reading::Contents,
-                ..site
-            },
-        );
+        let root = compile(self);
         let context = self.context.take()?;
         let mut pool = std::mem::take(&mut self.model.expressions);
         let facts = root.map(|root| Facts::of(self.model, &mut pool, operands, root));
         self.model.expressions = std::mem::replace(&mut self.model.behaviours.expressions, pool);
         let (root, facts) = (root?, facts?);
         if facts.steps > MAX_STEPS {
-            return self.too_many_steps(body.place);
+            return self.too_many_steps(place);
         }
         let behaviour = Behaviour {
             root,
             phase: facts.phase,
-            place: body.place,
+            place,
             bindings: context.bindings,
             functions: context.functions,
         };
@@ -237,13 +248,15 @@ impl Resolver<'_> {
     }
 
     /// Warns of each function that sees the state and that nothing calls, since only a call checks it.
-    pub(super) fn uncalled_functions(&mut self) {
+    pub(super) fn uncalled_functions(&mut self, sources: &Sources) {
         let model = &*self.model;
         let of_forms = model.forms.iter().filter_map(|it| it.behaviour.as_ref());
         let all = of_forms.chain(model.behaviours.suffixes.iter().map(|it| &it.1));
         let called = FxHashSet::from_iter(all.flat_map(|it| &it.functions).map(|it| &it.name.text));
         for (name, function) in &model.behaviours.functions {
-            if !called.contains(name) && self.report.errors() == 0 {
+            let is_called = called.contains(name) || model.rules.meanings.functions.contains(name);
+            let is_shipped = sources.is_in_prelude(function.name.place);
+            if !is_called && !is_shipped && self.report.errors() == 0 {
                 self.report
                     .warning(
                         function.name.place,

@@ -230,7 +230,7 @@ impl Resolver<'_> {
     }
 
     /// A new variable: its number, and the expression that reads it.
-    fn variable(&mut self, mutable: bool, width: u16) -> (ExprId, ExprId) {
+    pub(super) fn variable(&mut self, mutable: bool, width: u16) -> (ExprId, ExprId) {
         let all = &mut self.context().mutable;
         all.push(mutable);
         let number = all.len() as i64 - 1;

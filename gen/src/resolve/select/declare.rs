@@ -179,15 +179,15 @@ impl Declarations {
     }
 
     fn declare_operators(&mut self, resolver: &mut Resolver<'_>, items: &Items) {
-        // By full name: each operator, the name of its swapped form, and where it is declared.
-        let mut found = BTreeMap::<String, (Operator, Option<String>, Place)>::new();
+        // By full name: each operator, and the name of its swapped form.
+        let mut found = BTreeMap::<String, (Operator, Option<String>)>::new();
         for (ty, Type { constants, .. }) in self.grammar.types.iter().enumerate() {
             let constant = constants.map(|_| ("const", OperatorKind::Constant));
             let value = (ty != self.void).then_some(("value", OperatorKind::Value));
             for (base, kind) in constant.into_iter().chain(value) {
                 let mut leaf = self.operator(base, &(vec![ty], Vec::new(), ty));
                 leaf.kind = kind;
-                found.insert(leaf.name.clone(), (leaf, None, Place::default()));
+                found.insert(leaf.name.clone(), (leaf, None));
             }
         }
         for item in &items.operators {
@@ -204,19 +204,23 @@ impl Declarations {
             let room = MAX_OPERATORS.saturating_sub(found.len()) / names.len();
             for signature in self.signatures(resolver, item, room).unwrap_or_default() {
                 for (name, other) in &names {
-                    let own = self.operator(&name.text, &signature);
+                    let mut own = self.operator(&name.text, &signature);
+                    own.place = name.place;
                     let other = other.map(|it| self.operator(&it.text, &signature).name);
                     match found.get(&own.name) {
-                        Some(&(.., first)) => resolver
-                            .report
-                            .duplicate("operator", &own.name, first, name.place),
-                        None => _ = found.insert(own.name.clone(), (own, other, name.place)),
+                        Some((first, _)) => (resolver.report).duplicate(
+                            "operator",
+                            &own.name,
+                            first.place,
+                            own.place,
+                        ),
+                        None => _ = found.insert(own.name.clone(), (own, other)),
                     }
                 }
             }
         }
         let swaps: Vec<_>;
-        (self.grammar.operators, swaps) = found.into_values().map(|it| (it.0, it.1)).unzip();
+        (self.grammar.operators, swaps) = found.into_values().unzip();
         for (index, swap) in swaps.into_iter().enumerate() {
             self.grammar.operators[index].swapped = swap.and_then(|it| self.grammar.operator(&it));
         }
@@ -230,6 +234,7 @@ impl Declarations {
             base: base.to_owned(),
             suffix: suffix.clone(),
             name: types.fold(base.to_owned(), |name, ty| name + "." + ty),
+            place: Place::default(),
             kind: OperatorKind::Inner,
             operands: operands.clone(),
             result: *result,

@@ -3,6 +3,7 @@
 mod body;
 mod declare;
 mod instruction;
+mod meanings;
 mod number;
 mod pattern;
 mod pattern_names;

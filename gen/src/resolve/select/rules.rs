@@ -9,9 +9,10 @@ use super::declare::Declarations;
 use super::pattern::{MAX_CHOICES, typings};
 use super::profile::plans;
 use crate::model::select::body::Body;
-use crate::model::select::{Instance, Rule, Rules};
+use crate::model::select::{Instance, Meanings, Rule, Rules};
 use crate::resolve::Resolver;
 use crate::syntax::rules::{Items, Select};
+use crate::syntax::source::Sources;
 
 /// The greatest cost that a rule may state.
 const MAX_COST: i64 = 1_000;
@@ -19,7 +20,7 @@ const MAX_COST: i64 = 1_000;
 const MAX_PRODUCTIONS: usize = 65_000;
 
 /// Resolves and checks `items`.
-pub(crate) fn resolve(resolver: &mut Resolver<'_>, items: &Items) -> Rules {
+pub(crate) fn resolve(resolver: &mut Resolver<'_>, sources: &Sources, items: &Items) -> Rules {
     // Rules' expressions go in a pool of their own, so that other views do not carry them.
     let (shared, errors) = (resolver.model.expressions.clone(), resolver.report.errors());
     let declarations = Declarations::new(resolver, items);
@@ -38,9 +39,15 @@ pub(crate) fn resolve(resolver: &mut Resolver<'_>, items: &Items) -> Rules {
         );
     }
 
+    let meanings = match resolver.report.errors() > errors {
+        true => Meanings::default(),
+        false => super::meanings::resolve(resolver, sources, &declarations, items),
+    };
+
     let (mut pools, mut productions) = (SharedByRules::default(), 0);
     let mut rules = Rules {
         plans,
+        meanings,
         ..Rules::default()
     };
     for select in selects {
@@ -83,6 +90,7 @@ fn add(
         is_fallback: true,
         whole: select.place,
         forms: Default::default(),
+        leaves: Vec::new(),
     });
     let features = &mut resolver.model.features;
     let needs = features.condition(select.needs.as_ref(), resolver.report)?;
@@ -96,6 +104,7 @@ fn add(
         resolver.complain(place, message, "an instruction costs 1");
     }
     let typings = typings(resolver, declarations, select)?;
+    rules[number].leaves = typings.names.iter().map(|it| it.text.clone()).collect();
     let (mut choices, mut added) = (0, 0);
     for &(ref pattern, result) in &typings.readings {
         let patterns = declarations.grammar.orders(pattern);

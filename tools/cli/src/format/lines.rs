@@ -65,6 +65,7 @@ pub fn lay_out<'a>(source: &[Vec<Token<'a>>]) -> Vec<Line<'a>> {
             && inside.is_none_or(|it| it.owner == "registers");
         let continues = in_list
             || matches!(first, "=>" | "else")
+            || matches!(first, "assumes" | "allows" | "where") && inside.is_none()
             || last_token.is_some_and(|token| token.kind == Kind::Operator || token.text == "|");
         let indent = match inside {
             Some(bracket) if closes => bracket.indent,
@@ -115,8 +116,10 @@ fn table<'a>(code: &[Token<'a>], owner: Option<&str>, whole: bool) -> Table<'a> 
         _ if !whole => Table::Prose,
         ("syntax" | "bits" | "slots", _) if is_body => Table::Shape,
         ("inst" | "alias", _) => Table::Members,
-        ("class" | "cpu" | "type" | "constants", None) => Table::Definitions(first.text, "="),
-        ("registers" | "fn" | "example" | "include", None) => Table::Prose,
+        ("class" | "cpu" | "type" | "constants" | "meaning", None) => {
+            Table::Definitions(first.text, "=")
+        }
+        ("registers" | "fn" | "example" | "include" | "hold" | "nonterminal", None) => Table::Prose,
         ("operand" | "modifier", None) => Table::Templates,
         (_, Some("operand")) if second.kind == Kind::Text => Table::Templates,
         (_, None) => Table::Definitions(first.text, "{"),

@@ -11,10 +11,7 @@ use super::graph::{self, Graph, Known, Value};
 use super::state::{Moment, PacketState};
 use super::{Address, Effect, EffectKind, Jump, Lowered, Note, Reason};
 use crate::arithmetic::{Alu, Test};
-use crate::float;
-
-/// A scale past this makes every finite float overflow or vanish.
-const MAX_SCALE: i64 = 1 << 20;
+use crate::float::{self, MAX_SCALE};
 
 pub struct Evaluation<'a, 's> {
     pub isa: &'a Isa<'a>,

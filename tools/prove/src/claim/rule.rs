@@ -1,0 +1,496 @@
+//! The claim that a rule is right.
+//!
+//! Whenever the leaves stand for their values and the operators' assumptions hold, the result stands
+//! for the tree's value; the loads, the effects and the flow are the tree's; and the registers that
+//! meanings mention end as the tree leaves them.
+
+use isagen_gen::model::expression::ExprId;
+use isagen_gen::select::{Body, Holder, Instance, IrTree, Operand, Pattern, Step};
+use isagen_runtime::select::Registers;
+use isagen_runtime::tables::form::{Access, ClassKind};
+use isagen_runtime::tables::select::{self, Action, Source};
+use isagen_runtime::{FormId, Register};
+
+use super::compare::{Comparison, events};
+use super::story::{Line, Story};
+use super::{Failure, Query, is_void};
+use crate::execute::{self, Argument, Given, Machine, Obstacle, Outcome, Pin, Run, Symbol, units};
+use crate::term::Term;
+
+/// One of the cases into which a rule's claim falls.
+#[derive(Clone, Default)]
+pub struct Case {
+    /// A choice of the allocator's, and the step that it is made for.
+    pub pin: Option<(usize, Pin)>,
+    /// The value of each named constant, by its position among the leaves. With none, each is any.
+    pub constants: Vec<i64>,
+}
+
+/// What a rule comes to.
+pub enum Stated {
+    /// A query, and the other choices of the allocator's that need one.
+    Query(Box<Query>, Vec<(usize, Pin)>),
+    /// The rule calls a library function.
+    Library,
+}
+
+/// What a slot of a body holds.
+#[derive(Clone)]
+enum Slot {
+    Registers(Term),
+    Number(Term),
+    Symbol(Symbol),
+}
+
+/// A rule's body as it runs.
+struct Code<'a, 'm> {
+    machine: &'a Machine<'m>,
+    run: Run,
+    slots: Vec<Slot>,
+    story: Story,
+    failures: Vec<Failure>,
+    pins: Vec<(usize, Pin)>,
+}
+
+/// States the claim about `instance` in one `case`.
+pub fn state(machine: Machine, instance: &Instance, case: &Case) -> Result<Stated, Obstacle> {
+    let (body, pattern) = (&instance.body, &instance.patterns[0]);
+    if body.count(Action::Call) > 0 {
+        return Ok(Stated::Library);
+    }
+    let mut code = Code {
+        machine: &machine,
+        run: machine.run(),
+        slots: Vec::new(),
+        story: Story::default(),
+        failures: Vec::new(),
+        pins: Vec::new(),
+    };
+    machine.assume(machine.is_ready(&code.run));
+    let names = &machine.model.rules.rules[instance.rule].leaves;
+    let leaves = pattern.leaves().into_iter().zip(names).enumerate();
+    let leaves = Vec::from_iter(leaves.map(|(index, ((leaf, _), name))| {
+        code.leaf(leaf, name, case.constants.get(index).copied())
+    }));
+    code.body(body, case.pin);
+
+    let mut tree = machine.run();
+    let (value, outcome) = code.tree(pattern, &leaves, &mut tree);
+    if code.run.calls && !tree.calls && body.count(Action::Symbol) > 0 {
+        return Ok(Stated::Library);
+    }
+    let fields = code.fields(&body.results, instance.result);
+    let mut comparison = Comparison::new(&machine, &tree, &code.run);
+    if !fields.is_empty() {
+        let (is_right, detail) = code.result(instance.result, &fields, value, outcome);
+        let is_wrong = machine.terms.and(tree.path, machine.terms.not(is_right));
+        comparison.add(is_wrong, "it gives another value", || detail);
+    }
+    let observed = machine.model.rules.meanings.observed.iter();
+    comparison.registers(observed.flat_map(|&it| units(machine.model, it)));
+    let detail = || Line::new("expected `rounding` and `assumes` of `proofs` to be as they were");
+    comparison.add(code.unsettles(&tree), UNSETTLES, detail);
+
+    code.failures.extend(comparison.failures);
+    let (failures, story, pins) = (code.failures, code.story, code.pins);
+    Ok(Stated::Query(
+        Query::new(machine, failures, story)?.into(),
+        pins,
+    ))
+}
+
+const UNSETTLES: &str = "it changes state that other rules rely on";
+
+impl Code<'_, '_> {
+    /// Fills the slots of `leaf`, and gives its value. `number` is that of a constant, if known.
+    fn leaf(&mut self, leaf: &Pattern, name: &str, number: Option<i64>) -> Term {
+        let (machine, terms) = (self.machine, &self.machine.terms);
+        let (rules, line) = (&machine.model.rules, Line::new(name));
+        let &Pattern::Nonterminal { nonterminal, .. } = leaf else {
+            let (number, value) = self.constant(leaf, number);
+            self.slots.push(Slot::Number(number));
+            self.story.inputs.push(line.value(" = ", number));
+            return value;
+        };
+        let own = &rules.grammar.nonterminals[nonterminal];
+        let value = machine.any_value(own.ty);
+        let fields = self.take(nonterminal, value);
+        let mut line = line.value(" = ", value);
+        if rules.meanings.nonterminals[nonterminal].is_some() {
+            let is_plain = matches!(fields[..], [only] if terms.width(only) == terms.width(value));
+            if !is_plain || rules.grammar.types[own.ty].home() != nonterminal {
+                line = self.with_fields(line.text(" as "), nonterminal, &fields);
+            }
+        }
+        self.story.inputs.push(line);
+        value
+    }
+
+    /// The number that the constant `pattern` matches, and its value as one of its type.
+    fn constant(&self, pattern: &Pattern, number: Option<i64>) -> (Term, Term) {
+        let (machine, terms) = (self.machine, &self.machine.terms);
+        let Pattern::Constant { ty, set, .. } = pattern else {
+            unreachable!("a leaf is a nonterminal or a constant");
+        };
+        let number = number.map_or_else(|| machine.any_member(set), |it| terms.integer(it, 64));
+        let width = machine.model.rules.meanings.widths[*ty];
+        (number, terms.resize(number, width, true))
+    }
+
+    /// Fills the next slots with any fields of `nonterminal` that stand for `value`.
+    fn take(&mut self, nonterminal: usize, value: Term) -> Vec<Term> {
+        let (machine, fields) = (self.machine, self.machine.any_fields(nonterminal));
+        machine.assume(machine.stands_for(nonterminal, &fields, value));
+        let holders = &machine.model.rules.grammar.nonterminals[nonterminal].fields;
+        self.slots.extend(
+            holders
+                .iter()
+                .zip(&fields)
+                .map(|(holder, &field)| match holder.1 {
+                    Holder::Registers(_) => Slot::Registers(field),
+                    Holder::Number(_) => Slot::Number(field),
+                    Holder::Symbol => Slot::Symbol(Symbol::at(field)),
+                }),
+        );
+        fields
+    }
+
+    /// `line`, then `fields` with the names that they have in `nonterminal`.
+    fn with_fields(&self, line: Line, nonterminal: usize, fields: &[Term]) -> Line {
+        let names = &self.machine.model.rules.grammar.nonterminals[nonterminal].fields;
+        if let &[only] = fields {
+            return line.value("", only);
+        }
+        let named = names.iter().zip(fields);
+        let named = named.map(|((name, _), &field)| Line::new(name).value(": ", field));
+        line.text("(").list(named).text(")")
+    }
+
+    /// Runs the meaning of `pattern` on `tree`. Gives its value, and what its root operator did.
+    fn tree(&self, pattern: &Pattern, leaves: &[Term], tree: &mut Run) -> (Term, Option<Outcome>) {
+        match *pattern {
+            Pattern::Nonterminal { leaf, .. }
+            | Pattern::Constant {
+                leaf: Some(leaf), ..
+            } => (leaves[leaf], None),
+            Pattern::Constant { .. } => (self.constant(pattern, None).1, None),
+            Pattern::Operator {
+                operator,
+                ref operands,
+            } => {
+                let operands =
+                    Vec::from_iter(operands.iter().map(|it| self.tree(it, leaves, tree).0));
+                let outcome = self.machine.operate(tree, operator, &operands, self.run.pc);
+                self.machine.assume(outcome.assumed);
+                (outcome.value, Some(outcome))
+            }
+        }
+    }
+
+    /// The condition that `fields` of `nonterminal` stand for `value`, or for another result that
+    /// `outcome` allows; and what to say if they do not.
+    fn result(
+        &self,
+        nonterminal: usize,
+        fields: &[Term],
+        value: Term,
+        outcome: Option<Outcome>,
+    ) -> (Term, Line) {
+        let (machine, terms) = (self.machine, &self.machine.terms);
+        let mut is_right = machine.stands_for(nonterminal, fields, value);
+        if let Some(outcome) = outcome.filter(Outcome::has_alternatives) {
+            let other = machine.held(nonterminal, fields);
+            let is_held = machine.stands_for(nonterminal, fields, other);
+            is_right = terms.or(
+                is_right,
+                terms.and(is_held, machine.allows(&outcome, other)),
+            );
+        }
+        let rules = &machine.model.rules;
+        let mut line = Line::default().value("expected ", value);
+        if rules.meanings.nonterminals[nonterminal].is_some() {
+            line = line.text(format!(
+                " as `{}`",
+                rules.grammar.nonterminals[nonterminal].name
+            ));
+        }
+        (
+            is_right,
+            self.with_fields(line.text(", got "), nonterminal, fields),
+        )
+    }
+
+    /// The condition that the code so far has left the rounding mode, or what compiled code
+    /// assumes, otherwise than `expected` does.
+    fn unsettles(&self, expected: &Run) -> Term {
+        let (machine, terms) = (self.machine, &self.machine.terms);
+        let rounds_otherwise =
+            terms.differs(machine.rounding(expected), machine.rounding(&self.run));
+        let is_ready = terms.implies(machine.is_ready(expected), machine.is_ready(&self.run));
+        terms.or(rounds_otherwise, terms.not(is_ready))
+    }
+
+    fn body(&mut self, body: &Body, pin: Option<(usize, Pin)>) {
+        for (index, step) in body.steps.iter().enumerate() {
+            let (path, before) = (
+                self.run.path,
+                [self.run.loads.len(), self.run.effects.len()],
+            );
+            match step {
+                Step::Run(Action::Emit, form, arguments) => {
+                    let pin = pin.filter(|it| it.0 == index).map(|it| it.1);
+                    let (line, pins) = self.emit(FormId(*form as u16), arguments, pin);
+                    self.story.steps.push((path, line));
+                    self.pins.extend(pins.into_iter().map(|it| (index, it)));
+                }
+                Step::Run(action, number, arguments) => {
+                    let slot = self.make(*action, *number as usize, arguments);
+                    self.slots.push(slot);
+                }
+                Step::Select(tree) => self.select(tree),
+            }
+            self.story
+                .steps
+                .extend(events(self.machine, &self.run, before));
+        }
+    }
+
+    /// What a step that is no instruction makes.
+    fn make(&mut self, action: Action, number: usize, arguments: &[select::Argument]) -> Slot {
+        let (machine, terms, rules) =
+            (self.machine, &self.machine.terms, &self.machine.model.rules);
+        let slot = |argument: &select::Argument| match argument.source {
+            Source::Slot => self.slots[argument.value as usize].clone(),
+            _ if matches!(action, Action::Join | Action::Part) => {
+                let units = units(machine.model, Register(argument.value as u16));
+                Slot::Registers(machine.read(&units, &[&self.run.registers]))
+            }
+            _ => Slot::Number(terms.integer(argument.value, 64)),
+        };
+        let slots = Vec::from_iter(arguments.iter().map(slot));
+        let values = slots.iter().map(Slot::value);
+        match (action, &slots[..]) {
+            (Action::Symbol, _) => Slot::Symbol(machine.symbol_named(&rules.names[number])),
+            (Action::Modify, [Slot::Symbol(symbol)]) => {
+                let modifiers = [&symbol.modifiers[..], &[number]].concat();
+                Slot::Symbol(Symbol {
+                    modifiers,
+                    ..*symbol
+                })
+            }
+            (Action::Part, &[Slot::Registers(whole)]) => {
+                let half = terms.width(whole) / 2;
+                Slot::Registers(terms.extract(whole, number as u16 * half, half))
+            }
+            (Action::Join, _) => Slot::Registers(terms.join(values)),
+            _ => {
+                let operands = values.map(execute::Operand::Number).collect();
+                let computed = machine.compute(&rules.expressions, ExprId(number as u32), operands);
+                Slot::Number(computed.expect("the operands are numbers").0)
+            }
+        }
+    }
+
+    /// Runs one instruction. Gives a line about it, and the allocator's other choices.
+    fn emit(
+        &mut self,
+        id: FormId,
+        arguments: &[select::Argument],
+        pin: Option<Pin>,
+    ) -> (Line, Vec<Pin>) {
+        let (machine, model) = (self.machine, self.machine.model);
+        let (form, mut shown) = (model.form(id), Vec::new());
+        let given = Vec::from_iter(form.operands.iter().zip(arguments).map(
+            |(operand, argument)| {
+                let given = self.given(operand.class, argument);
+                let line = match given {
+                    Given::Fixed(Argument::Register(it)) => {
+                        Line::new(&model.registers[it.index()].text)
+                    }
+                    Given::Fixed(Argument::Symbol(ref symbol)) => {
+                        let names = symbol.modifiers.iter().rev();
+                        let names = names.filter_map(|&it| model.modifiers.get_index(it));
+                        let line =
+                            Line::new(String::from_iter(names.map(|it| format!("{}(", it.0))));
+                        line.value("", symbol.address)
+                            .text(")".repeat(symbol.modifiers.len()))
+                    }
+                    Given::Fixed(Argument::Number(it))
+                    | Given::Input(_, it)
+                    | Given::Output(_, it) => it.into(),
+                };
+                match argument.source {
+                    Source::Fresh | Source::Omitted => {}
+                    _ if operand.fixed => {}
+                    _ if operand.default.is_none() && operand.access != Access::Out => {
+                        shown.push(line)
+                    }
+                    _ => shown.push(Line::new(format!("{}: ", operand.name)).list([line])),
+                }
+                given
+            },
+        ));
+        let (outputs, pins) = machine.emit(&mut self.run, id, &given, pin);
+        let mut line = Line::new(format!("{}(", form.name)).list(shown).text(")");
+        if !outputs.is_empty() {
+            line = line
+                .text(" gives ")
+                .list(outputs.iter().map(|&it| it.into()));
+        }
+        if let Some((operand, register)) = pin {
+            let (operand, register) = (&form.operands[operand], &model.registers[register.index()]);
+            let shares = given.iter().any(|it| matches!(it, Given::Input(..)));
+            line = line.text(match operand.access == Access::Out && shares {
+                true => format!(", if `{}` is an input's register", operand.name),
+                false => format!(", if `{}` is `{}`", operand.name, register.text),
+            });
+        }
+        self.slots.extend(outputs.into_iter().map(Slot::Registers));
+        (line, pins)
+    }
+
+    /// What `argument` gives an operand of `class`.
+    fn given(&self, class: isagen_runtime::ClassId, argument: &select::Argument) -> Given {
+        let (machine, terms, model) = (self.machine, &self.machine.terms, self.machine.model);
+        let (register, own) = (Register(argument.value as u16), argument.class);
+        let slot = || &self.slots[argument.value as usize];
+        match argument.source {
+            Source::Fresh => Given::Output(own, terms.variable(model.bits_in(own))),
+            Source::TiedSlot => Given::Output(own, slot().value()),
+            Source::TiedNumber => Given::Output(own, machine.contents(&self.run, register, own)),
+            Source::Slot => match slot() {
+                &Slot::Registers(value) => {
+                    let span = terms.width(value) / model.bits_in(Registers { class, span: 1 });
+                    let span = span as u8;
+                    Given::Input(Registers { class, span }, value)
+                }
+                &Slot::Number(number) => Given::Fixed(Argument::Number(number)),
+                Slot::Symbol(symbol) => Given::Fixed(Argument::Symbol(symbol.clone())),
+            },
+            _ if model.class(class).kind == ClassKind::Registers => {
+                Given::Fixed(Argument::Register(register))
+            }
+            _ => Given::Fixed(Argument::Number(terms.integer(argument.value, 64))),
+        }
+    }
+
+    /// The values of `operands` as the fields of `nonterminal`.
+    fn fields(&self, operands: &[Operand], nonterminal: usize) -> Vec<Term> {
+        let (machine, model) = (self.machine, self.machine.model);
+        let holders = &model.rules.grammar.nonterminals[nonterminal].fields;
+        let field = |(operand, (_, holder)): (&Operand, &(_, Holder))| match (*operand, *holder) {
+            (Operand::Number(register), Holder::Registers(class)) => {
+                machine.contents(&self.run, Register(register as u16), class)
+            }
+            (Operand::Number(number), _) => machine.terms.integer(number, 64),
+            (Operand::Slot(slot), holder) => match (&self.slots[slot], holder) {
+                (Slot::Symbol(symbol), Holder::Number(class)) => machine.linked(
+                    symbol,
+                    model.class(class),
+                    machine.any_address(),
+                    Term::TRUE,
+                ),
+                (Slot::Symbol(symbol), _) if !symbol.modifiers.is_empty() => {
+                    machine.give_up("it gives IR a symbol that is under a modifier".to_owned());
+                    symbol.address
+                }
+                (slot, _) => slot.value(),
+            },
+        };
+        operands.iter().zip(holders).map(field).collect()
+    }
+
+    fn fail(&mut self, condition: Term, summary: String, detail: Line) {
+        let happens = self.machine.terms.and(self.run.path, condition);
+        self.failures.push(Failure {
+            happens,
+            summary,
+            detail,
+        });
+    }
+
+    /// Runs a tree of IR as any code that right rules may select for it.
+    fn select(&mut self, tree: &IrTree) {
+        let (machine, rules, start) = (self.machine, &self.machine.model.rules, self.machine.run());
+        let detail = Line::new("expected `rounding` and `assumes` of `proofs` to hold for the IR");
+        self.fail(self.unsettles(&start), UNSETTLES.to_owned(), detail);
+        let (value, ty) = self.meaning(tree);
+        if !is_void(&rules.grammar.types[ty]) {
+            self.take(rules.grammar.types[ty].home(), value);
+        }
+        // Those rules may change any register that no meaning mentions.
+        let observed = rules.meanings.observed.iter();
+        let observed = Vec::from_iter(observed.flat_map(|&it| units(machine.model, it)));
+        let mut changed = Vec::from_iter(self.run.registers.iter_mut());
+        changed.sort_by_key(|it| *it.0);
+        for (_, value) in changed.into_iter().filter(|it| !observed.contains(it.0)) {
+            *value = machine.terms.variable(machine.terms.width(*value));
+        }
+        if self.run.registers.keys().any(|it| !observed.contains(it)) {
+            machine.assume(machine.terms.not(self.unsettles(&start)));
+        }
+    }
+
+    /// Any value that `tree` may give, and its type.
+    fn meaning(&mut self, tree: &IrTree) -> (Term, usize) {
+        let (machine, terms, rules) =
+            (self.machine, &self.machine.terms, &self.machine.model.rules);
+        match *tree {
+            IrTree::Constant(ty, _, operand) => {
+                let number = match operand {
+                    Operand::Slot(slot) => self.slots[slot].value(),
+                    Operand::Number(number) => terms.integer(number, 64),
+                };
+                (terms.resize(number, rules.meanings.widths[ty], true), ty)
+            }
+            IrTree::Held(ty, ref operands) => {
+                let (own, home) = (&rules.grammar.types[ty], rules.grammar.types[ty].home());
+                let fields = self.fields(operands, home);
+                let value = machine.held(home, &fields);
+                let summary = format!("it gives IR a register that holds no `{}`", own.name);
+                let detail = Line::new(format!("expected `{}` in its home, got ", own.name));
+                let is_held = machine.stands_for(home, &fields, value);
+                self.fail(
+                    terms.not(is_held),
+                    summary,
+                    self.with_fields(detail, home, &fields),
+                );
+                (value, ty)
+            }
+            IrTree::Operator(operator, ref operands) => {
+                let operands = Vec::from_iter(operands.iter().map(|it| self.meaning(it).0));
+                let (own, path, end) = (
+                    &rules.grammar.operators[operator],
+                    self.run.path,
+                    machine.any_address(),
+                );
+                let outcome = machine.operate(&mut self.run, operator, &operands, end);
+                let value = machine.any_allowed(&outcome);
+                let call = Line::new(format!("{}(", own.name));
+                let mut line = call.list(operands.iter().map(|&it| it.into())).text(")");
+                self.failures.push(Failure {
+                    happens: terms.and(path, terms.not(outcome.assumed)),
+                    summary: format!("it breaks what `{}` assumes", own.name),
+                    detail: line.clone().text(" has no meaning"),
+                });
+                if !is_void(&rules.grammar.types[own.result]) {
+                    line = line.value(" gives ", value);
+                }
+                self.story
+                    .steps
+                    .push((terms.and(path, outcome.assumed), line));
+                self.run.pc = end;
+                (value, own.result)
+            }
+        }
+    }
+}
+
+impl Slot {
+    fn value(&self) -> Term {
+        match *self {
+            Self::Registers(value) | Self::Number(value) => value,
+            Self::Symbol(ref symbol) => symbol.address,
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Runs an instruction of a rule, whose registers the allocator has yet to choose.
+//!
+//! Each such operand gets a register that stands in for all: one that nothing else in the
+//! instruction names. Where the choice can matter, the other choices are handed back as [`Pin`]s,
+//! and the rule is proved for each.
+
+use isagen_runtime::select::Registers;
+use isagen_runtime::tables::form::Access;
+use isagen_runtime::{FormId, Register};
+use smallvec::SmallVec;
+
+use super::{Argument, Machine, Run, units};
+use crate::term::Term;
+
+/// What a rule gives an operand.
+pub enum Given {
+    /// A number, a symbol, or a register that the rule names.
+    Fixed(Argument),
+    /// A register of the allocator's that holds this value.
+    Input(Registers, Term),
+    /// A register of the allocator's that the instruction writes, with what it holds before.
+    Output(Registers, Term),
+}
+
+/// A choice of the allocator's: an operand's position, and its register.
+pub type Pin = (usize, Register);
+
+/// A register of `class` whose units are not `taken`, which they then are. The search starts
+/// within the class, since its first and last registers are often special.
+pub fn stand_in(
+    machine: &Machine,
+    class: Registers,
+    taken: &mut Vec<Register>,
+) -> Option<Register> {
+    let (model, entries) = (machine.model, &machine.model.class(class.class).entries);
+    let (early, late) = entries.split_at(entries.len() / 3);
+    let (count, alignment) = (
+        class.span.into(),
+        class.span.next_power_of_two().min(4).into(),
+    );
+    late.iter().chain(early).find_map(|entry| {
+        let is_on = model.features.satisfied(entry.needs, machine.features);
+        if !is_on || !entry.code.is_multiple_of(alignment) {
+            return None;
+        }
+        let units = machine.span(Register(entry.value), class.class, count);
+        let definitions = || units.iter().map(|it| &model.registers[it.index()]);
+        let is_free = definitions().all(|it| it.constant.is_none())
+            && definitions().map(|it| it.width).sum::<u16>() == model.bits_in(class)
+            && !units.iter().any(|it| taken.contains(it));
+        is_free.then(|| {
+            taken.extend(units);
+            Register(entry.value)
+        })
+    })
+}
+
+impl Machine<'_> {
+    /// The contents of the register `first`, or of the span that it starts, after `run`.
+    pub fn contents(&self, run: &Run, first: Register, class: Registers) -> Term {
+        let units = self.span(first, class.class, class.span.into());
+        let contents = self.read(&units, &[&run.registers]);
+        (self.terms).resize(contents, self.model.bits_in(class), false)
+    }
+
+    /// The units that the allocator gives to no operand of `form`.
+    pub fn reserved(&self, form: FormId) -> Vec<Register> {
+        let (model, form) = (self.model, self.model.form(form));
+        let named = form.reads.iter().chain(&form.writes);
+        let named = named.chain(&model.rules.meanings.observed);
+        named.flat_map(|&it| units(model, it)).collect()
+    }
+
+    /// Runs `form` on `given`, with the choice `pin`. Gives the values of its outputs, and the
+    /// other choices that may change those.
+    pub fn emit(
+        &self,
+        run: &mut Run,
+        form: FormId,
+        given: &[Given],
+        pin: Option<Pin>,
+    ) -> (Vec<Term>, Vec<Pin>) {
+        let own = self.model.form(form);
+        let mut named = self.reserved(form);
+        for (operand, given) in own.operands.iter().zip(given) {
+            if let &Given::Fixed(Argument::Register(register)) = given {
+                // A span that depends on operands is given the most room that is usual.
+                let span = self.model.expressions.literal(operand.span).unwrap_or(4);
+                named.extend(self.span(register, operand.class, span as u16));
+            }
+        }
+        let (mut taken, mut placed) = (named.clone(), Vec::new());
+        let arguments = given.iter().enumerate().map(|(index, given)| match *given {
+            Given::Fixed(ref argument) => argument.clone(),
+            Given::Input(class, value) | Given::Output(class, value) => {
+                // In a class of few registers, a meaning may mention each.
+                let free = stand_in(self, class, &mut taken);
+                let free = free.or_else(|| {
+                    taken.retain(|it| !self.model.rules.meanings.observed.contains(it));
+                    stand_in(self, class, &mut taken)
+                });
+                let register = pin.filter(|it| it.0 == index).map(|it| it.1).or(free);
+                let register = register.unwrap_or_else(|| {
+                    self.give_up(format!(
+                        "`{}` has too few registers to choose from",
+                        own.name
+                    ));
+                    Register(0)
+                });
+                placed.push((index, register, class, value));
+                Argument::Register(register)
+            }
+        });
+        let call = (form, arguments.collect());
+
+        // An input is put last, since an output may share its register.
+        let is_input = |index: usize| matches!(given[index], Given::Input(..));
+        let mut saved = SmallVec::<[_; 8]>::new();
+        for inputs in [false, true] {
+            for &(_, register, class, value) in placed.iter().filter(|it| is_input(it.0) == inputs)
+            {
+                let units = self.span(register, class.class, class.span.into());
+                for (unit, part) in self.distribute(&units, value) {
+                    saved.push((unit, run.registers.insert(unit, part)));
+                }
+            }
+        }
+        let issued = self.issued.get();
+        self.compared.borrow_mut().clear();
+        self.issue(run, &call);
+        let outputs = placed.iter().filter(|it| !is_input(it.0));
+        let values = Vec::from_iter(outputs.map(|it| self.contents(run, it.1, it.2)));
+        for (unit, old) in saved.into_iter().rev() {
+            match old {
+                Some(old) => run.registers.insert(unit, old),
+                None => run.registers.remove(&unit),
+            };
+        }
+
+        let (compared, is_sequence) = (self.compared.borrow(), self.issued.get() > issued + 2);
+        let are_compared = |a, b| compared.contains(&[a, b]) || compared.contains(&[b, a]);
+        let mut pins = Vec::new();
+        for &(index, register, class, _) in &placed {
+            if own.operands[index].access == Access::Out {
+                let inputs = placed.iter().filter(|it| is_input(it.0) && it.2 == class);
+                let shared = inputs.filter(|it| is_sequence || are_compared(register, it.1));
+                pins.extend(shared.map(|it| (index, it.1)));
+            }
+            let others = compared
+                .iter()
+                .filter(|it| it.contains(&register))
+                .flatten();
+            let allocated = others.filter(|&&it| self.may_allocate(it, class, &taken));
+            pins.extend(allocated.map(|&it| (index, it)));
+        }
+        pins.sort_unstable();
+        pins.dedup();
+        (values, pins)
+    }
+
+    /// Whether the allocator may choose `register` for a value of `class`, beside `taken`.
+    fn may_allocate(&self, register: Register, class: Registers, taken: &[Register]) -> bool {
+        let (model, listed) = (self.model, &self.model.abi.allocate);
+        class.span == 1
+            && model.class(class.class).holds(register.0.into())
+            && model.registers[register.index()].constant.is_none()
+            && (units(model, register).iter())
+                .all(|it| !taken.contains(it) && (listed.is_empty() || listed.contains(it)))
+    }
+}
