@@ -21,7 +21,7 @@ use crate::{Claim, Proof, Refutation, Script, Verdict};
 const CONSTANTS: u32 = 1_000;
 
 /// All that decides a query's answer.
-type Key = (Vec<Node>, Vec<Term>, Term);
+type Key = (Vec<Node>, Vec<Term>);
 
 /// Proves the claims of one description. It remembers its answers, since many claims ask the same.
 pub struct Prover<'m> {
@@ -242,7 +242,9 @@ impl<'m> Prover<'m> {
     /// The verdict on `query`, or `None` if its assumptions cannot hold. Where the solver has no
     /// answer, so many `cases` have to agree.
     fn answer(&mut self, query: &Query, cases: u32) -> Result<Option<Verdict>, Obstacle> {
-        let key = (query.terms.nodes(), query.assumptions.clone(), query.wrong);
+        let key = query
+            .terms
+            .outline(&[&query.assumptions[..], &[query.wrong]].concat());
         let verdict = match self.answers.get(&key) {
             Some(known) => Some(known.clone()),
             None => judge(query, cases)?,

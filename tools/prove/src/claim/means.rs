@@ -77,7 +77,9 @@ fn arguments(machine: &Machine, form: &Form, choice: &Choice) -> Vec<Argument> {
             (Some(register), ..) => Argument::Register(register),
             (_, Some(value), ClassKind::Registers) => Argument::Register(Register(value as u16)),
             (_, Some(value), _) => Argument::Number(machine.terms.integer(value, 64)),
-            (.., ClassKind::Relative) => Argument::Symbol(Symbol::at(machine.any_address())),
+            (.., ClassKind::Relative | ClassKind::Address) => {
+                Argument::Symbol(Symbol::at(machine.any_address()))
+            }
             _ => Argument::Number(machine.any_of_class(class)),
         }
     };
@@ -112,8 +114,6 @@ pub fn state(
     let Some((calls, applies)) = applying else {
         return Ok(None);
     };
-    machine.assume(machine.fits(&call));
-    machine.assume(applies);
 
     let (mut expected, mut got) = (machine.run(), machine.run());
     machine.issue_meaning(&mut got, id, &calls);
@@ -130,6 +130,17 @@ pub fn state(
     let mut comparison = Comparison::new(&machine, &expected, &got);
     let written = expected.registers.keys().chain(got.registers.keys());
     comparison.registers(BTreeSet::from_iter(written.copied()));
-    let failures = comparison.failures;
+    // A `means` that never applies claims nothing, so these are no assumptions that have to hold.
+    let (terms, mut failures) = (&machine.terms, comparison.failures);
+    let applies = terms.all(
+        machine
+            .assumptions
+            .take()
+            .into_iter()
+            .chain([machine.fits(&call), applies]),
+    );
+    failures
+        .iter_mut()
+        .for_each(|it| it.happens = terms.and(applies, it.happens));
     Query::new(machine, failures, story).map(Some)
 }

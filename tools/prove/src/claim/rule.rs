@@ -304,7 +304,7 @@ impl Code<'_, '_> {
             |(operand, argument)| {
                 let given = self.given(operand.class, argument);
                 let line = match given {
-                    Given::Fixed(Argument::Register(it)) => {
+                    Given::Fixed(Argument::Register(it)) | Given::InPlace(_, it) => {
                         Line::new(&model.registers[it.index()].text)
                     }
                     Given::Fixed(Argument::Symbol(ref symbol)) => {
@@ -357,6 +357,10 @@ impl Code<'_, '_> {
         match argument.source {
             Source::Fresh => Given::Output(own, terms.variable(model.bits_in(own))),
             Source::TiedSlot => Given::Output(own, slot().value()),
+            // Frames are made in the stack pointer itself.
+            Source::TiedNumber if model.behaviours.stack == Some(register) => {
+                Given::InPlace(own, register)
+            }
             Source::TiedNumber => Given::Output(own, machine.contents(&self.run, register, own)),
             Source::Slot => match slot() {
                 &Slot::Registers(value) => {

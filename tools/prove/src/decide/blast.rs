@@ -4,9 +4,12 @@ use std::iter::zip;
 
 use isagen_gen::model::logic::{Bit, Circuit, Undecided, Word, constant, resized};
 use isagen_runtime::tables::program::Op as Operator;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::term::{Node, Op, Term, Terms};
+
+/// The most inputs of a part of a goal that is settled by itself, by trying all their values.
+const SMALL: usize = 12;
 
 /// How products and quotients become gates.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,12 +52,42 @@ pub fn solve(
         inputs.extend(node.op.is_input().then_some(term));
     }
     let circuit = &mut blaster.circuit;
-    let question = circuit.all(blaster.congruences.into_iter().chain([words[&goal][0]]));
+    let conjuncts = circuit.conjuncts(words[&goal][0]).into_iter();
+    let conjuncts = Vec::from_iter(conjuncts.map(|it| without_small_cases(circuit, it)));
+    let question = circuit.all(blaster.congruences.into_iter().chain(conjuncts));
     let answer = circuit.solve_within(question, steps)?;
     Ok(answer.map(|answer| {
         let value = |input| (input, circuit.value(&answer, &words[&input]));
         inputs.into_iter().map(value).collect()
     }))
+}
+
+/// `bit`, without those of its disjuncts that have few inputs and that none of them set. Where the
+/// bits or lanes of a result do not depend on each other, that settles each by itself.
+fn without_small_cases(circuit: &mut Circuit, bit: Bit) -> Bit {
+    let mut cases = circuit.conjuncts(!bit);
+    let count = cases.len();
+    cases.retain(|&it| {
+        !is_small(circuit, it) || !matches!(circuit.solve_within(!it, &mut 0), Ok(None))
+    });
+    if cases.len() == count {
+        bit
+    } else {
+        !circuit.all(cases)
+    }
+}
+
+/// Whether `bit` depends on so few inputs that the circuit tries all their values.
+fn is_small(circuit: &Circuit, bit: Bit) -> bool {
+    let (mut seen, mut open, mut inputs) = (FxHashSet::default(), vec![bit], 0);
+    while let Some(bit) = open.pop().filter(|_| inputs <= SMALL) {
+        match seen.insert(bit.node()) {
+            true if circuit.is_input(bit) => inputs += 1,
+            true => open.extend(circuit.conjuncts(bit.is(!bit.is_inverted()))),
+            false => {}
+        }
+    }
+    inputs <= SMALL
 }
 
 #[derive(Default)]
@@ -82,8 +115,8 @@ impl Blaster {
                 circuit.all(each)
             };
             let straight = are_equal(arguments);
-            let crossed = match (op, arguments) {
-                (Op::Multiply, &[a, b]) => are_equal(&[b, a]),
+            let crossed = match arguments {
+                [a, b, rest @ ..] if op.commutes() => are_equal(&[&[*b, *a], rest].concat()),
                 _ => Bit::FALSE,
             };
             match circuit.or(straight, crossed) {
@@ -111,7 +144,7 @@ impl Blaster {
             }
             Op::Not => return a.iter().map(|&bit| !bit).collect(),
             Op::Equal => return vec![circuit.equal(a, b)],
-            Op::Less(is_signed) => return vec![circuit.less(a, b, is_signed)],
+            Op::Less(is_signed) => return vec![self.less(a, b, is_signed)],
             Op::Choose => return circuit.select(a[0], b, c),
             Op::Concat => return [b, a].concat(),
             Op::Extract(low) => return a[low.into()..][..width].to_vec(),
@@ -133,6 +166,17 @@ impl Blaster {
             Op::Variable(_) | Op::Apply(_) => unreachable!("these have no gates"),
         };
         circuit.apply(operator, a, b).0
+    }
+
+    /// Compares two words with the gates that the comparison in the other order has too, so that the
+    /// solver need not find out that only one of them can hold.
+    fn less(&mut self, a: &[Bit], b: &[Bit], is_signed: bool) -> Bit {
+        let circuit = &mut self.circuit;
+        if a <= b || b.iter().all(|it| it.node() == 0) {
+            return circuit.less(a, b, is_signed);
+        }
+        let (is_greater, is_equal) = (circuit.less(b, a, is_signed), circuit.equal(a, b));
+        circuit.and(!is_greater, !is_equal)
     }
 
     /// The circuits divide signed numbers, so an unsigned one gets one more bit.

@@ -94,7 +94,7 @@ impl<'t> Search<'t> {
             terms,
             assumed,
             wrong,
-            normaliser: Normaliser::new(terms),
+            normaliser: Normaliser::new(terms, terms.and(assumed, wrong)),
             cases: Cases::new(terms, assumed, wrong),
             steps: STEPS,
             parts: MAX_PARTS,

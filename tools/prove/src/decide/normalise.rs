@@ -7,6 +7,9 @@ use rustc_hash::FxHashMap;
 use super::polynomial::{Algebra, Polynomial};
 use crate::term::{NARROW, Node, Op, Term, Terms};
 
+/// The most sums and addends that are looked at for some that cancel.
+const MAX_ADDENDS: usize = 32;
+
 pub struct Normaliser<'t> {
     terms: &'t Terms,
     algebra: Algebra<'t>,
@@ -16,10 +19,11 @@ pub struct Normaliser<'t> {
 }
 
 impl<'t> Normaliser<'t> {
-    pub fn new(terms: &'t Terms) -> Self {
+    /// The normaliser for `goal`, and for terms that are made from it.
+    pub fn new(terms: &'t Terms, goal: Term) -> Self {
         Self {
             terms,
-            algebra: Algebra::new(terms),
+            algebra: Algebra::new(terms, goal),
             first: FxHashMap::default(),
             images: FxHashMap::default(),
         }
@@ -33,12 +37,43 @@ impl<'t> Normaliser<'t> {
         normal
     }
 
+    /// The condition that `a` equals `b`, without the terms that are added on both sides.
+    fn equation(&self, a: Term, b: Term) -> Term {
+        let terms = self.terms;
+        let (mut sides, mut open) = ([Vec::new(), Vec::new()], vec![(a, 0), (b, 1)]);
+        let (mut cancels, mut room) = (false, MAX_ADDENDS);
+        while let Some((term, side)) = open.pop() {
+            room = room.saturating_sub(1);
+            match (
+                terms.view(term),
+                sides[1 - side].iter().position(|&it| it == term),
+            ) {
+                ((Op::Add, [x, y, _]), _) if room > 0 => open.extend([(x, side), (y, side)]),
+                ((Op::Subtract, [x, y, _]), _) if room > 0 => {
+                    open.extend([(x, side), (y, 1 - side)])
+                }
+                (_, Some(position)) => {
+                    sides[1 - side].swap_remove(position);
+                    cancels = true;
+                }
+                _ => sides[side].push(term),
+            }
+        }
+        if !cancels {
+            return terms.equal(a, b);
+        }
+        let zero = terms.constant(0, terms.width(a));
+        let [a, b] = sides.map(|side| side.into_iter().fold(zero, |sum, it| terms.add(sum, it)));
+        terms.equal(a, b)
+    }
+
     fn rebuild(&mut self, node: &Node) -> Term {
         let terms = self.terms;
-        if let (Op::Equal, &[a, b]) = (node.op, &node.arguments[..])
-            && let Some(are_equal) = self.algebra.are_equal(a, b)
-        {
-            return terms.constant(are_equal.into(), 1);
+        if let (Op::Equal, &[a, b]) = (node.op, &node.arguments[..]) {
+            return match self.algebra.are_equal(a, b) {
+                Some(are_equal) => terms.constant(are_equal.into(), 1),
+                None => self.equation(a, b),
+            };
         }
         let term = terms.make(node.op, &node.arguments, node.width);
         if node.width > NARROW || terms.number(term).is_some() {

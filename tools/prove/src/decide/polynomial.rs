@@ -93,11 +93,23 @@ pub struct Algebra<'t> {
     unknowns: Vec<Unknown>,
     floors: FxHashMap<(Polynomial, u16), u32>,
     values: FxHashMap<Term, Value>,
+    /// The terms whose set bits are counted. Each bit of such a one is an unknown of its own, which
+    /// is what the usual tricks for counting add up.
+    counted: Vec<Term>,
 }
 
 impl<'t> Algebra<'t> {
-    pub fn new(terms: &'t Terms) -> Self {
+    /// The algebra for `goal`, and for terms that are made from it.
+    pub fn new(terms: &'t Terms, goal: Term) -> Self {
+        let counted = terms
+            .cone(&[goal])
+            .into_iter()
+            .filter_map(|it| match terms.view(it) {
+                (Op::CountOnes, [value, ..]) => Some(value),
+                _ => None,
+            });
         Self {
+            counted: counted.collect(),
             terms,
             unknowns: Vec::new(),
             floors: FxHashMap::default(),
@@ -125,8 +137,16 @@ impl<'t> Algebra<'t> {
         let found = found.filter(|it| it.0.0.len() <= MAX_MONOMIALS);
         let (exact, greatest) = found.unwrap_or_else(|| {
             let greatest = mask(self.terms.width(term));
-            let number = self.add_unknown(greatest.into(), None);
-            (Self::alone(number), greatest)
+            if !self.counted.contains(&term) {
+                return (
+                    Self::alone(self.add_unknown(greatest.into(), None)),
+                    greatest,
+                );
+            }
+            let bits = (0..self.terms.width(term)).fold(Polynomial::default(), |sum, at| {
+                sum.plus(&power(at), &Self::alone(self.add_unknown(1.into(), None)))
+            });
+            (bits, greatest)
         });
         let exact = Rc::new(exact);
         self.values.insert(term, Value { exact, greatest });
@@ -149,14 +169,18 @@ impl<'t> Algebra<'t> {
                 let greatest = high.greatest << below | low.greatest;
                 (own(&low).plus(&power(below), &high.exact), greatest)
             }
-            Op::Extract(low) => {
-                let whole = self.value(a);
-                let upper = self.floor(&whole.exact, low);
-                if whole.greatest >> low <= mask(width) {
-                    return Some((upper, whole.greatest >> low));
-                }
-                let beyond = self.floor(&whole.exact, low + width);
-                (upper.plus(&-power(width), &beyond), mask(width))
+            Op::Extract(low) => self.bits(a, low, width),
+            Op::CountOnes => {
+                let own = terms.width(a);
+                let bits = (0..own).map(|at| self.bits(a, at, 1).0);
+                (
+                    bits.fold(Polynomial::default(), |sum, it| sum.plus(&one, &it)),
+                    own.into(),
+                )
+            }
+            Op::And if !self.counted.is_empty() && terms.number(b).is_some() => {
+                let kept = terms.number(b)?;
+                (self.masked(a, kept), kept)
             }
             Op::SignExtend => {
                 let (inner, sign) = (self.value(a), self.value(terms.sign(a)));
@@ -188,6 +212,29 @@ impl<'t> Algebra<'t> {
             }
             _ => return None,
         })
+    }
+
+    /// `width` bits of `term` from the position `low` up, and a bound on them.
+    fn bits(&mut self, term: Term, low: u16, width: u16) -> (Polynomial, u128) {
+        let whole = self.value(term);
+        let upper = self.floor(&whole.exact, low);
+        if whole.greatest >> low <= mask(width) {
+            return (upper, whole.greatest >> low);
+        }
+        let beyond = self.floor(&whole.exact, low + width);
+        (upper.plus(&-power(width), &beyond), mask(width))
+    }
+
+    /// The bits of `term` that are set in `kept`.
+    fn masked(&mut self, term: Term, mut kept: u128) -> Polynomial {
+        let mut sum = Polynomial::default();
+        while kept != 0 {
+            let low = kept.trailing_zeros() as u16;
+            let width = (kept >> low).trailing_ones() as u16;
+            sum = sum.plus(&power(low), &self.bits(term, low, width).0);
+            kept &= !mask(low + width);
+        }
+        sum
     }
 
     /// The low `width` bits of `whole`, which is from 0 to `greatest` if that is known.
@@ -256,6 +303,13 @@ impl<'t> Algebra<'t> {
             if self.greatest(&low) < power(cut) {
                 return self.floor(&high, bits - cut);
             }
+        }
+        // Hermite's identity: floor((p + 2^(k - 1)) / 2^k) = floor(p / 2^(k - 1)) - floor(p / 2^k)
+        let constant = rest.0.get(&Monomial::new());
+        if constant.is_some_and(|it| it.bit((bits - 1).into())) {
+            let less = rest.plus(&-power(bits - 1), &Polynomial::constant(1.into()));
+            let (finer, own) = (self.floor(&less, bits - 1), self.floor(&less, bits));
+            return finer.plus(&(-1).into(), &own);
         }
         let key = (rest, bits);
         if !self.floors.contains_key(&key) {

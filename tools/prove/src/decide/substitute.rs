@@ -12,6 +12,9 @@ use crate::term::{Op, Term, Terms};
 /// The most operations that are undone to solve an equation.
 const MAX_UNDONE: usize = 6;
 
+/// Two terms that are equal.
+type Equation = (Term, Term);
+
 /// What an equation says of some bits of an input.
 pub struct Solved {
     pub input: Term,
@@ -30,7 +33,12 @@ pub fn solution(
     if let (Op::And, [a, b, _]) = terms.view(condition) {
         return solution(terms, a, wanted).or_else(|| solution(terms, b, wanted));
     }
-    let mut open = vec![(condition, Term::TRUE)];
+    solve(terms, (condition, Term::TRUE), wanted)
+}
+
+/// The most direct way to solve `equation` for an input of its first side that is `wanted`.
+fn solve(terms: &Terms, equation: Equation, wanted: &dyn Fn(&Solved) -> bool) -> Option<Solved> {
+    let mut open = vec![equation];
     for _ in 0..MAX_UNDONE {
         for &(side, value) in &open {
             let (input, low) = match terms.view(side) {
@@ -49,10 +57,11 @@ pub fn solution(
 }
 
 /// The equations that follow from `side == value` by undoing the operation of `side`.
-fn undone(terms: &Terms, (side, value): (Term, Term)) -> Vec<(Term, Term)> {
+fn undone(terms: &Terms, (side, value): Equation) -> Vec<Equation> {
     let (op, [a, b, _]) = terms.view(side);
     match op {
         Op::Equal if value == Term::TRUE => vec![(b, a), (a, b)],
+        Op::And if value == Term::TRUE => vec![(a, value), (b, value)],
         Op::Not => vec![(a, terms.not(value))],
         Op::Xor => vec![(b, terms.xor(value, a)), (a, terms.xor(value, b))],
         Op::Add => vec![(b, terms.subtract(value, a)), (a, terms.subtract(value, b))],
@@ -66,6 +75,25 @@ fn undone(terms: &Terms, (side, value): (Term, Term)) -> Vec<(Term, Term)> {
     }
 }
 
+/// Adds an equation for each conjunct of `condition` to `found`. That a value fits some signed bits becomes that it
+/// is the extension of a new variable, which can be solved.
+fn conjuncts(terms: &Terms, condition: Term, found: &mut Vec<Equation>) {
+    let (op, [a, b, _]) = terms.view(condition);
+    match (op, terms.view(b)) {
+        (Op::And, _) => [a, b]
+            .into_iter()
+            .for_each(|it| conjuncts(terms, it, found)),
+        (Op::Equal, (Op::SignExtend, [low, ..]))
+            if low == terms.extract(a, 0, terms.width(low)) =>
+        {
+            let narrow = terms.variable(terms.width(low));
+            let extended = terms.resize(narrow, terms.width(a), true);
+            found.push((a, extended));
+        }
+        _ => found.push((condition, Term::TRUE)),
+    }
+}
+
 /// Inputs that assumptions have defined in terms of the others.
 #[derive(Default)]
 pub struct Substitution {
@@ -76,7 +104,10 @@ pub struct Substitution {
 impl Substitution {
     /// The definitions that follow from `assumptions`. `goal` is what they will be applied to.
     pub fn of(terms: &Terms, assumptions: &[Term], goal: Term) -> Self {
-        let (mut substitution, mut open) = (Self::default(), assumptions.to_vec());
+        let (mut substitution, mut open) = (Self::default(), Vec::new());
+        assumptions
+            .iter()
+            .for_each(|&it| conjuncts(terms, it, &mut open));
         let mut applied = Vec::new();
         for term in terms.cone(&[assumptions, &[goal]].concat()) {
             applied.extend(matches!(terms.view(term).0, Op::Apply(_)).then_some(term));
@@ -87,12 +118,12 @@ impl Substitution {
             op => applied.iter().filter(|&&it| terms.view(it).0 == op).count() == 1,
         };
         for index in 0..open.len() {
-            while let Some(solved) = solution(terms, open[index], &|it| is_free(it.input)) {
+            while let Some(solved) = solve(terms, open[index], &|it| is_free(it.input)) {
                 let whole = Self::around(terms, &solved);
                 substitution.definitions.push((solved.input, whole));
                 let mut images = FxHashMap::from_iter([(solved.input, whole)]);
-                for assumption in &mut open[index..] {
-                    *assumption = terms.replace(*assumption, &mut images);
+                for side in open[index..].iter_mut().flat_map(|(a, b)| [a, b]) {
+                    *side = terms.replace(*side, &mut images);
                 }
             }
         }

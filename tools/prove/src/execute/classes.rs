@@ -67,7 +67,9 @@ impl Machine<'_> {
         let terms = &self.terms;
         let set = match class.range() {
             _ if class.is_named() => Constants::listed(self.entries(class)),
-            _ if class.mapping.is_some() => Constants::range(i64::MIN, i64::MAX),
+            _ if class.mapping.is_some() || class.kind == ClassKind::Address => {
+                Constants::range(i64::MIN, i64::MAX)
+            }
             (low, high) => match self.either_sign(class) {
                 Some(bits @ ..64) => Constants::range(-1 << (bits - 1), !(-1 << bits)),
                 None if low <= high && class.bias == 0 => {
@@ -91,7 +93,7 @@ impl Machine<'_> {
     /// The bits of which an operand of `class` takes both the signed and the unsigned reading.
     fn either_sign(&self, class: &Class) -> Option<u16> {
         match class.extension {
-            _ if class.mapping.is_some() => None,
+            _ if class.mapping.is_some() || class.kind == ClassKind::Address => None,
             Extension::Never => class
                 .wraps
                 .then(|| u16::from(class.width + class.scale).min(64)),

@@ -20,6 +20,8 @@ pub enum Given {
     Input(Registers, Term),
     /// A register of the allocator's that the instruction writes, with what it holds before.
     Output(Registers, Term),
+    /// A register that the rule names, and that the instruction changes in place.
+    InPlace(Registers, Register),
 }
 
 /// A choice of the allocator's: an operand's position, and its register.
@@ -83,7 +85,8 @@ impl Machine<'_> {
         let own = self.model.form(form);
         let mut named = self.reserved(form);
         for (operand, given) in own.operands.iter().zip(given) {
-            if let &Given::Fixed(Argument::Register(register)) = given {
+            if let Given::Fixed(Argument::Register(register)) | Given::InPlace(_, register) = *given
+            {
                 // A span that depends on operands is given the most room that is usual.
                 let span = self.model.expressions.literal(operand.span).unwrap_or(4);
                 named.extend(self.span(register, operand.class, span as u16));
@@ -92,6 +95,7 @@ impl Machine<'_> {
         let (mut taken, mut placed) = (named.clone(), Vec::new());
         let arguments = given.iter().enumerate().map(|(index, given)| match *given {
             Given::Fixed(ref argument) => argument.clone(),
+            Given::InPlace(_, register) => Argument::Register(register),
             Given::Input(class, value) | Given::Output(class, value) => {
                 // In a class of few registers, a meaning may mention each.
                 let free = stand_in(self, class, &mut taken);
@@ -111,7 +115,7 @@ impl Machine<'_> {
                 Argument::Register(register)
             }
         });
-        let call = (form, arguments.collect());
+        let call = (form, Vec::from_iter(arguments));
 
         // An input is put last, since an output may share its register.
         let is_input = |index: usize| matches!(given[index], Given::Input(..));
@@ -128,8 +132,12 @@ impl Machine<'_> {
         let issued = self.issued.get();
         self.compared.borrow_mut().clear();
         self.issue(run, &call);
-        let outputs = placed.iter().filter(|it| !is_input(it.0));
-        let values = Vec::from_iter(outputs.map(|it| self.contents(run, it.1, it.2)));
+        let values = Vec::from_iter(given.iter().zip(&call.1).filter_map(|pair| match pair {
+            (&(Given::Output(class, _) | Given::InPlace(class, _)), &Argument::Register(it)) => {
+                Some(self.contents(run, it, class))
+            }
+            _ => None,
+        }));
         for (unit, old) in saved.into_iter().rev() {
             match old {
                 Some(old) => run.registers.insert(unit, old),

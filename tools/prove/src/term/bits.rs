@@ -148,6 +148,10 @@ impl Terms {
             (_, Some(ones)) if ones == mask(width) => return self.not(a),
             _ => {}
         }
+        // A condition is made only of `And` and `Not`, so that its conjuncts can be found.
+        if op == Op::Or && width == 1 {
+            return self.not(self.and(self.not(a), self.not(b)));
+        }
         let first_run = self.number(b).and_then(|number| {
             let ends = (number ^ number >> 1) & mask(width - 1);
             (ends.count_ones() < MAX_RUNS).then_some(ends.trailing_zeros() as u16 + 1)
@@ -218,6 +222,12 @@ impl Terms {
             return Term::TRUE;
         } else if self.width(a) == 1 {
             return self.not(self.xor(a, b));
+        }
+        if let (Op::Concat, [high, low, _]) = self.view(b)
+            && let (Op::Extract(0), [whole, ..]) = self.view(low)
+            && whole == a
+        {
+            return self.equal(self.split_off(a, self.width(low)), high);
         }
         match (self.view(a), self.view(b).0) {
             ((Op::Concat, [_, low, _]), Op::Concat | Op::Constant(_)) => {

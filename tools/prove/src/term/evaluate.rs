@@ -4,6 +4,7 @@ use isagen_run::float::MODES;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::float::NEGATIVE;
 use super::{Function, NARROW, Op, Term, Terms, mask, signed};
 
 /// The arguments of one operation.
@@ -55,8 +56,9 @@ impl Op {
 #[inline(never)]
 fn float(operation: isagen_run::float::Operation, values: &[u128]) -> (i64, u8) {
     let (operands, control) = (&values[..values.len() - 1], values[values.len() - 1] as i64);
-    let operands = [0, 1, 2].map(|it| operands.get(it).map_or(0, |&it| it as i64));
-    operation.apply(operands, control & !0xff | (control & 0xff).min(MODES - 1))
+    let mut operands = [0, 1, 2].map(|it| operands.get(it).map_or(0, |&it| it as i64));
+    operands[0] ^= i64::from(control & NEGATIVE != 0) << (operation.from - 1);
+    operation.apply(operands, control & !0xff | (control & 7).min(MODES - 1))
 }
 
 /// One operation of a [`Tape`]. Its arguments are positions in the tape.

@@ -1,7 +1,7 @@
 //! Makes the terms of float arithmetic.
 //!
 //! Solvers do not look into a rounded result. What they may know of it is written out here, on the
-//! bits, and a test holds that against the emulator's arithmetic: a NaN gives a NaN, operands
+//! bits, and a test holds that against the emulator's arithmetic: a NaN gives a NaN and an integer none, operands
 //! commute, signs move, and some results are exact.
 
 use isagen_run::float::{MAX_SCALE, Operation};
@@ -11,6 +11,9 @@ use super::{Function, Term, Terms, mask};
 
 /// The rounding mode that goes towards minus infinity.
 const DOWN: u128 = 2;
+
+/// The bit of a control value that gives a product a minus sign.
+pub(super) const NEGATIVE: i64 = 8;
 
 /// The bits in the fraction of a float of `width` bits.
 fn fraction(width: u16) -> u16 {
@@ -56,10 +59,14 @@ impl Terms {
         let has_nan = || self.any(given.iter().map(|&it| self.is_nan(it)));
         let zero = self.constant(0, width);
         let result = match op {
-            FloatOp::FromSigned | FloatOp::FromUnsigned => rounded,
-            FloatOp::ToSigned => self.choose(has_nan(), zero, rounded),
-            FloatOp::ToUnsigned => {
-                self.choose(self.or(has_nan(), self.sign(given[0])), zero, rounded)
+            FloatOp::FromSigned | FloatOp::FromUnsigned => {
+                self.choose(self.is_nan(rounded), zero, rounded)
+            }
+            FloatOp::ToSigned | FloatOp::ToUnsigned => {
+                let is_zero = self.not(self.truth(self.magnitude(given[0])));
+                let is_too_low = (op == FloatOp::ToUnsigned).then(|| self.sign(given[0]));
+                let gives_zero = self.any([has_nan(), is_zero].into_iter().chain(is_too_low));
+                self.choose(gives_zero, zero, rounded)
             }
             _ => {
                 let quiet = infinity(width) | 1 << (fraction(width) - 1);
@@ -82,7 +89,8 @@ impl Terms {
         self.choose(self.truth(self.magnitude(value)), value, of_zeros)
     }
 
-    /// One operation, operands and mode for all those that give the same result.
+    /// One operation, operands and mode for all those that give the same result. The sign of a
+    /// product moves from its factors to the bit [`NEGATIVE`] of the mode.
     fn usual_form(
         &self,
         op: FloatOp,
@@ -93,19 +101,17 @@ impl Terms {
         let (a, own) = (operands[0], self.width(operands[0]));
         let unless_exact = |is_exact| if is_exact { self.constant(0, 3) } else { mode };
         match op {
-            FloatOp::Add => (op, self.sorted(a, operands[1]).to_vec(), mode),
             FloatOp::Subtract => {
                 let b = operands[1];
                 let negated = self.concat(self.not(self.sign(b)), self.magnitude(b));
-                (FloatOp::Add, self.sorted(a, negated).to_vec(), mode)
+                (FloatOp::Add, vec![a, negated], mode)
             }
             FloatOp::Multiply | FloatOp::MultiplyAdd => {
-                let b = operands[1];
-                let [less, greater] = self.sorted(self.magnitude(a), self.magnitude(b));
-                let first = self.concat(self.xor(self.sign(a), self.sign(b)), less);
-                let factors = [first, self.resize(greater, own, false)];
-                let addend = operands.get(2).copied();
-                (op, factors.into_iter().chain(addend).collect(), mode)
+                let factors =
+                    [a, operands[1]].map(|it| self.resize(self.magnitude(it), own, false));
+                let is_negative = self.xor(self.sign(a), self.sign(operands[1]));
+                let floats = factors.into_iter().chain(operands.get(2).copied());
+                (op, floats.collect(), self.concat(is_negative, mode))
             }
             FloatOp::Convert => (op, vec![a], unless_exact(own < width)),
             FloatOp::FromSigned | FloatOp::FromUnsigned => {
@@ -115,13 +121,6 @@ impl Terms {
             }
             _ => (op, operands.to_vec(), mode),
         }
-    }
-
-    /// The lesser and the greater of two values, as unsigned numbers.
-    fn sorted(&self, a: Term, b: Term) -> [Term; 2] {
-        let (a, b) = self.ordered(a, b);
-        let is_less = self.less(a, b, false);
-        [self.choose(is_less, a, b), self.choose(is_less, b, a)]
     }
 
     fn magnitude(&self, float: Term) -> Term {

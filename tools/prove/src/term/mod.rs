@@ -14,6 +14,7 @@ use std::cell::{Cell, RefCell};
 
 use indexmap::IndexSet;
 use isagen_run::float::Operation;
+use isagen_runtime::tables::behaviour::FloatOp;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -88,6 +89,19 @@ pub enum Function {
 }
 
 impl Op {
+    /// Whether the first two arguments may change places, where a solver cannot see that.
+    pub fn commutes(self) -> bool {
+        match self {
+            Self::Apply(Function::Float(it) | Function::Exceptions(it)) => {
+                matches!(
+                    it.op,
+                    FloatOp::Add | FloatOp::Multiply | FloatOp::MultiplyAdd
+                )
+            }
+            other => other == Self::Multiply,
+        }
+    }
+
     /// Whether nothing in the pool says what the value is, so that a test case has to.
     pub fn is_input(self) -> bool {
         match self {
@@ -161,9 +175,23 @@ impl Terms {
         }
     }
 
-    /// Every node, in order.
-    pub fn nodes(&self) -> Vec<Node> {
-        self.nodes.borrow().iter().cloned().collect()
+    /// The nodes of `roots` and their positions, numbered anew. Equal outlines are the same formulas,
+    /// whatever else their pools hold.
+    pub fn outline(&self, roots: &[Term]) -> (Vec<Node>, Vec<Term>) {
+        let cone = self.cone(roots);
+        let position = |term| Term(cone.partition_point(|&it| it < term) as u32);
+        let nodes = cone.iter().map(|&term| {
+            let mut node = self.node(term);
+            node.arguments.iter_mut().for_each(|it| *it = position(*it));
+            if let Op::Variable(number) = &mut node.op {
+                *number = 0;
+            }
+            node
+        });
+        (
+            nodes.collect(),
+            roots.iter().map(|&it| position(it)).collect(),
+        )
     }
 
     /// The low `width` bits of `number`, extended with zeros.
@@ -192,7 +220,11 @@ impl Terms {
     }
 
     pub fn apply(&self, function: Function, arguments: &[Term], width: u16) -> Term {
-        self.folded(Op::Apply(function), arguments, width)
+        let (op, mut arguments) = (Op::Apply(function), arguments.to_vec());
+        if op.commutes() {
+            (arguments[0], arguments[1]) = self.ordered(arguments[0], arguments[1]);
+        }
+        self.folded(op, &arguments, width)
     }
 
     /// The operation `op` on `arguments`, whose result has `width` bits.
@@ -211,6 +243,7 @@ impl Terms {
             (Op::Concat, &[high, low]) => self.concat(high, low),
             (Op::Extract(low), &[a]) => self.extract(a, low, width),
             (Op::SignExtend, &[a]) => self.resize(a, width, true),
+            (Op::Apply(function), _) => self.apply(function, arguments, width),
             _ => self.folded(op, arguments, width),
         }
     }

@@ -26,7 +26,10 @@ pub fn script(terms: &Terms, conditions: &[(&str, Term)]) -> String {
                 if is_new {
                     _ = writeln!(text, "(declare-fun {function} {signature})");
                 }
-                call(&function, &node.arguments)
+                match node.op.commutes() {
+                    true => commuting_call(&function, &node.arguments),
+                    false => call(&function, &node.arguments),
+                }
             }
             _ => operation(terms, &node),
         };
@@ -63,6 +66,17 @@ fn call(function: &str, arguments: &[Term]) -> String {
         true => function.to_owned(),
         false => format!("({function} {})", arguments.join(" ")),
     }
+}
+
+/// A call that gives the function the lesser of the first two arguments first.
+fn commuting_call(function: &str, arguments: &[Term]) -> String {
+    let mut swapped = arguments.to_vec();
+    swapped.swap(0, 1);
+    let [straight, crossed] = [arguments, &swapped].map(|it| call(function, it));
+    format!(
+        "(ite {} {straight} {crossed})",
+        call("bvule", &arguments[..2])
+    )
 }
 
 /// The expression for a node that is no variable and no function's application.
