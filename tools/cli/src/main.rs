@@ -19,6 +19,7 @@ mod layout;
 mod new;
 mod places;
 mod progress;
+mod prove;
 mod run;
 mod samples;
 mod signals;
@@ -44,6 +45,8 @@ enum Command {
     Run(run::Args),
     /// Runs every check on a description, and its examples
     Check(check::Args),
+    /// Proves a description's selection rules
+    Prove(prove::Args),
     /// Writes a description's tables as readable Rust
     Gen(generate::Args),
     /// Formats descriptions
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::Compile(args) => compile::run(args),
         Command::Run(args) => return run::run(args).unwrap_or_else(|it| failure::report(&it)),
         Command::Check(args) => check::run(args),
+        Command::Prove(args) => prove::run(args),
         Command::Gen(args) => generate::run(args),
         Command::Fmt(args) => format::run(args),
         Command::Explain(args) => explain::run(args),

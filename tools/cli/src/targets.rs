@@ -136,6 +136,12 @@ impl Loaded {
 }
 
 impl Choice {
+    /// The choice of a command that takes `--isa` and no CPU.
+    pub fn named(isa: Option<PathBuf>) -> Self {
+        let (cpu, features) = Default::default();
+        Self { isa, cpu, features }
+    }
+
     /// The target that `--isa` names; with `select`, a file's automata are built too.
     pub fn load(&self, select: bool) -> Result<Loaded> {
         let usage = |problem: &str| {

@@ -68,7 +68,7 @@ impl<'m> Prover<'m> {
             Claim::Swap(operator) => self.swap(operator),
             Claim::Means(form, index) => {
                 let cpus = self.cpus(form).into_iter();
-                worst(cpus.filter_map(|features| self.means(form, index, features, &[])))
+                worst(cpus.filter_map(|features| self.means(form, index, features)))
             }
         };
         let scripts = self.scripts.as_mut().map(std::mem::take);
@@ -165,17 +165,31 @@ impl<'m> Prover<'m> {
         if let Some(&known) = self.inductions.get(&(alias, features)) {
             return known;
         }
-        let scripts = self.scripts.as_ref().map_or(0, Vec::len);
-        let holds = (1..self.model.form(alias).meanings.len()).all(|index| {
-            let verdict = self.means(alias, index, features, &[alias]);
-            verdict.is_none_or(|it| it == Verdict::Proved)
+        let model = self.model;
+        let machine = |inductive| Machine::new(model, features, inductive);
+        let (choices, inductive) = (means::choices(&machine(&[]), alias), [alias]);
+        let mut steps = (1..model.form(alias).meanings.len())
+            .flat_map(|index| choices.iter().map(move |choice| (index, choice)));
+        // The conditions that choose a `means` are often harder than the step, and not needed for it.
+        let holds = steps.all(|(index, choice)| {
+            [true, false].into_iter().any(|everywhere| {
+                match means::state(machine(&inductive), (alias, index), choice, everywhere) {
+                    Ok(query) => query.is_none_or(|it| self.is_proved(&it)),
+                    Err(_) => false,
+                }
+            })
         });
-        // An induction that fails says nothing about the rule.
-        self.scripts
-            .iter_mut()
-            .filter(|_| !holds)
-            .for_each(|it| it.truncate(scripts));
         *self.inductions.entry((alias, features)).or_insert(holds)
+    }
+
+    /// Whether `query` is proved. If it is not, that says nothing about the current claim.
+    fn is_proved(&mut self, query: &Query) -> bool {
+        let known = self.scripts.as_ref().map_or(0, Vec::len);
+        let is_proved = self.answer(query, 0) == Ok(Some(Verdict::Proved));
+        if let Some(scripts) = self.scripts.as_mut().filter(|_| !is_proved) {
+            scripts.truncate(known);
+        }
+        is_proved
     }
 
     fn swap(&mut self, operator: usize) -> Option<Verdict> {
@@ -213,28 +227,16 @@ impl<'m> Prover<'m> {
             .collect()
     }
 
-    /// The verdict on one `means`, or `None` if it never applies. Where something has no meaning,
-    /// only an induction has a verdict.
-    fn means(
-        &mut self,
-        form: FormId,
-        index: usize,
-        features: FeatureSet,
-        inductive: &[FormId],
-    ) -> Option<Verdict> {
+    /// The verdict on one `means`, or `None` if it never applies or something has no meaning.
+    fn means(&mut self, form: FormId, index: usize, features: FeatureSet) -> Option<Verdict> {
         let model = self.model;
-        let machine = || Machine::new(model, features, inductive);
-        let cases = if inductive.is_empty() { MANY_CASES } else { 0 };
+        let machine = || Machine::new(model, features, &[]);
         worst(
             means::choices(&machine(), form)
                 .iter()
                 .filter_map(|choice| {
-                    let query = means::state(machine(), (form, index), choice).transpose()?;
-                    let unknown =
-                        || (!inductive.is_empty()).then(|| Verdict::Unknown(String::new()));
-                    query
-                        .and_then(|it| self.answer(&it, cases))
-                        .unwrap_or_else(|_| unknown())
+                    let query = means::state(machine(), (form, index), choice, false).ok()??;
+                    self.answer(&query, MANY_CASES).ok()?
                 }),
         )
     }

@@ -1,4 +1,5 @@
-//! `isagen check`: the generator's checks, and then those that need the engines or the assembler.
+//! `isagen check`: the generator's checks, those that need the engines or the assembler, and the
+//! proofs.
 
 mod against;
 mod examples;
@@ -8,12 +9,13 @@ mod unused;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use isagen_prove::{Claim, Prover};
 use isagen_runtime::Isa;
 
 use crate::failure::{self, Rendered};
 use crate::samples::Samples;
 use crate::targets::{self, Choice};
-use crate::{description, progress};
+use crate::{description, progress, prove};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,6 +34,9 @@ pub struct Args {
     /// Leaves out the selector's automata, and what they prove
     #[arg(long)]
     no_select: bool,
+    /// Leaves out the proofs of rules
+    #[arg(long)]
+    no_prove: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -57,6 +62,18 @@ pub fn run(args: Args) -> Result<()> {
         count(description.model.examples.len(), "example"),
         count(tried, "round trip"),
     );
+    if !args.no_prove {
+        let model = &description.model;
+        let proofs = prove::prove(Prover::new(model), &Claim::all(model));
+        isagen_prove::report(model, &proofs, &mut report);
+        let (rules, proved) = (
+            prove::count(&proofs, None),
+            prove::count(&proofs, Some("proved")),
+        );
+        if rules > 0 {
+            summary += &format!(", {proved} of {} proved", count(rules, "rule"));
+        }
+    }
     if let Some(command) = args.against.filter(|_| report.errors() == 0) {
         let lines = against::check(&command, &description, isa, &samples, &mut report)?;
         summary += &format!(", {} compared", count(lines, "line"));

@@ -16,6 +16,7 @@ use super::Query;
 use super::compare::{Comparison, events};
 use super::story::{Line, Story};
 use crate::execute::{Argument, Machine, Obstacle, Symbol, stand_in};
+use crate::term::Term;
 
 /// How many choices of registers are drawn, beside those that are made on purpose.
 const DRAWN: usize = 8;
@@ -97,11 +98,13 @@ fn describe(model: &Model, (form, arguments): &(FormId, Vec<Argument>)) -> Line 
 }
 
 /// States the claim about the `means` of `id` that has this `index`, for the registers of `choice`.
-/// It is `None` if the `means` does not apply to those.
+/// It is `None` if the `means` does not apply to those. With `everywhere`, the claim is made even
+/// for the numbers that it does not apply to.
 pub fn state(
     machine: Machine,
     (id, index): (FormId, usize),
     choice: &Choice,
+    everywhere: bool,
 ) -> Result<Option<Query>, Obstacle> {
     let (model, form) = (machine.model, machine.model.form(id));
     let call = (id, arguments(&machine, form, choice));
@@ -139,6 +142,7 @@ pub fn state(
             .into_iter()
             .chain([machine.fits(&call), applies]),
     );
+    let applies = if everywhere { Term::TRUE } else { applies };
     failures
         .iter_mut()
         .for_each(|it| it.happens = terms.and(applies, it.happens));

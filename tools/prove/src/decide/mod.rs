@@ -5,7 +5,7 @@
 //! 1. Assumptions are [substituted](substitute), and the rest is [normalised](normalise).
 //! 2. A few seeded [cases] refute most wrong claims.
 //! 3. The [SAT solver](blast) gets the circuit, with products and quotients hidden.
-//! 4. A small variable, such as a shift's count, is given each of its values in turn.
+//! 4. The claim is [split] on a term with few values. Where that is sure to help, it comes first.
 //! 5. The solver gets the exact circuit.
 //! 6. A million cases are run.
 //!
@@ -15,15 +15,17 @@ mod blast;
 pub mod cases;
 mod normalise;
 mod polynomial;
+mod split;
 pub mod substitute;
 
 use rustc_hash::FxHashMap;
 
 use crate::term::evaluate::Interpretation;
-use crate::term::{Op, Term, Terms};
+use crate::term::{Term, Terms};
 use blast::Arithmetic;
 use cases::Cases;
 use normalise::Normaliser;
+use split::Split;
 use substitute::Substitution;
 
 /// The cases that are run before the solver is asked.
@@ -33,11 +35,13 @@ pub const MANY_CASES: u32 = 1_000_000;
 /// The solver's steps for one claim.
 const STEPS: u64 = 400_000;
 /// The steps of one attempt, while a variable is left to split on.
-const STEPS_BEFORE_SPLITTING: u64 = 2_000;
-/// The most bits in a variable that is given each of its values.
-const SPLIT_BITS: u16 = 8;
+const STEPS_BEFORE_SPLITTING: u64 = 60_000;
+/// The steps of an attempt with exact products and quotients, in which each step is slow.
+const STEPS_WHEN_EXACT: u64 = 20_000;
+/// What it costs, in steps, to give the solver one term.
+const STEPS_A_TERM: u64 = 16;
 /// The most parts into which one claim is split.
-const MAX_PARTS: u32 = 4096;
+const MAX_PARTS: u32 = 1024;
 
 /// What was found out about a claim.
 pub enum Answer {
@@ -84,8 +88,8 @@ struct Search<'t> {
     /// What is left of [`STEPS`] and of [`MAX_PARTS`].
     steps: u64,
     parts: u32,
-    /// The variables that have been given a value by splitting.
-    fixed: FxHashMap<Term, Term>,
+    /// The terms that splitting has given a value, each with that value.
+    fixed: Vec<(Term, Term)>,
 }
 
 impl<'t> Search<'t> {
@@ -98,7 +102,7 @@ impl<'t> Search<'t> {
             cases: Cases::new(terms, assumed, wrong),
             steps: STEPS,
             parts: MAX_PARTS,
-            fixed: FxHashMap::default(),
+            fixed: Vec::new(),
         }
     }
 
@@ -130,66 +134,74 @@ impl<'t> Search<'t> {
         }
     }
 
-    /// Shows that `goal` cannot hold once the fixed variables have their values.
+    /// Shows that `goal` cannot hold.
     fn exclude(&mut self, goal: Term) -> Result<(), Open> {
         let terms = self.terms;
-        let mut images = self.fixed.clone();
-        let normal = self.normaliser.normal(terms.replace(goal, &mut images));
+        let normal = self.normaliser.normal(goal);
         if normal == Term::FALSE {
             return Ok(());
+        } else if self.steps == 0 {
+            return Err(Open::Undecided);
+        } else if let Some(split) = Split::at_once(terms, normal, self.parts) {
+            return self.exclude_each(normal, split);
         }
-        let variable = self.smallest_variable(normal);
-        let steps = variable.map_or(STEPS, |_| STEPS_BEFORE_SPLITTING);
-        match self.ask(normal, Arithmetic::Abstract, steps, &images) {
-            Err(Open::Undecided) => {}
-            settled => return settled,
+        let split = Split::at_last(
+            terms,
+            normal,
+            self.normaliser.normal(self.wrong),
+            self.parts,
+        );
+        let steps = split.map_or(STEPS, |_| STEPS_BEFORE_SPLITTING);
+        let is_nonlinear = |&it: &Term| blast::is_nonlinear(terms, &terms.node(it));
+        match (self.ask(normal, Arithmetic::Abstract, steps), split) {
+            (Err(Open::Undecided), Some(split)) => self.exclude_each(normal, split),
+            (Err(Open::Undecided), None) if terms.cone(&[normal]).iter().any(is_nonlinear) => {
+                self.ask(normal, Arithmetic::Exact, STEPS_WHEN_EXACT)
+            }
+            (answer, _) => answer,
         }
-        let Some(variable) = variable else {
-            let is_nonlinear = |&it: &Term| blast::is_nonlinear(terms, &terms.node(it));
-            return match terms.cone(&[normal]).iter().any(is_nonlinear) {
-                true => self.ask(normal, Arithmetic::Exact, STEPS / 8, &images),
-                false => Err(Open::Undecided),
-            };
-        };
-        let width = terms.width(variable);
-        self.parts -= 1 << width;
-        for value in 0..1 << width {
-            self.fixed.insert(variable, terms.constant(value, width));
-            self.exclude(goal)?;
+    }
+
+    /// Shows that `goal` cannot hold for any value of the term of `split`.
+    fn exclude_each(&mut self, goal: Term, Split { term, count }: Split) -> Result<(), Open> {
+        let terms = self.terms;
+        self.parts -= count;
+        for value in (0..count).map(|it| terms.constant(it.into(), terms.width(term))) {
+            let mut part = terms.replace(goal, &mut FxHashMap::from_iter([(term, value)]));
+            if !terms.view(term).0.is_input() {
+                part = terms.and(part, terms.equal(term, value));
+            }
+            self.fixed.push((term, value));
+            self.exclude(part)?;
+            self.fixed.pop();
         }
-        self.fixed.remove(&variable);
         Ok(())
     }
 
-    /// The narrowest variable of `goal`, if the budget allows a part for each of its values.
-    fn smallest_variable(&self, goal: Term) -> Option<Term> {
-        let (terms, cone) = (self.terms, self.terms.cone(&[goal]).into_iter());
-        let variables = cone.filter(|&it| matches!(terms.view(it).0, Op::Variable(_)));
-        let is_small = |width| width <= SPLIT_BITS && 1u32 << width <= self.parts;
-        let smallest = variables.min_by_key(|&it| terms.width(it));
-        smallest.filter(|&it| is_small(terms.width(it)))
-    }
-
-    /// Asks the solver about `normal`, which the goal has become through `images` and the
-    /// normaliser. An answer counts only if the goal really holds for it.
-    fn ask(
-        &mut self,
-        normal: Term,
-        arithmetic: Arithmetic,
-        most: u64,
-        images: &FxHashMap<Term, Term>,
-    ) -> Result<(), Open> {
-        let allowed = most.min(self.steps);
+    /// Asks the solver about `normal`, which the goal has become through splitting and the
+    /// normaliser. An answer counts only if the claim really fails for it.
+    fn ask(&mut self, normal: Term, arithmetic: Arithmetic, most: u64) -> Result<(), Open> {
+        let (terms, allowed) = (self.terms, most.min(self.steps));
         let mut left = allowed;
-        let answer = blast::solve(self.terms, normal, arithmetic, &mut left);
-        self.steps -= allowed - left;
+        let answer = blast::solve(terms, normal, arithmetic, &mut left);
+        let building = STEPS_A_TERM * terms.cone(&[normal]).len() as u64;
+        self.steps = (self.steps - (allowed - left)).saturating_sub(building);
         let Some(values) = answer.map_err(|_| Open::Undecided)? else {
             return Ok(());
         };
         let case = self.cases.case(|input| {
-            let image = (self.normaliser).normal(images.get(&input).copied().unwrap_or(input));
-            let value = values.get(&image).copied();
-            value.or(self.terms.number(image)).unwrap_or(0)
+            let image = self
+                .fixed
+                .iter()
+                .fold(self.normaliser.normal(input), |image, &fixed| {
+                    (self.normaliser)
+                        .normal(terms.replace(image, &mut FxHashMap::from_iter([fixed])))
+                });
+            values
+                .get(&image)
+                .copied()
+                .or(terms.number(image))
+                .unwrap_or(0)
         });
         Err(match self.cases.fails(&case) {
             true => Open::Holds(case),

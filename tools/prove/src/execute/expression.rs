@@ -1,6 +1,6 @@
 //! Works out one expression of the model, with its statements, as a term.
 
-use isagen_gen::model::expression::{Expr, ExprId, Expressions, MAX_CALLS, MAX_STEPS};
+use isagen_gen::model::expression::{Expr, ExprId, Expressions, Inputs, MAX_CALLS, MAX_STEPS};
 use isagen_runtime::tables::behaviour::{Action, FloatOp};
 use isagen_runtime::tables::program::Op as Operator;
 use isagen_runtime::{ClassId, Register};
@@ -398,6 +398,24 @@ impl Machine<'_> {
         id: ExprId,
         operands: Vec<Operand>,
     ) -> Option<(Term, Term)> {
+        let numbers = operands.iter().map(|operand| match *operand {
+            Operand::Number(number) => self.terms.number(number).map(|it| it as i64),
+            Operand::Register(register) => Some(register.0.into()),
+            Operand::Symbol => None,
+        });
+        if let Some(numbers) = numbers.collect::<Option<Vec<_>>>() {
+            let inputs = Inputs {
+                features: &self.features,
+                operands: &numbers,
+                symbolic: 0,
+            };
+            let value = pool.evaluate(id, inputs);
+            let has_value = self.terms.constant(value.is_ok().into(), 1);
+            return Some((
+                self.terms.integer(value.unwrap_or(0), pool.width(id)),
+                has_value,
+            ));
+        }
         let mut run = self.run();
         let mut evaluation = Evaluation::new(self, pool, &mut run);
         evaluation.operands = operands;
