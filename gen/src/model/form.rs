@@ -166,6 +166,12 @@ impl Form {
     pub fn required(&self) -> impl Iterator<Item = usize> {
         (0..self.operands.len()).filter(|&index| self.operands[index].default.is_none())
     }
+
+    /// The indices of the operands that a selection rule gives by position: those that the form
+    /// reads, and that have no default.
+    pub fn positional(&self) -> impl Iterator<Item = usize> {
+        (self.required()).filter(|&index| self.operands[index].access != Access::Out)
+    }
 }
 
 impl Part {

@@ -20,6 +20,7 @@ pub mod tokens;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use isagen_runtime::select::Registers;
 use isagen_runtime::{ClassId, FormId, Register};
 use rustc_hash::FxHashMap;
 
@@ -182,10 +183,27 @@ impl Model {
     }
 
     /// The bits in one register of a class, or in a span of them.
-    pub fn bits_in(&self, registers: isagen_runtime::select::Registers) -> u16 {
+    pub fn bits_in(&self, registers: Registers) -> u16 {
         let first = self.class(registers.class).entries.first();
         let width = first.map_or(0, |it| self.registers[usize::from(it.value)].width);
         width.saturating_mul(registers.span.into())
+    }
+
+    /// The kind of register that each of `class` is made of, and how many of those; `None` if they have
+    /// no parts.
+    pub fn parts(&self, class: Registers) -> Option<(Registers, usize)> {
+        if class.span > 1 {
+            return Some((Registers { span: 1, ..class }, class.span.into()));
+        }
+        let entries = self.class(class.class).entries.iter();
+        let mut lists = entries.map(|it| &self.registers[usize::from(it.value)].parts);
+        let first = lists.next()?;
+        let class = self.registers[first.first()?.index()].class;
+        let is_alike = |list: &Vec<Register>| {
+            list.len() == first.len() && list.iter().all(|it| self.class(class).holds(it.0.into()))
+        };
+        let part = Registers { class, span: 1 };
+        lists.all(is_alike).then_some((part, first.len()))
     }
 
     /// The records of this kind.

@@ -102,6 +102,8 @@ pub struct ThreadHost<'a> {
     pub stack_pointer: u32,
     /// The memories that the instruction may reach.
     pub spaces: &'a [Space],
+    /// The number of the convergence barrier that the instruction writes.
+    pub barrier: Option<u64>,
     pub poll: &'a mut Poll,
     pub request: Option<Request>,
     /// Why the host has refused something. It is `None` where a thread only waits for a poll.
@@ -165,6 +167,12 @@ impl ThreadHost<'_> {
                     .with_context(|| format!("lane {lane} takes no part"))?
                     .1
             }
+            // A barrier register holds its own number, once it is set up.
+            ("diverge", &[meeting]) => {
+                let barrier = self.barrier.context("no barrier is written")?;
+                self.request = Some(Request::Diverge(barrier as usize, meeting));
+                barrier
+            }
             _ => {
                 self.request = Some(request(name, values)?);
                 0
@@ -182,9 +190,9 @@ fn request(name: &str, values: &[u64]) -> Result<Request> {
     Ok(match (name, values) {
         ("exit", _) => Request::Exit,
         ("yield", []) => Request::Yield,
-        ("diverge", &[barrier, meeting]) => Request::Diverge(barrier as usize, meeting),
-        ("converge", &[barrier]) => Request::Converge(barrier as usize),
-        ("leave", &[barrier]) => Request::Leave(barrier as usize),
+        ("converge", &[barrier @ ..16]) => Request::Converge(barrier as usize),
+        ("leave", &[barrier @ ..16]) => Request::Leave(barrier as usize),
+        ("converge" | "leave", _) => bail!("no `BSSY` has set up the barrier"),
         ("warp_barrier", &[mask]) => Request::WarpBarrier(mask as u32),
         ("block_barrier", &[number, 0]) => Request::BlockBarrier(number),
         ("block_barrier", _) => bail!("the simulator lacks barriers for a part of a block"),

@@ -56,6 +56,8 @@ struct Stretch {
     runs_once: bool,
     /// The memories that it may reach.
     spaces: &'static [Space],
+    /// The number of the convergence barrier that it writes.
+    barrier: Option<u64>,
 }
 
 /// What a group of threads has done in one turn.
@@ -171,6 +173,7 @@ impl Processor {
             stack: &mut thread.stack,
             stack_pointer: thread.file[self.stack_pointer.index()],
             spaces: stretch.spaces,
+            barrier: stretch.barrier,
             poll,
             request: None,
             refusal: None,
@@ -231,6 +234,8 @@ impl Processor {
         stretch.add(isa, &first);
         stretch.runs_once = has_uniform_guard(isa, &first);
         stretch.spaces = spaces(isa, &first);
+        let mut written = isa.writes(&first).map(|it| isa.info().register_name(it));
+        stretch.barrier = written.find_map(|it| it.strip_prefix('B')?.parse().ok());
         if is_private(isa, &first) {
             let others = insts.map_while(|it| it.ok().filter(|it| is_private(isa, it)));
             others.for_each(|it| stretch.add(isa, &it));

@@ -95,7 +95,7 @@ pub struct Nonterminal {
 }
 
 /// What can be in a field of a nonterminal, or in an operand of a form.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Holder {
     /// A register.
     Registers(Registers),
@@ -106,7 +106,7 @@ pub enum Holder {
 }
 
 /// The left side of a rule.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Pattern {
     /// Any tree that the nonterminal derives.
     Nonterminal {
@@ -200,7 +200,7 @@ impl Grammar {
     }
 
     /// `pattern` and every other order of its operands that matches other trees.
-    pub(crate) fn orders(&self, pattern: &Pattern) -> Vec<Pattern> {
+    pub fn orders(&self, pattern: &Pattern) -> Vec<Pattern> {
         let Pattern::Operator { operator, operands } = pattern else {
             return vec![pattern.clone()];
         };
@@ -283,7 +283,7 @@ impl Pattern {
 }
 
 /// Each way to take one item from each of `lists`, up to the `most` first ways.
-pub(crate) fn product<'a, T: Clone + 'a>(
+pub fn product<'a, T: Clone + 'a>(
     lists: impl Iterator<Item = &'a [T]>,
     most: usize,
 ) -> Vec<Vec<T>> {

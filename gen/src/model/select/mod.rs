@@ -7,6 +7,7 @@ mod meanings;
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexMap;
 use isagen_runtime::FormId;
 
 use super::expression::Expressions;
@@ -16,7 +17,7 @@ use crate::syntax::tree::Name;
 pub use body::{Body, IrTree, Operand, Step};
 pub use constants::Constants;
 pub use grammar::{
-    Grammar, Holder, Nonterminal, Operator, OperatorKind, Pattern, Production, Tree, Type,
+    Grammar, Holder, Nonterminal, Operator, OperatorKind, Pattern, Production, Tree, Type, product,
 };
 pub use meanings::{Definition, Local, Meanings};
 
@@ -25,8 +26,10 @@ pub use meanings::{Definition, Local, Meanings};
 pub struct Rules {
     /// The types, operators and nonterminals.
     pub grammar: Grammar,
-    /// What those mean.
+    /// What the operators and nonterminals mean.
     pub meanings: Meanings,
+    /// The sets that `constants` declares, by name.
+    pub constants: IndexMap<String, Constants>,
     /// The rules, by [`isagen_runtime::select::RuleId`].
     pub rules: Vec<Rule>,
     /// The profiles in the order of their names, each with the rules that it enables.

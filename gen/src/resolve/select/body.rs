@@ -8,7 +8,7 @@ use isagen_runtime::tables::select::{Action, Argument, MAX_ARGUMENTS};
 use super::SharedByRules;
 use super::declare::Declarations;
 use super::ranges::{Numbers, Ranges};
-use super::value::{Value, ValueKind, parts};
+use super::value::{Value, ValueKind};
 use crate::model::features::FeatureSet;
 use crate::model::select::body::{Body, Operand};
 use crate::model::select::grammar::{Holder, Pattern};
@@ -189,7 +189,7 @@ impl<'a> BodyBuilder<'a, '_> {
             let unknown = || report.refuse_name("field", name, fields.iter().map(|it| &it.0));
             return Some(found.or_else(unknown)?.1.clone());
         } else if let ValueKind::Registers(whole, class) = value.kind
-            && let Some((half, 2)) = parts(model, class)
+            && let Some((half, 2)) = model.parts(class)
         {
             let index = ["lo", "hi"].iter().position(|it| *it == name.text);
             let index = index.or_else(|| report.refuse_name("field", name, ["lo", "hi"]))?;
@@ -224,7 +224,7 @@ impl<'a> BodyBuilder<'a, '_> {
     fn join(&mut self, class: ClassId, call: &Call) -> Option<Value> {
         let values = self.plain(call)?;
         let mut whole = Registers { class, span: 1 };
-        let (part, count) = parts(self.resolver.model, whole).unwrap_or_else(|| {
+        let (part, count) = self.resolver.model.parts(whole).unwrap_or_else(|| {
             whole.span = values.len().max(2) as u8;
             (Registers { class, span: 1 }, whole.span.into())
         });

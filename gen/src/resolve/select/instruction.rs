@@ -38,7 +38,7 @@ impl BodyBuilder<'_, '_> {
             let classes = forms.iter().map(|&it| model.form(it)).filter_map(|form| {
                 let index = match label {
                     Some(label) => form.operands.iter().position(|it| it.name == label.text),
-                    None => positional(form).nth(position),
+                    None => form.positional().nth(position),
                 };
                 Some(form.operands[index?].class)
             });
@@ -95,16 +95,10 @@ impl BodyBuilder<'_, '_> {
     }
 }
 
-/// The operands that a call gives by position.
-fn positional(form: &Form) -> impl Iterator<Item = usize> {
-    form.required()
-        .filter(|&index| form.operands[index].access != Access::Out)
-}
-
 impl Refusal {
     /// A refusal whose hint shows how `form` is called.
     fn new(form: &Form, progress: usize, place: Place, message: String) -> Self {
-        let hint = format!("it is `{}({})`", form.name, names(form, positional(form)));
+        let hint = format!("it is `{}({})`", form.name, names(form, form.positional()));
         Self {
             progress,
             place,
@@ -140,7 +134,7 @@ fn assign<'g>(
             });
         }
     }
-    let open = Vec::from_iter(positional(form).filter(|&index| values[index].is_none()));
+    let open = Vec::from_iter(form.positional().filter(|&index| values[index].is_none()));
     let unnamed = Vec::from_iter(given.iter().filter(|argument| argument.0.is_none()));
     if open.len() != unnamed.len() {
         let (name, wanted, found) = (&form.name, open.len(), unnamed.len());

@@ -69,6 +69,7 @@ pub(crate) fn resolve(resolver: &mut Resolver<'_>, sources: &Sources, items: &It
 
     Rules {
         grammar: declarations.grammar,
+        constants: declarations.constants,
         names: pools.names.into_iter().collect(),
         expressions: pools.expressions,
         ..rules

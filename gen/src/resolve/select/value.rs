@@ -147,20 +147,3 @@ fn describe(model: &Model, holder: Holder) -> String {
         Holder::Symbol => "a symbol".to_owned(),
     }
 }
-
-/// The kind of register that each of `class` is made of, and how many of those; `None` if they have
-/// no parts.
-pub(super) fn parts(model: &Model, class: Registers) -> Option<(Registers, usize)> {
-    if class.span > 1 {
-        return Some((Registers { span: 1, ..class }, class.span.into()));
-    }
-    let entries = model.class(class.class).entries.iter();
-    let mut lists = entries.map(|it| &model.registers[usize::from(it.value)].parts);
-    let first = lists.next()?;
-    let class = model.registers[first.first()?.index()].class;
-    let is_alike = |list: &Vec<Register>| {
-        list.len() == first.len() && list.iter().all(|it| model.class(class).holds(it.0.into()))
-    };
-    let part = Registers { class, span: 1 };
-    lists.all(is_alike).then_some((part, first.len()))
-}

@@ -97,21 +97,32 @@ fn describe(model: &Model, (form, arguments): &(FormId, Vec<Argument>)) -> Line 
         .text(")")
 }
 
+/// The numbers for which the claim about a `means` is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Everywhere,
+    /// Those for which its condition holds and its instructions take their arguments.
+    Applying,
+    /// Those to which it applies and no earlier `means` of an alias does.
+    Chosen,
+}
+
 /// States the claim about the `means` of `id` that has this `index`, for the registers of `choice`.
-/// It is `None` if the `means` does not apply to those. With `everywhere`, the claim is made even
-/// for the numbers that it does not apply to.
+/// It is `None` if the `means` does not apply to those.
 pub fn state(
     machine: Machine,
     (id, index): (FormId, usize),
     choice: &Choice,
-    everywhere: bool,
+    scope: Scope,
 ) -> Result<Option<Query>, Obstacle> {
     let (model, form) = (machine.model, machine.model.form(id));
     let call = (id, arguments(&machine, form, choice));
     // An instruction may also stand in for what it means, so any `means` that applies counts.
-    let applying = match form.behaviour {
-        Some(_) => machine.applying(&form.meanings[index], &call.1, machine.start),
-        None => (machine.choices(&call, machine.start).into_iter())
+    let applying = match (&form.behaviour, scope) {
+        (Some(_), _) | (_, Scope::Applying) => {
+            machine.applying(&form.meanings[index], &call.1, machine.start)
+        }
+        _ => (machine.choices(&call, machine.start).into_iter())
             .find_map(|(own, calls, chosen)| (own == index).then_some((calls, chosen))),
     };
     let Some((calls, applies)) = applying else {
@@ -142,7 +153,11 @@ pub fn state(
             .into_iter()
             .chain([machine.fits(&call), applies]),
     );
-    let applies = if everywhere { Term::TRUE } else { applies };
+    let applies = if scope == Scope::Everywhere {
+        Term::TRUE
+    } else {
+        applies
+    };
     failures
         .iter_mut()
         .for_each(|it| it.happens = terms.and(applies, it.happens));
