@@ -24,6 +24,7 @@ mod run;
 mod samples;
 mod signals;
 mod staging;
+mod suggest;
 mod targets;
 mod workbench;
 
@@ -47,6 +48,8 @@ enum Command {
     Check(check::Args),
     /// Proves a description's selection rules
     Prove(prove::Args),
+    /// Prints proved rules for the trees that have no cover
+    Suggest(suggest::Args),
     /// Writes a description's tables as readable Rust
     Gen(generate::Args),
     /// Formats descriptions
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         Command::Run(args) => return run::run(args).unwrap_or_else(|it| failure::report(&it)),
         Command::Check(args) => check::run(args),
         Command::Prove(args) => prove::run(args),
+        Command::Suggest(args) => suggest::run(args),
         Command::Gen(args) => generate::run(args),
         Command::Fmt(args) => format::run(args),
         Command::Explain(args) => explain::run(args),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use either::Either;
 use isagen_asm::{Hooks, Machine, NoHooks};
 use isagen_backend::{Compiler, Unsuitable};
 use isagen_gen::Description;
@@ -144,6 +145,17 @@ impl Choice {
 
     /// The target that `--isa` names; with `select`, a file's automata are built too.
     pub fn load(&self, select: bool) -> Result<Loaded> {
+        let path = match self.find()? {
+            Either::Left(built_in) => return Ok(Loaded::BuiltIn(built_in.1)),
+            Either::Right(path) => path,
+        };
+        let description = description::load(path, select)?;
+        check_hook_name(&description)?;
+        Ok(Loaded::File(Box::new(description)))
+    }
+
+    /// The built-in target or the file that `--isa` names.
+    pub fn find(&self) -> Result<Either<&'static BuiltIn, &Path>> {
         let usage = |problem: &str| {
             let names: String = BUILT_IN.iter().map(|it| format!("{}, ", it.0)).collect();
             let choices = format!("`--isa` takes {names}or the path of a .isa file");
@@ -154,14 +166,12 @@ impl Choice {
             .as_deref()
             .ok_or_else(|| usage("no target is named"))?;
         if let Some(built_in) = BUILT_IN.iter().find(|it| Path::new(it.0) == path) {
-            return Ok(Loaded::BuiltIn(built_in.1));
+            return Ok(Either::Left(built_in));
         }
         if path.extension().is_none() && !path.exists() {
             bail!(usage(&format!("`{}` is not a target", path.display())));
         }
-        let description = description::load(path, select)?;
-        check_hook_name(&description)?;
-        Ok(Loaded::File(Box::new(description)))
+        Ok(Either::Right(path))
     }
 
     /// `target` on the CPU that the options name.

@@ -31,6 +31,7 @@ mod decide;
 mod execute;
 mod prover;
 mod report;
+mod suggest;
 mod term;
 
 use isagen_gen::model::Model;
@@ -39,6 +40,7 @@ use isagen_runtime::FormId;
 
 pub use prover::Prover;
 pub use report::report;
+pub use suggest::{Missing, Suggestions, suggest};
 
 /// Something that a description says, and that can be true or false of its meanings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,10 +9,11 @@ use isagen_gen::select::{Constants, Instance, Pattern};
 use isagen_runtime::FormId;
 use rustc_hash::FxHashMap;
 
+use crate::claim::means::Scope;
 use crate::claim::rule::{Case, Stated};
 use crate::claim::{Query, means, rule, swap};
 use crate::decide::cases::edge_leaning;
-use crate::decide::{Answer, MANY_CASES, decide};
+use crate::decide::{Answer, Budget, decide};
 use crate::execute::{Machine, Obstacle};
 use crate::term::{Node, Term, smtlib};
 use crate::{Claim, Proof, Refutation, Script, Verdict};
@@ -34,6 +35,7 @@ pub struct Prover<'m> {
     inductions: FxHashMap<(FormId, FeatureSet), bool>,
     /// The queries of the current claim, if they are wanted.
     scripts: Option<Vec<Script>>,
+    budget: Budget,
 }
 
 impl<'m> Prover<'m> {
@@ -51,6 +53,7 @@ impl<'m> Prover<'m> {
             answers: FxHashMap::default(),
             inductions: FxHashMap::default(),
             scripts: None,
+            budget: Budget::FULL,
         }
     }
 
@@ -79,6 +82,14 @@ impl<'m> Prover<'m> {
         })
     }
 
+    /// Whether `claim` is proved. No time is spent on testing one that is not.
+    pub(crate) fn proves(&mut self, claim: Claim) -> bool {
+        self.budget = Budget::SMALL;
+        let proof = self.prove(claim);
+        self.budget = Budget::FULL;
+        proof.is_some_and(|it| it.verdict == Verdict::Proved)
+    }
+
     fn rule(&mut self, rule: usize) -> Option<Verdict> {
         let instances = self.instances[rule].clone().into_iter();
         worst(instances.map(|(features, instance)| self.instance(features, instance)))
@@ -98,6 +109,7 @@ impl<'m> Prover<'m> {
                 {
                     inductive.push(alias);
                 }
+                Obstacle::Recursion(_) if self.budget == Budget::SMALL => return Verdict::Tested,
                 Obstacle::Recursion(_) => return self.constant_by_constant(features, instance),
             }
         }
@@ -111,19 +123,17 @@ impl<'m> Prover<'m> {
         inductive: &[FormId],
         mut case: Case,
     ) -> Result<Verdict, Obstacle> {
-        let cases = MANY_CASES
-            / if case.constants.is_empty() {
-                1
-            } else {
-                CONSTANTS
-            };
+        let mut budget = self.budget;
+        if !case.constants.is_empty() {
+            budget.cases /= CONSTANTS;
+        }
         let (mut verdict, mut pins) = (Verdict::Proved, Vec::new());
         loop {
             let machine = Machine::new(self.model, features, inductive);
             let Stated::Query(query, others) = rule::state(machine, instance, &case)? else {
                 return Ok(Verdict::Assumed);
             };
-            verdict = verdict.max(self.answer(&query, cases)?.unwrap_or_else(vacuous));
+            verdict = verdict.max(self.answer(&query, budget)?.unwrap_or_else(vacuous));
             pins.extend(others.into_iter().filter(|_| case.pin.is_none()));
             case.pin = pins.pop();
             if case.pin.is_none() || matches!(verdict, Verdict::Refuted(_)) {
@@ -172,12 +182,14 @@ impl<'m> Prover<'m> {
             .flat_map(|index| choices.iter().map(move |choice| (index, choice)));
         // The conditions that choose a `means` are often harder than the step, and not needed for it.
         let holds = steps.all(|(index, choice)| {
-            [true, false].into_iter().any(|everywhere| {
-                match means::state(machine(&inductive), (alias, index), choice, everywhere) {
-                    Ok(query) => query.is_none_or(|it| self.is_proved(&it)),
-                    Err(_) => false,
-                }
-            })
+            [Scope::Everywhere, Scope::Applying, Scope::Chosen]
+                .into_iter()
+                .any(|scope| {
+                    match means::state(machine(&inductive), (alias, index), choice, scope) {
+                        Ok(query) => query.is_none_or(|it| self.is_proved(&it)),
+                        Err(_) => false,
+                    }
+                })
         });
         *self.inductions.entry((alias, features)).or_insert(holds)
     }
@@ -185,7 +197,7 @@ impl<'m> Prover<'m> {
     /// Whether `query` is proved. If it is not, that says nothing about the current claim.
     fn is_proved(&mut self, query: &Query) -> bool {
         let known = self.scripts.as_ref().map_or(0, Vec::len);
-        let is_proved = self.answer(query, 0) == Ok(Some(Verdict::Proved));
+        let is_proved = self.answer(query, Budget { cases: 0, ..Budget::FULL }) == Ok(Some(Verdict::Proved));
         if let Some(scripts) = self.scripts.as_mut().filter(|_| !is_proved) {
             scripts.truncate(known);
         }
@@ -200,7 +212,7 @@ impl<'m> Prover<'m> {
             let machine = Machine::new(self.model, plan.features, &[]);
             let query = swap::state(machine, operator, swapped).ok()?;
             Some(
-                self.answer(&query, MANY_CASES)
+                self.answer(&query, self.budget)
                     .ok()?
                     .unwrap_or_else(vacuous),
             )
@@ -235,28 +247,28 @@ impl<'m> Prover<'m> {
             means::choices(&machine(), form)
                 .iter()
                 .filter_map(|choice| {
-                    let query = means::state(machine(), (form, index), choice, false).ok()??;
-                    self.answer(&query, MANY_CASES).ok()?
+                    let query =
+                        means::state(machine(), (form, index), choice, Scope::Chosen).ok()??;
+                    self.answer(&query, self.budget).ok()?
                 }),
         )
     }
 
-    /// The verdict on `query`, or `None` if its assumptions cannot hold. Where the solver has no
-    /// answer, so many `cases` have to agree.
-    fn answer(&mut self, query: &Query, cases: u32) -> Result<Option<Verdict>, Obstacle> {
+    /// The verdict on `query`, or `None` if its assumptions cannot hold.
+    fn answer(&mut self, query: &Query, budget: Budget) -> Result<Option<Verdict>, Obstacle> {
         let key = query
             .terms
             .outline(&[&query.assumptions[..], &[query.wrong]].concat());
         let verdict = match self.answers.get(&key) {
             Some(known) => Some(known.clone()),
-            None => judge(query, cases)?,
+            None => judge(query, budget)?,
         };
         if let Some(scripts) = &mut self.scripts {
             let script = script(query, verdict.as_ref());
             scripts.extend((!scripts.contains(&script)).then_some(script));
         }
         if let Some(agreed @ (Verdict::Proved | Verdict::Tested)) = &verdict
-            && (cases == MANY_CASES || *agreed == Verdict::Proved)
+            && (budget == Budget::FULL || *agreed == Verdict::Proved)
         {
             self.answers.insert(key, agreed.clone());
         }
@@ -265,13 +277,13 @@ impl<'m> Prover<'m> {
 }
 
 /// Decides `query`. A counterexample is replayed on the terms as they were stated.
-fn judge(query: &Query, cases: u32) -> Result<Option<Verdict>, Obstacle> {
+fn judge(query: &Query, budget: Budget) -> Result<Option<Verdict>, Obstacle> {
     let terms = &query.terms;
-    let inputs = match decide(terms, &query.assumptions, query.wrong, cases) {
+    let inputs = match decide(terms, &query.assumptions, query.wrong, budget) {
         Answer::Right => return Ok(Some(Verdict::Proved)),
         Answer::Vacuous => return Ok(None),
         _ if query.is_approximate => return Err(Obstacle::Recursion(None)),
-        Answer::Agrees(count) if count >= cases => return Ok(Some(Verdict::Tested)),
+        Answer::Agrees(count) if count >= budget.cases => return Ok(Some(Verdict::Tested)),
         Answer::Agrees(_) => {
             let reason = "the solver has no answer, and too few seeded cases meet its assumptions";
             return Err(Obstacle::Unknown(reason.to_owned()));

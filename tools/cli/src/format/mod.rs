@@ -63,7 +63,7 @@ fn format_file(path: &Path, check: bool) -> Result<()> {
 }
 
 /// The formatted `text` of the file `name`, with the line ending of its first line.
-fn format(name: &Path, text: &str) -> Result<String> {
+pub fn format(name: &Path, text: &str) -> Result<String> {
     let shown = name.display();
     let is_crlf = text.split_once('\n').is_some_and(|it| it.0.ends_with('\r'));
     let old = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");

@@ -10,6 +10,8 @@ use crate::term::{Node, Op, Term, Terms};
 
 /// The most inputs of a part of a goal that is settled by itself, by trying all their values.
 const SMALL: usize = 12;
+/// A decision of the solver's takes longer in a large circuit, and counts once more for so many gates.
+const GATES_A_STEP: u64 = 4_000;
 
 /// How products and quotients become gates.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,8 +57,11 @@ pub fn solve(
     let conjuncts = circuit.conjuncts(words[&goal][0]).into_iter();
     let conjuncts = Vec::from_iter(conjuncts.map(|it| without_small_cases(circuit, it)));
     let question = circuit.all(blaster.congruences.into_iter().chain(conjuncts));
-    let answer = circuit.solve_within(question, steps)?;
-    Ok(answer.map(|answer| {
+    let weight = 1 + question.node() as u64 / GATES_A_STEP;
+    let mut left = *steps / weight;
+    let answer = circuit.solve_within(question, &mut left);
+    *steps = left * weight;
+    Ok(answer?.map(|answer| {
         let value = |input| (input, circuit.value(&answer, &words[&input]));
         inputs.into_iter().map(value).collect()
     }))

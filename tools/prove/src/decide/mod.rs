@@ -13,7 +13,7 @@
 
 mod blast;
 pub mod cases;
-mod normalise;
+pub mod normalise;
 mod polynomial;
 mod split;
 pub mod substitute;
@@ -30,10 +30,6 @@ use substitute::Substitution;
 
 /// The cases that are run before the solver is asked.
 const FIRST_CASES: u32 = 64;
-/// The cases that have to agree where the solver has no answer.
-pub const MANY_CASES: u32 = 1_000_000;
-/// The solver's steps for one claim.
-const STEPS: u64 = 400_000;
 /// The steps of one attempt, while a variable is left to split on.
 const STEPS_BEFORE_SPLITTING: u64 = 60_000;
 /// The steps of an attempt with exact products and quotients, in which each step is slow.
@@ -42,6 +38,22 @@ const STEPS_WHEN_EXACT: u64 = 20_000;
 const STEPS_A_TERM: u64 = 16;
 /// The most parts into which one claim is split.
 const MAX_PARTS: u32 = 1024;
+
+/// How much may be spent on one claim.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Budget {
+    /// The solver's steps.
+    pub steps: u64,
+    /// The seeded cases that have to agree where the solver has no answer.
+    pub cases: u32,
+}
+
+impl Budget {
+    /// The budget for what a description claims.
+    pub const FULL: Self = Self { steps: 400_000, cases: 1_000_000 };
+    /// The budget for a rule that is of use only if it is proved, and soon.
+    pub const SMALL: Self = Self { steps: 100_000, cases: 0 };
+}
 
 /// What was found out about a claim.
 pub enum Answer {
@@ -55,13 +67,12 @@ pub enum Answer {
     Vacuous,
 }
 
-/// Decides whether `wrong` can hold together with `assumptions`. Where the solver cannot tell,
-/// `cases` seeded cases are run.
-pub fn decide(terms: &Terms, assumptions: &[Term], wrong: Term, cases: u32) -> Answer {
+/// Decides whether `wrong` can hold together with `assumptions`. 
+pub fn decide(terms: &Terms, assumptions: &[Term], wrong: Term, budget: Budget) -> Answer {
     let substitution = Substitution::of(terms, assumptions, wrong);
     let assumed = substitution.apply(terms, terms.all(assumptions.iter().copied()));
     let wrong = substitution.apply(terms, wrong);
-    let answer = Search::new(terms, assumed, wrong).run(cases);
+    let answer = Search::new(terms, assumed, wrong, budget.steps).run(budget.cases);
     match answer {
         Answer::Wrong(mut inputs) => {
             substitution.restore(terms, &mut inputs);
@@ -85,7 +96,7 @@ struct Search<'t> {
     wrong: Term,
     normaliser: Normaliser<'t>,
     cases: Cases,
-    /// What is left of [`STEPS`] and of [`MAX_PARTS`].
+    /// What is left of the solver's steps and of [`MAX_PARTS`].
     steps: u64,
     parts: u32,
     /// The terms that splitting has given a value, each with that value.
@@ -93,14 +104,14 @@ struct Search<'t> {
 }
 
 impl<'t> Search<'t> {
-    fn new(terms: &'t Terms, assumed: Term, wrong: Term) -> Self {
+    fn new(terms: &'t Terms, assumed: Term, wrong: Term, steps: u64) -> Self {
         Self {
             terms,
             assumed,
             wrong,
             normaliser: Normaliser::new(terms, terms.and(assumed, wrong)),
             cases: Cases::new(terms, assumed, wrong),
-            steps: STEPS,
+            steps,
             parts: MAX_PARTS,
             fixed: Vec::new(),
         }
@@ -125,11 +136,11 @@ impl<'t> Search<'t> {
 
     /// The answer for a claim that cannot be wrong, where no case has met its assumptions yet.
     fn unless_vacuous(self) -> Answer {
-        let mut search = Self::new(self.terms, self.assumed, Term::TRUE);
+        let mut search = Self::new(self.terms, self.assumed, Term::TRUE, Budget::FULL.steps);
         match search.exclude(self.assumed) {
             Ok(()) => Answer::Vacuous,
             Err(Open::Holds(_)) => Answer::Right,
-            Err(Open::Undecided) if search.cases.search(MANY_CASES).is_some() => Answer::Right,
+            Err(Open::Undecided) if search.cases.search(Budget::FULL.cases).is_some() => Answer::Right,
             Err(Open::Undecided) => Answer::Agrees(0),
         }
     }
@@ -151,7 +162,7 @@ impl<'t> Search<'t> {
             self.normaliser.normal(self.wrong),
             self.parts,
         );
-        let steps = split.map_or(STEPS, |_| STEPS_BEFORE_SPLITTING);
+        let steps = split.map_or(self.steps, |_| STEPS_BEFORE_SPLITTING);
         let is_nonlinear = |&it: &Term| blast::is_nonlinear(terms, &terms.node(it));
         match (self.ask(normal, Arithmetic::Abstract, steps), split) {
             (Err(Open::Undecided), Some(split)) => self.exclude_each(normal, split),

@@ -42,6 +42,11 @@ impl Terms {
         let is_signed = matches!(op, Op::Divide(true) | Op::Remainder(true));
         let width = self.width(a);
         let [a, b] = [a, b].map(|it| self.resize(it, width.max(64), is_signed));
+        let op = match op {
+            _ if self.sign(a) != Term::FALSE || self.sign(b) != Term::FALSE => op,
+            Op::Divide(_) => Op::Divide(false),
+            _ => Op::Remainder(false),
+        };
         let whole = match (op, self.number(b).filter(|it| it.is_power_of_two())) {
             (Op::Divide(false), Some(divisor)) => {
                 let count = self.constant(divisor.ilog2().into(), 64);
@@ -50,7 +55,13 @@ impl Terms {
             (Op::Remainder(false), Some(_)) => self.and(a, self.offset(b, -1)),
             _ => self.folded(op, &[a, b], self.width(a)),
         };
-        self.extract(whole, 0, width)
+        // An unsigned quotient or remainder is no greater than the dividend.
+        let bits = match (op, self.view(a)) {
+            (Op::Divide(false) | Op::Remainder(false), (Op::Concat, [high, low, _]))
+                if self.number(high) == Some(0) => self.width(low).min(width),
+            _ => width,
+        };
+        self.resize(self.extract(whole, 0, bits), width, false)
     }
 
     /// The sum of `value` and `number`.

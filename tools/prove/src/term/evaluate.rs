@@ -135,29 +135,39 @@ impl Tape {
     }
 
     fn run_with(&mut self, input: impl Fn(usize, &Application) -> u128) {
-        self.applied.clear();
+        let mut applied = std::mem::take(&mut self.applied);
+        applied.clear();
+        self.result(|index, op, mask, values| {
+            let key = (op, mask, Values::from_slice(values));
+            let earlier = applied.iter().find(|it| !values.is_empty() && it.0 == key);
+            let result = earlier.map_or_else(|| input(index, &key), |it| it.1);
+            applied.push((key, result & mask));
+            result
+        });
+        self.applied = applied;
+    }
+
+    /// Runs the tape, and gives the value of its last term. `input` gives each input's value from its
+    /// position, its operation, the mask of its width and its arguments.
+    pub fn result(&mut self, mut input: impl FnMut(usize, Op, u128, &[u128]) -> u128) -> u128 {
         for step in &self.steps {
             let value = |&position: &u32| self.values[position as usize];
             let result = match (step.input, &step.arguments[..]) {
+                (Some(index), []) => input(index, step.op, step.mask, &[]),
                 (None, [a]) => step.op.apply(&[value(a)], step.widths),
                 (None, [a, b]) => step.op.apply(&[value(a), value(b)], step.widths),
-                (None, all) => {
+                (None, [a, b, c]) => step.op.apply(&[value(a), value(b), value(c)], step.widths),
+                (own, all) => {
                     let values = Values::from_iter(all.iter().map(value));
-                    step.op.apply(&values, step.widths)
-                }
-                (Some(index), all) => {
-                    let key = (step.op, step.mask, all.iter().map(value).collect());
-                    let earlier = self
-                        .applied
-                        .iter()
-                        .find(|it| !all.is_empty() && it.0 == key);
-                    let result = earlier.map_or_else(|| input(index, &key), |it| it.1);
-                    self.applied.push((key, result & step.mask));
-                    result
+                    match own {
+                        Some(index) => input(index, step.op, step.mask, &values),
+                        None => step.op.apply(&values, step.widths),
+                    }
                 }
             };
             self.values[step.position] = result & step.mask;
         }
+        self.values.last().copied().unwrap_or(0)
     }
 
     /// The value of `term` in the last run; the low bits if it is wider than [`NARROW`].

@@ -1,0 +1,285 @@
+//! Writes selection rules.
+//!
+//! Instructions and the IR's operators are run on the same test inputs, and a [`bank`] indexes code
+//! by its results. Where the results of a pattern are found there, the code is [widened](widen) from
+//! one constant to a class of them. The rules are then appended to the description as source, which
+//! is read again and proved; so what is printed is just what was proved.
+//!
+//! Every budget counts steps, and every input is seeded, so the rules do not depend on the machine.
+
+mod backward;
+mod bank;
+mod constants;
+mod costs;
+mod draft;
+mod formula;
+mod goal;
+mod instructions;
+mod ir;
+mod search;
+mod shapes;
+mod target;
+mod text;
+mod widen;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use isagen_gen::model::Model;
+use isagen_gen::select::{OperatorKind, Pattern, Profile};
+use isagen_gen::{Failure, Options};
+use isagen_runtime::FormId;
+use isagen_runtime::tables::select::Action;
+
+use bank::Depth;
+use costs::Costs;
+use draft::{Draft, Roots};
+use goal::{Rule, pattern_of, root, take_apart};
+use instructions::Instruction;
+use search::{Nearest, Search};
+use target::Target;
+use text::Source;
+
+/// The most instructions in a suggested rule.
+const MAX_LENGTH: u32 = 4;
+/// How often a stage is run again, after a proof has failed or to cover what is left.
+const MAX_ROUNDS: usize = 8;
+
+/// What [`suggest`] found.
+#[derive(Debug)]
+pub struct Suggestions {
+    /// The rules, each of which is proved. `isagen fmt` has yet to indent and align them.
+    pub source: String,
+    /// The trees that still have no cover.
+    pub missing: Vec<Missing>,
+}
+
+/// A tree that no rule was found for.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Missing {
+    /// The tree, as `isagen check` shows it.
+    pub tree: String,
+    /// The code that came nearest, and how near. There is none if the tree's meaning is missing, or
+    /// is more than a function of its operands and of memory.
+    pub nearest: Option<String>,
+}
+
+/// One kind of search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    /// Conversions, constants and operators that take at most one instruction.
+    Short,
+    /// Longer code for the operators that had no cover, and have no rule of IR to fall back on.
+    Long,
+    /// Longer code for all operators that had no cover, and for any tree that still has none.
+    Rest,
+    /// Patterns of two operators, under those that had no cover, that one instruction computes.
+    Fused,
+    /// Cheaper bodies for the description's rules.
+    Cheaper,
+    /// Patterns of this many operators that one unused instruction computes.
+    Unused(usize),
+}
+
+/// A profile of the description, with what its searches need.
+struct Subject<'m> {
+    /// The profile as the description has it, with no suggested rule.
+    profile: &'m Profile,
+    target: Target<'m>,
+    nearest: Nearest,
+}
+
+/// Finds rules for the trees that have no cover in the description `text`, which stands for the file
+/// at `path`. With `better`, it also looks for cheaper rules and for uses of unused instructions.
+pub fn suggest(
+    path: &Path,
+    text: &str,
+    options: &Options<'_>,
+    better: bool,
+) -> Result<Suggestions, Box<Failure>> {
+    let (description, mut profiles) = draft::read(path, text, options)?;
+    // A profile with few features comes first, since its rules serve the others too.
+    profiles.reverse();
+    let model = &description.model;
+    let subjects = profiles.iter().filter_map(|profile| {
+        let plan = model
+            .rules
+            .plans
+            .iter()
+            .find(|it| it.name.text == profile.name)?;
+        let is_wanted = better || !profile.uncovered.is_empty();
+        is_wanted.then(|| Subject {
+            profile,
+            target: Target::new(model, plan),
+            nearest: Nearest::default(),
+        })
+    });
+    let mut subjects = Vec::from_iter(subjects);
+    let mut draft = Draft::new((path, text, options), model, &profiles);
+    let mut stages = vec![Stage::Short, Stage::Long, Stage::Rest, Stage::Fused];
+    stages.extend(
+        [Stage::Cheaper]
+            .into_iter()
+            .chain((1..=3).map(Stage::Unused))
+            .filter(|_| better),
+    );
+    let t0 = std::time::Instant::now(); // DBG
+    for stage in stages {
+        let mut again = None;
+ for _ in 0..MAX_ROUNDS {
+            let mut found = Vec::new();
+            for subject in &mut subjects {
+                found.extend(subject.search(stage, again.as_ref(), &draft, &found));
+            }
+            eprintln!("DBG {stage:?} found {} {:?}", found.len(), t0.elapsed()); // DBG
+            let (kept, refused) = draft.add(found)?;
+            eprintln!("DBG kept {kept} refused {refused:?} {:?}", t0.elapsed()); // DBG
+            if refused.is_empty() && (kept == 0 || stage != Stage::Rest) {
+                break;
+            }
+            again = (stage != Stage::Rest).then_some(refused);
+        }
+    }
+    let mut missing = IndexMap::new();
+    for subject in &subjects {
+        for tree in &draft.profile(subject.profile).uncovered {
+            let grammar = &model.rules.grammar;
+            let pattern = take_apart(&pattern_of(grammar, tree)).0;
+            let home = grammar.types[grammar.type_of(&pattern)].home();
+            let nearest = subject
+                .nearest
+                .get(&(pattern, home))
+                .cloned()
+                .flatten();
+            missing.insert(grammar.show(tree), nearest);
+        }
+    }
+    let missing = missing
+        .into_iter()
+        .map(|(tree, nearest)| Missing { tree, nearest });
+    Ok(Suggestions {
+        missing: missing.collect(),
+        source: text::listing(draft.winners()),
+    })
+}
+
+impl Subject<'_> {
+    /// The rules of one `stage` that are cheaper than those of `draft` and those `found` so far.
+/// With `again`, only patterns under those operators are looked at.
+    fn search(
+        &mut self,
+        stage: Stage,
+        again: Option<&Roots>,
+        draft: &Draft,
+        found: &[(Rule, Source)],
+    ) -> Vec<(Rule, Source)> {
+        let (model, now) = (self.target.model, draft.profile(self.profile));
+        let (grammar, is_better) = (
+            &model.rules.grammar,
+            matches!(stage, Stage::Cheaper | Stage::Unused(_)),
+        );
+        let mut costs = Costs::new(grammar, &now.productions);
+        for (rule, _) in found
+            .iter()
+            .filter(|it| draft::is_enabled(model, self.profile, &it.0))
+        {
+            costs.add(rule, usize::MAX);
+        }
+        let priced = priced(model);
+        let is_welcome = |rule: &Rule, source: &Source| {
+            !draft.has_refused(source) && !(is_better && priced.contains(&rule.code.forms()))
+        };
+        let mut search = Search {
+            target: &self.target,
+            costs,
+            nearest: &mut self.nearest,
+earlier: &Vec::from_iter(draft.rules().chain(found.iter().map(|it| &it.0))),
+            is_welcome: &is_welcome,
+            found: Vec::new(),
+        };
+        let at_fault = self.profile.uncovered.iter().map(|it| it.operator);
+        let at_fault = at_fault.filter(|&it| stage != Stage::Long || !has_fallback(model, it));
+        let (constants, roots): (Vec<_>, Vec<_>) = BTreeSet::from_iter(at_fault)
+            .into_iter()
+            .partition(|&it| grammar.operators[it].kind == OperatorKind::Constant);
+        let constants = Vec::from_iter(constants.iter().map(|&it| grammar.operators[it].result));
+        let is_wanted = |it: &usize| again.is_none_or(|again| again.contains(&Some(*it)));
+        let roots = Vec::from_iter(roots.into_iter().filter(is_wanted));
+        let used = BTreeSet::from_iter(model.rules.rules.iter().flat_map(|it| &it.forms));
+        let is_unused = |it: &Instruction| !used.contains(&it.form);
+        match stage {
+            Stage::Short => {
+                let operators = self.profile.uncovered.iter().map(|it| &grammar.operators[it.operator]);
+                let types = operators.flat_map(|it| it.operands.iter().chain([&it.result]));
+                search.conversions(&Vec::from_iter(BTreeSet::from_iter(types.copied())));
+                search.constants(&constants, Depth::Single);
+                search.patterns(&roots, 1, &|_| true);
+            }
+            Stage::Long => {
+                search.constants(&constants, Depth::Deep);
+                search.sequences(&roots, &[]);
+            }
+            Stage::Rest => {
+                search.constants(&constants, Depth::Deep);
+                search.sequences(&roots, &now.uncovered);
+            }
+            Stage::Fused => search.patterns(&roots, 2, &is_unused),
+            Stage::Cheaper => {
+                let goals = improvable(model, self.profile);
+                search.each(&goals, Depth::Single, u32::MAX);
+                search.each(&goals, Depth::Deep, u32::MAX);
+            }
+            Stage::Unused(size) => {
+                                let all = Vec::from_iter((0..grammar.operators.len()).filter(is_wanted));
+                search.patterns(&all, size, &is_unused);
+            }
+        }
+        search.found
+    }
+}
+
+/// Whether a rule builds `operator` from other operators.
+fn has_fallback(model: &Model, operator: usize) -> bool {
+    let (own, instances) = (&model.rules.grammar.operators[operator], model.rules.plans.iter().flat_map(|it| &it.instances));
+    let mut patterns = instances.filter(|it| it.body.selects()).flat_map(|it| &it.patterns);
+    patterns.any(|pattern| match *pattern {
+        Pattern::Constant { ty, .. } => own.kind == OperatorKind::Constant && ty == own.result,
+        _ => root(pattern) == Some(operator),
+    })
+}
+
+/// The instructions of each rule that states its cost. Its author has weighed those.
+fn priced(model: &Model) -> BTreeSet<Vec<FormId>> {
+    let instances = model.rules.plans.iter().flat_map(|it| &it.instances);
+    let bodies = instances.filter(|it| it.cost.is_some()).map(|it| &it.body);
+    bodies
+        .map(|it| {
+            it.numbers(Action::Emit)
+                .map(|it| FormId(it as u16))
+                .collect()
+        })
+        .collect()
+}
+
+/// The pattern and the result of each rule of `profile` that wins some tree, and that costs more
+/// than one instruction.
+fn improvable(model: &Model, profile: &Profile) -> Vec<(Pattern, usize)> {
+    let mut winners = profile.winners.clone();
+    winners.sort_unstable();
+    let mut seen = BTreeSet::new();
+    let productions = winners.into_iter().map(|it| &profile.productions[it]);
+    let wanted = productions.filter(|it| {
+        let ty = model.rules.grammar.type_of(&it.pattern);
+        it.cost > 1
+            && seen.insert((
+                it.rule,
+                ty,
+                it.pattern
+                    .operands()
+                    .first()
+                    .map(|it| model.rules.grammar.type_of(it)),
+            ))
+    });
+    wanted.map(|it| (it.pattern.clone(), it.result)).collect()
+}

@@ -1,0 +1,169 @@
+//! All that a search knows about one profile, and how it tests code against a goal.
+
+use std::cell::RefCell;
+
+use fastrand::Rng;
+use isagen_gen::model::Model;
+use isagen_gen::model::features::FeatureSet;
+use isagen_gen::select::{Holder, ProfileRules};
+use isagen_runtime::tables::form::Extension;
+use isagen_runtime::{ClassId, FormId};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::constants::Derivations;
+use super::formula::Formula;
+use super::goal::{Code, Goal, Leaf};
+use super::instructions::{Instruction, usable};
+use super::ir::{Case, Fields, Ir};
+use crate::execute::Machine;
+use crate::term::mask;
+
+/// The fewest test inputs for which a pattern has to have a meaning.
+pub const LEAST_CASES: usize = 3;
+/// How many inputs may be drawn for each that the pattern has to have a meaning for.
+const DRAWS: usize = 12;
+
+pub struct Target<'m> {
+    pub model: &'m Model,
+    pub features: FeatureSet,
+    pub ir: Ir<'m>,
+    pub instructions: Vec<Instruction>,
+    pub derivations: Derivations,
+    /// The position of each form in `instructions`.
+    positions: FxHashMap<FormId, usize>,
+    /// For each class that has been asked about, whether it takes a number.
+    takes: RefCell<FxHashMap<ClassId, Option<Formula>>>,
+}
+
+impl<'m> Target<'m> {
+    pub fn new(model: &'m Model, profile: &ProfileRules) -> Self {
+        let (features, instructions) = (profile.features, usable(model, profile.features));
+        Self {
+            model,
+            features,
+            ir: Ir::new(model, features, &profile.present),
+            positions: instructions.iter().map(|it| it.form).zip(0..).collect(),
+            instructions,
+            derivations: Derivations::new(model, features),
+            takes: RefCell::default(),
+        }
+    }
+
+    pub fn instruction(&self, form: FormId) -> &Instruction {
+        &self.instructions[self.positions[&form]]
+    }
+
+    /// How many prefixes an operand of `class` needs for `number`, if it takes that.
+    pub fn prefixes(&self, id: ClassId, number: i64) -> Option<u32> {
+        let (class, mut known) = (self.model.class(id), self.takes.borrow_mut());
+        let takes = known.entry(id).or_insert_with(|| {
+            let machine = Machine::new(self.model, self.features, &[]);
+            let number = machine.terms.variable(64);
+            Formula::new(&machine, &[number], machine.takes(class, number))
+        });
+        let (low, high) = class.range();
+        (takes.as_ref()?.value(&[number as u128]) == 1).then_some(match class.extension {
+            Extension::Never => 0,
+            Extension::Optional => (!(low..=high).contains(&number)).into(),
+            Extension::Always => 1,
+        })
+    }
+
+    /// The number that `code` is for these `leaves`, if it is one and has a value.
+    fn number(&self, code: &Code, leaves: &[Leaf]) -> Option<i64> {
+        match *code {
+            Code::Number(number) => Some(number),
+            Code::Derived { derivation, leaf } => {
+                self.derivations.value(derivation, leaves[leaf].number()?)
+            }
+            _ => None,
+        }
+    }
+
+    /// The instructions and prefixes of `code` for these `leaves`, if its operands take its numbers.
+    pub fn cost(&self, code: &Code, leaves: &[Leaf]) -> Option<u32> {
+        let mut cost = 0;
+        for node in code.nodes() {
+            let holders = match *node {
+                Code::Apply(form, _) => {
+                    cost += self.instruction(form).cost;
+                    self.instruction(form).operands.clone()
+                }
+                Code::Fields(nonterminal, _) => self.holders(nonterminal),
+                _ => continue,
+            };
+            for (holder, argument) in holders.into_iter().zip(node.arguments()) {
+                if let (Holder::Number(class), Code::Number(_) | Code::Derived { .. }) =
+                    (holder, &**argument)
+                {
+                    cost += self.prefixes(class, self.number(argument, leaves)?)?;
+                }
+            }
+        }
+        Some(cost)
+    }
+
+    /// What the fields of `nonterminal` hold.
+    pub fn holders(&self, nonterminal: usize) -> Vec<Holder> {
+        let fields = &self.model.rules.grammar.nonterminals[nonterminal].fields;
+        fields.iter().map(|it| it.1).collect()
+    }
+
+    /// The value of `code`, which is no list of fields, in `case`.
+    pub fn value(&self, code: &Code, leaves: &[Leaf], case: &Case) -> u64 {
+        let arguments = code
+            .arguments()
+            .iter()
+            .map(|it| self.value(it, leaves, case).into());
+        let arguments = SmallVec::<[u128; 4]>::from_iter(arguments);
+        match *code {
+            Code::Field(leaf, field) => case.fields[leaf][field],
+            Code::Register(register) => {
+                let own = &self.model.registers[register.index()];
+                (own.constant.unwrap_or(0) as u128 & mask(own.width)) as u64
+            }
+            Code::Half { index, bits, .. } => {
+                (arguments[0] >> (index as u16 * bits) & mask(bits)) as u64
+            }
+            Code::Pair { bits, .. } => (arguments[1] << bits | arguments[0]) as u64,
+            Code::Apply(form, _) => self.instruction(form).formula.value(&arguments) as u64,
+            _ => self.number(code, leaves).unwrap_or(0) as u64,
+        }
+    }
+
+    /// Whether `code` is right for `goal` in `case`, if the goal has a meaning there.
+    pub fn is_right(&self, code: &Code, goal: Goal, case: &Case) -> Option<bool> {
+        let (expected, value) = (self.ir.value(goal.shape, case)?, |it| {
+            self.value(it, goal.leaves, case)
+        });
+        let fields = match code {
+            Code::Fields(_, fields) => Fields::from_iter(fields.iter().map(|it| value(it))),
+            _ => Fields::from_slice(&[value(code)]),
+        };
+        Some(
+            match self.model.rules.grammar.nonterminals[goal.result]
+                .fields
+                .is_empty()
+            {
+                true => u128::from(fields[0]) == expected,
+                false => self.ir.stands_for(goal.result, &fields, expected),
+            },
+        )
+    }
+
+    /// Whether `code` is right for `goal` on up to `count` seeded inputs, and on enough of them.
+    pub fn passes(&self, code: &Code, goal: Goal, count: usize) -> bool {
+        let mut random = Rng::with_seed(count as u64);
+        let (count, least) = match goal.leaves.iter().all(|it| it.number().is_some()) {
+            true => (1, 1),
+            false => (count, LEAST_CASES),
+        };
+        let cases =
+            (0..count * DRAWS).filter_map(|it| self.ir.draw(goal.leaves, &mut random, it));
+        let mut verdicts = cases
+            .filter_map(|it| self.is_right(code, goal, &it))
+            .take(count);
+        verdicts.try_fold(0, |passed, it| it.then_some(passed + 1)) >= Some(least)
+    }
+}
