@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use isagen_harness::backend::{self, TARGETS, Workload};
+use isagen_harness::backend::{self, TARGETS, Workload, text_size};
 use isagen_harness::corpus::Program;
 use isagen_harness::cross::Target;
 use isagen_harness::measure::{self, Usage};
@@ -13,7 +13,6 @@ use isagen_harness::process::Run;
 use isagen_harness::report::{self, Goal};
 use isagen_harness::workspace::{isagen_release, scratch};
 use isagen_harness::{cache, command};
-use object::{Object, ObjectSection, SectionKind};
 
 pub const BENCHES: &[crate::Bench] = &[
     ("speed", speed),
@@ -169,20 +168,6 @@ fn selection() -> Result<()> {
         }
         Ok(())
     })
-}
-
-fn text_size(objects: &[PathBuf]) -> Result<f64> {
-    let mut bytes = 0;
-    for path in objects {
-        let data = fs::read(path)?;
-        let file = object::File::parse(&*data)?;
-        bytes += file
-            .sections()
-            .filter(|it| it.kind() == SectionKind::Text)
-            .map(|it| it.size())
-            .sum::<u64>();
-    }
-    Ok(bytes as f64)
 }
 
 /// The size of the code and the instructions that it executes, beside `llc -O2`.

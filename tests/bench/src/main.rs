@@ -4,6 +4,7 @@ mod asm;
 mod backend;
 mod generator;
 mod hexagon;
+mod prove;
 mod riscv;
 mod run;
 mod sass;
@@ -49,7 +50,8 @@ fn run(names: &[String]) -> Result<()> {
         ("generator", generator::BENCHES),
         ("hexagon", hexagon::BENCHES),
         ("kernels", kernels::BENCHES),
-        ("riscv", riscv::BENCHES),
+        ("prove", prove::BENCHES),
+("riscv", riscv::BENCHES),
         ("run", run::BENCHES),
         ("sass", sass::BENCHES),
         ("scale", scale::BENCHES),

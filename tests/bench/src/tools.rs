@@ -11,17 +11,17 @@ pub const BENCHES: &[crate::Bench] = &[("hexagon", hexagon)];
 fn hexagon() -> Result<()> {
     let (isagen, site) = (isagen_release()?, scratch("bench-doc")?);
     let description = root().join("descriptions/hexagon/hexagon.isa");
-    let check = command!(isagen, "check", description, "--no-select");
-    let whole = command!(isagen, "check", description);
+    let check = command!(isagen, "check", description, "--no-select", "--no-prove");
+    let whole = command!(isagen, "check", description, "--no-prove");
     let doc = command!(isagen, "doc", "--isa", description, "-o", site);
     let [check, whole, doc] = side_by_side(3, [&check, &whole, &doc])?;
     figure(
-        "check, automata aside",
+        "check, automata and proofs aside",
         check.seconds,
         "s",
         Goal::AtMost(0.5),
     );
-    figure("check", whole.seconds, "s", Goal::AtMost(1.0));
+    figure("check, proofs aside", whole.seconds, "s", Goal::AtMost(1.0));
     figure("doc", doc.seconds, "s", Goal::AtMost(2.0));
     Ok(())
 }

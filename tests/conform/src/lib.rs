@@ -1,6 +1,6 @@
 //! `cargo xtask conform`: checks against outside tools.
 //!
-//! Each target has a folder. `asm`, `backend`, `run`, `select` and `tools` check what all targets share.
+//! Each target has a folder, and the other areas check what all targets share.
 //! The public modules are those that the benchmarks or the other programs use too.
 
 mod asm;
@@ -9,6 +9,7 @@ mod generator;
 pub mod hexagon;
 mod install;
 mod mos6502;
+mod prove;
 mod released;
 mod riscv;
 pub mod run;
@@ -53,7 +54,8 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
         ("hexagon", hexagon::CHECKS),
         ("kernels", kernels::CHECKS),
         ("mos6502", mos6502::CHECKS),
-        ("riscv", riscv::CHECKS),
+        ("prove", prove::CHECKS),
+("riscv", riscv::CHECKS),
         ("run", run::CHECKS),
         ("sass", sass::CHECKS),
         ("select", select::CHECKS),

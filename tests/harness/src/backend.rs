@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use object::{Object, ObjectSection, SectionKind};
 
 use crate::corpus::{Emit, Program};
 use crate::cross::Target;
@@ -31,7 +32,12 @@ pub fn clang_flags(target: Target) -> &'static [&'static str] {
 
 /// `isagen compile`, without its files.
 pub fn isagen(program: &Path, target: Target) -> Command {
-    let mut isagen = command!(program, "compile", "--isa", target.isa());
+    isagen_with(program, target.isa().as_ref(), target)
+}
+
+/// `isagen compile` with `isa` as the description of `target`, without its files.
+fn isagen_with(program: &Path, isa: &Path, target: Target) -> Command {
+    let mut isagen = command!(program, "compile", "--isa", isa);
     match target {
         Target::Riscv64 => &mut isagen,
         Target::Riscv64Soft => isagen.args(["--cpu", "rv64imac"]),
@@ -57,8 +63,13 @@ pub fn llc(target: Target, level: &str) -> Command {
 
 /// Our object for `ir`, written in `folder`.
 pub fn ours(program: &Path, target: Target, ir: &Path, folder: &Path) -> Result<PathBuf> {
+    object(isagen(program, target), ir, folder)
+}
+
+/// The object that the command `compile` makes of `ir`, written in `folder`.
+fn object(mut compile: Command, ir: &Path, folder: &Path) -> Result<PathBuf> {
     let object = folder.join(workspace::stem(ir)).with_extension("o");
-    isagen(program, target)
+    compile
         .arg(ir)
         .arg("-o")
         .arg(&object)
@@ -95,6 +106,21 @@ pub fn theirs_as_asked(ir: &Path) -> Result<PathBuf> {
             .arg(out)
             .run()
     })
+}
+
+/// The bytes of code in `objects`.
+pub fn text_size(objects: &[PathBuf]) -> Result<f64> {
+    let mut bytes = 0;
+    for path in objects {
+        let data = fs::read(path)?;
+        let file = object::File::parse(&*data)?;
+        bytes += file
+            .sections()
+            .filter(|it| it.kind() == SectionKind::Text)
+            .map(|it| it.size())
+            .sum::<u64>();
+    }
+    Ok(bytes as f64)
 }
 
 /// qemu, stopped after `seconds` of CPU time. The caller adds its options and the program.
@@ -147,7 +173,12 @@ impl Workload {
 
     /// The objects that `isagen` makes of the modules, written in `folder`.
     pub fn ours(&self, isagen: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
-        let compile = |module: &PathBuf| ours(isagen, self.target, module, folder);
+        self.ours_with(isagen, self.target.isa().as_ref(), folder)
+    }
+
+    /// The objects that `isagen` makes with the description `isa`, written in `folder`.
+    pub fn ours_with(&self, isagen: &Path, isa: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
+        let compile = |it: &PathBuf| object(isagen_with(isagen, isa, self.target), it, folder);
         self.modules.iter().map(compile).collect()
     }
 

@@ -13,4 +13,5 @@ pub mod packages;
 pub mod process;
 pub mod report;
 pub mod round_trip;
+pub mod rules;
 pub mod workspace;

@@ -25,6 +25,7 @@ pub const DEBIAN: &[&str] = &[
     "llvm-22",
     "python3-pip",
     "qemu-user",
+    "z3",
 ];
 
 /// The folder of a published crate's source.

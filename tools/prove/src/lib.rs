@@ -28,6 +28,7 @@
 
 mod claim;
 mod decide;
+mod evaluator;
 mod execute;
 mod prover;
 mod report;
@@ -38,6 +39,7 @@ use isagen_gen::model::Model;
 use isagen_gen::syntax::source::Place;
 use isagen_runtime::FormId;
 
+pub use evaluator::{Evaluation, Evaluator, State};
 pub use prover::Prover;
 pub use report::report;
 pub use suggest::{Missing, Suggestions, suggest};

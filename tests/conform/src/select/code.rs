@@ -190,7 +190,7 @@ impl Code {
             }
             if base(node) == "store_conditional" {
                 let load = format!("load_reserved.{}", type_of(grammar, &node.operands[1]));
-                function.access(selector, &load, "memory", super::reference::AIM, None);
+                function.access(selector, &load, "memory", super::cases::AIM, None);
             }
         }
         function.rules.clear();

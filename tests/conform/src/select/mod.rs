@@ -1,28 +1,29 @@
-//! Runs every selection rule under qemu, beside what clang makes of the same tree.
+//! Runs every selection rule under qemu, and compares with the meanings of the tree's operators.
 //!
 //! Trees come from the rules' own patterns, with their constants at the edges. The selector's
 //! instructions get registers here, not from the back end, which would simplify some trees away.
 
+mod cases;
 mod code;
+mod driver;
 mod machine;
-mod reference;
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
-use std::fs;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail};
 use fastrand::Rng;
 use isagen_gen::select::{
     Edge, Grammar, OperatorKind, Pattern, Production, Profile, Sampler, Tree,
 };
 use isagen_gen::{Description, Options};
-use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
-use isagen_harness::{cache, workspace};
+use isagen_harness::workspace;
+use isagen_prove::Evaluator;
 use isagen_runtime::{Isa, Target};
 
+use cases::Bench;
 use code::Code;
+use driver::Driver;
 use machine::Machine;
 
 /// How often a production's tree is drawn again before it counts as out of reach.
@@ -58,19 +59,26 @@ fn rules(machine: &Machine, quick: bool) -> Result<String> {
         let grammar = &description.model.rules.grammar;
         unreached.extend(winners(machine, grammar, profile).map(|production| production.rule));
         let tests = tests(machine, &description, profile, quick)?;
-        let output = run(machine, grammar, &tests)?;
-        ensure!(
-            output.lines().count() == tests.len(),
-            "the driver stopped early:\n{output}"
-        );
-        for (test, line) in tests.iter().zip(output.lines()) {
-            let (count, difference) = line.split_once(' ').unwrap_or((line, ""));
-            if count != "0" {
-                cases += count.parse::<usize>()?;
-                reached.extend(test.code.rules.iter().copied());
-                tally.case(difference.is_empty(), || {
-                    let tree = grammar.show(&test.tree);
-                    format!("{tree}: {difference}\n{}", test.code.text)
+        let mut driver = Driver::start(machine, tests.iter().map(|it| &it.code.text[..]))?;
+        for (number, Test { tree, code }) in tests.iter().enumerate() {
+            let model = &description.model;
+            let mut meaning = Evaluator::new(model, profile.features, tree).map_err(Error::msg)?;
+            let bench = Bench::new(machine, model, tree, driver.addresses);
+            let expected = bench.cases(&mut meaning);
+            let got = driver.run(number, expected.iter().map(|it| &it.0));
+            let got = got.with_context(|| format!("{}\n{}", grammar.show(tree), code.text))?;
+            let wrong = expected.iter().zip(got).find(|((case, expected), got)| {
+                let is_rest_same = (got.memory, got.exits) == (expected.memory, expected.exits);
+                let is_float = type_of(grammar, tree).starts_with('f');
+                !(is_rest_same && (got.out == expected.out || is_float && meaning.allows(case, got.out)))
+            });
+            if !expected.is_empty() {
+                cases += expected.len();
+                reached.extend(code.rules.iter().copied());
+                tally.case(wrong.is_none(), || {
+                    let wrong = wrong.map(|((case, expected), got)| (&case.inputs, got, expected));
+                    let tree = grammar.show(tree);
+                    format!("{tree}: inputs, ours and expected: {wrong:x?}\n{}", code.text)
                 });
             }
         }
@@ -142,6 +150,7 @@ fn tests(
             {
                 return None;
             }
+            Evaluator::new(&description.model, profile.features, &tree).ok()?;
             let code = Code::select(machine, &isa, &mut selector, &tree)?;
             (inputs(grammar, &tree).len() <= MAX_INPUTS).then_some(Test { tree, code })
         };
@@ -195,72 +204,4 @@ fn symbol_for(operator: &str) -> &'static str {
         "jump" | "jump_far" | "brif" | "brunless" => "1f",
         _ => "memory",
     }
-}
-
-/// Builds and runs the driver, and gives its output: a line for each test.
-fn run(machine: &Machine, grammar: &Grammar, tests: &[Test]) -> Result<String> {
-    let (mut ours, mut theirs) = (machine.trampoline.to_owned(), reference::HEADER.to_owned());
-    let (mut declarations, mut table) = (String::new(), String::new());
-    for (number, Test { tree, code }) in tests.iter().enumerate() {
-        write!(
-            ours,
-            ".globl ours{number}\n.p2align 4\nours{number}:\n{}",
-            code.text
-        )?;
-        theirs += &reference::function(grammar, machine.pointer, number, tree)?;
-        let kind = |node| type_of(grammar, node).to_uppercase();
-        let kinds: String = inputs(grammar, tree)
-            .into_iter()
-            .map(|node| kind(node) + ", ")
-            .collect();
-        let constants = nodes(tree)
-            .into_iter()
-            .filter_map(|node| node.constant)
-            .take(2);
-        let constants: String = constants
-            .map(|constant| format!("{constant:#x}ull, "))
-            .collect();
-        writeln!(
-            declarations,
-            "void ours{number}(void); int theirs{number}(void);"
-        )?;
-        writeln!(
-            table,
-            "{{ours{number}, theirs{number}, {}, {{{kinds}VOID}}, {{{constants}0}}}},",
-            kind(tree)
-        )?;
-    }
-    let driver = format!(
-        "{}{declarations}const struct test tests[] = {{\n{table}{{0}}}};\n",
-        include_str!("driver.c")
-    );
-
-    let folder = workspace::scratch(&format!("rules-{}", machine.name))?;
-    let mut objects = Vec::new();
-    for (name, text, options) in [
-        ("ours.s", ours, machine.options),
-        ("theirs.ll", theirs, &["-O0"]),
-        ("driver.c", driver, &["-O1"]),
-    ] {
-        let source = folder.join(name);
-        fs::write(&source, &text)?;
-        let entry = format!(
-            "rules/{}-{}/{name}.o",
-            machine.name,
-            cache::digest((&text, options))
-        );
-        objects.push(cache::entry(&entry, |object| {
-            machine
-                .target
-                .clang()?
-                .args(options)
-                .args(["-w", "-c", "-o"])
-                .arg(object)
-                .arg(&source)
-                .run()
-        })?);
-    }
-    let program = folder.join("rules");
-    machine.target.link(&objects, &program)?;
-    machine.target.qemu().arg(program).text()
 }

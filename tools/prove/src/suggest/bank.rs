@@ -14,9 +14,10 @@ use smallvec::SmallVec;
 use super::MAX_LENGTH;
 use super::formula::{Demand, Reach, Work};
 use super::goal::{Code, Leaf};
-use super::instructions::{Instruction, half, held_classes};
+use super::instructions::{Instruction, half};
 use super::ir::{Case, Known};
 use super::target::Target;
+use crate::term::mask;
 
 /// The test inputs of a bank.
 const CASES: usize = 32;
@@ -151,10 +152,11 @@ impl<'t, 'm> Bank<'t, 'm> {
                 }
             }
         }
-        if self.depth > Depth::Direct {
+        self.add_halves(0);
+if self.depth > Depth::Direct {
             let is_unary = matches!(self.leaves, [Leaf::Held(_)]);
             numbers.extend(&LITERALS[..if is_unary { LITERALS.len() } else { 3 }]);
-            for class in held_classes(model).into_iter().filter(|it| it.span == 1) {
+            for class in self.target.classes.iter().copied().filter(|it| it.span == 1) {
                 let registers = model
                     .class(class.class)
                     .entries
@@ -188,39 +190,33 @@ impl<'t, 'm> Bank<'t, 'm> {
             uses });
     }
 
-    /// Adds `entry`, and the halves of a pair where they may be wanted.
     fn add(&mut self, entry: Entry) {
-        let is_new =
-            self.depth < Depth::Deep || self.seen.insert((entry.kind, entry.column.clone()));
+        let is_new = self.depth < Depth::Deep || self.seen.insert((entry.kind, entry.column.clone()));
         // Where a constant makes two results equal, the other code may suit more constants.
-        if !is_new && entry.length > 0 && self.leaves.iter().all(|it| it.number().is_none()) {
-            return;
+        if is_new || entry.length == 0 || self.leaves.iter().any(|it| it.number().is_some()) {
+            self.entries.push(entry);
         }
-        let class = match entry.kind {
-            Some(Holder::Registers(class)) if entry.length == 0 || self.depth == Depth::Deep => {
-                half(self.target.model, class)
+    }
+
+    /// Adds `lo` and `hi` of each pair among the entries from `start` on.
+    fn add_halves(&mut self, start: usize) {
+        let model = self.target.model;
+        let halves = FxHashMap::from_iter(self.target.classes.iter().filter_map(|&it| {
+            Some((Some(Holder::Registers(it)), half(model, it)?))
+        }));
+        for position in start..self.entries.len() {
+            let Some(&class) = halves.get(&self.entries[position].kind) else { continue };
+            for index in [0, 1] {
+                let (pair, bits) = (&self.entries[position], model.bits_in(class));
+                let cut = |it: &u64| it >> (index as u16 * bits) & mask(bits) as u64;
+                self.add(Entry {
+                    code: Rc::new(Code::Half { pair: pair.code.clone(), index, bits }),
+                    kind: Some(Holder::Registers(class)),
+                    column: pair.column.iter().map(cut).collect(),
+                    ..*pair
+                });
             }
-            _ => None,
-        };
-        let halves = class.map(|class| {
-            let bits = self.target.model.bits_in(class);
-            [0, 1].map(|index| Entry {
-                code: Rc::new(Code::Half {
-                    pair: entry.code.clone(),
-                    index,
-                    bits,
-                }),
-                kind: Some(Holder::Registers(class)),
-                column: entry
-                    .column
-                    .iter()
-                    .map(|it| it >> (index as u16 * bits) & !(!0 << bits))
-                    .collect(),
-                ..entry
-            })
-        });
-        self.entries.push(entry);
-        halves.into_iter().flatten().for_each(|it| self.add(it));
+        }
     }
 
     /// The results of `instruction` on the entries `arguments`, with `replaced` in the place of one.
@@ -292,8 +288,10 @@ impl<'t, 'm> Bank<'t, 'm> {
     /// Adds chains of more and more instructions, each of which takes the result before it. Where
     /// there are too many, the best instructions are paired with each other first.
     fn grow(&mut self, instructions: &[&Instruction]) {
-        let mut room = MAX_GROWTH;
+        let (mut room, mut start) = (MAX_GROWTH, self.atoms);
         for length in 1..MAX_LENGTH {
+self.add_halves(start);
+start = self.entries.len();
             let mut seen = FxHashSet::default();
             let last = Vec::from_iter((self.atoms..self.entries.len()).filter(|&index| {
                 let it = &self.entries[index];

@@ -17,28 +17,24 @@ use super::goal::typical;
 /// The constants that a pattern of several operators is tried with. The first stands for any.
 const USUAL: [i64; 9] = [24, 3, 2, 1, 0, -1, 32, 0xff, 0xffff];
 /// The others that one operator is tried with, cut to its type.
-const WIDE: [i64; 6] = [
-    -24,
-    0x5b34_5000,
-    0x5b34_5e78,
-    0xdb34_5e78,
-    0x5b34_5e78 << 32,
-    0x5b34_5e78_9abc_def1,
-];
+const WIDE: [i64; 2] = [-24, 0x5b34_5e78];
+/// The others that a constant is loaded from, cut to its type.
+const LOADED: [i64; 4] = [0x5b34_5000, 0xdb34_5e78, 0x5b34_5e78 << 32, 0x5b34_5e78_9abc_def1];
 /// The most members of a set that are tried, beside its edges.
 const SAMPLED: usize = 64;
 
-/// The constants of `ty` that a search starts from. With `all`, those include wide ones and one of
-/// each set that the description declares.
-pub fn seeds(model: &Model, ty: usize, all: bool) -> Vec<i64> {
+/// The constants of `ty` that a search starts from, in a pattern with so many `others` leaves. With
+/// fewer than two, those include wide ones and one of each set that the description declares.
+pub fn seeds(model: &Model, ty: usize, others: usize) -> Vec<i64> {
     let Some(bounds @ (low, high)) = model.rules.grammar.types[ty].constants else {
         return Vec::new();
     };
     let cut = |number| extend(number, model.rules.meanings.widths[ty].into(), low < 0);
     let mut seeds =
         IndexSet::<_>::from_iter(USUAL.into_iter().filter(|it| (low..=high).contains(it)));
-    if all {
+    if others < 2 {
         seeds.extend(WIDE.map(cut));
+        seeds.extend(LOADED.map(cut).into_iter().filter(|_| others == 0));
         let sets = BTreeSet::from_iter(model.rules.constants.values());
         seeds.extend(
             sets.into_iter()

@@ -7,7 +7,7 @@ use isagen_gen::model::features::FeatureSet;
 use isagen_gen::model::{Form, Model};
 use isagen_gen::select::Holder;
 use isagen_runtime::select::Registers;
-use isagen_runtime::tables::form::{Access, ClassKind};
+use isagen_runtime::tables::form::{Access, ClassKind, Extension};
 use isagen_runtime::{FormId, Register, SpaceId};
 use rustc_hash::FxHashSet;
 
@@ -149,6 +149,10 @@ impl Call {
                     .or((operand.access != Access::In).then_some(held));
                 (Holder::Registers(held), variable, given)
             } else if let ClassKind::Relative | ClassKind::Address = class.kind {
+                // Where prefixes lengthen branches, one that takes none cannot be made to reach.
+                if model.settings.prefix_width > 0 && class.extension == Extension::Never {
+                    return None;
+                }
                 let variable = terms.variable(64);
                 let symbol = Argument::Symbol(Symbol::at(machine.wrapped(variable)));
                 (Holder::Symbol, variable, Given::Fixed(symbol))

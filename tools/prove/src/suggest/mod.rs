@@ -127,7 +127,9 @@ pub fn suggest(
     let t0 = std::time::Instant::now(); // DBG
     for stage in stages {
         let mut again = None;
- for _ in 0..MAX_ROUNDS {
+ // Coverage is worth more attempts than speed is.
+let rounds = if matches!(stage, Stage::Short | Stage::Long | Stage::Rest) { MAX_ROUNDS } else { 2 };
+for _ in 0..rounds {
             let mut found = Vec::new();
             for subject in &mut subjects {
                 found.extend(subject.search(stage, again.as_ref(), &draft, &found));

@@ -93,7 +93,7 @@ impl Search<'_, '_> {
                 it == own.home() || depth == Depth::Single && !has_numbers(&self.target.ir, it)
             });
             for &result in results {
-                let seeds = seeds(model, ty, true).into_iter();
+                let seeds = seeds(model, ty, 0).into_iter();
                 goals.extend(seeds.map(|it| (Leaf::Constant(ty, it).pattern(0), result)));
             }
         }
@@ -288,7 +288,8 @@ if is_plain && !is_mixed && (size > 1 || self.bound(goal) > 0) {
             return false;
         }
         let source = |rule: &Rule| Source::new(target.model, &target.derivations, rule);
-        let best = by_cost.into_iter().find_map(|(cost, codes)| {
+        let best = by_cost.into_iter().find_map(|(cost, mut codes)| {
+codes.sort_by_cached_key(|it| padding(it, goal));
             let right = codes
                 .into_iter()
                 .filter(|it| target.passes(it, goal, CASES));
@@ -339,6 +340,18 @@ if is_plain && !is_mixed && (size > 1 || self.bound(goal) > 0) {
             known.len()
         ))
     }
+}
+
+/// How many arguments of `code` only fill an operand that `goal` has no use for: literals, constant
+/// registers and repeats. A move is a better copy than a sum with 0.
+fn padding(code: &Code, goal: Goal) -> usize {
+    let (arguments, has_constant) = (code.arguments(), goal.leaves.iter().any(|it| it.number().is_some()));
+    let fills = |(index, argument): &(usize, &Rc<Code>)| match ***argument {
+        Code::Number(_) => !has_constant,
+        Code::Register(_) => true,
+        _ => arguments[..*index].contains(argument),
+    };
+    arguments.iter().enumerate().filter(fills).count()
 }
 
 /// What is known of the result of `goal` for each test input of `bank` that it has a meaning for.

@@ -31,7 +31,10 @@ pub fn shapes(ir: &Ir, size: usize, roots: &[usize]) -> Shapes {
         let mut by_type = vec![Vec::new(); grammar.types.len()];
         for (operator, own) in grammar.operators.iter().enumerate() {
             let is_plain = ir.reach(operator) == Some(Reach::Pure) && !ir.is_identity(operator);
-            if is_plain && !own.operands.is_empty() && own.swapped.is_none_or(|it| it >= operator) {
+            // An operator that makes a wide value of a flag has few results, which much code gives.
+let widths = &ir.model.rules.meanings.widths;
+let is_choice = widths[own.result] > 1 && own.operands.first().is_none_or(|&it| widths[it] == 1);
+if is_plain && !is_choice && !own.operands.is_empty() && own.swapped.is_none_or(|it| it >= operator) {
                 by_type[own.result].extend(under(ir, operator, &inner));
             }
         }
@@ -98,7 +101,7 @@ pub fn leaves(ir: &Ir, (types, reach): (&[usize], Reach), size: usize) -> Vec<Ve
             ir.knows(it)
                 && (it == own.home() || size == 1 && (reach > Reach::Pure || !has_numbers(ir, it)))
         });
-        let numbers = seeds(model, ty, size == 1 && types.len() < 3).into_iter();
+        let numbers = seeds(model, ty, size.max(types.len().max(2) - 1)).into_iter();
         let constants = numbers.map(|it| Leaf::Constant(ty, it));
         Vec::from_iter(held.map(|&it| Leaf::Held(it)).chain(constants))
     }));
@@ -107,7 +110,7 @@ pub fn leaves(ir: &Ir, (types, reach): (&[usize], Reach), size: usize) -> Vec<Ve
     lists.retain(|list| {
         // Of two constants, one is the first seed, which stands for any.
         let is_first =
-            |it: &Leaf| it.number() == seeds(model, it.ty(grammar), false).first().copied();
+            |it: &Leaf| it.number() == seeds(model, it.ty(grammar), MAX_LEAVES).first().copied();
         let (count, held) = (constants(list), list.len() - constants(list));
         let is_away = |it: &&Leaf| matches!(**it, Leaf::Held(own) if own != grammar.types[it.ty(grammar)].home());
         (1..=MAX_HELD).contains(&held) && (list.len() < 3 || list.iter().filter(is_away).count() < 2)

@@ -1,11 +1,13 @@
 //! All that a search knows about one profile, and how it tests code against a goal.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use isagen_gen::model::Model;
 use isagen_gen::model::features::FeatureSet;
 use isagen_gen::select::{Holder, ProfileRules};
+use isagen_runtime::select::Registers;
 use isagen_runtime::tables::form::Extension;
 use isagen_runtime::{ClassId, FormId};
 use rustc_hash::FxHashMap;
@@ -14,7 +16,7 @@ use smallvec::SmallVec;
 use super::constants::Derivations;
 use super::formula::Formula;
 use super::goal::{Code, Goal, Leaf};
-use super::instructions::{Instruction, usable};
+use super::instructions::{Instruction, held_classes, usable};
 use super::ir::{Case, Fields, Ir};
 use crate::execute::Machine;
 use crate::term::mask;
@@ -29,7 +31,9 @@ pub struct Target<'m> {
     pub features: FeatureSet,
     pub ir: Ir<'m>,
     pub instructions: Vec<Instruction>,
-    pub derivations: Derivations,
+    /// The classes of the registers that hold values.
+pub classes: BTreeSet<Registers>,
+pub derivations: Derivations,
     /// The position of each form in `instructions`.
     positions: FxHashMap<FormId, usize>,
     /// For each class that has been asked about, whether it takes a number.
@@ -45,7 +49,8 @@ impl<'m> Target<'m> {
             ir: Ir::new(model, features, &profile.present),
             positions: instructions.iter().map(|it| it.form).zip(0..).collect(),
             instructions,
-            derivations: Derivations::new(model, features),
+            classes: held_classes(model),
+derivations: Derivations::new(model, features),
             takes: RefCell::default(),
         }
     }

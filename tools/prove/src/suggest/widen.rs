@@ -69,7 +69,7 @@ fn is_worth_a_rule(target: &Target, goal: Goal, leaf: usize, set: &Constants, nu
         FxHashSet::from_iter(members.map(|it| target.derivations.value(derivation, it))).len() > 1
     };
     match derivations.clone().next() {
-        None if set.count() == 1 => size == 0 || is_notable(model, goal, leaf, numbers.is_empty()),
+        None if set.count() == 1 => is_notable(model, goal, leaf, numbers.is_empty()),
         _ if is_remote && !named(model, ty).contains(set) => false,
         _ if !derivations.all(varies) => false,
         None => size == 0,
@@ -81,14 +81,15 @@ fn is_worth_a_rule(target: &Target, goal: Goal, leaf: usize, set: &Constants, nu
 /// Whether programs often have the one constant of `goal` at `leaf` there. Masks and counts matter
 /// only where the code `is_special` to them, and so has no number.
 fn is_notable(model: &Model, goal: Goal, leaf: usize, is_special: bool) -> bool {
-    let is_first = goal.shape.leaves()[leaf].1.last() == Some(&0);
+    let path = &goal.shape.leaves()[leaf].1;
+let is_first = path.last() == Some(&0);
     match goal.leaves[leaf] {
         Leaf::Constant(ty, _) if model.rules.meanings.widths[ty] == 1 => true,
         Leaf::Constant(_, 0) => true,
-        Leaf::Constant(_, 1) => operators(goal.shape) > 1,
+        Leaf::Constant(_, 1) if path.is_empty() || path.len() > 1 => true,
         _ if is_first => false,
         Leaf::Constant(_, -1) => true,
-        Leaf::Constant(_, 2 | 3) => is_special && operators(goal.shape) > 1,
+        Leaf::Constant(_, 1..=3) => (is_special || goal.leaves[leaf].number() == Some(1)) && operators(goal.shape) > 1,
         Leaf::Constant(_, 32 | 0xff | 0xffff) => is_special || operators(goal.shape) > 1,
         _ => false,
     }
