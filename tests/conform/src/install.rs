@@ -14,7 +14,7 @@ use crate::Options;
 pub const CHECKS: &[crate::Check] = &[("packages", packages), ("git", git)];
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PUBLISHED: [&str; 11] = [
+const PUBLISHED: [&str; 12] = [
     "isagen-asm",
     "isagen-backend",
     "isagen-cli",
@@ -22,6 +22,7 @@ const PUBLISHED: [&str; 11] = [
     "isagen-gen",
     "isagen-gpu",
     "isagen-hexagon",
+    "isagen-prove",
     "isagen-riscv",
     "isagen-run",
     "isagen-runtime",

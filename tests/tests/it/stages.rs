@@ -62,6 +62,7 @@ const CRATES: &[(&str, &[&str])] = &[
             "gdb",
         ],
     ),
+    ("tools/prove/src", &["term", "decide", "execute", "claim", "verdict", "prover", "report", "evaluator", "suggest"]),
     (
         "tools/gpu/src",
         &[

@@ -16,7 +16,7 @@ use crate::decide::cases::edge_leaning;
 use crate::decide::{Answer, Budget, decide};
 use crate::execute::{Machine, Obstacle};
 use crate::term::{Node, Term, smtlib};
-use crate::{Claim, Proof, Refutation, Script, Verdict};
+use crate::verdict::{Claim, Proof, Refutation, Script, Verdict};
 
 /// How many constants a rule is proved for one by one, where it cannot be for all at once.
 const CONSTANTS: u32 = 1_000;

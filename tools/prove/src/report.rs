@@ -3,7 +3,7 @@
 use isagen_gen::model::Model;
 use isagen_gen::syntax::diagnostic::Report;
 
-use crate::{Claim, Proof, Verdict};
+use crate::verdict::{Claim, Proof, Verdict};
 
 /// Adds to `report` an error for each of `proofs` that is refuted, and one warning if any rule is
 /// unknown.

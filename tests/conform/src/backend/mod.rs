@@ -265,9 +265,13 @@ fn floats(_: &Options) -> Result<String> {
          }\n\
          define void @chain(double* %in, double* nocapture %out) nounwind {\n\
            %v0 = load double, double* %in, align 8\n\
-           %v1 = load double, double* @scale\n",
+           %v1 = load double, double* @scale\n\
+           %v2 = frem double %v1, %v0\n\
+           %narrow = fptrunc double %v1 to float\n\
+           %rest = frem float %narrow, 0.375\n\
+           %v3 = fpext float %rest to double\n",
     );
-    for n in 2..200 {
+    for n in 4..200 {
         module += &match ["fadd", "fmul", "fsub", "fdiv", "fadd"].get(n % 6) {
             Some(op) => format!(
                 "%v{n} = {op} double %v{}, %v{}\n",

@@ -2,7 +2,7 @@
 //! still right.
 //!
 //! The changed rules are appended to their description, so that it is read once for many. One that
-//! the generator's own checks refuse never reaches the prover, and is replaced by another.
+//! the generator's own checks refuse never reaches the prover, and does not count.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use fastrand::Rng;
 use isagen_gen::Description;
 use isagen_gen::model::{Form, Model};
 use isagen_gen::select::Rule;
-use isagen_gen::syntax::source::{Place, Sources};
+use isagen_gen::syntax::source::Place;
 use isagen_harness::report::Tally;
 use isagen_prove::{Claim, Prover, Verdict};
 
@@ -23,6 +23,9 @@ use crate::Options;
 type Change = fn(&Model, &Rule, &mut Vec<String>, &mut Rng) -> Option<()>;
 
 const CHANGES: [Change; 5] = [sibling, swap, off_by_one, wider, other_nonterminal];
+
+/// How many changes are drawn for each that is wanted, since most do not resolve.
+const SPARE: usize = 10;
 
 pub fn check(options: &Options) -> Result<String> {
     let (mut tally, mut agreement, mut refuted) = (Tally::default(), Agreement::new(options), 0);
@@ -50,55 +53,53 @@ pub fn check(options: &Options) -> Result<String> {
     Ok(format!("{planted}, of which {refuted} are refuted and the others still right; {agreed}"))
 }
 
-/// The description of `target` with `count` changed rules, and their positions among its rules.
+/// The description of `target` with changed rules, and the positions of `count` of those among its
+/// rules.
 fn plant(target: &str, count: usize) -> Result<(Description, Vec<usize>)> {
     let (shipped, mut random) = (load(target, "")??, Rng::with_seed(16));
-    let (model, start) = (&shipped.model, shipped.sources.files[0].text.len());
     let text = |rule: &Rule| shipped.sources.text(rule.whole);
     // A library call is assumed, whatever is done to it.
-    let calls = |rule: &&Rule| text(rule).contains("=> \"");
-    let rules = Vec::from_iter(model.rules.rules.iter().filter(|it| !calls(it)));
-    let mut seen = BTreeSet::from_iter(rules.iter().map(|it| words(text(it)).concat()));
-    // Each kind of change gets its share of the rules that resolve.
-    let mut kept = CHANGES.map(|_| Vec::<String>::new());
+    let rules = Vec::from_iter(shipped.model.rules.rules.iter().filter(|it| !text(it).contains("=> \"")));
+    let mut seen = BTreeSet::from_iter(rules.iter().map(|it| text(it).trim_end().to_owned()));
+    let (drawn, mut changed) = (SPARE * count / CHANGES.len(), Vec::new());
+    for (kind, change) in CHANGES.iter().enumerate() {
+        let attempts = (0..100 * drawn).filter_map(|_| {
+            let rule = random.choice(&rules)?;
+            let mut words = words(text(rule));
+            change(&shipped.model, rule, &mut words, &mut random)?;
+            seen.insert(words.concat()).then(|| (kind, words.concat() + "\n"))
+        });
+        changed.extend(attempts.take(drawn));
+    }
     loop {
-        for (kind, (change, kept)) in CHANGES.iter().zip(&mut kept).enumerate() {
-            let wanted = (count + kind) / CHANGES.len();
-            for _ in 0..100 * count {
-                let Some(rule) = random.choice(&rules).filter(|_| kept.len() < wanted) else { break };
-                let mut words = words(text(rule));
-                if change(model, rule, &mut words, &mut random).is_some() && seen.insert(words.concat()) {
-                    kept.push(words.concat() + "\n");
-                }
-            }
-        }
-        let more = kept.concat().concat();
-        let rule_at = |sources: &Sources, place: Place| {
-            let text = sources.files[0].text.get(start..place.start as usize).filter(|_| place.file == 0)?;
-            let first = format!("\n{text}select ").rfind("\nselect ")?;
-            kept.iter().flatten().filter(|it| more[first..].starts_with(*it)).cloned().next()
+        let lengths = changed.iter().map(|it| it.1.len());
+        let ends = Vec::from_iter(lengths.scan(shipped.sources.files[0].text.len(), |end, it| {
+            *end += it;
+            Some(*end)
+        }));
+        let change_at = |place: Place| {
+            let is_appended = place.file == 0 && place.start as usize >= shipped.sources.files[0].text.len();
+            is_appended.then(|| ends.partition_point(|&it| it <= place.start as usize))
         };
-        let faults = match load(target, &more)? {
+        let failure = match load(target, &String::from_iter(changed.iter().map(|it| &it.1[..])))? {
+            Err(failure) => failure,
             Ok(description) => {
-                let rules = description.model.rules.rules.iter().enumerate();
-                let planted = Vec::from_iter(rules.filter_map(|(index, it)| Some((index, rule_at(&description.sources, it.whole)?))));
-                let instances = description.model.rules.plans.iter().flat_map(|it| &it.instances);
-                let enabled = BTreeSet::from_iter(instances.map(|it| it.rule));
-                let idle = BTreeSet::from_iter(planted.iter().filter(|it| !enabled.contains(&it.0)).map(|it| it.1.clone()));
-                if idle.is_empty() {
-                    ensure!(planted.len() == count, "{target} has only {} changes", planted.len());
-                    return Ok((description, planted.into_iter().map(|it| it.0).collect()));
-                }
-                idle
-            }
-            Err(failure) => {
-                let places = failure.report.diagnostics().into_iter().filter_map(|it| it.place.filter(|_| it.is_error));
-                let faults = BTreeSet::from_iter(places.filter_map(|it| rule_at(&failure.sources, it)));
-                ensure!(!faults.is_empty(), "{failure}");
-                faults
+                let rules = &description.model.rules;
+                let enabled = rules.plans.iter().flat_map(|it| &it.instances).map(|it| it.rule);
+                let enabled = BTreeSet::from_iter(enabled.filter_map(|it| Some((change_at(rules.rules[it].whole)?, it))));
+                // The kinds take turns, as long as each has changes left.
+                let mut turns = CHANGES.map(|_| 0..);
+                let mut planted = Vec::from_iter(enabled.into_iter().map(|it| (turns[changed[it.0].0].next(), it.1)));
+                planted.sort_unstable();
+                let planted = Vec::from_iter(planted.into_iter().map(|it| it.1).take(count));
+                ensure!(planted.len() == count, "only {} of {count} changes to {target} resolve", planted.len());
+                return Ok((description, planted));
             }
         };
-        kept.iter_mut().for_each(|it| it.retain(|it| !faults.contains(it)));
+        let errors = failure.report.diagnostics().into_iter().filter(|it| it.is_error);
+        let faults = BTreeSet::from_iter(errors.filter_map(|it| change_at(it.place?)));
+        ensure!(!faults.is_empty(), "{failure}");
+        faults.into_iter().rev().for_each(|it| _ = changed.remove(it));
     }
 }
 

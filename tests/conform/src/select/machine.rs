@@ -28,7 +28,7 @@ pub struct Machine {
     /// leaves in `out` the room that was made, or how far the stack pointer is from where it began.
     pub around_frame: &'static [(&'static str, [&'static str; 2])],
     /// The operators that are not run. `tls_index` has no value of its own to compare, and
-    /// `backend/linked` runs it.
+    /// `backend/linked` runs it. `frem` has no meaning, and `backend/floats` runs it.
     pub left_out: &'static [&'static str],
     /// The mnemonic that leaves for another function.
     pub leave: &'static str,
@@ -75,7 +75,7 @@ link: "r31",
     around_call: ["allocframe(#0)", "deallocframe"],
     around_frame: HEXAGON_FRAMES,
     // qemu 7.2 aborts on `brkpt`.
-    left_out: &["tls_index", "debug_trap"],
+    left_out: &["tls_index", "frem", "debug_trap"],
     leave: "jump",
     trampoline: "
 .globl run
@@ -114,7 +114,7 @@ link: "ra",
         "ld ra, 0(sp); addi sp, sp, 16",
     ],
     around_frame: &[],
-    left_out: &["tls_index"],
+    left_out: &["tls_index", "frem"],
     leave: "tail",
     trampoline: "
 .globl run

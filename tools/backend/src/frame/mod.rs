@@ -17,6 +17,9 @@ use smallvec::SmallVec;
 /// An error is the reason why the description cannot make the frame.
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+const TWO_TEMPORARIES: &str = "the rules for a spill, a copy or the frame need two temporaries at \
+    once, and there is one `scratch` register; give the access a rule that takes a base and an offset";
+
 struct FrameWriter<'a, 't> {
     request: &'a Request,
     frame: &'a Frame,
@@ -123,19 +126,33 @@ impl FrameWriter<'_, '_> {
 
     /// [`Self::tree`], with `spare` for the temporaries that its bank can hold.
     fn tree_with(&mut self, nodes: &[Node], to: Option<Physical>, spare: Physical) -> Result {
-        let start = self.out.code.operands.len();
+        let start = self.out.code.insts.len();
         let result = self.selector.select_all(nodes, &mut self.out)?;
         let result = result.and_then(|value| value.operand().as_virtual());
         let (registers, code) = (&self.out.target.registers, &mut *self.out.code);
-        let operands = code.operands[start..].iter_mut();
-        for operand in operands.filter(|it| it.kind == Kind::Virtual) {
-            let bank = code.virtuals[operand.value as usize].bank;
-            let register = match to {
-                Some(to) if operand.as_virtual() == result => to,
-                _ if registers.get(spare).bank == Some(bank) => spare,
-                _ => registers.scratch,
-            };
-            (operand.kind, operand.value) = (Kind::Physical, register.into());
+        // Each temporary with its register, and with the first and the last instruction that has it.
+        let mut lives = SmallVec::<[(i64, Physical, usize, usize); 2]>::new();
+        for (position, inst) in code.insts[start..].iter().enumerate() {
+            let operands = code.operands[inst.operands()].iter_mut();
+            for operand in operands.filter(|it| it.kind == Kind::Virtual) {
+                let bank = code.virtuals[operand.value as usize].bank;
+                let register = match to {
+                    Some(to) if operand.as_virtual() == result => to,
+                    _ if registers.get(spare).bank == Some(bank) => spare,
+                    _ => registers.scratch,
+                };
+                match lives.iter_mut().find(|it| it.0 == operand.value) {
+                    Some(life) => life.3 = position,
+                    None => lives.push((operand.value, register, position, position)),
+                }
+                (operand.kind, operand.value) = (Kind::Physical, register.into());
+            }
+        }
+        let clashes = |&(_, register, first, last): &(_, Physical, usize, usize)| {
+            lives.iter().any(|it| it.1 == register && first < it.2 && it.2 < last)
+        };
+        if lives.iter().any(clashes) {
+            return Err(TWO_TEMPORARIES.into());
         }
         Ok(())
     }

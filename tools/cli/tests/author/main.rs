@@ -4,6 +4,7 @@ mod check;
 mod doc;
 mod dump;
 mod explain;
+mod prove;
 mod start;
 
 use std::fs;

@@ -17,6 +17,8 @@ pub mod normalise;
 mod polynomial;
 mod split;
 pub mod substitute;
+#[cfg(test)]
+mod tests;
 
 use rustc_hash::FxHashMap;
 

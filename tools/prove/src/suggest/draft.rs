@@ -13,7 +13,8 @@ use rustc_hash::FxHashSet;
 use super::costs::Costs;
 use super::goal::{Rule, root};
 use super::text::Source;
-use crate::{Claim, Prover};
+use crate::prover::Prover;
+use crate::verdict::Claim;
 
 /// Reads a description and builds its automata, in which trees may have no cover.
 pub fn read(

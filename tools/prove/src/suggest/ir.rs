@@ -40,6 +40,8 @@ struct Operation {
     reach: Reach,
     /// Whether the operator gives its only operand.
     is_identity: bool,
+    /// Whether the meaning has at most two operations or constants.
+    is_simple: bool,
 }
 
 /// How a nonterminal stands for a value. Each formula takes the value, and then the fields.
@@ -92,6 +94,11 @@ impl<'m> Ir<'m> {
         self.operators[operator]
             .as_ref()
             .is_some_and(|it| it.is_identity)
+    }
+
+    /// Whether `operator` is as simple as a sum, a shift or an extension.
+    pub fn is_simple(&self, operator: usize) -> bool {
+        self.operators[operator].as_ref().is_some_and(|it| it.is_simple)
     }
 
     /// Whether a search can work with `nonterminal`.
@@ -255,6 +262,7 @@ fn operation(machine: &Machine, operator: usize) -> Option<Operation> {
         is_defined,
         reach,
         is_identity: parameters == [value],
+is_simple: terms.cone(&[value]).len() <= parameters.len() + 2,
     })
 }
 

@@ -88,6 +88,8 @@ struct Subject<'m> {
     profile: &'m Profile,
     target: Target<'m>,
     nearest: Nearest,
+    /// The instructions of the profiles before this one, whose patterns have been looked for.
+    inherited: BTreeSet<FormId>,
 }
 
 /// Finds rules for the trees that have no cover in the description `text`, which stands for the file
@@ -102,20 +104,7 @@ pub fn suggest(
     // A profile with few features comes first, since its rules serve the others too.
     profiles.reverse();
     let model = &description.model;
-    let subjects = profiles.iter().filter_map(|profile| {
-        let plan = model
-            .rules
-            .plans
-            .iter()
-            .find(|it| it.name.text == profile.name)?;
-        let is_wanted = better || !profile.uncovered.is_empty();
-        is_wanted.then(|| Subject {
-            profile,
-            target: Target::new(model, plan),
-            nearest: Nearest::default(),
-        })
-    });
-    let mut subjects = Vec::from_iter(subjects);
+    let mut subjects = subjects(model, &profiles, better);
     let mut draft = Draft::new((path, text, options), model, &profiles);
     let mut stages = vec![Stage::Short, Stage::Long, Stage::Rest, Stage::Fused];
     stages.extend(
@@ -166,6 +155,21 @@ for _ in 0..rounds {
     })
 }
 
+/// The `profiles` that have a tree with no cover, or with `all`, each of them.
+fn subjects<'m>(model: &'m Model, profiles: &'m [Profile], all: bool) -> Vec<Subject<'m>> {
+    let mut subjects: Vec<Subject> = Vec::new();
+    for profile in profiles.iter().filter(|it| all || !it.uncovered.is_empty()) {
+        let earlier = subjects.iter().flat_map(|it| &it.target.instructions);
+        subjects.push(Subject {
+            profile,
+            target: Target::new(model, profile),
+            nearest: Nearest::default(),
+            inherited: earlier.map(|it| it.form).collect(),
+        });
+    }
+    subjects
+}
+
 impl Subject<'_> {
     /// The rules of one `stage` that are cheaper than those of `draft` and those `found` so far.
 /// With `again`, only patterns under those operators are looked at.
@@ -190,7 +194,9 @@ impl Subject<'_> {
         }
         let priced = priced(model);
         let is_welcome = |rule: &Rule, source: &Source| {
-            !draft.has_refused(source) && !(is_better && priced.contains(&rule.code.forms()))
+            let forms = rule.code.forms();
+let is_off_topic = matches!(stage, Stage::Unused(_)) && forms.is_empty();
+!(draft.has_refused(source) || is_off_topic || is_better && priced.contains(&forms))
         };
         let mut search = Search {
             target: &self.target,
@@ -209,7 +215,7 @@ earlier: &Vec::from_iter(draft.rules().chain(found.iter().map(|it| &it.0))),
         let is_wanted = |it: &usize| again.is_none_or(|again| again.contains(&Some(*it)));
         let roots = Vec::from_iter(roots.into_iter().filter(is_wanted));
         let used = BTreeSet::from_iter(model.rules.rules.iter().flat_map(|it| &it.forms));
-        let is_unused = |it: &Instruction| !used.contains(&it.form);
+        let is_unused = |it: &Instruction| !used.contains(&it.form) && !self.inherited.contains(&it.form) && model.form(it.form).encoding.is_some();
         match stage {
             Stage::Short => {
                 let operators = self.profile.uncovered.iter().map(|it| &grammar.operators[it.operator]);

@@ -13,9 +13,9 @@ use super::bank::{Bank, Depth};
 use super::constants::seeds;
 use super::costs::Costs;
 use super::formula::{Reach, Work};
-use super::goal::{Code, Goal, Leaf, Rule, operators, pattern_of, take_apart};
+use super::goal::{Code, Goal, Leaf, Rule, operators, pattern_of, take_apart, with_leaves};
 use super::instructions::Instruction;
-use super::shapes::{has_numbers, leaves, shapes};
+use super::shapes::{has_numbers, is_loose_flag, leaves, shapes};
 use super::target::{LEAST_CASES, Target};
 use super::text::Source;
 use super::widen::{widen, widest_rule};
@@ -107,7 +107,32 @@ impl Search<'_, '_> {
         let patterns = plain.chain(trees.iter().map(|it| pattern_of(grammar, it)));
         let home = |it: &Pattern| grammar.types[grammar.type_of(it)].home();
         let goals = Vec::from_iter(patterns.map(|it| (it.clone(), home(&it))));
+        let known = self.found.len();
         self.each(&goals, Depth::Deep, u32::MAX);
+        for rule in Vec::from_iter(self.found[known..].iter().map(|it| it.0.clone())) {
+            self.each(&self.with_addressing_modes(&rule), Depth::Deep, rule.cost + 1);
+        }
+    }
+
+    /// The goal of `rule` with each addressing mode that one of its accesses has the operands for.
+    fn with_addressing_modes(&self, rule: &Rule) -> Vec<(Pattern, usize)> {
+        let (target, grammar) = (self.target, &self.target.model.rules.grammar);
+        let instructions = rule.code.forms().into_iter().map(|it| target.instruction(it));
+        let accesses = Vec::from_iter(instructions.filter(|it| it.reach > Reach::Pure));
+        let mut goals = Vec::new();
+        for (position, (leaf, _)) in rule.pattern.leaves().into_iter().enumerate() {
+            for &mode in &grammar.types[grammar.type_of(leaf)].nonterminals {
+                let fits = |it: &&Instruction| target.holders(mode).iter().all(|holder| it.operands.contains(holder));
+                if has_numbers(&target.ir, mode) && accesses.iter().any(fits) {
+                    let pattern = with_leaves(&rule.pattern, &mut |index, own| match index == position {
+                        true => Leaf::Held(mode).pattern(index),
+                        false => own.clone(),
+                    });
+                    goals.push((pattern, rule.result));
+                }
+            }
+        }
+        goals
     }
 
     /// Looks for code of this `depth` for each pattern and result of `goals`, that costs less than
@@ -163,7 +188,10 @@ impl Search<'_, '_> {
         let (target, grammar) = (self.target, &self.target.model.rules.grammar);
         let depth = if size == 1 { Depth::Single } else { Depth::Direct };
         // A larger pattern for what takes a small one directly would be algebra, an optimiser's job.
-        let smaller = self.earlier.iter().filter(|it| operators(&it.pattern) < size);
+        let smaller = self.earlier.iter().filter(|rule| {
+let mut types = rule.pattern.leaves().into_iter().map(|it| grammar.type_of(it.0));
+operators(&rule.pattern) < size && !types.any(|it| is_loose_flag(target.model, it))
+});
         let taken = FxHashSet::from_iter(smaller.filter_map(|it| User::of(&it.code)));
         let is_free = |user| size == 1 || !taken.contains(&user);
         let allowed = |it: &Instruction| allowed(it) && is_free(User::Instruction(it.form));
@@ -178,6 +206,10 @@ impl Search<'_, '_> {
             Vec::from_iter(known.filter(suits))
         }));
         for ((types, demand), shapes) in &shapes(&target.ir, size, roots) {
+let is_of_use = |it: &Instruction| (it.reach, it.formula.work) == *demand && allowed(it);
+if size > 2 && !target.instructions.iter().any(is_of_use) {
+continue;
+}
             for leaves in &leaves(&target.ir, (types, demand.0), size) {
                 // Costs would drift apart if values could stay where they have no way home from.
                 let is_stranded = leaves.iter().any(|it| matches!(*it, Leaf::Held(it) if !returns[it]));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use isagen_gen::model::Model;
 use isagen_gen::select::{Holder, Pattern, product};
 
 use super::constants::seeds;
@@ -18,7 +19,7 @@ const MAX_CONSTANTS: usize = 2;
 pub type Shapes = BTreeMap<(Vec<usize>, Demand), Vec<Pattern>>;
 
 /// The shapes that have `size` operators and one of `roots` at the top. Of those that are the same
-/// but for the order of operands, only one is listed.
+/// but for the order of operands, only one is listed. With three operators, the inner ones are simple.
 pub fn shapes(ir: &Ir, size: usize, roots: &[usize]) -> Shapes {
     let (grammar, mut shapes) = (&ir.model.rules.grammar, Shapes::new());
     // For each size and type, the shapes that can stand within another.
@@ -30,7 +31,7 @@ pub fn shapes(ir: &Ir, size: usize, roots: &[usize]) -> Shapes {
     for _ in 1..size {
         let mut by_type = vec![Vec::new(); grammar.types.len()];
         for (operator, own) in grammar.operators.iter().enumerate() {
-            let is_plain = ir.reach(operator) == Some(Reach::Pure) && !ir.is_identity(operator);
+            let is_plain = ir.reach(operator) == Some(Reach::Pure) && !ir.is_identity(operator) && (size < 3 || ir.is_simple(operator));
             // An operator that makes a wide value of a flag has few results, which much code gives.
 let widths = &ir.model.rules.meanings.widths;
 let is_choice = widths[own.result] > 1 && own.operands.first().is_none_or(|&it| widths[it] == 1);
@@ -87,12 +88,7 @@ fn under(ir: &Ir, operator: usize, inner: &[Vec<Vec<Pattern>>]) -> Vec<Pattern> 
 /// `reach`. Only one operator is tried with nonterminals, and only an access with addressing modes.
 pub fn leaves(ir: &Ir, (types, reach): (&[usize], Reach), size: usize) -> Vec<Vec<Leaf>> {
     let (model, grammar) = (ir.model, &ir.model.rules.grammar);
-    // Where flags share registers with integers, most instructions do something simple to them.
-    let home = |ty: usize| &grammar.nonterminals[grammar.types[ty].home()].fields;
-    let is_loose_flag = |&ty: &usize| {
-        model.rules.meanings.widths[ty] == 1 && (0..grammar.types.len()).any(|it| it != ty && home(it) == home(ty))
-    };
-    if size > 1 && types.iter().any(is_loose_flag) {
+    if size > 1 && types.iter().any(|&it| is_loose_flag(model, it)) {
         return Vec::new();
     }
     let choices = Vec::from_iter(types.iter().map(|&ty| {
@@ -126,4 +122,13 @@ pub fn leaves(ir: &Ir, (types, reach): (&[usize], Reach), size: usize) -> Vec<Ve
 pub fn has_numbers(ir: &Ir, nonterminal: usize) -> bool {
     let fields = &ir.model.rules.grammar.nonterminals[nonterminal].fields;
     fields.iter().any(|it| matches!(it.1, Holder::Number(_)))
+}
+
+/// Whether `ty` has one bit, and shares its registers with another type. Most instructions do
+/// something simple to such a flag, though none was made for it.
+pub fn is_loose_flag(model: &Model, ty: usize) -> bool {
+    let grammar = &model.rules.grammar;
+    let home = |ty: usize| &grammar.nonterminals[grammar.types[ty].home()].fields;
+    let is_shared = (0..grammar.types.len()).any(|it| it != ty && home(it) == home(ty));
+    model.rules.meanings.widths[ty] == 1 && is_shared
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use isagen_gen::model::Model;
 use isagen_gen::model::features::FeatureSet;
-use isagen_gen::select::{Holder, ProfileRules};
+use isagen_gen::select::{Holder, Profile};
 use isagen_runtime::select::Registers;
 use isagen_runtime::tables::form::Extension;
 use isagen_runtime::{ClassId, FormId};
@@ -41,7 +41,7 @@ pub derivations: Derivations,
 }
 
 impl<'m> Target<'m> {
-    pub fn new(model: &'m Model, profile: &ProfileRules) -> Self {
+    pub fn new(model: &'m Model, profile: &Profile) -> Self {
         let (features, instructions) = (profile.features, usable(model, profile.features));
         Self {
             model,
