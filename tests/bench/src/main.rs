@@ -51,7 +51,7 @@ fn run(names: &[String]) -> Result<()> {
         ("hexagon", hexagon::BENCHES),
         ("kernels", kernels::BENCHES),
         ("prove", prove::BENCHES),
-("riscv", riscv::BENCHES),
+        ("riscv", riscv::BENCHES),
         ("run", run::BENCHES),
         ("sass", sass::BENCHES),
         ("scale", scale::BENCHES),

@@ -21,7 +21,12 @@ fn prove() -> Result<()> {
 fn suggest() -> Result<()> {
     for (isa, goal) in [("hexagon", 120.0), ("riscv", 30.0)] {
         let (description, _) = rules::without_integer_rules(isa)?;
-        let used = usage(&command!(isagen_release()?, "suggest", "--isa", description))?;
+        let used = usage(&command!(
+            isagen_release()?,
+            "suggest",
+            "--isa",
+            description
+        ))?;
         figure(isa, used.seconds, "s", Goal::AtMost(goal));
         println!("    peak memory: {:.0} MB", used.megabytes);
     }

@@ -55,7 +55,7 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
         ("kernels", kernels::CHECKS),
         ("mos6502", mos6502::CHECKS),
         ("prove", prove::CHECKS),
-("riscv", riscv::CHECKS),
+        ("riscv", riscv::CHECKS),
         ("run", run::CHECKS),
         ("sass", sass::CHECKS),
         ("select", select::CHECKS),

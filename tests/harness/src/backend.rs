@@ -69,11 +69,7 @@ pub fn ours(program: &Path, target: Target, ir: &Path, folder: &Path) -> Result<
 /// The object that the command `compile` makes of `ir`, written in `folder`.
 fn object(mut compile: Command, ir: &Path, folder: &Path) -> Result<PathBuf> {
     let object = folder.join(workspace::stem(ir)).with_extension("o");
-    compile
-        .arg(ir)
-        .arg("-o")
-        .arg(&object)
-        .run()?;
+    compile.arg(ir).arg("-o").arg(&object).run()?;
     Ok(object)
 }
 

@@ -19,7 +19,13 @@ const KEPT: &str = "f32 f64 fune fuge fugt fueq funo fpext fptrunc bitcast i128 
 /// main file, and how many rules are gone.
 pub fn without_integer_rules(isa: &str) -> Result<(PathBuf, usize)> {
     let folder = workspace::scratch(&format!("suggested-{isa}"))?;
-    command!("cp", "-r", workspace::root().join("descriptions").join(isa).join("."), folder).run()?;
+    command!(
+        "cp",
+        "-r",
+        workspace::root().join("descriptions").join(isa).join("."),
+        folder
+    )
+    .run()?;
     let mut files = vec![folder.join("select.isa")];
     if folder.join("select").is_dir() {
         files.extend(workspace::files(&folder.join("select"), ".isa")?);
@@ -28,12 +34,17 @@ pub fn without_integer_rules(isa: &str) -> Result<(PathBuf, usize)> {
     for file in files.iter().filter(|it| !it.ends_with("float.isa")) {
         let text = fs::read_to_string(file)?;
         let lines = Vec::from_iter(text.split_inclusive('\n'));
-        let items = lines.chunk_by(|_, next| next.starts_with([' ', '}'])).map(<[_]>::concat);
+        let items = lines
+            .chunk_by(|_, next| next.starts_with([' ', '}']))
+            .map(<[_]>::concat);
         let kept = items.filter_map(|item| {
             let mut words = item.split(|it: char| !it.is_alphanumeric() && it != '_');
-            let is_kept = item.contains('"') || words.any(|word| KEPT.split(' ').any(|it| it == word));
+            let is_kept =
+                item.contains('"') || words.any(|word| KEPT.split(' ').any(|it| it == word));
             // Of a rule for an integer and a float, the float's half stays.
-            let narrowed = item.replacen("i32|f32", "f32", 1).replacen("i64|f64", "f64", 1);
+            let narrowed = item
+                .replacen("i32|f32", "f32", 1)
+                .replacen("i64|f64", "f64", 1);
             let is_shared = narrowed != item && !item.contains("absolute");
             if !item.starts_with("select ") || is_kept && !is_shared {
                 return Some(item);

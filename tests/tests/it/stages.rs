@@ -62,7 +62,20 @@ const CRATES: &[(&str, &[&str])] = &[
             "gdb",
         ],
     ),
-    ("tools/prove/src", &["term", "decide", "execute", "claim", "verdict", "prover", "report", "evaluator", "suggest"]),
+    (
+        "tools/prove/src",
+        &[
+            "term",
+            "decide",
+            "execute",
+            "claim",
+            "verdict",
+            "prover",
+            "report",
+            "evaluator",
+            "suggest",
+        ],
+    ),
     (
         "tools/gpu/src",
         &[

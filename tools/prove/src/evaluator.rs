@@ -75,10 +75,23 @@ impl<'m> Evaluator<'m> {
         let (is_defined, exit) = (terms.all(machine.assumptions.take()), machine.exit(&run));
         let mut roots = vec![value, is_defined, allowed, exit.0, exit.1, run.faults];
         roots.extend(run.loads.iter().flat_map(|it| [it.guard, it.address]));
-        roots.extend(run.effects.iter().flat_map(|it| it.values.iter().chain([&it.guard])));
+        roots.extend(
+            run.effects
+                .iter()
+                .flat_map(|it| it.values.iter().chain([&it.guard])),
+        );
         roots.extend(run.registers.values());
         let (tape, other) = (Tape::new(terms, &roots), (other, allowed));
-        Ok(Self { machine, run, tape, leaves, value, is_defined, exit, other })
+        Ok(Self {
+            machine,
+            run,
+            tape,
+            leaves,
+            value,
+            is_defined,
+            exit,
+            other,
+        })
     }
 
     /// What the tree does in `state`.
@@ -87,7 +100,8 @@ impl<'m> Evaluator<'m> {
         let (terms, run, value) = (&self.machine.terms, &self.run, |it| self.tape.value(it));
         let loads = run.loads.iter().filter(|it| value(it.guard) == 1);
         let effects = run.effects.iter().filter(|it| value(it.guard) == 1);
-        let (stores, others): (Vec<_>, Vec<_>) = effects.partition(|it| it.kind == EffectKind::Store);
+        let (stores, others): (Vec<_>, Vec<_>) =
+            effects.partition(|it| it.kind == EffectKind::Store);
         let stores = stores.iter().map(|it| {
             let [address, stored] = [it.values[0], it.values[1]];
             (value(address) as u64, terms.width(stored), value(stored))
@@ -97,7 +111,9 @@ impl<'m> Evaluator<'m> {
         Evaluation {
             is_defined: value(self.is_defined) == 1,
             value: value(self.value),
-            loads: loads.map(|it| (value(it.address) as u64, terms.width(it.value))).collect(),
+            loads: loads
+                .map(|it| (value(it.address) as u64, terms.width(it.value)))
+                .collect(),
             stores: stores.collect(),
             registers,
             jump: (value(self.exit.0) == 1).then(|| value(self.exit.1) as u64),
@@ -115,19 +131,22 @@ impl<'m> Evaluator<'m> {
     fn play(&mut self, state: &dyn State, other: u128) {
         let (inputs, initial) = (self.tape.inputs.clone(), self.machine.initial.borrow());
         let strings = &self.machine.model.behaviours.strings;
-        self.tape.result(|index, op, mask, values| match (op, inputs[index]) {
-            (Op::Apply(Function::Load), _) => state.load(values[1] as u64, mask.count_ones() as u16),
-            (Op::Apply(Function::Query(name)), _) => {
-                state.query(&strings[name as usize], &values[1..]).into()
-            }
-            (_, input) if input == self.other.0 => other,
-            (_, input) => {
-                let leaf = self.leaves.iter().position(|&it| it == input);
-                let register = initial.iter().find(|it| *it.1 == input);
-                let register = register.map(|it| state.register(*it.0));
-                leaf.map(|it| state.leaf(it)).or(register).unwrap_or(0)
-            }
-        });
+        self.tape
+            .result(|index, op, mask, values| match (op, inputs[index]) {
+                (Op::Apply(Function::Load), _) => {
+                    state.load(values[1] as u64, mask.count_ones() as u16)
+                }
+                (Op::Apply(Function::Query(name)), _) => {
+                    state.query(&strings[name as usize], &values[1..]).into()
+                }
+                (_, input) if input == self.other.0 => other,
+                (_, input) => {
+                    let leaf = self.leaves.iter().position(|&it| it == input);
+                    let register = initial.iter().find(|it| *it.1 == input);
+                    let register = register.map(|it| state.register(*it.0));
+                    leaf.map(|it| state.leaf(it)).or(register).unwrap_or(0)
+                }
+            });
     }
 }
 

@@ -197,7 +197,13 @@ impl<'m> Prover<'m> {
     /// Whether `query` is proved. If it is not, that says nothing about the current claim.
     fn is_proved(&mut self, query: &Query) -> bool {
         let known = self.scripts.as_ref().map_or(0, Vec::len);
-        let is_proved = self.answer(query, Budget { cases: 0, ..Budget::FULL }) == Ok(Some(Verdict::Proved));
+        let is_proved = self.answer(
+            query,
+            Budget {
+                cases: 0,
+                ..Budget::FULL
+            },
+        ) == Ok(Some(Verdict::Proved));
         if let Some(scripts) = self.scripts.as_mut().filter(|_| !is_proved) {
             scripts.truncate(known);
         }

@@ -98,4 +98,3 @@ pub struct Proof {
     /// The queries, if [`Prover::with_scripts`] asked for them.
     pub scripts: Vec<Script>,
 }
-

@@ -38,7 +38,10 @@ fn shipped(options: &crate::Options) -> Result<String> {
     let (mut agreement, mut seen) = (Agreement::new(options), BTreeSet::new());
     for target in TARGETS {
         let description = load(target, "")??;
-        let (model, mut prover) = (&description.model, Prover::new(&description.model).with_scripts());
+        let (model, mut prover) = (
+            &description.model,
+            Prover::new(&description.model).with_scripts(),
+        );
         for claim in Claim::all(model).into_iter().step_by(options.count(40, 1)) {
             let place = description.sources.locate(claim.place(model));
             let scripts = prover.prove(claim).into_iter().flat_map(|it| it.scripts);

@@ -39,7 +39,8 @@ impl Agreement {
             return Ok(false);
         };
         self.decided += 1;
-        self.tally.equal(format!("{what}: whether it can fail"), ours, theirs);
+        self.tally
+            .equal(format!("{what}: whether it can fail"), ours, theirs);
         Ok(true)
     }
 
@@ -49,9 +50,17 @@ impl Agreement {
         let entry = cache::entry(&name, |out| {
             command!("z3", "--version").run()?;
             let limit = format!("--cpu={}", self.seconds);
-            let output = command!("prlimit", limit, "--core=0", "z3", "-in").attempt(script.as_bytes())?;
+            let output =
+                command!("prlimit", limit, "--core=0", "z3", "-in").attempt(script.as_bytes())?;
             let is_stopped = output.status.code().is_none();
-            Ok(fs::write(out, if is_stopped { b"timeout".into() } else { output.stdout })?)
+            Ok(fs::write(
+                out,
+                if is_stopped {
+                    b"timeout".into()
+                } else {
+                    output.stdout
+                },
+            )?)
         })?;
         Ok(match fs::read_to_string(entry)?.trim() {
             "sat" => Some(true),
@@ -62,9 +71,16 @@ impl Agreement {
     }
 
     pub fn finish(self) -> Result<String> {
-        let (agreed, undecided, seconds) = (self.tally.finish("answers of z3")?, self.undecided, self.seconds);
+        let (agreed, undecided, seconds) = (
+            self.tally.finish("answers of z3")?,
+            self.undecided,
+            self.seconds,
+        );
         let summary = format!("{agreed}; it has none for {undecided} more in {seconds} s");
-        ensure!(undecided * 10 <= self.decided, "too many are left out: {summary}");
+        ensure!(
+            undecided * 10 <= self.decided,
+            "too many are left out: {summary}"
+        );
         Ok(summary)
     }
 }

@@ -91,7 +91,12 @@ impl State for Case<'_> {
     }
 
     fn register(&self, register: Register) -> u128 {
-        let Bench { machine, model, addresses, .. } = self.bench;
+        let Bench {
+            machine,
+            model,
+            addresses,
+            ..
+        } = self.bench;
         u128::from(match model.registers[register.index()].name.as_str() {
             name if name == machine.thread_pointer => addresses.thread,
             name if name == machine.link => CALLER,
@@ -103,13 +108,20 @@ impl State for Case<'_> {
     }
 
     fn load(&self, address: u64, bits: u16) -> u128 {
-        let Addresses { memory, local, thread, .. } = self.bench.addresses;
+        let Addresses {
+            memory,
+            local,
+            thread,
+            ..
+        } = self.bench.addresses;
         match (address, self.bench.offset(address, bits)) {
             (GOT_ENTRY, _) => memory.into(),
             (TLS_ENTRY, _) => local.wrapping_sub(thread).into(),
             (_, Some(at)) => {
                 let bytes = &self.memory[at..at + usize::from(bits / 8)];
-                bytes.iter().rfold(0, |value, &byte| value << 8 | u128::from(byte))
+                bytes
+                    .iter()
+                    .rfold(0, |value, &byte| value << 8 | u128::from(byte))
             }
             _ => 0,
         }
@@ -125,8 +137,19 @@ impl State for Case<'_> {
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(machine: &'a Machine, model: &'a Model, tree: &'a Tree, addresses: Addresses) -> Self {
-        let mut bench = Self { machine, model, tree, addresses, symbols: Vec::new() };
+    pub fn new(
+        machine: &'a Machine,
+        model: &'a Model,
+        tree: &'a Tree,
+        addresses: Addresses,
+    ) -> Self {
+        let mut bench = Self {
+            machine,
+            model,
+            tree,
+            addresses,
+            symbols: Vec::new(),
+        };
         bench.find_symbols(tree, "");
         bench
     }
@@ -141,9 +164,12 @@ impl<'a> Bench<'a> {
                 "local" => self.addresses.local,
                 _ => self.addresses.reached,
             };
-            self.symbols.push((type_of(grammar, tree) == "symbol").then_some(address));
+            self.symbols
+                .push((type_of(grammar, tree) == "symbol").then_some(address));
         }
-        tree.operands.iter().for_each(|it| self.find_symbols(it, &own.base));
+        tree.operands
+            .iter()
+            .for_each(|it| self.find_symbols(it, &own.base));
     }
 
     /// Where in `memory` an aligned access of so many `bits` is, if it is there.
@@ -162,10 +188,17 @@ impl<'a> Bench<'a> {
     fn stray(&self, done: &Evaluation) -> Option<(u64, u64)> {
         let stores = done.stores.iter().map(|it| (it.0, it.1));
         let loads = done.loads.iter().copied().filter(|it| !self.is_table(it.0));
-        let mut accesses = loads.chain(stores).filter(|it| self.offset(it.0, it.1).is_none());
+        let mut accesses = loads
+            .chain(stores)
+            .filter(|it| self.offset(it.0, it.1).is_none());
         let (aim, reached) = (self.addresses.memory + AIM as u64, self.addresses.reached);
-        let jump = done.jump.filter(|&it| it != reached && (it != CALLER || !self.tree.operands.is_empty()));
-        let stray = accesses.next().map(|it| (it.0, aim)).or(jump.map(|it| (it, reached)));
+        let jump = done
+            .jump
+            .filter(|&it| it != reached && (it != CALLER || !self.tree.operands.is_empty()));
+        let stray = accesses
+            .next()
+            .map(|it| (it.0, aim))
+            .or(jump.map(|it| (it, reached)));
         stray.filter(|_| !self.is_frame())
     }
 
@@ -178,27 +211,48 @@ impl<'a> Bench<'a> {
     /// all the combinations of boundary values, or seeded ones if those are too many.
     pub fn cases(&'a self, meaning: &mut Evaluator) -> Vec<(Case<'a>, Outcome)> {
         let (grammar, mut random) = (&self.model.rules.grammar, Rng::with_seed(6));
-        let constants = nodes(self.tree).into_iter().filter_map(|it| it.constant).take(2);
+        let constants = nodes(self.tree)
+            .into_iter()
+            .filter_map(|it| it.constant)
+            .take(2);
         let near = constants.flat_map(|it| [-1, 0, 1].map(|step| it.wrapping_add(step) as u64));
         let integers = Vec::from_iter(near.chain(INTEGERS.iter().copied()));
-        let choices = inputs(grammar, self.tree).into_iter().map(|it| match type_of(grammar, it) {
-            "i1" => &[0, 1],
-            "f32" => SINGLES,
-            "f64" => DOUBLES,
-            _ => &integers[..],
-        });
+        let choices = inputs(grammar, self.tree)
+            .into_iter()
+            .map(|it| match type_of(grammar, it) {
+                "i1" => &[0, 1],
+                "f32" => SINGLES,
+                "f64" => DOUBLES,
+                _ => &integers[..],
+            });
         let choices = Vec::from_iter(choices);
-        let total = choices.iter().fold(1, |total: usize, it| total.saturating_mul(it.len()));
+        let total = choices
+            .iter()
+            .fold(1, |total: usize, it| total.saturating_mul(it.len()));
         let cases = (0..total.clamp(8, CASES)).filter_map(|number| {
-            let mut rest = if total > CASES { random.usize(..total) } else { number };
+            let mut rest = if total > CASES {
+                random.usize(..total)
+            } else {
+                number
+            };
             let inputs = choices.iter().map(|choices| {
-                let (low, high) = (choices[rest % choices.len()], INTEGERS[random.usize(..INTEGERS.len())]);
+                let (low, high) = (
+                    choices[rest % choices.len()],
+                    INTEGERS[random.usize(..INTEGERS.len())],
+                );
                 rest /= choices.len();
                 u128::from(high) << 64 | u128::from(low)
             });
             let word = |index: usize| INTEGERS[(number + index + number / 32) % INTEGERS.len()];
             let memory = std::array::from_fn(|at| word(at / 8).to_le_bytes()[at % 8]);
-            self.aimed(Case { bench: self, inputs: inputs.collect(), memory }, meaning)
+            self.aimed(
+                Case {
+                    bench: self,
+                    inputs: inputs.collect(),
+                    memory,
+                },
+                meaning,
+            )
         });
         cases.collect()
     }
@@ -208,11 +262,15 @@ impl<'a> Bench<'a> {
     fn aimed(&self, mut case: Case<'a>, meaning: &mut Evaluator) -> Option<(Case<'a>, Outcome)> {
         let mut done = meaning.evaluate(&case);
         for _ in 0..case.inputs.len() {
-            let Some((address, wanted)) = self.stray(&done) else { break };
+            let Some((address, wanted)) = self.stray(&done) else {
+                break;
+            };
             (case, done) = (0..case.inputs.len()).find_map(|index| {
                 let (mut moved, grammar) = (case.clone(), &self.model.rules.grammar);
-                let is_address = type_of(grammar, inputs(grammar, self.tree)[index]) == self.machine.pointer;
-                moved.inputs[index] = moved.inputs[index].wrapping_add(wanted.wrapping_sub(address).into());
+                let is_address =
+                    type_of(grammar, inputs(grammar, self.tree)[index]) == self.machine.pointer;
+                moved.inputs[index] =
+                    moved.inputs[index].wrapping_add(wanted.wrapping_sub(address).into());
                 let done = meaning.evaluate(&moved);
                 let is_there = done.loads.iter().any(|it| it.0 == wanted)
                     || done.stores.iter().any(|it| it.0 == wanted)
@@ -220,7 +278,8 @@ impl<'a> Bench<'a> {
                 (is_address && is_there).then_some((moved, done))
             })?;
         }
-        let outcome = (done.is_defined && self.stray(&done).is_none()).then(|| self.outcome(&case, &done))?;
+        let outcome =
+            (done.is_defined && self.stray(&done).is_none()).then(|| self.outcome(&case, &done))?;
         Some((case, outcome))
     }
 
@@ -232,8 +291,14 @@ impl<'a> Bench<'a> {
                 memory[at..at + size].copy_from_slice(&value.to_le_bytes()[..size]);
             }
         }
-        let stack = done.registers.iter().find(|it| Some(it.0) == self.model.behaviours.stack);
-        let out = match (done.stores.first().zip(stack), type_of(&self.model.rules.grammar, self.tree)) {
+        let stack = done
+            .registers
+            .iter()
+            .find(|it| Some(it.0) == self.model.behaviours.stack);
+        let out = match (
+            done.stores.first().zip(stack),
+            type_of(&self.model.rules.grammar, self.tree),
+        ) {
             // The room below what a new frame has saved.
             (Some((saved, stack)), _) => (saved.0 as u32).wrapping_sub(stack.1 as u32).into(),
             // The code extends these with their sign.

@@ -63,8 +63,8 @@ pub const HEXAGON: Machine = Machine {
     target: Target::HexagonMusl,
     options: &[],
     pointer: "i32",
-thread_pointer: "ugp",
-link: "r31",
+    thread_pointer: "ugp",
+    link: "r31",
     kept: "r16 r17 r18 r19 r20 r21 r22 r23 r24 r25 r26 r27",
     temporary: "r6 r7 r8 r9 r10 r11 r12 r13 r14 r15 p0 p1 p2 p3",
     arguments: |ty| match ty {
@@ -95,8 +95,8 @@ pub const RISCV: Machine = Machine {
     target: Target::Riscv64,
     options: &["-march=rv64gc_zba_zbb_zbs", "-mno-relax"],
     pointer: "i64",
-thread_pointer: "tp",
-link: "ra",
+    thread_pointer: "tp",
+    link: "ra",
     kept: "s1 s2 s3 fs0 fs1 fs2",
     temporary: "t2 t3 t4 t5 t6 a3 a4 a5 a6 a7 ft0 ft1 ft2 ft3 ft4 ft5",
     arguments: |ty| match ty {

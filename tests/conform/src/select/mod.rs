@@ -70,7 +70,8 @@ fn rules(machine: &Machine, quick: bool) -> Result<String> {
             let wrong = expected.iter().zip(got).find(|((case, expected), got)| {
                 let is_rest_same = (got.memory, got.exits) == (expected.memory, expected.exits);
                 let is_float = type_of(grammar, tree).starts_with('f');
-                !(is_rest_same && (got.out == expected.out || is_float && meaning.allows(case, got.out)))
+                !(is_rest_same
+                    && (got.out == expected.out || is_float && meaning.allows(case, got.out)))
             });
             if !expected.is_empty() {
                 cases += expected.len();
@@ -78,7 +79,10 @@ fn rules(machine: &Machine, quick: bool) -> Result<String> {
                 tally.case(wrong.is_none(), || {
                     let wrong = wrong.map(|((case, expected), got)| (&case.inputs, got, expected));
                     let tree = grammar.show(tree);
-                    format!("{tree}: inputs, ours and expected: {wrong:x?}\n{}", code.text)
+                    format!(
+                        "{tree}: inputs, ours and expected: {wrong:x?}\n{}",
+                        code.text
+                    )
                 });
             }
         }

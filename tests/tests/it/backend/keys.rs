@@ -60,12 +60,20 @@ fn a_spill_whose_rules_need_two_temporaries_at_once_is_refused() {
     let rule = "=> SD(x, at)\n";
     assert!(text.contains(rule));
     let text = text.replacen(rule, "=> SD(ADDI(x, 0), at.offset, ADDI(at.base, 0))\n", 1);
-    let options = Options { select: true, ..Options::default() };
+    let options = Options {
+        select: true,
+        ..Options::default()
+    };
     let description = Description::parse("wasteful.isa", &text, &options).unwrap();
     let mut compiler = Compiler::new(Isa::new(&description, "rv64gc").unwrap().erased()).unwrap();
     let source = "declare void @g()\ndefine void @f() {\ncall void @g()\nret void\n}";
-    let error = compiler.compile(source.as_bytes(), Format::Assembly).unwrap_err();
-    assert!(error.to_string().contains("two temporaries at once"), "{error}");
+    let error = compiler
+        .compile(source.as_bytes(), Format::Assembly)
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("two temporaries at once"),
+        "{error}"
+    );
 }
 
 /// A function with these parameters that calls `@g`.

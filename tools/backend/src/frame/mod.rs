@@ -149,7 +149,9 @@ impl FrameWriter<'_, '_> {
             }
         }
         let clashes = |&(_, register, first, last): &(_, Physical, usize, usize)| {
-            lives.iter().any(|it| it.1 == register && first < it.2 && it.2 < last)
+            lives
+                .iter()
+                .any(|it| it.1 == register && first < it.2 && it.2 < last)
         };
         if lives.iter().any(clashes) {
             return Err(TWO_TEMPORARIES.into());

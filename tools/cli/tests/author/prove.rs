@@ -33,9 +33,17 @@ fn check_shows_a_wrong_rule_with_its_counterexample() {
 
 #[test]
 fn check_warns_once_of_all_the_rules_that_lack_a_meaning() {
-    let desk = Desk::with(&format!("{IR}select not(x) => INC(x)\nselect not(not(x)) => INC(x)"));
+    let desk = Desk::with(&format!(
+        "{IR}select not(x) => INC(x)\nselect not(not(x)) => INC(x)"
+    ));
     let ran = desk.run(&["check", "toy.isa"]);
-    ran.expect(0, &["this rule and 1 more are not proved: `INC` has no `does`", "0 of 3 rules proved"]);
+    ran.expect(
+        0,
+        &[
+            "this rule and 1 more are not proved: `INC` has no `does`",
+            "0 of 3 rules proved",
+        ],
+    );
     assert_eq!(ran.err.matches("warning").count(), 1);
 }
 
@@ -53,10 +61,17 @@ fn prove_counts_the_verdicts_and_has_a_row_for_each_rule() {
 #[test]
 fn prove_takes_one_rule_and_writes_its_query() {
     let desk = Desk::with(&format!("{IR}select not(x) => DEC(NEG(x))\n{DEC}"));
-    let prove = |place| desk.run(&["prove", "--isa", "toy.isa", "--rule", place, "--smtlib", "queries"]);
+    let prove = |place| {
+        desk.run(&[
+            "prove", "--isa", "toy.isa", "--rule", place, "--smtlib", "queries",
+        ])
+    };
     prove("toy.isa:16").expect(0, &["proved  toy.isa:16: select not(x)", "0 assumed"]);
     let query = desk.read("queries/toy-16-1.smt2");
-    assert!(query.contains("; isagen: unsat\n") && query.ends_with("(check-sat)\n"), "{query}");
+    assert!(
+        query.contains("; isagen: unsat\n") && query.ends_with("(check-sat)\n"),
+        "{query}"
+    );
     prove("toy.isa:3").expect(2, &["no rule stands at `toy.isa:3`"]);
     prove("toy.isa").expect(2, &["expected FILE:LINE"]);
 }
@@ -64,11 +79,13 @@ fn prove_takes_one_rule_and_writes_its_query() {
 #[test]
 fn what_suggest_prints_is_formatted_and_completes_the_description() {
     let desk = Desk::with(&format!("{IR}{DEC}"));
-    desk.run(&["check", "toy.isa"]).expect(1, &["no rule covers `not(value.i8)`"]);
+    desk.run(&["check", "toy.isa"])
+        .expect(1, &["no rule covers `not(value.i8)`"]);
     let suggested = desk.run(&["suggest", "--isa", "toy.isa"]).out;
     assert_eq!(suggested, "select not(a) => DEC(NEG(a))\n");
     fs::write(desk.path("toy.isa"), desk.read("toy.isa") + &suggested).unwrap();
-    desk.run(&["check", "toy.isa"]).expect(0, &["1 of 2 rules proved"]);
+    desk.run(&["check", "toy.isa"])
+        .expect(0, &["1 of 2 rules proved"]);
     let again = desk.run(&["suggest", "--isa", "toy.isa"]);
     assert_eq!(again.expect(0, &["every tree has a cover"]).out, "");
 }
@@ -78,5 +95,7 @@ fn suggest_says_what_it_has_no_rule_for() {
     let ran = Desk::with(IR).run(&["suggest", "--isa", "toy.isa"]);
     ran.expect(0, &["// No rule", "`not(value.i8)`", "// The nearest is "]);
     let broken = Desk::with("select not(x) => NEG(x)");
-    broken.run(&["suggest", "--isa", "toy.isa"]).expect(1, &["toy.isa:9"]);
+    broken
+        .run(&["suggest", "--isa", "toy.isa"])
+        .expect(1, &["toy.isa:9"]);
 }

@@ -52,9 +52,15 @@ pub struct Budget {
 
 impl Budget {
     /// The budget for what a description claims.
-    pub const FULL: Self = Self { steps: 400_000, cases: 1_000_000 };
+    pub const FULL: Self = Self {
+        steps: 400_000,
+        cases: 1_000_000,
+    };
     /// The budget for a rule that is of use only if it is proved, and soon.
-    pub const SMALL: Self = Self { steps: 100_000, cases: 0 };
+    pub const SMALL: Self = Self {
+        steps: 100_000,
+        cases: 0,
+    };
 }
 
 /// What was found out about a claim.
@@ -69,7 +75,7 @@ pub enum Answer {
     Vacuous,
 }
 
-/// Decides whether `wrong` can hold together with `assumptions`. 
+/// Decides whether `wrong` can hold together with `assumptions`.
 pub fn decide(terms: &Terms, assumptions: &[Term], wrong: Term, budget: Budget) -> Answer {
     let substitution = Substitution::of(terms, assumptions, wrong);
     let assumed = substitution.apply(terms, terms.all(assumptions.iter().copied()));
@@ -142,7 +148,9 @@ impl<'t> Search<'t> {
         match search.exclude(self.assumed) {
             Ok(()) => Answer::Vacuous,
             Err(Open::Holds(_)) => Answer::Right,
-            Err(Open::Undecided) if search.cases.search(Budget::FULL.cases).is_some() => Answer::Right,
+            Err(Open::Undecided) if search.cases.search(Budget::FULL.cases).is_some() => {
+                Answer::Right
+            }
             Err(Open::Undecided) => Answer::Agrees(0),
         }
     }

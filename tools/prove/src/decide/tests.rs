@@ -27,7 +27,12 @@ struct Generator {
 impl Generator {
     fn new(seed: u64) -> Self {
         let (terms, made, cases) = Default::default();
-        Self { terms, random: Rng::with_seed(seed), made, cases }
+        Self {
+            terms,
+            random: Rng::with_seed(seed),
+            made,
+            cases,
+        }
     }
 
     fn leaf(&mut self, width: u16) -> Sample {
@@ -44,7 +49,10 @@ impl Generator {
 
     /// A term of `width` bits, which is often one that was made before.
     fn term(&mut self, width: u16, depth: u32) -> Sample {
-        let known = self.made.iter().filter(|it| self.terms.width(it.0) == width);
+        let known = self
+            .made
+            .iter()
+            .filter(|it| self.terms.width(it.0) == width);
         let known = self.random.choice(Vec::from_iter(known.copied()));
         let sample = match known.filter(|_| depth == 0 || self.random.u8(..4) == 0) {
             Some(known) if self.random.u8(..4) > 0 => return known,
@@ -69,18 +77,35 @@ impl Generator {
         let (random, other) = (&mut self.random, [1, 8, 32, 64, 128]);
         let (other, is_signed) = (other[random.usize(..other.len())], random.bool());
         let part = [1, width / 2, width - 1][random.usize(..3)];
-        let same = [Op::And, Op::Or, Op::Xor, Op::Add, Op::Add, Op::Subtract, Op::Multiply];
+        let same = [
+            Op::And,
+            Op::Or,
+            Op::Xor,
+            Op::Add,
+            Op::Add,
+            Op::Subtract,
+            Op::Multiply,
+        ];
         let counts = [Op::CountOnes, Op::LeadingZeros, Op::TrailingZeros];
         match random.u8(..16) {
             0 => (Op::Not, vec![width]),
             1 => (Op::Choose, vec![1, width, width]),
-            2 => ([Op::ShiftLeft, Op::ShiftRight(is_signed)][random.usize(..2)], vec![width, 6]),
+            2 => (
+                [Op::ShiftLeft, Op::ShiftRight(is_signed)][random.usize(..2)],
+                vec![width, 6],
+            ),
             3..=5 if other > width => (Op::Extract(random.u16(..=other - width)), vec![other]),
             6 | 7 if width > 1 => (Op::Concat, vec![width - part, part]),
             8 if width > 1 => (Op::SignExtend, vec![part]),
-            6..=11 if width == 1 => ([Op::Equal, Op::Less(is_signed)][random.usize(..2)], vec![other; 2]),
+            6..=11 if width == 1 => (
+                [Op::Equal, Op::Less(is_signed)][random.usize(..2)],
+                vec![other; 2],
+            ),
             9 if width == 64 => (counts[random.usize(..3)], vec![other]),
-            10 if width == 64 => ([Op::Divide, Op::Remainder][random.usize(..2)](is_signed), vec![64; 2]),
+            10 if width == 64 => (
+                [Op::Divide, Op::Remainder][random.usize(..2)](is_signed),
+                vec![64; 2],
+            ),
             _ => (same[random.usize(..same.len())], vec![width; 2]),
         }
     }
@@ -98,7 +123,11 @@ fn a_term_and_its_normal_form_have_the_value_of_its_operations() {
         let mut normaliser = Normaliser::new(&generator.terms, root);
         for &(term, values) in &generator.made {
             assert_eq!(generator.values(term), values, "seed {seed}");
-            assert_eq!(generator.values(normaliser.normal(term)), values, "seed {seed}");
+            assert_eq!(
+                generator.values(normaliser.normal(term)),
+                values,
+                "seed {seed}"
+            );
         }
     }
 }
@@ -110,7 +139,10 @@ fn a_circuit_has_the_value_of_its_term() {
         let (root, values) = generator.term([1, 8, 64][seed as usize % 3], 2);
         let (terms, case) = (&generator.terms, &generator.cases[0]);
         let is = |term, value| terms.equal(term, terms.constant(value, terms.width(term)));
-        let inputs = terms.cone(&[root]).into_iter().filter(|&it| terms.view(it).0.is_input());
+        let inputs = terms
+            .cone(&[root])
+            .into_iter()
+            .filter(|&it| terms.view(it).0.is_input());
         let given = terms.all(inputs.map(|it| is(it, case.value(terms, it))));
         let differs = terms.and(given, terms.not(is(root, values[0])));
         let answer = solve(terms, differs, Arithmetic::Exact, &mut 1_000_000);
@@ -120,16 +152,24 @@ fn a_circuit_has_the_value_of_its_term() {
 
 #[test]
 fn a_claim_that_some_inputs_break_is_never_right() {
-    let budget = Budget { steps: 2_000, cases: 0 };
+    let budget = Budget {
+        steps: 2_000,
+        cases: 0,
+    };
     for seed in 0..300 {
         let mut generator = Generator::new(seed);
         let conditions = [(); 3].map(|()| generator.term(1, 3));
         let terms = &generator.terms;
         // Each condition is made to hold in the first case.
-        let [first, second, wrong] = conditions.map(|it| if it.1[0] == 1 { it.0 } else { terms.not(it.0) });
+        let [first, second, wrong] =
+            conditions.map(|it| if it.1[0] == 1 { it.0 } else { terms.not(it.0) });
         match decide(terms, &[first, second], wrong, budget) {
             Answer::Wrong(inputs) => {
-                assert_eq!([first, second, wrong].map(|it| inputs.value(terms, it)), [1; 3], "seed {seed}");
+                assert_eq!(
+                    [first, second, wrong].map(|it| inputs.value(terms, it)),
+                    [1; 3],
+                    "seed {seed}"
+                );
             }
             answer => assert!(matches!(answer, Answer::Agrees(_)), "seed {seed}"),
         }
@@ -140,15 +180,38 @@ fn a_claim_that_some_inputs_break_is_never_right() {
 fn what_solvers_are_told_of_floats_is_what_the_emulator_computes() {
     use FloatOp::*;
     let mut random = Rng::with_seed(16);
-    let arithmetic = [(Add, 2), (Subtract, 2), (Multiply, 2), (Divide, 2), (MultiplyAdd, 3)];
+    let arithmetic = [
+        (Add, 2),
+        (Subtract, 2),
+        (Multiply, 2),
+        (Divide, 2),
+        (MultiplyAdd, 3),
+    ];
     let conversions = [Convert, FromSigned, FromUnsigned, ToSigned, ToUnsigned].map(|it| (it, 1));
     for _ in 0..20_000 {
         let (op, count) = [arithmetic, conversions].concat()[random.usize(..10)];
         let from = [16, 32, 64][random.usize(..3)];
-        let to = if count == 1 { [16, 32, 64][random.usize(..3)] } else { from };
-        let (values, mode) = ([(); 3].map(|()| edge_leaning(&mut random, from)), random.i64(0..MODES));
-        let given = |it| if op == FromSigned { signed(it, from) as i64 } else { it as i64 };
-let operation = Operation { op, from: from as u8, to: to as u8 };
+        let to = if count == 1 {
+            [16, 32, 64][random.usize(..3)]
+        } else {
+            from
+        };
+        let (values, mode) = (
+            [(); 3].map(|()| edge_leaning(&mut random, from)),
+            random.i64(0..MODES),
+        );
+        let given = |it| {
+            if op == FromSigned {
+                signed(it, from) as i64
+            } else {
+                it as i64
+            }
+        };
+        let operation = Operation {
+            op,
+            from: from as u8,
+            to: to as u8,
+        };
         let (result, exceptions) = operation.apply(values.map(given), mode);
 
         let terms = Terms::default();

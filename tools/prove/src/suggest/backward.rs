@@ -191,7 +191,9 @@ impl<'b, 't, 'm> Backward<'b, 't, 'm> {
         let partners = Vec::from_iter(bank.singles(class).take(MAX_PARTNERS));
         let (mut steps, mut seen) = (Vec::new(), FxHashSet::default());
         let instructions = bank.target.instructions.iter();
-        for instruction in instructions.filter(|it| it.output == Some(class) && bank.work.includes(it.formula.work)) {
+        for instruction in instructions
+            .filter(|it| it.output == Some(class) && bank.work.includes(it.formula.work))
+        {
             let operands = &instruction.operands;
             for hole in (0..operands.len()).filter(|&it| operands[it] == holder) {
                 let Some(combination) = self.combination(instruction, hole, class) else {

@@ -110,7 +110,8 @@ impl<'t, 'm> Bank<'t, 'm> {
             allowed(it)
                 && (it.reach == reach || is_deep && it.reach == Reach::Pure)
                 && work.includes(it.formula.work)
-&& (depth > Depth::Direct || work == it.formula.work && target.model.form(it.form).encoding.is_some())
+                && (depth > Depth::Direct
+                    || work == it.formula.work && target.model.form(it.form).encoding.is_some())
                 && (!it.clobbers || depth == Depth::Single || work.includes(Work::FLOATS))
         }));
         instructions.sort_by_key(|it| it.reach != reach);
@@ -153,10 +154,16 @@ impl<'t, 'm> Bank<'t, 'm> {
             }
         }
         self.add_halves(0);
-if self.depth > Depth::Direct {
+        if self.depth > Depth::Direct {
             let is_unary = matches!(self.leaves, [Leaf::Held(_)]);
             numbers.extend(&LITERALS[..if is_unary { LITERALS.len() } else { 3 }]);
-            for class in self.target.classes.iter().copied().filter(|it| it.span == 1) {
+            for class in self
+                .target
+                .classes
+                .iter()
+                .copied()
+                .filter(|it| it.span == 1)
+            {
                 let registers = model
                     .class(class.class)
                     .entries
@@ -187,11 +194,13 @@ if self.depth > Depth::Direct {
             kind,
             column,
             length: 0,
-            uses });
+            uses,
+        });
     }
 
     fn add(&mut self, entry: Entry) {
-        let is_new = self.depth < Depth::Deep || self.seen.insert((entry.kind, entry.column.clone()));
+        let is_new =
+            self.depth < Depth::Deep || self.seen.insert((entry.kind, entry.column.clone()));
         // Where a constant makes two results equal, the other code may suit more constants.
         if is_new || entry.length == 0 || self.leaves.iter().any(|it| it.number().is_some()) {
             self.entries.push(entry);
@@ -201,16 +210,25 @@ if self.depth > Depth::Direct {
     /// Adds `lo` and `hi` of each pair among the entries from `start` on.
     fn add_halves(&mut self, start: usize) {
         let model = self.target.model;
-        let halves = FxHashMap::from_iter(self.target.classes.iter().filter_map(|&it| {
-            Some((Some(Holder::Registers(it)), half(model, it)?))
-        }));
+        let halves = FxHashMap::from_iter(
+            self.target
+                .classes
+                .iter()
+                .filter_map(|&it| Some((Some(Holder::Registers(it)), half(model, it)?))),
+        );
         for position in start..self.entries.len() {
-            let Some(&class) = halves.get(&self.entries[position].kind) else { continue };
+            let Some(&class) = halves.get(&self.entries[position].kind) else {
+                continue;
+            };
             for index in [0, 1] {
                 let (pair, bits) = (&self.entries[position], model.bits_in(class));
                 let cut = |it: &u64| it >> (index as u16 * bits) & mask(bits) as u64;
                 self.add(Entry {
-                    code: Rc::new(Code::Half { pair: pair.code.clone(), index, bits }),
+                    code: Rc::new(Code::Half {
+                        pair: pair.code.clone(),
+                        index,
+                        bits,
+                    }),
                     kind: Some(Holder::Registers(class)),
                     column: pair.column.iter().map(cut).collect(),
                     ..*pair
@@ -250,7 +268,6 @@ if self.depth > Depth::Direct {
             column: self.column(instruction, arguments, None),
             length: 1 + given().map(|it| it.length).max().unwrap_or(0),
             uses: given().fold(0, |all, it| all | it.uses),
-            
         });
     }
 
@@ -290,8 +307,8 @@ if self.depth > Depth::Direct {
     fn grow(&mut self, instructions: &[&Instruction]) {
         let (mut room, mut start) = (MAX_GROWTH, self.atoms);
         for length in 1..MAX_LENGTH {
-self.add_halves(start);
-start = self.entries.len();
+            self.add_halves(start);
+            start = self.entries.len();
             let mut seen = FxHashSet::default();
             let last = Vec::from_iter((self.atoms..self.entries.len()).filter(|&index| {
                 let it = &self.entries[index];

@@ -19,7 +19,12 @@ const USUAL: [i64; 9] = [24, 3, 2, 1, 0, -1, 32, 0xff, 0xffff];
 /// The others that one operator is tried with, cut to its type.
 const WIDE: [i64; 2] = [-24, 0x5b34_5e78];
 /// The others that a constant is loaded from, cut to its type.
-const LOADED: [i64; 4] = [0x5b34_5000, 0xdb34_5e78, 0x5b34_5e78 << 32, 0x5b34_5e78_9abc_def1];
+const LOADED: [i64; 4] = [
+    0x5b34_5000,
+    0xdb34_5e78,
+    0x5b34_5e78 << 32,
+    0x5b34_5e78_9abc_def1,
+];
 /// The most members of a set that are tried, beside its edges.
 const SAMPLED: usize = 64;
 
@@ -61,9 +66,8 @@ pub struct Derivations {
 }
 
 impl Derivations {
-/// The position of the derivation that is the constant itself.
-pub const SAME: usize = 0;
-
+    /// The position of the derivation that is the constant itself.
+    pub const SAME: usize = 0;
 
     pub fn new(model: &Model, features: FeatureSet) -> Self {
         let mut pool = model.expressions.clone();
@@ -114,9 +118,9 @@ pub const SAME: usize = 0;
             ));
         }
         let mut functions = Vec::from_iter(model.functions.iter().filter(|(name, function)| {
-// In a body, an operator hides a function that has its name.
-model.rules.grammar.family(name).next().is_none() &&
-            matches!(&function.definition.parameters[..], [only] if only.ty.is_none())
+            // In a body, an operator hides a function that has its name.
+            model.rules.grammar.family(name).next().is_none()
+                && matches!(&function.definition.parameters[..], [only] if only.ty.is_none())
                 && pool.width(function.body) == INTEGER
         }));
         functions.sort_by_key(|it| it.0.len());
@@ -257,13 +261,15 @@ fn range(
         }
         at(good)
     });
-    let (mut set, is_whole) = (Constants::multiples(low, high, zeros), (low, high) == bounds);
+    let (mut set, is_whole) = (
+        Constants::multiples(low, high, zeros),
+        (low, high) == bounds,
+    );
     if zeros > 0 {
         let mut sets = classes(zeros).map(|it| it.1);
         set = sets.find(|it| it.contains(seed) && it.outside(&set).is_none())?;
     }
-    ((set.count() > 3 || is_whole) && holds_throughout(&set, holds))
-        .then_some(set)
+    ((set.count() > 3 || is_whole) && holds_throughout(&set, holds)).then_some(set)
 }
 
 /// Whether `holds` is true of a sample of `set`, or of all of it if it is small.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use indexmap::IndexMap;
 use isagen_gen::model::Model;
 use isagen_gen::select::{Pattern, Profile};
 use isagen_gen::syntax::diagnostic::Report;
@@ -69,7 +70,8 @@ pub struct Draft<'a> {
     /// The profiles with the suggested rules, once there are any.
     profiles: Vec<Profile>,
     suggestions: Vec<Suggestion>,
-    refused: FxHashSet<Source>,
+    /// The rules that did not resolve, or that were not proved.
+    refused: IndexMap<Source, Rule>,
 }
 
 impl<'a> Draft<'a> {
@@ -99,9 +101,16 @@ impl<'a> Draft<'a> {
 
     /// Whether `source` did not resolve, or was not proved.
     pub fn has_refused(&self, source: &Source) -> bool {
-        self.refused.contains(source)
+        self.refused.contains_key(source)
     }
 
+    /// The body of the first rule for just `pattern` that was refused.
+    pub fn refused_body(&self, pattern: &Pattern) -> Option<String> {
+        let mut refused = self.refused.iter();
+        refused.find_map(|(source, rule)| (rule.pattern == *pattern).then(|| source.body()))
+    }
+
+    /// The suggestions so far.
     pub fn rules(&self) -> impl DoubleEndedIterator<Item = &Rule> + ExactSizeIterator {
         self.suggestions.iter().map(|it| &it.rule)
     }
@@ -132,7 +141,7 @@ impl<'a> Draft<'a> {
             .iter()
             .filter(|it| !before.contains(&it.source));
         let refused = roots.iter().filter(|it| self.has_refused(&it.1));
-Ok((kept.count(), refused.map(|it| it.0).collect()))
+        Ok((kept.count(), refused.map(|it| it.0).collect()))
     }
 
     /// Reads the description with the suggestions that are needed, and proves the new ones. If any is
@@ -176,9 +185,7 @@ Ok((kept.count(), refused.map(|it| it.0).collect()))
             .filter_map(|(rule, it)| Some((rule, (*it)?)))
         {
             let own = &mut self.suggestions[owner];
-            let t = std::time::Instant::now(); // DBG
             own.is_proved = own.is_proved || prover.proves(Claim::Rule(rule));
-            if t.elapsed().as_millis() > 50 { eprintln!("DBG slow {:?} {} {}", t.elapsed(), own.is_proved, own.source.line()); } // DBG
             faults.extend((!own.is_proved).then_some(owner));
         }
         if self.refuse(&faults) {
@@ -204,8 +211,8 @@ Ok((kept.count(), refused.map(|it| it.0).collect()))
     /// Drops the suggestions at the positions `faults` for good, and says whether there were any.
     fn refuse(&mut self, faults: &BTreeSet<usize>) -> bool {
         for &fault in faults.iter().rev() {
-            eprintln!("DBG refuse {}", self.suggestions[fault].source.line()); // DBG
-            self.refused.insert(self.suggestions.remove(fault).source);
+            let Suggestion { rule, source, .. } = self.suggestions.remove(fault);
+            self.refused.insert(source, rule);
         }
         !faults.is_empty()
     }

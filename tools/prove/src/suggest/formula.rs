@@ -29,12 +29,15 @@ impl Work {
     pub const FLOATS: Self = Self(4);
 
     fn of(terms: &Terms, output: Term) -> Self {
-        let each = terms.cone(&[output]).into_iter().map(|it| match terms.view(it) {
-            (Op::Multiply, [_, factor, _]) if terms.number(factor).is_none() => Self::PRODUCTS,
-            (Op::Divide(_) | Op::Remainder(_), _) => Self::QUOTIENTS,
-            (Op::Apply(Function::Float(_)), _) => Self::FLOATS,
-            _ => Self::default(),
-        });
+        let each = terms
+            .cone(&[output])
+            .into_iter()
+            .map(|it| match terms.view(it) {
+                (Op::Multiply, [_, factor, _]) if terms.number(factor).is_none() => Self::PRODUCTS,
+                (Op::Divide(_) | Op::Remainder(_), _) => Self::QUOTIENTS,
+                (Op::Apply(Function::Float(_)), _) => Self::FLOATS,
+                _ => Self::default(),
+            });
         each.fold(Self::default(), Self::with)
     }
 
@@ -80,7 +83,11 @@ impl Formula {
         let inputs = tape.inputs.iter().map(input).collect::<Option<_>>()?;
         let is_whole = machine.obstacle.borrow().is_none() && !terms.is_too_wide.get();
         let tape = RefCell::new(tape);
-        is_whole.then_some(Self { tape, inputs, work: Work::of(terms, output) })
+        is_whole.then_some(Self {
+            tape,
+            inputs,
+            work: Work::of(terms, output),
+        })
     }
 
     pub fn value(&self, arguments: &[u128]) -> u128 {

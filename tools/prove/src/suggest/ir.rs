@@ -11,7 +11,7 @@ use super::goal::Leaf;
 use crate::decide::cases::edge_leaning;
 use crate::decide::substitute::solution;
 use crate::execute::Machine;
-use crate::term::{NARROW, Term, mask};
+use crate::term::{NARROW, Op, Term, mask};
 
 /// How often fields are drawn for a value before it counts as one that they cannot stand for.
 const DRAWS: usize = 16;
@@ -40,7 +40,7 @@ struct Operation {
     reach: Reach,
     /// Whether the operator gives its only operand.
     is_identity: bool,
-    /// Whether the meaning has at most two operations or constants.
+    /// Whether the meaning has at most two operations or constants, and neither chooses nor counts.
     is_simple: bool,
 }
 
@@ -83,10 +83,12 @@ impl<'m> Ir<'m> {
             return Some((Reach::Pure, Work::default()));
         };
         let own = self.operators[*operator].as_ref()?;
-        operands.iter().try_fold((own.reach, own.value.work), |(reach, work), operand| {
-            let below = self.demand(operand)?;
-            Some((reach.max(below.0), work.with(below.1)))
-        })
+        operands
+            .iter()
+            .try_fold((own.reach, own.value.work), |(reach, work), operand| {
+                let below = self.demand(operand)?;
+                Some((reach.max(below.0), work.with(below.1)))
+            })
     }
 
     /// Whether `operator` gives its only operand, as a copy or a bit cast does.
@@ -98,7 +100,9 @@ impl<'m> Ir<'m> {
 
     /// Whether `operator` is as simple as a sum, a shift or an extension.
     pub fn is_simple(&self, operator: usize) -> bool {
-        self.operators[operator].as_ref().is_some_and(|it| it.is_simple)
+        self.operators[operator]
+            .as_ref()
+            .is_some_and(|it| it.is_simple)
     }
 
     /// Whether a search can work with `nonterminal`.
@@ -110,7 +114,9 @@ impl<'m> Ir<'m> {
     pub fn is_exact_flag(&self, nonterminal: usize) -> bool {
         let rules = &self.model.rules;
         rules.meanings.widths[rules.grammar.nonterminals[nonterminal].ty] == 1
-            && [0, 1].iter().all(|&it| self.known(nonterminal, it).mask != 0)
+            && [0, 1]
+                .iter()
+                .all(|&it| self.known(nonterminal, it).mask != 0)
     }
 
     /// The value of `shape` in `case`, if it has just one.
@@ -178,7 +184,7 @@ impl<'m> Ir<'m> {
                 (5, _) => 0,
                 (6, _) | (_, 5) => other ^ bit,
                 (_, 6) => random.u128(1..3),
-(_, 7..=9) => random.u128(..32),
+                (_, 7..=9) => random.u128(..32),
                 (_, 10..=12) => own & !15,
                 _ => edge_leaning(random, width(leaf)),
             };
@@ -199,7 +205,11 @@ impl<'m> Ir<'m> {
                 Holder::Registers(class) if random.bool() => {
                     let (bits, is_unit) = (model.bits_in(class), random.bool());
                     let unit = [1, mask(bits)][random.usize(..2)];
-                    (if is_unit { unit } else { edge_leaning(random, bits) }) as u64
+                    (if is_unit {
+                        unit
+                    } else {
+                        edge_leaning(random, bits)
+                    }) as u64
                 }
                 other => random.u64(..) & mask(field_width(model, other)) as u64,
             }));
@@ -257,12 +267,19 @@ fn operation(machine: &Machine, operator: usize) -> Option<Operation> {
         Term::TRUE => None,
         condition => Some(Formula::new(machine, &parameters, condition)?),
     };
+    let cone = terms.cone(&[value]);
+    let is_involved = |&it: &Term| {
+        matches!(
+            terms.view(it).0,
+            Op::Choose | Op::CountOnes | Op::LeadingZeros | Op::TrailingZeros
+        )
+    };
     Some(Operation {
         value: Formula::new(machine, &parameters, value)?,
         is_defined,
         reach,
         is_identity: parameters == [value],
-is_simple: terms.cone(&[value]).len() <= parameters.len() + 2,
+        is_simple: cone.len() <= parameters.len() + 2 && !cone.iter().any(is_involved),
     })
 }
 

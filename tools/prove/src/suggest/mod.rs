@@ -37,14 +37,12 @@ use costs::Costs;
 use draft::{Draft, Roots};
 use goal::{Rule, pattern_of, root, take_apart};
 use instructions::Instruction;
-use search::{Nearest, Search};
+use search::{Memory, Search, User};
 use target::Target;
 use text::Source;
 
 /// The most instructions in a suggested rule.
 const MAX_LENGTH: u32 = 4;
-/// How often a stage is run again, after a proof has failed or to cover what is left.
-const MAX_ROUNDS: usize = 8;
 
 /// What [`suggest`] found.
 #[derive(Debug)]
@@ -66,7 +64,7 @@ pub struct Missing {
 }
 
 /// One kind of search.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     /// Conversions, constants and operators that take at most one instruction.
     Short,
@@ -82,12 +80,31 @@ enum Stage {
     Unused(usize),
 }
 
+impl Stage {
+    const COVERING: [Self; 4] = [Self::Short, Self::Long, Self::Rest, Self::Fused];
+    const IMPROVING: [Self; 4] = [
+        Self::Cheaper,
+        Self::Unused(1),
+        Self::Unused(2),
+        Self::Unused(3),
+    ];
+
+    /// How often the stage may run, since a proof can fail and a new rule can open a way to others.
+    /// Coverage is worth more attempts than speed is.
+    fn rounds(self) -> usize {
+        match self {
+            Self::Short | Self::Long | Self::Rest => 8,
+            _ => 2,
+        }
+    }
+}
+
 /// A profile of the description, with what its searches need.
 struct Subject<'m> {
     /// The profile as the description has it, with no suggested rule.
     profile: &'m Profile,
     target: Target<'m>,
-    nearest: Nearest,
+    memory: Memory,
     /// The instructions of the profiles before this one, whose patterns have been looked for.
     inherited: BTreeSet<FormId>,
 }
@@ -106,51 +123,25 @@ pub fn suggest(
     let model = &description.model;
     let mut subjects = subjects(model, &profiles, better);
     let mut draft = Draft::new((path, text, options), model, &profiles);
-    let mut stages = vec![Stage::Short, Stage::Long, Stage::Rest, Stage::Fused];
-    stages.extend(
-        [Stage::Cheaper]
-            .into_iter()
-            .chain((1..=3).map(Stage::Unused))
-            .filter(|_| better),
-    );
-    let t0 = std::time::Instant::now(); // DBG
-    for stage in stages {
+    let improving = if better { &Stage::IMPROVING[..] } else { &[] };
+    for &stage in Stage::COVERING.iter().chain(improving) {
         let mut again = None;
- // Coverage is worth more attempts than speed is.
-let rounds = if matches!(stage, Stage::Short | Stage::Long | Stage::Rest) { MAX_ROUNDS } else { 2 };
-for _ in 0..rounds {
+        for _ in 0..stage.rounds() {
             let mut found = Vec::new();
             for subject in &mut subjects {
                 found.extend(subject.search(stage, again.as_ref(), &draft, &found));
             }
-            eprintln!("DBG {stage:?} found {} {:?}", found.len(), t0.elapsed()); // DBG
             let (kept, refused) = draft.add(found)?;
-            eprintln!("DBG kept {kept} refused {refused:?} {:?}", t0.elapsed()); // DBG
             if refused.is_empty() && (kept == 0 || stage != Stage::Rest) {
                 break;
             }
             again = (stage != Stage::Rest).then_some(refused);
         }
     }
-    let mut missing = IndexMap::new();
-    for subject in &subjects {
-        for tree in &draft.profile(subject.profile).uncovered {
-            let grammar = &model.rules.grammar;
-            let pattern = take_apart(&pattern_of(grammar, tree)).0;
-            let home = grammar.types[grammar.type_of(&pattern)].home();
-            let nearest = subject
-                .nearest
-                .get(&(pattern, home))
-                .cloned()
-                .flatten();
-            missing.insert(grammar.show(tree), nearest);
-        }
-    }
-    let missing = missing
-        .into_iter()
-        .map(|(tree, nearest)| Missing { tree, nearest });
+    let missing = subjects.iter().flat_map(|it| it.missing(&draft));
+    let missing = IndexMap::<_, _>::from_iter(missing.map(|it| (it.tree.clone(), it)));
     Ok(Suggestions {
-        missing: missing.collect(),
+        missing: missing.into_values().collect(),
         source: text::listing(draft.winners()),
     })
 }
@@ -163,7 +154,7 @@ fn subjects<'m>(model: &'m Model, profiles: &'m [Profile], all: bool) -> Vec<Sub
         subjects.push(Subject {
             profile,
             target: Target::new(model, profile),
-            nearest: Nearest::default(),
+            memory: Memory::default(),
             inherited: earlier.map(|it| it.form).collect(),
         });
     }
@@ -171,8 +162,25 @@ fn subjects<'m>(model: &'m Model, profiles: &'m [Profile], all: bool) -> Vec<Sub
 }
 
 impl Subject<'_> {
+    /// The trees that have no cover in `draft`.
+    fn missing(&self, draft: &Draft) -> Vec<Missing> {
+        let grammar = &self.target.model.rules.grammar;
+        let each = draft.profile(self.profile).uncovered.iter().map(|tree| {
+            let pattern = take_apart(&pattern_of(grammar, tree)).0;
+            let unproved = draft.refused_body(&pattern);
+            let unproved =
+                unproved.map(|it| format!("{it}, which passes its tests but was not proved"));
+            let home = grammar.types[grammar.type_of(&pattern)].home();
+            Missing {
+                tree: grammar.show(tree),
+                nearest: unproved.or_else(|| self.memory.nearest.get(&(pattern, home))?.clone()),
+            }
+        });
+        each.collect()
+    }
+
     /// The rules of one `stage` that are cheaper than those of `draft` and those `found` so far.
-/// With `again`, only patterns under those operators are looked at.
+    /// With `again`, only patterns under those operators are looked at.
     fn search(
         &mut self,
         stage: Stage,
@@ -195,14 +203,15 @@ impl Subject<'_> {
         let priced = priced(model);
         let is_welcome = |rule: &Rule, source: &Source| {
             let forms = rule.code.forms();
-let is_off_topic = matches!(stage, Stage::Unused(_)) && forms.is_empty();
-!(draft.has_refused(source) || is_off_topic || is_better && priced.contains(&forms))
+            let is_direct = matches!(User::of(&rule.code), Some(User::Instruction(_)));
+            let is_off_topic = matches!(stage, Stage::Unused(_)) && !is_direct;
+            !(draft.has_refused(source) || is_off_topic || is_better && priced.contains(&forms))
         };
         let mut search = Search {
             target: &self.target,
             costs,
-            nearest: &mut self.nearest,
-earlier: &Vec::from_iter(draft.rules().chain(found.iter().map(|it| &it.0))),
+            memory: &mut self.memory,
+            earlier: &Vec::from_iter(draft.rules().chain(found.iter().map(|it| &it.0))),
             is_welcome: &is_welcome,
             found: Vec::new(),
         };
@@ -215,10 +224,18 @@ earlier: &Vec::from_iter(draft.rules().chain(found.iter().map(|it| &it.0))),
         let is_wanted = |it: &usize| again.is_none_or(|again| again.contains(&Some(*it)));
         let roots = Vec::from_iter(roots.into_iter().filter(is_wanted));
         let used = BTreeSet::from_iter(model.rules.rules.iter().flat_map(|it| &it.forms));
-        let is_unused = |it: &Instruction| !used.contains(&it.form) && !self.inherited.contains(&it.form) && model.form(it.form).encoding.is_some();
+        let is_unused = |it: &Instruction| {
+            !used.contains(&it.form)
+                && !self.inherited.contains(&it.form)
+                && model.form(it.form).encoding.is_some()
+        };
         match stage {
             Stage::Short => {
-                let operators = self.profile.uncovered.iter().map(|it| &grammar.operators[it.operator]);
+                let operators = self
+                    .profile
+                    .uncovered
+                    .iter()
+                    .map(|it| &grammar.operators[it.operator]);
                 let types = operators.flat_map(|it| it.operands.iter().chain([&it.result]));
                 search.conversions(&Vec::from_iter(BTreeSet::from_iter(types.copied())));
                 search.constants(&constants, Depth::Single);
@@ -239,7 +256,7 @@ earlier: &Vec::from_iter(draft.rules().chain(found.iter().map(|it| &it.0))),
                 search.each(&goals, Depth::Deep, u32::MAX);
             }
             Stage::Unused(size) => {
-                                let all = Vec::from_iter((0..grammar.operators.len()).filter(is_wanted));
+                let all = Vec::from_iter((0..grammar.operators.len()).filter(is_wanted));
                 search.patterns(&all, size, &is_unused);
             }
         }
@@ -249,8 +266,13 @@ earlier: &Vec::from_iter(draft.rules().chain(found.iter().map(|it| &it.0))),
 
 /// Whether a rule builds `operator` from other operators.
 fn has_fallback(model: &Model, operator: usize) -> bool {
-    let (own, instances) = (&model.rules.grammar.operators[operator], model.rules.plans.iter().flat_map(|it| &it.instances));
-    let mut patterns = instances.filter(|it| it.body.selects()).flat_map(|it| &it.patterns);
+    let (own, instances) = (
+        &model.rules.grammar.operators[operator],
+        model.rules.plans.iter().flat_map(|it| &it.instances),
+    );
+    let mut patterns = instances
+        .filter(|it| it.body.selects())
+        .flat_map(|it| &it.patterns);
     patterns.any(|pattern| match *pattern {
         Pattern::Constant { ty, .. } => own.kind == OperatorKind::Constant && ty == own.result,
         _ => root(pattern) == Some(operator),
@@ -273,21 +295,20 @@ fn priced(model: &Model) -> BTreeSet<Vec<FormId>> {
 /// The pattern and the result of each rule of `profile` that wins some tree, and that costs more
 /// than one instruction.
 fn improvable(model: &Model, profile: &Profile) -> Vec<(Pattern, usize)> {
-    let mut winners = profile.winners.clone();
-    winners.sort_unstable();
-    let mut seen = BTreeSet::new();
-    let productions = winners.into_iter().map(|it| &profile.productions[it]);
-    let wanted = productions.filter(|it| {
-        let ty = model.rules.grammar.type_of(&it.pattern);
-        it.cost > 1
-            && seen.insert((
-                it.rule,
-                ty,
-                it.pattern
-                    .operands()
-                    .first()
-                    .map(|it| model.rules.grammar.type_of(it)),
-            ))
-    });
-    wanted.map(|it| (it.pattern.clone(), it.result)).collect()
+    let grammar = &model.rules.grammar;
+    let winners = BTreeSet::from_iter(&profile.winners)
+        .into_iter()
+        .map(|&it| &profile.productions[it]);
+    let mut goals: Vec<(Pattern, usize)> = Vec::new();
+    for production in winners.filter(|it| it.cost > 1) {
+        // One order of a rule's operands stands for the others.
+        let orders = grammar.orders(&production.pattern);
+        if !goals
+            .iter()
+            .any(|it| it.1 == production.result && orders.contains(&it.0))
+        {
+            goals.push((production.pattern.clone(), production.result));
+        }
+    }
+    goals
 }

@@ -31,11 +31,18 @@ pub fn shapes(ir: &Ir, size: usize, roots: &[usize]) -> Shapes {
     for _ in 1..size {
         let mut by_type = vec![Vec::new(); grammar.types.len()];
         for (operator, own) in grammar.operators.iter().enumerate() {
-            let is_plain = ir.reach(operator) == Some(Reach::Pure) && !ir.is_identity(operator) && (size < 3 || ir.is_simple(operator));
+            let is_plain = ir.reach(operator) == Some(Reach::Pure)
+                && !ir.is_identity(operator)
+                && (size < 3 || ir.is_simple(operator));
             // An operator that makes a wide value of a flag has few results, which much code gives.
-let widths = &ir.model.rules.meanings.widths;
-let is_choice = widths[own.result] > 1 && own.operands.first().is_none_or(|&it| widths[it] == 1);
-if is_plain && !is_choice && !own.operands.is_empty() && own.swapped.is_none_or(|it| it >= operator) {
+            let widths = &ir.model.rules.meanings.widths;
+            let is_choice =
+                widths[own.result] > 1 && own.operands.first().is_none_or(|&it| widths[it] == 1);
+            if is_plain
+                && !is_choice
+                && !own.operands.is_empty()
+                && own.swapped.is_none_or(|it| it >= operator)
+            {
                 by_type[own.result].extend(under(ir, operator, &inner));
             }
         }
@@ -78,7 +85,11 @@ fn under(ir: &Ir, operator: usize, inner: &[Vec<Vec<Pattern>>]) -> Vec<Pattern> 
             .iter()
             .zip(&own.operands)
             .map(|(&size, &ty)| &inner[size][ty][..]);
-        let lists = product(choices, usize::MAX).into_iter();
+        // An optimiser leaves no conversion of a conversion.
+        let is_chain = |it: &Vec<Pattern>| matches!(&it[..], [only] if only.operands().len() == 1);
+        let lists = product(choices, usize::MAX).into_iter().filter(|it| {
+            !is_chain(it) || ir.reach(operator) != Some(Reach::Pure) || !ir.is_simple(operator)
+        });
         shapes.extend(lists.map(|operands| Pattern::Operator { operator, operands }));
     }
     shapes

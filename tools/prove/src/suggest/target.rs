@@ -32,8 +32,8 @@ pub struct Target<'m> {
     pub ir: Ir<'m>,
     pub instructions: Vec<Instruction>,
     /// The classes of the registers that hold values.
-pub classes: BTreeSet<Registers>,
-pub derivations: Derivations,
+    pub classes: BTreeSet<Registers>,
+    pub derivations: Derivations,
     /// The position of each form in `instructions`.
     positions: FxHashMap<FormId, usize>,
     /// For each class that has been asked about, whether it takes a number.
@@ -50,7 +50,7 @@ impl<'m> Target<'m> {
             positions: instructions.iter().map(|it| it.form).zip(0..).collect(),
             instructions,
             classes: held_classes(model),
-derivations: Derivations::new(model, features),
+            derivations: Derivations::new(model, features),
             takes: RefCell::default(),
         }
     }
@@ -164,8 +164,7 @@ derivations: Derivations::new(model, features),
             true => (1, 1),
             false => (count, LEAST_CASES),
         };
-        let cases =
-            (0..count * DRAWS).filter_map(|it| self.ir.draw(goal.leaves, &mut random, it));
+        let cases = (0..count * DRAWS).filter_map(|it| self.ir.draw(goal.leaves, &mut random, it));
         let mut verdicts = cases
             .filter_map(|it| self.is_right(code, goal, &it))
             .take(count);

@@ -46,7 +46,9 @@ impl Source {
         }
         let is_chain = matches!(pattern, Pattern::Nonterminal { .. });
         let (base, rest) = left.split_at(left.find(['.', '(']).filter(|_| !is_chain).unwrap_or(0));
-        let end = rest.strip_prefix('.').and_then(|it| Some(it.find(['.', '('])? + 1));
+        let end = rest
+            .strip_prefix('.')
+            .and_then(|it| Some(it.find(['.', '('])? + 1));
         let (first, rest) = rest.split_at(end.unwrap_or(0));
         let is_stated = rule.cost as usize != rule.code.forms().len();
         Self {

@@ -18,10 +18,11 @@ const MAX_NEAR: i64 = 128;
 
 /// The rule for the most constants that `code` gives, which is right for `goal` at this `cost`.
 pub fn widen(target: &Target, goal: Goal, code: &Code, cost: u32) -> Option<Rule> {
-    let numbers = IndexSet::<_>::from_iter(code.nodes().into_iter().filter_map(|node| match node {
-        Code::Number(number) => Some(*number),
-        _ => None,
-    }));
+    let numbers =
+        IndexSet::<_>::from_iter(code.nodes().into_iter().filter_map(|node| match node {
+            Code::Number(number) => Some(*number),
+            _ => None,
+        }));
     let spellings = Vec::from_iter(numbers.iter().map(|&it| spellings(target, goal, it)));
     let choices = product(spellings.iter().map(Vec::as_slice), MAX_SPELLINGS).into_iter();
     widest_rule(choices.filter_map(|choice| {
@@ -33,21 +34,41 @@ pub fn widen(target: &Target, goal: Goal, code: &Code, cost: u32) -> Option<Rule
                 Leaf::Constant(ty, _) => {
                     let set = set_of(target, goal, index, &code, cost)?;
                     let is_worth = is_worth_a_rule(target, goal, index, &set, &choice);
-                    is_worth.then_some(Pattern::Constant { ty, set, leaf: Some(index) })?
+                    is_worth.then_some(Pattern::Constant {
+                        ty,
+                        set,
+                        leaf: Some(index),
+                    })?
                 }
             });
         }
         let pattern = with_leaves(goal.shape, &mut |index, _| leaves[index].clone());
-        Some(Rule { pattern, result: goal.result, code, cost })
+        Some(Rule {
+            pattern,
+            result: goal.result,
+            code,
+            cost,
+        })
     }))
 }
 
 /// The ways to write `number` in a rule for `goal`, simplest first.
 fn spellings(target: &Target, goal: Goal, number: i64) -> Vec<Code> {
     let mut spellings = vec![Code::Number(number)];
-    for (leaf, seed) in goal.leaves.iter().enumerate().filter_map(|it| Some((it.0, it.1.number()?))) {
-        let derived = target.derivations.of(seed, goal.leaves.len() == 1).filter(|it| it.1 == number);
-        spellings.extend(derived.map(|it| Code::Derived { derivation: it.0, leaf }));
+    for (leaf, seed) in goal
+        .leaves
+        .iter()
+        .enumerate()
+        .filter_map(|it| Some((it.0, it.1.number()?)))
+    {
+        let derived = target
+            .derivations
+            .of(seed, goal.leaves.len() == 1)
+            .filter(|it| it.1 == number);
+        spellings.extend(derived.map(|it| Code::Derived {
+            derivation: it.0,
+            leaf,
+        }));
     }
     // With several operators, an instruction's number has to come from the pattern.
     spellings.split_off(usize::from(operators(goal.shape) > 1))
@@ -55,10 +76,19 @@ fn spellings(target: &Target, goal: Goal, number: i64) -> Vec<Code> {
 
 /// Whether a person would write a rule with `set` at `leaf`, whose body has these `numbers`. Most
 /// that are right are accidents of arithmetic, which no program has.
-fn is_worth_a_rule(target: &Target, goal: Goal, leaf: usize, set: &Constants, numbers: &[Code]) -> bool {
+fn is_worth_a_rule(
+    target: &Target,
+    goal: Goal,
+    leaf: usize,
+    set: &Constants,
+    numbers: &[Code],
+) -> bool {
     let (model, size, own) = (target.model, operators(goal.shape), goal.leaves[leaf]);
-    let mut derivations = numbers.iter().filter_map(|number| match *number {
-        Code::Derived { derivation, leaf: from } if from == leaf => Some(derivation),
+    let derivations = numbers.iter().filter_map(|number| match *number {
+        Code::Derived {
+            derivation,
+            leaf: from,
+        } if from == leaf => Some(derivation),
         _ => None,
     });
     let ty = own.ty(&model.rules.grammar);
@@ -71,9 +101,9 @@ fn is_worth_a_rule(target: &Target, goal: Goal, leaf: usize, set: &Constants, nu
     match derivations.clone().next() {
         None if set.count() == 1 => is_notable(model, goal, leaf, numbers.is_empty()),
         _ if is_remote && !named(model, ty).contains(set) => false,
-        _ if !derivations.all(varies) => false,
+        _ if !derivations.clone().all(varies) => false,
         None => size == 0,
-        Some(Derivations::SAME) => true,
+        _ if derivations.clone().all(|it| it == Derivations::SAME) => true,
         Some(_) => size < 2 || named(model, ty).contains(set),
     }
 }
@@ -82,14 +112,16 @@ fn is_worth_a_rule(target: &Target, goal: Goal, leaf: usize, set: &Constants, nu
 /// only where the code `is_special` to them, and so has no number.
 fn is_notable(model: &Model, goal: Goal, leaf: usize, is_special: bool) -> bool {
     let path = &goal.shape.leaves()[leaf].1;
-let is_first = path.last() == Some(&0);
+    let is_first = path.last() == Some(&0);
     match goal.leaves[leaf] {
         Leaf::Constant(ty, _) if model.rules.meanings.widths[ty] == 1 => true,
         Leaf::Constant(_, 0) => true,
         Leaf::Constant(_, 1) if path.is_empty() || path.len() > 1 => true,
         _ if is_first => false,
         Leaf::Constant(_, -1) => true,
-        Leaf::Constant(_, 1..=3) => (is_special || goal.leaves[leaf].number() == Some(1)) && operators(goal.shape) > 1,
+        Leaf::Constant(_, 1..=3) => {
+            (is_special || goal.leaves[leaf].number() == Some(1)) && operators(goal.shape) > 1
+        }
         Leaf::Constant(_, 32 | 0xff | 0xffff) => is_special || operators(goal.shape) > 1,
         _ => false,
     }
@@ -120,10 +152,15 @@ fn set_of(target: &Target, goal: Goal, leaf: usize, code: &Code, cost: u32) -> O
         return None;
     };
     let (bounds, mut leaves) = (rules.grammar.types[ty].constants?, goal.leaves.to_vec());
-    Some(widest(seed, bounds, &named(target.model, ty), &mut |number| {
-        leaves[leaf] = Leaf::Constant(ty, number);
-        let leaves = &leaves[..];
-        target.cost(code, leaves).is_some_and(|it| it <= cost)
-            && target.passes(code, Goal { leaves, ..goal }, CASES)
-    }))
+    Some(widest(
+        seed,
+        bounds,
+        &named(target.model, ty),
+        &mut |number| {
+            leaves[leaf] = Leaf::Constant(ty, number);
+            let leaves = &leaves[..];
+            target.cost(code, leaves).is_some_and(|it| it <= cost)
+                && target.passes(code, Goal { leaves, ..goal }, CASES)
+        },
+    ))
 }

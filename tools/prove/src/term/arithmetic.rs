@@ -58,7 +58,10 @@ impl Terms {
         // An unsigned quotient or remainder is no greater than the dividend.
         let bits = match (op, self.view(a)) {
             (Op::Divide(false) | Op::Remainder(false), (Op::Concat, [high, low, _]))
-                if self.number(high) == Some(0) => self.width(low).min(width),
+                if self.number(high) == Some(0) =>
+            {
+                self.width(low).min(width)
+            }
             _ => width,
         };
         self.resize(self.extract(whole, 0, bits), width, false)

@@ -12,5 +12,10 @@ const MACHINE: &str = include_str!("machine.isa");
 
 /// [`MACHINE`] with `more` at its end.
 fn machine(more: &str) -> Description {
-    Description::parse("machine.isa", &[MACHINE, more].concat(), &Options::default()).unwrap()
+    Description::parse(
+        "machine.isa",
+        &[MACHINE, more].concat(),
+        &Options::default(),
+    )
+    .unwrap()
 }

@@ -7,7 +7,11 @@ use isagen_prove::{Verdict, prove};
 
 pub fn load(target: &str) -> Description {
     let path = format!("../../descriptions/{target}/{target}.isa");
-    Description::load(Path::new(env!("CARGO_MANIFEST_DIR")).join(path), &Options::default()).unwrap()
+    Description::load(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(path),
+        &Options::default(),
+    )
+    .unwrap()
 }
 
 /// The left side of each claim of `target` that is neither proved nor a library call.
@@ -15,9 +19,21 @@ fn unproved(target: &str) -> Vec<(String, Verdict)> {
     let description = load(target);
     let proofs = prove(&description.model);
     assert!(proofs.len() > 400);
-    let others = proofs.into_iter().filter(|it| !matches!(it.verdict, Verdict::Proved | Verdict::Assumed));
-    let left = |place| description.sources.text(place).split(" =>").next().unwrap().to_owned();
-    others.map(|it| (left(it.claim.place(&description.model)), it.verdict)).collect()
+    let others = proofs
+        .into_iter()
+        .filter(|it| !matches!(it.verdict, Verdict::Proved | Verdict::Assumed));
+    let left = |place| {
+        description
+            .sources
+            .text(place)
+            .split(" =>")
+            .next()
+            .unwrap()
+            .to_owned()
+    };
+    others
+        .map(|it| (left(it.claim.place(&description.model)), it.verdict))
+        .collect()
 }
 
 #[test]
@@ -28,5 +44,8 @@ fn every_claim_about_riscv_and_sass_is_proved() {
 
 #[test]
 fn only_hexagons_product_of_doubles_is_left_to_tests() {
-    assert_eq!(unproved("hexagon"), [("select fmul.f64(a, b)".to_owned(), Verdict::Tested)]);
+    assert_eq!(
+        unproved("hexagon"),
+        [("select fmul.f64(a, b)".to_owned(), Verdict::Tested)]
+    );
 }

@@ -20,17 +20,34 @@ fn binary(name: &str, meaning: &str) -> String {
 fn suggest(more: &str, better: bool) -> Suggestions {
     let (text, path) = ([MACHINE, more].concat(), "machine.isa".as_ref());
     let found = isagen_prove::suggest(path, &text, &Options::default(), better).unwrap();
-    let options = Options { select: found.missing.is_empty(), ..Options::default() };
+    let options = Options {
+        select: found.missing.is_empty(),
+        ..Options::default()
+    };
     let whole = Description::parse(path, &format!("{text}\n{}", found.source), &options).unwrap();
-    assert!(better || whole.warnings.diagnostics().is_empty(), "{}", found.source);
-    assert!(prove(&whole.model).iter().all(|it| it.verdict == Verdict::Proved), "{}", found.source);
+    assert!(
+        better || whole.warnings.diagnostics().is_empty(),
+        "{}",
+        found.source
+    );
+    assert!(
+        prove(&whole.model)
+            .iter()
+            .all(|it| it.verdict == Verdict::Proved),
+        "{}",
+        found.source
+    );
     found
 }
 
 #[track_caller]
 fn assert_has(found: &Suggestions, rules: &[&str]) {
     for rule in rules {
-        assert!(found.source.lines().any(|it| it == *rule), "no `{rule}` in:\n{}", found.source);
+        assert!(
+            found.source.lines().any(|it| it == *rule),
+            "no `{rule}` in:\n{}",
+            found.source
+        );
     }
 }
 
@@ -56,7 +73,10 @@ fn constants_are_loaded_by_class_and_through_the_descriptions_functions() {
 fn a_constant_operand_is_widened_to_all_that_fit() {
     assert_has(
         &suggest(&[CONSTANTS, &binary("sub", "a - b")].concat(), false),
-        &["select sub(a, b) => SUB(a, b)", "select sub(a, c: -0x7fff..0x8000) => ADDI(a, -c)"],
+        &[
+            "select sub(a, b) => SUB(a, b)",
+            "select sub(a, c: -0x7fff..0x8000) => ADDI(a, -c)",
+        ],
     );
 }
 
@@ -65,8 +85,16 @@ fn a_sequence_is_as_short_as_it_can_be() {
     // The machine has no `or`. It takes three instructions, and `a - b * b + 1` does too.
     for meaning in ["a | b", "a - b * b + 1"] {
         let found = suggest(&[CONSTANTS, &binary("f", meaning)].concat(), false);
-        let rule = found.source.lines().find(|it| it.starts_with("select f(a, b)"));
-        assert_eq!(rule.map(|it| it.matches('(').count() - 1), Some(3), "{}", found.source);
+        let rule = found
+            .source
+            .lines()
+            .find(|it| it.starts_with("select f(a, b)"));
+        assert_eq!(
+            rule.map(|it| it.matches('(').count() - 1),
+            Some(3),
+            "{}",
+            found.source
+        );
     }
 }
 
@@ -80,7 +108,16 @@ fn accesses_go_through_the_addressing_mode_and_branches_take_their_comparison() 
         meaning branch(x, to) = if x != 0 { pc = to }
     ";
     assert_has(
-        &suggest(&[CONSTANTS, ir, &binary("add", "a + b"), &binary("lt", "a < b")].concat(), false),
+        &suggest(
+            &[
+                CONSTANTS,
+                ir,
+                &binary("add", "a + b"),
+                &binary("lt", "a < b"),
+            ]
+            .concat(),
+            false,
+        ),
         &[
             "select a: i32 as Address => (a, 0)",
             "select add(a, c: s16) as Address => (a, c)",
@@ -93,18 +130,47 @@ fn accesses_go_through_the_addressing_mode_and_branches_take_their_comparison() 
 
 #[test]
 fn a_copy_takes_an_instruction() {
-    let found = suggest(&format!("{CONSTANTS}operator copy (i32) -> i32\nmeaning copy(x) = x"), false);
-    assert!(found.source.starts_with("select copy(a) => A"), "{}", found.source);
+    let found = suggest(
+        &format!("{CONSTANTS}operator copy (i32) -> i32\nmeaning copy(x) = x"),
+        false,
+    );
+    assert!(
+        found.source.starts_with("select copy(a) => A"),
+        "{}",
+        found.source
+    );
 }
 
 #[test]
 fn a_tree_with_no_rule_is_listed_with_the_nearest_code() {
     let nearly = binary("f", "if a == 0 { popcount(b)[0..31] } else { a + b }");
-    let found = suggest(&[CONSTANTS, &nearly, "operator g (i32) -> i32"].concat(), false);
-    let [g, f] = &found.missing[..] else { panic!("{found:?}") };
+    let found = suggest(
+        &[CONSTANTS, &nearly, "operator g (i32) -> i32"].concat(),
+        false,
+    );
+    let [g, f] = &found.missing[..] else {
+        panic!("{found:?}")
+    };
     assert_eq!((&g.tree[..], &g.nearest), ("g(value.i32)", &None));
     assert_eq!(f.tree, "f(value.i32, value.i32)");
-    assert!(f.nearest.as_ref().unwrap().starts_with("ADD(a, b), which is right for "), "{f:?}");
+    assert!(
+        f.nearest
+            .as_ref()
+            .unwrap()
+            .starts_with("ADD(a, b), which is right for "),
+        "{f:?}"
+    );
+}
+
+#[test]
+fn code_that_cannot_be_proved_is_only_mentioned() {
+    let remainder = binary("rem", "urem(a, b) assumes b != 0");
+    let found = suggest(&[CONSTANTS, &remainder].concat(), false);
+    let nearest = found.missing[0].nearest.as_deref();
+    assert!(
+        nearest.is_some_and(|it| it.ends_with("was not proved")),
+        "{found:?}"
+    );
 }
 
 #[test]

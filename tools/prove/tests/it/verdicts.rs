@@ -76,23 +76,52 @@ fn a_counterexample_has_small_inputs_and_each_result_on_the_way() {
 
 #[test]
 fn one_wrong_constant_among_four_billion_is_found() {
-    let lines = refutation("select const(c) => ADDI(LUI(high(c)), if c == 0x1234_5678 { 0 } else { low(c) })");
+    let lines = refutation(
+        "select const(c) => ADDI(LUI(high(c)), if c == 0x1234_5678 { 0 } else { low(c) })",
+    );
     assert_eq!(lines[1], "c = 0x12345678");
 }
 
 #[test]
 fn each_way_to_be_wrong_is_named() {
     for (rule, summary) in [
-        ("select add(a: Low, b) => ADD(a, b)", "it gives another value"),
-        ("select load(at) as Low => LH(at, 0)", "it makes other loads"),
-        ("select add(a, b) => ADD(a, ADD(b, AND(LW(a, 0), r0)))", "it makes other loads"),
-        ("select store(at, x) => SW(at, x, 0)", "it makes other stores"),
-        ("select store(at, x) => { SW(x, at, 0); SW(x, at, 0) }", "it makes other stores"),
-        ("select brlt(a, b, to) => BNE(a, b, to)", "control goes elsewhere"),
+        (
+            "select add(a: Low, b) => ADD(a, b)",
+            "it gives another value",
+        ),
+        (
+            "select load(at) as Low => LH(at, 0)",
+            "it makes other loads",
+        ),
+        (
+            "select add(a, b) => ADD(a, ADD(b, AND(LW(a, 0), r0)))",
+            "it makes other loads",
+        ),
+        (
+            "select store(at, x) => SW(at, x, 0)",
+            "it makes other stores",
+        ),
+        (
+            "select store(at, x) => { SW(x, at, 0); SW(x, at, 0) }",
+            "it makes other stores",
+        ),
+        (
+            "select brlt(a, b, to) => BNE(a, b, to)",
+            "control goes elsewhere",
+        ),
         ("select mul(a, 1) => DIV(a, SLT(r0, a))", "it faults"),
-        ("select add(a, b) => { ADDI(d: r15, r15, 4); ADD(a, b) }", "it leaves another value in `r15`"),
-        ("select mul(a, b) => { let x = shl(a, b); MUL(a, b) }", "it breaks what `shl` assumes"),
-        ("select shl(a, n: 32..40) => a", "its assumptions cannot hold"),
+        (
+            "select add(a, b) => { ADDI(d: r15, r15, 4); ADD(a, b) }",
+            "it leaves another value in `r15`",
+        ),
+        (
+            "select mul(a, b) => { let x = shl(a, b); MUL(a, b) }",
+            "it breaks what `shl` assumes",
+        ),
+        (
+            "select shl(a, n: 32..40) => a",
+            "its assumptions cannot hold",
+        ),
     ] {
         assert_eq!(refutation(rule)[0], summary, "{rule}");
     }
@@ -106,25 +135,46 @@ fn an_alias_is_proved_for_an_output_that_shares_an_inputs_register() {
              select add(a, b) => TWO(a, b)"
         )
     };
-    assert_eq!(verdict(&alias("ADD(d, s, t), ADDI(d, d, 0)")), Verdict::Proved);
+    assert_eq!(
+        verdict(&alias("ADD(d, s, t), ADDI(d, d, 0)")),
+        Verdict::Proved
+    );
     let lines = refutation(&alias("ADDI(d, s, 0), ADD(d, d, t)"));
-    assert!(lines[2].ends_with("if `d` is an input's register"), "{lines:?}");
+    assert!(
+        lines[2].ends_with("if `d` is an input's register"),
+        "{lines:?}"
+    );
 }
 
 #[test]
 fn an_allowed_result_is_right_and_ir_in_a_body_may_give_any() {
     let about = "operator about (i32) -> i32\nmeaning about(x) = x allows other == x + 1\n";
-    assert_eq!(verdict(&format!("{about}select about(x) => ADDI(x, 1)")), Verdict::Proved);
-    assert_eq!(refutation(&format!("{about}select about(x) => ADDI(x, 2)")).len(), 4);
-    assert_eq!(refutation(&format!("{about}select add(x, 0) => about(x)"))[3], "expected 0, got 1");
+    assert_eq!(
+        verdict(&format!("{about}select about(x) => ADDI(x, 1)")),
+        Verdict::Proved
+    );
+    assert_eq!(
+        refutation(&format!("{about}select about(x) => ADDI(x, 2)")).len(),
+        4
+    );
+    assert_eq!(
+        refutation(&format!("{about}select add(x, 0) => about(x)"))[3],
+        "expected 0, got 1"
+    );
 }
 
 #[test]
 fn a_rule_is_unknown_if_anything_in_it_has_no_meaning() {
     for (text, reason) in [
         ("select add(a, 0) => ODD(a)", "`ODD` has no `does`"),
-        ("operator odd (i32) -> i32\nselect odd(a) => a", "the operator `odd` has no `meaning`"),
-        ("nonterminal Odd: i32 in R\nselect a: Odd => a", "the nonterminal `Odd` has no `where`"),
+        (
+            "operator odd (i32) -> i32\nselect odd(a) => a",
+            "the operator `odd` has no `meaning`",
+        ),
+        (
+            "nonterminal Odd: i32 in R\nselect a: Odd => a",
+            "the nonterminal `Odd` has no `where`",
+        ),
     ] {
         assert_eq!(verdict(text), Verdict::Unknown(reason.to_owned()));
     }
@@ -132,7 +182,10 @@ fn a_rule_is_unknown_if_anything_in_it_has_no_meaning() {
 
 #[test]
 fn a_library_call_is_assumed() {
-    assert_eq!(verdict("select udiv(a, b) => \"divide\"(a, b)"), Verdict::Assumed);
+    assert_eq!(
+        verdict("select udiv(a, b) => \"divide\"(a, b)"),
+        Verdict::Assumed
+    );
 }
 
 #[test]
@@ -145,12 +198,17 @@ fn a_rule_that_is_too_hard_for_the_solver_is_tested() {
 
 #[test]
 fn commutes_and_swaps_are_proved_or_refuted() {
-    let commutes = |body| format!("operator f (i32, i32) -> i32 commutes\nmeaning f(a, b) = {body}");
+    let commutes =
+        |body| format!("operator f (i32, i32) -> i32 commutes\nmeaning f(a, b) = {body}");
     assert_eq!(verdict(&commutes("a * b + a + b")), Verdict::Proved);
-    assert_eq!(refutation(&commutes("a - b"))[0], "the other order gives another value");
+    assert_eq!(
+        refutation(&commutes("a - b"))[0],
+        "the other order gives another value"
+    );
 
     let swaps = |test| {
-        let text = "operator f (i32, i32) -> i32 swaps g\nmeaning f(a, b) = a < b\nmeaning g(a, b) = a ";
+        let text =
+            "operator f (i32, i32) -> i32 swaps g\nmeaning f(a, b) = a < b\nmeaning g(a, b) = a ";
         let proofs = prove(&machine(&format!("{text}{test} b")).model);
         Vec::from_iter(proofs.iter().map(|it| it.verdict.name()))
     };
@@ -174,8 +232,12 @@ fn a_means_has_to_do_what_its_form_does() {
 fn a_script_says_whether_the_rule_can_fail() {
     for (body, can_fail) in [("ADD", false), ("SUB", true)] {
         let description = machine(&format!("{IR}select add(a, b) => {body}(a, b)"));
-        let proof = Prover::new(&description.model).with_scripts().prove(Claim::Rule(0));
-        let [script] = &proof.unwrap().scripts[..] else { panic!() };
+        let proof = Prover::new(&description.model)
+            .with_scripts()
+            .prove(Claim::Rule(0));
+        let [script] = &proof.unwrap().scripts[..] else {
+            panic!()
+        };
         assert_eq!(script.is_satisfiable, Some(can_fail));
         assert!(script.text.starts_with("(set-logic") && script.text.ends_with("(check-sat)\n"));
     }
