@@ -101,6 +101,7 @@ impl Cases {
 
     /// The failing `case`, with its inputs as simple as they can be made while it still fails.
     pub fn shrink(&mut self, mut case: Vec<u128>) -> Interpretation {
+        let widths = self.widths.clone();
         let mut attempt = |case: &mut Vec<u128>, indices: &[usize], value: u128| {
             let mut changed = case.clone();
             indices.iter().for_each(|&it| changed[it] = value);
@@ -114,7 +115,11 @@ impl Cases {
                 let indices = Vec::from_iter((0..case.len()).filter(is_changed));
                 let ones = mask((128 - old.leading_zeros()) as u16);
                 let bits = (2..128).map(|it| 1 << it);
-                let mut simple = (0..4).chain([ones]).chain(bits).filter(|&it| it <= ones);
+                let simple = (0..4)
+                    .chain([mask(widths[index])])
+                    .chain(bits)
+                    .chain([ones]);
+                let mut simple = simple.filter(|&it| it <= ones);
                 if simple.any(|it| it == old || attempt(&mut case, &indices, it)) {
                     continue;
                 }

@@ -204,7 +204,13 @@ impl Subject<'_> {
         let is_welcome = |rule: &Rule, source: &Source| {
             let forms = rule.code.forms();
             let is_direct = matches!(User::of(&rule.code), Some(User::Instruction(_)));
-            let is_off_topic = matches!(stage, Stage::Unused(_)) && !is_direct;
+            let mut types = rule
+                .pattern
+                .leaves()
+                .into_iter()
+                .map(|it| grammar.type_of(it.0));
+            let is_natural = is_direct && !types.any(|it| shapes::is_loose_flag(model, it));
+            let is_off_topic = matches!(stage, Stage::Unused(_)) && !is_natural;
             !(draft.has_refused(source) || is_off_topic || is_better && priced.contains(&forms))
         };
         let mut search = Search {
