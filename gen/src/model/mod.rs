@@ -189,8 +189,8 @@ impl Model {
         width.saturating_mul(registers.span.into())
     }
 
-    /// The kind of register that each of `class` is made of, and how many of those; `None` if they have
-    /// no parts.
+    /// The kind of register that each of `class` is made of, and how many of those; `None` if they
+    /// have no parts.
     pub fn parts(&self, class: Registers) -> Option<(Registers, usize)> {
         if class.span > 1 {
             return Some((Registers { span: 1, ..class }, class.span.into()));

@@ -1,4 +1,5 @@
-//! A shipped description with its integer rules taken out, for `isagen suggest` to write them again.
+//! A shipped description with its integer rules taken out, for `isagen suggest` to write them
+//! again.
 
 use std::fs;
 use std::path::PathBuf;

@@ -150,8 +150,8 @@ impl<'m> Evaluator<'m> {
     }
 }
 
-/// Runs `tree` on `run`, with a new variable among `leaves` for each `value`. Gives the tree's value,
-/// and what its root did if that is an operator.
+/// Runs `tree` on `run`, with a new variable among `leaves` for each `value`. Gives the tree's
+/// value, and what its root did if that is an operator.
 fn meaning(
     machine: &Machine,
     tree: &Tree,

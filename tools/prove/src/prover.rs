@@ -63,8 +63,8 @@ impl<'m> Prover<'m> {
         self
     }
 
-    /// Proves `claim`. It is `None` if nothing is claimed: no profile has the rule, or one side of a
-    /// `commutes`, `swaps` or `means` has no meaning.
+    /// Proves `claim`. It is `None` if nothing is claimed: no profile has the rule, or one side of
+    /// a `commutes`, `swaps` or `means` has no meaning.
     pub fn prove(&mut self, claim: Claim) -> Option<Proof> {
         let verdict = match claim {
             Claim::Rule(rule) => self.rule(rule),
@@ -180,7 +180,8 @@ impl<'m> Prover<'m> {
         let (choices, inductive) = (means::choices(&machine(&[]), alias), [alias]);
         let mut steps = (1..model.form(alias).meanings.len())
             .flat_map(|index| choices.iter().map(move |choice| (index, choice)));
-        // The conditions that choose a `means` are often harder than the step, and not needed for it.
+        // The conditions that choose a `means` are often harder than the step, and not needed for
+        // it.
         let holds = steps.all(|(index, choice)| {
             [Scope::Everywhere, Scope::Applying, Scope::Chosen]
                 .into_iter()

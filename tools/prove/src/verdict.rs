@@ -74,8 +74,8 @@ impl Verdict {
 pub struct Refutation {
     /// What goes wrong, such as "it gives another value".
     pub summary: String,
-    /// A line with small inputs, one for each step on the way, and one with what was expected. It is
-    /// empty if the fault is that no inputs meet the assumptions.
+    /// A line with small inputs, one for each step on the way, and one with what was expected. It
+    /// is empty if the fault is that no inputs meet the assumptions.
     pub counterexample: Vec<String>,
 }
 

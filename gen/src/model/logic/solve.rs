@@ -83,7 +83,8 @@ impl Circuit {
         self.solve_within(bit, &mut { MAX_STEPS })
     }
 
-    /// As [`Self::solve`], with a budget of the caller's. The solver's steps are taken from `steps`.
+    /// As [`Self::solve`], with a budget of the caller's. The solver's steps are taken from
+    /// `steps`.
     pub fn solve_within(
         &mut self,
         bit: Bit,

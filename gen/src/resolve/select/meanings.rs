@@ -190,8 +190,8 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Gives each operator its meaning: the description's before the prelude's, and of those the one
-    /// that names the most types. The prelude's meanings are only for its own operators.
+    /// Gives each operator its meaning: the description's before the prelude's, and of those the
+    /// one that names the most types. The prelude's meanings are only for its own operators.
     fn operators(&mut self, sources: &Sources, items: &Items) {
         let (declarations, grammar) = (self.declarations, &self.declarations.grammar);
         let mut candidates = vec![Vec::new(); grammar.operators.len()];

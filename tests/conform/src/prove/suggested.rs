@@ -63,8 +63,8 @@ pub fn check(options: &Options) -> Result<String> {
     ))
 }
 
-/// Whether `program`, compiled with `description`, prints what it does with llc's code; and the size
-/// of its code as a multiple of what the shipped rules give.
+/// Whether `program`, compiled with `description`, prints what it does with llc's code; and the
+/// size of its code as a multiple of what the shipped rules give.
 fn compare(program: Program, target: Target, description: &Path) -> Result<(bool, f64)> {
     let (workload, folder) = (
         Workload::new(program, target, &[])?,

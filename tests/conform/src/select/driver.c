@@ -1,5 +1,6 @@
 // Runs the functions of `tests`, whose table is appended. It first writes the addresses that the
-// expected results depend on. Then it reads cases, and writes what each one's function leaves behind.
+// expected results depend on. Then it reads cases, and writes what each one's function leaves
+// behind.
 
 #include <setjmp.h>
 #include <signal.h>
@@ -30,7 +31,8 @@ int main(void) {
     fwrite(addresses, sizeof addresses, 1, stdout);
     fflush(stdout);
 
-    // A case is its function's number, how many inputs it has, those inputs, and the memory. The number
+    // A case is its function's number, how many inputs it has, those inputs, and the memory. The
+    // number
     // -1 asks for the outcomes so far.
     static u64 head[2];
     while (fread(head, sizeof head, 1, stdin)) {

@@ -18,7 +18,8 @@ use smallvec::SmallVec;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const TWO_TEMPORARIES: &str = "the rules for a spill, a copy or the frame need two temporaries at \
-    once, and there is one `scratch` register; give the access a rule that takes a base and an offset";
+    once, and there is one `scratch` register; give the access a rule that takes a base and an \
+    offset";
 
 struct FrameWriter<'a, 't> {
     request: &'a Request,
@@ -130,7 +131,8 @@ impl FrameWriter<'_, '_> {
         let result = self.selector.select_all(nodes, &mut self.out)?;
         let result = result.and_then(|value| value.operand().as_virtual());
         let (registers, code) = (&self.out.target.registers, &mut *self.out.code);
-        // Each temporary with its register, and with the first and the last instruction that has it.
+        // Each temporary with its register, and with the first and the last instruction that has
+        // it.
         let mut lives = SmallVec::<[(i64, Physical, usize, usize); 2]>::new();
         for (position, inst) in code.insts[start..].iter().enumerate() {
             let operands = code.operands[inst.operands()].iter_mut();

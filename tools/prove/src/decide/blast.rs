@@ -10,7 +10,8 @@ use crate::term::{Node, Op, Term, Terms};
 
 /// The most inputs of a part of a goal that is settled by itself, by trying all their values.
 const SMALL: usize = 12;
-/// A decision of the solver's takes longer in a large circuit, and counts once more for so many gates.
+/// A decision of the solver's takes longer in a large circuit, and counts once more for so many
+/// gates.
 const GATES_A_STEP: u64 = 4_000;
 
 /// How products and quotients become gates.
@@ -173,8 +174,8 @@ impl Blaster {
         circuit.apply(operator, a, b).0
     }
 
-    /// Compares two words with the gates that the comparison in the other order has too, so that the
-    /// solver need not find out that only one of them can hold.
+    /// Compares two words with the gates that the comparison in the other order has too, so that
+    /// the solver need not find out that only one of them can hold.
     fn less(&mut self, a: &[Bit], b: &[Bit], is_signed: bool) -> Bit {
         let circuit = &mut self.circuit;
         if a <= b || b.iter().all(|it| it.node() == 0) {

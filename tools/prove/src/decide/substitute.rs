@@ -75,8 +75,8 @@ fn undone(terms: &Terms, (side, value): Equation) -> Vec<Equation> {
     }
 }
 
-/// Adds an equation for each conjunct of `condition` to `found`. That a value fits some signed bits becomes that it
-/// is the extension of a new variable, which can be solved.
+/// Adds an equation for each conjunct of `condition` to `found`. That a value fits some signed bits
+/// becomes that it is the extension of a new variable, which can be solved.
 fn conjuncts(terms: &Terms, condition: Term, found: &mut Vec<Equation>) {
     let (op, [a, b, _]) = terms.view(condition);
     match (op, terms.view(b)) {

@@ -237,7 +237,8 @@ impl<'t, 'm> Bank<'t, 'm> {
         }
     }
 
-    /// The results of `instruction` on the entries `arguments`, with `replaced` in the place of one.
+    /// The results of `instruction` on the entries `arguments`, with `replaced` in the place of
+    /// one.
     pub fn column(
         &self,
         instruction: &Instruction,

@@ -58,7 +58,8 @@ struct Derivation {
     is_piece: bool,
 }
 
-/// The expressions that may stand between a pattern's constant and an instruction's, simplest first.
+/// The expressions that may stand between a pattern's constant and an instruction's, simplest
+/// first.
 pub struct Derivations {
     pool: Expressions,
     features: FeatureSet,

@@ -40,7 +40,9 @@ pub fn read(
 pub fn is_enabled(model: &Model, profile: &Profile, rule: &Rule) -> bool {
     let mut is_present = true;
     rule.pattern.walk(&mut Vec::new(), &mut |pattern, _| {
-        is_present &= !matches!(*pattern, Pattern::Operator { operator, .. } if !profile.present[operator]);
+        if let Pattern::Operator { operator, .. } = *pattern {
+            is_present &= profile.present[operator];
+        }
     });
     let has = |form| {
         model
@@ -144,8 +146,8 @@ impl<'a> Draft<'a> {
         Ok((kept.count(), refused.map(|it| it.0).collect()))
     }
 
-    /// Reads the description with the suggestions that are needed, and proves the new ones. If any is
-    /// at fault, that is dropped and the result is false.
+    /// Reads the description with the suggestions that are needed, and proves the new ones. If any
+    /// is at fault, that is dropped and the result is false.
     fn settle(&mut self) -> Result<bool, Box<Failure>> {
         let ((path, text, options), needed) = (self.file, self.needed());
         let lines = needed.iter().map(|&it| self.suggestions[it].source.line());

@@ -18,8 +18,8 @@ pub enum Reach {
     Effect,
 }
 
-/// The slow kinds of arithmetic in a meaning. An instruction that has one is used only for a pattern
-/// that has it too, since a divider is a poor way to compare with zero.
+/// The slow kinds of arithmetic in a meaning. An instruction that has one is used only for a
+/// pattern that has it too, since a divider is a poor way to compare with zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Work(u8);
 
@@ -68,8 +68,8 @@ pub struct Formula {
 }
 
 impl Formula {
-    /// `output` as a function of the variables `parameters`. It is `None` if `output` depends on any
-    /// state but memory, `pc` and the rounding mode.
+    /// `output` as a function of the variables `parameters`. It is `None` if `output` depends on
+    /// any state but memory, `pc` and the rounding mode.
     pub fn new(machine: &Machine, parameters: &[Term], output: Term) -> Option<Self> {
         let (terms, tape) = (&machine.terms, Tape::new(&machine.terms, &[output]));
         let [pc, rounding] =

@@ -110,7 +110,8 @@ impl<'m> Ir<'m> {
         self.holdings[nonterminal].is_some()
     }
 
-    /// Whether `nonterminal` holds one bit, and has just one pattern of bits for each value of that.
+    /// Whether `nonterminal` holds one bit, and has just one pattern of bits for each value of
+    /// that.
     pub fn is_exact_flag(&self, nonterminal: usize) -> bool {
         let rules = &self.model.rules;
         rules.meanings.widths[rules.grammar.nonterminals[nonterminal].ty] == 1
@@ -146,8 +147,8 @@ impl<'m> Ir<'m> {
         holding.is_some_and(|it| it.relation.value(&arguments(value, fields)) == 1)
     }
 
-    /// What is known of the one field of `nonterminal` if it stands for `value`. For `void`, that is
-    /// the hash of the effect.
+    /// What is known of the one field of `nonterminal` if it stands for `value`. For `void`, that
+    /// is the hash of the effect.
     pub fn known(&self, nonterminal: usize, value: u128) -> Known {
         let fields = self.holdings[nonterminal].as_ref().map(|it| &it.fields[..]);
         let [bits, mask] = match fields {
@@ -157,8 +158,9 @@ impl<'m> Ir<'m> {
         Known { bits, mask }
     }
 
-    /// The test input for `leaves` that has this `number`. The first is evenly random, and the next few
-    /// have each value at or beside another. The rest lean to edges and to what operators assume.
+    /// The test input for `leaves` that has this `number`. The first is evenly random, and the next
+    /// few have each value at or beside another. The rest lean to edges and to what operators
+    /// assume.
     pub fn draw(&self, leaves: &[Leaf], random: &mut Rng, number: usize) -> Option<Case> {
         let (rules, mut case) = (&self.model.rules, Case::default());
         let width = |leaf: &Leaf| rules.meanings.widths[leaf.ty(&rules.grammar)];

@@ -1,9 +1,9 @@
 //! Writes selection rules.
 //!
 //! Instructions and the IR's operators are run on the same test inputs, and a [`bank`] indexes code
-//! by its results. Where the results of a pattern are found there, the code is [widened](widen) from
-//! one constant to a class of them. The rules are then appended to the description as source, which
-//! is read again and proved; so what is printed is just what was proved.
+//! by its results. Where the results of a pattern are found there, the code is [widened](widen)
+//! from one constant to a class of them. The rules are then appended to the description as source,
+//! which is read again and proved; so what is printed is just what was proved.
 //!
 //! Every budget counts steps, and every input is seeded, so the rules do not depend on the machine.
 
@@ -109,8 +109,9 @@ struct Subject<'m> {
     inherited: BTreeSet<FormId>,
 }
 
-/// Finds rules for the trees that have no cover in the description `text`, which stands for the file
-/// at `path`. With `better`, it also looks for cheaper rules and for uses of unused instructions.
+/// Finds rules for the trees that have no cover in the description `text`, which stands for the
+/// file at `path`. With `better`, it also looks for cheaper rules and for uses of unused
+/// instructions.
 pub fn suggest(
     path: &Path,
     text: &str,

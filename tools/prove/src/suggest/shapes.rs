@@ -19,7 +19,8 @@ const MAX_CONSTANTS: usize = 2;
 pub type Shapes = BTreeMap<(Vec<usize>, Demand), Vec<Pattern>>;
 
 /// The shapes that have `size` operators and one of `roots` at the top. Of those that are the same
-/// but for the order of operands, only one is listed. With three operators, the inner ones are simple.
+/// but for the order of operands, only one is listed. With three operators, the inner ones are
+/// simple.
 pub fn shapes(ir: &Ir, size: usize, roots: &[usize]) -> Shapes {
     let (grammar, mut shapes) = (&ir.model.rules.grammar, Shapes::new());
     // For each size and type, the shapes that can stand within another.
@@ -119,8 +120,10 @@ pub fn leaves(ir: &Ir, (types, reach): (&[usize], Reach), size: usize) -> Vec<Ve
         let is_first =
             |it: &Leaf| it.number() == seeds(model, it.ty(grammar), MAX_LEAVES).first().copied();
         let (count, held) = (constants(list), list.len() - constants(list));
-        let is_away = |it: &&Leaf| matches!(**it, Leaf::Held(own) if own != grammar.types[it.ty(grammar)].home());
-        (1..=MAX_HELD).contains(&held) && (list.len() < 3 || list.iter().filter(is_away).count() < 2)
+        let home = |it: &Leaf| grammar.types[it.ty(grammar)].home();
+        let is_away = |it: &&Leaf| matches!(**it, Leaf::Held(own) if own != home(it));
+        (1..=MAX_HELD).contains(&held)
+            && (list.len() < 3 || list.iter().filter(is_away).count() < 2)
             && (count < MAX_CONSTANTS
                 || count == MAX_CONSTANTS
                     && list.iter().any(|it| it.number().is_some() && is_first(it)))

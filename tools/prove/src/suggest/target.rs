@@ -86,7 +86,8 @@ impl<'m> Target<'m> {
         }
     }
 
-    /// The instructions and prefixes of `code` for these `leaves`, if its operands take its numbers.
+    /// The instructions and prefixes of `code` for these `leaves`, if its operands take its
+    /// numbers.
     pub fn cost(&self, code: &Code, leaves: &[Leaf]) -> Option<u32> {
         let mut cost = 0;
         for node in code.nodes() {

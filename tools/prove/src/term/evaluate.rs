@@ -147,8 +147,8 @@ impl Tape {
         self.applied = applied;
     }
 
-    /// Runs the tape, and gives the value of its last term. `input` gives each input's value from its
-    /// position, its operation, the mask of its width and its arguments.
+    /// Runs the tape, and gives the value of its last term. `input` gives each input's value from
+    /// its position, its operation, the mask of its width and its arguments.
     pub fn result(&mut self, mut input: impl FnMut(usize, Op, u128, &[u128]) -> u128) -> u128 {
         for step in &self.steps {
             let value = |&position: &u32| self.values[position as usize];

@@ -1,8 +1,8 @@
 //! Makes the terms of float arithmetic.
 //!
 //! Solvers do not look into a rounded result. What they may know of it is written out here, on the
-//! bits, and a test holds that against the emulator's arithmetic: a NaN gives a NaN and an integer none, operands
-//! commute, signs move, and some results are exact.
+//! bits, and a test holds that against the emulator's arithmetic: a NaN gives a NaN and an integer
+//! none, operands commute, signs move, and some results are exact.
 
 use isagen_run::float::{MAX_SCALE, Operation};
 use isagen_runtime::tables::behaviour::FloatOp;

@@ -175,8 +175,8 @@ impl Terms {
         }
     }
 
-    /// The nodes of `roots` and their positions, numbered anew. Equal outlines are the same formulas,
-    /// whatever else their pools hold.
+    /// The nodes of `roots` and their positions, numbered anew. Equal outlines are the same
+    /// formulas, whatever else their pools hold.
     pub fn outline(&self, roots: &[Term]) -> (Vec<Node>, Vec<Term>) {
         let cone = self.cone(roots);
         let position = |term| Term(cone.partition_point(|&it| it < term) as u32);

@@ -220,8 +220,8 @@ fn commutes_and_swaps_are_proved_or_refuted() {
 fn a_means_has_to_do_what_its_form_does() {
     let double = |value| {
         format!(
-            "inst DOUBLE {{ syntax \"double {{out d: R @0..3}}, {{s: R @4..7}}\", @8..23 = 0, @24..31 = 30
-                means ADD(d, s, s), does d = {value} }}"
+            "inst DOUBLE {{ syntax \"double {{out d: R @0..3}}, {{s: R @4..7}}\"
+                @8..23 = 0, @24..31 = 30, means ADD(d, s, s), does d = {value} }}"
         )
     };
     assert_eq!(verdict(&double("s << 1")), Verdict::Proved);

@@ -1,8 +1,8 @@
 //! The claim that a rule is right.
 //!
-//! Whenever the leaves stand for their values and the operators' assumptions hold, the result stands
-//! for the tree's value; the loads, the effects and the flow are the tree's; and the registers that
-//! meanings mention end as the tree leaves them.
+//! Whenever the leaves stand for their values and the operators' assumptions hold, the result
+//! stands for the tree's value; the loads, the effects and the flow are the tree's; and the
+//! registers that meanings mention end as the tree leaves them.
 
 mod body;
 

@@ -78,8 +78,8 @@ impl Search<'_, '_> {
         self.choose(goal, matches, limit)
     }
 
-    /// Suggests a rule for `goal` that `backward` finds, if it costs less than `limit` and than what
-    /// the goal costs so far.
+    /// Suggests a rule for `goal` that `backward` finds, if it costs less than `limit` and than
+    /// what the goal costs so far.
     pub(super) fn attempt_backward(
         &mut self,
         bank: &Bank,
@@ -103,8 +103,8 @@ impl Search<'_, '_> {
         found.is_some_and(|it| self.choose(goal, vec![it], limit))
     }
 
-    /// Suggests the best of `matches` that passes more tests: the cheapest, and then the one that is
-    /// right for the most constants.
+    /// Suggests the best of `matches` that passes more tests: the cheapest, and then the one that
+    /// is right for the most constants.
     fn choose(&mut self, goal: Goal, matches: Vec<Rc<Code>>, limit: u32) -> bool {
         let (target, bound) = (self.target, self.bound(goal).min(limit));
         let (grammar, mut by_cost) = (&target.model.rules.grammar, BTreeMap::<u32, Vec<_>>::new());
