@@ -5,6 +5,7 @@ mod backend;
 mod builder;
 mod generator;
 mod hexagon;
+mod prove;
 mod riscv;
 mod run;
 mod sass;
@@ -51,6 +52,7 @@ fn run(names: &[String]) -> Result<()> {
         ("generator", generator::BENCHES),
         ("hexagon", hexagon::BENCHES),
         ("kernels", kernels::BENCHES),
+        ("prove", prove::BENCHES),
         ("riscv", riscv::BENCHES),
         ("run", run::BENCHES),
         ("sass", sass::BENCHES),

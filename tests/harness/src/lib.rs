@@ -15,4 +15,5 @@ pub mod process;
 pub mod release;
 pub mod report;
 pub mod round_trip;
+pub mod rules;
 pub mod workspace;

@@ -80,6 +80,20 @@ const CRATES: &[(&str, &[&str])] = &[
         ],
     ),
     (
+        "tools/prove/src",
+        &[
+            "term",
+            "decide",
+            "execute",
+            "claim",
+            "verdict",
+            "prover",
+            "report",
+            "evaluator",
+            "suggest",
+        ],
+    ),
+    (
         "tools/gpu/src",
         &[
             "container",

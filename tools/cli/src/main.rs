@@ -19,10 +19,12 @@ mod layout;
 mod new;
 mod places;
 mod progress;
+mod prove;
 mod run;
 mod samples;
 mod signals;
 mod staging;
+mod suggest;
 mod targets;
 mod workbench;
 
@@ -44,6 +46,10 @@ enum Command {
     Run(run::Args),
     /// Runs every check on a description, and its examples
     Check(check::Args),
+    /// Proves a description's selection rules
+    Prove(prove::Args),
+    /// Prints proved rules for the trees that have no cover
+    Suggest(suggest::Args),
     /// Writes a description's tables as readable Rust
     Gen(generate::Args),
     /// Formats descriptions
@@ -67,6 +73,8 @@ fn main() -> ExitCode {
         Command::Compile(args) => compile::run(args),
         Command::Run(args) => return run::run(args).unwrap_or_else(|it| failure::report(&it)),
         Command::Check(args) => check::run(args),
+        Command::Prove(args) => prove::run(args),
+        Command::Suggest(args) => suggest::run(args),
         Command::Gen(args) => generate::run(args),
         Command::Fmt(args) => format::run(args),
         Command::Explain(args) => explain::run(args),

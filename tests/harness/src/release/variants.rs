@@ -119,7 +119,10 @@ fn module(item: &str) -> Option<(&str, &str)> {
         !is_comment && line.trim_ascii().starts_with(char::is_alphabetic)
     })?;
     let is_module = first.split(' ').any(|word| word == "mod") && first.ends_with(" {\n");
-    let body = item[end..].trim_ascii_end().strip_suffix('}').filter(|_| is_module)?;
+    let body = item[end..]
+        .trim_ascii_end()
+        .strip_suffix('}')
+        .filter(|_| is_module)?;
     Some((&item[..end], body.trim_end_matches(' ')))
 }
 
