@@ -21,7 +21,7 @@
 //!         inst INC { syntax "inc {inout x: R}", bits 1010 00xx }
 //!     "#;
 //!     let toy = Description::parse("toy.isa", text, &Options::default())?;
-//!     let isa = Isa::new(&toy, "")?;
+//!     let isa = Isa::new(&toy, "").map_err(|error| error.to_string())?;
 //!     let inc = isa.parse("inc r2")?;
 //!     assert_eq!(*isa.encode_alone(&inc, 0)?, [0b1010_0010]);
 //!     Ok(())

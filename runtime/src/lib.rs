@@ -21,7 +21,7 @@
 //!         inst MOV { syntax "mov {out d: R}, {s: R}", bits 0001 ddss }
 //!     "#;
 //!     let toy = isagen_gen::Description::parse("toy.isa", text, &Default::default())?;
-//!     let isa = Isa::new(&toy, "")?;
+//!     let isa = Isa::new(&toy, "").map_err(|error| error.to_string())?;
 //!
 //!     let bytes = isa.encode_alone(&*isa.parse("mov r1, r2")?, 0)?;
 //!     assert_eq!(*bytes, [0b0001_0110]);
@@ -61,8 +61,6 @@ mod word;
 pub use codec::symbols::{NoSymbols, Symbols};
 pub use cpu::{Cpu, FeatureSet};
 pub use error::{EncodeError, OperandError};
-#[doc(inline)]
-pub use generated::{Buffer, Immediate};
 pub use id::*;
 pub use inst::{Context, Decoded, Inst, MAX_OPERANDS, Value};
 pub use instruction::{Instruction, Operand, Operands};

@@ -1,5 +1,6 @@
 //! Why a tree was not selected, with its operators and rules by name.
 
+use alloc::format;
 use alloc::string::{String, ToString};
 use core::fmt;
 
@@ -39,23 +40,22 @@ pub enum Error {
     },
     /// The tree is deeper than [`MAX_DEPTH`].
     TooDeep,
-    /// An expression of this rule has no value, as when it divides by zero.
-    Expression(RuleName),
-    /// This rule needs a tied operand, a register's parts, a symbol or a call, and the sink gave
-    /// none.
-    Declined(RuleName),
-}
-
-/// A rule of a description, as an error names it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RuleName {
-    /// The rule's pattern, as written.
-    pub pattern: String,
-    /// The name of the rule's file.
-    pub file: String,
-    /// The rule's first line, counted from 1.
-    pub line: u32,
+    /// An expression of a rule has no value, as when it divides by zero.
+    #[non_exhaustive]
+    Expression {
+        /// The rule's pattern, as written.
+        pattern: String,
+        /// The rule's file and first line, as in `select.isa:40`.
+        place: String,
+    },
+    /// A rule needs a tied operand, a register's parts, a symbol or a call, and the sink gave none.
+    #[non_exhaustive]
+    Declined {
+        /// The rule's pattern, as written.
+        pattern: String,
+        /// The rule's file and first line, as in `select.isa:40`.
+        place: String,
+    },
 }
 
 /// An [`Error`] by its numbers, which is small enough for the walks of a tree to pass up.
@@ -75,11 +75,10 @@ impl Selector<'_> {
     pub(super) fn explain(&self, failure: Failure) -> Error {
         let rule = |rule| {
             let rule = self.rule(rule);
-            RuleName {
-                pattern: rule.text.to_string(),
-                file: rule.file.to_string(),
-                line: rule.line,
-            }
+            (
+                rule.text.to_string(),
+                format!("{}:{}", rule.file, rule.line),
+            )
         };
         match failure {
             Failure::Unknown(operator)
@@ -101,15 +100,15 @@ impl Selector<'_> {
                 value,
             },
             Failure::TooDeep => Error::TooDeep,
-            Failure::Expression(id) => Error::Expression(rule(id)),
-            Failure::Declined(id) => Error::Declined(rule(id)),
+            Failure::Expression(id) => {
+                let (pattern, place) = rule(id);
+                Error::Expression { pattern, place }
+            }
+            Failure::Declined(id) => {
+                let (pattern, place) = rule(id);
+                Error::Declined { pattern, place }
+            }
         }
-    }
-}
-
-impl fmt::Display for RuleName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` ({}:{})", self.pattern, self.file, self.line)
     }
 }
 
@@ -134,9 +133,15 @@ impl fmt::Display for Error {
                 "operand {operand} of `{operator}` is `{found}`, but must be `{expected}`"
             ),
             Self::Constant { operator, value } => write!(f, "{value} does not fit `{operator}`"),
-            Self::Declined(rule) => write!(f, "the sink lacks a method for the rule {rule}"),
+            Self::Declined { pattern, place } => write!(
+                f,
+                "the sink lacks a method for the rule `{pattern}` ({place})"
+            ),
             Self::TooDeep => write!(f, "the tree is more than {MAX_DEPTH} deep"),
-            Self::Expression(rule) => write!(f, "an expression of the rule {rule} has no value"),
+            Self::Expression { pattern, place } => write!(
+                f,
+                "an expression of the rule `{pattern}` ({place}) has no value"
+            ),
         }
     }
 }

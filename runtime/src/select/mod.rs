@@ -18,7 +18,7 @@ pub use crate::tables::select::RuleId;
 #[doc(inline)]
 pub use crate::tables::select::{Registers, Type};
 #[cfg(feature = "alloc")]
-pub use {error::Error, error::RuleName, selector::Selector};
+pub use {error::Error, selector::Selector};
 
 /// How deep a tree may be. Cut a deeper one into several.
 pub const MAX_DEPTH: usize = 256;

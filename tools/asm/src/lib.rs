@@ -44,6 +44,9 @@ mod source;
 mod spelling;
 mod target;
 
+#[doc(inline)]
+pub use isagen_runtime::generated::{Buffer, Immediate};
+
 pub use crate::buffer::{CodeBuffer, Finished, Label, PatchPoint};
 pub use crate::build::{Assembler, Expr, SectionId, Symbol, SymbolId};
 pub use crate::error::{Diagnostic, Error, Excerpt, Location, Result};

@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use proc_macro2::{Delimiter, Group, Literal, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
 
 use crate::{description, files};
 
@@ -102,7 +102,7 @@ fn take_tables(tokens: TokenStream, tables: &mut Vec<Table>) -> TokenStream {
             Err(token) => return token,
         };
         tables.push(table);
-        Literal::character('_').into()
+        TokenTree::Literal(PLACEHOLDER.parse().expect("it is a string literal"))
     });
     tokens.collect()
 }
@@ -234,9 +234,10 @@ mod tests {
         let text = r#"
             isa toy { word = 8 }
             registers R: 8 = r0..r3
-            /// Has '_' in its documentation.
-            inst INC { syntax "inc {inout x: R}, '_', {n: s2}", bits 1010 nnxx, where n != -1 }
+            /// Has "TAB" in its documentation.
+            inst INC { syntax "inc {inout x: R}, {n: s2}", bits 1010 nnxx, where n != -1 }
         "#;
+        let text = &text.replace("TAB", "\t");
         let toy = Description::parse("toy.isa", text, &Options::default()).unwrap();
         let formatted = super::format(toy.to_rust_file()).unwrap();
         let (read, written) = (|| formatted.parse().unwrap(), || toy.to_rust_file());

@@ -4,10 +4,17 @@
 //! decided by a normaliser and a SAT solver (`decide`). Nothing has to be installed.
 //! [`suggest`] writes the rules that a description lacks, and an [`Evaluator`] runs trees of IR.
 //!
+//! ```toml
+//! [dependencies]
+//! isagen-gen = "0.1"
+//! isagen-prove = "0.1"
 //! ```
+//!
+//! ```
+//! use isagen_gen::{Description, Options};
 //! use isagen_prove::Verdict;
 //!
-//! let text = r#"
+//! const TOY: &str = r#"
 //!     isa toy { word = 8 }
 //!     registers R: 8 = r0..r3
 //!     inst ADD { syntax "add {x: R}, {s: R}", bits 0001 xxss, does x += s }
@@ -18,13 +25,19 @@
 //!     meaning sub(a, b) = a - b
 //!     select sub(a, b) => ADD(a, b)
 //! "#;
-//! let toy = isagen_gen::Description::parse("toy.isa", text, &Default::default()).unwrap();
-//! let proofs = isagen_prove::prove(&toy.model);
-//! let Verdict::Refuted(refutation) = &proofs[0].verdict else { panic!() };
-//! assert_eq!(
-//!     refutation.counterexample,
-//!     ["a = 0, b = 1", "ADD(0, 1) gives 1", "expected -1, got 1"]
-//! );
+//!
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let toy = Description::parse("toy.isa", TOY, &Options::default())?;
+//!     let proofs = isagen_prove::prove(&toy.model);
+//!     let Verdict::Refuted(refutation) = &proofs[0].verdict else {
+//!         return Err("the wrong rule was not refuted".into());
+//!     };
+//!     assert_eq!(
+//!         refutation.counterexample,
+//!         ["a = 0, b = 1", "ADD(0, 1) gives 1", "expected -1, got 1"]
+//!     );
+//!     Ok(())
+//! }
 //! ```
 
 mod claim;

@@ -13,6 +13,7 @@
 //!
 //! ```
 //! use isagen_run::{Emulator, Memory, NoHost, Rights, Stop};
+//! use isagen_runtime::{Isa, Target};
 //!
 //! fn main() -> Result<(), Box<dyn std::error::Error>> {
 //!     let text = r#"
@@ -22,7 +23,7 @@
 //!         inst HALT { syntax "halt", bits 1111 1111, does fault("halted") }
 //!     "#;
 //!     let toy = isagen_gen::Description::parse("toy.isa", text, &Default::default())?;
-//!     let isa = isagen_runtime::Isa::new(&toy as &dyn isagen_runtime::Target, "")?;
+//!     let isa = Isa::new(&toy as &dyn Target, "").map_err(|error| error.to_string())?;
 //!     let r1 = isa.info().register("r1").unwrap();
 //!
 //!     let mut memory = Memory::new(0, 256)?;

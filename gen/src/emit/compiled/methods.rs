@@ -53,7 +53,8 @@ pub(super) fn emit(
 
         mod emit {
             use super::{__Target, class};
-            use ::isagen_runtime::{Buffer, FormId, Immediate, Value};
+            use ::isagen_runtime::generated::{Buffer, Immediate};
+            use ::isagen_runtime::{FormId, Value};
 
             /// Gives a code buffer a method for each instruction and alias, which takes the
             /// operands that have no default. A label can stand for any number.

@@ -150,7 +150,7 @@ mod tests {
         };
         let [off, on] = ["all(not(feature = \"run\"))", "all(feature = \"run\")"];
         let expected = format!(
-            "#[cfg(any({off}, {on}))]\n/**A toy;\n    x }\n*/\npub mod toy {{\nfn a() {{\nb();\n}}\n\
+            "#[cfg(any({off}, {on}))]\n/**A toy;\n    x }}\n*/\npub mod toy {{\nfn a() {{\nb();\n}}\n\
              #[cfg(any({off}))]\ninclude!(\"0.rs\");\n#[cfg(any({on}))]\ninclude!(\"1.rs\");\n}}\n"
         );
         assert_eq!(merger.merge(&[plain, &run], 0), expected);

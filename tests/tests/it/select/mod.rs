@@ -219,15 +219,15 @@ fn a_sink_needs_only_the_methods_that_its_rules_do() {
             .err()
     });
     assert_eq!(sum, None);
-    let Some(Error::Declined(rule)) = product else {
+    let Some(Error::Declined { pattern, place, .. }) = product else {
         panic!("{product:?}")
     };
-    let line = TOY.lines().nth(rule.line as usize - 1).unwrap();
+    let line: usize = place.strip_prefix("toy.isa:").unwrap().parse().unwrap();
+    let line = TOY.lines().nth(line - 1).unwrap();
     assert!(
-        rule.pattern.starts_with("mul") && line.contains(&rule.pattern),
-        "{rule}"
+        pattern.starts_with("mul") && line.contains(&pattern),
+        "{pattern}"
     );
-    assert_eq!(rule.file, "toy.isa");
 }
 
 #[test]

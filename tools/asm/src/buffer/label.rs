@@ -2,7 +2,8 @@
 
 use std::panic::Location;
 
-use isagen_runtime::{Immediate, Inst, Value, set_bits};
+use isagen_runtime::generated::Immediate;
+use isagen_runtime::{Inst, Value, set_bits};
 
 use super::CodeBuffer;
 use super::branch::Event;

@@ -1,8 +1,9 @@
 //! A code buffer that knows its target's type, and so has a method for each instruction.
 
+use isagen_runtime::generated::Buffer;
 use isagen_runtime::generated::Encoder;
 use isagen_runtime::packet::Hook;
-use isagen_runtime::{Buffer, Cpu, FormId, Isa, Target, Value, Word, set_bits};
+use isagen_runtime::{Cpu, FormId, Isa, Target, Value, Word, set_bits};
 
 use super::CodeBuffer;
 use crate::error::{Error, Result};

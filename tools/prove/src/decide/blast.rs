@@ -27,7 +27,7 @@ pub enum Arithmetic {
 pub fn is_nonlinear(terms: &Terms, node: &Node) -> bool {
     match node.op {
         Op::Multiply => terms.number(node.arguments[1]).is_none(),
-        Op::Divide(_) | Op::Remainder(_) => true,
+        Op::Divide(_) => true,
         _ => false,
     }
 }
@@ -155,8 +155,7 @@ impl Blaster {
             Op::Concat => return [b, a].concat(),
             Op::Extract(low) => return a[low.into()..][..width].to_vec(),
             Op::SignExtend => return resized(a, width, true),
-            Op::Divide(is_signed) => return self.divide(Operator::Divide, a, b, is_signed),
-            Op::Remainder(is_signed) => return self.divide(Operator::Remainder, a, b, is_signed),
+            Op::Divide(is_signed) => return self.divide(a, b, is_signed),
             Op::And => Operator::And,
             Op::Or => Operator::Or,
             Op::Xor => Operator::Xor,
@@ -186,9 +185,9 @@ impl Blaster {
     }
 
     /// The circuits divide signed numbers, so an unsigned one gets one more bit.
-    fn divide(&mut self, operator: Operator, a: &[Bit], b: &[Bit], is_signed: bool) -> Word {
+    fn divide(&mut self, a: &[Bit], b: &[Bit], is_signed: bool) -> Word {
         let [x, y] = [a, b].map(|it| resized(it, it.len() + usize::from(!is_signed), false));
-        let (result, by_zero) = self.circuit.apply(operator, &x, &y);
+        let (result, by_zero) = self.circuit.apply(Operator::Divide, &x, &y);
         (self.circuit).select(by_zero, &constant(0, a.len()), &result[..a.len()])
     }
 }

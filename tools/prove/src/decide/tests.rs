@@ -102,10 +102,7 @@ impl Generator {
                 vec![other; 2],
             ),
             9 if width == 64 => (counts[random.usize(..3)], vec![other]),
-            10 if width == 64 => (
-                [Op::Divide, Op::Remainder][random.usize(..2)](is_signed),
-                vec![64; 2],
-            ),
+            10 if width == 64 => (Op::Divide(is_signed), vec![64; 2]),
             _ => (same[random.usize(..same.len())], vec![width; 2]),
         }
     }

@@ -263,8 +263,8 @@ impl<'a, 'm> Evaluation<'a, 'm> {
                 let (a, b) = (self.value(arguments[0]), self.value(arguments[1]));
                 self.check_divisor(b);
                 match action {
-                    Action::DivideUnsigned => terms.divide(Op::Divide(false), a, b),
-                    _ => terms.divide(Op::Remainder(false), a, b),
+                    Action::DivideUnsigned => terms.divide(a, b, false),
+                    _ => terms.remainder(a, b, false),
                 }
             }
             Action::Reverse => terms.reverse(self.value(arguments[0])),

@@ -34,7 +34,7 @@ impl Work {
             .into_iter()
             .map(|it| match terms.view(it) {
                 (Op::Multiply, [_, factor, _]) if terms.number(factor).is_none() => Self::PRODUCTS,
-                (Op::Divide(_) | Op::Remainder(_), _) => Self::QUOTIENTS,
+                (Op::Divide(_), _) => Self::QUOTIENTS,
                 (Op::Apply(Function::Float(_)), _) => Self::FLOATS,
                 _ => Self::default(),
             });

@@ -36,35 +36,46 @@ impl Terms {
         }
     }
 
-    /// The quotient or the remainder that `op` asks for. Every division is made one of 64 bits, so
-    /// that two of different widths are seen to be the same.
-    pub fn divide(&self, op: Op, a: Term, b: Term) -> Term {
-        let is_signed = matches!(op, Op::Divide(true) | Op::Remainder(true));
+    /// The quotient, which is 0 if `b` is.
+    pub fn divide(&self, a: Term, b: Term, is_signed: bool) -> Term {
+        self.division(a, b, is_signed, |_, _, quotient| quotient)
+    }
+
+    /// The remainder, which is `a` if `b` is 0. It is written with the quotient, so that code which
+    /// divides, multiplies and subtracts is seen to give it.
+    pub fn remainder(&self, a: Term, b: Term, is_signed: bool) -> Term {
+        self.division(a, b, is_signed, |a, b, quotient| {
+            self.subtract(a, self.multiply(quotient, b))
+        })
+    }
+
+    /// What `result` makes of a dividend, a divisor and their quotient. Every division is made one
+    /// of 64 bits, so that two of different widths are seen to be the same.
+    fn division(
+        &self,
+        a: Term,
+        b: Term,
+        is_signed: bool,
+        result: impl FnOnce(Term, Term, Term) -> Term,
+    ) -> Term {
         let width = self.width(a);
         let [a, b] = [a, b].map(|it| self.resize(it, width.max(64), is_signed));
-        let op = match op {
-            _ if self.sign(a) != Term::FALSE || self.sign(b) != Term::FALSE => op,
-            Op::Divide(_) => Op::Divide(false),
-            _ => Op::Remainder(false),
-        };
-        let whole = match (op, self.number(b).filter(|it| it.is_power_of_two())) {
-            (Op::Divide(false), Some(divisor)) => {
+        let is_signed = is_signed && [a, b].iter().any(|&it| self.sign(it) != Term::FALSE);
+        let quotient = match self.number(b) {
+            Some(divisor) if !is_signed && divisor.is_power_of_two() => {
                 let count = self.constant(divisor.ilog2().into(), 64);
                 self.shift(Op::ShiftRight(false), a, count)
             }
-            (Op::Remainder(false), Some(_)) => self.and(a, self.offset(b, -1)),
-            _ => self.folded(op, &[a, b], self.width(a)),
+            _ => self.folded(Op::Divide(is_signed), &[a, b], self.width(a)),
         };
         // An unsigned quotient or remainder is no greater than the dividend.
-        let bits = match (op, self.view(a)) {
-            (Op::Divide(false) | Op::Remainder(false), (Op::Concat, [high, low, _]))
-                if self.number(high) == Some(0) =>
-            {
+        let bits = match self.view(a) {
+            (Op::Concat, [high, low, _]) if !is_signed && self.number(high) == Some(0) => {
                 self.width(low).min(width)
             }
             _ => width,
         };
-        self.resize(self.extract(whole, 0, bits), width, false)
+        self.resize(self.extract(result(a, b, quotient), 0, bits), width, false)
     }
 
     /// The sum of `value` and `number`.
@@ -116,8 +127,8 @@ impl Terms {
             Operator::Add => self.add(a, b),
             Operator::Subtract => self.subtract(a, b),
             Operator::Multiply => self.multiply(a, b),
-            Operator::Divide => self.divide(Op::Divide(true), a, b),
-            Operator::Remainder => self.divide(Op::Remainder(true), a, b),
+            Operator::Divide => self.divide(a, b, true),
+            Operator::Remainder => self.remainder(a, b, true),
             Operator::And => self.and(a, b),
             Operator::Or => self.or(a, b),
             Operator::Xor => self.xor(a, b),

@@ -49,8 +49,6 @@ pub enum Op {
     Multiply,
     /// A quotient of 64 bits, which is 0 if the divisor is.
     Divide(bool),
-    /// A remainder of 64 bits, which is 0 if the divisor is.
-    Remainder(bool),
     /// A value and a count of any width. Bits that are shifted out are lost.
     ShiftLeft,
     ShiftRight(bool),
@@ -235,7 +233,7 @@ impl Terms {
             (Op::Add, &[a, b]) => self.add(a, b),
             (Op::Subtract, &[a, b]) => self.subtract(a, b),
             (Op::Multiply, &[a, b]) => self.multiply(a, b),
-            (Op::Divide(_) | Op::Remainder(_), &[a, b]) => self.divide(op, a, b),
+            (Op::Divide(is_signed), &[a, b]) => self.divide(a, b, is_signed),
             (Op::ShiftLeft | Op::ShiftRight(_), &[a, count]) => self.shift(op, a, count),
             (Op::Equal, &[a, b]) => self.equal(a, b),
             (Op::Less(is_signed), &[a, b]) => self.less(a, b, is_signed),

@@ -99,7 +99,6 @@ fn operation(terms: &Terms, node: &Node) -> String {
         Op::Subtract => plain("bvsub"),
         Op::Multiply => plain("bvmul"),
         Op::Divide(is_signed) => division(by_sign(is_signed, ["bvudiv", "bvsdiv"])),
-        Op::Remainder(is_signed) => division(by_sign(is_signed, ["bvurem", "bvsrem"])),
         Op::ShiftLeft => shift(terms, node, "bvshl", "zero_extend"),
         Op::ShiftRight(false) => shift(terms, node, "bvlshr", "zero_extend"),
         Op::ShiftRight(true) => shift(terms, node, "bvashr", "sign_extend"),

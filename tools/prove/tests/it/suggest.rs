@@ -163,9 +163,17 @@ fn a_tree_with_no_rule_is_listed_with_the_nearest_code() {
 }
 
 #[test]
-fn code_that_cannot_be_proved_is_only_mentioned() {
+fn a_remainder_comes_from_a_quotient() {
     let remainder = binary("rem", "urem(a, b) assumes b != 0");
-    let found = suggest(&[CONSTANTS, &remainder].concat(), false);
+    let source = suggest(&[CONSTANTS, &remainder].concat(), false).source;
+    let bodies = ["SUB(a, MUL(b, DIV(a, b)))", "SUB(a, MUL(DIV(a, b), b))"];
+    assert!(bodies.iter().any(|it| source.contains(it)), "{source}");
+}
+
+#[test]
+fn code_that_cannot_be_proved_is_only_mentioned() {
+    let quotient = binary("exact", "udiv(a - urem(a, b), b) assumes b != 0");
+    let found = suggest(&[CONSTANTS, &quotient].concat(), false);
     let nearest = found.missing[0].nearest.as_deref();
     assert!(
         nearest.is_some_and(|it| it.ends_with("was not proved")),

@@ -70,17 +70,50 @@ impl Allocator {
                 }
                 op.d = self.homes[node].unwrap_or(DISCARDED);
             }
-            ops.push(op);
+            // No skip reaches past the last effect, so from there on positions may change.
+            match position > schedule.last_effect {
+                true => self.append(op, ops, slots)?,
+                false => ops.push(op),
+            }
         }
         for (slot, node) in late {
-            ops.push(Op {
-                d: slot,
-                ..self.op(&Draft::copy(Value::Node(node)), slots)?
-            });
+            let copy = self.op(&Draft::copy(Value::Node(node)), slots)?;
+            self.append(Op { d: slot, ..copy }, ops, slots)?;
         }
         for (draft, _) in &schedule.jumps {
             ops.push(self.op(draft, slots)?);
         }
+        Some(())
+    }
+
+    /// Appends `op` to a packet that has some operations. Two copies in a row become one operation.
+    fn append(&mut self, op: Op, ops: &mut Vec<Op>, slots: &mut Slots) -> Option<()> {
+        let last = ops.last_mut()?;
+        let (code, d, a, b, extra) = match (last.code, op.code) {
+            (Code::Move, Code::Move) => (Code::TwoMoves, last.d, last.a, op.d, op.a.into()),
+            (Code::Move, Code::Constant) => {
+                (Code::MoveThenConstant, last.d, last.a, op.d, op.extra)
+            }
+            (Code::Constant, Code::Move) => {
+                (Code::ConstantThenMove, op.d, op.a, last.d, last.extra)
+            }
+            (Code::Constant, Code::Constant) => {
+                let first = self.constant(last.extra.into(), slots)?;
+                (Code::MoveThenConstant, last.d, first, op.d, op.extra)
+            }
+            _ => {
+                ops.push(op);
+                return Some(());
+            }
+        };
+        *last = Op {
+            code,
+            d,
+            a,
+            b,
+            extra,
+            ..op
+        };
         Some(())
     }
 
@@ -138,13 +171,18 @@ impl Allocator {
             Value::Node(node) => self.homes[node as usize],
         };
         let extra = match draft.code {
-            Code::Select | Code::Float => i32::from(slot(2)?) | i32::from(slot(3)?) << 16,
+            Code::Select | Code::Float | Code::OrMasked => {
+                i32::from(slot(2)?) | i32::from(slot(3)?) << 16
+            }
             _ => draft.extra,
         };
         Some(Op {
             code: draft.code,
             small: draft.small,
-            d: DISCARDED,
+            d: match draft.code {
+                Code::StorePair => slot(2)?,
+                _ => DISCARDED,
+            },
             a: slot(0)?,
             b: slot(1)?,
             extra,

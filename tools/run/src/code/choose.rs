@@ -127,6 +127,23 @@ pub fn draft(graph: &Graph, node: Node) -> Draft {
     }
 }
 
+/// `store`, or one that takes the two words of its value apart, if it has to join them.
+pub fn store_of_pair(graph: &Graph, store: Draft) -> Draft {
+    let [base, value, ..] = store.inputs;
+    let joined = match graph.node(value) {
+        Some(Node::Alu(alu, a, b)) if store.code == Code::Store64 => fused(graph, alu, a, b),
+        _ => None,
+    };
+    match joined.filter(|it| it.code == Code::Pair) {
+        Some(pair) => Draft {
+            code: Code::StorePair,
+            inputs: [base, pair.inputs[0], pair.inputs[1], Value::ZERO],
+            ..store
+        },
+        None => store,
+    }
+}
+
 fn fused(graph: &Graph, alu: Alu, a: Value, b: Value) -> Option<Draft> {
     let shifted = |alu, value| {
         graph
@@ -143,15 +160,24 @@ fn fused(graph: &Graph, alu: Alu, a: Value, b: Value) -> Option<Draft> {
             let (index, count) = shifted(Alu::ShiftLeft, index)?;
             Some(Draft::new(Code::AddShifted, base, index).small(count))
         }),
-        (Alu::Or, None) => either_way.into_iter().find_map(|(low, high)| {
-            match (
-                graph.with_constant(Alu::And, low)?,
-                shifted(Alu::ShiftLeft, high)?,
-            ) {
-                ((low, 0xffff_ffff), (high, 32)) => Some(Draft::new(Code::Pair, low, high)),
-                _ => None,
-            }
-        }),
+        (Alu::Or, None) => {
+            let or_shifted = |(base, other)| {
+                let (other, count) = shifted(Alu::ShiftLeft, other)?;
+                Some(match (graph.with_constant(Alu::And, base), count) {
+                    (Some((low, 0xffff_ffff)), 32) => Draft::new(Code::Pair, low, other),
+                    _ => Draft::new(Code::OrShifted, base, other).small(count),
+                })
+            };
+            let or_masked = |(base, other)| {
+                let (other, mask) = graph.sides(Alu::And, other)?;
+                Some(Draft {
+                    inputs: [base, other, mask, Value::ZERO],
+                    ..Draft::bare(Code::OrMasked)
+                })
+            };
+            let with_shift = either_way.into_iter().find_map(or_shifted);
+            with_shift.or_else(|| either_way.into_iter().find_map(or_masked))
+        }
         (Alu::And, Some(mask)) => {
             let arithmetic =
                 shifted(Alu::ShiftRight, a).filter(|it| mask & !low_mask(64 - it.1 as u32) == 0);

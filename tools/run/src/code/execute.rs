@@ -122,8 +122,8 @@ pub fn execute(
             };
         }
         macro_rules! store {
-            ($type:ty) => {{
-                served!(bus.store(address!(), op.small, (slot!(b) as $type).to_le_bytes()));
+            ($value:expr) => {{
+                served!(bus.store(address!(), op.small, $value.to_le_bytes()));
                 continue;
             }};
         }
@@ -154,9 +154,24 @@ pub fn execute(
             }};
         }
         let word = |value: i64| i64::from(value as i32);
+        let pair = |low: i64, high: i64| i64::from(low as u32) | high << 32;
         slot!(d) = match op.code {
             Code::Move => slot!(a),
             Code::Constant => op.extra.into(),
+            Code::TwoMoves => {
+                slot!(d) = slot!(a);
+                slot!(b) = slot!(c);
+                continue;
+            }
+            Code::MoveThenConstant => {
+                slot!(d) = slot!(a);
+                slot!(b) = op.extra.into();
+                continue;
+            }
+            Code::ConstantThenMove => {
+                slot!(b) = op.extra.into();
+                slot!(a)
+            }
             Code::Add => alu!(Add),
             Code::AddWord => word(alu!(Add)),
             Code::Subtract => alu!(Subtract),
@@ -188,11 +203,13 @@ pub fn execute(
             Code::AddShiftedWord => {
                 word(slot!(a).wrapping_add(slot!(b).wrapping_shl(op.small.into())))
             }
+            Code::OrShifted => slot!(a) | slot!(b).wrapping_shl(op.small.into()),
+            Code::OrMasked => slot!(a) | slot!(b) & slot!(c),
             Code::Field => (slot!(a) as u64).wrapping_shr(op.small.into()) as i64 & slot!(b),
             Code::SignedField => slot!(a)
                 .wrapping_shl(op.small.into())
                 .wrapping_shr(op.extra as u32),
-            Code::Pair => i64::from(slot!(a) as u32) | slot!(b) << 32,
+            Code::Pair => pair(slot!(a), slot!(b)),
             Code::SetEqual => set!(Equal),
             Code::SetNotEqual => set!(NotEqual),
             Code::SetLess => set!(Less),
@@ -211,10 +228,17 @@ pub fn execute(
             Code::Load32 => load!(i32),
             Code::Load32Unsigned => load!(u32),
             Code::Load64 => load!(i64),
-            Code::Store8 => store!(u8),
-            Code::Store16 => store!(u16),
-            Code::Store32 => store!(u32),
-            Code::Store64 => store!(u64),
+            Code::LoadPair => {
+                let (both, high): (i64, _) = (load!(i64), rest.next().expect("its half follows"));
+                slot!(d) = word(both);
+                slots[usize::from(high.d)] = both >> 32;
+                continue;
+            }
+            Code::Store8 => store!(slot!(b) as u8),
+            Code::Store16 => store!(slot!(b) as u16),
+            Code::Store32 => store!(slot!(b) as u32),
+            Code::Store64 => store!(slot!(b)),
+            Code::StorePair => store!(pair(slot!(b), slot!(d))),
             Code::Float => run_float(op, rest.next().expect("its second half follows"), slots),
             Code::SkipMeets => skip!(Meets),
             Code::SkipDisjoint => skip!(Disjoint),
@@ -235,7 +259,12 @@ pub fn execute(
                     Exit::Indirect(address)
                 )
             }
-            Code::Argument | Code::Outside | Code::SystemCall | Code::Fault | Code::FloatKind => {
+            Code::Argument
+            | Code::Outside
+            | Code::SystemCall
+            | Code::Fault
+            | Code::FloatKind
+            | Code::High => {
                 served!(bus.serve(*op, slot!(a)))
             }
         };

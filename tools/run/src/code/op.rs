@@ -30,6 +30,12 @@ pub enum Code {
     Move,
     /// `extra`.
     Constant,
+    /// A `Move`, and then one from `c` to `b`.
+    TwoMoves,
+    /// A `Move`, and then `extra` to `b`.
+    MoveThenConstant,
+    /// `extra` to `b`, and then a `Move`.
+    ConstantThenMove,
     Add,
     AddWord,
     Subtract,
@@ -60,6 +66,10 @@ pub enum Code {
     /// `a + (b << small)`.
     AddShifted,
     AddShiftedWord,
+    /// `a | b << small`.
+    OrShifted,
+    /// `a | b & c`.
+    OrMasked,
     /// `a >> small & b`.
     Field,
     /// The signed field of `a` that a shift left by `small` and a shift right by `extra` leave.
@@ -85,11 +95,17 @@ pub enum Code {
     Load32,
     Load32Unsigned,
     Load64,
+    /// Loads 64 bits, and gives the low word. The next operation is its `High`.
+    LoadPair,
+    /// The second half of a `LoadPair`, with the slot for the high word in `d`.
+    High,
     /// Stores `b` at `a + extra`.
     Store8,
     Store16,
     Store32,
     Store64,
+    /// Stores the low words of `b` and `d`, with `d`'s on top.
+    StorePair,
     /// A float operation on `a`, `b` and `c`, under the control value `e`. A `FloatKind` follows.
     Float,
     /// The second half of a `Float`: the operation's number in `small`, its two widths in the low

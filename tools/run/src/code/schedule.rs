@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::choose::{Draft, draft};
+use super::choose::{Draft, draft, store_of_pair};
 use super::op::Code;
 use crate::arithmetic::{Alu, low_mask};
 use crate::lower::graph::{Graph, Node, Value};
@@ -82,7 +82,7 @@ impl Schedule {
             };
             self.writes.push((slot, node));
         }
-        self.fuse_unsigned_loads();
+        self.fuse_loads();
     }
 
     fn prepare_jumps(&mut self, packet: &Lowered, address_mask: i64) {
@@ -222,37 +222,55 @@ impl Schedule {
         )
     }
 
-    /// Makes a load unsigned if its only use is to clear its extension.
-    fn fuse_unsigned_loads(&mut self) {
-        for position in 0..self.body.len() {
-            let Some(&Draft {
-                code,
-                result: Some(node),
-                ..
-            }) = self.body.get(position)
-            else {
-                continue;
-            };
-            let (unsigned, bits) = match code {
+    /// Merges each load with the operations that only cut its result up: one that clears its
+    /// extension, or two that take its words.
+    fn fuse_loads(&mut self) {
+        for position in (0..self.body.len()).rev() {
+            let load = self.body[position];
+            let (fused, bits) = match load.code {
                 Code::Load8 => (Code::Load8Unsigned, 8),
                 Code::Load16 => (Code::Load16Unsigned, 16),
                 Code::Load32 => (Code::Load32Unsigned, 32),
+                Code::Load64 => (Code::LoadPair, 64),
                 _ => continue,
             };
+            // A load that is skipped leaves its slot as it was, which has to be a temporary's.
+            let previous = self.body[..position].last().map(|it| it.code);
+            let is_skipped = matches!(previous, Some(Code::SkipMeets | Code::SkipDisjoint));
+            let is_written = |node: &u32| self.writes.iter().any(|it| it.1 == *node);
+            let Some(node) = load.result.filter(|it| !is_skipped && !is_written(it)) else {
+                continue;
+            };
             let all = self.body.iter().chain(self.jumps.iter().map(|it| &it.0));
-            let mut users = all
+            let users = all
                 .enumerate()
-                .filter(|(_, it)| it.inputs.contains(&Value::Node(node)));
-            if let (Some((index, &user)), None) = (users.next(), users.next())
-                && user.code == Code::And
-                && user.inputs[1] == low_mask(bits).into()
-                && self.writes.iter().all(|it| it.1 != node)
-                // A load that is skipped leaves its slot as it was, which has to be a temporary's.
-                && (position == 0 || !matches!(self.body[position - 1].code, Code::SkipMeets | Code::SkipDisjoint))
-            {
-                (self.body[position].code, self.body[position].result) = (unsigned, user.result);
+                .filter(|it| it.1.inputs.contains(&Value::Node(node)));
+            let users = SmallVec::<[(usize, Draft); 2]>::from_iter(users.map(|it| (it.0, *it.1)));
+            let user = |code, operand: i64| {
+                let mut drafts = users.iter().map(|it| it.1);
+                drafts.find(|it| it.code == code && it.inputs[1] == operand.into())
+            };
+            let (low, high) = match (users.len(), fused) {
+                (2, Code::LoadPair) => match user(Code::ShiftRight, 32) {
+                    None => continue,
+                    high => (user(Code::Word, 0), high),
+                },
+                (_, Code::LoadPair) | (0 | 2.., _) => continue,
+                _ => (user(Code::And, low_mask(bits)), None),
+            };
+            let Some(low) = low else { continue };
+            for &(index, _) in users.iter().rev() {
                 self.body.remove(index);
                 self.last_effect -= usize::from(index < self.last_effect);
+            }
+            (self.body[position].code, self.body[position].result) = (fused, low.result);
+            if let Some(Draft { result, .. }) = high {
+                let high = Draft {
+                    result,
+                    ..Draft::bare(Code::High)
+                };
+                self.body.insert(position + 1, high);
+                self.last_effect += usize::from(position < self.last_effect);
             }
         }
     }
@@ -287,11 +305,10 @@ fn effect_drafts(graph: &Graph, effect: &Effect, address_mask: i64) -> Drafts {
             address,
             Value::ZERO,
         ),
-        &EffectKind::Store(address, value) => access(
-            [Code::Store8, Code::Store16, Code::Store32, Code::Store64],
-            address,
-            value,
-        ),
+        &EffectKind::Store(address, value) => {
+            let codes = [Code::Store8, Code::Store16, Code::Store32, Code::Store64];
+            store_of_pair(graph, access(codes, address, value))
+        }
         &EffectKind::Fault(Reason::Stated(string)) => Draft::bare(Code::Fault).extra(string as i32),
         EffectKind::Fault(Reason::DivisionByZero) => Draft::bare(Code::Fault).small(1),
         EffectKind::Fault(Reason::RoundingMode) => Draft::bare(Code::Fault).small(2),

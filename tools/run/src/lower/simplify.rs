@@ -70,11 +70,7 @@ impl Graph {
                     .narrowed(a, low_mask(number as u32))
                     .map(|it| self.alu(alu, it, number));
             }
-            (Alu::ShiftLeft, 1..64) => {
-                return self
-                    .narrowed(a, low_mask(64 - number as u32))
-                    .map(|it| self.alu(alu, it, number));
-            }
+            (Alu::ShiftLeft, 1..64) => return self.shifted_left(a, number),
             (Alu::ShiftRight, _) if known.bits == 1 => a,
             (Alu::ShiftRight, _) if known.ones >= 0 => self.alu(Alu::ShiftRightLogical, a, number),
             (Alu::ShiftRight | Alu::ShiftRightLogical, 1..64) => {
@@ -126,6 +122,19 @@ impl Graph {
             value = simpler;
         }
         value
+    }
+
+    fn shifted_left(&mut self, a: Value, count: i64) -> Option<Value> {
+        if let Some(simpler) = self.narrowed(a, low_mask(64 - count as u32)) {
+            return Some(self.alu(Alu::ShiftLeft, simpler, count));
+        }
+        // A field that goes back to where it came from needs no shift.
+        let (field, mask) = self.with_constant(Alu::And, a).unwrap_or((a, -1));
+        let (whole, _) = [Alu::ShiftRight, Alu::ShiftRightLogical]
+            .into_iter()
+            .find_map(|it| self.with_constant(it, field))
+            .filter(|it| it.1 == count)?;
+        Some(self.alu(Alu::And, whole, mask << count))
     }
 
     fn shifted_right(&mut self, alu: Alu, a: Value, count: i64) -> Option<Value> {
