@@ -79,9 +79,10 @@ impl Description {
             constructors::tokens(&self.model, &names, &docs, &compiled.has_encoder),
             accessors::tokens(self, &names, &docs, readers),
             compiled.items,
-            self.serde
-                .then(|| serde::tokens(&self.model, &names))
-                .unwrap_or_default(),
+            match self.serde {
+                true => serde::tokens(&self.model, &names),
+                false => TokenStream::new(),
+            },
             tables::tokens(self, audience, compiled.hook),
         ];
         quote! {

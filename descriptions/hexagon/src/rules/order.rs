@@ -27,7 +27,7 @@ type Checked = Result<(), PacketError<'static>>;
 pub fn order<'t>(rules: &Rules<'t>, arrangement: &mut Arrangement) -> Result<(), PacketError<'t>> {
     match arrangement.len() {
         ..=1 => return Ok(()),
-        ..=SLOTS => {}
+        2..=SLOTS => {}
         _ => return Err(PacketError::full(SLOTS as u8).of(arrangement.sources())),
     }
     let mut bids = Bids {

@@ -64,6 +64,7 @@ fn erased(code: &mut CodeBuffer<'_>, choice: &Choice) -> Result<()> {
 }
 
 #[inline(never)]
+#[expect(clippy::useless_conversion, reason = "dynasm converts each register")]
 fn by_dynasm(ops: &mut impl DynasmApi, choice: &Choice) {
     let ([a, b, c, d], offset) = (choice.codes, choice.offset);
     dynasm!(ops
@@ -189,6 +190,7 @@ fn straight(choices: &[Choice], blocks: usize) -> Result<()> {
 }
 
 /// Each block is a loop, so it has a label and a branch.
+#[expect(clippy::useless_conversion, reason = "dynasm converts each register")]
 fn with_labels(choices: &[Choice], blocks: usize) -> Result<()> {
     let mut ops = VecAssembler::<RiscvRelocation>::new(ADDRESS as usize);
     let peer = time(choices, blocks, |function| {

@@ -20,7 +20,7 @@ use super::{TARGETS, load};
 use crate::Options;
 
 /// A way to change the words of a rule. It gives `None` if the rule has nothing to change so.
-type Change = fn(&Model, &Rule, &mut Vec<String>, &mut Rng) -> Option<()>;
+type Change = fn(&Model, &Rule, &mut [String], &mut Rng) -> Option<()>;
 
 const CHANGES: [Change; 5] = [sibling, swap, off_by_one, wider, other_nonterminal];
 
@@ -182,7 +182,7 @@ fn number(word: &str) -> Option<i128> {
 }
 
 /// Puts another instruction with the same classes of operands in the place of one.
-fn sibling(model: &Model, rule: &Rule, words: &mut Vec<String>, random: &mut Rng) -> Option<()> {
+fn sibling(model: &Model, rule: &Rule, words: &mut [String], random: &mut Rng) -> Option<()> {
     let form = model.form(*random.choice(Vec::from_iter(&rule.forms))?);
     let classes = |form: &Form| Vec::from_iter(form.positional().map(|it| form.operands[it].class));
     let name = |form: &Form| form.name.split('.').next().map(str::to_owned);
@@ -198,7 +198,7 @@ fn sibling(model: &Model, rule: &Rule, words: &mut Vec<String>, random: &mut Rng
 }
 
 /// Exchanges two leaves in the body.
-fn swap(_: &Model, rule: &Rule, words: &mut Vec<String>, random: &mut Rng) -> Option<()> {
+fn swap(_: &Model, rule: &Rule, words: &mut [String], random: &mut Rng) -> Option<()> {
     let is_leaf = |at: usize| rule.leaves.contains(&words[at]) && words[at - 1] != ".";
     let first = pick(words, arrow(words), random, is_leaf)?;
     let second = pick(words, arrow(words), random, |it| {
@@ -209,7 +209,7 @@ fn swap(_: &Model, rule: &Rule, words: &mut Vec<String>, random: &mut Rng) -> Op
 }
 
 /// Adds 1 to a number or to a leaf that is a constant, or takes 1 from it.
-fn off_by_one(_: &Model, rule: &Rule, words: &mut Vec<String>, random: &mut Rng) -> Option<()> {
+fn off_by_one(_: &Model, rule: &Rule, words: &mut [String], random: &mut Rng) -> Option<()> {
     let (end, body) = (
         words
             .iter()
@@ -233,7 +233,7 @@ fn off_by_one(_: &Model, rule: &Rule, words: &mut Vec<String>, random: &mut Rng)
 
 /// Lets a constant of the pattern have more values: one more at an end of its range, or twice as
 /// many in its class, or any in a class in place of one number or of a set.
-fn wider(model: &Model, _: &Rule, words: &mut Vec<String>, random: &mut Rng) -> Option<()> {
+fn wider(model: &Model, _: &Rule, words: &mut [String], random: &mut Rng) -> Option<()> {
     let bits = |word: &str| {
         word.strip_prefix(['s', 'u'])?
             .split('x')
@@ -272,7 +272,7 @@ fn wider(model: &Model, _: &Rule, words: &mut Vec<String>, random: &mut Rng) -> 
 fn other_nonterminal(
     model: &Model,
     rule: &Rule,
-    words: &mut Vec<String>,
+    words: &mut [String],
     random: &mut Rng,
 ) -> Option<()> {
     let grammar = &model.rules.grammar;

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::state::{Jump, Writes};
 use super::{EffectKind, Machine, Run};
-use crate::term::{Function, Op, Term, Terms};
+use crate::term::{Function, Term, Terms};
 
 /// What a statement gives in place of a value.
 const NOTHING: Term = Term::FALSE;

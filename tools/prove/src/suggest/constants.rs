@@ -242,11 +242,11 @@ fn range(
     holds: &mut dyn FnMut(i64) -> bool,
 ) -> Option<Constants> {
     let [low, high] = [(-1, low), (1, high)].map(|(direction, bound): (i128, i64)| {
-        let at = |steps: i128| (i128::from(seed) + (direction * steps << zeros)) as i64;
+        let at = |steps: i128| (i128::from(seed) + ((direction * steps) << zeros)) as i64;
         // The first step that is known to fail or to leave the type, and the last that holds.
         let (mut bad, mut good) = (i128::from(bound.abs_diff(seed) >> zeros) + 1, 0);
         // Comparisons go wrong at single numbers, where a sum with one wraps around.
-        let odd = [-1, 0, 1].map(|it| (it - i128::from(seed)) * direction >> zeros);
+        let odd = [-1, 0, 1].map(|it| ((it - i128::from(seed)) * direction) >> zeros);
         for steps in [1].into_iter().chain(odd) {
             if (1..bad).contains(&steps) && !holds(at(steps)) {
                 bad = steps;

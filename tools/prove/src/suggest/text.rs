@@ -102,7 +102,8 @@ pub fn listing<'s>(rules: impl Iterator<Item = &'s Source>) -> String {
     for paragraph in merged.chunk_by(|a, b| a.left[0] == b.left[0]) {
         // Operators with one rule each share a paragraph.
         let was_alone = std::mem::replace(&mut is_alone, paragraph.len() == 1);
-        text.extend((!text.is_empty() && !(was_alone && is_alone)).then_some('\n'));
+        let adjoins = text.is_empty() || was_alone && is_alone;
+        text.extend((!adjoins).then_some('\n'));
         for rule in paragraph {
             text += &match rule.line() {
                 line if line.len() <= MAX_LINE || rule.lines.len() == 1 => line + "\n",

@@ -203,7 +203,7 @@ impl<'m> Ours<'m> {
             .for_each(|register| emulator.set_register(register, 0));
         // A jump into the middle of a word of filler would run some other instruction.
         let is_taken = |pc: u64| {
-            let in_filler = machine.kind.landing(pc) != pc && pc % 4 != 0;
+            let in_filler = machine.kind.landing(pc) != pc && !pc.is_multiple_of(4);
             (CODE..end).contains(&pc) || super::qemu::DRIVER.contains(&pc) || in_filler
         };
         match ending {
