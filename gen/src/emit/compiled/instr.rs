@@ -12,6 +12,11 @@ use crate::emit::readers::{Readers, satisfies};
 use crate::plan::Description;
 use crate::plan::row::sign;
 
+/// The forms whose arms of a `match` are in one function.
+const FORMS_A_PART: usize = 32;
+/// The most such functions that are inlined into one.
+const MAX_CHAINED: usize = 24;
+
 pub(super) fn tokens(
     description: &Description,
     names: &Names,
@@ -20,7 +25,8 @@ pub(super) fn tokens(
 ) -> TokenStream {
     let model = &description.model;
     let (mut variants, mut opcodes) = (TokenStream::new(), TokenStream::new());
-    let (mut reads, mut values) = (Vec::new(), Vec::new());
+    let mut reads = vec![TokenStream::new(); model.forms.len().div_ceil(FORMS_A_PART).max(1)];
+    let mut values = reads.clone();
     let types = Vec::from_iter(names.classes.iter().map(|it| quote!(: class::#it,)));
     let calls = Vec::from_iter((0..readers.count()).map(|it| reader_call(readers, it)));
     let (integer, cast) = (quote!(: i64,), quote!(.0 as i64));
@@ -46,8 +52,9 @@ pub(super) fn tokens(
             Literal::u16_unsuffixed(id.0),
         );
         variants.extend(quote!(#doc #opcode { #declared },));
-        reads.push(quote!(#number => { #long Instr::#opcode { #read } }));
-        values.push(quote!(Instr::#opcode { #bound } => __inst(#number, [#numbers]),));
+        let part = id.index() / FORMS_A_PART;
+        reads[part].extend(quote!(#number => { #long Instr::#opcode { #read } }));
+        values[part].extend(quote!(Instr::#opcode { #bound } => __inst(#number, [#numbers]),));
         opcodes.extend(quote!(Self::#opcode { .. } => Opcode::#opcode,));
     }
     let functions = (0..readers.count()).map(|reader| {
@@ -55,21 +62,28 @@ pub(super) fn tokens(
         let found = (!readers.is_plain(reader)).then(|| quote!(found: &Found<'_>));
         quote!(#[inline(always)] fn #name(bits: u128, #found) -> #rust_type { #value })
     });
-    let reads = in_parts("read", &reads, |name, arms, next| {
-        quote! {
-            #[inline(always)]
-            fn #name<const LONG: bool>(found: &Found<'_>) -> Instr {
-                let (cpu, bits) = (found.isa().cpu(), found.bits);
-                match found.form.0 { #(#arms)* _ => #next::<LONG>(found) }
-            }
-        }
-    });
-    let values = in_parts("values", &values, |name, arms, next| {
-        quote! {
-            #[inline(always)]
-            fn #name(instr: Instr) -> runtime::Inst { match instr { #(#arms)* _ => #next(instr) } }
-        }
-    });
+    let reads = Match {
+        name: "read",
+        parameter: quote!(found: &Found<'_>),
+        argument: quote!(found),
+        result: quote!(Instr),
+        prelude: quote!(let (cpu, bits) = (found.isa().cpu(), found.bits);),
+        scrutinee: quote!(found.form.0),
+        form: quote!(found.form.0),
+        otherwise: quote!(::core::panic!("this form has no bits")),
+    }
+    .in_parts(&reads);
+    let values = Match {
+        name: "values",
+        parameter: quote!(instr: &Instr),
+        argument: quote!(instr),
+        result: quote!(runtime::Inst),
+        prelude: TokenStream::new(),
+        scrutinee: quote!(*instr),
+        form: quote!(instr.opcode()),
+        otherwise: quote!(::core::unreachable!()),
+    }
+    .in_parts(&values);
     let (imports, traits) = (Readers::imports(), traits());
     // An instruction of a packet cannot be decoded without its neighbours.
     let decoders = (!description.packet_tables().exist()).then(|| decoders(description));
@@ -100,21 +114,12 @@ pub(super) fn tokens(
                 pub fn opcode(&self) -> Opcode { match *self { #opcodes } }
             }
 
-            #[inline]
-            fn read<const LONG: bool>(found: &Found<'_>) -> Instr { read0::<LONG>(found) }
-
-            fn read_none<const LONG: bool>(_: &Found<'_>) -> Instr {
-                ::core::panic!("this form has no bits")
-            }
-
-            fn values_none(_: Instr) -> runtime::Inst { ::core::unreachable!() }
-
             #reads
             #values
 
             impl ::core::convert::From<Instr> for runtime::Inst {
                 #[inline]
-                fn from(instr: Instr) -> Self { values0(instr) }
+                fn from(instr: Instr) -> Self { values::<false>(&instr) }
             }
 
             #decoders
@@ -155,23 +160,63 @@ fn decoders(description: &Description) -> TokenStream {
     }
 }
 
-/// One `match` as a chain of functions, which `part` writes from their name, their arms and the name
-/// of the next. The borrow checker is slow on one long function, and the optimiser joins them again.
-fn in_parts(
-    stem: &str,
-    arms: &[TokenStream],
-    part: impl Fn(Ident, &[TokenStream], Ident) -> TokenStream,
-) -> TokenStream {
-    const ARMS: usize = 32;
-    let count = arms.len().div_ceil(ARMS).max(1);
-    let name = |number| match number < count {
-        true => format_ident!("{stem}{number}"),
-        false => format_ident!("{stem}_none"),
-    };
-    let own = |number: usize| &arms[number * ARMS..arms.len().min((number + 1) * ARMS)];
-    (0..count)
-        .map(|it| part(name(it), own(it), name(it + 1)))
-        .collect()
+/// A function that is one `match` with an arm for each form. It is generic over `LONG`, so only a
+/// crate that calls it compiles it.
+struct Match {
+    name: &'static str,
+    parameter: TokenStream,
+    argument: TokenStream,
+    result: TokenStream,
+    /// The statements before the `match`.
+    prelude: TokenStream,
+    scrutinee: TokenStream,
+    /// The id of the argument's form.
+    form: TokenStream,
+    /// The arm for a form that has none.
+    otherwise: TokenStream,
+}
+
+impl Match {
+    /// The function, with a function of its own for each of `parts`, since the borrow checker is slow
+    /// on a long one. A few parts are a chain, which the optimiser joins again. It takes minutes over
+    /// thousands of arms, so more parts stay apart, in a table.
+    fn in_parts(&self, parts: &[TokenStream]) -> TokenStream {
+        let Self {
+            parameter,
+            argument,
+            result,
+            prelude,
+            scrutinee,
+            form,
+            ..
+        } = self;
+        let is_chain = parts.len() <= MAX_CHAINED;
+        let names = Vec::from_iter((0..parts.len()).map(|it| format_ident!("{}{it}", self.name)));
+        let signature = quote!(<const LONG: bool>(#parameter) -> #result);
+        let functions = names
+            .iter()
+            .zip(parts)
+            .enumerate()
+            .map(|(index, (name, arms))| {
+                let rest = match names.get(index + 1).filter(|_| is_chain) {
+                    Some(next) => quote!(#next::<LONG>(#argument)),
+                    None => self.otherwise.clone(),
+                };
+                quote! {
+                    #[inline(always)]
+                    fn #name #signature { #prelude match #scrutinee { #arms _ => #rest } }
+                }
+            });
+        let (name, first, count) = (format_ident!("{}", self.name), &names[0], names.len());
+        let part = match is_chain {
+            true => quote!(#first::<LONG>),
+            false => quote! {
+                let parts: &[fn(#parameter) -> #result; #count] = &[#(#names::<LONG>),*];
+                parts[#form as usize / #FORMS_A_PART]
+            },
+        };
+        quote!(#[inline] fn #name #signature { #part(#argument) } #(#functions)*)
+    }
 }
 
 fn reader_call(readers: &Readers<'_>, reader: usize) -> TokenStream {

@@ -1,11 +1,16 @@
-//! The interpreter.
+//! The interpreter. Each operation has a function, which ends by calling that of the next.
+//!
+//! An optimised build turns those calls into jumps, which is quicker than a loop around a `match`.
+//! No build has to, so a chain of calls runs at most [`CHAIN`] operations and then returns.
 
-use isagen_runtime::tables::behaviour::FloatOp;
+use std::slice::Iter;
 
-use super::op::{Code, Op, Slots};
-use crate::arithmetic::{Alu, Test};
-use crate::float;
+use super::op::{Op, Slots};
+use crate::arithmetic::Test;
 use crate::memory::QuickMemory;
+
+/// The most operations in one chain of calls.
+const CHAIN: usize = 512;
 
 /// The entries of the table of indirect jumps' targets.
 pub const TARGETS: usize = 1 << 13;
@@ -60,228 +65,213 @@ pub enum Exit {
 
 /// Runs `ops` from `start`. Each branch that is taken subtracts its block's instructions from
 /// `fuel`, and execution goes on while that is not negative. Gives the fuel that is left.
-#[inline(never)]
 pub fn execute(
     ops: &[Op],
     start: usize,
     slots: &mut Slots,
     targets: &Targets,
-    mut bus: impl Bus,
+    bus: impl Bus,
     mut fuel: i64,
 ) -> (Exit, i64) {
-    let mut rest = ops[start..].iter();
+    let mut run = Run {
+        ops,
+        targets,
+        bus,
+        end: start,
+        spare: 0,
+        exit: None,
+    };
     loop {
-        let op = rest.next().expect("a block ends in a jump");
-        macro_rules! position {
-            () => {
-                ops.len() - rest.len() - 1
-            };
+        assert!(run.end < ops.len(), "a block ends in a jump");
+        let rest = run.open(run.end, CHAIN);
+        fuel = dispatch(rest, slots, &mut run, fuel);
+        if let Some(exit) = run.exit {
+            return (exit, fuel);
         }
-        macro_rules! slot {
-            (c) => {
-                slots[usize::from(op.extra as u16)]
-            };
-            (e) => {
-                slots[usize::from((op.extra >> 16) as u16)]
-            };
-            ($field:ident) => {
-                slots[usize::from(op.$field)]
-            };
-        }
-        macro_rules! alu {
-            ($alu:ident) => {
-                Alu::$alu.apply(slot!(a), slot!(b))
-            };
-        }
-        macro_rules! holds {
-            ($test:ident) => {
-                Test::$test.holds(slot!(a), slot!(b))
-            };
-        }
-        macro_rules! set {
-            ($test:ident) => {
-                -i64::from(holds!($test)) & i64::from(op.extra)
-            };
-        }
-        macro_rules! served {
-            ($result:expr) => {
-                match $result {
-                    Some(result) => result,
-                    None => return (Exit::Declined(position!()), fuel),
-                }
-            };
-        }
-        macro_rules! address {
-            () => {
-                slot!(a).wrapping_add(op.extra.into()) as u64
-            };
-        }
-        macro_rules! load {
-            ($type:ty) => {
-                served!(bus.load(address!(), op.small).map(<$type>::from_le_bytes)).into()
-            };
-        }
-        macro_rules! store {
-            ($value:expr) => {{
-                served!(bus.store(address!(), op.small, $value.to_le_bytes()));
-                continue;
-            }};
-        }
-        macro_rules! skip {
-            ($test:ident) => {{
-                if holds!($test) {
-                    rest.nth(op.extra as usize - 1);
-                }
-                continue;
-            }};
-        }
-        macro_rules! go {
-            ($position:expr, $exit:expr) => {{
-                fuel -= i64::from(op.d);
-                match ops.get($position as usize..) {
-                    Some(block) if fuel >= 0 => rest = block.iter(),
-                    _ => return ($exit, fuel),
-                }
-                continue;
-            }};
-        }
-        macro_rules! branch {
-            ($test:ident) => {{
-                if holds!($test) {
-                    go!(op.extra, Exit::Branch(position!()))
-                }
-                continue;
-            }};
-        }
-        let word = |value: i64| i64::from(value as i32);
-        let pair = |low: i64, high: i64| i64::from(low as u32) | high << 32;
-        slot!(d) = match op.code {
-            Code::Move => slot!(a),
-            Code::Constant => op.extra.into(),
-            Code::TwoMoves => {
-                slot!(d) = slot!(a);
-                slot!(b) = slot!(c);
-                continue;
-            }
-            Code::MoveThenConstant => {
-                slot!(d) = slot!(a);
-                slot!(b) = op.extra.into();
-                continue;
-            }
-            Code::ConstantThenMove => {
-                slot!(b) = op.extra.into();
-                slot!(a)
-            }
-            Code::Add => alu!(Add),
-            Code::AddWord => word(alu!(Add)),
-            Code::Subtract => alu!(Subtract),
-            Code::SubtractWord => word(alu!(Subtract)),
-            Code::Multiply => alu!(Multiply),
-            Code::MultiplyWord => word(alu!(Multiply)),
-            Code::MultiplyHigh => alu!(MultiplyHigh),
-            Code::Divide => alu!(Divide),
-            Code::Remainder => alu!(Remainder),
-            Code::DivideUnsigned => alu!(DivideUnsigned),
-            Code::RemainderUnsigned => alu!(RemainderUnsigned),
-            Code::And => alu!(And),
-            Code::Or => alu!(Or),
-            Code::Xor => alu!(Xor),
-            Code::ShiftLeft => alu!(ShiftLeft),
-            Code::ShiftLeftWord => word(alu!(ShiftLeft)),
-            Code::ShiftRightLogical => alu!(ShiftRightLogical),
-            Code::ShiftRight => alu!(ShiftRight),
-            Code::Min => alu!(Min),
-            Code::Max => alu!(Max),
-            Code::SignExtend => alu!(SignExtend),
-            Code::Word => word(slot!(a)),
-            Code::LeadingZeros => alu!(LeadingZeros),
-            Code::TrailingZeros => alu!(TrailingZeros),
-            Code::CountOnes => alu!(CountOnes),
-            Code::ReverseBits => alu!(ReverseBits),
-            Code::SwapBytes => alu!(SwapBytes),
-            Code::AddShifted => slot!(a).wrapping_add(slot!(b).wrapping_shl(op.small.into())),
-            Code::AddShiftedWord => {
-                word(slot!(a).wrapping_add(slot!(b).wrapping_shl(op.small.into())))
-            }
-            Code::OrShifted => slot!(a) | slot!(b).wrapping_shl(op.small.into()),
-            Code::OrMasked => slot!(a) | slot!(b) & slot!(c),
-            Code::Field => (slot!(a) as u64).wrapping_shr(op.small.into()) as i64 & slot!(b),
-            Code::SignedField => slot!(a)
-                .wrapping_shl(op.small.into())
-                .wrapping_shr(op.extra as u32),
-            Code::Pair => pair(slot!(a), slot!(b)),
-            Code::SetEqual => set!(Equal),
-            Code::SetNotEqual => set!(NotEqual),
-            Code::SetLess => set!(Less),
-            Code::SetNotLess => set!(NotLess),
-            Code::SetBelow => set!(Below),
-            Code::SetNotBelow => set!(NotBelow),
-            Code::SetMeets => set!(Meets),
-            Code::SetDisjoint => set!(Disjoint),
-            Code::Select => {
-                std::hint::select_unpredictable(slot!(c) & slot!(e) != 0, slot!(a), slot!(b))
-            }
-            Code::Load8 => load!(i8),
-            Code::Load8Unsigned => load!(u8),
-            Code::Load16 => load!(i16),
-            Code::Load16Unsigned => load!(u16),
-            Code::Load32 => load!(i32),
-            Code::Load32Unsigned => load!(u32),
-            Code::Load64 => load!(i64),
-            Code::LoadPair => {
-                let (both, high): (i64, _) = (load!(i64), rest.next().expect("its half follows"));
-                slot!(d) = word(both);
-                slots[usize::from(high.d)] = both >> 32;
-                continue;
-            }
-            Code::Store8 => store!(slot!(b) as u8),
-            Code::Store16 => store!(slot!(b) as u16),
-            Code::Store32 => store!(slot!(b) as u32),
-            Code::Store64 => store!(slot!(b)),
-            Code::StorePair => store!(pair(slot!(b), slot!(d))),
-            Code::Float => run_float(op, rest.next().expect("its second half follows"), slots),
-            Code::SkipMeets => skip!(Meets),
-            Code::SkipDisjoint => skip!(Disjoint),
-            Code::BranchEqual => branch!(Equal),
-            Code::BranchNotEqual => branch!(NotEqual),
-            Code::BranchLess => branch!(Less),
-            Code::BranchNotLess => branch!(NotLess),
-            Code::BranchBelow => branch!(Below),
-            Code::BranchNotBelow => branch!(NotBelow),
-            Code::BranchMeets => branch!(Meets),
-            Code::BranchDisjoint => branch!(Disjoint),
-            Code::Jump => go!(op.extra, Exit::Branch(position!())),
-            Code::JumpIndirect => {
-                let address = alu!(And) as u64;
-                let (known, block) = targets[target_index(address)];
-                go!(
-                    if known == address { block } else { -1 },
-                    Exit::Indirect(address)
-                )
-            }
-            Code::Argument
-            | Code::Outside
-            | Code::SystemCall
-            | Code::Fault
-            | Code::FloatKind
-            | Code::High => {
-                served!(bus.serve(*op, slot!(a)))
-            }
-        };
     }
 }
 
-/// Runs a float operation, which takes the two halves `op` and `kind`, and gives its result.
-#[inline(never)]
-fn run_float(op: &Op, kind: &Op, slots: &mut Slots) -> i64 {
-    let operation = float::Operation {
-        op: FloatOp::ALL[usize::from(kind.small)],
-        from: kind.extra as u8,
-        to: (kind.extra >> 8) as u8,
-    };
-    let [a, b, c, control] =
-        [op.a, op.b, op.extra as u16, (op.extra >> 16) as u16].map(|it| slots[usize::from(it)]);
-    let (result, exceptions) = operation.apply([a, b, c], control);
-    slots[usize::from(kind.d)] = exceptions.into();
-    result
+/// The function of an operation. It takes the fields of an [`Execution`], and gives the fuel.
+pub type Handler<'a, B> = fn(&'a Op, Iter<'a, Op>, &mut Slots, &mut Run<'a, B>, i64) -> i64;
+
+/// What the operations of one [`execute`] share, beyond what they pass on in registers.
+pub struct Run<'a, B> {
+    ops: &'a [Op],
+    targets: &'a Targets,
+    bus: B,
+    /// The position at which the chain ends unless it branches, and at which the next one starts.
+    end: usize,
+    /// How many more operations the chain may run than there are up to `end`.
+    spare: usize,
+    exit: Option<Exit>,
+}
+
+impl<'a, B> Run<'a, B> {
+    /// The operations from `position` on, for a chain that may run `allowed` more.
+    #[inline(always)]
+    fn open(&mut self, position: usize, allowed: usize) -> Iter<'a, Op> {
+        let block = self.ops.get(position..).unwrap_or_default();
+        let len = block.len().min(allowed);
+        (self.end, self.spare) = (position + len, allowed - len);
+        block[..len].iter()
+    }
+}
+
+/// Runs the first operation of `rest`, and so all that follow.
+#[inline(always)]
+fn dispatch<'a, B: Bus + 'a>(
+    mut rest: Iter<'a, Op>,
+    slots: &mut Slots,
+    run: &mut Run<'a, B>,
+    fuel: i64,
+) -> i64 {
+    match rest.next() {
+        Some(op) => Run::HANDLERS[op.code as usize](op, rest, slots, run, fuel),
+        None => fuel,
+    }
+}
+
+/// One operation as it runs. Each method that takes `self` ends it, and gives the chain's fuel.
+pub struct Execution<'s, 'a, B> {
+    pub op: &'a Op,
+    /// The operations that the chain has left, unless it branches.
+    pub rest: Iter<'a, Op>,
+    pub slots: &'s mut Slots,
+    pub run: &'s mut Run<'a, B>,
+    pub fuel: i64,
+}
+
+impl<'a, B: Bus + 'a> Execution<'_, 'a, B> {
+    #[inline(always)]
+    pub fn get(&self, slot: u16) -> i64 {
+        self.slots[usize::from(slot)]
+    }
+
+    /// Writes `value` to `slot`, as a part of the operation.
+    #[inline(always)]
+    pub fn with(self, slot: u16, value: i64) -> Self {
+        self.slots[usize::from(slot)] = value;
+        self
+    }
+
+    /// Writes `value` to the slot `d`, and goes on.
+    #[inline(always)]
+    pub fn give(self, value: i64) -> i64 {
+        let slot = self.op.d;
+        self.with(slot, value).go_on()
+    }
+
+    #[inline(always)]
+    pub fn go_on(self) -> i64 {
+        dispatch(self.rest, self.slots, self.run, self.fuel)
+    }
+
+    /// Hands the operation's second half to `finish`. If this chain lacks it, the next chain starts
+    /// with the operation.
+    #[inline(always)]
+    pub fn with_half(mut self, finish: impl FnOnce(Self, &'a Op) -> i64) -> i64 {
+        match self.rest.next() {
+            Some(half) => finish(self, half),
+            None => {
+                self.run.end -= 1;
+                self.fuel
+            }
+        }
+    }
+
+    /// Hands the bytes at the operation's address to `finish`.
+    #[inline(always)]
+    pub fn load<const N: usize>(self, finish: impl FnOnce(Self, [u8; N]) -> i64) -> i64 {
+        match self.run.bus.load(self.address(), self.op.small) {
+            Some(bytes) => finish(self, bytes),
+            None => self.decline(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn store<const N: usize>(self, bytes: [u8; N]) -> i64 {
+        match self.run.bus.store(self.address(), self.op.small, bytes) {
+            Some(()) => self.go_on(),
+            None => self.decline(),
+        }
+    }
+
+    /// Has the bus run the operation.
+    #[inline(always)]
+    pub fn serve(self) -> i64 {
+        match self.run.bus.serve(*self.op, self.get(self.op.a)) {
+            Some(value) => self.give(value),
+            None => self.decline(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn skip_if(self, test: Test) -> i64 {
+        if !self.holds(test) {
+            return self.go_on();
+        }
+        let position = self.after() + self.op.extra as usize;
+        self.go_to(position)
+    }
+
+    #[inline(always)]
+    pub fn branch_if(self, test: Test) -> i64 {
+        match self.holds(test) {
+            true => self.jump(),
+            false => self.go_on(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn jump(self) -> i64 {
+        let block = self.op.extra.into();
+        self.leave(block, |it| Exit::Branch(it.after() - 1))
+    }
+
+    #[inline(always)]
+    pub fn jump_indirect(self, address: u64) -> i64 {
+        let (known, block) = self.run.targets[target_index(address)];
+        let block = if known == address { block } else { -1 };
+        self.leave(block, |_| Exit::Indirect(address))
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, test: Test) -> bool {
+        test.holds(self.get(self.op.a), self.get(self.op.b))
+    }
+
+    /// Leaves the block for the one at the position `block`, or with `exit` if that is negative or
+    /// the fuel is used up.
+    #[inline(always)]
+    fn leave(mut self, block: i64, exit: impl FnOnce(&Self) -> Exit) -> i64 {
+        self.fuel -= i64::from(self.op.d);
+        if block | self.fuel >= 0 {
+            return self.go_to(block as usize);
+        }
+        self.run.exit = Some(exit(&self));
+        self.fuel
+    }
+
+    #[inline(always)]
+    fn go_to(mut self, position: usize) -> i64 {
+        self.rest = self.run.open(position, self.rest.len() + self.run.spare);
+        self.go_on()
+    }
+
+    #[inline(always)]
+    fn decline(self) -> i64 {
+        self.run.exit = Some(Exit::Declined(self.after() - 1));
+        self.fuel
+    }
+
+    /// The position after what the operation has taken from the chain.
+    #[inline(always)]
+    fn after(&self) -> usize {
+        self.run.end - self.rest.len()
+    }
+
+    #[inline(always)]
+    fn address(&self) -> u64 {
+        self.get(self.op.a).wrapping_add(self.op.extra.into()) as u64
+    }
 }

@@ -7,6 +7,7 @@
 mod allocate;
 mod choose;
 pub mod execute;
+mod handlers;
 pub mod op;
 mod schedule;
 

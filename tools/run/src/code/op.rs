@@ -20,6 +20,20 @@ pub struct Op {
     pub extra: i32,
 }
 
+impl Op {
+    /// The slot in the low half of `extra`.
+    #[inline(always)]
+    pub fn c(&self) -> u16 {
+        self.extra as u16
+    }
+
+    /// The slot in the high half of `extra`.
+    #[inline(always)]
+    pub fn e(&self) -> u16 {
+        (self.extra >> 16) as u16
+    }
+}
+
 /// The `extra` of a branch whose target has no block yet. Otherwise that is the block's position.
 pub const UNLINKED: i32 = -1;
 
