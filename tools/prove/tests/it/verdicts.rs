@@ -189,10 +189,20 @@ fn a_library_call_is_assumed() {
 }
 
 #[test]
-fn a_rule_that_is_too_hard_for_the_solver_is_tested() {
+fn a_remainder_is_proved_from_a_quotient() {
     let rule = "operator rem (i32, i32) -> i32
         meaning rem(a, b) = urem(a, b) assumes b != 0
         select rem(a, b) => SUB(a, MUL(DIV(a, b), b))";
+    assert_eq!(verdict(rule), Verdict::Proved);
+    let wrong = rule.replace("DIV(a, b), b)", "DIV(a, b), a)");
+    assert_eq!(refutation(&wrong)[0], "it gives another value");
+}
+
+#[test]
+fn a_rule_that_is_too_hard_for_the_solver_is_tested() {
+    let rule = "operator exact (i32, i32) -> i32
+        meaning exact(a, b) = udiv(a - urem(a, b), b) assumes b != 0
+        select exact(a, b) => DIV(a, b)";
     assert_eq!(verdict(rule), Verdict::Tested);
 }
 
