@@ -21,7 +21,9 @@
 //!         inst INC { syntax "inc {inout x: R}", bits 1010 00xx }
 //!     "#;
 //!     let toy = Description::parse("toy.isa", text, &Options::default())?;
-//!     let isa = Isa::new(&toy, "").map_err(|error| error.to_string())?;
+//!     // Errors borrow the description's names, so it has to outlive `main` for `?`.
+//!     let toy = &*Box::leak(Box::new(toy));
+//!     let isa = Isa::new(toy, "")?;
 //!     let inc = isa.parse("inc r2")?;
 //!     assert_eq!(*isa.encode_alone(&inc, 0)?, [0b1010_0010]);
 //!     Ok(())

@@ -21,7 +21,9 @@
 //!         inst MOV { syntax "mov {out d: R}, {s: R}", bits 0001 ddss }
 //!     "#;
 //!     let toy = isagen_gen::Description::parse("toy.isa", text, &Default::default())?;
-//!     let isa = Isa::new(&toy, "").map_err(|error| error.to_string())?;
+//!     // Errors borrow the description's names, so it has to outlive `main` for `?`.
+//!     let toy = &*Box::leak(Box::new(toy));
+//!     let isa = Isa::new(toy, "")?;
 //!
 //!     let bytes = isa.encode_alone(&*isa.parse("mov r1, r2")?, 0)?;
 //!     assert_eq!(*bytes, [0b0001_0110]);

@@ -23,7 +23,9 @@
 //!         inst HALT { syntax "halt", bits 1111 1111, does fault("halted") }
 //!     "#;
 //!     let toy = isagen_gen::Description::parse("toy.isa", text, &Default::default())?;
-//!     let isa = Isa::new(&toy as &dyn Target, "").map_err(|error| error.to_string())?;
+//!     // Errors borrow the description's names, so it has to outlive `main` for `?`.
+//!     let toy = &*Box::leak(Box::new(toy));
+//!     let isa = Isa::new(toy as &dyn Target, "")?;
 //!     let r1 = isa.info().register("r1").unwrap();
 //!
 //!     let mut memory = Memory::new(0, 256)?;
