@@ -6,16 +6,12 @@ use isagen_runtime::{FormId, Target};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{TokenStreamExt, format_ident, quote};
 
+use super::parts::{FORMS_A_PART, Match};
 use crate::emit::expression::Term;
 use crate::emit::names::{self, Names};
 use crate::emit::readers::{Readers, satisfies};
 use crate::plan::Description;
 use crate::plan::row::sign;
-
-/// The forms whose arms of a `match` are in one function.
-const FORMS_A_PART: usize = 32;
-/// The most such functions that are inlined into one.
-const MAX_CHAINED: usize = 24;
 
 pub(super) fn tokens(
     description: &Description,
@@ -62,28 +58,10 @@ pub(super) fn tokens(
         let found = (!readers.is_plain(reader)).then(|| quote!(found: &Found<'_>));
         quote!(#[inline(always)] fn #name(bits: u128, #found) -> #rust_type { #value })
     });
-    let reads = Match {
-        name: "read",
-        parameter: quote!(found: &Found<'_>),
-        argument: quote!(found),
-        result: quote!(Instr),
-        prelude: quote!(let (cpu, bits) = (found.isa().cpu(), found.bits);),
-        scrutinee: quote!(found.form.0),
-        form: quote!(found.form.0),
-        otherwise: quote!(::core::panic!("this form has no bits")),
-    }
-    .in_parts(&reads);
-    let values = Match {
-        name: "values",
-        parameter: quote!(instr: &Instr),
-        argument: quote!(instr),
-        result: quote!(runtime::Inst),
-        prelude: TokenStream::new(),
-        scrutinee: quote!(*instr),
-        form: quote!(instr.opcode()),
-        otherwise: quote!(::core::unreachable!()),
-    }
-    .in_parts(&values);
+    let (reads, values) = (
+        Match::read().in_parts(&reads),
+        Match::values().in_parts(&values),
+    );
     let (imports, traits) = (Readers::imports(), traits());
     // An instruction of a packet cannot be decoded without its neighbours.
     let decoders = (!description.packet_tables().exist()).then(|| decoders(description));
@@ -157,65 +135,6 @@ fn decoders(description: &Description) -> TokenStream {
         }
 
         #tree
-    }
-}
-
-/// A function that is one `match` with an arm for each form. It is generic over `LONG`, so only a
-/// crate that calls it compiles it.
-struct Match {
-    name: &'static str,
-    parameter: TokenStream,
-    argument: TokenStream,
-    result: TokenStream,
-    /// The statements before the `match`.
-    prelude: TokenStream,
-    scrutinee: TokenStream,
-    /// The id of the argument's form.
-    form: TokenStream,
-    /// The arm for a form that has none.
-    otherwise: TokenStream,
-}
-
-impl Match {
-    /// The function, with a function of its own for each of `parts`, since the borrow checker is slow
-    /// on a long one. A few parts are a chain, which the optimiser joins again. It takes minutes over
-    /// thousands of arms, so more parts stay apart, in a table.
-    fn in_parts(&self, parts: &[TokenStream]) -> TokenStream {
-        let Self {
-            parameter,
-            argument,
-            result,
-            prelude,
-            scrutinee,
-            form,
-            ..
-        } = self;
-        let is_chain = parts.len() <= MAX_CHAINED;
-        let names = Vec::from_iter((0..parts.len()).map(|it| format_ident!("{}{it}", self.name)));
-        let signature = quote!(<const LONG: bool>(#parameter) -> #result);
-        let functions = names
-            .iter()
-            .zip(parts)
-            .enumerate()
-            .map(|(index, (name, arms))| {
-                let rest = match names.get(index + 1).filter(|_| is_chain) {
-                    Some(next) => quote!(#next::<LONG>(#argument)),
-                    None => self.otherwise.clone(),
-                };
-                quote! {
-                    #[inline(always)]
-                    fn #name #signature { #prelude match #scrutinee { #arms _ => #rest } }
-                }
-            });
-        let (name, first, count) = (format_ident!("{}", self.name), &names[0], names.len());
-        let part = match is_chain {
-            true => quote!(#first::<LONG>),
-            false => quote! {
-                let parts: &[fn(#parameter) -> #result; #count] = &[#(#names::<LONG>),*];
-                parts[#form as usize / #FORMS_A_PART]
-            },
-        };
-        quote!(#[inline] fn #name #signature { #part(#argument) } #(#functions)*)
     }
 }
 

@@ -4,6 +4,7 @@ mod encoders;
 mod fields;
 mod instr;
 mod methods;
+mod parts;
 mod tree;
 
 use proc_macro2::TokenStream;

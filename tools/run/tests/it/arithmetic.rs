@@ -52,14 +52,14 @@ fn leaf(random: &mut Rng, width: u32) -> Term {
     )
 }
 
-fn term(random: &mut Rng, width: u32, depth: u32) -> Term {
-    if depth == 0 {
-        return leaf(random, width);
-    }
-    type Apply = fn(u128, u128, u128, u32, u32) -> u128;
-    let other = WIDTHS[random.usize(..WIDTHS.len())];
-    // `X` and `Y` have the term's width `w`, and `Z` has the other width `v`.
-    let mut shapes: Vec<(&str, [u32; 3], Apply)> = vec![
+/// A value from `X`, `Y` and `Z`, the term's width `w` and the other width `v`.
+type Apply = fn(u128, u128, u128, u32, u32) -> u128;
+/// An expression, the widths of its `X`, `Y` and `Z`, and its value.
+type Shape = (&'static str, [u32; 3], Apply);
+
+/// The shapes that suit any two widths.
+fn common_shapes(width: u32, other: u32) -> Vec<Shape> {
+    vec![
         ("X + Y", [width; 3], |x, y, _, _, _| x.wrapping_add(y)),
         ("X - Y", [width; 3], |x, y, _, _, _| x.wrapping_sub(y)),
         ("X * Y", [width; 3], |x, y, _, _, _| x.wrapping_mul(y)),
@@ -122,7 +122,12 @@ fn term(random: &mut Rng, width: u32, depth: u32) -> Term {
             [width, 1, 7],
             |x, y, z, _, _| x & !(1 << z) | y << z,
         ),
-    ];
+    ]
+}
+
+/// The shapes of a term of `width` bits whose parts may have `other` bits.
+fn shapes(width: u32, other: u32) -> Vec<Shape> {
+    let mut shapes = common_shapes(width, other);
     match other <= width {
         true => shapes.extend([
             (
@@ -160,6 +165,15 @@ fn term(random: &mut Rng, width: u32, depth: u32) -> Term {
             }),
         ]);
     }
+    shapes
+}
+
+fn term(random: &mut Rng, width: u32, depth: u32) -> Term {
+    if depth == 0 {
+        return leaf(random, width);
+    }
+    let other = WIDTHS[random.usize(..WIDTHS.len())];
+    let mut shapes = shapes(width, other);
     let (shape, widths, apply) = shapes.swap_remove(random.usize(..shapes.len()));
     let parts = widths.map(|width| {
         let depth = random.u32(..depth);

@@ -1,6 +1,6 @@
 //! Jumps, limits, breakpoints, faults and the host.
 
-use isagen_run::{Emulator, Host, NoHost, Stop};
+use isagen_run::{Emulator, Host, NoHost, Rights, Stop};
 
 use crate::{assemble, boot, describe, get, register, set};
 
@@ -148,4 +148,45 @@ fn a_cpu_of_which_the_behaviours_are_not_true_is_refused() {
         narrow.to_string(),
         "the emulator needs a CPU without narrow"
     );
+}
+
+/// The interpreter pauses after a fixed number of operations. Loops of many lengths put that pause
+/// before, within and after each operation that has two halves or skips others.
+#[test]
+fn a_long_run_loses_no_operation() {
+    let pairs = describe(
+        r#"
+        isa pairs { word = 8, address_width = 32 }
+        registers R: 32 = lo, hi, count, sum, odd, idle
+        inst LOAD  { syntax "load",  @0..7 = 1, does { let v = load(0x8000, 64); lo = v.32[0]; hi = v.32[1] } }
+        inst STEP  { syntax "step",  @0..7 = 2, does { lo += 1; hi -= 3 } }
+        inst STORE { syntax "store", @0..7 = 3, does store(0x8000, concat(hi, lo)) }
+        inst CLEAR { syntax "clear", @0..7 = 4, does { lo = 0; hi = sum } }
+        inst FADD  { syntax "fadd",  @0..7 = 5, does sum = fadd(sum, 0x3f80_0000, 0) }
+        inst ODD   { syntax "odd",   @0..7 = 6, does if count[0] { odd += load(0x8000, 32) } }
+        inst IDLE  { syntax "idle",  @0..7 = 7, does idle += 1 }
+        inst LOOP  { syntax "loop",  @0..7 = 8, does { count -= 1; if count != 1 { pc = 0 } } }
+        inst HALT  { syntax "halt",  @0..7 = 9, does fault("halted") }
+        "#,
+    );
+    for idle in 0..24 {
+        let idling = "idle; ".repeat(idle);
+        let code = format!("load; step; store; clear; fadd; odd; {idling}loop; halt");
+        let mut emulator = boot(&pairs, &assemble(&pairs, &code));
+        set(&mut emulator, "count", 1000);
+        assert_eq!(emulator.run(&mut NoHost, u64::MAX), halted());
+        let stored = emulator.memory().bytes(0x8000, 8, Rights::READ).unwrap();
+        assert_eq!(
+            *stored,
+            *[1000i32, -3000].map(i32::to_le_bytes).as_flattened()
+        );
+        assert_eq!(
+            ["sum", "odd", "idle"].map(|name| get(&emulator, name)),
+            [
+                1000f32.to_bits().into(),
+                (2..=1000).step_by(2).sum(),
+                1000 * idle as u64
+            ]
+        );
+    }
 }
