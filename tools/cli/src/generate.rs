@@ -179,7 +179,10 @@ fn fill<'a>(words: impl Iterator<Item = &'a str>, [first, later]: [&str; 2], tex
 
 /// Writes the tokens of a row, with a line break after each comma that is not a last token.
 fn spell(tokens: impl Iterator<Item = TokenTree>, row: &mut String) {
-    for token in tokens {
+    // Two words, or two signs that are not one operator, need a space between them.
+    let is_any_sign = |token: &TokenTree| matches!(token, TokenTree::Punct(_));
+    let mut tokens = tokens.peekable();
+    while let Some(token) = tokens.next() {
         match contents(token) {
             Ok((delimiter, inner)) => {
                 let [open, close] = match delimiter {
@@ -195,9 +198,16 @@ fn spell(tokens: impl Iterator<Item = TokenTree>, row: &mut String) {
             Err(TokenTree::Punct(sign)) => match (sign.as_char(), sign.spacing()) {
                 (',', _) => *row += ",\n",
                 (':', Spacing::Alone) if !row.ends_with(':') => *row += ": ",
+                (sign, Spacing::Alone) if tokens.peek().is_some_and(is_any_sign) => {
+                    row.extend([sign, ' '])
+                }
                 (sign, _) => row.push(sign),
             },
-            Err(word) => _ = write!(row, "{word}"),
+            Err(word) => {
+                let follows_word =
+                    row.ends_with(|it: char| it.is_alphanumeric() || "_\"".contains(it));
+                _ = write!(row, "{}{word}", if follows_word { " " } else { "" });
+            }
         }
     }
 }
@@ -238,7 +248,8 @@ mod tests {
             inst INC { syntax "inc {inout x: R}, {n: s2}", bits 1010 nnxx, where n != -1 }
         "#;
         let text = &text.replace("TAB", "\t");
-        let toy = Description::parse("toy.isa", text, &Options::default()).unwrap();
+        let mut toy = Description::parse("toy.isa", text, &Options::default()).unwrap();
+        (toy.compiled, toy.serde) = (true, true);
         let formatted = super::format(toy.to_rust_file()).unwrap();
         let (read, written) = (|| formatted.parse().unwrap(), || toy.to_rust_file());
         assert_eq!(code(read()), code(written()));

@@ -63,6 +63,13 @@ impl<'m> Prover<'m> {
         self
     }
 
+    /// Makes the prover only run a million seeded cases, so that a right claim is
+    /// [tested](Verdict::Tested). That gives a second opinion on the normaliser and the solver.
+    pub fn without_solver(mut self) -> Self {
+        self.budget = Budget::CASES;
+        self
+    }
+
     /// Proves `claim`. It is `None` if nothing is claimed: no profile has the rule, or one side of
     /// a `commutes`, `swaps` or `means` has no meaning.
     pub fn prove(&mut self, claim: Claim) -> Option<Proof> {

@@ -1,5 +1,6 @@
 //! Plants mistakes in the shipped rules. Each has to be refuted, unless z3 agrees that the rule is
-//! still right.
+//! still right. z3 cannot say that of a few rules on wide products and rounded floats. Those have to
+//! pass a million seeded cases, which owe nothing to the normaliser or the solver.
 //!
 //! The changed rules are appended to their description, so that it is read once for many. One that
 //! the generator's own checks refuse never reaches the prover, and does not count.
@@ -27,9 +28,12 @@ const CHANGES: [Change; 5] = [sibling, swap, off_by_one, wider, other_nontermina
 /// How many changes are drawn for each that is wanted, since most do not resolve.
 const SPARE: usize = 10;
 
+/// Of so many changed rules, at most one may be beyond z3.
+const ONE_UNCONFIRMED_IN: usize = 200;
+
 pub fn check(options: &Options) -> Result<String> {
     let (mut tally, mut agreement, mut refuted) = (Tally::default(), Agreement::new(options), 0);
-    let total = options.count(60, 2_000);
+    let (total, mut tested) = (options.count(60, 2_000), 0);
     for (index, target) in TARGETS.into_iter().enumerate() {
         let (description, planted) = plant(target, (total + index) / TARGETS.len())?;
         let mut prover = Prover::new(&description.model).with_scripts();
@@ -46,12 +50,21 @@ pub fn check(options: &Options) -> Result<String> {
                 is_confirmed &= agreement.ask(&what, script)?;
             }
             refuted += usize::from(matches!(proof.verdict, Verdict::Refuted(_)));
-            let passes = matches!(
-                (&proof.verdict, is_confirmed),
-                (Verdict::Refuted(_), _) | (Verdict::Proved, true)
-            );
+            let passes = match proof.verdict {
+                Verdict::Refuted(_) => true,
+                Verdict::Proved if is_confirmed => true,
+                Verdict::Proved | Verdict::Tested => {
+                    tested += 1;
+                    let mut tester = Prover::new(&description.model).without_solver();
+                    (tester.prove(proof.claim)).is_some_and(|it| it.verdict == Verdict::Tested)
+                }
+                Verdict::Assumed | Verdict::Unknown(_) => false,
+            };
             tally.case(passes, || {
-                format!("{what}: {:?}, and z3 does not say so", proof.verdict)
+                format!(
+                    "{what}: {:?}, and neither z3 nor the cases say so",
+                    proof.verdict
+                )
             });
         }
     }
@@ -60,8 +73,13 @@ pub fn check(options: &Options) -> Result<String> {
         2 * refuted > total,
         "only {refuted} of the changes are mistakes"
     );
+    ensure!(
+        tested <= total.div_ceil(ONE_UNCONFIRMED_IN),
+        "z3 does not confirm {tested} of the rules that are still right"
+    );
     Ok(format!(
-        "{planted}, of which {refuted} are refuted and the others still right; {agreed}"
+        "{planted}: {refuted} are refuted, {tested} are beyond z3 and pass their cases, and z3 \
+         confirms the others; {agreed}"
     ))
 }
 

@@ -204,7 +204,14 @@ impl<'a> Bench<'a> {
 
     /// Whether `address` is that of an entry which a symbol of the tree has in a table.
     fn is_table(&self, address: u64) -> bool {
-        matches!(address, GOT_ENTRY | TLS_ENTRY) && self.symbols.iter().any(Option::is_some)
+        let operator = match address {
+            GOT_ENTRY => "got",
+            TLS_ENTRY => "tls",
+            _ => return false,
+        };
+        let operators = &self.model.rules.grammar.operators;
+        let mut nodes = nodes(self.tree).into_iter();
+        nodes.any(|it| operators[it.operator].base == operator)
     }
 
     /// The cases for which the tree has a meaning, each with what the driver has to see. They are

@@ -56,6 +56,11 @@ impl Budget {
         steps: 400_000,
         cases: 1_000_000,
     };
+    /// The budget for running cases alone, without the normaliser and the solver.
+    pub const CASES: Self = Self {
+        steps: 0,
+        ..Self::FULL
+    };
     /// The budget for a rule that is of use only if it is proved, and soon.
     pub const SMALL: Self = Self {
         steps: 100_000,
@@ -126,10 +131,18 @@ impl<'t> Search<'t> {
     }
 
     fn run(mut self, cases: u32) -> Answer {
+        if self.steps == 0 {
+            return self.answer(Err(Open::Undecided), cases);
+        }
         let goal = self.terms.and(self.assumed, self.wrong);
         let is_settled = goal == Term::FALSE || self.normaliser.normal(goal) == Term::FALSE;
         let found = self.cases.search(if is_settled { 1 } else { FIRST_CASES });
         let outcome = found.map_or_else(|| self.exclude(goal), |case| Err(Open::Holds(case)));
+        self.answer(outcome, cases)
+    }
+
+    /// The answer that follows from `outcome`. Where that is undecided, `cases` cases are run.
+    fn answer(mut self, outcome: Result<(), Open>, cases: u32) -> Answer {
         let case = match outcome {
             Ok(()) if self.cases.count > 0 => return Answer::Right,
             Ok(()) => return self.unless_vacuous(),

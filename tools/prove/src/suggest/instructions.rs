@@ -28,6 +28,8 @@ pub struct Instruction {
     pub cost: u32,
     /// Whether the form also writes a register that is no operand, such as one of flags.
     pub clobbers: bool,
+    /// How many short encodings, such as compressed or fused ones, stand for the form.
+    pub short_forms: u32,
     pub formula: Formula,
     /// The normalised meaning, by which instructions that do the same are found.
     outline: (Vec<Node>, Vec<Term>),
@@ -48,10 +50,11 @@ pub fn usable(model: &Model, features: FeatureSet) -> Vec<Instruction> {
     });
     let mut all = Vec::from_iter(forms.filter_map(|(id, form)| {
         let plain = Machine::new(model, features, &[]);
-        let instruction = study(&plain, id, &classes).or_else(|| {
+        let mut instruction = study(&plain, id, &classes).or_else(|| {
             let recurses = plain.obstacle.take() == Some(Obstacle::Recursion(Some(id)));
             recurses.then(|| study(&Machine::new(model, features, &[id]), id, &classes))?
         })?;
+        instruction.short_forms = shorter[id.index()];
         // An alias of one instruction helps only where it names an output, as a plain jump may.
         (form.encoding.is_some() || instruction.cost > 1 || instruction.reach == Reach::Effect)
             .then_some(instruction)
@@ -64,7 +67,7 @@ pub fn usable(model: &Model, features: FeatureSet) -> Vec<Instruction> {
         let size = it.outline.0.len();
         (
             drawbacks,
-            Reverse(shorter[it.form.index()]),
+            Reverse(it.short_forms),
             size,
             bits,
             model.template(form),
@@ -191,6 +194,7 @@ fn study(machine: &Machine, id: FormId, classes: &BTreeSet<Registers>) -> Option
             None => MAX_LENGTH,
         },
         clobbers: !run.registers.is_empty(),
+        short_forms: 0,
         formula,
         outline: machine
             .terms

@@ -267,7 +267,7 @@ impl Subject<'_> {
                 search.patterns(&all, size, &is_unused);
             }
         }
-        search.found
+        search.finish()
     }
 }
 

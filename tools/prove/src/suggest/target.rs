@@ -59,6 +59,12 @@ impl<'m> Target<'m> {
         &self.instructions[self.positions[&form]]
     }
 
+    /// Whether the target has `form`, and short encodings that stand for it.
+    pub fn is_short(&self, form: FormId) -> bool {
+        let position = self.positions.get(&form);
+        position.is_some_and(|&it| self.instructions[it].short_forms > 0)
+    }
+
     /// How many prefixes an operand of `class` needs for `number`, if it takes that.
     pub fn prefixes(&self, id: ClassId, number: i64) -> Option<u32> {
         let (class, mut known) = (self.model.class(id), self.takes.borrow_mut());

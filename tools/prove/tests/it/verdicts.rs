@@ -194,6 +194,11 @@ fn a_remainder_is_proved_from_a_quotient() {
         meaning rem(a, b) = urem(a, b) assumes b != 0
         select rem(a, b) => SUB(a, MUL(DIV(a, b), b))";
     assert_eq!(verdict(rule), Verdict::Proved);
+    let description = machine(rule);
+    let tested = Prover::new(&description.model)
+        .without_solver()
+        .prove(Claim::Rule(0));
+    assert_eq!(tested.unwrap().verdict, Verdict::Tested);
     let wrong = rule.replace("DIV(a, b), b)", "DIV(a, b), a)");
     assert_eq!(refutation(&wrong)[0], "it gives another value");
 }

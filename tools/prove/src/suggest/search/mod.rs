@@ -175,6 +175,30 @@ impl Search<'_, '_> {
         }
     }
 
+    /// The rules that were found. Of two that give a condition in different forms for one cost, only
+    /// one may have short encodings, as a comparison that fuses with a jump does. The other is left
+    /// out, since the selector would not know to avoid it.
+    pub fn finish(self) -> Vec<(Rule, Source)> {
+        let (target, rules) = (self.target, &self.target.model.rules);
+        let is_short =
+            |rule: &Rule| matches!(rule.code.forms()[..], [only] if target.is_short(only));
+        let all = || (self.earlier.iter().copied()).chain(self.found.iter().map(|it| &it.0));
+        let is_worse = |rule: &Rule| {
+            let is_better = |other: &Rule| {
+                let held = Leaf::Held(other.result).pattern(0);
+                (&other.pattern, other.cost) == (&rule.pattern, rule.cost)
+                    && is_short(other)
+                    && self.costs.cover(&held, rule.result).is_some()
+            };
+            rules.meanings.widths[rules.grammar.type_of(&rule.pattern)] == 1
+                && rule.code.forms().len() == 1
+                && !is_short(rule)
+                && all().any(is_better)
+        };
+        let kept = self.found.iter().filter(|it| !is_worse(&it.0));
+        kept.cloned().collect()
+    }
+
     /// What `goal` costs with the rules so far.
     fn bound(&self, goal: Goal) -> u32 {
         self.costs

@@ -103,11 +103,14 @@ impl Search<'_, '_> {
     /// What takes a pattern of fewer than `size` operators directly, if `size` is several. A
     /// larger pattern for such a user would be algebra, which is an optimiser's job.
     fn taken(&self, size: usize) -> FxHashSet<User> {
+        if size == 1 {
+            return FxHashSet::default();
+        }
         let model = self.target.model;
         let smaller = self.earlier.iter().filter(|rule| {
             let leaves = rule.pattern.leaves().into_iter();
             let mut types = leaves.map(|it| model.rules.grammar.type_of(it.0));
-            size > 1 && operators(&rule.pattern) < size && !types.any(|it| is_loose_flag(model, it))
+            operators(&rule.pattern) < size && !types.any(|it| is_loose_flag(model, it))
         });
         let known = self
             .memory
