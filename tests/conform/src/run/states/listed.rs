@@ -25,6 +25,8 @@ pub struct Entry {
     pub forms: Vec<String>,
     /// If any, one of these forms has to be in the code too.
     pub with: Vec<String>,
+    /// None of these forms may be in the code.
+    pub without: Vec<String>,
     /// Its `when`, as written and as parsed.
     pub when: Option<(String, Condition)>,
     /// What may differ, each with the bits that may.
@@ -96,6 +98,7 @@ fn add(entries: &mut Vec<Entry>, statement: &str, place: &str) -> Result<()> {
         .context("expected `unchecked` or `fault`")?;
     match key {
         "with" => entry.with = names(),
+        "without" => entry.without = names(),
         "when" => entry.when = Some((value.to_owned(), Condition::parse(value)?)),
         "because" => entry.because = value.to_owned(),
         "in" => {
@@ -105,7 +108,7 @@ fn add(entries: &mut Vec<Entry>, statement: &str, place: &str) -> Result<()> {
                 entry.places.push((name.trim().to_owned(), bits));
             }
         }
-        _ => bail!("expected `unchecked`, `fault`, `with`, `when`, `in` or `because`"),
+        _ => bail!("expected `unchecked`, `fault`, `with`, `without`, `when`, `in` or `because`"),
     }
     Ok(())
 }
@@ -138,6 +141,11 @@ impl Entry {
         self.forms.iter().any(|pattern| matches(pattern, form))
     }
 
+    /// Whether the entry depends on the other instructions of a packet.
+    pub fn is_of_packets(&self) -> bool {
+        !self.with.is_empty() || !self.without.is_empty()
+    }
+
     /// Takes from `differences` those that this fault excuses.
     pub fn excuse(
         &self,
@@ -148,8 +156,10 @@ impl Entry {
         let name = |inst: &Inst| machine.isa.info().form_name(inst.form);
         let before = differences.clone();
         for (position, inst) in code.insts.iter().enumerate() {
-            let mut others = code.insts.iter().enumerate().filter(|it| it.0 != position);
-            let is_company = |other: &Inst| self.with.iter().any(|it| matches(it, name(other)));
+            let has_other = |patterns: &[String]| {
+                let mut others = code.insts.iter().enumerate().filter(|it| it.0 != position);
+                others.any(|(_, other)| patterns.iter().any(|it| matches(it, name(other))))
+            };
             let read = |reading, name: &str| match (look_up(machine, inst, name)?, reading) {
                 (Named::Number(number), _) => Some(number),
                 (Named::Register(it), Reading::Code) => Some(it.0.into()),
@@ -161,7 +171,8 @@ impl Entry {
             };
             let holds = |(_, when): &(String, Condition)| when.value(&read).unwrap_or(0) != 0;
             if self.names(name(inst))
-                && (self.with.is_empty() || others.any(|(_, other)| is_company(other)))
+                && (self.with.is_empty() || has_other(&self.with))
+                && !has_other(&self.without)
                 && self.when.as_ref().is_none_or(holds)
             {
                 differences.retain_mut(|it| !self.allows(machine, inst, it));

@@ -108,7 +108,7 @@ pub fn check_packets(count: usize, is_full: bool) -> Result<String> {
     );
     let is_covered = score.traits.values().all(|&it| it > count / 1000);
     ensure!(is_covered, "some kind of packet is too rare: {summary}");
-    for entry in listed.iter().filter(|it| is_full && !it.with.is_empty()) {
+    for entry in listed.iter().filter(|it| is_full && it.is_of_packets()) {
         ensure!(
             entry.uses.get() != 0,
             "{}: this fault has excused nothing",

@@ -25,8 +25,10 @@ fn cell<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 
 fn fault_row(entry: &Entry) -> String {
     let mut forms = cell(entry.forms.iter().map(String::as_str));
-    if !entry.with.is_empty() {
-        forms += &format!(" beside {}", cell(entry.with.iter().map(String::as_str)));
+    for (word, others) in [("beside", &entry.with), ("without", &entry.without)] {
+        if !others.is_empty() {
+            forms += &format!(" {word} {}", cell(others.iter().map(String::as_str)));
+        }
     }
     let when = entry
         .when

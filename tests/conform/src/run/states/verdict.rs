@@ -98,7 +98,7 @@ pub fn complaint(score: &Score, count: usize) -> String {
 pub fn stale(listed: &[Entry], all: &[&str], compared: &[&str]) -> Vec<String> {
     let mut texts = Vec::new();
     for entry in listed {
-        let patterns = entry.forms.iter().chain(&entry.with);
+        let patterns = entry.forms.iter().chain(&entry.with).chain(&entry.without);
         for pattern in patterns.filter(|it| !all.iter().any(|name| matches(it, name))) {
             texts.push(format!("{}: the CPU has no form `{pattern}`", entry.place));
         }
@@ -106,7 +106,7 @@ pub fn stale(listed: &[Entry], all: &[&str], compared: &[&str]) -> Vec<String> {
             .iter()
             .filter(|it| entry.names(it))
             .all(|it| compared.contains(it));
-        if entry.is_fault && entry.with.is_empty() && is_covered && entry.uses.get() == 0 {
+        if entry.is_fault && !entry.is_of_packets() && is_covered && entry.uses.get() == 0 {
             texts.push(format!("{}: this fault has excused nothing", entry.place));
         }
     }
