@@ -113,7 +113,8 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
                 }
             }
             if !self.target().packet_tables().exist() {
-                address = address.wrapping_add(forms.form(meant.form).width.div_ceil(8).into());
+                let size = forms.form(meant.form).width.div_ceil(8);
+                address = address.wrapping_add(forms.cell.count(size.into()));
             }
         });
         target.map(|target| self.cpu().wrap_address(target))

@@ -83,7 +83,8 @@ impl<'i, T: Target + ?Sized> Iterator for Stream<'i, '_, T> {
             offset: 0,
         });
         let len = decoded.map_or_else(|| self.isa.unknown_length(bytes), |it| it.len.into());
-        (self.bytes, self.address) = (&bytes[len..], address.wrapping_add(len as u64));
+        let step = self.isa.forms().cell.count(len as u64);
+        (self.bytes, self.address) = (&bytes[len..], address.wrapping_add(step));
         self.ahead = self.isa.look_ahead(self.bytes, self.address);
         let bound = decoded.map(|it| self.isa.bind(it));
         Some(bound.ok_or(Unknown { address, len }))

@@ -125,8 +125,11 @@ impl Decoder<'_, '_> {
             _ => self.formulas.decode(class, field)?,
         };
         let circuit = &mut self.formulas.circuit;
-        if class.kind == ClassKind::Address && class.mapping.is_none() {
-            value = circuit.add(&value, &self.address);
+        if class.kind == ClassKind::Address {
+            let mut origin = circuit.offset(&self.address, class.bias);
+            origin[..class.align.into()].fill(Bit::FALSE);
+            let origin = circuit.offset(&origin, class.bias.wrapping_neg());
+            value = circuit.add(&value, &origin);
         }
         if !extendable {
             return Ok((value, exists));

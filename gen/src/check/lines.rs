@@ -19,7 +19,7 @@ use super::alignment::{Alignment, Move, State};
 use super::templates::{SetId, Sets, Step};
 use crate::model::expression::ExprId;
 use crate::model::logic::{Bit, Formulas, Operands, Undecided, Word, constant, resized};
-use crate::model::{Class, Form, Operand};
+use crate::model::{Class, Entry, Form, Operand, tokens};
 
 /// The most ways for two templates to line up that are followed apart.
 const MAX_READINGS: usize = 20_000;
@@ -283,9 +283,17 @@ impl<'a, 'm> Lines<'a, 'm> {
         }
         let (value, symbolic, marked) = if own(&pairs[0]).is_number() {
             self.number(run, at[0], operand, is_kept, reading)?
+        } else if own(&pairs[0]).is_members() {
+            (self.members(run, at[0], class, reading), Bit::FALSE, Bit::FALSE)
         } else {
-            let rows = Vec::from_iter(pairs.iter().map(|it| (it[0], own(it).value)));
-            let value = self.formulas.circuit.look_up(&choice, &rows);
+            let mut half = |shift| {
+                let rows = pairs.iter().map(|it| (it[0], (own(it).value >> shift) as u16));
+                self.formulas.circuit.look_up(&choice, &Vec::from_iter(rows))
+            };
+            let mut value = half(0);
+            if class.members.is_some() {
+                value[16..32].copy_from_slice(&half(16)[..16]);
+            }
             (value, Bit::FALSE, Bit::FALSE)
         };
         let (formulas, prefixed) = (&mut *self.formulas, form.role == Role::Prefixed);
@@ -350,6 +358,31 @@ impl<'a, 'm> Lines<'a, 'm> {
         }
         let bits = resized(&slot.float[..class.width.into()], 64, false);
         Ok((bits, slot.symbolic, slot.marked))
+    }
+
+    /// The several members at `step` of the source as a value of `class`, which is a set. This
+    /// narrows `reading` to the lines whose members and joints `class` has.
+    fn members(&mut self, run: &Run<'m>, step: usize, class: &Class, reading: &mut Reading) -> Word {
+        let (model, slot) = (self.formulas.model, self.slot(step));
+        let source = run.alignment.steps[0][step].operand();
+        let source = source.map_or(class, |it| model.operand_class(run.forms[0], it));
+        let signs = |it: &Class| Vec::from_iter(tokens::split(&model.settings.bytes, &it.joint).map(|it| it.0.to_owned()));
+        reading.require(Bit::TRUE.is(signs(source) == signs(class)));
+        let [written, read] = [source, class].map(|it| it.members.map_or(&[][..], |it| &model.class(it).entries));
+        let is_alike = |a: &Entry, b: &Entry| tokens::folded(&model.settings, &a.text) == tokens::folded(&model.settings, &b.text);
+        let (circuit, mut value) = (&mut self.formulas.circuit, constant(0, 64));
+        let (mut any, mut several) = (Bit::FALSE, Bit::FALSE);
+        for (code, &is_there) in (0..).zip(&slot.number) {
+            let mut names = written.iter().filter(|it| it.code == code);
+            match names.find_map(|name| read.iter().find(|it| is_alike(name, it))) {
+                Some(own) => value[usize::from(own.code)] = circuit.or(value[usize::from(own.code)], is_there),
+                None => reading.require(!is_there),
+            }
+            let is_another = circuit.and(any, is_there);
+            (any, several) = (circuit.or(any, is_there), circuit.or(several, is_another));
+        }
+        reading.require(several);
+        value
     }
 
     /// Whether `form` accepts a reading of a whole line.

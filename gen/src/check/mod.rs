@@ -35,6 +35,7 @@ pub(crate) struct Findings {
 pub(crate) fn check(model: &Model, report: &mut Report) -> Option<Findings> {
     shapes::listed_aliases(model, report);
     shapes::word_boundaries(model, report);
+    shapes::signs(model, report);
     if !shapes::template_lengths(model, report) {
         return None;
     }

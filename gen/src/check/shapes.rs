@@ -21,7 +21,8 @@ pub(super) fn listed_aliases(model: &Model, report: &mut Report) {
             let name = &form.name;
             let message = format!("`{name}` is `listed`, but cannot be read back from this");
             let hint =
-                "a listed alias means one instruction, and passes each of its operands unchanged";
+                "a listed alias means one instruction; each of its operands has at most 8 bits and is \
+                 an argument's only operand, or is passed through sums, `^`, `*` and `<<`";
             report.error(meaning.place, message).hint(hint);
         }
     }
@@ -87,14 +88,41 @@ fn run_together(
         };
         if let Some(before) = open.filter(|_| ends.starts_word) {
             let message = "this can run together with its neighbour into one word";
-            let hint =
-                "put a space or a sign between them, or make the whole word one entry of an enum";
+            let hint = "put a space or a sign between them; a word can hold only text and one \
+                        enum, so make another enum an `operand` with alternatives";
             report.error(place.unwrap_or(before), message).hint(hint);
         }
         let own = ends.ends_word.then(|| place.unwrap_or(form.place));
         open = own.or(open.filter(|_| ends.may_be_empty));
     }
     open
+}
+
+/// Reports each operand whose class has `sign`, and that does not follow a `+`.
+pub(super) fn signs(model: &Model, report: &mut Report) {
+    fn visit(model: &Model, form: &Form, parts: &[Part], report: &mut Report) {
+        for (index, part) in parts.iter().enumerate() {
+            let operand = match part {
+                Part::Operand(it) | Part::Tie(it) => &form.operands[usize::from(*it)],
+                Part::Optional { parts, .. } => {
+                    visit(model, form, parts, report);
+                    continue;
+                }
+                Part::Text(_) => continue,
+            };
+            let follows_plus = matches!(&parts[..index], [.., Part::Text(it)] if Part::before_sign(it).is_some());
+            if model.class(operand.class).has_sign && !follows_plus {
+                let message = "this operand's class has `sign`, but no `+` stands before it";
+                let hint = "write it as in `[{b: Gpr} + {k: offset}]`";
+                report.error(operand.place, message).hint(hint);
+            }
+        }
+    }
+    if model.classes.values().any(|it| it.has_sign) {
+        for form in &model.forms {
+            form.templates().for_each(|it| visit(model, form, it, report));
+        }
+    }
 }
 
 fn optional_parts(parts: &[Part]) -> usize {

@@ -14,10 +14,13 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::model::pool::Distinct;
 use crate::model::{Form, Model, Part, tokens};
 
-/// A word or a sign, or [`NUMBER`].
+/// A word or a sign, [`NUMBER`] or [`MEMBERS`].
 pub(super) type Token = u32;
 /// The token that stands for any number or expression.
 pub(super) const NUMBER: Token = 0;
+
+/// The token that stands for any two or more members of a class that is a `set`.
+const MEMBERS: Token = 1;
 
 /// The position of a [`Set`].
 pub(super) type SetId = usize;
@@ -28,8 +31,8 @@ pub(super) struct Choice<'m> {
     pub tokens: Vec<Token>,
     /// How the string is written, if it is an entry of a class.
     pub text: &'m str,
-    /// The value of that entry.
-    pub value: u16,
+    /// The value that the entry gives its operand.
+    pub value: u32,
     /// The features that the entry needs.
     pub needs: Condition,
 }
@@ -105,7 +108,7 @@ impl<'m> Sets<'m> {
         Self {
             model,
             sets: Vec::new(),
-            words: Distinct::from_iter([String::new()]),
+            words: Distinct::from_iter([String::new(), " ".to_owned()]),
             known: FxHashMap::default(),
             of_class: FxHashMap::default(),
             of_text: FxHashMap::default(),
@@ -160,7 +163,8 @@ impl<'m> Sets<'m> {
         if let Some(&set) = self.of_class.get(&id) {
             return set;
         }
-        let (model, class) = (self.model, self.model.class(id));
+        let (model, own) = (self.model, self.model.class(id));
+        let class = own.members.map_or(own, |it| model.class(it));
         let mut names = Vec::from_iter(class.entries.iter().map(|entry| (entry, &entry.text)));
         if class.kind == ClassKind::Registers {
             for entry in class.entries.iter() {
@@ -169,10 +173,13 @@ impl<'m> Sets<'m> {
             }
         }
         let mut choices = Vec::from_iter((!class.is_named()).then(|| Choice::of(&[NUMBER])));
+        if own.members.is_some() {
+            choices.extend([Choice::of(&[]), Choice::of(&[MEMBERS])]);
+        }
         choices.extend(names.into_iter().map(|(entry, text)| Choice {
             tokens: self.tokens(text),
             text,
-            value: entry.value,
+            value: own.members.map_or(entry.value.into(), |_| 1 << entry.code),
             needs: entry.needs,
         }));
         let set = self.add(choices);
@@ -208,7 +215,7 @@ impl<'m> Sets<'m> {
         for pair in pairs {
             let [a, b] = [0, 1].map(|side| &self.sets[ids[side]].choices[pair[side] as usize]);
             let common = a.tokens.len().min(b.tokens.len());
-            let kind = (b.needs, b.is_number());
+            let kind = (b.needs, b.is_number(), b.is_members());
             let rests = [a, b].map(|it| it.tokens[common..].to_vec());
             let rests = rests.map(|rest| (!rest.is_empty()).then(|| self.only(&rest)));
             // A string of the first set that meets several goes into a meeting with each.
@@ -234,6 +241,11 @@ impl Choice<'_> {
             tokens: tokens.to_vec(),
             ..Self::default()
         }
+    }
+
+    /// Whether the choice stands for several members of a set.
+    pub fn is_members(&self) -> bool {
+        self.tokens == [MEMBERS]
     }
 
     /// Whether the choice stands for any number.

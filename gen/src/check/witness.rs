@@ -66,8 +66,14 @@ impl Lines<'_, '_> {
         let (slot, choice) = (self.slot(step), self.choice(step, set));
         let mut value = |word: &[Bit]| self.formulas.circuit.value(found, word) as u64;
         let choice = self.sets.sets[set].choices.get(value(&choice) as usize);
-        if let Some(name) = choice.filter(|it| !it.is_number()) {
+        if let Some(name) = choice.filter(|it| !it.is_number() && !it.is_members()) {
             return name.text.to_owned();
+        }
+        if let Some(members) = class.members {
+            let (set, members) = (value(&slot.number), self.formulas.model.class(members));
+            let entries = members.entries.chunk_by(|a, b| a.code == b.code);
+            let own = entries.filter(|it| set >> it[0].code & 1 == 1);
+            return Vec::from_iter(own.map(|it| it[0].text.as_str())).join(&class.joint);
         }
         let mark = class.mark.repeat(value(&[slot.marked]) as usize);
         match (class.kind, value(&slot.float)) {

@@ -141,6 +141,10 @@ impl<'a> Readers<'a> {
         };
         match field.coding {
             Coding::Linear | Coding::Sparse | Coding::Fixed => biased,
+            Coding::Distance if class.align != 0 => {
+                let mask = -1i64 << class.align;
+                quote!(#number.wrapping_add((found.context.address as i64).wrapping_add(#bias) & #mask))
+            }
             Coding::Distance => quote!(#biased.wrapping_add(found.context.address as i64)),
             Coding::Produced => quote!(found.context.produced.0 as i64),
             Coding::Listed => {

@@ -50,6 +50,14 @@ pub struct Class {
     pub scale: u8,
     /// What is added to the scaled field to give the value.
     pub bias: i64,
+    /// An `address` counts from the instruction's address plus `bias`, without so many low bits.
+    pub align: u8,
+    /// Whether the `+` before an operand in its template is the number's sign.
+    pub has_sign: bool,
+    /// For a set, the class whose codes its bits stand for.
+    pub members: Option<ClassId>,
+    /// The text between the members of a set.
+    pub joint: String,
     /// A float's bits of fraction.
     pub fraction: u8,
     /// Whether an immediate takes both the signed and the unsigned reading of its bits.
@@ -72,8 +80,10 @@ pub struct Class {
     pub entries: Arc<[Entry]>,
     /// The names of an enum's columns.
     pub columns: Vec<String>,
-    /// The class that this one takes its spellings from, if it is made from another.
+    /// The class that this one takes its values from, if it is made from another.
     pub base: Option<ClassId>,
+    /// Whether the entries are those of `base` with a template's text joined to them.
+    pub is_glued: bool,
     /// Whether the field holds the distance to the instruction that produces the register.
     pub produced: bool,
     /// A sub-word's space.
@@ -109,6 +119,10 @@ impl Class {
             signed: false,
             scale: 0,
             bias: 0,
+            align: 0,
+            has_sign: false,
+            members: None,
+            joint: String::new(),
             fraction: 0,
             wraps: false,
             known: false,
@@ -121,6 +135,7 @@ impl Class {
             entries: Arc::default(),
             columns: Vec::new(),
             base: None,
+            is_glued: false,
             produced: false,
             space: SpaceId::MAIN,
             called: String::new(),

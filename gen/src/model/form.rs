@@ -137,6 +137,9 @@ pub struct Meaning {
     pub condition: ExprId,
     /// The instructions that are meant, each with an argument for every operand.
     pub calls: Vec<(FormId, Vec<Argument>)>,
+    /// For a listed alias, the operands that no argument passes unchanged, each with the expression
+    /// that gives it from the operands of the one instruction.
+    pub inverses: Vec<(u8, ExprId)>,
 }
 
 impl Form {
@@ -188,6 +191,12 @@ impl Part {
         }
     }
 
+    /// If `text` ends in a plus sign and spaces: what is before that sign, and the number of spaces.
+    pub fn before_sign(text: &str) -> Option<(&str, usize)> {
+        let bare = text.trim_end_matches(' ');
+        Some((bare.strip_suffix('+')?, text.len() - bare.len()))
+    }
+
     /// Calls `visit` with each text and operand of `parts`, those in optional parts too.
     pub fn leaves<'a>(parts: &'a [Self], visit: &mut impl FnMut(&'a Self)) {
         for part in parts {
@@ -204,8 +213,9 @@ pub fn is_reversible(form: &Form, meaning: &Meaning) -> bool {
     let arguments = || meaning.calls.iter().flat_map(|(_, arguments)| arguments);
     let is_passed =
         |operand| arguments().any(|it| it.source == Source::Operand && it.value == operand as i64);
+    let is_solved = |operand| meaning.inverses.iter().any(|it| usize::from(it.0) == operand);
     !meaning.calls.is_empty()
-        && form.required().all(is_passed)
+        && form.required().all(|it| is_passed(it) || is_solved(it))
         && arguments()
             .all(|argument| argument.modifier.is_none() && argument.source != Source::Here)
 }

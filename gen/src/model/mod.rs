@@ -83,8 +83,12 @@ pub struct Settings {
     pub doc: String,
     /// The default width of an instruction.
     pub word: u8,
+    /// What one address holds.
+    pub cell: isagen_runtime::tables::form::Cell,
     /// Whether the most significant byte comes first.
     pub big_endian: bool,
+    /// Whether the words of a longer instruction are stored in the other order than their bytes.
+    pub swaps_words: bool,
     /// What starts a comment.
     pub comments: Vec<String>,
     /// What separates statements.

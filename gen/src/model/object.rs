@@ -1,7 +1,7 @@
 //! The records about whole files, resolved.
 
 use isagen_runtime::tables::object::{
-    AbiRow, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow, RelocationRow,
+    AbiRow, Bank, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow, RelocationRow,
     SectionFlag, SymbolFlag, Synonym,
 };
 use isagen_runtime::{ClassId, FormId, Span};
@@ -12,6 +12,11 @@ use isagen_runtime::{ClassId, FormId, Span};
 #[allow(missing_docs, reason = "the runtime documents them")]
 pub struct Objects {
     pub machine: u16,
+    pub addends_in_place: bool,
+    pub symbols_like_registers: bool,
+    pub relocates_known_targets: bool,
+    pub function_bit: bool,
+    pub word: u8,
     pub attributes_section: String,
     pub vendor: String,
     pub cpu32: String,
@@ -36,6 +41,9 @@ pub struct Objects {
     pub section_flags: Vec<SectionFlag>,
     pub fillers: Vec<Span>,
     pub directives: Vec<Synonym>,
+    pub directive_arguments: Vec<Synonym>,
+    pub banks: Vec<Bank>,
+    pub bank_sections: Vec<Synonym>,
     pub symbol_flags: Vec<SymbolFlag>,
     pub formats: Vec<InsnFormat>,
     pub format_fields: Vec<InsnField>,

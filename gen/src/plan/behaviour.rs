@@ -1,7 +1,7 @@
 //! Packs the behaviours for the emulator.
 
 use isagen_runtime::tables::behaviour::{CounterRow, GdbRow, Kind, LinuxRow};
-use isagen_runtime::{Condition, Le32, Register, Span};
+use isagen_runtime::{AttributeId, Condition, Le32, Register, Span};
 
 use super::Description;
 use super::row::rows;
@@ -18,6 +18,8 @@ view!(behaviour::BehaviourTables {
     needs: Condition,
     anded: Vec<Register>,
     aligned: bool,
+    delay_slot: bool,
+    annulling: Option<AttributeId>,
     stack: Option<Register>,
     linux: Option<LinuxRow>,
     counters: Vec<CounterRow>,
@@ -56,6 +58,8 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         needs: behaviours.needs,
         anded: behaviours.anded.clone(),
         aligned: behaviours.aligned,
+        delay_slot: behaviours.delay_slot,
+        annulling: behaviours.annulling,
         stack: behaviours.stack,
         linux: behaviours.linux,
         counters: behaviours.counters.clone(),

@@ -3,7 +3,7 @@
 use isagen_runtime::tables::form::{
     Class, ClassKind, Coding, Constraints, Entry, Extension, Field, Form, Segment, span_alignment,
 };
-use isagen_runtime::tables::program::Node;
+use isagen_runtime::tables::{form, program::Node};
 use isagen_runtime::{Condition, Le16, Le32, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,6 +17,7 @@ use crate::model::{self, Model, Operand};
 view!(form::FormTables {
     stamp: u32,
     big_endian: bool,
+    cell: form::Cell,
     prefix_shift: u8,
     prefix_width: u8,
     forms: Vec<Form>,
@@ -36,6 +37,7 @@ rows! {
             Some(model.forms[index].name.clone())
         }
     };
+    form::Cell { bits };
     form::Role[Ordinary, Prefix, Prefixed, Container];
     form::Constraints { constraint, checks };
     form::Field { segments, more, more_count, sign, certain, holes, bias, default, span, class,
@@ -44,7 +46,7 @@ rows! {
     form::ClassKind[Registers, Enum, Integer, Relative, Address, Float, SubWord];
     form::Coding[Linear, Sparse, Fixed, Listed, Computed, Distance, Produced];
     form::Access[In, Out, InOut];
-    form::Class { kind, min, max, scale, size, fraction, wraps, known, extension, constraint,
+    form::Class { kind, min, max, scale, size, fraction, align, wraps, known, extension, constraint,
         decode, encode, entries, by_code, by_value } with {
         fn note(&self, index: usize, model: &Model) -> Option<String> {
             Some(model.classes[index].name.clone())
@@ -88,6 +90,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     Data {
         stamp: stamp(model),
         big_endian: model.settings.big_endian,
+        cell: model.settings.cell,
         prefix_shift: model.settings.prefix_shift,
         prefix_width: model.settings.prefix_width.max(1),
         forms: forms.collect(),
@@ -300,6 +303,7 @@ fn class(
             _ => class.width + class.scale,
         },
         fraction: class.fraction,
+        align: class.align,
         wraps: class.wraps || extends,
         known: class.known,
         extension: class.extension,

@@ -8,6 +8,7 @@ use isagen_runtime::{Condition, Le16, Le32, Le64, Span};
 use super::Description;
 use super::row::rows;
 use super::view::view;
+use crate::model::expression::Inputs;
 use crate::model::pool::{Distinct, Runs, Texts};
 use crate::model::{Class, Entry, Form, Model, Part};
 
@@ -26,8 +27,8 @@ view!(print::PrintTables {
 rows! {
     print::ShortText(bytes);
     print::Piece { text, then, names, operand, count, exact_count, skip };
-    print::Then[End, Text, Name, Decimal, Operand, Optional, Hidden];
-    print::NumberFormat { hex, is_plain, digits, mark };
+    print::Then[End, Text, Name, Decimal, Signed, Operand, Optional, Hidden];
+    print::NumberFormat { hex, signed, is_plain, digits, mark, members };
 }
 
 /// Builds the view.
@@ -37,11 +38,13 @@ pub fn build(Description { model, .. }: &Description) -> Data {
     let short = |text: &str| ShortText::new(text).unwrap_or_default();
     let mut names = Vec::from_iter(model.registers.iter().map(|it| short(&it.text)));
     let name_runs = &Vec::from_iter(classes().map(|class| name_run(class, &mut names)));
+    let is_plain = &Vec::from_iter(classes().map(|class| is_plain(model, class)));
     let starts = model.forms.iter().map(|form| {
         let mut builder = PieceBuilder {
             model,
             form,
             name_runs,
+            is_plain,
             pieces: Vec::new(),
         };
         builder.parts(&form.syntax, Then::End);
@@ -68,21 +71,42 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         pieces: distinct.into_iter().collect(),
         names: names.iter().map(|name| name.0).collect(),
         entries: entries.map(|it| texts.add(&it.text)).collect(),
-        formats: Vec::from_iter(classes().map(|class| NumberFormat {
+        formats: Vec::from_iter(classes().zip(is_plain).map(|(class, &is_plain)| NumberFormat {
             hex: class.hex,
-            is_plain: is_plain(class),
+            signed: prints_signed(model, class),
+            is_plain,
             digits: class.digits,
             mark: texts.add(&class.mark),
+            members: class.members.map(|it| (it, texts.add(&class.joint))),
         })),
         text: texts.text + &" ".repeat(CHUNK),
     }
 }
 
 /// Whether all the values of `class` print as signed numbers.
-fn is_plain(class: &Class) -> bool {
+fn is_plain(model: &Model, class: &Class) -> bool {
     class.kind == ClassKind::Integer
         && class.entries.is_empty()
-        && (class.signed || class.width + class.scale < 64)
+        && class.members.is_none()
+        && prints_signed(model, class)
+}
+
+/// Whether a value of `class` that has its top bit set prints as a negative number. In an unsigned
+/// class, a `decode` may give small negative numbers, or wide patterns of bits.
+fn prints_signed(model: &Model, class: &Class) -> bool {
+    let Some((decode, _)) = class.mapping.filter(|_| !class.signed) else {
+        return class.signed || class.bias < 0 || class.width + class.scale < 64;
+    };
+    let is_wide = |field| {
+        let operands = &[class.number(field)];
+        let inputs = Inputs {
+            operands,
+            ..Inputs::default()
+        };
+        (model.expressions.evaluate(decode, inputs)).is_ok_and(|it| it < -1 << 32)
+    };
+    let half = 1 << (class.width.min(13) - 1);
+    !(-half..half).any(is_wide)
 }
 
 /// Where the names of `class` start in `names`, if its values can pick them on every CPU.
@@ -110,6 +134,8 @@ struct PieceBuilder<'a> {
     form: &'a Form,
     /// The [`name_run`] of each class.
     name_runs: &'a [Option<u16>],
+    /// Whether each class [`is_plain`].
+    is_plain: &'a [bool],
     pieces: Vec<Piece>,
 }
 
@@ -125,12 +151,16 @@ impl PieceBuilder<'_> {
                 Part::Operand(operand) | Part::Tie(operand) => {
                     let id = self.form.operands[usize::from(*operand)].class;
                     let (names, class) = (self.name_runs[id.index()], self.model.class(id));
+                    let sign = Part::before_sign(text).filter(|_| class.has_sign);
                     let then = match names {
                         Some(_) => Then::Name,
-                        None if is_plain(class) && !class.hex => Then::Decimal,
+                        None if sign.is_some() => Then::Signed,
+                        None if !class.hex && self.is_plain[id.index()] => Then::Decimal,
                         None => Then::Operand,
                     };
+                    let (text, spaces) = sign.unwrap_or((text, 0));
                     let piece = self.push(text, then);
+                    piece.count = spaces as u8;
                     (piece.operand, piece.names) = (*operand, names.unwrap_or(0));
                 }
                 Part::Optional {

@@ -1,5 +1,6 @@
 //! The rewrites of assembling and of listings, each indexed in both directions.
 
+use isagen_runtime::tables::program::Program;
 use isagen_runtime::tables::rewrite::{Argument, Call, Meaning, Rewrites, Source};
 use isagen_runtime::{FormId, Le16, SpaceId, Span};
 
@@ -15,11 +16,12 @@ view!(rewrite::RewriteTables {
     meanings: Vec<Meaning>,
     calls: Vec<Call>,
     arguments: Vec<Argument>,
+    inverses: Vec<(u8, Program)>,
 });
 
 rows! {
     rewrite::Rewrites { forwards, backwards };
-    rewrite::Meaning { form, condition, calls, guard } with {
+    rewrite::Meaning { form, condition, calls, inverses, guard } with {
         fn note(&self, _: usize, model: &Model) -> Option<String> {
             Some(model.form(self.form).name.clone())
         }
@@ -79,10 +81,12 @@ fn build(
         }
     }
     let (mut calls, mut arguments) = (Runs::default(), Runs::default());
+    let mut inverses = Runs::default();
     let mut row = |(form, meaning): (FormId, &model::Meaning)| Meaning {
         form,
         condition: meaning.condition.program(),
         guard: guard(meaning),
+        inverses: inverses.add(meaning.inverses.iter().map(|it| (it.0, it.1.program()))),
         calls: calls.add(meaning.calls.iter().map(|(form, given)| Call {
             form: *form,
             arguments: arguments.add(given.clone()),
@@ -113,6 +117,7 @@ fn build(
         meanings,
         calls: calls.rows,
         arguments: arguments.rows,
+        inverses: inverses.rows,
     }
 }
 

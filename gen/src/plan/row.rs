@@ -4,7 +4,7 @@
 //! to one stream, and do not each build a stream of their own with `quote!`.
 
 use isagen_runtime::tables::program::{Node, Op, Program};
-use isagen_runtime::{ClassId, Condition, FeatureSet, FormId, ModifierId, Register, SpaceId, Span};
+use isagen_runtime::{AttributeId, ClassId, Condition, FeatureSet, FormId, ModifierId, Register, SpaceId, Span};
 use proc_macro2::{Delimiter, Group, Ident, Literal, Punct, Spacing, TokenStream};
 use quote::{TokenStreamExt, quote};
 
@@ -138,6 +138,7 @@ rows! {
     ::SpaceId(index);
     ::ClassId(index);
     ::ModifierId(index);
+    ::AttributeId(index);
     ::Op[Constant, Operand, Symbolic, Parameter, Feature, If, Pair, Call, Compare, Body, Add,
         Subtract, Multiply, Divide, Remainder, And, Or, Xor, ShiftLeft, ShiftRight,
         LogicalShiftRight, Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual, SignExtend,

@@ -29,7 +29,7 @@ view!(trie::MatchTables {
 });
 
 rows! {
-    trie::Reader { class, names, mark };
+    trie::Reader { class, names, mark, joint, has_sign };
     trie::Row { form, rank, contested, checks, conditions } with {
         const ABOUT: &str = "The matcher's rows, one for each form, by `FormId`. The comment on a \
             row gives the form's name and syntax, the features that it needs, and the match \
@@ -231,7 +231,12 @@ impl TrieBuilder<'_> {
                     keys.extend(symbols.map(|it| Key::new(Action::Literal, it.into())));
                 }
                 Part::Operand(operand) | Part::Tie(operand) => {
-                    let (action, reader) = self.reader(form.operands[usize::from(*operand)].class);
+                    let class = form.operands[usize::from(*operand)].class;
+                    if self.model.class(class).has_sign {
+                        // The template's `+` is the number's to read.
+                        keys.pop();
+                    }
+                    let (action, reader) = self.reader(class);
                     let mut key = Key::new(action, reader);
                     (key.operand, key.tied) = (*operand, matches!(part, Part::Tie(_)));
                     keys.push(key);
@@ -255,21 +260,29 @@ impl TrieBuilder<'_> {
             return reader;
         }
         let class = self.model.class(id);
-        let names = match class.entries.is_empty() {
-            true => 0,
-            false => self.name_root(class.base.unwrap_or(id)),
+        let names = match class.members {
+            Some(members) => self.name_root(members),
+            None if class.entries.is_empty() => 0,
+            None => self.name_root(class.base.filter(|_| !class.is_glued).unwrap_or(id)),
         };
         let (model, mark) = (self.model, self.texts.add(&class.mark));
+        let (joint, has_sign) = (self.texts.add(&class.joint), class.has_sign);
         let float = |it: &Class| (it.kind == ClassKind::Float).then_some((it.width, it.fraction));
         let reads_alike = |reader: &Reader| {
             let other = model.class(reader.class);
             (reader.names, reader.mark, &other.called) == (names, mark, &class.called)
+                && (reader.joint, reader.has_sign) == (joint, has_sign)
                 && (other.is_named(), float(other)) == (class.is_named(), float(class))
         };
         let known = self.readers.iter().position(reads_alike);
         let index = known.unwrap_or_else(|| {
-            let class = id;
-            self.readers.push(Reader { class, names, mark });
+            self.readers.push(Reader {
+                class: class.members.unwrap_or(id),
+                names,
+                mark,
+                joint,
+                has_sign,
+            });
             self.readers.len() - 1
         });
         let reader = match class.kind {

@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use super::Resolver;
 use super::expression::Site;
 use super::frames::Frames;
-use crate::model::{Encoding, Operand};
+use crate::model::{Encoding, Form, Operand, Settings};
 use crate::syntax::source::Place;
 use crate::syntax::tree::{Expr, Name, StatementKind, Value};
 
@@ -101,8 +101,8 @@ impl Resolver<'_> {
     ) -> Option<()> {
         let signs = picture.text.char_indices().rev().filter(|it| it.1 != ' ');
         let drawn = self.width(signs.clone().count() as i64, picture.place)?;
-        if width.map_or(drawn % 8 != 0, |width| width != drawn) {
-            let wanted = width.map_or("a whole number of bytes".into(), |it| it.to_string());
+        if width.map_or(drawn % self.model.settings.cell.bits != 0, |width| width != drawn) {
+            let wanted = width.map_or(self.whole_cells(), |it| it.to_string());
             let message = format!("this picture has {drawn} bits, not {wanted}");
             let hint = "draw every bit; groups of four make them easy to count";
             return self.refuse(picture.place, message, hint);
@@ -240,9 +240,9 @@ impl Resolver<'_> {
         }
         whole?;
         let mut encoding = layout.encoding;
-        if !encoding.width.is_multiple_of(8) && !in_space {
+        if !encoding.width.is_multiple_of(self.model.settings.cell.bits) && !in_space {
             let message = format!("this instruction has {} bits", encoding.width);
-            let hint = "outside a `space`, an instruction is a whole number of bytes";
+            let hint = format!("outside a `space`, an instruction is {}", self.whole_cells());
             return self.refuse(layout.place, message, hint);
         }
         let all = u128::MAX >> (128 - encoding.width);
@@ -258,6 +258,54 @@ impl Resolver<'_> {
             return self.refuse(layout.picture.unwrap_or(layout.place), message, hint);
         }
         Some(encoding)
+    }
+
+    /// What messages call a length that fills whole addresses.
+    fn whole_cells(&self) -> String {
+        match self.model.settings.cell.bits {
+            8 => "a whole number of bytes".to_owned(),
+            bits => format!("a whole number of cells of {bits} bits"),
+        }
+    }
+
+    /// Moves the bits of `form` from where they are drawn to where they are stored: with the words
+    /// in their order, and with zeros above each cell that does not fill its bytes.
+    pub(super) fn store_bits(&mut self, form: &mut Form) -> Option<()> {
+        let Settings { word, cell, swaps_words, .. } = self.model.settings;
+        let Some(encoding) = form.encoding.as_mut().filter(|_| swaps_words || cell.bits % 8 != 0) else {
+            return Some(());
+        };
+        let (width, room) = (encoding.width, 8 * cell.bytes() as u8);
+        let stored = (width / cell.bits).saturating_mul(room);
+        let hint = match stored {
+            129.. => format!("it may have at most {} cells", 128 / room),
+            _ if swaps_words && !width.is_multiple_of(word) => {
+                format!("with a `word_order`, it is a whole number of words of {word} bits")
+            }
+            _ => String::new(),
+        };
+        if !hint.is_empty() {
+            return self.refuse(form.place, format!("this instruction has {width} bits"), hint);
+        }
+        let moved = |mut bit: u8| {
+            if swaps_words {
+                bit = width - word - bit / word * word + bit % word;
+            }
+            bit / cell.bits * room + bit % cell.bits
+        };
+        let spread = |bits: u128| (0..width).fold(0, |all, bit| all | (bits >> bit & 1) << moved(bit));
+        let padding = u128::MAX >> (128 - stored) & !spread(u128::MAX);
+        *encoding = Encoding {
+            width: stored,
+            mask: spread(encoding.mask) | padding,
+            value: spread(encoding.value),
+            ignored: spread(encoding.ignored),
+            framing: spread(encoding.framing),
+        };
+        for bit in form.operands.iter_mut().flat_map(|it| &mut it.bits) {
+            *bit = moved(*bit);
+        }
+        Some(())
     }
 
     /// Checks that `operand` has as many bits as its class needs.

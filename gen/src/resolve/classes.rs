@@ -1,17 +1,18 @@
 //! Classes of immediates.
 
 use isagen_runtime::tables::form::{ClassKind, Extension};
-use isagen_runtime::{ClassId, SpaceId};
+use isagen_runtime::tables::program::Op;
+use isagen_runtime::{ClassId, Condition, SpaceId};
 
 use super::Resolver;
-use crate::model::Class;
+use crate::model::{Class, Entry};
 use crate::syntax::tree::{self, Datum, Definitions, Expr, Name};
 
 /// What messages call a value of a class that says nothing else.
 const NUMBER: &str = "a number";
 
 /// Each word of a `class` declaration, and how the word is written with its arguments.
-const WORDS: [(&str, &str); 19] = [
+const WORDS: [(&str, &str); 23] = [
     ("signed", "signed 12"),
     ("unsigned", "unsigned 5"),
     ("float", "float 8 23"),
@@ -22,6 +23,10 @@ const WORDS: [(&str, &str); 19] = [
     ("encode", "encode (value-1)"),
     ("relative", "relative"),
     ("address", "address"),
+    ("aligned", "aligned 4"),
+    ("sign", "sign"),
+    ("set", "set Gpr"),
+    ("joined", "joined \"|\""),
     ("wraps", "wraps"),
     ("known", "known"),
     ("hex", "hex"),
@@ -143,6 +148,8 @@ impl Resolver<'_> {
         if class.called == NUMBER && (class.mapping.is_some() || declared.constraint.is_some()) {
             class.called = format!("{NUMBER} of the class {}", class.name);
         }
+        let is_integer = class.kind == ClassKind::Integer && class.mark.is_empty();
+        let is_plain = is_integer && class.entries.is_empty();
         let (what, example) = match mapping {
             _ if class.width == 0 || u32::from(class.width) + u32::from(class.scale) > 64 => {
                 ("a size from 1 to 64 bits, scale included", "signed 12")
@@ -154,9 +161,51 @@ impl Resolver<'_> {
             _ if class.extension != Extension::Never && class.mark.is_empty() => {
                 ("the mark that asks for a prefix", "extends \"#\"")
             }
-            _ => return Some(class),
+            [Some(_), _] if class.kind == ClassKind::Address => (
+                "`relative` in place of `address`, beside `decode`",
+                "signed 12 relative decode (value + 1) encode (value - 1)",
+            ),
+            _ if class.align != 0 && class.kind != ClassKind::Address => {
+                ("`address` beside `aligned`", "unsigned 7 address aligned 128")
+            }
+            _ if class.has_sign && (!is_plain || class.members.is_some()) => {
+                ("a plain integer beside `sign`", "signed 8 sign")
+            }
+            _ if class.members.is_none() && !class.joint.is_empty() => {
+                ("`set` beside `joined`", "unsigned 4 set Flag joined \"|\"")
+            }
+            _ if class.members.is_some() && (!is_plain || class.signed) => {
+                ("a plain unsigned integer beside `set`", "unsigned 8 set Gpr")
+            }
+            _ => return self.with_members(class),
         };
         self.expected(place, what, example)
+    }
+
+    /// Finishes `class`, if it is a set: each bit of a value has to stand for a member.
+    fn with_members(&mut self, mut class: Class) -> Option<Class> {
+        let Some(members) = class.members.map(|it| self.model.class(it)) else {
+            return Some(class);
+        };
+        let suits = |it: &Entry| it.code < 32 && it.needs == Condition::ALWAYS && !it.text.is_empty();
+        if !members.entries.iter().all(suits) {
+            let message = format!("`{}` cannot be the members of a set", members.name);
+            let hint = "each member has a name, a code below 32, and no condition";
+            return self.refuse(class.place?, message, hint);
+        }
+        let all = members.entries.iter().fold(0i64, |all, it| all | 1 << it.code);
+        if class.mapping.is_some() || class.range().1 & !all != 0 || class.bias != 0 {
+            let expressions = &mut self.model.expressions;
+            let value = expressions.operand(0);
+            let strays = expressions.with(Op::And, value, !all);
+            let has_none = expressions.with(Op::Equal, strays, 0);
+            class.constraint = expressions.and(has_none, class.constraint);
+        }
+        if class.joint.is_empty() {
+            class.joint = ", ".to_owned();
+        }
+        class.known = true;
+        Some(class)
     }
 
     /// Applies a `word` of a declaration to `class`.
@@ -190,6 +239,28 @@ impl Resolver<'_> {
                 number if number.is_power_of_two() => class.scale = number.ilog2() as u8,
                 _ => return self.expected(scale.place(), "a power of two", "scale 4"),
             },
+            ("aligned", [bytes]) => match self.number::<u64>(bytes)? {
+                number if number.is_power_of_two() => class.align = number.ilog2() as u8,
+                _ => return self.expected(bytes.place(), "a power of two", "aligned 4"),
+            },
+            ("set", [members]) => {
+                let name = self.name(members)?;
+                let members = self.class_named(&name)?;
+                if !self.model.class(members).is_named() {
+                    let message = format!("`{}` is not a register class or an enum", name.text);
+                    return self.refuse(name.place, message, "name one here");
+                }
+                class.members = Some(members);
+            }
+            ("joined", [text]) => {
+                class.joint = self.text(text)?;
+                let is_sign = |it: char| it == ' ' || it.is_ascii_punctuation() && !"_-.".contains(it);
+                if class.joint.is_empty() || !class.joint.chars().all(is_sign) {
+                    let what = "spaces, and signs other than `-` and `.`";
+                    return self.expected(text.place(), what, "joined \" | \"");
+                }
+            }
+            ("sign", _) => class.has_sign = true,
             ("bias", [bias]) => class.bias = self.number(bias)?,
             ("digits", [digits]) => class.digits = self.number(digits)?,
             ("called", [text]) => class.called = self.text(text)?,

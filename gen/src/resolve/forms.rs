@@ -13,7 +13,7 @@ use super::template::{Expansion, Library, TemplateContext};
 use crate::model::{Form, Instruction};
 use crate::syntax::diagnostic::nearest;
 use crate::syntax::source::Place;
-use crate::syntax::tree::{Definitions, MemberKind, Name, StatementKind};
+use crate::syntax::tree::{Definitions, Member, MemberKind, Name, StatementKind, Value};
 
 const MAX_FORMS: usize = 65_000;
 /// The most forms of one instruction.
@@ -84,6 +84,7 @@ impl Resolver<'_> {
             let errors = self.report.errors();
             self.form_behaviour(FormId(index as u16), scope);
             self.model.forms[index].meanings = self.meanings(scope);
+            super::inverses::add(self.model, index);
             let resolved = self.report.errors() == errors && self.failed.is_empty();
             self.check_names(index, &library, resolved);
             note_uses(&mut uses, scope, self.report.errors() != errors);
@@ -139,6 +140,7 @@ impl Resolver<'_> {
                 flat,
                 scope: Frames {
                     place: name.place,
+                    twin: flat.member.twin.0,
                     ..Frames::default()
                 },
                 choices: &mut choices,
@@ -187,7 +189,10 @@ impl Resolver<'_> {
             return self.refuse(place, format!("`{}` has no syntax", member.name.text), hint);
         };
         let (mut syntax, context) = (Vec::new(), TemplateContext::default());
+        self.check_lists(&expansion.scope, member)?;
         self.expand(expansion, &template.pieces, context, &mut syntax)?;
+        // The alternatives that the template has chosen may have lists too.
+        self.check_lists(&expansion.scope, member)?;
         let needs = self.needs(&expansion.scope)?;
         if needs.is_never() {
             return Some(None);
@@ -231,7 +236,28 @@ impl Resolver<'_> {
                 Some(self.encoding(&expansion.scope, layout, space != SpaceId::MAIN)?);
         }
         form.operands.clone_from(&expansion.scope.operands);
+        if space == SpaceId::MAIN {
+            self.store_bits(&mut form)?;
+        }
         stated.map(|()| Some(form))
+    }
+
+    /// Refuses a binding that lists more or fewer values than `member` has names.
+    fn check_lists(&mut self, scope: &Frames<'_>, member: &Member) -> Option<()> {
+        let (_, names) = member.twin;
+        for (_, statement) in scope.statements() {
+            if let StatementKind::Binding(_, Value::Each(values, place)) = &statement.kind
+                && values.len() != names
+            {
+                let message = format!("this lists {} values, for {names} names", values.len());
+                self.report
+                    .error(*place, message)
+                    .label(member.name.place, "in this instruction")
+                    .hint("give one value for each name, as in `inst ADDW | ADDX { size = [32, 64] }`");
+                return None;
+            }
+        }
+        Some(())
     }
 
     /// Checks the names in the `beats` of the form at `index`. If the form's `means` were

@@ -37,6 +37,8 @@ pub(super) struct Frame<'t> {
 pub(super) struct Frames<'t> {
     /// The instruction's name.
     pub place: crate::syntax::source::Place,
+    /// The position of that name among those that share the definition.
+    pub twin: usize,
     pub frames: Vec<Frame<'t>>,
     pub operands: Vec<Operand>,
 }
@@ -46,6 +48,10 @@ impl<'t> Frames<'t> {
     pub fn push(&mut self, mut frame: Frame<'t>) -> usize {
         for statement in frame.bodies.iter().copied().flatten() {
             if let StatementKind::Binding(name, value) = &statement.kind {
+                let value = match value {
+                    Value::Each(values, _) => values.get(self.twin).unwrap_or(value),
+                    _ => value,
+                };
                 frame.bindings.push(Binding {
                     name,
                     value,
@@ -196,7 +202,7 @@ impl Scope for Frames<'_> {
                 });
                 texts.collect::<Option<_>>().map(Local::Text)
             }
-            (Value::Positions(_), _) => None,
+            (Value::Positions(_) | Value::Each(..), _) => None,
         }
     }
 

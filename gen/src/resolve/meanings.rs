@@ -33,6 +33,7 @@ impl Resolver<'_> {
             Some(Meaning {
                 place: statement.place,
                 condition,
+                inverses: Vec::new(),
                 calls: calls.into_iter().collect::<Option<_>>()?,
             })
         });

@@ -11,7 +11,9 @@ mod entries;
 pub mod expression;
 mod forms;
 mod frames;
+mod glue;
 mod groups;
+mod inverses;
 mod meanings;
 mod names;
 mod object;
@@ -160,6 +162,7 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
     resolver.uncalled_functions(sources);
     resolver.model.objects = crate::model::object::Objects::lower(&mut resolver);
     resolver.model.abi = resolver.abi();
+    resolver.glue_suffixes();
     let kinds = || (RECORDS.iter().copied()).chain(object::KINDS.iter().map(|it| it.0));
     for Name { text, place } in definitions.records.iter().map(|it| &it.kind) {
         if !kinds().any(|kind| kind == text) {

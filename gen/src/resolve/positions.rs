@@ -2,6 +2,7 @@
 //! definitions.
 
 use super::Resolver;
+use super::expression::Site;
 use super::frames::{Frame, Frames};
 use crate::syntax::MAX_NESTING;
 use crate::syntax::source::Place;
@@ -18,11 +19,12 @@ impl Resolver<'_> {
     ) -> Option<Vec<u8>> {
         let mut bits = Vec::new();
         for part in positions.parts.iter().rev() {
+            let (site, mut own) = (Site::new(scope, frame), 0..0);
             match part {
-                Position::Range(low, high) => {
-                    for bit in self.bit_range(*low, *high, positions.place)? {
-                        bits.push(self.within(&scope.frames[frame], bit, positions.place)?);
-                    }
+                Position::Range(low, high) => own = self.bit_range(*low, *high, positions.place)?,
+                Position::Computed(ends) => {
+                    let (low, high) = (self.constant(&ends[0], site)?, self.constant(&ends[1], site)?);
+                    own = self.bit_range(low, high, positions.place)?;
                 }
                 Position::Variable(name) => match self.bound(scope, name, frame)? {
                     (Value::Positions(inner), home) if depth < MAX_NESTING => {
@@ -30,6 +32,9 @@ impl Resolver<'_> {
                     }
                     (value, _) => return self.wrong_binding(name, value, "`@` and bit positions"),
                 },
+            }
+            for bit in own {
+                bits.push(self.within(&scope.frames[frame], bit, positions.place)?);
             }
             if bits.len() > 128 {
                 return self.expected(positions.place, "at most 128 bits", "@0..127");

@@ -134,7 +134,7 @@ impl Resolver<'_> {
         for part in positions.parts.iter().rev() {
             bits.extend(match *part {
                 Position::Range(low, high) => self.bit_range(low, high, positions.place)?,
-                Position::Variable(ref name) => self.expected(name.place, "a number", "@14..15")?,
+                _ => self.expected(positions.place, "only numbers", "@14..15")?,
             });
         }
         Some(bits)

@@ -7,8 +7,10 @@ use crate::syntax::source::{Place, Sources};
 use crate::syntax::tree::{Datum, Definitions, Name};
 
 const KEYS: &[&str] = &[
+    "cell",
     "word",
     "endian",
+    "word_order",
     "comment",
     "separator",
     "ignore_case",
@@ -71,6 +73,13 @@ impl Resolver<'_> {
                 self.setting(fields, key, datum);
             }
         }
+        let has_cells = self.model.settings.cell.bits != 8;
+        for Name { text, place } in ["packet", "elf", "convention", "linux"].into_iter().flat_map(records).map(|it| &it.kind) {
+            if has_cells {
+                let message = format!("the `{text}` record is for machines whose addresses count bytes");
+                self.complain(*place, message, "remove it, or the setting `cell`");
+            }
+        }
         self.model.settings.bytes = crate::model::tokens::bytes(&self.model.settings);
         for record in records("packet") {
             let get = |key| Some(&record.fields.iter().find(|it| it.key.text == key)?.value);
@@ -85,12 +94,23 @@ impl Resolver<'_> {
     /// Applies `key = datum`, which is one of `fields`.
     fn setting(&mut self, fields: Fields<'_>, key: &str, datum: &Datum) -> Option<()> {
         match key {
+            "cell" => match self.number(datum)? {
+                bits @ 4..=64 => (self.model.settings.cell.bits, self.model.settings.word) = (bits, bits),
+                _ => return self.expected(datum.place(), "from 4 to 64 bits", "cell = 12"),
+            },
             "word" => {
                 let bits = self.number(datum)?;
                 self.model.settings.word = self.width(bits, datum.place())?;
             }
             "endian" => {
                 self.model.settings.big_endian = self.choice(datum, &["little", "big"])? == 1
+            }
+            "word_order" => {
+                let (is_big, settings) = (self.choice(datum, &["little", "big"])? == 1, &mut self.model.settings);
+                settings.swaps_words = is_big != settings.big_endian;
+                if !settings.word.is_multiple_of(settings.cell.bits) {
+                    return self.expected(datum.place(), "a `word` of whole bytes or cells", "word = 16");
+                }
             }
             "comment" => {
                 let comments = datum.items().iter().map(|item| self.text(item));

@@ -119,6 +119,10 @@ impl Builder<'_> {
         let place = self.place(&pair);
         let parts = pair.into_inner().map(|part| match part.as_rule() {
             Rule::name => Position::Variable(self.name(&part)),
+            _ if part.as_str().contains('(') => {
+                let ends = Vec::from_iter(part.into_inner().map(|end| self.word(end)));
+                Position::Computed([0, ends.len() - 1].map(|it| ends[it].clone()).into())
+            }
             _ => {
                 let ends: Vec<_> = part.into_inner().map(|end| self.number(&end)).collect();
                 Position::Range(ends[0], ends[ends.len() - 1])
@@ -128,6 +132,13 @@ impl Builder<'_> {
             parts: parts.collect(),
             place,
         }
+    }
+
+    /// A term, or an expression that is `computed` in parentheses.
+    pub fn word(&mut self, pair: Pair<'_>) -> Expr {
+        let inner = pair.clone().into_inner().next();
+        let inner = inner.filter(|_| pair.as_rule() == Rule::computed);
+        self.expr(inner.unwrap_or(pair))
     }
 
     /// The expressions among the children of `pair`.

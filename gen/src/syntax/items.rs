@@ -87,8 +87,8 @@ impl Builder<'_> {
                 | Rule::profile_item
                 | Rule::select_item => drop(self.rule_item(&pair, &mut selection)),
                 Rule::inst | Rule::alias | Rule::group | Rule::space => {
-                    let member = self.member(pair, doc);
-                    self.definitions.members.push(member);
+                    let members = self.members(pair, &doc);
+                    self.definitions.members.extend(members);
                 }
                 _ => drop(self.item(pair, doc)),
             }

@@ -10,7 +10,18 @@ use super::tree::{
 use super::{Builder, Pair, Rule};
 
 impl Builder<'_> {
-    pub(super) fn member(&mut self, pair: Pair<'_>, doc: String) -> Member {
+    /// A member for each name of the definition `pair`, or one with no name.
+    pub(super) fn members(&mut self, pair: Pair<'_>, doc: &str) -> Vec<Member> {
+        let children = pair.clone().into_inner();
+        let count = children.filter(|it| it.as_rule() == Rule::name).count().max(1);
+        let mut members = vec![self.member(pair.clone(), doc, (0, count))];
+        let examples = self.definitions.examples.len();
+        members.extend((1..count).map(|index| self.member(pair.clone(), doc, (index, count))));
+        self.definitions.examples.truncate(examples);
+        members
+    }
+
+    fn member(&mut self, pair: Pair<'_>, doc: &str, twin: (usize, usize)) -> Member {
         let kind = match pair.as_rule() {
             Rule::inst => MemberKind::Inst,
             Rule::alias => MemberKind::Alias,
@@ -18,15 +29,18 @@ impl Builder<'_> {
             _ => MemberKind::Group,
         };
         let mut member = Member {
-            doc,
+            doc: doc.to_owned(),
             kind,
             name: Name::default(),
+            twin,
             statements: Vec::new(),
             members: Vec::new(),
         };
+        let mut names = 0..;
         for child in pair.into_inner() {
             match child.as_rule() {
-                Rule::name => member.name = self.name(&child),
+                Rule::name if names.next() == Some(twin.0) => member.name = self.name(&child),
+                Rule::name => {}
                 Rule::body => {
                     let holds_members = matches!(kind, MemberKind::Group | MemberKind::Space);
                     member.statements =
@@ -61,12 +75,12 @@ impl Builder<'_> {
                 Rule::broken => self.broken(&child, Rule::one_statement),
                 Rule::example => self.example(child),
                 Rule::inst | Rule::alias | Rule::group | Rule::space => {
-                    let member = self.member(child, doc);
+                    let own = self.members(child, &doc);
                     match &mut members {
-                        Some(members) => members.push(member),
+                        Some(members) => members.extend(own),
                         None => {
                             self.report
-                                .error(member.name.place, "only a group or a space has members")
+                                .error(own[0].name.place, "only a group or a space has members")
                                 .hint("is a `}` missing before this?");
                         }
                     }
@@ -109,7 +123,7 @@ impl Builder<'_> {
             }
             _ => {
                 let word = self.name(&children.next()?);
-                StatementKind::Words(word, children.map(|word| self.expr(word)).collect())
+                StatementKind::Words(word, children.map(|word| self.word(word)).collect())
             }
         })
     }
@@ -140,6 +154,10 @@ impl Builder<'_> {
         match pair.as_rule() {
             Rule::template => Value::Template(self.template(pair)),
             Rule::positions => Value::Positions(self.positions(pair)),
+            Rule::each => {
+                let place = self.place(&pair);
+                Value::Each(Children::of(pair).map(|it| self.value(it)).collect(), place)
+            }
             _ => Value::Expr(self.expr(pair)),
         }
     }

@@ -161,6 +161,8 @@ pub struct Member {
     pub doc: String,
     pub kind: MemberKind,
     pub name: Name,
+    /// The position of `name` among the names that share the definition, and how many there are.
+    pub twin: (usize, usize),
     pub statements: Vec<Statement>,
     pub members: Vec<Member>,
 }
@@ -202,6 +204,8 @@ pub enum Value {
     Template(Template),
     Positions(Positions),
     Expr(Expr),
+    /// One value for each of an instruction's names.
+    Each(Vec<Value>, Place),
 }
 
 /// An instruction in a `means`, with each argument after its label if it has one.
@@ -223,6 +227,8 @@ pub struct Positions {
 #[derive(Clone, Debug)]
 pub enum Position {
     Range(i64, i64),
+    /// A range of which one end at least is an expression.
+    Computed(Box<[Expr; 2]>),
     Variable(Name),
 }
 
@@ -390,6 +396,7 @@ impl Value {
             Self::Template(template) => template.place,
             Self::Positions(positions) => positions.place,
             Self::Expr(expr) => expr.place,
+            Self::Each(_, place) => *place,
         }
     }
 }

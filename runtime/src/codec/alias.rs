@@ -166,6 +166,13 @@ impl<'a> Engine<'a> {
                 }
             }
         }
+        for &(own, inverse) in meaning.inverses.of(tables.inverses) {
+            let Some(value) = self.evaluate(inverse, insts[0]) else {
+                return false;
+            };
+            bound |= 1 << own;
+            made.set(own.into(), Value::Number(value));
+        }
         for operand in set_bits(!bound & ((1u64 << form.count) - 1) as u32) {
             made.values[operand] = forms.field(meaning.form, operand).default;
         }

@@ -58,7 +58,10 @@ impl FormTables<'_> {
         let (address, produced) = context;
         match field.coding {
             Coding::Linear | Coding::Sparse | Coding::Fixed => Some(number),
-            Coding::Distance => Some(address.wrapping_add_signed(number) as i64),
+            Coding::Distance => {
+                let origin = self.class(field).origin(address, field.bias);
+                Some(origin.wrapping_add_signed(number) as i64)
+            }
             Coding::Produced => Some(produced.0.into()),
             Coding::Computed => self.compute(cpu, self.class(field).decode, number),
             Coding::Listed => {

@@ -130,7 +130,10 @@ impl<'t> FormTables<'t> {
                 let entry = &self.entries[entry.ok_or(OperandError::NotInClass)?];
                 return Ok(entry.code.into());
             }
-            Coding::Distance => in_range(class, field, value.wrapping_sub_unsigned(address))?,
+            Coding::Distance => {
+                let origin = class.origin(address, field.bias);
+                in_range(class, field, value.wrapping_sub_unsigned(origin))?
+            }
             Coding::Computed => self
                 .compute(cpu, class.encode, value)
                 .and_then(|number| in_range(class, field, number).ok())

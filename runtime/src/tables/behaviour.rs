@@ -6,7 +6,7 @@
 use super::pool::{Le32, Span};
 use super::program::Op;
 pub use super::system::{CounterRow, GdbRow, LinuxRow};
-use crate::id::{Condition, FormId, Register};
+use crate::id::{AttributeId, Condition, FormId, Register};
 
 /// The behaviours of a target's forms and packet suffixes.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +28,10 @@ pub struct BehaviourTables<'t> {
     pub anded: &'t [Register],
     /// Whether small accesses have to be aligned.
     pub aligned: bool,
+    /// Whether the instruction after a jump runs before the jump lands.
+    pub delay_slot: bool,
+    /// The flag of the branches whose delay slot runs only if they are taken.
+    pub annulling: Option<AttributeId>,
     /// The stack pointer.
     pub stack: Option<Register>,
     /// The `linux` record.
@@ -244,6 +248,8 @@ impl<'t> BehaviourTables<'t> {
         needs: Condition::ALWAYS,
         anded: &[],
         aligned: false,
+        delay_slot: false,
+        annulling: None,
         stack: None,
         linux: None,
         counters: &[],

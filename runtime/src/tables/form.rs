@@ -14,6 +14,8 @@ pub struct FormTables<'t> {
     pub stamp: u32,
     /// Whether an instruction's most significant byte comes first.
     pub big_endian: bool,
+    /// What one address holds.
+    pub cell: Cell,
     /// The low bits that an operand keeps after a prefix.
     pub prefix_shift: u8,
     /// The bits of an operand and its prefix together.
@@ -36,6 +38,36 @@ pub struct FormTables<'t> {
     pub lookup: &'t [Le16],
     /// The nodes of all expressions over operands.
     pub nodes: &'t [Node],
+}
+
+/// What one address holds. Bytes keep each cell as a number in as few of them as it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cell {
+    /// The bits in a cell, from 4 to 64.
+    pub bits: u8,
+}
+
+impl Cell {
+    /// The cell of a machine whose addresses count bytes.
+    pub const BYTE: Self = Self { bits: 8 };
+
+    /// The bytes that keep one cell.
+    #[inline(always)]
+    pub const fn bytes(self) -> u64 {
+        self.bits.div_ceil(8) as u64
+    }
+
+    /// How many addresses so many `bytes` take.
+    #[inline(always)]
+    pub const fn count(self, bytes: u64) -> u64 {
+        if self.bits <= 8 { bytes } else { bytes / self.bytes() }
+    }
+}
+
+impl Default for Cell {
+    fn default() -> Self {
+        Self::BYTE
+    }
 }
 
 /// One syntax and one encoding of an instruction.
@@ -255,6 +287,8 @@ pub struct Class {
     pub size: u8,
     /// The bits in a float's fraction.
     pub fraction: u8,
+    /// How many low bits of the instruction's address an [address](ClassKind::Address) ignores.
+    pub align: u8,
     /// Whether the class takes both the signed and the unsigned reading of its bits.
     pub wraps: bool,
     /// Whether the class refuses symbols.
@@ -273,6 +307,16 @@ pub struct Class {
     pub by_code: Span,
     /// For each register from `min` on, 1 + its first entry, or 0; in [`FormTables::lookup`].
     pub by_value: Span,
+}
+
+impl Class {
+    /// What the biased field of an instruction at `address` is added to, to give an address. The
+    /// `bias` counts before the low bits are dropped.
+    #[inline]
+    pub const fn origin(&self, address: u64, bias: i64) -> u64 {
+        let ahead = address.wrapping_add_signed(bias);
+        address.wrapping_sub(ahead & ((1 << self.align) - 1))
+    }
 }
 
 /// What a class holds.

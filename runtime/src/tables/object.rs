@@ -8,6 +8,16 @@ use crate::id::{ClassId, Condition, FormId, ModifierId};
 pub struct ObjectTables<'t> {
     /// The ELF machine number; 0 if the target has no ELF files.
     pub machine: u16,
+    /// Whether a relocation's addend stands in the place that it changes, as in `.rel` sections.
+    pub addends_in_place: bool,
+    /// Whether an undefined symbol may have a register's name with no declaration.
+    pub symbols_like_registers: bool,
+    /// Whether the address of a function has its low bit set, in a symbol and in data.
+    pub function_bit: bool,
+    /// Whether some branch targets with no modifier have a relocation though their value is known.
+    pub relocates_known_targets: bool,
+    /// The bytes in the description's `word`.
+    pub word: u8,
     /// The name of the section of build attributes.
     pub attributes_section: &'t str,
     /// The vendor name that the build attributes stand under, such as `riscv`.
@@ -59,6 +69,13 @@ pub struct ObjectTables<'t> {
     pub fillers: &'t [Span],
     /// Directives, with the built-in one that each stands for.
     pub directives: &'t [Synonym],
+    /// Directives, each with arguments that have no effect but that of an option of their name.
+    /// `*` stands for any.
+    pub directive_arguments: &'t [Synonym],
+    /// The banks beside the main one.
+    pub banks: &'t [Bank],
+    /// The names of sections, without their dots, each with the name of its bank.
+    pub bank_sections: &'t [Synonym],
     /// The directives that set the target's own bits of a symbol's `st_other`.
     pub symbol_flags: &'t [SymbolFlag],
     /// The named formats of `.insn`, one row for each way to write one.
@@ -183,6 +200,17 @@ pub enum AttributeKind {
     Version,
     /// Unless the value is 0, a feature is on.
     Feature,
+}
+
+/// A memory whose addresses are its own, though other banks may have the same.
+#[derive(Clone, Copy, Debug)]
+pub struct Bank {
+    /// The name that `--bank` takes.
+    pub name: Span,
+    /// The address of the bank's first section.
+    pub start: u64,
+    /// How many addresses the bank has.
+    pub size: Option<u64>,
 }
 
 /// A letter in `.section`, and the flag that it sets.
@@ -311,6 +339,14 @@ pub struct RelocationRow {
     pub forms: Span,
     /// The modifier whose formula applies when the text has none.
     pub formula: Option<ModifierId>,
+    /// How many bytes into its instruction the relocation stands, if the description says.
+    pub offset: Option<u8>,
+    /// The number of the relocation that has to follow this one, with the rest of the addend.
+    pub before: Option<u32>,
+    /// Whether the relocation names even a local symbol, and not its section and an offset.
+    pub named: bool,
+    /// Whether a linker allows for the bias of the operand's class, so that the addend does not.
+    pub unbiased: bool,
     /// Whether the value counts from the place that is changed.
     pub relative: bool,
     /// Whether an object has the relocation even when the assembler knows the value.

@@ -1,6 +1,7 @@
 //! The text of each form, as pieces that alternate literal text with operands.
 
 use super::pool::{Le16, Le32, Le64, Span};
+use crate::id::ClassId;
 use crate::sink::digits_of_fours;
 
 /// The text of every form.
@@ -59,6 +60,8 @@ pub enum Then {
     Name,
     /// An operand that is a signed number in decimal.
     Decimal,
+    /// A displacement: its sign, as many spaces as the piece's `count`, and its magnitude.
+    Signed,
     /// Any other operand.
     Operand,
     /// An optional part.
@@ -72,12 +75,16 @@ pub enum Then {
 pub struct NumberFormat {
     /// Whether numbers print in hexadecimal, and not in decimal.
     pub hex: bool,
+    /// Whether a value with its top bit set prints as a negative number.
+    pub signed: bool,
     /// Whether all the class's values print as signed numbers.
     pub is_plain: bool,
     /// The fewest digits.
     pub digits: u8,
     /// The mark that asks for a prefix.
     pub mark: Span,
+    /// For a set, the class of its members, and the text between them.
+    pub members: Option<(ClassId, Span)>,
 }
 
 /// Up to seven bytes of text, and their count in the last byte.

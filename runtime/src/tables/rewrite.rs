@@ -23,6 +23,9 @@ pub struct RewriteTables<'t> {
     pub calls: &'t [Call],
     /// The operands of `calls`.
     pub arguments: &'t [Argument],
+    /// The operands of listed aliases that no argument passes unchanged, each with the expression
+    /// that gives it from the operands of the instruction.
+    pub inverses: &'t [(u8, Program)],
 }
 
 /// The rewrites that start from one form.
@@ -43,6 +46,8 @@ pub struct Meaning {
     pub condition: Program,
     /// The instructions that the form means, in [`RewriteTables::calls`].
     pub calls: Span,
+    /// For running the `means` backwards, a run in [`RewriteTables::inverses`].
+    pub inverses: Span,
     /// A quick test for running the `means` backwards: the index of a constant operand of its first
     /// instruction, and the low bits of that constant. Most instructions that do not match differ
     /// there.

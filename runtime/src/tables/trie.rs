@@ -42,6 +42,10 @@ pub struct Reader {
     pub names: u32,
     /// The mark that asks for a prefix.
     pub mark: Span,
+    /// For a set, the text between its members, and `class` is that of the members. Else empty.
+    pub joint: Span,
+    /// Whether the number starts with a sign, which stands for the template's `+`.
+    pub has_sign: bool,
 }
 
 /// A form that a line may match.

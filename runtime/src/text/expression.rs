@@ -66,15 +66,17 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     /// Parses the expression at `text[start..]`, and gives its value and the offset after it.
     #[doc(hidden)]
     pub fn expression(&self, text: &[u8], start: usize, symbols: &mut dyn Symbols) -> Parsed {
-        parse(self.syntax(), text, start, symbols)
+        parse(self.syntax(), text, (start, false), symbols)
     }
 }
 
+/// Parses the expression at `start`. One that `is_subtracted` follows a minus sign that applies only
+/// to its first term, so that `4 + 1` in `- 4 + 1` is 3.
 #[inline]
 pub(super) fn parse(
     syntax: Syntax,
     text: &[u8],
-    start: usize,
+    (start, is_subtracted): (usize, bool),
     symbols: &mut dyn Symbols,
 ) -> Parsed {
     let mut parser = Parser {
@@ -82,6 +84,7 @@ pub(super) fn parse(
         text,
         symbols,
         start,
+        is_subtracted,
         depth: 0,
     };
     // Most expressions are a number that ends the operand.
@@ -103,6 +106,8 @@ struct Parser<'a> {
     symbols: &'a mut dyn Symbols,
     /// Where the whole expression starts.
     start: usize,
+    /// Whether `+` and `-` change places outside parentheses.
+    is_subtracted: bool,
     depth: u32,
 }
 
@@ -168,8 +173,10 @@ impl Parser<'_> {
             [b'>', b'>'] => (Op::LogicalShiftRight, Arithmetic, 6, 2),
             [b'<', _] => (Op::Less, Comparison, 3, 1),
             [b'>', _] => (Op::Greater, Comparison, 3, 1),
-            [b'+', _] => (Op::Add, Arithmetic, 4, 1),
-            [b'-', _] => (Op::Subtract, Arithmetic, 4, 1),
+            [sign @ (b'+' | b'-'), _] => {
+                let adds = (sign == b'+') != (self.is_subtracted && self.depth == 0);
+                (if adds { Op::Add } else { Op::Subtract }, Arithmetic, 4, 1)
+            }
             [b'|', _] => (Op::Or, Arithmetic, 5, 1),
             [b'&', _] => (Op::And, Arithmetic, 5, 1),
             [b'^', _] => (Op::Xor, Arithmetic, 5, 1),
@@ -276,12 +283,12 @@ impl Parser<'_> {
         if tables.may_modify(0, self.byte(at))
             && let Some((id, inner)) = self.modifier(at, |modifier| modifier.before)
         {
-            let (value, end) = match self.byte(inner - 1) {
-                b'(' if tables.greedy_modifiers && at == self.skip_blanks(self.start) => {
-                    self.binary(inner - 1, 0)?
-                }
-                b'(' => self.parenthesised(inner - 1)?,
-                _ => self.unary(inner)?,
+            let is_greedy = tables.greedy_modifiers && at == self.skip_blanks(self.start);
+            let (value, end) = match (self.byte(inner - 1), is_greedy) {
+                (b'(', true) => self.binary(inner - 1, 0)?,
+                (b'(', false) => self.parenthesised(inner - 1)?,
+                (_, true) => self.binary(inner, 0)?,
+                (_, false) => self.unary(inner)?,
             };
             return Ok((apply(self, id, value)?, end));
         }

@@ -3,13 +3,13 @@
 use super::float;
 use super::line::Line;
 use crate::cpu::Cpu;
-use crate::id::FormId;
+use crate::id::{ClassId, FormId};
 use crate::inst::Inst;
 use crate::isa::Isa;
 use crate::sink::{Sink, Special};
 use crate::tables::form::{Class, ClassKind, Field, FormTables};
 use crate::tables::layout::LayoutValues;
-use crate::tables::pool::{Le16, Span};
+use crate::tables::pool::{Le16, Span, set_bits};
 use crate::tables::print::{Piece, PrintTables, ShortText, Then};
 use crate::target::Target;
 
@@ -151,6 +151,7 @@ impl Printer<'_> {
             match piece.then {
                 Then::Optional | Then::Hidden if self.shows(piece, inst) => {}
                 Then::Optional | Then::Hidden => run = &run[piece.skip.into()..],
+                Then::Signed => self.displacement(inst, piece, sink),
                 _ => self.operand(inst, piece.operand.into(), sink),
             }
         }
@@ -245,6 +246,36 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints the operand of `piece` after its sign.
+    #[inline(never)]
+    fn displacement(&self, inst: &Shown<'_>, piece: &Piece, sink: &mut Line<'_>) {
+        let operand = usize::from(piece.operand);
+        let value = inst.values[operand];
+        let is_negative = value < 0 && inst.symbolic >> operand & 1 == 0;
+        sink.put(if is_negative { b"-" } else { b"+" });
+        (0..piece.count).for_each(|_| sink.put(b" "));
+        match is_negative {
+            true => {
+                let field = self.forms.field(inst.form, operand);
+                self.number(field, value.wrapping_neg(), false, sink);
+            }
+            false => self.operand(inst, operand, sink),
+        }
+    }
+
+    /// Prints the entries of `class` whose codes are the bits of `set`, with `joint` between them.
+    #[cold]
+    fn members(&self, set: i64, (class, joint): (ClassId, Span), sink: &mut Line<'_>) {
+        let class = &self.forms.classes[class.index()];
+        let entry = |code: usize| self.forms.entry_with_code(self.cpu, class, code as i64);
+        for (count, entry) in set_bits(set as u32).filter_map(entry).enumerate() {
+            if count != 0 {
+                self.text(joint, sink);
+            }
+            self.text(self.tables.entries[entry], sink);
+        }
+    }
+
     #[inline(never)]
     fn unusual_operand(&self, inst: &Shown<'_>, operand: usize, sink: &mut Line<'_>) {
         let field = self.forms.field(inst.form, operand);
@@ -257,6 +288,10 @@ impl Printer<'_> {
         if let Some(entry) = entry {
             return self.text(self.tables.entries[entry], sink);
         }
+        let format = &self.tables.formats[field.class.index()];
+        if let Some(members) = format.members {
+            return self.members(value, members, sink);
+        }
         self.mark(inst, operand, field, sink);
         match class.kind {
             ClassKind::Relative | ClassKind::Address => self.target(field, class, value, sink),
@@ -266,7 +301,7 @@ impl Printer<'_> {
                 print(value as u64, format, exact, &mut |text| sink.put(text));
             }
             ClassKind::SubWord if sink.special(Special::SubWord { operand }) => {}
-            _ => self.number(field, value, class.min < 0 || class.size < 64, sink),
+            _ => self.number(field, value, format.signed, sink),
         }
     }
 

@@ -55,11 +55,16 @@ pub fn read_for(isa: &Isa, text: &[u8]) -> Result<Vec<u8>> {
 
 const PLAIN: &str = "give only the bytes, as `xxd -p` and `od -An -v -tx1` print them";
 
-fn read_groups(text: &[u8], isa: Option<&Isa>) -> Result<Vec<u8>> {
+/// `text` without a byte-order mark. It has to be ASCII or UTF-8.
+pub(crate) fn without_mark(text: &[u8]) -> Result<&[u8]> {
     if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = text {
         fail!("this text is UTF-16; save it as ASCII or UTF-8");
     }
-    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    Ok(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text))
+}
+
+fn read_groups(text: &[u8], isa: Option<&Isa>) -> Result<Vec<u8>> {
+    let text = without_mark(text)?;
     let end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
     let lines = (1..).zip(text.split(|&byte| byte == end));
     let lines = lines.filter(|(_, line)| groups(line).next().is_some());

@@ -34,6 +34,8 @@ mod build;
 mod cache;
 mod error;
 pub mod hex;
+#[cfg(feature = "elf")]
+pub mod images;
 mod layout;
 pub mod limits;
 #[cfg(feature = "elf")]
@@ -48,17 +50,17 @@ mod target;
 pub use isagen_runtime::generated::{Buffer, Immediate};
 
 pub use crate::buffer::{CodeBuffer, Finished, Label, PatchPoint};
-pub use crate::build::{Assembler, Expr, SectionId, Symbol, SymbolId};
+pub use crate::build::{Assembler, Expr, ONE_CELL, SectionId, Symbol, SymbolId};
 pub use crate::error::{Diagnostic, Error, Excerpt, Location, Result};
 #[doc(hidden)]
 pub use crate::layout::ImageScratch;
 pub use crate::object::{Binding, Group, Home, SectionHeader, SymbolKind, Visibility};
-pub use crate::object::{Object, ObjectSection, ObjectSymbol, Referent, Relocation};
+pub use crate::object::{MAIN_BANK, Object, ObjectSection, ObjectSymbol, Referent, Relocation};
 pub use crate::spelling::string_literal;
 pub use crate::target::Machine;
 #[cfg(feature = "elf")]
 pub use crate::{
     build::{CallFrame, EncodedPointer},
     object::{Attribute, FileAttribute, Image, ImageRelocation, ImageSection, ImageSymbol},
-    source::{Arguments, Hooks, NoHooks, Sources, assemble},
+    source::{Arguments, Hooks, NoHooks, Sources, assemble, is_built_in_directive},
 };

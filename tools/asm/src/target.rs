@@ -1,7 +1,7 @@
 //! What the assembler asks of a description, beyond matching and encoding.
 
 use isagen_runtime::packet::{Hook, Packer};
-use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::form::{Cell, ClassKind};
 use isagen_runtime::tables::object::{ObjectTables, RelocationRow, modifier_bit};
 use isagen_runtime::{FormId, Isa, ModifierId};
 
@@ -56,6 +56,20 @@ pub(crate) trait IsaExt<'t> {
         if is_wide { 8 } else { 4 }
     }
 
+    /// What one address holds.
+    #[inline]
+    fn cell(&self) -> Cell {
+        self.isa().forms().cell
+    }
+
+    /// The position among the description's banks of the one that has the section `name`.
+    fn bank_of(&self, name: &[u8]) -> Option<usize> {
+        let tables = self.objects();
+        let name = name.strip_prefix(b".")?.split(|&it| it == b'.').next()?;
+        let bank = tables.meaning(tables.bank_sections, name)?;
+        tables.banks.iter().position(|it| it.name.text(tables.text) == bank)
+    }
+
     /// Whether this `operand` of `form` is a branch target.
     #[inline]
     fn is_target(&self, form: FormId, operand: usize) -> bool {
@@ -80,8 +94,8 @@ pub(crate) trait IsaExt<'t> {
     fn code_align(&self) -> u64 {
         let (forms, cpu) = (self.isa().forms().forms.iter(), self.isa().cpu());
         let words = forms.filter(|it| it.space.0 == 0 && !it.is_alias() && cpu.satisfies(it.needs));
-        let lengths = words.fold(0, |all, form| all | form.width.div_ceil(8));
-        u64::from(lengths & lengths.wrapping_neg()).max(1)
+        let lengths = words.fold(0, |all, form| all | self.cell().count(form.width.div_ceil(8).into()));
+        (lengths & lengths.wrapping_neg()).max(1)
     }
 
     /// Whether the formula of `modifier` applies to an address as it is, and not to a distance.

@@ -4,7 +4,8 @@ use std::num::ParseIntError;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use isagen_asm::{Assembler, Machine, Sources, hex};
+use isagen_asm::{Assembler, MAIN_BANK, Machine, Object, Sources, hex, images};
+use isagen_runtime::Isa;
 
 use crate::failure::{Failure, Rendered, Usage, show};
 use crate::{files, targets};
@@ -18,6 +19,10 @@ pub enum Format {
     Bin,
     /// The raw bytes in hex, in memory order
     Hex,
+    /// Intel HEX
+    Ihex,
+    /// Words in hex, as Verilog's $readmemh reads them
+    Memh,
 }
 
 #[derive(clap::Args)]
@@ -33,6 +38,9 @@ pub struct Args {
     /// The address of raw code
     #[arg(long, value_parser = address, value_name = "ADDRESS")]
     base: Option<u64>,
+    /// The bank of raw code to write, where several have contents; main is the one with .text
+    #[arg(long, value_name = "NAME")]
+    bank: Option<String>,
     /// Where to write it; - is standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -60,6 +68,37 @@ pub fn base(format: Format, base: Option<u64>) -> Result<Option<u64>> {
     Ok((format != Format::Elf).then_some(base.unwrap_or(0)))
 }
 
+/// The address and the bytes of the raw code in `file`, for which the user may give a `base`.
+pub fn read_raw(format: Format, isa: &Isa, (base, file): (Option<u64>, Vec<u8>)) -> Result<(u64, Vec<u8>)> {
+    let (own, bytes) = match format {
+        Format::Elf | Format::Bin => (None, file),
+        Format::Hex => (None, hex::read_for(isa, &file)?),
+        Format::Ihex => images::read_ihex(isa, &file).map(|it| (Some(it.0), it.1))?,
+        Format::Memh => images::read_memh(isa, &file)?,
+    };
+    if let Some((own, base)) = own.zip(base).filter(|it| it.0 != it.1) {
+        bail!("it says that it starts at {own:#x}, not at {base:#x}; leave out `--base`");
+    }
+    images::check_cells(isa, &bytes)?;
+    Ok((own.or(base).unwrap_or(0), bytes))
+}
+
+/// The address and the bytes of the `bank` that the user names, or else of the only one with any.
+fn image(object: Object, isa: &Isa, bank: Option<&str>) -> Result<(u64, Vec<u8>)> {
+    let tables = isa.target().object_tables();
+    let names = tables.banks.iter().map(|it| it.name.text(tables.text));
+    let known = Vec::from_iter([MAIN_BANK].into_iter().chain(names));
+    let filled = object.filled_banks();
+    let chosen = match (bank, &filled[..]) {
+        (Some(bank), _) if known.contains(&bank) => bank,
+        (Some(bank), _) => bail!(Usage(format!("--bank: `{bank}` is none of {}", known.join(", ")))),
+        (None, []) => MAIN_BANK,
+        (None, [only]) => only,
+        (None, _) => bail!("the banks {} all have contents; choose one with `--bank`", filled.join(", ")),
+    };
+    Ok(object.into_bank(chosen))
+}
+
 /// An assembler of raw code at `base`, or else of an object.
 pub fn assembler(machine: Machine, base: Option<u64>) -> Assembler {
     match base {
@@ -78,6 +117,9 @@ pub fn run(args: Args) -> Result<()> {
     let usual = args.output.as_ref().map_or(Format::Hex, |_| Format::Elf);
     let format = args.format.unwrap_or(usual);
     let base = base(format, args.base)?;
+    if base.is_none() && args.bank.is_some() {
+        bail!(Usage("`--bank` chooses raw code; add `-f bin` or `-f hex`".into()));
+    }
     let loaded = args.target.load(false)?;
     let isa = args.target.isa(loaded.target())?;
     let text = files::read_large(&args.file)?;
@@ -105,8 +147,15 @@ pub fn run(args: Args) -> Result<()> {
             .container(&object)
             .unwrap_or_else(|| object.to_elf())
             .map_err(rendered)?,
-        Format::Bin => object.into_image(),
-        Format::Hex => hex::lines(&object.into_image()),
+        _ => {
+            let (base, bytes) = image(object, &isa, args.bank.as_deref())?;
+            match format {
+                Format::Hex => hex::lines(&bytes),
+                Format::Ihex => images::ihex(&isa, base, &bytes).map_err(rendered)?,
+                Format::Memh => images::memh(&isa, base, &bytes).map_err(rendered)?,
+                _ => bytes,
+            }
+        }
     };
     let inputs = [&[args.file], sources.included(), &loaded.inputs()].concat();
     files::write(args.output.as_deref(), &inputs, &bytes)

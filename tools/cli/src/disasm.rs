@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use isagen_asm::listing::{self, Selection};
-use isagen_asm::{Image, hex};
+use isagen_asm::Image;
 use isagen_runtime::Isa;
 
-use crate::asm::{Format, address, base};
+use crate::asm::{Format, address, base, read_raw};
 use crate::failure::Usage;
 use crate::targets::{self, BUILT_IN, Loaded};
 use crate::{files, progress};
@@ -45,7 +45,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let base = base(args.format, args.base)?;
+    let mut base = base(args.format, args.base)?;
     if matches!((args.start, args.stop), (Some(start), Some(stop)) if start >= stop) {
         bail!(Usage("`--stop` has to be above `--start`".into()));
     }
@@ -53,8 +53,9 @@ pub fn run(args: Args) -> Result<()> {
     let named = is_named.then(|| args.target.load(false)).transpose()?;
     let name = || files::name(&args.file).display().to_string();
     let mut file = files::read_at_most(&args.file, u64::MAX)?;
-    if let (Format::Hex, Some(loaded)) = (args.format, &named) {
-        file = hex::read_for(&args.target.isa(loaded.target())?, &file).with_context(name)?;
+    if let (Some(base), Some(loaded)) = (&mut base, &named) {
+        let isa = args.target.isa(loaded.target())?;
+        (*base, file) = read_raw(args.format, &isa, (args.base, file)).with_context(name)?;
     }
     let (image, loaded) = match (base, named) {
         (Some(base), Some(loaded)) => (Image::raw(&file, base), loaded),

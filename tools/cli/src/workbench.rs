@@ -35,7 +35,7 @@ pub fn needs_linker(isa: Isa, text: &str) -> bool {
 }
 
 /// Assembles `text` at a fixed address, or for a linker.
-fn object(isa: Isa, text: &str, base: Option<u64>) -> Result<Object> {
+pub fn object(isa: Isa, text: &str, base: Option<u64>) -> Result<Object> {
     let mut hooks = targets::hooks(isa.target());
     targets::with_machine(isa, |machine| {
         let asm = crate::asm::assembler(machine, base);

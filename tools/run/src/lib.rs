@@ -52,6 +52,7 @@ pub mod gdb;
 pub mod linux;
 mod lower;
 mod memory;
+mod offsets;
 mod registers;
 mod stop;
 pub mod view;

@@ -87,10 +87,11 @@ pub(super) fn write(
         named: 0,
         meanings: 0,
     };
-    // The bits of an instruction in a packet depend on its neighbours.
-    let has_packets = description.packet_tables().exist();
+    // The bits of an instruction in a packet depend on its neighbours, and a code buffer's own
+    // branches count in bytes.
+    let has_encoders = !description.packet_tables().exist() && forms.cell.bits == 8;
     let functions = Vec::from_iter(model.forms().map(|(id, form)| {
-        (!has_packets && form.space == SpaceId::MAIN).then_some(())?;
+        (has_encoders && form.space == SpaceId::MAIN).then_some(())?;
         let parameters = Vec::from_iter(form.required().map(|it| format_ident!("operand{it}")));
         let mut next = parameters.iter();
         let operands = form.operands.iter().map(|operand| match operand.default {

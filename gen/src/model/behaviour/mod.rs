@@ -31,6 +31,10 @@ pub struct Behaviours {
     pub anded: Vec<Register>,
     /// Whether small accesses have to be aligned.
     pub aligned: bool,
+    /// Whether the instruction after a jump runs before the jump lands.
+    pub delay_slot: bool,
+    /// The flag of the branches whose delay slot runs only if they are taken.
+    pub annulling: Option<isagen_runtime::AttributeId>,
     /// The stack pointer.
     pub stack: Option<Register>,
     /// The `linux` record.

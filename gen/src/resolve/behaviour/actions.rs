@@ -83,14 +83,14 @@ impl Resolver<'_> {
                     self.address(&arguments[0], site)?,
                     self.constant(&arguments[1], plain)?,
                 );
-                (vec![address], self.whole_bytes(bits, arguments[1].place)?)
+                (vec![address], self.access_width(bits, arguments[1].place)?)
             }
             Action::Store => {
                 let (address, value) = (
                     self.address(&arguments[0], site)?,
                     self.value(&arguments[1], plain)?.id,
                 );
-                self.whole_bytes(
+                self.access_width(
                     self.model.expressions.width(value).into(),
                     arguments[1].place,
                 )?;
@@ -166,9 +166,10 @@ impl Resolver<'_> {
         Some(self.compile(expr, site.plain())?.id)
     }
 
-    fn whole_bytes(&mut self, bits: i64, place: Place) -> Option<u16> {
-        if bits % 8 != 0 || !(8..=MAX_WIDTH.into()).contains(&bits) {
-            let hint = format!("access a multiple of 8 bits, up to {MAX_WIDTH}");
+    fn access_width(&mut self, bits: i64, place: Place) -> Option<u16> {
+        let cell = i64::from(self.model.settings.cell.bits);
+        if bits % cell != 0 || !(cell..=MAX_WIDTH.into()).contains(&bits) {
+            let hint = format!("access a multiple of {cell} bits, up to {MAX_WIDTH}");
             return self.refuse(
                 place,
                 format!("memory cannot be accessed {bits} bits at a time"),

@@ -23,6 +23,7 @@ use super::frames::Frames;
 use crate::model::Operand;
 use crate::model::behaviour::{Behaviour, BindingUse, Facts, MAX_STEPS, Written};
 use crate::model::expression::ExprId;
+use crate::resolve::record::Fields;
 use crate::syntax::source::{Place, Sources};
 use crate::syntax::tree::{self, Datum, Expr, ExprKind, Path, StatementKind};
 pub(super) use actions::{NAMES as ACTION_NAMES, program_counter};
@@ -222,12 +223,17 @@ impl Resolver<'_> {
         let fields = self.fields(
             &record.fields,
             record.kind.place,
-            &["needs", "stack", "aligned", "anded"],
+            &["needs", "stack", "aligned", "anded", "delay_slot", "annulling"],
         );
         let needs = fields.get("needs").and_then(|it| self.expr(it));
         let needs = self.model.features.condition(needs, self.report);
         self.model.behaviours.needs = needs.unwrap_or_default();
         self.model.behaviours.aligned = self.flag(fields, "aligned");
+        if self.model.behaviours.aligned && self.model.settings.cell.bits != 8 {
+            let message = "`aligned` is for machines whose addresses count bytes";
+            self.complain(record.kind.place, message, "let the behaviours `fault` instead");
+        }
+        self.delay_slot(fields);
         let stack = fields.get("stack").and_then(|it| self.expr(it));
         self.model.behaviours.stack = stack.and_then(|it| self.register(it));
         for datum in fields.list("anded") {
@@ -245,6 +251,22 @@ impl Resolver<'_> {
                 .map(|it| isagen_runtime::Register(it.value));
             self.model.behaviours.anded.extend(registers);
         }
+    }
+
+    /// Reads the keys of the `machine` record that are about delay slots.
+    fn delay_slot(&mut self, fields: Fields<'_>) -> Option<()> {
+        let has_slot = self.flag(fields, "delay_slot") || fields.get("annulling").is_some();
+        self.model.behaviours.delay_slot = has_slot;
+        if has_slot && self.model.records("packet").next().is_some() {
+            let message = "a machine with packets cannot have a delay slot";
+            return self.refuse(fields.place, message, "remove one or the other");
+        }
+        let name = self.name(fields.get("annulling")?)?;
+        let Some(index) = self.model.attributes.get_index_of(&name.text) else {
+            return (self.report).refuse_name("attribute", &name, self.model.attributes.keys());
+        };
+        self.model.behaviours.annulling = Some(isagen_runtime::AttributeId(index as _));
+        Some(())
     }
 
     /// Warns of each function that sees the state and that nothing calls, since only a call checks it.

@@ -1,6 +1,6 @@
 //! The records about a file's header, sections and directives.
 
-use isagen_runtime::tables::object::{LiteralRow, SectionFlag, SymbolFlag, Synonym};
+use isagen_runtime::tables::object::{Bank, LiteralRow, SectionFlag, SymbolFlag, Synonym};
 use isagen_runtime::{ModifierId, Span};
 
 use super::reader::{RecordReader, intern};
@@ -8,6 +8,9 @@ use crate::model::object::Objects;
 
 pub const ELF_KEYS: &[&str] = &[
     "machine",
+    "rel",
+    "function_bit",
+    "symbols_like_registers",
     "attributes",
     "vendor",
     "cpu32",
@@ -21,10 +24,15 @@ pub const ELF_KEYS: &[&str] = &[
     "plt_entry",
     "section_flags",
 ];
+const STANDARD: [&str; 6] = ["text", "rodata", "data", "bss", "tdata", "tbss"];
+
 pub const LITERAL_KEYS: &[&str] = &["size", "symbol", "section", "addresses"];
 
 pub fn elf(reader: &mut RecordReader) -> Option<()> {
     reader.objects.attributes_section = reader.optional_text("attributes");
+    reader.objects.addends_in_place = reader.flag("rel");
+    reader.objects.symbols_like_registers = reader.flag("symbols_like_registers");
+    reader.objects.function_bit = reader.flag("function_bit");
     reader.objects.vendor = reader.optional_text("vendor");
     reader.objects.code_symbol = reader.optional_text("code_symbol");
     reader.objects.data_symbol = reader.optional_text("data_symbol");
@@ -78,7 +86,6 @@ fn synonym(reader: &mut RecordReader, means: &str) -> Option<Synonym> {
 }
 
 pub fn section(reader: &mut RecordReader) -> Option<()> {
-    const STANDARD: [&str; 6] = ["text", "rodata", "data", "bss", "tdata", "tbss"];
     let like = reader.required("like")?;
     let like = STANDARD[reader.resolver.choice(like, &STANDARD)?];
     synonym(reader, like).map(|row| reader.objects.sections.push(row))
@@ -93,22 +100,75 @@ pub fn add_usual_sections(objects: &mut Objects) {
     }
 }
 
+pub fn bank(reader: &mut RecordReader) -> Option<()> {
+    let name = reader.name()?;
+    let mut sections = Vec::new();
+    for datum in reader.fields.list("sections") {
+        sections.push(reader.resolver.name(datum)?);
+    }
+    if sections.is_empty() {
+        sections.push(name.clone());
+    }
+    if name.text == "main" {
+        return reader.resolver.refuse(name.place, "`main` is the bank that has `.text`", "choose another name");
+    }
+    let bank = Bank {
+        name: reader.name_span()?,
+        start: reader.optional_number("start").unwrap_or(0),
+        size: reader.optional_number("size"),
+    };
+    reader.objects.banks.push(bank);
+    for section in sections {
+        let objects = &*reader.objects;
+        let mut taken = objects.bank_sections.iter().map(|it| it.name.text(&objects.text));
+        if section.text == "text" || taken.any(|it| it == section.text) {
+            let message = format!("`.{}` is in another bank", section.text);
+            return reader.resolver.refuse(section.place, message, "list each section once, and not `text`");
+        }
+        let (name, means) = (reader.span(&section.text), bank.name);
+        reader.objects.bank_sections.push(Synonym { name, means });
+    }
+    Some(())
+}
+
+/// Makes each section that only a bank names like `.text`. It would otherwise not be loaded.
+pub fn add_bank_sections(objects: &mut Objects) {
+    let means = intern(objects, "text");
+    for Synonym { name, .. } in objects.bank_sections.clone() {
+        let declared = objects.sections.iter().map(|it| it.name.text(&objects.text));
+        if !declared.chain(STANDARD).any(|it| it == name.text(&objects.text)) {
+            objects.sections.push(Synonym { name, means });
+        }
+    }
+}
+
 pub fn option(reader: &mut RecordReader) -> Option<()> {
     let changes = reader.changes("features");
     synonym(reader, &changes).map(|row| reader.objects.options.push(row))
 }
 
 pub fn directive(reader: &mut RecordReader) -> Option<()> {
-    if reader.fields.get("symbol_flag").is_none() {
-        let means = reader.optional_text("means");
-        let row = synonym(reader, means.trim_start_matches('.'))?;
-        reader.objects.directives.push(row);
-    } else if reader.fields.get("means").is_none() {
-        let (name, bits) = (reader.name_span()?, reader.number("symbol_flag")?);
-        reader.objects.symbol_flags.push(SymbolFlag { name, bits });
-    } else {
-        let what = "only one of `means` and `symbol_flag`";
-        return reader.expected(what, "{ symbol_flag = 0x80 }");
+    match ["means", "symbol_flag", "takes"].map(|key| reader.fields.get(key)) {
+        [_, None, None] => {
+            let means = reader.optional_text("means");
+            let row = synonym(reader, means.trim_start_matches('.'))?;
+            reader.objects.directives.push(row);
+        }
+        [None, Some(_), None] => {
+            let (name, bits) = (reader.name_span()?, reader.number("symbol_flag")?);
+            reader.objects.symbol_flags.push(SymbolFlag { name, bits });
+        }
+        [None, None, Some(texts)] => {
+            for datum in texts.items() {
+                let text = reader.resolver.text(datum)?;
+                let row = synonym(reader, &text)?;
+                reader.objects.directive_arguments.push(row);
+            }
+        }
+        _ => {
+            let what = "only one of `means`, `symbol_flag` and `takes`";
+            return reader.expected(what, "{ symbol_flag = 0x80 }");
+        }
     }
     Some(())
 }

@@ -15,7 +15,8 @@ type Read = fn(&mut RecordReader) -> Option<()>;
 
 /// Each kind of record that this module reads, with the keys that it takes.
 pub(super) const KINDS: &[(&str, &[&str], Read)] = &[
-    ("directive", &["means", "symbol_flag"], file::directive),
+    ("bank", &["start", "size", "sections"], file::bank),
+    ("directive", &["means", "symbol_flag", "takes"], file::directive),
     ("elf", file::ELF_KEYS, file::elf),
     ("elf_abi", &["mask", "value"], cpu::abi),
     ("elf_attribute", cpu::ATTRIBUTE_KEYS, cpu::attribute),
@@ -71,9 +72,13 @@ impl Objects {
         if objects.sections.is_empty() {
             file::add_usual_sections(&mut objects);
         }
+        file::add_bank_sections(&mut objects);
         objects
             .flags
             .sort_by_key(|row| (row.value, row.mask, row.feature));
+        objects.word = resolver.model.settings.word.div_ceil(8);
+        objects.relocates_known_targets = (objects.relocations.iter())
+            .any(|it| it.relative && it.modifiers & 1 == 1 && (it.always || it.linker));
         relocations::check_and_sort(&mut objects, &relocation_places, resolver.report);
         objects
     }

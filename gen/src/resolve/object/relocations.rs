@@ -36,6 +36,10 @@ pub const KEYS: &[&str] = &[
     "paired",
     "covers",
     "formula",
+    "offset",
+    "before",
+    "named",
+    "unbiased",
     "narrow",
     "far",
     "small_data",
@@ -142,6 +146,10 @@ pub fn relocation(reader: &mut RecordReader) -> Option<()> {
         bits: mask(&bits),
         forms: since(first_form, &reader.objects.forms),
         formula: formula.and_then(|datum| modifier(datum, reader.resolver)?),
+        offset: reader.optional_number("offset"),
+        before: (fields.get("before")).and_then(|datum| number_of(datum, reader.resolver)),
+        named: reader.flag("named"),
+        unbiased: reader.flag("unbiased"),
         relative: reader.flag("relative"),
         always: reader.flag("always"),
         linker: reader.flag("linker") || reader.flag("tls"),
@@ -193,6 +201,17 @@ fn widths(reader: &mut RecordReader) -> Option<u64> {
             .expected(datum.place(), "a width from 1 to 64", "width = 12"),
     };
     listed.items().iter().try_fold(0, add)
+}
+
+/// The number of the relocation that `datum` names.
+fn number_of(datum: &Datum, resolver: &mut Resolver) -> Option<u32> {
+    let (name, model) = (resolver.name(datum)?, &*resolver.model);
+    let named = || (model.records("relocation")).filter_map(|it| Some((it, &it.name.as_ref()?.text)));
+    let Some((record, _)) = named().find(|it| *it.1 == name.text) else {
+        return (resolver.report).refuse_name("relocation", &name, named().map(|it| it.1));
+    };
+    let number = record.fields.iter().find(|it| it.key.text == "number")?;
+    resolver.number(&number.value.clone())
 }
 
 fn scale_logarithm(datum: &Datum, resolver: &mut Resolver) -> Option<u8> {

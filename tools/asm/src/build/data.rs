@@ -1,5 +1,8 @@
 //! The builder's data, filling and alignment.
 
+use isagen_runtime::Word;
+use isagen_runtime::tables::form::Cell;
+
 use super::{
     Assembler, Expr, FixupKind, Fragment, FragmentKind, Pattern, SectionId, Term, fills_too_much,
     leb128, store,
@@ -8,34 +11,73 @@ use crate::error::{Error, Result, fail};
 use crate::limits::{MAX_ALIGN, MAX_FILL, MAX_ZEROS};
 use crate::target::IsaExt;
 
+/// As the width of a number: one cell, on a machine whose addresses do not count bytes.
+pub const ONE_CELL: u8 = u8::MAX;
+
 impl Assembler<'_> {
-    /// Writes `bytes` as data.
+    /// Writes `bytes` as data. Where addresses do not count bytes, each is a number of its own.
     #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        match self.isa.cell() {
+            Cell::BYTE => self.whole_cells(bytes),
+            _ => bytes.iter().try_for_each(|&it| self.integer(1, it.into())),
+        }
+    }
+
+    #[inline]
+    fn whole_cells(&mut self, bytes: &[u8]) -> Result<()> {
         if self.current().header.is_zeros() && bytes.iter().all(|&byte| byte == 0) {
-            return self.zeros(bytes.len() as u64);
+            return self.zeros(self.isa.cell().count(bytes.len() as u64));
         }
         self.append(false, bytes)
     }
 
-    /// Writes a number in `width` bytes, from 1 to 8.
+    /// Writes a number of `width` bytes, from 1 to 8 or [`ONE_CELL`], in as many cells as that takes.
     #[inline]
     pub fn integer(&mut self, width: u8, value: i64) -> Result<()> {
-        let mut buffer = [0; 8];
-        let Some(bytes @ [_, ..]) = buffer.get_mut(..width.into()) else {
+        if !(1..=8).contains(&width) && (width != ONE_CELL || self.isa.cell() == Cell::BYTE) {
             fail!("a number takes 1 to 8 bytes, not {width}");
-        };
-        store(bytes, value, self.isa.is_big_endian())?;
-        self.bytes(bytes)
+        }
+        let mut buffer = [0; 16];
+        let size = self.store_number(&mut buffer, width, value)?;
+        self.whole_cells(&buffer[..size])
     }
 
-    /// Writes the value of `expr` in `width` bytes, from 1 to 8.
+    /// Puts at the start of `out` what [`Self::integer`] writes, and gives its size in bytes.
+    #[inline]
+    pub(crate) fn store_number(&self, out: &mut [u8], width: u8, value: i64) -> Result<usize> {
+        let (cell, big_endian) = (self.isa.cell(), self.isa.is_big_endian());
+        if cell == Cell::BYTE {
+            return store(&mut out[..width.into()], value, big_endian).map(|()| width.into());
+        }
+        let bits = if width == ONE_CELL { cell.bits } else { 8 * width };
+        if !(-1 << (bits - 1)..1 << bits).contains(&i128::from(value)) {
+            fail!("{value} does not fit {bits} bits");
+        }
+        let (count, size) = (bits.div_ceil(cell.bits), cell.bytes() as usize);
+        for (room, index) in out.chunks_mut(size).zip(0..count) {
+            let position = if big_endian { count - 1 - index } else { index };
+            let part = (i128::from(value) >> (position * cell.bits)) as u128 & !(!0 << cell.bits);
+            room.copy_from_slice(&Word::new(part, size as u8, big_endian));
+        }
+        Ok(usize::from(count) * size)
+    }
+
+    /// Fails on a machine whose addresses do not count bytes, where `what` has no meaning.
+    pub(crate) fn require_bytes(&self, what: &str) -> Result<()> {
+        if self.isa.cell() != Cell::BYTE {
+            fail!("{what} needs addresses that count bytes; write `.word`, with `.rept` to repeat it");
+        }
+        Ok(())
+    }
+
+    /// Writes the value of `expr` as [`Self::integer`] does.
     pub fn value(&mut self, width: u8, expr: Expr) -> Result<()> {
         self.check_expr(expr)?;
         if let Term::Constant(number) = self.terms[expr] {
             return self.integer(width, number);
         }
-        let start = self.begin(false, width.into())?.len();
+        let start = self.begin(false, width.min(8).into())?.len();
         self.integer(width, 0)?;
         self.fixup(start, expr, FixupKind::Data(width));
         Ok(())
@@ -44,6 +86,7 @@ impl Assembler<'_> {
     /// Writes the value of `expr` in LEB128.
     pub fn leb128(&mut self, expr: Expr, signed: bool) -> Result<()> {
         self.check_expr(expr)?;
+        self.require_bytes("LEB128")?;
         let Term::Constant(number) = self.terms[expr] else {
             self.begin(false, 1)?;
             self.placeholder(FragmentKind::Leb128 { expr, signed }, 1);
@@ -54,13 +97,15 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Writes `count` zeros.
+    /// Writes zeros at `count` addresses.
     pub fn zeros(&mut self, count: u64) -> Result<()> {
         self.fill(count, &[0])
     }
 
     /// Writes `pattern`, `count` times.
     pub fn fill(&mut self, count: u64, pattern: &[u8]) -> Result<()> {
+        self.check_pattern(pattern)?;
+        let count = count.saturating_mul(self.isa.cell().bytes());
         let (size, section) = (count.saturating_mul(pattern.len() as u64), self.current());
         let all_zeros = pattern.iter().all(|&byte| byte == 0);
         if section.header.is_zeros() && all_zeros {
@@ -83,6 +128,14 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// Fails if `pattern` cannot be repeated to fill cells.
+    pub(super) fn check_pattern(&self, pattern: &[u8]) -> Result<()> {
+        match pattern {
+            [0] => Ok(()),
+            _ => self.require_bytes("filling with other than zeros"),
+        }
+    }
+
     /// Pads to a multiple of `bytes`: code with instructions that do nothing, and data with zeros.
     pub fn align(&mut self, bytes: u64) -> Result<()> {
         self.align_with(bytes, None, u64::MAX)
@@ -100,6 +153,7 @@ impl Assembler<'_> {
         fill: Option<Pattern>,
         most: u64,
     ) -> Result<()> {
+        fill.map_or(Ok(()), |it| self.check_pattern(&it.bytes()))?;
         let (align, most) = (checked_alignment(bytes)?, most.min(MAX_ALIGN) as u32);
         let section = self.current();
         section.align = section.align.max(bytes);
@@ -119,7 +173,7 @@ impl Assembler<'_> {
                 self.zeros(u64::from(size) % fill.width())?;
                 self.fill(u64::from(size) / fill.width(), &fill.bytes())?;
             }
-            (true, None) => self.fillers(size.into())?,
+            (true, None) => self.fillers(u64::from(size) * self.isa.cell().bytes())?,
         }
         Ok(())
     }
@@ -132,15 +186,16 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// The address that alignment in `section` counts from: the base for the first section of raw
-    /// output, and otherwise 0, as a section starts at a multiple of its greatest alignment.
+    /// The address that alignment in `section` counts from: the start of its bank for the first
+    /// section of each in raw output, and otherwise 0, as a section starts at a multiple of its greatest alignment.
     pub(crate) fn origin(&self, section: SectionId) -> u64 {
-        self.base.filter(|_| section.0 == 0).unwrap_or(0)
+        let own = self.sections[section.index()].bank_start;
+        (self.base).map_or(0, |base| own.unwrap_or(if section.0 == 0 { base } else { 0 }))
     }
 
     /// The end of the current section, from its origin, if no fragment were to change its size.
     pub(crate) fn address_so_far(&self) -> u64 {
-        self.origin(self.current).wrapping_add(self.place().offset)
+        (self.origin(self.current)).wrapping_add(self.isa.cell().count(self.place().offset))
     }
 
     /// Adds a fragment of `size` bytes for now, which one byte of the data stands for.

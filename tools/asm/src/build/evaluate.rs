@@ -77,11 +77,13 @@ impl Assembler<'_> {
         self.evaluate(expr, None).ok()?.number()
     }
 
-    /// The section and offset of `symbol`, if it is a label or stands for one.
+    /// The section of `symbol` and its offset in addresses, if it is a label or stands for one.
     #[inline(always)]
     pub(crate) fn locate(&self, symbol: SymbolId, layout: &Layout) -> Option<(SectionId, u64)> {
         match self.symbols[symbol].definition {
-            Definition::Label(place) => Some((place.section, layout.offset(place))),
+            Definition::Label(place) => {
+                Some((place.section, self.isa.cell().count(layout.offset(place))))
+            }
             Definition::Assigned(expr) => self.locate_alias(expr, layout),
             Definition::Undefined | Definition::Common(_) => None,
         }
@@ -105,7 +107,14 @@ impl Assembler<'_> {
         let fragments = &self.sections[to.section.index()].fragments;
         let next = fragments.get(fragments.partition_point(|it| u64::from(it.end) <= low));
         let settled = next.is_none_or(|next| u64::from(next.end) > high);
-        (to.section == from.section && settled).then(|| to.offset.wrapping_sub(from.offset) as i64)
+        let [end, start] = [to, from].map(|it| self.isa.cell().count(it.offset));
+        (to.section == from.section && settled).then(|| end.wrapping_sub(start) as i64)
+    }
+
+    /// The address of the byte at `offset` in the finished `section`.
+    #[inline]
+    pub(crate) fn address_in(&self, section: SectionId, offset: u64, layout: &Layout) -> u64 {
+        (layout.address(section)).wrapping_add(self.isa.cell().count(offset))
     }
 
     /// The address that a sum with no modifier has in raw output.

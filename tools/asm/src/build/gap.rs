@@ -16,6 +16,7 @@ impl Assembler<'_> {
     /// Pads with `fill` up to `place`: a number as for [`Self::org`], or an address in this
     /// section.
     pub(crate) fn org_at(&mut self, place: Expr, fill: u8) -> Result<()> {
+        self.check_pattern(&[fill])?;
         match self.distance_to(place) {
             Some(size @ 0..) => self.fill(size as u64, &[fill]),
             Some(_) => Err(moves_back()),
@@ -23,7 +24,7 @@ impl Assembler<'_> {
         }
     }
 
-    /// The bytes from here to where `.org` of `place` leads, if they are known before the layout.
+    /// The addresses from here to where `.org` of `place` leads, if they are known before the layout.
     fn distance_to(&mut self, place: Expr) -> Option<i64> {
         let sum = self.evaluate(place, None).ok()?;
         let Some(offset) = sum.number() else {
@@ -36,6 +37,7 @@ impl Assembler<'_> {
 
     /// Writes `fill` `count` times, where the count may depend on the layout.
     pub(crate) fn fill_later(&mut self, count: Value, fill: Pattern) -> Result<()> {
+        self.check_pattern(&fill.bytes())?;
         let count = match count {
             Value::Number(count) => count,
             Value::Symbol(handle) => match self.known_number(Expr(handle)) {

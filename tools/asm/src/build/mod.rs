@@ -27,6 +27,7 @@ mod section_table;
 mod symbol;
 
 pub use self::assembler::Assembler;
+pub use self::data::ONE_CELL;
 pub(crate) use self::assembler::too_large;
 #[cfg(feature = "elf")]
 pub use self::call_frame::{CallFrame, EncodedPointer};

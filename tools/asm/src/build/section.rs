@@ -45,6 +45,10 @@ impl SectionId {
 pub(crate) struct Section {
     pub header: SectionHeader,
     pub align: u64,
+    /// The position of the section's bank among the description's, unless it is the main one.
+    pub bank: Option<usize>,
+    /// Where that bank starts, if this is its first section.
+    pub bank_start: Option<u64>,
     pub data: Vec<u8>,
     /// The size of a section that has only zeros, and so no data.
     pub zeros: u64,

@@ -114,8 +114,12 @@ impl<'t> Assembler<'t> {
         }
         let section = SectionId(self.sections.len() as u32);
         self.section_ids.insert(key_of(&header), section);
+        let bank = self.isa.bank_of(&header.name);
+        let is_first = |_: &usize| self.sections.iter().all(|it| it.bank != bank);
         self.sections.push(Section {
             header,
+            bank,
+            bank_start: (bank.filter(is_first)).map(|it| self.isa.objects().banks[it].start),
             align: 1,
             ..Section::default()
         });

@@ -64,7 +64,7 @@ impl Assembler<'_> {
         if kind == ClassKind::Relative {
             let replaceable = !self.isa.objects().relocations.is_empty();
             let target = self.near(&sum, section, replaceable, layout)?;
-            let origin = (layout.address(section)).wrapping_add(layout.offset(waiting.place));
+            let origin = self.address_in(section, layout.offset(waiting.place), layout);
             return (sum.modifier.is_none()).then(|| self.distance(origin, target));
         }
         let address = self.base.and_then(|_| self.absolute(&sum, layout).ok())?;

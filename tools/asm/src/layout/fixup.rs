@@ -3,11 +3,11 @@
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::object::{RelocationRow, Site};
 use isagen_runtime::tables::program::Program;
-use isagen_runtime::{Context, Decoded, Word};
+use isagen_runtime::{Context, Decoded};
 
+use super::addend::{Bits, Holder};
 use crate::build::{
     Assembler, Definition, Fixup, FixupKind, Layout, Operand, SectionId, Sum, SymbolId, read_word,
-    store,
 };
 use crate::error::{Error, Errors, Location, Result, fail};
 use crate::object::Binding;
@@ -25,6 +25,8 @@ pub(crate) struct PendingRelocation {
     pub tls: bool,
     /// Whether the relocation reaches only small data.
     pub small_data: bool,
+    /// Where the addend goes, on a target that keeps it in the place that is changed.
+    pub holder: Option<Box<Holder>>,
 }
 
 /// How a relative fixup such as `%pcrel_hi` was resolved, for a paired one such as `%pcrel_lo`.
@@ -47,6 +49,8 @@ pub(crate) struct FixupResolver<'a, 't> {
     data: &'a mut [u8],
     requests: Vec<PendingRelocation>,
     pairs: &'a mut Pairs<'t>,
+    /// The fixup that is being decided, on a target that keeps addends in place.
+    fixup: Option<Fixup>,
 }
 
 /// The fixups of one section that come in pairs, such as `%pcrel_hi` and `%pcrel_lo`.
@@ -77,8 +81,11 @@ impl<'t> Assembler<'t> {
             data,
             requests: Vec::new(),
             pairs,
+            fixup: None,
         };
+        let holds_addends = self.isa.objects().addends_in_place;
         for fixup in fixups {
+            resolver.fixup = holds_addends.then_some(*fixup);
             errors.note(resolver.fixup(fixup), fixup.location)?;
         }
         resolver
@@ -87,6 +94,7 @@ impl<'t> Assembler<'t> {
             .sort_unstable_by_key(|pair_start| pair_start.0);
         for index in 0..resolver.pairs.ends.len() {
             let (fixup, sum, row) = resolver.pairs.ends[index];
+            resolver.fixup = holds_addends.then_some(fixup);
             errors.note(resolver.pair(&fixup, &sum, row), fixup.location)?;
         }
         for (_, pair_start) in &resolver.pairs.starts {
@@ -107,7 +115,7 @@ impl<'t> FixupResolver<'_, 't> {
     }
 
     fn address(&self, offset: u64) -> u64 {
-        self.layout.address(self.section).wrapping_add(offset)
+        self.asm.address_in(self.section, offset, self.layout)
     }
 
     #[inline]
@@ -157,8 +165,8 @@ impl<'t> FixupResolver<'_, 't> {
             (None, None) => return self.request(start, row(), sum, 0),
             (None, Some(minus)) => return self.difference(start, width, sum, minus),
         };
-        let bytes = &mut self.data[start as usize..][..width.into()];
-        store(bytes, value, asm.isa.is_big_endian())
+        let value = value | i64::from(asm.is_marked_function(sum.address()));
+        (asm.store_number(&mut self.data[start as usize..], width, value)).map(drop)
     }
 
     /// Leaves to the linker a distance between sections: as two relocations, or as a relative one.
@@ -191,9 +199,13 @@ impl<'t> FixupResolver<'_, 't> {
         let word = start + u64::from(operand.offset);
         // Most fixups are branches to a label close by, which need no relocation looked up.
         let plain = is_target && sum.modifier.is_none();
-        let own = asm.near(sum, self.section, true, self.layout);
+        let near = |replaceable| {
+            let target = asm.near(sum, self.section, replaceable, self.layout);
+            target.filter(|_| asm.knows_origin(self.section, field))
+        };
+        let own = near(true);
         let row = match own {
-            Some(_) if plain => None,
+            Some(_) if plain && !asm.isa.objects().relocates_known_targets => None,
             _ => asm.operand_row(operand, sum),
         };
         if let Some(row) = row.filter(|row| row.paired) {
@@ -202,14 +214,15 @@ impl<'t> FixupResolver<'_, 't> {
         }
         if !is_target && !row.is_some_and(|row| row.relative) {
             if asm.base.is_none() {
-                return self.request(word, row, sum, 0);
+                asm.check_register_name(sum)?;
+                return self.request_operand(start, operand, row, sum);
             }
             let value = self.formula(self.raw_address(sum, row)?, sum, row)?;
             return self.patch(start, operand, value);
         }
         let target = match row {
             Some(row) if row.linker || row.always && asm.base.is_none() => None,
-            None if plain => own.or_else(|| asm.near(sum, self.section, false, self.layout)),
+            None if plain => own.or_else(|| near(false)),
             None => None,
             Some(_) => own,
         };
@@ -219,7 +232,11 @@ impl<'t> FixupResolver<'_, 't> {
                 _ => PairStart::Relocated,
             };
             self.pairs.starts.push((word, pair_start));
-            return self.request(word, row, sum, i64::from(operand.offset - operand.origin));
+            if row.is_none() && asm.near(sum, self.section, false, self.layout).is_some() && plain {
+                let bytes = 1u64 << asm.isa.forms().class(field).align;
+                fail!("this needs a section that is aligned to {bytes} bytes; add `.balign {bytes}`");
+            }
+            return self.request_operand(start, operand, row, sum);
         };
         let distance = asm.distance(origin, target);
         if !plain {
@@ -256,9 +273,7 @@ impl<'t> FixupResolver<'_, 't> {
             }
             // Raw output has had an error for the first part.
             Some(PairStart::Relocated) if self.asm.base.is_some() => Ok(()),
-            Some(PairStart::Relocated) => {
-                self.request(start + u64::from(operand.offset), Some(row), sum, 0)
-            }
+            Some(PairStart::Relocated) => self.request_operand(start, &operand, Some(row), sum),
             Some(PairStart::Distance(_)) | None => {
                 fail!("expected the label of the instruction that has the rest of this distance")
             }
@@ -281,6 +296,26 @@ impl<'t> FixupResolver<'_, 't> {
             Some(formula) => self.asm.apply(formula, value).ok_or_else(needs_linker),
             None => Ok(value),
         }
+    }
+
+    /// Leaves to the linker `operand`, of the instruction or packet at `start`.
+    #[inline]
+    fn request_operand(
+        &mut self,
+        start: u64,
+        operand: &Operand,
+        row: Option<&RelocationRow>,
+        sum: &Sum,
+    ) -> Result<()> {
+        let (mut place, mut extra) = (u64::from(operand.offset), 0);
+        if let Some(row) = row {
+            place += u64::from(self.asm.offset_in_instruction(operand, row));
+            extra -= self.asm.bias_in_addend(operand, row, sum);
+            if row.relative {
+                extra += place as i64 - i64::from(operand.origin);
+            }
+        }
+        self.request(start + place, row, sum, extra)
     }
 
     /// Leaves `sum` plus `extra` to the linker with the relocation `row`, or says why that cannot
@@ -313,7 +348,7 @@ impl<'t> FixupResolver<'_, 't> {
             offset,
             (row.number, Some(row)),
             &sum,
-            row.linker || row.paired,
+            row.linker || row.paired || row.named,
         )
     }
 
@@ -326,7 +361,29 @@ impl<'t> FixupResolver<'_, 't> {
         sum: &Sum,
         needs_symbol: bool,
     ) -> Result<()> {
+        let holder = self.fixup.map(|fixup| {
+            let bits = match (fixup.kind, row) {
+                (FixupKind::Operand(operand), Some(row)) => Bits::Operand {
+                    operand,
+                    bias: self.asm.bias_in_addend(&operand, row, sum),
+                    formula: sum.formula.or(row.formula),
+                },
+                (FixupKind::Data(width) | FixupKind::RelativeData(width), Some(row))
+                    if row.site != Site::Minus =>
+                {
+                    Bits::Data(width)
+                }
+                _ => Bits::None,
+            };
+            Box::new(Holder {
+                start: self.start(&fixup),
+                before: row.and_then(|it| it.before).filter(|_| !matches!(bits, Bits::None)),
+                bits,
+                location: fixup.location,
+            })
+        });
         self.requests.push(PendingRelocation {
+            holder,
             offset,
             kind,
             symbol: sum.plus,
@@ -356,26 +413,12 @@ impl<'t> FixupResolver<'_, 't> {
     /// Encodes `value` into the bits of `operand`, in the instruction or packet at `start`.
     #[inline]
     fn patch(&mut self, start: u64, operand: &Operand, value: i64) -> Result<()> {
+        let context = Context::at(self.address(start + u64::from(operand.origin)));
         let (isa, forms) = (&self.asm.file_isa, self.asm.isa.forms());
-        let (form, index) = (operand.form, usize::from(operand.operand));
-        let mut context = Context::at(self.address(start + u64::from(operand.origin)));
-        context.prefix = (operand.site == Site::Extended).then_some(0);
-        let (holder, index, part) = match operand.site {
-            Site::Prefix => {
-                let halves = forms.split(forms.field(form, index), value);
-                let (high, _) = halves.map_err(Error::new)?;
-                let prefix = isa.target().packet_tables().prefix.unwrap_or_default();
-                (prefix, forms.form(prefix).extended.into(), high.into())
-            }
-            _ => (form, index, value),
-        };
-        let bits = isa.encode_operand(holder, index, part, &context);
-        let bits = bits.map_err(Error::new)? << operand.shift;
-        let field = Word::new(bits, operand.len, forms.big_endian);
-        let word = &mut self.data[start as usize + usize::from(operand.offset)..][..field.len()];
-        word.iter_mut()
-            .zip(field.iter())
-            .for_each(|(byte, bits)| *byte |= bits);
+        let word = &mut self.data[start as usize + usize::from(operand.offset)..];
+        let word = &mut word[..operand.len.into()];
+        self.asm.put_operand(word, operand, value, context)?;
+        let form = operand.form;
         if operand.site == Site::Whole && forms.constraint(forms.form(form)) != Program::TRUE {
             let decoded = Decoded {
                 bits: read_word(word, forms.big_endian) >> operand.shift,

@@ -4,18 +4,25 @@ use crate::build::{Assembler, Fragment, FragmentKind, Layout, SectionId};
 use crate::build::{fills_too_much, moves_back, negative};
 use crate::error::{Result, fail};
 use crate::limits::MAX_FILL;
+use crate::target::IsaExt;
 
 impl Assembler<'_> {
     /// The size that a gap in `section` asks for in `layout`. It may be out of range until the
     /// layout has settled.
     fn wanted_size(&self, section: SectionId, gap: &Fragment, layout: &Layout) -> Result<i64> {
+        let cells = self.wanted_cells(section, gap, layout)?;
+        Ok(cells.saturating_mul(self.isa.cell().bytes() as i64))
+    }
+
+    fn wanted_cells(&self, section: SectionId, gap: &Fragment, layout: &Layout) -> Result<i64> {
+        let cell = self.isa.cell();
         let place = match gap.kind {
             FragmentKind::Org(place, _) => place,
             FragmentKind::Fill(count, fill) => {
                 let count = self.final_number(count, layout)?;
                 return Ok(count.saturating_mul(fill.width() as i64));
             }
-            _ => return Ok(gap.size.into()),
+            _ => return Ok(cell.count(gap.size.into()) as i64),
         };
         let sum = self.evaluate(place, Some(layout))?;
         let label = sum.address().and_then(|label| self.locate(label, layout));
@@ -24,7 +31,7 @@ impl Assembler<'_> {
             Some(_) => fail!("`.org` cannot move to another section"),
             None => (self.final_number(place, layout)?).wrapping_sub_unsigned(self.origin(section)),
         };
-        Ok(end.wrapping_sub_unsigned(layout.offset(section.at(gap.start))))
+        Ok(end.wrapping_sub_unsigned(cell.count(layout.offset(section.at(gap.start)))))
     }
 
     /// The size to give a gap in `layout`. [`Self::check_gap`] reports what is wrong with it.

@@ -3,6 +3,7 @@
 //! Relaxation settles the size of every fragment. Then each fixup is filled in or becomes a
 //! relocation, and the symbol table is made.
 
+mod addend;
 mod alias;
 mod conditions;
 #[cfg(feature = "elf")]

@@ -12,6 +12,7 @@ use crate::build::{
 };
 use crate::error::{Errors, Result, fail};
 use crate::limits::MAX_OUTPUT;
+use crate::target::IsaExt;
 
 /// The rounds before sweeping starts. Compilers' output takes three or four.
 const PLAIN_ROUNDS: u32 = 16;
@@ -82,7 +83,9 @@ impl Assembler<'_> {
                 let size = match fragment.kind {
                     FragmentKind::Align { power, most, .. } => {
                         let start = (i64::from(fragment.start) + growth) as u64;
-                        padding(origin.wrapping_add(start), 1 << power, most)
+                        let cell = self.isa.cell();
+                        let address = origin.wrapping_add(cell.count(start));
+                        padding(address, 1 << power, most) * cell.bytes() as u32
                     }
                     // All that comes before it is measured, so most gaps are right at once.
                     FragmentKind::Org(..) | FragmentKind::Fill(..) => {
@@ -102,29 +105,6 @@ impl Assembler<'_> {
         }
         self.base
             .map_or(Ok(()), |base| self.place_sections(base, layout))
-    }
-
-    /// Puts the sections one after another, and those that have only zeros last.
-    fn place_sections(&self, base: u64, layout: &mut Layout) -> Result<()> {
-        let mut address = u128::from(base);
-        for zeros in [false, true] {
-            for (id, section) in self.section_ids().zip(&self.sections) {
-                if section.header.is_zeros() == zeros && section.header.is_in_image() {
-                    address =
-                        address.next_multiple_of(if id.0 == 0 { 1 } else { section.align.into() });
-                    layout.0[id.index()].address = address as u64;
-                    address += u128::from(layout.offset(self.end_of(id)));
-                }
-            }
-            if !zeros && address - u128::from(base) > MAX_OUTPUT.into() {
-                return Err(too_large());
-            }
-        }
-        let highest = self.isa.cpu().wrap_address(u64::MAX);
-        if address > u128::from(highest) + 1 {
-            fail!("the output ends at {address:#x}, past the highest address, {highest:#x}");
-        }
-        Ok(())
     }
 
     /// One round over a section; tells whether anything grew.

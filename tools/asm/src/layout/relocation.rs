@@ -1,11 +1,11 @@
 //! Whether a value is known here or only to a linker, and which relocation leaves it to one.
 
 use isagen_runtime::ModifierId;
-use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::form::{ClassKind, Field};
 use isagen_runtime::tables::object::{RelocationRow, Site, modifier_bit};
 use isagen_runtime::tables::program::extend;
 
-use crate::build::{Assembler, Definition, Expr, Fixup, Layout, Operand, SectionId, Sum};
+use crate::build::{Assembler, Definition, Expr, Fixup, Layout, Operand, SectionId, Sum, SymbolId};
 use crate::error::{Error, Result};
 use crate::object::{Binding, SymbolKind};
 use crate::target::IsaExt;
@@ -57,6 +57,30 @@ impl<'t> Assembler<'t> {
         (self.base.is_some() || section == from && (own || !replaceable)).then_some(address)
     }
 
+    /// Whether it is known here what `field` counts from, in `section`. If that is an aligned
+    /// address, the section has to be aligned as much.
+    #[inline]
+    pub(crate) fn knows_origin(&self, section: SectionId, field: &Field) -> bool {
+        field.kind != ClassKind::Address
+            || self.base.is_some()
+            || self.sections[section.index()].align.max(1) >> self.isa.forms().class(field).align != 0
+    }
+
+    /// Whether `symbol` is a function on a target that sets the low bit of those in data.
+    #[inline]
+    pub(crate) fn is_marked_function(&self, symbol: Option<SymbolId>) -> bool {
+        let is_function = |it: SymbolId| self.symbols[it].kind == SymbolKind::Function;
+        self.isa.objects().function_bit && symbol.is_some_and(is_function)
+    }
+
+    /// Refuses to leave to a linker a symbol that has a register's name and was never declared.
+    /// More likely than not, the register was meant.
+    pub(crate) fn check_register_name(&self, sum: &Sum) -> Result<()> {
+        let is_checked = sum.modifier.is_none() && !self.isa.objects().symbols_like_registers;
+        let symbol = sum.plus.filter(|&it| is_checked && self.symbols[it].binding == Binding::Local);
+        symbol.and_then(|it| self.misplaced_register(it)).map_or(Ok(()), Err)
+    }
+
     /// `to - from`, in the width of the CPU's addresses.
     #[inline]
     pub(crate) fn distance(&self, from: u64, to: u64) -> i64 {
@@ -78,7 +102,7 @@ impl<'t> Assembler<'t> {
             return Reach::InRange;
         };
         let start = layout.offset(section.at(fixup.start)) + u64::from(operand.origin);
-        let origin = layout.address(section).wrapping_add(start);
+        let origin = self.address_in(section, start, layout);
         let field = self.isa.forms().field(operand.form, operand.operand.into());
         let replaceable = !self.isa.objects().relocations.is_empty();
         let linked = || match self.operand_row(operand, &sum) {
@@ -86,7 +110,8 @@ impl<'t> Assembler<'t> {
             _ => Reach::Unknown,
         };
         let number = self.operand_number(field.kind, fixup.expr, &sum);
-        let value = match (number, self.near(&sum, section, replaceable, layout)) {
+        let target = self.near(&sum, section, replaceable, layout);
+        let value = match (number, target.filter(|_| self.knows_origin(section, field))) {
             (Some(number), _) => number,
             (_, Some(_)) if sum.modifier.is_some() && self.base.is_none() => return linked(),
             (_, Some(target)) if field.kind == ClassKind::Address => target as i64,
@@ -162,7 +187,9 @@ impl<'t> Assembler<'t> {
         let is_target = matches!(field.kind, ClassKind::Relative | ClassKind::Address);
         let mask = forms.place(field, u64::MAX);
         self.rows(operand.site, mask.count_ones(), sum).find(|row| {
-            (row.relative == is_target || row.relative && sum.modifier.is_some())
+            // An address within a region is absolute, though it is a branch's target.
+            let is_region = class.align != 0 && row.forms.1 != 0;
+            (row.relative == is_target || row.relative && sum.modifier.is_some() || is_region)
                 && row.scale.is_none_or(|scale| scale == class.scale)
                 && row.signed.is_none_or(|signed| signed == (field.sign != 0))
                 && (row.bits == 0 || row.bits == mask)

@@ -8,7 +8,7 @@ use crate::build::{
 };
 use crate::error::{Errors, Result, fail, quoted};
 use crate::object::{
-    Binding, Home, Object, ObjectSection, ObjectSymbol, Referent, Relocation, SectionHeader,
+    Binding, Home, MAIN_BANK, Object, ObjectSection, ObjectSymbol, Referent, Relocation, SectionHeader,
     SymbolKind,
 };
 use crate::target::IsaExt;
@@ -21,6 +21,9 @@ impl Assembler<'_> {
         for id in self.section_ids() {
             let size = layout.offset(self.end_of(id));
             let mut section = take(&mut self.sections[id.index()]);
+            self.sections[id.index()].align = section.align;
+            let tables = self.isa.objects();
+            let bank = section.bank.map_or(MAIN_BANK, |it| tables.banks[it].name.text(tables.text));
             let header = take(&mut section.header);
             let sizes = [("size", size), ("entry size", header.entry_size)];
             self.check_numbers(&header.name, sizes)?;
@@ -36,6 +39,7 @@ impl Assembler<'_> {
             )?);
             sections.push(ObjectSection {
                 header,
+                bank: bank.to_owned(),
                 align: section.align,
                 address: layout.address(id),
                 size,
@@ -56,11 +60,20 @@ impl Assembler<'_> {
             }
         }
         errors.finish().and(unchecked.finish())?;
-        for (section, requests) in sections.iter_mut().zip(requests) {
+        let (addends_in_place, mut errors) = (self.isa.objects().addends_in_place, Errors::default());
+        for (section, mut requests) in sections.iter_mut().zip(requests) {
+            let holders = requests.iter_mut().map_while(|it| Some(*it.holder.take()?));
+            let holders = Vec::from_iter(holders);
             let relocation = |request| self.relocation(request, &indices, layout);
             section.relocations = requests.into_iter().map(relocation).collect();
+            if addends_in_place {
+                self.place_addends(section, &holders, &mut errors)?;
+            }
         }
+        errors.finish()?;
         Ok(Object {
+            addends_in_place,
+            cell_bytes: self.isa.cell().bytes(),
             machine: Some(self.isa.objects().machine).filter(|&machine| machine != 0),
             flags: self.header_flags()?,
             is_64: self.file_isa.address_size() == 8,
@@ -160,6 +173,7 @@ impl Assembler<'_> {
         let Some(id) = request.symbol else { return };
         let place = self.locate(id, layout);
         let flags = place.map(|(section, _)| sections[section.index()].header.flags);
+        request.needs_symbol |= self.is_marked_function(Some(id));
         let symbol = &mut self.symbols[id];
         // A linker that merges entries takes section plus addend to point into the entry meant.
         let by_section = |flags| {
@@ -202,7 +216,7 @@ impl Assembler<'_> {
             Definition::Undefined => return Ok(None),
             Definition::Label(_) if !is_listed => return Ok(None),
             Definition::Label(place) => {
-                (Home::Section(place.section.index()), layout.offset(place))
+                (Home::Section(place.section.index()), self.isa.cell().count(layout.offset(place)))
             }
             Definition::Common(align) => (Home::Common, align.into()),
             Definition::Assigned(expr) => {
@@ -239,7 +253,7 @@ impl Assembler<'_> {
         Ok(Some(ObjectSymbol {
             name,
             home,
-            value,
+            value: value | u64::from(matches!(home, Home::Section(_)) && self.is_marked_function(Some(id))),
             size,
             binding,
             kind,

@@ -82,7 +82,7 @@ impl<'t> Decoder<'t> {
         (self.found, self.size) = if is_data {
             (Found::Data, 1 << bytes.len().min(4).ilog2())
         } else if self.packet_word.is_none()
-            && let Some(word) = isa.decode_word(bytes, &Context::at(address))
+            && let Some(word) = isa.decode_word(bytes, &Context::at(isa.cell().count(address)))
         {
             self.word = word;
             if self.has_hidden {

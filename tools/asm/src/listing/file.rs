@@ -47,6 +47,10 @@ pub(super) fn write(
         true => Vec::from_iter(kept.map(|(index, it)| Part::new(index, 0..it.bytes.len()))),
         false => code.to_vec(),
     };
+    let has_pairs = outline.tables.relocations.iter().any(|it| it.before.is_some());
+    if has_pairs && parts.iter().any(|it| outline.section(it).has_own_order) {
+        fail!("the order of this file's relocations pairs them, and source text cannot keep that");
+    }
     let mut writer = FileWriter::new(machine, outline, is_object)?;
     preamble(outline, buffer)?;
     for (symbol, name) in image.symbols.iter().zip(&writer.names) {

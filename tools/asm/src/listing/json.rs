@@ -95,7 +95,7 @@ fn rows(
             });
             let symbols = take(&mut names).iter().map(|it| lossy(it.name));
             let row = Row {
-                address: line.address,
+                address: decoder.isa().forms().cell.count(line.address),
                 bytes,
                 forms: &forms,
                 hidden,

@@ -11,6 +11,7 @@ mod selection;
 mod source;
 mod text;
 
+use std::borrow::Cow;
 use std::io;
 
 use isagen_runtime::Cpu;
@@ -18,7 +19,7 @@ use isagen_runtime::Cpu;
 use self::buffer::TextBuffer;
 
 use crate::error::Result;
-use crate::object::Image;
+use crate::object::{Image, SymbolKind};
 use crate::target::Machine;
 
 /// What a disassembly is written as.
@@ -68,6 +69,26 @@ pub fn write_with<'t>(
 ) -> Result<()> {
     let (machine, mut buffer) = (machine.into(), TextBuffer::new(Some(out)));
     let tables = machine.isa.target().object_tables();
+    // From here on addresses count bytes, until they are printed.
+    let offset = |address: u64| address.saturating_mul(machine.isa.forms().cell.bytes());
+    let mut image = Cow::Borrowed(image);
+    if offset(1) != 1 {
+        for section in &mut image.to_mut().sections {
+            section.address = offset(section.address);
+        }
+    }
+    if tables.function_bit {
+        let symbols = image.to_mut().symbols.iter_mut();
+        for function in symbols.filter(|it| it.kind == SymbolKind::Function as u8) {
+            function.address &= !1;
+        }
+    }
+    let image = &*image;
+    let selection = &Selection {
+        start: selection.start.map(offset),
+        stop: selection.stop.map(offset),
+        ..selection.clone()
+    };
     let stubs = image
         .stub_symbols(tables.plt_entry.into())
         .unwrap_or_default();

@@ -7,6 +7,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use isagen_runtime::sink::Special;
+use isagen_runtime::tables::form::Cell;
 use isagen_runtime::{Cpu, Isa, Sink, Style};
 
 use super::TextBuffer;
@@ -113,6 +114,7 @@ fn survey<'a>(
                         .binary_search_by_key(&inst.address(), |it| it.0)
                 };
                 let target = decoder.isa().bind(*inst).target();
+                let target = target.map(|it| it.saturating_mul(decoder.isa().cell().bytes()));
                 targets.extend(target.filter(|_| relocation().is_err()));
             }
             mark(offset);
@@ -229,7 +231,7 @@ impl SourceWriter<'_, '_> {
     fn label(&self, address: u64) -> String {
         match self.given_label(address) {
             Some(name) => spelling(name.as_bytes()),
-            None => format!(".L{}{address:x}", self.code.prefix),
+            None => format!(".L{}{:x}", self.code.prefix, self.file_isa.cell().count(address)),
         }
     }
 
@@ -305,13 +307,15 @@ impl SourceWriter<'_, '_> {
             let Special::Target { address: target } = special else {
                 return false;
             };
+            let (cell, own) = (asm.isa.cell(), target);
+            let target = target.saturating_mul(cell.bytes());
             let is_labelled = self.is_target(target);
             has_label |= is_labelled;
             if is_labelled && with_labels {
                 return out.write_all(self.label(target).as_bytes()).is_ok();
             }
             (is_labelled || asm.has_addresses)
-                && write!(out, ".{:+}", asm.distance(address, target)).is_ok()
+                && write!(out, ".{:+}", asm.distance(cell.count(address), own)).is_ok()
         };
         text.clear();
         let (out, isa) = (&mut text, decoder.isa());
@@ -346,7 +350,7 @@ impl SourceWriter<'_, '_> {
                 .fix(
                     section,
                     fixups,
-                    &Layout::fixed(address),
+                    &Layout::fixed(asm.isa.cell().count(address)),
                     &mut Default::default(),
                     &mut errors,
                 )
@@ -364,7 +368,11 @@ impl SourceWriter<'_, '_> {
     fn raw(&mut self, bytes: &[u8], buffer: &mut TextBuffer) -> Result<()> {
         let isa = *self.decoder.isa();
         for (line, word) in bytes.chunks(self.decoder.line_size).enumerate() {
-            if word.len() <= 16 && isa.states_own_length(word) {
+            if isa.cell() != Cell::BYTE {
+                let cells = word.chunks(isa.cell().bytes() as usize);
+                let cells = cells.map(|it| format!("{:#x}", read_word(it, isa.is_big_endian())));
+                let _ = write!(buffer.text, "\t.word {}", Vec::from_iter(cells).join(", "));
+            } else if word.len() <= 16 && isa.states_own_length(word) {
                 let (bits, digits) = (read_word(word, isa.is_big_endian()), 2 * word.len());
                 let _ = write!(buffer.text, "\t.inst 0x{bits:0digits$x}");
             } else {

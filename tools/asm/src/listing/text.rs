@@ -1,5 +1,6 @@
 //! The listing: `ADDRESS:<tab>BYTES<tab>TEXT`, with headings and relocations on lines of their own.
 
+use isagen_runtime::tables::form::Cell;
 use isagen_runtime::{Cpu, Sink};
 
 use super::TextBuffer;
@@ -20,6 +21,7 @@ struct Lister<'o, 't> {
     decoder: Decoder<'t>,
     /// The length of the word that starts with each byte; empty if words do not stand alone.
     lengths: &'t [u8],
+    cell: Cell,
     /// The CPU of the file as a whole.
     cpu: Cpu,
     /// The text of that CPU's words that have no target, which is the same wherever they stand.
@@ -41,6 +43,7 @@ pub(super) fn write(
         outline,
         decoder: Decoder::new(machine),
         lengths,
+        cell: machine.isa.forms().cell,
         cpu: *machine.isa.cpu(),
         cache: Cache::default(),
     };
@@ -82,7 +85,7 @@ impl Lister<'_, '_> {
                 let Some(line) = cursor.line(size) else {
                     continue;
                 };
-                start_line(&line, &mut buffer.text);
+                start_line(&line, self.cell, &mut buffer.text);
                 buffer.text.put_prefix(text, (*len).into());
                 self.end_with_relocations(&line, buffer)?;
                 continue;
@@ -93,7 +96,7 @@ impl Lister<'_, '_> {
                 let Some(line) = cursor.line(self.decoder.line_size) else {
                     continue;
                 };
-                start_line(&line, &mut buffer.text);
+                start_line(&line, self.cell, &mut buffer.text);
                 let start = buffer.text.len();
                 let is_fixed = self.body(index, &line, chunk.section, &mut buffer.text);
                 if let Some(key) = key.filter(|_| is_fixed && self.decoder.found == Found::Word) {
@@ -149,8 +152,8 @@ impl Lister<'_, '_> {
 }
 
 #[inline(always)]
-fn start_line(line: &Line, text: &mut Vec<u8>) {
-    text.put_hex(line.address, 1);
+fn start_line(line: &Line, cell: Cell, text: &mut Vec<u8>) {
+    text.put_hex(cell.count(line.address), 1);
     text.put(b":\t");
     hex::write(line.bytes, text);
     text.push(b'\t');

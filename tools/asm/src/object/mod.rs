@@ -21,12 +21,17 @@ pub(crate) use self::header::{KINDS, standard_twin};
 pub use self::read::{Image, ImageRelocation, ImageSection, ImageSymbol};
 pub use self::symbol::{Binding, Home, ObjectSymbol, SymbolKind, Visibility};
 
+/// The name of the bank that has `.text`, and every section that no `bank` record lists.
+pub const MAIN_BANK: &str = "main";
+
 /// A finished section.
 #[derive(Clone, Debug)]
 pub struct ObjectSection {
     /// The section's name, kind and flags.
     pub header: SectionHeader,
-    /// The section's alignment in bytes.
+    /// The name of the section's bank in raw output.
+    pub bank: String,
+    /// The section's alignment in addresses.
     pub align: u64,
     /// The section's address in raw output; 0 in a relocatable object.
     pub address: u64,
@@ -34,7 +39,7 @@ pub struct ObjectSection {
     pub size: u64,
     /// The section's contents.
     pub data: Vec<u8>,
-    /// What is left to the linker, by offset.
+    /// What is left to the linker, by offset; but one with half of an addend precedes its partner.
     pub relocations: Vec<Relocation>,
 }
 
@@ -73,6 +78,10 @@ pub struct Object {
     pub is_64: bool,
     /// Whether numbers have their high byte first.
     pub big_endian: bool,
+    /// The bytes of data for each address.
+    pub cell_bytes: u64,
+    /// Whether the sections' data holds each relocation's addend, and the file's tables do not.
+    pub addends_in_place: bool,
     /// The sections, in the order of their first use.
     pub sections: Vec<ObjectSection>,
     /// The symbols that are named or that relocations need.
@@ -80,17 +89,27 @@ pub struct Object {
 }
 
 impl Object {
-    /// The raw bytes of what [`Assembler::at`](crate::Assembler::at) made: each section at its
-    /// address, from the base on, with zeros between.
+    /// The raw bytes of what [`Assembler::at`](crate::Assembler::at) made: each section of the main
+    /// bank at its address, from the base on, with zeros between.
     pub fn into_image(self) -> Vec<u8> {
-        let mut sections = self.sections.into_iter();
-        let Some((base, mut image)) = sections.next().map(|it| (it.address, it.data)) else {
-            return Vec::new();
-        };
-        for section in sections.filter(|s| s.header.is_in_image() && !s.data.is_empty()) {
-            image.resize(section.address.wrapping_sub(base) as usize, 0);
+        self.into_bank(MAIN_BANK).1
+    }
+
+    /// The first address of the bank `name` in raw output, and its bytes from there on.
+    pub fn into_bank(self, name: &str) -> (u64, Vec<u8>) {
+        let sections = self.sections.into_iter();
+        let mut sections = sections.filter(|it| it.bank == name && it.header.is_in_image());
+        let (base, mut image) = sections.next().map_or((0, Vec::new()), |it| (it.address, it.data));
+        for section in sections.filter(|it| !it.data.is_empty()) {
+            image.resize((section.address.wrapping_sub(base) * self.cell_bytes) as usize, 0);
             image.extend_from_slice(&section.data);
         }
-        image
+        (base, image)
+    }
+
+    /// The names of the banks that have any bytes in raw output, in order.
+    pub fn filled_banks(&self) -> Vec<String> {
+        let filled = (self.sections.iter()).filter(|it| it.header.is_in_image() && !it.data.is_empty());
+        Vec::from_iter(std::collections::BTreeSet::from_iter(filled.map(|it| it.bank.clone())))
     }
 }

@@ -1,7 +1,7 @@
 //! Reads what a listing needs from an object, an executable or a shared object.
 
 use object::read::elf::SectionTable;
-use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader as _, Sym, SymbolTable};
+use object::read::elf::{FileHeader, ProgramHeader, Rel, Rela, SectionHeader as _, Sym, SymbolTable};
 use object::{Endianness, FileKind, elf};
 
 use super::{Group, Home, SectionHeader};
@@ -37,7 +37,7 @@ pub struct ImageRelocation {
     pub kind: u32,
     /// The index of the symbol in [`Image::symbols`].
     pub symbol: usize,
-    /// What is added to the symbol.
+    /// What is added to the symbol, beyond any addend in the place itself.
     pub addend: i64,
 }
 
@@ -58,6 +58,8 @@ pub struct ImageSection<'f> {
     pub bytes: &'f [u8],
     /// The relocations of the contents, by address.
     pub relocations: Vec<ImageRelocation>,
+    /// Whether the file has the relocations in another order, which may pair them.
+    pub has_own_order: bool,
 }
 
 /// A file's code, with whatever names the file has for it.
@@ -182,6 +184,7 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>,
             align: section.sh_addralign(endian).into(),
             size: section.sh_size(endian).into(),
             relocations: Vec::new(),
+            has_own_order: false,
         });
     }
     let mut symbols = table.symbols(endian, file, elf::SHT_SYMTAB)?;
@@ -203,6 +206,16 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>,
                 addend: entry.r_addend(endian).into(),
             });
             target.relocations.extend(relocations);
+        } else if let Some((entries, _)) = section.rel(endian, file)?
+            && let Some(target) = image.sections.get_mut(section.info_link(endian).0)
+        {
+            let relocations = entries.iter().map(|entry| ImageRelocation {
+                address: entry.r_offset(endian).into(),
+                kind: entry.r_type(endian).0,
+                symbol: entry.r_sym(endian) as usize,
+                addend: 0,
+            });
+            target.relocations.extend(relocations);
         } else if let Some((flags, members)) = section.group(endian, file)?
             && let Some(symbol) = image.symbols.get(section.sh_info(endian) as usize)
         {
@@ -218,6 +231,7 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Image<'_>,
         }
     }
     for section in &mut image.sections {
+        section.has_own_order = !section.relocations.is_sorted_by_key(|it| it.address);
         section.relocations.sort_by_key(|it| it.address);
     }
     Ok(image)

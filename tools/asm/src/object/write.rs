@@ -129,9 +129,13 @@ impl<'o> Writer<'o> {
             own.sh_flags = elf::SectionFlags(header.flags | grouped | ordered);
             let own = own.id();
             let relocations = (!section.relocations.is_empty()).then(|| {
-                let (name, list) = ([b".rela", &header.name[..]].concat(), Vec::new());
+                let (prefix, kind, words) = match self.object.addends_in_place {
+                    true => (&b".rel"[..], elf::SHT_REL, 2),
+                    false => (&b".rela"[..], elf::SHT_RELA, 3),
+                };
+                let (name, list) = ([prefix, &header.name].concat(), Vec::new());
                 let list = SectionData::Relocation(list);
-                let table = self.add_table(&name, elf::SHT_RELA, [word, 3 * word], list);
+                let table = self.add_table(&name, kind, [word, words * word], list);
                 table.sh_flags = elf::SectionFlags(elf::SHF_INFO_LINK.0 | grouped);
                 table.sh_info_section = Some(own);
                 table.id()
@@ -216,7 +220,7 @@ impl<'o> Writer<'o> {
                     Referent::Nothing => None,
                 },
                 r_type: elf::RelocationType(it.kind),
-                r_addend: it.addend,
+                r_addend: if self.object.addends_in_place { 0 } else { it.addend },
             });
             self.file.sections.get_mut(table).data = SectionData::Relocation(entries.collect());
         }

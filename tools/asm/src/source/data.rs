@@ -44,6 +44,7 @@ impl Reader<'_, '_> {
     /// A number of 16 bytes. One that is not written out has 64 bits, and is extended with its
     /// sign.
     pub(super) fn wide_integer(&mut self, args: &mut Arguments) -> Result<()> {
+        self.asm.require_bytes("`.octa`")?;
         let mut after = args.clone();
         let number = match (after.wide_integer(), after.peek()) {
             (Ok(number), [] | [b',', ..]) => {

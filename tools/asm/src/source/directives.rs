@@ -3,14 +3,16 @@
 use std::sync::LazyLock;
 
 use hashbrown::HashMap;
+use isagen_runtime::tables::form::Cell;
 use isagen_runtime::text::Speller;
 
 use super::arguments::Arguments;
 use super::frames;
+use super::options::changed_cpu;
 use super::reader::{Flow, Reader};
 use super::scan::Scanner;
-use crate::build::Symbol;
-use crate::error::{Error, Result, fail, quoted};
+use crate::build::{ONE_CELL, Symbol};
+use crate::error::{Error, Result, fail, listed, quoted};
 use crate::object::{Binding, Visibility};
 use crate::target::IsaExt;
 
@@ -19,6 +21,8 @@ use crate::target::IsaExt;
 enum Action {
     /// Writes integers of this many bytes, which may stand in a packet in place of instructions.
     Integers(u8),
+    /// Writes integers of four bytes, or of one cell where addresses do not count bytes.
+    Words,
     /// Writes integers that have the size of an address.
     Addresses,
     /// Writes, or changes where or how things are written, and so cannot stand in a packet.
@@ -37,12 +41,13 @@ enum Action {
 
 /// The names of each directive, without their dots, and what it does.
 const DIRECTIVES: &[(&str, Action)] = {
-    use Action::{Addresses, Block, Declares, Ends, Enters, Integers, Marks, Writes};
+    use Action::{Addresses, Block, Declares, Ends, Enters, Integers, Marks, Words, Writes};
     use Visibility::{Hidden, Internal, Protected};
     &[
         ("byte dc.b", Integers(1)),
         ("2byte half hword short value dc dc.w", Integers(2)),
-        ("4byte word long int dc.l", Integers(4)),
+        ("4byte long int dc.l", Integers(4)),
+        ("word", Words),
         ("8byte quad", Integers(8)),
         ("dc.a", Addresses),
         ("octa", Writes(|r, args| r.list(args, Reader::wide_integer))),
@@ -119,6 +124,11 @@ fn each_directive() -> impl Iterator<Item = (&'static str, Action)> {
 static BY_NAME: LazyLock<HashMap<&[u8], Action, foldhash::fast::FixedState>> =
     LazyLock::new(|| each_directive().map(|it| (it.0.as_bytes(), it.1)).collect());
 
+/// Whether the assembler has a directive with this `name`, which lacks its dot.
+pub fn is_built_in_directive(name: &str) -> bool {
+    BY_NAME.contains_key(name.as_bytes()) || name.starts_with("cfi_")
+}
+
 /// The error or the warning that `.error` or `.warning` asks for.
 fn message(args: &mut Arguments) -> Result<Error> {
     let text = match args.is_empty() {
@@ -140,7 +150,9 @@ impl Reader<'_, '_> {
         let synonym = tables.meaning(tables.directives, bare);
         let built_in = synonym.map_or(bare, str::as_bytes);
         let mut flags = tables.symbol_flags.iter();
-        let found = if let Some(rest) = built_in.strip_prefix(b"cfi_") {
+        let found = if self.listed_arguments(bare, args)? {
+            true
+        } else if let Some(rest) = built_in.strip_prefix(b"cfi_") {
             frames::directive(rest, args, self.asm)?
         } else if let Some(&action) = BY_NAME.get(built_in) {
             self.run(action, built_in, args, scanner).map(|()| true)?
@@ -160,6 +172,30 @@ impl Reader<'_, '_> {
         }
     }
 
+    /// Obeys the directive `name`, if the description lists its arguments. Other arguments are an
+    /// error, unless a built-in directive has the name.
+    #[inline]
+    fn listed_arguments(&mut self, name: &[u8], args: &mut Arguments) -> Result<bool> {
+        let (isa, tables) = (self.asm.isa, self.asm.isa.objects());
+        let rows = tables.directive_arguments.iter().filter(|it| tables.spells(it.name, name));
+        let mut texts = rows.map(|it| it.means.text(tables.text)).peekable();
+        if texts.peek().is_none() {
+            return Ok(false);
+        }
+        let given = args.peek().trim_ascii_end();
+        if !texts.clone().any(|it| it == "*" || it.as_bytes() == given) {
+            return match BY_NAME.contains_key(name) {
+                true => Ok(false),
+                false => Err(args.error(format_args!("this directive takes only {}", listed(texts)))),
+            };
+        }
+        if let Some(changes) = tables.meaning(tables.options, given) {
+            self.asm.set_cpu(changed_cpu(&isa, changes)?);
+        }
+        args.rest();
+        Ok(true)
+    }
+
     #[inline]
     fn run(
         &mut self,
@@ -173,6 +209,8 @@ impl Reader<'_, '_> {
         }
         match action {
             Action::Integers(width) => self.integers(args, width),
+            Action::Words if self.asm.isa.cell() == Cell::BYTE => self.integers(args, 4),
+            Action::Words => self.integers(args, ONE_CELL),
             Action::Addresses => self.integers(args, self.asm.isa.address_size()),
             Action::Writes(run) | Action::Declares(run) => run(self, args),
             Action::Enters => self.enter_named(&[b".", name].concat()),

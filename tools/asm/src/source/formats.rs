@@ -65,6 +65,7 @@ impl Reader<'_, '_> {
     /// Writes `bits` at the length that a listing would skip if they did not decode, which has to
     /// be the `stated` one.
     fn write_instruction(&mut self, bits: u128, stated: Option<u128>) -> Result<()> {
+        self.asm.require_bytes("an instruction as a number")?;
         let (isa, big_endian) = (self.asm.isa, self.asm.isa.is_big_endian());
         let holds = |&length: &u8| {
             let word = Word::new(bits, length, big_endian);

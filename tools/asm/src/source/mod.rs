@@ -27,6 +27,7 @@ use std::path::Path;
 use isagen_runtime::FormId;
 
 pub use self::arguments::Arguments;
+pub use self::directives::is_built_in_directive;
 pub use self::files::Sources;
 pub(crate) use self::reader::Reader;
 use crate::build::Assembler;

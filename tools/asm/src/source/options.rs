@@ -154,7 +154,7 @@ impl Reader<'_, '_> {
 }
 
 /// The CPU of `isa` after `changes` such as `+a,-b`.
-fn changed_cpu(isa: &Isa, changes: &str) -> Result<Cpu> {
+pub(super) fn changed_cpu(isa: &Isa, changes: &str) -> Result<Cpu> {
     isa.features().change(isa.cpu(), changes).or_else(|error| {
         match error.change().and_then(|at| changes.split(',').nth(at)) {
             Some(change) => fail!("{}: {error}", quoted(change.trim().as_bytes())),

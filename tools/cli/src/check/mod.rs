@@ -2,6 +2,7 @@
 //! proofs.
 
 mod against;
+mod directives;
 mod examples;
 mod round_trips;
 mod unused;
@@ -22,10 +23,13 @@ pub struct Args {
     /// The description
     #[arg(value_name = "FILE.isa")]
     file: PathBuf,
-    /// A shell command that assembles standard input to standard output, to compare bytes with
+    /// A shell command that assembles standard input to standard output, to compare bytes and relocations with
     #[arg(long, value_name = "COMMAND")]
     against: Option<String>,
-    /// The CPU that the command assembles for
+    /// A shell command that disassembles the bytes in hex on standard input, to compare text with
+    #[arg(long, value_name = "COMMAND")]
+    against_disasm: Option<String>,
+    /// The CPU that those commands are for
     #[arg(long)]
     cpu: Option<String>,
     /// Changes to the CPU's features, such as +hvxv66,-cabac
@@ -52,6 +56,7 @@ pub fn run(args: Args) -> Result<()> {
     let isa: Isa = choice.isa(&description)?;
     let samples = Samples::new(&description, isa);
 
+    directives::check(&description, &mut report);
     examples::check(&description, &mut report);
     unused::check(&description, &mut report);
     let tried = round_trips::check(&description, &samples, &mut report);
@@ -74,9 +79,18 @@ pub fn run(args: Args) -> Result<()> {
             summary += &format!(", {proved} of {} proved", count(rules, "rule"));
         }
     }
-    if let Some(command) = args.against.filter(|_| report.errors() == 0) {
-        let lines = against::check(&command, &description, isa, &samples, &mut report)?;
+    let peer = |command| against::Peer {
+        command,
+        description: &description,
+        isa,
+    };
+    if let Some(command) = args.against.as_deref().filter(|_| report.errors() == 0) {
+        let lines = peer(command).assembles(&samples, &mut report)?;
         summary += &format!(", {} compared", count(lines, "line"));
+    }
+    if let Some(command) = args.against_disasm.as_deref().filter(|_| report.errors() == 0) {
+        let lines = peer(command).disassembles(&samples, &mut report)?;
+        summary += &format!(", {} compared", count(lines, "listing"));
     }
 
     let messages = report.render(&description.sources, true);

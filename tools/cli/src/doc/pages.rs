@@ -180,6 +180,7 @@ pub fn values(model: &Model, class: &Class) -> String {
         1 => format!("{least} to {greatest}"),
         step => format!("{least} to {greatest} in steps of {step}"),
     };
+    let members = class.members.map(|it| model.class(it).name.as_str());
     let mut text = match class.kind {
         ClassKind::Registers | ClassKind::Enum => {
             let texts = class.entries.iter().map(|entry| match &*entry.text {
@@ -193,6 +194,8 @@ pub fn values(model: &Model, class: &Class) -> String {
         }
         ClassKind::Float => format!("a float of {} bits", class.width),
         ClassKind::SubWord => format!("a form of {}", model.spaces[class.space.index()]),
+        _ if members.is_some() => format!("a set of {}", members.unwrap_or_default()),
+        _ if class.align != 0 => format!("a distance from a multiple of {}", 1u64 << class.align),
         _ if class.mapping.is_some() => format!("computed from {}", range()),
         ClassKind::Relative | ClassKind::Address => format!("a distance, {}", range()),
         ClassKind::Integer => range(),

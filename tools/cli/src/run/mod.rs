@@ -9,13 +9,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
-use isagen_asm::hex;
 use isagen_run::gdb::{self, Ending};
 use isagen_run::linux::{LoadError, Process, Setup};
 use isagen_run::{SetupError, Stop};
 use isagen_runtime::Isa;
 
-use crate::asm::{Format, address, base};
+use crate::asm::{Format, address, base, read_raw};
 use crate::failure::{Usage, show};
 use crate::{disasm, files, targets};
 
@@ -97,7 +96,7 @@ fn size(text: &str) -> Result<u64> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let base = base(args.format, args.base)?;
+    let mut base = base(args.format, args.base)?;
     if base.is_some() && !args.arguments.is_empty() {
         bail!(Usage("raw code takes no arguments".into()));
     }
@@ -117,8 +116,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(image) => args.target.change(image.isa(target).with_context(name)?)?,
         None => args.target.isa(target)?,
     };
-    if args.format == Format::Hex {
-        file = hex::read_for(&isa, &file).with_context(name)?;
+    if let Some(base) = &mut base {
+        (*base, file) = read_raw(args.format, &isa, (args.base, file)).with_context(name)?;
     }
     let mut process = load(&args, isa, &file, base).map_err(|error| match error {
         LoadError::Folder(..) => anyhow!("--dir: {error}"),
@@ -171,11 +170,12 @@ fn load<'t>(
             return Err(LoadError::Unsuitable(reason));
         }
     }
+    let offset = |address: u64| address.saturating_mul(isa.forms().cell.bytes());
     if let Some(entry) = args.entry {
-        process.emulator.set_pc(entry);
+        process.emulator.set_pc(offset(entry));
     }
     if args.until.is_some() {
-        process.end_at(args.until);
+        process.end_at(args.until.map(offset));
     }
     Ok(process)
 }
@@ -240,7 +240,7 @@ fn conclude(args: &Args, process: &Process<'_>, stop: &Stop) -> u8 {
         let (instruction, registers) = (lines.instruction(emulator), lines.registers(emulator));
         show(format_args!(
             "error: at {:#x}: {stop}\n{instruction}\n{registers}",
-            emulator.pc()
+            emulator.isa().forms().cell.count(emulator.pc())
         ));
     } else if args.registers {
         show(lines.registers(emulator));

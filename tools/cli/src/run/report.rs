@@ -14,6 +14,7 @@ pub struct Lines<'t> {
     /// How many of those are listed even when they are 0.
     main: usize,
     info: &'t InfoTables<'t>,
+    cell: isagen_runtime::tables::form::Cell,
     big_endian: bool,
 }
 
@@ -36,6 +37,7 @@ impl<'t> Lines<'t> {
             registers,
             main,
             info,
+            cell: emulator.isa().forms().cell,
             big_endian: emulator.isa().forms().big_endian,
         }
     }
@@ -57,7 +59,8 @@ impl<'t> Lines<'t> {
             }
         });
         format!(
-            "{pc:x}:\t{}",
+            "{:x}:\t{}",
+            self.cell.count(pc),
             Vec::from_iter(text.split_whitespace()).join(" ")
         )
     }
@@ -70,7 +73,7 @@ impl<'t> Lines<'t> {
                 bytes.reverse();
             }
             let sign = if access.is_store { "=" } else { "->" };
-            format!("\t[{:#x}] {sign} {}", access.address, hex(&bytes))
+            format!("\t[{:#x}] {sign} {}", self.cell.count(access.address), hex(&bytes))
         });
         let changes = step.changes.iter().map(|change| {
             let mut all = self.registers.iter();

@@ -109,7 +109,10 @@ impl Machine<'_> {
             return;
         }
         self.resume(run, outer.layout);
-        let after = |size: u8| self.wrapped(terms.offset(run.pc, i64::from(size / 8)));
+        let after = |size: u8| {
+            let cells = self.model.settings.cell.count((size / 8).into());
+            self.wrapped(terms.offset(run.pc, cells as i64))
+        };
         let own = form.encoding.map(|it| [run.pc, after(it.width)]);
         let addresses = outer.addresses.or(own);
         if let (Some(addresses), Some(_)) = (addresses, &form.behaviour) {

@@ -16,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lower::{EffectKind, Lowered, MAX_PACKET};
 use crate::memory::Memory;
+use crate::offsets;
 use crate::registers::Layout;
 use crate::stop::Stop;
 use allocate::Allocator;
@@ -183,10 +184,7 @@ impl Cache {
 
     /// The address after the packet that was just lowered from `address`.
     fn after(&self, source: &Source<'_, '_>, address: u64) -> u64 {
-        source
-            .isa
-            .cpu()
-            .wrap_address(address.wrapping_add(self.lowered.size as u64))
+        offsets::wrap(source.isa, address.wrapping_add(self.lowered.size as u64))
     }
 
     /// Appends the packet that was just lowered, which has `count` instructions before it in its block.
@@ -194,7 +192,7 @@ impl Cache {
         let start = self.ops.len();
         self.schedule.make(
             &self.lowered,
-            source.isa.cpu().wrap_address(u64::MAX) as i64,
+            offsets::mask(source.isa) as i64,
         );
         if self
             .allocator

@@ -6,6 +6,7 @@ use super::host::Host;
 use crate::code::execute::Bus;
 use crate::code::op::{Code, Op};
 use crate::memory::{Access, Memory, Rights};
+use crate::offsets;
 use crate::stop::Stop;
 
 /// Serves every access and every call of the host, and notes why it declines one.
@@ -35,13 +36,12 @@ impl CarefulBus<'_, '_> {
         is_store: bool,
         bytes: &mut [u8],
     ) -> Option<()> {
-        let wrap = |address| self.isa.cpu().wrap_address(address);
-        let (address, size) = (wrap(address), bytes.len() as u64);
+        let (address, size) = (offsets::wrap(self.isa, address), bytes.len() as u64);
         if address as u8 & alignment != 0 {
             return self.decline(Stop::Misaligned(Access::new(address, is_store, bytes)));
         }
         // The bytes of an access wrap around the end of the addresses too.
-        let before_end = (wrap(u64::MAX) - address).saturating_add(1).min(size);
+        let before_end = (offsets::last(self.isa) - address).saturating_add(1).min(size);
         let (first, second) = bytes.split_at_mut(before_end as usize);
         let is_served = [(address, first), (0, second)]
             .into_iter()

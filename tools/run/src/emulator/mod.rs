@@ -11,12 +11,16 @@ use crate::code::op::{SLOTS, Slots};
 use crate::code::{Cache, MAX_BLOCK, Source};
 use crate::lower::{self, MAX_PACKET};
 use crate::memory::{Access, Memory};
+use crate::offsets;
 use crate::registers::Layout;
 use crate::stop::{SetupError, Stop};
 use careful::CarefulBus;
 use host::Host;
 
 /// One processor and its memory. Its registers and `pc` start as 0.
+///
+/// The addresses here count bytes. On a machine whose own count wider cells, they are those times
+/// the bytes that keep a cell. A jump and its delay slot are one step.
 pub struct Emulator<'t> {
     isa: Isa<'t>,
     layout: Layout,
@@ -79,7 +83,7 @@ impl<'t> Emulator<'t> {
 
     /// Makes `address` the next instruction's.
     pub fn set_pc(&mut self, address: u64) {
-        self.pc = self.isa.cpu().wrap_address(address);
+        self.pc = offsets::wrap(&self.isa, address);
     }
 
     /// How many instructions have run. Each one in a packet counts, and a prefix does not.
@@ -187,7 +191,7 @@ impl<'t> Emulator<'t> {
                 }
                 let (fuel, mask) = (
                     fuel.min(i64::MAX as u64) as i64,
-                    self.isa.cpu().wrap_address(u64::MAX),
+                    offsets::mask(&self.isa),
                 );
                 let (exit, left) = execute(
                     &self.cache.ops,
@@ -256,7 +260,7 @@ impl<'t> Emulator<'t> {
     #[cfg(feature = "linux")]
     pub(crate) fn count_last_packet(&mut self) {
         let bytes = self.memory.instructions(self.pc, MAX_PACKET);
-        let packet = lower::decode::packet(&self.isa, bytes, self.pc);
+        let packet = lower::decode::with_delay_slot(&self.isa, bytes, self.pc);
         self.executed += packet.map_or(0, |it| u64::from(it.count));
     }
 

@@ -101,20 +101,25 @@ struct Executable<'f> {
 }
 
 impl<'a> Process<'a> {
-    /// Loads a static ELF executable, which may be position-independent.
+    /// Loads a static ELF executable, which may be position-independent. If the description has no
+    /// `linux` record, the memory and the stack pointer are as for [raw code](Self::from_raw).
     pub fn from_elf(isa: Isa<'a>, file: &[u8], setup: Setup<'a>) -> Result<Self, LoadError> {
         let executable = match FileKind::parse(file) {
             Ok(FileKind::Elf32) => read::<elf::FileHeader32<Endianness>>(&isa, file)?,
             Ok(FileKind::Elf64) => read::<elf::FileHeader64<Endianness>>(&isa, file)?,
             _ => return unsuitable("this is not an ELF file"),
         };
-        if isa.target().behaviour_tables().linux.is_none() {
-            return unsuitable("the description has no `linux` record, which an executable needs");
-        }
         let pages = Vec::from_iter(executable.segments.iter().map(|it| it.pages.clone()));
         let (Some(first), Some(end)) = (pages.first(), pages.iter().map(|it| it.end).max()) else {
             return unsuitable("it has nothing to load");
         };
+        let entry = executable.entry & !u64::from(isa.target().object_tables().function_bit);
+        if isa.target().behaviour_tables().linux.is_none() {
+            let segments = executable.segments.iter().map(|it| (it.address, it.bytes));
+            let mut process = Self::bare(isa, first.start..end, segments, setup)?;
+            process.emulator.set_pc(entry);
+            return Ok(process);
+        }
         let size = room(&isa, first.start, setup.memory) / PAGE * PAGE;
         let stack_size = STACK.min(size / 8 / PAGE * PAGE).max(4 * PAGE);
         let reserved = stack_size + (stack_size / 8).next_multiple_of(PAGE);
@@ -143,7 +148,7 @@ impl<'a> Process<'a> {
         memory.write(stack_pointer, &stack)?;
         let mappings = Mappings::new(&pages, end..top - reserved, stack_size);
         let mut process = Self::new(isa, memory, mappings, setup, stack_pointer)?;
-        process.emulator.set_pc(executable.entry);
+        process.emulator.set_pc(entry);
         process.load_offset = executable.offset;
         Ok(process)
     }
@@ -158,29 +163,43 @@ impl<'a> Process<'a> {
         setup: Setup<'a>,
     ) -> Result<Self, LoadError> {
         let (length, all) = (code.len() as u64, room(&isa, 0, u64::MAX));
+        let (address, base) = (base, base.saturating_mul(isa.forms().cell.bytes()));
         let Some(end) = base.checked_add(length).filter(|&end| end <= all) else {
             return unsuitable(format!(
-                "at {base:#x}, it goes past the machine's last address"
+                "at {address:#x}, it goes past the machine's last address"
             ));
         };
-        let starts_at_0 = all <= setup.memory || end <= setup.memory / 2;
-        let start = if starts_at_0 {
-            0
-        } else {
-            base - base % Memory::GRANULE
+        let mut process = Self::bare(isa, base..end, [(base, code)], setup)?;
+        process.emulator.set_pc(base);
+        process.end_at((length < all).then(|| crate::offsets::wrap(&isa, end)));
+        Ok(process)
+    }
+
+    /// A machine with no operating system, whose memory takes in `used` and has these `contents`.
+    fn bare<'c>(
+        isa: Isa<'a>,
+        used: Range<u64>,
+        contents: impl IntoIterator<Item = (u64, &'c [u8])>,
+        setup: Setup<'a>,
+    ) -> Result<Self, LoadError> {
+        let all = room(&isa, 0, u64::MAX);
+        let start = match all <= setup.memory || used.end <= setup.memory / 2 {
+            true => 0,
+            false => used.start - used.start % Memory::GRANULE,
         };
         let size = room(&isa, start, setup.memory);
-        if end - start > size {
-            return Err(LoadError::TooLarge(end - start));
+        if used.end > all {
+            return unsuitable("it goes past the machine's last address");
+        } else if used.end - start > size {
+            return Err(LoadError::TooLarge(used.end - start));
         }
         let mut memory = Memory::new(start, size)?;
         memory.map(start, size, Rights::ALL)?;
-        memory.write(base, code)?;
+        for (address, bytes) in contents {
+            memory.write(address, bytes)?;
+        }
         let top = memory.window().end;
-        let mut process = Self::new(isa, memory, Mappings::default(), setup, top)?;
-        process.emulator.set_pc(base);
-        process.end_at((length < all).then(|| isa.cpu().wrap_address(end)));
-        Ok(process)
+        Self::new(isa, memory, Mappings::default(), setup, top)
     }
 
     fn new(
@@ -192,7 +211,7 @@ impl<'a> Process<'a> {
     ) -> Result<Self, LoadError> {
         let mut emulator = Emulator::new(isa, memory).map_err(LoadError::Setup)?;
         if let Some(register) = isa.target().behaviour_tables().stack {
-            let value = DataModel::of(&isa).signed(stack_pointer);
+            let value = DataModel::of(&isa).signed(isa.forms().cell.count(stack_pointer));
             emulator.set_register(register, value as u64);
         }
         Ok(Self {
@@ -206,7 +225,7 @@ impl<'a> Process<'a> {
 
 /// How many bytes there are from `start` to the end of the addresses, but at most `most`.
 fn room(isa: &Isa<'_>, start: u64, most: u64) -> u64 {
-    let last = isa.cpu().wrap_address(u64::MAX).min(u64::MAX - PAGE);
+    let last = crate::offsets::last(isa).min(u64::MAX - PAGE);
     (last + 1).saturating_sub(start).min(most)
 }
 

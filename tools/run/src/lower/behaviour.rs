@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use super::bits::Bits;
 use super::graph::{self, Graph, Known, Value};
 use super::state::{Moment, PacketState};
-use super::{Address, Effect, EffectKind, Jump, Lowered, Note, Reason};
+use super::{Effect, EffectKind, Jump, Lowered, Note, Reason};
 use crate::arithmetic::{Alu, Test};
 use crate::float::{self, MAX_SCALE};
 
@@ -23,6 +23,8 @@ pub struct Evaluation<'a, 's> {
     pub operands: &'a [i64],
     /// The packet's address.
     pub address: u64,
+    /// The address after the packet.
+    pub next_address: u64,
     /// 1 if the state leads to the current node, else 0.
     pub path: Value,
     pub locals: Vec<Bits>,
@@ -31,7 +33,7 @@ pub struct Evaluation<'a, 's> {
 }
 
 impl Evaluation<'_, '_> {
-    fn graph(&mut self) -> &mut Graph {
+    pub(super) fn graph(&mut self) -> &mut Graph {
         &mut self.lowered.graph
     }
 
@@ -115,10 +117,7 @@ impl Evaluation<'_, '_> {
                 self.read(node, Moment::SoFar)
             }
             Action::Pc => Bits::integer(self.address as i64),
-            Action::NextPc => {
-                let next = self.address.wrapping_add(self.lowered.size as u64);
-                Bits::integer(self.isa.cpu().wrap_address(next) as i64)
-            }
+            Action::NextPc => Bits::integer(self.next_address as i64),
             Action::Local => self.local(node).clone(),
             Action::Extract => {
                 let (value, offset) = (self.argument(node, 0), self.argument(node, 1).low());
@@ -195,6 +194,7 @@ impl Evaluation<'_, '_> {
             Action::Jump | Action::Call | Action::Return => {
                 let target = self.argument(node, 0).low();
                 self.note(Note::Transfer(action, target));
+                let target = self.offset_of(target, 0);
                 if self.path != Value::ZERO {
                     self.lowered.jumps.push(Jump {
                         member: self.member,
@@ -324,7 +324,7 @@ impl Evaluation<'_, '_> {
         }
     }
 
-    fn effect(&mut self, kind: EffectKind, guard: Value, result: Option<Value>) {
+    pub(super) fn effect(&mut self, kind: EffectKind, guard: Value, result: Option<Value>) {
         if guard != Value::ZERO {
             self.lowered.effects.push(Effect {
                 member: self.member,
@@ -336,7 +336,7 @@ impl Evaluation<'_, '_> {
     }
 
     /// Adds an effect on the current path, and gives its result of `bits` bits.
-    fn effect_with_result(&mut self, kind: EffectKind, bits: u32) -> Value {
+    pub(super) fn effect_with_result(&mut self, kind: EffectKind, bits: u32) -> Value {
         if self.path == Value::ZERO {
             return Value::ZERO;
         }
@@ -357,57 +357,6 @@ impl Evaluation<'_, '_> {
     fn check_divisor(&mut self, divisor: &Bits) {
         let is_zero = self.graph().compare(Test::Equal, divisor.low(), 0);
         self.check(is_zero, Reason::DivisionByZero);
-    }
-
-    /// The accesses that make up one of `width` bits at `start`, each with its offset in bits.
-    fn accesses(&mut self, start: Value, width: u16) -> SmallVec<[(i64, Address); 1]> {
-        let aligned = self.tables.aligned && matches!(width, 16 | 32 | 64);
-        let mut done = 0;
-        let parts = std::iter::from_fn(|| {
-            let bytes = 1 << (width / 8 - done).checked_ilog2()?.min(3);
-            let start = self.lowered.graph.alu(Alu::Add, start, i64::from(done));
-            done += u16::from(bytes);
-            Some((
-                i64::from(done - u16::from(bytes)) * 8,
-                Address {
-                    start,
-                    bytes,
-                    aligned,
-                },
-            ))
-        });
-        parts.collect()
-    }
-
-    /// `bits` as a little-endian access would move them, or the other way round.
-    fn in_byte_order(&mut self, bits: Bits) -> Bits {
-        match self.isa.forms().big_endian && bits.width > 8 {
-            true => self.graph().reversed(Alu::SwapBytes, &bits),
-            false => bits,
-        }
-    }
-
-    fn load(&mut self, start: Value, width: u16) -> Bits {
-        let parts = self.accesses(start, width).into_iter().map(|(_, address)| {
-            let width = u16::from(address.bytes) * 8;
-            Bits::narrow(
-                self.effect_with_result(EffectKind::Load(address), width.into()),
-                width,
-            )
-        });
-        let parts = SmallVec::<[Bits; 1]>::from_iter(parts);
-        let whole = self.graph().concatenate(&parts);
-        self.in_byte_order(whole)
-    }
-
-    fn store(&mut self, start: Value, value: &Bits) {
-        let value = self.in_byte_order(value.clone());
-        for (offset, address) in self.accesses(start, value.width) {
-            let (width, graph) = (u16::from(address.bytes) * 8, self.graph());
-            let part = graph.extract(&value, offset.into(), width, true).low();
-            let part = graph.low(part, width);
-            self.effect(EffectKind::Store(address, part), self.path, None);
-        }
     }
 
     fn float(&mut self, op: FloatOp, node: Node<'_>) -> Bits {

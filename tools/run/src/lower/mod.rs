@@ -2,6 +2,7 @@
 //!
 //! A target without packets has one instruction in each.
 
+mod access;
 mod behaviour;
 mod bits;
 pub mod decode;
@@ -102,7 +103,7 @@ impl Lowered {
         bytes: &[u8],
         address: u64,
     ) -> Result<(), Stop> {
-        let packet = decode::packet(isa, bytes, address)?;
+        let packet = decode::with_delay_slot(isa, bytes, address)?;
         self.evaluate(isa, layout, &packet, packet.members.iter());
         Ok(())
     }
@@ -131,15 +132,27 @@ impl Lowered {
             let skipped = skipped.fold(Value::ZERO, |any, it| {
                 self.graph.alu(Alu::Or, any, it.guard)
             });
+            let (path, bytes) = match packet.slot {
+                Some(slot) if member.is_in_slot => {
+                    let path = if slot.is_annulled { skipped } else { Value::TRUE };
+                    (path, slot.offset..packet.size)
+                }
+                slot => (self.graph.not(skipped), 0..slot.map_or(packet.size, |it| it.offset)),
+            };
+            let address = |offset| {
+                let offset = packet.address.wrapping_add(offset as u64);
+                isa.cpu().wrap_address(isa.forms().cell.count(offset))
+            };
             let mut evaluation = Evaluation {
-                path: self.graph.not(skipped),
+                path,
                 isa,
                 tables: isa.target().behaviour_tables(),
                 lowered: self,
                 state: &mut state,
                 member: position,
                 operands: &member.operands,
-                address: packet.address,
+                address: address(bytes.start),
+                next_address: address(bytes.end),
                 locals: Vec::new(),
                 raised: Value::ZERO,
             };

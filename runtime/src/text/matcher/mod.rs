@@ -3,11 +3,13 @@
 //! The first row that accepts a line wins, unless the generator found that a better one may accept
 //! it too, or an expression swallowed a name. Then the walk goes on and keeps the best.
 
-use super::expression::{self, Fault, is_name_byte};
-use super::float;
-use super::mismatch::{Mismatch, Miss, NearMisses};
-use super::tokens::Tokens;
-use crate::codec::symbols::{Symbols, Syntax};
+mod numbers;
+mod sets;
+
+use crate::text::float;
+use crate::text::mismatch::{Mismatch, Miss, NearMisses};
+use crate::text::tokens::Tokens;
+use crate::codec::symbols::Symbols;
 use crate::cpu::Cpu;
 use crate::id::{FormId, SpaceId};
 use crate::inst::{Inst, Value};
@@ -17,7 +19,7 @@ use crate::tables::lexicon::{ANOTHER, EMPTY, END, Lexicon, UNKNOWN};
 use crate::tables::pool::set_bits;
 use crate::tables::program::{Inputs, may_hold};
 use crate::tables::text::TextTables;
-use crate::tables::trie::{Action, Edge, MatchTables, Reader, Row, Step};
+use crate::tables::trie::{Action, Edge, MatchTables, Row, Step};
 use crate::target::Target;
 
 /// The most bytes in a line that the matcher takes.
@@ -79,7 +81,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
 }
 
 /// Watches a walk of the trie. `()` sees nothing, and costs nothing.
-pub(super) trait Observer {
+pub(in crate::text) trait Observer {
     /// Whether the walk is to go on after a match, and to work out the details of each miss.
     const WATCHES: bool = false;
 
@@ -276,93 +278,6 @@ impl<O: Observer> Walk<'_, O> {
             self.inst.omitted = before;
         }
         matched
-    }
-
-    #[inline(never)]
-    fn number(&mut self, at: u32, step: Step, mut token: usize) -> bool {
-        let tables = self.views.tables;
-        let reader = &tables.readers[step.argument() as usize];
-        let (line, operand, mut start) = (self.line, step.operand(), self.tokens.start(token));
-        self.observer.operand(operand, start);
-        if reader.names != 0 && self.name(at, step, reader.names, (token, token)) {
-            return true;
-        }
-        let mark = reader.mark.of(tables.text.as_bytes());
-        let pairs = mark.iter().zip(&line[start..]);
-        let signs = pairs.take_while(|(a, b)| a == b).count();
-        start += signs;
-        let runs_on = start != 0 && line.get(start) == Some(&b'.') && is_name_byte(line[start - 1]);
-        let read = match runs_on {
-            true => Err((start, Miss::Class(step.argument()))),
-            false => self.read_number(step, reader, start),
-        };
-        let (value, end) = match read {
-            Ok((value, _)) if step.tied() && self.inst.get(operand) != value => {
-                return self.miss(token, Miss::Tie).is_some();
-            }
-            Ok(read) => read,
-            Err((offset, miss)) => {
-                self.observer.miss(offset, miss);
-                return false;
-            }
-        };
-        if let Value::Symbol(handle) = value
-            && (1..mark.len()).contains(&signs)
-        {
-            self.symbols.pin(handle);
-        }
-        let before = (self.inst.symbolic, self.inst.marked, self.swallowed);
-        self.inst.set(operand, value);
-        self.inst.marked |= u32::from(signs == mark.len() && signs != 0) << operand;
-        self.swallowed += match value {
-            Value::Symbol(_) => end - start,
-            Value::Number(_) => usize::from(line.get(start) == Some(&b'(')),
-        };
-        let matched = match self.tokens.cut {
-            true => self.run_from(at + 1, end),
-            false => {
-                while self.tokens.start(token) < end {
-                    token += 1;
-                }
-                self.run(at + 1, token)
-            }
-        };
-        if !matched {
-            (self.inst.symbolic, self.inst.marked, self.swallowed) = before;
-        }
-        matched
-    }
-
-    /// Goes on after a long expression, with tokens that are read afresh from `offset`.
-    #[cold]
-    fn run_from(&mut self, at: u32, offset: usize) -> bool {
-        let before = self.tokens;
-        self.tokens.read(self.views.lexicon, self.line, offset);
-        let matched = self.run(at, 0);
-        self.tokens = before;
-        matched
-    }
-
-    #[inline]
-    fn read_number(
-        &mut self,
-        step: Step,
-        reader: &Reader,
-        start: usize,
-    ) -> Result<(Value, usize), (usize, Miss)> {
-        let (line, forms, cpu) = (self.line, self.views.forms, self.cpu);
-        let expected = (start, Miss::Class(step.argument()));
-        if step.action() == Action::Float {
-            let format = float::Format::of(&forms.classes[reader.class.index()]);
-            let (bits, len) = float::parse(&line[start..], format).ok_or(expected)?;
-            return Ok((Value::Number(bits as i64), start + len));
-        }
-        let tables = self.views.text;
-        let parsed = expression::parse(Syntax { tables, forms, cpu }, line, start, self.symbols);
-        parsed.map_err(|error| match error.fault {
-            Fault::Missing | Fault::Symbol if error.offset == start => expected,
-            fault => (error.offset, Miss::Expression(fault)),
-        })
     }
 
     #[inline(never)]

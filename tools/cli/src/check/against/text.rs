@@ -1,0 +1,57 @@
+//! Compares the text that the bytes of lines are listed as.
+
+use anyhow::Result;
+use isagen_runtime::{Isa, Style};
+
+use super::{Line, Peer, run};
+use crate::workbench::{assemble, spaced_hex};
+
+/// How the two disassemblers differ on the bytes of `lines`, if they do.
+pub fn difference(peer: &Peer, lines: &[Line]) -> Result<Option<String>> {
+    let (mut input, mut ours, mut all) = (String::new(), Vec::new(), Vec::new());
+    for (_, line) in lines {
+        let bytes = assemble(peer.isa, line, 0)?;
+        input.extend(bytes.iter().map(|byte| format!("{byte:#04x} ")).chain(["\n".to_owned()]));
+        all.extend(bytes);
+    }
+    for inst in peer.isa.decode_all(&all, 0) {
+        ours.push(match inst {
+            Ok(inst) => spellings(&peer.isa, &inst.to_inst(), inst.address()),
+            Err(_) => ["<unknown>"; 2].map(str::to_owned),
+        });
+    }
+    let theirs = match run(peer.command, &input)? {
+        Ok(output) => instructions(peer, &String::from_utf8_lossy(&output)),
+        Err(complaint) => return Ok(Some(format!("is refused there: {complaint}"))),
+    };
+    let squeezed = |text: &str| String::from_iter(text.split_whitespace());
+    let (expected, found) = (ours.iter().map(|it| it.each_ref().map(|it| squeezed(it))), theirs.iter());
+    if ours.len() == theirs.len() && expected.zip(found).all(|(own, it)| own.contains(&squeezed(it))) {
+        return Ok(None);
+    }
+    let ours = Vec::from_iter(ours.iter().map(|it| it[1].as_str())).join("; ");
+    let (bytes, theirs) = (spaced_hex(&all), theirs.join("; "));
+    Ok(Some(format!("is `{bytes}`, which lists as `{ours}` here, and as `{theirs}` there")))
+}
+
+/// The text of a listing for `inst` at `address`, and that text with a distance for any branch target.
+fn spellings(isa: &Isa, inst: &isagen_runtime::Inst, address: u64) -> [String; 2] {
+    [Style::Listing, Style::Source].map(|style| {
+        let mut text = Vec::new();
+        isa.as_listed(inst, |listed| isa.print(listed, address, style, &mut text));
+        String::from_utf8_lossy(&text).into_owned()
+    })
+}
+
+/// The lines of a disassembler's `output`, without comments, directives and the brackets of packets.
+fn instructions(peer: &Peer, output: &str) -> Vec<String> {
+    let comments = &peer.description.model.settings.comments;
+    let has_packets = peer.isa.target().packet_tables().exist();
+    let lines = output.lines().map(|line| {
+        let end = comments.iter().filter_map(|it| line.find(it.as_str())).min();
+        let is_spare = |it: char| it.is_whitespace() || has_packets && "{}".contains(it);
+        let words = line[..end.unwrap_or(line.len())].trim_matches(is_spare).split_whitespace();
+        Vec::from_iter(words).join(" ")
+    });
+    lines.filter(|it| !it.is_empty() && !it.starts_with('.')).collect()
+}
