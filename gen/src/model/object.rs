@@ -24,6 +24,7 @@ pub struct Objects {
     pub assume: String,
     pub code_symbol: String,
     pub data_symbol: String,
+    pub private_sign: Option<u8>,
     pub small_data: u32,
     pub small_data_section: String,
     pub small_common: u16,

@@ -8,7 +8,7 @@ pub use crate::model::object::Objects as Data;
 view!(object::ObjectTables lends {
     machine, addends_in_place, symbols_like_registers, relocates_known_targets, word,
     function_bit, directive_arguments, banks, bank_sections,
-    attributes_section, vendor, cpu32, cpu64, assume, code_symbol, data_symbol, small_data,
+    attributes_section, vendor, cpu32, cpu64, assume, code_symbol, data_symbol, private_sign, small_data,
     small_data_section, small_common, plt_entry, return_address, frame, flags, abis, attributes,
     bases, extensions, extension_order, version_separator, sections, section_flags, fillers,
     directives, symbol_flags, formats, format_fields, field_values, field_classes, field_operands,
@@ -30,7 +30,7 @@ rows! {
     object::LiteralRow { modifier, size, symbol, section, addresses };
     object::RelocationRow { name, number, site, modifiers, widths, scale, signed, bits, forms,
         formula, offset,
-        before, named, unbiased, relative, always, linker, tls, paired, narrow, far, covers, small_data };
+        before, named, within, unbiased, relative, always, linker, tls, paired, narrow, far, covers, small_data };
     object::Site[Data, Plus, Minus, Whole, Prefix, Extended, Marker, Unused];
 }
 

@@ -32,6 +32,8 @@ pub struct ObjectTables<'t> {
     pub code_symbol: &'t str,
     /// The name of the symbols that mark where data starts among code.
     pub data_symbol: &'t str,
+    /// A sign that keeps the labels that start with it out of the symbol table, as `.L` does.
+    pub private_sign: Option<u8>,
     /// The size of the largest variable that counts as small data.
     pub small_data: u32,
     /// The name of the section for a small local variable of zeros, where `{access}` stands for its
@@ -327,6 +329,8 @@ pub struct RelocationRow {
     pub site: Site,
     /// Bit 0 for a value with no modifier, and bit `1 + id` for each modifier.
     pub modifiers: u64,
+    /// The modifier that has to stand around one of those, if any.
+    pub within: Option<ModifierId>,
     /// Bit `n - 1` for a field of `n` bits, or for data of `n` bytes.
     pub widths: u64,
     /// The logarithm of the field's scale.

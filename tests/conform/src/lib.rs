@@ -8,6 +8,7 @@ mod backend;
 mod generator;
 pub mod hexagon;
 mod install;
+mod machines;
 mod mos6502;
 mod prove;
 mod released;
@@ -53,6 +54,7 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
         ("generator", generator::CHECKS),
         ("hexagon", hexagon::CHECKS),
         ("kernels", kernels::CHECKS),
+        ("machines", machines::CHECKS),
         ("mos6502", mos6502::CHECKS),
         ("prove", prove::CHECKS),
         ("riscv", riscv::CHECKS),

@@ -18,6 +18,7 @@ pub const ELF_KEYS: &[&str] = &[
     "assume",
     "code_symbol",
     "data_symbol",
+    "private",
     "small_data",
     "small_data_section",
     "small_common",
@@ -36,6 +37,11 @@ pub fn elf(reader: &mut RecordReader) -> Option<()> {
     reader.objects.vendor = reader.optional_text("vendor");
     reader.objects.code_symbol = reader.optional_text("code_symbol");
     reader.objects.data_symbol = reader.optional_text("data_symbol");
+    reader.objects.private_sign = match reader.optional_text("private").as_bytes() {
+        [] => None,
+        &[sign] => Some(sign),
+        _ => return reader.expected("one sign for `private`", "{ private = \"$\" }"),
+    };
     reader.objects.cpu32 = reader.cpu("cpu32").unwrap_or_default();
     reader.objects.cpu64 = reader.cpu("cpu64").unwrap_or_default();
     reader.objects.assume = reader.changes("assume");

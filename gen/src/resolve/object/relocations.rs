@@ -29,6 +29,7 @@ pub const KEYS: &[&str] = &[
     "forms",
     "prefixed",
     "modifier",
+    "within",
     "relative",
     "always",
     "linker",
@@ -60,6 +61,7 @@ fn specificity(row: &RelocationRow) -> (bool, usize) {
         has_bits,
         row.scale.is_some(),
         row.signed.is_some(),
+        row.within.is_some(),
     ];
     let count = conditions.into_iter().filter(|&it| it).count();
     (row.forms.1 != 0, count)
@@ -106,6 +108,7 @@ fn match_alike(a: &RelocationRow, b: &RelocationRow, forms: &[FormId]) -> bool {
         && a.widths & b.widths != 0
         && agree(a.scale, b.scale)
         && agree(a.signed, b.signed)
+        && agree(a.within, b.within)
         && (a.bits == b.bits || a.bits == 0 || b.bits == 0)
         && (a_forms.is_empty() || a_forms.iter().any(|form| b_forms.contains(form)))
 }
@@ -140,6 +143,7 @@ pub fn relocation(reader: &mut RecordReader) -> Option<()> {
         number: reader.number("number")?,
         site: site(reader)?,
         modifiers,
+        within: (fields.get("within")).and_then(|datum| modifier(datum, reader.resolver)?),
         widths: widths(reader)?,
         scale: scale.and_then(|datum| scale_logarithm(datum, reader.resolver)),
         signed: (reader.flag("signed") != reader.flag("unsigned")).then(|| reader.flag("signed")),

@@ -4,7 +4,7 @@ mod cases;
 mod inputs;
 mod linked;
 mod listing;
-mod objects;
+pub(crate) mod objects;
 
 use std::fs;
 

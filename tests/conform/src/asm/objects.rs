@@ -62,6 +62,33 @@ pub fn compare_loaded(ours: &Path, theirs: &Path) -> Result<()> {
     })
 }
 
+/// Compares the bytes and the relocations of the program's own code and data, and the symbols.
+/// Sections of a kind that only one processor has, such as its attributes, are left out.
+pub fn compare_code(ours: &Path, theirs: &Path) -> Result<()> {
+    let (ours, theirs) = (fs::read(ours)?, fs::read(theirs)?);
+    let (ours, theirs) = (File::parse(&*ours)?, File::parse(&*theirs)?);
+    let wanted = |section: &object::Section| {
+        use SectionKind::{Data, ReadOnlyData, ReadOnlyString, Text, UninitializedData};
+        let kinds = [Text, Data, ReadOnlyData, ReadOnlyString, UninitializedData];
+        kinds.contains(&section.kind()) && section.size() > 0
+    };
+    same_contents(&ours, &theirs, wanted)?;
+    same("symbols", &symbols(&ours)?, &symbols(&theirs)?)
+}
+
+/// Compares the bytes and the relocations of the `wanted` sections.
+fn same_contents(ours: &File, theirs: &File, wanted: fn(&object::Section) -> bool) -> Result<()> {
+    let (our_sections, their_sections) = (sections(ours, wanted)?, sections(theirs, wanted)?);
+    let names = |all: &BTreeMap<String, _>| all.keys().cloned().collect::<Vec<_>>();
+    same("sections", &names(&our_sections), &names(&their_sections))?;
+    for ((name, our), their) in our_sections.iter().zip(their_sections.values()) {
+        same(name, our.data()?, their.data()?)?;
+        let what = format!("the relocations of {name}");
+        same(&what, &relocations(ours, our)?, &relocations(theirs, their)?)?;
+    }
+    Ok(())
+}
+
 fn compare_sections(
     ours: &Path,
     theirs: &Path,
@@ -76,21 +103,13 @@ fn compare_sections(
         header(&ours),
         header(&theirs)
     );
+    same_contents(&ours, &theirs, wanted)?;
     let (our_sections, their_sections) = (sections(&ours, wanted)?, sections(&theirs, wanted)?);
-    let names = |all: &BTreeMap<String, _>| all.keys().cloned().collect::<Vec<_>>();
-    same("sections", &names(&our_sections), &names(&their_sections))?;
     for ((name, our), their) in our_sections.iter().zip(their_sections.values()) {
-        same(name, our.data()?, their.data()?)?;
         same(
             &format!("the header of {name}"),
             &[section_header(&ours, our)?],
             &[section_header(&theirs, their)?],
-        )?;
-        let what = format!("the relocations of {name}");
-        same(
-            &what,
-            &relocations(&ours, our)?,
-            &relocations(&theirs, their)?,
         )?;
     }
     same("comdat groups", &groups(&ours)?, &groups(&theirs)?)?;
@@ -207,7 +226,7 @@ fn symbols(file: &File) -> Result<Vec<String>> {
         .filter(|symbol| symbol.kind() != SymbolKind::Section)
     {
         let name = symbol.name().context("a symbol's name")?;
-        let private = [".L", "$x", "$d"]
+        let private = [".L", "$x", "$t", "$d"]
             .iter()
             .any(|prefix| name.starts_with(prefix));
         if let (false, flags @ SymbolFlags::Elf { .. }) =

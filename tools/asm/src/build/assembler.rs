@@ -87,7 +87,7 @@ impl<'t> Assembler<'t> {
             base: None,
             exact: false,
             location: Location::default(),
-            symbols: SymbolTable::default(),
+            symbols: SymbolTable::new(isa.objects().private_sign),
             origins: Vec::new(),
             label_origins: Vec::new(),
             terms: IdList::default(),

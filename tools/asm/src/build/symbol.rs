@@ -95,6 +95,8 @@ pub(crate) struct SymbolTable {
     hasher: foldhash::fast::RandomState,
     /// For each numbered label, its last definition and its next.
     numbered: HashMap<u64, [Option<SymbolId>; 2]>,
+    /// What starts a private name, besides `.L`.
+    private_sign: Option<u8>,
 }
 
 /// Spreads a stored hash over both ends of the word, as the table reads both.
@@ -103,6 +105,13 @@ fn widen(hash: u32) -> u64 {
 }
 
 impl SymbolTable {
+    pub fn new(private_sign: Option<u8>) -> Self {
+        Self {
+            private_sign,
+            ..Self::default()
+        }
+    }
+
     /// Makes room for `count` more names, which spares moving them later.
     #[cfg(feature = "elf")]
     pub fn reserve(&mut self, count: usize) {
@@ -132,7 +141,7 @@ impl SymbolTable {
             return id;
         }
         let id = self.unlisted(name);
-        self[id].private = name.starts_with(b".L");
+        self[id].private = name.starts_with(b".L") || self.private_sign.is_some_and(|it| name.starts_with(&[it]));
         self.index
             .insert_unique(widen(hash), (hash, id), |&(hash, _)| widen(hash));
         id

@@ -56,16 +56,16 @@ impl Assembler<'_> {
     ) -> Option<i64> {
         let (inst, section) = (&waiting.inst, waiting.place.section);
         let expr = Expr::of(inst, operand);
-        let kind = self.isa.forms().field(inst.form, operand).kind;
+        let field = self.isa.forms().field(inst.form, operand);
         let sum = self.evaluate(expr, Some(layout)).ok()?;
-        if let Some(number) = self.operand_number(kind, expr, &sum) {
+        if let Some(number) = self.operand_number(field.kind, expr, &sum) {
             return Some(number);
         }
-        if kind == ClassKind::Relative {
+        if field.kind == ClassKind::Relative {
             let replaceable = !self.isa.objects().relocations.is_empty();
             let target = self.near(&sum, section, replaceable, layout)?;
             let origin = self.address_in(section, layout.offset(waiting.place), layout);
-            return (sum.modifier.is_none()).then(|| self.distance(origin, target));
+            return (sum.modifier.is_none()).then(|| self.distance_for(field, origin, target));
         }
         let address = self.base.and_then(|_| self.absolute(&sum, layout).ok())?;
         self.apply_to_address(&sum, address)

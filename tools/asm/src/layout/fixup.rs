@@ -232,13 +232,12 @@ impl<'t> FixupResolver<'_, 't> {
                 _ => PairStart::Relocated,
             };
             self.pairs.starts.push((word, pair_start));
-            if row.is_none() && asm.near(sum, self.section, false, self.layout).is_some() && plain {
-                let bytes = 1u64 << asm.isa.forms().class(field).align;
-                fail!("this needs a section that is aligned to {bytes} bytes; add `.balign {bytes}`");
-            }
             return self.request_operand(start, operand, row, sum);
         };
-        let distance = asm.distance(origin, target);
+        let distance = match plain {
+            true => asm.distance_for(field, origin, target),
+            false => asm.distance(origin, target),
+        };
         if !plain {
             self.pairs
                 .starts

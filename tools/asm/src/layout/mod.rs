@@ -38,6 +38,7 @@ impl Assembler<'_> {
         sizes.try_for_each(|size| self.check_expr(size))?;
         self.name_code_marks();
         self.inherit_from_originals();
+        self.align_for_operands();
         #[cfg(feature = "elf")]
         {
             let frames = std::mem::take(&mut self.frames);

@@ -5,7 +5,7 @@ use isagen_runtime::tables::form::{ClassKind, Field};
 use isagen_runtime::tables::object::{RelocationRow, Site, modifier_bit};
 use isagen_runtime::tables::program::extend;
 
-use crate::build::{Assembler, Definition, Expr, Fixup, Layout, Operand, SectionId, Sum, SymbolId};
+use crate::build::{Assembler, Definition, Expr, Fixup, FixupKind, Layout, Operand, SectionId, Sum, SymbolId};
 use crate::error::{Error, Result};
 use crate::object::{Binding, SymbolKind};
 use crate::target::IsaExt;
@@ -66,6 +66,24 @@ impl<'t> Assembler<'t> {
             || self.sections[section.index()].align.max(1) >> self.isa.forms().class(field).align != 0
     }
 
+    /// Aligns each section as much as its operands need that count from an aligned address and have
+    /// no relocation.
+    pub(super) fn align_for_operands(&mut self) {
+        let forms = self.isa.forms();
+        if self.base.is_some() || forms.classes.iter().all(|it| it.align == 0) {
+            return;
+        }
+        for index in 0..self.sections.len() {
+            let needs = self.sections[index].fixups.iter().filter_map(|fixup| match fixup.kind {
+                FixupKind::Operand(it) if self.choose_row(&it, &Sum::default()).is_none() => {
+                    Some(1 << forms.class(forms.field(it.form, it.operand.into())).align)
+                }
+                _ => None,
+            });
+            self.sections[index].align = needs.fold(self.sections[index].align, Ord::max);
+        }
+    }
+
     /// Whether `symbol` is a function on a target that sets the low bit of those in data.
     #[inline]
     pub(crate) fn is_marked_function(&self, symbol: Option<SymbolId>) -> bool {
@@ -86,6 +104,13 @@ impl<'t> Assembler<'t> {
     pub(crate) fn distance(&self, from: u64, to: u64) -> i64 {
         let width = 64 - self.isa.cpu().wrap_address(u64::MAX).leading_zeros();
         extend(to.wrapping_sub(from) as i64, width, true)
+    }
+
+    /// [`Self::distance`] for `field`. Addresses wrap, so of the distances that lead to `to`, it is the
+    /// nearest to the field's bias.
+    #[inline]
+    pub(crate) fn distance_for(&self, field: &Field, from: u64, to: u64) -> i64 {
+        (self.distance(from.wrapping_add_signed(field.bias), to)).wrapping_add(field.bias)
     }
 
     /// Whether the branch of `fixup`, in `section`, reaches its target in `layout`.
@@ -115,7 +140,7 @@ impl<'t> Assembler<'t> {
             (Some(number), _) => number,
             (_, Some(_)) if sum.modifier.is_some() && self.base.is_none() => return linked(),
             (_, Some(target)) if field.kind == ClassKind::Address => target as i64,
-            (_, Some(target)) => self.distance(origin, target),
+            (_, Some(target)) => self.distance_for(field, origin, target),
             (None, None) => return linked(),
         };
         match self.isa.forms().code(self.isa.cpu(), field, value, origin) {
@@ -144,11 +169,12 @@ impl<'t> Assembler<'t> {
         width: u32,
         sum: &Sum,
     ) -> impl Iterator<Item = &'t RelocationRow> + use<'t> {
-        let modifier = modifier_bit(sum.modifier);
+        let (modifier, outer) = (modifier_bit(sum.modifier), sum.formula);
         let width = 1u64.unbounded_shl(width.wrapping_sub(1));
         self.isa.objects().relocations.iter().filter(move |row| {
             row.modifiers & modifier != 0
                 && row.site == site
+                && (row.within.is_none() || row.within == outer)
                 && (row.widths == u64::MAX || row.widths & width != 0)
         })
     }
@@ -159,7 +185,7 @@ impl<'t> Assembler<'t> {
         let row = self.choose_row(operand, sum);
         match sum.formula {
             Some(outer) if sum.modifier != Some(outer) => {
-                row.filter(|row| self.agrees(operand, outer, row))
+                row.filter(|row| row.within.is_some() || self.agrees(operand, outer, row))
             }
             _ => row,
         }
