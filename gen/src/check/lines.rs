@@ -284,11 +284,19 @@ impl<'a, 'm> Lines<'a, 'm> {
         let (value, symbolic, marked) = if own(&pairs[0]).is_number() {
             self.number(run, at[0], operand, is_kept, reading)?
         } else if own(&pairs[0]).is_members() {
-            (self.members(run, at[0], class, reading), Bit::FALSE, Bit::FALSE)
+            (
+                self.members(run, at[0], class, reading),
+                Bit::FALSE,
+                Bit::FALSE,
+            )
         } else {
             let mut half = |shift| {
-                let rows = pairs.iter().map(|it| (it[0], (own(it).value >> shift) as u16));
-                self.formulas.circuit.look_up(&choice, &Vec::from_iter(rows))
+                let rows = pairs
+                    .iter()
+                    .map(|it| (it[0], (own(it).value >> shift) as u16));
+                self.formulas
+                    .circuit
+                    .look_up(&choice, &Vec::from_iter(rows))
             };
             let mut value = half(0);
             if class.members.is_some() {
@@ -362,20 +370,36 @@ impl<'a, 'm> Lines<'a, 'm> {
 
     /// The several members at `step` of the source as a value of `class`, which is a set. This
     /// narrows `reading` to the lines whose members and joints `class` has.
-    fn members(&mut self, run: &Run<'m>, step: usize, class: &Class, reading: &mut Reading) -> Word {
+    fn members(
+        &mut self,
+        run: &Run<'m>,
+        step: usize,
+        class: &Class,
+        reading: &mut Reading,
+    ) -> Word {
         let (model, slot) = (self.formulas.model, self.slot(step));
         let source = run.alignment.steps[0][step].operand();
         let source = source.map_or(class, |it| model.operand_class(run.forms[0], it));
-        let signs = |it: &Class| Vec::from_iter(tokens::split(&model.settings.bytes, &it.joint).map(|it| it.0.to_owned()));
+        let signs = |it: &Class| {
+            Vec::from_iter(
+                tokens::split(&model.settings.bytes, &it.joint).map(|it| it.0.to_owned()),
+            )
+        };
         reading.require(Bit::TRUE.is(signs(source) == signs(class)));
-        let [written, read] = [source, class].map(|it| it.members.map_or(&[][..], |it| &model.class(it).entries));
-        let is_alike = |a: &Entry, b: &Entry| tokens::folded(&model.settings, &a.text) == tokens::folded(&model.settings, &b.text);
+        let [written, read] =
+            [source, class].map(|it| it.members.map_or(&[][..], |it| &model.class(it).entries));
+        let is_alike = |a: &Entry, b: &Entry| {
+            tokens::folded(&model.settings, &a.text) == tokens::folded(&model.settings, &b.text)
+        };
         let (circuit, mut value) = (&mut self.formulas.circuit, constant(0, 64));
         let (mut any, mut several) = (Bit::FALSE, Bit::FALSE);
         for (code, &is_there) in (0..).zip(&slot.number) {
             let mut names = written.iter().filter(|it| it.code == code);
             match names.find_map(|name| read.iter().find(|it| is_alike(name, it))) {
-                Some(own) => value[usize::from(own.code)] = circuit.or(value[usize::from(own.code)], is_there),
+                Some(own) => {
+                    value[usize::from(own.code)] =
+                        circuit.or(value[usize::from(own.code)], is_there)
+                }
                 None => reading.require(!is_there),
             }
             let is_another = circuit.and(any, is_there);

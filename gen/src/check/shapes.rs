@@ -20,8 +20,7 @@ pub(super) fn listed_aliases(model: &Model, report: &mut Report) {
         if let Some(meaning) = form.meanings.first().filter(|_| !can_list) {
             let name = &form.name;
             let message = format!("`{name}` is `listed`, but cannot be read back from this");
-            let hint =
-                "a listed alias means one instruction; each of its operands has at most 8 bits and is \
+            let hint = "a listed alias means one instruction; each of its operands has at most 8 bits and is \
                  an argument's only operand, or is passed through sums, `^`, `*` and `<<`";
             report.error(meaning.place, message).hint(hint);
         }
@@ -110,7 +109,8 @@ pub(super) fn signs(model: &Model, report: &mut Report) {
                 }
                 Part::Text(_) => continue,
             };
-            let follows_plus = matches!(&parts[..index], [.., Part::Text(it)] if Part::before_sign(it).is_some());
+            let follows_plus =
+                matches!(&parts[..index], [.., Part::Text(it)] if Part::before_sign(it).is_some());
             if model.class(operand.class).has_sign && !follows_plus {
                 let message = "this operand's class has `sign`, but no `+` stands before it";
                 let hint = "write it as in `[{b: Gpr} + {k: offset}]`";
@@ -120,7 +120,8 @@ pub(super) fn signs(model: &Model, report: &mut Report) {
     }
     if model.classes.values().any(|it| it.has_sign) {
         for form in &model.forms {
-            form.templates().for_each(|it| visit(model, form, it, report));
+            form.templates()
+                .for_each(|it| visit(model, form, it, report));
         }
     }
 }

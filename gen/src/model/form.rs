@@ -213,7 +213,12 @@ pub fn is_reversible(form: &Form, meaning: &Meaning) -> bool {
     let arguments = || meaning.calls.iter().flat_map(|(_, arguments)| arguments);
     let is_passed =
         |operand| arguments().any(|it| it.source == Source::Operand && it.value == operand as i64);
-    let is_solved = |operand| meaning.inverses.iter().any(|it| usize::from(it.0) == operand);
+    let is_solved = |operand| {
+        meaning
+            .inverses
+            .iter()
+            .any(|it| usize::from(it.0) == operand)
+    };
     !meaning.calls.is_empty()
         && form.required().all(|it| is_passed(it) || is_solved(it))
         && arguments()

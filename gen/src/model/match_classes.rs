@@ -45,7 +45,11 @@ pub fn of(model: &Model, form: &Form) -> Vec<String> {
             names.extend(tokens::split(bytes, text).map(|it| of_token(model, it.0)))
         }
         Part::Operand(index) | Part::Tie(index) => {
-            names.push(format!("MCK_{}", model.operand_class(form, *index).name));
+            let class = model.operand_class(form, *index);
+            names.push(match class.is_glued {
+                true => of_token(model, &class.name),
+                false => format!("MCK_{}", class.name),
+            });
         }
         Part::Optional { .. } => {}
     });

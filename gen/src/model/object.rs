@@ -1,8 +1,8 @@
 //! The records about whole files, resolved.
 
 use isagen_runtime::tables::object::{
-    AbiRow, Bank, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow, RelocationRow,
-    SectionFlag, SymbolFlag, Synonym,
+    AbiRow, Bank, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow,
+    RelocationRow, SectionFlag, SymbolFlag, Synonym,
 };
 use isagen_runtime::{ClassId, FormId, Span};
 

@@ -71,14 +71,18 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         pieces: distinct.into_iter().collect(),
         names: names.iter().map(|name| name.0).collect(),
         entries: entries.map(|it| texts.add(&it.text)).collect(),
-        formats: Vec::from_iter(classes().zip(is_plain).map(|(class, &is_plain)| NumberFormat {
-            hex: class.hex,
-            signed: prints_signed(model, class),
-            is_plain,
-            digits: class.digits,
-            mark: texts.add(&class.mark),
-            members: class.members.map(|it| (it, texts.add(&class.joint))),
-        })),
+        formats: Vec::from_iter(
+            classes()
+                .zip(is_plain)
+                .map(|(class, &is_plain)| NumberFormat {
+                    hex: class.hex,
+                    signed: prints_signed(model, class),
+                    is_plain,
+                    digits: class.digits,
+                    mark: texts.add(&class.mark),
+                    members: class.members.map(|it| (it, texts.add(&class.joint))),
+                }),
+        ),
         text: texts.text + &" ".repeat(CHUNK),
     }
 }

@@ -4,7 +4,9 @@
 //! to one stream, and do not each build a stream of their own with `quote!`.
 
 use isagen_runtime::tables::program::{Node, Op, Program};
-use isagen_runtime::{AttributeId, ClassId, Condition, FeatureSet, FormId, ModifierId, Register, SpaceId, Span};
+use isagen_runtime::{
+    AttributeId, ClassId, Condition, FeatureSet, FormId, ModifierId, Register, SpaceId, Span,
+};
 use proc_macro2::{Delimiter, Group, Ident, Literal, Punct, Spacing, TokenStream};
 use quote::{TokenStreamExt, quote};
 

@@ -101,7 +101,9 @@ impl Resolver<'_> {
     ) -> Option<()> {
         let signs = picture.text.char_indices().rev().filter(|it| it.1 != ' ');
         let drawn = self.width(signs.clone().count() as i64, picture.place)?;
-        if width.map_or(drawn % self.model.settings.cell.bits != 0, |width| width != drawn) {
+        if width.map_or(drawn % self.model.settings.cell.bits != 0, |width| {
+            width != drawn
+        }) {
             let wanted = width.map_or(self.whole_cells(), |it| it.to_string());
             let message = format!("this picture has {drawn} bits, not {wanted}");
             let hint = "draw every bit; groups of four make them easy to count";
@@ -242,7 +244,10 @@ impl Resolver<'_> {
         let mut encoding = layout.encoding;
         if !encoding.width.is_multiple_of(self.model.settings.cell.bits) && !in_space {
             let message = format!("this instruction has {} bits", encoding.width);
-            let hint = format!("outside a `space`, an instruction is {}", self.whole_cells());
+            let hint = format!(
+                "outside a `space`, an instruction is {}",
+                self.whole_cells()
+            );
             return self.refuse(layout.place, message, hint);
         }
         let all = u128::MAX >> (128 - encoding.width);
@@ -271,8 +276,17 @@ impl Resolver<'_> {
     /// Moves the bits of `form` from where they are drawn to where they are stored: with the words
     /// in their order, and with zeros above each cell that does not fill its bytes.
     pub(super) fn store_bits(&mut self, form: &mut Form) -> Option<()> {
-        let Settings { word, cell, swaps_words, .. } = self.model.settings;
-        let Some(encoding) = form.encoding.as_mut().filter(|_| swaps_words || cell.bits % 8 != 0) else {
+        let Settings {
+            word,
+            cell,
+            swaps_words,
+            ..
+        } = self.model.settings;
+        let Some(encoding) = form
+            .encoding
+            .as_mut()
+            .filter(|_| swaps_words || cell.bits % 8 != 0)
+        else {
             return Some(());
         };
         let (width, room) = (encoding.width, 8 * cell.bytes() as u8);
@@ -285,7 +299,11 @@ impl Resolver<'_> {
             _ => String::new(),
         };
         if !hint.is_empty() {
-            return self.refuse(form.place, format!("this instruction has {width} bits"), hint);
+            return self.refuse(
+                form.place,
+                format!("this instruction has {width} bits"),
+                hint,
+            );
         }
         let moved = |mut bit: u8| {
             if swaps_words {
@@ -293,7 +311,8 @@ impl Resolver<'_> {
             }
             bit / cell.bits * room + bit % cell.bits
         };
-        let spread = |bits: u128| (0..width).fold(0, |all, bit| all | (bits >> bit & 1) << moved(bit));
+        let spread =
+            |bits: u128| (0..width).fold(0, |all, bit| all | (bits >> bit & 1) << moved(bit));
         let padding = u128::MAX >> (128 - stored) & !spread(u128::MAX);
         *encoding = Encoding {
             width: stored,

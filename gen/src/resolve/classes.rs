@@ -165,18 +165,20 @@ impl Resolver<'_> {
                 "`relative` in place of `address`, beside `decode`",
                 "signed 12 relative decode (value + 1) encode (value - 1)",
             ),
-            _ if class.align != 0 && class.kind != ClassKind::Address => {
-                ("`address` beside `aligned`", "unsigned 7 address aligned 128")
-            }
+            _ if class.align != 0 && class.kind != ClassKind::Address => (
+                "`address` beside `aligned`",
+                "unsigned 7 address aligned 128",
+            ),
             _ if class.has_sign && (!is_plain || class.members.is_some()) => {
                 ("a plain integer beside `sign`", "signed 8 sign")
             }
             _ if class.members.is_none() && !class.joint.is_empty() => {
                 ("`set` beside `joined`", "unsigned 4 set Flag joined \"|\"")
             }
-            _ if class.members.is_some() && (!is_plain || class.signed) => {
-                ("a plain unsigned integer beside `set`", "unsigned 8 set Gpr")
-            }
+            _ if class.members.is_some() && (!is_plain || class.signed) => (
+                "a plain unsigned integer beside `set`",
+                "unsigned 8 set Gpr",
+            ),
             _ => return self.with_members(class),
         };
         self.expected(place, what, example)
@@ -187,13 +189,17 @@ impl Resolver<'_> {
         let Some(members) = class.members.map(|it| self.model.class(it)) else {
             return Some(class);
         };
-        let suits = |it: &Entry| it.code < 32 && it.needs == Condition::ALWAYS && !it.text.is_empty();
+        let suits =
+            |it: &Entry| it.code < 32 && it.needs == Condition::ALWAYS && !it.text.is_empty();
         if !members.entries.iter().all(suits) {
             let message = format!("`{}` cannot be the members of a set", members.name);
             let hint = "each member has a name, a code below 32, and no condition";
             return self.refuse(class.place?, message, hint);
         }
-        let all = members.entries.iter().fold(0i64, |all, it| all | 1 << it.code);
+        let all = members
+            .entries
+            .iter()
+            .fold(0i64, |all, it| all | 1 << it.code);
         if class.mapping.is_some() || class.range().1 & !all != 0 || class.bias != 0 {
             let expressions = &mut self.model.expressions;
             let value = expressions.operand(0);
@@ -254,7 +260,8 @@ impl Resolver<'_> {
             }
             ("joined", [text]) => {
                 class.joint = self.text(text)?;
-                let is_sign = |it: char| it == ' ' || it.is_ascii_punctuation() && !"_-.".contains(it);
+                let is_sign =
+                    |it: char| it == ' ' || it.is_ascii_punctuation() && !"_-.".contains(it);
                 if class.joint.is_empty() || !class.joint.chars().all(is_sign) {
                     let what = "spaces, and signs other than `-` and `.`";
                     return self.expected(text.place(), what, "joined \" | \"");

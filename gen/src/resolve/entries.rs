@@ -92,6 +92,7 @@ impl Resolver<'_> {
             let alone = |names: Vec<_>| names.into_iter().map(|it| (it, Vec::new())).collect();
             let names = match &source.pairs {
                 Some(template) => self.pairs(&source.first, template, classes),
+                None if source.has_choices => self.choices(&source.first).map(alone),
                 None => self.range(source).map(alone),
             };
             for (name, halves) in names.unwrap_or_default() {
@@ -140,6 +141,29 @@ impl Resolver<'_> {
         let width = digits.len();
         let name = |number| Name::new(format!("{before}{number:0width$}{after}"), place);
         Some(numbers.map(name).collect())
+    }
+
+    /// The names that take one sign from each pair of brackets in `pattern`. The first pair changes fastest.
+    fn choices(&mut self, pattern: &Name) -> Option<Vec<Name>> {
+        let mut parts = pattern.text.split('[');
+        let mut texts = Vec::from_iter(parts.next().map(str::to_owned));
+        for part in parts {
+            let Some((signs, after)) = part.split_once(']').filter(|it| !it.0.is_empty()) else {
+                return self.expected(pattern.place, "signs between brackets", "each \"[-r][-w]\"");
+            };
+            if texts.len() * signs.chars().count() > MAX_ENTRIES {
+                self.too_many(pattern.place);
+                return None;
+            }
+            let with = |sign| texts.iter().map(move |it| format!("{it}{sign}{after}"));
+            texts = signs.chars().flat_map(with).collect();
+        }
+        Some(
+            texts
+                .into_iter()
+                .map(|it| Name::new(it, pattern.place))
+                .collect(),
+        )
     }
 
     /// The entries that `pairs class "template"` stands for, each with its halves.

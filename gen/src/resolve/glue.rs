@@ -14,7 +14,12 @@ use crate::model::{Class, Entry, Model, Part};
 impl Resolver<'_> {
     /// Joins each enum to the text that it makes one word with.
     pub(super) fn glue_suffixes(&mut self) {
-        let ends = Vec::from_iter(self.model.classes.values().map(|it| Ends::of(self.model, it)));
+        let ends = Vec::from_iter(
+            self.model
+                .classes
+                .values()
+                .map(|it| Ends::of(self.model, it)),
+        );
         for index in 0..self.model.forms.len() {
             for position in 0..self.model.forms[index].syntax.len() {
                 if let Some(glued) = Glued::at(self.model, &ends, index, position) {
@@ -74,7 +79,11 @@ struct Ends {
 impl Ends {
     fn of(model: &Model, class: &Class) -> Self {
         let mut ends = Self::default();
-        for Entry { text, .. } in class.entries.iter().filter(|_| class.kind == ClassKind::Enum) {
+        for Entry { text, .. } in class
+            .entries
+            .iter()
+            .filter(|_| class.kind == ClassKind::Enum)
+        {
             ends.starts_word |= text.starts_with(|it| is_in_word(model, it));
             ends.ends_word |= text.ends_with(|it| is_in_word(model, it) || it == '.');
             ends.may_be_empty |= text.is_empty();
@@ -102,19 +111,27 @@ impl Glued {
             return None;
         };
         let ends = *ends.get(form.operands[usize::from(operand)].class.index())?;
-        let ([earlier, later], in_word) = (neighbours(&form.syntax, position), |it| is_in_word(model, it));
+        let ([earlier, later], in_word) = (neighbours(&form.syntax, position), |it| {
+            is_in_word(model, it)
+        });
         // A word may start with a dot.
         let rest = earlier.trim_end_matches(in_word);
         let before = &earlier[rest.strip_suffix('.').unwrap_or(rest).len()..];
         let after = &later[..later.len() - later.trim_start_matches(in_word).len()];
         let bridges = ends.may_be_empty && !before.is_empty() && !after.is_empty();
-        let before = if ends.starts_word || bridges { before } else { "" };
+        let before = if ends.starts_word || bridges {
+            before
+        } else {
+            ""
+        };
         let after = if ends.ends_word || bridges { after } else { "" };
         if before.is_empty() && after.is_empty() {
             return None;
         }
         let mut is_repeated = false;
-        Part::leaves(&form.syntax, &mut |it| is_repeated |= *it == Part::Tie(operand));
+        Part::leaves(&form.syntax, &mut |it| {
+            is_repeated |= *it == Part::Tie(operand)
+        });
         (!is_repeated).then(|| Self {
             operand,
             before: before.to_owned(),
@@ -124,7 +141,9 @@ impl Glued {
 
     /// The position of the operand in `parts`, if it has this text around it there.
     fn position_in(&self, parts: &[Part]) -> Option<usize> {
-        let position = parts.iter().position(|it| *it == Part::Operand(self.operand))?;
+        let position = parts
+            .iter()
+            .position(|it| *it == Part::Operand(self.operand))?;
         let [earlier, later] = neighbours(parts, position);
         (earlier.ends_with(&self.before) && later.starts_with(&self.after)).then_some(position)
     }

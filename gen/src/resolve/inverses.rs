@@ -19,7 +19,11 @@ pub(super) fn add(model: &mut Model, index: usize) {
     if form.encoding.is_some() || !form.listed {
         return;
     }
-    let classes = Vec::from_iter(form.operands.iter().map(|it| &model.classes[it.class.index()]));
+    let classes = Vec::from_iter(
+        form.operands
+            .iter()
+            .map(|it| &model.classes[it.class.index()]),
+    );
     for meaning in &mut form.meanings {
         if let [(_, arguments)] = &meaning.calls[..] {
             meaning.inverses = solve(&mut model.expressions, &classes, arguments);
@@ -101,7 +105,9 @@ fn tabulate(pool: &mut Expressions, id: ExprId, result: ExprId, class: &Class) -
         Some((decode, _)) => numbers.filter_map(|it| apply(decode, it)).collect(),
         None => numbers.collect(),
     };
-    let rows = values.into_iter().filter_map(|it| Some((apply(id, it)?, it)));
+    let rows = values
+        .into_iter()
+        .filter_map(|it| Some((apply(id, it)?, it)));
     let rows = rows.collect();
     Some(pool.table(result, rows))
 }

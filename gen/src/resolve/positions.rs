@@ -23,7 +23,10 @@ impl Resolver<'_> {
             match part {
                 Position::Range(low, high) => own = self.bit_range(*low, *high, positions.place)?,
                 Position::Computed(ends) => {
-                    let (low, high) = (self.constant(&ends[0], site)?, self.constant(&ends[1], site)?);
+                    let (low, high) = (
+                        self.constant(&ends[0], site)?,
+                        self.constant(&ends[1], site)?,
+                    );
                     own = self.bit_range(low, high, positions.place)?;
                 }
                 Position::Variable(name) => match self.bound(scope, name, frame)? {

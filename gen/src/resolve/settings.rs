@@ -74,9 +74,14 @@ impl Resolver<'_> {
             }
         }
         let has_cells = self.model.settings.cell.bits != 8;
-        for Name { text, place } in ["packet", "elf", "convention", "linux"].into_iter().flat_map(records).map(|it| &it.kind) {
+        for Name { text, place } in ["packet", "elf", "convention", "linux"]
+            .into_iter()
+            .flat_map(records)
+            .map(|it| &it.kind)
+        {
             if has_cells {
-                let message = format!("the `{text}` record is for machines whose addresses count bytes");
+                let message =
+                    format!("the `{text}` record is for machines whose addresses count bytes");
                 self.complain(*place, message, "remove it, or the setting `cell`");
             }
         }
@@ -95,7 +100,9 @@ impl Resolver<'_> {
     fn setting(&mut self, fields: Fields<'_>, key: &str, datum: &Datum) -> Option<()> {
         match key {
             "cell" => match self.number(datum)? {
-                bits @ 4..=64 => (self.model.settings.cell.bits, self.model.settings.word) = (bits, bits),
+                bits @ 4..=64 => {
+                    (self.model.settings.cell.bits, self.model.settings.word) = (bits, bits)
+                }
                 _ => return self.expected(datum.place(), "from 4 to 64 bits", "cell = 12"),
             },
             "word" => {
@@ -106,10 +113,17 @@ impl Resolver<'_> {
                 self.model.settings.big_endian = self.choice(datum, &["little", "big"])? == 1
             }
             "word_order" => {
-                let (is_big, settings) = (self.choice(datum, &["little", "big"])? == 1, &mut self.model.settings);
+                let (is_big, settings) = (
+                    self.choice(datum, &["little", "big"])? == 1,
+                    &mut self.model.settings,
+                );
                 settings.swaps_words = is_big != settings.big_endian;
                 if !settings.word.is_multiple_of(settings.cell.bits) {
-                    return self.expected(datum.place(), "a `word` of whole bytes or cells", "word = 16");
+                    return self.expected(
+                        datum.place(),
+                        "a `word` of whole bytes or cells",
+                        "word = 16",
+                    );
                 }
             }
             "comment" => {

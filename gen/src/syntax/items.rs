@@ -39,7 +39,7 @@ fn is_noise(rule: Rule) -> bool {
         rule,
         doc | close_quote | open_brace | close_brace | open_paren | close_paren | close_bracket
             | close_angle | colon | comma | equals | kw_also | kw_attribute | kw_bits | kw_called
-            | kw_class | kw_constant | kw_cpu | kw_dwarf | kw_enum | kw_example | kw_feature | kw_fn
+            | kw_class | kw_constant | kw_cpu | kw_dwarf | kw_each | kw_enum | kw_example | kw_feature | kw_fn
             | kw_if | kw_ignore | kw_implies | kw_include | kw_means | kw_modifier | kw_needs
             | kw_on | kw_operand | kw_pairs | kw_registers | kw_syntax | kw_when | kw_where
     )
@@ -240,8 +240,10 @@ impl Builder<'_> {
     }
 
     fn entry(&mut self, pair: Pair<'_>) -> Option<Entry> {
+        let has_choices = pair.as_rule() == Rule::choices;
         let mut children = Children::of(pair);
         let mut entry = Entry {
+            has_choices,
             first: self.string(children.next()?),
             ..Entry::default()
         };

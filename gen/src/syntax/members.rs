@@ -13,7 +13,10 @@ impl Builder<'_> {
     /// A member for each name of the definition `pair`, or one with no name.
     pub(super) fn members(&mut self, pair: Pair<'_>, doc: &str) -> Vec<Member> {
         let children = pair.clone().into_inner();
-        let count = children.filter(|it| it.as_rule() == Rule::name).count().max(1);
+        let count = children
+            .filter(|it| it.as_rule() == Rule::name)
+            .count()
+            .max(1);
         let mut members = vec![self.member(pair.clone(), doc, (0, count))];
         let examples = self.definitions.examples.len();
         members.extend((1..count).map(|index| self.member(pair.clone(), doc, (index, count))));

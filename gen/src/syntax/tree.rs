@@ -80,13 +80,15 @@ pub struct Enum {
     pub entries: Vec<Entry>,
 }
 
-/// An entry of a register list or an enum, a range of them, or `pairs`.
+/// An entry of a register list or an enum, a range of them, `pairs` or `each`.
 #[derive(Debug, Default)]
 pub struct Entry {
     pub first: Name,
     pub last: Option<Name>,
     /// With `pairs`, `first` is the class and this spells each pair.
     pub pairs: Option<Template>,
+    /// With `each`, `first` has choices in brackets.
+    pub has_choices: bool,
     /// A register's parts, or an enum's columns.
     pub arguments: Vec<Expr>,
     pub code: Option<Expr>,

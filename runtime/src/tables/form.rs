@@ -60,7 +60,11 @@ impl Cell {
     /// How many addresses so many `bytes` take.
     #[inline(always)]
     pub const fn count(self, bytes: u64) -> u64 {
-        if self.bits <= 8 { bytes } else { bytes / self.bytes() }
+        if self.bits <= 8 {
+            bytes
+        } else {
+            bytes / self.bytes()
+        }
     }
 }
 

@@ -14,14 +14,16 @@ use crate::Options;
 
 pub const CHECKS: &[crate::Check] = &[("against", against), ("new", new), ("site", site)];
 
-/// The example in docs/tools.md, in both of llvm-mc's output formats.
+/// The examples in docs/tools.md, in both of llvm-mc's output formats.
 fn against(_: &Options) -> Result<String> {
     let (description, mut summary) = (root().join("descriptions/riscv/riscv.isa"), String::new());
     for format in ["-filetype=obj", "-show-encoding"] {
-        let other = format!("llvm-mc-22 -triple=riscv64 -mattr=+m,+a,+f,+d {format}");
+        let llvm = "llvm-mc-22 -triple=riscv64 -mattr=+m,+a,+f,+d";
+        let other = format!("{llvm} {format}");
         let mut check = command!(isagen()?, "check", description, "--no-select");
         let output = check
             .args(["--cpu", "rv64g", "--against", &other])
+            .args(["--against-disasm", &format!("{llvm} --disassemble")])
             .attempt(b"")?;
         summary = String::from_utf8_lossy(&output.stderr).trim().to_owned();
         ensure!(output.status.success(), "{summary}");

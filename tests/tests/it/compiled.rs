@@ -22,6 +22,14 @@ use crate::properties::TARGETS;
 #[isa(path = "../examples/mos6502.isa", compiled)]
 struct Mos6502;
 
+#[derive(isagen_derive::InstrTable)]
+#[isa(path = "../examples/thumb.isa", compiled, run)]
+struct Thumb;
+
+#[derive(isagen_derive::InstrTable)]
+#[isa(path = "../examples/pdp8.isa", compiled, run)]
+struct Pdp8;
+
 /// A target's `Instr::of`, `Instr::long` and `Instr::decode`, each giving an `Inst`.
 struct Decoders<T: Target + 'static> {
     of: fn(&Instruction<'_, T, Decoded>) -> [Inst; 2],
@@ -146,6 +154,8 @@ fn unseen_forms<T: Target>(
 }
 
 const NONE: [&str; 0] = [];
+/// Thumb's forms that take an address. Their words decode as the forms that take an offset.
+const LABELLED: [&str; 2] = ["ADR.label", "LDRpc.label"];
 
 #[test]
 fn hexagon_decodes_ten_million_words_as_its_tables_do() {
@@ -185,6 +195,18 @@ fn big_endian_and_byte_coded_machines_decode_as_their_tables_do() {
         unseen_forms(&Mos6502, &mos6502, 100_000, decoders!(mos6502, decode)),
         NONE
     );
+}
+
+#[test]
+fn swapped_words_and_wide_cells_decode_as_their_tables_do() {
+    let (thumb, pdp8) = (load("../examples/thumb.isa"), load("../examples/pdp8.isa"));
+    assert_eq!(
+        unseen_forms(&Thumb, &thumb, 300_000, decoders!(thumb, decode)),
+        LABELLED
+    );
+    // A word on the first page decodes as the form with a `z`.
+    let unseen = unseen_forms(&Pdp8, &pdp8, 100_000, decoders!(pdp8, decode));
+    assert!(unseen.iter().all(|it| it.ends_with(".zero")), "{unseen:?}");
 }
 
 /// Holds `encode`, which takes the operands with no default, against an assembler that has only
@@ -275,6 +297,15 @@ fn a_big_endian_machine_encodes_as_its_tables_do() {
         Engines.encode_required(cpu, form, values)
     });
     assert_eq!(Vec::from_iter(declined), ["SET"]);
+}
+
+#[test]
+fn swapped_words_encode_as_their_tables_do() {
+    let thumb = load("../examples/thumb.isa");
+    let declined = declined_forms(&thumb, 500, |cpu, form, values| {
+        Thumb.encode_required(cpu, form, values)
+    });
+    assert_eq!(Vec::from_iter(declined), LABELLED);
 }
 
 #[test]

@@ -8,8 +8,8 @@ const CRATES: &[(&str, &[&str])] = &[
     (
         "tools/asm/src",
         &[
-            "limits", "error", "spelling", "cache", "target", "hex", "object", "build", "layout",
-            "buffer", "source", "listing",
+            "limits", "error", "spelling", "cache", "target", "hex", "object", "build", "images",
+            "layout", "buffer", "source", "listing",
         ],
     ),
     (
@@ -66,6 +66,7 @@ const CRATES: &[(&str, &[&str])] = &[
         "tools/run/src",
         &[
             "arithmetic",
+            "offsets",
             "float",
             "memory",
             "stop",

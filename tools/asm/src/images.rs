@@ -21,7 +21,10 @@ const RECORD: u64 = 16;
 pub fn check_cells(isa: &Isa, bytes: &[u8]) -> Result<()> {
     let (bits, size) = (isa.cell().bits, isa.cell().bytes() as usize);
     if !bytes.len().is_multiple_of(size) {
-        fail!("{} bytes are no whole number of cells of {size} bytes", bytes.len());
+        fail!(
+            "{} bytes are no whole number of cells of {size} bytes",
+            bytes.len()
+        );
     }
     let mut cells = bytes.chunks(size).take_while(|_| bits % 8 != 0);
     match cells.position(|it| read_word(it, isa.is_big_endian()) >> bits != 0) {
@@ -116,12 +119,25 @@ pub fn read_memh(isa: &Isa, file: &[u8]) -> Result<(Option<u64>, Vec<u8>)> {
                 let ends = rest.char_indices().skip(1).find(|it| is_last(it.1));
                 let word = &rest[..ends.map_or(rest.len(), |it| it.0)];
                 let digits = word.strip_prefix('@').unwrap_or(word).replace('_', "");
-                let number = u128::from_str_radix(&digits, 16).ok().filter(|_| !digits.starts_with('+'));
-                let word_fault = |what: &str| Error::new(format_args!("line {}: {} {what}", line(), quoted(word.as_bytes())));
+                let number = u128::from_str_radix(&digits, 16)
+                    .ok()
+                    .filter(|_| !digits.starts_with('+'));
+                let word_fault = |what: &str| {
+                    Error::new(format_args!(
+                        "line {}: {} {what}",
+                        line(),
+                        quoted(word.as_bytes())
+                    ))
+                };
                 let number = number.ok_or_else(|| word_fault("is no number in hex"))?;
                 if word.starts_with('@') {
-                    let offset = u64::try_from(number).ok().and_then(|it| it.checked_mul(size));
-                    pieces.push((offset.ok_or_else(|| word_fault("is past the last address"))?, Vec::new()));
+                    let offset = u64::try_from(number)
+                        .ok()
+                        .and_then(|it| it.checked_mul(size));
+                    pieces.push((
+                        offset.ok_or_else(|| word_fault("is past the last address"))?,
+                        Vec::new(),
+                    ));
                 } else if number.unbounded_shr(bits) != 0 {
                     return Err(word_fault(&format!("has more than {bits} bits")));
                 } else if let Some((_, bytes)) = pieces.last_mut() {
@@ -147,7 +163,10 @@ fn joined(isa: &Isa, mut pieces: Vec<(u64, Vec<u8>)>) -> Result<(u64, Vec<u8>)> 
         if start < image.len() as u64 {
             fail!("the address {address:#x} is given twice");
         } else if start > MAX_FILL {
-            fail!("the address {address:#x} is more than {} MiB past the first", MAX_FILL >> 20);
+            fail!(
+                "the address {address:#x} is more than {} MiB past the first",
+                MAX_FILL >> 20
+            );
         }
         image.resize(start as usize, 0);
         image.extend(bytes);

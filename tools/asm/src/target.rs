@@ -67,7 +67,10 @@ pub(crate) trait IsaExt<'t> {
         let tables = self.objects();
         let name = name.strip_prefix(b".")?.split(|&it| it == b'.').next()?;
         let bank = tables.meaning(tables.bank_sections, name)?;
-        tables.banks.iter().position(|it| it.name.text(tables.text) == bank)
+        tables
+            .banks
+            .iter()
+            .position(|it| it.name.text(tables.text) == bank)
     }
 
     /// Whether this `operand` of `form` is a branch target.
@@ -94,7 +97,9 @@ pub(crate) trait IsaExt<'t> {
     fn code_align(&self) -> u64 {
         let (forms, cpu) = (self.isa().forms().forms.iter(), self.isa().cpu());
         let words = forms.filter(|it| it.space.0 == 0 && !it.is_alias() && cpu.satisfies(it.needs));
-        let lengths = words.fold(0, |all, form| all | self.cell().count(form.width.div_ceil(8).into()));
+        let lengths = words.fold(0, |all, form| {
+            all | self.cell().count(form.width.div_ceil(8).into())
+        });
         (lengths & lengths.wrapping_neg()).max(1)
     }
 

@@ -69,7 +69,11 @@ pub fn base(format: Format, base: Option<u64>) -> Result<Option<u64>> {
 }
 
 /// The address and the bytes of the raw code in `file`, for which the user may give a `base`.
-pub fn read_raw(format: Format, isa: &Isa, (base, file): (Option<u64>, Vec<u8>)) -> Result<(u64, Vec<u8>)> {
+pub fn read_raw(
+    format: Format,
+    isa: &Isa,
+    (base, file): (Option<u64>, Vec<u8>),
+) -> Result<(u64, Vec<u8>)> {
     let (own, bytes) = match format {
         Format::Elf | Format::Bin => (None, file),
         Format::Hex => (None, hex::read_for(isa, &file)?),
@@ -91,10 +95,16 @@ fn image(object: Object, isa: &Isa, bank: Option<&str>) -> Result<(u64, Vec<u8>)
     let filled = object.filled_banks();
     let chosen = match (bank, &filled[..]) {
         (Some(bank), _) if known.contains(&bank) => bank,
-        (Some(bank), _) => bail!(Usage(format!("--bank: `{bank}` is none of {}", known.join(", ")))),
+        (Some(bank), _) => bail!(Usage(format!(
+            "--bank: `{bank}` is none of {}",
+            known.join(", ")
+        ))),
         (None, []) => MAIN_BANK,
         (None, [only]) => only,
-        (None, _) => bail!("the banks {} all have contents; choose one with `--bank`", filled.join(", ")),
+        (None, _) => bail!(
+            "the banks {} all have contents; choose one with `--bank`",
+            filled.join(", ")
+        ),
     };
     Ok(object.into_bank(chosen))
 }
@@ -118,7 +128,9 @@ pub fn run(args: Args) -> Result<()> {
     let format = args.format.unwrap_or(usual);
     let base = base(format, args.base)?;
     if base.is_none() && args.bank.is_some() {
-        bail!(Usage("`--bank` chooses raw code; add `-f bin` or `-f hex`".into()));
+        bail!(Usage(
+            "`--bank` chooses raw code; add `-f bin` or `-f hex`".into()
+        ));
     }
     let loaded = args.target.load(false)?;
     let isa = args.target.isa(loaded.target())?;

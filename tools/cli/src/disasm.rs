@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use isagen_asm::listing::{self, Selection};
 use isagen_asm::Image;
+use isagen_asm::listing::{self, Selection};
 use isagen_runtime::Isa;
 
 use crate::asm::{Format, address, base, read_raw};

@@ -223,7 +223,14 @@ impl Resolver<'_> {
         let fields = self.fields(
             &record.fields,
             record.kind.place,
-            &["needs", "stack", "aligned", "anded", "delay_slot", "annulling"],
+            &[
+                "needs",
+                "stack",
+                "aligned",
+                "anded",
+                "delay_slot",
+                "annulling",
+            ],
         );
         let needs = fields.get("needs").and_then(|it| self.expr(it));
         let needs = self.model.features.condition(needs, self.report);
@@ -231,7 +238,11 @@ impl Resolver<'_> {
         self.model.behaviours.aligned = self.flag(fields, "aligned");
         if self.model.behaviours.aligned && self.model.settings.cell.bits != 8 {
             let message = "`aligned` is for machines whose addresses count bytes";
-            self.complain(record.kind.place, message, "let the behaviours `fault` instead");
+            self.complain(
+                record.kind.place,
+                message,
+                "let the behaviours `fault` instead",
+            );
         }
         self.delay_slot(fields);
         let stack = fields.get("stack").and_then(|it| self.expr(it));

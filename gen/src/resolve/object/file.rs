@@ -116,7 +116,11 @@ pub fn bank(reader: &mut RecordReader) -> Option<()> {
         sections.push(name.clone());
     }
     if name.text == "main" {
-        return reader.resolver.refuse(name.place, "`main` is the bank that has `.text`", "choose another name");
+        return reader.resolver.refuse(
+            name.place,
+            "`main` is the bank that has `.text`",
+            "choose another name",
+        );
     }
     let bank = Bank {
         name: reader.name_span()?,
@@ -126,10 +130,17 @@ pub fn bank(reader: &mut RecordReader) -> Option<()> {
     reader.objects.banks.push(bank);
     for section in sections {
         let objects = &*reader.objects;
-        let mut taken = objects.bank_sections.iter().map(|it| it.name.text(&objects.text));
+        let mut taken = objects
+            .bank_sections
+            .iter()
+            .map(|it| it.name.text(&objects.text));
         if section.text == "text" || taken.any(|it| it == section.text) {
             let message = format!("`.{}` is in another bank", section.text);
-            return reader.resolver.refuse(section.place, message, "list each section once, and not `text`");
+            return reader.resolver.refuse(
+                section.place,
+                message,
+                "list each section once, and not `text`",
+            );
         }
         let (name, means) = (reader.span(&section.text), bank.name);
         reader.objects.bank_sections.push(Synonym { name, means });
@@ -141,8 +152,14 @@ pub fn bank(reader: &mut RecordReader) -> Option<()> {
 pub fn add_bank_sections(objects: &mut Objects) {
     let means = intern(objects, "text");
     for Synonym { name, .. } in objects.bank_sections.clone() {
-        let declared = objects.sections.iter().map(|it| it.name.text(&objects.text));
-        if !declared.chain(STANDARD).any(|it| it == name.text(&objects.text)) {
+        let declared = objects
+            .sections
+            .iter()
+            .map(|it| it.name.text(&objects.text));
+        if !declared
+            .chain(STANDARD)
+            .any(|it| it == name.text(&objects.text))
+        {
             objects.sections.push(Synonym { name, means });
         }
     }

@@ -210,7 +210,8 @@ fn widths(reader: &mut RecordReader) -> Option<u64> {
 /// The number of the relocation that `datum` names.
 fn number_of(datum: &Datum, resolver: &mut Resolver) -> Option<u32> {
     let (name, model) = (resolver.name(datum)?, &*resolver.model);
-    let named = || (model.records("relocation")).filter_map(|it| Some((it, &it.name.as_ref()?.text)));
+    let named =
+        || (model.records("relocation")).filter_map(|it| Some((it, &it.name.as_ref()?.text)));
     let Some((record, _)) = named().find(|it| *it.1 == name.text) else {
         return (resolver.report).refuse_name("relocation", &name, named().map(|it| it.1));
     };

@@ -6,9 +6,6 @@
 mod numbers;
 mod sets;
 
-use crate::text::float;
-use crate::text::mismatch::{Mismatch, Miss, NearMisses};
-use crate::text::tokens::Tokens;
 use crate::codec::symbols::Symbols;
 use crate::cpu::Cpu;
 use crate::id::{FormId, SpaceId};
@@ -21,6 +18,9 @@ use crate::tables::program::{Inputs, may_hold};
 use crate::tables::text::TextTables;
 use crate::tables::trie::{Action, Edge, MatchTables, Row, Step};
 use crate::target::Target;
+use crate::text::float;
+use crate::text::mismatch::{Mismatch, Miss, NearMisses};
+use crate::text::tokens::Tokens;
 
 /// The most bytes in a line that the matcher takes.
 pub const MAX_LINE: usize = u16::MAX as usize;

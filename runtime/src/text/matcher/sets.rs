@@ -11,7 +11,8 @@ impl<O: Observer> Walk<'_, O> {
     /// Takes as many members from `first` on as let the rest of the line match, which may be none.
     #[cold]
     pub(super) fn set(&mut self, at: u32, step: Step, reader: &Reader, first: usize) -> bool {
-        self.members(at, step, reader, (first, first), 0) || self.take_set(at, step, (first, first), 0)
+        self.members(at, step, reader, (first, first), 0)
+            || self.take_set(at, step, (first, first), 0)
     }
 
     /// Adds to `set` the member or the range at `token`, and those that follow.

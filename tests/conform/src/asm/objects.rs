@@ -84,7 +84,11 @@ fn same_contents(ours: &File, theirs: &File, wanted: fn(&object::Section) -> boo
     for ((name, our), their) in our_sections.iter().zip(their_sections.values()) {
         same(name, our.data()?, their.data()?)?;
         let what = format!("the relocations of {name}");
-        same(&what, &relocations(ours, our)?, &relocations(theirs, their)?)?;
+        same(
+            &what,
+            &relocations(ours, our)?,
+            &relocations(theirs, their)?,
+        )?;
     }
     Ok(())
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Context, Result};
+use isagen_gen::Description;
 use isagen_gen::model::Form;
 use isagen_gen::sample::Sampler;
-use isagen_gen::Description;
 use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
 use isagen_harness::workspace;
@@ -29,7 +29,9 @@ pub fn check(machine: &Machine, options: &Options) -> Result<String> {
         sampler.favour(&[id]);
         let samples = (0..options.count(8, 200)).filter_map(|_| sampler.inst(isa.cpu(), id));
         let texts = samples.map(|inst| line(&description, isa, form, inst));
-        let mut texts = texts.filter(|it| !(machine.assembles_otherwise)(it)).peekable();
+        let mut texts = texts
+            .filter(|it| !(machine.assembles_otherwise)(it))
+            .peekable();
         unchecked.extend(texts.peek().is_none().then_some(&form.name));
         lines.extend(texts);
     }
@@ -39,20 +41,32 @@ pub fn check(machine: &Machine, options: &Options) -> Result<String> {
         source += &format!("s{index}: {line}\n.org {}\n", (index + 1) * SLOT);
     }
     let folder = workspace::scratch("machines/forms")?;
-    let [input, ours, theirs] = ["all.s", "ours.o", "theirs.o"].map(|it| folder.join(machine.name).with_extension(it));
+    let [input, ours, theirs] =
+        ["all.s", "ours.o", "theirs.o"].map(|it| folder.join(machine.name).with_extension(it));
     fs::write(&input, source)?;
-    machine.isagen("asm")?.arg(&input).arg("-o").arg(&ours).run()?;
+    machine
+        .isagen("asm")?
+        .arg(&input)
+        .arg("-o")
+        .arg(&ours)
+        .run()?;
     machine.llvm_mc().arg(&input).arg("-o").arg(&theirs).run()?;
 
     let (our_slots, mut tally) = (slots(&fs::read(&ours)?)?, Tally::default());
-    for ((line, ours), theirs) in lines.iter().zip(&our_slots).zip(slots(&fs::read(&theirs)?)?) {
+    for ((line, ours), theirs) in lines
+        .iter()
+        .zip(&our_slots)
+        .zip(slots(&fs::read(&theirs)?)?)
+    {
         tally.equal(line, *ours, theirs);
     }
     tally.succeeds("relocations", objects::compare_code(&ours, &theirs));
     let known = listings::compare(machine, &our_slots, &mut tally)?;
     let (forms, unchecked) = (description.model.forms().count(), unchecked.len());
     Ok(tally.finish("lines and listings")?
-        + &format!(", of {forms} forms; {unchecked} forms and {known} listings are known to differ"))
+        + &format!(
+            ", of {forms} forms; {unchecked} forms and {known} listings are known to differ"
+        ))
 }
 
 /// The text of `inst`, with each branch target as a distance from the label `HERE`.

@@ -31,9 +31,16 @@ pub fn compare(machine: &Machine, slots: &[Slot], tally: &mut Tally) -> Result<u
         let instruction = first.and_then(Result::ok).map(|it| {
             let mut text = Vec::new();
             it.print(Style::Listing, &mut text);
-            (usize::from(it.len), String::from_utf8_lossy(&text).into_owned())
+            (
+                usize::from(it.len),
+                String::from_utf8_lossy(&text).into_owned(),
+            )
         });
-        let listed = Listed { address, slot, instruction };
+        let listed = Listed {
+            address,
+            slot,
+            instruction,
+        };
         let ours = match &listed.instruction {
             Some((_, text)) => (machine.spelled)(text.clone(), &listed),
             None => "<unknown>".to_owned(),
@@ -52,7 +59,11 @@ fn llvm_listing(machine: &Machine, slots: &[&Slot]) -> Result<HashMap<usize, Str
     let mut source = String::new();
     for (index, slot) in slots.iter().enumerate() {
         // At a symbol, llvm-objdump starts afresh.
-        writeln!(source, "s{index}: .byte {}", slot.map(|it| it.to_string()).join(","))?;
+        writeln!(
+            source,
+            "s{index}: .byte {}",
+            slot.map(|it| it.to_string()).join(",")
+        )?;
     }
     let object = machine.llvm_mc().pipe(source.as_bytes())?;
     let mut objdump = machine.llvm("llvm-objdump-22");

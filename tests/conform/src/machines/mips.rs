@@ -27,7 +27,11 @@ fn word(index: usize, random: &mut Rng) -> Slot {
         word = word & 0x03ff_ffff | [0, 0, 1, 0x1c][random.usize(..4)] << 26;
     }
     for field in [6, 11, 16, 21] {
-        word &= if random.u8(..5) < 2 { !(31 << field) } else { !0 };
+        word &= if random.u8(..5) < 2 {
+            !(31 << field)
+        } else {
+            !0
+        };
     }
     (u64::from(word) << 32).to_be_bytes()
 }
@@ -36,10 +40,15 @@ fn lists_otherwise(listed: &Listed, theirs: &str) -> bool {
     let word = (u64::from_be_bytes(listed.slot) >> 32) as u32;
     let field = |at: u32| word >> at & 31;
     match &listed.instruction {
-        Some((_, ours)) => ours.strip_prefix("jalr $zero,") == theirs.strip_prefix("jr") && ours.starts_with("jalr"),
+        Some((_, ours)) => {
+            ours.strip_prefix("jalr $zero,") == theirs.strip_prefix("jr")
+                && ours.starts_with("jalr")
+        }
         None => match (word >> 26, word & 63) {
             // The coprocessors' operations, loads, stores and conditional moves.
-            (0x10..=0x13 | 0x31 | 0x32 | 0x35 | 0x36 | 0x39 | 0x3a | 0x3d | 0x3e, _) | (0, 1) => true,
+            (0x10..=0x13 | 0x31 | 0x32 | 0x35 | 0x36 | 0x39 | 0x3a | 0x3d | 0x3e, _) | (0, 1) => {
+                true
+            }
             // `cache` is privileged; `sdbbp`, `jalx` and the `.hb` jumps are of extensions.
             (0x2f | 0x1d, _) | (0x1c, 0x3f) => true,
             (0, 8 | 9) => field(6) == 16,

@@ -36,7 +36,10 @@ fn spelled(text: String, listed: &Listed) -> String {
     let length = listed.instruction.as_ref().map_or(0, |it| it.0);
     let words = text.split(' ').map(|word| {
         let (digits, comma) = word.split_at(word.trim_end_matches(',').len());
-        let Some(Ok(target)) = digits.strip_prefix("0x").map(|it| u16::from_str_radix(it, 16)) else {
+        let Some(Ok(target)) = digits
+            .strip_prefix("0x")
+            .map(|it| u16::from_str_radix(it, 16))
+        else {
             return word.to_owned();
         };
         let from = |offset| target.wrapping_sub((listed.address + offset) as u16) as i16;

@@ -21,21 +21,63 @@ pub fn check(machine: &Machine, _: &Options) -> Result<String> {
         let folder = workspace::scratch(&format!("machines/{}{level}", machine.name))?;
         let names = ["main.s", "ours.o", "theirs.o", "start.o", "program"];
         let [source, ours, theirs, start, linked] = names.map(|it| folder.join(it));
-        let mut clang = command!("clang-22", "-S", "-ffreestanding", level, program, "-o", source);
+        let mut clang = command!(
+            "clang-22",
+            "-S",
+            "-ffreestanding",
+            level,
+            program,
+            "-o",
+            source
+        );
         clang.arg(format!("--target={}", machine.triple));
         clang.args(machine.compiler_flags).run()?;
-        machine.isagen("asm")?.arg(&source).arg("-o").arg(&ours).run()?;
-        machine.llvm_mc().arg(&source).arg("-o").arg(&theirs).run()?;
+        machine
+            .isagen("asm")?
+            .arg(&source)
+            .arg("-o")
+            .arg(&ours)
+            .run()?;
+        machine
+            .llvm_mc()
+            .arg(&source)
+            .arg("-o")
+            .arg(&theirs)
+            .run()?;
         tally.succeeds(level, objects::compare_code(&ours, &theirs));
 
-        let text = format!("{}.globl _start\n_start:\n{}", machine.prologue, machine.start);
-        fs::write(&start, machine.isagen("asm")?.args(["-", "-o-"]).pipe(text.as_bytes())?)?;
+        let text = format!(
+            "{}.globl _start\n_start:\n{}",
+            machine.prologue, machine.start
+        );
+        fs::write(
+            &start,
+            machine
+                .isagen("asm")?
+                .args(["-", "-o-"])
+                .pipe(text.as_bytes())?,
+        )?;
         // Low addresses suit all three machines. MIPS reaches its small data from `_gp`.
-        command!("ld.lld-22", "--nmagic", "-e_start", "--defsym=_gp=0x8000", "--image-base=0x1000", start, ours, "-o", linked).run()?;
+        command!(
+            "ld.lld-22",
+            "--nmagic",
+            "-e_start",
+            "--defsym=_gp=0x8000",
+            "--image-base=0x1000",
+            start,
+            ours,
+            "-o",
+            linked
+        )
+        .run()?;
         let mut run = machine.isagen("run")?;
         let output = run.args(["--limit", "1000000"]).arg(linked).attempt(b"")?;
         let ending = (output.status.code(), String::from_utf8(output.stderr)?);
-        tally.equal(format_args!("{level}: the run"), ending, (Some(RIGHT), String::new()));
+        tally.equal(
+            format_args!("{level}: the run"),
+            ending,
+            (Some(RIGHT), String::new()),
+        );
     }
     tally.finish("objects and runs")
 }

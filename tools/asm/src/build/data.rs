@@ -50,7 +50,11 @@ impl Assembler<'_> {
         if cell == Cell::BYTE {
             return store(&mut out[..width.into()], value, big_endian).map(|()| width.into());
         }
-        let bits = if width == ONE_CELL { cell.bits } else { 8 * width };
+        let bits = if width == ONE_CELL {
+            cell.bits
+        } else {
+            8 * width
+        };
         if !(-1 << (bits - 1)..1 << bits).contains(&i128::from(value)) {
             fail!("{value} does not fit {bits} bits");
         }
@@ -66,7 +70,9 @@ impl Assembler<'_> {
     /// Fails on a machine whose addresses do not count bytes, where `what` has no meaning.
     pub(crate) fn require_bytes(&self, what: &str) -> Result<()> {
         if self.isa.cell() != Cell::BYTE {
-            fail!("{what} needs addresses that count bytes; write `.word`, with `.rept` to repeat it");
+            fail!(
+                "{what} needs addresses that count bytes; write `.word`, with `.rept` to repeat it"
+            );
         }
         Ok(())
     }
@@ -190,7 +196,9 @@ impl Assembler<'_> {
     /// section of each in raw output, and otherwise 0, as a section starts at a multiple of its greatest alignment.
     pub(crate) fn origin(&self, section: SectionId) -> u64 {
         let own = self.sections[section.index()].bank_start;
-        (self.base).map_or(0, |base| own.unwrap_or(if section.0 == 0 { base } else { 0 }))
+        (self.base).map_or(0, |base| {
+            own.unwrap_or(if section.0 == 0 { base } else { 0 })
+        })
     }
 
     /// The end of the current section, from its origin, if no fragment were to change its size.

@@ -27,12 +27,12 @@ mod section_table;
 mod symbol;
 
 pub use self::assembler::Assembler;
-pub use self::data::ONE_CELL;
 pub(crate) use self::assembler::too_large;
 #[cfg(feature = "elf")]
 pub use self::call_frame::{CallFrame, EncodedPointer};
 pub(crate) use self::code::{CodeWriter, Relaxable, save_inst};
 pub(crate) use self::conditions::{PendingCondition, is_undecided};
+pub use self::data::ONE_CELL;
 pub(crate) use self::data::{checked_alignment, padding};
 pub(crate) use self::evaluate::Sum;
 pub use self::expression::Expr;

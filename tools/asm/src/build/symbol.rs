@@ -141,7 +141,8 @@ impl SymbolTable {
             return id;
         }
         let id = self.unlisted(name);
-        self[id].private = name.starts_with(b".L") || self.private_sign.is_some_and(|it| name.starts_with(&[it]));
+        self[id].private =
+            name.starts_with(b".L") || self.private_sign.is_some_and(|it| name.starts_with(&[it]));
         self.index
             .insert_unique(widen(hash), (hash, id), |&(hash, _)| widen(hash));
         id

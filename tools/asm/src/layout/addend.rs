@@ -119,7 +119,8 @@ impl Assembler<'_> {
             errors.note(placed, holder.location)?;
             if let Some(kind) = holder.before {
                 // A compiler may share a high part among the fields of an aligned variable.
-                let [least, most] = [relocation.addend, i64::MAX].map(|it| (kind, key(relocation), it));
+                let [least, most] =
+                    [relocation.addend, i64::MAX].map(|it| (kind, key(relocation), it));
                 match partners.range(least..=most).next() {
                     Some((_, &partner)) => at = partner,
                     None => errors.add(self.no_partner(kind).at(holder.location))?,
@@ -147,11 +148,18 @@ impl Assembler<'_> {
                 let part = formula.and_then(|it| self.apply(it, addend));
                 // The field itself holds the addend, so the operand's value has the bias on top.
                 let origin = self.isa.forms().class(field).origin(0, field.bias);
-                let bias = if field.kind == ClassKind::Integer { bias } else { field.bias };
-                let value = (part.unwrap_or(addend).wrapping_add(bias)).wrapping_add_unsigned(origin);
+                let bias = if field.kind == ClassKind::Integer {
+                    bias
+                } else {
+                    field.bias
+                };
+                let value =
+                    (part.unwrap_or(addend).wrapping_add(bias)).wrapping_add_unsigned(origin);
                 let word = &mut data[operand.offset.into()..];
                 let put = self.put_operand(word, &operand, value, Context::at(0));
-                put.map_err(|error| Error::new(format_args!("the addend cannot be kept here: {error}")))
+                put.map_err(|error| {
+                    Error::new(format_args!("the addend cannot be kept here: {error}"))
+                })
             }
         }
     }

@@ -376,7 +376,9 @@ impl<'t> FixupResolver<'_, 't> {
             };
             Box::new(Holder {
                 start: self.start(&fixup),
-                before: row.and_then(|it| it.before).filter(|_| !matches!(bits, Bits::None)),
+                before: row
+                    .and_then(|it| it.before)
+                    .filter(|_| !matches!(bits, Bits::None)),
                 bits,
                 location: fixup.location,
             })

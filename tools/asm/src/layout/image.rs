@@ -22,13 +22,16 @@ impl<'t> Assembler<'t> {
         let (tables, cell) = (self.isa.objects(), self.isa.cell());
         let highest = self.isa.cpu().wrap_address(u64::MAX);
         let main = [(None, MAIN_BANK, base, None)];
-        let others = (0..).zip(tables.banks).map(|(index, it)| (Some(index), it.name.text(tables.text), it.start, it.size));
+        let others = (0..)
+            .zip(tables.banks)
+            .map(|(index, it)| (Some(index), it.name.text(tables.text), it.start, it.size));
         for (bank, name, start, size) in main.into_iter().chain(others) {
             let mut address = u128::from(start);
             for is_last in [false, true] {
                 for (id, section) in self.section_ids().zip(&self.sections) {
                     let goes_last = bank.is_none() && section.header.is_zeros();
-                    if section.bank == bank && goes_last == is_last && section.header.is_in_image() {
+                    if section.bank == bank && goes_last == is_last && section.header.is_in_image()
+                    {
                         if id.0 != 0 && section.bank_start.is_none() {
                             address = address.next_multiple_of(section.align.into());
                         }
@@ -36,7 +39,9 @@ impl<'t> Assembler<'t> {
                         address += u128::from(cell.count(layout.offset(self.end_of(id))));
                     }
                 }
-                if !is_last && (address - u128::from(start)) * u128::from(cell.bytes()) > MAX_OUTPUT.into() {
+                if !is_last
+                    && (address - u128::from(start)) * u128::from(cell.bytes()) > MAX_OUTPUT.into()
+                {
                     return Err(too_large());
                 }
             }
@@ -77,7 +82,10 @@ impl<'t> Assembler<'t> {
         for (id, section) in self.section_ids().zip(&self.sections) {
             if section.header.is_in_image() && !section.data.is_empty() {
                 if section.bank.is_some() {
-                    fail!("{} is in another bank than the code", quoted(&section.header.name));
+                    fail!(
+                        "{} is in another bank than the code",
+                        quoted(&section.header.name)
+                    );
                 }
                 let start = layout.address(id).wrapping_sub(self.base.unwrap_or(0));
                 let start = (start * self.isa.cell().bytes()) as usize;

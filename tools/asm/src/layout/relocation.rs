@@ -5,7 +5,9 @@ use isagen_runtime::tables::form::{ClassKind, Field};
 use isagen_runtime::tables::object::{RelocationRow, Site, modifier_bit};
 use isagen_runtime::tables::program::extend;
 
-use crate::build::{Assembler, Definition, Expr, Fixup, FixupKind, Layout, Operand, SectionId, Sum, SymbolId};
+use crate::build::{
+    Assembler, Definition, Expr, Fixup, FixupKind, Layout, Operand, SectionId, Sum, SymbolId,
+};
 use crate::error::{Error, Result};
 use crate::object::{Binding, SymbolKind};
 use crate::target::IsaExt;
@@ -63,7 +65,8 @@ impl<'t> Assembler<'t> {
     pub(crate) fn knows_origin(&self, section: SectionId, field: &Field) -> bool {
         field.kind != ClassKind::Address
             || self.base.is_some()
-            || self.sections[section.index()].align.max(1) >> self.isa.forms().class(field).align != 0
+            || self.sections[section.index()].align.max(1) >> self.isa.forms().class(field).align
+                != 0
     }
 
     /// Aligns each section as much as its operands need that count from an aligned address and have
@@ -74,12 +77,15 @@ impl<'t> Assembler<'t> {
             return;
         }
         for index in 0..self.sections.len() {
-            let needs = self.sections[index].fixups.iter().filter_map(|fixup| match fixup.kind {
-                FixupKind::Operand(it) if self.choose_row(&it, &Sum::default()).is_none() => {
-                    Some(1 << forms.class(forms.field(it.form, it.operand.into())).align)
-                }
-                _ => None,
-            });
+            let needs = self.sections[index]
+                .fixups
+                .iter()
+                .filter_map(|fixup| match fixup.kind {
+                    FixupKind::Operand(it) if self.choose_row(&it, &Sum::default()).is_none() => {
+                        Some(1 << forms.class(forms.field(it.form, it.operand.into())).align)
+                    }
+                    _ => None,
+                });
             self.sections[index].align = needs.fold(self.sections[index].align, Ord::max);
         }
     }
@@ -95,8 +101,12 @@ impl<'t> Assembler<'t> {
     /// More likely than not, the register was meant.
     pub(crate) fn check_register_name(&self, sum: &Sum) -> Result<()> {
         let is_checked = sum.modifier.is_none() && !self.isa.objects().symbols_like_registers;
-        let symbol = sum.plus.filter(|&it| is_checked && self.symbols[it].binding == Binding::Local);
-        symbol.and_then(|it| self.misplaced_register(it)).map_or(Ok(()), Err)
+        let symbol = sum
+            .plus
+            .filter(|&it| is_checked && self.symbols[it].binding == Binding::Local);
+        symbol
+            .and_then(|it| self.misplaced_register(it))
+            .map_or(Ok(()), Err)
     }
 
     /// `to - from`, in the width of the CPU's addresses.

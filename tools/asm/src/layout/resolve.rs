@@ -8,8 +8,8 @@ use crate::build::{
 };
 use crate::error::{Errors, Result, fail, quoted};
 use crate::object::{
-    Binding, Home, MAIN_BANK, Object, ObjectSection, ObjectSymbol, Referent, Relocation, SectionHeader,
-    SymbolKind,
+    Binding, Home, MAIN_BANK, Object, ObjectSection, ObjectSymbol, Referent, Relocation,
+    SectionHeader, SymbolKind,
 };
 use crate::target::IsaExt;
 
@@ -23,7 +23,9 @@ impl Assembler<'_> {
             let mut section = take(&mut self.sections[id.index()]);
             self.sections[id.index()].align = section.align;
             let tables = self.isa.objects();
-            let bank = section.bank.map_or(MAIN_BANK, |it| tables.banks[it].name.text(tables.text));
+            let bank = section
+                .bank
+                .map_or(MAIN_BANK, |it| tables.banks[it].name.text(tables.text));
             let header = take(&mut section.header);
             let sizes = [("size", size), ("entry size", header.entry_size)];
             self.check_numbers(&header.name, sizes)?;
@@ -60,7 +62,8 @@ impl Assembler<'_> {
             }
         }
         errors.finish().and(unchecked.finish())?;
-        let (addends_in_place, mut errors) = (self.isa.objects().addends_in_place, Errors::default());
+        let (addends_in_place, mut errors) =
+            (self.isa.objects().addends_in_place, Errors::default());
         for (section, mut requests) in sections.iter_mut().zip(requests) {
             let holders = requests.iter_mut().map_while(|it| Some(*it.holder.take()?));
             let holders = Vec::from_iter(holders);
@@ -215,9 +218,10 @@ impl Assembler<'_> {
             }
             Definition::Undefined => return Ok(None),
             Definition::Label(_) if !is_listed => return Ok(None),
-            Definition::Label(place) => {
-                (Home::Section(place.section.index()), self.isa.cell().count(layout.offset(place)))
-            }
+            Definition::Label(place) => (
+                Home::Section(place.section.index()),
+                self.isa.cell().count(layout.offset(place)),
+            ),
             Definition::Common(align) => (Home::Common, align.into()),
             Definition::Assigned(expr) => {
                 let sum = self.evaluate_fully(expr, Some(layout))?;
@@ -253,7 +257,8 @@ impl Assembler<'_> {
         Ok(Some(ObjectSymbol {
             name,
             home,
-            value: value | u64::from(matches!(home, Home::Section(_)) && self.is_marked_function(Some(id))),
+            value: value
+                | u64::from(matches!(home, Home::Section(_)) && self.is_marked_function(Some(id))),
             size,
             binding,
             kind,

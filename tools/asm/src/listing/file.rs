@@ -47,7 +47,11 @@ pub(super) fn write(
         true => Vec::from_iter(kept.map(|(index, it)| Part::new(index, 0..it.bytes.len()))),
         false => code.to_vec(),
     };
-    let has_pairs = outline.tables.relocations.iter().any(|it| it.before.is_some());
+    let has_pairs = outline
+        .tables
+        .relocations
+        .iter()
+        .any(|it| it.before.is_some());
     if has_pairs && parts.iter().any(|it| outline.section(it).has_own_order) {
         fail!("the order of this file's relocations pairs them, and source text cannot keep that");
     }

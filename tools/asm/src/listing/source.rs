@@ -231,7 +231,11 @@ impl SourceWriter<'_, '_> {
     fn label(&self, address: u64) -> String {
         match self.given_label(address) {
             Some(name) => spelling(name.as_bytes()),
-            None => format!(".L{}{:x}", self.code.prefix, self.file_isa.cell().count(address)),
+            None => format!(
+                ".L{}{:x}",
+                self.code.prefix,
+                self.file_isa.cell().count(address)
+            ),
         }
     }
 

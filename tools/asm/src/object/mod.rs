@@ -99,9 +99,14 @@ impl Object {
     pub fn into_bank(self, name: &str) -> (u64, Vec<u8>) {
         let sections = self.sections.into_iter();
         let mut sections = sections.filter(|it| it.bank == name && it.header.is_in_image());
-        let (base, mut image) = sections.next().map_or((0, Vec::new()), |it| (it.address, it.data));
+        let (base, mut image) = sections
+            .next()
+            .map_or((0, Vec::new()), |it| (it.address, it.data));
         for section in sections.filter(|it| !it.data.is_empty()) {
-            image.resize((section.address.wrapping_sub(base) * self.cell_bytes) as usize, 0);
+            image.resize(
+                (section.address.wrapping_sub(base) * self.cell_bytes) as usize,
+                0,
+            );
             image.extend_from_slice(&section.data);
         }
         (base, image)
@@ -109,7 +114,10 @@ impl Object {
 
     /// The names of the banks that have any bytes in raw output, in order.
     pub fn filled_banks(&self) -> Vec<String> {
-        let filled = (self.sections.iter()).filter(|it| it.header.is_in_image() && !it.data.is_empty());
-        Vec::from_iter(std::collections::BTreeSet::from_iter(filled.map(|it| it.bank.clone())))
+        let filled =
+            (self.sections.iter()).filter(|it| it.header.is_in_image() && !it.data.is_empty());
+        Vec::from_iter(std::collections::BTreeSet::from_iter(
+            filled.map(|it| it.bank.clone()),
+        ))
     }
 }

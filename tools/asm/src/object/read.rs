@@ -1,7 +1,9 @@
 //! Reads what a listing needs from an object, an executable or a shared object.
 
 use object::read::elf::SectionTable;
-use object::read::elf::{FileHeader, ProgramHeader, Rel, Rela, SectionHeader as _, Sym, SymbolTable};
+use object::read::elf::{
+    FileHeader, ProgramHeader, Rel, Rela, SectionHeader as _, Sym, SymbolTable,
+};
 use object::{Endianness, FileKind, elf};
 
 use super::{Group, Home, SectionHeader};

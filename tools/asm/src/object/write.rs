@@ -220,7 +220,11 @@ impl<'o> Writer<'o> {
                     Referent::Nothing => None,
                 },
                 r_type: elf::RelocationType(it.kind),
-                r_addend: if self.object.addends_in_place { 0 } else { it.addend },
+                r_addend: if self.object.addends_in_place {
+                    0
+                } else {
+                    it.addend
+                },
             });
             self.file.sections.get_mut(table).data = SectionData::Relocation(entries.collect());
         }

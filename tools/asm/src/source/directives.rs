@@ -177,7 +177,10 @@ impl Reader<'_, '_> {
     #[inline]
     fn listed_arguments(&mut self, name: &[u8], args: &mut Arguments) -> Result<bool> {
         let (isa, tables) = (self.asm.isa, self.asm.isa.objects());
-        let rows = tables.directive_arguments.iter().filter(|it| tables.spells(it.name, name));
+        let rows = tables
+            .directive_arguments
+            .iter()
+            .filter(|it| tables.spells(it.name, name));
         let mut texts = rows.map(|it| it.means.text(tables.text)).peekable();
         if texts.peek().is_none() {
             return Ok(false);
@@ -186,7 +189,9 @@ impl Reader<'_, '_> {
         if !texts.clone().any(|it| it == "*" || it.as_bytes() == given) {
             return match BY_NAME.contains_key(name) {
                 true => Ok(false),
-                false => Err(args.error(format_args!("this directive takes only {}", listed(texts)))),
+                false => {
+                    Err(args.error(format_args!("this directive takes only {}", listed(texts))))
+                }
             };
         }
         if let Some(changes) = tables.meaning(tables.options, given) {

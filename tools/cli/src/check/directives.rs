@@ -15,7 +15,8 @@ pub fn check(description: &Description, report: &mut Report) {
             && !isagen_asm::is_built_in_directive(means)
         {
             let message = format!("the assembler has no directive `.{means}`");
-            let hint = "name a built-in one, such as `2byte`; with the setting `cell`, `word` is one cell";
+            let hint =
+                "name a built-in one, such as `2byte`; with the setting `cell`, `word` is one cell";
             report.error(field.value.place(), message).hint(hint);
         }
     }

@@ -88,7 +88,11 @@ pub fn run(args: Args) -> Result<()> {
         let lines = peer(command).assembles(&samples, &mut report)?;
         summary += &format!(", {} compared", count(lines, "line"));
     }
-    if let Some(command) = args.against_disasm.as_deref().filter(|_| report.errors() == 0) {
+    if let Some(command) = args
+        .against_disasm
+        .as_deref()
+        .filter(|_| report.errors() == 0)
+    {
         let lines = peer(command).disassembles(&samples, &mut report)?;
         summary += &format!(", {} compared", count(lines, "listing"));
     }

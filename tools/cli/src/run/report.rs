@@ -73,7 +73,11 @@ impl<'t> Lines<'t> {
                 bytes.reverse();
             }
             let sign = if access.is_store { "=" } else { "->" };
-            format!("\t[{:#x}] {sign} {}", self.cell.count(access.address), hex(&bytes))
+            format!(
+                "\t[{:#x}] {sign} {}",
+                self.cell.count(access.address),
+                hex(&bytes)
+            )
         });
         let changes = step.changes.iter().map(|change| {
             let mut all = self.registers.iter();

@@ -87,8 +87,8 @@ fn an_encode_that_does_not_undo_its_decode_is_an_error() {
 
 #[test]
 fn text_that_reads_back_as_other_operands_is_an_error() {
-    // `3 -1` is one expression.
-    check(r#"inst PAIR { syntax "pair {a: s3} {b: s3}", bits 00aa abbb }"#).expect(
+    // `3 + 1` is one expression.
+    check(r#"inst PAIR { syntax "pair {a: s3} + {b: s3}", bits 00aa abbb }"#).expect(
         1,
         &["`PAIR` does not survive a round trip", "it prints `pair "],
     );
@@ -123,4 +123,43 @@ fn another_assembler_is_compared_form_by_form() {
 #[test]
 fn a_command_that_writes_nothing_does_not_agree() {
     (Desk::with("").run(&["check", "toy.isa", "--against", "true"])).expect(1, &["nothing there"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn another_assembler_s_relocations_are_compared() {
+    let desk = Desk::with(
+        r#"inst CALL { syntax "call {a: u8 @8..15}", width 16, @0..7 = 0 }
+           elf { machine = 1 }
+           relocation R_TOY_8 { number = 1, width = 8 }"#,
+    );
+    let changed = desk.read("toy.isa").replace("number = 1", "number = 2");
+    std::fs::write(desk.path("other.isa"), changed).unwrap();
+    let against = |name: &str| {
+        let command = format!(r#""$OTHER" asm - -f elf --isa {name}"#);
+        let other = [("OTHER", env!("CARGO_BIN_EXE_isagen"))];
+        desk.run_with(&other, &["check", "toy.isa", "--against", &command])
+    };
+    against("toy.isa").expect(0, &["lines compared"]);
+    against("other.isa").expect(1, &["`call symbol`", "R_TOY_8 of symbol+0", "relocation 2"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn another_disassembler_is_compared_form_by_form() {
+    let desk = Desk::with("");
+    let against = |edit: &str| {
+        let command =
+            format!(r#""$OTHER" disasm - -f hex --isa toy.isa | cut -f3- | sed '{edit}'"#);
+        let other = [("OTHER", env!("CARGO_BIN_EXE_isagen"))];
+        desk.run_with(&other, &["check", "toy.isa", "--against-disasm", &command])
+    };
+    against("s/ /   /").expect(0, &["listings compared"]);
+    against("s/inc/dec/").expect(
+        1,
+        &[
+            "disagrees on `INC`",
+            "as `inc r1` here, and as `dec r1` there",
+        ],
+    );
 }

@@ -1,6 +1,8 @@
 //! Addresses that count cells of other widths, banks, and the formats of raw images.
 
-use crate::{Described, assemble, assert_description_refused, assert_refused, finished, isagen, list};
+use crate::{
+    Described, assemble, assert_description_refused, assert_refused, finished, isagen, list,
+};
 
 const PDP8: &str = "--isa examples/pdp8.isa";
 const PROGRAM: &str = include_str!("../../../../tests/assembly/pdp8/sum.s");
@@ -39,13 +41,20 @@ fn a_pdp8_program_survives_each_format_and_runs() {
 #[test]
 fn a_pdp8_address_is_in_its_own_page_or_the_first() {
     let target = format!("{PDP8} --base 0x100");
-    assert_eq!(assemble(&target, "tad 0x17f; tad 0x7f").unwrap(), "02ff027f");
+    assert_eq!(
+        assemble(&target, "tad 0x17f; tad 0x7f").unwrap(),
+        "02ff027f"
+    );
     assert_refused(&target, "tad 0x180", "does not fit");
 }
 
 #[test]
 fn labels_and_data_count_cells_of_any_width() {
-    for (bits, hex) in [(4, "020f02"), (24, "000002ffffff000002"), (36, "00000000020fffffffff0000000002")] {
+    for (bits, hex) in [
+        (4, "020f02"),
+        (24, "000002ffffff000002"),
+        (36, "00000000020fffffffff0000000002"),
+    ] {
         let machine = Described::new(&format!(
             r#"isa cells {{ cell = {bits}, endian = big }}
             inst GO {{ syntax "go {{a: u3 @0..2}}", rest = 0 }}"#
@@ -74,8 +83,14 @@ fn banks_share_addresses() {
     );
     let target = machine.target();
     let source = "load x; load y; load z; z:\n.data\nx: .byte 7\ny: .byte 8";
-    assert_eq!(assemble(&format!("{target} --bank main"), source).unwrap(), "818283");
-    assert_eq!(assemble(&format!("{target} --bank ram"), source).unwrap(), "0708");
+    assert_eq!(
+        assemble(&format!("{target} --bank main"), source).unwrap(),
+        "818283"
+    );
+    assert_eq!(
+        assemble(&format!("{target} --bank ram"), source).unwrap(),
+        "0708"
+    );
     assert_refused(&target, source, "choose one with `--bank`");
     assert_refused(&target, ".data\n.zero 5", "ram");
 }
@@ -88,11 +103,17 @@ fn intel_hex_has_segments_and_checksums() {
     let read = |text: &str| isagen("disasm --isa riscv -f ihex -", text);
     let listing = read(text).unwrap();
     assert!(listing.contains("20000:\t8280\tret"), "{listing}");
-    assert_eq!(read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), Ok(listing));
+    assert_eq!(
+        read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))),
+        Ok(listing)
+    );
     for (broken, reason) in [
         (text.replace("8280FC", "8280FD"), "line 4"),
         (text.replace(":00000001FF\n", ""), "cut short"),
-        (text.replace(":020000040002F8", ":02FFFE00010000"), "given twice"),
+        (
+            text.replace(":020000040002F8", ":02FFFE00010000"),
+            "given twice",
+        ),
     ] {
         let messages = read(&broken).unwrap_err();
         assert!(messages.contains(reason), "{messages}");
@@ -103,7 +124,10 @@ fn intel_hex_has_segments_and_checksums() {
 fn readmemh_text_has_comments_and_gaps() {
     let read = |text| isagen(&format!("disasm {PDP8} -f memh -"), text);
     let listing = read("// start\n@10 e_c0 /* gap */ @12\nF02").unwrap();
-    assert_eq!(listing, "10:\t0ec0\tcla cll\n11:\t0000\tand z 0\n12:\t0f02\thlt\n");
+    assert_eq!(
+        listing,
+        "10:\t0ec0\tcla cll\n11:\t0000\tand z 0\n12:\t0f02\thlt\n"
+    );
     assert!(read("1000").unwrap_err().contains("more than 12 bits"));
     assert!(read("0\nxxx").unwrap_err().contains("line 2"));
     assert_eq!(list(PDP8, "0e21"), ["cia"]);

@@ -9,7 +9,15 @@ const VLIW: &str = "--isa examples/vliw.isa";
 
 #[test]
 fn every_example_checks() {
-    for name in ["extension", "mips", "mos6502", "msp430", "pdp8", "thumb", "vliw"] {
+    for name in [
+        "extension",
+        "mips",
+        "mos6502",
+        "msp430",
+        "pdp8",
+        "thumb",
+        "vliw",
+    ] {
         isagen(&format!("check examples/{name}.isa"), "").unwrap();
     }
 }

@@ -80,7 +80,10 @@ impl Described {
 #[track_caller]
 fn assert_description_refused(text: &str, reason: &str) {
     let messages = Described::checked(text).err().expect("it passes");
-    assert!(messages.contains(reason) && messages.contains("it.isa:"), "{messages}");
+    assert!(
+        messages.contains(reason) && messages.contains("it.isa:"),
+        "{messages}"
+    );
 }
 
 /// Checks that each line assembles to its bytes, and that those list as the line.

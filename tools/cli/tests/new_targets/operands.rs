@@ -1,6 +1,8 @@
 //! Operands and templates that the shipped targets have no need of.
 
-use crate::{Described, assemble, assert_both_ways, assert_description_refused, assert_refused, list};
+use crate::{
+    Described, assemble, assert_both_ways, assert_description_refused, assert_refused, list,
+};
 
 const THUMB: &str = "--isa examples/thumb.isa";
 
@@ -20,7 +22,10 @@ fn a_page_is_the_distance_between_two_pages() {
         inst ADRP { syntax "adrp {t: page @5..23,29..30}", @31 = 1, @24..28 = 16, rest = 0 }"#,
     );
     let target = machine.target() + " --base 0x1ffc";
-    assert_both_ways(&target, &[("adrp 0x2000", "000000b0"), ("adrp 0x0", "e0fffff0")]);
+    assert_both_ways(
+        &target,
+        &[("adrp 0x2000", "000000b0"), ("adrp 0x0", "e0fffff0")],
+    );
     assert_refused(&target, "adrp 0x2004", "does not fit");
 }
 
@@ -90,10 +95,20 @@ fn a_glued_word_overlaps_the_same_word_in_full() {
 #[test]
 fn a_set_is_written_with_ranges_and_in_any_order() {
     assert_both_ways(THUMB, &[("pop {r0, r4, r5, pc}", "31bd")]);
-    for line in ["push {r4-r7, lr}", "push {lr, r7, r4 - r6}", "PUSH {R4-R7, r14}"] {
+    for line in [
+        "push {r4-r7, lr}",
+        "push {lr, r7, r4 - r6}",
+        "PUSH {R4-R7, r14}",
+    ] {
         assert_eq!(assemble(THUMB, line).as_deref(), Ok("f0b5"), "{line}");
     }
-    for line in ["push {}", "push {r8}", "push {r7-r4}", "push {r4,}", "push {r4-lr}"] {
+    for line in [
+        "push {}",
+        "push {r8}",
+        "push {r7-r4}",
+        "push {r4,}",
+        "push {r4-lr}",
+    ] {
         assert_refused(THUMB, line, "<stdin>:1:");
     }
 }
@@ -110,6 +125,39 @@ fn a_set_of_flags_has_its_own_joint() {
 }
 
 #[test]
+fn a_run_of_registers_is_a_set_that_is_encoded_by_its_length() {
+    let machine = Described::new(
+        r#"isa runs { word = 8 }
+        registers R: 8 = s0..s3
+        class run = unsigned 2 set R decode ((2 << value) - 1) encode (popcount(value) - 1)
+        inst SAVE { syntax "save {l: run}", bits 0000 00ll }"#,
+    );
+    assert_both_ways(&machine.target(), &[("save s0, s1, s2", "02")]);
+    assert_eq!(assemble(&machine.target(), "save s0-s3").unwrap(), "03");
+    assert_refused(&machine.target(), "save s1-s2", "<stdin>:1:");
+}
+
+#[test]
+fn each_makes_an_entry_for_every_choice() {
+    let description = |pattern: &str| {
+        format!(
+            r#"isa modes {{ word = 8 }}
+            enum Mode {{ each "{pattern}", each }}
+            inst SET {{ syntax "set {{m: Mode}}", bits 0000 0mmm }}"#
+        )
+    };
+    let rows = [
+        ("set m_-x", "00"),
+        ("set mr-x", "01"),
+        ("set mr-z", "05"),
+        ("set each", "06"),
+    ];
+    assert_both_ways(&Described::new(&description("m[_r]-[xyz]")).target(), &rows);
+    assert_description_refused(&description("m[r"), "signs between brackets");
+    assert_description_refused(&description(&"[01]".repeat(60)), "16,384");
+}
+
+#[test]
 fn twins_take_their_own_items_of_each_list() {
     let machine = Described::new(
         r#"isa twins { word = 8 }
@@ -119,7 +167,10 @@ fn twins_take_their_own_items_of_each_list() {
             width (size + 8), @0..7 = size / 8
         }"#,
     );
-    assert_both_ways(&machine.target(), &[("putb 5", "0105"), ("puth 258", "020201")]);
+    assert_both_ways(
+        &machine.target(),
+        &[("putb 5", "0105"), ("puth 258", "020201")],
+    );
     assert_description_refused(
         r#"isa twins { word = 8 }
         inst A | B { syntax "$op", op = ["a", "b", "c"], n = [0, 1], @0..7 = n }"#,
@@ -129,7 +180,10 @@ fn twins_take_their_own_items_of_each_list() {
 
 #[test]
 fn the_words_of_a_long_instruction_can_have_their_own_order() {
-    assert_both_ways(THUMB, &[("mrs r3, primask", "eff31083"), ("bl 0x1000", "00f0feff")]);
+    assert_both_ways(
+        THUMB,
+        &[("mrs r3, primask", "eff31083"), ("bl 0x1000", "00f0feff")],
+    );
     assert_eq!(list(THUMB, "00bfbff35f8f00bf"), ["nop", "dmb sy", "nop"]);
 }
 
@@ -142,7 +196,10 @@ fn a_displacement_takes_the_sign_before_it() {
         inst LOAD { syntax "load [{b: R} + {k: offset}]", bits 0000 000b kkkk kkkk }"#,
     );
     let target = machine.target();
-    assert_both_ways(&target, &[("load [rbx - 8]", "01f8"), ("load [rax + 8]", "0008")]);
+    assert_both_ways(
+        &target,
+        &[("load [rbx - 8]", "01f8"), ("load [rax + 8]", "0008")],
+    );
     assert_both_ways(&target, &[("load [rbx - 128]", "0180")]);
     assert_eq!(assemble(&target, "load [rbx - 4 + 1]").unwrap(), "01fd");
     assert_refused(&target, "load [rbx + 128]", "does not fit");
@@ -182,7 +239,10 @@ fn an_unsigned_class_never_prints_a_minus() {
 #[test]
 fn a_directive_takes_only_the_arguments_that_it_lists() {
     let mips = "--isa examples/mips.isa";
-    assert_eq!(assemble(mips, ".set noat\n.set x, 2\n.byte x").unwrap(), "02");
+    assert_eq!(
+        assemble(mips, ".set noat\n.set x, 2\n.byte x").unwrap(),
+        "02"
+    );
     assert_refused(mips, ".set reorder\njr $ra", "reorder");
     assert_refused(THUMB, ".code 32", "16");
 }

@@ -22,8 +22,12 @@ fn object(target: &str, source: &str) -> Result<Vec<u8>, String> {
 fn relocated(target: &str, source: &str) -> String {
     let file = object(target, source).unwrap();
     let image = Image::parse(&file).unwrap();
-    let code = (image.sections.iter()).find(|it| it.header.name == b".text").unwrap();
-    let mut text = String::from_utf8(hex::lines(code.bytes)).unwrap().replace('\n', "");
+    let code = (image.sections.iter())
+        .find(|it| it.header.name == b".text")
+        .unwrap();
+    let mut text = String::from_utf8(hex::lines(code.bytes))
+        .unwrap()
+        .replace('\n', "");
     for it in &code.relocations {
         let symbol = image.symbols[it.symbol].name.escape_ascii();
         text += &format!(" {}:{}:{symbol}{:+}", it.address, it.kind, it.addend);
@@ -33,8 +37,14 @@ fn relocated(target: &str, source: &str) -> String {
 
 #[test]
 fn a_relocation_stands_at_the_word_of_its_operand() {
-    assert_eq!(relocated(MSP430, "mov #a, &b+2"), "b24000000000 2:5:a+0 4:5:b+2");
-    assert_eq!(relocated(MSP430, "mov a, b"), "904000000000 2:6:a+0 4:6:b+0");
+    assert_eq!(
+        relocated(MSP430, "mov #a, &b+2"),
+        "b24000000000 2:5:a+0 4:5:b+2"
+    );
+    assert_eq!(
+        relocated(MSP430, "mov a, b"),
+        "904000000000 2:6:a+0 4:6:b+0"
+    );
     assert_eq!(relocated(MSP430, "jmp a"), "003c 0:2:a+0");
 }
 
@@ -53,7 +63,10 @@ fn the_addend_makes_up_for_a_bias() {
 #[test]
 fn with_rel_the_addend_is_in_the_code() {
     assert_eq!(relocated(MIPS, "beq $2, $3, a"), "1043ffff 0:10:a+0");
-    assert_eq!(relocated(MIPS, "jal a+8\n.word a-1"), "0c000002ffffffff 0:4:a+0 4:2:a+0");
+    assert_eq!(
+        relocated(MIPS, "jal a+8\n.word a-1"),
+        "0c000002ffffffff 0:4:a+0 4:2:a+0"
+    );
     assert_eq!(relocated(THUMB, "bl a"), "fff7feff 0:10:a+0");
     let messages = object(MIPS, "b a+0x40000").unwrap_err();
     assert!(messages.contains("the addend cannot be kept"), "{messages}");
@@ -61,11 +74,18 @@ fn with_rel_the_addend_is_in_the_code() {
 
 #[test]
 fn a_high_part_comes_just_before_its_low_part() {
-    let source = "lui $2, %hi(a+0x8000)\nlui $3, %hi(b)\nlw $3, %lo(b)($3)\nlw $2, %lo(a+0x8000)($2)";
+    let source =
+        "lui $2, %hi(a+0x8000)\nlui $3, %hi(b)\nlw $3, %lo(b)($3)\nlw $2, %lo(a+0x8000)($2)";
     let code = "3c0200013c0300008c6300008c428000";
-    assert_eq!(relocated(MIPS, source), format!("{code} 0:5:a+0 4:5:b+0 8:6:b+0 12:6:a+0"));
+    assert_eq!(
+        relocated(MIPS, source),
+        format!("{code} 0:5:a+0 4:5:b+0 8:6:b+0 12:6:a+0")
+    );
     // An entry is a big-endian offset, three bytes of symbol, and the relocation's number.
-    let (file, order) = (object(MIPS, source).unwrap(), [(4, 5), (8, 6), (0, 5), (12, 6)]);
+    let (file, order) = (
+        object(MIPS, source).unwrap(),
+        [(4, 5), (8, 6), (0, 5), (12, 6)],
+    );
     let is_table = |it: &[u8]| it.chunks(8).map(|it| (it[3], it[7])).eq(order);
     assert!(file.windows(32).any(is_table));
     let messages = object(MIPS, "lui $2, %hi(a)").unwrap_err();
@@ -83,7 +103,11 @@ fn a_function_s_address_has_the_low_bit_set() {
 fn a_section_is_aligned_as_its_literals_need() {
     let file = object(THUMB, "nop\nldr r0, x\nx: .word 1").unwrap();
     let sections = Image::parse(&file).unwrap().sections;
-    assert!(sections.iter().any(|it| it.header.name == b".text" && it.align == 4));
+    assert!(
+        sections
+            .iter()
+            .any(|it| it.header.name == b".text" && it.align == 4)
+    );
 }
 
 #[test]
@@ -108,14 +132,23 @@ const AARCH64: &str = r##"isa a64 { word = 32, comment = "//", greedy_modifiers 
 #[test]
 fn a_relocation_that_is_always_there_is_there_for_a_local_label() {
     let target = Described::new(AARCH64);
-    assert_eq!(relocated(&target.target(), "adrp l; l:"), "00000090 0:275:l+0");
+    assert_eq!(
+        relocated(&target.target(), "adrp l; l:"),
+        "00000090 0:275:l+0"
+    );
 }
 
 #[test]
 fn a_greedy_modifier_takes_the_addend() {
     let target = Described::new(AARCH64);
-    assert_eq!(relocated(&target.target(), "add x0, :lo12:var+1"), "00000091 0:277:var+1");
-    assert_eq!(relocated(&target.target(), "add x0, :lo12:0xfff+2"), "00040091");
+    assert_eq!(
+        relocated(&target.target(), "add x0, :lo12:var+1"),
+        "00000091 0:277:var+1"
+    );
+    assert_eq!(
+        relocated(&target.target(), "add x0, :lo12:0xfff+2"),
+        "00040091"
+    );
 }
 
 #[test]
@@ -123,7 +156,10 @@ fn a_register_is_not_taken_for_an_undefined_symbol() {
     let target = Described::new(AARCH64);
     let messages = object(&target.target(), "add x0, x9").unwrap_err();
     assert!(messages.contains("`x9` is a register"), "{messages}");
-    assert_eq!(relocated(&target.target(), ".globl x9\nadd x0, x9"), "00000091 0:1:x9+0");
+    assert_eq!(
+        relocated(&target.target(), ".globl x9\nadd x0, x9"),
+        "00000091 0:1:x9+0"
+    );
 }
 
 #[test]
@@ -141,6 +177,9 @@ fn the_outer_modifier_can_choose_the_relocation() {
         relocation R_AVR_HI8_LDI_GS { number = 25, modifier = gs, within = hi8 }"#,
     );
     let source = "ldi hi8(gs(f)); ldi lo8(gs(f)); ldi lo8(f); ldi lo8(hi8(0x1234))";
-    assert_eq!(relocated(&machine.target(), source), "00000012 0:25:f+0 1:24:f+0 2:6:f+0");
+    assert_eq!(
+        relocated(&machine.target(), source),
+        "00000012 0:25:f+0 1:24:f+0 2:6:f+0"
+    );
     assert!(object(&machine.target(), "ldi gs(f)").is_err());
 }

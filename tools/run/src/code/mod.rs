@@ -190,10 +190,8 @@ impl Cache {
     /// Appends the packet that was just lowered, which has `count` instructions before it in its block.
     fn emit(&mut self, source: &mut Source<'_, '_>, address: u64, count: u16) -> Result<(), Stop> {
         let start = self.ops.len();
-        self.schedule.make(
-            &self.lowered,
-            offsets::mask(source.isa) as i64,
-        );
+        self.schedule
+            .make(&self.lowered, offsets::mask(source.isa) as i64);
         if self
             .allocator
             .emit(

@@ -41,7 +41,9 @@ impl CarefulBus<'_, '_> {
             return self.decline(Stop::Misaligned(Access::new(address, is_store, bytes)));
         }
         // The bytes of an access wrap around the end of the addresses too.
-        let before_end = (offsets::last(self.isa) - address).saturating_add(1).min(size);
+        let before_end = (offsets::last(self.isa) - address)
+            .saturating_add(1)
+            .min(size);
         let (first, second) = bytes.split_at_mut(before_end as usize);
         let is_served = [(address, first), (0, second)]
             .into_iter()

@@ -189,10 +189,7 @@ impl<'t> Emulator<'t> {
                 if let Some(branch) = unlinked.take() {
                     cache.ops[branch].extra = start as i32;
                 }
-                let (fuel, mask) = (
-                    fuel.min(i64::MAX as u64) as i64,
-                    offsets::mask(&self.isa),
-                );
+                let (fuel, mask) = (fuel.min(i64::MAX as u64) as i64, offsets::mask(&self.isa));
                 let (exit, left) = execute(
                     &self.cache.ops,
                     start,

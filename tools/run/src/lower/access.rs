@@ -18,13 +18,17 @@ impl Evaluation<'_, '_> {
         }
         let address = self.graph().alu(Alu::Add, address, i64::from(index));
         let address = self.graph().alu(Alu::And, address, mask as i64);
-        self.graph().alu(Alu::Multiply, address, cell.bytes() as i64)
+        self.graph()
+            .alu(Alu::Multiply, address, cell.bytes() as i64)
     }
 
     /// For each cell of a value of `width` bits at `start`, in memory order: the position of its
     /// lowest bit, and its offset in memory.
     fn cells(&mut self, start: Value, width: u16) -> Vec<(u16, Value)> {
-        let (bits, big_endian) = (u16::from(self.isa.forms().cell.bits), self.isa.forms().big_endian);
+        let (bits, big_endian) = (
+            u16::from(self.isa.forms().cell.bits),
+            self.isa.forms().big_endian,
+        );
         let count = width / bits;
         let cells = (0..count).map(|index| {
             let position = if big_endian { count - 1 - index } else { index };
@@ -41,10 +45,15 @@ impl Evaluation<'_, '_> {
         let mut parts = Vec::new();
         for (position, offset) in self.cells(start, width) {
             let stored = self.load_bytes(offset, 8 * cell.bytes() as u16);
-            parts.push((position, self.graph().extract(&stored, Value::ZERO, cell.bits.into(), true)));
+            parts.push((
+                position,
+                self.graph()
+                    .extract(&stored, Value::ZERO, cell.bits.into(), true),
+            ));
         }
         parts.sort_by_key(|it| it.0);
-        self.graph().concatenate(&Vec::from_iter(parts.into_iter().map(|it| it.1)))
+        self.graph()
+            .concatenate(&Vec::from_iter(parts.into_iter().map(|it| it.1)))
     }
 
     pub(super) fn store(&mut self, start: Value, value: &Bits) {

@@ -53,10 +53,11 @@ pub fn with_delay_slot(isa: &Isa<'_>, bytes: &[u8], address: u64) -> Result<Pack
             return Err(Stop::Fault("a jump in a delay slot".to_owned()));
         }
         (jump.size, jump.count) = (offset + slot.size, 2);
-        jump.members.extend(slot.members.into_iter().map(|member| Member {
-            is_in_slot: true,
-            ..member
-        }));
+        jump.members
+            .extend(slot.members.into_iter().map(|member| Member {
+                is_in_slot: true,
+                ..member
+            }));
     }
     Ok(jump)
 }

@@ -134,10 +134,17 @@ impl Lowered {
             });
             let (path, bytes) = match packet.slot {
                 Some(slot) if member.is_in_slot => {
-                    let path = if slot.is_annulled { skipped } else { Value::TRUE };
+                    let path = if slot.is_annulled {
+                        skipped
+                    } else {
+                        Value::TRUE
+                    };
                     (path, slot.offset..packet.size)
                 }
-                slot => (self.graph.not(skipped), 0..slot.map_or(packet.size, |it| it.offset)),
+                slot => (
+                    self.graph.not(skipped),
+                    0..slot.map_or(packet.size, |it| it.offset),
+                ),
             };
             let address = |offset| {
                 let offset = packet.address.wrapping_add(offset as u64);

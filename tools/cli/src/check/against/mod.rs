@@ -54,7 +54,11 @@ impl Peer<'_> {
     /// Compares the text of the samples' bytes with a disassembler's, and gives the number of lines.
     pub fn disassembles(&self, samples: &Samples, report: &mut Report) -> Result<usize> {
         self.on_no_input()?;
-        self.compare(("disassembler", text::difference), &self.lines(samples)?, report)
+        self.compare(
+            ("disassembler", text::difference),
+            &self.lines(samples)?,
+            report,
+        )
     }
 
     fn on_no_input(&self) -> Result<Vec<u8>> {

@@ -1,7 +1,7 @@
 //! Compares the bytes and the relocations of lines that name an undefined symbol.
 
 use anyhow::Result;
-use isagen_asm::Image;
+use isagen_asm::{Home, Image};
 use isagen_runtime::{Target, Value};
 
 use super::{Line, Peer, run, source};
@@ -15,21 +15,31 @@ const HANDLE: u32 = 987_654_321;
 /// relocation for that.
 pub fn lines<'s>(peer: &Peer, samples: impl Iterator<Item = Sample<'s>>) -> Vec<Line> {
     let (model, tables) = (&peer.description.model, peer.description.text_tables());
-    let mut values = vec!["symbol".to_owned(), "symbol+16".to_owned()];
+    let mut values = vec!["symbol".to_owned()];
     for (index, modifier) in tables.modifiers.iter().enumerate() {
         let [before, after] = [modifier.before, modifier.after].map(|it| it.text(tables.text));
         // A modifier may make its symbol thread-local, so each has its own.
-        values.extend((before.len() + after.len() > 0).then(|| format!("{before}symbol{index}{after}")));
+        values.extend(
+            (before.len() + after.len() > 0).then(|| format!("{before}symbol{index}{after}")),
+        );
     }
     let mut lines = Vec::new();
     for sample in samples {
         let operands = model.form(sample.inst.form).operands.iter().enumerate();
-        for (index, _) in operands.filter(|it| !it.1.fixed && model.class(it.1.class).takes_symbols()) {
+        for (index, _) in
+            operands.filter(|it| !it.1.fixed && model.class(it.1.class).takes_symbols())
+        {
             let mut symbolic = sample;
             symbolic.inst.set(index, Value::Symbol(HANDLE));
             let text = symbolic.text();
-            let texts = values.iter().map(|it| text.replace(&format!("%{HANDLE}"), it));
-            lines.extend(texts.filter(|it| needs_linker(peer.isa, it)).map(|it| (sample.inst.form, it)));
+            let texts = values
+                .iter()
+                .map(|it| text.replace(&format!("%{HANDLE}"), it));
+            lines.extend(
+                texts
+                    .filter(|it| needs_linker(peer.isa, it))
+                    .map(|it| (sample.inst.form, it)),
+            );
         }
     }
     lines
@@ -58,10 +68,19 @@ fn contents(peer: &Peer, file: &[u8]) -> Result<String> {
     };
     let mut text = format!("`{}`", spaced_hex(code.bytes));
     for relocation in &code.relocations {
-        let row = tables.relocations.iter().find(|it| it.number == relocation.kind);
-        let kind = row.map_or(format!("relocation {}", relocation.kind), |it| it.name.text(tables.text).to_owned());
-        let symbol = image.symbols.get(relocation.symbol).map_or(&b""[..], |it| it.name);
-        let (symbol, addend, offset) = (symbol.escape_ascii(), relocation.addend, relocation.address);
+        let row = tables
+            .relocations
+            .iter()
+            .find(|it| it.number == relocation.kind);
+        let kind = row.map_or(format!("relocation {}", relocation.kind), |it| {
+            it.name.text(tables.text).to_owned()
+        });
+        // The only defined symbols are labels that the assembler made, and named as it likes.
+        let (symbol, addend) = match image.symbols.get(relocation.symbol) {
+            Some(it) if it.home == Home::Undefined => (it.name.escape_ascii().to_string(), 0),
+            other => (".text".to_owned(), other.map_or(0, |it| it.address as i64)),
+        };
+        let (addend, offset) = (addend.wrapping_add(relocation.addend), relocation.address);
         text += &format!(" with {kind} of {symbol}{addend:+} at {offset}");
     }
     Ok(text)

@@ -11,7 +11,12 @@ pub fn difference(peer: &Peer, lines: &[Line]) -> Result<Option<String>> {
     let (mut input, mut ours, mut all) = (String::new(), Vec::new(), Vec::new());
     for (_, line) in lines {
         let bytes = assemble(peer.isa, line, 0)?;
-        input.extend(bytes.iter().map(|byte| format!("{byte:#04x} ")).chain(["\n".to_owned()]));
+        input.extend(
+            bytes
+                .iter()
+                .map(|byte| format!("{byte:#04x} "))
+                .chain(["\n".to_owned()]),
+        );
         all.extend(bytes);
     }
     for inst in peer.isa.decode_all(&all, 0) {
@@ -25,13 +30,22 @@ pub fn difference(peer: &Peer, lines: &[Line]) -> Result<Option<String>> {
         Err(complaint) => return Ok(Some(format!("is refused there: {complaint}"))),
     };
     let squeezed = |text: &str| String::from_iter(text.split_whitespace());
-    let (expected, found) = (ours.iter().map(|it| it.each_ref().map(|it| squeezed(it))), theirs.iter());
-    if ours.len() == theirs.len() && expected.zip(found).all(|(own, it)| own.contains(&squeezed(it))) {
+    let (expected, found) = (
+        ours.iter().map(|it| it.each_ref().map(|it| squeezed(it))),
+        theirs.iter(),
+    );
+    if ours.len() == theirs.len()
+        && expected
+            .zip(found)
+            .all(|(own, it)| own.contains(&squeezed(it)))
+    {
         return Ok(None);
     }
     let ours = Vec::from_iter(ours.iter().map(|it| it[1].as_str())).join("; ");
     let (bytes, theirs) = (spaced_hex(&all), theirs.join("; "));
-    Ok(Some(format!("is `{bytes}`, which lists as `{ours}` here, and as `{theirs}` there")))
+    Ok(Some(format!(
+        "is `{bytes}`, which lists as `{ours}` here, and as `{theirs}` there"
+    )))
 }
 
 /// The text of a listing for `inst` at `address`, and that text with a distance for any branch target.
@@ -48,10 +62,17 @@ fn instructions(peer: &Peer, output: &str) -> Vec<String> {
     let comments = &peer.description.model.settings.comments;
     let has_packets = peer.isa.target().packet_tables().exist();
     let lines = output.lines().map(|line| {
-        let end = comments.iter().filter_map(|it| line.find(it.as_str())).min();
+        let end = comments
+            .iter()
+            .filter_map(|it| line.find(it.as_str()))
+            .min();
         let is_spare = |it: char| it.is_whitespace() || has_packets && "{}".contains(it);
-        let words = line[..end.unwrap_or(line.len())].trim_matches(is_spare).split_whitespace();
+        let words = line[..end.unwrap_or(line.len())]
+            .trim_matches(is_spare)
+            .split_whitespace();
         Vec::from_iter(words).join(" ")
     });
-    lines.filter(|it| !it.is_empty() && !it.starts_with('.')).collect()
+    lines
+        .filter(|it| !it.is_empty() && !it.starts_with('.'))
+        .collect()
 }
