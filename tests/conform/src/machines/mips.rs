@@ -40,10 +40,11 @@ fn lists_otherwise(listed: &Listed, theirs: &str) -> bool {
     let word = (u64::from_be_bytes(listed.slot) >> 32) as u32;
     let field = |at: u32| word >> at & 31;
     match &listed.instruction {
-        Some((_, ours)) => {
-            ours.strip_prefix("jalr $zero,") == theirs.strip_prefix("jr")
-                && ours.starts_with("jalr")
-        }
+        // LLVM has other names for a jump that links to `$zero`, and for one branch that is never taken.
+        Some((_, ours)) => match ours.strip_prefix("jalr $zero,") {
+            Some(target) => theirs.strip_prefix("jr") == Some(target),
+            None => word == 0x0410_ffff && theirs == "nal",
+        },
         None => match (word >> 26, word & 63) {
             // The coprocessors' operations, loads, stores and conditional moves.
             (0x10..=0x13 | 0x31 | 0x32 | 0x35 | 0x36 | 0x39 | 0x3a | 0x3d | 0x3e, _) | (0, 1) => {

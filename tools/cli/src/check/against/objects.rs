@@ -25,7 +25,14 @@ pub fn lines<'s>(peer: &Peer, samples: impl Iterator<Item = Sample<'s>>) -> Vec<
     }
     let mut lines = Vec::new();
     for sample in samples {
-        let operands = model.form(sample.inst.form).operands.iter().enumerate();
+        let form = model.form(sample.inst.form);
+        let operands = form.operands.iter().enumerate();
+        // An alias puts its own modifiers around a symbol.
+        let values = if form.encoding.is_some() {
+            &values[..]
+        } else {
+            &values[..1]
+        };
         for (index, _) in
             operands.filter(|it| !it.1.fixed && model.class(it.1.class).takes_symbols())
         {
