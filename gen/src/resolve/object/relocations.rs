@@ -72,6 +72,12 @@ fn specificity(row: &RelocationRow) -> (bool, usize) {
 pub fn check_and_sort(objects: &mut Objects, places: &[Place], report: &mut Report) {
     let rows = || objects.relocations.iter().zip(places);
     for (index, (row, &place)) in rows().enumerate() {
+        if row.before.is_some() && !objects.addends_in_place {
+            let message = "`before` is for relocations whose addends are in the code";
+            report
+                .error(place, message)
+                .hint("remove it, or add `rel` to the `elf` record");
+        }
         for (other, &other_place) in rows().take(index).filter(|it| it.0.number != row.number) {
             let [name, other_name] = [row, other].map(|it| it.name.text(&objects.text));
             let (message, hint) = if name == other_name {

@@ -66,6 +66,13 @@ impl<'t> Assembler<'t> {
         Ok(section)
     }
 
+    /// The sign before a type in `.type` and `.section`: `@`, or `%` where that would start a comment.
+    pub fn type_sign(&self) -> char {
+        let tables = self.isa.target().text_tables();
+        let starts_comment = tables.comments.iter().any(|it| it.text(tables.text) == "@");
+        if starts_comment { '%' } else { '@' }
+    }
+
     /// The `.section` directive that states `header`.
     pub fn section_directive(&self, header: &SectionHeader) -> String {
         let letters = self.section_letters().filter(|it| header.flags & it.1 != 0);
@@ -74,9 +81,10 @@ impl<'t> Assembler<'t> {
             .chain(header.group.as_ref().map(|_| 'G'));
         let (name, letters) = (spelling(&header.name), String::from_iter(letters));
         let mut text = format!(".section {name},\"{letters}\"");
+        let sign = self.type_sign();
         _ = match KINDS.iter().find(|it| it.1 == header.kind) {
-            Some((kind, _)) => write!(text, ",@{kind}"),
-            None => write!(text, ",@{:#x}", header.kind),
+            Some((kind, _)) => write!(text, ",{sign}{kind}"),
+            None => write!(text, ",{sign}{:#x}", header.kind),
         };
         if header.flags & SectionHeader::MERGE != 0 {
             _ = write!(text, ",{}", header.entry_size);

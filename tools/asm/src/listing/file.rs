@@ -59,7 +59,13 @@ pub(super) fn write(
     preamble(outline, buffer)?;
     for (symbol, name) in image.symbols.iter().zip(&writer.names) {
         if let Some(name) = name.as_ref().filter(|_| is_object) {
-            declare(outline.tables, symbol, &spelling(name.as_bytes()), buffer)?;
+            declare(
+                outline.tables,
+                symbol,
+                &spelling(name.as_bytes()),
+                writer.asm.type_sign(),
+                buffer,
+            )?;
         }
     }
     let relocations: Vec<_> = parts.iter().map(|part| writer.relocations(part)).collect();
@@ -127,6 +133,7 @@ fn declare(
     tables: &ObjectTables,
     symbol: &ImageSymbol,
     name: &str,
+    type_sign: char,
     buffer: &mut TextBuffer,
 ) -> Result<()> {
     let ImageSymbol { address, size, .. } = symbol;
@@ -156,10 +163,10 @@ fn declare(
         (10, "gnu_indirect_function"),
     ];
     if let Some((_, kind)) = kinds.iter().find(|it| it.0 == symbol.kind) {
-        buffer.line(format_args!("\t.type {name}, @{kind}"))?;
+        buffer.line(format_args!("\t.type {name}, {type_sign}{kind}"))?;
     }
     if symbol.binding == STB_GNU_UNIQUE.0 {
-        buffer.line(format_args!("\t.type {name}, @gnu_unique_object"))?;
+        buffer.line(format_args!("\t.type {name}, {type_sign}gnu_unique_object"))?;
     }
     // A function's size follows an edit.
     let size = match symbol.home {

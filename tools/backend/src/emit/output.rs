@@ -190,7 +190,7 @@ impl<'t> Output<'t> {
             SymbolKind::Tls => "tls_object",
             _ => return,
         };
-        let _ = writeln!(text, "\t.type {name},@{kind}");
+        let _ = writeln!(text, "\t.type {name},{}{kind}", self.assembler.type_sign());
     }
 
     pub fn define(&mut self, symbol: SymbolId) -> Result<()> {

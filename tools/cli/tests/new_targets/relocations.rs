@@ -5,7 +5,7 @@ use std::fs;
 
 use isagen_asm::{Image, hex};
 
-use crate::{Described, isagen};
+use crate::{Described, assert_description_refused, isagen};
 
 const MSP430: &str = "--isa examples/msp430.isa";
 const MIPS: &str = "--isa examples/mips.isa";
@@ -90,6 +90,22 @@ fn a_high_part_comes_just_before_its_low_part() {
     assert!(file.windows(32).any(is_table));
     let messages = object(MIPS, "lui $2, %hi(a)").unwrap_err();
     assert!(messages.contains("no R_MIPS_LO16"), "{messages}");
+}
+
+#[test]
+fn pairing_needs_addends_in_the_code() {
+    let text = include_str!("../../../../examples/mips.isa").replace(" rel,", "");
+    assert_description_refused(&text, "add `rel`");
+}
+
+#[test]
+fn source_text_keeps_addends_in_the_code_where_an_at_sign_starts_a_comment() {
+    let source = ".globl f\n.type f, %function\nf: bl g+8\nb f\n.balign 4\n.word f, g-4";
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("it.o");
+    fs::write(&path, object(THUMB, source).unwrap()).unwrap();
+    let text = isagen(&format!("disasm {THUMB} --source {}", path.display()), "").unwrap();
+    assert_eq!(relocated(THUMB, &text), relocated(THUMB, source), "{text}");
 }
 
 #[test]
