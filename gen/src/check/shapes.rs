@@ -1,7 +1,8 @@
 //! Checks that each form, by itself, is one that the engines can run.
 
-use isagen_runtime::tables::lexicon::{BLANK, MAX_TOKENS};
+use isagen_runtime::tables::lexicon::MAX_TOKENS;
 
+use crate::model::tokens::Ends;
 use crate::model::{Class, Form, Model, Part, is_reversible, tokens};
 use crate::syntax::diagnostic::Report;
 use crate::syntax::source::Place;
@@ -27,28 +28,6 @@ pub(super) fn listed_aliases(model: &Model, report: &mut Report) {
     }
 }
 
-/// How the text of a piece of a template can start and end.
-#[derive(Clone, Copy, Default)]
-struct Ends {
-    starts_word: bool,
-    ends_word: bool,
-    may_be_empty: bool,
-}
-
-impl Ends {
-    /// The ends of a piece that can be any of `texts`.
-    fn of<'a>(model: &Model, texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let in_word = |byte: u8| model.settings.bytes[usize::from(byte)] > BLANK;
-        let mut ends = Self::default();
-        for text in texts {
-            ends.starts_word |= text.bytes().next().is_some_and(in_word);
-            ends.ends_word |= text.bytes().next_back().is_some_and(in_word) || text.ends_with('.');
-            ends.may_be_empty |= text.is_empty();
-        }
-        ends
-    }
-}
-
 /// The texts that an operand of `class` can have, with `0` standing for every number.
 fn texts(class: &Class) -> impl Iterator<Item = &str> {
     let names = class.entries.iter().map(|entry| entry.text.as_str());
@@ -57,7 +36,12 @@ fn texts(class: &Class) -> impl Iterator<Item = &str> {
 
 /// Reports two pieces of a template that can print as one word, which would then match neither.
 pub(super) fn word_boundaries(model: &Model, report: &mut Report) {
-    let classes = Vec::from_iter(model.classes.values().map(|it| Ends::of(model, texts(it))));
+    let classes = Vec::from_iter(
+        model
+            .classes
+            .values()
+            .map(|it| Ends::of(&model.settings, texts(it))),
+    );
     for form in &model.forms {
         run_together(model, &classes, form, &form.syntax, None, report);
     }
@@ -75,7 +59,7 @@ fn run_together(
 ) -> Option<Place> {
     for part in parts {
         let (ends, place) = match part {
-            Part::Text(text) => (Ends::of(model, [text.as_str()]), None),
+            Part::Text(text) => (Ends::of(&model.settings, [text.as_str()]), None),
             Part::Operand(index) | Part::Tie(index) => {
                 let operand = &form.operands[usize::from(*index)];
                 (classes[operand.class.index()], Some(operand.place))

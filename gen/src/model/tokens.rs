@@ -29,3 +29,29 @@ pub fn split<'a>(bytes: &'a [u8], text: &'a str) -> impl Iterator<Item = (&'a st
     let tokens = std::iter::successors(next(0), move |token| next(token.end));
     tokens.map(|token| (&text[token.start..token.end], token.key))
 }
+
+/// Whether `letter` can be part of a word.
+pub(crate) fn is_in_word(settings: &Settings, letter: char) -> bool {
+    !letter.is_ascii() || settings.bytes[letter as usize] > BLANK
+}
+
+/// How the text of a piece of a template can start and end.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ends {
+    pub starts_word: bool,
+    pub ends_word: bool,
+    pub may_be_empty: bool,
+}
+
+impl Ends {
+    /// The ends of a piece that can be any of `texts`.
+    pub fn of<'a>(settings: &Settings, texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut ends = Self::default();
+        for text in texts {
+            ends.starts_word |= text.starts_with(|it| is_in_word(settings, it));
+            ends.ends_word |= text.ends_with(|it| is_in_word(settings, it) || it == '.');
+            ends.may_be_empty |= text.is_empty();
+        }
+        ends
+    }
+}

@@ -6,20 +6,22 @@
 
 use isagen_runtime::ClassId;
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::lexicon::BLANK;
 
 use super::Resolver;
+use crate::model::tokens::{Ends, is_in_word};
 use crate::model::{Class, Entry, Model, Part};
 
 impl Resolver<'_> {
     /// Joins each enum to the text that it makes one word with.
     pub(super) fn glue_suffixes(&mut self) {
-        let ends = Vec::from_iter(
-            self.model
-                .classes
-                .values()
-                .map(|it| Ends::of(self.model, it)),
-        );
+        let ends = Vec::from_iter(self.model.classes.values().map(|class| {
+            // Only an enum is joined to its neighbours.
+            let entries = class
+                .entries
+                .iter()
+                .filter(|_| class.kind == ClassKind::Enum);
+            Ends::of(&self.model.settings, entries.map(|it| it.text.as_str()))
+        }));
         for index in 0..self.model.forms.len() {
             for position in 0..self.model.forms[index].syntax.len() {
                 if let Some(glued) = Glued::at(self.model, &ends, index, position) {
@@ -68,34 +70,6 @@ impl Resolver<'_> {
     }
 }
 
-/// How the entries of an enum can start and end. For any other class, all are false.
-#[derive(Clone, Copy, Default)]
-struct Ends {
-    starts_word: bool,
-    ends_word: bool,
-    may_be_empty: bool,
-}
-
-impl Ends {
-    fn of(model: &Model, class: &Class) -> Self {
-        let mut ends = Self::default();
-        for Entry { text, .. } in class
-            .entries
-            .iter()
-            .filter(|_| class.kind == ClassKind::Enum)
-        {
-            ends.starts_word |= text.starts_with(|it| is_in_word(model, it));
-            ends.ends_word |= text.ends_with(|it| is_in_word(model, it) || it == '.');
-            ends.may_be_empty |= text.is_empty();
-        }
-        ends
-    }
-}
-
-fn is_in_word(model: &Model, letter: char) -> bool {
-    !letter.is_ascii() || model.settings.bytes[letter as usize] > BLANK
-}
-
 /// An operand, and the text of its word on each side.
 struct Glued {
     operand: u8,
@@ -112,7 +86,7 @@ impl Glued {
         };
         let ends = *ends.get(form.operands[usize::from(operand)].class.index())?;
         let ([earlier, later], in_word) = (neighbours(&form.syntax, position), |it| {
-            is_in_word(model, it)
+            is_in_word(&model.settings, it)
         });
         // A word may start with a dot.
         let rest = earlier.trim_end_matches(in_word);

@@ -57,6 +57,12 @@ impl Cell {
         self.bits.div_ceil(8) as u64
     }
 
+    /// How many bytes so many `addresses` take, or the greatest number if that is more.
+    #[inline(always)]
+    pub const fn size(self, addresses: u64) -> u64 {
+        addresses.saturating_mul(self.bytes())
+    }
+
     /// How many addresses so many `bytes` take.
     #[inline(always)]
     pub const fn count(self, bytes: u64) -> u64 {

@@ -35,7 +35,7 @@ pub fn check_cells(isa: &Isa, bytes: &[u8]) -> Result<()> {
 
 /// `bytes`, which start at the address `base`, as Intel HEX.
 pub fn ihex(isa: &Isa, base: u64, mut bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut offset = base.saturating_mul(isa.cell().bytes());
+    let mut offset = isa.cell().size(base);
     if offset.saturating_add(bytes.len() as u64) > 1 << 32 {
         fail!("Intel HEX holds only the first 4 GiB");
     }
@@ -89,7 +89,7 @@ fn row(isa: &Isa) -> (u32, u64) {
 
 /// `bytes`, which start at the address `base`, for `$readmemh`. Zeros fill the last row.
 pub fn memh(isa: &Isa, base: u64, bytes: &[u8]) -> Result<Vec<u8>> {
-    let ((bits, size), offset) = (row(isa), base.saturating_mul(isa.cell().bytes()));
+    let ((bits, size), offset) = (row(isa), isa.cell().size(base));
     if !offset.is_multiple_of(size) {
         fail!("the address {base:#x} does not start a word of {size} bytes");
     }

@@ -230,9 +230,10 @@ fn symbols(file: &File) -> Result<Vec<String>> {
         .filter(|symbol| symbol.kind() != SymbolKind::Section)
     {
         let name = symbol.name().context("a symbol's name")?;
-        let private = [".L", "$x", "$t", "$d"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix));
+        let private = name == "$t"
+            || [".L", "$x", "$d"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix));
         if let (false, flags @ SymbolFlags::Elf { .. }) =
             (private || name.is_empty(), symbol.flags())
         {

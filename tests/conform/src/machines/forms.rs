@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use isagen_gen::Description;
 use isagen_gen::model::Form;
 use isagen_gen::sample::Sampler;
-use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
 use isagen_harness::workspace;
 use isagen_runtime::tables::form::ClassKind;
@@ -24,7 +23,7 @@ const HANDLE: u32 = 987_654_300;
 pub fn check(machine: &Machine, options: &Options) -> Result<String> {
     let description = machine.description()?;
     let (isa, mut sampler) = (default_cpu(&description)?, Sampler::new(&description, 9));
-    let (mut lines, mut unchecked) = (BTreeSet::new(), Vec::new());
+    let (mut lines, mut unchecked) = (BTreeSet::new(), 0);
     for (id, form) in description.model.forms() {
         sampler.favour(&[id]);
         let samples = (0..options.count(8, 200)).filter_map(|_| sampler.inst(isa.cpu(), id));
@@ -32,7 +31,7 @@ pub fn check(machine: &Machine, options: &Options) -> Result<String> {
         let mut texts = texts
             .filter(|it| !(machine.assembles_otherwise)(it))
             .peekable();
-        unchecked.extend(texts.peek().is_none().then_some(&form.name));
+        unchecked += usize::from(texts.peek().is_none());
         lines.extend(texts);
     }
     let mut source = machine.prologue.to_owned();
@@ -44,13 +43,7 @@ pub fn check(machine: &Machine, options: &Options) -> Result<String> {
     let [input, ours, theirs] =
         ["all.s", "ours.o", "theirs.o"].map(|it| folder.join(machine.name).with_extension(it));
     fs::write(&input, source)?;
-    machine
-        .isagen("asm")?
-        .arg(&input)
-        .arg("-o")
-        .arg(&ours)
-        .run()?;
-    machine.llvm_mc().arg(&input).arg("-o").arg(&theirs).run()?;
+    machine.assemble_with_both(&input, &ours, &theirs)?;
 
     let (our_slots, mut tally) = (slots(&fs::read(&ours)?)?, Tally::default());
     for ((line, ours), theirs) in lines
@@ -61,8 +54,8 @@ pub fn check(machine: &Machine, options: &Options) -> Result<String> {
         tally.equal(line, *ours, theirs);
     }
     tally.succeeds("relocations", objects::compare_code(&ours, &theirs));
-    let known = listings::compare(machine, &our_slots, &mut tally)?;
-    let (forms, unchecked) = (description.model.forms().count(), unchecked.len());
+    let known = listings::compare(machine, isa, &our_slots, &mut tally)?;
+    let forms = description.model.forms.len();
     Ok(tally.finish("lines and listings")?
         + &format!(
             ", of {forms} forms; {unchecked} forms and {known} listings are known to differ"

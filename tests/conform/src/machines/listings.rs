@@ -5,9 +5,10 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use fastrand::Rng;
+use isagen_gen::Description;
 use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
-use isagen_runtime::Style;
+use isagen_runtime::{Isa, Style};
 
 use super::{Listed, Machine, SLOT, Slot, default_cpu};
 use crate::Options;
@@ -16,14 +17,23 @@ pub fn check(machine: &Machine, options: &Options) -> Result<String> {
     let random = &mut Rng::with_seed(8);
     let words = (0..options.count(1 << 17, 1 << 20)).map(|index| (machine.word)(index, random));
     let mut tally = Tally::default();
-    let known = compare(machine, &Vec::from_iter(words), &mut tally)?;
+    let description = machine.description()?;
+    let known = compare(
+        machine,
+        default_cpu(&description)?,
+        &Vec::from_iter(words),
+        &mut tally,
+    )?;
     Ok(tally.finish("words")? + &format!(", and {known} are known to differ"))
 }
 
 /// Counts the `slots` that both list alike, and gives the number of those that are known to differ.
-pub fn compare(machine: &Machine, slots: &[Slot], tally: &mut Tally) -> Result<usize> {
-    let description = machine.description()?;
-    let isa = default_cpu(&description)?;
+pub fn compare(
+    machine: &Machine,
+    isa: Isa<Description>,
+    slots: &[Slot],
+    tally: &mut Tally,
+) -> Result<usize> {
     let safe = Vec::from_iter(slots.iter().filter(|it| !(machine.crashes_llvm)(it)));
     let (theirs, mut known) = (llvm_listing(machine, &safe)?, slots.len() - safe.len());
     for (&slot, address) in safe.into_iter().zip((0..).step_by(SLOT)) {

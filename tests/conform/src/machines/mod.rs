@@ -7,12 +7,13 @@ mod msp430;
 mod programs;
 mod thumb;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use fastrand::Rng;
 use isagen_gen::Description;
+use isagen_harness::process::Run;
 use isagen_harness::{command, workspace};
 use isagen_runtime::Isa;
 
@@ -74,6 +75,12 @@ impl Machine {
     fn isagen(&self, subcommand: &str) -> Result<Command> {
         let isagen = workspace::isagen()?;
         Ok(command!(isagen, subcommand, "--isa", self.path()))
+    }
+
+    /// Writes isagen's object of `source` to `ours`, and llvm-mc's to `theirs`.
+    fn assemble_with_both(&self, source: &Path, ours: &Path, theirs: &Path) -> Result<()> {
+        self.isagen("asm")?.arg(source).arg("-o").arg(ours).run()?;
+        self.llvm_mc().arg(source).arg("-o").arg(theirs).run()
     }
 
     /// An LLVM `tool` that takes a triple and a CPU.

@@ -32,18 +32,7 @@ pub fn check(machine: &Machine, _: &Options) -> Result<String> {
         );
         clang.arg(format!("--target={}", machine.triple));
         clang.args(machine.compiler_flags).run()?;
-        machine
-            .isagen("asm")?
-            .arg(&source)
-            .arg("-o")
-            .arg(&ours)
-            .run()?;
-        machine
-            .llvm_mc()
-            .arg(&source)
-            .arg("-o")
-            .arg(&theirs)
-            .run()?;
+        machine.assemble_with_both(&source, &ours, &theirs)?;
         tally.succeeds(level, objects::compare_code(&ours, &theirs));
 
         let text = format!(

@@ -111,7 +111,7 @@ impl Assembler<'_> {
     /// Writes `pattern`, `count` times.
     pub fn fill(&mut self, count: u64, pattern: &[u8]) -> Result<()> {
         self.check_pattern(pattern)?;
-        let count = count.saturating_mul(self.isa.cell().bytes());
+        let count = self.isa.cell().size(count);
         let (size, section) = (count.saturating_mul(pattern.len() as u64), self.current());
         let all_zeros = pattern.iter().all(|&byte| byte == 0);
         if section.header.is_zeros() && all_zeros {

@@ -70,7 +70,7 @@ pub fn write_with<'t>(
     let (machine, mut buffer) = (machine.into(), TextBuffer::new(Some(out)));
     let tables = machine.isa.target().object_tables();
     // From here on addresses count bytes, until they are printed.
-    let offset = |address: u64| address.saturating_mul(machine.isa.forms().cell.bytes());
+    let offset = |address: u64| machine.isa.forms().cell.size(address);
     let mut image = Cow::Borrowed(image);
     if offset(1) != 1 {
         for section in &mut image.to_mut().sections {

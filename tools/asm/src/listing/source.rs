@@ -114,7 +114,7 @@ fn survey<'a>(
                         .binary_search_by_key(&inst.address(), |it| it.0)
                 };
                 let target = decoder.isa().bind(*inst).target();
-                let target = target.map(|it| it.saturating_mul(decoder.isa().cell().bytes()));
+                let target = target.map(|it| decoder.isa().cell().size(it));
                 targets.extend(target.filter(|_| relocation().is_err()));
             }
             mark(offset);
@@ -312,7 +312,7 @@ impl SourceWriter<'_, '_> {
                 return false;
             };
             let (cell, own) = (asm.isa.cell(), target);
-            let target = target.saturating_mul(cell.bytes());
+            let target = cell.size(target);
             let is_labelled = self.is_target(target);
             has_label |= is_labelled;
             if is_labelled && with_labels {

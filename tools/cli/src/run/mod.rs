@@ -170,7 +170,7 @@ fn load<'t>(
             return Err(LoadError::Unsuitable(reason));
         }
     }
-    let offset = |address: u64| address.saturating_mul(isa.forms().cell.bytes());
+    let offset = |address: u64| isa.forms().cell.size(address);
     if let Some(entry) = args.entry {
         process.emulator.set_pc(offset(entry));
     }

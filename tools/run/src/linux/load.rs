@@ -163,7 +163,7 @@ impl<'a> Process<'a> {
         setup: Setup<'a>,
     ) -> Result<Self, LoadError> {
         let (length, all) = (code.len() as u64, room(&isa, 0, u64::MAX));
-        let (address, base) = (base, base.saturating_mul(isa.forms().cell.bytes()));
+        let (address, base) = (base, isa.forms().cell.size(base));
         let Some(end) = base.checked_add(length).filter(|&end| end <= all) else {
             return unsuitable(format!(
                 "at {address:#x}, it goes past the machine's last address"
