@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 256;
 pub struct Typed {
     /// The expression.
     pub id: ExprId,
-    /// Its class.
+    /// The register class or enum of the expression's values.
     pub class: Option<ClassId>,
 }
 
@@ -125,7 +125,7 @@ pub enum Reading {
 /// Where an expression stands.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
-    /// Its local names.
+    /// The local names that the expression can use.
     pub scope: &'a dyn Scope,
     /// Which of the scope's frames it is in.
     pub frame: usize,

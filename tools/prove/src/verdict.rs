@@ -41,7 +41,7 @@ impl Claim {
 /// What is known of a claim. A later variant is worse, and a claim has the worst of its cases.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
-    /// It holds for all inputs.
+    /// The claim holds for all inputs.
     Proved,
     /// The rule calls a library function, which is taken to be right.
     Assumed,

@@ -38,11 +38,11 @@ pub struct Effects {
 /// A load or a store.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MemoryOperand {
-    /// Whether it is a store.
+    /// Whether the access is a store.
     pub is_store: bool,
-    /// Its first byte.
+    /// The address of the first byte that is accessed.
     pub address: Address,
-    /// Its size in bytes.
+    /// The size of the access in bytes.
     pub size: usize,
     /// When it happens.
     pub condition: Condition,

@@ -97,7 +97,7 @@ pub fn decide(terms: &Terms, assumptions: &[Term], wrong: Term, budget: Budget) 
 
 /// Why a goal was not shown impossible.
 enum Open {
-    /// It holds for this case.
+    /// The goal holds for these inputs.
     Holds(Vec<u128>),
     Undecided,
 }

@@ -18,7 +18,7 @@ use super::state::{Difference, Outcome};
 /// One `unchecked` or `fault`.
 #[derive(Default)]
 pub struct Entry {
-    /// Its file and line.
+    /// The file and the line of the entry.
     pub place: String,
     pub is_fault: bool,
     /// Names of forms, in which `*` stands for any text.
