@@ -25,6 +25,8 @@ pub struct RegisterDefinition {
     pub width: u16,
     /// The registers that this one is made of, low first.
     pub parts: Vec<Register>,
+    /// The register whose low bits this one is. A write of this one clears the other bits.
+    pub whole: Option<Register>,
     /// The value that the register always reads as, if it is constant.
     pub constant: Option<i64>,
     /// The register's DWARF number.

@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use isagen_runtime::select::Registers;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{ClassId, FormId, Register};
 use rustc_hash::FxHashMap;
 
@@ -191,6 +192,24 @@ impl Model {
         let first = self.class(registers.class).entries.first();
         let width = first.map_or(0, |it| self.registers[usize::from(it.value)].width);
         width.saturating_mul(registers.span.into())
+    }
+
+    /// The units in which `register` lies, low first: the registers that have no parts, and are not
+    /// the low bits of another.
+    pub fn units(&self, register: Register) -> Vec<Register> {
+        let definition = &self.registers[register.index()];
+        match (definition.whole, &definition.parts[..]) {
+            (Some(whole), _) => self.units(whole),
+            (None, []) => vec![register],
+            (None, parts) => parts.iter().flat_map(|&part| self.units(part)).collect(),
+        }
+    }
+
+    /// Whether a register of `class` is the low bits of another.
+    pub fn has_low_registers(&self, class: ClassId) -> bool {
+        let class = self.class(class);
+        let mut registers = class.entries.iter().map(|it| usize::from(it.value));
+        class.kind == ClassKind::Registers && registers.any(|it| self.registers[it].whole.is_some())
     }
 
     /// The kind of register that each of `class` is made of, and how many of those; `None` if they

@@ -6,7 +6,6 @@ use isagen_runtime::{Le16, Le32, Register, Span, Target};
 use super::Description;
 use super::row::rows;
 use super::view::view;
-use crate::model::Model;
 use crate::model::pool::{Distinct, Runs, Texts};
 
 view!(info::InfoTables {
@@ -30,14 +29,6 @@ rows! {
     info::RegisterInfo { name, width, units, constant, dwarf };
     info::Spelling(text, register);
     info::Attribute { name, values };
-}
-
-/// The registers with no parts that `register` is made of, low first.
-fn units(model: &Model, register: Register) -> Vec<Register> {
-    match &model.registers[register.index()].parts[..] {
-        [] => vec![register],
-        parts => parts.iter().flat_map(|&part| units(model, part)).collect(),
-    }
 }
 
 /// Builds the view.
@@ -73,7 +64,7 @@ pub fn build(description: &Description) -> Data {
         registers: Vec::from_iter(registers.map(|(register, id)| RegisterInfo {
             name: texts.add(&register.name),
             width: register.width,
-            units: lists.add(units(model, id).iter().map(|it| it.0.to_le_bytes())),
+            units: lists.add(model.units(id).iter().map(|it| it.0.to_le_bytes())),
             constant: register.constant,
             dwarf: register.dwarf,
         })),

@@ -83,7 +83,7 @@ impl Resolver<'_> {
         for (index, scope) in scopes.iter().enumerate() {
             let errors = self.report.errors();
             self.form_behaviour(FormId(index as u16), scope);
-            self.model.forms[index].meanings = self.meanings(scope);
+            self.model.forms[index].meanings = self.meanings(FormId(index as u16), scope);
             super::inverses::add(self.model, index);
             let resolved = self.report.errors() == errors && self.failed.is_empty();
             self.check_names(index, &library, resolved);
@@ -149,8 +149,9 @@ impl Resolver<'_> {
                 written: Vec::new(),
                 pieces: 0,
             };
+            let bodies = self.with_forms(&mut expansion, flat.bodies.clone())?;
             expansion.scope.push(Frame {
-                bodies: flat.bodies.clone(),
+                bodies,
                 ..Frame::default()
             });
             match self.form(&mut expansion)? {
@@ -266,11 +267,13 @@ impl Resolver<'_> {
         let (model, form) = (&*self.model, &self.model.forms[index]);
         for name in &form.beats {
             let mut alternatives = library.operands.values().flat_map(|it| &it.alternatives);
+            let siblings = model.instructions[form.instruction].forms.iter();
+            let is_named = |alternative: &str| alternative == name.text;
             let is_known = model.instructions.contains_key(&name.text)
                 || library.groups.contains_key(name.text.as_str())
-                || alternatives.any(|it| it.name.text == name.text);
+                || alternatives.any(|it| it.name.text == name.text)
+                || (siblings.clone()).any(|&it| model.form(it).alternatives().any(is_named));
             if !is_known {
-                let siblings = model.instructions[form.instruction].forms.iter();
                 let known = (model.instructions.keys().map(String::as_str))
                     .chain(library.groups.keys().copied())
                     .chain(siblings.flat_map(|&it| model.form(it).alternatives()));

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use isagen_runtime::SpaceId;
 
 use super::Resolver;
+use super::template::Expansion;
 use crate::syntax::MAX_NESTING;
 use crate::syntax::tree::{Definitions, Member, MemberKind, Statement, StatementKind};
 
@@ -96,8 +97,51 @@ impl Resolver<'_> {
         }
     }
 
+    /// The bodies of the groups that `body` is `like`, and then `body`.
+    pub(super) fn with_likes<'t>(
+        &mut self,
+        form: &Expansion<'_, 't>,
+        body: &'t [Statement],
+    ) -> Vec<&'t [Statement]> {
+        let mut flat = FlatInstruction {
+            bodies: Vec::new(),
+            groups: Vec::new(),
+            docs: Vec::new(),
+            ..*form.flat
+        };
+        self.add_body(body, &form.library.groups, &mut flat, 0);
+        flat.bodies
+    }
+
+    /// `bodies`, with the body of one of its `form`s after each that has some.
+    pub(super) fn with_forms<'t>(
+        &mut self,
+        form: &mut Expansion<'_, 't>,
+        mut bodies: Vec<&'t [Statement]>,
+    ) -> Option<Vec<&'t [Statement]>> {
+        let mut index = 0;
+        while let Some(&body) = bodies.get(index) {
+            index += 1;
+            let forms = Vec::from_iter(body.iter().filter_map(|it| match &it.kind {
+                StatementKind::Form(name, body) => Some((name, &body[..])),
+                _ => None,
+            }));
+            if forms.is_empty() {
+                continue;
+            }
+            let forms = self.sorted("form", &forms, |it| it.0);
+            let &(name, body) = form.choose(forms.into_iter())?;
+            form.name.extend([".", &name.text]);
+            let mut added = self.with_likes(form, body);
+            // A group applies once, however often it is reached.
+            added.retain(|&new| !bodies.iter().any(|&it| std::ptr::eq(it, new)));
+            bodies.splice(index..index, added);
+        }
+        Some(bodies)
+    }
+
     /// Adds `body` to `flat`, after the groups that the body is `like`.
-    pub(super) fn add_body<'t>(
+    fn add_body<'t>(
         &mut self,
         body: &'t [Statement],
         named: &Named<'t>,

@@ -13,7 +13,7 @@ use crate::syntax::tree::{Call, Expr, ExprKind, Name, Statement, StatementKind};
 
 impl Resolver<'_> {
     /// The `means` of the innermost body that has any.
-    pub(super) fn meanings(&mut self, scope: &Frames<'_>) -> Vec<Meaning> {
+    pub(super) fn meanings(&mut self, own: FormId, scope: &Frames<'_>) -> Vec<Meaning> {
         let is_means = |it: &Statement| matches!(it.kind, StatementKind::Means(..));
         let bodies = scope.frames.iter().enumerate();
         let mut bodies =
@@ -25,7 +25,8 @@ impl Resolver<'_> {
             let StatementKind::Means(calls, condition) = &statement.kind else {
                 return None;
             };
-            let calls = Vec::from_iter(calls.iter().map(|call| self.meant(scope, frame, call)));
+            let calls =
+                Vec::from_iter(calls.iter().map(|call| self.meant(own, scope, frame, call)));
             let condition = match condition {
                 Some(condition) => self.compile(condition, Site::new(scope, frame))?.id,
                 None => ExprId::TRUE,
@@ -40,9 +41,28 @@ impl Resolver<'_> {
         meanings.collect()
     }
 
+    /// The form that `name` stands for in a `means` of the form `own`. Alternatives that the name
+    /// leaves out are those of `own`.
+    fn form_like(&mut self, own: FormId, name: &Name) -> Option<FormId> {
+        let (mut forms, model) = (self.forms_named(name)?, &*self.model);
+        let known = || {
+            model
+                .form(own)
+                .alternatives()
+                .chain(name.text.split('.').skip(1))
+        };
+        let is_known = |alternative| known().any(|it| it == alternative);
+        forms.retain(|&it| model.form(it).alternatives().all(is_known));
+        match forms[..] {
+            [form] => Some(form),
+            _ => self.form_named(name),
+        }
+    }
+
     /// The form that `call` names, and an argument for each of the form's operands.
     fn meant(
         &mut self,
+        own: FormId,
         scope: &Frames<'_>,
         frame: usize,
         call: &Call,
@@ -52,7 +72,7 @@ impl Resolver<'_> {
         for alternative in call.target.names[1..].iter().filter(|_| call.target.dollar) {
             name.text.extend([".", &alternative.text]);
         }
-        let id = self.form_named(&name)?;
+        let id = self.form_like(own, &name)?;
         let form = self.model.form(id);
         let (operands, required) = (form.operands.clone(), Vec::from_iter(form.required()));
         let (mut given, mut positions) = (vec![None; operands.len()], required.iter().copied());

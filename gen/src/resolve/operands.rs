@@ -29,6 +29,11 @@ impl Resolver<'_> {
                     (self.compile(span, site)?.id, &mut self.model.expressions);
                 let constant = expressions.constant(span);
                 operand.span = constant.map_or(span, |it| expressions.number(it));
+                if constant != Some(1) && self.model.has_low_registers(operand.class) {
+                    let message = "the low bits of several registers do not make a span";
+                    let hint = "name each, as in `{e: W = W(code(d) + 1)}`";
+                    return self.refuse(operand.place, message, hint);
+                }
             }
             let class = self.model.class(operand.class);
             if class.kind == ClassKind::Enum {

@@ -43,6 +43,18 @@ impl Resolver<'_> {
                 self.constant_register(entry);
             }
         }
+        // The widest go first, so that a constant reaches all the registers that lie in it.
+        lists.sort_by_key(|_, (class, _)| Reverse(class.width));
+        for (class, list) in lists.values() {
+            let Some(name) = &class.low else { continue };
+            match lists.get(name.text.as_str()) {
+                Some((_, wholes)) => _ = self.low_registers(name, list, wholes),
+                None => _ = (self.report).refuse_name::<()>("register class", name, lists.keys()),
+            }
+        }
+        for listed in lists.values().flat_map(|(_, list)| list) {
+            self.refuse_low_parts(listed);
+        }
     }
 
     /// Adds the class `declared`, whose entries are `list`, and the registers that are new in it.
@@ -186,6 +198,65 @@ impl Resolver<'_> {
         let message = format!("`{}` {fault}", listed.name.text);
         let hint = "list two or more narrower registers, low part first; `also` gives other names";
         self.refuse(listed.name.place, message, hint)
+    }
+
+    /// Makes each register of `list` the low bits of the one of `wholes` that has its code. `class`
+    /// is the name after `low`.
+    fn low_registers(
+        &mut self,
+        class: &Name,
+        list: &[Listed<'_>],
+        wholes: &[Listed<'_>],
+    ) -> Option<()> {
+        let hint = "`low` names a class with the same codes, whose registers are at least as wide";
+        for listed in list {
+            let Some(whole) = wholes.iter().find(|it| it.code == listed.code) else {
+                let message = format!(
+                    "`{}` has no register with the code {}",
+                    class.text, listed.code
+                );
+                return self.refuse(class.place, message, hint);
+            };
+            let (own, whole) = (self.listed_register(listed)?, self.listed_register(whole)?);
+            let wider = &self.model.registers[whole.index()];
+            let (width, constant) = (wider.width, wider.constant);
+            let outer = |it: &Register| self.model.registers[it.index()].whole;
+            let lies_in_itself = std::iter::successors(Some(whole), outer).any(|it| it == own);
+            let own = &mut self.model.registers[own.index()];
+            let fault = if own.width > width {
+                "is wider than the register that it lies in"
+            } else if lies_in_itself {
+                "would lie in itself"
+            } else if !own.parts.is_empty() || own.whole.is_some_and(|it| it != whole) {
+                "is made of other registers elsewhere"
+            } else if own.constant.is_some() && constant.is_none() {
+                "is constant, and the register that it lies in is not"
+            } else {
+                (own.whole, own.constant) = (Some(whole), constant);
+                continue;
+            };
+            return self.refuse(class.place, format!("`{}` {fault}", listed.name.text), hint);
+        }
+        Some(())
+    }
+
+    /// Refuses a register with a part that is only the low bits of another.
+    fn refuse_low_parts(&mut self, listed: &Listed<'_>) -> Option<()> {
+        let (whole, registers) = (self.listed_register(listed)?, &self.model.registers);
+        let mut parts = registers[whole.index()]
+            .parts
+            .iter()
+            .map(|it| &registers[it.index()]);
+        let part = parts.find(|it| it.whole.is_some())?;
+        let message = format!(
+            "`{}` is the low bits of a register, and so cannot be a part",
+            part.text
+        );
+        self.refuse(
+            listed.name.place,
+            message,
+            "name the registers one by one in the template",
+        )
     }
 
     /// Resolves an entry after `constant`, such as `zero = 0`.

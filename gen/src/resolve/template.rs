@@ -30,8 +30,8 @@ pub(super) struct Expansion<'a, 't> {
     pub library: &'a Library<'t>,
     pub flat: &'a FlatInstruction<'t>,
     pub scope: Frames<'t>,
-    /// For each use of an operand definition, the alternative to take and how many there are. The
-    /// list grows as uses are met.
+    /// For each body with `form`s and each use of an operand definition, the alternative to take
+    /// and how many there are. The list grows as those are met.
     pub choices: &'a mut Vec<(usize, usize)>,
     /// How many of `choices` are taken so far.
     pub chosen: usize,
@@ -41,6 +41,17 @@ pub(super) struct Expansion<'a, 't> {
     pub written: Vec<Written<'t>>,
     /// How many pieces are expanded so far.
     pub pieces: usize,
+}
+
+impl Expansion<'_, '_> {
+    /// The one of `alternatives` that this form takes.
+    pub fn choose<T>(&mut self, mut alternatives: impl Iterator<Item = T> + Clone) -> Option<T> {
+        if self.chosen == self.choices.len() {
+            self.choices.push((0, alternatives.clone().count()));
+        }
+        self.chosen += 1;
+        alternatives.nth(self.choices[self.chosen - 1].0)
+    }
 }
 
 /// The expressions that are written in an operand, and where they stand.
@@ -348,14 +359,10 @@ impl Resolver<'_> {
         }
         let is_wanted = |it: &Name| only.is_empty() || only.iter().any(|one| one.text == it.text);
         let open = all.iter().filter(|it| is_wanted(&it.name));
-        if form.chosen == form.choices.len() {
-            form.choices.push((0, open.clone().count()));
-        }
-        let Some(alternative) = open.clone().nth(form.choices[form.chosen].0) else {
+        let Some(alternative) = form.choose(open) else {
             let example = "reg \"{r: Gpr @0..4}\"";
             return self.expected(name.place, "at least one alternative", example);
         };
-        form.chosen += 1;
         if all.len() > 1 {
             form.name.extend([".", &alternative.name.text]);
         }
@@ -367,14 +374,8 @@ impl Resolver<'_> {
             used: Cell::new(true),
         };
         frame.bindings = arguments.map(bind).collect();
-        let mut flat = FlatInstruction {
-            bodies: Vec::new(),
-            groups: Vec::new(),
-            docs: Vec::new(),
-            ..*form.flat
-        };
-        self.add_body(&alternative.statements, &form.library.groups, &mut flat, 0);
-        frame.bodies = flat.bodies;
+        let bodies = self.with_likes(form, &alternative.statements);
+        frame.bodies = self.with_forms(form, bodies)?;
         let owner = form.scope.push(frame);
         let context = TemplateContext {
             owner,

@@ -39,9 +39,10 @@ fn is_noise(rule: Rule) -> bool {
         rule,
         doc | close_quote | open_brace | close_brace | open_paren | close_paren | close_bracket
             | close_angle | colon | comma | equals | kw_also | kw_attribute | kw_bits | kw_called
-            | kw_class | kw_constant | kw_cpu | kw_dwarf | kw_each | kw_enum | kw_example | kw_feature | kw_fn
-            | kw_if | kw_ignore | kw_implies | kw_include | kw_means | kw_modifier | kw_needs
-            | kw_on | kw_operand | kw_pairs | kw_registers | kw_syntax | kw_when | kw_where
+            | kw_class | kw_constant | kw_cpu | kw_dwarf | kw_each | kw_enum | kw_example
+            | kw_feature | kw_fn | kw_form | kw_if | kw_ignore | kw_implies | kw_include | kw_low
+            | kw_means | kw_modifier | kw_needs | kw_on | kw_operand | kw_pairs | kw_registers
+            | kw_syntax | kw_when | kw_where
     )
 }
 
@@ -226,6 +227,7 @@ impl Builder<'_> {
                 Rule::also => class.also.extend(self.entries(value)),
                 Rule::constants => class.constants.extend(self.entries(value)),
                 Rule::dwarf => class.dwarf = Some(self.number(&value)),
+                Rule::low => class.low = Some(self.name(&value)),
                 _ => class.called = Some(self.string(value).text),
             }
         }

@@ -101,6 +101,10 @@ impl Builder<'_> {
             Rule::binding => {
                 StatementKind::Binding(self.name(&children.next()?), self.value(children.next()?))
             }
+            Rule::form => {
+                let name = self.name(&children.next()?);
+                StatementKind::Form(name, self.body(children.next()?, None))
+            }
             Rule::syntax => StatementKind::Syntax(self.template(children.next()?)),
             Rule::picture => StatementKind::Picture(self.name(&children.next()?)),
             Rule::fixed => StatementKind::Fixed(

@@ -68,6 +68,8 @@ pub struct Registers {
     pub also: Vec<Entry>,
     pub constants: Vec<Entry>,
     pub dwarf: Option<i64>,
+    /// The class of whose registers these are the low bits.
+    pub low: Option<Name>,
     pub called: Option<String>,
 }
 
@@ -196,6 +198,8 @@ pub enum StatementKind {
     Constraint(Expr),
     Means(Vec<Call>, Option<Expr>),
     Does(Expr),
+    /// One of the alternatives that a body gives its instructions.
+    Form(Name, Vec<Statement>),
     /// A flag, or a keyword with its arguments: `slots 2 3`.
     Words(Name, Vec<Expr>),
 }

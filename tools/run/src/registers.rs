@@ -23,6 +23,8 @@ pub struct Piece {
 pub struct Layout {
     /// For each register, its pieces, low first.
     pieces: Vec<Vec<Piece>>,
+    /// For each register, how many bits of its pieces it has. The others are cleared by a write.
+    widths: Vec<u16>,
     /// For each slot, the register with no parts that it belongs to.
     pub owners: Vec<Register>,
 }
@@ -63,7 +65,31 @@ impl Layout {
                 .flat_map(|unit| pieces[unit.index()].clone());
             pieces[register.index()] = whole.collect();
         }
-        Ok(Self { pieces, owners })
+        let widths = pieces.iter().zip(info.registers).map(|(pieces, row)| {
+            let all: u16 = pieces.iter().map(|it| it.width).sum();
+            all.min(row.width)
+        });
+        Ok(Self {
+            widths: widths.collect(),
+            pieces,
+            owners,
+        })
+    }
+
+    /// The bits that `register` has, which are the lowest of its pieces.
+    pub fn width(&self, register: Register) -> u16 {
+        self.widths[register.index()]
+    }
+
+    /// Each piece of `register`, with the position of its lowest bit and how many of its bits the
+    /// register has.
+    pub fn shares(&self, register: Register) -> impl Iterator<Item = (Piece, u16, u16)> {
+        let (width, mut end) = (self.width(register), 0);
+        self.pieces(register).iter().map(move |&piece| {
+            let start = end;
+            end += piece.width;
+            (piece, start, width.saturating_sub(start).min(piece.width))
+        })
     }
 
     /// The pieces of `register`, low first.
@@ -73,9 +99,9 @@ impl Layout {
 
     /// The contents of `register`, low byte first, where `slot` gives each slot's value.
     pub fn bytes(&self, register: Register, slot: impl Fn(u16) -> i64) -> Vec<u8> {
-        let bits = self.pieces(register).iter().flat_map(|piece| {
+        let bits = self.shares(register).flat_map(|(piece, _, bits)| {
             let value = piece.constant.unwrap_or_else(|| slot(piece.slot));
-            (0..piece.width).map(move |bit| (value >> bit & 1) as u8)
+            (0..bits).map(move |bit| (value >> bit & 1) as u8)
         });
         let bits = Vec::from_iter(bits);
         bits.chunks(8)

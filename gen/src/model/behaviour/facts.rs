@@ -6,7 +6,7 @@ use isagen_runtime::tables::program::Op;
 use isagen_runtime::{ClassId, Flow, Register, set_bits};
 
 use crate::model::expression::{Expr, ExprId, Expressions};
-use crate::model::{Model, Operand};
+use crate::model::{Entry, Model, Operand};
 
 /// The most steps in one behaviour, with its loops unrolled.
 pub const MAX_STEPS: u64 = 250_000;
@@ -208,18 +208,25 @@ impl Walk<'_> {
             }
             Expr::Operand(index) => set.operands = 1 << index,
             _ => {
-                // A part of an operand, or a later register of its span, counts as the operand.
-                // Any other register that is worked out may be each one of its class.
+                // A register that overlaps an operand, or a later one of its span, counts as the
+                // operand. Any other register that is worked out may be each one of its class.
                 let class = self
                     .model
                     .class(ClassId(self.pool.literal(class).unwrap_or(0) as u16));
                 let is_related = |index: &usize| {
                     let own = self.model.class(self.operands[*index].class);
                     let parts = |value: u16| &self.model.registers[usize::from(value)].parts;
+                    let units = |value: u16| self.model.units(Register(value));
+                    let has_view = |entry: &Entry| {
+                        let mut views = class.entries.iter().filter(|it| it.code == entry.code);
+                        class.kind == ClassKind::Registers
+                            && views.any(|it| units(it.value) == units(entry.value))
+                    };
                     own.kind == ClassKind::Registers
                         && own.entries.iter().all(|entry| {
                             class.holds(entry.value.into())
                                 || parts(entry.value).iter().any(|it| class.holds(it.0.into()))
+                                || has_view(entry)
                         })
                 };
                 let read = set_bits(self.pool.reads(register).operands);

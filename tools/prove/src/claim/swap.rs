@@ -3,7 +3,7 @@
 use super::compare::Comparison;
 use super::story::{Line, Story};
 use super::{Query, is_void};
-use crate::execute::{Machine, Obstacle, units};
+use crate::execute::{Machine, Obstacle};
 
 /// States that `swapped`, with the first two operands exchanged, may stand in for `operator`.
 pub fn state(machine: Machine, operator: usize, swapped: usize) -> Result<Query, Obstacle> {
@@ -40,7 +40,7 @@ pub fn state(machine: Machine, operator: usize, swapped: usize) -> Result<Query,
         });
     }
     let observed = machine.model.rules.meanings.observed.iter();
-    comparison.registers(observed.flat_map(|&it| units(machine.model, it)));
+    comparison.registers(observed.flat_map(|&it| machine.model.units(it)));
     let failures = comparison.failures;
     Query::new(machine, failures, story)
 }

@@ -23,7 +23,7 @@ pub use expression::Operand;
 pub use instruction::{Argument, Symbol};
 pub use meaning::Outcome;
 pub use placement::{Given, Pin, stand_in};
-pub use state::{Effect, EffectKind, Load, Run, units};
+pub use state::{Effect, EffectKind, Load, Run};
 
 /// Why a claim cannot be stated.
 #[derive(Clone, Debug, PartialEq, Eq)]

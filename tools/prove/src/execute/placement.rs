@@ -9,7 +9,7 @@ use isagen_runtime::tables::form::Access;
 use isagen_runtime::{FormId, Register};
 use smallvec::SmallVec;
 
-use super::{Argument, Machine, Run, units};
+use super::{Argument, Machine, Run};
 use crate::term::Term;
 
 /// What a rule gives an operand.
@@ -48,7 +48,7 @@ pub fn stand_in(
         let units = machine.span(Register(entry.value), class.class, count);
         let definitions = || units.iter().map(|it| &model.registers[it.index()]);
         let is_free = definitions().all(|it| it.constant.is_none())
-            && definitions().map(|it| it.width).sum::<u16>() == model.bits_in(class)
+            && definitions().map(|it| it.width).sum::<u16>() >= model.bits_in(class)
             && !units.iter().any(|it| taken.contains(it));
         is_free.then(|| {
             taken.extend(units);
@@ -70,7 +70,7 @@ impl Machine<'_> {
         let (model, form) = (self.model, self.model.form(form));
         let named = form.reads.iter().chain(&form.writes);
         let named = named.chain(&model.rules.meanings.observed);
-        named.flat_map(|&it| units(model, it)).collect()
+        named.flat_map(|&it| model.units(it)).collect()
     }
 
     /// Runs `form` on `given`, with the choice `pin`. Gives the values of its outputs, and the
@@ -172,7 +172,7 @@ impl Machine<'_> {
         class.span == 1
             && model.class(class.class).holds(register.0.into())
             && model.registers[register.index()].constant.is_none()
-            && (units(model, register).iter())
+            && (model.units(register).iter())
                 .all(|it| !taken.contains(it) && (listed.is_empty() || listed.contains(it)))
     }
 }

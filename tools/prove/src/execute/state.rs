@@ -1,9 +1,8 @@
 //! What a run has done: to registers, to memory, to the host and to the flow of control.
 
-use isagen_gen::model::Model;
 use isagen_runtime::{ClassId, Register};
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Machine;
 use crate::term::{Function, NARROW, Term};
@@ -74,14 +73,6 @@ pub struct Run {
     pub calls: bool,
 }
 
-/// The registers without parts that `register` is made of, low first.
-pub fn units(model: &Model, register: Register) -> SmallVec<[Register; 2]> {
-    match &model.registers[register.index()].parts[..] {
-        [] => smallvec![register],
-        parts => parts.iter().flat_map(|&it| units(model, it)).collect(),
-    }
-}
-
 impl Machine<'_> {
     /// A run that has done nothing yet.
     pub fn run(&self) -> Run {
@@ -103,7 +94,7 @@ impl Machine<'_> {
     pub fn span(&self, first: Register, class: ClassId, count: u16) -> SmallVec<[Register; 2]> {
         let model = self.model;
         if count == 1 || model.registers[first.index()].constant.is_some() {
-            return (0..count).flat_map(|_| units(model, first)).collect();
+            return (0..count).flat_map(|_| model.units(first)).collect();
         }
         let entries = model.class(class).entries.iter();
         let mut entries = entries.filter(|it| model.features.satisfied(it.needs, self.features));
@@ -114,7 +105,7 @@ impl Machine<'_> {
         let code_at = |offset| code.and_then(|it| it.checked_add(offset));
         let registers = (0..count).map_while(|at| entries.find(|it| Some(it.code) == code_at(at)));
         registers
-            .flat_map(|it| units(model, Register(it.value)))
+            .flat_map(|it| model.units(Register(it.value)))
             .collect()
     }
 

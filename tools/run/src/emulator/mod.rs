@@ -111,25 +111,20 @@ impl<'t> Emulator<'t> {
 
     /// The low 64 bits of `register`, or fewer extended with zeros.
     pub fn register(&self, register: Register) -> u64 {
-        self.layout
-            .pieces(register)
-            .iter()
-            .rfold(0, |high: u64, piece| {
-                let value = piece
-                    .constant
-                    .unwrap_or(self.slots[usize::from(piece.slot)]);
-                high.unbounded_shl(piece.width.into())
-                    | (value & low_mask(piece.width.into())) as u64
-            })
+        let shares = self.layout.shares(register).map(|(piece, start, bits)| {
+            let value = piece
+                .constant
+                .unwrap_or(self.slots[usize::from(piece.slot)]);
+            ((value & low_mask(bits.into())) as u64).unbounded_shl(start.into())
+        });
+        shares.sum()
     }
 
     /// Sets `register` to `value`, cut or extended with zeros. A constant register stays as it is.
     pub fn set_register(&mut self, register: Register, value: u64) {
-        let mut rest = value;
-        for piece in self.layout.pieces(register) {
-            self.slots[usize::from(piece.slot)] =
-                Alu::SignExtend.apply(rest as i64, piece.width.into());
-            rest = rest.unbounded_shr(piece.width.into());
+        for (piece, start, bits) in self.layout.shares(register) {
+            let part = value.unbounded_shr(start.into()) as i64 & low_mask(bits.into());
+            self.slots[usize::from(piece.slot)] = Alu::SignExtend.apply(part, piece.width.into());
         }
     }
 
@@ -141,16 +136,15 @@ impl<'t> Emulator<'t> {
 
     /// Sets `register` to `bytes`, which are low first, cut or extended with zeros.
     pub fn set_register_bytes(&mut self, register: Register, bytes: &[u8]) {
-        let mut offset = 0;
-        for piece in self.layout.pieces(register) {
+        for (piece, start, bits) in self.layout.shares(register) {
+            let offset = usize::from(start);
             let window = bytes
                 .iter()
                 .skip(offset / 8)
                 .take(9)
                 .rfold(0, |all, &byte| all << 8 | u128::from(byte));
-            self.slots[usize::from(piece.slot)] =
-                Alu::SignExtend.apply((window >> (offset % 8)) as i64, piece.width.into());
-            offset += usize::from(piece.width);
+            let part = (window >> (offset % 8)) as i64 & low_mask(bits.into());
+            self.slots[usize::from(piece.slot)] = Alu::SignExtend.apply(part, piece.width.into());
         }
     }
 

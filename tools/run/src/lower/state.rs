@@ -58,7 +58,8 @@ impl<'a> PacketState<'a> {
     }
 
     pub fn read(&self, graph: &mut Graph, register: Register, moment: Moment) -> Bits {
-        let pieces = self.layout.pieces(register).iter().map(|&piece| {
+        let shares = self.layout.shares(register).filter(|it| it.2 != 0);
+        let pieces = shares.map(|(piece, _, bits)| {
             let written =
                 |writes: &FxHashMap<u16, Write>| writes.get(&piece.slot).map(|it| it.value);
             let forwarded = || self.forwarded.get(&piece.slot).copied();
@@ -70,7 +71,11 @@ impl<'a> PacketState<'a> {
                 Moment::Old => None,
                 Moment::Underneath => written(&self.pending).or_else(forwarded),
             });
-            Bits::narrow(value.unwrap_or_else(|| old(graph, piece)), piece.width)
+            let whole = Bits::narrow(value.unwrap_or_else(|| old(graph, piece)), piece.width);
+            match bits == piece.width {
+                true => whole,
+                false => graph.resize(&whole, bits, true),
+            }
         });
         let pieces = SmallVec::<[Bits; 2]>::from_iter(pieces);
         graph.concatenate(&pieces)
@@ -83,11 +88,12 @@ impl<'a> PacketState<'a> {
         register: Register,
         value: &Bits,
     ) -> SmallVec<[(Piece, Value); 2]> {
-        let mut offset = 0;
-        let pieces = self.layout.pieces(register).iter().map(|&piece| {
-            let part = graph.extract(value, offset.into(), piece.width, true).low();
-            offset += i64::from(piece.width);
-            (piece, part)
+        let pieces = self.layout.shares(register).map(|(piece, start, bits)| {
+            let (start, is_whole) = (i64::from(start).into(), bits == piece.width);
+            (
+                piece,
+                graph.extract(value, start, piece.width, is_whole).low(),
+            )
         });
         pieces
             .filter(|(piece, _)| piece.constant.is_none())

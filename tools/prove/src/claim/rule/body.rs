@@ -11,7 +11,7 @@ use super::{Code, Slot, UNSETTLES};
 use crate::claim::compare::events;
 use crate::claim::story::Line;
 use crate::claim::{Failure, is_void};
-use crate::execute::{self, Argument, Given, Pin, Symbol, units};
+use crate::execute::{self, Argument, Given, Pin, Symbol};
 use crate::term::Term;
 
 impl Code<'_, '_> {
@@ -48,7 +48,7 @@ impl Code<'_, '_> {
         let slot = |argument: &select::Argument| match argument.source {
             Source::Slot => self.slots[argument.value as usize].clone(),
             _ if matches!(action, Action::Join | Action::Part) => {
-                let units = units(machine.model, Register(argument.value as u16));
+                let units = machine.model.units(Register(argument.value as u16));
                 Slot::Registers(machine.read(&units, &[&self.run.registers]))
             }
             _ => Slot::Number(terms.integer(argument.value, 64)),
@@ -210,7 +210,7 @@ impl Code<'_, '_> {
         }
         // Those rules may change any register that no meaning mentions.
         let observed = rules.meanings.observed.iter();
-        let observed = Vec::from_iter(observed.flat_map(|&it| units(machine.model, it)));
+        let observed = Vec::from_iter(observed.flat_map(|&it| machine.model.units(it)));
         let mut changed = Vec::from_iter(self.run.registers.iter_mut());
         changed.sort_by_key(|it| *it.0);
         for (_, value) in changed.into_iter().filter(|it| !observed.contains(it.0)) {

@@ -12,7 +12,7 @@ use isagen_runtime::tables::select::Action;
 use super::compare::Comparison;
 use super::story::{Line, Story};
 use super::{Failure, Query};
-use crate::execute::{Machine, Obstacle, Outcome, Pin, Run, Symbol, units};
+use crate::execute::{Machine, Obstacle, Outcome, Pin, Run, Symbol};
 use crate::term::Term;
 
 /// One of the cases into which a rule's claim falls.
@@ -85,7 +85,7 @@ pub fn state(machine: Machine, instance: &Instance, case: &Case) -> Result<State
         comparison.add(is_wrong, "it gives another value", || detail);
     }
     let observed = machine.model.rules.meanings.observed.iter();
-    comparison.registers(observed.flat_map(|&it| units(machine.model, it)));
+    comparison.registers(observed.flat_map(|&it| machine.model.units(it)));
     let detail = || Line::new("expected `rounding` and `assumes` of `proofs` to be as they were");
     comparison.add(code.unsettles(&tree), UNSETTLES, detail);
 
