@@ -20,6 +20,7 @@ pub const DEBIAN: &[&str] = &[
     "libc6-dev-riscv64-cross",
     "libcsmith-dev",
     "libgcc-12-dev-riscv64-cross",
+    "libstdc++-12-dev-arm64-cross",
     "libstdc++-12-dev-riscv64-cross",
     "lld-22",
     "llvm-22",
