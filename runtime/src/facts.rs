@@ -100,7 +100,7 @@ impl<'t, T: Target + ?Sized> Isa<'t, T> {
         self.likely_instructions(inst, &mut |meant| {
             for (operand, field) in forms.fields(meant.form).enumerate() {
                 let base = match field.kind {
-                    ClassKind::Relative => address,
+                    ClassKind::Relative => forms.class(field).origin(address, 0),
                     ClassKind::Address => 0,
                     _ => continue,
                 };

@@ -150,6 +150,8 @@ impl Resolver<'_> {
         }
         let is_integer = class.kind == ClassKind::Integer && class.mark.is_empty();
         let is_plain = is_integer && class.entries.is_empty();
+        let is_target = matches!(class.kind, ClassKind::Relative | ClassKind::Address);
+        let counts_pages = class.scale == class.align && class.bias == 0;
         let (what, example) = match mapping {
             _ if class.width == 0 || u32::from(class.width) + u32::from(class.scale) > 64 => {
                 ("a size from 1 to 64 bits, scale included", "signed 12")
@@ -165,9 +167,13 @@ impl Resolver<'_> {
                 "`relative` in place of `address`, beside `decode`",
                 "signed 12 relative decode (value + 1) encode (value - 1)",
             ),
-            _ if class.align != 0 && class.kind != ClassKind::Address => (
-                "`address` beside `aligned`",
+            _ if class.align != 0 && !is_target => (
+                "`address` or `relative` beside `aligned`",
                 "unsigned 7 address aligned 128",
+            ),
+            _ if class.kind == ClassKind::Relative && class.align != 0 && !counts_pages => (
+                "a `scale` of that size and no `bias`, beside `relative` and `aligned`",
+                "signed 21 scale 4096 relative aligned 4096",
             ),
             _ if class.has_sign && (!is_plain || class.members.is_some()) => {
                 ("a plain integer beside `sign`", "signed 8 sign")

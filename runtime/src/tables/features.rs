@@ -165,10 +165,11 @@ impl<'t> FeatureTables<'t> {
     }
 }
 
-/// `text` after `name`, taking either case and `-` for `_`.
+/// `text` after `name`, taking either case, and `-` or `.` for `_`.
 fn strip_name<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let (head, rest) = text.split_at_checked(name.len())?;
-    let same = |(a, b): (u8, u8)| a.eq_ignore_ascii_case(&b) || (a, b) == (b'-', b'_');
+    let same =
+        |(a, b): (u8, u8)| a.eq_ignore_ascii_case(&b) || matches!((a, b), (b'-' | b'.', b'_'));
     head.bytes().zip(name.bytes()).all(same).then_some(rest)
 }
 

@@ -307,7 +307,10 @@ impl Printer<'_> {
 
     fn target(&self, field: &Field, class: &Class, value: i64, sink: &mut Line<'_>) {
         let relative = class.kind == ClassKind::Relative;
-        let base = if relative { self.address } else { 0 };
+        let base = match relative {
+            true => class.origin(self.address, 0),
+            false => 0,
+        };
         let address = self.cpu.wrap_address(base.wrapping_add_signed(value));
         if sink.special(Special::Target { address }) {
         } else if self.style == Style::Listing && !class.wraps | relative {

@@ -73,7 +73,10 @@ fn is_hooked(form: &Form) -> bool {
 /// The operand of `form` in which the distance to a label can stand for that label. It can if the
 /// form is always one instruction, which gets the operand unchanged as its own target.
 fn branch_target(model: &Model, form: &Form) -> Option<usize> {
-    let is_distance = |it: &Operand| model.class(it.class).kind == ClassKind::Relative;
+    let is_distance = |it: &Operand| {
+        let class = model.class(it.class);
+        class.kind == ClassKind::Relative && class.align == 0
+    };
     let target = form
         .operands
         .iter()

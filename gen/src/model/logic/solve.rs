@@ -14,7 +14,7 @@ const MAX_STEPS: u64 = 20_000;
 /// The most gates in a circuit that is still solved.
 pub(super) const MAX_GATES: usize = 8 << 20;
 /// The most free inputs whose values are all tried, 64 at a time.
-const ENUMERATED: usize = 12;
+const ENUMERATED: usize = 14;
 /// For each of six inputs, its value in each of their 64 combinations.
 const COMBINATIONS: [u64; 6] = [
     0xaaaa_aaaa_aaaa_aaaa,

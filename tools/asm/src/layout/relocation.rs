@@ -63,10 +63,8 @@ impl<'t> Assembler<'t> {
     /// address, the section has to be aligned as much.
     #[inline]
     pub(crate) fn knows_origin(&self, section: SectionId, field: &Field) -> bool {
-        field.kind != ClassKind::Address
-            || self.base.is_some()
-            || self.sections[section.index()].align.max(1) >> self.isa.forms().class(field).align
-                != 0
+        let align = self.isa.forms().class(field).align;
+        align == 0 || self.base.is_some() || self.sections[section.index()].align >> align != 0
     }
 
     /// Aligns each section as much as its operands need that count from an aligned address and have
@@ -117,9 +115,12 @@ impl<'t> Assembler<'t> {
     }
 
     /// [`Self::distance`] for `field`. Addresses wrap, so of the distances that lead to `to`, it is the
-    /// nearest to the field's bias.
+    /// nearest to the field's bias. A field that counts pages takes the distance between their starts.
     #[inline]
-    pub(crate) fn distance_for(&self, field: &Field, from: u64, to: u64) -> i64 {
+    pub(crate) fn distance_for(&self, field: &Field, mut from: u64, mut to: u64) -> i64 {
+        if field.kind == ClassKind::Relative {
+            [from, to] = [from, to].map(|it| self.isa.forms().class(field).origin(it, 0));
+        }
         (self.distance(from.wrapping_add_signed(field.bias), to)).wrapping_add(field.bias)
     }
 
@@ -224,7 +225,8 @@ impl<'t> Assembler<'t> {
         let mask = forms.place(field, u64::MAX);
         self.rows(operand.site, mask.count_ones(), sum).find(|row| {
             // An address within a region is absolute, though it is a branch's target.
-            let is_region = class.align != 0 && row.forms.1 != 0;
+            let is_region =
+                field.kind == ClassKind::Address && class.align != 0 && row.forms.1 != 0;
             (row.relative == is_target || row.relative && sum.modifier.is_some() || is_region)
                 && row.scale.is_none_or(|scale| scale == class.scale)
                 && row.signed.is_none_or(|signed| signed == (field.sign != 0))

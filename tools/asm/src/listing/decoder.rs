@@ -2,6 +2,7 @@
 
 use isagen_runtime::packet::{DecodedPacket, Packer, Packet};
 use isagen_runtime::sink::Special;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::print::Then;
 use isagen_runtime::{Context, Cpu, Decoded, Inst, Isa, Sink, Style};
 
@@ -124,6 +125,14 @@ impl<'t> Decoder<'t> {
             Found::Packet => self.packet.word(line),
             Found::Unknown | Found::Data => &[],
         }
+    }
+
+    /// Whether what was decoded last has an operand that is a distance between pages.
+    pub fn counts_pages(&self) -> bool {
+        let forms = self.isa().forms();
+        let insts = (0..self.lines()).flat_map(|line| self.insts(line));
+        let mut fields = insts.flat_map(|it| forms.fields(it.form));
+        fields.any(|it| it.kind == ClassKind::Relative && forms.class(it).align != 0)
     }
 
     /// Prints the text of one of the lines, which has `bytes`, and gives its branch target.

@@ -311,6 +311,10 @@ impl SourceWriter<'_, '_> {
             let Special::Target { address: target } = special else {
                 return false;
             };
+            // A label would name a byte, and the operand names only its page.
+            if decoder.counts_pages() {
+                return false;
+            }
             let (cell, own) = (asm.isa.cell(), target);
             let target = cell.size(target);
             let is_labelled = self.is_target(target);

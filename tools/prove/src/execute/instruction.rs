@@ -320,7 +320,15 @@ impl Machine<'_> {
                     }
                     // The assembler finds a longer way to a target that is out of reach.
                     Argument::Symbol(symbol) if is_relative && symbol.modifiers.is_empty() => {
-                        return Operand::Number(self.terms.subtract(symbol.address, addresses[0]));
+                        let page = |address| {
+                            let width = self.terms.width(address);
+                            let mask = self.terms.constant(u128::MAX << class.align, width);
+                            self.terms.and(address, mask)
+                        };
+                        let distance = self
+                            .terms
+                            .subtract(page(symbol.address), page(addresses[0]));
+                        return Operand::Number(distance);
                     }
                     Argument::Symbol(symbol) => self.linked(symbol, class, addresses[0], layout),
                 };
