@@ -11,6 +11,8 @@ use crate::{command, packages};
 /// A machine and an ABI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
+    /// Armv8-A Linux with glibc.
+    Aarch64,
     /// clang's default Hexagon (v68, small data), with 32-bit Arm's headers. It does not run.
     Hexagon,
     /// Hexagon v67 Linux with musl.
@@ -25,6 +27,7 @@ impl Target {
     /// The name in reports and in the cache.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Aarch64 => "aarch64",
             Self::Hexagon => "hexagon",
             Self::HexagonMusl => "hexagon-musl",
             Self::Riscv64 => "riscv64",
@@ -35,6 +38,7 @@ impl Target {
     /// The name that `--isa` takes.
     pub fn isa(self) -> &'static str {
         match self {
+            Self::Aarch64 => "aarch64",
             Self::Hexagon | Self::HexagonMusl => "hexagon",
             Self::Riscv64 | Self::Riscv64Soft => "riscv",
         }
@@ -44,6 +48,7 @@ impl Target {
     /// linker to relax.
     pub fn llvm_mc(self) -> Command {
         let [triple, cpu] = match self {
+            Self::Aarch64 => ["-triple=aarch64", "-mcpu=generic"],
             Self::Hexagon => ["-triple=hexagon", "-mcpu=hexagonv68"],
             Self::HexagonMusl => ["-triple=hexagon", "-mcpu=hexagonv67"],
             Self::Riscv64 => ["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"],
@@ -56,6 +61,9 @@ impl Target {
     pub fn clang(self) -> Result<Command> {
         let mut clang = command!("clang-22");
         match self {
+            Self::Aarch64 => {
+                clang.arg("--target=aarch64-linux-gnu");
+            }
             Self::Hexagon => {
                 clang.args(["--target=hexagon", "-nostdlibinc", "-D__ARM_PCS_VFP"]);
                 clang.args(["-isystem", "/usr/arm-linux-gnueabihf/include"]);
@@ -92,7 +100,7 @@ impl Target {
                 linker = command!(packages::zig()?.join("zig"), "cc");
                 linker.args(["-target", "riscv64-linux-musl", "-mcpu=generic_rv64+m+a+c"]);
             }
-            Self::Riscv64 => {
+            Self::Aarch64 | Self::Riscv64 => {
                 linker = self.clang()?;
                 linker.arg("-fuse-ld=lld");
             }
@@ -110,6 +118,7 @@ impl Target {
     /// qemu for this target. The caller adds qemu's options, the program and its arguments.
     pub fn qemu(self) -> Command {
         match self {
+            Self::Aarch64 => command!("qemu-aarch64"),
             Self::Hexagon | Self::HexagonMusl => command!("qemu-hexagon", "-cpu", "v67"),
             Self::Riscv64 | Self::Riscv64Soft => command!("qemu-riscv64"),
         }
