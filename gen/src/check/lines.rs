@@ -76,6 +76,8 @@ struct Run<'m> {
     alignment: Alignment,
     /// A bit for each operand of the reader that a `where`, a span or a tie reads.
     kept: u32,
+    /// The operands that the reader's template leaves out, with their values.
+    implied: Vec<(u8, ExprId)>,
 }
 
 /// Makes the formulas, and keeps those that are needed again.
@@ -172,8 +174,10 @@ impl<'a, 'm> Lines<'a, 'm> {
                 kept |= 1 << operand;
             }
         }
+        let template = forms[1].templates().nth(templates[1].1);
         Run {
             forms,
+            implied: forms[1].implied(template.unwrap_or_default()),
             alignment: Alignment::new(&mut self.sets, steps),
             kept,
         }
@@ -204,11 +208,15 @@ impl<'a, 'm> Lines<'a, 'm> {
             let Some(moves) = &run.alignment.moves[&state] else {
                 break;
             };
-            for reading in readings {
+            for mut reading in readings {
                 count += 1;
                 if count > MAX_READINGS {
                     return Err(Undecided);
                 } else if moves.is_empty() {
+                    for &(operand, formula) in &run.implied {
+                        let (value, _) = self.formulas.value(formula, &reading.operands)?;
+                        reading.operands.values[usize::from(operand)] = value;
+                    }
                     let accepts = self.accepts(form, &reading)?;
                     takes = self.formulas.circuit.or(takes, accepts);
                 }

@@ -109,6 +109,8 @@ pub struct Operand {
     pub fixed: bool,
     /// The operand that this one's value follows from, and whose bits it shares.
     pub follows: Option<u8>,
+    /// How the value follows from that of the operand in `follows`.
+    pub formula: Option<ExprId>,
     /// How many consecutive registers the operand spans.
     pub span: ExprId,
 }
@@ -147,6 +149,16 @@ impl Form {
     pub fn templates(&self) -> impl Iterator<Item = &[Part]> {
         let others = self.spellings.iter().map(Vec::as_slice);
         std::iter::once(&self.syntax[..]).chain(others)
+    }
+
+    /// The operands that `template` leaves out, each with the expression that gives its value.
+    pub fn implied(&self, template: &[Part]) -> Vec<(u8, ExprId)> {
+        let formulas = self.operands.iter().zip(0..);
+        let mut implied = Vec::from_iter(formulas.filter_map(|(it, at)| Some((at, it.formula?))));
+        Part::leaves(template, &mut |part| {
+            implied.retain(|it| *part != Part::Operand(it.0));
+        });
+        implied
     }
 
     /// The operand that a prefix can widen.

@@ -24,18 +24,20 @@ view!(trie::MatchTables {
     readers: Vec<Reader>,
     rows: Vec<Row>,
     conditions: Vec<(Program, Span)>,
+    implied: Vec<(u8, Program)>,
     called: Vec<Span>,
     text: String,
 });
 
 rows! {
     trie::Reader { class, names, mark, joint, has_sign };
-    trie::Row { form, rank, contested, checks, conditions } with {
+    trie::Row { form, rank, contested, checks, conditions, implied } with {
         const ABOUT: &str = "The matcher's rows, one for each form, by `FormId`. The comment on a \
             row gives the form's name and syntax, the features that it needs, and the match \
             classes that a line has to consist of. `steps` holds those classes as a trie, whose \
             leaves are these rows. Of two rows that match a line, the lower `rank` wins. `checks` \
-            has a bit for each operand whose range is checked after the match.";
+            has a bit for each operand whose range is checked after the match. Further rows \
+            are for spellings that leave operands out.";
 
         fn note(&self, _: usize, model: &Model) -> Option<String> {
             let form = model.form(self.form);
@@ -132,11 +134,21 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
     let (mut conditions, texts) = (Runs::default(), &mut builder.texts);
     let mut forms = Vec::from_iter(forms.enumerate());
     let ids = forms.iter().map(|&(_, (id, _))| id);
-    let rows = Vec::from_iter(ids.map(|id| row(description, id, texts, &mut conditions)));
+    let mut implied = Runs::default();
+    let mut rows = Vec::from_iter(ids.map(|id| row(description, id, texts, &mut conditions)));
     forms.sort_by_cached_key(|(_, (_, form))| order_for_symbols(model, form));
     for (position, (_, form)) in forms {
         for template in form.templates() {
-            builder.insert(position, form, template);
+            let left_out = form.implied(template);
+            if left_out.is_empty() {
+                builder.insert(position, form, template);
+                continue;
+            }
+            builder.insert(rows.len(), form, template);
+            rows.push(Row {
+                implied: implied.add(left_out.iter().map(|it| (it.0, it.1.program()))),
+                ..rows[position]
+            });
         }
     }
     let mut steps = vec![Step(0)];
@@ -162,6 +174,7 @@ fn build_for(description: &Description, only: Option<FormId>) -> Data {
         readers: builder.readers,
         rows,
         conditions: conditions.rows,
+        implied: implied.rows,
         called: classes.map(|it| builder.texts.add(&it.called)).collect(),
         text: builder.texts.text,
     }
@@ -202,6 +215,7 @@ fn row(
         contested: rank != 0,
         checks: checks.fold(0, |mask, (operand, _)| mask | 1 << operand),
         conditions: conditions.add(wheres),
+        implied: Span::default(),
     }
 }
 

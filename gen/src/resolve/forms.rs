@@ -148,6 +148,7 @@ impl Resolver<'_> {
                 name: name.text.clone(),
                 written: Vec::new(),
                 pieces: 0,
+                uses: Vec::new(),
             };
             let bodies = self.with_forms(&mut expansion, flat.bodies.clone())?;
             expansion.scope.push(Frame {
@@ -237,6 +238,7 @@ impl Resolver<'_> {
                 Some(self.encoding(&expansion.scope, layout, space != SpaceId::MAIN)?);
         }
         form.operands.clone_from(&expansion.scope.operands);
+        form.spellings = self.stated_spellings(expansion, &form.syntax)?;
         if space == SpaceId::MAIN {
             self.store_bits(&mut form)?;
         }

@@ -114,6 +114,7 @@ impl Resolver<'_> {
             }
         };
         (operand.bits, operand.follows) = (source.bits.clone(), Some(index as u8));
+        operand.formula = Some(program);
         Some(())
     }
 

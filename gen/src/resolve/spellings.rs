@@ -1,10 +1,12 @@
-//! `spelling` records: another way to write a run of tokens, in every template that has the run.
+//! Other ways to write a form: `also` in its own bodies, and the `spelling` records, which apply to
+//! every template that has a run of tokens.
 
 use isagen_runtime::ClassId;
 
 use super::Resolver;
+use super::template::{Expansion, TemplateContext};
 use crate::model::{Form, Model, Part, tokens};
-use crate::syntax::tree::{Datum, Name, Record};
+use crate::syntax::tree::{Datum, Name, Record, StatementKind, Template};
 
 /// A token of a record's `text` or `also`.
 #[derive(PartialEq)]
@@ -15,6 +17,69 @@ enum Token {
 }
 
 impl Resolver<'_> {
+    /// A template for each `also` of `form`, whose own template is `syntax`.
+    pub(super) fn stated_spellings(
+        &mut self,
+        form: &mut Expansion<'_, '_>,
+        syntax: &[Part],
+    ) -> Option<Vec<Vec<Part>>> {
+        let statements = form.scope.statements();
+        let stated = Vec::from_iter(statements.filter_map(|(frame, it)| match &it.kind {
+            StatementKind::Also(template) => Some((frame, template)),
+            _ => None,
+        }));
+        let spellings = stated.into_iter();
+        spellings
+            .map(|(frame, also)| self.stated_spelling(form, syntax, frame, also))
+            .collect()
+    }
+
+    /// `syntax`, with `also` in place of the template of `frame`.
+    fn stated_spelling<'t>(
+        &mut self,
+        form: &mut Expansion<'_, 't>,
+        syntax: &[Part],
+        frame: usize,
+        also: &'t Template,
+    ) -> Option<Vec<Part>> {
+        let (place, mut other) = (also.place, Vec::new());
+        self.expand(form, &also.pieces, TemplateContext::of(frame), &mut other)?;
+        let own = form.uses.iter().find(|it| it.0 == frame);
+        let own = split(self.model, own.map_or(syntax, |it| &it.1));
+        let mut whole = split(self.model, syntax);
+        let runs = Vec::from_iter((0..whole.len()).filter(|&at| whole[at..].starts_with(&own)));
+        let is_optional = |it: &Part| matches!(it, Part::Optional { .. });
+        let (&[start], false) = (&runs[..], own.iter().chain(&other).any(is_optional)) else {
+            let message = "`also` cannot stand for this part of the template";
+            let hint = "spell a template that stands once, with no optional part in or around it";
+            return self.refuse(place, message, hint);
+        };
+        if other.iter().any(|it| matches!(it, Part::Operand(_))) {
+            let hint = "name an operand of the template by itself, as in `{d}`";
+            return self.refuse(place, "`also` cannot add an operand", hint);
+        }
+        let operands = own.iter().flat_map(Part::operands);
+        let (mut operands, all) = (operands.peekable(), &form.scope.operands);
+        for part in &mut other {
+            let Part::Tie(index) = *part else { continue };
+            let is_passed = |&it: &usize| it < index.into() && all[it].formula.is_some();
+            while operands.next_if(is_passed).is_some() {}
+            if operands.next_if_eq(&index.into()).is_some() {
+                *part = Part::Operand(index);
+            } else if operands.peek().is_some_and(|&it| it < index.into()) {
+                break;
+            }
+        }
+        if let Some(missing) = operands.find(|&it| all[it].formula.is_none()) {
+            let message = format!("`also` passes over the operand `{}`", all[missing].name);
+            let hint = "name the operands in their order, and leave out only registers that \
+                        follow from another";
+            return self.refuse(place, message, hint);
+        }
+        whole.splice(start..start + own.len(), split(self.model, &other));
+        Some(whole)
+    }
+
     pub(super) fn spelling_records(&mut self) {
         let records = self.model.records.iter();
         let records = Vec::from_iter(records.filter(|it| it.kind.text == "spelling").cloned());

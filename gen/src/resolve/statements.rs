@@ -12,10 +12,10 @@ use crate::model::features::Terms;
 use crate::syntax::tree::{Expr, ExprKind, Name, StatementKind, Value};
 
 /// The words that start a statement, for suggestions.
-pub(super) const KEYWORDS: [&str; 21] = [
+pub(super) const KEYWORDS: [&str; 22] = [
     "syntax", "bits", "ignore", "needs", "where", "means", "does", "example", "inst", "like",
     "width", "reads", "writes", "slots", "beats", "listed", "unlisted", "prefix", "prefixed",
-    "produces", "form",
+    "produces", "form", "also",
 ];
 
 impl Resolver<'_> {

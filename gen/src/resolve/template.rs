@@ -41,6 +41,8 @@ pub(super) struct Expansion<'a, 't> {
     pub written: Vec<Written<'t>>,
     /// How many pieces are expanded so far.
     pub pieces: usize,
+    /// What the template of each use of an operand definition came to, by its frame.
+    pub uses: Vec<(usize, Vec<Part>)>,
 }
 
 impl Expansion<'_, '_> {
@@ -72,6 +74,17 @@ pub(super) struct TemplateContext {
     optional: bool,
     /// How many bindings and operand definitions the piece is inside of.
     depth: usize,
+}
+
+impl TemplateContext {
+    /// The start of a template that stands in `frame`.
+    pub fn of(frame: usize) -> Self {
+        Self {
+            owner: frame,
+            frame,
+            ..Self::default()
+        }
+    }
 }
 
 impl Resolver<'_> {
@@ -322,6 +335,7 @@ impl Resolver<'_> {
             default: None,
             fixed: false,
             follows: None,
+            formula: None,
             span: ExprId::TRUE,
         });
         operands.last_mut()
@@ -383,7 +397,16 @@ impl Resolver<'_> {
             depth: context.depth + 1,
             ..context
         };
-        self.expand(form, &alternative.template.pieces, context, parts)
+        let mut own = Vec::new();
+        let whole = self.expand(form, &alternative.template.pieces, context, &mut own);
+        for part in &own {
+            match part {
+                Part::Text(text) => push_text(parts, text),
+                _ => parts.push(part.clone()),
+            }
+        }
+        form.uses.push((owner, own));
+        whole
     }
 }
 

@@ -106,6 +106,7 @@ impl Builder<'_> {
                 StatementKind::Form(name, self.body(children.next()?, None))
             }
             Rule::syntax => StatementKind::Syntax(self.template(children.next()?)),
+            Rule::respelling => StatementKind::Also(self.template(children.next()?)),
             Rule::picture => StatementKind::Picture(self.name(&children.next()?)),
             Rule::fixed => StatementKind::Fixed(
                 self.positions(children.next()?),

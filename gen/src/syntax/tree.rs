@@ -190,6 +190,8 @@ pub struct Statement {
 pub enum StatementKind {
     Binding(Name, Value),
     Syntax(Template),
+    /// Another way to write the template of an instruction or of an operand definition.
+    Also(Template),
     Picture(Name),
     Fixed(Positions, Expr),
     Ignored(Positions, Option<Expr>),

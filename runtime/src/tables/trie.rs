@@ -23,10 +23,12 @@ pub struct MatchTables<'t> {
     pub gated_names: &'t [(u16, Condition)],
     /// The ways to read an operand.
     pub readers: &'t [Reader],
-    /// The forms at the trie's leaves.
+    /// The forms at the trie's leaves, by their ids, and then the spellings that leave operands out.
     pub rows: &'t [Row],
     /// Runs of each `where` that a form has, with its text.
     pub conditions: &'t [(Program, Span)],
+    /// Runs of the operands that a spelling leaves out, each with its value.
+    pub implied: &'t [(u8, Program)],
     /// What messages call each class.
     pub called: &'t [Span],
     /// The pool of text.
@@ -61,6 +63,8 @@ pub struct Row {
     pub checks: u32,
     /// The form's `where`s, in [`MatchTables::conditions`].
     pub conditions: Span,
+    /// The operands that the line does not name, in [`MatchTables::implied`].
+    pub implied: Span,
 }
 
 /// What a [`Step`] does with its argument.

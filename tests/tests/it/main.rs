@@ -24,4 +24,5 @@ mod released;
 mod renaming;
 mod rule_constants;
 mod select;
+mod spellings;
 mod stages;

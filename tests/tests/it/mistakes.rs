@@ -35,6 +35,9 @@ macro_rules! mistakes {
 
 mistakes! {
     alias_without_meaning,
+    also_with_a_new_operand,
+    also_with_an_optional_part,
+    also_without_an_operand,
     argument_out_of_range,
     backwards_bit_range,
     binding_in_terms_of_itself,

@@ -14,7 +14,7 @@ use crate::isa::Isa;
 use crate::tables::form::{FormTables, Role};
 use crate::tables::lexicon::{ANOTHER, EMPTY, END, Lexicon, UNKNOWN};
 use crate::tables::pool::set_bits;
-use crate::tables::program::{Inputs, may_hold};
+use crate::tables::program::{Inputs, evaluate, may_hold};
 use crate::tables::text::TextTables;
 use crate::tables::trie::{Action, Edge, MatchTables, Row, Step};
 use crate::target::Target;
@@ -294,6 +294,21 @@ impl<O: Observer> Walk<'_, O> {
 
         for operand in set_bits(inst.omitted) {
             inst.values[operand] = forms.field(row.form, operand).default;
+        }
+        if row.implied.1 != 0 {
+            for &(operand, formula) in row.implied.of(self.views.tables.implied) {
+                let value = evaluate(forms.nodes, formula, Inputs::of(self.cpu, inst));
+                let field = forms.field(row.form, operand.into());
+                let is_member = |&it: &i64| {
+                    forms
+                        .entry_with_value(self.cpu, forms.class(field), it)
+                        .is_some()
+                };
+                let Some(value) = value.ok().filter(is_member) else {
+                    return false;
+                };
+                inst.values[usize::from(operand)] = value;
+            }
         }
         let checked = forms.check(self.cpu, inst, row.checks);
         if checked.is_err() || !enabled {
