@@ -182,6 +182,11 @@ impl Class {
         self.entries.iter().all(|it| other.holds(it.value.into()))
     }
 
+    /// Whether some entry of this class is also one of `other`.
+    pub fn meets(&self, other: &Self) -> bool {
+        self.entries.iter().any(|it| other.holds(it.value.into()))
+    }
+
     /// Whether an operand of the class can be a symbol whose value is still unknown.
     pub fn takes_symbols(&self) -> bool {
         !self.known && !self.is_named()

@@ -205,6 +205,32 @@ impl Model {
         }
     }
 
+    /// Whether the description has the records that the back end needs.
+    pub fn has_back_end(&self) -> bool {
+        !self.abi.architecture.is_empty()
+    }
+
+    /// Whether an allocator may hand out `register`: `frame` lists it, or none of its class.
+    pub fn may_allocate(&self, register: Register) -> bool {
+        let is_listed = |it| {
+            self.units(it)
+                .iter()
+                .all(|unit| self.abi.allocate.contains(unit))
+        };
+        let own = &self.registers[register.index()];
+        let mut others = self.class(own.class).entries.iter();
+        own.constant.is_none()
+            && (is_listed(register) || !others.any(|it| is_listed(Register(it.value))))
+    }
+
+    /// The register of `class` that lies in the same units as `register`, as `w0` does for `x0`.
+    pub fn view(&self, register: Register, class: ClassId) -> Option<Register> {
+        let (units, entries) = (self.units(register), self.class(class).entries.iter());
+        entries
+            .map(|it| Register(it.value))
+            .find(|&it| self.units(it) == units)
+    }
+
     /// Whether a register of `class` is the low bits of another.
     pub fn has_low_registers(&self, class: ClassId) -> bool {
         let class = self.class(class);

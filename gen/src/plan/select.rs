@@ -3,10 +3,10 @@
 use isagen_runtime::select::{Registers, RuleId, Type};
 use isagen_runtime::tables::program::Node;
 use isagen_runtime::tables::select::{
-    Action, Argument, CONSTANT, ConstantTable, Leaf, NO_PRODUCTION, OperatorTable, Production,
-    Profile as ProfileRow, RuleRow, Shape, Step as StepRow, TypeRow,
+    Action, Argument, CONSTANT, ConstantTable, ConstraintRow, Leaf, NO_PRODUCTION, OperatorTable,
+    Production, Profile as ProfileRow, RuleRow, Shape, Step as StepRow, TypeRow,
 };
-use isagen_runtime::{Condition, Le16, Le64, Span};
+use isagen_runtime::{Condition, Le16, Le64, Register, Span};
 
 use super::Description;
 use super::row::rows;
@@ -14,9 +14,9 @@ use super::view::view;
 use crate::check::select::Profile;
 use crate::check::select::automaton::Table;
 use crate::model::pool::{Distinct, Runs, Texts};
-use crate::model::select::Rule;
 use crate::model::select::body::Step;
 use crate::model::select::grammar::{Grammar, Holder, MAX_OPERANDS, OperatorKind, Pattern};
+use crate::model::select::{Rule, Rules};
 
 view! {
     select::SelectTables {
@@ -36,6 +36,9 @@ view! {
         nodes: Vec<Node>,
         names: Vec<Span>,
         rules: Vec<RuleRow>,
+        constraints: Vec<ConstraintRow>,
+        excluded: Vec<(u8, Register)>,
+        tied: Vec<(u8, u8)>,
         text: String,
     }
 }
@@ -53,9 +56,10 @@ rows! {
     select::RuleId(index);
     select::Leaf { path, nonterminal };
     select::Step { action, number, arguments };
-    select::Action[Emit, Compute, Part, Join, Symbol, Modify, Call];
+    select::Action[Emit, Compute, Part, Join, View, Symbol, Modify, Call];
     select::Argument { source, value, class, ty };
     select::Source[Slot, Number, Omitted, Fresh, TiedSlot, TiedNumber];
+    select::ConstraintRow { form, excluded, early, distinct, tied };
     select::RuleRow { text, file, line };
 }
 
@@ -80,7 +84,7 @@ pub fn build(description: &Description) -> Data {
     tables.data.operators = operators.map(|it| text.add(&it.name)).collect();
     tables.data.names = rules.names.iter().map(|name| text.add(name)).collect();
     for profile in &description.profiles {
-        tables.add_profile(grammar, profile);
+        tables.add_profile(rules, profile);
     }
     for &Rule { place, .. } in &rules.rules {
         let words: Vec<&str> = sources.text(place).split_whitespace().collect();
@@ -89,7 +93,18 @@ pub fn build(description: &Description) -> Data {
         let line = sources.line(place) as u32;
         tables.data.rules.push(RuleRow { text, file, line });
     }
+    let (mut excluded, mut tied) = (Runs::default(), Runs::default());
+    let constraints = rules.constraints.iter().map(|(&form, own)| ConstraintRow {
+        form,
+        excluded: excluded.add(own.excluded.iter().copied()),
+        early: own.early,
+        distinct: own.distinct,
+        tied: tied.add(own.tied.iter().copied()),
+    });
     Data {
+        constraints: constraints.collect(),
+        excluded: excluded.rows,
+        tied: tied.rows,
         conditions: tables.conditions.rows,
         registers: tables.registers.rows,
         starts: tables.starts.rows,
@@ -126,13 +141,13 @@ impl Tables {
         start
     }
 
-    fn add_profile(&mut self, grammar: &Grammar, profile: &Profile) {
-        let automaton = &profile.automaton;
+    fn add_profile(&mut self, rules: &Rules, profile: &Profile) {
+        let (grammar, automaton) = (&rules.grammar, &profile.automaton);
         let mut numbers = vec![usize::from(NO_PRODUCTION); profile.productions.len()];
         let mut calls = vec![false; grammar.operators.len()];
         let mut conditions = Vec::new();
         for &index in &profile.winners {
-            numbers[index] = self.add_production(grammar, profile, index);
+            numbers[index] = self.add_production(rules, profile, index);
             let (body, pattern) = (profile.body(index), &profile.productions[index].pattern);
             conditions.extend(&body.needs);
             if body.count(Action::Call) > 0 {
@@ -225,20 +240,33 @@ impl Tables {
         (row.shape, row.table) = (Shape::Inner, self.numbers(cells));
     }
 
-    fn add_production(&mut self, grammar: &Grammar, profile: &Profile, index: usize) -> usize {
-        let (production, body) = (&profile.productions[index], profile.body(index));
+    fn add_production(&mut self, rules: &Rules, profile: &Profile, index: usize) -> usize {
+        let (grammar, production) = (&rules.grammar, &profile.productions[index]);
         let step_down = |below, &index: &usize| below << 2 | (index as u32 + 1);
-        let leaves = production.pattern.leaves();
-        let leaves = leaves.into_iter().map(|(leaf, path)| Leaf {
-            path: path.iter().rev().fold(0, step_down),
-            nonterminal: match leaf {
-                Pattern::Nonterminal { nonterminal, .. } => {
-                    let all = &grammar.types[grammar.type_of(leaf)].nonterminals;
-                    all.iter().take_while(|&other| other != nonterminal).count() as u8
-                }
-                _ => CONSTANT,
-            },
-        });
+        let (leaves, order) = (
+            production.pattern.leaves(),
+            rules.leaf_order(&production.pattern),
+        );
+        let sizes = Vec::from_iter(leaves.iter().map(|(leaf, _)| match **leaf {
+            Pattern::Nonterminal { nonterminal, .. } => {
+                grammar.nonterminals[nonterminal].fields.len()
+            }
+            _ => 1,
+        }));
+        let body = profile.body(index).with_leaves_in(&order, &sizes);
+        let leaves = order
+            .iter()
+            .map(|&it| &leaves[it])
+            .map(|(leaf, path)| Leaf {
+                path: path.iter().rev().fold(0, step_down),
+                nonterminal: match leaf {
+                    Pattern::Nonterminal { nonterminal, .. } => {
+                        let all = &grammar.types[grammar.type_of(leaf)].nonterminals;
+                        all.iter().take_while(|&other| other != nonterminal).count() as u8
+                    }
+                    _ => CONSTANT,
+                },
+            });
         let steps = body.steps.iter().filter_map(|step| {
             let Step::Run(action, number, arguments) = step else {
                 return None;

@@ -145,10 +145,7 @@ impl Resolver<'_> {
             _ => (Source::Computed, typed.id.0.into()),
         };
         let wanted = self.model.class(class);
-        let shares = |given| {
-            let mut entries = self.model.class(given).entries.iter();
-            entries.any(|it| wanted.holds(it.value.into()))
-        };
+        let shares = |given| self.model.class(given).meets(wanted);
         let is_typed = match typed.class.filter(|&given| is_register(given)) {
             Some(given) => is_register(class) && (given == class || shares(given)),
             None => !is_register(class) || source == Source::Computed,

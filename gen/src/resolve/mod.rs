@@ -162,6 +162,10 @@ pub(crate) fn lower(sources: &Sources, definitions: &Definitions, report: &mut R
     resolver.uncalled_functions(sources);
     resolver.model.objects = crate::model::object::Objects::lower(&mut resolver);
     resolver.model.abi = resolver.abi();
+    if resolver.report.errors() == 0 {
+        select::carried::resolve(resolver.model, resolver.report);
+        select::constraints::resolve(resolver.model, resolver.report);
+    }
     resolver.glue_suffixes();
     let kinds = || (RECORDS.iter().copied()).chain(object::KINDS.iter().map(|it| it.0));
     for Name { text, place } in definitions.records.iter().map(|it| &it.kind) {

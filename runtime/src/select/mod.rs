@@ -11,7 +11,7 @@ mod reduce;
 #[cfg(feature = "alloc")]
 mod selector;
 
-use crate::id::ModifierId;
+use crate::id::{ModifierId, Register};
 use crate::inst::{Inst, Value};
 #[doc(hidden)]
 pub use crate::tables::select::RuleId;
@@ -64,7 +64,8 @@ pub trait Sink {
     /// A new virtual register, for an `out` operand.
     fn register(&mut self, class: Registers) -> Value;
 
-    /// Takes the next instruction.
+    /// Takes the next instruction. An operand's class may have only some of the registers that its
+    /// value could be in, and its form may have [`Constraints`].
     fn emit(&mut self, inst: &Inst);
 
     /// A new virtual register that holds a copy of `from`, for an `inout` operand.
@@ -82,6 +83,13 @@ pub trait Sink {
     /// A register made of `parts`, lowest first.
     fn join(&mut self, class: Registers, parts: &[Value]) -> Option<Value> {
         let _ = (class, parts);
+        None
+    }
+
+    /// `value`, a register of the class `from`, as one of `to`. One of the two is the low bits of
+    /// the other, as `w0` is of `x0`.
+    fn view(&mut self, value: Value, from: Registers, to: Registers) -> Option<Value> {
+        let _ = (value, from, to);
         None
     }
 
@@ -110,6 +118,21 @@ pub trait Sink {
     fn covered(&mut self, rule: RuleId, cost: u32, node: usize) {
         let _ = (rule, cost, node);
     }
+}
+
+/// What a form asks of a register allocator beyond its operands' classes, because of a `where` or
+/// of the instructions that it `means`. Operands are counted in the order of the template.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Constraints<'t> {
+    /// Operands, each with a register of its class that it cannot be.
+    pub excluded: &'t [(u8, Register)],
+    /// A bit for each output that may share no register with an input.
+    pub early: u32,
+    /// A bit for each input that needs a register of its own, even where another has the same value.
+    pub distinct: u32,
+    /// Outputs, each with the input whose register it has to be.
+    pub tied: &'t [(u8, u8)],
 }
 
 /// A rule's text and its place in the description.

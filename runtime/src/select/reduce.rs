@@ -3,11 +3,11 @@
 use super::Sink;
 use super::error::Failure;
 use super::selector::Selector;
-use crate::id::{FormId, ModifierId};
+use crate::id::{ClassId, FormId, ModifierId};
 use crate::inst::Value;
 use crate::tables::program::{Inputs, Program, evaluate};
 use crate::tables::select::{
-    Action, Argument, CONSTANT, MAX_ARGUMENTS, NO_PRODUCTION, RuleId, Source, Step, Type,
+    Action, Argument, CONSTANT, MAX_ARGUMENTS, NO_PRODUCTION, Registers, RuleId, Source, Step, Type,
 };
 
 /// A value's number, and whether that is a handle.
@@ -152,6 +152,10 @@ impl Selector<'_> {
             }
             Action::Part => sink.part(values[0], number as usize),
             Action::Join => sink.join(arguments[0].class, &values[..arguments.len()]),
+            Action::View => {
+                let (class, to) = (ClassId(number as u16), arguments[0].class);
+                sink.view(values[0], Registers { class, ..to }, to)
+            }
             Action::Symbol => sink.symbol(name()),
             Action::Modify => sink.modify(values[0], ModifierId(number as u8)),
             Action::Call => {

@@ -3,8 +3,9 @@
 use alloc::vec::Vec;
 
 use super::error::Failure;
-use super::{Error, Ir, MAX_DEPTH, Operator, Rule, Sink};
+use super::{Constraints, Error, Ir, MAX_DEPTH, Operator, Rule, Sink};
 use crate::cpu::Cpu;
+use crate::id::FormId;
 use crate::inst::{Inst, Value};
 use crate::isa::Isa;
 use crate::tables::select::{
@@ -118,6 +119,18 @@ impl<'t> Selector<'t> {
     pub fn home(&self, ty: Type) -> &'t [Registers] {
         let row = &self.tables.types[usize::from(ty.0)];
         row.home.of(self.tables.registers)
+    }
+
+    /// What a register allocator has to keep to wherever a rule emits `form`.
+    pub fn constraints(&self, form: FormId) -> Constraints<'t> {
+        let (tables, rows) = (self.tables, self.tables.constraints);
+        let row = rows.binary_search_by_key(&form, |it| it.form).ok();
+        row.map_or_else(Constraints::default, |row| Constraints {
+            excluded: rows[row].excluded.of(tables.excluded),
+            early: rows[row].early,
+            distinct: rows[row].distinct,
+            tied: rows[row].tied.of(tables.tied),
+        })
     }
 
     /// Where `rule` stands.

@@ -3,7 +3,7 @@
 use super::pool::{Le16, Le64, Span};
 use super::program::Node;
 use crate::cpu::FeatureSet;
-use crate::id::{ClassId, Condition};
+use crate::id::{ClassId, Condition, FormId, Register};
 
 /// The most operands that an operator can have.
 pub const MAX_OPERANDS: usize = 3;
@@ -51,6 +51,12 @@ pub struct SelectTables<'t> {
     pub names: &'t [Span],
     /// The rules, by [`RuleId`].
     pub rules: &'t [RuleRow],
+    /// The constraints of the forms that have any, sorted by form.
+    pub constraints: &'t [ConstraintRow],
+    /// The pool of [`ConstraintRow::excluded`].
+    pub excluded: &'t [(u8, Register)],
+    /// The pool of [`ConstraintRow::tied`].
+    pub tied: &'t [(u8, u8)],
     /// The pool of names.
     pub text: &'t str,
 }
@@ -182,6 +188,8 @@ pub enum Action {
     Part,
     /// Makes one register of several; the class is the first argument's.
     Join,
+    /// Sees a register of the class `number` as one of the argument's class.
+    View,
     /// Gives the symbol whose name is `number`.
     Symbol,
     /// Applies the modifier `number`.
@@ -218,6 +226,17 @@ pub enum Source {
     TiedSlot,
     /// A copy of the register with the argument's number. The copy takes the next slot.
     TiedNumber,
+}
+
+/// The [`Constraints`](crate::select::Constraints) of a form, with its lists in pools.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "`Constraints` documents them")]
+pub struct ConstraintRow {
+    pub form: FormId,
+    pub excluded: Span,
+    pub early: u32,
+    pub distinct: u32,
+    pub tied: Span,
 }
 
 /// Where a rule stands.

@@ -47,6 +47,7 @@ pub struct Compiler<'t> {
     pub(crate) usual: &'t ConventionRow,
     extension: Option<Box<dyn Extension<'t> + 't>>,
     caches: bool,
+    verifies: bool,
     times: Times,
 }
 
@@ -101,6 +102,7 @@ impl<'t> Compiler<'t> {
             target,
             extension: None,
             caches: true,
+            verifies: false,
             times: Times::default(),
         })
     }
@@ -184,7 +186,7 @@ impl<'t> Compiler<'t> {
             self.target = target.and_then(select::with_templates).at(0)?;
             self.space = Workspace::new(&self.target);
         }
-        self.target.caches = self.caches;
+        (self.target.caches, self.target.verifies) = (self.caches, self.verifies);
         self.space.start(module);
         Ok(())
     }
@@ -193,6 +195,12 @@ impl<'t> Compiler<'t> {
     #[doc(hidden)]
     pub fn set_caches(&mut self, on: bool) {
         self.caches = on;
+    }
+
+    /// Has a symbolic checker follow each function's allocation of registers along every path, and
+    /// makes a fault that it finds an error. That takes several times as long as compiling.
+    pub fn set_verification(&mut self, on: bool) {
+        self.verifies = on;
     }
 
     /// How long the stages of the last [`Self::compile`] took.

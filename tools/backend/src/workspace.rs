@@ -87,6 +87,16 @@ impl<'t> Workspace<'t> {
             .allocate(&self.selected, &target.registers, options);
         let allocation = allocation
             .ok_or_else(|| Fault::new(at, "an instruction needs more registers than there are"))?;
+        if target.verifies {
+            let checker = allocate::Checker {
+                code: &self.selected,
+                registers: &target.registers,
+                reserved: &request.reserved,
+                allocation,
+            };
+            let wrong = |why| Fault::new(at, format!("the register allocator is at fault: {why}"));
+            checker.check().map_err(wrong)?;
+        }
         let out = Emitter::new(target, &mut self.finished, &mut self.symbols);
         let allocated = (&mut self.selected, &*allocation);
         frame::write(allocated, &request, &mut self.selector, out)

@@ -30,6 +30,9 @@ pub struct Args {
     /// Show how long each stage took
     #[arg(long)]
     times: bool,
+    /// Check each function's allocation of registers symbolically
+    #[arg(long)]
+    verify: bool,
     /// LLVM IR as text; - is standard input
     file: PathBuf,
 }
@@ -80,6 +83,7 @@ pub fn run(args: Args) -> Result<()> {
         _ => isagen_backend::Format::Assembly,
     };
     let compile = |compiler: &mut Compiler, module: Module| {
+        compiler.set_verification(args.verify);
         let bytes = progress::during("compiling", |_| compiler.compile_module(module, format))?;
         let times = compiler.times();
         let stages = [

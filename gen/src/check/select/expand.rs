@@ -7,9 +7,9 @@
 use isagen_runtime::tables::select::Action;
 use rustc_hash::FxHashMap;
 
-use crate::model::select::Instance;
 use crate::model::select::body::{Body, IrTree, Operand, Step};
 use crate::model::select::grammar::{Grammar, Pattern, Production};
+use crate::model::select::{Instance, Rules};
 
 /// What a library call costs, in instructions.
 const CALL_COST: u32 = 10;
@@ -27,8 +27,10 @@ pub(super) struct Expanded {
 }
 
 /// The expansion of each instance that has one.
-pub(super) fn expand(grammar: &Grammar, instances: &[&Instance]) -> Vec<Option<Expanded>> {
+pub(super) fn expand(rules: &Rules, instances: &[&Instance]) -> Vec<Option<Expanded>> {
+    let grammar = &rules.grammar;
     let mut expander = Expander {
+        rules,
         grammar,
         instances,
         by_root: vec![Vec::new(); grammar.operators.len()],
@@ -81,6 +83,7 @@ pub(super) fn productions(
 
 /// Selects the IR in bodies, by dynamic programming over the rules that are expanded so far.
 struct Expander<'a> {
+    rules: &'a Rules,
     grammar: &'a Grammar,
     instances: &'a [&'a Instance],
     /// The patterns that start with each operator.
@@ -210,17 +213,20 @@ impl<'a> Expander<'a> {
             };
             return Some(fields.iter().map(|field| field.renamed(outer)).collect());
         };
-        let mut slots = Vec::new();
-        for (leaf, path) in pattern.leaves() {
+        let leaves = pattern.leaves();
+        let mut fields = vec![Vec::new(); leaves.len()];
+        for position in self.rules.leaf_order(pattern) {
+            let (leaf, path) = &leaves[position];
             let node = path.iter().fold(node, |node, &index| &node.operands[index]);
-            match (leaf, node.term) {
+            fields[position] = match (leaf, node.term) {
                 (Pattern::Nonterminal { nonterminal, .. }, _) => {
-                    slots.extend(self.reduce(node, *nonterminal, outer, out)?);
+                    self.reduce(node, *nonterminal, outer, out)?
                 }
-                (_, IrTree::Constant(_, _, value)) => slots.push(value.renamed(outer)),
+                (_, IrTree::Constant(_, _, value)) => vec![value.renamed(outer)],
                 _ => return None,
-            }
+            };
         }
+        let mut slots = fields.concat();
         let body = &self.done[index].as_ref()?.body;
         body.steps.iter().for_each(|it| out.copy(it, &mut slots));
         out.needs.extend(&body.needs);

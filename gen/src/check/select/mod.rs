@@ -75,7 +75,7 @@ impl Rules {
         instances: &[&Instance],
         report: &mut Report,
     ) -> Option<Profile> {
-        let bodies = expand::expand(&self.grammar, instances);
+        let bodies = expand::expand(self, instances);
         let productions = expand::productions(instances, &bodies);
         let automaton = Automaton::build(&self.grammar, &productions, &plan.present)
             .map_err(|fault| self.refuse_size(plan, &productions, &fault, report))

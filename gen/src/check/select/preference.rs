@@ -189,7 +189,9 @@ impl<'m> Walk<'m> {
                 self.facts.push(Fact::Text(text));
             }
             Action::Part => self.number(number),
-            Action::Join => self.number(model.class(arguments[0].class.class).entries.len() as u32),
+            Action::Join | Action::View => {
+                self.number(model.class(arguments[0].class.class).entries.len() as u32)
+            }
         }
         for argument in arguments {
             self.number(argument.source as u8);

@@ -138,6 +138,21 @@ impl Body {
         slots.extend(self.run(*action, *number, arguments.collect()));
     }
 
+    /// This body, which has no IR, for leaves that fill the slots in this `order`. `sizes` has the
+    /// number of slots of each leaf.
+    pub(crate) fn with_leaves_in(&self, order: &[usize], sizes: &[usize]) -> Self {
+        let (mut body, mut leaves) = (Self::default(), vec![Vec::new(); sizes.len()]);
+        order
+            .iter()
+            .for_each(|&leaf| leaves[leaf] = body.take(sizes[leaf]));
+        let mut slots = leaves.concat();
+        self.steps
+            .iter()
+            .for_each(|step| body.copy(step, &mut slots));
+        body.results = self.results.iter().map(|it| it.renamed(&slots)).collect();
+        body
+    }
+
     /// The number that each step with this `action` has, such as the form that it emits.
     pub fn numbers(&self, action: Action) -> impl Iterator<Item = u32> {
         self.steps.iter().filter_map(move |step| match *step {

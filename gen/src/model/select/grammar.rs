@@ -179,6 +179,11 @@ impl Grammar {
             .all(|ty| self.types[ty].held)
     }
 
+    /// Whether `nonterminal` is the home of its type.
+    pub fn is_home(&self, nonterminal: usize) -> bool {
+        self.types[self.nonterminals[nonterminal].ty].home() == nonterminal
+    }
+
     /// The type of what `pattern` matches.
     pub fn type_of(&self, pattern: &Pattern) -> usize {
         match *pattern {

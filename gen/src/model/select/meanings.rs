@@ -28,6 +28,9 @@ pub struct Meanings {
     /// The stack pointer and the registers that meanings mention. A rule may change one only as its
     /// pattern does.
     pub observed: BTreeSet<Register>,
+    /// For each nonterminal, the units that hold its value though it has no field for them, as
+    /// flags hold a condition.
+    pub carried: Vec<BTreeSet<Register>>,
     /// The names of the functions that meanings call.
     pub functions: BTreeSet<String>,
 }

@@ -2,10 +2,11 @@
 
 pub(crate) mod body;
 pub(crate) mod constants;
+mod constraints;
 pub(crate) mod grammar;
 mod meanings;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use isagen_runtime::FormId;
@@ -16,6 +17,7 @@ use crate::syntax::source::Place;
 use crate::syntax::tree::Name;
 pub use body::{Body, IrTree, Operand, Step};
 pub use constants::Constants;
+pub use constraints::Constraints;
 pub use grammar::{
     Grammar, Holder, Nonterminal, Operator, OperatorKind, Pattern, Production, Tree, Type, product,
 };
@@ -38,6 +40,8 @@ pub struct Rules {
     pub names: Vec<String>,
     /// The expressions that bodies compute.
     pub expressions: Expressions,
+    /// What the forms in bodies ask of a register allocator, for those that ask anything.
+    pub constraints: BTreeMap<FormId, Constraints>,
 }
 
 /// A `select`.
@@ -87,5 +91,19 @@ impl Rules {
     /// Whether the description selects nothing.
     pub fn is_empty(&self) -> bool {
         self.plans.is_empty()
+    }
+
+    /// The positions of the named leaves of `pattern`, in the order in which they are computed. One
+    /// that is held in flags comes last, since computing the others may change those.
+    pub(crate) fn leaf_order(&self, pattern: &Pattern) -> Vec<usize> {
+        let leaves = pattern.leaves();
+        let mut order = Vec::from_iter(0..leaves.len());
+        order.sort_by_key(|&leaf| match *leaves[leaf].0 {
+            Pattern::Nonterminal { nonterminal, .. } => {
+                !self.meanings.carried[nonterminal].is_empty()
+            }
+            _ => false,
+        });
+        order
     }
 }

@@ -120,6 +120,7 @@ impl Resolver<'_> {
             // Without calls, no register has these jobs.
             false => [stack_pointer; 3],
         };
+        let allocate = self.registers_in(frame, "allocate").into_iter();
         let data = Abi {
             conventions: rows,
             max_align: self.alignment_in(shared, "max_align", 8),
@@ -131,7 +132,7 @@ impl Resolver<'_> {
             stack_align: self.alignment_in(frame, "align", 8).max(8),
             linked_bytes: self.number_in(frame, "linked_bytes", 0),
             first_step: self.number_in(frame, "first_step", 256),
-            allocate: self.registers_in(frame, "allocate"),
+            allocate: allocate.flat_map(|it| self.model.units(it)).collect(),
             code_align: self.alignment_in(tuning, "code_align", 4),
             near: self.number_in(tuning, "near", 256),
             constant_bits: self.number_in(tuning, "constant_bits", 64),

@@ -1,9 +1,9 @@
 //! Resolves and checks the right side of a rule, for one reading of its pattern in one profile.
 
-use isagen_runtime::ClassId;
 use isagen_runtime::select::{Registers, Type};
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::select::{Action, Argument, MAX_ARGUMENTS};
+use isagen_runtime::{ClassId, Register};
 
 use super::SharedByRules;
 use super::declare::Declarations;
@@ -223,6 +223,9 @@ impl<'a> BodyBuilder<'a, '_> {
     /// One register of `class`, or a span of them, that is made of the arguments of `call`.
     fn join(&mut self, class: ClassId, call: &Call) -> Option<Value> {
         let values = self.plain(call)?;
+        if let [value] = values[..] {
+            return self.view(class, value);
+        }
         let mut whole = Registers { class, span: 1 };
         let (part, count) = self.resolver.model.parts(whole).unwrap_or_else(|| {
             whole.span = values.len().max(2) as u8;
@@ -238,6 +241,37 @@ impl<'a> BodyBuilder<'a, '_> {
         });
         let slots = self.body.run(Action::Join, 0, arguments.collect());
         Some(ValueKind::Registers(slots[0], whole).into())
+    }
+
+    /// The register of `class` that `value` is the low bits of, or that is the low bits of `value`.
+    fn view(&mut self, class: ClassId, value: &rules::Value) -> Option<Value> {
+        let (place, value) = (value.place(), self.value(value, Wanted::default())?);
+        let (model, to) = (&*self.resolver.model, Registers { class, span: 1 });
+        match value.kind {
+            ValueKind::Named(register) => {
+                if let Some(view) = model.view(register, class) {
+                    return Some(ValueKind::Named(view).into());
+                }
+            }
+            ValueKind::Registers(operand, from @ Registers { span: 1, .. }) => {
+                let mut entries = model.class(from.class).entries.iter();
+                if entries.any(|it| model.view(Register(it.value), class).is_some()) {
+                    let argument = Argument {
+                        class: to,
+                        ..operand.argument()
+                    };
+                    let slots = self
+                        .body
+                        .run(Action::View, from.class.0.into(), vec![argument]);
+                    return Some(ValueKind::Registers(slots[0], to).into());
+                }
+            }
+            _ => {}
+        }
+        let (found, name) = (value.describe(model), &model.class(class).name);
+        let message = format!("{found} does not lie where one of `{name}` does");
+        let hint = "one argument changes between a class and a `low` one; give all parts of a pair";
+        self.resolver.refuse(place, message, hint)
     }
 
     /// The modifier that `call` applies, if its argument is a symbol.

@@ -61,14 +61,23 @@ impl BodyBuilder<'_, '_> {
             let form = model.form(id);
             let is_on = model.features.satisfied(form.needs, self.features);
             match arguments(self.ranges(), form, &given, count, call.place) {
-                Ok(arguments) => taking.push((is_on, id, arguments)),
+                Ok(arguments) => {
+                    let values = assign(form, &given, call.place).unwrap_or_default();
+                    let mut pairs = values.iter().zip(&form.operands);
+                    let narrows =
+                        pairs.any(|(it, own)| it.is_some_and(|it| it.1.exceeds(model, own.class)));
+                    taking.push(((!is_on, narrows), id, arguments));
+                }
                 Err(refusal) => refusals.push(refusal),
             }
         }
-        // A form that the profile lacks is still checked, and then leaves the rule out.
-        taking.sort_by_key(|(is_on, ..)| !is_on);
-        if let [(_, first, _), (true, second, _), ..] = taking[..] {
-            let count = taking.iter().filter(|(is_on, ..)| *is_on).count();
+        // A form that the profile lacks is still checked, and then leaves the rule out. One that
+        // takes only some of a value's registers comes after one that takes all.
+        taking.sort_by_key(|(rank, ..)| *rank);
+        if let [(best, first, _), (rank @ (false, _), second, _), ..] = taking[..]
+            && rank == best
+        {
+            let count = taking.iter().filter(|it| it.0 == best).count();
             let message = format!("{count} forms of `{}` take these arguments", name.text);
             let [first, second] = [first, second].map(|it| &model.form(it).name);
             let hint = format!("name one, such as `{first}` or `{second}`");

@@ -37,6 +37,7 @@ pub(super) fn resolve(
             .collect(),
         operators: vec![None; grammar.operators.len()],
         nonterminals: vec![None; grammar.nonterminals.len()],
+        carried: vec![Default::default(); grammar.nonterminals.len()],
         modifiers: vec![None; model.modifiers.len()],
         observed: model.behaviours.stack.into_iter().collect(),
         ..Meanings::default()
@@ -127,7 +128,16 @@ impl Builder<'_, '_> {
                     .find(|it| it.name.text == own.name),
             };
             if let Some(item) = item.filter(|_| ty.held) {
+                let observed = std::mem::take(&mut self.meanings.observed);
                 self.meanings.nonterminals[index] = self.relation(index, item);
+                let mentioned = std::mem::replace(&mut self.meanings.observed, observed);
+                let units = mentioned
+                    .iter()
+                    .flat_map(|&it| self.resolver.model.units(it));
+                match ty.home() == index {
+                    true => self.meanings.observed.extend(units),
+                    false => self.meanings.carried[index].extend(units),
+                }
             }
         }
     }

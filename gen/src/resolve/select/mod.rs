@@ -1,6 +1,8 @@
 //! Resolves and type-checks the selection items.
 
 mod body;
+pub(super) mod carried;
+pub(super) mod constraints;
 mod declare;
 mod instruction;
 mod meanings;

@@ -83,6 +83,12 @@ impl Value {
         }
     }
 
+    /// Whether the value is a register that may lie outside `class`, unless an allocator keeps it in.
+    pub fn exceeds(&self, model: &Model, class: ClassId) -> bool {
+        matches!(self.kind, ValueKind::Registers(_, own)
+            if own.class != class && !model.class(own.class).lies_within(model.class(class)))
+    }
+
     /// Where the body has the value if `holder` can take it, and otherwise why not.
     pub fn fit(&self, ranges: Ranges<'_>, holder: Holder) -> Result<Operand, String> {
         let model = ranges.model;
@@ -91,9 +97,7 @@ impl Value {
             (&ValueKind::Registers(operand, given), Holder::Registers(wanted))
                 if given == wanted
                     || given.span == wanted.span
-                        && model
-                            .class(given.class)
-                            .lies_within(model.class(wanted.class)) =>
+                        && model.class(given.class).meets(model.class(wanted.class)) =>
             {
                 return Ok(operand);
             }

@@ -36,7 +36,8 @@ impl Coalescer {
         leaders.extend(0..segments.len() as u32);
         for copy in self.order.iter().map(|&it| copies[it as u32 as usize]) {
             let [a, b] = [copy.to, copy.from].map(|register| leader(leaders, register) as usize);
-            let allowed = code.virtuals[a].bank == code.virtuals[b].bank;
+            let [first, second] = [a, b].map(|it| code.virtuals[it]);
+            let allowed = first.bank == second.bank && !first.is_distinct && !second.is_distinct;
             let is_longer = segments[a].len() >= segments[b].len();
             let (large, small) = if is_longer { (a, b) } else { (b, a) };
             if a != b && allowed && !conflict(&segments[large], &segments[small]) {

@@ -1,18 +1,20 @@
 //! Register allocation over units, so that pairs and longer spans may overlap single registers.
 
 mod assign;
-#[cfg(test)]
 mod check;
 mod coalesce;
 mod live;
+mod moves;
 mod occupancy;
 
+pub use check::Checker;
+
 use crate::lists::{Lists, refill};
-use crate::mir::code::{Code, Kind, Physical, Role};
+use crate::mir::code::{BankId, Code, Kind, Physical, Role};
 use crate::target::registers::{MAX_UNITS, Registers};
 use assign::Assigner;
+use live::WholeCopy;
 use occupancy::Occupancy;
-use smallvec::SmallVec;
 use std::ops::Range;
 
 /// Where a value is kept when it has no register.
@@ -35,7 +37,8 @@ struct SpillCode {
     direct: Option<SpillLocation>,
 }
 
-/// One step of the allocated code. A store names the offset of its spill slot.
+/// One step of the allocated code. A store names the offset of its spill slot, and `bank` says how
+/// much of a register is moved.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     /// An instruction, with the registers of [`Allocation::assigned`].
@@ -43,14 +46,17 @@ pub enum Step {
     Copy {
         to: Physical,
         from: Physical,
+        bank: BankId,
     },
     Load {
         to: Physical,
         from: SpillLocation,
+        bank: BankId,
     },
     Store {
         to: u32,
         from: Physical,
+        bank: BankId,
     },
 }
 
@@ -72,6 +78,8 @@ pub struct Allocation {
     dropped: Vec<bool>,
     /// For each instruction, whether any of its operands has spill code.
     spilled: Vec<bool>,
+    /// The instructions of each bundle, in order.
+    bundles: Vec<Range<u32>>,
 }
 
 #[derive(Clone, Copy)]
@@ -110,10 +118,12 @@ impl Allocator {
             (&mut self.numbering, &mut self.liveness, &mut self.result);
         numbering.fill(code);
         liveness.find(code, numbering);
-        let copies = if options.coalesce {
-            &liveness.copies[..]
-        } else {
-            &[]
+        // A value with no home has no instruction that copies it.
+        let is_homeless =
+            |it: &&WholeCopy| registers.bank(code.virtuals[it.to as usize].bank).bytes == 0;
+        let copies = match options.coalesce {
+            true => &liveness.copies,
+            false => &Vec::from_iter(liveness.copies.iter().filter(is_homeless).copied()),
         };
         let leaders = (self.coalescer).coalesce(code, numbering, copies, &mut liveness.segments);
         refill(
@@ -171,95 +181,62 @@ impl Allocation {
         refill(&mut self.bodies, code.blocks.len(), 0..0);
         self.steps.clear();
         for &block in &code.order {
-            let start = self.steps.len() as u32;
+            let (start, mut bundle) = (self.steps.len() as u32, None);
             for index in code.blocks[block as usize].body.clone() {
-                let is_pseudo = matches!(
-                    code.insts[index as usize].role,
-                    Role::Undefined | Role::Moves
-                );
+                let role = code.insts[index as usize].role;
+                let is_pseudo = matches!(role, Role::Undefined | Role::Moves | Role::Reserve);
                 if self.dropped[index as usize] {
                     continue;
-                } else if is_pseudo || self.spilled[index as usize] {
+                } else if role == Role::Joined {
+                    bundle.get_or_insert(self.steps.len());
+                }
+                if is_pseudo || self.spilled[index as usize] {
                     self.write_inst(code, registers, index);
                 } else {
                     self.steps.push(Step::Inst(index));
+                }
+                if let Some(first) = bundle.take_if(|_| !is_pseudo && role != Role::Joined) {
+                    self.steps[first..].sort_by_key(|step| match step {
+                        Step::Load { .. } => 0,
+                        Step::Inst(_) | Step::Copy { .. } => 1,
+                        Step::Store { .. } => 2,
+                    });
                 }
             }
             self.bodies[block as usize] = start..self.steps.len() as u32;
         }
     }
 
+    /// The instructions of the bundle that has the instruction `inst`, or only that one.
+    fn bundle(&self, inst: u32) -> Range<u32> {
+        let next = self
+            .bundles
+            .get(self.bundles.partition_point(|it| it.end <= inst));
+        next.filter(|it| it.start <= inst)
+            .cloned()
+            .unwrap_or(inst..inst + 1)
+    }
+
     /// Writes an instruction with its spill code, or the copies of a move.
     fn write_inst(&mut self, code: &Code, registers: &Registers, index: u32) {
         let inst = &code.insts[index as usize];
+        let bank = |operand: usize| code.virtuals[code.operands[operand].value as usize].bank;
         for operand in inst.operands() {
             if let Some(from) = self.spill_code[operand].load {
-                let to = self.assigned[operand];
-                self.steps.push(Step::Load { to, from });
+                let (to, bank) = (self.assigned[operand], bank(operand));
+                self.steps.push(Step::Load { to, from, bank });
             }
         }
         match inst.role {
-            Role::Undefined => return,
+            Role::Undefined | Role::Reserve => return,
             Role::Moves => self.write_moves(code, registers, inst.operands()),
             _ => self.steps.push(Step::Inst(index)),
         }
         for operand in inst.operands() {
             if let Some(SpillLocation::Slot(to)) = self.spill_code[operand].store {
-                let from = self.assigned[operand];
-                self.steps.push(Step::Store { to, from });
+                let (from, bank) = (self.assigned[operand], bank(operand));
+                self.steps.push(Step::Store { to, from, bank });
             }
         }
-    }
-
-    /// Orders copies that happen at once so that none destroys another's source.
-    fn write_moves(&mut self, code: &Code, registers: &Registers, operands: Range<usize>) {
-        let mut pending = SmallVec::<[(Physical, Physical); 8]>::new();
-        let mut last = SmallVec::<[Step; 8]>::new();
-        for operand in operands.step_by(2) {
-            let to = self.register(code, registers, operand);
-            match self.spill_code[operand + 1].direct {
-                Some(from) => last.push(Step::Load { to, from }),
-                None => match self.register(code, registers, operand + 1) {
-                    from if from == to => {}
-                    from => pending.push((to, from)),
-                },
-            }
-        }
-        if let [(to, from)] = pending[..] {
-            self.steps.push(Step::Copy { to, from });
-            pending.clear();
-        }
-        // The sources that were set aside to break cycles, and where that happened.
-        let mut aside = SmallVec::<[(usize, Physical, Physical); 2]>::new();
-        let overlap = |a, b| registers.get(a).mask.overlaps(registers.get(b).mask);
-        while !pending.is_empty() {
-            let mut indices = 0..pending.len();
-            let needed = |index: usize| {
-                let mut others = indices.clone().filter(|&other| other != index);
-                others.any(|other| overlap(pending[other].1, pending[index].0))
-            };
-            let ready = indices.clone().find(|&index| !needed(index));
-            let blocks = |&index: &usize| pending.iter().any(|it| overlap(it.0, pending[index].1));
-            let (to, from) = pending.remove(ready.or_else(|| indices.find(blocks)).unwrap_or(0));
-            if ready.is_none() {
-                aside.push((self.steps.len(), to, from));
-            }
-            self.steps.push(Step::Copy { to, from });
-        }
-        // A stack access may itself need the scratch register, so the two ways never mix.
-        let scratch = registers.scratch;
-        for &(step, to, from) in &aside {
-            let bank = registers.get(to).bank;
-            if aside.len() == 1 && bank == registers.get(scratch).bank {
-                self.steps[step] = Step::Copy { to: scratch, from };
-                self.steps.push(Step::Copy { to, from: scratch });
-            } else {
-                let slot = self.add_slot(registers.bank(bank.unwrap_or(0)).bytes);
-                self.steps[step] = Step::Store { to: slot, from };
-                let from = SpillLocation::Slot(slot);
-                self.steps.push(Step::Load { to, from });
-            }
-        }
-        self.steps.extend_from_slice(&last);
     }
 }

@@ -33,7 +33,7 @@ impl<const W: usize> Units<W> {
     }
 
     #[inline]
-    fn holds(&self, other: &Self) -> bool {
+    pub fn holds(&self, other: &Self) -> bool {
         (0..W).all(|word| other.0[word] & !self.0[word] == 0)
     }
 

@@ -4,7 +4,7 @@ use super::encodings::Key;
 use super::layout::{ending, only_returns};
 use super::{Destination, JumpTable, Writer, schedule::Constraints, section::Content};
 use crate::ir::{GlobalId, Module};
-use crate::mir::code::{self, Code, Kind, Operand, Role};
+use crate::mir::code::{self, Code, Kind, Operand, Physical, Role};
 use crate::mir::graph::{Exit, Graph, Label};
 use crate::mir::symbols::{Symbol, Symbols};
 use crate::target::{Target, Template};
@@ -278,6 +278,12 @@ impl Writer<'_> {
                     reference.modifier.map_or(address, |modifier| {
                         self.out.assembler.modify(modifier, address)
                     })
+                }
+                Kind::Physical if function.target.has_views => {
+                    let class = function.target.forms.field(form, position).class;
+                    let view = function.target.in_class(class, operand.value as Physical);
+                    self.insts[index].values[position] = view.map_or(operand.value, i64::from);
+                    continue;
                 }
                 _ => {
                     self.insts[index].values[position] = operand.value;

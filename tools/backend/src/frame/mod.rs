@@ -8,7 +8,7 @@ mod prologue;
 pub use plan::Request;
 
 use crate::allocate::{Allocation, SpillLocation, Step};
-use crate::mir::code::{Code, Inst, Kind, Physical, Role};
+use crate::mir::code::{BankId, Code, Inst, Kind, Physical, Role};
 use crate::mir::graph::{Id, Node, Op, Ty};
 use crate::select::{CachedSelector, Emitter};
 use plan::Frame;
@@ -20,6 +20,9 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 const TWO_TEMPORARIES: &str = "the rules for a spill, a copy or the frame need two temporaries at \
     once, and there is one `scratch` register; give the access a rule that takes a base and an \
     offset";
+
+const COPY_IN_BUNDLE: &str = "a rule needs a copy while the flags hold a value, and the rule for \
+    `copy` changes them";
 
 struct FrameWriter<'a, 't> {
     request: &'a Request,
@@ -66,16 +69,16 @@ impl FrameWriter<'_, '_> {
         let (base, spills) = self.frame.spills;
         let slot = |offset: u32| spills + i64::from(offset);
         let (index, result) = match step {
-            Step::Copy { to, from } => {
-                let ty = self.out.target.type_of(to);
-                let copy = Node::new(Op::Copy, ty, &[Id(0)]);
-                return self.tree(&[register(from, ty), copy], Some(to));
-            }
-            Step::Load { to, from } => match from {
-                SpillLocation::Slot(from) => return self.access(Op::Load, to, base, slot(from)),
+            Step::Copy { to, from, bank } => return self.copy(to, from, bank),
+            Step::Load { to, from, bank } => match from {
+                SpillLocation::Slot(from) => {
+                    return self.access(Op::Load, (to, bank), base, slot(from));
+                }
                 SpillLocation::Rematerialised(index) => (index, Some(to)),
             },
-            Step::Store { to, from } => return self.access(Op::Store, from, base, slot(to)),
+            Step::Store { to, from, bank } => {
+                return self.access(Op::Store, (from, bank), base, slot(to));
+            }
             Step::Inst(index) => (index, None),
         };
         let inst = &code.insts[index as usize];
@@ -172,11 +175,53 @@ impl FrameWriter<'_, '_> {
         ]
     }
 
-    /// Loads or stores the register `value` at `base + offset`.
-    fn access(&mut self, op: Op, value: Physical, base: Physical, offset: i64) -> Result {
+    /// Copies a value of `bank`. Where the rule for that cannot name the stack pointer, adds 0.
+    fn copy(&mut self, to: Physical, from: Physical, bank: BankId) -> Result {
+        let (target, start) = (self.out.target, self.out.code.insts.len());
+        let ty = target.type_of(bank);
+        self.tree(
+            &[register(from, ty), Node::new(Op::Copy, ty, &[Id(0)])],
+            Some(to),
+        )?;
+        let (stack, code) = (target.convention.stack_pointer, &*self.out.code);
+        let misfits = |inst: &Inst| {
+            let mut operands = code.operands_of(inst).iter().enumerate();
+            operands.any(|(at, it)| {
+                it.kind == Kind::Physical && !target.takes(inst.form, at, it.value as Physical)
+            })
+        };
+        if (to == stack || from == stack) && code.insts[start..].iter().any(misfits) {
+            self.out.code.insts.truncate(start);
+            return self.add(to, from, 0);
+        }
+        let (before, own) = code.insts.split_at(start);
+        let sets_flags = |it: &Inst| {
+            target
+                .facts_of(it.form)
+                .is_some_and(|it| !it.implicit_writes.is_empty())
+        };
+        if before.last().is_some_and(|it| it.role == Role::Joined) && own.iter().any(sets_flags) {
+            return Err(COPY_IN_BUNDLE.into());
+        }
+        Ok(())
+    }
+
+    /// Loads or stores all of the register `value` at `base + offset`.
+    fn access_whole(&mut self, op: Op, value: Physical, base: Physical, offset: i64) -> Result {
+        self.access(op, (value, self.out.target.bank_of(value)), base, offset)
+    }
+
+    /// Loads or stores the register `value`, as one of `bank`, at `base + offset`.
+    fn access(
+        &mut self,
+        op: Op,
+        (value, bank): (Physical, BankId),
+        base: Physical,
+        offset: i64,
+    ) -> Result {
         let target = self.out.target;
         let mut nodes = SmallVec::<[_; 6]>::from_slice(&self.sum(base, offset));
-        let ty = target.type_of(value);
+        let ty = target.type_of(bank);
         if let Some(local) = self.request.stack_pointer_cast {
             nodes.push(Node::declared(local, target.convention.word, &[Id(2)]));
         }

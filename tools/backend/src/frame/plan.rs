@@ -67,6 +67,17 @@ impl Request {
             reserved.push(abi.frame_pointer);
         }
         reserved.retain(|&it| target.registers.get(it).free);
+        let reserving = code.insts.iter().filter(|it| it.role == Role::Reserve);
+        let mut named = reserving
+            .flat_map(|it| code.operands_of(it))
+            .map(|it| it.value as Physical);
+        if let Some(register) = named.find(|it| reserved.contains(it) && !clobbered.contains(it)) {
+            let what = format!(
+                "an instruction that writes `{}`, which is reserved",
+                target.name(register)
+            );
+            return Err(Fault::unsupported(function.at, what));
+        }
         let has_tables = target.isa.target().object_tables().return_address.is_some();
         Ok(Self {
             needs,

@@ -30,7 +30,7 @@ impl FrameWriter<'_, '_> {
             self.top_is(stack, frame.first)?;
         }
         for &(register, depth) in &frame.saves {
-            self.access(Op::Store, register, stack, frame.first - depth)?;
+            self.access_whole(Op::Store, register, stack, frame.first - depth)?;
             self.saved(register, depth)?;
         }
         if frame.needs.frame_pointer && !frame.linked {
@@ -47,7 +47,7 @@ impl FrameWriter<'_, '_> {
         let interval = self.request.probe_interval.filter(|_| depth < frame.total);
         loop {
             if interval.is_some() {
-                self.access(Op::Load, target.registers.scratch, stack, 0)?;
+                self.access_whole(Op::Load, target.registers.scratch, stack, 0)?;
                 self.out.set_role(Role::Ordered);
             }
             if depth == frame.total {
@@ -123,7 +123,9 @@ impl FrameWriter<'_, '_> {
     /// Loads the saved registers. The frame's top is `top` bytes past `base`.
     fn restore(&mut self, base: Physical, top: i64) -> Result {
         let mut saves = self.frame.saves.iter();
-        saves.try_for_each(|&(register, depth)| self.access(Op::Load, register, base, top - depth))
+        saves.try_for_each(|&(register, depth)| {
+            self.access_whole(Op::Load, register, base, top - depth)
+        })
     }
 
     /// Adds an unwind rule, which holds after the last instruction.
@@ -164,7 +166,7 @@ impl FrameWriter<'_, '_> {
         if self.request.unwinds {
             let target = self.out.target;
             let parts = &target.registers.get(register).parts;
-            let bytes = target.type_of(register).bits() as usize / 8 / parts.len();
+            let bytes = target.type_of(target.bank_of(register)).bits() as usize / 8 / parts.len();
             for (index, &part) in parts.iter().enumerate() {
                 self.rule(rule(self.dwarf(part)?, (index * bytes) as i32));
             }

@@ -11,6 +11,14 @@ pub type Physical = u16;
 /// An index into [`Registers::banks`](crate::target::registers::Registers::banks).
 pub type BankId = u8;
 
+/// Some of the registers, from [`Registers::subset`](crate::target::registers::Registers::subset).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SubsetId(pub u16);
+
+impl SubsetId {
+    pub const ALL: Self = Self(0);
+}
+
 /// What the `value` of an [`Operand`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -30,6 +38,8 @@ pub struct Operand {
     pub writes: bool,
     /// Which unit of a virtual register is meant, if not all of it.
     pub part: Option<u8>,
+    /// The registers of its bank that a virtual register may be in here.
+    pub subset: SubsetId,
 }
 
 impl Operand {
@@ -40,6 +50,7 @@ impl Operand {
             reads: true,
             writes: false,
             part: None,
+            subset: SubsetId::ALL,
         }
     }
 
@@ -69,6 +80,10 @@ pub enum Role {
     Pure,
     /// An instruction that touches memory or has other effects.
     Plain,
+    /// An instruction of a bundle, other than its last. No other instruction may be put after it.
+    Joined,
+    /// Not an instruction: the next instruction or bundle writes these physical registers.
+    Reserve,
     /// A volatile or atomic access.
     Ordered,
     /// A call, which destroys the registers that are not preserved.
@@ -125,6 +140,8 @@ pub struct Virtual {
     /// Whether the register is written in several blocks. Any other is written in one block, which
     /// dominates its uses.
     pub variable: bool,
+    /// Whether the register is a copy that has to stay one.
+    pub is_distinct: bool,
 }
 
 /// A function's instructions.
@@ -178,7 +195,11 @@ impl Code {
     }
 
     pub fn add_virtual(&mut self, bank: BankId, variable: bool) -> Operand {
-        self.virtuals.push(Virtual { bank, variable });
+        self.virtuals.push(Virtual {
+            bank,
+            variable,
+            is_distinct: false,
+        });
         Operand::new(Kind::Virtual, self.virtuals.len() as u32 - 1)
     }
 

@@ -140,8 +140,7 @@ impl<'t> CachedSelector<'t> {
         root: Id,
         out: &mut Emitter<'_, 't>,
     ) -> Result<Option<Handle>, Error> {
-        let values = self.key.selector.select(tree, root, out)?;
-        Ok(values.first().map(|&value| value.into()))
+        out.select(&mut self.key.selector, tree, root)
     }
 
     /// Copies a tree in pre-order, with each leaf's position in place of its index.
@@ -202,8 +201,7 @@ impl<'t> CachedSelector<'t> {
             in_place: out.in_place,
             ..Emitter::new(out.target, &mut self.code, &mut self.symbols)
         };
-        let values = self.key.selector.select(&tree, root, &mut own)?;
-        let result = values.first().copied();
+        let result = own.select(&mut self.key.selector, &tree, root)?;
         self.words.extend(&self.key.words[..self.key.count]);
         let ends = lengths(&self.words, &self.code);
         let [words, insts, operands, virtuals, references] =
@@ -225,7 +223,7 @@ impl<'t> CachedSelector<'t> {
             }
             self.holes.push(hole);
         }
-        let result = result.map(Handle::from).map(|handle| {
+        let result = result.map(|handle| {
             let (index, hole) = hole(handle.operand());
             (handle.with_index(index as u32), hole)
         });

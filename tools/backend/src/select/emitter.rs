@@ -1,12 +1,14 @@
 //! Turns the selector's instructions and values into those of a [`Code`].
 
+use super::{bundle, tree::Tree};
 use crate::mir::code::{Code, Kind, Operand, Physical, Reference, Role};
-use crate::mir::graph::Ty;
+use crate::mir::graph::{Id, Ty};
 use crate::mir::symbols::{Symbol, Symbols};
 use crate::target::Target;
 use crate::target::convention::{Location, Placer};
-use isagen_runtime::select::{self, RuleId, Sink, Type};
+use isagen_runtime::select::{self, Error, RuleId, Selector, Sink, Type};
 use isagen_runtime::{Inst, ModifierId, Value};
+use smallvec::SmallVec;
 
 /// A register, a label or a symbol in 32 bits, which is how the selector carries the back end's
 /// operands. Bits 30 and 31 give the kind, 26 to 29 a register's part plus one, and the rest an
@@ -135,6 +137,21 @@ impl<'a, 't> Emitter<'a, 't> {
         to
     }
 
+    /// Runs `selector` on the tree at `root`, and gives what holds its value.
+    pub(super) fn select(
+        &mut self,
+        selector: &mut Selector,
+        tree: &Tree,
+        root: Id,
+    ) -> Result<Option<Handle>, Error> {
+        let start = self.code.insts.len();
+        let value = selector.select(tree, root, self)?.first().copied();
+        if !self.in_place {
+            bundle::make(self.target, self.code, start);
+        }
+        Ok(value.map(Handle::from))
+    }
+
     /// Gives the last instruction a role.
     pub fn set_role(&mut self, role: Role) {
         if let Some(last) = self.code.insts.last_mut() {
@@ -145,7 +162,7 @@ impl<'a, 't> Emitter<'a, 't> {
 
 impl Sink for Emitter<'_, '_> {
     fn register(&mut self, class: select::Registers) -> Value {
-        let bank = self.target.bank_of_class(class);
+        let bank = self.target.bank_of_class(class).unwrap_or(0);
         Value::Symbol(self.code.add_virtual(bank, false).value as u32)
     }
 
@@ -179,6 +196,19 @@ impl Sink for Emitter<'_, '_> {
         let sources = parts.iter().copied().map(operand);
         self.code.push_moves(targets.zip(sources));
         Some(whole)
+    }
+
+    fn view(
+        &mut self,
+        value: Value,
+        from: select::Registers,
+        to: select::Registers,
+    ) -> Option<Value> {
+        let banks = [from, to].map(|it| self.target.bank_of_class(it));
+        if self.in_place || banks[0] == banks[1] {
+            return Some(value);
+        }
+        self.tie(to, value)
     }
 
     fn symbol(&mut self, name: &str) -> Option<Value> {
@@ -226,6 +256,10 @@ impl Sink for Emitter<'_, '_> {
                 ..plain
             }
         });
+        let mut operands: SmallVec<[_; 8]> = operands.collect();
+        if !self.in_place {
+            self.constrain(inst.form, facts, &mut operands);
+        }
         self.code.push(inst.form, facts.role, operands);
     }
 

@@ -3,6 +3,7 @@
 //! Where registers are short, the allocator rematerialises such a constant at each use, so nothing
 //! is lost.
 
+use super::bundle;
 use crate::lists::{Lists, refill};
 use crate::mir::code::{Code, Inst, Kind, Operand, Role};
 use crate::mir::graph::{Exit, Label};
@@ -136,7 +137,11 @@ impl Hoister {
             let block = &mut code.blocks[label as usize];
             let (start, body) = (insts.len() as u32, block.body.clone());
             let has_jump = matches!(block.exit, Exit::Branch { .. } | Exit::Indirect(_));
-            let end = body.end - u32::from(has_jump);
+            let (first, count) = (body.start as usize, body.len());
+            let end = match has_jump {
+                true => (first + bundle::start(&code.insts[first..], count - 1)) as u32,
+                false => body.end,
+            };
             let kept = (body.start..end).filter(|&index| !self.gone[index as usize]);
             let hoisted = self.moved_by_block.of(label).iter().copied();
             let all = kept.chain(hoisted).chain(end..body.end);

@@ -1,6 +1,8 @@
 //! Cuts a graph into trees, and has the description's selector turn each into instructions.
 
+mod bundle;
 mod cache;
+mod constraints;
 mod emitter;
 mod hoist;
 mod key;
@@ -45,6 +47,8 @@ struct Driver<'a, 't> {
     out: Emitter<'a, 't>,
     /// The pending moves of arguments or results, as pairs of a destination and a source.
     moves: SmallVec<[Operand; 16]>,
+    /// Whether a rule may keep a value in registers that cannot be spilled.
+    may_crowd: bool,
 }
 
 /// Selects `graph` into the code of `out`, which takes the graph's blocks.
@@ -68,6 +72,7 @@ pub fn select<'t>(
         graph,
         selector,
         scratch,
+        may_crowd: out.target.registers.banks.iter().any(|it| it.bytes == 0),
         out,
         moves: SmallVec::new(),
     };
@@ -216,6 +221,35 @@ impl Driver<'_, '_> {
 
     #[inline]
     fn tree(&mut self, root: Id) -> Result<Option<Handle>> {
+        let start = self.out.code.insts.len();
+        let value = self.whole_tree(root)?;
+        if self.may_crowd && bundle::crowds(self.out.target, self.out.code, start) {
+            self.out.code.insts.truncate(start);
+            return self.cut_tree(root);
+        }
+        Ok(value)
+    }
+
+    /// Selects the operands of `root` as trees of their own, so that each passes through its home.
+    #[cold]
+    fn cut_tree(&mut self, root: Id) -> Result<Option<Handle>> {
+        let mut before = SmallVec::<[_; 3]>::new();
+        for &operand in self.graph[root].operands() {
+            let (value, handles) = (self.value(operand)?, &mut self.scratch.plan.handles);
+            before.push((
+                operand,
+                std::mem::replace(&mut handles[operand.0 as usize], value),
+            ));
+        }
+        let value = self.whole_tree(root);
+        for (operand, handle) in before.into_iter().rev() {
+            self.scratch.plan.handles[operand.0 as usize] = handle;
+        }
+        value
+    }
+
+    #[inline(always)]
+    fn whole_tree(&mut self, root: Id) -> Result<Option<Handle>> {
         let graph = self.graph;
         let tree = Tree {
             nodes: &graph.nodes,

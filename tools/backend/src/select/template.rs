@@ -1,7 +1,7 @@
 //! Selects, once for a target, the single instructions that later stages put in by themselves.
 
 use super::{CachedSelector, Emitter};
-use crate::mir::code::Code;
+use crate::mir::code::{Code, Role};
 use crate::mir::graph::{Id, Node, Op, Ty};
 use crate::mir::symbols::Symbols;
 use crate::target::{Target, Template};
@@ -21,7 +21,10 @@ fn template(target: &Target, op: Op) -> Result<Template, String> {
         Node::new(Op::Label, Ty::Symbol, &[]),
         Node::new(op, Ty::Void, &[Id(0)]),
     ];
-    let code = alone(target, &nodes).filter(|it| it.insts.len() == 1 && it.virtuals.is_empty());
+    let mut code = alone(target, &nodes);
+    // A call destroys what it likes, and `check` refuses a jump that does.
+    (code.iter_mut()).for_each(|code| code.insts.retain(|it| it.role != Role::Reserve));
+    let code = code.filter(|it| it.insts.len() == 1 && it.virtuals.is_empty());
     let code =
         code.ok_or_else(|| format!("`{}` must select one instruction", Op::NAMES[op as usize]))?;
     Ok(Template::of(&code, &code.insts[0]))

@@ -2,23 +2,27 @@
 
 mod banks;
 pub mod convention;
+mod facts;
 pub mod operators;
 pub mod registers;
 
 use crate::llvm::DataModel;
 use crate::mir::code::{self, BankId, Code, Operand, Physical, Role};
 use crate::mir::graph::Ty;
+use banks::Banks;
 use convention::{Convention, PassingRegisters};
+pub use facts::{FormFacts, OperandFacts};
 use isagen_asm::Machine;
 use isagen_runtime::packet::Packer;
 use isagen_runtime::select::{Registers as Spans, Selector};
 use isagen_runtime::tables::abi::{AbiTables, ConventionRow};
-use isagen_runtime::tables::form::{Access, ClassKind, Field, FormTables};
+use isagen_runtime::tables::form::{ClassKind, FormTables};
 use isagen_runtime::tables::info::InfoTables;
-use isagen_runtime::{AttributeId, Flow, FormId, Inst, Isa, Memory, Register};
+use isagen_runtime::{FormId, Isa, Register};
 use operators::Operators;
 use registers::Registers;
-use std::cell::OnceCell;
+use rustc_hash::FxHashMap;
+use std::cell::{OnceCell, RefCell};
 
 /// An instruction whose label, and perhaps a register, are filled in at each use.
 #[derive(Default)]
@@ -42,25 +46,8 @@ impl Template {
     }
 }
 
-/// What selection and scheduling need to know of a form.
-#[derive(Clone)]
-pub struct FormFacts {
-    /// A bit for each operand that is a register.
-    pub registers: u32,
-    /// A bit for each operand that is read.
-    pub reads: u32,
-    /// A bit for each operand that is written.
-    pub writes: u32,
-    pub role: Role,
-    pub flow: Flow,
-    pub memory: Memory,
-    /// Whether the form has effects beyond registers and memory, so that nothing may move past it.
-    pub has_effects: bool,
-    /// The units that the form reads without naming them.
-    pub implicit_reads: Vec<Register>,
-    /// The units that the form writes without naming them.
-    pub implicit_writes: Vec<Register>,
-}
+/// For each register, the one of some class that lies in the same units.
+type Views = Box<[Option<Physical>]>;
 
 /// A target with one CPU and one calling convention.
 pub struct Target<'t> {
@@ -82,11 +69,16 @@ pub struct Target<'t> {
     pub call: Template,
     /// The jump over more than `abi.jump_reach` instructions, if `jump` has such a limit.
     pub far_jump: Option<Template>,
-    /// Each bank's class, and the widest type that it holds.
-    banks: Vec<(Spans, Ty)>,
-    /// The bank of each of [`Ty::VALUES`].
-    homes: [BankId; 5],
-    form_facts: Vec<OnceCell<FormFacts>>,
+    pub banks: Banks,
+    /// Whether some register is the low bits of another, so that an operand's class decides its name.
+    pub has_views: bool,
+    /// Whether the checker runs on each allocation.
+    pub verifies: bool,
+    form_facts: Vec<OnceCell<Box<FormFacts<'t>>>>,
+    /// The facts of the operands that ask only for their class.
+    classes: RefCell<FxHashMap<Spans, OperandFacts>>,
+    /// The answers of [`Self::in_class`], by class and register.
+    views: Vec<OnceCell<Views>>,
     /// The answers of [`Self::forwarded`], by form.
     forwarded: Vec<Option<(FormId, u8)>>,
 }
@@ -99,13 +91,17 @@ impl<'t> Target<'t> {
     ) -> Result<Self, String> {
         let isa = machine.isa;
         let (abi, forms, info) = (isa.target().abi_tables(), isa.forms(), isa.info());
-        let (banks, homes) = banks::of_types(selector)?;
-        let mut registers = banks::registers(&isa, &banks, row)
+        let banks = Banks::new(&isa, selector, row)?;
+        let mut registers = (banks.registers(&isa, row))
             .ok_or("the registers that hold values overlap irregularly, or are too many")?;
         let packets = isa.target().packet_tables();
         (registers.scratch, registers.spread) = (abi.scratch.0, packets.words > 0);
-        let pair = |low: Physical| registers.around(homes[Ty::I64 as usize], low, 0);
+        let pair = |low: Physical| registers.around(banks.of_type(Ty::I64), low, 0);
         let convention = Convention::new(abi, row, selector, pair);
+        // The stack pointer may be in no home, if it shares its code with a constant register.
+        let stack = &mut registers.all[abi.stack_pointer.index()];
+        stack.bank.get_or_insert(banks.of_type(convention.word));
+        let is_view = |it: Register| info.units(it).count() == 1 && !info.units(it).eq([it]);
         let mut forwarded = vec![None; forms.forms.len()];
         for &(plain, early) in abi.forwarded {
             let first = (forms.fields(early)).position(|it| it.kind == ClassKind::Registers);
@@ -128,7 +124,10 @@ impl<'t> Target<'t> {
             call: Template::default(),
             far_jump: None,
             banks,
-            homes,
+            has_views: (0..info.registers.len() as u16).map(Register).any(is_view),
+            verifies: false,
+            classes: RefCell::default(),
+            views: vec![OnceCell::new(); forms.classes.len()],
             form_facts: vec![OnceCell::new(); forms.forms.len()],
             forwarded,
         };
@@ -176,19 +175,7 @@ impl<'t> Target<'t> {
 
     #[inline]
     pub fn bank(&self, ty: Ty) -> BankId {
-        self.homes[ty as usize]
-    }
-
-    /// The bank of a class. A class that holds no type gets the bank of its first register.
-    #[inline]
-    pub fn bank_of_class(&self, class: Spans) -> BankId {
-        if let Some(own) = self.banks.iter().position(|bank| bank.0 == class) {
-            return own as BankId;
-        }
-        let entries = self.forms.classes[class.class.index()].entries;
-        let mut entries = entries.of(self.forms.entries).iter();
-        let first = entries.find_map(|entry| self.registers.get(entry.value).bank);
-        first.unwrap_or(0)
+        self.banks.of_type(ty)
     }
 
     /// The description's number for a register, or for the first of a span.
@@ -197,9 +184,15 @@ impl<'t> Target<'t> {
         self.registers.part(register, is_span.then_some(0))
     }
 
-    /// The type that copies and stores all of a register.
-    pub fn type_of(&self, register: Physical) -> Ty {
-        self.banks[usize::from(self.registers.get(register).bank.unwrap_or(0))].1
+    /// The bank of the largest values that a physical register holds.
+    pub fn bank_of(&self, register: Physical) -> BankId {
+        self.registers.get(register).bank.unwrap_or(0)
+    }
+
+    /// The type that copies and stores all of a value of `bank`, which is a home.
+    #[inline]
+    pub fn type_of(&self, bank: BankId) -> Ty {
+        self.banks.widest_type(bank).unwrap_or(Ty::Void)
     }
 
     /// The largest preserved register that holds a unit and none of `reserved`. One store saves it.
@@ -209,52 +202,6 @@ impl<'t> Target<'t> {
         let allowed = holders.filter(|id| !parts(id).iter().any(|it| reserved.contains(it)));
         let widest = allowed.max_by_key(|id| parts(id).len());
         widest.unwrap_or(unit)
-    }
-
-    /// The facts of the form of `inst`, worked out when the form is first met.
-    #[inline]
-    pub fn facts(&self, inst: &Inst) -> &FormFacts {
-        self.form_facts[inst.form.index()].get_or_init(|| self.find_facts(inst))
-    }
-
-    fn find_facts(&self, inst: &Inst) -> FormFacts {
-        let (isa, info, form) = (&self.isa, self.info, inst.form);
-        let (flow, memory) = (isa.flow(inst), isa.memory(inst));
-        let has_effects = isa.attribute(inst, AttributeId::EFFECTS) != 0;
-        // The IR assumes the default rounding mode, and does not observe exception flags.
-        let matters = |unit: &Register| {
-            let mut environment = self.abi.float_environment.iter();
-            !environment.any(|&it| info.units(it).any(|it| it == *unit))
-        };
-        let units = |register| info.units(register).filter(matters);
-        let implicit_reads: Vec<_> = info.implicit_reads(form).flat_map(units).collect();
-        let implicit_writes: Vec<_> = info.implicit_writes(form).flat_map(units).collect();
-        let pure = flow == Flow::Next
-            && (memory == Memory::None || self.abi.invariant.contains(&form))
-            && !has_effects
-            && implicit_reads.is_empty()
-            && implicit_writes.is_empty();
-        let mask = |test: fn(&Field) -> bool| {
-            let fields = self.forms.fields(form).enumerate();
-            fields.map(|(index, it)| u32::from(test(it)) << index).sum()
-        };
-        FormFacts {
-            registers: mask(|field| field.kind == ClassKind::Registers),
-            reads: mask(|field| field.access != Access::Out),
-            writes: mask(|field| field.access != Access::In),
-            role: if pure { Role::Pure } else { Role::Plain },
-            flow,
-            memory,
-            has_effects,
-            implicit_reads,
-            implicit_writes,
-        }
-    }
-
-    /// Whether a form that has been selected reads memory, and does not write it.
-    pub fn loads(&self, form: FormId) -> bool {
-        let facts = self.form_facts[form.index()].get();
-        facts.is_some_and(|it| it.memory == Memory::Load)
     }
 
     /// The branch that is taken exactly when `form` is not.

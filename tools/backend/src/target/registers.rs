@@ -1,6 +1,7 @@
 //! Registers as the allocator sees them: aligned runs of *units*, which overlap if they share one.
 
-use crate::mir::code::{BankId, Physical};
+use crate::mir::code::{BankId, Physical, SubsetId};
+use std::cell::{Ref, RefCell};
 
 /// The most units that can be allocated.
 pub const MAX_UNITS: usize = 512;
@@ -28,8 +29,9 @@ impl UnitMask {
 
 #[derive(Clone, Debug, Default)]
 pub struct RegisterFacts {
-    /// The register's units; none if the back end never names the register.
+    /// The register's units; none if the register is in no bank.
     pub mask: UnitMask,
+    /// Of the banks that can hold what the register does, the one with the largest values.
     pub bank: Option<BankId>,
     /// The register's units, each as a register of its own.
     pub parts: Vec<Physical>,
@@ -41,6 +43,16 @@ pub struct RegisterFacts {
     pub free: bool,
 }
 
+/// What [`Registers::new`] makes a bank of.
+pub struct BankPlan {
+    /// See [`Bank::bytes`].
+    pub bytes: u32,
+    /// The registers, whose units must be aligned runs.
+    pub members: Vec<Member>,
+    /// The units in which a value of the bank outlives a call.
+    pub preserved: Vec<Physical>,
+}
+
 /// Registers of one size and kind, any of which can hold the same values.
 #[derive(Clone, Debug, Default)]
 pub struct Bank {
@@ -48,8 +60,11 @@ pub struct Bank {
     pub order: Vec<Physical>,
     /// The units of each register of `order`.
     pub masks: Vec<UnitMask>,
-    /// The size of a spill slot for one of the registers.
+    /// The size of a spill slot for one of the registers. It is 0 for a bank that is no type's
+    /// home, whose values cannot be copied or spilled and so stay within one tree.
     pub bytes: u32,
+    /// Whether a call keeps only a narrower value in some of the registers that it preserves.
+    pub too_wide_for_calls: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,30 +75,31 @@ pub struct Registers {
     pub units: usize,
     /// The units that calls destroy, in as few masks as there can be.
     pub clobbered: Vec<UnitMask>,
-    /// The registers of one unit that calls preserve, each with that unit.
+    /// The units that calls preserve, each with its mask.
     pub preserved: Vec<(Physical, UnitMask)>,
     /// The register that is never allocated, and so is free between any two instructions.
     pub scratch: Physical,
     /// Whether neighbouring values should avoid each other's registers, to run side by side.
     pub spread: bool,
+    /// For each [`SubsetId`] from 1, the registers that it leaves out.
+    subsets: RefCell<Vec<Vec<UnitMask>>>,
 }
 
 impl Registers {
-    /// Describes the registers, whose numbers are below `count`. Each of `banks` has the size of a
-    /// spill slot and its members, whose units must be aligned runs of `units`. The units of
-    /// `allocate` may be handed out, in that order.
+    /// Describes the registers, whose numbers are below `count`. The units of `allocate` may be
+    /// handed out, in that order.
     pub fn new(
         count: usize,
         units: &[Physical],
-        banks: &[(u32, Vec<Member>)],
+        plans: &[BankPlan],
         allocate: &[Physical],
-        preserved: &[Physical],
     ) -> Option<Self> {
         let mut all = vec![RegisterFacts::default(); count];
-        let mut built = Vec::new();
-        for ((bytes, members), bank) in banks.iter().zip(0..) {
-            let mut order = Vec::new();
-            for (id, parts) in members {
+        let is_preserved = |unit: &Physical| plans.iter().any(|it| it.preserved.contains(unit));
+        let mut banks = Vec::<Bank>::new();
+        for (plan, bank) in plans.iter().zip(0..) {
+            let (mut order, mut too_wide_for_calls) = (Vec::new(), false);
+            for (id, parts) in &plan.members {
                 let first = units.iter().position(|unit| *unit == parts[0])?;
                 if !units[first..].starts_with(parts) || first % 64 + parts.len() > 64 {
                     return None;
@@ -92,43 +108,55 @@ impl Registers {
                 let rank =
                     (parts.iter()).try_fold(0, |worst, part| Some(worst.max(rank_of(part)?)));
                 order.extend(rank.map(|rank| (rank, *id)));
-                all[usize::from(*id)] = RegisterFacts {
-                    mask: UnitMask {
-                        word: (first / 64) as u8,
-                        bits: u64::MAX >> (64 - parts.len()) << (first % 64),
-                    },
-                    bank: Some(bank),
-                    parts: parts.clone(),
-                    preserved: parts.iter().all(|part| preserved.contains(part)),
-                    free: rank.is_some(),
-                    preserved_holders: Vec::new(),
-                };
+                too_wide_for_calls |=
+                    (parts.iter()).any(|it| is_preserved(it) && !plan.preserved.contains(it));
+                let own = &mut all[usize::from(*id)];
+                if own
+                    .bank
+                    .is_none_or(|it| banks[usize::from(it)].bytes < plan.bytes)
+                {
+                    *own = RegisterFacts {
+                        mask: mask(first, parts.len()),
+                        bank: Some(bank),
+                        parts: parts.clone(),
+                        preserved: parts.iter().all(|part| plan.preserved.contains(part)),
+                        free: rank.is_some(),
+                        preserved_holders: Vec::new(),
+                    };
+                }
             }
             order.sort_unstable();
-            built.push(Bank {
+            banks.push(Bank {
                 masks: order.iter().map(|it| all[usize::from(it.1)].mask).collect(),
                 order: order.into_iter().map(|entry| entry.1).collect(),
-                bytes: *bytes,
+                bytes: plan.bytes,
+                too_wide_for_calls,
             });
         }
-        for &id in built.iter().flat_map(|bank: &Bank| &bank.order) {
+        let mut clobbered = Vec::from_iter(
+            (0..units.len().div_ceil(64) as u8).map(|word| UnitMask { word, bits: 0 }),
+        );
+        let mut preserved = Vec::new();
+        for (position, &unit) in units.iter().enumerate() {
+            let (mask, own) = (mask(position, 1), &mut all[usize::from(unit)]);
+            (own.mask, own.parts, own.free) = (mask, vec![unit], allocate.contains(&unit));
+            match is_preserved(&unit) {
+                true => preserved.push((unit, mask)),
+                false => clobbered[usize::from(mask.word)].bits |= mask.bits,
+            }
+        }
+        preserved.sort_unstable_by_key(|it| it.0);
+        for &id in banks.iter().flat_map(|bank| &bank.order) {
             let facts = all[usize::from(id)].clone();
             for &unit in facts.parts.iter().filter(|_| facts.preserved) {
                 all[usize::from(unit)].preserved_holders.push(id);
             }
         }
-        let singles = (0..).zip(&all).filter(|it| it.1.parts.len() == 1);
-        let (kept, lost): (Vec<_>, Vec<_>) = singles.partition(|it| it.1.preserved);
-        let word = |word| {
-            let masks = lost.iter().map(|it| it.1.mask).filter(|it| it.word == word);
-            let bits = masks.fold(0, |bits, it| bits | it.bits);
-            UnitMask { word, bits }
-        };
         let registers = Self {
-            clobbered: (0..units.len().div_ceil(64) as u8).map(word).collect(),
-            preserved: kept.iter().map(|it| (it.0, it.1.mask)).collect(),
+            clobbered,
+            preserved,
             all,
-            banks: built,
+            banks,
             units: units.len(),
             ..Self::default()
         };
@@ -157,5 +185,52 @@ impl Registers {
     pub fn around(&self, bank: BankId, unit: Physical, part: u8) -> Option<Physical> {
         let mut members = self.bank(bank).order.iter().copied();
         members.find(|&member| self.get(member).parts.get(usize::from(part)) == Some(&unit))
+    }
+
+    /// Whether two registers are one, or differ only in how many of its bits they have.
+    #[inline]
+    pub fn coincide(&self, a: Physical, b: Physical) -> bool {
+        let mask = self.get(a).mask;
+        a == b || mask.bits != 0 && mask == self.get(b).mask
+    }
+
+    /// An allocatable register that stands for `register` in `bank`.
+    #[inline]
+    pub fn in_bank(&self, bank: BankId, register: Physical) -> Option<Physical> {
+        let (own, members) = (self.get(register), self.bank(bank));
+        if !own.free || own.bank == Some(bank) {
+            return own.free.then_some(register);
+        }
+        let position = members.masks.iter().position(|&it| it == own.mask)?;
+        Some(members.order[position])
+    }
+
+    /// The subset of all registers but those that meet `excluded`.
+    pub fn subset(&self, excluded: Vec<UnitMask>) -> SubsetId {
+        let mut subsets = self.subsets.borrow_mut();
+        match subsets.iter().position(|it| *it == excluded) {
+            _ if excluded.is_empty() => SubsetId::ALL,
+            Some(known) => SubsetId(known as u16 + 1),
+            None => {
+                subsets.push(excluded);
+                SubsetId(subsets.len() as u16)
+            }
+        }
+    }
+
+    /// The units that `subset` leaves out.
+    pub fn excluded(&self, subset: SubsetId) -> Ref<'_, [UnitMask]> {
+        Ref::map(self.subsets.borrow(), |all| match subset.0.checked_sub(1) {
+            Some(index) => &all[usize::from(index)][..],
+            None => &[],
+        })
+    }
+}
+
+/// The mask of `count` units from the position `first`.
+fn mask(first: usize, count: usize) -> UnitMask {
+    UnitMask {
+        word: (first / 64) as u8,
+        bits: u64::MAX >> (64 - count) << (first % 64),
     }
 }

@@ -154,14 +154,32 @@ impl Machine<'_> {
         fields.iter().map(field).collect()
     }
 
-    /// The condition that `fields` stand for `value`, as `nonterminal` says.
+    /// The condition that `fields` stand for `value` at the start, as `nonterminal` says.
     pub fn stands_for(&self, nonterminal: usize, fields: &[Term], value: Term) -> Term {
+        self.stands_for_after(&self.run(), nonterminal, fields, value)
+    }
+
+    /// [`Self::stands_for`], with the flags and other registers as `run` leaves them.
+    pub fn stands_for_after(
+        &self,
+        run: &Run,
+        nonterminal: usize,
+        fields: &[Term],
+        value: Term,
+    ) -> Term {
         let (terms, rules) = (&self.terms, &self.model.rules);
         let own = &rules.grammar.nonterminals[nonterminal];
         let is_home = rules.grammar.types[own.ty].home() == nonterminal;
         let whole = terms.join(fields.iter().copied());
         match rules.meanings.nonterminals[nonterminal] {
-            Some(id) => terms.truth(self.meant(&mut self.run(), id, [value; 2], fields)),
+            Some(id) => terms.truth({
+                let registers = run.registers.clone();
+                let mut run = Run {
+                    registers,
+                    ..self.run()
+                };
+                self.meant(&mut run, id, [value; 2], fields)
+            }),
             None if fields.is_empty() => Term::TRUE,
             None if is_home && terms.width(whole) == terms.width(value) => {
                 terms.equal(whole, value)
@@ -178,17 +196,20 @@ impl Machine<'_> {
         }
     }
 
-    /// The value that `fields` stand for as `nonterminal`, if they stand for any.
-    pub fn held(&self, nonterminal: usize, fields: &[Term]) -> Term {
+    /// The value that `fields` stand for as `nonterminal` after `run`, if they stand for any.
+    pub fn held(&self, run: &Run, nonterminal: usize, fields: &[Term]) -> Term {
         let (terms, own) = (
             &self.terms,
             &self.model.rules.grammar.nonterminals[nonterminal],
         );
         let value = terms.variable(self.model.rules.meanings.widths[own.ty].max(1));
         if terms.width(value) == 1 {
-            return self.stands_for(nonterminal, fields, Term::TRUE);
+            return self.stands_for_after(run, nonterminal, fields, Term::TRUE);
         }
-        let (relation, mut parts) = (self.stands_for(nonterminal, fields, value), Vec::new());
+        let (relation, mut parts) = (
+            self.stands_for_after(run, nonterminal, fields, value),
+            Vec::new(),
+        );
         let mut done = 0;
         while done < terms.width(value) {
             let is_next = |it: &Solved| {

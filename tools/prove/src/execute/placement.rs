@@ -4,9 +4,10 @@
 //! instruction names. Where the choice can matter, the other choices are handed back as [`Pin`]s,
 //! and the rule is proved for each.
 
+use isagen_gen::select::Holder;
 use isagen_runtime::select::Registers;
 use isagen_runtime::tables::form::Access;
-use isagen_runtime::{FormId, Register};
+use isagen_runtime::{ClassId, FormId, Register};
 use smallvec::SmallVec;
 
 use super::{Argument, Machine, Run};
@@ -65,6 +66,38 @@ impl Machine<'_> {
         (self.terms).resize(contents, self.model.bits_in(class), false)
     }
 
+    /// The low `width` bits of `value`, with any bits past its end.
+    pub fn padded(&self, value: Term, width: u16) -> Term {
+        match width.saturating_sub(self.terms.width(value)) {
+            0 => self.terms.resize(value, width, false),
+            more => self.terms.join([value, self.terms.variable(more)]),
+        }
+    }
+
+    /// How many bits of a unit of `class` outlast a copy or a spill: those of the widest home of
+    /// at most 64 bits that lies there.
+    pub fn kept_bits(&self, class: ClassId) -> u16 {
+        let (model, grammar) = (self.model, &self.model.rules.grammar);
+        let entries = || {
+            model
+                .class(class)
+                .entries
+                .iter()
+                .map(|it| Register(it.value))
+        };
+        let homes = grammar
+            .types
+            .iter()
+            .flat_map(|it| &grammar.nonterminals[it.home()].fields);
+        let widths = homes.filter_map(|field| match field.1 {
+            Holder::Registers(home) if entries().any(|it| model.view(it, home.class).is_some()) => {
+                Some(model.bits_in(home))
+            }
+            _ => None,
+        });
+        widths.filter(|&it| it <= 64).max().unwrap_or(0)
+    }
+
     /// The units that the allocator gives to no operand of `form`.
     pub fn reserved(&self, form: FormId) -> Vec<Register> {
         let (model, form) = (self.model, self.model.form(form));
@@ -73,16 +106,23 @@ impl Machine<'_> {
         named.flat_map(|&it| model.units(it)).collect()
     }
 
-    /// Runs `form` on `given`, with the choice `pin`. Gives the values of its outputs, and the
-    /// other choices that may change those.
+    /// Runs `form` on `given`, with the choice `pin`. Gives the value of each output with the
+    /// contents of its units, and the other choices that may change those.
     pub fn emit(
         &self,
         run: &mut Run,
         form: FormId,
         given: &[Given],
         pin: Option<Pin>,
-    ) -> (Vec<Term>, Vec<Pin>) {
+    ) -> (Vec<(Term, Term)>, Vec<Pin>) {
         let own = self.model.form(form);
+        let constraints = self
+            .model
+            .rules
+            .constraints
+            .get(&form)
+            .cloned()
+            .unwrap_or_default();
         let mut named = self.reserved(form);
         for (operand, given) in own.operands.iter().zip(given) {
             if let Given::Fixed(Argument::Register(register)) | Given::InPlace(_, register) = *given
@@ -115,7 +155,14 @@ impl Machine<'_> {
                 Argument::Register(register)
             }
         });
-        let call = (form, Vec::from_iter(arguments));
+        let mut call = (form, Vec::from_iter(arguments));
+        for &(output, input) in &constraints.tied {
+            let find = |operand: u8| placed.iter().position(|it| it.0 == usize::from(operand));
+            if let Some((output, input)) = find(output).zip(find(input)) {
+                placed[output].1 = placed[input].1;
+                call.1[placed[output].0] = Argument::Register(placed[input].1);
+            }
+        }
 
         // An input is put last, since an output may share its register.
         let is_input = |index: usize| matches!(given[index], Given::Input(..));
@@ -124,6 +171,10 @@ impl Machine<'_> {
             for &(_, register, class, value) in placed.iter().filter(|it| is_input(it.0) == inputs)
             {
                 let units = self.span(register, class.class, class.span.into());
+                let widths = units
+                    .iter()
+                    .map(|it| self.model.registers[it.index()].width);
+                let value = self.padded(value, widths.sum());
                 for (unit, part) in self.distribute(&units, value) {
                     saved.push((unit, run.registers.insert(unit, part)));
                 }
@@ -134,7 +185,11 @@ impl Machine<'_> {
         self.issue(run, &call);
         let values = Vec::from_iter(given.iter().zip(&call.1).filter_map(|pair| match pair {
             (&(Given::Output(class, _) | Given::InPlace(class, _)), &Argument::Register(it)) => {
-                Some(self.contents(run, it, class))
+                let units = self.span(it, class.class, class.span.into());
+                Some((
+                    self.contents(run, it, class),
+                    self.read(&units, &[&run.registers]),
+                ))
             }
             _ => None,
         }));
@@ -149,15 +204,20 @@ impl Machine<'_> {
         let are_compared = |a, b| compared.contains(&[a, b]) || compared.contains(&[b, a]);
         let mut pins = Vec::new();
         for &(index, register, class, _) in &placed {
-            if own.operands[index].access == Access::Out {
-                let inputs = placed.iter().filter(|it| is_input(it.0) && it.2 == class);
+            if own.operands[index].access == Access::Out && constraints.early >> index & 1 == 0 {
+                let inputs = placed
+                    .iter()
+                    .filter(|it| is_input(it.0) && it.2.span == class.span);
                 let shared = inputs.filter(|it| is_sequence || are_compared(register, it.1));
-                pins.extend(shared.map(|it| (index, it.1)));
+                pins.extend(
+                    shared.filter_map(|it| Some((index, self.model.view(it.1, class.class)?))),
+                );
             }
             let others = compared
                 .iter()
                 .filter(|it| it.contains(&register))
                 .flatten();
+            let others = others.filter(|&&it| !constraints.excluded.contains(&(index as u8, it)));
             let allocated = others.filter(|&&it| self.may_allocate(it, class, &taken));
             pins.extend(allocated.map(|&it| (index, it)));
         }
@@ -168,11 +228,10 @@ impl Machine<'_> {
 
     /// Whether the allocator may choose `register` for a value of `class`, beside `taken`.
     fn may_allocate(&self, register: Register, class: Registers, taken: &[Register]) -> bool {
-        let (model, listed) = (self.model, &self.model.abi.allocate);
+        let model = self.model;
         class.span == 1
             && model.class(class.class).holds(register.0.into())
-            && model.registers[register.index()].constant.is_none()
-            && (model.units(register).iter())
-                .all(|it| !taken.contains(it) && (listed.is_empty() || listed.contains(it)))
+            && model.may_allocate(register)
+            && model.units(register).iter().all(|it| !taken.contains(it))
     }
 }

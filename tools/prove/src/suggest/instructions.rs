@@ -179,7 +179,7 @@ fn study(machine: &Machine, id: FormId, classes: &BTreeSet<Registers>) -> Option
     let (form, mut run) = (machine.model.form(id), machine.run());
     let call = Call::of(machine, form, classes)?;
     let (outputs, _) = machine.emit(&mut run, id, &call.given, None);
-    let (reach, value) = outcome(machine, &run, outputs.first().copied())?;
+    let (reach, value) = outcome(machine, &run, outputs.first().map(|it| it.0))?;
     let formula = Formula::new(machine, &call.parameters, value)?;
     let longest = form.meanings.iter().map(|it| it.calls.len() as u32).max();
     let normal = Normaliser::new(&machine.terms, value).normal(value);

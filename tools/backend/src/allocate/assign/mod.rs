@@ -4,15 +4,16 @@
 //! straight-line code between calls. A piece that finds none is cut into single instructions, and
 //! those take a register from whatever is cheapest.
 
+mod fixed;
 mod spill;
 
 use super::live::{Numbering, Occurrence, Segment, Segments};
 use super::occupancy::{Occupancy, Units};
 use super::{Allocation, SpillLocation};
 use crate::lists::{Lists, refill};
-use crate::mir::code::{BankId, Code, Kind, Physical, Role};
+use crate::mir::code::{BankId, Code, Kind, Physical, Role, SubsetId};
 use crate::target::registers::Registers;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use std::collections::{BTreeMap, BinaryHeap};
 use std::mem::take;
 
@@ -46,6 +47,8 @@ struct LiveRange {
     weight: f32,
     /// Whether any occurrence is a side of a move, and so may suggest a register.
     is_moved: bool,
+    /// Whether any occurrence takes only some of the bank's registers.
+    is_narrowed: bool,
     register: Option<Physical>,
     /// Where the value is when it is in no register.
     home: Option<SpillLocation>,
@@ -88,6 +91,8 @@ pub struct Assigner<'a, const W: usize> {
     occupancy: &'a mut Occupancy<W>,
     /// The units that have been assigned to any range.
     used: Units<W>,
+    /// The units that calls destroy.
+    lost: Units<W>,
     /// The pieces that wait for a register, each as its [priority](Self::priority).
     queue: BinaryHeap<u64>,
     /// The intervals in which a physical register is taken by name.
@@ -120,6 +125,12 @@ impl<'a, const W: usize> Assigner<'a, W> {
             stretches: refill(&mut memory.stretches, code.insts.len(), 0),
             occupancy,
             used: Units::NONE,
+            lost: input
+                .registers
+                .clobbered
+                .iter()
+                .copied()
+                .fold(Units::NONE, Units::with),
             queue: BinaryHeap::new(),
             fixed: &mut memory.fixed,
             owners: None,
@@ -134,42 +145,6 @@ impl<'a, const W: usize> Assigner<'a, W> {
         assigner.run(&mut memory.waiting)
     }
 
-    /// Takes what calls destroy, what their arguments occupy, and `reserved` throughout.
-    fn take_fixed(&mut self, reserved: &[Physical]) {
-        let (code, registers) = (self.code, self.registers);
-        let lost = registers.clobbered.iter().copied();
-        let lost = lost.fold(Units::NONE, Units::with);
-        let (mut stretch, mut moves) = (0, 0);
-        for (inst, index) in code.insts.iter().zip(0..) {
-            let block = self.numbering.block_of[index as usize];
-            if self.numbering.starts[block as usize] == index * 2 {
-                let previous = self.numbering.block_of[index.saturating_sub(1) as usize];
-                stretch += u32::from(self.numbering.predecessors.of(block) != [previous]);
-            }
-            self.stretches[index as usize] = stretch;
-            if inst.role == Role::Moves {
-                moves = index;
-            } else if inst.role == Role::Call {
-                stretch += 1;
-                self.occupancy.take(index * 2 + 1, index * 2 + 2, &lost);
-                // Only a callee in a register has to stay clear of the arguments.
-                if code.virtuals_of(inst).next().is_some() {
-                    let arguments = code.operands_of(&code.insts[moves as usize]).iter();
-                    for to in arguments.step_by(2).filter(|it| it.kind == Kind::Physical) {
-                        let register = to.value as Physical;
-                        self.fixed.push((moves * 2 + 1, index * 2 + 1, register));
-                    }
-                }
-            }
-        }
-        let end = code.insts.len() as u32 * 2 + 1;
-        self.fixed.extend(reserved.iter().map(|&it| (0, end, it)));
-        for &(start, end, register) in self.fixed.iter() {
-            let units = Units::NONE.with(registers.get(register).mask);
-            self.occupancy.take(start, end, &units);
-        }
-    }
-
     /// Adds the range of one virtual register, which has this `run` of the occurrences.
     fn add(&mut self, bank: BankId, mut segments: Segments, run: std::ops::Range<u32>) {
         if segments.len() > 1 {
@@ -179,6 +154,9 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 joins
             });
         }
+        if self.registers.bank(bank).bytes == 0 {
+            return self.add_unsplit(bank, &segments, run);
+        }
         let occurrences = &self.occurrences[run.start as usize..run.end as usize];
         let home = self.rematerialisable(occurrences);
         let id = self.add_range(bank, segments, run, Stage::Whole, home);
@@ -186,6 +164,14 @@ impl<'a, const W: usize> Assigner<'a, W> {
         if home.is_some() && occurrences[1..].iter().all(|it| self.goes_to_fixed(it)) {
             self.split(id);
         }
+    }
+
+    /// Adds a range that has to keep one register from its first segment to its last.
+    fn add_unsplit(&mut self, bank: BankId, segments: &[Segment], run: std::ops::Range<u32>) {
+        let end = segments[segments.len() - 1].end;
+        let segments = smallvec![Segment { end, ..segments[0] }];
+        let id = self.add_range(bank, segments, run, Stage::Single, None);
+        self.queue.push(self.priority(id));
     }
 
     #[inline(always)]
@@ -198,10 +184,12 @@ impl<'a, const W: usize> Assigner<'a, W> {
         home: Option<SpillLocation>,
     ) -> u32 {
         let (id, mut weight, mut is_moved) = (self.ranges.len() as u32, 0.0, false);
+        let mut is_narrowed = false;
         for occurrence in &self.occurrences[occurrences.start as usize..occurrences.end as usize] {
             self.range_of[occurrence.operand as usize] = id;
             weight += self.numbering.weights[occurrence.inst as usize];
             is_moved |= self.code.insts[occurrence.inst as usize].role == Role::Moves;
+            is_narrowed |= occurrence.of(self.code).subset != SubsetId::ALL;
         }
         if let (Some(SpillLocation::Rematerialised(inst)), Stage::Whole) = (home, stage) {
             // Without a register its first instruction goes away, and no memory is needed.
@@ -214,6 +202,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
             stage,
             weight,
             is_moved,
+            is_narrowed,
             register: None,
             home,
         });
@@ -226,6 +215,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
         let inst = &self.code.insts[first.inst as usize];
         let is_constant = inst.role == Role::Pure
             && !first.of(self.code).reads
+            && first.of(self.code).subset == SubsetId::ALL
             && self.code.virtuals_of(inst).count() == 1
             && !rest.iter().any(|it| it.of(self.code).writes);
         is_constant.then_some(SpillLocation::Rematerialised(first.inst))
@@ -324,11 +314,28 @@ impl<'a, const W: usize> Assigner<'a, W> {
         u64::from((range.weight / (length as f32).sqrt()).to_bits()) << 32 | u64::from(id)
     }
 
-    /// The units that are taken anywhere in the range `id`.
+    /// The units that some occurrence of the range `id` cannot be in.
+    #[inline]
+    fn excluded(&self, id: u32) -> Units<W> {
+        let mut excluded = Units::NONE;
+        if self.ranges[id as usize].is_narrowed {
+            for occurrence in self.occurrences_of(id) {
+                let masks = self.registers.excluded(occurrence.of(self.code).subset);
+                excluded = masks.iter().copied().fold(excluded, Units::with);
+            }
+        }
+        excluded
+    }
+
+    /// The units that the range `id` cannot have, since they are taken somewhere or excluded.
     fn taken(&self, id: u32) -> Units<W> {
-        let mut taken = Units::NONE;
-        for segment in &self.ranges[id as usize].segments {
+        let (range, mut taken) = (&self.ranges[id as usize], self.excluded(id));
+        for segment in &range.segments {
             taken.add(&self.occupancy.taken(segment.start, segment.end));
+        }
+        // A range that meets all that calls destroy is taken to cross one.
+        if self.registers.bank(range.bank).too_wide_for_calls && taken.holds(&self.lost) {
+            taken = (self.registers.preserved.iter()).fold(taken, |all, it| all.with(it.1));
         }
         taken
     }
@@ -353,10 +360,7 @@ impl<'a, const W: usize> Assigner<'a, W> {
                 Some(part) => register.and_then(|unit| self.registers.around(bank, unit, part)),
                 None => register,
             };
-            let suits = |&it: &Physical| {
-                self.registers.get(it).free && self.registers.get(it).bank == Some(bank)
-            };
-            let Some(register) = register.filter(suits) else {
+            let Some(register) = register.and_then(|it| self.registers.in_bank(bank, it)) else {
                 continue;
             };
             let weight = self.numbering.weights[occurrence.inst as usize];

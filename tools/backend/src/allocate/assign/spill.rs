@@ -7,11 +7,21 @@ use crate::allocate::{SpillCode, SpillLocation};
 use crate::mir::code::Physical;
 use smallvec::{SmallVec, smallvec};
 
+/// What it costs to evict a range that then has to evict another.
+const LAST_RESORT: f32 = 1e30;
+
 impl<const W: usize> Assigner<'_, W> {
     /// Replaces a range by smaller ones, with the loads and stores between them.
     pub(super) fn split(&mut self, id: u32) {
         let range = &mut self.ranges[id as usize];
         let (bank, mut all) = (range.bank, std::mem::take(&mut range.occurrences));
+        if let ([only], Stage::Whole) = (&range.segments[..], range.stage) {
+            // No spill code fits inside a bundle.
+            let (only, bundle) = (*only, self.result.bundle(only.start / 2));
+            if bundle.len() > 1 && only.start % 2 == 1 && only.end < bundle.end * 2 {
+                return self.add_unsplit(bank, &[only], all);
+            }
+        }
         let stage = match range.stage {
             Stage::Whole => Stage::Piece,
             _ => Stage::Single,
@@ -27,7 +37,7 @@ impl<const W: usize> Assigner<'_, W> {
             let rest = &self.occurrences[all.start as usize..all.end as usize];
             let key = |it: &Occurrence| match stage {
                 Stage::Piece => self.stretches[it.inst as usize],
-                _ => it.inst,
+                _ => self.result.bundle(it.inst).start,
             };
             let together = rest.iter().take_while(|it| key(it) == key(&rest[0]));
             let own = &rest[..together.count()];
@@ -46,20 +56,28 @@ impl<const W: usize> Assigner<'_, W> {
                 }
                 continue;
             }
+            // A load comes before the bundle of its instruction, and a store after it.
+            let bundles = [first, last].map(|it| self.result.bundle(it));
             let (mut start, mut end, mut loaded) = (first * 2 + 1, last * 2 + 1, false);
             for occurrence in own {
                 let operand = occurrence.of(self.code);
                 let load = occurrence.inst == first && operand.reads && !loaded;
                 loaded |= load;
-                start -= u32::from(load);
-                end = end.max(occurrence.inst * 2 + 1 + u32::from(operand.writes));
+                start = if load { bundles[0].start * 2 } else { start };
+                if operand.writes {
+                    end = end.max(self.result.bundle(occurrence.inst).end * 2);
+                }
                 self.result.spill_code[occurrence.operand as usize] = SpillCode {
                     load: load.then_some(home),
                     store: operand.writes.then_some(home),
                     direct: None,
                 };
             }
-            let stage = if first == last { Stage::Single } else { stage };
+            let stage = if bundles[0] == bundles[1] {
+                Stage::Single
+            } else {
+                stage
+            };
             let segments = smallvec![Segment {
                 start,
                 end,
@@ -87,15 +105,22 @@ impl<const W: usize> Assigner<'_, W> {
         owners
     }
 
-    /// What it costs to free `register` during `segment`, and the ranges that would lose it. `None` if one
-    /// of those cannot be split.
+    /// The registers that the range `id` could have if it were alone.
+    fn allowed(&self, id: u32) -> impl Iterator<Item = Physical> {
+        let (bank, excluded) = (self.ranges[id as usize].bank, self.excluded(id));
+        let order = self.registers.bank(bank).order.iter().copied();
+        order.filter(move |&it| self.is_free(it, &excluded))
+    }
+
+    /// What it costs to free `register` for the range `id`, and the ranges that would lose it. One
+    /// that cannot be split gives way only to a range that has fewer registers to choose from.
     fn eviction(
         &self,
         owners: &Owners,
         register: Physical,
-        segment: Segment,
+        id: u32,
     ) -> Option<(f32, SmallVec<[u32; 4]>)> {
-        let mut victims = SmallVec::new();
+        let (segment, mut victims) = (self.ranges[id as usize].segments[0], SmallVec::new());
         for unit in self.registers.get(register).mask.units() {
             let before = owners.range((unit, 0)..(unit, segment.end)).rev();
             let overlapping = before.take_while(|(_, owner)| owner.0 > segment.start);
@@ -105,7 +130,12 @@ impl<const W: usize> Assigner<'_, W> {
         victims.dedup();
         let cost = |&victim: &u32| {
             let range = self.ranges.get(victim as usize)?;
-            (range.stage != Stage::Single).then_some(range.weight)
+            match range.stage {
+                Stage::Single => {
+                    (self.allowed(victim).count() > self.allowed(id).count()).then_some(LAST_RESORT)
+                }
+                _ => Some(range.weight),
+            }
         };
         Some((victims.iter().map(cost).sum::<Option<f32>>()?, victims))
     }
@@ -113,14 +143,8 @@ impl<const W: usize> Assigner<'_, W> {
     /// Gives the range `id`, which spans one instruction, the register that is cheapest to take from others.
     pub(super) fn evict_for(&mut self, id: u32) -> Option<()> {
         let mut owners = self.owners.take().unwrap_or_else(|| self.find_owners());
-        let range = &self.ranges[id as usize];
-        let priced = |&it| Some((self.eviction(&owners, it, range.segments[0])?, it));
-        let candidates = self
-            .registers
-            .bank(range.bank)
-            .order
-            .iter()
-            .filter_map(priced);
+        let priced = |it| Some((self.eviction(&owners, it, id)?, it));
+        let candidates = self.allowed(id).filter_map(priced);
         let ((_, victims), register) = candidates.min_by(|a, b| a.0.0.total_cmp(&b.0.0))?;
         for victim in victims {
             let range = &mut self.ranges[victim as usize];
@@ -129,7 +153,10 @@ impl<const W: usize> Assigner<'_, W> {
                 self.occupancy.release(start, end, &Units::NONE.with(mask));
                 mask.units().for_each(|it| _ = owners.remove(&(it, start)));
             }
-            self.split(victim);
+            match range.stage {
+                Stage::Single => self.queue.push(self.priority(victim)),
+                _ => self.split(victim),
+            }
         }
         self.owners = Some(owners);
         self.assign(id, register);

@@ -1,9 +1,14 @@
 //! Random functions on virtual registers, in the form that selection leaves.
 
-use super::ARGUMENTS;
-use crate::mir::code::{Code, Operand, Role};
+use crate::mir::code::{Code, Operand, Physical, Role, SubsetId};
 use crate::mir::graph::{Block, Exit};
 use isagen_runtime::FormId;
+
+/// The units that carry arguments; the first carries the result too.
+const ARGUMENTS: [Physical; 3] = [0, 1, 2];
+/// Two classes of four single registers each, which have none in common.
+pub const EVEN: SubsetId = SubsetId(1);
+pub const ODD: SubsetId = SubsetId(2);
 
 /// Makes a function of a list of choices. Fewer and smaller choices make a simpler one.
 pub struct Generator {
@@ -41,10 +46,17 @@ impl Generator {
         Operand { part, ..value }
     }
 
+    /// A new value that is a copy of the one unit `from`.
+    fn copy_of(&mut self, from: Operand) -> Operand {
+        let to = self.fresh(0);
+        self.code.push_move(to, from);
+        to
+    }
+
     fn instruction(&mut self) {
         let (bank, form) = (self.below(3) as u8, FormId(0));
         let (a, b, same) = (self.any(), self.of_bank(0), self.of_bank(bank));
-        match self.below(8) {
+        match self.below(12) {
             0 => {
                 let to = self.fresh(bank).written();
                 self.code.push(form, Role::Pure, [to]);
@@ -77,6 +89,42 @@ impl Generator {
                         parts[usize::from(part)],
                     )
                 }));
+            }
+            8 => {
+                let subset = [EVEN, ODD][self.below(2)];
+                let input = Operand {
+                    subset,
+                    ..self.copy_of(b)
+                };
+                let to = Operand {
+                    subset,
+                    ..self.fresh(0).written()
+                };
+                self.code.push(form, Role::Plain, [to, input]);
+            }
+            9 => {
+                let (to, distinct) = (self.fresh(bank), self.copy_of(b));
+                self.code.virtuals[distinct.value as usize].is_distinct = true;
+                self.known.retain(|it| it.value != distinct.value);
+                self.code.push_pseudo(Role::Undefined, [to.written()]);
+                self.code.push(
+                    form,
+                    Role::Plain,
+                    [Operand { writes: true, ..to }, distinct, b],
+                );
+            }
+            10 => {
+                let named = Operand::physical([3, 4, 7][self.below(3)]);
+                self.code.push_pseudo(Role::Reserve, [named]);
+                let to = self.fresh(0).written();
+                self.code.push(form, Role::Plain, [to, b]);
+            }
+            11 => {
+                let inner = self.code.add_virtual(0, false);
+                self.code.push(form, Role::Joined, []);
+                self.code.push(form, Role::Joined, [inner.written(), b]);
+                let to = self.fresh(0).written();
+                self.code.push(form, Role::Plain, [to, inner, a]);
             }
             _ => {
                 let to = self.fresh(bank).written();

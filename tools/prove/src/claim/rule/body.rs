@@ -68,6 +68,13 @@ impl Code<'_, '_> {
                 let half = terms.width(whole) / 2;
                 Slot::Registers(terms.extract(whole, number as u16 * half, half))
             }
+            (Action::View, &[Slot::Registers(own)]) => {
+                let (to, slot) = (arguments[0].class, arguments[0].value as usize);
+                let whole = self.wholes.iter().find(|it| it.0 == slot);
+                let kept = machine.kept_bits(to.class).max(terms.width(own));
+                let known = whole.map_or(own, |it| terms.resize(it.1, kept, false));
+                Slot::Registers(machine.padded(known, machine.model.bits_in(to)))
+            }
             (Action::Join, _) => Slot::Registers(terms.join(values)),
             _ => {
                 let operands = values.map(execute::Operand::Number).collect();
@@ -117,6 +124,8 @@ impl Code<'_, '_> {
             },
         ));
         let (outputs, pins) = machine.emit(&mut self.run, id, &given, pin);
+        let (outputs, wholes): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
+        self.wholes.extend((self.slots.len()..).zip(wholes));
         let mut line = Line::new(format!("{}(", form.name)).list(shown).text(")");
         if !outputs.is_empty() {
             line = line
@@ -236,7 +245,7 @@ impl Code<'_, '_> {
             IrTree::Held(ty, ref operands) => {
                 let (own, home) = (&rules.grammar.types[ty], rules.grammar.types[ty].home());
                 let fields = self.fields(operands, home);
-                let value = machine.held(home, &fields);
+                let value = machine.held(&self.run, home, &fields);
                 let summary = format!("it gives IR a register that holds no `{}`", own.name);
                 let detail = Line::new(format!("expected `{}` in its home, got ", own.name));
                 let is_held = machine.stands_for(home, &fields, value);

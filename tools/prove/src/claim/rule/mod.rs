@@ -45,6 +45,8 @@ struct Code<'a, 'm> {
     machine: &'a Machine<'m>,
     run: Run,
     slots: Vec<Slot>,
+    /// The slots that an instruction has written, each with the contents of the units that it lies in.
+    wholes: Vec<(usize, Term)>,
     story: Story,
     failures: Vec<Failure>,
     pins: Vec<(usize, Pin)>,
@@ -60,6 +62,7 @@ pub fn state(machine: Machine, instance: &Instance, case: &Case) -> Result<State
         machine: &machine,
         run: machine.run(),
         slots: Vec::new(),
+        wholes: Vec::new(),
         story: Story::default(),
         failures: Vec::new(),
         pins: Vec::new(),
@@ -195,10 +198,10 @@ impl Code<'_, '_> {
         outcome: Option<Outcome>,
     ) -> (Term, Line) {
         let (machine, terms) = (self.machine, &self.machine.terms);
-        let mut is_right = machine.stands_for(nonterminal, fields, value);
+        let mut is_right = machine.stands_for_after(&self.run, nonterminal, fields, value);
         if let Some(outcome) = outcome.filter(Outcome::has_alternatives) {
-            let other = machine.held(nonterminal, fields);
-            let is_held = machine.stands_for(nonterminal, fields, other);
+            let other = machine.held(&self.run, nonterminal, fields);
+            let is_held = machine.stands_for_after(&self.run, nonterminal, fields, other);
             is_right = terms.or(
                 is_right,
                 terms.and(is_held, machine.allows(&outcome, other)),
