@@ -367,12 +367,12 @@ impl<'a, 'm> Lines<'a, 'm> {
         }
         // The circuit does not convert between formats, so a condition cannot be followed through
         // a conversion.
-        let format = |it: &Class| (it.kind, it.width, it.fraction);
+        let format = |it: &Class| (it.kind, it.exponent, it.fraction);
         let is_tested = is_kept || operand.fixed || class.constraint != ExprId::TRUE;
-        if is_tested && format(class) != format(source) {
+        if (is_tested || class.mapping.is_some()) && format(class) != format(source) {
             return Err(Undecided);
         }
-        let bits = resized(&slot.float[..class.width.into()], 64, false);
+        let bits = resized(&slot.float[..class.float_width().into()], 64, false);
         Ok((bits, slot.symbolic, slot.marked))
     }
 

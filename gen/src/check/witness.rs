@@ -86,7 +86,7 @@ impl Lines<'_, '_> {
 
 /// The number that `bits` are in the float format of `class`.
 fn float(class: &Class, bits: u64) -> f64 {
-    let top = (1 << (class.width - class.fraction - 1)) - 1;
+    let top = (1 << class.exponent) - 1;
     let exponent = (bits >> class.fraction) as i32 & top;
     let fraction = (bits & ((1 << class.fraction) - 1)) as f64 / f64::from(class.fraction).exp2();
     let magnitude = match exponent {
@@ -94,7 +94,7 @@ fn float(class: &Class, bits: u64) -> f64 {
         0 => fraction * f64::from(1 - top / 2).exp2(),
         _ => (1.0 + fraction) * f64::from(exponent - top / 2).exp2(),
     };
-    match bits >> (class.width - 1) {
+    match bits >> (class.float_width() - 1) {
         0 => magnitude,
         _ => -magnitude,
     }

@@ -60,6 +60,10 @@ pub struct Class {
     pub members: Option<ClassId>,
     /// The text between the members of a set.
     pub joint: String,
+    /// The pattern in which a number is written as one word, such as `S{2}_{3}`; or empty.
+    pub spelling: String,
+    /// A float's bits of exponent.
+    pub exponent: u8,
     /// A float's bits of fraction.
     pub fraction: u8,
     /// Whether an immediate takes both the signed and the unsigned reading of its bits.
@@ -125,6 +129,8 @@ impl Class {
             has_sign: false,
             members: None,
             joint: String::new(),
+            spelling: String::new(),
+            exponent: 0,
             fraction: 0,
             wraps: false,
             known: false,
@@ -142,6 +148,11 @@ impl Class {
             space: SpaceId::MAIN,
             called: String::new(),
         }
+    }
+
+    /// The bits in a float's value. Its field has others if the class has a mapping.
+    pub fn float_width(&self) -> u8 {
+        1 + self.exponent + self.fraction
     }
 
     /// Whether the class has no values but its entries.

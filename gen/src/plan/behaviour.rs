@@ -1,6 +1,6 @@
 //! Packs the behaviours for the emulator.
 
-use isagen_runtime::tables::behaviour::{CounterRow, GdbRow, Kind, LinuxRow};
+use isagen_runtime::tables::behaviour::{CapabilityRow, CounterRow, GdbRow, Kind, LinuxRow};
 use isagen_runtime::{AttributeId, Condition, Le32, Register, Span};
 
 use super::Description;
@@ -22,13 +22,17 @@ view!(behaviour::BehaviourTables {
     annulling: Option<AttributeId>,
     stack: Option<Register>,
     linux: Option<LinuxRow>,
+    capabilities: Vec<CapabilityRow>,
     counters: Vec<CounterRow>,
     gdb: Vec<GdbRow>,
     gdb_registers: Vec<Option<Register>>,
 });
 
 rows! {
-    behaviour::LinuxRow { number, arguments, result, even_pairs, clear_cache, probe_features };
+    behaviour::LinuxRow {
+        number, arguments, result, even_pairs, clear_cache, probe_features, o_directory, o_nofollow
+    };
+    behaviour::CapabilityRow { needs, bit };
     behaviour::CounterRow { needs, outside, with, is_time, shift };
     behaviour::GdbRow { needs, feature, architecture, registers, bits, float };
 }
@@ -62,6 +66,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
         annulling: behaviours.annulling,
         stack: behaviours.stack,
         linux: behaviours.linux,
+        capabilities: behaviours.capabilities.clone(),
         counters: behaviours.counters.clone(),
         gdb: behaviours.gdb.clone(),
         gdb_registers: behaviours.gdb_registers.clone(),

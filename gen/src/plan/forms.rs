@@ -297,7 +297,7 @@ fn class(
         max,
         scale: class.scale,
         size: match class.kind {
-            ClassKind::Float => class.width - class.fraction - 1,
+            ClassKind::Float => class.exponent,
             ClassKind::SubWord => class.space.0,
             _ if extends => model.settings.prefix_width,
             _ => class.width + class.scale,

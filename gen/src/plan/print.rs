@@ -28,7 +28,7 @@ rows! {
     print::ShortText(bytes);
     print::Piece { text, then, names, operand, count, exact_count, skip };
     print::Then[End, Text, Name, Decimal, Signed, Operand, Optional, Hidden];
-    print::NumberFormat { hex, signed, is_plain, digits, mark, members };
+    print::NumberFormat { hex, signed, is_plain, digits, mark, spelling, members };
 }
 
 /// Builds the view.
@@ -80,6 +80,7 @@ pub fn build(Description { model, .. }: &Description) -> Data {
                     is_plain,
                     digits: class.digits,
                     mark: texts.add(&class.mark),
+                    spelling: texts.add(&class.spelling),
                     members: class.members.map(|it| (it, texts.add(&class.joint))),
                 }),
         ),
@@ -92,6 +93,7 @@ fn is_plain(model: &Model, class: &Class) -> bool {
     class.kind == ClassKind::Integer
         && class.entries.is_empty()
         && class.members.is_none()
+        && class.spelling.is_empty()
         && prints_signed(model, class)
 }
 

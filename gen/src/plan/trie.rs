@@ -30,7 +30,7 @@ view!(trie::MatchTables {
 });
 
 rows! {
-    trie::Reader { class, names, mark, joint, has_sign };
+    trie::Reader { class, names, mark, joint, spelling, has_sign };
     trie::Row { form, rank, contested, checks, conditions, implied } with {
         const ABOUT: &str = "The matcher's rows, one for each form, by `FormId`. The comment on a \
             row gives the form's name and syntax, the features that it needs, and the match \
@@ -281,11 +281,13 @@ impl TrieBuilder<'_> {
         };
         let (model, mark) = (self.model, self.texts.add(&class.mark));
         let (joint, has_sign) = (self.texts.add(&class.joint), class.has_sign);
-        let float = |it: &Class| (it.kind == ClassKind::Float).then_some((it.width, it.fraction));
+        let spelling = self.texts.add(&class.spelling);
+        let float =
+            |it: &Class| (it.kind == ClassKind::Float).then_some((it.exponent, it.fraction));
         let reads_alike = |reader: &Reader| {
             let other = model.class(reader.class);
             (reader.names, reader.mark, &other.called) == (names, mark, &class.called)
-                && (reader.joint, reader.has_sign) == (joint, has_sign)
+                && (reader.joint, reader.spelling, reader.has_sign) == (joint, spelling, has_sign)
                 && (other.is_named(), float(other)) == (class.is_named(), float(class))
         };
         let known = self.readers.iter().position(reads_alike);
@@ -295,6 +297,7 @@ impl TrieBuilder<'_> {
                 names,
                 mark,
                 joint,
+                spelling,
                 has_sign,
             });
             self.readers.len() - 1

@@ -12,7 +12,7 @@ use crate::syntax::tree::{self, Datum, Definitions, Expr, Name};
 const NUMBER: &str = "a number";
 
 /// Each word of a `class` declaration, and how the word is written with its arguments.
-const WORDS: [(&str, &str); 23] = [
+const WORDS: [(&str, &str); 24] = [
     ("signed", "signed 12"),
     ("unsigned", "unsigned 5"),
     ("float", "float 8 23"),
@@ -33,6 +33,7 @@ const WORDS: [(&str, &str); 23] = [
     ("decimal", "decimal"),
     ("digits", "digits 2"),
     ("names", "names Enum"),
+    ("spelled", "spelled \"S{2}_{3}\""),
     ("extends", "extends \"#\""),
     ("always", "always"),
     ("called", "called \"text\""),
@@ -160,6 +161,14 @@ impl Resolver<'_> {
                 "both `decode` and `encode`",
                 "decode (value + 1) encode (value - 1)",
             ),
+            [None, None]
+                if class.kind == ClassKind::Float && class.width != class.float_width() =>
+            {
+                (
+                    "`decode` and `encode`, since the field is not as wide as the float",
+                    "float 8 23 unsigned 16 decode (value << 16) encode (value >> 16)",
+                )
+            }
             _ if class.extension != Extension::Never && class.mark.is_empty() => {
                 ("the mark that asks for a prefix", "extends \"#\"")
             }
@@ -174,6 +183,10 @@ impl Resolver<'_> {
             _ if class.kind == ClassKind::Relative && class.align != 0 && !counts_pages => (
                 "a `scale` of that size and no `bias`, beside `relative` and `aligned`",
                 "signed 21 scale 4096 relative aligned 4096",
+            ),
+            _ if !class.spelling.is_empty() && !can_be_spelled(&class) => (
+                "an unsigned field whose bits are those in the braces, between the parts of a word",
+                "unsigned 5 spelled \"S{2}_{3}\"",
             ),
             _ if class.has_sign && (!is_plain || class.members.is_some()) => {
                 ("a plain integer beside `sign`", "signed 8 sign")
@@ -232,8 +245,10 @@ impl Resolver<'_> {
                     let what = "2 to 11 bits of exponent and 1 to 52 of fraction";
                     return self.expected(exponent.place(), what, "float 8 23");
                 }
-                (class.kind, class.width, class.fraction) =
-                    (ClassKind::Float, 1 + sizes.0 + sizes.1, sizes.1);
+                (class.kind, (class.exponent, class.fraction)) = (ClassKind::Float, sizes);
+                if class.width == 0 {
+                    class.width = class.float_width();
+                }
                 (class.known, class.called) = (true, "a floating-point number".to_owned());
             }
             ("produced", [base, width]) => {
@@ -273,6 +288,7 @@ impl Resolver<'_> {
                     return self.expected(text.place(), what, "joined \" | \"");
                 }
             }
+            ("spelled", [text]) => class.spelling = self.text(text)?,
             ("sign", _) => class.has_sign = true,
             ("bias", [bias]) => class.bias = self.number(bias)?,
             ("digits", [digits]) => class.digits = self.number(digits)?,
@@ -307,4 +323,31 @@ impl Resolver<'_> {
         }
         Some(base)
     }
+}
+
+/// Whether the values of `class` are just its field, and its `spelling` is one word that has each
+/// bit of that once. No digit may follow a group, since it would be read as part of the group.
+fn can_be_spelled(class: &Class) -> bool {
+    let (mut bits, mut rest) = (0, class.spelling.as_str());
+    loop {
+        let (text, group) = rest.split_once('{').unwrap_or((rest, ""));
+        let is_word = text
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || it == '_');
+        if !is_word || text.starts_with(|it: char| it.is_ascii_digit()) {
+            return false;
+        } else if text.len() == rest.len() {
+            break;
+        }
+        let Some((size, after)) = group.split_once('}').filter(|_| !text.is_empty()) else {
+            return false;
+        };
+        match size.parse::<u32>() {
+            Ok(size @ 1..=32) if !group.starts_with('+') => (bits, rest) = (bits + size, after),
+            _ => return false,
+        }
+    }
+    let is_plain = class.kind == ClassKind::Integer && class.mark.is_empty() && !class.signed;
+    let is_field = class.scale == 0 && class.bias == 0 && class.mapping.is_none();
+    is_plain && is_field && class.members.is_none() && bits == u32::from(class.width) && bits < 64
 }

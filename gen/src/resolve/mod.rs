@@ -48,6 +48,7 @@ const RECORDS: &[&str] = &[
     "machine",
     "proofs",
     "linux",
+    "hwcap",
     "counter",
     "gdb",
     "packet",

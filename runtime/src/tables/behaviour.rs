@@ -5,7 +5,7 @@
 
 use super::pool::{Le32, Span};
 use super::program::Op;
-pub use super::system::{CounterRow, GdbRow, LinuxRow};
+pub use super::system::{CapabilityRow, CounterRow, GdbRow, LinuxRow};
 use crate::id::{AttributeId, Condition, FormId, Register};
 
 /// The behaviours of a target's forms and packet suffixes.
@@ -36,6 +36,8 @@ pub struct BehaviourTables<'t> {
     pub stack: Option<Register>,
     /// The `linux` record.
     pub linux: Option<LinuxRow>,
+    /// The `hwcap` records.
+    pub capabilities: &'t [CapabilityRow],
     /// The `counter` records.
     pub counters: &'t [CounterRow],
     /// The `gdb` records, those with `pc` first.
@@ -129,6 +131,8 @@ numbered! {
         Raised,
         /// As `Outside`, but the host only answers, and changes nothing.
         Query,
+        /// As `Raised`, and the exceptions then start from none again.
+        TakeRaised,
     }
 }
 
@@ -252,6 +256,7 @@ impl<'t> BehaviourTables<'t> {
         annulling: None,
         stack: None,
         linux: None,
+        capabilities: &[],
         counters: &[],
         gdb: &[],
         gdb_registers: &[],

@@ -83,6 +83,8 @@ pub struct NumberFormat {
     pub digits: u8,
     /// The mark that asks for a prefix.
     pub mark: Span,
+    /// The pattern of a class whose numbers are spelled as words. Else empty.
+    pub spelling: Span,
     /// For a set, the class of its members, and the text between them.
     pub members: Option<(ClassId, Span)>,
 }

@@ -1,4 +1,5 @@
-//! How an emulated machine meets Linux and a debugger: the `linux`, `counter` and `gdb` records.
+//! How an emulated machine meets Linux and a debugger: the `linux`, `hwcap`, `counter` and `gdb`
+//! records.
 //!
 //! A string here is a number for [`BehaviourTables::string`](super::behaviour::BehaviourTables).
 
@@ -20,6 +21,19 @@ pub struct LinuxRow {
     pub clear_cache: Option<u32>,
     /// The number of the architecture's own call that asks for the CPU's features.
     pub probe_features: Option<u32>,
+    /// The flag `O_DIRECTORY` of `openat`.
+    pub o_directory: u32,
+    /// The flag `O_NOFOLLOW` of `openat`.
+    pub o_nofollow: u32,
+}
+
+/// A bit of the auxiliary vector's `AT_HWCAP`.
+#[derive(Clone, Copy, Debug)]
+pub struct CapabilityRow {
+    /// The CPUs on which the bit is set.
+    pub needs: Condition,
+    /// The position of the bit.
+    pub bit: u8,
 }
 
 /// An `outside` that reads a counter.

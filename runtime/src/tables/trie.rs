@@ -46,6 +46,8 @@ pub struct Reader {
     pub mark: Span,
     /// For a set, the text between its members, and `class` is that of the members. Else empty.
     pub joint: Span,
+    /// The pattern of a class whose numbers are spelled as words. Else empty.
+    pub spelling: Span,
     /// Whether the number starts with a sign, which stands for the template's `+`.
     pub has_sign: bool,
 }

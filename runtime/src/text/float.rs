@@ -130,8 +130,19 @@ fn decimal(text: &[u8], format: Format) -> Option<(u64, usize)> {
     (in_range && (format.exponent < 11 || format.widen(bits) == value)).then_some((bits, end))
 }
 
-/// Writes `bits` as text. Unless `exact`, a NaN loses its payload.
-pub fn print(bits: u64, format: Format, exact: bool, put: &mut dyn FnMut(&[u8])) {
+/// How much of a float its text keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// All of it.
+    Exact,
+    /// All but a NaN's payload.
+    NoPayload,
+    /// Below 1e9, this many digits after the point, up to 20. A NaN loses its payload.
+    Decimals(u8),
+}
+
+/// Writes `bits` as text.
+pub fn print(bits: u64, format: Format, precision: Precision, put: &mut dyn FnMut(&[u8])) {
     let negative = bits & format.sign() != 0;
     let bits = bits & (format.sign() - 1);
     let mut text = Buffer::default();
@@ -143,10 +154,15 @@ pub fn print(bits: u64, format: Format, exact: bool, put: &mut dyn FnMut(&[u8]))
             (false, 0) => b"INF",
             (false, _) => b"SNAN",
         });
-        if exact && payload > u64::from(!quiet) {
+        if precision == Precision::Exact && payload > u64::from(!quiet) {
             put(text.format(format_args!("({payload:#x})")));
         }
         return;
+    }
+    let value = format.widen(bits);
+    if let (Precision::Decimals(count), true) = (precision, value < 1e9) {
+        let (sign, count) = (if negative { "-" } else { "" }, count.min(20).into());
+        return put(text.format(format_args!("{sign}{value:.count$}")));
     }
     if bits == 0 {
         return put(if negative { b"-0.0" } else { b"0" });
@@ -154,7 +170,6 @@ pub fn print(bits: u64, format: Format, exact: bool, put: &mut dyn FnMut(&[u8]))
     if negative {
         put(b"-");
     }
-    let value = format.widen(bits);
     if value < 1e9 && f64::from(value as u32) == value {
         return put(text.format(format_args!("{}", value as u32)));
     }
@@ -230,9 +245,9 @@ mod tests {
         fraction: 20,
     };
 
-    fn text(bits: u64, format: Format, exact: bool) -> String {
+    fn text(bits: u64, format: Format, precision: Precision) -> String {
         let mut text = Vec::new();
-        print(bits, format, exact, &mut |piece| text.extend(piece));
+        print(bits, format, precision, &mut |piece| text.extend(piece));
         String::from_utf8(text).unwrap()
     }
 
@@ -252,8 +267,15 @@ mod tests {
             (1, HALF, "5.9604644775390625e-08"),
             (0x7c00, BRAIN, "2.65845599156983174581e+36"),
         ] {
-            assert_eq!(text(bits, format, false), expected);
+            assert_eq!(text(bits, format, Precision::NoPayload), expected);
         }
+    }
+
+    #[test]
+    fn a_count_of_decimals_pads_or_rounds() {
+        assert_eq!(text(0xbc00, HALF, Precision::Decimals(8)), "-1.00000000");
+        assert_eq!(text(0x4e6f, HALF, Precision::Decimals(2)), "25.73");
+        assert_eq!(text(0x7c00, HALF, Precision::Decimals(2)), "+INF");
     }
 
     #[test]
@@ -262,7 +284,7 @@ mod tests {
             let mask = u64::MAX >> (63 - format.exponent - format.fraction);
             for seed in 0..1u64 << 16 {
                 let bits = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) & mask;
-                let text = text(bits, format, true);
+                let text = text(bits, format, Precision::Exact);
                 assert_eq!(
                     parse(text.as_bytes(), format),
                     Some((bits, text.len())),

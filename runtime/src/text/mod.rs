@@ -6,6 +6,7 @@ mod line;
 mod matcher;
 pub(crate) mod mismatch;
 pub(crate) mod print;
+mod spelled;
 mod speller;
 mod tokens;
 

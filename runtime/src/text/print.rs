@@ -1,7 +1,7 @@
 //! The printer: pre-joined text pieces and operand codes, written into the caller's buffer.
 
-use super::float;
 use super::line::Line;
+use super::{float, spelled};
 use crate::cpu::Cpu;
 use crate::id::{ClassId, FormId};
 use crate::inst::Inst;
@@ -95,7 +95,7 @@ impl<'a> From<&'a Inst> for Shown<'a> {
     }
 }
 
-type PrintFloat = fn(u64, float::Format, bool, &mut dyn FnMut(&[u8]));
+type PrintFloat = fn(u64, float::Format, float::Precision, &mut dyn FnMut(&[u8]));
 
 struct Printer<'a> {
     /// The printer of floats. It is named only where the tables are known, so that a target with no
@@ -297,10 +297,25 @@ impl Printer<'_> {
             ClassKind::Relative | ClassKind::Address => self.target(field, class, value, sink),
             ClassKind::Float => {
                 let Some(print) = self.float else { return };
-                let (format, exact) = (float::Format::of(class), self.style != Style::Listing);
-                print(value as u64, format, exact, &mut |text| sink.put(text));
+                let precision = match format.digits {
+                    _ if self.style != Style::Listing => float::Precision::Exact,
+                    0 | 1 => float::Precision::NoPayload,
+                    digits => float::Precision::Decimals(digits),
+                };
+                let format = float::Format::of(class);
+                print(value as u64, format, precision, &mut |text| sink.put(text));
             }
             ClassKind::SubWord if sink.special(Special::SubWord { operand }) => {}
+            _ if format.spelling.1 != 0 => {
+                let pattern = format.spelling.of(self.tables.text.as_bytes());
+                for (text, group) in spelled::groups(value, pattern) {
+                    sink.put(text);
+                    if let Some(group) = group {
+                        sink.len = sink.with_room(sink.len);
+                        sink.put_decimal(group, 1);
+                    }
+                }
+            }
             _ => self.number(field, value, format.signed, sink),
         }
     }

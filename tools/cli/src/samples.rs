@@ -219,8 +219,8 @@ impl<'s> Sample<'s> {
                 let empty = class.value_named("");
                 empty.into_iter().chain(values.take(TRIES)).collect()
             }
-            ClassKind::Float => {
-                let bias = (1 << (class.width - class.fraction - 2)) - 1;
+            ClassKind::Float if class.mapping.is_none() => {
+                let bias = (1 << (class.exponent - 1)) - 1;
                 vec![(bias << class.fraction) | (1 << class.fraction >> 1)]
             }
             _ => {

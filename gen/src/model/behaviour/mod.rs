@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use isagen_runtime::Register;
 use isagen_runtime::tables::behaviour::Phase;
-use isagen_runtime::tables::system::{CounterRow, GdbRow, LinuxRow};
+use isagen_runtime::tables::system::{CapabilityRow, CounterRow, GdbRow, LinuxRow};
 
 use super::expression::{ExprId, Expressions};
 use crate::syntax::source::{Place, Sources};
@@ -39,6 +39,8 @@ pub struct Behaviours {
     pub stack: Option<Register>,
     /// The `linux` record.
     pub linux: Option<LinuxRow>,
+    /// The `hwcap` records, in the order of their bits.
+    pub capabilities: Vec<CapabilityRow>,
     /// The `counter` records.
     pub counters: Vec<CounterRow>,
     /// The `gdb` records, those with `pc` first.

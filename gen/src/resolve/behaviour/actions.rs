@@ -19,7 +19,7 @@ pub(in crate::resolve) enum BuiltIn {
 }
 
 /// Each function, how it is called, and what it becomes.
-pub(in crate::resolve) const NAMES: [(&str, &str, BuiltIn); 28] = {
+pub(in crate::resolve) const NAMES: [(&str, &str, BuiltIn); 29] = {
     use BuiltIn::{Action as A, Float as F};
     [
         ("load", "address, bits", A(Action::Load)),
@@ -38,6 +38,7 @@ pub(in crate::resolve) const NAMES: [(&str, &str, BuiltIn); 28] = {
         ("urem", "a, b", A(Action::RemainderUnsigned)),
         ("reverse", "value", A(Action::Reverse)),
         ("raised", "", A(Action::Raised)),
+        ("take_raised", "", A(Action::TakeRaised)),
         ("fadd", "a, b, mode", F(FloatOp::Add)),
         ("fsub", "a, b, mode", F(FloatOp::Subtract)),
         ("fmul", "a, b, mode", F(FloatOp::Multiply)),
@@ -124,7 +125,7 @@ impl Resolver<'_> {
                 let value = self.value(&arguments[0], plain)?.id;
                 (vec![value], self.model.expressions.width(value))
             }
-            Action::Raised => (Vec::new(), INTEGER),
+            Action::Raised | Action::TakeRaised => (Vec::new(), INTEGER),
             _ => (Vec::new(), 0),
         };
         Some(self.act(action, &parts, width))

@@ -1,7 +1,8 @@
-//! The `linux`, `counter` and `gdb` records, which say how an emulated machine meets its host.
+//! The `linux`, `hwcap`, `counter` and `gdb` records, which say how an emulated machine meets its
+//! host.
 
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::system::{CounterRow, GdbRow, LinuxRow};
+use isagen_runtime::tables::system::{CapabilityRow, CounterRow, GdbRow, LinuxRow};
 use isagen_runtime::{Condition, Register, Span};
 
 use crate::resolve::Resolver;
@@ -15,18 +16,27 @@ const LINUX: &[&str] = &[
     "even_pairs",
     "clear_cache",
     "probe_features",
+    "o_directory",
+    "o_nofollow",
 ];
 const COUNTER: &[&str] = &["outside", "with", "counts", "shift"];
 const GDB: &[&str] = &["feature", "architecture", "registers", "bits", "float"];
 
 /// The numbers that Linux leaves to each architecture.
 const OWN_CALLS: std::ops::Range<u32> = 244..260;
+/// The flags of `openat` that architectures deal out in different ways.
+const OWN_OPEN_FLAGS: [u32; 4] = [0x4000, 0x8000, 0x1_0000, 0x2_0000];
 
 impl Resolver<'_> {
-    /// Resolves the three kinds of record.
+    /// Resolves the four kinds of record.
     pub(in crate::resolve) fn system_records(&mut self) {
         let linux = self.only_record("linux");
         self.model.behaviours.linux = linux.and_then(|it| self.linux(&it));
+        for record in Vec::from_iter(self.model.records("hwcap").cloned()) {
+            let capability = self.capability(&record);
+            self.model.behaviours.capabilities.extend(capability);
+        }
+        self.model.behaviours.capabilities.sort_by_key(|it| it.bit);
         for record in Vec::from_iter(self.model.records("counter").cloned()) {
             let counter = self.counter(&record);
             self.model.behaviours.counters.extend(counter);
@@ -67,6 +77,12 @@ impl Resolver<'_> {
         let [clear_cache, probe_features] =
             ["clear_cache", "probe_features"].map(|key| self.own_call(fields.get(key)?));
         let even_pairs = self.flag(fields, "even_pairs");
+        let [o_directory, o_nofollow] = [("o_directory", 0x1_0000), ("o_nofollow", 0x2_0000)]
+            .map(|(key, usual)| fields.get(key).map_or(Some(usual), |it| self.open_flag(it)));
+        if o_directory.is_some() && o_directory == o_nofollow {
+            let hint = "their defaults are 0x10000 and 0x20000";
+            return self.refuse(place, "`o_directory` and `o_nofollow` are one flag", hint);
+        }
         let list = self.required(fields, "arguments")?;
         let mut arguments = Vec::new();
         for datum in list.items() {
@@ -91,7 +107,34 @@ impl Resolver<'_> {
             even_pairs,
             clear_cache,
             probe_features,
+            o_directory: o_directory?,
+            o_nofollow: o_nofollow?,
         })
+    }
+
+    fn open_flag(&mut self, datum: &Datum) -> Option<u32> {
+        match self.number(datum)? {
+            flag if OWN_OPEN_FLAGS.contains(&flag) => Some(flag),
+            _ => {
+                let what = "one bit from 0x4000 to 0x20000";
+                self.expected(datum.place(), what, "o_directory = 0x4000")
+            }
+        }
+    }
+
+    fn capability(&mut self, record: &Record) -> Option<CapabilityRow> {
+        let fields = self.fields(&record.fields, record.kind.place, &["bit"]);
+        let datum = self.required(fields, "bit")?;
+        let bit = self.number(datum)?;
+        let others = &self.model.behaviours.capabilities;
+        if bit >= 32 {
+            return self.expected(datum.place(), "a bit below 32", "bit = 8");
+        } else if others.iter().any(|it| it.bit == bit) {
+            let hint = "join their conditions with `||`";
+            return self.refuse(datum.place(), "another `hwcap` has the same bit", hint);
+        }
+        let needs = self.record_condition(record)?;
+        Some(CapabilityRow { needs, bit })
     }
 
     /// A register that can carry a system call's value.

@@ -5,8 +5,8 @@ use crate::codec::symbols::Syntax;
 use crate::inst::Value;
 use crate::tables::trie::{Action, Reader, Step};
 use crate::text::expression::{self, Fault, is_name_byte};
-use crate::text::float;
 use crate::text::mismatch::Miss;
+use crate::text::{float, spelled};
 
 /// A value and the offset after its text, or the offset of a mistake and what it is.
 type Read = Result<(Value, usize), (usize, Miss)>;
@@ -126,6 +126,12 @@ impl<O: Observer> Walk<'_, O> {
             let format = float::Format::of(&forms.classes[reader.class.index()]);
             let (bits, len) = float::parse(&line[start..], format).ok_or(expected)?;
             return Ok((Value::Number(bits as i64), start + len));
+        }
+        if reader.spelling.1 != 0
+            && let pattern = reader.spelling.of(self.views.tables.text.as_bytes())
+            && let Some((value, len)) = spelled::parse(&line[start..], pattern)
+        {
+            return Ok((Value::Number(value), start + len));
         }
         let tables = self.views.text;
         let parsed = expression::parse(Syntax { tables, forms, cpu }, line, place, self.symbols);

@@ -120,6 +120,8 @@ impl Dump<'_> {
             "sign": class.has_sign,
             "set": class.members.map(|it| &self.model.class(it).name),
             "joined": class.joint,
+            "spelled": class.spelling,
+            "exponent": class.exponent,
             "fraction": class.fraction,
             "wraps": class.wraps,
             "known": class.known,

@@ -246,3 +246,44 @@ fn a_directive_takes_only_the_arguments_that_it_lists() {
     assert_refused(mips, ".set reorder\njr $ra", "reorder");
     assert_refused(THUMB, ".code 32", "16");
 }
+
+#[test]
+fn a_number_can_be_spelled_as_one_word_of_its_groups_of_bits() {
+    let machine = Described::new(
+        r#"isa system { word = 16, endian = big }
+        enum Name { FLAGS = 0x21 }
+        class number = unsigned 8 known names Name spelled "S{3}_C{5}"
+        inst GET { syntax "get {n: number}", bits 0000 0001 nnnn nnnn }"#,
+    );
+    let rows = [
+        ("get S7_C31", "01ff"),
+        ("get S2_C0", "0140"),
+        ("get FLAGS", "0121"),
+    ];
+    assert_both_ways(&machine.target(), &rows);
+    assert_eq!(assemble(&machine.target(), "get s1_c1").unwrap(), "0121");
+    for line in ["get S8_C0", "get S0_C32", "get S0_C", "get S0_C1x"] {
+        assert_refused(&machine.target(), line, "<stdin>:1:");
+    }
+    for pattern in ["S{3}_C{4}", "S{3}{5}", "S{3}0{5}", "S-{8}", "S{8", "{8}"] {
+        let class = format!("class number = unsigned 8 spelled \"{pattern}\"");
+        assert_description_refused(&format!("isa system {{}}\n{class}"), "in the braces");
+    }
+}
+
+#[test]
+fn a_short_field_can_stand_for_a_float() {
+    let machine = Described::new(
+        r#"isa small { word = 8 }
+        class power = float 8 23 unsigned 2 digits 3 decode (value + 126 << 23) encode ((value >> 23) - 126)
+        inst SCALE { syntax "scale {f: power}", bits 0000 01ff }"#,
+    );
+    let rows = [("scale 0.500", "04"), ("scale 4.000", "07")];
+    assert_both_ways(&machine.target(), &rows);
+    assert_eq!(assemble(&machine.target(), "scale 2").unwrap(), "06");
+    for line in ["scale 3.0", "scale 8.0", "scale -1.0"] {
+        assert_refused(&machine.target(), line, "<stdin>:1:");
+    }
+    let unmapped = "isa small {}\nclass power = float 8 23 unsigned 2";
+    assert_description_refused(unmapped, "`decode` and `encode`");
+}

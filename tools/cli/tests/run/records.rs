@@ -1,4 +1,4 @@
-//! The `linux`, `counter` and `gdb` records.
+//! The `linux`, `hwcap`, `counter` and `gdb` records.
 
 use crate::Desk;
 
@@ -65,6 +65,19 @@ fn a_mistake_in_a_record_is_a_located_error() {
         (
             linux(&format!("number = r7, {ARGUMENTS}, clear_cache = 64")),
             "244 to 259",
+        ),
+        (
+            linux(&format!("number = r7, {ARGUMENTS}, o_directory = 64")),
+            "one bit from 0x4000",
+        ),
+        (
+            linux(&format!("number = r7, {ARGUMENTS}, o_directory = 0x20000")),
+            "are one flag",
+        ),
+        ("hwcap h { bit = 32 }".to_owned(), "a bit below 32"),
+        (
+            "hwcap a { bit = 1 }\nhwcap b { bit = 1 }".to_owned(),
+            "the same bit",
         ),
         (counter("outside = \"tock\""), "`tick`"),
         (

@@ -269,6 +269,10 @@ impl<'a, 'm> Evaluation<'a, 'm> {
             }
             Action::Reverse => terms.reverse(self.value(arguments[0])),
             Action::Raised => terms.resize(self.raised, width, false),
+            Action::TakeRaised => {
+                let left = terms.choose(self.path, terms.constant(0, 6), self.raised);
+                terms.resize(std::mem::replace(&mut self.raised, left), width, false)
+            }
             _ => {
                 self.statement(action, arguments);
                 NOTHING

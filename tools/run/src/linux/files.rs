@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cap_fs_ext::{FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsMaybeDirExt};
 use cap_std::fs::{Dir, Metadata, OpenOptions};
+use isagen_runtime::tables::system::LinuxRow;
 
 use super::call::{Call, EACCES, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ERANGE, Result};
 use super::descriptors::{Descriptors, O_ACCMODE, O_APPEND, O_RDONLY, O_WRONLY, Open, Resource};
@@ -20,8 +21,6 @@ const AT_EMPTY_PATH: u64 = 0x1000;
 const O_CREAT: u64 = 0o100;
 const O_EXCL: u64 = 0o200;
 const O_TRUNC: u64 = 0o1000;
-const O_DIRECTORY: u64 = 0o200_000;
-const O_NOFOLLOW: u64 = 0o400_000;
 /// `O_DSYNC`, `O_SYNC` and `O_TMPFILE`, which promise what is not done here.
 const UNSERVED_FLAGS: u64 = 0o24_010_000;
 
@@ -87,12 +86,12 @@ impl<'a> Files<'a> {
         Ok(self.folders.locate(&path))
     }
 
-    pub fn openat(&mut self, call: &Call<'_>) -> Result {
+    pub fn openat(&mut self, call: &Call<'_>, linux: &LinuxRow) -> Result {
         let [start, name, flags, mode, ..] = call.arguments;
         let name = call.path(name)?;
         let (path, has) = (self.absolute(start, &name)?, |flag| flags & flag != 0);
         let writes = flags & O_ACCMODE != O_RDONLY;
-        if has(UNSERVED_FLAGS) || has(O_CREAT) && has(O_DIRECTORY) {
+        if has(UNSERVED_FLAGS) || has(O_CREAT) && has(linux.o_directory.into()) {
             return Err(EINVAL);
         }
         self.descriptors.free_number(0)?;
@@ -112,7 +111,7 @@ impl<'a> Files<'a> {
             .create(creates)
             .create_new(is_new)
             .maybe_dir(true)
-            .follow(FollowSymlinks::follow(!has(O_NOFOLLOW)));
+            .follow(FollowSymlinks::follow(!has(linux.o_nofollow.into())));
         platform::create_with_mode(&mut options, mode as u32 & PERMISSIONS & !self.umask);
         let file = dir.open_with(within, &options)?.into_std();
         let kind = file.metadata()?.file_type();
@@ -125,7 +124,7 @@ impl<'a> Files<'a> {
                 entries: Vec::new(),
                 position: 0,
             },
-            false if has(O_DIRECTORY) => return Err(ENOTDIR),
+            false if has(linux.o_directory.into()) => return Err(ENOTDIR),
             false => {
                 if writes && has(O_TRUNC) && kind.is_file() {
                     file.set_len(0)?;

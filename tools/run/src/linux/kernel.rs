@@ -167,11 +167,11 @@ impl<'a> Kernel<'a> {
             _ if is(linux.clear_cache) => Ok(0),
             // C libraries try these at start-up, and do without.
             _ if number == RSEQ || is(linux.probe_features) => Err(ENOSYS),
-            _ => self.serve_files(number, call),
+            _ => self.serve_files(number, call, linux),
         }
     }
 
-    fn serve_files(&mut self, number: u64, call: &mut Call<'_>) -> Result {
+    fn serve_files(&mut self, number: u64, call: &mut Call<'_>, linux: &LinuxRow) -> Result {
         let ([a, b, c, d, e, _], files) = (call.arguments, &mut self.files);
         let descriptors = &mut files.descriptors;
         match number {
@@ -196,7 +196,7 @@ impl<'a> Kernel<'a> {
             STATX => files.status(call, c)?.put_statx(call, e),
             FACCESSAT => files.access(call, 0),
             FACCESSAT2 => files.access(call, d),
-            OPENAT => files.openat(call),
+            OPENAT => files.openat(call, linux),
             READLINKAT => files.readlinkat(call),
             MKDIRAT => files.mkdirat(call),
             UNLINKAT => files.unlinkat(call),

@@ -140,7 +140,7 @@ impl<'a> Process<'a> {
             bytes.copy_from_slice(segment.bytes);
         }
         memory.map(top - stack_size, stack_size, executable.stack_rights)?;
-        let stack = first_stack(DataModel::of(&isa), &executable, &setup.arguments, top)?;
+        let stack = first_stack(&isa, &executable, &setup.arguments, top)?;
         if stack.len() as u64 > stack_size / 4 {
             return unsuitable("its arguments take more than a quarter of its stack");
         }
@@ -343,7 +343,7 @@ fn read<'f, Elf: FileHeader>(isa: &Isa<'_>, file: &'f [u8]) -> Result<Executable
 /// What a program finds on its stack, up to `top`: its arguments, an empty environment, and the
 /// auxiliary vector.
 fn first_stack(
-    model: DataModel,
+    isa: &Isa<'_>,
     executable: &Executable<'_>,
     arguments: &[Vec<u8>],
     top: u64,
@@ -360,6 +360,9 @@ fn first_stack(
     data.resize(data.len().next_multiple_of(16), 0);
     let start = top.wrapping_sub(data.len() as u64);
     let [headers, header_size, header_count] = executable.headers;
+    let capabilities = isa.target().behaviour_tables().capabilities.iter();
+    let capabilities = capabilities.filter(|it| isa.cpu().satisfies(it.needs));
+    let capabilities = capabilities.map(|it| 1 << it.bit).sum();
     let auxiliary = [
         [3, headers],           // AT_PHDR
         [4, header_size],       // AT_PHENT
@@ -370,6 +373,7 @@ fn first_stack(
         [12, USER],             // AT_EUID
         [13, USER],             // AT_GID
         [14, USER],             // AT_EGID
+        [16, capabilities],     // AT_HWCAP
         [17, TICKS_PER_SECOND], // AT_CLKTCK
         [23, 0],                // AT_SECURE
         [25, start],            // AT_RANDOM
@@ -378,6 +382,7 @@ fn first_stack(
     let mut words = vec![arguments.len() as u64];
     words.extend(offsets.iter().map(|it| start.wrapping_add(*it)));
     words.extend([0, 0].iter().chain(auxiliary.as_flattened()));
+    let model = DataModel::of(isa);
     let mut stack = model.encode(words.into_iter().map(|it| (model.word, it)));
     stack.resize(stack.len().next_multiple_of(16), 0);
     Ok([stack, data].concat())

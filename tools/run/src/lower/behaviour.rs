@@ -159,6 +159,11 @@ impl Evaluation<'_, '_> {
                 self.graph().reversed(Alu::ReverseBits, &value)
             }
             Action::Raised => Bits::integer(self.raised),
+            Action::TakeRaised => {
+                let graph = &mut self.lowered.graph;
+                let left = graph.select(self.path, Value::ZERO, self.raised);
+                Bits::integer(std::mem::replace(&mut self.raised, left))
+            }
             _ => {
                 self.statement(action, node);
                 Bits::default()

@@ -4,6 +4,8 @@ mod analysis;
 mod arithmetic;
 mod control;
 mod decimal;
+mod exceptions;
+mod low;
 mod memory;
 mod packets;
 mod spans;
