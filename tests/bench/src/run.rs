@@ -21,6 +21,10 @@ fn each(mut bench: impl FnMut(Job, Target) -> Result<()>) -> Result<()> {
             bench(Job::from_clang(program, target, &folder)?, target)?;
         }
     }
+    for program in Program::ALL {
+        let job = Job::vectorised(program, Target::Aarch64, &["-O2"], &folder)?;
+        bench(job, Target::Aarch64)?;
+    }
     Ok(())
 }
 
@@ -29,7 +33,11 @@ fn speed() -> Result<()> {
     each(|job, target| {
         let ours = job.emulated(isagen_release()?, &[]);
         let [ours, theirs] = measure::side_by_side(ROUNDS, [&ours, &job.qemu])?;
-        let goal = if target == Target::Riscv64 { 0.25 } else { 2.0 };
+        let goal = if target == Target::HexagonMusl {
+            2.0
+        } else {
+            0.25
+        };
         report::processes(&job.name, ours, ("qemu", theirs), goal);
         Ok(())
     })

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::backend::{Workload, drivers};
 use crate::command;
-use crate::corpus::Program;
+use crate::corpus::{Emit, Program};
 use crate::cross::Target;
 
 /// A linked program with a job to do.
@@ -25,6 +25,18 @@ impl Job {
     /// `program` from clang's own back end at `-O2`, linked in `folder`.
     pub fn from_clang(program: Program, target: Target, folder: &Path) -> Result<Self> {
         Self::link(program, target, "clang", folder, |it| it.theirs("-O2"))
+    }
+
+    /// `program` from clang with its vectorisers on, and with `flags` after `-O2`, linked in `folder`.
+    pub fn vectorised(
+        program: Program,
+        target: Target,
+        flags: &[&str],
+        folder: &Path,
+    ) -> Result<Self> {
+        let compiler = format!("clang{}", flags.concat());
+        let objects = |_: &Workload| program.compile(target, Emit::Object, flags);
+        Self::link(program, target, &compiler, folder, objects)
     }
 
     /// `program` from `isagen compile`, linked in `folder`.

@@ -70,6 +70,26 @@ pub fn workloads(options: &Options) -> Result<String> {
     tally.finish("programs")
 }
 
+/// zlib, Lua and SQLite as clang vectorises them for AArch64, with glibc's vector routines.
+/// `--quick` has only zlib.
+pub fn vectorised(options: &Options) -> Result<String> {
+    let (mut tally, folder, isagen) = (Tally::default(), scratch("run-vectorised")?, isagen()?);
+    for &program in &Program::ALL[..options.count(1, 3)] {
+        for flags in [&["-O2"][..], &["-O3", "-mcpu=neoverse-n1"]] {
+            let mut job = Job::vectorised(program, Target::Aarch64, flags, &folder)?;
+            let result = compare([&mut job.emulated(isagen, &[]), &mut job.qemu], b"", 0);
+            tally.succeeds(&job.name, result);
+        }
+    }
+    let executable = folder.join("aarch64");
+    let mut compiler = Target::Aarch64.linker()?;
+    compiler.args(["-O2", "-static", "-o"]).arg(&executable);
+    compiler.arg(driver("aarch64.c")).arg("-lm").run()?;
+    let mut commands = in_own_folders(&executable, Target::Aarch64.qemu())?;
+    tally.succeeds("aarch64.c", compare(commands.each_mut(), b"", 0));
+    tally.finish("programs")
+}
+
 /// The commands that run `executable` in folders of their own, ours first.
 fn in_own_folders(executable: &Path, mut qemu: Command) -> Result<[Command; 2]> {
     let mut ours = command!(isagen()?, "run", "--dir", ".", executable, "--");
@@ -91,7 +111,9 @@ pub fn system_calls(options: &Options) -> Result<String> {
     let (rv64, hexagon) = (Target::Riscv64, Target::HexagonMusl);
     let mut movable = musl("riscv64-linux-musl");
     movable.args(["-fPIE", "-pie"]);
+    let aarch64 = Target::Aarch64;
     let builds = [
+        ("aarch64-glibc", aarch64.linker()?, aarch64.qemu()),
         ("riscv64-glibc", rv64.linker()?, rv64.qemu()),
         ("hexagon-musl", hexagon.linker()?, hexagon.qemu()),
         (
@@ -100,8 +122,9 @@ pub fn system_calls(options: &Options) -> Result<String> {
             command!("qemu-riscv32"),
         ),
         ("riscv64-musl-pie", movable, rv64.qemu()),
+        ("aarch64-musl", musl("aarch64-linux-musl"), aarch64.qemu()),
     ];
-    for (name, mut compiler, qemu) in builds.into_iter().take(options.count(2, 4)) {
+    for (name, mut compiler, qemu) in builds.into_iter().take(options.count(3, 6)) {
         let executable = folder.join(name);
         compiler
             .args(["-O1", "-w", "-static", "-o"])
@@ -141,8 +164,16 @@ pub fn database(options: &Options) -> Result<String> {
 /// GDB stops a program, reads its variables and registers, changes one and lets it end. Debian's
 /// GDB has no Hexagon.
 pub fn debugger(_: &Options) -> Result<String> {
-    let (mut tally, executable) = (Tally::default(), scratch("run-gdb")?.join("debugged"));
-    let mut compiler = Target::Riscv64.linker()?;
+    let mut tally = Tally::default();
+    debug(Target::Riscv64, ["print $a0", "print $fa0"], &mut tally)?;
+    debug(Target::Aarch64, ["print $w0", "print $d0.f"], &mut tally)?;
+    tally.finish("answers")
+}
+
+/// One session of GDB. `arguments` print the registers of the first integer and float arguments.
+fn debug(target: Target, arguments: [&str; 2], tally: &mut Tally) -> Result<()> {
+    let executable = scratch("run-gdb")?.join(target.name());
+    let mut compiler = target.linker()?;
     compiler
         .args(["-gdwarf-4", "-static", "-o"])
         .arg(&executable);
@@ -155,8 +186,8 @@ pub fn debugger(_: &Options) -> Result<String> {
         ("continue", "add (step=2, scale=2.5)"),
         ("backtrace", "in main ()"),
         ("print total", "$1 = 2"),
-        ("print $a0", "$2 = 2"),
-        ("print $fa0", "2.5"),
+        (arguments[0], "$2 = 2"),
+        (arguments[1], "2.5"),
         ("watch total", "Hardware watchpoint 2"),
         ("continue", "New value = 7"),
         ("delete", ""),
@@ -175,5 +206,5 @@ pub fn debugger(_: &Options) -> Result<String> {
         });
         rest = after.unwrap_or(rest);
     }
-    tally.finish("answers")
+    Ok(())
 }

@@ -10,12 +10,12 @@ use isagen_runtime::tables::form::{Coding, Extension, Role};
 use isagen_runtime::{ClassKind, Context, FormId, Inst, NoSymbols, Register, SpaceId};
 
 use super::machine::{CODE, Kind, Machine};
-use super::values;
+use super::{aarch64, values};
 
 /// Registers that are drawn for code with this text, though no instruction of it may say that it
 /// reads them: the modes, those of a loop's end, and one that qemu reads by mistake.
 const UNSTATED: [(&str, &str); 5] = [
-    ("", "usr fflags frm"),
+    ("", "usr fflags frm fpcr fpsr"),
     (":endloop0", "lc0 sa0"),
     (":endloop1", "lc1 sa1"),
     (":endloop01", "lc1 sa1"),
@@ -97,7 +97,7 @@ impl Code {
         let mut seen = BTreeSet::new();
         registers.retain(|it| seen.insert(it.0));
         let any = |attribute| insts.iter().any(|it| machine.has(it, attribute));
-        let is_riscv = machine.kind != Kind::Hexagon;
+        let is_riscv = matches!(machine.kind, Kind::Riscv32 | Kind::Riscv64);
         Some(Self {
             bytes: bytes.to_vec(),
             has_vectors: any("vector"),
@@ -171,7 +171,8 @@ impl<'m> Instances<'m> {
         Some(self.machine.isa.parse(text).ok()?.to_inst())
     }
 
-    /// The bytes of a RISC-V instruction. Most stores that need a reservation follow an `lr`.
+    /// The bytes of an instruction that is in no packet. Most stores that depend on a reservation
+    /// or on a comparison follow a load that lets them succeed.
     fn words(&mut self, mut inst: Inst) -> Option<Vec<u8>> {
         let (machine, isa) = (self.machine, &self.machine.isa);
         let operand = |name| isa.operand_names(self.form).position(|it| it == name);
@@ -188,6 +189,14 @@ impl<'m> Instances<'m> {
             let base = machine.name(Register(inst.values[operand("rs1")?] as u16));
             let base = if self.random.u8(..4) == 0 { "a1" } else { base };
             insts.insert(0, self.parse(&format!("lr.{width} zero, ({base})"))?);
+        }
+        if machine.kind == Kind::Aarch64 {
+            let text = isa.bind(inst).to_string();
+            (!aarch64::loads_twice(&text)).then_some(())?;
+            if let Some(load) = aarch64::preceding_load(&text).filter(|_| self.random.u8(..4) != 0)
+            {
+                insts.insert(0, self.parse(&load)?);
+            }
         }
         let words = insts
             .iter()

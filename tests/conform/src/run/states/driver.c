@@ -39,6 +39,8 @@ static void start(u8 *information, word *context);
 
 #ifdef __hexagon__
 #include "hexagon.h"
+#elif defined __aarch64__
+#include "aarch64.h"
 #else
 #include "riscv.h"
 #endif
@@ -64,6 +66,7 @@ static int map(word address) {
         is_mapped |= (frames[i] ^ frame) < PAGE;
     }
     if ((frame >= RESERVED_START && frame < RESERVED_END) || frame >= ADDRESS_END) return 0;
+    if ((frame ^ CODE) < PAGE) return 0;
     if (frame_count == MOST_FRAMES || !(is_mapped || map_at(frame & -PAGE, 3))) return 0;
     frames[frame_count++] = frame;
     return 1;

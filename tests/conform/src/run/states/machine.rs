@@ -1,4 +1,4 @@
-//! The three machines that qemu checks, and how the driver holds their registers.
+//! The machines that qemu checks, and how the driver holds their registers.
 
 use std::ops::Range;
 
@@ -10,8 +10,8 @@ use isagen_runtime::{FormId, Inst, Isa, Register, Target};
 
 /// Where the code of every case stands.
 pub const CODE: u64 = 0x3b7d_7800;
-/// The addresses of the driver and of the code, which no case may access.
-pub const RESERVED: Range<u64> = 0x3a00_0000..0x3c00_0000;
+/// The addresses of the driver. No case may access them, nor the 64 KiB in which the code stands.
+pub const RESERVED: Range<u64> = 0x3a00_0000..0x3b00_0000;
 
 /// A target and a CPU that qemu has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -22,6 +22,8 @@ pub enum Kind {
     Riscv64,
     /// Hexagon v67 with HVX v66.
     Hexagon,
+    /// Armv8.2-A with all its optional parts but SVE.
+    Aarch64,
 }
 
 impl Kind {
@@ -31,6 +33,7 @@ impl Kind {
             Self::Riscv32 => "riscv32",
             Self::Riscv64 => "riscv64",
             Self::Hexagon => "hexagon",
+            Self::Aarch64 => "aarch64",
         }
     }
 
@@ -39,14 +42,15 @@ impl Kind {
         match isa {
             "riscv" => Ok(&[Self::Riscv32, Self::Riscv64]),
             "hexagon" => Ok(&[Self::Hexagon]),
-            _ => bail!("qemu checks `riscv` and `hexagon`, and this description is `{isa}`"),
+            "aarch64" => Ok(&[Self::Aarch64]),
+            _ => bail!("qemu checks `riscv`, `hexagon` and `aarch64`, and not `{isa}`"),
         }
     }
 
     /// The end of the addresses that the driver can map.
     pub fn address_end(self) -> u64 {
         match self {
-            Self::Riscv64 => 1 << 38,
+            Self::Riscv64 | Self::Aarch64 => 1 << 38,
             Self::Riscv32 | Self::Hexagon => 0xfffe_0000,
         }
     }
@@ -54,8 +58,9 @@ impl Kind {
     /// Whether the driver can give a case the memory at `address`.
     pub fn can_map(self, address: u64) -> bool {
         // Only a 64-bit guest shares its addresses with the host, which keeps the lowest.
-        let start = if self == Self::Riscv64 { 1 << 16 } else { 0 };
-        (start..self.address_end()).contains(&address) && !RESERVED.contains(&address)
+        let start = u64::from(self.address_end() > 1 << 32) << 16;
+        let is_reserved = RESERVED.contains(&address) || address >> 16 == CODE >> 16;
+        (start..self.address_end()).contains(&address) && !is_reserved
     }
 
     /// The address at which qemu stops after a jump to `target`. Hexagon's filler is a jump out of
@@ -65,12 +70,19 @@ impl Kind {
         target + if is_filler { 1 << 16 } else { 0 }
     }
 
+    /// Whether the top byte of `address` is a tag, which AArch64 under Linux ignores and its
+    /// description does not.
+    pub fn is_tagged(self, address: u64) -> bool {
+        self == Self::Aarch64 && address >> 56 != 0 && address >> 55 & 1 == 0
+    }
+
     /// The CPU of `description` that qemu stands for.
     pub fn cpu(self, description: &Description) -> Result<Isa<'_>> {
         let (cpu, features) = match self {
             Self::Riscv32 => ("rv32g", "+c,+b"),
             Self::Riscv64 => ("rv64gc", "+b"),
             Self::Hexagon => ("hexagonv67", "+hvxv66,+audio"),
+            Self::Aarch64 => ("all", ""),
         };
         let isa = Isa::new(description as &dyn Target, cpu);
         isa.and_then(|isa| isa.with_features(features))
@@ -86,7 +98,13 @@ impl Kind {
         let named = |names: &'static str, size: usize| {
             names.split(' ').map(move |name| (name.to_owned(), size))
         };
-        if self != Self::Hexagon {
+        if self == Self::Aarch64 {
+            let scalars = numbered("x", 0..31, 8).chain(named("sp nzcv fpcr fpsr tpidr_el0", 8));
+            return [
+                scalars.chain(numbered("v", 0..32, 16)).collect(),
+                Vec::new(),
+            ];
+        } else if self != Self::Hexagon {
             let files = numbered("x", 1..32, 8).chain(numbered("f", 0..32, 8));
             return [files.chain(named("fflags frm", 8)).collect(), Vec::new()];
         }
@@ -177,7 +195,7 @@ impl<'t> Machine<'t> {
     /// nothing that a description could know.
     pub fn can_name(&self, register: Register) -> bool {
         self.isa.info().units(register).all(|unit| {
-            self.unit(unit).is_some() || matches!(self.name(unit), "zero" | "pc" | "vtmp")
+            self.unit(unit).is_some() || matches!(self.name(unit), "zero" | "xzr" | "pc" | "vtmp")
         })
     }
 

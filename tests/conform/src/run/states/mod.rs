@@ -3,6 +3,7 @@
 //! isagen runs a case first, with memory that comes into being as it is touched. The driver under
 //! qemu is then given those blocks at the same addresses, so no addressing mode needs any care.
 
+mod aarch64;
 mod code;
 pub mod command;
 mod compare;

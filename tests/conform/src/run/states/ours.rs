@@ -22,7 +22,7 @@ pub struct Case {
 pub enum Unfit {
     /// An access is not aligned, or is where the driver has no memory.
     Access(Access),
-    /// The code jumps into itself or into the driver.
+    /// The code jumps into itself, into the driver, or to an address with a tag.
     Target,
     /// No state would help.
     Stop(Stop),
@@ -204,7 +204,8 @@ impl<'m> Ours<'m> {
         // A jump into the middle of a word of filler would run some other instruction.
         let is_taken = |pc: u64| {
             let in_filler = machine.kind.landing(pc) != pc && !pc.is_multiple_of(4);
-            (CODE..end).contains(&pc) || super::qemu::DRIVER.contains(&pc) || in_filler
+            let is_own = (CODE..end).contains(&pc) || super::qemu::DRIVER.contains(&pc);
+            is_own || in_filler || machine.kind.is_tagged(pc)
         };
         match ending {
             Ok(pc) if is_taken(pc) => Err(Unfit::Target),

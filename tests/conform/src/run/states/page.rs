@@ -102,7 +102,7 @@ pub fn write(path: &Path, description: &Description, listed: &[Entry]) -> Result
 pub fn check() -> Result<String> {
     let page = fs::read_to_string(workspace::root().join(PATH))?;
     let mut entries = 0;
-    for isa in ["riscv", "hexagon"] {
+    for isa in ["riscv", "hexagon", "aarch64"] {
         let (description, listed) = super::shipped(isa)?;
         ensure!(
             updated(&page, &description, &listed)? == page,

@@ -21,7 +21,8 @@ const HEADER: usize = 128;
 /// The bytes of Hexagon's four vector predicates in a state. The driver has a byte for each bit.
 const PREDICATES: usize = 64;
 
-const SOURCES: [(&str, &str); 3] = [
+const SOURCES: [(&str, &str); 4] = [
+    ("aarch64.h", include_str!("aarch64.h")),
     ("driver.c", include_str!("driver.c")),
     ("hexagon.h", include_str!("hexagon.h")),
     ("riscv.h", include_str!("riscv.h")),
@@ -40,6 +41,7 @@ fn build_driver(kind: Kind) -> Result<PathBuf> {
         Kind::Riscv32 => "--target=riscv32-linux-gnu -march=rv32g -mno-relax",
         Kind::Riscv64 => "--target=riscv64-linux-gnu -march=rv64g -mno-relax",
         Kind::Hexagon => "--target=hexagon-linux-musl -mv67 -G0 -mhvx=v66 -mhvx-length=128b",
+        Kind::Aarch64 => "--target=aarch64-linux-gnu -mgeneral-regs-only",
     };
     let flags = format!(
         "{target} -O2 -fno-vectorize -fno-slp-vectorize -ffreestanding -nostdlib -static \
@@ -116,9 +118,12 @@ impl<'m> Qemu<'m> {
     fn start(&self) -> Result<Child> {
         let program = format!("qemu-{}", self.machine.kind.name());
         let mut qemu = command!(program);
-        if self.machine.kind == Kind::Hexagon {
-            qemu.args(["-cpu", "v67"]);
-        }
+        let cpu = match self.machine.kind {
+            Kind::Riscv32 | Kind::Riscv64 => None,
+            Kind::Hexagon => Some("v67"),
+            Kind::Aarch64 => Some("max,sve=off,sme=off,pauth=off"),
+        };
+        qemu.args(cpu.iter().flat_map(|cpu| ["-cpu", cpu]));
         qemu.arg(&self.driver).stdin(Stdio::piped());
         let child = qemu.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         child.with_context(|| format!("cannot start `{program}`; run `cargo xtask setup`"))

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use isagen_runtime::Register;
 
+use super::aarch64;
 use super::code::Code;
 use super::machine::{Kind, Machine};
 use super::state::{State, number};
@@ -10,6 +11,13 @@ use super::state::{State, number};
 /// The bits of Hexagon's usr that instructions use: overflow, the float flags, the count of a
 /// pipelined loop and the rounding mode.
 const USR_BITS: u64 = 0x00c0_033f;
+/// The bits of AArch64's fpcr that choose the rounding mode.
+const FPCR_ROUNDING: u64 = 0x00c0_0000;
+/// The bits of AArch64's fpcr that instructions use: the rounding mode, both kinds of flushing to
+/// zero, the default NaN and the alternative half precision.
+const FPCR_BITS: u64 = FPCR_ROUNDING | 0x0708_0000;
+/// The sticky flags of AArch64's fpsr.
+const FPSR_BITS: u64 = 0x0800_009f;
 
 fn mask(width: u32) -> u64 {
     u64::MAX >> (64 - width)
@@ -48,9 +56,13 @@ fn count(random: &mut Rng) -> u64 {
     (if random.u8(..3) == 0 { -size } else { size }) as u64
 }
 
-/// The bits of a float of 32 or 64 bits.
+/// The bits of a float of 16, 32 or 64 bits.
 fn float(random: &mut Rng, width: u32) -> u64 {
-    let digits = if width == 32 { 23 } else { 52 };
+    let digits = match width {
+        16 => 10,
+        32 => 23,
+        _ => 52,
+    };
     let (most, precision) = (mask(width - 1 - digits) as i64, i64::from(digits));
     let bias = most / 2;
     let exponent = match random.u8(..16) {
@@ -71,7 +83,21 @@ fn float(random: &mut Rng, width: u32) -> u64 {
     } else {
         lane(random, digits)
     };
-    u64::from(random.bool()) << (width - 1) | (exponent as u64) << digits | fraction
+    u64::from(random.bool()) << (width - 1) | ((exponent & most) as u64) << digits | fraction
+}
+
+/// Fills `bytes` with floats of `width` bits. Some are those of `other`, or next to them, or
+/// opposite.
+fn fill_with_floats(random: &mut Rng, bytes: &mut [u8], width: u32, other: &[u8]) {
+    let size = width as usize / 8;
+    let mut others = other.chunks(size).map(number);
+    for part in bytes.chunks_mut(size) {
+        let value = match others.next().filter(|_| random.u8(..5) == 0) {
+            Some(other) => other ^ [0, 1, 1 << (width - 1)][random.usize(..3)],
+            None => float(random, width),
+        };
+        part.copy_from_slice(&value.to_le_bytes()[..size]);
+    }
 }
 
 /// Fills `bytes` with lanes of one width.
@@ -192,6 +218,9 @@ impl Values<'_> {
             (Kind::Hexagon, "usr") => number(bytes) & USR_BITS,
             (Kind::Hexagon, "gp") => number(bytes) & !63,
             (Kind::Hexagon, _) => return,
+            (_, "nzcv") => number(bytes) & 15,
+            (_, "fpcr") => number(bytes) & FPCR_BITS,
+            (_, "fpsr") => number(bytes) & FPSR_BITS,
             (_, "fflags") => number(bytes) & 31,
             (_, "frm") => number(bytes) & 7,
             (Kind::Riscv32, name) if !name.starts_with('f') => number(bytes) as i32 as u64,
@@ -208,14 +237,22 @@ impl Values<'_> {
         let other = random.choice(earlier).map_or(&[][..], Vec::as_slice);
         let is_float = match kind {
             Kind::Hexagon => code.has_floats && name.starts_with('r'),
-            _ => name.starts_with('f'),
+            Kind::Riscv32 | Kind::Riscv64 => name.starts_with('f'),
+            Kind::Aarch64 => match aarch64::float_width(&code.text, name) {
+                // Conversions from integers read the same registers as those from floats.
+                Some(width) if size > 8 && random.u8(..6) != 0 => {
+                    return fill_with_floats(random, bytes, width, other);
+                }
+                _ => false,
+            },
         };
         let value = match (name, random.u8(..16)) {
             // A sticky flag shows nothing once it is set.
-            ("fflags", ..12) => 0,
+            ("fflags" | "fpsr", ..12) => 0,
+            ("fpcr", ..8) => random.u64(..) & FPCR_ROUNDING,
             ("usr", ..12) => random.u64(..) & !0x3f,
             ("frm", ..15) => random.u64(..5),
-            ("usr" | "fflags" | "frm", _) => random.u64(..),
+            ("usr" | "fflags" | "frm" | "fpcr" | "fpsr" | "nzcv", _) => random.u64(..),
             ("gp" | "framelimit" | "framekey", ..8) if kind == Kind::Hexagon => 0,
             ("lc0" | "lc1", ..10) => random.u64(..4),
             ("m0" | "m1", ..6) => random.u64(..300) | random.u64(..) & 0xf0fe_0000,
