@@ -288,7 +288,7 @@ impl Resolver<'_> {
                     return self.expected(text.place(), what, "joined \" | \"");
                 }
             }
-            ("spelled", [text]) => class.spelling = self.text(text)?,
+            ("spelled", [text]) => (class.spelling, class.known) = (self.text(text)?, true),
             ("sign", _) => class.has_sign = true,
             ("bias", [bias]) => class.bias = self.number(bias)?,
             ("digits", [digits]) => class.digits = self.number(digits)?,

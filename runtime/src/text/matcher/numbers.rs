@@ -127,10 +127,9 @@ impl<O: Observer> Walk<'_, O> {
             let (bits, len) = float::parse(&line[start..], format).ok_or(expected)?;
             return Ok((Value::Number(bits as i64), start + len));
         }
-        if reader.spelling.1 != 0
-            && let pattern = reader.spelling.of(self.views.tables.text.as_bytes())
-            && let Some((value, len)) = spelled::parse(&line[start..], pattern)
-        {
+        if reader.spelling.1 != 0 {
+            let pattern = reader.spelling.of(self.views.tables.text.as_bytes());
+            let (value, len) = spelled::parse(&line[start..], pattern).ok_or(expected)?;
             return Ok((Value::Number(value), start + len));
         }
         let tables = self.views.text;

@@ -252,7 +252,7 @@ fn a_number_can_be_spelled_as_one_word_of_its_groups_of_bits() {
     let machine = Described::new(
         r#"isa system { word = 16, endian = big }
         enum Name { FLAGS = 0x21 }
-        class number = unsigned 8 known names Name spelled "S{3}_C{5}"
+        class number = unsigned 8 names Name spelled "S{3}_C{5}"
         inst GET { syntax "get {n: number}", bits 0000 0001 nnnn nnnn }"#,
     );
     let rows = [
@@ -262,7 +262,7 @@ fn a_number_can_be_spelled_as_one_word_of_its_groups_of_bits() {
     ];
     assert_both_ways(&machine.target(), &rows);
     assert_eq!(assemble(&machine.target(), "get s1_c1").unwrap(), "0121");
-    for line in ["get S8_C0", "get S0_C32", "get S0_C", "get S0_C1x"] {
+    for line in ["get S8_C0", "get S0_C32", "get S0_C", "get S0_C1x", "get 5"] {
         assert_refused(&machine.target(), line, "<stdin>:1:");
     }
     for pattern in ["S{3}_C{4}", "S{3}{5}", "S{3}0{5}", "S-{8}", "S{8", "{8}"] {
