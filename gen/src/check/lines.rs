@@ -213,10 +213,7 @@ impl<'a, 'm> Lines<'a, 'm> {
                 if count > MAX_READINGS {
                     return Err(Undecided);
                 } else if moves.is_empty() {
-                    for &(operand, formula) in &run.implied {
-                        let (value, _) = self.formulas.value(formula, &reading.operands)?;
-                        reading.operands.values[usize::from(operand)] = value;
-                    }
+                    self.imply(run, &mut reading)?;
                     let accepts = self.accepts(form, &reading)?;
                     takes = self.formulas.circuit.or(takes, accepts);
                 }
@@ -415,6 +412,26 @@ impl<'a, 'm> Lines<'a, 'm> {
         }
         reading.require(several);
         value
+    }
+
+    /// Gives `reading` the operands that the reader's template leaves out, and narrows it to the
+    /// lines for which their classes have those values.
+    fn imply(&mut self, run: &Run<'m>, reading: &mut Reading) -> Result<(), Undecided> {
+        let formulas = &mut *self.formulas;
+        for &(operand, formula) in &run.implied {
+            let (value, fails) = formulas.value(formula, &reading.operands)?;
+            let mut is_member = Bit::FALSE;
+            for entry in &*formulas.model.operand_class(run.forms[1], operand).entries {
+                let is_there = formulas.satisfies(entry.needs);
+                let is_it = formulas.circuit.is_number(&value, entry.value.into());
+                let both = formulas.circuit.and(is_there, is_it);
+                is_member = formulas.circuit.or(is_member, both);
+            }
+            reading.require(!fails);
+            reading.require(is_member);
+            reading.operands.values[usize::from(operand)] = value;
+        }
+        Ok(())
     }
 
     /// Whether `form` accepts a reading of a whole line.

@@ -70,13 +70,21 @@ impl Resolver<'_> {
                 break;
             }
         }
-        if let Some(missing) = operands.find(|&it| all[it].formula.is_none()) {
+        let mut missing = operands.find(|&it| all[it].formula.is_none());
+        whole.splice(start..start + own.len(), split(self.model, &other));
+        // The matcher can compare an operand only with a value that it has read.
+        let mut read = 0u32;
+        Part::leaves(&whole, &mut |part| match *part {
+            Part::Operand(index) => read |= 1 << index,
+            Part::Tie(index) if read >> index & 1 == 0 => missing = missing.or(Some(index.into())),
+            _ => {}
+        });
+        if let Some(missing) = missing {
             let message = format!("`also` passes over the operand `{}`", all[missing].name);
             let hint = "name the operands in their order, and leave out only registers that \
                         follow from another";
             return self.refuse(place, message, hint);
         }
-        whole.splice(start..start + own.len(), split(self.model, &other));
         Some(whole)
     }
 

@@ -59,3 +59,26 @@ fn overlaps_take_in_the_registers_that_a_spelling_leaves_out() {
     assert!(failure.to_string().contains("r2"), "{failure}");
     assert!(with("r5").is_none());
 }
+
+#[test]
+fn a_line_whose_implied_register_does_not_exist_overlaps_nothing() {
+    let text = |last| {
+        let syntax = r#"syntax "exchange {r: Wide}", bits 0000 rrrr"#;
+        let other = format!("inst OTHER {{ {syntax}, where r == {last} || r == r8 }}");
+        format!("{RUNS} registers Wide: 8 = r0..r8\n{other}")
+    };
+    let parse = |last| Description::parse("t.isa", &text(last), &Options::default());
+    assert!(parse("r7").is_ok());
+    assert!(parse("r6").is_err());
+}
+
+#[test]
+fn a_spelling_keeps_the_order_of_the_operands() {
+    let text = RUNS.replace("{a}-{c}", "{a}-{c}-{b}");
+    let failure = Description::parse("t.isa", &text, &Options::default()).unwrap_err();
+    let message = failure.to_string();
+    assert!(
+        message.contains("passes over the operand `list.b`"),
+        "{message}"
+    );
+}

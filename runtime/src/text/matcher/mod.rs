@@ -8,6 +8,7 @@ mod sets;
 
 use crate::codec::symbols::Symbols;
 use crate::cpu::Cpu;
+use crate::error::EncodeError;
 use crate::id::{FormId, SpaceId};
 use crate::inst::{Inst, Value};
 use crate::isa::Isa;
@@ -95,6 +96,21 @@ pub(in crate::text) trait Observer {
 impl Observer for () {}
 
 impl Views<'_> {
+    /// Sets the operands that `row` leaves out. False means that one has no register to stand for.
+    #[cold]
+    fn imply(self, cpu: &Cpu, row: &Row, inst: &mut Inst) -> bool {
+        let forms = self.forms;
+        let mut implied = row.implied.of(self.tables.implied).iter();
+        implied.all(|&(operand, formula)| {
+            let class = forms.class(forms.field(row.form, operand.into()));
+            let value = evaluate(forms.nodes, formula, Inputs::of(cpu, inst));
+            value.is_ok_and(|value| {
+                inst.values[usize::from(operand)] = value;
+                forms.entry_with_value(cpu, class, value).is_some()
+            })
+        })
+    }
+
     #[inline(always)]
     fn walk<O: Observer>(
         self,
@@ -295,22 +311,10 @@ impl<O: Observer> Walk<'_, O> {
         for operand in set_bits(inst.omitted) {
             inst.values[operand] = forms.field(row.form, operand).default;
         }
-        if row.implied.1 != 0 {
-            for &(operand, formula) in row.implied.of(self.views.tables.implied) {
-                let value = evaluate(forms.nodes, formula, Inputs::of(self.cpu, inst));
-                let field = forms.field(row.form, operand.into());
-                let is_member = |&it: &i64| {
-                    forms
-                        .entry_with_value(self.cpu, forms.class(field), it)
-                        .is_some()
-                };
-                let Some(value) = value.ok().filter(is_member) else {
-                    return false;
-                };
-                inst.values[usize::from(operand)] = value;
-            }
-        }
-        let checked = forms.check(self.cpu, inst, row.checks);
+        let checked = match row.implied.1 == 0 || self.views.imply(self.cpu, row, inst) {
+            true => forms.check(self.cpu, inst, row.checks),
+            false => Err(EncodeError::Constraint),
+        };
         if checked.is_err() || !enabled {
             let mut conditions = row.conditions.of(self.views.tables.conditions).iter();
             let is_broken = |it: &&(_, _)| !may_hold(forms.nodes, it.0, Inputs::of(self.cpu, inst));
