@@ -7,13 +7,11 @@ use isagen_runtime::{FormId, Register, Span};
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs, reason = "the runtime documents them")]
 pub struct Abi {
-    pub architecture: String,
     pub conventions: Vec<ConventionRow>,
     pub registers: Vec<Register>,
     pub text: String,
-    pub max_align: u32,
     pub no_effect: Vec<Span>,
-    pub other_cpus: String,
+    pub other_cpus: Vec<Span>,
     pub settings: Vec<Setting>,
     pub calls: bool,
     pub invariant: Vec<FormId>,

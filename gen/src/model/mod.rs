@@ -207,7 +207,7 @@ impl Model {
 
     /// Whether the description has the records that the back end needs.
     pub fn has_back_end(&self) -> bool {
-        !self.abi.architecture.is_empty()
+        !self.abi.conventions.is_empty()
     }
 
     /// Whether an allocator may hand out `register`: `frame` lists it, or none of its class.

@@ -143,7 +143,12 @@ fn describe(rule: Rule) -> (u8, String) {
         Rule::arrow => (0, "`->`"),
         Rule::wide_arrow => (0, "`=>`"),
         Rule::pattern => (1, "a pattern"),
-        Rule::name_choice | Rule::name_run | Rule::typed_name | Rule::holder => (1, "a name"),
+        Rule::name_choice
+        | Rule::name_run
+        | Rule::full_name
+        | Rule::operator_list
+        | Rule::typed_name
+        | Rule::holder => (1, "a name"),
         Rule::rule_call | Rule::rule_argument => (1, "an expression"),
         Rule::name | Rule::path | Rule::names | Rule::label => (1, "a name"),
         Rule::number | Rule::word | Rule::code | Rule::bit_range | Rule::interval => {

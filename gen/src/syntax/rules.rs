@@ -31,6 +31,9 @@ pub struct Type {
     pub bits: Option<(bool, i64)>,
     /// The types in the set, if the name stands for a set.
     pub members: Vec<Name>,
+    /// The types after each `else`. A profile that is without the members takes the first of these
+    /// that it has.
+    pub fallbacks: Vec<Name>,
 }
 
 /// An `operator` item, which declares each of `names` for each choice of its type parameters.
@@ -103,6 +106,13 @@ pub struct Profile {
     /// The operators after `only` or `without`.
     pub operators: Vec<Name>,
     pub without: bool,
+}
+
+impl Profile {
+    /// Whether `name` stands after the profile's `without`.
+    pub fn is_without(&self, name: &str) -> bool {
+        self.without && self.operators.iter().any(|it| it.text == name)
+    }
 }
 
 /// A `select` rule.
@@ -187,6 +197,7 @@ impl Builder<'_> {
                     name,
                     bits: self.number_in(pair).map(|bits| (signed, bits)),
                     members: self.names_in(pair, Rule::name_choice),
+                    fallbacks: self.names_in(pair, Rule::fallbacks),
                 });
             }
             Rule::operator_item => items.operators.push(self.operator(pair, name)?),
@@ -202,11 +213,12 @@ impl Builder<'_> {
             Rule::profile_item => {
                 let features = self.names(pair.clone());
                 let words = Vec::from_iter(features.iter().map(|word| word.text.as_str()));
-                let lists = [Rule::name_run, Rule::name_lines].map(|it| self.names_in(pair, it));
+                let listed =
+                    all(pair, Rule::operator_list).flat_map(|it| all(&it, Rule::full_name));
                 items.profiles.push(Profile {
                     name: Name::new(words.join(" "), name.place.to(features.last()?.place)),
                     features,
-                    operators: lists.concat(),
+                    operators: listed.map(|it| self.name(&it)).collect(),
                     without: first(pair, Rule::kw_without).is_some(),
                 });
             }

@@ -68,8 +68,11 @@ impl<'t> Selector<'t> {
     /// The operator with this full name, such as `zext.i64.i32`, if the profile has it.
     pub fn operator(&self, name: &str) -> Option<Operator> {
         let (names, text) = (self.tables.operators, self.tables.text);
-        let found = names.binary_search_by(|it| it.text(text).cmp(name)).ok()?;
-        (self.operators[found].shape != Shape::Absent).then_some(Operator(found as u16))
+        // Operators that differ only in a type which the profile chooses have one name.
+        let first = names.partition_point(|it| it.text(text) < name);
+        let mut named = (first..names.len()).take_while(|&it| names[it].text(text) == name);
+        let found = named.find(|&it| self.operators[it].shape != Shape::Absent)?;
+        Some(Operator(found as u16))
     }
 
     /// The operators of the profile, by name.

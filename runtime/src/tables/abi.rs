@@ -10,6 +10,10 @@ use crate::id::{Condition, FormId, Register};
 pub struct ConventionRow {
     /// The name by which a module's `target-abi` flag asks for the convention.
     pub name: Span,
+    /// The first part of the triple of a module with this convention.
+    pub architecture: Span,
+    /// The greatest alignment of an integer.
+    pub max_align: u32,
     /// The features that the convention needs.
     pub needs: Condition,
     /// The part of a triple that asks for the convention, such as `musl`; empty if any triple will
@@ -25,6 +29,8 @@ pub struct ConventionRow {
     pub results: Span,
     /// The registers of float results.
     pub float_results: Span,
+    /// The register of the pointer to a result in memory; empty if that is the first argument.
+    pub result_pointer: Span,
     /// The most registers, of both kinds together, that a result takes.
     pub result_parts: u32,
     /// The widest float that goes in a float register.
@@ -37,12 +43,33 @@ pub struct ConventionRow {
     pub by_value_on_stack: bool,
     /// The fewest bytes that a `byval` argument takes on the stack.
     pub least_by_value: u32,
+    /// The least alignment of a `byval` argument on the stack.
+    pub by_value_align: u32,
     /// Whether a scalar of more than two words is passed as a pointer to a copy.
     pub wide_by_reference: bool,
     /// Whether every variadic argument goes on the stack.
     pub variadic_on_stack: bool,
     /// Whether a `va_list` has a pointer to saved registers, their end and one to the stack.
     pub separate_va_list: bool,
+    /// Whether a `va_list` has a pointer to the stack, and an end and a negative offset for the
+    /// saved word registers and for the saved float registers.
+    pub banked_va_list: bool,
+    /// Whether a variadic float goes where a named one would, and not as an integer.
+    pub variadic_floats: bool,
+    /// Whether an argument of several words starts at an even register.
+    pub even_pairs: bool,
+    /// Whether a scalar of two words never lies partly in a register and partly on the stack.
+    pub whole_pairs: bool,
+    /// Whether an array of words or of floats goes all in registers, or all on the stack as it lies
+    /// in memory.
+    pub whole_arrays: bool,
+    /// Whether an argument may take a register that an earlier one passed over.
+    pub back_fill: bool,
+    /// Whether an integer of at most 32 bits leaves the upper half of a 64-bit word undefined.
+    pub narrow_words: bool,
+    /// Whether the address of a weak symbol that may be missing always comes from the global offset
+    /// table.
+    pub got_for_weak: bool,
     /// Whether a variadic scalar of two words starts at an even register, or a doubly aligned slot.
     pub even_variadic_pairs: bool,
     /// Whether a float takes an integer register, and not the stack, once the float registers run
@@ -75,21 +102,17 @@ pub struct Setting {
 /// What the back end needs besides selection rules.
 #[derive(Clone, Copy, Debug)]
 pub struct AbiTables<'t> {
-    /// The first part of the target's triple; `""` if there is no calling convention.
-    pub architecture: &'t str,
     /// The calling conventions, by name.
     pub conventions: &'t [ConventionRow],
     /// The pool of the conventions' registers.
     pub registers: &'t [Register],
-    /// The pool of the conventions' texts, and of `no_effect` and `settings`.
+    /// The pool of the conventions' texts, and of `no_effect`, `other_cpus` and `settings`.
     pub text: &'t str,
-    /// The greatest alignment of an integer.
-    pub max_align: u32,
     /// The target's own names in LLVM IR that have no effect on code. A `*` stands for any text.
     pub no_effect: &'t [Span],
-    /// The CPU that stands for a `target-cpu` which the description does not name; `""` if such a
-    /// name is refused.
-    pub other_cpus: &'t str,
+    /// The CPUs that stand for a `target-cpu` which the description does not name, one for each
+    /// architecture. With none, such a name is refused.
+    pub other_cpus: &'t [Span],
     /// The entries of the records that only a target's Rust or an extension of the back end reads.
     pub settings: &'t [Setting],
     /// Whether functions call and return to each other. If not, each is an entry point, and
@@ -157,13 +180,11 @@ impl<'t> AbiTables<'t> {
 
     /// The tables of a description with no calling convention.
     pub const NONE: Self = Self {
-        architecture: "",
         conventions: &[],
         registers: &[],
         text: "",
-        max_align: 0,
         no_effect: &[],
-        other_cpus: "",
+        other_cpus: &[],
         settings: &[],
         calls: false,
         invariant: &[],

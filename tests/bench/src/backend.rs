@@ -146,7 +146,7 @@ fn selection() -> Result<()> {
         }
         let dag = llc_selection(target, &module, &[], &["DAG->DAG"])?;
         report::speed(what, "s", ours, ("SelectionDAG", dag), 40.0);
-        if target == Target::Riscv64 {
+        if target != Target::HexagonMusl {
             let passes = [
                 "IRTranslator",
                 "Legalizer",
@@ -179,10 +179,10 @@ fn code() -> Result<()> {
         );
         let ours = workload.ours(isagen_release()?, &folder)?;
         let theirs = workload.theirs("-O2")?;
-        let (size, count, unit) = if target == Target::Riscv64 {
-            (1.25, 1.3, "M instructions")
-        } else {
-            (1.3, 1.5, "M packets")
+        let (size, count, unit) = match target {
+            Target::Aarch64 => (1.15, 1.2, "M instructions"),
+            Target::Riscv64 => (1.25, 1.3, "M instructions"),
+            _ => (1.3, 1.5, "M packets"),
         };
         report::size(
             what,

@@ -15,6 +15,10 @@ static void system_call(long number, long a, void *b, long c) {
     register long n __asm__("a7") = number, x __asm__("a0") = a, z __asm__("a2") = c;
     register void *y __asm__("a1") = b;
     __asm__ volatile("ecall" : "+r"(x) : "r"(n), "r"(y), "r"(z) : "memory");
+#elif defined __aarch64__
+    register long n __asm__("x8") = number, x __asm__("x0") = a, z __asm__("x2") = c;
+    register void *y __asm__("x1") = b;
+    __asm__ volatile("svc #0" : "+r"(x) : "r"(n), "r"(y), "r"(z) : "memory");
 #else
     register long n __asm__("r6") = number, x __asm__("r0") = a, z __asm__("r2") = c;
     register void *y __asm__("r1") = b;

@@ -12,7 +12,7 @@ use crate::cross::Target;
 use crate::process::Run;
 use crate::{cache, command, workspace};
 
-/// The targets whose code runs.
+/// For each description whose compiled code runs, the usual target.
 pub const TARGETS: [Target; 2] = [Target::Riscv64, Target::HexagonMusl];
 
 /// The folder of the programs that the checks compile and link with.
@@ -22,10 +22,8 @@ pub fn drivers() -> PathBuf {
 
 /// clang's flags for scalar IR. Neither compiler's code is left for the linker to shorten.
 pub fn clang_flags(target: Target) -> &'static [&'static str] {
-    match target {
-        Target::Riscv64 | Target::Riscv64Soft => {
-            &["-fno-vectorize", "-fno-slp-vectorize", "-mno-relax"]
-        }
+    match target.isa() {
+        "riscv" => &["-fno-vectorize", "-fno-slp-vectorize", "-mno-relax"],
         _ => &["-fno-vectorize", "-fno-slp-vectorize"],
     }
 }
@@ -39,9 +37,11 @@ pub fn isagen(program: &Path, target: Target) -> Command {
 fn isagen_with(program: &Path, isa: &Path, target: Target) -> Command {
     let mut isagen = command!(program, "compile", "--isa", isa);
     match target {
-        Target::Riscv64 => &mut isagen,
+        Target::Aarch64 | Target::Riscv64 => &mut isagen,
+        Target::Hexagon | Target::HexagonMusl => isagen.args(["--cpu", "hexagonv67"]),
+        Target::Riscv32 => isagen.args(["--cpu", "rv32gc"]),
+        Target::Riscv32Soft => isagen.args(["--cpu", "rv32imac"]),
         Target::Riscv64Soft => isagen.args(["--cpu", "rv64imac"]),
-        _ => isagen.args(["--cpu", "hexagonv67"]),
     };
     isagen
 }
@@ -50,9 +50,12 @@ fn isagen_with(program: &Path, isa: &Path, target: Target) -> Command {
 pub fn llc(target: Target, level: &str) -> Command {
     let mut llc = command!("llc-22", level, "-filetype=obj", "-relocation-model=pic");
     match target {
+        Target::Aarch64 => llc.arg("-mtriple=aarch64-linux-gnu"),
+        Target::Riscv32 => llc.args(["-mtriple=riscv32-linux-musl", "-mattr=+m,+a,+f,+d,+c"]),
+        Target::Riscv32Soft => llc.args(["-mtriple=riscv32-linux-musl", "-mattr=+m,+a,+c"]),
         Target::Riscv64 => llc.args(["-mtriple=riscv64-linux-gnu", "-mattr=+m,+a,+f,+d,+c"]),
         Target::Riscv64Soft => llc.args(["-mtriple=riscv64-linux-musl", "-mattr=+m,+a,+c"]),
-        _ => llc.args([
+        Target::Hexagon | Target::HexagonMusl => llc.args([
             "-mtriple=hexagon-unknown-linux-musl",
             "-mcpu=hexagonv67",
             "-hexagon-small-data-threshold=0",

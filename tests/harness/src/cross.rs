@@ -17,6 +17,10 @@ pub enum Target {
     Hexagon,
     /// Hexagon v67 Linux with musl.
     HexagonMusl,
+    /// rv32gc Linux with musl.
+    Riscv32,
+    /// rv32imac Linux with musl, which has no float instructions.
+    Riscv32Soft,
     /// rv64gc Linux with glibc.
     Riscv64,
     /// rv64imac Linux with musl, which has no float instructions.
@@ -30,6 +34,8 @@ impl Target {
             Self::Aarch64 => "aarch64",
             Self::Hexagon => "hexagon",
             Self::HexagonMusl => "hexagon-musl",
+            Self::Riscv32 => "riscv32",
+            Self::Riscv32Soft => "riscv32-soft",
             Self::Riscv64 => "riscv64",
             Self::Riscv64Soft => "riscv64-soft",
         }
@@ -40,7 +46,7 @@ impl Target {
         match self {
             Self::Aarch64 => "aarch64",
             Self::Hexagon | Self::HexagonMusl => "hexagon",
-            Self::Riscv64 | Self::Riscv64Soft => "riscv",
+            Self::Riscv32 | Self::Riscv32Soft | Self::Riscv64 | Self::Riscv64Soft => "riscv",
         }
     }
 
@@ -51,6 +57,8 @@ impl Target {
             Self::Aarch64 => ["-triple=aarch64", "-mcpu=generic"],
             Self::Hexagon => ["-triple=hexagon", "-mcpu=hexagonv68"],
             Self::HexagonMusl => ["-triple=hexagon", "-mcpu=hexagonv67"],
+            Self::Riscv32 => ["-triple=riscv32", "-mattr=+m,+a,+f,+d,+c,-relax"],
+            Self::Riscv32Soft => ["-triple=riscv32", "-mattr=+m,+a,+c,-relax"],
             Self::Riscv64 => ["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"],
             Self::Riscv64Soft => ["-triple=riscv64", "-mattr=+m,+a,+c,-relax"],
         };
@@ -73,6 +81,14 @@ impl Target {
                 clang.args(["-mv67", "-G0"]);
                 with_musl(&mut clang, "hexagon-linux-musl")?;
             }
+            Self::Riscv32 | Self::Riscv32Soft => {
+                clang.arg("--target=riscv32-linux-musl");
+                clang.args(match self {
+                    Self::Riscv32 => ["-march=rv32gc", "-mabi=ilp32d"],
+                    _ => ["-march=rv32imac", "-mabi=ilp32"],
+                });
+                with_musl(&mut clang, "riscv32-linux-musl")?;
+            }
             Self::Riscv64Soft => {
                 clang.args([
                     "--target=riscv64-linux-musl",
@@ -90,22 +106,24 @@ impl Target {
 
     /// A compiler driver that links with the C library. zig builds musl during its first link.
     pub fn linker(self) -> Result<Command> {
-        let mut linker;
-        match self {
-            Self::Hexagon | Self::HexagonMusl => {
-                linker = command!(packages::zig()?.join("zig"), "cc");
-                linker.args(["-target", "hexagon-linux-musl", "-mcpu=hexagonv67"]);
-            }
-            Self::Riscv64Soft => {
-                linker = command!(packages::zig()?.join("zig"), "cc");
-                linker.args(["-target", "riscv64-linux-musl", "-mcpu=generic_rv64+m+a+c"]);
-            }
+        let [triple, cpu] = match self {
+            Self::Hexagon | Self::HexagonMusl => ["hexagon-linux-musl", "-mcpu=hexagonv67"],
+            Self::Riscv32 => ["riscv32-linux-musl", "-mcpu=generic_rv32+m+a+f+d+c"],
+            Self::Riscv32Soft => ["riscv32-linux-musl", "-mcpu=generic_rv32+m+a+c"],
+            Self::Riscv64Soft => ["riscv64-linux-musl", "-mcpu=generic_rv64+m+a+c"],
             Self::Aarch64 | Self::Riscv64 => {
-                linker = self.clang()?;
-                linker.arg("-fuse-ld=lld");
+                let mut clang = self.clang()?;
+                clang.arg("-fuse-ld=lld");
+                return Ok(clang);
             }
-        }
-        Ok(linker)
+        };
+        Ok(command!(
+            packages::zig()?.join("zig"),
+            "cc",
+            "-target",
+            triple,
+            cpu
+        ))
     }
 
     /// Links `objects` statically with the C library.
@@ -120,6 +138,7 @@ impl Target {
         match self {
             Self::Aarch64 => command!("qemu-aarch64"),
             Self::Hexagon | Self::HexagonMusl => command!("qemu-hexagon", "-cpu", "v67"),
+            Self::Riscv32 | Self::Riscv32Soft => command!("qemu-riscv32"),
             Self::Riscv64 | Self::Riscv64Soft => command!("qemu-riscv64"),
         }
     }

@@ -47,7 +47,10 @@ pub fn without_integer_rules(isa: &str) -> Result<(PathBuf, usize)> {
                 .replacen("i32|f32", "f32", 1)
                 .replacen("i64|f64", "f64", 1);
             let is_shared = narrowed != item && !item.contains("absolute");
-            if !item.starts_with("select ") || is_kept && !is_shared {
+            // `suggest` gives a rule no `needs`, so it cannot serve two widths of register at once.
+            if item.starts_with("profile rv32") {
+                return None;
+            } else if !item.starts_with("select ") || is_kept && !is_shared {
                 return Some(item);
             }
             removed += 1;

@@ -52,7 +52,7 @@ pub struct Compiler<'t> {
 }
 
 /// A module of which all but the functions' bodies has been read. Any [`Compiler`] for the same
-/// target can compile it, whatever its CPU.
+/// target can compile it, if its CPU is of the module's architecture.
 pub struct Module<'s> {
     pub(crate) source: &'s [u8],
     reader: llvm::Reader<'s>,
@@ -85,7 +85,7 @@ impl<'t> Compiler<'t> {
     pub fn new(machine: impl Into<Machine<'t>>) -> Result<Self, Unsuitable> {
         let machine = machine.into();
         let isa = machine.isa;
-        if isa.target().abi_tables().architecture.is_empty() {
+        if isa.target().abi_tables().conventions.is_empty() {
             let message = "the description has no `convention` record";
             return Err(Unsuitable(message.into()));
         }
@@ -152,9 +152,7 @@ impl<'t> Compiler<'t> {
         format: Format,
     ) -> error::Result<(Work<'a, 's, 't>, Box<dyn Stages<'s> + 'a>)> {
         let (reader, target) = (module.reader, &self.target);
-        if !reader.is_for(target.abi) {
-            return Err(Fault::new(0, "the module was read for another target"));
-        }
+        reader.check_model(target.data_model())?;
         let convention = convention::choose(&target.isa, Some(&reader.module))?;
         self.prepare(convention, &reader.module)?;
         let mut work = Work {

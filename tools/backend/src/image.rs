@@ -29,7 +29,10 @@ impl Compiler<'_> {
     /// An empty program, for this compiler and any other whose target has pointers as wide.
     pub fn program(&self) -> Program {
         let bits = self.target.convention.word.bits();
-        Program::new(Types::new(bits, self.target.abi.max_align.into()))
+        Program::new(Types::new(
+            bits,
+            self.target.convention.row.max_align.into(),
+        ))
     }
 
     /// Compiles `program` to run at `address`, with no linker.

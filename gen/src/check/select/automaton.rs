@@ -249,7 +249,9 @@ impl Automaton {
         for (index, ty) in grammar.types.iter().enumerate() {
             self.states[index].value = self.state(index, vec![leaf(ty.home())])?;
             let mut operators = grammar.operators.iter().zip(present);
-            let occurs = operators.any(|(operator, &present)| present && operator.result == index);
+            let occurs = operators.any(|(operator, &present)| {
+                present && operator.result == index && operator.kind == OperatorKind::Constant
+            });
             let Some((low, high)) = ty.constants.filter(|_| occurs) else {
                 continue;
             };

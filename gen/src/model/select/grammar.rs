@@ -160,10 +160,11 @@ pub struct Tree {
 }
 
 impl Grammar {
-    /// The operator with this full name.
+    /// The operator with this full name. Where profiles choose one of its types, as in
+    /// `type ptr = i64 else i32`, each choice has an operator of the name, and this is the first.
     pub fn operator(&self, name: &str) -> Option<usize> {
-        let found = self.operators.binary_search_by_key(&name, |it| &it.name);
-        found.ok()
+        let first = self.operators.partition_point(|it| it.name.as_str() < name);
+        (self.operators.get(first)?.name == name).then_some(first)
     }
 
     /// The operators whose name without types is `base`.

@@ -46,7 +46,7 @@ const TUNING: &[&str] = &[
 
 impl Resolver<'_> {
     /// Resolves the back end's records. For a description that has none, the result has no
-    /// architecture.
+    /// conventions.
     pub fn abi(&mut self) -> Abi {
         let mut pools = Pools::default();
         self.roles(&mut pools);
@@ -96,11 +96,13 @@ impl Resolver<'_> {
         calls: bool,
         pools: &mut Pools,
     ) -> Option<Abi> {
-        let (rows, shared) = self.conventions(conventions, pools)?;
-        let shared = self.fields(&shared, conventions[0].kind.place, conventions::SHARED);
+        let (rows, place) = (
+            self.conventions(conventions, pools)?,
+            conventions[0].kind.place,
+        );
         let frame = self.fields(&frame.fields, frame.kind.place, FRAME);
-        let tuning = self.fields(tuning.map_or(&[], |it| &it.fields), shared.place, TUNING);
-        let llvm = self.fields(llvm.map_or(&[], |it| &it.fields), shared.place, LLVM);
+        let tuning = self.fields(tuning.map_or(&[], |it| &it.fields), place, TUNING);
+        let llvm = self.fields(llvm.map_or(&[], |it| &it.fields), place, LLVM);
         let no_effect = llvm.list("no_effect").iter();
         let no_effect = no_effect.filter_map(|it| Some(pools.texts.add(&self.text(it)?)));
         let mut no_effect: Vec<_> = no_effect.collect();
@@ -108,8 +110,9 @@ impl Resolver<'_> {
             // A feature that the description lacks adds instructions, which no rule selects.
             no_effect.extend(["+*", "-*"].map(|it| pools.texts.add(it)));
         }
-        let architecture = self.required(shared, "architecture");
-        let architecture = architecture.and_then(|it| self.text(it));
+        let other_cpus = llvm.list("other_cpus").iter();
+        let other_cpus = other_cpus.filter_map(|it| Some(pools.texts.add(&self.cpu_in(it)?)));
+        let other_cpus = other_cpus.collect();
         let mut register = |key| {
             self.required(frame, key)
                 .and_then(|it| self.register_in(it))
@@ -123,9 +126,8 @@ impl Resolver<'_> {
         let allocate = self.registers_in(frame, "allocate").into_iter();
         let data = Abi {
             conventions: rows,
-            max_align: self.alignment_in(shared, "max_align", 8),
             no_effect,
-            other_cpus: self.cpu_in(llvm, "other_cpus"),
+            other_cpus,
             calls,
             invariant: self.forms_in(tuning, "invariant"),
             float_environment: self.registers_in(tuning, "float_environment"),
@@ -147,7 +149,6 @@ impl Resolver<'_> {
             parts_in_place: self.flag_or(tuning, "parts_in_place", !calls),
             opposites: self.pairs_in(tuning, "opposites"),
             forwarded: self.pairs_in(tuning, "forwarded"),
-            architecture: architecture?,
             stack_pointer: stack_pointer?,
             frame_pointer: frame_pointer?,
             link: link?,
@@ -165,7 +166,11 @@ impl Resolver<'_> {
             let mut lists = data.conventions.iter().map(list);
             lists.any(|list| list.of(registers).contains(register))
         };
-        let carried = |it| listed(it, |row| row.arguments) || listed(it, |row| row.results);
+        let carried = |it| {
+            listed(it, |row| row.arguments)
+                || listed(it, |row| row.results)
+                || listed(it, |row| row.result_pointer)
+        };
         let preserved = |it| listed(it, |row| row.preserved);
         let allocated = |it| data.allocate.contains(it);
         let checks = [
@@ -204,17 +209,15 @@ impl Resolver<'_> {
         text.unwrap_or(default.into())
     }
 
-    /// The name of a CPU of the description; `""` if the key is missing.
-    fn cpu_in(&mut self, fields: Fields<'_>, key: &str) -> String {
-        let Some(name) = fields.get(key).and_then(|it| self.name(it)) else {
-            return String::new();
-        };
+    /// The name of a CPU of the description.
+    fn cpu_in(&mut self, datum: &Datum) -> Option<String> {
+        let name = self.name(datum)?;
         let cpus = &self.model.features.cpus;
         if !cpus.contains_key(&name.text) {
             let known = cpus.keys().map(String::as_str);
             self.report.unknown(name.place, "CPU", &name.text, known);
         }
-        name.text
+        Some(name.text)
     }
 
     fn form_in(&mut self, datum: &Datum) -> Option<FormId> {

@@ -8,6 +8,7 @@ use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::select::MAX_ARGUMENTS;
 
 use super::ranges::inputs;
+use super::variants::{Variant, Variants};
 use crate::model::features::FeatureSet;
 use crate::model::select::constants::{Constants, MAX_LISTED};
 use crate::model::select::grammar::{
@@ -26,20 +27,31 @@ const MAX_OPERATORS: usize = 65_000;
 type Signature = (Vec<usize>, Vec<usize>, usize);
 
 /// The grammar, and the names that only rules use.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Declarations {
     pub grammar: Grammar,
-    /// The types that each name of a type or a set stands for.
+    /// The types that each name of a type or a set stands for, in any of the visible variants.
     pub types: IndexMap<String, Vec<usize>>,
     /// The sets that `constants` declares.
     pub constants: IndexMap<String, Constants>,
     /// The type `void`.
     pub void: usize,
+    pub variants: Vec<Variant>,
+    /// The variants whose operators and nonterminals rules can name.
+    pub visible: Variants,
+    /// The variants that have each operator.
+    pub operator_variants: Vec<Variants>,
+    /// The variants that have each nonterminal.
+    pub nonterminal_variants: Vec<Variants>,
 }
 
 impl Declarations {
     pub fn new(resolver: &mut Resolver<'_>, items: &Items) -> Self {
-        let mut declarations = Self::default();
+        let mut declarations = Self {
+            variants: Variant::all(items),
+            visible: Variants::MAX,
+            ..Self::default()
+        };
         declarations.declare_types(resolver, items);
         declarations.declare_homes(resolver, items);
         declarations.declare_nonterminals(resolver, items);
@@ -55,12 +67,7 @@ impl Declarations {
 
     /// The types that any of `names` stands for.
     pub fn types_named(&self, resolver: &mut Resolver<'_>, names: &[Name]) -> Option<Vec<usize>> {
-        let mut types = BTreeSet::new();
-        for name in names {
-            let unknown = || resolver.report.refuse_name("type", name, self.types.keys());
-            types.extend(self.types.get(&name.text).or_else(unknown)?);
-        }
-        Some(types.into_iter().collect())
+        types_in(&self.types, resolver, names)
     }
 
     fn declare_types(&mut self, resolver: &mut Resolver<'_>, items: &Items) {
@@ -102,21 +109,50 @@ impl Declarations {
             });
         }
         self.void = self.types["void"][0];
+        self.nonterminal_variants = vec![Variants::MAX; self.grammar.types.len()];
+        self.declare_sets(resolver, items, sets);
+    }
 
+    fn declare_sets(
+        &mut self,
+        resolver: &mut Resolver<'_>,
+        items: &Items,
+        mut sets: Vec<&rules::Type>,
+    ) {
+        for variant in &mut self.variants {
+            variant.types.clone_from(&self.types);
+        }
         let is_ready = |sets: &[&rules::Type], set: &rules::Type| {
             let is_waiting = |name: &Name| sets.iter().any(|it| it.name.text == name.text);
-            !set.members.iter().any(is_waiting)
+            !set.members.iter().chain(&set.fallbacks).any(is_waiting)
         };
         while let Some(ready) = sets.iter().position(|set| is_ready(&sets, set)) {
             let set = sets.remove(ready);
-            let members = self.types_named(resolver, &set.members).unwrap_or_default();
-            self.types.insert(set.name.text.clone(), members);
+            let is_known = self.types_named(resolver, &[&set.members[..], &set.fallbacks].concat());
+            let mut all = BTreeSet::new();
+            for variant in &mut self.variants {
+                let (chosen, passed) = variant.members(set, items);
+                let [members, lacks] = [chosen, &passed.concat()].map(|names| {
+                    let types = is_known
+                        .as_ref()
+                        .and_then(|_| types_in(&variant.types, resolver, names));
+                    types.unwrap_or_default()
+                });
+                all.extend(members.iter().copied());
+                variant.lacks.extend(lacks);
+                variant.types.insert(set.name.text.clone(), members);
+            }
+            self.types
+                .insert(set.name.text.clone(), all.into_iter().collect());
         }
         for set in sets {
             let message = format!("the type `{}` is defined in terms of itself", set.name.text);
             let hint = "list types that have a range of their own";
             resolver.complain(set.name.place, message, hint);
-            self.types.insert(set.name.text.clone(), Vec::new());
+            let tables = self.variants.iter_mut().map(|it| &mut it.types);
+            for types in tables.chain([&mut self.types]) {
+                types.insert(set.name.text.clone(), Vec::new());
+            }
         }
     }
 
@@ -169,6 +205,8 @@ impl Declarations {
                     continue;
                 }
                 own.push(self.grammar.nonterminals.len());
+                self.nonterminal_variants
+                    .push(self.variants_with(&item.types, ty));
                 self.grammar.nonterminals.push(Nonterminal {
                     name: name.clone(),
                     ty,
@@ -179,7 +217,47 @@ impl Declarations {
     }
 
     fn declare_operators(&mut self, resolver: &mut Resolver<'_>, items: &Items) {
-        // By full name: each operator, and the name of its swapped form.
+        let (mut all, errors) = (
+            Vec::<(Operator, Option<String>, Variants)>::new(),
+            resolver.report.errors(),
+        );
+        for index in 0..self.variants.len() {
+            let own = self.operators_of(resolver, items, &self.variants[index].types);
+            all.extend(
+                own.into_iter()
+                    .map(|(operator, swap)| (operator, swap, 1 << index)),
+            );
+            // The other variants would only repeat an error.
+            if resolver.report.errors() > errors {
+                break;
+            }
+        }
+        all.sort_by(|a, b| a.0.name.cmp(&b.0.name));
+        all.dedup_by(|(a, _, more), (b, _, variants)| {
+            let is_same = a.name == b.name && a.types().eq(b.types());
+            *variants |= if is_same { *more } else { 0 };
+            is_same
+        });
+        for (operator, swap, variants) in &all {
+            let swapped = swap.as_ref().and_then(|name| {
+                let first = all.partition_point(|it| it.0.name < *name);
+                (first..all.len()).find(|&it| all[it].2 & variants != 0)
+            });
+            self.grammar.operators.push(Operator {
+                swapped,
+                ..operator.clone()
+            });
+            self.operator_variants.push(*variants);
+        }
+    }
+
+    /// Each operator of the variant that has these `types`, with the name of its swapped form.
+    fn operators_of(
+        &self,
+        resolver: &mut Resolver<'_>,
+        items: &Items,
+        types: &IndexMap<String, Vec<usize>>,
+    ) -> Vec<(Operator, Option<String>)> {
         let mut found = BTreeMap::<String, (Operator, Option<String>)>::new();
         for (ty, Type { constants, .. }) in self.grammar.types.iter().enumerate() {
             let constant = constants.map(|_| ("const", OperatorKind::Constant));
@@ -202,7 +280,10 @@ impl Declarations {
                 );
             }
             let room = MAX_OPERATORS.saturating_sub(found.len()) / names.len();
-            for signature in self.signatures(resolver, item, room).unwrap_or_default() {
+            for signature in self
+                .signatures(resolver, (item, types), room)
+                .unwrap_or_default()
+            {
                 for (name, other) in &names {
                     let mut own = self.operator(&name.text, &signature);
                     own.place = name.place;
@@ -219,11 +300,7 @@ impl Declarations {
                 }
             }
         }
-        let swaps: Vec<_>;
-        (self.grammar.operators, swaps) = found.into_values().unzip();
-        for (index, swap) in swaps.into_iter().enumerate() {
-            self.grammar.operators[index].swapped = swap.and_then(|it| self.grammar.operator(&it));
-        }
+        found.into_values().collect()
     }
 
     fn operator(&self, base: &str, (suffix, operands, result): &Signature) -> Operator {
@@ -246,7 +323,7 @@ impl Declarations {
     fn signatures(
         &self,
         resolver: &mut Resolver<'_>,
-        item: &rules::Operator,
+        (item, known): (&rules::Operator, &IndexMap<String, Vec<usize>>),
         room: usize,
     ) -> Option<Vec<Signature>> {
         let (place, mut names) = (item.names[0].place, item.names.iter().chain(&item.swaps));
@@ -267,7 +344,7 @@ impl Declarations {
         let choices = item
             .parameters
             .iter()
-            .map(|it| self.types_named(resolver, &it.1));
+            .map(|it| types_in(known, resolver, &it.1));
         let choices: Vec<_> = choices.collect::<Option<_>>()?;
         let suffixes = product(choices.iter().map(Vec::as_slice), room + 1);
         if suffixes.len() > room {
@@ -279,7 +356,7 @@ impl Declarations {
                 let mut parameters = item.parameters.iter();
                 let types = match parameters.position(|(it, _)| it.text == name.text) {
                     Some(parameter) => vec![suffix[parameter]],
-                    None => self.types_named(resolver, std::slice::from_ref(name))?,
+                    None => types_in(known, resolver, std::slice::from_ref(name))?,
                 };
                 let hint = match types[..] {
                     [ty] if ty == self.void && is_operand => "`void` is only a result",
@@ -295,6 +372,20 @@ impl Declarations {
         };
         suffixes.into_iter().map(signature).collect()
     }
+}
+
+/// The types that any of `names` stands for, by the table `known`.
+fn types_in(
+    known: &IndexMap<String, Vec<usize>>,
+    resolver: &mut Resolver<'_>,
+    names: &[Name],
+) -> Option<Vec<usize>> {
+    let mut types = BTreeSet::new();
+    for name in names {
+        let unknown = || resolver.report.refuse_name("type", name, known.keys());
+        types.extend(known.get(&name.text).or_else(unknown)?);
+    }
+    Some(types.into_iter().collect())
 }
 
 /// The least and the greatest constant of a type that is signed or not and has so many bits.

@@ -14,6 +14,7 @@ mod ranges;
 mod rules;
 mod term;
 mod value;
+mod variants;
 
 use std::cell::RefCell;
 

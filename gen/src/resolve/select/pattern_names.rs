@@ -109,7 +109,8 @@ impl<'a> PatternResolver<'_, '_, 'a> {
                 [(_, Holder::Registers(it))] => Some(it.class.index()) == class,
                 _ => false,
             };
-            nonterminal.name == name.text || is_in_class && index == nonterminal.ty
+            self.declarations.has_nonterminal(index)
+                && (nonterminal.name == name.text || is_in_class && index == nonterminal.ty)
         };
         let named: Vec<usize> = (0..grammar.nonterminals.len()).filter(is_named).collect();
         let homes = types.get(&name.text).cloned();
@@ -214,7 +215,11 @@ impl Declarations {
         let suffix = suffix.collect::<Option<Vec<_>>>()?;
         let mut found = Vec::new();
         for base in &name[0] {
-            let family: Vec<usize> = self.grammar.family(&base.text).collect();
+            let family = Vec::from_iter(
+                self.grammar
+                    .family(&base.text)
+                    .filter(|&it| self.has_operator(it)),
+            );
             let is_leaf = base.text == "value" || base.text == "const" && name[0].len() > 1;
             if family.is_empty() || is_leaf {
                 let inner = operators.iter().filter(|it| it.kind == OperatorKind::Inner);

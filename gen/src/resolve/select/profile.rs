@@ -1,6 +1,7 @@
 //! Resolves `profile`: which features are on, and which operators trees may hold.
 
 use super::declare::Declarations;
+use super::variants::passed_by;
 
 use crate::model::features::FeatureSet;
 use crate::model::select::{OperatorKind, ProfileRules, Type};
@@ -10,12 +11,13 @@ use crate::syntax::tree::Name;
 
 const MAX_PROFILES: usize = 16;
 
-/// The profiles, with no rules yet. A description that lists none has one, for its default CPU.
+/// The profiles with no rules yet, and the variant of each. A description that lists none has one, for
+/// its default CPU.
 pub(super) fn plans(
     resolver: &mut Resolver<'_>,
     declarations: &Declarations,
     items: &Items,
-) -> Vec<ProfileRules> {
+) -> (Vec<ProfileRules>, Vec<usize>) {
     let mut listed = resolver.sorted("profile", &items.profiles, |it| &it.name);
     if let Some(extra) = listed.get(MAX_PROFILES) {
         let message = format!("there are more than {MAX_PROFILES} profiles");
@@ -34,12 +36,20 @@ pub(super) fn plans(
         }
     });
     let profiles = listed.into_iter().chain(&default);
-    Vec::from_iter(profiles.filter_map(|it| plan(resolver, declarations, it)))
+    let plans = profiles.filter_map(|profile| {
+        let passed = passed_by(profile, items);
+        let variant = declarations
+            .variants
+            .iter()
+            .position(|it| it.passed == passed)?;
+        Some((plan(resolver, (declarations, variant), profile)?, variant))
+    });
+    plans.unzip()
 }
 
 fn plan(
     resolver: &mut Resolver<'_>,
-    declarations: &Declarations,
+    (declarations, variant): (&Declarations, usize),
     profile: &rules::Profile,
 ) -> Option<ProfileRules> {
     let (known, grammar) = (&resolver.model.features, &declarations.grammar);
@@ -56,17 +66,31 @@ fn plan(
     // After `without`, a type stands for all the operators that take or give it.
     let is_type = |name: &str| profile.without && grammar.types.iter().any(|it| it.name == name);
     for name in &profile.operators {
-        if grammar.family(&name.text).next().is_none() && !is_type(&name.text) {
+        let is_operator = grammar
+            .family(&name.text)
+            .next()
+            .or(grammar.operator(&name.text))
+            .is_some();
+        if !is_operator && !is_type(&name.text) {
             let known = grammar.operators.iter().map(|it| &it.base);
             resolver.report.refuse_name::<()>("operator", name, known);
         }
     }
-    let has_type = |ty: &Type| ty.held && !(profile.without && is_listed(&ty.name));
-    let present = grammar.operators.iter().map(|operator| {
-        let is_wanted =
-            profile.operators.is_empty() || is_listed(&operator.base) != profile.without;
-        operator.types().all(|ty| has_type(&grammar.types[ty]))
-            && (is_wanted || operator.kind != OperatorKind::Inner)
+    let has_type = |ty: &Type| ty.held && !profile.is_without(&ty.name);
+    let operators = grammar
+        .operators
+        .iter()
+        .zip(&declarations.operator_variants);
+    let present = operators.map(|(operator, variants)| {
+        let is_named = is_listed(&operator.base) || is_listed(&operator.name);
+        let is_wanted = match operator.kind {
+            OperatorKind::Value => true,
+            OperatorKind::Constant => !profile.is_without(&operator.name),
+            OperatorKind::Inner => profile.operators.is_empty() || is_named != profile.without,
+        };
+        is_wanted
+            && variants >> variant & 1 == 1
+            && operator.types().all(|ty| has_type(&grammar.types[ty]))
     });
     Some(ProfileRules {
         name: profile.name.clone(),

@@ -24,7 +24,7 @@ pub(crate) fn resolve(resolver: &mut Resolver<'_>, sources: &Sources, items: &It
     // Rules' expressions go in a pool of their own, so that other views do not carry them.
     let (shared, errors) = (resolver.model.expressions.clone(), resolver.report.errors());
     let declarations = Declarations::new(resolver, items);
-    let plans = plans(resolver, &declarations, items);
+    let (plans, variant_of) = plans(resolver, &declarations, items);
     let mut selects: Vec<&Select> = items.rules.iter().collect();
     selects.sort_by_key(|select| &select.text);
     // Rules over a broken declaration would only repeat its error.
@@ -50,8 +50,16 @@ pub(crate) fn resolve(resolver: &mut Resolver<'_>, sources: &Sources, items: &It
         meanings,
         ..Rules::default()
     };
+    let variants =
+        Vec::from_iter((0..declarations.variants.len()).map(|it| declarations.variant(it)));
     for select in selects {
-        let added = add(resolver, &declarations, &mut pools, select, &mut rules);
+        let added = add(
+            resolver,
+            (&variants, &variant_of),
+            &mut pools,
+            select,
+            &mut rules,
+        );
         productions += added.unwrap_or(0).max(1);
         if productions > MAX_PRODUCTIONS {
             let most = MAX_PRODUCTIONS;
@@ -77,10 +85,10 @@ pub(crate) fn resolve(resolver: &mut Resolver<'_>, sources: &Sources, items: &It
 }
 
 /// Adds `select` to `rules`, with its instances in the profiles that enable them. Gives how many
-/// patterns those instances have.
+/// patterns those instances have. `variant_of` gives each profile's position in `variants`.
 fn add(
     resolver: &mut Resolver<'_>,
-    declarations: &Declarations,
+    (variants, variant_of): (&[Declarations], &[usize]),
     pools: &mut SharedByRules,
     select: &Select,
     Rules { rules, plans, .. }: &mut Rules,
@@ -104,20 +112,44 @@ fn add(
         let message = format!("a cost is 0 to {MAX_COST}");
         resolver.complain(place, message, "an instruction costs 1");
     }
-    let typings = typings(resolver, declarations, select)?;
-    rules[number].leaves = typings.names.iter().map(|it| it.text.clone()).collect();
+    // An operand's span can depend on features, so the body may not suit a profile that lacks the
+    // rule. A rule that every profile lacks is still checked.
+    let is_built = |plan: usize, variant| {
+        variant_of[plan] == variant && (enables[plan] || !enables.contains(&true))
+    };
+    let is_wanted =
+        |variant: &usize| plans.is_empty() || (0..plans.len()).any(|it| is_built(it, *variant));
+    let wanted = Vec::from_iter((0..variants.len()).filter(is_wanted));
+    // A pattern that is well typed in one variant just does not apply in the others.
+    let report = std::mem::take(resolver.report);
+    let typed = wanted
+        .iter()
+        .filter_map(|&it| Some((it, typings(resolver, &variants[it], select)?)));
+    let all = Vec::from_iter(typed);
+    let complaints = std::mem::replace(resolver.report, report).errors();
+    if complaints > 0 && all.len() == wanted.len() || all.is_empty() {
+        typings(resolver, &variants[*wanted.first()?], select);
+        return None;
+    }
+    let names = &all.first()?.1.names;
+    rules[number].leaves = names.iter().map(|it| it.text.clone()).collect();
     let (mut choices, mut added) = (0, 0);
-    for &(ref pattern, result) in &typings.readings {
+    let readings = all
+        .iter()
+        .flat_map(|(variant, it)| it.readings.iter().map(|it| (*variant, it)));
+    for (variant, &(ref pattern, result)) in readings {
+        let declarations = &variants[variant];
         let patterns = declarations.grammar.orders(pattern);
         choices += patterns.len();
         if choices > MAX_CHOICES {
             let message = format!("this has more than {MAX_CHOICES} choices of types and orders");
             return resolver.refuse(place, message, "state some of its types");
         }
-        // An operand's span can depend on features, so the body may not suit a profile that lacks
-        // the rule. A rule that every profile lacks is still checked.
-        let plans = plans.iter_mut().zip(&enables);
-        for (plan, _) in plans.filter(|it| *it.1 || !enables.contains(&true)) {
+        for (_, plan) in plans
+            .iter_mut()
+            .enumerate()
+            .filter(|it| is_built(it.0, variant))
+        {
             // One reading's error stands for the others'.
             if resolver.report.errors() > errors {
                 return None;
@@ -130,7 +162,7 @@ fn add(
                 names: Vec::new(),
                 body: Body::default(),
             };
-            let Some(mut body) = builder.build(select, &typings.names, pattern, result) else {
+            let Some(mut body) = builder.build(select, names, pattern, result) else {
                 continue;
             };
             body.needs.push(needs);

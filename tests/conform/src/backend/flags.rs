@@ -7,14 +7,14 @@ use std::fs;
 use anyhow::{Result, ensure};
 use isagen_harness::backend::{self, drivers};
 use isagen_harness::command;
-use isagen_harness::cross::Target::{HexagonMusl, Riscv64};
+use isagen_harness::cross::Target::{Aarch64, HexagonMusl, Riscv64};
 use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
 use isagen_harness::workspace::isagen;
 
 use super::{Options, ir};
 
-/// The flags of both targets. Each is tried by itself after `-O2`. A `+` joins flags that work only
+/// The flags of all targets. Each is tried by itself after `-O2`. A `+` joins flags that work only
 /// together.
 const COMMON: &str = "-O0 -O1 -O3 -Os -Oz -g -gline-tables-only -fPIC -fpic -fno-pic \
     -fomit-frame-pointer -fno-omit-frame-pointer -fno-omit-frame-pointer+-momit-leaf-frame-pointer \
@@ -47,6 +47,15 @@ const RISCV: &str = "-march=rv64g -march=rv64gc_zba_zbb_zbs -march=rv64imac+-mab
     -fstack-protector-all+-mstack-protector-guard=tls+\
     -mstack-protector-guard-reg=tp+-mstack-protector-guard-offset=8";
 
+const AARCH64: &str = "-march=armv8.2-a -march=armv9-a -mcpu=cortex-a53 -mcpu=cortex-a76 \
+    -mcpu=neoverse-v2 -mtune=cortex-a55 -mno-outline-atomics -mstrict-align -ffixed-x18 \
+    -ffixed-x20 -ffixed-x1 -fcall-saved-x9 -fno-pic+-mcmodel=large -mcmodel=tiny \
+    -mbranch-protection=none -mbranch-protection=bti -mbranch-protection=pac-ret \
+    -mbranch-protection=standard -mharden-sls=all -mfix-cortex-a53-835769 -mtp=el1 \
+    -fpatchable-function-entry=4 -ffixed-x18+-fsanitize=shadow-call-stack \
+    -fstack-protector-all+-mstack-protector-guard=sysreg+\
+    -mstack-protector-guard-reg=sp_el0+-mstack-protector-guard-offset=8";
+
 const HEXAGON: &str = "-mv68 -mv73 -mv66 -mv67t -mhvx -mlong-calls -mno-packets -mno-memops \
     -mno-nvj -mno-nvs -mcabac -ffixed-r19";
 
@@ -57,7 +66,9 @@ const REFUSED: &str = "-frounding-math -ffp-exception-behavior=strict -ftrap-fun
     -fsplit-stack -fxray-instrument -mstackrealign -mstack-alignment=64 \
     -mspeculative-load-hardening -march=rv64ic -march=rv64emac -ffixed-x6 \
     -fpatchable-function-entry=4 -fcf-protection=return -mstack-protector-guard=tls \
-    -mv67t -mlong-calls -mno-packets -mno-nvs";
+    -mv67t -mlong-calls -mno-packets -mno-nvs -ffixed-x1 -fcall-saved-x9 -mcmodel=tiny \
+    -mbranch-protection=bti -mbranch-protection=pac-ret -mbranch-protection=standard \
+    -mharden-sls=all -mfix-cortex-a53-835769 -mtp=el1 -mstack-protector-guard=sysreg";
 
 /// The flags that change llc's object and may leave ours as it is.
 const NO_EFFECT: &[(&str, &str)] = &[
@@ -85,7 +96,11 @@ pub fn check(options: &Options) -> Result<String> {
     let (mut tally, source) = (Tally::default(), drivers().join("flags.c"));
     let excused: BTreeSet<_> = NO_EFFECT.iter().flat_map(|it| it.0.split(' ')).collect();
     let (mut needless, mut refused) = (excused.clone(), 0);
-    for (target, own) in [(Riscv64, RISCV), (HexagonMusl, HEXAGON)] {
+    let all = [(Riscv64, RISCV), (HexagonMusl, HEXAGON), (Aarch64, AARCH64)];
+    for (target, own) in all
+        .into_iter()
+        .filter(|it| super::targets(options).contains(&it.0))
+    {
         let objects = |flags: &str| {
             let flags: Vec<_> = ["-O2"]
                 .into_iter()
@@ -127,7 +142,7 @@ pub fn check(options: &Options) -> Result<String> {
     }
     let agreed = tally.finish("flags")?;
     ensure!(
-        options.quick || needless.is_empty(),
+        options.quick || std::env::var_os("BACKEND_TARGETS").is_some() || needless.is_empty(),
         "these need no excuse: {needless:?}"
     );
     Ok(format!("{agreed}, {refused} of them by a refusal"))

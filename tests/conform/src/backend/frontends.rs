@@ -13,22 +13,23 @@ use isagen_harness::{command, packages};
 use crate::Options;
 
 const CLANG: &str = "riscv64-linux-gnu riscv64-linux-musl riscv64-unknown-elf riscv64-freebsd \
-    hexagon hexagon-linux-musl";
+    hexagon hexagon-linux-musl riscv32-unknown-elf riscv32-linux-gnu aarch64-linux-gnu \
+    aarch64-linux-musl aarch64-none-elf aarch64-freebsd";
 const RUSTC: &str = "riscv64gc-unknown-linux-gnu riscv64gc-unknown-none-elf \
     riscv64imac-unknown-none-elf riscv64a23-unknown-linux-gnu hexagon-unknown-linux-musl \
-    hexagon-unknown-none-elf";
-const ZIG: &str = "riscv64-linux riscv64-freestanding hexagon-linux";
+    hexagon-unknown-none-elf riscv32imac-unknown-none-elf riscv32imafc-unknown-none-elf \
+    aarch64-unknown-linux-gnu riscv32gc-unknown-linux-gnu aarch64-unknown-none \
+    aarch64-unknown-none-softfloat";
+const ZIG: &str = "riscv64-linux riscv64-freestanding hexagon-linux riscv32-freestanding aarch64-linux aarch64-freestanding";
 
 pub fn check(options: &Options) -> Result<String> {
     let (mut tally, folder) = (Tally::default(), scratch("backend-frontends")?);
     let (module, sources) = (folder.join("module.ll"), drivers().join("frontends"));
+    let isas = Vec::from_iter(super::targets(options).into_iter().map(|it| it.isa()));
+    let isa_of = |triple: &str| isas.iter().copied().find(|&isa| triple.starts_with(isa));
     let mut try_with = |triple: &str, frontend: &mut Command| {
         frontend.current_dir(&folder).run()?;
-        let isa = if triple.starts_with("riscv") {
-            "riscv"
-        } else {
-            "hexagon"
-        };
+        let isa = isa_of(triple).unwrap_or_default();
         let output =
             command!(isagen()?, "compile", "--isa", isa, "-f", "elf", module).attempt(b"")?;
         tally.case(output.status.success(), || {
@@ -36,7 +37,10 @@ pub fn check(options: &Options) -> Result<String> {
         });
         anyhow::Ok(())
     };
-    let triples = |all: &'static str| all.split(' ').step_by(if options.quick { 2 } else { 1 });
+    let triples = |all: &'static str| {
+        let sample = all.split(' ').step_by(if options.quick { 2 } else { 1 });
+        sample.filter(|it| isa_of(it).is_some())
+    };
     for triple in triples(CLANG) {
         for (source, level) in [
             (drivers().join("flags.c"), "-O0"),

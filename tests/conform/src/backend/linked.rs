@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use isagen_harness::backend::{self, drivers};
 use isagen_harness::command;
-use isagen_harness::cross::Target::{self, HexagonMusl, Riscv64};
+use isagen_harness::cross::Target::{self, Aarch64, HexagonMusl, Riscv32, Riscv64};
 use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
 use isagen_harness::workspace::{isagen, scratch};
@@ -35,7 +35,8 @@ type Program = (
     Link,
 );
 
-const BOTH: &[Target] = &[Riscv64, HexagonMusl];
+const ALL: &[Target] = &[Riscv64, HexagonMusl, Aarch64, Riscv32];
+const GLIBC: &[Target] = &[Riscv64, Aarch64];
 const UNWINDING: &[&str] = &[
     "-O2 -fexceptions",
     "-O0 -fexceptions",
@@ -50,28 +51,28 @@ const HIGH: &[&str] = &["--image-base=0x180000000"];
 const APART: &[&str] = &["-Tbss=0x380000000"];
 
 const PROGRAMS: &[Program] = &[
-    ("exception.cpp", BOTH, UNWINDING, Link::Cxx),
+    ("exception.cpp", ALL, UNWINDING, Link::Cxx),
     // musl has no `backtrace`, and neither it nor Hexagon's unwinder passes a signal's frame.
-    ("thread-exit.c", &[Riscv64], UNWINDING, Link::Static),
-    ("signal.c", &[Riscv64], UNWINDING, Link::Static),
+    ("thread-exit.c", GLIBC, UNWINDING, Link::Static),
+    ("signal.c", GLIBC, UNWINDING, Link::Static),
     (
         "chain.c",
-        BOTH,
+        ALL,
         &["-O2 -fno-omit-frame-pointer", "-O0"],
         Link::Static,
     ),
     (
         "library.c",
-        &[Riscv64],
+        GLIBC,
         &["-O2 -fPIC", "-O0 -fPIC"],
         Link::Library,
     ),
-    ("threads.c", BOTH, ANY, Link::Static),
-    ("sections.cpp", BOTH, ANY, Link::Static),
-    ("builtins.c", BOTH, ANY, Link::Static),
+    ("threads.c", ALL, ANY, Link::Static),
+    ("sections.cpp", ALL, ANY, Link::Static),
+    ("builtins.c", ALL, ANY, Link::Static),
     (
         "probes.c",
-        &[Riscv64],
+        GLIBC,
         &["-O2 -fstack-clash-protection"],
         Link::Static,
     ),
@@ -81,9 +82,10 @@ const PROGRAMS: &[Program] = &[
         &["-O2 -fno-pic -mcmodel=medany"],
         Link::Bare(HIGH),
     ),
+    ("far.c", &[Aarch64], &["-O2 -fno-pic"], Link::Bare(HIGH)),
     (
         "far.c",
-        &[Riscv64],
+        GLIBC,
         &["-O2 -fno-pic -mcmodel=large"],
         Link::Bare(APART),
     ),
@@ -93,9 +95,13 @@ pub fn check(options: &Options) -> Result<String> {
     let (mut tally, folder) = (Tally::default(), scratch("backend-linked")?);
     for &(file, targets, builds, link) in PROGRAMS {
         let source = drivers().join("linked").join(file);
-        // zig takes minutes to build Hexagon's C++ library.
-        let is_slow = |target: &&Target| (**target, link) == (HexagonMusl, Link::Cxx);
-        for &target in targets.iter().filter(|it| !options.quick || !is_slow(it)) {
+        // zig takes minutes to build its C++ library.
+        let is_slow = |target| link == Link::Cxx && !GLIBC.contains(target);
+        let chosen = super::targets(options);
+        for &target in targets
+            .iter()
+            .filter(|&it| chosen.contains(it) && !(options.quick && is_slow(it)))
+        {
             for build in &builds[..options.count(1, builds.len())] {
                 let plain = for_llvm(target, build);
                 let half = |build: &str| {
@@ -146,7 +152,9 @@ fn outcome(
             .args(["-static", "-Wl,--gc-sections"])
             .arg(other)
             .arg(ours),
-        (Link::Cxx, Riscv64) => linker.arg("-static").arg(other).arg(ours).arg("-lstdc++"),
+        (Link::Cxx, Aarch64 | Riscv64) => {
+            linker.arg("-static").arg(other).arg(ours).arg("-lstdc++")
+        }
         (Link::Cxx, _) => linker.arg("-static").arg(other).arg(ours).arg("-lc++"),
         (Link::Library, _) => {
             let library = folder.join("library.so");
@@ -167,8 +175,12 @@ fn outcome(
     linker.arg("-o").arg(&program).run()?;
     // With one instruction to a block, qemu delivers a signal at any of them.
     let mut qemu = backend::limited(target, SECONDS);
-    qemu.args(["-singlestep", "-L", "/usr/riscv64-linux-gnu"])
-        .arg(&program);
+    qemu.args([
+        "-singlestep",
+        "-L",
+        &format!("/usr/{}-linux-gnu", target.name()),
+    ])
+    .arg(&program);
     let output = qemu.current_dir(folder).attempt(b"")?;
     let text = String::from_utf8_lossy(&output.stdout).into_owned();
     Ok(output.status.success().then_some(text))

@@ -53,10 +53,16 @@ fn variants(options: &Options) -> &'static [[&'static str; 2]] {
     &VARIANTS[..options.count(2, VARIANTS.len())]
 }
 
-/// The targets whose code runs. `--quick` leaves out soft floats, whose musl is slow to build.
+/// The targets whose code runs, or those of them that `$BACKEND_TARGETS` names, with commas between.
+/// `--quick` leaves out the CPUs without floats, each of which needs a musl of its own.
 fn targets(options: &Options) -> Vec<Target> {
-    let soft = (!options.quick).then_some(Target::Riscv64Soft);
-    TARGETS.into_iter().chain(soft).collect()
+    let soft = [Target::Riscv32Soft, Target::Riscv64Soft];
+    let mut all = [&TARGETS[..], &[Target::Riscv32], &soft].concat();
+    match std::env::var("BACKEND_TARGETS") {
+        Ok(names) => all.retain(|target| names.split(',').any(|it| it == target.name())),
+        Err(_) => all.retain(|target| !options.quick || !soft.contains(target)),
+    }
+    all
 }
 
 /// clang's IR for a C file, from the cache.
@@ -169,7 +175,7 @@ fn features(options: &Options) -> Result<String> {
 /// The stack protector lets a function return, and catches an overrun.
 fn guard(options: &Options) -> Result<String> {
     let (mut tally, source) = (Tally::default(), drivers().join("guard.c"));
-    for target in TARGETS {
+    for target in targets(options) {
         for [level, pic] in variants(options) {
             let module = ir(target, &source, &[level, pic, "-fstack-protector-strong"])?;
             same_as_llc(
@@ -185,7 +191,7 @@ fn guard(options: &Options) -> Result<String> {
 }
 
 /// A loop around more than a megabyte of code, and a branch over it.
-fn far(_: &Options) -> Result<String> {
+fn far(options: &Options) -> Result<String> {
     let steps = 60_000;
     let mut module = String::from(
         "@format = constant [5 x i8] c\"%llx\\00\"\ndeclare i32 @printf(ptr, ...)\n\
@@ -210,7 +216,7 @@ fn far(_: &Options) -> Result<String> {
     let (mut tally, folder) = (Tally::default(), scratch("backend")?);
     let path = folder.join("far.ll");
     fs::write(&path, module)?;
-    for target in TARGETS {
+    for target in targets(options) {
         let object = backend::ours(isagen()?, target, &path, &folder)?;
         ensure!(
             fs::metadata(&object)?.len() > 1 << 20,
@@ -230,7 +236,7 @@ fn far(_: &Options) -> Result<String> {
 /// Our caller with llc's callee, and the other way round.
 fn calls(options: &Options) -> Result<String> {
     let (mut tally, source) = (Tally::default(), drivers().join("calls.c"));
-    for target in TARGETS {
+    for target in targets(options) {
         for [level, pic] in variants(options) {
             for [own, other] in [["-DCALLER", "-DCALLEE"], ["-DCALLEE", "-DCALLER"]] {
                 let other = backend::theirs(target, "-O1", &ir(target, &source, &["-O1", other])?)?;
@@ -249,7 +255,7 @@ fn calls(options: &Options) -> Result<String> {
 }
 
 /// IR that names no target: typed pointers, `undef`, and more live floats than registers.
-fn floats(_: &Options) -> Result<String> {
+fn floats(options: &Options) -> Result<String> {
     let mut module = String::from(
         "@scale = external global double\n\
          declare double @llvm.exp.f64(double)\n\
@@ -292,7 +298,7 @@ fn floats(_: &Options) -> Result<String> {
         scratch("backend-floats")?.join("floats.ll"),
     );
     fs::write(&path, module + "ret void\n}\n")?;
-    for target in TARGETS {
+    for target in targets(options) {
         let driver = backend::theirs(
             target,
             "-O1",
@@ -306,7 +312,7 @@ fn floats(_: &Options) -> Result<String> {
 /// The text of `-f asm` goes through llvm-mc, and the result runs the same.
 fn text(options: &Options) -> Result<String> {
     let (mut tally, folder) = (Tally::default(), scratch("backend")?);
-    for target in TARGETS {
+    for target in targets(options) {
         for source in files(&drivers().join("features"), ".c")? {
             for flags in &VARIANTS[..options.count(1, 2)] {
                 let (module, object) = (ir(target, &source, flags)?, folder.join("text.o"));
@@ -335,7 +341,7 @@ fn programs(options: &Options) -> Result<String> {
         ]);
     }
     for (program, flags) in builds {
-        for target in TARGETS {
+        for target in targets(options) {
             let (workload, folder) = (Workload::new(program, target, flags)?, scratch("backend")?);
             let level = if flags.is_empty() { "-O2" } else { "-O0" };
             let run = |objects: Vec<PathBuf>, name| {
@@ -370,7 +376,7 @@ fn csmith(options: &Options) -> Result<String> {
                 .run()
         })?;
         let [level, pic] = VARIANTS[seed % VARIANTS.len()];
-        for target in TARGETS {
+        for target in targets(options) {
             let module = ir(target, &source, &[level, pic, "-I/usr/include/csmith"])?;
             let theirs = [backend::theirs(target, "-O0", &module)?];
             let Some(theirs) = cached_outcome(target, &theirs, &folder, 2)? else {
@@ -386,7 +392,7 @@ fn csmith(options: &Options) -> Result<String> {
     let summary = tally.finish("checksums")?;
     let summary = format!("{summary}; {endless} more do not end within 2 s with llc");
     // About one of csmith's programs in eight never ends.
-    let most = (1 + seeds / 4) * TARGETS.len();
+    let most = (1 + seeds / 4) * targets(options).len();
     ensure!(endless <= most, "too many are left out: {summary}");
     Ok(summary)
 }

@@ -11,7 +11,9 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use isagen_harness::backend::{self, drivers};
 use isagen_harness::command;
-use isagen_harness::cross::Target::{self, HexagonMusl, Riscv64};
+use isagen_harness::cross::Target::{
+    self, Aarch64, HexagonMusl, Riscv32, Riscv32Soft, Riscv64, Riscv64Soft,
+};
 use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
 use isagen_harness::workspace::{isagen, scratch};
@@ -25,12 +27,24 @@ const MOST_LEFT_OUT: usize = 15;
 
 /// Each calling convention: its target, clang's flags for it, and how many programs try it.
 /// clang has `_Float16` for Hexagon from v68 on.
-const CONVENTIONS: [(Target, &str, u64); 5] = [
+const CONVENTIONS: &[(Target, &str, u64)] = &[
     (Riscv64, "-mabi=lp64d", 20),
     (Riscv64, "-mabi=lp64f", 4),
     (Riscv64, "-mabi=lp64", 4),
     (HexagonMusl, "-mv68 --target=hexagon-unknown-linux-musl", 20),
     (HexagonMusl, "-mv68 --target=hexagon-unknown-elf", 4),
+    (Aarch64, "-mabi=aapcs", 20),
+    (
+        Aarch64,
+        "-mabi=aapcs-soft -march=armv8-a+nofp --target=aarch64-none-elf",
+        4,
+    ),
+    (Riscv32, "-mabi=ilp32d", 20),
+    (Riscv32, "-mabi=ilp32f", 4),
+    (Riscv32, "-mabi=ilp32", 4),
+    (Riscv32, "-mabi=ilp32f -march=rv32imafc", 4),
+    (Riscv32Soft, "-mabi=ilp32", 20),
+    (Riscv64Soft, "-mabi=lp64", 4),
 ];
 
 /// Macros that set and compare values, so that no side needs a library.
@@ -71,7 +85,7 @@ impl Generator {
 
     /// A scalar; if `promoted`, one that a variadic call passes as it is.
     fn scalar(&mut self, promoted: bool) -> Scalar {
-        let is_riscv = self.target == Riscv64;
+        let has_128_bits = matches!(self.target, Aarch64 | Riscv64 | Riscv64Soft);
         let sign = self.one_of(&["signed", "unsigned"]);
         match self.random.usize(..10) {
             0..2 if !promoted => {
@@ -81,7 +95,7 @@ impl Generator {
                 "{sign} {}",
                 self.one_of(&["int", "long", "long long"])
             )),
-            4 if is_riscv && self.random.usize(..3) == 0 => {
+            4 if has_128_bits && self.random.usize(..3) == 0 => {
                 Scalar::Integer(format!("{sign} __int128"))
             }
             4 | 5 => {
@@ -91,7 +105,9 @@ impl Generator {
                     2 + self.random.usize(..most - 1)
                 ))
             }
-            6 if !promoted && is_riscv => Scalar::Float(self.one_of(&["_Float16", "__bf16"])),
+            6 if !promoted && self.target != HexagonMusl => {
+                Scalar::Float(self.one_of(&["_Float16", "__bf16"]))
+            }
             6 if !promoted => Scalar::Float("_Float16"),
             7 if !promoted => Scalar::Float("float"),
             _ => Scalar::Float(self.one_of(&["double", "double", "double", "long double"])),
@@ -99,7 +115,9 @@ impl Generator {
     }
 
     fn ty(&mut self, depth: u32, promoted: bool) -> Type {
-        if depth > 0 && self.random.usize(..5) < 2 {
+        if depth > 0 && self.target == Aarch64 && self.random.usize(..6) == 0 {
+            return self.homogeneous();
+        } else if depth > 0 && self.random.usize(..5) < 2 {
             return self.structure(depth - 1);
         } else if self.random.usize(..25) == 0 {
             return Type::of(Scalar::Float(
@@ -117,6 +135,23 @@ impl Generator {
             self.structures
         );
         format!("t{}", self.structures)
+    }
+
+    /// A structure of a few floats of one type, which a random structure seldom is.
+    fn homogeneous(&mut self) -> Type {
+        let float = self.one_of(&["_Float16", "__bf16", "float", "double", "long double"]);
+        let (count, align) = (
+            self.random.usize(1..=5),
+            self.one_of(&["", "", "", "aligned(16)"]),
+        );
+        let name = self.declare(&format!(
+            "struct {{ {float} f[{count}] __attribute__(({align})); }}"
+        ));
+        let scalars = (0..count).map(|index| (format!(".f[{index}]"), Scalar::Float(float)));
+        Type {
+            name,
+            scalars: scalars.collect(),
+        }
     }
 
     fn structure(&mut self, depth: u32) -> Type {
@@ -273,7 +308,11 @@ fn results(target: Target, objects: [&PathBuf; 3], folder: &Path) -> Result<Vec<
 
 pub fn check(options: &Options) -> Result<String> {
     let (mut tally, mut left_out, folder) = (Tally::default(), 0, scratch("backend-signatures")?);
-    for (index, (target, convention, programs)) in (0..).zip(CONVENTIONS) {
+    let targets = super::targets(options);
+    for (index, &(target, convention, programs)) in (0..).zip(CONVENTIONS) {
+        if !targets.contains(&target) {
+            continue;
+        }
         let programs = if options.quick {
             programs / 20
         } else {
@@ -293,7 +332,17 @@ pub fn check(options: &Options) -> Result<String> {
             for (objects, role) in [(&mut caller, "-DCALLER"), (&mut callee, "-DCALLEE")] {
                 let ((theirs, module), ours) =
                     (side(&source, &[role])?, folder.join(format!("{role}.o")));
-                fs::rename(backend::ours(isagen()?, target, &module, &folder)?, &ours)?;
+                // The module chooses the CPU, as it does for llc.
+                command!(
+                    isagen()?,
+                    "compile",
+                    "--isa",
+                    target.isa(),
+                    module,
+                    "-o",
+                    ours
+                )
+                .run()?;
                 objects.extend([theirs, ours]);
             }
             let run = |from: usize, to: usize| {

@@ -6,7 +6,7 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use isagen_harness::backend::{self, TARGETS};
+use isagen_harness::backend;
 use isagen_harness::cross::Target;
 use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
@@ -192,7 +192,12 @@ pub fn check(options: &Options) -> Result<String> {
     };
     let mut tally = Tally::default();
     for &bits in widths {
-        same_as_folded(&mut tally, &format!("i{bits}"), &module(bits)?, &TARGETS)?;
+        same_as_folded(
+            &mut tally,
+            &format!("i{bits}"),
+            &module(bits)?,
+            &super::targets(options),
+        )?;
     }
     tally.finish("widths, each with all its operations")
 }

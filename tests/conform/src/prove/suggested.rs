@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use isagen_harness::backend::{TARGETS, Workload, text_size};
+use isagen_harness::backend::{Workload, text_size};
 use isagen_harness::corpus::Program;
 use isagen_harness::cross::Target;
 use isagen_harness::process::Run;
@@ -16,6 +16,8 @@ use crate::Options;
 
 /// The most code that the suggested rules may give, as a multiple of what the shipped ones give.
 const MAX_GROWTH: f64 = 1.1;
+
+const TARGETS: [Target; 2] = [Target::Riscv64, Target::HexagonMusl];
 
 pub fn check(options: &Options) -> Result<String> {
     let (mut tally, mut summaries) = (Tally::default(), Vec::new());

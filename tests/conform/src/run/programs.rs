@@ -119,7 +119,7 @@ pub fn system_calls(options: &Options) -> Result<String> {
         (
             "riscv32-musl",
             musl("riscv32-linux-musl"),
-            command!("qemu-riscv32"),
+            Target::Riscv32.qemu(),
         ),
         ("riscv64-musl-pie", movable, rv64.qemu()),
         ("aarch64-musl", musl("aarch64-linux-musl"), aarch64.qemu()),

@@ -302,6 +302,7 @@ impl<'a> Bench<'a> {
             .registers
             .iter()
             .find(|it| Some(it.0) == self.model.behaviours.stack);
+        let widest = u128::from(u64::MAX >> if self.machine.widest == "i32" { 32 } else { 0 });
         let out = match (
             done.stores.first().zip(stack),
             type_of(&self.model.rules.grammar, self.tree),
@@ -309,8 +310,8 @@ impl<'a> Bench<'a> {
             // The room below what a new frame has saved.
             (Some((saved, stack)), _) => (saved.0 as u32).wrapping_sub(stack.1 as u32).into(),
             // The code extends these with their sign.
-            (_, "i1") => (done.value as u64).wrapping_neg().into(),
-            (_, "i32") => (done.value as i32 as u64).into(),
+            (_, "i1") => done.value.wrapping_neg() & widest,
+            (_, "i32") => done.value as i32 as u128 & widest,
             _ => done.value,
         };
         let exits = match done.jump {

@@ -71,6 +71,8 @@ impl<'t> Ir for Leaves<'t> {
 struct Function<'a> {
     description: &'a Description,
     grammar: &'a Grammar,
+    /// A copy of the selector, which finds the profile's operators by name.
+    names: Selector<'a>,
     machine: &'a Machine,
     handles: Vec<Handle>,
     lines: Vec<Line>,
@@ -140,10 +142,10 @@ impl Sink for Function<'_> {
 
 impl Code {
     /// Selects code for `tree`. `None` if that needs more registers than the machine lists.
-    pub fn select(
-        machine: &Machine,
-        isa: &Isa<'_, Description>,
-        selector: &mut Selector<'_>,
+    pub fn select<'a>(
+        machine: &'a Machine,
+        isa: &Isa<'a, Description>,
+        selector: &mut Selector<'a>,
         tree: &Tree,
     ) -> Option<Self> {
         let description = isa.target();
@@ -152,6 +154,7 @@ impl Code {
         let mut function = Function {
             description,
             grammar,
+            names: selector.clone(),
             machine,
             handles,
             lines,
@@ -201,15 +204,15 @@ impl Code {
         let rules = std::mem::take(&mut function.rules);
         for (mut value, (mut ty, offset)) in result.into_iter().zip(words(type_of(grammar, tree))) {
             // Widening shows all the bits of the register, so it checks how the type is held.
-            if let "i1" | "i32" = ty {
+            if matches!(ty, "i1" | "i32") && ty != machine.widest {
                 let widen = function.node(
-                    &format!("sext.i64.{ty}"),
+                    &format!("sext.{}.{ty}", machine.widest),
                     vec![function.node(&format!("value.{ty}"), vec![])],
                 );
                 let leaves = Leaves(vec![(&widen.operands[0], vec![value])]);
                 (value, ty) = (
                     selector.select(&leaves, &widen, &mut function).ok()?[0],
-                    "i64",
+                    machine.widest,
                 );
             }
             function.access(
@@ -261,12 +264,9 @@ impl Function<'_> {
     }
 
     fn node(&self, operator: &str, operands: Vec<Tree>) -> Tree {
-        let operator = self
-            .grammar
-            .operator(operator)
-            .expect("the prelude has the operator");
+        let operator = self.names.operator(operator);
         Tree {
-            operator,
+            operator: operator.expect("the prelude has the operator").0.into(),
             constant: None,
             operands,
         }

@@ -45,7 +45,7 @@ impl Driver {
         ] {
             let (source, key) = (folder.join(name), cache::digest((&text, options)));
             fs::write(&source, &text)?;
-            let entry = format!("rules/{}-{key}/{name}.o", machine.name);
+            let entry = format!("rules/{}-{key}/{name}.o", machine.target.name());
             objects.push(cache::entry(&entry, |object| {
                 let mut clang = machine.target.clang()?;
                 clang

@@ -11,6 +11,8 @@ pub struct Machine {
     pub options: &'static [&'static str],
     /// The type of an address.
     pub pointer: &'static str,
+    /// The widest integer type. The machine runs the profiles in which that is so.
+    pub widest: &'static str,
     /// The registers that hold the thread pointer and the return address.
     pub thread_pointer: &'static str,
     pub link: &'static str,
@@ -63,6 +65,7 @@ pub const HEXAGON: Machine = Machine {
     target: Target::HexagonMusl,
     options: &[],
     pointer: "i32",
+    widest: "i64",
     thread_pointer: "ugp",
     link: "r31",
     kept: "r16 r17 r18 r19 r20 r21 r22 r23 r24 r25 r26 r27",
@@ -95,6 +98,7 @@ pub const RISCV: Machine = Machine {
     target: Target::Riscv64,
     options: &["-march=rv64gc_zba_zbb_zbs", "-mno-relax"],
     pointer: "i64",
+    widest: "i64",
     thread_pointer: "tp",
     link: "ra",
     kept: "s1 s2 s3 fs0 fs1 fs2",
@@ -128,4 +132,28 @@ run:
     addi sp, sp, 64
     ret
 ",
+};
+
+pub const RISCV32: Machine = Machine {
+    target: Target::Riscv32,
+    options: &["-mno-relax"],
+    pointer: "i32",
+    widest: "i32",
+    around_call: [
+        "addi sp, sp, -16; sw ra, 0(sp)",
+        "lw ra, 0(sp); addi sp, sp, 16",
+    ],
+    trampoline: "
+.globl run
+run:
+    addi sp, sp, -48
+    sw ra, 0(sp); sw s1, 4(sp); sw s2, 8(sp); sw s3, 12(sp)
+    fsd fs0, 16(sp); fsd fs1, 24(sp); fsd fs2, 32(sp)
+    jalr a0
+    lw ra, 0(sp); lw s1, 4(sp); lw s2, 8(sp); lw s3, 12(sp)
+    fld fs0, 16(sp); fld fs1, 24(sp); fld fs2, 32(sp)
+    addi sp, sp, 48
+    ret
+",
+    ..RISCV
 };

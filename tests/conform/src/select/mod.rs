@@ -40,6 +40,7 @@ struct Test {
 pub const CHECKS: &[crate::Check] = &[
     ("hexagon", |options| rules(&machine::HEXAGON, options.quick)),
     ("riscv", |options| rules(&machine::RISCV, options.quick)),
+    ("riscv32", |options| rules(&machine::RISCV32, options.quick)),
 ];
 
 /// Runs trees that between them take every rule that can win, on each profile.
@@ -57,6 +58,12 @@ fn rules(machine: &Machine, quick: bool) -> Result<String> {
     let mut reached = BTreeSet::new();
     for profile in &description.profiles {
         let grammar = &description.model.rules.grammar;
+        let has_i64 = grammar
+            .operator("value.i64")
+            .is_some_and(|it| profile.present[it]);
+        if has_i64 != (machine.widest == "i64") {
+            continue;
+        }
         unreached.extend(winners(machine, grammar, profile).map(|production| production.rule));
         let tests = tests(machine, &description, profile, quick)?;
         let mut driver = Driver::start(machine, tests.iter().map(|it| &it.code.text[..]))?;

@@ -21,14 +21,15 @@ int main(void) {
     printf("%g\n", __builtin_canonicalize(values[1]));
     printf("%d\n", (unsigned long)((char *)&own - (char *)__builtin_thread_pointer() + 4096) < 8192);
     printf("%d\n", mode());
-#ifdef __riscv /* For Hexagon, llc always gives 1, and the library has no __clear_cache. */
+#ifndef __hexagon__ /* For Hexagon, llc always gives 1, and the library has no __clear_cache. */
     static char code[64];
     __builtin___clear_cache(code, code + sizeof code);
 #ifdef FE_UPWARD /* A machine without floats has one rounding mode. */
     static const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
     for (int i = 0; i < 4; i++) fesetround(modes[i]), printf("%d\n", mode());
 #endif
-#else /* RISC-V's library has no helpers for llc's code to call. */
+#endif
+#ifndef __riscv /* RISC-V's library has no helpers for llc's code to call. */
     static volatile __fp16 half;
     for (int i = 0; i < 3; i++) half = (float)values[i] / 9, printf("%a\n", half * 2.0f);
 #endif

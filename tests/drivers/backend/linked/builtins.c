@@ -47,7 +47,7 @@ int main(void) {
     printf("%s\n%s\n%d\n", a, b, hidden(10, 5ll << 32, 100.5));
     give(1, 42L);
     // qemu 7.2 has no `brkpt` for Hexagon.
-#ifdef __riscv
+#ifndef __hexagon__
     signal(SIGTRAP, stopped), signal(SIGILL, stopped);
     stop();
 #endif

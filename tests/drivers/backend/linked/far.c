@@ -25,7 +25,12 @@ void _start(void) {
     int total = 0;
     shared[1] = 30;
     for (int which = 0; which < 5; which++) total += ours(which);
+#ifdef __riscv
     register long status __asm__("a0") = total != 43;
     __asm__ volatile("li a7, 93; ecall" : : "r"(status));
+#else
+    register long status __asm__("x0") = total != 43;
+    __asm__ volatile("mov x8, #93; svc #0" : : "r"(status));
+#endif
 }
 #endif

@@ -9,13 +9,25 @@
 #include <sys/time.h>
 #include <unwind.h>
 
+// The first and the last preserved register, which get their DWARF numbers as values.
+#ifdef __riscv
+#define FIRST "s1"
+#define LAST "s11"
+enum { FIRST_NUMBER = 9, LAST_NUMBER = 27 };
+#else
+#define FIRST "x19"
+#define LAST "x28"
+enum { FIRST_NUMBER = 19, LAST_NUMBER = 28 };
+#endif
+
 static volatile int inside, signals, lost;
 static int nothing(void) { return 0; }
 static void holder(frame_t *frame);
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *found) {
     if (_Unwind_GetRegionStart(context) == (_Unwind_Ptr)holder) {
-        *(int *)found = _Unwind_GetGR(context, 9) == 9 && _Unwind_GetGR(context, 27) == 27;
+        *(int *)found = _Unwind_GetGR(context, FIRST_NUMBER) == FIRST_NUMBER &&
+                        _Unwind_GetGR(context, LAST_NUMBER) == LAST_NUMBER;
     }
     return _URC_NO_REASON;
 }
@@ -32,7 +44,7 @@ static void handler(int number) {
 }
 
 __attribute__((noinline)) static void holder(frame_t *frame) {
-    register long first __asm__("s1") = 9, last __asm__("s11") = 27;
+    register long first __asm__(FIRST) = FIRST_NUMBER, last __asm__(LAST) = LAST_NUMBER;
     __asm__ volatile("" : "+r"(first), "+r"(last) : : "memory");
     inside = 1;
     frame(nothing, 3);

@@ -229,6 +229,10 @@ pub struct Passing {
     pub align: u32,
     /// The pointer stands for a copy of a value of this type.
     pub by_value: Option<TypeId>,
+    /// The `alignstack` attribute; 0 if there is none.
+    pub stack_align: u16,
+    /// The pointer is to memory for the function's result, as `sret` says.
+    pub is_result: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -327,6 +331,8 @@ pub struct Access {
     pub align: u32,
     /// Whether the access is volatile or atomic, and so happens exactly once and in order.
     pub exact: bool,
+    /// Whether the access is atomic, and so cannot be made in pieces.
+    pub atomic: bool,
     pub order: Order,
 }
 
@@ -336,6 +342,7 @@ impl Access {
         Self {
             align,
             exact: false,
+            atomic: false,
             order: Order::default(),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use crate::error::Fault;
-use crate::ir::{CodeModel, Global, GlobalId, Linkage, TlsModel, Visibility};
+use crate::ir::{CodeModel, Global, GlobalId, Linkage, TlsModel, TypeId, Visibility};
 use crate::mir::graph::{Id, Motion, Node, Op, Ty};
 use crate::mir::symbols::Symbol;
 
@@ -50,10 +50,15 @@ impl Lowerer<'_, '_> {
         // In a library the linker lets others replace any symbol that it exports.
         let is_exported = global.visibility == Visibility::Default && !global.linkage.is_local();
         let is_near = !flags.pic || global.local && !(flags.shared() && is_exported);
+        let is_weak = global.linkage == Linkage::ExternWeak;
         let address = match global.thread_local {
             Some(stated) => self.thread_local(global, Symbol(id), stated),
-            None if is_near && global.linkage != Linkage::ExternWeak => {
-                self.own_address(Symbol(id))
+            None if is_near && !is_weak => self.own_address(Symbol(id)),
+            None if is_weak
+                && self.abi.row.got_for_weak
+                && flags.code_model != CodeModel::Large =>
+            {
+                self.address_by(Op::Got, Symbol(id))
             }
             None => self.foreign_address(Symbol(id)),
         };
@@ -72,28 +77,44 @@ impl Lowerer<'_, '_> {
                 self.address_by(Op::TlsLocalExec, symbol)
             }
             TlsModel::LocalExec | TlsModel::InitialExec => self.address_by(Op::Tls, symbol),
+            TlsModel::GeneralDynamic if self.has_descriptors() => {
+                let call = (Op::TlsDescriptor, self.symbol(symbol, 0));
+                let offset = self.call_plainly(call, &[], TypeId::PTR)[0];
+                let thread = self.node(Op::ThreadPointer, self.word, &[]);
+                self.op(Op::Add, thread, offset)
+            }
             TlsModel::GeneralDynamic => {
                 if !self.operators.has(Op::TlsIndex, self.word) {
                     let what = "a thread-local variable of a shared library, without the \
-                        operator `tls_index`";
+                        operator `tls_index` or `tls_descriptor`";
                     self.refused
                         .get_or_insert(Fault::unsupported(global.at, what));
                 }
                 let index = self.address_by(Op::TlsIndex, symbol);
-                self.call_library("__tls_get_addr", &[&[index]], &[self.word])[0]
+                self.call_library("__tls_get_addr", &[(TypeId::PTR, &[index])], TypeId::PTR)[0]
             }
         }
     }
 
-    /// A load of the float with these `bits`, if building it would take many instructions.
-    pub fn constant_in_memory(&mut self, ty: Ty, bits: i64) -> Option<Id> {
+    /// Whether the description finds thread-local variables through descriptors.
+    fn has_descriptors(&self) -> bool {
+        self.operators.has(Op::TlsDescriptor, Ty::Void)
+            && self.operators.has(Op::ThreadPointer, self.word)
+    }
+
+    /// The float with these `bits`. A `double` is loaded if building it would take many instructions.
+    pub fn float_constant(&mut self, ty: Ty, bits: i64) -> Id {
         let significant = bits >> bits.trailing_zeros().min(63);
         let spare = significant.leading_zeros().max(significant.leading_ones());
-        if !ty.is_float() || ty.bits() < 64 || 65 - spare <= self.abi.tables.constant_bits {
-            return None;
+        let can_build = !self.abi.holds(ty) || self.operators.has(Op::Const, ty);
+        if can_build && (ty.bits() < 64 || 65 - spare <= self.abi.tables.constant_bits) {
+            return self.number(ty, bits);
+        } else if bits == 0 {
+            let zero = self.number(Ty::I32, 0);
+            return self.convert(Op::Sitofp, ty, zero);
         }
         let symbol = self.symbols.constant(bits);
         let address = self.own_address(symbol);
-        Some(self.load_constant(ty, address))
+        self.load_constant(ty, address)
     }
 }

@@ -152,10 +152,8 @@ impl Lowerer<'_, '_> {
         let atomic = self.word_around(address, bits);
         let found = self.retry(&atomic, |lowerer, word| {
             let old = lowerer.value_in(&atomic, word, held);
-            let new = match lowerer.module.types.is_float(ty) {
-                true => lowerer.updated_float(update, ty, old, value),
-                false => lowerer.updated_integer(update, bits, old, value),
-            };
+            let [old, value] = [old, value].map(|it| Int::new(bits, it));
+            let new = lowerer.updated(update, ty, &old, &value)[0];
             let new = lowerer.convert(Op::Bitcast, atomic.ty, new);
             let new = lowerer.merged(&atomic, word, new);
             let found = lowerer.exchange_word(&atomic, word, new);
@@ -164,33 +162,27 @@ impl Lowerer<'_, '_> {
         smallvec![self.value_in(&atomic, found, held)]
     }
 
-    /// The new value that an update makes of the integer `old`, which has `bits` bits.
-    fn updated_integer(&mut self, update: Update, bits: u32, old: Id, value: Id) -> Id {
+    /// The new value that an update makes of `old`, which has the type `ty`.
+    pub fn updated(&mut self, update: Update, ty: TypeId, old: &Int, value: &Int) -> Parts {
         match update {
-            Update::Binary(op) => self.op(op.into(), old, value),
+            Update::Exchange => value.parts.clone(),
+            Update::Binary(op) => self.arithmetic(op, ty, old, value),
             Update::Nand => {
-                let both = self.op(Op::And, old, value);
-                self.not(both)
+                let both = self.binary(Binary::And, old, value);
+                self.binary_by(Binary::Xor, &both, -1).parts
             }
             Update::Keep(compare) => {
-                let keep = self.plain_compare(compare, bits, old, value);
-                self.choose(keep, &[old], &[value])[0]
+                let keep = self.compare(compare, old, value);
+                self.choose(keep, &old.parts, &value.parts)
             }
-            _ => value,
+            Update::FloatMin | Update::FloatMax => {
+                let [a, b] = [old, value].map(|it| self.promote(ty, it.parts.clone()));
+                let new = match update {
+                    Update::FloatMin => self.float_function(Some(Op::Minnum), "fmin", &[&a, &b]),
+                    _ => self.float_function(Some(Op::Maxnum), "fmax", &[&a, &b]),
+                };
+                self.demote(ty, new)
+            }
         }
-    }
-
-    /// The new value that an update makes of the float `old`.
-    fn updated_float(&mut self, update: Update, ty: TypeId, old: Id, value: Id) -> Id {
-        if update == Update::Exchange {
-            return value;
-        }
-        let [a, b] = [old, value].map(|it| self.promote(ty, smallvec![it]));
-        let new = match update {
-            Update::Binary(op) => self.float_binary(op, &a, &b),
-            Update::FloatMin => self.float_function(Some(Op::Minnum), "fmin", &[&a, &b]),
-            _ => self.float_function(Some(Op::Maxnum), "fmax", &[&a, &b]),
-        };
-        self.demote(ty, new)[0]
     }
 }

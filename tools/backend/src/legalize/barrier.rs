@@ -50,9 +50,6 @@ impl Lowerer<'_, '_> {
             value = self.float_as_int(&value.parts);
         }
         let value = self.resize(&value, self.module.types.bits(ty), false);
-        match ty {
-            TypeId::F32 | TypeId::F64 => self.int_as_float(&value),
-            _ => value.parts,
-        }
+        self.typed(value, ty)
     }
 }

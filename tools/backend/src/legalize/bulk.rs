@@ -2,11 +2,14 @@
 
 use super::memory::{Pointer, pieces};
 use super::{Lowerer, Parts, classify::Intrinsic, integer::Int};
-use crate::ir::{Compare, Passing};
+use crate::ir::{Compare, Passing, TypeId};
 use crate::mir::graph::{Exit, Id, Op, Ty};
 
 /// The most accesses that a `memcpy` or `memset` becomes before it is a call or a loop.
 pub const MAX_PIECES: usize = 8;
+
+/// The type of a pointer, and so of a size.
+const PTR: TypeId = TypeId::PTR;
 
 impl Lowerer<'_, '_> {
     /// An intrinsic that copies or fills memory.
@@ -33,7 +36,8 @@ impl Lowerer<'_, '_> {
     pub fn copy_bytes(&mut self, name: &str, to: Pointer, from: Pointer, size: Id) {
         let Some(pieces) = self.few_pieces(to.align.min(from.align), size) else {
             let [to, from] = [to, from].map(|at| self.address(at));
-            self.call_library(name, &[&[to], &[from], &[size]], &[]);
+            let arguments = [(PTR, &[to][..]), (PTR, &[from]), (PTR, &[size])];
+            self.call_library(name, &arguments, TypeId::VOID);
             return;
         };
         for pieces in pieces.chunks(if name == "memcpy" { 4 } else { MAX_PIECES }) {
@@ -50,7 +54,8 @@ impl Lowerer<'_, '_> {
     fn fill_bytes(&mut self, to: Pointer, byte: Id, size: Id) {
         let Some((pieces, byte)) = self.few_pieces(to.align, size).zip(self.known(byte)) else {
             let to = self.address(to);
-            self.call_library("memset", &[&[to], &[byte], &[size]], &[]);
+            let arguments = [(PTR, &[to][..]), (TypeId::I32, &[byte]), (PTR, &[size])];
+            self.call_library("memset", &arguments, TypeId::VOID);
             return;
         };
         let pattern = i64::from_le_bytes([byte as u8; 8]);
@@ -63,7 +68,7 @@ impl Lowerer<'_, '_> {
 
     /// The offsets and sizes of the accesses that cover `size` bytes, if it is known and they are few.
     fn few_pieces(&self, align: u32, size: Id) -> Option<Vec<(i64, u32)>> {
-        let pieces = pieces(align, self.known(size)? as u64);
+        let pieces = pieces(align, self.known(size)? as u64, self.limb_bytes());
         let pieces: Vec<_> = pieces.take(MAX_PIECES + 1).collect();
         (pieces.len() <= MAX_PIECES).then_some(pieces)
     }
@@ -86,7 +91,7 @@ impl Lowerer<'_, '_> {
         if self.few_pieces(to.align, size).is_some() && self.known(byte).is_some() {
             return self.fill_bytes(to, byte, size);
         }
-        let byte = self.plain_resize(byte, 8, 64, false);
+        let byte = self.plain_resize(byte, 8, self.limb.bits(), false);
         let pattern = self.op_by(Op::Mul, byte, i64::from_le_bytes([1; 8]));
         self.for_each_piece(size, to.align, |lowerer, offset, bytes| {
             let value = lowerer.convert(Op::Trunc, Ty::holding(bytes * 8), pattern);
@@ -102,7 +107,7 @@ impl Lowerer<'_, '_> {
 
     /// A loop over `size` bytes. `body` gets the offset and the size of each piece.
     fn for_each_piece(&mut self, size: Id, align: u32, body: impl FnOnce(&mut Self, Id, u32)) {
-        let multiple = self.known(size).unwrap_or(1) | i64::from(align) | 8;
+        let multiple = self.known(size).unwrap_or(1) | i64::from(align | self.limb_bytes());
         let bytes = 1 << multiple.trailing_zeros();
         let (variable, zero) = (self.variable(self.word), self.number(self.word, 0));
         let [test, step, done] = [8.0, 8.0, 1.0].map(|share| self.new_block(share));

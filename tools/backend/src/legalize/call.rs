@@ -1,13 +1,15 @@
 //! Calls, with their arguments and results placed as the calling convention says.
 
-use super::passing::{BoundValues, scalars};
-use super::{Lowerer, Parts, Shape, Shapes, memory::Pointer};
+use super::passing::{BoundValues, Cargo, Carrier, Carriers};
+use super::{Lowerer, Parts, Shapes, memory::Pointer};
 use crate::error::Result;
-use crate::ir::{self, CodeModel, IntExtension, Passing, Tail};
+use crate::ir::{self, CodeModel, IntExtension, Passing, Tail, TypeId};
 use crate::mir::graph::{Exit, Id, Op, Ty};
 use crate::mir::symbols::Symbol;
-use crate::target::convention::{Location, Placer};
-use smallvec::SmallVec;
+use crate::target::placer::Placer;
+
+/// An argument of a library function: its type and its parts.
+pub type Argument<'p> = (TypeId, &'p [Id]);
 
 /// A call whose arguments are being placed.
 struct Site<'a> {
@@ -20,8 +22,8 @@ struct Site<'a> {
 
 /// Where a call leaves its result.
 enum Returned {
-    InRegisters(SmallVec<[Location; 2]>),
-    InMemory(Pointer),
+    InRegisters(Shapes, Carriers),
+    InMemory(TypeId, Id),
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -33,43 +35,51 @@ impl<'a> Lowerer<'a, '_> {
         self.node(op, Ty::Void, operands);
     }
 
-    /// Starts a call whose result has the parts `result`. If the result goes through memory, it has
-    /// this size and alignment there.
-    fn site(&mut self, result: &[Shape], size: u64, align: u32) -> Result<Site<'a>> {
-        let locations = self.result_locations(result);
-        let mut site = Site {
-            placer: self.abi.place_arguments(),
-            registers: BoundValues::new(),
-            copied: locations.is_none(),
-            result: Returned::InRegisters(locations.unwrap_or_default()),
+    /// Starts a call whose result has the type `ty`.
+    #[inline]
+    fn site(&mut self, ty: TypeId, extension: IntExtension) -> Result<Site<'a>> {
+        let (mut placer, mut registers) = (self.abi.place_arguments(), BoundValues::new());
+        let shapes = self.shapes(ty);
+        let result = match self.place_result(&shapes, extension) {
+            Some(carriers) => Returned::InRegisters(shapes, carriers),
+            None => {
+                let layout = self.module.types.layout(ty);
+                let address = self.reserve(layout.size, layout.align as u32)?;
+                let carrier = Carrier::whole(placer.place_result_pointer(), self.word, Cargo::Part);
+                self.pass(address, &carrier, &mut registers);
+                Returned::InMemory(ty, address)
+            }
         };
-        if site.copied {
-            let address = self.reserve(size, align)?;
-            self.place_plain(&mut site, address, false, false);
-            site.result = Returned::InMemory(Pointer::new(address, align));
-        }
-        Ok(site)
+        Ok(Site {
+            placer,
+            registers,
+            copied: matches!(result, Returned::InMemory(..)),
+            result,
+        })
     }
 
-    /// Places a part that has no attributes. It is `paired` if it is the low half of a scalar.
-    fn place_plain(&mut self, site: &mut Site, part: Id, paired: bool, variadic: bool) {
-        let shape = Shape::whole(self.ty(part));
-        let to = site.placer.place(shape.ty, paired, variadic);
-        self.pass(part, (&shape, IntExtension::Any), to, &mut site.registers);
+    /// Places the next argument, and passes it.
+    fn add_argument(
+        &mut self,
+        site: &mut Site,
+        (ty, parts): Argument,
+        passing: &Passing,
+    ) -> Result<()> {
+        let (shapes, mut carriers) = (self.shapes(ty), Carriers::new());
+        self.place_argument(&mut site.placer, (ty, &shapes, passing), &mut carriers);
+        site.copied |= self.send((&shapes, parts), &carriers, &mut site.registers)?;
+        Ok(())
     }
 
     /// The parts of the result of the call that has just been made.
-    fn results(&mut self, site: &Site, shapes: &[Shape], extension: IntExtension) -> Parts {
+    fn results(&mut self, site: &Site) -> Parts {
         match site.result {
-            Returned::InRegisters(ref locations) => {
-                let sources = locations.iter().zip(shapes);
-                let sources = sources.map(|(&location, &shape)| (location, shape, extension));
-                self.receive(&sources.collect::<SmallVec<[_; 2]>>())
+            Returned::InRegisters(ref shapes, ref carriers) => {
+                let received = self.receive(carriers);
+                self.gather(shapes, &mut carriers.iter().zip(received))
             }
-            Returned::InMemory(at) => {
-                let load =
-                    |it: &Shape| self.load_part(it.ty, at.plus(it.offset), it.bytes(), false);
-                shapes.iter().map(load).collect()
+            Returned::InMemory(ty, address) => {
+                self.load(ty, address, self.natural_access(ty), false)
             }
         }
     }
@@ -82,34 +92,41 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    /// Calls a C function. Each argument is a scalar, and so is the result.
-    pub fn call_library(&mut self, name: &str, arguments: &[&[Id]], results: &[Ty]) -> Parts {
+    /// Calls the C function `name`, whose result has the type `result`.
+    pub fn call_library(&mut self, name: &str, arguments: &[Argument], result: TypeId) -> Parts {
         if let Some(custom) = self.custom {
             custom.refuse_call(self, name);
-            return results.iter().map(|&ty| self.number(ty, 0)).collect();
+            return self.zero(result);
         }
         let callee = self.symbols.named(name.as_bytes());
-        let (op, callee) = self.callee_named(callee);
-        let limbs = results.iter().zip(0..).map(|(&ty, limb)| Shape {
-            offset: 8 * limb,
-            ..Shape::whole(ty)
+        let callee = self.callee_named(callee);
+        self.call_plainly(callee, arguments, result)
+    }
+
+    /// Calls by an operator and its operand, with arguments that have no attributes.
+    pub fn call_plainly(
+        &mut self,
+        (op, callee): (Op, Id),
+        arguments: &[Argument],
+        result: TypeId,
+    ) -> Parts {
+        let site = self.site(result, IntExtension::Any).and_then(|mut site| {
+            for &argument in arguments {
+                self.add_argument(&mut site, argument, &Passing::default())?;
+            }
+            Ok(site)
         });
-        let shapes: Shapes = limbs.collect();
-        let mut site = match self.site(&shapes, 8 * results.len() as u64, 16) {
-            Ok(site) => site,
+        match site {
+            Ok(site) => {
+                self.outgoing = self.outgoing.max(site.placer.stack);
+                self.transfer(op, &[callee], &site.registers);
+                self.results(&site)
+            }
             Err(fault) => {
                 self.refused.get_or_insert(fault);
-                return results.iter().map(|&ty| self.number(ty, 0)).collect();
-            }
-        };
-        for argument in arguments {
-            for (index, &part) in argument.iter().enumerate() {
-                self.place_plain(&mut site, part, index + 2 == argument.len(), false);
+                self.zero(result)
             }
         }
-        self.outgoing = self.outgoing.max(site.placer.stack);
-        self.transfer(op, &[callee], &site.registers);
-        self.results(&site, &shapes, IntExtension::Any)
     }
 
     /// The alignment that the stack pointer needs for a call's `byval` arguments, if it is more
@@ -123,55 +140,27 @@ impl<'a> Lowerer<'a, '_> {
         aligns.max().filter(|&align| align > self.abi.stack_align)
     }
 
-    fn place_argument(
-        &mut self,
-        site: &mut Site,
-        (value, passing): (ir::ValueId, &Passing),
-        variadic: bool,
-    ) -> Result<()> {
-        let parts = self.parts(value)?;
-        if let Some((size, align)) = self.by_value(passing) {
-            let on_stack = self.abi.row.by_value_on_stack;
-            let copy = match on_stack.then(|| site.placer.place_by_value(size, align)) {
-                Some(offset) => self.outgoing().plus(offset),
-                None => Pointer::new(self.reserve(size, align)?, align),
-            };
-            let size = self.number(self.word, size as i64);
-            self.copy_bytes("memcpy", copy, Pointer::new(parts[0], align), size);
-            if !on_stack {
-                self.place_plain(site, copy.base, false, variadic);
-            }
-            site.copied = true;
-            return Ok(());
+    /// Copies the `byval` argument at `from`, and passes the copy.
+    fn add_by_value(&mut self, site: &mut Site, from: Id, (size, align): (u64, u32)) -> Result<()> {
+        let on_stack = self.abi.row.by_value_on_stack;
+        let copy = match on_stack.then(|| site.placer.place_by_value(size, align)) {
+            Some(offset) => self.outgoing().plus(offset),
+            None => Pointer::new(self.reserve(size, align)?, align),
+        };
+        let size = self.number(self.word, size as i64);
+        self.copy_bytes("memcpy", copy, Pointer::new(from, align), size);
+        site.copied = true;
+        match on_stack {
+            true => Ok(()),
+            false => self.add_argument(site, (TypeId::PTR, &[copy.base]), &Passing::default()),
         }
-        let mut parts = parts.into_iter();
-        for scalar in scalars(&self.shapes(self.function.ty(value))) {
-            if !self.is_indirect(&scalar[0]) {
-                for (shape, part) in scalar.iter().zip(&mut parts) {
-                    let to = shape.place(&mut site.placer, variadic);
-                    self.pass(part, (shape, passing.extension), to, &mut site.registers);
-                }
-                continue;
-            }
-            let copy = self.reserve(8 * scalar.len() as u64, self.abi.stack_align)?;
-            for ((shape, part), limb) in scalar.iter().zip(&mut parts).zip(0..) {
-                let part = self.widen(part, shape, passing.extension, Ty::I64);
-                self.store_aligned(Pointer::new(copy, 8).plus(8 * limb), part, 8);
-            }
-            self.place_plain(site, copy, false, variadic);
-            site.copied = true;
-        }
-        Ok(())
     }
 
     /// Lowers a call, and gives its result. `last` says that only a return follows. `None` if the
     /// call became a jump that ends the block.
     pub fn call(&mut self, inst: &ir::Inst, call: ir::Call, last: bool) -> Result<Option<Parts>> {
-        let (function, shapes) = (self.function, self.shapes(inst.ty));
+        let (function, mut site) = (self.function, self.site(inst.ty, call.result_extension)?);
         let operands = function.operands_of(inst);
-        let layout = (!shapes.is_empty()).then(|| self.module.types.layout(inst.ty));
-        let (size, align) = layout.map_or((0, 1), |it| (it.size, it.align as u32));
-        let mut site = self.site(&shapes, size, align)?;
         if let Some(align) = self.realignment(inst, call) {
             // The stack pointer may stay where this leaves it: the locals are found from `base`.
             let stack = self.stack_pointer();
@@ -179,8 +168,15 @@ impl<'a> Lowerer<'a, '_> {
             self.set_stack_pointer(aligned);
         }
         let passings = &function.passings[call.passings as usize..];
-        for (index, argument) in (0..).zip(operands[1..].iter().copied().zip(passings)) {
-            self.place_argument(&mut site, argument, index >= call.fixed)?;
+        for (index, (&value, passing)) in (0..).zip(operands[1..].iter().zip(passings)) {
+            if index == call.fixed {
+                site.placer.start_variadic();
+            }
+            let parts = self.parts(value)?;
+            match self.by_value(passing) {
+                Some(layout) => self.add_by_value(&mut site, parts[0], layout)?,
+                None => self.add_argument(&mut site, (function.ty(value), &parts), passing)?,
+            }
             self.check_frame(site.placer.stack)?;
         }
         self.outgoing = self.outgoing.max(site.placer.stack);
@@ -203,7 +199,7 @@ impl<'a> Lowerer<'a, '_> {
             return Err(self.unsupported("`musttail` with values on the stack"));
         }
         self.transfer(op, &[callee], &site.registers);
-        Ok(Some(self.results(&site, &shapes, call.result_extension)))
+        Ok(Some(self.results(&site)))
     }
 
     fn tail_call(&mut self, op: Op, callee: Id, mut registers: BoundValues) {

@@ -125,7 +125,7 @@ impl<'a> Lowerer<'a, '_> {
         {
             return Parts::from_slice(&[chosen]);
         }
-        let chosen: Parts = if self.abi.tables.branch_for_select {
+        let chosen: Parts = if self.abi.tables.branch_for_select || !self.can_select(a) {
             let variables = self.variables_for(a);
             let (other, join) = (self.new_block(0.5), self.new_block(1.0));
             // The value set first shares a register with the result, so a constant goes second.
@@ -150,6 +150,13 @@ impl<'a> Lowerer<'a, '_> {
             self.knowing(id, zeros, self.signs(a).min(self.signs(b)));
         }
         chosen
+    }
+
+    /// Whether the CPU has a `select` for each float among `parts` that it holds.
+    fn can_select(&self, parts: &[Id]) -> bool {
+        let can =
+            |ty: Ty| !ty.is_float() || !self.abi.holds(ty) || self.operators.has(Op::Select, ty);
+        parts.iter().all(|&part| can(self.ty(part)))
     }
 
     /// `select` as logic or an addition, where constants make that possible.
@@ -203,7 +210,7 @@ impl<'a> Lowerer<'a, '_> {
         (first..first + count).map(|it| self.get(it)).collect()
     }
 
-    /// [`Self::phi`] for a pointer, or an integer of 2 to 64 bits.
+    /// [`Self::phi`] for a pointer, or an integer of one limb that is not an `i1`.
     pub fn plain_phi(&mut self, index: u32) -> Id {
         let variable = self.phi_variables(index);
         let node = self.get(variable);
@@ -327,7 +334,7 @@ impl<'a> Lowerer<'a, '_> {
         let value = self.integer(operands[0])?;
         let default = self.edge(operands[1]);
         let pairs = operands[2..].chunks_exact(2);
-        if value.bits > 64 {
+        if self.is_wide(value.bits) {
             for pair in pairs {
                 let case = self.integer(pair[0])?;
                 let same = self.compare(Compare::EQ, &value, &case);

@@ -54,11 +54,12 @@ impl Lowerer<'_, '_> {
             parts = self.float_resize(&parts, 64);
         }
         let pattern = self.float_as_int(&parts);
-        let (mut word, bits) = (pattern.high(), pattern.bits.min(64));
+        let (mut word, bits) = (pattern.high(), pattern.bits.min(self.limb.bits()));
         let wide = fraction_bits(pattern.bits) - (pattern.bits - bits);
-        if let [low, _] = pattern.parts[..] {
-            let inexact = self.test_by(Compare::NE, low, 0);
-            let sticky = self.convert(Op::Zext, Ty::I64, inexact);
+        let lower = pattern.parts[..pattern.parts.len() - 1].iter().copied();
+        if let Some(lower) = lower.reduce(|a, b| self.op(Op::Or, a, b)) {
+            let inexact = self.test_by(Compare::NE, lower, 0);
+            let sticky = self.convert(Op::Zext, self.limb, inexact);
             word = self.op(Op::Or, word, sticky);
         }
         let size = self.op_by(Op::And, word, mask(bits - 1));

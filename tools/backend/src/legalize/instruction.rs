@@ -31,7 +31,7 @@ impl Lowerer<'_, '_> {
             }
             ir::Op::Return => {
                 let result = operands.first().map(|&value| self.parts(value));
-                self.leave(&result.transpose()?.unwrap_or_default());
+                self.leave(&result.transpose()?.unwrap_or_default())?;
             }
             _ => self.end(Exit::None),
         }
@@ -42,6 +42,9 @@ impl Lowerer<'_, '_> {
         use ir::Op::*;
         let function = self.function;
         let operands = function.operands_of(inst);
+        if let Some(parts) = self.wide_atomic(inst)? {
+            return Ok(parts);
+        }
         Ok(match inst.op {
             Load(access) => {
                 let address = self.scalar(operands[0])?;
@@ -66,7 +69,7 @@ impl Lowerer<'_, '_> {
                 let (a, b) = (self.integer(operands[0])?, self.integer(operands[1])?);
                 let parts = self.arithmetic(op, inst.ty, &a, &b);
                 let is_native =
-                    matches!(inst.ty, TypeId::F32 | TypeId::F64) && !self.abi.soft_float;
+                    matches!(inst.ty, TypeId::F32 | TypeId::F64) && self.is_native(a.bits);
                 match inst.contract && is_native {
                     true => self.contract(parts[0]),
                     false => parts,
@@ -100,7 +103,7 @@ impl Lowerer<'_, '_> {
             }
             VaArg => {
                 let list = self.scalar(operands[0])?;
-                self.va_arg(list, inst.ty)
+                self.va_arg(list, inst.ty)?
             }
             Barrier(index) => self.barrier(inst, &self.module.barriers[index as usize])?,
             Fence(_) => {

@@ -5,7 +5,7 @@ use crate::ir::{Binary, Compare};
 use crate::mir::graph::{Id, Op, Ty};
 use smallvec::smallvec;
 
-/// An integer in one node, or in 64-bit limbs with the low one first. The last node's *spare* bits,
+/// An integer in one node, or in limbs with the low one first. The last node's *spare* bits,
 /// those past the width, can be anything; they are filled only for an operation that would see
 /// them.
 #[derive(Clone, Debug)]
@@ -37,18 +37,52 @@ impl Int {
     pub fn high_mut(&mut self) -> &mut Id {
         self.parts.last_mut().expect("an integer has a part")
     }
-
-    /// How many bits of the last node count.
-    pub fn high_bits(&self) -> u32 {
-        (self.bits - 1) % 64 + 1
-    }
 }
 
 impl Lowerer<'_, '_> {
+    /// The type that holds an integer of this width, or each of its limbs.
+    #[inline]
+    pub fn holding(&self, bits: u32) -> Ty {
+        Ty::holding(bits.min(self.limb.bits()))
+    }
+
+    /// Whether an integer of this width has several limbs.
+    #[inline]
+    pub fn is_wide(&self, bits: u32) -> bool {
+        bits > self.limb.bits()
+    }
+
+    pub fn limb_bytes(&self) -> u32 {
+        self.limb.bits() / 8
+    }
+
+    /// How many bits of the last node of `a` count.
+    pub fn high_bits(&self, a: &Int) -> u32 {
+        a.bits - (a.parts.len() as u32 - 1) * self.limb.bits()
+    }
+
     /// The constant `value`, sign-extended to `bits` bits.
     pub fn int(&mut self, bits: u32, value: i64) -> Int {
-        let limbs = (0..bits.div_ceil(64)).map(|limb| if limb == 0 { value } else { value >> 63 });
-        Int::of(bits, limbs.map(|limb| self.number(Ty::holding(bits), limb)))
+        self.int_from(bits, |position| value >> position.min(63))
+    }
+
+    /// The constant of `bits` bits whose 64-bit words, the low one first, are `words`.
+    pub fn int_of_words(&mut self, bits: u32, words: &[u64]) -> Int {
+        self.int_from(bits, |position| {
+            (words[position as usize / 64] >> (position % 64)) as i64
+        })
+    }
+
+    /// A constant of `bits` bits. `limb` gives the limb that starts at a bit's position.
+    fn int_from(&mut self, bits: u32, limb: impl Fn(u32) -> i64) -> Int {
+        let (ty, positions) = (
+            self.holding(bits),
+            (0..bits).step_by(self.limb.bits() as usize),
+        );
+        Int::of(
+            bits,
+            positions.map(|position| self.number(ty, limb(position))),
+        )
     }
 
     /// A node as an integer of its own width.
@@ -59,14 +93,14 @@ impl Lowerer<'_, '_> {
     /// `a` with the spare bits of its highest node filled with its sign or with zeros.
     pub fn filled(&mut self, a: &Int, signed: bool) -> Int {
         let mut a = a.clone();
-        *a.high_mut() = self.extend_within(a.high(), a.high_bits(), signed);
+        *a.high_mut() = self.extend_within(a.high(), self.high_bits(&a), signed);
         a
     }
 
     /// `a`, truncated or extended to `bits` bits.
     pub fn resize(&mut self, a: &Int, bits: u32, signed: bool) -> Int {
-        let (ty, limbs) = (Ty::holding(bits), bits.div_ceil(64) as usize);
-        if a.bits.max(bits) <= 64 {
+        let (ty, limbs) = (self.holding(bits), bits.div_ceil(self.limb.bits()) as usize);
+        if !self.is_wide(a.bits.max(bits)) {
             return Int::new(bits, self.plain_resize(a.low(), a.bits, bits, signed));
         }
         let mut parts;
@@ -93,7 +127,7 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// [`Self::resize`] from and to at most 64 bits.
+    /// [`Self::resize`] from and to at most one limb.
     pub fn plain_resize(&mut self, a: Id, from: u32, to: u32, signed: bool) -> Id {
         if to <= from {
             return self.convert(Op::Trunc, Ty::holding(to), a);
@@ -123,13 +157,13 @@ impl Lowerer<'_, '_> {
             let [a, b] = [a, b].map(|x| self.resize(x, 32, signed));
             let result = self.binary(binary, &a, &b);
             return self.resize(&result, 1, false);
-        } else if bits > 64 {
+        } else if self.is_wide(bits) {
             return self.wide_binary(op, a, b);
         }
         Int::new(bits, self.plain_binary(binary, bits, a.low(), b.low()))
     }
 
-    /// [`Self::binary`] for integers of 2 to 64 bits.
+    /// [`Self::binary`] for integers of one limb, and not `i1`.
     pub fn plain_binary(&mut self, binary: Binary, bits: u32, a: Id, b: Id) -> Id {
         use Binary::*;
         let (op, signed) = (Op::from(binary), matches!(binary, Sdiv | Srem | Ashr));
@@ -164,13 +198,13 @@ impl Lowerer<'_, '_> {
             }
             let [a, b] = [a, b].map(|x| self.resize_to(x, Ty::I32, signed));
             return self.test(compare, a, b);
-        } else if a.bits > 64 {
+        } else if self.is_wide(a.bits) {
             return self.wide_compare(compare, a, b);
         }
         self.plain_compare(compare, a.bits, a.low(), b.low())
     }
 
-    /// [`Self::compare`] for integers of 2 to 64 bits.
+    /// [`Self::compare`] for integers of one limb, and not `i1`.
     pub fn plain_compare(&mut self, compare: Compare, bits: u32, a: Id, b: Id) -> Id {
         // Sign extension keeps the unsigned order too, so use it where it is already done.
         let spare = self.ty(a).bits() - bits;

@@ -45,10 +45,11 @@ impl Pointer {
 }
 
 /// The offsets and sizes of aligned accesses that cover `bytes` bytes, whose start has this alignment.
-pub fn pieces(align: u32, bytes: u64) -> impl Iterator<Item = (i64, u32)> {
+/// None is larger than `most`.
+pub fn pieces(align: u32, bytes: u64, most: u32) -> impl Iterator<Item = (i64, u32)> {
     let mut done = 0;
     std::iter::from_fn(move || {
-        let left = (bytes - done).min(align.min(8).into());
+        let left = (bytes - done).min(align.min(most).into());
         let size = 1 << left.checked_ilog2()?;
         done += u64::from(size);
         Some((done as i64 - i64::from(size), size))
@@ -114,7 +115,7 @@ impl Lowerer<'_, '_> {
         if bytes == 4 && self.ty(value) == Ty::I64 {
             value = self.convert(Op::Trunc, Ty::I32, value);
         }
-        let op = [Op::Store8, Op::Store16, Op::Store, Op::Store][bytes.ilog2() as usize];
+        let op = [Op::Store8, Op::Store16, Op::Store][bytes.ilog2().min(2) as usize];
         let address = self.address(at);
         self.push(Node::new(op, Ty::Void, &[address, value]).with_from(self.ty(value)));
     }
@@ -143,10 +144,13 @@ impl Lowerer<'_, '_> {
             return self.test_by(Compare::NE, byte, 0);
         } else if bytes.is_power_of_two() && at.align >= bytes {
             return self.load_aligned(ty, at, bytes, signed);
+        } else if self.is_wide(ty.bits()) {
+            let halves = [0, 4].map(|offset| self.load_part(Ty::I32, at.plus(offset), 4, false));
+            return self.int_as_float(&Int::of(64, halves))[0];
         }
         let integer = Ty::holding(ty.bits());
         let mut value = self.number(integer, 0);
-        for (offset, size) in pieces(at.align, bytes.into()) {
+        for (offset, size) in pieces(at.align, bytes.into(), self.limb_bytes()) {
             let piece = self.load_aligned(Ty::holding(size * 8), at.plus(offset), size, false);
             let piece = self.convert(Op::Zext, integer, piece);
             let piece = self.op_by(Op::Shl, piece, offset * 8);
@@ -161,12 +165,38 @@ impl Lowerer<'_, '_> {
         }
         if bytes.is_power_of_two() && at.align >= bytes {
             return self.store_aligned(at, value, bytes);
+        } else if self.is_wide(self.ty(value).bits()) {
+            let halves = self.float_as_int(&[value]).parts.into_iter().zip([0, 4]);
+            return halves.for_each(|(half, offset)| self.store_part(at.plus(offset), half, 4));
         }
         let value = self.convert(Op::Bitcast, Ty::holding(self.ty(value).bits()), value);
-        for (offset, size) in pieces(at.align, bytes.into()) {
+        for (offset, size) in pieces(at.align, bytes.into(), self.limb_bytes()) {
             let piece = self.op_by(Op::Lshr, value, offset * 8);
             self.store_aligned(at.plus(offset), piece, size);
         }
+    }
+
+    /// The bits of `parts` as nodes of the type `to`, where no register holds an integer of as many
+    /// bits.
+    pub fn through_memory(&mut self, parts: &[Id], to: Ty) -> Parts {
+        let [stored, loaded] = [self.ty(parts[0]), to].map(|it| it.bits() / 8);
+        let room = if self.abi.holds(Ty::F128) { 16 } else { 8 };
+        let slot = self.transit.map_or_else(
+            || self.reserve(room.into(), room.min(self.abi.stack_align)),
+            Ok,
+        );
+        let slot = slot.unwrap_or_else(|fault| {
+            self.refused.get_or_insert(fault);
+            self.base
+        });
+        let slot = Pointer::new(*self.transit.insert(slot), room);
+        for (&part, index) in parts.iter().zip(0..) {
+            self.store_aligned(slot.plus((index * stored).into()), part, stored);
+        }
+        let offsets = (0..stored * parts.len() as u32).step_by(loaded as usize);
+        offsets
+            .map(|it| self.load_aligned(to, slot.plus(it.into()), loaded, false))
+            .collect()
     }
 
     pub fn fence_if(&mut self, needed: bool) {

@@ -22,9 +22,12 @@ mod parameters;
 mod passing;
 mod plain;
 mod protect;
+mod rounding;
 mod survey;
 mod value;
+mod variadic;
 mod wide;
+mod wide_atomic;
 
 pub use bulk::MAX_PIECES;
 pub use classify::Intrinsic;
@@ -79,6 +82,8 @@ pub struct Lowerer<'a, 's> {
     pub graph: &'a mut Graph,
     /// The type of a pointer.
     pub word: Ty,
+    /// The widest integer type that the CPU holds. A wider integer has several parts of this type.
+    limb: Ty,
     /// What each value of the IR has become.
     pub slots: Vec<Lowered>,
     /// The parts of the values that have none or several.
@@ -109,7 +114,9 @@ pub struct Lowerer<'a, 's> {
     result_memory: Option<Id>,
     /// The return address, if the function asks for it.
     link: Option<Id>,
-    unnamed: Option<parameters::Unnamed>,
+    unnamed: Option<variadic::Unnamed>,
+    /// The address of the slot through which bits move between registers of different widths.
+    transit: Option<Id>,
     /// The address of the stack protector's word.
     guard: Option<Id>,
     custom: Option<&'a dyn Custom>,
@@ -149,6 +156,7 @@ pub fn lower(
         symbols,
         graph,
         word: abi.word,
+        limb: abi.limb,
         slots: vec![Lowered::default(); function.values.len()],
         pool: Vec::new(),
         source: 0,
@@ -164,6 +172,7 @@ pub fn lower(
         result_memory: None,
         link: None,
         unnamed: None,
+        transit: None,
         guard: None,
         custom,
         refused: None,
@@ -210,7 +219,7 @@ impl<'a, 's> Lowerer<'a, 's> {
             let node = &mut self.graph.nodes[offset.0 as usize];
             node.value = node.ty.wrap(node.value.wrapping_add(outgoing));
         }
-        if self.abi.soft_float {
+        if !self.abi.holds(Ty::F32) || !self.abi.holds(Ty::F64) {
             self.hold_floats_as_integers();
         }
         let needs = &mut self.graph.needs;

@@ -1,13 +1,82 @@
-//! How one value crosses a call: its parts, their places and what fills their spare bits.
+//! How one value crosses a call: what carries its parts, where, and what fills their spare bits.
 
-use super::{Lowerer, Parts, Shape, memory::Pointer};
-use crate::ir::{Compare, IntExtension, Passing};
+use super::{Lowerer, Parts, Shape, integer::Int, memory::Pointer};
+use crate::error::Result;
+use crate::ir::{Compare, IntExtension, Passing, Type, TypeId};
 use crate::mir::graph::{Id, Op, Ty};
-use crate::target::convention::Location;
-use smallvec::SmallVec;
+use crate::target::placer::{ArrayLocation, Location, Placer, Scalar};
+use smallvec::{SmallVec, smallvec};
 
 /// Values, each bound for a register.
 pub type BoundValues = SmallVec<[(u16, Id); 8]>;
+
+/// What a [`Carrier`] holds of its scalar.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cargo {
+    /// One part.
+    Part,
+    /// All the parts of an `fp128`.
+    Whole,
+    /// Half the bits of a `double`.
+    Half,
+    /// The address of a copy.
+    Address,
+}
+
+/// A register or a stack slot in which something crosses a call.
+#[derive(Clone, Copy)]
+pub struct Carrier {
+    location: Location,
+    shape: Shape,
+    extension: IntExtension,
+    cargo: Cargo,
+}
+
+pub type Carriers = SmallVec<[Carrier; 4]>;
+
+impl Carrier {
+    /// The carrier of all of a node of the type `ty`.
+    pub fn whole(location: Location, ty: Ty, cargo: Cargo) -> Self {
+        Self {
+            location,
+            shape: Shape::whole(ty),
+            extension: IntExtension::Any,
+            cargo,
+        }
+    }
+}
+
+/// The parts of each scalar of a value.
+pub fn scalars(shapes: &[Shape]) -> impl Iterator<Item = &[Shape]> {
+    shapes.chunk_by(|_, next| next.limbs == 0)
+}
+
+/// Adds the carriers of the scalar with these `shapes`, which goes in these `locations`.
+#[inline]
+fn add_carriers(
+    shapes: &[Shape],
+    locations: &[Location],
+    extension: IntExtension,
+    to: &mut Carriers,
+) {
+    match (shapes, locations) {
+        ([_, _, ..], &[only]) => to.push(Carrier::whole(only, Ty::F128, Cargo::Whole)),
+        ([_], &[low, high]) => {
+            to.extend([low, high].map(|it| Carrier::whole(it, Ty::I32, Cargo::Half)))
+        }
+        _ => to.extend(
+            shapes
+                .iter()
+                .zip(locations)
+                .map(|(&shape, &location)| Carrier {
+                    location,
+                    shape,
+                    extension,
+                    cargo: Cargo::Part,
+                }),
+        ),
+    }
+}
 
 impl Lowerer<'_, '_> {
     /// The incoming arguments on the stack.
@@ -27,76 +96,6 @@ impl Lowerer<'_, '_> {
         self.op_by(Op::Add, at.base, at.offset)
     }
 
-    /// Extends or casts `part` to the type `to` of the register or stack slot in which it is
-    /// passed.
-    pub fn widen(&mut self, part: Id, shape: &Shape, extension: IntExtension, to: Ty) -> Id {
-        if to.is_float() && shape.half {
-            let is_boxed = self.abi.row.nan_boxed_halves;
-            let filled = self.op_by(Op::Or, part, if is_boxed { -1 << 16 } else { 0 });
-            return self.convert(Op::Bitcast, to, filled);
-        } else if to.is_float() {
-            return part;
-        }
-        let part = self.convert(Op::Bitcast, Ty::holding(shape.ty.bits()), part);
-        let stated = extension != IntExtension::Any || shape.bits == 1;
-        let bits = if stated { shape.bits } else { shape.ty.bits() };
-        let signed = extension == IntExtension::Sign || !stated && self.abi.row.sign_extended_words;
-        let part = self.extend_within(part, bits, signed);
-        self.convert(if signed { Op::Sext } else { Op::Zext }, to, part)
-    }
-
-    /// Takes the parts of parameters or of a result from their locations. All the registers are
-    /// read at once.
-    pub fn receive(&mut self, from: &[(Location, Shape, IntExtension)]) -> Parts {
-        let mut parts = Parts::new();
-        for &(location, shape, extension) in from {
-            let Location::Register(register, mut ty) = location else {
-                parts.push(Id::default());
-                continue;
-            };
-            // An extended value is already as a 32-bit register holds it.
-            let extended = extension == IntExtension::Sign && self.abi.row.sign_extended_words
-                || extension == IntExtension::Zero && shape.bits < 32;
-            if extended && matches!(shape.ty, Ty::I1 | Ty::I32) {
-                ty = Ty::I32;
-            }
-            let part = self.node_with(Op::Received, ty, &[], register.into());
-            let spare = ty.bits() - shape.bits;
-            if extension != IntExtension::Any && !ty.is_float() {
-                self.knowing_extended(part, spare, extension == IntExtension::Sign);
-            }
-            parts.push(part);
-        }
-        for (part, &(location, shape, _)) in parts.iter_mut().zip(from) {
-            *part = match location {
-                Location::Stack(offset, _) => {
-                    let at = self.incoming().plus(offset);
-                    let is_bit = shape.ty == Ty::I1;
-                    let ty = if is_bit { Ty::I32 } else { shape.ty };
-                    let value = self.load_aligned(ty, at, ty.bits() / 8, false);
-                    self.convert(Op::Trunc, shape.ty, value)
-                }
-                _ if self.ty(*part).is_float() => self.convert(Op::Bitcast, shape.ty, *part),
-                _ if shape.ty == Ty::I1 && self.zeros(*part) == 31 => {
-                    self.test_by(Compare::NE, *part, 0)
-                }
-                _ => {
-                    let integer = self.convert(Op::Trunc, Ty::holding(shape.ty.bits()), *part);
-                    self.convert(Op::Bitcast, shape.ty, integer)
-                }
-            };
-        }
-        parts
-    }
-
-    /// Where the parts of a result go; `None` if the caller passes memory for them.
-    pub fn result_locations(&self, shapes: &[Shape]) -> Option<SmallVec<[Location; 2]>> {
-        let mut placer = self.abi.place_results();
-        let locations = SmallVec::from_iter(shapes.iter().map(|it| it.place(&mut placer, false)));
-        let fits = placer.stack == 0 && shapes.len() <= self.abi.row.result_parts as usize;
-        fits.then_some(locations)
-    }
-
     /// The size and the alignment of a `byval` argument.
     pub fn by_value(&self, passing: &Passing) -> Option<(u64, u32)> {
         let layout = self.module.types.layout(passing.by_value?);
@@ -106,34 +105,260 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// Stores an argument's `part` at the location `to`, or adds it to the values that are bound
-    /// for `registers`.
-    pub fn pass(
-        &mut self,
-        part: Id,
-        (shape, extension): (&Shape, IntExtension),
-        to: Location,
-        registers: &mut BoundValues,
+    /// Whether `scalar` is passed as a pointer to a copy, unless a float register takes it.
+    pub fn is_indirect(&self, scalar: Scalar) -> bool {
+        self.abi.row.wide_by_reference
+            && scalar.parts as u32 * scalar.ty.bits() > 2 * self.word.bits()
+    }
+
+    /// Places an argument of the type `ty`, which has these `shapes`, and adds its carriers.
+    #[inline]
+    pub fn place_argument(
+        &self,
+        placer: &mut Placer,
+        (ty, shapes, passing): (TypeId, &[Shape], &Passing),
+        to: &mut Carriers,
     ) {
-        match to {
-            Location::Register(register, ty) => {
-                registers.push((register, self.widen(part, shape, extension, ty)));
-            }
-            Location::Stack(offset, ty) => {
-                let value = self.widen(part, shape, extension, ty);
-                let at = self.outgoing().plus(offset);
-                self.store_aligned(at, value, ty.bits() / 8);
+        if passing.is_result {
+            return to.push(Carrier::whole(
+                placer.place_result_pointer(),
+                self.word,
+                Cargo::Part,
+            ));
+        } else if self.abi.row.whole_arrays && self.place_array(placer, (ty, shapes, passing), to) {
+            return;
+        }
+        for own in scalars(shapes) {
+            let scalar = own[0].scalar();
+            if self.is_indirect(scalar) && placer.float_type(scalar).is_none() {
+                let location = placer.place(Scalar::whole(self.word))[0];
+                to.push(Carrier::whole(location, self.word, Cargo::Address));
+            } else {
+                add_carriers(own, &placer.place(scalar), passing.extension, to);
             }
         }
     }
 
-    /// Whether the scalar that starts with this part is passed as a pointer to a copy.
-    pub fn is_indirect(&self, first: &Shape) -> bool {
-        self.abi.row.wide_by_reference && u32::from(first.limbs) * 64 > 2 * self.word.bits()
+    /// [`Self::place_argument`] for an array whose scalars are alike, and stay together. Gives false
+    /// for any other argument.
+    fn place_array(
+        &self,
+        placer: &mut Placer,
+        (ty, shapes, passing): (TypeId, &[Shape], &Passing),
+        to: &mut Carriers,
+    ) -> bool {
+        let types = &self.module.types;
+        let (Type::Array(..), [first, ..]) = (types.get(ty), shapes) else {
+            return false;
+        };
+        let is_alike = |it: &[Shape]| (it[0].scalar(), it[0].bits) == (first.scalar(), first.bits);
+        if !scalars(shapes).all(is_alike) {
+            return false;
+        }
+        let members = scalars(shapes).count();
+        let locations = match placer.place_array(first.scalar(), members) {
+            ArrayLocation::Scattered => return false,
+            ArrayLocation::Registers(locations) => locations,
+            ArrayLocation::Stack => {
+                let layout = types.layout(ty);
+                let align = match passing.stack_align {
+                    0 => layout.align as u32,
+                    stated => stated.into(),
+                };
+                let align = align.min(self.abi.stack_align).max(self.word_bytes());
+                let start = placer.place_bytes(layout.size, align);
+                shapes
+                    .iter()
+                    .map(|it| Location::Packed(start + it.offset))
+                    .collect()
+            }
+        };
+        for (own, locations) in scalars(shapes).zip(locations.chunks(locations.len() / members)) {
+            add_carriers(own, locations, IntExtension::Any, to);
+        }
+        true
     }
-}
 
-/// The parts of each scalar of a value.
-pub fn scalars(shapes: &[Shape]) -> impl Iterator<Item = &[Shape]> {
-    shapes.chunk_by(|_, next| next.limbs == 0)
+    /// The carriers of a result with these `shapes`; `None` if the caller passes memory for it.
+    pub fn place_result(&self, shapes: &[Shape], extension: IntExtension) -> Option<Carriers> {
+        let (mut placer, mut carriers) = (self.abi.place_results(), Carriers::new());
+        for own in scalars(shapes) {
+            add_carriers(
+                own,
+                &placer.place(own[0].scalar()),
+                extension,
+                &mut carriers,
+            );
+        }
+        let fits = placer.stack == 0 && carriers.len() <= self.abi.row.result_parts as usize;
+        fits.then_some(carriers)
+    }
+
+    /// Gives the `parts` of a value with these `shapes` to its `carriers`. What is bound for registers
+    /// joins `registers`. Says whether a carrier points into the frame.
+    pub fn send(
+        &mut self,
+        (shapes, mut parts): (&[Shape], &[Id]),
+        mut carriers: &[Carrier],
+        registers: &mut BoundValues,
+    ) -> Result<bool> {
+        let mut is_copied = false;
+        for shapes in scalars(shapes) {
+            let (own, made): (_, Parts);
+            (own, parts) = parts.split_at(shapes.len());
+            let loads = match carriers[0].cargo {
+                Cargo::Part => own,
+                cargo => {
+                    is_copied |= cargo == Cargo::Address;
+                    made = match cargo {
+                        Cargo::Whole => self.through_memory(own, Ty::F128),
+                        Cargo::Half => self.float_as_int(own).parts,
+                        _ => smallvec![self.copy_in_frame(shapes, own)?],
+                    };
+                    &made
+                }
+            };
+            for (&load, carrier) in loads.iter().zip(carriers) {
+                self.pass(load, carrier, registers);
+            }
+            carriers = &carriers[loads.len()..];
+        }
+        Ok(is_copied)
+    }
+
+    /// The address of a new copy of a wide scalar.
+    fn copy_in_frame(&mut self, shapes: &[Shape], parts: &[Id]) -> Result<Id> {
+        let bytes = self.limb_bytes();
+        let copy = self.reserve(u64::from(bytes) * parts.len() as u64, self.abi.stack_align)?;
+        for (shape, &part) in shapes.iter().zip(parts) {
+            let at = Pointer::new(copy, bytes).plus(shape.offset - shapes[0].offset);
+            self.store_aligned(at, part, bytes);
+        }
+        Ok(copy)
+    }
+
+    /// Stores `value` in the stack slot of `carrier`, or adds it to the values that are bound for
+    /// `registers`.
+    #[inline]
+    pub fn pass(&mut self, value: Id, carrier: &Carrier, registers: &mut BoundValues) {
+        let (offset, value, bytes) = match carrier.location {
+            Location::Register(register, ty) => {
+                return registers.push((register, self.widen(value, carrier, ty)));
+            }
+            Location::Stack(offset, ty) => (offset, self.widen(value, carrier, ty), ty.bits() / 8),
+            Location::Packed(offset) => (offset, value, carrier.shape.bytes()),
+        };
+        let at = self.outgoing().plus(offset);
+        self.store_part(at, value, bytes);
+    }
+
+    /// Extends or casts `value` to the type `to` that it has in `carrier`.
+    fn widen(&mut self, value: Id, carrier: &Carrier, to: Ty) -> Id {
+        let Carrier {
+            shape, extension, ..
+        } = *carrier;
+        if to.is_float() && shape.float_bits == 16 {
+            let is_boxed = self.abi.row.nan_boxed_halves;
+            let filled = self.op_by(Op::Or, value, if is_boxed { -1 << 16 } else { 0 });
+            return self.convert(Op::Bitcast, to, filled);
+        } else if to.is_float() {
+            return value;
+        }
+        let value = self.convert(Op::Bitcast, Ty::holding(shape.ty.bits()), value);
+        let stated = extension != IntExtension::Any || shape.bits == 1;
+        let bits = if stated { shape.bits } else { shape.ty.bits() };
+        let signed = extension == IntExtension::Sign || !stated && self.abi.row.sign_extended_words;
+        let value = self.extend_within(value, bits, signed);
+        self.convert(if signed { Op::Sext } else { Op::Zext }, to, value)
+    }
+
+    /// What each of `carriers` has brought. All the registers are read at once.
+    pub fn receive(&mut self, carriers: &[Carrier]) -> Parts {
+        let mut loads = Parts::new();
+        for &Carrier {
+            location,
+            shape,
+            extension,
+            ..
+        } in carriers
+        {
+            let Location::Register(register, mut ty) = location else {
+                loads.push(Id::default());
+                continue;
+            };
+            // An extended value is already as a 32-bit register holds it.
+            let extended = extension == IntExtension::Sign && self.abi.row.sign_extended_words
+                || extension == IntExtension::Zero && shape.bits < 32;
+            if extended && matches!(shape.ty, Ty::I1 | Ty::I32) && self.abi.share_home(Ty::I32, ty)
+            {
+                ty = Ty::I32;
+            }
+            let load = self.node_with(Op::Received, ty, &[], register.into());
+            let spare = ty.bits() - shape.bits;
+            if extension != IntExtension::Any && !ty.is_float() {
+                self.knowing_extended(load, spare, extension == IntExtension::Sign);
+            }
+            loads.push(load);
+        }
+        for (
+            load,
+            &Carrier {
+                location, shape, ..
+            },
+        ) in loads.iter_mut().zip(carriers)
+        {
+            *load = match location {
+                Location::Packed(offset) => {
+                    let at = self.incoming().plus(offset);
+                    self.load_part(shape.ty, at, shape.bytes(), false)
+                }
+                Location::Stack(offset, _) => {
+                    let at = self.incoming().plus(offset);
+                    let is_bit = shape.ty == Ty::I1;
+                    let ty = if is_bit { Ty::I32 } else { shape.ty };
+                    let value = self.load_aligned(ty, at, ty.bits() / 8, false);
+                    self.convert(Op::Trunc, shape.ty, value)
+                }
+                _ if self.ty(*load).is_float() => self.convert(Op::Bitcast, shape.ty, *load),
+                _ if shape.ty == Ty::I1 && self.zeros(*load) == 31 => {
+                    self.test_by(Compare::NE, *load, 0)
+                }
+                _ => {
+                    let integer = self.convert(Op::Trunc, Ty::holding(shape.ty.bits()), *load);
+                    self.convert(Op::Bitcast, shape.ty, integer)
+                }
+            };
+        }
+        loads
+    }
+
+    /// The parts of a value with these `shapes`, from the next of the carriers and of what each has
+    /// [brought](Self::receive).
+    pub fn gather<'c>(
+        &mut self,
+        shapes: &[Shape],
+        received: &mut impl Iterator<Item = (&'c Carrier, Id)>,
+    ) -> Parts {
+        let mut parts = Parts::new();
+        while parts.len() < shapes.len()
+            && let Some((carrier, load)) = received.next()
+        {
+            match carrier.cargo {
+                Cargo::Part => parts.push(load),
+                Cargo::Whole => parts.extend(self.through_memory(&[load], self.limb)),
+                Cargo::Half => {
+                    let halves = [load].into_iter().chain(received.next().map(|it| it.1));
+                    parts.extend(self.int_as_float(&Int::of(64, halves)));
+                }
+                Cargo::Address => {
+                    let bytes = self.limb_bytes();
+                    for limb in 0..i64::from(shapes[parts.len()].limbs) {
+                        let at = Pointer::new(load, bytes).plus(limb * i64::from(bytes));
+                        parts.push(self.load_aligned(self.limb, at, bytes, false));
+                    }
+                }
+            }
+        }
+        parts
+    }
 }

@@ -7,7 +7,7 @@ use crate::ir::{Cast, Inst, IntExtension, Op, TypeId};
 use crate::mir::graph::{Id, Ty};
 
 impl Lowerer<'_, '_> {
-    /// The width of a pointer, or of an integer of 2 to 64 bits.
+    /// The width of a pointer, or of an integer of at least 2 bits and at most a limb.
     #[inline]
     pub fn plain_bits(&self, ty: TypeId) -> Option<u32> {
         let bits = if ty == TypeId::PTR {
@@ -15,7 +15,7 @@ impl Lowerer<'_, '_> {
         } else {
             ty.small_int()
         };
-        (2..=64).contains(&bits).then_some(bits)
+        (2..=self.limb.bits()).contains(&bits).then_some(bits)
     }
 
     /// The node of an instruction, if it is plain.

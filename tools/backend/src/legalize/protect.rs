@@ -63,7 +63,7 @@ impl Lowerer<'_, '_> {
         let (fail, fine) = (self.new_block(0.001), self.new_block(1.0));
         self.branch(intact, fine, fail, 0.999);
         self.start(fail);
-        self.call_library("__stack_chk_fail", &[], &[]);
+        self.call_library("__stack_chk_fail", &[], ir::TypeId::VOID);
         self.node(Op::Trap, Ty::Void, &[]);
         self.end(Exit::None);
         self.start(fine);

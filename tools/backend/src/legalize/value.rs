@@ -2,9 +2,9 @@
 
 use super::{Lowerer, Parts, integer::Int};
 use crate::error::Result;
-use crate::ir::{Binary, BlockId, Cast, Constant, Type, TypeId, ValueId};
+use crate::ir::{Binary, BlockId, Cast, Constant, TypeId, ValueId};
 use crate::mir::graph::{Id, Ty};
-use crate::target::convention::{Location, Placer};
+use crate::target::placer::Scalar;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ pub struct Lowered {
     pub steps: bool,
 }
 
-/// One register-sized part of a type: a scalar member, or 64 bits of a wide one.
+/// One register-sized part of a type: a scalar member, or a limb of a wide one.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub ty: Ty,
@@ -34,8 +34,8 @@ pub struct Shape {
     pub offset: i64,
     /// For the first part of a scalar, how many parts that has; 0 for the others.
     pub limbs: u16,
-    /// Whether the part is a 16-bit float, which calls pass where they would pass an `f32`.
-    pub half: bool,
+    /// The width of the float that the part belongs to; 0 for any other scalar.
+    pub float_bits: u8,
 }
 
 pub type Shapes = SmallVec<[Shape; 2]>;
@@ -47,14 +47,17 @@ impl Shape {
             bits: ty.bits(),
             offset: 0,
             limbs: 1,
-            half: false,
+            float_bits: Scalar::whole(ty).float_bits as u8,
         }
     }
 
-    /// Takes the next location of `placer` for this part.
-    pub fn place(&self, placer: &mut Placer, variadic: bool) -> Location {
-        let ty = if self.half { Ty::F32 } else { self.ty };
-        placer.place(ty, self.limbs == 2, variadic)
+    /// The scalar that starts with this part.
+    pub fn scalar(&self) -> Scalar {
+        Scalar {
+            ty: self.ty,
+            parts: self.limbs.into(),
+            float_bits: self.float_bits.into(),
+        }
     }
 
     pub fn bytes(&self) -> u32 {
@@ -84,18 +87,19 @@ impl Lowerer<'_, '_> {
         for (member, at) in types.members(ty) {
             self.add_shapes(member, offset + at as i64, shapes);
         }
-        let held = match ty {
-            TypeId::F32 => Ty::F32,
-            TypeId::F64 => Ty::F64,
-            _ => Ty::holding(bits),
+        let float_bits = if types.is_float(ty) { bits as u8 } else { 0 };
+        let held = if float_bits > 16 {
+            self.float_part(bits)
+        } else {
+            self.holding(bits)
         };
-        let limbs = bits.div_ceil(64);
+        let (limbs, step) = (bits.div_ceil(held.bits()), held.bits());
         shapes.extend((0..limbs).map(|limb| Shape {
             ty: held,
-            bits: (bits - limb * 64).min(64),
-            offset: offset + i64::from(limb) * 8,
+            bits: (bits - limb * step).min(step),
+            offset: offset + i64::from(limb * step / 8),
             limbs: if limb == 0 { limbs as u16 } else { 0 },
-            half: ty.half_fraction().is_some(),
+            float_bits,
         }));
     }
 
@@ -176,18 +180,17 @@ impl Lowerer<'_, '_> {
         let types = &self.module.types;
         let bits = types.bits(ty);
         Ok(match constant {
-            &Constant::Int(value) => match ty {
-                TypeId::F32 => smallvec![self.float_constant(Ty::F32, value)],
-                TypeId::F64 => smallvec![self.float_constant(Ty::F64, value)],
-                _ if bits <= 64 => smallvec![self.number(Ty::holding(bits), value)],
-                _ => self.int(bits, value).parts,
-            },
-            &Constant::Address(global, addend) => smallvec![self.global_address(global, addend)],
-            Constant::Zero | Constant::Undefined => {
-                self.numbers(self.shapes(ty).iter().map(|it| (it.ty, 0)))
+            &Constant::Int(value) => {
+                let pattern = self.int(bits, value);
+                self.typed(pattern, ty)
             }
-            Constant::Wide(limbs) => self.numbers(limbs.iter().map(|&it| (Ty::I64, it as i64))),
-            Constant::Bytes(bytes) => self.numbers(bytes.iter().map(|&it| (Ty::I32, it.into()))),
+            &Constant::Address(global, addend) => smallvec![self.global_address(global, addend)],
+            Constant::Zero | Constant::Undefined => self.zero(ty),
+            Constant::Wide(words) => self.int_of_words(bits, words).parts,
+            Constant::Bytes(bytes) => bytes
+                .iter()
+                .map(|&it| self.number(Ty::I32, it.into()))
+                .collect(),
             Constant::Aggregate(members) => {
                 let mut parts = Parts::new();
                 for (member, (ty, _)) in members.iter().zip(types.members(ty)) {
@@ -207,8 +210,22 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    fn numbers(&mut self, values: impl Iterator<Item = (Ty, i64)>) -> Parts {
-        values.map(|(ty, value)| self.number(ty, value)).collect()
+    /// The value of the type `ty` whose bits are all zero.
+    pub fn zero(&mut self, ty: TypeId) -> Parts {
+        let shapes = self.shapes(ty);
+        let zero = |it: &Shape| match it.ty.is_float() {
+            true => self.float_constant(it.ty, 0),
+            false => self.number(it.ty, 0),
+        };
+        shapes.iter().map(zero).collect()
+    }
+
+    /// The scalar of the type `ty` that has the bits `pattern`.
+    pub fn typed(&mut self, pattern: Int, ty: TypeId) -> Parts {
+        match ty {
+            TypeId::F32 | TypeId::F64 => self.int_as_float(&pattern),
+            _ => pattern.parts,
+        }
     }
 
     /// A binary operation on integers or floats of the type `ty`.
@@ -233,14 +250,12 @@ impl Lowerer<'_, '_> {
         let bits = self.module.types.bits(to);
         Ok(match cast {
             Cast::Resize | Cast::SignExtend | Cast::ExtendPositive => {
-                let signed = self.extends_sign(cast, value.high(), value.high_bits());
+                let signed = self.extends_sign(cast, value.high(), self.high_bits(value));
                 self.resize(value, bits, signed).parts
             }
-            Cast::Bits if bits > 16 && matches!(self.module.types.get(to), Type::Float(_)) => {
-                self.int_as_float(value)
-            }
+            Cast::Bits if from == to => value.parts.clone(),
             Cast::Bits if self.ty(value.low()).is_float() => self.float_as_int(&value.parts).parts,
-            Cast::Bits => value.parts.clone(),
+            Cast::Bits => self.typed(value.clone(), to),
             Cast::Space => match self.custom {
                 Some(custom) => smallvec![custom.change_space(self, value.low(), from, to)],
                 None => value.parts.clone(),

@@ -1,11 +1,21 @@
-//! Integers of more than 64 bits, limb by limb.
+//! Integers that are wider than any that the CPU holds, limb by limb.
 
-use super::{Lowerer, Parts, integer::Int};
-use crate::ir::{Binary, Compare};
+use super::{Lowerer, Parts, build::mask, integer::Int};
+use crate::ir::{Binary, Compare, TypeId};
 use crate::mir::graph::{Id, Op, Ty};
 
 /// The most limbs in a product that is written out in full, which takes their square in code.
 const MAX_UNROLLED: usize = 8;
+
+/// The type in which libgcc's helpers take an integer of 32, 64 or 128 bits, and how their names
+/// spell it.
+pub fn int_mode(bits: u32) -> (TypeId, &'static str) {
+    [
+        (TypeId::I32, "si"),
+        (TypeId::I64, "di"),
+        (TypeId::I128, "ti"),
+    ][bits.ilog2() as usize - 5]
+}
 
 impl Lowerer<'_, '_> {
     pub fn wide_binary(&mut self, op: Op, a: &Int, b: &Int) -> Int {
@@ -29,7 +39,7 @@ impl Lowerer<'_, '_> {
             Op::Add => Compare::ULT,
             _ => Compare::UGT,
         };
-        let mut carry = self.number(Ty::I64, 0);
+        let mut carry = self.number(self.limb, 0);
         let mut sum = Parts::new();
         for (&a, &b) in a.iter().zip(b) {
             let (mut total, mut carries) = (a, self.number(Ty::I1, 0));
@@ -41,14 +51,14 @@ impl Lowerer<'_, '_> {
                     carries = self.op(Op::Or, carries, over);
                 }
             }
-            carry = self.convert(Op::Zext, Ty::I64, carries);
+            carry = self.convert(Op::Zext, self.limb, carries);
             sum.push(total);
         }
         sum
     }
 
     fn wide_product(&mut self, a: &[Id], b: &[Id]) -> Parts {
-        let mut product = Parts::from_elem(self.number(Ty::I64, 0), a.len());
+        let mut product = Parts::from_elem(self.number(self.limb, 0), a.len());
         for (row, &factor) in b.iter().enumerate() {
             for (op, place) in [(Op::Mul, row), (Op::Umulh, row + 1)] {
                 let limbs = a[..a.len() - place].iter();
@@ -62,7 +72,7 @@ impl Lowerer<'_, '_> {
 
     /// A loop that multiplies by one limb of `b` each time round, from the highest down.
     fn long_product(&mut self, a: &Int, b: &Int) -> Parts {
-        let (limbs, zero) = (a.parts.len(), self.number(Ty::I64, 0));
+        let (limbs, zero) = (a.parts.len(), self.number(self.limb, 0));
         let initial = [&vec![zero; limbs][..], &b.parts].concat();
         let state = self.repeat(limbs as u32, &initial, |lowerer, state| {
             let (product, factors) = state.split_at(limbs);
@@ -95,7 +105,7 @@ impl Lowerer<'_, '_> {
     }
 
     fn wide_shift(&mut self, op: Op, a: &[Id], amount: Id) -> Parts {
-        let left = op == Op::Shl;
+        let (left, width) = (op == Op::Shl, i64::from(self.limb.bits()));
         let fill = self.sign_fill(a[a.len() - 1], op == Op::Ashr);
         let moved = |limbs: &[Id], by: usize| -> Parts {
             let from = |to: usize| if left { to.wrapping_sub(by) } else { to + by };
@@ -104,21 +114,26 @@ impl Lowerer<'_, '_> {
         };
         let mut limbs = Parts::from_slice(a);
         for step in 0..a.len().next_power_of_two().ilog2() {
-            let bit = self.op_by(Op::And, amount, 64 << step);
+            let bit = self.op_by(Op::And, amount, width << step);
             let set = self.test_by(Compare::NE, bit, 0);
             limbs = self.choose(set, &moved(&limbs, 1 << step), &limbs);
         }
         let along = if left { Op::Shl } else { Op::Lshr };
         let against = if left { Op::Lshr } else { Op::Shl };
-        let amount = self.op_by(Op::And, amount, 63);
-        let rest = self.op_by(Op::Xor, amount, 63);
-        let pairs = limbs.iter().zip(moved(&limbs, 1));
-        let shifted = pairs.map(|(&limb, neighbour)| {
+        let amount = self.op_by(Op::And, amount, width - 1);
+        let rest = self.op_by(Op::Xor, amount, width - 1);
+        let pairs = limbs.iter().zip(moved(&limbs, 1)).enumerate();
+        let shifted = pairs.map(|(index, (&limb, neighbour))| {
+            // An arithmetic shift of the limb that has the sign brings in copies of it by itself.
+            let has_sign = index == a.len() - 1 || limb == a[a.len() - 1];
+            if op == Op::Ashr && has_sign && neighbour == fill {
+                return self.op(op, limb, amount);
+            }
             let own = self.op(along, limb, amount);
             let entering = match self.known(amount) {
                 Some(0) => return own,
-                Some(amount) => self.op_by(against, neighbour, 64 - amount),
-                // Two steps, because a shift by 64 is undefined.
+                Some(amount) => self.op_by(against, neighbour, width - amount),
+                // Two steps, because a shift by the whole width is undefined.
                 None => {
                     let neighbour = self.op_by(against, neighbour, 1);
                     self.op(against, neighbour, rest)
@@ -132,7 +147,7 @@ impl Lowerer<'_, '_> {
     pub fn wide_compare(&mut self, compare: Compare, a: &Int, b: &Int) -> Id {
         let [a, b] = [a, b].map(|x| self.filled(x, compare.has(Compare::SIGNED)).parts);
         if compare.is_equality() {
-            let mut differences = self.number(Ty::I64, 0);
+            let mut differences = self.number(self.limb, 0);
             for (&a, &b) in a.iter().zip(&b) {
                 let difference = self.op(Op::Xor, a, b);
                 differences = self.op(Op::Or, differences, difference);
@@ -156,14 +171,34 @@ impl Lowerer<'_, '_> {
         bits <= 2 * self.word.bits()
     }
 
+    /// The exponent of `a`, if it is a constant power of two in its lowest limb.
+    fn known_log(&self, a: &Int) -> Option<u32> {
+        let low = (self.known(a.low())? & mask(self.limb.bits())) as u64;
+        let is_small = a.parts[1..].iter().all(|&it| self.known(it) == Some(0));
+        (is_small && low.is_power_of_two()).then(|| low.ilog2())
+    }
+
     fn wide_divide(&mut self, op: Op, a: &Int, b: &Int) -> Int {
         let signed = matches!(op, Op::Sdiv | Op::Srem);
         let remainder = matches!(op, Op::Srem | Op::Urem);
-        if self.has_helpers_for(a.bits) {
-            let name = ["__udivti3", "__umodti3", "__divti3", "__modti3"];
-            let name = name[usize::from(signed) * 2 + usize::from(remainder)];
+        if let Some(log) = self.known_log(b).filter(|_| !signed) {
+            if !remainder {
+                return self.binary_by(Binary::Lshr, a, log.into());
+            }
+            let below = self.binary_by(Binary::Sub, b, 1);
+            return self.binary(Binary::And, a, &below);
+        } else if self.has_helpers_for(a.bits) {
+            let (ty, mode) = int_mode(2 * self.limb.bits());
+            let (sign, verb) = (
+                if signed { "" } else { "u" },
+                if remainder { "mod" } else { "div" },
+            );
             let [x, y] = [a, b].map(|x| self.filled(x, signed).parts);
-            return Int::of(a.bits, self.call_library(name, &[&x, &y], &[Ty::I64; 2]));
+            let helper = format!("__{sign}{verb}{mode}3");
+            return Int::of(
+                a.bits,
+                self.call_library(&helper, &[(ty, &x), (ty, &y)], ty),
+            );
         } else if !signed {
             return self.long_division(a, b, remainder);
         }
@@ -229,11 +264,11 @@ impl Lowerer<'_, '_> {
             return self.resize(&a, 1, false);
         }
         let ty = self.ty(a.high());
-        let spare = ty.bits() - a.high_bits();
+        let spare = ty.bits() - self.high_bits(&a);
         if op != Op::Cttz {
             a = self.filled(&a, false);
         } else if spare > 0 {
-            *a.high_mut() = self.op_by(Op::Or, a.high(), 1 << a.high_bits());
+            *a.high_mut() = self.op_by(Op::Or, a.high(), 1 << self.high_bits(&a));
         }
         if op == Op::Cttz {
             a.parts.reverse();

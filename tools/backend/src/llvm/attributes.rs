@@ -115,7 +115,7 @@ impl<'s> Reader<'s> {
             // On a CPU this describes a mode that the program sets, and no instruction depends on it.
             (b"denormal-fp-math" | b"denormal-fp-math-f32", _) if !has_dialect => {}
             (b"frame-pointer" | b"probe-stack", _) => return Err(unsupported_value(&setting)),
-            (key, _) if self.has_no_effect(NameKind::StringAttribute, key) => {}
+            (key, value) if self.setting_has_no_effect(NameKind::StringAttribute, key, value) => {}
             _ if has_dialect => into.for_extension.push(setting),
             (key, _) => return Err(refusal(NameKind::StringAttribute, key, setting.at)),
         }
@@ -151,6 +151,16 @@ impl<'s> Reader<'s> {
                     self.scan.expect(b'(')?;
                     passing.by_value = Some(self.sized_type()?);
                     self.scan.expect(b')')?;
+                }
+                b"sret" => {
+                    passing.is_result = true;
+                    if self.scan.peek() == b'(' {
+                        self.scan.skip_group()?;
+                    }
+                }
+                b"alignstack" => {
+                    let too_large = |_| Fault::unsupported(at, "so great an `alignstack`");
+                    passing.stack_align = self.alignment()?.try_into().map_err(too_large)?;
                 }
                 _ if Some(word) == convention => self.saw_dialect_convention = true,
                 _ => {

@@ -50,6 +50,10 @@ impl<'s> Reader<'s> {
                 if argument.by_value.is_none() && parameter.by_value.is_some() {
                     *argument = *parameter;
                 }
+                if argument.stack_align == 0 {
+                    argument.stack_align = parameter.stack_align;
+                }
+                argument.is_result |= parameter.is_result;
             }
             returns_twice = global.attributes().returns_twice;
             assumes = *global.name == *b"llvm.assume";

@@ -4,8 +4,7 @@ use super::Reader;
 use super::scan::{Scanner, show};
 use crate::error::{Fault, Result};
 use crate::ir::{
-    BlockId, Function, Global, GlobalId, GlobalKind, IntExtension, Linkage, Name, Passing, TypeId,
-    ValueId,
+    BlockId, Function, Global, GlobalId, GlobalKind, Linkage, Name, Passing, TypeId, ValueId,
 };
 use memchr::memmem;
 use rustc_hash::FxHashMap;
@@ -98,7 +97,7 @@ impl<'s> Reader<'s> {
         let (mut global, has_body) = self.header(&mut function)?;
         let defined = has_body && global.linkage != Linkage::AvailableExternally;
         global.kind = GlobalKind::Function { defined };
-        let says = |it: &Passing| it.extension != IntExtension::Any || it.by_value.is_some();
+        let says = |it: &Passing| Passing { align: 0, ..*it } != Passing::default();
         global.signature.0 = function.result_extension;
         if function.params.iter().any(says) {
             global.signature.1 = function.params[..].into();
@@ -200,6 +199,8 @@ impl<'s> Reader<'s> {
         let passing = self.value_attributes()?;
         if passing.by_value.is_some() && self.module.types.space(ty).is_none() {
             return Err(Fault::new(at, "only a pointer can be `byval`"));
+        } else if passing.is_result && self.module.types.space(ty).is_none() {
+            return Err(Fault::new(at, "only a pointer can be `sret`"));
         }
         Ok(passing)
     }

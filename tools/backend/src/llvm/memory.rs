@@ -24,6 +24,7 @@ impl<'s> Reader<'s> {
         let access = Access {
             align: self.module.types.layout(ty).align as u32,
             exact,
+            atomic,
             order,
         };
         match stored {

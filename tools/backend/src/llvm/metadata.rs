@@ -177,6 +177,8 @@ impl<'s> Reader<'s> {
                 flags.guard = Some(String::from_utf8_lossy(name).into());
             }
             (b"cf-protection-branch" | b"cf-protection-return", Some(0), _) => {}
+            (_, Some(number), _)
+                if self.setting_has_no_effect(NameKind::ModuleFlag, key, number.to_string()) => {}
             _ => self.ignore(NameKind::ModuleFlag, key, at)?,
         }
         Ok(())

@@ -23,23 +23,26 @@ mod target;
 mod types;
 
 pub use expression::binary;
-pub use target::triple_has;
+pub use target::{architecture_of, triple_has};
 
 use crate::error::{Fault, Result};
 use crate::ir::{Attributes, GlobalId, GlobalKind, Module, Name, Type, TypeId, Types};
 use isagen_runtime::Isa;
-use isagen_runtime::tables::abi::AbiTables;
+use isagen_runtime::tables::abi::{AbiTables, ConventionRow};
 use no_effect::NameKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use scan::{Scanner, show};
 use std::borrow::Cow;
 use std::sync::Arc;
 
-/// What the reader must know of the target. Nothing that the reader does depends on the CPU.
+/// What the reader must know of the target. What the reader does depends only on the
+/// architecture, and on no other feature of the CPU.
 #[derive(Clone, Copy)]
 pub struct DataModel<'t> {
     pub isa: Isa<'t>,
     pub abi: &'t AbiTables<'t>,
+    /// Any convention of the architecture.
+    pub convention: &'t ConventionRow,
     pub pointer_bits: u32,
 }
 
@@ -104,9 +107,13 @@ pub fn read<'s>(
     if text.len() > i32::MAX as usize {
         return Err(Fault::unsupported(0, "files of over 2 GiB"));
     }
+    let model = model.for_module(text);
     let mut reader = Reader {
         scan: Scanner::new(text),
-        module: Module::new(Types::new(model.pointer_bits, model.abi.max_align.into())),
+        module: Module::new(Types::new(
+            model.pointer_bits,
+            model.convention.max_align.into(),
+        )),
         defined: Vec::new(),
         model,
         odd_spaces: Vec::new(),
@@ -134,11 +141,22 @@ pub fn read<'s>(
 }
 
 impl<'s> Reader<'s> {
-    /// Whether the module was read for the target that has these tables.
-    pub fn is_for(&self, abi: &AbiTables) -> bool {
-        let own = self.model.abi;
-        (own.architecture, own.max_align, own.allocate)
-            == (abi.architecture, abi.max_align, abi.allocate)
+    /// Refuses a module that was read for another target or architecture than that of `model`.
+    pub fn check_model(&self, model: DataModel) -> Result<()> {
+        let [own, other] = [self.model, model].map(|it| {
+            let layout = (it.pointer_bits, it.convention.max_align);
+            (it.architecture(), layout, it.abi.allocate)
+        });
+        if own == other {
+            return Ok(());
+        } else if own.2 != other.2 || own.0 == other.0 {
+            return Err(Fault::new(0, "the module was read for another target"));
+        }
+        let message = format!(
+            "the module is for {}, and the CPU is for {}",
+            own.0, other.0
+        );
+        Err(Fault::new(self.module.triple.at, message))
     }
 
     fn item(&mut self) -> Result<()> {
@@ -184,6 +202,12 @@ impl<'s> Reader<'s> {
         let mut patterns = general
             .chain(own.filter(|it| it.starts_with(['+', '-']) == (kind == NameKind::Feature)));
         patterns.any(|pattern| no_effect::fits(pattern, name))
+    }
+
+    /// Whether a key has no effect, or has none with this value.
+    fn setting_has_no_effect(&self, kind: NameKind, key: &[u8], value: impl AsRef<[u8]>) -> bool {
+        self.has_no_effect(kind, key)
+            || self.has_no_effect(kind, &[key, b"=", value.as_ref()].concat())
     }
 
     /// Refuses a name that the reader does not obey, unless it has no effect.

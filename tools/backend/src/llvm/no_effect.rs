@@ -100,8 +100,6 @@ const VALUE_ATTRIBUTES: &[&str] = &[
     "noundef nonnull captures dereferenceable readonly range noalias writeonly readnone \
      initializes dereferenceable_or_null nocapture nofree returned immarg allocalign allocptr \
      nofpclass writable dead_on_unwind dead_on_return noext elementtype",
-    // The pointer to a result is passed as any other.
-    "sret",
     // A compiler is free to choose these conventions, and the back end chooses C's.
     "ccc fastcc coldcc",
 ];

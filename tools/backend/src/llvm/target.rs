@@ -1,11 +1,12 @@
 //! Reads what a module says of its target: the triple, the data layout, the CPU and its features.
 
-use super::Reader;
 use super::no_effect::NameKind;
 use super::scan::decimal;
+use super::{DataModel, Reader};
 use crate::error::{Fault, Result};
 use crate::ir::{Attributes, Setting, TypeId};
 use isagen_runtime::{Cpu, FeatureSet, Register};
+use memchr::memmem;
 use rustc_hash::FxHashSet;
 
 /// The entries of a `target-features` that the description declares, and the registers that it reserves.
@@ -24,6 +25,65 @@ pub fn triple_has(triple: &[u8], part: &str) -> bool {
     systems(triple).any(|it| it == part.as_bytes())
 }
 
+/// The first part of a triple.
+pub fn architecture_of(triple: &[u8]) -> &[u8] {
+    triple.split(|&byte| byte == b'-').next().unwrap_or(triple)
+}
+
+impl<'t> DataModel<'t> {
+    /// The first part of the triple that a module has to have.
+    pub fn architecture(&self) -> &'t str {
+        self.convention.architecture.text(self.abi.text)
+    }
+
+    /// The first of `other_cpus` that is of this architecture, or else the first of all.
+    fn other_cpu(&self) -> Option<Cpu> {
+        let (abi, features) = (self.abi, self.isa.features());
+        let is_own = |cpu: &Cpu| {
+            let mut rows = abi.conventions.iter();
+            rows.any(|row| {
+                row.architecture.text(abi.text) == self.architecture() && cpu.satisfies(row.needs)
+            })
+        };
+        let mut cpus =
+            (abi.other_cpus.iter()).filter_map(|it| features.cpu(it.text(abi.text)).ok());
+        cpus.clone().find(is_own).or(cpus.next())
+    }
+
+    /// This model, or that of another of the description's architectures if the module `text` has
+    /// its triple. The data layout comes before the triple, so this looks ahead.
+    pub(super) fn for_module(self, text: &[u8]) -> Self {
+        let (abi, start) = (self.abi, b"target triple = \"");
+        let mut others = abi.conventions.iter();
+        if others.all(|it| it.architecture.text(abi.text) == self.architecture()) {
+            return self;
+        }
+        let starts_line = |&at: &usize| {
+            text[..at]
+                .iter()
+                .rev()
+                .take_while(|&&it| it != b'\n')
+                .all(u8::is_ascii_whitespace)
+        };
+        let found = memmem::find_iter(text, start).find(starts_line);
+        let triple = found.and_then(|at| text[at + start.len()..].split(|&it| it == b'"').next());
+        let wanted = triple
+            .map(architecture_of)
+            .filter(|&it| it != self.architecture().as_bytes());
+        let mut rows = abi.conventions.iter();
+        let row = rows.find(|it| Some(it.architecture.text(abi.text).as_bytes()) == wanted);
+        let other = row.and_then(|convention| {
+            let cpu = Self { convention, ..self }.other_cpu()?;
+            Some(Self {
+                convention,
+                pointer_bits: cpu.wrap_address(u64::MAX).count_ones(),
+                ..self
+            })
+        });
+        other.unwrap_or(self)
+    }
+}
+
 impl<'s> Reader<'s> {
     /// Reads `target triple = ...` or `target datalayout = ...`.
     pub fn target(&mut self) -> Result<()> {
@@ -38,8 +98,8 @@ impl<'s> Reader<'s> {
             let mut parts = value.split(|&byte| byte == b'-');
             return parts.try_for_each(|part| self.layout_part(part, at));
         }
-        let ours = self.model.abi.architecture;
-        if !value.is_empty() && value.split(|&byte| byte == b'-').next() != Some(ours.as_bytes()) {
+        let ours = self.model.architecture();
+        if !value.is_empty() && architecture_of(&value) != ours.as_bytes() {
             let text = value.escape_ascii();
             let message = format!("the module is for \"{text}\", not for {ours}");
             return Err(Fault::new(at, message));
@@ -96,7 +156,7 @@ impl<'s> Reader<'s> {
         if agrees {
             return Ok(());
         }
-        let (part, ours) = (part.escape_ascii(), self.model.abi.architecture);
+        let (part, ours) = (part.escape_ascii(), self.model.architecture());
         let message = format!("the data layout's `{part}` does not hold for {ours}");
         Err(Fault::new(at, message))
     }
@@ -156,21 +216,21 @@ impl<'s> Reader<'s> {
 
     /// The CPU that one function's attributes ask for, if they decide it.
     fn cpu_of(&self, Attributes { cpu, features, .. }: &Attributes) -> Result<Option<Cpu>> {
-        let (tables, other) = (self.model.isa.features(), self.model.abi.other_cpus);
+        let (tables, other) = (self.model.isa.features(), self.model.other_cpu());
         let text = |it: &Setting| String::from_utf8_lossy(&it.value).into_owned();
         let name = cpu.as_ref().map(text).unwrap_or_default();
         let is_generic = name.is_empty() || name.starts_with("generic");
         let base = match tables.cpu(&name) {
-            Ok(cpu) if !is_generic => Ok(cpu),
-            Err(error) if !is_generic && other.is_empty() => {
+            Ok(cpu) if !is_generic => Some(cpu),
+            Err(error) if !is_generic && other.is_none() => {
                 let message = format!("`target-cpu` is `{}`: {error}", name.escape_debug());
                 return Err(Fault::new(cpu.as_ref().map_or(0, |it| it.at), message));
             }
             // The features then come from the command line, as they do for llc.
             _ if features.is_none() => return Ok(None),
-            _ => tables.cpu(other),
+            _ => other,
         };
         let changes = features.as_ref().map(text).unwrap_or_default();
-        Ok(base.and_then(|base| tables.change(&base, &changes)).ok())
+        Ok(base.and_then(|base| tables.change(&base, &changes).ok()))
     }
 }

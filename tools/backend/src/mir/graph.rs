@@ -24,29 +24,38 @@ pub enum Ty {
     I64,
     F32,
     F64,
+    /// An `fp128` in one register, which is only ever loaded, stored and passed.
+    F128,
     Symbol,
     Void,
 }
 
 impl Ty {
-    /// The types that registers hold.
-    pub const VALUES: [Self; 5] = [Self::I1, Self::I32, Self::I64, Self::F32, Self::F64];
+    /// The types that registers may hold. Every target holds the first two.
+    pub const VALUES: [Self; 6] = [
+        Self::I1,
+        Self::I32,
+        Self::I64,
+        Self::F32,
+        Self::F64,
+        Self::F128,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["i1", "i32", "i64", "f32", "f64", "symbol", "void"][self as usize]
+        ["i1", "i32", "i64", "f32", "f64", "f128", "symbol", "void"][self as usize]
     }
 
     #[inline]
     pub fn bits(self) -> u32 {
-        const BITS: &[u8] = &[1, 32, 64, 32, 64, 0, 0];
+        const BITS: &[u8] = &[1, 32, 64, 32, 64, 128, 0, 0];
         BITS[self as usize].into()
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        matches!(self, Self::F32 | Self::F64 | Self::F128)
     }
 
-    /// The type that holds an integer, or each limb of a wide one.
+    /// The type that holds an integer of at most 64 bits.
     pub fn holding(bits: u32) -> Self {
         match bits {
             1 => Self::I1,
@@ -161,6 +170,8 @@ operators! {
         Jump = "jump", JumpIndirect = "jump_indirect", Brif = "brif",
         /// Operators that a description may declare, beyond the prelude's.
         JumpFar = "jump_far", RoundingMode = "rounding_mode", DebugTrap = "debug_trap",
+        /// A call that gives a thread-local variable's offset from the thread pointer.
+        TlsDescriptor = "tls_descriptor",
         AtomicSwap = "atomic_swap", AtomicAdd = "atomic_add",
         AtomicAnd = "atomic_and", AtomicOr = "atomic_or", AtomicXor = "atomic_xor",
         AtomicSmin = "atomic_smin", AtomicSmax = "atomic_smax",

@@ -5,7 +5,7 @@ use crate::mir::code::{Code, Kind, Operand, Physical, Reference, Role};
 use crate::mir::graph::{Id, Ty};
 use crate::mir::symbols::{Symbol, Symbols};
 use crate::target::Target;
-use crate::target::convention::{Location, Placer};
+use crate::target::placer::Placer;
 use isagen_runtime::select::{self, Error, RuleId, Selector, Sink, Type};
 use isagen_runtime::{Inst, ModifierId, Value};
 use smallvec::SmallVec;
@@ -225,11 +225,10 @@ impl Sink for Emitter<'_, '_> {
 
     fn call(&mut self, name: &str, arguments: &[(Type, Value)], result: Type) -> Option<Value> {
         let target = self.target;
-        let place =
-            |placer: &mut Placer, ty| match placer.place(target.operators.ty(ty), false, false) {
-                Location::Register(register, _) => Some(Operand::physical(register)),
-                Location::Stack(..) => None,
-            };
+        let place = |placer: &mut Placer, ty| {
+            let register = placer.place_in_home(target.operators.ty(ty));
+            register.map(Operand::physical)
+        };
         let mut placer = target.convention.place_arguments();
         let pass = |&(ty, value)| Some((place(&mut placer, ty)?, operand(value)));
         let moves: Option<Vec<_>> = arguments.iter().map(pass).collect();

@@ -150,7 +150,7 @@ impl Driver<'_, '_> {
                 return Ok(None);
             }
             Op::CompareExchange => return self.compare_exchange(node).map(Some),
-            Op::Call | Op::CallIndirect => Role::Call,
+            Op::Call | Op::CallIndirect | Op::TlsDescriptor => Role::Call,
             Op::Return => Role::Return,
             Op::TailCall | Op::TailJump => Role::TailCall,
             Op::Load | Op::LoadU8 | Op::LoadS8 | Op::LoadU16 | Op::LoadS16

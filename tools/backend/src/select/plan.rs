@@ -52,7 +52,10 @@ impl Plan {
                 match node.motion {
                     Motion::Effect => {
                         writes += u32::from(!matches!(node.op, Op::Argument | Op::Set));
-                        calls += u32::from(matches!(node.op, Op::Call | Op::CallIndirect));
+                        calls += u32::from(matches!(
+                            node.op,
+                            Op::Call | Op::CallIndirect | Op::TlsDescriptor
+                        ));
                     }
                     Motion::Free if node.op == Op::Const => continue,
                     _ if demand.uses == 0 && node.op != Op::Received => continue,

@@ -3,6 +3,7 @@
 
 use crate::mir::code::{BankId, Physical};
 use crate::mir::graph::Ty;
+use crate::target::operators::holds;
 use crate::target::registers::{BankPlan, Member, Registers};
 use isagen_runtime::select::{Registers as Spans, Selector};
 use isagen_runtime::tables::abi::ConventionRow;
@@ -91,8 +92,7 @@ impl Banks {
     /// wider one's bank, so that truncation is no move.
     fn add_home(&mut self, isa: &Isa, selector: &Selector, ty: Ty) -> Result<BankId, String> {
         let name = ty.name();
-        if selector.operator(&format!("value.{name}")).is_none() && !matches!(ty, Ty::I1 | Ty::I32)
-        {
+        if !holds(selector, ty) && !matches!(ty, Ty::I1 | Ty::I32) {
             return Ok(self.homes[Ty::I32 as usize]);
         }
         let Some(&[spans]) = selector.type_named(name).map(|it| selector.home(it)) else {

@@ -1,14 +1,17 @@
-//! The calling convention of a description, and where it puts each argument.
+//! The calling convention of a description: which one a module gets, and its registers.
 
 use crate::error::{Fault, Result};
 use crate::ir::Module;
-use crate::llvm::triple_has;
-use crate::mir::code::Physical;
+use crate::llvm::{architecture_of, triple_has};
+use crate::mir::code::{BankId, Physical};
 use crate::mir::graph::Ty;
-use crate::target::banks::numbers;
+use crate::target::banks::{Banks, numbers};
+use crate::target::operators::holds;
+use crate::target::placer::Placer;
+use crate::target::registers::Registers;
 use isagen_runtime::select::Selector;
 use isagen_runtime::tables::abi::{AbiTables, ConventionRow};
-use isagen_runtime::{Isa, Span};
+use isagen_runtime::{Isa, Register, Span};
 
 /// The convention that the CPU has and a module asks for, by its `target-abi` flag or its triple.
 pub fn choose<'t>(isa: &Isa<'t>, module: Option<&Module>) -> Result<&'t ConventionRow> {
@@ -16,7 +19,11 @@ pub fn choose<'t>(isa: &Isa<'t>, module: Option<&Module>) -> Result<&'t Conventi
     let triple = module.map_or(&[][..], |it| &it.triple.value);
     let named = module.and_then(|it| it.flags.abi.as_ref());
     let at = named.map_or(module.map_or(0, |it| it.triple.at), |it| it.at);
+    let architecture = architecture_of(triple);
     let is_asked = |row: &&ConventionRow| match named {
+        _ if !triple.is_empty() && row.architecture.text(abi.text).as_bytes() != architecture => {
+            false
+        }
         Some(named) => *named.value == *row.name.text(abi.text).as_bytes(),
         None if triple.is_empty() || row.environment.1 == 0 => true,
         None => triple_has(triple, row.environment.text(abi.text)),
@@ -25,7 +32,8 @@ pub fn choose<'t>(isa: &Isa<'t>, module: Option<&Module>) -> Result<&'t Conventi
     let suits = |row: &ConventionRow| isa.cpu().satisfies(row.needs);
     let rank = |row: &ConventionRow| {
         let by_triple = !triple.is_empty() && row.environment.1 != 0;
-        (suits(row), by_triple, row.default)
+        let float_bits = row.float_bits * u32::from(row.float_arguments.1 != 0);
+        (suits(row), by_triple, row.default, float_bits)
     };
     let highest = asked.iter().map(|row| rank(row)).max();
     let mut best = asked;
@@ -57,9 +65,28 @@ pub fn choose<'t>(isa: &Isa<'t>, module: Option<&Module>) -> Result<&'t Conventi
 #[derive(Clone, Debug, Default)]
 pub struct PassingRegisters {
     pub words: Vec<Physical>,
+    /// For each word, the register that holds an `i32` in it.
+    pub narrow: Vec<Physical>,
     /// For each even word, the pair that starts there, if 64 bits take a pair.
     pub pairs: Vec<Physical>,
-    pub floats: Vec<Physical>,
+    /// The float registers as they hold an `f32`, an `f64` and an `f128`.
+    floats: [Vec<Physical>; 3],
+}
+
+impl PassingRegisters {
+    /// The float registers, each as it holds the float type `ty`.
+    pub fn floats(&self, ty: Ty) -> &[Physical] {
+        &self.floats[ty as usize - Ty::F32 as usize]
+    }
+}
+
+/// The float type in which a float of this width lies in a float register.
+pub fn float_holding(bits: u32) -> Ty {
+    match bits {
+        ..=32 => Ty::F32,
+        64 => Ty::F64,
+        _ => Ty::F128,
+    }
 }
 
 /// A description's `convention`, `frame` and `tuning` records, and what follows from them.
@@ -71,9 +98,12 @@ pub struct Convention<'t> {
     pub word: Ty,
     pub arguments: PassingRegisters,
     pub results: PassingRegisters,
-    /// Whether the CPU lacks float instructions, so that floats are held as integers and computed
-    /// by calls.
-    pub soft_float: bool,
+    /// The register of the pointer to a result in memory, unless that is the first argument.
+    pub result_pointer: Option<Physical>,
+    /// The widest integer type that the CPU holds. Wider integers are split into *limbs* of it.
+    pub limb: Ty,
+    /// The bank of each of [`Ty::VALUES`]; `None` for a type that the CPU lacks.
+    homes: [Option<BankId>; Ty::VALUES.len()],
     pub stack_pointer: Physical,
     pub frame_pointer: Physical,
     pub link: Physical,
@@ -88,23 +118,33 @@ pub struct Convention<'t> {
 }
 
 impl<'t> Convention<'t> {
-    /// Looks up the convention `row`. `pair` gives the 64-bit register whose low half is a given
-    /// 32-bit one.
+    /// Looks up the convention `row`.
     pub fn new(
-        abi: &'t AbiTables<'t>,
+        isa: &Isa<'t>,
         row: &'t ConventionRow,
         selector: &Selector,
-        pair: impl Fn(Physical) -> Option<Physical>,
+        (banks, registers): (&Banks, &Registers),
     ) -> Self {
+        let abi = isa.target().abi_tables();
+        let homes = Ty::VALUES.map(|ty| holds(selector, ty).then(|| banks.of_type(ty)));
         let load = selector.operator("load.i32");
         let pointer = load.and_then(|it| selector.signature(it).0.first().copied());
         let is_wide = pointer == selector.type_named("i64");
+        let holding = |ty: Ty, register: &Register| {
+            let unit = isa.info().units(*register).next()?;
+            registers.around(homes[ty as usize]?, unit.0, 0)
+        };
+        let views = |ty: Ty, list: Span| {
+            let listed = list.of(abi.registers).iter();
+            Vec::from_iter(listed.map(|it| holding(ty, it).unwrap_or(it.0)))
+        };
         let registers = |words: Span, floats: Span| {
-            let words = numbers(words.of(abi.registers));
+            let even = words.of(abi.registers).iter().step_by(2);
             PassingRegisters {
-                pairs: words.iter().copied().step_by(2).map_while(&pair).collect(),
-                floats: numbers(floats.of(abi.registers)),
-                words,
+                words: numbers(words.of(abi.registers)),
+                narrow: views(Ty::I32, words),
+                pairs: even.map_while(|it| holding(Ty::I64, it)).collect(),
+                floats: [Ty::F32, Ty::F64, Ty::F128].map(|ty| views(ty, floats)),
             }
         };
         // An entry point saves no registers, so it has no use for a first step.
@@ -118,7 +158,9 @@ impl<'t> Convention<'t> {
             tables: abi,
             arguments: registers(row.arguments, row.float_arguments),
             results: registers(row.results, row.float_results),
-            soft_float: selector.operator("value.f64").is_none(),
+            result_pointer: row.result_pointer.of(abi.registers).first().map(|it| it.0),
+            limb: homes[Ty::I64 as usize].map_or(Ty::I32, |_| Ty::I64),
+            homes,
             stack_pointer: abi.stack_pointer.0,
             frame_pointer: abi.frame_pointer.0,
             link: abi.link.0,
@@ -130,107 +172,70 @@ impl<'t> Convention<'t> {
         }
     }
 
+    /// Whether registers hold the type `ty`. A float that they do not is held as integers, and
+    /// computed by calls.
+    #[inline]
+    pub fn holds(&self, ty: Ty) -> bool {
+        self.homes[ty as usize].is_some()
+    }
+
+    /// Whether one bank holds both types.
+    #[inline]
+    pub fn share_home(&self, a: Ty, b: Ty) -> bool {
+        self.homes[a as usize] == self.homes[b as usize]
+    }
+
+    /// Whether the CPU has no float instructions at all.
+    pub fn is_soft(&self) -> bool {
+        !self.holds(Ty::F32) && !self.holds(Ty::F64)
+    }
+
+    /// The type of the widest float that goes in a float register.
+    pub fn widest_float(&self) -> Ty {
+        float_holding(self.row.float_bits)
+    }
+
+    /// Checks that the CPU holds what the float registers pass, and that there are registers for the
+    /// library calls in rules, which take up to three values of any type and have no stack for them.
+    pub fn check(&self) -> std::result::Result<(), String> {
+        let limbs = |it: &PassingRegisters| match self.limb == self.word {
+            true => it.words.len(),
+            false => it.pairs.len(),
+        };
+        if limbs(&self.arguments) < 3 || limbs(&self.results) < 1 {
+            let bits = self.limb.bits();
+            return Err(format!(
+                "the convention needs registers for three {bits}-bit arguments and a result"
+            ));
+        }
+        let has_floats = self.row.float_arguments.1 + self.row.float_results.1 > 0;
+        let is_passed = |ty: &Ty| has_floats && ty.is_float() && ty.bits() <= self.row.float_bits;
+        let mut passed = Ty::VALUES.into_iter().filter(is_passed);
+        match passed.find(|&ty| !self.holds(ty)).map(Ty::name) {
+            Some(ty) => Err(format!(
+                "the convention passes {ty} in float registers, and the CPU's profile has no {ty}"
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// The registers that any function with a call needs: those of arguments and results, and those
     /// with a job in the frame. The frame pointer is not among them.
     pub fn needed_registers(&self) -> impl Iterator<Item = Physical> {
         let passing = [&self.arguments, &self.results].into_iter();
-        let passing = passing.flat_map(|it| it.words.iter().chain(&it.floats));
+        let passing = passing.flat_map(|it| it.words.iter().chain(it.floats(self.widest_float())));
+        let passing = passing.chain(&self.result_pointer);
         let (scratch, tail) = (self.tables.scratch.0, self.tail_register);
         (passing.copied()).chain([self.stack_pointer, self.link, tail, scratch])
     }
 
     /// Starts to place the arguments of a call.
     pub fn place_arguments(&self) -> Placer<'_> {
-        Placer::new(self, &self.arguments)
+        Placer::new(self, &self.arguments, self.row.even_pairs)
     }
 
     /// Starts to place the parts of a result.
     pub fn place_results(&self) -> Placer<'_> {
-        Placer::new(self, &self.results)
-    }
-}
-
-/// Where one part of an argument or result goes, and the type that it has there.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Location {
-    Register(Physical, Ty),
-    Stack(i64, Ty),
-}
-
-/// Hands out registers and stack slots in order.
-pub struct Placer<'a> {
-    convention: &'a Convention<'a>,
-    registers: &'a PassingRegisters,
-    words: usize,
-    floats: usize,
-    /// Bytes of the stack used so far.
-    pub stack: i64,
-}
-
-impl<'a> Placer<'a> {
-    /// A placer that hands out `registers`, which are the arguments or the results of `convention`.
-    fn new(convention: &'a Convention, registers: &'a PassingRegisters) -> Self {
-        Self {
-            convention,
-            registers,
-            words: 0,
-            floats: 0,
-            stack: 0,
-        }
-    }
-
-    /// Places one part of a value. `paired` says that the part is the low half of a scalar of two
-    /// parts.
-    pub fn place(&mut self, ty: Ty, paired: bool, variadic: bool) -> Location {
-        let (convention, word) = (self.convention, self.convention.word);
-        let is_float = ty.is_float() && ty.bits() <= convention.row.float_bits && !variadic;
-        if let Some(&register) = self.registers.floats.get(self.floats).filter(|_| is_float) {
-            self.floats += 1;
-            return Location::Register(register, ty);
-        }
-        let double = ty.bits() > word.bits();
-        let held = if double { Ty::I64 } else { word };
-        let paired = paired && (!variadic || convention.row.even_variadic_pairs);
-        if variadic && convention.row.variadic_on_stack {
-            self.words = self.registers.words.len();
-        }
-        let mut register = None;
-        if !is_float || self.registers.floats.is_empty() || convention.row.spare_floats_in_words {
-            if double || paired && variadic {
-                self.words = self.words.next_multiple_of(2);
-            }
-            register = match double {
-                true => self.registers.pairs.get(self.words / 2),
-                false => self.registers.words.get(self.words),
-            };
-            self.words += 1 + usize::from(double);
-        }
-        match register {
-            Some(&register) => Location::Register(register, held),
-            None => {
-                let bytes = held.bits() / 8;
-                let align = (bytes << u32::from(paired)).min(self.convention.stack_align);
-                let offset = self.place_bytes(bytes.into(), align);
-                Location::Stack(offset, if ty.is_float() { ty } else { held })
-            }
-        }
-    }
-
-    /// The offset of a `byval` argument on the stack.
-    pub fn place_by_value(&mut self, size: u64, align: u32) -> i64 {
-        self.place_bytes(size.max(self.convention.row.least_by_value.into()), align)
-    }
-
-    fn place_bytes(&mut self, size: u64, align: u32) -> i64 {
-        let offset = (self.stack as u64).next_multiple_of(align.into());
-        self.stack = (offset + size).min(1 << 60) as i64;
-        offset as i64
-    }
-
-    /// The word registers that are left for variadic arguments.
-    pub fn rest(&self) -> &'a [Physical] {
-        let rest = self.registers.words.get(self.words..);
-        rest.filter(|_| !self.convention.row.variadic_on_stack)
-            .unwrap_or_default()
+        Placer::new(self, &self.results, false)
     }
 }

@@ -4,13 +4,14 @@ mod banks;
 pub mod convention;
 mod facts;
 pub mod operators;
+pub mod placer;
 pub mod registers;
 
 use crate::llvm::DataModel;
 use crate::mir::code::{self, BankId, Code, Operand, Physical, Role};
 use crate::mir::graph::Ty;
 use banks::Banks;
-use convention::{Convention, PassingRegisters};
+use convention::Convention;
 pub use facts::{FormFacts, OperandFacts};
 use isagen_asm::Machine;
 use isagen_runtime::packet::Packer;
@@ -96,8 +97,7 @@ impl<'t> Target<'t> {
             .ok_or("the registers that hold values overlap irregularly, or are too many")?;
         let packets = isa.target().packet_tables();
         (registers.scratch, registers.spread) = (abi.scratch.0, packets.words > 0);
-        let pair = |low: Physical| registers.around(banks.of_type(Ty::I64), low, 0);
-        let convention = Convention::new(abi, row, selector, pair);
+        let convention = Convention::new(&isa, row, selector, (&banks, &registers));
         // The stack pointer may be in no home, if it shares its code with a constant register.
         let stack = &mut registers.all[abi.stack_pointer.index()];
         stack.bank.get_or_insert(banks.of_type(convention.word));
@@ -137,22 +137,10 @@ impl<'t> Target<'t> {
         Ok(target)
     }
 
-    /// Checks that the convention has registers for the library calls in rules, which take up to three
-    /// values of any type and have no stack for them.
+    /// Checks that calls can be made, and that each register they need holds some type.
     fn check_passing(&self) -> Result<(), String> {
         let (abi, convention) = (self.abi, &self.convention);
-        let wide = |it: &PassingRegisters| match convention.word {
-            Ty::I64 => it.words.len(),
-            _ => it.pairs.len(),
-        };
-        let both = [&convention.arguments, &convention.results];
-        if wide(&convention.arguments) < 3 || wide(&convention.results) < 1 {
-            let message = "the convention needs registers for three 64-bit arguments and a result";
-            return Err(message.into());
-        } else if convention.soft_float && both.iter().any(|it| !it.floats.is_empty()) {
-            let message = "the convention has float registers, and the CPU's profile no floats";
-            return Err(message.into());
-        }
+        convention.check()?;
         let mut needed = convention.needed_registers().chain([abi.frame_pointer.0]);
         match needed.find(|&it| self.registers.get(it).bank.is_none()) {
             Some(stray) => Err(format!("{} holds no type of the IR", self.name(stray))),
@@ -169,6 +157,7 @@ impl<'t> Target<'t> {
         DataModel {
             isa: self.isa,
             abi: self.abi,
+            convention: self.convention.row,
             pointer_bits: self.convention.word.bits(),
         }
     }

@@ -9,11 +9,16 @@ const TYPES: usize = Ty::Void as usize + 1;
 /// Stands for an operator that the description lacks, which the selector then refuses.
 pub const MISSING: Operator = Operator(u16::MAX);
 
+/// Whether the selector's profile has values of the type `ty`.
+pub fn holds(selector: &Selector, ty: Ty) -> bool {
+    selector.operator(&format!("value.{}", ty.name())).is_some()
+}
+
 /// The selector's operators, each looked up when it is first needed.
 pub struct Operators<'t> {
     selector: Selector<'t>,
     known: Vec<OnceCell<Operator>>,
-    types: [Option<Type>; 5],
+    types: [Option<Type>; Ty::VALUES.len()],
 }
 
 impl<'t> Operators<'t> {
@@ -25,9 +30,14 @@ impl<'t> Operators<'t> {
         }
     }
 
-    /// Whether the description has one of the optional operators.
+    /// Whether the CPU's profile has an operator that it may lack.
     pub fn has(&self, op: Op, ty: Ty) -> bool {
         self.get(op, ty, ty) != MISSING
+    }
+
+    /// Whether a rule for `op` on the type `ty` calls a library function.
+    pub fn may_call(&self, op: Op, ty: Ty) -> bool {
+        self.has(op, ty) && self.selector.may_call(self.get(op, ty, ty))
     }
 
     pub fn selector(&self) -> &Selector<'t> {

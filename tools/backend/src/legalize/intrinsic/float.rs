@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::ir::{self, Binary, TypeId};
-use crate::legalize::float::{float_mode, fraction_bits};
+use crate::legalize::float::{float_mode, float_type, fraction_bits};
 use crate::legalize::{Intrinsic, Lowerer, Parts, integer::Int};
 use crate::mir::graph::{Id, Ty};
 use smallvec::smallvec;
@@ -23,17 +23,17 @@ impl Lowerer<'_, '_> {
         Ok(match intrinsic {
             Math(op, name) => self.float_function(op, name, &floats),
             Round(name) => {
-                let result = self.call_math(name, &floats, &[Ty::I64])[0];
-                self.resize(&Int::new(64, result), bits, true).parts
+                let result = self.call_math(name, &floats, None, TypeId::I64);
+                self.resize(&Int::of(64, result), bits, true).parts
             }
             Scale(name) => {
                 let count = [self.resize_to(&values[1], Ty::I32, true)];
+                let (count, ty) = ((TypeId::I32, &count[..]), float_type(values[0].bits));
                 if name == "ldexp" {
-                    self.float_function(None, name, &[floats[0], &count])
+                    self.call_math(name, &floats[..1], Some(count), ty)
                 } else {
-                    let types: Vec<_> = floats[0].iter().map(|&part| self.ty(part)).collect();
                     let name = format!("{name}{}2", float_mode(values[0].bits));
-                    self.call_library(&name, &[floats[0], &count], &types)
+                    self.call_library(&name, &[(ty, floats[0]), count], ty)
                 }
             }
             Frexp | Modf => {
@@ -42,7 +42,7 @@ impl Lowerer<'_, '_> {
                     _ => ("modf", first),
                 };
                 let cell = self.reserve(16, self.abi.stack_align)?;
-                let mut parts = self.float_function(None, name, &[floats[0], &[cell]]);
+                let mut parts = self.call_math(name, &floats, Some((TypeId::PTR, &[cell])), first);
                 let mut second = self.load(stored, cell, ir::Access::plain(8), false);
                 if let (Frexp, Some((exponent, _))) = (intrinsic, types.member(result, 1)) {
                     let loaded = Int::new(32, second[0]);

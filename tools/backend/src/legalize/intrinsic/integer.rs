@@ -16,7 +16,7 @@ impl Lowerer<'_, '_> {
         use Intrinsic::*;
         match intrinsic {
             Extreme(op, compare) => self.extreme(op, compare, &values[0], &values[1]).parts,
-            Abs if (2..=64).contains(&bits) => {
+            Abs if bits > 1 && !self.is_wide(bits) => {
                 let value = self.filled(&values[0], true).low();
                 smallvec![self.node(Op::Abs, self.ty(value), &[value])]
             }
@@ -41,9 +41,14 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// Whether `a` is one node with no spare bits, and not an `i1`.
+    fn fills_a_register(&self, a: &Int) -> bool {
+        matches!(a.bits, 32 | 64) && !self.is_wide(a.bits)
+    }
+
     fn extreme(&mut self, op: Op, compare: Compare, a: &Int, b: &Int) -> Int {
         let [a, b] = [a, b].map(|x| self.filled(x, compare.has(Compare::SIGNED)));
-        if (2..=64).contains(&a.bits) && !self.abi.tables.branch_for_select {
+        if a.bits > 1 && !self.is_wide(a.bits) && !self.abi.tables.branch_for_select {
             return Int::new(a.bits, self.op(op, a.low(), b.low()));
         }
         let first = self.compare(compare, &a, &b);
@@ -55,7 +60,7 @@ impl Lowerer<'_, '_> {
         let bits = i64::from(high.bits);
         if bits == 1 {
             return if op == Op::Rotl { high } else { low }.clone();
-        } else if matches!(bits, 32 | 64) && high.parts == low.parts {
+        } else if self.fills_a_register(high) && high.parts == low.parts {
             return Int::new(high.bits, self.op(op, high.low(), amount.low()));
         }
         let amount = self.binary_by(Binary::Urem, amount, bits);
@@ -95,7 +100,7 @@ impl Lowerer<'_, '_> {
                     self.binary(if signed { Binary::Ashr } else { Binary::Lshr }, &result, b);
                 self.compare(Compare::NE, &back, a)
             }
-            _ if matches!(a.bits, 32 | 64) => {
+            _ if self.fills_a_register(a) => {
                 let high = self.op(if signed { Op::Smulh } else { Op::Umulh }, a.low(), b.low());
                 let fill = self.sign_fill(result.low(), signed);
                 self.test(Compare::NE, high, fill)

@@ -49,6 +49,9 @@ impl Lowerer<'_, '_> {
             *value = Int::of(bits, self.float_resize(&single, bits));
         }
         let mut parts = self.expand(intrinsic, (wider, inst.ty), &values, passings)?;
+        if wider == TypeId::F64 {
+            return Ok(self.demote(ty, parts));
+        }
         for part in &mut parts {
             if self.ty(*part).is_float() {
                 *part = self.demote(ty, smallvec![*part])[0];
@@ -92,7 +95,7 @@ impl Lowerer<'_, '_> {
                 self.float_intrinsic(intrinsic, (first, result), values)?
             }
             // Floats in software always round to nearest, which is mode 1.
-            Declared(Op::RoundingMode) if self.abi.soft_float => self.int(bits, 1).parts,
+            Declared(Op::RoundingMode) if self.abi.is_soft() => self.int(bits, 1).parts,
             Declared(op) => {
                 let is_mode = op == Op::RoundingMode;
                 let value = self.node(op, if is_mode { Ty::I32 } else { self.word }, &[]);
@@ -101,15 +104,19 @@ impl Lowerer<'_, '_> {
             ClearCache => {
                 let (row, flags) = (self.abi.row, [self.number(self.word, 0)]);
                 let arguments = [&values[0].parts[..], &values[1].parts, &flags];
+                let arguments = arguments.map(|it| (TypeId::PTR, it));
                 let arguments = &arguments[..2 + usize::from(row.clear_cache_flags)];
-                self.call_library(row.clear_cache.text(self.abi.tables.text), arguments, &[])
+                self.call_library(
+                    row.clear_cache.text(self.abi.tables.text),
+                    arguments,
+                    TypeId::VOID,
+                )
             }
             VaStart => self.va_start(values[0].low()).map(|()| none)?,
             VaCopy => {
                 let [to, from] =
                     [0, 1].map(|index| Pointer::new(values[index].low(), self.word_bytes()));
-                let words = if self.abi.row.separate_va_list { 3 } else { 1 };
-                let size = self.number(self.word, (words * self.word_bytes()).into());
+                let size = self.number(self.word, self.va_list_bytes().into());
                 self.copy_bytes("memcpy", to, from, size);
                 none
             }
