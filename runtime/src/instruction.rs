@@ -213,13 +213,21 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
             && let Some((form, values)) = self.isa.listed_by_layout(decoded)
         {
             let address = decoded.context.address;
-            return self.isa.print_values(form, values, address, sink);
+            return self.isa.print_values(form, &values, address, sink);
         }
         { *self }.print_in_full(style, sink);
     }
 
     #[inline(never)]
     fn print_in_full(&self, style: Style, sink: &mut impl Sink) {
+        let (isa, values) = (self.isa, &mut Default::default());
+        if let (Style::Listing, Either::Bits(decoded)) = (style, self.inner.either())
+            && decoded.context.prefix.is_none()
+            && let Some(form) =
+                (isa.target()).list_compiled(isa.cpu(), decoded.form, decoded.bits as u32, values)
+        {
+            return isa.print_values(form, values, decoded.context.address, sink);
+        }
         self.with_inst(|inst, address| self.isa.print(inst, address, style, sink));
     }
 }

@@ -9,6 +9,7 @@ use crate::tables::encode::EncodeTables;
 use crate::tables::features::FeatureTables;
 use crate::tables::form::FormTables;
 use crate::tables::info::InfoTables;
+use crate::tables::layout::ListedValues;
 use crate::tables::lexicon::Lexicon;
 use crate::tables::object::ObjectTables;
 use crate::tables::packet::PacketTables;
@@ -44,6 +45,29 @@ pub trait Target: Sync {
     #[inline]
     fn encode_compiled(&self, cpu: &Cpu, form: FormId, values: &[i64]) -> Option<Word> {
         let _ = (cpu, form, values);
+        None
+    }
+
+    /// Whether `form`, whose fixed bits `word` has, also takes its operands, if that test is compiled.
+    #[doc(hidden)]
+    #[inline]
+    fn admits_compiled(&self, cpu: &Cpu, form: FormId, word: u32) -> Option<bool> {
+        let _ = (cpu, form, word);
+        None
+    }
+
+    /// The form that a listing shows for `word`, which is a `form`, if that choice is compiled. Its
+    /// operands are put in `values`.
+    #[doc(hidden)]
+    #[inline]
+    fn list_compiled(
+        &self,
+        cpu: &Cpu,
+        form: FormId,
+        word: u32,
+        values: &mut ListedValues,
+    ) -> Option<FormId> {
+        let _ = (cpu, form, word, values);
         None
     }
 

@@ -1,13 +1,14 @@
 //! Rust identifiers for a description's names, and its text as documentation.
 
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
+use isagen_runtime::generated::MAX_COMPILED_OPERANDS;
 use isagen_runtime::{ClassId, ClassKind};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::pool::Distinct;
-use crate::model::{Model, Operand};
+use crate::model::{Form, Model, Operand};
 use crate::plan::row::word;
 
 const KEYWORDS: &str = "_ Self abstract as async await become box break const continue crate do \
@@ -68,6 +69,8 @@ pub(super) struct Names {
     pub opcodes: Vec<Ident>,
     /// The constructor of each form.
     pub functions: Vec<Ident>,
+    /// For a form that has a few operands, some of them optional, the method that takes them all.
+    pub whole_functions: Vec<Option<Ident>>,
     /// The operands of each form.
     pub operands: Vec<Vec<Ident>>,
     pub classes: Vec<Ident>,
@@ -82,9 +85,19 @@ impl Names {
             .registers
             .iter()
             .map(|it| it.name.to_ascii_uppercase());
+        let usual = model.forms.iter().map(|it| it.name.to_snake_case());
+        let whole = model.forms.iter().filter(|it| has_few_options(it));
+        let whole = whole.map(|it| it.name.to_snake_case() + "_with");
+        let mut functions = distinct(usual.chain(whole), &[]);
+        let mut whole = functions.split_off(model.forms.len()).into_iter();
+        let whole = model
+            .forms
+            .iter()
+            .map(|it| has_few_options(it).then(|| whole.next())?);
         Self {
             opcodes: distinct(opcodes, &["ALL"]),
-            functions: distinct(model.forms.iter().map(|it| it.name.to_snake_case()), &[]),
+            functions,
+            whole_functions: whole.collect(),
             operands: operands(model),
             classes: distinct(classes, &["Self"]),
             registers: distinct(registers, &["ALL"]),
@@ -96,6 +109,12 @@ impl Names {
         let name = class.map(|class| &self.classes[class.index()]);
         name.map_or(quote!(i64), |name| quote!(class::#name))
     }
+}
+
+/// Whether `form` has optional operands, and few enough in all for a method to take each.
+fn has_few_options(form: &Form) -> bool {
+    (form.required().count() + 1..=MAX_COMPILED_OPERANDS).contains(&form.operands.len())
+        && form.operands.iter().all(|it| !it.fixed)
 }
 
 /// The class whose Rust type the values of `operand` have; `None` if they are plain `i64`s.

@@ -6,7 +6,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use rustc_hash::FxHashMap;
 
-use super::expression::{ExpressionWriter, Term};
+use super::expression::{ExpressionWriter, Term, or_fail};
 use super::names::{self, Names};
 use crate::model::Model;
 use crate::model::pool::Distinct;
@@ -129,8 +129,9 @@ impl<'a> Readers<'a> {
         }
     }
 
-    fn value(&self, field: &Field) -> TokenStream {
-        let (class, bias, mut number) = (self.forms.class(field), field.bias, self.bits(field));
+    /// The scaled field with its sign, without and with its bias.
+    fn numbers(&self, field: &Field) -> [TokenStream; 2] {
+        let (bias, mut number) = (field.bias, self.bits(field));
         if field.sign != 0 {
             let spare = field.sign.leading_zeros();
             number = quote!((#number << #spare >> #spare));
@@ -139,6 +140,31 @@ impl<'a> Readers<'a> {
             0 => number.clone(),
             _ => quote!(#number.wrapping_add(#bias)),
         };
+        [number, biased]
+    }
+
+    /// The value of `field` in `bits` on `cpu`, if nothing else decides it. Where the bits stand for
+    /// no value, the Rust runs `fail`. The class's `where` is not tested.
+    pub fn value_or(&self, field: &Field, fail: &TokenStream) -> Option<TokenStream> {
+        let (class, [number, biased]) = (self.forms.class(field), self.numbers(field));
+        Some(match field.coding {
+            Coding::Linear | Coding::Sparse | Coding::Fixed => biased,
+            Coding::Distance | Coding::Produced => return None,
+            Coding::Listed => {
+                let value = or_fail(look_up(self.forms, class, |it| (it.code, it.value)), fail);
+                quote!({ let key = #number; #value })
+            }
+            Coding::Computed => {
+                let value =
+                    (self.expressions).write(class.decode, &[Term::Rust(quote!(number))], fail);
+                quote!({ let number = #biased; #value })
+            }
+        })
+    }
+
+    fn value(&self, field: &Field) -> TokenStream {
+        let (class, bias, [number, biased]) =
+            (self.forms.class(field), field.bias, self.numbers(field));
         match field.coding {
             Coding::Linear | Coding::Sparse | Coding::Fixed => biased,
             Coding::Distance if class.align != 0 => {
@@ -147,14 +173,9 @@ impl<'a> Readers<'a> {
             }
             Coding::Distance => quote!(#biased.wrapping_add(found.context.address as i64)),
             Coding::Produced => quote!(found.context.produced.0 as i64),
-            Coding::Listed => {
-                let value = look_up(self.forms, class, |it| (it.code, it.value));
-                quote!({ let (cpu, key) = (found.isa().cpu(), #number); #value.unwrap_or(0) })
-            }
-            Coding::Computed => {
-                let (number, fail) = (Term::Rust(quote!(number)), quote!(break 'value 0));
-                let value = self.expressions.write(class.decode, &[number], &fail);
-                quote!('value: { let (cpu, number) = (found.isa().cpu(), #biased); #value })
+            Coding::Listed | Coding::Computed => {
+                let value = self.value_or(field, &quote!(break 'value 0));
+                quote!('value: { let cpu = found.isa().cpu(); #value })
             }
         }
     }

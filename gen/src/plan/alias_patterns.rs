@@ -11,8 +11,10 @@ use isagen_runtime::tables::program::Program;
 use isagen_runtime::tables::rewrite::{Meaning, RewriteTables, Source};
 use isagen_runtime::{Condition, Cpu, FormId, Span};
 
-use super::layouts::{Layouts, column, narrow_forms};
+use super::layouts::{Layouts, SMALL, column};
 use super::programs::{Test, first_test};
+use crate::model::Model;
+use crate::model::expression::ExprId;
 
 /// The most answers on the way to one pattern.
 const MOST_ANSWERS: usize = 8;
@@ -26,14 +28,15 @@ enum Term {
 
 /// Why following the rewrites stopped.
 enum Stop {
-    /// The rewrites ask whether this operand is this constant.
-    Asks(usize, i64),
+    /// The rewrites ask whether this operand is this constant, for which it has these bits.
+    Asks(usize, i64, u32),
     /// The rewrites ask what a pattern of bits cannot answer.
     Unsure,
 }
 
 /// Follows the listing's rewrites of `form` with its operands left open.
 struct RewriteTracer<'a> {
+    model: &'a Model,
     forms: &'a FormTables<'a>,
     tables: &'a RewriteTables<'a>,
     form: FormId,
@@ -43,6 +46,7 @@ struct RewriteTracer<'a> {
 
 /// Where each form's patterns start, and all of them.
 pub(super) fn build(
+    model: &Model,
     forms: &FormTables<'_>,
     tables: &RewriteTables<'_>,
     layouts: &mut Layouts<'_>,
@@ -54,13 +58,14 @@ pub(super) fn build(
         layout: u16::MAX,
     };
     // The forms that get no patterns of their own share the first.
-    let (mut patterns, mut narrow) = (vec![unsure(FormId(0))], narrow_forms(forms).peekable());
+    let mut patterns = vec![unsure(FormId(0))];
     let ids = (0..=u16::MAX).take(forms.forms.len()).map(FormId);
     let starts = column(ids.filter_map(|form| {
-        let has_room = narrow.next_if_eq(&form).is_some() && patterns.len() < 1 << 15;
+        let has_room = (1..=32).contains(&forms.form(form).width) && patterns.len() < 1 << 15;
         (*tables.of(form) != Default::default()).then_some(())?;
         let (start, answers) = (patterns.len() as u16, Vec::new());
         let mut tracer = RewriteTracer {
+            model,
             forms,
             tables,
             form,
@@ -89,12 +94,11 @@ impl RewriteTracer<'_> {
                 pattern.form = (form, self.forms.form(form).needs);
                 pattern.layout = layouts.add(&fields).unwrap_or(u16::MAX);
             }
-            Err(Stop::Asks(operand, constant)) if self.answers.len() < MOST_ANSWERS => {
+            Err(Stop::Asks(operand, constant, bits)) if self.answers.len() < MOST_ANSWERS => {
                 let field = self.forms.field(self.form, operand);
-                let place = |scaled| self.forms.place(field, scaled) as u32;
                 let mut narrower = pattern;
-                narrower.mask |= place(u64::MAX);
-                narrower.value |= place(constant.wrapping_sub(field.bias) as u64);
+                narrower.mask |= self.forms.place(field, u64::MAX) as u32;
+                narrower.value |= bits;
                 for (answer, pattern) in [(true, narrower), (false, pattern)] {
                     self.answers.push((operand, constant, answer));
                     self.branch(pattern, layouts, patterns);
@@ -163,7 +167,7 @@ impl RewriteTracer<'_> {
         let arguments = arguments.of(self.tables.arguments).iter();
         let terms = arguments.map(|it| match (it.source, it.modifier) {
             (Source::Operand, None) => Ok(Term::Operand(it.value as usize)),
-            (Source::Constant, None) => Ok(Term::Constant(it.value)),
+            (Source::Constant | Source::Omitted, None) => Ok(Term::Constant(it.value)),
             _ => Err(Stop::Unsure),
         });
         terms.collect()
@@ -236,15 +240,53 @@ impl RewriteTracer<'_> {
         if let Some(&(_, known, answer)) = own.find(|it| it.1 == constant || it.2) {
             return Ok(answer && known == constant);
         }
-        // Here one pattern of bits gives the constant, or none does.
         let (forms, field) = (self.forms, self.forms.field(self.form, operand));
-        let bits = forms.place(field, constant.wrapping_sub(field.bias) as u64);
-        let read = forms.read(Cpu::UNCONDITIONAL, field, bits, &Default::default());
-        match field.coding {
-            Coding::Linear | Coding::Sparse if read == Some(constant) => {
-                Err(Stop::Asks(operand, constant))
+        let scaled = match field.coding {
+            Coding::Linear | Coding::Sparse => constant.wrapping_sub(field.bias) as u64,
+            Coding::Listed => {
+                let entries = forms.class(field).entries.of(forms.entries);
+                let mut own = entries.iter().filter(|it| i64::from(it.value) == constant);
+                let Some(first) = own.next() else {
+                    return Ok(false);
+                };
+                let is_settled = entries.iter().all(|it| it.needs == Condition::ALWAYS);
+                if !is_settled || own.any(|it| it.code != first.code) {
+                    return Err(Stop::Unsure);
+                }
+                first.code.into()
             }
-            Coding::Linear | Coding::Sparse => Ok(false),
+            Coding::Computed => return self.equals_computed(operand, constant),
+            _ => return Err(Stop::Unsure),
+        };
+        // Here one pattern of bits gives the constant, or none does.
+        let bits = forms.place(field, scaled);
+        match forms.read(Cpu::UNCONDITIONAL, field, bits, &Default::default()) {
+            Some(read) if read == constant => Err(Stop::Asks(operand, constant, bits as u32)),
+            _ => Ok(false),
+        }
+    }
+
+    /// [`Self::equal`] for an operand whose class has a `decode`, by trying each of its few codes.
+    fn equals_computed(&self, operand: usize, constant: i64) -> Result<bool, Stop> {
+        let (forms, field) = (self.forms, self.forms.field(self.form, operand));
+        let (class, width) = (
+            forms.class(field),
+            forms.place(field, u64::MAX).count_ones(),
+        );
+        if width > SMALL
+            || self
+                .model
+                .expressions
+                .reads(ExprId(class.decode.0))
+                .features
+        {
+            return Err(Stop::Unsure);
+        }
+        let read = |&bits: &u128| forms.read(Cpu::UNCONDITIONAL, field, bits, &Default::default());
+        let words = (0..1 << width).map(|code| forms.place(field, code << class.scale));
+        match Vec::from_iter(words.filter(|it| read(it) == Some(constant)))[..] {
+            [] => Ok(false),
+            [bits] => Err(Stop::Asks(operand, constant, bits as u32)),
             _ => Err(Stop::Unsure),
         }
     }

@@ -4,14 +4,15 @@
 //! does not fix some of those bits goes into every group that it may belong to.
 
 use isagen_runtime::tables::decode::{Candidate, Link};
-use isagen_runtime::tables::form::{Coding, FormTables, Role};
+use isagen_runtime::tables::form::{FormTables, Role};
 use isagen_runtime::tables::layout::{AliasPattern, Layout, Segments};
 use isagen_runtime::tables::program::Program;
-use isagen_runtime::{Condition, Cpu, Decoded, FormId, Le16, Le32, SpaceId, Target, set_bits};
-use rustc_hash::FxHashMap;
+use isagen_runtime::{Cpu, Decoded, FormId, Le16, Le32, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Description;
 use super::alias_patterns;
+use super::exact::{ExactPatterns, deciding_bits};
 use super::layouts::{Layouts, column, narrow_forms};
 use super::row::rows;
 use super::view::view;
@@ -57,18 +58,28 @@ pub fn build(description: &Description) -> Data {
         chunks,
         tree: vec![0; spaces.len()],
         built: FxHashMap::default(),
+        exact: FxHashSet::default(),
         spare: Link::POSITIONS / 2,
     };
+    let mut exact = ExactPatterns::new(model, builder.forms);
     for (space, patterns) in spaces.iter_mut().enumerate() {
         patterns.sort_by_key(|pattern| description.words.ranks[pattern.form.index()]);
-        builder.tree[space] = builder.node(patterns, 0).0;
+        let split = Vec::from_iter(patterns.iter().flat_map(|pattern| {
+            // Shorter forms are `refined` together, and a pattern for longer ones takes more room.
+            let split = (chunks == 1 && pattern.len > 2).then(|| exact.of(pattern));
+            let split = split
+                .flatten()
+                .inspect(|_| _ = builder.exact.insert(pattern.form));
+            split.unwrap_or_else(|| vec![*pattern])
+        }));
+        builder.tree[space] = builder.node(&split, 0).0;
     }
     let (forms, mut layouts) = (builder.forms, Layouts::new(model, builder.forms));
     let fields = |form| Vec::from_iter(forms.fields(form).copied());
     let layout = |form| Some((form, layouts.add(&fields(form))?));
     let layout_of = column(narrow_forms(forms).filter_map(layout));
     let (alias_patterns_of, alias_patterns) =
-        alias_patterns::build(forms, description.listing_tables(), &mut layouts);
+        alias_patterns::build(model, forms, description.listing_tables(), &mut layouts);
     Data {
         lengths: lengths(model, &spaces[0]).unwrap_or_default(),
         root: builder.tree[0],
@@ -111,7 +122,10 @@ struct TreeBuilder<'a> {
     forms: &'a FormTables<'a>,
     chunks: u8,
     tree: Vec<u32>,
-    built: FxHashMap<Vec<FormId>, Link>,
+    /// The link for each list of patterns, each of which is its form and the low word of its value.
+    built: FxHashMap<Vec<(FormId, u32)>, Link>,
+    /// The forms whose patterns say all that their checks do.
+    exact: FxHashSet<FormId>,
     /// The words of the tree that links and copies of candidates may still take.
     spare: usize,
 }
@@ -130,7 +144,7 @@ impl TreeBuilder<'_> {
         if patterns.is_empty() {
             return Link::NONE;
         }
-        let key: Vec<_> = patterns.iter().map(|pattern| pattern.form).collect();
+        let key = Vec::from_iter(patterns.iter().map(|it| (it.form, it.value as u32)));
         if let Some(&link) = self.built.get(&key) {
             return link;
         }
@@ -191,23 +205,8 @@ impl TreeBuilder<'_> {
         let mut deciding = 0;
         for pattern in patterns {
             deciding |= pattern.mask ^ patterns[0].mask;
-            let form = forms.form(pattern.form);
-            let constraints = forms.constraints[usize::from(form.constraints)];
-            let is_settled = |it: Program| !model.expressions.reads(ExprId(it.0)).features;
-            let is_plain = form.space == SpaceId::MAIN
-                && form.role == Role::Ordinary
-                && form.extendable().is_none();
-            (pattern.len <= 2 && is_plain && is_settled(constraints.constraint)).then_some(())?;
-            for field in set_bits(constraints.checks).map(|it| forms.field(pattern.form, it)) {
-                let class = forms.class(field);
-                let mut entries = class.entries.of(forms.entries).iter();
-                let is_fixed = entries.all(|it| it.needs == Condition::ALWAYS)
-                    && is_settled(class.constraint)
-                    && is_settled(class.decode);
-                (is_fixed && !matches!(field.coding, Coding::Distance | Coding::Produced))
-                    .then_some(())?;
-                deciding |= forms.place(field, u64::MAX) << pattern.shift;
-            }
+            (pattern.len <= 2).then_some(())?;
+            deciding |= deciding_bits(model, forms, pattern.form)? << pattern.shift;
         }
         let shift = deciding.trailing_zeros();
         let width = Some(deciding.checked_ilog2()? + 1 - shift).filter(|&it| it <= WIDEST)?;
@@ -252,6 +251,7 @@ impl TreeBuilder<'_> {
         let link = Link::new(self.tree.len(), 0, 0);
         for (index, pattern) in patterns.iter().enumerate() {
             let (form, last) = (self.forms.form(pattern.form), index + 1 == patterns.len());
+            let is_checked = is_checked || self.exact.contains(&pattern.form);
             let checked = !is_checked && (form.role == Role::Prefixed || form.constraints != 0);
             let head = Candidate::new(pattern.form, form, checked, last);
             self.tree.push(head.0);

@@ -10,7 +10,7 @@ use crate::model::expression::ExprId;
 use crate::model::pool::Distinct;
 
 /// The most bits in a field whose values are listed.
-const SMALL: u32 = 6;
+pub(super) const SMALL: u32 = 6;
 
 /// The distinct layouts, and what they refer to.
 pub(super) struct Layouts<'a> {

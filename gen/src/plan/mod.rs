@@ -6,6 +6,7 @@ pub mod behaviour;
 pub mod decode;
 mod edges;
 pub mod encode;
+mod exact;
 pub mod features;
 pub mod forms;
 pub mod info;

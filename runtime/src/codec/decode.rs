@@ -10,7 +10,6 @@ use crate::id::{Condition, SpaceId};
 use crate::inst::{Context, Decoded};
 use crate::isa::Isa;
 use crate::tables::decode::{Candidate, DecodeTables, Link};
-use crate::tables::form::FormTables;
 use crate::target::Target;
 
 impl<T: Target + ?Sized> Isa<'_, T> {
@@ -55,7 +54,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
         {
             return Some(decoded);
         }
-        tables.decode(forms, self.cpu(), tables.root, window, context, own)
+        tables.decode(self, tables.root, window, context, own)
     }
 
     /// Decodes a sub-word: `bits` as a form of `space`, which is not the main one.
@@ -65,7 +64,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
         let tables = self.target().decode_tables();
         let root = u32::from_le_bytes(tables.tree[space.index()]);
         let own = move |len| Some((bits, len));
-        tables.decode(self.forms(), self.cpu(), root, bits, context, own)
+        tables.decode(self, root, bits, context, own)
     }
 
     /// How many of `bytes` to show as data when they start no instruction.
@@ -122,10 +121,9 @@ impl DecodeTables<'_> {
     /// instruction of so many bytes out of the window, if the input has that many. This is always
     /// inlined, so that its result can stay in registers; the rare cases are in [`Self::search`].
     #[inline(always)]
-    fn decode(
+    fn decode<T: Target + ?Sized>(
         &self,
-        forms: &FormTables<'_>,
-        cpu: &Cpu,
+        isa: &Isa<'_, T>,
         root: u32,
         window: u128,
         context: &Context,
@@ -143,31 +141,37 @@ impl DecodeTables<'_> {
             link = self.follow(link, window);
         }
         let position = Some((link >> 11) as usize).filter(|&position| position != 0)?;
-        let (mut head, agrees) = self.candidate(position, cpu, window);
+        let (mut head, agrees) = self.candidate(position, isa.cpu(), window);
         if !agrees
             || !Candidate(head).is_sure(context)
             || Candidate(head).decoded(context, own).is_none()
         {
-            head = self.search(forms, cpu, (position, window), *context, own)?;
+            head = self.search(isa, (position, window), *context, own)?;
         }
         Candidate(head).decoded(context, own)
     }
 
     /// The head of the first candidate from `position` on that takes `window`.
     #[inline(never)]
-    fn search(
+    fn search<T: Target + ?Sized>(
         &self,
-        forms: &FormTables<'_>,
-        cpu: &Cpu,
+        isa: &Isa<'_, T>,
         (mut position, window): (usize, u128),
         context: Context,
         own: impl Fn(u8) -> Option<(u128, u8)> + Copy,
     ) -> Option<u32> {
+        let (forms, cpu) = (isa.forms(), isa.cpu());
+        let admits = |decoded: &Decoded| {
+            let compiled =
+                || (isa.target()).admits_compiled(cpu, decoded.form, decoded.bits as u32);
+            let compiled = context.prefix.is_none().then(compiled).flatten();
+            compiled.unwrap_or_else(|| forms.admits(cpu, decoded))
+        };
         loop {
             let (head, agrees) = self.candidate(position, cpu, window);
             let takes = |decoded: Decoded| {
                 Candidate(head).is_sure(&context)
-                    || cpu.satisfies(forms.form(decoded.form).needs) && forms.admits(cpu, &decoded)
+                    || cpu.satisfies(forms.form(decoded.form).needs) && admits(&decoded)
             };
             if agrees && Candidate(head).decoded(&context, own).is_some_and(takes) {
                 return Some(head);

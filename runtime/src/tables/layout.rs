@@ -18,6 +18,12 @@ pub const NUMBERS: usize = (SmallField::STEP + 1) * 256;
 /// The values of at most [`LAYOUT_OPERANDS`] operands. Those that the form does not have mean nothing.
 pub type LayoutValues = [i64; LAYOUT_OPERANDS];
 
+/// The most operands of a form that compiled code prepares for a listing.
+pub const LISTED_OPERANDS: usize = 8;
+
+/// The values of at most [`LISTED_OPERANDS`] operands.
+pub type ListedValues = [i64; LISTED_OPERANDS];
+
 /// A small field of adjacent bits, whose value is looked up: its lowest bit, its mask after the
 /// shift, and the start of its values in steps of [`SmallField::STEP`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

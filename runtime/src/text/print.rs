@@ -8,7 +8,6 @@ use crate::inst::Inst;
 use crate::isa::Isa;
 use crate::sink::{Sink, Special};
 use crate::tables::form::{Class, ClassKind, Field, FormTables};
-use crate::tables::layout::LayoutValues;
 use crate::tables::pool::{Le16, Span, set_bits};
 use crate::tables::print::{Piece, PrintTables, ShortText, Then};
 use crate::target::Target;
@@ -44,7 +43,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
     pub(crate) fn print_values(
         &self,
         form: FormId,
-        values: LayoutValues,
+        values: &[i64],
         address: u64,
         sink: &mut impl Sink,
     ) {
@@ -53,7 +52,7 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             symbolic: 0,
             marked: 0,
             omitted: 0,
-            values: &values,
+            values,
         };
         self.printer(address, Style::Listing).print(&shown, sink);
     }

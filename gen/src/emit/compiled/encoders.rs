@@ -10,7 +10,7 @@ use isagen_runtime::tables::object::modifier_bit;
 use isagen_runtime::tables::program::Program;
 use isagen_runtime::tables::rewrite::{Argument, Meaning, RewriteTables, Source};
 use isagen_runtime::{FormId, SpaceId, Target};
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
 use super::fields::{Fields, Placed};
@@ -33,7 +33,7 @@ pub(super) struct Encoders {
 }
 
 /// Why no Rust is written for an instruction.
-enum Gap {
+pub(super) enum Gap {
     /// The operands fit on no CPU.
     Never,
     /// Only the tables can tell what becomes of it.
@@ -41,9 +41,9 @@ enum Gap {
 }
 
 /// An instruction whose operands have been tested.
-struct Tested {
+pub(super) struct Tested {
     form: FormId,
-    operands: Vec<Term>,
+    pub operands: Vec<Term>,
     /// The instruction as a `u128`.
     bits: TokenStream,
 }
@@ -52,17 +52,17 @@ struct Tested {
 struct Bytes(TokenStream, u8);
 
 /// A block of Rust, and the statement that leaves it when a test fails.
-struct Attempt {
-    statements: TokenStream,
+pub(super) struct Attempt {
+    pub statements: TokenStream,
     fail: TokenStream,
 }
 
-struct Writer<'a> {
+pub(super) struct Writer<'a> {
     description: &'a Description,
     forms: &'a FormTables<'a>,
     rewrites: &'a RewriteTables<'a>,
     expressions: &'a ExpressionWriter<'a>,
-    fields: Fields<'a>,
+    pub fields: Fields<'a>,
     /// The aliases that are being expanded.
     open: Vec<FormId>,
     /// How many variables and labels the current encoder has.
@@ -70,23 +70,15 @@ struct Writer<'a> {
     meanings: u32,
 }
 
-/// Writes an encoder for each form that can have one. Each takes the operands with no default.
+/// Writes an encoder for each form that can have one. Each takes the operands with no default, and a
+/// form with a few optional operands has a second one that takes them all.
 pub(super) fn write(
     description: &Description,
     names: &Names,
     expressions: &ExpressionWriter<'_>,
 ) -> Encoders {
     let (model, forms) = (&description.model, description.form_tables());
-    let mut writer = Writer {
-        description,
-        forms,
-        rewrites: description.rewrite_tables(),
-        expressions,
-        fields: Fields::new(forms, &model.expressions),
-        open: Vec::new(),
-        named: 0,
-        meanings: 0,
-    };
+    let mut writer = Writer::new(description, description.rewrite_tables(), expressions);
     // The bits of an instruction in a packet depend on its neighbours, and a code buffer's own
     // branches count in bytes.
     let has_encoders = !description.packet_tables().exist() && forms.cell.bits == 8;
@@ -98,15 +90,15 @@ pub(super) fn write(
             Some(default) => Term::Constant(default),
             None => Term::Rust(next.next().into_token_stream()),
         });
-        let (body, name) = (
-            writer.body(id, operands.collect()).ok()?,
-            &names.functions[id.index()],
-        );
-        let count = parameters.len();
-        Some(quote! {
-            #[inline(always)]
-            pub fn #name(cpu: &Cpu, [#(#parameters),*]: [i64; #count]) -> Option<Word> { #body }
-        })
+        let (operands, name) = (Vec::from_iter(operands), &names.functions[id.index()]);
+        let Some(whole) = &names.whole_functions[id.index()] else {
+            return Some(function(name, &parameters, writer.body(id, operands).ok()?));
+        };
+        let all = Vec::from_iter((0..operands.len()).map(|it| format_ident!("operand{it}")));
+        let terms = all.iter().map(|it| Term::Rust(it.into_token_stream()));
+        let general = function(whole, &all, writer.body(id, terms.collect()).ok()?);
+        let usual = function(name, &parameters, quote!(#whole(cpu, [#(#operands),*])));
+        Some(quote!(#general #usual))
     }));
     let (imports, fields) = (Readers::imports(), writer.fields.functions(expressions));
     Encoders {
@@ -122,8 +114,16 @@ pub(super) fn write(
     }
 }
 
+fn function(name: &Ident, parameters: &[Ident], body: TokenStream) -> TokenStream {
+    let count = parameters.len();
+    quote! {
+        #[inline(always)]
+        pub fn #name(cpu: &Cpu, [#(#parameters),*]: [i64; #count]) -> Option<Word> { #body }
+    }
+}
+
 impl Attempt {
-    fn new(fail: TokenStream) -> Self {
+    pub fn new(fail: TokenStream) -> Self {
         let statements = TokenStream::new();
         Self { statements, fail }
     }
@@ -153,7 +153,25 @@ impl Attempt {
     }
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub fn new(
+        description: &'a Description,
+        rewrites: &'a RewriteTables<'a>,
+        expressions: &'a ExpressionWriter<'a>,
+    ) -> Self {
+        let forms = description.form_tables();
+        Self {
+            description,
+            forms,
+            rewrites,
+            expressions,
+            fields: Fields::new(forms, &description.model.expressions),
+            open: Vec::new(),
+            named: 0,
+            meanings: 0,
+        }
+    }
+
     fn body(&mut self, form: FormId, operands: Vec<Term>) -> Result<TokenStream, Gap> {
         (self.named, self.meanings) = (0, 0);
         let mut attempt = Attempt::new(quote!(return None));
@@ -162,12 +180,12 @@ impl Writer<'_> {
         Ok(quote!(#statements Some(#word)))
     }
 
-    fn name(&mut self, stem: &str) -> proc_macro2::Ident {
+    fn name(&mut self, stem: &str) -> Ident {
         self.named += 1;
         format_ident!("{stem}{}", self.named)
     }
 
-    fn label(&mut self, stem: &str) -> TokenStream {
+    pub fn label(&mut self, stem: &str) -> TokenStream {
         let quote = proc_macro2::Punct::new('\'', proc_macro2::Spacing::Joint);
         let name = self.name(stem);
         quote!(#quote #name)
@@ -260,7 +278,9 @@ impl Writer<'_> {
             let bytes = match is_alias {
                 _ if self.meanings > MOST_MEANINGS => Err(Gap::Tables),
                 true => self.expand(meaning, &inst.operands, &mut attempt),
-                false => self.contract(meaning, inst, &mut attempt),
+                false => {
+                    (self.contract(meaning, &inst.operands, &mut attempt)).map(|it| self.word(&it))
+                }
             };
             let statements = attempt.statements;
             tries.extend(match bytes {
@@ -344,13 +364,14 @@ impl Writer<'_> {
         Ok(value)
     }
 
-    /// Runs `meaning` backwards, to the shorter instruction that stands for `long`.
-    fn contract(
+    /// Runs `meaning` backwards, to the shorter instruction or the alias that stands for the
+    /// instruction with the operands `long`.
+    pub fn contract(
         &mut self,
         meaning: &Meaning,
-        long: &Tested,
+        long: &[Term],
         attempt: &mut Attempt,
-    ) -> Result<Bytes, Gap> {
+    ) -> Result<Tested, Gap> {
         let (short, calls) = (meaning.form, meaning.calls.of(self.rewrites.calls));
         if calls.len() != 1 || self.forms.form(short).space != SpaceId::MAIN {
             return Err(Gap::Never);
@@ -363,7 +384,7 @@ impl Writer<'_> {
             .arguments
             .of(self.rewrites.arguments)
             .iter()
-            .zip(&long.operands);
+            .zip(long);
         let mut bound = vec![None; self.forms.fields(short).len()];
         for (argument, value) in arguments.clone() {
             match argument.source {
@@ -378,6 +399,11 @@ impl Writer<'_> {
                 Source::Here => return Err(Gap::Never),
             }
         }
+        for &(own, inverse) in meaning.inverses.of(self.rewrites.inverses) {
+            let (value, name) = (self.value(inverse, long, attempt), self.name("value"));
+            attempt.statements.extend(quote!(let #name = #value;));
+            bound[usize::from(own)] = Some(Term::Rust(name.into_token_stream()));
+        }
         let operands = bound.into_iter().zip(self.forms.fields(short));
         let operands =
             Vec::from_iter(operands.map(|(it, field)| it.unwrap_or(Term::Constant(field.default))));
@@ -386,7 +412,6 @@ impl Writer<'_> {
             attempt.require_equal(&computed, value)?;
         }
         attempt.require_true(self.value(meaning.condition, &operands, attempt))?;
-        let tested = self.test(short, operands, attempt)?;
-        Ok(self.word(&tested))
+        self.test(short, operands, attempt)
     }
 }

@@ -7,6 +7,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{TokenStreamExt, format_ident, quote};
 
 use super::parts::{FORMS_A_PART, Match};
+use super::words::Words;
 use crate::emit::expression::Term;
 use crate::emit::names::{self, Names};
 use crate::emit::readers::{Readers, satisfies};
@@ -18,6 +19,7 @@ pub(super) fn tokens(
     names: &Names,
     docs: &[TokenStream],
     readers: &Readers<'_>,
+    words: &Words,
 ) -> TokenStream {
     let model = &description.model;
     let (mut variants, mut opcodes) = (TokenStream::new(), TokenStream::new());
@@ -64,7 +66,7 @@ pub(super) fn tokens(
     );
     let (imports, traits) = (Readers::imports(), traits());
     // An instruction of a packet cannot be decoded without its neighbours.
-    let decoders = (!description.packet_tables().exist()).then(|| decoders(description));
+    let decoders = (!description.packet_tables().exist()).then(|| decoders(description, words));
     quote! {
         pub use instr::Instr;
 
@@ -108,8 +110,8 @@ pub(super) fn tokens(
 }
 
 /// The functions that go from bytes to an `Instr` at once.
-fn decoders(description: &Description) -> TokenStream {
-    let tree = super::tree::tokens(description);
+fn decoders(description: &Description, words: &Words) -> TokenStream {
+    let tree = super::tree::tokens(description, words);
     quote! {
         type Isa<'t> = runtime::Isa<'t, super::__Target>;
 

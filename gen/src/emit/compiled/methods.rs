@@ -3,8 +3,8 @@
 use isagen_runtime::generated::MAX_COMPILED_OPERANDS;
 use isagen_runtime::tables::form::Role;
 use isagen_runtime::tables::rewrite::Source;
-use isagen_runtime::{ClassKind, SpaceId};
-use proc_macro2::{Literal, TokenStream};
+use isagen_runtime::{ClassKind, FormId, SpaceId};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use crate::emit::names::{self, Names};
@@ -22,10 +22,11 @@ pub(super) fn emit(
     let forms = model
         .forms()
         .filter(|(_, it)| it.space == SpaceId::MAIN && it.role != Role::Prefix);
-    let methods = forms.map(|(id, form)| {
+    let method = |id: FormId, name: &Ident, taken: Vec<usize>| {
+        let form = model.form(id);
         let operands = &names.operands[id.index()];
         let (mut parameters, mut values, mut given) = (Vec::new(), Vec::new(), 0u32);
-        for index in form.required() {
+        for index in taken {
             let (operand, name) = (&form.operands[index], &operands[index]);
             let (rust_type, value) = match names::class_of(model, operand) {
                 None => (quote!(impl Immediate), quote!(#name.value())),
@@ -35,11 +36,16 @@ pub(super) fn emit(
             values.push(value);
             given |= 1 << index;
         }
-        let (name, doc) = (&names.functions[id.index()], &docs[id.index()]);
-        let (number, given) = (Literal::u16_unsuffixed(id.0), Literal::u32_unsuffixed(given));
+        let doc = &docs[id.index()];
+        let (number, given) = (
+            Literal::u16_unsuffixed(id.0),
+            Literal::u32_unsuffixed(given),
+        );
         let target = branch_target(model, form).map_or(quote!(None), |it| quote!(Some(#it)));
         let body = match has_encoder[id.index()] {
-            true => quote!(Buffer::put_encoded(self, (#number, #given, #target), [#(#values),*], super::encoders::#name)),
+            true => {
+                quote!(Buffer::put_encoded(self, (#number, #given, #target), [#(#values),*], super::encoders::#name))
+            }
             false => quote!(Buffer::put_values(self, FormId(#number), #given, &[#(#values),*])),
         };
         quote! {
@@ -47,6 +53,12 @@ pub(super) fn emit(
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn #name(&mut self, #(#parameters),*) -> Result<(), Self::Error> { #body }
         }
+    };
+    let methods = forms.map(|(id, form)| {
+        let usual = method(id, &names.functions[id.index()], form.required().collect());
+        let whole = names.whole_functions[id.index()].as_ref();
+        let whole = whole.map(|name| method(id, name, (0..form.operands.len()).collect()));
+        quote!(#usual #whole)
     });
     quote! {
         pub use emit::Emit;
@@ -57,7 +69,8 @@ pub(super) fn emit(
             use ::isagen_runtime::{FormId, Value};
 
             /// Gives a code buffer a method for each instruction and alias, which takes the
-            /// operands that have no default. A label can stand for any number.
+            /// operands that have no default. One whose name ends in `_with` also takes the
+            /// optional ones. A label can stand for any number.
             pub trait Emit: Buffer<__Target> { #(#methods)* }
 
             impl<B: Buffer<__Target>> Emit for B {}
@@ -105,13 +118,16 @@ fn branch_target(model: &Model, form: &Form) -> Option<usize> {
 
 /// `Target::encode_compiled`, and a function through which tests reach every encoder.
 pub(super) fn dispatchers(model: &Model, names: &Names, has_encoder: &[bool]) -> [TokenStream; 2] {
-    let dispatch = |wanted: fn(&Form) -> bool| {
-        let forms = model
-            .forms()
-            .filter(|(id, form)| has_encoder[id.index()] && wanted(form));
-        let arms = forms.map(|(id, _)| {
-            let (number, name) = (Literal::u16_unsuffixed(id.0), &names.functions[id.index()]);
-            quote!(#number => run_encoder(cpu, values, encoders::#name),)
+    let dispatch = |is_hook: bool| {
+        let forms = model.forms().filter(|(id, _)| has_encoder[id.index()]);
+        let arms = forms.filter_map(|(id, form)| {
+            let name = match &names.whole_functions[id.index()] {
+                Some(whole) if is_hook => whole,
+                _ if is_hook && !is_hooked(form) => return None,
+                _ => &names.functions[id.index()],
+            };
+            let number = Literal::u16_unsuffixed(id.0);
+            Some(quote!(#number => run_encoder(cpu, values, encoders::#name),))
         });
         quote! {
             (&self, cpu: &runtime::Cpu, form: runtime::FormId, values: &[i64]) -> Option<runtime::Word> {
@@ -120,7 +136,7 @@ pub(super) fn dispatchers(model: &Model, names: &Names, has_encoder: &[bool]) ->
             }
         }
     };
-    let (hooked, all) = (dispatch(is_hooked), dispatch(|_| true));
+    let (hooked, all) = (dispatch(true), dispatch(false));
     [
         quote!(fn encode_compiled #hooked),
         quote!(impl __Target { #[doc(hidden)] #[inline] pub fn encode_required #all }),

@@ -6,6 +6,7 @@ mod instr;
 mod methods;
 mod parts;
 mod tree;
+mod words;
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -19,7 +20,7 @@ use crate::plan::Description;
 pub(super) struct Compiled {
     /// Items of the target's module.
     pub items: TokenStream,
-    /// A method of the target's `Target`.
+    /// Methods of the target's `Target`.
     pub hook: TokenStream,
     /// For each form, whether it has an encoder.
     pub has_encoder: Vec<bool>,
@@ -31,14 +32,15 @@ pub(super) fn tokens(
     docs: &[TokenStream],
     readers: &Readers<'_>,
 ) -> Compiled {
-    let instr = instr::tokens(description, names, docs, readers);
+    let words = words::write(description, readers);
+    let instr = instr::tokens(description, names, docs, readers, &words);
     let encoders = encoders::write(description, names, &readers.expressions);
     let methods = methods::emit(&description.model, names, docs, &encoders.exists);
     let [hook, for_tests] = methods::dispatchers(&description.model, names, &encoders.exists);
-    let module = encoders.module;
+    let (encoding, listing, hooks) = (encoders.module, words.module, words.hooks);
     Compiled {
-        items: quote!(#instr #methods #module #for_tests),
-        hook,
+        items: quote!(#instr #methods #encoding #listing #for_tests),
+        hook: quote!(#hook #hooks),
         has_encoder: encoders.exists,
     }
 }

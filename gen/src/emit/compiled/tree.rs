@@ -10,22 +10,25 @@ use isagen_runtime::tables::form::FormTables;
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
+use super::words::Words;
 use crate::emit::readers::satisfies;
 use crate::plan::Description;
 
 struct Tree<'a> {
     tables: &'a DecodeTables<'a>,
     forms: &'a FormTables<'a>,
+    words: &'a Words,
     /// The look-ups that have been reached. Several links may lead to one, so each is a function.
     nodes: IndexSet<u32>,
 }
 
-/// `fn tree(cpu, word)`, which gives the head of the first candidate whose bits and features agree.
-/// Words of over 32 bits are left to the tables, since their trees take rustc too long.
-pub(super) fn tokens(description: &Description) -> TokenStream {
+/// `fn tree(cpu, word)`, which gives the head of the first candidate whose bits, features and
+/// operands agree. Words of over 32 bits are left to the tables, since their trees take rustc too long.
+pub(super) fn tokens(description: &Description, words: &Words) -> TokenStream {
     let mut tree = Tree {
         tables: description.decode_tables(),
         forms: description.form_tables(),
+        words,
         nodes: IndexSet::new(),
     };
     let root = tree.follow(if tree.tables.chunks == 1 {
@@ -91,7 +94,9 @@ impl Tree<'_> {
         loop {
             let [head, mask, value] = [0, 1, 2].map(|it| self.word(position + it));
             let needs = satisfies(self.forms.form(Candidate(head).form()).needs).into_iter();
-            tests.extend(quote!(if word & #mask == #value #(&& #needs)* { return Some(#head); }));
+            let (test, left) = self.words.test(self.forms, Candidate(head)).unzip();
+            let (needs, left) = (needs.chain(test), left.map_or(head, |it| it.0));
+            tests.extend(quote!(if word & #mask == #value #(&& #needs)* { return Some(#left); }));
             if Candidate(head).is_last() {
                 return quote!({ #tests None });
             }
