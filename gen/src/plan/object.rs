@@ -7,9 +7,10 @@ pub use crate::model::object::Objects as Data;
 
 view!(object::ObjectTables lends {
     machine, addends_in_place, symbols_like_registers, relocates_known_targets, word,
-    function_bit, directive_arguments, banks, bank_sections,
+    function_bit, directive_arguments, directive_relocations, banks, bank_sections, subsections_section,
     attributes_section, vendor, cpu32, cpu64, assume, code_symbol, data_symbol, private_sign, small_data,
-    small_data_section, small_common, plt_entry, return_address, frame, flags, abis, attributes,
+    small_data_section, small_common, plt_entry, plt_header,
+    return_address, frame, flags, abis, attributes,
     bases, extensions, extension_order, version_separator, sections, section_flags, fillers,
     directives, symbol_flags, formats, format_fields, field_values, field_classes, field_operands,
     options, literals, relocations, forms, bytes, text,
@@ -27,7 +28,7 @@ rows! {
     object::SymbolFlag { name, bits };
     object::InsnFormat { name, length, syntax };
     object::InsnField { name, bits, values, classes, operands };
-    object::LiteralRow { modifier, size, symbol, section, addresses };
+    object::LiteralRow { modifier, size, pooled, symbol, section, addresses };
     object::RelocationRow { name, number, site, modifiers, widths, scale, signed, bits, forms,
         formula, offset,
         before, named, within, unbiased, relative, always, linker, tls, paired, narrow, far, covers, small_data };

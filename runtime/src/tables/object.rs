@@ -20,6 +20,8 @@ pub struct ObjectTables<'t> {
     pub word: u8,
     /// The name of the section of build attributes.
     pub attributes_section: &'t str,
+    /// The name of the section of build attributes that are in named subsections.
+    pub subsections_section: &'t str,
     /// The vendor name that the build attributes stand under, such as `riscv`.
     pub vendor: &'t str,
     /// The CPU of a 32-bit file that names none.
@@ -44,6 +46,8 @@ pub struct ObjectTables<'t> {
     pub small_common: u16,
     /// The bytes in an entry of the procedure linkage table; 0 if that is not known.
     pub plt_entry: u32,
+    /// The bytes before the first entry of that table, if they are known.
+    pub plt_header: Option<u32>,
     /// The DWARF number of the register with the return address.
     pub return_address: Option<u16>,
     /// The DWARF number of the register with the frame's address on entry.
@@ -74,6 +78,8 @@ pub struct ObjectTables<'t> {
     /// Directives, each with arguments that have no effect but that of an option of their name.
     /// `*` stands for any.
     pub directive_arguments: &'t [Synonym],
+    /// Directives, each with the name of the relocation that it gives the next instruction.
+    pub directive_relocations: &'t [Synonym],
     /// The banks beside the main one.
     pub banks: &'t [Bank],
     /// The names of sections, without their dots, each with the name of its bank.
@@ -276,6 +282,9 @@ pub struct LiteralRow {
     pub modifier: ModifierId,
     /// The value's size in bytes.
     pub size: u8,
+    /// Whether the value goes in the next literal pool of the code's own section. The names below
+    /// are then empty.
+    pub pooled: bool,
     /// What the name of a number's global symbol has before the number's hex digits.
     pub symbol: Span,
     /// What the name of a number's section has before the symbol's. A linker keeps one copy.

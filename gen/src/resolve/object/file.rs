@@ -12,6 +12,7 @@ pub const ELF_KEYS: &[&str] = &[
     "function_bit",
     "symbols_like_registers",
     "attributes",
+    "attribute_subsections",
     "vendor",
     "cpu32",
     "cpu64",
@@ -23,14 +24,17 @@ pub const ELF_KEYS: &[&str] = &[
     "small_data_section",
     "small_common",
     "plt_entry",
+    "plt_header",
     "section_flags",
 ];
 const STANDARD: [&str; 6] = ["text", "rodata", "data", "bss", "tdata", "tbss"];
 
-pub const LITERAL_KEYS: &[&str] = &["size", "symbol", "section", "addresses"];
+pub const LITERAL_KEYS: &[&str] = &["size", "pooled", "symbol", "section", "addresses"];
+pub const DIRECTIVE_KEYS: [&str; 4] = ["means", "symbol_flag", "takes", "relocation"];
 
 pub fn elf(reader: &mut RecordReader) -> Option<()> {
     reader.objects.attributes_section = reader.optional_text("attributes");
+    reader.objects.subsections_section = reader.optional_text("attribute_subsections");
     reader.objects.addends_in_place = reader.flag("rel");
     reader.objects.symbols_like_registers = reader.flag("symbols_like_registers");
     reader.objects.function_bit = reader.flag("function_bit");
@@ -46,6 +50,7 @@ pub fn elf(reader: &mut RecordReader) -> Option<()> {
     reader.objects.cpu64 = reader.cpu("cpu64").unwrap_or_default();
     reader.objects.assume = reader.changes("assume");
     reader.objects.plt_entry = reader.optional_number("plt_entry").unwrap_or(0);
+    reader.objects.plt_header = reader.optional_number("plt_header");
     reader.objects.small_data = reader.optional_number("small_data").unwrap_or(0);
     reader.objects.small_common = reader.optional_number("small_common").unwrap_or(0);
     reader.objects.small_data_section =
@@ -171,25 +176,36 @@ pub fn option(reader: &mut RecordReader) -> Option<()> {
 }
 
 pub fn directive(reader: &mut RecordReader) -> Option<()> {
-    match ["means", "symbol_flag", "takes"].map(|key| reader.fields.get(key)) {
-        [_, None, None] => {
+    match DIRECTIVE_KEYS.map(|key| reader.fields.get(key)) {
+        [_, None, None, None] => {
             let means = reader.optional_text("means");
             let row = synonym(reader, means.trim_start_matches('.'))?;
             reader.objects.directives.push(row);
         }
-        [None, Some(_), None] => {
+        [None, Some(_), None, None] => {
             let (name, bits) = (reader.name_span()?, reader.number("symbol_flag")?);
             reader.objects.symbol_flags.push(SymbolFlag { name, bits });
         }
-        [None, None, Some(texts)] => {
+        [None, None, Some(texts), None] => {
             for datum in texts.items() {
                 let text = reader.resolver.text(datum)?;
                 let row = synonym(reader, &text)?;
                 reader.objects.directive_arguments.push(row);
             }
         }
+        [None, None, None, Some(relocation)] => {
+            let name = reader.resolver.name(relocation)?;
+            let records = reader.resolver.model.records("relocation");
+            let known = Vec::from_iter(records.filter_map(|it| Some(&*it.name.as_ref()?.text)));
+            if !known.contains(&&*name.text) {
+                let report = &mut reader.resolver.report;
+                report.unknown(name.place, "relocation", &name.text, known);
+            }
+            let row = synonym(reader, &name.text)?;
+            reader.objects.directive_relocations.push(row);
+        }
         _ => {
-            let what = "only one of `means`, `symbol_flag` and `takes`";
+            let what = "only one of `means`, `symbol_flag`, `takes` and `relocation`";
             return reader.expected(what, "{ symbol_flag = 0x80 }");
         }
     }
@@ -212,15 +228,23 @@ pub fn literal(reader: &mut RecordReader) -> Option<()> {
     let size @ (1 | 2 | 4 | 8) = reader.number("size")? else {
         return reader.expected("a size of 1, 2, 4 or 8", "size = 4");
     };
-    let mut text = |key| {
-        let text = reader
-            .required(key)
-            .and_then(|datum| reader.resolver.text(datum))?;
-        Some(reader.span(&text))
+    let pooled = reader.flag("pooled");
+    let mut text = |key| match reader.fields.get(key) {
+        None if pooled => Some(Span::default()),
+        Some(_) if pooled => reader.expected(
+            &format!("no `{key}` beside `pooled`"),
+            "{ size = 8, pooled }",
+        ),
+        _ => {
+            let datum = reader.required(key)?;
+            let text = reader.resolver.text(datum)?;
+            Some(reader.span(&text))
+        }
     };
     let row = LiteralRow {
         modifier: ModifierId(index as u8),
         size,
+        pooled,
         symbol: text("symbol")?,
         section: text("section")?,
         addresses: text("addresses")?,

@@ -16,11 +16,7 @@ type Read = fn(&mut RecordReader) -> Option<()>;
 /// Each kind of record that this module reads, with the keys that it takes.
 pub(super) const KINDS: &[(&str, &[&str], Read)] = &[
     ("bank", &["start", "size", "sections"], file::bank),
-    (
-        "directive",
-        &["means", "symbol_flag", "takes"],
-        file::directive,
-    ),
+    ("directive", &file::DIRECTIVE_KEYS, file::directive),
     ("elf", file::ELF_KEYS, file::elf),
     ("elf_abi", &["mask", "value"], cpu::abi),
     ("elf_attribute", cpu::ATTRIBUTE_KEYS, cpu::attribute),

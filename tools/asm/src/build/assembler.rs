@@ -61,6 +61,7 @@ pub struct Assembler<'t> {
     /// The instructions whose `where` waits for a symbol.
     pub(crate) undecided: Vec<PendingCondition>,
     pub(crate) identity: CodeIdentity,
+    pub(super) pools: super::literal::Pools,
     #[cfg(feature = "elf")]
     pub(crate) attributes: Vec<crate::object::FileAttribute>,
     #[cfg(feature = "elf")]
@@ -110,6 +111,7 @@ impl<'t> Assembler<'t> {
             folding: Folding::new(&isa),
             undecided: Vec::new(),
             identity: CodeIdentity::default(),
+            pools: Default::default(),
             #[cfg(feature = "elf")]
             attributes: Default::default(),
             #[cfg(feature = "elf")]
@@ -159,6 +161,7 @@ impl<'t> Assembler<'t> {
         self.packets.clear();
         self.undecided.clear();
         self.commons.clear();
+        self.pools = Default::default();
         self.has_debug_tables = false;
         #[cfg(feature = "elf")]
         {

@@ -61,6 +61,8 @@ pub enum CallFrame {
     RememberState,
     /// Pops the rules that [`Self::RememberState`] pushed.
     RestoreState,
+    /// The return address has gained a signature, or has lost it.
+    NegateRaState,
     /// One rule in DWARF's encoding: an expression, or `DW_CFA_GNU_args_size`.
     Escape(Vec<u8>),
     /// The procedure's personality routine, or none.
@@ -111,6 +113,7 @@ impl fmt::Display for CallFrame {
             Self::Undefined(register) => write!(f, "undefined {register}"),
             Self::RememberState => f.write_str("remember_state"),
             Self::RestoreState => f.write_str("restore_state"),
+            Self::NegateRaState => f.write_str("negate_ra_state"),
             Self::Escape(bytes) => {
                 let bytes = Vec::from_iter(bytes.iter().map(|byte| format!("{byte:#04x}")));
                 write!(f, "escape {}", bytes.join(", "))

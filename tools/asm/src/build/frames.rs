@@ -178,6 +178,7 @@ impl Frame {
             CallFrame::Register(saved, holder) => Rule::Register(Register(saved), Register(holder)),
             CallFrame::RememberState => Rule::RememberState,
             CallFrame::RestoreState => Rule::RestoreState,
+            CallFrame::NegateRaState => Rule::NegateRaState,
             CallFrame::Escape(ref bytes) => escape(bytes)?,
             _ => return Ok(()),
         };

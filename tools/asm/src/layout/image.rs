@@ -76,6 +76,7 @@ impl<'t> Assembler<'t> {
         ImageScratch { layout, pairs }: &'s mut ImageScratch<'t>,
         image: &mut Vec<u8>,
     ) -> Result<&'s Layout> {
+        self.last_literal_pools()?;
         self.lay_out_in(layout)?;
         let (unchecked, mut errors) = (self.check_undecided(layout)?, Errors::default());
         image.clear();

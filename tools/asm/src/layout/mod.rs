@@ -36,6 +36,7 @@ impl Assembler<'_> {
     pub(crate) fn complete(&mut self) -> Result<Layout> {
         let mut sizes = self.symbols.ids().filter_map(|id| self.symbols[id].size);
         sizes.try_for_each(|size| self.check_expr(size))?;
+        self.last_literal_pools()?;
         self.name_code_marks();
         self.inherit_from_originals();
         self.align_for_operands();

@@ -90,7 +90,7 @@ pub fn write_with<'t>(
         ..selection.clone()
     };
     let stubs = image
-        .stub_symbols(tables.plt_entry.into())
+        .stub_symbols(tables.plt_entry.into(), tables.plt_header)
         .unwrap_or_default();
     let mapping = mapping::Mapping::new(image, machine.isa, choose);
     let outline = outline::Outline::new(image, &stubs, tables, mapping);

@@ -108,14 +108,22 @@ impl<'f> Image<'f> {
         image.map_err(|error| Error::new(format_args!("the file is damaged or cut short: {error}")))
     }
 
-    /// A symbol for each of [`Self::stubs`], which have `size` bytes each.
-    pub(crate) fn stub_symbols(&self, size: u64) -> Option<Vec<ImageSymbol<'_>>> {
+    /// A symbol for each of [`Self::stubs`], which have `size` bytes each. If the table's header
+    /// does not have the `expected` size, the linker has used other entries, and there are none.
+    pub(crate) fn stub_symbols(
+        &self,
+        size: u64,
+        expected: Option<u32>,
+    ) -> Option<Vec<ImageSymbol<'_>>> {
         let section = self
             .sections
             .iter()
             .position(|it| it.header.name == b".plt" && size != 0)?;
         let table = &self.sections[section];
         let header = table.size.checked_sub(size * self.stubs.len() as u64)?;
+        expected
+            .is_none_or(|it| header == u64::from(it))
+            .then_some(())?;
         let symbol = |(at, name): (u64, _)| ImageSymbol {
             name,
             home: Home::Section(section),

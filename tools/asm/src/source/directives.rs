@@ -113,7 +113,15 @@ const DIRECTIVES: &[(&str, Action)] = {
         ("exact", Writes(|r, _| r.exact(true))),
         ("noexact", Writes(|r, _| r.exact(false))),
         ("option", Writes(|r, args| r.option(args))),
+        ("arch", Writes(|r, args| r.architecture(args))),
+        ("arch_extension", Writes(|r, args| r.extension(args.rest()))),
         ("attribute", Writes(|r, args| r.attribute(args))),
+        (
+            "subsection_header",
+            Declares(|r, args| r.subsection_header(args)),
+        ),
+        ("subsection_tag", Declares(|r, args| r.subsection_tag(args))),
+        ("ltorg", Writes(|r, _| r.asm.literal_pool())),
     ]
 };
 
@@ -158,6 +166,8 @@ impl Reader<'_, '_> {
             self.run(action, built_in, args, scanner).map(|()| true)?
         } else if let Some(flag) = flags.find(|it| tables.spells(it.name, bare)) {
             self.mark(args, |it| it.other |= flag.bits).map(|()| true)?
+        } else if let Some(relocation) = tables.meaning(tables.directive_relocations, bare) {
+            self.relocate_next(relocation, args).map(|()| true)?
         } else {
             let has_capitals = name.iter().any(u8::is_ascii_uppercase);
             has_capitals && self.directive(&name.to_ascii_lowercase(), args, scanner)?

@@ -51,6 +51,7 @@ fn instruction(
         }
         b"remember_state" => CallFrame::RememberState,
         b"restore_state" => CallFrame::RestoreState,
+        b"negate_ra_state" => CallFrame::NegateRaState,
         b"escape" => CallFrame::Escape(args.numbers(asm, "a byte")?),
         b"sections" => sections(args)?,
         b"startproc" if args.keyword(b"simple") => CallFrame::StartSimple,

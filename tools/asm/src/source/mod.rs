@@ -17,6 +17,7 @@ mod reader;
 mod registers;
 mod scan;
 mod sections;
+mod subsections;
 mod symbols;
 mod template;
 mod versions;

@@ -1,4 +1,5 @@
-//! Directives whose meaning comes from the description: `.option`, `.attribute` and `.reloc`.
+//! Directives whose meaning comes from the description: `.option`, `.arch`, `.attribute` and
+//! `.reloc`.
 
 use isagen_runtime::tables::object::Site;
 use isagen_runtime::{Cpu, FeatureSet, Isa};
@@ -63,17 +64,54 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn attribute(&mut self, args: &mut Arguments) -> Result<()> {
+    /// Runs `.arch NAME+a+nob`.
+    pub(super) fn architecture(&mut self, args: &mut Arguments) -> Result<()> {
+        let mut names = args.rest().split(|&byte| byte == b'+');
+        let name = names.next().unwrap_or_default().trim_ascii();
+        match self.asm.isa.features().cpu(&String::from_utf8_lossy(name)) {
+            _ if name.is_empty() => fail!("expected the name of a CPU"),
+            Ok(cpu) => self.asm.set_cpu(cpu),
+            Err(error) => fail!("{}: {error}", quoted(name)),
+        }
+        names.try_for_each(|name| self.extension(name))
+    }
+
+    /// Obeys an option of the description, or turns on the feature `name`, or off if `no` is before it.
+    pub(super) fn extension(&mut self, name: &[u8]) -> Result<()> {
+        let (isa, tables) = (self.asm.isa, self.asm.isa.objects());
+        let name = String::from_utf8_lossy(name.trim_ascii()).to_ascii_lowercase();
+        let option = tables.meaning(tables.options, name.as_bytes());
+        let changes = match (option, name.strip_prefix("no")) {
+            (Some(changes), _) => changes.to_owned(),
+            _ if name.contains(',') || name.starts_with(['+', '-']) => {
+                fail!(
+                    "expected the name of one extension, not {}",
+                    quoted(name.as_bytes())
+                )
+            }
+            (_, Some(feature)) if isa.features().feature(&name).is_none() => format!("-{feature}"),
+            _ => format!("+{name}"),
+        };
+        self.asm.set_cpu(changed_cpu(&isa, &changes)?);
+        Ok(())
+    }
+
+    /// Reads the tag of a build attribute, as a number or by its name.
+    pub(super) fn tag(&mut self, args: &mut Arguments) -> Result<u32> {
         let tables = self.asm.isa.objects();
         let word = args.peek_word();
         let name = word.strip_prefix(b"Tag_").unwrap_or(word);
         let vendor = format!("{}_", tables.vendor.to_uppercase());
         let name = name.strip_prefix(vendor.as_bytes()).unwrap_or(name);
         let mut known = tables.attributes.iter();
-        let tag = match known.find(|it| tables.spells(it.name, name)) {
-            Some(row) => args.word().map(|_| row.tag)?,
-            None => args.number(self.asm, "a tag")?,
-        };
+        match known.find(|it| tables.spells(it.name, name)) {
+            Some(row) => args.word().map(|_| row.tag),
+            None => args.number(self.asm, "a tag"),
+        }
+    }
+
+    pub(super) fn attribute(&mut self, args: &mut Arguments) -> Result<()> {
+        let (tables, tag) = (self.asm.isa.objects(), self.tag(args)?);
         args.expect(b',')?;
         let value = if tables.names_cpu(tag) {
             let text = self.choose_file_cpu(&String::from_utf8_lossy(&args.string()?))?;
@@ -125,6 +163,19 @@ impl Reader<'_, '_> {
             Some(row) => Ok(row.number),
             None => fail!("{} is not a relocation", quoted(name)),
         }
+    }
+
+    /// Gives what is written next the relocation `name`, of the value in `args`.
+    pub(super) fn relocate_next(&mut self, name: &str, args: &mut Arguments) -> Result<()> {
+        self.check_outside_packet()?;
+        let (kind, value) = (
+            self.relocation_named(name.as_bytes())?,
+            args.expression(self.asm)?,
+        );
+        let start = self.asm.place().offset;
+        self.asm
+            .fixup(start, value, FixupKind::Stated { kind, offset: 0 });
+        Ok(())
     }
 
     pub(super) fn relocation(&mut self, args: &mut Arguments) -> Result<()> {

@@ -15,6 +15,7 @@ use super::instructions::OpenPacket;
 use super::macros::Macro;
 use super::registers::RegisterNames;
 use super::scan::{Piece, Punctuation, Scanner, name_length};
+use super::subsections::Subsections;
 use super::versions::Version;
 use super::{Arguments, Hooks, Sources};
 use crate::build::{Assembler, Definition, Layout, SectionId, SymbolId};
@@ -54,6 +55,7 @@ pub(crate) struct Reader<'a, 't> {
     pub(super) section_stack: Vec<(SectionId, SectionId)>,
     /// The CPU, and whether `.exact` held, at each `.option push`.
     pub(super) option_stack: Vec<(Cpu, bool)>,
+    pub(super) subsections: Subsections,
     pub(super) versions: Vec<Version>,
     /// The original of each `.weakref`.
     pub(super) weak_references: Vec<SymbolId>,
@@ -94,6 +96,7 @@ impl<'a, 't> Reader<'a, 't> {
             expanded: 0,
             section_stack: Vec::new(),
             option_stack: Vec::new(),
+            subsections: Subsections::default(),
             versions: Vec::new(),
             weak_references: Vec::new(),
             lines: Lines::default(),
@@ -171,6 +174,7 @@ impl<'a, 't> Reader<'a, 't> {
         self.find_weakly_named();
         self.name_versions()?;
         self.check()?;
+        self.write_subsections()?;
         let asm = self.asm;
         asm.location = Location::default();
         self.hooks.end(asm)?;
