@@ -3,6 +3,7 @@
 //! Each target has a folder, and the other areas check what all targets share.
 //! The public modules are those that the benchmarks or the other programs use too.
 
+mod aarch64;
 mod asm;
 mod backend;
 mod generator;
@@ -49,6 +50,7 @@ pub type Check = (&'static str, fn(&Options) -> Result<String>);
 /// Runs the checks that `names` ask for, or all, and prints a line for each.
 pub fn run(names: &[String], options: &Options) -> Result<()> {
     let areas = [
+        ("aarch64", aarch64::CHECKS),
         ("asm", asm::CHECKS),
         ("backend", backend::CHECKS),
         ("generator", generator::CHECKS),

@@ -13,6 +13,7 @@ use isagen_harness::{cache, command};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Isa {
+    Aarch64,
     Hexagon,
     Riscv,
 }
@@ -36,6 +37,7 @@ impl Isa {
 
     pub fn target(self) -> Target {
         match self {
+            Self::Aarch64 => Target::Aarch64,
             Self::Hexagon => Target::Hexagon,
             Self::Riscv => Target::Riscv64,
         }
@@ -44,6 +46,16 @@ impl Isa {
     /// clang's flags and the CPU of each build. The first is the plain one, the second has `-g`.
     fn builds(self) -> &'static [(Flags, &'static str)] {
         match self {
+            // `-O2` vectorises, and the plain build is a position-independent executable's.
+            Self::Aarch64 => &[
+                (&[], "generic"),
+                (&["-g", "-fPIC"], "generic"),
+                (&["-fno-pic"], "generic"),
+                (
+                    &["-O3", "-mcpu=cortex-a76", "-mbranch-protection=standard"],
+                    "cortex-a76",
+                ),
+            ],
             Self::Hexagon => &[
                 (&[], "hexagonv68"),
                 (&["-g"], "hexagonv68"),
@@ -87,7 +99,7 @@ impl Isa {
                 let wanted = match program {
                     Program::Zlib => true,
                     Program::Lua => !quick,
-                    Program::Sqlite => !quick && (self == Self::Riscv || flags.is_empty()),
+                    Program::Sqlite => !quick && (self != Self::Hexagon || flags.is_empty()),
                 };
                 if !wanted {
                     continue;
@@ -143,8 +155,8 @@ impl Input {
     pub fn reference(&self) -> Result<PathBuf> {
         let mut llvm = command!("llvm-mc-22", "-filetype=obj");
         match self.isa {
-            Isa::Hexagon => llvm
-                .arg("-triple=hexagon")
+            Isa::Aarch64 | Isa::Hexagon => llvm
+                .arg(format!("-triple={}", self.isa.name()))
                 .arg(format!("-mcpu={}", self.cpu)),
             Isa::Riscv => llvm.args(["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"]),
         };

@@ -40,6 +40,11 @@ pub fn same_rows(ours: &str, theirs: &str) -> Result<usize> {
     Ok(ours.len())
 }
 
+/// `text` without a comment such as `// =4096`, in which llvm-objdump repeats a constant.
+pub fn without_comment(text: &str) -> &str {
+    text.split_once("//").map_or(text, |it| it.0)
+}
+
 fn after_bytes(text: &str) -> &str {
     text.split('\t').nth(2).unwrap_or("")
 }
@@ -54,7 +59,7 @@ fn rows(listing: &str, text_of: fn(&str) -> &str) -> Vec<(u64, String)> {
     let row = |line: &str| {
         let (address, rest) = line.split_once(':')?;
         let address = u64::from_str_radix(address.trim_start(), 16).ok()?;
-        let text = text_of(rest);
+        let text = without_comment(text_of(rest));
         let name = text
             .rfind(" <")
             .filter(|&start| !text[..start].trim().is_empty());

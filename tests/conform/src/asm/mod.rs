@@ -1,10 +1,12 @@
-//! Whole files against llvm-mc and llvm-objdump, for Hexagon and RISC-V alike.
+//! Whole files against llvm-mc and llvm-objdump, for each target with ELF objects. The area
+//! `aarch64` lists that target's checks.
 
-mod cases;
+pub(crate) mod cases;
 mod inputs;
-mod linked;
-mod listing;
+pub(crate) mod linked;
+pub(crate) mod listing;
 pub(crate) mod objects;
+pub(crate) mod words;
 
 use std::fs;
 
@@ -16,7 +18,8 @@ use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
 use isagen_harness::workspace::{isagen, scratch, stem};
 
-use self::inputs::{Input, Isa};
+use self::inputs::Input;
+pub(crate) use self::inputs::Isa;
 use crate::Options;
 
 pub const CHECKS: &[crate::Check] = &[
@@ -67,7 +70,7 @@ fn each(
     tally.finish(things)
 }
 
-fn same_objects(isa: Isa, options: &Options) -> Result<String> {
+pub(crate) fn same_objects(isa: Isa, options: &Options) -> Result<String> {
     let ours = scratch(&format!("{}-objects", isa.name()))?.join("ours.o");
     each(isa, options, "objects", |input| {
         input
@@ -80,7 +83,7 @@ fn same_objects(isa: Isa, options: &Options) -> Result<String> {
     })
 }
 
-fn same_listings(isa: Isa, options: &Options) -> Result<String> {
+pub(crate) fn same_listings(isa: Isa, options: &Options) -> Result<String> {
     each(isa, options, "listings", |input| {
         listing::compare(&input.reference()?, input.hvx)
     })
@@ -88,7 +91,7 @@ fn same_listings(isa: Isa, options: &Options) -> Result<String> {
 
 /// The `--source` text of llvm-mc's and clang's objects has no raw word, and assembles to the same
 /// code and data.
-fn source_survives(isa: Isa, options: &Options) -> Result<String> {
+pub(crate) fn source_survives(isa: Isa, options: &Options) -> Result<String> {
     let folder = scratch(&format!("{}-source", isa.name()))?;
     let (text, again) = (folder.join("source.s"), folder.join("again.o"));
     each(isa, options, "programs' objects", |input| {
@@ -115,7 +118,7 @@ fn source_survives(isa: Isa, options: &Options) -> Result<String> {
 }
 
 /// Lua, assembled by isagen from clang's text, runs a script. `isa` holds the options of `asm`.
-fn lua_runs(target: Target, isa: &[&str]) -> Result<String> {
+pub(crate) fn lua_runs(target: Target, isa: &[&str]) -> Result<String> {
     const SCRIPT: &str = r#"
         local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
         local words = {}

@@ -13,7 +13,7 @@ use isagen_harness::report::Tally;
 use isagen_harness::{command, workspace};
 
 use crate::Options;
-use crate::riscv::decoding::rows;
+use crate::asm::words::rows;
 
 pub const CHECKS: &[crate::Check] = &[("opcodes", opcodes), ("behaviours", behaviours::check)];
 

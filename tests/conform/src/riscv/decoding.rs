@@ -1,15 +1,13 @@
 //! Raw words give llvm-objdump's text, and `<unknown>` where it does.
 
-use std::fs;
-
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use isagen_harness::process::Run;
 use isagen_harness::report::Tally;
-use isagen_harness::{command, round_trip, workspace};
+use isagen_harness::round_trip;
 
 use super::machine::{self, FULL, Machine, PARTIAL};
 use crate::Options;
+use crate::asm::words::Listers;
 
 pub fn halfwords(_: &Options) -> Result<String> {
     let mut tally = Tally::default();
@@ -63,42 +61,10 @@ pub fn source(options: &Options) -> Result<String> {
 }
 
 fn compare(machine: Machine, code: &[u8], tally: &mut Tally) -> Result<()> {
-    let folder = workspace::scratch("riscv/decoding")?;
-    let (raw, object) = (folder.join("words.bin"), folder.join("words.o"));
-    fs::write(&raw, code)?;
-    command!("llvm-objcopy-22", "-I", "binary", raw, object)
-        .arg(format!("-Oelf{}-littleriscv", machine.xlen))
-        .arg("--rename-section=.data=.text,code")
-        .run()?;
-    let ours = machine
-        .isagen("disasm")?
-        .args(["-f", "bin"])
-        .arg(raw)
-        .text()?;
-    let theirs = machine.llvm_objdump().arg(object).text()?;
-    let (ours, theirs) = (rows(&ours), rows(&theirs));
-    ensure!(
-        ours.len() == theirs.len(),
-        "{machine}: {} instructions, expected {}",
-        ours.len(),
-        theirs.len()
-    );
-    for ((bytes, ours), (_, theirs)) in ours.into_iter().zip(theirs) {
-        tally.case(
-            ours.split_whitespace().eq(theirs.split_whitespace()),
-            || format!("{machine}: {bytes}: ours `{ours}`, expected `{theirs}`"),
-        );
-    }
-    Ok(())
-}
-
-/// The bytes and the text of each instruction in a listing, without the name after a target.
-pub fn rows(listing: &str) -> Vec<(&str, &str)> {
-    let rows = listing.lines().filter_map(|line| {
-        let (address, rest) = line.split_once(':')?;
-        u64::from_str_radix(address.trim(), 16).ok()?;
-        let (bytes, text) = rest.trim_start().split_once('\t')?;
-        Some((bytes, text.split(" <").next()?))
-    });
-    rows.collect()
+    let listers = Listers {
+        isagen: machine.isagen("disasm")?,
+        llvm: machine.llvm_objdump(),
+        format: format!("elf{}-littleriscv", machine.xlen),
+    };
+    listers.compare(machine, code, tally)
 }

@@ -1,7 +1,7 @@
 //! The RISC-V description against LLVM and qemu.
 
 mod constants;
-pub mod decoding;
+mod decoding;
 mod encoding;
 mod machine;
 
