@@ -28,6 +28,7 @@ assembly hexagon hexagonv68 0 tests/assembly/hexagon/*.s
 assembly hexagon hexagonv81_hvx 1 "$lines"/hexagon-*
 assembly riscv rv64gc 2 tests/assembly/riscv/*.s tests/conform/src/riscv/*.s
 assembly riscv rv32gc 3 tests/assembly/riscv/*.s examples/emulator/*.s
+assembly aarch64 all 8 tests/assembly/aarch64/*.s
 assembly sass sm_90a 4 descriptions/sass/{examples,tests/it}/*.s
 for row in sm_90:4 sm_80:5 sm_100:6 sm_120:7; do
     cpu=${row%:*}

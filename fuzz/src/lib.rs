@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use isagen_aarch64::Aarch64;
 use isagen_asm::{Assembler, Hooks, Machine, NoHooks, Object, Result, Sources};
 use isagen_hexagon::{Hexagon, Rules};
 use isagen_riscv::Riscv;
@@ -9,7 +10,7 @@ use isagen_runtime::{Isa, Target};
 use isagen_sass::{Sass, SassHooks};
 
 /// The CPUs that an input's first byte picks from. `seed.sh` counts on their order.
-pub const CPUS: [(&dyn Target, &str); 8] = [
+pub const CPUS: [(&dyn Target, &str); 9] = [
     (&Hexagon, "hexagonv68"),
     (&Hexagon, "hexagonv81_hvx"),
     (&Riscv, "rv64gc"),
@@ -18,12 +19,13 @@ pub const CPUS: [(&dyn Target, &str); 8] = [
     (&Sass, "sm_80"),
     (&Sass, "sm_100a"),
     (&Sass, "sm_120a"),
+    (&Aarch64, "all"),
 ];
 
 /// The CPU that the first byte picks, and the other bytes.
 pub fn choose(input: &[u8]) -> Option<(Isa<'static>, &[u8])> {
     let (first, rest) = input.split_first()?;
-    let (target, cpu) = CPUS[usize::from(*first) % CPUS.len()];
+    let (target, cpu) = CPUS[usize::from(first.wrapping_sub(b'0')) % CPUS.len()];
     Some((Isa::new(target, cpu).expect("the CPU exists"), rest))
 }
 

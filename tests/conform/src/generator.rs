@@ -36,6 +36,7 @@ fn exercise<T: Target<Opcode: std::fmt::Debug>>(isa: Isa<T>) {
 }
 
 fn main() {
+    exercise(Aarch64::cpu("").unwrap());
     exercise(Hexagon::cpu("").unwrap());
     exercise(Riscv::cpu("").unwrap());
     exercise(Sass::cpu("").unwrap());
@@ -44,7 +45,12 @@ fn main() {
 
 /// What `isagen gen` writes compiles against the runtime alone, and behaves as the derive's output.
 fn written_rust(options: &Options) -> Result<String> {
-    let targets = [("Hexagon", "hexagon"), ("Riscv", "riscv"), ("Sass", "sass")];
+    let targets = [
+        ("Aarch64", "aarch64"),
+        ("Hexagon", "hexagon"),
+        ("Riscv", "riscv"),
+        ("Sass", "sass"),
+    ];
     let includes = targets
         .map(|(_, name)| format!("include!(\"{name}.rs\");\n"))
         .concat();

@@ -130,7 +130,8 @@ fn cargo(folder: &Path) -> Result<Command> {
 }
 
 /// A line for each target, and its bytes. The last needs `examples/extension.isa`.
-const LINES: [(&str, &str, &str, &str); 4] = [
+const LINES: [(&str, &str, &str, &str); 5] = [
+    ("aarch64", "generic", "add x0, x1, x2", "2000028b"),
     (
         "hexagon",
         "hexagonv68",
@@ -173,7 +174,7 @@ impl Origin {
             .text()?;
         ensure!(tested.contains("ok. 1 passed"), "{tested}");
 
-        let [hexagon, riscv, sass, extended] = LINES;
+        let [aarch64, hexagon, riscv, sass, extended] = LINES;
         let derive = "#[derive(isagen_derive::InstrTable)]\n\
                       #[isa(path = \"../extension.isa\")]\nstruct Extended;\n";
         self.builds(
@@ -181,7 +182,12 @@ impl Origin {
             &["isagen-derive"],
             &program(derive, "Extended", extended),
         )?;
-        for (target, line) in [("Hexagon", hexagon), ("Riscv", riscv), ("Sass", sass)] {
+        for (target, line) in [
+            ("Aarch64", aarch64),
+            ("Hexagon", hexagon),
+            ("Riscv", riscv),
+            ("Sass", sass),
+        ] {
             let import = format!("use isagen_{}::{target};\n", line.0);
             let package = format!("isagen-{}", line.0);
             self.builds(

@@ -16,7 +16,7 @@ use crate::{files, progress, workbench};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A built-in target (hexagon, riscv, sass), or the path of a .isa file
+    /// A built-in target (aarch64, hexagon, riscv, sass), or the path of a .isa file
     #[arg(long)]
     isa: Option<PathBuf>,
     /// Prints a row for each rule, and the counts, as JSON

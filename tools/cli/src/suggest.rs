@@ -14,7 +14,7 @@ use crate::{files, format, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A built-in target (hexagon, riscv, sass), or the path of a .isa file
+    /// A built-in target (aarch64, hexagon, riscv, sass), or the path of a .isa file
     #[arg(long)]
     isa: Option<PathBuf>,
     /// Also looks for cheaper rules, and for uses of the instructions that no rule has

@@ -22,6 +22,12 @@ pub type BuiltIn = (
 
 /// The targets that are compiled in.
 pub const BUILT_IN: &[BuiltIn] = &[
+    #[cfg(feature = "aarch64")]
+    (
+        "aarch64",
+        &isagen_aarch64::Aarch64,
+        isagen_aarch64::Aarch64::SOURCES,
+    ),
     #[cfg(feature = "hexagon")]
     (
         "hexagon",
@@ -99,7 +105,7 @@ pub fn shipped(name: &str) -> Option<Shipped> {
 /// The options that choose a target and a CPU.
 #[derive(clap::Args)]
 pub struct Choice {
-    /// A built-in target (hexagon, riscv, sass), or the path of a .isa file
+    /// A built-in target (aarch64, hexagon, riscv, sass), or the path of a .isa file
     #[arg(long)]
     pub isa: Option<PathBuf>,
     /// The CPU, such as hexagonv68, rv64gc or sm_90a

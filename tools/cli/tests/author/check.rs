@@ -18,7 +18,7 @@ fn shipped_descriptions_have_no_error_or_warning() {
         ("sass", cfg!(feature = "sass")),
     ];
     let built = hooked.iter().filter(|it| it.1).map(|it| it.0);
-    for name in built.chain(["riscv"]) {
+    for name in built.chain(["aarch64", "riscv"]) {
         let ran = Desk::with("").run(&["check", &shipped(name)]);
         assert_eq!((ran.status, ran.err.lines().count()), (0, 1), "{}", ran.err);
     }
