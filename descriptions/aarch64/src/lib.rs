@@ -21,7 +21,7 @@
 
 /// The A64 instructions of Armv8.2-A that user programs have.
 #[derive(Clone, Copy, Debug, isagen_derive::InstrTable)]
-#[isa(path = "aarch64.isa", compiled)]
+#[isa(path = "aarch64.isa", select, compiled)]
 #[cfg_attr(feature = "serde", isa(serde))]
 #[cfg_attr(feature = "run", isa(run))]
 pub struct Aarch64;

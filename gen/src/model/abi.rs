@@ -12,6 +12,7 @@ pub struct Abi {
     pub text: String,
     pub no_effect: Vec<Span>,
     pub other_cpus: Vec<Span>,
+    pub unaligned_unless: String,
     pub settings: Vec<Setting>,
     pub calls: bool,
     pub invariant: Vec<FormId>,
@@ -38,5 +39,8 @@ pub struct Abi {
     pub early_loads: bool,
     pub parts_in_place: bool,
     pub opposites: Vec<(FormId, FormId)>,
+    pub opposite_codes: Vec<(FormId, (u8, u16))>,
+    pub relay_branches: bool,
+    pub combine: bool,
     pub forwarded: Vec<(FormId, FormId)>,
 }

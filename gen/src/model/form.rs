@@ -139,8 +139,8 @@ pub struct Meaning {
     pub condition: ExprId,
     /// The instructions that are meant, each with an argument for every operand.
     pub calls: Vec<(FormId, Vec<Argument>)>,
-    /// For a listed alias, the operands that no argument passes unchanged, each with the expression
-    /// that gives it from the operands of the one instruction.
+    /// For a `means` that is run backwards, the operands that no argument passes unchanged, each
+    /// with the expression that gives it from the operands of the first instruction.
     pub inverses: Vec<(u8, ExprId)>,
 }
 

@@ -6,11 +6,12 @@ use super::view::view;
 pub use crate::model::abi::Abi as Data;
 
 view!(abi::AbiTables lends {
-    conventions, registers, text, no_effect, other_cpus, settings,
+    conventions, registers, text, no_effect, other_cpus, unaligned_unless, settings,
     calls, invariant, float_environment, free_signs, keep_conditions, early_loads, parts_in_place,
     stack_pointer, frame_pointer, link, scratch, tail, stack_align, linked_bytes, first_step,
     allocate, code_align, near, constant_bits, jump_reach, branch_for_select, branch_for_logic,
-    constants_before_branches, frameless_leaves, opposites, forwarded,
+    constants_before_branches, frameless_leaves, opposites, opposite_codes, relay_branches,
+    combine, forwarded,
 });
 
 rows! {

@@ -44,7 +44,7 @@ view! {
 }
 
 rows! {
-    select::Profile { name, features, conditions, operators };
+    select::Profile { name, features, conditions, operators, productions };
     select::TypeRow { name, home };
     select::Registers { class, span };
     select::OperatorTable { shape, count, fields, calls, result, operands, table, views, strides,
@@ -211,7 +211,9 @@ impl Tables {
             }
             self.data.transitions.push(row);
         }
+        let winners = self.numbers(profile.winners.iter().map(|&it| numbers[it]));
         self.data.profiles.push(ProfileRow {
+            productions: Span(winners, profile.winners.len() as u32),
             name: self.text.add(&profile.name),
             features: profile.features,
             conditions: self.conditions.add(conditions),

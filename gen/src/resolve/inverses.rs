@@ -13,10 +13,12 @@ use crate::model::{Class, Model};
 /// The most bits in an operand whose inverse is a table of all its values.
 const MAX_TABULATED: u8 = 8;
 
-/// Fills in the inverses of each `means` of the form at `index`, if that is a listed alias.
+/// Fills in the inverses of each `means` of the form at `index`, if that is run backwards: a
+/// listed alias's of one instruction, and an instruction's of several.
 pub(super) fn add(model: &mut Model, index: usize) {
     let form = &mut model.forms[index];
-    if form.encoding.is_some() || !form.listed {
+    let is_alias = form.encoding.is_none();
+    if is_alias && !form.listed {
         return;
     }
     let classes = Vec::from_iter(
@@ -25,8 +27,18 @@ pub(super) fn add(model: &mut Model, index: usize) {
             .map(|it| &model.classes[it.class.index()]),
     );
     for meaning in &mut form.meanings {
-        if let [(_, arguments)] = &meaning.calls[..] {
-            meaning.inverses = solve(&mut model.expressions, &classes, arguments);
+        if let [(_, arguments), later @ ..] = &meaning.calls[..]
+            && later.is_empty() == is_alias
+        {
+            let mut inverses = solve(&mut model.expressions, &classes, arguments);
+            let passed = || {
+                later
+                    .iter()
+                    .flat_map(|it| &it.1)
+                    .filter(|it| it.source == Source::Operand)
+            };
+            inverses.retain(|own| passed().all(|it| it.value != i64::from(own.0)));
+            meaning.inverses = inverses;
         }
     }
 }

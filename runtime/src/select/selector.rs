@@ -9,7 +9,8 @@ use crate::id::FormId;
 use crate::inst::{Inst, Value};
 use crate::isa::Isa;
 use crate::tables::select::{
-    HOME, MAX_OPERANDS, OperatorTable, Profile, Registers, RuleId, SelectTables, Shape, Type,
+    HOME, MAX_OPERANDS, OperatorTable, Production, Profile, Registers, RuleId, SelectTables, Shape,
+    Type,
 };
 use crate::target::Target;
 
@@ -79,6 +80,24 @@ impl<'t> Selector<'t> {
     pub fn operators(&self) -> impl Iterator<Item = Operator> + use<'t> {
         let numbered = (0..).map(Operator).zip(self.operators);
         numbered.filter_map(|(operator, it)| (it.shape != Shape::Absent).then_some(operator))
+    }
+
+    /// The names of the operators that the description has, and the profile has not.
+    #[doc(hidden)]
+    pub fn left_out(&self) -> impl Iterator<Item = &'t str> {
+        let names = self
+            .tables
+            .operators
+            .iter()
+            .map(|it| it.text(self.tables.text));
+        names.filter(|it| self.operator(it).is_none())
+    }
+
+    /// The productions that cover some tree in this profile.
+    #[doc(hidden)]
+    pub fn productions(&self) -> impl Iterator<Item = &'t Production> {
+        let numbers = self.profile.productions.of(self.tables.numbers).iter();
+        numbers.map(|it| &self.tables.productions[usize::from(u16::from_le_bytes(*it))])
     }
 
     /// The full name of `operator`.

@@ -113,6 +113,8 @@ pub struct AbiTables<'t> {
     /// The CPUs that stand for a `target-cpu` which the description does not name, one for each
     /// architecture. With none, such a name is refused.
     pub other_cpus: &'t [Span],
+    /// The feature of a function without which its accesses need no alignment; `""` if they always do.
+    pub unaligned_unless: &'t str,
     /// The entries of the records that only a target's Rust or an extension of the back end reads.
     pub settings: &'t [Setting],
     /// Whether functions call and return to each other. If not, each is an entry point, and
@@ -134,7 +136,7 @@ pub struct AbiTables<'t> {
     pub tail: Register,
     /// The alignment of the stack pointer.
     pub stack_align: u32,
-    /// The bytes that the operator `enter` pushes; 0 if it is not used.
+    /// How far the frame pointer lies below the top of its frame's link.
     pub linked_bytes: u32,
     /// The largest frame that is made in one step.
     pub first_step: u32,
@@ -166,6 +168,12 @@ pub struct AbiTables<'t> {
     pub parts_in_place: bool,
     /// Branches with the same operands, of which exactly one is taken.
     pub opposites: &'t [(FormId, FormId)],
+    /// Branches, each with an operand and the bits to flip in it for the opposite condition.
+    pub opposite_codes: &'t [(FormId, (u8, u16))],
+    /// Whether a branch that may not reach its target goes there through a jump.
+    pub relay_branches: bool,
+    /// Whether neighbouring instructions become one that `means` both.
+    pub combine: bool,
     /// Instructions, each with the form that takes an operand from its own packet.
     pub forwarded: &'t [(FormId, FormId)],
 }
@@ -185,6 +193,7 @@ impl<'t> AbiTables<'t> {
         text: "",
         no_effect: &[],
         other_cpus: &[],
+        unaligned_unless: "",
         settings: &[],
         calls: false,
         invariant: &[],
@@ -211,6 +220,9 @@ impl<'t> AbiTables<'t> {
         early_loads: false,
         parts_in_place: false,
         opposites: &[],
+        opposite_codes: &[],
+        relay_branches: false,
+        combine: false,
         forwarded: &[],
     };
 }

@@ -72,6 +72,8 @@ pub struct Profile {
     pub conditions: Span,
     /// The profile's operators, in [`SelectTables::transitions`].
     pub operators: Span,
+    /// The numbers of the profile's productions, in [`SelectTables::numbers`].
+    pub productions: Span,
 }
 
 /// A type.

@@ -26,3 +26,4 @@ mod rule_constants;
 mod select;
 mod spellings;
 mod stages;
+mod widths;

@@ -58,6 +58,7 @@ const CRATES: &[(&str, &[&str])] = &[
             "workspace",
             "pipeline",
             "compiler",
+            "check",
             "explain",
             "image",
         ],

@@ -89,9 +89,21 @@ impl<'t> Compiler<'t> {
             let message = "the description has no `convention` record";
             return Err(Unsuitable(message.into()));
         }
-        let selector = isa.selector().map_err(|it| Unsuitable(it.to_string()))?;
+        isa.selector().map_err(|it| Unsuitable(it.to_string()))?;
         let convention = convention::choose(&isa, None);
         let convention = convention.map_err(|fault| Unsuitable(fault.locate(b"").message))?;
+        Self::with_convention(machine, convention)
+    }
+
+    /// A compiler that gives `convention` to a module that asks for none.
+    pub(crate) fn with_convention(
+        machine: Machine<'t>,
+        convention: &'t ConventionRow,
+    ) -> Result<Self, Unsuitable> {
+        let selector = machine
+            .isa
+            .selector()
+            .map_err(|it| Unsuitable(it.to_string()))?;
         let target = Target::new(machine, &selector, convention);
         let target = target
             .and_then(select::with_templates)

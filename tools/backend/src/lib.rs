@@ -33,6 +33,7 @@
 //! ```
 
 pub mod builder;
+mod check;
 mod compiler;
 mod explain;
 mod image;
@@ -64,6 +65,7 @@ pub mod target;
 #[doc(hidden)]
 pub mod workspace;
 
+pub use check::{Flaw, Subject, check};
 pub use compiler::{Compiler, Module, RequestedCpu, Times, Unsuitable};
 pub use error::Error;
 pub use explain::{Covered, Explanation};

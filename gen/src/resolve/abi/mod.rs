@@ -5,15 +5,17 @@ mod kernels;
 mod roles;
 
 use isagen_runtime::tables::abi::ConventionRow;
+use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::{FormId, Register, Span};
 
 use crate::model::abi::Abi;
 use crate::resolve::Resolver;
 use crate::resolve::record::Fields;
+use crate::syntax::source::Place;
 use crate::syntax::tree::{Datum, Record};
 use conventions::Pools;
 
-const LLVM: &[&str] = &["no_effect", "other_cpus"];
+const LLVM: &[&str] = &["no_effect", "other_cpus", "unaligned_unless"];
 const FRAME: &[&str] = &[
     "stack_pointer",
     "frame_pointer",
@@ -35,6 +37,9 @@ const TUNING: &[&str] = &[
     "constants_before_branches",
     "frameless_leaves",
     "opposites",
+    "opposite_codes",
+    "relay_branches",
+    "combine",
     "forwarded",
     "free_signs",
     "keep_conditions",
@@ -75,6 +80,7 @@ impl Resolver<'_> {
                 .hint("add the one that is missing");
             return None;
         };
+        self.refuse_machine(place);
         let optional = [tuning.as_ref(), llvm.as_ref()];
         self.abi_records(&conventions, &frame, optional, calls, pools)
     }
@@ -128,6 +134,7 @@ impl Resolver<'_> {
             conventions: rows,
             no_effect,
             other_cpus,
+            unaligned_unless: self.text_in(llvm, "unaligned_unless", ""),
             calls,
             invariant: self.forms_in(tuning, "invariant"),
             float_environment: self.registers_in(tuning, "float_environment"),
@@ -148,6 +155,9 @@ impl Resolver<'_> {
             early_loads: self.flag_or(tuning, "early_loads", !calls),
             parts_in_place: self.flag_or(tuning, "parts_in_place", !calls),
             opposites: self.pairs_in(tuning, "opposites"),
+            opposite_codes: self.opposite_codes(tuning),
+            relay_branches: self.flag(tuning, "relay_branches"),
+            combine: self.flag(tuning, "combine"),
             forwarded: self.pairs_in(tuning, "forwarded"),
             stack_pointer: stack_pointer?,
             frame_pointer: frame_pointer?,
@@ -220,13 +230,17 @@ impl Resolver<'_> {
         Some(name.text)
     }
 
-    fn form_in(&mut self, datum: &Datum) -> Option<FormId> {
-        self.name(datum).and_then(|name| self.form_named(&name))
+    /// The forms that `datum` names.
+    fn all_forms_in(&mut self, datum: &Datum) -> Option<Vec<FormId>> {
+        self.name(datum).and_then(|name| self.forms_named(&name))
     }
 
     fn forms_in(&mut self, fields: Fields<'_>, key: &str) -> Vec<FormId> {
         let forms = fields.list(key).iter();
-        forms.filter_map(|it| self.form_in(it)).collect()
+        forms
+            .filter_map(|it| self.all_forms_in(it))
+            .flatten()
+            .collect()
     }
 
     fn number_in(&mut self, fields: Fields<'_>, key: &str, default: u32) -> u32 {
@@ -244,19 +258,58 @@ impl Resolver<'_> {
             .unwrap_or(default)
     }
 
-    /// Pairs of forms, which have to take as many operands as each other.
+    /// Pairs of forms, which have to take as many operands as each other. Two instructions stand for
+    /// their forms in turn.
     fn pairs_in(&mut self, fields: Fields<'_>, key: &str) -> Vec<(FormId, FormId)> {
         let pairs = fields.list(key).iter().filter_map(|pair| {
             let [first, second] = pair.items() else {
                 return self.expected(pair.place(), "two instructions", "[BEQ, BNE]");
             };
-            let (first, second) = self.form_in(first).zip(self.form_in(second))?;
-            if self.model.form(first).operands.len() != self.model.form(second).operands.len() {
+            let (first, second) = self.all_forms_in(first).zip(self.all_forms_in(second))?;
+            let count = |&form: &FormId| self.model.form(form).operands.len();
+            if !first.iter().map(count).eq(second.iter().map(count)) {
                 let wanted = "instructions with the same operands";
                 return self.expected(pair.place(), wanted, "[BEQ, BNE]");
             }
-            Some((first, second))
+            Some(first.into_iter().zip(second))
         });
-        pairs.collect()
+        pairs.flatten().collect()
+    }
+
+    /// The forms that `opposite_codes` lists, each with its enum operand and the bits to flip there.
+    fn opposite_codes(&mut self, fields: Fields<'_>) -> Vec<(FormId, (u8, u16))> {
+        const EXAMPLE: &str = "[B_cond, 1]";
+        let rows = fields.list("opposite_codes").iter().filter_map(|row| {
+            let [branch, bits] = row.items() else {
+                return self.expected(row.place(), "a branch and a number", EXAMPLE);
+            };
+            let (forms, bits) = self.all_forms_in(branch).zip(self.number::<u16>(bits))?;
+            let rows = forms.into_iter().map(|form| {
+                let operands = (0..).zip(&self.model.form(form).operands);
+                let enums =
+                    operands.filter(|it| self.model.class(it.1.class).kind == ClassKind::Enum);
+                match Vec::from_iter(enums)[..] {
+                    [(operand, _)] => Some((form, (operand, bits))),
+                    _ => None,
+                }
+            });
+            let rows: Option<Vec<_>> = rows.collect();
+            rows.or_else(|| {
+                self.expected(branch.place(), "a branch with one enum operand", EXAMPLE)
+            })
+        });
+        rows.flatten().collect()
+    }
+
+    /// Refuses the machines that the back end cannot compile for.
+    fn refuse_machine(&mut self, place: Place) {
+        let lacks = [
+            (self.model.settings.big_endian, "big-endian code"),
+            (self.model.behaviours.delay_slot, "delay slots"),
+        ];
+        for (_, what) in lacks.into_iter().filter(|it| it.0) {
+            let hint = "remove the back end's records; the selector and the other tools need none";
+            self.complain(place, format!("the back end cannot write {what}"), hint);
+        }
     }
 }

@@ -85,11 +85,33 @@ impl<'a> BodyBuilder<'a, '_> {
             self.names.extend(names.iter().zip(values));
         }
         let values = match last {
-            Some(value) => self.value(value, Wanted::of_type(result.ty))?.spread(),
+            Some(rules::Value::List(values, _)) if values.len() == result.fields.len() => {
+                let fields = values.iter().zip(&result.fields);
+                let values =
+                    fields.map(|(value, field)| self.value(value, self.wanted(None, field.1)));
+                values
+                    .collect::<Option<Vec<_>>>()?
+                    .into_iter()
+                    .flat_map(Value::spread)
+                    .collect()
+            }
+            Some(value) => self
+                .value(value, self.wanted(Some(result.ty), result.fields[0].1))?
+                .spread(),
             None => Vec::new(),
         };
         self.body.results = self.fill(&values, &result.fields, &result.name, place)?;
         Some(self.body)
+    }
+
+    /// A value of the type `ty` that goes to `holder`, and so may name an entry of its enum.
+    fn wanted(&self, ty: Option<usize>, holder: Holder) -> Wanted {
+        let class = match holder {
+            Holder::Number(class) => Some(class),
+            _ => None,
+        };
+        let class = class.filter(|&it| self.resolver.model.class(it).kind == ClassKind::Enum);
+        Wanted { ty, class }
     }
 
     /// What answers questions about the numbers in this body.

@@ -186,7 +186,9 @@ impl Declarations {
     }
 
     fn declare_nonterminals(&mut self, resolver: &mut Resolver<'_>, items: &Items) {
-        for item in resolver.sorted("nonterminal", &items.nonterminals, |item| &item.name) {
+        let (mut sorted, mut places) = (Vec::from_iter(&items.nonterminals), BTreeMap::new());
+        sorted.sort_by_key(|item| &item.name.text);
+        for item in sorted {
             let Name { text: name, place } = &item.name;
             let types = self.types_named(resolver, &item.types).unwrap_or_default();
             let fields = fields(resolver, item).unwrap_or_default();
@@ -198,6 +200,12 @@ impl Declarations {
                 resolver.complain(*place, message, hint);
             }
             for ty in types {
+                if let Some(first) = places.insert((name, ty), *place) {
+                    resolver
+                        .report
+                        .duplicate("nonterminal", name, first, *place);
+                    break;
+                }
                 let own = &mut self.grammar.types[ty].nonterminals;
                 if own.len() == MAX_NONTERMINALS {
                     let message = format!("a type has more than {MAX_NONTERMINALS} nonterminals");

@@ -125,7 +125,7 @@ impl Builder<'_, '_> {
                 false => items
                     .nonterminals
                     .iter()
-                    .find(|it| it.name.text == own.name),
+                    .find(|it| it.name.text == own.name && it.types.iter().any(is_of_type)),
             };
             if let Some(item) = item.filter(|_| ty.held) {
                 let observed = std::mem::take(&mut self.meanings.observed);

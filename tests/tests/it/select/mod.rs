@@ -1,5 +1,6 @@
 //! The selector, on a toy machine.
 
+mod flags;
 mod mistakes;
 mod shipped;
 mod ties;
@@ -52,6 +53,10 @@ impl Sink for Cover {
 
     fn join(&mut self, _: Registers, _: &[Value]) -> Option<Value> {
         Some(Value::Symbol(1))
+    }
+
+    fn view(&mut self, value: Value, _: Registers, _: Registers) -> Option<Value> {
+        Some(value)
     }
 
     fn symbol(&mut self, _: &str) -> Option<Value> {

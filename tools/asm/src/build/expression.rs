@@ -20,6 +20,12 @@ impl Expr {
         Self(inst.values[operand] as u32)
     }
 
+    /// The expression that a printer's sink is handed as `handle`.
+    #[doc(hidden)]
+    pub fn from_handle(handle: u32) -> Self {
+        Self(handle)
+    }
+
     /// What [`Inst::values`] holds for a symbolic operand that is this expression.
     pub fn handle(self) -> i64 {
         self.0.into()

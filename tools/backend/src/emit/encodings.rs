@@ -15,18 +15,23 @@ const BYTES: usize = 15;
 pub struct Key([u64; 2]);
 
 impl Key {
-    /// The key of an instruction, if it has at most three operands, which are all known and each
-    /// fit 32 bits.
+    /// The key of an instruction whose operands are all known: up to three of 32 bits, or up to six
+    /// of 16.
     #[inline]
     pub fn of(form: FormId, operands: &[Operand]) -> Option<Self> {
-        let mut words = [u64::from(form.0) + 1, 0, 0, 0];
-        let slots = words[1..].get_mut(..operands.len())?;
-        for (word, operand) in slots.iter_mut().zip(operands) {
-            let is_known = matches!(operand.kind, Kind::Number | Kind::Physical);
-            let value = i32::try_from(operand.value).ok().filter(|_| is_known)?;
-            *word = u64::from(value as u32);
+        let is_known = |it: &Operand| matches!(it.kind, Kind::Number | Kind::Physical);
+        let (mut packed, bits) = (0u128, if operands.len() <= 3 { 32 } else { 16 });
+        for operand in (operands.len() <= 6).then_some(operands)? {
+            let biased = (operand.value as u64).wrapping_add(1 << (bits - 2));
+            if biased >> bits != 0 || !is_known(operand) {
+                return None;
+            }
+            packed = packed << bits | u128::from(biased);
         }
-        Some(Self([words[0] << 32 | words[1], words[2] << 32 | words[3]]))
+        Some(Self([
+            (u64::from(form.0) + 1) << 32 | (packed >> 64) as u64,
+            packed as u64,
+        ]))
     }
 
     #[inline]

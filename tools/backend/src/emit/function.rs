@@ -7,10 +7,11 @@ use crate::ir::{GlobalId, Module};
 use crate::mir::code::{self, Code, Kind, Operand, Physical, Role};
 use crate::mir::graph::{Exit, Graph, Label};
 use crate::mir::symbols::{Symbol, Symbols};
-use crate::target::{Target, Template};
+use crate::target::{Opposite, Target, Template};
 use isagen_asm::{CallFrame, Result, SymbolId, SymbolKind};
+use isagen_runtime::FormId;
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::{FormId, Value};
+use smallvec::SmallVec;
 
 /// In a function of fewer instructions, any branch is taken to reach any block.
 const NEAR: usize = 6000;
@@ -99,7 +100,19 @@ impl Writer<'_> {
         let code = function.code;
         self.starts.clear();
         let longest = code.insts.len() + JUMPS * code.order.len();
-        if function.target.far_jump.is_some() && longest > function.target.abi.jump_reach as usize {
+        let (target, jump_reach) = (function.target, function.target.abi.jump_reach as usize);
+        let is_short = |&block: &Label| {
+            let branch = code
+                .body(block)
+                .last()
+                .filter(|_| code.block(block).exit.is_branch());
+            branch
+                .and_then(|it| target.reach(it.form))
+                .is_some_and(|it| longest > it)
+        };
+        if target.far_jump.is_some() && longest > jump_reach
+            || target.abi.relay_branches && code.order.iter().any(is_short)
+        {
             self.starts.resize(code.blocks.len(), 0);
             let mut start = 0;
             for &block in &code.order {
@@ -116,10 +129,15 @@ impl Writer<'_> {
         from: Label,
         to: Label,
     ) -> Option<&'a Template> {
-        let end = self.starts.get(from as usize)? + function.code.body(from).len();
-        let distance = end.abs_diff(self.starts[to as usize]) + JUMPS;
-        let is_far = distance > function.target.abi.jump_reach as usize;
+        let is_far = self.distance(function, from, to)? > function.target.abi.jump_reach as usize;
         function.target.far_jump.as_ref().filter(|_| is_far)
+    }
+
+    /// At most how many instructions lie between the end of `from` and `to`; `None` if every jump and
+    /// branch of the function reaches.
+    fn distance(&self, function: &FinishedFunction, from: Label, to: Label) -> Option<usize> {
+        let end = self.starts.get(from as usize)? + function.code.body(from).len();
+        Some(end.abs_diff(self.starts[to as usize]) + JUMPS)
     }
 
     fn label(&mut self, block: Label) -> SymbolId {
@@ -156,13 +174,27 @@ impl Writer<'_> {
         // A branch that cannot reach its block goes to a far jump, after the block's own.
         let mut relay = None;
         if let Some((inst, mut to, opposite)) = ending.branch {
-            if let Some(far) = self.far_jump(function, label, to) {
+            let is_short = |distance| target.reach(inst.form).is_some_and(|it| distance > it);
+            let near = || {
+                self.distance(function, label, to)
+                    .is_some_and(is_short)
+                    .then_some(&target.jump)
+            };
+            if let Some(far) = self.far_jump(function, label, to).or_else(near) {
                 relay = Some((far, to));
                 to = self.labels.len() as Label;
                 self.labels.push(None);
             }
-            let form = opposite.unwrap_or(inst.form);
-            self.push(function, form, code.operands_of(inst), to);
+            let (mut form, mut operands) =
+                (inst.form, SmallVec::<[_; 4]>::from(code.operands_of(inst)));
+            match opposite {
+                Some(Opposite::Form(other)) => form = other,
+                Some(Opposite::Code(operand, bits)) => {
+                    operands[usize::from(operand)].value ^= i64::from(bits)
+                }
+                None => {}
+            }
+            self.push(function, form, &operands, to);
         }
         let needs_jump = |&to: &Label| Some(to) != next || relay.is_some();
         match ending.jump.filter(needs_jump) {
@@ -279,10 +311,11 @@ impl Writer<'_> {
                         self.out.assembler.modify(modifier, address)
                     })
                 }
-                Kind::Physical if function.target.has_views => {
-                    let class = function.target.forms.field(form, position).class;
-                    let view = function.target.in_class(class, operand.value as Physical);
-                    self.insts[index].values[position] = view.map_or(operand.value, i64::from);
+                Kind::Physical => {
+                    let register = function
+                        .target
+                        .named(form, position, operand.value as Physical);
+                    self.insts[index].values[position] = register.into();
                     continue;
                 }
                 _ => {
@@ -290,7 +323,7 @@ impl Writer<'_> {
                     continue;
                 }
             };
-            self.insts[index].set(position, Value::Symbol(self.out.operand(expr)));
+            self.insts[index].set(position, expr.into());
         }
         let (forms, inst) = (function.target.forms, &mut self.insts[index]);
         if let Some(operand) = forms.form(form).extendable() {

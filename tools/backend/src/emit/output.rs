@@ -20,19 +20,17 @@ pub struct Output<'t> {
     ids: Vec<Option<SymbolId>>,
     /// How many labels have been made.
     labels: u32,
-    /// The expressions of the pending instructions, for text.
-    pending: Vec<Expr>,
     section: Option<SectionHeader>,
     pub encodings: Encodings,
     scratch: ImageScratch<'t>,
 }
 
-/// Writes a line if the output is text, and then returns.
+/// Writes a line if the output is text. The assembler gets everything then too, and so refuses what
+/// would not assemble.
 macro_rules! directive {
     ($self:ident, $($arguments:tt)*) => {
         if let Some(text) = &mut $self.text {
             let _ = writeln!(text, $($arguments)*);
-            return Ok(());
         }
     };
 }
@@ -45,7 +43,6 @@ impl<'t> Output<'t> {
             text: None,
             ids: Vec::new(),
             labels: 0,
-            pending: Vec::new(),
             section: None,
             encodings: Encodings::default(),
             scratch: ImageScratch::default(),
@@ -62,7 +59,6 @@ impl<'t> Output<'t> {
         self.text = (destination == Destination::Text).then(Vec::new);
         (self.destination, self.labels, self.section) = (destination, 0, None);
         self.ids.clear();
-        self.pending.clear();
         self.encodings.clear_pending();
     }
 
@@ -83,7 +79,8 @@ impl<'t> Output<'t> {
             return Ok(image);
         }
         let assembler = std::mem::replace(&mut self.assembler, Assembler::new(machine));
-        (self.text.take()).map_or_else(|| assembler.finish()?.to_elf(), Ok)
+        let object = assembler.finish()?;
+        self.text.take().map_or_else(|| object.to_elf(), Ok)
     }
 
     /// The assembler's id of `symbol`, if anything has named it.
@@ -114,15 +111,6 @@ impl<'t> Output<'t> {
         };
         let address = self.assembler.address(symbol, 0);
         self.assembler.display(address).to_string()
-    }
-
-    /// The handle of an instruction's operand.
-    pub fn operand(&mut self, expr: Expr) -> u32 {
-        if self.text.is_none() {
-            return expr.handle() as u32;
-        }
-        self.pending.push(expr);
-        self.pending.len() as u32 - 1
     }
 
     /// Says which CPU and which ABI the file is for.
@@ -176,9 +164,9 @@ impl<'t> Output<'t> {
             ir::Visibility::Protected => (Visibility::Protected, Some(".protected")),
         };
         let name = self.spell(symbol);
+        let own = self.assembler.symbol_mut(symbol);
+        (own.binding, own.visibility, own.kind) = (binding, visibility, kind);
         let Some(text) = &mut self.text else {
-            let symbol = self.assembler.symbol_mut(symbol);
-            (symbol.binding, symbol.visibility, symbol.kind) = (binding, visibility, kind);
             return;
         };
         for directive in bind.into_iter().chain(show) {
@@ -276,15 +264,20 @@ impl<'t> Output<'t> {
 
     /// Writes instructions as one packet. Text has them in brackets only if `packet` is set.
     pub fn instructions(&mut self, insts: &[Inst], packet: bool) -> Result<()> {
+        match packet {
+            true => self.assembler.packet(insts)?,
+            false => insts
+                .iter()
+                .try_for_each(|it| self.assembler.repeatable_instruction(it).map(drop))?,
+        }
         let Some(text) = &mut self.text else {
-            return self.assembler.packet(insts);
+            return Ok(());
         };
         let isa = self.assembler.isa();
         let tables = isa.target().packet_tables();
         let mut printer = Printer {
             text,
             assembler: &self.assembler,
-            expressions: &self.pending,
         };
         for (index, inst) in insts.iter().enumerate() {
             let _ = match (packet, index) {
@@ -305,7 +298,6 @@ impl<'t> Output<'t> {
 struct Printer<'a, 't> {
     text: &'a mut Vec<u8>,
     assembler: &'a Assembler<'t>,
-    expressions: &'a [Expr],
 }
 
 impl Sink for Printer<'_, '_> {
@@ -317,7 +309,7 @@ impl Sink for Printer<'_, '_> {
         let Special::Symbol { handle, .. } = operand else {
             return false;
         };
-        let shown = self.assembler.display(self.expressions[handle as usize]);
+        let shown = self.assembler.display(Expr::from_handle(handle));
         write!(self.text, "{shown}").is_ok()
     }
 }

@@ -1,11 +1,14 @@
 //! Writes the allocated code with its prologue, spills and epilogues, by selecting small trees of
 //! physical registers.
 
+mod combine;
 mod exchange;
 mod plan;
+mod probe;
 mod prologue;
 
 pub use plan::Request;
+pub use probe::probe;
 
 use crate::allocate::{Allocation, SpillLocation, Step};
 use crate::mir::code::{BankId, Code, Inst, Kind, Physical, Role};
@@ -56,6 +59,9 @@ pub fn write<'t>(
         let body = &allocation.bodies[block as usize];
         for &step in &allocation.steps[body.start as usize..body.end as usize] {
             writer.step(code, allocation, step)?;
+        }
+        if writer.out.target.abi.combine {
+            combine::combine(writer.out.target, writer.out.code, start as usize);
         }
         let end = writer.out.code.insts.len() as u32;
         writer.out.code.blocks[block as usize].body = std::mem::replace(&mut start, end)..end;

@@ -8,11 +8,12 @@ use crate::allocate::Allocation;
 use crate::error::{Fault, Result};
 use crate::ir::{FramePointer, Global};
 use crate::mir::code::{Code, Physical, Role};
-use crate::mir::graph::{FrameNeeds, Graph, Ty};
+use crate::mir::graph::{FrameNeeds, Graph, Op, Ty};
 use crate::target::Target;
 use isagen_runtime::select::Operator;
 
 /// What a function's code and its attributes ask of its frame, before registers are allocated.
+#[derive(Default)]
 pub struct Request {
     pub needs: FrameNeeds,
     /// Whether the function calls another.
@@ -95,6 +96,7 @@ impl Request {
 }
 
 /// The layout of a frame, once registers are allocated. Its *top* is the stack pointer on entry.
+#[derive(Default)]
 pub struct Frame {
     pub needs: FrameNeeds,
     /// Whether the operators `enter` and `leave` keep the link and the frame pointer.
@@ -124,7 +126,8 @@ impl Frame {
         if request.chain_if_framed && (below + spills > 0 || preserved.clone().count() > 0) {
             (needs.chain, needs.frame_pointer) = (true, true);
         }
-        let linked = abi.linked_bytes > 0 && (request.calls || needs.frame_pointer);
+        let enters = abi.linked_bytes > 0 && target.operators.has(Op::Enter, Ty::Void);
+        let linked = enters && (request.calls || needs.frame_pointer);
         let mut saved = Vec::new();
         saved.extend(((request.calls || needs.chain) && !linked).then_some(abi.link));
         saved.extend((needs.frame_pointer && !linked).then_some(abi.frame_pointer));
@@ -132,18 +135,19 @@ impl Frame {
             let widest = target.widest_preserved(unit, &request.untouched);
             saved.extend((!saved.contains(&widest)).then_some(widest));
         }
-        let pointer_depth = match linked {
-            true => abi.linked_bytes,
-            false => needs.variadic_bytes,
+        let pointer_depth = abi.linked_bytes + needs.variadic_bytes;
+        let mut top = if linked {
+            pointer_depth
+        } else {
+            needs.variadic_bytes
         };
-        let mut top = pointer_depth;
         let saves = saved.into_iter().map(|register| {
             let bank = registers.get(register).bank.unwrap_or(0);
             let bytes = registers.bank(bank).bytes;
             top = align(top + i64::from(bytes), bytes);
             (register, top)
         });
-        let saves = saves.collect();
+        let mut saves: Vec<_> = saves.collect();
         let total = align(top + spills + below, abi.stack_align);
         let is_probed = request.probe_interval.is_some_and(|it| total > it / 2);
         let first = if total <= abi.first_step && !is_probed {
@@ -151,6 +155,13 @@ impl Frame {
         } else {
             align(top, abi.stack_align)
         };
+        // A store at the very bottom may move the stack pointer too. The link stays in its place.
+        if let [_, _, .., last] | [last] = &mut saves[..]
+            && target.abi.combine
+            && below + spills == 0
+        {
+            last.1 = total;
+        }
         let spills = if needs.dynamic || needs.frame_pointer && below + spills > abi.first_step {
             (abi.frame_pointer, pointer_depth - align(top, 8) - spills)
         } else {

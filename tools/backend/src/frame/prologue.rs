@@ -4,6 +4,7 @@ use super::{FrameWriter, Result};
 use crate::mir::code::{Kind, Operand, Physical, Role};
 use crate::mir::graph::{Id, Node, Op, Ty};
 use isagen_asm::CallFrame;
+use smallvec::SmallVec;
 
 impl FrameWriter<'_, '_> {
     pub(super) fn prologue(&mut self) -> Result {
@@ -29,7 +30,10 @@ impl FrameWriter<'_, '_> {
             self.add(stack, stack, -frame.first)?;
             self.top_is(stack, frame.first)?;
         }
-        for &(register, depth) in &frame.saves {
+        // Stores are combined from the lowest up.
+        let mut saves = SmallVec::<[_; 16]>::from_slice(&frame.saves);
+        saves.sort_by_key(|save| if target.abi.combine { -save.1 } else { 0 });
+        for (register, depth) in saves {
             self.access_whole(Op::Store, register, stack, frame.first - depth)?;
             self.saved(register, depth)?;
         }

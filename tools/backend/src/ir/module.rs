@@ -285,6 +285,8 @@ pub struct Attributes<'s> {
     pub features: Option<Setting<'s>>,
     /// The registers that `target-features` reserves.
     pub reserved: Vec<Register>,
+    /// Whether `target-features` forbids accesses that are not aligned.
+    pub aligns_strictly: bool,
     /// The string attributes and annotations that the reader leaves for an extension to obey or refuse.
     pub for_extension: Vec<Setting<'s>>,
 }

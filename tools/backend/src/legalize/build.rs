@@ -213,9 +213,13 @@ impl Lowerer<'_, '_> {
                 return node.operands[0];
             }
             (Op::Zext | Op::Sext, _) if from == Ty::I32 && zeros > 0 => {
-                // Either is right: a 64-bit machine keeps 32-bit values sign-extended.
-                let is_wide = self.word == Ty::I64;
-                (if is_wide { Op::Sext } else { Op::Zext }, zeros + wider, 1)
+                // Either is right: the cheaper is the one that the machine keeps its words in.
+                let keeps_signs = self.word == Ty::I64 && self.abi.row.sign_extended_words;
+                (
+                    if keeps_signs { Op::Sext } else { Op::Zext },
+                    zeros + wider,
+                    1,
+                )
             }
             (Op::Zext, _) => (op, wider, 1),
             (Op::Sext, _) => (op, 0, signs + wider),

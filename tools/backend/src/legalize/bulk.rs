@@ -3,7 +3,7 @@
 use super::memory::{Pointer, pieces};
 use super::{Lowerer, Parts, classify::Intrinsic, integer::Int};
 use crate::ir::{Compare, Passing, TypeId};
-use crate::mir::graph::{Exit, Id, Op, Ty};
+use crate::mir::graph::{Exit, Id, Motion, Op, Ty};
 
 /// The most accesses that a `memcpy` or `memset` becomes before it is a call or a loop.
 pub const MAX_PIECES: usize = 8;
@@ -42,7 +42,13 @@ impl Lowerer<'_, '_> {
         };
         for pieces in pieces.chunks(if name == "memcpy" { 4 } else { MAX_PIECES }) {
             let load = |&(offset, size): &(i64, u32)| {
-                self.load_aligned(Ty::holding(size * 8), from.plus(offset), size, false)
+                let value =
+                    self.load_aligned(Ty::holding(size * 8), from.plus(offset), size, false);
+                // Loads that stay side by side may become one.
+                if self.abi.tables.combine && !from.exact {
+                    self.node_mut(value).motion = Motion::Pinned;
+                }
+                value
             };
             let values: Parts = pieces.iter().map(load).collect();
             for (&(offset, size), value) in pieces.iter().zip(values) {
@@ -68,7 +74,11 @@ impl Lowerer<'_, '_> {
 
     /// The offsets and sizes of the accesses that cover `size` bytes, if it is known and they are few.
     fn few_pieces(&self, align: u32, size: Id) -> Option<Vec<(i64, u32)>> {
-        let pieces = pieces(align, self.known(size)? as u64, self.limb_bytes());
+        let pieces = pieces(
+            self.widest_access(align),
+            self.known(size)? as u64,
+            self.limb_bytes(),
+        );
         let pieces: Vec<_> = pieces.take(MAX_PIECES + 1).collect();
         (pieces.len() <= MAX_PIECES).then_some(pieces)
     }

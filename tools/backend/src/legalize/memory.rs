@@ -88,7 +88,28 @@ impl Lowerer<'_, '_> {
         self.op_by(Op::Add, base, offset)
     }
 
-    /// One aligned load of `bytes` bytes.
+    /// The size of the largest access that may be made at an address with this alignment.
+    pub fn widest_access(&self, align: u32) -> u32 {
+        if self.takes_unaligned {
+            align.max(16)
+        } else {
+            align
+        }
+    }
+
+    /// The address of an access of `bytes` bytes. A relocation in the access may count on alignment,
+    /// so the address of a symbol that lacks it is computed apart.
+    fn access_address(&mut self, at: Pointer, bytes: u32) -> Id {
+        let address = self.address(at);
+        match self.graph[address] {
+            node if at.align < bytes && matches!(node.op, Op::Absolute | Op::Pcrel) => {
+                self.push(node.with_motion(Motion::Pinned))
+            }
+            _ => address,
+        }
+    }
+
+    /// One load of `bytes` bytes, which is aligned as far as the target needs.
     pub fn load_aligned(&mut self, ty: Ty, at: Pointer, bytes: u32, signed: bool) -> Id {
         if bytes == 4 && ty == Ty::I64 {
             let word = self.load_aligned(Ty::I32, at, bytes, false);
@@ -101,7 +122,7 @@ impl Lowerer<'_, '_> {
             (2, true) => Op::LoadS16,
             _ => Op::Load,
         };
-        let address = self.address(at);
+        let address = self.access_address(at, bytes);
         let motion = match (at.exact, self.abi.tables.early_loads) {
             (true, _) => Motion::Effect,
             (_, true) => Motion::Pinned,
@@ -116,7 +137,7 @@ impl Lowerer<'_, '_> {
             value = self.convert(Op::Trunc, Ty::I32, value);
         }
         let op = [Op::Store8, Op::Store16, Op::Store][bytes.ilog2().min(2) as usize];
-        let address = self.address(at);
+        let address = self.access_address(at, bytes);
         self.push(Node::new(op, Ty::Void, &[address, value]).with_from(self.ty(value)));
     }
 
@@ -142,7 +163,7 @@ impl Lowerer<'_, '_> {
         if ty == Ty::I1 {
             let byte = self.load_aligned(Ty::I32, at, 1, false);
             return self.test_by(Compare::NE, byte, 0);
-        } else if bytes.is_power_of_two() && at.align >= bytes {
+        } else if bytes.is_power_of_two() && self.widest_access(at.align) >= bytes {
             return self.load_aligned(ty, at, bytes, signed);
         } else if self.is_wide(ty.bits()) {
             let halves = [0, 4].map(|offset| self.load_part(Ty::I32, at.plus(offset), 4, false));
@@ -150,7 +171,11 @@ impl Lowerer<'_, '_> {
         }
         let integer = Ty::holding(ty.bits());
         let mut value = self.number(integer, 0);
-        for (offset, size) in pieces(at.align, bytes.into(), self.limb_bytes()) {
+        for (offset, size) in pieces(
+            self.widest_access(at.align),
+            bytes.into(),
+            self.limb_bytes(),
+        ) {
             let piece = self.load_aligned(Ty::holding(size * 8), at.plus(offset), size, false);
             let piece = self.convert(Op::Zext, integer, piece);
             let piece = self.op_by(Op::Shl, piece, offset * 8);
@@ -163,14 +188,18 @@ impl Lowerer<'_, '_> {
         if self.ty(value) == Ty::I1 {
             value = self.convert(Op::Zext, Ty::I32, value);
         }
-        if bytes.is_power_of_two() && at.align >= bytes {
+        if bytes.is_power_of_two() && self.widest_access(at.align) >= bytes {
             return self.store_aligned(at, value, bytes);
         } else if self.is_wide(self.ty(value).bits()) {
             let halves = self.float_as_int(&[value]).parts.into_iter().zip([0, 4]);
             return halves.for_each(|(half, offset)| self.store_part(at.plus(offset), half, 4));
         }
         let value = self.convert(Op::Bitcast, Ty::holding(self.ty(value).bits()), value);
-        for (offset, size) in pieces(at.align, bytes.into(), self.limb_bytes()) {
+        for (offset, size) in pieces(
+            self.widest_access(at.align),
+            bytes.into(),
+            self.limb_bytes(),
+        ) {
             let piece = self.op_by(Op::Lshr, value, offset * 8);
             self.store_aligned(at.plus(offset), piece, size);
         }

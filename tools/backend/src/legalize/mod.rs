@@ -122,6 +122,8 @@ pub struct Lowerer<'a, 's> {
     custom: Option<&'a dyn Custom>,
     /// How many bytes apart the growing stack has to be touched, if it has to be.
     probe_interval: Option<i64>,
+    /// Whether an access may be at any address.
+    takes_unaligned: bool,
     /// The first thing that could not be lowered, found where no error can be returned.
     pub refused: Option<Fault>,
 }
@@ -147,6 +149,7 @@ pub fn lower(
     let lowerer = Lowerer {
         attributes,
         operators: &target.operators,
+        takes_unaligned: !abi.tables.unaligned_unless.is_empty() && !attributes.aligns_strictly,
         probe_interval: attributes.probe_interval(abi.stack_align),
         module,
         function,

@@ -168,6 +168,11 @@ impl<'s> Reader<'s> {
             self.feature_lists.insert(list.value.clone(), sorted);
         }
         let (declared, reserved) = self.feature_lists[&list.value].clone();
+        let strict = self.model.abi.unaligned_unless.as_bytes();
+        into.aligns_strictly = list
+            .value
+            .split(|&byte| byte == b',')
+            .any(|it| it == strict);
         let value = declared.into_bytes().into();
         (into.features, into.reserved) = (Some(Setting { value, ..list }), reserved);
         Ok(())
@@ -188,7 +193,7 @@ impl<'s> Reader<'s> {
             {
                 reserved.retain(|&it| it != register);
                 reserved.extend(entry.starts_with('+').then_some(register));
-            } else {
+            } else if entry != self.model.abi.unaligned_unless {
                 self.ignore(NameKind::Feature, entry.as_bytes(), list.at)?;
             }
         }

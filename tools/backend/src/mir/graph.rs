@@ -17,9 +17,10 @@ pub struct Id(pub u32);
 pub type Label = u32;
 
 /// The type of a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Ty {
     I1,
+    #[default]
     I32,
     I64,
     F32,

@@ -249,11 +249,7 @@ impl Sink for Emitter<'_, '_> {
                 false if has(facts.registers) => Operand::physical(value),
                 false => Operand::new(Kind::Number, value),
             };
-            Operand {
-                reads: has(facts.reads),
-                writes: has(facts.writes),
-                ..plain
-            }
+            facts.with_access(index, plain)
         });
         let mut operands: SmallVec<[_; 8]> = operands.collect();
         if !self.in_place {

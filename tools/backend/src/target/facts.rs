@@ -2,7 +2,7 @@
 
 use super::banks::Class;
 use super::{Target, Views};
-use crate::mir::code::{BankId, Physical, Role, SubsetId};
+use crate::mir::code::{BankId, Operand, Physical, Role, SubsetId};
 use isagen_runtime::select::{Constraints, Registers as Spans};
 use isagen_runtime::tables::form::{Access, ClassKind, Field};
 use isagen_runtime::{AttributeId, ClassId, Flow, FormId, Inst, Memory, Register, set_bits};
@@ -35,6 +35,17 @@ pub struct FormFacts<'t> {
     pub implicit_reads: Vec<Register>,
     /// The units that the form writes without naming them.
     pub implicit_writes: Vec<Register>,
+}
+
+impl FormFacts<'_> {
+    /// `operand` as the form's operand `index`, which may be read and written.
+    pub fn with_access(&self, index: usize, operand: Operand) -> Operand {
+        Operand {
+            reads: self.reads >> index & 1 == 1,
+            writes: self.writes >> index & 1 == 1,
+            ..operand
+        }
+    }
 }
 
 impl<'t> Target<'t> {
@@ -173,6 +184,13 @@ impl<'t> Target<'t> {
             views[usize::from(entry.value)] = Some(entry.value);
         }
         views
+    }
+
+    /// The name that `register` has as the operand `index` of `form`.
+    #[inline]
+    pub fn named(&self, form: FormId, index: usize, register: Physical) -> Physical {
+        let view = || self.in_class(self.forms.field(form, index).class, register);
+        self.has_views.then(view).flatten().unwrap_or(register)
     }
 
     /// Whether the operand `index` of `form`, which has been selected, can be `register`.

@@ -47,6 +47,15 @@ impl Template {
     }
 }
 
+/// How a branch becomes its opposite.
+#[derive(Clone, Copy)]
+pub enum Opposite {
+    /// It takes this form.
+    Form(FormId),
+    /// The operand with this index has these bits flipped.
+    Code(u8, u16),
+}
+
 /// For each register, the one of some class that lies in the same units.
 type Views = Box<[Option<Physical>]>;
 
@@ -150,7 +159,7 @@ impl<'t> Target<'t> {
 
     /// A register's name in the description.
     pub fn name(&self, register: Physical) -> &'t str {
-        self.info.register_name(Register(register))
+        self.info.register_name(Register(self.number_of(register)))
     }
 
     pub fn data_model(&self) -> DataModel<'t> {
@@ -193,11 +202,28 @@ impl<'t> Target<'t> {
         widest.unwrap_or(unit)
     }
 
-    /// The branch that is taken exactly when `form` is not.
-    pub fn opposite(&self, form: FormId) -> Option<FormId> {
+    /// How to make the branch that is taken exactly when one of `form` is not.
+    pub fn opposite(&self, form: FormId) -> Option<Opposite> {
         let pairs = self.abi.opposites.iter();
         let mut both_ways = pairs.flat_map(|&(a, b)| [(a, b), (b, a)]);
-        both_ways.find(|it| it.0 == form).map(|it| it.1)
+        let other = both_ways
+            .find(|it| it.0 == form)
+            .map(|it| Opposite::Form(it.1));
+        let flipped = || self.abi.opposite_codes.iter().find(|it| it.0 == form);
+        other.or_else(|| flipped().map(|&(_, (operand, bits))| Opposite::Code(operand, bits)))
+    }
+
+    /// How many instructions a branch of `form` is sure to reach over, if the back end has to see to
+    /// that.
+    pub fn reach(&self, form: FormId) -> Option<usize> {
+        let mut fields = self.forms.fields(form).filter(|_| self.abi.relay_branches);
+        let class = self
+            .forms
+            .class(fields.find(|it| it.kind == ClassKind::Relative)?);
+        Some(
+            class.max.min(-class.min) as usize * 8
+                / usize::from(self.forms.form(form).width.max(8)),
+        )
     }
 
     /// The variant of `form` that takes an operand from its own packet, and that operand's

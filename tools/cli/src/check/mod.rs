@@ -2,6 +2,7 @@
 //! proofs.
 
 mod against;
+mod back_end;
 mod directives;
 mod examples;
 mod round_trips;
@@ -57,6 +58,7 @@ pub fn run(args: Args) -> Result<()> {
     let samples = Samples::new(&description, isa);
 
     directives::check(&description, &mut report);
+    back_end::check(&description, &mut report)?;
     examples::check(&description, &mut report);
     unused::check(&description, &mut report);
     let tried = round_trips::check(&description, &samples, &mut report);

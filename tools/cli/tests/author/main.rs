@@ -1,5 +1,6 @@
 //! The target author's commands, run as a user runs them.
 
+mod back_end;
 mod check;
 mod doc;
 mod dump;

@@ -3,10 +3,15 @@
 use crate::{HEXAGON, Machine, RV64};
 
 /// Each calls `main`, and writes the 64 bits of its result to standard output.
-const RISCV_START: &str = "
+pub const RISCV_START: &str = "
     call main
     sd a0, -8(sp); addi a1, sp, -8; li a0, 1; li a2, 8; li a7, 64; ecall
     li a0, 0; li a7, 93; ecall
+";
+const AARCH64_START: &str = "
+    bl main
+    str x0, [sp, -16]!; mov x1, sp; mov x0, 1; mov x2, 8; mov x8, 64; svc 0
+    mov x0, 0; mov x8, 93; svc 0
 ";
 const HEXAGON_START: &str = "
     call main
@@ -32,7 +37,7 @@ fn check(machine: Machine, start: &str) {
         ),
         (include_str!("programs/calls.ll"), 9_876_543_210 - 1),
     ] {
-        let text = String::from_utf8(machine.translate("compile", ir)).unwrap();
+        let text = String::from_utf8(machine.translate("compile --verify", ir)).unwrap();
         let desk = machine.desk(&[start, &text].concat());
         let ran = desk.run("run --limit 10000000 program", b"").expect(0, &[]);
         assert_eq!(ran.out, expected.to_le_bytes(), "{ir}");
@@ -42,6 +47,11 @@ fn check(machine: Machine, start: &str) {
 #[test]
 fn compiled_code_runs_on_riscv() {
     check(RV64, RISCV_START);
+}
+
+#[test]
+fn compiled_code_runs_on_aarch64() {
+    check(crate::AARCH64, AARCH64_START);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod calls;
 mod command;
 mod compiled;
+mod constraints;
 mod debugger;
 mod records;
 
@@ -32,6 +33,11 @@ const RV32: Machine = Machine {
     isa: "riscv",
     cpu: "rv32gc",
     header: (243, 5, 4),
+};
+const AARCH64: Machine = Machine {
+    isa: "aarch64",
+    cpu: "generic",
+    header: (183, 0, 8),
 };
 const HEXAGON: Machine = Machine {
     isa: "hexagon",
@@ -105,7 +111,11 @@ impl Machine {
 
     /// A static executable whose one segment has all rights, and holds `source` at [`ENTRY`].
     fn executable(self, source: &str) -> Vec<u8> {
-        let code = self.translate(&format!("asm -f bin --base {ENTRY}"), source);
+        self.loaded(self.translate(&format!("asm -f bin --base {ENTRY}"), source))
+    }
+
+    /// That executable, with `code` at [`ENTRY`].
+    fn loaded(self, code: Vec<u8>) -> Vec<u8> {
         let (machine, flags, word) = self.header;
         let (header, segment) = if word == 8 { (64, 56) } else { (52, 32) };
         let size = ENTRY - BASE + code.len() as u64;

@@ -84,7 +84,7 @@ pub enum Answer {
 pub fn decide(terms: &Terms, assumptions: &[Term], wrong: Term, budget: Budget) -> Answer {
     let substitution = Substitution::of(terms, assumptions, wrong);
     let assumed = substitution.apply(terms, terms.all(assumptions.iter().copied()));
-    let wrong = substitution.apply(terms, wrong);
+    let wrong = substitute::given(terms, assumed, substitution.apply(terms, wrong));
     let answer = Search::new(terms, assumed, wrong, budget.steps).run(budget.cases);
     match answer {
         Answer::Wrong(mut inputs) => {

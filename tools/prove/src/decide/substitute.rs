@@ -36,6 +36,21 @@ pub fn solution(
     solve(terms, (condition, Term::TRUE), wanted)
 }
 
+/// `term` with each conjunct of `assumed` taken to hold, so that a guard against what the claim
+/// assumes away, such as a divisor of 0, hides nothing.
+pub fn given(terms: &Terms, assumed: Term, term: Term) -> Term {
+    let (mut images, mut open) = (FxHashMap::default(), vec![assumed]);
+    while let Some(conjunct) = open.pop() {
+        match terms.view(conjunct) {
+            (Op::And, [a, b, _]) => open.extend([a, b]),
+            (Op::Not, [denied, ..]) => _ = images.insert(denied, Term::FALSE),
+            _ if terms.number(conjunct).is_none() => _ = images.insert(conjunct, Term::TRUE),
+            _ => {}
+        }
+    }
+    terms.replace(term, &mut images)
+}
+
 /// The most direct way to solve `equation` for an input of its first side that is `wanted`.
 fn solve(terms: &Terms, equation: Equation, wanted: &dyn Fn(&Solved) -> bool) -> Option<Solved> {
     let mut open = vec![equation];
