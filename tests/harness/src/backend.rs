@@ -13,7 +13,7 @@ use crate::process::Run;
 use crate::{cache, command, workspace};
 
 /// For each description whose compiled code runs, the usual target.
-pub const TARGETS: [Target; 2] = [Target::Riscv64, Target::HexagonMusl];
+pub const TARGETS: [Target; 3] = [Target::Riscv64, Target::HexagonMusl, Target::Aarch64];
 
 /// The folder of the programs that the checks compile and link with.
 pub fn drivers() -> PathBuf {
@@ -69,10 +69,15 @@ pub fn ours(program: &Path, target: Target, ir: &Path, folder: &Path) -> Result<
     object(isagen(program, target), ir, folder)
 }
 
-/// The object that the command `compile` makes of `ir`, written in `folder`.
+/// The object that the command `compile` makes of `ir` with its checker on, written in `folder`.
 fn object(mut compile: Command, ir: &Path, folder: &Path) -> Result<PathBuf> {
     let object = folder.join(workspace::stem(ir)).with_extension("o");
-    compile.arg(ir).arg("-o").arg(&object).run()?;
+    compile
+        .arg("--verify")
+        .arg(ir)
+        .arg("-o")
+        .arg(&object)
+        .run()?;
     Ok(object)
 }
 

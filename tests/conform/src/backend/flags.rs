@@ -109,6 +109,7 @@ pub fn check(options: &Options) -> Result<String> {
             let module = ir(target, &source, &flags)?;
             let theirs = backend::theirs_as_asked(&module)?;
             let ours = command!(isagen()?, "compile", "--isa", target.isa(), "-felf", module)
+                .arg("--verify")
                 .attempt(b"")?;
             anyhow::Ok((fs::read(theirs)?, ours))
         };

@@ -30,8 +30,8 @@ pub fn check(options: &Options) -> Result<String> {
     let mut try_with = |triple: &str, frontend: &mut Command| {
         frontend.current_dir(&folder).run()?;
         let isa = isa_of(triple).unwrap_or_default();
-        let output =
-            command!(isagen()?, "compile", "--isa", isa, "-f", "elf", module).attempt(b"")?;
+        let mut compile = command!(isagen()?, "compile", "--verify", "--isa", isa, "-felf");
+        let output = compile.arg(&module).attempt(b"")?;
         tally.case(output.status.success(), || {
             format!("{frontend:?}: {}", String::from_utf8_lossy(&output.stderr))
         });

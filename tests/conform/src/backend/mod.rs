@@ -387,6 +387,11 @@ fn csmith(options: &Options) -> Result<String> {
             let ours = outcome(target, &ours, &folder, 10)?;
             let what = format!("{} on {}", module.display(), target.name());
             compare(&mut tally, &what, ours.as_deref(), &theirs);
+            if ours.is_some() {
+                let emulated = command!(isagen()?, "run", folder.join("program")).text();
+                let what = what + " under `isagen run`";
+                compare(&mut tally, &what, emulated.ok().as_deref(), &theirs);
+            }
         }
     }
     let summary = tally.finish("checksums")?;

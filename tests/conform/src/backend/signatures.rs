@@ -336,6 +336,7 @@ pub fn check(options: &Options) -> Result<String> {
                 command!(
                     isagen()?,
                     "compile",
+                    "--verify",
                     "--isa",
                     target.isa(),
                     module,

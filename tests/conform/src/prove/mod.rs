@@ -20,7 +20,7 @@ pub const CHECKS: &[crate::Check] = &[
     ("suggest", suggested::check),
 ];
 
-const TARGETS: [&str; 3] = ["hexagon", "riscv", "sass"];
+const TARGETS: [&str; 4] = ["aarch64", "hexagon", "riscv", "sass"];
 
 /// Reads the shipped description of `target`, with `more` at its end.
 fn load(target: &str, more: &str) -> Result<Result<Description, Box<isagen_gen::Failure>>> {

@@ -28,6 +28,8 @@ enum Handle {
     Virtual(Registers),
     /// A part of a register, by its index.
     Part(Value, usize),
+    /// A register in the width of this class.
+    View(Value, Registers),
     Symbol(String),
 }
 
@@ -105,6 +107,10 @@ impl Sink for Function<'_> {
             self.lines.push(Line::Copy([to, from]));
         }
         Some(whole)
+    }
+
+    fn view(&mut self, value: Value, _: Registers, to: Registers) -> Option<Value> {
+        Some(self.handle(Handle::View(value, to)))
     }
 
     fn symbol(&mut self, name: &str) -> Option<Value> {
@@ -304,7 +310,7 @@ impl Function<'_> {
         };
         match self.handles[handle as usize] {
             Handle::Virtual(_) => Some(handle as usize),
-            Handle::Part(whole, _) => self.whole(whole),
+            Handle::Part(whole, _) | Handle::View(whole, _) => self.whole(whole),
             Handle::Symbol(_) => None,
         }
     }
@@ -370,6 +376,11 @@ impl Function<'_> {
                     self.description.model.registers[self.physical(whole, registers).index()].parts
                         [index]
                 }
+                Handle::View(whole, to) => {
+                    let model = &self.description.model;
+                    let view = model.view(self.physical(whole, registers), to.class);
+                    view.expect("the classes lie in the same registers")
+                }
                 _ => registers[handle as usize],
             },
         }
@@ -405,7 +416,7 @@ impl Function<'_> {
                     );
                     lines.extend([
                         before.to_owned(),
-                        format!("call {function}"),
+                        format!("{} {function}", self.machine.call),
                         after.to_owned(),
                     ]);
                     lines.push(copy(name(result), place(ty, 0)));

@@ -29,14 +29,53 @@ pub struct Machine {
     /// Operators that make or drop a frame, with what stands before and after each. That code
     /// leaves in `out` the room that was made, or how far the stack pointer is from where it began.
     pub around_frame: &'static [(&'static str, [&'static str; 2])],
-    /// The operators that are not run. `tls_index` has no value of its own to compare, and
-    /// `backend/linked` runs it. `frem` has no meaning, and `backend/floats` runs it.
+    /// The operators that are not run. `tls_index` and `tls_descriptor` have no value of their own
+    /// to compare, and `backend/linked` runs them. `frem` has no meaning, and `backend/floats` runs it.
     pub left_out: &'static [&'static str],
-    /// The mnemonic that leaves for another function.
+    /// The mnemonics that call another function, and that leave for one.
+    pub call: &'static str,
     pub leave: &'static str,
     /// `run(function)`, which saves the kept registers around a call.
     pub trampoline: &'static str,
 }
+
+pub const AARCH64: Machine = Machine {
+    name: "aarch64",
+    target: Target::Aarch64,
+    options: &["-march=armv8.1-a"],
+    pointer: "i64",
+    widest: "i64",
+    thread_pointer: "tpidr_el0",
+    link: "x30",
+    kept: "x19 x20 x21 x22 v8 v9 v10 v11",
+    temporary: "x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 v16 v17 v18 v19 v20 v21 v22 v23",
+    arguments: |ty| match ty {
+        "f32" => ["s0", "s1", "s2"],
+        "f64" => ["d0", "d1", "d2"],
+        "i32" => ["w0", "w1", "w2"],
+        _ => ["x0", "x1", "x2"],
+    },
+    copy: |to, from| match &to[..1] {
+        "s" | "d" => format!("fmov {to}, {from}"),
+        "v" | "q" => format!("mov v{}.16b, v{}.16b", &to[1..], &from[1..]),
+        _ => format!("mov {to}, {from}"),
+    },
+    around_call: ["str x30, [sp, #-16]!", "ldr x30, [sp], #16"],
+    around_frame: &[],
+    left_out: &["tls_descriptor", "frem"],
+    call: "bl",
+    leave: "b",
+    trampoline: "
+.globl run
+run:
+    stp x19, x20, [sp, #-80]!; stp x21, x22, [sp, #16]
+    stp d8, d9, [sp, #32]; stp d10, d11, [sp, #48]; str x30, [sp, #64]
+    blr x0
+    ldp d8, d9, [sp, #32]; ldp d10, d11, [sp, #48]; ldr x30, [sp, #64]
+    ldp x21, x22, [sp, #16]; ldp x19, x20, [sp], #80
+    ret
+",
+};
 
 const HEXAGON_FRAMES: &[(&str, [&str; 2])] = &[
     (
@@ -79,6 +118,7 @@ pub const HEXAGON: Machine = Machine {
     around_frame: HEXAGON_FRAMES,
     // qemu 7.2 aborts on `brkpt`.
     left_out: &["tls_index", "frem", "debug_trap"],
+    call: "call",
     leave: "jump",
     trampoline: "
 .globl run
@@ -119,6 +159,7 @@ pub const RISCV: Machine = Machine {
     ],
     around_frame: &[],
     left_out: &["tls_index", "frem"],
+    call: "call",
     leave: "tail",
     trampoline: "
 .globl run

@@ -38,6 +38,7 @@ struct Test {
 }
 
 pub const CHECKS: &[crate::Check] = &[
+    ("aarch64", |options| rules(&machine::AARCH64, options.quick)),
     ("hexagon", |options| rules(&machine::HEXAGON, options.quick)),
     ("riscv", |options| rules(&machine::RISCV, options.quick)),
     ("riscv32", |options| rules(&machine::RISCV32, options.quick)),

@@ -2,7 +2,7 @@
 
 use isagen_gen::select::Tree;
 use isagen_gen::{Description, Options};
-use isagen_runtime::{Isa, Target};
+use isagen_runtime::{FormId, Isa};
 
 use super::{Cover, Trees};
 
@@ -96,8 +96,8 @@ fn constraints(kind: &str, statements: &str) -> (usize, u32, Vec<(u8, u8)>) {
     let form = format!(r#"{kind} X {{ syntax "x {{out d: R}}, {{s: R}}", {statements} }}"#);
     let description = parse(&format!("{form}\nselect add(a, 2) => X(a) cost 0")).unwrap();
     let selector = Isa::new(&description, "").unwrap().selector().unwrap();
-    let form = description.form_tables().form_named("X").unwrap();
-    let own = selector.constraints(form);
+    let form = description.model.forms.iter().position(|it| it.name == "X");
+    let own = selector.constraints(FormId(form.unwrap() as u16));
     (own.excluded.len(), own.early, own.tied.to_vec())
 }
 

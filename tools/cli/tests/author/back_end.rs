@@ -26,8 +26,10 @@ const PRODUCT: &str = "=> MUL(a, b)\n";
 
 #[test]
 fn a_machine_that_the_back_end_cannot_serve_is_refused() {
-    check(&[("riscv.isa", "isa riscv {", "isa riscv {\nendian = big")])
-        .expect(1, &["the back end cannot write big-endian code", "abi.isa:"]);
+    check(&[("riscv.isa", "isa riscv {", "isa riscv {\nendian = big")]).expect(
+        1,
+        &["the back end cannot write big-endian code", "abi.isa:"],
+    );
 }
 
 #[test]
@@ -56,8 +58,10 @@ fn a_class_with_no_register_to_allocate_is_named_at_its_rule() {
         }
         select smulh.i64(a, b) => MULP(a, b) cost 0
     "#;
-    check(&[("select.isa", PRODUCT, rule)])
-        .expect(1, &["no register that may be allocated can be `d` of `MULP`"]);
+    check(&[("select.isa", PRODUCT, rule)]).expect(
+        1,
+        &["no register that may be allocated can be `d` of `MULP`"],
+    );
 }
 
 #[test]
@@ -70,6 +74,10 @@ fn a_spill_that_needs_two_temporaries_is_named_at_the_frame() {
 #[test]
 fn a_profile_without_calls_is_refused() {
     let profile = "profile rv64i m a d";
-    check(&[("select.isa", profile, "profile rv64i m a f without call\nprofile rv64i m a d")])
-        .expect(1, &["the back end needs `call`, which this profile lacks"]);
+    check(&[(
+        "select.isa",
+        profile,
+        "profile rv64i m a f without call\nprofile rv64i m a d",
+    )])
+    .expect(1, &["the back end needs `call`, which this profile lacks"]);
 }

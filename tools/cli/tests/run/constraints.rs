@@ -59,7 +59,10 @@ fn classes_flags_implicit_writes_and_conditions_are_obeyed_under_pressure() {
         let line = format!("{line} --isa awkward.isa --cpu rv64gc -");
         desk.run(&line, input).expect(0, &[]).out
     };
-    let text = run("compile --verify", [&first, &second, main].concat().as_bytes());
+    let text = run(
+        "compile --verify",
+        [&first, &second, main].concat().as_bytes(),
+    );
     let text = String::from_utf8(text).unwrap();
     for mnemonic in ["xora", "andc", "orx", "subx", "cinc", "ldx"] {
         assert!(text.contains(mnemonic), "no {mnemonic} in {text}");

@@ -37,7 +37,8 @@ fn unproved(target: &str) -> Vec<(String, Verdict)> {
 }
 
 #[test]
-fn every_claim_about_riscv_and_sass_is_proved() {
+fn every_claim_about_aarch64_riscv_and_sass_is_proved() {
+    assert_eq!(unproved("aarch64"), []);
     assert_eq!(unproved("riscv"), []);
     assert_eq!(unproved("sass"), []);
 }
