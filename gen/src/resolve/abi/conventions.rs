@@ -207,11 +207,18 @@ impl Resolver<'_> {
         }
         let field = |key: &&str| {
             let own = sources.iter().find_map(|it| stated(it, key));
-            let all = Vec::from_iter(records.iter().filter_map(|it| stated(it, key)));
-            own.or(all
-                .first()
-                .filter(|_| SHARED.contains(key) && all.len() == 1)
-                .cloned())
+            if own.is_some() || !SHARED.contains(key) {
+                return own;
+            }
+            let mut all = Vec::from_iter(records.iter().filter_map(|it| stated(it, key)));
+            if all.len() > 1 {
+                let message =
+                    format!("several conventions state `{key}`, so this one has to as well");
+                self.report
+                    .error(record.kind.place, message)
+                    .hint("state it, or name a `base`");
+            }
+            all.pop()
         };
         INHERITED.iter().filter_map(field).collect()
     }

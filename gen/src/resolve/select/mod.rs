@@ -27,8 +27,9 @@ use crate::model::select::Constants;
 use ranges::{Fault, Verdict};
 pub(super) use rules::resolve;
 
-/// An expression, and the values that each of its operands can have.
-type Application = (ExprId, Vec<Constants>);
+/// An expression, the values that each of its operands can have, and the profile's features if it
+/// reads any.
+type Application = (ExprId, Vec<Constants>, Option<FeatureSet>);
 
 /// What the bodies of all rules share.
 #[derive(Default)]

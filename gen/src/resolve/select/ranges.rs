@@ -89,7 +89,13 @@ impl Ranges<'_> {
         let sets: Option<Vec<_>> = arguments.iter().map(|it| it.set.clone()).collect();
         let set = sets.and_then(|sets| {
             let mut known = self.pools.results.borrow_mut();
-            let results = known.entry((id, sets));
+            let features = self
+                .pools
+                .expressions
+                .reads(id)
+                .features
+                .then_some(self.features);
+            let results = known.entry((id, sets, features));
             results
                 .or_insert_with_key(|it| self.results(id, &it.1))
                 .clone()
@@ -104,7 +110,7 @@ impl Ranges<'_> {
             .iter()
             .map(Constants::count)
             .fold(1, u128::saturating_mul);
-        if count > MAX_COMBINATIONS || self.pools.expressions.reads(id).features {
+        if count > MAX_COMBINATIONS {
             return None;
         }
         let list = |set: &Constants| Vec::from_iter(set.iter().take(count as usize));

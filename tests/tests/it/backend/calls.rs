@@ -125,6 +125,14 @@ fn an_integer_of_more_than_two_words_is_passed_by_reference_on_riscv() {
 }
 
 #[test]
+fn the_copy_of_a_wide_argument_is_extended() {
+    let code = riscv(
+        "declare void @g(i129 signext)\ndefine void @f(i129 %a) { call void @g(i129 %a)\nret void }",
+    );
+    assert!(code.contains("srai "), "{code}");
+}
+
+#[test]
 fn the_last_part_of_a_wide_parameter_is_extended() {
     let next = riscv("define signext i65 @f(i65 signext %a) { %b = add i65 %a, 1\nret i65 %b }");
     assert!(

@@ -7,8 +7,10 @@ mod frames;
 mod kernels;
 mod keys;
 mod objects;
+mod placement;
 mod reading;
 mod roles;
+mod words;
 
 use isagen_backend::{Compiler, Error, Format, Machine};
 use isagen_hexagon::{Hexagon, Rules};

@@ -4,6 +4,7 @@ mod flags;
 mod mistakes;
 mod shipped;
 mod ties;
+mod variants;
 
 use isagen_gen::select::Tree;
 use isagen_gen::{Description, Options};

@@ -189,21 +189,21 @@ fn shuffling_the_rules_changes_no_table() {
 #[test]
 fn deleting_a_needed_rule_shows_the_tree_that_has_no_cover() {
     let (main, mut items) = with_rules_apart("riscv", &["select"]);
-    items.retain(|item| !item.starts_with("select udiv.i64("));
+    items.retain(|item| !item.starts_with("select udiv.Xlen("));
     let failure = Description::parse(
         path("riscv", "riscv"),
         &(main + &items.concat()),
         &options(),
     )
     .unwrap_err();
-    let messages: Vec<_> = failure
+    let mut messages: Vec<_> = failure
         .report
         .diagnostics()
         .iter()
         .map(|it| it.message.clone())
         .collect();
-    assert_eq!(
-        messages,
-        ["no rule covers `udiv.i64(value.i64, value.i64)`"; 3]
-    );
+    messages.sort();
+    // Three profiles of RV32, and three of RV64.
+    let lacks = |ty| vec![format!("no rule covers `udiv.{ty}(value.{ty}, value.{ty})`"); 3];
+    assert_eq!(messages, [lacks("i32"), lacks("i64")].concat());
 }

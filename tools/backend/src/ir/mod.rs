@@ -235,6 +235,14 @@ pub struct Passing {
     pub is_result: bool,
 }
 
+impl Passing {
+    /// Whether the value goes where its type alone would put it.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.by_value.is_none() && !self.is_result
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
     /// The first argument's index in [`Function::passings`].

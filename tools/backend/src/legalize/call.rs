@@ -1,7 +1,7 @@
 //! Calls, with their arguments and results placed as the calling convention says.
 
 use super::passing::{BoundValues, Cargo, Carrier, Carriers};
-use super::{Lowerer, Parts, Shapes, memory::Pointer};
+use super::{Lowerer, Parts, memory::Pointer};
 use crate::error::Result;
 use crate::ir::{self, CodeModel, IntExtension, Passing, Tail, TypeId};
 use crate::mir::graph::{Exit, Id, Op, Ty};
@@ -15,15 +15,10 @@ pub type Argument<'p> = (TypeId, &'p [Id]);
 struct Site<'a> {
     placer: Placer<'a>,
     registers: BoundValues,
-    result: Returned,
+    /// Where the result is stored, if it does not fit its registers.
+    result_memory: Option<Id>,
     /// Whether an argument points into the caller's frame.
     copied: bool,
-}
-
-/// Where a call leaves its result.
-enum Returned {
-    InRegisters(Shapes, Carriers),
-    InMemory(TypeId, Id),
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -35,27 +30,29 @@ impl<'a> Lowerer<'a, '_> {
         self.node(op, Ty::Void, operands);
     }
 
-    /// Starts a call whose result has the type `ty`.
+    /// Starts a call, with no arguments yet.
     #[inline]
-    fn site(&mut self, ty: TypeId, extension: IntExtension) -> Result<Site<'a>> {
-        let (mut placer, mut registers) = (self.abi.place_arguments(), BoundValues::new());
-        let shapes = self.shapes(ty);
-        let result = match self.place_result(&shapes, extension) {
-            Some(carriers) => Returned::InRegisters(shapes, carriers),
-            None => {
-                let layout = self.module.types.layout(ty);
-                let address = self.reserve(layout.size, layout.align as u32)?;
-                let carrier = Carrier::whole(placer.place_result_pointer(), self.word, Cargo::Part);
-                self.pass(address, &carrier, &mut registers);
-                Returned::InMemory(ty, address)
-            }
-        };
-        Ok(Site {
-            placer,
-            registers,
-            copied: matches!(result, Returned::InMemory(..)),
-            result,
-        })
+    fn site(&self) -> Site<'a> {
+        Site {
+            placer: self.abi.place_arguments(),
+            registers: BoundValues::new(),
+            result_memory: None,
+            copied: false,
+        }
+    }
+
+    /// Passes memory for a result of the type `ty`, if that does not fit its registers.
+    #[inline]
+    fn add_result_pointer(&mut self, site: &mut Site, ty: TypeId) -> Result<()> {
+        if self.returns_in_memory(ty) {
+            let layout = self.module.types.layout(ty);
+            let address = self.reserve(layout.size, layout.align as u32)?;
+            let carrier =
+                Carrier::whole(site.placer.place_result_pointer(), self.word, Cargo::Part);
+            self.pass(address, &carrier, &mut site.registers);
+            (site.result_memory, site.copied) = (Some(address), true);
+        }
+        Ok(())
     }
 
     /// Places the next argument, and passes it.
@@ -71,17 +68,20 @@ impl<'a> Lowerer<'a, '_> {
         Ok(())
     }
 
-    /// The parts of the result of the call that has just been made.
-    fn results(&mut self, site: &Site) -> Parts {
-        match site.result {
-            Returned::InRegisters(ref shapes, ref carriers) => {
-                let received = self.receive(carriers);
-                self.gather(shapes, &mut carriers.iter().zip(received))
-            }
-            Returned::InMemory(ty, address) => {
-                self.load(ty, address, self.natural_access(ty), false)
-            }
+    /// The parts of the result, of the type `ty`, of the call that has just been made.
+    fn results(&mut self, site: &Site, ty: TypeId, extension: IntExtension) -> Parts {
+        if ty == TypeId::VOID {
+            return Parts::new();
+        } else if let Some(address) = site.result_memory {
+            return self.load(ty, address, self.natural_access(ty), false);
+        } else if let Some(carrier) = self.place_plain(&mut self.abi.place_results(), ty, extension)
+        {
+            return self.receive(&[carrier]);
         }
+        let shapes = self.shapes(ty);
+        let carriers = self.place_result(&shapes, extension).unwrap_or_default();
+        let received = self.receive(&carriers);
+        self.gather(&shapes, &mut carriers.iter().zip(received))
     }
 
     /// The operator that calls a function, and its operand.
@@ -110,23 +110,19 @@ impl<'a> Lowerer<'a, '_> {
         arguments: &[Argument],
         result: TypeId,
     ) -> Parts {
-        let site = self.site(result, IntExtension::Any).and_then(|mut site| {
-            for &argument in arguments {
-                self.add_argument(&mut site, argument, &Passing::default())?;
-            }
-            Ok(site)
+        let (mut site, plain) = (self.site(), Passing::default());
+        let placed = self.add_result_pointer(&mut site, result).and_then(|()| {
+            arguments
+                .iter()
+                .try_for_each(|&it| self.add_argument(&mut site, it, &plain))
         });
-        match site {
-            Ok(site) => {
-                self.outgoing = self.outgoing.max(site.placer.stack);
-                self.transfer(op, &[callee], &site.registers);
-                self.results(&site)
-            }
-            Err(fault) => {
-                self.refused.get_or_insert(fault);
-                self.zero(result)
-            }
+        if let Err(fault) = placed {
+            self.refused.get_or_insert(fault);
+            return self.zero(result);
         }
+        self.outgoing = self.outgoing.max(site.placer.stack);
+        self.transfer(op, &[callee], &site.registers);
+        self.results(&site, result, IntExtension::Any)
     }
 
     /// The alignment that the stack pointer needs for a call's `byval` arguments, if it is more
@@ -159,7 +155,8 @@ impl<'a> Lowerer<'a, '_> {
     /// Lowers a call, and gives its result. `last` says that only a return follows. `None` if the
     /// call became a jump that ends the block.
     pub fn call(&mut self, inst: &ir::Inst, call: ir::Call, last: bool) -> Result<Option<Parts>> {
-        let (function, mut site) = (self.function, self.site(inst.ty, call.result_extension)?);
+        let (function, mut site) = (self.function, self.site());
+        self.add_result_pointer(&mut site, inst.ty)?;
         let operands = function.operands_of(inst);
         if let Some(align) = self.realignment(inst, call) {
             // The stack pointer may stay where this leaves it: the locals are found from `base`.
@@ -171,6 +168,14 @@ impl<'a> Lowerer<'a, '_> {
         for (index, (&value, passing)) in (0..).zip(operands[1..].iter().zip(passings)) {
             if index == call.fixed {
                 site.placer.start_variadic();
+            }
+            if passing.is_plain()
+                && let Some(carrier) =
+                    self.place_plain(&mut site.placer, function.ty(value), passing.extension)
+            {
+                let value = self.scalar(value)?;
+                self.pass(value, &carrier, &mut site.registers);
+                continue;
             }
             let parts = self.parts(value)?;
             match self.by_value(passing) {
@@ -199,7 +204,7 @@ impl<'a> Lowerer<'a, '_> {
             return Err(self.unsupported("`musttail` with values on the stack"));
         }
         self.transfer(op, &[callee], &site.registers);
-        Ok(Some(self.results(&site)))
+        Ok(Some(self.results(&site, inst.ty, call.result_extension)))
     }
 
     fn tail_call(&mut self, op: Op, callee: Id, mut registers: BoundValues) {

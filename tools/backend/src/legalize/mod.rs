@@ -45,7 +45,7 @@ use crate::target::Target;
 use crate::target::convention::Convention;
 use crate::target::operators::Operators;
 use smallvec::{SmallVec, smallvec};
-use value::{Lowered, Shapes};
+use value::Lowered;
 
 /// The most nodes in a function. The later stages need a few hundred bytes for each.
 const MAX_NODES: usize = 1 << 22;

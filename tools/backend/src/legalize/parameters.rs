@@ -10,10 +10,8 @@ impl Lowerer<'_, '_> {
     /// Receives the parameters, and defines their values.
     pub fn parameters(&mut self) -> Result<()> {
         let (function, mut placer) = (self.function, self.abi.place_arguments());
-        let (result, mut carriers) = (self.shapes(function.result), Carriers::new());
-        let is_indirect = self
-            .place_result(&result, function.result_extension)
-            .is_none();
+        let (is_indirect, mut carriers) =
+            (self.returns_in_memory(function.result), Carriers::new());
         if is_indirect {
             carriers.push(Carrier::whole(
                 placer.place_result_pointer(),
@@ -24,6 +22,12 @@ impl Lowerer<'_, '_> {
         let mut copies = Vec::new();
         for (passing, value) in function.params.iter().zip(0..) {
             let (ty, on_stack) = (function.ty(value), self.abi.row.by_value_on_stack);
+            if passing.is_plain()
+                && let Some(carrier) = self.place_plain(&mut placer, ty, passing.extension)
+            {
+                carriers.push(carrier);
+                continue;
+            }
             match self.by_value(passing).filter(|_| on_stack) {
                 Some((size, align)) => copies.push((value, placer.place_by_value(size, align))),
                 None => {
@@ -66,14 +70,18 @@ impl Lowerer<'_, '_> {
 
     /// Returns the value `parts`.
     pub fn leave(&mut self, parts: &[Id]) -> Result<()> {
-        let function = self.function;
-        let (shapes, mut registers) = (self.shapes(function.result), BoundValues::new());
+        let (function, mut registers) = (self.function, BoundValues::new());
         if let Some(address) = self.result_memory {
             let access = self.natural_access(function.result);
             self.store(function.result, parts, address, access);
         }
         self.check_guard();
-        if let Some(carriers) = self.place_result(&shapes, function.result_extension) {
+        let (ty, extension) = (function.result, function.result_extension);
+        if let Some(carrier) = self.place_plain(&mut self.abi.place_results(), ty, extension) {
+            self.pass(parts[0], &carrier, &mut registers);
+        } else if !parts.is_empty() && self.result_memory.is_none() {
+            let shapes = self.shapes(ty);
+            let carriers = self.place_result(&shapes, extension).unwrap_or_default();
             self.send((&shapes, parts), &carriers, &mut registers)?;
         }
         self.transfer(Op::Return, &[], &registers);

@@ -111,8 +111,39 @@ impl Lowerer<'_, '_> {
             && scalar.parts as u32 * scalar.ty.bits() > 2 * self.word.bits()
     }
 
-    /// Places an argument of the type `ty`, which has these `shapes`, and adds its carriers.
+    /// The carrier of a pointer or a small integer, if `placer` has the next word register for it. This
+    /// is the fast path of [`Self::place_argument`] and of [`Self::place_result`].
     #[inline]
+    pub fn place_plain(
+        &self,
+        placer: &mut Placer,
+        ty: TypeId,
+        extension: IntExtension,
+    ) -> Option<Carrier> {
+        let bits = self.plain_bits(ty)?;
+        let ty = Ty::holding(bits);
+        Some(Carrier {
+            location: placer.place_in_next_word(ty)?,
+            shape: Shape {
+                bits,
+                ..Shape::whole(ty)
+            },
+            extension,
+            cargo: Cargo::Part,
+        })
+    }
+
+    /// Whether the caller passes memory for a result of the type `ty`.
+    #[inline]
+    pub fn returns_in_memory(&self, ty: TypeId) -> bool {
+        let is_small = ty == TypeId::VOID || self.plain_bits(ty).is_some();
+        !is_small
+            && self
+                .place_result(&self.shapes(ty), IntExtension::Any)
+                .is_none()
+    }
+
+    /// Places an argument of the type `ty`, which has these `shapes`, and adds its carriers.
     pub fn place_argument(
         &self,
         placer: &mut Placer,
@@ -132,7 +163,10 @@ impl Lowerer<'_, '_> {
             let scalar = own[0].scalar();
             if self.is_indirect(scalar) && placer.float_type(scalar).is_none() {
                 let location = placer.place(Scalar::whole(self.word))[0];
-                to.push(Carrier::whole(location, self.word, Cargo::Address));
+                to.push(Carrier {
+                    extension: passing.extension,
+                    ..Carrier::whole(location, self.word, Cargo::Address)
+                });
             } else {
                 add_carriers(own, &placer.place(scalar), passing.extension, to);
             }
@@ -213,7 +247,7 @@ impl Lowerer<'_, '_> {
                     made = match cargo {
                         Cargo::Whole => self.through_memory(own, Ty::F128),
                         Cargo::Half => self.float_as_int(own).parts,
-                        _ => smallvec![self.copy_in_frame(shapes, own)?],
+                        _ => smallvec![self.copy_in_frame(shapes, own, carriers[0].extension)?],
                     };
                     &made
                 }
@@ -227,11 +261,20 @@ impl Lowerer<'_, '_> {
     }
 
     /// The address of a new copy of a wide scalar.
-    fn copy_in_frame(&mut self, shapes: &[Shape], parts: &[Id]) -> Result<Id> {
+    fn copy_in_frame(
+        &mut self,
+        shapes: &[Shape],
+        parts: &[Id],
+        extension: IntExtension,
+    ) -> Result<Id> {
         let bytes = self.limb_bytes();
         let copy = self.reserve(u64::from(bytes) * parts.len() as u64, self.abi.stack_align)?;
         for (shape, &part) in shapes.iter().zip(parts) {
             let at = Pointer::new(copy, bytes).plus(shape.offset - shapes[0].offset);
+            let part = match extension {
+                IntExtension::Any => part,
+                _ => self.extend_within(part, shape.bits, extension == IntExtension::Sign),
+            };
             self.store_aligned(at, part, bytes);
         }
         Ok(copy)

@@ -126,7 +126,9 @@ impl Lowerer<'_, '_> {
         let shifted = pairs.map(|(index, (&limb, neighbour))| {
             // An arithmetic shift of the limb that has the sign brings in copies of it by itself.
             let has_sign = index == a.len() - 1 || limb == a[a.len() - 1];
-            if op == Op::Ashr && has_sign && neighbour == fill {
+            if limb == fill && neighbour == fill {
+                return fill;
+            } else if op == Op::Ashr && has_sign && neighbour == fill {
                 return self.op(op, limb, amount);
             }
             let own = self.op(along, limb, amount);

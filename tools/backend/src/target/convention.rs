@@ -202,7 +202,7 @@ impl<'t> Convention<'t> {
             true => it.words.len(),
             false => it.pairs.len(),
         };
-        if limbs(&self.arguments) < 3 || limbs(&self.results) < 1 {
+        if limbs(&self.arguments) < 3 || limbs(&self.results) < 1 || self.row.result_parts < 1 {
             let bits = self.limb.bits();
             return Err(format!(
                 "the convention needs registers for three {bits}-bit arguments and a result"

@@ -149,9 +149,24 @@ impl<'a> Placer<'a> {
         Some(taken.map(|&it| Location::Register(it, ty)).collect())
     }
 
+    /// [`Self::place`] for what nearly every argument is: an integer of the type `ty` that takes the
+    /// next register. `None` if it does not, and then nothing is placed.
+    #[inline]
+    pub fn place_in_next_word(&mut self, ty: Ty) -> Option<Location> {
+        let (word, registers) = (self.convention.word, self.registers);
+        if ty.bits() > word.bits() || !self.words.holes.is_empty() {
+            return None;
+        }
+        let location = match self.convention.row.narrow_words && ty.bits() <= 32 {
+            true => Location::Register(*registers.narrow.get(self.words.next)?, Ty::I32),
+            false => Location::Register(*registers.words.get(self.words.next)?, word),
+        };
+        self.words.next += 1;
+        Some(location)
+    }
+
     /// Places a scalar. There is a location for each of its parts, except that a float register takes
     /// all of a float, and that each half of a `double` has its own where no register holds an `i64`.
-    #[inline]
     pub fn place(&mut self, scalar: Scalar) -> Locations {
         let mut spare_words = true;
         if let Some(ty) = self.float_type(scalar) {
