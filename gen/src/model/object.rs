@@ -4,7 +4,7 @@ use isagen_runtime::tables::object::{
     AbiRow, Bank, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow,
     RelocationRow, SectionFlag, SymbolFlag, Synonym,
 };
-use isagen_runtime::{ClassId, FormId, Span};
+use isagen_runtime::{AttributeId, ClassId, FormId, Span};
 
 /// The records about whole files. The runtime's
 /// [`ObjectTables`](isagen_runtime::tables::object::ObjectTables) documents the fields.
@@ -46,6 +46,7 @@ pub struct Objects {
     pub directives: Vec<Synonym>,
     pub directive_arguments: Vec<Synonym>,
     pub directive_relocations: Vec<Synonym>,
+    pub refusals: Vec<(AttributeId, Span)>,
     pub banks: Vec<Bank>,
     pub bank_sections: Vec<Synonym>,
     pub symbol_flags: Vec<SymbolFlag>,

@@ -13,7 +13,7 @@ view!(object::ObjectTables lends {
     return_address, frame, flags, abis, attributes,
     bases, extensions, extension_order, version_separator, sections, section_flags, fillers,
     directives, symbol_flags, formats, format_fields, field_values, field_classes, field_operands,
-    options, literals, relocations, forms, bytes, text,
+    options, refusals, literals, relocations, forms, bytes, text,
 });
 
 rows! {

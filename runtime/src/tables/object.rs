@@ -1,7 +1,7 @@
 //! What a description says about whole files: ELF, directives and relocations.
 
 use super::pool::Span;
-use crate::id::{ClassId, Condition, FormId, ModifierId};
+use crate::id::{AttributeId, ClassId, Condition, FormId, ModifierId};
 
 /// What an assembler and a listing need beyond single instructions. Absent text is `""`.
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +80,8 @@ pub struct ObjectTables<'t> {
     pub directive_arguments: &'t [Synonym],
     /// Directives, each with the name of the relocation that it gives the next instruction.
     pub directive_relocations: &'t [Synonym],
+    /// The attributes of the instructions that source text cannot have, each with its message.
+    pub refusals: &'t [(AttributeId, Span)],
     /// The banks beside the main one.
     pub banks: &'t [Bank],
     /// The names of sections, without their dots, each with the name of its bank.

@@ -3,8 +3,8 @@
 	.aeabi_subsection aeabi_feature_and_bits, optional, uleb128
 	.aeabi_attribute Tag_Feature_BTI, 1
 	.aeabi_attribute 1, 1
-	.aeabi_subsection private_notes, optional, ntbs
-	.aeabi_attribute 300, "text"
+	.aeabi_subsection private_notes, optional, uleb128
+	.aeabi_attribute 300, 1000
 	.aeabi_subsection aeabi_feature_and_bits
 	.aeabi_attribute 2, 0
 
@@ -57,7 +57,7 @@ count	.req x3
 	ldr w6, =-2
 	b 1f
 	.ltorg
-1:	ldr x0, =0x123456789
+1:	ldr x0, =0x987654321
 	ldr x1, =first_symbol
 	ldr x1, =second_symbol
 	ret

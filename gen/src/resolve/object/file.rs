@@ -1,7 +1,7 @@
 //! The records about a file's header, sections and directives.
 
 use isagen_runtime::tables::object::{Bank, LiteralRow, SectionFlag, SymbolFlag, Synonym};
-use isagen_runtime::{ModifierId, Span};
+use isagen_runtime::{AttributeId, ModifierId, Span};
 
 use super::reader::{RecordReader, intern};
 use crate::model::object::Objects;
@@ -209,6 +209,20 @@ pub fn directive(reader: &mut RecordReader) -> Option<()> {
             return reader.expected(what, "{ symbol_flag = 0x80 }");
         }
     }
+    Some(())
+}
+
+pub fn refusal(reader: &mut RecordReader) -> Option<()> {
+    let (name, message) = (reader.name()?, reader.required("message")?);
+    let (message, known) = (
+        reader.resolver.text(message)?,
+        &reader.resolver.model.attributes,
+    );
+    let Some(index) = known.get_index_of(&name.text) else {
+        return (reader.resolver.report).refuse_name("attribute", name, known.keys());
+    };
+    let row = (AttributeId(index as u16), reader.span(&message));
+    reader.objects.refusals.push(row);
     Some(())
 }
 

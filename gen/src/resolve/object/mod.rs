@@ -28,6 +28,7 @@ pub(super) const KINDS: &[(&str, &[&str], Read)] = &[
     ("literal", file::LITERAL_KEYS, file::literal),
     ("option", &["features"], file::option),
     ("padding", &["fillers"], file::padding),
+    ("refusal", &["message"], file::refusal),
     ("relocation", relocations::KEYS, relocations::relocation),
     ("unwind", &["return_address", "frame"], file::unwind),
 ];

@@ -12,6 +12,7 @@ use super::registers::RegisterNames;
 use super::template::SymbolOperand;
 use crate::build::{Assembler, Expr};
 use crate::error::{Error, Location, Result, fail, quoted};
+use crate::target::IsaExt;
 
 /// A packet whose closing bracket is still to come.
 #[derive(Clone, Copy)]
@@ -122,6 +123,10 @@ impl Reader<'_, '_> {
                 Some(length) if self.packet.is_some() => self.joined(text, length),
                 _ => self.unmatched(text, name, args),
             };
+        }
+        let mut refusals = isa.objects().refusals.iter();
+        if let Some((_, message)) = refusals.find(|it| isa.attribute(&self.inst, it.0) != 0) {
+            fail!("{}", message.text(isa.objects().text));
         }
         let cache_key = self.cache_key(text);
         self.lines.flush(self.asm);
