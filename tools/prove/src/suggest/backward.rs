@@ -16,8 +16,9 @@ use smallvec::SmallVec;
 use super::bank::Bank;
 use super::formula::Reach;
 use super::goal::Code;
-use super::instructions::{Instruction, half};
+use super::instructions::Instruction;
 use super::ir::Known;
+use super::registers::half;
 use crate::term::mask;
 
 /// The most instructions of a bank that an undone step may take as its other operand.

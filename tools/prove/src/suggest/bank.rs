@@ -1,6 +1,7 @@
 //! Code over some leaves, indexed by its results on test inputs.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use fastrand::Rng;
@@ -14,9 +15,10 @@ use smallvec::SmallVec;
 use super::MAX_LENGTH;
 use super::formula::{Demand, Reach, Work};
 use super::goal::{Code, Leaf};
-use super::instructions::{Instruction, half};
+use super::instructions::Instruction;
 use super::ir::{Case, Known};
-use super::target::Target;
+use super::registers::{half, is_view};
+use super::target::{Target, viewed};
 use crate::term::mask;
 
 /// The test inputs of a bank.
@@ -125,6 +127,9 @@ impl<'t, 'm> Bank<'t, 'm> {
                 }
             }
         }
+        if depth == Depth::Single {
+            bank.add_views(bank.atoms);
+        }
         if is_deep {
             // Code for a store or a jump ends in one, and code for a load starts with one.
             instructions.retain(|it| (it.reach == Reach::Effect) == (reach == Reach::Effect));
@@ -154,6 +159,17 @@ impl<'t, 'm> Bank<'t, 'm> {
             }
         }
         self.add_halves(0);
+        self.add_views(0);
+        for &class in &target.conditions {
+            let values = BTreeSet::from_iter(model.class(class).entries.iter().map(|it| it.value));
+            for value in values {
+                self.add_plain(
+                    Code::Condition(class, value),
+                    Some(Holder::Number(class)),
+                    0,
+                );
+            }
+        }
         if self.depth > Depth::Direct {
             let is_unary = matches!(self.leaves, [Leaf::Held(_)]);
             numbers.extend(&LITERALS[..if is_unary { LITERALS.len() } else { 3 }]);
@@ -237,6 +253,33 @@ impl<'t, 'm> Bank<'t, 'm> {
         }
     }
 
+    /// Adds each register among the entries from `start` on in its other widths.
+    fn add_views(&mut self, start: usize) {
+        let (model, classes, end) = (self.target.model, &self.target.classes, self.entries.len());
+        let pairs = classes
+            .iter()
+            .flat_map(|&from| classes.iter().map(move |&to| [from, to]));
+        for [from, to] in pairs.filter(|it| is_view(model, it[0], it[1])) {
+            let bits = [from, to].map(|it| model.bits_in(it));
+            for position in start..end {
+                let own = &self.entries[position];
+                if own.kind == Some(Holder::Registers(from)) {
+                    let (whole, class) = (own.code.clone(), to.class);
+                    self.add(Entry {
+                        column: own
+                            .column
+                            .iter()
+                            .map(|&it| viewed(&whole, it, bits))
+                            .collect(),
+                        code: Rc::new(Code::View { whole, class, bits }),
+                        kind: Some(Holder::Registers(to)),
+                        ..*own
+                    });
+                }
+            }
+        }
+    }
+
     /// The results of `instruction` on the entries `arguments`, with `replaced` in the place of
     /// one.
     pub fn column(
@@ -275,6 +318,16 @@ impl<'t, 'm> Bank<'t, 'm> {
     /// The atoms that `holder` takes.
     pub fn choices(&self, holder: Holder) -> Rc<[usize]> {
         let takes = |&index: &usize| match (holder, &*self.entries[index].code) {
+            (Holder::Number(class), code) if self.target.conditions.contains(&class) => {
+                match (code, self.entries[index].kind) {
+                    (Code::Field(..), Some(Holder::Number(own))) => {
+                        let model = self.target.model;
+                        self.target.conditions.contains(&own)
+                            && model.class(own).lies_within(model.class(class))
+                    }
+                    (_, kind) => kind == Some(holder),
+                }
+            }
             (Holder::Number(class), &Code::Number(it)) => self.target.prefixes(class, it).is_some(),
             _ => self.entries[index].kind == Some(holder),
         };
@@ -309,6 +362,7 @@ impl<'t, 'm> Bank<'t, 'm> {
         let (mut room, mut start) = (MAX_GROWTH, self.atoms);
         for length in 1..MAX_LENGTH {
             self.add_halves(start);
+            self.add_views(start);
             start = self.entries.len();
             let mut seen = FxHashSet::default();
             let last = Vec::from_iter((self.atoms..self.entries.len()).filter(|&index| {

@@ -7,7 +7,7 @@ use crate::term::evaluate::Tape;
 use crate::term::{Function, Op, Term, Terms};
 
 /// An odd number whose bits look random.
-const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+pub const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// How far an instruction or an operator reaches beyond its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -137,6 +137,8 @@ pub enum Code {
     /// A constant register.
     Register(Register),
     Number(i64),
+    /// A condition on the flags: an enum, and one of its values.
+    Condition(ClassId, u16),
     /// What the derivation with this position makes of the constant leaf with that one.
     Derived {
         derivation: usize,
@@ -147,6 +149,12 @@ pub enum Code {
         pair: Rc<Code>,
         index: usize,
         bits: u16,
+    },
+    /// A register of so many bits in the width of a class, which has the second number of bits.
+    View {
+        whole: Rc<Code>,
+        class: ClassId,
+        bits: [u16; 2],
     },
     /// A pair of a class, made of two halves that have so many bits.
     Pair {
@@ -163,7 +171,9 @@ pub enum Code {
 impl Code {
     pub fn arguments(&self) -> &[Rc<Self>] {
         match self {
-            Self::Half { pair, .. } => std::slice::from_ref(pair),
+            Self::Half { pair: one, .. } | Self::View { whole: one, .. } => {
+                std::slice::from_ref(one)
+            }
             Self::Pair { halves: all, .. } | Self::Apply(_, all) | Self::Fields(_, all) => all,
             _ => &[],
         }
@@ -197,7 +207,9 @@ impl Code {
         let mut copy = self.clone();
         let arguments = match &mut copy {
             Self::Number(number) => return replace(*number),
-            Self::Half { pair, .. } => std::slice::from_mut(pair),
+            Self::Half { pair: one, .. } | Self::View { whole: one, .. } => {
+                std::slice::from_mut(one)
+            }
             Self::Pair { halves: all, .. } | Self::Apply(_, all) | Self::Fields(_, all) => all,
             _ => &mut [],
         };

@@ -13,15 +13,18 @@ use rustc_hash::FxHashSet;
 
 use super::MAX_LENGTH;
 use super::formula::{Formula, Reach, outcome};
+use super::registers::{Flags, are_twins, held_classes};
 use crate::decide::normalise::Normaliser;
 use crate::execute::{Argument, Given, Machine, Obstacle, Symbol};
 use crate::term::{Node, Term};
 
 pub struct Instruction {
     pub form: FormId,
-    /// What a rule gives by position.
+    /// What a rule gives, and then the flags if the form reads them.
     pub operands: Vec<Holder>,
-    /// The class of the first output; `None` for a store or a jump.
+    /// The place among the form's operands of each that a rule gives.
+    pub positions: Vec<usize>,
+    /// The class of the first output, or else of the flags; `None` for a store or a jump.
     pub output: Option<Registers>,
     pub reach: Reach,
     /// How many instructions the form comes to at most.
@@ -38,7 +41,7 @@ pub struct Instruction {
 /// The instructions of a CPU with `features` whose registers can hold the IR's values, best first:
 /// those that short encodings stand for, and then those with simple meanings. Of several that take
 /// the same operands and mean the same, only the best is listed.
-pub fn usable(model: &Model, features: FeatureSet) -> Vec<Instruction> {
+pub fn usable(model: &Model, features: FeatureSet, flags: Option<Flags>) -> Vec<Instruction> {
     let (classes, mut shorter) = (held_classes(model), vec![0; model.forms.len()]);
     for (_, form) in model.forms().filter(|it| it.1.encoding.is_some()) {
         for (meant, _) in form.meanings.iter().flat_map(|it| &it.calls) {
@@ -50,14 +53,29 @@ pub fn usable(model: &Model, features: FeatureSet) -> Vec<Instruction> {
     });
     let mut all = Vec::from_iter(forms.filter_map(|(id, form)| {
         let plain = Machine::new(model, features, &[]);
-        let mut instruction = study(&plain, id, &classes).or_else(|| {
+        let on = |machine: &Machine, has_offsets| {
+            study(
+                machine,
+                id,
+                Call::of(machine, form, &classes, has_offsets)?,
+                flags,
+            )
+        };
+        let mut instruction = on(&plain, false).or_else(|| {
             let recurses = plain.obstacle.take() == Some(Obstacle::Recursion(Some(id)));
-            recurses.then(|| study(&Machine::new(model, features, &[id]), id, &classes))?
+            recurses.then(|| on(&Machine::new(model, features, &[id]), false))?
         })?;
+        if instruction.reach > Reach::Pure && form.operands.iter().any(|it| it.default.is_some()) {
+            instruction = on(&Machine::new(model, features, &[]), true).unwrap_or(instruction);
+        }
         instruction.short_forms = shorter[id.index()];
-        // An alias of one instruction helps only where it names an output, as a plain jump may.
-        (form.encoding.is_some() || instruction.cost > 1 || instruction.reach == Reach::Effect)
-            .then_some(instruction)
+        // An alias of one instruction helps only where it names an output, as a plain jump or a
+        // comparison may, or gives a condition the other way round.
+        let has_flags = flags.is_some_and(|it| {
+            instruction.output == Some(it.class) || instruction.operands.contains(&it.holder())
+        });
+        let is_own = form.encoding.is_some() || instruction.cost > 1;
+        (is_own || has_flags || instruction.reach == Reach::Effect).then_some(instruction)
     }));
     all.sort_by_cached_key(|it| {
         let form = model.form(it.form);
@@ -84,46 +102,33 @@ pub fn usable(model: &Model, features: FeatureSet) -> Vec<Instruction> {
     all
 }
 
-/// The classes of the registers in homes and nonterminals, and of their halves, up to 64 bits.
-pub fn held_classes(model: &Model) -> BTreeSet<Registers> {
-    let fields = model
-        .rules
-        .grammar
-        .nonterminals
-        .iter()
-        .flat_map(|it| &it.fields);
-    let classes = fields.filter_map(|field| match field.1 {
-        Holder::Registers(class) => Some(class),
-        _ => None,
-    });
-    let with_halves = classes.flat_map(|it| [Some(it), half(model, it)]).flatten();
-    with_halves.filter(|&it| model.bits_in(it) <= 64).collect()
-}
-
-/// The class of `lo` and `hi`, if `class` is one of pairs.
-pub fn half(model: &Model, class: Registers) -> Option<Registers> {
-    model.parts(class).filter(|it| it.1 == 2).map(|it| it.0)
-}
-
 /// What a form is run on.
 #[derive(Default)]
 struct Call {
     given: Vec<Given>,
     /// The operands that a rule gives, and a variable for each.
     operands: Vec<Holder>,
+    positions: Vec<usize>,
     parameters: Vec<Term>,
     output: Option<Registers>,
 }
 
 impl Call {
-    /// Variables for the operands of `form`, if its registers are of `classes`.
-    fn of(machine: &Machine, form: &Form, classes: &BTreeSet<Registers>) -> Option<Self> {
+    /// Variables for the operands of `form`, if its registers are of `classes`. An operand keeps
+    /// its default, unless it is a number and the form `has_offsets`.
+    fn of(
+        machine: &Machine,
+        form: &Form,
+        classes: &BTreeSet<Registers>,
+        has_offsets: bool,
+    ) -> Option<Self> {
         let (model, terms, mut call) = (machine.model, &machine.terms, Self::default());
-        for operand in &form.operands {
+        for (position, operand) in form.operands.iter().enumerate() {
             let (class, is_out) = (model.class(operand.class), operand.access == Access::Out);
             let is_register = class.kind == ClassKind::Registers;
             let is_result = is_out && is_register && !operand.fixed && call.output.is_none();
-            if let Some(default) = operand.default.filter(|_| !is_result) {
+            let is_offset = has_offsets && class.kind == ClassKind::Integer && !operand.fixed;
+            if let Some(default) = operand.default.filter(|_| !is_result && !is_offset) {
                 call.given.push(Given::Fixed(match is_register {
                     true => Argument::Register(Register(default as u16)),
                     false => Argument::Number(terms.integer(default, 64)),
@@ -138,9 +143,9 @@ impl Call {
                 };
                 let held = *classes.iter().find(|held| {
                     let other = model.class(held.class);
-                    held.span == span
-                        && (is_out || other.lies_within(class))
-                        && (operand.access == Access::In || class.lies_within(other))
+                    let fits = (is_out || other.lies_within(class))
+                        && (operand.access == Access::In || class.lies_within(other));
+                    held.span == span && (fits || are_twins(class, other))
                 })?;
                 let variable = terms.variable(model.bits_in(own));
                 let given = match operand.access {
@@ -167,6 +172,7 @@ impl Call {
             call.given.push(given);
             if !is_out {
                 call.operands.push(holder);
+                call.positions.push(position);
                 call.parameters.push(variable);
             }
         }
@@ -175,17 +181,35 @@ impl Call {
 }
 
 /// The form `id` as a function of its operands, if it is one.
-fn study(machine: &Machine, id: FormId, classes: &BTreeSet<Registers>) -> Option<Instruction> {
+fn study(
+    machine: &Machine,
+    id: FormId,
+    mut call: Call,
+    flags: Option<Flags>,
+) -> Option<Instruction> {
     let (form, mut run) = (machine.model.form(id), machine.run());
-    let call = Call::of(machine, form, classes)?;
     let (outputs, _) = machine.emit(&mut run, id, &call.given, None);
-    let (reach, value) = outcome(machine, &run, outputs.first().map(|it| it.0))?;
+    let mut value = outputs.first().map(|it| it.0);
+    if let Some(flags) = flags.filter(|_| value.is_none())
+        && let Some(set) = run.registers.remove(&flags.register)
+    {
+        (value, call.output) = (Some(set), Some(flags.class));
+    }
+    let (reach, value) = outcome(machine, &run, value)?;
+    if let Some(flags) = flags
+        && let found = machine.read(&[flags.register], &[])
+        && machine.terms.cone(&[value]).contains(&found)
+    {
+        call.operands.push(flags.holder());
+        call.parameters.push(found);
+    }
     let formula = Formula::new(machine, &call.parameters, value)?;
     let longest = form.meanings.iter().map(|it| it.calls.len() as u32).max();
     let normal = Normaliser::new(&machine.terms, value).normal(value);
     Some(Instruction {
         form: id,
         operands: call.operands,
+        positions: call.positions,
         output: call.output,
         reach,
         cost: match form.encoding {

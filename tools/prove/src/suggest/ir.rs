@@ -4,10 +4,12 @@ use fastrand::Rng;
 use isagen_gen::model::Model;
 use isagen_gen::model::features::FeatureSet;
 use isagen_gen::select::{Holder, Pattern};
+use isagen_runtime::tables::form::ClassKind;
 use smallvec::SmallVec;
 
 use super::formula::{Demand, Formula, Reach, Work, outcome};
 use super::goal::Leaf;
+use super::registers::{Flags, usual};
 use crate::decide::cases::edge_leaning;
 use crate::decide::substitute::solution;
 use crate::execute::Machine;
@@ -46,6 +48,8 @@ struct Operation {
 
 /// How a nonterminal stands for a value. Each formula takes the value, and then the fields.
 struct Holding {
+    /// What the fields hold, and then the flags if the relation reads them.
+    holders: Vec<Holder>,
     relation: Formula,
     /// For each field, the bits that the relation decides, and their mask.
     fields: Vec<[Formula; 2]>,
@@ -54,6 +58,7 @@ struct Holding {
 /// The meanings of a description for one CPU. What a search cannot work with is `None`.
 pub struct Ir<'m> {
     pub model: &'m Model,
+    pub flags: Option<Flags>,
     operators: Vec<Option<Operation>>,
     holdings: Vec<Option<Holding>>,
 }
@@ -64,9 +69,11 @@ impl<'m> Ir<'m> {
         let (grammar, machine) = (&model.rules.grammar, || Machine::new(model, features, &[]));
         let operators = (present.iter().enumerate())
             .map(|(operator, is_present)| is_present.then(|| operation(&machine(), operator))?);
-        let holdings = (0..grammar.nonterminals.len()).map(|it| holding(&machine(), it));
+        let flags = Flags::of(model, features);
+        let holdings = (0..grammar.nonterminals.len()).map(|it| holding(&machine(), it, flags));
         Self {
             model,
+            flags,
             operators: operators.collect(),
             holdings: holdings.collect(),
         }
@@ -108,6 +115,18 @@ impl<'m> Ir<'m> {
     /// Whether a search can work with `nonterminal`.
     pub fn knows(&self, nonterminal: usize) -> bool {
         self.holdings[nonterminal].is_some()
+    }
+
+    /// What the fields of `nonterminal` hold, if a search can work with it.
+    pub fn holders(&self, nonterminal: usize) -> &[Holder] {
+        let holding = self.holdings[nonterminal].as_ref();
+        holding.map_or(&[], |it| &it.holders)
+    }
+
+    /// Whether `nonterminal` has its value in the flags.
+    pub fn is_in_flags(&self, nonterminal: usize) -> bool {
+        let holders = self.holders(nonterminal);
+        self.flags.is_some_and(|it| holders.contains(&it.holder()))
     }
 
     /// Whether `nonterminal` holds one bit, and has just one pattern of bits for each value of
@@ -200,21 +219,25 @@ impl<'m> Ir<'m> {
     /// Some fields that stand for `value` as `nonterminal`.
     fn fields(&self, nonterminal: usize, value: u128, random: &mut Rng) -> Option<Fields> {
         let (model, holding) = (self.model, self.holdings[nonterminal].as_ref()?);
-        let holders = &model.rules.grammar.nonterminals[nonterminal].fields;
         (0..DRAWS).find_map(|_| {
-            let mut fields = Fields::from_iter(holders.iter().map(|holder| match holder.1 {
-                Holder::Number(class) => model.class(class).number(random.i64(..)) as u64,
-                Holder::Registers(class) if random.bool() => {
-                    let (bits, is_unit) = (model.bits_in(class), random.bool());
-                    let unit = [1, mask(bits)][random.usize(..2)];
-                    (if is_unit {
-                        unit
-                    } else {
-                        edge_leaning(random, bits)
-                    }) as u64
-                }
-                other => random.u64(..) & mask(field_width(model, other)) as u64,
-            }));
+            let mut fields =
+                Fields::from_iter(holding.holders.iter().map(|&holder| match holder {
+                    Holder::Number(class) if model.class(class).kind == ClassKind::Enum => {
+                        let entry = random.choice(model.class(class).entries.iter());
+                        entry.map_or(0, |it| it.value.into())
+                    }
+                    Holder::Number(class) => model.class(class).number(random.i64(..)) as u64,
+                    Holder::Registers(class) if random.bool() => {
+                        let (bits, is_unit) = (model.bits_in(class), random.bool());
+                        let unit = [1, mask(bits)][random.usize(..2)];
+                        (if is_unit {
+                            unit
+                        } else {
+                            edge_leaning(random, bits)
+                        }) as u64
+                    }
+                    other => random.u64(..) & mask(field_width(model, other)) as u64,
+                }));
             for (index, known) in holding.fields.iter().enumerate() {
                 let all = arguments(value, &fields);
                 let [bits, mask] = known.each_ref().map(|it| it.value(&all) as u64);
@@ -285,7 +308,7 @@ fn operation(machine: &Machine, operator: usize) -> Option<Operation> {
     })
 }
 
-fn holding(machine: &Machine, nonterminal: usize) -> Option<Holding> {
+fn holding(machine: &Machine, nonterminal: usize, flags: Option<Flags>) -> Option<Holding> {
     let (terms, model) = (&machine.terms, machine.model);
     let own = &model.rules.grammar.nonterminals[nonterminal];
     let widths = Vec::from_iter(own.fields.iter().map(|it| field_width(model, it.1)));
@@ -305,22 +328,35 @@ fn holding(machine: &Machine, nonterminal: usize) -> Option<Holding> {
             [solved.value, ones].map(|it| terms.insert(zero, low, it))
         })
     };
-    let parameters = [&[value], &fields[..]].concat();
+    let relation = machine.stands_for(nonterminal, &fields, value);
+    let mut holders = Vec::from_iter(own.fields.iter().map(|it| usual(model, it.1)));
+    let mut parameters = [&[value], &fields[..]].concat();
+    if let Some(flags) = flags
+        && let found = machine.read(&[flags.register], &[])
+        && terms.cone(&[relation]).contains(&found)
+    {
+        holders.push(flags.holder());
+        parameters.push(found);
+    }
     let formula = |term| Formula::new(machine, &parameters, term);
-    let each = fields.iter().zip(&own.fields).map(|(&field, holder)| {
-        let [bits, mask] = match holder.1 {
-            Holder::Number(_) => [terms.constant(0, 64); 2],
-            // A condition may decide the register for only one of its two values.
-            _ if terms.width(value) == 1 => {
-                let [then, otherwise] = [Term::TRUE, Term::FALSE].map(|it| known(field, it));
-                [0, 1].map(|it| terms.choose(value, then[it], otherwise[it]))
-            }
-            _ => known(field, value),
-        };
-        Some([formula(bits)?, formula(mask)?])
-    });
+    let each = parameters[1..]
+        .iter()
+        .zip(&holders)
+        .map(|(&field, holder)| {
+            let [bits, mask] = match holder {
+                Holder::Number(_) => [terms.constant(0, 64); 2],
+                // A condition may decide the register for only one of its two values.
+                _ if terms.width(value) == 1 => {
+                    let [then, otherwise] = [Term::TRUE, Term::FALSE].map(|it| known(field, it));
+                    [0, 1].map(|it| terms.choose(value, then[it], otherwise[it]))
+                }
+                _ => known(field, value),
+            };
+            Some([formula(bits)?, formula(mask)?])
+        });
     Some(Holding {
         fields: each.collect::<Option<_>>()?,
-        relation: formula(machine.stands_for(nonterminal, &fields, value))?,
+        relation: formula(relation)?,
+        holders,
     })
 }

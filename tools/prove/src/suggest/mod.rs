@@ -16,6 +16,7 @@ mod formula;
 mod goal;
 mod instructions;
 mod ir;
+mod registers;
 mod search;
 mod shapes;
 mod target;

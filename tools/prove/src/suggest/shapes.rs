@@ -132,10 +132,11 @@ pub fn leaves(ir: &Ir, (types, reach): (&[usize], Reach), size: usize) -> Vec<Ve
     lists
 }
 
-/// Whether `nonterminal` has a number among its fields, as an addressing mode does.
+/// Whether `nonterminal` has a number among its fields, as an addressing mode does, and that is
+/// no condition on the flags.
 pub fn has_numbers(ir: &Ir, nonterminal: usize) -> bool {
     let fields = &ir.model.rules.grammar.nonterminals[nonterminal].fields;
-    fields.iter().any(|it| matches!(it.1, Holder::Number(_)))
+    fields.iter().any(|it| matches!(it.1, Holder::Number(_))) && !ir.is_in_flags(nonterminal)
 }
 
 /// Whether `ty` has one bit, and shares its registers with another type. Most instructions do

@@ -2,22 +2,24 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use fastrand::Rng;
 use isagen_gen::model::Model;
 use isagen_gen::model::features::FeatureSet;
 use isagen_gen::select::{Holder, Profile};
 use isagen_runtime::select::Registers;
-use isagen_runtime::tables::form::Extension;
+use isagen_runtime::tables::form::{ClassKind, Extension};
 use isagen_runtime::{ClassId, FormId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::constants::Derivations;
-use super::formula::Formula;
+use super::formula::{Formula, MIXER};
 use super::goal::{Code, Goal, Leaf};
-use super::instructions::{Instruction, held_classes, usable};
+use super::instructions::{Instruction, usable};
 use super::ir::{Case, Fields, Ir};
+use super::registers::held_classes;
 use crate::execute::Machine;
 use crate::term::mask;
 
@@ -33,6 +35,8 @@ pub struct Target<'m> {
     pub instructions: Vec<Instruction>,
     /// The classes of the registers that hold values.
     pub classes: BTreeSet<Registers>,
+    /// The enums whose values are conditions on the flags.
+    pub conditions: BTreeSet<ClassId>,
     pub derivations: Derivations,
     /// The position of each form in `instructions`.
     positions: FxHashMap<FormId, usize>,
@@ -42,11 +46,24 @@ pub struct Target<'m> {
 
 impl<'m> Target<'m> {
     pub fn new(model: &'m Model, profile: &Profile) -> Self {
-        let (features, instructions) = (profile.features, usable(model, profile.features));
+        let (features, ir) = (
+            profile.features,
+            Ir::new(model, profile.features, &profile.present),
+        );
+        let instructions = usable(model, features, ir.flags);
+        let nonterminals = (0..model.rules.grammar.nonterminals.len()).map(|it| ir.holders(it));
+        let readers = nonterminals
+            .chain(instructions.iter().map(|it| &it.operands[..]))
+            .filter(|all| ir.flags.is_some_and(|it| all.contains(&it.holder())));
+        let conditions = readers.flatten().filter_map(|&holder| match holder {
+            Holder::Number(class) if model.class(class).kind == ClassKind::Enum => Some(class),
+            _ => None,
+        });
         Self {
             model,
             features,
-            ir: Ir::new(model, features, &profile.present),
+            conditions: conditions.collect(),
+            ir,
             positions: instructions.iter().map(|it| it.form).zip(0..).collect(),
             instructions,
             classes: held_classes(model),
@@ -85,6 +102,7 @@ impl<'m> Target<'m> {
     fn number(&self, code: &Code, leaves: &[Leaf]) -> Option<i64> {
         match *code {
             Code::Number(number) => Some(number),
+            Code::Condition(_, value) => Some(value.into()),
             Code::Derived { derivation, leaf } => {
                 self.derivations.value(derivation, leaves[leaf].number()?)
             }
@@ -98,7 +116,8 @@ impl<'m> Target<'m> {
         let mut cost = 0;
         for node in code.nodes() {
             let holders = match *node {
-                Code::Apply(form, _) => {
+                Code::Apply(form, ref arguments) => {
+                    self.takes_registers(form, arguments).then_some(())?;
                     cost += self.instruction(form).cost;
                     self.instruction(form).operands.clone()
                 }
@@ -118,8 +137,18 @@ impl<'m> Target<'m> {
 
     /// What the fields of `nonterminal` hold.
     pub fn holders(&self, nonterminal: usize) -> Vec<Holder> {
-        let fields = &self.model.rules.grammar.nonterminals[nonterminal].fields;
-        fields.iter().map(|it| it.1).collect()
+        self.ir.holders(nonterminal).to_vec()
+    }
+
+    /// Whether `form` takes the constant registers among its `arguments`. An operand whose class is a
+    /// home's twin may not.
+    fn takes_registers(&self, form: FormId, arguments: &[Rc<Code>]) -> bool {
+        let (operands, own) = (&self.model.form(form).operands, self.instruction(form));
+        let given = own.positions.iter().map(|&it| &operands[it]);
+        given.zip(arguments).all(|(operand, code)| match **code {
+            Code::Register(it) => self.model.class(operand.class).holds(it.0.into()),
+            _ => true,
+        })
     }
 
     /// The value of `code`, which is no list of fields, in `case`.
@@ -138,6 +167,9 @@ impl<'m> Target<'m> {
             Code::Half { index, bits, .. } => {
                 (arguments[0] >> (index as u16 * bits) & mask(bits)) as u64
             }
+            Code::View {
+                ref whole, bits, ..
+            } => viewed(whole, arguments[0] as u64, bits),
             Code::Pair { bits, .. } => (arguments[1] << bits | arguments[0]) as u64,
             Code::Apply(form, _) => self.instruction(form).formula.value(&arguments) as u64,
             _ => self.number(code, leaves).unwrap_or(0) as u64,
@@ -177,4 +209,14 @@ impl<'m> Target<'m> {
             .take(count);
         verdicts.try_fold(0, |passed, it| it.then_some(passed + 1)) >= Some(least)
     }
+}
+
+/// What a register holds in the second width of `bits`, if `code` gives it `value` in the first. An
+/// instruction clears the rest of a register; a leaf may have anything there.
+pub fn viewed(code: &Code, value: u64, [from, to]: [u16; 2]) -> u64 {
+    let rest = match code {
+        Code::Apply(..) => 0,
+        _ => (!value).wrapping_mul(MIXER) & !(mask(from) as u64),
+    };
+    (value | rest) & mask(to) as u64
 }

@@ -6,8 +6,9 @@ use indexmap::IndexMap;
 use isagen_gen::model::Model;
 use isagen_gen::select::{Constants, Holder, Pattern};
 
-use super::constants::{Derivations, classes};
+use super::constants::classes;
 use super::goal::{Code, Rule};
+use super::target::Target;
 
 /// The greatest magnitude that is written in decimal.
 const MAX_DECIMAL: u64 = 4096;
@@ -26,8 +27,8 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(model: &Model, derivations: &Derivations, rule: &Rule) -> Self {
-        let grammar = &model.rules.grammar;
+    pub fn new(target: &Target, rule: &Rule) -> Self {
+        let (model, grammar) = (target.model, &target.model.rules.grammar);
         // Constants read best last.
         let orders = grammar.orders(&rule.pattern).into_iter();
         let pattern = orders
@@ -35,7 +36,7 @@ impl Source {
             .unwrap_or(rule.pattern.clone());
         let mut writer = Writer {
             model,
-            derivations,
+            target,
             leaves: BTreeMap::new(),
             lets: Vec::new(),
         };
@@ -139,7 +140,7 @@ fn number(number: i64) -> String {
 
 struct Writer<'a> {
     model: &'a Model,
-    derivations: &'a Derivations,
+    target: &'a Target<'a>,
     /// The name of each leaf that has one, and its nonterminal.
     leaves: BTreeMap<usize, (String, Option<usize>)>,
     lets: Vec<(&'a Code, String)>,
@@ -236,23 +237,51 @@ impl<'a> Writer<'a> {
                 .map(|user| weight(user) * count(user))
                 .sum::<usize>()
         };
-        let shared = nodes
-            .iter()
-            .filter(|it| matches!(it, Code::Apply(..)) && uses(it) > 1);
-        for (node, name) in shared.zip('t'..) {
-            lines.push(format!("let {name} = {}", self.value(node)));
-            self.lets.push((node, name.into()));
+        let mut names = 't'..;
+        for &node in nodes.iter().filter(|it| matches!(it, Code::Apply(..))) {
+            if self.is_flags(node) {
+                lines.push(self.value(node));
+            } else if uses(node) > 1 {
+                let name = String::from_iter(names.next());
+                lines.push(format!("let {name} = {}", self.value(node)));
+                self.lets.push((node, name));
+            }
         }
-        lines.push(self.value(code));
+        lines.extend((!self.is_flags(code)).then(|| self.value(code)));
         lines
+    }
+
+    /// Whether `code` gives the flags, which no argument names.
+    fn is_flags(&self, code: &Code) -> bool {
+        let holder = match *code {
+            Code::Apply(form, _) => self.target.instruction(form).output.map(Holder::Registers),
+            Code::Field(leaf, field) => self.leaves[&leaf]
+                .1
+                .map(|it| self.target.holders(it)[field]),
+            _ => None,
+        };
+        self.target
+            .ir
+            .flags
+            .is_some_and(|it| holder == Some(it.holder()))
     }
 
     fn value(&self, code: &Code) -> String {
         if let Some((_, name)) = self.lets.iter().find(|it| it.0 == code) {
             return name.clone();
         }
-        let mut arguments =
-            Vec::from_iter(code.arguments().iter().map(|it| self.value(it))).join(", ");
+        let named = code.arguments().iter().filter(|it| !self.is_flags(it));
+        let mut named = Vec::from_iter(named.map(|it| self.value(it)));
+        if let Code::Apply(form, _) = *code {
+            let positions = &self.target.instruction(form).positions;
+            for (text, &position) in named.iter_mut().zip(positions) {
+                let operand = &self.model.form(form).operands[position];
+                if operand.default.is_some() {
+                    *text = format!("{}: {text}", operand.name);
+                }
+            }
+        }
+        let mut arguments = named.join(", ");
         for leaf in self.leaves.keys() {
             // All the fields of a leaf, in order, are the leaf.
             let fields =
@@ -265,12 +294,24 @@ impl<'a> Writer<'a> {
             Code::Field(leaf, field) => self.field(leaf, field),
             Code::Register(register) => self.model.registers[register.index()].name.clone(),
             Code::Number(value) => number(value),
-            Code::Derived { derivation, leaf } => {
-                self.derivations.text(derivation, &self.leaves[&leaf].0)
-            }
+            Code::Derived { derivation, leaf } => self
+                .target
+                .derivations
+                .text(derivation, &self.leaves[&leaf].0),
             Code::Half { index, .. } => format!("{arguments}.{}", ["lo", "hi"][index]),
-            Code::Pair { class, .. } => format!("{}({arguments})", self.model.class(class).name),
+            Code::Condition(class, value) => {
+                let mut entries = self.model.class(class).entries.iter();
+                let entry = entries.find(|it| it.value == value).map(|it| &it.text);
+                let is_name = |it: &&String| it.starts_with(char::is_alphabetic);
+                entry
+                    .filter(is_name)
+                    .map_or(value.to_string(), Clone::clone)
+            }
+            Code::Pair { class, .. } | Code::View { class, .. } => {
+                format!("{}({arguments})", self.model.class(class).name)
+            }
             Code::Apply(form, _) => format!("{}({arguments})", self.model.form(form).name),
+            Code::Fields(..) if named.len() == 1 => arguments,
             Code::Fields(..) => format!("({arguments})"),
         }
     }

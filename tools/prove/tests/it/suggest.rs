@@ -204,3 +204,39 @@ fn better_finds_cheaper_bodies_and_uses_for_unused_instructions() {
         ],
     );
 }
+
+#[test]
+fn flags_and_low_registers_carry_values_between_instructions() {
+    let more = r#"
+        registers Flags: 2 = flags
+        registers Half: 16 = h0..h15 { low R }
+        enum Test { equal, below }
+        fn holds(test) does flags >> test & 1 == 1
+        inst CMP {
+            syntax "cmp {s: R @4..7}, {t: R @8..11}", @24..31 = 30, rest = 0
+            writes flags, does flags = if s == t { 1 } else if ult(s, t) { 2 } else { 0 }
+        }
+        inst PICK {
+            syntax "pick {out d: R @0..3}, {s: R @4..7}, {t: R @8..11}, {c: Test @12}"
+            @24..31 = 31, rest = 0, reads flags, does d = if holds(c) { s } else { t }
+        }
+        inst NOTH { syntax "noth {out d: Half @0..3}, {s: Half @4..7}", @24..31 = 32, rest = 0, does d = ~s }
+
+        type i16 = signed 16
+        hold i16 in Half
+        select const.i16(c) => Half(ADDI(r0, c))
+        nonterminal Tested: i32 in Test where value == if holds(number) { 1 } else { 0 }
+        operator low_not (i32) -> i32
+        meaning low_not(a) = ~a & 0xffff
+    "#;
+    let less = binary("less", "if ult(a, b) { 1 } else { 0 }");
+    let found = suggest(&[CONSTANTS, more, &less].concat(), false);
+    assert_has(
+        &found,
+        &[
+            "select less(a, b) as Tested => { CMP(a, b); below }",
+            "select low_not(a) => R(NOTH(Half(a)))",
+        ],
+    );
+    assert_eq!(found.missing, []);
+}

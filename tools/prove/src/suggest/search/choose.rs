@@ -28,7 +28,7 @@ impl Search<'_, '_> {
     /// The code in `bank` that may be right for `goal`.
     fn matches(&self, bank: &Bank, goal: Goal) -> Vec<Rc<Code>> {
         let code = |&it: &usize| bank.entries[it].code.clone();
-        let fields = &self.target.model.rules.grammar.nonterminals[goal.result].fields;
+        let fields = self.target.holders(goal.result);
         let is_right = |code: &Rc<Code>| {
             let mut verdicts = bank
                 .cases
@@ -37,7 +37,7 @@ impl Search<'_, '_> {
             verdicts.all(|it| it)
         };
         if fields.len() <= 1 {
-            let found = bank.matching(fields.first().map(|it| it.1), known(bank, goal));
+            let found = bank.matching(fields.first().copied(), known(bank, goal));
             return found
                 .iter()
                 .map(code)
@@ -45,9 +45,9 @@ impl Search<'_, '_> {
                 .take(MAX_TESTED)
                 .collect();
         }
-        let lists = bank
-            .calls(&self.target.holders(goal.result), &[])
-            .into_iter();
+        let flags = self.target.ir.flags.iter();
+        let setters = Vec::from_iter(flags.flat_map(|it| bank.singles(it.class)));
+        let lists = bank.calls(&fields, &setters).into_iter();
         let lists =
             lists.map(|it| Rc::new(Code::Fields(goal.result, it.iter().map(code).collect())));
         lists.filter(is_right).collect()
@@ -124,7 +124,7 @@ impl Search<'_, '_> {
                 by_cost.entry(cost).or_default().push(code);
             }
         }
-        let source = |rule: &Rule| Source::new(target.model, &target.derivations, rule);
+        let source = |rule: &Rule| Source::new(target, rule);
         let best = by_cost.into_iter().find_map(|(cost, mut codes)| {
             codes.sort_by_cached_key(|it| padding(it, goal));
             let right = codes
@@ -168,7 +168,7 @@ impl Search<'_, '_> {
             code,
             cost: 0,
         };
-        let body = Source::new(target.model, &target.derivations, &rule).body();
+        let body = Source::new(target, &rule).body();
         Some(format!(
             "{body}, which is right for {} of {} test inputs",
             score.0,

@@ -23,7 +23,7 @@ impl User {
     /// What `code` is, if it takes only leaves, each of those once.
     pub fn of(code: &Code) -> Option<Self> {
         let leaves = code.arguments().iter().map(|argument| match &**argument {
-            Code::Half { pair, .. } => pair,
+            Code::Half { pair: one, .. } | Code::View { whole: one, .. } => one,
             _ => argument,
         });
         let mut seen = FxHashSet::default();
