@@ -49,7 +49,7 @@ const RISCV: &str = "-march=rv64g -march=rv64gc_zba_zbb_zbs -march=rv64imac+-mab
 
 const AARCH64: &str = "-march=armv8.2-a -march=armv9-a -mcpu=cortex-a53 -mcpu=cortex-a76 \
     -mcpu=neoverse-v2 -mtune=cortex-a55 -mno-outline-atomics -mstrict-align -ffixed-x18 \
-    -ffixed-x20 -ffixed-x1 -fcall-saved-x9 -fno-pic+-mcmodel=large -mcmodel=tiny \
+    -ffixed-x20 -fcall-saved-x9 -fno-pic+-mcmodel=large+-ftls-model=local-exec -mcmodel=tiny \
     -mbranch-protection=none -mbranch-protection=bti -mbranch-protection=pac-ret \
     -mbranch-protection=standard -mharden-sls=all -mfix-cortex-a53-835769 -mtp=el1 \
     -fpatchable-function-entry=4 -ffixed-x18+-fsanitize=shadow-call-stack \
@@ -66,7 +66,7 @@ const REFUSED: &str = "-frounding-math -ffp-exception-behavior=strict -ftrap-fun
     -fsplit-stack -fxray-instrument -mstackrealign -mstack-alignment=64 \
     -mspeculative-load-hardening -march=rv64ic -march=rv64emac -ffixed-x6 \
     -fpatchable-function-entry=4 -fcf-protection=return -mstack-protector-guard=tls \
-    -mv67t -mlong-calls -mno-packets -mno-nvs -ffixed-x1 -fcall-saved-x9 -mcmodel=tiny \
+    -mv67t -mlong-calls -mno-packets -mno-nvs -fcall-saved-x9 -mcmodel=tiny \
     -mbranch-protection=bti -mbranch-protection=pac-ret -mbranch-protection=standard \
     -mharden-sls=all -mfix-cortex-a53-835769 -mtp=el1 -mstack-protector-guard=sysreg";
 

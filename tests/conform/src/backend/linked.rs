@@ -128,10 +128,12 @@ pub fn check(options: &Options) -> Result<String> {
     tally.finish("programs")
 }
 
-/// The flags with which LLVM's own code works. llc 22 cannot unwind a frame that it probes, and lld
-/// cannot link its general-dynamic variables statically for Hexagon.
+/// The flags with which LLVM's own code works. llc 22 cannot unwind a frame that it probes, nor
+/// every instruction of an unoptimised one on AArch64; and lld cannot link its
+/// general-dynamic variables statically for Hexagon.
 fn for_llvm(target: Target, build: &str) -> String {
     match target {
+        Aarch64 if build == "-O0 -fexceptions" => "-O2 -fexceptions".into(),
         _ if build.contains("-fexceptions") => build.replace(" -fstack-clash-protection", ""),
         HexagonMusl => build.replace("-fPIC", "-fPIE"),
         _ => build.into(),

@@ -138,7 +138,20 @@ impl Sink for Function<'_> {
     }
 
     fn emit(&mut self, inst: &Inst) {
-        self.lines.push(Line::Inst(Box::new(*inst)));
+        let (model, mut inst) = (&self.description.model, *inst);
+        // A leaf may be a constant register that its operand's class lacks.
+        for (index, operand) in model.form(inst.form).operands.iter().enumerate() {
+            let class = model.class(operand.class);
+            if let from @ Value::Number(register) = inst.get(index)
+                && class.kind == ClassKind::Registers
+                && !class.holds(register)
+            {
+                let class = operand.class;
+                let copy = self.tie(Registers { class, span: 1 }, from);
+                inst.set(index, copy.unwrap_or(from));
+            }
+        }
+        self.lines.push(Line::Inst(Box::new(inst)));
     }
 
     fn covered(&mut self, rule: RuleId, _: u32, _: usize) {
