@@ -91,6 +91,13 @@ impl Graph {
             return Some(self.alu(Alu::And, negated, 1));
         } else if let Some(simpler) = self.narrowed(a, mask) {
             return Some(self.alu(Alu::And, simpler, mask));
+        } else if let Some(Node::Alu(alu @ (Alu::And | Alu::Or | Alu::Xor), x, y)) = self.node(a)
+            && let narrow = [x, y].map(|it| self.without_extension(it, mask))
+            && narrow != [x, y]
+        {
+            // A word that is written with zeros above it needs no extension of its operands.
+            let simpler = self.alu(alu, narrow[0], narrow[1]);
+            return Some(self.alu(Alu::And, simpler, mask));
         }
         // Writing lanes one by one clears each in the old value, until nothing of that is left.
         let (kept, inserted) = self.sides(Alu::Or, a)?;
@@ -101,13 +108,18 @@ impl Graph {
         })
     }
 
+    /// `value` before its sign was extended, if that changed none of the `wanted` bits.
+    fn without_extension(&self, value: Value, wanted: i64) -> Value {
+        let extended = self.with_constant(Alu::SignExtend, value);
+        let extended = extended.filter(|it| wanted & !low_mask(it.1 as u32) == 0);
+        extended.map_or(value, |it| it.0)
+    }
+
     /// A simpler value that has the same `wanted` bits as `value`.
     pub fn narrowed(&self, value: Value, wanted: i64) -> Option<Value> {
         match self.node(value)? {
-            Node::Alu(Alu::SignExtend, inner, Value::Constant(bits))
-                if wanted & !low_mask(bits as u32) == 0 =>
-            {
-                Some(inner)
+            Node::Alu(Alu::SignExtend, ..) => {
+                Some(self.without_extension(value, wanted)).filter(|&it| it != value)
             }
             Node::Alu(Alu::And, inner, Value::Constant(mask)) if wanted & !mask == 0 => Some(inner),
             Node::Alu(Alu::Or, a, b) if self.known(b).ones & wanted == 0 => Some(a),
