@@ -108,7 +108,9 @@ fn as_bit_test(graph: &Graph, truth: Value) -> (bool, Value, Value) {
 pub fn draft(graph: &Graph, node: Node) -> Draft {
     match node {
         Node::Compare(test, a, b) => Draft::new(codes(test).0, a, b).extra(1),
-        Node::Select(truth, Value::Constant(number), Value::ZERO) if number as i32 as i64 == number => {
+        Node::Select(truth, Value::Constant(number), Value::ZERO)
+            if number as i32 as i64 == number =>
+        {
             let (test, a, b) = as_test(graph, truth);
             Draft::new(codes(test).0, a, b).extra(number as i32)
         }
