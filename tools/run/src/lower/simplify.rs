@@ -181,6 +181,10 @@ impl Graph {
         match (a, b) {
             (Value::Constant(a), Value::Constant(b)) => return i64::from(test.holds(a, b)).into(),
             (Value::Constant(_), _) if is_equality => return self.compare(test, b, a),
+            // A value of one bit is 0 or -1.
+            (_, Value::Constant(-1)) if is_equality && self.known(a).bits == 1 => {
+                return self.compare(test.opposite(), a, 0);
+            }
             (_, Value::ZERO) if is_equality => {
                 let holds = self.truth(a);
                 return if test == Test::Equal {
@@ -210,6 +214,10 @@ impl Graph {
                 let low = self.alu(Alu::And, inner, low_mask(bits as u32));
                 self.truth(low)
             }
+            Some(Node::Alu(Alu::ShiftRight, ..)) if self.known(value).bits == 1 => {
+                let sign = self.alu(Alu::And, value, 1);
+                self.truth(sign)
+            }
             Some(Node::Alu(Alu::And, a, Value::Constant(mask))) => {
                 // Testing bits needs no shift.
                 let shift = [Alu::ShiftRight, Alu::ShiftRightLogical]
@@ -221,6 +229,7 @@ impl Graph {
                     }
                     _ => (a, mask),
                 };
+                let a = self.without_extension(a, mask);
                 self.add(Node::Compare(Test::Meets, a, mask.into()), Known::within(1))
             }
             Some(Node::Alu(Alu::And, a, b)) => {

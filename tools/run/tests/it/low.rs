@@ -2,7 +2,7 @@
 
 use isagen_run::analysis::{Address, Analyser, Condition, Effects};
 use isagen_run::{NoHost, view};
-use isagen_runtime::Isa;
+use isagen_runtime::{Isa, Target};
 
 use crate::{assemble, boot, describe, get, register, set};
 
@@ -16,12 +16,12 @@ const TOY: &str = r#"
 
     inst NOT { syntax "not {d: W}, {s: W}", bits 0001 0000 0000 ddss, does d = ~s }
     inst LD  { syntax "ld {d: H}, {s: X}, {t: W}", bits 0010 0000 000d sstt, does d = load(s + sext(t), 16) }
-    inst BN  { syntax "bn {s: W}, {t: X}", bits 0011 0000 0000 sstt, does if s[31] { pc = t } }
+    inst BN  { syntax "bn {s: W}, {t: X}", bits 0011 0000 0000 sstt, does if s[31] == 1 { pc = t } }
 "#;
 
 fn analyse(line: &str) -> Effects {
     let toy = describe(TOY);
-    let mut analyser = Analyser::new(Isa::new(&toy, "").unwrap()).unwrap();
+    let mut analyser = Analyser::new(Isa::new(&toy as &dyn Target, "").unwrap()).unwrap();
     let mut effects = analyser.analyse(&assemble(&toy, line), 0).unwrap();
     effects.remove(0)
 }
