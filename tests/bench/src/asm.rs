@@ -11,6 +11,10 @@ use isagen_harness::report::{Goal, figure, processes, size};
 use isagen_harness::workspace::{isagen_release, scratch};
 
 pub const BENCHES: &[crate::Bench] = &[
+    ("aarch64", || AARCH64.largest(Program::Sqlite, &[])),
+    ("aarch64-debug", || {
+        AARCH64.largest(Program::Sqlite, &["-g", "-fPIC"])
+    }),
     ("hexagon", || HEXAGON.largest(Program::Sqlite, &[])),
     ("hexagon-lua", || HEXAGON.largest(Program::Lua, &["-O0"])),
     ("riscv", || RISCV.largest(Program::Sqlite, &[])),
@@ -24,18 +28,29 @@ struct Goals {
     target: Target,
     times_as_fast: f64,
     share_of_memory: Option<f64>,
+    /// How many times as fast as llvm-objdump `isagen disasm` is to be.
+    listing: f64,
 }
+
+const AARCH64: Goals = Goals {
+    target: Target::Aarch64,
+    times_as_fast: 8.0,
+    share_of_memory: None,
+    listing: 20.0,
+};
 
 const HEXAGON: Goals = Goals {
     target: Target::Hexagon,
     times_as_fast: 40.0,
     share_of_memory: Some(0.5),
+    listing: 10.0,
 };
 
 const RISCV: Goals = Goals {
     target: Target::Riscv64,
     times_as_fast: 5.0,
     share_of_memory: None,
+    listing: 10.0,
 };
 
 impl Goals {
@@ -73,7 +88,7 @@ impl Goals {
         let ours = command!(isagen_release()?, "disasm", object);
         let theirs = command!("llvm-objdump-22", "-d", object);
         let [ours, theirs] = side_by_side(5, [&ours, &theirs])?;
-        processes("disasm", ours, ("llvm-objdump-22", theirs), 10.0);
+        processes("disasm", ours, ("llvm-objdump-22", theirs), self.listing);
         Ok(())
     }
 }
@@ -81,6 +96,7 @@ impl Goals {
 fn one_line() -> Result<()> {
     let path = scratch("bench-one-line")?.join("line.s");
     for (isa, line) in [
+        ("aarch64", "add x0, x0, #1"),
         ("hexagon", "r1:0 = add(r3:2,r5:4,p1):carry"),
         ("riscv", "addi a0, a0, 1"),
         ("sass", "IADD3 R1, R2, R3, RZ"),

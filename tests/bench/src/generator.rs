@@ -62,7 +62,7 @@ fn derive() -> Result<()> {
         cold.seconds
     );
     let empty = debug_build("empty", "")?;
-    for name in ["hexagon", "riscv", "sass"] {
+    for name in ["aarch64", "hexagon", "riscv", "sass"] {
         let with = |options| debug_build("derived", &downstream::derive("Target", name, options));
         let (tables, goal) = (with("")?, Goal::AtMost(3.0));
         report::figure(
@@ -90,7 +90,7 @@ fn packaged() -> Result<()> {
         package.unpack(&folder)?;
     }
     let unpacked = |name: &str| folder.join(format!("isagen-{name}-{}", release::VERSION));
-    for name in ["hexagon", "riscv", "sass"] {
+    for name in ["aarch64", "hexagon", "riscv", "sass"] {
         let (package, path) = (format!("isagen-{name}"), unpacked(name));
         let path = path.to_string_lossy();
         let user = Crate::new("user", &[(&package, &path)], "fn main() {}")?;

@@ -1,10 +1,12 @@
 //! `cargo xtask bench`: speed and size beside the peers, by area.
 
+mod aarch64;
 mod asm;
 mod backend;
 mod builder;
 mod generator;
 mod hexagon;
+mod peers;
 mod prove;
 mod riscv;
 mod run;
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
 
 fn run(names: &[String]) -> Result<()> {
     let areas = [
+        ("aarch64", aarch64::BENCHES),
         ("asm", asm::BENCHES),
         ("backend", backend::BENCHES),
         ("builder", builder::BENCHES),

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
+use isagen_aarch64::Aarch64;
 use isagen_gen::sample::Sampler;
 use isagen_gen::{Description, Options};
 use isagen_hexagon::Hexagon;
@@ -20,7 +21,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 /// Each target's tables built at start-up, and the derive's.
-pub static TARGETS: LazyLock<[(Description, &dyn Target); 3]> = LazyLock::new(|| {
+pub static TARGETS: LazyLock<[(Description, &dyn Target); 4]> = LazyLock::new(|| {
     let load = |name: &str| {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("../descriptions")
@@ -31,6 +32,7 @@ pub static TARGETS: LazyLock<[(Description, &dyn Target); 3]> = LazyLock::new(||
         (load("hexagon"), &Hexagon),
         (load("riscv"), &Riscv),
         (load("sass"), &Sass),
+        (load("aarch64"), &Aarch64),
     ]
 });
 

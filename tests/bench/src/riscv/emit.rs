@@ -6,15 +6,12 @@ use anyhow::{Result, ensure};
 use dynasmrt::riscv::RiscvRelocation;
 use dynasmrt::{DynasmApi, DynasmLabelApi, SimpleAssembler, VecAssembler, dynasm};
 use isagen_asm::CodeBuffer;
-use isagen_harness::{measure, report};
+use isagen_harness::report;
 use isagen_riscv::Riscv;
 use isagen_riscv::riscv::{Emit, build, class::Gpr};
 
-/// The instructions in a block.
-const BLOCK: usize = 14;
-/// The blocks that each round emits, in all.
-const BLOCKS: usize = 715 * 20;
-const ROUNDS: u32 = 40;
+use crate::peers::{BLOCK, BLOCKS, FUNCTIONS, time_emitting as time};
+
 const ADDRESS: u64 = 0x10000;
 
 /// What a JIT knows only when it runs: four registers and an offset.
@@ -109,22 +106,6 @@ fn by_shifts(out: &mut Vec<u8>, choice: &Choice) {
     put(word(0x1234_5037, a, 0, 0));
 }
 
-/// The nanoseconds an instruction that `function` takes. It emits one function of `blocks` blocks.
-fn time(
-    choices: &[Choice],
-    blocks: usize,
-    mut function: impl FnMut(&[Choice]) -> Result<usize>,
-) -> Result<f64> {
-    function(&choices[..blocks])?;
-    let all = || {
-        choices
-            .chunks(blocks)
-            .flat_map(&mut function)
-            .sum::<usize>()
-    };
-    Ok(measure::seconds(ROUNDS, all)? * 1e9 / (BLOCK * BLOCKS) as f64)
-}
-
 pub fn emit() -> Result<()> {
     let mut rng = fastrand::Rng::with_seed(1);
     let choices = Vec::from_iter((0..BLOCKS).map(|_| {
@@ -135,7 +116,7 @@ pub fn emit() -> Result<()> {
             offset: 8 * rng.i32(-8..56),
         }
     }));
-    for blocks in [1, 715] {
+    for blocks in FUNCTIONS {
         println!("  functions of {} instructions", blocks * BLOCK);
         straight(&choices, blocks)?;
         with_labels(&choices, blocks)?;

@@ -6,9 +6,7 @@ mod emit;
 use std::fs;
 
 use anyhow::Result;
-use isagen_harness::corpus::{Emit, Program};
 use isagen_harness::cross::Target;
-use isagen_harness::process::Run;
 use isagen_harness::report::{self, Goal};
 use isagen_harness::{command, measure, workspace};
 
@@ -19,12 +17,7 @@ pub const BENCHES: &[crate::Bench] = &[
 ];
 
 fn decode() -> Result<()> {
-    let source = Program::Sqlite.compile(Target::Riscv64, Emit::Assembly, &[])?;
-    let folder = workspace::scratch("riscv/decode")?;
-    let (object, code) = (folder.join("sqlite.o"), folder.join("sqlite.bin"));
-    let mut assemble = Target::Riscv64.llvm_mc();
-    assemble.arg(&source[0]).arg("-o").arg(&object).run()?;
-    command!("llvm-objcopy-22", "-Obinary", "-j.text", object, code).run()?;
+    let code = crate::peers::sqlite_code(Target::Riscv64)?;
     decode::decode(&fs::read(code)?)
 }
 
