@@ -35,7 +35,12 @@ fn run() -> Result<()> {
 
     // disarm64 finds only the opcode, and reads the operands as it prints them.
     let peers = [
-        ("yaxpeax-arm", each(&words, |word| _ = black_box((yaxpeax(word, &mut theirs), &theirs)))?),
+        (
+            "yaxpeax-arm",
+            each(&words, |word| {
+                _ = black_box((yaxpeax(word, &mut theirs), &theirs))
+            })?,
+        ),
         ("bad64", each(&words, |word| _ = black_box(&bad(word)))?),
     ];
     let typed = each(&words, |word| _ = black_box(&Instr::decode(&isa, word, 0)))?;
@@ -53,7 +58,9 @@ fn run() -> Result<()> {
         let is_decoded = yaxpeax(word, &mut theirs);
         print(text, is_decoded.then_some(&theirs));
     })?;
-    let by_disarm = each(&words, |word| print(text, disarm(word).as_ref().map(|it| it.display_at(0))))?;
+    let by_disarm = each(&words, |word| {
+        print(text, disarm(word).as_ref().map(|it| it.display_at(0)))
+    })?;
     let by_bad = each(&words, |word| print(text, bad(word)))?;
     let mut bytes = Vec::new();
     let ours = measure::seconds(ROUNDS, || {
@@ -64,7 +71,11 @@ fn run() -> Result<()> {
             black_box(&bytes);
         }
     })?;
-    let peers = [("yaxpeax-arm", by_yaxpeax), ("disarm64", by_disarm), ("bad64", by_bad)];
+    let peers = [
+        ("yaxpeax-arm", by_yaxpeax),
+        ("disarm64", by_disarm),
+        ("bad64", by_bad),
+    ];
     compare("decode and print", words.len(), ours, &peers);
     Ok(())
 }
