@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use isagen_aarch64::{Aarch64, aarch64};
 use isagen_asm::{Assembler, CodeBuffer};
 use isagen_gen::Description;
 use isagen_gen::model::{Encoding, Operand};
@@ -174,6 +175,19 @@ fn riscv_decodes_ten_million_words_as_its_tables_do() {
 }
 
 #[test]
+fn aarch64_decodes_ten_million_words_as_its_tables_do() {
+    assert_eq!(
+        unseen_forms(
+            &Aarch64,
+            &TARGETS[3].0,
+            10_000_000,
+            decoders!(aarch64, decode)
+        ),
+        NONE
+    );
+}
+
+#[test]
 fn sass_decodes_ten_million_words_as_its_tables_do() {
     assert_eq!(
         unseen_forms(&Sass, &TARGETS[2].0, 10_000_000, decoders!(sass, decode)),
@@ -273,6 +287,15 @@ fn riscv_encodes_as_its_tables_do_and_leaves_them_only_addresses_and_long_consta
         Vec::from_iter(declined.into_iter().filter(|it| !takes_symbol(it))),
         ["LI"]
     );
+}
+
+#[test]
+fn aarch64_encodes_as_its_tables_do_and_leaves_them_only_literal_pools() {
+    let declined = declined_forms(&TARGETS[3].0, 2, |cpu, form, values| {
+        Aarch64.encode_required(cpu, form, values)
+    });
+    let pooled = BTreeSet::from(["LDR_value.w", "LDR_value.x"]);
+    assert_eq!(Vec::from_iter(&declined - &pooled), NONE);
 }
 
 #[test]

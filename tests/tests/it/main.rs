@@ -1,5 +1,6 @@
 //! Tests that span crates, in one program so that they link once.
 
+mod aarch64;
 mod aliases;
 mod asm;
 mod asm_listing;

@@ -144,3 +144,12 @@ fn hexagon_objects_hold_what_llvm_mcs_do() {
         check(machine, include_str!("../../../assembly/cases/hexagon.txt"))
     });
 }
+
+#[test]
+fn aarch64_objects_hold_what_llvm_mcs_do() {
+    let isa = isagen_aarch64::Aarch64::cpu("").unwrap().erased();
+    check(
+        isa.into(),
+        include_str!("../../../assembly/cases/aarch64.txt"),
+    );
+}

@@ -135,3 +135,44 @@ fn source_text_turns_on_the_features_that_were_assumed() {
         first.sections[0].data
     );
 }
+
+#[test]
+fn a_refusal_keeps_an_instruction_out_of_source_text_but_not_out_of_listings() {
+    let records = "attribute risky\nrefusal risky { message = \"too far\" }\n\
+                   inst HOP { syntax \"hop {n: u4}\", bits 0001 nnnn, risky = n > 9 }\n\
+                   alias LEAP { syntax \"leap\", means HOP(15) }";
+    let toy = toy(records).unwrap();
+    let isa = Isa::new(&toy as &dyn Target, "").unwrap();
+    assert_eq!(object(&toy, "hop 9").sections[0].data, [0x19]);
+    for line in ["hop 10", "leap"] {
+        let error = assemble(Assembler::new(isa), line).unwrap_err();
+        assert_eq!(error.diagnostics()[0].message, "too far");
+    }
+    let decoded = isa.decode_all(&[0x1a], 0).next().unwrap().unwrap();
+    assert_eq!(decoded.to_string(), "hop 10");
+}
+
+#[test]
+fn records_that_name_nothing_or_contradict_themselves_are_refused() {
+    for (records, message) in [
+        (
+            "refusal odd { message = \"no\" }",
+            "unknown attribute `odd`",
+        ),
+        (
+            "directive mark { relocation = R_NONE }",
+            "unknown relocation `R_NONE`",
+        ),
+        (
+            "modifier at \"@{x}\"\nliteral at { size = 4, pooled, section = \".lit\" }",
+            "no `section` beside `pooled`",
+        ),
+        (
+            "class page = signed 8 scale 2 relative aligned 4",
+            "a `scale` of that size",
+        ),
+    ] {
+        let error = toy(records).unwrap_err();
+        assert!(error.contains(message), "{error}");
+    }
+}
