@@ -3,6 +3,7 @@
 mod atomics;
 mod builder;
 mod calls;
+mod combining;
 mod frames;
 mod kernels;
 mod keys;

@@ -138,7 +138,9 @@ impl Lowerer<'_, '_> {
         }
         let op = [Op::Store8, Op::Store16, Op::Store][bytes.ilog2().min(2) as usize];
         let address = self.access_address(at, bytes);
-        self.push(Node::new(op, Ty::Void, &[address, value]).with_from(self.ty(value)));
+        let store = Node::new(op, Ty::Void, &[address, value]).with_from(self.ty(value));
+        let exact = at.exact;
+        self.push(Node { exact, ..store });
     }
 
     pub fn load_word(&mut self, at: Pointer) -> Id {

@@ -228,6 +228,8 @@ pub struct Node {
     pub steps: bool,
     /// Whether the node is a product that may be fused with the sum that uses it.
     pub contract: bool,
+    /// Whether a store is volatile or atomic, and so may not be combined with another instruction.
+    pub exact: bool,
     pub operands: [Id; 3],
     /// A constant, a register, a variable or a block, as the [`Op`] says.
     pub value: i64,
@@ -249,6 +251,7 @@ impl Node {
             sole: false,
             steps: false,
             contract: false,
+            exact: false,
             operands: std::array::from_fn(|index| operands.get(index).copied().unwrap_or_default()),
             value: 0,
             at: 0,

@@ -158,6 +158,7 @@ impl Driver<'_, '_> {
             {
                 Role::Ordered
             }
+            _ if node.exact && self.out.target.abi.combine => Role::Ordered,
             Op::RoundingMode => {
                 // What reads the mode must be neither shared nor moved, though it names no memory.
                 let first = self.out.code.insts.len();
