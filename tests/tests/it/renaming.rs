@@ -80,9 +80,16 @@ fn defined_names<'t>(description: &Description, text: &'t str) -> BTreeSet<&'t s
             || matches!(rule, registers | enumeration | class)
             || matches!(rule, feature | cpu | nonterminal_item | constants_item)
     };
-    let defined = outline.windows(3);
-    let defined = defined.filter(|it| defines(it[0].0) && it[2].0 == Rule::name);
-    let mut defined = BTreeSet::from_iter(defined.map(|it| &text[it[2].1.clone()]));
+    let starts = (0..outline.len()).filter(|&it| defines(outline[it].0));
+    let defined = starts.flat_map(|start| {
+        let has_twins = matches!(outline[start].0, inst | alias);
+        let names = outline
+            .iter()
+            .skip(start + 2)
+            .take_while(|it| it.0 == Rule::name);
+        names.take(if has_twins { usize::MAX } else { 1 })
+    });
+    let mut defined = BTreeSet::from_iter(defined.map(|it| &text[it.1.clone()]));
     let entries = model.classes.values().flat_map(|it| it.entries.iter());
     let operands = model.forms.iter().flat_map(|it| &it.operands);
     let others = (entries.map(|it| &it.text))

@@ -41,7 +41,7 @@ fn an_unaligned_symbol_is_in_no_scaled_offset() {
     let load = |align: u32| {
         aarch64(&format!(
             "@g = dso_local global i64 0, align {align}
-             define i64 @f() {{\n%v = load i64, ptr @g, align {align}\nret i64 %v\n}}"
+             define i64 @f() {{\n%v = load i64, ptr @g, align 8\nret i64 %v\n}}"
         ))
     };
     assert!(load(8).ends_with(":lo12:g]; ret"), "{}", load(8));

@@ -101,11 +101,18 @@ impl Lowerer<'_, '_> {
     /// so the address of a symbol that lacks it is computed apart.
     fn access_address(&mut self, at: Pointer, bytes: u32) -> Id {
         let address = self.address(at);
-        match self.graph[address] {
-            node if at.align < bytes && matches!(node.op, Op::Absolute | Op::Pcrel) => {
-                self.push(node.with_motion(Motion::Pinned))
-            }
-            _ => address,
+        let node = self.graph[address];
+        if !self.takes_unaligned || !matches!(node.op, Op::Absolute | Op::Pcrel) {
+            return address;
+        }
+        // C lets a pointer into a packed record claim more alignment than the variable has.
+        let symbol = self.graph[node.operands[0]];
+        let global = self.module.globals.get(symbol.symbol().0 as usize);
+        let stated = global.map(|it| it.align).filter(|&it| it > 0);
+        let bits = stated.map_or(at.align.into(), |it| it | symbol.value as u64);
+        match bits.is_multiple_of(bytes.into()) {
+            true => address,
+            false => self.push(node.with_motion(Motion::Pinned)),
         }
     }
 

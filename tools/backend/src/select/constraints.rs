@@ -30,7 +30,7 @@ impl Emitter<'_, '_> {
             }
         }
         for &(output, input) in facts.constraints.tied {
-            let [output, input] = [output, input].map(|it| usize::from(it));
+            let [output, input] = [output, input].map(usize::from);
             let shared = Operand::new(operands[output].kind, operands[output].value);
             self.code.push_move(
                 shared,

@@ -26,7 +26,7 @@ const PRODUCT: &str = "=> MUL(a, b)\n";
 
 #[test]
 fn a_machine_that_the_back_end_cannot_serve_is_refused() {
-    check(&[("riscv.isa", "isa riscv {", "isa riscv {\nendian = big")]).expect(
+    check(&[("riscv.isa", "endian = little", "endian = big")]).expect(
         1,
         &["the back end cannot write big-endian code", "abi.isa:"],
     );
@@ -36,7 +36,7 @@ fn a_machine_that_the_back_end_cannot_serve_is_refused() {
 fn every_rule_that_the_back_end_cannot_use_is_named_in_one_run() {
     let rules = r#"=> MUL(a, b)
         select smulh.i64(a, b) => { BEQ(a, b, "next"); MULH(a, b) } cost 0
-        select umulh.i64(a, b) => { ADDI(d: sp, sp, 0); MULHU(a, b) } cost 0
+        select umulh.i64(a, b) => { ADDI(rd: sp, sp, 0); MULHU(a, b) } cost 0
     "#;
     check(&[("select.isa", PRODUCT, rules)]).expect(
         1,
@@ -77,7 +77,7 @@ fn a_profile_without_calls_is_refused() {
     check(&[(
         "select.isa",
         profile,
-        "profile rv64i m a f without call\nprofile rv64i m a d",
+        "profile rv64i m a f without f64 call\nprofile rv64i m a d",
     )])
     .expect(1, &["the back end needs `call`, which this profile lacks"]);
 }
