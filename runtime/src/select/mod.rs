@@ -65,7 +65,7 @@ pub trait Sink {
     fn register(&mut self, class: Registers) -> Value;
 
     /// Takes the next instruction. An operand's class may have only some of the registers that its
-    /// value could be in, and its form may have [`Constraints`].
+    /// value could be in, and its form may ask more of an allocator: see [`Selector::excluded`].
     fn emit(&mut self, inst: &Inst);
 
     /// A new virtual register that holds a copy of `from`, for an `inout` operand.
@@ -123,7 +123,7 @@ pub trait Sink {
 /// What a form asks of a register allocator beyond its operands' classes, because of a `where` or
 /// of the instructions that it `means`. Operands are counted in the order of the template.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
+#[doc(hidden)]
 pub struct Constraints<'t> {
     /// Operands, each with a register of its class that it cannot be.
     pub excluded: &'t [(u8, Register)],

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::error::Failure;
 use super::{Constraints, Error, Ir, MAX_DEPTH, Operator, Rule, Sink};
 use crate::cpu::Cpu;
-use crate::id::FormId;
+use crate::id::{FormId, Register};
 use crate::inst::{Inst, Value};
 use crate::isa::Isa;
 use crate::tables::select::{
@@ -100,6 +100,29 @@ impl<'t> Selector<'t> {
         numbers.map(|it| &self.tables.productions[usize::from(u16::from_le_bytes(*it))])
     }
 
+    /// Operands of `form`, each with a register of its class that it cannot be. This and the next
+    /// three are what a `where` or a `means` asks of an allocator. Operands are counted in the order
+    /// of the template.
+    pub fn excluded(&self, form: FormId) -> &'t [(u8, Register)] {
+        self.constraints(form).excluded
+    }
+
+    /// A bit for each output of `form` that may share no register with an input.
+    pub fn early(&self, form: FormId) -> u32 {
+        self.constraints(form).early
+    }
+
+    /// A bit for each input of `form` that needs a register of its own, even where another has the
+    /// same value.
+    pub fn distinct(&self, form: FormId) -> u32 {
+        self.constraints(form).distinct
+    }
+
+    /// Outputs of `form`, each with the input whose register it has to be.
+    pub fn tied(&self, form: FormId) -> &'t [(u8, u8)] {
+        self.constraints(form).tied
+    }
+
     /// The full name of `operator`.
     pub fn name(&self, operator: Operator) -> &'t str {
         self.tables.operators[usize::from(operator.0)].text(self.tables.text)
@@ -144,6 +167,7 @@ impl<'t> Selector<'t> {
     }
 
     /// What a register allocator has to keep to wherever a rule emits `form`.
+    #[doc(hidden)]
     pub fn constraints(&self, form: FormId) -> Constraints<'t> {
         let (tables, rows) = (self.tables, self.tables.constraints);
         let row = rows.binary_search_by_key(&form, |it| it.form).ok();

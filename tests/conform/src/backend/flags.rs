@@ -86,6 +86,11 @@ const NO_EFFECT: &[(&str, &str)] = &[
         "-mno-memops",
         "no instruction that changes memory in place is ever selected",
     ),
+    ("-mno-outline-atomics", "atomic updates are always inline"),
+    (
+        "-fno-plt",
+        "a call reaches the same function through the linkage table",
+    ),
     (
         "-march=rv64gc_zicond -mno-strict-align -mrelax -msave-restore",
         "each allows shorter code, and the longer is still right",

@@ -103,7 +103,7 @@ pub fn check(options: &Options) -> Result<String> {
             .filter(|&it| chosen.contains(it) && !(options.quick && is_slow(it)))
         {
             for build in &builds[..options.count(1, builds.len())] {
-                let plain = for_llvm(target, build);
+                let plain = for_llvm(target, file, build);
                 let half = |build: &str| {
                     let flags = Vec::from_iter(build.split(' ').chain([STATICS, "-DOURS"]));
                     ir(target, &source, &flags)
@@ -131,9 +131,9 @@ pub fn check(options: &Options) -> Result<String> {
 /// The flags with which LLVM's own code works. llc 22 cannot unwind a frame that it probes, nor
 /// every instruction of an unoptimised one on AArch64; and lld cannot link its
 /// general-dynamic variables statically for Hexagon.
-fn for_llvm(target: Target, build: &str) -> String {
+fn for_llvm(target: Target, file: &str, build: &str) -> String {
     match target {
-        Aarch64 if build == "-O0 -fexceptions" => "-O2 -fexceptions".into(),
+        Aarch64 if file == "signal.c" && build.contains("-O0") => build.replace("-O0", "-O2"),
         _ if build.contains("-fexceptions") => build.replace(" -fstack-clash-protection", ""),
         HexagonMusl => build.replace("-fPIC", "-fPIE"),
         _ => build.into(),

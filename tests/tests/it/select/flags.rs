@@ -97,8 +97,9 @@ fn constraints(kind: &str, statements: &str) -> (usize, u32, Vec<(u8, u8)>) {
     let description = parse(&format!("{form}\nselect add(a, 2) => X(a) cost 0")).unwrap();
     let selector = Isa::new(&description, "").unwrap().selector().unwrap();
     let form = description.model.forms.iter().position(|it| it.name == "X");
-    let own = selector.constraints(FormId(form.unwrap() as u16));
-    (own.excluded.len(), own.early, own.tied.to_vec())
+    let form = FormId(form.unwrap() as u16);
+    let (excluded, tied) = (selector.excluded(form), selector.tied(form));
+    (excluded.len(), selector.early(form), tied.to_vec())
 }
 
 #[test]

@@ -26,10 +26,8 @@ const PRODUCT: &str = "=> MUL(a, b)\n";
 
 #[test]
 fn a_machine_that_the_back_end_cannot_serve_is_refused() {
-    check(&[("riscv.isa", "endian = little", "endian = big")]).expect(
-        1,
-        &["the back end cannot write big-endian code", "abi.isa:"],
-    );
+    check(&[("riscv.isa", "stack = sp", "stack = sp, delay_slot")])
+        .expect(1, &["the back end cannot write delay slots", "abi.isa:"]);
 }
 
 #[test]

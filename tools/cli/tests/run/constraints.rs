@@ -47,11 +47,11 @@ fn function(name: &str, arguments: [u64; 2]) -> (String, u64) {
 
 #[test]
 fn classes_flags_implicit_writes_and_conditions_are_obeyed_under_pressure() {
-    let (first, one) = function("first", [0x1234_5678_9abc_def1, 77]);
-    let (second, two) = function("second", [one, 0x0fed_cba9_8765_4321]);
+    let (first, one) = function("first", [1_311_768_467_463_790_321, 77]);
+    let (second, two) = function("second", [one, 1_147_797_409_030_816_545]);
     let main = "define i64 @main() {
-        %a = call i64 @first(i64 u0x123456789abcdef1, i64 77)
-        %b = call i64 @second(i64 %a, i64 u0x0fedcba987654321)
+        %a = call i64 @first(i64 1311768467463790321, i64 77)
+        %b = call i64 @second(i64 %a, i64 1147797409030816545)
         %c = xor i64 %a, %b
         ret i64 %c\n}";
     let desk = Desk::with(&[("awkward.isa", include_bytes!("programs/awkward.isa"))]);

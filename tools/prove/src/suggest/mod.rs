@@ -152,7 +152,12 @@ pub fn suggest(
 fn subjects<'m>(model: &'m Model, profiles: &'m [Profile], all: bool) -> Vec<Subject<'m>> {
     let mut subjects: Vec<Subject> = Vec::new();
     for profile in profiles.iter().filter(|it| all || !it.uncovered.is_empty()) {
-        let earlier = subjects.iter().flat_map(|it| &it.target.instructions);
+        // What was found for registers of another width does not serve this profile.
+        let earlier = subjects.iter().filter(|it| {
+            let mut both = it.profile.present.iter().zip(&profile.present);
+            both.all(|(theirs, own)| theirs <= own)
+        });
+        let earlier = earlier.flat_map(|it| &it.target.instructions);
         subjects.push(Subject {
             profile,
             target: Target::new(model, profile),

@@ -229,8 +229,9 @@ fn flags_and_low_registers_carry_values_between_instructions() {
         operator low_not (i32) -> i32
         meaning low_not(a) = ~a & 0xffff
     "#;
+    let constants = CONSTANTS.replace("const(", "const.i32(");
     let less = binary("less", "if ult(a, b) { 1 } else { 0 }");
-    let found = suggest(&[CONSTANTS, more, &less].concat(), false);
+    let found = suggest(&[&constants, more, &less].concat(), false);
     assert_has(
         &found,
         &[

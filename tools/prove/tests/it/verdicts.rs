@@ -139,11 +139,11 @@ fn an_alias_is_proved_for_an_output_that_shares_an_inputs_register() {
         verdict(&alias("ADD(d, s, t), ADDI(d, d, 0)")),
         Verdict::Proved
     );
-    let lines = refutation(&alias("ADDI(d, s, 0), ADD(d, d, t)"));
-    assert!(
-        lines[2].ends_with("if `d` is an input's register"),
-        "{lines:?}"
-    );
+    // This one writes its output early, which the selector's constraints tell an allocator.
+    let early = alias("ADDI(d, s, 0), ADD(d, d, t)");
+    assert_eq!(verdict(&early), Verdict::Proved);
+    let rules = machine(&[IR, &early].concat()).model.rules;
+    assert!(rules.constraints.values().any(|it| it.early == 1));
 }
 
 #[test]

@@ -395,7 +395,8 @@ impl<'a, const W: usize> Assigner<'a, W> {
             return paid.or(worth.then_some(first));
         } else if let (true, [only]) = (registers.spread, &range.segments[..]) {
             let start = only.start.saturating_sub(SPREAD);
-            let near = self.occupancy.taken(start, only.end + SPREAD);
+            let mut near = self.occupancy.taken(start, only.end + SPREAD);
+            near.add(&taken);
             let mut cheap = order.take_while(|it| !registers.get(it.0).preserved);
             return Some(cheap.find(|it| !near.meets(it.1)).map_or(first, |it| it.0));
         }
