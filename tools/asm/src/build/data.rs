@@ -184,6 +184,14 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// Pads with zeros to a multiple of `bytes`, a power of two. No mapping symbol marks them.
+    pub(crate) fn align_unmarked(&mut self, bytes: u8) {
+        let section = self.current();
+        section.align = section.align.max(bytes.into());
+        let (power, most, fill) = (bytes.ilog2() as u8, bytes.into(), Some(Pattern::byte(0)));
+        self.placeholder(FragmentKind::Align { power, most, fill }, 0);
+    }
+
     /// Writes `size` bytes of instructions that do nothing.
     pub(crate) fn fillers(&mut self, size: u64) -> Result<()> {
         self.begin(true, size)?;

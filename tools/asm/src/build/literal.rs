@@ -88,13 +88,15 @@ impl Assembler<'_> {
                 ..SectionHeader::named(section.as_bytes())
             });
             self.symbols[label].binding = binding;
-            self.within(section, |asm| asm.write_literal(label, row.size, value))?;
+            self.within(section, |asm| {
+                asm.align_with(row.size.into(), Some(0), u64::MAX)?;
+                asm.write_literal(label, row.size, value)
+            })?;
         }
         Ok(label)
     }
 
     fn write_literal(&mut self, label: SymbolId, size: u8, value: Expr) -> Result<()> {
-        self.align_with(size.into(), Some(0), u64::MAX)?;
         self.symbols[label].definition = Definition::Label(self.place());
         self.value(size, value)
     }
@@ -106,6 +108,7 @@ impl Assembler<'_> {
         self.pools.labels.remove(&section);
         for literal in self.pools.waiting.remove(&section).unwrap_or_default() {
             self.location = literal.location;
+            self.align_unmarked(literal.size);
             let written = self.write_literal(literal.label, literal.size, literal.value);
             written.map_err(|error| error.at(literal.location))?;
         }

@@ -16,7 +16,11 @@ const HANDLE: u32 = 987_654_321;
 pub fn lines<'s>(peer: &Peer, samples: impl Iterator<Item = Sample<'s>>) -> Vec<Line> {
     let (model, tables) = (&peer.description.model, peer.description.text_tables());
     let mut values = vec!["symbol".to_owned()];
-    for (index, modifier) in tables.modifiers.iter().enumerate() {
+    // A pool's modifier is how an alias asks for a literal. Other assemblers have only the alias.
+    let literals = peer.description.object_tables().literals;
+    let is_pooled = |index| (literals.iter()).any(|it| it.pooled && it.modifier.index() == index);
+    let modifiers = tables.modifiers.iter().enumerate();
+    for (index, modifier) in modifiers.filter(|it| !is_pooled(it.0)) {
         let [before, after] = [modifier.before, modifier.after].map(|it| it.text(tables.text));
         // A modifier may make its symbol thread-local, so each has its own.
         values.extend(
