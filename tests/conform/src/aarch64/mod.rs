@@ -49,8 +49,7 @@ fn forms(_: &Options) -> Result<String> {
         "--no-prove"
     )
     .args([
-        "--cpu",
-        "all",
+        &format!("--features={},+pauth", decoding::EVERYTHING),
         "--against",
         &format!("{llvm} -filetype=obj"),
     ])

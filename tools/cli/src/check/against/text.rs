@@ -19,26 +19,22 @@ pub fn difference(peer: &Peer, lines: &[Line]) -> Result<Option<String>> {
         );
         all.extend(bytes);
     }
-    for inst in peer.isa.decode_all(&all, 0) {
-        ours.push(match inst {
-            Ok(inst) => spellings(&peer.isa, &inst.to_inst(), inst.address()),
-            Err(_) => ["<unknown>"; 2].map(str::to_owned),
-        });
+    // For data that is no instruction, such as a literal, neither side has a line.
+    for inst in peer.isa.decode_all(&all, 0).flatten() {
+        ours.push(spellings(&peer.isa, &inst.to_inst(), inst.address()));
     }
     let theirs = match run(peer.command, &input)? {
         Ok(output) => instructions(peer, &String::from_utf8_lossy(&output)),
         Err(complaint) => return Ok(Some(format!("is refused there: {complaint}"))),
     };
     let squeezed = |text: &str| String::from_iter(text.split_whitespace());
-    let (expected, found) = (
-        ours.iter().map(|it| it.each_ref().map(|it| squeezed(it))),
-        theirs.iter(),
-    );
-    if ours.len() == theirs.len()
-        && expected
-            .zip(found)
-            .all(|(own, it)| own.contains(&squeezed(it)))
-    {
+    // A distance may have an optional sign, such as `#`, that an address lacks.
+    let signs = &peer.description.model.settings.optional;
+    let bare = |text: &str| squeezed(text).replace(|it| signs.contains(it), "");
+    let agree = |([address, distance], found): (&[String; 2], &String)| {
+        squeezed(address) == squeezed(found) || address != distance && bare(distance) == bare(found)
+    };
+    if ours.len() == theirs.len() && ours.iter().zip(&theirs).all(agree) {
         return Ok(None);
     }
     let ours = Vec::from_iter(ours.iter().map(|it| it[1].as_str())).join("; ");
