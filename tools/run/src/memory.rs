@@ -48,7 +48,7 @@ impl BitOr for Rights {
 /// A load or a store of at most 8 bytes. A wider one is made of several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
-    /// Its first byte.
+    /// The address of the first byte that is loaded or stored.
     pub address: u64,
     /// Whether it is a store.
     pub is_store: bool,

@@ -50,7 +50,7 @@ impl Template {
 /// How a branch becomes its opposite.
 #[derive(Clone, Copy)]
 pub enum Opposite {
-    /// It takes this form.
+    /// The branch is replaced by this form, with the same operands.
     Form(FormId),
     /// The operand with this index has these bits flipped.
     Code(u8, u16),

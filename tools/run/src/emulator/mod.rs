@@ -35,9 +35,9 @@ pub struct Emulator<'t> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Step {
-    /// Where it is.
+    /// The instruction's address.
     pub address: u64,
-    /// Its length in bytes.
+    /// The instruction's length in bytes.
     pub size: usize,
     /// The registers with no parts whose contents changed, also by a system call.
     pub changes: Vec<Change>,

@@ -34,7 +34,7 @@ pub enum LoadError {
     Unsuitable(String),
     /// The program needs at least this many bytes of memory, which is more than it may have.
     TooLarge(u64),
-    /// This folder cannot be opened.
+    /// A folder that the program was to be given cannot be opened.
     Folder(PathBuf, io::Error),
     /// The host cannot give the memory.
     Memory(MemoryError),

@@ -34,11 +34,11 @@ pub struct Setup<'a> {
     pub folders: Vec<PathBuf>,
     /// The most bytes of memory that it may have, its code and stack included.
     pub memory: u64,
-    /// Its standard input.
+    /// The program's standard input.
     pub input: Box<dyn Read + 'a>,
-    /// Its standard output.
+    /// The program's standard output.
     pub output: Box<dyn Write + 'a>,
-    /// Its standard error.
+    /// The program's standard error.
     pub errors: Box<dyn Write + 'a>,
     /// Whether it should take each of those three for a terminal.
     pub terminals: [bool; 3],

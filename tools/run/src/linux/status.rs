@@ -15,7 +15,7 @@ const BLOCK_SIZE: u64 = 4096;
 pub struct Status {
     device: u64,
     inode: u64,
-    /// Its type and permissions.
+    /// The file's type and permissions.
     pub mode: u64,
     links: u64,
     size: u64,
