@@ -209,11 +209,13 @@ impl<'i, T: Target + ?Sized, I: Operands> Instruction<'i, T, I> {
     /// Prints the instruction. Into a `Vec<u8>`, this is faster than `Display`.
     #[inline(always)]
     pub fn print(&self, style: Style, sink: &mut impl Sink) {
-        if let (Style::Listing, Either::Bits(decoded)) = (style, self.inner.either())
-            && let Some((form, values)) = self.isa.listed_by_layout(decoded)
-        {
-            let address = decoded.context.address;
-            return self.isa.print_values(form, &values, address, sink);
+        if let (Style::Listing, Either::Bits(decoded)) = (style, self.inner.either()) {
+            if self.isa.print_by_layout(decoded, sink) {
+                return;
+            } else if let Some((form, values)) = self.isa.listed_by_layout(decoded) {
+                let address = decoded.context.address;
+                return self.isa.print_values(form, &values, address, sink);
+            }
         }
         { *self }.print_in_full(style, sink);
     }
@@ -261,7 +263,7 @@ impl<T: Target + ?Sized, I: Operands> Iterator for OperandIter<'_, '_, T, I> {
     fn next(&mut self) -> Option<Operand> {
         let operand = self.left.next()?;
         let value = match &self.by_layout {
-            Some(values) => values[operand % LAYOUT_OPERANDS],
+            Some(values) => values[operand.min(LAYOUT_OPERANDS - 1)],
             None => self.of.operand(operand),
         };
         Some(self.described(operand, value))

@@ -6,6 +6,10 @@ use core::fmt;
 #[doc(hidden)]
 pub const CHUNK: usize = 16;
 
+/// The bytes of room that [`Sink::put_with`] offers.
+#[doc(hidden)]
+pub const ROOM: usize = 4 * CHUNK;
+
 /// An operand that the caller may print better than the printer can.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Special {
@@ -37,6 +41,18 @@ pub trait Sink {
     #[inline]
     fn put_prefix(&mut self, text: &[u8], len: usize) {
         self.put(&text[..len]);
+    }
+
+    /// Appends the text that `write` puts at the start of some room, and whose length it gives.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn put_with(&mut self, write: impl FnOnce(&mut [u8; ROOM]) -> usize)
+    where
+        Self: Sized,
+    {
+        let mut room = [0; ROOM];
+        let len = write(&mut room);
+        self.put_prefix(&room, len);
     }
 
     /// Prints `operand` and returns true, or leaves it to the printer.
@@ -133,6 +149,16 @@ impl Sink for alloc::vec::Vec<u8> {
             _ => self.put(&text[..len]),
         }
         self.truncate(end);
+    }
+
+    #[inline(always)]
+    fn put_with(&mut self, write: impl FnOnce(&mut [u8; ROOM]) -> usize) {
+        let start = self.len();
+        self.extend_from_slice(&[0; ROOM]);
+        if let Some(room) = self.last_chunk_mut() {
+            let len = write(room);
+            self.truncate(start + len);
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use crate::tables::form::FormTables;
 use crate::tables::info::InfoTables;
 use crate::tables::layout::ListedValues;
 use crate::tables::lexicon::Lexicon;
+use crate::tables::line::LineTables;
 use crate::tables::object::ObjectTables;
 use crate::tables::packet::PacketTables;
 use crate::tables::print::PrintTables;
@@ -86,6 +87,9 @@ pub trait Target: Sync {
     /// The forms' text.
     #[doc(hidden)]
     fn print_tables(&self) -> &PrintTables<'_>;
+    /// The text of listed words, by their bits.
+    #[doc(hidden)]
+    fn line_tables(&self) -> &LineTables<'_>;
     /// The words that the matcher knows.
     #[doc(hidden)]
     fn lexicon(&self) -> &Lexicon<'_>;

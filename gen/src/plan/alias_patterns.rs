@@ -9,8 +9,9 @@ use isagen_runtime::tables::form::{ClassKind, Coding, Field, FormTables};
 use isagen_runtime::tables::layout::AliasPattern;
 use isagen_runtime::tables::program::Program;
 use isagen_runtime::tables::rewrite::{Meaning, RewriteTables, Source};
-use isagen_runtime::{Condition, Cpu, FormId, Span};
+use isagen_runtime::{Condition, Cpu, FormId, Span, Target};
 
+use super::Description;
 use super::layouts::{Layouts, SMALL, column};
 use super::programs::{Test, first_test};
 use crate::model::Model;
@@ -21,13 +22,13 @@ const MOST_ANSWERS: usize = 8;
 
 /// An operand's value, in terms of the operands of the decoded form.
 #[derive(Clone, Copy, PartialEq)]
-enum Term {
+pub(super) enum Term {
     Operand(usize),
     Constant(i64),
 }
 
 /// Why following the rewrites stopped.
-enum Stop {
+pub(super) enum Stop {
     /// The rewrites ask whether this operand is this constant, for which it has these bits.
     Asks(usize, i64, u32),
     /// The rewrites ask what a pattern of bits cannot answer.
@@ -35,7 +36,7 @@ enum Stop {
 }
 
 /// Follows the listing's rewrites of `form` with its operands left open.
-struct RewriteTracer<'a> {
+pub(super) struct RewriteTracer<'a> {
     model: &'a Model,
     forms: &'a FormTables<'a>,
     tables: &'a RewriteTables<'a>,
@@ -44,83 +45,117 @@ struct RewriteTracer<'a> {
     answers: Vec<(usize, i64, bool)>,
 }
 
+/// Some bits of a word with their values, and what comes of the words that have them and match no
+/// earlier pattern. That is `None` if the bits do not settle it.
+pub(super) struct Pattern<T> {
+    pub mask: u32,
+    pub value: u32,
+    pub outcome: Option<T>,
+}
+
+/// Works out something about a listing's text from the answers that a tracer has.
+type Outcome<'f, T> = dyn FnMut(&RewriteTracer<'_>) -> Result<T, Stop> + 'f;
+
 /// Where each form's patterns start, and all of them.
 pub(super) fn build(
-    model: &Model,
-    forms: &FormTables<'_>,
-    tables: &RewriteTables<'_>,
+    description: &Description,
     layouts: &mut Layouts<'_>,
 ) -> (Vec<[u8; 2]>, Vec<AliasPattern>) {
-    let unsure = |form| AliasPattern {
-        mask: 0,
-        value: 0,
-        form: (form, Condition::ALWAYS),
-        layout: u16::MAX,
+    let (forms, tables) = (description.form_tables(), description.listing_tables());
+    let row = |Pattern {
+                   mask,
+                   value,
+                   outcome,
+               }| {
+        let (form, layout) = outcome.unwrap_or(((FormId(0), Condition::ALWAYS), u16::MAX));
+        AliasPattern {
+            mask,
+            value,
+            form,
+            layout,
+        }
+    };
+    let mut shown = |tracer: &RewriteTracer<'_>| {
+        let (form, terms) = tracer.shown()?;
+        let fields = Vec::from_iter(terms.into_iter().map(|term| tracer.field(term)));
+        let layout = layouts.add(&fields).ok_or(Stop::Unsure)?;
+        Ok(((form, forms.form(form).needs), layout))
     };
     // The forms that get no patterns of their own share the first.
-    let mut patterns = vec![unsure(FormId(0))];
+    let mut patterns = vec![row(Pattern {
+        mask: 0,
+        value: 0,
+        outcome: None,
+    })];
     let ids = (0..=u16::MAX).take(forms.forms.len()).map(FormId);
     let starts = column(ids.filter_map(|form| {
-        let has_room = (1..=32).contains(&forms.form(form).width) && patterns.len() < 1 << 15;
+        let start = patterns.len();
         (*tables.of(form) != Default::default()).then_some(())?;
-        let (start, answers) = (patterns.len() as u16, Vec::new());
-        let mut tracer = RewriteTracer {
-            model,
-            forms,
-            tables,
-            form,
-            answers,
-        };
-        if !has_room {
+        if !(1..=32).contains(&forms.form(form).width) || start >= 1 << 15 {
             return Some((form, 0));
         }
-        tracer.branch(unsure(form), layouts, &mut patterns);
-        Some((form, start))
+        let own = RewriteTracer::new(description, form).patterns(&mut shown);
+        patterns.extend(own.into_iter().map(row));
+        Some((form, start as u16))
     }));
     (starts, patterns)
 }
 
-impl RewriteTracer<'_> {
-    /// Adds the patterns of the words that have the bits of `pattern` and none of those before.
-    fn branch(
+impl<'a> RewriteTracer<'a> {
+    pub fn new(description: &'a Description, form: FormId) -> Self {
+        Self {
+            model: &description.model,
+            forms: description.form_tables(),
+            tables: description.listing_tables(),
+            form,
+            answers: Vec::new(),
+        }
+    }
+
+    /// Cuts the words of the form into patterns, each with one `outcome`. The last has no bits.
+    pub fn patterns<T: PartialEq>(mut self, outcome: &mut Outcome<'_, T>) -> Vec<Pattern<T>> {
+        let mut patterns = Vec::new();
+        self.branch((0, 0), outcome, &mut patterns);
+        patterns
+    }
+
+    /// Adds the patterns of the words that have `value` in `mask`, and match none of those before.
+    fn branch<T: PartialEq>(
         &mut self,
-        mut pattern: AliasPattern,
-        layouts: &mut Layouts<'_>,
-        patterns: &mut Vec<AliasPattern>,
+        (mask, value): (u32, u32),
+        outcome: &mut Outcome<'_, T>,
+        patterns: &mut Vec<Pattern<T>>,
     ) {
-        match self.shown() {
-            Ok((form, terms)) => {
-                let fields = Vec::from_iter(terms.into_iter().map(|term| self.field(term)));
-                pattern.form = (form, self.forms.form(form).needs);
-                pattern.layout = layouts.add(&fields).unwrap_or(u16::MAX);
-            }
+        let outcome = match outcome(self) {
             Err(Stop::Asks(operand, constant, bits)) if self.answers.len() < MOST_ANSWERS => {
                 let field = self.forms.field(self.form, operand);
-                let mut narrower = pattern;
-                narrower.mask |= self.forms.place(field, u64::MAX) as u32;
-                narrower.value |= bits;
-                for (answer, pattern) in [(true, narrower), (false, pattern)] {
+                let narrower = (
+                    mask | self.forms.place(field, u64::MAX) as u32,
+                    value | bits,
+                );
+                for (answer, bits) in [(true, narrower), (false, (mask, value))] {
                     self.answers.push((operand, constant, answer));
-                    self.branch(pattern, layouts, patterns);
+                    self.branch(bits, outcome, patterns);
                     self.answers.pop();
                 }
                 return;
             }
-            Err(_) => {}
-        }
-        // A narrower pattern just before that shows the same is not needed.
-        let is_alike = |it: &AliasPattern| (it.form, it.layout) == (pattern.form, pattern.layout);
-        let is_within = |it: &AliasPattern| {
-            it.mask != pattern.mask
-                && it.mask & pattern.mask == pattern.mask
-                && it.value & pattern.mask == pattern.value
+            settled => settled.ok(),
         };
-        while let Some(_needless) = patterns.pop_if(|it| is_alike(it) && is_within(it)) {}
-        patterns.push(pattern);
+        // A narrower pattern just before that shows the same is not needed.
+        let is_needless = |it: &mut Pattern<T>| {
+            it.outcome == outcome && it.mask & mask == mask && it.value & mask == value
+        };
+        while patterns.pop_if(is_needless).is_some() {}
+        patterns.push(Pattern {
+            mask,
+            value,
+            outcome,
+        });
     }
 
     /// A field that reads `term`.
-    fn field(&self, term: Term) -> Field {
+    pub fn field(&self, term: Term) -> Field {
         match term {
             Term::Operand(operand) => *self.forms.field(self.form, operand),
             Term::Constant(bias) => Field {
@@ -135,7 +170,7 @@ impl RewriteTracer<'_> {
     }
 
     /// The form and operands that are shown, as [`isagen_runtime::Isa::as_listed`] finds them.
-    fn shown(&self) -> Result<(FormId, Vec<Term>), Stop> {
+    pub fn shown(&self) -> Result<(FormId, Vec<Term>), Stop> {
         let (tables, mut form) = (self.tables, self.form);
         let term = |(operand, field): (usize, &Field)| match field.coding {
             Coding::Fixed => Term::Constant(field.default),
@@ -228,7 +263,8 @@ impl RewriteTracer<'_> {
         }
     }
 
-    fn equal(&self, a: Term, b: Term) -> Result<bool, Stop> {
+    /// Whether `a` and `b` have the same value.
+    pub fn equal(&self, a: Term, b: Term) -> Result<bool, Stop> {
         let (operand, constant) = match (a, b) {
             _ if a == b => return Ok(true),
             (Term::Constant(_), Term::Constant(_)) => return Ok(false),

@@ -36,7 +36,8 @@ view!(decode::DecodeTables {
 });
 
 rows! {
-    layout::Layout { small_fields, wide, segments, further, sign, addend, count };
+    layout::Layout { small_fields, wide, wide_field, count };
+    layout::WideField { segments, further, sign, addend };
     layout::SmallField(shift, mask, start);
     layout::Segments(masks, rotations);
     layout::AliasPattern { mask, value, form, layout };
@@ -78,8 +79,7 @@ pub fn build(description: &Description) -> Data {
     let fields = |form| Vec::from_iter(forms.fields(form).copied());
     let layout = |form| Some((form, layouts.add(&fields(form))?));
     let layout_of = column(narrow_forms(forms).filter_map(layout));
-    let (alias_patterns_of, alias_patterns) =
-        alias_patterns::build(model, forms, description.listing_tables(), &mut layouts);
+    let (alias_patterns_of, alias_patterns) = alias_patterns::build(description, &mut layouts);
     Data {
         lengths: lengths(model, &spaces[0]).unwrap_or_default(),
         root: builder.tree[0],

@@ -1,7 +1,9 @@
 //! The [`Layout`] of each form that can have one.
 
 use isagen_runtime::tables::form::{Coding, Field, Form, FormTables};
-use isagen_runtime::tables::layout::{LAYOUT_OPERANDS, Layout, NUMBERS, Segments, SmallField};
+use isagen_runtime::tables::layout::{
+    LAYOUT_OPERANDS, Layout, NUMBERS, Segments, SmallField, WideField,
+};
 use isagen_runtime::{Condition, Context, Cpu, FormId, Le16};
 use rustc_hash::FxHashMap;
 
@@ -77,43 +79,22 @@ impl<'a> Layouts<'a> {
         for (at, field) in fields.iter().enumerate() {
             *small_fields.get_mut(at)? = self.small_field(field);
         }
-        let layout = (0..LAYOUT_OPERANDS).rev().find_map(|wide| {
+        let layout = (0..LAYOUT_OPERANDS - 1).rev().find_map(|wide| {
             let others = (0..LAYOUT_OPERANDS).filter(|&at| at != wide);
             let mut others = others.map(|at| small_fields[at]);
-            let mut layout = Layout {
-                small_fields: [others.next()??, others.next()??, others.next()??],
+            let mut next = || others.next().flatten();
+            Some(Layout {
+                small_fields: [next()?, next()?, next()?, next()?],
                 wide: wide as u8,
-                segments: Segments::default(),
-                further: u8::MAX,
-                sign: 0,
-                addend: 0,
+                wide_field: match fields.get(wide) {
+                    Some(field) => wide_field(self.forms, field, &mut self.further)?,
+                    None => WideField::ZERO,
+                },
                 count: fields.len() as u8,
-            };
-            let widened = fields.get(wide).map(|it| self.widen(&mut layout, it));
-            widened.unwrap_or(Some(())).map(|()| layout)
+            })
         });
         let position = self.rows.insert_full(layout?).0;
         (position < u16::MAX.into()).then_some(position as u16)
-    }
-
-    /// Makes `field` the wide operand of `layout`, if it can be.
-    fn widen(&mut self, layout: &mut Layout, field: &Field) -> Option<()> {
-        field.coding.is_direct().then_some(())?;
-        let further = field.further().of(self.forms.segments);
-        let mut groups = [Segments::default(); 2];
-        for (at, segment) in field.segments.iter().chain(further).enumerate() {
-            let group = groups.get_mut(at / 4)?;
-            (group.0[at % 4], group.1[at % 4]) =
-                ({ segment.mask }.try_into().ok()?, segment.rotate % 32);
-        }
-        (layout.segments, layout.sign) = (groups[0], field.sign.try_into().ok()?);
-        let addend = field.bias.checked_sub(layout.sign.into())?;
-        layout.addend = addend.try_into().ok()?;
-        if groups[1] != Segments::default() {
-            (self.further.len() < u8::MAX.into()).then_some(())?;
-            layout.further = self.further.insert_full(groups[1]).0 as u8;
-        }
-        Some(())
     }
 
     fn small_field(&mut self, field: &Field) -> Option<SmallField> {
@@ -127,15 +108,10 @@ impl<'a> Layouts<'a> {
 
     /// Lists the values of `field`, if it is small and its bits alone give them.
     fn list(&mut self, field: &Field) -> Option<SmallField> {
-        let (forms, bits) = (self.forms, self.forms.place(field, u64::MAX));
-        let shift = bits.trailing_zeros() % 128;
-        let mask =
-            Some(bits >> shift).filter(|mask| self.is_settled(field) && mask >> SMALL == 0)?;
-        let value = |code: u128| {
-            let value = forms.read(Cpu::UNCONDITIONAL, field, code << shift, &Context::at(0));
-            i16::try_from(value.unwrap_or(0)).ok()
-        };
-        let values: Vec<_> = (0..=mask).map(value).collect::<Option<_>>()?;
+        let (shift, values) = small_field_values(self.model, self.forms, field)?;
+        let values = values.iter().map(|it| i16::try_from(it.unwrap_or(0)).ok());
+        let values: Vec<_> = values.collect::<Option<_>>()?;
+        let mask = (values.len() - 1) as u8;
         let mut starts = (0..self.numbers.len()).step_by(SmallField::STEP);
         let known = starts.find(|&start| self.numbers[start..].starts_with(&values));
         let start = known.unwrap_or(self.numbers.len().next_multiple_of(SmallField::STEP));
@@ -144,20 +120,60 @@ impl<'a> Layouts<'a> {
             self.numbers.resize(start, 0);
             self.numbers.extend(values);
         }
-        Some(SmallField(shift as u8, mask as u8, step))
+        Some(SmallField(shift, mask, step))
     }
+}
 
-    /// Whether the value of `field` is the same on every CPU and in every context.
-    fn is_settled(&self, field: &Field) -> bool {
-        let (class, expressions) = (self.forms.class(field), &self.model.expressions);
-        match field.coding {
-            Coding::Linear | Coding::Sparse | Coding::Fixed => true,
-            Coding::Listed => {
-                let mut entries = class.entries.of(self.forms.entries).iter();
-                entries.all(|it| it.needs == Condition::ALWAYS)
-            }
-            Coding::Computed => !expressions.reads(ExprId(class.decode.0)).features,
-            Coding::Distance | Coding::Produced => false,
-        }
+/// `field` as a wide field, if it can be one. Its segments after the first four go into `further`.
+pub(super) fn wide_field(
+    forms: &FormTables<'_>,
+    field: &Field,
+    further: &mut Distinct<Segments>,
+) -> Option<WideField> {
+    field.coding.is_direct().then_some(())?;
+    let segments = field
+        .segments
+        .iter()
+        .chain(field.further().of(forms.segments));
+    let mut groups = [Segments::default(); 2];
+    for (at, segment) in segments.enumerate() {
+        let group = groups.get_mut(at / 4)?;
+        (group.0[at % 4], group.1[at % 4]) =
+            ({ segment.mask }.try_into().ok()?, segment.rotate % 32);
     }
+    let sign: u32 = field.sign.try_into().ok()?;
+    let mut wide = WideField {
+        segments: groups[0],
+        further: u8::MAX,
+        sign,
+        addend: field.bias.checked_sub(sign.into())?.try_into().ok()?,
+    };
+    if groups[1] != Segments::default() {
+        (further.len() < u8::MAX.into()).then_some(())?;
+        wide.further = further.insert_full(groups[1]).0 as u8;
+    }
+    Some(wide)
+}
+
+/// The lowest bit of `field` and its value for each code, if it is small and its bits alone give
+/// the value. The last code is the field's mask.
+pub(super) fn small_field_values(
+    model: &Model,
+    forms: &FormTables<'_>,
+    field: &Field,
+) -> Option<(u8, Vec<Option<i64>>)> {
+    let (class, bits) = (forms.class(field), forms.place(field, u64::MAX));
+    let is_settled = match field.coding {
+        Coding::Linear | Coding::Sparse | Coding::Fixed => true,
+        Coding::Listed => {
+            let mut entries = class.entries.of(forms.entries).iter();
+            entries.all(|it| it.needs == Condition::ALWAYS)
+        }
+        Coding::Computed => !model.expressions.reads(ExprId(class.decode.0)).features,
+        Coding::Distance | Coding::Produced => false,
+    };
+    let shift = bits.trailing_zeros() % 128;
+    let mask = Some(bits >> shift).filter(|mask| is_settled && mask >> SMALL == 0)?;
+    let value = |code: u128| forms.read(Cpu::UNCONDITIONAL, field, code << shift, &Context::at(0));
+    Some((shift as u8, (0..=mask).map(value).collect()))
 }

@@ -13,6 +13,7 @@ pub mod info;
 mod layouts;
 pub mod lexicon;
 pub(crate) mod limits;
+pub mod line_layouts;
 pub mod object;
 pub mod packet;
 pub mod print;
@@ -112,6 +113,7 @@ views! {
     decode_tables: decode => build,
     encode_tables: encode => build,
     print_tables: print => build,
+    line_tables: line_layouts => build,
     lexicon: lexicon => build,
     match_tables: trie => build,
     text_tables: text => build,

@@ -210,26 +210,20 @@ impl PieceBuilder<'_> {
     }
 
     /// Adds `text`, in as many pieces as it takes, and gives the last.
-    fn push(&mut self, mut text: &str, then: Then) -> &mut Piece {
-        loop {
-            let cut =
-                (0..=ShortText::BYTES.min(text.len())).rfind(|&cut| text.is_char_boundary(cut));
-            let (first, rest) = text.split_at(cut.unwrap_or(0));
-            let (short, last) = (ShortText::new(first).unwrap_or_default(), self.pieces.len());
-            let then = if rest.is_empty() { then } else { Then::Text };
-            self.pieces.push(Piece {
-                text: short,
-                then,
-                names: 0,
-                operand: 0,
-                count: 0,
-                exact_count: 0,
-                skip: 0,
-            });
-            if rest.is_empty() {
-                return &mut self.pieces[last];
-            }
-            text = rest;
-        }
+    fn push(&mut self, text: &str, then: Then) -> &mut Piece {
+        let empty = text.is_empty().then(ShortText::default);
+        let pieces = ShortText::split(text).chain(empty).map(|text| Piece {
+            text,
+            then: Then::Text,
+            names: 0,
+            operand: 0,
+            count: 0,
+            exact_count: 0,
+            skip: 0,
+        });
+        self.pieces.extend(pieces);
+        let last = self.pieces.len() - 1;
+        self.pieces[last].then = then;
+        &mut self.pieces[last]
     }
 }

@@ -28,16 +28,34 @@ impl<T: Target + ?Sized> Isa<'_, T> {
         context: &Context,
         tree: fn(&Cpu, u32) -> Option<u32>,
     ) -> Option<Decoded> {
-        let (forms, tables) = (self.forms(), self.target().decode_tables());
-        let width = 32 * u32::from(tables.chunks);
+        let (big_endian, tables) = (self.forms().big_endian, self.target().decode_tables());
+        // Behind `dyn Target` these are no constants, so the usual case gets code of its own.
+        match (tables.chunks, big_endian) {
+            (1, false) => self.decode_in(Tree { tables, chunks: 1 }, false, bytes, context, tree),
+            (chunks, _) => {
+                self.decode_in(Tree { tables, chunks }, big_endian, bytes, context, tree)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn decode_in(
+        &self,
+        tree: Tree<'_>,
+        big_endian: bool,
+        bytes: &[u8],
+        context: &Context,
+        compiled: fn(&Cpu, u32) -> Option<u32>,
+    ) -> Option<Decoded> {
+        let (tables, width) = (tree.tables, 32 * u32::from(tree.chunks));
         let known_len = tables.lengths.get(usize::from(*bytes.first()?)).copied();
-        let window = match (bytes.first_chunk(), width, forms.big_endian) {
+        let window = match (bytes.first_chunk(), width, big_endian) {
             (Some(&word), 32, true) => u32::from_be_bytes(word).into(),
             (Some(&word), 32, false) => u32::from_le_bytes(word).into(),
             (_, _, true) => u128::from_be_bytes(padded(bytes)) >> (128 - width),
             (_, _, false) => u128::from_le_bytes(padded(bytes)),
         };
-        let (big_endian, available) = (forms.big_endian, bytes.len());
+        let available = bytes.len();
         let own = move |len: u8| {
             let len = known_len.unwrap_or(len);
             let spare = width.wrapping_sub(8 * u32::from(len));
@@ -48,13 +66,13 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             };
             (usize::from(len) <= available).then_some((bits, len))
         };
-        if let Some(head) = tree(self.cpu(), window as u32).map(Candidate)
+        if let Some(head) = compiled(self.cpu(), window as u32).map(Candidate)
             && head.is_sure(context)
             && let Some(decoded) = head.decoded(context, own)
         {
             return Some(decoded);
         }
-        tables.decode(self, tables.root, window, context, own)
+        tree.decode(self, tables.root, window, context, own)
     }
 
     /// Decodes a sub-word: `bits` as a form of `space`, which is not the main one.
@@ -64,7 +82,8 @@ impl<T: Target + ?Sized> Isa<'_, T> {
         let tables = self.target().decode_tables();
         let root = u32::from_le_bytes(tables.tree[space.index()]);
         let own = move |len| Some((bits, len));
-        tables.decode(self, root, bits, context, own)
+        let chunks = tables.chunks;
+        Tree { tables, chunks }.decode(self, root, bits, context, own)
     }
 
     /// How many of `bytes` to show as data when they start no instruction.
@@ -94,20 +113,27 @@ fn padded(bytes: &[u8]) -> [u8; 16] {
     })
 }
 
-impl DecodeTables<'_> {
+/// The tables, with a copy of their `chunks` that may be a constant.
+#[derive(Clone, Copy)]
+struct Tree<'t> {
+    tables: &'t DecodeTables<'t>,
+    chunks: u8,
+}
+
+impl Tree<'_> {
     /// The link that `link`, which is no leaf, has for `window`.
     #[inline(always)]
-    fn follow(&self, link: u32, window: u128) -> u32 {
+    fn follow(self, link: u32, window: u128) -> u32 {
         let is_high = self.chunks > 2 && link & 64 != 0;
         let half = if is_high { window >> 64 } else { window } as u64;
         let key = (half >> (link & 63)) as usize & ((1 << (link >> 7 & 15)) - 1);
-        u32::from_le_bytes(self.tree[(link >> 11) as usize + key])
+        u32::from_le_bytes(self.tables.tree[(link >> 11) as usize + key])
     }
 
     /// The head of the candidate at `position`, and whether `window` and `cpu` agree with it.
     #[inline(always)]
-    fn candidate(&self, position: usize, cpu: &Cpu, window: u128) -> (u32, bool) {
-        let candidate = &self.tree[position..position + 1 + 2 * usize::from(self.chunks)];
+    fn candidate(self, position: usize, cpu: &Cpu, window: u128) -> (u32, bool) {
+        let candidate = &self.tables.tree[position..position + 1 + 2 * usize::from(self.chunks)];
         let word = |index: usize| u32::from_le_bytes(candidate[index]);
         let (head, mut differs) = (word(0), window as u32 & word(1) ^ word(2));
         for chunk in 1..usize::from(self.chunks) {
@@ -122,7 +148,7 @@ impl DecodeTables<'_> {
     /// inlined, so that its result can stay in registers; the rare cases are in [`Self::search`].
     #[inline(always)]
     fn decode<T: Target + ?Sized>(
-        &self,
+        self,
         isa: &Isa<'_, T>,
         root: u32,
         window: u128,
@@ -154,7 +180,7 @@ impl DecodeTables<'_> {
     /// The head of the first candidate from `position` on that takes `window`.
     #[inline(never)]
     fn search<T: Target + ?Sized>(
-        &self,
+        self,
         isa: &Isa<'_, T>,
         (mut position, window): (usize, u128),
         context: Context,

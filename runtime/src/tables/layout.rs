@@ -11,7 +11,7 @@ use super::pool::Le16;
 use crate::id::{Condition, FormId};
 
 /// The most operands of a form that has a [`Layout`].
-pub const LAYOUT_OPERANDS: usize = 4;
+pub const LAYOUT_OPERANDS: usize = 5;
 /// The length of the decode tables' `numbers`: all that a [`SmallField`] can reach.
 pub const NUMBERS: usize = (SmallField::STEP + 1) * 256;
 
@@ -68,22 +68,48 @@ pub struct AliasPattern {
     pub layout: u16,
 }
 
+/// A field that may be wide, split and signed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WideField {
+    /// The first four segments.
+    pub segments: Segments,
+    /// The position of the other segments in the view's `further`, or [`u8::MAX`].
+    pub further: u8,
+    /// The sign bit once the field is scaled, or 0.
+    pub sign: u32,
+    /// The field's bias, less its sign bit.
+    pub addend: i32,
+}
+
+impl WideField {
+    /// A field with no bits, whose value is 0.
+    pub const ZERO: Self = Self {
+        segments: Segments([0; 4], [0; 4]),
+        further: u8::MAX,
+        sign: 0,
+        addend: 0,
+    };
+
+    /// The field's value in `word`.
+    #[inline(always)]
+    pub(crate) fn read(&self, further: &[Segments], word: u32) -> i64 {
+        let mut field = self.segments.take(word);
+        if let Some(rest) = further.get(usize::from(self.further)) {
+            field |= rest.take(word);
+        }
+        i64::from(field ^ self.sign) + i64::from(self.addend)
+    }
+}
+
 /// Where the operands of a form are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     /// The small fields, in order.
     pub small_fields: [SmallField; LAYOUT_OPERANDS - 1],
-    /// The index of the one operand that may be wide, split and signed.
+    /// The index of the one operand that need not be small. It is not the last.
     pub wide: u8,
-    /// The wide field's first four segments.
-    pub segments: Segments,
-    /// The position of the wide field's other segments in
-    /// [`DecodeTables::further`](super::decode::DecodeTables), or [`u8::MAX`].
-    pub further: u8,
-    /// The sign bit of the wide field once it is scaled, or 0.
-    pub sign: u32,
-    /// The wide field's bias, less its sign bit.
-    pub addend: i32,
+    /// That operand's field.
+    pub wide_field: WideField,
     /// How many operands the form has.
     pub count: u8,
 }
@@ -98,17 +124,16 @@ impl Layout {
         word: u32,
     ) -> LayoutValues {
         let small = |at: usize| self.small_fields[at].read(numbers, word);
-        let [a, b, c] = [small(0), small(1), small(2)];
-        let mut field = self.segments.take(word);
-        if let Some(rest) = further.get(usize::from(self.further)) {
-            field |= rest.take(word);
-        }
-        let wide = i64::from(field ^ self.sign) + i64::from(self.addend);
+        let ([a, b, c], wide) = (
+            [small(0), small(1), small(2)],
+            self.wide_field.read(further, word),
+        );
         [
             select(self.wide == 0, wide, a),
             select(self.wide == 0, a, select(self.wide == 1, wide, b)),
             select(self.wide < 2, b, select(self.wide == 2, wide, c)),
             select(self.wide < 3, c, wide),
+            small(3),
         ]
     }
 }

@@ -13,6 +13,7 @@ pub mod form;
 pub mod info;
 pub mod layout;
 pub mod lexicon;
+pub mod line;
 pub mod object;
 pub mod packet;
 pub mod pool;

@@ -1,8 +1,8 @@
 //! The text of each form, as pieces that alternate literal text with operands.
 
 use super::pool::{Le16, Le32, Le64, Span};
-use crate::id::ClassId;
-use crate::sink::digits_of_fours;
+use crate::id::{ClassId, FormId};
+use crate::sink::{Sink, digits_of_fours};
 
 /// The text of every form.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,34 @@ pub struct PrintTables<'t> {
     pub formats: &'t [NumberFormat],
     /// The pool of text, with [`crate::sink::CHUNK`] bytes to spare at its end.
     pub text: &'t str,
+}
+
+impl<'t> PrintTables<'t> {
+    /// The positions of the pieces of `form`. They may go on past its [`Then::End`].
+    #[inline]
+    pub fn run(&self, form: FormId) -> &'t [Le16] {
+        let start = u32::from_le_bytes(self.starts[form.index()]);
+        let run = &self.runs[start as usize % (1 << 24)..];
+        match start >> 24 {
+            255 => run,
+            len => &run[..len as usize],
+        }
+    }
+
+    /// The piece at this position.
+    #[inline]
+    pub fn piece(&self, id: Le16) -> &'t Piece {
+        &self.pieces[usize::from(u16::from_le_bytes(id))]
+    }
+
+    /// The text of the operand of `piece`, which is a [`Then::Name`], for `value`.
+    #[inline(always)]
+    pub fn name(&self, piece: &Piece, value: i64) -> ShortText {
+        let name = self
+            .names
+            .get((value as usize).wrapping_add(piece.names.into()));
+        ShortText(name.copied().unwrap_or_default())
+    }
 }
 
 /// Literal text of a form, and the operand or part that follows it.
@@ -108,6 +136,21 @@ impl ShortText {
         Self((text | u64::from(4 - zeros + negative) << 56).to_le_bytes())
     }
 
+    /// Writes the text at `at` in `room`, and gives the position after it. The bytes up to the
+    /// eighth are overwritten too.
+    #[inline(always)]
+    pub(crate) fn write(self, room: &mut [u8], at: usize) -> usize {
+        room[at..][..8].copy_from_slice(&self.0);
+        at + usize::from(self.0[Self::BYTES] & 7)
+    }
+
+    /// Appends the text to `sink`.
+    #[inline(always)]
+    pub(crate) fn put(self, sink: &mut impl Sink) {
+        let padded = u128::from(u64::from_le_bytes(self.0)).to_le_bytes();
+        sink.put_prefix(&padded, usize::from(self.0[Self::BYTES] & 7));
+    }
+
     /// `text`, unless it is too long.
     pub fn new(text: &str) -> Option<Self> {
         let mut bytes = [0; 8];
@@ -115,6 +158,21 @@ impl ShortText {
         room.copy_from_slice(text.as_bytes());
         bytes[Self::BYTES] = text.len() as u8;
         Some(Self(bytes))
+    }
+
+    /// `text`, cut between characters into as few as will hold it.
+    pub fn split(mut text: &str) -> impl Iterator<Item = Self> {
+        core::iter::from_fn(move || {
+            let cut = (1..=Self::BYTES.min(text.len())).rfind(|&it| text.is_char_boundary(it))?;
+            let first;
+            (first, text) = text.split_at(cut);
+            Self::new(first)
+        })
+    }
+
+    /// The text.
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.0[..self.0[Self::BYTES].into()]).unwrap_or_default()
     }
 }
 

@@ -44,8 +44,7 @@ impl<'s> Line<'s> {
     /// Writes `text` at `len`, and gives the length after it.
     #[inline(always)]
     pub fn short(&mut self, len: usize, text: ShortText) -> usize {
-        self.buffer[len % Self::ROOM..][..8].copy_from_slice(&text.0);
-        len + usize::from(text.0[ShortText::BYTES])
+        text.write(&mut self.buffer, len % Self::ROOM)
     }
 
     #[inline(always)]

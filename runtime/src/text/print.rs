@@ -1,13 +1,16 @@
 //! The printer: pre-joined text pieces and operand codes, written into the caller's buffer.
 
+use core::hint::select_unpredictable;
+
 use super::line::Line;
 use super::{float, spelled};
 use crate::cpu::Cpu;
 use crate::id::{ClassId, FormId};
-use crate::inst::Inst;
+use crate::inst::{Decoded, Inst};
 use crate::isa::Isa;
-use crate::sink::{Sink, Special};
+use crate::sink::{ROOM, Sink, Special};
 use crate::tables::form::{Class, ClassKind, Field, FormTables};
+use crate::tables::line::{LineLayout, PackedLayout};
 use crate::tables::pool::{Le16, Span, set_bits};
 use crate::tables::print::{Piece, PrintTables, ShortText, Then};
 use crate::target::Target;
@@ -55,6 +58,66 @@ impl<T: Target + ?Sized> Isa<'_, T> {
             values,
         };
         self.printer(address, Style::Listing).print(&shown, sink);
+    }
+
+    /// Prints `decoded` for a listing and returns true, if it has a line layout.
+    #[inline(always)]
+    pub(crate) fn print_by_layout(&self, decoded: &Decoded, sink: &mut impl Sink) -> bool {
+        let (tables, word) = (self.target().line_tables(), decoded.bits as u32);
+        let applies = |it: &PackedLayout| {
+            decoded.context.prefix.is_none() && self.cpu().satisfies(it.needs())
+        };
+        let Some(layout) = tables.layout(decoded.form, word).filter(applies) else {
+            return false;
+        };
+        let Some(number) = tables.numbers.get(layout.number()) else {
+            return false;
+        };
+        let value = number.field.read(tables.further, word);
+        let is_short = number.is_decimal & (-9999..=9999).contains(&value);
+        let after = |room: &mut [u8; ROOM], mut len| {
+            for slot in LineLayout::BEFORE..LineLayout::SLOTS {
+                len = tables.text(layout.slot(slot), word).write(room, len);
+            }
+            len
+        };
+        sink.put_with(|room| {
+            let mut len = 0;
+            for slot in 0..LineLayout::BEFORE {
+                len = tables.text(layout.slot(slot), word).write(room, len);
+            }
+            if !is_short {
+                return len;
+            }
+            let digits = u64::from_le_bytes(ShortText::decimal(value as i32).0);
+            let digits = select_unpredictable(layout.number() == 0, 0, digits);
+            len = ShortText(digits.to_le_bytes()).write(room, len);
+            after(room, len)
+        });
+        if !is_short {
+            self.print_operand(number.like, value, decoded.context.address, sink);
+            sink.put_with(|room| after(room, 0));
+        }
+        true
+    }
+
+    /// Prints what a listing shows for `value` as an operand of a form, which stands at `address`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn print_operand(
+        &self,
+        (form, operand): (FormId, u8),
+        value: i64,
+        address: u64,
+        sink: &mut impl Sink,
+    ) {
+        let (printer, operand) = (self.printer(address, Style::Listing), operand.into());
+        let field = printer.forms.field(form, operand);
+        if !printer.usual_value(field, value, sink) {
+            let line = &mut Line::new(sink);
+            printer.unusual_value(field, (operand, value), false, line);
+            line.flush();
+        }
     }
 
     #[inline(always)]
@@ -108,34 +171,19 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    #[inline]
-    fn run(&self, inst: &Shown<'_>) -> &[Le16] {
-        let start = u32::from_le_bytes(self.tables.starts[inst.form.index()]);
-        let run = &self.tables.runs[start as usize % (1 << 24)..];
-        match start >> 24 {
-            255 => run,
-            len => &run[..len as usize],
-        }
-    }
-
-    #[inline]
-    fn piece(&self, id: Le16) -> &Piece {
-        &self.tables.pieces[usize::from(u16::from_le_bytes(id))]
-    }
-
     #[inline(always)]
     fn print(&self, inst: &Shown<'_>, sink: &mut impl Sink) {
         let line = &mut Line::new(sink);
         match self.style {
             Style::Hidden => self.hidden_parts(inst, line),
-            _ => self.pieces(self.run(inst), inst, line),
+            _ => self.pieces(self.tables.run(inst.form), inst, line),
         }
         line.flush();
     }
 
     fn hidden_parts(&self, inst: &Shown<'_>, sink: &mut Line<'_>) {
-        let run = self.run(inst);
-        for (at, piece) in run.iter().map(|&id| self.piece(id)).enumerate() {
+        let run = self.tables.run(inst.form);
+        for (at, piece) in run.iter().map(|&id| self.tables.piece(id)).enumerate() {
             if piece.then == Then::Hidden && piece.count != 0 {
                 self.pieces(&run[at + 1..][..piece.skip.into()], inst, sink);
             }
@@ -165,7 +213,7 @@ impl Printer<'_> {
         inst: &Shown<'_>,
         sink: &mut Line<'_>,
     ) -> Option<&Piece> {
-        let PrintTables { pieces, names, .. } = *self.tables;
+        let tables = *self.tables;
         let is_plain = inst.symbolic | inst.marked == 0;
         let values = if is_plain { inst.values } else { &[] };
         let mut len = sink.len;
@@ -173,14 +221,11 @@ impl Printer<'_> {
             let Some(id) = run.split_off_first() else {
                 break None;
             };
-            let piece = &pieces[usize::from(u16::from_le_bytes(*id))];
+            let piece = tables.piece(*id);
             len = sink.with_room(len);
             len = sink.short(len, piece.text);
             let text = match (piece.then, values.get(usize::from(piece.operand))) {
-                (Then::Name, Some(&value)) => {
-                    let name = names.get((value as usize).wrapping_add(piece.names.into()));
-                    ShortText(name.copied().unwrap_or_default())
-                }
+                (Then::Name, Some(&value)) => tables.name(piece, value),
                 (Then::End, _) => break None,
                 (Then::Decimal, Some(&value @ -9999..=9999)) => ShortText::decimal(value as i32),
                 (Then::Text, _) => continue,
@@ -215,7 +260,8 @@ impl Printer<'_> {
 
     #[cold]
     fn symbol(&self, inst: &Shown<'_>, operand: usize, sink: &mut Line<'_>) {
-        self.mark(inst, operand, self.forms.field(inst.form, operand), sink);
+        let field = self.forms.field(inst.form, operand);
+        self.mark(inst.marked >> operand & 1 == 1, field, sink);
         let handle = inst.values[operand] as u32;
         if !sink.special(Special::Symbol { operand, handle }) {
             sink.put(b"%");
@@ -224,25 +270,38 @@ impl Printer<'_> {
     }
 
     #[inline]
-    fn mark(&self, inst: &Shown<'_>, operand: usize, field: &Field, sink: &mut Line<'_>) {
+    fn mark(&self, is_marked: bool, field: &Field, sink: &mut Line<'_>) {
         let is_target = || self.forms.class(field).kind == ClassKind::Relative;
-        if inst.marked >> operand & 1 == 1 && (self.style != Style::Listing || !is_target()) {
+        if is_marked && (self.style != Style::Listing || !is_target()) {
             self.text(self.tables.formats[field.class.index()].mark, sink);
         }
     }
 
     #[inline(never)]
     fn operand(&self, inst: &Shown<'_>, operand: usize, sink: &mut Line<'_>) {
-        let field = self.forms.field(inst.form, operand);
-        let (class, value) = (self.forms.class(field), inst.values[operand]);
-        let is_known = inst.symbolic | inst.marked == 0;
-        if is_known && self.tables.formats[field.class.index()].is_plain {
+        let (field, value) = (self.forms.field(inst.form, operand), inst.values[operand]);
+        if inst.symbolic | inst.marked == 0 && self.usual_value(field, value, sink) {
+            return;
+        }
+        let is_marked = inst.marked >> operand & 1 == 1;
+        match inst.symbolic >> operand & 1 {
+            0 => self.unusual_value(field, (operand, value), is_marked, sink),
+            _ => self.symbol(inst, operand, sink),
+        }
+    }
+
+    /// Prints `value` and returns true, if `field` holds plain numbers or branch targets.
+    #[inline(always)]
+    fn usual_value(&self, field: &Field, value: i64, sink: &mut impl Sink) -> bool {
+        let class = self.forms.class(field);
+        if self.tables.formats[field.class.index()].is_plain {
             self.number(field, value, true, sink);
-        } else if is_known && field.kind == ClassKind::Relative && class.entries.1 == 0 {
+        } else if field.kind == ClassKind::Relative && class.entries.1 == 0 {
             self.target(field, class, value, sink);
         } else {
-            self.unusual_operand(inst, operand, sink);
+            return false;
         }
+        true
     }
 
     /// Prints the operand of `piece` after its sign.
@@ -275,12 +334,17 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints any `value` of the `operand` whose row is `field`.
     #[inline(never)]
-    fn unusual_operand(&self, inst: &Shown<'_>, operand: usize, sink: &mut Line<'_>) {
-        let field = self.forms.field(inst.form, operand);
-        let (class, value) = (self.forms.class(field), inst.values[operand]);
+    fn unusual_value(
+        &self,
+        field: &Field,
+        (operand, value): (usize, i64),
+        is_marked: bool,
+        sink: &mut Line<'_>,
+    ) {
+        let class = self.forms.class(field);
         let entry = match field.kind {
-            _ if inst.symbolic >> operand & 1 == 1 => return self.symbol(inst, operand, sink),
             ClassKind::Registers => self.forms.entry_with_value(self.cpu, class, value),
             _ => self.forms.entry_with_code(self.cpu, class, value),
         };
@@ -291,7 +355,7 @@ impl Printer<'_> {
         if let Some(members) = format.members {
             return self.members(value, members, sink);
         }
-        self.mark(inst, operand, field, sink);
+        self.mark(is_marked, field, sink);
         match class.kind {
             ClassKind::Relative | ClassKind::Address => self.target(field, class, value, sink),
             ClassKind::Float => {
@@ -319,7 +383,8 @@ impl Printer<'_> {
         }
     }
 
-    fn target(&self, field: &Field, class: &Class, value: i64, sink: &mut Line<'_>) {
+    #[inline]
+    fn target(&self, field: &Field, class: &Class, value: i64, sink: &mut impl Sink) {
         let relative = class.kind == ClassKind::Relative;
         let base = match relative {
             true => class.origin(self.address, 0),
@@ -328,8 +393,7 @@ impl Printer<'_> {
         let address = self.cpu.wrap_address(base.wrapping_add_signed(value));
         if sink.special(Special::Target { address }) {
         } else if self.style == Style::Listing && !class.wraps | relative {
-            sink.len = sink.with_room(sink.len);
-            sink.len = sink.short(sink.len, self.tables.leads[2]);
+            self.tables.leads[2].put(sink);
             sink.put_hex(address, self.tables.formats[field.class.index()].digits);
         } else {
             self.number(field, value, true, sink);
@@ -337,12 +401,11 @@ impl Printer<'_> {
     }
 
     #[inline(always)]
-    fn number(&self, field: &Field, value: i64, signed: bool, sink: &mut Line<'_>) {
+    fn number(&self, field: &Field, value: i64, signed: bool, sink: &mut impl Sink) {
         let format = &self.tables.formats[field.class.index()];
         let negative = signed && value < 0;
         let lead = &self.tables.leads[usize::from(format.hex) * 2 + usize::from(negative)];
-        sink.len = sink.with_room(sink.len);
-        sink.len = sink.short(sink.len, *lead);
+        lead.put(sink);
         let magnitude = if negative {
             value.wrapping_neg()
         } else {

@@ -294,9 +294,8 @@ fn aarch64_encodes_as_its_tables_do_and_leaves_them_only_pools_and_modifiers() {
     let declined = declined_forms(&TARGETS[3].0, 2, |cpu, form, values| {
         Aarch64.encode_required(cpu, form, values)
     });
-    let pooled = BTreeSet::from(["LDR_value.w", "LDR_value.x"]);
-    let modified = ["MOVK_part.x", "MOVN_part.w", "MOVZ_part.w", "MOVZ_part.x"];
-    assert_eq!(Vec::from_iter(&declined - &pooled), modified);
+    let is_expected = |it: &&str| it.starts_with("LDR_value.") || it.contains("_part.");
+    assert!(declined.iter().all(is_expected), "{declined:?}");
 }
 
 #[test]

@@ -154,7 +154,12 @@ fn random_operands_survive_encoding_and_decoding() {
 
 #[test]
 fn layouts_and_alias_patterns_agree_with_reading_and_rewriting_each_operand() {
-    let cpus: [(&dyn Target, _); 3] = [(&Riscv, "rv64gc"), (&Riscv, "rv32imc"), (&Hexagon, "")];
+    let cpus: [(&dyn Target, _); 4] = [
+        (&Riscv, "rv64gc"),
+        (&Riscv, "rv32imc"),
+        (&Hexagon, ""),
+        (&Aarch64, "armv8.2-a"),
+    ];
     for (target, cpu) in cpus {
         let (isa, mut random) = (Isa::new(target, cpu).unwrap(), Rng::with_seed(5));
         // Aliases stand for words with many zeros.

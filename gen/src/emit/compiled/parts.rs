@@ -8,6 +8,11 @@ pub(super) const FORMS_A_PART: usize = 32;
 /// The most such functions that are inlined into one.
 const MAX_CHAINED: usize = 24;
 
+/// Whether a `match` on so many `forms` stays one, into which a caller's own can be joined.
+pub(super) fn is_joined(forms: usize) -> bool {
+    forms <= FORMS_A_PART * MAX_CHAINED
+}
+
 /// A function that is one `match` with an arm for each form. It is generic over `LONG`, so only a
 /// crate that calls it compiles it.
 pub(super) struct Match {

@@ -23,7 +23,8 @@ struct Tree<'a> {
 }
 
 /// `fn tree(cpu, word)`, which gives the head of the first candidate whose bits, features and
-/// operands agree. Words of over 32 bits are left to the tables, since their trees take rustc too long.
+/// operands agree. Words of over 32 bits are left to the tables, since their trees take rustc too
+/// long. So are those of a description with so many forms that the `match` on them is cut up.
 pub(super) fn tokens(description: &Description, words: &Words) -> TokenStream {
     let mut tree = Tree {
         tables: description.decode_tables(),
@@ -31,7 +32,8 @@ pub(super) fn tokens(description: &Description, words: &Words) -> TokenStream {
         words,
         nodes: IndexSet::new(),
     };
-    let root = tree.follow(if tree.tables.chunks == 1 {
+    let is_joined = super::parts::is_joined(tree.forms.forms.len());
+    let root = tree.follow(if tree.tables.chunks == 1 && is_joined {
         Link(tree.tables.root)
     } else {
         Link::NONE

@@ -1,7 +1,7 @@
 //! Decodes one instruction or packet at a time, and prints its lines.
 
 use isagen_runtime::packet::{DecodedPacket, Packer, Packet};
-use isagen_runtime::sink::Special;
+use isagen_runtime::sink::{ROOM, Special};
 use isagen_runtime::tables::form::ClassKind;
 use isagen_runtime::tables::print::Then;
 use isagen_runtime::{Context, Cpu, Decoded, Inst, Isa, Sink, Style};
@@ -139,13 +139,8 @@ impl<'t> Decoder<'t> {
     #[inline]
     pub fn print(&self, line: usize, bytes: &[u8], out: &mut Vec<u8>) -> Option<u64> {
         let (isa, mut target) = (self.isa(), None);
-        let special = |_: &mut Vec<u8>, special| {
-            if let Special::Target { address } = special {
-                target = Some(address);
-            }
-            false
-        };
-        let sink = &mut OperandSink { out, special };
+        let mut noting = noting_target(out, &mut target);
+        let sink = &mut noting;
         match self.found {
             Found::Word if self.has_hidden => {
                 isa.print(&self.inst, self.word.context.address, Style::Listing, sink)
@@ -159,6 +154,7 @@ impl<'t> Decoder<'t> {
                 sink.put_hex(number, 2 * bytes.len() as u8);
             }
         }
+        drop(noting);
         target
     }
 
@@ -178,6 +174,21 @@ impl<'t> Decoder<'t> {
     }
 }
 
+/// A sink that appends to `out`, and puts the address of a branch's target in `target`.
+#[inline(always)]
+pub(super) fn noting_target<'a>(
+    out: &'a mut Vec<u8>,
+    target: &'a mut Option<u64>,
+) -> OperandSink<'a, impl FnMut(&mut Vec<u8>, Special) -> bool> {
+    let special = |_: &mut Vec<u8>, special| {
+        if let Special::Target { address } = special {
+            *target = Some(address);
+        }
+        false
+    };
+    OperandSink { out, special }
+}
+
 /// A sink that shows branch targets and symbols to `special`, which returns true if it printed one.
 pub(super) struct OperandSink<'a, F> {
     pub out: &'a mut Vec<u8>,
@@ -193,6 +204,11 @@ impl<F: FnMut(&mut Vec<u8>, Special) -> bool> Sink for OperandSink<'_, F> {
     #[inline(always)]
     fn put_prefix(&mut self, text: &[u8], len: usize) {
         self.out.put_prefix(text, len);
+    }
+
+    #[inline(always)]
+    fn put_with(&mut self, write: impl FnOnce(&mut [u8; ROOM]) -> usize) {
+        self.out.put_with(write);
     }
 
     #[inline]

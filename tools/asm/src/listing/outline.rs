@@ -41,12 +41,21 @@ pub(super) struct Run<'o> {
     pub names: &'o [&'o ImageSymbol<'o>],
 }
 
+/// A symbol, and the addresses from its own to the next symbol's, or to its section's end.
+#[derive(Clone)]
+pub(super) struct Named<'f> {
+    symbol: &'f ImageSymbol<'f>,
+    addresses: Range<u64>,
+}
+
 /// An index of a file's symbols, sections and mapping symbols.
 pub(super) struct Outline<'f> {
     pub image: &'f Image<'f>,
     pub tables: &'f ObjectTables<'f>,
     /// The symbols that listings show, by section and address. The best at an address is last.
     names: Vec<&'f ImageSymbol<'f>>,
+    /// The section and, below it, the address of each of `names`, to search in.
+    places: Vec<u128>,
     mapping: Mapping,
     /// The address and index of each section that takes up memory, in order.
     loaded: Vec<(u64, usize)>,
@@ -58,6 +67,10 @@ pub(super) fn section_of(symbol: &ImageSymbol) -> usize {
         Home::Section(section) => section,
         _ => usize::MAX,
     }
+}
+
+fn place(section: usize, address: u64) -> u128 {
+    (section as u128) << 64 | u128::from(address)
 }
 
 impl<'f> Outline<'f> {
@@ -77,6 +90,7 @@ impl<'f> Outline<'f> {
             image,
             tables,
             names: Vec::new(),
+            places: Vec::new(),
             mapping,
             loaded: sections.map(|(it, index)| (it.address, index)).collect(),
         };
@@ -86,6 +100,11 @@ impl<'f> Outline<'f> {
         outline
             .names
             .sort_by_key(|it| (section_of(it), it.address, it.kind != 0, it.binding != 0));
+        outline.places = outline
+            .names
+            .iter()
+            .map(|it| place(section_of(it), it.address))
+            .collect();
         outline.loaded.sort_unstable();
         outline
     }
@@ -133,8 +152,23 @@ impl<'f> Outline<'f> {
     }
 
     /// The symbol at or before `address`, which an instruction of `section` names.
+    /// `last` is tried first, and then holds what was found.
     #[inline]
-    pub fn name_of(&self, address: u64, section: usize) -> Option<&'f ImageSymbol<'f>> {
+    pub fn name_of(
+        &self,
+        address: u64,
+        section: usize,
+        last: &mut Option<Named<'f>>,
+    ) -> Option<&'f ImageSymbol<'f>> {
+        let holds =
+            |it: &Named| it.addresses.contains(&address) && section_of(it.symbol) == section;
+        if !last.as_ref().is_some_and(holds) {
+            *last = self.named(address, section);
+        }
+        Some(last.as_ref()?.symbol)
+    }
+
+    fn named(&self, address: u64, section: usize) -> Option<Named<'f>> {
         let holds = |it: &ImageSection| {
             address.wrapping_sub(it.address) < it.size
                 && it.header.flags & SectionHeader::ALLOC != 0
@@ -146,9 +180,16 @@ impl<'f> Outline<'f> {
                 Some(below.last()?.1).filter(|&it| holds(&self.image.sections[it]))?
             }
         };
-        let is_before = |it: &&ImageSymbol| (section_of(it), it.address) <= (section, address);
-        let last = *self.names[..self.names.partition_point(is_before)].last()?;
-        (section_of(last) == section).then_some(last)
+        let is_before = |&it: &u128| it <= place(section, address);
+        let (before, after) = self.names.split_at(self.places.partition_point(is_before));
+        let symbol = *before.last().filter(|it| section_of(it) == section)?;
+        let own = &self.image.sections[section];
+        let next = after.first().filter(|it| section_of(it) == section);
+        let end = next.map_or(u64::MAX, |it| it.address);
+        // Outside its section, an address may belong to another.
+        let start = symbol.address.max(own.address);
+        let addresses = start..end.min(own.address.saturating_add(own.size));
+        Some(Named { symbol, addresses })
     }
 
     pub fn relocation_name(&self, kind: u32) -> Cow<'f, str> {

@@ -1,12 +1,12 @@
 //! The listing: `ADDRESS:<tab>BYTES<tab>TEXT`, with headings and relocations on lines of their own.
 
 use isagen_runtime::tables::form::Cell;
-use isagen_runtime::{Cpu, Sink};
+use isagen_runtime::{Cpu, Sink, Style};
 
 use super::TextBuffer;
-use super::decoder::{Decoder, Found};
+use super::decoder::{Decoder, Found, noting_target};
 use super::lines::{Chunk, Cursor, Line, jobs};
-use super::outline::{Outline, Part, print_name};
+use super::outline::{Named, Outline, Part, print_name};
 use crate::cache::{Cache, Key};
 use crate::error::Result;
 use crate::hex;
@@ -19,13 +19,17 @@ type CachedText = (u8, [u8; 103]);
 struct Lister<'o, 't> {
     outline: &'o Outline<'o>,
     decoder: Decoder<'t>,
-    /// The length of the word that starts with each byte; empty if words do not stand alone.
+    /// The length of the word that starts with each byte; empty if no words are cached.
     lengths: &'t [u8],
+    /// Whether words have line layouts, and nothing but their text is listed.
+    is_plain: bool,
     cell: Cell,
     /// The CPU of the file as a whole.
     cpu: Cpu,
     /// The text of that CPU's words that have no target, which is the same wherever they stand.
     cache: Cache<3, { 1 << 13 }, CachedText>,
+    /// The symbol that named the last target. Most branches stay within their function.
+    named: Option<Named<'o>>,
 }
 
 pub(super) fn write(
@@ -35,7 +39,9 @@ pub(super) fn write(
     buffer: &mut TextBuffer,
 ) -> Result<()> {
     let target = machine.isa.target();
-    let lengths = match target.packet_tables().exist() {
+    let is_plain = !target.line_tables().layouts.is_empty() && !Decoder::new(machine).has_hidden;
+    // A word with a line layout is printed sooner than it is looked up.
+    let lengths = match target.packet_tables().exist() || is_plain {
         true => &[],
         false => target.decode_tables().lengths,
     };
@@ -43,9 +49,11 @@ pub(super) fn write(
         outline,
         decoder: Decoder::new(machine),
         lengths,
+        is_plain,
         cell: machine.isa.forms().cell,
         cpu: *machine.isa.cpu(),
         cache: Cache::default(),
+        named: None,
     };
     let write_job = |lister: &mut Lister, job: &Vec<Chunk>, buffer: &mut TextBuffer| {
         job.iter().try_for_each(|it| lister.chunk(it, buffer))
@@ -74,6 +82,9 @@ impl Lister<'_, '_> {
         let lengths = if is_cached { self.lengths } else { &[] };
         let mut cursor = Cursor::new(section, chunk);
         while cursor.has_more() {
+            if self.is_plain && !run.is_data && self.words(&mut cursor, chunk.section, buffer)? {
+                break;
+            }
             let size = lengths.get(usize::from(cursor.bytes[0]));
             let size = size
                 .map(|&it| it.into())
@@ -108,19 +119,57 @@ impl Lister<'_, '_> {
         Ok(())
     }
 
-    /// Writes the text of what was decoded, and tells whether it is the same at every address.
+    /// Lists words of a plain target until one does not decode, and tells whether none is left.
+    #[inline(never)]
+    fn words(
+        &mut self,
+        cursor: &mut Cursor,
+        section: usize,
+        buffer: &mut TextBuffer,
+    ) -> Result<bool> {
+        let isa = *self.decoder.isa();
+        let mut words = isa.decode_all(cursor.bytes, self.cell.count(cursor.address));
+        while cursor.has_more() {
+            let Some(Ok(word)) = words.next() else {
+                return Ok(false);
+            };
+            let Some(line) = cursor.line(word.len.into()) else {
+                continue;
+            };
+            start_line(&line, self.cell, &mut buffer.text);
+            let mut target = None;
+            word.print(
+                Style::Listing,
+                &mut noting_target(&mut buffer.text, &mut target),
+            );
+            if let Some(target) = target {
+                self.name_target(target, &line, section, &mut buffer.text);
+            }
+            self.end_with_relocations(&line, buffer)?;
+        }
+        Ok(true)
+    }
+
+    /// Writes which symbol the branch on `line` goes to.
     #[inline]
-    fn body(&self, index: usize, line: &Line, section: usize, text: &mut Vec<u8>) -> bool {
-        let (outline, target) = (self.outline, self.decoder.print(index, line.bytes, text));
+    fn name_target(&mut self, target: u64, line: &Line, section: usize, text: &mut Vec<u8>) {
         // Until it is linked, a relocated branch points nowhere in particular.
-        if let Some(target) =
-            target.filter(|_| line.relocations.is_empty() || !outline.image.relocatable)
-            && let Some(symbol) = outline.name_of(target, section)
+        if (line.relocations.is_empty() || !self.outline.image.relocatable)
+            && let Some(symbol) = self.outline.name_of(target, section, &mut self.named)
         {
             text.put(b" <");
             let offset = target.wrapping_sub(symbol.address) as i64;
             print_name(symbol.name, offset, text);
             text.push(b'>');
+        }
+    }
+
+    /// Writes the text of what was decoded, and tells whether it is the same at every address.
+    #[inline]
+    fn body(&mut self, index: usize, line: &Line, section: usize, text: &mut Vec<u8>) -> bool {
+        let target = self.decoder.print(index, line.bytes, text);
+        if let Some(target) = target {
+            self.name_target(target, line, section, text);
         }
         if self.decoder.has_hidden {
             text.push(b'\t');
