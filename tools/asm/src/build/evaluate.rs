@@ -63,7 +63,28 @@ impl Assembler<'_> {
         {
             return Ok(Sum::at(symbol, constant));
         }
-        Evaluator::new(self, layout, layout.is_some()).sum(expr)
+        match layout.and_then(|layout| self.label_difference(expr, layout)) {
+            Some(distance) => Ok(Sum::of(distance)),
+            None => Evaluator::new(self, layout, layout.is_some()).sum(expr),
+        }
+    }
+
+    /// The value of `expr`, if it is one label less another of the same section. Debug tables are
+    /// full of those.
+    #[inline]
+    fn label_difference(&self, expr: Expr, layout: &Layout) -> Option<i64> {
+        let Term::Binary(Op::Subtract, to, from) = self.terms[expr] else {
+            return None;
+        };
+        let place = |expr| match self.terms[expr] {
+            Term::Symbol(symbol, 0) => match self.symbols[symbol].definition {
+                Definition::Label(_) => self.locate(symbol, layout),
+                _ => None,
+            },
+            _ => None,
+        };
+        let (to, from) = (place(to)?, place(from)?);
+        (to.0 == from.0).then(|| to.1.wrapping_sub(from.1) as i64)
     }
 
     /// Like [`Self::evaluate`], but replaces every alias by the label or undefined symbol behind
@@ -105,7 +126,10 @@ impl Assembler<'_> {
         };
         let (low, high) = (to.offset.min(from.offset), to.offset.max(from.offset));
         let fragments = &self.sections[to.section.index()].fragments;
-        let next = fragments.get(fragments.partition_point(|it| u64::from(it.end) <= low));
+        // Distances from the start of a section are many, and need no search.
+        let first = fragments.first().filter(|it| u64::from(it.end) > low);
+        let next = first
+            .or_else(|| fragments.get(fragments.partition_point(|it| u64::from(it.end) <= low)));
         let settled = next.is_none_or(|next| u64::from(next.end) > high);
         let [end, start] = [to, from].map(|it| self.isa.cell().count(it.offset));
         (to.section == from.section && settled).then(|| end.wrapping_sub(start) as i64)

@@ -127,7 +127,15 @@ impl SymbolTable {
     }
 
     pub fn find(&self, name: &[u8]) -> Option<SymbolId> {
-        self.find_hashed(name, self.hasher.hash_one(name) as u32)
+        self.find_hashed(name, self.hash(name))
+    }
+
+    /// Compilers number their labels, and use them nearly in order. So names that differ only in
+    /// their last byte get neighbouring places in the index, which spares most misses of the cache.
+    #[inline]
+    fn hash(&self, name: &[u8]) -> u32 {
+        let (&last, stem) = name.split_last().unwrap_or((&0, name));
+        (self.hasher.hash_one(stem) as u32).wrapping_add(u32::from(last).wrapping_mul(1 << 25 | 1))
     }
 
     fn find_hashed(&self, name: &[u8], hash: u32) -> Option<SymbolId> {
@@ -136,7 +144,7 @@ impl SymbolTable {
     }
 
     pub fn intern(&mut self, name: &[u8]) -> SymbolId {
-        let hash = self.hasher.hash_one(name) as u32;
+        let hash = self.hash(name);
         if let Some(id) = self.find_hashed(name, hash) {
             return id;
         }
@@ -185,7 +193,7 @@ impl SymbolTable {
             definition: Definition::Undefined,
             ..self[old].clone()
         });
-        let hash = self.hasher.hash_one(self.name(old)) as u32;
+        let hash = self.hash(self.name(old));
         if let Some(entry) = self.index.find_mut(widen(hash), |&(_, id)| id == old) {
             entry.1 = new;
         }

@@ -79,8 +79,11 @@ impl<'t> Assembler<'t> {
                 .fixups
                 .iter()
                 .filter_map(|fixup| match fixup.kind {
-                    FixupKind::Operand(it) if self.choose_row(&it, &Sum::default()).is_none() => {
-                        Some(1 << forms.class(forms.field(it.form, it.operand.into())).align)
+                    FixupKind::Operand(it) => {
+                        let align = forms.class(forms.field(it.form, it.operand.into())).align;
+                        let is_needed =
+                            align != 0 && self.choose_row(&it, &Sum::default()).is_none();
+                        is_needed.then_some(1 << align)
                     }
                     _ => None,
                 });

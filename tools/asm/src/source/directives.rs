@@ -12,13 +12,14 @@ use super::options::changed_cpu;
 use super::reader::{Flow, Reader};
 use super::scan::Scanner;
 use crate::build::{ONE_CELL, Symbol};
+use crate::cache::Key;
 use crate::error::{Error, Result, fail, listed, quoted};
 use crate::object::{Binding, Visibility};
 use crate::target::IsaExt;
 
 /// What a directive does.
 #[derive(Clone, Copy)]
-enum Action {
+pub(super) enum Action {
     /// Writes integers of this many bytes, which may stand in a packet in place of instructions.
     Integers(u8),
     /// Writes integers of four bytes, or of one cell where addresses do not count bytes.
@@ -154,6 +155,12 @@ impl Reader<'_, '_> {
         args: &mut Arguments,
         scanner: &mut Scanner,
     ) -> Result<bool> {
+        let key = Key::new(scanner.rest(), name.len(), false);
+        let key = key.filter(|_| std::ptr::eq(name.as_ptr(), scanner.rest().as_ptr()));
+        if let Some(&action) = key.and_then(|key| self.actions.get(&key)) {
+            self.run(action, name, args, scanner)?;
+            return args.end().map(|()| true);
+        }
         let (tables, bare) = (self.asm.isa.objects(), &name[1..]);
         let synonym = tables.meaning(tables.directives, bare);
         let built_in = synonym.map_or(bare, str::as_bytes);
@@ -163,6 +170,12 @@ impl Reader<'_, '_> {
         } else if let Some(rest) = built_in.strip_prefix(b"cfi_") {
             frames::directive(rest, args, self.asm)?
         } else if let Some(&action) = BY_NAME.get(built_in) {
+            let mut listed = tables.directive_arguments.iter();
+            let is_plain =
+                !matches!(action, Action::Enters) && !listed.any(|it| tables.spells(it.name, bare));
+            if let Some(key) = key.filter(|_| is_plain) {
+                self.actions.put(key, action);
+            }
             self.run(action, built_in, args, scanner).map(|()| true)?
         } else if let Some(flag) = flags.find(|it| tables.spells(it.name, bare)) {
             self.mark(args, |it| it.other |= flag.bits).map(|()| true)?

@@ -83,6 +83,7 @@ impl Reader<'_, '_> {
         let option = tables.meaning(tables.options, name.as_bytes());
         let changes = match (option, name.strip_prefix("no")) {
             (Some(changes), _) => changes.to_owned(),
+            _ if name.is_empty() => fail!("expected the name of an extension"),
             _ if name.contains(',') || name.starts_with(['+', '-']) => {
                 fail!(
                     "expected the name of one extension, not {}",

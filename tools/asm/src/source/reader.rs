@@ -11,6 +11,7 @@ use isagen_runtime::{Cpu, Inst, SpaceId};
 
 use super::cache::StatementCache;
 use super::conditions::Condition;
+use super::directives::Action;
 use super::instructions::OpenPacket;
 use super::macros::Macro;
 use super::registers::RegisterNames;
@@ -19,6 +20,7 @@ use super::subsections::Subsections;
 use super::versions::Version;
 use super::{Arguments, Hooks, Sources};
 use crate::build::{Assembler, Definition, Layout, SectionId, SymbolId};
+use crate::cache::Cache;
 use crate::error::{Error, Errors, Location, Result, fail};
 use crate::layout::Lines;
 use crate::limits::MAX_NESTING;
@@ -66,6 +68,8 @@ pub(crate) struct Reader<'a, 't> {
     /// The instruction that was matched last.
     pub(super) inst: Inst,
     pub(super) cache: StatementCache,
+    /// What the directives that were met do, where their names alone decide that.
+    pub(super) actions: Cache<2, 256, Action>,
 }
 
 impl<'a, 't> Reader<'a, 't> {
@@ -82,6 +86,7 @@ impl<'a, 't> Reader<'a, 't> {
             previous: asm.current_section(),
             forms: asm.isa.forms(),
             cache: StatementCache::default(),
+            actions: Cache::default(),
             asm,
             sources,
             hooks,
