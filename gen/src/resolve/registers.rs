@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use isagen_runtime::tables::form::ClassKind;
+use isagen_runtime::tables::program::extend;
 use isagen_runtime::{ClassId, Register};
 
 use super::Resolver;
@@ -43,8 +44,6 @@ impl Resolver<'_> {
                 self.constant_register(entry);
             }
         }
-        // The widest go first, so that a constant reaches all the registers that lie in it.
-        lists.sort_by_key(|_, (class, _)| Reverse(class.width));
         for (class, list) in lists.values() {
             let Some(name) = &class.low else { continue };
             match lists.get(name.text.as_str()) {
@@ -54,6 +53,15 @@ impl Resolver<'_> {
         }
         for listed in lists.values().flat_map(|(_, list)| list) {
             self.refuse_low_parts(listed);
+        }
+        // Each is judged by what the description states, before any takes its constant.
+        let lows = lists
+            .values()
+            .filter(|it| it.0.low.is_some())
+            .flat_map(|it| &it.1);
+        let constants = Vec::from_iter(lows.filter_map(|it| self.low_constant(it)));
+        for (register, constant) in constants {
+            self.model.registers[register.index()].constant = Some(constant);
         }
     }
 
@@ -218,10 +226,8 @@ impl Resolver<'_> {
                 return self.refuse(class.place, message, hint);
             };
             let (own, whole) = (self.listed_register(listed)?, self.listed_register(whole)?);
-            let wider = &self.model.registers[whole.index()];
-            let (width, constant) = (wider.width, wider.constant);
-            let outer = |it: &Register| self.model.registers[it.index()].whole;
-            let lies_in_itself = std::iter::successors(Some(whole), outer).any(|it| it == own);
+            let width = self.model.registers[whole.index()].width;
+            let lies_in_itself = self.rests_on(whole, own);
             let own = &mut self.model.registers[own.index()];
             let fault = if own.width > width {
                 "is wider than the register that it lies in"
@@ -229,15 +235,41 @@ impl Resolver<'_> {
                 "would lie in itself"
             } else if !own.parts.is_empty() || own.whole.is_some_and(|it| it != whole) {
                 "is made of other registers elsewhere"
-            } else if own.constant.is_some() && constant.is_none() {
-                "is constant, and the register that it lies in is not"
             } else {
-                (own.whole, own.constant) = (Some(whole), constant);
+                own.whole = Some(whole);
                 continue;
             };
             return self.refuse(class.place, format!("`{}` {fault}", listed.name.text), hint);
         }
         Some(())
+    }
+
+    /// Whether `register` is `other`, or lies in it or has it as a part, however indirectly.
+    fn rests_on(&self, register: Register, other: Register) -> bool {
+        let own = &self.model.registers[register.index()];
+        register == other
+            || (own.whole.iter().chain(&own.parts)).any(|&it| self.rests_on(it, other))
+    }
+
+    /// A `low` register with the constant that it has from the widest register that it lies in.
+    fn low_constant(&mut self, listed: &Listed<'_>) -> Option<(Register, i64)> {
+        let (register, registers) = (self.listed_register(listed)?, &self.model.registers);
+        let own = &registers[register.index()];
+        let outer = std::iter::successors(Some(own), |it| Some(&registers[it.whole?.index()]));
+        let constant = outer.last()?.constant;
+        let low_bits = |it: Option<i64>| Some(extend(it?, own.width.min(64).into(), false));
+        if own.constant.is_some() && low_bits(own.constant) != low_bits(constant) {
+            let message = format!(
+                "`{}` is constant, and the register that it lies in does not have that value",
+                own.text
+            );
+            return self.refuse(
+                listed.name.place,
+                message,
+                "state the constant only for the widest register",
+            );
+        }
+        Some((register, constant?))
     }
 
     /// Refuses a register with a part that is only the low bits of another.

@@ -66,11 +66,37 @@ fn a_low_register_has_to_fit_in_its_whole() {
         ("registers B: 4 = b0..b3 { low Y }", "register class `Y`"),
         ("registers B: 4 = b0..b3 { low B }", "would lie in itself"),
         (
+            "registers A: 8 = a0, a1 { low P }\nregisters P: 16 = p0(a0, a1), p1(a1, a0)",
+            "would lie in itself",
+        ),
+        (
+            "registers K: 8 = k0 { constant k0 = 0 }\n\
+             registers J: 4 = j0 {\nlow K\nconstant j0 = 5\n}",
+            "does not have that value",
+        ),
+        (
             r#"inst P { syntax "p {a: W[2] @0..1}", @2..7 = 0 }"#,
             "do not make a span",
         ),
     ] {
         let error = parse(more).unwrap_err();
         assert!(error.contains(message), "{more}: {error}");
+    }
+}
+
+#[test]
+fn a_constant_reaches_every_register_that_lies_in_its_own_whatever_their_names() {
+    for [inner, middle, outer] in [["a", "m", "z"], ["z", "m", "a"]] {
+        let chain = format!(
+            "registers Inner: 8 = {inner}0 {{ low Middle }}
+             registers Middle: 8 = {middle}0 {{ low Outer }}
+             registers Outer: 8 = {outer}0 {{ constant {outer}0 = 7 }}"
+        );
+        let model = parse(&chain).unwrap().model;
+        let found = model
+            .registers
+            .iter()
+            .find(|it| it.name == format!("{inner}0"));
+        assert_eq!(found.unwrap().constant, Some(7));
     }
 }

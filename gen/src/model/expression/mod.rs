@@ -137,6 +137,12 @@ impl std::ops::Index<ExprId> for Expressions {
     }
 }
 
+/// How much the result grows from the first of `rows` to the second, if there are two.
+fn slope(rows: &[(i64, i64)]) -> i64 {
+    rows.get(..2)
+        .map_or(0, |pair| pair[1].1.wrapping_sub(pair[0].1))
+}
+
 impl Expressions {
     /// Every expression, in order.
     pub fn ids(&self) -> impl ExactSizeIterator<Item = ExprId> + use<> {
@@ -306,25 +312,34 @@ impl Expressions {
     pub fn table(&mut self, key: ExprId, mut rows: Vec<(i64, i64)>) -> ExprId {
         rows.sort_by_key(|row| row.0);
         rows.dedup_by_key(|row| row.0);
-        self.search(key, &rows)
+        let (mut runs, mut rest) = (Vec::new(), &rows[..]);
+        while !rest.is_empty() {
+            let steps = rest.windows(2);
+            let along =
+                steps.take_while(|pair| pair[1].0 - pair[0].0 == 1 && slope(pair) == slope(rest));
+            let run;
+            (run, rest) = rest.split_at(along.count() + 1);
+            runs.push(run);
+        }
+        self.search(key, &runs)
     }
 
-    fn search(&mut self, key: ExprId, rows: &[(i64, i64)]) -> ExprId {
-        let step = |pair: &[(i64, i64)]| (pair[1].0 - pair[0].0, pair[1].1.wrapping_sub(pair[0].1));
-        let slope = rows.get(..2).map_or(0, |pair| step(pair).1);
-        if !rows.windows(2).all(|pair| step(pair) == (1, slope)) {
-            let (low, high) = rows.split_at(rows.len() / 2);
-            let test = self.with(Op::Less, key, high[0].0);
+    /// A binary search for `key` among `runs` of rows.
+    fn search(&mut self, key: ExprId, runs: &[&[(i64, i64)]]) -> ExprId {
+        if runs.len() > 1 {
+            let (low, high) = runs.split_at(runs.len() / 2);
+            let test = self.with(Op::Less, key, high[0][0].0);
             let (low, high) = (self.search(key, low), self.search(key, high));
             return self.choose(test, low, high);
         }
+        let rows = runs.first().copied().unwrap_or_default();
         let zero = self.number(0);
         let fault = self.binary(Op::Divide, zero, zero);
         let Some(&(first, result)) = rows.first() else {
             return fault;
         };
         let place = self.with(Op::Subtract, key, first);
-        let scaled = self.with(Op::Multiply, place, slope);
+        let scaled = self.with(Op::Multiply, place, slope(rows));
         let (above, below) = (
             self.with(Op::GreaterOrEqual, place, 0),
             self.with(Op::Less, place, rows.len() as i64),

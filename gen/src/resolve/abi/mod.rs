@@ -266,9 +266,13 @@ impl Resolver<'_> {
                 return self.expected(pair.place(), "two instructions", "[BEQ, BNE]");
             };
             let (first, second) = self.all_forms_in(first).zip(self.all_forms_in(second))?;
-            let count = |&form: &FormId| self.model.form(form).operands.len();
-            if !first.iter().map(count).eq(second.iter().map(count)) {
-                let wanted = "instructions with the same operands";
+            let shape = |&form: &FormId| {
+                let form = self.model.form(form);
+                let alternatives = form.alternatives().filter(|_| first.len() > 1);
+                (form.operands.len(), Vec::from_iter(alternatives))
+            };
+            if !first.iter().map(shape).eq(second.iter().map(shape)) {
+                let wanted = "instructions with the same operands and the same forms";
                 return self.expected(pair.place(), wanted, "[BEQ, BNE]");
             }
             Some(first.into_iter().zip(second))
@@ -280,10 +284,10 @@ impl Resolver<'_> {
     fn opposite_codes(&mut self, fields: Fields<'_>) -> Vec<(FormId, (u8, u16))> {
         const EXAMPLE: &str = "[B_cond, 1]";
         let rows = fields.list("opposite_codes").iter().filter_map(|row| {
-            let [branch, bits] = row.items() else {
+            let [branch, flipped] = row.items() else {
                 return self.expected(row.place(), "a branch and a number", EXAMPLE);
             };
-            let (forms, bits) = self.all_forms_in(branch).zip(self.number::<u16>(bits))?;
+            let (forms, bits) = self.all_forms_in(branch).zip(self.number::<u16>(flipped))?;
             let rows = forms.into_iter().map(|form| {
                 let operands = (0..).zip(&self.model.form(form).operands);
                 let enums =
@@ -294,9 +298,19 @@ impl Resolver<'_> {
                 }
             });
             let rows: Option<Vec<_>> = rows.collect();
-            rows.or_else(|| {
-                self.expected(branch.place(), "a branch with one enum operand", EXAMPLE)
-            })
+            let Some(rows) = rows else {
+                return self.expected(branch.place(), "a branch with one enum operand", EXAMPLE);
+            };
+            let has_opposites = |&(form, (operand, _)): &(FormId, (u8, u16))| {
+                let operand = &self.model.form(form).operands[usize::from(operand)];
+                let class = self.model.class(operand.class);
+                (class.entries.iter()).all(|it| class.holds((it.value ^ bits).into()))
+            };
+            if bits == 0 || !rows.iter().all(has_opposites) {
+                let wanted = "bits that turn each condition into another";
+                return self.expected(flipped.place(), wanted, EXAMPLE);
+            }
+            Some(rows)
         });
         rows.flatten().collect()
     }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use isagen_runtime::tables::form::{Access, ClassKind};
+use isagen_runtime::tables::form::{Access, ClassKind, span_alignment};
 use isagen_runtime::tables::rewrite::{self, Source as Passed};
 use isagen_runtime::tables::select::{Action, Argument, Source};
 use isagen_runtime::{FormId, MAX_OPERANDS, Register, set_bits};
@@ -199,7 +199,7 @@ impl Deriver<'_> {
         entries.retain(|it| model.features.satisfied(it.needs, own.features));
         let starts = entries.iter().enumerate();
         let starts =
-            starts.filter(|(_, it)| it.code.is_multiple_of(span.next_power_of_two().min(4)));
+            starts.filter(|(_, it)| u32::from(it.code).is_multiple_of(span_alignment(span.into())));
         let candidate = |(at, entry): (usize, &&Entry)| {
             let members = entries[at..].iter().take(span.into());
             let units = members.flat_map(|it| model.units(Register(it.value)));

@@ -85,6 +85,7 @@ impl Dump<'_> {
                 "also": register.also,
                 "width": register.width,
                 "parts": self.register_names(&register.parts),
+                "low": register.whole.map(|it| &self.model.registers[it.index()].name),
                 "constant": register.constant,
                 "dwarf": register.dwarf,
             })
