@@ -48,7 +48,8 @@ pub enum Error {
         /// The rule's file and first line, as in `select.isa:40`.
         place: String,
     },
-    /// A rule needs a tied operand, a register's parts or view, a symbol or a call, and the sink gave none.
+    /// A rule needs a tied operand, a register's parts or view, a symbol or a call, and the sink
+    /// gave none.
     #[non_exhaustive]
     Declined {
         /// The rule's pattern, as written.

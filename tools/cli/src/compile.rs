@@ -51,10 +51,11 @@ fn with_compiler(
         let compiler = targets::compiler(machine);
         let mut compiler =
             compiler.map_err(|why| Usage(format!("cannot compile for this target: {why}")))?;
-        let source = files::read(file)?;
-        let at = |message, place| located(message, name, &source, place);
+        let source = files::read_large(file)?;
+        let source = source.as_ref();
+        let at = |message, place| located(message, name, source, place);
         let located = |error: Error| at(error.message, [error.line, error.column]);
-        let module = compiler.read(&source).map_err(located)?;
+        let module = compiler.read(source).map_err(located)?;
         let requested = target.cpu.is_none().then(|| module.cpu());
         if let Some(RequestedCpu { cpu, line }) = requested.transpose().map_err(located)?.flatten()
             && let requested = target.change(Isa::on(isa.target(), cpu))?

@@ -20,7 +20,8 @@ const RUSTC: &str = "riscv64gc-unknown-linux-gnu riscv64gc-unknown-none-elf \
     hexagon-unknown-none-elf riscv32imac-unknown-none-elf riscv32imafc-unknown-none-elf \
     aarch64-unknown-linux-gnu riscv32gc-unknown-linux-gnu aarch64-unknown-none \
     aarch64-unknown-none-softfloat";
-const ZIG: &str = "riscv64-linux riscv64-freestanding hexagon-linux riscv32-freestanding aarch64-linux aarch64-freestanding";
+const ZIG: &str = "riscv64-linux riscv64-freestanding hexagon-linux riscv32-freestanding \
+    aarch64-linux aarch64-freestanding";
 
 pub fn check(options: &Options) -> Result<String> {
     let (mut tally, folder) = (Tally::default(), scratch("backend-frontends")?);

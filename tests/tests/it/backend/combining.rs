@@ -34,6 +34,10 @@ fn an_access_without_alignment_is_split_only_under_strict_alignment() {
     };
     assert_eq!(loads(""), 1);
     assert_eq!(loads(r#""target-features"="+neon,+strict-align""#), 4);
+    assert_eq!(
+        loads(r#""target-features"="+neon,+strict-align,-strict-align""#),
+        1
+    );
 }
 
 #[test]
@@ -73,4 +77,42 @@ fn both_instructions_of_initial_exec_write_one_register() {
     );
     let pair = "adrp x16, :gottprel:v; ldr x16, [x16, #:gottprel_lo12:v]";
     assert!(code.contains(pair), "{code}");
+}
+
+#[test]
+fn a_field_of_a_packed_record_is_in_no_scaled_offset() {
+    let code = aarch64(
+        "@g = dso_local global <{i8, i64}> zeroinitializer
+         define i64 @f() {
+         %v = load i64, ptr getelementptr (i8, ptr @g, i64 1), align 8\nret i64 %v\n}",
+    );
+    assert!(code.contains("; add "), "{code}");
+}
+
+#[test]
+fn a_small_frame_is_opened_and_closed_by_the_accesses_of_its_pair() {
+    let code = aarch64(
+        r#"declare void @g()
+        define void @f() nounwind "frame-pointer"="all" {
+        call void @g()
+        call void @g()
+        ret void
+        }"#,
+    );
+    assert!(code.starts_with("stp x29, x30, [sp, #-16]!"), "{code}");
+    assert!(code.ends_with("ldp x29, x30, [sp], #16; ret"), "{code}");
+}
+
+#[test]
+fn only_one_pointer_of_a_call_is_its_result() {
+    let call = |parameters: &str, arguments: &str| {
+        format!(
+            "declare void @g({parameters})
+             define void @f(ptr %p) {{\ncall void @g({arguments})\nret void\n}}"
+        )
+    };
+    let code = aarch64(&call("ptr sret(i64)", "i128 1"));
+    assert!(code.contains("x1, ") && !code.contains("x8"), "{code}");
+    let twice = super::refusal(&call("ptr sret(i64), ptr", "ptr %p, ptr sret(i64) %p"));
+    assert_eq!(twice.message, "only one pointer can be `sret`");
 }

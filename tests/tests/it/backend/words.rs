@@ -1,4 +1,4 @@
-//! CPUs that lack some of the IR's types: RV32 has no `i64`, and may have no floats or only singles.
+//! CPUs that lack some of the IR's types: RV32 has no `i64`, and may lack doubles or all floats.
 
 use isagen_gen::{Description, Options};
 use isagen_runtime::Isa;
@@ -39,7 +39,8 @@ fn a_double_reaches_integer_registers_through_memory() {
 fn a_cpu_with_only_singles_calls_the_library_for_doubles() {
     let code = on(
         "rv32imafc",
-        "define double @f(float %a) { %b = fadd float %a, %a\n%c = fpext float %b to double\nret double %c }",
+        "define double @f(float %a) { %b = fadd float %a, %a
+         %c = fpext float %b to double\nret double %c }",
     );
     assert!(
         code.contains("fadd.s fa0, fa0, fa0") && code.contains("call __extendsfdf2"),
@@ -49,7 +50,8 @@ fn a_cpu_with_only_singles_calls_the_library_for_doubles() {
 
 #[test]
 fn a_rules_library_call_follows_a_soft_convention() {
-    let source = "define double @f(double %a) { %b = fneg double %a\n%c = frem double %a, %b\nret double %c }";
+    let source = "define double @f(double %a) { %b = fneg double %a
+        %c = frem double %a, %b\nret double %c }";
     let code = riscv(&with_flags(source, &[r#""target-abi", !"lp64""#]));
     assert!(
         code.contains("fmv.x.d a1, ") && code.contains("call fmod"),

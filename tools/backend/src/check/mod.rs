@@ -62,11 +62,19 @@ pub fn check(machine: Machine<'_>) -> Vec<Flaw> {
     let (abi, Ok(selector)) = (isa.target().abi_tables(), isa.selector()) else {
         return flaws;
     };
-    for row in abi
-        .conventions
-        .iter()
-        .filter(|it| isa.cpu().satisfies(it.needs))
-    {
+    let usable = || {
+        abi.conventions
+            .iter()
+            .filter(|it| isa.cpu().satisfies(it.needs))
+    };
+    if abi.calls && !abi.conventions.is_empty() && usable().next().is_none() {
+        flaws.push(Flaw::new(
+            Subject::Profile(selector.profile().into()),
+            "no `convention` holds for this profile's CPU",
+            "add one, or widen a convention's `when`",
+        ));
+    }
+    for row in usable() {
         let name = row.name.text(abi.text);
         let lacking = if abi.calls {
             operators::check(&selector, abi)

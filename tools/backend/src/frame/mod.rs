@@ -227,9 +227,11 @@ impl FrameWriter<'_, '_> {
     ) -> Result {
         let target = self.out.target;
         let mut nodes = SmallVec::<[_; 6]>::from_slice(&self.sum(base, offset));
-        let ty = target.type_of(bank);
+        // A sum with 0 could be selected as the base plus a register that is always zero.
+        nodes.truncate(if offset == 0 { 1 } else { nodes.len() });
+        let (ty, sum) = (target.type_of(bank), Id(nodes.len() as u32 - 1));
         if let Some(local) = self.request.stack_pointer_cast {
-            nodes.push(Node::declared(local, target.convention.word, &[Id(2)]));
+            nodes.push(Node::declared(local, target.convention.word, &[sum]));
         }
         let address = nodes.len() as u32 - 1;
         if op == Op::Load {

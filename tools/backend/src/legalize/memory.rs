@@ -109,7 +109,7 @@ impl Lowerer<'_, '_> {
         let symbol = self.graph[node.operands[0]];
         let global = self.module.globals.get(symbol.symbol().0 as usize);
         let stated = global.map(|it| it.align).filter(|&it| it > 0);
-        let bits = stated.map_or(at.align.into(), |it| it | symbol.value as u64);
+        let bits = stated.unwrap_or(at.align.into()) | symbol.value as u64;
         match bits.is_multiple_of(bytes.into()) {
             true => address,
             false => self.push(node.with_motion(Motion::Pinned)),

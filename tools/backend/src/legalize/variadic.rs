@@ -63,7 +63,8 @@ impl Lowerer<'_, '_> {
             let room = (bytes as u64).next_multiple_of(align.into());
             Pointer::new(self.reserve(room, align)?, align).plus(room as i64)
         } else if bytes > 0 && self.abi.linked_bytes > 0 {
-            let what = "variadic registers above a linked frame, without `separate_va_list`";
+            let what = "variadic registers above a linked frame, \
+                without `separate_va_list` or `banked_va_list`";
             return Err(self.unsupported(what));
         } else {
             self.incoming()

@@ -3,8 +3,9 @@
 use super::instruction::Read;
 use super::no_effect::NameKind;
 use super::{Reader, refusal};
-use crate::error::Result;
-use crate::ir::{Attributes, Call, Function, IntExtension, Op, Tail, Type, TypeId};
+use crate::error::{Fault, Result};
+use crate::ir::{Attributes, Call, Function, IntExtension, Op, Passing, Tail, Type, TypeId};
+use smallvec::SmallVec;
 
 /// Whether `word` starts an instruction that may follow a call on its line with no name for a result.
 fn starts_unnamed(word: &[u8]) -> bool {
@@ -12,6 +13,17 @@ fn starts_unnamed(word: &[u8]) -> bool {
         word,
         b"ret" | b"br" | b"switch" | b"call" | b"tail" | b"store" | b"fence" | b"unreachable"
     )
+}
+
+/// Fails unless at most one of `passings` is `sret`, and then the `result` is `void`.
+pub(super) fn check_result_pointer(passings: &[Passing], result: TypeId, at: usize) -> Result<()> {
+    match passings.iter().filter(|it| it.is_result).count() {
+        1 if result != TypeId::VOID => {
+            Err(Fault::new(at, "with `sret`, the result has to be `void`"))
+        }
+        0 | 1 => Ok(()),
+        _ => Err(Fault::new(at, "only one pointer can be `sret`")),
+    }
 }
 
 impl<'s> Reader<'s> {
@@ -35,7 +47,7 @@ impl<'s> Reader<'s> {
         let callee = self.value(f, TypeId::PTR)?;
         self.builder(f, at).callee(callee)?;
         let passings = f.passings.len();
-        self.arguments(f)?;
+        let types = self.arguments(f)?;
         let (mut returns_twice, mut assumes) = (false, false);
         if let Some(global) = f.named_global(callee).map(|id| self.module.global(id)) {
             // What the function's own header says holds at each call.
@@ -43,21 +55,24 @@ impl<'s> Reader<'s> {
             if result_extension == IntExtension::Any {
                 result_extension = *result;
             }
-            for (argument, parameter) in f.passings[passings..].iter_mut().zip(parameters) {
+            let arguments = f.passings[passings..].iter_mut().zip(&types);
+            for ((argument, &ty), parameter) in arguments.zip(parameters) {
+                let is_pointer = self.module.types.space(ty).is_some();
                 if argument.extension == IntExtension::Any {
                     argument.extension = parameter.extension;
                 }
-                if argument.by_value.is_none() && parameter.by_value.is_some() {
+                if is_pointer && argument.by_value.is_none() && parameter.by_value.is_some() {
                     *argument = *parameter;
                 }
                 if argument.stack_align == 0 {
                     argument.stack_align = parameter.stack_align;
                 }
-                argument.is_result |= parameter.is_result;
+                argument.is_result |= is_pointer && parameter.is_result;
             }
             returns_twice = global.attributes().returns_twice;
             assumes = *global.name == *b"llvm.assume";
         }
+        check_result_pointer(&f.passings[passings..], ty, at)?;
         returns_twice |= self.call_attributes(assumes)?;
         let call = Call {
             passings: passings as u32,
@@ -69,8 +84,10 @@ impl<'s> Reader<'s> {
         Ok(self.builder(f, at).call(call, ty))
     }
 
-    /// Reads the arguments in their parentheses. Metadata is left out, since only hints take it.
-    pub fn arguments(&mut self, f: &mut Function<'s>) -> Result<()> {
+    /// Reads the arguments in their parentheses, and gives their types. Metadata is left out, since
+    /// only hints take it.
+    pub fn arguments(&mut self, f: &mut Function<'s>) -> Result<SmallVec<[TypeId; 8]>> {
+        let mut types = SmallVec::new();
         self.scan.expect(b'(')?;
         self.list(b')', |reader| {
             if reader.scan.eat_word("metadata") {
@@ -82,9 +99,10 @@ impl<'s> Reader<'s> {
             let ty = reader.value_type()?;
             let (passing, value) = (reader.passing(ty)?, reader.value(f, ty)?);
             reader.builder(f, reader.scan.at).argument(value, passing);
+            types.push(ty);
             Ok(())
-        })
-        .map(drop)
+        })?;
+        Ok(types)
     }
 
     /// Reads what follows the arguments, and says whether the call may return twice. Only on

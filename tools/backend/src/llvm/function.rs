@@ -163,6 +163,7 @@ impl<'s> Reader<'s> {
         self.locals.next = 0;
         self.scan.expect(b'(')?;
         self.list(b')', |reader| reader.parameter(function, has_body))?;
+        super::call::check_result_pointer(&function.params, function.result, at)?;
         let ended = |scan: &Scanner| match has_body {
             true => scan.peek() == b'{',
             false => scan.new_line,

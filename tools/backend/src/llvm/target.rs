@@ -169,10 +169,9 @@ impl<'s> Reader<'s> {
         }
         let (declared, reserved) = self.feature_lists[&list.value].clone();
         let strict = self.model.abi.unaligned_unless.as_bytes();
-        into.aligns_strictly = list
-            .value
-            .split(|&byte| byte == b',')
-            .any(|it| it == strict);
+        // Of entries that differ only in their sign, the last counts.
+        let mut entries = list.value.split(|&byte| byte == b',');
+        into.aligns_strictly = entries.rfind(|it| it.get(1..) == strict.get(1..)) == Some(strict);
         let value = declared.into_bytes().into();
         (into.features, into.reserved) = (Some(Setting { value, ..list }), reserved);
         Ok(())

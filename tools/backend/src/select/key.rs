@@ -2,7 +2,7 @@
 
 use super::emitter::Handle;
 use super::tree::Tree;
-use crate::mir::graph::{Id, Node, Op};
+use crate::mir::graph::{Id, Node, Op, Ty};
 use isagen_runtime::select::Selector;
 
 /// The most nodes of a tree that has a key.
@@ -13,6 +13,9 @@ pub const HOLES: usize = 32;
 
 /// Stands for the kind of a constant that fits none of the selector's kinds.
 const UNKNOWN: u16 = u16::MAX;
+
+/// How many constants, from -1 up, have their kinds kept.
+const SMALL: usize = 512;
 
 /// All that decides a tree's instructions, and what fills its holes.
 pub struct Key<'t> {
@@ -25,6 +28,8 @@ pub struct Key<'t> {
     pub count: usize,
     hash: u64,
     pub fillings: [i64; HOLES],
+    /// For each type, the kinds of the small constants that were met.
+    small_kinds: Vec<Option<u16>>,
 }
 
 impl<'t> Key<'t> {
@@ -36,6 +41,7 @@ impl<'t> Key<'t> {
             count: 0,
             hash: 0,
             fillings: [0; HOLES],
+            small_kinds: vec![None; SMALL * Ty::VALUES.len()],
         }
     }
 
@@ -78,8 +84,19 @@ impl<'t> Key<'t> {
     }
 
     #[inline(always)]
-    fn kind(&self, tree: &Tree, node: &Node) -> u16 {
-        let operator = tree.target.operators.of(node);
-        self.selector.kind(operator, node.value).unwrap_or(UNKNOWN)
+    fn kind(&mut self, tree: &Tree, node: &Node) -> u16 {
+        let operator = || tree.target.operators.of(node);
+        let find = || {
+            self.selector
+                .kind(operator(), node.value)
+                .unwrap_or(UNKNOWN)
+        };
+        let small = usize::try_from(node.value.wrapping_add(1))
+            .ok()
+            .filter(|&it| it < SMALL);
+        match small.and_then(|it| self.small_kinds.get_mut(node.ty as usize * SMALL + it)) {
+            Some(kind) => *kind.get_or_insert_with(find),
+            None => find(),
+        }
     }
 }

@@ -22,7 +22,8 @@ fn template(target: &Target, op: Op) -> Result<Template, String> {
         Node::new(op, Ty::Void, &[Id(0)]),
     ];
     let mut code = alone(target, &nodes);
-    // A call destroys what it likes, and `check` refuses a jump that does.
+    // A template needs no `Reserve`: a call clobbers every register that is not preserved anyway,
+    // and `check` refuses a jump that writes an allocatable one.
     (code.iter_mut()).for_each(|code| code.insts.retain(|it| it.role != Role::Reserve));
     let code = code.filter(|it| it.insts.len() == 1 && it.virtuals.is_empty());
     let code =

@@ -79,3 +79,13 @@ fn a_profile_without_calls_is_refused() {
     )])
     .expect(1, &["the back end needs `call`, which this profile lacks"]);
 }
+
+#[test]
+fn a_profile_that_no_convention_serves_is_named() {
+    check(&[(
+        "abi.isa",
+        "convention ilp32 when !rv64",
+        "convention ilp32 when !rv64 && zbs",
+    )])
+    .expect(1, &["no `convention` holds for this profile's CPU"]);
+}
