@@ -30,9 +30,21 @@ pub fn difference(peer: &Peer, lines: &[Line]) -> Result<Option<String>> {
     let squeezed = |text: &str| String::from_iter(text.split_whitespace());
     // A distance may have an optional sign, such as `#`, that an address lacks.
     let signs = &peer.description.model.settings.optional;
-    let bare = |text: &str| squeezed(text).replace(|it| signs.contains(it), "");
-    let agree = |([address, distance], found): (&[String; 2], &String)| {
-        squeezed(address) == squeezed(found) || address != distance && bare(distance) == bare(found)
+    let agree = |(ours, found): (&[String; 2], &String)| {
+        let ([address, distance], found) =
+            (ours.each_ref().map(|it| squeezed(it)), squeezed(found));
+        let before = address
+            .bytes()
+            .zip(distance.bytes())
+            .take_while(|it| it.0 == it.1)
+            .count();
+        // The address may start with the digits of the distance, as `0x10` does with those of `0`.
+        let same = distance.get(..before).unwrap_or_default();
+        let start = same.trim_end_matches(|it: char| it.is_ascii_digit()).len();
+        let signed = |sign| format!("{}{sign}{}", &distance[..start], &distance[start..]);
+        found == address
+            || address != distance
+                && (found == distance || signs.chars().any(|it| found == signed(it)))
     };
     if ours.len() == theirs.len() && ours.iter().zip(&theirs).all(agree) {
         return Ok(None);
