@@ -11,9 +11,16 @@ use crate::{command, workspace};
 
 /// The words that keep a rule: those of floats, of 128-bit integers, of symbols, of calls and of
 /// atomic access. A quotation mark, as in a library call, does so too.
-const KEPT: &str = "f32 f64 fune fuge fugt fueq funo fpext fptrunc bitcast i128 \
+const KEPT: &str = "f32 f64 fune fuge fugt fueq funo fpext fptrunc bitcast i128 f128 \
     absolute pcrel got tls jump call tail_call jump_indirect call_indirect return trap fence \
     load_reserved store_conditional";
+
+/// For AArch64, the files and the words that keep more rules. `suggest` cannot give `movk` its
+/// shift, which has a default, nor count bits in a vector register.
+const KEPT_IN_AARCH64: ([&str; 3], [&str; 2]) = (
+    ["atomic.isa", "constants.isa", "control.isa"],
+    ["ctpop", "cttz"],
+);
 
 /// Copies the description of the target `isa` to a scratch folder, without its rules for integer
 /// constants, arithmetic, conditions, branches, addresses, loads and stores. Gives the path of its
@@ -32,7 +39,13 @@ pub fn without_integer_rules(isa: &str) -> Result<(PathBuf, usize)> {
         files.extend(workspace::files(&folder.join("select"), ".isa")?);
     }
     let mut removed = 0;
-    for file in files.iter().filter(|it| !it.ends_with("float.isa")) {
+    let (mut kept_files, mut kept_words) = (vec!["float.isa"], Vec::from_iter(KEPT.split(' ')));
+    if isa == "aarch64" {
+        kept_files.extend(KEPT_IN_AARCH64.0);
+        kept_words.extend(KEPT_IN_AARCH64.1);
+    }
+    files.retain(|file| !kept_files.iter().any(|it| file.ends_with(it)));
+    for file in &files {
         let text = fs::read_to_string(file)?;
         let lines = Vec::from_iter(text.split_inclusive('\n'));
         let items = lines
@@ -40,8 +53,7 @@ pub fn without_integer_rules(isa: &str) -> Result<(PathBuf, usize)> {
             .map(<[_]>::concat);
         let kept = items.filter_map(|item| {
             let mut words = item.split(|it: char| !it.is_alphanumeric() && it != '_');
-            let is_kept =
-                item.contains('"') || words.any(|word| KEPT.split(' ').any(|it| it == word));
+            let is_kept = item.contains('"') || words.any(|word| kept_words.contains(&word));
             // Of a rule for an integer and a float, the float's half stays.
             let narrowed = item
                 .replacen("i32|f32", "f32", 1)

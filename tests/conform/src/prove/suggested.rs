@@ -17,7 +17,7 @@ use crate::Options;
 /// The most code that the suggested rules may give, as a multiple of what the shipped ones give.
 const MAX_GROWTH: f64 = 1.1;
 
-const TARGETS: [Target; 2] = [Target::Riscv64, Target::HexagonMusl];
+const TARGETS: [Target; 3] = [Target::Riscv64, Target::HexagonMusl, Target::Aarch64];
 
 pub fn check(options: &Options) -> Result<String> {
     let (mut tally, mut summaries) = (Tally::default(), Vec::new());

@@ -6,7 +6,7 @@
 
 use isagen_gen::select::Holder;
 use isagen_runtime::select::Registers;
-use isagen_runtime::tables::form::Access;
+use isagen_runtime::tables::form::{Access, span_alignment};
 use isagen_runtime::{ClassId, FormId, Register};
 use smallvec::SmallVec;
 
@@ -37,10 +37,7 @@ pub fn stand_in(
 ) -> Option<Register> {
     let (model, entries) = (machine.model, &machine.model.class(class.class).entries);
     let (early, late) = entries.split_at(entries.len() / 3);
-    let (count, alignment) = (
-        class.span.into(),
-        class.span.next_power_of_two().min(4).into(),
-    );
+    let (count, alignment) = (class.span.into(), span_alignment(class.span.into()) as u16);
     late.iter().chain(early).find_map(|entry| {
         let is_on = model.features.satisfied(entry.needs, machine.features);
         if !is_on || !entry.code.is_multiple_of(alignment) {

@@ -144,7 +144,9 @@ impl<'t, 'm> Bank<'t, 'm> {
         for (index, &leaf) in self.leaves.iter().enumerate() {
             match leaf {
                 Leaf::Held(nonterminal) => {
-                    for (field, holder) in target.holders(nonterminal).into_iter().enumerate() {
+                    for (field, holder) in
+                        target.ir.holders(nonterminal).iter().copied().enumerate()
+                    {
                         self.add_plain(
                             Code::Field(index, field),
                             Some(holder),

@@ -121,7 +121,7 @@ impl<'m> Target<'m> {
                     cost += self.instruction(form).cost;
                     self.instruction(form).operands.clone()
                 }
-                Code::Fields(nonterminal, _) => self.holders(nonterminal),
+                Code::Fields(nonterminal, _) => self.ir.holders(nonterminal).to_vec(),
                 _ => continue,
             };
             for (holder, argument) in holders.into_iter().zip(node.arguments()) {
@@ -133,11 +133,6 @@ impl<'m> Target<'m> {
             }
         }
         Some(cost)
-    }
-
-    /// What the fields of `nonterminal` hold.
-    pub fn holders(&self, nonterminal: usize) -> Vec<Holder> {
-        self.ir.holders(nonterminal).to_vec()
     }
 
     /// Whether `form` takes the constant registers among its `arguments`. An operand whose class is a

@@ -257,7 +257,7 @@ impl<'a> Writer<'a> {
             Code::Apply(form, _) => self.target.instruction(form).output.map(Holder::Registers),
             Code::Field(leaf, field) => self.leaves[&leaf]
                 .1
-                .map(|it| self.target.holders(it)[field]),
+                .map(|it| self.target.ir.holders(it)[field]),
             _ => None,
         };
         self.target

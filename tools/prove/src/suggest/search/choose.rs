@@ -28,7 +28,7 @@ impl Search<'_, '_> {
     /// The code in `bank` that may be right for `goal`.
     fn matches(&self, bank: &Bank, goal: Goal) -> Vec<Rc<Code>> {
         let code = |&it: &usize| bank.entries[it].code.clone();
-        let fields = self.target.holders(goal.result);
+        let fields = self.target.ir.holders(goal.result);
         let is_right = |code: &Rc<Code>| {
             let mut verdicts = bank
                 .cases
@@ -87,7 +87,7 @@ impl Search<'_, '_> {
         goal: Goal,
         limit: u32,
     ) -> bool {
-        let [Holder::Registers(class)] = self.target.holders(goal.result)[..] else {
+        let [Holder::Registers(class)] = self.target.ir.holders(goal.result)[..] else {
             return false;
         };
         let length = self
@@ -145,7 +145,7 @@ impl Search<'_, '_> {
     /// The code in `bank` that is right for `goal` on the most test inputs, and on how many.
     pub(super) fn nearest(&self, bank: &Bank, goal: Goal) -> Option<String> {
         let (target, known) = (self.target, Vec::from_iter(known(bank, goal)));
-        let holders = target.holders(goal.result);
+        let holders = target.ir.holders(goal.result);
         let entries = bank.entries.iter().filter(|it| {
             it.length > 0 && holders.len() <= 1 && it.kind == holders.first().copied()
         });

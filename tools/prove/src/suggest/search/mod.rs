@@ -110,6 +110,7 @@ impl Search<'_, '_> {
             for &mode in &grammar.types[grammar.type_of(leaf)].nonterminals {
                 let fits = |it: &&Instruction| {
                     target
+                        .ir
                         .holders(mode)
                         .iter()
                         .all(|holder| it.operands.contains(holder))
