@@ -2,7 +2,7 @@
 
 use isagen_runtime::tables::object::{
     AbiRow, Bank, BuildAttribute, HeaderFlags, InsnField, InsnFormat, IsaWord, LiteralRow,
-    RelocationRow, SectionFlag, SymbolFlag, Synonym,
+    Relaxation, RelocationRow, SectionFlag, SymbolFlag, Synonym,
 };
 use isagen_runtime::{AttributeId, ClassId, FormId, Span};
 
@@ -33,6 +33,7 @@ pub struct Objects {
     pub plt_header: Option<u32>,
     pub return_address: Option<u16>,
     pub frame: Option<u16>,
+    pub relaxation: Option<Relaxation>,
     pub flags: Vec<HeaderFlags>,
     pub abis: Vec<AbiRow>,
     pub attributes: Vec<BuildAttribute>,

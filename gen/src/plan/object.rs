@@ -10,7 +10,7 @@ view!(object::ObjectTables lends {
     function_bit, directive_arguments, directive_relocations, banks, bank_sections, subsections_section,
     attributes_section, vendor, cpu32, cpu64, assume, code_symbol, data_symbol, private_sign, small_data,
     small_data_section, small_common, plt_entry, plt_header,
-    return_address, frame, flags, abis, attributes,
+    return_address, frame, relaxation, flags, abis, attributes,
     bases, extensions, extension_order, version_separator, sections, section_flags, fillers,
     directives, symbol_flags, formats, format_fields, field_values, field_classes, field_operands,
     options, refusals, literals, relocations, forms, bytes, text,
@@ -18,6 +18,8 @@ view!(object::ObjectTables lends {
 
 rows! {
     object::HeaderFlags { feature, cpu, mask, value, anywhere };
+    object::Relaxation { feature, mark, padding, leb128, advances };
+    object::RelocationPair { set, subtract };
     object::AbiRow { name, needs, mask, value };
     object::BuildAttribute { name, tag, kind, feature, value };
     object::AttributeKind[Nothing, Cpu, Version, Feature];
@@ -31,7 +33,8 @@ rows! {
     object::LiteralRow { modifier, size, pooled, symbol, section, addresses };
     object::RelocationRow { name, number, site, modifiers, widths, scale, signed, bits, forms,
         formula, offset,
-        before, named, within, unbiased, relative, always, linker, tls, paired, narrow, far, covers, small_data };
+        before, named, within, unbiased, relative, always, relaxed, linker, tls, paired, narrow, far, covers,
+        small_data };
     object::Site[Data, Plus, Minus, Whole, Prefix, Extended, Marker, Unused];
 }
 

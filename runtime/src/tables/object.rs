@@ -52,6 +52,8 @@ pub struct ObjectTables<'t> {
     pub return_address: Option<u16>,
     /// The DWARF number of the register with the frame's address on entry.
     pub frame: Option<u16>,
+    /// How a linker is allowed to shorten code, if it ever is.
+    pub relaxation: Option<Relaxation>,
     /// The header's flags, by value.
     pub flags: &'t [HeaderFlags],
     /// The ABIs that can be chosen by name.
@@ -158,6 +160,30 @@ pub struct HeaderFlags {
     pub value: u32,
     /// Whether it is enough that the feature is on for some of the file's code.
     pub anywhere: bool,
+}
+
+/// Linker relaxation: the relocations that let a linker shorten code and mend what spans it.
+#[derive(Clone, Copy, Debug)]
+pub struct Relaxation {
+    /// The bit of the feature under which code may be shortened.
+    pub feature: u16,
+    /// The number of the relocation that follows a [relaxed](RelocationRow::relaxed) one.
+    pub mark: u32,
+    /// The number of the relocation on padding that the linker trims. The addend is the size.
+    pub padding: u32,
+    /// The relocations of a distance in unsigned LEB128.
+    pub leb128: RelocationPair,
+    /// The relocations of an unwind table's advances of 6, 8, 16 and 32 bits.
+    pub advances: [RelocationPair; 4],
+}
+
+/// The two relocations that make a place hold the distance between two symbols.
+#[derive(Clone, Copy, Debug)]
+pub struct RelocationPair {
+    /// The number of the relocation that puts the later address there.
+    pub set: u32,
+    /// The number of the relocation that takes the earlier address away.
+    pub subtract: u32,
 }
 
 /// A named ABI, and the value that it gives some bits of the ELF header's flags.
@@ -366,6 +392,8 @@ pub struct RelocationRow {
     pub relative: bool,
     /// Whether an object has the relocation even when the assembler knows the value.
     pub always: bool,
+    /// Whether a linker may shorten the instruction, where the CPU has [`Relaxation`].
+    pub relaxed: bool,
     /// Whether only a linker can work out the value.
     pub linker: bool,
     /// Whether the symbol is thread-local.

@@ -222,10 +222,12 @@ fn every_shipped_alias_has_the_facts_of_its_expansion() {
             for (round, cpu) in cpus.iter().flat_map(|it| [it; 4]).enumerate() {
                 let (isa, forms) = (Isa::on(*derived, *cpu), derived.form_tables());
                 let mut alias = sampler.inst(cpu, id).unwrap_or_else(|| {
-                    // It takes only symbols, which the sampler does not make.
-                    let register = |it: &Operand| Some(model.class(it.class).entries.last()?.value);
-                    let value =
-                        |it: &Operand| it.default.or(register(it).map(i64::from)).unwrap_or(0);
+                    // It takes only symbols or a few floats, which the sampler does not make.
+                    let plain = |it: &Operand| match model.class(it.class) {
+                        class if class.kind == ClassKind::Float => 1f64.to_bits() as i64,
+                        class => class.entries.last().map_or(0, |it| it.value.into()),
+                    };
+                    let value = |it: &Operand| it.default.unwrap_or_else(|| plain(it));
                     Inst::new(id, &Vec::from_iter(form.operands.iter().map(value)))
                 });
                 for (operand, field) in forms.fields(id).enumerate() {

@@ -327,7 +327,7 @@ fn mistakes_are_shown_where_they_are() {
     refuses(".data; a: .text; .org a", (1, 18), "another section");
     refuses(".fill 1, 8, 1 << 32", (1, 1), "does not fit 32 bits");
     refuses(".float 0x1p128", (1, 8), "does not fit 4 bytes");
-    refuses(".attribute arch, \"rv64gcv\"", (1, 1), "as in `v1p0`");
+    refuses(".attribute arch, \"rv64gcq\"", (1, 1), "as in `q1p0`");
     refuses(
         "nop; .attribute arch, \"rv32i\"",
         (1, 6),

@@ -4,6 +4,7 @@ mod cpu;
 mod file;
 mod formats;
 mod reader;
+mod relaxation;
 mod relocations;
 
 use self::reader::RecordReader;
@@ -29,6 +30,7 @@ pub(super) const KINDS: &[(&str, &[&str], Read)] = &[
     ("option", &["features"], file::option),
     ("padding", &["fillers"], file::padding),
     ("refusal", &["message"], file::refusal),
+    ("relaxation", relaxation::KEYS, relaxation::relaxation),
     ("relocation", relocations::KEYS, relocations::relocation),
     ("unwind", &["return_address", "frame"], file::unwind),
 ];

@@ -32,6 +32,7 @@ pub const KEYS: &[&str] = &[
     "within",
     "relative",
     "always",
+    "relaxed",
     "linker",
     "tls",
     "paired",
@@ -162,6 +163,7 @@ pub fn relocation(reader: &mut RecordReader) -> Option<()> {
         unbiased: reader.flag("unbiased"),
         relative: reader.flag("relative"),
         always: reader.flag("always"),
+        relaxed: reader.flag("relaxed"),
         linker: reader.flag("linker") || reader.flag("tls"),
         tls: reader.flag("tls"),
         paired: reader.flag("paired"),
@@ -170,6 +172,10 @@ pub fn relocation(reader: &mut RecordReader) -> Option<()> {
         covers: reader.flag("covers"),
         small_data: reader.flag("small_data"),
     };
+    if row.relaxed && reader.resolver.model.records("relaxation").next().is_none() {
+        let message = "`relaxed` needs a `relaxation` record";
+        return (reader.resolver).refuse(fields.place, message, "add one, or remove `relaxed`");
+    }
     reader.objects.relocations.push(row);
     Some(())
 }
@@ -214,7 +220,7 @@ fn widths(reader: &mut RecordReader) -> Option<u64> {
 }
 
 /// The number of the relocation that `datum` names.
-fn number_of(datum: &Datum, resolver: &mut Resolver) -> Option<u32> {
+pub fn number_of(datum: &Datum, resolver: &mut Resolver) -> Option<u32> {
     let (name, model) = (resolver.name(datum)?, &*resolver.model);
     let named =
         || (model.records("relocation")).filter_map(|it| Some((it, &it.name.as_ref()?.text)));

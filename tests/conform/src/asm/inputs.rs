@@ -69,8 +69,11 @@ impl Isa {
             Self::Riscv => &[
                 (&[], "rv64gc"),
                 (&["-g"], "rv64gc"),
+                (&["-march=rva23u64", "-O3", "-g", "-mrelax"], "rva23u64"),
+                (&["-march=rva23u64", "-O3", "-mno-relax"], "rva23u64"),
                 (&["-fno-pic"], "rv64gc"),
                 (&["-g", "-fno-pic"], "rv64gc"),
+                (&["-fno-pic", "-mrelax"], "rv64gc"),
             ],
         }
     }
@@ -87,10 +90,10 @@ impl Isa {
     }
 
     pub fn inputs(self, quick: bool) -> Result<Vec<Input>> {
-        let builds = if quick {
-            &self.builds()[..2]
-        } else {
-            self.builds()
+        let builds = match (quick, self) {
+            (true, Self::Riscv) => &self.builds()[..3],
+            (true, _) => &self.builds()[..2],
+            (false, _) => self.builds(),
         };
         let written = |path| self.written(path);
         let mut inputs = Vec::new();
@@ -144,10 +147,16 @@ fn builtins() -> Result<Vec<PathBuf>> {
 }
 
 impl Input {
+    /// Whether the file is to be assembled for linker relaxation.
+    fn is_relaxed(&self) -> bool {
+        (self.origin.as_ref()).is_some_and(|(.., flags)| flags.contains(&"-mrelax"))
+    }
+
     /// One of our commands, set up for this input's target.
     pub fn isagen(&self, verb: &str) -> Result<Command> {
         let mut isagen = command!(isagen()?, verb, "--isa", self.isa.name(), "--cpu", self.cpu);
         isagen.args(self.hvx.then_some("--features=+hvx"));
+        isagen.args(self.is_relaxed().then_some("--features=+relax"));
         Ok(isagen)
     }
 
@@ -158,7 +167,11 @@ impl Input {
             Isa::Aarch64 | Isa::Hexagon => llvm
                 .arg(format!("-triple={}", self.isa.name()))
                 .arg(format!("-mcpu={}", self.cpu)),
-            Isa::Riscv => llvm.args(["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c,-relax"]),
+            Isa::Riscv => llvm.arg("-triple=riscv64").arg(format!(
+                "-mattr=+{},{}relax",
+                self.cpu.replace("rv64gc", "m,+a,+f,+d,+c"),
+                if self.is_relaxed() { '+' } else { '-' }
+            )),
         };
         llvm.args(self.hvx.then_some("-mhvx"));
         let key = cache::digest((llvm.get_args().collect::<Vec<_>>(), fs::read(&self.path)?));

@@ -54,6 +54,9 @@ pub const CHECKS: &[crate::Check] = &[
     ("riscv-lua", |_| {
         lua_runs(Target::Riscv64, &["--isa", "riscv"])
     }),
+    ("riscv-lua-relaxed", |_| {
+        lua_runs(Target::Riscv64, &["--isa", "riscv", "--features=+relax"])
+    }),
 ];
 
 /// Runs `compare` on each input, and counts those that pass.

@@ -12,7 +12,8 @@ use isagen_harness::report::Tally;
 use super::machine::{self, FULL, Machine, PARTIAL};
 use crate::Options;
 
-/// Whatever LLVM prints for a word, with and without aliases.
+/// Whatever LLVM prints for a word, with and without aliases. It prints vector instructions whose
+/// registers overlap, and refuses to read them.
 pub fn instructions(options: &Options) -> Result<String> {
     let (count, partial) = if options.quick {
         (50_000, 0)
@@ -42,7 +43,7 @@ pub fn instructions(options: &Options) -> Result<String> {
                 .attempt(input.as_bytes())?;
             lines.extend(String::from_utf8(output.stdout)?.lines().map(String::from));
         }
-        compare(machine, &Vec::from_iter(lines), &mut tally)?;
+        compare_or_refuse(machine, lines.iter().map(String::as_str), &mut tally)?;
     }
     tally.finish("lines")
 }
@@ -52,23 +53,39 @@ pub fn pseudo_instructions(_: &Options) -> Result<String> {
     let source = include_str!("pseudo.s");
     let mut tally = Tally::default();
     for machine in FULL.into_iter().chain(PARTIAL) {
-        let messages = String::from_utf8(machine.llvm_mc().attempt(source.as_bytes())?.stderr)?;
-        let mut accepted = Vec::new();
-        for (number, line) in (1..).zip(source.lines()) {
-            if messages.contains(&format!("<stdin>:{number}:")) {
-                let ours = machine.isagen("asm")?.arg("-").attempt(line.as_bytes())?;
-                tally.equal(
-                    format_args!("{machine}: status of {line}"),
-                    ours.status.code(),
-                    Some(1),
-                );
-            } else {
-                accepted.push(line.to_owned());
-            }
-        }
-        compare(machine, &accepted, &mut tally)?;
+        compare_or_refuse(machine, source.lines(), &mut tally)?;
     }
     tally.finish("lines")
+}
+
+/// Counts the `lines` that isagen refuses as llvm-mc does, or gives its bytes for.
+fn compare_or_refuse<'a>(
+    machine: Machine,
+    lines: impl Iterator<Item = &'a str> + Clone,
+    tally: &mut Tally,
+) -> Result<()> {
+    let source = Vec::from_iter(lines.clone()).join("\n");
+    let messages = String::from_utf8(machine.llvm_mc().attempt(source.as_bytes())?.stderr)?;
+    let number = |line: &str| {
+        line.strip_prefix("<stdin>:")?
+            .split(':')
+            .next()?
+            .parse()
+            .ok()
+    };
+    let errors = messages.lines().filter(|line| line.contains(": error: "));
+    let refused: BTreeSet<usize> = errors.filter_map(number).collect();
+    let mut accepted = Vec::new();
+    for (number, line) in (1..).zip(lines) {
+        if refused.contains(&number) {
+            let ours = machine.isagen("asm")?.arg("-").attempt(line.as_bytes())?;
+            let what = format_args!("{machine}: status of {line}");
+            tally.equal(what, ours.status.code(), Some(1));
+        } else {
+            accepted.push(line.to_owned());
+        }
+    }
+    compare(machine, &accepted, tally)
 }
 
 /// Stands between the lines' bytes, which have no fixed length.

@@ -14,13 +14,15 @@ pub struct Machine {
     extensions: &'static str,
 }
 
-const EVERYTHING: &str = "+m,+a,+f,+d,+c,+zicsr,+zifencei,+zba,+zbb,+zbs";
+const EVERYTHING: &str = "+m,+a,+f,+d,+c,+zicsr,+zifencei,+zba,+zbb,+zbs,+zfh,+zfa,+zicond,+zcb,\
+    +zicbom,+zicbop,+zicboz,+zihintpause,+zihintntl,+zawrs,+zimop,+zcmop,+h,+svinval,+zbc,+zk,+zks,\
+    +v,+zvfh,+zvbb,+zvknc,+zvksg";
 
 /// RV64 and RV32 with every extension that the description has.
 pub const FULL: [Machine; 2] = [Machine::new(64, EVERYTHING), Machine::new(32, EVERYTHING)];
 
 /// Smaller sets, which show that each instruction needs the right extension.
-pub const PARTIAL: [Machine; 7] = [
+pub const PARTIAL: [Machine; 11] = [
     Machine::new(64, "+m,+a,+f,+d,+c"),
     Machine::new(64, "+i"),
     Machine::new(32, "+i"),
@@ -28,6 +30,10 @@ pub const PARTIAL: [Machine; 7] = [
     Machine::new(64, "+zalrsc,+f,+d,+zca,+zba"),
     Machine::new(32, "+m,+zcf,+zbb"),
     Machine::new(64, "+zcd"),
+    Machine::new(64, "+zve32x,+zvkb,+zfhmin,+zbkb,+zknd,+zcb"),
+    Machine::new(32, "+zve32f,+zvfhmin,+zvknha,+zfa,+zbkc,+zkne,+zksh"),
+    Machine::new(64, "+zve64x,+zvbc,+zvkg,+zvksed,+zbkx,+zknh,+zicbom,+zcmop"),
+    Machine::new(32, "+m,+zcb,+zbb,+zksed,+zvkned,+zvksh,+zicboz,+zicbop,+h"),
 ];
 
 impl Machine {

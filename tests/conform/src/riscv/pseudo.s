@@ -96,3 +96,51 @@ jal 1f; .zero 200; 1:
 jal 1f; .zero 1000; 1:
 jal 1f; .zero 5000; 1:
 1: .zero 5000; beqz a0, 1b
+vsetvli a0, a1, e32
+vsetvli a0, a1, e8, m2
+vsetvli a0, zero, e16, mf2, ta
+vsetvli a0, a1, e64, m8, tu, ma
+vsetivli a0, 31, e32, m1, ta, mu
+vsetivli a0, 32, e32, m1, ta, mu
+vsetvli a0, a1, 0x7ff
+vmsge.vv v1, v2, v3
+vmsgeu.vv v1, v2, v3, v0.t
+vmsgt.vv v1, v2, v3
+vmsgtu.vv v1, v2, v3
+vmslt.vi v1, v2, 16
+vmsltu.vi v1, v2, 0
+vmsltu.vi v1, v2, 5, v0.t
+vmsge.vi v1, v2, -15
+vmsgeu.vi v1, v2, 0
+vmsge.vx v1, v2, a0
+vmsgeu.vx v1, v2, a0, v0.t
+vmsge.vx v0, v2, a0, v0.t, v3
+vmsge.vx v1, v2, a0, v0.t, v3
+vmfgt.vv v1, v2, v3
+vmfge.vv v1, v2, v3, v0.t
+vl1r.v v1, (a0)
+vl2r.v v2, (a0)
+vl2r.v v3, (a0)
+vle8.v v1, 0(a0)
+vle1.v v1, (a0)
+vse1.v v1, (a0)
+vpopc.m a0, v1
+vmandnot.mm v1, v2, v3
+vmornot.mm v1, v2, v3
+vfredsum.vs v1, v2, v3
+vfwredsum.vs v1, v2, v3
+fli.s fa0, 1.0
+fli.s fa0, 0.5
+fli.d fa0, min
+fli.d fa0, 1.52587890625e-05
+fli.h fa0, inf
+fli.s fa0, nan
+fli.s fa0, 0.3
+flh fa0, (a0)
+fgt.h a0, fa0, fa1
+fgtq.s a0, fa0, fa1
+fgeq.d a0, fa0, fa1
+cbo.zero 0(a0)
+prefetch.r 32(a0)
+prefetch.w 33(a0)
+hlv.w a0, 0(a1)

@@ -19,6 +19,7 @@ pub(crate) const CHECKS: &[crate::Check] = &[
     ("page", |_| states::check_page()),
     ("programs", programs::workloads),
     ("vectorised", programs::vectorised),
+    ("rva23", programs::rva23),
     ("system-calls", programs::system_calls),
     ("database", programs::database),
     ("debugger", programs::debugger),

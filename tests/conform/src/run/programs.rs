@@ -90,6 +90,36 @@ pub fn vectorised(options: &Options) -> Result<String> {
     tally.finish("programs")
 }
 
+/// Programs that use the scalar extensions of RVA23 that qemu lacks do what builds without them do
+/// under qemu. `--quick` has only zlib and the test of Zfa.
+pub fn rva23(options: &Options) -> Result<String> {
+    const FLAGS: [&str; 2] = ["-march=rv64gcb_zicond_zcb_zfa", "-march=rv64gc"];
+    let (mut tally, folder, isagen) = (Tally::default(), scratch("run-rva23")?, isagen()?);
+    let target = Target::Riscv64;
+    for &program in &Program::ALL[..options.count(1, 3)] {
+        let job = Job::vectorised(program, target, &FLAGS[..1], &folder)?;
+        let mut plain = Job::from_clang(program, target, &folder)?;
+        let result = compare([&mut job.emulated(isagen, &[]), &mut plain.qemu], b"", 0);
+        tally.succeeds(&job.name, result);
+    }
+    let executables = ["zfa", "plain"].map(|name| folder.join(name));
+    for (executable, flag) in executables.iter().zip(FLAGS) {
+        let mut compiler = target.linker()?;
+        compiler.args(["-O1", "-w", "-frounding-math", flag, "-static", "-o"]);
+        compiler
+            .arg(executable)
+            .arg(driver("zfa.c"))
+            .arg("-lm")
+            .run()?;
+    }
+    let (mut ours, mut qemu) = (command!(isagen, "run", &executables[0]), target.qemu());
+    tally.succeeds(
+        "zfa.c",
+        compare([&mut ours, qemu.arg(&executables[1])], b"", 0),
+    );
+    tally.finish("programs")
+}
+
 /// The commands that run `executable` in folders of their own, ours first.
 fn in_own_folders(executable: &Path, mut qemu: Command) -> Result<[Command; 2]> {
     let mut ours = command!(isagen()?, "run", "--dir", ".", executable, "--");

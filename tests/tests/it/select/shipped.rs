@@ -203,7 +203,8 @@ fn deleting_a_needed_rule_shows_the_tree_that_has_no_cover() {
         .map(|it| it.message.clone())
         .collect();
     messages.sort();
-    // Three profiles of RV32, and three of RV64.
-    let lacks = |ty| vec![format!("no rule covers `udiv.{ty}(value.{ty}, value.{ty})`"); 3];
-    assert_eq!(messages, [lacks("i32"), lacks("i64")].concat());
+    // Three profiles of RV32, and four of RV64.
+    let lacks =
+        |ty, count| vec![format!("no rule covers `udiv.{ty}(value.{ty}, value.{ty})`"); count];
+    assert_eq!(messages, [lacks("i32", 3), lacks("i64", 4)].concat());
 }

@@ -25,6 +25,9 @@ pub struct Assembler<'t> {
     pub(crate) base: Option<u64>,
     /// Whether instructions are encoded just as they are written.
     pub(crate) exact: bool,
+    /// While a linker may shorten what is written, the first fixup of the current section that has
+    /// not been searched for [movable](Section::movable) code.
+    pub(crate) unscanned: Option<usize>,
     /// The source text that is being assembled.
     pub(crate) location: Location,
     pub(crate) symbols: SymbolTable,
@@ -87,6 +90,7 @@ impl<'t> Assembler<'t> {
             file_isa: isa,
             base: None,
             exact: false,
+            unscanned: None,
             location: Location::default(),
             symbols: SymbolTable::new(isa.objects().private_sign),
             origins: Vec::new(),
@@ -125,6 +129,7 @@ impl<'t> Assembler<'t> {
         };
         asm.section(".text");
         asm.sections[0].align = asm.code_align;
+        asm.follow_relaxation();
         asm
     }
 
@@ -132,6 +137,7 @@ impl<'t> Assembler<'t> {
     pub fn at(machine: impl Into<Machine<'t>>, base: u64) -> Self {
         Self {
             base: Some(base),
+            unscanned: None,
             ..Self::new(machine)
         }
     }
@@ -146,6 +152,7 @@ impl<'t> Assembler<'t> {
         }
         (self.base, self.exact, self.location) = (Some(base), false, Location::default());
         (self.current, self.elsewhere, self.last_label) = (SectionId(0), 0, None);
+        self.unscanned = None;
         self.symbols.renew();
         self.terms.renew();
         self.origins.clear();
@@ -189,7 +196,9 @@ impl<'t> Assembler<'t> {
     /// Assembles what follows for another CPU of the same target.
     pub fn set_cpu(&mut self, cpu: Cpu) {
         if cpu != *self.isa.cpu() {
+            self.find_movable();
             self.isa = Isa::on(self.isa.target(), cpu);
+            self.follow_relaxation();
             self.code_align = self.isa.code_align();
             self.cpus.push(cpu);
             self.packets.set_isa(self.isa);
@@ -206,7 +215,9 @@ impl<'t> Assembler<'t> {
     /// Turns off, or back on, all that changes an instruction from how it is written: reordering,
     /// pairing, compression and relaxation.
     pub fn set_exact(&mut self, exact: bool) {
+        self.find_movable();
         self.exact = exact;
+        self.follow_relaxation();
         self.invalidate_cache();
     }
 

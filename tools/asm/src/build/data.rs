@@ -166,6 +166,9 @@ impl Assembler<'_> {
         let has_code = section.header.is_code() && !section.header.is_zeros();
         let fill = fill.or((!has_code).then_some(Pattern::byte(0)));
         if fill.is_none() {
+            if self.leave_padding_to_linker(bytes)? {
+                return Ok(());
+            }
             self.keep_for_padding();
         }
         let size = padding(self.address_so_far(), align, most);

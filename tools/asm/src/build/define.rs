@@ -119,6 +119,7 @@ impl Assembler<'_> {
         self.symbols[symbol].definition = definition;
         if let Definition::Label(place) = definition {
             self.sections[place.section.index()].has_labels |= place.offset != 0;
+            self.find_movable();
         }
     }
 

@@ -1,12 +1,12 @@
 //! The values of expressions, as far as symbols and the layout are known.
 
 use isagen_runtime::tables::form::ClassKind;
-use isagen_runtime::tables::program::{Op, Program};
+use isagen_runtime::tables::program::Op;
 use isagen_runtime::{ModifierId, NoSymbols, Value};
 
-use super::{Assembler, Definition, Expr, Layout, Role, SectionId, SymbolId, Term};
-use crate::error::{Error, Result, fail, quoted};
-use crate::limits::MAX_TERMS;
+use super::reduce::Evaluator;
+use super::{Assembler, Definition, Expr, Layout, Role, Section, SectionId, SymbolId, Term};
+use crate::error::{Error, Result, quoted};
 use crate::object::{Binding, SymbolKind};
 use crate::target::IsaExt;
 
@@ -23,7 +23,7 @@ pub(crate) struct Sum {
 }
 
 impl Sum {
-    fn of(constant: i64) -> Self {
+    pub(super) fn of(constant: i64) -> Self {
         Self {
             constant,
             ..Self::default()
@@ -58,21 +58,57 @@ impl Assembler<'_> {
     /// The value of `expr`, as far as it is known: after layout, or with `None`, as of now.
     #[inline(always)]
     pub(crate) fn evaluate(&self, expr: Expr, layout: Option<&Layout>) -> Result<Sum> {
+        self.evaluate_as(expr, layout, false)
+    }
+
+    /// Like [`Self::evaluate`], but a distance that a linker may change stays two symbols.
+    #[inline(always)]
+    pub(crate) fn evaluate_for_linker(&self, expr: Expr, layout: &Layout) -> Result<Sum> {
+        self.evaluate_as(expr, Some(layout), true)
+    }
+
+    #[inline(always)]
+    fn evaluate_as(&self, expr: Expr, layout: Option<&Layout>, for_linker: bool) -> Result<Sum> {
         if let Term::Symbol(symbol, constant) = self.terms[expr]
             && !matches!(self.symbols[symbol].definition, Definition::Assigned(_))
         {
             return Ok(Sum::at(symbol, constant));
         }
-        match layout.and_then(|layout| self.label_difference(expr, layout)) {
+        match layout.and_then(|layout| self.label_difference(expr, layout, for_linker)) {
             Some(distance) => Ok(Sum::of(distance)),
-            None => Evaluator::new(self, layout, layout.is_some()).sum(expr),
+            None => {
+                let mut evaluator = Evaluator::new(self, layout, layout.is_some());
+                evaluator.for_linker = for_linker;
+                evaluator.sum(expr)
+            }
         }
+    }
+
+    /// The distance between two places that [`Self::locate`] gave, if they share a section.
+    /// With `for_linker`, it also has to be one that no linker can change.
+    #[inline]
+    pub(super) fn distance_between(
+        &self,
+        [to, from]: [(SectionId, u64); 2],
+        layout: &Layout,
+        for_linker: bool,
+    ) -> Option<i64> {
+        let is_known =
+            to.0 == from.0 && (!for_linker || self.is_settled(to.0, [to.1, from.1], layout));
+        is_known.then(|| to.1.wrapping_sub(from.1) as i64)
+    }
+
+    /// Whether no linker can change the distance between two addresses in `section` of an object.
+    #[inline]
+    pub(crate) fn is_settled(&self, section: SectionId, ends: [u64; 2], layout: &Layout) -> bool {
+        let offset = |end| self.isa.cell().size(end);
+        !layout.has_movable(section) || layout.is_settled(section, offset(ends[0]), offset(ends[1]))
     }
 
     /// The value of `expr`, if it is one label less another of the same section. Debug tables are
     /// full of those.
     #[inline]
-    fn label_difference(&self, expr: Expr, layout: &Layout) -> Option<i64> {
+    fn label_difference(&self, expr: Expr, layout: &Layout, for_linker: bool) -> Option<i64> {
         let Term::Binary(Op::Subtract, to, from) = self.terms[expr] else {
             return None;
         };
@@ -83,8 +119,7 @@ impl Assembler<'_> {
             },
             _ => None,
         };
-        let (to, from) = (place(to)?, place(from)?);
-        (to.0 == from.0).then(|| to.1.wrapping_sub(from.1) as i64)
+        self.distance_between([place(to)?, place(from)?], layout, for_linker)
     }
 
     /// Like [`Self::evaluate`], but replaces every alias by the label or undefined symbol behind
@@ -125,12 +160,16 @@ impl Assembler<'_> {
             return None;
         };
         let (low, high) = (to.offset.min(from.offset), to.offset.max(from.offset));
-        let fragments = &self.sections[to.section.index()].fragments;
+        let Section {
+            fragments, movable, ..
+        } = &self.sections[to.section.index()];
         // Distances from the start of a section are many, and need no search.
         let first = fragments.first().filter(|it| u64::from(it.end) > low);
         let next = first
             .or_else(|| fragments.get(fragments.partition_point(|it| u64::from(it.end) <= low)));
-        let settled = next.is_none_or(|next| u64::from(next.end) > high);
+        let moves = movable.get(movable.partition_point(|&it| u64::from(it) < low));
+        let settled = next.is_none_or(|next| u64::from(next.end) > high)
+            && moves.is_none_or(|&start| u64::from(start) >= high);
         let [end, start] = [to, from].map(|it| self.isa.cell().count(it.offset));
         (to.section == from.section && settled).then(|| end.wrapping_sub(start) as i64)
     }
@@ -215,7 +254,7 @@ impl Assembler<'_> {
 
     /// Whether a relocation has to name `alias` itself, and not the symbol in its `value`: a linker
     /// may replace either one but not the other, or only the alias is a resolver's result.
-    fn stands_for_itself(&self, alias: SymbolId, value: &Sum) -> bool {
+    pub(super) fn stands_for_itself(&self, alias: SymbolId, value: &Sum) -> bool {
         let Some(original) = value.address() else {
             return false;
         };
@@ -246,138 +285,5 @@ impl Assembler<'_> {
             Value::Number(number) => Some(number),
             Value::Symbol(_) => None,
         }
-    }
-}
-
-/// Reduces an expression's tree to a [`Sum`].
-struct Evaluator<'a, 't> {
-    asm: &'a Assembler<'t>,
-    layout: Option<&'a Layout>,
-    /// How many more terms may be visited, which also ends a cycle of symbols.
-    terms: u32,
-    /// Whether an alias stays itself where a linker can tell it from its original.
-    keeps_aliases: bool,
-}
-
-impl<'a, 't> Evaluator<'a, 't> {
-    fn new(asm: &'a Assembler<'t>, layout: Option<&'a Layout>, keeps_aliases: bool) -> Self {
-        Self {
-            asm,
-            layout,
-            terms: MAX_TERMS,
-            keeps_aliases,
-        }
-    }
-    fn sum(&mut self, expr: Expr) -> Result<Sum> {
-        let Some(terms) = self.terms.checked_sub(1) else {
-            fail!("this depends on itself, or has more than {MAX_TERMS} terms");
-        };
-        self.terms = terms;
-        match self.asm.terms[expr] {
-            Term::Constant(constant) => Ok(Sum::of(constant)),
-            Term::Symbol(symbol, addend) => self.symbol(symbol, addend),
-            Term::Binary(op, left, right) => {
-                let (left, right) = (self.sum(left)?, self.sum(right)?);
-                self.binary(op, left, right)
-            }
-            Term::Modified(modifier, inner) => {
-                let inner = self.sum(inner)?;
-                self.modified(modifier, inner)
-            }
-        }
-    }
-
-    fn symbol(&mut self, id: SymbolId, addend: i64) -> Result<Sum> {
-        let symbol = &self.asm.symbols[id];
-        if let Definition::Assigned(expr) = symbol.definition {
-            let value = self.sum(expr)?;
-            if !(self.keeps_aliases && self.asm.stands_for_itself(id, &value)) {
-                return match addend {
-                    0 => Ok(value),
-                    _ => self.binary(Op::Add, value, Sum::of(addend)),
-                };
-            }
-        }
-        Ok(Sum::at(id, addend))
-    }
-
-    fn modified(&self, modifier: ModifierId, mut inner: Sum) -> Result<Sum> {
-        if inner.formula.is_some() {
-            inner = Sum::of(self.number(inner)?);
-        }
-        let foldable = inner.number().filter(|_| self.asm.folding.folds(modifier));
-        if let Some(number) = foldable.and_then(|number| self.asm.apply(modifier, number)) {
-            return Ok(Sum::of(number));
-        }
-        let formula = self.asm.isa.target().text_tables().modifiers[modifier.index()].formula;
-        let formula = (formula != Program::TRUE).then_some(modifier);
-        if formula.is_none() && inner.modifier.is_some() {
-            fail!("no relocation stands for both of these modifiers");
-        }
-        Ok(Sum {
-            modifier: inner.modifier.or(Some(modifier)),
-            formula,
-            ..inner
-        })
-    }
-
-    fn binary(&self, op: Op, left: Sum, mut right: Sum) -> Result<Sum> {
-        let is_linear = matches!(op, Op::Add | Op::Subtract)
-            && left.formula.or(right.formula).is_none()
-            && (right.modifier.is_none() || op == Op::Add && left.modifier.is_none());
-        if !is_linear {
-            let number = op.apply(self.number(left)?, self.number(right)?);
-            return number
-                .map(Sum::of)
-                .ok_or_else(|| Error::new("division by zero"));
-        }
-        if op == Op::Subtract {
-            (right.plus, right.minus) = (right.minus, right.plus);
-            right.constant = right.constant.wrapping_neg();
-        }
-        let mut constant = left.constant.wrapping_add(right.constant);
-        let (mut plus, mut minus) = ([left.plus, right.plus], [left.minus, right.minus]);
-        let modifier = left.modifier.or(right.modifier);
-        for (p, m) in [(0, 1), (1, 0), (0, 0), (1, 1)] {
-            if let (Some(to), Some(from), None) = (plus[p], minus[m], modifier)
-                && let Some(distance) = self.distance(to, from)
-            {
-                (plus[p], minus[m], constant) = (None, None, constant.wrapping_add(distance));
-            }
-        }
-        if plus.iter().all(Option::is_some) || minus.iter().all(Option::is_some) {
-            let (left, right) = (self.number(left)?, self.number(right)?);
-            return Ok(Sum::of(left.wrapping_add(right)));
-        }
-        Ok(Sum {
-            plus: plus[0].or(plus[1]),
-            minus: minus[0].or(minus[1]),
-            constant,
-            modifier,
-            formula: None,
-        })
-    }
-
-    fn distance(&self, to: SymbolId, from: SymbolId) -> Option<i64> {
-        if to == from {
-            return Some(0);
-        }
-        let Some(layout) = self.layout else {
-            return self.asm.distance_now(to, from);
-        };
-        let (to, from) = (self.asm.locate(to, layout)?, self.asm.locate(from, layout)?);
-        (to.0 == from.0).then(|| to.1.wrapping_sub(from.1) as i64)
-    }
-
-    /// A sum as a number. In raw output addresses are known, so any arithmetic applies to them.
-    fn number(&self, sum: Sum) -> Result<i64> {
-        let (asm, mut number) = (self.asm, sum.number());
-        let is_computable = asm.base.is_some() && sum.modifier == sum.formula;
-        if let (None, Some(layout), true) = (number, self.layout, is_computable) {
-            number = asm.apply_to_address(&sum, asm.absolute(&sum, layout)?);
-        }
-        let fault =
-            "a linker cannot work this out: it can only add to an address, or take one away";
-        number.ok_or_else(|| Error::new(fault))
     }
 }

@@ -50,7 +50,7 @@ pub(crate) enum Term {
 
 impl Assembler<'_> {
     #[inline]
-    fn term(&mut self, term: Term) -> Expr {
+    pub(crate) fn term(&mut self, term: Term) -> Expr {
         Expr(self.terms.push(term))
     }
 

@@ -9,7 +9,7 @@ use crate::target::IsaExt;
 
 /// A procedure, from `.cfi_startproc` to `.cfi_endproc`.
 pub(crate) struct Frame {
-    location: Location,
+    pub location: Location,
     pub start: SectionOffset,
     pub end: SectionOffset,
     /// Whether the rules that hold on entry are left out.

@@ -1,6 +1,8 @@
 //! Where each place of a section ends up once its fragments have their sizes. Expressions read this
 //! table, and the layout stage fills it in.
 
+use std::ops::Range;
+
 use super::{Section, SectionId, SectionOffset};
 
 /// The logarithm of the bytes that one entry of a [`SectionLayout::index`] covers.
@@ -16,7 +18,9 @@ pub(crate) struct SectionLayout {
     /// At index `n`, how much the first `n` fragments have grown in all.
     pub growth: Vec<i64>,
     /// During a sweep, a shift that the entries of `growth` in this range still lack.
-    pub pending: (std::ops::Range<usize>, i64),
+    pub pending: (Range<usize>, i64),
+    /// The section's [`Section::movable`].
+    movable: Vec<u32>,
     /// The section's address in raw output.
     pub address: u64,
 }
@@ -28,6 +32,7 @@ impl SectionLayout {
         self.index.clear();
         self.growth.clear();
         self.growth.push(0);
+        self.movable.clone_from(&section.movable);
         (self.pending, self.address) = Default::default();
         for (count, fragment) in section.fragments.iter().enumerate() {
             self.ends.push(fragment.end);
@@ -67,6 +72,25 @@ impl Layout {
         let table = self.0.get(place.section.index());
         let shift = table.map_or(0, |table| table.shift(table.before(place.offset)));
         place.offset.wrapping_add_signed(shift)
+    }
+
+    /// Whether a linker may shorten anything in `section`.
+    #[inline]
+    pub fn has_movable(&self, section: SectionId) -> bool {
+        (self.0.get(section.index())).is_some_and(|table| !table.movable.is_empty())
+    }
+
+    /// Whether no linker can change the distance between two offsets in the finished `section`.
+    #[inline]
+    pub fn is_settled(&self, section: SectionId, a: u64, b: u64) -> bool {
+        !self.has_movable(section) || !self.has_movable_within(section, a.min(b)..a.max(b))
+    }
+
+    fn has_movable_within(&self, section: SectionId, range: Range<u64>) -> bool {
+        let movable = &self.0[section.index()].movable;
+        let offset = |&start: &u32| self.offset(section.at(start));
+        let first = movable.partition_point(|it| offset(it) < range.start);
+        movable.get(first).is_some_and(|it| offset(it) < range.end)
     }
 
     /// The address of `section` in raw output; otherwise 0.

@@ -54,6 +54,8 @@ pub(crate) struct Section {
     pub zeros: u64,
     pub fragments: Vec<Fragment>,
     pub fixups: Vec<Fixup>,
+    /// Where each instruction or padding starts that a linker may shorten, in order.
+    pub movable: Vec<u32>,
     /// Whether the last thing written was an instruction.
     pub in_code: Option<bool>,
     /// The features of the CPU that the section's last instruction is for.
@@ -68,6 +70,7 @@ impl Section {
         self.data.clear();
         self.fragments.clear();
         self.fixups.clear();
+        self.movable.clear();
         (self.align, self.zeros, self.has_labels) = (align, 0, false);
         (self.in_code, self.code_features) = (None, None);
     }
@@ -188,13 +191,20 @@ pub(crate) enum FixupKind {
     Operand(Operand),
     /// An operand that has no bits, and only tells the linker something.
     Marker,
-    /// The relocation with this number, which `.reloc` asked for `offset` bytes after the start.
+    /// The relocation with this number, `offset` bytes after the start, as `.reloc` asks for one.
     Stated {
         kind: u32,
         offset: u8,
     },
     /// The fixup's instruction grew, and has other fixups now.
     Dropped,
+}
+
+impl FixupKind {
+    /// The relocation with the number `kind`, at the fixup's start.
+    pub fn stated(kind: u32) -> Self {
+        Self::Stated { kind, offset: 0 }
+    }
 }
 
 /// Where the bits of an operand go.

@@ -147,7 +147,9 @@ impl<'t> Assembler<'t> {
     /// Writes what follows to `section`.
     pub fn switch_to(&mut self, section: SectionId) {
         let all = self.elsewhere + self.current().data.len() as u64;
+        self.find_movable();
         self.current = section;
+        self.unscanned = self.unscanned.map(|_| self.current().fixups.len());
         self.elsewhere = all.saturating_sub(self.current().data.len() as u64);
         self.notice_cpu();
     }

@@ -123,7 +123,7 @@ impl<'t> FixupResolver<'_, 't> {
         if let FixupKind::Dropped = fixup.kind {
             return Ok(());
         }
-        let sum = self.asm.evaluate(fixup.expr, Some(self.layout))?;
+        let sum = self.asm.evaluate_for_linker(fixup.expr, self.layout)?;
         let start = self.start(fixup);
         match fixup.kind {
             FixupKind::Data(width) => self.data(start, width, false, &sum),
@@ -148,7 +148,31 @@ impl<'t> FixupResolver<'_, 't> {
             let forms = row.forms.of(isa.objects().forms);
             forms.is_empty() || marked.is_some_and(|it| forms.contains(&it.form))
         });
-        self.request(start, row, sum, 0)
+        self.request(start, row, sum, 0)?;
+        self.allow_shortening(start, start, row)
+    }
+
+    /// Whether a linker may shorten the instruction at `start`.
+    #[inline]
+    fn is_movable(&self, start: u64) -> bool {
+        !self.layout.is_settled(self.section, start, start + 1)
+    }
+
+    /// Marks the relocation `row` at `place`, if a linker may shorten its instruction at `start`.
+    #[inline]
+    fn allow_shortening(
+        &mut self,
+        start: u64,
+        place: u64,
+        row: Option<&RelocationRow>,
+    ) -> Result<()> {
+        if row.is_some_and(|row| row.relaxed)
+            && self.is_movable(start)
+            && let Some(relaxation) = self.asm.isa.objects().relaxation
+        {
+            self.push(place, (relaxation.mark, None), &Sum::default(), false)?;
+        }
+        Ok(())
     }
 
     fn data(&mut self, start: u64, width: u8, relative: bool, sum: &Sum) -> Result<()> {
@@ -201,11 +225,14 @@ impl<'t> FixupResolver<'_, 't> {
         let plain = is_target && sum.modifier.is_none();
         let near = |replaceable| {
             let target = asm.near(sum, self.section, replaceable, self.layout);
-            target.filter(|_| asm.knows_origin(self.section, field))
+            let target = target.filter(|_| asm.knows_origin(self.section, field))?;
+            let ends = [origin, target.wrapping_sub_signed(sum.constant)];
+            asm.is_settled(self.section, ends, self.layout)
+                .then_some(target)
         };
-        let own = near(true);
+        let (own, is_movable) = (near(true), self.is_movable(start));
         let row = match own {
-            Some(_) if plain && !asm.isa.objects().relocates_known_targets => None,
+            Some(_) if plain && !is_movable && !asm.isa.objects().relocates_known_targets => None,
             _ => asm.operand_row(operand, sum),
         };
         if let Some(row) = row.filter(|row| row.paired) {
@@ -222,6 +249,7 @@ impl<'t> FixupResolver<'_, 't> {
         }
         let target = match row {
             Some(row) if row.linker || row.always && asm.base.is_none() => None,
+            Some(row) if row.relaxed && is_movable => None,
             None if plain => own.or_else(|| near(false)),
             None => None,
             Some(_) => own,
@@ -314,7 +342,9 @@ impl<'t> FixupResolver<'_, 't> {
                 extra += place as i64 - i64::from(operand.origin);
             }
         }
-        self.request(start + place, row, sum, extra)
+        self.request(start + place, row, sum, extra)?;
+        // The branch before the jump of a grown one counts on that jump's size.
+        self.allow_shortening(start, start + place, row.filter(|_| operand.offset == 0))
     }
 
     /// Leaves `sum` plus `extra` to the linker with the relocation `row`, or says why that cannot

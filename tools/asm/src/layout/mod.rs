@@ -15,6 +15,7 @@ mod image;
 mod relax;
 mod relocation;
 mod resolve;
+mod unsettled;
 
 #[cfg(feature = "elf")]
 pub(crate) use self::debug::{LineEntry, LineFile, Lines};
@@ -40,6 +41,8 @@ impl Assembler<'_> {
         self.name_code_marks();
         self.inherit_from_originals();
         self.align_for_operands();
+        self.find_movable();
+        self.unscanned = None;
         #[cfg(feature = "elf")]
         {
             let frames = std::mem::take(&mut self.frames);

@@ -16,6 +16,7 @@ use crate::target::IsaExt;
 impl Assembler<'_> {
     /// Fills in the fixups, and makes the relocations and the symbol table.
     pub(crate) fn resolve(mut self, layout: &Layout) -> Result<Object> {
+        self.relocate_leb128(layout)?;
         let unchecked = self.check_undecided(layout)?;
         let (mut sections, mut requests, mut errors) = (Vec::new(), Vec::new(), Errors::default());
         for id in self.section_ids() {
@@ -176,7 +177,9 @@ impl Assembler<'_> {
         let Some(id) = request.symbol else { return };
         let place = self.locate(id, layout);
         let flags = place.map(|(section, _)| sections[section.index()].header.flags);
-        request.needs_symbol |= self.is_marked_function(Some(id));
+        // A linker that shortens code moves symbols, and leaves addends as they are.
+        request.needs_symbol |= self.is_marked_function(Some(id))
+            || place.is_some_and(|(section, _)| layout.has_movable(section));
         let symbol = &mut self.symbols[id];
         // A linker that merges entries takes section plus addend to point into the entry meant.
         let by_section = |flags| {

@@ -8,10 +8,14 @@ use crate::{Desk, Ran, shipped};
 /// Checks a copy of RISC-V's description, with each `old` in a file changed to `new`.
 fn check(changes: &[(&str, &str, &str)]) -> Ran {
     let (desk, root) = (Desk::with(""), shipped("riscv"));
-    for entry in fs::read_dir(Path::new(&root).parent().unwrap()).unwrap() {
-        let path = entry.unwrap().path();
-        if path.extension().is_some_and(|it| it == "isa") {
-            fs::copy(&path, desk.0.path().join(path.file_name().unwrap())).unwrap();
+    for folder in ["", "vector"] {
+        let copies = desk.0.path().join(folder);
+        fs::create_dir_all(&copies).unwrap();
+        for entry in fs::read_dir(Path::new(&root).parent().unwrap().join(folder)).unwrap() {
+            let path = entry.unwrap().path();
+            if path.extension().is_some_and(|it| it == "isa") {
+                fs::copy(&path, copies.join(path.file_name().unwrap())).unwrap();
+            }
         }
     }
     for (file, old, new) in changes {

@@ -4,6 +4,7 @@ mod cells;
 mod examples;
 mod machines;
 mod operands;
+mod relaxation;
 mod relocations;
 mod riscv;
 #[cfg(unix)]

@@ -11,7 +11,7 @@ const MSP430: &str = "--isa examples/msp430.isa";
 const MIPS: &str = "--isa examples/mips.isa";
 const THUMB: &str = "--isa examples/thumb.isa";
 
-fn object(target: &str, source: &str) -> Result<Vec<u8>, String> {
+pub fn object(target: &str, source: &str) -> Result<Vec<u8>, String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("it.o");
     isagen(&format!("asm {target} - -o {}", path.display()), source)?;
@@ -19,7 +19,7 @@ fn object(target: &str, source: &str) -> Result<Vec<u8>, String> {
 }
 
 /// The code of `source` as hex, and then each relocation as `OFFSET:NUMBER:SYMBOL+ADDEND`.
-fn relocated(target: &str, source: &str) -> String {
+pub fn relocated(target: &str, source: &str) -> String {
     let file = object(target, source).unwrap();
     let image = Image::parse(&file).unwrap();
     let code = (image.sections.iter())

@@ -1,6 +1,6 @@
 //! RISC-V's hard cases. The bytes and texts are LLVM 22's; `cargo xtask conform riscv` has the rest.
 
-use crate::{assemble, assert_refused, assert_survives_source, list};
+use crate::{assemble, assert_both_ways, assert_refused, assert_survives_source, list};
 
 const RV64: &str = "--isa riscv --cpu rv64gc_zba_zbb_zbs";
 const RV32: &str = "--isa riscv --cpu rv32gc";
@@ -57,6 +57,24 @@ fn the_register_width_decides_what_a_word_is() {
     assert_eq!(list(RV32, "0060"), ["flw fs0, 0(s0)"]);
     assert_refused(RV32, "slli a0, a0, 32", "--> <stdin>:1:14");
     assert_refused(RV32, "ld a0, 0(a1)", "needs rv64");
+}
+
+#[test]
+fn rva23_has_vectors_and_the_newer_scalar_extensions() {
+    let rows = [
+        ("vsetvli a0, a1, e32, m2, ta, ma", "57f5150d"),
+        ("vadd.vv v1, v2, v3, v0.t", "d7802100"),
+        ("czero.eqz a0, a1, a2", "33d5c50e"),
+        ("fli.d fa0, 0.5", "530516f2"),
+        ("lbu a0, 1(a1)", "c881"),
+    ];
+    assert_both_ways("--isa riscv --cpu rva23u64", &rows);
+    assert_refused("--isa riscv --cpu rva22u64", rows[2].0, "needs zicond");
+    assert_refused(
+        "--isa riscv --cpu rva23u64",
+        "vadd.vv v0, v2, v3, v0.t",
+        "cannot share a register",
+    );
 }
 
 #[test]

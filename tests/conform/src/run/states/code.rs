@@ -35,9 +35,8 @@ pub struct Code {
     pub has_vectors: bool,
     /// Whether they are Hexagon's float instructions.
     pub has_floats: bool,
-    /// The formats that RISC-V's instructions name.
-    pub has_singles: bool,
-    pub has_doubles: bool,
+    /// The widths of the float formats that RISC-V's instructions name.
+    pub float_widths: Vec<u32>,
 }
 
 impl Code {
@@ -102,8 +101,10 @@ impl Code {
             bytes: bytes.to_vec(),
             has_vectors: any("vector"),
             has_floats: any("float"),
-            has_singles: is_riscv && text.contains(".s"),
-            has_doubles: is_riscv && text.contains(".d"),
+            float_widths: [(".h", 16), (".s", 32), (".d", 64)]
+                .into_iter()
+                .filter_map(|(suffix, width)| (is_riscv && text.contains(suffix)).then_some(width))
+                .collect(),
             text,
             insts,
             registers,

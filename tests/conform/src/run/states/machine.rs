@@ -16,9 +16,9 @@ pub const RESERVED: Range<u64> = 0x3a00_0000..0x3b00_0000;
 /// A target and a CPU that qemu has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kind {
-    /// RV32GC with Zba, Zbb and Zbs.
+    /// RV32GC with bit manipulation, half precision and scalar cryptography.
     Riscv32,
-    /// RV64GC with Zba, Zbb and Zbs.
+    /// RV64GC with the same extensions.
     Riscv64,
     /// Hexagon v67 with HVX v66.
     Hexagon,
@@ -79,8 +79,8 @@ impl Kind {
     /// The CPU of `description` that qemu stands for.
     pub fn cpu(self, description: &Description) -> Result<Isa<'_>> {
         let (cpu, features) = match self {
-            Self::Riscv32 => ("rv32g", "+c,+b"),
-            Self::Riscv64 => ("rv64gc", "+b"),
+            Self::Riscv32 => ("rv32g", "+c,+b,+zbc,+zfh,+zkn,+zks"),
+            Self::Riscv64 => ("rv64gc", "+b,+zbc,+zfh,+zkn,+zks"),
             Self::Hexagon => ("hexagonv67", "+hvxv66,+audio"),
             Self::Aarch64 => ("all", ""),
         };

@@ -119,11 +119,12 @@ impl<'m> Qemu<'m> {
         let program = format!("qemu-{}", self.machine.kind.name());
         let mut qemu = command!(program);
         let cpu = match self.machine.kind {
-            Kind::Riscv32 | Kind::Riscv64 => None,
-            Kind::Hexagon => Some("v67"),
-            Kind::Aarch64 => Some("max,sve=off,sme=off,pauth=off"),
+            Kind::Riscv32 => "rv32,Zfh=true,zkn=true,zks=true",
+            Kind::Riscv64 => "rv64,Zfh=true,zkn=true,zks=true",
+            Kind::Hexagon => "v67",
+            Kind::Aarch64 => "max,sve=off,sme=off,pauth=off",
         };
-        qemu.args(cpu.iter().flat_map(|cpu| ["-cpu", cpu]));
+        qemu.args(["-cpu", cpu]);
         qemu.arg(&self.driver).stdin(Stdio::piped());
         let child = qemu.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         child.with_context(|| format!("cannot start `{program}`; run `cargo xtask setup`"))

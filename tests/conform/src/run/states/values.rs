@@ -274,8 +274,9 @@ impl Values<'_> {
             (_, 2) if is_float => number(other) ^ [1, 1 << 31, 1 << 63][random.usize(..3)],
             (_, 2) => number(other).wrapping_add_signed(random.i64(-1..=1)),
             (_, 3) if !is_float => number(other) ^ random.u64(..) & 0xff << (8 * random.u8(..8)),
-            (_, ..15) if is_float && code.has_singles && (!code.has_doubles || random.bool()) => {
-                float(random, 32) | u64::MAX << 32
+            (_, ..15) if is_float && !code.float_widths.is_empty() => {
+                let width = code.float_widths[random.usize(..code.float_widths.len())];
+                float(random, width) | !mask(width)
             }
             (_, ..14) if is_float => float(random, 8 * size as u32),
             (_, 4 | 5) => count(random),

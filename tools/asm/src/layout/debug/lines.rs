@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use gimli::LineEncoding;
-use gimli::write::{Address, DebugLine, FileId, FileInfo, LineProgram, LineString};
+use gimli::write::{DebugLine, FileId, FileInfo, LineProgram, LineString};
 
-use super::{Table, encoding};
+use super::{Table, address_of, encoding};
 use crate::build::{Assembler, Layout, SectionOffset};
 use crate::error::{Error, Result};
 
@@ -111,11 +111,21 @@ impl Lines {
         self.rows.sort_by_key(|(place, _)| place.section);
         for rows in self.rows.chunk_by(|a, b| a.0.section == b.0.section) {
             let section = rows[0].0.section;
-            let symbol = asm.label_at(section.at(0u64)).0 as usize;
-            program.begin_sequence(Some(Address::Symbol { symbol, addend: 0 }));
+            let (end, mut base) = (asm.end_of(section), 0);
+            program.begin_sequence(Some(address_of(asm, section.at(0u64))));
+            // A row after code that a linker may shorten states its address anew.
+            let mut offset_of = |program: &mut LineProgram, place| {
+                let offset = layout.offset(place);
+                if !layout.is_settled(section, base, offset) {
+                    program.set_address(address_of(asm, place));
+                    base = offset;
+                }
+                offset - base
+            };
             for &(place, row) in rows {
+                let address_offset = offset_of(&mut program, place);
                 *program.row() = gimli::write::LineRow {
-                    address_offset: layout.offset(place),
+                    address_offset,
                     op_index: 0,
                     file: files[row.file as usize],
                     line: row.line.into(),
@@ -129,7 +139,8 @@ impl Lines {
                 };
                 program.generate_row();
             }
-            program.end_sequence(layout.offset(asm.end_of(section)));
+            let end = offset_of(&mut program, end);
+            program.end_sequence(end);
         }
         let mut table = DebugLine(Table::new(asm));
         let (line_strings, strings) = &mut Default::default();

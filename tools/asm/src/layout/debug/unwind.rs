@@ -6,7 +6,8 @@ use gimli::write::{
     FrameDescriptionEntry, FrameTable,
 };
 
-use super::{Table, encoding};
+use super::advances::Distances;
+use super::{Table, address_of, encoding};
 use crate::build::{Assembler, Frames, Layout, SectionId};
 use crate::error::{Error, Result};
 use crate::object::SectionHeader;
@@ -26,24 +27,38 @@ impl Frames {
         let eh_frame = section(!self.no_eh_frame, b".eh_frame", SectionHeader::ALLOC)?;
         let debug_frame = section(self.debug_frame, b".debug_frame", 0)?;
         let layout = asm.lay_out()?;
-        if let Some(section) = eh_frame {
-            let (mut table, frames) = (EhFrame(Table::new(asm)), self.table(asm, &layout, true));
-            frames.write_eh_frame(&mut table).map_err(Error::new)?;
-            table.0.append(asm, section)?;
-        }
-        if let Some(section) = debug_frame {
-            let (mut table, frames) =
-                (DebugFrame(Table::new(asm)), self.table(asm, &layout, false));
-            frames.write_debug_frame(&mut table).map_err(Error::new)?;
-            table.0.append(asm, section)?;
+        for (section, for_unwinding) in [(eh_frame, true), (debug_frame, false)] {
+            let Some(section) = section else { continue };
+            let (frames, starts) = self.table(asm, &layout, for_unwinding);
+            let written = if for_unwinding {
+                let mut table = EhFrame(Table::new(asm));
+                frames.write_eh_frame(&mut table).map(|()| table.0)
+            } else {
+                let mut table = DebugFrame(Table::new(asm));
+                frames.write_debug_frame(&mut table).map(|()| table.0)
+            };
+            let mut table = written.map_err(Error::new)?;
+            let distances = Distances {
+                start: asm.end_of(section),
+                for_unwinding,
+                layout: &layout,
+            };
+            distances.relocate(asm, &mut table, &self.frames, &starts);
+            table.append(asm, section)?;
         }
         Ok(layout)
     }
 
-    fn table(&self, asm: &mut Assembler, layout: &Layout, for_unwinding: bool) -> FrameTable {
+    /// The table, and the address that each procedure starts at.
+    fn table(
+        &self,
+        asm: &mut Assembler,
+        layout: &Layout,
+        for_unwinding: bool,
+    ) -> (FrameTable, Vec<Address>) {
         let encoding = encoding(asm, if for_unwinding { 1 } else { 4 });
         let frame_register = asm.isa.objects().frame.map(Register);
-        let mut table = FrameTable::default();
+        let (mut table, mut starts) = (FrameTable::default(), Vec::new());
         for frame in &self.frames {
             // Factors of one can say any offset.
             let mut common = CommonInformationEntry::new(encoding, 1, -1, frame.return_address);
@@ -52,10 +67,8 @@ impl Frames {
             }
             let start = layout.offset(frame.start);
             let distance = |place| (layout.offset(place) - start) as u32;
-            let address = Address::Symbol {
-                symbol: asm.label_at(frame.start).0 as usize,
-                addend: 0,
-            };
+            let address = address_of(asm, frame.start);
+            starts.push(address);
             let mut entry = FrameDescriptionEntry::new(address, distance(frame.end));
             if for_unwinding {
                 common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
@@ -69,7 +82,7 @@ impl Frames {
             let common = table.add_cie(common);
             table.add_fde(common, entry);
         }
-        table
+        (table, starts)
     }
 }
 
