@@ -27,12 +27,14 @@ enum Task {
     Compare(Forwarded),
     /// Measures a release build beside its peers.
     Bench(Forwarded),
+    /// Writes the checks and benchmarks that need a GPU to target/gpu-bundle, to be run elsewhere.
+    GpuBundle,
     /// Finds the opcodes and fields of a SASS architecture by asking nvdisasm.
     Probe(Forwarded),
 }
 
 /// The arguments of a task that is a program under `tests/`. That program answers `--help`.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(disable_help_flag = true)]
 struct Forwarded {
     #[arg(allow_hyphen_values = true)]
@@ -63,6 +65,7 @@ fn main() -> ExitCode {
         Task::Conform(task) => task.to("conform", "dev"),
         Task::Compare(task) => task.to("compare", "dev"),
         Task::Bench(task) => task.to("bench", "release"),
+        Task::GpuBundle => Forwarded::default().to("gpu-bundle", "dev"),
         Task::Probe(task) => task.to("probe", "dev"),
     })
 }

@@ -63,9 +63,6 @@ fn run(names: &[String]) -> Result<()> {
         ("select", select::BENCHES),
         ("tools", tools::BENCHES),
     ];
-    let mut areas = Vec::from(areas);
-    let asked = names.iter().any(|name| name == "kernels/gpu");
-    areas.extend(asked.then_some(("kernels", kernels::ON_REQUEST)));
     let mut failed = 0;
     for (name, bench) in jobs::choose(&areas, names)? {
         println!("{name}");

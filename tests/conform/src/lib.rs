@@ -70,10 +70,8 @@ pub fn run(names: &[String], options: &Options) -> Result<()> {
         // The first builds everything again, and the second needs a clone with its history.
         areas.extend([("install", install::CHECKS), ("released", released::CHECKS)]);
     }
-    for (area, checks) in [("kernels", kernels::ON_REQUEST), ("sass", sass::ON_REQUEST)] {
-        let asked = names.contains(&format!("{area}/gpu"));
-        areas.extend(asked.then_some((area, checks)));
-    }
+    let asked = names.iter().any(|name| name == "kernels/gpu");
+    areas.extend(asked.then_some(("kernels", kernels::ON_REQUEST)));
     let checks = jobs::choose(&areas, names)?;
     let mut failed = 0;
     for (name, check) in &checks {

@@ -50,4 +50,5 @@ void launch(struct launch *given) {
         for (thread = 0; ended < l->threads; thread = (thread + 1) % l->threads)
             if (!done[thread]) swapcontext(&home, &contexts[thread]);
     }
+    free(stacks);
 }

@@ -1,7 +1,7 @@
 #include <stddef.h>
 
 struct launch {
-    const char *kernel, *cubin;
+    const char *kernel;
     unsigned blocks, threads;
     void *input, *output;
     size_t input_bytes, output_bytes;

@@ -1,9 +1,8 @@
 //! Benchmarks of the `kernels` area: `isagen compile` beside llc and ptxas.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use isagen_harness::measure::side_by_side;
-use isagen_harness::process::Run;
-use isagen_harness::report::{self, Goal};
+use isagen_harness::report;
 use isagen_harness::workspace;
 use isagen_simulator::{self as simulator, Approximations, Kernel};
 
@@ -12,9 +11,6 @@ use isagen_conform::sass::kernels::listing::instruction_lines;
 use isagen_conform::sass::kernels::samples;
 
 pub const BENCHES: &[crate::Bench] = &[("compile", compile), ("code", code)];
-
-/// Benchmarks that need hardware, and so run only when they are named in full.
-pub const ON_REQUEST: &[crate::Bench] = &[("gpu", gpu)];
 
 const CPU: u32 = 90;
 const BOTH: [Compiler; 2] = [Compiler::Ours, Compiler::Ptxas];
@@ -85,29 +81,6 @@ fn code() -> Result<()> {
         println!(
             "    issued in the simulator: {}, ptxas {}",
             ours.1, theirs.1
-        );
-    }
-    Ok(())
-}
-
-fn gpu() -> Result<()> {
-    let launcher = build::gpu_launcher()?;
-    for module in samples::measured(1 << 19)? {
-        let [ours, theirs] = BOTH.map(|compiler| -> Result<f64> {
-            let (mut command, input) = module.cases[0].command(&launcher);
-            let run = command
-                .arg(module.cubin(compiler, CPU)?)
-                .env("LAUNCHES", "1000")
-                .attempt(&input)?;
-            let message = String::from_utf8_lossy(&run.stderr);
-            ensure!(run.status.success(), "{message}");
-            message.trim().parse().context("no time was shown")
-        });
-        report::figure(
-            &workspace::stem(&module.ir),
-            ours? / theirs?,
-            "times ptxas's run time",
-            Goal::AtMost(1.5),
         );
     }
     Ok(())

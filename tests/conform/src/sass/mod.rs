@@ -1,9 +1,9 @@
 //! The SASS description, cubins and control fields against NVIDIA's tools.
 
+pub mod bundle;
 pub mod corpus;
 mod cubins;
 mod forms;
-mod gpu;
 mod hazards;
 pub mod kernels;
 mod moved;
@@ -20,9 +20,6 @@ pub(crate) const CHECKS: &[crate::Check] = &[
     ("hazards", hazards::nvidias),
     ("control", hazards::ours),
 ];
-
-/// Checks that need hardware, and so run only when they are named in full.
-pub(crate) const ON_REQUEST: &[crate::Check] = &[("gpu", gpu::kernels)];
 
 /// The architectures that are checked. nvdisasm reads the same code with and without the `a`.
 const CPUS: [&str; 6] = ["sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120a"];

@@ -7,7 +7,6 @@ use std::process::Command;
 use anyhow::Result;
 use isagen_harness::process::Run;
 use isagen_harness::{cache, command, packages, workspace};
-use isagen_simulator::Launch;
 
 use super::listing::Listing;
 use super::values::Case;
@@ -36,29 +35,6 @@ fn drivers() -> PathBuf {
 /// The text of a file in `tests/drivers/kernels`.
 pub fn driver(name: &str) -> Result<String> {
     Ok(fs::read_to_string(drivers().join(name))?)
-}
-
-/// `main.c` with one way to launch, and any objects.
-fn link(launcher: &str, program: &Path) -> Command {
-    let sources = ["main.c", launcher].map(|name| drivers().join(name));
-    command!(
-        "clang-22",
-        "-O1",
-        "-w",
-        "-D_GNU_SOURCE",
-        "-rdynamic",
-        "-o",
-        program,
-        sources[0],
-        sources[1]
-    )
-}
-
-/// Builds the program that launches a cubin through NVIDIA's driver.
-pub fn gpu_launcher() -> Result<PathBuf> {
-    let program = workspace::scratch("kernels-gpu")?.join("launch");
-    link("gpu.c", &program).arg("-ldl").run()?;
-    Ok(program)
 }
 
 /// The command that turns IR into PTX for `sm_CPU`.
@@ -157,8 +133,8 @@ impl Module {
         })
     }
 
-    /// The output of each case, from llc's code for this machine.
-    pub fn on_cpu(&self) -> Result<Vec<Vec<u8>>> {
+    /// llc's code for this machine, linked with `cpu.c` and `front`, which launches it.
+    fn linked_for_cpu(&self, front: &str, flags: &[&str]) -> Result<PathBuf> {
         let device = fs::read_to_string(&self.ir)?;
         let lines = device.lines().filter(|line| !line.starts_with("target "));
         let ir = lines
@@ -168,8 +144,8 @@ impl Module {
         let ir = ir
             .replace("@llvm.nvvm.", "@nvvm.")
             .replace("\"target-features\"", "\"device-features\"");
-        let sources = ["main.c", "cpu.c", "launch.h"].map(|name| driver(name).ok());
-        let program = cache::entry(
+        let sources = [front, "cpu.c", "launch.h"].map(|name| driver(name).ok());
+        cache::entry(
             &format!("kernels/{}", cache::digest((&ir, sources))),
             |program| {
                 let object = program.with_extension("o");
@@ -182,39 +158,34 @@ impl Module {
                     object
                 )
                 .pipe(ir.as_bytes())?;
-                link("cpu.c", program)
-                    .arg(object)
+                command!("clang-22", "-O1", "-w", "-D_GNU_SOURCE", "-o", program)
+                    .args(flags)
+                    .args([drivers().join(front), drivers().join("cpu.c"), object])
                     .args(["-ldl", "-lm"])
                     .run()
             },
-        )?;
-        let run = |case: &Case| {
-            let (mut command, input) = case.command(&program);
-            command.pipe(&input)
+        )
+    }
+
+    /// A library that stands in for NVIDIA's driver, and runs this module's kernels on the CPU.
+    pub fn mock_driver(&self) -> Result<PathBuf> {
+        self.linked_for_cpu("mock_driver.c", &["-shared", "-fPIC"])
+    }
+
+    /// The output of each case, from llc's code for this machine.
+    pub fn on_cpu(&self) -> Result<Vec<Vec<u8>>> {
+        let program = self.linked_for_cpu("main.c", &["-rdynamic"])?;
+        let run = |Case { launch, .. }: &Case| {
+            let sizes = [
+                launch.blocks as usize,
+                launch.threads as usize,
+                launch.output,
+            ];
+            command!(&program, &launch.kernel)
+                .args(sizes.map(|it| it.to_string()))
+                .pipe(&[&launch.rest[..], &launch.input].concat())
         };
         self.cases.iter().map(run).collect()
-    }
-}
-
-impl Case {
-    /// The command that launches this case through `main.c`, and that command's input.
-    pub fn command(&self, program: &Path) -> (Command, Vec<u8>) {
-        let Launch {
-            kernel,
-            blocks,
-            threads,
-            input,
-            output,
-            rest,
-        } = &self.launch;
-        let command = command!(
-            program,
-            kernel,
-            blocks.to_string(),
-            threads.to_string(),
-            output.to_string()
-        );
-        (command, [&rest[..], input].concat())
     }
 }
 

@@ -1,9 +1,9 @@
 //! Checks of the `kernels` area: LLVM IR compiled for SASS, against the same IR run on the CPU.
 
 pub mod build;
-mod expressions;
+pub(super) mod expressions;
 pub mod listing;
-mod programs;
+pub(super) mod programs;
 mod records;
 pub mod samples;
 pub mod values;
@@ -17,6 +17,7 @@ use isagen_harness::report::Tally;
 use isagen_harness::{command, workspace};
 use isagen_simulator::{self as simulator, Approximations, Kernel};
 
+use super::bundle;
 use crate::Options;
 use build::{Compiler, Module};
 use listing::{Listing, instruction_lines};
@@ -43,10 +44,11 @@ pub(crate) const CHECKS: &[crate::Check] = &[
     ("modes", modes),
     ("text", text),
     ("records", records::check),
+    ("bundle", bundle::on_mock_driver),
 ];
 
 /// Checks that need hardware, and so run only when they are named in full.
-pub(crate) const ON_REQUEST: &[crate::Check] = &[("gpu", gpu)];
+pub(crate) const ON_REQUEST: &[crate::Check] = &[("gpu", bundle::on_gpu)];
 
 const CPUS: [u32; 2] = [90, 89];
 
@@ -70,7 +72,7 @@ const UNSEEN: &[&str] = &[
 ];
 
 /// What each case of `module` writes in the simulator.
-fn simulated(module: &Module, compiler: Compiler, cpu: u32) -> Result<Vec<Vec<u8>>> {
+pub(super) fn simulated(module: &Module, compiler: Compiler, cpu: u32) -> Result<Vec<Vec<u8>>> {
     let cubin = fs::read(module.cubin(compiler, cpu)?)?;
     let approximations = match compiler {
         Compiler::Ours => Approximations::Perturbed,
@@ -109,7 +111,7 @@ fn compare(modules: &[Module], compiler: Compiler, cpus: &[u32]) -> Result<Strin
 }
 
 /// Kernels that no CPU runs alike: those that flush subnormal numbers, or use address spaces.
-fn unlike_the_cpu(options: &Options) -> Result<[Module; 2]> {
+pub(super) fn unlike_the_cpu(options: &Options) -> Result<[Module; 2]> {
     let spaces = samples::kernels_of("spaces.cu", "spaces", &[])?;
     Ok([expressions::flushing(options)?, spaces])
 }
@@ -239,22 +241,4 @@ fn text(options: &Options) -> Result<String> {
         }
     }
     tally.finish("listings, cubins and hazard checks")
-}
-
-/// Compares what the modules write on an sm_90 GPU with what they write on the CPU.
-fn gpu(options: &Options) -> Result<String> {
-    let (launcher, mut tally) = (build::gpu_launcher()?, Tally::default());
-    for module in everything(options)? {
-        let cubin = module.cubin(Compiler::Ours, 90)?;
-        for (case, expected) in module.cases.iter().zip(module.on_cpu()?) {
-            let (mut command, input) = case.command(&launcher);
-            case.compare(
-                "the GPU",
-                &command.arg(&cubin).pipe(&input)?,
-                &expected,
-                &mut tally,
-            );
-        }
-    }
-    tally.finish("results")
 }

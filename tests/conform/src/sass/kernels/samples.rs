@@ -82,8 +82,13 @@ pub fn for_ptxas() -> Result<Vec<Module>> {
 /// Every sample module, at a size that the simulator runs quickly.
 pub fn all() -> Result<Vec<Module>> {
     let mut modules = measured(2 * THREADS)?;
-    modules.extend([kernels_of("features.cu", "features", &[])?, chain()?]);
+    modules.extend(others()?);
     Ok(modules)
+}
+
+/// The sample modules that are not measured.
+pub fn others() -> Result<Vec<Module>> {
+    Ok(vec![kernels_of("features.cu", "features", &[])?, chain()?])
 }
 
 /// A function with no mark of a kernel, typed pointers and two globals, in which 200 doubles stay
