@@ -169,7 +169,7 @@ impl<'t> Frames<'t> {
         self.outwards(frame).find_map(|frame| {
             self.operands
                 .iter()
-                .position(|it| it.name.strip_prefix(&frame.prefix) == Some(name))
+                .position(|it| it.name.strip_suffix(name) == Some(&frame.prefix))
         })
     }
 }

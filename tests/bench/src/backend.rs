@@ -144,7 +144,7 @@ fn selection() -> Result<()> {
                 .context("no time for selection")?;
             ours = ours.min(line.trim_end_matches('s').trim().parse()?);
         }
-        let dag = llc_selection(target, &module, &[], &["DAG->DAG"])?;
+        let dag = llc_selection(target, &module, &["-global-isel=0"], &["DAG->DAG"])?;
         report::speed(what, "s", ours, ("SelectionDAG", dag), 40.0);
         if target != Target::HexagonMusl {
             let passes = [

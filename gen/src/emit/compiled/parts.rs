@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 /// The forms whose arms are in one function.
 pub(super) const FORMS_A_PART: usize = 32;
 /// The most such functions that are inlined into one.
-const MAX_CHAINED: usize = 24;
+const MAX_CHAINED: usize = 40;
 
 /// Whether a `match` on so many `forms` stays one, into which a caller's own can be joined.
 pub(super) fn is_joined(forms: usize) -> bool {
