@@ -144,7 +144,12 @@ fn selection() -> Result<()> {
                 .context("no time for selection")?;
             ours = ours.min(line.trim_end_matches('s').trim().parse()?);
         }
-        let dag = llc_selection(target, &module, &["-global-isel=0"], &["DAG->DAG"])?;
+        let dag = llc_selection(
+            target,
+            &module,
+            &["-global-isel=0"],
+            &["Instruction Selection"],
+        )?;
         report::speed(what, "s", ours, ("SelectionDAG", dag), 40.0);
         if target != Target::HexagonMusl {
             let passes = [
@@ -153,7 +158,7 @@ fn selection() -> Result<()> {
                 "RegBankSelect",
                 "InstructionSelect",
                 "Combiner",
-                "DAG->DAG",
+                "Instruction Selection",
             ];
             report::speed(
                 what,
