@@ -226,7 +226,7 @@ impl<'t> FixupResolver<'_, 't> {
         let near = |replaceable| {
             let target = asm.near(sum, self.section, replaceable, self.layout);
             let target = target.filter(|_| asm.knows_origin(self.section, field))?;
-            let ends = [origin, target.wrapping_sub_signed(sum.constant)];
+            let ends = [origin, target.wrapping_sub(sum.constant as u64)];
             asm.is_settled(self.section, ends, self.layout)
                 .then_some(target)
         };

@@ -2,7 +2,7 @@
 //! them. gimli writes them as plain numbers, and does not tell where.
 
 use gimli::DwCfa;
-use gimli::write::{Address, RelocationTarget, Writer};
+use gimli::write::{RelocationTarget, Writer};
 use isagen_runtime::tables::program::Op;
 
 use super::Table;
@@ -21,14 +21,14 @@ pub(super) struct Distances<'a> {
 }
 
 impl Distances<'_> {
-    /// Leaves to the linker what it may change in the entries of `frames`, which have the addresses
-    /// `starts`.
+    /// Leaves to the linker what it may change in the entries of `frames`, whose addresses are
+    /// the symbols `starts`.
     pub fn relocate(
         &self,
         asm: &mut Assembler,
         table: &mut Table,
         frames: &[Frame],
-        starts: &[Address],
+        starts: &[usize],
     ) {
         let Some(relaxation) = asm.isa.objects().relaxation else {
             return;
@@ -36,8 +36,7 @@ impl Distances<'_> {
         // Each entry has its procedure's address, and then its length in as many bytes.
         let mut relocations = table.relocations.iter();
         for (frame, &start) in frames.iter().zip(starts) {
-            let names_start = |target| matches!((target, start), (RelocationTarget::Symbol(a), Address::Symbol { symbol, .. }) if a == symbol);
-            let address = relocations.find(|it| names_start(it.target));
+            let address = relocations.find(|it| it.target == RelocationTarget::Symbol(start));
             let address = address.expect("gimli writes the entries in order");
             let Some([to, from]) = self.unsettled(asm, frame.end, frame.start) else {
                 continue;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use gimli::LineEncoding;
-use gimli::write::{DebugLine, FileId, FileInfo, LineProgram, LineString};
+use gimli::write::{Address, DebugLine, FileId, FileInfo, LineProgram, LineString};
 
-use super::{Table, address_of, encoding};
+use super::{Table, encoding};
 use crate::build::{Assembler, Layout, SectionOffset};
 use crate::error::{Error, Result};
 
@@ -149,4 +149,9 @@ impl Lines {
         let section = asm.section(".debug_line");
         table.0.append(asm, section)
     }
+}
+
+fn address_of(asm: &mut Assembler, place: SectionOffset) -> Address {
+    let symbol = asm.label_at(place).0 as usize;
+    Address::Symbol { symbol, addend: 0 }
 }

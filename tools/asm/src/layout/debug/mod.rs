@@ -4,11 +4,11 @@ mod advances;
 mod lines;
 mod unwind;
 
-use gimli::write::{Address, EndianVec, RelocateWriter, Relocation, RelocationTarget};
+use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget};
 use gimli::{Encoding, Format, RunTimeEndian};
 
 pub(crate) use self::lines::{LineEntry, LineFile, Lines};
-use crate::build::{Assembler, FixupKind, SectionId, SectionOffset, SymbolId};
+use crate::build::{Assembler, FixupKind, SectionId, SymbolId};
 use crate::error::Result;
 use crate::target::IsaExt;
 
@@ -18,11 +18,6 @@ fn encoding(asm: &Assembler, version: u16) -> Encoding {
         version,
         address_size: asm.isa.address_size(),
     }
-}
-
-fn address_of(asm: &mut Assembler, place: SectionOffset) -> Address {
-    let symbol = asm.label_at(place).0 as usize;
-    Address::Symbol { symbol, addend: 0 }
 }
 
 /// A table being written. The symbols of its addresses are [`SymbolId`]s.

@@ -7,7 +7,7 @@ use gimli::write::{
 };
 
 use super::advances::Distances;
-use super::{Table, address_of, encoding};
+use super::{Table, encoding};
 use crate::build::{Assembler, Frames, Layout, SectionId};
 use crate::error::{Error, Result};
 use crate::object::SectionHeader;
@@ -49,13 +49,13 @@ impl Frames {
         Ok(layout)
     }
 
-    /// The table, and the address that each procedure starts at.
+    /// The table, and the symbol that each procedure starts at.
     fn table(
         &self,
         asm: &mut Assembler,
         layout: &Layout,
         for_unwinding: bool,
-    ) -> (FrameTable, Vec<Address>) {
+    ) -> (FrameTable, Vec<usize>) {
         let encoding = encoding(asm, if for_unwinding { 1 } else { 4 });
         let frame_register = asm.isa.objects().frame.map(Register);
         let (mut table, mut starts) = (FrameTable::default(), Vec::new());
@@ -67,8 +67,9 @@ impl Frames {
             }
             let start = layout.offset(frame.start);
             let distance = |place| (layout.offset(place) - start) as u32;
-            let address = address_of(asm, frame.start);
-            starts.push(address);
+            let symbol = asm.label_at(frame.start).0 as usize;
+            let address = Address::Symbol { symbol, addend: 0 };
+            starts.push(symbol);
             let mut entry = FrameDescriptionEntry::new(address, distance(frame.end));
             if for_unwinding {
                 common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;

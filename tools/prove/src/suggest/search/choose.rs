@@ -47,7 +47,7 @@ impl Search<'_, '_> {
         }
         let flags = self.target.ir.flags.iter();
         let setters = Vec::from_iter(flags.flat_map(|it| bank.singles(it.class)));
-        let lists = bank.calls(&fields, &setters).into_iter();
+        let lists = bank.calls(fields, &setters).into_iter();
         let lists =
             lists.map(|it| Rc::new(Code::Fields(goal.result, it.iter().map(code).collect())));
         lists.filter(is_right).collect()
