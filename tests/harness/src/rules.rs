@@ -17,10 +17,11 @@ const KEPT: &str = "f32 f64 fune fuge fugt fueq funo fpext fptrunc bitcast i128 
 
 /// For AArch64, the files and the words that keep more rules. `suggest` cannot give `movk` its
 /// shift, which has a default, nor count bits in a vector register. Nor does it know that a frame
-/// adds large constants to `sp`, which the shortest addition does not take.
-const KEPT_IN_AARCH64: ([&str; 3], [&str; 3]) = (
+/// adds large constants to `sp`, which the shortest addition does not take, or that a copy may be
+/// of the zero register.
+const KEPT_IN_AARCH64: ([&str; 3], [&str; 4]) = (
     ["atomic.isa", "constants.isa", "control.isa"],
-    ["ctpop", "cttz", "s32"],
+    ["ctpop", "cttz", "s32", "copy"],
 );
 
 /// Copies the description of the target `isa` to a scratch folder, without its rules for integer

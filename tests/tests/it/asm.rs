@@ -333,7 +333,7 @@ fn mistakes_are_shown_where_they_are() {
         (1, 6),
         "before the first",
     );
-    refuses(".option arch, +m, +v", (1, 1), "`+v`: unknown feature");
+    refuses(".option arch, +m, +q", (1, 1), "`+q`: unknown feature");
     refuses("addi a0, a0, a1", (1, 1), "`a1` is a register");
     refuses(".set a, b\n.set b, a", (1, 1), "depends on itself");
     refuses(".word x * 2", (1, 7), "a linker cannot");

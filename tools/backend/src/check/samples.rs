@@ -22,6 +22,14 @@ const SAMPLES: &[(&str, &[&str], &str)] = &[
         }",
     ),
     (
+        // A rule may give a constant as a fixed register, which the rule for `copy` then has to take.
+        "constants as arguments and results",
+        &[],
+        "declare void @g(ptr, i32, i32, i32)
+        define i32 @f() { call void @g(ptr null, i32 0, i32 1, i32 -1)
+            ret i32 0 }",
+    ),
+    (
         "a variable at a fixed address",
         &["absolute"],
         "@v = dso_local global i32 1

@@ -93,3 +93,12 @@ fn a_profile_that_no_convention_serves_is_named() {
     )])
     .expect(1, &["no `convention` holds for this profile's CPU"]);
 }
+
+#[test]
+fn a_copy_has_to_take_the_register_that_a_constant_is_in() {
+    let desk = Desk::with("");
+    let text = "include <aarch64>\nselect copy.i64(x) => ADD_imm.x(x, 0) cost 0\n";
+    fs::write(desk.path("adds.isa"), text).unwrap();
+    desk.run(&["check", "--no-prove", "adds.isa"])
+        .expect(1, &["cannot compile constants as arguments and results"]);
+}
