@@ -187,8 +187,14 @@ fn compare(isa: &Isa, alias: &Inst, meant: &[Inst]) {
         BTreeSet::from_iter(all.flat_map(|it| info.units(it)))
     };
     let operands = |unused: Access| {
-        let used = Vec::from_iter(isa.bind(*alias).operands().filter(|it| it.access != unused));
-        let registers = used.into_iter().filter_map(|it| it.register());
+        let (forms, mut registers) = (isa.forms(), Vec::new());
+        for (operand, field) in isa.bind(*alias).operands().zip(forms.fields(alias.form)) {
+            if let Some(first) = operand.register().filter(|_| operand.access != unused) {
+                let span = 0..forms.span(isa.cpu(), alias, field) as u16;
+                registers.extend(span.map(|it| Register(first.0 + it)));
+            }
+        }
+        let registers = registers.into_iter();
         registers.filter(|it| info.registers[it.index()].constant.is_none())
     };
     let stated = units(&mut operands(Access::In).chain(info.implicit_writes(alias.form)));
@@ -219,7 +225,14 @@ fn every_shipped_alias_has_the_facts_of_its_expansion() {
                 .filter_map(|it| Isa::new(*derived, it).ok());
             cpus.extend(named.map(|it| *it.cpu()));
             let mut compared = 0;
-            for (round, cpu) in cpus.iter().flat_map(|it| [it; 4]).enumerate() {
+            let rounds = cpus.iter().flat_map(|it| [it; 4]).cycle().enumerate();
+            for (round, cpu) in rounds.take(400 * cpus.len()) {
+                // Few values suit some aliases, so those get more rounds, near their own constants.
+                let is_extra = round >= 4 * cpus.len();
+                if is_extra && compared > 0 {
+                    break;
+                }
+                sampler.favour(is_extra.then_some(id).as_slice());
                 let (isa, forms) = (Isa::on(*derived, *cpu), derived.form_tables());
                 let mut alias = sampler.inst(cpu, id).unwrap_or_else(|| {
                     // It takes only symbols or a few floats, which the sampler does not make.
