@@ -31,6 +31,9 @@ const TRIES: usize = 400;
 /// The size of the driver's `in`.
 const MAX_INPUTS: usize = 8;
 
+/// The features that qemu 7.2 does not have. A profile with one is counted, and not run.
+const BEYOND_QEMU: [&str; 2] = ["zicond", "zfa"];
+
 /// A tree, and the selector's code for it.
 struct Test {
     tree: Tree,
@@ -54,7 +57,7 @@ fn rules(machine: &Machine, quick: bool) -> Result<String> {
     };
     let description = Description::load(workspace::root().join(path), &options)?;
 
-    let (mut tally, mut cases) = (Tally::default(), 0);
+    let (mut tally, mut cases, mut beyond) = (Tally::default(), 0, 0);
     let mut unreached = BTreeSet::new();
     let mut reached = BTreeSet::new();
     for profile in &description.profiles {
@@ -63,6 +66,15 @@ fn rules(machine: &Machine, quick: bool) -> Result<String> {
             .operator("value.i64")
             .is_some_and(|it| profile.present[it]);
         if has_i64 != (machine.widest == "i64") {
+            continue;
+        }
+        let bits = BEYOND_QEMU.map(|name| description.feature_tables().feature(name));
+        if bits
+            .iter()
+            .flatten()
+            .any(|&it| profile.features.contains(it))
+        {
+            beyond += 1;
             continue;
         }
         unreached.extend(winners(machine, grammar, profile).map(|production| production.rule));
@@ -106,7 +118,8 @@ fn rules(machine: &Machine, quick: bool) -> Result<String> {
         bail!("no test reaches the rules at {}", missed.join(", "));
     }
     Ok(format!(
-        "{agreement} on {cases} inputs, and reach all {} rules that can win",
+        "{agreement} on {cases} inputs, and reach all {} rules that can win; \
+         profiles that qemu cannot run: {beyond}",
         reached.len()
     ))
 }
