@@ -11,9 +11,9 @@ use crate::memory::Access;
 pub enum Stop {
     /// The program ended with this status.
     Exited(i32),
-    /// It ran as many instructions as it was allowed.
+    /// The program ran as many instructions as it was allowed.
     Limit,
-    /// It reached a breakpoint.
+    /// The program reached a breakpoint.
     Breakpoint,
     /// An access to memory that is not mapped for it, and that the host does not serve.
     Stray(Access),
@@ -59,9 +59,9 @@ impl std::error::Error for Stop {}
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SetupError {
-    /// It was generated without its behaviours.
+    /// The target was generated without its behaviours.
     NoBehaviours,
-    /// Its behaviours are only for CPUs that meet this condition, the `needs` of its `machine`.
+    /// The target's behaviours are only for CPUs that meet this condition, the `needs` of its `machine`.
     OtherCpu(String),
     /// Its registers hold more than 128 KiB.
     TooManyRegisters,

@@ -20,7 +20,7 @@ pub struct Group<'t> {
 /// A register or `pc`, with the size that is shown of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Shown<'t> {
-    /// Its name.
+    /// The register's name, or `pc`.
     pub name: &'t str,
     /// The register, or `None` for `pc`.
     pub register: Option<Register>,

@@ -124,11 +124,12 @@ fn advances(table: &[u8], mut offset: usize) -> impl Iterator<Item = Advance> {
 /// How many of `bytes` are the operands of a rule with this `opcode`.
 fn operands_size(opcode: DwCfa, bytes: &[u8]) -> Option<usize> {
     let (numbers, has_block) = match opcode {
+        // `.cfi_negate_ra_state` has the opcode of `window_save`.
         gimli::DW_CFA_nop
         | gimli::DW_CFA_restore
         | gimli::DW_CFA_remember_state
         | gimli::DW_CFA_restore_state
-        | gimli::DW_CFA_AARCH64_negate_ra_state => (0, false),
+        | gimli::DW_CFA_GNU_window_save => (0, false),
         gimli::DW_CFA_offset_extended
         | gimli::DW_CFA_offset_extended_sf
         | gimli::DW_CFA_register
